@@ -1,0 +1,1 @@
+"""A deterministic simulator of Apache YuniKorn's scheduling decisions."""

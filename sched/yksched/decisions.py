@@ -1,0 +1,64 @@
+"""A decision is one line of a trace."""
+
+from enum import StrEnum, auto
+
+from attrs import define, field
+
+
+class Op(StrEnum):
+    """The lines of one action or cycle are written in this order."""
+
+    RECONFIGURE = auto()
+    REJECT_CONFIG = auto()
+    ACCEPT = auto()
+    REJECT = auto()
+    UNRESERVE = auto()
+    PREEMPT = auto()
+    EXPIRE = auto()
+    RELEASE = auto()
+    RESERVE = auto()
+    REPLACE = auto()
+    ALLOCATE = auto()
+    STATE = auto()
+    END = auto()
+
+
+class Why(StrEnum):
+    """Why a pod that held a node ended."""
+
+    FINISHED = auto()
+    PREEMPTED = auto()
+    REPLACED = auto()
+    EXPIRED = auto()
+    NODE_REMOVED = auto()
+    KILLED = auto()
+
+
+_RANK = {op: rank for rank, op in enumerate(Op)}
+
+
+@define(weakref_slot=False)
+class Decision:
+    """Two decisions are equal if they differ only in the work that it took to reach them."""
+
+    t: int | None
+    op: Op
+    pod: str | None = None
+    node: str | None = None
+    app: str | None = None
+    queue: str | None = None
+    by: str | None = None
+    why: str | None = None
+    placeholder: str | None = None
+    state: str | None = None
+    running: int | None = None
+    pending: int | None = None
+    apps_tried: int | None = field(default=None, eq=False)
+    nodes_tried: int | None = field(default=None, eq=False)
+
+    @property
+    def subject(self) -> str:
+        return self.pod or self.app or ""
+
+    def order(self) -> tuple[int, str]:
+        return _RANK[self.op], self.subject

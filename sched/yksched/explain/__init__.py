@@ -1,0 +1,1 @@
+"""Answers to "why?", as data, from the checks that decide."""

@@ -1,0 +1,1 @@
+"""Scenarios and queue configs, read from files into frozen classes."""

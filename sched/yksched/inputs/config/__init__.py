@@ -1,0 +1,1 @@
+"""YuniKorn's queues.yaml: finding it, reading it, and validating it as YuniKorn does."""

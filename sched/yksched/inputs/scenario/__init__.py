@@ -1,0 +1,1 @@
+"""Scenarios: a cluster, a workload and what happens to them."""

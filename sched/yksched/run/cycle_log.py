@@ -1,0 +1,75 @@
+"""The numbers of every cycle. A stretch of like idle cycles is one row."""
+
+from array import array
+from bisect import bisect_right
+from typing import NamedTuple
+
+from yksched.decisions import Op
+
+# A row's outcome is stored as its index here. None: the cycle wrote no line.
+OUTCOMES: tuple[Op | None, ...] = (None, *Op)
+OUTCOME_INDEX = {outcome: index for index, outcome in enumerate(OUTCOMES)}
+
+
+class CycleRow(NamedTuple):
+    first: int  # The number of its first cycle.
+    t: int
+    outcome_index: int
+    apps_tried: int
+    nodes_tried: int
+    running: int
+    pending: int
+    total_ns: int  # Of this machine, for the cycles that were really run.
+    runs: int
+    cycles: int  # Skipped ones too.
+
+    @property
+    def outcome(self) -> Op | None:
+        return OUTCOMES[self.outcome_index]
+
+    @property
+    def mean_ns(self) -> int:
+        return self.total_ns // self.runs if self.runs else 0
+
+
+_WIDTH = len(CycleRow._fields)
+
+
+class CycleLog:
+    """Rows lie end to end in one array, which costs the garbage collector nothing."""
+
+    def __init__(self) -> None:
+        self._numbers = array("q")
+        self.last_cycle = 0
+
+    def __len__(self) -> int:
+        return len(self._numbers) // _WIDTH
+
+    def __getitem__(self, index: int) -> CycleRow:
+        return CycleRow._make(self._numbers[index * _WIDTH : (index + 1) * _WIDTH])
+
+    def column(self, name: str, start: int, stop: int) -> "array[int]":
+        return self._numbers[start * _WIDTH + CycleRow._fields.index(name) : stop * _WIDTH : _WIDTH]
+
+    def rows_until(self, cycle: int) -> int:
+        """How many rows begin at or before this cycle."""
+        return bisect_right(range(len(self)), cycle, key=lambda index: self._numbers[index * _WIDTH])
+
+    def add(self, row: list[int]) -> None:
+        """One cycle that was run, as the fields of a CycleRow. One that a replay runs again is left as it was."""
+        if row[0] <= self.last_cycle:
+            return
+        self.last_cycle = row[0]
+        numbers = self._numbers
+        if not row[2] and numbers and numbers[2 - _WIDTH : -3].tolist() == row[2:-3]:
+            numbers[-3] += row[-3]
+            numbers[-2] += 1
+            numbers[-1] += 1
+        else:
+            numbers.fromlist(row)
+
+    def add_skipped(self, last_cycle: int) -> None:
+        """Cycles that would have gone just as the last one did."""
+        if last_cycle > self.last_cycle:
+            self._numbers[-1] += last_cycle - self.last_cycle
+            self.last_cycle = last_cycle

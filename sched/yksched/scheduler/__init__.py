@@ -1,0 +1,1 @@
+"""What YuniKorn decides. Knows nothing of scenarios or files."""

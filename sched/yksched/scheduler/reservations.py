@@ -1,0 +1,41 @@
+"""Making and ending reservations."""
+
+from yksched.decisions import Op
+from yksched.scheduler.asks import NEVER, Ask
+from yksched.scheduler.nodes import Node
+from yksched.scheduler.state import Scheduler
+
+
+def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
+    """A reservation on another node is moved; one on this node stays as it is."""
+    if ask.reserved == node.name:
+        return
+    unreserve(scheduler, ask)
+    app = ask.app
+    ask.reserved, ask.reserved_at = node.name, scheduler.now
+    app.reservations[ask.name] = scheduler.reservations[ask.name] = ask
+    app.queue.reserving[app.id] = app
+    scheduler.oldest_reserving = min(scheduler.oldest_reserving, ask.created)
+    scheduler.nodes.reserve(node, ask)
+    scheduler.write(Op.RESERVE, ask, node.name)
+
+
+def unreserve(scheduler: Scheduler, ask: Ask) -> None:
+    if ask.reserved is None:
+        return
+    app = ask.app
+    scheduler.write(Op.UNRESERVE, ask, ask.reserved)
+    scheduler.nodes.unreserve(scheduler.nodes.by_name[ask.reserved], ask)
+    ask.reserved = None
+    del app.reservations[ask.name], scheduler.reservations[ask.name]
+    if not app.reservations and not app.has_left:
+        del app.queue.reserving[app.id]
+    if not scheduler.reservations:
+        scheduler.oldest_reserving = NEVER
+
+
+def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:
+    """Clear the way for an ask that requires this node."""
+    for holder in list(node.reservations.values()):
+        if not holder.template.required_node:
+            unreserve(scheduler, holder)

@@ -1,0 +1,96 @@
+"""Everything that the scheduler knows. It is plain data, so a checkpoint is a copy of it."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from attrs import define, field
+
+from yksched.constraints import Constraints
+from yksched.decisions import Decision, Op
+from yksched.inputs.config.model import RuleConfig
+from yksched.resources import Resource
+from yksched.scheduler.apps import App
+from yksched.scheduler.asks import NEVER, Ask, Shape
+from yksched.scheduler.limits.ledgers import Ledgers
+from yksched.scheduler.node_pool import NodePool
+from yksched.scheduler.node_walk import NodeWalker
+from yksched.scheduler.queues import Queue
+from yksched.scheduler.shortcuts import Shortcuts
+
+
+class Timer(IntEnum):
+    PLACEHOLDER = 0
+    COMPLETING = 1
+
+
+@define(eq=False, getstate_setstate=False)
+class Scheduler:
+    shortcuts: Shortcuts
+    now: int = 0
+    root: Queue = field(factory=lambda: Queue("root", None, is_leaf=False, configured=True))
+    apps: dict[str, App] = field(factory=dict)
+    nodes: NodePool = field(factory=NodePool)
+    walker: NodeWalker = field(init=False)
+    ledgers: Ledgers = field(init=False)
+
+    config_text: str | None = None
+    rules: tuple[RuleConfig, ...] = ()
+    preemption: bool = True
+    quota_preemption: bool = False
+
+    reservations: dict[str, Ask] = field(factory=dict)
+    oldest_reserving: int = NEVER  # No ask with a reservation was created before this.
+    gangs: int = 0  # Apps that hold a placeholder.
+
+    # Outboxes, which the caller empties.
+    decisions: list[Decision] = field(factory=list)
+    timers: list[tuple[int, str, Timer]] = field(factory=list)
+
+    # Preemption searches that failed, and the version of the nodes at which they did.
+    failed_searches: set[object] = field(factory=set)
+    failed_searches_at: int = -1
+    _shapes: dict[object, Shape] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
+        self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
+
+    def shape(self, request: Resource, constraints: Constraints) -> Shape:
+        key = tuple(sorted(request.items())), constraints
+        if key not in self._shapes:
+            self._shapes[key] = Shape(request, constraints)
+        return self._shapes[key]
+
+    def queue(self, path: str) -> Queue | None:
+        nearest = self.nearest_queue(path)
+        return nearest if nearest and nearest.path == path.lower() else None
+
+    def nearest_queue(self, path: str) -> Queue | None:
+        """The deepest queue on this path that exists, ignoring case. None if the path is outside root."""
+        first, *names = path.lower().split(".")
+        queue = self.root
+        for name in names:
+            if name not in queue.children:
+                break
+            queue = queue.children[name]
+        return queue if first == "root" else None
+
+    def write(self, op: Op, ask: Ask, node: str | None, **details: str | None) -> None:
+        self.decisions.append(Decision(self.now, op, ask.name, node, **details))  # type: ignore[arg-type]
+
+    def start_timer(self, app: App, timer: Timer, delay: int) -> int:
+        self.timers.append((self.now + delay, app.id, timer))
+        return self.now + delay
+
+    def forget_shortcuts(self) -> None:
+        """Drop all that is remembered from earlier cycles."""
+        self.walker.forget()
+        self.failed_searches.clear()
+        self.ledgers.restructure()
+
+    def sort_afresh(self) -> None:
+        self.nodes.sort_afresh()
+        self.root.refresh()
+        for queue in self.root.subtree():
+            queue.sort_apps_afresh()

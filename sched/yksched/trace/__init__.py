@@ -1,0 +1,1 @@
+"""Traces: reading, writing and comparing lists of decisions."""
