@@ -2,7 +2,7 @@
 
 from yksched.inputs.scenario.model import Scenario
 from yksched.inputs.units import SECOND
-from yksched.scheduler.passes import RESERVATION_TIMEOUT
+from yksched.scheduler.passes.reserved import RESERVATION_TIMEOUT
 from yksched.scheduler.placing import RESERVE_AFTER
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.preemption.quota import next_deadline

@@ -9,6 +9,7 @@ from yksched.scheduler.apps import App, State
 from yksched.scheduler.state import Scheduler, Timer
 
 COMPLETING_TIMEOUT = 30 * SECOND
+_ACCEPTED = State.ACCEPTED
 
 
 class Signal(Enum):
@@ -60,7 +61,9 @@ def _count_as_running(app: App) -> None:
 
 
 def count_as_starting(app: App) -> bool:
-    """Returns whether that is news to any queue."""
+    """After a decision for the app, even a mere reservation. Returns whether that is news to any queue."""
+    if app.state is not _ACCEPTED:
+        return False
     news = any(app.id not in queue.starting_apps for queue in app.queue.lineage)
     for queue in app.queue.lineage:
         queue.starting_apps.add(app.id)

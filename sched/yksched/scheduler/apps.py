@@ -52,7 +52,7 @@ class App:
 
     asks: dict[str, Ask] = field(factory=dict, repr=False)
     pending: deque[Ask] = field(factory=deque, repr=False)
-    reservations: dict[str, Ask] = field(factory=dict, repr=False)
+    reservations: list[Ask] = field(factory=list, repr=False)  # By name.
     running: int = 0  # Real pods on nodes.
     usage: Resource = field(factory=dict)  # Of real pods only.
     placeholders: dict[str, Ask] = field(factory=dict, repr=False)  # Those that hold a node.

@@ -70,6 +70,7 @@ class Ask:
     reserved_at: int = 0
     attempted_at: int = LONG_AGO
     has_preempted: bool = False
+    no_attempt_before: int = LONG_AGO  # A note of when it is next due to try preemption; a reload clears it.
 
     @property
     def request(self) -> Resource:

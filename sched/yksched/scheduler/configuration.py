@@ -25,7 +25,7 @@ def configure(scheduler: Scheduler, config: Config) -> None:
     _apply(scheduler.root, partition.root, scheduler.now, new=first)
     load_limits(scheduler.ledgers, partition.root)
     scheduler.sort_afresh()
-    scheduler.failed_searches.clear()
+    scheduler.forget_shortcuts()
 
 
 @quirk(Quirk.BROKEN_RULE_DROPS_ALL_RULES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Protocol
 
 from attrs import define
@@ -17,11 +18,16 @@ if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Obstacle, Search
 
 
+class Pass(StrEnum):
+    RESERVED = auto()
+    PLACEHOLDER = auto()
+    NORMAL = auto()
+
+
 class Observer(Protocol):
     """Each call is made before the step that it reports changes anything."""
 
-    def pass_began(self, name: str) -> None: ...
-    def leaf_visited(self, leaf: Queue) -> None: ...
+    def leaf_visited(self, during: Pass, leaf: Queue) -> None: ...
     def app_visited(self, app: App, gate: Gate | None) -> None: ...
     def ask_visited(self, ask: Ask, gate: Gate | None) -> None: ...
     def node_asked(self, ask: Ask, node: Node) -> None: ...

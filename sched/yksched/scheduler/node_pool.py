@@ -170,5 +170,6 @@ class NodePool:
 
     def _note_change(self, node: Node) -> None:
         self.version += 1
+        node.refuses_holder = False
         self._changed.pop(node.name, None)
         self._changed[node.name] = self.version

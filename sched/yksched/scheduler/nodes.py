@@ -47,6 +47,7 @@ class Node:
     score: float = 0.0
     pods: dict[str, Ask] = field(factory=dict, repr=False)
     reservations: dict[str, Ask] = field(factory=dict, repr=False)
+    refuses_holder: bool = False  # It has vetoed the ask that it is reserved for, and not changed since.
 
     @property
     def capacity(self) -> Resource:

@@ -1,5 +1,8 @@
 """Making and ending reservations."""
 
+from bisect import insort
+from operator import attrgetter
+
 from yksched.decisions import Op
 from yksched.scheduler.asks import NEVER, Ask
 from yksched.scheduler.nodes import Node
@@ -13,7 +16,8 @@ def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     unreserve(scheduler, ask)
     app = ask.app
     ask.reserved, ask.reserved_at = node.name, scheduler.now
-    app.reservations[ask.name] = scheduler.reservations[ask.name] = ask
+    insort(app.reservations, ask, key=attrgetter("name"))
+    scheduler.reservations[ask.name] = ask
     app.queue.reserving[app.id] = app
     scheduler.oldest_reserving = min(scheduler.oldest_reserving, ask.created)
     scheduler.nodes.reserve(node, ask)
@@ -27,7 +31,8 @@ def unreserve(scheduler: Scheduler, ask: Ask) -> None:
     scheduler.write(Op.UNRESERVE, ask, ask.reserved)
     scheduler.nodes.unreserve(scheduler.nodes.by_name[ask.reserved], ask)
     ask.reserved = None
-    del app.reservations[ask.name], scheduler.reservations[ask.name]
+    app.reservations.remove(ask)
+    del scheduler.reservations[ask.name]
     if not app.reservations and not app.has_left:
         del app.queue.reserving[app.id]
     if not scheduler.reservations:

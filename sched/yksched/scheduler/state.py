@@ -11,7 +11,7 @@ from yksched.decisions import Decision, Op
 from yksched.inputs.config.model import RuleConfig
 from yksched.resources import Resource
 from yksched.scheduler.apps import App
-from yksched.scheduler.asks import NEVER, Ask, Shape
+from yksched.scheduler.asks import LONG_AGO, NEVER, Ask, Shape
 from yksched.scheduler.limits.ledgers import Ledgers
 from yksched.scheduler.node_pool import NodePool
 from yksched.scheduler.node_walk import NodeWalker
@@ -84,10 +84,15 @@ class Scheduler:
         return self.now + delay
 
     def forget_shortcuts(self) -> None:
-        """Drop all that is remembered from earlier cycles."""
+        """Drop all that is remembered from earlier cycles, as a reload must."""
         self.walker.forget()
+        for holder in self.reservations.values():
+            self.nodes.by_name[holder.reserved or ""].refuses_holder = False
         self.failed_searches.clear()
         self.ledgers.restructure()
+        for app in self.apps.values():
+            for ask in app.asks.values():
+                ask.no_attempt_before = LONG_AGO
 
     def sort_afresh(self) -> None:
         self.nodes.sort_afresh()

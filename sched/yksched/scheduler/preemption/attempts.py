@@ -2,7 +2,7 @@
 
 from yksched.inputs.units import SECOND
 from yksched.scheduler.allocations import preempt
-from yksched.scheduler.asks import Ask
+from yksched.scheduler.asks import NEVER, Ask
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
 from yksched.scheduler.reservations import reserve, unreserve
@@ -29,14 +29,18 @@ def first_attempt_at(ask: Ask) -> int:
 
 def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
     scheduler = cycle.scheduler
-    if barred(scheduler, ask) or not cycle.reached(max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)):
+    if ask.no_attempt_before <= scheduler.now:
+        due = max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
+        ask.no_attempt_before = NEVER if barred(scheduler, ask) else due
+    if not cycle.reached(ask.no_attempt_before):
         return False
     if not cycle.attempts_left:
         cycle.changed = True  # Its turn comes in the next cycle.
         return False
     cycle.attempts_left -= 1
     ask.attempted_at = scheduler.now
-    cycle.reached(scheduler.now + RETRY_AFTER)
+    ask.no_attempt_before = scheduler.now + RETRY_AFTER
+    cycle.reached(ask.no_attempt_before)
     key = ask.app.queue, ask.template.shape, ask.template.priority, for_quota, ask.reserved
     memory = _failed_searches(scheduler, ask)
     if key in memory:

@@ -42,6 +42,8 @@ class Search:
         self.ask = ask
         self.for_quota = for_quota
         self.request = ask.request
+        self._prune = scheduler.shortcuts.prune_searches
+        self._sizes = scheduler.nodes.sizes_for(ask.template.shape)
         self.guarantees = Guarantees(ask.app.queue)
         self.stale: list[Ask] = []  # Reservations that the attempt drops, even if it fails.
         self.node: Node | None = None
@@ -64,7 +66,7 @@ class Search:
         plan = self._cheapest_plan(usable)
         if plan is None:
             return Obstacle.NO_NODE_CAN_BE_CLEARED
-        extras = self._extras(plan)
+        extras = [] if self._prune and self._settles_it(plan) else self._extras(plan)
         return Obstacle.VICTIMS_EXCEED_GUARANTEE if extras is None else self._final_cut(plan + extras)
 
     def _entitlement(self) -> Obstacle | None:
@@ -94,20 +96,18 @@ class Search:
         ]
 
     def _usable_nodes(self) -> list[Node]:
-        nodes = self.scheduler.nodes
-        if not nodes.sizes_for(self.ask.template.shape):
-            return []
-        return [node for node in nodes.by_name.values() if not self.unusable(node)]
+        nodes = self.scheduler.nodes.by_name.values() if self._sizes else ()
+        return [node for node in nodes if not self.unusable(node)]
 
     @quirk(Quirk.RESERVATION_SHIELDS_NODE)
     def unusable(self, node: Node) -> Veto | None:
         ask = self.ask
-        if node.size not in self.scheduler.nodes.sizes_for(ask.template.shape):
+        if node.size not in self._sizes:
             return Veto.TOO_SMALL
         if node.cordoned:
             return Veto.CORDONED
         holders = node.reservations
-        if holders and ask.name not in holders and not all(holder in self.stale for holder in holders.values()):
+        if holders and ask.name not in holders and not (self.stale and next(iter(holders.values())) in self.stale):
             return Veto.RESERVED
         return node.predicate_veto(ask.template)
 
@@ -116,7 +116,7 @@ class Search:
         best_plan = None
         for node in sorted(usable, key=lambda node: node.name):
             has_room = fits(self.request, node.free)
-            if (has_room and not self.for_quota) or (not has_room and best and best <= (1, 1)):
+            if not self.for_quota if has_room else self._prune and best and best <= (1, 1):
                 continue  # No plan, or none that could be cheaper.
             here = self.candidates.among(node.pods.values())
             plan = [] if has_room else self._plan(node, here)
@@ -125,7 +125,7 @@ class Search:
         return best_plan
 
     def _plan(self, node: Node, here: list[Ask]) -> list[Ask] | None:
-        if not fits(self.request, total([node.free, *(pod.request for pod in here)])):
+        if self._prune and not fits(self.request, total([node.free, *(pod.request for pod in here)])):
             return None
         books, room, plan = Books(self.guarantees), dict(node.free), []
         for pod in self._sift(node, here):
@@ -157,6 +157,12 @@ class Search:
                 books.take(pod, -1)
                 set_aside.append(pod)
         return helpers + set_aside
+
+    def _settles_it(self, plan: list[Ask]) -> bool:
+        """Extras can neither overdraw a leaf with a guarantee of its own, nor be victims once the plan is enough."""
+        got = total(pod.request for pod in plan)
+        enough = self.request.keys() <= got.keys() and not outweighs(self.request, got)
+        return enough and self.ask.app.queue.guarantee is not None
 
     def _extras(self, plan: list[Ask]) -> list[Ask] | None:
         books, extras = Books(self.guarantees), []
