@@ -34,7 +34,7 @@ class Job:
     groups: dict[str, Group] = field(factory=dict)
     pods: set[str] = field(factory=set)
     admission: Admission | None = None
-    gate_open: bool = False
+    gate_opened: int | None = None
     resuming: bool = False
     killed: bool = False
     failed: bool = False

@@ -92,7 +92,7 @@ class Simulation:
                 return self._collect()
         if self._periodic_due and self._periodic_action():
             return self._collect()
-        return self._cycle(log, observer)
+        return self.run_cycle(log, observer)
 
     def next_time(self) -> int:
         """When the next action or cycle is."""
@@ -101,7 +101,13 @@ class Simulation:
         action = self.workload.next_action()
         return min(action[0] if action else NEVER, _next_multiple(CYCLE_INTERVAL, self.now))
 
-    def _cycle(self, log: CycleLog | None, observer: Observer | None) -> list[Decision]:
+    def wind_clock(self) -> None:
+        """Move the clock to the time of the next step, without taking it."""
+        if self._settled:
+            self._move_clock()
+
+    def run_cycle(self, log: CycleLog | None, observer: Observer | None = None) -> list[Decision]:
+        """One cycle, now, whatever else is due."""
         self.cycle += 1
         cycle = Cycle(self.scheduler, observer, self.counting)
         if log is None:

@@ -62,7 +62,7 @@ class Workload:
         return False
 
     def submit(self, job: Job) -> None:
-        job.admission = admission.submit(self.scheduler, job.submission(first=True))
+        self._admit(job, first=True)
         job.make_groups(self.scheduler)
         for group in job.groups.values():
             if group.spec.placeholder:
@@ -70,10 +70,16 @@ class Workload:
         if job.spec.gang is None:
             self._open_gate(job)
 
+    def _admit(self, job: Job, *, first: bool) -> None:
+        try:
+            job.admission = admission.submit(self.scheduler, job.submission(first=first))
+        except admission.TooDeepError as error:
+            raise InputError(Problem(self.scenario.file, str(error), job.spec.line, f"app {job.id}")) from None
+
     def arrive(self, job: Job, group: Group, number: int) -> None:
         scheduler, spec = self.scheduler, group.spec
         if job.id not in scheduler.apps:
-            job.admission = admission.submit(scheduler, job.submission(first=False))
+            self._admit(job, first=False)
             if job.stopped:
                 return
         restarted = number >= spec.count
@@ -93,9 +99,10 @@ class Workload:
 
     def _create(self, job: Job, group: Group, numbers: range, age: int) -> list[Ask]:
         app, template = self.scheduler.apps[job.id], group.template
-        created = (self.scheduler.now - age) // SECOND * SECOND
+        arrived = self.scheduler.now - age
+        created = arrived // SECOND * SECOND
         names = group.spec.pod_names(job.id, numbers)
-        asks = [Ask(name, app, template, created) for name in names]
+        asks = [Ask(name, app, template, created, arrived) for name in names]
         self.pods.update(zip(names, asks, strict=True))
         job.pods.update(names)
         group.arrived += len(asks)
@@ -188,8 +195,8 @@ class Workload:
             remove_app(self.scheduler, self.scheduler.apps[job.id])
 
     def _open_gate(self, job: Job) -> None:
-        if not job.gate_open:
-            job.gate_open = True
+        if job.gate_opened is None:
+            job.gate_opened = self.scheduler.now
             for group in job.groups.values():
                 if not group.spec.placeholder and group.spec.after is None:
                     self._expect(job, group)

@@ -18,8 +18,13 @@ from yksched.scheduler.placement import FATAL, Answer, Outcome, Submission, ask_
 from yksched.scheduler.queues import Queue
 from yksched.scheduler.state import Scheduler
 
+MAX_QUEUE_DEPTH = 64
 RECOVERY = "@recovery@"
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
+
+
+class TooDeepError(Exception):
+    """A limit of the simulator, not of YuniKorn."""
 
 
 class Refusal(StrEnum):
@@ -109,6 +114,8 @@ def _open_queue(scheduler: Scheduler, path: str, app: Submission) -> Queue:
     """The queue at this path, created if need be, with the app's tags applied."""
     queue = scheduler.nearest_queue(path)
     assert queue is not None
+    if path.count(".") >= MAX_QUEUE_DEPTH:
+        raise TooDeepError(f"its queue would be deeper than the limit of {MAX_QUEUE_DEPTH} levels")
     missing = path.lower().split(".")[len(queue.lineage) :]
     for depth, name in enumerate(missing, 1):
         queue = add_dynamic_queue(queue, name, is_leaf=depth == len(missing))

@@ -60,7 +60,8 @@ class Ask:
     name: str
     app: App = field(repr=False)
     template: Template = field(repr=False)
-    created: int
+    created: int  # A whole second, as Kubernetes reports it.
+    arrived: int
     order: Order | None = None  # None for a pod that arrived running.
     node: str | None = None  # None while it is pending.
     started: bool = False  # False also in the middle of a swap.
@@ -78,6 +79,15 @@ class Ask:
 
     def __reduce__(self) -> tuple[object, ...]:
         # A checkpoint holds every pod, and arguments are several times cheaper to pickle than named slots.
-        arguments = (self.name, self.app, self.template, self.created, self.order, self.node, self.started)
+        arguments = (
+            self.name,
+            self.app,
+            self.template,
+            self.created,
+            self.arrived,
+            self.order,
+            self.node,
+            self.started,
+        )
         rest = (self.leaving, None, self.reserved, self.reserved_at, self.attempted_at, self.has_preempted)
         return Ask, arguments + rest, (None, {"partner": self.partner}) if self.partner else None

@@ -5,13 +5,13 @@ from yksched.resources import fits
 from yksched.scheduler import allocations
 from yksched.scheduler.app_states import Signal, signal
 from yksched.scheduler.apps import App, State
-from yksched.scheduler.asks import Ask
+from yksched.scheduler.asks import Ask, Template
 from yksched.scheduler.nodes import Node
 from yksched.scheduler.state import Scheduler
 
 
-def outgrows(ask: Ask, placeholder: Ask) -> bool:
-    return not fits(ask.request, placeholder.request)
+def outgrows(real: Template, placeholder: Template) -> bool:
+    return not fits(real.shape.request, placeholder.shape.request)
 
 
 def spare_placeholders(app: App, task_group: str | None) -> list[Ask]:
@@ -33,7 +33,7 @@ def try_swap(scheduler: Scheduler, app: App) -> Ask | None:
             continue
         tried.add(template)  # Like pods would fare alike.
         for placeholder in spare_placeholders(app, template.task_group):
-            if outgrows(ask, placeholder):
+            if outgrows(template, placeholder.template):
                 allocations.expire(scheduler, placeholder)
                 continue
             first_pair = first_pair or (ask, placeholder)

@@ -84,16 +84,14 @@ class Search:
         return Obstacle.ABOVE_GUARANTEE if books.overdrawn(self.request) else None
 
     def _stale_reservations(self) -> list[Ask]:
-        cutoff, ask = self.scheduler.now - STALE_AFTER, self.ask
-        if self.scheduler.oldest_reserving >= cutoff:
-            return []
-        return [
-            holder
-            for holder in self.scheduler.reservations.values()
-            if holder.created < cutoff
-            and holder.template.priority < ask.template.priority
-            and not (holder.template.required_node or holder.has_preempted or holder.reserved == ask.reserved)
-        ]
+        cutoff = self.scheduler.now - STALE_AFTER
+        holders = self.scheduler.reservations.values() if self.scheduler.oldest_reserving < cutoff else ()
+        return [holder for holder in holders if holder.created < cutoff and self.may_displace(holder)]
+
+    def may_displace(self, holder: Ask) -> bool:
+        """Once the holder of that reservation is old enough."""
+        protected = holder.template.required_node or holder.has_preempted or holder.reserved == self.ask.reserved
+        return holder.template.priority < self.ask.template.priority and not protected
 
     def _usable_nodes(self) -> list[Node]:
         nodes = self.scheduler.nodes.by_name.values() if self._sizes else ()
