@@ -136,6 +136,7 @@ class NearMiss:
     missing_labels: Mapping[str, str] = field(factory=dict)
     taint: str | None = None
     max_per_node: int = 0
+    occupied: Resource = field(factory=dict)  # Of what it lacks, by other schedulers' pods.
 
 
 @frozen(kw_only=True)
@@ -241,6 +242,15 @@ class Gang:
 
 
 @frozen
+class StuckHolder:
+    """A pod that has reserved the nearest miss, and will not start there although its victims have left."""
+
+    pod: str
+    request: Resource
+    preemption: Preemption
+
+
+@frozen
 class PodAnswer:
     pod: str
     t: int
@@ -249,3 +259,4 @@ class PodAnswer:
     waited: int | None = None
     preemption: Preemption | None = None
     gang: Gang | None = None
+    holder: StuckHolder | None = None

@@ -61,6 +61,7 @@ def _required_node(ask: Ask, node: Node | None) -> Finding:
 def near_miss(node: Node, ask: Ask) -> NearMiss:
     template, constraints = ask.template, ask.template.shape.constraints
     closed, taint = node.closed_to(ask), constraints.untolerated(node.taints)
+    occupied = node.occupied()
     return NearMiss(
         node=node.name,
         too_small=not fits(ask.request, node.capacity),
@@ -75,6 +76,7 @@ def near_miss(node: Node, ask: Ask) -> NearMiss:
         missing_labels={key: value for key, value in constraints.selector if node.labels.get(key) != value},
         taint=str(taint) if taint else None,
         max_per_node=template.max_per_node if node.predicate_veto(template) is Veto.MAX_PER_NODE else 0,
+        occupied={name: held for name, held in occupied.items() if ask.request.get(name, 0) > node.free[name]},
     )
 
 

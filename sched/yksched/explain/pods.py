@@ -86,7 +86,16 @@ class _Inquiry:
         finding = self.blockers.of(ask)
         if isinstance(finding, findings.InLine) and not finding.starved:
             finding = self._who_is_ahead(finding)
-        return PodAnswer(self.name, now, finding, ask.request, now - ask.arrived, self._preemption(ask, finding), gang)
+        status = self._preemption(ask, finding)
+        return PodAnswer(self.name, now, finding, ask.request, now - ask.arrived, status, gang, self._holder(finding))
+
+    def _holder(self, finding: Finding) -> findings.StuckHolder | None:
+        miss = finding.nearest if isinstance(finding, findings.NoNode) else None
+        holder = self.workload.pods.get(miss.reserved_for) if miss and miss.reserved_for else None
+        if holder is None or not holder.has_preempted or self.blockers.of(holder).reason is not finding.reason:
+            return None
+        status = _Inquiry(self.history, self.simulation, holder.name)._preemption(holder, finding)
+        return None if status.victims_leaving else findings.StuckHolder(holder.name, holder.request, status)
 
     def _last(self, op: Op) -> tuple[int, Decision] | None:
         return next((line for line in reversed(self.lines) if line[1].op is op and line[1].pod == self.name), None)

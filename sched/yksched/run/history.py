@@ -9,16 +9,17 @@ from typing import Literal
 
 from attrs import frozen
 
-from yksched.decisions import Decision
+from yksched.decisions import Decision, Op
 from yksched.inputs.scenario.model import Scenario
 from yksched.run.checkpoints import Checkpoint, thinned
 from yksched.run.cycle_log import CycleLog
 from yksched.run.simulation import CYCLE_INTERVAL, Simulation
+from yksched.run.waits import wait_until
 from yksched.scheduler.asks import NEVER
 
 # Seconds of this machine. They decide where checkpoints fall, and nothing about the run.
 _SHORTEST_GAP = 0.02
-_LONGEST_GAP = 0.35
+_LONGEST_GAP = 0.45
 _COPY_COST = 2e-6  # For each pod; a node or an app counts as several.
 
 
@@ -45,6 +46,7 @@ class Goal:
 
 
 END = Goal("tick", NEVER)
+_ALLOCATE = Op.ALLOCATE
 
 
 class History:
@@ -54,6 +56,7 @@ class History:
         self.simulation = Simulation(scenario)
         self.decisions: list[Decision] = []
         self.ticks = array("q")  # Of the step that wrote each decision.
+        self.waits: list[int | None] = []  # For each decision that starts a real pod, how long that waited.
         self.log = CycleLog()
         self.furthest_tick = 0
         self.furthest_time = 0
@@ -67,9 +70,12 @@ class History:
         lines = simulation.step(self.log, most)
         if simulation.tick > self.furthest_tick:
             self.furthest_tick, self.furthest_time = simulation.tick, simulation.scheduler.now
+            workload = simulation.workload
             for line in lines:
+                ask = workload.pods[line.subject] if line.op is _ALLOCATE else None
                 self.decisions.append(line)
                 self.ticks.append(simulation.tick)
+                self.waits.append(wait_until(workload, ask, self.furthest_time) if ask else None)
             self._work += perf_counter() - began
             if self._work > self._gap:
                 self._consider_checkpoint()

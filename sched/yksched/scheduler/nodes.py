@@ -9,7 +9,7 @@ from attrs import define, field
 
 from yksched.constraints import Taint
 from yksched.quirks import Quirk, quirk
-from yksched.resources import Resource, fits
+from yksched.resources import Resource, fits, nonzero, total
 from yksched.scheduler.asks import Ask, Template
 
 
@@ -56,6 +56,11 @@ class Node:
     @property
     def is_open(self) -> bool:
         return not (self.cordoned or self.reservations)
+
+    def occupied(self) -> Resource:
+        """What other schedulers' pods hold."""
+        accounted = total([self.free, *(pod.request for pod in self.pods.values())])
+        return nonzero({name: self.capacity.get(name, 0) - amount for name, amount in accounted.items()})
 
     def veto(self, ask: Ask) -> Veto | None:
         template = ask.template
