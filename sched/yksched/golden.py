@@ -1,6 +1,5 @@
 """Checking a scenario against its golden trace."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import frozen
@@ -56,12 +55,8 @@ def _is_config(path: Path) -> bool:
         return False  # It may be a broken scenario, which must not be passed over.
 
 
-def orphans(scenarios: list[Path], folder: Path) -> Iterator[Path]:
-    """The traces in a folder that belong to none of these scenarios."""
-    names = {scenario.stem for scenario in scenarios}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if is_trace_name(path) and path.name.removesuffix(".gz").removesuffix(".jsonl") not in names:
-            yield path
+def traces_in(folder: Path) -> list[Path]:
+    return sorted(filter(is_trace_name, folder.iterdir())) if folder.is_dir() else []
 
 
 def verify(scenario: Path | str, golden: Path | str | None = None) -> Verification:

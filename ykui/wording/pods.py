@@ -44,19 +44,23 @@ def headline(answer: PodAnswer) -> str:
         )
         where = f" on {finding.node}" if finding.node else " while pending"
         return f"It {what}{where}" + (f" at {clock(finding.at)}." if finding.at is not None else ".")
-    holder = stuck_holder_lines(answer.holder) if answer.holder else ()
-    return " ".join([blocker(finding), *quirk_lines(finding.quirks), *holder])
+    return " ".join([blocker(finding), *quirk_lines(finding.quirks)])
+
+
+def _preemption(answer: PodAnswer) -> list[str]:
+    own = preemption_lines(answer.preemption, answer.request) if answer.preemption else []
+    return own + (stuck_holder_lines(answer.holder) if answer.holder else [])
 
 
 def pod_explanation(answer: PodAnswer) -> Explanation:
-    finding, status = answer.finding, answer.preemption
+    finding = answer.finding
     waited = f", waiting for {span(answer.waited)}" if answer.waited is not None else ""
     eviction = finding.eviction if isinstance(finding, findings.Running | findings.Ended) else None
     return Explanation(
         f"{answer.pod} at {clock(answer.t)}: {finding.reason}{waited}",
         headline(answer),
         sections(
-            ("Preemption", preemption_lines(status, answer.request) if status else ()),
+            ("Preemption", _preemption(answer)),
             ("What would unblock it", [remedy(finding)]),
             ("Why this victim", eviction_lines(eviction) if eviction else ()),
             ("Placement rules", rule_lines(finding.admission) if isinstance(finding, findings.Rejected) else ()),
@@ -71,7 +75,7 @@ def pod_json(answer: PodAnswer) -> dict[str, Any]:
     finding, status = answer.finding, answer.preemption
     message = [headline(answer)]
     if status and status.obstacle is not Obstacle.NOT_TRIED:
-        message += preemption_lines(status, answer.request)
+        message += _preemption(answer)
     if answer.gang and status:
         message += oversize_lines(answer.gang)
     result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": " ".join(message)}
@@ -79,7 +83,7 @@ def pod_json(answer: PodAnswer) -> dict[str, Any]:
     if isinstance(finding, findings.OverLimit) and finding.over:
         result |= asdict(finding.over[0])
     if status:
-        words = " ".join(preemption_lines(status, answer.request))
+        words = " ".join(_preemption(answer))
         result["preemption"] = {"reason": status.obstacle or "due", "message": words} | _facts(status, "obstacle")
     if answer.gang:
         result["gang"] = _facts(answer.gang)

@@ -243,7 +243,7 @@ class Gang:
 
 @frozen
 class StuckHolder:
-    """A pod that has reserved the nearest miss, and will not start there although its victims have left."""
+    """A pod that has reserved a node that another needs, and will not start there although its victims have left."""
 
     pod: str
     request: Resource

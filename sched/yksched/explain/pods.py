@@ -28,9 +28,10 @@ class UnknownPodError(LookupError):
     """The scenario has no such pod. The message suggests one."""
 
 
-def explain_pod(history: History, name: str, simulation: Simulation | None = None) -> PodAnswer:
-    """As of where the history stands, or as of a fork of it."""
-    return _Inquiry(history, simulation or history.simulation, name).answer()
+def explain_pod(history: History, name: str, simulation: Simulation | None = None, at: int | None = None) -> PodAnswer:
+    """As of where the history stands, or a fork of it. `at` is a later time, by which nothing more has happened."""
+    simulation = simulation or history.simulation
+    return _Inquiry(history, simulation, name).answer(simulation.now if at is None or simulation.endless else at)
 
 
 def rejection_of(job: Job) -> findings.Rejected:
@@ -77,8 +78,8 @@ class _Inquiry:
         past = enumerate(history.decisions[: simulation.written])
         self.lines = [(index, each) for index, each in past if name in (each.pod, each.by, each.placeholder)]
 
-    def answer(self) -> PodAnswer:
-        ask, now = self.workload.pods.get(self.name), self.simulation.now
+    def answer(self, now: int) -> PodAnswer:
+        ask = self.workload.pods.get(self.name)
         gang = gang_of(self.workload, self.job)
         if ask is None or ask.node is not None:
             finding = self._absent() if ask is None else self._placed(ask)
@@ -87,12 +88,13 @@ class _Inquiry:
         if isinstance(finding, findings.InLine) and not finding.starved:
             finding = self._who_is_ahead(finding)
         status = self._preemption(ask, finding)
-        return PodAnswer(self.name, now, finding, ask.request, now - ask.arrived, status, gang, self._holder(finding))
+        holder = self._stuck_holder(finding, status)
+        return PodAnswer(self.name, now, finding, ask.request, now - ask.arrived, status, gang, holder)
 
-    def _holder(self, finding: Finding) -> findings.StuckHolder | None:
+    def _stuck_holder(self, finding: Finding, own: Preemption) -> findings.StuckHolder | None:
         miss = finding.nearest if isinstance(finding, findings.NoNode) else None
-        holder = self.workload.pods.get(miss.reserved_for) if miss and miss.reserved_for else None
-        if holder is None or not holder.has_preempted or self.blockers.of(holder).reason is not finding.reason:
+        holder = self.workload.pods.get(own.shielded_by or (miss and miss.reserved_for) or "")
+        if holder is None or not holder.has_preempted or isinstance(self.blockers.of(holder), findings.InLine):
             return None
         status = _Inquiry(self.history, self.simulation, holder.name)._preemption(holder, finding)
         return None if status.victims_leaving else findings.StuckHolder(holder.name, holder.request, status)

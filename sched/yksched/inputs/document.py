@@ -22,6 +22,10 @@ MAX_VALUES = 3_000_000
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
+class YamlSyntaxError(InputError):
+    """The file is text, but not YAML."""
+
+
 @define(eq=False, weakref_slot=False, getstate_setstate=False)
 class Value:
     data: str | list[Value] | dict[str, Value] | None
@@ -58,7 +62,7 @@ def parse_documents(text: bytes | str, file: str, first_line: int = 1) -> list[V
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + first_line if error.problem_mark else None
         cause = ", ".join(part for part in (error.problem, error.context) if part)
-        raise InputError(Problem(file, f"not valid YAML: {cause}", line)) from None
+        raise YamlSyntaxError(Problem(file, f"not valid YAML: {cause}", line)) from None
     except yaml.reader.ReaderError as error:
         data = text.encode() if isinstance(text, str) else text
         line = data.count(b"\n", 0, error.position) + first_line

@@ -1,0 +1,1 @@
+"""Judgements on whole configs and runs: traps, and differences."""

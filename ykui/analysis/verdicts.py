@@ -1,0 +1,61 @@
+"""The verdict on one file: a queue config in any wrapper, or a scenario."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from yksched.errors import InputError, Problem
+from yksched.files import read_file
+from yksched.inputs.config.loading import build_config
+from yksched.inputs.config.wrappers import NoQueuesError, find_config
+from yksched.inputs.document import MAX_YAML_BYTES, YamlSyntaxError, parse_documents
+from yksched.inputs.scenario.reader import is_scenario, read_scenario
+from ykui.analysis.config_traps import config_traps, wrapper_traps
+from ykui.analysis.scenario_traps import scenario_traps
+
+_SCENARIO_KEY = re.compile(rb"^(apps|nodes):", re.MULTILINE)
+
+
+@frozen
+class Verdict:
+    """A config is `invalid` if YuniKorn would refuse it. A file is `unusable` if there is nothing to judge."""
+
+    file: str
+    status: Literal["valid", "invalid", "unusable"]
+    kind: Literal["config", "scenario"] | None = None
+    errors: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+
+def judge(path: Path) -> Verdict:
+    file = str(path)
+    try:
+        data = read_file(path, MAX_YAML_BYTES)
+        return _judge(data, file)
+    except InputError as error:
+        return Verdict(file, "unusable", errors=error.problems)
+
+
+def _judge(data: bytes, file: str) -> Verdict:
+    try:
+        documents = parse_documents(data, file)
+    except YamlSyntaxError as error:
+        if _SCENARIO_KEY.search(data):
+            raise
+        return Verdict(file, "invalid", "config", error.problems)
+    if is_scenario(documents):
+        return Verdict(file, "valid", "scenario", warnings=_in_order(*scenario_traps(read_scenario(documents, file))))
+    try:
+        found = find_config(documents, file, "")
+        config = build_config(found)
+    except NoQueuesError:
+        raise
+    except InputError as error:
+        return Verdict(file, "invalid", "config", error.problems)
+    return Verdict(file, "valid", "config", warnings=_in_order(*wrapper_traps(found, file), *config_traps(config)))
+
+
+def _in_order(*problems: Problem) -> tuple[Problem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line or 0)))
