@@ -40,7 +40,7 @@ apps:
         - {name: executor, members: 8, resources: &small {vcore: 2, memory: 8Gi, pods: 1}}
     pods:
       - {name: driver, resources: *driver, task_group: driver, originator: true, until: executor}
-      - {name: executor, count: 8, resources: *small, task_group: executor, after: driver, delay: 4s, duration: 170s, restart: true}
+      - {name: executor, count: 8, resources: *small, task_group: executor, after: driver, delay: 4s, duration: 200s, restart: true}
   - id: rollup
     count: 13
     at: 150s
@@ -74,7 +74,7 @@ apps:
     user: trainer
     pods:
       - {name: driver, resources: *driver, originator: true, until: executor}
-      - {name: executor, count: 9, resources: *medium, after: driver, delay: 4s, duration: 150s, restart: true}
+      - {name: executor, count: 9, resources: *medium, after: driver, delay: 4s, duration: 190s, restart: true}
   - id: query
     count: 300
     at: 2s
@@ -83,7 +83,7 @@ apps:
     user: analyst
     pods:
       - {name: driver, resources: *driver, originator: true, until: executor}
-      - {name: executor, count: 5, resources: *small, after: driver, delay: 3s, duration: 70s, restart: true}
+      - {name: executor, count: 5, resources: *small, after: driver, delay: 3s, duration: 85s, restart: true}
   - id: backfill
     count: 9
     at: 5s

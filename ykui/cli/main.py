@@ -1,5 +1,6 @@
 """The `ykui` command, and the one place where failures become messages and exit codes."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -55,6 +56,7 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 100)  # A run makes many objects and few cycles of them.
     try:
         code = _run()
         sys.stdout.flush()

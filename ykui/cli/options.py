@@ -25,7 +25,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 
 def open_scenario(name: str, config: Path | None = None, until: int | None = None) -> Scenario:
-    scenario = load_scenario(find_scenario(name))
+    return overridden(load_scenario(find_scenario(name)), config, until)
+
+
+def overridden(scenario: Scenario, config: Path | None, until: int | None) -> Scenario:
     if config:
         scenario = scenario.with_config(load_config(config))
     return scenario if until is None else evolve(scenario, until=until)

@@ -28,6 +28,11 @@ def leave(code: Exit) -> NoReturn:
     raise click.exceptions.Exit(code)
 
 
+def need_terminal(instead: str) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.ClickException(f"the debugger needs a terminal; without one, use {instead}")
+
+
 def say(text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding
     text = harmless(text).encode(encoding, "replace").decode(encoding)

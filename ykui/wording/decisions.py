@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import fields_dict
+
 from yksched.decisions import Decision, Op, Why
 from yksched.explain.decisions import DecisionStory, Divergence, NodeStanding
 from yksched.trace.compare import Comparison, work_of
@@ -44,7 +46,7 @@ def _what_happened(story: DecisionStory) -> str:
     decision = story.decision
     pod, node = decision.pod, decision.node
     if story.eviction:
-        return eviction_headline(story.eviction)
+        return eviction_headline(story.eviction, decision.subject)
     if story.rejection:
         return f"{decision.app} was rejected. {rejection(story.rejection)}"
     match decision.op:
@@ -109,7 +111,11 @@ def decision_explanation(story: DecisionStory, number: int) -> Explanation:
 
 def divergence_explanation(divergence: Divergence, number: int) -> Explanation:
     expected, story = divergence.expected, divergence.story
-    summary = "The simulator and the golden differ here."
+    keys = [key for key in fields_dict(Decision) if getattr(expected, key) != getattr(story.decision, key)]
+    different = [{"t": "time", "op": "kind"}.get(key, key) for key in keys if not key.endswith("_tried")]
+    summary = (
+        "The golden has another decision here." if "kind" in different else f"It has another {listing(different)}."
+    )
     if Op.END in (expected.op, story.decision.op) and expected.op is not story.decision.op:
         summary = (
             "The run goes on past the golden's end."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from yksched.explain.findings import Preemption, StuckHolder
 from yksched.explain.visits import Eviction, Hunt, Victim
-from yksched.resources import Resource
+from yksched.resources import Resource, nonzero
 from yksched.scheduler.preemption.candidates import Spared
 from yksched.scheduler.preemption.search import Obstacle
 from ykui.wording.blockers import veto_counts
@@ -51,10 +51,9 @@ def _verdict(status: Preemption, request: Resource) -> str:
         case Obstacle.NO_GUARANTEE:
             return f"It cannot preempt: neither {status.queue} nor a queue above it has a guarantee."
         case Obstacle.ABOVE_GUARANTEE:
-            return (
-                f"It cannot preempt: {status.queue} would go above its guarantee ({amounts(status.guarantee)}), "
-                f"of which {amounts(_not_negative(status.credit))} is unused."
-            )
+            unused = amounts(nonzero(_not_negative(status.credit)))
+            guarantee = f"its guarantee ({amounts(status.guarantee)}), of which {unused} is unused"
+            return f"It cannot preempt: {status.queue} would go above {guarantee}."
         case Obstacle.VICTIMS_FALL_SHORT:
             return (
                 f"Preemption finds {victims or 'no victim'} on {status.node}, which would free {amounts(status.freed)} "
@@ -97,12 +96,12 @@ def _plural_verb(words: str) -> str:
     return words.replace("is ", "are ", 1).replace("has ", "have ", 1).replace("its guarantee", "their guarantees")
 
 
-def eviction_headline(eviction: Eviction) -> str:
+def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
     if eviction.by is None:
         queue = eviction.enforcement.queue if eviction.enforcement else "its queue"
-        return f"It was preempted at {clock(eviction.at)} to bring {queue} down to its maximum."
+        return f"{victim} was preempted at {clock(eviction.at)} to bring {queue} down to its maximum."
     hunter = f"{eviction.by} of {eviction.by_queue}, which needs {amounts(eviction.by_request)}"
-    return f"It was preempted at {clock(eviction.at)} for {hunter}."
+    return f"{victim} was preempted at {clock(eviction.at)} for {hunter}."
 
 
 def eviction_lines(eviction: Eviction) -> list[str]:

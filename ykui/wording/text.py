@@ -1,5 +1,6 @@
 """Numbers, amounts and times as people read them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
@@ -7,6 +8,7 @@ from attrs import frozen
 from yksched.inputs.units import HOUR, MINUTE, SECOND, quantity_text
 
 _BINARY = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_DIGITS = re.compile(r"[0-9]+")
 _FIRST = ("vcore", "memory")
 
 
@@ -51,6 +53,11 @@ def plural(count: int, noun: str, many: str = "") -> str:
 def listing(names: Sequence[str], most: int = 4) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def natural(name: str) -> str:
+    """A sort key by which node-2 comes before node-10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(12), name)
 
 
 def compact(number: float) -> str:

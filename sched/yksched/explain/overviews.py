@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
 
 from attrs import frozen
 
@@ -10,6 +12,8 @@ from yksched.explain.findings import Finding, Gang, Reason
 from yksched.explain.gangs import gang_of
 from yksched.run.simulation import Simulation
 from yksched.scheduler.apps import App
+
+_LIKENESS = attrgetter("template", "reserved")
 
 
 @frozen
@@ -33,9 +37,10 @@ def backlog_of(simulation: Simulation, apps: Iterable[App]) -> dict[Reason, Back
     counts: Counter[Reason] = Counter()
     first: dict[Reason, tuple[str, Finding]] = {}
     for app in apps:
-        for ask in app.pending:
+        for _, alike in groupby(app.pending, _LIKENESS):
+            ask, *others = alike
             finding = blockers.of(ask)
-            counts[finding.reason] += 1
+            counts[finding.reason] += 1 + len(others)
             first.setdefault(finding.reason, (ask.name, finding))
     return {reason: Backlog(count, *first[reason]) for reason, count in counts.most_common()}
 

@@ -66,7 +66,7 @@ class History:
 
     def step(self, most: int = NEVER) -> list[Decision]:
         simulation = self.simulation
-        began = perf_counter()
+        began, skipped = perf_counter(), simulation.skipped
         lines = simulation.step(self.log, most)
         if simulation.tick > self.furthest_tick:
             self.furthest_tick, self.furthest_time = simulation.tick, simulation.scheduler.now
@@ -76,7 +76,8 @@ class History:
                 self.decisions.append(line)
                 self.ticks.append(simulation.tick)
                 self.waits.append(wait_until(workload, ask, self.furthest_time) if ask else None)
-            self._work += perf_counter() - began
+            if simulation.skipped == skipped:  # Idling, however slowly it is played, earns no checkpoint.
+                self._work += perf_counter() - began
             if self._work > self._gap:
                 self._consider_checkpoint()
         return lines
@@ -91,6 +92,11 @@ class History:
                 return False
             self.step(most)
         return True
+
+    def run_due_actions(self) -> None:
+        """Up to the next cycle. At the start of an imported scenario, that is the state which was imported."""
+        while self.simulation.action_due:
+            self.step()
 
     def fork(self, goal: Goal) -> Simulation:
         """A copy of the run at another moment. This one stays as it is."""

@@ -39,6 +39,7 @@ class Simulation:
         self.workload = Workload(scenario, self.scheduler)
         self.counting = counting
         self.cycle = 0  # Cycles so far, skipped ones too.
+        self.skipped = 0  # Of those.
         self.tick = 0  # Cycles and actions so far: a position in the run.
         self.written = 0  # Decisions so far.
         self.finished = False
@@ -66,6 +67,12 @@ class Simulation:
     @property
     def pending(self) -> int:
         return len(self.workload.pods) - self.workload.running
+
+    @property
+    def action_due(self) -> bool:
+        """The next step is an action, at the time that the clock shows."""
+        action = self.workload.next_action()
+        return action is not None and action[0] <= self.now and not self.finished
 
     def run(self, log: CycleLog | None = None) -> Iterator[Decision]:
         """The rest of the run's decisions, the `end` line included."""
@@ -168,6 +175,7 @@ class Simulation:
             return False
         self.scheduler.now = (now // CYCLE_INTERVAL + count) * CYCLE_INTERVAL
         self.cycle += count
+        self.skipped += count
         self.tick += count
         if log is not None:
             log.add_skipped(self.cycle)

@@ -1,0 +1,1 @@
+"""The Textual app. It draws frames and sends commands; all state is in the session."""

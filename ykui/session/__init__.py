@@ -1,0 +1,1 @@
+"""What runs in the worker thread: it owns the state, and hands frozen frames to the screen. No Textual here."""

@@ -1,0 +1,1 @@
+"""The feed that plays a scenario in the simulator."""
