@@ -17,6 +17,7 @@ MIB = 1 << 20
 def read_file(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as stream:
+            _check_size(os.fstat(stream.fileno()).st_size, str(path), limit)
             return read_stream(stream, str(path), limit)
     except OSError as error:
         raise InputError(Problem(str(path), f"cannot be read: {error.strerror}")) from None
@@ -26,9 +27,13 @@ def read_stream(stream: BinaryIO | gzip.GzipFile, name: str, limit: int) -> byte
     data = io.BytesIO()
     while chunk := stream.read(MIB):
         data.write(chunk)
-        if data.tell() > limit:
-            raise InputError(Problem(name, f"holds more than the limit of {limit // MIB} MiB"))
+        _check_size(data.tell(), name, limit)
     return data.getvalue()
+
+
+def _check_size(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(Problem(name, f"holds more than the limit of {limit // MIB} MiB"))
 
 
 def gunzip(data: bytes, name: str, limit: int) -> bytes:

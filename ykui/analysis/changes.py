@@ -8,19 +8,21 @@ from attrs import frozen
 from yksched.decisions import Decision, Op
 from yksched.run.summary import AppTally, Summary
 from yksched.trace.compare import Comparison, compare
+from yksched.trace.files import Trace
 
 
 @frozen
 class Side:
     summary: Summary
     decisions: list[Decision]
+    recorded_by: str = ""
 
     @classmethod
-    def of_trace(cls, decisions: list[Decision]) -> "Side":
+    def of_trace(cls, trace: Trace) -> "Side":
         summary = Summary(from_run=False)
-        for decision in decisions:
+        for decision in trace.decisions:
             summary.note(decision)
-        return cls(summary, decisions)
+        return cls(summary, trace.decisions, trace.recorded_by)
 
     @property
     def unattributed(self) -> int:

@@ -5,13 +5,13 @@ from functools import cache
 
 from attrs import evolve
 
-from yksched.constraints import NODE_NAME, Constraints
+from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.errors import Problem
 from yksched.explain.pods import rejection_of
 from yksched.inputs.scenario.model import AppGroup, NodeGroup, PodGroup, Reconfigure, ResizeNode, Scenario
 from yksched.resources import Resource, fits, left, times, total, within
 from yksched.run.simulation import Simulation
-from yksched.scheduler.admission import TooDeepError, submit
+from yksched.scheduler.admission import ImpossibleQueueError, submit
 from ykui.analysis.config_traps import config_traps
 from ykui.wording.admission import rejection
 from ykui.wording.text import amounts
@@ -79,18 +79,22 @@ def _homeless(app: AppGroup, cluster: _Cluster) -> Iterator[tuple[int, str]]:
         if not cluster.groups:
             yield pods.line, f"{pods.name} fits no node: there are none"
         elif not eligible:
-            yield pods.line, f"{pods.name} fits no node: {_wants(pods)}"
+            yield pods.line, f"{pods.name} fits no node: {_wants(pods, cluster)}"
         elif not any(fits(pods.resources, _room(group)) for group, _ in eligible):
             most = {name: max(_room(group).get(name, 0) for group, _ in eligible) for name in pods.resources}
             asks = f"it asks for {amounts(pods.resources)}, and the nodes it may use have at most {amounts(most)}"
             yield pods.line, f"{pods.name} fits no node: {asks}"
 
 
-def _wants(pods: PodGroup) -> str:
-    labels = ", ".join(f"{key}={value}" for key, value in pods.constraints.selector)
-    wanted = [f"the labels {labels}"] if labels else []
-    wanted += ["its node affinity"] if pods.constraints.affinity else []
-    return f"none has {' and '.join([*wanted, 'only taints that it tolerates'])}"
+def _wants(pods: PodGroup, cluster: _Cluster) -> str:
+    own = pods.constraints
+    if tainted := cluster.eligible(evolve(pods, constraints=evolve(own, tolerations=(Toleration(),)))):
+        taint = own.untolerated(tainted[0][0].taints)
+        return f"each that it selects has a taint that it does not tolerate, such as {taint}"
+    labels = ", ".join(f"{key}={value}" for key, value in own.selector)
+    return "none " + " and ".join(
+        [f"has the labels {labels}"] * bool(labels) + ["meets its affinity"] * bool(own.affinity)
+    )
 
 
 def _gang_traps(app: AppGroup, cluster: _Cluster) -> Iterator[tuple[int, str]]:
@@ -124,7 +128,7 @@ def _rejected(scenario: Scenario) -> Iterator[Problem]:
     for job in sorted(simulation.workload.jobs.values(), key=lambda job: job.submit_at):
         try:
             job.admission = submit(simulation.scheduler, job.submission(first=True))
-        except TooDeepError as error:
+        except ImpossibleQueueError as error:
             yield Problem(scenario.file, str(error), job.spec.line, f"app {job.id}")
             continue
         if job.admission.refusal:

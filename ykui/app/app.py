@@ -1,6 +1,8 @@
 """The app: it runs feeds in thread workers, and turns keys into their commands."""
 
+import asyncio
 import gc
+import signal
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -198,7 +200,8 @@ class YkuiApp(App[None]):
             else:
                 with replacing(path) as stream:
                     stream.write(text.encode())
-                self.debugger.tell(f"Wrote {path}.")
+                tried = " It has the dump's config, not the one being tried." * bool(player.programme.scenario.rollout)
+                self.debugger.tell(f"Wrote {path}.{tried}")
         except (InputError, OSError) as error:
             raise ValueError(str(error)) from None
 
@@ -217,8 +220,14 @@ class YkuiApp(App[None]):
 def run_app(app: YkuiApp) -> int:
     sys.setswitchinterval(0.001)  # With the default 5 ms, a busy worker makes each key wait several times as long.
     gc.freeze()
+
+    async def quit_on_signals(_: object) -> None:
+        """So that the terminal is restored, and a recording is saved."""
+        for number in () if sys.platform == "win32" else (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, app.exit)
+
     try:
-        app.run()
+        app.run(auto_pilot=quit_on_signals)
     finally:
         app.on_unmount()
     return app.return_code or 0

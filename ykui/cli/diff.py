@@ -42,7 +42,7 @@ def command(name: str, other: str | None, config: Path | None, as_json: bool) ->
         raise click.UsageError("a trace can only be compared with another trace")
     notes: list[str] = []
     if all(traces):
-        before, after = (Side.of_trace(read_trace(each).decisions) for each in (name, other or ""))
+        before, after = (Side.of_trace(read_trace(each)) for each in (name, other or ""))
     else:
         scenarios = options.open_scenario(name), options.open_scenario(other or name, config)
         before, after = (_run(scenario, notes) for scenario in scenarios)

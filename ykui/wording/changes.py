@@ -72,6 +72,9 @@ def app_sections(changes: Changes) -> tuple[Section, ...]:
 def trace_notes(changes: Changes) -> Iterator[str]:
     if not changes.before.summary.from_run:
         yield "A trace holds no arrivals or requests, so waits and usage are not known."
+    for name, side in (("first", changes.before), ("second", changes.after)):
+        if side.recorded_by:
+            yield f"The {name} was recorded by {side.recorded_by}."
     if lost := changes.before.unattributed + changes.after.unattributed:
         yield f"The table leaves out {plural(lost, 'start')} of pods whose app the traces do not name."
 

@@ -47,7 +47,7 @@ def headline(answer: PodAnswer) -> str:
     return " ".join([blocker(finding), *quirk_lines(finding.quirks)])
 
 
-def _preemption(answer: PodAnswer) -> list[str]:
+def preemption_sentences(answer: PodAnswer) -> list[str]:
     own = preemption_lines(answer.preemption, answer.request) if answer.preemption else []
     return own + (stuck_holder_lines(answer.holder) if answer.holder else [])
 
@@ -60,7 +60,7 @@ def pod_explanation(answer: PodAnswer) -> Explanation:
         f"{answer.pod} at {clock(answer.t)}: {finding.reason}{waited}",
         headline(answer),
         sections(
-            ("Preemption", _preemption(answer)),
+            ("Preemption", preemption_sentences(answer)),
             ("What would unblock it", [remedy(finding)]),
             ("Why this victim", eviction_lines(eviction) if eviction else ()),
             ("Placement rules", rule_lines(finding.admission) if isinstance(finding, findings.Rejected) else ()),
@@ -75,7 +75,7 @@ def pod_json(answer: PodAnswer) -> dict[str, Any]:
     finding, status = answer.finding, answer.preemption
     message = [headline(answer)]
     if status and status.obstacle is not Obstacle.NOT_TRIED:
-        message += _preemption(answer)
+        message += preemption_sentences(answer)
     if answer.gang and status:
         message += oversize_lines(answer.gang)
     result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": " ".join(message)}
@@ -83,7 +83,7 @@ def pod_json(answer: PodAnswer) -> dict[str, Any]:
     if isinstance(finding, findings.OverLimit) and finding.over:
         result |= asdict(finding.over[0])
     if status:
-        words = " ".join(_preemption(answer))
+        words = " ".join(preemption_sentences(answer))
         result["preemption"] = {"reason": status.obstacle or "due", "message": words} | _facts(status, "obstacle")
     if answer.gang:
         result["gang"] = _facts(answer.gang)

@@ -43,6 +43,8 @@ def _verdict(status: Preemption, request: Resource) -> str:
             return "This pod may not preempt (preemptionPolicy: Never)."
         case Obstacle.DELAY_NOT_OVER:
             return f"Its preemption delay runs until {clock(status.at or 0)}; it would then take {victims}."
+        case Obstacle.ALREADY_PREEMPTED if not status.victims:
+            return "It has preempted before, and a pod preempts only once."
         case Obstacle.ALREADY_PREEMPTED:
             done = f"It preempted {victims} at {clock(status.at or 0)}, freeing {amounts(status.freed)}"
             if status.victims_leaving and not status.quirks:

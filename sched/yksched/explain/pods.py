@@ -97,7 +97,11 @@ class _Inquiry:
         if holder is None or not holder.has_preempted or isinstance(self.blockers.of(holder), findings.InLine):
             return None
         status = _Inquiry(self.history, self.simulation, holder.name)._preemption(holder, finding)
-        return None if status.victims_leaving else findings.StuckHolder(holder.name, holder.request, status)
+        return (
+            None
+            if status.victims_leaving or not status.victims
+            else findings.StuckHolder(holder.name, holder.request, status)
+        )
 
     def _last(self, op: Op) -> tuple[int, Decision] | None:
         return next((line for line in reversed(self.lines) if line[1].op is op and line[1].pod == self.name), None)

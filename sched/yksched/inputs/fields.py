@@ -110,6 +110,14 @@ class Fields:
         parsed = (self.scalar(key, item, parse, None) for item in self.items(key))
         return tuple(item for item in parsed if item is not None)
 
+    def is_list(self, key: str) -> bool:
+        return (value := self.value.get(key)) is not None and isinstance(value.data, list)
+
+    def one_or_each(self, key: str, parse: Callable[[str], T]) -> tuple[T, ...]:
+        if self.is_list(key):
+            return self.each(key, parse)
+        return () if (one := self.read(key, parse, None)) is None else (one,)
+
     def section(self, key: str, known: Collection[str] | None = None) -> Fields:
         return self.nested(self.value.get(key) or Value(None, self.value.line), known)
 

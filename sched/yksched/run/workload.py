@@ -13,7 +13,7 @@ from yksched.inputs.units import SECOND, duration_text
 from yksched.run.agenda import Action, Rank
 from yksched.run.jobs import Group, Job
 from yksched.scheduler import admission, allocations, cluster
-from yksched.scheduler.app_states import remove_app
+from yksched.scheduler.app_states import Signal, count_as_starting, remove_app, signal
 from yksched.scheduler.apps import App, State
 from yksched.scheduler.asks import Ask
 from yksched.scheduler.preemption.quota import note_running_arrival
@@ -65,7 +65,7 @@ class Workload:
         self._admit(job, first=True)
         job.make_groups(self.scheduler)
         for group in job.groups.values():
-            if group.spec.placeholder:
+            if group.spec.placeholder or (group.spec.ages and group.spec.after is None):
                 self._expect(job, group)
         if job.spec.gang is None:
             self._open_gate(job)
@@ -73,7 +73,7 @@ class Workload:
     def _admit(self, job: Job, *, first: bool) -> None:
         try:
             job.admission = admission.submit(self.scheduler, job.submission(first=first))
-        except admission.TooDeepError as error:
+        except admission.ImpossibleQueueError as error:
             raise InputError(Problem(self.scenario.file, str(error), job.spec.line, f"app {job.id}")) from None
 
     def arrive(self, job: Job, group: Group, number: int) -> None:
@@ -85,17 +85,26 @@ class Workload:
         restarted = number >= spec.count
         running_on = spec.running_on.of(number)
         reserved_on = None if restarted else spec.reserved_on.of(number - spec.running_on.pods)
-        alone = restarted or running_on or reserved_on or not scheduler.shortcuts.batch_arrivals
+        alone = restarted or running_on or reserved_on or len(spec.ages) > 1 or not scheduler.shortcuts.batch_arrivals
         after = number + 1 if alone else min(spec.count, number + ARRIVAL_BATCH)
-        asks = self._create(job, group, range(number, after), 0 if restarted else spec.age)
+        asks = self._create(job, group, range(number, after), spec.age_of(number))
         if running_on:
             self._arrive_running(asks[0], running_on, spec.line)
         else:
             allocations.add_asks(scheduler, asks)
         if reserved_on:
             self._arrive_reserved(asks[0], reserved_on)
+        if job.spec.pinned:
+            self._resume(job, asks[0])
         if after < spec.count:
             self._plan_arrival(job, group, after, scheduler.now)
+
+    def _resume(self, job: Job, ask: Ask) -> None:
+        """An imported app counts against maxapplications as it did in its cluster."""
+        if job.spec.started and ask.app.state is State.ACCEPTED and not self.scheduler.now:
+            signal(self.scheduler, ask.app, Signal.RUN)
+        if ask.started or ask.reserved:
+            count_as_starting(ask.app)
 
     def _create(self, job: Job, group: Group, numbers: range, age: int) -> list[Ask]:
         app, template = self.scheduler.apps[job.id], group.template
@@ -103,6 +112,8 @@ class Workload:
         created = arrived // SECOND * SECOND
         names = group.spec.pod_names(job.id, numbers)
         asks = [Ask(name, app, template, created, arrived) for name in names]
+        for ask in asks if group.spec.has_preempted and numbers.start < group.spec.count else ():
+            ask.has_preempted = True
         self.pods.update(zip(names, asks, strict=True))
         job.pods.update(names)
         group.arrived += len(asks)
@@ -198,7 +209,7 @@ class Workload:
         if job.gate_opened is None:
             job.gate_opened = self.scheduler.now
             for group in job.groups.values():
-                if not group.spec.placeholder and group.spec.after is None:
+                if group.arrives_at is None and group.spec.after is None:
                     self._expect(job, group)
 
     def _expect(self, job: Job, group: Group) -> None:

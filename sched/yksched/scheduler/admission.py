@@ -23,8 +23,8 @@ RECOVERY = "@recovery@"
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
 
 
-class TooDeepError(Exception):
-    """A limit of the simulator, not of YuniKorn."""
+class ImpossibleQueueError(Exception):
+    """A fault of the scenario, and no rejection by YuniKorn."""
 
 
 class Refusal(StrEnum):
@@ -59,6 +59,9 @@ def submit(scheduler: Scheduler, submission: Submission) -> Admission:
 
 def _admit(scheduler: Scheduler, app: Submission) -> tuple[Admission, Queue | None]:
     if app.pinned:
+        nearest = scheduler.nearest_queue(app.queue)
+        if nearest is None or nearest.is_leaf != (nearest.path == app.queue.lower()):
+            raise ImpossibleQueueError(f"it is pinned to {app.queue}, which the config does not allow as a leaf")
         leaf = _open_queue(scheduler, app.queue, app)
         return Admission(queue=leaf.path), leaf
     if app.given_groups and not USER_NAME.fullmatch(app.user):
@@ -115,7 +118,7 @@ def _open_queue(scheduler: Scheduler, path: str, app: Submission) -> Queue:
     queue = scheduler.nearest_queue(path)
     assert queue is not None
     if path.count(".") >= MAX_QUEUE_DEPTH:
-        raise TooDeepError(f"its queue would be deeper than the limit of {MAX_QUEUE_DEPTH} levels")
+        raise ImpossibleQueueError(f"its queue would be deeper than the limit of {MAX_QUEUE_DEPTH} levels")
     missing = path.lower().split(".")[len(queue.lineage) :]
     for depth, name in enumerate(missing, 1):
         queue = add_dynamic_queue(queue, name, is_leaf=depth == len(missing))

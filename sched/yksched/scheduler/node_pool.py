@@ -115,6 +115,9 @@ class NodePool:
     def sort_afresh(self) -> None:
         self.open = sorted((node.score, node.name, node) for node in self.by_name.values() if node.is_open)
 
+    def forget(self) -> None:
+        self._sizes_by_shape.clear()
+
     def sizes_for(self, shape: Shape) -> set[Size]:
         """The sizes whose capacity could hold this shape."""
         if (sizes := self._sizes_by_shape.get(shape)) is None:

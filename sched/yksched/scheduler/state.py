@@ -86,6 +86,8 @@ class Scheduler:
     def forget_shortcuts(self) -> None:
         """Drop all that is remembered from earlier cycles, as a reload must."""
         self.walker.forget()
+        self.nodes.forget()
+        self.root.refresh()
         for holder in self.reservations.values():
             self.nodes.by_name[holder.reserved or ""].refuses_holder = False
         self.failed_searches.clear()

@@ -21,4 +21,4 @@ def open_programme(path: Path, golden: Path | None = None, *, find_golden: bool 
 def with_config(programme: Programme, path: Path) -> Programme:
     """From the start, paused. The golden was recorded under the old config, so it goes."""
     scenario = programme.scenario.with_config(load_config(path))
-    return evolve(programme, scenario=scenario, golden=None, paused=True, start=None)
+    return evolve(programme, scenario=scenario, golden=None, paused=True, start=None, introduction=None)

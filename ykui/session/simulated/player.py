@@ -21,7 +21,7 @@ from ykui.session.simulated.pace import DEFAULT_PACE, PACES, Pace
 from ykui.session.simulated.presenter import Presenter
 from ykui.session.simulated.timeline import Axis
 from ykui.wording.summaries import endless_note, pinned_note
-from ykui.wording.text import clock
+from ykui.wording.text import Explanation, clock
 
 _FLAT_OUT_INTERVAL = 0.25
 _TICK = 0.025
@@ -39,6 +39,7 @@ class Programme:
     start: Goal | None = None
     pace: int = DEFAULT_PACE
     text: str | None = None
+    introduction: Explanation | None = None
 
     @property
     def title(self) -> str:
@@ -54,6 +55,7 @@ class Player(Feed):
         self._playing = not programme.paused
         self._pace_index = programme.pace
         self._subject: Subject | None = None
+        self._introduction = programme.introduction
         self._moves = 0
         self._played_at = 0.0  # On this machine's clock.
         self._earned = 0.0  # How far playing may go: a simulated time, or at the slowest paces a number of decisions.
@@ -81,6 +83,7 @@ class Player(Feed):
             self._refresh()
 
     def _obey(self, command: Command) -> None:
+        self._introduction = None
         try:
             self._carry_out(command)
         except InputError as error:
@@ -251,4 +254,6 @@ class Player(Feed):
     def _build(self, view: View) -> Frame:
         status = Status.PLAYING if self._playing else Status.ENDED if self.cursor.at_end else Status.PAUSED
         frame = self._presenter.frame(view, status, self._pace, self._subject)
+        if self._introduction:
+            frame = evolve(frame, explanation=self._introduction, asked=True)
         return evolve(frame, notice=self._notice, moves=self._moves)

@@ -73,11 +73,12 @@ def apps(simulation: Simulation) -> Records[AppRecord]:
 
 def _app(simulation: Simulation, job: Job) -> AppRecord:
     assert job.admission is not None
+    age = simulation.now - job.submit_at + job.spec.age
     if app := simulation.scheduler.apps.get(job.id):
         pods = app.running, len(app.pending), len(app.placeholders)
-        return AppRecord(app.id, app.queue.path, app.user, app.state, *pods, app.usage, job.submit_at)
+        return AppRecord(app.id, app.queue.path, app.user, app.state, *pods, app.usage, age)
     state = "Rejected" if job.admission.refusal else "Failed" if job.failed else "Completed"
-    return AppRecord(job.id, job.admission.queue, job.spec.user, state, 0, 0, 0, {}, job.submit_at)
+    return AppRecord(job.id, job.admission.queue, job.spec.user, state, 0, 0, 0, {}, age)
 
 
 def pending(simulation: Simulation) -> Records[PendingRecord]:

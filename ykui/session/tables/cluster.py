@@ -40,11 +40,11 @@ class AppRecord(NamedTuple):
     pending: int
     placeholders: int
     usage: Amounts
-    submitted: int
+    age: int
 
 
 class PendingRecord(NamedTuple):
-    """`logged` is what a live scheduler itself says of the pod."""
+    """`logged` is what a live scheduler itself says of the pod, and `key` is what it calls it."""
 
     pod: str
     queue: str
@@ -54,6 +54,7 @@ class PendingRecord(NamedTuple):
     reason: str
     detail: str
     logged: str = ""
+    key: str = ""
 
 
 class NodeRecord(NamedTuple):
@@ -69,7 +70,7 @@ class NodeRecord(NamedTuple):
 
 
 def reason_tone(reason: str) -> Tone:
-    return _REASON_TONES.get(reason, Tone.WARN)
+    return _REASON_TONES.get(reason.removesuffix("?"), Tone.WARN)
 
 
 def _text(title: str, text: Callable[[R], str], spare: int = 0, tone: Tone = Tone.PLAIN) -> Column[R]:
@@ -148,7 +149,7 @@ APPS = Table[AppRecord](
         _number("wait", lambda r: r.pending),
         _number("held", lambda r: r.placeholders, 2),
         _amounts("usage", lambda r: r.usage, 1),
-        Column(Heading("submitted", True, 4), lambda r: Toned(span(r.submitted), Tone.DIM), lambda r: r.submitted),
+        Column(Heading("age", True, 4), lambda r: Toned(span(r.age), Tone.DIM), lambda r: r.age),
     ),
     subject=lambda r: Subject("app", r.id),
     words=lambda r: f"{r.id} {r.state} {r.queue} {r.user}",
@@ -170,7 +171,7 @@ _WAITING: tuple[Column[PendingRecord], ...] = (
 PENDING = Table[PendingRecord](
     "pending",
     (*_WAITING, _reason("reason"), _prose("detail", lambda r: r.detail)),
-    subject=lambda r: Subject("pod", r.pod),
+    subject=lambda r: Subject("pod", r.key or r.pod),
     words=lambda r: f"{r.pod} {r.queue} {r.reason} {r.detail} {r.logged}",
     empty="No pod is pending.",
 )

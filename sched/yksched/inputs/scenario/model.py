@@ -75,11 +75,15 @@ class PodGroup:
     originator: bool = False
     preemptible: bool = True
     may_preempt: bool = True
-    age: int = 0
+    has_preempted: bool = False
+    ages: tuple[int, ...] = ()  # One for all, or one each. Pods with an age exist already, so wait for no gang.
     names: tuple[str, ...] = ()
     running_on: NodePerPod = NodePerPod()  # For the group's first pods.
     reserved_on: NodePerPod = NodePerPod()  # For those that follow them.
     line: int = field(default=1, eq=False)
+
+    def age_of(self, number: int) -> int:
+        return self.ages[number % len(self.ages)] if self.ages and number < self.count else 0
 
     def pod_names(self, app_id: str, numbers: range) -> list[str]:
         stem = f"{app_id}/{self.name}-"
@@ -114,6 +118,7 @@ class AppGroup:
     tags: Mapping[str, str] = field(factory=dict)
     gang: Gang | None = None
     pinned: bool = False
+    started: bool = False
     age: int = 0
     line: int = field(default=1, eq=False)
 
@@ -208,7 +213,7 @@ class Scenario:
     def with_config(self, config: Config) -> "Scenario":
         """Pinned apps were placed under the old config, so for them the new one is a reconfiguration."""
         if not any(app.pinned for app in self.apps):
-            return evolve(self, config=config)
+            return evolve(self, config=config, rollout=None)
         if problems := reload_problems(config):
             raise InputError(*problems)
         return evolve(self, rollout=config)

@@ -14,7 +14,7 @@ from yksched.inputs.scenario.references import check_references
 from yksched.inputs.scenario.workload import read_app
 from yksched.inputs.units import SECOND, milliseconds
 
-_TOP = ("version", "description", "config", "until", "grace", "nodes", "apps", "events")
+_TOP = ("version", "description", "config", "rollout", "until", "grace", "nodes", "apps", "events")
 _NODE = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned")
 _CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "kill", "config")
 
@@ -39,15 +39,17 @@ def read_scenario(documents: list[Value], file: str) -> Scenario:
     report = Report(file)
     top = Fields(documents[0], _TOP, "", report)
     scenario = Scenario(
-        config=_first_config(top),
+        config=_config(top, "config"),
         nodes=tuple(_nodes(top, value) for value in top.items("nodes")),
         apps=tuple(read_app(top, value) for value in top.items("apps")),
         events=tuple(event for value in top.items("events") if (event := _event(top, value))),
         until=top.read("until", milliseconds, None),
         grace=top.read("grace", milliseconds, SECOND),
         description=top.read("description", lambda text: values.printable(" ".join(text.split())), ""),
+        rollout=_config(top, "rollout") if "rollout" in top else None,
         file=file,
     )
+    report.problems += model.reload_problems(scenario.rollout) if scenario.rollout else ()
     report.raise_any()
     check_references(scenario, report)
     report.raise_any()
@@ -71,28 +73,28 @@ def _check_version(documents: list[Value], file: str) -> None:
         raise InputError(Problem(file, cause, line))
 
 
-def _find_config(owner: Fields) -> Found | None:
+def _find_config(owner: Fields, key: str = "config") -> Found | None:
     """The config that `owner` holds or names. None, and a problem noted, if there is none to be read."""
-    value, file = owner.value.get("config"), owner.report.file
+    value, file = owner.value.get(key), owner.report.file
     assert value is not None
     try:
         if not isinstance(value.data, str):
             return find_config([value] if value.data else [], file, repr(value.bare()))
         if value.style == "|":
             return find_config(parse_documents(value.data, file, value.line + 1), file, repr(value.data))
-        path = Path(file).parent / owner.read("config", values.name, "")
+        path = Path(file).parent / owner.read(key, values.name, "")
         if path.is_file():
             return find_config_in(path)
-        owner.complain(f"config: there is no file {path}", "config")
+        owner.complain(f"{key}: there is no file {path}", key)
     except InputError as error:
         owner.report.problems.extend(error.problems)
     except OSError as error:
-        owner.complain(f"config: {error.strerror}", "config")
+        owner.complain(f"{key}: {error.strerror}", key)
     return None
 
 
-def _first_config(top: Fields) -> Config:
-    found = _find_config(top) if "config" in top else None
+def _config(top: Fields, key: str) -> Config:
+    found = _find_config(top, key) if key in top else None
     try:
         return runnable(build_config(found)) if found else DEFAULT_CONFIG
     except InputError as error:

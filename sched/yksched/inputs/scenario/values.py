@@ -81,12 +81,18 @@ def _term(owner: Fields, term: Value) -> tuple[Requirement, ...]:
     return tuple(_requirement(owner.nested(value, ("key", "operator", "values"))) for value in values)
 
 
+def requirement_fault(operator: str, values: tuple[str, ...]) -> str | None:
+    if bool(values) == (operator in ("Exists", "DoesNotExist")) or (operator in ("Gt", "Lt") and len(values) > 1):
+        return "In and NotIn take values, Gt and Lt take one, Exists and DoesNotExist none"
+    return None
+
+
 def _requirement(fields: Fields) -> Requirement:
     fields.require("key", "operator")
     operator = fields.read("operator", one_of(*OPERATORS), "Exists")
     values = fields.each("values", printable)
-    if bool(values) == (operator in ("Exists", "DoesNotExist")) or (operator in ("Gt", "Lt") and len(values) > 1):
-        fields.complain("In and NotIn take values, Gt and Lt take one, Exists and DoesNotExist none")
+    if fault := requirement_fault(operator, values):
+        fields.complain(fault)
     return Requirement(fields.read("key", name, ""), operator, values)
 
 

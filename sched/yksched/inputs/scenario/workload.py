@@ -8,7 +8,7 @@ from yksched.inputs.scenario import values
 from yksched.inputs.scenario.model import DEFAULT_GANG_TIMEOUT, MAX_APPS, MAX_PODS, AppGroup, Gang, NodePerPod, PodGroup
 from yksched.inputs.units import milliseconds
 
-_APP = ("id", "count", "at", "every", "queue", "user", "groups", "tags", "gang", "pods", "pinned", "age")
+_APP = ("id", "count", "at", "every", "queue", "user", "groups", "tags", "gang", "pods", "pinned", "started", "age")
 _SHARED = (
     *("name", "resources", "priority", "node_selector", "node_affinity", "tolerations"),
     *("names", "age", "running_on", "reserved_on"),
@@ -16,7 +16,7 @@ _SHARED = (
 _PODS = (
     *_SHARED,
     *("count", "duration", "until", "after", "delay", "restart", "max_per_node", "required_node"),
-    *("task_group", "originator", "preemptible", "may_preempt"),
+    *("task_group", "originator", "preemptible", "may_preempt", "has_preempted"),
 )
 
 
@@ -35,6 +35,7 @@ def read_app(top: Fields, value: Value) -> AppGroup:
         tags=fields.table("tags", lambda _, text: text),
         gang=_gang(fields.section("gang", ("style", "timeout", "task_groups"))) if "gang" in fields else None,
         pinned=fields.read("pinned", values.flag, False),
+        started=fields.read("started", values.flag, False),
         age=fields.read("age", milliseconds, 0),
         line=value.line,
     )
@@ -76,6 +77,7 @@ def _pods(app: Fields, value: Value) -> PodGroup:
         originator=fields.read("originator", values.flag, False),
         preemptible=fields.read("preemptible", values.flag, True),
         may_preempt=fields.read("may_preempt", values.flag, True),
+        has_preempted=fields.read("has_preempted", values.flag, False),
     )
 
 
@@ -91,7 +93,7 @@ def _group(fields: Fields, count: int) -> PodGroup:
         count=count,
         priority=fields.read("priority", values.whole_number(-(2**31)), 0),
         constraints=values.constraints(fields),
-        age=fields.read("age", milliseconds, 0),
+        ages=fields.one_or_each("age", milliseconds),
         names=fields.each("names", values.name),
         running_on=_node_per_pod(fields, "running_on", count),
         reserved_on=_node_per_pod(fields, "reserved_on", count),
@@ -99,15 +101,13 @@ def _group(fields: Fields, count: int) -> PodGroup:
     )
     if group.names and len(group.names) != count:
         fields.complain(f"names: lists {len(group.names)} names for {count} pods", "names")
+    if fields.is_list("age") and len(group.ages) != count:
+        fields.complain(f"age: lists {len(group.ages)} ages for {count} pods", "age")
     if group.running_on.pods + group.reserved_on.pods > count:
         fields.complain(f"running_on and reserved_on name more nodes than there are pods ({count})", "running_on")
     return group
 
 
 def _node_per_pod(fields: Fields, key: str, count: int) -> NodePerPod:
-    value = fields.value.get(key)
-    if value and isinstance(value.data, list):
-        nodes = fields.each(key, values.name)
-        return NodePerPod(nodes, len(nodes))
-    node = fields.read(key, values.name, None)
-    return NodePerPod((node,), count) if node else NodePerPod()
+    nodes = fields.one_or_each(key, values.name)
+    return NodePerPod(nodes, len(nodes) if fields.is_list(key) or not nodes else count)

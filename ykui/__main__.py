@@ -1,0 +1,3 @@
+from ykui.cli.main import main
+
+main()

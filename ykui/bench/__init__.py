@@ -1,0 +1,1 @@
+"""The benchmarks. `ykui bench` and tests/benchmarks both run the one suite that is defined here."""

@@ -1,0 +1,1 @@
+"""From what people have (state dumps, manifests) to a scenario."""

@@ -1,0 +1,1 @@
+"""Kubernetes objects, read as the API server, the operators and YuniKorn's shim would read them."""

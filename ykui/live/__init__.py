@@ -1,0 +1,1 @@
+"""The client of a running YuniKorn. It only ever reads."""
