@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
-from yksched.files import read_file
+from yksched.files import read_file, read_stream
 from yksched.inputs.config.loading import build_config
 from yksched.inputs.config.wrappers import NoQueuesError, find_config
 from yksched.inputs.document import MAX_YAML_BYTES, YamlSyntaxError, parse_documents
@@ -29,10 +29,12 @@ class Verdict:
     warnings: tuple[Problem, ...] = ()
 
 
-def judge(path: Path) -> Verdict:
-    file = str(path)
+def judge(source: Path | BinaryIO) -> Verdict:
+    file = str(source) if isinstance(source, Path) else "standard input"
     try:
-        data = read_file(path, MAX_YAML_BYTES)
+        data = (
+            read_file(source, MAX_YAML_BYTES) if isinstance(source, Path) else read_stream(source, file, MAX_YAML_BYTES)
+        )
         return _judge(data, file)
     except InputError as error:
         return Verdict(file, "unusable", errors=error.problems)

@@ -11,9 +11,9 @@ from ykui.cli.output import need_terminal, say, say_json, say_table
 from ykui.live.client import Client
 from ykui.live.polling import Poller, Snapshot
 from ykui.live.recording import Recording
+from ykui.live.wording import snapshot_json
 from ykui.session.attached import records
 from ykui.session.attached.monitor import Monitor
-from ykui.wording.live import snapshot_json
 from ykui.wording.text import brief, plural, span
 
 TOKEN = "YKUI_TOKEN"

@@ -15,6 +15,7 @@ from attrs import asdict
 from yksched.files import MIB, read_file, replacing
 from yksched.inputs.fields import suggestion
 from ykui import __version__
+from ykui.bench import wording
 from ykui.bench.measuring import Result, families, measure
 from ykui.bench.suite import REFERENCE_LOOP, SUITE, Benchmark
 from ykui.bench.trials.base import WrongOutcomeError
@@ -22,7 +23,6 @@ from ykui.cli import options
 from ykui.cli.output import Exit, complain, leave, say, say_json, say_prose, say_table
 from ykui.cli.progress import progress
 from ykui.importers.items import Source
-from ykui.wording import benchmarks as wording
 
 
 @click.command("bench", epilog=f"Benchmarks: {', '.join(SUITE)}.")

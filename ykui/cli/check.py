@@ -1,6 +1,6 @@
 """`ykui check`."""
 
-from pathlib import Path
+import sys
 from typing import Any
 
 import click
@@ -29,7 +29,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
       ykui check queues.yaml
       kubectl -n yunikorn get configmap yunikorn-configs -o yaml | ykui check -
     """
-    verdicts = [judge(Path("/dev/stdin") if name == "-" else find_scenario(name)) for name in names]
+    verdicts = [judge(sys.stdin.buffer if name == "-" else find_scenario(name)) for name in names]
     if as_json:
         say_json({"valid": all(each.status == "valid" for each in verdicts), "files": list(map(_json, verdicts))})
     for verdict in () if as_json else verdicts:

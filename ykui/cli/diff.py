@@ -9,11 +9,11 @@ from yksched.inputs.scenario.model import Scenario
 from yksched.run.simulation import Simulation
 from yksched.run.summary import Summary
 from yksched.trace.files import is_trace_name, read_trace
+from ykui.analysis import wording
 from ykui.analysis.changes import Changes, Side, changes_between
 from ykui.cli import options
 from ykui.cli.output import Exit, leave, say, say_json, say_prose, say_sections, say_table
 from ykui.cli.progress import gauge_of, progress
-from ykui.wording import changes as wording
 from ykui.wording.decisions import one_line, work_change
 from ykui.wording.summaries import run_notes
 from ykui.wording.text import plural

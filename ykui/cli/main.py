@@ -48,7 +48,7 @@ def cli(context: click.Context) -> None:
     \b
     Examples:
       ykui
-      ykui why pod-slots job/worker-4
+      ykui why pod-slots job/worker-12
       ykui check queues.yaml
     """
     if context.invoked_subcommand is None:

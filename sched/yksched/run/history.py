@@ -19,7 +19,7 @@ from yksched.scheduler.asks import NEVER
 
 # Seconds of this machine. They decide where checkpoints fall, and nothing about the run.
 _SHORTEST_GAP = 0.02
-_LONGEST_GAP = 0.45
+_LONGEST_GAP = 0.6
 _COPY_COST = 2e-6  # For each pod; a node or an app counts as several.
 
 
@@ -112,7 +112,7 @@ class History:
         """Copying should take a small share of the run, yet leave little to replay."""
         workload = self.simulation.workload
         cost = _COPY_COST * (len(workload.pods) + 3 * len(workload.scheduler.nodes.by_name) + 10 * len(workload.jobs))
-        self._gap = max(_SHORTEST_GAP, min(10 * cost, _LONGEST_GAP), 2.5 * cost)
+        self._gap = max(_SHORTEST_GAP, min(4.5 * cost, _LONGEST_GAP), 2.5 * cost)
         if self._work > self._gap:
             self.checkpoints = thinned([*self.checkpoints, Checkpoint.of(self.simulation)])
             self._work = 0.0

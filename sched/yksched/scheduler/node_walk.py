@@ -35,7 +35,7 @@ class NodeWalker:
         index = self._resume(ask, *self._reached[shape]) if remember and shape in self._reached else 0
         count = len(entries)
         while index < count and entries[index][2].veto(ask):
-            index += 1
+            index = index + 1 if index or not self.remember or self.pool.sizes_for(shape) else count
         if remember and index:
             self._reached[shape] = (entries[index][:2] if index < count else _END), self.pool.version
         elif remember:
@@ -55,7 +55,7 @@ class NodeWalker:
         node, version = self._tightest.get(shape, (None, -1))
         if version != self.pool.version or not self.remember:
             sizes = self.pool.sizes_for(shape)
-            tried = (node for _, _, node in self.pool.open if node.size in sizes)
+            tried = (node for _, _, node in (self.pool.open if sizes else ()) if node.size in sizes)
             node = min(tried, key=lambda node: node.slack(shape.request), default=None)
             self._tightest[shape] = node, self.pool.version
         return node

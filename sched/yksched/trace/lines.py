@@ -5,6 +5,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from yksched.decisions import Decision, Op
+from yksched.inputs.fields import suggestion
 
 VERSION = 1
 _TEXTS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
@@ -45,7 +46,7 @@ def from_object(line: Any) -> Decision:
             if not (isinstance(value, str) and value.isprintable()):
                 raise ValueError(f"{key} must be text without control characters")
         elif key != "t" and key not in _NUMBERS:
-            raise ValueError(f"unknown key {key!r}")
+            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXTS, *_NUMBERS))}")
         elif type(value) is not int or not 0 <= value < 2**63:
             raise ValueError(f"{key} must be a whole number that is not negative")
     for key in _REQUIRED.get(op, ("t", "pod", "node")):

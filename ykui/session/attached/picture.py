@@ -5,6 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from ykui.live import wording
 from ykui.live.mirror import BLIND_SPOT
 from ykui.live.polling import Snapshot
 from ykui.session.attached import records
@@ -16,7 +17,6 @@ from ykui.session.requests import STATS, Query, View
 from ykui.session.tables import cluster
 from ykui.session.tables.history import DECISIONS, DecisionRecord
 from ykui.session.tables.paging import Pager, Records, Table
-from ykui.wording import live as wording
 from ykui.wording.decisions import one_line
 from ykui.wording.text import Explanation, brief
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ykui.live.metrics import Counters, Rates
+from ykui.live.wording import NOT_EXPORTED, wall_clock
 from ykui.session.frames import Card, Heading
 from ykui.session.tables.paging import Column, Table
-from ykui.wording.live import NOT_EXPORTED, wall_clock
 from ykui.wording.text import machine_time
 
 

@@ -6,10 +6,10 @@ from itertools import accumulate
 from yksched.resources import least, total
 from ykui.live.mirror import is_uncertain
 from ykui.live.polling import Snapshot
+from ykui.live.wording import UNKNOWN, waited
 from ykui.session.tables.cluster import AppRecord, NodeRecord, PendingRecord, QueueRecord
 from ykui.session.tables.paging import Records
 from ykui.wording.blockers import in_short
-from ykui.wording.live import UNKNOWN, waited
 
 
 def _lineage(path: str) -> list[str]:

@@ -1,6 +1,6 @@
 """A place in a run, and the ways to move it. No clock of this machine and no threads: the player adds those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from yksched.decisions import Decision, Op
 from yksched.inputs.scenario.model import Scenario
@@ -8,6 +8,7 @@ from yksched.run.history import END, Goal, History
 from ykui.session.breakpoints import Breakpoint
 
 KeepGoing = Callable[[], bool]
+_BATCH = 16  # Steps between looks at the golden and at the keyboard.
 START = Goal("tick", 0)
 MARKED = (Op.REJECT, Op.PREEMPT)
 
@@ -15,7 +16,7 @@ MARKED = (Op.REJECT, Op.PREEMPT)
 class Cursor:
     """`shown` decisions lie behind it. One step can write several, so the simulation may be a few ahead."""
 
-    def __init__(self, scenario: Scenario, golden: Sequence[Decision] | None = None) -> None:
+    def __init__(self, scenario: Scenario, golden: list[Decision] | None = None) -> None:
         self.history = History(scenario)
         self.golden = golden
         self.shown = 0
@@ -74,22 +75,17 @@ class Cursor:
         """Go forward towards a goal. Returns the breakpoint that was hit, or whether it stopped at the divergence."""
         history, simulation = self.history, self.history.simulation
         breakpoints = self.breakpoints if breaking else []
-        watching = bool(breakpoints) or self.golden is not None
         last = goal.value if goal.measure == "written" else END.value
-        while True:
-            if not watching:
-                self.shown = min(last, simulation.written)
-            elif self.shown < simulation.written and (stop := self._reveal(min(last, simulation.written), breakpoints)):
-                return stop
-            most = goal.cycles_to_go(simulation)
-            if not most or not keep_going():
-                self.catch_up()
-                return False
+        while not (stop := self._reveal(min(last, simulation.written), breakpoints)):
+            if not (goal.cycles_to_go(simulation) and keep_going()):
+                break
             cycle = simulation.cycle
-            history.step(most)
+            for _ in range(1 if breakpoints else _BATCH):
+                if most := goal.cycles_to_go(simulation):
+                    history.step(most)
             if breakpoints and simulation.cycle == cycle + 1 and (hit := self._cycle_hit()):
-                self.catch_up()
                 return self._reveal(simulation.written, []) or hit
+        return stop
 
     def go_to_previous_hit(self, keep_going: KeepGoing) -> Breakpoint | None:
         log, simulation = self.history.log, self.history.simulation
@@ -115,17 +111,23 @@ class Cursor:
                 self._queue_of[decision.subject] = decision.queue
             elif decision.op in MARKED:
                 self.marked[decision.op].append(index)
-            if self.golden is not None and self.divergence is None and not self.matches(index):
-                self.divergence = index
+        fresh = slice(self._indexed, len(decisions))
+        if self.golden is not None and self.divergence is None and decisions[fresh] != self.golden[fresh]:
+            self.divergence = next(index for index in range(fresh.start, fresh.stop) if not self.matches(index))
         self._indexed = len(decisions)
 
     def _reveal(self, count: int, breakpoints: list[Breakpoint]) -> Breakpoint | bool:
         self.catch_up()
-        while self.shown < count:
-            self.shown += 1
-            if stop := self.at_divergence or self._decision_hit(self.shown - 1, breakpoints):
-                return stop
-        return False
+        diverges = self.divergence is not None and self.shown <= self.divergence < count
+        count = self.divergence + 1 if diverges and self.divergence is not None else count
+        for index in range(self.shown, count) if breakpoints else ():
+            if hit := self._decision_hit(index, breakpoints):
+                self.shown = index + 1
+                return hit
+        if diverges:
+            self.step(count - self.shown)  # A batch may have run past it.
+        self.shown = max(self.shown, count)
+        return diverges
 
     def _decision_hit(self, index: int, breakpoints: list[Breakpoint]) -> Breakpoint | None:
         decision = self.history.decisions[index]

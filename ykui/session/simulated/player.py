@@ -1,6 +1,5 @@
 """Plays a scenario at a pace, and carries out the debugger's commands."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 
@@ -33,7 +32,7 @@ class Programme:
     """What to play, and how to begin. A fork brings the `text` of its scenario, and opens on the imported state."""
 
     scenario: Scenario
-    golden: Sequence[Decision] | None = None
+    golden: list[Decision] | None = None
     paused: bool = False
     breakpoints: tuple[Breakpoint, ...] = ()
     start: Goal | None = None

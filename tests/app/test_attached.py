@@ -1,0 +1,65 @@
+from queue import SimpleQueue
+
+from tests.support.driving import driving, in_a_loop
+from yksched import Simulation, load_scenario
+from ykui.live.client import Client
+from ykui.live.polling import Poller
+from ykui.session.attached.monitor import Monitor
+
+
+class Stepped(Poller):
+    """Each poll waits for the test, and is of the moment that the test names."""
+
+    def __init__(self, server):
+        super().__init__(Client(server.url), clock=lambda: server.second)
+        self.server, self.moments = server, SimpleQueue()
+
+    def poll(self):
+        self.server.second = self.moments.get()
+        return super().poll()
+
+
+@in_a_loop
+async def test_the_three_moments_in_turn_then_a_dropped_connection(server):
+    poller = Stepped(server)
+    monitor = Monitor(poller, 0.01)
+    poller.moments.put(10)
+    async with driving(monitor, monitor.fork) as ui:
+        await ui.press("3")
+        await ui.sees("live", "00:00:10 UTC", "root.sandbox.dev", "Pending 4", "not exported")
+        poller.moments.put(50)
+        await ui.sees("00:00:50 UTC", "│ 10.1 ", "188 µs", "0.125", "Apps 5")
+        poller.moments.put(90)
+        await ui.press("5")
+        await ui.sees("254 µs", "Pending 5", "wide/task-1", "user_limit", "Not enough user quota")
+        await ui.press("enter")
+        await ui.sees("YuniKorn's own log", "884×", "ykui's simulation", "vcore 6 + 2 > 6")
+        server.routes["*"] = lambda handler: handler.connection.close()
+        poller.moments.put(90)
+        await ui.sees("stale", "retrying", "wide/task-1")
+        server.routes.clear()
+        server.lowest_event, server.instance = 5, "restarted"
+        poller.moments.put(90)
+        await ui.press("escape", "1")
+        await ui.answer("slash", "gap")
+        await ui.sees("● live", "YuniKorn restarted", "5 events lost")
+
+
+@in_a_loop
+async def test_a_fork_opens_paused_runs_saves_and_tries_another_config(server, tmp_path, write):
+    monitor = Monitor(Poller(Client(server.url)), 60)
+    generous = write("q.yaml", "partitions: [{name: default, queues: [{name: root, queues: [{name: adhoc}]}]}]")
+    async with driving(monitor, monitor.fork) as ui:
+        await ui.press("f")
+        await ui.sees("fork", "paused", "11 run", "5 wait", "Left out")
+        await ui.answer("w", tmp_path / "saved.yaml")
+        await ui.press("end")
+        await ui.sees("ended", "5 wait")
+        await ui.answer("t", generous)
+        await ui.sees("paused")
+        await ui.press("end")
+        await ui.sees("ended", "12 run")
+        await ui.press("f")
+        await ui.sees("● live")
+    assert list(Simulation(load_scenario(tmp_path / "saved.yaml")).run())[-1].running == 11
+    assert sum("statedump" in path for path, _ in server.requests) == 1

@@ -1,0 +1,96 @@
+"""That the benchmarks measure what they claim to. Nothing here depends on how long anything takes."""
+
+import json
+import sys
+import time
+
+import pytest
+
+from yksched.run.simulation import Simulation
+from yksched.scheduler.preemption.search import Search
+from ykui.bench.allocations import count_allocations
+from ykui.bench.interval import t_quantile
+from ykui.bench.measuring import change
+from ykui.bench.suite import SUITE
+from ykui.bench.trials.base import WrongOutcomeError
+
+
+@pytest.fixture(scope="module")
+def throughput():
+    return SUITE["throughput-500"].start()
+
+
+def test_every_round_starts_from_fresh_state(throughput):
+    for _ in range(2):
+        throughput.prepare()
+        throughput.operate()
+        assert throughput.check()["pods"] == 10_000
+
+
+def test_no_ask_is_submitted_before_the_timer_starts(throughput):
+    throughput.prepare()
+    assert not throughput.simulation.scheduler.apps and not throughput.simulation.workload.pods
+
+
+def test_the_end_is_known_without_polling(throughput, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("it slept"))
+    throughput.prepare()
+    throughput.operate()
+    assert throughput.simulation.finished and throughput.simulation.cycle == 10_001
+
+
+def test_a_result_has_rates_tried_counts_bytes_and_allocations(ykui):
+    pytest.importorskip("memray")
+    (result,) = ykui("bench", "throughput-500", "--samples", "3", "--json").json["benchmarks"]
+    assert result["pods_per_second"] == pytest.approx(10_000 / result["mean"])
+    assert [round(result["facts"][name]) for name in ("apps_tried", "nodes_tried")] == [1, 1]
+    assert result["bytes"] > result["allocations"] > 10_000 and result["error"] > 0
+
+
+def test_without_memray_allocations_are_not_measured(throughput, ykui, monkeypatch):
+    monkeypatch.setitem(sys.modules, "memray", None)
+    assert count_allocations(throughput) is None
+    assert "not measured" in ykui("bench", "user-limit-on-demand", "--samples", "1").out
+
+
+@pytest.mark.parametrize("name", ["throughput-500", "veto-constraint-mismatch-cold", "user-limit-on-demand"])
+def test_a_benchmark_cannot_pass_by_doing_nothing(name, monkeypatch):
+    trial = SUITE[name].start()
+    trial.prepare()
+    monkeypatch.setattr(Simulation, "run", lambda *_: iter(()))
+    monkeypatch.setattr(Simulation, "run_cycle", lambda *_: [])
+    trial.operate()
+    with pytest.raises(WrongOutcomeError):
+        trial.check()
+
+
+@pytest.mark.parametrize(
+    ("name", "searches"), [("veto-constraint-mismatch-cold", 3), ("veto-constraint-mismatch-warm", 0)]
+)
+def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
+    trial, runs, run = SUITE[name].start(), [], Search.run
+    monkeypatch.setattr(Search, "run", lambda search: runs.append(search) or run(search))
+    for _ in range(3):
+        trial.prepare()
+        trial.operate()
+        trial.check()
+    assert len(runs) == searches
+
+
+def test_the_interval_is_jmhs():
+    assert [round(t_quantile(freedom), 4) for freedom in (9, 19)] == [4.7809, 3.8834]
+    assert t_quantile(99) * 507_676.348 / 10 == pytest.approx(172_179.897, abs=0.001)
+
+
+def test_a_change_is_real_only_beyond_the_intervals(ykui, write):
+    assert [change((10, 1), new) for new in ((11.9, 1), (20, 1), (20, None))] == [None, 2, None]
+    saved = write(
+        "old.json", json.dumps({"benchmarks": [{"name": "user-limit-on-demand", "mean": 900.0, "error": 1.0}]})
+    )
+    result = ykui(
+        "bench", "user-limit-on-demand", "--samples", "4", "--no-allocations", "--compare", saved, "--save", saved
+    )
+    assert (
+        "really 100% faster than the saved" in result.out
+        and json.loads(saved.read_text())["benchmarks"][0]["samples"] == 4
+    )

@@ -1,0 +1,105 @@
+import base64
+import gzip
+import json
+import textwrap
+
+import pytest
+
+from tests.support.building import app, config, node, pods, scenario_text
+from tests.support.recorded import REST
+
+BAD = """\
+partitions:
+  - name: default
+    queues:
+      - name: root
+        submitacl: '*'
+        queues:
+          - name: a
+            resources: {guaranteed: {vcore: 4}, max: {vcore: 2}}
+"""
+GOOD = BAD.replace("vcore: 4", "vcore: 1")
+CONFIGMAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: yunikorn-configs}\n"
+WRAPPERS = {
+    "bare": ("", 0),
+    "configmap": (f"{CONFIGMAP}data:\n  queues.yaml: |\n", 4),
+    "helm": ("yunikornDefaults:\n  queues.yaml: |\n", 4),
+    "umbrella": ("yunikorn:\n  yunikornDefaults:\n    queues.yaml: |\n", 6),
+    "second document": (f"kind: Service\n---\n{CONFIGMAP}data:\n  queues.yaml: |\n", 4),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_an_error_has_the_line_in_the_users_own_file(name, ykui, write):
+    head, indent = WRAPPERS[name]
+    result = ykui("check", write("q.yaml", head + textwrap.indent(BAD, " " * indent)))
+    assert result.code == 1
+    assert f"q.yaml:{head.count(chr(10)) + 8}: queue root.a: its guarantee is above its own maximum" in result.out
+    assert ykui("check", write("q.yaml", head + textwrap.indent(GOOD, " " * indent))).out.endswith("valid config\n")
+
+
+def test_gzipped_binary_data_the_rest_reply_and_standard_input(ykui, write):
+    zipped = f"{CONFIGMAP}binaryData:\n  queues.yaml.gz: {base64.b64encode(gzip.compress(BAD.encode())).decode()}\n"
+    assert "q.yaml:5: queues.yaml.gz:8: queue root.a" in ykui("check", write("q.yaml", zipped)).out
+    assert ykui("check", REST / "t090s/ws/v1/config.yaml").code == 0
+    assert ykui("check", "-", stdin=BAD).code == 1
+
+
+@pytest.mark.parametrize(("content", "words"), [("replicas: 1", "holds no queues"), (b"\x89PNG\0", "not UTF-8")])
+def test_a_file_with_nothing_to_judge_is_unusable(content, words, ykui, write):
+    result = ykui("check", write("q.yaml", content))
+    assert result.code == 2 and words in result.err
+
+
+def guaranteed(name, **more):
+    return {"name": name, "resources": {"guaranteed": {"vcore": 1}}, **more}
+
+
+UNDER_ROOT = [{"name": "user", "create": True, "parent": {"name": "fixed", "value": "root"}}]
+CONFIG_TRAPS = {
+    "chart ignores queues under yunikornConfig": {"yunikornConfig": {"queues.yaml": GOOD}},
+    "YuniKorn calls it vcore": config({"name": "a", "resources": {"max": {"cpu": 4}}}),
+    "memory has no unit": config({"name": "a", "resources": {"max": {"memory": 4000}}}),
+    "did you mean 'preemption.delay'": config({"name": "a", "properties": {"preemption.dely": "1s"}}),
+    "'FAIR' is not one of": config({"name": "a", "properties": {"application.sort.policy": "FAIR"}}),
+    "no submit ACL": {"partitions": [{"name": "default", "queues": [{"name": "root", "queues": [{"name": "a"}]}]}]},
+    "rejects every app": config({"name": "a"}, placementrules=[{"name": "tag"}]),
+    "means the queue root.root": config({"name": "a"}, placementrules=UNDER_ROOT),
+    "acts as allow": config({"name": "a"}, placementrules=[{"name": "provided", "filter": {"type": "Deny"}}]),
+    "its limits never apply": config({"name": "Team", "limits": [{"users": ["*"], "maxapplications": 1}]}),
+    "switched off in the partition": config(guaranteed("a"), {"name": "b"}, preemption={"enabled": False}),
+    "leaves no victim in reach": config(guaranteed("a", properties={"preemption.policy": "fence"}), {"name": "b"}),
+    "has preemption disabled": config(guaranteed("a"), {"name": "b", "properties": {"preemption.policy": "disabled"}}),
+    "does not protect it from root.ab": config(guaranteed("a"), guaranteed("ab")),
+    "all zeros limits nothing": config({"name": "a", "resources": {"max": {"vcore": 0}}}),
+    "no partition called default": {"partitions": [{"name": "gpu", "queues": [{"name": "root", "submitacl": "*"}]}]},
+}
+
+
+def gang(members, vcore):
+    return {"task_groups": [{"name": "g", "members": members, "resources": {"vcore": vcore}}]}
+
+
+SCENARIO_TRAPS = {
+    "placeholders (vcore 1) are smaller than the p pods (vcore 2)": app(
+        "x", pods("p", 2, task_group="g"), gang=gang(1, 1)
+    ),
+    "it needs vcore 7, and all nodes together have vcore 6": app("x", gang=gang(7, 1)),
+    "the nodes hold 2 of 3": app("x", gang=gang(3, 2)),
+    "p fits no node: it asks for vcore 4": app("x", pods("p", 4)),
+    "none has the labels zone=b": app("x", pods("p", 1, node_selector={"zone": "b"})),
+    "will be rejected": app("x", queue="root.nowhere"),
+}
+
+
+@pytest.mark.parametrize("words", [*CONFIG_TRAPS, *SCENARIO_TRAPS])
+def test_a_trap_is_a_warning_and_no_failure(words, ykui, write):
+    nodes = [node("n", 3, count=2)]
+    text = (
+        json.dumps(CONFIG_TRAPS[words], indent=1)
+        if words in CONFIG_TRAPS
+        else scenario_text(nodes=nodes, apps=[SCENARIO_TRAPS[words]])
+    )
+    result = ykui("check", write("f.yaml", text), "--json")
+    (warning,) = result.json["files"][0]["warnings"]
+    assert result.code == 0 and words in warning["cause"] and warning["line"]

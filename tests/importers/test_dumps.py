@@ -1,0 +1,180 @@
+import json
+
+import pytest
+
+from tests.support.building import config
+from tests.support.recorded import REST, dump_at
+from yksched import load_scenario
+from yksched.resources import nonzero
+from yksched.run.history import Goal, History
+from ykui.bench.trials.commands import large_dump
+
+GPU_TAINT = {"key": "gpu", "effect": "NoSchedule"}
+
+
+@pytest.fixture
+def imported(ykui, write, tmp_path):
+    """The run of a dump's scenario, at the dump's own moment."""
+
+    def run(dump, *more):
+        result = ykui("import", write("dump.json", json.dumps(dump)), "-o", "s.yaml", "--force", *more)
+        assert result.code == 0, result.err
+        history = History(load_scenario(tmp_path / "s.yaml"))
+        history.run_due_actions()
+        return history
+
+    return run
+
+
+def recorded(second=90):
+    return json.loads(dump_at(second).read_text())
+
+
+def app_in(dump, app_id):
+    return next(app for app in dump["applications"] if app["applicationID"] == app_id)
+
+
+def queues_of(queue):
+    return [queue, *(each for child in queue.get("children", ()) for each in queues_of(child))]
+
+
+@pytest.mark.parametrize("second", [10, 50, 90])
+def test_every_pod_is_on_its_node_with_the_same_usage_and_the_same_pods_waiting(second, imported):
+    dump = recorded(second)
+    history = imported(dump)
+    history.seek(Goal("now", 1000))
+    simulation, apps = history.simulation, dump["applications"]
+    placed = {each["allocationKey"]: each["nodeId"] for app in apps for each in app.get("allocations", ())}
+    waiting = {each["allocationKey"]: None for app in apps for each in app.get("requests", ())}
+    assert {name: ask.node for name, ask in simulation.workload.pods.items()} == placed | waiting
+    for queue in queues_of(dump["queues"][0]):
+        assert nonzero(simulation.scheduler.queue(queue["queuename"]).usage) == queue.get("allocatedResource", {})
+    for node in dump["nodes"][0]["nodesInfo"]:
+        own = simulation.scheduler.nodes.by_name[node["nodeID"]]
+        assert (nonzero(own.free), list(own.reservations)) == (node["available"], node.get("reservations", []))
+
+
+@pytest.mark.parametrize("at", [(), ("--at", "0s")])
+def test_why_agrees_with_the_cluster_that_was_dumped(at, imported, ykui):
+    for pod in (ask.name for ask in imported(recorded()).simulation.workload.pods.values() if not ask.node):
+        ours, theirs = (
+            ykui("why", "s.yaml", pod, "--json", *at).json,
+            ykui("why", REST / "cluster.yaml", pod, "--at", "90s", "--json").json,
+        )
+        assert [ours.get(key) for key in ("reason", "queue", "over", "nodes")] == [
+            theirs.get(key) for key in ("reason", "queue", "over", "nodes")
+        ]
+        assert not at or ours["waited"] == theirs["waited"] + 100
+
+
+def test_under_another_config_pinned_apps_stay_and_that_is_said(imported, ykui, write):
+    imported(recorded())
+    other = write("q.yaml", json.dumps(config({"name": "default"}, {"name": "adhoc"})))
+    result = ykui("diff", "s.yaml", "--config", other, "--json").json
+    assert (result["moved"], result["rejected"]) == ([], [])
+    assert "6 pinned apps stayed where they were" in result["notes"][0]
+    assert result["queues"]["root.adhoc"]["after"]["waiting"] < result["queues"]["root.adhoc"]["before"]["waiting"]
+    assert imported(recorded(), other).simulation.scheduler.queue("root.etl").draining
+
+
+def with_shim(dump, **pod):
+    """As a real cluster has it: a pod's key is its uid, and the shim knows its name and what it selects."""
+    tags = {"kubernetes.io/meta/podName": "wide-1", "kubernetes.io/meta/namespace": "etl"}
+    app_in(dump, "wide")["requests"][0] |= {"allocationKey": "uid-1", "allocationTags": tags}
+    big = {"nodeID": "big", "capacity": {"vcore": 64_000, "memory": 1 << 40, "pods": 9}, "schedulable": True}
+    dump["nodes"][0]["nodesInfo"].append(big)
+    nodes = {"big": {"labels": {"pool": "gpu", "kubernetes.io/hostname": "big"}, "taints": [GPU_TAINT]}}
+    return dump | {
+        "rmDiagnostics": {"cache": {"nodes": nodes, "pods": {"etl/wide-1": {"name": "wide-1", "uid": "uid-1", **pod}}}}
+    }
+
+
+def test_the_shim_supplies_names_labels_taints_and_selectors(imported, ykui):
+    imported(with_shim(recorded()))
+    assert ykui("why", "s.yaml", "wide-1", "--json").json["nodes"]["taint"] == 1
+    imported(with_shim(recorded(), nodeSelector={"pool": "cpu"}, tolerations=[GPU_TAINT]))
+    assert ykui("why", "s.yaml", "wide-1", "--json").json["nodes"]["selector"] == 1
+
+
+def test_a_missing_toleration_is_assumed_unless_the_log_blames_the_taint(imported, ykui, tmp_path):
+    dump = with_shim(recorded(), nodeSelector={"pool": "gpu"})
+    imported(dump)
+    assert ykui("why", "s.yaml", "wide-1", "--json").json["node"] == "big"
+    assert "The dump has no tolerations" in (tmp_path / "s.yaml").read_text()
+    app_in(dump, "wide")["requests"][0]["allocationLog"] = [
+        {"message": "node(s) had untolerated taint {gpu: }", "count": 1}
+    ]
+    imported(dump)
+    assert ykui("why", "s.yaml", "wide-1", "--json").json["reason"] == "no_node"
+
+
+def test_a_gang_keeps_its_placeholders_and_what_is_left_of_its_timeout(imported):
+    scheduler = imported(recorded(50)).simulation.scheduler
+    assert (len(scheduler.apps["nightly"].placeholders), scheduler.apps["nightly"].placeholder_deadline) == (
+        3,
+        900_000 - 30_100,
+    )
+
+
+def test_the_pods_that_a_gathering_gang_holds_back_come_from_the_shim(imported, ykui):
+    dump = recorded(50)
+    nightly = app_in(dump, "nightly")
+    nightly["requests"] = [nightly["allocations"].pop()]
+    held = {"name": "exec-1", "uid": "u", "schedulerName": "yunikorn", "labels": {"applicationId": "nightly"}}
+    held |= {
+        "annotations": {"yunikorn.apache.org/task-group-name": "executor"},
+        "containers": [{"resources": {"requests": {"cpu": "3"}}}],
+    }
+    history = imported(dump | {"rmDiagnostics": {"cache": {"pods": {"default/exec-1": held}}}})
+    assert "exec-1" not in history.simulation.workload.pods
+    assert ykui("why", "s.yaml", "exec-1", "--at", "5s", "--json").json["placeholder"] == "nightly/tg-executor-0"
+
+
+def test_a_dynamic_queue_keeps_its_namespaces_quota_and_an_app_its_state(imported):
+    dump = recorded()
+    queues_of(dump["queues"][0])[-1]["maxResource"] = {"vcore": 3500}
+    app_in(dump, "query-2")["applicationState"] = "Running"
+    app_in(dump, "toy")["requests"][0]["triggeredPreemption"] = True
+    simulation = imported(dump).simulation
+    assert simulation.scheduler.queue("root.sandbox.dev").maximum == {"vcore": 3500}
+    assert (
+        simulation.scheduler.apps["query-2"].state == "Running"
+        and simulation.workload.pods["toy/worker-3"].has_preempted
+    )
+
+
+def test_waiting_pods_keep_their_order(imported):
+    dump = recorded()
+    asks = app_in(dump, "query-2")["requests"]
+    asks[1]["requestTime"] -= 10**9
+    asks.append(asks[0] | {"allocationKey": "urgent", "priority": "7"})
+    order = [ask.name for ask in imported(dump).simulation.scheduler.apps["query-2"].pending]
+    assert order == ["urgent", "query-2/worker-1", "query-2/worker-0"]
+
+
+def test_like_nodes_and_pods_are_folded(imported):
+    scenario = imported(large_dump(50, 500)).simulation.scenario
+    assert (len(scenario.nodes), scenario.pod_count) == (1, 500)
+    assert max(len(app.pods) for app in scenario.apps) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"vcore": 8000', '"vcore": "lots"', "capacity.vcore: 'lots' is not a whole number"),
+        ('"applications": [', '"aplications": [', "did you mean 'applications'?"),
+        ('"nodeID": "worker-1"', '"nodeID": "worker-0"', "two nodes are called 'worker-0'"),
+        ('"nodeID": "worker-1"', '"nodeID": "w\\u001b[2J"', "control or invisible"),
+        ('"logLevel"', "", "not valid JSON"),
+    ],
+)
+def test_a_fault_has_its_line_and_nothing_is_written(old, new, words, ykui, write, tmp_path):
+    result = ykui("import", write("d.json", dump_at(90).read_text().replace(old, new)).name, "-o", "s.yaml")
+    assert result.code == 2 and words in result.err and result.err.split(":")[1].isdecimal()
+    assert not (tmp_path / "s.yaml").exists()
+
+
+def test_nothing_is_overwritten_unless_forced(ykui, write):
+    old = write("s.yaml", "mine")
+    assert ykui("import", dump_at(10), "-o", old).code == 2 and old.read_text() == "mine"
+    assert ykui("import", dump_at(10), "-o", old, "--force").code == 0 and "version: 1" in old.read_text()

@@ -1,0 +1,84 @@
+"""Changes that write no line, and so are easy to miss when idle cycles are skipped. The corpus does not catch them."""
+
+from tests.support.building import app, config, node, pods, scenario
+from yksched import Simulation
+from yksched.run.cycle_log import CycleLog
+from yksched.scheduler.shortcuts import ALL_SHORTCUTS, PLAIN
+
+
+def agreed(built):
+    """Every decision and every cycle's counts, which must be those of a run that skips nothing."""
+    runs = []
+    for shortcuts in (PLAIN, ALL_SHORTCUTS):
+        log, simulation = CycleLog(), Simulation(built, shortcuts)
+        decisions = [(each, each.apps_tried, each.nodes_tried) for each in simulation.run(log)]
+        runs.append((decisions, [(*log[index][:7], log[index].cycles) for index in range(len(log))]))
+    assert runs[0] == runs[1]
+    assert simulation.skipped > simulation.cycle / 2
+    return [decision for decision, _, _ in runs[0][0]], runs[0][1]
+
+
+def test_a_failed_attempt_sets_the_phase_of_the_next():
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 2}}}, {"name": "b"}
+    apps = [app("squatter", pods("p", 2, priority=9), queue="root.b"), app("owner", pods("p", 2), at="1s")]
+    apps.append(app("victim", pods("p", 2, running_on="late"), queue="root.b", at="70s"))
+    events = [{"at": "70s", "add_nodes": node("late", 2)}]
+    decisions, _ = agreed(scenario(config=config(*queues), nodes=[node("n", 2)], apps=apps, events=events, until="2m"))
+    assert [each.t for each in decisions if each.op == "preempt"] == [76_000]
+
+
+def test_a_back_off_is_a_change():
+    queue = {"name": "a", "properties": {"application.unschedasks.backoff": "1"}}
+    _, rows = agreed(
+        scenario(
+            config=config(queue),
+            nodes=[node("n", 2), node("m", 2)],
+            apps=[app("x", pods("p", 3, count=2))],
+            until="70s",
+        )
+    )
+    assert [(time, apps_tried) for _, time, _, apps_tried, *_ in rows][:4] == [
+        (0, 1),
+        (100, 0),
+        (30_000, 1),
+        (30_100, 0),
+    ]
+
+
+def test_joining_the_starting_set_is_a_change():
+    """A daemon too large for its node ends the cycle with no line, and takes the queue's one slot."""
+    apps = [app("first", pods("p", 9, node_selector={"no": "such"})), app("second", pods("p", 3, required_node="n"))]
+    built = scenario(
+        config=config({"name": "a", "maxapplications": 1}), nodes=[node("n", 2), node("m", 9)], apps=apps, until="20s"
+    )
+    _, rows = agreed(built)
+    assert [apps_tried for _, _, _, apps_tried, *_ in rows] == [2, 1]
+
+
+def test_a_score_that_is_stored_again_is_a_change():
+    """An explicit zero of an overdrawn type is refused late, after its node's stale score has been renewed."""
+    nodes = [{"name": name, "capacity": {"vcore": 4, "memory": 9}} for name in "abc"]
+    nodes[0]["occupied"] = {"vcore": 2}
+    over = app("over", {"name": "p", "resources": {"memory": 2}, "running_on": "c"})
+    zero = app("zero", {"name": "p", "resources": {"vcore": 1, "memory": 0}}, at="1s")
+    queues = {"name": "a", "resources": {"max": {"memory": 1}}}, {"name": "b"}
+    later = app("later", pods("p", 1), queue="root.b", at="1500ms")
+    decisions, _ = agreed(scenario(config=config(*queues), nodes=nodes, apps=[over, zero, later], until="1m"))
+    assert [each.node for each in decisions if each.op == "allocate"] == ["c", "b"]
+
+
+def test_a_queue_that_is_removed_in_an_idle_stretch_is_gone_for_the_next_app():
+    apps = [app("early", pods("p", 1, duration="1s"), queue="root.b"), app("late", queue="root.b.c", at="45s")]
+    rules = [{"name": "provided", "create": True}]
+    decisions, _ = agreed(
+        scenario(config=config({"name": "a"}, placementrules=rules), nodes=[node("n", 1)], apps=apps, until="1m")
+    )
+    assert [each.queue for each in decisions if each.op == "accept"] == ["root.b", "root.b.c"]
+
+
+def test_asks_beyond_a_leafs_ten_attempts_get_their_turn_in_the_next_cycle():
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 1}}}, {"name": "b"}
+    hopeless = app("a-first", pods("p", 1, count=10, node_selector={"no": "such"}), at="1s")
+    apps = [app("squatter", pods("p", 1), queue="root.b"), hopeless, app("b-second", pods("p", 1), at="1s")]
+    decisions, _ = agreed(scenario(config=config(*queues), nodes=[node("n", 1)], apps=apps, until="1m"))
+    assert [each.t for each in decisions if each.op == "preempt"] == [31_100]

@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.building import app, node, pods, scenario, trace
+from tests.support.strategies import scenarios
+from yksched import Simulation, load_scenario
+from yksched.run import history as history_module
+from yksched.run.checkpoints import Checkpoint, thinned
+from yksched.run.history import END, Goal
+from yksched.trace.lines import to_line
+from ykui.session.frames import Status, Subject
+from ykui.session.requests import Query, View
+from ykui.session.simulated.cursor import Cursor
+from ykui.session.simulated.pace import PACES
+from ykui.session.simulated.presenter import Presenter
+from ykui.shipped import FOLDER
+
+TABLES = ("decisions", "cycles", "queues", "apps", "pending", "nodes")
+moves = st.one_of(
+    st.tuples(st.just("step"), st.integers(-5, 12)),
+    st.tuples(st.just("step_cycles"), st.integers(-30, 90)),
+    st.tuples(st.just("go_to"), st.builds(Goal, st.sampled_from(["written", "cycle"]), st.integers(0, 300))),
+    st.tuples(st.just("go_to"), st.builds(Goal, st.just("now"), st.integers(0, 80_000))),
+    st.tuples(st.just("ask"), st.tuples(st.sampled_from(TABLES), st.integers(0, 50))),
+)
+
+
+def state(simulation):
+    scheduler = simulation.scheduler
+    return (
+        (simulation.now, simulation.cycle, simulation.written, simulation.finished),
+        {
+            name: (ask.node, ask.reserved, ask.leaving, ask.attempted_at)
+            for name, ask in simulation.workload.pods.items()
+        },
+        {name: (node.free, node.score) for name, node in scheduler.nodes.by_name.items()},
+        {queue.path: (queue.usage, queue.priority, queue.running_apps) for queue in scheduler.root.subtree()},
+        {name: (app.state, app.backoff_until) for name, app in scheduler.apps.items()},
+        scheduler.ledgers.bindings,
+    )
+
+
+def ask(presenter, table, number):
+    view = View(Query(table, top=0, height=100))
+    rows = presenter.frame(view, Status.PAUSED, PACES[0], None).page.rows
+    if rows:
+        assert presenter.frame(view, Status.PAUSED, PACES[0], rows[number % len(rows)].subject).explanation.headline
+
+
+@given(scenarios(), st.lists(moves, min_size=4, max_size=14))
+def test_any_mix_of_steps_seeks_and_questions_is_a_straight_run(built, mix):
+    with pytest.MonkeyPatch.context() as patch:  # Checkpoints fall thickly, so that they are really used.
+        patch.setattr(history_module, "_SHORTEST_GAP", 0.0005)
+        patch.setattr(history_module, "_COPY_COST", 0)
+        cursor = Cursor(built)
+        presenter = Presenter(cursor, "")
+        for name, argument in mix:
+            ask(presenter, *argument) if name == "ask" else getattr(cursor, name)(argument)
+            straight, here = Simulation(built), cursor.history.simulation
+            while straight.tick < here.tick:
+                straight.step(most=here.tick - straight.tick)
+            assert state(here) == state(straight)
+        cursor.go_to(END)
+    assert list(map(to_line, cursor.history.decisions)) == trace(built)
+
+
+def test_checkpoints_are_thinned_to_their_bound_and_the_first_stays():
+    first = Checkpoint.of(Simulation(load_scenario(FOLDER / "pod-slots.yaml")))
+    kept = thinned([first, *(Checkpoint(n, n, n, n, first.data, []) for n in range(1, 40))], 10 * len(first.data))
+    assert kept[0] is first and 5 <= len(kept) <= 10
+
+
+def test_a_cancelled_seek_stays_where_it_got_to():
+    cursor, allowed = Cursor(load_scenario(FOLDER / "spark-teams.yaml")), iter(range(100, -1, -1))
+    cursor.go_to(END, lambda: next(allowed))
+    assert 0 < cursor.shown == cursor.history.simulation.written < 200
+
+
+def test_a_tie_between_apps_is_said_to_be_settled_by_name():
+    cursor = Cursor(scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1)), app("y", pods("p", 1))]))
+    cursor.go_to(END)
+    said = Presenter(cursor, "").frame(View(), Status.PAUSED, PACES[0], Subject("pod", "x/p-0")).explanation
+    assert "the real scheduler would choose at random" in str(said)

@@ -1,0 +1,87 @@
+"""The import directions of docs/architecture.md."""
+
+import ast
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.recorded import ROOT
+from yksched.quirks import Quirk
+
+SOURCES = {
+    ".".join(path.relative_to(base).with_suffix("").parts): path.read_text()
+    for base, package in ((ROOT / "sched", "yksched"), (ROOT, "ykui"))
+    for path in (base / package).rglob("*.py")
+}
+# A package may import those after it, and none before it.
+LAYERS = [
+    "ykui.cli",
+    "ykui.bench",
+    "ykui.app",
+    "ykui.session",
+    "ykui.live",
+    "ykui.importers",
+    "ykui.analysis",
+    "ykui.wording",
+    "yksched.explain",
+    "yksched.run",
+    "yksched.scheduler",
+    "yksched.trace",
+    "yksched.inputs",
+]
+ONLY_IN = {
+    "textual": ("ykui.app",),
+    "rich": ("ykui.app", "ykui.cli.progress"),
+    "click": ("ykui.cli",),
+    "httpx": ("ykui.live",),
+}
+
+
+def imports(source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def layer(module):
+    return next((number for number, package in enumerate(LAYERS) if f"{module}.".startswith(f"{package}.")), None)
+
+
+def test_imports_point_one_way():
+    wrong = []
+    for module, source in SOURCES.items():
+        for name in imports(source):
+            upwards = None not in (layer(module), layer(name)) and layer(name) < layer(module)
+            out_of_place = not module.startswith(ONLY_IN.get(name.partition(".")[0], ""))
+            knows_scenarios = module.startswith("yksched.scheduler") and name.startswith("yksched.inputs.scenario")
+            if upwards or out_of_place or knows_scenarios or (module.startswith("yksched") and name.startswith("ykui")):
+                wrong.append((module, name))
+    assert wrong == []
+
+
+def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
+    deciding = {module: source for module, source in SOURCES.items() if module.startswith("yksched.scheduler")}
+    assert [
+        name for source in deciding.values() for name in imports(source) if re.match(r"(time|datetime|random)\b", name)
+    ] == []
+    assert not any(isinstance(node, ast.Global) for source in SOURCES.values() for node in ast.walk(ast.parse(source)))
+
+
+@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importing", "diff", "attach", "bench"])
+def test_a_headless_command_loads_no_textual(command):
+    code = f"import sys, ykui.cli.main, ykui.cli.{command}; print('textual' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_each_quirk_is_marked_in_one_place():
+    marks = [
+        name
+        for source in SOURCES.values()
+        for mark in re.findall(r"@quirk\((.*?)\)", source, re.DOTALL)
+        for name in re.findall(r"Quirk\.(\w+)", mark)
+    ]
+    assert sorted(marks) == sorted(Quirk.__members__)
