@@ -1,12 +1,11 @@
 """The scenarios that ship with the package."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
 from yksched.inputs.fields import suggestion
 
-FOLDER = Path(str(files("ykui") / "scenarios"))
+FOLDER = Path(__file__).with_name("scenarios")
 LIVELY = "spark-teams"
 
 

@@ -56,6 +56,7 @@ def test_other_tried_counts_are_a_change_in_work_and_fail_only_if_strict(ykui, p
         ("", 2, "is not a trace"),
         (GOLDEN.replace('"trace":1', '"trace":2'), 2, "newer"),
         (GOLDEN.replace('"pod"', '"pdo"', 1), 2, "unknown key 'pdo'; did you mean 'pod'?"),
+        (GOLDEN.replace('"root.q"', '""'), 2, "neither empty"),
         (b"\xff\xfe\x00\x01", 2, "not UTF-8"),
         ("\ufeff" + GOLDEN.replace("\n", "\r\n") + "\r\n", 0, "1 of 1 match"),
     ],

@@ -165,6 +165,8 @@ def test_like_nodes_and_pods_are_folded(imported):
         ('"applications": [', '"aplications": [', "did you mean 'applications'?"),
         ('"nodeID": "worker-1"', '"nodeID": "worker-0"', "two nodes are called 'worker-0'"),
         ('"nodeID": "worker-1"', '"nodeID": "w\\u001b[2J"', "control or invisible"),
+        ('"partition": "default"', '"partition": "DEFAULT"', "no partition called 'DEFAULT'"),
+        ('"airflow"', '"\\ud83d\\ude00 \\ud800"', "half of a character"),
         ('"logLevel"', "", "not valid JSON"),
     ],
 )

@@ -30,6 +30,7 @@ ANCHORED = CLEAN.replace("3, resources: ", "3, resources: &size ").replace(
         CLEAN.encode("utf-16"),
         ("---\n# a comment\n" + CLEAN.replace("\n", "  # more\n") + "...\n").encode(),
         ANCHORED.encode(),
+        (CLEAN + "description: joined emoji 👩\u200d🔬\n").encode(),
         CLEAN.replace("vcore: 500m", "cpu: 0.5").replace("1536Mi", "1.5Gi").encode(),
         CLEAN.replace("count: 3", "count: '3'").encode(),
     ],
@@ -48,6 +49,7 @@ def test_a_name_stays_the_text_that_was_written(name):
     [
         ("duration:", "durration:", 9, "unknown key 'durration'; did you mean 'duration'?"),
         ("3Gi", "3GB", 4, "unknown unit 'GB'"),
+        ("3Gi", "1e99", 4, "does not fit in 64 bits"),
         ("10s", "10", 2, "not a duration"),
         ("name: second", "name: first", 10, "two groups are called 'first'"),
         ("after: first", "after: frist", 10, "did you mean 'first'?"),
@@ -115,3 +117,10 @@ def test_an_app_pinned_to_a_parent_queue_is_refused():
     built = scenario(config=config({"name": "a", "queues": [{"name": "b"}]}), apps=[app("x", pinned=True)])
     with pytest.raises(InputError, match="does not allow as a leaf"):
         trace(built)
+
+
+def test_a_filter_has_gos_syntax_and_does_not_backtrack():
+    rules = [{"name": "provided", "filter": {"users": [r"^(\pL+)+$"]}}]
+    apps = [app("letters", user="a" * 60), app("digit", user="a" * 60 + "1")]
+    verdicts = happenings(scenario(config=config({"name": "a"}, placementrules=rules), apps=apps), "accept", "reject")
+    assert [op for _, op, _, _ in verdicts] == ["accept", "reject"]

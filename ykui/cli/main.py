@@ -81,6 +81,9 @@ def _run() -> int:
     except InputError as error:
         complain(str(error))
         return Exit.UNUSABLE
+    except MemoryError:
+        complain("out of memory: the input is within ykui's limits, but too large for what this process may use")
+        return Exit.UNUSABLE
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
     return Exit.FINE

@@ -18,9 +18,13 @@ T = TypeVar("T")
 D = TypeVar("D")
 
 MAX_JSON_BYTES = 512 * MIB
+MAX_JSON_VALUES = 20_000_000
 _LOCATABLE_BYTES = 8 * MIB  # In larger JSON, a fault is given by its path alone.
 # Lists that are bulky or private, and never needed.
 _DROPPED = frozenset(("env", "envFrom", "args", "command", "managedFields", "conditions", "images"))
+_HALF_A_CHARACTER = re.compile(
+    r"\\u(?<!\\\\u)[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])"
+)
 _BLANKS = re.compile(r"\s*")
 
 
@@ -58,9 +62,13 @@ class Source:
 
     def _json(self) -> Iterator[Any]:
         """Several documents may follow each other, as when the outputs of two commands are joined."""
+        if self._data.count(b",") > MAX_JSON_VALUES:
+            raise InputError(Problem(self.name, f"holds more than the limit of {MAX_JSON_VALUES:,} values"))
         try:
             text, position = self._data.decode(json.detect_encoding(self._data)), 0
             self._data = self._data if len(self._data) <= _LOCATABLE_BYTES else b""
+            if half := _HALF_A_CHARACTER.search(text):
+                raise json.JSONDecodeError("an escape is only half of a character", text, half.start())
             decoder = json.JSONDecoder(object_hook=_slimmed, parse_float=str, parse_constant=str)
             while (position := _BLANKS.match(text, position).end()) < len(text):  # type: ignore[union-attr]
                 document, position = decoder.raw_decode(text, position)

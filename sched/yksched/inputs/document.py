@@ -62,6 +62,7 @@ def parse_documents(text: bytes | str, file: str, first_line: int = 1) -> list[V
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + first_line if error.problem_mark else None
         cause = ", ".join(part for part in (error.problem, error.context) if part)
+        cause += "; is there a tab, or a backtick?" * ("cannot start any token" in cause)
         raise YamlSyntaxError(Problem(file, f"not valid YAML: {cause}", line)) from None
     except yaml.reader.ReaderError as error:
         data = text.encode() if isinstance(text, str) else text

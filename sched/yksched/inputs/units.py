@@ -38,7 +38,7 @@ def kubernetes_quantity(resource: str, text: str, *, round_up: bool = False) -> 
     if not match:
         raise ValueError(f"'{text}' is not a quantity, such as 2, 0.5, 500m or 1.5Gi")
     number, suffix = Decimal(match[1]), match[2]
-    if resource != "vcore" and not round_up and not suffix and number % 1:
+    if resource != "vcore" and not round_up and not suffix and number != int(number):
         raise ValueError(f"'{text}' is not a whole amount of {resource}: is a unit missing?")
     return _scale(resource, text, number, suffix, milli=round_up or resource == "vcore")
 

@@ -22,10 +22,13 @@ class NodeWalker:
     pool: NodePool
     remember: bool
     _reached: dict[Shape, tuple[Position, int]] = field(factory=dict)
+    # For a shape that no node took: the version of the nodes at which none did, and how many were tried.
+    refused: dict[Shape, tuple[int, int]] = field(factory=dict)
     _tightest: dict[Shape, tuple[Node | None, int]] = field(factory=dict)
 
     def forget(self) -> None:
         self._reached.clear()
+        self.refused.clear()
         self._tightest.clear()
 
     def first_taker(self, ask: Ask) -> int:

@@ -28,6 +28,10 @@ def place_on(cycle: Cycle, ask: Ask, node: Node) -> bool:
 
 def walk_nodes(cycle: Cycle, ask: Ask) -> bool:
     scheduler, shape = cycle.scheduler, ask.template.shape
+    known = scheduler.walker.refused.get(shape)
+    if known and known[0] == scheduler.nodes.version and not cycle.observer:
+        cycle.nodes_tried += known[1]
+        return False
     entries = scheduler.nodes.open
     if shape.has_zero and overdrawn_queue(ask):
         index = len(entries)
@@ -41,6 +45,8 @@ def walk_nodes(cycle: Cycle, ask: Ask) -> bool:
         cycle.nodes_tried += tried
         if cycle.observer:
             cycle.observer.nodes_walked(ask, index, tried)
+        if not found and scheduler.walker.remember and not (shape.has_zero or ask.template.max_per_node):
+            scheduler.walker.refused[shape] = scheduler.nodes.version, tried
     if found:
         allocate(scheduler, ask, entries[index][2])
         cycle.placed = True

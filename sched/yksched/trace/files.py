@@ -72,6 +72,8 @@ def _header(objects: Iterator[tuple[int, Any]], file: str) -> str:
     number, header = next(objects, (1, None))
     if not isinstance(header, dict) or "trace" not in header:
         raise InputError(Problem(file, 'is not a trace: its first line must be {"trace":1}', number))
+    if type(header["trace"]) is not int:
+        raise InputError(Problem(file, f'the version after "trace" must be a whole number, such as {VERSION}', number))
     if header["trace"] != VERSION:
         cause = (
             f"is a trace of version {header['trace']!r}, and this ykui reads version {VERSION}; is there a newer one?"

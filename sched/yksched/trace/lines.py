@@ -43,8 +43,8 @@ def from_object(line: Any) -> Decision:
     op = _OPS[line.pop("op")]
     for key, value in line.items():
         if key in _TEXTS:
-            if not (isinstance(value, str) and value.isprintable()):
-                raise ValueError(f"{key} must be text without control characters")
+            if not (isinstance(value, str) and value and value.isprintable()):
+                raise ValueError(f"{key} must be text, neither empty nor with control characters")
         elif key != "t" and key not in _NUMBERS:
             raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXTS, *_NUMBERS))}")
         elif type(value) is not int or not 0 <= value < 2**63:

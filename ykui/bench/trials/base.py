@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from yksched.inputs.scenario.model import Scenario
 from yksched.inputs.scenario.reader import load_scenario
 
-WORKLOADS = Path(str(files("ykui.bench") / "workloads"))
+WORKLOADS = Path(__file__).parents[1] / "workloads"
 # Counts for one operation, such as its pods. A name that begins with max_ is kept at its largest, and others averaged.
 Facts = dict[str, float]
 

@@ -20,13 +20,16 @@ def is_dump(item: Item) -> bool:
 
 
 def add_dump(draft: Draft, dump: Item) -> None:
+    partitions = {each["name"].text().rpartition("]")[2] for each in dump["partitions"].required()}
+
     def ours(item: Item, key: str) -> bool:
-        name = item[key].text(PARTITION).rpartition("]")[2]
+        name = item[key].text(PARTITION).rpartition("]")[2]  # Some versions put [cluster] before it.
+        if name not in partitions:
+            raise item[key].fault(f"the dump has no partition called '{name}'")
         if name != PARTITION:
             draft.notes.omit("Partitions other than default", name)
         return name == PARTITION
 
-    dump["partitions"].required()
     roots = [root for root in dump["queues"] if ours(root, "partition")]
     state = ClusterState(
         ms(dump["timestamp"].required()),

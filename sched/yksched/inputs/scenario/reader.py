@@ -45,7 +45,7 @@ def read_scenario(documents: list[Value], file: str) -> Scenario:
         events=tuple(event for value in top.items("events") if (event := _event(top, value))),
         until=top.read("until", milliseconds, None),
         grace=top.read("grace", milliseconds, SECOND),
-        description=top.read("description", lambda text: values.printable(" ".join(text.split())), ""),
+        description=" ".join(top.text("description").split()),
         rollout=_config(top, "rollout") if "rollout" in top else None,
         file=file,
     )
