@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect_right
+from struct import Struct
 from typing import NamedTuple
 
 from yksched.decisions import Op
@@ -33,6 +34,7 @@ class CycleRow(NamedTuple):
 
 
 _WIDTH = len(CycleRow._fields)
+_pack = Struct(f"{_WIDTH}q").pack  # With frombytes, three times as fast as extend.
 
 
 class CycleLog:
@@ -55,18 +57,20 @@ class CycleLog:
         """How many rows begin at or before this cycle."""
         return bisect_right(range(len(self)), cycle, key=lambda index: self._numbers[index * _WIDTH])
 
-    def add(self, row: list[int]) -> None:
-        """One cycle that was run, as the fields of a CycleRow. One that a replay runs again is left as it was."""
-        if row[0] <= self.last_cycle:
+    def add(
+        self, cycle: int, t: int, outcome: Op | None, apps: int, nodes: int, running: int, pending: int, ns: int
+    ) -> None:
+        """One cycle that was run. One that a replay runs again is left as it was."""
+        if cycle <= self.last_cycle:
             return
-        self.last_cycle = row[0]
+        self.last_cycle = cycle
         numbers = self._numbers
-        if not row[2] and numbers and numbers[2 - _WIDTH : -3].tolist() == row[2:-3]:
-            numbers[-3] += row[-3]
+        if outcome is None and numbers[2 - _WIDTH : -3].tolist() == [0, apps, nodes, running, pending]:
+            numbers[-3] += ns
             numbers[-2] += 1
             numbers[-1] += 1
         else:
-            numbers.fromlist(row)
+            numbers.frombytes(_pack(cycle, t, OUTCOME_INDEX[outcome], apps, nodes, running, pending, ns, 1, 1))
 
     def add_skipped(self, last_cycle: int) -> None:
         """Cycles that would have gone just as the last one did."""

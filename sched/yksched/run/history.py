@@ -19,7 +19,7 @@ from yksched.scheduler.asks import NEVER
 
 # Seconds of this machine. They decide where checkpoints fall, and nothing about the run.
 _SHORTEST_GAP = 0.02
-_LONGEST_GAP = 0.6
+_LONGEST_GAP = 0.5
 _COPY_COST = 2e-6  # For each pod; a node or an app counts as several.
 
 

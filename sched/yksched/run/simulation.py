@@ -11,7 +11,7 @@ from yksched.inputs.scenario.model import Scenario
 from yksched.inputs.units import SECOND
 from yksched.run import actions, ending
 from yksched.run.agenda import Rank
-from yksched.run.cycle_log import OUTCOME_INDEX, CycleLog
+from yksched.run.cycle_log import CycleLog
 from yksched.run.workload import Workload
 from yksched.scheduler.asks import NEVER
 from yksched.scheduler.cluster import update_root_maximum
@@ -116,7 +116,8 @@ class Simulation:
     def run_cycle(self, log: CycleLog | None, observer: Observer | None = None) -> list[Decision]:
         """One cycle, now, whatever else is due."""
         self.cycle += 1
-        cycle = Cycle(self.scheduler, observer, self.counting)
+        scheduler = self.scheduler
+        cycle = Cycle(scheduler, observer, self.counting)
         if log is None:
             run_cycle(cycle)
         else:
@@ -124,20 +125,19 @@ class Simulation:
             run_cycle(cycle)
             took = perf_counter_ns() - began
         outcome = None
-        if self.scheduler.decisions or cycle.changed:
+        if scheduler.decisions or cycle.changed:
             lines = self._collect()
             for line in lines:
                 if line.op is not _STATE:
                     line.apps_tried, line.nodes_tried, outcome = cycle.apps_tried, cycle.nodes_tried, line.op
         else:
             lines = []
-            self._idle_until = cycle.wake if self.scheduler.shortcuts.skip_idle_cycles else 0
+            self._idle_until = cycle.wake if scheduler.shortcuts.skip_idle_cycles else 0
         self._settled = not cycle.placed
         if log is not None:
             running = self.workload.running
             pending = len(self.workload.pods) - running
-            tried = cycle.apps_tried, cycle.nodes_tried
-            log.add([self.cycle, self.scheduler.now, OUTCOME_INDEX[outcome], *tried, running, pending, took, 1, 1])
+            log.add(self.cycle, scheduler.now, outcome, cycle.apps_tried, cycle.nodes_tried, running, pending, took)
         return lines
 
     def _collect(self) -> list[Decision]:
