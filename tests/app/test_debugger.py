@@ -9,11 +9,12 @@ from tests.support.driving import driving, in_a_loop
 from yksched import Op, Simulation, write_trace
 from ykui.session.breakpoints import parse_breakpoint
 from ykui.session.simulated.opening import open_programme
-from ykui.session.simulated.pace import FLAT_OUT
+from ykui.session.simulated.pace import PACES
 from ykui.session.simulated.player import Player, Programme
 from ykui.shipped import FOLDER
 
 STORY = open_programme(FOLDER / "who-was-preempted.yaml")
+FLAT_OUT = len(PACES) - 1
 LIVELY = open_programme(FOLDER / "spark-teams.yaml")
 FIRST_PREEMPTION = next(number for number, each in enumerate(STORY.golden, 1) if each.op is Op.PREEMPT)
 

@@ -12,11 +12,12 @@ from ykui.session.breakpoints import parse_breakpoint, parse_place
 from ykui.session.frames import Status
 from ykui.session.requests import Query, View
 from ykui.session.simulated.cursor import Cursor
-from ykui.session.simulated.pace import FLAT_OUT, PACES
+from ykui.session.simulated.pace import PACES
 from ykui.session.simulated.player import Player, Programme
 from ykui.session.simulated.presenter import Presenter
 from ykui.shipped import FOLDER
 
+FLAT_OUT = len(PACES) - 1
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
 
 

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario_text
-from tests.support.recorded import REST
+from tests.support.recorded import REST, dump_at
 
 BAD = """\
 partitions:
@@ -42,6 +42,9 @@ def test_gzipped_binary_data_the_rest_reply_and_standard_input(ykui, write):
     zipped = f"{CONFIGMAP}binaryData:\n  queues.yaml.gz: {base64.b64encode(gzip.compress(BAD.encode())).decode()}\n"
     assert "q.yaml:5: queues.yaml.gz:8: queue root.a" in ykui("check", write("q.yaml", zipped)).out
     assert ykui("check", REST / "t090s/ws/v1/config.yaml").code == 0
+    assert ykui("check", dump_at(90)).code == 0
+    as_json = json.dumps(json.loads(dump_at(90).read_text())["config"])
+    assert ykui("diff", REST / "cluster.yaml", "--config", write("config.json", as_json)).code == 0
     assert ykui("check", "-", stdin=BAD).code == 1
 
 

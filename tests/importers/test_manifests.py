@@ -281,6 +281,14 @@ def test_nothing_of_a_pods_environment_or_arguments_is_copied(imported):
     assert "hunter2" not in imported.text + imported.said
 
 
+def test_a_config_map_is_found_in_joined_json(ykui, tmp_path):
+    queues = thing("ConfigMap", data={"queues.yaml": json.dumps(config({"name": "default"}))})
+    assert (
+        ykui("import", "-", "-o", "s.yaml", stdin="".join(map(json.dumps, (thing("Service"), queues, pod())))).code == 0
+    )
+    assert "root.default" in ykui("run", "s.yaml").out
+
+
 def test_every_way_to_hand_objects_over_gives_the_same_scenario(imported, ykui, write, tmp_path):
     expected = imported(worker(), pod(), flags=()).apps
     bare = {key: value for key, value in pod().items() if key not in ("kind", "apiVersion")}

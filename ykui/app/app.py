@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from threading import Thread
 
 from textual.app import App
@@ -21,7 +20,7 @@ from ykui.app.look import THEME
 from ykui.app.screens.debugger import Debugger
 from ykui.app.screens.help import Help
 from ykui.app.screens.picker import Picker
-from ykui.app.screens.prompt import Prompt
+from ykui.app.screens.prompt import Prompt, typed_path
 from ykui.session import requests
 from ykui.session.breakpoints import parse_breakpoint, parse_place
 from ykui.session.feed import Feed
@@ -84,7 +83,7 @@ class YkuiApp(App[None]):
         pass
 
     class Loaded(Message):
-        def __init__(self, result: Programme | InputError) -> None:
+        def __init__(self, result: Programme | Exception) -> None:
             super().__init__()
             self.result = result
 
@@ -102,8 +101,8 @@ class YkuiApp(App[None]):
         return self.debugger
 
     def on_mount(self) -> None:
-        self._start(self.feed)
         self._switch_to(self.feed)
+        self._start(self.feed)
 
     def on_unmount(self) -> None:
         for feed in filter(None, (self.feed, self._live)):
@@ -131,7 +130,7 @@ class YkuiApp(App[None]):
         def work() -> None:
             try:
                 self.post_message(self.Loaded(load()))
-            except InputError as error:
+            except (InputError, OSError) as error:
                 self.post_message(self.Loaded(error))
 
         if not self._loading:
@@ -142,7 +141,7 @@ class YkuiApp(App[None]):
     def on_ykui_app_loaded(self, event: Loaded) -> None:
         self._loading = False
         self.debugger.keys.flash("")
-        if isinstance(event.result, InputError):
+        if isinstance(event.result, Exception):
             self.debugger.tell(str(event.result), error=True)
             return
         player = Player(event.result)
@@ -180,7 +179,9 @@ class YkuiApp(App[None]):
     def action_try_config(self) -> None:
         hint = "The path of a queue config, in any wrapper. The run starts again with it."
         self._ask(
-            "Try a config", hint, lambda player, text: self._load(partial(with_config, player.programme, Path(text)))
+            "Try a config",
+            hint,
+            lambda player, text: self._load(partial(with_config, player.programme, typed_path(text))),
         )
 
     def action_write(self) -> None:
@@ -189,7 +190,7 @@ class YkuiApp(App[None]):
         )
 
     def _write(self, player: Player, name: str) -> None:
-        path, text = Path(name), player.programme.text
+        path, text = typed_path(name), player.programme.text
         try:
             if path.exists():
                 raise ValueError(f"{path} exists; give the name of a new file")

@@ -1,5 +1,6 @@
 """The list of benchmarks, with the real scheduler's times."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -65,7 +66,10 @@ def _all() -> Iterator[Benchmark]:
     yield Benchmark("cost-bare", partial(bare, counting=False, metrics=False), samples=40)
     yield Benchmark("cost-counting", partial(bare, metrics=False), baseline="cost-bare", samples=40)
     yield Benchmark("cost-metrics", bare, baseline="cost-counting", samples=40)
-    yield Benchmark("cost-app", partial(AppOpen, "throughput-many-apps"), baseline="throughput-many-apps", traced=False)
+    if os.name == "posix":
+        yield Benchmark(
+            "cost-app", partial(AppOpen, "throughput-many-apps"), baseline="throughput-many-apps", traced=False
+        )
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, traced=False)
     yield Benchmark("scale-150000", partial(ScaledRun, 30), baseline="scale-15000", samples=5, traced=False)
     for path in (FOLDER / f"{LIVELY}.yaml", WORKLOADS / "busy-hour.yaml", WORKLOADS / "throughput-many-apps.yaml"):

@@ -1,5 +1,6 @@
 """The `ykui` command, and the one place where failures become messages and exit codes."""
 
+import atexit
 import gc
 import os
 import sys
@@ -56,6 +57,7 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or leaving would wait for a large run to be taken apart.
     gc.set_threshold(50_000, 20, 100)  # A run makes many objects and few cycles of them.
     try:
         code = _run()

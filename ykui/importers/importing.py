@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from attrs import define, evolve, field, frozen
 
 from yksched.errors import InputError, Problem
-from yksched.inputs.config.loading import build_config, runnable
-from yksched.inputs.config.wrappers import Found, NoQueuesError, find_config
+from yksched.inputs.config.wrappers import Found
 from yksched.inputs.scenario.model import NodeGroup, Scenario
 from yksched.inputs.scenario.reader import parse_scenario
 from yksched.inputs.units import duration_text
 from ykui.analysis.scenario_traps import workload_traps
+from ykui.importers.configs import config_among, config_in
 from ykui.importers.draft import Draft, unused
 from ykui.importers.dump.reading import add_dump, is_dump
 from ykui.importers.items import Item, Source, is_slip
@@ -97,36 +97,38 @@ def _warnings(scenario: Scenario) -> list[str]:
     return found[:_MOST_WARNINGS] + more
 
 
+def _is_typed(item: Item) -> bool:
+    return isinstance(item.data, list) or (isinstance(item.data, dict) and bool(item["kind"]))
+
+
 def _sort(source: Source, inputs: _Inputs, draft: Draft) -> None:
     items = source.items()
     if len(items) == 1 and is_dump(items[0]):
         inputs.dumps.append(items[0])
         return
-    typed = [item for item in items if isinstance(item.data, list) or (isinstance(item.data, dict) and item["kind"])]
-    manifests = [each for item in typed for each in manifests_in(item)]
+    manifests = [each for item in filter(_is_typed, items) for each in manifests_in(item)]
     others = [each for each in manifests if not is_read(each)]
     inputs.manifests += filter(is_read, manifests)
-    config = _config_in(source) if others or len(typed) < len(items) else None
+    untyped = [item for item in items if not _is_typed(item)]
+    config = _config_in(
+        source, [*untyped, *(each.item for each in others if not source.is_json or each.kind == "ConfigMap")]
+    )
     inputs.configs += [config] if config else []
     inputs.unread += (each for each in others if not (config and each.kind == "ConfigMap"))
-    if config or (items and len(typed) == len(items)):
+    if config or (items and not untyped):
         return
     if source.in_folder:
         draft.notes.omit("Files with documents that are no Kubernetes objects", source.name)
     elif items:
-        stray = next(item for item in items if item not in typed)
-        raise stray.fault("is neither a state dump, a queue config nor a Kubernetes object: it has no 'kind'")
+        raise untyped[0].fault("is neither a state dump, a queue config nor a Kubernetes object: it has no 'kind'")
     else:
         raise InputError(Problem(source.name, "is empty", 1))
 
 
-def _config_in(source: Source) -> Found | None:
-    try:
-        found = find_config(source.documents, source.name, "")
-    except NoQueuesError:
-        return None
-    runnable(build_config(found))
-    return found if found.document else None
+def _config_in(source: Source, candidates: list[Item]) -> Found | None:
+    if source.is_json and candidates:
+        return config_among([each.data for each in candidates], f"{source.name}, its config")
+    return config_in(source.documents, source.name) if candidates else None
 
 
 def _refuse_if_unusable(inputs: _Inputs) -> None:

@@ -61,6 +61,7 @@ class Debugger(Screen[None]):
 
     def switch_feed(self, feed: Feed, keys: tuple[tuple[str, str], ...]) -> None:
         self.feed, self.keys.keys = feed, keys
+        self._notice = frame.notice if (frame := feed.take()) else None  # It has been shown before.
         self.table.forget()
         self.tell_view()
 

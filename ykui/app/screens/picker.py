@@ -10,7 +10,7 @@ from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
 from yksched.inputs.scenario.reader import load_scenario
-from ykui.app.screens.prompt import MAX_ANSWER, Dialog
+from ykui.app.screens.prompt import MAX_ANSWER, Dialog, typed_path
 from ykui.shipped import shipped_paths
 
 
@@ -63,5 +63,5 @@ class Picker(Dialog):
 
     def _open(self, path: str | None) -> None:
         if path and self.is_active:
-            self._choose(Path(path))
+            self._choose(typed_path(path))
             self.action_close()

@@ -1,6 +1,7 @@
 """A one-line question, which stays open until its answer is good."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -11,6 +12,11 @@ from textual.widgets import Input, Static
 from ykui.wording.text import harmless
 
 MAX_ANSWER = 1024
+
+
+def typed_path(text: str) -> Path:
+    """There is no shell here to expand the home folder."""
+    return Path.home() / text[2:] if text.startswith("~/") else Path(text)
 
 
 class Dialog(ModalScreen[None]):

@@ -51,7 +51,6 @@ class Tabs(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self.active = TABS[0]
-        self.filter = ""
         self._ends: list[int] = []
 
     def draw(self, frame: Frame, width: int, height: int) -> list[Line]:

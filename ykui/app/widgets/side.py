@@ -53,7 +53,10 @@ def _explanation(explanation: Explanation, width: int) -> list[Line]:
 def _nodes(nodes: tuple[tuple[float, bool], ...], width: int) -> list[Line]:
     """A column for each, as high as it is full."""
     gap = " " * (len(nodes) <= width)
-    cells = [ink(level(used) + gap, Tone.WARN if closed else Tone.INFO) for used, closed in nodes]
+    cells = [
+        ink(level(used) * len(gap) + "!", Tone.WARN) if closed else ink(level(used) + gap, Tone.INFO)
+        for used, closed in nodes
+    ]
     per_line = width // (1 + len(gap))
     return [cells[first : first + per_line] for first in range(0, len(cells), per_line)]
 
@@ -64,7 +67,7 @@ def _overview(overview: Overview, width: int) -> list[Line]:
     lines.append(spread([ink("Queues", Tone.COOL, bold=True)], [ink("% of max, ┼ guarantee", Tone.DIM)], width))
     for name, shares, label in overview.queues:
         lines.append([ink(fit(name, names)), *bar(shares, width - names - 5), ink(fit(label, 5, right=True), Tone.DIM)])
-    lines += [[], spread([ink("Nodes", Tone.COOL, bold=True)], [ink("amber: reserved, cordoned", Tone.DIM)], width)]
+    lines += [[], spread([ink("Nodes", Tone.COOL, bold=True)], [ink("! reserved or cordoned", Tone.DIM)], width)]
     lines += _nodes(overview.nodes, width)
     lines += [[], [ink("Why pods wait", Tone.COOL, bold=True)]]
     most = max((count for _, count in overview.waiting), default=1)

@@ -71,6 +71,7 @@ class TableView(Canvas):
 
     def forget(self) -> None:
         self._places.clear()
+        self.frame = None  # Its rows mean nothing to another feed.
 
     def show(self, frame: Frame) -> None:
         if frame.moves != self._moves:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from yksched.inputs.document import MAX_DEPTH
+from yksched.errors import InputError
+from ykui.importers.configs import config_among
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
 from ykui.importers.dump.records import AppState, ClusterState, NodeState, ms, queue_states
@@ -10,8 +11,6 @@ from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item
 
 PARTITION = "default"
-# Under these, the keys are the user's own and keep their case.
-_FREE_KEYS = ("max", "guaranteed", "properties", "maxresources", "resourceweights")
 
 
 def is_dump(item: Item) -> bool:
@@ -33,7 +32,7 @@ def add_dump(draft: Draft, dump: Item) -> None:
     roots = [root for root in dump["queues"] if ours(root, "partition")]
     state = ClusterState(
         ms(dump["timestamp"].required()),
-        bare_config(dump["config"].required()),
+        _bare_config(dump),
         {queue.path: queue for root in roots for queue in queue_states(root)},
         tuple(AppState.of(app) for app in dump["applications"] if ours(app, "partition")),
         tuple(
@@ -43,21 +42,11 @@ def add_dump(draft: Draft, dump: Item) -> None:
     add_state(draft, state, ShimCache(dump["rmDiagnostics"]["cache"]), dump)
 
 
-def bare_config(config: Item) -> Any:
-    """As JSON, a config has Go's capitalised names, empty sections, and keys of the reply's own."""
-    partitions = next(
-        (each for key, each in config.entries().items() if key.lower() == "partitions"), config["Partitions"]
-    )
-    return {"partitions": _lowered(partitions.required())}
-
-
-def _lowered(item: Item) -> Any:
-    if len(item.path) > MAX_DEPTH - 10:
-        raise item.fault("is nested too deeply")
-    if isinstance(item.data, list):
-        return [_lowered(each) for each in item]
-    if not isinstance(item.data, dict):
-        return item.data
-    entries = {key.lower(): each for key, each in item.entries().items()}
-    lowered = {key: each.texts() if key in _FREE_KEYS else _lowered(each) for key, each in entries.items()}
-    return {key: value for key, value in lowered.items() if value not in (None, "", {}, [])}
+def _bare_config(dump: Item) -> Any:
+    try:
+        found = config_among([{key: dump[key].required().data for key in ("timestamp", "config")}], dump.source.name)
+    except InputError as error:
+        raise dump["config"].fault(
+            "; ".join(f"{each.where}: {each.cause}".lstrip(": ") for each in error.problems)
+        ) from None
+    return found.document.bare() if found and found.document else None

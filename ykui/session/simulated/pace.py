@@ -28,4 +28,3 @@ PACES = (
     Pace("max", 1024),
 )
 DEFAULT_PACE = 4
-FLAT_OUT = len(PACES) - 1

@@ -1,4 +1,4 @@
-"""Finds a queue config in the file it is kept in: bare, a ConfigMap, Helm values, or a reply of the REST API."""
+"""Finds a queue config in the file it is kept in: bare, a ConfigMap, Helm values, or what the REST API gives."""
 
 import base64
 from collections.abc import Iterator
@@ -14,6 +14,8 @@ from yksched.inputs.fields import name_in, suggestion
 KEY = "queues.yaml"
 # Keys that the REST API adds around the config that it has loaded.
 _REPLY_KEYS = ("extra", "deadlockdetectionenabled", "deadlocktimeoutseconds")
+# Under these the keys are the user's own, and keep their case.
+_FREE_KEYS = ("max", "guaranteed", "properties", "maxresources", "resourceweights")
 
 
 class NoQueuesError(InputError):
@@ -49,8 +51,12 @@ def find_config(documents: list[Value], file: str, text: str) -> Found:
     """`text` stands for the documents as they were written."""
     if not documents:
         return Found(None, file, "")
-    if len(documents) == 1 and isinstance(documents[0].data, dict) and "partitions" in documents[0].data:
-        return Found(_without_reply_keys(documents[0]), file, text)
+    only = documents[0] if len(documents) == 1 else Value(None, 1)
+    in_dump = only.get("config") if only.get("timestamp") else None
+    if in_dump or (only.get("Partitions") and only.get("Checksum")):
+        return Found(_without_reply_keys(_as_in_yaml(in_dump or only)), file, text)
+    if isinstance(only.data, dict) and "partitions" in only.data:
+        return Found(_without_reply_keys(only) if "checksum" in only.data else only, file, text)
     holders = [holder for document in documents for holder in _holders(document, (), "", in_manifest=False)]
     # In a cluster, yunikorn-configs overrides yunikorn-defaults.
     holders = [holder for holder in holders if holder.configmap == "yunikorn-configs"] or holders
@@ -74,10 +80,21 @@ def _nothing_in(documents: list[Value], file: str) -> InputError:
 
 
 def _without_reply_keys(document: Value) -> Value:
-    assert isinstance(document.data, dict)
-    if "checksum" not in document.data:
+    if not isinstance(document.data, dict):
         return document
     return evolve(document, data={key: value for key, value in document.data.items() if key.lower() not in _REPLY_KEYS})
+
+
+def _as_in_yaml(value: Value) -> Value:
+    """As JSON, the REST API writes Go's capitalised names, and sections that are empty."""
+    if isinstance(value.data, list):
+        return evolve(value, data=[_as_in_yaml(item) for item in value.data])
+    if not isinstance(value.data, dict):
+        return value
+    entries = {
+        key.lower(): each if key.lower() in _FREE_KEYS else _as_in_yaml(each) for key, each in value.data.items()
+    }
+    return evolve(value, data={key: each for key, each in entries.items() if each.data})
 
 
 def _holders(value: Value, keys: tuple[str, ...], configmap: str, *, in_manifest: bool) -> Iterator[_Holder]:
