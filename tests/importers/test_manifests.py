@@ -236,6 +236,21 @@ def test_live_pods_are_not_counted_again_through_their_owners(imported):
     assert scenario.nodes[0].occupied == {"vcore": 1000, "pods": 1}
 
 
+def test_a_live_gang_has_its_placeholders_where_they_are_and_holds_its_pods_back(imported):
+    def live(name, annotations=(), **spec):
+        annotations = {f"{YK}task-group-name": "g", **dict(annotations)}
+        return pod(
+            name,
+            {"annotations": annotations, "creationTimestamp": "2026-01-01T00:00:00Z"},
+            schedulerName="yunikorn",
+            **spec,
+        )
+
+    mark = {f"internal.{YK}placeholder": "true"}
+    scenario = imported(live("real"), live("tg-a", mark, nodeName="n"), live("tg-b", mark), worker(), flags=())
+    assert [name for _, _, name, _ in happenings(scenario, "allocate")] == ["tg-a", "tg-b", "real"]
+
+
 def test_a_job_runs_all_its_completions(imported):
     scenario = imported(
         thing("Job", spec={"parallelism": 2, "completions": 5, "template": template()}),

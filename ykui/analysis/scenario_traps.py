@@ -14,7 +14,7 @@ from yksched.run.simulation import Simulation
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from ykui.analysis.config_traps import config_traps
 from ykui.wording.admission import rejection
-from ykui.wording.text import amounts
+from ykui.wording.text import amounts, those_that_hold
 
 
 def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
@@ -93,7 +93,7 @@ def _wants(pods: PodGroup, cluster: _Cluster) -> str:
         return f"each that it selects has a taint that it does not tolerate, such as {taint}"
     labels = ", ".join(f"{key}={value}" for key, value in own.selector)
     return "none " + " and ".join(
-        [f"has the labels {labels}"] * bool(labels) + ["meets its affinity"] * bool(own.affinity)
+        those_that_hold({f"has the labels {labels}": labels, "meets its affinity": own.affinity})
     )
 
 

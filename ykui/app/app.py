@@ -201,8 +201,8 @@ class YkuiApp(App[None]):
             else:
                 with replacing(path) as stream:
                     stream.write(text.encode())
-                tried = " It has the dump's config, not the one being tried." * bool(player.programme.scenario.rollout)
-                self.debugger.tell(f"Wrote {path}.{tried}")
+                trying = player.programme.scenario.rollout
+                self.debugger.tell(f"Wrote {path}" + (", with the dump's config and not yours." if trying else "."))
         except (InputError, OSError) as error:
             raise ValueError(str(error)) from None
 

@@ -93,8 +93,9 @@ def _warnings(scenario: Scenario) -> list[str]:
     if scenario.apps and not scenario.nodes:
         return [f"There are no nodes, so no pod can run. Import Node objects too, or give --nodes {EXAMPLE}"]
     found = [f"{each.where}: {each.cause}" for each in workload_traps(scenario)]
-    more = [f"And {len(found) - _MOST_WARNINGS:,} more, which ykui check lists."] * (len(found) > _MOST_WARNINGS)
-    return found[:_MOST_WARNINGS] + more
+    if len(found) > _MOST_WARNINGS:
+        found[_MOST_WARNINGS:] = [f"And {len(found) - _MOST_WARNINGS:,} more, which ykui check lists."]
+    return found
 
 
 def _is_typed(item: Item) -> bool:

@@ -62,7 +62,7 @@ def app_explanation(app: AppState) -> Explanation:
 
 def queue_explanation(queue: QueueState) -> Explanation:
     limits = [f"  guaranteed  {amounts(queue.guarantee, 'none')}", f"  maximum     {amounts(queue.maximum, 'none')}"]
-    limits += [f"  apps        at most {queue.max_apps:,}"] * bool(queue.max_apps)
+    limits += [f"  apps        at most {queue.max_apps:,}"] if queue.max_apps else []
     return Explanation(
         f"{queue.path}, as YuniKorn reports it", f"It uses {amounts(queue.usage)}.", sections(("Limits", limits))
     )

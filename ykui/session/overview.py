@@ -21,7 +21,8 @@ def overview_of(
     glanced = [_queue(queues.at(index)) for index in range(min(queues.count, _MOST_QUEUES))]
     count = min(nodes.count, _MOST_NODES)
     sample = (nodes.at(number * nodes.count // count) for number in range(count))
-    notes += (f"The Queues table has all {queues.count:,}.",) * (queues.count > _MOST_QUEUES)
+    if queues.count > _MOST_QUEUES:
+        notes += (f"The Queues table has all {queues.count:,}.",)
     return Overview(description, tuple(glanced), tuple(waiting), tuple(map(_node, sample)), notes)
 
 

@@ -55,6 +55,10 @@ def listing(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
+def those_that_hold(words: Mapping[str, object]) -> list[str]:
+    return [word for word, holds in words.items() if holds]
+
+
 def natural(name: str) -> str:
     """A sort key by which node-2 comes before node-10."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(12), name)

@@ -66,7 +66,7 @@ class Tabs(Canvas):
                 ink(f"{count} ", Tone.INFO, ground),
             ]
             self._ends.append(Segment.get_line_length(line))
-        return [spread(line, [ink(f"◆ {', '.join(frame.breakpoints)} " * bool(frame.breakpoints), Tone.BAD)], width)]
+        return [spread(line, [ink(f"◆ {text} ", Tone.BAD) for text in frame.breakpoints], width)]
 
     def on_click(self, event: events.Click) -> None:
         if table := next((name for name, end in zip(TABS, self._ends, strict=False) if event.x < end), None):

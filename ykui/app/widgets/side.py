@@ -52,9 +52,9 @@ def _explanation(explanation: Explanation, width: int) -> list[Line]:
 
 def _nodes(nodes: tuple[tuple[float, bool], ...], width: int) -> list[Line]:
     """A column for each, as high as it is full."""
-    gap = " " * (len(nodes) <= width)
+    gap = " " if len(nodes) <= width else ""
     cells = [
-        ink(level(used) * len(gap) + "!", Tone.WARN) if closed else ink(level(used) + gap, Tone.INFO)
+        ink(f"{level(used)}!" if gap else "!", Tone.WARN) if closed else ink(level(used) + gap, Tone.INFO)
         for used, closed in nodes
     ]
     per_line = width // (1 + len(gap))

@@ -151,7 +151,7 @@ class TableView(Canvas):
         line = [ink(" ", ground=PANEL)]
         for index, room in self._widths.items():
             heading, is_sorted = page.headings[index], index == self.place.sort
-            title = heading.title + ("▾" if self.place.descending else "▴") * is_sorted
+            title = heading.title + ("▾" if self.place.descending else "▴") if is_sorted else heading.title
             text = fit(title, room, right=heading.numeric) + " " * GAP
             line.append(ink(text, Tone.WARN if is_sorted else Tone.DIM, PANEL, bold=True))
         return [*line, ink(" " * width, ground=PANEL)]

@@ -25,9 +25,8 @@ def add_apps(cluster: Cluster, everything: list[Owned]) -> None:
         if not _is_yunikorns(cluster, owner, pods):
             _add_foreign(draft, owner, pods)
         elif pods.group.count:
-            by_app[shim.app_id(pods.labels, pods.annotations, owner.namespace)].append(
-                (owner, _on_known_node(draft, owner, pods))
-            )
+            app_id = shim.app_id(pods.labels, pods.annotations, owner.namespace)
+            by_app[app_id].append((owner, _on_known_node(draft, owner, pods)))
     for app_id, members in by_app.items():
         if app_id in draft.apps:
             draft.notes.omit("Manifests of apps that the state dump has already", app_id)
@@ -77,24 +76,26 @@ def _app(cluster: Cluster, app_id: str, members: list[Owned], now: int) -> AppGr
     tags |= {"application.create.force": "true"} if first.node else {}
     user, groups = shim.user(first.labels, first.annotations, notes, app_id)
     gang = _gang(cluster, app_id, members, now)
-    names = {group.task_group for group in gang.task_groups} if gang else set()
-    real = [
-        (each, _in_task_group(pods, names))
-        for each, pods in members
-        if not shim.is_placeholder(pods.labels, pods.annotations)
-    ]
-    gathering = gang is not None and any(group.running_on.pods < group.count for group in gang.task_groups)
-    taken = {group.name for group in gang.task_groups} if gang else set()
-    made = list(_made_by_controllers([each for each in real if each[1].name is None], taken))
-    bare = (
-        _pod(cluster.draft, each, pods, None if gathering and not pods.node else now)
-        for each, pods in real
-        if pods.name
-    )
-    pods = (*fold_pods(bare, taken), *made)
-    return AppGroup(
-        app_id, pods, queue=shim.queue(first.labels, first.annotations), user=user, groups=groups, tags=tags, gang=gang
-    )
+    pods, queue = _pod_groups(cluster.draft, members, gang, now), shim.queue(first.labels, first.annotations)
+    return AppGroup(app_id, pods, queue=queue, user=user, groups=groups, tags=tags, gang=gang)
+
+
+def _pod_groups(draft: Draft, members: list[Owned], gang: Gang | None, now: int) -> tuple[PodGroup, ...]:
+    placeholders = gang.task_groups if gang else ()
+    task_groups, taken = {group.task_group for group in placeholders}, {group.name for group in placeholders}
+    gathering = any(group.running_on.pods < group.count for group in placeholders)
+    real = [(owner, _in_task_group(pods, task_groups)) for owner, pods in members if not _is_placeholder(pods)]
+    made = list(_made_by_controllers([(owner, pods) for owner, pods in real if pods.name is None], taken))
+    bare = [_pod(draft, owner, pods, None if gathering and not pods.node else now) for owner, pods in real if pods.name]
+    return *fold_pods(bare, taken), *made
+
+
+def _is_placeholder(pods: Pods) -> bool:
+    return shim.is_placeholder(pods.labels, pods.annotations)
+
+
+def _as_placeholder(pods: Pods) -> Pods:
+    return changed(pods, task_group=pods.annotations.get(f"{YUNIKORN}task-group-name", "gang"), placeholder=True)
 
 
 def _in_task_group(pods: Pods, known: set[str | None]) -> Pods:
@@ -125,16 +126,9 @@ def _made_by_controllers(members: list[Owned], taken: set[str]) -> Iterator[PodG
 
 def _gang(cluster: Cluster, app_id: str, members: list[Owned], now: int) -> Gang | None:
     first, notes = members[0][1], cluster.draft.notes
-    live = [(owner, pods) for owner, pods in members if shim.is_placeholder(pods.labels, pods.annotations)]
+    live = [_pod(cluster.draft, owner, _as_placeholder(pods), now) for owner, pods in members if _is_placeholder(pods)]
     if live:
-        named = (
-            (
-                owner,
-                changed(pods, task_group=pods.annotations.get(f"{YUNIKORN}task-group-name", "gang"), placeholder=True),
-            )
-            for owner, pods in live
-        )
-        groups = tuple(fold_placeholders(_pod(cluster.draft, owner, pods, now) for owner, pods in named))
+        groups = tuple(fold_placeholders(live))
         notes.assume("A gang's timeout starts afresh", app_id)
     elif any(pods.node for _, pods in members):
         return None  # It has gathered, and used its placeholders.

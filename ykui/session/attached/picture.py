@@ -60,7 +60,9 @@ class Picture:
     def _overview(self) -> Overview:
         snapshot, pending = self.snapshot, records.pending(self.snapshot)
         reasons = Counter(pending.at(index).reason for index in range(pending.count))
-        notes = (*snapshot.troubles.values(), *[f"? {BLIND_SPOT}"] * any(reason.endswith("?") for reason in reasons))
+        notes = tuple(snapshot.troubles.values())
+        if any(reason.endswith("?") for reason in reasons):
+            notes += (f"? {BLIND_SPOT}",)
         description = f"YuniKorn at {self.url}. The reasons are ykui's."
         return overview_of(description, records.queues(snapshot), records.nodes(snapshot), reasons.most_common(), notes)
 

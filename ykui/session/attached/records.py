@@ -10,6 +10,7 @@ from ykui.live.wording import UNKNOWN, waited
 from ykui.session.tables.cluster import AppRecord, NodeRecord, PendingRecord, QueueRecord
 from ykui.session.tables.paging import Records
 from ykui.wording.blockers import in_short
+from ykui.wording.text import those_that_hold
 
 
 def _lineage(path: str) -> list[str]:
@@ -27,14 +28,17 @@ def queues(snapshot: Snapshot) -> Records[QueueRecord]:
     records = []
     for path, queue in known.items():
         ceiling = least(known[each].maximum for each in _lineage(path) if each in known) or {}
-        notes = (
-            "draining " * queue.draining
-            + "dynamic " * (not queue.managed)
-            + f"≤{queue.max_apps} apps" * bool(queue.max_apps)
-        )
+        notes = {"draining": queue.draining, "dynamic": not queue.managed, f"≤{queue.max_apps} apps": queue.max_apps}
         records.append(
             QueueRecord(
-                path, queue.usage, queue.guarantee, queue.maximum, ceiling, apps[path], pending[path], notes.strip()
+                path,
+                queue.usage,
+                queue.guarantee,
+                queue.maximum,
+                ceiling,
+                apps[path],
+                pending[path],
+                " ".join(those_that_hold(notes)),
             )
         )
     return Records.of(records)

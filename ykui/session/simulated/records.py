@@ -16,6 +16,7 @@ from ykui.session.tables.cluster import AppRecord, NodeRecord, PendingRecord, Qu
 from ykui.session.tables.history import DIFFERS, GOLDEN, MATCHES, DecisionRecord
 from ykui.session.tables.paging import Records
 from ykui.wording.blockers import in_short
+from ykui.wording.text import those_that_hold
 
 
 def decisions(cursor: Cursor) -> Records[DecisionRecord]:
@@ -51,16 +52,16 @@ def queues(simulation: Simulation) -> Records[QueueRecord]:
 def _queue(queue: Queue) -> QueueRecord:
     apps = [app for each in queue.subtree() for app in each.apps.values()]
     properties = queue.properties
-    notes = (
-        "draining" * queue.draining,
-        "dynamic" * (not queue.configured),
-        "fair" * (queue.is_leaf and properties.sort_policy == "fair"),
-        "fence" * (properties.preemption_policy == "fence"),
-        f"≤{queue.max_apps} apps" * bool(queue.max_apps),
-    )
+    notes = {
+        "draining": queue.draining,
+        "dynamic": not queue.configured,
+        "fair": queue.is_leaf and properties.sort_policy == "fair",
+        "fence": properties.preemption_policy == "fence",
+        f"≤{queue.max_apps} apps": queue.max_apps,
+    }
     limits = queue.guarantee or {}, queue.maximum or {}, queue.ceiling() or {}
     pending = sum(len(app.pending) for app in apps)
-    return QueueRecord(queue.path, queue.usage, *limits, len(apps), pending, " ".join(filter(None, notes)))
+    return QueueRecord(queue.path, queue.usage, *limits, len(apps), pending, " ".join(those_that_hold(notes)))
 
 
 def apps(simulation: Simulation) -> Records[AppRecord]:

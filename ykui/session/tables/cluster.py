@@ -197,7 +197,7 @@ def _node_others(node: NodeRecord) -> str:
 
 
 def _node_notes(node: NodeRecord) -> Toned:
-    closed = ["cordoned"] * node.cordoned + [f"reserved: {pod}" for pod in node.reserved_for]
+    closed = (["cordoned"] if node.cordoned else []) + [f"reserved: {pod}" for pod in node.reserved_for]
     return Toned(", ".join([*closed, *node.taints]), Tone.WARN if closed else Tone.DIM)
 
 

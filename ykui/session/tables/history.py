@@ -105,7 +105,7 @@ CYCLES = Table[CycleRow](
     "cycles",
     (
         _count("cycle", "first"),
-        Column(Heading("×", True), lambda r: Toned(f"×{r.cycles:,}" * (r.cycles > 1), Tone.DIM), lambda r: r.cycles),
+        Column(Heading("×", True), lambda r: f"×{r.cycles:,}" if r.cycles > 1 else "", lambda r: r.cycles),
         Column(Heading("time", True), lambda r: Toned(_time(r.t), Tone.DIM), lambda r: r.first),
         Column(Heading("outcome"), lambda r: Toned(_outcome(r), OP_TONES.get(_outcome(r), Tone.DIM)), _outcome),
         _count("apps", "apps_tried"),
