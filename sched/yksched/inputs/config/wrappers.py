@@ -13,7 +13,7 @@ from yksched.inputs.fields import name_in, suggestion
 
 KEY = "queues.yaml"
 # Keys that the REST API adds around the config that it has loaded.
-_REPLY_KEYS = ("extra", "deadlockdetectionenabled", "deadlocktimeoutseconds")
+_REPLY_KEYS = ("checksum", "extra", "deadlockdetectionenabled", "deadlocktimeoutseconds")
 # Under these the keys are the user's own, and keep their case.
 _FREE_KEYS = ("max", "guaranteed", "properties", "maxresources", "resourceweights")
 
