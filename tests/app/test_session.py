@@ -34,6 +34,22 @@ def test_a_screen_that_never_looks_gets_one_message_and_loses_no_cycle():
     assert sum(history.log.column("cycles", 0, len(history.log))) == history.simulation.cycle
 
 
+def test_a_paused_worker_ends_if_it_is_stopped_just_as_it_clears_its_wake_up():
+    player, waits = Player(Programme(LIVELY, paused=True)), []
+
+    class Overtaken(threading.Event):
+        def clear(self):
+            player.stop()
+            super().clear()
+
+        def wait(self, timeout=None):
+            waits.append(timeout)
+
+    player._wake = Overtaken()
+    player.run(lambda: None)
+    assert waits == []
+
+
 def test_every_table_and_sparkline_after_going_back_is_that_of_the_moment():
     def looks(cursor):
         presenter = Presenter(cursor, "")

@@ -64,7 +64,7 @@ class Feed(ABC):
             changed |= self._work()
             if changed and not self.stopped:
                 self._refresh()
-            if not self._commands:
+            if not (self._commands or self.stopped):
                 self._wake.wait(self._rest())
 
     def _obey_next(self) -> None:
