@@ -23,6 +23,12 @@ def read_file(path: Path, limit: int) -> bytes:
         raise InputError(Problem(str(path), f"cannot be read: {error.strerror}")) from None
 
 
+def read_unzipped(path: Path, limit: int) -> bytes:
+    """A file whose name ends in .gz is unpacked, under the same limit."""
+    data = read_file(path, limit)
+    return gunzip(data, str(path), limit) if path.suffix == ".gz" else data
+
+
 def read_stream(stream: BinaryIO | gzip.GzipFile, name: str, limit: int) -> bytes:
     data = io.BytesIO()
     while chunk := stream.read(MIB):

@@ -9,7 +9,7 @@ from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.errors import Problem
 from yksched.explain.pods import rejection_of
 from yksched.inputs.scenario.model import AppGroup, NodeGroup, PodGroup, Reconfigure, ResizeNode, Scenario
-from yksched.resources import Resource, fits, left, times, total, within
+from yksched.resources import Resource, fits, left, times, total
 from yksched.run.simulation import Simulation
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from ykui.analysis.config_traps import config_traps
@@ -106,7 +106,7 @@ def _gang_traps(app: AppGroup, cluster: _Cluster) -> Iterator[tuple[int, str]]:
             held, asked = amounts(sizes[pods.task_group]), amounts(pods.resources)
             sized = f"({held}) are smaller than the {pods.name} pods ({asked})"
             yield pods.line, f"the placeholders {sized}, so YuniKorn throws them away and the gang holds nothing"
-    if not within(app.gang.total, dict.fromkeys(app.gang.total, 0) | cluster.room):
+    if not fits(app.gang.total, cluster.room):
         room = amounts({name: cluster.room.get(name, 0) for name in app.gang.total})
         yield app.line, f"its gang cannot fit: it needs {amounts(app.gang.total)}, and all nodes together have {room}"
         return

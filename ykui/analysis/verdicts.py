@@ -11,6 +11,7 @@ from yksched.files import read_file, read_stream
 from yksched.inputs.config.loading import build_config
 from yksched.inputs.config.wrappers import NoQueuesError, find_config
 from yksched.inputs.document import MAX_YAML_BYTES, YamlSyntaxError, parse_documents
+from yksched.inputs.fields import Report
 from yksched.inputs.scenario.reader import is_scenario, read_scenario
 from ykui.analysis.config_traps import config_traps, wrapper_traps
 from ykui.analysis.scenario_traps import scenario_traps
@@ -48,7 +49,8 @@ def _judge(data: bytes, file: str) -> Verdict:
             raise
         return Verdict(file, "invalid", "config", error.problems)
     if is_scenario(documents):
-        return Verdict(file, "valid", "scenario", warnings=_in_order(*scenario_traps(read_scenario(documents, file))))
+        traps = Report(file, [*scenario_traps(read_scenario(documents, file))])
+        return Verdict(file, "valid", "scenario", warnings=traps.in_order())
     try:
         found = find_config(documents, file, "")
         config = build_config(found)
@@ -56,8 +58,5 @@ def _judge(data: bytes, file: str) -> Verdict:
         raise
     except InputError as error:
         return Verdict(file, "invalid", "config", error.problems)
-    return Verdict(file, "valid", "config", warnings=_in_order(*wrapper_traps(found, file), *config_traps(config)))
-
-
-def _in_order(*problems: Problem) -> tuple[Problem, ...]:
-    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line or 0)))
+    traps = Report(file, [*wrapper_traps(found, file), *config_traps(config)])
+    return Verdict(file, "valid", "config", warnings=traps.in_order())

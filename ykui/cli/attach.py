@@ -66,10 +66,10 @@ def _show(snapshot: Snapshot) -> None:
     queues, pending = records.queues(snapshot), records.pending(snapshot)
     rows = (
         (each.path, *map(brief, (each.usage, each.guarantee, each.maximum)), f"{each.apps:,}", f"{each.pending:,}")
-        for each in map(queues.at, range(queues.count))
+        for each in queues
     )
     say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), rows, text_columns=4)
-    pods = [(each.pod, span(each.waited), each.reason, each.logged) for each in map(pending.at, range(pending.count))]
+    pods = [(each.pod, span(each.waited), each.reason, each.logged) for each in pending]
     if pods:
         say()
         say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), pods, text_columns=4)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from yksched.errors import InputError, Problem
-from yksched.files import gunzip, read_file, read_stream, replacing
+from yksched.files import read_stream, read_unzipped, replacing
 from yksched.inputs.scenario.model import NodeGroup
 from ykui.cli import options
 from ykui.cli.output import say, say_sections
@@ -85,7 +85,4 @@ def _sources(paths: tuple[Path, ...], output: Path) -> Iterator[Source]:
 
 
 def _source(path: Path, *, in_folder: bool) -> Source:
-    data = read_file(path, MAX_JSON_BYTES)
-    return Source(
-        str(path), gunzip(data, str(path), MAX_JSON_BYTES) if path.suffix == ".gz" else data, in_folder=in_folder
-    )
+    return Source(str(path), read_unzipped(path, MAX_JSON_BYTES), in_folder=in_folder)

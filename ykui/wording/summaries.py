@@ -1,6 +1,6 @@
 """A whole run, summed up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attrs import asdict
@@ -25,12 +25,17 @@ def run_headline(summary: Summary) -> str:
     )
 
 
+def wait_cells(waits: Sequence[int]) -> tuple[str, ...]:
+    """The median, the 95th percentile and the longest."""
+    spread = Spread.of(waits)
+    return tuple(map(span, (spread.median, spread.p95, spread.longest))) if spread else (NOTHING,) * 3
+
+
 def tally_cells(summary: Summary, tally: Tally) -> tuple[str, ...]:
     """Under all but the first of QUEUE_HEADER."""
-    spread = Spread.of(tally.waits)
     return (
         f"{tally.started:,}",
-        *(map(span, (spread.median, spread.p95, spread.longest)) if spread else [NOTHING] * 3),
+        *wait_cells(tally.waits),
         brief(summary.mean_usage(tally)) or NOTHING,
         f"{tally.preempted:,}",
         f"{tally.waiting:,}",

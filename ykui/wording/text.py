@@ -85,14 +85,14 @@ def amount(resource: str, value: int) -> str:
 
 def rounded(resource: str, value: int) -> str:
     if resource == "vcore":
-        return _three_digits(value / 1000)
+        return three_digits(value / 1000)
     if abs(value) < 100_000:
         return f"{value:,}"
     power = min((abs(value).bit_length() - 1) // 10, len(_BINARY))
-    return _three_digits(value / 1024**power) + _BINARY[power - 1]
+    return three_digits(value / 1024**power) + _BINARY[power - 1]
 
 
-def _three_digits(number: float) -> str:
+def three_digits(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
@@ -121,7 +121,7 @@ def clock(ms: int) -> str:
 
 def span(ms: int) -> str:
     if abs(ms) < MINUTE:
-        return f"{_three_digits(ms / SECOND)}s"
+        return f"{three_digits(ms / SECOND)}s"
     if ms < 0:
         return f"-{span(-ms)}"
     large, small = divmod(ms // (MINUTE if ms >= HOUR else SECOND), 60)
@@ -131,4 +131,4 @@ def span(ms: int) -> str:
 
 def machine_time(ns: float) -> str:
     unit, size = next((each for each in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)) if ns >= each[1]), ("ns", 1))
-    return f"{_three_digits(ns / size)} {unit}"
+    return f"{three_digits(ns / size)} {unit}"

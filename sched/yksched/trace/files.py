@@ -11,7 +11,7 @@ from attrs import frozen
 
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
-from yksched.files import MIB, gunzip, read_file, replacing
+from yksched.files import MIB, read_unzipped, replacing
 from yksched.trace.lines import VERSION, from_object, header_line, to_line
 
 MAX_TRACE_BYTES = 512 * MIB
@@ -84,10 +84,7 @@ def _header(objects: Iterator[tuple[int, Any]], file: str) -> str:
 
 
 def _objects(path: Path) -> Iterator[tuple[int, Any]]:
-    data = read_file(path, MAX_TRACE_BYTES)
-    if path.suffix == ".gz":
-        data = gunzip(data, str(path), MAX_TRACE_BYTES)
-    stream = io.BytesIO(data)
+    stream = io.BytesIO(read_unzipped(path, MAX_TRACE_BYTES))
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
         if len(line) == MAX_LINE_BYTES:
             raise InputError(Problem(str(path), "a line is longer than the limit of 1 MiB", number))

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from attrs import frozen
 
 from yksched.resources import Resource, nonzero
+from yksched.scheduler.queues import MAX_PRIORITY, MIN_PRIORITY
 from ykui.importers.items import Item
 
 _NS_PER_MS = 10**6
-_INT32 = 2**31
 _POD_NAME, _NAMESPACE = "kubernetes.io/meta/podName", "kubernetes.io/meta/namespace"
 ENDED = ("Completed", "Failed", "Rejected", "Expired")
 
@@ -65,7 +65,7 @@ class AskState:
             name=item["allocationTags"][_POD_NAME].name() if tags.get(_POD_NAME) else key,
             namespace=tags.get(_NAMESPACE, ""),
             request=_amounts(item["resource"]),
-            priority=item["priority"].number(0, -_INT32, _INT32 - 1),
+            priority=item["priority"].number(0, MIN_PRIORITY, MAX_PRIORITY),
             created=ms(item["allocationTime"] or item["requestTime"]),
             node=item["nodeId"].name() if running else None,
             required_node=item["requiredNodeId"].text() or tags.get("yunikorn.apache.org/requiredNode"),

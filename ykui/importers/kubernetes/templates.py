@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from yksched.inputs.scenario.model import PodGroup
+from yksched.scheduler.queues import MAX_PRIORITY, MIN_PRIORITY
 from ykui.importers.items import Item
 from ykui.importers.kubernetes import specs
 from ykui.importers.kubernetes.model import YUNIKORN, Cluster, Manifest, Pods, PriorityClass
 
 ALLOW_PREEMPTION = f"{YUNIKORN}allow-preemption"
-_INT32 = 2**31
 
 
 def read_priority_class(item: Item, annotations: Mapping[str, str]) -> PriorityClass:
-    value = item["value"].number(0, -_INT32, _INT32 - 1)
+    value = item["value"].number(0, MIN_PRIORITY, MAX_PRIORITY)
     return PriorityClass(
         value, item["preemptionPolicy"].text() != "Never", annotations.get(ALLOW_PREEMPTION) != "false"
     )
@@ -24,7 +24,7 @@ def with_priority(group: PodGroup, spec: Item, annotations: Mapping[str, str], k
     allowed = annotations.get(ALLOW_PREEMPTION)
     return evolve(
         group,
-        priority=spec["priority"].number(known.value, -_INT32, _INT32 - 1),
+        priority=spec["priority"].number(known.value, MIN_PRIORITY, MAX_PRIORITY),
         preemptible=allowed == "true" if allowed in ("true", "false") else known.preemptible,
         may_preempt=spec["preemptionPolicy"].text() != "Never" if spec["preemptionPolicy"] else known.may_preempt,
     )

@@ -58,8 +58,8 @@ class Picture:
         return pager.page(table, fill(self.snapshot), query, self.version)
 
     def _overview(self) -> Overview:
-        snapshot, pending = self.snapshot, records.pending(self.snapshot)
-        reasons = Counter(pending.at(index).reason for index in range(pending.count))
+        snapshot = self.snapshot
+        reasons = Counter(each.reason for each in records.pending(snapshot))
         notes = tuple(snapshot.troubles.values())
         if any(reason.endswith("?") for reason in reasons):
             notes += (f"? {BLIND_SPOT}",)
@@ -69,10 +69,7 @@ class Picture:
     def _stats(self) -> Stats:
         outcomes = Counter(record.decision.op for record in self.decisions if record.decision)
         queues = records.queues(self.snapshot)
-        rows = (
-            (each.path, f"{each.apps:,}", f"{each.pending:,}", brief(each.usage))
-            for each in map(queues.at, range(queues.count))
-        )
+        rows = ((each.path, f"{each.apps:,}", f"{each.pending:,}", brief(each.usage)) for each in queues)
         facts = "YuniKorn reports no single cycles, so there is nothing to plot; a fork has them.", *process_facts()
         return Stats(tuple(outcomes.most_common()), ("queue", "apps", "pending", "usage"), tuple(rows), (), facts)
 

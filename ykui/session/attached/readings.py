@@ -7,7 +7,7 @@ from ykui.live.metrics import Counters, Rates
 from ykui.live.wording import NOT_EXPORTED, wall_clock
 from ykui.session.frames import Card, Heading
 from ykui.session.tables.paging import Column, Table
-from ykui.wording.text import machine_time
+from ykui.wording.text import machine_time, three_digits
 
 
 class Reading(NamedTuple):
@@ -31,19 +31,15 @@ class _Figure(NamedTuple):
         return NOT_EXPORTED if self.counter(reading) is None else "-" if value is None else self.text(value)
 
 
-def _rate(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
 _USUAL = (
-    _Figure("YuniKorn cycles/s", "cycles/s", lambda r: r.rates.cycles, lambda r: r.counters.cycles, _rate),
+    _Figure("YuniKorn cycles/s", "cycles/s", lambda r: r.rates.cycles, lambda r: r.counters.cycles, three_digits),
     _Figure("YuniKorn cycle time", "cycle time", lambda r: r.rates.cycle_ns, lambda r: r.counters.cycles, machine_time),
-    _Figure("allocations/s", "allocs/s", lambda r: r.rates.allocations, lambda r: r.counters.allocations, _rate),
-    _Figure("pending pods", "pending", lambda r: r.pending, lambda r: r.pending, _rate),
+    _Figure("allocations/s", "allocs/s", lambda r: r.rates.allocations, lambda r: r.counters.allocations, three_digits),
+    _Figure("pending pods", "pending", lambda r: r.pending, lambda r: r.pending, three_digits),
 )
 _TRIED = (
-    _Figure("apps tried", "apps", lambda r: r.counters.apps_tried, lambda r: r.counters.apps_tried, _rate),
-    _Figure("nodes tried", "nodes", lambda r: r.counters.nodes_tried, lambda r: r.counters.nodes_tried, _rate),
+    _Figure("apps tried", "apps", lambda r: r.counters.apps_tried, lambda r: r.counters.apps_tried, three_digits),
+    _Figure("nodes tried", "nodes", lambda r: r.counters.nodes_tried, lambda r: r.counters.nodes_tried, three_digits),
 )
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from statistics import StatisticsError, correlation
 
 from yksched.decisions import Op
-from yksched.run.summary import Spread
 from ykui.session.frames import Scatter, Stats
 from ykui.session.process import process_facts
 from ykui.session.simulated.cursor import Cursor
-from ykui.wording.summaries import NOTHING
-from ykui.wording.text import plural, rounded, span
+from ykui.wording.summaries import wait_cells
+from ykui.wording.text import plural, rounded
 
 _HEADER = ("queue", "allocated", "preempted", "median wait", "95th", "longest")
 _LATEST_ROWS = 20_000
@@ -46,9 +45,7 @@ def _queue_rows(cursor: Cursor) -> Iterator[tuple[str, ...]]:
             counts[queue, decision.op] += 1
             waits[queue] += () if wait is None else (wait,)
     for queue, values in sorted(waits.items()):
-        spread = Spread.of(values)
-        times = map(span, (spread.median, spread.p95, spread.longest)) if spread else [NOTHING] * 3
-        yield queue, f"{counts[queue, Op.ALLOCATE]:,}", f"{counts[queue, Op.PREEMPT]:,}", *times
+        yield queue, f"{counts[queue, Op.ALLOCATE]:,}", f"{counts[queue, Op.PREEMPT]:,}", *wait_cells(values)
 
 
 def _scatter(label: str, counts: Sequence[int], times: Sequence[int]) -> Scatter:

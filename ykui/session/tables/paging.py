@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from attrs import frozen
@@ -44,6 +44,9 @@ class Records(Generic[R]):
     @classmethod
     def of(cls, records: Sequence[R]) -> Records[R]:
         return Records(len(records), records.__getitem__)
+
+    def __iter__(self) -> Iterator[R]:
+        return map(self.at, range(self.count))
 
 
 def _passes(words: str, terms: list[str]) -> bool:
