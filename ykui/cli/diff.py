@@ -44,8 +44,9 @@ def command(name: str, other: str | None, config: Path | None, as_json: bool) ->
     if all(traces):
         before, after = (Side.of_trace(read_trace(each)) for each in (name, other or ""))
     else:
-        scenarios = options.open_scenario(name), options.open_scenario(other or name, config)
-        before, after = (_run(scenario, notes) for scenario in scenarios)
+        first = options.open_scenario(name)
+        second = options.overridden(first, config, None) if other is None else options.open_scenario(other)
+        before, after = _run(first, notes), _run(second, notes)
     changes = changes_between(before, after)
     notes = list(dict.fromkeys([*notes, *wording.trace_notes(changes)]))
     opener = None
