@@ -87,7 +87,7 @@ class Feed(ABC):
             self._announce()
 
     def _tell(self, text: str, *, error: bool = False) -> None:
-        self._notice = Notice(self._notice.serial + 1 if self._notice else 1, text, error)
+        self._notice = Notice(text, error)
 
     def _frame_interval(self) -> float:
         return FRAME_INTERVAL

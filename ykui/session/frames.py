@@ -132,11 +132,10 @@ class Stats:
     facts: tuple[str, ...]
 
 
-@frozen
+@frozen(eq=False)
 class Notice:
-    """Shown once: each has a new `serial`."""
+    """Shown once, though later frames carry the same object."""
 
-    serial: int
     text: str
     error: bool = False
 

@@ -55,8 +55,12 @@ class Terminal:
                 return False
         return True
 
+    def drain(self, seconds: float) -> None:
+        """Read until the time is up or the process has ended."""
+        self.wait_for(seconds=seconds)
+
     def close(self) -> int:
-        self.wait_for("\0", seconds=10)
+        self.drain(10)
         self.process.kill()
         os.close(self._master)
         return self.process.wait()
@@ -73,7 +77,7 @@ class AppOpen(Trial):
     def prepare(self) -> None:
         self._terminal, self._answers = Terminal(self._arguments), []
         require(self._terminal.wait_for("paused"), "the app did not open")
-        self._terminal.wait_for("\0", seconds=_BETWEEN_KEYS)
+        self._terminal.drain(_BETWEEN_KEYS)
 
     def operate(self) -> None:
         terminal, began = self._terminal, perf_counter()

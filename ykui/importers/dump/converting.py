@@ -120,10 +120,10 @@ class _Converter:
     def _with_likely_tolerations(
         self, group: PodGroup, name: str, endured: set[Taint], *, selected_too: bool
     ) -> PodGroup:
-        taints = (
-            set() if self.cache.has_tolerations else endured | (self._unavoidable(group) if selected_too else set())
-        )
-        if not self.cache.has_tolerations and (taints or self._has_taints):
+        if self.cache.has_tolerations:
+            return group
+        taints = endured | self._unavoidable(group) if selected_too else endured
+        if taints or self._has_taints:
             self.notes.assume(
                 "The dump has no tolerations. A waiting pod tolerates the taints of the nodes that its app runs on "
                 "and, unless its log blames a taint, those that all the nodes it selects have",
