@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.recorded import ROOT
-from yksched.quirks import Quirk
+from yksched.rules.quirks import Quirk
 
 SOURCES = {
     ".".join(path.relative_to(base).with_suffix("").parts): path.read_text()
@@ -23,18 +23,24 @@ LAYERS = [
     "ykui.session",
     "ykui.live",
     "ykui.importers",
-    "ykui.analysis",
-    "ykui.wording",
+    "ykui.check",
+    "ykui.diff",
+    "ykui.run",
+    "ykui.why",
     "yksched.explain",
-    "yksched.run",
+    "yksched.results",
+    "yksched.engine",
+    "yksched.cluster",
     "yksched.scheduler",
     "yksched.trace",
-    "yksched.inputs",
+    "yksched.scenario",
+    "yksched.config",
+    "yksched.reading",
+    "yksched.rules",
 ]
 ONLY_IN = {
-    "textual": ("ykui.app",),
-    "rich": ("ykui.app", "ykui.cli.progress"),
-    "click": ("ykui.cli",),
+    "textual": ("ykui.app", "ykui.panes"),
+    "rich": ("ykui.app", "ykui.panes", "ykui.console.progress"),
     "httpx": ("ykui.live",),
 }
 
@@ -48,6 +54,8 @@ def imports(source):
 
 
 def layer(module):
+    if module.endswith(".command"):  # A command puts the parts together, so it may import any of them.
+        return None
     return next((number for number, package in enumerate(LAYERS) if f"{module}.".startswith(f"{package}.")), None)
 
 
@@ -57,7 +65,7 @@ def test_imports_point_one_way():
         for name in imports(source):
             upwards = None not in (layer(module), layer(name)) and layer(name) < layer(module)
             out_of_place = not module.startswith(ONLY_IN.get(name.partition(".")[0], ""))
-            knows_scenarios = module.startswith("yksched.scheduler") and name.startswith("yksched.inputs.scenario")
+            knows_scenarios = module.startswith("yksched.scheduler") and name.startswith("yksched.scenario")
             if upwards or out_of_place or knows_scenarios or (module.startswith("yksched") and name.startswith("ykui")):
                 wrong.append((module, name))
     assert wrong == []
@@ -71,9 +79,9 @@ def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
     assert not any(isinstance(node, ast.Global) for source in SOURCES.values() for node in ast.walk(ast.parse(source)))
 
 
-@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importing", "diff", "attach", "bench"])
+@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importers", "diff", "live", "bench"])
 def test_a_headless_command_loads_no_textual(command):
-    code = f"import sys, ykui.cli.main, ykui.cli.{command}; print('textual' in sys.modules)"
+    code = f"import sys, ykui.cli.main, ykui.{command}.command; print('textual' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
-from yksched.inputs.fields import suggestion
+from yksched.reading.fields import suggestion
 
 FOLDER = Path(__file__).with_name("scenarios")
 LIVELY = "spark-teams"

@@ -34,6 +34,24 @@ class Why(StrEnum):
     KILLED = auto()
 
 
+class Cause(StrEnum):
+    """Why a reservation ended or a placeholder expired. The code that decides notes it; a trace does not hold it."""
+
+    # A reservation ends.
+    POD_PLACED = auto()
+    RESERVATION_MOVED = auto()  # Preemption cleared another node for the pod.
+    NO_HEADROOM_FOR_TOO_LONG = auto()
+    DISPLACED_BY_PREEMPTOR = auto()  # A pod of a higher priority tried preemption, and the holder was old enough.
+    DISPLACED_BY_REQUIRED_POD = auto()  # Another pod requires the node.
+    NODE_REMOVED = auto()
+    POD_DELETED = auto()
+    # A placeholder expires. The first also ends its reservation.
+    GANG_TIMED_OUT = auto()  # The gang was still gathering.
+    UNUSED_AT_TIMEOUT = auto()  # The gang had gathered, and no real pod took this place in time.
+    APP_COMPLETING = auto()
+    SMALLER_THAN_POD = auto()
+
+
 _RANK = {op: rank for rank, op in enumerate(Op)}
 
 
@@ -55,6 +73,7 @@ class Decision:
     pending: int | None = None
     apps_tried: int | None = field(default=None, eq=False)
     nodes_tried: int | None = field(default=None, eq=False)
+    cause: Cause | None = field(default=None, eq=False)
 
     @property
     def subject(self) -> str:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from attrs import frozen
 
+from yksched.config.wrappers import find_config
+from yksched.engine.simulation import Simulation
 from yksched.errors import InputError, Problem
-from yksched.inputs.config.wrappers import find_config
-from yksched.inputs.document import read_documents
-from yksched.inputs.scenario.reader import is_scenario, load_scenario
-from yksched.run.simulation import Simulation
+from yksched.reading.document import read_documents
+from yksched.scenario.reader import is_scenario, load_scenario
 from yksched.trace.compare import Comparison, compare
 from yksched.trace.files import is_trace_name, read_trace
 from yksched.trace.lines import to_line

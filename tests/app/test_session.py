@@ -7,7 +7,7 @@ import pytest
 from attrs import evolve
 
 from yksched import Op, load_scenario
-from yksched.run.history import END, Goal
+from yksched.engine.history import END, Goal
 from ykui.session.breakpoints import parse_breakpoint, parse_place
 from ykui.session.frames import Status
 from ykui.session.requests import Query, View
@@ -114,7 +114,7 @@ def test_places():
         Goal("now", 872_100),
         Goal("now", 3_600_000),
         Goal("cycle", 1200),
-        Goal("written", 13),
+        Goal("decision_count", 13),
     ]
     with pytest.raises(ValueError, match="is not a time"):
         parse_place("13")

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from yksched.run.simulation import Simulation
+from yksched.engine.simulation import Simulation
 from yksched.scheduler.preemption.search import Search
 from ykui.bench.allocations import count_allocations
 from ykui.bench.interval import t_quantile

@@ -5,15 +5,15 @@ import pytest
 
 from tests.support.recorded import FOLDER, SCENARIOS, label
 from yksched import load_scenario
+from yksched.engine.history import END, History
 from yksched.explain.blockers import Blockers
 from yksched.explain.decisions import explain_decision
 from yksched.explain.findings import Reason
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import explain_pod
-from yksched.run.history import END, History
-from ykui.wording.cycles import cycle_explanation
-from ykui.wording.decisions import decision_explanation
-from ykui.wording.pods import pod_explanation, pod_json
+from ykui.why.wording.cycles import cycle_explanation
+from ykui.why.wording.decisions import decision_explanation
+from ykui.why.wording.pods import pod_explanation, pod_json
 
 LABELS = list(csv.DictReader((FOLDER / "reference/stories/why.tsv").read_text().splitlines(), delimiter="\t"))
 

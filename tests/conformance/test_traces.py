@@ -7,7 +7,7 @@ from tests.support.building import trace
 from tests.support.recorded import SCENARIOS, label
 from yksched import assert_matches_golden, load_scenario, read_trace, scenarios_in
 from yksched.golden import golden_path
-from yksched.scheduler.shortcuts import ALL_SHORTCUTS, PLAIN, Shortcuts
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
 from ykui.shipped import FOLDER, LIVELY
 
 EACH_OFF = [evolve(ALL_SHORTCUTS, **{field.name: False}) for field in fields(Shortcuts)]

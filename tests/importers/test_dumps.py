@@ -5,8 +5,8 @@ import pytest
 from tests.support.building import config
 from tests.support.recorded import REST, dump_at
 from yksched import load_scenario
+from yksched.engine.history import Goal, History
 from yksched.resources import nonzero
-from yksched.run.history import Goal, History
 from ykui.bench.trials.commands import large_dump
 
 GPU_TAINT = {"key": "gpu", "effect": "NoSchedule"}

@@ -2,7 +2,7 @@ import tracemalloc
 
 from tests.support.building import app, config, happenings, node, pods, scenario, scenario_text
 from yksched import Simulation
-from yksched.run.history import Goal, History
+from yksched.engine.history import Goal, History
 
 
 def circle_of_preemption():

@@ -6,7 +6,7 @@ from tests.support.building import trace
 from tests.support.strategies import scenarios
 from yksched import Op, Simulation
 from yksched.resources import nonzero, total
-from yksched.scheduler.shortcuts import PLAIN
+from yksched.scheduler.shortcuts.switches import PLAIN
 
 
 def requested(asks):

@@ -2,8 +2,8 @@
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
-from yksched.run.cycle_log import CycleLog
-from yksched.scheduler.shortcuts import ALL_SHORTCUTS, PLAIN
+from yksched.engine.cycle_log import CycleLog
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN
 
 
 def agreed(built):

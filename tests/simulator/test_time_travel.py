@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from tests.support.building import app, node, pods, scenario, trace
 from tests.support.strategies import scenarios
 from yksched import Simulation, load_scenario
-from yksched.run import history as history_module
-from yksched.run.checkpoints import Checkpoint, thinned
-from yksched.run.history import END, Goal
+from yksched.engine import history as history_module
+from yksched.engine.checkpoints import Checkpoint, thinned
+from yksched.engine.history import END, Goal
 from yksched.trace.lines import to_line
 from ykui.session.frames import Status, Subject
 from ykui.session.requests import Query, View
@@ -20,7 +20,7 @@ TABLES = ("decisions", "cycles", "queues", "apps", "pending", "nodes")
 moves = st.one_of(
     st.tuples(st.just("step"), st.integers(-5, 12)),
     st.tuples(st.just("step_cycles"), st.integers(-30, 90)),
-    st.tuples(st.just("go_to"), st.builds(Goal, st.sampled_from(["written", "cycle"]), st.integers(0, 300))),
+    st.tuples(st.just("go_to"), st.builds(Goal, st.sampled_from(["decision_count", "cycle"]), st.integers(0, 300))),
     st.tuples(st.just("go_to"), st.builds(Goal, st.just("now"), st.integers(0, 80_000))),
     st.tuples(st.just("ask"), st.tuples(st.sampled_from(TABLES), st.integers(0, 50))),
 )
@@ -29,7 +29,7 @@ moves = st.one_of(
 def state(simulation):
     scheduler = simulation.scheduler
     return (
-        (simulation.now, simulation.cycle, simulation.written, simulation.finished),
+        (simulation.now, simulation.cycle, simulation.decision_count, simulation.finished),
         {
             name: (ask.node, ask.reserved, ask.leaving, ask.attempted_at)
             for name, ask in simulation.workload.pods.items()
@@ -74,7 +74,7 @@ def test_checkpoints_are_thinned_to_their_bound_and_the_first_stays():
 def test_a_cancelled_seek_stays_where_it_got_to():
     cursor, allowed = Cursor(load_scenario(FOLDER / "spark-teams.yaml")), iter(range(100, -1, -1))
     cursor.go_to(END, lambda: next(allowed))
-    assert 0 < cursor.shown == cursor.history.simulation.written < 200
+    assert 0 < cursor.shown == cursor.history.simulation.decision_count < 200
 
 
 def test_a_tie_between_apps_is_said_to_be_settled_by_name():

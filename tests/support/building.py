@@ -3,7 +3,7 @@
 import json
 
 from yksched import Simulation, parse_scenario
-from yksched.scheduler.shortcuts import ALL_SHORTCUTS
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS
 from yksched.trace.lines import to_line
 
 

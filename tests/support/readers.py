@@ -12,11 +12,11 @@ from tests.importers import test_manifests as made
 from tests.importers.test_dumps import recorded, with_shim
 from tests.support.recorded import FOLDER, REST
 from yksched import Simulation, read_trace
-from yksched.inputs.document import parse_documents
-from yksched.inputs.scenario.reader import read_scenario
-from ykui.analysis.changes import Side
-from ykui.analysis.scenario_traps import scenario_traps
-from ykui.analysis.verdicts import judge
+from yksched.reading.document import parse_documents
+from yksched.scenario.reader import read_scenario
+from ykui.check.scenario_traps import scenario_traps
+from ykui.check.verdicts import judge
+from ykui.diff.changes import Side
 from ykui.importers.importing import import_sources
 from ykui.importers.items import Source
 from ykui.importers.node_flags import parse_nodes

@@ -12,9 +12,9 @@ from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
 
+from yksched.engine.history import END
 from yksched.errors import InputError
 from yksched.files import replacing
-from yksched.run.history import END
 from yksched.trace.files import is_trace_name
 from ykui.app.look import THEME
 from ykui.app.screens.debugger import Debugger

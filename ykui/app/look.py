@@ -9,7 +9,7 @@ from rich.style import Style
 from textual.theme import Theme
 
 from ykui.session.frames import Bar, Tone
-from ykui.wording.text import harmless
+from ykui.text import harmless
 
 BACKGROUND, PANEL, SELECTED, LINE = "#10131c", "#181d2b", "#28324d", "#333c58"
 COLOURS = {

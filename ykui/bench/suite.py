@@ -6,7 +6,7 @@ from functools import partial
 
 from attrs import frozen
 
-from yksched.scheduler.shortcuts import Shortcuts
+from yksched.scheduler.shortcuts.switches import Shortcuts
 from ykui.bench.trials.base import WORKLOADS, Trial
 from ykui.bench.trials.commands import Command, ImportDump
 from ykui.bench.trials.cycles import FailingCycle, VetoCycle

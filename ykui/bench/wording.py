@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ykui.bench.measuring import Result, change
-from ykui.wording.text import compact, machine_time, rounded
+from ykui.text import compact, machine_time, rounded
 
 HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "× real", "rate", "apps/nodes", "allocs/op", "bytes/op")
 NOT_MEASURED = "not measured"

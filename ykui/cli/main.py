@@ -10,18 +10,18 @@ import click
 
 from yksched.errors import InputError
 from ykui import __version__
-from ykui.cli.output import Exit, complain
+from ykui.console.output import Exit, complain
 
 # Each command's module, and its line in --help.
 COMMANDS = {
-    "watch": ("watch", "Open a scenario in the debugger."),
+    "watch": ("app", "Open a scenario in the debugger."),
     "run": ("run", "Run a scenario without the screen, and sum it up."),
     "verify": ("verify", "Compare decisions with golden traces."),
     "why": ("why", "Say why a pod waits, runs where it does, or was evicted."),
     "check": ("check", "Would YuniKorn load this queue config?"),
-    "import": ("importing", "Turn a state dump or Kubernetes manifests into a scenario."),
+    "import": ("importers", "Turn a state dump or Kubernetes manifests into a scenario."),
     "diff": ("diff", "Show what changes between two scenarios, configs or traces."),
-    "attach": ("attach", "Watch a running YuniKorn."),
+    "attach": ("live", "Watch a running YuniKorn."),
     "bench": ("bench", "Run the benchmarks."),
 }
 
@@ -31,7 +31,7 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"ykui.cli.{COMMANDS[cmd_name][0]}").command if cmd_name in COMMANDS else None
+        return import_module(f"ykui.{COMMANDS[cmd_name][0]}.command").command if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -53,7 +53,7 @@ def cli(context: click.Context) -> None:
       ykui check queues.yaml
     """
     if context.invoked_subcommand is None:
-        context.invoke(import_module("ykui.cli.watch").command)
+        context.invoke(import_module("ykui.app.command").command)
 
 
 def main() -> None:

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from yksched.inputs.config.loading import build_config, runnable
-from yksched.inputs.config.wrappers import Found, NoQueuesError, find_config
-from yksched.inputs.document import Value, parse_documents
+from yksched.config.loading import build_config, runnable
+from yksched.config.wrappers import Found, NoQueuesError, find_config
+from yksched.reading.document import Value, parse_documents
 
 
 def config_in(documents: list[Value], file: str) -> Found | None:

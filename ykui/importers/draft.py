@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import define, field
 
-from yksched.inputs.scenario.model import AppGroup, NodeGroup
-from ykui.wording.text import Section, listing, sections
+from yksched.scenario.model import AppGroup, NodeGroup
+from ykui.text import Section, listing, sections
 
 
 @define

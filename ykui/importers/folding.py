@@ -8,9 +8,9 @@ from itertools import groupby
 from attrs import astuple, evolve, frozen
 
 from yksched.constraints import Constraints
-from yksched.inputs.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
+from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
 from ykui.importers.draft import unused
-from ykui.wording.text import natural
+from ykui.text import natural
 
 
 @frozen

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from attrs import define, evolve, field, frozen
 
+from yksched.config.wrappers import Found
 from yksched.errors import InputError, Problem
-from yksched.inputs.config.wrappers import Found
-from yksched.inputs.scenario.model import NodeGroup, Scenario
-from yksched.inputs.scenario.reader import parse_scenario
-from yksched.inputs.units import duration_text
-from ykui.analysis.scenario_traps import workload_traps
+from yksched.scenario.model import NodeGroup, Scenario
+from yksched.scenario.reader import parse_scenario
+from yksched.units import duration_text
+from ykui.check.scenario_traps import workload_traps
 from ykui.importers.configs import config_among, config_in
 from ykui.importers.draft import Draft, unused
 from ykui.importers.dump.reading import add_dump, is_dump
@@ -18,7 +18,7 @@ from ykui.importers.kubernetes.kinds import KINDS, add_manifests, is_read, manif
 from ykui.importers.kubernetes.model import Cluster, Manifest
 from ykui.importers.node_flags import DEFAULT_LABELS, EXAMPLE
 from ykui.importers.writing import comment, scenario_body
-from ykui.wording.text import Section, listing, sections
+from ykui.text import Section, listing, sections
 
 _MOST_WARNINGS = 20
 Progress = Callable[[float, str], object]

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
-from yksched.inputs.document import MAX_YAML_BYTES, Value, parse_documents
-from yksched.inputs.scenario import values
+from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
+from yksched.scenario import values
 
 T = TypeVar("T")
 D = TypeVar("D")

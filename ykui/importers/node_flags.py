@@ -1,9 +1,9 @@
 """Nodes that are given on the command line."""
 
-from yksched.inputs.fields import suggestion
-from yksched.inputs.scenario import values
-from yksched.inputs.scenario.model import MAX_NODES, NodeGroup
-from yksched.inputs.units import kubernetes_quantity
+from yksched.reading.fields import suggestion
+from yksched.scenario import values
+from yksched.scenario.model import MAX_NODES, NodeGroup
+from yksched.units import kubernetes_quantity
 
 EXAMPLE = "count=4,cpu=8,memory=32Gi,gpu=1,label=zone=a,taint=spot=true:NoSchedule"
 DEFAULT_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}

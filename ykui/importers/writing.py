@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from yksched.constraints import Constraints, Toleration
-from yksched.inputs.scenario.model import DEFAULT_GANG_TIMEOUT, VERSION, AppGroup, Gang, NodeGroup, NodePerPod, PodGroup
-from yksched.inputs.units import duration_text, quantity_text
+from yksched.scenario.model import DEFAULT_GANG_TIMEOUT, VERSION, AppGroup, Gang, NodeGroup, NodePerPod, PodGroup
+from yksched.units import duration_text, quantity_text
 from ykui.importers.draft import Draft
 from ykui.importers.folding import fold_nodes
-from ykui.wording.text import Section, harmless, ordered
+from ykui.text import Section, harmless, ordered
 
 _WIDTH = 120
 

@@ -1,11 +1,11 @@
 """A live cluster's state, loaded into the simulator so that it can be asked why pods wait."""
 
+from yksched.config.model import Config
+from yksched.engine.history import History
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, PodAnswer, Reason
 from yksched.explain.pods import explain_pod
-from yksched.inputs.config.model import Config
-from yksched.inputs.scenario.model import Scenario
-from yksched.run.history import History
+from yksched.scenario.model import Scenario
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
 from ykui.importers.dump.records import AskState, ClusterState

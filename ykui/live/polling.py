@@ -7,11 +7,11 @@ from functools import cached_property
 
 from attrs import frozen
 
+from yksched.config.loading import build_config, runnable
+from yksched.config.wrappers import find_config
 from yksched.decisions import Decision
 from yksched.errors import InputError
-from yksched.inputs.config.loading import build_config, runnable
-from yksched.inputs.config.wrappers import find_config
-from yksched.inputs.document import parse_documents
+from yksched.reading.document import parse_documents
 from ykui.importers.dump.reading import PARTITION
 from ykui.importers.dump.records import AppState, AskState, ClusterState, NodeState, queue_states
 from ykui.importers.importing import Imported, import_sources

@@ -14,7 +14,7 @@ from yksched.errors import InputError, Problem
 from yksched.trace.files import is_trace_name, write_trace
 from yksched.trace.lines import from_object, to_line
 from ykui.live.events import Gap
-from ykui.wording.text import plural
+from ykui.text import plural
 
 
 class Recording:

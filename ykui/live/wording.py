@@ -9,9 +9,9 @@ from attrs import asdict
 from ykui.importers.dump.records import AppState, AskState, NodeState, QueueState
 from ykui.live.mirror import BLIND_SPOT, is_uncertain
 from ykui.live.polling import Snapshot
-from ykui.wording.blockers import blocker, remedy
-from ykui.wording.pods import preemption_sentences
-from ykui.wording.text import Explanation, amounts, brief, plural, sections, span
+from ykui.text import Explanation, amounts, brief, plural, sections, span
+from ykui.why.wording.blockers import blocker, remedy
+from ykui.why.wording.pods import preemption_sentences
 
 NOT_EXPORTED = "not exported"
 UNKNOWN = "unknown"

@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from attrs import frozen
 
 from yksched.decisions import Decision, Op
-from yksched.inputs.fields import suggestion
-from yksched.inputs.units import HOUR, MINUTE, SECOND, milliseconds
-from yksched.run.cycle_log import CycleRow
-from yksched.run.history import Goal
+from yksched.engine.cycle_log import CycleRow
+from yksched.engine.history import Goal
+from yksched.reading.fields import suggestion
+from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 
 _PATTERNS = ("pod", "app", "queue", "node")
 _TRIED = ("apps_tried", "nodes_tried")
@@ -89,7 +89,7 @@ def parse_place(text: str) -> Goal:
     """A time such as 5m or 00:14:32.100, a cycle such as c120, or a decision such as #13. Raises ValueError."""
     text = text.strip()
     if counted := re.fullmatch(r"(#|d|decision|c|cycle) ?([0-9][0-9,]{0,18})", text, re.IGNORECASE):
-        return Goal("cycle" if counted[1][0] in "cC" else "written", int(counted[2].replace(",", "")))
+        return Goal("cycle" if counted[1][0] in "cC" else "decision_count", int(counted[2].replace(",", "")))
     if clock := re.fullmatch(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2})(?:\.([0-9]{1,3}))?", text):
         hours, minutes, seconds, fraction = clock.groups("0")
         return Goal("now", int(hours) * HOUR + int(minutes) * MINUTE + int(seconds) * SECOND + int(f"{fraction:0<3}"))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from ykui.wording.text import Explanation
+from ykui.text import Explanation
 
 
 class Tone(StrEnum):

@@ -4,7 +4,7 @@ import gc
 
 import psutil
 
-from ykui.wording.text import rounded
+from ykui.text import rounded
 
 
 def process_facts() -> tuple[str, ...]:

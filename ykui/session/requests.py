@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from yksched.run.history import Goal
+from yksched.engine.history import Goal
 from ykui.session.breakpoints import Breakpoint
 from ykui.session.frames import Subject
 

@@ -7,17 +7,17 @@ from attrs import evolve
 from yksched.explain import findings
 from yksched.explain.findings import APPLICATIONS, Excess, Finding, OverLimit, Reason
 from yksched.explain.node_misses import find_node
-from yksched.quirks import Quirk
 from yksched.resources import Amounts, Resource, within
-from yksched.scheduler.apps import App
-from yksched.scheduler.asks import Ask
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.gangs import outgrows, spare_placeholders
-from yksched.scheduler.gates import Gate, app_gate, ask_gate
 from yksched.scheduler.limits.accounts import Account
 from yksched.scheduler.limits.records import Record
-from yksched.scheduler.placing import overdrawn_queue
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.passes.gates import Gate, app_gate, ask_gate
+from yksched.scheduler.passes.try_nodes import overdrawn_queue
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 
 class Blockers:
@@ -80,7 +80,7 @@ class Blockers:
     def _placeholders(self, ask: Ask) -> Finding:
         spare = spare_placeholders(ask.app, ask.template.task_group)
         if not spare:
-            return findings.GangWaiting(leaving=ask.app.unspent[ask.template.task_group or ""])
+            return findings.GangWaiting(leaving=ask.app.placeholder_counts[ask.template.task_group or ""])
         for placeholder in spare:
             node = self.scheduler.nodes.by_name[placeholder.node or ""]
             if outgrows(ask.template, placeholder.template):

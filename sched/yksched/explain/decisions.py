@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from yksched.decisions import Decision, Op
+from yksched.engine.history import History
 from yksched.errors import Problem
 from yksched.explain.findings import Gang, NearMiss, PodAnswer, Rejected
 from yksched.explain.gangs import gang_of
@@ -10,8 +11,7 @@ from yksched.explain.node_misses import near_miss
 from yksched.explain.past import before_decision, choice_in, eviction_in, replay_decision
 from yksched.explain.pods import UnknownPodError, explain_pod, rejection_of
 from yksched.explain.visits import Choice, Eviction
-from yksched.inputs.scenario.model import Reconfigure
-from yksched.run.history import History
+from yksched.scenario.model import Reconfigure
 from yksched.scheduler.admission import Admission
 
 

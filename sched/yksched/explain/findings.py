@@ -8,12 +8,12 @@ from enum import StrEnum, auto
 from attrs import field, frozen
 
 from yksched.explain.visits import Choice, Eviction
-from yksched.quirks import Quirk
 from yksched.resources import Resource
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.admission import Admission
-from yksched.scheduler.nodes import Veto
 from yksched.scheduler.preemption.candidates import Spared
 from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.state.nodes import Veto
 
 APPLICATIONS = "applications"  # As the resource of a user's or group's limit on apps.
 

@@ -1,11 +1,11 @@
 """How an app's gang stands."""
 
+from yksched.cluster.jobs import Group, Job
+from yksched.cluster.workload import Workload
 from yksched.explain.findings import Gang, Oversized, TaskGroup
-from yksched.quirks import Quirk
-from yksched.run.jobs import Group, Job
-from yksched.run.workload import Workload
-from yksched.scheduler.apps import App
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.gangs import outgrows
+from yksched.scheduler.state.apps import App
 
 
 def gang_of(workload: Workload, job: Job) -> Gang | None:
@@ -13,7 +13,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
         return None
     app = workload.scheduler.apps.get(job.id)
     timed_out = job.failed or job.resuming
-    gathering = job.gate_opened is None and not (timed_out or job.killed)
+    gathering = job.gathered_at is None and not (timed_out or job.killed)
     deadline = app.placeholder_deadline if app else None
     return Gang(
         hard=job.spec.gang.hard,

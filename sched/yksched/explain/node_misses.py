@@ -3,12 +3,11 @@
 from collections import Counter
 
 from yksched.explain.findings import Excess, Finding, InLine, NearMiss, NoNode
-from yksched.quirks import Quirk
 from yksched.resources import fits
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.node_walk import NodeWalker
-from yksched.scheduler.nodes import Node, Veto
-from yksched.scheduler.state import Scheduler
+from yksched.rules.quirks import Quirk
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node, Veto
+from yksched.scheduler.state.scheduler import Scheduler
 
 # How hard each veto is to lift. Room frees itself; a label does not.
 _EFFORT = {Veto.TOO_SMALL: 8, Veto.SELECTOR: 4, Veto.TAINT: 3, Veto.CORDONED: 2, Veto.MAX_PER_NODE: 2}
@@ -21,12 +20,11 @@ def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
     own = [pool.by_name[ask.reserved]] if ask.reserved else []
     if own and not own[0].veto(ask):
         return InLine(node=ask.reserved)
-    walker = NodeWalker(pool, remember=False)
-    if (index := walker.first_taker(ask)) < len(pool.open):
+    if (index := pool.first_to_take(ask)) < len(pool.open):
         return InLine(node=pool.open[index][1])
     vetoes = Counter(node.veto(ask) for node in pool.by_name.values())
     nearest = min(pool.by_name.values(), key=lambda node: (_distance(node, ask), node.name), default=None)
-    picked = None if ask.reserved else walker.tightest(ask.template.shape)
+    picked = None if ask.reserved else pool.node_to_reserve(ask.template.shape)
     unreservable = picked.name if picked and picked.predicate_veto(ask.template) else None
     sizes = pool.sizes_for(ask.template.shape)
     passed_over = unreservable and any(

@@ -7,11 +7,11 @@ from operator import attrgetter
 
 from attrs import frozen
 
+from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, Gang, Reason
 from yksched.explain.gangs import gang_of
-from yksched.run.simulation import Simulation
-from yksched.scheduler.apps import App
+from yksched.scheduler.state.apps import App
 
 _LIKENESS = attrgetter("template", "reserved")
 

@@ -3,10 +3,10 @@
 from attrs import frozen
 
 from yksched.decisions import Decision
+from yksched.engine.history import Goal, History
+from yksched.engine.simulation import Simulation
 from yksched.explain.recorder import record_step
 from yksched.explain.visits import AskVisit, Choice, CycleStory, Eviction, LeafVisit
-from yksched.run.history import Goal, History
-from yksched.run.simulation import Simulation
 
 
 @frozen
@@ -38,7 +38,7 @@ def explain_cycle(history: History, number: int) -> CycleStory:
 
 
 def _record_afresh(simulation: Simulation) -> CycleStory:
-    simulation.scheduler.failed_searches.clear()  # A remembered search would not be shown.
+    simulation.scheduler.forget_shortcuts()  # A remembered search would not be shown.
     return record_step(simulation)
 
 

@@ -2,7 +2,11 @@
 
 from attrs import evolve
 
+from yksched.cluster.jobs import Job
 from yksched.decisions import Decision, Op, Why
+from yksched.engine.checkpoints import Checkpoint
+from yksched.engine.history import History
+from yksched.engine.simulation import Simulation
 from yksched.explain import findings
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, PodAnswer, Preemption
@@ -11,17 +15,13 @@ from yksched.explain.past import choice_in, eviction_in, hunter_in, replay_decis
 from yksched.explain.preemption import why_no_preemption
 from yksched.explain.recorder import record_step
 from yksched.explain.visits import Eviction
-from yksched.inputs.fields import suggestion
-from yksched.inputs.scenario.model import PodGroup
-from yksched.quirks import Quirk
+from yksched.reading.fields import suggestion
 from yksched.resources import total
-from yksched.run.checkpoints import Checkpoint
-from yksched.run.history import History
-from yksched.run.jobs import Job
-from yksched.run.simulation import Simulation
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.nodes import Veto
+from yksched.rules.quirks import Quirk
+from yksched.scenario.model import PodGroup
 from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Veto
 
 
 class UnknownPodError(LookupError):
@@ -75,7 +75,7 @@ class _Inquiry:
         self.name = name
         self.job, self.group, self.number = _locate(simulation, name)
         self.blockers = Blockers(simulation.scheduler)
-        past = enumerate(history.decisions[: simulation.written])
+        past = enumerate(history.decisions[: simulation.decision_count])
         self.lines = [(index, each) for index, each in past if name in (each.pod, each.by, each.placeholder)]
 
     def answer(self, now: int) -> PodAnswer:
@@ -149,7 +149,7 @@ class _Inquiry:
             return findings.NotArrived(restart=True)
         if group.arrives_at is not None:
             return findings.NotArrived(at=group.arrives_at)
-        if job.gate_opened is None:
+        if job.gathered_at is None:
             return self._gathering()
         awaited = job.groups[self.group.after or ""]
         return findings.NotArrived(after=awaited.spec.name, started=awaited.started, needed=awaited.spec.count)

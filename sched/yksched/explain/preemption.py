@@ -5,16 +5,16 @@ from collections import Counter
 from attrs import evolve
 
 from yksched.explain.findings import Finding, Preemption, Reason
-from yksched.quirks import Quirk
 from yksched.resources import fits, total
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.nodes import Veto
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.preemption.attempts import RETRY_AFTER, barred, first_attempt_at
-from yksched.scheduler.preemption.candidates import is_prey, pods_in
-from yksched.scheduler.preemption.credit import Books
+from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
+from yksched.scheduler.preemption.credit import WorkingCopy
 from yksched.scheduler.preemption.required_node import candidates_on, victims_on
 from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Veto
+from yksched.scheduler.state.scheduler import Scheduler
 
 _FOR_QUOTA = (Reason.QUEUE_MAX, Reason.CLUSTER_FULL)
 
@@ -37,7 +37,7 @@ def why_no_preemption(scheduler: Scheduler, ask: Ask, finding: Finding) -> Preem
 
 
 def _held_groups(ask: Ask) -> dict[str, int]:
-    return {} if ask.template.placeholder else ask.app.unspent
+    return {} if ask.template.placeholder else ask.app.placeholder_counts
 
 
 def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
@@ -50,7 +50,7 @@ def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
         at=scheduler.now,
         node=node.name,
         candidates=len(candidates_on(node, ask)),
-        outranked=sum(is_prey(pod, ask.request) for pod in node.pods.values()) - len(candidates_on(node, ask)),
+        outranked=sum(may_be_victim(pod, ask.request) for pod in node.pods.values()) - len(candidates_on(node, ask)),
         victims=tuple(pod.name for pod in victims),
     )
 
@@ -58,7 +58,7 @@ def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
 def _status(search: Search, obstacle: Obstacle | None) -> Preemption:
     guarded = search.guarantees.sources(search.ask.app.queue)
     queue = guarded[0] if guarded else search.ask.app.queue
-    credit = Books(search.guarantees).own_credit()
+    credit = WorkingCopy(search.guarantees).own_credit()
     status = Preemption(obstacle=obstacle, queue=queue.path, guarantee=queue.guarantee, credit=credit)
     if obstacle in (Obstacle.NO_GUARANTEE, Obstacle.ABOVE_GUARANTEE):
         return status
@@ -82,7 +82,7 @@ def _status(search: Search, obstacle: Obstacle | None) -> Preemption:
 def _with_candidates(status: Preemption, search: Search) -> Preemption:
     candidates = search.candidates
     eligible = len(candidates.everywhere())
-    prey = sum(is_prey(pod, search.request) for leaf in candidates.highest_priority for pod in pods_in(leaf))
+    prey = sum(may_be_victim(pod, search.request) for leaf in candidates.highest_priority for pod in pods_in(leaf))
     return evolve(
         status,
         scope=candidates.scope.path,

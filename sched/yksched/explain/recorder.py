@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from itertools import takewhile
 from math import inf
 
+from yksched.engine.simulation import Simulation
 from yksched.explain.visits import AppRank, AppVisit, AskVisit, CycleStory, Hunt, LeafVisit, QueueRank, Victim, Walk
-from yksched.quirks import Quirk
 from yksched.resources import fits, total
-from yksched.run.simulation import Simulation
-from yksched.scheduler.apps import App
-from yksched.scheduler.asks import Ask, Template
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.cycle import Pass
-from yksched.scheduler.gates import Gate
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.preemption.credit import Books
+from yksched.scheduler.passes.gates import Gate
+from yksched.scheduler.preemption.credit import WorkingCopy
 from yksched.scheduler.preemption.required_node import candidates_on
 from yksched.scheduler.preemption.search import Obstacle, Search
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 _EXAMPLES = 3
 
@@ -43,7 +43,7 @@ class Recorder:
         self.queue_order: tuple[QueueRank, ...] = ()
         self.leaves: list[LeafVisit] = []
         self._visits: dict[Ask, AskVisit] = {}
-        self._walks: dict[tuple[Template, int], Walk] = {}
+        self._walks: dict[tuple[PodTemplate, int], Walk] = {}
 
     def leaf_visited(self, during: Pass, leaf: Queue) -> None:
         if not self.leaves:
@@ -76,7 +76,7 @@ class Recorder:
         self._visits[ask].picked = node.name, node.predicate_veto(ask.template)
 
     def searched(self, search: Search, obstacle: Obstacle | None) -> None:
-        books, nodes = Books(search.guarantees), self.scheduler.nodes.by_name
+        books, nodes = WorkingCopy(search.guarantees), self.scheduler.nodes.by_name
         victims = []
         for pod in search.victims:
             highest = search.candidates.highest_priority[pod.app.queue]
@@ -118,7 +118,7 @@ def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
         yield from _queue_ranks(child)
 
 
-def _victim(pod: Ask, highest: int | None, books: Books | None, rivals: list[Ask]) -> Victim:
+def _victim(pod: Ask, highest: int | None, books: WorkingCopy | None, rivals: list[Ask]) -> Victim:
     template, leaf = pod.template, pod.app.queue
     return Victim(
         pod=pod.name,
@@ -146,7 +146,7 @@ def _quirks_of(search: Search) -> Iterator[Quirk]:
     queues = {queue for pod in search.victims for queue in pod.app.queue.lineage if queue not in asker.lineage}
     if any(map(search.guarantees.voids, queues)):
         yield Quirk.NAME_PREFIX_VOIDS_GUARANTEE
-    books = Books(search.guarantees)
+    books = WorkingCopy(search.guarantees)
     for pod in search.victims:
         books.take(pod)
     credits = [books.credit(pod.app.queue) for pod in search.victims]

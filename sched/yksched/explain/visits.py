@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from attrs import define, field, frozen
 
 from yksched.decisions import Decision
-from yksched.quirks import Quirk
 from yksched.resources import Resource
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.cycle import Pass
-from yksched.scheduler.gates import Gate
-from yksched.scheduler.nodes import Veto
+from yksched.scheduler.passes.gates import Gate
 from yksched.scheduler.preemption.quota import Enforcement
 from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.state.nodes import Veto
 
 
 @frozen

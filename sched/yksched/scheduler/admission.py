@@ -7,16 +7,16 @@ from enum import StrEnum, auto
 
 from attrs import evolve, frozen
 
+from yksched.config.names import USER_NAME
+from yksched.config.properties import Properties
 from yksched.decisions import Decision, Op
-from yksched.inputs.config.names import USER_NAME
-from yksched.inputs.config.properties import Properties
-from yksched.inputs.units import INT64_MAX
 from yksched.resources import Resource, least, positive, within
-from yksched.scheduler.apps import App
 from yksched.scheduler.configuration import add_dynamic_queue, set_resources
 from yksched.scheduler.placement import FATAL, Answer, Outcome, Submission, ask_rule
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
+from yksched.units import INT64_MAX
 
 MAX_QUEUE_DEPTH = 64
 RECOVERY = "@recovery@"
@@ -66,7 +66,7 @@ def _admit(scheduler: Scheduler, app: Submission) -> tuple[Admission, Queue | No
         return Admission(queue=leaf.path), leaf
     if app.given_groups and not USER_NAME.fullmatch(app.user):
         return Admission(refusal=Refusal.INVALID_USER), None
-    if not scheduler.rules:
+    if not scheduler.placement_rules:
         return Admission(refusal=Refusal.NO_RULES), None
     answers = []
     for answer in _answers(scheduler, app):
@@ -80,7 +80,7 @@ def _admit(scheduler: Scheduler, app: Submission) -> tuple[Admission, Queue | No
 
 
 def _answers(scheduler: Scheduler, app: Submission) -> Iterator[Answer]:
-    for rule in scheduler.rules:
+    for rule in scheduler.placement_rules:
         answer = ask_rule(scheduler, rule, app)
         yield evolve(answer, outcome=_vet(scheduler, answer.path, app)) if answer.outcome is Outcome.TAKEN else answer
     if app.tag("application.create.force") in _TRUE:

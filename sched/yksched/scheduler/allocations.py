@@ -1,14 +1,14 @@
 """The books: asks arrive, take a node, are told to leave, and end."""
 
-from yksched.decisions import Decision, Op, Why
-from yksched.quirks import Quirk, quirk
+from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import add_to, nonzero, release_from
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.app_states import Signal, signal
-from yksched.scheduler.apps import App, State
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.nodes import Node
 from yksched.scheduler.reservations import unreserve
-from yksched.scheduler.state import Scheduler, Timer
+from yksched.scheduler.state.apps import App, State
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.scheduler import Scheduler, Timer
 
 # Looking up an enum member is slow, and these are on the path of every pod.
 _ALLOCATE, _RUNNING = Op.ALLOCATE, State.RUNNING
@@ -43,7 +43,7 @@ def _note_arrival(ask: Ask, count: int) -> None:
 
 
 def _count_unspent(placeholder: Ask, change: int) -> None:
-    unspent, group = placeholder.app.unspent, placeholder.template.task_group or ""
+    unspent, group = placeholder.app.placeholder_counts, placeholder.template.task_group or ""
     unspent[group] = unspent.get(group, 0) + change
     if not unspent[group]:
         del unspent[group]
@@ -66,7 +66,7 @@ def return_to_pending(ask: Ask) -> None:
     _became_pending(ask, 1)
 
 
-def stop_pending(scheduler: Scheduler, ask: Ask) -> None:
+def stop_pending(scheduler: Scheduler, ask: Ask, cause: Cause = Cause.POD_PLACED) -> None:
     app = ask.app
     app.pending.remove(ask)
     size = ask.template.shape.size
@@ -74,7 +74,7 @@ def stop_pending(scheduler: Scheduler, ask: Ask) -> None:
         queue.pending_size -= size
         queue.key = None
     if ask.reserved:
-        unreserve(scheduler, ask)
+        unreserve(scheduler, ask, cause)
     priority = app.priority
     if ask.template.priority >= priority:
         app.report_priority()
@@ -141,11 +141,11 @@ def preempt(scheduler: Scheduler, victim: Ask, by: Ask | None) -> None:
     scheduler.write(Op.PREEMPT, victim, victim.node, by=by.name if by else None)
 
 
-def expire(scheduler: Scheduler, placeholder: Ask) -> None:
+def expire(scheduler: Scheduler, placeholder: Ask, cause: Cause) -> None:
     tell_to_leave(scheduler, placeholder, Why.EXPIRED)
     if not placeholder.started:
         _count_unspent(placeholder, -1)
-    scheduler.write(Op.EXPIRE, placeholder, placeholder.node)
+    scheduler.write(Op.EXPIRE, placeholder, placeholder.node, cause=cause)
 
 
 def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool = False) -> None:
@@ -203,7 +203,7 @@ def forget(scheduler: Scheduler, ask: Ask) -> None:
         return
     if app.asks.pop(ask.name, None):
         if ask.node is None:
-            stop_pending(scheduler, ask)
+            stop_pending(scheduler, ask, Cause.POD_DELETED)
         elif ask.template.priority >= app.priority:
             app.report_priority()
     _finish_if_empty(scheduler, app)
@@ -211,7 +211,7 @@ def forget(scheduler: Scheduler, ask: Ask) -> None:
 
 def forget_all(scheduler: Scheduler, app: App) -> None:
     for ask in list(app.pending):
-        stop_pending(scheduler, ask)
+        stop_pending(scheduler, ask, Cause.GANG_TIMED_OUT)
     app.asks.clear()
     app.report_priority()
 

@@ -3,10 +3,10 @@
 from enum import Enum, auto
 
 from yksched.decisions import Decision, Op
-from yksched.inputs.units import SECOND
-from yksched.quirks import Quirk, quirk
-from yksched.scheduler.apps import App, State
-from yksched.scheduler.state import Scheduler, Timer
+from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.state.apps import App, State
+from yksched.scheduler.state.scheduler import Scheduler, Timer
+from yksched.units import SECOND
 
 COMPLETING_TIMEOUT = 30 * SECOND
 _ACCEPTED = State.ACCEPTED

@@ -1,15 +1,15 @@
 """Building the queue tree from a config, changing it at a reload, and queues that come and go with their apps."""
 
-from yksched.inputs.config.model import Config, Partition, QueueConfig, RuleConfig, Settings
-from yksched.inputs.config.properties import inherit, parse_properties
-from yksched.inputs.config.rule_validation import unbuildable
-from yksched.quirks import Quirk, quirk
+from yksched.config.model import Config, Partition, QueueConfig, RuleConfig, Settings
+from yksched.config.properties import inherit, parse_properties
+from yksched.config.rule_validation import unbuildable
 from yksched.resources import Resource, positive
-from yksched.scheduler.acl import parse_acl
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.limits.loading import load_limits
 from yksched.scheduler.preemption.quota import update_deadline
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.acl import parse_acl
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 
 def configure(scheduler: Scheduler, config: Config) -> None:
@@ -19,7 +19,7 @@ def configure(scheduler: Scheduler, config: Config) -> None:
         return
     first = scheduler.config_text is None
     scheduler.config_text = config.text
-    scheduler.rules = _rules(partition)
+    scheduler.placement_rules = _rules(partition)
     scheduler.preemption, scheduler.quota_preemption = partition.preemption, partition.quota_preemption
     scheduler.nodes.set_policy(partition.node_policy, partition.weights)
     _apply(scheduler.root, partition.root, scheduler.now, new=first)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from attrs import define
 
-from yksched.scheduler.apps import App
-from yksched.scheduler.asks import NEVER, Ask
-from yksched.scheduler.gates import Gate
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.passes.gates import Gate
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Obstacle, Search

@@ -1,16 +1,16 @@
 """Gangs: swapping placeholders for real pods, and what happens when time runs out."""
 
-from yksched.decisions import Op, Why
+from yksched.decisions import Cause, Op, Why
 from yksched.resources import fits
 from yksched.scheduler import allocations
 from yksched.scheduler.app_states import Signal, signal
-from yksched.scheduler.apps import App, State
-from yksched.scheduler.asks import Ask, Template
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.apps import App, State
+from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.scheduler import Scheduler
 
 
-def outgrows(real: Template, placeholder: Template) -> bool:
+def outgrows(real: PodTemplate, placeholder: PodTemplate) -> bool:
     return not fits(real.shape.request, placeholder.shape.request)
 
 
@@ -29,12 +29,12 @@ def try_swap(scheduler: Scheduler, app: App) -> Ask | None:
     tried = set()
     for ask in app.pending:
         template = ask.template
-        if template.placeholder or template.task_group not in app.unspent or template in tried:
+        if template.placeholder or template.task_group not in app.placeholder_counts or template in tried:
             continue
         tried.add(template)  # Like pods would fare alike.
         for placeholder in spare_placeholders(app, template.task_group):
             if outgrows(template, placeholder.template):
-                allocations.expire(scheduler, placeholder)
+                allocations.expire(scheduler, placeholder, Cause.SMALLER_THAN_POD)
                 continue
             first_pair = first_pair or (ask, placeholder)
             node = nodes.by_name[placeholder.node or ""]
@@ -85,23 +85,25 @@ def _part(side: Ask) -> Ask:
 
 def placeholder_timeout(scheduler: Scheduler, app: App) -> None:
     app.placeholder_deadline = None
-    _expire_held(scheduler, app)
-    if app.state not in (State.RUNNING, State.COMPLETING):
+    if app.state in (State.RUNNING, State.COMPLETING):
+        _expire_held(scheduler, app, Cause.UNUSED_AT_TIMEOUT)
+    else:
+        _expire_held(scheduler, app, Cause.GANG_TIMED_OUT)
         signal(scheduler, app, Signal.FAIL if app.gang and app.gang.hard else Signal.RESUME)
         for ask in app.pending:
-            allocations.expire(scheduler, ask)
+            allocations.expire(scheduler, ask, Cause.GANG_TIMED_OUT)
         allocations.forget_all(scheduler, app)
 
 
 def completing_timeout(scheduler: Scheduler, app: App) -> None:
     app.completing_deadline = None
     if app.placeholders:
-        _expire_held(scheduler, app)
+        _expire_held(scheduler, app, Cause.APP_COMPLETING)
     else:
         signal(scheduler, app, Signal.FINISH)
 
 
-def _expire_held(scheduler: Scheduler, app: App) -> None:
+def _expire_held(scheduler: Scheduler, app: App, cause: Cause) -> None:
     for placeholder in app.placeholders.values():
         if not placeholder.leaving:
-            allocations.expire(scheduler, placeholder)
+            allocations.expire(scheduler, placeholder, cause)

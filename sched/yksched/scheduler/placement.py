@@ -6,11 +6,11 @@ from enum import StrEnum, auto
 
 from attrs import field, frozen
 
-from yksched.inputs.config.model import FilterConfig, RuleConfig
-from yksched.inputs.config.names import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, go_regex
-from yksched.quirks import Quirk, quirk
-from yksched.scheduler.apps import GangTerms
-from yksched.scheduler.state import Scheduler
+from yksched.config.model import FilterConfig, RuleConfig
+from yksched.config.names import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, go_regex
+from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.state.apps import GangTerms
+from yksched.scheduler.state.scheduler import Scheduler
 
 
 @frozen

@@ -3,17 +3,17 @@
 from bisect import insort
 from operator import attrgetter
 
-from yksched.decisions import Op
-from yksched.scheduler.asks import NEVER, Ask
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.state import Scheduler
+from yksched.decisions import Cause, Op
+from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.scheduler import Scheduler
 
 
 def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     """A reservation on another node is moved; one on this node stays as it is."""
     if ask.reserved == node.name:
         return
-    unreserve(scheduler, ask)
+    unreserve(scheduler, ask, Cause.RESERVATION_MOVED)
     app = ask.app
     ask.reserved, ask.reserved_at = node.name, scheduler.now
     insort(app.reservations, ask, key=attrgetter("name"))
@@ -24,11 +24,11 @@ def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     scheduler.write(Op.RESERVE, ask, node.name)
 
 
-def unreserve(scheduler: Scheduler, ask: Ask) -> None:
+def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
     if ask.reserved is None:
         return
     app = ask.app
-    scheduler.write(Op.UNRESERVE, ask, ask.reserved)
+    scheduler.write(Op.UNRESERVE, ask, ask.reserved, cause=cause)
     scheduler.nodes.unreserve(scheduler.nodes.by_name[ask.reserved], ask)
     ask.reserved = None
     app.reservations.remove(ask)
@@ -43,4 +43,4 @@ def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:
     """Clear the way for an ask that requires this node."""
     for holder in list(node.reservations.values()):
         if not holder.template.required_node:
-            unreserve(scheduler, holder)
+            unreserve(scheduler, holder, Cause.DISPLACED_BY_REQUIRED_POD)

@@ -5,7 +5,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from yksched.decisions import Decision, Op
-from yksched.inputs.fields import suggestion
+from yksched.reading.fields import suggestion
 
 VERSION = 1
 _TEXTS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")

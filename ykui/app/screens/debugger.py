@@ -16,7 +16,7 @@ from ykui.app.widgets.timeline import TimelineBar
 from ykui.session.feed import Feed
 from ykui.session.frames import Frame, Notice, Status
 from ykui.session.requests import STATS, Explain, GoToColumn, View
-from ykui.wording.text import harmless
+from ykui.text import harmless
 
 WIDE = 112
 _FAR = 10**12

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
-from yksched.inputs.scenario.reader import load_scenario
+from yksched.scenario.reader import load_scenario
 from ykui.app.screens.prompt import MAX_ANSWER, Dialog, typed_path
 from ykui.shipped import shipped_paths
 

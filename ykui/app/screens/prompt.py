@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from ykui.wording.text import harmless
+from ykui.text import harmless
 
 MAX_ANSWER = 1024
 

@@ -6,7 +6,7 @@ from ykui.app.look import LINE, Line, bar, fit, ink, level, spread
 from ykui.app.widgets.canvas import Scrolling
 from ykui.session.frames import Frame, Overview, Tone
 from ykui.session.tables.cluster import reason_tone
-from ykui.wording.text import Explanation
+from ykui.text import Explanation
 
 _HEADING_TONES = {"Golden": Tone.WARN, "What would unblock it": Tone.GOOD, "Preemption": Tone.SPECIAL}
 

@@ -8,7 +8,7 @@ from ykui.app.look import LINE, Line, fit, ink, spread
 from ykui.app.widgets.canvas import Scrolling
 from ykui.session.frames import Frame, Scatter, Stats, Tone
 from ykui.session.tables.history import OP_TONES
-from ykui.wording.text import compact, machine_time
+from ykui.text import compact, machine_time
 
 _BRAILLE = 0x2800
 _DOTS = ((0x40, 0x80), (0x04, 0x20), (0x02, 0x10), (0x01, 0x08))  # From the bottom of a character up.

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from functools import cache
 from pathlib import Path
 
-from yksched.inputs.scenario.model import Scenario
-from yksched.inputs.scenario.reader import load_scenario
+from yksched.scenario.model import Scenario
+from yksched.scenario.reader import load_scenario
 
 WORKLOADS = Path(__file__).parents[1] / "workloads"
 # Counts for one operation, such as its pods. A name that begins with max_ is kept at its largest, and others averaged.

@@ -3,11 +3,11 @@
 from collections import deque
 
 from yksched.decisions import Decision
+from yksched.engine.cycle_log import CycleLog
+from yksched.engine.simulation import Simulation
 from yksched.explain.recorder import Recorder
-from yksched.run.cycle_log import CycleLog
-from yksched.run.simulation import Simulation
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
-from yksched.scheduler.shortcuts import ALL_SHORTCUTS, Shortcuts
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, Shortcuts
 from ykui.bench.trials.base import Facts, Trial, require, workload
 
 
@@ -53,5 +53,5 @@ class VetoCycle(FailingCycle):
     def check(self) -> Facts:
         scheduler = self.simulation.scheduler
         require(all(ask.attempted_at == scheduler.now for ask in self._waiting), "preemption was not tried")
-        require(scheduler.failed_searches, "no search for victims failed")
+        require(not any(ask.has_preempted for ask in self._waiting), "a search for victims succeeded")
         return super().check()

@@ -8,9 +8,9 @@ from hashlib import sha256
 from attrs import evolve
 
 from yksched.decisions import Decision, Op
-from yksched.inputs.scenario.model import Scenario
-from yksched.run.cycle_log import CycleLog
-from yksched.run.simulation import Simulation
+from yksched.engine.cycle_log import CycleLog
+from yksched.engine.simulation import Simulation
+from yksched.scenario.model import Scenario
 from yksched.trace.files import read_trace
 from yksched.trace.lines import to_line
 from ykui.bench.trials.base import WORKLOADS, Facts, Trial, require, workload

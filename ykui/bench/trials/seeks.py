@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from yksched.inputs.scenario.reader import load_scenario
-from yksched.run.history import END, Goal
+from yksched.engine.history import END, Goal
+from yksched.scenario.reader import load_scenario
 from ykui.bench.trials.base import Facts, Trial, require
 from ykui.session.simulated.cursor import Cursor
 
@@ -21,12 +21,12 @@ class StepBack(Trial):
         self._cursor = Cursor(load_scenario(scenario))
         self._cursor.go_to(END)
         history = self._cursor.history
-        self._starts = cycle([len(history.decisions), *(each.written + 1 for each in history.checkpoints[1:])])
+        self._starts = cycle([len(history.decisions), *(each.decision_count + 1 for each in history.checkpoints[1:])])
         self._start = 0
 
     def prepare(self) -> None:
         self._start = next(self._starts)
-        self._cursor.go_to(Goal("written", self._start))
+        self._cursor.go_to(Goal("decision_count", self._start))
 
     def operate(self) -> None:
         self._cursor.step(-1)

@@ -6,8 +6,8 @@ from functools import cached_property
 from attrs import evolve
 
 from yksched.constraints import Constraints, Taint, Toleration
-from yksched.inputs.scenario.model import AppGroup, Gang, NodeGroup, PodGroup
-from yksched.inputs.units import SECOND
+from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup
+from yksched.units import SECOND
 from ykui.importers.draft import Draft
 from ykui.importers.dump.records import ENDED, AppState, AskState, ClusterState, QueueState
 from ykui.importers.dump.shim_cache import ShimCache

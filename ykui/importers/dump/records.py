@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from attrs import frozen
 
 from yksched.resources import Resource, nonzero
-from yksched.scheduler.queues import MAX_PRIORITY, MIN_PRIORITY
+from yksched.scheduler.state.queues import MAX_PRIORITY, MIN_PRIORITY
 from ykui.importers.items import Item
 
 _NS_PER_MS = 10**6

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from yksched.constraints import Taint
-from yksched.inputs.scenario.model import PodGroup
+from yksched.scenario.model import PodGroup
 from ykui.importers.draft import Notes
 from ykui.importers.dump.records import AskState
 from ykui.importers.items import Item

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.inputs.scenario.model import AppGroup, Gang, NodePerPod, PodGroup
 from yksched.resources import nonzero, times, total
+from yksched.scenario.model import AppGroup, Gang, NodePerPod, PodGroup
 from ykui.importers.draft import Draft, unused
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes import shim

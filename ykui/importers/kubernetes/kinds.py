@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from yksched.inputs.scenario.model import NodeGroup
 from yksched.resources import nonzero
+from yksched.scenario.model import NodeGroup
 from ykui.importers.items import Item
 from ykui.importers.kubernetes import workloads
 from ykui.importers.kubernetes.apps import add_apps

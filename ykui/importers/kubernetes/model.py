@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from attrs import define, field, frozen
 
-from yksched.inputs.scenario.model import PodGroup
 from yksched.resources import Resource
+from yksched.scenario.model import PodGroup
 from ykui.importers.draft import Draft
 from ykui.importers.items import Item
 

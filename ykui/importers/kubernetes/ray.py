@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from yksched.files import MIB
-from yksched.inputs.scenario.model import MAX_PODS, PodGroup
+from yksched.scenario.model import MAX_PODS, PodGroup
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.model import YUNIKORN, Cluster, Manifest, Pods
 from ykui.importers.kubernetes.templates import changed, read_template

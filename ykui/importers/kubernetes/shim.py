@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from yksched.errors import InputError
-from yksched.inputs.scenario import values
-from yksched.inputs.scenario.model import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
-from yksched.inputs.units import SECOND
 from yksched.resources import Resource
+from yksched.scenario import values
+from yksched.scenario.model import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
+from yksched.units import SECOND
 from ykui.importers.draft import Notes
 from ykui.importers.items import Item, Source
 from ykui.importers.kubernetes.model import YUNIKORN

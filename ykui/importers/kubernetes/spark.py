@@ -8,9 +8,9 @@ from functools import partial
 from attrs import evolve
 
 from yksched.files import MIB
-from yksched.inputs.scenario.model import MAX_PODS, PodGroup
-from yksched.inputs.units import kubernetes_quantity
 from yksched.resources import Resource, total
+from yksched.scenario.model import MAX_PODS, PodGroup
+from yksched.units import kubernetes_quantity
 from ykui.importers.items import Item
 from ykui.importers.kubernetes import specs
 from ykui.importers.kubernetes.model import YUNIKORN, Cluster, Manifest, Pods

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requirement, Taint, Toleration
-from yksched.inputs.fields import one_of
-from yksched.inputs.scenario import values
-from yksched.inputs.units import kubernetes_quantity
+from yksched.reading.fields import one_of
 from yksched.resources import Resource, add_to, total
+from yksched.scenario import values
+from yksched.units import kubernetes_quantity
 from ykui.importers.items import Item
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

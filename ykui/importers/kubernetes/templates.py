@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from attrs import evolve
 
-from yksched.inputs.scenario.model import PodGroup
-from yksched.scheduler.queues import MAX_PRIORITY, MIN_PRIORITY
+from yksched.scenario.model import PodGroup
+from yksched.scheduler.state.queues import MAX_PRIORITY, MIN_PRIORITY
 from ykui.importers.items import Item
 from ykui.importers.kubernetes import specs
 from ykui.importers.kubernetes.model import YUNIKORN, Cluster, Manifest, Pods, PriorityClass

@@ -6,7 +6,7 @@ from datetime import datetime
 from attrs import evolve
 
 from yksched.constraints import NODE_NAME, Constraints, Toleration
-from yksched.inputs.scenario.model import MAX_PODS
+from yksched.scenario.model import MAX_PODS
 from ykui.importers.kubernetes.model import Cluster, Manifest, Pods
 from ykui.importers.kubernetes.templates import changed, read_template
 

@@ -8,7 +8,7 @@ from time import monotonic
 from attrs import evolve
 
 from yksched.errors import InputError
-from yksched.inputs.units import HOUR
+from yksched.units import HOUR
 from ykui.live.events import Gap
 from ykui.live.polling import Poller, Snapshot
 from ykui.session import requests
@@ -20,7 +20,7 @@ from ykui.session.requests import Command, View
 from ykui.session.simulated.player import Programme
 from ykui.session.tables.history import DecisionRecord
 from ykui.session.tables.paging import Pager
-from ykui.wording.text import Explanation, plural
+from ykui.text import Explanation, plural
 
 KEPT_DECISIONS = 100_000
 KEPT_READINGS = 10_000

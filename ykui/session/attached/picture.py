@@ -17,8 +17,8 @@ from ykui.session.requests import STATS, Query, View
 from ykui.session.tables import cluster
 from ykui.session.tables.history import DECISIONS, DecisionRecord
 from ykui.session.tables.paging import Pager, Records, Table
-from ykui.wording.decisions import one_line
-from ykui.wording.text import Explanation, brief
+from ykui.text import Explanation, brief
+from ykui.why.wording.decisions import one_line
 
 
 @frozen

@@ -7,7 +7,7 @@ from ykui.live.metrics import Counters, Rates
 from ykui.live.wording import NOT_EXPORTED, wall_clock
 from ykui.session.frames import Card, Heading
 from ykui.session.tables.paging import Column, Table
-from ykui.wording.text import machine_time, three_digits
+from ykui.text import machine_time, three_digits
 
 
 class Reading(NamedTuple):

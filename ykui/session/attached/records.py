@@ -9,8 +9,8 @@ from ykui.live.polling import Snapshot
 from ykui.live.wording import UNKNOWN, waited
 from ykui.session.tables.cluster import AppRecord, NodeRecord, PendingRecord, QueueRecord
 from ykui.session.tables.paging import Records
-from ykui.wording.blockers import in_short
-from ykui.wording.text import those_that_hold
+from ykui.text import those_that_hold
+from ykui.why.wording.blockers import in_short
 
 
 def _lineage(path: str) -> list[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from yksched.decisions import Op
-from yksched.run.cycle_log import OUTCOME_INDEX
-from yksched.run.history import History
+from yksched.engine.cycle_log import OUTCOME_INDEX
+from yksched.engine.history import History
 from ykui.session.frames import Card
-from ykui.wording.text import compact, machine_time
+from ykui.text import compact, machine_time
 
 _ALLOCATE = OUTCOME_INDEX[Op.ALLOCATE]
 

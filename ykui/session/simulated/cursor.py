@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from yksched.decisions import Decision, Op
-from yksched.inputs.scenario.model import Scenario
-from yksched.run.history import END, Goal, History
+from yksched.engine.history import END, Goal, History
+from yksched.scenario.model import Scenario
 from ykui.session.breakpoints import Breakpoint
 
 KeepGoing = Callable[[], bool]
@@ -31,7 +31,7 @@ class Cursor:
     @property
     def at_end(self) -> bool:
         simulation = self.history.simulation
-        return simulation.finished and self.shown == simulation.written
+        return simulation.finished and self.shown == simulation.decision_count
 
     @property
     def at_divergence(self) -> bool:
@@ -57,16 +57,16 @@ class Cursor:
         if goal.value <= 0 and goal.measure != "now":
             goal = START
         arrived = self.history.seek(goal, keep_going)
-        written = self.history.simulation.written
-        self.shown = min(goal.value, written) if arrived and goal.measure == "written" else written
+        written = self.history.simulation.decision_count
+        self.shown = min(goal.value, written) if arrived and goal.measure == "decision_count" else written
         self.catch_up()
 
     def step(self, decisions: int, keep_going: KeepGoing = lambda: True) -> None:
         simulation, target = self.history.simulation, max(0, self.shown + decisions)
-        if 0 < target <= simulation.written and self.history.ticks[target - 1] == simulation.tick:
+        if 0 < target <= simulation.decision_count and self.history.ticks[target - 1] == simulation.tick:
             self.shown = target
         else:
-            self.go_to(Goal("written", target), keep_going)
+            self.go_to(Goal("decision_count", target), keep_going)
 
     def step_cycles(self, cycles: int, keep_going: KeepGoing = lambda: True) -> None:
         self.go_to(Goal("cycle", self.history.simulation.cycle + cycles), keep_going)
@@ -75,8 +75,8 @@ class Cursor:
         """Go forward towards a goal. Returns the breakpoint that was hit, or whether it stopped at the divergence."""
         history, simulation = self.history, self.history.simulation
         breakpoints = self.breakpoints if breaking else []
-        last = goal.value if goal.measure == "written" else END.value
-        while not (stop := self._reveal(min(last, simulation.written), breakpoints)):
+        last = goal.value if goal.measure == "decision_count" else END.value
+        while not (stop := self._reveal(min(last, simulation.decision_count), breakpoints)):
             if not (goal.cycles_to_go(simulation) and keep_going()):
                 break
             cycle = simulation.cycle
@@ -84,7 +84,7 @@ class Cursor:
                 if most := goal.cycles_to_go(simulation):
                     history.step(most)
             if breakpoints and simulation.cycle == cycle + 1 and (hit := self._cycle_hit()):
-                return self._reveal(simulation.written, []) or hit
+                return self._reveal(simulation.decision_count, []) or hit
         return stop
 
     def go_to_previous_hit(self, keep_going: KeepGoing) -> Breakpoint | None:
@@ -96,7 +96,7 @@ class Cursor:
         rows = map(log.__getitem__, reversed(range(log.rows_until(simulation.cycle - 1) if on_cycles else 0)))
         cycle = next(((row.first, each) for row in rows for each in on_cycles if each.stops_cycle(row)), None)
         if line:
-            self.go_to(Goal("written", line[0] + 1), keep_going)
+            self.go_to(Goal("decision_count", line[0] + 1), keep_going)
         if cycle and not (line and cycle[0] <= self.history.simulation.cycle):
             self.go_to(Goal("cycle", cycle[0]), keep_going)
             return cycle[1]

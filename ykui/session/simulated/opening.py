@@ -4,9 +4,9 @@ from pathlib import Path
 
 from attrs import evolve
 
+from yksched.config.loading import load_config
 from yksched.golden import golden_path
-from yksched.inputs.config.loading import load_config
-from yksched.inputs.scenario.reader import load_scenario
+from yksched.scenario.reader import load_scenario
 from yksched.trace.files import read_trace
 from ykui.session.simulated.player import Programme
 

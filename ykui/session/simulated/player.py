@@ -6,10 +6,11 @@ from time import perf_counter
 from attrs import evolve, frozen
 
 from yksched.decisions import Decision
+from yksched.engine.history import END, Goal
 from yksched.errors import InputError
-from yksched.inputs.scenario.model import Scenario
-from yksched.run.history import END, Goal
+from yksched.scenario.model import Scenario
 from yksched.trace.files import write_trace
+from ykui.run.wording import endless_note, pinned_note
 from ykui.session import requests
 from ykui.session.breakpoints import Breakpoint
 from ykui.session.feed import FRAME_INTERVAL, Feed
@@ -19,8 +20,7 @@ from ykui.session.simulated.cursor import Cursor
 from ykui.session.simulated.pace import DEFAULT_PACE, PACES, Pace
 from ykui.session.simulated.presenter import Presenter
 from ykui.session.simulated.timeline import Axis
-from ykui.wording.summaries import endless_note, pinned_note
-from ykui.wording.text import Explanation, clock
+from ykui.text import Explanation, clock
 
 _FLAT_OUT_INTERVAL = 0.25
 _TICK = 0.025
@@ -149,7 +149,7 @@ class Player(Feed):
         if cursor.golden is None:
             self._tell("There is no golden trace to differ from. Give one with --golden.")
         elif cursor.divergence is not None:
-            cursor.go_to(Goal("written", cursor.divergence + 1), self._seeking)
+            cursor.go_to(Goal("decision_count", cursor.divergence + 1), self._seeking)
         else:
             self._stopped_by(cursor.advance(END, self._seeking, breaking=False), "Every decision matches the golden.")
 
@@ -163,8 +163,8 @@ class Player(Feed):
         if perf_counter() > self._next_frame_at and self._frame:
             self._next_frame_at = perf_counter() + FRAME_INTERVAL
             simulation = self.cursor.history.simulation
-            where = f"at {clock(simulation.now)}, decision {simulation.written:,}; Esc cancels"
-            timeline = Axis(self.cursor, self.view.timeline_width).timeline(simulation.written)
+            where = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}; Esc cancels"
+            timeline = Axis(self.cursor, self.view.timeline_width).timeline(simulation.decision_count)
             self._publish(
                 evolve(self._frame, status=Status.SEEKING, verdict=Toned(where, Tone.WARN), timeline=timeline)
             )
@@ -229,7 +229,7 @@ class Player(Feed):
         if pace.decisions:
             if now - self._played_at >= 1 / pace.decisions:
                 self._played_at, self._earned = now, self.cursor.shown + 1
-            return Goal("written", int(self._earned))
+            return Goal("decision_count", int(self._earned))
         if not pace.factor:
             return END
         ahead = self.cursor.history.simulation.next_time() + 1000 * pace.factor * FRAME_INTERVAL * 3

@@ -19,11 +19,11 @@ from ykui.session.simulated.stats import stats
 from ykui.session.simulated.timeline import Axis
 from ykui.session.tables import cluster, history
 from ykui.session.tables.paging import Pager, Records, Table
-from ykui.wording import overviews
-from ykui.wording.cycles import cycle_explanation
-from ykui.wording.decisions import decision_explanation, divergence_explanation
-from ykui.wording.pods import pod_explanation
-from ykui.wording.text import Explanation, clock
+from ykui.text import Explanation, clock
+from ykui.why.wording import overviews
+from ykui.why.wording.cycles import cycle_explanation
+from ykui.why.wording.decisions import decision_explanation, divergence_explanation
+from ykui.why.wording.pods import pod_explanation
 
 _QUICK = 0.12  # Seconds. An explanation that takes longer is no longer offered unasked.
 

@@ -4,19 +4,19 @@ from bisect import bisect_right
 from functools import cache, partial
 from itertools import accumulate
 
+from yksched.cluster.jobs import Job
+from yksched.engine.cycle_log import CycleRow
+from yksched.engine.history import History
+from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import Blockers
 from yksched.resources import left
-from yksched.run.cycle_log import CycleRow
-from yksched.run.history import History
-from yksched.run.jobs import Job
-from yksched.run.simulation import Simulation
-from yksched.scheduler.queues import Queue
+from yksched.scheduler.state.queues import Queue
 from ykui.session.simulated.cursor import Cursor
 from ykui.session.tables.cluster import AppRecord, NodeRecord, PendingRecord, QueueRecord
 from ykui.session.tables.history import DIFFERS, GOLDEN, MATCHES, DecisionRecord
 from ykui.session.tables.paging import Records
-from ykui.wording.blockers import in_short
-from ykui.wording.text import those_that_hold
+from ykui.text import those_that_hold
+from ykui.why.wording.blockers import in_short
 
 
 def decisions(cursor: Cursor) -> Records[DecisionRecord]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from statistics import StatisticsError, correlation
 
 from yksched.decisions import Op
+from ykui.run.wording import wait_cells
 from ykui.session.frames import Scatter, Stats
 from ykui.session.process import process_facts
 from ykui.session.simulated.cursor import Cursor
-from ykui.wording.summaries import wait_cells
-from ykui.wording.text import plural, rounded
+from ykui.text import plural, rounded
 
 _HEADER = ("queue", "allocated", "preempted", "median wait", "95th", "longest")
 _LATEST_ROWS = 20_000

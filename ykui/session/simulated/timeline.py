@@ -3,10 +3,10 @@
 from bisect import bisect_left
 
 from yksched.decisions import Op
-from yksched.run.history import Goal
+from yksched.engine.history import Goal
 from ykui.session.frames import Timeline
 from ykui.session.simulated.cursor import START, Cursor
-from ykui.wording.text import compact, span
+from ykui.text import compact, span
 
 DIVERGENCE = "divergence"
 
@@ -39,9 +39,9 @@ class Axis:
     def goal_at(self, column: int) -> Goal:
         """A column with a mark goes to the very decision."""
         if mark := self._marks().get(column):
-            return Goal("written", mark[1] + 1)
+            return Goal("decision_count", mark[1] + 1)
         value = min(column, self._last) * self._extent // self._last
-        return Goal("now" if self._by_time else "written", value) if column > 0 else START
+        return Goal("now" if self._by_time else "decision_count", value) if column > 0 else START
 
     def _column(self, value: int) -> int:
         return min(self._last, round(value * self._last / self._extent))

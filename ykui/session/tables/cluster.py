@@ -8,7 +8,7 @@ from attrs import evolve
 from yksched.resources import Amounts
 from ykui.session.frames import Bar, Cell, Heading, Subject, Tone, Toned
 from ykui.session.tables.paging import Column, Table
-from ykui.wording.text import brief, natural, rounded, span
+from ykui.text import brief, natural, rounded, span
 
 R = TypeVar("R")
 _SHOWN = {"vcore": "cpu", "memory": "memory"}

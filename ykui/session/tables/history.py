@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from yksched.decisions import Decision, Op
-from yksched.run.cycle_log import CycleRow
+from yksched.engine.cycle_log import CycleRow
 from ykui.session.frames import Cell, Heading, Subject, Tone, Toned
 from ykui.session.tables.paging import Column, Table
-from ykui.wording.decisions import detail
-from ykui.wording.text import clock, compact, machine_time
+from ykui.text import clock, compact, machine_time
+from ykui.why.wording.decisions import detail
 
 OP_TONES: dict[str, Tone] = {
     Op.ALLOCATE: Tone.GOOD,

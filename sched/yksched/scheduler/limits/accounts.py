@@ -13,13 +13,13 @@ class Account:
     records: list[Record]
     structure: int
     limited: list[Record] = field(init=False)
-    capped: list[Record] = field(init=False)
+    app_limited: list[Record] = field(init=False)
     _room: Resource | None = None
     _room_at: int = -1
 
     def __attrs_post_init__(self) -> None:
         self.limited = [record for record in self.records if record.limit and record.limit.resources]
-        self.capped = [record for record in self.records if record.limit and record.limit.max_apps]
+        self.app_limited = [record for record in self.records if record.limit and record.limit.max_apps]
 
     def headroom(self, charges: int) -> Resource | None:
         """`charges` is the ledgers' count of changes to any usage."""
@@ -28,7 +28,7 @@ class Account:
         return self._room
 
     def without_slot_for(self, app_id: str) -> Record | None:
-        for record in self.capped:
+        for record in self.app_limited:
             if record.limit and app_id not in record.apps and len(record.apps) >= record.limit.max_apps:
                 return record
         return None

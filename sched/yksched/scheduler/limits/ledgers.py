@@ -6,12 +6,12 @@ from itertools import accumulate, pairwise
 
 from attrs import define, field
 
-from yksched.inputs.config.model import ANYONE
-from yksched.quirks import Quirk, quirk
+from yksched.config.model import ANYONE
 from yksched.resources import Resource, add_to, release_from
-from yksched.scheduler.apps import App
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.limits.accounts import Account
 from yksched.scheduler.limits.records import Limit, Record
+from yksched.scheduler.state.apps import App
 
 # By queue path as written, then by name in the order of the config.
 Limits = dict[str, dict[str, Limit]]

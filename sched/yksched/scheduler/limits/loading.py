@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from yksched.inputs.config.model import ANYONE, QueueConfig
-from yksched.quirks import Quirk, quirk
+from yksched.config.model import ANYONE, QueueConfig
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.limits.ledgers import Ledgers, Limits
 from yksched.scheduler.limits.records import Limit, Record
 

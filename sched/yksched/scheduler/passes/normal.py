@@ -2,14 +2,14 @@
 
 from yksched.resources import Resource
 from yksched.scheduler.app_states import count_as_starting
-from yksched.scheduler.apps import App
-from yksched.scheduler.asks import Ask
 from yksched.scheduler.cycle import Cycle, Pass
-from yksched.scheduler.gates import ACCEPTED, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
 from yksched.scheduler.limits.accounts import Account
-from yksched.scheduler.placing import RESERVE_AFTER, try_required_node, try_to_reserve, walk_nodes
+from yksched.scheduler.passes.gates import ACCEPTED, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
+from yksched.scheduler.passes.try_nodes import RESERVE_AFTER, try_required_node, try_to_reserve, walk_nodes
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, try_preemption
-from yksched.scheduler.queues import Queue
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
 
 
 def normal_pass(cycle: Cycle, leaf: Queue) -> bool:
@@ -94,7 +94,7 @@ def _back_off(cycle: Cycle, app: App, last_miss: Ask) -> None:
 def _remember_refusal(cycle: Cycle, app: App, account: Account) -> None:
     """Not where a count of apps could come to hold this one back, since then it would no longer count as tried."""
     if cycle.scheduler.shortcuts.remember_refusals and not (
-        app.state is ACCEPTED and (account.capped or any(queue.max_apps for queue in app.queue.lineage))
+        app.state is ACCEPTED and (account.app_limited or any(queue.max_apps for queue in app.queue.lineage))
     ):
         app.refused_at = cycle.scheduler.ledgers.relief
 

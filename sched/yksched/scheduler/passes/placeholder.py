@@ -2,7 +2,7 @@
 
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.gangs import try_swap
-from yksched.scheduler.queues import Queue
+from yksched.scheduler.state.queues import Queue
 
 
 def placeholder_pass(cycle: Cycle, leaf: Queue) -> bool:

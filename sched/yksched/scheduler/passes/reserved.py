@@ -1,19 +1,20 @@
 """The reserved pass: asks with a reservation try their own node, then any other."""
 
-from yksched.inputs.units import MINUTE
-from yksched.quirks import Quirk, quirk
+from yksched.decisions import Cause
 from yksched.resources import Resource, fits
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.app_states import count_as_starting
-from yksched.scheduler.apps import App
-from yksched.scheduler.asks import Ask
 from yksched.scheduler.cycle import Cycle, Pass
-from yksched.scheduler.gates import ACCEPTED, Gate, quota_gate
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.placing import place_on, walk_nodes
+from yksched.scheduler.passes.gates import ACCEPTED, Gate, quota_gate
+from yksched.scheduler.passes.try_nodes import place_on, walk_nodes
 from yksched.scheduler.preemption.required_node import victims_on
-from yksched.scheduler.queues import Queue
 from yksched.scheduler.reservations import unreserve
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.queues import Queue
+from yksched.units import MINUTE
 
 RESERVATION_TIMEOUT = 60 * MINUTE
 
@@ -65,7 +66,7 @@ def _try_reservations(cycle: Cycle, app: App, user_room: Resource | None, room: 
 @quirk(Quirk.RESERVATION_TIMEOUT_IS_DOUBLED)
 def _time_out(cycle: Cycle, ask: Ask) -> None:
     if cycle.reached(ask.reserved_at + 2 * RESERVATION_TIMEOUT + 1):
-        unreserve(cycle.scheduler, ask)
+        unreserve(cycle.scheduler, ask, Cause.NO_HEADROOM_FOR_TOO_LONG)
 
 
 def _try_own_node(cycle: Cycle, ask: Ask, node: Node) -> bool:

@@ -1,12 +1,13 @@
 """When an ask may try to preempt pods of other queues, and what follows from a search."""
 
-from yksched.inputs.units import SECOND
+from yksched.decisions import Cause
 from yksched.scheduler.allocations import preempt
-from yksched.scheduler.asks import NEVER, Ask
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
 from yksched.scheduler.reservations import reserve, unreserve
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.scheduler.state.scheduler import Scheduler
+from yksched.units import SECOND
 
 ATTEMPTS_PER_LEAF = 10
 RETRY_AFTER = 15 * SECOND
@@ -50,7 +51,7 @@ def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
     if cycle.observer:
         cycle.observer.searched(search, obstacle)
     for holder in search.stale:
-        unreserve(scheduler, holder)
+        unreserve(scheduler, holder, Cause.DISPLACED_BY_PREEMPTOR)
     if obstacle or search.node is None:
         memory.add(key)
         return False

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from math import inf
 
-from yksched.quirks import Quirk, quirk
 from yksched.resources import Amounts, covers, overlap, total
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.preemption.credit import Books
-from yksched.scheduler.queues import Queue
+from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.preemption.credit import WorkingCopy
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
 
 
 class Spared(StrEnum):
@@ -19,7 +19,7 @@ class Spared(StrEnum):
     WITHIN_GUARANTEE = auto()
 
 
-def is_prey(pod: Ask, wanted: Amounts) -> bool:
+def may_be_victim(pod: Ask, wanted: Amounts) -> bool:
     """What all three kinds of preemption require of a victim."""
     return pod.started and not pod.leaving and not pod.template.required_node and overlap(pod.request, wanted)
 
@@ -37,7 +37,7 @@ def victim_order(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
 
 
 class Candidates:
-    def __init__(self, ask: Ask, books: Books) -> None:
+    def __init__(self, ask: Ask, books: WorkingCopy) -> None:
         self._ask = ask
         self._books = books
         self._noted: dict[Queue, int] = {}
@@ -50,7 +50,9 @@ class Candidates:
         """In victim order."""
         highest, wanted = self.highest_priority, self._ask.request
         found = [
-            pod for pod in pods if pod.template.priority <= highest.get(pod.app.queue, -inf) and is_prey(pod, wanted)
+            pod
+            for pod in pods
+            if pod.template.priority <= highest.get(pod.app.queue, -inf) and may_be_victim(pod, wanted)
         ]
         found.sort(key=victim_order)
         return found

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from yksched.quirks import Quirk, quirk
 from yksched.resources import Amounts, Resource, least, left, within_signed
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.queues import Queue
+from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
 
 
 class Guarantees:
@@ -38,7 +38,7 @@ class Guarantees:
         return unused
 
 
-class Books:
+class WorkingCopy:
     """Fresh copies. To take a pod is to subtract it from its own path; to give it, to add it to the asker's."""
 
     def __init__(self, guarantees: Guarantees) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from yksched.inputs.units import HOUR
-from yksched.quirks import Quirk, quirk
 from yksched.resources import Resource, add_to, covers, left, shares, total, within
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.allocations import preempt
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.preemption.candidates import is_prey, pods_in
-from yksched.scheduler.queues import Queue
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
+from yksched.units import HOUR
 
 
 @frozen
@@ -109,7 +109,9 @@ def _weight(child: Queue) -> Resource:
 
 @quirk(Quirk.QUOTA_NEVER_OVERSHOOTS)
 def _enforce(scheduler: Scheduler, queue: Queue, leaf: Queue, amount: Resource) -> Enforcement:
-    candidates = sorted((pod for pod in pods_in(leaf) if is_prey(pod, amount)), key=lambda pod: _order(pod, amount))
+    candidates = sorted(
+        (pod for pod in pods_in(leaf) if may_be_victim(pod, amount)), key=lambda pod: _order(pod, amount)
+    )
     taken: Resource = {}
     victims = []
     for pod in candidates:

@@ -1,14 +1,14 @@
 """Preemption for a pod that only one node will do for. It ignores switches, delays, fences and guarantees."""
 
-from yksched.quirks import Quirk, quirk
 from yksched.resources import Resource, add_to, fits, take_from
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.nodes import Node
-from yksched.scheduler.preemption.candidates import is_prey
+from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.preemption.candidates import may_be_victim
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
 
 
 def candidates_on(node: Node, ask: Ask) -> list[Ask]:
-    pods = (pod for pod in node.pods.values() if is_prey(pod, ask.request))
+    pods = (pod for pod in node.pods.values() if may_be_victim(pod, ask.request))
     return sorted((pod for pod in pods if pod.template.priority <= ask.template.priority), key=_order)
 
 

@@ -3,14 +3,14 @@
 from enum import StrEnum, auto
 from functools import cached_property
 
-from yksched.inputs.units import MINUTE, SECOND
-from yksched.quirks import Quirk, quirk
 from yksched.resources import Resource, add_to, fits, outweighs, total, within_signed
-from yksched.scheduler.asks import Ask
-from yksched.scheduler.nodes import Node, Veto
+from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.preemption.candidates import Candidates
-from yksched.scheduler.preemption.credit import Books, Guarantees
-from yksched.scheduler.state import Scheduler
+from yksched.scheduler.preemption.credit import Guarantees, WorkingCopy
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node, Veto
+from yksched.scheduler.state.scheduler import Scheduler
+from yksched.units import MINUTE, SECOND
 
 STALE_AFTER = 120 * MINUTE + 2 * SECOND
 
@@ -52,7 +52,7 @@ class Search:
 
     @cached_property
     def candidates(self) -> Candidates:
-        return Candidates(self.ask, Books(self.guarantees))
+        return Candidates(self.ask, WorkingCopy(self.guarantees))
 
     def run(self) -> Obstacle | None:
         if obstacle := self._entitlement():
@@ -70,7 +70,7 @@ class Search:
         return Obstacle.VICTIMS_EXCEED_GUARANTEE if extras is None else self._final_cut(plan + extras)
 
     def _entitlement(self) -> Obstacle | None:
-        books = Books(self.guarantees)
+        books = WorkingCopy(self.guarantees)
         credit = books.own_credit()
         if credit is None:
             return Obstacle.NO_GUARANTEE
@@ -125,7 +125,7 @@ class Search:
     def _plan(self, node: Node, here: list[Ask]) -> list[Ask] | None:
         if self._prune and not fits(self.request, total([node.free, *(pod.request for pod in here)])):
             return None
-        books, room, plan = Books(self.guarantees), dict(node.free), []
+        books, room, plan = WorkingCopy(self.guarantees), dict(node.free), []
         for pod in self._sift(node, here):
             if books.takeable(pod, self.request):
                 books.take(pod)
@@ -137,7 +137,7 @@ class Search:
 
     def _sift(self, node: Node, here: list[Ask]) -> list[Ask]:
         """The pods that free something that is lacking, then the others."""
-        books, room = Books(self.guarantees), dict(node.free)
+        books, room = WorkingCopy(self.guarantees), dict(node.free)
         helpers, set_aside = [], []
         for pod in here:
             if not books.takeable(pod, self.request):
@@ -163,7 +163,7 @@ class Search:
         return enough and self.ask.app.queue.guarantee is not None
 
     def _extras(self, plan: list[Ask]) -> list[Ask] | None:
-        books, extras = Books(self.guarantees), []
+        books, extras = WorkingCopy(self.guarantees), []
         for pod in plan:
             books.take(pod)
         for pod in self.candidates.everywhere():

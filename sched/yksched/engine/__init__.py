@@ -1,0 +1,1 @@
+"""The clock that drives a run, and going back in time."""

@@ -1,1 +1,0 @@
-"""Scenarios and queue configs, read from files into frozen classes."""

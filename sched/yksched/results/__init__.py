@@ -1,0 +1,1 @@
+"""What came of a run: waits, usage and preemptions."""

@@ -1,0 +1,1 @@
+"""How YuniKorn behaves: its quirks, and what differs from release to release."""

@@ -1,1 +1,0 @@
-"""Judgements on whole configs and runs: traps, and differences."""

@@ -1,0 +1,1 @@
+"""`ykui diff`: what changes between two runs."""

@@ -1,0 +1,1 @@
+"""`ykui run`: a run without the screen, and its summary."""

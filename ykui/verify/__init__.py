@@ -1,0 +1,1 @@
+"""`ykui verify`: comparing decisions with golden traces."""

@@ -1,0 +1,1 @@
+"""`ykui why`: the simulator's reasons, as sentences."""
