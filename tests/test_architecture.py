@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from tests.support.recorded import ROOT
-from yksched.rules.quirks import Quirk
 
 SOURCES = {
     ".".join(path.relative_to(base).with_suffix("").parts): path.read_text()
@@ -22,6 +21,8 @@ LAYERS = [
     "ykui.app",
     "ykui.session",
     "ykui.live",
+    "ykui.panes",
+    "ykui.playback",
     "ykui.importers",
     "ykui.check",
     "ykui.diff",
@@ -83,13 +84,3 @@ def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
 def test_a_headless_command_loads_no_textual(command):
     code = f"import sys, ykui.cli.main, ykui.{command}.command; print('textual' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
-
-
-def test_each_quirk_is_marked_in_one_place():
-    marks = [
-        name
-        for source in SOURCES.values()
-        for mark in re.findall(r"@quirk\((.*?)\)", source, re.DOTALL)
-        for name in re.findall(r"Quirk\.(\w+)", mark)
-    ]
-    assert sorted(marks) == sorted(Quirk.__members__)

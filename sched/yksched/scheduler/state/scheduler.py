@@ -10,6 +10,7 @@ from yksched.config.model import RuleConfig
 from yksched.constraints import Constraints
 from yksched.decisions import Decision, Op
 from yksched.resources import Resource
+from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scheduler.limits.ledgers import Ledgers
 from yksched.scheduler.shortcuts.node_walks import NodeWalker
 from yksched.scheduler.shortcuts.switches import Shortcuts
@@ -27,6 +28,7 @@ class Timer(IntEnum):
 @define(eq=False, getstate_setstate=False)
 class Scheduler:
     shortcuts: Shortcuts
+    rules: Rules = DEFAULT_RULES
     now: int = 0
     root: Queue = field(factory=lambda: Queue("root", None, is_leaf=False, configured=True))
     apps: dict[str, App] = field(factory=dict)
