@@ -5,8 +5,20 @@ from pathlib import Path
 from yksched.errors import InputError, Problem
 from yksched.reading.fields import suggestion
 
-FOLDER = Path(__file__).with_name("scenarios")
+# The largest shipped scenario, which the debugger opens when it is given none.
 LIVELY = "spark-teams"
+
+
+def _find_folder() -> Path:
+    """A wheel has the scenarios inside the package. A clone has them beside it."""
+    package = Path(__file__).parent
+    in_a_wheel = package / "scenarios"
+    if in_a_wheel.is_dir():
+        return in_a_wheel
+    return package.parent / "scenarios"
+
+
+FOLDER = _find_folder()
 
 
 def shipped_paths() -> list[Path]:
@@ -14,17 +26,21 @@ def shipped_paths() -> list[Path]:
 
 
 def find_scenario(argument: str) -> Path:
-    """A path, or else the name of a shipped scenario."""
+    """The file that the user means by a path, or by the name of a shipped scenario. Their own file comes first."""
     shipped = {path.stem: path for path in shipped_paths()}
     path = Path(argument)
     if argument in shipped and not path.is_file():
         return shipped[argument]
-    if path.name == argument and not path.suffix and not path.exists():
+    is_a_bare_name = path.name == argument and not path.suffix
+    if is_a_bare_name and not path.exists():
         hint = suggestion(argument, shipped)
         raise InputError(Problem(argument, f"is neither a file nor the name of a shipped scenario{hint}"))
     return path
 
 
 def short_name(path: Path) -> str:
-    """What to type for this scenario."""
-    return path.stem if path.parent == FOLDER and not Path(path.stem).is_file() else str(path)
+    """What the user can type to name this scenario."""
+    is_hidden_by_a_file = Path(path.stem).is_file()
+    if path.parent == FOLDER and not is_hidden_by_a_file:
+        return path.stem
+    return str(path)
