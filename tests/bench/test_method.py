@@ -9,8 +9,7 @@ import pytest
 from yksched.engine.simulation import Simulation
 from yksched.scheduler.preemption.search import Search
 from ykui.bench.allocations import count_allocations
-from ykui.bench.interval import t_quantile
-from ykui.bench.measuring import change
+from ykui.bench.interval import Estimate, t_quantile
 from ykui.bench.suite import SUITE
 from ykui.bench.trials.base import WrongOutcomeError
 
@@ -68,8 +67,15 @@ def test_a_benchmark_cannot_pass_by_doing_nothing(name, monkeypatch):
     ("name", "searches"), [("veto-constraint-mismatch-cold", 3), ("veto-constraint-mismatch-warm", 0)]
 )
 def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
-    trial, runs, run = SUITE[name].start(), [], Search.run
-    monkeypatch.setattr(Search, "run", lambda search: runs.append(search) or run(search))
+    trial = SUITE[name].start()
+    runs = []
+    real_run = Search.run
+
+    def counted_run(search):
+        runs.append(search)
+        return real_run(search)
+
+    monkeypatch.setattr(Search, "run", counted_run)
     for _ in range(3):
         trial.prepare()
         trial.operate()
@@ -82,15 +88,16 @@ def test_the_interval_is_jmhs():
     assert t_quantile(99) * 507_676.348 / 10 == pytest.approx(172_179.897, abs=0.001)
 
 
-def test_a_change_is_real_only_beyond_the_intervals(ykui, write):
-    assert [change((10, 1), new) for new in ((11.9, 1), (20, 1), (20, None))] == [None, 2, None]
-    saved = write(
-        "old.json", json.dumps({"benchmarks": [{"name": "user-limit-on-demand", "mean": 900.0, "error": 1.0}]})
-    )
-    result = ykui(
-        "bench", "user-limit-on-demand", "--samples", "4", "--no-allocations", "--compare", saved, "--save", saved
-    )
-    assert (
-        "really 100% faster than the saved" in result.out
-        and json.loads(saved.read_text())["benchmarks"][0]["samples"] == 4
-    )
+def test_a_change_is_real_only_beyond_the_intervals():
+    old = Estimate(10, error=1)
+    assert not Estimate(11.9, error=1).differs_from(old)
+    assert Estimate(12.1, error=1).differs_from(old)
+    assert not Estimate(20, error=None).differs_from(old)
+
+
+def test_results_are_compared_with_saved_ones_and_saved_again(ykui, write):
+    old = {"name": "user-limit-on-demand", "mean": 900.0, "error": 1.0}
+    saved = write("old.json", json.dumps({"benchmarks": [old]}))
+    result = ykui("bench", old["name"], "--samples", "4", "--no-allocations", "--compare", saved, "--save", saved)
+    assert "really 100% faster than the saved" in result.out
+    assert json.loads(saved.read_text())["benchmarks"][0]["samples"] == 4

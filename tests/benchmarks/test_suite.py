@@ -3,22 +3,32 @@
 import pytest
 
 from ykui.bench.allocations import count_allocations
-from ykui.bench.suite import SUITE
+from ykui.bench.suite import FULL_CLUSTERS, SUITE
 
 
-@pytest.mark.parametrize("name", SUITE)
+def case(name):
+    if name in FULL_CLUSTERS:
+        return pytest.param(name, marks=pytest.mark.full_cluster)
+    return name
+
+
+@pytest.mark.parametrize("name", [case(name) for name in SUITE])
 def test_benchmark(name, benchmark):
-    trial, outcomes = SUITE[name].start(), []
+    trial = SUITE[name].start()
+    facts = benchmark.extra_info
     benchmark.pedantic(
         trial.operate,
         setup=trial.prepare,
-        teardown=lambda: outcomes.append(trial.check()),
+        teardown=lambda: facts.update(trial.check()),
         rounds=SUITE[name].samples,
         warmup_rounds=1,
     )
-    benchmark.extra_info |= outcomes[-1] if outcomes else trial.check()  # Untimed, there is no teardown.
-    if benchmark.enabled and "pods" in benchmark.extra_info:
-        benchmark.extra_info["pods_per_second"] = benchmark.extra_info["pods"] / benchmark.stats["mean"]
-    if benchmark.enabled and SUITE[name].traced:
-        counted = count_allocations(trial) or ("not measured",) * 2
-        benchmark.extra_info |= dict(zip(("allocations", "bytes"), counted, strict=True))
+    if not benchmark.enabled:  # Then pytest-benchmark calls no teardown.
+        trial.check()
+        return
+    if "pods" in facts:
+        facts["pods_per_second"] = facts["pods"] / benchmark.stats["mean"]
+    if SUITE[name].counts_allocations:
+        counted = count_allocations(trial)
+        if counted:
+            facts.update(allocations=counted.count, bytes=counted.bytes)

@@ -1,13 +1,23 @@
-"""Bytes and allocations per operation, counted by memray in a pass of its own."""
+"""How much memory one operation asks for. memray counts it, in a pass that is not timed."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from attrs import frozen
+
 from ykui.bench.trials.base import Trial
 
 
-def count_allocations(trial: Trial) -> tuple[int, int] | None:
-    """Requests to the allocator and the bytes asked for, or None where memray is not installed."""
+@frozen
+class Allocations:
+    """The requests to Python's allocator, and the sum of the bytes that they asked for."""
+
+    count: int
+    bytes: int
+
+
+def count_allocations(trial: Trial) -> Allocations | None:
+    """None where memray is not installed."""
     try:
         import memray
     except ImportError:
@@ -21,4 +31,4 @@ def count_allocations(trial: Trial) -> tuple[int, int] | None:
         trial.check()
         with memray.FileReader(capture) as reader:
             sizes = [record.size for record in reader.get_allocation_records() if record.allocator not in frees]
-    return len(sizes), sum(sizes)
+    return Allocations(count=len(sizes), bytes=sum(sizes))

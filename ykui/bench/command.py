@@ -1,34 +1,43 @@
 """`ykui bench`."""
 
 import json
-import math
-import os
-import platform
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import click
-from attrs import asdict
+from attrs import define, frozen
 
-from yksched.files import MIB, read_file, replacing
+from yksched.files import replacing
 from yksched.reading.fields import suggestion
-from ykui import __version__
 from ykui.bench import wording
+from ykui.bench.beside import find_other, time_beside
+from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result, families, measure
-from ykui.bench.suite import REFERENCE_LOOP, SUITE, Benchmark
+from ykui.bench.saving import comparisons_json, read_saved, results_json
+from ykui.bench.suite import SUITE, Benchmark
 from ykui.bench.trials.base import WrongOutcomeError
 from ykui.console import options
 from ykui.console.output import Exit, complain, leave, say, say_json, say_prose, say_table
 from ykui.console.progress import progress
-from ykui.importers.items import Source
+
+
+@frozen
+class _Outcome:
+    """The results in both forms: as JSON, and as a table with notes below it."""
+
+    document: dict[str, Any]
+    header: tuple[str, ...]
+    rows: list[list[str]]
+    notes: list[str]
 
 
 @click.command("bench", epilog=f"Benchmarks: {', '.join(SUITE)}.")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--samples", type=click.IntRange(1, 10_000), help="For each benchmark. Default: 3 to 40, by its length.")
 @click.option("--allocations/--no-allocations", default=True, help="Count them with memray, in an untimed pass.")
+@click.option("--beside", metavar="YKUI", help="Time whole commands, in turns with this other ykui command.")
 @click.option("--save", type=options.FILE, metavar="FILE", help="Write the results as JSON.")
 @click.option("--compare", type=options.FILE, metavar="FILE", help="Compare with saved results.")
 @options.json_option
@@ -36,80 +45,115 @@ def command(
     names: tuple[str, ...],
     samples: int | None,
     allocations: bool,
+    beside: str | None,
     save: Path | None,
     compare: Path | None,
     as_json: bool,
 ) -> None:
-    """Run the benchmarks whose names begin with a NAME, or all, which takes several minutes.
+    """Run the benchmarks whose names begin with a NAME. With no NAME it runs all, which takes several minutes.
 
     \b
     Examples:
       ykui bench veto user-limit
       ykui bench throughput-500 --save before.json
       ykui bench throughput-500 --compare before.json
+      ykui bench full --beside ../old/.venv/bin/ykui
     """
-    groups, saved = families(_chosen(names)), _saved(compare) if compare else {}
-    results: dict[str, Result] = {}
-    label = [""]
-    with (
-        replacing(save) if save else nullcontext() as stream,
-        progress(lambda: (len(results) / sum(map(len, groups)), label[-1])),
-    ):
-        try:
-            for group in groups:
-                results |= {each.name: each for each in measure(group, samples, allocations, label.append)}
-        except WrongOutcomeError as error:
-            complain(f"{label[-1]}: {error}")
-            leave(Exit.FINDING)
-        document = _document(results, saved)
+    if beside is not None and compare:
+        raise click.UsageError("give either --beside or --compare")
+    saved = {}
+    if compare:
+        saved = read_saved(compare)
+    with ExitStack() as stack:
+        stream = None
+        if save:  # It is opened first, so that a bad path is found before the long work.
+            stream = stack.enter_context(replacing(save))
+        if beside is None:
+            outcome = _run_here(_chosen(names), samples, allocations, saved)
+        else:
+            outcome = _run_beside(_chosen(names), samples, beside)
         if stream:
-            stream.write(json.dumps(document, indent=2).encode())
-    say_json(document) if as_json else _show(results, saved)
+            stream.write(json.dumps(outcome.document, indent=2).encode())
+    if as_json:
+        say_json(outcome.document)
+    else:
+        _show(outcome)
 
 
 def _chosen(names: tuple[str, ...]) -> list[Benchmark]:
+    """In the order of the suite. A whole name chooses only that benchmark, although others may begin with it."""
+    if not names:
+        return list(SUITE.values())
     chosen: set[str] = set()
-    for name in names or ("",):
-        matches = [name] if name in SUITE else [each for each in SUITE if each.startswith(name)]
+    for name in names:
+        matches = [each for each in SUITE if each.startswith(name)]
         if not matches:
             raise click.UsageError(f"no benchmark's name begins with '{name}'{suggestion(name, SUITE)}")
+        if name in SUITE:
+            matches = [name]
         chosen.update(matches)
-    return [benchmark for name, benchmark in SUITE.items() if name in chosen]
+    return [benchmark for benchmark in SUITE.values() if benchmark.name in chosen]
 
 
-def _seconds(text: str) -> float:
-    if not (math.isfinite(float(text)) and float(text) >= 0):
-        raise ValueError(f"{text} is not a time")
-    return float(text)
-
-
-def _saved(path: Path) -> wording.Saved:
-    documents = Source(str(path), read_file(path, 16 * MIB) or b"{}", by_hand=False).items()
-    results = (each for document in documents for each in document["benchmarks"].required())
-    return {
-        each["name"].name(): (each["mean"].required().read(_seconds, 0) or math.inf, each["error"].read(_seconds, None))
-        for each in results
-    }
-
-
-def _document(results: dict[str, Result], saved: wording.Saved) -> dict[str, Any]:
-    def entry(result: Result) -> dict[str, Any]:
-        speed = wording.rate(result)
-        rates = {speed[1].replace("/s", "_per_second"): speed[0]} if speed else {}
-        return asdict(result) | rates | {"remarks": list(wording.remarks(result, results, saved))}
-
-    machine = {"python": platform.python_version(), "platform": platform.platform(), "cores": os.cpu_count()}
-    return {"ykui": __version__, "machine": machine, "benchmarks": [entry(result) for result in results.values()]}
-
-
-def _show(results: dict[str, Result], saved: wording.Saved) -> None:
-    say_table(wording.HEADER, map(wording.row, results.values()))
-    say()
+def _run_here(
+    benchmarks: list[Benchmark], samples: int | None, allocations: bool, saved: Mapping[str, Estimate]
+) -> _Outcome:
+    results: dict[str, Result] = {}
+    with _working_on(benchmarks) as work:
+        for family in families(benchmarks):
+            for result in measure(family, samples, allocations, work.report):
+                results[result.name] = result
+                work.done += 1
+    notes = []
     for result in results.values():
-        if said := "; ".join(wording.remarks(result, results, saved)):
-            say_prose(f"{result.name}: {said}.")
-    loop = fmean(result.loop for result in results.values())
-    say_prose(
-        f"The calibration loop took {loop:.3f} s here, and {REFERENCE_LOOP} s where the real scheduler was timed; "
-        "× real is scaled by that. apps/nodes are those tried per cycle."
-    )
+        remarks = "; ".join(wording.remarks(result, results, saved))
+        if remarks:
+            notes.append(f"{result.name}: {remarks}.")
+    rows = [wording.row(result) for result in results.values()]
+    return _Outcome(results_json(results, saved), wording.HEADER, rows, [*notes, wording.LEGEND])
+
+
+def _run_beside(benchmarks: list[Benchmark], samples: int | None, other_command: str) -> _Outcome:
+    commands = [benchmark for benchmark in benchmarks if benchmark.as_command]
+    if not commands:
+        possible = ", ".join(name for name, benchmark in SUITE.items() if benchmark.as_command)
+        raise click.UsageError(f"--beside times only whole commands: {possible}")
+    other = find_other(other_command)
+    comparisons = []
+    with _working_on(commands) as work:
+        for benchmark in commands:
+            comparisons.append(time_beside(benchmark, other, samples, work.report))
+            work.done += 1
+    rows = [wording.beside_row(comparison) for comparison in comparisons]
+    notes = [f"The other is ykui {other.version}.", wording.BESIDE_LEGEND]
+    return _Outcome(comparisons_json(comparisons, other), wording.BESIDE_HEADER, rows, notes)
+
+
+@define
+class _Work:
+    """How many benchmarks are done, and what is being done now."""
+
+    done: int = 0
+    doing: str = ""
+
+    def report(self, doing: str) -> None:
+        self.doing = doing
+
+
+@contextmanager
+def _working_on(benchmarks: list[Benchmark]) -> Iterator[_Work]:
+    """Shows the progress. If a benchmark did not do its work, it ends the command."""
+    work = _Work()
+    try:
+        with progress(lambda: (work.done / len(benchmarks), work.doing)):
+            yield work
+    except WrongOutcomeError as error:
+        complain(f"{work.doing}: {error}")
+        leave(Exit.FINDING)
+
+
+def _show(outcome: _Outcome) -> None:
+    say_table(outcome.header, outcome.rows)
+    say()
+    for note in outcome.notes:
+        say_prose(note)

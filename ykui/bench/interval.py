@@ -1,31 +1,62 @@
-"""The 99.9% confidence interval of a mean, as JMH computes it."""
+"""The 99.9% confidence interval of a mean. It is computed as JMH, the Java benchmark tool, computes it."""
 
 import math
 from collections.abc import Sequence
 from statistics import stdev
 
+from attrs import frozen
+
 _CONFIDENCE = 0.999
+_HALVINGS = 60  # That is more than the bits of a float.
+
+
+@frozen
+class Estimate:
+    """A mean time in seconds. `error` is half the width of its interval, if there were enough samples for one."""
+
+    mean: float
+    error: float | None
+
+    def differs_from(self, other: "Estimate") -> bool:
+        """Whether the two intervals lie apart. Only then is a change called real."""
+        if self.error is None or other.error is None:
+            return False
+        return abs(self.mean - other.mean) > self.error + other.error
 
 
 def error_of(samples: Sequence[float]) -> float | None:
-    """Half the interval's width. Like JMH, it gives none for fewer than three samples."""
+    """Half the width of the interval. Like JMH, it gives none for fewer than three samples."""
     count = len(samples)
-    return t_quantile(count - 1) * stdev(samples) / math.sqrt(count) if count > 2 else None
+    if count < 3:
+        return None
+    return t_quantile(count - 1) * stdev(samples) / math.sqrt(count)
 
 
 def t_quantile(freedom: int) -> float:
-    low, high = 0.0, math.pi / 2
-    for _ in range(60):
+    """The value that Student's t, with so many degrees of freedom, stays within 99.9% of the time.
+
+    Any such value is √freedom · tan(angle) for an angle between 0 and π/2. The angle is found by halving that range.
+    """
+    low = 0.0
+    high = math.pi / 2
+    for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        low, high = (middle, high) if _within(middle, freedom) < _CONFIDENCE else (low, middle)
+        if _chance_within(middle, freedom) < _CONFIDENCE:
+            low = middle
+        else:
+            high = middle
     return math.sqrt(freedom) * math.tan(low)
 
 
-def _within(angle: float, freedom: int) -> float:
-    """P(|T| < √freedom · tan(angle)), which for whole degrees of freedom is a finite series."""
-    odd, cosine = freedom % 2, math.cos(angle)
-    series, term = 0.0, cosine if odd else 1.0
-    for power in range(odd, freedom - 1, 2):
+def _chance_within(angle: float, freedom: int) -> float:
+    """The chance that |t| < √freedom · tan(angle). For whole degrees of freedom it is a finite series."""
+    first_power = freedom % 2
+    cosine = math.cos(angle)
+    term = cosine**first_power
+    series = 0.0
+    for power in range(first_power, freedom - 1, 2):
         series += term
         term *= cosine * cosine * (power + 1) / (power + 2)
-    return (angle + math.sin(angle) * series) * 2 / math.pi if odd else math.sin(angle) * series
+    if freedom % 2 == 0:
+        return math.sin(angle) * series
+    return (angle + math.sin(angle) * series) * 2 / math.pi

@@ -1,83 +1,108 @@
-"""The list of benchmarks, with the real scheduler's times."""
+"""The list of benchmarks. docs/benchmarks.md says what each is for."""
 
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from attrs import frozen
 
 from yksched.scheduler.shortcuts.switches import Shortcuts
-from ykui.bench.trials.base import WORKLOADS, Trial
-from ykui.bench.trials.commands import Command, ImportDump
+from ykui import shipped
+from ykui.bench.trials.base import Trial
+from ykui.bench.trials.commands import ImportDump, Program, RunCommand, StartUp
 from ykui.bench.trials.cycles import FailingCycle, VetoCycle
 from ykui.bench.trials.runs import RecordedRun, ScaledRun
 from ykui.bench.trials.seeks import StepBack
 from ykui.bench.trials.terminal import AppOpen
-from ykui.shipped import FOLDER, LIVELY
+from ykui.bench.workload import WORKLOADS
 
-# Seconds that yunikorn-core be3bb487 took, on a machine where the calibration loop takes REFERENCE_LOOP.
-REFERENCE_LOOP = 0.125
-_RUNS = {
-    "throughput-500": 3.0,
-    "throughput-1000": 2.9,
-    "throughput-2000": 2.6,
-    "throughput-5000": 2.7,
-    "throughput-many-apps": 4.8,
-    "busy-hour": 35.0,
-}
-_VETOES = {
-    "veto-constraint-mismatch": 13.7e-3,
-    "veto-insufficient-resources": 0.68e-3,
-    "veto-preemptor-fallback": 177e-3,
-}
-_USER_LIMIT = 0.148e-3
+ROOMY_CLUSTERS = (
+    "throughput-500",
+    "throughput-1000",
+    "throughput-2000",
+    "throughput-5000",
+    "throughput-many-apps",
+    "busy-hour",
+)
+FULL_CLUSTERS = ("full-backlog", "full-guarantees", "full-gangs", "full-namespaces", "full-day")
+_VETOES = ("veto-constraint-mismatch", "veto-insufficient-resources", "veto-preemptor-fallback")
 
 
 @frozen
 class Benchmark:
-    """One with a `baseline` is measured in turns with it, and its time is also given as a multiple of that."""
-
     name: str
     start: Callable[[], Trial]
-    real_seconds: float | None = None
-    baseline: str | None = None
     samples: int = 10
-    traced: bool = True  # Its allocations can be counted.
+    # The name of another benchmark. The two take turns, and this one's time is also given as a multiple of that one's.
+    baseline: str | None = None
+    # Allocations cannot be counted in another process, and counting takes too long in the largest runs.
+    counts_allocations: bool = True
+    # The same work as a whole command of any installation of ykui, for `ykui bench --beside`.
+    as_command: Callable[[Program], Trial] | None = None
 
 
-def _all() -> Iterator[Benchmark]:
-    for name, seconds in _RUNS.items():
-        yield Benchmark(name, partial(RecordedRun, name), seconds)
-    for name, seconds in _VETOES.items():
-        yield Benchmark(f"{name}-cold", partial(VetoCycle, name, cold=True), seconds, samples=30)
-        yield Benchmark(f"{name}-warm", partial(VetoCycle, name, cold=False), seconds, f"{name}-cold", 30)
-    below = None
-    for rung, cached, remembered, diagnostics in (
-        ("plain", False, False, True),
-        ("cached", True, False, True),
-        ("remembered", True, True, True),
-        ("on-demand", True, True, False),
-    ):
-        shortcuts = Shortcuts(cache_user_limits=cached, remember_refusals=remembered)
-        start = partial(FailingCycle, "user-limit", shortcuts, diagnostics=diagnostics)
-        yield Benchmark(f"user-limit-{rung}", start, _USER_LIMIT, below, 30)
-        below = f"user-limit-{rung}"
-    bare = partial(RecordedRun, "throughput-2000")
-    yield Benchmark("cost-bare", partial(bare, counting=False, metrics=False), samples=40)
-    yield Benchmark("cost-counting", partial(bare, metrics=False), baseline="cost-bare", samples=40)
-    yield Benchmark("cost-metrics", bare, baseline="cost-counting", samples=40)
+def _whole_runs() -> Iterator[Benchmark]:
+    for name in ROOMY_CLUSTERS:
+        yield Benchmark(name, partial(RecordedRun, name), as_command=partial(RunCommand, name))
+    for name in FULL_CLUSTERS:
+        start = partial(RecordedRun, name)
+        yield Benchmark(name, start, samples=3, counts_allocations=False, as_command=partial(RunCommand, name))
+
+
+def _vetoes() -> Iterator[Benchmark]:
+    for name in _VETOES:
+        yield Benchmark(f"{name}-cold", partial(VetoCycle, name, cold=True), samples=30)
+        yield Benchmark(f"{name}-warm", partial(VetoCycle, name, cold=False), samples=30, baseline=f"{name}-cold")
+
+
+def _user_limit() -> Iterator[Benchmark]:
+    """Each adds one speed-up to the one before it."""
+    plain = Shortcuts(cache_user_limits=False, remember_refusals=False)
+    cached = Shortcuts(cache_user_limits=True, remember_refusals=False)
+    remembered = Shortcuts(cache_user_limits=True, remember_refusals=True)
+    starts = {
+        "user-limit-plain": partial(FailingCycle, "user-limit", plain, diagnostics=True),
+        "user-limit-cached": partial(FailingCycle, "user-limit", cached, diagnostics=True),
+        "user-limit-remembered": partial(FailingCycle, "user-limit", remembered, diagnostics=True),
+        "user-limit-on-demand": partial(FailingCycle, "user-limit", remembered, diagnostics=False),
+    }
+    previous = None
+    for name, start in starts.items():
+        yield Benchmark(name, start, samples=30, baseline=previous)
+        previous = name
+
+
+def _costs() -> Iterator[Benchmark]:
+    """What it costs to count, to keep metrics, and to have the screen open."""
+    run = partial(RecordedRun, "throughput-2000")
+    yield Benchmark("cost-bare", partial(run, counting=False, metrics=False), samples=40)
+    yield Benchmark("cost-counting", partial(run, metrics=False), samples=40, baseline="cost-bare")
+    yield Benchmark("cost-metrics", run, samples=40, baseline="cost-counting")
     if os.name == "posix":
-        yield Benchmark(
-            "cost-app", partial(AppOpen, "throughput-many-apps"), baseline="throughput-many-apps", traced=False
-        )
-    yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, traced=False)
-    yield Benchmark("scale-150000", partial(ScaledRun, 30), baseline="scale-15000", samples=5, traced=False)
-    for path in (FOLDER / f"{LIVELY}.yaml", WORKLOADS / "busy-hour.yaml", WORKLOADS / "throughput-many-apps.yaml"):
-        yield Benchmark(
-            f"step-back-{path.stem.removeprefix('throughput-')}", partial(StepBack, path), samples=30, traced=False
-        )
-    yield Benchmark("start-up", partial(Command, "run", "pod-slots", expected="16 decisions"), traced=False)
-    yield Benchmark("import-dump", partial(ImportDump, 5_000, 50_000), samples=3, traced=False)
+        start = partial(AppOpen, "throughput-many-apps")
+        yield Benchmark("cost-app", start, baseline="throughput-many-apps", counts_allocations=False)
 
 
-SUITE = {benchmark.name: benchmark for benchmark in _all()}
+def _scale() -> Iterator[Benchmark]:
+    yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
+    yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
+
+
+def _steps_back() -> Iterator[Benchmark]:
+    scenarios = {
+        "step-back-spark-teams": shipped.FOLDER / "spark-teams.yaml",
+        "step-back-busy-hour": WORKLOADS / "busy-hour.yaml",
+        "step-back-many-apps": WORKLOADS / "throughput-many-apps.yaml",
+    }
+    for name, path in scenarios.items():
+        yield Benchmark(name, partial(StepBack, path), samples=30, counts_allocations=False)
+
+
+def _commands() -> Iterator[Benchmark]:
+    yield Benchmark("start-up", StartUp, counts_allocations=False, as_command=StartUp)
+    yield Benchmark("import-dump", ImportDump, samples=3, counts_allocations=False, as_command=ImportDump)
+
+
+_ALL = chain(_whole_runs(), _vetoes(), _user_limit(), _costs(), _scale(), _steps_back(), _commands())
+SUITE = {benchmark.name: benchmark for benchmark in _ALL}

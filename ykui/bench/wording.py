@@ -1,61 +1,117 @@
-"""The results of benchmarks."""
+"""The results of benchmarks, as the rows of a table and as remarks."""
 
 from collections.abc import Iterator, Mapping
 
-from ykui.bench.measuring import Result, change
-from ykui.text import compact, machine_time, rounded
+from attrs import frozen
 
-HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "× real", "rate", "apps/nodes", "allocs/op", "bytes/op")
+from ykui.bench.beside import Comparison
+from ykui.bench.interval import Estimate
+from ykui.bench.measuring import Result
+from ykui.text import compact, machine_time, rounded, three_digits
+
+HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "rate", "apps/nodes", "allocs/op", "bytes/op")
+LEGEND = "apps/nodes are the apps and the nodes tried in a mean cycle."
+BESIDE_HEADER = ("command", "this ykui", "the other", "times as fast", "range", "× real")
+BESIDE_LEGEND = (
+    "Times are medians of whole commands. The range is that of the single turns. "
+    "× real compares this ykui with the real scheduler. It is given only beside ykui 0.1.0, which was timed beside it."
+)
 NOT_MEASURED = "not measured"
-Saved = Mapping[str, tuple[float, float | None]]
+_NOTHING = "-"
+
+
+@frozen
+class Rate:
+    per_second: float
+    unit: str
+
+
+def rate(result: Result) -> Rate | None:
+    if "pods" in result.facts:
+        return Rate(result.facts["pods"] / result.mean, "pods")
+    if "apps_tried" in result.facts:
+        return Rate(1 / result.mean, "cycles")
+    return None
+
+
+def row(result: Result) -> list[str]:
+    times = [_time(result.mean), _time(result.error), _time(result.stdev)]
+    return [result.name, *times, _rate_cell(result), _tried_cell(result), *_allocation_cells(result)]
 
 
 def _time(seconds: float | None) -> str:
-    return "-" if seconds is None else machine_time(seconds * 1e9)
+    if seconds is None:
+        return _NOTHING
+    return machine_time(seconds * 1e9)
 
 
-def rate(result: Result) -> tuple[float, str] | None:
-    if "pods" in result.facts:
-        return result.facts["pods"] / result.mean, "pods/s"
-    return (1 / result.mean, "cycles/s") if "apps_tried" in result.facts else None
+def _rate_cell(result: Result) -> str:
+    speed = rate(result)
+    if speed is None:
+        return _NOTHING
+    return f"{speed.per_second:,.0f} {speed.unit}/s"
 
 
-def row(result: Result) -> tuple[str, ...]:
-    facts, speed = result.facts, rate(result)
-    tried = (
-        f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
-        for value in (facts.get("apps_tried", 0), facts.get("nodes_tried", 0))
-    )
-    return (
-        result.name,
-        *map(_time, (result.mean, result.error, result.stdev)),
-        "-" if result.times_real is None else f"{result.times_real:,.1f}",
-        f"{speed[0]:,.0f} {speed[1]}" if speed else "-",
-        "/".join(tried) if "apps_tried" in facts else "-",
-        NOT_MEASURED if result.allocations is None else compact(result.allocations),
-        NOT_MEASURED if result.bytes is None else rounded("memory", result.bytes),
-    )
+def _tried_cell(result: Result) -> str:
+    if "apps_tried" not in result.facts:
+        return _NOTHING
+    return f"{_mean_count(result.facts['apps_tried'])}/{_mean_count(result.facts['nodes_tried'])}"
 
 
-def remarks(result: Result, results: Mapping[str, Result], saved: Saved) -> Iterator[str]:
-    own, facts = (result.mean, result.error), result.facts
-    if base := results.get(result.baseline or ""):
-        apart = (
-            "" if change((base.mean, base.error), own) else ", which is within the intervals: no gain or cost is shown"
-        )
-        yield f"{result.mean / base.mean:.3g} times the time of {base.name}{apart}"
+def _mean_count(count: float) -> str:
+    if count >= 10:
+        return f"{count:,.0f}"
+    return f"{count:.2g}"
+
+
+def _allocation_cells(result: Result) -> list[str]:
+    if result.allocations is None or result.bytes is None:
+        return [NOT_MEASURED, NOT_MEASURED]
+    return [compact(result.allocations), rounded("memory", result.bytes)]
+
+
+def beside_row(comparison: Comparison) -> list[str]:
+    times_real = _NOTHING
+    if comparison.times_real is not None:
+        times_real = three_digits(comparison.times_real)
+    return [
+        comparison.name,
+        _time(comparison.seconds),
+        _time(comparison.other_seconds),
+        three_digits(comparison.times_as_fast),
+        f"{three_digits(comparison.lowest)} to {three_digits(comparison.highest)}",
+        times_real,
+    ]
+
+
+def remarks(result: Result, results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> Iterator[str]:
+    """What the table has no column for. `results` are those of this run, and `saved` those of an earlier one."""
+    facts = result.facts
+    if result.baseline and result.baseline in results:
+        yield _against_baseline(result, results[result.baseline])
     if result.name.startswith("step-back"):
         yield f"the slowest took {_time(result.worst)}"
     if "key_seconds" in facts:
         yield f"a key is answered in {_time(facts['key_seconds'])}, at worst {_time(facts['max_key_seconds'])}"
-    for key, what in (("max_rss_bytes", "process memory"), ("max_heap_bytes", "peak heap")):
-        if key in facts:
-            yield f"{what} {rounded('memory', int(facts[key]))}B"
+    if "max_rss_bytes" in facts:
+        yield f"process memory {rounded('memory', int(facts['max_rss_bytes']))}B"
+    if "max_heap_bytes" in facts:
+        yield f"peak heap {rounded('memory', int(facts['max_heap_bytes']))}B"
     if result.name in saved:
-        ratio = change(saved[result.name], own)
-        verdict = (
-            "no real change from"
-            if ratio is None
-            else f"really {abs(ratio - 1):.0%} {'slower' if ratio > 1 else 'faster'} than"
-        )
-        yield f"{verdict} the saved {_time(saved[result.name][0])}"
+        yield _against_saved(result.estimate, saved[result.name])
+
+
+def _against_baseline(result: Result, baseline: Result) -> str:
+    remark = f"{result.mean / baseline.mean:.3g} times the time of {baseline.name}"
+    if result.estimate.differs_from(baseline.estimate):
+        return remark
+    return f"{remark}, but the intervals overlap, so this may be chance"
+
+
+def _against_saved(new: Estimate, saved: Estimate) -> str:
+    if not new.differs_from(saved):
+        return f"no real change from the saved {_time(saved.mean)}"
+    change = new.mean / saved.mean - 1
+    if change > 0:
+        return f"really {change:.0%} slower than the saved {_time(saved.mean)}"
+    return f"really {-change:.0%} faster than the saved {_time(saved.mean)}"

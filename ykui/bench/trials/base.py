@@ -1,14 +1,9 @@
-"""What every benchmark consists of."""
+"""A trial is the work of one benchmark, in three parts: prepare, operate and check."""
 
 from abc import ABC, abstractmethod
-from functools import cache
-from pathlib import Path
 
-from yksched.scenario.model import Scenario
-from yksched.scenario.reader import load_scenario
-
-WORKLOADS = Path(__file__).parents[1] / "workloads"
-# Counts for one operation, such as its pods. A name that begins with max_ is kept at its largest, and others averaged.
+# Figures about one operation, such as how many pods it placed.
+# Over many operations, a figure whose name begins with max_ is kept at its largest. The others are averaged.
 Facts = dict[str, float]
 
 
@@ -17,23 +12,21 @@ class WrongOutcomeError(Exception):
 
 
 class Trial(ABC):
-    """Only `operate` is timed. `check` raises WrongOutcomeError unless the operation really did its work."""
+    """The three methods are called in their order, again and again."""
 
     @abstractmethod
-    def prepare(self) -> None: ...
+    def prepare(self) -> None:
+        """Get ready for one operation. This is not timed."""
 
     @abstractmethod
-    def operate(self) -> None: ...
+    def operate(self) -> None:
+        """Do the work that is timed."""
 
     @abstractmethod
-    def check(self) -> Facts: ...
+    def check(self) -> Facts:
+        """Raise WrongOutcomeError unless the operation really did its work. This is not timed."""
 
 
-def require(holds: object, what: str) -> None:
-    if not holds:
-        raise WrongOutcomeError(what)
-
-
-@cache
-def workload(name: str) -> Scenario:
-    return load_scenario(WORKLOADS / f"{name}.yaml")
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise WrongOutcomeError(complaint)

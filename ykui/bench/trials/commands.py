@@ -1,122 +1,108 @@
-"""The command line, as a process of its own."""
+"""Whole commands, each as a process of its own. They can also be run with another installation of ykui."""
 
 import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import psutil
 
-from ykui.bench.trials.base import Facts, Trial, require
+from yksched.errors import InputError
+from yksched.trace.files import read_trace
+from ykui.bench.large_dump import large_dump
+from ykui.bench.trials.base import Facts, Trial, WrongOutcomeError, require
+from ykui.bench.workload import digest, recorded_digest, workload_text
 
-YKUI = (sys.executable, "-m", "ykui")
-_NOW = 1_767_225_600 * 10**9
+# The words that start an installation of ykui.
+Program = Sequence[str]
+THIS_YKUI: Program = (sys.executable, "-m", "ykui")
+_SECONDS_BETWEEN_MEMORY_READINGS = 0.02
 
 
 class Command(Trial):
-    def __init__(self, *arguments: str, expected: str, watch_memory: bool = False) -> None:
-        self._arguments, self._expected, self._watch_memory = arguments, expected, watch_memory
-        self._output, self._rss = "", 0
+    """A command that must succeed, and must print the text `expected`. It runs in an empty folder."""
+
+    def __init__(self, program: Program, arguments: Sequence[str], expected: str) -> None:
+        self._words = [*program, *arguments]
+        self._expected = expected
+        self._temporary = TemporaryDirectory()
+        self.folder = Path(self._temporary.name)
+        self._output = self.folder / "output.txt"
+        self._exit_code: int | None = None
 
     def prepare(self) -> None:
-        self._output, self._rss = "", 0
+        self._exit_code = None
 
     def operate(self) -> None:
-        with psutil.Popen([*YKUI, *self._arguments], stdout=subprocess.PIPE, text=True) as process:
-            while self._watch_memory and process.status() != psutil.STATUS_ZOMBIE:
-                self._rss = max(self._rss, process.memory_info().rss)
-                time.sleep(0.02)
-            self._output = process.stdout.read()
+        with self._output.open("wb") as output:
+            process = psutil.Popen(self._words, cwd=self.folder, stdout=output, stderr=subprocess.STDOUT)
+        with process:
+            self._watch(process)
+        self._exit_code = process.returncode
+
+    def _watch(self, process: psutil.Process) -> None:
+        """A subclass may look at the process while it runs."""
 
     def check(self) -> Facts:
-        require(self._expected in self._output, f"the command did not say '{self._expected}'")
-        return {"max_rss_bytes": self._rss} if self._watch_memory else {}
+        require(self._exit_code == 0, f"the command ended with the exit code {self._exit_code}")
+        require(self._expected.encode() in self._output.read_bytes(), f"the command did not say '{self._expected}'")
+        return {}
+
+
+class StartUp(Command):
+    """A run so small that nearly all of its time goes to starting."""
+
+    def __init__(self, program: Program = THIS_YKUI) -> None:
+        super().__init__(program, ["run", "pod-slots"], expected="16 decisions")
+
+
+class RunCommand(Command):
+    """`ykui run` on a workload. The trace that it writes must hold the recorded decisions."""
+
+    def __init__(self, name: str, program: Program = THIS_YKUI) -> None:
+        super().__init__(program, ["run", "scenario.yaml", "--trace", "trace.jsonl"], expected="decisions")
+        (self.folder / "scenario.yaml").write_text(workload_text(name), encoding="utf-8")
+        self._trace = self.folder / "trace.jsonl"
+        self._recorded = recorded_digest(name)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._trace.unlink(missing_ok=True)
+
+    def check(self) -> Facts:
+        facts = super().check()
+        try:
+            decisions = read_trace(self._trace).decisions
+        except InputError:
+            raise WrongOutcomeError("the command wrote no whole trace") from None
+        require(digest(decisions) == self._recorded, "the decisions are not the recorded ones")
+        return facts
 
 
 class ImportDump(Command):
-    """A dump in a real one's form and indentation, with the shim's part, in which few pods are alike in age."""
+    """`ykui import` on a large state dump. It also reports the most memory that the process held."""
 
-    def __init__(self, nodes: int, pods: int) -> None:
-        self._folder = TemporaryDirectory()
-        dump, scenario = (str(Path(self._folder.name, name)) for name in ("dump.json", "scenario.yaml"))
-        with Path(dump).open("w") as stream:
-            json.dump(large_dump(nodes, pods), stream, indent=2)
-        super().__init__("import", dump, "-o", scenario, "--force", expected=f"{pods:,} pods", watch_memory=True)
+    NODES = 5_000
+    PODS = 50_000
 
+    def __init__(self, program: Program = THIS_YKUI) -> None:
+        arguments = ["import", "dump.json", "-o", "scenario.yaml", "--force"]
+        super().__init__(program, arguments, expected=f"{self.PODS:,} pods")
+        with (self.folder / "dump.json").open("w") as stream:
+            json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # YuniKorn indents it so.
+        self._most_memory = 0
 
-def large_dump(nodes: int, pods: int) -> dict[str, Any]:
-    asks = list(_asks(nodes, pods))
-    by_app: dict[str, list[dict[str, Any]]] = {}
-    by_node: dict[str, list[dict[str, Any]]] = {}
-    for ask in asks:
-        by_app.setdefault(ask["applicationId"], []).append(ask)
-        by_node.setdefault(ask.get("nodeId", ""), []).append(ask)
-    names = [f"node-{number}" for number in range(nodes)]
-    capacity = {"vcore": 32_000, "memory": 128 << 30, "pods": 110}
-    root = {"Name": "root", "SubmitACL": "*", "Queues": [{"Name": f"team-{number}"} for number in range(20)]}
-    infos = [
-        {"nodeID": name, "capacity": capacity, "allocations": by_node.get(name), "schedulable": True} for name in names
-    ]
-    return {
-        "timestamp": _NOW,
-        "partitions": [{"name": "default"}],
-        "applications": [_app(number, *each) for number, each in enumerate(by_app.items())],
-        "nodes": [{"partitionName": "default", "nodesInfo": infos}],
-        "config": {"Partitions": [{"Name": "default", "Queues": [root]}]},
-        "rmDiagnostics": {
-            "cache": {
-                "nodes": {
-                    name: {"name": name, "labels": {"kubernetes.io/hostname": name, "pool": "a"}} for name in names
-                },
-                "pods": {f"batch/{ask['allocationKey']}": _pod(ask) for ask in asks},
-            }
-        },
-    }
+    def _watch(self, process: psutil.Process) -> None:
+        self._most_memory = 0
+        try:
+            while process.status() != psutil.STATUS_ZOMBIE:
+                self._most_memory = max(self._most_memory, process.memory_info().rss)
+                time.sleep(_SECONDS_BETWEEN_MEMORY_READINGS)
+        except psutil.NoSuchProcess:
+            return
 
-
-def _asks(nodes: int, pods: int) -> Iterator[dict[str, Any]]:
-    """A tenth of them wait."""
-    for number in range(pods):
-        name, app = f"job-{number // 10}-exec-{number % 10}", f"job-{number // 10}"
-        tags = {"kubernetes.io/meta/podName": name, "kubernetes.io/meta/namespace": "batch"}
-        yield {
-            "allocationKey": name,
-            "allocationTags": tags | {f"kubernetes.io/label/label-{each}": f"{app}-{each}" for each in range(8)},
-            "requestTime": _NOW - number % 997 * 10**9,
-            "resource": {"vcore": 1000 * (1 + number % 3), "memory": 4 << 30, "pods": 1},
-            "priority": "0",
-            "applicationId": app,
-        } | ({"nodeId": f"node-{number % nodes}"} if number % 10 != 9 else {})
-
-
-def _app(number: int, name: str, asks: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        "applicationID": name,
-        "queueName": f"root.team-{number % 20}",
-        "applicationState": "Running",
-        "user": f"user{number % 50}",
-        "submissionTime": _NOW - 1000 * 10**9,
-        "allocations": [ask for ask in asks if "nodeId" in ask],
-        "requests": [ask for ask in asks if "nodeId" not in ask],
-    }
-
-
-def _pod(ask: dict[str, Any]) -> dict[str, Any]:
-    kinds = ("Initialized", "Ready", "ContainersReady", "PodScheduled")
-    return {
-        "name": ask["allocationKey"],
-        "uid": ask["allocationKey"],
-        "labels": {key.rpartition("/")[2]: value for key, value in ask["allocationTags"].items()},
-        "nodeName": ask.get("nodeId"),
-        "nodeSelector": {"pool": "a"},
-        "containers": [{"name": "main", "resources": {"requests": {"cpu": "1", "memory": "4Gi"}}}],
-        "status": {
-            "conditions": [
-                {"type": kind, "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"} for kind in kinds
-            ]
-        },
-    }
+    def check(self) -> Facts:
+        return super().check() | {"max_rss_bytes": self._most_memory}

@@ -1,6 +1,4 @@
-"""Single failing cycles on the final state of a workload."""
-
-from collections import deque
+"""Single cycles that decide nothing, on the final state of a workload."""
 
 from yksched.decisions import Decision
 from yksched.engine.cycle_log import CycleLog
@@ -8,36 +6,52 @@ from yksched.engine.simulation import Simulation
 from yksched.explain.recorder import Recorder
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, Shortcuts
-from ykui.bench.trials.base import Facts, Trial, require, workload
+from yksched.scheduler.state.asks import Ask
+from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.workload import workload
 
 
 class FailingCycle(Trial):
-    """The cycle is run directly, so it cannot be skipped as idle."""
+    """The cycle is run directly, so the simulator cannot skip it as idle.
+
+    Each app of the workload has one waiting ask. With `diagnostics`, the reason for each failure is recorded.
+    """
 
     def __init__(self, name: str, shortcuts: Shortcuts = ALL_SHORTCUTS, *, diagnostics: bool = False) -> None:
         self.simulation = Simulation(workload(name), shortcuts)
-        deque(self.simulation.run(), maxlen=0)
+        for _ in self.simulation.run():
+            pass
         self._diagnostics = diagnostics
-        self._waiting = [ask for app in self.simulation.scheduler.apps.values() for ask in app.pending]
+        self._waiting: list[Ask] = []
+        for app in self.simulation.scheduler.apps.values():
+            self._waiting.extend(app.pending)
         self._log = CycleLog()
-        self._lines: list[Decision] | None = None
+        self._decisions: list[Decision] | None = None
 
     def prepare(self) -> None:
-        self._log, self._lines = CycleLog(), None
+        self._log = CycleLog()
+        self._decisions = None
 
     def operate(self) -> None:
-        simulation = self.simulation
-        self._lines = simulation.run_cycle(self._log, Recorder(simulation.scheduler) if self._diagnostics else None)
+        recorder = None
+        if self._diagnostics:
+            recorder = Recorder(self.simulation.scheduler)
+        self._decisions = self.simulation.run_cycle(self._log, recorder)
 
     def check(self) -> Facts:
-        require(self._lines == [] and len(self._log) == 1, "the cycle was not run, or decided something")
-        row = self._log[0]
-        require(row.apps_tried == len(self._waiting) > 0, "not every waiting app was tried")
-        return {"apps_tried": row.apps_tried, "nodes_tried": row.nodes_tried}
+        require(len(self._log) == 1, "the cycle was not run")
+        require(self._decisions == [], "the cycle decided something")
+        require(self._waiting, "no ask is waiting")
+        cycle = self._log[0]
+        require(cycle.apps_tried == len(self._waiting), "not every waiting app was tried")
+        return {"apps_tried": cycle.apps_tried, "nodes_tried": cycle.nodes_tried}
 
 
 class VetoCycle(FailingCycle):
-    """The clock moves on before each cycle, so that preemption is due again."""
+    """The clock moves on before each cycle, so that preemption is due again.
+
+    Before a `cold` cycle, the scheduler forgets all that its shortcuts remember.
+    """
 
     def __init__(self, name: str, *, cold: bool) -> None:
         super().__init__(name)
@@ -51,7 +65,7 @@ class VetoCycle(FailingCycle):
             scheduler.forget_shortcuts()
 
     def check(self) -> Facts:
-        scheduler = self.simulation.scheduler
-        require(all(ask.attempted_at == scheduler.now for ask in self._waiting), "preemption was not tried")
+        now = self.simulation.scheduler.now
+        require(all(ask.attempted_at == now for ask in self._waiting), "preemption was not tried")
         require(not any(ask.has_preempted for ask in self._waiting), "a search for victims succeeded")
         return super().check()

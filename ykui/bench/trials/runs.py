@@ -1,9 +1,8 @@
-"""Whole runs, from submitting the first app to the end line."""
+"""Whole runs of the simulator, from submitting the first app to the end."""
 
 import tracemalloc
 from collections.abc import Iterable
 from functools import cached_property
-from hashlib import sha256
 
 from attrs import evolve
 
@@ -11,23 +10,29 @@ from yksched.decisions import Decision, Op
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.scenario.model import Scenario
-from yksched.trace.files import read_trace
-from yksched.trace.lines import to_line
-from ykui.bench.trials.base import WORKLOADS, Facts, Trial, require, workload
+from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.workload import digest, recorded_decisions, recorded_digest, workload
 
 
 class Run(Trial):
-    """Each operation starts from a new simulation, in which nothing has been submitted."""
+    """Each operation starts from a new simulation, in which nothing has been submitted.
+
+    With `counting`, the scheduler counts the nodes that it tries. With `metrics`, each cycle is timed and logged.
+    """
 
     simulation: Simulation
 
     def __init__(self, scenario: Scenario, *, counting: bool = True, metrics: bool = True) -> None:
-        self._scenario, self._counting, self._metrics = scenario, counting, metrics
-        self.decisions: list[Decision] = []
+        self._scenario = scenario
+        self._counting = counting
+        self._metrics = metrics
         self._log: CycleLog | None = None
+        self.decisions: list[Decision] = []
 
     def prepare(self) -> None:
-        self.decisions, self._log = [], CycleLog() if self._metrics else None
+        self.decisions = []
+        if self._metrics:
+            self._log = CycleLog()
         self.simulation = Simulation(self._scenario, counting=self._counting)
 
     def operate(self) -> None:
@@ -36,49 +41,65 @@ class Run(Trial):
     def check(self) -> Facts:
         require(self.decisions and self.decisions[-1].op is Op.END, "the run did not reach its end")
         facts: Facts = {"pods": sum(decision.op is Op.ALLOCATE for decision in self.decisions)}
-        rows = [self._log[index] for index in range(len(self._log))] if self._log else []
-        for name in ("apps_tried", "nodes_tried") if rows else ():
-            facts[name] = sum(getattr(row, name) * row.cycles for row in rows) / self.simulation.cycle
-        self.decisions = []  # Or they would weigh on the collector in other benchmarks.
+        if self._log:
+            facts |= _tried_per_cycle(self._log, self.simulation.cycle)
+        # If these stayed in memory, the garbage collector would be slower in the other benchmarks.
+        self.decisions = []
         del self.simulation
         return facts
 
 
+def _tried_per_cycle(log: CycleLog, cycles: int) -> Facts:
+    apps = 0
+    nodes = 0
+    for index in range(len(log)):
+        row = log[index]
+        apps += row.apps_tried * row.cycles
+        nodes += row.nodes_tried * row.cycles
+    return {"apps_tried": apps / cycles, "nodes_tried": nodes / cycles}
+
+
 class RecordedRun(Run):
-    """It must write the real scheduler's trace."""
+    """A run of a workload, which must make the recorded decisions."""
 
     def __init__(self, name: str, *, counting: bool = True, metrics: bool = True) -> None:
         super().__init__(workload(name), counting=counting, metrics=metrics)
-        self._recorded = self._digest(read_trace(WORKLOADS / f"{name}.jsonl.gz").decisions)
-
-    def _digest(self, decisions: Iterable[Decision]) -> bytes:
-        lines = decisions if self._counting else (evolve(each, nodes_tried=None) for each in decisions)
-        return sha256("".join(map(to_line, lines)).encode()).digest()
+        if counting:
+            self._expected = recorded_digest(name)
+        else:
+            self._expected = self._digest(recorded_decisions(name))
 
     def check(self) -> Facts:
-        require(self._digest(self.decisions) == self._recorded, "the trace is not the real scheduler's")
+        require(self._digest(self.decisions) == self._expected, "the decisions are not the recorded ones")
         return super().check()
+
+    def _digest(self, decisions: Iterable[Decision]) -> str:
+        if self._counting:
+            return digest(decisions)
+        return digest(evolve(decision, nodes_tried=None) for decision in decisions)
 
 
 class ScaledRun(Run):
-    """The many-apps workload with so many tenths of its nodes and apps."""
+    """The workload `throughput-many-apps`, with so many tenths of its nodes and apps."""
 
     def __init__(self, tenths: int) -> None:
-        base = workload("throughput-many-apps")
-        nodes = tuple(evolve(group, count=group.size * tenths // 10) for group in base.nodes)
-        apps = tuple(evolve(app, count=app.size * tenths // 10) for app in base.apps)
-        super().__init__(evolve(base, nodes=nodes, apps=apps))
-
-    @cached_property
-    def _peak_bytes(self) -> int:
-        tracemalloc.start()
-        try:
-            list(Simulation(self._scenario).run(CycleLog()))
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        original = workload("throughput-many-apps")
+        nodes = tuple(evolve(group, count=group.size * tenths // 10) for group in original.nodes)
+        apps = tuple(evolve(group, count=group.size * tenths // 10) for group in original.apps)
+        super().__init__(evolve(original, nodes=nodes, apps=apps))
 
     def check(self) -> Facts:
         facts = super().check()
         require(facts["pods"] == self._scenario.pod_count, "not every pod was placed")
         return facts | {"max_heap_bytes": self._peak_bytes}
+
+    @cached_property
+    def _peak_bytes(self) -> int:
+        """Tracing the heap is slow, so it gets a run of its own."""
+        tracemalloc.start()
+        try:
+            list(Simulation(self._scenario).run(CycleLog()))
+            _, peak = tracemalloc.get_traced_memory()
+            return peak
+        finally:
+            tracemalloc.stop()

@@ -1,4 +1,4 @@
-"""Going back in time, and to places that have been visited."""
+"""Going back in time in the debugger."""
 
 from itertools import cycle
 from pathlib import Path
@@ -12,16 +12,17 @@ from ykui.session.simulated.cursor import Cursor
 
 
 class StepBack(Trial):
-    """The worst cases: the step back that just misses a checkpoint, and the one from the end.
+    """One step back, in its worst cases: from the end, and from just after each checkpoint.
 
-    No seek to a visited point replays more than these do.
+    Such a step replays everything since the checkpoint before. No seek to a visited moment replays more.
     """
 
     def __init__(self, scenario: Path) -> None:
         self._cursor = Cursor(load_scenario(scenario))
         self._cursor.go_to(END)
         history = self._cursor.history
-        self._starts = cycle([len(history.decisions), *(each.decision_count + 1 for each in history.checkpoints[1:])])
+        after_checkpoints = [checkpoint.decision_count + 1 for checkpoint in history.checkpoints[1:]]
+        self._starts = cycle([len(history.decisions), *after_checkpoints])
         self._start = 0
 
     def prepare(self) -> None:
@@ -33,6 +34,7 @@ class StepBack(Trial):
 
     def check(self) -> Facts:
         history = self._cursor.history
-        arrived = self._cursor.shown == self._start - 1 and history.simulation.tick == history.ticks[self._start - 2]
-        require(arrived, "the step did not end on the decision before")
+        target = self._start - 1
+        require(self._cursor.shown == target, "the step did not end on the decision before")
+        require(history.simulation.tick == history.ticks[target - 1], "the simulation did not go back")
         return {"max_rss_bytes": psutil.Process().memory_info().rss}

@@ -1,4 +1,4 @@
-"""The app in a real pseudo-terminal, with the simulator flat out."""
+"""The debugger in a real pseudo-terminal, while the simulator runs at full speed."""
 
 import os
 import re
@@ -6,53 +6,50 @@ import select
 import subprocess
 from collections.abc import Sequence
 from itertools import cycle
+from statistics import fmean
 from time import perf_counter
 
-from ykui.bench.trials.base import WORKLOADS, Facts, Trial, require
-from ykui.bench.trials.commands import YKUI
+from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.trials.commands import THIS_YKUI
+from ykui.bench.workload import WORKLOADS
 
-_PATIENCE = 60.0
-_BETWEEN_KEYS = 0.3
-_ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
+_LONGEST_WAIT = 60.0
+_SECONDS_BETWEEN_KEYS = 0.3
+_KEYS_OF_TABLES = "561"
+_ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
 
 
 class Terminal:
-    """A ykui process on a pseudo-terminal. POSIX only."""
+    """A ykui process on a pseudo-terminal. It works only on POSIX systems."""
 
     def __init__(self, arguments: Sequence[str], columns: int = 120, rows: int = 40) -> None:
         import termios
 
-        self._master, child = os.openpty()
-        termios.tcsetwinsize(child, (rows, columns))
-        environment = os.environ | {
-            "TERM": "xterm-256color",
-            "PYTHONUTF8": "1",
-            "COLUMNS": str(columns),
-            "LINES": str(rows),
-        }
-        self.process = subprocess.Popen([*YKUI, *arguments], stdin=child, stdout=child, stderr=child, env=environment)
-        os.close(child)
+        self._our_end, its_end = os.openpty()
+        termios.tcsetwinsize(its_end, (rows, columns))
+        settings = {"TERM": "xterm-256color", "PYTHONUTF8": "1", "COLUMNS": str(columns), "LINES": str(rows)}
+        self.process = subprocess.Popen(
+            [*THIS_YKUI, *arguments], stdin=its_end, stdout=its_end, stderr=its_end, env=os.environ | settings
+        )
+        os.close(its_end)
         self.output = b""
 
     def press(self, keys: str) -> None:
         self.output = b""
-        os.write(self._master, keys.encode())
+        os.write(self._our_end, keys.encode())
 
     def shows(self, text: str) -> bool:
-        """Since the last key."""
-        return text.encode() in _ESCAPES.sub(b"", self.output)
+        """Whether the process has drawn this text since the last key."""
+        return text.encode() in _ESCAPE_SEQUENCES.sub(b"", self.output)
 
-    def wait_for(self, *texts: str, seconds: float = _PATIENCE) -> bool:
+    def wait_for(self, *texts: str, seconds: float = _LONGEST_WAIT) -> bool:
+        """Read until one of the texts is shown. False if the time is up first, or the process has ended."""
         deadline = perf_counter() + seconds
-        while not any(map(self.shows, texts)):
-            if not select.select([self._master], [], [], max(0.0, deadline - perf_counter()))[0]:
+        while not any(self.shows(text) for text in texts):
+            chunk = self._read(max(0.0, deadline - perf_counter()))
+            if not chunk:
                 return False
-            try:
-                self.output += (chunk := os.read(self._master, 1 << 20))
-            except OSError:
-                chunk = b""
-            if not chunk:  # The process has ended.
-                return False
+            self.output += chunk
         return True
 
     def drain(self, seconds: float) -> None:
@@ -60,40 +57,55 @@ class Terminal:
         self.wait_for(seconds=seconds)
 
     def close(self) -> int:
+        """Wait for the process to end, and return its exit code. After 10 s it is killed."""
         self.drain(10)
         self.process.kill()
-        os.close(self._master)
+        os.close(self._our_end)
         return self.process.wait()
+
+    def _read(self, seconds: float) -> bytes:
+        readable, _, _ = select.select([self._our_end], [], [], seconds)
+        if not readable:
+            return b""
+        try:
+            return os.read(self._our_end, 1 << 20)
+        except OSError:  # This is how Linux says that the process has ended.
+            return b""
 
 
 class AppOpen(Trial):
-    """From the key that starts the run to the screen that says it has ended, while keys switch tables."""
+    """From the key that starts the run to the screen that says that it has ended. Meanwhile, keys switch tables."""
 
     def __init__(self, name: str) -> None:
-        self._arguments = "watch", str(WORKLOADS / f"{name}.yaml"), "--paused", "--speed", "max"
-        self._answers: list[float] = []
+        self._arguments = ["watch", str(WORKLOADS / f"{name}.yaml"), "--paused", "--speed", "max"]
+        self._answer_times: list[float] = []
         self._ended = False
 
     def prepare(self) -> None:
-        self._terminal, self._answers = Terminal(self._arguments), []
-        require(self._terminal.wait_for("paused"), "the app did not open")
-        self._terminal.drain(_BETWEEN_KEYS)
+        self._terminal = Terminal(self._arguments)
+        self._answer_times = []
+        require(self._terminal.wait_for("paused"), "the debugger did not open")
+        self._terminal.drain(_SECONDS_BETWEEN_KEYS)
 
     def operate(self) -> None:
-        terminal, began = self._terminal, perf_counter()
-        terminal.press(" ")
-        for key in cycle("561"):
-            self._ended = terminal.wait_for("ended", seconds=_BETWEEN_KEYS)
-            if self._ended or perf_counter() > began + _PATIENCE:
+        deadline = perf_counter() + _LONGEST_WAIT
+        self._terminal.press(" ")
+        for key in cycle(_KEYS_OF_TABLES):
+            self._ended = self._terminal.wait_for("ended", seconds=_SECONDS_BETWEEN_KEYS)
+            if self._ended or perf_counter() > deadline:
                 return
-            pressed = perf_counter()
-            terminal.press(key)
-            terminal.wait_for(f"▸{key}")
-            self._answers.append(perf_counter() - pressed)
+            self._switch_table(key)
+
+    def _switch_table(self, key: str) -> None:
+        pressed_at = perf_counter()
+        self._terminal.press(key)
+        self._terminal.wait_for(f"▸{key}")
+        self._answer_times.append(perf_counter() - pressed_at)
 
     def check(self) -> Facts:
-        agrees = self._terminal.wait_for("golden ✓", seconds=1)
+        matches_golden = self._terminal.wait_for("golden ✓", seconds=1)
         self._terminal.press("q")
-        require(self._terminal.close() == 0 and self._ended and agrees, "the app did not play the recorded run")
-        answers = self._answers or [0.0]
-        return {"key_seconds": sum(answers) / len(answers), "max_key_seconds": max(answers)}
+        require(self._terminal.close() == 0, "the debugger did not quit well")
+        require(self._ended and matches_golden, "the debugger did not play the recorded run")
+        times = self._answer_times or [0.0]
+        return {"key_seconds": fmean(times), "max_key_seconds": max(times)}

@@ -1,0 +1,99 @@
+"""Timing whole commands beside another installation of ykui. The two take turns, so both meet the same machine."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from attrs import frozen
+
+from yksched.errors import InputError, Problem
+from ykui.bench.measuring import Report, time_once
+from ykui.bench.suite import Benchmark
+from ykui.bench.trials.commands import THIS_YKUI, Program
+
+# The one release that was timed beside the real scheduler, on one machine.
+MEASURED_VERSION = "0.1.0"
+# How many times as fast as the real scheduler it was. docs/benchmarks.md has the times and the method.
+TIMES_AS_FAST_AS_REAL = {
+    "throughput-500": 11.0,
+    "throughput-5000": 11.0,
+    "throughput-many-apps": 5.1,
+    "busy-hour": 15.0,
+    "full-backlog": 2.0,
+    "full-guarantees": 2.9,
+    "full-gangs": 9.9,
+}
+_SECONDS_TO_ANSWER = 60
+
+
+@frozen
+class OtherYkui:
+    path: str
+    version: str
+
+
+@frozen
+class Comparison:
+    """The median seconds of one command with this ykui and with the other.
+
+    In each turn, this ykui was so many times as fast as the other. `lowest` and `highest` are the extremes of that.
+    `times_real` is how many times as fast as the real scheduler this ykui is, where that can be worked out.
+    """
+
+    name: str
+    samples: int
+    seconds: float
+    other_seconds: float
+    times_as_fast: float
+    lowest: float
+    highest: float
+    times_real: float | None
+
+
+def find_other(command: str) -> OtherYkui:
+    """Raises InputError unless the command is a ykui."""
+    found = shutil.which(command)
+    if found is None:
+        raise InputError(Problem(command, "is not a program; name a ykui command, such as old/.venv/bin/ykui"))
+    path = str(Path(found).absolute())
+    try:
+        reply = subprocess.run([path, "--version"], capture_output=True, timeout=_SECONDS_TO_ANSWER, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(Problem(command, f"cannot be run: {error}")) from None
+    words = reply.stdout.decode(errors="replace").split()
+    if not words or not words[0].startswith("ykui"):
+        raise InputError(Problem(command, "is not ykui, by its answer to --version"))
+    return OtherYkui(path, version=words[-1])
+
+
+def time_beside(benchmark: Benchmark, other: OtherYkui, samples: int | None, report: Report) -> Comparison:
+    assert benchmark.as_command is not None
+    programs: dict[str, Program] = {"this ykui": THIS_YKUI, "the other ykui": [other.path]}
+    trials = {who: benchmark.as_command(program) for who, program in programs.items()}
+    times: dict[str, list[float]] = {who: [] for who in programs}
+    count = samples or benchmark.samples
+    for number in range(1, count + 1):
+        for who, trial in trials.items():
+            report(f"{benchmark.name}: sample {number} of {count}, {who}")
+            seconds, _ = time_once(trial)
+            times[who].append(seconds)
+    return compare(benchmark.name, times["this ykui"], times["the other ykui"], other.version)
+
+
+def compare(name: str, our_times: list[float], other_times: list[float], other_version: str) -> Comparison:
+    ratios = [theirs / ours for ours, theirs in zip(our_times, other_times, strict=True)]
+    times_as_fast = median(other_times) / median(our_times)
+    times_real = None
+    if other_version == MEASURED_VERSION and name in TIMES_AS_FAST_AS_REAL:
+        times_real = times_as_fast * TIMES_AS_FAST_AS_REAL[name]
+    return Comparison(
+        name=name,
+        samples=len(ratios),
+        seconds=median(our_times),
+        other_seconds=median(other_times),
+        times_as_fast=times_as_fast,
+        lowest=min(ratios),
+        highest=max(ratios),
+        times_real=times_real,
+    )

@@ -1,0 +1,61 @@
+"""The results of benchmarks as JSON, and reading them back for a comparison."""
+
+import math
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import asdict
+
+from yksched.files import MIB, read_file
+from ykui import __version__
+from ykui.bench import wording
+from ykui.bench.beside import Comparison, OtherYkui
+from ykui.bench.interval import Estimate
+from ykui.bench.measuring import Result
+from ykui.importers.items import Source
+
+_MAX_BYTES = 16 * MIB
+
+
+def results_json(results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> dict[str, Any]:
+    entries = []
+    for result in results.values():
+        entry = asdict(result)
+        speed = wording.rate(result)
+        if speed:
+            entry[f"{speed.unit}_per_second"] = speed.per_second
+        entry["remarks"] = list(wording.remarks(result, results, saved))
+        entries.append(entry)
+    return _about_this_run() | {"benchmarks": entries}
+
+
+def comparisons_json(comparisons: Iterable[Comparison], other: OtherYkui) -> dict[str, Any]:
+    return _about_this_run() | {"beside": other.version, "commands": [asdict(each) for each in comparisons]}
+
+
+def _about_this_run() -> dict[str, Any]:
+    machine = {"python": platform.python_version(), "platform": platform.platform(), "cores": os.cpu_count()}
+    return {"ykui": __version__, "machine": machine}
+
+
+def read_saved(path: Path) -> dict[str, Estimate]:
+    """The time of each benchmark in a file that `--save` wrote. Raises InputError."""
+    data = read_file(path, _MAX_BYTES) or b"{}"
+    saved = {}
+    for document in Source(str(path), data, by_hand=False).items():
+        for entry in document["benchmarks"].required():
+            mean = entry["mean"].required().read(_seconds, 0.0)
+            if mean == 0:
+                raise entry["mean"].fault("must be more than 0")
+            saved[entry["name"].name()] = Estimate(mean, entry["error"].read(_seconds, None))
+    return saved
+
+
+def _seconds(text: str) -> float:
+    seconds = float(text)
+    if not math.isfinite(seconds) or seconds < 0:
+        raise ValueError(f"{text} is not a time")
+    return seconds
