@@ -10,7 +10,7 @@ from ykui.importers.dump.records import AppState, AskState, NodeState, QueueStat
 from ykui.live.mirror import BLIND_SPOT, is_uncertain
 from ykui.live.polling import Snapshot
 from ykui.text import Explanation, amounts, brief, plural, sections, span
-from ykui.why.wording.blockers import blocker, remedy
+from ykui.why.wording.blockers import blocker
 from ykui.why.wording.pods import preemption_sentences
 
 NOT_EXPORTED = "not exported"
@@ -32,7 +32,7 @@ def pod_explanation(snapshot: Snapshot, app: AppState, ask: AskState) -> Explana
     ours = [snapshot.troubles.get("why", "It is not in the simulator's copy of this state.")]
     if answer:
         finding = answer.finding
-        ours = [f"{finding.reason}: {blocker(finding)}", *preemption_sentences(answer), remedy(finding)]
+        ours = [f"{finding.reason}: {blocker(finding)}", *preemption_sentences(answer)]
     return Explanation(
         f"{ask.name}, waiting for {span(waited(snapshot, ask))}",
         f"It asks for {amounts(ask.request)} in {app.queue}.",
