@@ -2,88 +2,159 @@
 
 import math
 import re
+from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 
 INT64_MAX = 2**63 - 1
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
-_MULTIPLES = {"": 1} | {
-    suffix: base**power
-    for base, suffixes in ((1000, "k M G T P E"), (1024, "Ki Mi Gi Ti Pi Ei"))
-    for power, suffix in enumerate(suffixes.split(), 1)
+_MULTIPLES = {
+    "": 1,
+    "k": 1000,
+    "M": 1000**2,
+    "G": 1000**3,
+    "T": 1000**4,
+    "P": 1000**5,
+    "E": 1000**6,
+    "Ki": 1024,
+    "Mi": 1024**2,
+    "Gi": 1024**3,
+    "Ti": 1024**4,
+    "Pi": 1024**5,
+    "Ei": 1024**6,
 }
-_SUFFIXES = "k, M, G, T, P, E or Ki, Mi, Gi, Ti, Pi, Ei"
-_WHOLE = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
 _NUMBER = r"(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})"
-_DECIMAL = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
-_NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
-_NANOSECONDS["h"] = 60 * _NANOSECONDS["m"]
-_DURATION_PART = re.compile(rf"({_NUMBER})({'|'.join(_NANOSECONDS)})")
+_WHOLE_QUANTITY = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
+_DECIMAL_QUANTITY = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
+_SMALLEST_WITH_SUFFIX = 100_000
+
+_MILLISECOND = 10**6  # In nanoseconds.
+# Nanoseconds in each unit. Go takes both the micro sign and the Greek letter mu.
+_UNITS = {
+    "ns": 1,
+    "us": 1000,
+    "µs": 1000,
+    "μs": 1000,
+    "ms": _MILLISECOND,
+    "s": SECOND * _MILLISECOND,
+    "m": MINUTE * _MILLISECOND,
+    "h": HOUR * _MILLISECOND,
+    "d": DAY * _MILLISECOND,
+}
+_DURATION_PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
 _DURATION = re.compile(rf"\+?(?:0|(?:{_DURATION_PART.pattern})+)")
+
+# A large scenario has the same few texts thousands of times.
+_REMEMBERED_TEXTS = 4096
 
 
 def config_quantity(resource: str, text: str) -> int:
     """A quantity of a queue config, exactly as strictly as YuniKorn reads it."""
-    match = _WHOLE.fullmatch(text.strip())
+    match = _WHOLE_QUANTITY.fullmatch(text.strip())
     if not match:
         raise ValueError(f"'{text}' is not a quantity: write a whole number, such as 500m for vcore or 1536Mi")
-    return _scale(resource, text, Decimal(match[1]), match[2], milli=resource == "vcore")
+    return _amount(resource, text, Decimal(match[1]), match[2], allow_thousandths=resource == "vcore")
 
 
+@lru_cache(_REMEMBERED_TEXTS)
 def kubernetes_quantity(resource: str, text: str, *, round_up: bool = False) -> int:
-    """A quantity as Kubernetes users type it. Less than one unit is refused as a slip, unless `round_up`."""
-    match = _DECIMAL.fullmatch(text.strip())
+    """A quantity as Kubernetes users type it.
+
+    Half a byte or half a GPU is refused as a mistake. With `round_up` it is rounded up, as Kubernetes does.
+    """
+    match = _DECIMAL_QUANTITY.fullmatch(text.strip())
     if not match:
         raise ValueError(f"'{text}' is not a quantity, such as 2, 0.5, 500m or 1.5Gi")
-    number, suffix = Decimal(match[1]), match[2]
-    if resource != "vcore" and not round_up and not suffix and number != int(number):
+    number = Decimal(match[1])
+    suffix = match[2]
+    allow_fraction = round_up or resource == "vcore"
+    if not allow_fraction and not suffix and number != int(number):
         raise ValueError(f"'{text}' is not a whole amount of {resource}: is a unit missing?")
-    return _scale(resource, text, number, suffix, milli=round_up or resource == "vcore")
+    return _amount(resource, text, number, suffix, allow_thousandths=allow_fraction)
 
 
-def _scale(resource: str, text: str, number: Decimal, suffix: str, *, milli: bool) -> int:
-    if suffix == "m" and not milli:
-        raise ValueError(f"'{text}' ends in m (thousandths), which only vcore may")
-    if suffix != "m" and suffix not in _MULTIPLES:
-        raise ValueError(f"'{text}' has the unknown unit '{suffix}': use {_SUFFIXES}")
-    scaled = number / 1000 if suffix == "m" else number * _MULTIPLES[suffix]
-    amount = math.ceil(scaled * 1000 if resource == "vcore" else scaled)
+def _amount(resource: str, text: str, number: Decimal, suffix: str, *, allow_thousandths: bool) -> int:
+    """The amount in the scheduler's unit: thousandths of a core for vcore, and ones for all else."""
+    if suffix == "m":
+        if not allow_thousandths:
+            raise ValueError(f"'{text}' ends in m, which means thousandths and is only for vcore")
+        number /= 1000
+    elif suffix in _MULTIPLES:
+        number *= _MULTIPLES[suffix]
+    else:
+        raise ValueError(f"'{text}' has the unknown unit '{suffix}': use k, M, G, T, P, E or Ki, Mi, Gi, Ti, Pi, Ei")
+    if resource == "vcore":
+        number *= 1000
+    amount = math.ceil(number)
     if amount > INT64_MAX:
         raise ValueError(f"'{text}' does not fit in 64 bits")
     return amount
 
 
 def nanoseconds(text: str) -> int:
-    """A Go duration that is not negative."""
-    if not _DURATION.fullmatch(text):
-        raise ValueError(f"'{text}' is not a duration, such as 350ms, 90s or 1h30m")
-    result = sum(int(Decimal(number) * _NANOSECONDS[unit]) for number, unit in _DURATION_PART.findall(text))
-    if result > INT64_MAX:
-        raise ValueError(f"'{text}' is longer than the limit of 292 years")
+    """A duration exactly as Go reads it, and so as YuniKorn does. It may not be negative."""
+    result = _duration(text)
+    if "d" in text:
+        raise ValueError(f"'{text}' has days, which YuniKorn does not know; write hours, such as 48h")
     return result
 
 
+@lru_cache(_REMEMBERED_TEXTS)
 def milliseconds(text: str) -> int:
-    whole, rest = divmod(nanoseconds(text.strip()), 10**6)
+    """A duration in a scenario or an option. It is as in Go, but may have days too: 1d12h."""
+    whole, rest = divmod(_duration(text.strip()), _MILLISECOND)
     if rest:
         raise ValueError(f"'{text}' is not a whole number of milliseconds")
     return whole
 
 
+def _duration(text: str) -> int:
+    """In nanoseconds."""
+    if not _DURATION.fullmatch(text):
+        raise ValueError(f"'{text}' is not a duration, such as 350ms, 90s or 1h30m")
+    result = 0
+    for number, unit in _DURATION_PART.findall(text):
+        result += int(Decimal(number) * _UNITS[unit])
+    if result > INT64_MAX:
+        raise ValueError(f"'{text}' is longer than the limit of 292 years")
+    return result
+
+
+@lru_cache(_REMEMBERED_TEXTS)
 def quantity_text(resource: str, amount: int) -> str:
-    """The shortest exact text of an amount, which both parsers read back."""
+    """The shortest exact text of an amount. Both parsers of quantities read it back."""
     if resource == "vcore":
-        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+        if amount % 1000:
+            return f"{amount}m"
+        return str(amount // 1000)
+    if abs(amount) < _SMALLEST_WITH_SUFFIX:
+        return str(amount)
     forms = [f"{amount // size}{suffix}" for suffix, size in _MULTIPLES.items() if amount % size == 0]
-    return min(forms, key=len) if abs(amount) >= 100_000 else str(amount)
+    return min(forms, key=len)
+
+
+def excess_text(amounts: Mapping[str, int] | None, limit: Mapping[str, int] | None) -> str:
+    """The amounts that are over a limit, such as "vcore 8 > 4". It is empty if there are none."""
+    if not amounts or not limit:
+        return ""
+    parts = []
+    for name, amount in amounts.items():
+        if name in limit and amount > limit[name]:
+            parts.append(f"{name} {quantity_text(name, amount)} > {quantity_text(name, limit[name])}")
+    return ", ".join(parts)
 
 
 def duration_text(ms: int) -> str:
-    """The exact text of a duration, which `milliseconds` reads back."""
+    """The exact text of a duration. It has no days, so that YuniKorn can read it too."""
+    if ms < 0:
+        return f"-{duration_text(-ms)}"
     text = ""
     for unit, size in (("h", HOUR), ("m", MINUTE), ("s", SECOND), ("ms", 1)):
         count, ms = divmod(ms, size)
-        text += f"{count}{unit}" if count else ""
+        if count:
+            text += f"{count}{unit}"
     return text or "0s"

@@ -8,7 +8,7 @@ from attrs import evolve
 from yksched.config.model import Config, FilterConfig, Partition, QueueConfig, RuleConfig, Settings
 from yksched.config.properties import KNOWN
 from yksched.config.rule_validation import unbuildable
-from yksched.config.wrappers import KEY, Found
+from yksched.config.wrappers import Found
 from yksched.errors import Problem
 from yksched.reading.document import Value
 from yksched.reading.fields import name_in, suggestion
@@ -32,10 +32,7 @@ _MOST_PAIRED = 1000
 def wrapper_traps(found: Found, file: str) -> Iterator[Problem]:
     if found.document is None:
         yield Problem(file, "the config is empty, so YuniKorn uses its default: a queue for each namespace", found.line)
-    in_values_file = found.keys and not found.in_manifest and "-" not in found.keys
-    if in_values_file and found.keys[-1] != "configuration" and "yunikornDefaults" not in found.keys[-2:-1]:
-        cause = f"YuniKorn's Helm chart ignores queues under {'.'.join(found.keys)}; it reads yunikornDefaults.{KEY}"
-        yield Problem(file, cause, found.line)
+    yield from found.warnings
 
 
 def config_traps(config: Config) -> Iterator[Problem]:

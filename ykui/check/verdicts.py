@@ -11,7 +11,7 @@ from yksched.config.wrappers import NoQueuesError, find_config
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
 from yksched.reading.document import MAX_YAML_BYTES, YamlSyntaxError, parse_documents
-from yksched.reading.fields import Report
+from yksched.reading.fields import in_order
 from yksched.scenario.reader import is_scenario, read_scenario
 from ykui.check.config_traps import config_traps, wrapper_traps
 from ykui.check.scenario_traps import scenario_traps
@@ -49,8 +49,8 @@ def _judge(data: bytes, file: str) -> Verdict:
             raise
         return Verdict(file, "invalid", "config", error.problems)
     if is_scenario(documents):
-        traps = Report(file, [*scenario_traps(read_scenario(documents, file))])
-        return Verdict(file, "valid", "scenario", warnings=traps.in_order())
+        traps = [*scenario_traps(read_scenario(documents, file))]
+        return Verdict(file, "valid", "scenario", warnings=in_order(traps))
     try:
         found = find_config(documents, file, "")
         config = build_config(found)
@@ -58,5 +58,5 @@ def _judge(data: bytes, file: str) -> Verdict:
         raise
     except InputError as error:
         return Verdict(file, "invalid", "config", error.problems)
-    traps = Report(file, [*wrapper_traps(found, file), *config_traps(config)])
-    return Verdict(file, "valid", "config", warnings=traps.in_order())
+    traps = [*wrapper_traps(found, file), *config_traps(config)]
+    return Verdict(file, "valid", "config", warnings=in_order(traps))

@@ -1,35 +1,89 @@
-"""From a file or an inline value to a config that YuniKorn would load."""
+"""From a file or from plain data to a config that YuniKorn would load. Each function raises InputError."""
 
 from pathlib import Path
+from typing import Any
 
-from yksched.config.model import DEFAULT_PARTITION, Config
+from yksched.config.model import DEFAULT_PARTITION, Config, ConfigSource, Origin, Partition
+from yksched.config.rule_validation import unbuildable
 from yksched.config.syntax import read_partitions
 from yksched.config.validation import validate
-from yksched.config.wrappers import Found, find_config_in
+from yksched.config.wrappers import find_config
+from yksched.config.writing import config_to_data
 from yksched.errors import InputError, Problem
+from yksched.files import read_file
+from yksched.reading.document import MAX_YAML_BYTES, parse_documents
 from yksched.reading.fields import Report
+from yksched.reading.plain import value_of
+from yksched.rules import DEFAULT_RULES, Rules
 
-DEFAULT_CONFIG = Config((DEFAULT_PARTITION,))
 
-
-def load_config(path: Path) -> Config:
+def load_config(path: Path | str, rules: Rules = DEFAULT_RULES) -> Config:
     """The config in a file, whatever it is wrapped in, if a scenario can run on it."""
-    return runnable(build_config(find_config_in(path)))
+    return parse_config(read_file(Path(path), MAX_YAML_BYTES), str(path), rules)
 
 
-def build_config(found: Found) -> Config:
-    """Raises InputError, with every problem, if YuniKorn would refuse the config."""
-    if found.document is None:
-        return DEFAULT_CONFIG
-    report = Report(found.file)
-    partitions = read_partitions(found.document, report)
-    validate(partitions, report)
-    report.raise_any()
-    return Config(partitions, found.text, found.file)
+def parse_config(text: bytes | str, file: str = "config", rules: Rules = DEFAULT_RULES) -> Config:
+    """As `load_config`, for the content of a file."""
+    documents = parse_documents(text, file)
+    if not documents:
+        # It is far more often the output of a command that failed than a wish for the default.
+        raise InputError(Problem(file, "is empty, so it holds no queue config"))
+    return runnable(build_config(find_config(documents, file, repr(text)), rules))
+
+
+def config_from_data(data: Any, file: str = "config", rules: Rules = DEFAULT_RULES) -> Config:
+    """The config that plain data describes, in the form that `config_to_data` gives."""
+    return runnable(build_config(_source_from_data(data, file), rules))
+
+
+def config_under(config: Config, rules: Rules) -> Config:
+    """The same config, validated as the release with these rules would validate it."""
+    if config.source is not None and config.rules == rules:
+        return config
+    return runnable(build_config(source_of(config), rules))
+
+
+def source_of(config: Config) -> ConfigSource:
+    """What a config was read from. For one that a program has built or changed, it is made from the model."""
+    return config.source or _source_from_data(config_to_data(config), config.file or "config")
+
+
+def _source_from_data(data: Any, file: str) -> ConfigSource:
+    document = value_of(data, file)
+    if not document.data:
+        return ConfigSource(None, file, "")
+    return find_config([document], file, repr(document.bare()))
+
+
+def build_config(source: ConfigSource, rules: Rules = DEFAULT_RULES) -> Config:
+    """Validate a config as YuniKorn does when it starts. The error holds every problem."""
+    partitions: tuple[Partition, ...] = (DEFAULT_PARTITION,)
+    if source.document is not None:
+        report = Report(source.file)
+        partitions = read_partitions(source.document, rules, report)
+        validate(partitions, rules, report)
+        report.raise_any()
+    return Config(partitions, Origin(source, rules, partitions))
 
 
 def runnable(config: Config) -> Config:
+    """The config, if pods can run on it. YuniKorn itself also loads one on which they cannot."""
+    if config.default is not None:
+        return config
+    line = None
+    if config.partitions:
+        line = config.partitions[0].source.line or None
+    raise InputError(Problem(config.file, "the config has no partition called default, where pods run", line))
+
+
+def reload_problems(config: Config) -> tuple[Problem, ...]:
+    """Why a running YuniKorn refuses a config that it would start with."""
     if config.default is None:
-        line = config.partitions[0].source.line if config.partitions else None
-        raise InputError(Problem(config.file, "the config has no partition called default, where pods run", line))
-    return config
+        return ()
+    report = Report(config.file)
+    for broken in unbuildable(config.default):
+        report.add(broken.rule.source.line, f"placement rule {broken.number}", broken.cause)
+    return tuple(report.problems)
+
+
+DEFAULT_CONFIG = build_config(ConfigSource(None, file="", text=""))

@@ -1,4 +1,4 @@
-"""A queue config as it was written. Each part keeps its `source`, so that a finding can give the line."""
+"""A queue config as it was written. Each part keeps its `source`, so that a message can give the line."""
 
 from __future__ import annotations
 
@@ -6,21 +6,25 @@ from collections.abc import Iterator, Mapping
 
 from attrs import field, frozen
 
-from yksched.reading.document import Value
+from yksched.errors import Problem
+from yksched.reading.document import NO_LINE, Value
 from yksched.resources import Resource
+from yksched.rules import DEFAULT_RULES, Rules
 
 ANYONE = "*"
-_NOWHERE = Value(None, 1)
+_NO_SOURCE = Value(None, NO_LINE)
 
 
 @frozen
 class LimitConfig:
+    """What each of some users or groups may use in a queue. A `max_apps` of 0 is no limit."""
+
     label: str = ""
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     resources: Resource | None = None
     max_apps: int = 0
-    source: Value = field(default=_NOWHERE, eq=False, repr=False)
+    source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
 
 
 @frozen
@@ -35,6 +39,8 @@ class Settings:
 
 @frozen
 class QueueConfig:
+    """One queue. `parent` is YuniKorn's flag of that name, and `template` is for the dynamic queues below it."""
+
     name: str
     parent: bool = False
     settings: Settings = Settings()
@@ -43,22 +49,24 @@ class QueueConfig:
     submit_acl: str = ""
     limits: tuple[LimitConfig, ...] = ()
     children: tuple[QueueConfig, ...] = ()
-    source: Value = field(default=_NOWHERE, eq=False, repr=False)
+    source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
 
     @property
     def is_leaf(self) -> bool:
         return not (self.parent or self.children)
 
-    def walk(self, above: str = "") -> Iterator[tuple[str, QueueConfig]]:
-        """This queue and all below it, top down, with their paths as written."""
-        path = f"{above}.{self.name}" if above else self.name
+    def walk(self, prefix: str = "") -> Iterator[tuple[str, QueueConfig]]:
+        """This queue and all below it, from the top down. Each comes with its path, as it was written."""
+        path = prefix + self.name
         yield path, self
         for child in self.children:
-            yield from child.walk(path)
+            yield from child.walk(f"{path}.")
 
 
 @frozen
 class FilterConfig:
+    """The users and groups that a placement rule is for, or is not for."""
+
     type: str = ""
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
@@ -66,20 +74,26 @@ class FilterConfig:
 
 @frozen
 class RuleConfig:
+    """A placement rule. Its `parent` rule gives the queue below which this one looks."""
+
     name: str
     value: str = ""
     create: bool = False
     filter: FilterConfig = FilterConfig()
     parent: RuleConfig | None = None
-    source: Value = field(default=_NOWHERE, eq=False, repr=False)
+    source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
 
     def chain(self) -> list[RuleConfig]:
         """From the outermost parent to this rule."""
-        return [*self.parent.chain(), self] if self.parent else [self]
+        if self.parent is None:
+            return [self]
+        return [*self.parent.chain(), self]
 
 
 @frozen
 class Partition:
+    """A tree of queues with its placement rules and policies. `weights` are those of the node sort policy."""
+
     name: str
     root: QueueConfig
     rules: tuple[RuleConfig, ...] = ()
@@ -87,22 +101,81 @@ class Partition:
     quota_preemption: bool = False
     node_policy: str = ""
     weights: Mapping[str, float] = field(factory=dict)
-    source: Value = field(default=_NOWHERE, eq=False, repr=False)
+    source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
+
+
+@frozen
+class ConfigSource:
+    """A config that has been found in a file, but not yet validated."""
+
+    document: Value | None  # None if it is empty, which means YuniKorn's default.
+    file: str
+    text: str  # Stands for the text that YuniKorn gets. Two sources with the same text are the same config.
+    line: int = 1
+    warnings: tuple[Problem, ...] = ()  # About the way in which it reaches YuniKorn.
+
+
+@frozen
+class Origin:
+    """What a config was read from, under which rules, and with what result."""
+
+    source: ConfigSource
+    rules: Rules
+    partitions: tuple[Partition, ...]
 
 
 @frozen
 class Config:
-    """A config that YuniKorn loads. A reconfiguration with the same `text` changes nothing."""
+    """A config that YuniKorn loads."""
 
     partitions: tuple[Partition, ...]
-    text: str = ""
-    file: str = ""
+    origin: Origin | None = field(default=None, eq=False, repr=False)
 
     @property
     def default(self) -> Partition | None:
-        return next((partition for partition in self.partitions if partition.name == "default"), None)
+        """The partition in which Kubernetes pods run."""
+        for partition in self.partitions:
+            if partition.name == "default":
+                return partition
+        return None
+
+    @property
+    def source(self) -> ConfigSource | None:
+        """What it was read from. None if a program has built it, or has changed its partitions since."""
+        if self.origin is None or self.origin.partitions != self.partitions:
+            return None
+        return self.origin.source
+
+    @property
+    def text(self) -> str:
+        """Stands for its text. YuniKorn does nothing when it gets the text that is already in force."""
+        if self.source is None:
+            return repr(self.partitions)
+        return self.source.text
+
+    @property
+    def file(self) -> str:
+        if self.origin is None:
+            return ""
+        return self.origin.source.file
+
+    @property
+    def rules(self) -> Rules:
+        """The rules under which it was validated."""
+        if self.origin is None:
+            return DEFAULT_RULES
+        return self.origin.rules
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        """What a user should know about the file that it came from, such as that the file sets no queues."""
+        if self.source is None:
+            return ()
+        return self.source.warnings
 
 
 DEFAULT_PARTITION = Partition(
-    "default", QueueConfig("root", parent=True, submit_acl=ANYONE), (RuleConfig("tag", "namespace", create=True),)
+    name="default",
+    root=QueueConfig("root", parent=True, submit_acl=ANYONE),
+    rules=(RuleConfig("tag", value="namespace", create=True),),
 )

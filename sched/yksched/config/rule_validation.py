@@ -1,14 +1,23 @@
-"""The rules by which YuniKorn refuses placement rules."""
+"""The checks by which YuniKorn refuses placement rules (upstream: checkPlacementRules and buildRules)."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from yksched.config.model import Partition, QueueConfig, RuleConfig
 from yksched.config.names import GROUP_NAME, QUEUE_NAME, RULE_NAME, SPECIAL, USER_NAME, go_regex
 from yksched.reading.fields import Report, suggestion
-from yksched.rules.quirks import Quirk, quirk
 
 RULE_NAMES = ("provided", "user", "tag", "fixed")
+
+
+class BrokenRule(NamedTuple):
+    """A rule that cannot be built. It is the placement rule with this number, or one of its parents."""
+
+    number: int
+    rule: RuleConfig
+    cause: str
 
 
 def check_rules(partition: Partition, report: Report) -> None:
@@ -17,18 +26,19 @@ def check_rules(partition: Partition, report: Report) -> None:
         for link in rule.chain():
             if not RULE_NAME.fullmatch(link.name):
                 report.add(link.source.line_of("name"), where, f"'{link.name}' is not a valid name for a rule")
-            for key, cause in _filter_faults(link):
-                report.add(link.source.line_of("filter", key), where, cause)
-        if fault := _fixed_path_fault(rule, partition.root):
+            _check_filter(link, where, report)
+        fault = _fixed_path_fault(rule, partition.root)
+        if fault:
             report.add(rule.source.line, where, fault)
 
 
-def unbuildable(partition: Partition) -> Iterator[tuple[int, RuleConfig, str]]:
-    """Rules that pass validation but cannot be built, each with its number and the cause."""
+def unbuildable(partition: Partition) -> Iterator[BrokenRule]:
+    """The rules that pass validation, but fail when the scheduler builds them."""
     for number, rule in enumerate(partition.rules, 1):
         for link in rule.chain():
-            if cause := _build_fault(link):
-                yield number, link, cause
+            cause = _build_fault(link)
+            if cause:
+                yield BrokenRule(number, link, cause)
 
 
 def _build_fault(rule: RuleConfig) -> str | None:
@@ -44,42 +54,56 @@ def _build_fault(rule: RuleConfig) -> str | None:
     return None
 
 
-def _filter_faults(rule: RuleConfig) -> Iterator[tuple[str, str]]:
+def _check_filter(rule: RuleConfig, where: str, report: Report) -> None:
     if rule.filter.type.lower() not in ("", "allow", "deny"):
-        yield "type", f"a filter's type is allow or deny, not '{rule.filter.type}'"
-    for key, entries, valid in (("users", rule.filter.users, USER_NAME), ("groups", rule.filter.groups, GROUP_NAME)):
-        if len(entries) != 1 or valid.fullmatch(entry := entries[0]):
-            continue
-        try:
-            go_regex(entry)
-        except ValueError as error:
-            yield key, f"the filter's regular expression '{entry}' does not compile: {error}"
-        if not SPECIAL.search(entry):
-            yield key, f"the filter's '{entry}' is neither a valid name nor a regular expression"
+        cause = f"a filter's type is allow or deny, not '{rule.filter.type}'"
+        report.add(rule.source.line_of("filter", "type"), where, cause)
+    for cause in _expression_faults(rule.filter.users, USER_NAME):
+        report.add(rule.source.line_of("filter", "users"), where, cause)
+    for cause in _expression_faults(rule.filter.groups, GROUP_NAME):
+        report.add(rule.source.line_of("filter", "groups"), where, cause)
+
+
+def _expression_faults(entries: tuple[str, ...], valid_name: re.Pattern[str]) -> Iterator[str]:
+    """A list of exactly one entry holds a name or a regular expression. Longer lists are not checked."""
+    if len(entries) != 1 or valid_name.fullmatch(entries[0]):
+        return
+    entry = entries[0]
+    try:
+        go_regex(entry)
+    except ValueError as error:
+        yield f"the filter's regular expression '{entry}' does not compile: {error}"
+    if not SPECIAL.search(entry):
+        yield f"the filter's '{entry}' is neither a valid name nor a regular expression"
 
 
 def _fixed_path_fault(rule: RuleConfig, root: QueueConfig) -> str | None:
+    """The fixed rules at the start of a chain spell a path, which must suit the tree of queues."""
     chain = rule.chain()
-    values = [link.value for link in takewhile(lambda link: link.name == "fixed", chain)]
-    if not values:
+    names = [link.value for link in takewhile(lambda link: link.name == "fixed", chain)]
+    if not names:
         return None
-    for value in values[1:]:
-        if value.startswith("root"):
-            return f"'{value}' begins with root, so it cannot go under a parent rule"
-    path = ".".join(values if values[0].startswith("root") else ["root", *values]).lower()
-    return _path_fault(path, root, create=rule.create, more_rules=len(values) < len(chain))
+    for name in names[1:]:
+        if name.startswith("root"):
+            return f"'{name}' begins with root, so it cannot go under a parent rule"
+    more_rules = len(names) < len(chain)
+    if not names[0].startswith("root"):
+        names.insert(0, "root")
+    return _path_fault(".".join(names).lower(), root, create=rule.create, more_rules=more_rules)
 
 
-@quirk(Quirk.CHILDREN_DO_NOT_MAKE_A_RULE_PARENT)
 def _path_fault(path: str, root: QueueConfig, *, create: bool, more_rules: bool) -> str | None:
+    """Quirk.CHILDREN_DO_NOT_MAKE_A_RULE_PARENT: at the end of the path, only `parent: true` makes a parent."""
     queue = QueueConfig("", children=(root,))
     for name in path.split("."):
         if queue.is_leaf:
             return f"{path} would be below the leaf '{queue.name}'; give that queue 'parent: true'"
-        child = next((child for child in queue.children if child.name == name), None)
-        if child is None:
-            return None if create else f"{path} does not exist, and the rule has no 'create: true'"
-        queue = child
+        matches = [child for child in queue.children if child.name == name]
+        if not matches and create:
+            return None
+        if not matches:
+            return f"{path} does not exist, and the rule has no 'create: true'"
+        queue = matches[0]
     if more_rules and not queue.parent:
         return f"{path} is used as a parent, so it must say 'parent: true', even if it has children"
     if not more_rules and queue.parent:

@@ -1,67 +1,80 @@
-"""Reads the keys of a queue config into its model, with the scalar rules of YuniKorn's Go YAML library."""
+"""Reads the keys of a queue config into its model. `validation` then checks that the parts fit together."""
 
-import math
-import re
 from collections.abc import Callable
 from typing import TypeVar
 
 from attrs import evolve
 
+from yksched.config import scalars
 from yksched.config.model import FilterConfig, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
-from yksched.reading.document import Value
+from yksched.reading.document import MERGE_KEY, Value
 from yksched.reading.fields import Fields, Report, name_in
-from yksched.resources import Resource
+from yksched.rules import CATALOGUE, Quirk, Rules
 from yksched.units import config_quantity
 
 T = TypeVar("T")
 
-_PARTITION = ("name", "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver")
-_TEMPLATE = ("maxapplications", "properties", "resources")
-_QUEUE = ("name", "parent", *_TEMPLATE, "adminacl", "submitacl", "childtemplate", "queues", "limits")
-_LIMIT = ("limit", "users", "groups", "maxresources", "maxapplications")
-_RULE = ("name", "create", "value", "parent", "filter")
-
-_PLAIN_FLAGS = dict.fromkeys(("true", "True", "TRUE"), True) | dict.fromkeys(("false", "False", "FALSE"), False)
-_WORD_FLAGS = {
-    spelling: value
-    for value, words in ((True, "y yes on"), (False, "n no off"))
-    for word in words.split()
-    for spelling in (word, word.title(), word.upper())
-}
+_PARTITION_KEYS = ("name", "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver")
+_TEMPLATE_KEYS = ("maxapplications", "properties", "resources")
+_QUEUE_KEYS = ("name", "parent", *_TEMPLATE_KEYS, "adminacl", "submitacl", "childtemplate", "queues", "limits")
+_LIMIT_KEYS = ("limit", "users", "groups", "maxresources", "maxapplications")
+_RULE_KEYS = ("name", "create", "value", "parent", "filter")
 
 
-def read_partitions(document: Value, report: Report) -> tuple[Partition, ...]:
+def read_partitions(document: Value, rules: Rules, report: Report) -> tuple[Partition, ...]:
+    """Each fault goes into the report, and reading goes on with the default value."""
+    _refuse_second_merge_keys(document, report)
     top = Fields(document, ("partitions", "checksum"), "", report)
     top.text("checksum")
-    return tuple(_partition(top, value) for value in top.items("partitions"))
+    return tuple(_partition(top, value, rules) for value in top.items("partitions"))
 
 
-def _partition(top: Fields, value: Value) -> Partition:
+def _refuse_second_merge_keys(document: Value, report: Report) -> None:
+    for value in document.walk():
+        for repeat in value.repeats:
+            if repeat.key == MERGE_KEY:
+                report.add(repeat.line, "", "the merge key << is given twice; give it once, with a list: <<: [*a, *b]")
+
+
+def _partition(top: Fields, value: Value, rules: Rules) -> Partition:
     name = name_in(value)
-    name = "default" if name.lower() in ("", "default") else name
-    fields = top.nested(value, _PARTITION, f"partition {name}")
+    if name.lower() in ("", "default"):
+        name = "default"
+    fields = top.nested(value, _PARTITION_KEYS, f"partition {name}")
     fields.text("name")
     fields.require("queues")
     fields.section("usergroupresolver", ("type",)).text("type")
     preemption = fields.section("preemption", ("enabled", "quotapreemptionenabled"))
+    if rules.no_group_resolver:
+        _refuse_newer_key(fields, "usergroupresolver", Quirk.NO_GROUP_RESOLVER, rules)
+    if rules.no_quota_preemption:
+        _refuse_newer_key(preemption, "quotapreemptionenabled", Quirk.NO_QUOTA_PREEMPTION, rules)
     policy = fields.section("nodesortpolicy", ("type", "resourceweights"))
-    weights = policy.section("resourceweights")
     return Partition(
         name=name,
         root=_root(fields),
-        rules=tuple(
-            _rule(fields.nested(rule, _RULE, f"placement rule {number}"))
-            for number, rule in enumerate(fields.items("placementrules"), 1)
-        ),
+        rules=_placement_rules(fields),
         preemption=_flag(preemption, "enabled", default=True),
         quota_preemption=_flag(preemption, "quotapreemptionenabled"),
         node_policy=policy.text("type"),
-        weights={resource: _unquoted(weights, resource, _number, 0.0) for resource in weights.entries()},
+        weights=_weights(policy.section("resourceweights")),
         source=value,
     )
 
 
+def _refuse_newer_key(fields: Fields, key: str, quirk: Quirk, rules: Rules) -> None:
+    """A release refuses a key that it does not know, even if the value is null."""
+    if key in fields.entries():
+        cause = f"YuniKorn {rules.release} does not know the key '{key}', which came in {CATALOGUE[quirk].fixed_in}"
+        fields.report.add(fields.entries()[key].line, fields.where, cause)
+
+
+def _weights(fields: Fields) -> dict[str, float]:
+    return {resource: float(_unquoted(fields, resource, scalars.number, 0.0)) for resource in fields.entries()}
+
+
 def _root(partition: Fields) -> QueueConfig:
+    """If the top level is not one queue called root, YuniKorn puts a root above it."""
     top = partition.items("queues")
     if len(top) == 1 and name_in(top[0]).lower() == "root":
         root = evolve(_queue(partition, top[0], ""), parent=True)
@@ -75,15 +88,17 @@ def _root(partition: Fields) -> QueueConfig:
 
 
 def _queue(above: Fields, value: Value, prefix: str) -> QueueConfig:
+    """`prefix` is the parent's path with a dot after it. It is empty for root."""
     path = prefix + name_in(value)
-    fields = above.nested(value, _QUEUE, f"queue {path}")
+    fields = above.nested(value, _QUEUE_KEYS, f"queue {path}")
     children = tuple(_queue(fields, child, f"{path}.") for child in fields.items("queues"))
     parent = _flag(fields, "parent")
+    is_leaf = bool(prefix) and not parent and not children
     return QueueConfig(
         name=fields.text("name"),
         parent=parent,
         settings=_settings(fields, config_quantity),
-        template=_template(fields.section("childtemplate", _TEMPLATE), used=bool(parent or children or not prefix)),
+        template=_template(fields, is_leaf=is_leaf),
         admin_acl=fields.text("adminacl"),
         submit_acl=fields.text("submitacl"),
         limits=_limits(fields),
@@ -94,84 +109,81 @@ def _queue(above: Fields, value: Value, prefix: str) -> QueueConfig:
 
 def _settings(fields: Fields, quantity: Callable[[str, str], int]) -> Settings:
     resources = fields.section("resources", ("guaranteed", "max"))
+    amounts = {key: resources.table(key, quantity) for key in ("max", "guaranteed") if key in resources}
     return Settings(
-        maximum=resources.table("max", quantity) if "max" in resources else None,
-        guarantee=resources.table("guaranteed", quantity) if "guaranteed" in resources else None,
-        max_apps=_unquoted(fields, "maxapplications", _count, 0),
-        properties=fields.table("properties", lambda _, text: text),
+        maximum=amounts.get("max"),
+        guarantee=amounts.get("guaranteed"),
+        max_apps=_unquoted(fields, "maxapplications", scalars.count, 0),
+        properties=fields.text_table("properties"),
     )
 
 
-def _template(fields: Fields, *, used: bool) -> Settings | None:
-    """None if it is empty, or on a leaf. The quantities of such a template are not looked at."""
-    written = _settings(fields, lambda _, text: len(text))
-    tables = (written.maximum or {}, written.guarantee or {}, written.properties)
-    if used and (written.max_apps or any(key and value for table in tables for key, value in table.items())):
-        return _settings(fields, config_quantity)
-    return None
+def _template(queue: Fields, *, is_leaf: bool) -> Settings | None:
+    """None if it is empty, or on a leaf. YuniKorn checks the keys of such a template, but not its quantities."""
+    if "childtemplate" not in queue:
+        return None
+    fields = queue.section("childtemplate", _TEMPLATE_KEYS)
+    unparsed = _settings(fields, lambda _, text: len(text))
+    if is_leaf or _is_empty(unparsed):
+        return None
+    return _settings(fields, config_quantity)
+
+
+def _is_empty(template: Settings) -> bool:
+    for table in (template.maximum or {}, template.guarantee or {}, template.properties):
+        if any(key and value for key, value in table.items()):
+            return False
+    return not template.max_apps
 
 
 def _limits(owner: Fields) -> tuple[LimitConfig, ...]:
-    return tuple(_limit(owner.nested(value, _LIMIT)) for value in owner.items("limits"))
+    return tuple(_limit(owner.nested(value, _LIMIT_KEYS)) for value in owner.items("limits"))
 
 
 def _limit(fields: Fields) -> LimitConfig:
-    resources: Resource = fields.table("maxresources", config_quantity)
     return LimitConfig(
         label=fields.text("limit"),
         users=fields.each("users", str),
         groups=fields.each("groups", str),
-        resources=resources or None,
-        max_apps=_unquoted(fields, "maxapplications", _count, 0),
+        resources=fields.table("maxresources", config_quantity) or None,
+        max_apps=_unquoted(fields, "maxapplications", scalars.count, 0),
         source=fields.value,
     )
 
 
+def _placement_rules(partition: Fields) -> tuple[RuleConfig, ...]:
+    rules = []
+    for number, value in enumerate(partition.items("placementrules"), 1):
+        rules.append(_rule(partition.nested(value, _RULE_KEYS, f"placement rule {number}")))
+    return tuple(rules)
+
+
 def _rule(fields: Fields) -> RuleConfig:
     who = fields.section("filter", ("type", "users", "groups"))
+    parent = None
+    if "parent" in fields:
+        parent = _rule(fields.section("parent", _RULE_KEYS))
     return RuleConfig(
         name=fields.text("name"),
         value=fields.text("value"),
         create=_flag(fields, "create"),
-        filter=FilterConfig(who.text("type"), who.each("users", str), who.each("groups", str)),
-        parent=_rule(fields.section("parent", _RULE)) if "parent" in fields else None,
+        filter=FilterConfig(type=who.text("type"), users=who.each("users", str), groups=who.each("groups", str)),
+        parent=parent,
         source=fields.value,
     )
 
 
 def _flag(fields: Fields, key: str, *, default: bool = False) -> bool:
-    def parse(text: str) -> bool:
-        if text not in _PLAIN_FLAGS:
-            raise ValueError(f"'{text}' is not true or false")
-        return _PLAIN_FLAGS[text]
-
-    word = _WORD_FLAGS.get(name_in(fields.value, key))
-    return _unquoted(fields, key, parse, default) if word is None else word
+    text = name_in(fields.value, key)
+    if text in scalars.FLAG_WORDS:
+        return scalars.FLAG_WORDS[text]
+    return _unquoted(fields, key, scalars.flag, default)
 
 
 def _unquoted(fields: Fields, key: str, parse: Callable[[str], T], default: T) -> T:
+    """A flag or a number. YuniKorn refuses these in quotes."""
     value = fields.value.get(key)
     if value and value.style:
         fields.complain(f"{key}: must be written without quotes", key)
         return default
     return fields.read(key, parse, default)
-
-
-def _number(text: str) -> float:
-    digits = text.replace("_", "")
-    try:
-        if re.fullmatch(r"[+-]?0[0-7]+", digits):
-            return int(digits, 8)
-        number = int(digits, 0) if re.match(r"[+-]?0[xob]", digits) else float(digits)
-        if text.isascii() and math.isfinite(number):
-            return number
-    except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"'{text}' is not a number")
-
-
-def _count(text: str) -> int:
-    number = _number(text)
-    if not 0 <= number < 2**64:
-        raise ValueError(f"'{text}' is negative or too large")
-    return int(number)

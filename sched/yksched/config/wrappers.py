@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.files import gunzip, read_file
 from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
@@ -22,16 +23,7 @@ class NoQueuesError(InputError):
     """The file is readable, but no queue config is in it."""
 
 
-@frozen
-class Found:
-    """`document` is None for an empty config, which means YuniKorn's default. `keys` lead to it in its file."""
-
-    document: Value | None
-    file: str
-    text: str
-    keys: tuple[str, ...] = ()
-    line: int = 1
-    in_manifest: bool = False
+Found = ConfigSource
 
 
 @frozen
@@ -124,7 +116,13 @@ def _unwrap(holder: _Holder, file: str) -> Found:
         documents = parse_documents(_decoded(value.data, holder.keys, file), file)
     document = documents[0] if documents else None  # YuniKorn reads no further than the first.
     text = repr(value.bare()) if document else ""
-    return Found(document, file, text, holder.keys, value.line, holder.in_manifest)
+    keys = holder.keys
+    warnings = []
+    in_values_file = not holder.in_manifest and "-" not in keys
+    if in_values_file and keys[-1] != "configuration" and "yunikornDefaults" not in keys[-2:-1]:
+        cause = f"YuniKorn's Helm chart ignores queues under {'.'.join(keys)}; it reads yunikornDefaults.{KEY}"
+        warnings.append(Problem(file, cause, value.line))
+    return Found(document, file, text, value.line, tuple(warnings))
 
 
 def _decoded(text: str, keys: tuple[str, ...], file: str) -> bytes:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from attrs import define, evolve
@@ -19,138 +19,240 @@ from yksched.files import MIB, read_file
 MAX_YAML_BYTES = 64 * MIB
 MAX_DEPTH = 100
 MAX_VALUES = 3_000_000
+MERGE_KEY = "<<"
+NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_TEXT_TAG = "tag:yaml.org,2002:str"
 
 
 class YamlSyntaxError(InputError):
     """The file is text, but not YAML."""
 
 
+class Repeat(NamedTuple):
+    """A key that a mapping has already had."""
+
+    key: str
+    line: int
+
+
 @define(eq=False, weakref_slot=False, getstate_setstate=False)
 class Value:
+    """A scalar's text, a list, a mapping or null. Under a key that is repeated, a mapping has the last value."""
+
     data: str | list[Value] | dict[str, Value] | None
     line: int
-    style: str = ""  # Empty for a plain scalar; otherwise its quote or block sign.
-    repeats: tuple[tuple[str, int], ...] = ()  # Keys that a mapping has more than once, with their lines.
+    style: str = ""  # The quote or block sign of a scalar. It is empty if there is none.
+    repeats: tuple[Repeat, ...] = ()
+
+    def entries(self) -> dict[str, Value]:
+        """The keys and values of a mapping. Any other value has none."""
+        if isinstance(self.data, dict):
+            return self.data
+        return {}
 
     def get(self, key: str) -> Value | None:
         """The value under a key, unless it is null or this is no mapping."""
-        value = self.data.get(key) if isinstance(self.data, dict) else None
-        return None if value is None or value.data is None else value
+        value = self.entries().get(key)
+        if value is None or value.data is None:
+            return None
+        return value
 
     def line_of(self, *keys: str) -> int:
         """The line of a nested key, or of the nearest one above it that exists."""
-        inner = self.get(keys[0]) if keys else None
-        return inner.line_of(*keys[1:]) if inner else self.line
+        value = self
+        for key in keys:
+            inner = value.get(key)
+            if inner is None:
+                break
+            value = inner
+        return value.line
+
+    def walk(self) -> Iterator[Value]:
+        """This value and all that are inside it, in no fixed order."""
+        remaining = [self]
+        while remaining:
+            value = remaining.pop()
+            yield value
+            if isinstance(value.data, dict):
+                remaining.extend(value.data.values())
+            elif isinstance(value.data, list):
+                remaining.extend(value.data)
 
     def bare(self) -> Any:
         """The content alone, as dicts, lists, strings and None."""
         if isinstance(self.data, dict):
             return {key: value.bare() for key, value in self.data.items()}
-        return [item.bare() for item in self.data] if isinstance(self.data, list) else self.data
+        if isinstance(self.data, list):
+            return [item.bare() for item in self.data]
+        return self.data
 
 
 def read_documents(path: Path) -> list[Value]:
     return parse_documents(read_file(path, MAX_YAML_BYTES), str(path))
 
 
-def parse_documents(text: bytes | str, file: str, first_line: int = 1) -> list[Value]:
-    """The documents that are not empty."""
-    builder = _Builder(yaml.parse(text, Loader=yaml.CSafeLoader), file, first_line)
+def parse_documents(
+    text: bytes | str, file: str, first_line: int = 1, *, as_kubectl: bool = False, keep_empty: bool = False
+) -> list[Value]:
+    """The documents of a YAML text. `first_line` is the line of the file at which the text begins.
+
+    For kubectl and Helm, a merge key overrides the keys before it. For YuniKorn it overrides none.
+    """
     try:
-        return [document for document in builder.documents() if document.data is not None]
+        documents = list(_Builder(text, file, first_line, as_kubectl).documents())
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + first_line if error.problem_mark else None
-        cause = ", ".join(part for part in (error.problem, error.context) if part)
-        cause += "; is there a tab, or a backtick?" * ("cannot start any token" in cause)
-        raise YamlSyntaxError(Problem(file, f"not valid YAML: {cause}", line)) from None
+        raise YamlSyntaxError(_syntax_problem(error, file, first_line)) from None
     except yaml.reader.ReaderError as error:
-        data = text.encode() if isinstance(text, str) else text
-        line = data.count(b"\n", 0, error.position) + first_line
+        if isinstance(text, str):
+            text = text.encode()
+        line = text.count(b"\n", 0, error.position) + first_line
         raise InputError(Problem(file, f"not UTF-8 text: {error.reason}", line)) from None
+    return [document for document in documents if keep_empty or document.data is not None]
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, file: str, first_line: int) -> Problem:
+    line = None
+    if error.problem_mark:
+        line = error.problem_mark.line + first_line
+    cause = ", ".join(part for part in (error.problem, error.context) if part)
+    if "cannot start any token" in cause:
+        cause += "; is there a tab, or a backtick?"
+    return Problem(file, f"not valid YAML: {cause}", line)
+
+
+class _Anchor(NamedTuple):
+    """A value that an alias can repeat, with how many values and levels that adds."""
+
+    value: Value
+    size: int
+    levels: int
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], file: str, first_line: int) -> None:
-        self._events = events
+    """Builds the trees of one text, and refuses the text as soon as it is too large or too deep."""
+
+    def __init__(self, text: bytes | str, file: str, first_line: int, as_kubectl: bool) -> None:
+        self._next_event = yaml.CSafeLoader(text).get_event
         self._file = file
         self._first_line = first_line
-        self._anchors: dict[str, tuple[Value, int, int]] = {}  # Each with its size and its height.
-        self._size = 0
+        self._as_kubectl = as_kubectl
+        self._anchors: dict[str, _Anchor] = {}
+        self._size = 0  # Values so far, with the aliases expanded.
         self._deepest = 0
 
     def documents(self) -> Iterator[Value]:
-        for event in self._events:
+        for event in iter(self._next_event, None):
             if isinstance(event, yaml.DocumentStartEvent):
                 self._anchors.clear()
-                yield self._value(next(self._events), 1)
+                yield self._value(self._next_event(), depth=1)
 
     def _value(self, event: Any, depth: int) -> Value:
+        """The value that begins with this event."""
         line = event.start_mark.line + self._first_line
         kind = type(event)
         if kind is yaml.AliasEvent:
             return self._alias(event.anchor, line, depth)
-        size_before, deepest_before = self._size, self._deepest
-        self._deepest = 0
-        self._grow(1, depth, line)
-        if kind is yaml.ScalarEvent:
-            style = event.style or ("'" if event.tag == "tag:yaml.org,2002:str" else "")
-            value = Value(None if not style and event.value in _NULLS else event.value, line, style)
-        elif kind is yaml.SequenceStartEvent:
-            value = Value([self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)], line)
-        else:
-            value = self._mapping(line, depth)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._size - size_before, self._deepest - depth
+            return self._anchored(event, depth)
+        self._size += 1
+        if depth > self._deepest or self._size > MAX_VALUES:
+            self._reach(depth, line)
+        if kind is yaml.ScalarEvent:
+            return _scalar(event, line)
+        if kind is yaml.SequenceStartEvent:
+            return self._list(line, depth)
+        return self._mapping(line, depth)
+
+    def _anchored(self, event: Any, depth: int) -> Value:
+        """Build a value that has an anchor, and measure it for its aliases."""
+        name, event.anchor = event.anchor, None
+        size_before = self._size
+        deepest_before = self._deepest
+        self._deepest = 0
+        value = self._value(event, depth)
+        self._anchors[name] = _Anchor(value, size=self._size - size_before, levels=self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _until(self, end: type) -> Iterator[Any]:
-        while type(event := next(self._events)) is not end:
-            yield event
+    def _alias(self, name: str, line: int, depth: int) -> Value:
+        if name not in self._anchors:
+            raise self._error(f"the alias *{name} has no complete anchor above it", line)
+        anchor = self._anchors[name]
+        self._size += anchor.size
+        self._reach(depth + anchor.levels, line)
+        return evolve(anchor.value, line=line)
 
-    def _alias(self, anchor: str, line: int, depth: int) -> Value:
-        if anchor not in self._anchors:
-            raise self._error(f"the alias *{anchor} has no complete anchor above it", line)
-        value, size, height = self._anchors[anchor]
-        self._grow(size, depth + height, line)
-        return evolve(value, line=line)
+    def _list(self, line: int, depth: int) -> Value:
+        items = []
+        while type(event := self._next_event()) is not yaml.SequenceEndEvent:
+            items.append(self._value(event, depth + 1))
+        return Value(items, line)
 
     def _mapping(self, line: int, depth: int) -> Value:
         entries: dict[str, Value] = {}
-        merged: dict[str, Value] = {}
+        merges: list[dict[str, Value]] = []
         repeats = []
-        for event in self._until(yaml.MappingEndEvent):
-            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
-            if not isinstance(key.data, str | None):
-                raise self._error("a key must be plain text; is this a template that was not filled in?", key.line)
-            name = getattr(event, "value", key.data) or ""
-            if name == "<<" and not key.style:
-                merged = self._merged(value) | merged
+        while type(event := self._next_event()) is not yaml.MappingEndEvent:
+            key = self._value(event, depth + 1)
+            value = self._value(self._next_event(), depth + 1)
+            name = key.data
+            if not isinstance(name, str):
+                name = self._odd_key(key, event)
+            if name == MERGE_KEY and not key.style:
+                if merges:
+                    repeats.append(Repeat(name, key.line))
+                merges.append(self._merged(value))
+                if self._as_kubectl:
+                    entries = {each: kept for each, kept in entries.items() if each not in merges[-1]}
                 continue
             if name in entries:
-                repeats.append((name, key.line))
+                repeats.append(Repeat(name, key.line))
             if not isinstance(value.data, str):
-                value.line = key.line
+                value.line = key.line  # A message about a list or mapping points at its key.
             entries[name] = value
-        return Value(merged | entries if merged else entries, line, repeats=tuple(repeats))
+        if self._as_kubectl:
+            merges.reverse()
+        for merged in merges:
+            entries = merged | entries
+        return Value(entries, line, "", tuple(repeats))
+
+    def _odd_key(self, key: Value, event: Any) -> str:
+        """A key such as `null` stays the text that was written. A list or a mapping is no key."""
+        if key.data is None:
+            return getattr(event, "value", "")
+        cause = "a key must be plain text; is this a template that was not filled in?"
+        raise YamlSyntaxError(Problem(self._file, cause, key.line))
 
     def _merged(self, value: Value) -> dict[str, Value]:
+        """The entries that one merge key brings. In a list of mappings, the first that has a key wins."""
+        sources = [value]
+        if isinstance(value.data, list):
+            sources = value.data
         merged: dict[str, Value] = {}
-        for source in value.data if isinstance(value.data, list) else [value]:
+        for source in sources:
             if not isinstance(source.data, dict):
                 raise self._error("only mappings can be merged with <<", source.line)
             merged = source.data | merged
         return merged
 
-    def _grow(self, size: int, depth: int, line: int) -> None:
-        self._size += size
-        if depth > self._deepest:
-            self._deepest = depth
+    def _reach(self, depth: int, line: int) -> None:
+        """Note that a value lies at this depth, and check both limits."""
+        self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise self._error(f"nested deeper than the limit of {MAX_DEPTH} levels", line)
         if self._size > MAX_VALUES:
-            raise self._error(f"holds more than the limit of {MAX_VALUES:,} values, aliases expanded", line)
+            raise self._error(f"holds more than the limit of {MAX_VALUES:,} values, with its aliases expanded", line)
 
     def _error(self, cause: str, line: int) -> InputError:
         return InputError(Problem(self._file, cause, line))
+
+
+def _scalar(event: Any, line: int) -> Value:
+    if event.style:
+        return Value(event.value, line, event.style)
+    if event.tag == _TEXT_TAG:
+        return Value(event.value, line, "'")
+    if event.value in _NULLS:
+        return Value(None, line)
+    return Value(event.value, line)

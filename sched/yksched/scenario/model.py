@@ -1,219 +1,119 @@
 """A scenario, as docs/scenarios.md describes it. Times are milliseconds."""
 
-from collections.abc import Mapping
-
 from attrs import evolve, field, frozen
 
-from yksched.config.loading import DEFAULT_CONFIG
+from yksched.config.loading import DEFAULT_CONFIG, config_under, reload_problems
 from yksched.config.model import Config
-from yksched.config.rule_validation import unbuildable
-from yksched.constraints import Constraints, Taint
-from yksched.errors import InputError, Problem
-from yksched.resources import Resource, times, total
-from yksched.units import MINUTE, SECOND
+from yksched.errors import InputError
+from yksched.rules import DEFAULT_RULES, Rules
+from yksched.scenario.apps import DEFAULT_GANG_TIMEOUT, AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.events import (
+    AddNodes,
+    Change,
+    Cordon,
+    Event,
+    Kill,
+    Reconfigure,
+    RemoveNode,
+    ResizeNode,
+    reconfiguration,
+)
+from yksched.scenario.nodes import NodeGroup, numbered
+from yksched.units import SECOND
+
+# The parts of a scenario can be imported from here too.
+__all__ = [
+    "DEFAULT_GANG_TIMEOUT",
+    "DEFAULT_GRACE",
+    "MAX_APPS",
+    "MAX_NODES",
+    "MAX_PODS",
+    "VERSION",
+    "AddNodes",
+    "AppGroup",
+    "Change",
+    "Cordon",
+    "Event",
+    "Gang",
+    "Kill",
+    "NodeGroup",
+    "NodePerPod",
+    "PodGroup",
+    "Reconfigure",
+    "RemoveNode",
+    "ResizeNode",
+    "Scenario",
+    "numbered",
+]
 
 VERSION = 1
 MAX_NODES = 100_000
 MAX_APPS = 200_000
 MAX_PODS = 2_000_000
-DEFAULT_GANG_TIMEOUT = 15 * MINUTE
-
-
-def numbered(name: str, count: int | None) -> list[str]:
-    return [name] if count is None else [f"{name}-{number}" for number in range(count)]
-
-
-@frozen
-class NodeGroup:
-    name: str
-    capacity: Resource
-    count: int | None = None
-    listed_names: tuple[str, ...] = ()
-    occupied: Resource = field(factory=dict)
-    labels: Mapping[str, str] = field(factory=dict)
-    taints: tuple[Taint, ...] = ()
-    cordoned: bool = False
-    line: int = field(default=1, eq=False)
-
-    @property
-    def size(self) -> int:
-        return len(self.listed_names) or (1 if self.count is None else self.count)
-
-    def names(self) -> list[str]:
-        return list(self.listed_names) or numbered(self.name, self.count)
-
-
-@frozen
-class NodePerPod:
-    """A node for each of so many `pods`: one name for all of them, or one name each."""
-
-    nodes: tuple[str, ...] = ()
-    pods: int = 0
-
-    def of(self, number: int) -> str | None:
-        return self.nodes[number % len(self.nodes)] if 0 <= number < self.pods else None
-
-
-@frozen
-class PodGroup:
-    """Like pods of one app. A gang's task group is a group of placeholders."""
-
-    name: str
-    resources: Resource
-    count: int = 1
-    priority: int = 0
-    duration: int | None = None
-    until: str | None = None
-    after: str | None = None
-    delay: int = 0
-    restart: bool = False
-    constraints: Constraints = Constraints()
-    max_per_node: int = 0
-    required_node: str | None = None
-    task_group: str | None = None
-    placeholder: bool = False
-    originator: bool = False
-    preemptible: bool = True
-    may_preempt: bool = True
-    has_preempted: bool = False
-    ages: tuple[int, ...] = ()  # One for all, or one each. Pods with an age exist already, so wait for no gang.
-    names: tuple[str, ...] = ()
-    running_on: NodePerPod = NodePerPod()  # For the group's first pods.
-    reserved_on: NodePerPod = NodePerPod()  # For those that follow them.
-    line: int = field(default=1, eq=False)
-
-    def age_of(self, number: int) -> int:
-        return self.ages[number % len(self.ages)] if self.ages and number < self.count else 0
-
-    def pod_names(self, app_id: str, numbers: range) -> list[str]:
-        stem = f"{app_id}/{self.name}-"
-        return list(self.names[numbers.start : numbers.stop]) or [f"{stem}{number}" for number in numbers]
-
-
-@frozen
-class Gang:
-    task_groups: tuple[PodGroup, ...]
-    hard: bool = False
-    timeout: int = DEFAULT_GANG_TIMEOUT
-
-    @property
-    def members(self) -> int:
-        return sum(group.count for group in self.task_groups)
-
-    @property
-    def total(self) -> Resource:
-        return total(times(group.resources, group.count) for group in self.task_groups)
-
-
-@frozen
-class AppGroup:
-    id: str
-    pods: tuple[PodGroup, ...] = ()
-    count: int | None = None
-    at: int = 0
-    every: int = 0
-    queue: str = ""
-    user: str = "nobody"
-    groups: tuple[str, ...] = ()
-    tags: Mapping[str, str] = field(factory=dict)
-    gang: Gang | None = None
-    pinned: bool = False
-    started: bool = False
-    age: int = 0
-    line: int = field(default=1, eq=False)
-
-    @property
-    def size(self) -> int:
-        return 1 if self.count is None else self.count
-
-    @property
-    def all_groups(self) -> tuple[PodGroup, ...]:
-        return self.gang.task_groups + self.pods if self.gang else self.pods
-
-    def ids(self) -> list[str]:
-        return numbered(self.id, self.count)
-
-
-@frozen
-class AddNodes:
-    nodes: NodeGroup
-
-
-@frozen
-class RemoveNode:
-    name: str
-
-
-@frozen
-class Cordon:
-    name: str
-    cordoned: bool
-
-
-@frozen
-class ResizeNode:
-    name: str
-    capacity: Resource
-
-
-@frozen
-class Kill:
-    app: str
-
-
-@frozen
-class Reconfigure:
-    """`config` is None if YuniKorn refuses it, for the `problems` given."""
-
-    config: Config | None
-    problems: tuple[Problem, ...] = ()
-
-
-Change = AddNodes | RemoveNode | Cordon | ResizeNode | Kill | Reconfigure
-
-
-@frozen
-class Event:
-    at: int
-    change: Change
-    line: int = field(default=1, eq=False)
-
-
-def reload_problems(config: Config) -> tuple[Problem, ...]:
-    """Why a running YuniKorn refuses a config that it would start with."""
-    return tuple(
-        Problem(config.file, cause, rule.source.line, f"placement rule {number}")
-        for number, rule, cause in (unbuildable(config.default) if config.default else ())
-    )
+DEFAULT_GRACE = SECOND
 
 
 @frozen
 class Scenario:
-    """`rollout` is a config that replaces `config` as soon as the pinned apps are in their queues."""
+    """A cluster, a workload, and what happens to them."""
 
     config: Config = DEFAULT_CONFIG
     nodes: tuple[NodeGroup, ...] = ()
     apps: tuple[AppGroup, ...] = ()
     events: tuple[Event, ...] = ()
     until: int | None = None
-    grace: int = SECOND
+    grace: int = DEFAULT_GRACE
     description: str = ""
-    rollout: Config | None = None
+    rollout: Config | None = None  # It replaces `config` as soon as the pinned apps are in their queues.
+    rules: Rules = DEFAULT_RULES  # Those of the release of YuniKorn that runs it.
     file: str = field(default="", eq=False)
 
     @property
     def pod_count(self) -> int:
-        return sum(app.size * sum(group.count for group in app.all_groups) for app in self.apps)
+        """All pods and placeholders, without those that are restarted."""
+        count = 0
+        for app in self.apps:
+            count += app.size * sum(group.count for group in app.all_groups)
+        return count
 
     @property
     def all_nodes(self) -> list[NodeGroup]:
         """Those that are there at the start, then those that events add."""
-        return [*self.nodes, *(event.change.nodes for event in self.events if isinstance(event.change, AddNodes))]
+        added = [event.change.nodes for event in self.events if isinstance(event.change, AddNodes)]
+        return [*self.nodes, *added]
 
     def with_config(self, config: Config) -> "Scenario":
-        """Pinned apps were placed under the old config, so for them the new one is a reconfiguration."""
-        if not any(app.pinned for app in self.apps):
-            return evolve(self, config=config, rollout=None)
-        if problems := reload_problems(config):
-            raise InputError(*problems)
-        return evolve(self, rollout=config)
+        """The same workload under another config. Raises InputError if this scenario's release refuses it.
+
+        Pinned apps were placed under the old config, so for them the new one is a reconfiguration.
+        """
+        if any(app.pinned for app in self.apps):
+            return evolve(self, rollout=checked_rollout(config, self.rules))
+        return evolve(self, config=config_under(config, self.rules), rollout=None)
+
+    def with_rules(self, rules: Rules) -> "Scenario":
+        """The same scenario on another release. Raises InputError if that release would not start on its config.
+
+        The configs of events are validated again too, so a refusal can come or go.
+        """
+        config = config_under(self.config, rules)
+        rollout = None
+        if self.rollout is not None:
+            rollout = checked_rollout(self.rollout, rules)
+        events = tuple(_event_under(event, rules) for event in self.events)
+        return evolve(self, rules=rules, config=config, rollout=rollout, events=events)
+
+
+def checked_rollout(config: Config, rules: Rules) -> Config:
+    """The config, if a running YuniKorn would take it. Raises InputError."""
+    config = config_under(config, rules)
+    problems = reload_problems(config)
+    if problems:
+        raise InputError(*problems)
+    return config
+
+
+def _event_under(event: Event, rules: Rules) -> Event:
+    if isinstance(event.change, Reconfigure):
+        return evolve(event, change=reconfiguration(event.change.config_source(), rules))
+    return event

@@ -1,55 +1,85 @@
-"""Reads a scenario file."""
+"""Reads a scenario from a file, from text or from plain data. Each function raises InputError, with every problem.
+
+`rules`, where it is given, takes the place of the release that the scenario names.
+"""
 
 from pathlib import Path
+from typing import Any
 
-from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
-from yksched.config.model import Config
-from yksched.config.wrappers import Found, find_config, find_config_in
+from yksched.config.loading import DEFAULT_CONFIG
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Value, parse_documents, read_documents
 from yksched.reading.fields import Fields, Report, name_in
-from yksched.scenario import model, values
-from yksched.scenario.model import Scenario
+from yksched.reading.plain import value_of
+from yksched.rules import DEFAULT_RULES, Rules
+from yksched.scenario import values
+from yksched.scenario.app_reading import read_app
+from yksched.scenario.cluster_reading import read_config, read_event, read_events, read_nodes, read_rollout
+from yksched.scenario.events import Event
+from yksched.scenario.model import DEFAULT_GRACE, VERSION, Scenario
 from yksched.scenario.references import check_references
-from yksched.scenario.workload import read_app
-from yksched.units import SECOND, milliseconds
+from yksched.scenario.writing import scenario_to_data
+from yksched.units import milliseconds
 
-_TOP = ("version", "description", "config", "rollout", "until", "grace", "nodes", "apps", "events")
-_NODE = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned")
-_CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "kill", "config")
+_TOP_KEYS = ("version", "yunikorn", "description", "config", "rollout", "until", "grace", "nodes", "apps", "events")
 
 
-def load_scenario(path: Path | str) -> Scenario:
-    """Raises InputError, with every problem found."""
-    return read_scenario(read_documents(Path(path)), str(path))
+def load_scenario(path: Path | str, rules: Rules | None = None) -> Scenario:
+    """The scenario in a file."""
+    return read_scenario(read_documents(Path(path)), str(path), rules)
 
 
-def parse_scenario(text: str, file: str = "scenario") -> Scenario:
+def parse_scenario(text: str, file: str = "scenario", rules: Rules | None = None) -> Scenario:
     """A scenario from YAML or JSON text. A config that it names is looked for beside `file`."""
-    return read_scenario(parse_documents(text, file), file)
+    return read_scenario(parse_documents(text, file), file, rules)
+
+
+def scenario_from_data(data: Any, file: str = "scenario", rules: Rules | None = None) -> Scenario:
+    """A scenario from dicts and lists with the keys of a scenario file."""
+    return read_scenario([value_of(data, file)], file, rules)
+
+
+def validated(scenario: Scenario) -> Scenario:
+    """Check a scenario that a program has built or changed. The result is what its file would be read as."""
+    return scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
+
+
+def event_from_data(data: Any, file: str = "event", rules: Rules = DEFAULT_RULES) -> Event:
+    """One entry of `events`. Whether the node or app that it names exists is checked with the whole scenario."""
+    report = Report(file)
+    event = read_event(value_of(data, file), rules, report)
+    report.raise_any()
+    assert event is not None
+    return event
 
 
 def is_scenario(documents: list[Value]) -> bool:
-    first = documents[0].data if documents else None
-    return isinstance(first, dict) and "version" in first and not first.keys().isdisjoint(("apps", "nodes", "config"))
+    """Whether a file is meant as a scenario, faulty or not."""
+    if not documents:
+        return False
+    keys = documents[0].entries().keys()
+    return "version" in keys and not keys.isdisjoint(("apps", "nodes", "config"))
 
 
-def read_scenario(documents: list[Value], file: str) -> Scenario:
+def read_scenario(documents: list[Value], file: str, rules: Rules | None = None) -> Scenario:
+    """The scenario in the YAML documents of a file."""
     _check_version(documents, file)
     report = Report(file)
-    top = Fields(documents[0], _TOP, "", report)
+    top = Fields(documents[0], _TOP_KEYS, "", report)
+    named_rules = top.read("yunikorn", values.release, DEFAULT_RULES)
+    rules = rules or named_rules
     scenario = Scenario(
-        config=_config(top, "config"),
-        nodes=tuple(_nodes(top, value) for value in top.items("nodes")),
+        config=read_config(top, "config", rules) or DEFAULT_CONFIG,
+        nodes=tuple(read_nodes(top, value) for value in top.items("nodes")),
         apps=tuple(read_app(top, value) for value in top.items("apps")),
-        events=tuple(event for value in top.items("events") if (event := _event(top, value))),
+        events=read_events(top, rules),
         until=top.read("until", milliseconds, None),
-        grace=top.read("grace", milliseconds, SECOND),
+        grace=top.read("grace", milliseconds, DEFAULT_GRACE),
         description=" ".join(top.text("description").split()),
-        rollout=_config(top, "rollout") if "rollout" in top else None,
+        rollout=read_rollout(top, rules),
+        rules=rules,
         file=file,
     )
-    report.problems += model.reload_problems(scenario.rollout) if scenario.rollout else ()
     report.raise_any()
     check_references(scenario, report)
     report.raise_any()
@@ -60,101 +90,16 @@ def _check_version(documents: list[Value], file: str) -> None:
     if not documents:
         raise InputError(Problem(file, "is empty; a scenario begins with 'version: 1'", 1))
     if len(documents) > 1:
-        cause = "holds several YAML documents, and a scenario is one; for manifests, use ykui import"
+        cause = "holds several YAML documents, but a scenario is one document; for manifests, use ykui import"
         raise InputError(Problem(file, cause, documents[1].line))
-    version, line = name_in(documents[0], "version"), documents[0].line_of("version")
+    version = name_in(documents[0], "version")
+    line = documents[0].line_of("version") or None
     if not version:
-        cause = "has no 'version: 1', so is not a scenario; ykui check takes queue configs, ykui import manifests"
-        raise InputError(Problem(file, cause, line))
-    if version != str(model.VERSION):
         cause = (
-            f"is a scenario of version {version}, and this ykui reads version {model.VERSION}; is there a newer one?"
+            "has no 'version: 1', so it is not a scenario; "
+            "for a queue config use ykui check, and for manifests use ykui import"
         )
         raise InputError(Problem(file, cause, line))
-
-
-def _find_config(owner: Fields, key: str = "config") -> Found | None:
-    """The config that `owner` holds or names. None, and a problem noted, if there is none to be read."""
-    value, file = owner.value.get(key), owner.report.file
-    assert value is not None
-    try:
-        if not isinstance(value.data, str):
-            return find_config([value] if value.data else [], file, repr(value.bare()))
-        if value.style == "|":
-            return find_config(parse_documents(value.data, file, value.line + 1), file, repr(value.data))
-        path = Path(file).parent / owner.read(key, values.name, "")
-        if path.is_file():
-            return find_config_in(path)
-        owner.complain(f"{key}: there is no file {path}", key)
-    except InputError as error:
-        owner.report.problems.extend(error.problems)
-    except OSError as error:
-        owner.complain(f"{key}: {error.strerror}", key)
-    return None
-
-
-def _config(top: Fields, key: str) -> Config:
-    found = _find_config(top, key) if key in top else None
-    try:
-        return runnable(build_config(found)) if found else DEFAULT_CONFIG
-    except InputError as error:
-        top.report.problems.extend(error.problems)
-        return DEFAULT_CONFIG
-
-
-def _reconfigure(event: Fields) -> model.Reconfigure:
-    """A config that YuniKorn refuses is no fault of the scenario: the run shows the refusal."""
-    found = _find_config(event)
-    try:
-        config = runnable(build_config(found)) if found else DEFAULT_CONFIG
-    except InputError as error:
-        return model.Reconfigure(None, error.problems)
-    problems = model.reload_problems(config)
-    return model.Reconfigure(None if problems else config, problems)
-
-
-def _nodes(owner: Fields, value: Value) -> model.NodeGroup:
-    fields = owner.nested(value, _NODE, f"node {name_in(value)}".strip())
-    listed = fields.each("names", values.name)
-    fields.require("capacity", *(() if listed else ("name",)))
-    if listed and ("name" in fields or "count" in fields):
-        fields.complain("give names, or else name and count", "names")
-    return model.NodeGroup(
-        name=fields.read("name", values.name, listed[0] if listed else ""),
-        capacity=values.resources(fields, "capacity"),
-        count=fields.read("count", values.whole_number(0, model.MAX_NODES), None),
-        listed_names=listed,
-        occupied=values.resources(fields, "occupied"),
-        labels=values.labels(fields, "labels"),
-        taints=fields.each("taints", values.taint),
-        cordoned=fields.read("cordoned", values.flag, False),
-        line=value.line,
-    )
-
-
-def _event(top: Fields, value: Value) -> model.Event | None:
-    fields = top.nested(value, ("at", *_CHANGES), "event")
-    fields.require("at")
-    kinds = [kind for kind in _CHANGES if kind in fields]
-    if len(kinds) != 1:
-        fields.complain(f"needs exactly one of {', '.join(_CHANGES)}")
-        return None
-    return model.Event(fields.read("at", milliseconds, 0), _change(fields, kinds[0]), value.line)
-
-
-def _change(event: Fields, kind: str) -> model.Change:
-    match kind:
-        case "add_nodes":
-            return model.AddNodes(_nodes(event, event.entries()[kind]))
-        case "resize_node":
-            fields = event.section(kind, ("name", "capacity"))
-            fields.require("name", "capacity")
-            return model.ResizeNode(fields.read("name", values.name, ""), values.resources(fields, "capacity"))
-        case "config":
-            return _reconfigure(event)
-        case "kill":
-            return model.Kill(event.read(kind, values.name, ""))
-        case "remove_node":
-            return model.RemoveNode(event.read(kind, values.name, ""))
-        case _:
-            return model.Cordon(event.read(kind, values.name, ""), cordoned=kind == "cordon")
+    if version != str(VERSION):
+        cause = f"is a scenario of version {version}, and this ykui reads version {VERSION}; is there a newer one?"
+        raise InputError(Problem(file, cause, line))

@@ -43,7 +43,10 @@ def _unique(names: Iterable[tuple[str, int]], kind: str, report: Report, where: 
     for name, line in names:
         if name in lines and line not in reported:
             reported.add(line)
-            report.add(line, where, f"two {kind} are called '{name}'; the other is at line {lines[name]}")
+            cause = f"two {kind} are called '{name}'"
+            if lines[name]:
+                cause += f"; the other is at line {lines[name]}"
+            report.add(line, where, cause)
         lines.setdefault(name, line)
     return lines
 

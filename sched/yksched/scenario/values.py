@@ -7,6 +7,7 @@ from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requireme
 from yksched.reading.document import Value
 from yksched.reading.fields import Fields, one_of
 from yksched.resources import Resource
+from yksched.rules import RELEASES, Rules, nearest_release
 from yksched.units import kubernetes_quantity
 
 MAX_NAME = 512
@@ -44,6 +45,16 @@ def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def release(text: str) -> Rules:
+    """The rules of a release such as 1.8 or master. A full version, such as v1.8.0, will do too."""
+    if text in RELEASES:
+        return RELEASES[text]
+    nearest = nearest_release(text)
+    if nearest is None or not nearest.exact:
+        raise ValueError(f"'{text}' is not one of {', '.join(RELEASES)}")
+    return nearest.rules
 
 
 def resource_name(text: str) -> str:

@@ -1,0 +1,133 @@
+"""A config as plain data and as YAML, in the form of YuniKorn's queues.yaml."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from yksched.config import scalars
+from yksched.config.model import Config, ConfigSource, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
+from yksched.errors import InputError, Problem
+from yksched.reading.document import Value
+from yksched.reading.plain import Data, number_or_text, without_empty, yaml_text
+from yksched.units import quantity_text
+
+# Below these the keys are the user's own, and every value is text.
+TEXT_TABLES = ("max", "guaranteed", "maxresources", "properties")
+_FLAGS = ("parent", "create", "enabled", "quotapreemptionenabled")
+_FIRST_RESOURCES = ("vcore", "memory")
+
+
+def config_to_data(config: Config) -> Data:
+    """A fresh copy, which the caller may change. A config that was read keeps its keys and their order."""
+    if config.source is not None and config.source.document is not None:
+        data: Data = source_to_data(config.source)
+        return data
+    return {"partitions": [_partition(partition) for partition in config.partitions]}
+
+
+def config_to_yaml(config: Config) -> str:
+    return yaml_text(config_to_data(config))
+
+
+def amounts_to_data(amounts: Mapping[str, int]) -> Data:
+    """Amounts as exact quantities, such as {"vcore": "500m", "memory": "4Gi"}."""
+    first = [name for name in _FIRST_RESOURCES if name in amounts]
+    others = sorted(name for name in amounts if name not in _FIRST_RESOURCES)
+    return {name: number_or_text(quantity_text(name, amounts[name])) for name in first + others}
+
+
+def source_to_data(source: ConfigSource) -> Any:
+    """The data of a config, valid or not. YuniKorn gives the data the same verdict as the source."""
+    if source.document is None:
+        return {}
+    for value in source.document.walk():
+        for repeat in value.repeats:
+            cause = f"cannot be written as data, because the key '{repeat.key}' is given twice"
+            raise InputError(Problem(source.file, cause, repeat.line))
+    return _written(source.document, key="", table="")
+
+
+def _written(value: Value, key: str, table: str) -> Any:
+    """`key` leads to the value, and `table` is the key above that one."""
+    if isinstance(value.data, dict):
+        return {name: _written(inner, name, key) for name, inner in value.data.items()}
+    if isinstance(value.data, list):
+        return [_written(item, "", "") for item in value.data]
+    if value.data is None or value.style:
+        return value.data
+    return _unquoted(value.data, key, table)
+
+
+def _unquoted(text: str, key: str, table: str) -> Any:
+    """YuniKorn refuses a flag or a number in quotes, so these must not turn into text."""
+    try:
+        if table == "resourceweights" or (key == "maxapplications" and table not in TEXT_TABLES):
+            return scalars.number(text)
+        if key in _FLAGS and table not in TEXT_TABLES:
+            return scalars.flag(text)
+    except ValueError:
+        pass
+    return number_or_text(text)
+
+
+def _partition(partition: Partition) -> Data:
+    preemption = {}
+    if not partition.preemption:
+        preemption["enabled"] = False
+    if partition.quota_preemption:
+        preemption["quotapreemptionenabled"] = True
+    node_policy = {"type": partition.node_policy, "resourceweights": dict(partition.weights)}
+    data = {
+        "name": partition.name,
+        "preemption": preemption,
+        "nodesortpolicy": without_empty(node_policy),
+        "placementrules": [_rule(rule) for rule in partition.rules],
+        "queues": [_queue(partition.root)],
+    }
+    return without_empty(data)
+
+
+def _queue(queue: QueueConfig) -> Data:
+    data = {
+        "name": queue.name,
+        "parent": queue.parent or None,
+        "submitacl": queue.submit_acl,
+        "adminacl": queue.admin_acl,
+        **_settings(queue.settings),
+        "childtemplate": _settings(queue.template or Settings()),
+        "limits": [_limit(limit) for limit in queue.limits],
+        "queues": [_queue(child) for child in queue.children],
+    }
+    return without_empty(data)
+
+
+def _settings(settings: Settings) -> Data:
+    resources = {}
+    if settings.guarantee is not None:
+        resources["guaranteed"] = amounts_to_data(settings.guarantee)
+    if settings.maximum is not None:
+        resources["max"] = amounts_to_data(settings.maximum)
+    data = {
+        "resources": resources,
+        "maxapplications": settings.max_apps or None,
+        "properties": dict(settings.properties),
+    }
+    return without_empty(data)
+
+
+def _limit(limit: LimitConfig) -> Data:
+    data = {
+        "limit": limit.label,
+        "users": list(limit.users),
+        "groups": list(limit.groups),
+        "maxresources": amounts_to_data(limit.resources or {}),
+        "maxapplications": limit.max_apps or None,
+    }
+    return without_empty(data)
+
+
+def _rule(rule: RuleConfig) -> Data:
+    who = {"type": rule.filter.type, "users": list(rule.filter.users), "groups": list(rule.filter.groups)}
+    data = {"name": rule.name, "value": rule.value, "create": rule.create or None, "filter": without_empty(who)}
+    if rule.parent is not None:
+        data["parent"] = _rule(rule.parent)
+    return without_empty(data)

@@ -1,0 +1,125 @@
+"""The apps of a scenario, with their gangs and pods. docs/scenarios.md explains each field. Times are milliseconds."""
+
+from collections.abc import Mapping
+
+from attrs import field, frozen
+
+from yksched.constraints import Constraints
+from yksched.resources import Resource, times, total
+from yksched.scenario.nodes import numbered
+from yksched.units import MINUTE
+
+DEFAULT_GANG_TIMEOUT = 15 * MINUTE
+DEFAULT_USER = "nobody"
+
+
+@frozen
+class NodePerPod:
+    """A node for each of so many `pods`. There is one name for all of them, or one name for each."""
+
+    nodes: tuple[str, ...] = ()
+    pods: int = 0
+
+    def of(self, number: int) -> str | None:
+        """The node of the pod with this number, if it has one."""
+        if 0 <= number < self.pods:
+            return self.nodes[number % len(self.nodes)]
+        return None
+
+
+@frozen
+class PodGroup:
+    """Pods of one app that are all alike. A gang's task group is a group of placeholders."""
+
+    name: str
+    resources: Resource
+    count: int = 1
+    priority: int = 0
+    duration: int | None = None
+    until: str | None = None
+    after: str | None = None
+    delay: int = 0
+    restart: bool = False
+    constraints: Constraints = Constraints()
+    max_per_node: int = 0
+    required_node: str | None = None
+    task_group: str | None = None
+    placeholder: bool = False
+    originator: bool = False
+    preemptible: bool = True
+    may_preempt: bool = True
+    has_preempted: bool = False
+    ages: tuple[int, ...] = ()  # One for all, or one for each. A pod with an age exists already, so waits for no gang.
+    names: tuple[str, ...] = ()
+    running_on: NodePerPod = NodePerPod()  # For the group's first pods.
+    reserved_on: NodePerPod = NodePerPod()  # For the pods that follow those.
+    line: int = field(default=1, eq=False)
+
+    def age_of(self, number: int) -> int:
+        """How long before its arrival the pod with this number was created. A restarted pod is new."""
+        if self.ages and number < self.count:
+            return self.ages[number % len(self.ages)]
+        return 0
+
+    def pod_names(self, app_id: str, numbers: range) -> list[str]:
+        """The names of the pods with these numbers: those that are listed, or else app/group-number."""
+        listed = self.names[numbers.start : numbers.stop]
+        if listed:
+            return list(listed)
+        stem = f"{app_id}/{self.name}-"
+        return [f"{stem}{number}" for number in numbers]
+
+
+@frozen
+class Gang:
+    """The placeholders that an app wants before its pods come. A hard gang fails if they do not come in time."""
+
+    task_groups: tuple[PodGroup, ...]
+    hard: bool = False
+    timeout: int = DEFAULT_GANG_TIMEOUT
+
+    @property
+    def members(self) -> int:
+        return sum(group.count for group in self.task_groups)
+
+    @property
+    def total(self) -> Resource:
+        """What all of its placeholders ask for together."""
+        return total(times(group.resources, group.count) for group in self.task_groups)
+
+
+@frozen
+class AppGroup:
+    """One app, or `count` apps that are all alike."""
+
+    id: str
+    pods: tuple[PodGroup, ...] = ()
+    count: int | None = None
+    at: int = 0
+    every: int = 0
+    queue: str = ""
+    user: str = DEFAULT_USER
+    groups: tuple[str, ...] = ()  # The user's groups.
+    tags: Mapping[str, str] = field(factory=dict)
+    gang: Gang | None = None
+    pinned: bool = False
+    started: bool = False
+    age: int = 0
+    line: int = field(default=1, eq=False)
+
+    @property
+    def size(self) -> int:
+        """How many apps there are."""
+        if self.count is None:
+            return 1
+        return self.count
+
+    @property
+    def all_groups(self) -> tuple[PodGroup, ...]:
+        """The task groups, and then the groups of real pods."""
+        if self.gang is None:
+            return self.pods
+        return self.gang.task_groups + self.pods
+
+    def ids(self) -> list[str]:
+        return numbered(self.id, self.count)

@@ -1,0 +1,130 @@
+"""Reads a scenario's nodes, configs and events. Each fault goes into the report, and reading goes on."""
+
+from pathlib import Path
+
+from yksched.config.loading import DEFAULT_CONFIG, build_config, reload_problems, runnable
+from yksched.config.model import Config, ConfigSource
+from yksched.config.wrappers import find_config, find_config_in
+from yksched.errors import InputError
+from yksched.reading.document import Value, parse_documents
+from yksched.reading.fields import Fields, Report, name_in
+from yksched.rules import Rules
+from yksched.scenario import events, values
+from yksched.scenario.events import Event
+from yksched.scenario.model import MAX_NODES
+from yksched.scenario.nodes import NodeGroup
+from yksched.units import milliseconds
+
+_NODE_KEYS = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned")
+_CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "kill", "config")
+_node_count = values.whole_number(0, MAX_NODES)
+
+
+def read_nodes(owner: Fields, value: Value) -> NodeGroup:
+    """One entry of `nodes`, or what an `add_nodes` event adds."""
+    fields = owner.nested(value, _NODE_KEYS, f"node {name_in(value)}".strip())
+    fields.require("capacity")
+    listed_names = fields.each("names", values.name)
+    if listed_names:
+        name = listed_names[0]
+        if "name" in fields or "count" in fields:
+            fields.complain("give names, or else name and count", "names")
+    else:
+        fields.require("name")
+        name = fields.read("name", values.name, "")
+    return NodeGroup(
+        name=name,
+        capacity=values.resources(fields, "capacity"),
+        count=fields.read("count", _node_count, None),
+        listed_names=listed_names,
+        occupied=values.resources(fields, "occupied"),
+        labels=values.labels(fields, "labels"),
+        taints=fields.each("taints", values.taint),
+        cordoned=fields.read("cordoned", values.flag, False),
+        line=value.line,
+    )
+
+
+def read_config(top: Fields, key: str, rules: Rules) -> Config | None:
+    """The config under this key. None if there is none, or if it is faulty."""
+    source = _config_source(top, key)
+    if source is None:
+        return None
+    try:
+        return runnable(build_config(source, rules))
+    except InputError as error:
+        top.report.problems.extend(error.problems)
+        return None
+
+
+def read_rollout(top: Fields, rules: Rules) -> Config | None:
+    """A rollout is a reconfiguration, but one that YuniKorn must take."""
+    rollout = read_config(top, "rollout", rules)
+    if rollout is not None:
+        top.report.problems.extend(reload_problems(rollout))
+    return rollout
+
+
+def _config_source(owner: Fields, key: str) -> ConfigSource | None:
+    """The config that is under this key, or in the file that the key names. None if none can be read."""
+    value = owner.value.get(key)
+    if value is None:
+        return None
+    file = owner.report.file
+    try:
+        if not isinstance(value.data, str):
+            return _inline_source(value, file)
+        if value.style == "|" or "\n" in value.data.strip():
+            return find_config(parse_documents(value.data, file, value.line + 1), file, repr(value.data))
+        path = Path(file).parent / owner.read(key, values.name, "")
+        if path.is_file():
+            return find_config_in(path)
+        owner.complain(f"{key}: there is no file {path}", key)
+    except InputError as error:
+        owner.report.problems.extend(error.problems)
+    except OSError as error:
+        owner.complain(f"{key}: {error.strerror}", key)
+    return None
+
+
+def _inline_source(value: Value, file: str) -> ConfigSource:
+    if not value.data:
+        return ConfigSource(None, file, "")
+    return find_config([value], file, repr(value.bare()))
+
+
+def read_events(top: Fields, rules: Rules) -> tuple[Event, ...]:
+    read = [read_event(value, rules, top.report) for value in top.items("events")]
+    return tuple(event for event in read if event is not None)
+
+
+def read_event(value: Value, rules: Rules, report: Report) -> Event | None:
+    """None if the entry does not say what happens."""
+    fields = Fields(value, ("at", *_CHANGES), "event", report)
+    fields.require("at")
+    kinds = [kind for kind in _CHANGES if kind in fields]
+    if len(kinds) != 1:
+        fields.complain(f"needs exactly one of {', '.join(_CHANGES)}")
+        return None
+    return Event(at=fields.read("at", milliseconds, 0), change=_change(fields, kinds[0], rules), line=value.line)
+
+
+def _change(event: Fields, kind: str, rules: Rules) -> events.Change:
+    match kind:
+        case "add_nodes":
+            return events.AddNodes(read_nodes(event, event.entries()[kind]))
+        case "resize_node":
+            fields = event.section(kind, ("name", "capacity"))
+            fields.require("name", "capacity")
+            return events.ResizeNode(fields.read("name", values.name, ""), values.resources(fields, "capacity"))
+        case "config":
+            source = _config_source(event, kind)
+            if source is None:
+                return events.Reconfigure(DEFAULT_CONFIG)
+            return events.reconfiguration(source, rules)
+        case "kill":
+            return events.Kill(event.read(kind, values.name, ""))
+        case "remove_node":
+            return events.RemoveNode(event.read(kind, values.name, ""))
+        case _:
+            return events.Cordon(event.read(kind, values.name, ""), cordoned=kind == "cordon")

@@ -1,0 +1,91 @@
+"""The events of a scenario: changes that come from outside the scheduler."""
+
+from attrs import field, frozen
+
+from yksched.config.loading import build_config, reload_problems, runnable, source_of
+from yksched.config.model import Config, ConfigSource
+from yksched.errors import InputError, Problem
+from yksched.resources import Resource
+from yksched.rules import Rules
+from yksched.scenario.nodes import NodeGroup
+
+
+@frozen
+class AddNodes:
+    """Nodes join the cluster."""
+
+    nodes: NodeGroup
+
+
+@frozen
+class RemoveNode:
+    """A node is lost, with the pods on it."""
+
+    name: str
+
+
+@frozen
+class Cordon:
+    """A node stops taking new pods, or takes them again."""
+
+    name: str
+    cordoned: bool
+
+
+@frozen
+class ResizeNode:
+    """A node gets another capacity."""
+
+    name: str
+    capacity: Resource
+
+
+@frozen
+class Kill:
+    """All pods of an app are deleted."""
+
+    app: str
+
+
+@frozen
+class Reconfigure:
+    """A new config is sent to YuniKorn. `config` is None if YuniKorn refuses it, for the `problems` given."""
+
+    config: Config | None
+    problems: tuple[Problem, ...] = field(default=(), eq=False)
+    # The config, if it was refused only because a placement rule cannot be built. Release 1.6 still takes its limits.
+    unbuildable_config: Config | None = None
+    # What was sent, if it was refused. Another release may take it.
+    refused_source: ConfigSource | None = field(default=None, eq=False, repr=False)
+
+    def config_source(self) -> ConfigSource:
+        """What was sent."""
+        if self.config is not None:
+            return source_of(self.config)
+        if self.refused_source is None:
+            raise ValueError("a Reconfigure needs a config, or the source of one that was refused")
+        return self.refused_source
+
+
+def reconfiguration(source: ConfigSource, rules: Rules) -> Reconfigure:
+    """What a running YuniKorn makes of this config. A refusal is no error: the run shows it."""
+    try:
+        config = runnable(build_config(source, rules))
+    except InputError as error:
+        return Reconfigure(None, error.problems, refused_source=source)
+    problems = reload_problems(config)
+    if problems:
+        return Reconfigure(None, problems, unbuildable_config=config, refused_source=source)
+    return Reconfigure(config)
+
+
+Change = AddNodes | RemoveNode | Cordon | ResizeNode | Kill | Reconfigure
+
+
+@frozen
+class Event:
+    """A change, and its time in milliseconds."""
+
+    at: int
+    change: Change
+    line: int = field(default=1, eq=False)
