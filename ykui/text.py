@@ -1,27 +1,45 @@
-"""Numbers, amounts and times as people read them."""
+"""Numbers, amounts, times and lists as people read them, and the parts that an explanation is made of."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum, auto
 
 from attrs import frozen
 
 from yksched.units import HOUR, MINUTE, SECOND, quantity_text
 
-_BINARY = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_BINARY_UNITS = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_LARGE_DECIMAL_UNITS = ("M", "G", "T", "P", "E")
+_NEEDS_A_UNIT = 100_000  # A smaller amount is written out in full.
+_LONGEST_EXACT_AMOUNT = 7  # Characters.
+_MILLICORES_PER_CORE = 1000
+_RESOURCES_SHOWN_FIRST = ("vcore", "memory")
 _DIGITS = re.compile(r"[0-9]+")
-_FIRST = ("vcore", "memory")
+
+
+class SectionKind(StrEnum):
+    """What a section is about. The screen chooses its colour by this."""
+
+    PLAIN = auto()
+    REMEDY = auto()
+    PREEMPTION = auto()
+    QUIRK = auto()
+    GOLDEN = auto()
 
 
 @frozen
 class Section:
-    """A line that begins with two blanks is a row of a list or tree, and not prose."""
+    """A heading with its lines. A line that begins with two spaces is a row of a list or tree, and is not wrapped."""
 
     heading: str
     lines: tuple[str, ...]
+    kind: SectionKind = SectionKind.PLAIN
 
 
 @frozen
 class Explanation:
+    """An answer to a question: what it is about, the answer in short, and the details."""
+
     title: str
     headline: str
     sections: tuple[Section, ...] = ()
@@ -34,28 +52,48 @@ class Explanation:
 
 
 def sections(*parts: tuple[str, Iterable[str]]) -> tuple[Section, ...]:
-    """Those that have any lines."""
-    built = (Section(heading, tuple(line for line in lines if line)) for heading, lines in parts)
-    return tuple(section for section in built if section.lines)
+    """Make a section of each heading and its lines. Empty lines, and sections with no lines, are left out."""
+    result = []
+    for heading, lines in parts:
+        kept = tuple(line for line in lines if line)
+        if kept:
+            result.append(Section(heading, kept))
+    return tuple(result)
 
 
 def harmless(text: str) -> str:
-    """With control characters spelt out, so that a terminal shows them and does not obey them."""
+    """The text with its control characters spelt out, so that a terminal shows them and does not obey them."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    return "".join(map(_harmless_character, text))
+
+
+def _harmless_character(character: str) -> str:
+    if character.isprintable() or character == "\n":
+        return character
+    return ascii(character).strip("'")
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+    """Such as "1 pod" or "1,200 pods". Give `many` for a noun that does not simply take an s."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {many or noun + 's'}"
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+    """Such as "a, b and c", or "a, b, c and 7 more". It has at `most` so many parts."""
+    parts = list(names)
+    if len(parts) > most:
+        shown = most - 1
+        parts = [*parts[:shown], f"{len(parts) - shown:,} more"]
+    if len(parts) <= 1:
+        return "".join(parts)
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def those_that_hold(words: Mapping[str, object]) -> list[str]:
+    """The words whose value is true."""
     return [word for word, holds in words.items() if holds]
 
 
@@ -65,70 +103,100 @@ def natural(name: str) -> str:
 
 
 def compact(number: float) -> str:
-    for suffix, size in (("M", 1e6), ("k", 1e3)):
-        if abs(number) >= 10 * size:
-            return f"{number / size:.0f}{suffix}"
+    """A count in few characters, such as 9,310 or 12k."""
+    if abs(number) >= 10_000_000:
+        return f"{number / 1_000_000:.0f}M"
+    if abs(number) >= 10_000:
+        return f"{number / 1000:.0f}k"
     return f"{number:,.0f}"
 
 
-def amount(resource: str, value: int) -> str:
-    """Exact where that is short. A decimal unit is also given in binary, since mixing them is a common slip."""
-    if resource == "vcore":
-        return f"{value / 1000:,.3f}".rstrip("0").rstrip(".")
-    exact = quantity_text(resource, value)
-    if abs(value) < 100_000:
-        return f"{value:,}"
-    if len(exact) > 7:
-        return rounded(resource, value)
-    return f"{exact} ({rounded(resource, value)})" if exact[-1] in "MGTPE" else exact
-
-
-def rounded(resource: str, value: int) -> str:
-    if resource == "vcore":
-        return three_digits(value / 1000)
-    if abs(value) < 100_000:
-        return f"{value:,}"
-    power = min((abs(value).bit_length() - 1) // 10, len(_BINARY))
-    return three_digits(value / 1024**power) + _BINARY[power - 1]
-
-
 def three_digits(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+    """Such as 0.99, 12.5 or 1,204."""
+    if abs(number) >= 100:
+        return f"{number:,.0f}"
+    if 0 < abs(number) < 0.001:
+        return f"{number:.6f}".rstrip("0").rstrip(".")
+    return f"{number:.3g}"
+
+
+def amount(resource: str, value: int) -> str:
+    """An amount of a resource. It is exact, unless that would be long."""
+    if resource == "vcore":
+        return f"{value / _MILLICORES_PER_CORE:,.3f}".rstrip("0").rstrip(".")
+    if abs(value) < _NEEDS_A_UNIT:
+        return f"{value:,}"
+    exact = quantity_text(resource, value)
+    if len(exact) > _LONGEST_EXACT_AMOUNT:
+        return rounded(resource, value)
+    if exact.endswith(_LARGE_DECIMAL_UNITS):
+        # People often take 6G for 6Gi, so the binary amount is given too.
+        return f"{exact} ({rounded(resource, value)})"
+    return exact
+
+
+def rounded(resource: str, value: float) -> str:
+    """An amount of a resource in about three digits, such as 5.85 or 11.7Gi."""
+    if resource == "vcore":
+        return three_digits(value / _MILLICORES_PER_CORE)
+    if abs(value) < _NEEDS_A_UNIT:
+        return three_digits(value)
+    power = min((int(abs(value)).bit_length() - 1) // 10, len(_BINARY_UNITS))
+    return three_digits(value / 1024**power) + _BINARY_UNITS[power - 1]
 
 
 def ordered(resources: Iterable[str]) -> list[str]:
-    return sorted(resources, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
+    """Names of resources: vcore, then memory, then the others by name."""
+    names = set(resources)
+    first = [name for name in _RESOURCES_SHOWN_FIRST if name in names]
+    return first + sorted(names.difference(first))
 
 
 def amounts(resources: Mapping[str, int] | None, nothing: str = "nothing") -> str:
+    """Resources for a sentence, such as "vcore 2, memory 4Gi"."""
     if not resources:
         return nothing
     return ", ".join(f"{name} {amount(name, resources[name])}" for name in ordered(resources))
 
 
-def brief(resources: Mapping[str, int] | None) -> str:
-    """For a table's cell."""
-    shown = {name: value for name, value in (resources or {}).items() if value and name != "pods"} or resources or {}
-    labels = {"vcore": " cpu", "memory": ""}
-    return " ".join(
-        f"{rounded(name, shown[name])}{labels.get(name, ' ' + name.rpartition('/')[2])}" for name in ordered(shown)
-    )
+def brief(resources: Mapping[str, float] | None) -> str:
+    """Resources for a table, such as "2 cpu 4Gi 1 gpu". Zeros and pod slots show only if there is nothing else."""
+    if not resources:
+        return ""
+    names = [name for name, value in resources.items() if value and name != "pods"]
+    return " ".join(_brief_amount(name, resources[name]) for name in ordered(names or resources))
+
+
+def _brief_amount(resource: str, value: float) -> str:
+    number = rounded(resource, value)
+    if resource == "memory":
+        return number
+    if resource == "vcore":
+        return f"{number} cpu"
+    return f"{number} {resource.rpartition('/')[2]}"
 
 
 def clock(ms: int) -> str:
+    """A moment of simulated time, such as 00:14:32.100."""
     return f"{ms // HOUR:02}:{ms // MINUTE % 60:02}:{ms // SECOND % 60:02}.{ms % SECOND:03}"
 
 
 def span(ms: int) -> str:
-    if abs(ms) < MINUTE:
-        return f"{three_digits(ms / SECOND)}s"
+    """A length of simulated time in at most two units, such as 1.5s, 2m 10s or 9h 1m."""
     if ms < 0:
         return f"-{span(-ms)}"
-    large, small = divmod(ms // (MINUTE if ms >= HOUR else SECOND), 60)
-    large_unit, small_unit = "hm" if ms >= HOUR else "ms"
-    return f"{large}{large_unit} {small}{small_unit}" if small else f"{large}{large_unit}"
+    if ms < MINUTE:
+        return f"{three_digits(ms / SECOND)}s"
+    if ms < HOUR:
+        minutes, seconds = divmod(ms // SECOND, 60)
+        return f"{minutes}m {seconds}s".removesuffix(" 0s")
+    hours, minutes = divmod(ms // MINUTE, 60)
+    return f"{hours}h {minutes}m".removesuffix(" 0m")
 
 
 def machine_time(ns: float) -> str:
-    unit, size = next((each for each in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)) if ns >= each[1]), ("ns", 1))
-    return f"{three_digits(ns / size)} {unit}"
+    """A length of this machine's time, such as 41 µs."""
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if ns >= size:
+            return f"{three_digits(ns / size)} {unit}"
+    return f"{three_digits(ns)} ns"

@@ -10,15 +10,17 @@ class Problem:
     file: str
     cause: str
     line: int | None = None
-    where: str = ""
+    where: str = ""  # The part of the file in words, such as "app etl".
 
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        place = self.file
+        if self.line is not None:
+            place += f":{self.line}"
         return ": ".join(part for part in (place, self.where, self.cause) if part)
 
 
 class InputError(Exception):
-    """The input is unusable. Holds every problem that was found."""
+    """The input cannot be used. It holds every problem that was found."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)

@@ -34,7 +34,7 @@ def test_a_full_disk_is_a_message(arguments):
 def test_ctrl_c_leaves_the_old_trace_whole_and_no_draft(write, tmp_path):
     scenario, old = write("s.yaml", scenario_text(**circle_of_preemption(), until="9000h")), write("t.jsonl", "old")
     with subprocess.Popen(
-        [*YKUI, "run", scenario, "--trace", old],
+        [*YKUI, "run", scenario, "--trace", old, "--force"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:

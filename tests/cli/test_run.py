@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario_text
-from ykui.cli.main import COMMANDS
+from ykui.cli.commands import COMMANDS
 from ykui.shipped import FOLDER
 
 YKUI = [sys.executable, "-m", "ykui"]
@@ -17,9 +17,9 @@ QUEUED = scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 1, count=5
 
 def test_the_summary_has_waits_usage_and_the_time_to_finish(ykui, write):
     queue = ykui("run", write("s.yaml", QUEUED), "--json", "--until", "30s").json["queues"]["root.a"]
-    assert queue["wait_ms"] == {"median": 10_000, "p95": 20_000, "longest": 20_000}
+    assert queue["wait_ms"] == {"mean": 8000, "median": 10_000, "p95": 20_000, "p99": 20_000, "longest": 20_000}
     assert (queue["started"], queue["finished_ms"], queue["peak_usage"]) == (5, 30_000, {"vcore": 2000})
-    assert queue["mean_usage"] == {"vcore": 5 * 1000 * 10 // 30}
+    assert queue["mean_usage"] == {"vcore": 5 * 1000 * 10 / 30}
 
 
 def test_a_pod_that_never_starts_has_waited_until_the_end(ykui, write):

@@ -8,7 +8,7 @@ from ykui.shipped import FOLDER
 
 NAME = "who-was-preempted"
 GOLDEN = (FOLDER.parent / f"golden/{NAME}.jsonl").read_text()
-OURS = GOLDEN.replace("yunikorn-core be3bb487", "ykui")
+OURS = GOLDEN.replace('"yunikorn-core be3bb487"', '"ykui","yunikorn":"1.9"')
 LINES = GOLDEN.splitlines(keepends=True)
 
 

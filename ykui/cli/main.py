@@ -3,39 +3,43 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
 from yksched.errors import InputError
 from ykui import __version__
+from ykui.cli.commands import COMMANDS
 from ykui.console.output import Exit, complain
 
-# Each command's module, and its line in --help.
-COMMANDS = {
-    "watch": ("app", "Open a scenario in the debugger."),
-    "run": ("run", "Run a scenario without the screen, and sum it up."),
-    "verify": ("verify", "Compare decisions with golden traces."),
-    "why": ("why", "Say why a pod waits, runs where it does, or was evicted."),
-    "check": ("check", "Would YuniKorn load this queue config?"),
-    "import": ("importers", "Turn a state dump or Kubernetes manifests into a scenario."),
-    "diff": ("diff", "Show what changes between two scenarios, configs or traces."),
-    "attach": ("live", "Watch a running YuniKorn."),
-    "bench": ("bench", "Run the benchmarks."),
-}
+_DEFAULT_COMMAND = "watch"
+_ENDED_BY_SIGNAL = 128  # A shell adds the number of the signal to this.
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"ykui.{COMMANDS[name].folder}.command").command
+    return command
 
 
 class _LazyGroup(click.Group):
+    """Imports a command only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"ykui.{COMMANDS[cmd_name][0]}.command").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return _load(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+            formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
 
 @click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,7 +48,9 @@ class _LazyGroup(click.Group):
 def cli(context: click.Context) -> None:
     """A debugger for Apache YuniKorn's scheduling decisions.
 
-    With no command it opens the debugger on a shipped scenario. Exit 0: fine; 1: a finding; 2: unusable input.
+    With no command, it opens the debugger on a shipped scenario.
+
+    The exit code is 0 if all is fine, 1 for a finding, and 2 if the input cannot be used.
 
     \b
     Examples:
@@ -53,25 +59,23 @@ def cli(context: click.Context) -> None:
       ykui check queues.yaml
     """
     if context.invoked_subcommand is None:
-        context.invoke(import_module("ykui.app.command").command)
+        context.invoke(_load(_DEFAULT_COMMAND))
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Or leaving would wait for a large run to be taken apart.
-    gc.set_threshold(50_000, 20, 100)  # A run makes many objects and few cycles of them.
+    atexit.register(gc.freeze)  # Otherwise Python would take a large run apart, object by object, before it exits.
+    gc.set_threshold(50_000, 20, 100)  # A run makes many objects and little garbage, so collect rarely.
     try:
-        code = _run()
+        with _cleaning_up_on_signals():
+            code = _run()
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try again on its way out.
-        if isinstance(error, BrokenPipeError):
-            sys.exit(Exit.CLOSED_PIPE)
-        complain(f"{error.filename or 'standard output'}: {error.strerror}")
-        code = Exit.UNUSABLE
+        code = _report_failed_output(error)
     sys.exit(code)
 
 
 def _run() -> int:
+    """Run the command, and return its exit code."""
     try:
         with cli.make_context("ykui", sys.argv[1:]) as context:
             cli.invoke(context)
@@ -89,3 +93,33 @@ def _run() -> int:
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
     return Exit.FINE
+
+
+def _report_failed_output(error: OSError) -> Exit:
+    # Python would try to write the rest of standard output as it exits, and fail again.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(error, BrokenPipeError):
+        return Exit.CLOSED_PIPE
+    complain(f"{error.filename or 'standard output'}: {error.strerror}")
+    return Exit.UNUSABLE
+
+
+@contextmanager
+def _cleaning_up_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP usually end Python at once. As an exception, they let temporary files be deleted first."""
+    numbers = [signal.SIGTERM]
+    if sys.platform != "win32":
+        numbers.append(signal.SIGHUP)
+    # A signal that is being ignored, as under nohup, stays ignored.
+    handled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in handled:
+        signal.signal(number, _exit_on_signal)
+    try:
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    sys.exit(_ENDED_BY_SIGNAL + number)

@@ -1,40 +1,92 @@
-"""Arguments that several commands take."""
+"""Options that several commands take, and opening the files that they name."""
 
+import sys
 from pathlib import Path
-from typing import Any
 
 import click
 from attrs import evolve
 
-from yksched.config.loading import load_config
+from yksched.config.loading import load_config, parse_config
+from yksched.config.model import Config
+from yksched.files import read_stream
+from yksched.reading.document import MAX_YAML_BYTES
+from yksched.rules import DEFAULT_RULES, RELEASES, Rules
 from yksched.scenario.model import Scenario
 from yksched.scenario.reader import load_scenario
 from yksched.units import milliseconds
+from ykui.console.output import say
 from ykui.shipped import find_scenario
 
+# Click is not to check that the file can be read. Our own message for that names the cause.
+FILE = click.Path(path_type=Path, readable=False)
+STANDARD_STREAM = Path("-")
 
-def duration(text: Any) -> int:
+
+def duration(text: object) -> int:
+    """The type of an option such as `--until 10m`. Its value is milliseconds."""
     return milliseconds(str(text))
 
 
-FILE = click.Path(path_type=Path, readable=False)
+def release(text: str) -> Rules:
+    """The type of an option such as `--yunikorn 1.8`."""
+    if text not in RELEASES:
+        raise ValueError(f"'{text}' is not one of the releases that ykui models: {', '.join(RELEASES)}")
+    return RELEASES[text]
 
-config_option = click.option("--config", type=FILE, metavar="FILE", help="Use this queue config, in any wrapper.")
+
+config_option = click.option(
+    "--config", type=FILE, metavar="FILE|-", help="Use this queue config: bare, a ConfigMap or Helm values."
+)
 until_option = click.option("--until", type=duration, metavar="TIME", help="End at this simulated time, such as 10m.")
+# The command gets it as `rules: Rules | None`.
+yunikorn_option = click.option(
+    "--yunikorn",
+    "rules",
+    type=release,
+    metavar="RELEASE",
+    help=f"One of {', '.join(RELEASES)}. The default is the scenario's own, or else {DEFAULT_RULES.release}.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+force_option = click.option("--force", is_flag=True, help="Replace a file even if it is not ykui's earlier output.")
 
 
-def open_scenario(name: str, config: Path | None = None, until: int | None = None) -> Scenario:
-    return overridden(load_scenario(find_scenario(name)), config, until)
+def open_scenario(
+    name: str, config: Path | None = None, until: int | None = None, rules: Rules | None = None
+) -> Scenario:
+    """Load a scenario from a path or by its shipped name, and apply --config, --until and --yunikorn."""
+    scenario = load_scenario(find_scenario(name), rules)
+    _say_warnings(scenario.config)
+    return overridden(scenario, config, until)
 
 
 def overridden(scenario: Scenario, config: Path | None, until: int | None) -> Scenario:
-    if config:
-        scenario = scenario.with_config(load_config(config))
-    return scenario if until is None else evolve(scenario, until=until)
+    """The scenario with --config and --until applied, where they are given."""
+    if config is not None:
+        scenario = scenario.with_config(_open_config(config, scenario.rules))
+    if until is not None:
+        scenario = evolve(scenario, until=until)
+    return scenario
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None:
-    for each in filter(None, inputs):
-        if output and output.is_file() and Path(each).is_file() and output.samefile(each):
+    """Refuse an output file that is one of the command's own inputs. Not even --force allows that."""
+    if output is None or not output.is_file():
+        return
+    for each in inputs:
+        if each and Path(each).is_file() and output.samefile(each):
             raise click.UsageError(f"{output} is an input of this command, and would be overwritten")
+
+
+def _open_config(path: Path, rules: Rules) -> Config:
+    if path == STANDARD_STREAM:
+        name = "standard input"
+        config = parse_config(read_stream(sys.stdin.buffer, name, MAX_YAML_BYTES), name, rules)
+    else:
+        config = load_config(path, rules)
+    _say_warnings(config)
+    return config
+
+
+def _say_warnings(config: Config) -> None:
+    for warning in config.warnings:
+        say(str(warning), "yellow", err=True)

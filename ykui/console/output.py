@@ -1,4 +1,4 @@
-"""Writing to the terminal. Users' text passes through here, and comes out as text."""
+"""Writing to the terminal. All text passes through here, so that a terminal never obeys a user's control codes."""
 
 import json
 import os
@@ -13,10 +13,13 @@ import click
 
 from ykui.text import Explanation, Section, harmless
 
-WIDEST = 120
+WIDEST = 120  # Longer lines of prose are hard to read.
+_NARROWEST = 20
 
 
 class Exit(IntEnum):
+    """The exit codes. One above 128 is 128 plus the number of a signal, as in a shell."""
+
     FINE = 0
     FINDING = 1
     UNUSABLE = 2
@@ -25,22 +28,29 @@ class Exit(IntEnum):
 
 
 def leave(code: Exit) -> NoReturn:
+    """End the command with this exit code."""
     raise click.exceptions.Exit(code)
 
 
 def need_terminal(instead: str) -> None:
+    """Refuse to go on without a terminal. `instead` is the command to suggest."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.ClickException(f"the debugger needs a terminal; without one, use {instead}")
 
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
-    encoding = (sys.stderr if err else sys.stdout).encoding
+    """Print a line, to standard error if `err` is set. A character that the output cannot hold becomes a "?"."""
+    encoding = sys.stdout.encoding
+    if err:
+        encoding = sys.stderr.encoding
     text = harmless(text).encode(encoding, "replace").decode(encoding)
-    styled = (colour or bold) and "NO_COLOR" not in os.environ
-    click.echo(click.style(text, fg=colour, bold=bold or None) if styled else text, err=err)
+    if (colour or bold) and "NO_COLOR" not in os.environ:
+        text = click.style(text, fg=colour, bold=bold or None)
+    click.echo(text, err=err)
 
 
 def complain(text: str) -> None:
+    """Print an error."""
     say(text, "red", err=True)
 
 
@@ -49,23 +59,31 @@ def say_json(value: object) -> None:
 
 
 def say_prose(text: str, indent: str = "", colour: str | None = None) -> None:
-    """Wrapped for a terminal only, so that a search through piped output finds whole sentences."""
+    """Print sentences. They are wrapped for a terminal only, so that a search in piped output finds them whole."""
     if sys.stdout.isatty():
-        width = min(shutil.get_terminal_size().columns, WIDEST)
-        text = f"\n{indent}".join(textwrap.wrap(text, max(20, width - len(indent)), break_on_hyphens=False))
+        width = min(shutil.get_terminal_size().columns, WIDEST) - len(indent)
+        lines = textwrap.wrap(text, max(_NARROWEST, width), break_on_hyphens=False)
+        text = f"\n{indent}".join(lines)
     say(indent + text, colour)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """The columns after the first few hold numbers, and are aligned to the right."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (
-            cell.ljust(width) if number < text_columns else cell.rjust(width)
-            for number, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        say("  ".join(cells).rstrip(), bold=line is header)
+    """Print a table. The first `text_columns` are aligned left. The others hold numbers, and are aligned right."""
+    body = list(rows)
+    widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    say(_aligned(header, widths, text_columns), bold=True)
+    for row in body:
+        say(_aligned(row, widths, text_columns))
+
+
+def _aligned(row: Sequence[str], widths: Sequence[int], text_columns: int) -> str:
+    cells = []
+    for column, cell in enumerate(row):
+        if column < text_columns:
+            cells.append(cell.ljust(widths[column]))
+        else:
+            cells.append(cell.rjust(widths[column]))
+    return "  ".join(cells).rstrip()
 
 
 def say_explanation(explanation: Explanation, indent: str = "") -> None:
@@ -75,11 +93,17 @@ def say_explanation(explanation: Explanation, indent: str = "") -> None:
 
 
 def say_sections(sections: Iterable[Section], indent: str = "") -> None:
+    """Print each section after an empty line."""
     for section in sections:
         say()
-        say(indent + section.heading, "cyan")
-        for line in section.lines:
-            if line.startswith("  "):
-                say(indent + line)
-            else:
-                say_prose(line, indent + "  ")
+        say_section(section, indent)
+
+
+def say_section(section: Section, indent: str = "", colour: str = "cyan") -> None:
+    """Print a section, with its heading in this colour."""
+    say(indent + section.heading, colour)
+    for line in section.lines:
+        if line.startswith("  "):
+            say(indent + line)
+        else:
+            say_prose(line, indent + "  ")

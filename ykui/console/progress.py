@@ -1,27 +1,39 @@
-"""A progress bar on standard error, for work that turns out to take a while."""
+"""Shows progress on standard error, for work that turns out to take a while.
 
-from __future__ import annotations
+A terminal gets a bar, which goes away at the end. A log gets a plain line now and then.
+"""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from yksched.engine.simulation import Simulation
-from ykui.text import clock, harmless
+from ykui.console.output import say
+from ykui.text import clock, harmless, span
 
-_PATIENCE = 0.3
-_REFRESH = 0.2
+# These are seconds of this machine.
+_BAR_APPEARS_AFTER = 0.3
+_BAR_REFRESH = 0.2
+_FIRST_LINE_AFTER = 5.0
+_LONGEST_PAUSE_BETWEEN_LINES = 60.0
 
-# The share that is done, if known, and a label.
+_DECISIONS_PER_POD = 2  # Its allocation and its release.
+_NEARLY_DONE = 0.99
+
+# Returns the share of the work that is done (None if that is not known), and a label.
 Gauge = Callable[[], tuple[float | None, str]]
 
 
 @contextmanager
 def progress(gauge: Gauge) -> Iterator[None]:
-    """`gauge` is read from another thread, so the work pays nothing for being watched."""
+    """Show progress during the `with` block. Another thread reads the gauge, so the work is not slowed."""
+    show = _show_lines
+    if sys.stderr.isatty():
+        show = _show_bar
     done = Event()
-    thread = Thread(target=_show, args=(gauge, done), daemon=True)
+    thread = Thread(target=show, args=(gauge, done), daemon=True)
     thread.start()
     try:
         yield
@@ -30,9 +42,38 @@ def progress(gauge: Gauge) -> Iterator[None]:
         thread.join()
 
 
-def _show(gauge: Gauge, done: Event) -> None:
-    if not sys.stderr.isatty() or done.wait(_PATIENCE):
+def gauge_of(simulation: Simulation) -> Gauge:
+    """A gauge for a run. Without `until` the share is an estimate, from the number of pods."""
+    until = simulation.scenario.until
+    expected_decisions = _DECISIONS_PER_POD * simulation.scenario.pod_count + 1
+
+    def gauge() -> tuple[float | None, str]:
+        label = f"simulated {clock(simulation.now)}, {simulation.decision_count:,} decisions"
+        if until:
+            return simulation.now / until, label
+        return min(_NEARLY_DONE, simulation.decision_count / expected_decisions), label
+
+    return gauge
+
+
+def _show_lines(gauge: Gauge, done: Event) -> None:
+    """The pauses double, so that long work does not fill a log."""
+    began = time.monotonic()
+    pause = _FIRST_LINE_AFTER
+    while not done.wait(pause):
+        share, label = gauge()
+        if share is not None:
+            label = f"{share:.0%}, {label}"
+        elapsed_ms = round(time.monotonic() - began) * 1000
+        with suppress(OSError):  # A log that cannot be written is no reason to disturb the work.
+            say(f"Still working after {span(elapsed_ms)}: {label}", err=True)
+        pause = min(2 * pause, _LONGEST_PAUSE_BETWEEN_LINES)
+
+
+def _show_bar(gauge: Gauge, done: Event) -> None:
+    if done.wait(_BAR_APPEARS_AFTER):
         return
+    # Rich is slow to import, and quick work never needs it.
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -42,16 +83,7 @@ def _show(gauge: Gauge, done: Event) -> None:
         task = bar.add_task("", total=None)
         while not done.is_set():
             share, label = gauge()
-            total = None if share is None else 1
-            bar.update(task, completed=share, total=total, description=harmless(label), refresh=True)
-            done.wait(_REFRESH)
-
-
-def gauge_of(simulation: Simulation) -> Gauge:
-    until, pods = simulation.scenario.until, simulation.scenario.pod_count
-
-    def gauge() -> tuple[float | None, str]:
-        share = simulation.now / until if until else min(0.99, simulation.decision_count / (2 * pods + 1))
-        return share, f"simulated {clock(simulation.now)}, {simulation.decision_count:,} decisions"
-
-    return gauge
+            if share is not None:
+                bar.update(task, completed=share, total=1)
+            bar.update(task, description=harmless(label), refresh=True)
+            done.wait(_BAR_REFRESH)

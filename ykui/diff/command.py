@@ -1,93 +1,115 @@
 """`ykui diff`."""
 
-import shlex
 from pathlib import Path
 
 import click
 
-from yksched.engine.simulation import Simulation
-from yksched.results.summary import Summary
-from yksched.scenario.model import Scenario
-from yksched.trace.files import is_trace_name, read_trace
+from yksched.reading.fields import suggestion
+from yksched.results.conditions import Condition, FigureCondition, parse_conditions
+from yksched.results.judging import is_within
+from yksched.rules import Rules
+from yksched.trace.files import is_trace_name
 from ykui.console import options
-from ykui.console.output import Exit, leave, say, say_json, say_prose, say_sections, say_table
-from ykui.console.progress import gauge_of, progress
-from ykui.diff import wording
-from ykui.diff.changes import Changes, Side, changes_between
-from ykui.run.wording import run_notes
-from ykui.text import plural
-from ykui.why.wording.decisions import one_line, work_change
+from ykui.console.output import Exit, leave, say, say_json
+from ykui.diff import comparing
+from ykui.diff.as_json import report_json
+from ykui.diff.as_markdown import report_markdown
+from ykui.diff.as_text import say_report
+from ykui.diff.report import Report
 
 
 @click.command("diff")
 @click.argument("name", metavar="SCENARIO")
 @click.argument("other", required=False)
 @options.config_option
+@options.yunikorn_option
+@click.option("--to", "new_rules", type=options.release, metavar="RELEASE", help="Compare with a run on this release.")
+@click.option(
+    "--fail-if",
+    type=parse_conditions,
+    multiple=True,
+    metavar="CONDITIONS",
+    help="Exit 1 only if one of these holds for some queue, such as 'starved,failed,rejected,p95>+10%'.",
+)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "markdown", "json"]),
+    help="Markdown is for a comment on a pull request. The default is text.",
+)
+@click.option("--all", "show_all", is_flag=True, help="Show every row, and try every change however long it takes.")
 @options.json_option
-def command(name: str, other: str | None, config: Path | None, as_json: bool) -> None:
-    """Show what changes from SCENARIO to OTHER, or to SCENARIO with another config. Exit 1 if any decision does.
+def command(
+    name: str,
+    other: str | None,
+    config: Path | None,
+    rules: Rules | None,
+    new_rules: Rules | None,
+    fail_if: tuple[list[Condition], ...],
+    output_format: str | None,
+    show_all: bool,
+    as_json: bool,
+) -> None:
+    """Show what changes from SCENARIO to OTHER, or when SCENARIO gets another config or release.
 
-    The two may also be trace files (*.jsonl, *.jsonl.gz), whoever recorded them.
+    SCENARIO and OTHER may also be two traces (*.jsonl, *.jsonl.gz), whoever recorded them.
+    Without --fail-if, the exit code is 1 if any decision differs.
 
     \b
     Examples:
       ykui diff cluster.yaml --config new-queues.yaml
+      ykui diff cluster.yaml --config new-queues.yaml --fail-if 'starved,failed,rejected,p95>+10%'
+      ykui diff cluster.yaml --yunikorn 1.7 --to 1.9
       ykui diff gang-soft-timeout gang-hard-timeout
       ykui diff before.jsonl after.jsonl
     """
-    if (other is None) == (config is None):
-        raise click.UsageError("give either a second scenario or --config")
-    traces = [is_trace_name(Path(each)) for each in (name, other or "")]
-    if any(traces) and not all(traces):
+    if as_json and output_format not in (None, "json"):
+        raise click.UsageError("give either --json or --format")
+    conditions = [condition for given in fail_if for condition in given]
+
+    report = _compare(name, other, config, rules, new_rules, try_all=show_all)
+    _check_conditions_apply(conditions, report)
+    report.judge(conditions)
+
+    if as_json or output_format == "json":
+        say_json(report_json(report))
+    elif output_format == "markdown":
+        say(report_markdown(report, show_all))
+    else:
+        say_report(report, show_all)
+    if report.is_finding:
+        leave(Exit.FINDING)
+
+
+def _compare(
+    name: str, other: str | None, config: Path | None, rules: Rules | None, new_rules: Rules | None, *, try_all: bool
+) -> Report:
+    """Choose the kind of comparison that the arguments ask for."""
+    given = [each for each in (other, config, new_rules) if each is not None]
+    if len(given) != 1:
+        raise click.UsageError("give exactly one of these: a second scenario, --config or --to")
+    is_trace = is_trace_name(Path(name))
+    if is_trace != is_trace_name(Path(other or "")):
         raise click.UsageError("a trace can only be compared with another trace")
-    notes: list[str] = []
-    if all(traces):
-        before, after = (Side.of_trace(read_trace(each)) for each in (name, other or ""))
-    else:
-        first = options.open_scenario(name)
-        second = options.overridden(first, config, None) if other is None else options.open_scenario(other)
-        before, after = _run(first, notes), _run(second, notes)
-    changes = changes_between(before, after)
-    notes = list(dict.fromkeys([*notes, *wording.trace_notes(changes)]))
-    opener = None
-    if (index := changes.comparison.divergence) is not None and not all(traces):
-        words = [
-            "ykui",
-            "watch",
-            other or name,
-            *(("--config", str(config)) if config else ()),
-            "--at",
-            f"#{index + 1}",
-        ]
-        opener = shlex.join(words)
-    if as_json:
-        say_json(wording.changes_json(changes) | {"open": opener, "notes": notes})
-    else:
-        _show(changes, opener, notes)
-    leave(Exit.FINE if changes.comparison.same_decisions else Exit.FINDING)
+    if is_trace and rules is not None:
+        raise click.UsageError("--yunikorn needs a scenario, because a trace cannot be run again")
+
+    if config is not None:
+        return comparing.compare_configs(name, config, rules, try_all=try_all)
+    if new_rules is not None:
+        return comparing.compare_releases(name, rules, new_rules, try_all=try_all)
+    assert other is not None
+    if is_trace:
+        return comparing.compare_traces(name, other)
+    return comparing.compare_scenarios(name, other, rules)
 
 
-def _run(scenario: Scenario, notes: list[str]) -> Side:
-    simulation, summary = Simulation(scenario), Summary()
-    with progress(gauge_of(simulation)):
-        decisions = list(summary.record(simulation))
-    notes += run_notes(simulation, summary)
-    return Side(summary, decisions)
-
-
-def _show(changes: Changes, opener: str | None, notes: list[str]) -> None:
-    comparison = changes.comparison
-    say_table(wording.queue_header(changes), wording.queue_rows(changes), text_columns=2)
-    say_sections(wording.app_sections(changes))
-    say()
-    if (index := comparison.divergence) is None:
-        work = "" if comparison.identical else f" ({work_change(comparison)})"
-        say(f"No difference in {plural(len(comparison.actual), 'decision')}{work}.", "green")
-    else:
-        say(f"The first difference is decision {index + 1:,}", "cyan")
-        say(f"  before  {one_line(comparison.expected[index])}")
-        say(f"  after   {one_line(comparison.actual[index])}")
-    if opener:
-        say(f"  Open it: {opener}")
-    for note in notes:
-        say_prose(note, colour="yellow")
+def _check_conditions_apply(conditions: list[Condition], report: Report) -> None:
+    """A condition that can never hold would let every change pass, so it is refused."""
+    paths = report.queue_paths
+    for condition in conditions:
+        if report.is_of_traces and isinstance(condition, FigureCondition) and condition.figure != "preempted":
+            raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
+        if condition.queue != "root" and not any(is_within(path, condition.queue) for path in paths):
+            hint = suggestion(condition.queue, paths)
+            raise click.UsageError(f"'{condition.text}' names a queue in which this workload has no app{hint}")

@@ -1,7 +1,6 @@
 """`ykui run`."""
 
 import sys
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,84 +9,108 @@ import click
 from yksched.decisions import Decision
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
-from yksched.errors import InputError, Problem
-from yksched.files import replacing
-from yksched.results.summary import Summary
-from yksched.trace.files import SIMULATOR, recorded_by, write_lines, write_trace
+from yksched.files import check_replaceable
+from yksched.results import Collector, Result
+from yksched.rules import Rules
+from yksched.trace.files import SIMULATED_TRACE, write_lines, write_trace
 from ykui.console import options
+from ykui.console.options import STANDARD_STREAM
 from ykui.console.output import say, say_json, say_prose, say_table
 from ykui.console.progress import gauge_of, progress
-from ykui.run.wording import QUEUE_HEADER, queue_rows, run_headline, run_notes, summary_json
-
-CYCLES_HEADER = "cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns"
+from ykui.run import tables, wording
+from ykui.run.as_json import result_json
+from ykui.run.cycles import CYCLES_FILE, write_cycles
 
 
 @click.command("run")
 @click.argument("name", metavar="SCENARIO")
 @click.option("--trace", type=options.FILE, metavar="FILE|-", help="Write the decisions; gzipped if it ends in .gz.")
 @click.option("--cycles", type=options.FILE, metavar="FILE", help="Write each cycle's figures as CSV.")
+@options.force_option
 @options.config_option
 @options.until_option
+@options.yunikorn_option
+@click.option("--all", "show_all", is_flag=True, help="Show every queue, and not only the worst twenty.")
 @options.json_option
 def command(
-    name: str, trace: Path | None, cycles: Path | None, config: Path | None, until: int | None, as_json: bool
+    name: str,
+    trace: Path | None,
+    cycles: Path | None,
+    force: bool,
+    config: Path | None,
+    until: int | None,
+    rules: Rules | None,
+    show_all: bool,
+    as_json: bool,
 ) -> None:
-    """Run SCENARIO, a file or a shipped name, and sum up waits, usage and preemptions per queue.
+    """Run SCENARIO, and sum up the waits, usage and lost work of each queue.
+
+    SCENARIO is a file, or the name of a shipped scenario.
 
     \b
     Examples:
       ykui run spark-teams
       ykui run spark-teams --until 5m --trace run.jsonl --cycles cycles.csv
     """
-    to_stdout = str(trace) == "-"
-    if (to_stdout and as_json) or str(cycles) == "-":
-        raise click.UsageError("standard output takes either --trace - or --json; give the others a file")
+    _check_outputs_differ(trace, cycles, as_json)
+    scenario = options.open_scenario(name, config, until, rules)
+    for path, kind in ((trace, SIMULATED_TRACE), (cycles, CYCLES_FILE)):
+        if path is not None and path != STANDARD_STREAM:
+            options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config)
+            check_replaceable(path, kind, force=force)
+
+    simulation = Simulation(scenario)
+    collector = Collector()
+    log = None
+    if cycles is not None:
+        log = CycleLog()
+    with progress(gauge_of(simulation)):
+        _run_to_the_end(collector.record(simulation, log), trace, scenario.rules.release)
+    if cycles is not None and log is not None:
+        write_cycles(cycles, log)
+
+    result = collector.result(simulation)
+    output_is_data = as_json or trace == STANDARD_STREAM
+    if as_json:
+        say_json(result_json(result))
+    if not output_is_data:
+        _show(result, show_all)
+    for note in wording.run_notes(simulation, result):
+        say(note, "yellow", err=output_is_data)
+
+
+def _check_outputs_differ(trace: Path | None, cycles: Path | None, as_json: bool) -> None:
+    if trace == STANDARD_STREAM and as_json:
+        raise click.UsageError("--trace - and --json both need standard output; give --trace a file")
+    if cycles == STANDARD_STREAM:
+        raise click.UsageError("--cycles needs a file, and cannot write to standard output")
     if trace and cycles and trace.resolve() == cycles.resolve():
         raise click.UsageError("--trace and --cycles name the same file")
-    scenario = options.open_scenario(name, config, until)
-    for output in (trace, cycles):
-        options.refuse_to_overwrite(output, scenario.file, scenario.config.file, config)
-    simulation, summary, log = Simulation(scenario), Summary(), CycleLog() if cycles else None
-    with progress(gauge_of(simulation)):
-        _write(summary.record(simulation, log), trace)
-    if cycles and log is not None:
-        _write_cycles(cycles, log)
-    if as_json:
-        say_json(summary_json(summary) | {"stopped_as_endless": simulation.endless})
-    elif not to_stdout:
-        say_prose(run_headline(summary))
-        if summary.queues:
-            say()
-            say_table(QUEUE_HEADER, queue_rows(summary))
-    for note in run_notes(simulation, summary):
-        say(note, "yellow", err=as_json or to_stdout)
 
 
-def _write(decisions: Iterator[Decision], trace: Path | None) -> None:
+def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, release: str) -> None:
+    """The run goes on as its decisions are taken from the iterator."""
     if trace is None:
-        deque(decisions, maxlen=0)
-    elif str(trace) == "-":
-        write_lines(sys.stdout.buffer, decisions)
+        for _ in decisions:
+            pass
+    elif trace == STANDARD_STREAM:
+        write_lines(sys.stdout.buffer, decisions, release=release)
     else:
-        _spare_recording(trace)
-        write_trace(trace, decisions)
+        write_trace(trace, decisions, release=release)
 
 
-def _spare_recording(trace: Path) -> None:
-    try:
-        recorder = recorded_by(trace) if trace.is_file() else SIMULATOR
-    except InputError:
+def _show(result: Result, show_all: bool) -> None:
+    say_prose(wording.run_headline(result))
+    say_prose(wording.outcomes_sentence(result))
+    say_prose(f"Nodes in use: {wording.nodes_in_use(result)}.")
+    paths = list(result.queues)
+    if not paths:
         return
-    if recorder != SIMULATOR:
-        raise InputError(Problem(str(trace), "is a trace that ykui did not record, so it is not replaced"))
-
-
-def _write_cycles(path: Path, log: CycleLog) -> None:
-    """It holds no user's text, so nothing in it can be taken for a formula."""
-    with replacing(path) as stream:
-        stream.write(f"{CYCLES_HEADER}\n".encode())
-        for index in range(len(log)):
-            row = log[index]
-            tried = f"{row.apps_tried},{row.nodes_tried}"
-            line = f"{row.first},{row.cycles},{row.t},{row.outcome or 'none'},{tried},{row.running},{row.pending}"
-            stream.write(f"{line},{row.mean_ns}\n".encode())
+    if len(paths) > tables.MOST_QUEUES and not show_all:
+        paths = tables.worst_queues(result)
+    for columns in (tables.WAIT_COLUMNS, tables.USAGE_COLUMNS):
+        say()
+        say_table(("queue", *tables.headings(columns)), tables.queue_rows(result, paths, columns))
+    if len(paths) < len(result.queues):
+        say()
+        say_prose(f"These are the worst {len(paths)} of {len(result.queues):,} queues. Add --all to see every one.")

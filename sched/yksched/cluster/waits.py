@@ -1,29 +1,135 @@
-"""How long real pods wait: for their gang to gather, and then for a node."""
+"""How long real pods wait: first for their gang to gather, and then for a node.
 
-from collections.abc import Iterator
+A trace does not hold these facts, so they are read from the workload. Times are milliseconds.
+"""
 
+from attrs import Factory, define
+
+from yksched.cluster.jobs import Group, Job
 from yksched.cluster.workload import Workload
+from yksched.resources import Resource
+from yksched.scenario.model import Kill
 from yksched.scheduler.state.asks import Ask
 
 
-def wait_until(workload: Workload, ask: Ask, time: int) -> int | None:
-    """None for a placeholder, and for a pod that arrived running."""
-    if ask.order is None or ask.template.placeholder:
-        return None
-    job = workload.jobs[ask.app.id]
-    if job.spec.gang and job.gathered_at is not None:
-        group = job.groups[ask.template.group]
-        if group.spec.after is None and ask.arrived == group.arrives_at:
-            return time - ask.arrived + job.gathered_at - job.submit_at
-    return time - ask.arrived
+@define(weakref_slot=False)
+class PodStart:
+    """What is known about a pod at the moment when it gets a node."""
+
+    app: str
+    queue: str
+    request: Resource
+    is_placeholder: bool
+    is_daemon: bool  # It requires its node, as the pod of a DaemonSet does.
+    running_since: int
+    wait: int | None  # None for a placeholder, and for a pod that was already running when it arrived.
 
 
-def unfinished_waits(workload: Workload, time: int) -> Iterator[tuple[str, list[int]]]:
-    """By app, the wait so far of each real pod that has not started, held back by its gang or not."""
+@define
+class Backlog:
+    """The real pods of one app that have not started. Each list holds one wait for each pod."""
+
+    waiting: list[int] = Factory(list)
+    abandoned: list[int] = Factory(list)  # The app failed or was rejected, so these will never start.
+    deleted: list[int] = Factory(list)  # The app was killed while these waited.
+    not_started: int = 0  # All of the above, and also the pods that have not been created yet.
+    restarts: int = 0  # How many pods were created in the place of a lost one.
+    killed: bool = False
+
+
+def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
+    """Describe a pod that was allocated in the step that has just run."""
+    ask = workload.pods[pod]
+    app = ask.app
+    template = ask.template
+    running_since = now
+    wait = None
+    if ask.order is None:
+        running_since = ask.arrived  # It arrived running, so it has run since its creation.
+    elif not template.placeholder:
+        wait = _wait_until(workload.jobs[app.id], ask, now)
+    is_daemon = template.required_node is not None
+    # The arguments have no keywords, because this runs for every pod and keywords are slower.
+    return PodStart(
+        app.id, app.queue.path, template.shape.request, template.placeholder, is_daemon, running_since, wait
+    )
+
+
+def backlogs(workload: Workload, time: int) -> dict[str, Backlog]:
+    """The backlog of each app that has been submitted, with the waits counted up to `time`."""
+    kill_times = _kill_times(workload)
+    result = {}
     for job in workload.jobs.values():
-        asks = (workload.pods[name] for name in job.pods)
-        waits = [wait for ask in asks if not ask.started and (wait := wait_until(workload, ask, time)) is not None]
-        if job.admission and job.gathered_at is None and not job.stopped:
-            waits += [time - job.submit_at] * sum(group.count for group in job.spec.pods if group.after is None)
-        if waits:
-            yield job.id, waits
+        if job.admission is None:
+            continue
+        backlog = Backlog(killed=job.killed)
+        for group in _real_groups(job):
+            backlog.not_started += group.next_number - group.started
+            backlog.restarts += group.next_number - group.spec.count
+        if job.failed or job.admission.refusal:
+            backlog.abandoned = _waits_by_group(job, time)
+        elif job.killed:
+            backlog.deleted = _waits_by_group(job, kill_times[job.id])
+        else:
+            backlog.waiting = _current_waits(workload, job, time)
+        result[job.id] = backlog
+    return result
+
+
+def _wait_until(job: Job, ask: Ask, time: int) -> int:
+    """The wait of a real pod that starts at `time`."""
+    wait = time - ask.arrived
+    if job.spec.gang:
+        group = job.groups[ask.template.group]
+        if ask.arrived == group.arrives_at:  # A pod that was restarted later did not wait for the gang.
+            wait += _gathering_time(job, group)
+    return wait
+
+
+def _gathering_time(job: Job, group: Group) -> int:
+    """How long a gang that has gathered held this group back."""
+    if job.gathered_at is None or group.spec.after is not None:
+        return 0
+    return job.gathered_at - job.submit_at
+
+
+def _current_waits(workload: Workload, job: Job, time: int) -> list[int]:
+    """The waits of the app's pending pods, and of the pods that its gang still holds back."""
+    waits = []
+    for name in job.pods:
+        ask = workload.pods[name]
+        if not ask.started and not ask.template.placeholder:
+            waits.append(_wait_until(job, ask, time))
+    for group in _real_groups(job):
+        if _is_held_by_gang(group):
+            waits += [time - job.submit_at] * group.spec.count
+    return waits
+
+
+def _waits_by_group(job: Job, time: int) -> list[int]:
+    """The waits of pods that never started and no longer exist. Only their groups still know about them."""
+    waits = []
+    for group in _real_groups(job):
+        missing = max(0, group.spec.count - group.started)
+        if _is_held_by_gang(group):
+            waits += [time - job.submit_at] * missing
+        elif group.arrives_at is not None and group.arrives_at <= time:
+            waits += [time - group.arrives_at + _gathering_time(job, group)] * missing
+    return waits
+
+
+def _is_held_by_gang(group: Group) -> bool:
+    return group.arrives_at is None and group.spec.after is None
+
+
+def _real_groups(job: Job) -> list[Group]:
+    return [group for group in job.groups.values() if not group.spec.placeholder]
+
+
+def _kill_times(workload: Workload) -> dict[str, int]:
+    """When the scenario first kills each app."""
+    times: dict[str, int] = {}
+    for event in sorted(workload.scenario.events, key=lambda event: event.at):
+        if isinstance(event.change, Kill):
+            times.setdefault(event.change.app, event.at)
+    return times

@@ -1,7 +1,8 @@
-"""A run that can be moved through in both directions: going back restores a checkpoint and replays."""
+"""A run that can be moved through in both directions. Going back restores a checkpoint and replays from it."""
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections.abc import Callable
 from time import perf_counter
@@ -9,7 +10,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from yksched.cluster.waits import wait_until
+from yksched.cluster.waits import PodStart, pod_start
 from yksched.decisions import Decision, Op
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.cycle_log import CycleLog
@@ -17,73 +18,95 @@ from yksched.engine.simulation import CYCLE_INTERVAL, Simulation
 from yksched.scenario.model import Scenario
 from yksched.scheduler.state.asks import NEVER
 
-# Seconds of this machine. They decide where checkpoints fall, and nothing about the run.
+# These are seconds of this machine. They decide where checkpoints fall, and nothing about the run.
 _SHORTEST_GAP = 0.02
 _LONGEST_GAP = 0.5
-_COPY_COST = 2e-6  # For each pod; a node or an app counts as several.
+_COPY_COST = 2e-6  # For each pod.
+# A node or an app takes as long to copy as several pods.
+_PODS_PER_NODE = 3
+_PODS_PER_APP = 10
+# The work between two checkpoints, as a multiple of the time that one copy takes.
+_USUAL_WORK_PER_COPY = 4.5
+_LEAST_WORK_PER_COPY = 2.5
+
+_ALLOCATE = Op.ALLOCATE  # Looking up a member of an enum is slow.
 
 
 @frozen
 class Goal:
-    """The first moment with so many ticks, cycles or decisions `written`; or the last at or before a time, `now`."""
+    """A moment of a run.
+
+    For `now`, it is the last moment at or before that time.
+    For the other measures, it is the first moment at which the simulation has counted so many.
+    """
 
     measure: Literal["tick", "cycle", "decision_count", "now"]
     value: int
 
     def lies_ahead_of(self, place: Checkpoint | Simulation) -> bool:
-        at: int = getattr(place, self.measure)
-        return at <= self.value if self.measure in ("tick", "now") else at < self.value
+        """Whether the goal can be reached from this place without going back."""
+        reached: int = getattr(place, self.measure)
+        if self.measure in ("tick", "now"):
+            return reached <= self.value
+        # Several moments have the same count of cycles or decisions, and the place may not be the first of them.
+        return reached < self.value
 
     def cycles_to_go(self, simulation: Simulation) -> int:
-        """How many idle cycles may be skipped at once; 0 at the goal."""
+        """How many idle cycles the next step may skip without passing the goal. It is 0 at the goal."""
         if simulation.finished:
             return 0
         if self.measure == "now":
-            whole_cycles = self.value // CYCLE_INTERVAL - simulation.now // CYCLE_INTERVAL
-            return max(1, whole_cycles) if simulation.next_time() <= self.value else 0
-        distance: int = max(0, self.value - getattr(simulation, self.measure))
-        return NEVER if distance and self.measure == "decision_count" else distance
+            if simulation.next_time() > self.value:
+                return 0
+            return max(1, self.value // CYCLE_INTERVAL - simulation.now // CYCLE_INTERVAL)
+        distance: int = self.value - getattr(simulation, self.measure)
+        if distance <= 0:
+            return 0
+        if self.measure == "decision_count":
+            return NEVER  # Idle cycles decide nothing, so any number of them may be skipped.
+        return distance
 
 
 END = Goal("tick", NEVER)
-_ALLOCATE = Op.ALLOCATE
 
 
 class History:
-    """`decisions` and `log` reach as far as the run has ever been; `simulation` is where it is now."""
+    """`simulation` is where the run stands now. The lists and `log` reach as far as it has ever been."""
 
     def __init__(self, scenario: Scenario, *, checkpoints: bool = True) -> None:
         self.simulation = Simulation(scenario)
         self.decisions: list[Decision] = []
-        self.ticks = array("q")  # Of the step that wrote each decision.
-        self.waits: list[int | None] = []  # For each decision that starts a real pod, how long that waited.
+        self.ticks = array("q")  # For each decision, the tick of the step that made it.
+        self.starts: list[PodStart | None] = []  # For each decision, the pod that it starts, if any.
         self.log = CycleLog()
         self.furthest_tick = 0
         self.furthest_time = 0
         self.checkpoints = [Checkpoint.of(self.simulation)]
-        self._work = 0.0  # Since the last checkpoint.
-        self._gap = _SHORTEST_GAP if checkpoints else float("inf")
+        self._work_since_checkpoint = 0.0
+        self._gap = _SHORTEST_GAP
+        if not checkpoints:
+            self._gap = math.inf
+
+    @property
+    def waits(self) -> list[int | None]:
+        return [start.wait if start else None for start in self.starts]
 
     def step(self, most: int = NEVER) -> list[Decision]:
+        """Take one step, which skips at `most` so many idle cycles. Returns its decisions."""
         simulation = self.simulation
-        began, skipped = perf_counter(), simulation.skipped
-        lines = simulation.step(self.log, most)
+        skipped_before = simulation.skipped
+        began = perf_counter()
+        decisions = simulation.step(self.log, most)
         if simulation.tick > self.furthest_tick:
-            self.furthest_tick, self.furthest_time = simulation.tick, simulation.scheduler.now
-            workload = simulation.workload
-            for line in lines:
-                ask = workload.pods[line.subject] if line.op is _ALLOCATE else None
-                self.decisions.append(line)
-                self.ticks.append(simulation.tick)
-                self.waits.append(wait_until(workload, ask, self.furthest_time) if ask else None)
-            if simulation.skipped == skipped:  # Idling, however slowly it is played, earns no checkpoint.
-                self._work += perf_counter() - began
-            if self._work > self._gap:
+            self._remember(decisions)
+            if simulation.skipped == skipped_before:  # Idle cycles earn no checkpoint, however slowly they are played.
+                self._work_since_checkpoint += perf_counter() - began
+            if self._work_since_checkpoint > self._gap:
                 self._consider_checkpoint()
-        return lines
+        return decisions
 
     def seek(self, goal: Goal, keep_going: Callable[[], bool] = lambda: True) -> bool:
-        """Returns False, and stays where it has got to, if `keep_going` says to stop."""
+        """Move to the goal. If `keep_going` says to stop, stay at the place reached and return False."""
         checkpoint = self._checkpoint_before(goal)
         if not goal.lies_ahead_of(self.simulation) or self.simulation.tick < checkpoint.tick:
             self.simulation = checkpoint.restore()
@@ -94,25 +117,48 @@ class History:
         return True
 
     def run_due_actions(self) -> None:
-        """Up to the next cycle. At the start of an imported scenario, that is the state which was imported."""
+        """Go on up to the next cycle. At the start of an imported scenario, that gives the imported state."""
         while self.simulation.action_due:
             self.step()
 
     def fork(self, goal: Goal) -> Simulation:
-        """A copy of the run at another moment. This one stays as it is."""
+        """A copy of the run at another moment. This history stays where it is."""
         simulation = self._checkpoint_before(goal).restore()
         while most := goal.cycles_to_go(simulation):
             simulation.step(None, most)
         return simulation
 
+    def _remember(self, decisions: list[Decision]) -> None:
+        """Keep the decisions of a step that has been taken for the first time."""
+        simulation = self.simulation
+        self.furthest_tick = simulation.tick
+        self.furthest_time = simulation.scheduler.now
+        for decision in decisions:
+            start = None
+            if decision.op is _ALLOCATE:
+                start = pod_start(simulation.workload, decision.subject, self.furthest_time)
+            self.decisions.append(decision)
+            self.ticks.append(simulation.tick)
+            self.starts.append(start)
+
     def _checkpoint_before(self, goal: Goal) -> Checkpoint:
-        return next((each for each in reversed(self.checkpoints) if goal.lies_ahead_of(each)), self.checkpoints[0])
+        for checkpoint in reversed(self.checkpoints):
+            if goal.lies_ahead_of(checkpoint):
+                return checkpoint
+        return self.checkpoints[0]
 
     def _consider_checkpoint(self) -> None:
-        """Copying should take a small share of the run, yet leave little to replay."""
-        workload = self.simulation.workload
-        cost = _COPY_COST * (len(workload.pods) + 3 * len(workload.scheduler.nodes.by_name) + 10 * len(workload.jobs))
-        self._gap = max(_SHORTEST_GAP, min(4.5 * cost, _LONGEST_GAP), 2.5 * cost)
-        if self._work > self._gap:
+        """Copying should take a small share of the run, and yet leave little to replay."""
+        copy_time = self._seconds_to_copy()
+        usual_gap = min(_USUAL_WORK_PER_COPY * copy_time, _LONGEST_GAP)
+        self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time)
+        if self._work_since_checkpoint > self._gap:
             self.checkpoints = thinned([*self.checkpoints, Checkpoint.of(self.simulation)])
-            self._work = 0.0
+            self._work_since_checkpoint = 0.0
+
+    def _seconds_to_copy(self) -> float:
+        """An estimate of how long a checkpoint would take now."""
+        workload = self.simulation.workload
+        nodes = len(workload.scheduler.nodes.by_name)
+        size = len(workload.pods) + _PODS_PER_NODE * nodes + _PODS_PER_APP * len(workload.jobs)
+        return size * _COPY_COST

@@ -1,30 +1,36 @@
-"""Trace files, plain or gzipped."""
+"""Reading and writing trace files, plain or gzipped."""
 
 import gzip
 import io
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from attrs import frozen
 
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
-from yksched.files import MIB, read_unzipped, replacing
-from yksched.trace.lines import VERSION, from_object, header_line, to_line
+from yksched.files import MIB, OutputKind, read_unzipped, replacing
+from yksched.trace.lines import Header, from_object, header_from_object, header_line, to_line
 
 MAX_TRACE_BYTES = 512 * MIB
 MAX_LINE_BYTES = MIB
-SIMULATOR = "ykui"
+SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
 
 
 @frozen
 class Trace:
-    """`recorded_by` is empty if the header does not say."""
+    """The content of a trace file. `recorded_by` and `release` are empty if its header does not tell them."""
 
     decisions: list[Decision]
     recorded_by: str = ""
+    release: str = ""
+
+
+class _Line(NamedTuple):
+    number: int
+    value: Any  # Its JSON, parsed.
 
 
 def is_trace_name(path: Path) -> bool:
@@ -32,67 +38,94 @@ def is_trace_name(path: Path) -> bool:
 
 
 def read_trace(path: Path | str) -> Trace:
-    """Raises InputError if the file is no trace, or is truncated."""
-    objects = _objects(Path(path))
-    recorded_by = _header(objects, str(path))
+    """Raises InputError if the file is not a trace, or is truncated."""
+    file = str(path)
+    lines = _lines_of(Path(path))
+    header = _take_header(lines, file)
     decisions: list[Decision] = []
     number = 1
-    for number, line in objects:
+    for number, value in lines:
+        if _has_ended(decisions):
+            raise InputError(Problem(file, "there is more after the end line", number))
         try:
-            if decisions and decisions[-1].op is Op.END:
-                raise ValueError("there is more after the end line")
-            decisions.append(from_object(line))
+            decisions.append(from_object(value))
         except ValueError as error:
-            raise InputError(Problem(str(path), str(error), number)) from None
-    if not decisions or decisions[-1].op is not Op.END:
-        raise InputError(Problem(str(path), "is truncated: it has no end line", number))
-    return Trace(decisions, recorded_by)
+            raise InputError(Problem(file, str(error), number)) from None
+    if not _has_ended(decisions):
+        raise InputError(Problem(file, "is truncated: it has no end line", number))
+    return Trace(decisions, header.recorded_by, header.release)
 
 
-def recorded_by(path: Path) -> str:
-    """Who recorded a trace, even one that is truncated."""
-    return _header(_objects(path), str(path))
+def read_header(path: Path) -> Header:
+    """The header of a trace, even of one that is truncated."""
+    return _take_header(_lines_of(path), str(path))
 
 
-def write_trace(path: Path, decisions: Iterable[Decision], recorder: str = SIMULATOR) -> None:
+def write_trace(
+    path: Path | str, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
+) -> None:
+    """Write a trace file, whole or not at all. `release` is the YuniKorn release that the header names."""
+    path = Path(path)
     with replacing(path) as stream:
         if path.suffix == ".gz":
+            # With no name and no time in it, the same trace always gives the same bytes.
             with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as zipped, io.BufferedWriter(zipped) as buffered:
-                write_lines(buffered, decisions, recorder)
+                write_lines(buffered, decisions, recorder, release=release)
         else:
-            write_lines(stream, decisions, recorder)
+            write_lines(stream, decisions, recorder, release=release)
 
 
-def write_lines(stream: BinaryIO, decisions: Iterable[Decision], recorder: str = SIMULATOR) -> None:
-    stream.write(f"{header_line(recorder)}\n".encode())
+def write_lines(
+    stream: BinaryIO, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
+) -> None:
+    """As `write_trace`, to an open stream."""
+    stream.write(f"{header_line(Header(recorder, release))}\n".encode())
     stream.writelines(f"{to_line(decision)}\n".encode() for decision in decisions)
 
 
-def _header(objects: Iterator[tuple[int, Any]], file: str) -> str:
-    number, header = next(objects, (1, None))
-    if not isinstance(header, dict) or "trace" not in header:
-        raise InputError(Problem(file, 'is not a trace: its first line must be {"trace":1}', number))
-    if type(header["trace"]) is not int:
-        raise InputError(Problem(file, f'the version after "trace" must be a whole number, such as {VERSION}', number))
-    if header["trace"] != VERSION:
-        cause = (
-            f"is a trace of version {header['trace']!r}, and this ykui reads version {VERSION}; is there a newer one?"
-        )
-        raise InputError(Problem(file, cause, number))
-    recorder = header.get("recorded_by")
-    return recorder if isinstance(recorder, str) and recorder.isprintable() else ""
+def _is_simulated_trace(beginning: bytes) -> bool:
+    first_line = beginning.partition(b"\n")[0]
+    try:
+        return header_from_object(json.loads(first_line)).recorded_by == SIMULATOR
+    except (ValueError, RecursionError):
+        return False
 
 
-def _objects(path: Path) -> Iterator[tuple[int, Any]]:
+# A recording of a real scheduler is not of this kind, because it cannot be made again.
+SIMULATED_TRACE = OutputKind("a trace of a run in ykui", _is_simulated_trace)
+
+
+def _has_ended(decisions: list[Decision]) -> bool:
+    return bool(decisions) and decisions[-1].op is Op.END
+
+
+def _take_header(lines: Iterator[_Line], file: str) -> Header:
+    first = next(lines, _Line(1, None))
+    try:
+        return header_from_object(first.value)
+    except ValueError as error:
+        raise InputError(Problem(file, str(error), first.number)) from None
+
+
+def _lines_of(path: Path) -> Iterator[_Line]:
+    """The lines that are not blank."""
     stream = io.BytesIO(read_unzipped(path, MAX_TRACE_BYTES))
-    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
-        if len(line) == MAX_LINE_BYTES:
+    number = 0
+    while text := stream.readline(MAX_LINE_BYTES):
+        number += 1
+        if len(text) == MAX_LINE_BYTES:
             raise InputError(Problem(str(path), "a line is longer than the limit of 1 MiB", number))
-        try:
-            if not line.isspace():
-                yield number, json.loads(line.decode("utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError(Problem(str(path), "is not UTF-8 text", number)) from None
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "nested too deeply, or a number too long")
-            raise InputError(Problem(str(path), f"not valid JSON, or cut short: {cause}", number)) from None
+        if not text.isspace():
+            yield _Line(number, _parse_json(text, path, number))
+
+
+def _parse_json(text: bytes, path: Path, number: int) -> Any:
+    try:
+        return json.loads(text.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        cause = "is not UTF-8 text"
+    except json.JSONDecodeError as error:
+        cause = f"not valid JSON, or cut short: {error.msg}"
+    except (ValueError, RecursionError):
+        cause = "the JSON is nested too deeply, or has a number that is too long"
+    raise InputError(Problem(str(path), cause, number))

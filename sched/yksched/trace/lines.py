@@ -1,15 +1,21 @@
-"""The text of a trace's lines."""
+"""Turning the header and the decisions of a trace into lines of JSON, and back."""
 
 import json
 from json.encoder import encode_basestring
 from typing import Any
 
+from attrs import frozen
+
 from yksched.decisions import Decision, Op
 from yksched.reading.fields import suggestion
 
 VERSION = 1
-_TEXTS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
-_NUMBERS = ("running", "pending", "apps_tried", "nodes_tried")
+# After `t` and `op`, a line has its keys in this order.
+_TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
+_NUMBER_KEYS = ("running", "pending", "apps_tried", "nodes_tried")
+_NUMBER_LIMIT = 2**63
+_OP_BY_NAME = {op.value: op for op in Op}
+_USUALLY_REQUIRED = ("t", "pod", "node")
 _REQUIRED = {
     Op.RECONFIGURE: ("t",),
     Op.REJECT_CONFIG: ("t",),
@@ -21,38 +27,77 @@ _REQUIRED = {
 }
 
 
-def header_line(recorded_by: str) -> str:
-    return json.dumps({"trace": VERSION, "recorded_by": recorded_by}, separators=(",", ":"))
+@frozen
+class Header:
+    """The first line of a trace. A field that the line does not tell is empty."""
+
+    recorded_by: str
+    release: str  # The YuniKorn release whose decisions these are.
+
+
+def header_line(header: Header) -> str:
+    fields = {"trace": VERSION, "recorded_by": header.recorded_by}
+    if header.release:
+        fields["yunikorn"] = header.release
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def header_from_object(value: Any) -> Header:
+    """Read the parsed JSON of a first line. Raises ValueError with the cause."""
+    if not isinstance(value, dict) or "trace" not in value:
+        raise ValueError('is not a trace: its first line must be {"trace":1}')
+    version = value["trace"]
+    if type(version) is not int:
+        raise ValueError(f'the version after "trace" must be a whole number, such as {VERSION}')
+    if version != VERSION:
+        raise ValueError(f"is a trace of version {version}, and this ykui reads version {VERSION}. Try a newer ykui")
+    return Header(_text_or_empty(value.get("recorded_by")), _text_or_empty(value.get("yunikorn")))
 
 
 def to_line(decision: Decision) -> str:
-    line = f'{{"op":"{decision.op}"' if decision.t is None else f'{{"t":{decision.t},"op":"{decision.op}"'
-    for key in _TEXTS:
-        if (text := getattr(decision, key)) is not None:
+    """The JSON is put together here, because `json.dumps` takes several times as long."""
+    line = f'{{"t":{decision.t},"op":"{decision.op}"'
+    if decision.t is None:
+        line = f'{{"op":"{decision.op}"'
+    for key in _TEXT_KEYS:
+        text = getattr(decision, key)
+        if text is not None:
             line += f',"{key}":{encode_basestring(text)}'
-    for key in _NUMBERS:
-        if (number := getattr(decision, key)) is not None:
+    for key in _NUMBER_KEYS:
+        number = getattr(decision, key)
+        if number is not None:
             line += f',"{key}":{number}'
     return line + "}"
 
 
-def from_object(line: Any) -> Decision:
-    """Raises ValueError, with the cause."""
-    if not isinstance(line, dict) or not isinstance(line.get("op"), str) or line["op"] not in _OPS:
-        raise ValueError(f"expected an object whose op is one of {', '.join(Op)}")
-    op = _OPS[line.pop("op")]
-    for key, value in line.items():
-        if key in _TEXTS:
+def from_object(fields: Any) -> Decision:
+    """Read the parsed JSON of a decision, which is used up by this. Raises ValueError with the cause."""
+    op = _take_op(fields)
+    for key, value in fields.items():
+        if key in _TEXT_KEYS:
             if not (isinstance(value, str) and value and value.isprintable()):
                 raise ValueError(f"{key} must be text, neither empty nor with control characters")
-        elif key != "t" and key not in _NUMBERS:
-            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXTS, *_NUMBERS))}")
-        elif type(value) is not int or not 0 <= value < 2**63:
-            raise ValueError(f"{key} must be a whole number that is not negative")
-    for key in _REQUIRED.get(op, ("t", "pod", "node")):
-        if key not in line:
+        elif key == "t" or key in _NUMBER_KEYS:
+            if type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
+                raise ValueError(f"{key} must be a whole number that is not negative")
+        else:
+            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXT_KEYS, *_NUMBER_KEYS))}")
+    for key in _REQUIRED.get(op, _USUALLY_REQUIRED):
+        if key not in fields:
             raise ValueError(f"'{key}' is missing")
-    return Decision(line.pop("t", None), op, **line)
+    time = fields.pop("t", None)
+    return Decision(time, op, **fields)
 
 
-_OPS = {op.value: op for op in Op}
+def _take_op(fields: Any) -> Op:
+    if isinstance(fields, dict):
+        name = fields.pop("op", None)
+        if isinstance(name, str) and name in _OP_BY_NAME:
+            return _OP_BY_NAME[name]
+    raise ValueError(f"expected an object whose op is one of {', '.join(Op)}")
+
+
+def _text_or_empty(value: Any) -> str:
+    if isinstance(value, str) and value.isprintable():
+        return value
+    return ""

@@ -1,0 +1,173 @@
+"""The one collector of results. It is told each decision in turn, and can give the figures at any moment.
+
+A new figure needs a meter or a count that `note` feeds, and a field in `model.py`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from attrs import evolve
+
+from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
+from yksched.decisions import Decision, Op, Why
+from yksched.engine.cycle_log import CycleLog
+from yksched.engine.simulation import Simulation
+from yksched.results.meters import NodeMeter
+from yksched.results.model import AppResult, ClusterResult, Ending, QueueResult, Result
+from yksched.results.tallies import AppTally, QueueTally
+from yksched.results.waits import WaitList
+
+# Looking up a member of an enum is slow, and these are needed for every pod.
+_ALLOCATE = Op.ALLOCATE
+_RELEASE = Op.RELEASE
+_STATE = Op.STATE
+_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
+
+
+class Collector:
+    """Gathers the figures of one run."""
+
+    def __init__(self) -> None:
+        self.apps: dict[str, AppTally] = {}
+        self.queues: dict[str, QueueTally] = {}
+        self.nodes = NodeMeter()
+        self.decisions = 0
+        self.last_decision_at = 0
+        self._running_pods: dict[str | None, PodStart] = {}
+
+    def record(self, simulation: Simulation, log: CycleLog | None = None) -> Iterator[Decision]:
+        """Run the simulation to its end. Each decision is noted, and then passed on."""
+        while not simulation.finished:
+            yield from self.step(simulation, log)
+
+    def step(self, simulation: Simulation, log: CycleLog | None = None) -> list[Decision]:
+        """Take one step of the simulation, and note its decisions."""
+        decisions = simulation.step(log)
+        for decision in decisions:
+            if decision.op is _ALLOCATE:
+                self.note(decision, pod_start(simulation.workload, decision.subject, simulation.now))
+            else:
+                self.note(decision)
+        return decisions
+
+    def note(self, decision: Decision, start: PodStart | None = None) -> None:
+        """Count one decision. `start` describes the pod of an `allocate`."""
+        self.decisions += 1
+        now = decision.t
+        if now is None:
+            return
+        self.last_decision_at = now
+        op = decision.op
+        if start is not None:
+            self._note_start(decision, start, now)
+        elif op is _RELEASE:
+            self._note_release(decision, now)
+        elif op is _STATE:
+            if decision.state == "Failing" and decision.subject in self.apps:
+                self.apps[decision.subject].failed = True
+        elif op is Op.PREEMPT:
+            if decision.pod in self._running_pods:
+                self.apps[self._running_pods[decision.pod].app].preempted += 1
+        elif op is Op.ACCEPT or op is Op.REJECT:
+            self._note_submission(decision, now)
+
+    def result(self, simulation: Simulation, horizon: int | None = None) -> Result:
+        """The figures of a simulation whose decisions have all been noted.
+
+        A `horizon` after the end of the run lets waits and usage go on until then.
+        """
+        ending = _ending_of(simulation)
+        if horizon is None:
+            horizon = self._own_horizon(simulation, ending)
+        jobs = simulation.workload.jobs.values()
+        return evolve(
+            self.result_with(backlogs(simulation.workload, horizon), ending, horizon),
+            release=simulation.scenario.rules.release,
+            cycles=simulation.cycle,
+            running=simulation.workload.running,
+            pending=simulation.pending,
+            not_submitted=sum(job.admission is None and not job.killed for job in jobs),
+        )
+
+    def result_with(self, backlog_of: Mapping[str, Backlog], ending: Ending, horizon: int) -> Result:
+        """The figures of the decisions and the backlogs. What only a simulation knows is left out."""
+        apps: dict[str, AppResult] = {}
+        apps_in: dict[str | None, list[AppResult]] = defaultdict(list)
+        waits_in: dict[str | None, WaitList] = defaultdict(WaitList)
+        for app_id, tally in self.apps.items():
+            backlog = backlog_of.get(app_id) or Backlog()
+            apps[app_id] = tally.result(backlog, ending, horizon)
+            apps_in[tally.queue].append(apps[app_id])
+            waits_in[tally.queue].extend(tally.wait_list(backlog, ending))
+
+        queues: dict[str, QueueResult] = {}
+        for path in sorted(self.queues):
+            queues[path] = self.queues[path].result(apps_in[path], waits_in[path], horizon)
+
+        return Result(
+            horizon_ms=horizon,
+            ending=ending,
+            apps=apps,
+            queues=queues,
+            cluster=ClusterResult(mean_nodes_in_use=self.nodes.mean(horizon), peak_nodes_in_use=self.nodes.peak),
+            decisions=self.decisions,
+        )
+
+    def _own_horizon(self, simulation: Simulation, ending: Ending) -> int:
+        """A run that settles ends at its last decision. After that the simulator only makes sure of the quiet."""
+        if ending is Ending.UNFINISHED:
+            return simulation.now
+        if ending is Ending.UNTIL and simulation.scenario.until is not None:
+            return simulation.scenario.until
+        return self.last_decision_at
+
+    def _note_submission(self, decision: Decision, now: int) -> None:
+        """A completed app that gets another pod is submitted again. It stays one app here."""
+        if decision.subject not in self.apps:
+            self.apps[decision.subject] = AppTally(submitted_at=now)
+        app = self.apps[decision.subject]
+        app.rejected = decision.op is Op.REJECT
+        if decision.queue:
+            app.queue = decision.queue
+            if decision.queue not in self.queues:
+                self.queues[decision.queue] = QueueTally()
+
+    def _note_start(self, decision: Decision, pod: PodStart, now: int) -> None:
+        self._running_pods[decision.pod] = pod
+        self.queues[pod.queue].usage.take(pod.request, now)
+        if not pod.is_daemon:
+            self.nodes.add_pod(decision.node, now)
+        if pod.is_placeholder:
+            return
+        app = self.apps[pod.app]
+        app.started += 1
+        if app.first_start is None:
+            app.first_start = now
+        if pod.wait is not None:
+            app.waits.append(pod.wait)
+
+    def _note_release(self, decision: Decision, now: int) -> None:
+        pod = self._running_pods.pop(decision.pod, None)
+        if pod is None:  # A trace of a live cluster can begin after the pod did.
+            return
+        queue = self.queues[pod.queue]
+        queue.usage.give_back(pod.request, now)
+        if not pod.is_daemon:
+            self.nodes.remove_pod(decision.node, now)
+        if pod.is_placeholder:
+            return
+        app = self.apps[pod.app]
+        app.ended += 1
+        app.last_end = queue.last_end = now
+        if decision.why in _WORK_IS_LOST:
+            app.lose(pod, now)
+
+
+def _ending_of(simulation: Simulation) -> Ending:
+    if not simulation.finished:
+        return Ending.UNFINISHED
+    if simulation.endless:
+        return Ending.ENDLESS
+    if simulation.scenario.until is None:
+        return Ending.SETTLED
+    return Ending.UNTIL

@@ -1,0 +1,108 @@
+"""Finds the queues for which a condition holds, in one result or between two."""
+
+import math
+from collections import Counter, defaultdict
+
+from attrs import frozen
+
+from yksched.results.changes import new_harm
+from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, Basis, Condition, FigureCondition, HarmCondition
+from yksched.results.model import QueueResult, Result
+from yksched.results.waits import Wait
+
+Figure = Wait | float
+
+
+@frozen
+class Match:
+    """A condition holds for a queue. It has either the apps that came to harm, or the figure."""
+
+    condition: Condition
+    queue: str | None  # None for apps that no queue ever accepted.
+    apps: tuple[str, ...] = ()
+    if_resubmitted: bool = False  # The apps are pinned, and would come to the harm only as new apps.
+    before: Figure | None = None
+    after: Figure | None = None
+
+
+def matches(condition: Condition, after: Result, before: Result | None = None) -> list[Match]:
+    """Where the condition holds. With `before`, an app that had come to the same harm there does not count."""
+    if isinstance(condition, HarmCondition):
+        return _harm_matches(condition, after, before)
+    return _figure_matches(condition, after, before)
+
+
+def is_within(queue: str | None, ancestor: str) -> bool:
+    """Whether a queue is this one or lies below it. An app that has no queue counts as within root."""
+    return f"{queue or 'root'}.".startswith(f"{ancestor}.")
+
+
+def _harm_matches(condition: HarmCondition, after: Result, before: Result | None) -> list[Match]:
+    harmed: dict[str | None, list[str]] = defaultdict(list)
+    for app_id, app in after.apps.items():
+        earlier = None
+        queue = app.queue
+        if before is not None and app_id in before.apps:
+            earlier = before.apps[app_id]
+            queue = earlier.queue or app.queue  # The harm is to the queue that the app had.
+        concerned = is_within(queue, condition.queue) or is_within(app.queue, condition.queue)
+        if concerned and new_harm(earlier, app) is condition.harm:
+            harmed[queue].append(app_id)
+    return [Match(condition, queue, apps=tuple(apps)) for queue, apps in harmed.items()]
+
+
+def _figure_matches(condition: FigureCondition, after: Result, before: Result | None) -> list[Match]:
+    earlier_queues: dict[str, QueueResult] = {}
+    if before is not None:
+        earlier_queues = _earlier_queues(before, after)
+    found = []
+    for path, queue in after.queues.items():
+        new = _figure(queue, condition.figure)
+        old = None
+        if path in earlier_queues:
+            old = _figure(earlier_queues[path], condition.figure)
+        if new is not None and is_within(path, condition.queue) and _holds(condition, old, new):
+            found.append(Match(condition, path, before=old, after=new))
+    return found
+
+
+def _earlier_queues(before: Result, after: Result) -> dict[str, QueueResult]:
+    """What to compare each queue with: itself, or for a new queue the one that most of its apps came from."""
+    origins: dict[str, Counter[str]] = defaultdict(Counter)
+    for app_id, app in after.apps.items():
+        earlier = before.apps.get(app_id)
+        if app.queue and earlier and earlier.queue:
+            origins[app.queue][earlier.queue] += 1
+    queues = dict(before.queues)
+    for path, counts in origins.items():
+        commonest_origin, _ = counts.most_common(1)[0]
+        queues.setdefault(path, before.queues[commonest_origin])
+    return queues
+
+
+def _figure(queue: QueueResult, name: str) -> Figure | None:
+    """None for a wait, if no pod of the queue had to be scheduled."""
+    if name in AMOUNT_FIGURES:
+        return AMOUNT_FIGURES[name](queue)
+    if queue.waits is None:
+        return None
+    wait: Wait = getattr(queue.waits, name)
+    return wait
+
+
+def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
+    compare = OPERATORS[condition.operator]
+    if condition.basis is Basis.ABSOLUTE or old is None:  # If there was nothing before, all of it is an increase.
+        return compare(_size(new), condition.threshold(0))
+    if isinstance(old, Wait) and isinstance(new, Wait) and old.length == new.length == math.inf:
+        # Pods never start on both sides. What can still differ is how long all pods wait until the horizon.
+        return compare(new.ms, condition.threshold(old.ms))
+    if _size(old) == math.inf:
+        return compare(_size(new), math.inf)
+    return compare(_size(new), condition.threshold(_size(old)))
+
+
+def _size(figure: Figure) -> float:
+    if isinstance(figure, Wait):
+        return figure.length
+    return figure

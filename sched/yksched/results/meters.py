@@ -1,0 +1,73 @@
+"""Amounts that rise and fall during a run, with their peak and their mean over time.
+
+A meter adds up the area under its curve without remembering the time of the last change.
+What is taken at time t lowers the area by amount * t, and what is given back at time t raises it by as much.
+What is still held at the horizon is then added as if it were given back there.
+"""
+
+from collections.abc import Mapping
+
+from yksched.resources import Resource
+
+
+class UsageMeter:
+    """The resources that one queue uses."""
+
+    def __init__(self) -> None:
+        self.current: Resource = {}
+        self.peak: Resource = {}
+        self._area: Resource = {}
+
+    def take(self, request: Mapping[str, int], now: int) -> None:
+        current = self.current
+        for name, amount in request.items():
+            if name not in current:
+                current[name] = self.peak[name] = self._area[name] = 0
+            used = current[name] = current[name] + amount
+            self._area[name] -= amount * now
+            if used > self.peak[name]:
+                self.peak[name] = used
+
+    def give_back(self, request: Mapping[str, int], now: int) -> None:
+        for name, amount in request.items():
+            self.current[name] -= amount
+            self._area[name] += amount * now
+
+    def mean(self, horizon: int) -> dict[str, float]:
+        return {name: _mean(self._area[name], used, horizon) for name, used in self.current.items()}
+
+
+class NodeMeter:
+    """The number of nodes that hold at least one pod."""
+
+    def __init__(self) -> None:
+        self.peak = 0
+        self._pods_on: dict[str | None, int] = {}
+        self._area = 0
+
+    def add_pod(self, node: str | None, now: int) -> None:
+        pods_on = self._pods_on
+        if node in pods_on:
+            pods_on[node] += 1
+            return
+        pods_on[node] = 1
+        self._area -= now
+        self.peak = max(self.peak, len(pods_on))
+
+    def remove_pod(self, node: str | None, now: int) -> None:
+        if node not in self._pods_on:  # A trace from elsewhere may name another node than it did at the start.
+            return
+        self._pods_on[node] -= 1
+        if self._pods_on[node] == 0:
+            del self._pods_on[node]
+            self._area += now
+
+    def mean(self, horizon: int) -> float:
+        return _mean(self._area, len(self._pods_on), horizon)
+
+
+def _mean(area: int, current: int, horizon: int) -> float:
+    """A run that took no time has only its current value."""
+    if horizon == 0:
+        return current
+    return (area + current * horizon) / horizon

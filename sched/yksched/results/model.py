@@ -1,0 +1,109 @@
+"""What came of a run. These values are frozen and can be pickled. Times are milliseconds of simulated time."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from yksched.results.waits import Wait, Waits
+
+
+class Outcome(StrEnum):
+    """Where an app stands at the horizon. Placeholders do not count as its pods."""
+
+    FINISHED = "finished"  # Its pods have ended, and no more will come.
+    RUNNING = "running"  # Some pods run or are still to come, and none waits.
+    WAITING = "waiting"  # Some pods wait.
+    NEVER_STARTED = "never started"  # The run is over, and none of its pods started.
+    FAILED = "failed"
+    REJECTED = "rejected"
+
+
+@frozen
+class LostWork:
+    """What pods had done when preemption, or the loss of their node, ended them."""
+
+    pods: int = 0
+    core_hours: float = 0.0
+    gpu_hours: float = 0.0
+
+    def __add__(self, other: "LostWork") -> "LostWork":
+        return LostWork(self.pods + other.pods, self.core_hours + other.core_hours, self.gpu_hours + other.gpu_hours)
+
+
+@frozen(kw_only=True)
+class AppResult:
+    """What came of one app. Placeholders count in `preempted`, and nowhere else."""
+
+    queue: str | None  # None if the app was never accepted.
+    outcome: Outcome
+    submitted_ms: int
+    started_ms: int | None  # When its first real pod started.
+    finished_ms: int | None
+    wait: Wait | None  # The mean over its pods. The waits of a pod that was restarted add up.
+    started: int
+    running: int
+    waiting: int
+    not_started: int  # Pods that wait, that were given up, or that have not been created yet.
+    stuck: int  # Pods that are known never to start.
+    preempted: int
+    restarts: int  # Pods that were created in the place of a lost one.
+    lost: LostWork
+    setback_ms: int  # The running time that it lost. Pods that were lost together count once.
+
+
+@frozen(kw_only=True)
+class QueueResult:
+    """What came of the apps of one leaf. Placeholders count in usage and in `preempted`, and nowhere else."""
+
+    outcomes: Mapping[Outcome, int] = field(factory=dict)  # How many apps have each outcome.
+    waits: Waits | None = None
+    started: int = 0
+    running: int = 0
+    waiting: int = 0
+    stuck: int = 0  # Pods that are known never to start.
+    preempted: int = 0
+    lost: LostWork = LostWork()
+    mean_usage: Mapping[str, float] = field(factory=dict)
+    peak_usage: Mapping[str, int] = field(factory=dict)
+    last_end_ms: int | None = None  # When a pod last ended.
+    finished_ms: int | None = None  # The same, but None while any pod is left.
+
+
+@frozen(kw_only=True)
+class ClusterResult:
+    """A node is in use while it holds a pod or a placeholder. Daemons do not count, since every node has them."""
+
+    mean_nodes_in_use: float
+    peak_nodes_in_use: int
+
+
+class Ending(StrEnum):
+    """Why the figures end where they do."""
+
+    SETTLED = "settled"  # Nothing more could happen, so a pod that waits will wait for ever.
+    UNTIL = "until"  # The time was up.
+    ENDLESS = "endless"  # The run would never end, and was stopped at the limit of decisions.
+    UNFINISHED = "unfinished"  # The run could go on.
+    TRACE = "trace"  # The figures come from a trace alone, which holds no arrivals and no requests.
+
+
+@frozen(kw_only=True)
+class Result:
+    """The figures of a run, from time 0 to `horizon_ms`."""
+
+    release: str = ""  # Of YuniKorn. It is empty for a trace.
+    horizon_ms: int
+    ending: Ending
+    apps: Mapping[str, AppResult]  # By id, in the order of submission.
+    queues: Mapping[str, QueueResult]  # By path, sorted. Only leaves that accepted an app are here.
+    cluster: ClusterResult
+    decisions: int
+    cycles: int = 0
+    running: int = 0  # Placeholders count here and in `pending`, as they do at the end of a trace.
+    pending: int = 0
+    not_submitted: int = 0  # Apps that were due after the horizon.
+
+    def apps_with(self, outcome: Outcome) -> list[str]:
+        """The ids of the apps that have this outcome."""
+        return [app_id for app_id, app in self.apps.items() if app.outcome is outcome]

@@ -1,0 +1,96 @@
+"""The three things that a result can be made from: a scenario, a history, and a trace."""
+
+from collections.abc import Callable, Sequence
+
+from attrs import evolve
+
+from yksched.cluster.waits import PodStart
+from yksched.decisions import Decision, Op
+from yksched.engine.history import History
+from yksched.engine.simulation import Simulation
+from yksched.results.collector import Collector
+from yksched.results.model import Ending, Result
+from yksched.scenario.model import Scenario
+
+# A result costs about as much as one step for each app. So that it adds little, it is made only once in many steps.
+_FEWEST_STEPS_BETWEEN_LOOKS = 1000
+_STEPS_BETWEEN_LOOKS_PER_APP = 10
+
+
+def simulate(
+    scenario: Scenario, *, horizon: int | None = None, stop_if: Callable[[Result], bool] | None = None
+) -> Result:
+    """Run a scenario and return its figures.
+
+    `horizon` is the time at which to end, in milliseconds. It takes the place of the scenario's `until`.
+    `stop_if` is shown the figures so far, every now and then. If it returns True, the run stops and returns them.
+    """
+    if horizon is not None:
+        scenario = evolve(scenario, until=horizon)
+    simulation = Simulation(scenario)
+    collector = Collector()
+    steps_to_next_look = _FEWEST_STEPS_BETWEEN_LOOKS
+    while not simulation.finished:
+        collector.step(simulation)
+        steps_to_next_look -= 1
+        if stop_if is not None and steps_to_next_look == 0:
+            so_far = collector.result(simulation)
+            if stop_if(so_far):
+                return so_far
+            steps_to_next_look = max(_FEWEST_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS_PER_APP * len(so_far.apps))
+    return collector.result(simulation)
+
+
+class HistoryResults:
+    """Gives the figures of a history at the moment where it stands. Keep one for as long as the history lives."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._collector = Collector()
+
+    def now(self) -> Result:
+        """Going forward, only the new decisions are counted. After going back, all are counted again."""
+        history = self._history
+        decision_count = history.simulation.decision_count
+        if decision_count < self._collector.decisions:
+            self._collector = Collector()
+        for index in range(self._collector.decisions, decision_count):
+            self._collector.note(history.decisions[index], history.starts[index])
+        return self._collector.result(history.simulation)
+
+
+def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -> Result:
+    """The figures that a whole trace can tell. An app's `wait` is the time to its first start."""
+    collector = Collector()
+    for decision in decisions:
+        start = None
+        if decision.op is Op.ALLOCATE:
+            start = _start_by_name(decision, collector)
+        collector.note(decision, start)
+    if horizon is None:
+        horizon = collector.last_decision_at
+    end = decisions[-1]
+    result = collector.result_with({}, Ending.TRACE, horizon)
+    return evolve(result, running=end.running or 0, pending=end.pending or 0)
+
+
+def app_of_pod(pod: str) -> str:
+    """The app that a pod's name tells. A pod that kept its own name when it was imported may tell none."""
+    return pod.rpartition("/")[0]
+
+
+def _start_by_name(decision: Decision, collector: Collector) -> PodStart | None:
+    """None if the trace does not say which app and queue the pod belongs to."""
+    app_id = app_of_pod(decision.subject)
+    app = collector.apps.get(app_id)
+    if app is None or app.queue is None:
+        return None
+    return PodStart(
+        app=app_id,
+        queue=app.queue,
+        request={},
+        is_placeholder=decision.subject.startswith(f"{app_id}/tg-"),
+        is_daemon=False,
+        running_since=decision.t or 0,
+        wait=None,
+    )

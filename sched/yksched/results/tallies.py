@@ -1,0 +1,146 @@
+"""The running counts for one app and for one queue, and the results that are made from them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from attrs import Factory, define
+
+from yksched.cluster.waits import Backlog, PodStart
+from yksched.results.meters import UsageMeter
+from yksched.results.model import AppResult, Ending, LostWork, Outcome, QueueResult
+from yksched.results.waits import Certainty, Wait, WaitList
+from yksched.units import HOUR
+
+_MILLICORES_PER_CORE = 1000
+
+
+def is_gpu(resource: str) -> bool:
+    """True for `gpu`, `nvidia.com/gpu`, `amd.com/gpu` and the like."""
+    return resource.rpartition("/")[2] == "gpu"
+
+
+@define
+class AppTally:
+    """What has happened to one app so far."""
+
+    submitted_at: int
+    queue: str | None = None
+    rejected: bool = False
+    failed: bool = False
+    first_start: int | None = None
+    last_end: int | None = None
+    started: int = 0
+    ended: int = 0
+    preempted: int = 0
+    waits: list[int] = Factory(list)  # Of the pods that have started.
+    lost: LostWork = LostWork()
+    setback: int = 0
+    _last_loss_at: int | None = None
+
+    @property
+    def running(self) -> int:
+        return self.started - self.ended
+
+    def lose(self, pod: PodStart, now: int) -> None:
+        """Count the work of a pod that was preempted or lost its node."""
+        hours = (now - pod.running_since) / HOUR
+        cores = pod.request.get("vcore", 0) / _MILLICORES_PER_CORE
+        gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
+        self.lost += LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours)
+
+        # Time that an earlier loss has already cost is not counted again.
+        lost_since = pod.running_since
+        if self._last_loss_at is not None:
+            lost_since = max(lost_since, self._last_loss_at)
+        self.setback += now - lost_since
+        self._last_loss_at = now
+
+    def wait_list(self, backlog: Backlog, ending: Ending) -> WaitList:
+        """The waits of all its pods, whether they have started or not."""
+        if ending is Ending.SETTLED:
+            return WaitList(self.waits, unfinished=backlog.deleted, never=backlog.abandoned + backlog.waiting)
+        return WaitList(self.waits, unfinished=backlog.deleted + backlog.waiting, never=backlog.abandoned)
+
+    def result(self, backlog: Backlog, ending: Ending, horizon: int) -> AppResult:
+        waits = self.wait_list(backlog, ending)
+        outcome = self._outcome(backlog, ending)
+        wait = None
+        if ending is Ending.TRACE:
+            wait = self._time_to_first_start(horizon)
+        elif waits:
+            wait = waits.mean(pods=max(1, len(waits) - backlog.restarts))
+        finished_ms = None
+        if outcome is Outcome.FINISHED:
+            finished_ms = self.last_end
+        return AppResult(
+            queue=self.queue,
+            outcome=outcome,
+            submitted_ms=self.submitted_at,
+            started_ms=self.first_start,
+            finished_ms=finished_ms,
+            wait=wait,
+            started=self.started,
+            running=self.running,
+            waiting=len(backlog.waiting),
+            not_started=backlog.not_started,
+            stuck=len(waits.never),
+            preempted=self.preempted,
+            restarts=backlog.restarts,
+            lost=self.lost,
+            setback_ms=self.setback,
+        )
+
+    def _outcome(self, backlog: Backlog, ending: Ending) -> Outcome:
+        if self.rejected:
+            return Outcome.REJECTED
+        if self.failed:
+            return Outcome.FAILED
+        has_pods = backlog.not_started > 0 or ending is Ending.TRACE
+        if self.started == 0 and has_pods:
+            if ending is Ending.UNFINISHED and not backlog.killed:
+                return Outcome.WAITING
+            return Outcome.NEVER_STARTED
+        if backlog.waiting:
+            return Outcome.WAITING
+        more_will_come = backlog.not_started > 0 and not backlog.killed
+        if self.running or more_will_come:
+            return Outcome.RUNNING
+        return Outcome.FINISHED
+
+    def _time_to_first_start(self, horizon: int) -> Wait:
+        """The nearest thing to a wait that a trace can tell."""
+        if self.first_start is not None:
+            return Wait(self.first_start - self.submitted_at)
+        if self.failed or self.rejected:
+            return Wait(horizon - self.submitted_at, Certainty.NEVER)
+        return Wait(horizon - self.submitted_at, Certainty.AT_LEAST)
+
+
+@define
+class QueueTally:
+    """What a leaf counts for itself. Its other figures are the sums over its apps."""
+
+    usage: UsageMeter = Factory(UsageMeter)
+    last_end: int | None = None
+
+    def result(self, apps: Sequence[AppResult], waits: WaitList, horizon: int) -> QueueResult:
+        outcomes = Counter(app.outcome for app in apps)
+        running = sum(app.running for app in apps)
+        waiting = sum(app.waiting for app in apps)
+        finished_ms = self.last_end
+        if running or waiting or outcomes[Outcome.RUNNING]:
+            finished_ms = None
+        return QueueResult(
+            outcomes=dict(outcomes),
+            waits=waits.summed_up(),
+            started=sum(app.started for app in apps),
+            running=running,
+            waiting=waiting,
+            stuck=sum(app.stuck for app in apps),
+            preempted=sum(app.preempted for app in apps),
+            lost=sum((app.lost for app in apps), LostWork()),
+            mean_usage=self.usage.mean(horizon),
+            peak_usage=dict(self.usage.peak),
+            last_end_ms=self.last_end,
+            finished_ms=finished_ms,
+        )

@@ -1,0 +1,92 @@
+"""Sums up the waits of many pods, so that a pod which never starts cannot pass for a short wait."""
+
+import math
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from attrs import Factory, define, frozen
+
+
+class Certainty(Enum):
+    """How far a figure depends on pods that have not started."""
+
+    EXACT = auto()
+    AT_LEAST = auto()  # Pods were still waiting at the horizon, and the figure would grow with them.
+    NEVER = auto()  # The figure falls on a pod that will never start.
+
+
+@frozen
+class Wait:
+    """One figure. In `ms`, a pod that has not started counts as waiting until the horizon."""
+
+    ms: int
+    certainty: Certainty = Certainty.EXACT
+
+    @property
+    def length(self) -> float:
+        """The value to compare with other waits: `ms`, or infinity for a pod that never starts."""
+        if self.certainty is Certainty.NEVER:
+            return math.inf
+        return self.ms
+
+
+@frozen
+class Waits:
+    """The waits of a set of pods. A percentile is the nearest rank, so it is the wait of one real pod."""
+
+    mean: Wait
+    median: Wait
+    p95: Wait
+    p99: Wait
+    longest: Wait
+
+
+@define
+class WaitList:
+    """One wait for each pod, in milliseconds."""
+
+    started: list[int] = Factory(list)
+    unfinished: list[int] = Factory(list)  # These pods had not started at the horizon.
+    never: list[int] = Factory(list)  # These pods will never start.
+
+    def __len__(self) -> int:
+        return len(self.started) + len(self.unfinished) + len(self.never)
+
+    def extend(self, other: "WaitList") -> None:
+        self.started += other.started
+        self.unfinished += other.unfinished
+        self.never += other.never
+
+    def mean(self, pods: int) -> Wait:
+        """The sum of all waits, divided among so many pods."""
+        ms = round((sum(self.started) + sum(self.unfinished) + sum(self.never)) / pods)
+        if self.never:
+            return Wait(ms, Certainty.NEVER)
+        if self.unfinished:
+            return Wait(ms, Certainty.AT_LEAST)
+        return Wait(ms)
+
+    def summed_up(self) -> Waits | None:
+        """None if there is no wait at all."""
+        if not self:
+            return None
+        started = sorted(self.started)
+        everything = sorted(started + self.unfinished + self.never)
+        return Waits(
+            mean=self.mean(len(self)),
+            median=self._percentile(50, started, everything),
+            p95=self._percentile(95, started, everything),
+            p99=self._percentile(99, started, everything),
+            longest=self._percentile(100, started, everything),
+        )
+
+    def _percentile(self, percent: int, started: Sequence[int], everything: Sequence[int]) -> Wait:
+        """Both sequences are sorted."""
+        index = math.ceil(len(everything) * percent / 100) - 1
+        ms = everything[index]
+        if index >= len(everything) - len(self.never):
+            return Wait(ms, Certainty.NEVER)
+        # The figure is exact if it would be the same however long the other pods went on waiting.
+        if index < len(started) and started[index] == ms:
+            return Wait(ms)
+        return Wait(ms, Certainty.AT_LEAST)

@@ -1,0 +1,146 @@
+"""A report as JSON. docs/diff.md describes the keys."""
+
+from typing import Any
+
+from attrs import asdict
+
+from yksched.decisions import Decision
+from yksched.results import AppChange, AppResult, Ending, Harm, Result, Wait
+from yksched.results.judging import Figure, Match
+from yksched.rules import CATALOGUE, Quirk
+from yksched.trace.compare import Comparison
+from ykui.diff.configs import TriedChange
+from ykui.diff.releases import Upgrade
+from ykui.diff.report import Report
+from ykui.diff.trials import Effect
+from ykui.diff.wording.config import values_of
+from ykui.run.as_json import Json, app_json, cluster_json, queue_json
+
+# Of the keys of an app, a trace alone can tell only these.
+_APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
+
+
+def report_json(report: Report) -> Json:
+    changes = report.changes
+    before, after = report.before.result, report.after.result
+    app_ids = [*before.apps, *changes.only_after]
+    document = {
+        "same": report.comparison.same_decisions,
+        "t": after.horizon_ms,
+        "first_difference": _first_difference(report.comparison),
+        "starved": _ids(changes.harmed(Harm.STARVED)),
+        "failed": _ids(changes.harmed(Harm.FAILED)),
+        "rejected": _ids(changes.harmed(Harm.REJECTED)),
+        "accepted": _ids(changes.accepted),
+        "losses": [_app_change(change) for change in changes.losses],
+        "gains": [_app_change(change) for change in changes.gains],
+        "moved": [{"app": each.app, "before": each.before.queue, "after": each.after.queue} for each in changes.moved],
+        "only_before": changes.only_before,
+        "only_after": changes.only_after,
+        "queues": {path: {"before": _queue(before, path), "after": _queue(after, path)} for path in report.queue_paths},
+        "apps": {app: {"before": _app(before, app), "after": _app(after, app)} for app in app_ids},
+        "cluster": {"before": cluster_json(before), "after": cluster_json(after)},
+        "open": report.watch_command,
+        "notes": report.notes,
+    }
+    if report.config_changes is not None:
+        document["config_changes"] = [_config_change(each) for each in report.config_changes]
+        document["if_resubmitted"] = [asdict(each) for each in report.resubmissions]
+    if report.upgrade is not None:
+        document |= _upgrade(report.upgrade)
+    if report.conditions:
+        document["fail_if"] = [_match(match) for match in report.matches]
+    return document
+
+
+def _ids(changes: list[AppChange]) -> list[str]:
+    return [change.app for change in changes]
+
+
+def _first_difference(comparison: Comparison) -> Json | None:
+    index = comparison.divergence
+    if index is None:
+        return None
+    return {
+        "decision": index + 1,
+        "before": _decision(comparison.expected[index]),
+        "after": _decision(comparison.actual[index]),
+    }
+
+
+def _decision(decision: Decision) -> Json:
+    """The keys that it has in a trace."""
+    return asdict(decision, filter=lambda field, value: value is not None and field.name != "cause")
+
+
+def _app_change(change: AppChange) -> Json:
+    """`before` and `after` are the app's wait. The other keys appear where the wait does not tell all."""
+    entry: Json = {"app": change.app, "before": _wait_ms(change.before), "after": _wait_ms(change.after)}
+    if change.harm or change.is_rescued:
+        entry["outcome"] = change.after.outcome.value
+    if change.before.lost != change.after.lost:
+        entry["lost_core_hours"] = change.after.lost.core_hours - change.before.lost.core_hours
+        entry["lost_gpu_hours"] = change.after.lost.gpu_hours - change.before.lost.gpu_hours
+        entry["ends_later_ms"] = change.ends_later_ms
+    return entry
+
+
+def _wait_ms(app: AppResult) -> int:
+    if app.wait is None:
+        return 0  # Its pods were running from the start.
+    return app.wait.ms
+
+
+def _queue(result: Result, path: str) -> Json | None:
+    queue = result.queues.get(path)
+    if queue is None:
+        return None
+    if result.ending is not Ending.TRACE:
+        return queue_json(queue)
+    return {
+        "started": queue.started,
+        "preempted": queue.preempted,
+        "running": queue.running,
+        "last_end_ms": queue.last_end_ms,
+    }
+
+
+def _app(result: Result, app_id: str) -> Json | None:
+    if app_id not in result.apps:
+        return None
+    figures = app_json(result.apps[app_id])
+    if result.ending is Ending.TRACE:
+        return {key: figures[key] for key in _APP_KEYS_OF_A_TRACE}
+    return figures
+
+
+def _config_change(tried: TriedChange) -> Json:
+    change = tried.change
+    before, after = values_of(change)
+    return {"queue": change.queue, "key": change.key, "before": before, "after": after, "effect": tried.effect.value}
+
+
+def _upgrade(upgrade: Upgrade) -> Json:
+    return {
+        "yunikorn": {"before": upgrade.before.release, "after": upgrade.after.release},
+        "behaviours": [_behaviour(quirk) for quirk in upgrade.quirks_with(Effect.CHANGES_DECISIONS)],
+        "behaviours_not_tried": [quirk.label for quirk in upgrade.quirks_with(Effect.NOT_TRIED)],
+    }
+
+
+def _behaviour(quirk: Quirk) -> Json:
+    entry = CATALOGUE[quirk]
+    return {"name": quirk.label, "sentence": entry.sentence, "ticket": entry.ticket, "releases": entry.releases}
+
+
+def _match(match: Match) -> Json:
+    entry: Json = {"condition": match.condition.text, "queue": match.queue}
+    if match.apps:
+        return entry | {"apps": match.apps}
+    return entry | {"before": _figure(match.before), "after": _figure(match.after)}
+
+
+def _figure(figure: Figure | None) -> Any:
+    if isinstance(figure, Wait):
+        return figure.ms
+    return figure

@@ -1,0 +1,37 @@
+"""Prints a report for a terminal or a log."""
+
+from ykui.console.output import say, say_prose, say_table
+from ykui.diff.report import Report
+from ykui.diff.wording.page import page, verdict
+from ykui.diff.wording.parts import Listing, Part, Sentence, Table, Verbatim
+
+
+def say_report(report: Report, show_all: bool) -> None:
+    """The verdict comes last, where the reader of a log looks first."""
+    parts = page(report, show_all)
+    if report.conditions:
+        parts.append(verdict(report))
+    for position, part in enumerate(parts):
+        if position > 0:
+            say()
+        _say_part(part, show_all)
+
+
+def _say_part(part: Part, show_all: bool) -> None:
+    match part:
+        case Listing(is_alarm=True):
+            _say_block(part.heading, "red", part.shown_rows(show_all))
+        case Listing():
+            _say_block(part.heading, "cyan", part.shown_rows(show_all))
+        case Verbatim():
+            _say_block(part.heading, "cyan", list(part.lines))
+        case Table():
+            say_table(part.header, part.rows, text_columns=2)
+        case Sentence():
+            say_prose(part.text, colour=part.colour)
+
+
+def _say_block(heading: str, colour: str, lines: list[str]) -> None:
+    say(heading, colour)
+    for line in lines:
+        say(f"  {line}")

@@ -1,0 +1,61 @@
+"""Finds what each change of a config does to a workload."""
+
+from attrs import evolve, frozen
+
+from yksched.config.model import Config
+from yksched.scenario.model import Scenario
+from ykui.diff.resubmission import placements
+from ykui.diff.settings import SettingChange, changed_settings, with_setting
+from ykui.diff.sides import Side
+from ykui.diff.trials import Budget, Effect, OutOfTimeError, Trials
+
+
+@frozen
+class TriedChange:
+    change: SettingChange
+    effect: Effect
+
+
+def config_in_force(scenario: Scenario) -> Config:
+    """The config that a scenario runs under, once its pinned apps are in place."""
+    return scenario.rollout or scenario.config
+
+
+def try_config_changes(before: Side, after: Side, budget: Budget) -> list[TriedChange]:
+    """Each setting that differs between the configs of the two sides, with its effect."""
+    assert before.scenario is not None and after.scenario is not None
+    changes = changed_settings(config_in_force(before.scenario), config_in_force(after.scenario))
+    effects = Trials(before, after, _make, _undo, budget).effects(changes)
+
+    old_placements, new_placements = _placements(before.scenario), _placements(after.scenario)
+    tried = []
+    for change, effect in zip(changes, effects, strict=True):
+        if effect is Effect.NEVER_REACHED and old_placements != new_placements:
+            try:
+                budget.check()
+                matters_alone = _placements(_make(before.scenario, change)) != old_placements
+                if matters_alone or _placements(_undo(after.scenario, change)) != new_placements:
+                    effect = Effect.ONLY_IF_RESUBMITTED
+            except OutOfTimeError:
+                effect = Effect.NOT_TRIED
+        tried.append(TriedChange(change, effect))
+    return tried
+
+
+def _placements(scenario: Scenario) -> dict[str, str | None]:
+    return placements(scenario, config_in_force(scenario))
+
+
+def _make(scenario: Scenario, change: SettingChange) -> Scenario:
+    return _under(scenario, with_setting(config_in_force(scenario), change.route, change.after))
+
+
+def _undo(scenario: Scenario, change: SettingChange) -> Scenario:
+    return _under(scenario, with_setting(config_in_force(scenario), change.route, change.before))
+
+
+def _under(scenario: Scenario, config: Config) -> Scenario:
+    """The config is not validated. A child's maximum can be tried alone, even if it is then above its parent's."""
+    if any(app.pinned for app in scenario.apps):
+        return evolve(scenario, rollout=config)
+    return evolve(scenario, config=config, rollout=None)

@@ -1,0 +1,74 @@
+"""Everything that `diff` finds out, as data. The text, the Markdown and the JSON are all made from it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from attrs import Factory, define
+
+from yksched.results import Changes, Ending, Harm, changes_between
+from yksched.results.conditions import Condition, HarmCondition
+from yksched.results.judging import Match, is_within, matches
+from yksched.trace.compare import Comparison, compare
+from ykui.diff.configs import TriedChange
+from ykui.diff.releases import Upgrade
+from ykui.diff.resubmission import Resubmission
+from ykui.diff.sides import Side
+
+
+@define
+class Report:
+    """The fields with defaults are filled in only for some kinds of comparison."""
+
+    before: Side
+    after: Side
+    comparison: Comparison
+    changes: Changes
+    notes: list[str]
+    config_changes: list[TriedChange] | None = None
+    resubmissions: list[Resubmission] = Factory(list)
+    upgrade: Upgrade | None = None
+    watch_command: str | None = None  # It opens the first difference in the debugger.
+    conditions: list[Condition] = Factory(list)
+    matches: list[Match] = Factory(list)
+
+    @classmethod
+    def of(cls, before: Side, after: Side) -> "Report":
+        return cls(
+            before=before,
+            after=after,
+            comparison=compare(before.decisions, after.decisions),
+            changes=changes_between(before.result, after.result),
+            notes=list(dict.fromkeys(before.notes + after.notes)),
+        )
+
+    @property
+    def is_of_traces(self) -> bool:
+        return self.before.result.ending is Ending.TRACE
+
+    @property
+    def queue_paths(self) -> list[str]:
+        """The queues of both sides."""
+        return sorted({*self.before.result.queues, *self.after.result.queues})
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether the command exits with 1."""
+        if self.conditions:
+            return bool(self.matches)
+        return not self.comparison.same_decisions
+
+    def judge(self, conditions: Sequence[Condition]) -> None:
+        """Find where the conditions of --fail-if hold."""
+        self.conditions = list(conditions)
+        for condition in conditions:
+            self.matches += matches(condition, self.after.result, self.before.result)
+            if isinstance(condition, HarmCondition) and condition.harm is Harm.REJECTED:
+                self.matches += self._rejected_if_resubmitted(condition)
+
+    def _rejected_if_resubmitted(self, condition: Condition) -> list[Match]:
+        """A config that locks out the users of an imported cluster must not pass only because their apps are in."""
+        apps_in: dict[str | None, list[str]] = defaultdict(list)
+        for each in self.resubmissions:
+            if each.after is None and is_within(each.before, condition.queue):
+                apps_in[each.before].append(each.app)
+        return [Match(condition, queue, apps=tuple(apps), if_resubmitted=True) for queue, apps in apps_in.items()]

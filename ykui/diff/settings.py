@@ -1,0 +1,114 @@
+"""Splits the difference between two configs into single changes, each of which can be made by itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import evolve, frozen
+
+from yksched.config.model import Config, Partition, QueueConfig
+
+# The key of each setting in a config file, and the fields that lead to it in the model.
+_PARTITION_SETTINGS = {
+    "placementrules": ("rules",),
+    "preemption.enabled": ("preemption",),
+    "preemption.quotapreemptionenabled": ("quota_preemption",),
+    "nodesortpolicy.type": ("node_policy",),
+    "nodesortpolicy.resourceweights": ("weights",),
+}
+_QUEUE_SETTINGS = {
+    "parent": ("parent",),
+    "resources.max": ("settings", "maximum"),
+    "resources.guaranteed": ("settings", "guarantee"),
+    "maxapplications": ("settings", "max_apps"),
+    "submitacl": ("submit_acl",),
+    "adminacl": ("admin_acl",),
+    "limits": ("limits",),
+    "childtemplate": ("template",),
+}
+WHOLE_QUEUE = "queue"  # In place of a key: the queue itself is added or removed.
+
+Route = tuple[str, ...]
+
+
+@frozen
+class SettingChange:
+    """One setting that differs. A value of None means that it is not there."""
+
+    queue: str | None  # None for a setting of the partition.
+    key: str
+    before: Any
+    after: Any
+    route: Route  # The fields, names of child queues and keys that lead from the partition to the value.
+
+
+def changed_settings(before: Config, after: Config) -> list[SettingChange]:
+    """What differs in the partition `default`, where all pods run."""
+    old, new = _default_partition(before), _default_partition(after)
+    changes = list(_changed_fields(old, new, _PARTITION_SETTINGS, queue=None, route=()))
+    changes += _changes_in_queue(old.root, new.root, "root", ("root",))
+    return changes
+
+
+def changed_partitions(before: Config, after: Config) -> list[str]:
+    """The names of the other partitions that differ."""
+    old = {partition.name: partition for partition in before.partitions}
+    new = {partition.name: partition for partition in after.partitions}
+    names = (old.keys() | new.keys()) - {"default"}
+    return sorted(name for name in names if old.get(name) != new.get(name))
+
+
+def with_setting(config: Config, route: Route, value: Any) -> Config:
+    """The config with one value replaced."""
+    partition = _replaced(_default_partition(config), route, value)
+    return evolve(config, partitions=(partition,))
+
+
+def _default_partition(config: Config) -> Partition:
+    assert config.default is not None, "a scenario cannot be loaded without it"
+    return config.default
+
+
+def _changed_fields(
+    old: object, new: object, settings: dict[str, Any], queue: str | None, route: Route
+) -> Iterator[SettingChange]:
+    for key, fields in settings.items():
+        before, after = old, new
+        for name in fields:
+            before, after = getattr(before, name), getattr(after, name)
+        if before != after:
+            yield SettingChange(queue, key, before, after, (*route, *fields))
+
+
+def _changes_in_queue(old: QueueConfig, new: QueueConfig, path: str, route: Route) -> Iterator[SettingChange]:
+    yield from _changed_fields(old, new, _QUEUE_SETTINGS, path, route)
+
+    for name in sorted({*old.settings.properties, *new.settings.properties}):
+        before, after = old.settings.properties.get(name), new.settings.properties.get(name)
+        if before != after:
+            yield SettingChange(path, f"properties.{name}", before, after, (*route, "settings", "properties", name))
+
+    old_children, new_children = _by_name(old.children), _by_name(new.children)
+    for name in old_children | new_children:
+        child_path = f"{path}.{name}"
+        child_route = (*route, "children", name)
+        if name in old_children and name in new_children:
+            yield from _changes_in_queue(old_children[name], new_children[name], child_path, child_route)
+        else:
+            yield SettingChange(child_path, WHOLE_QUEUE, old_children.get(name), new_children.get(name), child_route)
+
+
+def _by_name(queues: tuple[QueueConfig, ...]) -> dict[str, QueueConfig]:
+    return {queue.name.lower(): queue for queue in queues}
+
+
+def _replaced(holder: Any, route: Route, value: Any) -> Any:
+    """A copy of a part of a config, with `value` at the end of the route. None removes a queue or a property."""
+    if not route:
+        return value
+    step, rest = route[0], route[1:]
+    if isinstance(holder, tuple):  # The children of a queue.
+        return tuple(_replaced(_by_name(holder), route, value).values())
+    if isinstance(holder, dict):
+        entries = holder | {step: _replaced(holder.get(step), rest, value)}
+        return {key: entry for key, entry in entries.items() if entry is not None}
+    return evolve(holder, **{step: _replaced(getattr(holder, step), rest, value)})

@@ -1,0 +1,122 @@
+"""Finds out which of several changes move a decision, by running the workload again.
+
+Each change is tried in two ways: the first run with only this change, and the second run without it.
+It matters if either trial differs from its run. So two changes are both found when they only work together,
+and also when each would be enough alone.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from yksched.decisions import Decision
+from yksched.engine.simulation import Simulation
+from yksched.errors import InputError
+from yksched.scenario.model import Scenario
+from yksched.trace.compare import compare
+from ykui.console.progress import progress
+from ykui.diff.sides import Side
+
+# All trials together may use this many seconds of the processor, or else this many times what the two runs used.
+LEAST_SECONDS = 10.0
+TIMES_THE_RUNS = 2.0
+
+Change = TypeVar("Change")
+
+
+class Effect(StrEnum):
+    """What one change does to a workload."""
+
+    CHANGES_DECISIONS = "changes decisions"
+    ONLY_IF_RESUBMITTED = "only if resubmitted"
+    NEVER_REACHED = "never reached"
+    NOT_TRIED = "not tried"
+
+
+class OutOfTimeError(Exception):
+    """The time for trials is used up."""
+
+
+class Budget:
+    """The time that is left for trials."""
+
+    def __init__(self, before: Side, after: Side, *, unlimited: bool) -> None:
+        seconds = max(LEAST_SECONDS, TIMES_THE_RUNS * (before.seconds + after.seconds))
+        if unlimited:
+            seconds = math.inf
+        self._deadline = time.process_time() + seconds
+
+    def check(self) -> None:
+        if time.process_time() >= self._deadline:
+            raise OutOfTimeError
+
+
+class Trials(Generic[Change]):
+    """`make` returns the first scenario with one change made. `undo` returns the second with one change undone."""
+
+    def __init__(
+        self,
+        before: Side,
+        after: Side,
+        make: Callable[[Scenario, Change], Scenario],
+        undo: Callable[[Scenario, Change], Scenario],
+        budget: Budget,
+    ) -> None:
+        self._before = before
+        self._after = after
+        self._make = make
+        self._undo = undo
+        self._budget = budget
+        self._runs = 0
+
+    def effects(self, changes: Sequence[Change]) -> list[Effect]:
+        """The effect of each change, in their order."""
+        divergence = compare(self._before.decisions, self._after.decisions).divergence
+        if divergence is None:
+            return [Effect.NEVER_REACHED for _ in changes]
+        if len(changes) == 1:
+            return [Effect.CHANGES_DECISIONS]
+        effects = [Effect.NOT_TRIED for _ in changes]
+        with progress(lambda: (None, f"trying each change alone, run {self._runs:,}")):
+            try:
+                # Short trials come first, so that the cause of the first difference is found even if time runs out.
+                for position, change in enumerate(changes):
+                    if self._matters(change, decisions=divergence + 1):
+                        effects[position] = Effect.CHANGES_DECISIONS
+                for position, change in enumerate(changes):
+                    if effects[position] is Effect.NOT_TRIED:
+                        effects[position] = self._effect_on_whole_run(change)
+            except OutOfTimeError:
+                pass
+        return effects
+
+    def _effect_on_whole_run(self, change: Change) -> Effect:
+        if self._matters(change, decisions=None):
+            return Effect.CHANGES_DECISIONS
+        return Effect.NEVER_REACHED
+
+    def _matters(self, change: Change, decisions: int | None) -> bool:
+        """Whether the change moves one of the first so many decisions. None stands for all of them."""
+        for side, vary in ((self._before, self._make), (self._after, self._undo)):
+            assert side.scenario is not None, "traces cannot be run again"
+            try:
+                if self._differs(vary(side.scenario, change), side.decisions[:decisions]):
+                    return True
+            except InputError:
+                continue  # This mixture of the two cannot run, so it shows nothing.
+        return False
+
+    def _differs(self, scenario: Scenario, expected: Sequence[Decision]) -> bool:
+        """Run only as far as the first difference. Every run closes with `end`, so a shorter one differs there."""
+        self._runs += 1
+        self._budget.check()
+        simulation = Simulation(scenario)
+        while simulation.decision_count < len(expected):
+            self._budget.check()
+            first = simulation.decision_count
+            made = simulation.step()[: len(expected) - first]
+            if made != expected[first : first + len(made)]:
+                return True
+        return False

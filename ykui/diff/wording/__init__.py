@@ -1,0 +1,1 @@
+"""A report in words. `page.py` puts the parts in their order."""

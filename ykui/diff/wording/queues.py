@@ -1,0 +1,69 @@
+"""The figures of each queue, before and after."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from yksched.results import QueueResult
+from ykui.diff.report import Report
+from ykui.diff.wording.parts import Part, Sentence, Table
+from ykui.run import tables
+from ykui.run.tables import Column
+from ykui.run.wording import nodes_in_use
+
+_UNUSED = QueueResult()  # A queue that has no app on one side.
+
+
+def queue_parts(report: Report, show_all: bool) -> list[Part]:
+    all_paths = report.queue_paths
+    if not all_paths:
+        return []
+    paths = all_paths
+    if len(paths) > tables.MOST_QUEUES and not show_all:
+        paths = _worst_queues(report)
+
+    parts: list[Part]
+    if report.is_of_traces:
+        parts = [_table(report, paths, tables.TRACE_COLUMNS)]
+    else:
+        parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
+    if len(paths) < len(all_paths):
+        parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
+    parts.append(_nodes_in_use(report))
+    return parts
+
+
+def _table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> Table:
+    rows = []
+    for path in paths:
+        before = tables.cells(report.before.result.queues.get(path, _UNUSED), columns)
+        after = tables.cells(report.after.result.queues.get(path, _UNUSED), columns)
+        if before == after:
+            rows.append((path, "both", *before))
+        else:
+            rows.append((path, "before", *before))
+            rows.append(("", "after", *after))
+    return Table(("queue", "", *tables.headings(columns)), rows)
+
+
+def _worst_queues(report: Report) -> list[str]:
+    """First come the queues whose apps come to harm, then those whose apps lose most time, then any that change."""
+    harmed: Counter[str | None] = Counter()
+    time_lost: Counter[str | None] = Counter()
+    for change in report.changes.losses:
+        for queue in {change.before.queue, change.after.queue}:
+            time_lost[queue] += change.extra_ms
+            if change.harm:
+                harmed[queue] += 1
+
+    def badness(path: str) -> tuple[int, int, bool]:
+        changed = report.before.result.queues.get(path) != report.after.result.queues.get(path)
+        return harmed[path], time_lost[path], changed
+
+    return sorted(report.queue_paths, key=badness, reverse=True)[: tables.MOST_QUEUES]
+
+
+def _nodes_in_use(report: Report) -> Sentence:
+    before, after = nodes_in_use(report.before.result), nodes_in_use(report.after.result)
+    if before == after:
+        return Sentence(f"Nodes in use: {before}.")
+    return Sentence(f"Nodes in use: {before} → {after}.")

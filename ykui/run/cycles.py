@@ -1,0 +1,22 @@
+"""The CSV file of `run --cycles`."""
+
+from pathlib import Path
+
+from yksched.engine.cycle_log import CycleLog
+from yksched.files import OutputKind, replacing
+
+_HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"
+
+CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_HEADER))
+
+
+def write_cycles(path: Path, log: CycleLog) -> None:
+    """The file holds no user's text, so nothing needs quotes, and a spreadsheet can take nothing for a formula."""
+    with replacing(path) as stream:
+        stream.write(_HEADER)
+        for index in range(len(log)):
+            row = log[index]
+            stream.write(
+                f"{row.first},{row.cycles},{row.t},{row.outcome or 'none'},{row.apps_tried},{row.nodes_tried},"
+                f"{row.running},{row.pending},{row.mean_ns}\n".encode()
+            )
