@@ -3,8 +3,8 @@ from queue import SimpleQueue
 from tests.support.driving import driving, in_a_loop
 from yksched import Simulation, load_scenario
 from ykui.live.client import Client
+from ykui.live.feed.monitor import Monitor
 from ykui.live.polling import Poller
-from ykui.session.attached.monitor import Monitor
 
 
 class Stepped(Poller):

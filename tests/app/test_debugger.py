@@ -7,20 +7,20 @@ from tests.simulator.test_endings import circle_of_preemption
 from tests.support.building import app, node, pods, scenario, scenario_text
 from tests.support.driving import driving, in_a_loop
 from yksched import Op, Simulation, write_trace
-from ykui.session.breakpoints import parse_breakpoint
-from ykui.session.simulated.opening import open_programme
-from ykui.session.simulated.pace import PACES
-from ykui.session.simulated.player import Player, Programme
+from ykui.playback.breakpoints import parse_breakpoint
+from ykui.playback.pace import PACES
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup, open_run
 from ykui.shipped import FOLDER
 
-STORY = open_programme(FOLDER / "who-was-preempted.yaml")
+STORY = open_run(FOLDER / "who-was-preempted.yaml")
 FLAT_OUT = len(PACES) - 1
-LIVELY = open_programme(FOLDER / "spark-teams.yaml")
+LIVELY = open_run(FOLDER / "spark-teams.yaml")
 FIRST_PREEMPTION = next(number for number, each in enumerate(STORY.golden, 1) if each.op is Op.PREEMPT)
 
 
-def player(programme=STORY, **changes):
-    return Player(evolve(programme, **{"paused": True} | changes))
+def player(setup=STORY, **changes):
+    return Player(evolve(setup, **{"paused": True} | changes))
 
 
 @in_a_loop
@@ -116,7 +116,7 @@ async def test_a_click_on_the_timelines_mark_goes_to_that_decision():
 @in_a_loop
 async def test_a_pods_explanation_follows_it_through_time():
     built = scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, count=2, duration="10s"))])
-    async with driving(player(Programme(built))) as ui:
+    async with driving(player(RunSetup(built))) as ui:
         await ui.answer("g", "5s")
         await ui.press("5")
         await ui.sees("cluster_full")
@@ -134,14 +134,14 @@ async def test_tables_filter_and_sort():
         await ui.answer("slash", "GPU !gpu-1")
         await ui.sees("3 of 24 rows")
         await ui.press("s", "S")
-        await ui.until(lambda: ui.app.debugger.table.subject.name == "gpu-3")
+        await ui.until(lambda: ui.app.debugger.body.table.subject.name == "gpu-3")
         await ui.press("escape", "7")
         await ui.sees("Decisions by outcome", "r = ", "ykui's memory")
 
 
 @in_a_loop
 async def test_a_long_seek_shows_progress_and_can_be_cancelled():
-    async with driving(player(Programme(scenario(**circle_of_preemption(), until="90000h")))) as ui:
+    async with driving(player(RunSetup(scenario(**circle_of_preemption(), until="90000h")))) as ui:
         await ui.press("end")
         await ui.sees("seeking", "Esc cancels")
         await ui.press("escape")
@@ -151,12 +151,12 @@ async def test_a_long_seek_shows_progress_and_can_be_cancelled():
 @in_a_loop
 async def test_names_that_look_like_markup_stay_text_everywhere():
     built = scenario(nodes=[node("[b]n", 1)], apps=[app("pod[/x]", pods("=1+1", 1, count=2))], description="[/oops]")
-    async with driving(player(Programme(built))) as ui:
+    async with driving(player(RunSetup(built))) as ui:
         await ui.sees("[/oops]")
         await ui.press("end")
         for key, text in (("1", "pod[/x]/=1+1-0"), ("4", "pod[/x] at"), ("5", "pod[/x]/=1+1-1 at"), ("6", "[b]n at")):
             await ui.press(key)
-            await ui.until(lambda: ui.app.debugger.table.subject)
+            await ui.until(lambda: ui.app.debugger.body.table.subject)
             await ui.press("enter")
             await ui.sees(text)
         await ui.answer("g", "[/x]")
@@ -192,7 +192,7 @@ async def test_key_mashing_and_resizing_crash_nothing():
         "tab",
     ]
     chance = random.Random(1)
-    async with driving(player(open_programme(FOLDER / "quota-cut.yaml"))) as ui:
+    async with driving(player(open_run(FOLDER / "quota-cut.yaml"))) as ui:
         for _ in range(12):
             await ui.press(*chance.choices(keys, k=12), "escape")
             await ui.pilot.resize_terminal(chance.choice([1, 9, 40, 80, 200]), chance.choice([1, 5, 12, 24, 60]))

@@ -8,10 +8,11 @@ from tests.support.recorded import REST
 from yksched import Op, read_trace
 from ykui.live.client import Client
 from ykui.live.events import Event, Gap, Translator
+from ykui.live.feed.monitor import pause_after
+from ykui.live.feed.readings import Reading
 from ykui.live.metrics import rates_between, read_counters
 from ykui.live.polling import Poller
-from ykui.session.attached.monitor import pause_after
-from ykui.session.attached.readings import Reading, cards
+from ykui.panes.cards.request import cards_of_readings
 
 
 @pytest.fixture
@@ -51,7 +52,8 @@ def test_rates_come_from_counter_differences_and_survive_a_restart(server, polle
 def test_an_older_schedulers_cycles_and_a_patched_ones_tried_counts():
     text = "yunikorn_scheduler_scheduling_latency_milliseconds_count 7\nyunikorn_scheduler_trynode_count 41\n"
     counters = read_counters(text, 0)
-    shown = {card.title: card.value for card in cards([Reading(0, counters, rates_between(counters, counters), 0)])}
+    cards = cards_of_readings([Reading(0, counters, rates_between(counters, counters), 0)])
+    shown = {card.title: card.value for card in cards}
     assert (counters.cycles, shown["nodes tried"], shown["apps tried"]) == (7, "41", "not exported")
 
 

@@ -6,7 +6,6 @@ import time
 from contextlib import asynccontextmanager
 
 from ykui.app.app import YkuiApp
-from ykui.app.widgets.canvas import Canvas
 
 _PATIENCE = 30
 
@@ -25,8 +24,14 @@ class Driver:
 
     @property
     def screen(self):
-        shown = (widget for widget in self.app.debugger.query(Canvas) if widget.display)
-        return "\n".join(widget.render_line(y).text for widget in shown for y in range(widget.size.height))
+        """The text of the main screen, as the terminal would show it."""
+        return "\n".join(strip.text for strip in self.app.debugger._compositor.render_strips())
+
+    @property
+    def words(self):
+        """The text of the side pane as one line, so that it does not matter where it wraps."""
+        side = self.app.debugger.body.side
+        return " ".join(" ".join(side.render_line(y).text for y in range(side.size.height)).split())
 
     @property
     def toasts(self):
@@ -36,10 +41,14 @@ class Driver:
         deadline = time.monotonic() + _PATIENCE
         while not condition():
             assert time.monotonic() < deadline, self.screen
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
+        def all_are_shown():
+            shown = f"{self.screen}\n{self.words}"
+            return all(text in shown for text in texts)
+
+        await self.until(all_are_shown)
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
@@ -56,5 +65,5 @@ class Driver:
 async def driving(feed, fork=None, size=(120, 40)):
     async with YkuiApp(feed, fork).run_test(size=size) as pilot:
         driver = Driver(pilot)
-        await driver.sees("Decisions")
+        await driver.until(lambda: driver.app.debugger.header.data)
         yield driver

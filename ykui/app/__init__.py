@@ -1,1 +1,1 @@
-"""The Textual app. It draws frames and sends commands; all state is in the session."""
+"""The Textual app. It lays out the panes and turns keys into commands. The state of a run is in its feed."""

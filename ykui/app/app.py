@@ -1,4 +1,4 @@
-"""The app: it runs feeds in thread workers, and turns keys into their commands."""
+"""The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
 
 import asyncio
 import gc
@@ -8,94 +8,57 @@ from collections.abc import Callable
 from functools import partial
 from threading import Thread
 
+from textual import on
 from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
 
-from yksched.engine.history import END
 from yksched.errors import InputError
-from yksched.files import replacing
-from yksched.trace.files import is_trace_name
-from ykui.app.look import THEME
-from ykui.app.screens.debugger import Debugger
-from ykui.app.screens.help import Help
-from ykui.app.screens.picker import Picker
-from ykui.app.screens.prompt import Prompt, typed_path
-from ykui.session import requests
-from ykui.session.breakpoints import parse_breakpoint, parse_place
-from ykui.session.feed import Feed
-from ykui.session.frames import Status
-from ykui.session.simulated.cursor import START
-from ykui.session.simulated.opening import open_programme, with_config
-from ykui.session.simulated.player import Player, Programme
+from ykui.app.debugger import Debugger
+from ykui.app.dialogs.help import Help
+from ykui.app.dialogs.picker import Picker
+from ykui.app.dialogs.prompt import Prompt, typed_path
+from ykui.app.keys import Source
+from ykui.app.writing import write_file
+from ykui.panes.base.colours import THEME
+from ykui.playback import commands
+from ykui.playback.breakpoints import parse_breakpoint
+from ykui.playback.feed import Feed
+from ykui.playback.places import parse_place
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup, open_run, with_config
 
-_COMMANDS: dict[str, requests.Command] = {
-    "space": requests.TogglePause(),
-    "plus": requests.ChangePace(1),
-    "equals_sign": requests.ChangePace(1),
-    "minus": requests.ChangePace(-1),
-    "n": requests.Step(1),
-    "p": requests.Step(-1),
-    "c": requests.StepCycles(1),
-    "C": requests.StepCycles(-1),
-    "home": requests.GoTo(START),
-    "end": requests.GoTo(END),
-    "d": requests.GoToDivergence(),
-    "right_square_bracket": requests.GoToHit(forwards=True),
-    "left_square_bracket": requests.GoToHit(forwards=False),
-}
-_MOVING = (("space", "pause"), ("n", "step"), ("p", "back"), ("⏎", "why"))
-_LOOKING = (("/", "filter"), ("s", "sort"))
-_PLAYER_KEYS = (
-    *_MOVING,
-    ("o", "open"),
-    ("+-", "speed"),
-    ("c", "cycle"),
-    ("g", "go to"),
-    ("b", "break"),
-    *_LOOKING,
-    ("d", "divergence"),
-)
-_FORK_KEYS = (*_MOVING, ("f", "live"), ("w", "save"), ("t", "try a config"), ("g", "go to"), *_LOOKING)
-_LIVE_KEYS = (("f", "fork"), ("⏎", "why"), ("space", "freeze"), *_LOOKING)
+
+class FrameReady(Message):
+    """The feed has a new frame."""
+
+
+class Loaded(Message):
+    """A run has been loaded in the background, or could not be."""
+
+    def __init__(self, result: RunSetup | Exception) -> None:
+        super().__init__()
+        self.result = result
 
 
 class YkuiApp(App[None]):
-    """`fork` is given with a live feed. It is called in a thread, and raises InputError if it fails."""
+    """With a live feed, also give `fork`. It is called in a thread, and raises InputError if it fails."""
 
     TITLE = "ykui"
     CSS_PATH = "ykui.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS = [
-        *(Binding(key, f"command('{key}')") for key in _COMMANDS),
-        Binding("g", "go_to"),
-        Binding("b", "breakpoint"),
-        Binding("o", "open"),
-        Binding("t", "try_config"),
-        Binding("w", "write"),
-        Binding("f", "fork"),
-        Binding("question_mark", "help"),
-        Binding("q", "quit"),
-        Binding("ctrl+c", "quit", priority=True),
-    ]
+    BINDINGS = [Binding("ctrl+c", "copy_or_quit", priority=True, show=False)]
 
-    class FrameReady(Message):
-        pass
-
-    class Loaded(Message):
-        def __init__(self, result: Programme | Exception) -> None:
-            super().__init__()
-            self.result = result
-
-    def __init__(self, feed: Feed, fork: Callable[[], Programme] | None = None) -> None:
+    def __init__(self, feed: Feed, fork: Callable[[], RunSetup] | None = None) -> None:
         super().__init__()
         self.register_theme(THEME)
         self.theme = THEME.name
+        self.animation_level = "none"
         self.feed = feed
         self.debugger = Debugger(feed)
-        self._live = feed if fork else None
+        self._live_feed = feed if fork else None
         self._fork = fork
-        self._loading = False
+        self._is_loading = False
 
     def get_default_screen(self) -> Debugger:
         return self.debugger
@@ -105,42 +68,48 @@ class YkuiApp(App[None]):
         self._start(self.feed)
 
     def on_unmount(self) -> None:
-        for feed in filter(None, (self.feed, self._live)):
-            feed.stop()
+        self.stop_feeds()
+
+    def stop_feeds(self) -> None:
+        self.feed.stop()
+        if self._live_feed:
+            self._live_feed.stop()
 
     def _start(self, feed: Feed) -> None:
-        self.run_worker(partial(feed.run, lambda: self.post_message(self.FrameReady())), thread=True, group="feeds")
+        self.run_worker(partial(feed.run, lambda: self.post_message(FrameReady())), thread=True, group="feeds")
 
     def _switch_to(self, feed: Feed) -> None:
         """A live feed goes on in the background, so that its counters and its recording have no hole."""
-        if self.feed not in (feed, self._live):
+        if self.feed is not feed and self.feed is not self._live_feed:
             self.feed.stop()
         self.feed = feed
-        is_fork = isinstance(feed, Player) and feed.programme.text is not None
-        self.debugger.switch_feed(feed, _LIVE_KEYS if feed is self._live else _FORK_KEYS if is_fork else _PLAYER_KEYS)
-        self.on_ykui_app_frame_ready()
+        self.debugger.switch_feed(feed, _source_of(feed))
+        self._show_latest_frame()
 
-    def on_ykui_app_frame_ready(self) -> None:
-        if frame := self.feed.take():
+    @on(FrameReady)
+    def _show_latest_frame(self) -> None:
+        frame = self.feed.take()
+        if frame:
             self.debugger.show(frame)
 
-    def _load(self, load: Callable[[], Programme]) -> None:
-        """In a daemon thread, since quitting must not wait for a large file or a slow server."""
+    def _load(self, load: Callable[[], RunSetup]) -> None:
+        """Load in a daemon thread, since quitting must not wait for a large file or a slow server."""
 
         def work() -> None:
             try:
-                self.post_message(self.Loaded(load()))
+                self.post_message(Loaded(load()))
             except (InputError, OSError) as error:
-                self.post_message(self.Loaded(error))
+                self.post_message(Loaded(error))
 
-        if not self._loading:
-            self._loading = True
+        if not self._is_loading:
+            self._is_loading = True
             self.debugger.tell("Loading…")
             Thread(target=work, daemon=True).start()
 
-    def on_ykui_app_loaded(self, event: Loaded) -> None:
-        self._loading = False
-        self.debugger.keys.flash("")
+    @on(Loaded)
+    def _play_loaded_run(self, event: Loaded) -> None:
+        self._is_loading = False
+        self.debugger.message_line.hide()
         if isinstance(event.result, Exception):
             self.debugger.tell(str(event.result), error=True)
             return
@@ -148,87 +117,85 @@ class YkuiApp(App[None]):
         self._switch_to(player)
         self._start(player)
 
-    def action_command(self, key: str) -> None:
-        if key == "space" and self.debugger.frame and self.debugger.frame.status is Status.SEEKING:
-            self.feed.cancel()
-        else:
-            self.feed.send(_COMMANDS[key])
-
-    def _ask(self, title: str, hint: str, accept: Callable[[Player, str], None]) -> None:
+    def _prompt(self, title: str, hint: str, accept: Callable[[Player, str], None]) -> None:
+        """Ask a question that makes sense only for a simulated run."""
         if isinstance(self.feed, Player):
             self.push_screen(Prompt(title, hint, partial(accept, self.feed)))
         else:
-            self.debugger.tell("That needs the simulator. f forks the cluster into it.")
+            self.debugger.tell(commands.NEEDS_SIMULATOR)
 
     def action_go_to(self) -> None:
-        hint = "A time (90s, 14:32.1), a cycle (c120) or a decision (#13)"
-        self._ask("Go to", hint, lambda player, text: player.send(requests.GoTo(parse_place(text))))
+        def go(player: Player, text: str) -> None:
+            player.send(commands.GoTo(parse_place(text)))
+
+        self._prompt("Go to", "A time (90s, 14:32.1), a cycle (c120) or a decision (#13)", go)
 
     def action_breakpoint(self) -> None:
-        def accept(player: Player, text: str) -> None:
-            player.send(requests.ToggleBreakpoint(None if text == "clear" else parse_breakpoint(text)))
+        def toggle(player: Player, text: str) -> None:
+            if text == "clear":
+                player.send(commands.ClearBreakpoints())
+            else:
+                player.send(commands.ToggleBreakpoint(parse_breakpoint(text)))
 
-        hint = "Such as: preempt | pod=etl-* | allocate node=gpu-* queue=root.ml | nodes_tried>1000"
-        if self.debugger.frame and (points := self.debugger.frame.breakpoints):
-            hint += f"\nSet: {' | '.join(points)}. Enter one again to remove it, or 'clear'."
-        self._ask("Break on", hint, accept)
+        hint = "Examples: preempt | pod=etl-* | allocate node=gpu-* queue=root.ml | nodes_tried>1000"
+        if self.debugger.breakpoints.data:
+            hint += f"\nSet now: {' | '.join(self.debugger.breakpoints.data)}"
+            hint += "\nEnter one of them again to remove it, or 'clear' to remove all."
+        self._prompt("Break on", hint, toggle)
 
     def action_open(self) -> None:
-        self.push_screen(Picker(lambda path: self._load(partial(open_programme, path))))
+        self.push_screen(Picker(lambda path: self._load(partial(open_run, path))))
 
     def action_try_config(self) -> None:
-        hint = "The path of a queue config, in any wrapper. The run starts again with it."
-        self._ask(
-            "Try a config",
-            hint,
-            lambda player, text: self._load(partial(with_config, player.programme, typed_path(text))),
-        )
+        def restart(player: Player, text: str) -> None:
+            self._load(partial(with_config, player.setup, typed_path(text)))
+
+        hint = "The path of a queue config, a ConfigMap or Helm values. The run starts again with it."
+        self._prompt("Try a config", hint, restart)
 
     def action_write(self) -> None:
-        self._ask(
-            "Write to", "A new file: NAME.jsonl for the trace or, of a fork, NAME.yaml for its scenario", self._write
-        )
-
-    def _write(self, player: Player, name: str) -> None:
-        path, text = typed_path(name), player.programme.text
-        try:
-            if path.exists():
-                raise ValueError(f"{path} exists; give the name of a new file")
-            if is_trace_name(path):
-                player.send(requests.WriteTrace(path))
-            elif text is None or path.suffix not in (".yaml", ".yml"):
-                raise ValueError("the name must end in .jsonl or .jsonl.gz; for a fork, it may end in .yaml")
-            else:
-                with replacing(path) as stream:
-                    stream.write(text.encode())
-                trying = player.programme.scenario.rollout
-                self.debugger.tell(f"Wrote {path}" + (", with the dump's config and not yours." if trying else "."))
-        except (InputError, OSError) as error:
-            raise ValueError(str(error)) from None
+        hint = "NAME.jsonl gets the trace. For a fork, NAME.yaml gets its scenario."
+        self._prompt("Write to", hint, partial(write_file, self.debugger))
 
     def action_fork(self) -> None:
-        if self._fork is None or self._live is None:
+        if self._fork is None or self._live_feed is None:
             self.debugger.tell("There is no cluster to fork. Start with: ykui attach URL")
-        elif self.feed is self._live:
+        elif self.feed is self._live_feed:
             self._load(self._fork)
         else:
-            self._switch_to(self._live)
+            self._switch_to(self._live_feed)
 
     def action_help(self) -> None:
         self.push_screen(Help())
 
+    def action_copy_or_quit(self) -> None:
+        if self.screen is self.debugger and self.debugger.get_selected_text():
+            self.debugger.action_copy()
+        else:
+            self.exit()
+
+
+def _source_of(feed: Feed) -> Source:
+    if not isinstance(feed, Player):
+        return Source.LIVE
+    if feed.setup.is_fork:
+        return Source.FORK
+    return Source.SCENARIO
+
 
 def run_app(app: YkuiApp) -> int:
+    """Run the app in the terminal until it quits, and return its exit code."""
     sys.setswitchinterval(0.001)  # With the default 5 ms, a busy worker makes each key wait several times as long.
     gc.freeze()
 
-    async def quit_on_signals(_: object) -> None:
-        """So that the terminal is restored, and a recording is saved."""
-        for number in () if sys.platform == "win32" else (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, app.exit)
+    async def quit_on_signals(_pilot: object) -> None:
+        """Quit in the normal way, so that the terminal is restored and a recording is saved."""
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, app.exit)
 
     try:
         app.run(auto_pilot=quit_on_signals)
     finally:
-        app.on_unmount()
+        app.stop_feeds()
     return app.return_code or 0

@@ -3,15 +3,17 @@
 from pathlib import Path
 
 import click
-from attrs import evolve
 
 from yksched.engine.history import Goal
+from yksched.scenario.reader import load_scenario
+from yksched.trace.files import read_trace
 from ykui.console import options
 from ykui.console.output import need_terminal
-from ykui.session.breakpoints import Breakpoint, parse_breakpoint, parse_place
-from ykui.session.simulated.opening import open_programme
-from ykui.session.simulated.pace import DEFAULT_PACE, PACES
-from ykui.session.simulated.player import Player
+from ykui.playback.breakpoints import Breakpoint, parse_breakpoint
+from ykui.playback.pace import DEFAULT_PACE, PACES
+from ykui.playback.places import parse_place
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup, find_golden
 from ykui.shipped import LIVELY, find_scenario
 
 _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
@@ -43,11 +45,15 @@ def command(
       ykui watch who-was-preempted --paused
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
-    programme = open_programme(find_scenario(name), golden, find_golden=config is None and until is None)
-    scenario = options.overridden(programme.scenario, config, until)
+    path = find_scenario(name)
+    scenario = options.overridden(load_scenario(path), config, until)
+    expected = None
+    if golden:
+        expected = read_trace(golden).decisions
+    elif config is None and until is None:  # The golden that has the scenario's name is of the unchanged run.
+        expected = find_golden(path)
+    setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=at, pace=_SPEEDS.index(speed))
     need_terminal("ykui run")
-    from ykui.app.app import YkuiApp, run_app
+    from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.
 
-    pace = _SPEEDS.index(speed)
-    programme = evolve(programme, scenario=scenario, paused=paused, breakpoints=points, start=at, pace=pace)
-    raise click.exceptions.Exit(run_app(YkuiApp(Player(programme))))
+    raise click.exceptions.Exit(run_app(YkuiApp(Player(setup))))

@@ -9,11 +9,12 @@ from yksched.units import SECOND
 from ykui.console import options
 from ykui.console.output import need_terminal, say, say_json, say_table
 from ykui.live.client import Client
+from ykui.live.feed.monitor import Monitor
+from ykui.live.feed.pending import pending_pods
 from ykui.live.polling import Poller, Snapshot
 from ykui.live.recording import Recording
 from ykui.live.wording import snapshot_json
-from ykui.session.attached import records
-from ykui.session.attached.monitor import Monitor
+from ykui.panes.queues.request import queues_of_cluster
 from ykui.text import brief, plural, span
 
 TOKEN = "YKUI_TOKEN"
@@ -63,13 +64,13 @@ def command(url: str, interval: int, once: bool, as_json: bool, record: Path | N
 
 
 def _show(snapshot: Snapshot) -> None:
-    queues, pending = records.queues(snapshot), records.pending(snapshot)
+    queues, pending = queues_of_cluster(snapshot), pending_pods(snapshot)
     rows = (
         (each.path, *map(brief, (each.usage, each.guarantee, each.maximum)), f"{each.apps:,}", f"{each.pending:,}")
         for each in queues
     )
     say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), rows, text_columns=4)
-    pods = [(each.pod, span(each.waited), each.reason, each.logged) for each in pending]
+    pods = [(each.name, span(each.waited), each.reason_text, each.logged) for each in pending]
     if pods:
         say()
         say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), pods, text_columns=4)

@@ -1,1 +1,1 @@
-"""What runs in the worker thread: it owns the state, and hands frozen frames to the screen. No Textual here."""
+"""An old name, kept until tests/simulator/test_time_travel.py has moved to the new one."""

@@ -8,7 +8,7 @@ import psutil
 from yksched.engine.history import END, Goal
 from yksched.scenario.reader import load_scenario
 from ykui.bench.trials.base import Facts, Trial, require
-from ykui.session.simulated.cursor import Cursor
+from ykui.playback.cursor import Cursor
 
 
 class StepBack(Trial):

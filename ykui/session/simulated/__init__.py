@@ -1,1 +1,1 @@
-"""The feed that plays a scenario in the simulator."""
+"""An old name, kept until tests/simulator/test_time_travel.py has moved to the new one."""

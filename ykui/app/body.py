@@ -1,0 +1,75 @@
+"""The middle of the screen: the pane of the active tab, and the side pane."""
+
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from ykui.app.tabs import TABS
+from ykui.panes.base.pane import Pane, ScrollingPane, TabPane, WithScrollbar
+from ykui.panes.side.pane import SidePane
+from ykui.panes.side.request import SideRequest
+from ykui.panes.table.pane import TablePane
+
+WIDE = 112  # From this many columns on, the side pane is always beside the table.
+
+
+class Body(Container):
+    """It arranges its panes by setting the classes that the stylesheet knows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tabs: list[TabPane[Any]] = [pane_class() for pane_class in TABS]
+        self.side = SidePane()
+        self.active = self.tabs[0]
+        self.wants_zoom = False
+        self._tab_boxes = [WithScrollbar(pane) for pane in self.tabs]
+
+    def compose(self) -> ComposeResult:
+        yield from self._tab_boxes
+        yield WithScrollbar(self.side)
+
+    @property
+    def table(self) -> TablePane | None:
+        """The active pane, if it is a table."""
+        if isinstance(self.active, TablePane):
+            return self.active
+        return None
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether an explanation that the user asked for is in view."""
+        return self.side.is_asked and not self.active.TAKES_WHOLE_WIDTH
+
+    @property
+    def is_zoomed(self) -> bool:
+        return self.wants_zoom and self.is_asked
+
+    @property
+    def moved_by_keys(self) -> ScrollingPane[Any]:
+        if self.is_zoomed:
+            return self.side
+        return self.active
+
+    def panes_in_use(self) -> list[Pane[Any]]:
+        """The panes that need data."""
+        if self.active.TAKES_WHOLE_WIDTH:
+            return [self.active]
+        return [self.active, self.side]
+
+    def activate(self, index: int) -> None:
+        if self.tabs[index] is not self.active:
+            self.active.show(None)  # Its data would be out of date when the user comes back to it.
+            self.active = self.tabs[index]
+        self.rearrange()
+
+    def rearrange(self) -> None:
+        has_room = self.app.size.width >= WIDE
+        self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
+        for pane, box in zip(self.tabs, self._tab_boxes, strict=True):
+            is_shown = pane is self.active and not self.is_zoomed
+            if box.display != is_shown:
+                box.display = is_shown
+        self.set_class(self.is_asked, "asked")
+        self.set_class(self.is_zoomed, "zoomed")
+        self.set_class(self.active.TAKES_WHOLE_WIDTH, "no-side")

@@ -1,0 +1,230 @@
+"""The main screen. It tells the feed what the visible panes want, and gives each pane its answer."""
+
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import ActiveBinding
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from yksched.engine.history import END
+from ykui.app import keys
+from ykui.app.body import WIDE, Body
+from ykui.app.dialogs.prompt import Prompt
+from ykui.app.message_line import MessageLine
+from ykui.app.tabs import TABS, TabBar
+from ykui.panes.base.pane import CommandGiven, Pane, RequestChanged
+from ykui.panes.breakpoints.pane import BreakpointsPane
+from ykui.panes.cards.pane import CardsPane
+from ykui.panes.header.pane import HeaderPane
+from ykui.panes.timeline.pane import TimelinePane
+from ykui.playback import commands
+from ykui.playback.cursor import START
+from ykui.playback.feed import Feed, Frame
+from ykui.playback.scene import Status
+from ykui.text import harmless
+
+_MORE_ROWS_THAN_ANY_TABLE = 10**12
+_TOAST_SECONDS = 10
+
+
+class Debugger(Screen[None]):
+    AUTO_FOCUS = ""
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
+    VERTICAL_BREAKPOINTS = [(0, "low"), (32, "tall")]
+    BINDINGS = [*keys.bindings()]
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self.feed = feed
+        self.frame: Frame | None = None
+        self.header = HeaderPane()
+        self.cards = CardsPane()
+        self.tab_bar = TabBar()
+        self.breakpoints = BreakpointsPane()
+        self.body = Body()
+        self.timeline = TimelinePane()
+        self.message_line = MessageLine()
+        self._source = keys.Source.SCENARIO
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.cards
+        yield Horizontal(self.tab_bar, self.breakpoints, id="tab-row")
+        yield self.body
+        yield self.timeline
+        yield Footer()
+        yield self.message_line
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """Textual's footer shows these. It would cut off the last ones, so give it only those that fit."""
+        fitting = keys.footer_bindings(self._source, self.size.width)
+        return {binding.key: ActiveBinding(self, binding, enabled=True) for binding in fitting}
+
+    def switch_feed(self, feed: Feed, source: keys.Source) -> None:
+        self.feed = feed
+        self.frame = feed.take()  # If the feed was on the screen before, its notice is not shown again.
+        self._source = source
+        for pane in (*self._fixed_panes(), *self.body.tabs, self.body.side):
+            pane.reset()
+        self.refresh_bindings()
+        self.body.rearrange()
+        self.ask_feed()
+
+    def show(self, frame: Frame) -> None:
+        earlier, self.frame = self.frame, frame
+        if earlier and frame.moves != earlier.moves:
+            for tab in self.body.tabs:
+                tab.cursor_moved()
+        for pane in self._panes_in_use():
+            if pane.NAME in frame.answers:
+                pane.show(frame.answers[pane.NAME])
+        if frame.status is not Status.SEEKING:
+            self.tab_bar.show_counts(frame.answers)
+        self.body.rearrange()
+        self.ask_feed()
+        is_repeated = earlier is not None and frame.notice is earlier.notice
+        if frame.notice and not is_repeated:
+            self.tell(frame.notice.text, error=frame.notice.error)
+
+    def tell(self, text: str, *, error: bool = False) -> None:
+        """Show a message: on the last line if it fits there, and as a toast otherwise."""
+        text = harmless(text)
+        if error:
+            self.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
+        elif len(text) >= self.size.width - 1:
+            self.notify(text, timeout=_TOAST_SECONDS, markup=False)
+        else:
+            self.message_line.say(text)
+
+    @on(RequestChanged)
+    def ask_feed(self) -> None:
+        requests = self.tab_bar.requests()
+        for pane in self._panes_in_use():
+            requests[pane.NAME] = pane.request()
+        if requests != self.feed.requests:
+            self.feed.ask(requests)
+
+    def _fixed_panes(self) -> list[Pane[Any]]:
+        return [self.header, self.cards, self.breakpoints, self.timeline]
+
+    def _panes_in_use(self) -> list[Pane[Any]]:
+        return self._fixed_panes() + self.body.panes_in_use()
+
+    @property
+    def _is_seeking(self) -> bool:
+        return self.frame is not None and self.frame.status is Status.SEEKING
+
+    def on_resize(self) -> None:
+        self.body.rearrange()
+        self.refresh_bindings()
+
+    @on(CommandGiven)
+    def _pass_command_on(self, event: CommandGiven) -> None:
+        self.feed.send(event.command)
+
+    @on(TabBar.TabActivated)
+    def _show_active_tab(self) -> None:
+        self.body.activate(self.tab_bar.active_index)
+        self.ask_feed()
+
+    def action_toggle_pause(self) -> None:
+        if self._is_seeking:
+            self.feed.cancel()
+        else:
+            self.feed.send(commands.TogglePause())
+
+    def action_change_pace(self, by: int) -> None:
+        self.feed.send(commands.ChangePace(by))
+
+    def action_step(self, decisions: int) -> None:
+        self.feed.send(commands.Step(decisions))
+
+    def action_step_cycles(self, cycles: int) -> None:
+        self.feed.send(commands.StepCycles(cycles))
+
+    def action_go_to_start(self) -> None:
+        self.feed.send(commands.GoTo(START))
+
+    def action_go_to_end(self) -> None:
+        self.feed.send(commands.GoTo(END))
+
+    def action_go_to_divergence(self) -> None:
+        self.feed.send(commands.GoToDivergence())
+
+    def action_go_to_hit(self, forwards: bool) -> None:
+        self.feed.send(commands.GoToHit(forwards))
+
+    def action_tab(self, index: int) -> None:
+        self.tab_bar.activate(index)
+        self._show_active_tab()  # At once, since the next key may be for the new tab.
+
+    def action_next_tab(self, by: int) -> None:
+        self.action_tab((self.tab_bar.active_index + by) % len(TABS))
+
+    def action_move(self, rows: int) -> None:
+        self.body.moved_by_keys.move(rows)
+        self._explain_new_row()
+
+    def action_turn_page(self, pages: int) -> None:
+        self.body.moved_by_keys.move_by_pages(pages)
+        self._explain_new_row()
+
+    def action_move_to_edge(self, direction: int) -> None:
+        self.action_move(direction * _MORE_ROWS_THAN_ANY_TABLE)
+
+    def _explain_new_row(self) -> None:
+        if self.body.is_asked and not self.body.is_zoomed:
+            self.action_explain()
+
+    def action_filter(self) -> None:
+        table = self.body.table
+        if table:
+            hint = "Keep the rows that have all of these words. !word leaves rows out."
+            self.app.push_screen(Prompt("Filter", hint, table.set_filter, value=table.view.filter, as_you_type=True))
+
+    def action_sort(self) -> None:
+        if self.body.table:
+            self.body.table.sort_by_next_column()
+
+    def action_reverse_sort(self) -> None:
+        if self.body.table:
+            self.body.table.reverse_sort()
+
+    def action_explain(self) -> None:
+        table = self.body.table
+        if table and table.subject:
+            self.feed.send(commands.Explain(table.subject))
+
+    def action_scroll_side(self, lines: int) -> None:
+        self.body.side.move(lines)
+
+    def action_zoom(self) -> None:
+        self.body.wants_zoom = not self.body.is_zoomed
+        self.body.rearrange()
+        if not self.body.is_asked:
+            self.action_explain()
+
+    def action_copy(self) -> None:
+        text = self.get_selected_text() or str(self.body.side.explanation or "")
+        if not text:
+            self.tell("There is nothing to copy. Select text with the mouse, or press Enter on a row.")
+            return
+        self.app.copy_to_clipboard(harmless(text))
+        self.clear_selection()
+        self.tell("Copied.")
+
+    def action_back(self) -> None:
+        body = self.body
+        has_filter = body.table is not None and bool(body.table.view.filter)
+        if self._is_seeking:
+            self.feed.cancel()
+        elif body.is_zoomed:
+            self.action_zoom()
+        elif body.table and has_filter and not body.is_asked:
+            body.table.set_filter("")
+        else:
+            self.feed.send(commands.Explain(None))

@@ -1,0 +1,13 @@
+"""The base class of the dialogs."""
+
+from textual.screen import ModalScreen
+
+
+class Dialog(ModalScreen[None]):
+    """Esc closes it."""
+
+    BINDINGS = [("escape", "close", "Close")]
+
+    def action_close(self) -> None:
+        if self.is_active:  # A second key may have been on its way, and a screen can be closed only once.
+            self.dismiss()

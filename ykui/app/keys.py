@@ -1,0 +1,190 @@
+"""Every key, declared once. The bindings, the footer and the help are made from this, and a test checks the manual."""
+
+from collections.abc import Iterator
+from enum import Flag, auto
+
+from attrs import frozen
+from textual.binding import Binding
+
+from ykui.app.tabs import TABS
+
+
+class Source(Flag):
+    """What the debugger shows. The footer differs for each."""
+
+    SCENARIO = auto()
+    FORK = auto()
+    LIVE = auto()
+    SIMULATED = SCENARIO | FORK
+    ANY = SCENARIO | FORK | LIVE
+
+
+@frozen
+class Hint:
+    """A key's place in the footer. The lowest `rank` comes first, and the highest ones go if room is short."""
+
+    text: str
+    rank: int
+    sources: Source = Source.SIMULATED
+
+
+@frozen
+class Key:
+    label: str  # As people know it. A key with no label is left out of the help.
+    names: str  # Textual's name of the key, and of any others that do the same.
+    action: str  # An action of the debugger's screen.
+    hints: tuple[Hint, ...] = ()
+
+
+@frozen
+class Entry:
+    """One row of the help and of the manual."""
+
+    meaning: str
+    keys: tuple[Key, ...]
+
+    @property
+    def labels(self) -> list[str]:
+        return [key.label for key in self.keys if key.label]
+
+
+def _key(label: str, names: str, action: str, *hints: Hint) -> Key:
+    return Key(label, names, action, hints)
+
+
+def _entry(meaning: str, *keys: Key) -> Entry:
+    return Entry(meaning, keys)
+
+
+def _tab_keys() -> list[Key]:
+    keys = [_key(f"1-{len(TABS)}", "1", "tab(0)")]
+    for index in range(1, len(TABS)):
+        keys.append(_key("", str(index + 1), f"tab({index})"))
+    return keys
+
+
+_ALWAYS = 100  # The footer keeps the hints from this rank on, however narrow it is.
+
+_TIME = (
+    _entry(
+        "Pause or play",
+        _key("Space", "space", "toggle_pause", Hint("play/pause", 1), Hint("freeze", 5, Source.LIVE)),
+    ),
+    _entry(
+        "Faster or slower, from 1 decision a second to full speed",
+        _key("+", "plus,equals_sign", "change_pace(1)", Hint("faster", 10, Source.SCENARIO)),
+        _key("-", "minus", "change_pace(-1)"),
+    ),
+    _entry(
+        "One decision forward, or back",
+        _key("n", "n", "step(1)", Hint("step", 2)),
+        _key("p", "p", "step(-1)", Hint("back", 3)),
+    ),
+    _entry(
+        "One cycle forward, or back",
+        _key("c", "c", "step_cycles(1)", Hint("cycle", 15, Source.SCENARIO)),
+        _key("C", "C", "step_cycles(-1)"),
+    ),
+    _entry(
+        "Go to a time (90s), a cycle (c120) or a decision (#13)",
+        _key("g", "g", "app.go_to", Hint("go to", 11)),
+    ),
+    _entry("Go to the start, or to the end", _key("Home", "home", "go_to_start"), _key("End", "end", "go_to_end")),
+    _entry(
+        "Go to the first decision that differs from the golden",
+        _key("d", "d", "go_to_divergence", Hint("divergence", 16, Source.SCENARIO)),
+    ),
+    _entry("Set or remove a breakpoint", _key("b", "b", "app.breakpoint", Hint("break", 12, Source.SCENARIO))),
+    _entry(
+        "Go to the next hit of a breakpoint, or to the previous one",
+        _key("]", "right_square_bracket", "go_to_hit(True)"),
+        _key("[", "left_square_bracket", "go_to_hit(False)"),
+    ),
+)
+_TABLES = (
+    _entry(
+        "Choose a tab",
+        *_tab_keys(),
+        _key("←", "left,shift+tab", "next_tab(-1)"),
+        _key("→", "right,tab", "next_tab(1)"),
+    ),
+    _entry("Move by a row", _key("↑", "up,k", "move(-1)"), _key("↓", "down,j", "move(1)")),
+    _entry("Move by a page", _key("PgUp", "pageup", "turn_page(-1)"), _key("PgDn", "pagedown", "turn_page(1)")),
+    _entry(
+        "Move to the first row, or to the last",
+        _key("<", "less_than_sign,ctrl+home", "move_to_edge(-1)"),
+        _key(">", "greater_than_sign,ctrl+end", "move_to_edge(1)"),
+    ),
+    _entry(
+        "Keep the rows that have all your words. !word leaves rows out",
+        _key("/", "slash", "filter", Hint("filter", 13, Source.ANY)),
+    ),
+    _entry(
+        "Sort by the next column, or reverse the order",
+        _key("s", "s", "sort", Hint("sort", 14, Source.ANY)),
+        _key("S", "S", "reverse_sort"),
+    ),
+)
+_EXPLANATIONS = (
+    _entry(
+        "Pause and explain the row. The answer follows you in time",
+        _key("Enter", "enter", "explain", Hint("why", 4, Source.ANY)),
+    ),
+    _entry(
+        "Scroll the explanation down, or up",
+        _key("J", "J,shift+down", "scroll_side(3)"),
+        _key("K", "K,shift+up", "scroll_side(-3)"),
+    ),
+    _entry("Give the explanation the whole width", _key("z", "z", "zoom")),
+    _entry("Copy the text that you selected, or else the explanation", _key("y", "y", "copy")),
+    _entry("Cancel a seek, close the explanation, or clear the filter", _key("Esc", "escape", "back")),
+)
+_FILES = (
+    _entry("Open another scenario", _key("o", "o", "app.open", Hint("open", 6, Source.SCENARIO))),
+    _entry(
+        "Run the scenario again with another queue config",
+        _key("t", "t", "app.try_config", Hint("try a config", 9, Source.FORK)),
+    ),
+    _entry(
+        "Write the trace of an ended run, or the scenario of a fork",
+        _key("w", "w", "app.write", Hint("save", 8, Source.FORK)),
+    ),
+    _entry(
+        "Fork a live cluster into the simulator, or go back to it",
+        _key("f", "f", "app.fork", Hint("fork", 0, Source.LIVE), Hint("live", 7, Source.FORK)),
+    ),
+    _entry("Show the keys", _key("?", "question_mark", "app.help", Hint("help", _ALWAYS, Source.ANY))),
+    _entry("Quit", _key("q", "q", "app.quit", Hint("quit", _ALWAYS, Source.ANY))),
+)
+TOPICS = {"Time": _TIME, "Tables": _TABLES, "Explanations": _EXPLANATIONS, "Files": _FILES}
+
+
+def _all_keys() -> Iterator[Key]:
+    for entries in TOPICS.values():
+        for entry in entries:
+            yield from entry.keys
+
+
+def bindings() -> list[Binding]:
+    return [Binding(key.names, key.action, show=False) for key in _all_keys()]
+
+
+def footer_bindings(source: Source, width: int) -> list[Binding]:
+    """The keys that the footer shows: as many as fit."""
+    hinted = [(hint, key) for key in _all_keys() for hint in key.hints if source in hint.sources]
+    hinted.sort(key=lambda pair: pair[0].rank)
+    first: list[Binding] = []
+    last: list[Binding] = []
+    for hint, key in hinted:
+        binding = Binding(key.names.split(",")[0], key.action, hint.text, key_display=key.label)
+        if hint.rank >= _ALWAYS:
+            last.append(binding)
+        else:
+            first.append(binding)
+    while first and sum(map(_width_in_footer, first + last)) > width:
+        first.pop()
+    return first + last
+
+
+def _width_in_footer(binding: Binding) -> int:
+    return len(f" {binding.key_display} {binding.description} ")

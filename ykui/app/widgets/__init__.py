@@ -1,1 +1,0 @@
-"""The parts of the main screen. Each draws only its visible lines, and takes users' text as text."""

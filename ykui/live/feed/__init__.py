@@ -1,0 +1,1 @@
+"""The feed that shows a running YuniKorn in the debugger."""

@@ -1,0 +1,161 @@
+"""Polls a running YuniKorn, and shows the last picture that it got."""
+
+from collections import deque
+from threading import Event, Thread
+from time import monotonic
+
+from attrs import evolve
+
+from yksched.decisions import Decision
+from yksched.errors import InputError
+from yksched.units import HOUR
+from ykui.live.events import Gap
+from ykui.live.feed.picture import ClusterScene, Picture, SeenDecision
+from ykui.live.feed.readings import Reading
+from ykui.live.polling import Poller, Snapshot
+from ykui.playback import commands
+from ykui.playback.commands import Command
+from ykui.playback.feed import Feed
+from ykui.playback.scene import Status, Subject
+from ykui.playback.setup import RunSetup
+from ykui.text import Explanation, plural
+
+KEPT_DECISIONS = 100_000
+KEPT_READINGS = 10_000
+_LARGEST_SHARE_FOR_POLLS = 0.25  # Of the time.
+_LONGEST_RETRY = 15.0  # Seconds.
+
+
+def pause_after(interval: float, took: float, failures: int) -> float:
+    """The seconds until the next poll. The pause is longer when replies are slow, and doubles with each failure."""
+    doubled = interval * 2 ** min(failures, 16)
+    retry = min(doubled, max(interval, _LONGEST_RETRY))
+    return max(retry, took / _LARGEST_SHARE_FOR_POLLS - took)
+
+
+class Monitor(Feed):
+    """The feed of a live cluster. It polls in a daemon thread, so that nothing else waits for a slow server."""
+
+    def __init__(self, poller: Poller, interval: float) -> None:
+        super().__init__()
+        self._poller = poller
+        self._interval = interval
+        self._pause = interval
+        self._inbox: deque[Snapshot | Exception] = deque()
+        self._done = Event()
+        self._latest: Picture | None = None
+        self._frozen: Picture | None = None  # What the screen shows while the user has paused it.
+        self._failure: str | None = None
+        self._decision_count = 0
+        self._subject: Subject | None = None
+
+    def fork(self) -> RunSetup:
+        """Copy the cluster into the simulator. This is slow, and raises InputError if it fails."""
+        imported = self._poller.fork()
+        advice = "It is paused at the moment of the state dump. n steps, t tries another config, w saves, f goes back."
+        introduction = Explanation(f"A fork of {self._poller.client.host}", advice, imported.remarks)
+        return RunSetup(imported.scenario, paused=True, fork_text=imported.text, introduction=introduction)
+
+    def stop(self) -> None:
+        self._done.set()
+        super().stop()
+
+    def _begin(self) -> None:
+        Thread(target=self._poll_until_done, daemon=True).start()
+
+    def _poll_until_done(self) -> None:
+        failures = 0
+        while not self._done.is_set():
+            began = monotonic()
+            try:
+                self._inbox.append(self._poller.poll())
+                failures = 0
+            except Exception as error:  # The worker must hear of any failure, or an old picture would look live.
+                self._inbox.append(error)
+                failures += 1
+            self._pause = pause_after(self._interval, monotonic() - began, failures)
+            self._wake.set()
+            self._done.wait(self._pause)
+
+    def _work(self) -> bool:
+        has_news = bool(self._inbox)
+        while self._inbox:
+            news = self._inbox.popleft()
+            if isinstance(news, Snapshot):
+                self._take_in(news)
+            else:
+                self._note_failure(news)
+        return has_news
+
+    def _note_failure(self, error: Exception) -> None:
+        if not isinstance(error, InputError | OSError):
+            raise error
+        if self._failure != str(error):
+            self._failure = str(error)
+            self._tell(self._failure, error=True)
+
+    def _take_in(self, snapshot: Snapshot) -> None:
+        earlier = self._latest
+        for part, trouble in snapshot.troubles.items():
+            if earlier is None or part not in earlier.snapshot.troubles:
+                self._tell(trouble, error=True)
+        decisions = [self._numbered(news) for news in snapshot.news]
+        readings = [Reading(snapshot.state.now, snapshot.counters, snapshot.rates, len(snapshot.pending))]
+        poll_number = 1
+        if earlier:
+            decisions = earlier.decisions + decisions
+            readings = earlier.readings + readings
+            poll_number += earlier.poll_number
+        self._failure = None
+        self._latest = Picture(
+            url=self._poller.client.url,
+            snapshot=snapshot,
+            decisions=decisions[-KEPT_DECISIONS:],
+            readings=readings[-KEPT_READINGS:],
+            poll_number=poll_number,
+        )
+
+    def _numbered(self, news: Decision | Gap) -> SeenDecision:
+        if isinstance(news, Decision):
+            self._decision_count += 1
+            time_of_day = (news.t or 0) % (24 * HOUR)
+            return SeenDecision(self._decision_count, evolve(news, t=time_of_day))
+        if news.lost is None:
+            return SeenDecision(self._decision_count, None, gap="YuniKorn restarted")
+        return SeenDecision(self._decision_count, None, gap=f"{plural(news.lost, 'event')} lost")
+
+    def _idle_seconds(self) -> float | None:
+        return None
+
+    def _obey(self, command: Command) -> None:
+        match command:
+            case commands.TogglePause() if self._frozen:
+                self._frozen = None
+            case commands.TogglePause():
+                self._frozen = self._latest
+            case commands.Explain(subject):
+                self._subject = subject
+            case _:
+                self._tell(commands.NEEDS_SIMULATOR)
+
+    def _scene(self) -> ClusterScene:
+        picture = self._frozen or self._latest
+        return ClusterScene(
+            title=self._poller.client.host,
+            status=self._status(),
+            memory=self._memory,
+            version=picture.poll_number if picture else 0,
+            subject=self._subject,
+            picture=picture,
+            seconds_between_polls=self._pause,
+            is_unreachable=self._failure is not None,
+        )
+
+    def _status(self) -> Status:
+        if self._latest is None:
+            return Status.CONNECTING
+        if self._failure:
+            return Status.STALE
+        if self._frozen:
+            return Status.PAUSED
+        return Status.LIVE

@@ -1,0 +1,85 @@
+"""The figures of each poll. The screen shows them as sparklines, and in place of the table of cycles."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from ykui.live.metrics import Counters, Rates
+from ykui.live.wording import NOT_EXPORTED
+from ykui.text import machine_time, three_digits
+
+
+@frozen
+class Reading:
+    """The metrics of one poll. `now` is on the scheduler's clock."""
+
+    now: int
+    counters: Counters
+    rates: Rates
+    pending: int
+
+
+@frozen
+class Figure:
+    """One number that a reading may hold. It is worked out from a `counter`, which YuniKorn may not export."""
+
+    title: str
+    short_title: str
+    value: Callable[[Reading], float | None]
+    counter: Callable[[Reading], float | None]
+    format: Callable[[float], str] = three_digits
+
+    def is_exported(self, reading: Reading) -> bool:
+        return self.counter(reading) is not None
+
+    def text(self, reading: Reading) -> str:
+        if not self.is_exported(reading):
+            return NOT_EXPORTED
+        value = self.value(reading)
+        if value is None:  # A rate needs two polls.
+            return "-"
+        return self.format(value)
+
+
+USUAL_FIGURES = (
+    Figure(
+        "YuniKorn cycles/s",
+        "cycles/s",
+        value=lambda reading: reading.rates.cycles,
+        counter=lambda reading: reading.counters.cycles,
+    ),
+    Figure(
+        "YuniKorn cycle time",
+        "cycle time",
+        value=lambda reading: reading.rates.cycle_ns,
+        counter=lambda reading: reading.counters.cycles,
+        format=machine_time,
+    ),
+    Figure(
+        "allocations/s",
+        "allocs/s",
+        value=lambda reading: reading.rates.allocations,
+        counter=lambda reading: reading.counters.allocations,
+    ),
+    Figure(
+        "pending pods",
+        "pending",
+        value=lambda reading: reading.pending,
+        counter=lambda reading: reading.pending,
+    ),
+)
+# Not every YuniKorn exports these.
+TRIED_FIGURES = (
+    Figure(
+        "apps tried",
+        "apps",
+        value=lambda reading: reading.counters.apps_tried,
+        counter=lambda reading: reading.counters.apps_tried,
+    ),
+    Figure(
+        "nodes tried",
+        "nodes",
+        value=lambda reading: reading.counters.nodes_tried,
+        counter=lambda reading: reading.counters.nodes_tried,
+    ),
+)

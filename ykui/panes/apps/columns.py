@@ -1,0 +1,55 @@
+"""The rows and columns of the Apps tab."""
+
+from attrs import field, frozen
+
+from yksched.resources import Amounts
+from ykui.panes.base.tones import Tone, Toned
+from ykui.panes.table.columns import amounts_column, count_column, duration_column, name_column, toned_column
+from ykui.panes.table.model import Column, Records, Table
+from ykui.playback.scene import Subject
+
+# By YuniKorn's names for the states of an app.
+_STATE_TONES = {
+    "Running": Tone.GOOD,
+    "Accepted": Tone.INFO,
+    "Resuming": Tone.WARN,
+    "Failing": Tone.BAD,
+    "Failed": Tone.BAD,
+    "Rejected": Tone.BAD,
+}
+
+
+@frozen(kw_only=True)
+class AppRecord:
+    id: str
+    queue: str
+    user: str
+    state: str
+    age: int
+    running: int = 0
+    pending: int = 0
+    placeholders: int = 0  # Those that hold a node.
+    usage: Amounts = field(factory=dict)
+
+
+_COLUMNS: tuple[Column[AppRecord], ...] = (
+    name_column("app", lambda app: app.id),
+    toned_column("state", lambda app: Toned(app.state, _STATE_TONES.get(app.state, Tone.DIM))),
+    name_column("queue", lambda app: app.queue, tone=Tone.DIM),
+    name_column("user", lambda app: app.user, tone=Tone.DIM, drop_rank=3),
+    count_column("run", lambda app: app.running),
+    count_column("wait", lambda app: app.pending),
+    count_column("held", lambda app: app.placeholders, drop_rank=2),
+    amounts_column("usage", lambda app: app.usage, drop_rank=1),
+    duration_column("age", lambda app: app.age, drop_rank=4),
+)
+
+
+def app_table(records: Records[AppRecord]) -> Table[AppRecord]:
+    return Table(
+        records,
+        _COLUMNS,
+        subject=lambda app: Subject("app", app.id),
+        searched_text=lambda app: f"{app.id} {app.state} {app.queue} {app.user}",
+        when_empty="No app has been submitted.",
+    )

@@ -1,0 +1,11 @@
+"""The widget of the Apps tab."""
+
+from ykui.panes.apps.request import AppCount, AppsRequest
+from ykui.panes.table.pane import TablePane
+
+
+class AppsPane(TablePane):
+    NAME = "apps"
+    TITLE = "Apps"
+    REQUEST = AppsRequest
+    COUNT = AppCount()

@@ -1,0 +1,81 @@
+"""The apps of a run or of a cluster."""
+
+from yksched.cluster.jobs import Job
+from yksched.engine.simulation import Simulation
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.apps.columns import AppRecord, app_table
+from ykui.panes.base.request import PaneRequest
+from ykui.panes.table.model import Records, Table
+from ykui.panes.table.request import TableRequest
+from ykui.playback.run_scene import RunScene
+
+
+class AppCount(PaneRequest[int]):
+    """How many apps are in a queue."""
+
+    def from_run(self, scene: RunScene) -> int:
+        return len(scene.simulation.scheduler.apps)
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> int:
+        return len(picture.snapshot.state.apps)
+
+
+class AppsRequest(TableRequest):
+    def table_of_run(self, scene: RunScene) -> Table[AppRecord]:
+        """First the apps that are in a queue, the oldest first. Then those that have left, the latest first."""
+        simulation = scene.simulation
+        jobs = simulation.workload.jobs
+        in_queues = simulation.scheduler.apps
+        gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
+        gone.sort(key=lambda job: -job.submit_at)
+        in_order = [jobs[app_id] for app_id in in_queues] + gone
+        return app_table(Records(len(in_order), lambda index: _record_of_run(simulation, in_order[index])))
+
+    def table_of_cluster(self, picture: Picture) -> Table[AppRecord]:
+        state = picture.snapshot.state
+
+        def record(index: int) -> AppRecord:
+            app = state.apps[index]
+            placeholders = sum(ask.placeholder for ask in app.running)
+            return AppRecord(
+                id=app.id,
+                queue=app.queue,
+                user=app.user,
+                state=app.state,
+                age=state.now - app.submitted,
+                running=len(app.running) - placeholders,
+                pending=len(app.pending),
+                placeholders=placeholders,
+                usage=app.usage,
+            )
+
+        return app_table(Records(len(state.apps), record))
+
+
+def _record_of_run(simulation: Simulation, job: Job) -> AppRecord:
+    age = simulation.now - job.submit_at + job.spec.age
+    app = simulation.scheduler.apps.get(job.id)
+    if app is None:
+        return _record_of_gone_app(job, age)
+    return AppRecord(
+        id=app.id,
+        queue=app.queue.path,
+        user=app.user,
+        state=app.state,
+        age=age,
+        running=app.running,
+        pending=len(app.pending),
+        placeholders=len(app.placeholders),
+        usage=app.usage,
+    )
+
+
+def _record_of_gone_app(job: Job, age: int) -> AppRecord:
+    assert job.admission is not None
+    if job.admission.refusal:
+        state = "Rejected"
+    elif job.failed:
+        state = "Failed"
+    else:
+        state = "Completed"
+    return AppRecord(id=job.id, queue=job.admission.queue, user=job.spec.user, state=state, age=age)

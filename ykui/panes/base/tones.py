@@ -1,0 +1,60 @@
+"""What a piece of data means to the eye. The data chooses a tone, and `colours` gives each tone its colour."""
+
+from enum import Enum, auto
+
+from attrs import frozen
+
+from yksched.decisions import Op
+from yksched.explain.findings import Reason
+
+
+class Tone(Enum):
+    PLAIN = auto()
+    DIM = auto()
+    FAINT = auto()  # Rules and the empty part of a bar.
+    GOOD = auto()
+    WARN = auto()
+    BAD = auto()
+    INFO = auto()
+    COOL = auto()
+    SPECIAL = auto()
+
+
+@frozen
+class Toned:
+    """A text with its tone."""
+
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+_DECISION_TONES: dict[Op | None, Tone] = {
+    Op.ALLOCATE: Tone.GOOD,
+    Op.REPLACE: Tone.COOL,
+    Op.RESERVE: Tone.WARN,
+    Op.PREEMPT: Tone.BAD,
+    Op.REJECT: Tone.BAD,
+    Op.REJECT_CONFIG: Tone.BAD,
+    Op.EXPIRE: Tone.WARN,
+    Op.ACCEPT: Tone.INFO,
+    Op.RECONFIGURE: Tone.SPECIAL,
+    Op.END: Tone.SPECIAL,
+}
+_REASON_TONES: dict[Reason | None, Tone] = {
+    Reason.IN_LINE: Tone.GOOD,
+    Reason.SWAPPING: Tone.COOL,
+    Reason.GANG_WAITING: Tone.COOL,
+    Reason.NO_NODE: Tone.BAD,
+    Reason.CLUSTER_FULL: Tone.BAD,
+    Reason.MAX_APPLICATIONS: Tone.SPECIAL,
+    Reason.BACKOFF: Tone.SPECIAL,
+}
+
+
+def decision_tone(kind: Op | None) -> Tone:
+    return _DECISION_TONES.get(kind, Tone.DIM)
+
+
+def reason_tone(reason: Reason | None) -> Tone:
+    """The tone of the reason why a pod waits."""
+    return _REASON_TONES.get(reason, Tone.WARN)

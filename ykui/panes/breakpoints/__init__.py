@@ -1,0 +1,1 @@
+"""The breakpoints that are set."""

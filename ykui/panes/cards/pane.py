@@ -1,0 +1,78 @@
+"""The widgets of the sparklines."""
+
+from itertools import zip_longest
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from ykui.panes.base.canvas import Canvas
+from ykui.panes.base.charts import sparkline
+from ykui.panes.base.lines import Line, cut, ink, spread
+from ykui.panes.base.pane import Pane
+from ykui.panes.base.tones import Tone
+from ykui.panes.cards.request import Card, CardsRequest
+
+_TONES = (Tone.INFO, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.GOOD, Tone.BAD)  # One for each card that there can be.
+_USUAL_COUNT = 5
+_AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
+
+
+class CardBox(Canvas):
+    """One sparkline with its figures. The stylesheet gives it a border."""
+
+    def __init__(self, tone: Tone) -> None:
+        super().__init__()
+        self._tone = tone
+        self._card: Card | None = None
+
+    def show(self, card: Card | None) -> None:
+        if card != self._card:
+            self._card = card
+            self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        card = self._card
+        if card is None:
+            return []
+        value = ink(cut(card.value, width), Tone.DIM)
+        if card.series:
+            value = ink(cut(card.value, width), self._tone, bold=True)
+        aside_fits = len(card.value) + len(card.aside) < width
+        self._label_border(card, subtitle="" if aside_fits else card.aside)
+        lines = [spread([value], [ink(card.aside, Tone.DIM)], width)]
+        lines += [[ink(row, self._tone)] for row in sparkline(card.series, width, height - 1)]
+        return lines
+
+    def _label_border(self, card: Card, subtitle: str) -> None:
+        """Set only what has changed, since each change paints the whole card again."""
+        title = card.title
+        if card.short_title and len(title) + _AROUND_BORDER_TITLE > self.outer_size.width:
+            title = card.short_title
+        if title != self.border_title:
+            self.border_title = Content(title)
+        if subtitle != (self.border_subtitle or ""):
+            self.border_subtitle = Content(subtitle)
+
+
+class CardsPane(Pane[tuple[Card, ...]]):
+    """A row of boxes. It draws nothing itself."""
+
+    NAME = "cards"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._boxes = [CardBox(tone) for tone in _TONES]
+        for box in self._boxes[_USUAL_COUNT:]:
+            box.display = False
+
+    def compose(self) -> ComposeResult:
+        yield from self._boxes
+
+    def request(self) -> CardsRequest:
+        return CardsRequest(bars=max(1, self.size.width // _USUAL_COUNT - 2))
+
+    def show(self, data: tuple[Card, ...] | None) -> None:
+        for box, card in zip_longest(self._boxes, data or ()):
+            if data and box.display != (card is not None):
+                box.display = card is not None
+            box.show(card)

@@ -1,0 +1,122 @@
+"""The figures of the sparklines: from the cycle log of a run, or from the polls of a cluster."""
+
+import math
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from yksched.decisions import Op
+from yksched.engine.cycle_log import OUTCOME_INDEX
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.live.feed.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
+from ykui.live.wording import NOT_EXPORTED
+from ykui.panes.base.request import PaneRequest
+from ykui.playback.run_scene import RunScene
+from ykui.text import compact, machine_time
+
+_NO_VALUE = "-"
+_NS_PER_SECOND = 1e9
+
+
+@frozen
+class Card:
+    """A sparkline with its figures. `value` is the latest one, and `aside` is a second, smaller one."""
+
+    title: str
+    value: str
+    aside: str = ""
+    series: tuple[float, ...] = ()
+    short_title: str = ""
+
+
+@frozen
+class CardsRequest(PaneRequest[tuple[Card, ...]]):
+    bars: int  # How many fit in one sparkline.
+
+    def from_run(self, scene: RunScene) -> tuple[Card, ...]:
+        cycles = _RecentCycles(scene, self.bars)
+        simulation = scene.simulation
+        pods = Card(
+            "allocations",
+            value=f"{compact(simulation.workload.running)} run",
+            aside=f"{compact(simulation.pending)} wait",
+            series=cycles.means(cycles.column("running")),
+        )
+        return (
+            _tried_card("apps tried", cycles, "apps_tried"),
+            _tried_card("nodes tried", cycles, "nodes_tried"),
+            _cycle_time_card(cycles),
+            _throughput_card(cycles),
+            pods,
+        )
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> tuple[Card, ...]:
+        return cards_of_readings(picture.readings[-self.bars :])
+
+
+class _RecentCycles:
+    """The latest rows of the cycle log, grouped into the bars of a sparkline."""
+
+    def __init__(self, scene: RunScene, bar_count: int) -> None:
+        self._log = scene.history.log
+        self._stop = self._log.rows_until(scene.simulation.cycle)
+        rows_per_bar = max(1, min(scene.pace.rows_per_bar, self._stop // bar_count))
+        # Bars are counted from the start of the run, so that each keeps its rows as the sparkline moves on.
+        first_bar = max(0, math.ceil(self._stop / rows_per_bar) - bar_count)
+        self._start = first_bar * rows_per_bar
+        firsts = range(0, self._stop - self._start, rows_per_bar)
+        self.bars = [slice(first, first + rows_per_bar) for first in firsts]
+
+    def column(self, name: str) -> Sequence[int]:
+        return self._log.column(name, self._start, self._stop)
+
+    def means(self, values: Sequence[int]) -> tuple[float, ...]:
+        """The mean of each bar."""
+        return tuple(sum(values[bar]) / len(values[bar]) for bar in self.bars)
+
+
+def _tried_card(title: str, cycles: _RecentCycles, column: str) -> Card:
+    counts = cycles.column(column)
+    if not counts:
+        return Card(title, _NO_VALUE)
+    return Card(title, f"{counts[-1]:,}", f"max {compact(max(counts))}", cycles.means(counts))
+
+
+def _cycle_time_card(cycles: _RecentCycles) -> Card:
+    times = [ns // runs for ns, runs in zip(cycles.column("total_ns"), cycles.column("runs"), strict=True)]
+    value, aside = _NO_VALUE, ""
+    if times:
+        value = machine_time(times[-1])
+        aside = f"p99 {machine_time(sorted(times)[len(times) * 99 // 100])}"
+    return Card("ykui cycle time", value, aside, cycles.means(times), short_title="ykui cycle")
+
+
+def _throughput_card(cycles: _RecentCycles) -> Card:
+    outcomes = cycles.column("outcome_index")
+    spent_ns = cycles.column("total_ns")
+
+    def pods_per_second(rows: slice) -> float:
+        allocations = outcomes[rows].count(OUTCOME_INDEX[Op.ALLOCATE])
+        return allocations * _NS_PER_SECOND / max(1, sum(spent_ns[rows]))
+
+    value = _NO_VALUE
+    if outcomes:
+        value = f"{compact(pods_per_second(slice(None)))} pods/s"
+    series = tuple(pods_per_second(bar) for bar in cycles.bars)
+    return Card("ykui throughput", value, series=series, short_title="ykui speed")
+
+
+def cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
+    """The cards of a real cluster, with one bar for each poll."""
+    cards = [_figure_card(figure, readings) for figure in USUAL_FIGURES]
+    if any(figure.is_exported(readings[-1]) for figure in TRIED_FIGURES):
+        cards += [_figure_card(figure, readings) for figure in TRIED_FIGURES]
+    else:
+        cards.append(Card("apps, nodes tried", NOT_EXPORTED, short_title="tried"))
+    return tuple(cards)
+
+
+def _figure_card(figure: Figure, readings: Sequence[Reading]) -> Card:
+    values = [figure.value(reading) for reading in readings]
+    series = tuple(value for value in values if value is not None)
+    return Card(figure.title, figure.text(readings[-1]), series=series, short_title=figure.short_title)

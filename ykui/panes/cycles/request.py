@@ -1,0 +1,25 @@
+"""The cycles of a run so far, or the polls of a cluster."""
+
+from yksched.engine.cycle_log import CycleRow
+from ykui.live.feed.picture import Picture
+from ykui.live.feed.readings import Reading
+from ykui.panes.cycles.columns import cycle_table, poll_table
+from ykui.panes.table.model import Records, Table
+from ykui.panes.table.request import TableRequest
+from ykui.playback.run_scene import RunScene
+
+
+class CyclesRequest(TableRequest):
+    def table_of_run(self, scene: RunScene) -> Table[CycleRow]:
+        log = scene.history.log
+        latest = scene.simulation.cycle
+
+        def row_at(index: int) -> CycleRow:
+            """After going back, the last row may also count cycles that lie in the future. Leave those out."""
+            row = log[index]
+            return row._replace(cycles=min(row.cycles, latest + 1 - row.first))
+
+        return cycle_table(Records(log.rows_until(latest), row_at))
+
+    def table_of_cluster(self, picture: Picture) -> Table[Reading]:
+        return poll_table(Records.of(picture.readings))

@@ -1,0 +1,1 @@
+"""The top line: what is open, where it stands, and whether it matches its golden."""

@@ -1,0 +1,59 @@
+"""The widget of the header."""
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ykui.panes.base.colours import BACKGROUND, COLOURS, PANEL
+from ykui.panes.base.lines import Line, blank, cut, ink, spread, width_of
+from ykui.panes.base.pane import Pane
+from ykui.panes.base.tones import Tone, Toned
+from ykui.panes.header.request import Header, HeaderRequest
+from ykui.playback.scene import Status
+
+_STATUS_MARKS = {
+    Status.PLAYING: Toned("▶", Tone.GOOD),
+    Status.PAUSED: Toned("‖", Tone.WARN),
+    Status.SEEKING: Toned("»", Tone.WARN),
+    Status.ENDED: Toned("■", Tone.SPECIAL),
+    Status.CONNECTING: Toned("○", Tone.WARN),
+    Status.LIVE: Toned("●", Tone.GOOD),
+    Status.STALE: Toned("○", Tone.BAD),
+}
+_BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
+_WIDE = 110  # From this width on, there is room for the badge and for wide gaps.
+_SHORTEST_TITLE = 8
+
+
+class HeaderPane(Pane[Header]):
+    NAME = "header"
+
+    def request(self) -> HeaderRequest:
+        return HeaderRequest()
+
+    def draw_data(self, data: Header, width: int, height: int) -> list[Line]:
+        badge, gap = [], "  "
+        if width >= _WIDE:
+            badge, gap = [_BADGE], "   "
+        verdict = []
+        if data.verdict:
+            verdict = [ink(f"{data.verdict.text} ", data.verdict.tone, PANEL)]
+        facts = _facts(data, gap)
+        room = width - width_of(badge + facts + verdict) - 2
+        cycle = ink(f"{gap}{data.cycle}", Tone.DIM, PANEL)
+        if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
+            facts.append(cycle)
+            room -= cycle.cell_length
+        title = ink(f" {cut(data.title, room)}", Tone.PLAIN, PANEL, bold=True)
+        line = spread([*badge, title, *facts], verdict, width, PANEL)
+        return [[*line, blank(width, PANEL)]]
+
+
+def _facts(header: Header, gap: str) -> Line:
+    mark = _STATUS_MARKS[header.status]
+    line = []
+    if header.release:
+        line.append(ink(f" on {header.release}", Tone.DIM, PANEL))
+    line.append(ink(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True))
+    line.append(ink(f" {header.pace}", mark.tone, PANEL))
+    line.append(ink(f"{gap}{header.clock}", Tone.PLAIN, PANEL, bold=True))
+    return line

@@ -1,0 +1,68 @@
+"""What the header says."""
+
+from attrs import frozen
+
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.live.wording import wall_clock
+from ykui.panes.base.request import PaneRequest
+from ykui.panes.base.tones import Tone, Toned
+from ykui.playback.cursor import Cursor
+from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import Status
+from ykui.text import clock
+
+
+@frozen
+class Header:
+    title: str
+    status: Status
+    release: str = ""
+    pace: str = ""
+    clock: str = ""
+    cycle: str = ""
+    verdict: Toned | None = None  # On the right: the comparison with the golden, or some trouble.
+
+
+class HeaderRequest(PaneRequest[Header]):
+    def answers_while_seeking(self) -> bool:
+        return True
+
+    def from_run(self, scene: RunScene) -> Header:
+        simulation = scene.simulation
+        if scene.status is Status.SEEKING:
+            progress = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
+            return Header(scene.title, scene.status, verdict=Toned(progress, Tone.WARN))
+        return Header(
+            scene.title,
+            scene.status,
+            pace=scene.pace.label,
+            clock=clock(simulation.now),
+            cycle=f"cycle {simulation.cycle:,}",
+            verdict=_golden_verdict(scene.cursor),
+        )
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> Header:
+        return Header(
+            scene.title,
+            scene.status,
+            pace=f"every {scene.seconds_between_polls:.2g}s",
+            clock=wall_clock(picture.snapshot.state.now),
+            verdict=_connection_verdict(scene),
+        )
+
+    def before_first_poll(self, scene: ClusterScene) -> Header:
+        return Header(scene.title, scene.status, verdict=_connection_verdict(scene))
+
+
+def _golden_verdict(cursor: Cursor) -> Toned:
+    if cursor.golden is None:
+        return Toned(f"decision {cursor.shown:,}", Tone.DIM)
+    if cursor.divergence is not None:
+        return Toned(f"golden ✗ differs at {cursor.divergence:,}", Tone.BAD)
+    return Toned(f"golden ✓ {cursor.shown:,} of {len(cursor.golden):,}", Tone.GOOD)
+
+
+def _connection_verdict(scene: ClusterScene) -> Toned | None:
+    if scene.is_unreachable:
+        return Toned("no connection, retrying", Tone.BAD)
+    return None

@@ -1,0 +1,100 @@
+"""The rows and columns of the Nodes tab."""
+
+from attrs import frozen
+
+from yksched.resources import Amounts
+from ykui.panes.base.tones import Tone, Toned
+from ykui.panes.base.usage import Usage, gpus_among, others_among, resource_label, share_of
+from ykui.panes.table.columns import bar_column, count_column, name_column, prose_column, toned_column
+from ykui.panes.table.model import Column, Heading, Holds, Records, Table
+from ykui.playback.scene import Subject
+from ykui.text import rounded
+
+
+@frozen(kw_only=True)
+class NodeRecord:
+    name: str
+    capacity: Amounts
+    used: Amounts  # The pods of other schedulers count too.
+    pods: int
+    reserved_for: tuple[str, ...]
+    cordoned: bool
+    taints: tuple[str, ...] = ()
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it takes no ordinary pod now."""
+        return self.cordoned or bool(self.reserved_for)
+
+    def share_used(self, resource: str) -> float:
+        return share_of(self.used, self.capacity, resource)
+
+
+def _used_of_capacity(node: NodeRecord, resource: str) -> str:
+    used = rounded(resource, node.used.get(resource, 0))
+    capacity = rounded(resource, node.capacity.get(resource, 0))
+    return f"{used}/{capacity}"
+
+
+def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[NodeRecord], ...]:
+    return (
+        bar_column(resource_label(resource), lambda node: Usage(node.share_used(resource))),
+        Column(
+            Heading("used", Holds.NUMBER, drop_rank),
+            cell=lambda node: Toned(_used_of_capacity(node, resource)),
+            sort_key=lambda node: node.used.get(resource, 0),
+        ),
+    )
+
+
+def _named_amounts(node: NodeRecord, resources: list[str]) -> str:
+    return " ".join(f"{_used_of_capacity(node, resource)} {resource_label(resource)}" for resource in resources)
+
+
+def _gpus(node: NodeRecord) -> Toned:
+    kinds = gpus_among(node.capacity)
+    if len(kinds) == 1:
+        return Toned(_used_of_capacity(node, kinds[0]))
+    return Toned(_named_amounts(node, kinds))
+
+
+def _gpus_used(node: NodeRecord) -> int:
+    """A node with no GPU sorts below one whose GPUs are all free."""
+    kinds = gpus_among(node.capacity)
+    if not kinds:
+        return -1
+    return sum(node.used.get(kind, 0) for kind in kinds)
+
+
+def _notes(node: NodeRecord) -> Toned:
+    notes = [f"reserved: {pod}" for pod in node.reserved_for]
+    if node.cordoned:
+        notes.insert(0, "cordoned")
+    notes.extend(node.taints)
+    return Toned(", ".join(notes), Tone.WARN if node.is_closed else Tone.DIM)
+
+
+def _searched_text(node: NodeRecord) -> str:
+    resources = gpus_among(node.capacity) + others_among(node.capacity)
+    return f"{node.name} {_notes(node).text} {_named_amounts(node, resources)}"
+
+
+_COLUMNS: tuple[Column[NodeRecord], ...] = (
+    name_column("node", lambda node: node.name),
+    *_resource_columns("vcore", drop_rank=1),
+    *_resource_columns("memory", drop_rank=3),
+    Column(Heading("gpu", Holds.NUMBER), _gpus, sort_key=_gpus_used),
+    prose_column("other", lambda node: _named_amounts(node, others_among(node.capacity)), drop_rank=4),
+    count_column("pods", lambda node: node.pods, drop_rank=2),
+    toned_column("notes", _notes, Holds.PROSE),
+)
+
+
+def node_table(records: Records[NodeRecord]) -> Table[NodeRecord]:
+    return Table(
+        records,
+        _COLUMNS,
+        subject=lambda node: Subject("node", node.name),
+        searched_text=_searched_text,
+        when_empty="There are no nodes.",
+    )

@@ -1,0 +1,82 @@
+"""The pending pods of a run or of a cluster, each with the reason why it waits."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+from yksched.engine.simulation import Simulation
+from yksched.explain.blockers import Blockers
+from yksched.scheduler.state.asks import Ask
+from ykui.live.feed.pending import pending_pod
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.request import PaneRequest
+from ykui.panes.base.tones import Toned, reason_tone
+from ykui.panes.pending.columns import CLUSTER_COLUMNS, RUN_COLUMNS, PendingRecord, pending_table
+from ykui.panes.table.model import Records, Table
+from ykui.panes.table.request import TableRequest
+from ykui.playback.run_scene import RunScene
+from ykui.why.wording.blockers import in_short
+
+
+class PendingCount(PaneRequest[int]):
+    """How many pods are pending."""
+
+    def from_run(self, scene: RunScene) -> int:
+        return sum(len(app.pending) for app in scene.simulation.scheduler.apps.values())
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> int:
+        return len(picture.snapshot.pending)
+
+
+class PendingRequest(TableRequest):
+    def table_of_run(self, scene: RunScene) -> Table[PendingRecord]:
+        asks = _PendingAsks(scene.simulation)
+        return pending_table(Records(asks.count, asks.record), RUN_COLUMNS)
+
+    def table_of_cluster(self, picture: Picture) -> Table[PendingRecord]:
+        def record(index: int) -> PendingRecord:
+            pod = pending_pod(picture.snapshot, index)
+            return PendingRecord(
+                pod=pod.name,
+                key=pod.key,
+                queue=pod.queue,
+                waited=pod.waited,
+                priority=pod.priority,
+                request=pod.request,
+                reason=Toned(pod.reason_text, reason_tone(pod.reason)),
+                detail=pod.detail,
+                logged=pod.logged,
+            )
+
+        return pending_table(Records(len(picture.snapshot.pending), record), CLUSTER_COLUMNS)
+
+
+class _PendingAsks:
+    """The pending asks of all apps, numbered in one row. It lists an app's asks only when one of them is needed."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._now = simulation.now
+        self._blockers = Blockers(simulation.scheduler)
+        self._apps = [app for app in simulation.scheduler.apps.values() if app.pending]
+        self._first_indexes = [0, *accumulate(len(app.pending) for app in self._apps)]
+        self._asks_by_app: dict[int, list[Ask]] = {}
+        self.count = self._first_indexes[-1]
+
+    def record(self, index: int) -> PendingRecord:
+        ask = self._ask(index)
+        finding = self._blockers.of(ask)
+        return PendingRecord(
+            pod=ask.name,
+            key=ask.name,
+            queue=ask.app.queue.path,
+            waited=self._now - ask.arrived,
+            priority=ask.template.priority,
+            request=ask.request,
+            reason=Toned(finding.reason, reason_tone(finding.reason)),
+            detail=in_short(finding),
+        )
+
+    def _ask(self, index: int) -> Ask:
+        app_index = bisect_right(self._first_indexes, index) - 1
+        if app_index not in self._asks_by_app:
+            self._asks_by_app[app_index] = list(self._apps[app_index].pending)
+        return self._asks_by_app[app_index][index - self._first_indexes[app_index]]

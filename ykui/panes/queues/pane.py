@@ -1,0 +1,10 @@
+"""The widget of the Queues tab."""
+
+from ykui.panes.queues.request import QueuesRequest
+from ykui.panes.table.pane import TablePane
+
+
+class QueuesPane(TablePane):
+    NAME = "queues"
+    TITLE = "Queues"
+    REQUEST = QueuesRequest

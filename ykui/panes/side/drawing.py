@@ -1,0 +1,96 @@
+"""The lines of the side pane."""
+
+from ykui.panes.base.charts import count_bar, level, usage_bar
+from ykui.panes.base.lines import Line, fit, heading, ink, paragraph, spread
+from ykui.panes.base.tones import Tone
+from ykui.panes.side.overview import NodeGlance, Overview
+from ykui.text import Explanation
+
+_ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
+_TREE_BRANCH = "│"
+_CHOSEN_ROW = "▸"
+_LONGEST_RESOURCE = 6
+
+
+def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
+    lines = paragraph(explanation.title, width, Tone.INFO, bold=True)
+    lines += paragraph(explanation.headline, width, bold=True)
+    for section in explanation.sections:
+        lines.append([])
+        lines += paragraph(section.heading, width, Tone.COOL, bold=True)
+        for text in section.lines:
+            lines += _section_lines(text, width)
+    return lines
+
+
+def _section_lines(text: str, width: int) -> list[Line]:
+    """A row of a list or of a tree keeps its indent when it wraps."""
+    if not text.startswith(_ROW_PREFIX):
+        return paragraph(text, width)
+    row = text.removeprefix(_ROW_PREFIX)
+    if row.startswith(_TREE_BRANCH):
+        return paragraph(row, width, indent=f"{_TREE_BRANCH}     ")
+    if row.startswith(_CHOSEN_ROW):
+        return paragraph(row, width, Tone.GOOD, indent="    ")
+    return paragraph(row, width, indent="    ")
+
+
+def overview_lines(overview: Overview, width: int) -> list[Line]:
+    """What changes as the run plays comes first, so that a long description does not push it out of view."""
+    lines = [*_queue_lines(overview, width), [], *_node_lines(overview, width), [], *_waiting_lines(overview, width)]
+    for note in (overview.description, *overview.notes):
+        if note:
+            lines += [[], *paragraph(note, width, Tone.DIM)]
+    return lines
+
+
+def _titled(title: str, legend: str, width: int) -> Line:
+    return spread([heading(title)], [ink(legend, Tone.DIM)], width)
+
+
+def _queue_lines(overview: Overview, width: int) -> list[Line]:
+    names = ["  " * queue.depth + queue.name for queue in overview.queues]
+    name_width = min(width // 2, max(map(len, names), default=0) + 1)
+    longest_resource = max((len(queue.resource) for queue in overview.queues), default=0)
+    resource_width = min(_LONGEST_RESOURCE, longest_resource)
+    lines = [_titled("Queues", "% of max, ┼ guarantee", width)]
+    for name, queue in zip(names, overview.queues, strict=True):
+        figure = f" {queue.usage.used:>4.0%} {fit(queue.resource, resource_width)}"
+        bar = usage_bar(queue.usage, max(1, width - name_width - len(figure)))
+        lines.append([ink(fit(name, name_width)), *bar, ink(figure, Tone.DIM)])
+    left_out = overview.queue_count - len(overview.queues)
+    if left_out:
+        lines.append([ink(f"and {left_out:,} more in the Queues tab", Tone.DIM)])
+    return lines
+
+
+def _node_lines(overview: Overview, width: int) -> list[Line]:
+    """A column for each node, as high as its fullest resource."""
+    nodes = overview.nodes
+    cell_width = 2 if len(nodes) <= width else 1
+    cells = [_node_cell(node, cell_width) for node in nodes]
+    per_line = max(1, width // cell_width)
+    lines = [_titled("Nodes", "! reserved or cordoned", width)]
+    for first in range(0, len(cells), per_line):
+        lines.append([segment for cell in cells[first : first + per_line] for segment in cell])
+    if len(nodes) < overview.node_count:
+        lines.append([ink(f"a sample of the {overview.node_count:,} nodes", Tone.DIM)])
+    return lines
+
+
+def _node_cell(node: NodeGlance, width: int) -> Line:
+    if not node.is_closed:
+        return [ink(level(node.fullest).ljust(width), Tone.INFO)]
+    if width == 1:
+        return [ink("!", Tone.WARN)]
+    return [ink(f"{level(node.fullest)}!", Tone.WARN)]
+
+
+def _waiting_lines(overview: Overview, width: int) -> list[Line]:
+    lines = [[heading("Why pods wait")]]
+    if not overview.waiting:
+        return [*lines, [ink("Nothing is pending.", Tone.DIM)]]
+    largest = max(overview.waiting.values())
+    for reason, count in overview.waiting.items():
+        lines.append(count_bar(reason.text, count, largest, width, reason.tone))
+    return lines

@@ -1,0 +1,77 @@
+"""Asks the simulator to explain a subject, and keeps the answer from frame to frame."""
+
+from collections.abc import Hashable
+from time import perf_counter
+
+from yksched.explain.decisions import explain_decision, explain_divergence
+from yksched.explain.past import explain_cycle
+from yksched.explain.pods import explain_pod
+from ykui.playback.cursor import Cursor
+from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import Subject
+from ykui.text import Explanation
+from ykui.why.wording import overviews
+from ykui.why.wording.cycles import cycle_explanation
+from ykui.why.wording.decisions import decision_explanation, divergence_explanation
+from ykui.why.wording.pods import pod_explanation
+
+_QUICK = 0.12  # Seconds.
+_MOST_SLOW_OFFERS = 2  # In a row. After that, decisions are explained only when the user asks.
+
+
+def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
+    version = scene.version
+    if subject.kind in ("decision", "cycle"):  # These are in the past, so their explanation never changes.
+        version = None
+    return scene.memory.get("explanation", lambda: _explain(scene.cursor, subject), (subject, version))
+
+
+def _explain(cursor: Cursor, subject: Subject) -> Explanation:
+    history = cursor.history
+    match subject.kind:
+        case "decision":
+            return _explain_decision(cursor, int(subject.name))
+        case "cycle":
+            return cycle_explanation(explain_cycle(history, int(subject.name)))
+        case "pod":
+            return pod_explanation(explain_pod(history, subject.name))
+        case "queue":
+            return overviews.queue_explanation(history.simulation, subject.name)
+        case "app":
+            return overviews.app_explanation(history.simulation, subject.name)
+        case "node":
+            return overviews.node_explanation(history.simulation, subject.name)
+
+
+def _explain_decision(cursor: Cursor, number: int) -> Explanation:
+    index = number - 1
+    if cursor.golden and number == cursor.index.divergence:
+        return divergence_explanation(explain_divergence(cursor.history, index, cursor.golden[index]), number)
+    return decision_explanation(explain_decision(cursor.history, index), number)
+
+
+class Offer:
+    """The explanation of the latest decision, which is shown after a move although the user has not asked for it."""
+
+    def __init__(self) -> None:
+        self._explanation: Explanation | None = None
+        self._version: Hashable = None
+        self._slow_in_a_row = 0
+
+    def ready_for(self, scene: RunScene) -> Explanation | None:
+        if self._version != scene.version:
+            return None
+        return self._explanation
+
+    def prepare(self, scene: RunScene) -> bool:
+        """Work the explanation out, unless that has been too slow. Return whether there is a new one."""
+        if self.ready_for(scene) or not scene.cursor.shown or self._slow_in_a_row >= _MOST_SLOW_OFFERS:
+            return False
+        began = perf_counter()
+        self._explanation = explanation_of(scene, Subject("decision", str(scene.cursor.shown)))
+        self._version = scene.version
+        if perf_counter() - began > _QUICK:
+            self._slow_in_a_row += 1
+        else:
+            self._slow_in_a_row = 0
+        return True

@@ -1,0 +1,105 @@
+"""The cluster at a glance, from the same records that fill the tables."""
+
+from collections import Counter
+
+from attrs import frozen
+
+from yksched.engine.simulation import Simulation
+from yksched.explain.overviews import backlog_of
+from ykui.live.feed.pending import notes_on, pending_pods
+from ykui.live.feed.picture import Picture
+from ykui.panes.base.tones import Toned, reason_tone
+from ykui.panes.base.usage import Usage, resource_label
+from ykui.panes.nodes.columns import NodeRecord
+from ykui.panes.nodes.request import nodes_of_cluster, nodes_of_run
+from ykui.panes.queues.columns import QueueRecord
+from ykui.panes.queues.request import queues_of_cluster, queues_of_run
+from ykui.panes.table.model import Records
+from ykui.text import ordered
+
+_MOST_QUEUES = 10
+_MOST_NODES = 105
+
+
+@frozen
+class QueueGlance:
+    """A queue, with its usage of one resource."""
+
+    name: str
+    depth: int
+    resource: str
+    usage: Usage
+
+
+@frozen
+class NodeGlance:
+    fullest: float  # The share of the resource that it has least left of.
+    is_closed: bool
+
+
+@frozen(kw_only=True)
+class Overview:
+    description: str
+    queues: list[QueueGlance]
+    queue_count: int
+    nodes: list[NodeGlance]
+    node_count: int
+    waiting: dict[Toned, int]  # How many pods wait for each reason. The commonest comes first.
+    notes: tuple[str, ...] = ()
+
+
+def overview_of_run(simulation: Simulation) -> Overview:
+    queues = queues_of_run(simulation)
+    nodes = nodes_of_run(simulation)
+    backlog = backlog_of(simulation, simulation.scheduler.apps.values())
+    return Overview(
+        description=simulation.scenario.description,
+        queues=_first_queues(queues),
+        queue_count=queues.count,
+        nodes=_sample_of_nodes(nodes),
+        node_count=nodes.count,
+        waiting={Toned(reason, reason_tone(reason)): pods.count for reason, pods in backlog.items()},
+    )
+
+
+def overview_of_cluster(picture: Picture) -> Overview:
+    queues = queues_of_cluster(picture.snapshot)
+    nodes = nodes_of_cluster(picture.snapshot)
+    pods = pending_pods(picture.snapshot)
+    waiting = Counter(Toned(pod.reason_text, reason_tone(pod.reason)) for pod in pods)
+    return Overview(
+        description=f"YuniKorn at {picture.url}. The reasons come from ykui's simulation of it.",
+        queues=_first_queues(queues),
+        queue_count=queues.count,
+        nodes=_sample_of_nodes(nodes),
+        node_count=nodes.count,
+        waiting=dict(waiting.most_common()),
+        notes=tuple(notes_on(picture.snapshot, pods)),
+    )
+
+
+def _first_queues(queues: Records[QueueRecord]) -> list[QueueGlance]:
+    return [_queue_glance(queues.at(index)) for index in range(min(queues.count, _MOST_QUEUES))]
+
+
+def _queue_glance(queue: QueueRecord) -> QueueGlance:
+    """Choose the resource of which the queue uses the largest share, since that one runs out first."""
+    candidates = ordered({"vcore", *queue.usage})
+    resource = max(candidates, key=lambda resource: queue.usage_of(resource).used)
+    return QueueGlance(
+        name=queue.path.rpartition(".")[2],
+        depth=queue.path.count("."),
+        resource=resource_label(resource),
+        usage=queue.usage_of(resource),
+    )
+
+
+def _sample_of_nodes(nodes: Records[NodeRecord]) -> list[NodeGlance]:
+    """All nodes or, of a large cluster, some from each part of the list."""
+    count = min(nodes.count, _MOST_NODES)
+    glances = []
+    for number in range(count):
+        node = nodes.at(number * nodes.count // count)
+        fullest = max((node.share_used(resource) for resource in node.capacity), default=0.0)
+        glances.append(NodeGlance(fullest, node.is_closed))
+    return glances

@@ -1,0 +1,75 @@
+"""The widget of the Stats tab."""
+
+from itertools import zip_longest
+
+from rich.cells import cell_len
+
+from ykui.panes.base.charts import count_bar
+from ykui.panes.base.lines import Line, blank, fit, heading, ink, paragraph, width_of
+from ykui.panes.base.pane import TabPane
+from ykui.panes.base.tones import Tone, decision_tone
+from ykui.panes.stats.plot import scatter_plot
+from ykui.panes.stats.request import Stats, StatsRequest
+
+_MARGIN = 1
+_GAP = 4
+_WIDEST_CELL = 28
+_OUTCOMES_WIDTH = 36
+_PLOT_HEIGHT = 8
+_WIDE = 110  # From this width on, the outcomes stand beside the plots.
+
+
+class StatsPane(TabPane[Stats]):
+    NAME = "stats"
+    TITLE = "Stats"
+    TAKES_WHOLE_WIDTH = True
+
+    def request(self) -> StatsRequest:
+        return StatsRequest()
+
+    def draw_data(self, data: Stats, width: int, height: int) -> list[Line]:
+        inner = width - 2 * _MARGIN
+        lines = [[], *_queue_table(data.queue_rows), []]
+        if width >= _WIDE:
+            plots = _plots(data, inner - _OUTCOMES_WIDTH - _GAP)
+            lines += _side_by_side(_outcomes(data), plots, _OUTCOMES_WIDTH + _GAP)
+        else:
+            lines += [*_outcomes(data), [], *_plots(data, inner)]
+        lines.append([])
+        for fact in data.facts:
+            lines += paragraph(fact, inner, Tone.DIM)
+        return [[blank(_MARGIN), *line] for line in self.lines_in_view(lines, height)]
+
+
+def _queue_table(rows: list[tuple[str, ...]]) -> list[Line]:
+    widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
+
+    def text_of(row: tuple[str, ...]) -> str:
+        cells = [fit(cell, widths[column], right=column > 0, keep_end=True) for column, cell in enumerate(row)]
+        return "  ".join(cells)
+
+    return [[heading(text_of(rows[0]))]] + [[ink(text_of(row))] for row in rows[1:]]
+
+
+def _outcomes(stats: Stats) -> list[Line]:
+    largest = max(stats.outcomes.values(), default=1)
+    lines = [[heading("Decisions by outcome")]]
+    for kind, count in stats.outcomes.items():
+        lines.append(count_bar(kind, count, largest, _OUTCOMES_WIDTH, decision_tone(kind)))
+    return lines
+
+
+def _plots(stats: Stats, width: int) -> list[Line]:
+    if not stats.plots:
+        return []
+    half = (width - _GAP) // 2
+    left = scatter_plot(stats.plots[0], half, _PLOT_HEIGHT, Tone.INFO)
+    right = scatter_plot(stats.plots[1], half, _PLOT_HEIGHT, Tone.SPECIAL)
+    return _side_by_side(left, right, half + _GAP)
+
+
+def _side_by_side(left: list[Line], right: list[Line], right_starts_at: int) -> list[Line]:
+    lines = []
+    for first, second in zip_longest(left, right, fillvalue=Line()):
+        lines.append([*first, blank(right_starts_at - width_of(first)), *second])
+    return lines

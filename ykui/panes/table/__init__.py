@@ -1,0 +1,1 @@
+"""What the panes that are tables share: columns, paging and the widget."""

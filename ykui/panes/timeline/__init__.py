@@ -1,0 +1,1 @@
+"""The line that shows where the run stands, with its preemptions, rejections and divergence."""

@@ -1,0 +1,63 @@
+"""The widget of the timeline."""
+
+from itertools import groupby
+
+from textual import events
+
+from ykui.panes.base.lines import Line, blank, fit, ink
+from ykui.panes.base.pane import CommandGiven, Pane
+from ykui.panes.base.tones import Tone, Toned
+from ykui.panes.timeline.request import Timeline, TimelineRequest
+from ykui.playback.axis import MarkKind
+from ykui.playback.commands import GoToColumn
+
+_MARKS = {
+    MarkKind.PREEMPTION: Toned("▲", Tone.BAD),
+    MarkKind.REJECTION: Toned("⊘", Tone.WARN),
+    MarkKind.DIVERGENCE: Toned("✗", Tone.BAD),
+}
+_HERE = Toned("●")
+_PAST = Toned("━", Tone.INFO)
+_VISITED = Toned("─", Tone.DIM)
+_NOT_YET_RUN = Toned("┄", Tone.FAINT)
+_MARGIN = 1
+_LABEL_WIDTH = 9
+
+
+class TimelinePane(Pane[Timeline | None]):
+    NAME = "timeline"
+    ALLOW_SELECT = False
+
+    @property
+    def _columns(self) -> int:
+        return max(2, self.size.width - _MARGIN - _LABEL_WIDTH)
+
+    def request(self) -> TimelineRequest:
+        return TimelineRequest(self._columns)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        timeline = self.data
+        if timeline is None:
+            return [[ink("─" * width, Tone.FAINT)]]
+        line = [blank(_MARGIN)]
+        for symbol, run in groupby(_symbol(timeline, column) for column in range(self._columns)):
+            line.append(ink(symbol.text * len(list(run)), symbol.tone))
+        line.append(ink(fit(f"{timeline.length} ", _LABEL_WIDTH, right=True), Tone.DIM))
+        return [line]
+
+    def on_click(self, event: events.Click) -> None:
+        column = min(max(0, event.x - _MARGIN), self._columns - 1)
+        self.post_message(CommandGiven(GoToColumn(column, self._columns)))
+
+
+def _symbol(timeline: Timeline, column: int) -> Toned:
+    mark = timeline.marks.get(column)
+    if mark and (column != timeline.position or mark.kind is MarkKind.DIVERGENCE):
+        return _MARKS[mark.kind]
+    if column == timeline.position:
+        return _HERE
+    if column < timeline.position:
+        return _PAST
+    if column <= timeline.reached:
+        return _VISITED
+    return _NOT_YET_RUN

@@ -1,0 +1,55 @@
+"""Where a run stands on its timeline."""
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.request import PaneRequest
+from ykui.playback.axis import Axis, Mark
+from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import Status
+from ykui.text import compact, span
+
+
+@frozen
+class Timeline:
+    """All positions are columns of the screen."""
+
+    position: int
+    reached: int  # The furthest that the run has ever been.
+    marks: Mapping[int, Mark]
+    length: str  # Such as 2h, or 2h+ if the run may go on for longer.
+
+
+@frozen
+class TimelineRequest(PaneRequest[Timeline | None]):
+    width: int
+
+    def answers_while_seeking(self) -> bool:
+        return True
+
+    def from_run(self, scene: RunScene) -> Timeline:
+        axis = Axis(scene.cursor, self.width)
+        history = scene.history
+        decisions = scene.cursor.shown
+        if scene.status is Status.SEEKING:  # The cursor learns its place only when the seek ends.
+            decisions = scene.simulation.decision_count
+        return Timeline(
+            position=axis.column_at(scene.simulation.now, decisions),
+            reached=axis.column_at(history.furthest_time, len(history.decisions)),
+            marks=axis.marks(),
+            length=_length_text(axis),
+        )
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> None:
+        """A live cluster has no past to go back to."""
+
+
+def _length_text(axis: Axis) -> str:
+    text = f"#{compact(axis.length)}"
+    if axis.measures_time:
+        text = span(axis.length)
+    if not axis.length_is_known:
+        text += "+"
+    return text

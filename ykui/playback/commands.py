@@ -1,0 +1,94 @@
+"""What the screen can tell a feed to do."""
+
+from pathlib import Path
+
+from attrs import frozen
+
+from yksched.engine.history import Goal
+from ykui.playback.breakpoints import Breakpoint
+from ykui.playback.scene import Subject
+
+NEEDS_SIMULATOR = "That needs the simulator. Press f to fork the cluster into it."
+
+
+class Command:
+    """The base of all commands."""
+
+
+@frozen
+class TogglePause(Command):
+    """Pause, or go on playing."""
+
+
+@frozen
+class ChangePace(Command):
+    """Choose the next faster pace (1) or the next slower one (-1)."""
+
+    by: int
+
+
+@frozen
+class Step(Command):
+    """Move by some decisions. A negative number goes back."""
+
+    decisions: int
+
+
+@frozen
+class StepCycles(Command):
+    """Move by some cycles. A negative number goes back."""
+
+    cycles: int
+
+
+@frozen
+class GoTo(Command):
+    """Go to a time, a cycle or a decision."""
+
+    goal: Goal
+
+
+@frozen
+class GoToColumn(Command):
+    """Go to the moment under one column of a timeline that is `width` columns wide."""
+
+    column: int
+    width: int
+
+
+@frozen
+class GoToDivergence(Command):
+    """Go to the first decision that differs from the golden."""
+
+
+@frozen
+class GoToHit(Command):
+    """Go to the next or the previous place where a breakpoint holds."""
+
+    forwards: bool
+
+
+@frozen
+class ToggleBreakpoint(Command):
+    """Set a breakpoint, or remove it if it is set."""
+
+    breakpoint: Breakpoint
+
+
+@frozen
+class ClearBreakpoints(Command):
+    """Remove all breakpoints."""
+
+
+@frozen
+class Explain(Command):
+    """Pause and explain a subject. None closes the explanation."""
+
+    subject: Subject | None
+
+
+@frozen
+class WriteTrace(Command):
+    """Write the trace of the whole run to a file."""
+
+    path: Path

@@ -1,0 +1,187 @@
+"""A place in a run, and the ways to move it. It has no wall clock and no thread: the player adds those."""
+
+from attrs import frozen
+
+from yksched.decisions import Decision
+from yksched.engine.history import END, Goal, History
+from yksched.scenario.model import Scenario
+from ykui.playback.breakpoints import Breakpoint
+from ykui.playback.decision_index import DecisionIndex
+from ykui.playback.scene import KeepGoing
+
+START = Goal("tick", 0)
+_STEPS_IN_A_BATCH = 16  # Between two looks at the golden and at the keyboard.
+
+
+@frozen
+class Stop:
+    """Why the cursor stopped before its goal: at a breakpoint, or with none, at the divergence from the golden."""
+
+    breakpoint: Breakpoint | None = None
+
+
+@frozen
+class _Hit:
+    """A breakpoint, and a place where it holds."""
+
+    breakpoint: Breakpoint
+    place: Goal
+
+
+def _always() -> bool:
+    return True
+
+
+class Cursor:
+    """The screen shows the first `shown` decisions. One step can make several, so the simulation may be ahead."""
+
+    def __init__(self, scenario: Scenario, golden: list[Decision] | None = None) -> None:
+        self.history = History(scenario)
+        self.golden = golden
+        self.index = DecisionIndex(self.history, golden)
+        self.shown = 0
+        self.breakpoints: list[Breakpoint] = []
+
+    @property
+    def at_end(self) -> bool:
+        simulation = self.history.simulation
+        return simulation.finished and self.shown == simulation.decision_count
+
+    @property
+    def divergence(self) -> int | None:
+        """The number of the first decision that differs from the golden, if that decision is shown."""
+        number = self.index.divergence
+        if number is None or number > self.shown:
+            return None
+        return number
+
+    def toggle(self, point: Breakpoint) -> None:
+        """Set a breakpoint, or remove it if it is set."""
+        if point in self.breakpoints:
+            self.breakpoints.remove(point)
+        else:
+            self.breakpoints.append(point)
+
+    def go_to(self, goal: Goal, keep_going: KeepGoing = _always) -> None:
+        """Move forward or back, and ignore breakpoints."""
+        if goal.value <= 0 and goal.measure != "now":
+            goal = START
+        arrived = self.history.seek(goal, keep_going)
+        self.shown = self.history.simulation.decision_count
+        if arrived and goal.measure == "decision_count":
+            self.shown = min(self.shown, goal.value)
+        self.index.catch_up()
+
+    def step(self, decisions: int, keep_going: KeepGoing = _always) -> None:
+        """Move by some decisions. A negative number goes back."""
+        target = max(0, self.shown + decisions)
+        if self._is_of_latest_step(target):
+            self.shown = target
+        else:
+            self.go_to(Goal("decision_count", target), keep_going)
+
+    def step_cycles(self, cycles: int, keep_going: KeepGoing = _always) -> None:
+        """Move by some cycles. A negative number goes back."""
+        self.go_to(Goal("cycle", self.history.simulation.cycle + cycles), keep_going)
+
+    def advance(self, goal: Goal, keep_going: KeepGoing, *, use_breakpoints: bool = True) -> Stop | None:
+        """Go forward to a goal, but stop at a breakpoint and at the divergence."""
+        simulation = self.history.simulation
+        breakpoints = self.breakpoints if use_breakpoints else []
+        most_shown = goal.value if goal.measure == "decision_count" else END.value
+        while True:
+            stop = self._show_until(min(most_shown, simulation.decision_count), breakpoints)
+            if stop or not goal.cycles_to_go(simulation) or not keep_going():
+                return stop
+            if not breakpoints:
+                self._run_batch(goal)
+            elif point := self._run_step_and_check_cycle(goal):
+                return self._show_until(simulation.decision_count, []) or Stop(point)
+
+    def go_to_previous_hit(self, keep_going: KeepGoing) -> Stop | None:
+        """Go back to the latest place where a breakpoint held. Stay here if there is none."""
+        hit = self._previous_decision_hit()
+        cycle_hit = self._previous_cycle_hit()
+        if hit:
+            self.go_to(hit.place, keep_going)
+        if cycle_hit and (not hit or cycle_hit.place.value > self.history.simulation.cycle):
+            hit = cycle_hit
+            self.go_to(hit.place, keep_going)
+        if not hit:
+            return None
+        return Stop(hit.breakpoint)
+
+    def _is_of_latest_step(self, number: int) -> bool:
+        """Whether the simulation's latest step made the decision with this number."""
+        simulation = self.history.simulation
+        return 0 < number <= simulation.decision_count and self.history.ticks[number - 1] == simulation.tick
+
+    def _run_batch(self, goal: Goal) -> None:
+        history = self.history
+        for _ in range(_STEPS_IN_A_BATCH):
+            cycles = goal.cycles_to_go(history.simulation)
+            if not cycles:
+                return
+            history.step(cycles)
+
+    def _run_step_and_check_cycle(self, goal: Goal) -> Breakpoint | None:
+        """Run one step. If it was a cycle, return a breakpoint that holds for that cycle."""
+        simulation = self.history.simulation
+        log = self.history.log
+        cycle = simulation.cycle + 1
+        self.history.step(goal.cycles_to_go(simulation))
+        if simulation.cycle != cycle:
+            return None
+        rows = len(log) if cycle == log.last_cycle else log.rows_until(cycle)
+        row = log[rows - 1]
+        if row.first != cycle:  # Of many equal cycles in a row, only the first is a hit.
+            return None
+        return next((point for point in self.breakpoints if point.stops_cycle(row)), None)
+
+    def _show_until(self, count: int, breakpoints: list[Breakpoint]) -> Stop | None:
+        """Show decisions that the simulation has made already, up to `count` or the first reason to stop."""
+        self.index.catch_up()
+        divergence = self.index.divergence
+        diverges = False
+        if divergence is not None and self.shown < divergence <= count:
+            diverges = True
+            count = divergence
+        hit = self._first_decision_hit(range(self.shown + 1, count + 1), breakpoints)
+        if hit:
+            self.shown = hit.place.value
+            return Stop(hit.breakpoint)
+        if diverges:
+            self.step(count - self.shown)  # This goes back if a batch has run past the divergence.
+            return Stop()
+        self.shown = max(self.shown, count)
+        return None
+
+    def _first_decision_hit(self, numbers: range, breakpoints: list[Breakpoint]) -> _Hit | None:
+        if not breakpoints:
+            return None
+        for number in numbers:
+            decision = self.history.decisions[number - 1]
+            app = self.index.app_of(decision)
+            queue = self.index.queue_of(app)
+            for point in breakpoints:
+                if point.stops_decision(decision, app, queue):
+                    return _Hit(point, Goal("decision_count", number))
+        return None
+
+    def _previous_decision_hit(self) -> _Hit | None:
+        latest = self.shown
+        if self._is_of_latest_step(latest):  # The cursor stands on this decision, so it is not a previous one.
+            latest -= 1
+        return self._first_decision_hit(range(latest, 0, -1), self.breakpoints)
+
+    def _previous_cycle_hit(self) -> _Hit | None:
+        points = [point for point in self.breakpoints if point.is_about_cycles]
+        if not points:
+            return None
+        log = self.history.log
+        for index in reversed(range(log.rows_until(self.history.simulation.cycle - 1))):
+            row = log[index]
+            for point in points:
+                if point.stops_cycle(row):
+                    return _Hit(point, Goal("cycle", row.first))
+        return None

@@ -1,0 +1,160 @@
+"""The hand-over between the worker and the screen. Commands and requests go in, and the latest frame comes out."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Mapping
+from threading import Event
+from time import perf_counter
+
+from attrs import frozen
+
+from ykui.playback.commands import Command
+from ykui.playback.scene import Memory, Request, Scene, Status
+
+FRAME_INTERVAL = 0.1  # Seconds.
+_LARGEST_SHARE_FOR_FRAMES = 0.12  # Of the worker's time. The rest is for the simulation.
+
+
+@frozen(eq=False)
+class Notice:
+    """A message for the user. It is shown once, although later frames carry the same object."""
+
+    text: str
+    error: bool = False
+
+
+@frozen
+class Frame:
+    """The answer to each pane's request, by the pane's name. It shares nothing that the worker changes."""
+
+    status: Status
+    answers: Mapping[str, object]
+    notice: Notice | None = None
+    moves: int = 0  # Counts steps and seeks. After each, the tables of history go to their latest row.
+
+
+class Feed(ABC):
+    """A source of frames, such as a simulated run or a live cluster.
+
+    The worker thread calls `run`. The screen's thread calls the other public methods, and none of them blocks.
+    """
+
+    def __init__(self) -> None:
+        self.requests: Mapping[str, Request] = {}
+        self.stopped = False
+        self._commands: deque[Command] = deque()
+        self._wake = Event()
+        self._cancelled = False
+        self._memory = Memory()
+        self._moves = 0
+        self._notice: Notice | None = None
+        self._frame: Frame | None = None
+        self._frame_is_unread = False
+        self._answered: Mapping[str, Request] | None = None
+        self._announce: Callable[[], object] = lambda: None
+        self._next_frame_at = 0.0
+
+    def send(self, command: Command) -> None:
+        """Queue a command. Commands are carried out in order."""
+        self._commands.append(command)
+        self._wake.set()
+
+    def ask(self, requests: Mapping[str, Request]) -> None:
+        """Say what the visible panes want. This replaces the earlier requests."""
+        self.requests = requests
+        self._wake.set()
+
+    def take(self) -> Frame | None:
+        """Return the latest frame, and allow the next one to be announced."""
+        self._frame_is_unread = False
+        return self._frame
+
+    def cancel(self) -> None:
+        """Give up a seek, and all commands that were sent after it."""
+        self._commands.clear()
+        self._cancelled = True
+
+    def stop(self) -> None:
+        """Make `run` return soon."""
+        self.stopped = True
+        self._wake.set()
+
+    def run(self, announce: Callable[[], object]) -> None:
+        """Work until stopped. `announce` says that there is a new frame, and is not called again until it is taken."""
+        self._announce = announce
+        self._begin()
+        while not self.stopped:
+            self._wake.clear()
+            obeyed = self._obey_next_command()
+            frame_is_due = self._work()
+            if self.stopped:
+                return
+            if obeyed or frame_is_due or self.requests != self._answered:
+                self._publish_new_frame()
+            if self._commands:
+                continue
+            if self._follow_up():
+                self._publish_new_frame()
+            else:
+                self._wake.wait(self._idle_seconds())
+
+    def _obey_next_command(self) -> bool:
+        """Return whether there was a command."""
+        try:
+            command = self._commands.popleft()
+        except IndexError:
+            return False
+        self._cancelled = False
+        self._obey(command)
+        return True
+
+    def _follow_up(self) -> bool:
+        """Let a pane do slow work, which stops as soon as the screen wants something. Return whether any was done."""
+        scene = self._scene()
+        return any(request.follow_up(scene, self._is_left_alone) for request in self.requests.values())
+
+    def _is_left_alone(self) -> bool:
+        return not self._wake.is_set()
+
+    def _publish_new_frame(self) -> None:
+        began = perf_counter()
+        requests = self._answered = self.requests
+        self._publish(self._scene(), requests)
+        ended = perf_counter()
+        # A frame that was slow to make is followed by a longer pause.
+        pause = max(self._frame_interval(), (ended - began) / _LARGEST_SHARE_FOR_FRAMES)
+        self._next_frame_at = ended + pause
+
+    def _publish(self, scene: Scene, requests: Mapping[str, Request]) -> None:
+        answers = {name: request.answer(scene) for name, request in requests.items()}
+        self._frame = Frame(scene.status, answers, self._notice, self._moves)
+        if not self._frame_is_unread:
+            self._frame_is_unread = True
+            self._announce()
+
+    def _tell(self, text: str, *, error: bool = False) -> None:
+        """Show a message with the next frame."""
+        self._notice = Notice(text, error)
+
+    def _frame_interval(self) -> float:
+        return FRAME_INTERVAL
+
+    @abstractmethod
+    def _begin(self) -> None:
+        """Do the slow part of starting, in the worker thread."""
+
+    @abstractmethod
+    def _obey(self, command: Command) -> None:
+        """Carry out one command."""
+
+    @abstractmethod
+    def _work(self) -> bool:
+        """Do a short slice of work. Return whether a new frame is due."""
+
+    @abstractmethod
+    def _idle_seconds(self) -> float | None:
+        """How long there is nothing to do. None means until something wakes the worker."""
+
+    @abstractmethod
+    def _scene(self) -> Scene:
+        """Describe the present moment."""

@@ -1,0 +1,31 @@
+"""Places in a run, as people type them."""
+
+import re
+
+from yksched.engine.history import Goal
+from yksched.units import HOUR, MINUTE, SECOND, milliseconds
+
+_DECISION = re.compile(r"(?:#|d|decision) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
+_CYCLE = re.compile(r"(?:c|cycle) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
+_CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2})(?:\.([0-9]{1,3}))?")
+
+
+def parse_place(text: str) -> Goal:
+    """Read a time such as 5m or 00:14:32.100, a cycle such as c120, or a decision such as #13. Raises ValueError."""
+    text = text.strip()
+    if match := _DECISION.fullmatch(text):
+        return Goal("decision_count", int(match[1].replace(",", "")))
+    if match := _CYCLE.fullmatch(text):
+        return Goal("cycle", int(match[1].replace(",", "")))
+    if match := _CLOCK.fullmatch(text):
+        return Goal("now", _clock_ms(match))
+    try:
+        return Goal("now", milliseconds(text.replace(" ", "")))
+    except ValueError:
+        raise ValueError(f"'{text}' is not a time (90s, 14:32.1), a cycle (c120) or a decision (#13)") from None
+
+
+def _clock_ms(match: re.Match[str]) -> int:
+    hours, minutes, seconds, fraction = match.groups(default="0")
+    thousandths = int(fraction.ljust(3, "0"))
+    return int(hours) * HOUR + int(minutes) * MINUTE + int(seconds) * SECOND + thousandths

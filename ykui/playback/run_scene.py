@@ -1,0 +1,28 @@
+"""The scene of a simulated run."""
+
+from attrs import frozen
+
+from yksched.engine.history import History
+from yksched.engine.simulation import Simulation
+from ykui.playback.cursor import Cursor
+from ykui.playback.pace import Pace
+from ykui.playback.scene import Scene
+from ykui.text import Explanation
+
+
+@frozen(kw_only=True)
+class RunScene(Scene):
+    """A simulated run, at the place where its cursor stands."""
+
+    cursor: Cursor
+    pace: Pace
+    introduction: Explanation | None = None
+    just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
+
+    @property
+    def history(self) -> History:
+        return self.cursor.history
+
+    @property
+    def simulation(self) -> Simulation:
+        return self.cursor.history.simulation

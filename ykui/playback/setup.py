@@ -1,0 +1,57 @@
+"""What the player is to play, and how it begins."""
+
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from yksched.config.loading import load_config
+from yksched.decisions import Decision
+from yksched.engine.history import Goal
+from yksched.golden import golden_path
+from yksched.scenario.model import Scenario
+from yksched.scenario.reader import load_scenario
+from yksched.trace.files import read_trace
+from ykui.playback.breakpoints import Breakpoint
+from ykui.playback.pace import DEFAULT_PACE
+from ykui.text import Explanation
+
+
+@frozen
+class RunSetup:
+    """A scenario, its golden, and the state in which the debugger opens."""
+
+    scenario: Scenario
+    golden: list[Decision] | None = None
+    paused: bool = False
+    breakpoints: tuple[Breakpoint, ...] = ()
+    start: Goal | None = None
+    pace: int = DEFAULT_PACE
+    fork_text: str | None = None  # A fork of a live cluster has no file. This is its scenario as YAML.
+    introduction: Explanation | None = None  # Shown beside the table until the first command.
+
+    @property
+    def title(self) -> str:
+        return Path(self.scenario.file).stem
+
+    @property
+    def is_fork(self) -> bool:
+        return self.fork_text is not None
+
+
+def open_run(path: Path) -> RunSetup:
+    """Load a scenario with its golden, if it has one. Raises InputError."""
+    return RunSetup(load_scenario(path), find_golden(path))
+
+
+def find_golden(scenario_path: Path) -> list[Decision] | None:
+    """Read the golden that has the scenario's name, if there is one."""
+    path = golden_path(scenario_path)
+    if not path.exists():
+        return None
+    return read_trace(path).decisions
+
+
+def with_config(setup: RunSetup, path: Path) -> RunSetup:
+    """The same run under another config, paused at its start. The golden is of the old config, so it is dropped."""
+    scenario = setup.scenario.with_config(load_config(path))
+    return evolve(setup, scenario=scenario, golden=None, paused=True, start=None, introduction=None)
