@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.cli.test_run import QUEUED, YKUI
+from tests.run.test_command import QUEUED, YKUI
 from tests.simulator.test_endings import circle_of_preemption
 from tests.support.building import scenario_text
 
@@ -31,17 +31,20 @@ def test_a_full_disk_is_a_message(arguments):
     assert result.returncode == 2 and result.stderr.strip().endswith("No space left on device")
 
 
-def test_ctrl_c_leaves_the_old_trace_whole_and_no_draft(write, tmp_path):
-    scenario, old = write("s.yaml", scenario_text(**circle_of_preemption(), until="9000h")), write("t.jsonl", "old")
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_leaves_the_old_trace_whole_and_no_draft(name, code, write, tmp_path):
+    number = getattr(signal, name)
+    scenario = write("s.yaml", scenario_text(**circle_of_preemption(), until="9000h"))
+    old = write("t.jsonl", "old")
     with subprocess.Popen(
         [*YKUI, "run", scenario, "--trace", old, "--force"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
         while not any(path.stat().st_size for path in tmp_path.glob(".*.tmp")):
             assert process.poll() is None
-        process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == (b"", 130)
+        process.send_signal(number)
+        assert (process.stderr.read(), process.wait()) == (b"", code)
     assert old.read_text() == "old" and sorted(tmp_path.iterdir()) == [scenario, old]
 
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from attrs import asdict
-
 from yksched.results import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Result, Wait, Waits
 
 Json = dict[str, Any]
@@ -69,7 +67,7 @@ def app_json(app: AppResult, has_horizon: bool = True) -> Json:
 def _waits_json(waits: Waits | None, has_horizon: bool) -> Json:
     if waits is None:
         return {"wait_ms": None, "wait_lower_bounds": []}
-    figures: dict[str, Wait] = asdict(waits, recurse=False)
+    figures: dict[str, Wait] = waits._asdict()
     return {
         "wait_ms": {name: _milliseconds(wait, has_horizon) for name, wait in figures.items()},
         "wait_lower_bounds": [name for name, wait in figures.items() if wait.certainty is not Certainty.EXACT],

@@ -1,8 +1,7 @@
 """The columns in which `run`, `diff` and the Stats tab show the figures of queues."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-
-from attrs import frozen
+from typing import NamedTuple
 
 from yksched.results import Certainty, LostWork, Outcome, QueueResult, Result, Wait
 from ykui.text import brief, span, three_digits
@@ -11,8 +10,7 @@ NOTHING = "-"
 MOST_QUEUES = 20  # A summary shows no more than these, unless it is asked for all.
 
 
-@frozen
-class Column:
+class Column(NamedTuple):
     """One column of a table that has a row for each queue."""
 
     heading: str

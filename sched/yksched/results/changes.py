@@ -1,8 +1,7 @@
 """Which apps gain and which lose between two results. The two must have the same horizon."""
 
 from enum import StrEnum
-
-from attrs import frozen
+from typing import NamedTuple
 
 from yksched.results.model import AppResult, Outcome, Result
 
@@ -17,8 +16,7 @@ class Harm(StrEnum):
     REJECTED = "rejected"
 
 
-@frozen
-class AppChange:
+class AppChange(NamedTuple):
     """One app on both sides."""
 
     app: str
@@ -65,8 +63,7 @@ class AppChange:
         return self.after.lost.pods - self.after.restarts > self.before.lost.pods - self.before.restarts
 
 
-@frozen
-class Changes:
+class Changes(NamedTuple):
     """What differs for the apps."""
 
     gains: list[AppChange]  # The largest comes first.

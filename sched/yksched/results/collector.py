@@ -6,8 +6,6 @@ A new figure needs a meter or a count that `note` feeds, and a field in `model.p
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from attrs import evolve
-
 from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.cycle_log import CycleLog
@@ -80,8 +78,8 @@ class Collector:
         if horizon is None:
             horizon = self._own_horizon(simulation, ending)
         jobs = simulation.workload.jobs.values()
-        return evolve(
-            self.result_with(backlogs(simulation.workload, horizon), ending, horizon),
+        result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon)
+        return result._replace(
             release=simulation.scenario.rules.release,
             cycles=simulation.cycle,
             running=simulation.workload.running,

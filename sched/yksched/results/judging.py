@@ -97,6 +97,8 @@ def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
     if isinstance(old, Wait) and isinstance(new, Wait) and old.length == new.length == math.inf:
         # Pods never start on both sides. What can still differ is how long all pods wait until the horizon.
         return compare(new.ms, condition.threshold(old.ms))
+    if condition.basis is Basis.PERCENT and _size(old) == _size(new) == 0:
+        return compare(0, float(condition.number))  # From 0 to 0 is a change of 0%.
     if _size(old) == math.inf:
         return compare(_size(new), math.inf)
     return compare(_size(new), condition.threshold(_size(old)))

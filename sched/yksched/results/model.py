@@ -1,9 +1,11 @@
-"""What came of a run. These values are frozen and can be pickled. Times are milliseconds of simulated time."""
+"""What came of a run. Times are milliseconds of simulated time.
+
+These values are frozen and can be pickled. They are named tuples, which cost the least time when ykui starts.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum
-
-from attrs import field, frozen
+from typing import NamedTuple
 
 from yksched.results.waits import Wait, Waits
 
@@ -19,20 +21,18 @@ class Outcome(StrEnum):
     REJECTED = "rejected"
 
 
-@frozen
-class LostWork:
+class LostWork(NamedTuple):
     """What pods had done when preemption, or the loss of their node, ended them."""
 
     pods: int = 0
     core_hours: float = 0.0
     gpu_hours: float = 0.0
 
-    def __add__(self, other: "LostWork") -> "LostWork":
+    def plus(self, other: "LostWork") -> "LostWork":
         return LostWork(self.pods + other.pods, self.core_hours + other.core_hours, self.gpu_hours + other.gpu_hours)
 
 
-@frozen(kw_only=True)
-class AppResult:
+class AppResult(NamedTuple):
     """What came of one app. Placeholders count in `preempted`, and nowhere else."""
 
     queue: str | None  # None if the app was never accepted.
@@ -52,11 +52,10 @@ class AppResult:
     setback_ms: int  # The running time that it lost. Pods that were lost together count once.
 
 
-@frozen(kw_only=True)
-class QueueResult:
+class QueueResult(NamedTuple):
     """What came of the apps of one leaf. Placeholders count in usage and in `preempted`, and nowhere else."""
 
-    outcomes: Mapping[Outcome, int] = field(factory=dict)  # How many apps have each outcome.
+    outcomes: Mapping[Outcome, int] = {}  # How many apps have each outcome.
     waits: Waits | None = None
     started: int = 0
     running: int = 0
@@ -64,14 +63,13 @@ class QueueResult:
     stuck: int = 0  # Pods that are known never to start.
     preempted: int = 0
     lost: LostWork = LostWork()
-    mean_usage: Mapping[str, float] = field(factory=dict)
-    peak_usage: Mapping[str, int] = field(factory=dict)
+    mean_usage: Mapping[str, float] = {}
+    peak_usage: Mapping[str, int] = {}
     last_end_ms: int | None = None  # When a pod last ended.
     finished_ms: int | None = None  # The same, but None while any pod is left.
 
 
-@frozen(kw_only=True)
-class ClusterResult:
+class ClusterResult(NamedTuple):
     """A node is in use while it holds a pod or a placeholder. Daemons do not count, since every node has them."""
 
     mean_nodes_in_use: float
@@ -88,17 +86,16 @@ class Ending(StrEnum):
     TRACE = "trace"  # The figures come from a trace alone, which holds no arrivals and no requests.
 
 
-@frozen(kw_only=True)
-class Result:
+class Result(NamedTuple):
     """The figures of a run, from time 0 to `horizon_ms`."""
 
-    release: str = ""  # Of YuniKorn. It is empty for a trace.
     horizon_ms: int
     ending: Ending
     apps: Mapping[str, AppResult]  # By id, in the order of submission.
     queues: Mapping[str, QueueResult]  # By path, sorted. Only leaves that accepted an app are here.
     cluster: ClusterResult
     decisions: int
+    release: str = ""  # Of YuniKorn. It is empty for a trace.
     cycles: int = 0
     running: int = 0  # Placeholders count here and in `pending`, as they do at the end of a trace.
     pending: int = 0

@@ -71,7 +71,7 @@ def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -
         horizon = collector.last_decision_at
     end = decisions[-1]
     result = collector.result_with({}, Ending.TRACE, horizon)
-    return evolve(result, running=end.running or 0, pending=end.pending or 0)
+    return result._replace(running=end.running or 0, pending=end.pending or 0)
 
 
 def app_of_pod(pod: str) -> str:

@@ -19,7 +19,7 @@ def is_gpu(resource: str) -> bool:
     return resource.rpartition("/")[2] == "gpu"
 
 
-@define
+@define(eq=False)
 class AppTally:
     """What has happened to one app so far."""
 
@@ -46,7 +46,7 @@ class AppTally:
         hours = (now - pod.running_since) / HOUR
         cores = pod.request.get("vcore", 0) / _MILLICORES_PER_CORE
         gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
-        self.lost += LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours)
+        self.lost = self.lost.plus(LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours))
 
         # Time that an earlier loss has already cost is not counted again.
         lost_since = pod.running_since
@@ -116,17 +116,20 @@ class AppTally:
         return Wait(horizon - self.submitted_at, Certainty.AT_LEAST)
 
 
-@define
 class QueueTally:
     """What a leaf counts for itself. Its other figures are the sums over its apps."""
 
-    usage: UsageMeter = Factory(UsageMeter)
-    last_end: int | None = None
+    def __init__(self) -> None:
+        self.usage = UsageMeter()
+        self.last_end: int | None = None
 
     def result(self, apps: Sequence[AppResult], waits: WaitList, horizon: int) -> QueueResult:
         outcomes = Counter(app.outcome for app in apps)
         running = sum(app.running for app in apps)
         waiting = sum(app.waiting for app in apps)
+        lost = LostWork()
+        for app in apps:
+            lost = lost.plus(app.lost)
         finished_ms = self.last_end
         if running or waiting or outcomes[Outcome.RUNNING]:
             finished_ms = None
@@ -138,7 +141,7 @@ class QueueTally:
             waiting=waiting,
             stuck=sum(app.stuck for app in apps),
             preempted=sum(app.preempted for app in apps),
-            lost=sum((app.lost for app in apps), LostWork()),
+            lost=lost,
             mean_usage=self.usage.mean(horizon),
             peak_usage=dict(self.usage.peak),
             last_end_ms=self.last_end,

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define
 
 
 class Certainty(Enum):
@@ -15,8 +16,7 @@ class Certainty(Enum):
     NEVER = auto()  # The figure falls on a pod that will never start.
 
 
-@frozen
-class Wait:
+class Wait(NamedTuple):
     """One figure. In `ms`, a pod that has not started counts as waiting until the horizon."""
 
     ms: int
@@ -30,8 +30,7 @@ class Wait:
         return self.ms
 
 
-@frozen
-class Waits:
+class Waits(NamedTuple):
     """The waits of a set of pods. A percentile is the nearest rank, so it is the wait of one real pod."""
 
     mean: Wait
@@ -41,7 +40,7 @@ class Waits:
     longest: Wait
 
 
-@define
+@define(eq=False)
 class WaitList:
     """One wait for each pod, in milliseconds."""
 

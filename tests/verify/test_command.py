@@ -98,3 +98,17 @@ def test_update_spares_what_ykui_did_not_record(header, ykui, project):
     golden = project(text := moved(header + "".join(LINES[1:])))
     result = ykui("verify", "scenarios", "--update")
     assert result.code == 1 and "refused" in result.out and golden.read_text() == text
+
+
+def test_a_golden_of_another_release_is_compared_all_the_same_and_update_renames_it(ykui, project):
+    golden = project(OURS.replace('"1.9"', '"1.7"'))
+    result = ykui("verify", "scenarios")
+    assert result.code == 0 and "The golden is of YuniKorn 1.7, and this run was of 1.9." in result.out
+    assert "YuniKorn 1.9 in place of 1.7; the same decisions" in ykui("verify", "scenarios", "--update").out
+    assert golden.read_text() == OURS
+
+
+def test_a_mismatch_with_another_releases_golden_suggests_that_release(ykui, project):
+    project(moved(OURS).replace('"1.9"', '"master"'))
+    assert "add --yunikorn master" in ykui("verify", "scenarios").out
+    assert "The golden is of" not in ykui("verify", "scenarios", "--yunikorn", "master").out

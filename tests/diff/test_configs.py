@@ -1,0 +1,109 @@
+"""`diff --config`: what changed in the config, and which of the changes matter."""
+
+import json
+
+import pytest
+
+from tests.support.building import app, config, node, pods, scenario_text
+from ykui.diff import trials
+
+
+def queue(name, maximum=None, **more):
+    if maximum is not None:
+        more["resources"] = {"max": {"vcore": maximum}}
+    return {"name": name, **more}
+
+
+@pytest.fixture
+def diff(ykui, write):
+    """Compares two configs. The usual workload is four pods of one core in root.a."""
+
+    def run(old, new, *more, apps=None):
+        apps = apps or [app("x", pods("p", 1, count=4, duration="1m"))]
+        scenario = write("s.yaml", scenario_text(config=old, nodes=[node("n", 16)], apps=apps))
+        return ykui("diff", scenario, "--config", write("q.yaml", json.dumps(new)), *more)
+
+    return run
+
+
+def effects(outcome):
+    return {(change["queue"], change["key"]): change["effect"] for change in outcome.json["config_changes"]}
+
+
+def test_each_change_is_listed_with_whether_the_workload_reached_it(diff):
+    old = config(queue("a", 4), queue("idle", 4), queue("gone"))
+    limits = [{"limit": "l", "users": ["bob"], "maxresources": {"vcore": 1}}]
+    new = config(
+        queue("a", 2, maxapplications=5, limits=limits, properties={"priority.offset": "3"}),
+        queue("idle", 8),
+        queue("new", 1),
+        nodesortpolicy={"type": "binpacking"},
+    )
+    assert diff(old, new).out.startswith(
+        "Config changes that change decisions\n"
+        "  root.a resources.max: vcore 4 → vcore 2\n"
+        "\n"
+        "Config changes that this workload never reached, so this run does not test them\n"
+        "  nodesortpolicy.type: not set → 'binpacking'\n"
+        "  root.a maxapplications: not set → 5\n"
+        "  root.a limits: not set → user bob at most vcore 1\n"
+        "  root.a properties.priority.offset: not set → '3'\n"
+        "  root.idle resources.max: vcore 4 → vcore 8\n"
+        "  root.gone is removed\n"
+        "  root.new is added: max vcore 1\n"
+    )
+
+
+@pytest.mark.parametrize(("old", "new"), [(2, 4), (4, 2)])
+def test_changes_that_work_only_together_or_that_hide_each_other_are_all_found(diff, old, new):
+    apps = [app("x", pods("p", 1, count=4, duration="1m"), queue="root.p.a")]
+    configs = [config(queue("p", size, queues=[queue("a", size)])) for size in (old, new)]
+    assert list(effects(diff(*configs, "--json", apps=apps)).values()) == ["changes decisions"] * 2
+
+
+def test_a_change_that_matters_only_after_the_first_difference_is_found(diff):
+    two_pods = pods("p", 1, count=2, duration="1m")
+    apps = [app("early", two_pods, queue="root.a"), app("late", two_pods, queue="root.b", at="1h")]
+    result = diff(config(queue("a"), queue("b")), config(queue("a", 1), queue("b", 1)), "--json", apps=apps)
+    assert list(effects(result).values()) == ["changes decisions"] * 2
+
+
+def test_changes_that_there_was_no_time_for_are_not_called_unreached(diff, monkeypatch):
+    monkeypatch.setattr(trials, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(trials, "TIMES_THE_RUNS", 0)
+    configs = config(queue("a", 4), queue("b", 4)), config(queue("a", 2), queue("b", 2))
+    assert list(effects(diff(*configs, "--json")).values()) == ["not tried", "not tried"]
+    assert list(effects(diff(*configs, "--json", "--all")).values()) == ["changes decisions", "never reached"]
+
+
+def test_pinned_apps_do_not_hide_an_acl_that_locks_their_users_out(diff):
+    apps = [app(user, pods("p", 1, running_on="n"), user=user, pinned=True) for user in ("ann", "bob")]
+    old, new = config(queue("a")), config(queue("a", 12))
+    new["partitions"][0]["queues"][0]["submitacl"] = "ann"
+
+    result = diff(old, new, "--json", apps=apps)
+    assert result.json["same"]
+    assert result.json["if_resubmitted"] == [{"app": "bob", "before": "root.a", "after": None}]
+    assert effects(result) == {
+        ("root", "submitacl"): "only if resubmitted",
+        ("root.a", "resources.max"): "never reached",
+    }
+
+    printed = diff(old, new, "--fail-if", "rejected", apps=apps)
+    assert printed.code == 1
+    assert printed.out.startswith("Pinned apps, if they were submitted again\n  bob: root.a → rejected\n")
+    assert "No difference" not in printed.out
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# nothing came\n", "---\n"])
+def test_an_empty_config_is_refused(text, ykui, write):
+    from_file = ykui("diff", "pod-slots", "--config", write("q.yaml", text))
+    from_pipe = ykui("diff", "pod-slots", "--config", "-", stdin=text)
+    assert (from_file.code, from_pipe.code) == (2, 2)
+    assert "q.yaml: is empty" in from_file.err and "standard input: is empty" in from_pipe.err
+
+
+def test_a_config_comes_from_standard_input(ykui, write):
+    scenario = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2))]))
+    result = ykui("diff", scenario, "--config", "-", "--json", stdin=json.dumps(config(queue("a", 1))))
+    assert result.json["starved"] == ["x"]
