@@ -1,6 +1,7 @@
 from queue import SimpleQueue
 
 from tests.support.driving import driving, in_a_loop
+from tests.support.server import Night
 from yksched import Simulation, load_scenario
 from ykui.live.client import Client
 from ykui.live.feed.monitor import Monitor
@@ -33,7 +34,7 @@ async def test_the_three_moments_in_turn_then_a_dropped_connection(server):
         await ui.press("5")
         await ui.sees("254 µs", "Pending 5", "wide/task-1", "user_limit", "Not enough user quota")
         await ui.press("enter")
-        await ui.sees("YuniKorn's own log", "884×", "ykui's simulation", "vcore 6 + 2 > 6")
+        await ui.sees("YuniKorn's own log", "884×", "What ykui says", "vcore 6 + 2 > 6")
         server.routes["*"] = lambda handler: handler.connection.close()
         poller.moments.put(90)
         await ui.sees("stale", "retrying", "wide/task-1")
@@ -47,7 +48,7 @@ async def test_the_three_moments_in_turn_then_a_dropped_connection(server):
 
 @in_a_loop
 async def test_a_fork_opens_paused_runs_saves_and_tries_another_config(server, tmp_path, write):
-    monitor = Monitor(Poller(Client(server.url)), 60)
+    monitor = Monitor(Poller(Client(server.url), dumps=False), 60)
     generous = write("q.yaml", "partitions: [{name: default, queues: [{name: root, queues: [{name: adhoc}]}]}]")
     async with driving(monitor, monitor.fork) as ui:
         await ui.press("f")
@@ -62,4 +63,12 @@ async def test_a_fork_opens_paused_runs_saves_and_tries_another_config(server, t
         await ui.press("f")
         await ui.sees("● live")
     assert list(Simulation(load_scenario(tmp_path / "saved.yaml")).run())[-1].running == 11
-    assert sum("statedump" in path for path, _ in server.requests) == 1
+    assert server.dumps_taken() == 1
+
+
+@in_a_loop
+async def test_a_real_1_6_is_named_and_its_cycles_are_not_taken_for_all_cycles():
+    with Night("1.6", second=40) as server:
+        monitor = Monitor(Poller(Client(server.url)), 60)
+        async with driving(monitor, monitor.fork) as ui:
+            await ui.sees("YuniKorn 1.6", "results/s", "gang_waiting")

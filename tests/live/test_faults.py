@@ -1,26 +1,38 @@
+"""Servers that answer badly, and the care that is taken of the token."""
+
 import gzip
 import socket
 import ssl
+import threading
 import time
+import tracemalloc
+from contextlib import contextmanager
 
 import pytest
 import trustme
 
 from tests.support.recorded import REST
 from tests.support.server import Yunikorn
-from ykui.live import client
+from yksched.errors import InputError
+from ykui.live import address, client, replies
 
 TOKEN = "s3cret-token"
 
 
-def endless(pause):
+def endless(chunk_size, pause):
     def route(handler):
         handler.answer(200, b"[")
         while True:
-            handler.wfile.write(b" " * (1 if pause else 1 << 20))
+            handler.wfile.write(b" " * chunk_size)
             time.sleep(pause)
 
     return route
+
+
+def gzipped(body, times):
+    for _ in range(times):
+        body = gzip.compress(body, 1)
+    return body
 
 
 @pytest.mark.parametrize(
@@ -34,11 +46,10 @@ def endless(pause):
         (lambda handler: handler.answer(200, b'{"status": "fine"}'), "not YuniKorn's"),
         (lambda handler: handler.answer(200, b'[{"name": "def'), "cut short"),
         (lambda handler: handler.answer(200, b"[", Content_Length="99999999999"), "larger than the limit"),
-        (
-            lambda handler: handler.answer(200, gzip.compress(b" " * (40 << 20), 1), Content_Encoding="gzip"),
-            "larger than the limit",
-        ),
-        (endless(0), "larger than the limit"),
+        (lambda handler: handler.answer(200, gzipped(b" " * (40 << 20), 1)), "the limit of 32 MiB"),
+        (lambda handler: handler.answer(200, gzipped(b"[]", 3)), "gzipped more than twice"),
+        (lambda handler: handler.answer(200, gzipped(b"[]", 1)[:-4]), "gzip"),
+        (endless(1 << 20, pause=0), "larger than the limit"),
         (lambda handler: handler.answer(302, Location=handler.path), "redirects again and again"),
         (lambda handler: handler.connection.close(), "the connection failed"),
     ],
@@ -51,9 +62,81 @@ def test_a_fault_gets_a_plain_message_without_the_token(route, words, ykui, serv
 
 
 def test_a_reply_that_drips_for_ever_is_given_up(server):
-    server.routes["*"] = endless(0.01)
-    with pytest.raises(client.LiveError, match=r"did not end within 0\.1 s"):
-        client.Client(server.url).get("/ws/v1/partitions", client.Limit(1000, 0.1))
+    server.routes["*"] = endless(1, pause=0.01)
+    with pytest.raises(InputError, match=r"did not end within 0\.1 s"):
+        client.Client(server.url).get("/ws/v1/partitions", replies.Limit(1000, 0.1))
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_a_small_reply_that_unpacks_to_a_gigabyte_takes_little_memory(status, server):
+    bomb = gzip.compress(gzip.compress(bytes(1 << 20)) * 1024)
+    server.routes["*"] = lambda handler: handler.answer(status, bomb, Content_Encoding="gzip, gzip")
+    ours = client.Client(server.url)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError):
+            ours.get("/ws/v1/partitions")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * replies.SMALL.size
+
+
+def test_the_wait_for_the_first_byte_is_that_of_the_kind_of_reply(server):
+    def slow_to_begin(handler):
+        time.sleep(0.2)
+        handler.answer(200, b"{}")
+
+    server.routes["*"] = slow_to_begin
+    ours = client.Client(server.url)
+    with pytest.raises(InputError, match=r"no answer within 0\.05 s"):
+        ours.get("/debug/fullstatedump", replies.Limit(1000, 0.05))
+    assert ours.get("/debug/fullstatedump", replies.DUMP) == b"{}"
+
+
+@contextmanager
+def socks_proxy(*answers):
+    """A proxy that gives one answer to each thing that it is sent, and passes nothing on."""
+
+    def serve():
+        connection, _ = listener.accept()
+        with connection:
+            for answer in answers:
+                connection.recv(4096)
+                connection.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"socks5://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.fixture
+def use_proxy(monkeypatch):
+    """Names a proxy in the environment. The test server is taken for another machine, so that the proxy is used."""
+    monkeypatch.setattr(address, "is_this_machine", lambda host: False)
+    for name in ("all_proxy", "http_proxy", "https_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    return lambda url: monkeypatch.setenv("ALL_PROXY", url)
+
+
+def test_a_socks_proxy_is_used(server, use_proxy):
+    no_password_needed = b"\x05\x00"
+    connected = b"\x05\x00\x00\x01" + bytes(6)
+    with socks_proxy(no_password_needed, connected, b"HTTP/1.0 200 OK\r\n\r\nby proxy") as proxy:
+        use_proxy(proxy)
+        assert client.Client(server.url).get("/ws/v1/partitions") == b"by proxy"
+
+
+def test_a_proxy_that_cannot_be_used_gets_a_plain_message(ykui, server, use_proxy):
+    with socks_proxy(b"nonsense") as proxy:
+        use_proxy(proxy)
+        assert "the proxy that the environment names" in ykui("attach", server.url, "--once").err
+        use_proxy(proxy.replace("socks5://", "socks4://me:hunter2@"))
+        result = ykui("attach", server.url, "--once")
+    assert result.code == 2
+    assert "must be an http, https or socks5 URL" in result.err
+    assert "hunter2" not in result.err
 
 
 def test_a_401_without_a_token_says_where_to_put_one(ykui, server):
@@ -80,13 +163,13 @@ def test_the_token_goes_to_its_own_host_and_follows_no_redirect_elsewhere(ykui, 
     with Yunikorn(REST) as other:
         server.routes["*"] = lambda handler: handler.answer(302, Location=f"{other.url}/login")
         result = ykui("attach", server.url, "--once")
-        assert result.code == 2 and "follows none to another host" in result.err and not other.requests
+        assert result.code == 2 and "follows no redirect to another server" in result.err and not other.requests
     assert server.requests[-1][1]["Authorization"] == f"Bearer {TOKEN}"
 
 
 def test_the_token_never_crosses_a_network_in_the_clear(server, monkeypatch):
-    monkeypatch.setattr(client, "_is_loopback", lambda host: False)
-    with pytest.raises(client.LiveError, match="unencrypted"):
+    monkeypatch.setattr(address, "is_this_machine", lambda host: False)
+    with pytest.raises(InputError, match="unencrypted"):
         client.Client(server.url, TOKEN)
 
 

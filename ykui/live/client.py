@@ -1,143 +1,135 @@
-"""GET requests to YuniKorn's REST API, within limits of size and time, with each failure in plain words."""
+"""GET requests to YuniKorn's REST API, with each failure in plain words."""
 
-import ipaddress
-import json
 import re
 import ssl
+import time
+from email.utils import parsedate_to_datetime
 from pathlib import Path
-from time import monotonic
 
 import httpx
-from attrs import frozen
+import socksio
 
-from yksched.errors import InputError, Problem
-from yksched.files import MIB
-from ykui.importers.items import MAX_JSON_BYTES, Item, Source
+from ykui.importers.items import Item, Source
+from ykui.live import address
+from ykui.live.errors import LiveError
+from ykui.live.replies import SMALL, Limit, error_message, read_body
 
 _MOST_REDIRECTS = 3
-_SILENCE = 15.0  # Seconds without a byte.
-_ERROR_BYTES = 4096
-
-
-@frozen
-class Limit:
-    size: int
-    seconds: float
-
-
-SMALL, LIST, DUMP = Limit(32 * MIB, 20), Limit(256 * MIB, 60), Limit(MAX_JSON_BYTES, 300)
-
-
-class LiveError(InputError):
-    """`status` is that of the reply, if there was one."""
-
-    def __init__(self, url: str, cause: str, status: int | None = None) -> None:
-        super().__init__(Problem(url, cause))
-        self.status = status
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _base_url(text: str) -> httpx.URL:
-    try:
-        url = httpx.URL(text.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.userinfo or "@" in text or url.query:
-        raise LiveError("the URL", "may hold neither a user and password nor a query; put a token in YKUI_TOKEN")
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-        raise LiveError(text, "is not a URL such as http://localhost:9080")
-    return url.copy_with(path=re.sub(r"/ws/v1(/.*)?$|/+$", "", url.path) or "/", fragment=None)
+_SECONDS_TO_CONNECT = 15.0
+_WRONG_PORT = "Is this YuniKorn's REST port, 9080?"
 
 
 class Client:
+    """Its methods raise InputError. The token goes only to the server of the URL, and is in no message."""
+
     def __init__(self, url: str, token: str = "", ca_file: Path | None = None) -> None:
-        self._origin = _base_url(url)
-        self.url = str(self._origin).rstrip("/")
-        self.host = self._origin.netloc.decode()
-        self.date: str | None = None  # The server's, in the last reply.
+        self._base = address.base_url(url)
+        self.url = str(self._base).rstrip("/")
+        self.host = self._base.netloc.decode()
         self._token = token.strip()
-        is_local = _is_loopback(self._origin.host)
+        self._last_date = ""
+        is_local = address.is_this_machine(self._base.host)
         if not re.fullmatch(r"[!-~]*", self._token):
-            raise LiveError(self.url, "the token holds a blank, or a character that a header cannot")
-        if self._token and self._origin.scheme == "http" and not is_local:
+            raise LiveError(self.url, "the token holds a space, or another character that a header cannot hold")
+        if self._token and self._base.scheme == "http" and not is_local:
             raise LiveError(self.url, "the token would cross the network unencrypted; use https, or a port-forward")
+        self._http = self._http_client(ca_file, use_proxy=not is_local)
+
+    def _http_client(self, ca_file: Path | None, *, use_proxy: bool) -> httpx.Client:
+        headers = {"Accept-Encoding": "gzip"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
         try:
-            verify = ssl.create_default_context(cafile=ca_file) if ca_file else True
+            return httpx.Client(headers=headers, verify=_trusted(ca_file), trust_env=use_proxy)
+        except (ValueError, httpx.InvalidURL):  # The message leaves the proxy out, because it may hold a password.
+            cause = "the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY must be an http, https or socks5 URL"
+            raise LiveError(self.url, cause) from None
         except OSError as error:
-            raise LiveError(str(ca_file), f"cannot be read as a CA certificate: {error.strerror}") from None
-        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        self._http = httpx.Client(headers=headers, verify=verify, timeout=_SILENCE, trust_env=not is_local)
+            raise LiveError(self.url, f"the certificates in SSL_CERT_FILE cannot be read: {error.strerror}") from None
 
     def close(self) -> None:
         self._http.close()
 
+    def server_time(self) -> int:
+        """The server's clock at its last reply, in milliseconds. Only if it did not say is our own clock used."""
+        try:
+            return int(parsedate_to_datetime(self._last_date).timestamp() * 1000)
+        except (ValueError, OverflowError):
+            return int(time.time() * 1000)
+
     def json(self, path: str, limit: Limit = SMALL) -> Item:
-        source = Source(self.url + path, self.get(path, limit), by_hand=False)
-        items = source.items() if source.is_json or source.is_null else []
-        if len(items) != 1:
-            raise LiveError(self.url + path, "the reply is not JSON. Is this YuniKorn's REST port, 9080?")
-        return items[0]
+        body = self.get(path, limit)
+        source = Source(self.url + path, body, by_hand=False)
+        if body[:16].strip() == b"null":  # This is how Go writes a list that was never filled.
+            return Item(None, source, (0,))
+        del body  # A dump is large, and the source lets go of it while it reads.
+        if source.is_json:
+            documents = source.items()
+            if len(documents) == 1:
+                return documents[0]
+        raise LiveError(self.url + path, f"the reply is not JSON. {_WRONG_PORT}")
 
     def get(self, path: str, limit: Limit = SMALL) -> bytes:
-        url = httpx.URL(self.url + path)
         try:
-            for _ in range(_MOST_REDIRECTS + 1):
-                with self._http.stream("GET", url) as reply:
-                    if not reply.has_redirect_location:
-                        return self._body(reply, self.url + path, limit)
-                    url = self._redirected(url, reply.headers["location"])
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise LiveError(self.url + path, self._without_token(_failure(error))) from None
-        raise LiveError(self.url + path, "redirects again and again")
+            return self._follow_redirects(self.url + path, limit)
+        except (httpx.HTTPError, httpx.InvalidURL, socksio.SOCKSError) as error:
+            raise LiveError(self.url + path, self._without_token(_in_plain_words(error, limit))) from None
 
-    def _redirected(self, url: httpx.URL, location: str) -> httpx.URL:
-        target, origin = url.join(location), self._origin
-        if (target.scheme, target.host, target.port) != (origin.scheme, origin.host, origin.port):
-            where = self._without_token(f"{target.scheme}://{target.netloc.decode()}")
-            raise LiveError(self.url, f"redirects to {where}, perhaps to log in; ykui follows none to another host")
-        return target
+    def _follow_redirects(self, url: str, limit: Limit) -> bytes:
+        timeout = httpx.Timeout(limit.seconds, connect=_SECONDS_TO_CONNECT)
+        target = httpx.URL(url)
+        for _ in range(_MOST_REDIRECTS + 1):
+            with self._http.stream("GET", target, timeout=timeout) as reply:
+                if not reply.has_redirect_location:
+                    self._require_success(reply, url)
+                    self._last_date = reply.headers.get("date", "")
+                    return read_body(reply, url, limit)
+                target = target.join(reply.headers["location"])
+            if not address.is_same_server(target, self._base):
+                where = self._without_token(f"{target.scheme}://{target.netloc.decode()}")
+                cause = f"redirects to {where}, perhaps to log in. ykui follows no redirect to another server"
+                raise LiveError(self.url, cause)
+        raise LiveError(url, "redirects again and again")
 
-    def _body(self, reply: httpx.Response, url: str, limit: Limit) -> bytes:
-        status, length = reply.status_code, reply.headers.get("content-length", "")
-        if status in (401, 403):
-            advice = "it refused the token" if self._token else "it needs a token; put one in YKUI_TOKEN"
-            raise LiveError(url, f"answered {status}: {advice}", status)
+    def _require_success(self, reply: httpx.Response, url: str) -> None:
         if not reply.is_success:
-            said = self._without_token(_message_in(next(reply.iter_bytes(), b"")[:_ERROR_BYTES]))
-            advice = ". Is this YuniKorn's REST port, 9080?" if status == 404 and not said else ""
-            raise LiveError(url, f"answered {status}{said}{advice}", status)
-        body, deadline = bytearray(), monotonic() + limit.seconds
-        for chunk in reply.iter_bytes():
-            body += chunk
-            if body[:200].lstrip().startswith(b"<"):
-                raise LiveError(url, "answered with a web page, perhaps a login page, and not YuniKorn's API", status)
-            if max(len(body), int(length) if length.isdecimal() else 0) > limit.size:
-                raise LiveError(url, f"the reply is larger than the limit of {limit.size // MIB} MiB", status)
-            if monotonic() > deadline:
-                raise LiveError(url, f"the reply did not end within {limit.seconds:g} s", status)
-        self.date = reply.headers.get("date")
-        return bytes(body)
+            raise LiveError(url, f"answered {reply.status_code}{self._about_refusal(reply, url)}", reply.status_code)
 
-    def _without_token(self, text: str) -> str:
-        return text.replace(self._token, "…") if self._token else text
-
-
-def _message_in(body: bytes) -> str:
-    try:
-        return f": {json.loads(body)['message']}"
-    except (ValueError, LookupError, TypeError, RecursionError):
+    def _about_refusal(self, reply: httpx.Response, url: str) -> str:
+        if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+            if self._token:
+                return ": it refused the token"
+            return ": it needs a token; put one in YKUI_TOKEN"
+        message = error_message(reply, url)
+        if message:
+            return f": {self._without_token(message)[:1000]}"
+        if reply.status_code == httpx.codes.NOT_FOUND:
+            return f". {_WRONG_PORT}"
         return ""
 
+    def _without_token(self, text: str) -> str:
+        if not self._token:
+            return text
+        return text.replace(self._token, "…")
 
-def _failure(error: Exception) -> str:
+
+def _trusted(ca_file: Path | None) -> ssl.SSLContext | bool:
+    """The certificate authorities to trust, as httpx takes them. True stands for its usual ones."""
+    if ca_file is None:
+        return True
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise LiveError(str(ca_file), f"cannot be read as a CA certificate: {error.strerror}") from None
+
+
+def _in_plain_words(error: Exception, limit: Limit) -> str:
+    if isinstance(error, httpx.ConnectTimeout):
+        return f"cannot connect within {_SECONDS_TO_CONNECT:g} s"
     if isinstance(error, httpx.TimeoutException):
-        return f"no answer within {_SILENCE:g} s"
+        return f"no answer within {limit.seconds:g} s"
+    if isinstance(error, httpx.ProxyError | socksio.SOCKSError):
+        return f"the proxy that the environment names did not connect us: {error}"
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return f"its TLS certificate is not trusted; give its CA with --ca-file ({error})"
     if isinstance(error, httpx.ConnectError):

@@ -1,23 +1,24 @@
 """`ykui attach`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
 
+from yksched.rules import Rules
 from yksched.units import SECOND
 from ykui.console import options
-from ykui.console.output import need_terminal, say, say_json, say_table
+from ykui.console.output import Exit, complain, leave, need_terminal, say, say_json
+from ykui.live import api
 from ykui.live.client import Client
-from ykui.live.feed.monitor import Monitor
-from ykui.live.feed.pending import pending_pods
-from ykui.live.polling import Poller, Snapshot
-from ykui.live.recording import Recording
-from ykui.live.wording import snapshot_json
-from ykui.panes.queues.request import queues_of_cluster
-from ykui.text import brief, plural, span
+from ykui.live.growing_trace import GrowingTrace
+from ykui.live.polling import Poller
+from ykui.live.printing import print_snapshot, snapshot_json
+from ykui.text import plural
 
-TOKEN = "YKUI_TOKEN"
+_TOKEN_VARIABLE = "YKUI_TOKEN"
 _SHORTEST_INTERVAL = 100
 
 
@@ -28,10 +29,21 @@ _SHORTEST_INTERVAL = 100
 )
 @click.option("--once", is_flag=True, help="Print one snapshot, and open no screen.")
 @options.json_option
-@click.option("--record", type=options.FILE, metavar="FILE", help="On leaving, save the decisions as a trace.")
+@click.option("--record", type=options.FILE, metavar="FILE", help="Save the decisions as a trace, as they come.")
+@click.option("--yunikorn", "rules", type=options.release, metavar="RELEASE", help="The default is the cluster's own.")
+@click.option("--no-dumps", is_flag=True, help="Take no state dump to learn labels, taints and selectors.")
 @click.option("--ca-file", type=options.FILE, metavar="FILE", help="The certificate authority to trust for https.")
-def command(url: str, interval: int, once: bool, as_json: bool, record: Path | None, ca_file: Path | None) -> None:
-    """Show the YuniKorn whose REST API is at URL. It is only ever read. A bearer token is taken from YKUI_TOKEN.
+def command(
+    url: str,
+    interval: int,
+    once: bool,
+    as_json: bool,
+    record: Path | None,
+    rules: Rules | None,
+    no_dumps: bool,
+    ca_file: Path | None,
+) -> None:
+    """Show the YuniKorn whose REST API is at URL. ykui only reads it. A bearer token is taken from YKUI_TOKEN.
 
     \b
     Examples:
@@ -43,36 +55,39 @@ def command(url: str, interval: int, once: bool, as_json: bool, record: Path | N
         raise click.UsageError("--json needs --once")
     if interval < _SHORTEST_INTERVAL:
         raise click.UsageError("--interval must be at least 100ms")
-    client = Client(url, os.environ.get(TOKEN, ""), ca_file)
-    recording = Recording(record) if record else None
-    poller = Poller(client, recording)
-    poller.greet()
-    code = 0
-    if once:
-        snapshot = poller.poll()
-        say_json(snapshot_json(snapshot)) if as_json else _show(snapshot)
-    else:
+    client = Client(url, os.environ.get(_TOKEN_VARIABLE, ""), ca_file)
+    api.require_yunikorn(client)
+    if not once:
         need_terminal("--once")
-        from ykui.app.app import YkuiApp, run_app
+    exit_code = 0
+    with _saving_to(record) as trace:
+        poller = Poller(client, rules=rules, dumps=not no_dumps, trace=trace)
+        if as_json:
+            say_json(snapshot_json(poller.poll()))
+        elif once:
+            print_snapshot(poller.poll())
+        else:
+            exit_code = _open_screen(poller, interval)
+    raise click.exceptions.Exit(exit_code)
 
-        monitor = Monitor(poller, interval / SECOND)
-        code = run_app(YkuiApp(monitor, monitor.fork))
-    if recording:
-        recording.save()
-        say(f"Wrote {record}: {plural(recording.count, 'decision')}, {plural(recording.gaps, 'gap')}.", err=True)
-    raise click.exceptions.Exit(code)
+
+def _open_screen(poller: Poller, interval: int) -> int:
+    from ykui.app.app import YkuiApp, run_app
+    from ykui.live.feed.monitor import Monitor
+
+    monitor = Monitor(poller, interval / SECOND)
+    return run_app(YkuiApp(monitor, monitor.fork))
 
 
-def _show(snapshot: Snapshot) -> None:
-    queues, pending = queues_of_cluster(snapshot), pending_pods(snapshot)
-    rows = (
-        (each.path, *map(brief, (each.usage, each.guarantee, each.maximum)), f"{each.apps:,}", f"{each.pending:,}")
-        for each in queues
-    )
-    say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), rows, text_columns=4)
-    pods = [(each.name, span(each.waited), each.reason_text, each.logged) for each in pending]
-    if pods:
-        say()
-        say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), pods, text_columns=4)
-    for trouble in snapshot.troubles.values():
-        say(trouble, "yellow", err=True)
+@contextmanager
+def _saving_to(path: Path | None) -> Iterator[GrowingTrace | None]:
+    """Opens the trace of --record, if there is one. At the end it tells the user what the trace holds."""
+    if path is None:
+        yield None
+        return
+    with closing(GrowingTrace(path)) as trace:
+        yield trace
+    say(f"Wrote {path}: {plural(trace.count, 'decision')}, {plural(trace.gaps, 'gap')}.", err=True)
+    if trace.unwritten:
+        complain(f"{path}: {plural(trace.unwritten, 'more decision')} could not be written. Is the disk full?")
+        leave(Exit.UNUSABLE)

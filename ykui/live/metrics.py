@@ -7,11 +7,16 @@ from prometheus_client.parser import text_string_to_metric_families
 
 _PREFIX = "yunikorn_scheduler_"
 _STARTED = "process_start_time_seconds"
+# These two histograms are named for milliseconds, but hold seconds.
+_ALL_CYCLES = "scheduling_cycle_milliseconds"
+_CYCLES_WITH_A_RESULT = "scheduling_latency_milliseconds"
+# The start time of one process can differ by a second or two between readings.
+_START_TIME_SLACK = 2
 
 
 @frozen
 class Counters:
-    """None is not exported. `at` is in seconds, on this machine's steady clock."""
+    """One reading. None means that YuniKorn does not export the figure. `at` is in seconds, on our steady clock."""
 
     at: float
     started: float | None = None
@@ -21,50 +26,86 @@ class Counters:
     # These two start from 0 in every cycle, so they are the last cycle's.
     apps_tried: float | None = None
     nodes_tried: float | None = None
+    # YuniKorn 1.6 counts only the cycles that have a result.
+    only_cycles_with_a_result: bool = False
 
 
 @frozen
 class Rates:
-    cycles: float | None = None  # A second.
+    """Cycles and allocations are per second. `cycle_ns` is the mean time of a cycle."""
+
+    cycles: float | None = None
     cycle_ns: float | None = None
-    allocations: float | None = None  # A second.
+    allocations: float | None = None
 
 
 def read_counters(text: str, at: float) -> Counters:
-    """Raises ValueError. The histograms are named for milliseconds, and hold seconds."""
-    wanted = "\n".join(line for line in text.splitlines() if line.startswith((_PREFIX, _STARTED)))
-    found = {
-        (sample.name.removeprefix(_PREFIX).removesuffix("_total"), sample.labels.get("state")): sample.value
-        for family in text_string_to_metric_families(wanted)
-        for sample in family.samples
-        if math.isfinite(sample.value)
-    }
-    cycle = "scheduling_cycle_milliseconds"
-    cycle = cycle if (f"{cycle}_count", None) in found else "scheduling_latency_milliseconds"  # Before 1.7.
-    has_counters = (f"{cycle}_count", None) in found
+    """Reads the reply to /ws/v1/metrics. Raises ValueError."""
+    values = _values(text)
+    cycle = _ALL_CYCLES
+    if f"{_ALL_CYCLES}_count" not in values and f"{_CYCLES_WITH_A_RESULT}_count" in values:
+        cycle = _CYCLES_WITH_A_RESULT
+    cycles = values.get(f"{cycle}_count")
+    allocations = values.get("container_allocation_attempt/allocated")
+    if allocations is None and cycles is not None:
+        allocations = 0  # A counter with labels appears only when it has counted something.
     return Counters(
         at,
-        started=found.get((_STARTED, None)),
-        cycles=found.get((f"{cycle}_count", None)),
-        cycle_seconds=found.get((f"{cycle}_sum", None)),
-        # A labelled counter appears only once it has counted something.
-        allocations=found.get(("container_allocation_attempt", "allocated"), 0 if has_counters else None),
-        apps_tried=found.get(("tryapplication_count", None)),
-        nodes_tried=found.get(("trynode_count", None)),
+        started=values.get(_STARTED),
+        cycles=cycles,
+        cycle_seconds=values.get(f"{cycle}_sum"),
+        allocations=allocations,
+        apps_tried=values.get("tryapplication_count"),
+        nodes_tried=values.get("trynode_count"),
+        only_cycles_with_a_result=cycle == _CYCLES_WITH_A_RESULT,
     )
+
+
+def _values(text: str) -> dict[str, float]:
+    """The scheduler's figures by their short names. One that has the label `state` is under name/state."""
+    wanted_lines = [line for line in text.splitlines() if line.startswith((_PREFIX, _STARTED))]
+    values = {}
+    for family in text_string_to_metric_families("\n".join(wanted_lines)):
+        for sample in family.samples:
+            name = sample.name.removeprefix(_PREFIX).removesuffix("_total")
+            if "state" in sample.labels:
+                name = f"{name}/{sample.labels['state']}"
+            if math.isfinite(sample.value):
+                values[name] = sample.value
+    return values
 
 
 def rates_between(old: Counters, new: Counters) -> Rates:
-    """After a restart a counter has started again from 0, so all of its value is new."""
-    pairs = (old.cycles, new.cycles), (old.cycle_seconds, new.cycle_seconds), (old.allocations, new.allocations)
-    fell = any(before is not None and after is not None and after < before for before, after in pairs)
-    restarted = fell or abs((new.started or 0) - (old.started or 0)) > 2
-    cycles, spent, allocations = (
-        None if before is None or after is None else after if restarted else after - before for before, after in pairs
-    )
+    if _has_restarted(old, new):  # Then each counter has started again from 0, so all of its value is new.
+        old = Counters(old.at, cycles=0, cycle_seconds=0, allocations=0)
     seconds = new.at - old.at
-    return Rates(
-        None if cycles is None or seconds <= 0 else cycles / seconds,
-        spent * 1e9 / cycles if cycles and spent is not None else None,
-        None if allocations is None or seconds <= 0 else allocations / seconds,
+    cycles = _growth(old.cycles, new.cycles)
+    cycle_seconds = _growth(old.cycle_seconds, new.cycle_seconds)
+    cycle_ns = None
+    if cycles and cycle_seconds is not None:
+        cycle_ns = cycle_seconds * 1e9 / cycles
+    allocations = _growth(old.allocations, new.allocations)
+    return Rates(_per_second(cycles, seconds), cycle_ns, _per_second(allocations, seconds))
+
+
+def _has_restarted(old: Counters, new: Counters) -> bool:
+    if abs((new.started or 0) - (old.started or 0)) > _START_TIME_SLACK:
+        return True
+    growths = (
+        _growth(old.cycles, new.cycles),
+        _growth(old.cycle_seconds, new.cycle_seconds),
+        _growth(old.allocations, new.allocations),
     )
+    return any(growth is not None and growth < 0 for growth in growths)
+
+
+def _growth(old: float | None, new: float | None) -> float | None:
+    if old is None or new is None:
+        return None
+    return new - old
+
+
+def _per_second(count: float | None, seconds: float) -> float | None:
+    if count is None or seconds <= 0:
+        return None
+    return count / seconds

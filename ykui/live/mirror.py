@@ -1,42 +1,58 @@
 """A live cluster's state, loaded into the simulator so that it can be asked why pods wait."""
 
+from collections.abc import Mapping, Set
+
 from yksched.config.model import Config
+from yksched.constraints import Taint
 from yksched.engine.history import History
 from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, PodAnswer, Reason
+from yksched.explain.findings import Finding, PodAnswer
 from yksched.explain.pods import explain_pod
+from yksched.rules import Rules
 from yksched.scenario.model import Scenario
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
 from ykui.importers.dump.records import AskState, ClusterState
 from ykui.importers.dump.shim_cache import ShimCache
-from ykui.importers.items import Item
+from ykui.importers.items import Item, Source
+from ykui.live.tolerations import with_tolerations
 
-BLIND_SPOT = (
-    "The REST API does not tell selectors, affinity or taints, so these may rule out nodes that look free here. "
-    "A fork reads them from the state dump."
-)
+_NAME = "the cluster's state"
 
 
 class Mirror:
-    """Raises InputError if the simulator cannot take the state."""
+    """Raises InputError if the simulator cannot take the state. `cache` and `tolerated` are a `Learner`'s."""
 
-    def __init__(self, state: ClusterState, config: Config, origin: Item) -> None:
+    def __init__(
+        self, state: ClusterState, config: Config, rules: Rules, cache: ShimCache, tolerated: Mapping[str, Set[Taint]]
+    ) -> None:
         draft = Draft()
-        nothing = Item(None, origin.source, (0,))
-        self._names = add_state(draft, state, ShimCache(nothing), nothing)
-        scenario = Scenario(config, tuple(draft.nodes.values()), tuple(draft.apps.values()), file=origin.source.name)
+        # A pod has its own name in the simulator, unless two namespaces use that name.
+        self._names = add_state(draft, state, cache, origin=Item(None, Source(_NAME, b""), (0,)))
+        waiting = self._waiting_by_name(state)
+        apps = [with_tolerations(app, tolerated.get(app.id, set()), waiting) for app in draft.apps.values()]
+        scenario = Scenario(config, tuple(draft.nodes.values()), tuple(apps), file=_NAME, rules=rules)
         self.history = History(scenario, checkpoints=False)
         self.history.run_due_actions()
         self._blockers = Blockers(self.history.simulation.scheduler)
 
+    def _waiting_by_name(self, state: ClusterState) -> dict[str, AskState]:
+        waiting = {}
+        for app in state.apps:
+            for ask in app.pending:
+                if ask.key in self._names:
+                    waiting[self._names[ask.key]] = ask
+        return waiting
+
     def finding(self, ask: AskState) -> Finding | None:
-        own = self.history.simulation.workload.pods.get(self._names.get(ask.key, ""))
-        return self._blockers.of(own) if own and not own.node else None
+        """The first check that stops the ask. None if it does not wait in the simulator."""
+        simulated = self.history.simulation.workload.pods.get(self._names.get(ask.key, ""))
+        if simulated is None or simulated.node:
+            return None
+        return self._blockers.of(simulated)
 
     def answer(self, ask: AskState) -> PodAnswer | None:
-        return explain_pod(self.history, self._names[ask.key]) if self.finding(ask) else None
-
-
-def is_uncertain(finding: Finding) -> bool:
-    return finding.reason in (Reason.IN_LINE, Reason.NO_NODE, Reason.GANG_WAITING)
+        """All that the simulator can say of the ask, which takes longer."""
+        if self.finding(ask) is None:
+            return None
+        return explain_pod(self.history, self._names[ask.key])

@@ -1,134 +1,141 @@
 """One look at a running YuniKorn, and the next."""
 
 import time
-from collections.abc import Callable, Iterator
-from email.utils import parsedate_to_datetime
-from functools import cached_property
+from collections.abc import Callable
 
-from attrs import frozen
-
-from yksched.config.loading import build_config, runnable
-from yksched.config.wrappers import find_config
 from yksched.decisions import Decision
 from yksched.errors import InputError
-from yksched.reading.document import parse_documents
-from ykui.importers.dump.reading import PARTITION
-from ykui.importers.dump.records import AppState, AskState, ClusterState, NodeState, queue_states
+from yksched.rules import Rules
+from ykui.importers.dump.records import AskState, ClusterState
 from ykui.importers.importing import Imported, import_sources
-from ykui.importers.items import Item, Source
-from ykui.live.client import DUMP, LIST, Client, LiveError
-from ykui.live.events import Follower, Gap, Translator
+from ykui.live import api
+from ykui.live.client import Client
+from ykui.live.events import Gap, NewsReader
+from ykui.live.growing_trace import GrowingTrace
+from ykui.live.held import held_pods
+from ykui.live.learning import Learner
 from ykui.live.metrics import Counters, Rates, rates_between, read_counters
 from ykui.live.mirror import Mirror
-from ykui.live.recording import Recording
-
-_PARTITION = f"/ws/v1/partition/{PARTITION}"
-
-
-@frozen(slots=False)
-class Snapshot:
-    """`troubles` say, by part, what could not be had. `news` are the decisions since the last snapshot."""
-
-    state: ClusterState
-    counters: Counters
-    rates: Rates
-    news: tuple[Decision | Gap, ...]
-    mirror: Mirror | None
-    troubles: dict[str, str]
-
-    @cached_property
-    def pending(self) -> list[tuple[AppState, AskState]]:
-        return [
-            (app, ask)
-            for app in self.state.apps
-            for ask in sorted(app.pending, key=lambda ask: (ask.created, ask.name))
-        ]
+from ykui.live.release import Release, choose_release
+from ykui.live.snapshot import Snapshot
+from ykui.live.verdicts import Judge
 
 
 class Poller:
+    """`rules` are the user's choice of a release, if any. Without `dumps`, only a fork takes a state dump."""
+
     def __init__(
-        self, client: Client, recording: Recording | None = None, clock: Callable[[], float] = time.monotonic
+        self,
+        client: Client,
+        *,
+        rules: Rules | None = None,
+        dumps: bool = True,
+        trace: GrowingTrace | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.client = client
-        self._recording = recording
+        self._wanted_rules = rules
+        self._dumps = dumps
+        self._trace = trace
         self._clock = clock
-        self._follower, self._translator = Follower(client), Translator()
+        self._news = NewsReader(client)
+        self._learner = Learner(client, clock)
+        self._release: Release | None = None
         self._counters: Counters | None = None
-
-    def greet(self) -> None:
-        """Raises InputError unless a YuniKorn answers."""
-        partitions = self.client.json("/ws/v1/partitions")
-        names = [each["name"].text() for each in partitions] if isinstance(partitions.data, list | None) else None
-        if names is None or not all(names):
-            raise LiveError(self.client.url, "the reply to /ws/v1/partitions is not YuniKorn's")
-        if PARTITION not in names:
-            raise LiveError(self.client.url, f"this YuniKorn has no partition called {PARTITION}")
+        self._troubles: dict[str, str] = {}
 
     def poll(self) -> Snapshot:
-        """Raises InputError. Without metrics, events or a readable config, the rest is still worth showing."""
-        client, troubles = self.client, dict[str, str]()
-        root = client.json(f"{_PARTITION}/queues")
-        now = self._server_time()
-        apps = map(AppState.of, client.json(f"{_PARTITION}/applications/active", LIST))
-        nodes = map(NodeState.of, client.json(f"{_PARTITION}/nodes", LIST))
-        state = ClusterState(
-            now,
-            None,
-            {queue.path: queue for queue in queue_states(root)},
-            tuple(sorted(apps, key=lambda app: (app.submitted, app.id))),
-            tuple(sorted(nodes, key=lambda node: node.name)),
+        """Raises InputError. Without metrics, events, a dump or a readable config, the rest is still worth showing."""
+        self._troubles = {}
+        queues = api.read_queues(self.client)
+        # The events are read before the apps, so that the apps have the name of each new pod in the events.
+        self._read_events()
+        apps = api.read_apps(self.client)
+        now = self.client.server_time()
+        state = ClusterState(now=now, config=None, queues=queues, apps=apps, nodes=api.read_nodes(self.client))
+        release = self._current_release()
+        counters, rates = self._measure()
+        self._learn(state)
+        judge = Judge(state, self._mirror(state, release.rules), self._learner.cache)
+        held = self._held(state)
+        news = self._news.take(state.apps)
+        self._record(news, state)
+        return Snapshot(
+            state=state,
+            release=release,
+            counters=counters,
+            rates=rates,
+            news=tuple(news),
+            held=held,
+            judge=judge,
+            troubles=self._troubles,
         )
-        counters, rates = self._measure(troubles)
-        mirror = self._mirror(state, root, troubles)
-        news = tuple(self._news(state, troubles))
-        if self._recording:
-            self._recording.add(
-                news, sum(len(app.running) for app in state.apps), sum(len(app.pending) for app in state.apps)
-            )
-        return Snapshot(state, counters, rates, news, mirror, troubles)
 
     def fork(self) -> Imported:
-        try:
-            data = self.client.get(path := "/debug/fullstatedump", DUMP)
-        except LiveError as error:
-            if error.status != 404:
-                raise
-            data = self.client.get(path := "/ws/v1/fullstatedump", DUMP)  # Where 1.6 has it.
-        return import_sources([Source(self.client.url + path, data, by_hand=False)], "fork.yaml")
+        """The cluster as a scenario, made from a new state dump. Raises InputError."""
+        return import_sources([api.read_dump(self.client)], "fork.yaml")
 
-    def _server_time(self) -> int:
-        """Its clock, and not ours, says how long a pod has waited."""
+    def _read_events(self) -> None:
         try:
-            return int(parsedate_to_datetime(self.client.date or "").timestamp() * 1000)
-        except (ValueError, OverflowError):
-            return int(time.time() * 1000)
+            self._news.fetch()
+        except InputError as error:
+            self._troubles["events"] = f"No decisions: {error}"
+        if self._news.has_restarted:  # Perhaps it is another release now.
+            self._release = None
 
-    def _measure(self, troubles: dict[str, str]) -> tuple[Counters, Rates]:
+    def _current_release(self) -> Release:
+        if self._release is None:
+            try:
+                self._release = choose_release(api.read_version(self.client), self._wanted_rules)
+            except InputError:  # The next poll asks again.
+                return choose_release("", self._wanted_rules)
+        return self._release
+
+    def _measure(self) -> tuple[Counters, Rates]:
         try:
             counters = read_counters(self.client.get("/ws/v1/metrics").decode(), self._clock())
         except (InputError, ValueError) as error:
-            troubles["metrics"] = f"No metrics: {error}"
+            self._troubles["metrics"] = f"No metrics: {error}"
             return Counters(self._clock()), Rates()
-        earlier, self._counters = self._counters, counters
-        return counters, rates_between(earlier, counters) if earlier else Rates()
+        earlier = self._counters
+        self._counters = counters
+        if earlier is None:
+            return counters, Rates()
+        return counters, rates_between(earlier, counters)
 
-    def _mirror(self, state: ClusterState, origin: Item, troubles: dict[str, str]) -> Mirror | None:
+    def _learn(self, state: ClusterState) -> None:
+        if not self._dumps:
+            return
+        try:
+            self._learner.learn(state)
+        except InputError as error:
+            self._troubles["dump"] = f"No labels, taints or selectors: {error}"
+        if self._learner.trouble:
+            self._troubles["dump"] = f"No new labels, taints or selectors: {self._learner.trouble}"
+
+    def _mirror(self, state: ClusterState, rules: Rules) -> Mirror | None:
         if not any(app.pending for app in state.apps):
             return None
         try:
-            name = f"{self.client.url}/ws/v1/config"
-            config = runnable(
-                build_config(find_config(parse_documents(self.client.get("/ws/v1/config"), name), name, name))
-            )
-            return Mirror(state, config, origin)
+            config = api.read_config(self.client, rules)
+            return Mirror(state, config, rules, self._learner.cache, self._learner.tolerated)
         except InputError as error:
-            troubles["why"] = f"ykui cannot say why pods wait: {error}"
+            self._troubles["why"] = f"ykui cannot say why pods wait: {error}"
             return None
 
-    def _news(self, state: ClusterState, troubles: dict[str, str]) -> Iterator[Decision | Gap]:
-        self._translator.learn(state.apps)
+    def _held(self, state: ClusterState) -> dict[str, list[AskState]]:
         try:
-            for batch in self._follower.fetch():
-                yield from [batch] if isinstance(batch, Gap) else self._translator.decisions(batch)
+            return {app.id: held_pods(app, self._learner.cache) for app in state.apps}
         except InputError as error:
-            troubles["events"] = f"No decisions: {error}"
+            self._troubles["held"] = f"The pods that gangs hold back are not shown: {error}"
+            return {}
+
+    def _record(self, news: list[Decision | Gap], state: ClusterState) -> None:
+        if self._trace is None:
+            return
+        running = sum(len(app.running) for app in state.apps)
+        pending = sum(len(app.pending) for app in state.apps)
+        try:
+            self._trace.add(news, running, pending)
+        except InputError as error:
+            self._troubles["record"] = f"Decisions are not being saved: {error}"

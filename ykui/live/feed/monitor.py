@@ -12,7 +12,9 @@ from yksched.units import HOUR
 from ykui.live.events import Gap
 from ykui.live.feed.picture import ClusterScene, Picture, SeenDecision
 from ykui.live.feed.readings import Reading
-from ykui.live.polling import Poller, Snapshot
+from ykui.live.pacing import pause_after
+from ykui.live.polling import Poller
+from ykui.live.snapshot import Snapshot
 from ykui.playback import commands
 from ykui.playback.commands import Command
 from ykui.playback.feed import Feed
@@ -22,15 +24,6 @@ from ykui.text import Explanation, plural
 
 KEPT_DECISIONS = 100_000
 KEPT_READINGS = 10_000
-_LARGEST_SHARE_FOR_POLLS = 0.25  # Of the time.
-_LONGEST_RETRY = 15.0  # Seconds.
-
-
-def pause_after(interval: float, took: float, failures: int) -> float:
-    """The seconds until the next poll. The pause is longer when replies are slow, and doubles with each failure."""
-    doubled = interval * 2 ** min(failures, 16)
-    retry = min(doubled, max(interval, _LONGEST_RETRY))
-    return max(retry, took / _LARGEST_SHARE_FOR_POLLS - took)
 
 
 class Monitor(Feed):
@@ -140,11 +133,14 @@ class Monitor(Feed):
 
     def _scene(self) -> ClusterScene:
         picture = self._frozen or self._latest
+        version = 0
+        if picture:
+            version = picture.poll_number
         return ClusterScene(
             title=self._poller.client.host,
             status=self._status(),
             memory=self._memory,
-            version=picture.poll_number if picture else 0,
+            version=version,
             subject=self._subject,
             picture=picture,
             seconds_between_polls=self._pause,

@@ -5,7 +5,7 @@ from attrs import frozen
 from yksched.decisions import Decision
 from ykui.live import wording
 from ykui.live.feed.readings import Reading
-from ykui.live.polling import Snapshot
+from ykui.live.snapshot import Snapshot
 from ykui.playback.scene import Scene, Subject
 from ykui.text import Explanation
 from ykui.why.wording.decisions import one_line

@@ -28,6 +28,14 @@ class Figure:
     value: Callable[[Reading], float | None]
     counter: Callable[[Reading], float | None]
     format: Callable[[float], str] = three_digits
+    # Its title where YuniKorn counts only the cycles that have a result, if that changes what it means.
+    title_without_idle_cycles: str = ""
+
+    def titles(self, reading: Reading) -> tuple[str, str]:
+        """The title and the short title."""
+        if self.title_without_idle_cycles and reading.counters.only_cycles_with_a_result:
+            return self.title_without_idle_cycles, self.title_without_idle_cycles
+        return self.title, self.short_title
 
     def is_exported(self, reading: Reading) -> bool:
         return self.counter(reading) is not None
@@ -47,6 +55,7 @@ USUAL_FIGURES = (
         "cycles/s",
         value=lambda reading: reading.rates.cycles,
         counter=lambda reading: reading.counters.cycles,
+        title_without_idle_cycles="results/s",
     ),
     Figure(
         "YuniKorn cycle time",
@@ -54,6 +63,7 @@ USUAL_FIGURES = (
         value=lambda reading: reading.rates.cycle_ns,
         counter=lambda reading: reading.counters.cycles,
         format=machine_time,
+        title_without_idle_cycles="time/result",
     ),
     Figure(
         "allocations/s",

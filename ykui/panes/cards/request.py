@@ -119,4 +119,5 @@ def cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
 def _figure_card(figure: Figure, readings: Sequence[Reading]) -> Card:
     values = [figure.value(reading) for reading in readings]
     series = tuple(value for value in values if value is not None)
-    return Card(figure.title, figure.text(readings[-1]), series=series, short_title=figure.short_title)
+    title, short_title = figure.titles(readings[-1])
+    return Card(title, figure.text(readings[-1]), series=series, short_title=short_title)

@@ -3,7 +3,7 @@
 from yksched.engine.simulation import Simulation
 from yksched.resources import left, total
 from ykui.live.feed.picture import ClusterScene, Picture
-from ykui.live.polling import Snapshot
+from ykui.live.snapshot import Snapshot
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.nodes.columns import NodeRecord, node_table
 from ykui.panes.table.model import Records, Table

@@ -1,12 +1,10 @@
 """The queues of a run or of a cluster, each parent before its children."""
 
-from collections import Counter
-
 from yksched.engine.simulation import Simulation
 from yksched.resources import least
 from yksched.scheduler.state.queues import Queue
 from ykui.live.feed.picture import Picture
-from ykui.live.polling import Snapshot
+from ykui.live.snapshot import Snapshot
 from ykui.panes.queues.columns import QueueRecord, queue_table
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
@@ -48,12 +46,8 @@ def _record_of_run(queue: Queue) -> QueueRecord:
 
 def queues_of_cluster(snapshot: Snapshot) -> Records[QueueRecord]:
     queues = snapshot.state.queues
-    apps: Counter[str] = Counter()
-    pending: Counter[str] = Counter()
-    for app in snapshot.state.apps:
-        for path in path_and_ancestors(app.queue):
-            apps[path] += 1
-            pending[path] += len(app.pending)
+    apps = snapshot.apps_by_queue()
+    pending = snapshot.pending_by_queue()
     records = []
     for path, queue in queues.items():
         maxima = [queues[above].maximum for above in path_and_ancestors(path) if above in queues]

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.explain.overviews import backlog_of
-from ykui.live.feed.pending import notes_on, pending_pods
+from ykui.live.feed.pending import pending_pods
 from ykui.live.feed.picture import Picture
 from ykui.panes.base.tones import Toned, reason_tone
 from ykui.panes.base.usage import Usage, resource_label
@@ -74,7 +74,7 @@ def overview_of_cluster(picture: Picture) -> Overview:
         nodes=_sample_of_nodes(nodes),
         node_count=nodes.count,
         waiting=dict(waiting.most_common()),
-        notes=tuple(notes_on(picture.snapshot, pods)),
+        notes=tuple(picture.snapshot.notes),
     )
 
 

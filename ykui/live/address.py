@@ -1,0 +1,35 @@
+"""The URL that the user gives for YuniKorn's REST API."""
+
+import ipaddress
+import re
+
+import httpx
+
+from ykui.live.errors import LiveError
+
+_HIGHEST_PORT = 65535
+
+
+def base_url(text: str) -> httpx.URL:
+    """The URL without /ws/v1 and what follows it, since people paste whole URLs. Raises LiveError."""
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if "@" in text or url.query:  # The message leaves the URL out, because it may hold a secret.
+        raise LiveError("the URL", "must not hold a user, a password or a query; put a token in YKUI_TOKEN")
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > _HIGHEST_PORT:
+        raise LiveError(text, "is not a URL such as http://localhost:9080")
+    prefix = re.sub(r"/ws/v1(/.*)?$|/+$", "", url.path)
+    return url.copy_with(path=prefix or "/", fragment=None)
+
+
+def is_this_machine(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_same_server(one: httpx.URL, other: httpx.URL) -> bool:
+    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)

@@ -1,0 +1,58 @@
+"""What the messages in an ask's allocationLog mean. YuniKorn adds to that log each time it passes the ask over."""
+
+import re
+from enum import Enum, auto
+
+from ykui.importers.dump.records import AskState, Logged
+
+# The messages of one attempt have times within so many milliseconds.
+_ONE_ATTEMPT = 50
+_ABOUT_PREEMPTION = ("Preemption ", "Victims picked earlier", "No fit on required node")
+# Kubernetes names the taint up to YuniKorn 1.7. After that it says only "untolerated taint(s)".
+_NAMED_TAINT = re.compile(r"untolerated taint \{([^:}]+)")
+
+
+class Blame(Enum):
+    USER_QUOTA = auto()
+    QUEUE_QUOTA = auto()
+    PREEMPTION = auto()  # It says why preemption did not help, and not why it was needed.
+    PREDICATE = auto()  # One of Kubernetes' own checks refused a node.
+
+
+def blame_in(entry: Logged) -> Blame:
+    if entry.message == "Not enough user quota":
+        return Blame.USER_QUOTA
+    if entry.message == "Not enough queue quota":
+        return Blame.QUEUE_QUOTA
+    if entry.message.startswith(_ABOUT_PREEMPTION):
+        return Blame.PREEMPTION
+    return Blame.PREDICATE
+
+
+def latest_cause(ask: AskState) -> Logged | None:
+    """Why the latest attempt failed. None if no node had room, because YuniKorn does not log that."""
+    for entry in ask.log:
+        is_recent = ask.log[0].at - entry.at <= _ONE_ATTEMPT
+        if is_recent and blame_in(entry) is not Blame.PREEMPTION:
+            return entry
+    return None
+
+
+def blames_a_taint(ask: AskState) -> bool:
+    return any("untolerated taint" in entry.message for entry in ask.log)
+
+
+def blamed_taint_keys(ask: AskState) -> set[str]:
+    keys = set()
+    for entry in ask.log:
+        keys.update(_NAMED_TAINT.findall(entry.message))
+    return keys
+
+
+def on_one_line(message: str) -> str:
+    """A predicate's message has the name of the check on one line, and the cause on the next."""
+    return ": ".join(line.strip() for line in message.splitlines() if line.strip())
+
+
+def whole_log(ask: AskState) -> str:
+    return "; ".join(on_one_line(entry.message) for entry in ask.log)

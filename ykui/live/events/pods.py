@@ -1,0 +1,57 @@
+"""What is known of each pod that events speak of.
+
+An event names a pod by its key, which is a uid in a real cluster. The pod's name is only in the list of apps, and only
+while the pod is listed there. An event also gives either the pod's app or its node, and never both.
+"""
+
+from collections.abc import Iterable
+
+from attrs import define
+
+from ykui.importers.dump.records import AppState
+
+# Events lag behind the list of apps. So a pod is remembered for so many polls after it was last listed or spoken of.
+_POLLS_TO_REMEMBER = 10
+
+
+@define
+class KnownPod:
+    key: str
+    last_poll: int
+    app: str = ""
+    name: str = ""
+    node: str | None = None
+
+    @property
+    def name_in_trace(self) -> str:
+        """As app/name, which is how a trace says whose pod it is. The key stands in for a name that is not known."""
+        name = self.name or self.key
+        if "/" in name or not self.app:
+            return name
+        return f"{self.app}/{name}"
+
+
+class KnownPods:
+    def __init__(self) -> None:
+        self._pods: dict[str, KnownPod] = {}
+        self._poll = 0
+
+    def get(self, key: str, app: str = "") -> KnownPod:
+        """The pod with this key. Pass its `app` if the event tells it."""
+        if key not in self._pods:
+            self._pods[key] = KnownPod(key, self._poll)
+        pod = self._pods[key]
+        pod.last_poll = self._poll
+        pod.app = app or pod.app
+        return pod
+
+    def learn(self, apps: Iterable[AppState]) -> None:
+        """Takes in the list of apps of one poll."""
+        self._poll += 1
+        for app in apps:
+            for ask in (*app.running, *app.pending):
+                pod = self.get(ask.key, app.id)
+                pod.name = ask.name
+                pod.node = ask.node or pod.node
+        oldest = self._poll - _POLLS_TO_REMEMBER
+        self._pods = {key: pod for key, pod in self._pods.items() if pod.last_poll >= oldest}

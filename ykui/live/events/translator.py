@@ -1,0 +1,96 @@
+"""Turns YuniKorn's events into the decisions of a trace."""
+
+import re
+
+from yksched.decisions import Decision, Op, Why
+from ykui.live.events.pods import KnownPods
+from ykui.live.events.records import Change, Detail, Event, Kind
+
+_UNKNOWN_NODE = "unknown"
+_APP_STATES: dict[int, str] = {
+    Detail.APP_ACCEPTED: "Accepted",
+    Detail.APP_RUNNING: "Running",
+    Detail.APP_COMPLETING: "Completing",
+    Detail.APP_COMPLETED: "Completed",
+    Detail.APP_FAILING: "Failing",
+    Detail.APP_FAILED: "Failed",
+    Detail.APP_RESUMING: "Resuming",
+}
+_ENDINGS: dict[int, Why] = {
+    Detail.ALLOC_CANCEL: Why.FINISHED,
+    Detail.ALLOC_PREEMPT: Why.PREEMPTED,
+    Detail.ALLOC_TIMEOUT: Why.EXPIRED,
+    Detail.ALLOC_REPLACED: Why.REPLACED,
+    Detail.ALLOC_NODEREMOVED: Why.NODE_REMOVED,
+}
+_PREEMPTED = "Preempted by "
+_PREEMPTOR = re.compile(_PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
+
+
+class Translator:
+    """Before each poll's events, give that poll's list of apps to `pods.learn`."""
+
+    def __init__(self) -> None:
+        self.pods = KnownPods()
+        # By app, the node of the placeholder that has just been replaced.
+        self._vacated_nodes: dict[str, str] = {}
+
+    def decisions(self, events: list[Event]) -> list[Decision]:
+        """Their times are milliseconds on the scheduler's clock."""
+        for event in events:  # The node's event may come after the app's, so the nodes are noted first.
+            if event.kind == Kind.NODE and event.detail == Detail.NODE_ALLOC:
+                self.pods.get(event.reference).node = event.subject
+        found = (self._decision(event) for event in events)
+        return [decision for decision in found if decision]
+
+    def _decision(self, event: Event) -> Decision | None:
+        if event.kind == Kind.APP:
+            return self._about_app(event)
+        if event.kind == Kind.QUEUE and event.detail == Detail.QUEUE_APP and event.change == Change.ADD:
+            return Decision(event.at, Op.ACCEPT, app=event.reference, queue=event.subject)
+        if event.kind == Kind.NODE and event.detail == Detail.NODE_RESERVATION:
+            return self._reservation(event)
+        if event.kind == Kind.REQUEST and event.message.startswith(_PREEMPTED):
+            return self._preemption(event)
+        return None
+
+    def _about_app(self, event: Event) -> Decision | None:
+        if event.detail in _APP_STATES:
+            return Decision(event.at, Op.STATE, app=event.subject, state=_APP_STATES[event.detail])
+        if event.detail == Detail.APP_REJECT:
+            return Decision(event.at, Op.REJECT, app=event.subject)
+        if event.detail == Detail.APP_ALLOC and event.change == Change.ADD:
+            return self._allocation(event)
+        if event.detail in _ENDINGS and event.change == Change.REMOVE:
+            return self._release(event)
+        if event.detail == Detail.APP_REQUEST:  # It is no decision, but it tells whose pod this is.
+            self.pods.get(event.reference, app=event.subject)
+        return None
+
+    def _allocation(self, event: Event) -> Decision:
+        pod = self.pods.get(event.reference, app=event.subject)
+        # When a pod takes its placeholder's place on the same node, that node has no event.
+        vacated = self._vacated_nodes.pop(event.subject, None)
+        pod.node = pod.node or vacated
+        return Decision(event.at, Op.ALLOCATE, pod=pod.name_in_trace, node=pod.node or _UNKNOWN_NODE)
+
+    def _release(self, event: Event) -> Decision:
+        pod = self.pods.get(event.reference, app=event.subject)
+        why = _ENDINGS[event.detail]
+        if why is Why.REPLACED and pod.node:
+            self._vacated_nodes[event.subject] = pod.node
+        return Decision(event.at, Op.RELEASE, pod=pod.name_in_trace, node=pod.node or _UNKNOWN_NODE, why=why.value)
+
+    def _reservation(self, event: Event) -> Decision:
+        pod = self.pods.get(event.reference).name_in_trace
+        if event.change == Change.ADD:
+            return Decision(event.at, Op.RESERVE, pod=pod, node=event.subject)
+        return Decision(event.at, Op.UNRESERVE, pod=pod, node=event.subject)
+
+    def _preemption(self, event: Event) -> Decision:
+        victim = self.pods.get(event.subject, app=event.reference)
+        preemptor = None
+        match = _PREEMPTOR.match(event.message)
+        if match and match[0].isprintable():
+            preemptor = self.pods.get(match["key"], match["app"]).name_in_trace
+        return Decision(event.at, Op.PREEMPT, pod=victim.name_in_trace, node=victim.node or _UNKNOWN_NODE, by=preemptor)

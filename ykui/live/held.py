@@ -1,0 +1,40 @@
+"""The real pods of a gang, which the shim holds back until every placeholder has a node. Only a dump lists them."""
+
+from datetime import datetime
+
+from yksched.scenario.model import PodGroup
+from ykui.importers.draft import Notes
+from ykui.importers.dump.records import AppState, AskState
+from ykui.importers.dump.shim_cache import ShimCache
+from ykui.importers.items import Item
+
+
+def held_pods(app: AppState, cache: ShimCache) -> list[AskState]:
+    """Each as the ask that it will become."""
+    if not any(ask.placeholder for ask in app.pending):
+        return []
+    known = {ask.key for ask in (*app.pending, *app.running)}
+    return [_as_ask(pod, group, app) for pod, group in cache.held_back(app.id, known, Notes())]
+
+
+def _as_ask(pod: Item, group: PodGroup, app: AppState) -> AskState:
+    return AskState(
+        key=pod["uid"].name(),
+        name=pod["name"].name(),
+        namespace=pod["namespace"].text(),
+        request=group.resources,
+        priority=pod["priority"].number(lowest=-(2**31)),
+        created=pod["creationTimestamp"].read(_milliseconds, app.submitted),
+        node=None,
+        required_node=None,
+        task_group=group.task_group,
+        placeholder=False,
+        originator=False,
+        has_preempted=False,
+        leaving=False,
+        log=(),
+    )
+
+
+def _milliseconds(timestamp: str) -> int:
+    return int(datetime.fromisoformat(timestamp).timestamp() * 1000)

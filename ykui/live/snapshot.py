@@ -1,0 +1,79 @@
+"""What one poll found in a running YuniKorn."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from attrs import frozen
+
+from yksched.decisions import Decision
+from ykui.importers.dump.records import AppState, AskState, ClusterState
+from ykui.live.events import Gap
+from ykui.live.metrics import Counters, Rates
+from ykui.live.mirror import Mirror
+from ykui.live.release import Release
+from ykui.live.verdicts import Judge, Verdict
+
+
+class Waiting(NamedTuple):
+    app: AppState
+    ask: AskState
+
+
+@frozen(slots=False, kw_only=True)
+class Snapshot:
+    state: ClusterState
+    release: Release
+    counters: Counters
+    rates: Rates
+    news: tuple[Decision | Gap, ...]  # What has happened since the snapshot before.
+    held: Mapping[str, list[AskState]]  # By app, the pods that its gang holds back.
+    judge: Judge
+    troubles: Mapping[str, str]  # For each part that could not be read, a sentence that says why.
+
+    @property
+    def mirror(self) -> Mirror | None:
+        return self.judge.mirror
+
+    @cached_property
+    def pending(self) -> list[Waiting]:
+        """The pods that wait, held ones included. They are in the order of their apps, and the oldest comes first."""
+        waiting = []
+        for app in self.state.apps:
+            asks = sorted([*app.pending, *self.held.get(app.id, [])], key=lambda ask: (ask.created, ask.name))
+            waiting += [Waiting(app, ask) for ask in asks]
+        return waiting
+
+    def verdict(self, app: AppState, ask: AskState) -> Verdict:
+        if any(held is ask for held in self.held.get(app.id, [])):
+            return self.judge.verdict_on_held(app)
+        return self.judge.verdict(app, ask)
+
+    def waited(self, ask: AskState) -> int:
+        """In milliseconds, by the scheduler's clock."""
+        return max(0, self.state.now - ask.created)
+
+    def apps_by_queue(self) -> Counter[str]:
+        return _with_parents(Counter(app.queue for app in self.state.apps))
+
+    def pending_by_queue(self) -> Counter[str]:
+        return _with_parents(Counter(waiting.app.queue for waiting in self.pending))
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about this poll."""
+        notes = [self.release.note, *self.troubles.values()]
+        if self.counters.only_cycles_with_a_result:
+            notes.append("This YuniKorn counts and times only the cycles that have a result.")
+        return notes
+
+
+def _with_parents(in_leaves: Counter[str]) -> Counter[str]:
+    """Adds each leaf's count to every queue above it."""
+    counts: Counter[str] = Counter()
+    for path, count in in_leaves.items():
+        while path:
+            counts[path] += count
+            path = path.rpartition(".")[0]
+    return counts

@@ -1,0 +1,33 @@
+"""Gives waiting pods the tolerations that were learned from where pods ran, and from the pods' own logs."""
+
+from collections.abc import Mapping, Set
+
+from attrs import evolve
+
+from yksched.constraints import Taint, Toleration
+from yksched.scenario.model import AppGroup, PodGroup
+from ykui.importers.dump.records import AskState
+from ykui.live.allocation_log import blamed_taint_keys
+
+
+def with_tolerations(app: AppGroup, tolerated: Set[Taint], waiting: Mapping[str, AskState]) -> AppGroup:
+    """`tolerated` are the taints that pods of this app have run under. `waiting` has the asks by their pods' names."""
+    pods = tuple(_group_with_tolerations(group, tolerated, waiting) for group in app.pods)
+    if app.gang is None:
+        return evolve(app, pods=pods)
+    placeholders = tuple(_group_with_tolerations(group, tolerated, waiting) for group in app.gang.task_groups)
+    return evolve(app, pods=pods, gang=evolve(app.gang, task_groups=placeholders))
+
+
+def _group_with_tolerations(group: PodGroup, tolerated: Set[Taint], waiting: Mapping[str, AskState]) -> PodGroup:
+    asks = [waiting[name] for name in group.names if name in waiting]
+    if not asks:
+        return group
+    # The pods of one app can differ. So a taint that a pod's own log blames is not tolerated, wherever the others run.
+    blamed: set[str] = set()
+    for ask in asks:
+        blamed |= blamed_taint_keys(ask)
+    learned = [Toleration(key) for key in sorted({taint.key for taint in tolerated})]
+    candidates = dict.fromkeys([*group.constraints.tolerations, *learned])
+    tolerations = tuple(toleration for toleration in candidates if toleration.key not in blamed)
+    return evolve(group, constraints=evolve(group.constraints, tolerations=tolerations))
