@@ -97,7 +97,13 @@ def test_a_change_is_real_only_beyond_the_intervals():
 
 def test_results_are_compared_with_saved_ones_and_saved_again(ykui, write):
     old = {"name": "user-limit-on-demand", "mean": 900.0, "error": 1.0}
-    saved = write("old.json", json.dumps({"benchmarks": [old]}))
+    saved = write("old.json", json.dumps({"ykui": "0.1.0", "benchmarks": [old]}))
     result = ykui("bench", old["name"], "--samples", "4", "--no-allocations", "--compare", saved, "--save", saved)
     assert "really 100% faster than the saved" in result.out
     assert json.loads(saved.read_text())["benchmarks"][0]["samples"] == 4
+
+
+def test_saving_spares_a_file_that_holds_something_else(ykui, write):
+    notes = write("notes.json", '{"mine": 1}')
+    assert ykui("bench", "user-limit-on-demand", "--save", notes).code == 2
+    assert notes.read_text() == '{"mine": 1}'

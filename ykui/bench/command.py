@@ -9,13 +9,13 @@ from typing import Any
 import click
 from attrs import define, frozen
 
-from yksched.files import replacing
+from yksched.files import check_replaceable, replacing
 from yksched.reading.fields import suggestion
 from ykui.bench import wording
 from ykui.bench.beside import find_other, time_beside
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result, families, measure
-from ykui.bench.saving import comparisons_json, read_saved, results_json
+from ykui.bench.saving import SAVED_RESULTS, comparisons_json, read_saved, results_json
 from ykui.bench.suite import SUITE, Benchmark
 from ykui.bench.trials.base import WrongOutcomeError
 from ykui.console import options
@@ -40,6 +40,7 @@ class _Outcome:
 @click.option("--beside", metavar="YKUI", help="Time whole commands, in turns with this other ykui command.")
 @click.option("--save", type=options.FILE, metavar="FILE", help="Write the results as JSON.")
 @click.option("--compare", type=options.FILE, metavar="FILE", help="Compare with saved results.")
+@options.force_option
 @options.json_option
 def command(
     names: tuple[str, ...],
@@ -48,6 +49,7 @@ def command(
     beside: str | None,
     save: Path | None,
     compare: Path | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Run the benchmarks whose names begin with a NAME. With no NAME it runs all, which takes several minutes.
@@ -67,6 +69,7 @@ def command(
     with ExitStack() as stack:
         stream = None
         if save:  # It is opened first, so that a bad path is found before the long work.
+            check_replaceable(save, SAVED_RESULTS, force=force)
             stream = stack.enter_context(replacing(save))
         if beside is None:
             outcome = _run_here(_chosen(names), samples, allocations, saved)

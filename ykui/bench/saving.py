@@ -3,13 +3,14 @@
 import math
 import os
 import platform
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict
 
-from yksched.files import MIB, read_file
+from yksched.files import MIB, OutputKind, read_file
 from ykui import __version__
 from ykui.bench import wording
 from ykui.bench.beside import Comparison, OtherYkui
@@ -18,6 +19,8 @@ from ykui.bench.measuring import Result
 from ykui.importers.items import Source
 
 _MAX_BYTES = 16 * MIB
+_BEGINNING = re.compile(rb'\{\s*"ykui":')
+SAVED_RESULTS = OutputKind("a file of benchmark results", recognises=lambda data: bool(_BEGINNING.match(data)))
 
 
 def results_json(results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> dict[str, Any]:
