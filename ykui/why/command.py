@@ -1,52 +1,104 @@
-"""`ykui why`."""
+"""`ykui why`: explains one pod, and then tries remedies for it."""
 
 from pathlib import Path
 
 import click
 
-from yksched.engine.history import END, Goal, History
+from yksched.engine.history import Goal, History
 from yksched.errors import InputError, Problem
-from yksched.explain.pods import UnknownPodError, explain_pod
-from yksched.units import duration_text
+from yksched.explain.findings import PodAnswer
+from yksched.explain.moments import seek_last_change
+from yksched.explain.names import UnknownPodError, find_pod
+from yksched.explain.pods import explain_pod
+from yksched.explain.remedies import DEFAULT_BUDGET, Remedies, find_remedies
+from yksched.rules import Rules
+from yksched.scenario.model import Scenario
+from yksched.units import SECOND, duration_text
 from ykui.console import options
-from ykui.console.output import say, say_explanation, say_json
+from ykui.console.output import say, say_explanation, say_json, say_sections
 from ykui.console.progress import gauge_of, progress
 from ykui.run.wording import endless_note, pinned_note
-from ykui.why.wording.pods import pod_explanation, pod_json
+from ykui.why.wording.pod_json import pod_json
+from ykui.why.wording.pods import pod_explanation, tried_sections
 
 
 @click.command("why")
 @click.argument("name", metavar="SCENARIO")
 @click.argument("pod")
 @click.option("--at", type=options.duration, metavar="TIME", help="The simulated time to ask at. Default: the end.")
+@click.option(
+    "--remedy-time",
+    type=options.duration,
+    default=f"{DEFAULT_BUDGET:g}s",
+    show_default=True,
+    metavar="TIME",
+    help="How long to try changes that would start the pod. 0 tries none.",
+)
 @options.config_option
 @options.until_option
+@options.yunikorn_option
 @options.json_option
-def command(name: str, pod: str, at: int | None, config: Path | None, until: int | None, as_json: bool) -> None:
-    """Say why POD waits, runs where it does, or was evicted. Pods have names like app/group-0.
+def command(
+    name: str,
+    pod: str,
+    at: int | None,
+    remedy_time: int,
+    config: Path | None,
+    until: int | None,
+    rules: Rules | None,
+    as_json: bool,
+) -> None:
+    """Say why POD waits, runs where it does, or was evicted, and what would start it sooner.
+
+    Pods have names like app/group-0.
 
     \b
     Examples:
       ykui why queue-max-with-free-nodes job/worker-10
       ykui why old-reservation-blocks-preemption urgent/worker-0 --at 10m --json
     """
-    scenario = options.open_scenario(name, config, until)
+    scenario = options.open_scenario(name, config, until, rules)
+    _check_time(name, scenario, at)
+    history = History(scenario)
+    _check_pod(name, history, pod)
+    with progress(gauge_of(history.simulation)):
+        if at is None:
+            at = seek_last_change(history)
+        else:
+            history.seek(Goal("now", at))
+    answer = explain_pod(history, pod, at=at)
+    if as_json:
+        say_json(pod_json(answer, _remedies(history, answer, remedy_time)))
+    else:
+        say_explanation(pod_explanation(answer))  # It is shown at once, while the remedies are still being tried.
+        say_sections(tried_sections(_remedies(history, answer, remedy_time)))
+    _say_notes(history)
+
+
+def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
     if at is not None and scenario.until is not None and at > scenario.until:
         cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(at)}"
         raise InputError(Problem(name, cause))
-    history = History(scenario)
+
+
+def _check_pod(name: str, history: History, pod: str) -> None:
+    """A misspelt name should not cost a whole run."""
     try:
-        explain_pod(history, pod)  # A misspelt name should not cost a whole run.
+        find_pod(history.simulation.workload, pod)
     except UnknownPodError as error:
         raise InputError(Problem(name, str(error))) from None
-    with progress(gauge_of(history.simulation)):
-        history.seek(END if at is None else Goal("now", at))
-    answer = explain_pod(history, pod, at=at)
-    if as_json:
-        say_json(pod_json(answer))
-    else:
-        say_explanation(pod_explanation(answer))
-    if history.simulation.endless:
-        say(endless_note(history.simulation), "yellow", err=True)
-    if scenario.rollout:
-        say(pinned_note(history.simulation), "yellow", err=True)
+
+
+def _remedies(history: History, answer: PodAnswer, milliseconds: int) -> Remedies:
+    if not milliseconds:
+        return Remedies(t=answer.t, done=True, needed=False)
+    with progress(lambda: (None, "trying changes on a copy of the run")):
+        return find_remedies(history, answer.pod, answer.t, budget=milliseconds / SECOND)
+
+
+def _say_notes(history: History) -> None:
+    simulation = history.simulation
+    if simulation.endless:
+        say(endless_note(simulation), "yellow", err=True)
+    if simulation.scenario.rollout:
+        say(pinned_note(simulation), "yellow", err=True)

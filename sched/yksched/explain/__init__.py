@@ -1,1 +1,1 @@
-"""Answers to "why?", as data, from the checks that decide."""
+"""Answers to "why?", as data. They come from the same checks that decide. The sentences are in `ykui.why`."""

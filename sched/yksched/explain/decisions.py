@@ -1,46 +1,56 @@
-"""Why one line of the trace was written, and what stood against the line that a golden has in its place."""
+"""Why one decision was made, and why the simulator did not make the one that a golden has in its place."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from yksched.cluster.jobs import Job
+from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.history import History
 from yksched.errors import Problem
-from yksched.explain.findings import Gang, NearMiss, PodAnswer, Rejected
-from yksched.explain.gangs import gang_of
+from yksched.explain.findings import NearMiss, OtherQueue, PodAnswer, Rejected
+from yksched.explain.gangs import Gang, gang_of
 from yksched.explain.node_misses import near_miss
 from yksched.explain.past import before_decision, choice_in, eviction_in, replay_decision
-from yksched.explain.pods import UnknownPodError, explain_pod, rejection_of
+from yksched.explain.pods import UnknownPodError, explain_pod, other_queue_of, rejection_of
+from yksched.explain.recorder import share_in_use
 from yksched.explain.visits import Choice, Eviction
 from yksched.scenario.model import Reconfigure
 from yksched.scheduler.admission import Admission
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.scheduler import Scheduler
+
+_CHOOSES_A_NODE = (Op.ALLOCATE, Op.RESERVE, Op.REPLACE)
 
 
 @frozen
 class DecisionStory:
+    """A decision with its grounds. Which of them are set depends on the kind of decision."""
+
     decision: Decision
-    companions: tuple[Decision, ...]  # The other lines of the same action or cycle.
+    companions: tuple[Decision, ...]  # The other decisions of the same action or cycle.
     choice: Choice | None = None
     eviction: Eviction | None = None
     admission: Admission | None = None
+    other_queue: OtherQueue | None = None
     rejection: Rejected | None = None
     gang: Gang | None = None
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[Problem, ...] = ()  # Of a config that was refused.
 
 
 @frozen
 class NodeStanding:
-    """How a node stood for a pod. `miss` is None if it would have taken it."""
+    """How a node stood for a pod. `miss` is None if the node would have taken the pod."""
 
     node: str
     exists: bool
     miss: NearMiss | None = None
     used: float = 0.0
-    place: int | None = None  # In the order of the open nodes.
+    place: int | None = None  # In the order in which nodes are tried, from 1.
 
 
 @frozen
 class Divergence:
-    """`pod` and `node` are about the golden's choice, in the state just before the simulator made its own."""
+    """The golden `expected` another decision. `pod` and `node` tell how its choice stood just before this step."""
 
     expected: Decision
     story: DecisionStory
@@ -50,47 +60,73 @@ class Divergence:
 
 
 def explain_decision(history: History, index: int) -> DecisionStory:
+    """Explains the decision with this index, counted from 0."""
     decision = history.decisions[index]
     replay = replay_decision(history, index)
-    workload = replay.after.workload
-    ask = workload.pods.get(decision.subject)
-    job = workload.jobs.get(decision.app or (ask.app.id if ask else decision.subject.rpartition("/")[0]))
-    chosen = decision.op in (Op.ALLOCATE, Op.RESERVE, Op.REPLACE)
-    return DecisionStory(
-        decision=decision,
-        companions=tuple(each for each in replay.story.decisions if each != decision),
-        choice=choice_in(replay.story, decision) if chosen else None,
-        eviction=eviction_in(replay, decision) if decision.op is Op.PREEMPT else None,
-        admission=job.admission if job and decision.op is Op.ACCEPT else None,
-        rejection=rejection_of(job) if job and decision.op is Op.REJECT else None,
-        gang=gang_of(workload, job) if job and decision.op in (Op.EXPIRE, Op.STATE) else None,
-        problems=_refused_config(history, index) if decision.op is Op.REJECT_CONFIG else (),
-    )
+    story = DecisionStory(decision, tuple(each for each in replay.story.decisions if each != decision))
+    if decision.op in _CHOOSES_A_NODE:
+        return evolve(story, choice=choice_in(replay.story, decision))
+    if decision.op is Op.PREEMPT:
+        return evolve(story, eviction=eviction_in(replay, decision))
+    if decision.op is Op.REJECT_CONFIG:
+        return evolve(story, problems=_problems_of_refused_config(history, index))
+    return _with_facts_of_app(story, replay.after.workload)
 
 
-def _refused_config(history: History, index: int) -> tuple[Problem, ...]:
-    earlier = sum(each.op is Op.REJECT_CONFIG for each in history.decisions[:index])
+def _with_facts_of_app(story: DecisionStory, workload: Workload) -> DecisionStory:
+    job = _job_of(story.decision, workload)
+    if job is None:
+        return story
+    match story.decision.op:
+        case Op.ACCEPT:
+            return evolve(story, admission=job.admission, other_queue=other_queue_of(job))
+        case Op.REJECT:
+            return evolve(story, rejection=rejection_of(job))
+        case Op.EXPIRE | Op.STATE:
+            return evolve(story, gang=gang_of(workload, job))
+    return story
+
+
+def _job_of(decision: Decision, workload: Workload) -> Job | None:
+    if decision.app:
+        return workload.jobs.get(decision.app)
+    if ask := workload.pods.get(decision.subject):
+        return workload.jobs[ask.app.id]
+    app_id = decision.subject.rpartition("/")[0]  # The pod has gone, so only its name tells.
+    return workload.jobs.get(app_id)
+
+
+def _problems_of_refused_config(history: History, index: int) -> tuple[Problem, ...]:
+    """The n-th refusal in the trace belongs to the n-th event with a config that YuniKorn refuses."""
+    earlier_refusals = sum(each.op is Op.REJECT_CONFIG for each in history.decisions[:index])
     events = sorted(history.simulation.scenario.events, key=lambda event: event.at)
-    changes = (event.change for event in events)
-    return [change for change in changes if isinstance(change, Reconfigure) and not change.config][earlier].problems
+    changes = [event.change for event in events]
+    refused = [change for change in changes if isinstance(change, Reconfigure) and change.problems]
+    return refused[earlier_refusals].problems
 
 
 def explain_divergence(history: History, index: int, expected: Decision) -> Divergence:
-    story = explain_decision(history, index)
+    """Explains the decision with this index, and what stood against the `expected` one."""
+    divergence = Divergence(expected, explain_decision(history, index))
     if expected.pod is None:
-        return Divergence(expected, story)
+        return divergence
     before = before_decision(history, index)
     try:
-        answer = explain_pod(history, expected.pod, before)
+        divergence = evolve(divergence, pod=explain_pod(history, expected.pod, before))
     except UnknownPodError:
-        return Divergence(expected, story, unknown_pod=True)
-    ask, pool = before.workload.pods.get(expected.pod), before.scheduler.nodes
-    if ask is None or ask.node or expected.node is None or expected.op not in (Op.ALLOCATE, Op.RESERVE, Op.REPLACE):
-        return Divergence(expected, story, answer)
-    node = pool.by_name.get(expected.node)
+        return evolve(divergence, unknown_pod=True)
+    ask = before.workload.pods.get(expected.pod)
+    if ask is None or ask.node or expected.node is None or expected.op not in _CHOOSES_A_NODE:
+        return divergence
+    return evolve(divergence, node=_node_standing(before.scheduler, expected.node, ask))
+
+
+def _node_standing(scheduler: Scheduler, name: str, ask: Ask) -> NodeStanding:
+    node = scheduler.nodes.by_name.get(name)
     if node is None:
-        return Divergence(expected, story, answer, NodeStanding(expected.node, exists=False))
-    place = next((number for number, entry in enumerate(pool.open, 1) if entry[2] is node), None)
-    used = 1.0 - node.score if pool.binpacking else node.score
-    miss = near_miss(node, ask) if node.veto(ask) else None
-    return Divergence(expected, story, answer, NodeStanding(node.name, True, miss, used, place))
+        return NodeStanding(name, exists=False)
+    places = {each: place for place, (_, each, _) in enumerate(scheduler.nodes.open, 1)}
+    standing = NodeStanding(name, exists=True, used=share_in_use(scheduler, node), place=places.get(name))
+    if node.veto(ask):
+        return evolve(standing, miss=near_miss(node, ask))
+    return standing

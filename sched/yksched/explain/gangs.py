@@ -1,47 +1,103 @@
-"""How an app's gang stands."""
+"""How an app's gang stands: which placeholders have a node, and when its time runs out."""
+
+from attrs import evolve, frozen
 
 from yksched.cluster.jobs import Group, Job
 from yksched.cluster.workload import Workload
-from yksched.explain.findings import Gang, Oversized, TaskGroup
-from yksched.rules.quirks import Quirk
+from yksched.resources import Resource
+from yksched.rules import Quirk
 from yksched.scheduler.gangs import outgrows
 from yksched.scheduler.state.apps import App
 
 
+@frozen
+class Oversized:
+    """A group of real pods that are larger than their placeholders."""
+
+    group: str
+    request: Resource
+
+
+@frozen(kw_only=True)
+class TaskGroup:
+    """The placeholders of one `size`. `held` of the `members` have a node."""
+
+    name: str
+    members: int
+    size: Resource
+    held: int
+    missing: tuple[str, ...] = ()
+    oversized: tuple[Oversized, ...] = ()
+
+
+@frozen(kw_only=True)
+class Gang:
+    """At the `deadline`, a gang that is `gathering` times out. Any other loses the placeholders that are unused."""
+
+    hard: bool
+    timeout: int
+    total: Resource
+    gathering: bool
+    timed_out: bool
+    groups: tuple[TaskGroup, ...]
+    deadline: int | None = None
+    completing: bool = False  # The app has no real pod left, and that brings the deadline forward.
+    quirks: tuple[Quirk, ...] = ()
+
+
 def gang_of(workload: Workload, job: Job) -> Gang | None:
-    if job.spec.gang is None or not job.groups or (job.admission and job.admission.refusal):
+    """None if the app has no gang, has not been submitted yet, or was rejected."""
+    if job.spec.gang is None or job.admission is None or job.admission.refusal:
         return None
     app = workload.scheduler.apps.get(job.id)
     timed_out = job.failed or job.resuming
-    gathering = job.gathered_at is None and not (timed_out or job.killed)
-    deadline = app.placeholder_deadline if app else None
-    return Gang(
+    gathering = job.gathered_at is None and not timed_out and not job.killed
+    placeholder_groups = [group for group in job.groups.values() if group.spec.placeholder]
+    gang = Gang(
         hard=job.spec.gang.hard,
         timeout=job.spec.gang.timeout,
-        deadline=deadline,
+        total=job.spec.gang.total,
         gathering=gathering,
         timed_out=timed_out,
-        groups=tuple(
-            _task_group(job, group, app, gathering) for group in job.groups.values() if group.spec.placeholder
-        ),
-        quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,) if gathering and deadline is None else (),
+        groups=tuple(_task_group(job, group, app, gathering) for group in placeholder_groups),
     )
+    if app is not None:
+        gang = _with_deadline(gang, app)
+    if gathering and gang.deadline is None:
+        return evolve(gang, quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,))
+    return gang
+
+
+def _with_deadline(gang: Gang, app: App) -> Gang:
+    """Two timers can end the placeholders: the gang's timeout, and the wait of an app that is Completing."""
+    timeout, completing = app.placeholder_deadline, app.completing_deadline
+    if app.placeholders and completing is not None and (timeout is None or completing < timeout):
+        return evolve(gang, deadline=completing, completing=True)
+    return evolve(gang, deadline=timeout)
 
 
 def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> TaskGroup:
     spec = group.spec
     names = spec.pod_names(job.id, range(spec.count))
-    missing = [name for name in names if not app or name not in app.placeholders]
-    members = (each for each in job.groups.values() if each.spec.task_group == spec.task_group)
-    return TaskGroup(
+    missing = tuple(name for name in names if app is None or name not in app.placeholders)
+    task_group = TaskGroup(
         name=spec.task_group or "",
         members=spec.count,
         size=spec.resources,
-        held=spec.count - len(missing) if gathering or not job.failed else group.started,
-        missing=tuple(missing) if gathering else (),
-        oversized=tuple(
-            Oversized(each.spec.name, each.spec.resources)
-            for each in members
-            if outgrows(each.template, group.template)
-        ),
+        held=spec.count - len(missing),
+        oversized=_oversized(job, group),
     )
+    if gathering:
+        return evolve(task_group, missing=missing)
+    if job.failed:  # Its placeholders have gone, so say how far it got.
+        return evolve(task_group, held=group.started)
+    return task_group
+
+
+def _oversized(job: Job, placeholders: Group) -> tuple[Oversized, ...]:
+    found = []
+    for group in job.groups.values():
+        is_member = group.spec.task_group == placeholders.spec.task_group
+        if is_member and outgrows(group.template, placeholders.template):
+            found.append(Oversized(group.spec.name, group.spec.resources))
+    return tuple(found)

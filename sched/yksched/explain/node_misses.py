@@ -2,83 +2,148 @@
 
 from collections import Counter
 
-from yksched.explain.findings import Excess, Finding, InLine, NearMiss, NoNode
-from yksched.resources import fits
-from yksched.rules.quirks import Quirk
+from attrs import evolve
+
+from yksched.explain.findings import Finding, InLine, NearMiss, NoNode
+from yksched.explain.shortages import AboveLargestNode, Excess, ScatteredRoom
+from yksched.resources import Resource, fits
+from yksched.rules import Quirk
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node, Veto
 from yksched.scheduler.state.scheduler import Scheduler
 
-# How hard each veto is to lift. Room frees itself; a label does not.
-_EFFORT = {Veto.TOO_SMALL: 8, Veto.SELECTOR: 4, Veto.TAINT: 3, Veto.CORDONED: 2, Veto.MAX_PER_NODE: 2}
+# How hard each veto is to lift. Room becomes free by itself, but a label does not appear by itself.
+_EFFORT = {
+    Veto.TOO_SMALL: 8.0,
+    Veto.SELECTOR: 4.0,
+    Veto.TAINT: 3.0,
+    Veto.CORDONED: 2.0,
+    Veto.MAX_PER_NODE: 2.0,
+    Veto.RESERVED: 0.5,
+    Veto.FULL: 0.5,
+}
 
 
 def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
-    pool = scheduler.nodes
+    """The node that would take the ask, or else why there is none."""
+    nodes = scheduler.nodes
     if ask.template.required_node:
-        return _required_node(ask, pool.by_name.get(ask.template.required_node))
-    own = [pool.by_name[ask.reserved]] if ask.reserved else []
-    if own and not own[0].veto(ask):
+        return _check_required_node(ask, nodes.by_name.get(ask.template.required_node))
+    if ask.reserved and not nodes.by_name[ask.reserved].veto(ask):
         return InLine(node=ask.reserved)
-    if (index := pool.first_to_take(ask)) < len(pool.open):
-        return InLine(node=pool.open[index][1])
-    vetoes = Counter(node.veto(ask) for node in pool.by_name.values())
-    nearest = min(pool.by_name.values(), key=lambda node: (_distance(node, ask), node.name), default=None)
-    picked = None if ask.reserved else pool.node_to_reserve(ask.template.shape)
-    unreservable = picked.name if picked and picked.predicate_veto(ask.template) else None
-    sizes = pool.sizes_for(ask.template.shape)
-    passed_over = unreservable and any(
-        node.size in sizes and not node.predicate_veto(ask.template) for _, _, node in pool.open
-    )
-    return NoNode(
+    index = nodes.first_to_take(ask)
+    if index < len(nodes.open):
+        _, name, _ = nodes.open[index]
+        return InLine(node=name)
+    return _no_node(scheduler, ask)
+
+
+def _no_node(scheduler: Scheduler, ask: Ask) -> NoNode:
+    nodes = list(scheduler.nodes.by_name.values())
+    if not nodes:
+        return NoNode(nodes={})
+    vetoes = Counter(node.veto(ask) for node in nodes)
+    nearest = min(nodes, key=lambda node: (_distance(node, ask), node.name))
+    finding = NoNode(
         nodes={veto: vetoes[veto] for veto in Veto if vetoes[veto]},
-        nearest=near_miss(nearest, ask) if nearest else None,
+        nearest=near_miss(nearest, ask),
+        scattered=_scattered_room(nodes, ask),
         reserved_on=ask.reserved,
-        unreservable=unreservable if passed_over else None,
-        quirks=(Quirk.ONE_NODE_IS_ASKED_TO_RESERVE,) if passed_over else (),
     )
+    if unreservable := _node_that_cannot_be_reserved(scheduler, ask):
+        return evolve(finding, unreservable=unreservable.name, quirks=(Quirk.ONE_NODE_IS_ASKED_TO_RESERVE,))
+    return finding
 
 
-def _required_node(ask: Ask, node: Node | None) -> Finding:
+def _scattered_room(nodes: list[Node], ask: Ask) -> ScatteredRoom | None:
+    """Only nodes that the ask could use count, and only if one of them is large enough for it."""
+    usable = [node for node in nodes if not node.cordoned and not node.predicate_veto(ask.template)]
+    if not any(fits(ask.request, node.capacity) for node in usable):
+        return None
+    for name, asked in ask.request.items():
+        free = [max(0, node.free.get(name, 0)) for node in usable]
+        if max(free) < asked <= sum(free):
+            return ScatteredRoom(name, asked=asked, free=sum(free), most_on_one_node=max(free))
+    return None
+
+
+def _node_that_cannot_be_reserved(scheduler: Scheduler, ask: Ask) -> Node | None:
+    """The one node that the ask tries to reserve, if that node refuses it and another would not."""
+    if ask.reserved:
+        return None
+    picked = scheduler.nodes.node_to_reserve(ask.template.shape)
+    if picked is None or not picked.predicate_veto(ask.template):
+        return None
+    for node in scheduler.nodes.by_name.values():
+        if node.is_open and fits(ask.request, node.capacity) and not node.predicate_veto(ask.template):
+            return picked
+    return None
+
+
+def _check_required_node(ask: Ask, node: Node | None) -> Finding:
     if node is None:
         return NoNode(nodes={}, required_node=ask.template.required_node)
     veto = node.veto(ask)
-    if veto is Veto.RESERVED:  # It would drop that reservation, or be given one beside it.
+    if veto is Veto.RESERVED:  # The ask would end that reservation, or get one beside it.
         veto = node.predicate_veto(ask.template)
     if veto is None:
         return InLine(node=node.name)
-    return NoNode(
-        nodes={veto: 1},
-        nearest=near_miss(node, ask),
-        required_node=node.name,
-        reserved_on=ask.reserved,
-        quirks=(Quirk.OVERSIZED_DAEMON_STARVES_ALL,) if veto is Veto.TOO_SMALL else (),
-    )
+    finding = NoNode(nodes={veto: 1}, nearest=near_miss(node, ask), required_node=node.name, reserved_on=ask.reserved)
+    if veto is Veto.TOO_SMALL:
+        return evolve(finding, quirks=(Quirk.OVERSIZED_DAEMON_STARVES_ALL,))
+    return finding
 
 
 def near_miss(node: Node, ask: Ask) -> NearMiss:
-    template, constraints = ask.template, ask.template.shape.constraints
-    closed, taint = node.closed_to(ask), constraints.untolerated(node.taints)
-    occupied = node.occupied()
-    return NearMiss(
+    """Everything that keeps the ask off this node. The scheduler itself stops at the first veto."""
+    template = ask.template
+    constraints = template.shape.constraints
+    closed = node.closed_to(ask)
+    lacks = _lacks(node, ask.request)
+    lacking = {each.resource for each in lacks}
+    miss = NearMiss(
         node=node.name,
         too_small=not fits(ask.request, node.capacity),
-        lacks=tuple(
-            Excess(name, node.capacity.get(name, 0) - node.free.get(name, 0), amount, node.capacity.get(name, 0))
-            for name, amount in ask.request.items()
-            if not fits({name: amount}, node.free)
-        ),
-        reserved_for=min(node.reservations) if closed is Veto.RESERVED else None,
+        lacks=lacks,
         cordoned=node.cordoned and closed is not None,
         selector=not constraints.selects(node.name, node.labels),
         missing_labels={key: value for key, value in constraints.selector if node.labels.get(key) != value},
-        taint=str(taint) if taint else None,
-        max_per_node=template.max_per_node if node.predicate_veto(template) is Veto.MAX_PER_NODE else 0,
-        occupied={name: held for name, held in occupied.items() if ask.request.get(name, 0) > node.free[name]},
+        occupied={name: held for name, held in node.occupied().items() if name in lacking},
     )
+    if closed is Veto.RESERVED:
+        miss = evolve(miss, reserved_for=min(node.reservations))
+    if taint := constraints.untolerated(node.taints):
+        miss = evolve(miss, taint=str(taint))
+    if node.predicate_veto(template) is Veto.MAX_PER_NODE:
+        miss = evolve(miss, max_per_node=template.max_per_node)
+    return miss
+
+
+def _lacks(node: Node, request: Resource) -> tuple[Excess, ...]:
+    lacks = []
+    for name, asked in request.items():
+        if not fits({name: asked}, node.free):
+            capacity = node.capacity.get(name, 0)
+            lacks.append(Excess(name, used=capacity - node.free.get(name, 0), asked=asked, limit=capacity))
+    return tuple(lacks)
 
 
 def _distance(node: Node, ask: Ask) -> float:
+    """How far the node is from taking the ask: the effort of its vetoes, plus the largest share that it lacks."""
     vetoes = {node.veto(ask), node.closed_to(ask), node.predicate_veto(ask.template)}
-    lacking = [1 - max(0, node.free.get(name, 0)) / amount for name, amount in ask.request.items() if amount]
-    return sum(_EFFORT.get(veto, 0.5) for veto in vetoes if veto) + max(0, *lacking)
+    effort = sum(_EFFORT[veto] for veto in vetoes if veto)
+    shares_lacking = [1 - max(0, node.free.get(name, 0)) / asked for name, asked in ask.request.items() if asked]
+    return effort + max(0, *shares_lacking)
+
+
+def above_largest_node(scheduler: Scheduler, request: Resource) -> tuple[AboveLargestNode, ...]:
+    """Each resource of which the request is more than any node has."""
+    nodes = scheduler.nodes.by_name.values()
+    if not nodes:
+        return ()
+    found = []
+    for name, asked in request.items():
+        largest = max(node.capacity.get(name, 0) for node in nodes)
+        if asked > largest:
+            found.append(AboveLargestNode(name, asked=asked, largest=largest))
+    return tuple(found)

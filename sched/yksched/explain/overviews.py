@@ -1,7 +1,7 @@
-"""How a queue, an app or a node stands."""
+"""Why the pending pods of an app, a queue or the whole cluster wait, counted by reason."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 
@@ -9,42 +9,36 @@ from attrs import frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, Gang, Reason
-from yksched.explain.gangs import gang_of
+from yksched.explain.findings import Finding, Reason
 from yksched.scheduler.state.apps import App
 
+# Asks that are equal in these are stopped by the same thing.
 _LIKENESS = attrgetter("template", "reserved")
 
 
 @frozen
 class Backlog:
-    """The pending pods that one reason stops, and the first of them."""
+    """How many pending pods one reason stops. `pod` is the first of them, and `finding` is about it."""
 
     count: int
     pod: str
     finding: Finding
 
 
-@frozen
-class AppStanding:
-    backlog: Mapping[Reason, Backlog]
-    gang: Gang | None
-
-
 def backlog_of(simulation: Simulation, apps: Iterable[App]) -> dict[Reason, Backlog]:
-    """The commonest reason first."""
+    """The pending pods of these apps, by reason. The most common reason comes first."""
     blockers = Blockers(simulation.scheduler)
     counts: Counter[Reason] = Counter()
-    first: dict[Reason, tuple[str, Finding]] = {}
+    examples = {}
     for app in apps:
         for _, alike in groupby(app.pending, _LIKENESS):
-            ask, *others = alike
-            finding = blockers.of(ask)
-            counts[finding.reason] += 1 + len(others)
-            first.setdefault(finding.reason, (ask.name, finding))
-    return {reason: Backlog(count, *first[reason]) for reason, count in counts.most_common()}
-
-
-def standing_of(simulation: Simulation, app_id: str) -> AppStanding:
-    app, workload = simulation.scheduler.apps.get(app_id), simulation.workload
-    return AppStanding(backlog_of(simulation, [app] if app else []), gang_of(workload, workload.jobs[app_id]))
+            asks = list(alike)
+            reason = blockers.of(asks[0]).reason
+            counts[reason] += len(asks)
+            if reason not in examples:
+                examples[reason] = asks[0]
+    backlog = {}
+    for reason, count in counts.most_common():
+        example = examples[reason]
+        backlog[reason] = Backlog(count, example.name, blockers.of(example))
+    return backlog

@@ -1,4 +1,4 @@
-"""Why a decision was made: its step is run again on a copy, with a recorder watching."""
+"""Why a decision was made: its step is run again on a copy, while a recorder watches."""
 
 from attrs import frozen
 
@@ -6,30 +6,42 @@ from yksched.decisions import Decision
 from yksched.engine.history import Goal, History
 from yksched.engine.simulation import Simulation
 from yksched.explain.recorder import record_step
-from yksched.explain.visits import AskVisit, Choice, CycleStory, Eviction, LeafVisit
+from yksched.explain.visits import Choice, CycleStory, Eviction, VictimSearch
+from yksched.resources import Resource
 
 
 @frozen
 class Replay:
-    """`after` is the copy, just after the step."""
+    """The `story` of one step, and the copy of the run just `after` it."""
 
     story: CycleStory
     after: Simulation
 
 
+@frozen
+class SuccessfulSearch:
+    """A search that found victims, with the queue and the request of the pod that it was for."""
+
+    queue: str
+    request: Resource
+    search: VictimSearch
+
+
 def before_decision(history: History, index: int) -> Simulation:
+    """A copy of the run just before the step that made this decision, with the clock at the time of that step."""
     simulation = history.fork(Goal("tick", history.ticks[index] - 1))
     simulation.wind_clock()
     return simulation
 
 
 def replay_decision(history: History, index: int) -> Replay:
+    """Takes the step that made this decision again."""
     simulation = before_decision(history, index)
     return Replay(_record_afresh(simulation), simulation)
 
 
 def explain_cycle(history: History, number: int) -> CycleStory:
-    """Even a cycle that was skipped as idle is really run."""
+    """What the cycle with this number visited. Even a cycle that was skipped as idle is really run."""
     simulation = history.fork(Goal("cycle", number - 1))
     while True:
         story = _record_afresh(simulation)
@@ -38,42 +50,54 @@ def explain_cycle(history: History, number: int) -> CycleStory:
 
 
 def _record_afresh(simulation: Simulation) -> CycleStory:
-    simulation.scheduler.forget_shortcuts()  # A remembered search would not be shown.
+    simulation.scheduler.forget_shortcuts()  # The recorder would not see a search whose result is remembered.
     return record_step(simulation)
 
 
 def choice_in(story: CycleStory, decision: Decision) -> Choice | None:
-    """None unless the cycle ended on this decision."""
+    """Why the cycle chose this pod and this node. None if the decision came from an action."""
     if not story.leaves or not story.leaves[-1].apps or decision.apps_tried is None:
         return None
     leaf = story.leaves[-1]
-    visits = [ask for each in story.leaves for app in each.apps for ask in app.asks]
-    own = next((ask for ask in leaf.apps[-1].asks if ask.pod == decision.pod), None)
-    levels = {leaf.path[:end] for end, letter in enumerate(leaf.path) if letter == "."}
+    app = leaf.apps[-1]
+    others_tried = {visit.pod for visit in story.ask_visits()} - {decision.pod}
     return Choice(
         cycle=story.cycle,
         during=leaf.during,
         binpacking=story.binpacking,
         queue=leaf.path,
-        app=leaf.apps[-1].app,
-        queue_order=tuple(rank for rank in story.queue_order if rank.path.rpartition(".")[0] in levels),
+        app=app.app,
+        queue_order=tuple(rank for rank in story.queue_order if _parent_is_above(rank.path, leaf.path)),
         app_order=leaf.order,
-        failed_before=len({ask.pod for ask in visits} - {decision.pod}),
-        visit=own,
+        failed_before=len(others_tried),
+        visit=next((visit for visit in app.asks if visit.pod == decision.pod), None),
     )
 
 
+def _parent_is_above(path: str, leaf: str) -> bool:
+    """True for the leaf, for the queues above it, and for the siblings of all of those."""
+    parent = path.rpartition(".")[0]
+    return leaf.startswith(f"{parent}.")
+
+
 def eviction_in(replay: Replay, decision: Decision) -> Eviction:
+    """Why the pod of this `preempt` decision was a victim."""
     at = decision.t or 0
     if decision.by is None:
-        enforced = (each for each in replay.after.enforced if decision.pod in each.victims)
-        return Eviction(at, enforcement=next(enforced, None))
-    leaf, ask = hunter_in(replay.story, decision.by)
-    assert ask.hunt is not None
-    victim = next(each for each in ask.hunt.victims if each.pod == decision.pod)
-    return Eviction(at, decision.by, leaf.path, ask.request, ask.hunt, victim)
+        enforcements = (each for each in replay.after.enforced if decision.pod in each.victims)
+        originators_last = replay.after.scheduler.rules.quota_spares_originators
+        return Eviction(at=at, enforcement=next(enforcements, None), originators_last=originators_last)
+    found = successful_search_in(replay.story, decision.by)
+    victim = next(each for each in found.search.victims if each.pod == decision.pod)
+    return Eviction(
+        at=at, by=decision.by, by_queue=found.queue, by_request=found.request, search=found.search, victim=victim
+    )
 
 
-def hunter_in(story: CycleStory, pod: str) -> tuple[LeafVisit, AskVisit]:
-    visits = ((leaf, ask) for leaf in story.leaves for app in leaf.apps for ask in app.asks)
-    return next((leaf, ask) for leaf, ask in visits if ask.pod == pod and ask.hunt and ask.hunt.victims)
+def successful_search_in(story: CycleStory, pod: str) -> SuccessfulSearch:
+    """The search by which this pod preempted others in the cycle."""
+    for leaf in story.leaves:
+        for visit in leaf.ask_visits():
+            if visit.pod == pod and visit.search and visit.search.victims:
+                return SuccessfulSearch(leaf.path, visit.request, visit.search)
+    raise AssertionError(f"{pod} did not preempt in cycle {story.cycle}")

@@ -1,6 +1,4 @@
-"""What one cycle visited, in order, and the verdict on each."""
-
-from __future__ import annotations
+"""What one cycle visited, in order, and what it found at each place."""
 
 from collections.abc import Mapping
 
@@ -8,7 +6,7 @@ from attrs import define, field, frozen
 
 from yksched.decisions import Decision
 from yksched.resources import Resource
-from yksched.rules.quirks import Quirk
+from yksched.rules import Quirk
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.passes.gates import Gate
 from yksched.scheduler.preemption.quota import Enforcement
@@ -18,7 +16,7 @@ from yksched.scheduler.state.nodes import Veto
 
 @frozen
 class QueueRank:
-    """`tied`: only its name sets it apart from a sibling."""
+    """What a queue is sorted by among its siblings. It is `tied` if a sibling has the same priority and share."""
 
     path: str
     priority: int
@@ -28,67 +26,83 @@ class QueueRank:
 
 @frozen
 class AppRank:
-    """A fair leaf sorts by `load`, a FIFO one by `age_stamp`. `tied`: only its id sets it apart from another."""
+    """What an app is sorted by in its leaf. It is `tied` if only its id sets it apart from another app."""
 
     app: str
     priority: int
-    age_stamp: int
-    load: tuple[float, ...] | None
+    age_stamp: int  # A FIFO leaf sorts by this.
+    load: tuple[float, ...] | None  # A fair leaf sorts by this. None in any other.
     tied: bool
 
 
 @frozen
-class Walk:
-    tried: int
-    passed_over: Mapping[Veto, int]
-    examples: tuple[tuple[str, Veto], ...]
-    node: str | None = None
-    used: float = 0.0  # The weighted share of the node that was in use.
-    ties: int = 0  # Later nodes with the same score.
+class NodeVerdict:
+    """What one node said to an ask. With no `veto`, it would take it."""
+
+    node: str
+    veto: Veto | None
 
 
 @frozen
+class Walk:
+    """One walk over the nodes for an ask. `node` is the first that took it, if any did."""
+
+    tried: int
+    passed_over: Mapping[Veto, int]
+    examples: tuple[tuple[str, Veto], ...]  # The first nodes that were passed over, each with its veto.
+    node: str | None = None
+    used: float = 0.0  # The weighted share of that node that was in use.
+    ties: int = 0  # Later nodes with the same score.
+
+
+@frozen(kw_only=True)
 class Victim:
+    """A pod that a search chose, with the facts that made it eligible."""
+
     pod: str
     queue: str
     request: Resource
     priority: int
     preemptible: bool
     originator: bool
-    highest_priority: int | None  # That a victim may have; None if any will do.
-    credit: Resource | None  # Of its queue.
-    rank: int  # Among the candidates on its node.
-    rivals: int
+    rank: int  # Its place among the candidates on its node, from 1.
+    rivals: int  # The number of those candidates.
+    highest_priority: int | None = None  # The highest that a victim may have. None if any will do.
+    credit: Resource | None = None  # The unused part of its queue's guarantee; negative if the queue is above it.
 
 
-@frozen
-class Hunt:
-    """A search for victims. `required` if it was for a required node."""
+@frozen(kw_only=True)
+class VictimSearch:
+    """One search for pods to preempt. With no `obstacle`, it succeeded."""
 
     obstacle: Obstacle | None
-    required: bool = False
-    for_quota: bool = False
+    required: bool = False  # It was for a pod with a required node.
+    for_quota: bool = False  # The pod lacked headroom. Otherwise it lacked a node with room.
     node: str | None = None
-    credit: Resource | None = None
+    credit: Resource | None = None  # The unused part of the asking queue's guarantee.
     victims: tuple[Victim, ...] = ()
     quirks: tuple[Quirk, ...] = ()
 
 
-@define
+@define(kw_only=True)
 class AskVisit:
+    """What a cycle did with one ask. `gate` is the check that stopped it before any node was tried."""
+
     pod: str
     group: str
     request: Resource
     priority: int
     gate: Gate | None
-    own_node: tuple[str, Veto | None] | None = None  # Its reserved or required node.
+    own_node: NodeVerdict | None = None  # Its reserved or required node.
     walk: Walk | None = None
-    picked: tuple[str, Veto | None] | None = None  # To reserve.
-    hunt: Hunt | None = None
+    picked: NodeVerdict | None = None  # The node that it tried to reserve.
+    search: VictimSearch | None = None
 
 
 @define
 class AppVisit:
+    """What a cycle did with one app. `gate` is the check that made it skip the whole app."""
+
     app: str
     gate: Gate | None
     asks: list[AskVisit] = field(factory=list)
@@ -100,14 +114,24 @@ class AppVisit:
 
 @define
 class LeafVisit:
+    """What one pass did in one leaf. `order` has all of its waiting apps, and `apps` those that the pass reached."""
+
     during: Pass
     path: str
     order: tuple[AppRank, ...]
     apps: list[AppVisit] = field(factory=list)
 
+    def ask_visits(self) -> list[AskVisit]:
+        visits = []
+        for app in self.apps:
+            visits += app.asks
+        return visits
 
-@frozen
+
+@frozen(kw_only=True)
 class CycleStory:
+    """All that one cycle did."""
+
     cycle: int
     t: int
     binpacking: bool
@@ -115,30 +139,43 @@ class CycleStory:
     leaves: tuple[LeafVisit, ...]
     decisions: tuple[Decision, ...]
 
+    def app_visits(self) -> list[AppVisit]:
+        visits = []
+        for leaf in self.leaves:
+            visits += leaf.apps
+        return visits
 
-@frozen
+    def ask_visits(self) -> list[AskVisit]:
+        visits = []
+        for leaf in self.leaves:
+            visits += leaf.ask_visits()
+        return visits
+
+
+@frozen(kw_only=True)
 class Choice:
-    """Why a pod was placed, or a node reserved for it, in one cycle."""
+    """Why a cycle placed a pod, or reserved a node for it."""
 
     cycle: int
     during: Pass
     binpacking: bool
     queue: str
     app: str
-    queue_order: tuple[QueueRank, ...]  # The siblings at each level of its path.
+    queue_order: tuple[QueueRank, ...]  # The siblings at each level of its queue's path.
     app_order: tuple[AppRank, ...]
     failed_before: int  # Asks that were tried earlier in the cycle.
-    visit: AskVisit | None
+    visit: AskVisit | None  # None for a swap.
 
 
-@frozen
+@frozen(kw_only=True)
 class Eviction:
-    """`by` and `hunt` are None for quota preemption, which has `enforcement`."""
+    """Why a pod was preempted: `by` another pod, or else by the `enforcement` of its queue's maximum."""
 
     at: int
     by: str | None = None
     by_queue: str | None = None
     by_request: Resource | None = None
-    hunt: Hunt | None = None
+    search: VictimSearch | None = None
     victim: Victim | None = None
     enforcement: Enforcement | None = None
+    originators_last: bool = False  # How that enforcement chose. See Quirk.QUOTA_SPARES_ORIGINATORS.

@@ -1,1 +1,4 @@
-"""One module of sentences for each subject. They are plain text, so the app and the command line share them."""
+"""The sentences of an explanation, with one module for each subject.
+
+They are plain text, so that the app and the command line can share them.
+"""

@@ -1,90 +1,128 @@
 """How a queue, an app or a node stands at one moment of a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 
+from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
-from yksched.explain.findings import Reason
-from yksched.explain.overviews import Backlog, backlog_of, standing_of
-from yksched.explain.pods import rejection_of
-from ykui.text import Explanation, amounts, brief, clock, plural, sections
-from ykui.why.wording.admission import rejection, rule_lines
+from yksched.explain.gangs import gang_of
+from yksched.explain.overviews import backlog_of
+from yksched.explain.pods import other_queue_of, rejection_of
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.queues import Queue
+from ykui.text import Explanation, Section, amounts, brief, clock, plural
+from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
 from ykui.why.wording.blockers import blocker
 from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.quirks import quirk_section
+from ykui.why.wording.sections import section
 
-_MOST_PODS = 120
+_PODS_SHOWN = 120
 
 
-def _backlog_lines(backlog: Mapping[Reason, Backlog]) -> Iterator[str]:
-    for reason, each in backlog.items():
-        yield f"{plural(each.count, 'pod')} {reason}, such as {each.pod}: {blocker(each.finding)}"
+def _waiting_section(simulation: Simulation, apps: Iterable[App]) -> list[Section]:
+    lines = []
+    for reason, backlog in backlog_of(simulation, apps).items():
+        lines.append(f"{plural(backlog.count, 'pod')} {reason}, such as {backlog.pod}: {blocker(backlog.finding)}")
+    return section("Waiting", lines)
 
 
 def queue_explanation(simulation: Simulation, path: str) -> Explanation:
-    title, queue = f"{path} at {clock(simulation.now)}", simulation.scheduler.queue(path)
+    title = f"{path} at {clock(simulation.now)}"
+    queue = simulation.scheduler.queue(path)
     if queue is None:
         return Explanation(title, "This queue does not exist at this moment.")
-    apps = [app for each in queue.subtree() for app in each.apps.values()]
-    kind = "draining" if queue.draining else "configured" if queue.configured else "dynamic"
-    limits = [
+    apps: list[App] = []
+    for each in queue.subtree():
+        apps += each.apps.values()
+    parts = _waiting_section(simulation, apps)
+    parts += section("Limits", _limit_rows(queue))
+    parts += section("Properties", (f"  {key}: {value}" for key, value in queue.written_properties.items()))
+    summary = f"A {_kind_of(queue)} with {plural(len(apps), 'app')}, using {amounts(queue.usage)}."
+    return Explanation(title, summary, tuple(parts))
+
+
+def _kind_of(queue: Queue) -> str:
+    origin = "dynamic"
+    if queue.draining:
+        origin = "draining"
+    elif queue.configured:
+        origin = "configured"
+    if queue.is_leaf:
+        return f"{origin} leaf"
+    return f"{origin} parent"
+
+
+def _limit_rows(queue: Queue) -> list[str]:
+    rows = [
         f"  guaranteed  {amounts(queue.guarantee, 'none')}",
         f"  maximum     {amounts(queue.maximum, 'none')}",
         f"  headroom    {amounts(queue.headroom(), 'unlimited')}",
-        f"  apps        {queue.running_apps} running of at most {queue.max_apps}" if queue.max_apps else "",
     ]
-    kind += " leaf" if queue.is_leaf else " parent"
-    return Explanation(
-        title,
-        f"A {kind} with {plural(len(apps), 'app')}, using {amounts(queue.usage)}.",
-        sections(
-            ("Waiting", _backlog_lines(backlog_of(simulation, apps))),
-            ("Limits", limits),
-            ("Properties", (f"  {key}: {value}" for key, value in queue.written_properties.items())),
-        ),
-    )
+    if queue.max_apps:
+        rows.append(f"  apps        {queue.running_apps} running of at most {queue.max_apps}")
+    return rows
 
 
 def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
-    title, job = f"{app_id} at {clock(simulation.now)}", simulation.workload.jobs[app_id]
+    title = f"{app_id} at {clock(simulation.now)}"
+    job = simulation.workload.jobs[app_id]
+    if job.admission is None and job.killed:
+        return Explanation(title, "It was killed before it was submitted.")
     if job.admission is None:
-        return Explanation(
-            title,
-            "It was killed before it was submitted." if job.killed else f"It is submitted at {clock(job.submit_at)}.",
-        )
-    app, standing = simulation.scheduler.apps.get(app_id), standing_of(simulation, app_id)
+        return Explanation(title, f"It is submitted at {clock(job.submit_at)}.")
+    app = simulation.scheduler.apps.get(app_id)
+    gang = gang_of(simulation.workload, job)
+    parts = []
+    if app is not None:
+        parts += _waiting_section(simulation, [app])
+    if gang is not None:
+        parts += section("Gang", gang_lines(gang, simulation.now)) + quirk_section(gang.quirks)
+    parts += section("Placement rules", other_queue_lines(other_queue_of(job)) + rule_lines(job.admission))
+    return Explanation(title, _app_summary(job, app), tuple(parts))
+
+
+def _app_summary(job: Job, app: App | None) -> str:
+    assert job.admission is not None
     if job.admission.refusal:
-        summary = f"It was rejected. {rejection(rejection_of(job))}"
-    elif app is None:
-        summary = f"It has {'failed' if job.failed else 'completed'}, and left {job.admission.queue}."
-    else:
-        pods = f"{app.running:,} running and {len(app.pending):,} pending"
-        summary = f"{app.state} in {app.queue.path} for user {app.user}, with {pods}, using {amounts(app.usage)}."
-    return Explanation(
-        title,
-        summary,
-        sections(
-            ("Waiting", _backlog_lines(standing.backlog)),
-            ("Gang", gang_lines(standing.gang, simulation.now)),
-            ("Placement rules", rule_lines(job.admission)),
-        ),
-    )
+        return f"It was rejected. {rejection(rejection_of(job))}"
+    if app is None and job.failed:
+        return f"It has failed, and left {job.admission.queue}."
+    if app is None:
+        return f"It has completed, and left {job.admission.queue}."
+    pods = f"{app.running:,} running and {len(app.pending):,} pending"
+    return f"{app.state} in {app.queue.path} for user {app.user}, with {pods}. {_what_it_holds(app)}"
+
+
+def _what_it_holds(app: App) -> str:
+    if not app.placeholders:
+        return f"It uses {amounts(app.usage)}."
+    held = f"It holds {amounts(app.placeholder_usage)} with {plural(len(app.placeholders), 'placeholder')}"
+    if not app.running:
+        return f"{held}."
+    return f"{held}, and its real pods use {amounts(app.usage)}."
 
 
 def node_explanation(simulation: Simulation, name: str) -> Explanation:
-    title, node = f"{name} at {clock(simulation.now)}", simulation.scheduler.nodes.by_name.get(name)
+    title = f"{name} at {clock(simulation.now)}"
+    node = simulation.scheduler.nodes.by_name.get(name)
     if node is None:
         return Explanation(title, "This node does not exist at this moment.")
-    closed = f" It is reserved for {', '.join(node.reservations)}." if node.reservations else ""
-    closed += " It is cordoned." if node.cordoned else ""
-    pods = sorted(node.pods.items())[:_MOST_PODS]
-    return Explanation(
-        title,
-        f"It has {amounts(node.free)} free, of {amounts(node.capacity)}.{closed}",
-        sections(
-            (
-                plural(len(node.pods), "pod"),
-                (f"  {pod}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for pod, ask in pods),
-            ),
-            ("Labels", (f"  {key}={value}" for key, value in node.labels.items())),
-            ("Taints", (f"  {taint}" for taint in node.taints)),
-        ),
-    )
+    parts = section(plural(len(node.pods), "pod"), _pod_rows(node))
+    parts += section("Labels", (f"  {key}={value}" for key, value in node.labels.items()))
+    parts += section("Taints", (f"  {taint}" for taint in node.taints))
+    return Explanation(title, _node_summary(node), tuple(parts))
+
+
+def _node_summary(node: Node) -> str:
+    summary = f"It has {amounts(node.free)} free, of {amounts(node.capacity)}."
+    if node.reservations:
+        summary += f" It is reserved for {', '.join(node.reservations)}."
+    if node.cordoned:
+        summary += " It is cordoned."
+    return summary
+
+
+def _pod_rows(node: Node) -> list[str]:
+    pods = sorted(node.pods.items())[:_PODS_SHOWN]
+    return [f"  {name}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for name, ask in pods]

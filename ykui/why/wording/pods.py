@@ -1,97 +1,133 @@
-"""The whole answer about one pod, as text and as JSON."""
-
-from typing import Any
-
-from attrs import asdict
+"""The whole answer about one pod, as text."""
 
 from yksched.decisions import Why
 from yksched.explain import findings
-from yksched.explain.findings import PodAnswer
-from yksched.scheduler.preemption.search import Obstacle
-from ykui.text import Explanation, amounts, clock, sections, span
-from ykui.why.wording.admission import rule_lines
-from ykui.why.wording.blockers import blocker, remedy
-from ykui.why.wording.cycles import choice_sections
-from ykui.why.wording.gangs import gang_lines, oversize_lines
-from ykui.why.wording.preemption import eviction_headline, eviction_lines, preemption_lines, stuck_holder_lines
-from ykui.why.wording.quirks import quirk_lines
+from yksched.explain.findings import Finding, PodAnswer
+from yksched.explain.gangs import Gang
+from yksched.explain.remedies.results import Remedies
+from yksched.explain.visits import Eviction
+from yksched.rules import Quirk
+from ykui.text import Explanation, Section, SectionKind, amounts, clock, span
+from ykui.why.wording.admission import other_queue_lines, rule_lines
+from ykui.why.wording.blockers import blocker
+from ykui.why.wording.choices import choice_sections
+from ykui.why.wording.endings import ENDINGS, because
+from ykui.why.wording.evictions import eviction_headline, eviction_lines, eviction_quirks
+from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.nodes import too_large_lines
+from ykui.why.wording.preemption import preemption_line, stuck_holder_line
+from ykui.why.wording.quirks import later_fix_line, quirk_lines, quirk_section
+from ykui.why.wording.remedies import remedy_lines
+from ykui.why.wording.sections import section
 
-ENDINGS = {
-    Why.FINISHED: "finished",
-    Why.PREEMPTED: "was preempted",
-    Why.REPLACED: "gave its place to a real pod",
-    Why.EXPIRED: "expired unused",
-    Why.NODE_REMOVED: "lost its node",
-    Why.KILLED: "was killed with its app",
-}
+
+def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Explanation:
+    """Without `remedies`, it has no section on what would unblock the pod."""
+    title = f"{answer.pod} at {clock(answer.t)}: {answer.finding.reason}"
+    if answer.waited is not None:
+        title += f", waiting for {span(answer.waited)}"
+    parts = section("Preemption", _preemption_lines(answer), SectionKind.PREEMPTION)
+    parts += section("Why this victim", eviction_lines(_eviction(answer.finding)), SectionKind.PREEMPTION)
+    parts += quirk_section(quirks_of(answer))
+    if remedies is not None:
+        parts += tried_sections(remedies)
+    return Explanation(title, headline(answer), tuple(parts + _details(answer)))
+
+
+def tried_sections(remedies: Remedies) -> list[Section]:
+    """What was learned by trying copies of the run: remedies, and what a later release would do."""
+    parts = section("What would unblock it", remedy_lines(remedies), SectionKind.REMEDY)
+    return parts + section("In a later release", map(later_fix_line, remedies.later_fixes), SectionKind.QUIRK)
+
+
+def _details(answer: PodAnswer) -> list[Section]:
+    finding = answer.finding
+    parts = section("Queue", other_queue_lines(answer.other_queue))
+    if isinstance(finding, findings.Rejected):
+        parts += section("Placement rules", rule_lines(finding.admission))
+    parts += section("Gang", gang_lines(answer.gang, answer.t))
+    if isinstance(finding, findings.Running):
+        parts += choice_sections(finding.choice)
+    return parts + section("Request", [amounts(answer.request)])
 
 
 def headline(answer: PodAnswer) -> str:
+    """The answer in a few sentences."""
     finding = answer.finding
     if isinstance(finding, findings.Running):
-        how = f", in the place of {finding.placeholder}" if finding.placeholder else ""
-        how = how or ("" if finding.choice else ", where it was already bound")
-        leaving = f" It is leaving: it {ENDINGS[Why(finding.leaving)]}." if finding.leaving else ""
-        leaving = f" {eviction_headline(finding.eviction)}" if finding.eviction else leaving
-        return f"It has run on {finding.node} since {clock(finding.since)}{how}.{leaving}"
+        return _running(finding) + _coming_expiry(finding, answer.gang)
     if isinstance(finding, findings.Ended):
-        if finding.eviction:
-            return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
-        what = (
-            f"gave its place to {finding.successor}"
-            if finding.successor and finding.why == Why.REPLACED
-            else ENDINGS[Why(finding.why)]
-        )
-        where = f" on {finding.node}" if finding.node else " while pending"
-        return f"It {what}{where}" + (f" at {clock(finding.at)}." if finding.at is not None else ".")
-    return " ".join([blocker(finding), *quirk_lines(finding.quirks)])
+        return _ended(finding)
+    return " ".join([*too_large_lines(answer.too_large), blocker(finding)])
+
+
+def _running(finding: findings.Running) -> str:
+    runs = f"It has run on {finding.node} since {clock(finding.since)}"
+    if finding.placeholder:
+        runs += f", in the place of {finding.placeholder}"
+    elif finding.choice is None:
+        runs += ", and was already bound there when it arrived"
+    if finding.eviction:
+        return f"{runs}. {eviction_headline(finding.eviction)}"
+    if finding.leaving:
+        return f"{runs}. It is leaving: it {ENDINGS[Why(finding.leaving)]}{because(finding.cause)}."
+    return f"{runs}."
+
+
+def _coming_expiry(finding: findings.Running, gang: Gang | None) -> str:
+    """An app that is Completing has no real pods, so what still runs is a placeholder."""
+    if gang is None or not gang.completing or finding.leaving:
+        return ""
+    return f" Its app has finished and is Completing, so this placeholder is told to go at {clock(gang.deadline or 0)}."
+
+
+def _ended(finding: findings.Ended) -> str:
+    if finding.eviction:
+        return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
+    words = f"It {ENDINGS[Why(finding.why)]}"
+    if finding.successor and finding.why == Why.REPLACED:
+        words = f"It gave its place to {finding.successor}"
+    if finding.node:
+        words += f" on {finding.node}"
+    else:
+        words += " while it was pending"
+    if finding.at is not None:
+        words += f" at {clock(finding.at)}"
+    return f"{words}{because(finding.cause)}."
+
+
+def _eviction(finding: Finding) -> Eviction | None:
+    if isinstance(finding, findings.Running | findings.Ended):
+        return finding.eviction
+    return None
+
+
+def _preemption_lines(answer: PodAnswer) -> list[str]:
+    lines = []
+    if answer.preemption:
+        lines.append(preemption_line(answer.preemption, answer.request))
+    if answer.holder:
+        lines.append(stuck_holder_line(answer.holder))
+    return lines
 
 
 def preemption_sentences(answer: PodAnswer) -> list[str]:
-    own = preemption_lines(answer.preemption, answer.request) if answer.preemption else []
-    return own + (stuck_holder_lines(answer.holder) if answer.holder else [])
+    """Why preemption has not helped, with the quirks that are the cause."""
+    return _preemption_lines(answer) + quirk_lines(_preemption_quirks(answer))
 
 
-def pod_explanation(answer: PodAnswer) -> Explanation:
-    finding = answer.finding
-    waited = f", waiting for {span(answer.waited)}" if answer.waited is not None else ""
-    eviction = finding.eviction if isinstance(finding, findings.Running | findings.Ended) else None
-    return Explanation(
-        f"{answer.pod} at {clock(answer.t)}: {finding.reason}{waited}",
-        headline(answer),
-        sections(
-            ("Preemption", preemption_sentences(answer)),
-            ("What would unblock it", [remedy(finding)]),
-            ("Why this victim", eviction_lines(eviction) if eviction else ()),
-            ("Placement rules", rule_lines(finding.admission) if isinstance(finding, findings.Rejected) else ()),
-            ("Gang", gang_lines(answer.gang, answer.t)),
-        )
-        + choice_sections(finding.choice if isinstance(finding, findings.Running) else None)
-        + sections(("Request", [amounts(answer.request)])),
-    )
-
-
-def pod_json(answer: PodAnswer) -> dict[str, Any]:
-    finding, status = answer.finding, answer.preemption
-    message = [headline(answer)]
-    if status and status.obstacle is not Obstacle.NOT_TRIED:
-        message += preemption_sentences(answer)
-    if answer.gang and status:
-        message += oversize_lines(answer.gang)
-    result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": " ".join(message)}
-    result |= _facts(finding) | {"request": answer.request, "waited": answer.waited, "unblock": remedy(finding) or None}
-    if isinstance(finding, findings.OverLimit) and finding.over:
-        result |= asdict(finding.over[0])
-    if status:
-        words = " ".join(preemption_sentences(answer))
-        result["preemption"] = {"reason": status.obstacle or "due", "message": words} | _facts(status, "obstacle")
-    if answer.gang:
-        result["gang"] = _facts(answer.gang)
+def _preemption_quirks(answer: PodAnswer) -> list[Quirk]:
+    quirks: list[Quirk] = []
+    if answer.preemption:
+        quirks += answer.preemption.quirks
     if answer.holder:
-        result["holder"] = _facts(answer.holder)
-    return {key: value for key, value in result.items() if value is not None}
+        quirks += answer.holder.preemption.quirks
+    return quirks
 
 
-def _facts(value: Any, *without: str) -> dict[str, Any]:
-    """Without what is absent, and without the config's source, which is not data about the run."""
-    return asdict(value, filter=lambda field, each: each is not None and field.name not in ("source", *without))
+def quirks_of(answer: PodAnswer) -> list[Quirk]:
+    """Every quirk that plays a part in the answer, once."""
+    quirks = [*answer.finding.quirks, *_preemption_quirks(answer), *eviction_quirks(_eviction(answer.finding))]
+    if answer.gang:
+        quirks += answer.gang.quirks
+    return list(dict.fromkeys(quirks))

@@ -1,149 +1,162 @@
-"""Why preemption has not helped a pod, and why a pod was its victim."""
+"""Why preemption has not helped a waiting pod."""
 
 from collections.abc import Iterator
 
-from yksched.explain.findings import Preemption, StuckHolder
-from yksched.explain.visits import Eviction, Hunt, Victim
-from yksched.resources import Resource, nonzero
+from yksched.explain.preemption.status import GuaranteeExcess, NotTried, Preemption, StuckHolder
+from yksched.resources import Resource
 from yksched.scheduler.preemption.candidates import Spared
 from yksched.scheduler.preemption.search import Obstacle
-from ykui.text import amounts, clock, listing, plural
-from ykui.why.wording.blockers import veto_counts
-from ykui.why.wording.quirks import quirk_lines
+from ykui.text import amount, amounts, clock, listing, plural
+from ykui.why.wording.nodes import veto_counts
+from ykui.why.wording.quantities import sums
 
-_SPARED = {
+_NOT_TRIED = {
+    NotTried.OTHER_CAUSE: "Preemption is not tried. It is only for a pod that lacks a node or its queue's headroom.",
+    NotTried.HAS_PLACEHOLDERS: "Preemption is not tried for a pod whose task group still has placeholders.",
+    NotTried.REQUIRED_NODE_WITHOUT_HEADROOM: (
+        "A pod with a required node cannot preempt while it lacks headroom. "
+        "YuniKorn checks the headroom first, and so never gets as far as clearing that node."
+    ),
+    NotTried.REQUIRED_NODE_UNSUITABLE: "Preemption would not help: its required node would refuse it even when empty.",
+    NotTried.NO_ATTEMPT_LEFT: (
+        "Preemption would find victims, but is never tried for it. "
+        "The ten attempts that its queue has in each cycle all go to pods ahead of it."
+    ),
+    NotTried.NOT_VISITED: "Preemption is not tried, because no cycle reaches this pod.",
+}
+_ONE_QUEUE_IS_SPARED = {
     Spared.PRIORITY_FENCE: "is behind a priority fence",
     Spared.DISABLED: "has preemption disabled",
     Spared.WITHIN_GUARANTEE: "is within its guarantee",
 }
+_QUEUES_ARE_SPARED = {
+    Spared.PRIORITY_FENCE: "are behind a priority fence",
+    Spared.DISABLED: "have preemption disabled",
+    Spared.WITHIN_GUARANTEE: "are within their guarantees",
+}
 
 
-def preemption_lines(status: Preemption, request: Resource) -> list[str]:
-    if status.obstacle is Obstacle.NOT_TRIED:
-        return ["Preemption would not help: it is tried only for a pod that lacks a node or its queue's headroom."]
-    return [_verdict(status, request), *quirk_lines(status.quirks)]
-
-
-def stuck_holder_lines(holder: StuckHolder) -> list[str]:
-    return [
-        f"{holder.pod} is stuck there: it needs {amounts(holder.request)}, and has had its one preemption, which "
-        f"took {listing(holder.preemption.victims)} and freed only {amounts(holder.preemption.freed)}.",
-        *quirk_lines(holder.preemption.quirks),
-    ]
-
-
-def _verdict(status: Preemption, request: Resource) -> str:
-    victims = listing(status.victims)
+def preemption_line(status: Preemption, request: Resource) -> str:
+    """What keeps preemption from helping a pod with this request, or else when it will help."""
+    victims, when = listing(status.victims), clock(status.at or 0)
     match status.obstacle:
         case None:
-            return f"At its next attempt, due at {clock(status.at or 0)}, it would preempt {victims} for {status.node}."
+            return f"At its next attempt, due at {when}, it would preempt {victims} for {status.node}."
+        case Obstacle.NOT_TRIED:
+            return _NOT_TRIED[status.not_tried or NotTried.OTHER_CAUSE]
         case Obstacle.SWITCHED_OFF:
             return "Preemption is switched off in the partition."
         case Obstacle.NEVER_PREEMPTS:
             return "This pod may not preempt (preemptionPolicy: Never)."
         case Obstacle.DELAY_NOT_OVER:
-            return f"Its preemption delay runs until {clock(status.at or 0)}; it would then take {victims}."
-        case Obstacle.ALREADY_PREEMPTED if not status.victims:
-            return "It has preempted before, and a pod preempts only once."
+            return f"Its preemption delay runs until {when}. It would then preempt {victims}."
         case Obstacle.ALREADY_PREEMPTED:
-            done = f"It preempted {victims} at {clock(status.at or 0)}, freeing {amounts(status.freed)}"
-            if status.victims_leaving and not status.quirks:
-                return f"{done}, and waits for {plural(status.victims_leaving, 'victim')} to leave."
-            return f"{done}, where it needs {amounts(request)}. A pod preempts only once."
+            return _already_preempted(status, request)
         case Obstacle.NO_GUARANTEE:
             return f"It cannot preempt: neither {status.queue} nor a queue above it has a guarantee."
+        case Obstacle.ABOVE_GUARANTEE if status.above_guarantee:
+            return f"It cannot preempt: {_above_guarantee(status.above_guarantee)}."
         case Obstacle.ABOVE_GUARANTEE:
-            unused = amounts(nonzero(_not_negative(status.credit)))
-            guarantee = f"its guarantee ({amounts(status.guarantee)}), of which {unused} is unused"
-            return f"It cannot preempt: {status.queue} would go above {guarantee}."
+            return " ".join(["It cannot preempt, because it has no eligible victim.", *_what_limits_it(status)])
         case Obstacle.VICTIMS_FALL_SHORT:
-            return (
-                f"Preemption finds {victims or 'no victim'} on {status.node}, which would free {amounts(status.freed)} "
-                f"of the {amounts(request)} it needs, and gives up. The node also has {amounts(status.free)} free."
-            )
+            return _victims_fall_short(status, request)
         case Obstacle.VICTIMS_EXCEED_GUARANTEE:
-            return f"Preemption gives up: taking over the victims' share would put {status.queue} above its guarantee."
-    return " ".join(_fruitless_search(status))
+            return f"Preemption gives up: with what the victims hold, {status.queue} would be above its guarantee."
+        case Obstacle.NO_USABLE_NODE:
+            no_node = f"Preemption has no node to work on: {veto_counts(status.nodes) or 'there are none'}."
+            return " ".join([no_node, *_shield(status)])
+    return " ".join([*_what_it_finds(status), *_shield(status), *_what_limits_it(status)])
 
 
-def _not_negative(credit: Resource | None) -> Resource:
-    return {name: max(0, value) for name, value in (credit or {}).items()}
-
-
-def _fruitless_search(status: Preemption) -> Iterator[str]:
-    if status.obstacle is Obstacle.NO_USABLE_NODE:
-        yield f"Preemption has no node to work on: {veto_counts(status.nodes) or 'there are none'}."
-    elif not status.candidates:
-        yield "Preemption finds no eligible victim."
-    else:
-        yield f"Preemption finds {plural(status.candidates, 'eligible pod')}, but cannot clear any node with them."
-    if status.shielded_by:
-        until = f" until {clock(status.shielded_until)}" if status.shielded_until is not None else ""
-        yield f"{status.node} is out of its reach{until}, because it is reserved for {status.shielded_by}."
-    if status.obstacle is Obstacle.NO_USABLE_NODE:
-        return
-    if status.scope and status.scope != "root":
-        cause = "a preemption fence" if status.fenced else "at its maximum"
-        yield f"It looks only inside {status.scope}, which is {cause}."
-    for why, words in _SPARED.items():
-        if queues := [queue for queue, spared in status.spared.items() if spared is why]:
-            yield f"{listing(queues)} {words if len(queues) == 1 else _plural_verb(words)}."
-    if status.outranked:
-        yield f"Too high a priority protects {plural(status.outranked, 'pod')}."
-    if status.scope and not (status.candidates or status.spared or status.outranked):
-        yield "Pods of its own queue are never victims."
-
-
-def _plural_verb(words: str) -> str:
-    return words.replace("is ", "are ", 1).replace("has ", "have ", 1).replace("its guarantee", "their guarantees")
-
-
-def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
-    if eviction.by is None:
-        queue = eviction.enforcement.queue if eviction.enforcement else "its queue"
-        return f"{victim} was preempted at {clock(eviction.at)} to bring {queue} down to its maximum."
-    hunter = f"{eviction.by} of {eviction.by_queue}, which needs {amounts(eviction.by_request)}"
-    return f"{victim} was preempted at {clock(eviction.at)} for {hunter}."
-
-
-def eviction_lines(eviction: Eviction) -> list[str]:
-    if done := eviction.enforcement:
-        return [
-            f"{done.queue} used {amounts(done.usage)} when its delay ran out, and may use {amounts(done.maximum)}.",
-            f"This pod's leaf had to give up {amounts(done.amount)}: {len(done.victims)} of {done.candidates} pods.",
-            "Non-preemptible pods and originators go first, then the lowest priority, the youngest and the smallest.",
-        ]
-    hunt, victim = eviction.hunt, eviction.victim
-    if hunt is None or victim is None:
-        return []
-    return [_entitlement(eviction, hunt), _eligible(hunt, victim), _chosen(hunt, victim), *quirk_lines(hunt.quirks)]
-
-
-def _entitlement(eviction: Eviction, hunt: Hunt) -> str:
-    if hunt.required:
-        return f"{eviction.by} can run only on {hunt.node}, so guarantees, fences and delays do not count."
-    lacked = "had no headroom" if hunt.for_quota else "found no node with room"
-    return f"{eviction.by} {lacked}, and its queue had {amounts(_not_negative(hunt.credit))} of its guarantee unused."
-
-
-def _eligible(hunt: Hunt, victim: Victim) -> str:
-    if victim.highest_priority is None:
-        priority = "a priority fence makes its priority irrelevant"
-    else:
-        priority = f"its priority {victim.priority} is not above {victim.highest_priority}"
-    if hunt.required:
-        return f"It was eligible because {priority}."
-    over = {name: -value for name, value in (victim.credit or {}).items() if value < 0}
-    standing = f"was above its guarantee by {amounts(over)}" if over else "has no guarantee that protects it"
-    return f"It was eligible because {victim.queue} {standing}, and {priority}."
-
-
-def _chosen(hunt: Hunt, victim: Victim) -> str:
-    order = (
-        "originators last, lowest priority and youngest first"
-        if hunt.required
-        else "preemptible before not, originators last, youngest first, then by name"
+def stuck_holder_line(holder: StuckHolder) -> str:
+    """Why the pod that has reserved the node does not start there and free it."""
+    status = holder.preemption
+    return (
+        f"{holder.pod} is stuck there. It needs {amounts(holder.request)}, and has had its one preemption. "
+        f"That took {listing(status.victims)}, and freed only {amounts(status.freed)}."
     )
-    others = [each.pod for each in hunt.victims if each is not victim]
-    along = f" Taken with it: {listing(others)}." if others else ""
-    return f"It was number {victim.rank} of {plural(victim.rivals, 'candidate')} on its node ({order}).{along}"
+
+
+def _already_preempted(status: Preemption, request: Resource) -> str:
+    if not status.victims:
+        return "It has preempted before, and a pod preempts only once."
+    done = f"It preempted {listing(status.victims)} at {clock(status.at or 0)}, which freed {amounts(status.freed)}."
+    if status.victims_leaving and not status.quirks:
+        return f"{done} It waits for {plural(status.victims_leaving, 'victim')} to leave."
+    return f"{done} It needs {amounts(request)}, but a pod preempts only once."
+
+
+def _victims_fall_short(status: Preemption, request: Resource) -> str:
+    if not status.victims:
+        return f"Preemption picks {status.node}, finds no victim on it, and gives up."
+    return (
+        f"Preemption finds {listing(status.victims)} for {status.node}. That would free {amounts(status.freed)} "
+        f"of the {amounts(request)} that it needs, so it gives up. The node also has {amounts(status.free)} free."
+    )
+
+
+def _above_guarantee(excess: GuaranteeExcess) -> str:
+    for each in excess.over:
+        if each.used > each.limit:
+            numbers = f"{amount(each.resource, each.used)} > {amount(each.resource, each.limit)}"
+            return f"{excess.queue} is already above its guarantee of {each.resource} ({numbers})"
+    above = f"{excess.queue} would go above its guarantee ({sums(excess.over)})"
+    if excess.victim:
+        return f"with what {excess.victim} holds, {above}"
+    return above
+
+
+def _what_it_finds(status: Preemption) -> Iterator[str]:
+    """For a search that has nodes to work on, and still fails."""
+    if not status.candidates:
+        yield "Preemption finds no eligible victim."
+        return
+    found = f"Preemption finds {plural(status.candidates, 'eligible pod')}"
+    if status.above_guarantee:
+        yield f"{found}, but may not take enough of them: {_above_guarantee(status.above_guarantee)}."
+    elif status.stops_at_guarantee_of:
+        yield f"{found}, but {status.stops_at_guarantee_of} is back within its guarantee before there is enough room."
+    elif status.candidates_too_small:
+        yield f"{found}, but on no node do they hold enough to make room."
+    else:
+        yield f"{found}, but cannot clear any node with them."
+
+
+def _shield(status: Preemption) -> Iterator[str]:
+    if not status.shielded_by:
+        return
+    until = ""
+    if status.shielded_until is not None:
+        until = f" until {clock(status.shielded_until)}"
+    yield f"It may not use {status.node}{until}, because that is reserved for {status.shielded_by}."
+
+
+def _what_limits_it(status: Preemption) -> Iterator[str]:
+    """Why other pods are not eligible."""
+    yield from _scope(status)
+    for why in Spared:
+        queues = [queue for queue, spared in status.spared.items() if spared is why]
+        if len(queues) == 1:
+            yield f"{queues[0]} {_ONE_QUEUE_IS_SPARED[why]}."
+        elif queues:
+            yield f"{listing(queues)} {_QUEUES_ARE_SPARED[why]}."
+    if status.outranked:
+        yield f"A higher priority protects {plural(status.outranked, 'pod')}."
+    if status.scope and not (status.candidates or status.spared or status.outranked):
+        yield "Pods of its own leaf are never victims."
+
+
+def _scope(status: Preemption) -> Iterator[str]:
+    scope, limited_by = status.scope, status.scope_limited_by
+    inside = f"It looks only inside {scope}"
+    own_maximum = "has no maximum of its own"
+    if status.scope_has_maximum:
+        own_maximum = "is within its own maximum"
+    if status.fenced:
+        yield f"{inside}, which is a preemption fence."
+    elif limited_by == "root":
+        yield f"{inside}, which {own_maximum}, but alone fills the cluster."
+    elif limited_by is not None and limited_by != scope:
+        yield f"{inside}, which {own_maximum}, but alone fills the maximum of {limited_by}."
+    elif limited_by is not None:
+        yield f"{inside}, because the maximum of that queue has no room for this pod."

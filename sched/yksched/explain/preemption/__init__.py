@@ -1,0 +1,1 @@
+"""Why preemption has not helped a waiting pod."""

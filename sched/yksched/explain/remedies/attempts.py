@@ -1,0 +1,124 @@
+"""Tries one candidate: first whether it works at all, and then how small it can be."""
+
+from attrs import evolve, frozen
+
+from yksched.explain.remedies.budget import Budget, Work
+from yksched.explain.remedies.candidates import Candidate, Change, Timing
+from yksched.explain.remedies.events import events_for
+from yksched.explain.remedies.forks import Fork
+from yksched.explain.remedies.makers import follow_ups
+from yksched.explain.remedies.situation import Situation, situation_of
+from yksched.explain.remedies.trials import Trial
+from yksched.scenario.model import Event
+
+_MOST_PARTS = 3  # A pod can be behind several obstacles, but a longer remedy is no longer advice.
+
+
+@frozen
+class Part:
+    """One candidate of a remedy, at one size."""
+
+    candidate: Candidate
+    size: int
+
+
+@frozen
+class Success:
+    """Parts that together start the pod, and the trial that showed it."""
+
+    parts: tuple[Part, ...]
+    changes: tuple[Change, ...]
+    events: tuple[Event, ...]
+    trial: Trial
+
+
+class Attempt:
+    """Tries changes at one fork. They succeed if the pod starts no later than `in_time`."""
+
+    def __init__(self, fork: Fork, situation: Situation, in_time: int, budget: Budget) -> None:
+        self._fork = fork
+        self._situation = situation
+        self._in_time = in_time
+        self._budget = budget
+        self.trials = 0
+
+    def smallest_success(self, candidate: Candidate) -> Work[Success | None]:
+        """The smallest size that starts the pod as soon as the largest does, with what else the pod then needs."""
+        success = yield from self._with_follow_ups((Part(candidate, candidate.largest),), self._situation)
+        if success is None:
+            return None
+        for index in range(len(success.parts)):
+            success = yield from self._shrink(success, index)
+            if success is None:
+                return None
+        return success
+
+    def _with_follow_ups(self, parts: tuple[Part, ...], before: Situation) -> Work[Success | None]:
+        """If the parts only bring the pod to another obstacle, adds a part for that one."""
+        if success := (yield from self._try(parts, self._in_time)):
+            return success
+        if len(parts) == _MOST_PARTS or parts[-1].candidate.timing is Timing.NOW:
+            return None
+        after = yield from self._situation_after(parts)
+        if after is None or after.is_like(before):
+            return None
+        for candidate in follow_ups(after):
+            if success := (yield from self._with_follow_ups((*parts, Part(candidate, candidate.largest)), after)):
+                return success
+        return None
+
+    def _situation_after(self, parts: tuple[Part, ...]) -> Work[Situation | None]:
+        events = self._events(_changes_of(parts))
+        if events is None or self._budget.forbids_more():
+            return None
+        trial = self._fork.trial_with(events)
+        if not (yield from trial.run_until(max(self._fork.at, self._situation.simulation.now), self._budget)):
+            return None
+        return situation_of(trial.simulation, self._fork.pod)
+
+    def _shrink(self, success: Success, index: int) -> Work[Success | None]:
+        """Makes one part as small as possible. None if the time ends before any modest size is known to work."""
+        in_time = success.trial.succeeded_at
+        assert in_time is not None
+        too_small, enough = 0, success.parts[index].size
+        while enough - too_small > 1:
+            doubled, halfway = max(1, 2 * too_small), (too_small + enough) // 2
+            size = min(doubled, halfway)  # Most answers are small, so climb from 1 before halving.
+            smaller = yield from self._try(_resized(success.parts, index, size), in_time)
+            if smaller is not None:
+                success, enough = smaller, size
+            elif self._budget.forbids_more():
+                break
+            else:
+                too_small = size
+        if enough > 2 * too_small + 1:
+            return None
+        return success
+
+    def _try(self, parts: tuple[Part, ...], in_time: int) -> Work[Success | None]:
+        changes = _changes_of(parts)
+        events = self._events(changes)
+        if events is None or self._budget.forbids_more():
+            return None
+        self.trials += 1
+        yield
+        trial = self._fork.trial_with(events)
+        if (yield from trial.run_until_success(in_time, self._budget)):
+            return Success(parts, changes, events, trial)
+        return None
+
+    def _events(self, changes: tuple[Change, ...]) -> tuple[Event, ...] | None:
+        return events_for(self._situation.simulation.scenario, changes, self._fork.at)
+
+
+def _changes_of(parts: tuple[Part, ...]) -> tuple[Change, ...]:
+    changes: list[Change] = []
+    for part in parts:
+        changes += part.candidate.of_size(part.size)
+    return tuple(changes)
+
+
+def _resized(parts: tuple[Part, ...], index: int, size: int) -> tuple[Part, ...]:
+    resized = list(parts)
+    resized[index] = evolve(parts[index], size=size)
+    return tuple(resized)

@@ -1,0 +1,170 @@
+"""Candidates that add nodes, or make the existing ones usable."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from attrs import evolve, frozen
+
+from yksched.constraints import NODE_NAME, Constraints, Requirement
+from yksched.explain.remedies.candidates import Candidate, Change, ClusterChange
+from yksched.explain.remedies.situation import Situation
+from yksched.resources import Resource, fits, left, nonzero, total
+from yksched.scenario import model
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
+
+_MOST_NEW_NODES = 1000
+
+
+@frozen
+class AddNodes(ClusterChange):
+    """`like` is an existing node of the same kind. It is None if the cluster has none that suits the pod."""
+
+    nodes: model.NodeGroup
+    like: str | None = None
+
+    def actions(self) -> Sequence[model.Change]:
+        return [model.AddNodes(self.nodes)]
+
+
+@frozen
+class Uncordon(ClusterChange):
+    """Lets these nodes take pods again."""
+
+    nodes: tuple[str, ...]
+
+    def actions(self) -> Sequence[model.Change]:
+        return [model.Cordon(name, cordoned=False) for name in self.nodes]
+
+
+@frozen
+class EnlargeNode(ClusterChange):
+    """`new` has only the resources that change."""
+
+    node: str
+    old: Resource
+    new: Resource
+
+    def actions(self) -> Sequence[model.Change]:
+        return [model.ResizeNode(self.node, self.old | self.new)]
+
+
+def uncordon(situation: Situation) -> Iterator[Candidate]:
+    nodes = [node for node in _all_nodes(situation) if node.cordoned and _suits(node, situation.ask)]
+    nodes.sort(key=lambda node: not fits(situation.ask.request, node.free))  # Those with room come first.
+    names = tuple(node.name for node in nodes)
+    if names:
+        yield Candidate(lambda size: [Uncordon(names[:size])], largest=len(names))
+
+
+def mend_required_node(situation: Situation) -> Iterator[Candidate]:
+    """For a pod that can use only one node: adds that node if it is missing, or else gives it room."""
+    ask = situation.ask
+    name = ask.template.required_node
+    if name is None:
+        return
+    node = situation.scheduler.nodes.by_name.get(name)
+    if node is None:
+        kind = _kind_of_node(situation)
+        yield Candidate.of_one_size(evolve(kind, nodes=evolve(kind.nodes, name=name)))
+        return
+    with_the_pod = total((left(node.capacity, node.free), ask.request))
+    if larger := {name: amount for name, amount in with_the_pod.items() if amount > node.capacity.get(name, 0)}:
+        yield Candidate.of_one_size(EnlargeNode(node.name, old=dict(node.capacity), new=larger))
+
+
+def add_nodes(situation: Situation) -> Iterator[Candidate]:
+    """Enough nodes for the pod or its whole gang, and for the pods that would take them first."""
+    pending = len(situation.needs) + len(situation.rivals(inside=situation.scheduler.root))
+    yield Candidate(partial(_so_many, _kind_of_node(situation)), largest=min(pending, _MOST_NEW_NODES))
+
+
+def _so_many(kind: AddNodes, count: int) -> list[Change]:
+    return [evolve(kind, nodes=evolve(kind.nodes, count=count))]
+
+
+def _kind_of_node(situation: Situation) -> AddNodes:
+    """One more of the most common kind of node that suits the pod. If none does, a kind that is made to fit."""
+    nodes, name = _all_nodes(situation), _unused_name(situation)
+    one_of_each_group = list({ask.template: ask for ask in situation.needs}.values())
+    suit_the_pod = [node for node in nodes if _suits(node, situation.ask)]
+    suit_the_gang = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
+    if like := _most_common(suit_the_gang or suit_the_pod):
+        return AddNodes(_copy_of(like, name), like=like.name)
+    constraints = situation.ask.template.shape.constraints
+    if allowed := _most_common([node for node in nodes if _allows(constraints, node)]):
+        group = evolve(_copy_of(allowed, name), occupied={})
+    else:
+        group = model.NodeGroup(name, capacity={}, labels=_labels_for(constraints))
+        if usual := _most_common(nodes):
+            group = evolve(group, capacity=dict(usual.capacity))
+    return AddNodes(evolve(group, capacity=_large_enough(group.capacity, situation.ask.request)))
+
+
+def _all_nodes(situation: Situation) -> list[Node]:
+    return [node for _, node in sorted(situation.scheduler.nodes.by_name.items())]
+
+
+def _allows(constraints: Constraints, node: Node) -> bool:
+    return constraints.selects(node.name, node.labels) and not constraints.untolerated(node.taints)
+
+
+def _suits(node: Node, ask: Ask) -> bool:
+    """Whether the node would take the ask if none of YuniKorn's pods ran on it."""
+    return _allows(ask.template.shape.constraints, node) and fits(ask.request, left(node.capacity, node.occupied()))
+
+
+def _most_common(nodes: list[Node]) -> Node | None:
+    """The first node of the most common capacity."""
+    counts = Counter(node.size for node in nodes)
+    return max(nodes, key=lambda node: counts[node.size], default=None)
+
+
+def _copy_of(node: Node, name: str) -> model.NodeGroup:
+    """What other schedulers' pods hold is copied too, because that is mostly DaemonSets, which every node gets."""
+    return model.NodeGroup(
+        name, capacity=nonzero(node.capacity), occupied=node.occupied(), labels=dict(node.labels), taints=node.taints
+    )
+
+
+def _large_enough(capacity: Resource, request: Resource) -> Resource:
+    return nonzero(capacity | {name: max(amount, capacity.get(name, 0)) for name, amount in request.items()})
+
+
+def _labels_for(constraints: Constraints) -> dict[str, str]:
+    """Labels that meet the selector, and the first term of the affinity."""
+    labels = {}
+    for term in constraints.affinity[:1]:
+        for requirement in term:
+            value = _value_that_meets(requirement)
+            if value is not None and requirement.key != NODE_NAME:
+                labels[requirement.key] = value
+    return labels | dict(constraints.selector)
+
+
+def _value_that_meets(requirement: Requirement) -> str | None:
+    """None if the label may be absent, or if no value is plain to see."""
+    first = next(iter(requirement.values), "")
+    match requirement.operator:
+        case "In":
+            return first
+        case "Exists":
+            return "true"
+        case "Gt" if first.isdecimal():
+            return str(int(first) + 1)
+        case "Lt" if first.isdecimal():
+            return str(int(first) - 1)
+    return None
+
+
+def _unused_name(situation: Situation) -> str:
+    """A name for new nodes, with which no node of the scenario begins."""
+    taken: set[str] = set()
+    for group in situation.simulation.scenario.all_nodes:
+        taken.update(name.partition("-")[0] for name in group.names())
+    name, number = "extra", 1
+    while name in taken:
+        number += 1
+        name = f"extra{number}"
+    return name

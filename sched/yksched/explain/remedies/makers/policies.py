@@ -1,0 +1,72 @@
+"""Candidates that change how the scheduler behaves, and give nobody more resources."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from yksched.config.editing import ConfigEditor
+from yksched.explain.findings import NoNode
+from yksched.explain.remedies.candidates import Candidate, ConfigChange, Timing
+from yksched.explain.remedies.makers.queue_changes import SetProperty, settings_if_unlisted
+from yksched.explain.remedies.situation import Situation
+from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.state.nodes import Veto
+from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+
+
+@frozen
+class PackNodes(ConfigChange):
+    """Fills one node before the next, so that the free room stays in one place."""
+
+    def edit(self, editor: ConfigEditor) -> None:
+        editor.set_node_policy("binpacking")
+
+
+@frozen
+class TurnOnPreemption(ConfigChange):
+    """Turns preemption on for the whole partition."""
+
+    def edit(self, editor: ConfigEditor) -> None:
+        editor.partition()["preemption"]["enabled"] = True
+
+
+def _set_property(queue: Queue, name: str, value: str) -> SetProperty:
+    return SetProperty(queue=queue.path, unlisted=settings_if_unlisted(queue), name=name, value=value)
+
+
+def pack_nodes(situation: Situation) -> Iterator[Candidate]:
+    """It moves no running pod, so it helps only if it was so from the start."""
+    assert isinstance(situation.finding, NoNode)
+    if Veto.FULL in situation.finding.nodes and not situation.scheduler.nodes.binpacking:
+        yield Candidate.of_one_size(PackNodes(), Timing.FROM_THE_START)
+
+
+def turn_off_backoff(situation: Situation) -> Iterator[Candidate]:
+    if situation.backed_off:
+        yield Candidate.of_one_size(_set_property(situation.leaf, "application.unschedasks.backoff", "0"))
+
+
+def let_it_preempt(situation: Situation) -> Iterator[Candidate]:
+    """Removes the setting that keeps preemption from helping."""
+    status = situation.preemption
+    if status is None:
+        return
+    if status.obstacle is Obstacle.SWITCHED_OFF:
+        yield Candidate.of_one_size(TurnOnPreemption())
+    if status.obstacle is Obstacle.DELAY_NOT_OVER:
+        yield Candidate.of_one_size(_set_property(situation.leaf, "preemption.delay", "1s"))
+    fence = situation.scheduler.queue(status.scope or "")
+    if status.fenced and status.obstacle is not None and fence is not None:
+        yield Candidate.of_one_size(_set_property(fence, "preemption.policy", "default"))
+
+
+def raise_priority(situation: Situation) -> Iterator[Candidate]:
+    """Puts the pod's leaf before the other queues that wait, so that it gets the next room that becomes free."""
+    leaf = situation.leaf
+    others = [queue for queue in situation.scheduler.root.subtree() if queue.waiting and queue is not leaf]
+    if not others or leaf.properties.priority_policy == "fence":
+        return
+    behind_by = max(queue.priority for queue in others) - leaf.priority
+    offset = leaf.properties.priority_offset + behind_by + 1
+    if behind_by >= 0 and offset <= MAX_PRIORITY:
+        yield Candidate.of_one_size(_set_property(leaf, "priority.offset", str(offset)), Timing.NOW)

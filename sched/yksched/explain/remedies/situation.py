@@ -1,0 +1,118 @@
+"""What the makers of candidates need to know about a waiting pod."""
+
+from attrs import evolve, frozen
+
+from yksched.cluster.jobs import Job
+from yksched.engine.simulation import Simulation
+from yksched.explain import findings
+from yksched.explain.blockers import Blockers
+from yksched.explain.findings import Finding, Reason
+from yksched.explain.names import find_pod
+from yksched.explain.pods import rejection_of
+from yksched.explain.preemption.prospects import why_no_preemption
+from yksched.explain.preemption.status import Preemption
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+@frozen(kw_only=True)
+class Situation:
+    """A pod that cannot start, in a copy of the run that is not moved any more."""
+
+    simulation: Simulation
+    job: Job
+    finding: Finding  # For an app that is backed off: what its pod would meet if it were tried.
+    backed_off: bool = False
+    # The asks that must get a node first: the pod itself, or all that its gang lacks. Empty for a rejected app.
+    needs: tuple[Ask, ...] = ()
+    preemption: Preemption | None = None
+
+    @property
+    def scheduler(self) -> Scheduler:
+        return self.simulation.scheduler
+
+    @property
+    def ask(self) -> Ask:
+        """The ask that the finding is about."""
+        return self.needs[0]
+
+    @property
+    def leaf(self) -> Queue:
+        return self.ask.app.queue
+
+    @property
+    def waiting_since(self) -> int:
+        """When the first of the needed asks arrived. An imported pod can be older than the run."""
+        arrivals = (ask.arrived for ask in self.needs)
+        return max(0, min(arrivals, default=self.job.submit_at))
+
+    def rivals(self, inside: Queue) -> list[Ask]:
+        """The other pending asks in this part of the queue tree. Those most likely to go first come first."""
+        own_leaf = _pending_in(self.leaf)
+        place = own_leaf.index(self.ask)
+        asks = own_leaf[:place]
+        for queue in inside.subtree():
+            if queue is not self.leaf:
+                asks += _pending_in(queue)
+        asks += own_leaf[place:]
+        needed = set(self.needs)
+        return [ask for ask in asks if ask not in needed]
+
+    def is_like(self, other: "Situation") -> bool:
+        """Whether the same kind of pod is stopped by the same check."""
+        return self._blocker() == other._blocker()
+
+    def _blocker(self) -> tuple[object, ...]:
+        groups = [ask.template.group for ask in self.needs[:1]]
+        return (self.finding.reason is Reason.REJECTED, _kind(self.finding), groups)
+
+
+def _kind(finding: Finding) -> tuple[object, ...]:
+    """A full cluster and a lack of nodes count as one, because the same changes mend both."""
+    if finding.reason in (Reason.CLUSTER_FULL, Reason.NO_NODE):
+        return (Reason.NO_NODE,)
+    if isinstance(finding, findings.OverLimit | findings.MaxApplications):
+        return (finding.reason, finding.queue)
+    return (finding.reason,)
+
+
+def _pending_in(queue: Queue) -> list[Ask]:
+    asks: list[Ask] = []
+    for app in queue.waiting:
+        asks += app.pending
+    return asks
+
+
+def situation_of(simulation: Simulation, pod: str) -> Situation | None:
+    """None if the pod waits for nothing that the scheduler could give it."""
+    job = find_pod(simulation.workload, pod).job
+    if job.admission and job.admission.refusal:
+        return Situation(simulation=simulation, job=job, finding=rejection_of(job))
+    needs = _needs(simulation, pod)
+    if not needs:
+        return None
+    blockers = Blockers(simulation.scheduler)
+    finding = blockers.of(needs[0])
+    preemption = why_no_preemption(blockers, needs[0])
+    situation = Situation(simulation=simulation, job=job, finding=finding, needs=needs, preemption=preemption)
+    if isinstance(finding, findings.Backoff):
+        return evolve(situation, finding=finding.otherwise, backed_off=True)
+    return situation
+
+
+def _needs(simulation: Simulation, name: str) -> tuple[Ask, ...]:
+    pod = find_pod(simulation.workload, name)
+    app = simulation.scheduler.apps.get(pod.job.id)
+    if app is None or pod.job.stopped:
+        return ()
+    placeholders = tuple(ask for ask in app.pending if ask.template.placeholder)
+    ask = simulation.workload.pods.get(name)
+    if ask is not None and not ask.template.placeholder:
+        return tuple(each for each in app.pending if each is ask)
+    group = pod.job.groups[pod.group.name]
+    if ask is None and (group.arrives_at is not None or pod.number >= pod.group.count):
+        return ()  # It has come and gone, or it comes at a known time, or only as a replacement.
+    if placeholders:
+        return placeholders
+    return tuple(each for each in app.pending if each.template.group == pod.group.after)

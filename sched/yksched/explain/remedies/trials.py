@@ -1,0 +1,96 @@
+"""A trial is a copy of the run that goes on by itself, while we note what becomes of its pods."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from yksched.decisions import Decision, Op
+from yksched.engine.history import Goal
+from yksched.engine.simulation import Simulation
+from yksched.errors import InputError
+from yksched.explain.names import find_pod
+from yksched.explain.remedies.budget import Budget, Work
+
+
+class GroupOfApp(NamedTuple):
+    app: str
+    group: str
+
+
+class Trial:
+    """Runs a copy, and watches one pod in it. Only what happens after the copy was made is noted."""
+
+    def __init__(self, simulation: Simulation, pod: str) -> None:
+        self.simulation = simulation
+        self.known_until = simulation.now - 1  # Everything up to this time has happened.
+        self.broken = False  # The scenario cannot go on, as when a pod arrives running on a missing node.
+
+        self._pod = pod
+        found = find_pod(simulation.workload, pod)
+        self._job = found.job
+        self._is_placeholder = found.group.placeholder
+        self.starts_at: int | None = None
+        self.preempted_at: int | None = None
+
+        self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)
+        self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app.
+        self.failures: dict[str, int] = {}  # By app.
+
+    @property
+    def succeeded_at(self) -> int | None:
+        """When the pod started. A placeholder is of no use alone, so for one it is when its gang had gathered too."""
+        if self.starts_at is None or not self._is_placeholder:
+            return self.starts_at
+        if self._job.resuming:  # A soft gang that timed out goes on without having gathered.
+            return None
+        return self._job.gathered_at
+
+    def run_until_success(self, time: int, budget: Budget) -> Work[bool]:
+        """Runs until the pod has started, but no further than `time`. Returns whether it started by then."""
+        yield from self._run(time, budget, stop=lambda: self.succeeded_at is not None or self._job.failed)
+        return self.succeeded_at is not None and self.succeeded_at <= time
+
+    def run_until(self, time: int, budget: Budget) -> Work[bool]:
+        """Runs to the end of this moment. Returns whether it got there."""
+        yield from self._run(time, budget, stop=lambda: False)
+        return self.known_until >= time
+
+    def _run(self, time: int, budget: Budget, stop: Callable[[], bool]) -> Work[None]:
+        goal = Goal("now", time)
+        while cycles := goal.cycles_to_go(self.simulation):
+            if self.broken or stop() or budget.forbids_more():
+                self.known_until = max(self.known_until, self.simulation.now - 1)
+                return
+            self._step(cycles)
+            yield
+        self.known_until = max(self.known_until, time)
+
+    def _step(self, most_cycles: int) -> None:
+        try:
+            decisions = self.simulation.step(None, most_cycles)
+        except InputError:
+            self.broken = True
+            return
+        for decision in decisions:
+            self._note(decision)
+
+    def _note(self, decision: Decision) -> None:
+        now = self.simulation.now
+        if decision.op is Op.ALLOCATE:
+            self._note_start(decision.subject)
+        elif decision.op is Op.PREEMPT:
+            self.preemptions[self.simulation.workload.pods[decision.subject].app.id].append(now)
+            if decision.pod == self._pod:
+                self.preempted_at = now
+        elif decision.op is Op.REJECT or decision.state == "Failing":
+            self.failures[decision.subject] = now
+
+    def _note_start(self, pod: str) -> None:
+        """Placeholders do no work, and a pod that replaces a lost one is no new work. So neither is counted."""
+        workload, now = self.simulation.workload, self.simulation.now
+        if pod == self._pod:
+            self.starts_at = now
+        ask = workload.pods[pod]
+        group = workload.jobs[ask.app.id].groups[ask.template.group]
+        if not group.spec.placeholder and group.started <= group.spec.count:
+            self.starts[GroupOfApp(ask.app.id, ask.template.group)].append(now)

@@ -1,0 +1,86 @@
+"""What a remedy tells the operator to do. Each kind of change has its sentence here."""
+
+from yksched.config.model import ANYONE
+from yksched.explain.remedies.candidates import Change
+from yksched.explain.remedies.makers import access, apps, nodes, policies, queue_changes, user_limits
+from yksched.resources import Resource, times
+from ykui.text import amounts, listing, plural
+from ykui.why.wording.quantities import quantities
+
+
+def instruction(change: Change) -> str:
+    """Such as "uncordon node-1". It has no capital and no full stop, so that several can be joined."""
+    match change:
+        case queue_changes.QueueChange(unlisted=None):
+            return _for_queue(change)
+        case queue_changes.QueueChange():
+            return f"{_for_queue(change)} (add that queue to the config)"
+        case user_limits.RaiseUserLimit():
+            return f"raise the limit of {_owner(change)} in {change.queue} {_by_and_to(change.old, change.new)}"
+        case access.AllowUser():
+            return f"add {change.user} to the submitacl of {change.queue}"
+        case policies.PackNodes():
+            return "set the nodesortpolicy to binpacking"
+        case policies.TurnOnPreemption():
+            return "switch preemption on"
+        case nodes.AddNodes():
+            return _add_nodes(change)
+        case nodes.Uncordon():
+            return f"uncordon {listing(change.nodes)}"
+        case nodes.EnlargeNode():
+            return f"enlarge the node {change.node} {_by_and_to(change.old, change.new)}"
+        case apps.EndApp():
+            return _end_app(change)
+    raise AssertionError(f"{change} has no sentence")
+
+
+def _for_queue(change: queue_changes.QueueChange) -> str:
+    match change:
+        case queue_changes.RaiseMaximum():
+            return f"raise the maximum of {change.queue} {_by_and_to(change.old, change.new)}"
+        case queue_changes.RaiseGuarantee() if change.old:
+            return f"raise the guarantee of {change.queue} {_by_and_to(change.old, change.new)}"
+        case queue_changes.RaiseGuarantee():
+            return f"give {change.queue} a guarantee of {quantities(change.new)}"
+        case queue_changes.AllowMoreApps():
+            return f"raise maxapplications of {change.queue} from {change.old} to {change.new}"
+        case queue_changes.SetProperty():
+            return f"set {change.name} of {change.queue} to {change.value}"
+    raise AssertionError(f"{change} has no sentence")
+
+
+def _by_and_to(old: Resource, new: Resource) -> str:
+    more = {name: value - old.get(name, 0) for name, value in new.items()}
+    return f"by {quantities(more)}, to {amounts(new)}"
+
+
+def _owner(change: user_limits.RaiseUserLimit) -> str:
+    if change.owner == ANYONE:
+        return f"{change.kind} '*'"
+    return f"{change.kind} {change.owner}"
+
+
+def _add_nodes(change: nodes.AddNodes) -> str:
+    group = change.nodes
+    words = f"add {plural(group.size, 'node')}"
+    if group.count is None:
+        words = f"add the node {group.name}"
+    if change.like:
+        words += f" like {change.like}"
+    words += f" with {quantities(group.capacity)}"
+    if group.size > 1:
+        cores = {name: value for name, value in times(group.capacity, group.size).items() if name == "vcore"}
+        words += " each"
+        if cores:
+            words += f" ({quantities(cores)} in all)"
+    if group.labels and not change.like:
+        labels = [f"{key}={value}" for key, value in group.labels.items()]
+        words += f", labelled {listing(labels)}"
+    return words
+
+
+def _end_app(change: apps.EndApp) -> str:
+    words = f"end the app {change.app} in {change.queue}"
+    if change.reserved:
+        words += f", which has reserved {change.reserved}"
+    return words

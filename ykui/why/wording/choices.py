@@ -1,0 +1,102 @@
+"""Why a cycle chose this pod, and this node for it."""
+
+from collections.abc import Iterator
+
+from yksched.explain.visits import AppRank, AskVisit, Choice, NodeVerdict, QueueRank, Walk
+from yksched.scheduler.cycle import Pass
+from ykui.text import Section, plural, span
+from ykui.why.wording.nodes import VETOES, veto_counts
+from ykui.why.wording.sections import section
+
+_ROWS_SHOWN = 6
+
+
+def choice_sections(choice: Choice | None) -> list[Section]:
+    if choice is None:
+        return []
+    return [
+        *section("Why this node", _node_lines(choice)),
+        *section("Queue order (priority, then lowest share)", _queue_lines(choice)),
+        *section(f"App order in {choice.queue}", _app_lines(choice)),
+    ]
+
+
+def _node_lines(choice: Choice) -> Iterator[str]:
+    visit = choice.visit
+    if visit is None:
+        yield "A real pod takes the first placeholder of its task group, by name, whose node it may run on."
+        return
+    yield from _how_it_was_found(choice, visit)
+    if visit.walk and visit.walk.passed_over:
+        examples = ", ".join(f"{name} ({VETOES[veto]})" for name, veto in visit.walk.examples)
+        yield f"Passed over: {veto_counts(visit.walk.passed_over)}. First among them: {examples}."
+    if choice.failed_before:
+        yield f"{plural(choice.failed_before, 'other pod')} had been tried first in this cycle, without success."
+
+
+def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
+    if visit.walk and visit.walk.node:
+        yield from _by_walk(visit.walk, choice.binpacking)
+    elif visit.search and visit.search.victims:
+        yield f"Of the nodes that preemption could clear, {visit.search.node} had the fewest, least protected victims."
+    elif visit.picked:
+        yield f"No node had room for over 2 s. So it reserved {visit.picked.node}, where the least would be left."
+    elif visit.own_node:
+        yield _own_node(visit.own_node, choice.during)
+
+
+def _by_walk(walk: Walk, binpacking: bool) -> Iterator[str]:
+    policy = "the fair policy takes the emptiest"
+    if binpacking:
+        policy = "bin-packing takes the fullest"
+    yield f"{walk.node} was {walk.used:.0%} used, and {policy} node that has no veto."
+    if walk.ties:
+        yield f"{plural(walk.ties, 'other node')} had the same score. YuniKorn then goes by name."
+
+
+def _own_node(verdict: NodeVerdict, during: Pass) -> str:
+    words = f"It requires {verdict.node}"
+    if during is Pass.RESERVED:
+        words = f"It had reserved {verdict.node}"
+    if verdict.veto:
+        words += f", which is {VETOES[verdict.veto]}"
+    return f"{words}."
+
+
+def _row(text: str, chosen: bool) -> str:
+    if chosen:
+        return f"  ▸ {text}"
+    return f"    {text}"
+
+
+def queue_row(rank: QueueRank, chosen: bool = False) -> str:
+    return _row(f"{rank.path}  priority {rank.priority}  share {rank.share:.2f}", chosen)
+
+
+def _queue_lines(choice: Choice) -> Iterator[str]:
+    on_its_path = [rank for rank in choice.queue_order if f"{choice.queue}.".startswith(f"{rank.path}.")]
+    for number, rank in enumerate(choice.queue_order):
+        if number < _ROWS_SHOWN or rank in on_its_path:
+            yield queue_row(rank, chosen=rank in on_its_path)
+    if any(rank.tied for rank in on_its_path):
+        yield "A tie goes to the queue with more pending, then by name. The real scheduler may choose at random."
+
+
+def _app_lines(choice: Choice) -> Iterator[str]:
+    if choice.during is Pass.RESERVED:
+        yield "Apps with a reservation go before all others, by id."
+        return
+    for number, rank in enumerate(choice.app_order):
+        if number < _ROWS_SHOWN or rank.app == choice.app:
+            yield _row(f"{rank.app}  priority {rank.priority}  {_second_key(rank)}", chosen=rank.app == choice.app)
+    if len(choice.app_order) > _ROWS_SHOWN + 1:
+        yield f"    of {len(choice.app_order):,} waiting"
+    if any(rank.tied for rank in choice.app_order if rank.app == choice.app):
+        yield "A tie was settled by name here. The real scheduler would choose at random."
+
+
+def _second_key(rank: AppRank) -> str:
+    """What the leaf sorts its apps by, besides their priority."""
+    if rank.load is None:
+        return f"since {span(rank.age_stamp)}"
+    return f"load {max(rank.load, default=0):.3g}"

@@ -1,0 +1,6 @@
+"""The sentences about a trace's decisions: one by itself, and one that differs from a golden."""
+
+from ykui.why.wording.decisions.divergences import divergence_explanation, work_change
+from ykui.why.wording.decisions.single import decision_explanation, detail, one_line
+
+__all__ = ["decision_explanation", "detail", "divergence_explanation", "one_line", "work_change"]

@@ -1,0 +1,107 @@
+"""One decision of a trace: in one line, and with its grounds."""
+
+from yksched.decisions import Decision, Op, Why
+from yksched.explain.decisions import DecisionStory
+from ykui.text import Explanation, Section, SectionKind, clock
+from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
+from ykui.why.wording.choices import choice_sections
+from ykui.why.wording.endings import ENDINGS, because
+from ykui.why.wording.evictions import eviction_headline, eviction_lines, eviction_quirks
+from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.quirks import quirk_section
+from ykui.why.wording.sections import section
+
+_COMPANIONS_SHOWN = 8
+# Each follows the id of an app that has just entered this state.
+_STATES = {
+    "Accepted": "has a pod to schedule. It counts against maxapplications from its first decision",
+    "Running": "runs: a real pod has started or arrived, or its gang has gathered",
+    "Completing": "has nothing running or pending. It completes in 30 s, unless a pod arrives",
+    "Completed": "has been idle long enough, and leaves its queue",
+    "Failing": "is a hard gang that ran out of time",
+    "Failed": "has lost its last placeholder, and leaves its queue",
+    "Resuming": "is a soft gang that ran out of time. It goes on as an ordinary app once its placeholders have left",
+}
+
+
+def detail(decision: Decision) -> str:
+    """What a decision says besides its time, kind, subject and node."""
+    if decision.op is Op.END:
+        return f"{decision.running:,} running, {decision.pending:,} pending"
+    if decision.op is Op.PREEMPT:
+        return f"for {decision.by or 'quota'}"
+    if decision.placeholder:
+        return f"takes {decision.placeholder.rpartition('/')[2]}"
+    return decision.queue or decision.why or decision.state or ""
+
+
+def one_line(decision: Decision) -> str:
+    parts = [decision.op, decision.subject, decision.node, detail(decision)]
+    if decision.t is not None:
+        parts.insert(0, clock(decision.t))
+    return "  ".join(part for part in parts if part)
+
+
+def decision_explanation(story: DecisionStory, number: int) -> Explanation:
+    """`number` is the decision's place in the trace, from 1."""
+    title = f"decision {number:,}"
+    if story.decision.t is not None:
+        title += f" at {clock(story.decision.t)}"
+    companions = [f"  {each.op} {each.subject} {detail(each)}" for each in story.companions[:_COMPANIONS_SHOWN]]
+    parts = grounds(story) + section("In the same step", companions)
+    return Explanation(title, what_happened(story), tuple(parts))
+
+
+def what_happened(story: DecisionStory) -> str:
+    """The decision as a sentence."""
+    decision = story.decision
+    pod, node = decision.pod, decision.node
+    if story.eviction:
+        return eviction_headline(story.eviction, decision.subject)
+    if story.rejection:
+        return f"{decision.app} was rejected. {rejection(story.rejection)}"
+    match decision.op:
+        case Op.ALLOCATE:
+            return _allocation(story)
+        case Op.RESERVE:
+            return f"{node} was reserved for {pod}. No other pod is placed there while that lasts."
+        case Op.REPLACE:
+            return f"{pod} takes the place of {decision.placeholder}, and starts on {node} once that has left."
+        case Op.UNRESERVE:
+            return f"The reservation of {node} for {pod} ended{because(decision.cause)}."
+        case Op.EXPIRE:
+            return f"The placeholder {pod} expired{because(decision.cause)}."
+        case Op.RELEASE:
+            return f"{pod} {ENDINGS[Why(decision.why or '')]}, and left {node}."
+        case Op.ACCEPT:
+            return f"{decision.app} was accepted into {decision.queue}."
+        case Op.STATE:
+            return f"{decision.app} {_STATES[decision.state or '']}."
+        case Op.RECONFIGURE:
+            return "A new config was loaded. Apps stay in their queues."
+        case Op.REJECT_CONFIG:
+            return "A new config was refused, so the old one stays in force."
+    return f"The run is over, with {detail(decision)}."
+
+
+def _allocation(story: DecisionStory) -> str:
+    pod, node = story.decision.pod, story.decision.node
+    if story.choice:
+        return f"{pod} was placed on {node} in cycle {story.choice.cycle:,}."
+    if any(each.op is Op.RELEASE for each in story.companions):
+        return f"{pod} started on {node}, now that its placeholder has left."
+    return f"{pod} started on {node}, where it was already bound."
+
+
+def grounds(story: DecisionStory) -> list[Section]:
+    """The sections that say why the decision was made."""
+    parts = choice_sections(story.choice)
+    parts += section("Why this victim", eviction_lines(story.eviction), SectionKind.PREEMPTION)
+    parts += quirk_section(eviction_quirks(story.eviction))
+    parts += section("Queue", other_queue_lines(story.other_queue))
+    if story.rejection:
+        parts += section("Placement rules", rule_lines(story.rejection.admission))
+    if story.admission:
+        parts += section("Placement rules", rule_lines(story.admission))
+    parts += section("Gang", gang_lines(story.gang, story.decision.t or 0))
+    return parts + section("Problems", map(str, story.problems))

@@ -1,0 +1,81 @@
+"""Why a pod was the victim of a preemption."""
+
+from yksched.explain.visits import Eviction, Victim, VictimSearch
+from yksched.rules import Quirk
+from yksched.scheduler.preemption.quota import Enforcement
+from ykui.text import amounts, clock, listing, plural
+
+_ORDER_FOR_A_QUEUE = "preemptible pods first, originators last, then the youngest, then by name"
+_ORDER_FOR_A_REQUIRED_NODE = "originators last, then the lowest priority first, then the youngest"
+
+
+def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
+    """When the victim was preempted, and for whom."""
+    preempted = f"{victim} was preempted at {clock(eviction.at)}"
+    if eviction.by is not None:
+        return f"{preempted} for {eviction.by} of {eviction.by_queue}, which needs {amounts(eviction.by_request)}."
+    if eviction.enforcement is not None:
+        return f"{preempted} to bring {eviction.enforcement.queue} down to its maximum."
+    return f"{preempted} to bring its queue down to its maximum."
+
+
+def eviction_lines(eviction: Eviction | None) -> list[str]:
+    """Why anything was preempted, why this pod could be, and why it was the one."""
+    if eviction is None:
+        return []
+    if eviction.enforcement:
+        return _enforcement_lines(eviction.enforcement, eviction.originators_last)
+    search, victim = eviction.search, eviction.victim
+    if search is None or victim is None:
+        return []
+    return [_why_any(eviction, search), _why_eligible(search, victim), _why_this_one(search, victim)]
+
+
+def eviction_quirks(eviction: Eviction | None) -> tuple[Quirk, ...]:
+    if eviction is None or eviction.search is None:
+        return ()
+    return eviction.search.quirks
+
+
+def _enforcement_lines(done: Enforcement, originators_last: bool) -> list[str]:
+    order = "Non-preemptible pods and originators go first. Then the lowest priority, the youngest and the smallest."
+    if originators_last:
+        order = "Originators and non-preemptible pods go last. The lowest priority goes first, then the youngest."
+    taken = f"That took {len(done.victims)} of its {plural(done.candidates, 'candidate')}."
+    return [
+        f"{done.queue} used {amounts(done.usage)} when its delay ran out, and may use {amounts(done.maximum)}.",
+        f"This pod's leaf had to give up {amounts(done.amount)}. {taken}",
+        order,
+    ]
+
+
+def _why_any(eviction: Eviction, search: VictimSearch) -> str:
+    if search.required:
+        return f"{eviction.by} can run only on {search.node}, so guarantees, fences and delays do not count."
+    lacked = "found no node with room"
+    if search.for_quota:
+        lacked = "had no headroom"
+    unused = {name: max(0, value) for name, value in (search.credit or {}).items()}
+    return f"{eviction.by} {lacked}, and its queue had {amounts(unused)} of its guarantee unused."
+
+
+def _why_eligible(search: VictimSearch, victim: Victim) -> str:
+    priority = f"its priority {victim.priority} is not above {victim.highest_priority}"
+    if victim.highest_priority is None:
+        priority = "its priority does not count behind a priority fence"
+    if search.required:
+        return f"It was eligible because {priority}."
+    standing = "has no guarantee that protects it"
+    if above := {name: -value for name, value in (victim.credit or {}).items() if value < 0}:
+        standing = f"was above its guarantee by {amounts(above)}"
+    return f"It was eligible because {victim.queue} {standing}, and {priority}."
+
+
+def _why_this_one(search: VictimSearch, victim: Victim) -> str:
+    order = _ORDER_FOR_A_QUEUE
+    if search.required:
+        order = _ORDER_FOR_A_REQUIRED_NODE
+    line = f"It was number {victim.rank} of {plural(victim.rivals, 'candidate')} on its node ({order})."
+    if others := [each.pod for each in search.victims if each is not victim]:
+        line += f" Also preempted: {listing(others)}."
+    return line

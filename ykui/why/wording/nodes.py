@@ -1,0 +1,100 @@
+"""Why no node takes a pod."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from yksched.explain.findings import NearMiss, NoNode
+from yksched.explain.shortages import AboveLargestNode, ScatteredRoom
+from yksched.scheduler.state.nodes import Veto
+from ykui.text import amount, amounts, listing, plural
+from ykui.why.wording.quantities import quantities, quantity
+
+# Each fits after "3 nodes are". A node that lacks room for one large pod can be half empty, so none is called full.
+VETOES = {
+    Veto.TOO_SMALL: "too small",
+    Veto.FULL: "short of room",
+    Veto.RESERVED: "reserved for another pod",
+    Veto.CORDONED: "cordoned",
+    Veto.SELECTOR: "not selected",
+    Veto.TAINT: "tainted",
+    Veto.MAX_PER_NODE: "at max_per_node",
+}
+_MOST_OBSTACLES = 6
+
+
+def veto_counts(counts: Mapping[Veto, int]) -> str:
+    """Such as "4 too small, 1 cordoned"."""
+    return ", ".join(f"{counts[veto]:,} {VETOES[veto]}" for veto in Veto if counts.get(veto))
+
+
+def no_node(finding: NoNode) -> str:
+    """The nodes counted by veto, and the one that comes nearest."""
+    miss = finding.nearest
+    if miss is None and finding.required_node:
+        return f"Its required node {finding.required_node} does not exist."
+    if miss is None:
+        return "There are no nodes."
+    if finding.required_node:
+        return f"Its required node {miss.node} {obstacles(miss)}."
+    sentences = [f"No node takes it: {veto_counts(finding.nodes)}."]
+    if finding.scattered:
+        sentences.append(_scattered(finding.scattered))
+    sentences.append(f"The nearest miss, {miss.node}, {obstacles(miss)}.")
+    if finding.reserved_on:
+        sentences.append(f"The pod has reserved {finding.reserved_on}.")
+    return " ".join(sentences)
+
+
+def _scattered(room: ScatteredRoom) -> str:
+    name = room.resource
+    free = quantity(name, room.free)
+    verb = "are"
+    if free == "1 core" or " of " in free:
+        verb = "is"
+    most, asked = amount(name, room.most_on_one_node), amount(name, room.asked)
+    return f"{free} {verb} free, but at most {most} on one node, and it needs {asked}."
+
+
+def too_large_lines(too_large: Iterable[AboveLargestNode]) -> list[str]:
+    """Says that the pod is larger than every node. Empty if it is not."""
+    needs = []
+    for each in too_large:
+        largest = "no node has any"
+        if each.largest:
+            largest = f"the largest node has {amount(each.resource, each.largest)}"
+        needs.append(f"it needs {quantity(each.resource, each.asked)}, and {largest}")
+    if not needs:
+        return []
+    return [f"No node is large enough: {'; '.join(needs)}."]
+
+
+def obstacles(miss: NearMiss) -> str:
+    """Everything that keeps a pod off one node. It follows the node's name in a sentence."""
+    return listing(list(_obstacles(miss)), _MOST_OBSTACLES)
+
+
+def _obstacles(miss: NearMiss) -> Iterator[str]:
+    if miss.too_small:
+        capacity = {each.resource: each.limit for each in miss.lacks if each.asked > each.limit}
+        yield f"is too small (it has {quantities(capacity)})"
+    elif miss.lacks:
+        yield _lack_of_room(miss)
+    if miss.reserved_for:
+        yield f"is reserved for {miss.reserved_for}"
+    if miss.cordoned:
+        yield "is cordoned"
+    if miss.missing_labels:
+        labels = [f"{key}={value}" for key, value in miss.missing_labels.items()]
+        yield f"lacks the label {listing(labels)}"
+    elif miss.selector:
+        yield "does not meet the pod's node affinity"
+    if miss.taint:
+        yield f"has the taint {miss.taint}"
+    if miss.max_per_node:
+        yield f"already runs {plural(miss.max_per_node, 'pod')} of this group"
+
+
+def _lack_of_room(miss: NearMiss) -> str:
+    words = f"lacks {quantities({each.resource: each.short for each in miss.lacks})}"
+    if miss.occupied:
+        words += f" (other schedulers' pods hold {amounts(miss.occupied)})"
+    return words

@@ -1,0 +1,77 @@
+"""The whole answer about one pod, as the JSON that docs/why.md describes."""
+
+from typing import Any
+
+from attrs import Attribute, asdict
+
+from yksched.explain.findings import OverLimit, PodAnswer
+from yksched.explain.preemption.status import NotTried, Preemption
+from yksched.explain.remedies.results import LaterFix, Remedies
+from yksched.rules import CATALOGUE
+from ykui.why.wording.admission import other_queue_lines
+from ykui.why.wording.gangs import oversize_lines
+from ykui.why.wording.pods import headline, preemption_sentences, quirks_of
+from ykui.why.wording.quirks import later_fix_line, quirk_lines
+from ykui.why.wording.remedies import remedies_json
+
+
+def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
+    """A key that has no value is left out."""
+    finding = answer.finding
+    result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": _message(answer, remedies)}
+    result |= _facts(finding)
+    if isinstance(finding, OverLimit) and finding.over:
+        result |= asdict(finding.over[0])
+    result |= {"quirks": quirks_of(answer), "request": answer.request, "waited": answer.waited}
+    result |= _optional_parts(answer)
+    result |= remedies_json(remedies)
+    if remedies.later_fixes:
+        result["fixed_later"] = [_later_fix(fix) for fix in remedies.later_fixes]
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def _message(answer: PodAnswer, remedies: Remedies) -> str:
+    sentences = [headline(answer), *quirk_lines(answer.finding.quirks)]
+    status, gang = answer.preemption, answer.gang
+    if status and status.not_tried is not NotTried.OTHER_CAUSE:
+        sentences += preemption_sentences(answer)
+    if gang and status:
+        sentences += oversize_lines(gang)
+    sentences += other_queue_lines(answer.other_queue)
+    sentences += map(later_fix_line, remedies.later_fixes)
+    return " ".join(sentences)
+
+
+def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
+    parts: dict[str, Any] = {}
+    if answer.too_large:
+        parts["too_large"] = [asdict(each) for each in answer.too_large]
+    if answer.other_queue:
+        parts["other_queue"] = asdict(answer.other_queue)
+    if answer.preemption:
+        parts["preemption"] = _preemption(answer, answer.preemption)
+    if answer.gang:
+        parts["gang"] = _facts(answer.gang)
+    if answer.holder:
+        parts["holder"] = _facts(answer.holder)
+    return parts
+
+
+def _preemption(answer: PodAnswer, status: Preemption) -> dict[str, Any]:
+    facts = _facts(status)
+    reason = facts.pop("obstacle", "due")
+    return {"reason": reason, "message": " ".join(preemption_sentences(answer))} | facts
+
+
+def _later_fix(fix: LaterFix) -> dict[str, Any]:
+    entry = CATALOGUE[fix.quirk]
+    return {"quirk": fix.quirk, "fixed_in": entry.fixed_in, "ticket": entry.ticket, "starts_at": fix.starts_at}
+
+
+def _facts(value: Any) -> dict[str, Any]:
+    return asdict(value, filter=_is_a_fact)
+
+
+def _is_a_fact(field: "Attribute[Any]", value: object) -> bool:
+    """A placement rule keeps its `source` in the config's file, which is no fact about the run."""
+    return value is not None and field.name != "source"

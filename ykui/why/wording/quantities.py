@@ -1,0 +1,39 @@
+"""Amounts of a resource, as they are said in a sentence."""
+
+from collections.abc import Iterable, Mapping
+
+from yksched.explain.shortages import APPLICATIONS, Excess
+from ykui.text import amount, listing, ordered, plural
+
+_ONE_CORE = 1000
+_MOST_RESOURCES = 8
+
+
+def quantity(resource: str, value: int) -> str:
+    """Such as "6 cores", "3Gi of memory" or "2 nvidia.com/gpu"."""
+    number = amount(resource, value)
+    if resource == "vcore" and value == _ONE_CORE:
+        return "1 core"
+    if resource == "vcore":
+        return f"{number} cores"
+    if resource == APPLICATIONS:
+        return plural(value, "app")
+    if resource == "pods":
+        return plural(value, "pod slot")
+    if number.replace(",", "").isdecimal():
+        return f"{number} {resource}"
+    return f"{number} of {resource}"
+
+
+def quantities(resources: Mapping[str, int]) -> str:
+    """Such as "6 cores and 3Gi of memory"."""
+    return listing([quantity(name, resources[name]) for name in ordered(resources)], _MOST_RESOURCES)
+
+
+def sums(over: Iterable[Excess]) -> str:
+    """What is used plus what is asked, against the limit. Such as "vcore 4 + 1 > 4"."""
+    parts = []
+    for each in over:
+        name = each.resource
+        parts.append(f"{name} {amount(name, each.used)} + {amount(name, each.asked)} > {amount(name, each.limit)}")
+    return "; ".join(parts)

@@ -1,0 +1,135 @@
+"""Remedies as text and as JSON: what to change, when the pod then starts, and who pays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import asdict
+
+from yksched.explain.remedies.makers import apps, nodes
+from yksched.explain.remedies.results import Loss, Remedies, Remedy
+from yksched.scenario.writing import event_to_data
+from ykui.text import clock, listing, plural, span
+from ykui.why.wording.changes import instruction
+
+_LOSSES_SHOWN = 3
+
+
+def remedy_lines(remedies: Remedies) -> list[str]:
+    """The lines of "What would unblock it". There are none for a pod that needs no remedy."""
+    if not remedies.needed:
+        return []
+    lines = []
+    for number, remedy in enumerate(remedies.found, 1):
+        change, outcome = what_to_change(remedy, remedies.t), _outcome(remedy, remedies.t)
+        lines.append(f"{number}. {change} {outcome} {who_pays(remedy)}")
+    if not remedies.done:
+        return [*lines, "Trying changes on a copy of the run…"]
+    if not lines and (remedies.tried or not remedies.cut_short):
+        lines.append(_none_helps(remedies))
+    lines.append(_without_a_change(remedies))
+    if remedies.cut_short:
+        lines.append("The time for trying changes ran out, so others may help. 'ykui why --remedy-time' allows more.")
+    return [line for line in lines if line]
+
+
+def what_to_change(remedy: Remedy, now: int) -> str:
+    """One sentence. It says so if the change had to be made before `now`."""
+    words = "; and ".join(instruction(change) for change in remedy.changes)
+    if remedy.at >= now:
+        return f"{words[0].upper()}{words[1:]}."
+    if remedy.at == 0:
+        return f"From the start of the run: {words}."
+    return f"Earlier, at {clock(remedy.at)}: {words}."
+
+
+def _outcome(remedy: Remedy, now: int) -> str:
+    if remedy.at < now:
+        return f"Had it been so, the pod would start at {clock(remedy.starts_at)}."
+    if remedy.starts_at == now:
+        return "The pod then starts at once."
+    return f"The pod then starts {span(remedy.starts_at - now)} later, at {clock(remedy.starts_at)}."
+
+
+def who_pays(remedy: Remedy) -> str:
+    """What the change costs by itself, and which apps do worse than without it."""
+    cost = remedy.cost
+    prices = list(_own_prices(remedy))
+    prices += [_loss(loss) for loss in cost.losses[:_LOSSES_SHOWN]]
+    if more := len(cost.losses[_LOSSES_SHOWN:]):
+        prices.append(f"{plural(more, 'more app does', 'more apps do')} worse")
+    end = clock(cost.until)
+    if cost.losses:
+        return f"Who pays, up to {end}: {'; '.join(prices)}."
+    if prices:
+        return f"Who pays: {'; '.join(prices)}. No other app does worse up to {end}."
+    return f"No other app does worse up to {end}."
+
+
+def _own_prices(remedy: Remedy) -> Iterator[str]:
+    for change in remedy.changes:
+        if isinstance(change, nodes.AddNodes):
+            yield f"the cluster grows by {plural(change.nodes.size, 'node')}"
+        if isinstance(change, nodes.EnlargeNode):
+            yield f"{change.node} must be replaced by a larger machine"
+        if isinstance(change, apps.EndApp):
+            yield f"{change.app} loses {_pods_of(change)}"
+
+
+def _pods_of(ended: apps.EndApp) -> str:
+    counts = {"running pod": ended.running, "pending pod": ended.pending}
+    return listing([plural(count, noun) for noun, count in counts.items() if count])
+
+
+def _loss(loss: Loss) -> str:
+    if loss.fails:
+        return f"{loss.app} fails"
+    harms = []
+    if loss.preempted:
+        harms.append(f"{plural(loss.preempted, 'more pod')} preempted")
+    if loss.not_started:
+        harms.append(f"{plural(loss.not_started, 'more pod')} still waiting")
+    if loss.delayed:
+        harms.append(f"{plural(loss.delayed, 'pod')} started up to {span(loss.longest_delay)} later")
+    return f"{loss.app} in {loss.queue} has {listing(harms)}"
+
+
+def _none_helps(remedies: Remedies) -> str:
+    if not remedies.tried:
+        return "ykui knows no change that could start it sooner."
+    return f"No change started it sooner, in {plural(remedies.tried, 'try', 'tries')} on a copy of the run."
+
+
+def _without_a_change(remedies: Remedies) -> str:
+    if remedies.starts_anyway_at is not None:
+        return f"Without a change, it starts at {clock(remedies.starts_anyway_at)}."
+    if remedies.never_starts:
+        return "Without a change, it never starts."
+    if remedies.looked_until is not None and remedies.looked_until > remedies.t:
+        return f"Without a change, it still waits at {clock(remedies.looked_until)}."
+    return ""
+
+
+def remedies_json(remedies: Remedies) -> dict[str, Any]:
+    """The keys that remedies add to the JSON of `ykui why`."""
+    if not remedies.needed:
+        return {"remedies": []}
+    found = [_remedy_json(remedy, remedies.t) for remedy in remedies.found]
+    result = {
+        "remedies": found,
+        "remedies_cut_short": remedies.cut_short,
+        "starts_anyway_at": remedies.starts_anyway_at,
+    }
+    if found:
+        result["unblock"] = found[0]["change"]
+    return result
+
+
+def _remedy_json(remedy: Remedy, now: int) -> dict[str, Any]:
+    return {
+        "change": what_to_change(remedy, now),
+        "at": remedy.at,
+        "starts_at": remedy.starts_at,
+        "who_pays": who_pays(remedy),
+        "losses": [asdict(loss) for loss in remedy.cost.losses],
+        "events": [event_to_data(event) for event in remedy.events],
+    }
