@@ -14,59 +14,101 @@ from pathlib import Path
 
 import pytest
 
-from tests.importers.test_manifests import pod, thing, worker
 from tests.support.recorded import REST, ROOT
 from ykui.bench.trials.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-CONFIGMAP = thing(
-    "ConfigMap",
-    "yunikorn-configs",
-    data={"queues.yaml": (REST / "t090s/ws/v1/config.yaml").read_text().partition("checksum")[0]},
-)
-OBJECTS = {"apiVersion": "v1", "kind": "List", "items": [worker(), pod()]}
-STUBS = {
-    "kubectl": f"import sys; print({json.dumps(CONFIGMAP)!r} if 'configmap' in sys.argv else {json.dumps(OBJECTS)!r})",
-    "curl": "import sys, httpx; print(httpx.get(sys.argv[-1], trust_env=False).text)",
+LINK = re.compile(r"\]\((?!http)([^)#]+)#?([^)]*)\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
+
+QUEUES = (REST / "t090s/ws/v1/config.yaml").read_text().partition("checksum")[0]
+CONFIGMAP = {
+    "apiVersion": "v1",
+    "kind": "ConfigMap",
+    "metadata": {"name": "yunikorn-configs"},
+    "data": {"queues.yaml": QUEUES},
 }
+NODE = {
+    "apiVersion": "v1",
+    "kind": "Node",
+    "metadata": {"name": "n"},
+    "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "9"}},
+}
+POD = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"name": "x"},
+    "spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]},
+}
+OBJECTS = {"apiVersion": "v1", "kind": "List", "items": [NODE, POD]}
+
+KUBECTL = f"""
+import sys
+if "configmap" in sys.argv:
+    print({json.dumps(CONFIGMAP)!r})
+else:
+    print({json.dumps(OBJECTS)!r})
+"""
+CURL = """
+import sys, httpx
+print(httpx.get(sys.argv[-1], trust_env=False).text)
+"""
+
+
+def opens_the_screen(words):
+    if words[:2] == ["ykui", "attach"]:
+        return "--once" not in words
+    return words[:2] == ["ykui", "watch"]
 
 
 def run(line):
+    """Runs one line of a sh block, and returns what it printed."""
     words = shlex.split(line, comments=True)
-    if words[:2] == ["ykui", "watch"] or (words[:2] == ["ykui", "attach"] and "--once" not in words):
+    if opens_the_screen(words):
         terminal = Terminal(words[1:])
         assert terminal.wait_for("Decisions"), line
         terminal.press("q")
         assert terminal.close() == 0, line
         return ""
+    expected_code = 0
+    if "# exits 1" in line:
+        expected_code = 1
     result = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True)
-    assert result.returncode == int("# exits 1" in line), (line, result.stderr)
+    assert result.returncode == expected_code, (line, result.stderr)
     return result.stdout
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name)
-def test_the_commands_of_a_page(page, server, write, tmp_path, monkeypatch):
-    for name, code in STUBS.items():
-        write(f"bin/{name}", f"#!{sys.executable}\n{code}\n").chmod(0o755)
-    monkeypatch.setenv(
-        "PATH", os.pathsep.join((str(tmp_path / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]))
-    )
+@pytest.fixture
+def shell(write, tmp_path, monkeypatch):
+    """An empty folder to work in, with ykui and the stubs on the PATH."""
+    for name, code in (("kubectl", KUBECTL), ("curl", CURL)):
+        write(f"bin/{name}", f"#!{sys.executable}{code}").chmod(0o755)
+    folders = [str(tmp_path / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
     monkeypatch.chdir(tmp_path)
-    printed = ""
-    for language, body in BLOCK.findall(page.read_text().replace("http://localhost:9080", server.url)):
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name)
+def test_the_commands_of_a_page(page, server, shell, write):
+    text = page.read_text().replace("http://localhost:9080", server.url)
+    printed = []
+    for language, body in BLOCK.findall(text):
+        lines = body.splitlines()
         if language == "sh":
-            printed = "".join(run(line) for line in body.splitlines())
+            printed = "".join(run(line) for line in lines).splitlines()
         elif language == "text":
-            assert [line for line in body.splitlines() if line != "…" and line not in printed.splitlines()] == []
+            missing = [line for line in lines if line != "…" and line not in printed]
+            assert missing == []
         else:
-            write(body.splitlines()[0].removeprefix("# "), body)
+            write(lines[0].removeprefix("# "), body)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
-        assert (page.parent / target).exists(), target
-        headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+    for target, anchor in LINK.findall(page.read_text()):
+        path = page.parent / target
+        assert path.exists(), target
+        if anchor:
+            assert anchor in [heading.lower().replace(" ", "-") for heading in HEADING.findall(path.read_text())]
