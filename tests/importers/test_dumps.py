@@ -1,13 +1,17 @@
+"""State dumps."""
+
 import json
+from datetime import UTC, datetime
 
 import pytest
 
+from tests.importers.objects import job
 from tests.support.building import config
 from tests.support.recorded import REST, dump_at
 from yksched import load_scenario
 from yksched.engine.history import Goal, History
 from yksched.resources import nonzero
-from ykui.bench.trials.commands import large_dump
+from ykui.bench.large_dump import large_dump
 
 GPU_TAINT = {"key": "gpu", "effect": "NoSchedule"}
 
@@ -109,11 +113,46 @@ def test_a_missing_toleration_is_assumed_unless_the_log_blames_the_taint(importe
 
 
 def test_a_gang_keeps_its_placeholders_and_what_is_left_of_its_timeout(imported):
-    scheduler = imported(recorded(50)).simulation.scheduler
-    assert (len(scheduler.apps["nightly"].placeholders), scheduler.apps["nightly"].placeholder_deadline) == (
-        3,
-        900_000 - 30_100,
-    )
+    dump = recorded(50)
+    app = imported(dump).simulation.scheduler.apps["nightly"]
+    assert (len(app.placeholders), app.placeholder_deadline) == (3, 900_000)
+
+    dump["timestamp"] -= dump["timestamp"] % 10**9
+    placed = datetime.fromtimestamp(dump["timestamp"] // 10**9 - 20, UTC).isoformat()
+    status = {"conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": placed}]}
+    record = {"uid": "nightly/tg-executor-0", "status": status}
+    dump["rmDiagnostics"] = {"cache": {"pods": {"default/placeholder": record}}}
+    assert imported(dump).simulation.scheduler.apps["nightly"].placeholder_deadline == 880_000
+
+
+@pytest.mark.parametrize(
+    ("version", "flags", "release", "words"),
+    [
+        ("1.7.0", (), "1.7", "The release is YuniKorn 1.7, since the dump names version 1.7.0"),
+        ("1.5.2", (), "1.6", "the nearest that ykui models: the dump names version 1.5.2"),
+        ("latest", (), "1.9", "the dump names version latest, which is no release"),
+        ("1.7.0", ("--yunikorn", "1.8"), "1.8", "as you asked, although the dump names version 1.7.0"),
+    ],
+)
+def test_the_release_comes_from_the_build_information(version, flags, release, words, ykui, write, tmp_path):
+    dump = recorded() | {"clusterInfo": [{"rmBuildInformation": [{"buildVersion": version}]}]}
+    assert words in ykui("import", write("dump.json", json.dumps(dump)), "-o", "s.yaml", *flags).out
+    assert load_scenario(tmp_path / "s.yaml").rules.release == release
+
+
+def test_the_dumps_settings_apply_to_manifests_given_with_it(imported, write):
+    dump = recorded()
+    new_work = write("job.json", json.dumps(job(pod_metadata={"labels": {"applicationId": "new"}})))
+    assert "new" in [app.id for app in imported(dump, new_work).simulation.scenario.apps]
+    dump["config"]["Extra"] = {"admissionController.filtering.processNamespaces": "^spark-"}
+    assert "new" not in [app.id for app in imported(dump, new_work).simulation.scenario.apps]
+
+
+def test_a_services_pod_in_a_dump_does_not_end(imported):
+    dump = with_shim(recorded(), labels={"pod-template-hash": "5d8f"})
+    apps = imported(dump, "--duration", "1m").simulation.scenario.apps
+    endless = [group.names for app in apps for group in app.pods if group.duration is None]
+    assert endless == [("wide-1",)]
 
 
 def test_the_pods_that_a_gathering_gang_holds_back_come_from_the_shim(imported, ykui):
@@ -179,4 +218,4 @@ def test_a_fault_has_its_line_and_nothing_is_written(old, new, words, ykui, writ
 def test_nothing_is_overwritten_unless_forced(ykui, write):
     old = write("s.yaml", "mine")
     assert ykui("import", dump_at(10), "-o", old).code == 2 and old.read_text() == "mine"
-    assert ykui("import", dump_at(10), "-o", old, "--force").code == 0 and "version: 1" in old.read_text()
+    assert ykui("import", dump_at(10), "-o", old, "--force").code == 0 and "version:" in old.read_text()

@@ -1,66 +1,25 @@
-import json
+"""Pods, Kubernetes' own workloads, and how the shim makes apps of them."""
 
 import pytest
-import yaml
 
-from tests.support.building import config, happenings
-from yksched import load_scenario
+from tests.importers.objects import (
+    GI,
+    NODES,
+    RAY_LABELS,
+    YK,
+    container,
+    happenings,
+    job,
+    pod,
+    ray,
+    size,
+    spark,
+    template,
+    thing,
+    worker,
+)
 
-YK = "yunikorn.apache.org/"
-MI, GI = 2**20, 2**30
-NODES = "--nodes", "count=2,cpu=16,memory=64Gi"
-VERSIONS = {
-    "Job": "batch/v1",
-    "SparkApplication": "sparkoperator.k8s.io/v1beta2",
-    "PriorityClass": "scheduling.k8s.io/v1",
-}
-VERSIONS |= dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1")
-VERSIONS |= dict.fromkeys(("RayCluster", "RayJob"), "ray.io/v1")
-
-
-def thing(kind, name="x", metadata=(), **body):
-    return {"apiVersion": VERSIONS.get(kind, "v1"), "kind": kind, "metadata": {"name": name, **dict(metadata)}, **body}
-
-
-def container(cpu="1", **more):
-    return {"name": "main", "resources": {"requests": {"cpu": cpu}}, **more}
-
-
-def template(metadata=(), **spec):
-    return {"metadata": dict(metadata), "spec": {"containers": [container()], **spec}}
-
-
-def pod(name="x", metadata=(), **spec):
-    return thing("Pod", name, metadata, spec=template(**spec)["spec"])
-
-
-def worker(name="n", labels=(), **spec):
-    return thing(
-        "Node",
-        name,
-        {"labels": dict(labels)},
-        spec=spec,
-        status={"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "9"}},
-    )
-
-
-@pytest.fixture
-def imported(ykui, write, tmp_path):
-    def run(*objects, flags=NODES):
-        result = ykui("import", write("in.yaml", yaml.safe_dump_all(objects)), "-o", "s.yaml", "--force", *flags)
-        assert result.code == 0, result.err
-        run.said, run.text = result.out, (tmp_path / "s.yaml").read_text()
-        return load_scenario(tmp_path / "s.yaml")
-
-    return run
-
-
-def sizes(app):
-    return {group.name: (group.count, group.resources) for group in app.all_groups}
-
-
-def size(vcore, memory, **more):
-    return {"vcore": vcore, "memory": memory, "pods": 1, **more}
+__all__ = ["RAY_LABELS", "ray"]  # Other tests take their samples from here.
 
 
 @pytest.mark.parametrize(
@@ -82,87 +41,6 @@ def test_a_pods_request(spec, vcore, imported):
 def test_a_limit_range_fills_in_what_is_missing(imported):
     limits = thing("LimitRange", spec={"limits": [{"type": "Container", "default": {"cpu": "9", "memory": "1Gi"}}]})
     assert imported(pod(), limits).apps[0].pods[0].resources == size(1000, GI)
-
-
-def spark(language="Scala", driver=(), executor=(), **more):
-    spec = {"type": language, "batchScheduler": "yunikorn", "driver": dict(driver), "executor": dict(executor)}
-    return thing("SparkApplication", spec=spec | more)
-
-
-def test_spark_sizes(imported):
-    small = spark(
-        driver={"cores": 2, "coreRequest": "500m", "memory": "512m"}, executor={"memory": "8g", "instances": 3}
-    )
-    assert sizes(imported(small).apps[0]) == {
-        "tg-spark-driver": (1, size(500, 896 * MI)),
-        "tg-spark-executor": (3, size(1000, 9011 * MI)),
-        "driver": (1, size(500, 896 * MI)),
-        "executor": (3, size(1000, 9011 * MI)),
-    }
-    conf = {
-        "spark.executor.pyspark.memory": "1g",
-        "spark.memory.offHeap.enabled": "true",
-        "spark.memory.offHeap.size": "2g",
-    }
-    python = spark("Python", {"memory": "4g", "memoryOverhead": "512"}, {"memory": "10g"}, sparkConf=conf)
-    assert sizes(imported(python).apps[0])["driver"] == (1, size(1000, 4608 * MI))
-    assert sizes(imported(python).apps[0])["executor"] == (2, size(1000, 17 * GI))
-
-
-def test_sparks_placeholders_lack_gpus_and_that_is_said(imported):
-    app = imported(
-        spark(executor={"gpu": {"name": "nvidia.com/gpu", "quantity": 1}}), flags=("--nodes", "cpu=8,memory=32Gi,gpu=2")
-    ).apps[0]
-    assert sizes(app)["executor"][1] == sizes(app)["tg-spark-executor"][1] | {"nvidia.com/gpu": 1}
-    assert "are smaller than the executor pods" in imported.said
-
-
-def test_a_spark_gang_runs_to_its_end_in_its_queue(imported, write):
-    queues = write("q.yaml", json.dumps(config({"name": "spark"})))
-    job = spark(dynamicAllocation={"enabled": True, "minExecutors": 3}, batchSchedulerOptions={"queue": "root.spark"})
-    scenario = imported(job, flags=(*NODES, "--duration", "5m", "--config", queues))
-    assert len(happenings(scenario, "replace")) == 4 and happenings(scenario, "state")[-1][3] == "Completed"
-    assert "Autoscaling" in imported.said and "Autoscaling" in imported.text
-
-
-def test_apaches_spark_operator_says_it_all_in_spark_conf(imported):
-    conf = {
-        "spark.executor.instances": "4",
-        "spark.executor.cores": "2",
-        "spark.kubernetes.driver.label.queue": "root.q",
-    }
-    app = imported(thing("SparkApplication", spec={"sparkConf": conf}) | {"apiVersion": "spark.apache.org/v1"}).apps[0]
-    assert (app.queue, app.gang, sizes(app)["executor"]) == ("root.q", None, (4, size(2000, 1408 * MI)))
-
-
-def ray(least=2):
-    workers = {"groupName": "gpu", "replicas": 3, "minReplicas": least, "numOfHosts": 2, "template": template()}
-    return {"headGroupSpec": {"template": template(containers=[container("2")])}, "workerGroupSpecs": [workers]}
-
-
-RAY_LABELS = {"labels": {"ray.io/gang-scheduling-enabled": "false", f"{YK}app-id": "ray", f"{YK}queue": "root.ml"}}
-
-
-def test_ray_sizes(imported):
-    job = thing("RayJob", "x", RAY_LABELS, spec={"rayClusterSpec": ray(), "shutdownAfterJobFinishes": True})
-    scenario = imported(job, flags=(*NODES, "--duration", "1m"))
-    app = scenario.apps[0]
-    counts = {name: count for name, (count, _) in sizes(app).items()}
-    assert counts == {
-        "tg-headgroup": 1,
-        "tg-gpu": 4,
-        "tg-submittergroup": 1,
-        "headgroup": 1,
-        "gpu": 6,
-        "submittergroup": 1,
-    }
-    assert (app.id, app.queue, sizes(app)["submittergroup"][1]) == ("ray", "root.ml", size(500, 200 * MI))
-    assert happenings(scenario, "state")[-1][3] == "Completed"
-
-
-def test_no_minimum_of_workers_voids_rays_gang(imported):
-    assert imported(thing("RayCluster", "x", RAY_LABELS, spec=ray(0))).apps[0].gang is None
-    assert "minReplicas: 0" in imported.said
 
 
 def test_identity_and_gang_come_from_the_first_pod(imported):
@@ -296,56 +174,23 @@ def test_nothing_of_a_pods_environment_or_arguments_is_copied(imported):
     assert "hunter2" not in imported.text + imported.said
 
 
-def test_a_config_map_is_found_in_joined_json(ykui, tmp_path):
-    queues = thing("ConfigMap", data={"queues.yaml": json.dumps(config({"name": "default"}))})
-    assert (
-        ykui("import", "-", "-o", "s.yaml", stdin="".join(map(json.dumps, (thing("Service"), queues, pod())))).code == 0
-    )
-    assert "root.default" in ykui("run", "s.yaml").out
-
-
-def test_every_way_to_hand_objects_over_gives_the_same_scenario(imported, ykui, write, tmp_path):
-    expected = imported(worker(), pod(), flags=()).apps
-    bare = {key: value for key, value in pod().items() if key not in ("kind", "apiVersion")}
-    write("folder/deep/node.yml", yaml.safe_dump(worker()))
-    write("folder/pods.json", json.dumps({"apiVersion": "v1", "kind": "PodList", "items": [bare]}).encode("utf-16"))
-    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": [worker(), pod()]})
-    for source, stdin in (("folder", ""), ("-", listed), ("-", f"{json.dumps(worker())}\n{json.dumps(pod())}")):
-        assert ykui("import", source, "-o", "s.yaml", "--force", stdin=stdin).code == 0
-        scenario = load_scenario(tmp_path / "s.yaml")
-        assert (scenario.apps, len(scenario.nodes)) == (expected, 1)
+def test_a_field_that_is_not_read_is_listed(imported):
+    manifest = job(activeDeadlineSeconds=60, backoffLimit=2)
+    manifest["spec"]["template"]["labels"] = {"queue": "root.a"}
+    manifest["spec"]["template"]["spec"] |= {"dnsPolicy": "Default", "nodeAffinity": {"a": "b"}}
+    imported({"apiVersion": "v1", "kind": "List", "items": [manifest]})
+    unread = [line.split()[2] for line in imported.said.splitlines() if "which ykui does not read: Job x" in line]
+    assert unread == ["spec.template.labels,", "spec.template.spec.nodeAffinity,", "spec.activeDeadlineSeconds,"]
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("top", "kind", "name", "is_its_pod"),
     [
-        (yaml.safe_dump(thing("TFJob")), "in.yaml:2: kind: ykui does not read TFJob"),
-        (yaml.safe_dump(thing("Deploymnet")), "did you mean 'Deployment'?"),
-        (
-            yaml.safe_dump(pod()).replace("resources", "resouces"),
-            "in.yaml:8: spec.containers[0].resouces: unknown key 'resouces'",
-        ),
-        (
-            yaml.safe_dump(pod(containers=[container("2 cores")])),
-            "in.yaml:10: spec.containers[0].resources.requests.cpu",
-        ),
-        (yaml.safe_dump_all([pod(), pod(priority=1)]), "another, different Pod x"),
-        (yaml.safe_dump(thing("Deployment", spec={"replicas": 3_000_000})), "limit of 2,000,000"),
-        (yaml.safe_dump(pod()) + "kind: Pod\n", "given twice"),
-        ("metadata: {{ .Values.name }}", "is this a template"),
-        ("", "is empty"),
-        ("just words", "has no 'kind'"),
+        (thing("Deployment", "web", spec={"template": template()}), "ReplicaSet", "web-5d8f", True),
+        (thing("Deployment", "web", spec={"template": template()}), "ReplicaSet", "web-api-5d8f", False),
+        (thing("RayJob", "fit", spec={"rayClusterSpec": ray()}), "RayCluster", "fit-raycluster-x7k2p", True),
     ],
-    ids=lambda value: value[-25:],
 )
-def test_a_fault_is_named(text, words, ykui, write):
-    result = ykui("import", write("in.yaml", text), "-o", "s.yaml")
-    assert result.code == 2 and words in result.err
-
-
-@pytest.mark.parametrize(
-    "flag", ["cpu=4", "cpu=4,memory=32", "cpu=4,memory=1Gi,cuont=2", "cpu=4,memory=1Gi,taint=x", "4"]
-)
-def test_a_bad_nodes_flag_is_refused(flag, ykui):
-    result = ykui("import", "-", "-o", "s.yaml", "--nodes", flag)
-    assert result.code == 2 and "--nodes" in result.err
+def test_a_missing_owner_is_known_by_its_name(top, kind, name, is_its_pod, imported):
+    scenario = imported(top, pod("p", {"ownerReferences": [{"kind": kind, "name": name}]}))
+    assert (scenario.pod_count == 1) == is_its_pod

@@ -1,1 +1,4 @@
-"""From what people have (state dumps, manifests) to a scenario."""
+"""Turns what people have (state dumps, manifests, queue configs) into a scenario.
+
+Each folder reads one kind of source and adds to a `Draft`. `importing.py` lists them.
+"""

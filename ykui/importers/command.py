@@ -1,88 +1,105 @@
 """`ykui import`."""
 
 import shlex
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from yksched.errors import InputError, Problem
-from yksched.files import read_stream, read_unzipped, replacing
-from yksched.scenario.model import NodeGroup
+from yksched.files import replacing
+from yksched.rules import DEFAULT_RULES, RELEASES
+from yksched.scenario.model import MAX_APPS, NodeGroup
 from ykui.console import options
 from ykui.console.output import say, say_sections
 from ykui.console.progress import progress
-from ykui.importers.importing import import_sources
-from ykui.importers.items import MAX_JSON_BYTES, Source
-from ykui.importers.node_flags import EXAMPLE, parse_nodes
+from ykui.importers.files import FileArgument, file_argument, open_sources
+from ykui.importers.importing import Imported, run_import
+from ykui.importers.nodes.flag import EXAMPLE, parse_nodes
+from ykui.importers.options import Options
 from ykui.text import plural
-
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @click.command("import")
-@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=options.FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=file_argument)
 @click.option("-o", "--output", required=True, type=options.FILE, metavar="SCENARIO", help="The file to write.")
 @click.option("--nodes", multiple=True, type=parse_nodes, metavar="SPEC", help=f"Add nodes; repeatable. {EXAMPLE}")
-@click.option("--duration", type=options.duration, metavar="TIME", help="How long pods run. Default: for ever.")
 @click.option("--config", type=options.FILE, metavar="FILE", help="A queue config; it may also be one of the FILEs.")
+@click.option("--duration", type=options.duration, metavar="TIME", help="How long pods run. Default: for ever.")
+@click.option("--until", type=options.duration, metavar="TIME", help="End the run then. Schedules repeat until then.")
+@click.option("--copies", type=click.IntRange(1, MAX_APPS), default=1, metavar="N", help="Submit each app N times.")
+@click.option("--every", type=options.duration, metavar="TIME", help="The time from one copy to the next. Default: 0s.")
+@click.option(
+    "--yunikorn",
+    "release",
+    type=click.Choice(list(RELEASES)),
+    help=f"YuniKorn's release. Default: the one that the files tell, or else {DEFAULT_RULES.release}.",
+)
 @click.option(
     "--admission-controller/--no-admission-controller",
-    default=True,
-    help="Whether manifests that do not name yunikorn as their scheduler are given to it. Default: they are.",
+    default=None,
+    help="Whether pods that do not name yunikorn as their scheduler are given to it. "
+    "Default: they are, unless the files tell of an install without it.",
 )
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
-    paths: tuple[Path, ...],
+    files: tuple[FileArgument, ...],
     output: Path,
     nodes: tuple[NodeGroup, ...],
-    duration: int | None,
     config: Path | None,
-    admission_controller: bool,
+    duration: int | None,
+    until: int | None,
+    copies: int,
+    every: int | None,
+    release: str | None,
+    admission_controller: bool | None,
     force: bool,
 ) -> None:
     """Write a scenario from a YuniKorn state dump, Kubernetes manifests and a queue config, in any mix.
 
-    A FILE is YAML or JSON, a folder of them, or - for standard input.
+    A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
+    The work in FILE@10m arrives after ten minutes.
 
     \b
     Examples:
       ykui import fullstatedump.json -o cluster.yaml
       ykui import spark-pi.yaml queues.yaml --nodes count=3,cpu=8,memory=32Gi --duration 5m -o pi.yaml
+      ykui import nodes.json etl.yaml report.yaml@30m --copies 12 --every 5m --duration 20m -o hour.yaml
     """
-    paths += (config,) if config else ()
-    options.refuse_to_overwrite(output, *paths)
+    if config:
+        files += (FileArgument(config),)
+    if every is not None and copies == 1:
+        raise click.UsageError("--every is the time between copies, so it needs --copies")
+    options.refuse_to_overwrite(output, *(each.path for each in files))
     if output.exists() and not force:
         raise InputError(Problem(str(output), "exists; give --force to replace it"))
-    state: list[tuple[float | None, str]] = [(None, "")]
-    with progress(lambda: state[-1]):
-        sources = _sources(paths, output)
-        imported = import_sources(
-            sources, str(output), nodes, duration, admission_controller, lambda *now: state.append(now)
-        )
+
+    chosen = Options(
+        nodes=nodes,
+        duration=duration,
+        until=until,
+        copies=copies,
+        every=every or 0,
+        admission_controller=admission_controller,
+        rules=RELEASES.get(release or ""),
+    )
+    _report(_import_to(output, files, chosen), output)
+
+
+def _import_to(output: Path, files: tuple[FileArgument, ...], chosen: Options) -> Imported:
+    steps: list[tuple[float | None, str]] = [(None, "")]
+    with progress(lambda: steps[-1]):
+        sources = open_sources(files, output)
+        imported = run_import(sources, str(output), chosen, lambda share, label: steps.append((share, label)))
+        text = imported.text
     with replacing(output) as stream:
-        stream.write(imported.text.encode())
+        stream.write(text.encode())
+    return imported
+
+
+def _report(imported: Imported, output: Path) -> None:
     scenario = imported.scenario
-    counts = plural(sum(group.size for group in scenario.nodes), "node"), plural(len(scenario.apps), "app")
-    say(f"Wrote {output}: {counts[0]}, {counts[1]} and {plural(scenario.pod_count, 'pod')}.", "green")
+    nodes = plural(sum(group.size for group in scenario.nodes), "node")
+    apps = plural(sum(app.size for app in scenario.apps), "app")
+    say(f"Wrote {output}: {nodes}, {apps} and {plural(scenario.pod_count, 'pod')}.", "green")
     say_sections(imported.remarks)
     say(f"\nOpen it: {shlex.join(['ykui', 'watch', str(output)])}")
-
-
-def _sources(paths: tuple[Path, ...], output: Path) -> Iterator[Source]:
-    for path in paths:
-        if str(path) == "-":
-            yield Source("standard input", read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES))
-        elif path.is_dir():
-            files = [each for each in sorted(path.rglob("*")) if each.suffix.lower() in _SUFFIXES and each.is_file()]
-            visible = [each for each in files if not any(part[0] == "." for part in each.relative_to(path).parts)]
-            if not visible:
-                raise InputError(Problem(str(path), "holds no YAML or JSON file"))
-            yield from (_source(each, in_folder=True) for each in visible if each.resolve() != output.resolve())
-        else:
-            yield _source(path, in_folder=False)
-
-
-def _source(path: Path, *, in_folder: bool) -> Source:
-    return Source(str(path), read_unzipped(path, MAX_JSON_BYTES), in_folder=in_folder)

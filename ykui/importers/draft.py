@@ -1,61 +1,72 @@
-"""A scenario while it is being put together, with what must be said about it."""
+"""A scenario while the importers put it together."""
 
-from itertools import count
-from typing import Any
+from collections.abc import Collection
+from typing import Protocol
 
 from attrs import define, field
 
+from yksched.config.model import ConfigSource
 from yksched.scenario.model import AppGroup, NodeGroup
-from ykui.text import Section, listing, sections
+from ykui.importers.items import Source
+from ykui.importers.notes import Notes
+from ykui.importers.options import Options
 
 
 @define
-class Notes:
-    """Each remark is made once, with the things that it applies to."""
+class Install:
+    """What the inputs tell of how YuniKorn is installed. None means that they do not tell."""
 
-    assumed: dict[str, dict[str, None]] = field(factory=dict)
-    left_out: dict[str, dict[str, None]] = field(factory=dict)
-
-    def assume(self, remark: str, subject: str = "") -> None:
-        self.assumed.setdefault(remark, {})[subject] = None
-
-    def omit(self, remark: str, subject: str = "") -> None:
-        self.left_out.setdefault(remark, {})[subject] = None
-
-    def sections(self) -> tuple[Section, ...]:
-        return sections(("Assumed", _lines(self.assumed)), ("Left out", _lines(self.left_out)))
-
-
-def _lines(remarks: dict[str, dict[str, None]]) -> list[str]:
-    about = {remark: listing([subject for subject in subjects if subject]) for remark, subjects in remarks.items()}
-    return [f"{remark}: {subjects}." if subjects else f"{remark}." for remark, subjects in about.items()]
+    version: str | None = None
+    version_origin: str = ""  # Where the version was found, such as "the dump".
+    has_admission_controller: bool | None = None
+    settings: dict[str, str] = field(factory=dict)  # The keys that stand beside queues.yaml.
 
 
 @define
 class Draft:
-    """Each node is a group of its own until the scenario is written. A config is bare data."""
+    """Each node is a group of its own here. Like nodes are folded when the scenario is built."""
 
-    duration: int | None = None
-    config: Any = None
-    rollout: Any = None
+    options: Options = Options()
+    install: Install = field(factory=Install)
+    # The configs are validated last, when the release is known.
+    config: ConfigSource | None = None
+    rollout: ConfigSource | None = None
     nodes: dict[str, NodeGroup] = field(factory=dict)
     apps: dict[str, AppGroup] = field(factory=dict)
     pod_names: set[str] = field(factory=set)
     notes: Notes = field(factory=Notes)
 
-    def knows(self, node: str | None) -> bool:
-        return node is None or node in self.nodes
+    def lacks_node(self, name: str | None) -> bool:
+        """Whether a node is named, and the draft does not have it."""
+        return name is not None and name not in self.nodes
 
-    def claim_pod_name(self, *choices: str) -> str:
-        """The first that no other pod has."""
-        name = unused(
-            next((each for each in choices if each and each not in self.pod_names), choices[-1]), self.pod_names
-        )
+    def claim_pod_name(self, name: str, namespace: str) -> str:
+        """A name that no other pod has. The namespace is put in front if that is needed."""
+        if name in self.pod_names:
+            name = unused(f"{namespace}/{name}", self.pod_names)
         self.pod_names.add(name)
         return name
 
 
-def unused(name: str, taken: set[str]) -> str:
-    """Numbers start from how many names are taken, so that thousands of one name cost no more than one."""
-    numbered = (f"{name}.{number}" for number in count(len(taken) + 1))
-    return next(each for each in numbered if each not in taken) if name in taken else name
+class Importer(Protocol):
+    """Reads one kind of source. An import makes one of each, and offers it every source in turn."""
+
+    # Whether a source that this importer takes may also hold something for a later one.
+    shares_sources: bool
+
+    def take(self, source: Source, notes: Notes) -> bool:
+        """Keeps what the source holds for this importer, and says whether there was anything."""
+
+    def add_to(self, draft: Draft) -> None:
+        """Adds all that was kept. It is called once, after the importers before it have added theirs."""
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """The name itself, or with a number after it if it is taken."""
+    if name not in taken:
+        return name
+    # Counting from the number of taken names finds a free one at once, even for thousands of one name.
+    number = len(taken) + 1
+    while f"{name}.{number}" in taken:
+        number += 1
+    return f"{name}.{number}"

@@ -1,102 +1,136 @@
-"""Folding like pods, and like nodes, into groups."""
+"""Folds like pods, and like nodes, into groups, so that a large cluster makes a short scenario."""
 
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
+from operator import attrgetter
 
-from attrs import astuple, evolve, frozen
+from attrs import evolve, fields, frozen
 
 from yksched.constraints import Constraints
 from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
 from ykui.importers.draft import unused
 from ykui.text import natural
 
+_LONGEST_GROUP_NAME = 63
+_NUMBER_OR_HASH_AT_THE_END = re.compile(r"-[a-z]*[0-9][a-z0-9]*$")
+_FIELDS_COMPARED_APART = ("resources", "constraints", "line")
+_plain_fields = attrgetter(*(each.name for each in fields(PodGroup) if each.name not in _FIELDS_COMPARED_APART))
+
 
 @frozen
 class Pod:
-    """One pod with a name of its own. `age` is None for one that its gang holds back, or that is still to come."""
+    """One pod with a name of its own. Its `age` is None if its gang holds it back, or if it is still to come."""
 
     name: str
     template: PodGroup
     age: int | None = None
     node: str | None = None
-    reserved: str | None = None
+    reserved_node: str | None = None
+
+    @property
+    def constraints(self) -> Constraints:
+        """What a pod selects no longer matters once it has a node, unless it may be created again."""
+        if self.node and not self.template.restart:
+            return _NO_CONSTRAINTS
+        return self.template.constraints
 
 
-def _likeness(pod: Pod) -> Hashable:
-    """What a pod selects no longer matters once it has a node."""
-    template = pod.template
-    flags = astuple(
-        template, recurse=False, filter=lambda field, _: field.name not in ("resources", "constraints", "line")
-    )
-    return frozenset(template.resources.items()), None if pod.node else template.constraints, pod.age is None, flags
+_NO_CONSTRAINTS = Constraints()
 
 
-def _order(pod: Pod) -> tuple[int, int, str]:
-    return -pod.template.priority, -(pod.age or 0), natural(pod.name)
-
-
-def fold_pods(pods: Iterable[Pod], taken: set[str]) -> list[PodGroup]:
-    """Running pods first. Waiting ones fold only with their neighbours in line, so that they keep their order."""
+def fold_pods(pods: Iterable[Pod], taken_names: set[str]) -> list[PodGroup]:
+    """Groups of running pods, then groups of waiting ones. Their names are added to `taken_names`."""
     running: defaultdict[Hashable, list[Pod]] = defaultdict(list)
-    waiting: list[Pod] = []
-    for pod in sorted(pods, key=_order):
-        (running[_likeness(pod)] if pod.node else waiting).append(pod)
-    runs = [
-        *running.values(),
-        *(list(run) for _, run in groupby(waiting, lambda pod: (_likeness(pod), not pod.reserved))),
-    ]
+    waiting = []
+    for pod in sorted(pods, key=_place_in_line):
+        if pod.node:
+            running[_likeness(pod)].append(pod)
+        else:
+            waiting.append(pod)
+    batches = list(running.values())
+    # A waiting pod is folded only with its neighbours in line, so that all keep their order.
+    for _, neighbours in groupby(waiting, _likeness):
+        batches.append(list(neighbours))
+
     groups = []
-    for run in runs:
-        taken.add(name := unused(_stem(run[0].name), taken))
-        groups.append(evolve(_group(run), name=name))
+    for batch in batches:
+        name = unused(_group_name(batch[0].name), taken_names)
+        taken_names.add(name)
+        groups.append(_pod_group(name, batch))
     return groups
 
 
 def fold_placeholders(pods: Iterable[Pod]) -> list[PodGroup]:
-    by_group: defaultdict[str | None, list[Pod]] = defaultdict(list)
-    for pod in sorted(pods, key=lambda pod: (not pod.node, not pod.reserved, _order(pod))):
-        by_group[pod.template.task_group].append(pod)
-    return [evolve(_group(run), name=f"tg-{name}") for name, run in by_group.items()]
+    """One group for each task group. In a group, running pods come first, and then those with a reservation."""
+    by_task_group: defaultdict[str | None, list[Pod]] = defaultdict(list)
+    for pod in sorted(pods, key=lambda pod: (not pod.node, not pod.reserved_node, _place_in_line(pod))):
+        by_task_group[pod.template.task_group].append(pod)
+    return [_pod_group(f"tg-{name}", members) for name, members in by_task_group.items()]
 
 
-def _group(pods: Sequence[Pod]) -> PodGroup:
-    last = pods[-1]
+def _likeness(pod: Pod) -> Hashable:
+    """Equal for pods that can be in one group."""
+    request = frozenset(pod.template.resources.items())
+    return request, pod.constraints, pod.age is None, pod.reserved_node is None, _plain_fields(pod.template)
+
+
+def _place_in_line(pod: Pod) -> tuple[int, int, str]:
+    return -pod.template.priority, -(pod.age or 0), natural(pod.name)
+
+
+def _group_name(pod_name: str) -> str:
+    without_namespace = pod_name.rpartition("/")[2]
+    return _NUMBER_OR_HASH_AT_THE_END.sub("", without_namespace)[:_LONGEST_GROUP_NAME].strip() or "pods"
+
+
+def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
     ages = tuple(pod.age for pod in pods if pod.age is not None)
-    running, reserved = tuple(pod.node for pod in pods if pod.node), tuple(pod.reserved for pod in pods if pod.reserved)
+    if len(set(ages)) == 1:
+        ages = ages[:1]
+    running_on = tuple(pod.node for pod in pods if pod.node)
+    reserved_on = tuple(pod.reserved_node for pod in pods if pod.reserved_node)
+    last = pods[-1]  # If any of them waits, this one does, so it has the constraints.
     return evolve(
         last.template,
+        name=name,
         count=len(pods),
-        constraints=Constraints() if last.node else last.template.constraints,
+        constraints=last.constraints,
         names=tuple(pod.name for pod in pods),
-        ages=ages if len(set(ages)) > 1 else ages[:1],
-        running_on=NodePerPod(running, len(running)),
-        reserved_on=NodePerPod(reserved, len(reserved)),
+        ages=ages,
+        running_on=NodePerPod(running_on, len(running_on)),
+        reserved_on=NodePerPod(reserved_on, len(reserved_on)),
     )
 
 
-def _stem(name: str) -> str:
-    return re.sub(r"-[a-z]*[0-9][a-z0-9]*$", "", name.rpartition("/")[2])[:63] or "pods"
-
-
 def fold_nodes(nodes: Iterable[NodeGroup], apps: Iterable[AppGroup]) -> list[NodeGroup]:
-    """Labels that no pod looks at are dropped, or every node's own hostname would keep it apart."""
-    wanted: set[str] = set()
-    for constraints in {group.constraints for app in apps for group in app.all_groups}:
-        wanted.update(dict(constraints.selector), (each.key for term in constraints.affinity for each in term))
+    """Labels that no pod looks at are dropped. Otherwise its hostname would keep every node apart."""
+    wanted = _selected_labels(apps)
     alike: defaultdict[Hashable, list[NodeGroup]] = defaultdict(list)
     for node in sorted(nodes, key=lambda node: natural(node.name)):
         labels = {key: value for key, value in node.labels.items() if key in wanted}
-        tables = (frozenset(table.items()) for table in (node.capacity, node.occupied, labels))
-        alike[*tables, node.taints, node.cordoned].append(evolve(node, labels=labels))
-    return [_node_group(run) for run in alike.values()]
+        tables = tuple(frozenset(table.items()) for table in (node.capacity, node.occupied, labels))
+        alike[tables, node.taints, node.cordoned].append(evolve(node, labels=labels))
+    return [_node_group(batch) for batch in alike.values()]
+
+
+def _selected_labels(apps: Iterable[AppGroup]) -> set[str]:
+    keys: set[str] = set()
+    for app in apps:
+        for group in app.all_groups:
+            keys.update(key for key, _ in group.constraints.selector)
+            for term in group.constraints.affinity:
+                keys.update(requirement.key for requirement in term)
+    return keys
 
 
 def _node_group(nodes: list[NodeGroup]) -> NodeGroup:
-    names, stem = [node.name for node in nodes], nodes[0].name.removesuffix("-0")
+    first = nodes[0]
     if len(nodes) == 1:
-        return nodes[0]
+        return first
+    names = [node.name for node in nodes]
+    stem = first.name.removesuffix("-0")
     if names == numbered(stem, len(names)):
-        return evolve(nodes[0], name=stem, count=len(names))
-    return evolve(nodes[0], listed_names=tuple(names))
+        return evolve(first, name=stem, count=len(names))
+    return evolve(first, listed_names=tuple(names))

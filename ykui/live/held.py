@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from yksched.scenario.model import PodGroup
-from ykui.importers.draft import Notes
 from ykui.importers.dump.records import AppState, AskState
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item
+from ykui.importers.notes import Notes
 
 
 def held_pods(app: AppState, cache: ShimCache) -> list[AskState]:

@@ -1,35 +1,31 @@
 """A cluster's state as the nodes and pinned apps of a scenario. Time 0 is the moment of the state."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from attrs import evolve
 
-from yksched.constraints import Constraints, Taint, Toleration
+from yksched.constraints import Taint
 from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup
 from yksched.units import SECOND
 from ykui.importers.draft import Draft
-from ykui.importers.dump.records import ENDED, AppState, AskState, ClusterState, QueueState
+from ykui.importers.dump.records import ENDED, AppState, AskState, ClusterState, Logged, QueueState
 from ykui.importers.dump.shim_cache import ShimCache
+from ykui.importers.dump.tolerations import LikelyTolerations
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.items import Item
-from ykui.importers.kubernetes import shim
+from ykui.importers.kubernetes.pods import live
+from ykui.importers.kubernetes.shim import gangs
+from ykui.importers.kubernetes.shim.namespaces import limit_tags
 
 
 def add_state(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item) -> dict[str, str]:
     """Returns the scenario's name for each pod, by its key. `origin` takes the blame for a fault."""
     draft.config = state.config
-    for node in state.nodes:
-        if node.name in draft.nodes:
-            raise origin["nodes"].fault(f"two nodes are called '{node.name}'")
-        labels, taints = cache.node(node.name)
-        draft.nodes[node.name] = NodeGroup(
-            node.name, node.capacity, occupied=node.occupied, labels=labels, taints=taints, cordoned=node.cordoned
-        )
+    _add_nodes(draft, state, cache, origin)
     if cache.is_empty:
-        draft.notes.omit("Labels, taints, selectors and preemption opt-outs, for want of the shim's rmDiagnostics")
+        draft.notes.omit("Labels, taints, selectors and preemption opt-outs, since the dump has no rmDiagnostics")
     draft.notes.assume("Time 0 is the moment of the dump. No further app arrives, and a lost pod is not created again")
-    converter = _Converter(draft, state, cache)
+    converter = _AppConverter(draft, state, cache)
     for app in sorted(state.apps, key=lambda app: (app.submitted, app.id)):
         if app.state in ENDED or not (app.running or app.pending):
             draft.notes.omit("Apps that have ended, or have no pods", app.id)
@@ -37,128 +33,172 @@ def add_state(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item)
             raise origin["applications"].fault(f"'{app.id}' is there twice, or has no queue")
         else:
             draft.apps[app.id] = converter.app(app)
-    return converter.names
+    return converter.pod_names
 
 
-class _Converter:
+def _add_nodes(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item) -> None:
+    for node in state.nodes:
+        if node.name in draft.nodes:
+            raise origin["nodes"].fault(f"two nodes are called '{node.name}'")
+        cached = cache.node(node.name)
+        draft.nodes[node.name] = NodeGroup(
+            name=node.name,
+            capacity=node.capacity,
+            occupied=node.occupied,
+            labels=cached.labels,
+            taints=cached.taints,
+            cordoned=node.cordoned,
+        )
+
+
+class _AppConverter:
     def __init__(self, draft: Draft, state: ClusterState, cache: ShimCache) -> None:
-        self.draft, self.notes, self.state, self.cache = draft, draft.notes, state, cache
-        self.reserved = {key: node.name for node in state.nodes for key in node.reserved_for}
-        self.names: dict[str, str] = {}
-        self._taints_selected: dict[tuple[Constraints, frozenset[str]], set[Taint]] = {}
+        self._draft = draft
+        self._notes = draft.notes
+        self._state = state
+        self._cache = cache
+        self._tolerations = LikelyTolerations(draft.nodes, draft.notes)
+        self._reserved_nodes = {key: node.name for node in state.nodes for key in node.reserved_for}
+        self.pod_names: dict[str, str] = {}
 
     def app(self, app: AppState) -> AppGroup:
-        endured = {
-            taint for ask in app.running if (node := self.draft.nodes.get(ask.node or "")) for taint in node.taints
-        }
+        taints = self._tolerations.taints_under(app.running)
         asks = [ask for ask in (*app.running, *app.pending) if self._is_usable(ask)]
-        pods = [self._pod(ask, endured) for ask in asks]
+        pods = [self._pod(ask, taints) for ask in asks]
         placeholders = fold_placeholders(pod for pod in pods if pod.template.placeholder)
         real = [pod for pod in pods if not pod.template.placeholder]
         if any(ask.placeholder for ask in app.pending):
-            real += self._held_back(app, endured)
+            real += self._held_back(app, taints)
+
+        gang = None
+        if placeholders:
+            gang = self._gang(app, asks, placeholders)
         if placeholders and not any(pod.template.task_group and not pod.node for pod in real):
-            self.notes.omit("The pods still to come for a gang's placeholders, which will time out", app.id)
+            self._notes.omit("The pods still to come for a gang's placeholders, which will time out", app.id)
         if app.backed_off:
-            self.notes.omit("A back-off that is in force", app.id)
-        known = {group.task_group for group in placeholders}
-        real = [
-            pod if pod.template.task_group in known else evolve(pod, template=evolve(pod.template, task_group=None))
-            for pod in real
-        ]
+            self._notes.omit("A back-off that is in force", app.id)
+        groups = app.groups
+        if groups == (app.user,):
+            groups = ()  # That is the default.
         return AppGroup(
-            app.id,
-            tuple(fold_pods(real, {group.name for group in placeholders})),
+            id=app.id,
+            pods=_real_groups(real, placeholders),
             queue=app.queue,
             user=app.user,
-            groups=() if app.groups == (app.user,) else app.groups,
-            tags=dict(self._queue_tags(self.state.queues.get(app.queue))),
-            gang=self._gang(app, asks, placeholders) if placeholders else None,
+            groups=groups,
+            tags=_queue_tags(self._state.queues.get(app.queue)),
+            gang=gang,
             pinned=True,
             started=app.state == "Running" and not any(pod.node for pod in real),
             age=self._age(app.submitted),
         )
 
     def _age(self, created: int) -> int:
-        return max(0, self.state.now - created) if created else 0
+        if not created:
+            return 0
+        return max(0, self._state.now - created)
 
     def _is_usable(self, ask: AskState) -> bool:
         """A dump is not taken in one instant, so a node may have gone in the middle of it."""
-        usable = any(ask.request.values()) and self.draft.knows(ask.node or ask.required_node)
-        if not usable:
-            self.notes.omit("Pods whose node is not in the dump, or that ask for nothing", ask.name)
-        return usable
+        if any(ask.request.values()) and not self._draft.lacks_node(ask.node or ask.required_node):
+            return True
+        self._notes.omit("Pods whose node is not in the dump, or that ask for nothing", ask.name)
+        return False
 
-    def _pod(self, ask: AskState, endured: set[Taint]) -> Pod:
-        name = self.names[ask.key] = self.draft.claim_pod_name(ask.name, f"{ask.namespace}/{ask.name}")
-        if ask.leaving:
-            self.notes.assume("Pods that have been preempted leave within a second", name)
-        group = PodGroup(
-            "",
-            ask.request,
+    def _pod(self, ask: AskState, taints_under_app: set[Taint]) -> Pod:
+        name = self._draft.claim_pod_name(ask.name, ask.namespace)
+        self.pod_names[ask.key] = name
+        record = self._cache.pod(ask)
+        group = self._group(ask, name, record)
+        if record:
+            group = self._cache.complete(group, record, self._notes, waiting=not ask.node)
+        if ask.node:
+            return Pod(name, group, self._age(ask.created), node=ask.node)
+        group = self._with_tolerations(group, name, taints_under_app, ask.log)
+        return Pod(name, group, self._age(ask.created), reserved_node=self._reserved_nodes.get(ask.key))
+
+    def _group(self, ask: AskState, name: str, record: Item | None) -> PodGroup:
+        """The pod as the core knows it."""
+        task_group = ask.task_group
+        if ask.placeholder and not task_group:
+            task_group = "gang"
+        if ask.placeholder:
+            return PodGroup("", ask.request, priority=ask.priority, task_group=task_group, placeholder=True)
+        required_node = ask.required_node
+        if self._draft.lacks_node(required_node):
+            required_node = None
+        return PodGroup(
+            name="",
+            resources=ask.request,
             priority=ask.priority,
-            duration=SECOND if ask.leaving else None if ask.required_node else self.draft.duration,
-            required_node=ask.required_node if ask.required_node in self.draft.nodes else None,
-            task_group=ask.task_group or ("gang" if ask.placeholder else None),
-            placeholder=ask.placeholder,
+            duration=self._duration(ask, name, record),
+            required_node=required_node,
+            task_group=task_group,
             originator=ask.originator,
             has_preempted=ask.has_preempted,
         )
-        if pod := self.cache.pod(ask):
-            group = self.cache.complete(group, pod, self.notes, waiting=not ask.node)
-        if not ask.node:
-            refused = not ask.log or any("taint" in entry.message for entry in ask.log)
-            group = self._with_likely_tolerations(group, name, endured, selected_too=not refused)
-        return Pod(name, group, self._age(ask.created), ask.node, None if ask.node else self.reserved.get(ask.key))
 
-    def _held_back(self, app: AppState, endured: set[Taint]) -> Iterator[Pod]:
-        for pod, group in self.cache.held_back(app.id, {ask.key for ask in app.pending}, self.notes):
-            name = self.draft.claim_pod_name(pod["name"].name(), f"{pod['namespace'].text()}/{pod['name'].name()}")
-            group = self._with_likely_tolerations(group, name, endured, selected_too=True)
-            yield Pod(name, evolve(group, duration=self.draft.duration))
+    def _duration(self, ask: AskState, name: str, record: Item | None) -> int | None:
+        if ask.leaving:
+            self._notes.assume("Pods that have been preempted leave within a second", name)
+            return SECOND
+        duration = self._draft.options.duration
+        if duration is None or ask.required_node:
+            return None
+        if record and live.is_service_pod(record["labels"].texts()):
+            self._notes.assume("The pods of Deployments, StatefulSets and DaemonSets run for ever", name)
+            return None
+        return duration
 
-    def _with_likely_tolerations(
-        self, group: PodGroup, name: str, endured: set[Taint], *, selected_too: bool
+    def _held_back(self, app: AppState, taints_under_app: set[Taint]) -> Iterator[Pod]:
+        for record, group in self._cache.held_back(app.id, {ask.key for ask in app.pending}, self._notes):
+            name = self._draft.claim_pod_name(record["name"].name(), record["namespace"].text())
+            group = self._with_tolerations(group, name, taints_under_app, log=None)
+            yield Pod(name, evolve(group, duration=self._draft.options.duration))
+
+    def _with_tolerations(
+        self, group: PodGroup, name: str, taints_under_app: set[Taint], log: tuple[Logged, ...] | None
     ) -> PodGroup:
-        if self.cache.has_tolerations:
+        if self._cache.has_tolerations:
             return group
-        taints = endured | self._unavoidable(group) if selected_too else endured
-        if taints or self._has_taints:
-            self.notes.assume(
-                "The dump has no tolerations. A waiting pod tolerates the taints of the nodes that its app runs on "
-                "and, unless its log blames a taint, those that all the nodes it selects have",
-                name,
-            )
-        tolerations = tuple(Toleration(key) for key in sorted({taint.key for taint in taints}))
-        return evolve(group, constraints=evolve(group.constraints, tolerations=tolerations)) if taints else group
-
-    @cached_property
-    def _has_taints(self) -> bool:
-        return any(node.taints for node in self.draft.nodes.values())
-
-    def _unavoidable(self, group: PodGroup) -> set[Taint]:
-        """The taints that every node has which it selects and which has the resources that it asks for."""
-        key = group.constraints, frozenset(name for name, amount in group.resources.items() if amount)
-        if key not in self._taints_selected:
-            nodes = (node for node in self.draft.nodes.values() if key[1] <= node.capacity.keys())
-            selected = [set(node.taints) for node in nodes if group.constraints.selects(node.name, node.labels)]
-            self._taints_selected[key] = set.intersection(*selected) if selected else set()
-        return self._taints_selected[key]
+        return self._tolerations.added(group, name, taints_under_app, log)
 
     def _gang(self, app: AppState, asks: list[AskState], placeholders: list[PodGroup]) -> Gang:
-        annotations = {key: value for ask in asks for key, value in self.cache.annotations(ask).items()}
+        """An ask's own time is its creation. Only the shim's record tells when a placeholder got its node."""
+        annotations: dict[str, str] = {}
+        placed_at: list[int | None] = []
+        for ask in asks:
+            record = self._cache.pod(ask)
+            if record:
+                annotations |= record["annotations"].texts()
+            if ask.placeholder and ask.node:
+                placed_at.append(_placed_at(record))
         if not annotations:
-            self.notes.assume("A gang is soft, with the default timeout of 15m", app.id)
-        hard, timeout = shim.gang_terms(annotations, self.notes, app.id)
-        spent = max((self._age(ask.created) for ask in asks if ask.placeholder and ask.node), default=0)
-        return Gang(tuple(placeholders), hard, max(SECOND, timeout - spent))
+            self._notes.assume("A gang is soft, with the default timeout of 15m", app.id)
+        terms = gangs.read_gang_terms(annotations, self._notes, app.id)
+        timeout = gangs.time_left(terms.timeout, placed_at, self._state.now, self._notes, app.id)
+        return Gang(tuple(placeholders), terms.hard, timeout)
 
-    def _queue_tags(self, queue: QueueState | None) -> Iterator[tuple[str, str]]:
-        """A queue that is not in the config gets its limits back as it got them from its namespace."""
-        if queue is None or (queue.managed and not queue.draining) or queue.templated:
-            return
-        for key, amounts in (("quota", queue.maximum), ("guaranteed", queue.guarantee)):
-            if amounts:
-                yield f"namespace.resource{key}", shim.resource_tag(amounts)
-        if queue.max_apps:
-            yield "namespace.resourcemaxapps", str(queue.max_apps)
+
+def _placed_at(record: Item | None) -> int | None:
+    if record is None:
+        return None
+    return live.scheduled_at(record["status"])
+
+
+def _real_groups(pods: list[Pod], placeholders: list[PodGroup]) -> tuple[PodGroup, ...]:
+    """A pod whose task group has no placeholder left is an ordinary pod."""
+    task_groups = {None, *(group.task_group for group in placeholders)}
+    kept = []
+    for pod in pods:
+        if pod.template.task_group not in task_groups:
+            pod = evolve(pod, template=evolve(pod.template, task_group=None))
+        kept.append(pod)
+    return tuple(fold_pods(kept, {group.name for group in placeholders}))
+
+
+def _queue_tags(queue: QueueState | None) -> dict[str, str]:
+    """A queue that is not in the config gets its limits back in the way that it got them from its namespace."""
+    if queue is None or (queue.managed and not queue.draining) or queue.templated:
+        return {}
+    return limit_tags(queue.maximum, queue.guarantee, queue.max_apps)

@@ -1,52 +1,115 @@
-"""The parts of a state dump, and its config in the form of a queues.yaml."""
+"""The importer of a state dump."""
 
-from typing import Any
-
-from yksched.errors import InputError
-from ykui.importers.configs import config_among
+from yksched.config.model import ConfigSource
+from yksched.config.wrappers import find_config
+from yksched.errors import InputError, Problem
+from yksched.reading.plain import value_of
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
-from ykui.importers.dump.records import AppState, ClusterState, NodeState, ms, queue_states
+from ykui.importers.dump.records import AppState, ClusterState, NodeState, QueueState, ms, queue_states
 from ykui.importers.dump.shim_cache import ShimCache
-from ykui.importers.items import Item
+from ykui.importers.items import Item, Source
+from ykui.importers.notes import Notes
 
 PARTITION = "default"
 
 
-def is_dump(item: Item) -> bool:
-    keys = item.data.keys() if isinstance(item.data, dict) else set()
-    return "timestamp" in keys or ("partitions" in keys and not keys.isdisjoint(("applications", "nodes", "queues")))
+class DumpImporter:
+    """An import takes at most one dump."""
+
+    shares_sources = False
+
+    def __init__(self) -> None:
+        self._dump: Item | None = None
+
+    def take(self, source: Source, notes: Notes) -> bool:
+        items = source.readable_items()
+        if len(items) != 1 or not _is_dump(items[0]):
+            return False
+        if self._dump is not None:
+            raise items[0].fault(f"is a second state dump, after {self._dump.source.name}; give one")
+        if source.arrival:
+            raise items[0].fault("is a state dump, which is always at time 0; give the time to another file")
+        for repeated in source.repeated_keys:
+            raise InputError(Problem(source.name, f"the key '{repeated.key}' is given twice", repeated.line))
+        self._dump = items[0]
+        return True
+
+    def add_to(self, draft: Draft) -> None:
+        dump = self._dump
+        if dump is None:
+            return
+        draft.install.version = _version(dump)
+        draft.install.version_origin = "the dump"
+        draft.install.settings = _settings(dump)
+        add_state(draft, _state(dump, draft.notes), ShimCache(dump["rmDiagnostics"]["cache"]), dump)
 
 
-def add_dump(draft: Draft, dump: Item) -> None:
-    partitions = {each["name"].text().rpartition("]")[2] for each in dump["partitions"].required()}
+def _is_dump(item: Item) -> bool:
+    if not isinstance(item.data, dict) or "kind" in item.data:
+        return False
+    has_state = any(key in item.data for key in ("applications", "nodes", "queues"))
+    return "timestamp" in item.data or ("partitions" in item.data and has_state)
 
-    def ours(item: Item, key: str) -> bool:
-        name = item[key].text(PARTITION).rpartition("]")[2]  # Some versions put [cluster] before it.
-        if name not in partitions:
-            raise item[key].fault(f"the dump has no partition called '{name}'")
-        if name != PARTITION:
-            draft.notes.omit("Partitions other than default", name)
-        return name == PARTITION
 
-    roots = [root for root in dump["queues"] if ours(root, "partition")]
-    state = ClusterState(
-        ms(dump["timestamp"].required()),
-        _bare_config(dump),
-        {queue.path: queue for root in roots for queue in queue_states(root)},
-        tuple(AppState.of(app) for app in dump["applications"] if ours(app, "partition")),
-        tuple(
-            NodeState.of(node) for each in dump["nodes"] if ours(each, "partitionName") for node in each["nodesInfo"]
-        ),
+def _version(dump: Item) -> str | None:
+    """The version that the shim gave when it registered."""
+    for cluster in dump["clusterInfo"]:
+        for build in cluster["rmBuildInformation"]:
+            if build["buildVersion"].text():
+                return build["buildVersion"].name()
+    return None
+
+
+def _settings(dump: Item) -> dict[str, str]:
+    """The keys that stand beside queues.yaml in YuniKorn's ConfigMaps."""
+    config = dump["config"]
+    return (config.exactly("Extra") or config.exactly("extra")).texts()
+
+
+def _state(dump: Item, notes: Notes) -> ClusterState:
+    partitions = _Partitions(dump, notes)
+    queues: dict[str, QueueState] = {}
+    for root in partitions.ours(dump["queues"], "partition"):
+        queues |= {queue.path: queue for queue in queue_states(root)}
+    nodes: list[NodeState] = []
+    for partition in partitions.ours(dump["nodes"], "partitionName"):
+        nodes += map(NodeState.of, partition["nodesInfo"])
+    return ClusterState(
+        now=ms(dump["timestamp"].required()),
+        config=_config(dump),
+        queues=queues,
+        apps=tuple(map(AppState.of, partitions.ours(dump["applications"], "partition"))),
+        nodes=tuple(nodes),
     )
-    add_state(draft, state, ShimCache(dump["rmDiagnostics"]["cache"]), dump)
 
 
-def _bare_config(dump: Item) -> Any:
-    try:
-        found = config_among([{key: dump[key].required().data for key in ("timestamp", "config")}], dump.source.name)
-    except InputError as error:
-        raise dump["config"].fault(
-            "; ".join(f"{each.where}: {each.cause}".lstrip(": ") for each in error.problems)
-        ) from None
-    return found.document.bare() if found and found.document else None
+def _config(dump: Item) -> ConfigSource:
+    """Only this part is handed on, because the whole dump may be far too large."""
+    file = f"{dump.source.name}, its config"
+    part = {"timestamp": dump["timestamp"].data, "config": dump["config"].required().data}
+    return find_config([value_of(part, file)], file, file)
+
+
+class _Partitions:
+    def __init__(self, dump: Item, notes: Notes) -> None:
+        self._names = {_partition_name(each["name"]) for each in dump["partitions"].required()}
+        self._notes = notes
+
+    def ours(self, listed: Item, key: str) -> list[Item]:
+        """The entries that are in the partition where pods run. `key` is where each names its partition."""
+        kept = []
+        for item in listed:
+            name = _partition_name(item[key])
+            if name not in self._names:
+                raise item[key].fault(f"the dump has no partition called '{name}'")
+            if name == PARTITION:
+                kept.append(item)
+            else:
+                self._notes.omit("Partitions other than default", name)
+        return kept
+
+
+def _partition_name(item: Item) -> str:
+    """Some releases put the cluster's name before it, as in [mycluster]default."""
+    return item.text(PARTITION).rpartition("]")[2]

@@ -1,4 +1,7 @@
-"""YuniKorn's records of queues, apps and nodes. It leaves out every field that is zero or empty."""
+"""YuniKorn's records of queues, apps and nodes, as its REST API and its dump give them.
+
+YuniKorn leaves out every field that is zero or empty. Times here are milliseconds of the wall clock.
+"""
 
 from __future__ import annotations
 
@@ -6,37 +9,49 @@ from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
+from yksched.config.model import ConfigSource
 from yksched.resources import Resource, nonzero
-from yksched.scheduler.state.queues import MAX_PRIORITY, MIN_PRIORITY
 from ykui.importers.items import Item
 
-_NS_PER_MS = 10**6
-_POD_NAME, _NAMESPACE = "kubernetes.io/meta/podName", "kubernetes.io/meta/namespace"
 ENDED = ("Completed", "Failed", "Rejected", "Expired")
 
-
-def _amounts(item: Item) -> Resource:
-    if isinstance(item.data, dict) and all(
-        type(amount) is int and 0 <= amount < 2**63 for amount in item.data.values()
-    ):
-        return item.data
-    return {name: max(0, each.number(lowest=-(2**63))) for name, each in item.entries().items()}
+_NANOSECONDS_IN_A_MILLISECOND = 10**6
+_LOWEST_NUMBER = -(2**63)
+_POD_NAME_TAG = "kubernetes.io/meta/podName"
+_NAMESPACE_TAG = "kubernetes.io/meta/namespace"
+_REQUIRED_NODE_TAG = "yunikorn.apache.org/requiredNode"
 
 
 def ms(item: Item) -> int:
-    return item.number(lowest=-(2**63)) // _NS_PER_MS
+    """A time in YuniKorn's nanoseconds, as milliseconds."""
+    return item.number(lowest=_LOWEST_NUMBER) // _NANOSECONDS_IN_A_MILLISECOND
+
+
+def _amounts(item: Item) -> Resource:
+    """A negative amount counts as 0."""
+    table = item.data
+    # A dump has many thousands of these, and nearly all can be used as they are.
+    if isinstance(table, dict) and all(type(amount) is int and 0 <= amount < 2**63 for amount in table.values()):
+        return table
+    return {name: max(0, amount.number(lowest=_LOWEST_NUMBER)) for name, amount in item.entries().items()}
 
 
 @frozen
 class Logged:
+    """One entry of an ask's allocation log: why it was passed over, how often, and when last."""
+
     message: str
     count: int
     at: int
 
+    @classmethod
+    def of(cls, item: Item) -> Logged:
+        return cls(item["message"].text(), item["count"].number(), ms(item["lastOccurrence"]))
+
 
 @frozen
 class AskState:
-    """Times are milliseconds of the wall clock."""
+    """A pod that runs or waits. Its `key` is the pod's uid."""
 
     key: str
     name: str
@@ -50,36 +65,44 @@ class AskState:
     placeholder: bool
     originator: bool
     has_preempted: bool
-    leaving: bool
-    log: tuple[Logged, ...]  # The latest first.
+    leaving: bool  # It has been preempted, and is not yet gone.
+    log: tuple[Logged, ...]  # The latest entry first.
+    tried: bool = False  # The scheduler has considered it.
 
     @classmethod
     def of(cls, item: Item, *, running: bool) -> AskState:
-        tags, key = item["allocationTags"].texts(), item["allocationKey"].name()
-        log = (
-            Logged(each["message"].text(), each["count"].number(), ms(each["lastOccurrence"]))
-            for each in item["allocationLog"]
-        )
+        tags = item["allocationTags"].texts()
+        key = item["allocationKey"].name()
+        name = key
+        if tags.get(_POD_NAME_TAG):
+            name = item["allocationTags"][_POD_NAME_TAG].name()
+        node = None
+        if running:
+            node = item["nodeId"].name()
+        log = sorted(map(Logged.of, item["allocationLog"]), key=lambda entry: (-entry.at, -entry.count))
         return cls(
-            key,
-            name=item["allocationTags"][_POD_NAME].name() if tags.get(_POD_NAME) else key,
-            namespace=tags.get(_NAMESPACE, ""),
+            key=key,
+            name=name,
+            namespace=tags.get(_NAMESPACE_TAG, ""),
             request=_amounts(item["resource"]),
-            priority=item["priority"].number(0, MIN_PRIORITY, MAX_PRIORITY),
+            priority=item["priority"].number(lowest=-(2**31), highest=2**31 - 1),
             created=ms(item["allocationTime"] or item["requestTime"]),
-            node=item["nodeId"].name() if running else None,
-            required_node=item["requiredNodeId"].text() or tags.get("yunikorn.apache.org/requiredNode"),
+            node=node,
+            required_node=item["requiredNodeId"].text() or tags.get(_REQUIRED_NODE_TAG),
             task_group=item["taskGroupName"].text() or None,
             placeholder=item["placeholder"].flag(),
             originator=item["originator"].flag(),
             has_preempted=item["triggeredPreemption"].flag(),
             leaving=item["preempted"].flag(),
-            log=tuple(sorted(log, key=lambda entry: (-entry.at, -entry.count))),
+            log=tuple(log),
+            tried=not running and item["schedulingAttempted"].flag(),
         )
 
 
 @frozen
 class AppState:
+    """An app with its asks."""
+
     id: str
     queue: str
     state: str
@@ -94,21 +117,23 @@ class AppState:
     @classmethod
     def of(cls, item: Item) -> AppState:
         return cls(
-            item["applicationID"].name(),
-            item["queueName"].text(),
-            item["applicationState"].text(),
-            item["user"].text("nobody"),
-            tuple(group.name() for group in item["groups"]),
-            ms(item["submissionTime"]),
-            _amounts(item["usedResource"]),
-            tuple(AskState.of(each, running=True) for each in item["allocations"]),
-            tuple(AskState.of(each, running=False) for each in item["requests"]),
-            bool(item["backoffDeadline"]),
+            id=item["applicationID"].name(),
+            queue=item["queueName"].text(),
+            state=item["applicationState"].text(),
+            user=item["user"].text("nobody"),
+            groups=tuple(group.name() for group in item["groups"]),
+            submitted=ms(item["submissionTime"]),
+            usage=_amounts(item["usedResource"]),
+            running=tuple(AskState.of(each, running=True) for each in item["allocations"]),
+            pending=tuple(AskState.of(each, running=False) for each in item["requests"]),
+            backed_off=bool(item["backoffDeadline"]),
         )
 
 
 @frozen
 class NodeState:
+    """A node. `occupied` is what other schedulers' pods hold, and `reserved_for` has the keys of asks."""
+
     name: str
     capacity: Resource
     allocated: Resource
@@ -119,15 +144,21 @@ class NodeState:
 
     @classmethod
     def of(cls, item: Item) -> NodeState:
-        capacity, allocated, occupied = (nonzero(_amounts(item[key])) for key in ("capacity", "allocated", "occupied"))
-        keys = tuple(each.text().rpartition("|")[2] for each in item["reservations"])  # In 1.6 they are app|key.
-        pods, cordoned = len(list(item["allocations"])), not item["schedulable"].flag(True)
-        return cls(item["nodeID"].name(), capacity, allocated, occupied, pods, keys, cordoned)
+        return cls(
+            name=item["nodeID"].name(),
+            capacity=nonzero(_amounts(item["capacity"])),
+            allocated=nonzero(_amounts(item["allocated"])),
+            occupied=nonzero(_amounts(item["occupied"])),
+            pods=len(list(item["allocations"])),
+            # In 1.6 a reservation is given as app|key.
+            reserved_for=tuple(each.text().rpartition("|")[2] for each in item["reservations"]),
+            cordoned=not item["schedulable"].flag(True),
+        )
 
 
 @frozen
 class QueueState:
-    """`templated` says that its limits are just those of its parent's template."""
+    """A queue. A `managed` one is in the config. The limits of a `templated` one are just its parent's template."""
 
     path: str
     usage: Resource
@@ -138,38 +169,41 @@ class QueueState:
     draining: bool
     templated: bool
 
+    @classmethod
+    def of(cls, item: Item, template: Item) -> QueueState:
+        guarantee = _amounts(item["guaranteedResource"])
+        maximum = _amounts(item["maxResource"])
+        max_apps = item["maxRunningApps"].number()
+        is_templated = (
+            guarantee == _amounts(template["guaranteedResource"])
+            and maximum == _amounts(template["maxResource"])
+            and max_apps == template["maxApplications"].number()
+        )
+        return cls(
+            path=item["queuename"].name(),
+            usage=_amounts(item["allocatedResource"]),
+            guarantee=guarantee,
+            maximum=maximum,
+            max_apps=max_apps,
+            managed=item["isManaged"].flag(),
+            draining=item["status"].text("Active") != "Active",
+            templated=is_templated,
+        )
+
 
 def queue_states(item: Item, template: Item | None = None) -> Iterator[QueueState]:
-    """Top down, children by name."""
-    limits = _amounts(item["guaranteedResource"]), _amounts(item["maxResource"]), item["maxRunningApps"].number()
-    given = (
-        (
-            _amounts(template["guaranteedResource"]),
-            _amounts(template["maxResource"]),
-            template["maxApplications"].number(),
-        )
-        if template
-        else ({}, {}, 0)
-    )
-    draining = item["status"].text("Active") != "Active"
-    yield QueueState(
-        item["queuename"].name(),
-        _amounts(item["allocatedResource"]),
-        *limits,
-        item["isManaged"].flag(),
-        draining,
-        limits == given,
-    )
+    """The queue and all below it, top down, children by name. `template` is that of its parent."""
+    yield QueueState.of(item, template or item.holding(None))
     for child in sorted(item["children"], key=lambda child: child["queuename"].text()):
         yield from queue_states(child, item["template"])
 
 
 @frozen
 class ClusterState:
-    """One partition at the moment `now`. `config` is bare data."""
+    """One partition at the moment `now`."""
 
     now: int
-    config: object
+    config: ConfigSource | None
     queues: Mapping[str, QueueState]
     apps: tuple[AppState, ...]
     nodes: tuple[NodeState, ...]

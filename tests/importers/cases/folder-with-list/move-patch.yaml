@@ -1,0 +1,1 @@
+- {op: replace, path: /metadata/namespace, value: work-staging}

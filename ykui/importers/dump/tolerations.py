@@ -1,0 +1,79 @@
+"""Infers the tolerations of waiting pods, which a dump does not have."""
+
+from collections.abc import Iterable, Mapping
+
+from attrs import evolve
+
+from yksched.constraints import Constraints, Taint, Toleration
+from yksched.scenario.model import NodeGroup, PodGroup
+from ykui.importers.dump.records import AskState, Logged
+from ykui.importers.notes import Notes
+
+# These are put on a node that has pods already, as it is cordoned, fails or is about to be removed.
+# So a pod on such a node need not tolerate them.
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/disrupt",
+    "ToBeDeletedByClusterAutoscaler",
+    "aws-node-termination-handler/",
+    "cloud.google.com/impending-node-termination",
+)
+_REMARK = (
+    "The dump has no tolerations. A waiting pod tolerates the taints of the nodes that its app runs on "
+    "and, unless its log blames a taint, those that all the nodes it selects have"
+)
+
+
+class LikelyTolerations:
+    """Finds the evidence that a pod tolerates a taint."""
+
+    def __init__(self, nodes: Mapping[str, NodeGroup], notes: Notes) -> None:
+        self._nodes = nodes
+        self._notes = notes
+        self._has_taints = any(node.taints for node in nodes.values())
+        self._unavoidable_cache: dict[tuple[Constraints, frozenset[str]], set[Taint]] = {}
+
+    def taints_under(self, running: Iterable[AskState]) -> set[Taint]:
+        """The taints of the nodes that these pods run on."""
+        taints: set[Taint] = set()
+        for ask in running:
+            node = self._nodes.get(ask.node or "")
+            if node and not ask.required_node:
+                taints.update(node.taints)
+        return taints
+
+    def added(self, group: PodGroup, name: str, under_its_app: set[Taint], log: tuple[Logged, ...] | None) -> PodGroup:
+        """The waiting pod with its likely tolerations. Its `log` is None if the core has not been told of it."""
+        if not self._has_taints:
+            return group
+        self._notes.assume(_REMARK, name)
+        if group.required_node:  # The DaemonSet controller makes a pod only for a node that it tolerates.
+            return _tolerating(group, self._nodes[group.required_node].taints)
+        taints = set(under_its_app)
+        if log is None or (log and not any("taint" in entry.message for entry in log)):
+            taints |= self._unavoidable(group)
+        lasting = [taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)]
+        return _tolerating(group, [taint for taint in lasting if not _is_named_in(log or (), taint)])
+
+    def _unavoidable(self, group: PodGroup) -> set[Taint]:
+        """The taints that are on every node which the pod selects and which has the resources that it asks for."""
+        resources = frozenset(name for name, amount in group.resources.items() if amount)
+        key = group.constraints, resources
+        if key not in self._unavoidable_cache:
+            of_each_node = []
+            for node in self._nodes.values():
+                if resources <= node.capacity.keys() and group.constraints.selects(node.name, node.labels):
+                    of_each_node.append(set(node.taints))
+            self._unavoidable_cache[key] = set.intersection(*of_each_node or [set()])
+        return self._unavoidable_cache[key]
+
+
+def _is_named_in(log: tuple[Logged, ...], taint: Taint) -> bool:
+    """Up to 1.7 a refusal names the taint, as in: had untolerated taint {gpu: true}."""
+    return any(f"taint {{{taint.key}:" in entry.message for entry in log)
+
+
+def _tolerating(group: PodGroup, taints: Iterable[Taint]) -> PodGroup:
+    tolerations = tuple(Toleration(key) for key in sorted({taint.key for taint in taints}))
+    return evolve(group, constraints=evolve(group.constraints, tolerations=tolerations))

@@ -1,0 +1,92 @@
+"""Makes a valid scenario of a draft, with the remarks that go with it."""
+
+import textwrap
+from functools import cached_property
+
+from attrs import frozen
+
+from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
+from yksched.config.model import Config, ConfigSource
+from yksched.errors import InputError, Problem
+from yksched.rules import Rules
+from yksched.scenario.model import Scenario
+from yksched.scenario.reader import validated
+from yksched.scenario.writing import scenario_to_yaml
+from yksched.units import duration_text
+from ykui.check.scenario_traps import workload_traps
+from ykui.importers.draft import Draft
+from ykui.importers.folding import fold_nodes
+from ykui.importers.install.release import choose_release
+from ykui.importers.nodes.flag import EXAMPLE
+from ykui.text import Section, harmless, sections
+
+_MOST_WARNINGS = 20
+_COMMENT_WIDTH = 120
+
+
+@frozen(slots=False)
+class Imported:
+    """The `remarks` say what was assumed and what was left out, and warn of traps."""
+
+    scenario: Scenario
+    remarks: tuple[Section, ...]
+
+    @cached_property
+    def text(self) -> str:
+        """The scenario's file. The remarks stand at its top."""
+        lines = []
+        for section in self.remarks:
+            lines.append(f"# {section.heading}")
+            for remark in section.lines:
+                lines += textwrap.wrap(
+                    harmless(remark), _COMMENT_WIDTH, initial_indent="# - ", subsequent_indent="#   "
+                )
+        return "\n".join([*lines, scenario_to_yaml(self.scenario)])
+
+
+def finish(draft: Draft, name: str) -> Imported:
+    """`name` is the file that the scenario is meant for. Raises InputError."""
+    rules = choose_release(draft)
+    _add_general_remarks(draft)
+    scenario = Scenario(
+        description="Imported by ykui.",
+        rules=rules,
+        config=_config(draft.config, rules) or DEFAULT_CONFIG,
+        rollout=_config(draft.rollout, rules),
+        until=draft.options.until,
+        nodes=tuple(fold_nodes(draft.nodes.values(), draft.apps.values())),
+        apps=tuple(draft.apps.values()),
+        file=name,
+    )
+    try:
+        scenario = validated(scenario)
+    except InputError as error:
+        problems = [Problem(name, f"cannot be made: {each.cause}", where=each.where) for each in error.problems]
+        raise InputError(*problems) from None
+    return Imported(scenario, draft.notes.sections() + sections(("Warnings", _warnings(scenario))))
+
+
+def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
+    if source is None:
+        return None
+    return runnable(build_config(source, rules))
+
+
+def _add_general_remarks(draft: Draft) -> None:
+    notes = draft.notes
+    duration = draft.options.duration
+    if draft.apps and duration is None:
+        notes.assume("Pods run for ever; --duration gives them a run time")
+    if draft.apps and duration is not None:
+        notes.assume(f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0")
+    if any(node.labels for node in draft.nodes.values()):
+        notes.omit("Node labels that no waiting pod selects by")
+
+
+def _warnings(scenario: Scenario) -> list[str]:
+    if scenario.apps and not scenario.nodes:
+        return [f"There are no nodes, so no pod can run. Import Node objects too, or give --nodes {EXAMPLE}"]
+    warnings = [f"{trap.where}: {trap.cause}" for trap in workload_traps(scenario)]
+    if len(warnings) > _MOST_WARNINGS:
+        return [*warnings[:_MOST_WARNINGS], f"And {len(warnings) - _MOST_WARNINGS:,} more, which ykui check lists."]
+    return warnings

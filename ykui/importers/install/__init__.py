@@ -1,0 +1,1 @@
+"""How YuniKorn is installed: its queue config, the settings beside that, and its release."""

@@ -1,0 +1,145 @@
+"""Typed access to one value of a source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from yksched.errors import InputError, Problem
+from yksched.scenario import values
+from ykui.importers.items.yaml_text import OtherBaseNumber
+
+if TYPE_CHECKING:
+    from ykui.importers.items.source import Source
+
+Parsed = TypeVar("Parsed")
+Default = TypeVar("Default")
+# The number of the document, then the keys and list positions that lead to a value.
+Path = tuple[str | int, ...]
+
+_SHORTEST_KEY_WITH_SLIPS = 4
+
+
+@lru_cache(maxsize=10_000)
+def is_slip(typed: str, key: str) -> bool:
+    """Whether only the case differs, or one letter is added, missing, wrong or out of place."""
+    longest = max(len(typed), len(key))
+    if longest < _SHORTEST_KEY_WITH_SLIPS or abs(len(typed) - len(key)) > 1:
+        return False
+    blocks = SequenceMatcher(None, typed.lower(), key.lower()).get_matching_blocks()
+    return sum(block.size for block in blocks) >= longest - 1
+
+
+class Item:
+    """A value and its place. One that is absent or null is false, and acts as an empty list or mapping.
+
+    Every method raises InputError if the value is not of the type that it reads.
+    """
+
+    __slots__ = ("data", "path", "source")
+
+    def __init__(self, data: Any, source: Source, path: Path) -> None:
+        self.data = data
+        self.source = source
+        self.path = path
+
+    def __bool__(self) -> bool:
+        return self.data is not None
+
+    def __getitem__(self, key: str) -> Item:
+        """The value under a key. If the key is missing and a misspelling of it is there, that is a fault."""
+        mapping = self._mapping()
+        if key not in mapping and self.source.by_hand:
+            for typed in mapping:
+                if is_slip(typed, key):
+                    raise self.exactly(typed).fault(f"unknown key '{typed}'; did you mean '{key}'?")
+        return Item(mapping.get(key), self.source, (*self.path, key))
+
+    def exactly(self, key: str) -> Item:
+        """The value under a key that has a legal neighbour, as `resource` has `resources`."""
+        return Item(self._mapping().get(key), self.source, (*self.path, key))
+
+    def __iter__(self) -> Iterator[Item]:
+        """The entries of a list, without those that are null."""
+        if self.data is None:
+            return
+        if not isinstance(self.data, list):
+            raise self.fault("expected a list here")
+        for index, each in enumerate(self.data):
+            if each is not None:
+                yield Item(each, self.source, (*self.path, index))
+
+    def holding(self, data: Any) -> Item:
+        """Other data at the same place."""
+        return Item(data, self.source, self.path)
+
+    def entries(self) -> dict[str, Item]:
+        return {key: self.exactly(key) for key in self._mapping()}
+
+    def texts(self) -> dict[str, str]:
+        """A mapping of text to text, such as labels."""
+        texts = dict(self._mapping())
+        for key, value in texts.items():
+            if type(value) is not str:
+                texts[key] = self.exactly(key).text()
+        return texts
+
+    def required(self) -> Item:
+        if self.data is None:
+            raise self.fault("is missing")
+        return self
+
+    def read(self, parse: Callable[[str], Parsed], default: Default) -> Parsed | Default:
+        """A single value, through a `parse` that raises ValueError with the cause."""
+        if self.data is None:
+            return default
+        if isinstance(self.data, dict | list):
+            raise self.fault("expected a single value, not a list or mapping")
+        text = str(self.data)
+        if isinstance(self.data, bool):
+            text = text.lower()
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise self.fault(str(error)) from None
+
+    def read_numeric(self, parse: Callable[[str], Parsed], default: Default) -> Parsed | Default:
+        """As `read`, for a field where YAML's octal and hexadecimal numbers count as numbers."""
+        if isinstance(self.data, OtherBaseNumber):
+            number = self.data
+            return self.read(lambda _: parse(number.as_decimal()), default)
+        return self.read(parse, default)
+
+    def text(self, default: str = "") -> str:
+        return self.read(str, default) or default
+
+    def name(self) -> str:
+        """Text that must be there, and that is fit to be a name in a scenario."""
+        return self.required().read(values.name, "")
+
+    def number(self, default: int = 0, lowest: int = 0, highest: int = 2**63 - 1) -> int:
+        if type(self.data) is int and lowest <= self.data <= highest:
+            return self.data
+        return self.read_numeric(values.whole_number(lowest, highest), default)
+
+    def flag(self, default: bool = False) -> bool:
+        return self.read(values.flag, default)
+
+    def fault(self, cause: str) -> InputError:
+        """An error that names this value's file, line and path."""
+        where = ""
+        for step in self.path[1:]:
+            if isinstance(step, int):
+                where += f"[{step}]"
+            else:
+                where += f".{step}"
+        return InputError(Problem(self.source.name, cause, self.source.line_at(self.path), where.lstrip(".")))
+
+    def _mapping(self) -> dict[str, Any]:
+        if isinstance(self.data, dict):
+            return self.data
+        if self.data is None:
+            return {}
+        raise self.fault("expected keys and values here")

@@ -1,0 +1,80 @@
+"""Reads JSON that may be very large, such as a state dump."""
+
+import json
+import re
+from typing import Any
+
+from yksched.errors import InputError, Problem
+from yksched.files import MIB
+
+MAX_JSON_BYTES = 512 * MIB
+MAX_JSON_VALUES = 20_000_000
+
+# These lists are bulky or private, and no importer needs them.
+_DROPPED_LISTS = frozenset(("env", "envFrom", "args", "command", "managedFields", "images"))
+# Every running pod has these conditions, and none of them is about scheduling.
+_DROPPED_CONDITIONS = ("Initialized", "Ready", "ContainersReady", "PodReadyToStartContainers")
+_LISTS_TO_SLIM = _DROPPED_LISTS | {"conditions"}
+# An escaped UTF-16 surrogate without its partner. Python accepts it, but cannot print it.
+_HALF_A_CHARACTER = re.compile(
+    r"\\u(?<!\\\\u)[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])"
+)
+_NOT_BLANK = re.compile(r"\S")
+_BLANKS_AND_BYTE_ORDER_MARKS = b"\0\xef\xbb\xbf\xfe\xff \t\r\n"
+
+
+def looks_like_json(data: bytes) -> bool:
+    """Whether it begins as a JSON object or a list of objects does."""
+    start = data[:256].translate(None, _BLANKS_AND_BYTE_ORDER_MARKS)
+    return start[:2] in (b'{"', b"[{", b"[]", b"{}") or start == b"null"
+
+
+def decode_json_text(data: bytes, file: str) -> str:
+    """The bytes as text, if they are within the limit on values."""
+    if data.count(b",") > MAX_JSON_VALUES:
+        raise InputError(Problem(file, f"holds more than the limit of {MAX_JSON_VALUES:,} values"))
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(Problem(file, "not UTF-8 text", line)) from None
+
+
+def parse_json(text: str, file: str) -> list[Any]:
+    """Every document. There are several when the outputs of two commands were joined."""
+    try:
+        return _documents(text)
+    except json.JSONDecodeError as error:
+        raise InputError(Problem(file, f"not valid JSON, or cut short: {error.msg}", error.lineno)) from None
+    except (RecursionError, ValueError):
+        raise InputError(Problem(file, "the JSON is nested too deeply, or a number is too long")) from None
+
+
+def _documents(text: str) -> list[Any]:
+    half = _HALF_A_CHARACTER.search(text)
+    if half:
+        raise json.JSONDecodeError("an escape is only half of a character", text, half.start())
+    # Fractions stay text, so that a quantity such as 0.1 is exact.
+    decoder = json.JSONDecoder(object_hook=_slimmed, parse_float=str, parse_constant=str)
+    documents = []
+    position = 0
+    while start := _NOT_BLANK.search(text, position):
+        document, position = decoder.raw_decode(text, start.start())
+        documents.append(document)
+    return documents
+
+
+def _slimmed(entries: dict[str, Any]) -> dict[str, Any]:
+    """Drops what is not needed while the text is parsed, which keeps the memory low."""
+    for key in _LISTS_TO_SLIM.intersection(entries):
+        if not isinstance(entries[key], list):
+            continue
+        if key == "conditions":
+            entries[key] = [each for each in entries[key] if not _is_dropped_condition(each)]
+        else:
+            del entries[key]
+    return entries
+
+
+def _is_dropped_condition(condition: Any) -> bool:
+    return isinstance(condition, dict) and condition.get("type") in _DROPPED_CONDITIONS

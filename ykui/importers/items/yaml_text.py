@@ -1,0 +1,44 @@
+"""Turns parsed YAML into plain data, as kubectl does."""
+
+import re
+from typing import Any
+
+from attrs import frozen
+
+from yksched.reading.document import Value
+
+_OTHER_BASE = re.compile(r"0(?:[0-7_]{1,30}|o[0-7_]{1,30}|x[0-9a-fA-F_]{1,20}|b[01_]{1,64})")
+
+
+class OtherBaseNumber(str):
+    """An unquoted whole number that is not decimal. For kubectl, 010 is 8 and 0x10 is 16.
+
+    It stays text, because it may also be a name or the value of a label.
+    """
+
+    def as_decimal(self) -> str:
+        digits = self.replace("_", "")
+        if digits.isdecimal():
+            return str(int(digits, 8))
+        return str(int(digits, 0))
+
+
+@frozen
+class RepeatedKey:
+    """A key that one mapping has twice. The last value counts."""
+
+    key: str
+    line: int
+
+
+def plain_data(value: Value, repeated: list[RepeatedKey]) -> Any:
+    """The content as dicts, lists, text and None. Each repeated key is added to `repeated`."""
+    data = value.data
+    if isinstance(data, dict):
+        repeated += [RepeatedKey(each.key, each.line) for each in value.repeats if each.key != "<<"]
+        return {key: plain_data(inner, repeated) for key, inner in data.items()}
+    if isinstance(data, list):
+        return [plain_data(inner, repeated) for inner in data]
+    if data and data[0] == "0" and not value.style and _OTHER_BASE.fullmatch(data):
+        return OtherBaseNumber(data)
+    return data

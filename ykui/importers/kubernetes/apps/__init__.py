@@ -1,0 +1,1 @@
+"""Gathers the pods of all objects into YuniKorn's apps."""

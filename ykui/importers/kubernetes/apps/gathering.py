@@ -1,0 +1,74 @@
+"""Sorts pods into those of YuniKorn and those of other schedulers, and adds both to the draft."""
+
+import math
+
+from attrs import evolve
+
+from yksched.resources import nonzero, times, total
+from ykui.importers.draft import Draft
+from ykui.importers.kubernetes.apps.building import AppBuilder
+from ykui.importers.kubernetes.apps.copies import copies_of
+from ykui.importers.kubernetes.apps.grouping import group_by_app
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.pods.making import Pods
+from ykui.importers.kubernetes.shim.settings import ShimSettings, shim_settings
+
+
+def add_apps(cluster: Cluster, all_pods: list[Pods]) -> None:
+    draft = cluster.draft
+    settings = shim_settings(draft)
+    yunikorns = []
+    for pods in sorted(all_pods, key=_order_of_creation):
+        if not pods.group.count:
+            continue
+        if _is_yunikorns(cluster, settings, pods):
+            yunikorns.append(_without_unknown_node(draft, pods))
+        else:
+            _occupy_node(draft, pods)
+
+    builder = AppBuilder(cluster, settings, now=_latest_moment(all_pods))
+    for members in group_by_app(yunikorns, settings, draft):
+        for app in copies_of(builder.app(members), members, draft):
+            draft.apps[app.id] = app
+
+
+def _order_of_creation(pods: Pods) -> tuple[int, float]:
+    """Pods from a cluster come before new ones. The order matters, because an app's first pod speaks for it."""
+    if pods.created is None:
+        return pods.owner.arrival, math.inf
+    return pods.owner.arrival, pods.created
+
+
+def _latest_moment(all_pods: list[Pods]) -> int:
+    """The time on the cluster's clock that becomes time 0."""
+    return max((max(pods.created or 0, pods.scheduled or 0) for pods in all_pods), default=0)
+
+
+def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
+    if pods.scheduler == "yunikorn":
+        return True
+    if pods.created is not None:
+        return False  # It has been through admission already.
+    namespace = pods.owner.namespace
+    if not settings.admits(pods.labels, namespace, cluster.namespace_annotations.get(namespace, {})):
+        return False
+    remark = "The admission controller gives these to YuniKorn (see --no-admission-controller)"
+    cluster.notes.assume(remark, pods.owner.title)
+    return True
+
+
+def _occupy_node(draft: Draft, pods: Pods) -> None:
+    node = draft.nodes.get(pods.node or pods.group.required_node or "")
+    if node is None:
+        draft.notes.omit("Pods that YuniKorn does not schedule, and that are on no node given", pods.owner.title)
+        return
+    draft.notes.assume("Other schedulers' pods occupy their nodes for ever", pods.owner.name)
+    occupied = total((node.occupied, times(pods.group.resources, pods.group.count)))
+    draft.nodes[node.name] = evolve(node, occupied=nonzero(occupied))
+
+
+def _without_unknown_node(draft: Draft, pods: Pods) -> Pods:
+    if not draft.lacks_node(pods.node or pods.group.required_node):
+        return pods
+    draft.notes.assume("These wait for any node, since their own is not given", pods.owner.name)
+    return evolve(pods.changed(required_node=None), node=None)

@@ -1,0 +1,78 @@
+"""The objects that make no pods, but say how the pods of others are read."""
+
+from collections.abc import Mapping
+
+from attrs import define, field
+
+from yksched.resources import Resource, nonzero
+from yksched.scenario.model import NodeGroup
+from ykui.importers.draft import Draft
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.constraints import read_taints
+from ykui.importers.kubernetes.pods.priority import BUILT_IN_CLASSES, PriorityClass, read_priority_class
+from ykui.importers.kubernetes.pods.requests import read_quantities
+from ykui.importers.notes import Notes
+
+_NODE_FIELDS = KnownFields("taints unschedulable", harmless="podCIDR podCIDRs providerID configSource externalID")
+_LIMIT_RANGE_FIELDS = KnownFields("limits")
+
+
+@define
+class Cluster:
+    """What every reader of a workload may look up."""
+
+    draft: Draft
+    namespace_annotations: dict[str, Mapping[str, str]] = field(factory=dict)
+    default_requests: dict[str, Resource] = field(factory=dict)  # Of a container, by namespace.
+    # The class of a pod that names none is under the empty name.
+    priority_classes: dict[str, PriorityClass] = field(factory=lambda: dict(BUILT_IN_CLASSES))
+    # Kubeflow's, by namespace and name. One for the whole cluster has an empty namespace.
+    training_runtimes: dict[tuple[str, str], Manifest] = field(factory=dict)
+
+    @property
+    def notes(self) -> Notes:
+        return self.draft.notes
+
+    @property
+    def duration(self) -> int | None:
+        """How long a pod runs if it ends by itself. None is for ever."""
+        return self.draft.options.duration
+
+
+def add_node(cluster: Cluster, node: Manifest) -> None:
+    if node.name in cluster.draft.nodes:
+        cluster.notes.omit("Nodes whose name an earlier input has already", node.name)
+        return
+    cluster.draft.nodes[node.name] = NodeGroup(
+        name=node.name,
+        capacity=nonzero(read_quantities(node.status["allocatable"].required())),
+        labels=node.labels,
+        taints=read_taints(node.spec["taints"]),
+        cordoned=node.spec["unschedulable"].flag(),
+    )
+    _NODE_FIELDS.report_others(node.spec, cluster.notes, node.title)
+
+
+def add_namespace(cluster: Cluster, namespace: Manifest) -> None:
+    cluster.namespace_annotations[namespace.name] = namespace.annotations
+
+
+def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
+    manifest.item["value"].required()
+    priority_class = read_priority_class(manifest.item, manifest.annotations)
+    cluster.priority_classes[manifest.name] = priority_class
+    if manifest.item["globalDefault"].flag():
+        cluster.priority_classes[""] = priority_class
+
+
+def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
+    for limit in limit_range.spec["limits"]:
+        if limit["max"] or limit["min"]:
+            cluster.notes.omit("The refusal of pods that are outside a LimitRange", limit_range.name)
+        if limit["type"].text() != "Container":
+            continue
+        defaults = cluster.default_requests.setdefault(limit_range.namespace, {})
+        for key in ("min", "max", "default", "defaultRequest"):  # Each is the fallback of the next.
+            defaults |= read_quantities(limit[key])
+    _LIMIT_RANGE_FIELDS.report_others(limit_range.spec, cluster.notes, limit_range.title)

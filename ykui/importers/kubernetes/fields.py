@@ -1,0 +1,32 @@
+"""Makes sure that no field of a spec is passed over in silence."""
+
+from ykui.importers.items import Item
+from ykui.importers.notes import Notes
+
+_NO_EFFECT: tuple[object, ...] = (None, "", [], {}, False, "false")
+
+
+class KnownFields:
+    """The fields of one mapping: those that are `read`, and those that have no bearing on scheduling.
+
+    Each is given as one text, with blanks between the names.
+    """
+
+    def __init__(self, read: str, harmless: str = "") -> None:
+        self._names = frozenset(read.split() + harmless.split())
+
+    def report_others(self, item: Item, notes: Notes, subject: str) -> None:
+        """Lists every other field of the mapping as left out."""
+        if isinstance(item.data, dict) and self._names.issuperset(item.data):
+            return
+        for name, field in item.entries().items():
+            if name not in self._names and field.data not in _NO_EFFECT:
+                notes.omit(f"The field {_dotted_path(field)}, which ykui does not read", subject)
+
+
+def _dotted_path(field: Item) -> str:
+    """The keys from the object down to the field, such as spec.template.spec.hostname."""
+    keys = [step for step in field.path if isinstance(step, str)]
+    while keys[0] == "items" and len(keys) > 1:
+        del keys[0]
+    return ".".join(keys)

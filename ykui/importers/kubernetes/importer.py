@@ -1,0 +1,143 @@
+"""The importer of manifests."""
+
+from collections.abc import Iterator
+
+from yksched.scenario.model import MAX_APPS
+from ykui.importers.draft import Draft
+from ykui.importers.items import Item, Source, is_slip
+from ykui.importers.kubernetes.apps.gathering import add_apps
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.kinds import ALL_KINDS, CLUSTER_KINDS, KIND_NAMES, WORKLOAD_KINDS, WRAPPER_KINDS
+from ykui.importers.kubernetes.manifest import Manifest, Typed, has_kind, objects_in
+from ykui.importers.kubernetes.ownership import without_doubles
+from ykui.importers.kubernetes.pods.making import Pods
+from ykui.importers.kubernetes.spark.submit import submissions_in
+from ykui.importers.notes import Notes
+from ykui.text import listing
+
+# Helm prints these before the manifests of a chart.
+_HELM_KEYS = {"Pulled", "Digest", "NAME", "LAST DEPLOYED", "NAMESPACE", "STATUS", "REVISION", "TEST SUITE"}
+_HELM_KEYS |= {"DESCRIPTION", "HOOKS", "MANIFEST"}
+_YUNIKORN_CONFIG_MAPS = ("yunikorn-configs", "yunikorn-defaults")
+_DEEPEST_WRAPPING = 5
+
+
+class KubernetesImporter:
+    """Nodes, workloads, and the objects that bear on them. A spark-submit command counts as a workload."""
+
+    shares_sources = True
+
+    def __init__(self) -> None:
+        self._manifests: list[Manifest] = []
+        self._unread: list[Typed] = []
+
+    def take(self, source: Source, notes: Notes) -> bool:
+        submissions = submissions_in(source, notes)
+        if submissions:
+            self._manifests += submissions
+            return True
+        documents = [item for item in source.readable_items() if not _is_helm_preamble(item)]
+        if not any(has_kind(item) for item in documents):
+            return False
+        for document in documents:
+            if has_kind(document):
+                self._take_objects(document, notes)
+            elif source.in_folder:
+                notes.omit("Files with documents that are no Kubernetes objects", source.name)
+            else:
+                raise document.fault("is not a Kubernetes object: it has no 'kind'")
+        for repeated in source.repeated_keys:
+            place = f"{repeated.key} at {source.name}:{repeated.line}"
+            notes.assume("Of a key that is given twice the last value counts, as for kubectl", place)
+        return True
+
+    def _take_objects(self, document: Item, notes: Notes) -> None:
+        if document.source.in_folder and isinstance(document.data, dict) and not document["apiVersion"]:
+            notes.omit("Files with documents that are no Kubernetes objects", document.source.name)
+            return
+        for each in objects_in(document):
+            if (each.group, each.kind) in ALL_KINDS:
+                self._manifests.append(each.manifest())
+            elif not _is_yunikorn_config(each):
+                _refuse_misspelt_kind(each)
+                self._unread.append(each)
+
+    def add_to(self, draft: Draft) -> None:
+        self._report_unread(draft)
+        if not self._manifests:
+            return
+        cluster = Cluster(draft)
+        manifests = _without_repeats(self._manifests)
+        for each in manifests:
+            if _kind(each) in CLUSTER_KINDS:
+                CLUSTER_KINDS[_kind(each)](cluster, each)
+        workloads = list(without_doubles([each for each in manifests if _kind(each) in WORKLOAD_KINDS], draft.notes))
+        for each in manifests:
+            if _kind(each) in WRAPPER_KINDS:
+                _unwrap(cluster, each, workloads)
+        add_apps(cluster, list(_pods_of(cluster, workloads)))
+
+    def _report_unread(self, draft: Draft) -> None:
+        kinds = list(dict.fromkeys(each.full_kind for each in self._unread))
+        if kinds and not self._manifests and draft.config is None:
+            known = listing(KIND_NAMES, len(KIND_NAMES))
+            raise self._unread[0].item["kind"].fault(f"ykui does not read {listing(kinds)}. It reads {known}")
+        for kind in kinds:
+            draft.notes.omit("Kinds that ykui does not read", kind)
+
+
+def _kind(manifest: Manifest) -> tuple[str, str]:
+    return manifest.group, manifest.kind
+
+
+def _is_helm_preamble(item: Item) -> bool:
+    return isinstance(item.data, dict) and item.data.keys() <= _HELM_KEYS
+
+
+def _is_yunikorn_config(each: Typed) -> bool:
+    """Such a ConfigMap is another importer's."""
+    if each.kind != "ConfigMap":
+        return False
+    return each.item["metadata"]["name"].text() in _YUNIKORN_CONFIG_MAPS or "queues.yaml" in each.item["data"].entries()
+
+
+def _refuse_misspelt_kind(each: Typed) -> None:
+    for group, name in ALL_KINDS:
+        if each.kind != name and each.group in (group, "") and is_slip(each.kind, name):
+            raise each.item["kind"].fault(f"unknown kind '{each.kind}'; did you mean '{name}'?")
+
+
+def _without_repeats(manifests: list[Manifest]) -> list[Manifest]:
+    """An object may be given twice, if it is the same both times."""
+    first_seen: dict[tuple[object, ...], Manifest] = {}
+    kept = []
+    for each in manifests:
+        first = each
+        if each.metadata["name"]:  # Otherwise each gets a generated name of its own.
+            first = first_seen.setdefault((*_kind(each), each.namespace, each.name, each.arrival), each)
+        if first is each:
+            kept.append(each)
+        elif first.item.data != each.item.data:
+            cause = f"there is another, different {each.title} in {first.item.source.name}"
+            raise each.metadata["name"].fault(f"{cause}. For patches, import the output of kustomize build")
+    return kept
+
+
+def _unwrap(cluster: Cluster, wrapper: Manifest, workloads: list[Manifest], depth: int = 1) -> None:
+    """Adds to `workloads` all that the wrapper makes."""
+    if depth > _DEEPEST_WRAPPING:
+        raise wrapper.item.fault(f"objects are inside each other deeper than the limit of {_DEEPEST_WRAPPING}")
+    for made in WRAPPER_KINDS[_kind(wrapper)](cluster, wrapper):
+        if _kind(made) in WRAPPER_KINDS:
+            _unwrap(cluster, made, workloads, depth + 1)
+        elif _kind(made) in WORKLOAD_KINDS:
+            workloads.append(made)
+        else:
+            cluster.notes.omit(f"Kinds that ykui does not read inside {wrapper.title}", made.kind)
+        if len(workloads) > MAX_APPS:
+            raise wrapper.item.fault(f"this makes more objects than the limit of {MAX_APPS:,}")
+
+
+def _pods_of(cluster: Cluster, workloads: list[Manifest]) -> Iterator[Pods]:
+    for each in workloads:
+        yield from WORKLOAD_KINDS[_kind(each)](cluster, each)

@@ -1,0 +1,84 @@
+"""Finds the objects that are the same work, as a Deployment, its ReplicaSet and its pods are."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.notes import Notes
+
+_LONGEST_CHAIN_OF_OWNERS = 8
+_HASH = r"-[a-z0-9]+"
+# People often list pods and the top object without what is between them. The missing object's name tells its
+# owner. For each kind: the kinds that make it, and what each adds to its own name.
+_MAKERS: Mapping[str, Mapping[str, str]] = {
+    "ReplicaSet": {"Deployment": _HASH},
+    "Job": {"JobSet": r"-.+-[0-9]+", "TrainJob": r"-.+-[0-9]+", "MPIJob": "-launcher", "RayJob": ""},
+    "JobSet": {"TrainJob": ""},
+    "RayCluster": {"RayJob": f"(-raycluster)?{_HASH}", "RayService": f"(-raycluster)?{_HASH}"},
+    "Deployment": {"FlinkDeployment": "(-taskmanager)?"},
+    "StatefulSet": {"SparkCluster": "-(master|worker)"},
+}
+# Operators also name their object in a label of each pod.
+_OWNER_LABELS = {
+    "sparkoperator.k8s.io/app-name": "SparkApplication",
+    "spark.operator/spark-app-name": "SparkApplication",
+}
+
+
+def without_doubles(workloads: list[Manifest], notes: Notes) -> Iterator[Manifest]:
+    """Each piece of work once. Its pods tell most about it. If they are not given, the top object is kept."""
+    family = _Family(workloads)
+    has_pods: set[Manifest] = set()
+    for each in workloads:
+        if each.kind == "Pod" and each.status["phase"].text() not in ("Succeeded", "Failed"):
+            has_pods.update(family.owners(each))
+    for each in workloads:
+        if each.kind == "Pod" or not (each in has_pods or family.owners(each)):
+            yield each
+        else:
+            notes.omit("Objects whose pods, or whose owners, are given too", each.title)
+
+
+class _Family:
+    def __init__(self, workloads: list[Manifest]) -> None:
+        self._known = {(each.kind, each.namespace, each.name): each for each in workloads}
+
+    def owners(self, manifest: Manifest) -> list[Manifest]:
+        """The owners that are among the inputs, from the nearest to the top."""
+        owners: list[Manifest] = []
+        while len(owners) < _LONGEST_CHAIN_OF_OWNERS and (owner := self._owner(manifest)):
+            owners.append(owner)
+            manifest = owner
+        return owners
+
+    def _owner(self, manifest: Manifest) -> Manifest | None:
+        for reference in manifest.metadata["ownerReferences"]:
+            owner = self._find(reference["kind"].text(), manifest.namespace, reference["name"].text())
+            if owner:
+                return owner
+        if manifest.kind != "Pod":
+            return None
+        for label, kind in _OWNER_LABELS.items():
+            owner = self._known.get((kind, manifest.namespace, manifest.labels.get(label, "")))
+            if owner:
+                return owner
+        return None
+
+    def _find(self, kind: str, namespace: str, name: str) -> Manifest | None:
+        """The object, or else the nearest one above it."""
+        if (kind, namespace, name) in self._known:
+            return self._known[kind, namespace, name]
+        for maker, ending in _MAKERS.get(kind, {}).items():
+            for stem in _stems(name):
+                found = re.fullmatch(ending, name.removeprefix(stem)) and self._find(maker, namespace, stem)
+                if found:
+                    return found
+        return None
+
+
+def _stems(name: str) -> Iterator[str]:
+    """The name, and then each start of it that ends before a hyphen."""
+    name = name[:253]  # No name in Kubernetes is longer.
+    while name:
+        yield name
+        name = name.rpartition("-")[0]

@@ -1,0 +1,26 @@
+"""What can be told of a pod that is in a cluster already."""
+
+from collections.abc import Mapping
+
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.manifest import timestamp
+
+# The controllers of services put one of these on each of their pods.
+_SERVICE_LABELS = ("pod-template-hash", "controller-revision-hash", "statefulset.kubernetes.io/pod-name")
+
+
+def is_service_pod(labels: Mapping[str, str]) -> bool:
+    """Whether a Deployment, a StatefulSet or a DaemonSet made it. Such a pod never ends by itself."""
+    return any(label in labels for label in _SERVICE_LABELS)
+
+
+def is_spark_driver(labels: Mapping[str, str]) -> bool:
+    return labels.get("spark-role") == "driver"
+
+
+def scheduled_at(status: Item) -> int | None:
+    """When the pod got its node, in milliseconds of the wall clock."""
+    for condition in status["conditions"]:
+        if condition["type"].text() == "PodScheduled" and condition["status"].text() == "True":
+            return timestamp(condition["lastTransitionTime"])
+    return None

@@ -1,0 +1,78 @@
+"""Makes pods of a template, as the API server admits them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import evolve, frozen
+
+from yksched.scenario.model import PodGroup
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.constraints import keeps_apart, unmodelled_affinity
+from ykui.importers.kubernetes.pods.priority import PriorityClass, as_admitted, with_priority
+from ykui.importers.kubernetes.pods.template import Template, report_other_affinity_fields
+
+
+@frozen
+class Pods:
+    """Like pods of one object, with the metadata that the shim reads. This is what every reader of a workload gives.
+
+    The `after` and `until` of the group name other groups of the same owner.
+    """
+
+    owner: Manifest
+    group: PodGroup
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    scheduler: str
+    priority_class: PriorityClass
+    node: str | None = None
+    # An operator's own task groups. Without them, those of the annotation count.
+    task_groups: tuple[PodGroup, ...] | None = None
+    # Only a Pod object has these two. They are milliseconds of the wall clock, or None if it is not from a cluster.
+    created: int | None = None
+    scheduled: int | None = None
+
+    @property
+    def is_pod_object(self) -> bool:
+        """Whether this is one Pod that has a name of its own."""
+        return self.owner.kind == "Pod"
+
+    def changed(self, **changes: Any) -> "Pods":
+        """With these fields of the group changed."""
+        return evolve(self, group=evolve(self.group, **changes))
+
+
+def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, count: int = 1) -> Pods:
+    """So many pods, which run for ever until the caller says otherwise."""
+    is_kept_apart = count > 1 and keeps_apart(template.affinity, template.labels)
+    for feature in unmodelled_affinity(template.affinity, is_kept_apart=is_kept_apart):
+        cluster.notes.omit(feature, owner.title)
+    report_other_affinity_fields(template.affinity, cluster.notes, owner.title)
+    if template.spec["schedulingGates"].data:
+        cluster.notes.assume("Scheduling gates are lifted at once", owner.title)
+
+    group = PodGroup(
+        name=name,
+        resources=template.needs.request(cluster.default_requests.get(owner.namespace, {})),
+        count=count,
+        constraints=template.constraints,
+        max_per_node=int(is_kept_apart),
+    )
+    priority_class = _priority_class(cluster, template)
+    return Pods(
+        owner=owner,
+        group=with_priority(group, priority_class, template.annotations),
+        labels=template.labels,
+        annotations=template.annotations,
+        scheduler=template.scheduler,
+        priority_class=priority_class,
+        node=template.spec["nodeName"].text() or None,
+    )
+
+
+def _priority_class(cluster: Cluster, template: Template) -> PriorityClass:
+    name = template.priority_class
+    if name not in cluster.priority_classes and not template.spec["priority"]:
+        cluster.notes.assume("Pods have priority 0 if their PriorityClass is not given", name)
+    return as_admitted(cluster.priority_classes.get(name, PriorityClass()), template.spec)

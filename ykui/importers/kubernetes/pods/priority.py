@@ -1,0 +1,62 @@
+"""A pod's priority, and its part in preemption."""
+
+from collections.abc import Mapping
+
+from attrs import evolve, frozen
+
+from yksched.scenario.model import PodGroup
+from ykui.importers.items import Item
+
+_ALLOW_PREEMPTION = "yunikorn.apache.org/allow-preemption"
+
+
+@frozen
+class PriorityClass:
+    value: int = 0
+    may_preempt: bool = True
+    preemptible: bool = True
+
+
+BUILT_IN_CLASSES = {
+    "": PriorityClass(),
+    "system-cluster-critical": PriorityClass(2_000_000_000),
+    "system-node-critical": PriorityClass(2_000_001_000),
+}
+
+
+def read_priority(item: Item) -> int:
+    return item.number(lowest=-(2**31), highest=2**31 - 1)
+
+
+def read_priority_class(item: Item, annotations: Mapping[str, str]) -> PriorityClass:
+    return PriorityClass(
+        value=read_priority(item["value"]),
+        may_preempt=item["preemptionPolicy"].text() != "Never",
+        preemptible=annotations.get(_ALLOW_PREEMPTION) != "false",
+    )
+
+
+def as_admitted(priority_class: PriorityClass, spec: Item) -> PriorityClass:
+    """The class, with what the API server has already written into the pod's spec."""
+    if spec["priority"]:
+        priority_class = evolve(priority_class, value=read_priority(spec["priority"]))
+    if spec["preemptionPolicy"]:
+        priority_class = evolve(priority_class, may_preempt=spec["preemptionPolicy"].text() != "Never")
+    return priority_class
+
+
+def is_preemptible(annotations: Mapping[str, str], *, by_its_class: bool) -> bool:
+    """The pod's own annotation decides if it is exactly true or false."""
+    own = annotations.get(_ALLOW_PREEMPTION)
+    if own in ("true", "false"):
+        return own == "true"
+    return by_its_class
+
+
+def with_priority(group: PodGroup, priority_class: PriorityClass, annotations: Mapping[str, str]) -> PodGroup:
+    return evolve(
+        group,
+        priority=priority_class.value,
+        may_preempt=priority_class.may_preempt,
+        preemptible=is_preemptible(annotations, by_its_class=priority_class.preemptible),
+    )

@@ -1,0 +1,116 @@
+"""A pod template as data, which an operator may change before pods are made of it."""
+
+from collections.abc import Mapping
+
+from attrs import evolve, frozen
+
+from yksched.constraints import Constraints, Toleration
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.pods import constraints
+from ykui.importers.kubernetes.pods.requests import Needs, read_needs
+from ykui.importers.notes import Notes
+
+DEFAULT_GRACE_SECONDS = 30
+
+_TEMPLATE_FIELDS = KnownFields("metadata spec", harmless="apiVersion kind status")
+_SPEC_FIELDS = KnownFields(
+    """containers initContainers resources overhead nodeSelector affinity tolerations nodeName schedulerName
+    priority priorityClassName preemptionPolicy schedulingGates terminationGracePeriodSeconds restartPolicy
+    topologySpreadConstraints volumes resourceClaims runtimeClassName hostNetwork""",
+    harmless="""automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers hostAliases
+    hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os readinessGates securityContext
+    serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain""",
+)
+_CONTAINER_FIELDS = KnownFields(
+    "name resources restartPolicy ports",
+    harmless="""args command env envFrom image imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
+    restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath terminationMessagePolicy
+    tty volumeDevices volumeMounts workingDir""",
+)
+_RESOURCES_FIELDS = KnownFields("requests limits", harmless="claims")
+_AFFINITY_FIELDS = KnownFields("nodeAffinity podAffinity podAntiAffinity")
+# YuniKorn does not score nodes, so a preference has no effect.
+_AFFINITY_KIND_FIELDS = KnownFields(
+    "requiredDuringSchedulingIgnoredDuringExecution", harmless="preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+
+@frozen
+class Template:
+    """The parts of a pod that bear on scheduling. `spec` is the pod's spec as the user wrote it."""
+
+    spec: Item
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    needs: Needs
+    selector: Mapping[str, str]
+    affinity: Item
+    tolerations: tuple[Toleration, ...]
+    scheduler: str
+    priority_class: str
+    grace_seconds: int
+
+    @property
+    def constraints(self) -> Constraints:
+        return constraints.make_constraints(self.selector, self.affinity, self.tolerations)
+
+    def with_labels(self, labels: Mapping[str, str]) -> "Template":
+        return evolve(self, labels={**self.labels, **labels})
+
+    def with_annotations(self, annotations: Mapping[str, str]) -> "Template":
+        return evolve(self, annotations={**self.annotations, **annotations})
+
+    def with_selector(self, selector: Mapping[str, str]) -> "Template":
+        return evolve(self, selector={**self.selector, **selector})
+
+
+def read_template(item: Item, notes: Notes, subject: str) -> Template:
+    """A template that is whole, as Kubernetes' own controllers need it."""
+    template = read_partial_template(item.required(), notes, subject)
+    item["spec"].required()["containers"].required()
+    return template
+
+
+def read_partial_template(item: Item, notes: Notes, subject: str) -> Template:
+    """A template that an operator completes. It may be absent."""
+    spec = item["spec"]
+    template = Template(
+        spec=spec,
+        labels=item["metadata"]["labels"].texts(),
+        annotations=item["metadata"]["annotations"].texts(),
+        needs=read_needs(spec),
+        selector=constraints.read_selector(spec["nodeSelector"]),
+        affinity=spec["affinity"],
+        tolerations=constraints.read_tolerations(spec["tolerations"]),
+        scheduler=spec["schedulerName"].text(),
+        priority_class=spec["priorityClassName"].text(),
+        grace_seconds=read_grace_seconds(spec, DEFAULT_GRACE_SECONDS),
+    )
+    for feature in constraints.unmodelled_features(spec):
+        notes.omit(feature, subject)
+    _report_other_fields(item, notes, subject)
+    return template
+
+
+def read_grace_seconds(spec: Item, default: int) -> int:
+    return spec["terminationGracePeriodSeconds"].number(default, highest=2**31 - 1)
+
+
+def _report_other_fields(template: Item, notes: Notes, subject: str) -> None:
+    spec = template["spec"]
+    _TEMPLATE_FIELDS.report_others(template, notes, subject)
+    _SPEC_FIELDS.report_others(spec, notes, subject)
+    for container in (*spec["containers"], *spec["initContainers"]):
+        report_other_container_fields(container, notes, subject)
+
+
+def report_other_container_fields(container: Item, notes: Notes, subject: str) -> None:
+    _CONTAINER_FIELDS.report_others(container, notes, subject)
+    _RESOURCES_FIELDS.report_others(container["resources"], notes, subject)
+
+
+def report_other_affinity_fields(affinity: Item, notes: Notes, subject: str) -> None:
+    _AFFINITY_FIELDS.report_others(affinity, notes, subject)
+    for kind in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
+        _AFFINITY_KIND_FIELDS.report_others(affinity[kind], notes, subject)

@@ -1,0 +1,39 @@
+"""JSON inside an annotation, read as strictly as Go reads it. Each function raises InputError."""
+
+import json
+
+from ykui.importers.items import Item, Source
+
+
+def parse_annotation(text: str) -> Item:
+    """An empty annotation is like none."""
+    nowhere = Item(None, Source("", b"", by_hand=False), (0,))
+    try:
+        return nowhere.holding(json.loads(text or "null"))
+    except (ValueError, RecursionError):
+        raise nowhere.fault("not valid JSON") from None
+
+
+def with_keys(item: Item, *keys: str) -> Item:
+    """The mapping with these keys in their proper case. Go does not mind the case of a key."""
+    proper = {key.lower(): key for key in keys}
+    return item.holding({proper.get(key.lower(), key): value.data for key, value in item.entries().items()})
+
+
+def require_text(item: Item) -> Item:
+    if item and not isinstance(item.data, str):
+        raise item.fault("must be text in quotes")
+    return item
+
+
+def require_texts(item: Item) -> Item:
+    """A mapping whose values are all text."""
+    for value in item.entries().values():
+        require_text(value)
+    return item
+
+
+def require_whole_number(item: Item) -> Item:
+    if type(item.required().data) is not int:
+        raise item.fault("must be a whole number without quotes")
+    return item

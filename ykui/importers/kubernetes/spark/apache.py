@@ -1,0 +1,89 @@
+"""The SparkApplication and SparkCluster of Apache's own operator."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from yksched.scenario.model import MAX_PODS
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.making import Pods, make_pods
+from ykui.importers.kubernetes.pods.requests import Container
+from ykui.importers.kubernetes.pods.template import read_partial_template
+from ykui.importers.kubernetes.spark.conf import SparkConf
+from ykui.importers.kubernetes.spark.submission import Submission
+from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+
+_STATES_THAT_ARE_OVER = (
+    *("Succeeded", "Failed", "SchedulingFailure", "DriverEvicted", "ResourceReleased"),
+    *("DriverStartTimedOut", "ExecutorsStartTimedOut", "DriverReadyTimedOut", "TerminatedWithoutReleaseResources"),
+)
+_APPLICATION_FIELDS = KnownFields(
+    "sparkConf driverSpec executorSpec mainClass jars pyFiles sparkRFiles applicationTolerations deploymentMode",
+    harmless="""runtimeVersions files proxyUser driverArgs configMapSpecs driverServiceIngressList driverHttpRouteList
+    driverGrpcRouteList""",
+)
+_TOLERATION_FIELDS = KnownFields(
+    "", harmless="restartConfig resourceRetainPolicy resourceRetainDurationMillis ttlAfterStopMillis"
+)
+_POD_FIELDS = KnownFields("podTemplateSpec")
+_CLUSTER_FIELDS = KnownFields("sparkConf clusterTolerations masterSpec workerSpec", harmless="runtimeVersions")
+_ROLE_FIELDS = KnownFields("statefulSetSpec", harmless="statefulSetMetadata serviceSpec serviceMetadata")
+
+
+def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
+    notes = cluster.notes
+    spec = app.spec.required()
+    if _is_over(app):
+        notes.omit(NOT_RUNNING, app.title)
+        return
+    submission = Submission(cluster, app, SparkConf(spec["sparkConf"].entries(), spec), _language(app))
+    driver = submission.template("driver", spec["driverSpec"]["podTemplateSpec"])
+    executor = submission.template("executor", spec["executorSpec"]["podTemplateSpec"])
+    _APPLICATION_FIELDS.report_others(spec, notes, app.title)
+    _TOLERATION_FIELDS.report_others(spec["applicationTolerations"], notes, app.title)
+    _POD_FIELDS.report_others(spec["driverSpec"], notes, app.title)
+    _POD_FIELDS.report_others(spec["executorSpec"], notes, app.title)
+    yield from submission.pods(driver, executor)
+
+
+def _is_over(manifest: Manifest) -> bool:
+    return manifest.status["currentState"]["currentStateSummary"].text() in _STATES_THAT_ARE_OVER
+
+
+def _language(app: Manifest) -> str:
+    """The operator takes the first of these that is given as the program (SparkAppSubmissionWorker)."""
+    for key, language in (("jars", "Java"), ("pyFiles", "Python"), ("sparkRFiles", "R")):
+        if app.spec[key].text():
+            return language
+    return "Java"
+
+
+def read_cluster(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
+    """A standalone cluster: one StatefulSet for the master, and one for the workers."""
+    notes = cluster.notes
+    spec = owner.spec.required()
+    if _is_over(owner):
+        notes.omit(NOT_RUNNING, owner.title)
+        return
+    sizes = spec["clusterTolerations"]["instanceConfig"]
+    if sizes["minWorkers"].number() < sizes["maxWorkers"].number():
+        notes.omit(NO_AUTOSCALING, owner.title)
+    notes.assume(RUNS_FOR_EVER, owner.title)
+    yield _cluster_pods(cluster, owner, "master", 1)
+    yield _cluster_pods(cluster, owner, "worker", sizes["initWorkers"].number(highest=MAX_PODS))
+    _CLUSTER_FIELDS.report_others(spec, notes, owner.title)
+
+
+def _cluster_pods(cluster: Cluster, owner: Manifest, role: str, count: int) -> Pods:
+    """The operator asks for no resources of its own: only the template does."""
+    own = owner.spec[f"{role}Spec"]
+    template = read_partial_template(own["statefulSetSpec"]["template"], cluster.notes, owner.title)
+    needs = template.needs
+    if role not in (container.name for container in needs.containers):
+        needs = needs.with_container(Container(role))
+    scheduler = owner.spec["sparkConf"].exactly("spark.kubernetes.scheduler.name").text()
+    template = evolve(template.with_labels({"spark-role": role}), needs=needs, scheduler=scheduler)
+    _ROLE_FIELDS.report_others(own, cluster.notes, owner.title)
+    return make_pods(cluster, owner, template, role, count).changed(restart=True)

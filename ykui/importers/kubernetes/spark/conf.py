@@ -1,0 +1,134 @@
+"""Spark's properties, and the sizes and counts that Spark works out from them."""
+
+import math
+import re
+from collections.abc import Mapping
+from functools import partial
+
+from yksched.files import MIB
+from yksched.resources import Resource
+from yksched.scenario.model import MAX_PODS
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.pods.requests import read_cores
+
+LEAST_OVERHEAD = 384 * MIB
+DEFAULT_MEMORY = 1024 * MIB
+DEFAULT_EXECUTORS = 2
+_SIZE_UNITS = "bkmgtp"
+
+# Spark's properties for Kubernetes that are read, or that have no bearing on scheduling.
+_KNOWN_KUBERNETES_PROPERTIES = re.compile(
+    r"""spark\.kubernetes\.(
+        namespace | memoryOverheadFactor | scheduler\.name | node\.selector\..* | appKillPodDeletionGracePeriod
+      | container\.image.* | authenticate\..* | kerberos\..* | file\.upload\.path | context | pyspark\..* | hadoop\..*
+      | submission\..* | report\..* | driverEnv\..* | local\.dirs\.tmpfs | trust\.certificates | configMap\..*
+      | decommission\..* | dynamicAllocation\..* | resource\.type | submitInDriver | allocation\.[a-z]+\.[a-zA-Z]*imeout
+      | (driver|executor)\.(
+            label\..* | annotation\..* | node\.selector\..* | scheduler\.name | request\.cores | limit\.cores
+          | podTemplateContainerName | container\.image | pod\.name | podNamePrefix | secrets\..* | secretKeyRef\..*
+          | service\..* | master | deleteOnTermination | [a-zA-Z]*Timeout | terminationGracePeriodSeconds
+          | (own|reuse|waitToReuse)PersistentVolumeClaim | volumes\.(emptyDir|hostPath|nfs)\..*
+          | checkAllContainers | missingPodDetectDelta | [a-zA-Z]*Interval | enable[a-zA-Z]* | disableConfigMap
+          | decommission[a-zA-Z]* | lostCheck\..* | useDriverPodIP | annotateExitException
+        )
+    )""",
+    re.VERBOSE,
+)
+
+
+def java_size(text: str, bare_unit: int = MIB) -> int:
+    """A size as Spark reads it, in bytes. Here 512m is 512Mi."""
+    match = re.fullmatch(r"([0-9]{1,15})(?:([kmgtp])i?b?|(b))?", text.strip().lower())
+    if not match:
+        raise ValueError(f"'{text}' is not a size as Spark writes it, such as 512m or 4g")
+    unit = match[2] or match[3]
+    if not unit:
+        return int(match[1]) * bare_unit
+    return int(match[1]) << (10 * _SIZE_UNITS.index(unit))
+
+
+def overhead_factor(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]*)?|\.[0-9]+", text.strip()):
+        raise ValueError(f"'{text}' is not a factor, such as 0.4")
+    return float(text)
+
+
+def default_overhead_factor(language: str) -> float:
+    """A program outside the JVM gets more."""
+    if language in ("Java", "Scala"):
+        return 0.1
+    return 0.4
+
+
+class SparkConf:
+    """The properties of one submission. A `role` is driver or executor."""
+
+    def __init__(self, properties: Mapping[str, Item], place: Item) -> None:
+        self._properties = properties
+        self._absent = place.holding(None)
+
+    def __getitem__(self, key: str) -> Item:
+        """A property, named without the spark. at its start."""
+        return self._properties.get(f"spark.{key}", self._absent)
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """The properties whose names go on after a prefix, such as the labels of the driver."""
+        prefix = f"spark.{prefix}."
+        found = {}
+        for key, value in self._properties.items():
+            if key.startswith(prefix):
+                found[key.removeprefix(prefix)] = value.text()
+        return found
+
+    def unread(self) -> list[str]:
+        """The properties that may bear on scheduling, and are not modelled."""
+        for_kubernetes = [key for key in self._properties if key.startswith("spark.kubernetes.")]
+        return [key for key in for_kubernetes if not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)]
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self["dynamicAllocation.enabled"].flag()
+
+    def first_executors(self) -> int:
+        """How many executors the driver asks for at once (getInitialTargetExecutorNumber)."""
+        if not self.is_dynamic:
+            return self["executor.instances"].number(DEFAULT_EXECUTORS, highest=MAX_PODS)
+        keys = ("executor.instances", "dynamicAllocation.initialExecutors", "dynamicAllocation.minExecutors")
+        return max(self[key].number(highest=MAX_PODS) for key in keys)
+
+    def request(self, role: str, language: str) -> Resource:
+        """What Spark's own container asks for (BasicDriverFeatureStep and BasicExecutorFeatureStep)."""
+        cores = self[f"kubernetes.{role}.request.cores"] or self[f"{role}.cores"]
+        return {"vcore": read_cores(cores, 1000), "memory": self._memory(role, language)} | self._devices(role)
+
+    def _memory(self, role: str, language: str) -> int:
+        heap = whole_mebibytes(self[f"{role}.memory"].read(java_size, DEFAULT_MEMORY))
+        given_factor = self[f"{role}.memoryOverheadFactor"] or self["kubernetes.memoryOverheadFactor"]
+        factor = given_factor.read(overhead_factor, default_overhead_factor(language))
+        least = self[f"{role}.minMemoryOverhead"].read(java_size, LEAST_OVERHEAD)
+        parts = [heap, self[f"{role}.memoryOverhead"].read(java_size, max(least, math.floor(heap * factor)))]
+        if role == "executor" and language == "Python":
+            parts.append(self["executor.pyspark.memory"].read(java_size, 0))
+        if role == "executor" and self["memory.offHeap.enabled"].flag():
+            parts.append(self["memory.offHeap.size"].read(partial(java_size, bare_unit=1), 0))
+        return sum(map(whole_mebibytes, parts))
+
+    def _devices(self, role: str) -> Resource:
+        """GPUs and the like. Kubernetes knows each as vendor/name."""
+        devices = {}
+        for key in self.under(f"{role}.resource"):
+            name, _, part = key.partition(".")
+            if part != "amount":
+                continue
+            amount = self[f"{role}.resource.{key}"]
+            vendor = self[f"{role}.resource.{name}.vendor"]
+            if vendor:
+                devices[f"{vendor.name()}/{name}"] = amount.number()
+            elif amount.number():
+                raise amount.fault(f"on Kubernetes this needs spark.{role}.resource.{name}.vendor, such as nvidia.com")
+        return devices
+
+
+def whole_mebibytes(size: int) -> int:
+    """The size in bytes, rounded down to a whole Mi."""
+    return size // MIB * MIB

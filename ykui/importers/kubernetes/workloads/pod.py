@@ -1,0 +1,61 @@
+"""A Pod object: one that is to be created, or one that is in a cluster."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from yksched.constraints import NODE_NAME, Constraints
+from yksched.units import SECOND
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods import live
+from ykui.importers.kubernetes.pods.making import Pods, make_pods
+from ykui.importers.kubernetes.pods.requests import as_resized
+from ykui.importers.kubernetes.pods.template import read_template
+from ykui.importers.kubernetes.workloads import RUNS_FOR_EVER
+
+# The pods of these never end by themselves, and are created again when they are lost.
+_SERVICE_OWNERS = {"ReplicaSet", "ReplicationController", "StatefulSet", "Deployment", "RayCluster"}
+
+
+def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
+    notes = cluster.notes
+    is_deleted = bool(pod.metadata["deletionTimestamp"])
+    if pod.status["phase"].text() in ("Succeeded", "Failed") or (is_deleted and not pod.spec["nodeName"]):
+        notes.omit("Pods that have ended", pod.name)
+        return
+    if pod.spec["schedulingGates"].data:
+        notes.omit("Pods with scheduling gates, which YuniKorn does not see", pod.name)
+        return
+
+    template = read_template(pod.item, notes, pod.title)
+    template = evolve(template, needs=as_resized(template.needs, pod.status))
+    pods = make_pods(cluster, pod, template, name="")
+    pods = evolve(pods, created=pod.created, scheduled=live.scheduled_at(pod.status))
+    if is_deleted:
+        notes.assume("Pods that have been told to leave do so within a second", pod.name)
+        yield pods.changed(duration=SECOND)
+    else:
+        yield _with_its_life(cluster, pods)
+
+
+def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:
+    """Whether the pod ends, and whether it comes back, depend on what owns it."""
+    pod = pods.owner
+    owner_kinds = {owner["kind"].text() for owner in pod.metadata["ownerReferences"]}
+    if "DaemonSet" in owner_kinds:
+        return pods.changed(required_node=_named_node(pods.group.constraints))
+    is_replaced = not owner_kinds.isdisjoint(_SERVICE_OWNERS)
+    if is_replaced or pod.spec["restartPolicy"].text() == "Always" or live.is_service_pod(pods.labels):
+        cluster.notes.assume(RUNS_FOR_EVER, pod.title)
+        return pods.changed(restart=is_replaced)
+    return pods.changed(duration=cluster.duration)
+
+
+def _named_node(constraints: Constraints) -> str | None:
+    """The node to which the DaemonSet controller has tied a pod, by its affinity."""
+    for term in constraints.affinity:
+        for requirement in term:
+            if requirement.key == NODE_NAME and requirement.operator == "In":
+                return requirement.values[0]
+    return None

@@ -1,0 +1,191 @@
+"""The pods that KubeRay makes for a RayCluster, a RayJob or a RayService, and their task groups."""
+
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from yksched.files import MIB
+from yksched.resources import total
+from yksched.scenario.model import MAX_PODS, PodGroup
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.making import Pods, make_pods
+from ykui.importers.kubernetes.pods.requests import Container, read_resources
+from ykui.importers.kubernetes.pods.template import Template, read_partial_template, read_template
+from ykui.importers.kubernetes.shim import YUNIKORN, gangs
+from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+
+_HEAD = "headgroup"
+_SUBMITTER = "submittergroup"
+_GANG_LABEL = "ray.io/gang-scheduling-enabled"
+# KubeRay copies these labels of the object to its pods, under the older names.
+_COPIED_LABELS = {f"{YUNIKORN}app-id": "applicationId", f"{YUNIKORN}queue": "queue"}
+
+# The containers that KubeRay adds.
+_AUTOSCALER = Container("autoscaler", {"vcore": 500, "memory": 512 * MIB})
+_JOB_SUBMITTER = Container("ray-job-submitter", {"vcore": 500, "memory": 200 * MIB})
+_WAIT_FOR_THE_HEAD = Container("wait-gcs-ready", {"vcore": 200, "memory": 256 * MIB})
+
+_CLUSTER_FIELDS = KnownFields(
+    "suspend enableInTreeAutoscaling autoscalerOptions headGroupSpec workerGroupSpecs",
+    harmless="""rayVersion upgradeStrategy authOptions headServiceAnnotations gcsFaultToleranceOptions networkPolicy
+    tlsOptions""",
+)
+_HEAD_FIELDS = KnownFields(
+    "template", harmless="rayStartParams headService enableIngress ingressOptions serviceType resources"
+)
+_WORKER_FIELDS = KnownFields(
+    "groupName replicas minReplicas maxReplicas numOfHosts suspend template",
+    harmless="rayStartParams idleTimeoutSeconds priority resources scaleStrategy",
+)
+_JOB_FIELDS = KnownFields(
+    "rayClusterSpec clusterSelector submitterPodTemplate submissionMode shutdownAfterJobFinishes suspend",
+    harmless="""entrypoint runtimeEnvYAML jobId metadata backoffLimit submitterConfig entrypointResources
+    entrypointNumCpus entrypointNumGpus ttlSecondsAfterFinished""",
+)
+_SERVICE_FIELDS = KnownFields(
+    "rayClusterConfig suspend",
+    harmless="""serveConfigV2 serveService upgradeStrategy excludeHeadPodFromServeSvc rayClusterDeletionDelaySeconds
+    serviceUnhealthySecondThreshold deploymentUnhealthySecondThreshold""",
+)
+
+
+@frozen
+class _Group:
+    """The head, a group of workers, or the submitter."""
+
+    name: str
+    template: Template
+    count: int
+    placeholders: PodGroup
+
+    def with_container(self, container: Container) -> "_Group":
+        """The pods get the container. Their placeholders do not."""
+        return evolve(self, template=evolve(self.template, needs=self.template.needs.with_container(container)))
+
+
+def _group(name: str, template: Template, count: int = 1, members: int = 1) -> _Group:
+    """KubeRay sizes a placeholder by the ordinary containers that the user wrote (CalculatePodResource)."""
+    size = total(container.request for container in template.needs.containers)
+    return _Group(name, template, count, gangs.task_group(name, members, size, template.constraints))
+
+
+def read_cluster(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
+    return _lasting_cluster(cluster, owner, owner.spec.required())
+
+
+def read_service(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
+    spec = owner.spec["rayClusterConfig"].required()
+    _SERVICE_FIELDS.report_others(owner.spec, cluster.notes, owner.title)
+    return _lasting_cluster(cluster, owner, spec)
+
+
+def _lasting_cluster(cluster: Cluster, owner: Manifest, spec: Item) -> Iterator[Pods]:
+    if owner.spec["suspend"].flag() or spec["suspend"].flag():
+        cluster.notes.omit(NOT_RUNNING, owner.title)
+        return
+    cluster.notes.assume(RUNS_FOR_EVER, owner.title)
+    yield from _pods(cluster, owner, _cluster_groups(cluster, owner, spec))
+
+
+def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
+    notes = cluster.notes
+    spec = job.spec.required()
+    if spec["suspend"].flag() or job.status["jobDeploymentStatus"].text() in ("Complete", "Failed"):
+        notes.omit(NOT_RUNNING, job.title)
+        return
+    if spec["clusterSelector"].data:
+        notes.omit("RayJobs that use an existing cluster", job.name)
+        return
+    groups = _cluster_groups(cluster, job, spec["rayClusterSpec"].required())
+    _JOB_FIELDS.report_others(spec, notes, job.title)
+
+    # The gang has a placeholder for the submitter in every mode, also in those with no such pod.
+    mode = spec["submissionMode"].text("K8sJobMode")
+    groups.append(_group(_SUBMITTER, _submitter_template(cluster, job), count=int(mode == "K8sJobMode")))
+    if mode == "SidecarMode":
+        groups[0] = groups[0].with_container(_JOB_SUBMITTER)
+    yield from _with_run_times(cluster, job, _pods(cluster, job, groups))
+
+
+def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
+    given = job.spec["submitterPodTemplate"]
+    if given:
+        return read_template(given, cluster.notes, job.title)
+    empty = read_partial_template(given, cluster.notes, job.title)
+    return evolve(empty, needs=empty.needs.with_container(_JOB_SUBMITTER))
+
+
+def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> list[Pods]:
+    """The submitter runs as long as the job does. Without a submitter, the head stands for the job."""
+    shuts_down = job.spec["shutdownAfterJobFinishes"].flag()
+    if not shuts_down:
+        cluster.notes.assume(RUNS_FOR_EVER, f"the cluster of {job.title}")
+    if all_pods[-1].group.name == _SUBMITTER:
+        *ray_pods, submitter = all_pods
+        cluster.notes.assume("A RayJob's submitter arrives once its last group of workers has started", job.name)
+        if shuts_down:
+            ray_pods = [pods.changed(until=_SUBMITTER) for pods in ray_pods]
+        return [*ray_pods, submitter.changed(after=ray_pods[-1].group.name, duration=cluster.duration)]
+    if shuts_down:
+        head, *workers = all_pods
+        return [head.changed(duration=cluster.duration), *(pods.changed(until=_HEAD) for pods in workers)]
+    return all_pods
+
+
+def _cluster_groups(cluster: Cluster, owner: Manifest, spec: Item) -> list[_Group]:
+    """The head, and then the workers."""
+    notes = cluster.notes
+    head = _group(_HEAD, read_template(spec["headGroupSpec"]["template"], notes, owner.title))
+    if spec["enableInTreeAutoscaling"].flag():
+        notes.omit(NO_AUTOSCALING, owner.title)
+        head = head.with_container(_autoscaler(spec["autoscalerOptions"]["resources"]))
+    workers = [_workers(cluster, owner, each) for each in spec["workerGroupSpecs"]]
+    _CLUSTER_FIELDS.report_others(spec, notes, owner.title)
+    _HEAD_FIELDS.report_others(spec["headGroupSpec"], notes, owner.title)
+    return [head, *workers]
+
+
+def _autoscaler(resources: Item) -> Container:
+    if resources:
+        return evolve(_AUTOSCALER, request=read_resources(resources))
+    return _AUTOSCALER
+
+
+def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
+    least = spec["minReplicas"].number(highest=MAX_PODS)
+    replicas = max(spec["replicas"].number(highest=MAX_PODS), least)
+    replicas = min(replicas, spec["maxReplicas"].number(MAX_PODS))
+    hosts = spec["numOfHosts"].number(1, highest=MAX_PODS)
+    name = spec["groupName"].name()
+    if spec["suspend"].flag():
+        cluster.notes.omit(NOT_RUNNING, f"the group {name} of {owner.title}")
+        replicas = 0
+    template = read_template(spec["template"], cluster.notes, owner.title)
+    template = evolve(template, needs=template.needs.with_init_container(_WAIT_FOR_THE_HEAD))
+    _WORKER_FIELDS.report_others(spec, cluster.notes, owner.title)
+    return _group(name, template, count=replicas * hosts, members=least * hosts)
+
+
+def _pods(cluster: Cluster, owner: Manifest, groups: list[_Group]) -> list[Pods]:
+    """The pods, with what KubeRay's plugin for YuniKorn adds to them (AddMetadataToChildResource)."""
+    labels = {new: owner.labels[old] for old, new in _COPIED_LABELS.items() if owner.labels.get(old)}
+    is_gang = _GANG_LABEL in owner.labels  # Whatever its value is.
+    hand_written = owner.annotations.get(gangs.TASK_GROUPS)
+    all_pods = []
+    for group in groups:
+        template = group.template.with_labels(labels)
+        if labels or is_gang:
+            template = evolve(template, scheduler="yunikorn")
+        if is_gang:
+            template = template.with_annotations({gangs.TASK_GROUP_NAME: group.name})
+        if is_gang and hand_written:
+            template = template.with_annotations({gangs.TASK_GROUPS: hand_written})
+        pods = make_pods(cluster, owner, template, group.name, group.count).changed(restart=True)
+        if is_gang and not hand_written:
+            pods = evolve(pods, task_groups=tuple(each.placeholders for each in groups))
+        if group.count:
+            all_pods.append(pods)
+    return all_pods

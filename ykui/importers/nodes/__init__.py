@@ -1,0 +1,1 @@
+"""Nodes that do not exist yet: those of the option --nodes."""

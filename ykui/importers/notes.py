@@ -1,0 +1,38 @@
+"""What an import must tell its user."""
+
+from attrs import define, field
+
+from ykui.text import Section, listing, sections
+
+# Each remark with the things that it applies to, in order and without repeats.
+_Remarks = dict[str, dict[str, None]]
+
+
+@define
+class Notes:
+    """A remark is shown once, followed by its subjects: the pods, apps or files that it applies to."""
+
+    assumed: _Remarks = field(factory=dict)
+    left_out: _Remarks = field(factory=dict)
+
+    def assume(self, remark: str, subject: str = "") -> None:
+        """The input does not tell something, and this is what the scenario says about it."""
+        self.assumed.setdefault(remark, {})[subject] = None
+
+    def omit(self, remark: str, subject: str = "") -> None:
+        """The input has something that the scenario does not."""
+        self.left_out.setdefault(remark, {})[subject] = None
+
+    def sections(self) -> tuple[Section, ...]:
+        return sections(("Assumed", _sentences(self.assumed)), ("Left out", _sentences(self.left_out)))
+
+
+def _sentences(remarks: _Remarks) -> list[str]:
+    sentences = []
+    for remark, subjects in remarks.items():
+        named = [subject for subject in subjects if subject]
+        if named:
+            sentences.append(f"{remark}: {listing(named)}.")
+        else:
+            sentences.append(f"{remark}.")
+    return sentences
