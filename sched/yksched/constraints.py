@@ -6,22 +6,27 @@ from attrs import frozen
 
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
-NODE_NAME = "metadata.name"
+NODE_NAME = "metadata.name"  # In a requirement, this key stands for the node's name, and is no label.
 
 
 @frozen
 class Taint:
+    """A mark on a node that keeps away the pods that do not tolerate it."""
+
     key: str
     value: str
     effect: str
 
     def __str__(self) -> str:
-        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+        """As kubectl writes it."""
+        if self.value:
+            return f"{self.key}={self.value}:{self.effect}"
+        return f"{self.key}:{self.effect}"
 
 
 @frozen
 class Toleration:
-    """An empty key or effect, or a value of None, matches any."""
+    """The taints that a pod accepts. An empty key, an empty effect or a value of None matches any."""
 
     key: str = ""
     value: str | None = None
@@ -33,21 +38,36 @@ class Toleration:
 
 @frozen
 class Requirement:
+    """One test of a node's label, such as: zone In (a, b)."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()
 
     def holds(self, node: str, labels: Mapping[str, str]) -> bool:
-        value = node if self.key == NODE_NAME else labels.get(self.key)
-        if self.operator in ("In", "NotIn"):
-            return (value in self.values) == (self.operator == "In")
-        if self.operator in ("Exists", "DoesNotExist"):
-            return (value is not None) == (self.operator == "Exists")
+        """Whether the node with this name and these labels passes."""
+        value = labels.get(self.key)
+        if self.key == NODE_NAME:
+            value = node
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        return self._holds_as_number(value or "")
+
+    def _holds_as_number(self, value: str) -> bool:
         try:
-            difference = int(value or "") - int(self.values[0])
+            actual, bound = int(value), int(self.values[0])
         except ValueError:
             return False
-        return difference > 0 if self.operator == "Gt" else difference < 0
+        if self.operator == "Gt":
+            return actual > bound
+        return actual < bound
 
 
 @frozen
@@ -59,15 +79,22 @@ class Constraints:
     tolerations: tuple[Toleration, ...] = ()
 
     def selects(self, node: str, labels: Mapping[str, str]) -> bool:
+        """Whether the selector and the affinity allow the node with this name and these labels."""
         for key, value in self.selector:
             if labels.get(key) != value:
                 return False
-        return not self.affinity or any(
-            term and all(requirement.holds(node, labels) for requirement in term) for term in self.affinity
-        )
+        if not self.affinity:
+            return True
+        return any(_meets(term, node, labels) for term in self.affinity)
 
     def untolerated(self, taints: tuple[Taint, ...]) -> Taint | None:
+        """The first of these taints that keeps the pod away."""
         for taint in taints:
             if taint.effect != "PreferNoSchedule" and not any(each.tolerates(taint) for each in self.tolerations):
                 return taint
         return None
+
+
+def _meets(term: tuple[Requirement, ...], node: str, labels: Mapping[str, str]) -> bool:
+    """In Kubernetes, an empty term matches no node."""
+    return bool(term) and all(requirement.holds(node, labels) for requirement in term)

@@ -65,9 +65,7 @@ def test_a_refusal_comes_and_goes_with_the_rules():
     newer = config(preemption={"quotapreemptionenabled": True})
     on_1_7 = scenario(events=[{"at": "1s", "config": newer}]).with_rules(RELEASES["1.7"])
     assert on_1_7.events[0].change.config is None
-    assert "1.7 does not know the key 'quotapreemptionenabled', which came in 1.8" in str(
-        on_1_7.events[0].change.problems[0]
-    )
+    assert "'quotapreemptionenabled' needs YuniKorn 1.8 or later" in str(on_1_7.events[0].change.problems[0])
     switched = on_1_7.with_rules(RELEASES["1.7"].switched(Quirk.NO_QUOTA_PREEMPTION))
     assert switched.events[0].change.config.default.quota_preemption
     with pytest.raises(InputError, match="quotapreemptionenabled"):

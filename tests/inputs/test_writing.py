@@ -7,7 +7,7 @@ import random
 import pytest
 from attrs import evolve
 
-from tests.inputs.test_config_verdicts import VERDICTS
+from tests.check.test_config_verdicts import VERDICTS
 from tests.support.building import app, config, node, pods, scenario, trace
 from tests.support.recorded import SCENARIOS, label
 from yksched import InputError, load_scenario, parse_scenario

@@ -13,10 +13,10 @@ from tests.importers.test_dumps import recorded, with_shim
 from tests.support.recorded import FOLDER, REST
 from yksched import Simulation, read_trace
 from yksched.reading.document import parse_documents
+from yksched.results import result_of_trace
 from yksched.scenario.reader import read_scenario
 from ykui.check.scenario_traps import scenario_traps
 from ykui.check.verdicts import judge
-from ykui.diff.changes import Side
 from ykui.importers.importing import import_sources
 from ykui.importers.items import Source
 from ykui.importers.node_flags import parse_nodes
@@ -38,7 +38,7 @@ def scenario(data):
 def trace(data):
     with TemporaryDirectory() as folder:
         Path(folder, "t.jsonl").write_bytes(data)
-        Side.of_trace(read_trace(Path(folder, "t.jsonl")))
+        result_of_trace(read_trace(Path(folder, "t.jsonl")).decisions)
 
 
 def imported(data):

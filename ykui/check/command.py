@@ -7,54 +7,102 @@ import click
 from attrs import asdict
 
 from yksched.errors import Problem
-from ykui.check.verdicts import Verdict, judge
+from yksched.rules import DEFAULT_RULES, Rules
+from ykui.check.verdicts import Status, Verdict, judge
 from ykui.console import options
 from ykui.console.output import Exit, complain, leave, say, say_json, say_prose
 from ykui.shipped import find_scenario
 from ykui.text import plural
 
-_EXITS = {"valid": Exit.FINE, "invalid": Exit.FINDING, "unusable": Exit.UNUSABLE}
-
 
 @click.command("check")
 @click.argument("names", metavar="FILE...", nargs=-1, required=True)
+@options.yunikorn_option
+@click.option("--strict", is_flag=True, help="Exit with 1 if there is any warning.")
 @options.json_option
-def command(names: tuple[str, ...], as_json: bool) -> None:
-    """Say whether YuniKorn would load each queue config, and warn of legal traps. Scenarios are checked too.
+def command(names: tuple[str, ...], rules: Rules | None, strict: bool, as_json: bool) -> None:
+    """Say whether YuniKorn would load each queue config, and warn of what would not work as meant.
 
-    A config may be bare, a ConfigMap, Helm values or the reply of /ws/v1/config. FILE may be - for standard input.
+    A config may be bare, a ConfigMap, Helm values or the reply of /ws/v1/config. Scenarios are checked too.
+    FILE may be - for standard input.
 
     \b
     Examples:
-      ykui check queues.yaml
+      ykui check values.yaml --yunikorn 1.8 --strict
       kubectl -n yunikorn get configmap yunikorn-configs -o yaml | ykui check -
     """
-    verdicts = [judge(sys.stdin.buffer if name == "-" else find_scenario(name)) for name in names]
+    verdicts = [_judge_name(name, rules) for name in names]
+    code = max(_exit_code(verdict, strict=strict) for verdict in verdicts)
     if as_json:
-        say_json({"valid": all(each.status == "valid" for each in verdicts), "files": list(map(_json, verdicts))})
-    for verdict in () if as_json else verdicts:
-        _show(verdict)
-    leave(max(_EXITS[verdict.status] for verdict in verdicts))
-
-
-def _show(verdict: Verdict) -> None:
-    if verdict.status == "unusable":
-        complain("\n".join(map(str, verdict.errors)))
-        return
-    if verdict.errors:
-        say(f"✗ {verdict.file}: invalid; YuniKorn would refuse it, for {plural(len(verdict.errors), 'error')}", "red")
+        all_valid = all(verdict.status is Status.VALID for verdict in verdicts)
+        say_json({"valid": all_valid, "passed": code is Exit.FINE, "files": [_as_json(each) for each in verdicts]})
     else:
-        warned = f", with {plural(len(verdict.warnings), 'warning')}" if verdict.warnings else ""
-        say(f"✓ {verdict.file}: valid {verdict.kind}{warned}", "green")
+        for verdict in verdicts:
+            _show(verdict, strict=strict)
+    leave(code)
+
+
+def _judge_name(name: str, rules: Rules | None) -> Verdict:
+    if name == "-":
+        return judge(sys.stdin.buffer, rules)
+    return judge(find_scenario(name), rules)
+
+
+def _exit_code(verdict: Verdict, *, strict: bool) -> Exit:
+    if verdict.status is Status.UNUSABLE:
+        return Exit.UNUSABLE
+    if verdict.status is Status.INVALID or (strict and verdict.warnings):
+        return Exit.FINDING
+    return Exit.FINE
+
+
+def _show(verdict: Verdict, *, strict: bool) -> None:
+    if verdict.status is Status.UNUSABLE:
+        complain("\n".join(str(problem) for problem in verdict.errors))
+        return
+    headline = f"{verdict.file}: {_summary(verdict)}"
+    if verdict.errors:
+        say(f"✗ {headline}", "red")
+    elif strict and verdict.warnings:
+        say(f"✗ {headline}; --strict allows no warning", "red")
+    elif verdict.caveat:
+        say(f"! {headline}", "yellow")
+    else:
+        say(f"✓ {headline}", "green")
     for problem in verdict.errors:
         say_prose(f"error: {problem}", "  ")
     for problem in verdict.warnings:
         say_prose(f"warning: {problem}", "  ", "yellow")
 
 
-def _json(verdict: Verdict) -> dict[str, Any]:
-    def listed(problems: tuple[Problem, ...]) -> list[dict[str, Any]]:
-        return [asdict(problem) | {"message": str(problem)} for problem in problems]
+def _summary(verdict: Verdict) -> str:
+    """It names the release, unless that is the default."""
+    release = ""
+    if verdict.release != DEFAULT_RULES.release:
+        release = f" {verdict.release}"
+    if verdict.errors:
+        return f"invalid; YuniKorn{release} would refuse it, for {plural(len(verdict.errors), 'error')}"
+    summary = f"valid {verdict.kind}"
+    if release:
+        summary += f" for YuniKorn{release}"
+    if verdict.warnings:
+        summary += f", with {plural(len(verdict.warnings), 'warning')}"
+    if verdict.caveat:
+        summary += f", but {verdict.caveat}"
+    return summary
 
-    head = {"file": verdict.file, "kind": verdict.kind, "status": verdict.status, "valid": verdict.status == "valid"}
-    return head | {"errors": listed(verdict.errors), "warnings": listed(verdict.warnings)}
+
+def _as_json(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "file": verdict.file,
+        "kind": verdict.kind,
+        "yunikorn": verdict.release,
+        "status": verdict.status,
+        "valid": verdict.status is Status.VALID,
+        "errors": [_problem_as_json(problem) for problem in verdict.errors],
+        "warnings": [_problem_as_json(problem) for problem in verdict.warnings],
+    }
+
+
+def _problem_as_json(problem: Problem) -> dict[str, Any]:
+    return asdict(problem) | {"message": str(problem)}

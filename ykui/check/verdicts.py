@@ -1,62 +1,120 @@
 """The verdict on one file: a queue config in any wrapper, or a scenario."""
 
 import re
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from attrs import frozen
 
+from yksched.config.install.entries import begins_like_a_config
 from yksched.config.loading import build_config
-from yksched.config.wrappers import NoQueuesError, find_config
+from yksched.config.model import Config, ConfigSource
+from yksched.config.wrappers import config_documents, find_config
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
-from yksched.reading.document import MAX_YAML_BYTES, YamlSyntaxError, parse_documents
+from yksched.reading.document import MAX_YAML_BYTES, Value, YamlSyntaxError
 from yksched.reading.fields import in_order
+from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scenario.reader import is_scenario, read_scenario
-from ykui.check.config_traps import config_traps, wrapper_traps
+from ykui.check.config_traps import config_traps, source_traps
+from ykui.check.releases import older_release_traps, rules_of_install, version_traps
 from ykui.check.scenario_traps import scenario_traps
 
-_SCENARIO_KEY = re.compile(rb"^(apps|nodes):", re.MULTILINE)
+# What Helm, Jinja, Terraform or a shell would fill in.
+_TEMPLATE_FIELD = re.compile(r"\{\{[^{}:\n]{1,200}\}\}|[$%]\{[^{}\n]{1,200}\}|\{%[^{}\n]{1,200}%\}")
+
+
+class Status(StrEnum):
+    VALID = auto()
+    INVALID = auto()  # YuniKorn would refuse the config.
+    UNUSABLE = auto()  # There is nothing that ykui can judge.
 
 
 @frozen
 class Verdict:
-    """A config is `invalid` if YuniKorn would refuse it. A file is `unusable` if there is nothing to judge."""
+    """What `check` says of one file, under one release."""
 
     file: str
-    status: Literal["valid", "invalid", "unusable"]
+    status: Status
     kind: Literal["config", "scenario"] | None = None
+    release: str | None = None
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    caveat: str = ""  # Why none of the file's queues would come into force, although it is valid.
 
 
-def judge(source: Path | BinaryIO) -> Verdict:
-    file = str(source) if isinstance(source, Path) else "standard input"
+def judge(source: Path | BinaryIO, rules: Rules | None = None) -> Verdict:
+    """Without `rules`, the release is the one that the file names, or else the default."""
+    file = "standard input"
     try:
-        data = (
-            read_file(source, MAX_YAML_BYTES) if isinstance(source, Path) else read_stream(source, file, MAX_YAML_BYTES)
-        )
-        return _judge(data, file)
+        if isinstance(source, Path):
+            file = str(source)
+            data = read_file(source, MAX_YAML_BYTES)
+        else:
+            data = read_stream(source, file, MAX_YAML_BYTES)
+        return _judge_content(data, file, rules)
     except InputError as error:
-        return Verdict(file, "unusable", errors=error.problems)
+        return Verdict(file, Status.UNUSABLE, errors=error.problems)
 
 
-def _judge(data: bytes, file: str) -> Verdict:
+def _judge_content(data: bytes, file: str, rules: Rules | None) -> Verdict:
+    text = data.decode("utf-8-sig", errors="replace")
     try:
-        documents = parse_documents(data, file)
+        documents = config_documents(data, file)
     except YamlSyntaxError as error:
-        if _SCENARIO_KEY.search(data):
+        _refuse_template(text, file, error.problems)
+        if not begins_like_a_config(text):
             raise
-        return Verdict(file, "invalid", "config", error.problems)
-    if is_scenario(documents):
-        traps = [*scenario_traps(read_scenario(documents, file))]
-        return Verdict(file, "valid", "scenario", warnings=in_order(traps))
+        # Broken YAML in a bare config is YuniKorn's to refuse. Any other file would never get as far as YuniKorn.
+        return _judge_config(ConfigSource(None, file, "", errors=error.problems), file, rules)
+    filled = [document for document in documents if document.data is not None]
+    if is_scenario(filled):
+        return _judge_scenario(filled, file, rules)
+    verdict = _judge_config(find_config(documents, file, ""), file, rules)
+    _refuse_template(text, file, verdict.errors)
+    return verdict
+
+
+def _refuse_template(text: str, file: str, errors: tuple[Problem, ...]) -> None:
+    """A template is not what YuniKorn gets, so a fault that is due to one of its fields makes nothing invalid."""
+    lines = text.split("\n")
+    for error in errors:
+        if error.file != file or error.line is None:
+            continue
+        # A parser may notice a fault only on the next line.
+        for number in (error.line, error.line - 1):
+            field = 0 < number <= len(lines) and _TEMPLATE_FIELD.search(lines[number - 1])
+            if field:
+                cause = f"is a template; fill in {field[0]} and its other fields, and check the result"
+                raise InputError(Problem(file, cause, number))
+
+
+def _judge_scenario(documents: list[Value], file: str, rules: Rules | None) -> Verdict:
+    scenario = read_scenario(documents, file, rules)
+    return Verdict(file, Status.VALID, "scenario", scenario.rules.release, warnings=in_order(scenario_traps(scenario)))
+
+
+def _judge_config(source: ConfigSource, file: str, asked_rules: Rules | None) -> Verdict:
+    known_rules = asked_rules or rules_of_install(source)
+    rules = known_rules or DEFAULT_RULES
+    warnings = list(source_traps(source))
+    if asked_rules is None:
+        warnings += version_traps(source)
     try:
-        found = find_config(documents, file, "")
-        config = build_config(found)
-    except NoQueuesError:
-        raise
+        config = build_config(source, rules)
     except InputError as error:
-        return Verdict(file, "invalid", "config", error.problems)
-    traps = [*wrapper_traps(found, file), *config_traps(config)]
-    return Verdict(file, "valid", "config", warnings=in_order(traps))
+        return Verdict(file, Status.INVALID, "config", rules.release, error.problems, in_order(warnings))
+    warnings += config_traps(config)
+    if known_rules is None:
+        warnings += older_release_traps(source)
+    caveat = _caveat(source, config)
+    return Verdict(file, Status.VALID, "config", rules.release, warnings=in_order(warnings), caveat=caveat)
+
+
+def _caveat(source: ConfigSource, config: Config) -> str:
+    if not source.is_read:
+        return "YuniKorn does not read it from there"
+    if source.document is None or not config.partitions:
+        return "YuniKorn finds no queues in it"
+    return ""

@@ -7,11 +7,11 @@ from yksched.config.model import DEFAULT_PARTITION, Config, ConfigSource, Origin
 from yksched.config.rule_validation import unbuildable
 from yksched.config.syntax import read_partitions
 from yksched.config.validation import validate
-from yksched.config.wrappers import find_config
+from yksched.config.wrappers import config_documents, find_config
 from yksched.config.writing import config_to_data
 from yksched.errors import InputError, Problem
 from yksched.files import read_file
-from yksched.reading.document import MAX_YAML_BYTES, parse_documents
+from yksched.reading.document import MAX_YAML_BYTES
 from yksched.reading.fields import Report
 from yksched.reading.plain import value_of
 from yksched.rules import DEFAULT_RULES, Rules
@@ -24,8 +24,10 @@ def load_config(path: Path | str, rules: Rules = DEFAULT_RULES) -> Config:
 
 def parse_config(text: bytes | str, file: str = "config", rules: Rules = DEFAULT_RULES) -> Config:
     """As `load_config`, for the content of a file."""
-    documents = parse_documents(text, file)
-    if not documents:
+    if isinstance(text, str):
+        text = text.encode()
+    documents = config_documents(text, file)
+    if all(document.data is None for document in documents):
         # It is far more often the output of a command that failed than a wish for the default.
         raise InputError(Problem(file, "is empty, so it holds no queue config"))
     return runnable(build_config(find_config(documents, file, repr(text)), rules))
@@ -57,12 +59,12 @@ def _source_from_data(data: Any, file: str) -> ConfigSource:
 
 def build_config(source: ConfigSource, rules: Rules = DEFAULT_RULES) -> Config:
     """Validate a config as YuniKorn does when it starts. The error holds every problem."""
+    report = Report(source.file, list(source.errors))
     partitions: tuple[Partition, ...] = (DEFAULT_PARTITION,)
     if source.document is not None:
-        report = Report(source.file)
         partitions = read_partitions(source.document, rules, report)
         validate(partitions, rules, report)
-        report.raise_any()
+    report.raise_any()
     return Config(partitions, Origin(source, rules, partitions))
 
 
@@ -73,7 +75,8 @@ def runnable(config: Config) -> Config:
     line = None
     if config.partitions:
         line = config.partitions[0].source.line or None
-    raise InputError(Problem(config.file, "the config has no partition called default, where pods run", line))
+    problem = Problem(config.file, "the config has no partition called default, where pods run", line)
+    raise InputError(problem, *config.warnings)
 
 
 def reload_problems(config: Config) -> tuple[Problem, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from yksched.errors import Problem
 from yksched.reading.document import NO_LINE, Value
@@ -112,7 +112,18 @@ class ConfigSource:
     file: str
     text: str  # Stands for the text that YuniKorn gets. Two sources with the same text are the same config.
     line: int = 1
-    warnings: tuple[Problem, ...] = ()  # About the way in which it reaches YuniKorn.
+    errors: tuple[Problem, ...] = ()  # Why it is refused on its way to the core.
+    warnings: tuple[Problem, ...] = ()  # About the place in which it is kept.
+    is_read: bool = True  # False if it is kept where YuniKorn does not look.
+    version: str | None = None  # The version of YuniKorn that its file installs.
+
+    def with_first_of(self, documents: list[Value]) -> ConfigSource:
+        """The core reads only the first YAML document of its text, even if that one is empty."""
+        ignored = [document for document in documents[1:] if document.data is not None]
+        if not ignored:
+            return evolve(self, document=documents[0])
+        cause = "YuniKorn reads only the first YAML document of a config, so it ignores this one"
+        return evolve(self, document=documents[0], warnings=(Problem(self.file, cause, ignored[0].line),))
 
 
 @frozen

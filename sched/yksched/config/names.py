@@ -7,12 +7,13 @@ QUEUE_NAME = re.compile(r"[a-zA-Z0-9_:#/@-]{1,64}")
 USER_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:#/_.@-]*\$?")
 GROUP_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:_.-]*")
 RULE_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9_]*")
+# One of these characters makes the entry of a placement rule's filter a regular expression, and not a name.
 SPECIAL = re.compile(r"[\^$*+?()\[{}|]")
 
 
 def go_regex(text: str) -> Any:
-    """A filter's expression, compiled by RE2, which has Go's syntax and never backtracks. Raises ValueError."""
-    import re2  # Few configs have one, and every run would pay for loading it.
+    """An expression compiled by RE2, which has Go's syntax and never backtracks. Raises ValueError."""
+    import re2  # Few configs have an expression, and every run would pay for loading the library.
 
     options = re2.Options()
     options.log_errors = False

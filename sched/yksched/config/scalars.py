@@ -3,6 +3,8 @@
 import math
 import re
 
+from yksched.reading.document import Value
+
 _FLAGS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 # Unlike true and false, these words also count when they are in quotes.
 _YES_WORDS = ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON")
@@ -45,3 +47,15 @@ def count(text: str) -> int:
     if not 0 <= result < 2**64:
         raise ValueError(f"'{text}' is negative or too large")
     return int(result)
+
+
+def typed(value: Value) -> object:
+    """What Kubernetes and Helm take a value for. Without quotes, a scalar may be a flag or a number."""
+    if value.style or not isinstance(value.data, str):
+        return value.data
+    for parse in (flag, number):
+        try:
+            return parse(value.data)
+        except ValueError:
+            continue
+    return value.data

@@ -46,9 +46,9 @@ def _partition(top: Fields, value: Value, rules: Rules) -> Partition:
     fields.section("usergroupresolver", ("type",)).text("type")
     preemption = fields.section("preemption", ("enabled", "quotapreemptionenabled"))
     if rules.no_group_resolver:
-        _refuse_newer_key(fields, "usergroupresolver", Quirk.NO_GROUP_RESOLVER, rules)
+        _refuse_newer_key(fields, "usergroupresolver", Quirk.NO_GROUP_RESOLVER)
     if rules.no_quota_preemption:
-        _refuse_newer_key(preemption, "quotapreemptionenabled", Quirk.NO_QUOTA_PREEMPTION, rules)
+        _refuse_newer_key(preemption, "quotapreemptionenabled", Quirk.NO_QUOTA_PREEMPTION)
     policy = fields.section("nodesortpolicy", ("type", "resourceweights"))
     return Partition(
         name=name,
@@ -62,10 +62,10 @@ def _partition(top: Fields, value: Value, rules: Rules) -> Partition:
     )
 
 
-def _refuse_newer_key(fields: Fields, key: str, quirk: Quirk, rules: Rules) -> None:
+def _refuse_newer_key(fields: Fields, key: str, quirk: Quirk) -> None:
     """A release refuses a key that it does not know, even if the value is null."""
     if key in fields.entries():
-        cause = f"YuniKorn {rules.release} does not know the key '{key}', which came in {CATALOGUE[quirk].fixed_in}"
+        cause = f"the key '{key}' needs YuniKorn {CATALOGUE[quirk].fixed_in} or later"
         fields.report.add(fields.entries()[key].line, fields.where, cause)
 
 

@@ -1,134 +1,70 @@
-"""Finds a queue config in the file it is kept in: bare, a ConfigMap, Helm values, or what the REST API gives."""
+"""Finds a queue config in the file that it is kept in: bare, in a reply of the REST API, or in an install."""
 
-import base64
-from collections.abc import Iterator
 from pathlib import Path
 
-from attrs import evolve, frozen
-
+from yksched.config import replies
 from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
-from yksched.files import gunzip, read_file
+from yksched.files import read_file
 from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
-from yksched.reading.fields import name_in, suggestion
-
-KEY = "queues.yaml"
-# Keys that the REST API adds around the config that it has loaded.
-_REPLY_KEYS = ("checksum", "extra", "deadlockdetectionenabled", "deadlocktimeoutseconds")
-# Under these the keys are the user's own, and keep their case.
-_FREE_KEYS = ("max", "guaranteed", "properties", "maxresources", "resourceweights")
-
-
-class NoQueuesError(InputError):
-    """The file is readable, but no queue config is in it."""
-
+from yksched.reading.fields import suggestion
 
 Found = ConfigSource
 
 
-@frozen
-class _Holder:
-    value: Value
-    keys: tuple[str, ...]
-    configmap: str
-    in_manifest: bool
+class NoQueuesError(InputError):
+    """The file is readable, but no queue config can be found in it."""
 
 
-def find_config_in(path: Path) -> Found:
+def find_config_in(path: Path) -> ConfigSource:
     data = read_file(path, MAX_YAML_BYTES)
-    return find_config(parse_documents(data, str(path)), str(path), repr(data))
+    return find_config(config_documents(data, str(path)), str(path), repr(data))
 
 
-def find_config(documents: list[Value], file: str, text: str) -> Found:
-    """`text` stands for the documents as they were written."""
-    if not documents:
-        return Found(None, file, "")
-    only = documents[0] if len(documents) == 1 else Value(None, 1)
-    in_dump = only.get("config") if only.get("timestamp") else None
-    if in_dump or (only.get("Partitions") and only.get("Checksum")):
-        return Found(_without_reply_keys(_as_in_yaml(in_dump or only)), file, text)
-    if isinstance(only.data, dict) and "partitions" in only.data:
-        return Found(_without_reply_keys(only) if "checksum" in only.data else only, file, text)
-    holders = [holder for document in documents for holder in _holders(document, (), "", in_manifest=False)]
-    # In a cluster, yunikorn-configs overrides yunikorn-defaults.
-    holders = [holder for holder in holders if holder.configmap == "yunikorn-configs"] or holders
-    found = list({each.text: each for each in (_unwrap(holder, file) for holder in holders)}.values())
-    if len(found) > 1:
-        lines = ", ".join(str(each.line) for each in found)
-        raise InputError(Problem(file, f"holds {len(found)} different queue configs, at lines {lines}; keep one"))
-    if not found:
-        raise _nothing_in(documents, file)
-    return found[0]
+def config_documents(data: bytes, file: str) -> list[Value]:
+    """The YAML documents of a file that may hold a config, the empty ones too. It may be a Terraform file."""
+    from yksched.config.install import terraform  # Most runs have their config inline, and need none of this.
+
+    text = data.decode("utf-8-sig", errors="replace")
+    if terraform.is_terraform(text):
+        return terraform.terraform_documents(text, file)
+    return parse_documents(data, file, keep_empty=True)
 
 
-def _nothing_in(documents: list[Value], file: str) -> InputError:
+def find_config(documents: list[Value], file: str, text: str) -> ConfigSource:
+    """The config in the documents of one file. `text` stands for them as they were written.
+
+    Raises InputError if there is no one config to judge. That YuniKorn would refuse it is no error here.
+    """
+    filled = [document for document in documents if document.data is not None]
+    if not filled:
+        return ConfigSource(None, file, "")
+    reply = replies.reply_in(filled[0])
+    if reply is not None and len(filled) == 1:
+        return ConfigSource(replies.config_of(reply), file, text)
+    if "partitions" in filled[0].entries():
+        return ConfigSource(None, file, text).with_first_of(documents)
+    return _config_of_install(filled, file)
+
+
+def _config_of_install(documents: list[Value], file: str) -> ConfigSource:
+    from yksched.config.install import find_install  # Most runs have a bare config, and need none of this.
+
+    install = find_install([(file, documents)])
+    sets_no_queues = install.config is None or (install.config.document is None and not install.config.errors)
+    if sets_no_queues and install.unread:
+        raise NoQueuesError(*install.unread)
+    return install.config or _config_with_misspelt_key(documents, file)
+
+
+def _config_with_misspelt_key(documents: list[Value], file: str) -> ConfigSource:
+    """The last resort: a bare config whose first key is a slip for `partitions`. Otherwise it raises InputError."""
     for document in documents:
         if document.get("partitions"):
-            return InputError(Problem(file, "a bare queue config must be its file's only document", document.line))
-        for key, value in document.data.items() if isinstance(document.data, dict) else ():
-            if hint := suggestion(key, ["partitions"]) if isinstance(value.data, list) else "":
-                return InputError(Problem(file, f"unknown key '{key}'{hint}", value.line))
-    return NoQueuesError(Problem(file, f"holds no queues: it has neither 'partitions' nor a '{KEY}' key"))
-
-
-def _without_reply_keys(document: Value) -> Value:
-    if not isinstance(document.data, dict):
-        return document
-    return evolve(document, data={key: value for key, value in document.data.items() if key.lower() not in _REPLY_KEYS})
-
-
-def _as_in_yaml(value: Value) -> Value:
-    """As JSON, the REST API writes Go's capitalised names, and sections that are empty."""
-    if isinstance(value.data, list):
-        return evolve(value, data=[_as_in_yaml(item) for item in value.data])
-    if not isinstance(value.data, dict):
-        return value
-    entries = {
-        key.lower(): each if key.lower() in _FREE_KEYS else _as_in_yaml(each) for key, each in value.data.items()
-    }
-    return evolve(value, data={key: each for key, each in entries.items() if each.data})
-
-
-def _holders(value: Value, keys: tuple[str, ...], configmap: str, *, in_manifest: bool) -> Iterator[_Holder]:
-    if isinstance(value.data, list):
-        for item in value.data:
-            yield from _holders(item, (*keys, "-"), configmap, in_manifest=in_manifest)
-    elif isinstance(value.data, dict):
-        if (metadata := value.get("metadata")) and value.get("kind"):
-            configmap, in_manifest = name_in(metadata), True
-        for key, inner in value.data.items():
-            old_chart = key == "configuration" and isinstance(inner.data, str) and "partitions" in inner.data
-            if key in (KEY, f"{KEY}.gz") or old_chart:
-                yield _Holder(inner, (*keys, key), configmap, in_manifest)
-            else:
-                yield from _holders(inner, (*keys, key), configmap, in_manifest=in_manifest)
-
-
-def _unwrap(holder: _Holder, file: str) -> Found:
-    value = holder.value
-    if not isinstance(value.data, str):
-        documents = [] if value.data is None else [value]
-    elif value.style == "|" and "binaryData" not in holder.keys:
-        documents = parse_documents(value.data, file, value.line + 1)
-    else:
-        # The text's lines are not the file's, so they are given as a place inside the value.
-        file = f"{file}:{value.line}: {holder.keys[-1]}"
-        documents = parse_documents(_decoded(value.data, holder.keys, file), file)
-    document = documents[0] if documents else None  # YuniKorn reads no further than the first.
-    text = repr(value.bare()) if document else ""
-    keys = holder.keys
-    warnings = []
-    in_values_file = not holder.in_manifest and "-" not in keys
-    if in_values_file and keys[-1] != "configuration" and "yunikornDefaults" not in keys[-2:-1]:
-        cause = f"YuniKorn's Helm chart ignores queues under {'.'.join(keys)}; it reads yunikornDefaults.{KEY}"
-        warnings.append(Problem(file, cause, value.line))
-    return Found(document, file, text, value.line, tuple(warnings))
-
-
-def _decoded(text: str, keys: tuple[str, ...], file: str) -> bytes:
-    zipped = keys[-1].endswith(".gz")
-    try:
-        data = base64.b64decode(text) if zipped or "binaryData" in keys else text.encode()
-    except ValueError as error:
-        raise InputError(Problem(file, f"is not base64: {error}")) from None
-    return gunzip(data, file, MAX_YAML_BYTES) if zipped else data
+            cause = "this queue config comes after another YAML document, and YuniKorn reads only the first"
+            raise InputError(Problem(file, cause, document.line))
+        for key, value in document.entries().items():
+            if isinstance(value.data, list) and suggestion(key, ["partitions"]):
+                return ConfigSource(document, file, repr(document.bare()))
+    cause = "holds no queues: it is neither a queue config, nor YuniKorn's ConfigMap, nor values for its Helm chart"
+    raise NoQueuesError(Problem(file, cause))

@@ -37,6 +37,8 @@ def amounts_to_data(amounts: Mapping[str, int]) -> Data:
 
 def source_to_data(source: ConfigSource) -> Any:
     """The data of a config, valid or not. YuniKorn gives the data the same verdict as the source."""
+    if source.errors:
+        raise InputError(Problem(source.file, "its config cannot be written as data, for these faults"), *source.errors)
     if source.document is None:
         return {}
     for value in source.document.walk():

@@ -58,6 +58,13 @@ class Value:
             return None
         return value
 
+    def entries_under(self, key: str) -> dict[str, Value]:
+        """The keys and values of the mapping under a key, if there is one."""
+        value = self.get(key)
+        if value is None:
+            return {}
+        return value.entries()
+
     def line_of(self, *keys: str) -> int:
         """The line of a nested key, or of the nearest one above it that exists."""
         value = self

@@ -58,7 +58,8 @@ def is_scenario(documents: list[Value]) -> bool:
     if not documents:
         return False
     keys = documents[0].entries().keys()
-    return "version" in keys and not keys.isdisjoint(("apps", "nodes", "config"))
+    parts = keys & {"version", "apps", "nodes", "config"}
+    return len(parts) > 1 and ("version" in parts or "apps" in parts)
 
 
 def read_scenario(documents: list[Value], file: str, rules: Rules | None = None) -> Scenario:

@@ -2,107 +2,155 @@
 
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from yksched.reading.fields import Report, suggestion
-from yksched.scenario import model
-from yksched.scenario.model import AppGroup, PodGroup, Scenario
+from yksched.scenario import events
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, Scenario
+
+
+class _Share(NamedTuple):
+    """How much one entry adds to a total that has a limit."""
+
+    amount: int
+    line: int
+
+
+class _Names:
+    """Names that must all differ, each with the line of the entry that makes it."""
+
+    def __init__(self, kind: str, report: Report, where: str = "") -> None:
+        self.lines: dict[str, int] = {}
+        self._kind = kind
+        self._report = report
+        self._where = where
+
+    def add(self, names: Iterable[str], line: int) -> None:
+        """Add the names of one entry. Only its first clash is reported."""
+        clashes = []
+        for name in names:
+            if name in self.lines:
+                clashes.append(name)
+            else:
+                self.lines[name] = line
+        if clashes:
+            self._report_clash(clashes[0], line)
+
+    def _report_clash(self, name: str, line: int) -> None:
+        cause = f"two {self._kind} are called '{name}'"
+        if self.lines[name]:
+            cause += f"; the other is at line {self.lines[name]}"
+        self._report.add(line, self._where, cause)
 
 
 def check_references(scenario: Scenario, report: Report) -> None:
     _check_size(scenario, report)
-    report.raise_any()  # Before any name is expanded.
-    _unique(((name, group.line) for group in scenario.nodes for name in group.names()), "nodes", report)
-    apps = _unique(((app_id, app.line) for app in scenario.apps for app_id in app.ids()), "apps", report)
-    nodes = {name for group in scenario.all_nodes for name in group.names()}
+    report.raise_any()  # Before any name is expanded, since a huge count would take all memory.
+
+    first_nodes = _Names("nodes", report)
+    for group in scenario.nodes:
+        first_nodes.add(group.names(), group.line)
+    # An event may add a node again, after another has removed it.
+    nodes: set[str] = set()
+    for group in scenario.all_nodes:
+        nodes.update(group.names())
+
+    apps = _Names("apps", report)
     for app in scenario.apps:
+        apps.add(app.ids(), app.line)
         _check_groups(app, nodes, report)
     _check_pod_names(scenario, report)
+
     for event in scenario.events:
         match event.change:
-            case model.Kill(app_id):
-                _exists("app", app_id, apps, event.line, "event", report)
-            case model.RemoveNode(name) | model.Cordon(name) | model.ResizeNode(name):
-                _exists("node", name, nodes, event.line, "event", report)
+            case events.Kill(app_id):
+                _check_exists("app", app_id, apps.lines, event.line, "event", report)
+            case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
+                _check_exists("node", name, nodes, event.line, "event", report)
 
 
 def _check_size(scenario: Scenario, report: Report) -> None:
-    pods = [(app.size * group.count, group.line) for app in scenario.apps for group in app.all_groups]
-    for kind, limit, parts in (
-        ("nodes", model.MAX_NODES, [(group.size, group.line) for group in scenario.all_nodes]),
-        ("apps", model.MAX_APPS, [(app.size, app.line) for app in scenario.apps]),
-        ("pods", model.MAX_PODS, pods),
-        ("pod groups", model.MAX_PODS, [(app.size * len(app.all_groups), app.line) for app in scenario.apps]),
-    ):
-        if (count := sum(size for size, _ in parts)) > limit:
-            report.add(max(parts)[1], "", f"the scenario has {count:,} {kind}, more than the limit of {limit:,}")
+    apps, pod_groups, pods = [], [], []
+    for app in scenario.apps:
+        apps.append(_Share(app.size, app.line))
+        pod_groups.append(_Share(app.size * len(app.all_groups), app.line))
+        for group in app.all_groups:
+            pods.append(_Share(app.size * group.count, group.line))
+    _check_total("nodes", [_Share(group.size, group.line) for group in scenario.all_nodes], MAX_NODES, report)
+    _check_total("apps", apps, MAX_APPS, report)
+    _check_total("pods", pods, MAX_PODS, report)
+    _check_total("pod groups", pod_groups, MAX_PODS, report)
 
 
-def _unique(names: Iterable[tuple[str, int]], kind: str, report: Report, where: str = "") -> dict[str, int]:
-    lines: dict[str, int] = {}
-    reported = set()
-    for name, line in names:
-        if name in lines and line not in reported:
-            reported.add(line)
-            cause = f"two {kind} are called '{name}'"
-            if lines[name]:
-                cause += f"; the other is at line {lines[name]}"
-            report.add(line, where, cause)
-        lines.setdefault(name, line)
-    return lines
+def _check_total(kind: str, shares: list[_Share], limit: int, report: Report) -> None:
+    """A total past its limit is reported at the entry with the largest share."""
+    total = sum(share.amount for share in shares)
+    if total > limit:
+        report.add(max(shares).line, "", f"the scenario has {total:,} {kind}, more than the limit of {limit:,}")
 
 
-def _exists(kind: str, name: str | None, known: Collection[str], line: int, where: str, report: Report) -> None:
+def _check_exists(kind: str, name: str | None, known: Collection[str], line: int, where: str, report: Report) -> None:
     if name is not None and name not in known:
         report.add(line, where, f"there is no {kind} called '{name}'{suggestion(name, sorted(known))}")
 
 
 def _check_groups(app: AppGroup, nodes: Collection[str], report: Report) -> None:
     where = f"app {app.id}"
-    _unique(((group.name, group.line) for group in app.all_groups), "groups", report, where)
+    group_names = _Names("groups", report, where)
     with_pods = {group.name for group in app.pods if group.count}
     task_groups = {group.task_group for group in app.all_groups if group.placeholder and group.task_group}
     for group in app.all_groups:
+        group_names.add([group.name], group.line)
         if "/" in group.name:
             report.add(group.line, where, f"a group's name may not hold a slash: '{group.name}'")
-        for other in (group.after, group.until):
-            _exists("group with pods", other, with_pods, group.line, where, report)
-        _exists("task group", group.task_group, task_groups, group.line, where, report)
+        _check_exists("group with pods", group.after, with_pods, group.line, where, report)
+        _check_exists("group with pods", group.until, with_pods, group.line, where, report)
+        _check_exists("task group", group.task_group, task_groups, group.line, where, report)
         for node in dict.fromkeys((group.required_node, *group.running_on.nodes, *group.reserved_on.nodes)):
-            _exists("node", node, nodes, group.line, where, report)
-    _check_waits(app.pods, where, report)
+            _check_exists("node", node, nodes, group.line, where, report)
+    _check_no_circle("after", app.pods, where, report)
+    _check_no_circle("until", app.pods, where, report)
 
 
-def _check_waits(groups: tuple[PodGroup, ...], where: str, report: Report) -> None:
-    lines = {group.name: group.line for group in groups}
-    for key in ("after", "until"):
-        waits = {group.name: [other] for group in groups if (other := getattr(group, key))}
-        try:
-            TopologicalSorter(waits).prepare()
-        except CycleError as error:
-            circle = error.args[1]
-            report.add(lines[circle[0]], where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
+def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report: Report) -> None:
+    """`key` is the field by which a group waits for another."""
+    waits_for = {group.name: [getattr(group, key)] for group in groups if getattr(group, key)}
+    if not any(other in waits_for for (other,) in waits_for.values()):
+        return  # No group waits for one that waits itself. That is usual, and far quicker to see.
+    try:
+        TopologicalSorter(waits_for).prepare()
+    except CycleError as error:
+        circle = error.args[1]
+        line = next(group.line for group in groups if group.name == circle[0])
+        report.add(line, where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
 
 
 def _check_pod_names(scenario: Scenario, report: Report) -> None:
-    """Listed names must differ from each other, and from any name that a group may come to generate."""
-    listed = _unique(
-        (
-            (name, group.line)
-            for app in scenario.apps
-            for group in app.all_groups
-            for _ in range(app.size if group.names else 0)
-            for name in group.names
-        ),
-        "pods",
-        report,
-    )
-    if not listed:
+    """Listed names must differ from each other, and from any name that a group may come to make."""
+    listed = _Names("pods", report)
+    for app in scenario.apps:
+        for group in app.all_groups:
+            listed.add(group.names * app.size, group.line)
+    if not listed.lines:
         return
-    groups = {
-        f"{app_id}/{group.name}": group for app in scenario.apps for app_id in app.ids() for group in app.all_groups
-    }
-    for name, line in listed.items():
+    groups = _groups_by_stem(scenario)
+    for name, line in listed.lines.items():
         stem, _, number = name.rpartition("-")
-        group = groups.get(stem) if number.isdecimal() else None
-        if group and len(group.names) <= int(number) and (group.restart or int(number) < group.count):
-            report.add(line, "", f"'{name}' is also the name of a pod of the group at line {group.line}")
+        if stem in groups and number.isdecimal() and _makes_name(groups[stem], int(number)):
+            report.add(line, "", f"'{name}' is also the name of a pod of the group {stem}")
+
+
+def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
+    """Each group, by the app/group with which the names that it makes begin."""
+    groups = {}
+    for app in scenario.apps:
+        for app_id in app.ids():
+            for group in app.all_groups:
+                groups[f"{app_id}/{group.name}"] = group
+    return groups
+
+
+def _makes_name(group: PodGroup, number: int) -> bool:
+    """Whether the group may come to have a pod with this number that has no listed name."""
+    return number >= len(group.names) and (number < group.count or group.restart)

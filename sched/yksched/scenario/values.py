@@ -1,4 +1,4 @@
-"""The scalar and small compound values of a scenario."""
+"""Reads the single values and small tables of a scenario. A function that takes a text raises ValueError."""
 
 import re
 from collections.abc import Callable
@@ -12,9 +12,14 @@ from yksched.units import kubernetes_quantity
 
 MAX_NAME = 512
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WHOLE_NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
+_TAINT = re.compile(r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)")
+_NO_CONSTRAINTS = Constraints()
+_taint_effect = one_of(*TAINT_EFFECTS)
 
 
 def name(text: str) -> str:
+    """The name of a node, an app, a pod or a resource."""
     if not text:
         raise ValueError("a name cannot be empty")
     if len(text) > MAX_NAME:
@@ -37,12 +42,15 @@ def flag(text: str) -> bool:
 
 
 def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
+    """A parser for the numbers in this range, both ends included."""
+
     def parse(text: str) -> int:
-        if not re.fullmatch(r"[+-]?[0-9][0-9_]{0,30}", text.strip()):
+        if not _WHOLE_NUMBER.fullmatch(text.strip()):
             raise ValueError(f"'{text}' is not a whole number")
-        if not lowest <= int(text) <= highest:
+        number = int(text)
+        if not lowest <= number <= highest:
             raise ValueError(f"{text} is not between {lowest:,} and the limit of {highest:,}")
-        return int(text)
+        return number
 
     return parse
 
@@ -58,28 +66,46 @@ def release(text: str) -> Rules:
 
 
 def resource_name(text: str) -> str:
-    return "vcore" if text == "cpu" else text
+    """YuniKorn's name for a resource of Kubernetes."""
+    if text == "cpu":
+        return "vcore"
+    return text
 
 
 def resources(fields: Fields, key: str) -> Resource:
-    written = fields.table(key, lambda each, text: kubernetes_quantity(resource_name(name(each)), text))
-    if "cpu" in written and "vcore" in written:
+    """The amounts under a key."""
+    amounts = fields.table(key, _quantity)
+    if "cpu" not in amounts:
+        return amounts
+    if "vcore" in amounts:
         fields.complain(f"{key}: cpu and vcore are the same resource; give one", key)
-    return {resource_name(each): amount for each, amount in written.items()}
+    return {resource_name(resource): amount for resource, amount in amounts.items()}
+
+
+def _quantity(resource: str, text: str) -> int:
+    return kubernetes_quantity(resource_name(name(resource)), text)
 
 
 def labels(fields: Fields, key: str) -> dict[str, str]:
-    return fields.table(key, lambda each, text: name(each) and printable(text))
+    return fields.table(key, _label_value)
+
+
+def _label_value(label: str, text: str) -> str:
+    name(label)  # The label's own name must be sound too.
+    return printable(text)
 
 
 def taint(text: str) -> Taint:
-    match = re.fullmatch(r"([^=:\s]+)(?:=([^:]*))?:(\w+)", name(text))
+    match = _TAINT.fullmatch(name(text))
     if not match:
         raise ValueError(f"'{text}' is not of the form key[=value]:Effect")
-    return Taint(match[1], match[2] or "", one_of(*TAINT_EFFECTS)(match[3]))
+    return Taint(key=match["key"], value=match["value"] or "", effect=_taint_effect(match["effect"]))
 
 
 def constraints(fields: Fields) -> Constraints:
+    """Which nodes the pods of a group will take."""
+    if "node_selector" not in fields and "node_affinity" not in fields and "tolerations" not in fields:
+        return _NO_CONSTRAINTS
     return Constraints(
         selector=tuple(sorted(labels(fields, "node_selector").items())),
         affinity=tuple(_term(fields, term) for term in fields.items("node_affinity")),
@@ -88,40 +114,49 @@ def constraints(fields: Fields) -> Constraints:
 
 
 def _term(owner: Fields, term: Value) -> tuple[Requirement, ...]:
-    values = term.data if isinstance(term.data, list) else [term]
-    return tuple(_requirement(owner.nested(value, ("key", "operator", "values"))) for value in values)
+    """A term is a list of requirements, or a single one."""
+    entries = [term]
+    if isinstance(term.data, list):
+        entries = term.data
+    return tuple(_requirement(owner.nested(entry, ("key", "operator", "values"))) for entry in entries)
 
 
 def requirement_fault(operator: str, values: tuple[str, ...]) -> str | None:
-    if bool(values) == (operator in ("Exists", "DoesNotExist")) or (operator in ("Gt", "Lt") and len(values) > 1):
-        return "In and NotIn take values, Gt and Lt take one, Exists and DoesNotExist none"
-    return None
+    """None if the operator has as many values as it needs."""
+    if operator in ("Exists", "DoesNotExist"):
+        is_sound = not values
+    elif operator in ("Gt", "Lt"):
+        is_sound = len(values) == 1
+    else:
+        is_sound = bool(values)
+    if is_sound:
+        return None
+    return "In and NotIn take one value or more, Gt and Lt take exactly one, and Exists and DoesNotExist take none"
 
 
 def _requirement(fields: Fields) -> Requirement:
     fields.require("key", "operator")
     operator = fields.read("operator", one_of(*OPERATORS), "Exists")
     values = fields.each("values", printable)
-    if fault := requirement_fault(operator, values):
+    fault = requirement_fault(operator, values)
+    if fault:
         fields.complain(fault)
     return Requirement(fields.read("key", name, ""), operator, values)
 
 
 def _taint_key(text: str) -> str:
-    if re.search(r"[=:]", text):
+    if "=" in text or ":" in text:
         raise ValueError(f"'{text}' is not a taint's key; for a value or an effect write {{key, value, effect}}")
     return name(text)
 
 
-def _toleration(owner: Fields, value: Value) -> Toleration:
-    if not isinstance(value.data, dict):
-        return Toleration(owner.scalar("tolerations", value, _taint_key, ""))
-    fields = owner.nested(value, ("key", "operator", "value", "effect"))
-    any_value = fields.read("operator", one_of("Equal", "Exists"), "Equal") == "Exists"
-    if not any_value:
+def _toleration(owner: Fields, entry: Value) -> Toleration:
+    """A taint's key alone, or a mapping as in Kubernetes."""
+    if not isinstance(entry.data, dict):
+        return Toleration(owner.scalar("tolerations", entry, _taint_key, ""))
+    fields = owner.nested(entry, ("key", "operator", "value", "effect"))
+    value = None
+    if fields.read("operator", one_of("Equal", "Exists"), "Equal") == "Equal":
         fields.require("key")
-    return Toleration(
-        key=fields.read("key", _taint_key, ""),
-        value=None if any_value else fields.read("value", printable, ""),
-        effect=fields.read("effect", one_of(*TAINT_EFFECTS), ""),
-    )
+        value = fields.read("value", printable, "")
+    return Toleration(fields.read("key", _taint_key, ""), value, fields.read("effect", _taint_effect, ""))

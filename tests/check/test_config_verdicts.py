@@ -1,3 +1,5 @@
+"""Each config that the real scheduler has judged gets the same verdict."""
+
 import json
 
 import pytest

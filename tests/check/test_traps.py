@@ -1,3 +1,5 @@
+"""`ykui check`: the wrappers of a config, and each warning of a trap."""
+
 import base64
 import gzip
 import json
@@ -106,3 +108,52 @@ def test_a_trap_is_a_warning_and_no_failure(words, ykui, write):
     result = ykui("check", write("f.yaml", text), "--json")
     (warning,) = result.json["files"][0]["warnings"]
     assert result.code == 0 and words in warning["cause"] and warning["line"]
+
+
+def warnings_of(text, ykui, write):
+    return ykui("check", write("f.yaml", text), "--json").json["files"][0]["warnings"]
+
+
+BY_NAMESPACE = {"name": "tag", "value": "namespace", "create": True}
+PROVIDED = {"name": "provided"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "asked", "placed"),
+    [
+        ([BY_NAMESPACE], "root.small", "root.studio"),
+        ([BY_NAMESPACE, PROVIDED], "root.small", "root.studio"),
+        ([PROVIDED], "root.smal", "root.default"),
+        ([PROVIDED, BY_NAMESPACE], "small", None),
+        ([BY_NAMESPACE], "root.Studio", None),
+        ([BY_NAMESPACE], "", None),
+    ],
+)
+def test_an_app_that_asks_for_one_queue_and_lands_in_another(rules, asked, placed, ykui, write):
+    queues = config({"name": "small"}, {"name": "default"}, placementrules=rules)
+    text = scenario_text(config=queues, apps=[app("x", queue=asked, tags={"namespace": "studio"})])
+    causes = [warning["cause"] for warning in warnings_of(text, ykui, write)]
+    if placed is None:
+        assert causes == []
+    else:
+        assert len(causes) == 1
+        assert f"asks for the queue {asked}, but will be placed in {placed}" in causes[0]
+
+
+def test_a_new_app_is_judged_by_the_rollout_and_a_pinned_app_by_the_config_before_it(ykui, write):
+    apps = [app("old", pinned=True), app("new", queue="root.b"), app("late", queue="root.a")]
+    warnings = warnings_of(scenario_text(rollout=config({"name": "b"}), apps=apps), ykui, write)
+    assert [warning["where"] for warning in warnings] == ["app late"]
+
+
+def test_no_guaranteed_queue_is_left_unchecked_however_many_there_are(ykui, write):
+    many = [guaranteed(f"q{number:04}") for number in range(1500)]
+    (warning,) = warnings_of(json.dumps(config(*many, guaranteed("z"), guaranteed("zz"))), ykui, write)
+    assert warning["where"] == "queue root.z"
+    assert "does not protect it from root.zz" in warning["cause"]
+
+
+def test_a_fence_with_a_rival_inside_and_a_guaranteed_parent_are_no_traps(ykui, write):
+    team = guaranteed("team", queues=[guaranteed("a"), {"name": "b"}])
+    fenced = {"name": "org", "properties": {"preemption.policy": "fence"}, "queues": [team, {"name": "other"}]}
+    assert warnings_of(json.dumps(config(fenced)), ykui, write) == []

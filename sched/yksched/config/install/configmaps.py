@@ -1,0 +1,58 @@
+"""A ConfigMap as Kubernetes takes it, and as the shim flattens it (upstream: FlattenConfigMaps and Decompress)."""
+
+import base64
+import gzip
+import io
+import zlib
+
+from attrs import evolve
+
+from yksched.config.install.entries import Entry, Layer
+from yksched.config.scalars import typed
+from yksched.files import read_stream
+from yksched.reading.document import MAX_YAML_BYTES, Value
+
+
+def configmap_layer(configmap: Value, name: str, file: str) -> Layer:
+    layer = Layer(name, file)
+    for key, value in configmap.entries_under("data").items():
+        _add_text(layer, Entry.of(key, value, file), value)
+    for key, value in configmap.entries_under("binaryData").items():
+        _add_binary(layer, Entry.of(key, value, file))
+    return layer
+
+
+def _add_text(layer: Layer, entry: Entry, value: Value) -> None:
+    refused = f"Kubernetes refuses this ConfigMap, because {entry.key} is not text"
+    if isinstance(value.data, dict | list):
+        layer.errors.append(entry.problem(f"{refused}; write '{entry.key}: |'"))
+    elif not isinstance(typed(value), str | None):
+        layer.errors.append(entry.problem(f"{refused}; put {entry.text} in quotes"))
+    else:
+        layer.entries[entry.key] = entry
+
+
+def _add_binary(layer: Layer, entry: Entry) -> None:
+    """The shim cuts the last suffix off the key. It keeps the content only if that suffix is gz."""
+    try:
+        data = base64.b64decode(entry.text.replace("\n", "").replace("\r", ""), validate=True)
+    except ValueError:
+        layer.errors.append(entry.problem(f"Kubernetes refuses this ConfigMap, because {entry.key} is not base64"))
+        return
+    key, _, suffix = entry.key.rpartition(".")
+    if suffix.lower() != "gz":
+        cause = f"YuniKorn ignores {entry.key} under binaryData, where it reads only keys that end in .gz"
+        layer.warnings.append(entry.problem(cause))
+        layer.entries[key] = evolve(entry, text="")
+        return
+    try:
+        content = read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), entry.file, MAX_YAML_BYTES)
+    except (OSError, EOFError, zlib.error):
+        layer.warnings.append(entry.problem(f"YuniKorn ignores {entry.key}, which is not whole gzip data"))
+        return
+    if key in layer.entries:
+        layer.warnings.append(layer.entries[key].problem(f"YuniKorn ignores this, because {entry.key} overrides it"))
+    unpacked = evolve(entry, text=content.decode(errors="replace"), block=False)
+    if unpacked.text.encode() != content:
+        unpacked = evolve(unpacked, error=f"{entry.key} does not hold UTF-8 text")
+    layer.entries[key] = unpacked

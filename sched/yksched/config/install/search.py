@@ -1,0 +1,168 @@
+"""Looks through YAML documents for the parts of an install, wherever other tools have put them."""
+
+from typing import NamedTuple
+
+from yksched.config.install import chart, versions
+from yksched.config.install.configmaps import configmap_layer
+from yksched.config.install.entries import CONFIGS_MAP, DEFAULTS_MAP, QUEUES_KEY, Entry, Layer
+from yksched.config.model import ConfigSource
+from yksched.errors import Problem
+from yksched.reading.document import Value, YamlSyntaxError
+from yksched.reading.fields import name_in
+
+MAX_TEXTS_IN_TEXTS = 3
+# A text with one of these words is read as YAML, as Argo CD reads its `values`.
+_TELLING_WORDS = (*chart.OWN_KEYS, "partitions:", CONFIGS_MAP, DEFAULTS_MAP, "tag: scheduler-")
+_KEYS_FOR_OTHER_FILES = ("valueFiles", "valuesFrom", "valuesFile")
+
+
+class Stray(NamedTuple):
+    """Queues in a place where YuniKorn does not look, and the warning that says so."""
+
+    source: ConfigSource
+    warning: Problem
+
+
+class _Place(NamedTuple):
+    """Where the search is: the keys that lead there, and inside how many texts that were read as YAML."""
+
+    file: str
+    keys: tuple[str, ...] = ()
+    texts: int = 0
+    in_chart_values: bool = False
+
+    def below(self, key: str) -> "_Place":
+        return self._replace(keys=(*self.keys, key))
+
+
+class Search:
+    """What has been found in the documents that were added."""
+
+    def __init__(self) -> None:
+        self.layers: list[Layer] = []
+        self.strays: list[Stray] = []
+        self.unread: list[Problem] = []  # Places that may hold queues, but cannot be read from here.
+        self.image_version: str | None = None
+        self.chart_version: str | None = None
+        self.admission_controller: bool | None = None
+        self.deployments: set[str] = set()
+        # A mapping or list that aliases share is visited once. Holding it keeps its id from being used again.
+        self._visited: dict[int, object] = {}
+
+    def add(self, document: Value, file: str) -> None:
+        self._visit(document, _Place(file))
+
+    def _visit(self, value: Value, place: _Place) -> None:
+        if isinstance(value.data, str):
+            self._visit_text(value, place)
+            return
+        if id(value.data) in self._visited:
+            return
+        self._visited[id(value.data)] = value.data
+        if isinstance(value.data, list):
+            for item in value.data:
+                self._visit(item, place)
+        elif isinstance(value.data, dict):
+            self._visit_mapping(value, place)
+
+    def _visit_mapping(self, value: Value, place: _Place) -> None:
+        self._note_facts(value, place)
+        configmap = _configmap_name(value)
+        if configmap in (DEFAULTS_MAP, CONFIGS_MAP):
+            self.layers.append(configmap_layer(value, configmap, place.file))
+        elif configmap is not None:
+            self._visit_other_configmap(value, configmap, place)
+        elif place.keys and _is_bare_config(value):
+            source = ConfigSource(value, place.file, repr(value.bare()), value.line)
+            self._add_stray_under_key(source, place)
+        elif chart.is_chart_values(value) and not place.in_chart_values:
+            self._visit_chart_values(value, place)
+        else:
+            # kubectl keeps an older copy of each object in its metadata.
+            self._visit_keys(value, place, skip=("metadata",))
+
+    def _visit_keys(self, value: Value, place: _Place, skip: tuple[str, ...] = ()) -> None:
+        for key, inner in value.entries().items():
+            if key not in skip:
+                self._visit(inner, place.below(key))
+
+    def _note_facts(self, value: Value, place: _Place) -> None:
+        self.image_version = self.image_version or versions.image_version(value)
+        self.chart_version = self.chart_version or versions.chart_version(value)
+        if name_in(value, "kind") == "Deployment":
+            self.deployments.add(_object_name(value))
+        for key in _KEYS_FOR_OTHER_FILES:
+            if value.get(key):
+                cause = f"takes Helm values from elsewhere, through {key}; give the file with those values"
+                self.unread.append(Problem(place.file, cause, value.line_of(key)))
+
+    def _visit_chart_values(self, values: Value, place: _Place) -> None:
+        self.layers.append(chart.chart_layer(values, place.file))
+        embedded = chart.has_admission_controller(values)
+        if embedded is not None:
+            self.admission_controller = embedded
+        already_read = [chart.OLD_QUEUES_KEY]
+        defaults = values.get(chart.DEFAULTS_KEY)
+        if defaults is not None and defaults.entries() and not _is_bare_config(defaults):
+            already_read.append(chart.DEFAULTS_KEY)
+        self._visit_keys(values, place._replace(in_chart_values=True), skip=tuple(already_read))
+
+    def _visit_other_configmap(self, configmap: Value, name: str, place: _Place) -> None:
+        """It may hold queues by mistake. It may also hold Helm values on purpose, as for Flux."""
+        cause = f"YuniKorn ignores the ConfigMap '{name}'; it reads only {CONFIGS_MAP} and {DEFAULTS_MAP}"
+        for entry in configmap_layer(configmap, name, place.file).entries.values():
+            if entry.holds_queues():
+                self.strays.append(Stray(entry.as_config(), entry.problem(cause)))
+            else:
+                self._visit_as_yaml(entry, place)
+
+    def _visit_text(self, value: Value, place: _Place) -> None:
+        if not place.keys:
+            return
+        entry = Entry.of(place.keys[-1], value, place.file)
+        if entry.holds_queues():
+            self._add_stray_under_key(entry.as_config(), place)
+        else:
+            self._visit_as_yaml(entry, place)
+
+    def _visit_as_yaml(self, entry: Entry, place: _Place) -> None:
+        if place.texts == MAX_TEXTS_IN_TEXTS or not any(word in entry.text for word in _TELLING_WORDS):
+            return
+        try:
+            documents = entry.documents()
+        except YamlSyntaxError as error:
+            self.unread += error.problems
+            return
+        for document in documents:
+            self._visit(document, _Place(entry.place, texts=place.texts + 1))
+
+    def _add_stray_under_key(self, source: ConfigSource, place: _Place) -> None:
+        keys = ".".join(place.keys)
+        cause = f"YuniKorn's Helm chart ignores queues under {keys}; it reads {chart.DEFAULTS_KEY}.{QUEUES_KEY}"
+        self.strays.append(Stray(source, Problem(place.file, cause, source.line or None)))
+
+
+def _object_name(value: Value) -> str:
+    return name_in(value.get("metadata") or value)
+
+
+def _configmap_name(value: Value) -> str | None:
+    """None if this is no ConfigMap. A patch for one has no kind, and may have no name."""
+    kind = name_in(value, "kind")
+    if kind == "ConfigMap":
+        return _object_name(value)
+    if kind or not (value.get("data") or value.get("binaryData")):
+        return None
+    if _object_name(value) in (DEFAULTS_MAP, CONFIGS_MAP):
+        return _object_name(value)
+    if QUEUES_KEY in value.entries_under("data") or f"{QUEUES_KEY}.gz" in value.entries_under("binaryData"):
+        return _object_name(value) or CONFIGS_MAP
+    return None
+
+
+def _is_bare_config(value: Value) -> bool:
+    """Other programs have partitions too, but theirs have no queues."""
+    partitions = value.get("partitions")
+    if partitions is None or not isinstance(partitions.data, list):
+        return False
+    return any(partition.get("queues") for partition in partitions.data)

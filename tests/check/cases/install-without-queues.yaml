@@ -1,0 +1,4 @@
+embedAdmissionController: true
+yunikornDefaults: {}
+resources:
+  requests: {cpu: 300m, memory: 768Mi}

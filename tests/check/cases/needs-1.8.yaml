@@ -1,0 +1,5 @@
+partitions:
+  - name: default
+    preemption: {quotapreemptionenabled: true}
+    usergroupresolver: {type: ""}
+    queues: [{name: root, submitacl: '*'}]

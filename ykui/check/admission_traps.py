@@ -1,0 +1,55 @@
+"""Apps that will be rejected, or will land in another queue than the one that they ask for."""
+
+import math
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from yksched.cluster.jobs import Job
+from yksched.engine.simulation import Simulation
+from yksched.errors import Problem
+from yksched.explain.pods import other_queue_of, rejection_of
+from yksched.scenario.model import Reconfigure, Scenario
+from yksched.scheduler.admission import ImpossibleQueueError, submit
+from yksched.scheduler.configuration import configure
+from yksched.scheduler.state.scheduler import Scheduler
+from ykui.check.traps import Trap
+from ykui.why.wording.admission import rejection, rule_lines
+
+
+def admission_traps(scenario: Scenario) -> Iterator[Problem]:
+    """Submits one app of each entry, and runs nothing. Apps that come after a `config` event are not judged."""
+    first_reload = min((each.at for each in scenario.events if isinstance(each.change, Reconfigure)), default=math.inf)
+    apps = tuple(evolve(app, count=None) for app in scenario.apps if app.size and app.at < first_reload)
+    simulation = Simulation(evolve(scenario, nodes=(), events=(), apps=apps))
+    jobs = sorted(simulation.workload.jobs.values(), key=lambda job: job.spec.at)
+
+    yield from _submit_all([job for job in jobs if job.spec.pinned], simulation.scheduler, scenario.file)
+    if scenario.rollout is not None:
+        configure(simulation.scheduler, scenario.rollout)
+    yield from _submit_all([job for job in jobs if not job.spec.pinned], simulation.scheduler, scenario.file)
+
+
+def _submit_all(jobs: list[Job], scheduler: Scheduler, file: str) -> Iterator[Problem]:
+    for job in jobs:
+        cause = _submit(job, scheduler)
+        if cause:
+            yield Trap(job.spec.line, cause).located(file, f"app {job.id}")
+
+
+def _submit(job: Job, scheduler: Scheduler) -> str | None:
+    """Returns what went wrong, if anything did."""
+    try:
+        job.admission = submit(scheduler, job.submission(first=True))
+    except ImpossibleQueueError as error:
+        return str(error)
+    if job.admission.refusal:
+        return f"it will be rejected. {rejection(rejection_of(job))}"
+    other = other_queue_of(job)
+    if other is None:
+        return None
+    steps = "; ".join(line.strip() for line in rule_lines(job.admission))
+    return (
+        f"it asks for the queue {other.asked}, but will be placed in {other.placed}. "
+        f"Only the rule 'provided' reads what an app asks for, and the first queue that is found wins: {steps}"
+    )

@@ -1,0 +1,71 @@
+"""The traps in placement rules."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from yksched.config.model import FilterConfig, Partition, RuleConfig
+from yksched.config.rule_validation import unbuildable
+from yksched.scheduler.admission import submit
+from yksched.scheduler.placement import Answer, Outcome, Submission
+from yksched.scheduler.state.scheduler import Scheduler
+from ykui.check.traps import Trap
+
+# The queue, the user and each tag of the app that a rule is tried with.
+_PROBE = "probe"
+
+
+def placement_traps(partition: Partition, scheduler: Scheduler) -> Iterator[tuple[int, Trap]]:
+    """Each trap with the number of its rule. The scheduler has loaded the partition, and is of no use afterwards."""
+    broken_rules = list(unbuildable(partition))
+    for broken in broken_rules:
+        cause = f"{broken.cause}; YuniKorn then starts with no rules and rejects every app, or refuses the reload"
+        yield broken.number, Trap(broken.rule.source.line, cause)
+    if broken_rules:
+        return
+    for number, rule in enumerate(partition.rules, 1):
+        fault = _fault_for_every_app(rule, scheduler)
+        if fault:
+            yield number, Trap(rule.source.line, fault)
+        for trap in _filter_traps(rule):
+            yield number, trap
+
+
+def _filter_traps(rule: RuleConfig) -> Iterator[Trap]:
+    for link in rule.chain():
+        kind = link.filter.type
+        if kind.lower() == "deny" and kind != "deny":
+            cause = f"the filter type '{kind}' acts as allow; write deny in lower case"
+            yield Trap(link.source.line_of("filter", "type"), cause)
+
+
+def _fault_for_every_app(rule: RuleConfig, scheduler: Scheduler) -> str | None:
+    """Try the rule with one app, and look for a bad answer that would be the same for any other."""
+    answer = _try_rule(rule, scheduler)
+    is_the_same_for_all = _PROBE not in answer.path
+    is_missing = answer.outcome is Outcome.NO_SUCH_QUEUE
+    if is_the_same_for_all and is_missing:
+        return f"it places no app: {answer.path} does not exist, and the rule has no 'create: true'"
+    if is_the_same_for_all and answer.outcome in (Outcome.PARENT_IS_LEAF, Outcome.CANNOT_CREATE):
+        return f"it rejects every app that reaches it: it needs a parent at {answer.path}, and finds a leaf"
+    if answer.outcome is Outcome.OUTSIDE_ROOT:
+        return f"it rejects every app that reaches it: {answer.path} is outside root"
+    if rule.parent and answer.path.startswith("root.root."):
+        return "a fixed parent of 'root' means the queue root.root, not root; drop the parent"
+    parent = scheduler.queue(answer.path.rpartition(".")[0])
+    if is_missing and rule.name.lower() == "user" and parent and not parent.children:
+        return f"it places no app: {parent.path} has no children, and the rule has no 'create: true'"
+    return None
+
+
+def _try_rule(rule: RuleConfig, scheduler: Scheduler) -> Answer:
+    """What the rule alone gives an app that has every tag and passes every filter."""
+    scheduler.placement_rules = (_without_filters(rule),)
+    tags = {link.value: _PROBE for link in rule.chain()}
+    return submit(scheduler, Submission(id=_PROBE, queue=_PROBE, user=_PROBE, tags=tags)).answers[0]
+
+
+def _without_filters(rule: RuleConfig) -> RuleConfig:
+    if rule.parent is None:
+        return evolve(rule, filter=FilterConfig())
+    return evolve(rule, filter=FilterConfig(), parent=_without_filters(rule.parent))

@@ -1,0 +1,41 @@
+"""Which release a config is judged by, and what other releases would make of it."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from attrs import evolve
+
+from yksched.config.loading import build_config
+from yksched.config.model import ConfigSource
+from yksched.errors import InputError, Problem
+from yksched.rules import DEFAULT_RULES, RELEASES, Rules, nearest_release
+from ykui.text import listing
+
+
+def rules_of_install(source: ConfigSource) -> Rules | None:
+    """The rules of the version that the config's file installs, if it names one."""
+    nearest = nearest_release(source.version or "")
+    if nearest is None:
+        return None
+    return nearest.rules
+
+
+def version_traps(source: ConfigSource) -> Iterator[Problem]:
+    nearest = nearest_release(source.version or "")
+    if nearest is not None and not nearest.exact:
+        cause = f"ykui does not model YuniKorn {source.version}, so it judged by the nearest, {nearest.rules.release}"
+        yield Problem(source.file, cause)
+
+
+def older_release_traps(source: ConfigSource) -> Iterator[Problem]:
+    """What stops an older release from starting. It is for users who have not said which release they run."""
+    refusing: dict[Problem, list[str]] = {}
+    for rules in takewhile(lambda each: each != DEFAULT_RULES, RELEASES.values()):
+        try:
+            build_config(source, rules)
+        except InputError as error:
+            for problem in error.problems:
+                refusing.setdefault(problem, []).append(rules.release)
+    for problem, releases in refusing.items():
+        cause = f"YuniKorn {listing(releases)} would not start: {problem.cause}. Name your release with --yunikorn"
+        yield evolve(problem, cause=cause)
