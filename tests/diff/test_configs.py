@@ -107,3 +107,14 @@ def test_a_config_comes_from_standard_input(ykui, write):
     scenario = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2))]))
     result = ykui("diff", scenario, "--config", "-", "--json", stdin=json.dumps(config(queue("a", 1))))
     assert result.json["starved"] == ["x"]
+
+
+def test_an_app_whose_tag_is_not_known_still_meets_the_new_acl(diff):
+    rules = [{"name": "tag", "value": "namespace", "create": True}]
+    apps = [app("x", pods("p", 1, running_on="n"), queue="root.team", pinned=True)]
+    old, locked = config(queue("a"), placementrules=rules), config(queue("a"), placementrules=rules)
+    locked["partitions"][0]["queues"][0]["submitacl"] = "ann"
+    assert diff(old, locked, "--json", apps=apps).json["if_resubmitted"] == [
+        {"app": "x", "before": "root.team", "after": None}
+    ]
+    assert "The new placement rules could not be tried for x." in diff(old, config(queue("a")), apps=apps).out

@@ -13,10 +13,11 @@ from ykui.console import options
 from ykui.diff.configs import config_in_force, try_config_changes
 from ykui.diff.releases import try_upgrade
 from ykui.diff.report import Report
-from ykui.diff.resubmission import resubmissions
+from ykui.diff.resubmission import Resubmitter
 from ykui.diff.settings import changed_partitions
 from ykui.diff.sides import sides_of_scenarios, sides_of_traces
 from ykui.diff.trials import Budget
+from ykui.text import listing
 
 
 def compare_traces(first: str, second: str) -> Report:
@@ -40,10 +41,18 @@ def compare_configs(name: str, config_file: Path, rules: Rules | None, *, try_al
     after = options.overridden(before, config_file, until=None)
     report = Report.of(*sides_of_scenarios(before, after))
     budget = Budget(report.before, report.after, unlimited=try_all)
-    report.config_changes = try_config_changes(report.before, report.after, budget)
 
     old_config, new_config = config_in_force(before), config_in_force(after)
-    report.resubmissions = resubmissions(before, old_config, new_config)
+    resubmitter = Resubmitter(before, old_config)
+    report.config_changes = try_config_changes(report.before, report.after, resubmitter, budget)
+    report.resubmissions = resubmitter.differences(old_config, new_config)
+
+    rules_changed = any(tried.change.key == "placementrules" for tried in report.config_changes)
+    if rules_changed and resubmitter.not_placed_by_rules:
+        report.notes.append(
+            f"The new placement rules could not be tried for {listing(resubmitter.not_placed_by_rules)}. "
+            "The scenario does not tell how the old rules placed them; a tag may be missing."
+        )
     other_partitions = changed_partitions(old_config, new_config)
     for partition in other_partitions:
         report.notes.append(f"The partition '{partition}' changed too. No pod runs there, so that is not tested.")

@@ -4,10 +4,10 @@ from attrs import evolve, frozen
 
 from yksched.config.model import Config
 from yksched.scenario.model import Scenario
-from ykui.diff.resubmission import placements
+from ykui.diff.resubmission import Resubmitter
 from ykui.diff.settings import SettingChange, changed_settings, with_setting
 from ykui.diff.sides import Side
-from ykui.diff.trials import Budget, Effect, OutOfTimeError, Trials
+from ykui.diff.trials import Budget, Effect, Trials
 
 
 @frozen
@@ -21,29 +21,29 @@ def config_in_force(scenario: Scenario) -> Config:
     return scenario.rollout or scenario.config
 
 
-def try_config_changes(before: Side, after: Side, budget: Budget) -> list[TriedChange]:
+def try_config_changes(before: Side, after: Side, resubmitter: Resubmitter, budget: Budget) -> list[TriedChange]:
     """Each setting that differs between the configs of the two sides, with its effect."""
     assert before.scenario is not None and after.scenario is not None
-    changes = changed_settings(config_in_force(before.scenario), config_in_force(after.scenario))
+    old, new = config_in_force(before.scenario), config_in_force(after.scenario)
+    changes = changed_settings(old, new)
     effects = Trials(before, after, _make, _undo, budget).effects(changes)
+    old_placements, new_placements = resubmitter.placements(old), resubmitter.placements(new)
 
-    old_placements, new_placements = _placements(before.scenario), _placements(after.scenario)
+    def effect_on_resubmission(change: SettingChange) -> Effect:
+        if budget.is_spent:
+            return Effect.NOT_TRIED
+        if resubmitter.placements(with_setting(old, change.route, change.after)) != old_placements:
+            return Effect.ONLY_IF_RESUBMITTED
+        if resubmitter.placements(with_setting(new, change.route, change.before)) != new_placements:
+            return Effect.ONLY_IF_RESUBMITTED
+        return Effect.NEVER_REACHED
+
     tried = []
     for change, effect in zip(changes, effects, strict=True):
         if effect is Effect.NEVER_REACHED and old_placements != new_placements:
-            try:
-                budget.check()
-                matters_alone = _placements(_make(before.scenario, change)) != old_placements
-                if matters_alone or _placements(_undo(after.scenario, change)) != new_placements:
-                    effect = Effect.ONLY_IF_RESUBMITTED
-            except OutOfTimeError:
-                effect = Effect.NOT_TRIED
+            effect = effect_on_resubmission(change)
         tried.append(TriedChange(change, effect))
     return tried
-
-
-def _placements(scenario: Scenario) -> dict[str, str | None]:
-    return placements(scenario, config_in_force(scenario))
 
 
 def _make(scenario: Scenario, change: SettingChange) -> Scenario:

@@ -6,13 +6,17 @@ although it may turn away the very same apps tomorrow.
 
 from attrs import evolve, frozen
 
-from yksched.config.model import Config
+from yksched.config.model import Config, RuleConfig
 from yksched.decisions import Op
 from yksched.engine.simulation import Simulation
 from yksched.scenario.model import AppGroup, Scenario
+from ykui.diff.settings import with_setting
 
 # The shim gives this tag only to an app whose pod is already on a node. It lets the app in whatever the rules say.
 _FORCE_TAG = "application.create.force"
+_TAKE_THE_QUEUE_ASKED_FOR = (RuleConfig("provided", create=True),)
+
+Placements = dict[str, str | None]  # The queue of each app, or None if it is rejected.
 
 
 @frozen
@@ -24,22 +28,42 @@ class Resubmission:
     after: str | None
 
 
-def resubmissions(scenario: Scenario, before: Config, after: Config) -> list[Resubmission]:
-    old, new = placements(scenario, before), placements(scenario, after)
-    return [Resubmission(app, old[app], new[app]) for app in old if old[app] != new[app]]
+class Resubmitter:
+    """Submits the pinned apps of a scenario as new apps, under any config."""
 
+    def __init__(self, scenario: Scenario, config: Config) -> None:
+        """`config` is the one that the apps now run under."""
+        self._scenario = scenario
+        self._apps = tuple(_as_new(app) for app in scenario.apps if app.pinned)
+        # A dump can lack the tag by which a rule placed an app. Then the rules cannot be tried for that app.
+        by_rules = self._submit(config)
+        self.not_placed_by_rules: list[str] = []
+        for app in self._apps:
+            self.not_placed_by_rules += [app_id for app_id in app.ids() if by_rules[app_id] != app.queue.lower()]
 
-def placements(scenario: Scenario, config: Config) -> dict[str, str | None]:
-    """The queue that each pinned app would get under this config, as a new app."""
-    apps = tuple(_as_new(app) for app in scenario.apps if app.pinned)
-    simulation = Simulation(evolve(scenario, config=config, rollout=None, apps=apps, nodes=(), events=(), until=0))
-    count = sum(app.size for app in apps)
-    queues: dict[str, str | None] = {}
-    while len(queues) < count:  # All submissions come before any pod arrives, and no pod is needed.
-        for decision in simulation.step():
-            if decision.op in (Op.ACCEPT, Op.REJECT):
-                queues[decision.subject] = decision.queue
-    return queues
+    def placements(self, config: Config) -> Placements:
+        """An app that the rules did not place asks for the queue that it is in, so that ACLs are still tried."""
+        queues = self._submit(config)
+        if self.not_placed_by_rules:
+            as_asked = self._submit(with_setting(config, ("rules",), _TAKE_THE_QUEUE_ASKED_FOR))
+            for app_id in self.not_placed_by_rules:
+                queues[app_id] = as_asked[app_id]
+        return queues
+
+    def differences(self, before: Config, after: Config) -> list[Resubmission]:
+        old, new = self.placements(before), self.placements(after)
+        return [Resubmission(app, old[app], new[app]) for app in old if old[app] != new[app]]
+
+    def _submit(self, config: Config) -> Placements:
+        scenario = evolve(self._scenario, config=config, rollout=None, apps=self._apps, nodes=(), events=(), until=0)
+        simulation = Simulation(scenario)
+        count = sum(app.size for app in self._apps)
+        queues: Placements = {}
+        while len(queues) < count:  # All submissions come before any pod arrives, and no pod is needed.
+            for decision in simulation.step():
+                if decision.op in (Op.ACCEPT, Op.REJECT):
+                    queues[decision.subject] = decision.queue
+        return queues
 
 
 def _as_new(app: AppGroup) -> AppGroup:

@@ -48,8 +48,12 @@ class Budget:
             seconds = math.inf
         self._deadline = time.process_time() + seconds
 
+    @property
+    def is_spent(self) -> bool:
+        return time.process_time() >= self._deadline
+
     def check(self) -> None:
-        if time.process_time() >= self._deadline:
+        if self.is_spent:
             raise OutOfTimeError
 
 
