@@ -11,7 +11,8 @@ from ykui.why.wording.nodes import veto_counts
 from ykui.why.wording.quantities import sums
 
 _NOT_TRIED = {
-    NotTried.OTHER_CAUSE: "Preemption is not tried. It is only for a pod that lacks a node or its queue's headroom.",
+    NotTried.OTHER_CAUSE: "Preemption is not tried. It is only for a pod that is stopped by the nodes or by a maximum.",
+    NotTried.BACKED_OFF: "Preemption is not tried while its app is backed off.",
     NotTried.HAS_PLACEHOLDERS: "Preemption is not tried for a pod whose task group still has placeholders.",
     NotTried.REQUIRED_NODE_WITHOUT_HEADROOM: (
         "A pod with a required node cannot preempt while it lacks headroom. "

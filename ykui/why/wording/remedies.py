@@ -24,11 +24,11 @@ def remedy_lines(remedies: Remedies) -> list[str]:
         lines.append(f"{number}. {change} {outcome} {who_pays(remedy)}")
     if not remedies.done:
         return [*lines, "Trying changes on a copy of the run…"]
-    if not lines and (remedies.tried or not remedies.cut_short):
+    if not lines and not remedies.cut_short:
         lines.append(_none_helps(remedies))
     lines.append(_without_a_change(remedies))
     if remedies.cut_short:
-        lines.append("The time for trying changes ran out, so others may help. 'ykui why --remedy-time' allows more.")
+        lines.append("The time ran out before every change was tried. 'ykui why --remedy-time' allows more.")
     return [line for line in lines if line]
 
 
@@ -43,11 +43,16 @@ def what_to_change(remedy: Remedy, now: int) -> str:
 
 
 def _outcome(remedy: Remedy, now: int) -> str:
+    if remedy.starts_at < now:
+        return f"Had it been so, the pod would have started at {clock(remedy.starts_at)}."
     if remedy.at < now:
         return f"Had it been so, the pod would start at {clock(remedy.starts_at)}."
+    words = f"The pod then starts {span(remedy.starts_at - now)} later, at {clock(remedy.starts_at)}"
     if remedy.starts_at == now:
-        return "The pod then starts at once."
-    return f"The pod then starts {span(remedy.starts_at - now)} later, at {clock(remedy.starts_at)}."
+        words = "The pod then starts at once"
+    if remedy.pods_ahead:
+        words += f", with {plural(remedy.pods_ahead, 'other pod')} going first"
+    return f"{words}."
 
 
 def who_pays(remedy: Remedy) -> str:

@@ -39,6 +39,8 @@ def _not_tried(cause: NotTried) -> Preemption:
 def _why_not_tried(ask: Ask, finding: Finding) -> NotTried | None:
     template = ask.template
     lacks_headroom = finding.reason in _NO_HEADROOM
+    if finding.reason is Reason.BACKOFF:
+        return NotTried.BACKED_OFF
     if not lacks_headroom and finding.reason is not Reason.NO_NODE:
         return NotTried.OTHER_CAUSE
     if not template.placeholder and template.task_group in ask.app.placeholder_counts:

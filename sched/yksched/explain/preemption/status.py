@@ -17,6 +17,7 @@ class NotTried(StrEnum):
     """Why the scheduler does not even try preemption for a pod."""
 
     OTHER_CAUSE = auto()  # The pod lacks neither a node nor headroom.
+    BACKED_OFF = auto()
     HAS_PLACEHOLDERS = auto()
     REQUIRED_NODE_WITHOUT_HEADROOM = auto()
     REQUIRED_NODE_UNSUITABLE = auto()  # That node is missing, too small, or has a veto other than a lack of room.

@@ -1,5 +1,7 @@
 """Tries one candidate: first whether it works at all, and then how small it can be."""
 
+from math import isqrt
+
 from attrs import evolve, frozen
 
 from yksched.explain.remedies.budget import Budget, Work
@@ -12,6 +14,7 @@ from yksched.explain.remedies.trials import Trial
 from yksched.scenario.model import Event
 
 _MOST_PARTS = 3  # A pod can be behind several obstacles, but a longer remedy is no longer advice.
+_MOST_WASTE = 3  # If the time ends early, a size is still offered if it is at most so many times what is needed.
 
 
 @frozen
@@ -82,8 +85,7 @@ class Attempt:
         assert in_time is not None
         too_small, enough = 0, success.parts[index].size
         while enough - too_small > 1:
-            doubled, halfway = max(1, 2 * too_small), (too_small + enough) // 2
-            size = min(doubled, halfway)  # Most answers are small, so climb from 1 before halving.
+            size = _next_size(too_small, enough)
             smaller = yield from self._try(_resized(success.parts, index, size), in_time)
             if smaller is not None:
                 success, enough = smaller, size
@@ -91,7 +93,7 @@ class Attempt:
                 break
             else:
                 too_small = size
-        if enough > 2 * too_small + 1:
+        if enough > _MOST_WASTE * max(1, too_small):
             return None
         return success
 
@@ -109,6 +111,11 @@ class Attempt:
 
     def _events(self, changes: tuple[Change, ...]) -> tuple[Event, ...] | None:
         return events_for(self._situation.simulation.scenario, changes, self._fork.at)
+
+
+def _next_size(too_small: int, enough: int) -> int:
+    """A size between the two. Most answers are small, so it is 1 at first, and then the geometric mean."""
+    return max(too_small + 1, isqrt(too_small * enough))
 
 
 def _changes_of(parts: tuple[Part, ...]) -> tuple[Change, ...]:

@@ -14,6 +14,11 @@ class Change:
 
     ends_an_app = False  # Such a change destroys work, so it is offered last.
 
+    @property
+    def is_drastic(self) -> bool:
+        """Whether it more than doubles something. A milder remedy is offered before it."""
+        return False
+
 
 class ConfigChange(Change):
     """A change to the queue config."""

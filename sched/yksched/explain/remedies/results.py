@@ -36,6 +36,7 @@ class Remedy:
     at: int
     events: tuple[Event, ...]
     starts_at: int
+    pods_ahead: int  # Other pods that start between the change and this pod.
     cost: Cost
 
 

@@ -17,21 +17,21 @@ from yksched.explain.remedies.forks import Fork, Forks
 from yksched.explain.remedies.later_fixes import Fate, later_fixes
 from yksched.explain.remedies.makers import Maker, makers_for
 from yksched.explain.remedies.results import Remedies, Remedy
+from yksched.explain.remedies.shortlist import is_good_enough, shortlist
 from yksched.explain.remedies.situation import Situation, situation_of
 from yksched.explain.remedies.trials import Trial
 from yksched.units import HOUR
 
 DEFAULT_BUDGET = 3.0  # Seconds of processor time.
-MOST_REMEDIES = 3
 
 # Simulated time.
 _LOOK_AHEAD = 24 * HOUR  # How far the run is followed without a change.
 _PATIENCE = HOUR  # A remedy must start the pod within this time. Its cost is counted for as long after that.
 
 # The most that each part of the work may take of the whole budget.
-_SHARE_FOR_REMEDIES = 0.8  # The rest is kept for trying later releases.
-_SHARE_FOR_LOOKING_AHEAD = 0.2
-_SHARE_FOR_ONE_CANDIDATE = 0.4
+_SHARE_FOR_REMEDIES = 0.85  # The rest is kept for trying later releases.
+_SHARE_FOR_LOOKING_AHEAD = 0.15
+_SHARE_FOR_ONE_CANDIDATE = 0.55
 _SHARE_FOR_ONE_COST = 0.1
 
 
@@ -111,7 +111,7 @@ class RemedySearch:
             return
         yield from self._look_ahead(fork.unchanged, budget.share(_SHARE_FOR_LOOKING_AHEAD))
         for maker in makers_for(situation):
-            if len(self.result.found) < MOST_REMEDIES:
+            if not is_good_enough(self.result.found):
                 yield from self._try_maker(maker, situation, budget, too_late_now=failed_at is not None)
 
     def _look_ahead(self, unchanged: Trial, budget: Budget) -> Work[None]:
@@ -147,7 +147,7 @@ class RemedySearch:
             for time in self._times_to_try(candidate, situation, too_late_now=too_late_now):
                 remedy = yield from self._try_candidate(candidate, situation, time, budget)
                 if remedy is not None:
-                    self._report(found=tuple(sorted((*self.result.found, remedy), key=self._preference)))
+                    self._report(found=shortlist([*self.result.found, remedy], self.result.t))
                     return
 
     def _times_to_try(self, candidate: Candidate, situation: Situation, *, too_late_now: bool) -> list[int]:
@@ -188,9 +188,11 @@ class RemedySearch:
         yield from trial.run_until(until, self._budget.share(_SHARE_FOR_ONE_COST))
         yield from fork.unchanged.run_until(min(until, trial.known_until), self._budget.share(_SHARE_FOR_ONE_COST))
         cost = cost_of(trial, fork.unchanged, until)
-        return Remedy(changes=success.changes, at=fork.at, events=success.events, starts_at=trial.starts_at, cost=cost)
-
-    def _preference(self, remedy: Remedy) -> tuple[bool, bool]:
-        """What can still be done comes first, and to end an app comes last. Otherwise the makers' order stays."""
-        ends_an_app = any(change.ends_an_app for change in remedy.changes)
-        return (ends_an_app, remedy.at < self.result.t)
+        return Remedy(
+            changes=success.changes,
+            at=fork.at,
+            events=success.events,
+            starts_at=trial.starts_at,
+            pods_ahead=trial.pods_ahead,
+            cost=cost,
+        )

@@ -65,7 +65,7 @@ class Situation:
 
     def _blocker(self) -> tuple[object, ...]:
         groups = [ask.template.group for ask in self.needs[:1]]
-        return (self.finding.reason is Reason.REJECTED, _kind(self.finding), groups)
+        return (self.backed_off, _kind(self.finding), groups)
 
 
 def _kind(finding: Finding) -> tuple[object, ...]:

@@ -31,6 +31,7 @@ class Trial:
         self._is_placeholder = found.group.placeholder
         self.starts_at: int | None = None
         self.preempted_at: int | None = None
+        self.pods_ahead = 0  # Pods that have started before it, apart from those of its own gang.
 
         self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)
         self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app.
@@ -91,6 +92,9 @@ class Trial:
         if pod == self._pod:
             self.starts_at = now
         ask = workload.pods[pod]
-        group = workload.jobs[ask.app.id].groups[ask.template.group]
+        job = workload.jobs[ask.app.id]
+        if self.starts_at is None and not (job is self._job and job.spec.gang):
+            self.pods_ahead += 1
+        group = job.groups[ask.template.group]
         if not group.spec.placeholder and group.started <= group.spec.count:
             self.starts[GroupOfApp(ask.app.id, ask.template.group)].append(now)

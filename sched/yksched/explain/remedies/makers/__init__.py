@@ -6,7 +6,7 @@ from attrs import frozen
 
 from yksched.explain.findings import Reason
 from yksched.explain.remedies.candidates import Candidate
-from yksched.explain.remedies.makers import access, apps, nodes, policies, queue_limits, user_limits
+from yksched.explain.remedies.makers import access, apps, nodes, order, policies, queue_limits, user_limits
 from yksched.explain.remedies.situation import Situation
 
 _LACKS_A_NODE = (Reason.NO_NODE, Reason.CLUSTER_FULL)
@@ -38,8 +38,9 @@ MAKERS = (
     Maker(policies.let_it_preempt, _MAY_PREEMPT),
     Maker(queue_limits.raise_guarantee, _MAY_PREEMPT),
     Maker(policies.pack_nodes, [Reason.NO_NODE]),
+    Maker(order.go_first, _MAY_PREEMPT),
+    Maker(order.go_first_and_add_room, _MAY_PREEMPT),
     Maker(apps.end_app_in_the_way, [Reason.NO_NODE, Reason.IN_LINE]),
-    Maker(policies.raise_priority, _MAY_PREEMPT),
     Maker(apps.end_app_that_holds_room, _IS_PENDING),
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
+from attrs import field, frozen
 
 from yksched.explain import findings
 from yksched.explain.remedies.candidates import Candidate, ClusterChange, Timing
@@ -26,7 +26,7 @@ class EndApp(ClusterChange):
     queue: str
     running: int
     pending: int
-    reserved: str | None = None  # The node that it has reserved, if that is why it is in the way.
+    reserved: str | None = field(default=None, eq=False)  # The node that it has reserved, if that is in the way.
 
     def actions(self) -> Sequence[model.Change]:
         return [model.Kill(self.app)]

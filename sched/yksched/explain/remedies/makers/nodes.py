@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import ceil
 
 from attrs import evolve, frozen
 
@@ -22,7 +23,12 @@ class AddNodes(ClusterChange):
     """`like` is an existing node of the same kind. It is None if the cluster has none that suits the pod."""
 
     nodes: model.NodeGroup
+    cluster_size: int  # In nodes, before the change.
     like: str | None = None
+
+    @property
+    def is_drastic(self) -> bool:
+        return self.nodes.size > self.cluster_size
 
     def actions(self) -> Sequence[model.Change]:
         return [model.AddNodes(self.nodes)]
@@ -76,8 +82,21 @@ def mend_required_node(situation: Situation) -> Iterator[Candidate]:
 
 def add_nodes(situation: Situation) -> Iterator[Candidate]:
     """Enough nodes for the pod or its whole gang, and for the pods that would take them first."""
-    pending = len(situation.needs) + len(situation.rivals(inside=situation.scheduler.root))
-    yield Candidate(partial(_so_many, _kind_of_node(situation)), largest=min(pending, _MOST_NEW_NODES))
+    kind = _kind_of_node(situation)
+    pending = [*situation.needs, *situation.rivals(inside=situation.scheduler.root)]
+    yield Candidate(partial(_so_many, kind), largest=_nodes_for_all(pending, kind.nodes))
+
+
+def _nodes_for_all(asks: list[Ask], kind: model.NodeGroup) -> int:
+    """Surely enough nodes for the asks. Pods seldom fill a node exactly, so it counts on nodes that are half full."""
+    room = left(kind.capacity, kind.occupied)
+    nodes = 0.0
+    for ask in asks:
+        shares = [amount / room[name] for name, amount in ask.request.items() if room.get(name, 0) > 0]
+        if ask.template.max_per_node:
+            shares.append(1 / ask.template.max_per_node)
+        nodes += min(1, 2 * max(shares, default=1))
+    return max(1, min(ceil(nodes), _MOST_NEW_NODES))
 
 
 def _so_many(kind: AddNodes, count: int) -> list[Change]:
@@ -91,7 +110,7 @@ def _kind_of_node(situation: Situation) -> AddNodes:
     suit_the_pod = [node for node in nodes if _suits(node, situation.ask)]
     suit_the_gang = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
     if like := _most_common(suit_the_gang or suit_the_pod):
-        return AddNodes(_copy_of(like, name), like=like.name)
+        return AddNodes(_copy_of(like, name), cluster_size=len(nodes), like=like.name)
     constraints = situation.ask.template.shape.constraints
     if allowed := _most_common([node for node in nodes if _allows(constraints, node)]):
         group = evolve(_copy_of(allowed, name), occupied={})
@@ -99,7 +118,8 @@ def _kind_of_node(situation: Situation) -> AddNodes:
         group = model.NodeGroup(name, capacity={}, labels=_labels_for(constraints))
         if usual := _most_common(nodes):
             group = evolve(group, capacity=dict(usual.capacity))
-    return AddNodes(evolve(group, capacity=_large_enough(group.capacity, situation.ask.request)))
+    group = evolve(group, capacity=_large_enough(group.capacity, situation.ask.request))
+    return AddNodes(group, cluster_size=len(nodes))
 
 
 def _all_nodes(situation: Situation) -> list[Node]:

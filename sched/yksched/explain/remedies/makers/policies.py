@@ -11,7 +11,7 @@ from yksched.explain.remedies.makers.queue_changes import SetProperty, settings_
 from yksched.explain.remedies.situation import Situation
 from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.nodes import Veto
-from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+from yksched.scheduler.state.queues import Queue
 
 
 @frozen
@@ -30,7 +30,7 @@ class TurnOnPreemption(ConfigChange):
         editor.partition()["preemption"]["enabled"] = True
 
 
-def _set_property(queue: Queue, name: str, value: str) -> SetProperty:
+def set_property(queue: Queue, name: str, value: str) -> SetProperty:
     return SetProperty(queue=queue.path, unlisted=settings_if_unlisted(queue), name=name, value=value)
 
 
@@ -43,7 +43,7 @@ def pack_nodes(situation: Situation) -> Iterator[Candidate]:
 
 def turn_off_backoff(situation: Situation) -> Iterator[Candidate]:
     if situation.backed_off:
-        yield Candidate.of_one_size(_set_property(situation.leaf, "application.unschedasks.backoff", "0"))
+        yield Candidate.of_one_size(set_property(situation.leaf, "application.unschedasks.backoff", "0"))
 
 
 def let_it_preempt(situation: Situation) -> Iterator[Candidate]:
@@ -54,19 +54,7 @@ def let_it_preempt(situation: Situation) -> Iterator[Candidate]:
     if status.obstacle is Obstacle.SWITCHED_OFF:
         yield Candidate.of_one_size(TurnOnPreemption())
     if status.obstacle is Obstacle.DELAY_NOT_OVER:
-        yield Candidate.of_one_size(_set_property(situation.leaf, "preemption.delay", "1s"))
+        yield Candidate.of_one_size(set_property(situation.leaf, "preemption.delay", "1s"))
     fence = situation.scheduler.queue(status.scope or "")
     if status.fenced and status.obstacle is not None and fence is not None:
-        yield Candidate.of_one_size(_set_property(fence, "preemption.policy", "default"))
-
-
-def raise_priority(situation: Situation) -> Iterator[Candidate]:
-    """Puts the pod's leaf before the other queues that wait, so that it gets the next room that becomes free."""
-    leaf = situation.leaf
-    others = [queue for queue in situation.scheduler.root.subtree() if queue.waiting and queue is not leaf]
-    if not others or leaf.properties.priority_policy == "fence":
-        return
-    behind_by = max(queue.priority for queue in others) - leaf.priority
-    offset = leaf.properties.priority_offset + behind_by + 1
-    if behind_by >= 0 and offset <= MAX_PRIORITY:
-        yield Candidate.of_one_size(_set_property(leaf, "priority.offset", str(offset)), Timing.NOW)
+        yield Candidate.of_one_size(set_property(fence, "preemption.policy", "default"))

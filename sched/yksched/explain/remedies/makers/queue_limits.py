@@ -18,6 +18,9 @@ from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 
+_MI = 2**20
+_GI = 2**30
+
 # The obstacles that a larger guarantee can remove.
 _GUARANTEE_HELPS = (
     Obstacle.NO_GUARANTEE,
@@ -63,8 +66,16 @@ def raised_limit(limit: Resource, used: Resource, wanted: Resource, at_least: Re
         if name in wanted:
             needed = max(needed, used.get(name, 0) + wanted[name])
         if needed > amount:
-            raised[name] = needed
+            raised[name] = _rounded_up(name, needed)
     return raised
+
+
+def _rounded_up(resource: str, amount: int) -> int:
+    """Bytes become whole Gi or Mi, so that the amount in the sentence is exactly the one that was tried."""
+    for unit in (_GI, _MI):
+        if resource != "vcore" and amount >= unit:
+            return (amount + unit - 1) // unit * unit
+    return amount
 
 
 def raise_guarantee(situation: Situation) -> Iterator[Candidate]:

@@ -1,0 +1,70 @@
+"""Candidates that move the pod forward in the line, so that less must be added for the pods ahead of it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from attrs import evolve
+
+from yksched.explain.findings import Reason
+from yksched.explain.remedies.candidates import Candidate, Change, Timing
+from yksched.explain.remedies.makers.nodes import add_nodes
+from yksched.explain.remedies.makers.policies import set_property
+from yksched.explain.remedies.makers.queue_limits import raise_maximum
+from yksched.explain.remedies.situation import Situation
+from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+
+
+def go_first(situation: Situation) -> Iterator[Candidate]:
+    """The pod gets the next room that becomes free."""
+    if changes := _to_the_front(situation):
+        yield Candidate(lambda _: changes, timing=Timing.NOW)
+
+
+def go_first_and_add_room(situation: Situation) -> Iterator[Candidate]:
+    """The pod gets the room that is added."""
+    changes = _to_the_front(situation)
+    if not changes:
+        return
+    add_room = add_nodes
+    if situation.finding.reason is Reason.QUEUE_MAX:
+        add_room = raise_maximum
+    for candidate in add_room(situation):
+        yield evolve(candidate, of_size=partial(_both, changes, candidate))
+
+
+def _both(changes: list[Change], candidate: Candidate, size: int) -> list[Change]:
+    return [*candidate.of_size(size), *changes]
+
+
+def _to_the_front(situation: Situation) -> list[Change]:
+    """Puts each queue on the pod's path before its waiting siblings, and the pod's app before larger ones."""
+    changes: list[Change] = []
+    for queue in situation.leaf.lineage[:-1]:
+        offset = _offset_to_lead(queue)
+        if offset is not None:
+            changes.append(set_property(queue, "priority.offset", str(offset)))
+    if _fair_order_helps(situation):
+        changes.append(set_property(situation.leaf, "application.sort.policy", "fair"))
+    return changes
+
+
+def _offset_to_lead(queue: Queue) -> int | None:
+    """The priority offset that puts the queue first among its siblings. None if it is first, or cannot be."""
+    assert queue.parent is not None
+    siblings = queue.parent.busy_children()
+    if not siblings or siblings[0] is queue or queue.parent.properties.sort_priority == "disabled":
+        return None
+    behind_by = max(sibling.priority for sibling in siblings) - queue.priority
+    offset = queue.properties.priority_offset + behind_by + 1
+    if offset > MAX_PRIORITY:
+        return None
+    return offset
+
+
+def _fair_order_helps(situation: Situation) -> bool:
+    """A fair leaf serves the app that uses least first. But it rejects gangs, so it is only for runs with none."""
+    leaf, app = situation.leaf, situation.ask.app
+    if leaf.properties.sort_policy == "fair" or any(each.gang for each in situation.simulation.scenario.apps):
+        return False
+    ahead = leaf.waiting[: leaf.waiting.index(app)]
+    return any(other.load() > app.load() for other in ahead)
