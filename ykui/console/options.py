@@ -8,6 +8,7 @@ from attrs import evolve
 
 from yksched.config.loading import load_config, parse_config
 from yksched.config.model import Config
+from yksched.errors import InputError, Problem
 from yksched.files import read_stream
 from yksched.reading.document import MAX_YAML_BYTES
 from yksched.rules import DEFAULT_RULES, RELEASES, Rules
@@ -80,6 +81,8 @@ def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None
 def _open_config(path: Path, rules: Rules) -> Config:
     if path == STANDARD_STREAM:
         name = "standard input"
+        if sys.stdin is None:
+            raise InputError(Problem(name, "is closed, so --config - has nothing to read"))
         config = parse_config(read_stream(sys.stdin.buffer, name, MAX_YAML_BYTES), name, rules)
     else:
         config = load_config(path, rules)

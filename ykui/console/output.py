@@ -58,11 +58,14 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def say_prose(text: str, indent: str = "", colour: str | None = None) -> None:
-    """Print sentences. They are wrapped for a terminal only, so that a search in piped output finds them whole."""
+def say_prose(text: str, indent: str = "", colour: str | None = None, *, hanging: str = "") -> None:
+    """Print sentences. They are wrapped for a terminal only, so that a search in piped output finds them whole.
+
+    `hanging` is a further indent for all lines but the first.
+    """
     if sys.stdout.isatty():
         width = min(shutil.get_terminal_size().columns, WIDEST) - len(indent)
-        lines = textwrap.wrap(text, max(_NARROWEST, width), break_on_hyphens=False)
+        lines = textwrap.wrap(text, max(_NARROWEST, width), subsequent_indent=hanging, break_on_hyphens=False)
         text = f"\n{indent}".join(lines)
     say(indent + text, colour)
 
@@ -96,12 +99,11 @@ def say_sections(sections: Iterable[Section], indent: str = "") -> None:
     """Print each section after an empty line."""
     for section in sections:
         say()
-        say_section(section, indent)
+        _say_section(section, indent)
 
 
-def say_section(section: Section, indent: str = "", colour: str = "cyan") -> None:
-    """Print a section, with its heading in this colour."""
-    say(indent + section.heading, colour)
+def _say_section(section: Section, indent: str) -> None:
+    say(indent + section.heading, "cyan")
     for line in section.lines:
         if line.startswith("  "):
             say(indent + line)

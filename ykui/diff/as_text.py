@@ -19,19 +19,22 @@ def say_report(report: Report, show_all: bool) -> None:
 
 def _say_part(part: Part, show_all: bool) -> None:
     match part:
-        case Listing(is_alarm=True):
-            _say_block(part.heading, "red", part.shown_rows(show_all))
         case Listing():
-            _say_block(part.heading, "cyan", part.shown_rows(show_all))
+            _say_listing(part, show_all)
         case Verbatim():
-            _say_block(part.heading, "cyan", list(part.lines))
+            say(part.heading, "cyan")
+            for line in part.lines:
+                say(f"  {line}")
         case Table():
             say_table(part.header, part.rows, text_columns=2)
         case Sentence():
             say_prose(part.text, colour=part.colour)
 
 
-def _say_block(heading: str, colour: str, lines: list[str]) -> None:
-    say(heading, colour)
-    for line in lines:
-        say(f"  {line}")
+def _say_listing(listing: Listing, show_all: bool) -> None:
+    colour = "cyan"
+    if listing.is_alarm:
+        colour = "red"
+    say_prose(listing.heading, colour=colour)
+    for row in listing.shown_rows(show_all):
+        say_prose(row, "  ", hanging="  ")

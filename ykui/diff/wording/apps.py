@@ -82,7 +82,13 @@ def _gain_or_loss(change: AppChange) -> str:
     waits = f"{wait_text(change.before.wait)} → {wait_text(change.after.wait)}"
     if change.before.lost == change.after.lost:
         return f"{change.app}: {waits}"
-    return f"{change.app}: {', and '.join(_lost_work(change))} (wait {waits})"
+    work = ", and ".join(_lost_work(change))
+    # The larger cause is told first.
+    from_lost_work = change.after.setback_ms - change.before.setback_ms
+    from_waiting = change.extra_ms - from_lost_work
+    if abs(from_lost_work) >= abs(from_waiting):
+        return f"{change.app}: {work} (wait {waits})"
+    return f"{change.app}: {waits}; it {work}"
 
 
 def _lost_work(change: AppChange) -> Iterator[str]:
