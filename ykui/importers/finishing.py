@@ -17,7 +17,8 @@ from ykui.check.scenario_traps import workload_traps
 from ykui.importers.draft import Draft
 from ykui.importers.folding import fold_nodes
 from ykui.importers.install.release import choose_release
-from ykui.importers.nodes.flag import EXAMPLE
+from ykui.importers.kubernetes.pods.constraints import HOSTNAME
+from ykui.importers.nodes.flag import DEFAULT_LABELS, EXAMPLE
 from ykui.text import Section, harmless, sections
 
 _MOST_WARNINGS = 20
@@ -79,7 +80,7 @@ def _add_general_remarks(draft: Draft) -> None:
         notes.assume("Pods run for ever; --duration gives them a run time")
     if draft.apps and duration is not None:
         notes.assume(f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0")
-    if any(node.labels for node in draft.nodes.values()):
+    if any(node.labels.keys() - {HOSTNAME, *DEFAULT_LABELS} for node in draft.nodes.values()):
         notes.omit("Node labels that no waiting pod selects by")
 
 

@@ -1,5 +1,6 @@
 """The whole import: offer each source to each importer, and then make a scenario of what they drafted."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from yksched.errors import InputError, Problem
@@ -19,6 +20,8 @@ __all__ = ["Imported", "import_sources", "run_import"]
 
 # A new importer goes here. Each may rely on what those before it have added to the draft.
 IMPORTERS: Sequence[Callable[[], Importer]] = (DumpImporter, InstallImporter, NodesImporter, KubernetesImporter)
+
+_TEMPLATE_ADVICE = "this looks like a template of a Helm chart; import the output of helm template"
 
 # Is told the share of the work that is done, and what is being done now.
 Progress = Callable[[float, str], object]
@@ -77,6 +80,8 @@ def _pass_over(source: Source, notes: Notes) -> None:
         notes.omit(f"A file that cannot be read ({source.fault})")
     elif source.in_folder:
         notes.omit("Files with documents that are no Kubernetes objects", source.name)
+    elif source.fault and re.search(rb"\{\{-? *(\.|if |include |range |with )", source.data):
+        raise InputError(*source.fault.problems, Problem(source.name, _TEMPLATE_ADVICE))
     elif source.fault:
         raise source.fault
     elif source.items():

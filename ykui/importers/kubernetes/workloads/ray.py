@@ -34,10 +34,10 @@ _CLUSTER_FIELDS = KnownFields(
     tlsOptions""",
 )
 _HEAD_FIELDS = KnownFields(
-    "template", harmless="rayStartParams headService enableIngress ingressOptions serviceType resources"
+    "template labels", harmless="rayStartParams headService enableIngress ingressOptions serviceType resources"
 )
 _WORKER_FIELDS = KnownFields(
-    "groupName replicas minReplicas maxReplicas numOfHosts suspend template",
+    "groupName replicas minReplicas maxReplicas numOfHosts suspend template labels",
     harmless="rayStartParams idleTimeoutSeconds priority resources scaleStrategy",
 )
 _JOB_FIELDS = KnownFields(
@@ -138,7 +138,7 @@ def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> li
 def _cluster_groups(cluster: Cluster, owner: Manifest, spec: Item) -> list[_Group]:
     """The head, and then the workers."""
     notes = cluster.notes
-    head = _group(_HEAD, read_template(spec["headGroupSpec"]["template"], notes, owner.title))
+    head = _group(_HEAD, _template(cluster, owner, spec["headGroupSpec"]))
     if spec["enableInTreeAutoscaling"].flag():
         notes.omit(NO_AUTOSCALING, owner.title)
         head = head.with_container(_autoscaler(spec["autoscalerOptions"]["resources"]))
@@ -146,6 +146,10 @@ def _cluster_groups(cluster: Cluster, owner: Manifest, spec: Item) -> list[_Grou
     _CLUSTER_FIELDS.report_others(spec, notes, owner.title)
     _HEAD_FIELDS.report_others(spec["headGroupSpec"], notes, owner.title)
     return [head, *workers]
+
+
+def _template(cluster: Cluster, owner: Manifest, group: Item) -> Template:
+    return read_template(group["template"], cluster.notes, owner.title).with_labels(group["labels"].texts())
 
 
 def _autoscaler(resources: Item) -> Container:
@@ -163,7 +167,7 @@ def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
     if spec["suspend"].flag():
         cluster.notes.omit(NOT_RUNNING, f"the group {name} of {owner.title}")
         replicas = 0
-    template = read_template(spec["template"], cluster.notes, owner.title)
+    template = _template(cluster, owner, spec)
     template = evolve(template, needs=template.needs.with_init_container(_WAIT_FOR_THE_HEAD))
     _WORKER_FIELDS.report_others(spec, cluster.notes, owner.title)
     return _group(name, template, count=replicas * hosts, members=least * hosts)
