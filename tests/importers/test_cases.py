@@ -193,3 +193,19 @@ def test_the_username_label_counts_only_without_the_admission_controller(case, i
 def test_yaml_is_read_as_kubectl_reads_it(case):
     (group,) = case("yaml-kubernetes-scalars.yaml", LARGE_NODE).apps[0].pods
     assert (group.count, group.resources["vcore"]) == (8, 2000)
+
+
+def test_a_bypassed_namespace_is_not_yunikorns(case):
+    assert case("install-settings.yaml", SMALL_CLUSTER).apps == ()
+
+
+def test_the_settings_beside_the_queues_count(case):
+    (app,) = case("settings-ignored.yaml", LARGE_NODE).apps
+    assert (app.ids(), app.gang) == (["lab-trio-0", "lab-trio-1", "lab-trio-2"], None)
+    assert [group.count for group in app.pods] == [1]
+
+
+def test_a_request_for_a_queue_that_the_rules_ignore_is_warned_of(case, imported):
+    assert queues(case("queue-request-ignored.yaml", SMALL_CLUSTER)) == {"mix": "root.studio"}
+    warnings = imported.said.partition("Warnings")[2]
+    assert "root.small" in warnings and "root.studio" in warnings

@@ -36,7 +36,7 @@ def test_flink_merges_its_templates_and_counts_task_managers_by_slots(imported):
     spec = {
         "flinkConfiguration": {"taskmanager": {"numberOfTaskSlots": 4}, "kubernetes.jobmanager.labels": "queue:root.f"},
         "podTemplate": template(containers=[{"name": "flink-main-container"}, container("500m", name="logs")]),
-        "jobManager": {"resources": {"requests": {"cpu": "2", "memory": "1Gi"}}},
+        "jobManager": {"resources": {"requests": {"cpu": "2", "memory": "1024m"}}},
         "taskManager": {"resource": {"memory": "2G"}, "podTemplate": {"spec": {"nodeSelector": {"pool": "a"}}}},
         "job": {"parallelism": 9},
     }

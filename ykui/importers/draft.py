@@ -16,6 +16,7 @@ from ykui.importers.options import Options
 class Install:
     """What the inputs tell of how YuniKorn is installed. None means that they do not tell."""
 
+    is_given: bool = False  # Whether any input is a config, or a part of an install.
     version: str | None = None
     version_origin: str = ""  # Where the version was found, such as "the dump".
     has_admission_controller: bool | None = None

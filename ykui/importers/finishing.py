@@ -19,7 +19,7 @@ from ykui.importers.folding import fold_nodes
 from ykui.importers.install.release import choose_release
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
 from ykui.importers.nodes.flag import DEFAULT_LABELS, EXAMPLE
-from ykui.text import Section, harmless, sections
+from ykui.text import Section, harmless
 
 _MOST_WARNINGS = 20
 _COMMENT_WIDTH = 120
@@ -64,7 +64,9 @@ def finish(draft: Draft, name: str) -> Imported:
     except InputError as error:
         problems = [Problem(name, f"cannot be made: {each.cause}", where=each.where) for each in error.problems]
         raise InputError(*problems) from None
-    return Imported(scenario, draft.notes.sections() + sections(("Warnings", _warnings(scenario))))
+    for warning in _warnings(scenario):
+        draft.notes.warn(warning)
+    return Imported(scenario, draft.notes.sections())
 
 
 def _config(source: ConfigSource | None, rules: Rules) -> Config | None:

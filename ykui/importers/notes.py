@@ -14,6 +14,7 @@ class Notes:
 
     assumed: _Remarks = field(factory=dict)
     left_out: _Remarks = field(factory=dict)
+    warnings: list[str] = field(factory=list)
 
     def assume(self, remark: str, subject: str = "") -> None:
         """The input does not tell something, and this is what the scenario says about it."""
@@ -23,8 +24,14 @@ class Notes:
         """The input has something that the scenario does not."""
         self.left_out.setdefault(remark, {})[subject] = None
 
+    def warn(self, warning: str) -> None:
+        """Something in the input will probably not work as its author meant."""
+        self.warnings.append(warning)
+
     def sections(self) -> tuple[Section, ...]:
-        return sections(("Assumed", _sentences(self.assumed)), ("Left out", _sentences(self.left_out)))
+        return sections(
+            ("Assumed", _sentences(self.assumed)), ("Left out", _sentences(self.left_out)), ("Warnings", self.warnings)
+        )
 
 
 def _sentences(remarks: _Remarks) -> list[str]:

@@ -1,65 +1,113 @@
-"""The importer of queue configs, in whatever they are wrapped."""
+"""The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those."""
 
+from yksched.config import replies
+from yksched.config.install import find_install, terraform
 from yksched.config.model import ConfigSource
 from yksched.config.wrappers import NoQueuesError, find_config
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Value
 from yksched.reading.plain import value_of
 from ykui.importers.draft import Draft
-from ykui.importers.items import Source
+from ykui.importers.items import Item, Source
+from ykui.importers.kubernetes.kinds import ALL_KINDS
 from ykui.importers.kubernetes.manifest import has_kind, objects_in
 from ykui.importers.notes import Notes
 
 
 class InstallImporter:
-    """A config may stand in one file with workloads."""
+    """An install may be spread over several files, and may stand in one file with workloads."""
 
     shares_sources = True
 
     def __init__(self) -> None:
-        self._configs: list[ConfigSource] = []
+        self._bare_configs: list[ConfigSource] = []
+        self._install_files: list[tuple[str, list[Value]]] = []
 
     def take(self, source: Source, notes: Notes) -> bool:
         documents = _candidates(source)
         if not documents:
             return False
+        is_bare = "partitions" in documents[0].entries() or replies.reply_in(documents[0]) is not None
+        if not is_bare and _tells_of_an_install(source.name, documents):
+            self._install_files.append((source.name, documents))
+            return True
         try:
-            self._configs.append(find_config(documents, source.name, source.name))
+            self._bare_configs.append(find_config(documents, source.name, source.name))
         except NoQueuesError:
             return False
         return True
 
     def add_to(self, draft: Draft) -> None:
-        config = self._only_config()
-        if config is not None and draft.config is not None:
-            draft.rollout = config
-            remark = "The config given replaces the dump's at time 0. As in a real reload, apps stay in their queues"
-            draft.notes.assume(remark)
-        elif config is not None:
-            draft.config = config
-        elif draft.config is None:
-            draft.notes.assume("No queue config was given, so YuniKorn's default applies: a queue for each namespace")
+        install = find_install(self._install_files)
+        draft.install.settings |= install.settings
+        draft.install.has_admission_controller = install.admission_controller
+        if install.version and not draft.install.version:
+            draft.install.version = install.version
+            draft.install.version_origin = "the install"
+        for problem in install.unread:
+            draft.notes.omit(f"A part of the install ({problem})")
 
-    def _only_config(self) -> ConfigSource | None:
-        first = next(iter(self._configs), None)
-        for config in self._configs:
-            if first and first.document and config.document and config.document.bare() != first.document.bare():
-                cause = f"holds a second queue config, after {first.file}; give one"
-                raise InputError(Problem(config.file, cause, config.line))
-        return first
+        configs = list(self._bare_configs)
+        if install.config:
+            configs.append(install.config)
+        for config in configs:
+            if config.errors:
+                raise InputError(*config.errors)
+            for problem in config.warnings:
+                draft.notes.warn(str(problem))
+        _add_config(draft, _only_one([config for config in configs if config.document]))
+        draft.install.is_given = bool(configs or self._install_files)
 
 
 def _candidates(source: Source) -> list[Value]:
-    """The documents that may hold a config. JSON can be far too large to be read as YAML, so only parts of it are."""
+    """The documents that may hold a config or a part of an install."""
     items = source.readable_items()
+    if not any(has_kind(item) for item in items):
+        text = source.data.decode("utf-8-sig", "replace")
+        if terraform.is_terraform(text):
+            return terraform.terraform_documents(text, source.name)
     if not items:
         return []
     if not source.is_json:
         return source.documents
+    # JSON can be far too large to be searched as a whole, so its pods and workloads are kept out.
+    return [value_of(part.data, source.name) for item in items for part in _parts_to_search(item)]
+
+
+def _parts_to_search(document: Item) -> list[Item]:
+    if not has_kind(document):
+        return [document]
     parts = []
-    for item in items:
-        if has_kind(item):
-            parts += [each.item for each in objects_in(item) if each.kind == "ConfigMap"]
-        else:
-            parts.append(item)
-    return [value_of(part.data, source.name) for part in parts]
+    for each in objects_in(document):
+        is_yunikorn_itself = each.item["metadata"]["name"].text().startswith("yunikorn-")
+        if is_yunikorn_itself or (each.group, each.kind) not in ALL_KINDS:
+            parts.append(each.item.holding({"kind": each.kind} | each.item.data))
+    return parts
+
+
+def _tells_of_an_install(file: str, documents: list[Value]) -> bool:
+    install = find_install([(file, documents)])
+    return bool(install.config or install.version or install.unread) or install.admission_controller is not None
+
+
+def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
+    """A config may be given twice, if it is the same both times."""
+    if not configs:
+        return None
+    first = configs[0]
+    for config in configs:
+        if first.document and config.document and config.document.bare() != first.document.bare():
+            cause = f"holds a second queue config, after {first.file}; give one"
+            raise InputError(Problem(config.file, cause, config.line))
+    return first
+
+
+def _add_config(draft: Draft, config: ConfigSource | None) -> None:
+    if config is None and draft.config is None:
+        draft.notes.assume("No input sets queues, so YuniKorn's default applies: a queue for each namespace")
+    elif draft.config is None:
+        draft.config = config
+    elif config is not None:
+        draft.rollout = config
+        remark = "The config given replaces the dump's at time 0. As in a real reload, apps stay in their queues"
+        draft.notes.assume(remark)

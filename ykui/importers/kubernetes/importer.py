@@ -19,6 +19,7 @@ from ykui.text import listing
 _HELM_KEYS = {"Pulled", "Digest", "NAME", "LAST DEPLOYED", "NAMESPACE", "STATUS", "REVISION", "TEST SUITE"}
 _HELM_KEYS |= {"DESCRIPTION", "HOOKS", "MANIFEST"}
 _YUNIKORN_CONFIG_MAPS = ("yunikorn-configs", "yunikorn-defaults")
+_HELM_INSTALLERS = ("Application", "HelmRelease")  # Of Argo CD and of Flux.
 _DEEPEST_WRAPPING = 5
 
 
@@ -58,7 +59,7 @@ class KubernetesImporter:
         for each in objects_in(document):
             if (each.group, each.kind) in ALL_KINDS:
                 self._manifests.append(each.manifest())
-            elif not _is_yunikorn_config(each):
+            elif not _is_part_of_the_install(each):
                 _refuse_misspelt_kind(each)
                 self._unread.append(each)
 
@@ -79,7 +80,8 @@ class KubernetesImporter:
 
     def _report_unread(self, draft: Draft) -> None:
         kinds = list(dict.fromkeys(each.full_kind for each in self._unread))
-        if kinds and not self._manifests and draft.config is None:
+        has_other_input = self._manifests or draft.install.is_given or draft.config
+        if kinds and not has_other_input:
             known = listing(KIND_NAMES, len(KIND_NAMES))
             raise self._unread[0].item["kind"].fault(f"ykui does not read {listing(kinds)}. It reads {known}")
         for kind in kinds:
@@ -94,8 +96,10 @@ def _is_helm_preamble(item: Item) -> bool:
     return isinstance(item.data, dict) and item.data.keys() <= _HELM_KEYS
 
 
-def _is_yunikorn_config(each: Typed) -> bool:
-    """Such a ConfigMap is another importer's."""
+def _is_part_of_the_install(each: Typed) -> bool:
+    """Such an object is another importer's, so it is not left out."""
+    if each.kind in _HELM_INSTALLERS:
+        return "yunikorn" in str(each.item.data)
     if each.kind != "ConfigMap":
         return False
     return each.item["metadata"]["name"].text() in _YUNIKORN_CONFIG_MAPS or "queues.yaml" in each.item["data"].entries()

@@ -29,6 +29,8 @@ def read_workflow(cluster: Cluster, workflow: Manifest) -> Iterator[Manifest]:
     _SPEC_FIELDS.report_others(spec, notes, workflow.title)
     notes.omit("The pods of a workflow's own steps", workflow.title)
     calls = _calls(spec["templates"])
+    if "" in calls:  # Such a step has a templateRef.
+        notes.omit("Steps that call a WorkflowTemplate (one that is given is imported by itself)", workflow.title)
     if calls:
         notes.omit(
             "The order, loops and conditions of a workflow's steps: each runs once, at the start", workflow.title

@@ -97,18 +97,20 @@ class _Flink:
 
     def _size(self, own: Item, role: str, cores: int) -> Resource:
         """The newer field `resources` comes first, then `resource`, then Flink's own settings."""
-        newer = read_resources(own.exactly("resources"))
+        resources = own.exactly("resources")
+        newer = read_resources(resources)
         older = own.exactly("resource")
         if newer:
             older = older.holding(None)
         cpu = older["cpu"] or self._setting(f"kubernetes.{role}.cpu.amount") or self._setting(f"kubernetes.{role}.cpu")
-        memory = older["memory"] or self._setting(f"{role}.memory.process.size")
-        if not memory and "memory" not in newer:
+        memory = resources["requests"]["memory"] or resources["limits"]["memory"] or older["memory"]
+        memory = memory or self._setting(f"{role}.memory.process.size")
+        if not memory:
             raise own.fault(f"needs its memory, in resource.memory or the setting {role}.memory.process.size")
-        size = {"vcore": read_cores(cpu, cores * 1000), "memory": memory.read(_memory_size, 0)}
+        size = {"vcore": read_cores(cpu, cores * 1000)}
         if older["ephemeralStorage"]:
             size["ephemeral-storage"] = read_amount(older["ephemeralStorage"])
-        return size | newer
+        return size | newer | {"memory": memory.read(_memory_size, 0)}
 
     def report_the_rest(self) -> None:
         notes = self._cluster.notes
