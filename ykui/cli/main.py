@@ -107,24 +107,19 @@ def _report_failed_output(error: OSError) -> Exit:
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
     """SIGTERM and SIGHUP usually end Python at once. As an exception, they let temporary files be deleted first."""
-    exit_code = None
-
-    def on_signal(number: int, _frame: object) -> NoReturn:
-        nonlocal exit_code
-        exit_code = _ENDED_BY_SIGNAL + number
-        sys.exit(exit_code)
-
     numbers = [signal.SIGTERM]
     if sys.platform != "win32":
         numbers.append(signal.SIGHUP)
     # A signal that is being ignored, as under nohup, stays ignored.
     handled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
     for number in handled:
-        signal.signal(number, on_signal)
+        signal.signal(number, _exit_on_signal)
     try:
         yield
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
-    if exit_code is not None:  # The debugger catches the exception, and then ends as if the user had quit.
-        sys.exit(exit_code)
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    sys.exit(_ENDED_BY_SIGNAL + number)

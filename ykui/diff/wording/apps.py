@@ -83,12 +83,17 @@ def _gain_or_loss(change: AppChange) -> str:
     if change.before.lost == change.after.lost:
         return f"{change.app}: {waits}"
     work = ", and ".join(_lost_work(change))
-    # The larger cause is told first.
-    from_lost_work = change.after.setback_ms - change.before.setback_ms
-    from_waiting = change.extra_ms - from_lost_work
-    if abs(from_lost_work) >= abs(from_waiting):
+    if _is_mostly_about_work(change):
         return f"{change.app}: {work} (wait {waits})"
     return f"{change.app}: {waits}; it {work}"
+
+
+def _is_mostly_about_work(change: AppChange) -> bool:
+    """Whether lost work, more than waiting, makes this a loss or a gain."""
+    from_lost_work = change.after.setback_ms - change.before.setback_ms
+    from_waiting = change.extra_ms - from_lost_work
+    loses_more_work = change.after.lost.core_hours > change.before.lost.core_hours
+    return loses_more_work == change.is_loss and abs(from_lost_work) >= abs(from_waiting)
 
 
 def _lost_work(change: AppChange) -> Iterator[str]:
@@ -106,8 +111,9 @@ def _lost_work(change: AppChange) -> Iterator[str]:
         yield f"loses {plural(after.pods, 'pod')} in place of {before.pods:,}"
 
     later = change.ends_later_ms or 0
-    if change.after.lost.pods > change.after.restarts:
-        yield f"is cut short by {plural(change.after.lost.pods - change.after.restarts, 'lost pod')}"
+    not_restarted = after.pods - change.after.restarts
+    if not_restarted > 0:
+        yield f"does not get {plural(not_restarted, 'lost pod')} back"
     elif later > 0:
         yield f"ends {span(later)} later"
     elif later < 0:
