@@ -10,9 +10,10 @@ from yksched.explain.remedies.results import LaterFix, Remedies
 from yksched.rules import CATALOGUE
 from ykui.why.wording.admission import other_queue_lines
 from ykui.why.wording.gangs import oversize_lines
-from ykui.why.wording.pods import headline, preemption_sentences, quirks_of
-from ykui.why.wording.quirks import later_fix_line, quirk_lines
-from ykui.why.wording.remedies import remedies_json
+from ykui.why.wording.headlines import headline
+from ykui.why.wording.pods import preemption_sentences, quirks_of
+from ykui.why.wording.quirks import quirk_lines
+from ykui.why.wording.remedies import later_fix_line, remedies_json
 
 
 def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:

@@ -1,10 +1,9 @@
-"""The sentences that name a quirk of YuniKorn, or one that a later release has fixed."""
+"""The sentences that name a quirk of YuniKorn."""
 
 from collections.abc import Iterable
 
-from yksched.explain.remedies.results import LaterFix
 from yksched.rules import CATALOGUE, MASTER, Quirk
-from ykui.text import Section, SectionKind, clock
+from ykui.text import Section, SectionKind
 from ykui.why.wording.sections import section
 
 
@@ -17,14 +16,6 @@ def quirk_lines(quirks: Iterable[Quirk]) -> list[str]:
             line += f" It is {fix}."
         lines.append(line)
     return lines
-
-
-def later_fix_line(fix: LaterFix) -> str:
-    """What the quirk does to this pod, as a run without it has shown."""
-    outcome = f"starts at {clock(fix.starts_at)}"
-    if fix.spared:
-        outcome = "is not preempted"
-    return f"{quirk_lines([fix.quirk])[0]} In a run without it, this pod {outcome}."
 
 
 def quirk_section(quirks: Iterable[Quirk]) -> list[Section]:

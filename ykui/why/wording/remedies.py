@@ -6,10 +6,11 @@ from typing import Any
 from attrs import asdict
 
 from yksched.explain.remedies.makers import apps, nodes
-from yksched.explain.remedies.results import Loss, Remedies, Remedy
+from yksched.explain.remedies.results import LaterFix, Loss, Remedies, Remedy
 from yksched.scenario.writing import event_to_data
 from ykui.text import clock, listing, plural, span
 from ykui.why.wording.changes import instruction
+from ykui.why.wording.quirks import quirk_lines
 
 _LOSSES_SHOWN = 3
 
@@ -112,6 +113,14 @@ def _without_a_change(remedies: Remedies) -> str:
     if remedies.looked_until is not None and remedies.looked_until > remedies.t:
         return f"Without a change, it still waits at {clock(remedies.looked_until)}."
     return ""
+
+
+def later_fix_line(fix: LaterFix) -> str:
+    """What the quirk does to this pod, as a run without it has shown."""
+    outcome = f"starts at {clock(fix.starts_at)}"
+    if fix.spared:
+        outcome = "is not preempted"
+    return f"{quirk_lines([fix.quirk])[0]} In a run without it, this pod {outcome}."
 
 
 def remedies_json(remedies: Remedies) -> dict[str, Any]:

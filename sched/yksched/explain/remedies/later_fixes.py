@@ -1,36 +1,28 @@
 """Whether a pod suffers from a quirk that a later release has fixed. The run is repeated with one quirk turned off."""
 
-from attrs import frozen
-
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
 from yksched.explain.remedies.budget import Budget, Work
+from yksched.explain.remedies.fates import Fate
 from yksched.explain.remedies.results import LaterFix
 from yksched.explain.remedies.trials import Trial
-from yksched.rules import RELEASE_QUIRKS
+from yksched.rules import RELEASE_QUIRKS, Quirk
 from yksched.scenario.model import Scenario
-
-
-@frozen
-class Fate:
-    """What has become of a pod so far."""
-
-    starts_at: int | None
-    preempted_at: int | None
 
 
 def later_fixes(scenario: Scenario, pod: str, fate: Fate, in_time: int, budget: Budget) -> Work[tuple[LaterFix, ...]]:
     """The quirks without which the pod starts by the time `in_time`; or, for a victim, is not preempted by then."""
+    was_victim = fate.preempted_at is not None
+    if fate.started_at is not None and not was_victim:
+        return ()
     fixes = []
     for quirk in RELEASE_QUIRKS:
         if not scenario.rules.has(quirk) or budget.forbids_more():
             continue
-        try:
-            trial = Trial(Simulation(scenario.with_rules(scenario.rules.switched(quirk))), pod)
-        except InputError:
+        trial = _trial_without(quirk, scenario, pod)
+        if trial is None:
             continue
         yield
-        was_victim = fate.preempted_at is not None
         if was_victim:
             does_better = (yield from trial.run_until(in_time, budget)) and trial.preempted_at is None
         else:
@@ -38,3 +30,11 @@ def later_fixes(scenario: Scenario, pod: str, fate: Fate, in_time: int, budget: 
         if does_better and trial.starts_at is not None:
             fixes.append(LaterFix(quirk, starts_at=trial.starts_at, spared=was_victim))
     return tuple(fixes)
+
+
+def _trial_without(quirk: Quirk, scenario: Scenario, pod: str) -> Trial | None:
+    """None if YuniKorn would refuse the scenario's config without that quirk."""
+    try:
+        return Trial(Simulation(scenario.with_rules(scenario.rules.switched(quirk))), pod)
+    except InputError:
+        return None

@@ -64,4 +64,4 @@ class Remedies:
     # What happens without a change: the pod starts at this time, or else it has not started when the look ahead ends.
     starts_anyway_at: int | None = None
     looked_until: int | None = None
-    never_starts: bool = False  # The run has no `until`, and it ends with the pod still waiting.
+    never_starts: bool = False  # Its app is over; or the run has no `until`, and ends with the pod still waiting.

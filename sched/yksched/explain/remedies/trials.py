@@ -46,9 +46,16 @@ class Trial:
             return None
         return self._job.gathered_at
 
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether to run on would be of no use: the pod's app is over, or nothing more happens in the scenario."""
+        simulation = self.simulation
+        has_ended_by_itself = simulation.finished and not simulation.endless and simulation.scenario.until is None
+        return self._job.stopped or has_ended_by_itself
+
     def run_until_success(self, time: int, budget: Budget) -> Work[bool]:
         """Runs until the pod has started, but no further than `time`. Returns whether it started by then."""
-        yield from self._run(time, budget, stop=lambda: self.succeeded_at is not None or self._job.failed)
+        yield from self._run(time, budget, stop=lambda: self.succeeded_at is not None or self._job.stopped)
         return self.succeeded_at is not None and self.succeeded_at <= time
 
     def run_until(self, time: int, budget: Budget) -> Work[bool]:

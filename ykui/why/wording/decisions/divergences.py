@@ -9,8 +9,8 @@ from yksched.explain.decisions import Divergence, NodeStanding
 from yksched.trace.compare import Comparison, work_of
 from ykui.text import Explanation, SectionKind, clock, listing
 from ykui.why.wording.decisions.single import grounds, one_line, what_happened
+from ykui.why.wording.headlines import headline
 from ykui.why.wording.nodes import obstacles
-from ykui.why.wording.pods import headline
 from ykui.why.wording.sections import section
 
 _FIELD_NAMES = {"t": "time", "by": "preempting pod", "why": "reason"}

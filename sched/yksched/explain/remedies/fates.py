@@ -1,0 +1,28 @@
+"""What has become of a pod so far."""
+
+from collections.abc import Iterable
+
+from attrs import define
+
+from yksched.decisions import Decision, Op
+
+
+@define
+class Fate:
+    """Each time is None if that has not happened."""
+
+    started_at: int | None = None
+    preempted_at: int | None = None
+    gang_failed_at: int | None = None
+
+
+def fate_of(pod: str, app: str, decisions: Iterable[Decision]) -> Fate:
+    fate = Fate()
+    for decision in decisions:
+        if decision.pod == pod and decision.op is Op.ALLOCATE:
+            fate.started_at = decision.t
+        elif decision.pod == pod and decision.op is Op.PREEMPT:
+            fate.preempted_at = decision.t
+        elif decision.app == app and decision.state == "Failing":
+            fate.gang_failed_at = decision.t
+    return fate

@@ -1,0 +1,56 @@
+"""The answer about one pod, in a few sentences."""
+
+from yksched.decisions import Why
+from yksched.explain import findings
+from yksched.explain.findings import PodAnswer
+from yksched.explain.gangs import Gang
+from ykui.text import clock
+from ykui.why.wording.blockers import blocker
+from ykui.why.wording.endings import ENDINGS, because
+from ykui.why.wording.evictions import eviction_headline
+from ykui.why.wording.nodes import too_large_lines
+
+
+def headline(answer: PodAnswer) -> str:
+    """Why the pod waits; or where it runs; or how it ended."""
+    finding = answer.finding
+    if isinstance(finding, findings.Running):
+        return _running(finding) + _coming_expiry(finding, answer.gang)
+    if isinstance(finding, findings.Ended):
+        return _ended(finding)
+    return " ".join([*too_large_lines(answer.too_large), blocker(finding)])
+
+
+def _running(finding: findings.Running) -> str:
+    runs = f"It has run on {finding.node} since {clock(finding.since)}"
+    if finding.placeholder:
+        runs += f", in the place of {finding.placeholder}"
+    elif finding.choice is None:
+        runs += ", and was already bound there when it arrived"
+    if finding.eviction:
+        return f"{runs}. {eviction_headline(finding.eviction)}"
+    if finding.leaving:
+        return f"{runs}. It is leaving: it {ENDINGS[Why(finding.leaving)]}{because(finding.cause)}."
+    return f"{runs}."
+
+
+def _coming_expiry(finding: findings.Running, gang: Gang | None) -> str:
+    """An app that is Completing has no real pods, so what still runs is a placeholder."""
+    if gang is None or not gang.completing or finding.leaving:
+        return ""
+    return f" Its app has finished and is Completing, so this placeholder is told to go at {clock(gang.deadline or 0)}."
+
+
+def _ended(finding: findings.Ended) -> str:
+    if finding.eviction:
+        return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
+    words = f"It {ENDINGS[Why(finding.why)]}"
+    if finding.successor and finding.why == Why.REPLACED:
+        words = f"It gave its place to {finding.successor}"
+    if finding.node:
+        words += f" on {finding.node}"
+    else:
+        words += " while it was pending"
+    if finding.at is not None:
+        words += f" at {clock(finding.at)}"
+    return f"{words}{because(finding.cause)}."
