@@ -19,7 +19,8 @@ from ykui.console.output import say, say_explanation, say_json, say_sections
 from ykui.console.progress import gauge_of, progress
 from ykui.run.wording import endless_note, pinned_note
 from ykui.why.wording.pod_json import pod_json
-from ykui.why.wording.pods import pod_explanation, tried_sections
+from ykui.why.wording.pods import pod_explanation
+from ykui.why.wording.remedies import tried_sections
 
 
 @click.command("why")

@@ -1,8 +1,11 @@
 """The whole answer about one pod, as text."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from yksched.explain import findings
 from yksched.explain.findings import Finding, PodAnswer
-from yksched.explain.remedies.results import Remedies
 from yksched.explain.visits import Eviction
 from yksched.rules import Quirk
 from ykui.text import Explanation, Section, SectionKind, amounts, clock, span
@@ -13,8 +16,10 @@ from ykui.why.wording.gangs import gang_lines
 from ykui.why.wording.headlines import headline
 from ykui.why.wording.preemption import preemption_line, stuck_holder_line
 from ykui.why.wording.quirks import quirk_lines, quirk_section
-from ykui.why.wording.remedies import later_fix_line, remedy_lines
 from ykui.why.wording.sections import section
+
+if TYPE_CHECKING:
+    from yksched.explain.remedies import Remedies
 
 
 def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Explanation:
@@ -26,14 +31,10 @@ def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Expl
     parts += section("Why this victim", eviction_lines(_eviction(answer.finding)), SectionKind.PREEMPTION)
     parts += quirk_section(quirks_of(answer))
     if remedies is not None:
+        from ykui.why.wording.remedies import tried_sections  # Late, so that the debugger starts without it.
+
         parts += tried_sections(remedies)
     return Explanation(title, headline(answer), tuple(parts + _details(answer)))
-
-
-def tried_sections(remedies: Remedies) -> list[Section]:
-    """What was learned by trying copies of the run: remedies, and what a later release would do."""
-    parts = section("What would unblock it", remedy_lines(remedies), SectionKind.REMEDY)
-    return parts + section("In a later release", map(later_fix_line, remedies.later_fixes), SectionKind.QUIRK)
 
 
 def _details(answer: PodAnswer) -> list[Section]:

@@ -8,11 +8,18 @@ from attrs import asdict
 from yksched.explain.remedies.makers import apps, nodes
 from yksched.explain.remedies.results import LaterFix, Loss, Remedies, Remedy
 from yksched.scenario.writing import event_to_data
-from ykui.text import clock, listing, plural, span
+from ykui.text import Section, SectionKind, clock, listing, plural, span
 from ykui.why.wording.changes import instruction
 from ykui.why.wording.quirks import quirk_lines
+from ykui.why.wording.sections import section
 
 _LOSSES_SHOWN = 3
+
+
+def tried_sections(remedies: Remedies) -> list[Section]:
+    """What was learned by trying copies of the run: remedies, and what a later release would do."""
+    parts = section("What would unblock it", remedy_lines(remedies), SectionKind.REMEDY)
+    return parts + section("In a later release", map(later_fix_line, remedies.later_fixes), SectionKind.QUIRK)
 
 
 def remedy_lines(remedies: Remedies) -> list[str]:
