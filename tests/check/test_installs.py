@@ -200,6 +200,17 @@ def test_what_kubernetes_refuses_is_invalid(body, ykui, write):
     assert "Kubernetes refuses this ConfigMap" in result.out
 
 
+def test_the_kind_of_a_configmap_must_be_spelt_exactly():
+    with pytest.raises(InputError, match="Kubernetes has no kind 'Configmap'"):
+        parse_config(with_queues("yunikorn-configs", "a").replace("ConfigMap", "Configmap"))
+
+
+def test_terraform_gives_the_version_of_yunikorns_chart_and_of_no_other():
+    other = 'resource "helm_release" "spark" {\n  chart = "spark-operator"\n  version = "2.1.0"\n}\n'
+    own = (CASES / "config-in-text.tf").read_text().replace("  values", '  version = "1.7.0"\n  values')
+    assert parse_config(other + own).source.version == "1.7.0"
+
+
 def test_broken_gzip_leaves_the_plain_queues_in_force():
     cut = base64.b64encode(gzip.compress(queues("zipped").encode())[:-9]).decode()
     config = parse_config(with_queues("yunikorn-configs", "plain") + f"binaryData: {{queues.yaml.gz: {cut}}}")

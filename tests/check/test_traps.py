@@ -67,6 +67,7 @@ CONFIG_TRAPS = {
     "memory has no unit": config({"name": "a", "resources": {"max": {"memory": 4000}}}),
     "did you mean 'preemption.delay'": config({"name": "a", "properties": {"preemption.dely": "1s"}}),
     "'FAIR' is not one of": config({"name": "a", "properties": {"application.sort.policy": "FAIR"}}),
+    "'1d' has days": config({"name": "a", "properties": {"preemption.delay": "1d"}}),
     "no submit ACL": {"partitions": [{"name": "default", "queues": [{"name": "root", "queues": [{"name": "a"}]}]}]},
     "rejects every app": config({"name": "a"}, placementrules=[{"name": "tag"}]),
     "means the queue root.root": config({"name": "a"}, placementrules=UNDER_ROOT),
@@ -97,21 +98,26 @@ SCENARIO_TRAPS = {
 }
 
 
-@pytest.mark.parametrize("words", [*CONFIG_TRAPS, *SCENARIO_TRAPS])
-def test_a_trap_is_a_warning_and_no_failure(words, ykui, write):
-    nodes = [node("n", 3, count=2)]
-    text = (
-        json.dumps(CONFIG_TRAPS[words], indent=1)
-        if words in CONFIG_TRAPS
-        else scenario_text(nodes=nodes, apps=[SCENARIO_TRAPS[words]])
-    )
-    result = ykui("check", write("f.yaml", text), "--json")
-    (warning,) = result.json["files"][0]["warnings"]
-    assert result.code == 0 and words in warning["cause"] and warning["line"]
-
-
 def warnings_of(text, ykui, write):
-    return ykui("check", write("f.yaml", text), "--json").json["files"][0]["warnings"]
+    """The warnings for a file. They must be no failure."""
+    result = ykui("check", write("f.yaml", text), "--json")
+    assert result.code == 0
+    return result.json["files"][0]["warnings"]
+
+
+@pytest.mark.parametrize("words", CONFIG_TRAPS)
+def test_a_trap_in_a_config(words, ykui, write):
+    (warning,) = warnings_of(json.dumps(CONFIG_TRAPS[words], indent=1), ykui, write)
+    assert words in warning["cause"]
+    assert warning["line"]
+
+
+@pytest.mark.parametrize("words", SCENARIO_TRAPS)
+def test_a_trap_in_a_scenario(words, ykui, write):
+    text = scenario_text(nodes=[node("n", 3, count=2)], apps=[SCENARIO_TRAPS[words]])
+    (warning,) = warnings_of(text, ykui, write)
+    assert words in warning["cause"]
+    assert warning["line"]
 
 
 BY_NAMESPACE = {"name": "tag", "value": "namespace", "create": True}

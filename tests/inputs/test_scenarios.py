@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.building import app, config, happenings, node, pods, scenario, trace
 from yksched import InputError, load_scenario, parse_scenario
+from yksched.reading.document import parse_documents
 
 CLEAN = """\
 version: 1
@@ -67,6 +68,7 @@ def test_a_name_stays_the_text_that_was_written(name):
             "limit of 2,000,000",
         ),
         ("until: 10s", "config: nowhere.yaml", 2, "there is no file"),
+        ("version: 1", "version:\N{NO-BREAK SPACE}1", 2, "line 1 has a no-break space"),
         (CLEAN, "", 1, "is empty"),
         (CLEAN, CLEAN[:-20], 11, "not valid YAML"),
         (CLEAN, "version: 1\n\0\1", 2, "not UTF-8 text"),
@@ -79,6 +81,22 @@ def test_a_fault_gets_its_file_line_and_cause(old, new, line, cause, ykui, write
     result = ykui("run", "s.yaml")
     assert (result.code, result.out) == (2, "")
     assert f"s.yaml:{line}:" in result.err and cause in result.err
+
+
+def test_a_time_may_have_days():
+    assert scenario(until="1d12h").until == scenario(until="1.5d").until == 36 * 3600 * 1000
+
+
+def test_a_merge_key_overrides_earlier_keys_only_for_kubectl():
+    text = "{a: own, <<: {a: merged, b: merged}, b: own}"
+    assert parse_documents(text, "f")[0].bare() == {"a": "own", "b": "own"}
+    assert parse_documents(text, "f", as_kubectl=True)[0].bare() == {"a": "merged", "b": "own"}
+
+
+def test_an_alias_cannot_nest_deeper_than_the_limit():
+    deep = "[" * 60 + "%s" + "]" * 60
+    with pytest.raises(InputError, match="nested deeper than the limit of 100"):
+        parse_documents(f"a: &a {deep % 'x'}\nb: {deep % '*a '}", "f")
 
 
 def test_aliases_are_counted_before_anything_expands():

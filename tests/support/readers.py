@@ -2,37 +2,49 @@
 
 import io
 import json
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
 
-from tests.importers import test_manifests as made
+from tests.importers import objects as made
 from tests.importers.test_dumps import recorded, with_shim
-from tests.support.recorded import FOLDER, REST
+from tests.support.recorded import FOLDER, REST, ROOT
 from yksched import Simulation, read_trace
 from yksched.reading.document import parse_documents
 from yksched.results import result_of_trace
 from yksched.scenario.reader import read_scenario
+from yksched.scenario.writing import scenario_to_yaml
 from ykui.check.scenario_traps import scenario_traps
 from ykui.check.verdicts import judge
 from ykui.importers.importing import import_sources
 from ykui.importers.items import Source
-from ykui.importers.node_flags import parse_nodes
+from ykui.importers.nodes.flag import parse_nodes
+
+_MOST_STEPS = 300
+_LARGEST_TO_RUN = 5000  # Pods, nodes and apps together.
 
 
 def _play(scenario):
     simulation = Simulation(scenario)
-    for _ in islice(iter(lambda: simulation.finished, True), 300):
+    for _ in range(_MOST_STEPS):
+        if simulation.finished:
+            return
         simulation.step()
 
 
 def scenario(data):
     built = read_scenario(parse_documents(data, "s"), "s")
-    if built.pod_count + sum(group.size for group in built.all_nodes) + sum(app.size for app in built.apps) < 5000:
+    nodes = sum(group.size for group in built.all_nodes)
+    apps = sum(app.size for app in built.apps)
+    if built.pod_count + nodes + apps < _LARGEST_TO_RUN:
+        scenario_to_yaml(built)
         list(scenario_traps(built))
         _play(built)
+
+
+def config(data):
+    return judge(io.BytesIO(data))
 
 
 def trace(data):
@@ -64,10 +76,26 @@ _OBJECTS = [
     made.spark(driver={"memory": "1g", "cores": 1}, executor={"instances": 2}, memoryOverheadFactor="0.2"),
     made.thing("RayJob", "r", made.RAY_LABELS, spec={"rayClusterSpec": made.ray()}),
 ]
+_INSTALL = b"""
+kind: Application
+source:
+  chart: yunikorn
+  targetRevision: 1.8.0
+  values: |
+    embedAdmissionController: true
+    yunikornDefaults:
+      kubernetes.qps: 1000
+      service.policyGroup: queues
+      admissionController.filtering.bypassNamespaces: infra
+      queues.yaml: |
+        partitions: [{name: default, queues: [{name: root, submitacl: ann, queues: [{name: a}]}]}]
+---
+""" + (ROOT / "tests/check/cases/data-and-gz.yaml").read_bytes()
 READERS = {
     "scenario": (scenario, (REST / "cluster.yaml").read_bytes()),
     "events": (scenario, (FOLDER / "reference/stories/quota-cut.yaml").read_bytes()),
-    "config": (lambda data: judge(io.BytesIO(data)), (REST / "t090s/ws/v1/config.yaml").read_bytes()),
+    "config": (config, (REST / "t090s/ws/v1/config.yaml").read_bytes()),
+    "install": (config, _INSTALL),
     "trace": (trace, (REST / "cluster.jsonl").read_bytes()),
     "dump": (
         imported,

@@ -9,8 +9,6 @@ from yksched.files import read_file
 from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
 from yksched.reading.fields import suggestion
 
-Found = ConfigSource
-
 
 class NoQueuesError(InputError):
     """The file is readable, but no queue config can be found in it."""

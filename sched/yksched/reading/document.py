@@ -22,6 +22,7 @@ MAX_VALUES = 3_000_000
 MERGE_KEY = "<<"
 NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
 _TEXT_TAG = "tag:yaml.org,2002:str"
 
 
@@ -106,25 +107,28 @@ def parse_documents(
 
     For kubectl and Helm, a merge key overrides the keys before it. For YuniKorn it overrides none.
     """
+    if isinstance(text, str):
+        text = text.encode()
     try:
         documents = list(_Builder(text, file, first_line, as_kubectl).documents())
     except yaml.MarkedYAMLError as error:
-        raise YamlSyntaxError(_syntax_problem(error, file, first_line)) from None
+        raise YamlSyntaxError(_syntax_problem(error, text, file, first_line)) from None
     except yaml.reader.ReaderError as error:
-        if isinstance(text, str):
-            text = text.encode()
         line = text.count(b"\n", 0, error.position) + first_line
         raise InputError(Problem(file, f"not UTF-8 text: {error.reason}", line)) from None
     return [document for document in documents if keep_empty or document.data is not None]
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, file: str, first_line: int) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: bytes, file: str, first_line: int) -> Problem:
     line = None
     if error.problem_mark:
         line = error.problem_mark.line + first_line
     cause = ", ".join(part for part in (error.problem, error.context) if part)
     if "cannot start any token" in cause:
         cause += "; is there a tab, or a backtick?"
+    if _NO_BREAK_SPACE in text:
+        space_line = text.count(b"\n", 0, text.index(_NO_BREAK_SPACE)) + first_line
+        cause += f"; line {space_line} has a no-break space, which YAML does not take for a space"
     return Problem(file, f"not valid YAML: {cause}", line)
 
 
@@ -139,7 +143,7 @@ class _Anchor(NamedTuple):
 class _Builder:
     """Builds the trees of one text, and refuses the text as soon as it is too large or too deep."""
 
-    def __init__(self, text: bytes | str, file: str, first_line: int, as_kubectl: bool) -> None:
+    def __init__(self, text: bytes, file: str, first_line: int, as_kubectl: bool) -> None:
         self._next_event = yaml.CSafeLoader(text).get_event
         self._file = file
         self._first_line = first_line

@@ -9,12 +9,18 @@ from attrs import evolve
 
 from yksched.config.install.entries import Entry, Layer
 from yksched.config.scalars import typed
+from yksched.errors import Problem
 from yksched.files import read_stream
 from yksched.reading.document import MAX_YAML_BYTES, Value
+from yksched.reading.fields import name_in
 
 
 def configmap_layer(configmap: Value, name: str, file: str) -> Layer:
     layer = Layer(name, file)
+    kind = name_in(configmap, "kind")
+    if kind not in ("", "ConfigMap"):
+        cause = f"Kubernetes has no kind '{kind}'; write ConfigMap"
+        layer.errors.append(Problem(file, cause, configmap.line_of("kind")))
     for key, value in configmap.entries_under("data").items():
         _add_text(layer, Entry.of(key, value, file), value)
     for key, value in configmap.entries_under("binaryData").items():

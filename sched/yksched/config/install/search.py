@@ -149,7 +149,7 @@ def _object_name(value: Value) -> str:
 def _configmap_name(value: Value) -> str | None:
     """None if this is no ConfigMap. A patch for one has no kind, and may have no name."""
     kind = name_in(value, "kind")
-    if kind == "ConfigMap":
+    if kind.lower() == "configmap":
         return _object_name(value)
     if kind or not (value.get("data") or value.get("binaryData")):
         return None

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Value, parse_documents
+from yksched.reading.plain import value_of
 
 _BLOCK_START = re.compile(r'^(?:resource|module|data|variable|locals)(?: +"[^"\n]*")* *\{', re.MULTILINE)
 _HEREDOC_START = re.compile(r"<<-?([A-Za-z_][\w-]*)\s*$")
+_CHART = re.compile(r'^[ \t]*chart *= *"(?:[^"\n]*/)?yunikorn"', re.MULTILINE)
+_VERSION = re.compile(r'^[ \t]*version *= *"([^"\n]*)"', re.MULTILINE)
 _TELLING_WORDS = ("partitions:", "yunikornDefaults", "embedAdmissionController")
 
 
@@ -25,7 +28,19 @@ def terraform_documents(text: str, file: str) -> list[Value]:
     if not documents:
         cause = "is Terraform, of which ykui reads only heredocs, and none holds YuniKorn's queues or Helm values"
         raise InputError(Problem(file, cause))
+    version = _chart_version(text)
+    if version and not documents[0].get("partitions"):
+        documents.append(value_of({"chart": "yunikorn", "version": version}, file))
     return documents
+
+
+def _chart_version(text: str) -> str | None:
+    """The version in the block that installs YuniKorn's chart."""
+    for block in _BLOCK_START.split(text):
+        version = _VERSION.search(block)
+        if version and _CHART.search(block):
+            return version[1]
+    return None
 
 
 def _heredocs(text: str) -> Iterator[tuple[int, str]]:
