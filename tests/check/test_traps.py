@@ -163,3 +163,37 @@ def test_a_fence_with_a_rival_inside_and_a_guaranteed_parent_are_no_traps(ykui, 
     team = guaranteed("team", queues=[guaranteed("a"), {"name": "b"}])
     fenced = {"name": "org", "properties": {"preemption.policy": "fence"}, "queues": [team, {"name": "other"}]}
     assert warnings_of(json.dumps(config(fenced)), ykui, write) == []
+
+
+BINPACKING = config({"name": "a"}, nodesortpolicy={"type": "binpacking"})
+
+
+def pool(**autoscale):
+    return node("spot", 4, count=0, autoscale={"min": 1, "max": 3, "boot": "2m"} | autoscale)
+
+
+def hard_gang(timeout):
+    return app("x", gang=gang(3, 4) | {"style": "hard", "timeout": timeout})
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"nodes": [pool(min=0)]}, "has no node and will never grow"),
+        ({"nodes": [pool()], "config": config({"name": "a"})}, "the node sort policy is fair"),
+        (
+            {"nodes": [pool()], "apps": [hard_gang("90s")]},
+            "times out after 1m30s, but a node of the pool spot takes 2m",
+        ),
+        ({"nodes": [pool(max=2)], "apps": [hard_gang("5m")]}, "it needs vcore 12, and all nodes together have vcore 8"),
+    ],
+)
+def test_a_trap_of_a_pool(keys, words, ykui, write):
+    (warning,) = warnings_of(scenario_text(**{"config": BINPACKING} | keys), ykui, write)
+    assert words in warning["cause"]
+
+
+def test_what_fits_on_the_nodes_that_a_pool_can_add_is_no_trap(ykui, write):
+    apps = [hard_gang("5m"), app("daemon", pods("p", 1, required_node="spot-70"))]
+    text = scenario_text(config=BINPACKING, nodes=[node("small", 1), pool(min=0)], apps=apps)
+    assert warnings_of(text, ykui, write) == []

@@ -57,7 +57,10 @@ def test_a_name_stays_the_text_that_was_written(name):
         ("duration: 2s", "after: second", 9, "groups wait for each other"),
         ("after: first", "required_node: m", 10, "no node called 'm'"),
         ("until: 10s", "events: [{at: 1s, kill: jbo}]", 2, "no app called 'jbo'"),
-        ("version: 1", "version: 2", 1, "is there a newer one?"),
+        ("version: 1", "version: 3", 1, "is there a newer one?"),
+        ("until: 10s", "shim: true", 2, "needs 'version: 2'"),
+        ("duration: 2s", "duration: [2s, 3s]", 9, "duration: lists 2 times for 3 pods"),
+        ("duration: 2s", "delay: [2s, 3s, soon]", 9, "delay: 'soon' is not a duration"),
         ("until: 10s", "until: 10s\nuntil: 20s", 3, "given twice"),
         ("id: job", 'id: "job\\e[31m"', 6, "control or invisible character"),
         ("count: 2, capacity", "count: 100001, capacity", 4, "limit of 100,000"),
@@ -81,6 +84,24 @@ def test_a_fault_gets_its_file_line_and_cause(old, new, line, cause, ykui, write
     result = ykui("run", "s.yaml")
     assert (result.code, result.out) == (2, "")
     assert f"s.yaml:{line}:" in result.err and cause in result.err
+
+
+def test_version_1_opens_as_version_2_without_the_shim():
+    version_2 = CLEAN.replace("version: 1", "version: 2")
+    assert parse_scenario(version_2).shim
+    assert not parse_scenario(CLEAN).shim
+    assert parse_scenario(CLEAN) == parse_scenario(version_2 + "shim: false\n")
+
+
+def test_each_pod_may_have_its_own_duration_and_delay():
+    listed = pods("p", 1, count=3, duration=["1s", None, "1m"], delay=["0s", "2s", "5s"])
+    own, alike = scenario(apps=[app("x", listed, pods("q", 1, count=3, duration="4s", delay="1s"))]).apps[0].pods
+    assert [(own.duration_of(number), own.delay_of(number)) for number in range(3)] == [
+        (1000, 0),
+        (None, 2000),
+        (60_000, 5000),
+    ]
+    assert (alike.duration_of(2), alike.delay_of(2)) == (4000, 1000)
 
 
 def test_a_time_may_have_days():

@@ -45,12 +45,15 @@ def test_the_keys_that_importers_use_come_back_the_same():
     tolerations = ["spot", {"key": "team", "value": "1e3"}, {"operator": "Exists"}, {"key": "empty", "value": ""}]
     listed = pods("p", 1, names=["null", "~", "a: b"], age=["1s", "0s", "2d"], running_on=["x"], reserved_on=["y"])
     picky = pods("q", "1500m", node_affinity=affinity, tolerations=tolerations, age="0s", has_preempted=True)
+    timed = pods("r", 1, count=2, duration=["1s", None], delay=["0s", "1m"], grace="0s")
+    pool = node("spot", 4, count=0, autoscale={"max": 3, "boot": "0s"}, price=0.00005)
     members = {"name": "g", "members": 2, "resources": {"vcore": 1}, "may_preempt": False, "max_per_node": 1}
     original = scenario(
+        version=2,
         yunikorn="1.7",
         rollout={},
-        nodes=[{"names": ["x", "y"], "capacity": {}, "labels": {"blank": ""}}],
-        apps=[app("a", listed, picky, pinned=True, started=True, age="1h", gang={"task_groups": [members]})],
+        nodes=[{"names": ["x", "y"], "capacity": {}, "labels": {"blank": ""}, "price": 0}, pool],
+        apps=[app("a", listed, picky, timed, pinned=True, started=True, age="1h", gang={"task_groups": [members]})],
     )
     assert parse_scenario(scenario_to_yaml(original)) == original
     assert original.apps[0].gang.task_groups[0].may_preempt is False
@@ -59,8 +62,9 @@ def test_the_keys_that_importers_use_come_back_the_same():
 def test_the_yaml_is_tidy():
     built = scenario(config={}, nodes=[node("n", 2, count=3)], apps=[app("x", pods("p", 0.5, duration="90s"))])
     assert scenario_to_yaml(built).splitlines() == [
-        "version: 1",
+        "version: 2",
         "yunikorn: '1.9'",
+        "shim: false",
         "nodes:",
         "- name: n",
         "  count: 3",

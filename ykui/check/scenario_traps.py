@@ -6,6 +6,7 @@ from yksched.errors import Problem
 from yksched.scenario.model import Reconfigure, Scenario
 from ykui.check.admission_traps import admission_traps
 from ykui.check.config_traps import config_traps
+from ykui.check.pool_traps import boot_traps, pool_traps
 from ykui.check.size_traps import AllNodes, gang_traps, pod_traps
 
 
@@ -22,9 +23,10 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
 
 
 def workload_traps(scenario: Scenario) -> Iterator[Problem]:
-    """The traps of its apps alone."""
+    """The traps of its apps and pools."""
     nodes = AllNodes(scenario)
+    yield from pool_traps(scenario)
     for app in scenario.apps:
-        for trap in (*gang_traps(app, nodes), *pod_traps(app, nodes)):
+        for trap in (*gang_traps(app, nodes), *pod_traps(app, nodes), *boot_traps(app, nodes)):
             yield trap.located(scenario.file, f"app {app.id}")
     yield from admission_traps(scenario)

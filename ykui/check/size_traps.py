@@ -10,6 +10,7 @@ from attrs import evolve
 from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.resources import Resource, fits, left, times, total
 from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, Scenario
+from yksched.scenario.nodes import stem_of
 from ykui.check.traps import Trap
 from ykui.text import amounts
 
@@ -23,10 +24,11 @@ class Eligible(NamedTuple):
 
 
 class AllNodes:
-    """Every node that the scenario ever has, at each size that it has."""
+    """Every node that the scenario ever has, at each size that it has. A pool counts as grown to its maximum."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.groups = scenario.all_nodes
+        self.groups = [_fully_grown(group) for group in scenario.all_nodes]
+        self._pools = {pool.name: pool for pool in scenario.pools}
         self._by_name: dict[str, NodeGroup] = {}
         for group in self.groups:
             self._by_name.update(dict.fromkeys(group.names(), group))
@@ -36,8 +38,12 @@ class AllNodes:
         self.room = total(times(_room(group), group.size) for group in self.groups)
         self._eligible = cache(self._find_eligible)
 
+    def _group_of(self, node: str) -> NodeGroup:
+        """A pool's node can have any number, since numbers are not used again."""
+        return self._by_name.get(node) or self._pools[stem_of(node) or ""]
+
     def _resized(self, change: ResizeNode) -> NodeGroup:
-        old = self._by_name[change.name]
+        old = self._group_of(change.name)
         return evolve(old, name=change.name, count=None, listed_names=(), capacity=change.capacity)
 
     def eligible(self, pods: PodGroup) -> list[Eligible]:
@@ -47,13 +53,19 @@ class AllNodes:
     def _find_eligible(self, constraints: Constraints, required_node: str | None) -> list[Eligible]:
         groups = self.groups
         if required_node is not None:
-            groups = [evolve(self._by_name[required_node], listed_names=(required_node,))]
+            groups = [evolve(self._group_of(required_node), listed_names=(required_node,))]
         found = []
         for group in groups:
             selected = _count_selected(group, constraints)
             if selected and not constraints.untolerated(group.taints):
                 found.append(Eligible(group, selected, _room(group)))
         return found
+
+
+def _fully_grown(group: NodeGroup) -> NodeGroup:
+    if group.autoscale is None:
+        return group
+    return evolve(group, count=group.autoscale.max)
 
 
 def _count_selected(group: NodeGroup, constraints: Constraints) -> int:

@@ -136,15 +136,15 @@ class Fields:
             self.report.add(value.line, self.where, f"{label}: {error}")
             return default
 
-    def items(self, key: str) -> list[Value]:
-        """The items of the list under a key, without the null ones."""
+    def items(self, key: str, *, keep_nulls: bool = False) -> list[Value]:
+        """The items of the list under a key."""
         if key not in self._given:
             return []
         items = self._given[key].data
         if not isinstance(items, list):
             self.complain(f"{key}: expected a list", key)
             return []
-        return [item for item in items if item.data is not None]
+        return [item for item in items if keep_nulls or item.data is not None]
 
     def each(self, key: str, parse: Callable[[str], T]) -> tuple[T, ...]:
         """A list of single values. Those that are wrong are left out."""

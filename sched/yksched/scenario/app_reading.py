@@ -49,6 +49,7 @@ _POD_KEYS = (
     "until",
     "after",
     "delay",
+    "grace",
     "restart",
     "required_node",
     "task_group",
@@ -122,16 +123,39 @@ def _pods(app: Fields, value: Value) -> PodGroup:
         fields,
         count=fields.read("count", _pod_count, default_count),
         name=fields.read("name", values.name, ""),
-        duration=fields.read("duration", milliseconds, None),
+        duration=_time_for_all(fields, "duration"),
+        durations=_time_for_each(fields, "duration"),
         until=fields.read("until", values.name, None),
         after=fields.read("after", values.name, None),
-        delay=fields.read("delay", milliseconds, 0),
+        delay=_time_for_all(fields, "delay") or 0,
+        delays=tuple(delay or 0 for delay in _time_for_each(fields, "delay")),
+        grace=fields.read("grace", milliseconds, None),
         restart=fields.read("restart", values.flag, False),
         required_node=fields.read("required_node", values.name, None),
         task_group=fields.read("task_group", values.name, None),
         originator=fields.read("originator", values.flag, False),
         has_preempted=fields.read("has_preempted", values.flag, False),
     )
+
+
+def _time_for_all(fields: Fields, key: str) -> int | None:
+    """The time under a key, unless there is a list."""
+    if fields.is_list(key):
+        return None
+    return fields.read(key, milliseconds, None)
+
+
+def _time_for_each(fields: Fields, key: str) -> tuple[int | None, ...]:
+    """The times under a key, if there is a list. A null in it is a pod that has no such time."""
+    if not fields.is_list(key):
+        return ()
+    times: list[int | None] = []
+    for item in fields.items(key, keep_nulls=True):
+        if item.data is None:
+            times.append(None)
+        else:
+            times.append(fields.scalar(key, item, milliseconds, None))
+    return tuple(times)
 
 
 def _pod_group(fields: Fields, count: int, **own_fields: Any) -> PodGroup:
@@ -169,8 +193,9 @@ def _check_list_lengths(fields: Fields, group: PodGroup) -> None:
     count = group.count
     if group.names and len(group.names) != count:
         fields.complain(f"names: lists {len(group.names)} names for {count} pods", "names")
-    if fields.is_list("age") and len(group.ages) != count:
-        fields.complain(f"age: lists {len(group.ages)} ages for {count} pods", "age")
+    for key, times in (("age", group.ages), ("duration", group.durations), ("delay", group.delays)):
+        if fields.is_list(key) and len(times) != count:
+            fields.complain(f"{key}: lists {len(times)} times for {count} pods", key)
     if group.running_on.pods + group.reserved_on.pods > count:
         fields.complain(f"running_on and reserved_on name more nodes than there are pods ({count})", "running_on")
 

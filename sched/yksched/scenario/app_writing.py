@@ -16,10 +16,10 @@ def app_to_data(app: AppGroup) -> Data:
         "at": time_unless(app.at, 0),
         "every": time_unless(app.every, 0),
         "queue": app.queue,
-        "pinned": _unless(app.pinned, False),
-        "started": _unless(app.started, False),
+        "pinned": unless(app.pinned, False),
+        "started": unless(app.started, False),
         "age": time_unless(app.age, 0),
-        "user": _unless(app.user, DEFAULT_USER),
+        "user": unless(app.user, DEFAULT_USER),
         "groups": list(app.groups),
         "tags": dict(app.tags),
         "gang": _gang(app.gang),
@@ -35,7 +35,7 @@ def time_unless(ms: int | None, default: int | None) -> str | None:
     return duration_text(ms)
 
 
-def _unless(value: Any, default: Any) -> Any:
+def unless(value: Any, default: Any) -> Any:
     """The value, or None if it is the default."""
     if value == default:
         return None
@@ -60,15 +60,16 @@ def _task_group(group: PodGroup) -> Data:
 def _pods(group: PodGroup) -> Data:
     data = {
         "name": group.name,
-        "count": _unless(group.count, 1),
+        "count": unless(group.count, 1),
         "task_group": group.task_group,
         "after": group.after,
-        "delay": time_unless(group.delay, 0),
-        "duration": time_unless(group.duration, None),
+        "delay": _times(group.delays) or time_unless(group.delay, 0),
+        "duration": _times(group.durations) or time_unless(group.duration, None),
         "until": group.until,
-        "restart": _unless(group.restart, False),
-        "originator": _unless(group.originator, False),
-        "has_preempted": _unless(group.has_preempted, False),
+        "grace": time_unless(group.grace, None),
+        "restart": unless(group.restart, False),
+        "originator": unless(group.originator, False),
+        "has_preempted": unless(group.has_preempted, False),
         "required_node": group.required_node,
     }
     return without_empty(data) | _common_keys(group)
@@ -79,10 +80,10 @@ def _common_keys(group: PodGroup) -> Data:
     constraints = group.constraints
     data = {
         "resources": amounts_to_data(group.resources),
-        "priority": _unless(group.priority, 0),
-        "preemptible": _unless(group.preemptible, True),
-        "may_preempt": _unless(group.may_preempt, True),
-        "max_per_node": _unless(group.max_per_node, 0),
+        "priority": unless(group.priority, 0),
+        "preemptible": unless(group.preemptible, True),
+        "may_preempt": unless(group.may_preempt, True),
+        "max_per_node": unless(group.max_per_node, 0),
         "node_selector": dict(constraints.selector),
         "node_affinity": [_term(term) for term in constraints.affinity],
         "tolerations": [_toleration(toleration) for toleration in constraints.tolerations],
@@ -94,10 +95,14 @@ def _common_keys(group: PodGroup) -> Data:
     return without_empty(data)
 
 
-def _ages(ages: tuple[int, ...]) -> str | list[str]:
+def _times(times: tuple[int | None, ...]) -> list[str | None]:
+    return [time_unless(ms, None) for ms in times]
+
+
+def _ages(ages: tuple[int, ...]) -> str | list[str | None]:
     if len(ages) == 1:
         return duration_text(ages[0])
-    return [duration_text(age) for age in ages]
+    return _times(ages)
 
 
 def _node_per_pod(placed: NodePerPod, count: int) -> str | list[str | None]:

@@ -39,6 +39,9 @@ class PodGroup:
     until: str | None = None
     after: str | None = None
     delay: int = 0
+    durations: tuple[int | None, ...] = ()  # One for each pod, in place of `duration`. None is for ever.
+    delays: tuple[int, ...] = ()  # One for each pod, in place of `delay`.
+    grace: int | None = None  # In place of the scenario's.
     restart: bool = False
     constraints: Constraints = Constraints()
     max_per_node: int = 0
@@ -54,6 +57,17 @@ class PodGroup:
     running_on: NodePerPod = NodePerPod()  # For the group's first pods.
     reserved_on: NodePerPod = NodePerPod()  # For the pods that follow those.
     line: int = field(default=1, eq=False)
+
+    def duration_of(self, number: int) -> int | None:
+        """How long the pod with this number runs. None if it has no end of its own."""
+        if self.durations:
+            return self.durations[number % len(self.durations)]
+        return self.duration
+
+    def delay_of(self, number: int) -> int:
+        if self.delays:
+            return self.delays[number % len(self.delays)]
+        return self.delay
 
     def age_of(self, number: int) -> int:
         """How long before its arrival the pod with this number was created. A restarted pod is new."""

@@ -12,10 +12,10 @@ from yksched.rules import Rules
 from yksched.scenario import events, values
 from yksched.scenario.events import Event
 from yksched.scenario.model import MAX_NODES
-from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.nodes import DEFAULT_BOOT, DEFAULT_IDLE, Autoscale, NodeGroup
 from yksched.units import milliseconds
 
-_NODE_KEYS = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned")
+_NODE_KEYS = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned", "autoscale", "price")
 _CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "kill", "config")
 _node_count = values.whole_number(0, MAX_NODES)
 
@@ -32,7 +32,7 @@ def read_nodes(owner: Fields, value: Value) -> NodeGroup:
     else:
         fields.require("name")
         name = fields.read("name", values.name, "")
-    return NodeGroup(
+    group = NodeGroup(
         name=name,
         capacity=values.resources(fields, "capacity"),
         count=fields.read("count", _node_count, None),
@@ -41,8 +41,35 @@ def read_nodes(owner: Fields, value: Value) -> NodeGroup:
         labels=values.labels(fields, "labels"),
         taints=fields.each("taints", values.taint),
         cordoned=fields.read("cordoned", values.flag, False),
+        autoscale=_autoscale(fields),
+        price=fields.read("price", values.price, None),
         line=value.line,
     )
+    if group.autoscale is not None:
+        _check_pool(fields, group.count, group.autoscale)
+    return group
+
+
+def _autoscale(nodes: Fields) -> Autoscale | None:
+    if "autoscale" not in nodes:
+        return None
+    fields = nodes.section("autoscale", ("min", "max", "boot", "idle"))
+    fields.require("max")
+    return Autoscale(
+        min=fields.read("min", _node_count, 0),
+        max=fields.read("max", _node_count, MAX_NODES),
+        boot=fields.read("boot", milliseconds, DEFAULT_BOOT),
+        idle=fields.read("idle", milliseconds, DEFAULT_IDLE),
+    )
+
+
+def _check_pool(fields: Fields, count: int | None, autoscale: Autoscale) -> None:
+    if "count" not in fields:
+        fields.complain("a pool needs a name and a count, the number of its nodes at time 0; it may be 0", "autoscale")
+    if count is not None and count > autoscale.max:
+        fields.complain(f"count: {count} is above the pool's max of {autoscale.max}", "count")
+    if autoscale.min > autoscale.max:
+        fields.complain(f"min: {autoscale.min} is above the pool's max of {autoscale.max}", "autoscale", "min")
 
 
 def read_config(top: Fields, key: str, rules: Rules) -> Config | None:
@@ -112,7 +139,10 @@ def read_event(value: Value, rules: Rules, report: Report) -> Event | None:
 def _change(event: Fields, kind: str, rules: Rules) -> events.Change:
     match kind:
         case "add_nodes":
-            return events.AddNodes(read_nodes(event, event.entries()[kind]))
+            group = read_nodes(event, event.entries()[kind])
+            if group.autoscale is not None:
+                event.complain("add_nodes cannot add a pool; put it in the scenario's nodes", kind, "autoscale")
+            return events.AddNodes(group)
         case "resize_node":
             fields = event.section(kind, ("name", "capacity"))
             fields.require("name", "capacity")

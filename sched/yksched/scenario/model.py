@@ -18,7 +18,7 @@ from yksched.scenario.events import (
     ResizeNode,
     reconfiguration,
 )
-from yksched.scenario.nodes import NodeGroup, numbered
+from yksched.scenario.nodes import Autoscale, NodeGroup, numbered
 from yksched.units import SECOND
 
 # The parts of a scenario can be imported from here too.
@@ -31,6 +31,7 @@ __all__ = [
     "VERSION",
     "AddNodes",
     "AppGroup",
+    "Autoscale",
     "Change",
     "Cordon",
     "Event",
@@ -46,7 +47,7 @@ __all__ = [
     "numbered",
 ]
 
-VERSION = 1
+VERSION = 2
 MAX_NODES = 100_000
 MAX_APPS = 200_000
 MAX_PODS = 2_000_000
@@ -66,6 +67,7 @@ class Scenario:
     description: str = ""
     rollout: Config | None = None  # It replaces `config` as soon as the pinned apps are in their queues.
     rules: Rules = DEFAULT_RULES  # Those of the release of YuniKorn that runs it.
+    shim: bool = True  # False leaves out what Kubernetes and YuniKorn's shim do, so that the core is fed directly.
     file: str = field(default="", eq=False)
 
     @property
@@ -81,6 +83,11 @@ class Scenario:
         """Those that are there at the start, then those that events add."""
         added = [event.change.nodes for event in self.events if isinstance(event.change, AddNodes)]
         return [*self.nodes, *added]
+
+    @property
+    def pools(self) -> tuple[NodeGroup, ...]:
+        """The node groups that grow and shrink, in the order of the file."""
+        return tuple(group for group in self.nodes if group.autoscale is not None)
 
     def with_config(self, config: Config) -> "Scenario":
         """The same workload under another config. Raises InputError if this scenario's release refuses it.

@@ -7,21 +7,33 @@ from pathlib import Path
 from typing import Any
 
 from yksched.config.loading import DEFAULT_CONFIG
-from yksched.errors import InputError, Problem
 from yksched.reading.document import Value, parse_documents, read_documents
-from yksched.reading.fields import Fields, Report, name_in
+from yksched.reading.fields import Fields, Report
 from yksched.reading.plain import value_of
 from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scenario import values
 from yksched.scenario.app_reading import read_app
 from yksched.scenario.cluster_reading import read_config, read_event, read_events, read_nodes, read_rollout
 from yksched.scenario.events import Event
-from yksched.scenario.model import DEFAULT_GRACE, VERSION, Scenario
+from yksched.scenario.model import DEFAULT_GRACE, Scenario
 from yksched.scenario.references import check_references
+from yksched.scenario.versions import in_current_version
 from yksched.scenario.writing import scenario_to_data
 from yksched.units import milliseconds
 
-_TOP_KEYS = ("version", "yunikorn", "description", "config", "rollout", "until", "grace", "nodes", "apps", "events")
+_TOP_KEYS = (
+    "version",
+    "yunikorn",
+    "shim",
+    "description",
+    "config",
+    "rollout",
+    "until",
+    "grace",
+    "nodes",
+    "apps",
+    "events",
+)
 
 
 def load_scenario(path: Path | str, rules: Rules | None = None) -> Scenario:
@@ -64,9 +76,8 @@ def is_scenario(documents: list[Value]) -> bool:
 
 def read_scenario(documents: list[Value], file: str, rules: Rules | None = None) -> Scenario:
     """The scenario in the YAML documents of a file."""
-    _check_version(documents, file)
     report = Report(file)
-    top = Fields(documents[0], _TOP_KEYS, "", report)
+    top = Fields(in_current_version(documents, file), _TOP_KEYS, "", report)
     named_rules = top.read("yunikorn", values.release, DEFAULT_RULES)
     rules = rules or named_rules
     scenario = Scenario(
@@ -79,28 +90,10 @@ def read_scenario(documents: list[Value], file: str, rules: Rules | None = None)
         description=" ".join(top.text("description").split()),
         rollout=read_rollout(top, rules),
         rules=rules,
+        shim=top.read("shim", values.flag, True),
         file=file,
     )
     report.raise_any()
     check_references(scenario, report)
     report.raise_any()
     return scenario
-
-
-def _check_version(documents: list[Value], file: str) -> None:
-    if not documents:
-        raise InputError(Problem(file, "is empty; a scenario begins with 'version: 1'", 1))
-    if len(documents) > 1:
-        cause = "holds several YAML documents, but a scenario is one document; for manifests, use ykui import"
-        raise InputError(Problem(file, cause, documents[1].line))
-    version = name_in(documents[0], "version")
-    line = documents[0].line_of("version") or None
-    if not version:
-        cause = (
-            "has no 'version: 1', so it is not a scenario; "
-            "for a queue config use ykui check, and for manifests use ykui import"
-        )
-        raise InputError(Problem(file, cause, line))
-    if version != str(VERSION):
-        cause = f"is a scenario of version {version}, and this ykui reads version {VERSION}; is there a newer one?"
-        raise InputError(Problem(file, cause, line))

@@ -8,6 +8,7 @@ from yksched.reading.fields import Report, suggestion
 from yksched.scenario import events
 from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, Scenario
+from yksched.scenario.nodes import stem_of
 
 
 class _Share(NamedTuple):
@@ -15,6 +16,16 @@ class _Share(NamedTuple):
 
     amount: int
     line: int
+
+
+class _Nodes(NamedTuple):
+    """The names of the nodes that entries make, and the names of the pools."""
+
+    names: set[str]
+    pools: Collection[str]
+
+    def may_come_from_a_pool(self, name: str | None) -> bool:
+        return bool(self.pools) and stem_of(name or "") in self.pools
 
 
 class _Names:
@@ -48,14 +59,7 @@ def check_references(scenario: Scenario, report: Report) -> None:
     _check_size(scenario, report)
     report.raise_any()  # Before any name is expanded, since a huge count would take all memory.
 
-    first_nodes = _Names("nodes", report)
-    for group in scenario.nodes:
-        first_nodes.add(group.names(), group.line)
-    # An event may add a node again, after another has removed it.
-    nodes: set[str] = set()
-    for group in scenario.all_nodes:
-        nodes.update(group.names())
-
+    nodes = _check_node_names(scenario, report)
     apps = _Names("apps", report)
     for app in scenario.apps:
         apps.add(app.ids(), app.line)
@@ -67,7 +71,27 @@ def check_references(scenario: Scenario, report: Report) -> None:
             case events.Kill(app_id):
                 _check_exists("app", app_id, apps.lines, event.line, "event", report)
             case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
-                _check_exists("node", name, nodes, event.line, "event", report)
+                if not nodes.may_come_from_a_pool(name):
+                    _check_exists("node", name, nodes.names, event.line, "event", report)
+
+
+def _check_node_names(scenario: Scenario, report: Report) -> _Nodes:
+    first_nodes = _Names("nodes", report)
+    pools = _Names("pools", report)
+    for group in scenario.nodes:
+        first_nodes.add(group.names(), group.line)
+    for pool in scenario.pools:
+        pools.add([pool.name], pool.line)
+
+    # An event may add a node again, after another has removed it.
+    nodes = _Nodes(names=set(), pools=pools.lines)
+    for group in scenario.all_nodes:
+        names = group.names()
+        nodes.names.update(names)
+        taken = [name for name in names if nodes.may_come_from_a_pool(name)]
+        if taken and group.autoscale is None:
+            report.add(group.line, "", f"the name '{taken[0]}' belongs to the pool {stem_of(taken[0])}")
+    return nodes
 
 
 def _check_size(scenario: Scenario, report: Report) -> None:
@@ -77,7 +101,7 @@ def _check_size(scenario: Scenario, report: Report) -> None:
         pod_groups.append(_Share(app.size * len(app.all_groups), app.line))
         for group in app.all_groups:
             pods.append(_Share(app.size * group.count, group.line))
-    _check_total("nodes", [_Share(group.size, group.line) for group in scenario.all_nodes], MAX_NODES, report)
+    _check_total("nodes", [_Share(group.largest_size, group.line) for group in scenario.all_nodes], MAX_NODES, report)
     _check_total("apps", apps, MAX_APPS, report)
     _check_total("pods", pods, MAX_PODS, report)
     _check_total("pod groups", pod_groups, MAX_PODS, report)
@@ -95,7 +119,7 @@ def _check_exists(kind: str, name: str | None, known: Collection[str], line: int
         report.add(line, where, f"there is no {kind} called '{name}'{suggestion(name, sorted(known))}")
 
 
-def _check_groups(app: AppGroup, nodes: Collection[str], report: Report) -> None:
+def _check_groups(app: AppGroup, nodes: _Nodes, report: Report) -> None:
     where = f"app {app.id}"
     group_names = _Names("groups", report, where)
     with_pods = {group.name for group in app.pods if group.count}
@@ -107,8 +131,10 @@ def _check_groups(app: AppGroup, nodes: Collection[str], report: Report) -> None
         _check_exists("group with pods", group.after, with_pods, group.line, where, report)
         _check_exists("group with pods", group.until, with_pods, group.line, where, report)
         _check_exists("task group", group.task_group, task_groups, group.line, where, report)
-        for node in dict.fromkeys((group.required_node, *group.running_on.nodes, *group.reserved_on.nodes)):
-            _check_exists("node", node, nodes, group.line, where, report)
+        if not nodes.may_come_from_a_pool(group.required_node):
+            _check_exists("node", group.required_node, nodes.names, group.line, where, report)
+        for node in dict.fromkeys(group.running_on.nodes + group.reserved_on.nodes):
+            _check_exists("node", node, nodes.names, group.line, where, report)
     _check_no_circle("after", app.pods, where, report)
     _check_no_circle("until", app.pods, where, report)
 

@@ -13,6 +13,7 @@ from yksched.units import kubernetes_quantity
 MAX_NAME = 512
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
+_PRICE = re.compile(r"(?:[0-9]{1,20}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
 _TAINT = re.compile(r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)")
 _NO_CONSTRAINTS = Constraints()
 _taint_effect = one_of(*TAINT_EFFECTS)
@@ -53,6 +54,12 @@ def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
         return number
 
     return parse
+
+
+def price(text: str) -> float:
+    if not _PRICE.fullmatch(text.strip()):
+        raise ValueError(f"'{text}' is not a price; write a number such as 0.75, with no currency sign")
+    return float(text)
 
 
 def release(text: str) -> Rules:

@@ -7,10 +7,10 @@ from yksched.config.model import Config
 from yksched.config.writing import amounts_to_data, source_to_data
 from yksched.reading.plain import Data, without_empty, yaml_text
 from yksched.scenario import events
-from yksched.scenario.app_writing import app_to_data, time_unless
+from yksched.scenario.app_writing import app_to_data, time_unless, unless
 from yksched.scenario.events import Event
 from yksched.scenario.model import DEFAULT_GRACE, VERSION, Scenario
-from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.units import duration_text
 
 
@@ -19,6 +19,7 @@ def scenario_to_data(scenario: Scenario) -> Data:
     head = {
         "version": VERSION,
         "yunikorn": scenario.rules.release,
+        "shim": unless(scenario.shim, True),
         "description": scenario.description,
         "until": time_unless(scenario.until, None),
         "grace": time_unless(scenario.grace, DEFAULT_GRACE),
@@ -81,6 +82,20 @@ def _nodes(group: NodeGroup) -> Data:
         "occupied": amounts_to_data(group.occupied),
         "labels": dict(group.labels),
         "taints": [str(taint) for taint in group.taints],
-        "cordoned": group.cordoned or None,
+        "cordoned": unless(group.cordoned, False),
+        "autoscale": _autoscale(group.autoscale),
+        "price": group.price,
     }
     return data | without_empty(optional)
+
+
+def _autoscale(autoscale: Autoscale | None) -> Data | None:
+    """All four keys are written, since they are what a user will want to change."""
+    if autoscale is None:
+        return None
+    return {
+        "min": autoscale.min,
+        "max": autoscale.max,
+        "boot": duration_text(autoscale.boot),
+        "idle": duration_text(autoscale.idle),
+    }

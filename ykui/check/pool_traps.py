@@ -1,0 +1,67 @@
+"""The traps of a cluster that grows and shrinks."""
+
+from collections.abc import Iterator
+
+from yksched.errors import Problem
+from yksched.resources import fits
+from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario
+from yksched.units import duration_text
+from ykui.check.size_traps import AllNodes
+from ykui.check.traps import Trap
+
+
+def pool_traps(scenario: Scenario) -> Iterator[Problem]:
+    """These concern all pools together, so each is reported once, at the first pool."""
+    if not scenario.pools:
+        return
+    causes = []
+    if _never_has_a_node(scenario):
+        causes.append(
+            "the cluster has no node and will never grow, because YuniKorn marks no pod for the autoscaler "
+            "until there is a node; give a pool 'min: 1', or add one node of any size"
+        )
+    if _spreads_pods(scenario) and any(_can_shrink(pool) for pool in scenario.pools):
+        causes.append(
+            "the node sort policy is fair, which spreads pods over all nodes, so few become empty and are removed; "
+            "set nodesortpolicy to binpacking"
+        )
+    first = scenario.pools[0]
+    for cause in causes:
+        yield Trap(first.line, cause).located(scenario.file, f"pool {first.name}")
+
+
+def _never_has_a_node(scenario: Scenario) -> bool:
+    return not any(group.size or (group.autoscale and group.autoscale.min) for group in scenario.all_nodes)
+
+
+def _spreads_pods(scenario: Scenario) -> bool:
+    partition = (scenario.rollout or scenario.config).default
+    return partition is not None and partition.node_policy != "binpacking"
+
+
+def _can_shrink(pool: NodeGroup) -> bool:
+    return pool.autoscale is not None and pool.autoscale.min < pool.autoscale.max
+
+
+def boot_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
+    """A hard gang that gives up before a node that was requested for it can join."""
+    gang = app.gang
+    if gang is None or not gang.hard:
+        return
+    for placeholders in gang.task_groups:
+        pool = _pool_for(placeholders, nodes)
+        if pool is not None and pool.autoscale is not None and gang.timeout <= pool.autoscale.boot:
+            cause = (
+                f"its hard gang times out after {duration_text(gang.timeout)}, but a node of the pool {pool.name} "
+                f"takes {duration_text(pool.autoscale.boot)} to boot; if only part of the gang fits at first, it fails"
+            )
+            yield Trap(app.line, cause)
+            return
+
+
+def _pool_for(pods: PodGroup, nodes: AllNodes) -> NodeGroup | None:
+    """The autoscaler grows the first pool whose nodes suit a pod."""
+    for each in nodes.eligible(pods):
+        if each.group.autoscale is not None and fits(pods.resources, each.room):
+            return each.group
+    return None
