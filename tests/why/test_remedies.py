@@ -54,6 +54,15 @@ def test_only_the_limit_of_the_user_who_waits_is_raised(why, users):
     ]
 
 
+def test_a_users_limit_cannot_be_raised_past_the_maximum_alone(why):
+    queues = config({"name": "a", "resources": maximum(2), "limits": [{"users": ["*"], "maxresources": {"vcore": 2}}]})
+    answer = why("x/w-2", config=queues, nodes=[node("n", 8)], apps=[app("x", pods("w", 1, count=3), user="ann")])
+    assert changes(answer) == [
+        "Raise the limit of user ann in root.a by 1 core, to vcore 3; "
+        "and raise the maximum of root.a by 1 core, to vcore 3."
+    ]
+
+
 def test_maxapplications_is_raised_for_the_apps_ahead_too(why):
     queues = config({"name": "a", "maxapplications": 1})
     answer = why("x-2/w-0", config=queues, nodes=[node("n", 8)], apps=[app("x", pods("w", 1), count=4, every="1s")])

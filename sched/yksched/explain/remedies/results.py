@@ -36,7 +36,7 @@ class Remedy:
     at: int
     events: tuple[Event, ...]
     starts_at: int
-    pods_ahead: int  # Other pods that start between the change and this pod.
+    pods_ahead: int  # Other pods that are pending now, and that start before this one.
     cost: Cost
 
 

@@ -59,6 +59,10 @@ class Situation:
         needed = set(self.needs)
         return [ask for ask in asks if ask not in needed]
 
+    def is_pending(self, pod: str) -> bool:
+        ask = self.simulation.workload.pods.get(pod)
+        return ask is not None and ask.node is None
+
     def is_like(self, other: "Situation") -> bool:
         """Whether the same kind of pod is stopped by the same check."""
         return self._blocker() == other._blocker()

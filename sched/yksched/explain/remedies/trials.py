@@ -31,7 +31,7 @@ class Trial:
         self._is_placeholder = found.group.placeholder
         self.starts_at: int | None = None
         self.preempted_at: int | None = None
-        self.pods_ahead = 0  # Pods that have started before it, apart from those of its own gang.
+        self.started_before: list[str] = []  # Pods that have started before it, apart from those of its own gang.
 
         self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)
         self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app.
@@ -101,7 +101,7 @@ class Trial:
         ask = workload.pods[pod]
         job = workload.jobs[ask.app.id]
         if self.starts_at is None and not (job is self._job and job.spec.gang):
-            self.pods_ahead += 1
+            self.started_before.append(pod)
         group = job.groups[ask.template.group]
         if not group.spec.placeholder and group.started <= group.spec.count:
             self.starts[GroupOfApp(ask.app.id, ask.template.group)].append(now)

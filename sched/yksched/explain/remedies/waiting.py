@@ -109,14 +109,14 @@ class WaitingPodSearch:
         self.result = evolve(self.result, tried=self.result.tried + attempt.trials)
         if success is None or not self._starts_sooner(success.trial):
             return None
-        return (yield from self._with_cost(success, fork, budget))
+        return (yield from self._with_cost(success, situation, fork, budget))
 
     def _starts_sooner(self, trial: Trial) -> bool:
         """A placeholder's gang can gather sooner, although the placeholder itself does not start sooner."""
         anyway = self.result.starts_anyway_at
         return trial.starts_at is not None and (anyway is None or trial.starts_at < anyway)
 
-    def _with_cost(self, success: Success, fork: Fork, budget: Budget) -> Work[Remedy]:
+    def _with_cost(self, success: Success, situation: Situation, fork: Fork, budget: Budget) -> Work[Remedy]:
         trial = success.trial
         assert trial.starts_at is not None
         until = self._within_the_run(max(self._now, trial.starts_at) + _PATIENCE)
@@ -127,6 +127,6 @@ class WaitingPodSearch:
             at=fork.at,
             events=success.events,
             starts_at=trial.starts_at,
-            pods_ahead=trial.pods_ahead,
+            pods_ahead=sum(map(situation.is_pending, trial.started_before)),
             cost=cost_of(trial, fork.unchanged, until),
         )

@@ -36,10 +36,11 @@ def raise_maximum(situation: Situation) -> Iterator[Candidate]:
     full_queue = situation.scheduler.queue(situation.finding.queue)
     assert full_queue is not None
     rivals = situation.rivals(inside=full_queue)
-    yield Candidate(partial(_maxima_for, situation, rivals), largest=len(rivals) + 1)
+    yield Candidate(partial(maxima_for, situation, rivals), largest=len(rivals) + 1)
 
 
-def _maxima_for(situation: Situation, rivals: list[Ask], size: int) -> list[Change]:
+def maxima_for(situation: Situation, rivals: list[Ask], size: int) -> list[Change]:
+    """Raises each maximum on the pod's path that has no room for the pod and for `size - 1` of its rivals."""
     asks = [*situation.needs, *rivals[: size - 1]]
     changes: list[Change] = []
     below: Resource = {}  # YuniKorn refuses a config in which a queue's maximum is above its parent's.

@@ -10,7 +10,7 @@ from yksched.config.editing import ConfigEditor
 from yksched.config.model import ANYONE
 from yksched.explain.findings import OverLimit
 from yksched.explain.remedies.candidates import Candidate, Change, ConfigChange
-from yksched.explain.remedies.makers.queue_limits import raised_limit
+from yksched.explain.remedies.makers.queue_limits import maxima_for, raised_limit
 from yksched.explain.remedies.situation import Situation
 from yksched.explain.shortages import APPLICATIONS
 from yksched.reading.plain import Data
@@ -86,6 +86,8 @@ def raise_user_limit(situation: Situation) -> Iterator[Candidate]:
     assert limited_queue is not None
     rivals = [ask for ask in situation.rivals(inside=limited_queue) if _may_share_the_limit(ask, finding)]
     yield Candidate(partial(_limits_for, situation, records, rivals), largest=len(rivals) + 1)
+    if maxima_for(situation, rivals, size=len(rivals) + 1):
+        yield Candidate(partial(_limits_and_maxima_for, situation, records, rivals), largest=len(rivals) + 1)
 
 
 def _may_share_the_limit(ask: Ask, finding: OverLimit) -> bool:
@@ -94,7 +96,14 @@ def _may_share_the_limit(ask: Ask, finding: OverLimit) -> bool:
     return finding.group == ANYONE or finding.group in ask.app.groups
 
 
-def _limits_for(situation: Situation, records: list[Record], rivals: list[Ask], size: int) -> list[Change]:
+def _limits_and_maxima_for(situation: Situation, records: list[Record], rivals: list[Ask], size: int) -> list[Change]:
+    """For a limit that is too near to the queue's maximum to be raised alone."""
+    return _limits_for(situation, records, rivals, size, within_queue=False) + maxima_for(situation, rivals, size)
+
+
+def _limits_for(
+    situation: Situation, records: list[Record], rivals: list[Ask], size: int, *, within_queue: bool = True
+) -> list[Change]:
     asks = [*situation.needs, *rivals[: size - 1]]
     changes: list[Change] = []
     below: Resource = {}  # YuniKorn refuses a config in which a limit is above the same owner's limit further up.
@@ -102,7 +111,8 @@ def _limits_for(situation: Situation, records: list[Record], rivals: list[Ask], 
         limit = _limit_of(record)
         used = (record.usage or {}) | {APPLICATIONS: len(record.apps)}
         raised = raised_limit(limit, used, _wanted_under(record, asks), at_least=below)
-        raised = _cut_to_the_queue(raised, limit, situation, record.path)
+        if within_queue:
+            raised = _cut_to_the_queue(raised, limit, situation, record.path)
         if raised:
             changes.append(
                 RaiseUserLimit(kind=record.kind, owner=record.owner, queue=record.path, old=limit, new=raised)
