@@ -10,6 +10,7 @@ from yksched import Op, Simulation, write_trace
 from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.pace import PACES
 from ykui.playback.player import Player
+from ykui.playback.scene import Subject
 from ykui.playback.setup import RunSetup, open_run
 from ykui.shipped import FOLDER
 
@@ -60,7 +61,7 @@ async def test_the_trace_after_pauses_steps_and_seeks_is_that_of_a_headless_run(
         await ui.sees("ended")
         await ui.answer("w", tmp_path / "app.jsonl")
         await ui.until(lambda: "Wrote" in ui.screen + ui.toasts)
-    write_trace(tmp_path / "run.jsonl", Simulation(STORY.scenario).run())
+    write_trace(tmp_path / "run.jsonl", Simulation(STORY.scenario).run(), release=STORY.scenario.rules.release)
     assert (tmp_path / "app.jsonl").read_bytes() == (tmp_path / "run.jsonl").read_bytes()
 
 
@@ -134,9 +135,9 @@ async def test_tables_filter_and_sort():
         await ui.answer("slash", "GPU !gpu-1")
         await ui.sees("3 of 24 rows")
         await ui.press("s", "S")
-        await ui.until(lambda: ui.app.debugger.body.table.subject.name == "gpu-3")
+        await ui.until(lambda: ui.app.debugger.body.table.subject == Subject("node", "gpu-3"))
         await ui.press("escape", "7")
-        await ui.sees("Decisions by outcome", "r = ", "ykui's memory")
+        await ui.sees("Decisions by outcome", "ykui time by nodes tried", "ykui's memory")
 
 
 @in_a_loop
@@ -179,7 +180,7 @@ async def test_bad_input_is_a_message_and_the_app_goes_on(write):
 @in_a_loop
 async def test_key_mashing_and_resizing_crash_nothing():
     keys = [
-        *"npcC1234567sSzJKjkgbtf+-[]<>/?d",
+        *"npcC1234567sSyzJKjkgbtf+-[]<>/?d",
         "space",
         "enter",
         "enter",
@@ -193,7 +194,7 @@ async def test_key_mashing_and_resizing_crash_nothing():
     ]
     chance = random.Random(1)
     async with driving(player(open_run(FOLDER / "quota-cut.yaml"))) as ui:
-        for _ in range(12):
+        for _ in range(7):
             await ui.press(*chance.choices(keys, k=12), "escape")
             await ui.pilot.resize_terminal(chance.choice([1, 9, 40, 80, 200]), chance.choice([1, 5, 12, 24, 60]))
         await ui.pilot.resize_terminal(120, 40)

@@ -27,3 +27,10 @@ def test_a_recording_is_saved_when_the_app_is_terminated(server, tmp_path):
     terminal.process.send_signal(signal.SIGTERM)
     assert terminal.close() == 0 and LEAVE_SCREEN in terminal.output
     assert read_trace(tmp_path / "live.jsonl").decisions[-1].pending == 5
+
+
+def test_the_header_names_the_release_that_was_asked_for():
+    terminal = Terminal(("watch", "pod-slots", "--paused", "--yunikorn", "1.7"))
+    assert terminal.wait_for("on YuniKorn 1.7")
+    terminal.press("q")
+    assert terminal.close() == 0

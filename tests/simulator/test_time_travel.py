@@ -3,17 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.building import app, node, pods, scenario, trace
+from tests.support.scenes import explained, rows_of
 from tests.support.strategies import scenarios
 from yksched import Simulation, load_scenario
 from yksched.engine import history as history_module
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.history import END, Goal
 from yksched.trace.lines import to_line
-from ykui.session.frames import Status, Subject
-from ykui.session.requests import Query, View
-from ykui.session.simulated.cursor import Cursor
-from ykui.session.simulated.pace import PACES
-from ykui.session.simulated.presenter import Presenter
+from ykui.playback.cursor import Cursor
+from ykui.playback.scene import Subject
 from ykui.shipped import FOLDER
 
 TABLES = ("decisions", "cycles", "queues", "apps", "pending", "nodes")
@@ -41,11 +39,10 @@ def state(simulation):
     )
 
 
-def ask(presenter, table, number):
-    view = View(Query(table, top=0, height=100))
-    rows = presenter.frame(view, Status.PAUSED, PACES[0], None).page.rows
+def ask(cursor, table, number):
+    rows = rows_of(cursor, table)
     if rows:
-        assert presenter.frame(view, Status.PAUSED, PACES[0], rows[number % len(rows)].subject).explanation.headline
+        assert explained(cursor, rows[number % len(rows)].subject).headline
 
 
 @given(scenarios(), st.lists(moves, min_size=4, max_size=14))
@@ -54,9 +51,8 @@ def test_any_mix_of_steps_seeks_and_questions_is_a_straight_run(built, mix):
         patch.setattr(history_module, "_SHORTEST_GAP", 0.0005)
         patch.setattr(history_module, "_COPY_COST", 0)
         cursor = Cursor(built)
-        presenter = Presenter(cursor, "")
         for name, argument in mix:
-            ask(presenter, *argument) if name == "ask" else getattr(cursor, name)(argument)
+            ask(cursor, *argument) if name == "ask" else getattr(cursor, name)(argument)
             straight, here = Simulation(built), cursor.history.simulation
             while straight.tick < here.tick:
                 straight.step(most=here.tick - straight.tick)
@@ -80,5 +76,5 @@ def test_a_cancelled_seek_stays_where_it_got_to():
 def test_a_tie_between_apps_is_said_to_be_settled_by_name():
     cursor = Cursor(scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1)), app("y", pods("p", 1))]))
     cursor.go_to(END)
-    said = Presenter(cursor, "").frame(View(), Status.PAUSED, PACES[0], Subject("pod", "x/p-0")).explanation
-    assert "the real scheduler would choose at random" in str(said)
+    said = explained(cursor, Subject("pod", "x/p-0"))
+    assert "The real scheduler would choose at random" in str(said)

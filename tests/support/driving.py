@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import threading
 import time
 from contextlib import asynccontextmanager
 
@@ -18,6 +19,29 @@ def in_a_loop(test):
     return run
 
 
+class Alarm(threading.Event):
+    """Takes the place of a feed's wake-up event, and tells whether the worker has nothing left to do."""
+
+    _sleeping = False
+
+    @property
+    def worker_is_idle(self):
+        return self._sleeping and not self.is_set()
+
+    def wait(self, timeout=None):
+        self._sleeping = timeout is None
+        try:
+            return super().wait(timeout)
+        finally:
+            self._sleeping = False
+
+
+def watched(feed):
+    """Prepare a feed for `Driver.settle`."""
+    feed._wake = Alarm()
+    return feed
+
+
 class Driver:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
@@ -32,6 +56,10 @@ class Driver:
         """The text of the side pane as one line, so that it does not matter where it wraps."""
         side = self.app.debugger.body.side
         return " ".join(" ".join(side.render_line(y).text for y in range(side.size.height)).split())
+
+    def row(self, text):
+        """The words of the first line that has this text."""
+        return next(line for line in self.screen.splitlines() if text in line).replace("▌", " ").split()
 
     @property
     def toasts(self):
@@ -50,6 +78,21 @@ class Driver:
 
         await self.until(all_are_shown)
 
+    async def settle(self):
+        """Wait until the worker is idle and the screen shows its last frame, however slow this machine is."""
+        feed = self.app.feed
+
+        def is_quiet():
+            return feed._wake.worker_is_idle and self.app.debugger.frame is feed._frame
+
+        while True:
+            await self.until(is_quiet)
+            frame = feed._frame
+            await self.pilot.pause()  # A new layout may lead to new requests.
+            await self.pilot.pause()
+            if is_quiet() and feed._frame is frame:
+                return
+
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
@@ -63,7 +106,7 @@ class Driver:
 
 @asynccontextmanager
 async def driving(feed, fork=None, size=(120, 40)):
-    async with YkuiApp(feed, fork).run_test(size=size) as pilot:
+    async with YkuiApp(watched(feed), fork).run_test(size=size) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: driver.app.debugger.header.data)
         yield driver

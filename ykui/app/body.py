@@ -12,6 +12,7 @@ from ykui.panes.side.request import SideRequest
 from ykui.panes.table.pane import TablePane
 
 WIDE = 112  # From this many columns on, the side pane is always beside the table.
+_LONGEST_WAIT_FOR_DATA = 0.15  # Seconds.
 
 
 class Body(Container):
@@ -23,6 +24,7 @@ class Body(Container):
         self.side = SidePane()
         self.active = self.tabs[0]
         self.wants_zoom = False
+        self._in_view = self.active
         self._tab_boxes = [WithScrollbar(pane) for pane in self.tabs]
 
     def compose(self) -> ComposeResult:
@@ -58,18 +60,28 @@ class Body(Container):
         return [self.active, self.side]
 
     def activate(self, index: int) -> None:
-        if self.tabs[index] is not self.active:
-            self.active.show(None)  # Its data would be out of date when the user comes back to it.
-            self.active = self.tabs[index]
+        """The old pane stays in view until the new one has data, which saves painting an empty pane between them."""
+        self.active = self.tabs[index]
+        if self.active is not self._in_view:
+            self.set_timer(_LONGEST_WAIT_FOR_DATA, self._bring_active_into_view)
         self.rearrange()
+
+    def _bring_active_into_view(self) -> None:
+        if self.active is not self._in_view:
+            self._in_view = self.active
+            self.rearrange()
 
     def rearrange(self) -> None:
         has_room = self.app.size.width >= WIDE
         self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
+        if self.active.data is not None:
+            self._in_view = self.active
         for pane, box in zip(self.tabs, self._tab_boxes, strict=True):
-            is_shown = pane is self.active and not self.is_zoomed
+            is_shown = pane is self._in_view and not self.is_zoomed
             if box.display != is_shown:
                 box.display = is_shown
+            if pane is not self._in_view:
+                pane.show(None)  # Its data would be out of date when the user comes back to it.
         self.set_class(self.is_asked, "asked")
         self.set_class(self.is_zoomed, "zoomed")
-        self.set_class(self.active.TAKES_WHOLE_WIDTH, "no-side")
+        self.set_class(self._in_view.TAKES_WHOLE_WIDTH, "no-side")

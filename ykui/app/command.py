@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from yksched.engine.history import Goal
-from yksched.scenario.reader import load_scenario
+from yksched.rules import Rules
 from yksched.trace.files import read_trace
 from ykui.console import options
 from ykui.console.output import need_terminal
@@ -28,6 +28,7 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @click.option("--speed", type=click.Choice(_SPEEDS), default=_SPEEDS[DEFAULT_PACE], show_default=True)
 @options.config_option
 @options.until_option
+@options.yunikorn_option
 def command(
     name: str,
     golden: Path | None,
@@ -37,21 +38,22 @@ def command(
     speed: str,
     config: Path | None,
     until: int | None,
+    rules: Rules | None,
 ) -> None:
     """Open SCENARIO, a file or a shipped name, in the debugger. There, ? lists the keys.
 
     \b
     Examples:
       ykui watch who-was-preempted --paused
+      ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
-    path = find_scenario(name)
-    scenario = options.overridden(load_scenario(path), config, until)
+    scenario = options.open_scenario(name, config, until, rules)
     expected = None
     if golden:
         expected = read_trace(golden).decisions
     elif config is None and until is None:  # The golden that has the scenario's name is of the unchanged run.
-        expected = find_golden(path)
+        expected = find_golden(find_scenario(name))
     setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=at, pace=_SPEEDS.index(speed))
     need_terminal("ykui run")
     from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.

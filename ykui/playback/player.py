@@ -121,7 +121,7 @@ class Player(Feed):
         if not decisions or decisions[-1].op is not Op.END:
             self._tell("A trace holds a whole run. Press End first, and then write it.", error=True)
             return
-        write_trace(path, decisions)
+        write_trace(path, decisions, release=self.setup.scenario.rules.release)
         self._tell(f"Wrote {path}.")
 
     def _move(self, command: Command) -> None:

@@ -53,5 +53,5 @@ def find_golden(scenario_path: Path) -> list[Decision] | None:
 
 def with_config(setup: RunSetup, path: Path) -> RunSetup:
     """The same run under another config, paused at its start. The golden is of the old config, so it is dropped."""
-    scenario = setup.scenario.with_config(load_config(path))
+    scenario = setup.scenario.with_config(load_config(path, setup.scenario.rules))
     return evolve(setup, scenario=scenario, golden=None, paused=True, start=None, introduction=None)

@@ -1,10 +1,8 @@
 """A widget that is drawn line by line. It paints only the lines that change, and its text can be selected."""
 
-from functools import lru_cache
-
 from rich.segment import Segment
 from rich.style import Style
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
@@ -21,32 +19,46 @@ class Canvas(Widget):
         super().__init__(id=id)
         self.auto_links = False
         self._drawn: list[Line] = []
+        self._drawn_size = Size(0, 0)
+        self._is_painting = False
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        width, height = self.size
-        if not width or not height:
-            return
+        """A hidden canvas has no size. It is drawn when it comes into view."""
         old = self._drawn
-        self._drawn = self.draw(width, height)
+        self._draw_at(self.size)
+        width, height = self._drawn_size
         changed = [y for y in range(height) if old[y : y + 1] != self._drawn[y : y + 1]]
         if changed:
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
-    def on_resize(self) -> None:
-        self.redraw()
+    def _draw_at(self, size: Size) -> None:
+        self._drawn_size = size
+        self._drawn = []
+        if size.area:
+            self._drawn = self.draw(size.width, size.height)
 
-    def on_show(self) -> None:
-        self.redraw()
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual calls this to paint."""
+        if self.size != self._drawn_size:
+            self._draw_at(self.size)
+        self._is_painting = True
+        try:
+            return super().render_lines(crop)
+        finally:
+            self._is_painting = False
 
     def render_line(self, y: int) -> Strip:
         line = self._drawn[y] if y < len(self._drawn) else []
-        strip = Strip(line).adjust_cell_length(self.size.width, style())
+        strip = Strip(line).adjust_cell_length(self._drawn_size.width, style())
+        if not self._is_painting:
+            # Textual finds the text under the mouse by these offsets. They would only slow painting down.
+            return strip.apply_offsets(0, y)
         if self.text_selection:
-            strip = _highlighted(strip, self.text_selection.get_span(y))
-        return _with_offsets(strip, y)
+            return _highlighted(strip, self.text_selection.get_span(y))
+        return strip
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         """Textual calls this to copy the selected text."""
@@ -65,19 +77,3 @@ def _highlighted(strip: Strip, span: tuple[int, int] | None) -> Strip:
     end = strip.index_to_cell_position(end)
     selected = Segment.apply_style(strip.crop(start, end), post_style=_SELECTED_TEXT)
     return Strip([*strip.crop(0, start), *selected, *strip.crop(end)], strip.cell_length)
-
-
-def _with_offsets(strip: Strip, y: int) -> Strip:
-    """Textual finds the text under the mouse by these offsets. Its `apply_offsets` is too slow for every frame."""
-    segments = []
-    x = 0
-    for segment in strip:
-        if segment.text:
-            segments.append(Segment(segment.text, _style_at(segment.style, x, y)))
-            x += len(segment.text)
-    return Strip(segments, strip.cell_length)
-
-
-@lru_cache(maxsize=8192)
-def _style_at(plain: Style | None, x: int, y: int) -> Style:
-    return (plain or style()) + Style.from_meta({"offset": (x, y)})

@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from yksched.resources import Amounts
+from yksched.results import is_gpu
 
 
 @frozen
@@ -25,11 +26,6 @@ def resource_label(resource: str) -> str:
     if resource == "vcore":
         return "cpu"
     return resource.rpartition("/")[2]
-
-
-def is_gpu(resource: str) -> bool:
-    """Whole GPUs of any vendor count, and so do NVIDIA's slices of one."""
-    return "gpu" in resource.lower() or resource.startswith("nvidia.com/mig-")
 
 
 def gpus_among(amounts: Amounts) -> list[str]:

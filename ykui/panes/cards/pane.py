@@ -50,6 +50,9 @@ class CardBox(Canvas):
             title = card.short_title
         if title != self.border_title:
             self.border_title = Content(title)
+            self.styles.min_width = len(card.short_title or card.title) + _AROUND_BORDER_TITLE
+        if len(subtitle) + _AROUND_BORDER_TITLE > self.outer_size.width:
+            subtitle = ""  # A number that is cut short would mislead.
         if subtitle != (self.border_subtitle or ""):
             self.border_subtitle = Content(subtitle)
 

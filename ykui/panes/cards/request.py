@@ -41,6 +41,7 @@ class CardsRequest(PaneRequest[tuple[Card, ...]]):
             value=f"{compact(simulation.workload.running)} run",
             aside=f"{compact(simulation.pending)} wait",
             series=cycles.means(cycles.column("running")),
+            short_title="pods",
         )
         return (
             _tried_card("apps tried", cycles, "apps_tried"),

@@ -31,13 +31,15 @@ class HeaderPane(Pane[Header]):
         return HeaderRequest()
 
     def draw_data(self, data: Header, width: int, height: int) -> list[Line]:
-        badge, gap = [], "  "
+        badge, gap, before_release = [], "  ", " "
         if width >= _WIDE:
-            badge, gap = [_BADGE], "   "
+            badge, gap, before_release = [_BADGE], "   ", " on YuniKorn "
         verdict = []
         if data.verdict:
             verdict = [ink(f"{data.verdict.text} ", data.verdict.tone, PANEL)]
         facts = _facts(data, gap)
+        if data.release:
+            facts.insert(0, ink(before_release + data.release, Tone.DIM, PANEL))
         room = width - width_of(badge + facts + verdict) - 2
         cycle = ink(f"{gap}{data.cycle}", Tone.DIM, PANEL)
         if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
@@ -50,10 +52,8 @@ class HeaderPane(Pane[Header]):
 
 def _facts(header: Header, gap: str) -> Line:
     mark = _STATUS_MARKS[header.status]
-    line = []
-    if header.release:
-        line.append(ink(f" on {header.release}", Tone.DIM, PANEL))
-    line.append(ink(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True))
-    line.append(ink(f" {header.pace}", mark.tone, PANEL))
-    line.append(ink(f"{gap}{header.clock}", Tone.PLAIN, PANEL, bold=True))
-    return line
+    return [
+        ink(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True),
+        ink(f" {header.pace}", mark.tone, PANEL),
+        ink(f"{gap}{header.clock}", Tone.PLAIN, PANEL, bold=True),
+    ]

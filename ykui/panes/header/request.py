@@ -35,6 +35,7 @@ class HeaderRequest(PaneRequest[Header]):
         return Header(
             scene.title,
             scene.status,
+            release=simulation.scenario.rules.release,
             pace=scene.pace.label,
             clock=clock(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",

@@ -1,14 +1,20 @@
 """The nodes of a run or of a cluster."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from yksched.engine.simulation import Simulation
 from yksched.resources import left, total
 from ykui.live.feed.picture import ClusterScene, Picture
-from ykui.live.snapshot import Snapshot
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.nodes.columns import NodeRecord, node_table
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
 from ykui.playback.run_scene import RunScene
+
+if TYPE_CHECKING:  # Importing it would load the HTTP client for a simulated run too.
+    from ykui.live.snapshot import Snapshot
 
 
 class NodeCount(PaneRequest[int]):

@@ -1,15 +1,21 @@
 """The queues of a run or of a cluster, each parent before its children."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from yksched.engine.simulation import Simulation
 from yksched.resources import least
 from yksched.scheduler.state.queues import Queue
 from ykui.live.feed.picture import Picture
-from ykui.live.snapshot import Snapshot
 from ykui.panes.queues.columns import QueueRecord, queue_table
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
 from ykui.playback.queue_paths import path_and_ancestors
 from ykui.playback.run_scene import RunScene
+
+if TYPE_CHECKING:  # Importing it would load the HTTP client for a simulated run too.
+    from ykui.live.snapshot import Snapshot
 
 
 class QueuesRequest(TableRequest):

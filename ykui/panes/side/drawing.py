@@ -4,12 +4,18 @@ from ykui.panes.base.charts import count_bar, level, usage_bar
 from ykui.panes.base.lines import Line, fit, heading, ink, paragraph, spread
 from ykui.panes.base.tones import Tone
 from ykui.panes.side.overview import NodeGlance, Overview
-from ykui.text import Explanation
+from ykui.text import Explanation, SectionKind
 
 _ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
 _TREE_BRANCH = "│"
 _CHOSEN_ROW = "▸"
 _LONGEST_RESOURCE = 6
+_HEADING_TONES = {
+    SectionKind.REMEDY: Tone.GOOD,
+    SectionKind.PREEMPTION: Tone.SPECIAL,
+    SectionKind.QUIRK: Tone.WARN,
+    SectionKind.GOLDEN: Tone.WARN,
+}
 
 
 def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
@@ -17,7 +23,7 @@ def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
     lines += paragraph(explanation.headline, width, bold=True)
     for section in explanation.sections:
         lines.append([])
-        lines += paragraph(section.heading, width, Tone.COOL, bold=True)
+        lines += paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.COOL), bold=True)
         for text in section.lines:
             lines += _section_lines(text, width)
     return lines

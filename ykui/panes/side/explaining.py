@@ -5,25 +5,31 @@ from time import perf_counter
 
 from yksched.explain.decisions import explain_decision, explain_divergence
 from yksched.explain.past import explain_cycle
-from yksched.explain.pods import explain_pod
+from ykui.panes.side.remedies import PodQuestion
 from ykui.playback.cursor import Cursor
 from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import Subject
+from ykui.playback.scene import Status, Subject
 from ykui.text import Explanation
 from ykui.why.wording import overviews
 from ykui.why.wording.cycles import cycle_explanation
 from ykui.why.wording.decisions import decision_explanation, divergence_explanation
-from ykui.why.wording.pods import pod_explanation
 
 _QUICK = 0.12  # Seconds.
 _MOST_SLOW_OFFERS = 2  # In a row. After that, decisions are explained only when the user asks.
 
 
 def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
+    if subject.kind == "pod":
+        # While the run plays, no remedies are searched for, since each would be out of date at once.
+        return pod_question(scene, subject).explanation(with_remedies=scene.status is not Status.PLAYING)
     version = scene.version
     if subject.kind in ("decision", "cycle"):  # These are in the past, so their explanation never changes.
         version = None
     return scene.memory.get("explanation", lambda: _explain(scene.cursor, subject), (subject, version))
+
+
+def pod_question(scene: RunScene, subject: Subject) -> PodQuestion:
+    return scene.memory.get(PodQuestion, lambda: PodQuestion(scene.history, subject.name), (subject, scene.version))
 
 
 def _explain(cursor: Cursor, subject: Subject) -> Explanation:
@@ -33,13 +39,11 @@ def _explain(cursor: Cursor, subject: Subject) -> Explanation:
             return _explain_decision(cursor, int(subject.name))
         case "cycle":
             return cycle_explanation(explain_cycle(history, int(subject.name)))
-        case "pod":
-            return pod_explanation(explain_pod(history, subject.name))
         case "queue":
             return overviews.queue_explanation(history.simulation, subject.name)
         case "app":
             return overviews.app_explanation(history.simulation, subject.name)
-        case "node":
+        case _:
             return overviews.node_explanation(history.simulation, subject.name)
 
 

@@ -4,10 +4,10 @@ from attrs import frozen
 
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.request import PaneRequest
-from ykui.panes.side.explaining import Offer, explanation_of
+from ykui.panes.side.explaining import Offer, explanation_of, pod_question
 from ykui.panes.side.overview import Overview, overview_of_cluster, overview_of_run
 from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import KeepGoing, Scene
+from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.text import Explanation
 
 
@@ -45,8 +45,10 @@ class SideRequest(PaneRequest[Side]):
         return Side(scene.memory.get(Overview, lambda: overview_of_cluster(picture), scene.version))
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        if not isinstance(scene, RunScene) or not keep_going():
+        if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
+        if scene.subject and scene.subject.kind == "pod":
+            return pod_question(scene, scene.subject).search_on(keep_going)
         return self._may_offer(scene) and scene.memory.get(Offer, Offer).prepare(scene)
 
     def _may_offer(self, scene: RunScene) -> bool:

@@ -13,7 +13,8 @@ from ykui.panes.stats.request import Stats, StatsRequest
 
 _MARGIN = 1
 _GAP = 4
-_WIDEST_CELL = 28
+_BETWEEN_CELLS = "  "
+_WIDEST_CELL = 32
 _OUTCOMES_WIDTH = 36
 _PLOT_HEIGHT = 8
 _WIDE = 110  # From this width on, the outcomes stand beside the plots.
@@ -29,7 +30,7 @@ class StatsPane(TabPane[Stats]):
 
     def draw_data(self, data: Stats, width: int, height: int) -> list[Line]:
         inner = width - 2 * _MARGIN
-        lines = [[], *_queue_table(data.queue_rows), []]
+        lines = [[], *_queue_table(data.queue_rows, inner), []]
         if width >= _WIDE:
             plots = _plots(data, inner - _OUTCOMES_WIDTH - _GAP)
             lines += _side_by_side(_outcomes(data), plots, _OUTCOMES_WIDTH + _GAP)
@@ -41,12 +42,14 @@ class StatsPane(TabPane[Stats]):
         return [[blank(_MARGIN), *line] for line in self.lines_in_view(lines, height)]
 
 
-def _queue_table(rows: list[tuple[str, ...]]) -> list[Line]:
+def _queue_table(rows: list[tuple[str, ...]], width: int) -> list[Line]:
     widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
+    while len(widths) > 1 and sum(widths) + len(_BETWEEN_CELLS) * (len(widths) - 1) > width:
+        widths.pop()
 
     def text_of(row: tuple[str, ...]) -> str:
-        cells = [fit(cell, widths[column], right=column > 0, keep_end=True) for column, cell in enumerate(row)]
-        return "  ".join(cells)
+        cells = [fit(row[column], room, right=column > 0, keep_end=True) for column, room in enumerate(widths)]
+        return _BETWEEN_CELLS.join(cells)
 
     return [[heading(text_of(rows[0]))]] + [[ink(text_of(row))] for row in rows[1:]]
 

@@ -1,22 +1,34 @@
 """The figures of the Stats tab, from the start of a run to where it stands."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from statistics import StatisticsError, correlation
 
 from attrs import frozen
 
 from yksched.decisions import Op
+from yksched.results import HistoryResults
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.queues.request import queues_of_cluster
 from ykui.panes.stats.machine import machine_facts
 from ykui.playback.run_scene import RunScene
-from ykui.run.wording import wait_cells
+from ykui.run import tables
 from ykui.text import brief, plural
 
 _MOST_ROWS = 20_000  # Of the cycle log. The plots show the latest ones.
 _MOST_POINTS = 1500
+# If room is short, the last ones are left out.
+_QUEUE_COLUMNS = (
+    tables.STARTED,
+    tables.WAITING,
+    tables.MEDIAN,
+    tables.P95,
+    tables.LONGEST,
+    tables.PREEMPTED,
+    tables.MEAN_USAGE,
+    tables.LOST_WORK,
+)
 
 
 @frozen
@@ -63,19 +75,13 @@ def _stats_of_run(scene: RunScene) -> Stats:
 
 
 def _queue_rows(scene: RunScene) -> list[tuple[str, ...]]:
-    history, index = scene.history, scene.cursor.index
-    counts: Counter[tuple[str, Op]] = Counter()
-    waits: defaultdict[str, list[int]] = defaultdict(list)
-    for decision, wait in zip(history.decisions[: scene.cursor.shown], history.waits, strict=False):
-        if decision.op in (Op.ALLOCATE, Op.PREEMPT):
-            queue = index.queue_of(index.app_of(decision)) or ""
-            counts[queue, decision.op] += 1
-            if wait is not None:
-                waits[queue].append(wait)
-    rows: list[tuple[str, ...]] = [("queue", "allocated", "preempted", "median wait", "95th", "longest")]
-    for queue, values in sorted(waits.items()):
-        rows.append((queue, f"{counts[queue, Op.ALLOCATE]:,}", f"{counts[queue, Op.PREEMPT]:,}", *wait_cells(values)))
-    return rows
+    """The same figures as `ykui run` prints, for the run up to now."""
+    result = scene.memory.get(HistoryResults, lambda: HistoryResults(scene.history)).now()
+    paths = sorted(tables.worst_queues(result))
+    title = "queue"
+    if len(paths) < len(result.queues):
+        title = f"the {len(paths)} worst of {len(result.queues):,} queues"
+    return [(title, *tables.headings(_QUEUE_COLUMNS)), *tables.queue_rows(result, paths, _QUEUE_COLUMNS)]
 
 
 def _plots(scene: RunScene) -> list[Scatter]:

@@ -50,8 +50,9 @@ class TablePane(TabPane[Page]):
         return self.IS_LOG and self.view.sort_column is None
 
     def request(self) -> TableRequest:
+        """It asks for a whole screen of rows, since a hidden pane does not know its own height."""
         top = None if self._follows else self.top
-        return self.REQUEST(evolve(self.view, top=top, height=self._rows_in_view))
+        return self.REQUEST(evolve(self.view, top=top, height=self.app.size.height))
 
     def reset(self) -> None:
         self._start_afresh()

@@ -13,7 +13,7 @@ from ykui.panes.table.model import Page, Query, Record, Row, Table
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import Scene
 
-_SPARE_ROWS = 12  # Above and below those in view, so that scrolling need not wait for the worker.
+_SPARE_ROWS = 8  # Above and below those in view, so that scrolling need not wait for the worker.
 
 
 @frozen

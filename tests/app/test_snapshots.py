@@ -1,0 +1,47 @@
+"""Pictures of every tab at both sizes. After a wanted change, renew them with --snapshot-update and look at them."""
+
+import sys
+from itertools import count
+
+import pytest
+from attrs import evolve
+
+from tests.support.driving import Driver, watched
+from yksched import load_scenario
+from ykui.app.app import YkuiApp
+from ykui.app.tabs import TABS
+from ykui.panes.stats import request as stats_request
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup, find_golden
+from ykui.shipped import FOLDER
+
+SIZES = {"120x40": (120, 40), "80x24": (80, 24)}
+PATH = FOLDER / "spark-teams.yaml"
+SETUP = RunSetup(evolve(load_scenario(PATH), until=600_000), find_golden(PATH), paused=True)
+
+
+@pytest.fixture(autouse=True)
+def same_on_every_machine(monkeypatch):
+    """Each cycle seems to take 50 µs, and nothing is said of this machine's memory."""
+    nanoseconds = count(step=50_000)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("yksched") and hasattr(module, "perf_counter_ns"):
+            monkeypatch.setattr(module, "perf_counter_ns", nanoseconds.__next__)
+    monkeypatch.setattr(stats_request, "machine_facts", lambda history: [])
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("tab", [pane.NAME for pane in TABS])
+def test_tab(snap_compare, tab, size):
+    number_key = str([pane.NAME for pane in TABS].index(tab) + 1)
+
+    async def go_to_the_tab(pilot):
+        ui = Driver(pilot)
+        await ui.settle()
+        await ui.answer("g", "215s")
+        await ui.settle()
+        await ui.press("escape", number_key)  # Esc puts the overview in place of the explanation.
+        await ui.settle()
+
+    assert snap_compare(YkuiApp(watched(Player(SETUP))), terminal_size=SIZES[size], run_before=go_to_the_tab)

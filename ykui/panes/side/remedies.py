@@ -1,0 +1,33 @@
+"""A pod's explanation. It is shown at once, and its remedies are added as the search finds them."""
+
+from yksched.engine.history import History
+from yksched.explain.pods import explain_pod
+from yksched.explain.remedies import Remedies, RemedySearch
+from ykui.playback.scene import KeepGoing
+from ykui.text import Explanation
+from ykui.why.wording.pods import pod_explanation
+
+_SLICE = 0.01  # Seconds of searching between two looks at the keyboard.
+
+
+class PodQuestion:
+    """About one pod, at the moment where the history stands. Make a new one when the history moves."""
+
+    def __init__(self, history: History, pod: str) -> None:
+        self._answer = explain_pod(history, pod)
+        self._search = RemedySearch(history, pod)
+        self._remedies: Remedies | None = None  # None until the search has begun. A running pod needs none.
+
+    def explanation(self, *, with_remedies: bool) -> Explanation:
+        if with_remedies:
+            return pod_explanation(self._answer, self._remedies)
+        return pod_explanation(self._answer)
+
+    def search_on(self, keep_going: KeepGoing) -> bool:
+        """Search until there is news, or until told to stop. Return whether there is news."""
+        while keep_going() and not self._search.result.done:
+            self._search.advance(_SLICE)
+            if self._search.result != self._remedies:
+                self._remedies = self._search.result
+                return True
+        return False
