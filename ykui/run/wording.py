@@ -1,12 +1,10 @@
 """The sentences that sum up a run, and the notes on how it went."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from yksched.engine.ending import decision_limit
 from yksched.engine.simulation import Simulation
 from yksched.results import Outcome, Result
-from yksched.results.waits import WaitList
-from ykui.run.tables import wait_text
 from ykui.text import clock, listing, plural, span, three_digits
 
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
@@ -35,12 +33,6 @@ def outcomes_sentence(result: Result) -> str:
 def nodes_in_use(result: Result) -> str:
     cluster = result.cluster
     return f"mean {three_digits(cluster.mean_nodes_in_use)}, peak {cluster.peak_nodes_in_use:,}"
-
-
-def wait_cells(waits: Sequence[int]) -> tuple[str, ...]:
-    """The median, the 95th percentile and the longest."""
-    summed = WaitList(list(waits)).summed_up()
-    return tuple(map(wait_text, (summed.median, summed.p95, summed.longest) if summed else (None,) * 3))
 
 
 def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:

@@ -87,10 +87,6 @@ class History:
         if not checkpoints:
             self._gap = math.inf
 
-    @property
-    def waits(self) -> list[int | None]:
-        return [start.wait if start else None for start in self.starts]
-
     def step(self, most: int = NEVER) -> list[Decision]:
         """Take one step, which skips at `most` so many idle cycles. Returns its decisions."""
         simulation = self.simulation
