@@ -107,7 +107,8 @@ class TablePane(TabPane[Page]):
 
     def _ask_again(self) -> None:
         self.redraw()
-        self.post_message(RequestChanged())
+        # Textual does not pass a message on beyond its sender, which may be the box with the scrollbar.
+        self.post_message(RequestChanged().set_sender(self))
 
     def draw_data(self, data: Page, width: int, height: int) -> list[Line]:
         self._bring_chosen_row_into_view(data.total)
