@@ -73,6 +73,11 @@ def _show(verdict: Verdict, *, strict: bool) -> None:
         say_prose(f"error: {problem}", "  ")
     for problem in verdict.warnings:
         say_prose(f"warning: {problem}", "  ", "yellow")
+    if verdict.notes:
+        opening, *details = verdict.notes
+        say_prose(f"note: {opening}", "  ")
+        for detail in details:
+            say_prose(f"- {detail}", "    ")
 
 
 def _summary(verdict: Verdict) -> str:
@@ -101,6 +106,7 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
         "valid": verdict.status is Status.VALID,
         "errors": [_problem_as_json(problem) for problem in verdict.errors],
         "warnings": [_problem_as_json(problem) for problem in verdict.warnings],
+        "notes": list(verdict.notes),
     }
 
 

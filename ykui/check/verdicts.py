@@ -17,9 +17,11 @@ from yksched.reading.document import MAX_YAML_BYTES, Value, YamlSyntaxError
 from yksched.reading.fields import in_order
 from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scenario.reader import is_scenario, read_scenario
+from yksched.scenario.versions import version_of
 from ykui.check.config_traps import config_traps, source_traps
 from ykui.check.releases import older_release_traps, rules_of_install, version_traps
 from ykui.check.scenario_traps import scenario_traps
+from ykui.check.upgrade import version_2_notes
 
 # What Helm, Jinja, Terraform or a shell would fill in.
 _TEMPLATE_FIELD = re.compile(r"\{\{[^{}:\n]{1,200}\}\}|[$%]\{[^{}\n]{1,200}\}|\{%[^{}\n]{1,200}%\}")
@@ -41,6 +43,7 @@ class Verdict:
     release: str | None = None
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()  # Sentences that are worth knowing, but point to no fault.
     caveat: str = ""  # Why none of the file's queues would come into force, although it is valid.
 
 
@@ -92,7 +95,11 @@ def _refuse_template(text: str, file: str, errors: tuple[Problem, ...]) -> None:
 
 def _judge_scenario(documents: list[Value], file: str, rules: Rules | None) -> Verdict:
     scenario = read_scenario(documents, file, rules)
-    return Verdict(file, Status.VALID, "scenario", scenario.rules.release, warnings=in_order(scenario_traps(scenario)))
+    warnings = in_order(scenario_traps(scenario))
+    notes: tuple[str, ...] = ()
+    if version_of(documents[0]) == "1":
+        notes = version_2_notes(scenario)
+    return Verdict(file, Status.VALID, "scenario", scenario.rules.release, warnings=warnings, notes=notes)
 
 
 def _judge_config(source: ConfigSource, file: str, asked_rules: Rules | None) -> Verdict:
