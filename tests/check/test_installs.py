@@ -125,6 +125,20 @@ def test_the_policy_group_of_one_configmap_chooses_the_key_of_the_other():
     assert any("it reads campus.yaml" in warning.cause for warning in config.warnings)
 
 
+def test_the_anchor_of_the_queues_is_not_in_the_wrong_place():
+    text = under("shared", queues("a")).replace("|", "&queues |") + "yunikornDefaults: {queues.yaml: *queues}"
+    config = parse_config(text)
+    assert (leaves(config), config.warnings) == (["a"], ())
+
+
+def test_texts_inside_texts_cannot_lead_the_search_too_deep():
+    text = values("a")
+    for _ in range(4):
+        text = "{a: " * 95 + json.dumps(text) + "}" * 95
+    with pytest.raises(InputError, match="holds no queues"):
+        parse_config(text)
+
+
 def test_two_different_configs_are_ambiguous():
     with pytest.raises(InputError, match="second, different queue config"):
         parse_config(with_queues("yunikorn-configs", "a") + with_queues("yunikorn-configs", "b"))

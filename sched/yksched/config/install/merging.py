@@ -73,6 +73,8 @@ def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
 
     if key in entries:
         source = _only_one(_versions_of(key, search.layers))
+        # The same queues in another place are no mistake. They are usually the anchor that the right key refers to.
+        strays = [stray for stray in strays if _content(stray.source) != _content(source)]
     elif strays and POLICY_GROUP not in entries:
         # What the user meant is judged. Something that is not in these files may yet move it to the right place.
         source = evolve(_only_one([stray.source for stray in strays]), is_read=False)

@@ -7,7 +7,7 @@ from yksched.config.install.configmaps import configmap_layer
 from yksched.config.install.entries import CONFIGS_MAP, DEFAULTS_MAP, QUEUES_KEY, Entry, Layer
 from yksched.config.model import ConfigSource
 from yksched.errors import Problem
-from yksched.reading.document import Value, YamlSyntaxError
+from yksched.reading.document import MAX_DEPTH, Value, YamlSyntaxError
 from yksched.reading.fields import name_in
 
 MAX_TEXTS_IN_TEXTS = 3
@@ -24,15 +24,16 @@ class Stray(NamedTuple):
 
 
 class _Place(NamedTuple):
-    """Where the search is: the keys that lead there, and inside how many texts that were read as YAML."""
+    """Where the search is."""
 
     file: str
-    keys: tuple[str, ...] = ()
-    texts: int = 0
+    keys: tuple[str, ...] = ()  # Those that lead here from the top of the document.
+    texts: int = 0  # How many texts around this place were read as YAML.
+    depth: int = 0  # The levels above this place, in all of those texts together.
     in_chart_values: bool = False
 
     def below(self, key: str) -> "_Place":
-        return self._replace(keys=(*self.keys, key))
+        return self._replace(keys=(*self.keys, key), depth=self.depth + 1)
 
 
 class Search:
@@ -46,22 +47,21 @@ class Search:
         self.chart_version: str | None = None
         self.admission_controller: bool | None = None
         self.deployments: set[str] = set()
-        # A mapping or list that aliases share is visited once. Holding it keeps its id from being used again.
+        # A value that aliases share is visited once. Holding it keeps its id from being used again.
         self._visited: dict[int, object] = {}
 
     def add(self, document: Value, file: str) -> None:
         self._visit(document, _Place(file))
 
     def _visit(self, value: Value, place: _Place) -> None:
-        if isinstance(value.data, str):
-            self._visit_text(value, place)
-            return
-        if id(value.data) in self._visited:
+        if id(value.data) in self._visited or place.depth > MAX_DEPTH:
             return
         self._visited[id(value.data)] = value.data
-        if isinstance(value.data, list):
+        if isinstance(value.data, str):
+            self._visit_text(value, place)
+        elif isinstance(value.data, list):
             for item in value.data:
-                self._visit(item, place)
+                self._visit(item, place._replace(depth=place.depth + 1))
         elif isinstance(value.data, dict):
             self._visit_mapping(value, place)
 
@@ -134,7 +134,7 @@ class Search:
             self.unread += error.problems
             return
         for document in documents:
-            self._visit(document, _Place(entry.place, texts=place.texts + 1))
+            self._visit(document, _Place(entry.place, texts=place.texts + 1, depth=place.depth))
 
     def _add_stray_under_key(self, source: ConfigSource, place: _Place) -> None:
         keys = ".".join(place.keys)
