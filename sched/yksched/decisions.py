@@ -1,4 +1,4 @@
-"""A decision is one line of a trace."""
+"""A decision is one entry of a trace: something that the scheduler did, or that happened to a pod or a node."""
 
 from enum import StrEnum, auto
 
@@ -6,7 +6,7 @@ from attrs import define, field
 
 
 class Op(StrEnum):
-    """The lines of one action or cycle are written in this order."""
+    """The kinds of decision. Those of one action or cycle are listed in this order."""
 
     RECONFIGURE = auto()
     REJECT_CONFIG = auto()
@@ -20,6 +20,10 @@ class Op(StrEnum):
     REPLACE = auto()
     ALLOCATE = auto()
     STATE = auto()
+    UNSCHEDULABLE = auto()
+    SCALE_UP = auto()
+    NODE_READY = auto()
+    SCALE_DOWN = auto()
     END = auto()
 
 
@@ -59,7 +63,7 @@ _RANK = {op: rank for rank, op in enumerate(Op)}
 class Decision:
     """Two decisions are equal if they differ only in the work that it took to reach them."""
 
-    t: int | None
+    t: int | None  # Milliseconds. Only `end` has no time.
     op: Op
     pod: str | None = None
     node: str | None = None
@@ -77,7 +81,9 @@ class Decision:
 
     @property
     def subject(self) -> str:
+        """The pod or the app that it is about."""
         return self.pod or self.app or ""
 
     def order(self) -> tuple[int, str]:
-        return _RANK[self.op], self.subject
+        """Its place among the decisions of the same action or cycle."""
+        return _RANK[self.op], self.pod or self.app or self.node or ""

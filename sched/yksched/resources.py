@@ -1,9 +1,14 @@
-"""YuniKorn's resource arithmetic. A limit of None is unset, which is not the same as empty or zero."""
+"""YuniKorn's arithmetic on resources. Upstream: common/resources/resources.go.
+
+A resource maps the name of a type, such as vcore, to a whole amount.
+A limit of None is unset, which is not the same as empty or zero.
+Many of these functions run in every cycle, so they use plain loops, which are faster than comprehensions.
+"""
 
 from collections.abc import Iterable, Mapping
 
 Resource = dict[str, int]
-Amounts = Mapping[str, int]
+Amounts = Mapping[str, int]  # A resource that is only read.
 
 
 def add_to(target: Resource, amounts: Amounts) -> None:
@@ -17,11 +22,13 @@ def take_from(target: Resource, amounts: Amounts) -> None:
 
 
 def release_from(usage: Resource, amounts: Amounts) -> None:
-    """Subtract from a usage, which loses all of its zero entries when that happens."""
-    take_from(usage, amounts)
+    """Subtract from a usage. As in YuniKorn, the usage then loses all of its entries that are zero."""
+    for name, amount in amounts.items():
+        usage[name] = usage.get(name, 0) - amount
     if 0 in usage.values():
-        for name in [name for name, amount in usage.items() if not amount]:
-            del usage[name]
+        for name, amount in list(usage.items()):
+            if amount == 0:
+                del usage[name]
 
 
 def total(parts: Iterable[Amounts]) -> Resource:
@@ -40,30 +47,38 @@ def nonzero(amounts: Amounts) -> Resource:
 
 
 def positive(amounts: Amounts) -> bool:
+    """No amount is below zero, and at least one is above."""
     return any(amounts.values()) and min(amounts.values()) >= 0
 
 
 def left(limit: Amounts, used: Amounts) -> Resource:
-    """What remains of each type that `limit` names."""
+    """What remains of each type that `limit` names. It can be negative."""
     rest = {}
-    for name, amount in limit.items():  # A comprehension costs a call, and this runs in every cycle.
+    for name, amount in limit.items():
         rest[name] = amount - used.get(name, 0)
     return rest
 
 
 def least(limits: Iterable[Resource | None]) -> Resource | None:
-    """Every type named, at its smallest value. The result may be one of the arguments: do not change it."""
+    """Every type that any limit names, at its smallest value.
+
+    The result may be one of the arguments, so do not change it.
+    """
     result: Resource | None = None
     for limit in limits:
         if result is None:
             result = limit
         elif limit is not None:
-            result = limit | {name: min(amount, limit.get(name, amount)) for name, amount in result.items()}
+            smaller = dict(limit)
+            for name, amount in result.items():
+                if name not in smaller or amount < smaller[name]:
+                    smaller[name] = amount
+            result = smaller
     return result
 
 
 def fits(request: Amounts, room: Amounts) -> bool:
-    """For nodes: a type missing from `room` is zero."""
+    """The test for nodes. A type that is missing from `room` counts as zero."""
     for name, amount in request.items():  # noqa: SIM110 - twice as fast as all()
         if amount > room.get(name, 0) and amount > 0:
             return False
@@ -71,7 +86,7 @@ def fits(request: Amounts, room: Amounts) -> bool:
 
 
 def within(request: Amounts, limit: Amounts | None) -> bool:
-    """For quotas: a type missing from `limit` is unlimited."""
+    """The test for quotas. A type that is missing from `limit` is unlimited."""
     if limit is not None:
         for name, amount in request.items():
             if amount > limit.get(name, amount) and amount > 0:
@@ -80,15 +95,20 @@ def within(request: Amounts, limit: Amounts | None) -> bool:
 
 
 def within_signed(request: Amounts, limit: Amounts) -> bool:
-    """As `within`, but an explicit zero is not within a negative limit."""
-    return all(amount <= limit.get(name, amount) for name, amount in request.items())
+    """Like `within`, but a request of zero is not within a negative limit."""
+    for name, amount in request.items():  # noqa: SIM110 - twice as fast as all()
+        if amount > limit.get(name, amount):
+            return False
+    return True
 
 
 def overlap(one: Amounts, other: Amounts) -> bool:
+    """The two name a common type, whatever its amounts."""
     return not one.keys().isdisjoint(other)
 
 
 def covers(limit: Amounts | None, used: Amounts) -> bool:
+    """The limit is set, and no type of `used` is above it."""
     if not limit:
         return False
     if not used:
@@ -97,14 +117,21 @@ def covers(limit: Amounts | None, used: Amounts) -> bool:
 
 
 def outweighs(need: Amounts, got: Amounts) -> bool:
-    """Preemption's "not enough yet". It turns false as soon as one common type overshoots."""
+    """Preemption's test for "not enough yet".
+
+    It turns false as soon as `got` has more than is needed of one type, however short the other types are.
+    """
     if not covers(need, got):
         return False
-    return not overlap(need, got) or any(got[name] < need[name] for name in got if name in need)
+    common = need.keys() & got.keys()
+    return not common or any(got[name] < need[name] for name in common)
 
 
 def shares(amounts: Amounts, base: Amounts | None) -> tuple[float, ...]:
-    """Each non-zero entry as a share of `base`, or raw where that has none. Largest first."""
+    """Each amount that is not zero as a share of `base`, the largest first.
+
+    An amount of a type that `base` lacks is listed as it is.
+    """
     base = base or {}
-    ratios = (float(amount) / float(base.get(name) or 1) for name, amount in amounts.items() if amount)
+    ratios = [float(amount) / float(base.get(name) or 1) for name, amount in amounts.items() if amount]
     return tuple(sorted(ratios, reverse=True))

@@ -1,11 +1,21 @@
-"""The actions still to come, in the total order that makes a run repeatable."""
+"""The actions that are still to come, in the one order that makes a run repeatable."""
+
+from __future__ import annotations
 
 from enum import IntEnum
-from typing import Any
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING, Any, Protocol
+
+from attrs import define, field
+
+from yksched.sharing import Shared
+
+if TYPE_CHECKING:
+    from yksched.cluster.workload import Workload
 
 
 class Rank(IntEnum):
-    """Actions that are due at the same time run in this order, and then by their key."""
+    """Actions that are due at the same time run in this order."""
 
     # At time 0, pinned apps are put in place before anything else happens.
     PINNED_SUBMISSION = -3
@@ -17,7 +27,65 @@ class Rank(IntEnum):
     TIMER = 3
     SUBMISSION = 4
     ARRIVAL = 5
+    QUOTA_CHECK = 6
+    CLEANUP = 7
+    NODE_JOINS = 8
+    MARKING = 9
+    SCAN = 10
 
 
-# (time, rank, key). An action that was cancelled stays in the heap until it comes to the top.
-Action = tuple[int, Rank, Any]
+class Action(Protocol):
+    """Something that happens at one instant. Actions of one time and rank are sorted by their fields."""
+
+    def __lt__(self, other: Any, /) -> bool: ...
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        """A cancelled action is dropped when it comes up, and does not stop the clock."""
+        ...
+
+    def perform(self, workload: Workload) -> None: ...
+
+
+Entry = tuple[int, Rank, Action]  # The first item is the time.
+
+
+@define(eq=False, getstate_setstate=False)
+class Agenda:
+    """A heap. Of the actions that are known from the start it holds only the next, so that copies of it stay small."""
+
+    _fixed: Shared[list[Entry]]  # Sorted.
+    heap: list[Entry] = field(factory=list)
+    _fixed_taken: int = 0
+    _next_fixed: Entry | None = None
+
+    @classmethod
+    def of(cls, fixed: list[Entry]) -> Agenda:
+        agenda = cls(Shared(sorted(fixed)))
+        agenda._take_next_fixed()
+        return agenda
+
+    def plan(self, time: int, rank: Rank, action: Action) -> None:
+        heappush(self.heap, (time, rank, action))
+
+    def peek(self, workload: Workload) -> Entry | None:
+        """The first action that is not cancelled."""
+        heap = self.heap
+        while heap:
+            time, _, action = heap[0]
+            if not action.is_cancelled(workload, time):
+                return heap[0]
+            self.pop()
+        return None
+
+    def pop(self) -> Action:
+        entry = heappop(self.heap)
+        if entry is self._next_fixed:
+            self._take_next_fixed()
+        return entry[2]
+
+    def _take_next_fixed(self) -> None:
+        self._next_fixed = None
+        if self._fixed_taken < len(self._fixed.value):
+            self._next_fixed = self._fixed.value[self._fixed_taken]
+            self._fixed_taken += 1
+            heappush(self.heap, self._next_fixed)

@@ -1,154 +1,92 @@
-"""The stand-in for Kubernetes and the shim: it submits apps, creates their pods, and runs and ends them."""
+"""The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them."""
 
 from __future__ import annotations
 
-from heapq import heappop, heappush
+from typing import Any
 
-from attrs import define, field
-
-from yksched.cluster.agenda import Action, Rank
+from yksched.cluster import arrivals
+from yksched.cluster.actions import Arrive, PodEnd, Rollout, ScenarioEvent, Submit, Timeout
+from yksched.cluster.agenda import Agenda, Entry, Rank
 from yksched.cluster.jobs import Group, Job
 from yksched.decisions import Decision, Op, Why
-from yksched.errors import InputError, Problem
 from yksched.scenario.model import Scenario
-from yksched.scheduler import admission, allocations, updates
-from yksched.scheduler.app_states import Signal, count_as_starting, remove_app, signal
-from yksched.scheduler.preemption.quota import note_running_arrival
-from yksched.scheduler.reservations import reserve
-from yksched.scheduler.state.apps import App, State
+from yksched.scheduler import updates
+from yksched.scheduler.pending import remove_app
+from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import Ask
-from yksched.scheduler.state.scheduler import Scheduler, Timer
-from yksched.units import SECOND, duration_text
+from yksched.scheduler.state.scheduler import Scheduler
+from yksched.sharing import Shared
 
-ARRIVAL_BATCH = 2000  # Keeps any one step short.
-_ALLOCATE = Op.ALLOCATE
+# Looking up a member of an enum is slow, and these are on the path of every pod.
+_ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
+_TELLS_TO_LEAVE = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
+_LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
 
 
-@define(eq=False, getstate_setstate=False)
 class Workload:
-    scenario: Scenario
-    scheduler: Scheduler
-    agenda: list[Action] = field(factory=list)
-    jobs: dict[str, Job] = field(factory=dict)
-    pods: dict[str, Ask] = field(factory=dict)  # Those that have arrived and not ended.
-    ends: dict[str, int] = field(factory=dict)
-    running: int = 0
+    """Pods go straight to the scheduler, with no shim in between."""
 
-    def __attrs_post_init__(self) -> None:
-        for position, spec in enumerate(self.scenario.apps):
-            for number, app_id in enumerate(spec.ids()):
-                job = self.jobs[app_id] = Job(app_id, spec, spec.at + number * spec.every)
-                rank = Rank.PINNED_SUBMISSION if spec.pinned and not job.submit_at else Rank.SUBMISSION
-                heappush(self.agenda, (job.submit_at, rank, (position, number, app_id)))
+    def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
+        self.scenario = scenario
+        self.scheduler = scheduler
+        self.jobs: dict[str, Job] = {}
+        # Only these jobs may change. Checkpoints share all others: those still to come, and those that are over.
+        self.active_jobs: dict[str, Job] = {}
+        self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended.
+        self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
+        self.running = 0
+        self.agenda = Agenda.of([*self._make_jobs(), *self._events()])
 
-    def next_action(self) -> Action | None:
-        agenda = self.agenda
-        while agenda and self._cancelled(*agenda[0]):
-            heappop(agenda)
-        return agenda[0] if agenda else None
+    def __getstate__(self) -> dict[str, Any]:
+        resting = self.jobs | dict.fromkeys(self.active_jobs)
+        return self.__dict__ | {"jobs": Shared(resting)}
 
-    def _cancelled(self, time: int, rank: Rank, key: tuple[str, ...]) -> bool:
-        match rank:
-            case Rank.POD_END:
-                return self.ends.get(key[0]) != time
-            case Rank.TIMER:
-                app = self.scheduler.apps.get(key[0])
-                placeholder = key[1] is Timer.PLACEHOLDER  # type: ignore[comparison-overlap]
-                return not app or time != (app.placeholder_deadline if placeholder else app.completing_deadline)
-            case Rank.SUBMISSION | Rank.PINNED_SUBMISSION:
-                return self.jobs[key[2]].killed
-            case Rank.ARRIVAL | Rank.PINNED_ARRIVAL:
-                return self.jobs[key[0]].stopped
-        return False
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.jobs = state["jobs"].value | self.active_jobs
+
+    def job_to_change(self, app_id: str) -> Job:
+        """The job, which is first copied if checkpoints may share it."""
+        if app_id not in self.active_jobs:
+            self.jobs[app_id] = self.active_jobs[app_id] = self.jobs[app_id].copy_for(self.scheduler)
+        return self.active_jobs[app_id]
 
     def submit(self, job: Job) -> None:
-        self._admit(job, first=True)
+        arrivals.admit(self, job, job.submission(first=True))
         job.make_groups(self.scheduler)
         for group in job.groups.values():
-            if group.spec.placeholder or (group.spec.ages and group.spec.after is None):
-                self._expect(job, group)
+            exists_already = group.spec.ages and group.spec.after is None
+            if group.spec.placeholder or exists_already:
+                self.expect(job, group)
         if job.spec.gang is None:
-            self._open_gate(job)
-
-    def _admit(self, job: Job, *, first: bool) -> None:
-        try:
-            job.admission = admission.submit(self.scheduler, job.submission(first=first))
-        except admission.ImpossibleQueueError as error:
-            raise InputError(Problem(self.scenario.file, str(error), job.spec.line, f"app {job.id}")) from None
+            self.let_pods_come(job)
 
     def arrive(self, job: Job, group: Group, number: int) -> None:
-        scheduler, spec = self.scheduler, group.spec
-        if job.id not in scheduler.apps:
-            self._admit(job, first=False)
+        """A pod reaches the scheduler, and with it as many of the following ones as are just like it."""
+        if job.id not in self.scheduler.apps:
+            arrivals.admit(self, job, job.submission(first=False))
             if job.stopped:
                 return
-        restarted = number >= spec.count
-        running_on = spec.running_on.of(number)
-        reserved_on = None if restarted else spec.reserved_on.of(number - spec.running_on.pods)
-        alone = restarted or running_on or reserved_on or len(spec.ages) > 1 or not scheduler.shortcuts.batch_arrivals
-        after = number + 1 if alone else min(spec.count, number + ARRIVAL_BATCH)
-        asks = self._create(job, group, range(number, after), spec.age_of(number))
-        if running_on:
-            self._arrive_running(asks[0], running_on, spec.line)
-        else:
-            allocations.add_asks(scheduler, asks)
-        if reserved_on:
-            self._arrive_reserved(asks[0], reserved_on)
-        if job.spec.pinned:
-            self._resume(job, asks[0])
-        if after < spec.count:
-            self._plan_arrival(job, group, after, scheduler.now)
-
-    def _resume(self, job: Job, ask: Ask) -> None:
-        """An imported app counts against maxapplications as it did in its cluster."""
-        if job.spec.started and ask.app.state is State.ACCEPTED and not self.scheduler.now:
-            signal(self.scheduler, ask.app, Signal.RUN)
-        if ask.started or ask.reserved:
-            count_as_starting(ask.app)
-
-    def _create(self, job: Job, group: Group, numbers: range, age: int) -> list[Ask]:
-        app, template = self.scheduler.apps[job.id], group.template
-        arrived = self.scheduler.now - age
-        created = arrived // SECOND * SECOND
-        names = group.spec.pod_names(job.id, numbers)
-        asks = [Ask(name, app, template, created, arrived) for name in names]
-        for ask in asks if group.spec.has_preempted and numbers.start < group.spec.count else ():
-            ask.has_preempted = True
-        self.pods.update(zip(names, asks, strict=True))
-        job.pods.update(names)
-        group.arrived += len(asks)
-        return asks
-
-    def _arrive_running(self, ask: Ask, node_name: str, line: int) -> None:
-        node = self.scheduler.nodes.by_name.get(node_name)
-        if node is None:
-            when = duration_text(self.scheduler.now)
-            cause = f"{ask.name} arrives at {when} running on '{node_name}', which does not exist at that time"
-            raise InputError(Problem(self.scenario.file, cause, line))
-        allocations.add_running(self.scheduler, ask, node)
-        note_running_arrival(self.scheduler, ask.app.queue)
-
-    def _arrive_reserved(self, ask: Ask, node_name: str) -> None:
-        """The reservation is made if the node can take one, as it could when it was recorded."""
-        node = self.scheduler.nodes.by_name.get(node_name)
-        holders = [*node.reservations.values(), ask] if node else []
-        if node and (len(holders) == 1 or all(each.template.required_node for each in holders)):
-            reserve(self.scheduler, ask, node)
+        numbers = arrivals.numbers_arriving_with(number, group, self.scheduler)
+        arrivals.hand_over(self, job, group, numbers, self.scheduler.now - group.spec.age_of(number))
+        if numbers.stop < group.spec.count:
+            self.plan_arrival(job, group, numbers.stop, self.scheduler.now)
 
     def end(self, ask: Ask, why: Why) -> None:
+        """The pod is gone, whether it ran or was pending."""
+        scheduler = self.scheduler
         if ask.started or why is Why.NODE_REMOVED:
-            self.scheduler.write(Op.RELEASE, ask, ask.node, why=why.value)
+            scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=str(why)))
             self.running -= 1
-        updates.end_pod(self.scheduler, ask, why)
+        updates.end_pod(scheduler, ask, why)
         job = self._delete(ask)
         group = job.groups[ask.template.group]
-        if group.spec.restart and why in (Why.PREEMPTED, Why.NODE_REMOVED):
-            self._plan_arrival(job, group, group.next_number, self.scheduler.now)
-            group.next_number += 1
+        if group.spec.restart and why in _LOST:
+            self.create_again(job, group, ask)
             return
         group.ended += 1
         if group.ended == group.spec.count:
-            self._end_those_waiting_for(job, group)
+            self.group_done(job, group)
 
     def kill(self, job: Job) -> None:
         job.killed = True
@@ -156,81 +94,101 @@ class Workload:
             self.end(self.pods[name], Why.KILLED)
 
     def react(self, decisions: list[Decision]) -> None:
-        """Do what follows from the lines that the scheduler has just written."""
+        """Do what follows from the decisions that the scheduler has just made."""
         for decision in decisions:
-            if decision.op is _ALLOCATE:
-                self._started(self.pods[decision.pod])  # type: ignore[index]
-            elif decision.op in (Op.PREEMPT, Op.EXPIRE, Op.REPLACE):
-                self._told_to_leave(self.pods[decision.placeholder or decision.subject])
-            elif decision.op is Op.STATE:
-                self._state_changed(self.jobs[decision.subject], State(decision.state or ""))
+            op = decision.op
+            if op is _ALLOCATE:
+                self._started(self.pods[decision.pod or ""])
+            elif op is _STATE:
+                self.state_changed(self.jobs[decision.app or ""], decision.state)
+            elif op in _TELLS_TO_LEAVE:
+                self.told_to_leave(self.pods[decision.placeholder or decision.subject])
         timers = self.scheduler.timers
         while timers:
-            time, app_id, timer = timers.pop()
-            heappush(self.agenda, (time, Rank.TIMER, (app_id, timer)))
+            started = timers.pop()
+            self.agenda.plan(started.due, Rank.TIMER, Timeout(started.app, started.timer))
+
+    # The steps of a pod's life. The shim changes some of them.
+
+    def let_pods_come(self, job: Job) -> None:
+        """The app has no gang, or its gang has gathered or has given up."""
+        if job.gathered_at is not None:
+            return
+        job.gathered_at = self.scheduler.now
+        for group in job.groups.values():
+            if group.arrives_at is None and group.spec.after is None:
+                self.expect(job, group)
+
+    def expect(self, job: Job, group: Group) -> None:
+        """Nothing holds the group back any longer, so its pods arrive after their delay."""
+        group.arrives_at = self.scheduler.now + group.spec.delay
+        if group.spec.count:
+            self.plan_arrival(job, group, 0, group.arrives_at)
+
+    def plan_arrival(self, job: Job, group: Group, number: int, time: int) -> None:
+        rank = Rank.PINNED_ARRIVAL if job.spec.pinned and time == 0 else Rank.ARRIVAL
+        self.agenda.plan(time, rank, Arrive(job.id, group.position, number, group.spec.name))
+
+    def plan_run(self, job: Job, group: Group, ask: Ask) -> None:
+        """Plan the end of a pod that has just started, if that is known."""
+        spec = group.spec
+        if spec.duration is not None:
+            self.plan_end(ask, spec.duration)
+        elif spec.until is not None and job.groups[spec.until].done:
+            self.plan_end(ask, 0)
+
+    def plan_end(self, ask: Ask, delay: int) -> None:
+        """This replaces any earlier plan for the pod's end."""
+        time = self.ends[ask.name] = self.scheduler.now + delay
+        self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
+
+    def told_to_leave(self, ask: Ask) -> None:
+        if ask.started:
+            self.plan_end(ask, self.scenario.grace)
+        else:
+            self._delete(ask)
+
+    def create_again(self, job: Job, group: Group, lost: Ask) -> None:
+        self.plan_arrival(job, group, group.next_number, self.scheduler.now)
+        group.next_number += 1
+
+    def group_done(self, job: Job, done: Group) -> None:
+        """The running pods that last `until` this group end now."""
+        for ask in self.pods_lasting_until(job, done):
+            if ask.started and not ask.leaving:
+                self.plan_end(ask, 0)
+
+    def pods_lasting_until(self, job: Job, done: Group) -> list[Ask]:
+        groups = {name for name, group in job.groups.items() if group.spec.until == done.spec.name}
+        if not groups:
+            return []
+        return [self.pods[name] for name in sorted(job.pods) if self.pods[name].template.group in groups]
+
+    def state_changed(self, job: Job, state: str | None) -> None:
+        if state == State.FAILING:
+            job.failed = True
+        elif state == State.RESUMING:
+            job.resuming = True
+        elif state == State.ACCEPTED and job.resuming:
+            self.let_pods_come(job)
+        elif state in (State.COMPLETED, State.FAILED):
+            remove_app(self.scheduler, self.scheduler.apps[job.id])
+            self._put_to_rest(job)
 
     def _started(self, ask: Ask) -> None:
         self.running += 1
         job = self.jobs[ask.app.id]
         group = job.groups[ask.template.group]
-        spec = group.spec
         group.started += 1
-        if spec.duration is not None:
-            self._plan_end(ask, spec.duration)
-        elif spec.until is not None and job.groups[spec.until].done:
-            self._plan_end(ask, 0)
-        if group.started == spec.count:
-            self._all_started(job, group, ask.app)
-
-    def _all_started(self, job: Job, group: Group, app: App) -> None:
+        self.plan_run(job, group, ask)
+        if group.started != group.spec.count:
+            return
         for other in job.groups.values():
             if other.spec.after == group.spec.name:
-                self._expect(job, other)
-        if group.spec.placeholder and job.spec.gang and len(app.placeholders) == job.spec.gang.members:
-            self._open_gate(job)
-
-    def _told_to_leave(self, ask: Ask) -> None:
-        if ask.started:
-            self._plan_end(ask, self.scenario.grace)
-        else:
-            self._delete(ask)
-
-    def _state_changed(self, job: Job, state: State) -> None:
-        if state is State.FAILING:
-            job.failed = True
-        elif state is State.RESUMING:
-            job.resuming = True
-        elif state is State.ACCEPTED and job.resuming:
-            self._open_gate(job)
-        elif state in (State.COMPLETED, State.FAILED):
-            remove_app(self.scheduler, self.scheduler.apps[job.id])
-
-    def _open_gate(self, job: Job) -> None:
-        if job.gathered_at is None:
-            job.gathered_at = self.scheduler.now
-            for group in job.groups.values():
-                if group.arrives_at is None and group.spec.after is None:
-                    self._expect(job, group)
-
-    def _expect(self, job: Job, group: Group) -> None:
-        group.arrives_at = self.scheduler.now + group.spec.delay
-        if group.spec.count:
-            self._plan_arrival(job, group, 0, group.arrives_at)
-
-    def _plan_arrival(self, job: Job, group: Group, number: int, time: int) -> None:
-        rank = Rank.PINNED_ARRIVAL if job.spec.pinned and not time else Rank.ARRIVAL
-        heappush(self.agenda, (time, rank, (job.id, group.position, number, group.spec.name)))
-
-    def _plan_end(self, ask: Ask, delay: int) -> None:
-        time = self.ends[ask.name] = self.scheduler.now + delay
-        heappush(self.agenda, (time, Rank.POD_END, (ask.name,)))
-
-    def _end_those_waiting_for(self, job: Job, done: Group) -> None:
-        waiting = {name for name, group in job.groups.items() if group.spec.until == done.spec.name}
-        for name in job.pods if waiting else ():
-            ask = self.pods[name]
-            if ask.template.group in waiting and ask.started and not ask.leaving:
-                self._plan_end(ask, 0)
+                self.expect(job, other)
+        gang = job.spec.gang
+        if group.spec.placeholder and gang and len(ask.app.placeholders) == gang.members:
+            self.let_pods_come(job)
 
     def _delete(self, ask: Ask) -> Job:
         job = self.jobs[ask.app.id]
@@ -238,3 +196,27 @@ class Workload:
         del self.pods[ask.name]
         self.ends.pop(ask.name, None)
         return job
+
+    def _put_to_rest(self, job: Job) -> None:
+        """The app has left its queue. If another pod of it arrives, `job_to_change` brings the job back."""
+        if not job.pods:
+            del self.active_jobs[job.id]
+            for group in job.groups.values():
+                self.scheduler.forget_shape(group.template.shape)
+
+    def _make_jobs(self) -> list[Entry]:
+        """Returns their submissions."""
+        submissions: list[Entry] = []
+        for position, spec in enumerate(self.scenario.apps):
+            for number, app_id in enumerate(spec.ids()):
+                job = self.jobs[app_id] = Job(app_id, spec, spec.at + number * spec.every)
+                rank = Rank.PINNED_SUBMISSION if spec.pinned and job.submit_at == 0 else Rank.SUBMISSION
+                submissions.append((job.submit_at, rank, Submit(position, number, app_id)))
+        return submissions
+
+    def _events(self) -> list[Entry]:
+        events = enumerate(self.scenario.events)
+        entries: list[Entry] = [(event.at, Rank.EVENT, ScenarioEvent(position)) for position, event in events]
+        if self.scenario.rollout:
+            entries.append((0, Rank.ROLLOUT, Rollout()))
+        return entries

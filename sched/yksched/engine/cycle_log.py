@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from yksched.decisions import Op
 
-# A row's outcome is stored as its index here. None: the cycle wrote no line.
+# A row's outcome is stored as its index here. None: the cycle decided nothing.
 OUTCOMES: tuple[Op | None, ...] = (None, *Op)
 OUTCOME_INDEX = {outcome: index for index, outcome in enumerate(OUTCOMES)}
 
 
 class CycleRow(NamedTuple):
+    """One cycle, or a stretch of cycles that decided nothing and had the same counts."""
+
     first: int  # The number of its first cycle.
     t: int
     outcome_index: int
@@ -21,7 +23,7 @@ class CycleRow(NamedTuple):
     running: int
     pending: int
     total_ns: int  # Of this machine, for the cycles that were really run.
-    runs: int
+    runs: int  # How many of its cycles were really run.
     cycles: int  # Skipped ones too.
 
     @property
@@ -30,10 +32,14 @@ class CycleRow(NamedTuple):
 
     @property
     def mean_ns(self) -> int:
-        return self.total_ns // self.runs if self.runs else 0
+        return self.total_ns // max(1, self.runs)
 
 
 _WIDTH = len(CycleRow._fields)
+# Where the fields of the last row are, counted from the end of the array.
+_OUTCOME, _TOTAL_NS, _RUNS, _CYCLES = (
+    CycleRow._fields.index(name) - _WIDTH for name in ("outcome_index", "total_ns", "runs", "cycles")
+)
 _pack = Struct(f"{_WIDTH}q").pack  # With frombytes, three times as fast as extend.
 
 
@@ -51,6 +57,7 @@ class CycleLog:
         return CycleRow._make(self._numbers[index * _WIDTH : (index + 1) * _WIDTH])
 
     def column(self, name: str, start: int, stop: int) -> "array[int]":
+        """One field of the rows from `start` up to `stop`."""
         return self._numbers[start * _WIDTH + CycleRow._fields.index(name) : stop * _WIDTH : _WIDTH]
 
     def rows_until(self, cycle: int) -> int:
@@ -60,20 +67,20 @@ class CycleLog:
     def add(
         self, cycle: int, t: int, outcome: Op | None, apps: int, nodes: int, running: int, pending: int, ns: int
     ) -> None:
-        """One cycle that was run. One that a replay runs again is left as it was."""
+        """Note a cycle that was run. If a replay runs it again, its first figures stay."""
         if cycle <= self.last_cycle:
             return
         self.last_cycle = cycle
         numbers = self._numbers
-        if outcome is None and numbers[2 - _WIDTH : -3].tolist() == [0, apps, nodes, running, pending]:
-            numbers[-3] += ns
-            numbers[-2] += 1
-            numbers[-1] += 1
+        if outcome is None and numbers[_OUTCOME:_TOTAL_NS].tolist() == [0, apps, nodes, running, pending]:
+            numbers[_TOTAL_NS] += ns
+            numbers[_RUNS] += 1
+            numbers[_CYCLES] += 1
         else:
             numbers.frombytes(_pack(cycle, t, OUTCOME_INDEX[outcome], apps, nodes, running, pending, ns, 1, 1))
 
     def add_skipped(self, last_cycle: int) -> None:
         """Cycles that would have gone just as the last one did."""
         if last_cycle > self.last_cycle:
-            self._numbers[-1] += last_cycle - self.last_cycle
+            self._numbers[_CYCLES] += last_cycle - self.last_cycle
             self.last_cycle = last_cycle

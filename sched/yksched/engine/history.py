@@ -156,5 +156,5 @@ class History:
         """An estimate of how long a checkpoint would take now."""
         workload = self.simulation.workload
         nodes = len(workload.scheduler.nodes.by_name)
-        size = len(workload.pods) + _PODS_PER_NODE * nodes + _PODS_PER_APP * len(workload.jobs)
+        size = len(workload.pods) + _PODS_PER_NODE * nodes + _PODS_PER_APP * len(workload.active_jobs)
         return size * _COPY_COST

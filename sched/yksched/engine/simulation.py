@@ -1,66 +1,68 @@
-"""A run of a scenario on the virtual clock. One `step` serves playing, stepping, seeking and the benchmarks."""
+"""A run of a scenario on the virtual clock. One `step` serves playing, stepping, seeking and the benchmarks.
+
+At each instant, the actions that are due run first, and then one scheduling cycle.
+If the cycle places a pod, the same is done again at once. If not, the clock moves on.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from heapq import heappop, heappush
 from time import perf_counter_ns
 
 from attrs import evolve
 
+from yksched.cluster.actions import ScenarioEvent
 from yksched.cluster.agenda import Rank
+from yksched.cluster.events import add_nodes
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
-from yksched.engine import actions, ending
+from yksched.engine import ending
+from yksched.engine.clock import CYCLE_INTERVAL as CYCLE_INTERVAL
+from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
 from yksched.engine.cycle_log import CycleLog
+from yksched.engine.idling import Idling
 from yksched.scenario.model import Event, Scenario
-from yksched.scheduler.configuration import configure, remove_unused_queues
+from yksched.scheduler.configuration import configure
 from yksched.scheduler.cycle import Cycle, Observer
-from yksched.scheduler.passes.order import run_cycle
-from yksched.scheduler.preemption.quota import Enforcement, check_quotas, next_deadline
+from yksched.scheduler.run_cycle import run_cycle
 from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, Shortcuts
 from yksched.scheduler.state.asks import NEVER
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
 from yksched.units import SECOND
 
-CYCLE_INTERVAL = 100
-QUOTA_INTERVAL = SECOND
-CLEANUP_INTERVAL = 10 * SECOND
-_STATE = Op.STATE
-
-
-def _next_multiple(interval: int, after: int) -> int:
-    return (after // interval + 1) * interval
+_STATE = Op.STATE  # Looking up a member of an enum is slow.
 
 
 class Simulation:
+    """It is plain data, so a checkpoint is a copy of it."""
+
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario
-        self.scheduler = Scheduler(shortcuts)
+        self.scheduler = Scheduler(shortcuts, scenario.rules)
         self.workload = Workload(scenario, self.scheduler)
+        self.controllers: list[Controller] = [QuotaCheck(), Cleanup()]  # In the order of their ranks.
         self.counting = counting
+
         self.cycle = 0  # Cycles so far, skipped ones too.
-        self.skipped = 0  # Of those.
-        self.tick = 0  # Cycles and actions so far: a position in the run.
-        self.decision_count = 0  # Decisions so far.
+        self.skipped = 0
+        self.tick = 0  # Cycles and actions so far. It names a place in the run.
+        self.decision_count = 0
         self.finished = False
         self.endless = False  # It was stopped at the limit of decisions.
-        self.enforced: list[Enforcement] = []  # By the latest quota check that preempted.
-        self._allowance = self._stop_at = ending.decision_limit(scenario)
-        self._settled = False  # The last cycle of this instant has run, so the clock moves next.
-        self._idle_until = 0  # Cycles before this time would change nothing.
-        self._changed_at = 0
-        self._written_at = 0  # Of the last line or action; a back-off alone can go on for ever.
-        self._periodic_due: list[int] = []  # Their intervals, the next one last.
+
+        self._decision_limit = self._stop_after = ending.decision_limit(scenario)
+        self._clock_moves_next = False  # The last cycle of this instant has run.
+        self._turns: list[Controller] = []  # Those that still have a turn at this instant, the next one last.
+        self._changes = 0  # Actions, and cycles that changed anything.
+        self._active_at = 0  # Of the last action or decision. A back-off does not count: it can recur for ever.
+        self._quiet_end: int | None = None
+        self._idling = Idling()
+
         configure(self.scheduler, scenario.config)
         for group in scenario.nodes:
-            actions.add_nodes(self.scheduler, group)
+            add_nodes(self.scheduler, group, group.names())
         update_root_maximum(self.scheduler)
-        for position, event in enumerate(scenario.events):
-            heappush(self.workload.agenda, (event.at, Rank.EVENT, position))
-        if scenario.rollout:
-            heappush(self.workload.agenda, (0, Rank.ROLLOUT, scenario.rollout))
 
     @property
     def now(self) -> int:
@@ -68,38 +70,43 @@ class Simulation:
 
     @property
     def pending(self) -> int:
+        """Pods that have arrived and hold no node."""
         return len(self.workload.pods) - self.workload.running
 
     @property
     def action_due(self) -> bool:
         """The next step is an action, at the time that the clock shows."""
-        action = self.workload.next_action()
-        return action is not None and action[0] <= self.now and not self.finished
+        return self._next_action_time() <= self.now and not self.finished
+
+    @property
+    def enforced(self) -> list[Enforcement]:
+        return self.scheduler.enforced
+
+    @property
+    def crashes(self) -> list[Crash]:
+        """Where the real scheduler would have crashed so far. The run goes on as if nothing had happened there."""
+        return self.scheduler.crashes
 
     def run(self, log: CycleLog | None = None) -> Iterator[Decision]:
-        """The rest of the run's decisions, the `end` line included."""
+        """The rest of the run's decisions. The last one is `end`."""
         while not self.finished:
             yield from self.step(log)
 
     def step(self, log: CycleLog | None = None, most: int = NEVER, observer: Observer | None = None) -> list[Decision]:
-        """Run one action or one cycle, or skip at `most` so many idle cycles. Returns the lines written."""
-        if self.decision_count > self._stop_at:
+        """Run one action or one cycle, or skip at `most` so many idle cycles. Returns the decisions made."""
+        if self.decision_count > self._stop_after:
             self.endless = True
             return self._finish()
-        if self._settled:
-            if self._skip_idle_cycles(log, most):
+        if self._clock_moves_next:
+            action_time = self._next_action_time()
+            if self._skip_idle_cycles(log, most, action_time):
                 return []
-            if not self._move_clock():
+            if not self._move_clock(action_time):
                 return self._finish()
         self.tick += 1
-        workload = self.workload
-        if workload.agenda and workload.agenda[0][0] <= self.scheduler.now:
-            action = workload.next_action()
-            if action and action[0] <= self.scheduler.now:
-                actions.perform(workload, heappop(workload.agenda))
-                self._written_at = self.scheduler.now
-                return self._collect()
-        if self._periodic_due and self._periodic_action():
+        heap = self.workload.agenda.heap
+        may_have_action = heap and heap[0][0] <= self.scheduler.now
+        if (may_have_action or self._turns) and self._run_action():
             return self._collect()
         return self.run_cycle(log, observer)
 
@@ -108,81 +115,105 @@ class Simulation:
         known = len(self.scenario.events)
         self.scenario = self.workload.scenario = evolve(self.scenario, events=(*self.scenario.events, *events))
         for position, event in enumerate(self.scenario.events[known:], known):
-            heappush(self.workload.agenda, (event.at, Rank.EVENT, position))
+            self.workload.agenda.plan(event.at, Rank.EVENT, ScenarioEvent(position))
 
     def next_time(self) -> int:
         """When the next action or cycle is."""
-        if not self._settled:
+        if not self._clock_moves_next:
             return self.now
-        action = self.workload.next_action()
-        return min(action[0] if action else NEVER, _next_multiple(CYCLE_INTERVAL, self.now))
+        return min(self._next_action_time(), (self.now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL)
 
     def wind_clock(self) -> None:
-        """Move the clock to the time of the next step, without taking it."""
-        if self._settled:
-            self._move_clock()
+        """Move the clock to the time of the next step, without taking that step."""
+        if self._clock_moves_next:
+            self._move_clock(self._next_action_time())
 
     def run_cycle(self, log: CycleLog | None, observer: Observer | None = None) -> list[Decision]:
-        """One cycle, now, whatever else is due."""
+        """Run one cycle now, whatever else is due."""
         self.cycle += 1
         scheduler = self.scheduler
         cycle = Cycle(scheduler, observer, self.counting)
         if log is None:
             run_cycle(cycle)
         else:
-            began = perf_counter_ns()  # Only reported, never decided by.
+            began = perf_counter_ns()  # This machine's time is only reported. Nothing is decided by it.
             run_cycle(cycle)
             took = perf_counter_ns() - began
+        self._clock_moves_next = not cycle.placed
         outcome = None
         if scheduler.decisions or cycle.changed:
-            lines = self._collect()
-            for line in lines:
-                if line.op is not _STATE:
-                    line.apps_tried, line.nodes_tried, outcome = cycle.apps_tried, cycle.nodes_tried, line.op
+            decisions = self._collect()
+            for decision in decisions:
+                if decision.op is not _STATE:
+                    decision.apps_tried = cycle.apps_tried
+                    decision.nodes_tried = cycle.nodes_tried
+                    outcome = decision.op
         else:
-            lines = []
-            self._idle_until = cycle.wake if scheduler.shortcuts.skip_idle_cycles else 0
-        self._settled = not cycle.placed
+            decisions = []
+            self._idling.note_idle_cycle(cycle, self._changes)
         if log is not None:
             running = self.workload.running
             pending = len(self.workload.pods) - running
             log.add(self.cycle, scheduler.now, outcome, cycle.apps_tried, cycle.nodes_tried, running, pending, took)
-        return lines
+        return decisions
+
+    def _next_action_time(self) -> int:
+        entry = self.workload.agenda.peek(self.workload)
+        if entry is None:
+            return NEVER
+        return entry[0]
+
+    def _run_action(self) -> bool:
+        """Run the first due action, or the first turn of a controller that does something. False if there is none."""
+        workload, now, turns = self.workload, self.scheduler.now, self._turns
+        while True:
+            entry = workload.agenda.peek(workload)
+            if entry and entry[0] <= now and not (turns and turns[-1].rank < entry[1]):
+                workload.agenda.pop().perform(workload)
+                self._active_at = now
+                return True
+            if not turns:
+                return False
+            if self._give_turn(turns.pop()):
+                return True
+
+    def _give_turn(self, controller: Controller) -> bool:
+        workload, now = self.workload, self.scheduler.now
+        if not controller.is_on(workload):
+            return False
+        if self.scheduler.shortcuts.skip_idle_cycles and controller.next_wake(workload, self._changes, now - 1) > now:
+            return False
+        controller.changes_seen = self._changes
+        self._quiet_end = None
+        return controller.run(workload)
 
     def _collect(self) -> list[Decision]:
+        """Something has changed. Take the scheduler's decisions, act on them, and sort them for the trace."""
         scheduler = self.scheduler
-        lines, scheduler.decisions = scheduler.decisions, []
-        self.workload.react(lines)
-        if len(lines) > 1:
-            lines.sort(key=Decision.order)
-        if lines:
-            self.decision_count += len(lines)
-            self._written_at = scheduler.now
-        self._idle_until = 0
-        self._changed_at = scheduler.now
-        return lines
+        self._changes += 1
+        self._quiet_end = None
+        decisions = scheduler.decisions
+        if not decisions:
+            return []
+        scheduler.decisions = []
+        self.workload.react(decisions)
+        if len(decisions) > 1:
+            decisions.sort(key=Decision.order)
+        self.decision_count += len(decisions)
+        self._active_at = scheduler.now
+        return decisions
 
-    def _periodic_action(self) -> bool:
-        """The quota check, then the clean-up. Returns as soon as one of them has done something."""
+    def _skip_idle_cycles(self, log: CycleLog | None, most: int, action_time: int) -> bool:
+        """Returns whether any were skipped."""
         scheduler = self.scheduler
-        if self._periodic_due.pop() == QUOTA_INTERVAL:
-            enforced = check_quotas(scheduler, scheduler.root) if scheduler.quota_preemption else []
-            if scheduler.decisions:
-                self.enforced = enforced
-                return True
-            return bool(self._periodic_due) and self._periodic_action()
-        return remove_unused_queues(scheduler.root)
-
-    def _skip_idle_cycles(self, log: CycleLog | None, most: int) -> bool:
-        now = self.now
-        if self._idle_until <= _next_multiple(CYCLE_INTERVAL, now):
+        if not self._idling.may_skip(scheduler, self._changes):
             return False
-        action = self.workload.next_action()
-        busy_at = min(self._idle_until, action[0] if action else NEVER, self._next_periodic(), self._last_moment() + 1)
-        count = min(most, (busy_at - 1) // CYCLE_INTERVAL - now // CYCLE_INTERVAL)
-        if count <= 0:
+        busy_at = min(action_time, self._last_moment(action_time) + 1)
+        for controller in self.controllers:
+            busy_at = min(busy_at, controller.next_wake(self.workload, self._changes, scheduler.now))
+        count = self._idling.skip(scheduler, busy_at, most)
+        if count == 0:
             return False
-        self.scheduler.now = (now // CYCLE_INTERVAL + count) * CYCLE_INTERVAL
         self.cycle += count
         self.skipped += count
         self.tick += count
@@ -190,32 +221,31 @@ class Simulation:
             log.add_skipped(self.cycle)
         return True
 
-    def _next_periodic(self) -> int:
-        """The next periodic action that could do something: the first after a change, or the one at a deadline."""
-        times = [_next_multiple(CLEANUP_INTERVAL, self._changed_at)]
-        if (deadline := next_deadline(self.scheduler)) is not None:
-            times += (
-                _next_multiple(QUOTA_INTERVAL, self._changed_at),
-                _next_multiple(QUOTA_INTERVAL, max(self.now, deadline - 1)),
-            )
-        return min((time for time in times if time > self.now), default=NEVER)
+    def _move_clock(self, action_time: int) -> bool:
+        """Returns False, and leaves the clock as it is, if the run is over."""
+        now = self.scheduler.now
+        time = min(action_time, (now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL)
+        if time > self._last_moment(action_time):
+            return False
+        if time > now:
+            if time % SECOND == 0:
+                self._turns = [each for each in reversed(self.controllers) if time % each.interval == 0]
+            if self.scenario.until is not None:
+                self._stop_after = self.decision_count + self._decision_limit
+        self.scheduler.now = time
+        self._clock_moves_next = False
+        return True
 
-    def _last_moment(self) -> int:
+    def _last_moment(self, action_time: int) -> int:
+        """Without `until`, a run ends when no action is left and waiting longer could lead to no decision."""
         if self.scenario.until is not None:
             return self.scenario.until
-        return NEVER if self.workload.next_action() else ending.quiet_until(self.scheduler, self._written_at)
-
-    def _move_clock(self) -> bool:
-        time = self.next_time()
-        if time > self._last_moment():
-            return False
-        if time > self.now:
-            self._periodic_due = [interval for interval in (CLEANUP_INTERVAL, QUOTA_INTERVAL) if not time % interval]
-            if self.scenario.until is not None:
-                self._stop_at = self.decision_count + self._allowance
-        self.scheduler.now = time
-        self._settled = False
-        return True
+        if action_time != NEVER:
+            return NEVER
+        if self._quiet_end is None:
+            ends = [controller.busy_until(self.workload, self._active_at) for controller in self.controllers]
+            self._quiet_end = max(self._active_at + ending.longest_delay(self.scheduler), *ends)
+        return self._quiet_end
 
     def _finish(self) -> list[Decision]:
         self.finished = True

@@ -4,11 +4,7 @@ A quirk is behaviour that looks unintended, or that a later release changed. The
 To find the code of a quirk, search for its name in any case.
 """
 
-from collections.abc import Callable
 from enum import StrEnum, auto
-from typing import TypeVar
-
-Marked = TypeVar("Marked", bound=Callable[..., object])
 
 
 class Quirk(StrEnum):
@@ -130,8 +126,3 @@ class Quirk(StrEnum):
     def label(self) -> str:
         """The name that users see, such as too-few-victims."""
         return self.replace("_", "-")
-
-
-def quirk(*_: Quirk) -> Callable[[Marked], Marked]:
-    """Mark the function in which these quirks live. It costs nothing at run time."""
-    return lambda function: function

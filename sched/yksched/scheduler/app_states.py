@@ -1,87 +1,88 @@
-"""The state machine of an application, and the counts of running apps that follow from it."""
+"""The states of an app, and the counts of running apps that follow from them. Upstream: application_state.go."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from yksched.decisions import Decision, Op
-from yksched.rules.quirks import Quirk, quirk
-from yksched.scheduler.state.apps import App, State
+from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App, State
 from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.units import SECOND
 
 COMPLETING_TIMEOUT = 30 * SECOND
-_ACCEPTED = State.ACCEPTED
 
 
-class Signal(Enum):
+class Signal(IntEnum):
+    """What can move an app from one state to the next."""
+
     RUN = auto()
     FINISH = auto()
     FAIL = auto()
     RESUME = auto()
 
 
-_TRANSITIONS = {
-    (signal, source): target
-    for signal, sources, target in (
-        (Signal.RUN, (State.NEW, State.RESUMING), State.ACCEPTED),
-        (Signal.RUN, (State.ACCEPTED, State.COMPLETING), State.RUNNING),
-        (Signal.FINISH, (State.ACCEPTED, State.RUNNING), State.COMPLETING),
-        (Signal.FINISH, (State.COMPLETING,), State.COMPLETED),
-        (Signal.FAIL, (State.NEW, State.ACCEPTED, State.RUNNING), State.FAILING),
-        (Signal.FAIL, (State.FAILING,), State.FAILED),
-        (Signal.RESUME, (State.NEW, State.ACCEPTED), State.RESUMING),
-    )
-    for source in sources
+_NEXT_STATE = {
+    Signal.RUN: {
+        State.NEW: State.ACCEPTED,
+        State.RESUMING: State.ACCEPTED,
+        State.ACCEPTED: State.RUNNING,
+        State.COMPLETING: State.RUNNING,
+    },
+    Signal.FINISH: {
+        State.ACCEPTED: State.COMPLETING,
+        State.RUNNING: State.COMPLETING,
+        State.COMPLETING: State.COMPLETED,
+    },
+    Signal.FAIL: {
+        State.NEW: State.FAILING,
+        State.ACCEPTED: State.FAILING,
+        State.RUNNING: State.FAILING,
+        State.FAILING: State.FAILED,
+    },
+    Signal.RESUME: {
+        State.NEW: State.RESUMING,
+        State.ACCEPTED: State.RESUMING,
+    },
 }
 
 
 def signal(scheduler: Scheduler, app: App, sent: Signal) -> None:
-    target = _TRANSITIONS.get((sent, app.state))
-    if target is None:
+    """Move the app to its next state. A signal that means nothing in its present state is ignored."""
+    state = _NEXT_STATE[sent].get(app.state)
+    if state is None:
         return
-    if app.state is State.RUNNING:
+    if app.state is RUNNING:
         for queue in app.queue.lineage:
             queue.running_apps = max(0, queue.running_apps - 1)
-    app.state = target
-    app.refused_at = -1
+    app.state = state
     app.completing_deadline = None
-    scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=target.value))
-    if target is State.RUNNING:
+    scheduler.app_counts_version += 1
+    app.queue.memo.note_change(app)
+    scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=str(state)))
+    if state is RUNNING:
         _count_as_running(app)
-    elif target is State.COMPLETING:
+    elif state is State.COMPLETING:
         app.completing_deadline = scheduler.start_timer(app, Timer.COMPLETING, COMPLETING_TIMEOUT)
 
 
-@quirk(Quirk.RUNNING_COUNT_IS_CUT)
+def count_as_starting(scheduler: Scheduler, app: App) -> bool:
+    """After a decision for an accepted app, even a reservation, it counts against maxapplications.
+
+    Returns whether that is new to any queue. Upstream: Queue.setAllocatingAccepted.
+    """
+    if app.state is not ACCEPTED:
+        return False
+    is_new = False
+    for queue in app.queue.lineage:
+        if app.id not in queue.starting_apps:
+            queue.starting_apps.add(app.id)
+            scheduler.app_counts_version += 1
+            is_new = True
+    return is_new
+
+
 def _count_as_running(app: App) -> None:
+    """Upstream: Queue.incRunningApps. It never counts past the maximum: Quirk.RUNNING_COUNT_IS_CUT."""
     for queue in app.queue.lineage:
         queue.starting_apps.discard(app.id)
         queue.running_apps += 1
         if queue.max_apps:
             queue.running_apps = min(queue.running_apps, queue.max_apps)
-
-
-def count_as_starting(app: App) -> bool:
-    """After a decision for the app, even a mere reservation. Returns whether that is news to any queue."""
-    if app.state is not _ACCEPTED:
-        return False
-    news = any(app.id not in queue.starting_apps for queue in app.queue.lineage)
-    for queue in app.queue.lineage:
-        queue.starting_apps.add(app.id)
-    return news
-
-
-@quirk(Quirk.STARTING_SLOT_LEAKS)
-def remove_app(scheduler: Scheduler, app: App) -> None:
-    """A completed or failed app leaves its queue."""
-    leaf = app.queue
-    stranded = sum(ask.template.shape.size for ask in app.pending)  # Only after a swap that lost its node.
-    for queue in leaf.lineage:
-        queue.pending_size -= stranded
-        queue.key = None
-    app.pending.clear()
-    app.asks.clear()
-    app.report_priority()
-    leaf.reposition(app)
-    leaf.starting_apps.discard(app.id)
-    leaf.reserving.pop(app.id, None)
-    del leaf.apps[app.id], scheduler.apps[app.id]

@@ -1,108 +1,125 @@
-"""Building the queue tree from a config, changing it at a reload, and queues that come and go with their apps."""
+"""Building the queue tree from a config, and changing it at a reload. Upstream: updatePartitionDetails."""
+
+from attrs import evolve
 
 from yksched.config.model import Config, Partition, QueueConfig, RuleConfig, Settings
-from yksched.config.properties import inherit, parse_properties
+from yksched.config.properties import inherit, read_properties
 from yksched.config.rule_validation import unbuildable
-from yksched.resources import Resource, positive
-from yksched.rules.quirks import Quirk, quirk
+from yksched.scheduler.dynamic_queues import RECOVERY, is_recovery_queue, set_resources
 from yksched.scheduler.limits.loading import load_limits
-from yksched.scheduler.preemption.quota import update_deadline
+from yksched.scheduler.preemption.quota_deadlines import update_deadline
 from yksched.scheduler.state.acl import parse_acl
+from yksched.scheduler.state.priorities import apply_priority_policy
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 
 def configure(scheduler: Scheduler, config: Config) -> None:
+    """Load the first config, or a new one. A config with the same text as the one in force changes nothing."""
+    if _is_in_force(scheduler, config):
+        return
     partition = config.default
     assert partition is not None
-    if config.text == scheduler.config_text:
-        return
-    first = scheduler.config_text is None
+    is_reload = scheduler.config_text is not None
+    if is_reload:
+        try_out(scheduler, config)
     scheduler.config_text = config.text
-    scheduler.placement_rules = _rules(partition)
-    scheduler.preemption, scheduler.quota_preemption = partition.preemption, partition.quota_preemption
+    scheduler.placement_rules = _placement_rules(partition)
+    scheduler.preemption = partition.preemption
+    scheduler.quota_preemption = partition.quota_preemption and not scheduler.rules.no_quota_preemption
     scheduler.nodes.set_policy(partition.node_policy, partition.weights)
-    _apply(scheduler.root, partition.root, scheduler.now, new=first)
+    _configure_queue(scheduler.root, partition.root, scheduler.now, is_new=not is_reload)
+    if is_reload:
+        _reset_recovery_queue(scheduler, partition)
     load_limits(scheduler.ledgers, partition.root)
     scheduler.sort_afresh()
     scheduler.forget_shortcuts()
 
 
-@quirk(Quirk.BROKEN_RULE_DROPS_ALL_RULES)
-def _rules(partition: Partition) -> tuple[RuleConfig, ...]:
-    return () if any(unbuildable(partition)) else partition.rules or (RuleConfig("provided"),)
+def try_out(scheduler: Scheduler, config: Config) -> None:
+    """YuniKorn tries a reload on a scratch partition first, even one that it then refuses for a placement rule.
+
+    With Quirk.LIMITS_LOAD_TWICE, that trial writes to the real ledgers.
+    """
+    if scheduler.rules.limits_load_twice and config.default and not _is_in_force(scheduler, config):
+        load_limits(scheduler.ledgers, config.default.root)
+        scheduler.forget_shortcuts()
 
 
-def _apply(queue: Queue, config: QueueConfig, now: int, *, new: bool) -> None:
+def _is_in_force(scheduler: Scheduler, config: Config) -> bool:
+    return config.text == scheduler.config_text
+
+
+def _placement_rules(partition: Partition) -> tuple[RuleConfig, ...]:
+    """A reload with a broken rule is refused, but the first load is not: Quirk.BROKEN_RULE_DROPS_ALL_RULES."""
+    if any(unbuildable(partition)):
+        return ()
+    return partition.rules or (RuleConfig("provided"),)
+
+
+def _configure_queue(queue: Queue, config: QueueConfig, now: int, *, is_new: bool) -> None:
+    """Overwrite a queue and all below it. Upstream: Queue.applyConf and PartitionContext.updateQueues."""
     old_maximum = queue.maximum if queue.parent else None
     old_delay = queue.properties.quota_delay
-    queue.configured, queue.draining, queue.is_leaf = True, False, config.is_leaf
+    queue.configured = True
+    queue.draining = False
+    if queue.is_leaf != config.is_leaf:
+        queue.is_leaf = config.is_leaf
+        queue.changed_kind = True
     queue.acls = parse_acl(config.submit_acl), parse_acl(config.admin_acl)
-    _apply_template(queue, config, new=new)
-    _apply_limits(queue, config.settings, new=new)
-    queue.written_properties = inherit(
-        queue.parent.written_properties if queue.parent else {}, config.settings.properties
-    )
-    queue.properties = parse_properties(queue.written_properties)
-    queue.apply_priority_policy()
-    if not new:
+    _set_template(queue, config, is_new=is_new)
+    _set_limits(queue, config.settings, is_new=is_new)
+    _set_properties(queue, config.settings, is_new=is_new)
+    if not is_new:
         update_deadline(queue, old_maximum, old_delay, now)
+
     wanted = {child.name.lower(): child for child in config.children}
     for name, child in wanted.items():
-        if fresh := name not in queue.children:
+        child_is_new = name not in queue.children
+        if child_is_new:
             queue.children[name] = Queue(name, queue, child.is_leaf, configured=True)
-        _apply(queue.children[name], child, now, new=fresh)
+        _configure_queue(queue.children[name], child, now, is_new=child_is_new)
     for name in queue.children.keys() - wanted.keys():
         _drain(queue.children[name])
 
 
-@quirk(Quirk.RELOAD_LOSES_INHERITED_TEMPLATE)
-def _apply_template(queue: Queue, config: QueueConfig, *, new: bool) -> None:
-    if not queue.is_leaf:
-        queue.template = config.template or (queue.parent.template if new and queue.parent else None)
+def _set_template(queue: Queue, config: QueueConfig, *, is_new: bool) -> None:
+    """Only a new parent inherits a child template: Quirk.RELOAD_LOSES_INHERITED_TEMPLATE."""
+    if queue.is_leaf:
+        return
+    queue.template = config.template
+    if config.template is None and is_new and queue.parent:
+        queue.template = queue.parent.template
 
 
-@quirk(Quirk.ANY_QUEUE_NAMED_ROOT_IS_SPECIAL)
-def _apply_limits(queue: Queue, settings: Settings, *, new: bool) -> None:
+def _set_limits(queue: Queue, settings: Settings, *, is_new: bool) -> None:
+    """Upstream knows root by its name: Quirk.ANY_QUEUE_NAMED_ROOT_IS_SPECIAL."""
     if queue.name != "root":
         set_resources(queue, settings.maximum, settings.guarantee)
-    if queue.name != "root" or new:
+    if queue.name != "root" or is_new:
         queue.max_apps = settings.max_apps
 
 
-@quirk(Quirk.ZERO_MAXIMUM_LIMITS_NOTHING)
-def set_resources(queue: Queue, maximum: Resource | None, guarantee: Resource | None) -> None:
-    queue.maximum = maximum if maximum and positive(maximum) else None
-    queue.guarantee = guarantee if guarantee and positive(guarantee) else None
+def _set_properties(queue: Queue, settings: Settings, *, is_new: bool) -> None:
+    rules = queue.rules
+    queue.written_properties = settings.properties
+    if queue.parent and (is_new or not rules.reload_skips_inheritance):
+        queue.written_properties = inherit(queue.parent.written_properties, settings.properties, rules)
+    if not is_recovery_queue(queue) or (is_new and rules.recovery_queue_takes_properties):
+        queue.properties = read_properties(queue.written_properties, queue.properties, rules, is_leaf=queue.is_leaf)
+    apply_priority_policy(queue)
+
+
+def _reset_recovery_queue(scheduler: Scheduler, partition: Partition) -> None:
+    """Every reload that has the recovery queue makes it a FIFO queue, even if the queue took its properties."""
+    if any(child.name.lower() == RECOVERY for child in partition.root.children):
+        queue = scheduler.root.children[RECOVERY]
+        queue.properties = evolve(queue.properties, sort_policy="fifo")
 
 
 def _drain(queue: Queue) -> None:
+    """The queue is no longer in the config. It runs its apps to their end, and takes no new ones."""
     if queue.configured:
         queue.draining = True
         for child in queue.children.values():
             _drain(child)
-
-
-@quirk(Quirk.DYNAMIC_QUEUES_INHERIT_NO_PROPERTIES)
-def add_dynamic_queue(parent: Queue, name: str, *, is_leaf: bool) -> Queue:
-    queue = parent.children[name] = Queue(name, parent, is_leaf, configured=False)
-    if not is_leaf:
-        queue.template = parent.template
-    elif template := parent.template:
-        set_resources(queue, template.maximum, template.guarantee)
-        queue.max_apps = template.max_apps
-        queue.written_properties = template.properties
-        queue.properties = parse_properties(template.properties)
-    queue.refresh()
-    return queue
-
-
-def remove_unused_queues(queue: Queue) -> bool:
-    """The periodic clean-up, children first. Returns whether any queue went."""
-    removed = False
-    for child in list(queue.children.values()):
-        removed |= remove_unused_queues(child)
-        if (child.draining or not child.configured) and not (child.apps or child.children):
-            queue.drop_child(child)
-            removed = True
-    return removed

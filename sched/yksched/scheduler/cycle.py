@@ -1,4 +1,4 @@
-"""The scratch state of one scheduling cycle, and what it shows to someone who asks why."""
+"""The scratch state of one scheduling cycle, and what the cycle shows to someone who asks why."""
 
 from __future__ import annotations
 
@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 
 
 class Pass(StrEnum):
+    """The passes of a cycle, in their order."""
+
     RESERVED = auto()
     PLACEHOLDER = auto()
     NORMAL = auto()
 
 
 class Observer(Protocol):
-    """Each call is made before the step that it reports changes anything."""
+    """Watches a cycle. Each call is made before the step that it reports changes anything."""
 
     def leaf_visited(self, during: Pass, leaf: Queue) -> None: ...
     def app_visited(self, app: App, gate: Gate | None) -> None: ...
@@ -41,13 +43,16 @@ class Observer(Protocol):
 class Cycle:
     scheduler: Scheduler
     observer: Observer | None = None
-    counting: bool = True  # Off only to measure what the tried counts cost.
+    counting: bool = True  # It is off only to measure what the tried counts cost.
     apps_tried: int = 0
     nodes_tried: int = 0
+    attempts_left: int = 0  # Preemption attempts, for the leaf that is being visited.
     placed: bool = False  # It allocated or swapped, so another cycle follows at once.
-    changed: bool = False  # It changed something without writing a line.
-    wake: int = NEVER  # Until then, or until something else happens, another cycle would go the same way.
-    attempts_left: int = 0
+    changed: bool = False  # It changed something that is no decision, such as a back-off.
+
+    # Unless something else happens, later cycles go the same way as this one until the sooner of these times.
+    wake: int = NEVER  # A delay runs out.
+    next_attempt: int = NEVER  # An ask is due to try preemption.
 
     def reached(self, time: int) -> bool:
         """Every comparison with the clock goes through here, so that `wake` is right."""
@@ -56,3 +61,8 @@ class Cycle:
         if time < self.wake:
             self.wake = time
         return False
+
+    def expect_attempt(self, time: int) -> None:
+        """An ask is due to try preemption at this time. If that is not in the future, its turn is the next cycle."""
+        if time < self.next_attempt:
+            self.next_attempt = time

@@ -1,9 +1,10 @@
 """Gangs: swapping placeholders for real pods, and what happens when time runs out."""
 
-from yksched.decisions import Cause, Op, Why
+from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import fits
 from yksched.scheduler import allocations
 from yksched.scheduler.app_states import Signal, signal
+from yksched.scheduler.pending import forget_all, stop_pending
 from yksched.scheduler.state.apps import App, State
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
@@ -11,91 +12,79 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def outgrows(real: PodTemplate, placeholder: PodTemplate) -> bool:
+    """The real pod asks for more of some type than its placeholder holds."""
     return not fits(real.shape.request, placeholder.shape.request)
 
 
 def spare_placeholders(app: App, task_group: str | None) -> list[Ask]:
-    """Those of a task group that hold a node and are not leaving, by name."""
+    """The placeholders of a task group that hold a node and are not leaving, by name."""
     held = app.placeholders
-    return [
-        held[name] for name in sorted(held) if held[name].template.task_group == task_group and not held[name].leaving
-    ]
+    names = [name for name, each in held.items() if not each.leaving and each.template.task_group == task_group]
+    return [held[name] for name in sorted(names)]
 
 
-def try_swap(scheduler: Scheduler, app: App) -> Ask | None:
-    """Give one real pod the place of a placeholder. Placeholders that are too small for their pod expire."""
-    nodes = scheduler.nodes
-    first_pair: tuple[Ask, Ask] | None = None
+def try_swap(scheduler: Scheduler, app: App) -> bool:
+    """Give one real pod the place of a placeholder. Upstream: Application.tryPlaceholderAllocate.
+
+    A placeholder that is too small for its pod expires.
+    """
+    first_pair = None
     tried = set()
     for ask in app.pending:
         template = ask.template
         if template.placeholder or template.task_group not in app.placeholder_counts or template in tried:
             continue
-        tried.add(template)  # Like pods would fare alike.
+        tried.add(template)  # The other pods of this template would fare the same.
         for placeholder in spare_placeholders(app, template.task_group):
             if outgrows(template, placeholder.template):
                 allocations.expire(scheduler, placeholder, Cause.SMALLER_THAN_POD)
                 continue
-            first_pair = first_pair or (ask, placeholder)
-            node = nodes.by_name[placeholder.node or ""]
+            node = _node_of(scheduler, placeholder)
             if not node.predicate_veto(template):
-                return _swap(scheduler, ask, placeholder, node)
-    # Upstream would swap even a placeholder that a later ask has just expired.
-    if first_pair and not first_pair[1].leaving:
-        index = scheduler.walker.first_taker(first_pair[0])
-        if index < len(nodes.open):
-            return _swap(scheduler, *first_pair, nodes.open[index][2])
-    return None
-
-
-def _swap(scheduler: Scheduler, ask: Ask, placeholder: Ask, node: Node) -> Ask:
-    allocations.stop_pending(scheduler, ask)
-    ask.node = node.name
-    ask.partner, placeholder.partner = placeholder, ask
-    if node.name != placeholder.node:
-        scheduler.nodes.charge(node, ask)
-    allocations.tell_to_leave(scheduler, placeholder, Why.REPLACED)
-    scheduler.write(Op.REPLACE, ask, node.name, placeholder=placeholder.name)
-    return ask
+                _swap(scheduler, ask, placeholder, node)
+                return True
+            if first_pair is None:
+                first_pair = ask, placeholder
+    return first_pair is not None and _try_swap_to_another_node(scheduler, *first_pair)
 
 
 def complete_swap(scheduler: Scheduler, placeholder: Ask) -> None:
-    real = _part(placeholder)
+    """The placeholder has ended, so its real pod starts. Upstream: Application.ReplaceAllocation."""
+    real = _separate(placeholder)
     allocations.remove_allocation(scheduler, placeholder, successor_starts=True)
     if real.node == placeholder.node:
-        scheduler.nodes.charge(scheduler.nodes.by_name[real.node or ""], real)
+        scheduler.nodes.charge(_node_of(scheduler, real), real)
     allocations.start(scheduler, real)
 
 
 def undo_swap(scheduler: Scheduler, side: Ask) -> Ask:
-    """Part the two pods, and free the other node if the real pod was charged to one. Returns the real pod."""
-    other = _part(side)
-    real, placeholder = (other, side) if side.template.placeholder else (side, other)
+    """Call off the swap that this pod is one side of. Returns the real pod."""
+    real, placeholder = side, _separate(side)
+    if side.template.placeholder:
+        real, placeholder = placeholder, real
     if real.node != placeholder.node:
-        scheduler.nodes.discharge(scheduler.nodes.by_name[real.node or ""], real)
+        scheduler.nodes.discharge(_node_of(scheduler, real), real)
     return real
 
 
-def _part(side: Ask) -> Ask:
-    other = side.partner
-    assert other is not None
-    side.partner = other.partner = None
-    return other
-
-
 def placeholder_timeout(scheduler: Scheduler, app: App) -> None:
+    """The gang's time has run out. Upstream: Application.timeoutPlaceholderProcessing."""
     app.placeholder_deadline = None
     if app.state in (State.RUNNING, State.COMPLETING):
         _expire_held(scheduler, app, Cause.UNUSED_AT_TIMEOUT)
+        return
+    _expire_held(scheduler, app, Cause.GANG_TIMED_OUT)
+    if app.gang and app.gang.hard:
+        signal(scheduler, app, Signal.FAIL)
     else:
-        _expire_held(scheduler, app, Cause.GANG_TIMED_OUT)
-        signal(scheduler, app, Signal.FAIL if app.gang and app.gang.hard else Signal.RESUME)
-        for ask in app.pending:
-            allocations.expire(scheduler, ask, Cause.GANG_TIMED_OUT)
-        allocations.forget_all(scheduler, app)
+        signal(scheduler, app, Signal.RESUME)
+    for ask in app.pending:
+        allocations.expire(scheduler, ask, Cause.GANG_TIMED_OUT)
+    forget_all(scheduler, app)
 
 
 def completing_timeout(scheduler: Scheduler, app: App) -> None:
+    """The app has been idle for 30 s. Upstream: Application.timeoutStateTimer."""
     app.completing_deadline = None
     if app.placeholders:
         _expire_held(scheduler, app, Cause.APP_COMPLETING)
@@ -103,7 +92,45 @@ def completing_timeout(scheduler: Scheduler, app: App) -> None:
         signal(scheduler, app, Signal.FINISH)
 
 
+def _try_swap_to_another_node(scheduler: Scheduler, ask: Ask, placeholder: Ask) -> bool:
+    """The pod's predicates refuse the node of every placeholder, so it looks for a node of its own."""
+    if placeholder.leaving:
+        return False  # A later ask has just expired it. Upstream would swap it all the same.
+    index = scheduler.walker.first_to_take(ask)
+    if index == len(scheduler.nodes.open):
+        return False
+    _swap(scheduler, ask, placeholder, scheduler.nodes.open[index][2])
+    return True
+
+
+def _swap(scheduler: Scheduler, ask: Ask, placeholder: Ask, node: Node) -> None:
+    """The placeholder starts to leave. If the real pod goes to another node, that node is charged at once."""
+    stop_pending(scheduler, ask)
+    ask.node = node.name
+    ask.partner = placeholder
+    placeholder.partner = ask
+    if node.name != placeholder.node:
+        scheduler.nodes.charge(node, ask)
+    allocations.tell_to_leave(scheduler, placeholder, Why.REPLACED)
+    scheduler.decisions.append(Decision(scheduler.now, Op.REPLACE, ask.name, node.name, placeholder=placeholder.name))
+
+
+def _separate(side: Ask) -> Ask:
+    """Unlink the two sides of a swap. Returns the other side."""
+    other = side.partner
+    assert other is not None
+    side.partner = other.partner = None
+    return other
+
+
+def _node_of(scheduler: Scheduler, ask: Ask) -> Node:
+    assert ask.node is not None
+    return scheduler.nodes.by_name[ask.node]
+
+
 def _expire_held(scheduler: Scheduler, app: App, cause: Cause) -> None:
     for placeholder in app.placeholders.values():
-        if not placeholder.leaving:
+        if placeholder.released:
+            continue
+        if not placeholder.preempted or scheduler.rules.preempted_placeholder_expires:
             allocations.expire(scheduler, placeholder, cause)

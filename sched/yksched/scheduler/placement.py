@@ -1,4 +1,4 @@
-"""Placement rules: each gives a queue path for an app, or says why not."""
+"""Placement rules. Each gives the path of a queue for an app, or says why it gives none. Upstream: placement/."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -8,13 +8,14 @@ from attrs import field, frozen
 
 from yksched.config.model import FilterConfig, RuleConfig
 from yksched.config.names import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, go_regex
-from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.scheduler import Scheduler
 
 
 @frozen
 class Submission:
+    """What the scheduler is told of a new app."""
+
     id: str
     queue: str = ""
     user: str = "nobody"
@@ -26,13 +27,20 @@ class Submission:
 
     @property
     def groups(self) -> tuple[str, ...]:
+        """A user who is given no groups has one, with the user's own name."""
         return self.given_groups or (self.user,)
 
     def tag(self, name: str) -> str:
-        return next((value for key, value in self.tags.items() if key.lower() == name.lower()), "")
+        """The value of a tag, whose name may be in any case. It is empty if there is no such tag."""
+        for key, value in self.tags.items():
+            if key.lower() == name.lower():
+                return value
+        return ""
 
 
 class Outcome(StrEnum):
+    """What came of asking one rule."""
+
     TAKEN = auto()
     # The next rule is tried.
     FILTERED = auto()
@@ -48,81 +56,102 @@ class Outcome(StrEnum):
     CANNOT_CREATE = auto()
 
 
-FATAL = (Outcome.INVALID_NAME, Outcome.PARENT_IS_LEAF, Outcome.OUTSIDE_ROOT, Outcome.CANNOT_CREATE)
+REJECT_AT_ONCE = (Outcome.INVALID_NAME, Outcome.PARENT_IS_LEAF, Outcome.OUTSIDE_ROOT, Outcome.CANNOT_CREATE)
 
 
 @frozen
 class Answer:
-    """What a rule gave. `rule` is the one that settled it, which may be a parent; None for a fallback."""
+    """What a rule gave."""
 
-    rule: RuleConfig | None
+    rule: RuleConfig | None  # The rule that settled it, which may be a parent rule. None for the fallback.
     outcome: Outcome
     path: str = ""
 
 
 @frozen
-class Source:
-    """A full path, or the name of a child to go under the parent rule's answer."""
+class _Source:
+    """What a rule reads from the app: a full path, or the name of a child to go under its parent rule's answer."""
 
     text: str
-    full: bool
-    parts: tuple[str, ...] = ()  # Those that must be valid queue names.
+    is_full_path: bool
+    names: tuple[str, ...] = ()  # The parts that must be valid queue names.
 
 
-def _named(text: str, *, may_be_full: bool = True) -> Source:
-    if may_be_full and text.startswith("root."):
-        return Source(text, True, tuple(text.split(".")))
+def _child_name(text: str) -> _Source:
     name = text.replace(".", "_dot_")
-    return Source(name, False, (name,))
+    return _Source(name, is_full_path=False, names=(name,))
+
+
+def _path_or_child_name(text: str) -> _Source:
+    if text.startswith("root."):
+        return _Source(text, is_full_path=True, names=tuple(text.split(".")))
+    return _child_name(text)
+
+
+def _fixed(rule: RuleConfig, _: Submission) -> _Source:
+    value = rule.value.lower()
+    return _Source(value, is_full_path=value.startswith("root"))
 
 
 # A new kind of rule goes here, and in RULE_NAMES of the config's validation.
-_SOURCES: Mapping[str, Callable[[RuleConfig, Submission], Source]] = {
-    "provided": lambda _, app: _named(app.queue),
-    "tag": lambda rule, app: _named(app.tag(rule.value)),
-    "user": lambda _, app: _named(app.user, may_be_full=False),
-    "fixed": lambda rule, _: Source(rule.value.lower(), rule.value.lower().startswith("root")),
+_SOURCES: Mapping[str, Callable[[RuleConfig, Submission], _Source]] = {
+    "provided": lambda _, app: _path_or_child_name(app.queue),
+    "tag": lambda rule, app: _path_or_child_name(app.tag(rule.value)),
+    "user": lambda _, app: _child_name(app.user),
+    "fixed": _fixed,
 }
 
 
 def ask_rule(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answer:
-    if not _applies(rule.filter, app):
+    """The rule's answer, before any ACL is looked at. Upstream: placeApplication of each kind of rule."""
+    if not _passes_filter(rule.filter, app):
         return Answer(rule, Outcome.FILTERED)
     source = _SOURCES[rule.name.lower()](rule, app)
     if not source.text:
         return Answer(rule, Outcome.NO_SOURCE)
-    if not all(map(QUEUE_NAME.fullmatch, source.parts)):
+    if not all(QUEUE_NAME.fullmatch(name) for name in source.names):
         return Answer(rule, Outcome.INVALID_NAME, source.text)
-    path = source.text
-    if not source.full:
-        parent = _ask_parent(scheduler, rule.parent, app) if rule.parent else Answer(rule, Outcome.TAKEN, "root")
+    if source.is_full_path:
+        path = source.text
+    elif rule.parent is None:
+        path = f"root.{source.text}"
+    else:
+        parent = _ask_parent(scheduler, rule.parent, app)
         if parent.outcome is not Outcome.TAKEN:
             return parent
-        path = f"{parent.path}.{path}"
-    return Answer(rule, Outcome.TAKEN if rule.create or scheduler.queue(path) else Outcome.NO_SUCH_QUEUE, path)
+        path = f"{parent.path}.{source.text}"
+    if rule.create or scheduler.queue(path):
+        return Answer(rule, Outcome.TAKEN, path)
+    return Answer(rule, Outcome.NO_SUCH_QUEUE, path)
 
 
-@quirk(Quirk.FIXED_ROOT_PARENT_IS_ROOT_ROOT)
 def _ask_parent(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answer:
     answer = ask_rule(scheduler, rule, app)
     if answer.outcome is not Outcome.TAKEN:
         return answer
-    path = answer.path if answer.path.startswith("root.") else f"root.{answer.path}"
+    path = answer.path
+    if not path.startswith("root."):
+        path = f"root.{path}"  # Even plain "root" gets this prefix: Quirk.FIXED_ROOT_PARENT_IS_ROOT_ROOT.
     queue = scheduler.queue(path)
-    return Answer(rule, Outcome.PARENT_IS_LEAF if queue and queue.is_leaf else Outcome.TAKEN, path)
+    if queue and queue.is_leaf:
+        return Answer(rule, Outcome.PARENT_IS_LEAF, path)
+    return Answer(rule, Outcome.TAKEN, path)
 
 
-@quirk(Quirk.CAPITALISED_DENY_ALLOWS)
-def _applies(who: FilterConfig, app: Submission) -> bool:
+def _passes_filter(rule_filter: FilterConfig, app: Submission) -> bool:
+    """Upstream: Filter.allowUser. The type is compared in its exact case: Quirk.CAPITALISED_DENY_ALLOWS."""
     matches = (
-        not (who.users or who.groups)
-        or _listed(app.user, who.users, USER_NAME)
-        or any(_listed(group, who.groups, GROUP_NAME) for group in app.groups)
+        not (rule_filter.users or rule_filter.groups)
+        or _is_listed(app.user, rule_filter.users, USER_NAME)
+        or any(_is_listed(group, rule_filter.groups, GROUP_NAME) for group in app.groups)
     )
-    return matches != (who.type == "deny")
+    if rule_filter.type == "deny":
+        return not matches
+    return matches
 
 
-def _listed(name: str, entries: tuple[str, ...], valid: re.Pattern[str]) -> bool:
+def _is_listed(name: str, entries: tuple[str, ...], valid_name: re.Pattern[str]) -> bool:
+    """A list of one entry with a special character in it is a regular expression."""
     if len(entries) == 1 and SPECIAL.search(entries[0]):
         return bool(go_regex(entries[0]).search(name))
-    return name in entries and bool(valid.fullmatch(name))
+    return name in entries and bool(valid_name.fullmatch(name))

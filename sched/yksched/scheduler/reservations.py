@@ -1,46 +1,51 @@
-"""Making and ending reservations."""
+"""Making and ending reservations. Upstream: PartitionContext.reserve and unReserve."""
 
 from bisect import insort
 from operator import attrgetter
 
-from yksched.decisions import Cause, Op
-from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.decisions import Cause, Decision, Op
+from yksched.scheduler.shortcuts.memos import note_reservations_changed
+from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
 
+_name_of = attrgetter("name")
+
 
 def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
-    """A reservation on another node is moved; one on this node stays as it is."""
+    """A reservation that the ask has on another node is moved. One on this node stays as it is."""
     if ask.reserved == node.name:
         return
     unreserve(scheduler, ask, Cause.RESERVATION_MOVED)
     app = ask.app
-    ask.reserved, ask.reserved_at = node.name, scheduler.now
-    insort(app.reservations, ask, key=attrgetter("name"))
+    ask.reserved = node.name
+    ask.reserved_at = scheduler.now
+    insort(app.reservations, ask, key=_name_of)
     scheduler.reservations[ask.name] = ask
     app.queue.reserving[app.id] = app
-    scheduler.oldest_reserving = min(scheduler.oldest_reserving, ask.created)
     scheduler.nodes.reserve(node, ask)
-    scheduler.write(Op.RESERVE, ask, node.name)
+    app.queue.memo.note_change(app)
+    scheduler.decisions.append(Decision(scheduler.now, Op.RESERVE, ask.name, node.name))
 
 
 def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
+    """End the ask's reservation, if it has one."""
     if ask.reserved is None:
         return
     app = ask.app
-    scheduler.write(Op.UNRESERVE, ask, ask.reserved, cause=cause)
+    scheduler.decisions.append(Decision(scheduler.now, Op.UNRESERVE, ask.name, ask.reserved, cause=cause))
     scheduler.nodes.unreserve(scheduler.nodes.by_name[ask.reserved], ask)
     ask.reserved = None
     app.reservations.remove(ask)
     del scheduler.reservations[ask.name]
     if not app.reservations and not app.has_left:
         del app.queue.reserving[app.id]
-    if not scheduler.reservations:
-        scheduler.oldest_reserving = NEVER
+    app.queue.memo.note_change(app)
+    note_reservations_changed(app)
 
 
 def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:
-    """Clear the way for an ask that requires this node."""
+    """Clear the way for an ask that requires this node. Upstream: Application.cancelReservations."""
     for holder in list(node.reservations.values()):
         if not holder.template.required_node:
             unreserve(scheduler, holder, Cause.DISPLACED_BY_REQUIRED_POD)

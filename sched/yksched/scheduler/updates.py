@@ -1,7 +1,9 @@
 """What Kubernetes tells the scheduler: nodes come, go and change, and pods end."""
 
 from yksched.decisions import Cause, Why
-from yksched.scheduler import allocations, gangs
+from yksched.scheduler import gangs
+from yksched.scheduler.allocations import remove_allocation
+from yksched.scheduler.pending import forget, return_to_pending
 from yksched.scheduler.reservations import unreserve
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
@@ -9,36 +11,48 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def update_root_maximum(scheduler: Scheduler) -> None:
+    """Root's maximum is the sum of all nodes. Call this after nodes were added or resized."""
     scheduler.root.maximum = dict(scheduler.nodes.capacity) or None
     scheduler.root.refresh()
+    if scheduler.nodes.sizes.has_new_size:
+        scheduler.forget_shortcuts()
 
 
 def remove_node(scheduler: Scheduler, node: Node) -> list[Ask]:
-    """Returns the pods that ran on it, by name. Their asks are still known: the caller ends each."""
+    """Returns the pods that ran on the node, by name. Their asks are still known, and the caller must end each.
+
+    Upstream: PartitionContext.removeNode.
+    """
     for ask in list(node.reservations.values()):
         unreserve(scheduler, ask, Cause.NODE_REMOVED)
     lost = []
     for _, ask in sorted(node.pods.items()):
         if ask.started:
             lost.append(ask)
-        if ask.started and ask.partner and ask.partner.node != node.name:
-            gangs.complete_swap(scheduler, ask)
-            continue
-        if ask.partner:
-            allocations.return_to_pending(gangs.undo_swap(scheduler, ask))
-        if ask.started:
-            allocations.remove_allocation(scheduler, ask)
+        _take_off_removed_node(scheduler, ask, node)
     scheduler.nodes.remove(node)
     update_root_maximum(scheduler)
     return lost
 
 
 def end_pod(scheduler: Scheduler, ask: Ask, why: Why) -> None:
+    """A pod has gone, pending or running. Upstream: PartitionContext.removeAllocation."""
     if ask.partner and why is Why.REPLACED:
         gangs.complete_swap(scheduler, ask)
     elif ask.partner:
         gangs.undo_swap(scheduler, ask)
     if ask.started:
-        allocations.remove_allocation(scheduler, ask)
+        remove_allocation(scheduler, ask)
     if why is not Why.EXPIRED:
-        allocations.forget(scheduler, ask)
+        forget(scheduler, ask)
+
+
+def _take_off_removed_node(scheduler: Scheduler, ask: Ask, node: Node) -> None:
+    """A swap goes through at once if only its placeholder was on the node. Otherwise it is called off."""
+    if ask.started and ask.partner and ask.partner.node != node.name:
+        gangs.complete_swap(scheduler, ask)
+        return
+    if ask.partner:
+        return_to_pending(scheduler, gangs.undo_swap(scheduler, ask))
+    if ask.started:
+        remove_allocation(scheduler, ask)

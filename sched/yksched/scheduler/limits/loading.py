@@ -1,59 +1,80 @@
-"""Writing a config's limits into the ledgers, and clearing those that have gone."""
+"""Writing a config's limits into the ledgers, and clearing those that have gone. Upstream: Manager.UpdateConfig."""
 
 from collections.abc import Iterator
 
 from yksched.config.model import ANYONE, QueueConfig
-from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.limits.ledgers import Ledgers, Limits
 from yksched.scheduler.limits.records import Limit, Record
 
 
 def load_limits(ledgers: Ledgers, root: QueueConfig) -> None:
-    """Until the last step, a new record still copies its wildcard from the old config."""
+    """The steps are in YuniKorn's order. Until they are done, a new record copies its wildcard from the old config."""
     users, groups = _limits_of(root)
-    for kind, limits in (("user", users), ("group", groups)):
-        for path, by_name in limits.items():
-            for name, limit in by_name.items():
-                if (kind, name) != ("user", ANYONE):
-                    _write(ledgers.path_in(kind, name, path)[-1], limit, wild=False)
-    for records in _gone(ledgers.groups, ledgers.group_limits, groups):
+    _write_limits(ledgers, "user", _without_wildcards(users))
+    _write_limits(ledgers, "group", groups)
+    for records in _paths_of_removed_limits(ledgers.groups, ledgers.group_limits, groups):
         _wipe_group(ledgers, records)
         _clear_and_cut(ledgers, records)
-    for records in _gone(ledgers.users, _named(ledgers.user_limits), users):
+    for records in _paths_of_removed_limits(ledgers.users, _without_wildcards(ledgers.user_limits), users):
         _clear_and_cut(ledgers, records)
-    _clear_wildcards(ledgers, users)
-    for path, by_name in sorted(users.items()):
-        for user in ledgers.users if ANYONE in by_name else ():
-            if user not in by_name or user == ANYONE:
-                _write(ledgers.path_in("user", user, path)[-1], by_name[ANYONE], wild=True)
+    _clear_removed_wildcards(ledgers, users)
+    _write_wildcards(ledgers, users)
     ledgers.user_limits, ledgers.group_limits = users, groups
-    ledgers.restructure()
+    if any(limit.max_apps for _, queue in root.walk() for limit in queue.limits):
+        ledgers.limits_apps = True
+    ledgers.close_all_accounts()
 
 
-@quirk(Quirk.LIMITS_ON_CAPITALISED_QUEUES)
 def _limits_of(root: QueueConfig) -> tuple[Limits, Limits]:
+    """The limits of users, and those of groups.
+
+    They are filed under each path as it is written, but apps use lower case: Quirk.LIMITS_ON_CAPITALISED_QUEUES.
+    """
     users: Limits = {}
     groups: Limits = {}
     for path, queue in root.walk():
         for written in queue.limits:
-            for limits, names in ((users, written.users), (groups, written.groups)):
-                for name in names:
-                    limits.setdefault(path, {})[name] = Limit(written.resources, written.max_apps)
+            limit = Limit(written.resources, written.max_apps)
+            for user in written.users:
+                users.setdefault(path, {})[user] = limit
+            for group in written.groups:
+                groups.setdefault(path, {})[group] = limit
     return users, groups
 
 
-def _named(users: Limits) -> Limits:
-    """Without the wildcards, and without the queues that have nothing else."""
-    named = {path: {name: each for name, each in by_name.items() if name != ANYONE} for path, by_name in users.items()}
-    return {path: by_name for path, by_name in named.items() if by_name}
+def _without_wildcards(users: Limits) -> Limits:
+    """Only the limits of named users, and only the queues that have any."""
+    named: Limits = {}
+    for path, by_name in users.items():
+        for name, limit in by_name.items():
+            if name != ANYONE:
+                named.setdefault(path, {})[name] = limit
+    return named
 
 
-def _write(record: Record, limit: Limit | None, *, wild: bool) -> None:
-    record.limit, record.wild = limit, wild
+def _set_limit(record: Record, limit: Limit | None, *, from_wildcard: bool = False) -> None:
+    record.limit = limit
+    record.from_wildcard = from_wildcard
 
 
-def _gone(roots: dict[str, Record], old: Limits, new: Limits) -> Iterator[list[Record]]:
-    """For each limit that has gone and whose record exists, the records from root down to it."""
+def _write_limits(ledgers: Ledgers, kind: str, limits: Limits) -> None:
+    for path, by_name in limits.items():
+        for name, limit in by_name.items():
+            _set_limit(ledgers.path_in(kind, name, path)[-1], limit)
+
+
+def _write_wildcards(ledgers: Ledgers, users: Limits) -> None:
+    """Give each queue's limit for "*" to every known user who has no limit of their own there."""
+    for path, by_name in sorted(users.items()):
+        if ANYONE not in by_name:
+            continue
+        for user in ledgers.users:
+            if user not in by_name or user == ANYONE:
+                _set_limit(ledgers.path_in("user", user, path)[-1], by_name[ANYONE], from_wildcard=True)
+
+
+def _paths_of_removed_limits(roots: dict[str, Record], old: Limits, new: Limits) -> Iterator[list[Record]]:
+    """For each limit that has gone and whose record exists: the records from root down to that one."""
     for path, by_name in sorted(old.items()):
         for name in sorted(by_name):
             if name in roots and name not in new.get(path, ()):
@@ -62,32 +83,41 @@ def _gone(roots: dict[str, Record], old: Limits, new: Limits) -> Iterator[list[R
                     yield records
 
 
-@quirk(Quirk.REMOVED_GROUP_LIMIT_WIPES_ANCESTORS)
 def _wipe_group(ledgers: Ledgers, records: list[Record]) -> None:
+    """Unbind the apps of the last record, and forget their usage. Upstream: Manager.resetGroupEarlierUsage.
+
+    The records above forget all of their apps too: Quirk.REMOVED_GROUP_LIMIT_WIPES_ANCESTORS.
+    """
+    last = records[-1]
     for bound in ledgers.bindings.values():
-        for app_id in records[-1].apps & bound.keys():
+        for app_id in last.apps & bound.keys():
             del bound[app_id]
-    for record in [*records, *records[-1].wipeable_descendants()]:
+    for record in [*records, *last.wipeable_descendants()]:
         record.wipe()
 
 
-@quirk(Quirk.REMOVED_LIMIT_CUTS_LOWER_LIMITS)
 def _clear_and_cut(ledgers: Ledgers, records: list[Record]) -> None:
-    record = records[-1]
-    _write(record, None, wild=False)
-    if not record.apps:
-        record.cut_below()
-        if len(records) > 1 and not record.children:
-            del records[-2].children[record.path.rpartition(".")[2]]
+    """Clear the limit of the last record. If it has no apps, drop it and the unused records below it.
+
+    Those may have limits that the new config still has: Quirk.REMOVED_LIMIT_CUTS_LOWER_LIMITS.
+    """
+    last = records[-1]
+    _set_limit(last, None)
+    if not last.apps:
+        last.cut_below()
+        if len(records) > 1 and not last.children:
+            del records[-2].children[last.name]
     ledgers.drop_if_empty(records[0])
 
 
-@quirk(Quirk.REMOVED_WILDCARD_STAYS)
-def _clear_wildcards(ledgers: Ledgers, users: Limits) -> None:
-    named_in_both = _named(ledgers.user_limits).keys() & _named(users).keys()
+def _clear_removed_wildcards(ledgers: Ledgers, users: Limits) -> None:
+    """Upstream passes over a queue that has limits for named users in both configs: Quirk.REMOVED_WILDCARD_STAYS."""
+    named_in_both = _without_wildcards(ledgers.user_limits).keys() & _without_wildcards(users).keys()
     for path, by_name in sorted(ledgers.user_limits.items()):
-        if ANYONE in by_name and ANYONE not in users.get(path, ()) and path not in named_in_both:
-            for user in ledgers.users:
-                record = ledgers.path_in("user", user, path)[-1]
-                if record.wild:
-                    _write(record, None, wild=False)
+        was_removed = ANYONE in by_name and ANYONE not in users.get(path, ())
+        if not was_removed or path in named_in_both:
+            continue
+        for user in ledgers.users:
+            record = ledgers.path_in("user", user, path)[-1]
+            if record.from_wildcard:
+                _set_limit(record, None)

@@ -1,63 +1,87 @@
-"""A ledger is a tree of records, one for each queue that its user or group has touched."""
+"""A ledger is a tree of records, with one record for each queue that its user or group has touched.
+
+Upstream: ugm/queue_tracker.go.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from attrs import define, field, frozen
 
 from yksched.resources import Resource, left
 
+if TYPE_CHECKING:
+    from yksched.scheduler.limits.accounts import Account
+
 
 @frozen
 class Limit:
+    """What one user or group may have in one queue. A `max_apps` of 0 means any number."""
+
     resources: Resource | None = None
     max_apps: int = 0
 
 
 @define(eq=False, getstate_setstate=False)
 class Record:
+    """What one user or group uses in one queue, and in the queues below it."""
+
     kind: str  # "user" or "group"
     owner: str
     path: str
     limit: Limit | None = None
-    wild: bool = False  # The limit is a copy of the one for user "*".
-    usage: Resource | None = None  # None is blank: it ignores subtractions until the first charge.
-    apps: set[str] = field(factory=set)
+    from_wildcard: bool = False  # The limit is a copy of the one for the user "*".
+    usage: Resource | None = None  # None ignores subtractions, until the first charge.
+    apps: set[str] = field(factory=set)  # Those that hold a slot.
     children: dict[str, Record] = field(factory=dict)
+    accounts: set[Account] = field(factory=set, repr=False)  # Those that must be closed if this record goes.
+
+    @property
+    def name(self) -> str:
+        """Its key among its parent's children."""
+        return self.path.rpartition(".")[2]
 
     @property
     def in_use(self) -> bool:
-        return any((self.usage or {}).values())
+        return self.usage is not None and any(self.usage.values())
 
     @property
     def droppable(self) -> bool:
         return not (self.apps or self.children or self.limit or self.in_use)
 
     def headroom(self) -> Resource | None:
-        return left(self.limit.resources, self.usage or {}) if self.limit and self.limit.resources else None
+        """What is left of its limit on resources. None if it has no such limit."""
+        if self.limit is None or not self.limit.resources:
+            return None
+        return left(self.limit.resources, self.usage or {})
 
     def existing(self, path: str) -> list[Record]:
         """From this root record down towards `path`, as far as there are records."""
         records = [self]
         for name in path.split(".")[1:]:
-            if name not in records[-1].children:
+            child = records[-1].children.get(name)
+            if child is None:
                 break
-            records.append(records[-1].children[name])
+            records.append(child)
         return records
 
     def wipe(self) -> None:
+        """Forget its apps and its usage, if it has both."""
         if self.apps and self.in_use:
-            self.apps, self.usage = set(), None
+            self.apps = set()
+            self.usage = None
 
     def wipeable_descendants(self) -> Iterator[Record]:
+        """The walk does not go below a record that lacks apps or usage."""
         for child in self.children.values():
             if child.apps and child.in_use:
                 yield child
                 yield from child.wipeable_descendants()
 
     def cut_below(self) -> None:
-        """Drop, from the bottom up, each record below that has no apps and no children, limits and all."""
+        """From the bottom up, drop each record below this one that has no apps and no children, even with a limit."""
         for name, child in list(self.children.items()):
             child.cut_below()
             if not (child.apps or child.children):

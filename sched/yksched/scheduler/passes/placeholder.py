@@ -1,4 +1,4 @@
-"""The placeholder pass. Headroom, slots and back-off are not checked."""
+"""The placeholder pass: real pods take the places of placeholders. It checks no headroom, slot or back-off."""
 
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.gangs import try_swap
@@ -6,13 +6,15 @@ from yksched.scheduler.state.queues import Queue
 
 
 def placeholder_pass(cycle: Cycle, leaf: Queue) -> bool:
+    """Returns whether it ended the cycle. Upstream: Queue.TryPlaceholderAllocate."""
     if cycle.observer:
         cycle.observer.leaf_visited(Pass.PLACEHOLDER, leaf)
     for app in leaf.waiting:
-        if app.placeholders:
-            if cycle.observer:
-                cycle.observer.app_visited(app, None)
-            if try_swap(cycle.scheduler, app):
-                cycle.placed = True
-                return True
+        if not app.placeholders:
+            continue
+        if cycle.observer:
+            cycle.observer.app_visited(app, None)
+        if app.pending_members and try_swap(cycle.scheduler, app):
+            cycle.placed = True
+            return True
     return False

@@ -1,102 +1,93 @@
-"""The reserved pass: asks with a reservation try their own node, then any other."""
+"""The reserved pass: asks with a reservation try their own node, and then any other.
+
+These are the rules as YuniKorn has them. shortcuts/quick_reserved.py comes to the same result with less work.
+"""
 
 from yksched.decisions import Cause
 from yksched.resources import Resource, fits
-from yksched.rules.quirks import Quirk, quirk
-from yksched.scheduler.allocations import preempt
 from yksched.scheduler.app_states import count_as_starting
 from yksched.scheduler.cycle import Cycle, Pass
-from yksched.scheduler.passes.gates import ACCEPTED, Gate, quota_gate
+from yksched.scheduler.passes.gates import Gate, quota_gate
 from yksched.scheduler.passes.try_nodes import place_on, walk_nodes
-from yksched.scheduler.preemption.required_node import victims_on
+from yksched.scheduler.preemption.required_node import preempt_for_required_node
 from yksched.scheduler.reservations import unreserve
-from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.apps import ACCEPTED, App
+from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import MINUTE
 
-RESERVATION_TIMEOUT = 60 * MINUTE
+# Upstream's timeout is 60 minutes, but it is applied twice: Quirk.RESERVATION_TIMEOUT_IS_DOUBLED.
+RESERVATION_TIMEOUT = 120 * MINUTE
 
 
 def reserved_pass(cycle: Cycle, leaf: Queue) -> bool:
-    """Apps are taken by id, whatever their priority or back-off."""
-    ledgers, observer, room = cycle.scheduler.ledgers, cycle.observer, leaf.headroom()
-    if observer:
-        observer.leaf_visited(Pass.RESERVED, leaf)
-    for app_id in sorted(leaf.reserving):
-        app = leaf.reserving[app_id]
-        if app.state is ACCEPTED and leaf.full_of_apps(app.id):
-            gate: Gate | None = Gate.QUEUE_APPS  # In this pass, such an app is not bound to a group.
-        else:
-            account = ledgers.account(app)
-            gate = Gate.USER_APPS if app.state is ACCEPTED and account.without_slot_for(app.id) else None
-        if observer:
-            observer.app_visited(app, gate)
-        if not gate and _try_reservations(cycle, app, account.headroom(ledgers.charges), room):
-            cycle.changed |= count_as_starting(app)
-            return True
-    return False
+    """Apps go by id, whatever their priority. Returns whether it ended the cycle. Upstream: TryReservedAllocate."""
+    room = leaf.headroom()
+    if cycle.observer:
+        cycle.observer.leaf_visited(Pass.RESERVED, leaf)
+    return any(try_reserving_app(cycle, leaf.reserving[app_id], room) for app_id in sorted(leaf.reserving))
+
+
+def try_reserving_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
+    """Returns whether it ended the cycle."""
+    scheduler = cycle.scheduler
+    gate = reserving_app_gate(scheduler, app)
+    if cycle.observer:
+        cycle.observer.app_visited(app, gate)
+    if gate:
+        return False
+    user_room = scheduler.ledgers.account(app).headroom(scheduler.ledgers.version)
+    if not _try_reservations(cycle, app, user_room, room):
+        return False
+    cycle.changed |= count_as_starting(scheduler, app)
+    return True
+
+
+def reserving_app_gate(scheduler: Scheduler, app: App) -> Gate | None:
+    """A back-off does not count in this pass. An app that its queue holds back is not bound to a group here."""
+    if app.state is not ACCEPTED:
+        return None
+    if app.queue.full_of_apps(app.id):
+        return Gate.QUEUE_APPS
+    if scheduler.ledgers.account(app).without_slot_for(app.id):
+        return Gate.USER_APPS
+    return None
+
+
+def times_out_at(ask: Ask) -> int:
+    """When the ask's reservation is dropped, if the ask has no headroom then."""
+    if ask.app.queue.rules.reservation_never_times_out:
+        return NEVER
+    return ask.reserved_at + RESERVATION_TIMEOUT + 1
+
+
+def reserved_node(scheduler: Scheduler, ask: Ask) -> Node:
+    assert ask.reserved is not None
+    return scheduler.nodes.by_name[ask.reserved]
 
 
 def _try_reservations(cycle: Cycle, app: App, user_room: Resource | None, room: Resource | None) -> bool:
-    nodes, observer = cycle.scheduler.nodes.by_name, cycle.observer
+    """First each ask tries its own node, and then each tries the others. Upstream: Application.tryReservedAllocate."""
     may_move = []
-    template = gate = None
     for ask in app.reservations.copy():
-        if ask.template is not template:
-            template = ask.template
-            gate = quota_gate(template.shape.request, user_room, room)
-        if observer:
-            observer.ask_visited(ask, gate)
+        gate = quota_gate(ask.template.shape.request, user_room, room)
+        if cycle.observer:
+            cycle.observer.ask_visited(ask, gate)
         if gate:
-            _time_out(cycle, ask)
-            continue
-        node = nodes[ask.reserved]  # type: ignore[index]
-        if ask.template.required_node:
-            if _try_required(cycle, ask, node):
-                return True
-        elif (observer or not node.refuses_holder) and _try_own_node(cycle, ask, node):
+            if cycle.reached(times_out_at(ask)):
+                unreserve(cycle.scheduler, ask, Cause.NO_HEADROOM_FOR_TOO_LONG)
+        elif _try_own_node(cycle, ask):
             return True
-        else:
+        elif not ask.template.required_node:
             may_move.append(ask)
-    return _try_other_nodes(cycle, may_move)
+    return any(walk_nodes(cycle, ask) for ask in may_move)
 
 
-@quirk(Quirk.RESERVATION_TIMEOUT_IS_DOUBLED)
-def _time_out(cycle: Cycle, ask: Ask) -> None:
-    if cycle.reached(ask.reserved_at + 2 * RESERVATION_TIMEOUT + 1):
-        unreserve(cycle.scheduler, ask, Cause.NO_HEADROOM_FOR_TOO_LONG)
-
-
-def _try_own_node(cycle: Cycle, ask: Ask, node: Node) -> bool:
-    if place_on(cycle, ask, node):
-        return True
-    node.refuses_holder = cycle.scheduler.shortcuts.remember_walks and not ask.template.shape.has_zero
-    return False
-
-
-def _try_required(cycle: Cycle, ask: Ask, node: Node) -> bool:
-    if ask.has_preempted or fits(ask.request, node.free):
-        return place_on(cycle, ask, node)
-    victims = victims_on(node, ask)
-    if cycle.observer:
-        cycle.observer.node_cleared(ask, node, victims)
-    for victim in victims:
-        preempt(cycle.scheduler, victim, ask)
-        ask.has_preempted = True
-    return False
-
-
-def _try_other_nodes(cycle: Cycle, asks: list[Ask]) -> bool:
-    failed, tried = None, 0
-    for ask in asks:
-        if ask.template is failed:
-            cycle.nodes_tried += tried
-            continue
-        before = cycle.nodes_tried
-        if walk_nodes(cycle, ask):
-            return True
-        if cycle.scheduler.shortcuts.fold_like_asks and not cycle.observer:
-            failed, tried = ask.template, cycle.nodes_tried - before
-    return False
+def _try_own_node(cycle: Cycle, ask: Ask) -> bool:
+    node = reserved_node(cycle.scheduler, ask)
+    if ask.template.required_node and not ask.has_preempted and not fits(ask.request, node.free):
+        preempt_for_required_node(cycle, ask, node)
+        return False
+    return place_on(cycle, ask, node)

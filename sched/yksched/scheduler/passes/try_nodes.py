@@ -1,7 +1,6 @@
-"""Trying to put an ask on a node, or to reserve one for it."""
+"""Trying to put an ask on a node, or to reserve a node for it. Each function returns whether it ended the cycle."""
 
 from yksched.resources import fits, within
-from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.allocations import allocate
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.reservations import drop_ordinary_reservation, reserve
@@ -10,10 +9,11 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.units import SECOND
 
-RESERVE_AFTER = 2 * SECOND + 1
+RESERVE_AFTER = 2 * SECOND + 1  # An ask must be more than 2 s old.
 
 
 def place_on(cycle: Cycle, ask: Ask, node: Node) -> bool:
+    """Start the pod on this node, if the node takes it. Upstream: Application.tryNode."""
     if cycle.observer:
         cycle.observer.node_asked(ask, node)
     if node.veto(ask):
@@ -27,65 +27,52 @@ def place_on(cycle: Cycle, ask: Ask, node: Node) -> bool:
 
 
 def walk_nodes(cycle: Cycle, ask: Ask) -> bool:
+    """Start the pod on the first open node that takes it. Upstream: Application.tryNodes."""
     scheduler, shape = cycle.scheduler, ask.template.shape
-    known = scheduler.walker.refused.get(shape)
-    if known and known[0] == scheduler.nodes.version and not cycle.observer:
-        cycle.nodes_tried += known[1]
-        return False
     entries = scheduler.nodes.open
     if shape.has_zero and overdrawn_queue(ask):
         index = len(entries)
         for node in [node for _, _, node in entries if not node.veto(ask)]:
             _store_score_again(cycle, node)
     else:
-        index = scheduler.walker.first_taker(ask)
+        index = scheduler.walker.first_to_take(ask)
     found = index < len(entries)
     if cycle.counting:
-        tried = found + (scheduler.nodes.count_large_enough(shape, index) if index else 0)
+        tried = int(found)
+        if index:
+            tried += scheduler.nodes.count_large_enough(shape, index)
         cycle.nodes_tried += tried
         if cycle.observer:
             cycle.observer.nodes_walked(ask, index, tried)
-        if not found and scheduler.walker.remember and not (shape.has_zero or ask.template.max_per_node):
-            scheduler.walker.refused[shape] = scheduler.nodes.version, tried
     if found:
         allocate(scheduler, ask, entries[index][2])
         cycle.placed = True
     return found
 
 
-def overdrawn_queue(ask: Ask) -> Queue | None:
-    """After the headroom test, a queue can refuse only an explicit zero of a type that is over its maximum."""
-    for queue in ask.app.queue.lineage:
-        after = {name: amount + queue.usage.get(name, 0) for name, amount in ask.request.items()}
-        if not (within(after, queue.maximum) if queue.parent else fits(after, queue.maximum or {})):
-            return queue
-    return None
-
-
-def _store_score_again(cycle: Cycle, node: Node) -> None:
-    """Upstream has added the pod to the node by now, and takes it off again."""
-    before = node.score
-    cycle.scheduler.nodes.rescore(node)
-    cycle.changed |= node.score != before
-
-
-@quirk(Quirk.ONE_NODE_IS_ASKED_TO_RESERVE)
 def try_to_reserve(cycle: Cycle, ask: Ask) -> bool:
-    """After a failed walk."""
+    """After a failed walk, reserve the node with the lowest slack. Upstream: the end of Application.tryNodes.
+
+    If the predicates refuse that node, no other is asked: Quirk.ONE_NODE_IS_ASKED_TO_RESERVE.
+    """
     if ask.reserved or not cycle.reached(ask.created + RESERVE_AFTER):
         return False
-    node = cycle.scheduler.walker.tightest(ask.template.shape)
-    if node and cycle.observer:
+    node = cycle.scheduler.walker.node_to_reserve(ask.template.shape)
+    if node is None:
+        return False
+    if cycle.observer:
         cycle.observer.node_picked(ask, node)
-    if node is None or node.predicate_veto(ask.template):
+    if node.predicate_veto(ask.template):
         return False
     reserve(cycle.scheduler, ask, node)
     return True
 
 
-@quirk(Quirk.OVERSIZED_DAEMON_STARVES_ALL)
 def try_required_node(cycle: Cycle, ask: Ask) -> bool:
-    """A reservation that the node could never honour is not recorded, but it still ends the cycle."""
+    """Start a DaemonSet's pod on its node, or reserve that node at once. Upstream: Application.tryRequiredNode.
+
+    If the node is too small, no reservation is made, but the cycle still ends: Quirk.OVERSIZED_DAEMON_STARVES_ALL.
+    """
     node = cycle.scheduler.nodes.by_name.get(ask.template.required_node or "")
     if node is None:
         return False
@@ -97,3 +84,23 @@ def try_required_node(cycle: Cycle, ask: Ask) -> bool:
     if fits(ask.request, node.capacity):
         reserve(cycle.scheduler, ask, node)
     return True
+
+
+def overdrawn_queue(ask: Ask) -> Queue | None:
+    """The queue that refuses to be charged for an ask that has headroom. Upstream: Queue.TryIncAllocatedResource.
+
+    That happens only if the ask has a type with the amount 0, and the queue is above its maximum in that type.
+    """
+    for queue in ask.app.queue.lineage:
+        usage_after = {name: amount + queue.usage.get(name, 0) for name, amount in ask.request.items()}
+        allowed = fits(usage_after, queue.maximum or {}) if queue.parent is None else within(usage_after, queue.maximum)
+        if not allowed:
+            return queue
+    return None
+
+
+def _store_score_again(cycle: Cycle, node: Node) -> None:
+    """When the queue refuses, upstream has added the pod to the node already, and takes it off again."""
+    before = node.score
+    cycle.scheduler.nodes.rescore(node)
+    cycle.changed |= node.score != before

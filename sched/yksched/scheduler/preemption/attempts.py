@@ -1,73 +1,77 @@
-"""When an ask may try to preempt pods of other queues, and what follows from a search."""
+"""When an ask may try to preempt pods of other queues, and what follows from its search."""
 
 from yksched.decisions import Cause
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
+from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.reservations import reserve, unreserve
+from yksched.scheduler.shortcuts.searches import search_unless_hopeless
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND
 
-ATTEMPTS_PER_LEAF = 10
+ATTEMPTS_PER_LEAF = 10  # In each cycle.
 RETRY_AFTER = 15 * SECOND
 
 
 def barred(scheduler: Scheduler, ask: Ask) -> Obstacle | None:
-    """What rules out an attempt at any time."""
+    """What rules out an attempt at any time. Upstream: Preemptor.CheckPreconditions."""
     if not scheduler.preemption:
         return Obstacle.SWITCHED_OFF
     if ask.has_preempted:
         return Obstacle.ALREADY_PREEMPTED
     if ask.template.required_node:
         return Obstacle.NOT_TRIED
-    return None if ask.template.may_preempt else Obstacle.NEVER_PREEMPTS
+    if not ask.template.may_preempt:
+        return Obstacle.NEVER_PREEMPTS
+    return None
 
 
 def first_attempt_at(ask: Ask) -> int:
     return ask.created + ask.app.queue.properties.preemption_delay
 
 
+def next_attempt_at(scheduler: Scheduler, ask: Ask) -> int:
+    if barred(scheduler, ask):
+        return NEVER
+    return max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
+
+
 def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
+    """Preempt pods and reserve their node. Returns whether it did. Upstream: Application.tryPreemption."""
     scheduler = cycle.scheduler
-    if ask.no_attempt_before <= scheduler.now:
-        due = max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
-        ask.no_attempt_before = NEVER if barred(scheduler, ask) else due
-    if not cycle.reached(ask.no_attempt_before):
+    if not _spend_attempt(cycle, ask):
         return False
-    if not cycle.attempts_left:
-        cycle.changed = True  # Its turn comes in the next cycle.
+    search = search_unless_hopeless(cycle, ask, for_quota=for_quota)
+    if search is None:
         return False
-    cycle.attempts_left -= 1
-    ask.attempted_at = scheduler.now
-    ask.no_attempt_before = scheduler.now + RETRY_AFTER
-    cycle.reached(ask.no_attempt_before)
-    key = ask.app.queue, ask.template.shape, ask.template.priority, for_quota, ask.reserved
-    memory = _failed_searches(scheduler, ask)
-    if key in memory:
-        return False
-    search = Search(scheduler, ask, for_quota=for_quota)
-    obstacle = search.run()
-    if cycle.observer:
-        cycle.observer.searched(search, obstacle)
     for holder in search.stale:
         unreserve(scheduler, holder, Cause.DISPLACED_BY_PREEMPTOR)
-    if obstacle or search.node is None:
-        memory.add(key)
+    if search.obstacle or search.node is None:
         return False
     for victim in search.victims:
         preempt(scheduler, victim, ask)
     ask.has_preempted = True
     reserve(scheduler, ask, search.node)
+    ask.app.queue.memo.note_change(ask.app)
     return True
 
 
-def _failed_searches(scheduler: Scheduler, ask: Ask) -> set[object]:
-    """The searches known to fail as things stand; a throwaway set where that cannot be relied on."""
-    if scheduler.failed_searches_at != scheduler.nodes.version:
-        scheduler.failed_searches.clear()
-        scheduler.failed_searches_at = scheduler.nodes.version
-    may_drop_a_reservation = scheduler.oldest_reserving < scheduler.now - STALE_AFTER
-    if may_drop_a_reservation or ask.template.max_per_node or not scheduler.shortcuts.remember_searches:
-        return set()
-    return scheduler.failed_searches
+def _spend_attempt(cycle: Cycle, ask: Ask) -> bool:
+    """Take one of the leaf's attempts, if the ask is due and one is left. Returns whether the ask may search now."""
+    scheduler = cycle.scheduler
+    spent_on_any_miss = scheduler.rules.every_miss_spends_an_attempt
+    due = next_attempt_at(scheduler, ask)
+    if not cycle.attempts_left:
+        if not spent_on_any_miss:  # With that quirk, the same asks use up the attempts in every cycle.
+            cycle.expect_attempt(due)
+        return False
+    if due > scheduler.now:
+        if spent_on_any_miss:
+            cycle.attempts_left -= 1
+        cycle.expect_attempt(due)
+        return False
+    cycle.attempts_left -= 1
+    ask.attempted_at = scheduler.now
+    cycle.expect_attempt(scheduler.now + RETRY_AFTER)
+    return True

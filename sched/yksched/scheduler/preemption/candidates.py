@@ -1,11 +1,10 @@
-"""Which queues an ask may take pods from, and which of their pods."""
+"""Which queues an ask may take pods from, and which of their pods. Upstream: Queue.FindEligiblePreemptionVictims."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from math import inf
 
-from yksched.resources import Amounts, covers, overlap, total
-from yksched.rules.quirks import Quirk, quirk
+from yksched.resources import Amounts, covers, nonzero, overlap, total
 from yksched.scheduler.preemption.credit import WorkingCopy
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
@@ -21,33 +20,42 @@ class Spared(StrEnum):
 
 def may_be_victim(pod: Ask, wanted: Amounts) -> bool:
     """What all three kinds of preemption require of a victim."""
-    return pod.started and not pod.leaving and not pod.template.required_node and overlap(pod.request, wanted)
+    template = pod.template
+    return pod.started and not pod.leaving and not template.required_node and overlap(template.shape.request, wanted)
 
 
 def pods_in(leaf: Queue) -> Iterator[Ask]:
+    """The leaf's pods that hold a node, placeholders included."""
     for app in leaf.apps.values():
         yield from app.placeholders.values()
         if app.running:
-            yield from (ask for ask in app.asks.values() if ask.started and not ask.template.placeholder)
+            yield from [ask for ask in app.asks.values() if ask.started and not ask.template.placeholder]
 
 
-@quirk(Quirk.VICTIM_ORDER_IGNORES_PRIORITY)
 def victim_order(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
-    return not pod.template.preemptible, pod.template.originator, -pod.created, pod.app.queue.path, pod.app.id, pod.name
+    """The lowest goes first. Upstream: sortVictimsForPreemption. See Quirk.VICTIM_ORDER_IGNORES_PRIORITY."""
+    template, app = pod.template, pod.app
+    return not template.preemptible, template.originator, -pod.created, app.queue.path, app.id, pod.name
 
 
 class Candidates:
-    def __init__(self, ask: Ask, books: WorkingCopy) -> None:
+    """The pods that one ask may preempt, as far as fences, priorities and guarantees go.
+
+    It climbs from the ask's leaf to a fence, and then goes down to every other leaf below that fence.
+    On the way, each queue's priority offset changes the priority that the ask is compared by.
+    """
+
+    def __init__(self, ask: Ask, usage: WorkingCopy) -> None:
         self._ask = ask
-        self._books = books
-        self._noted: dict[Queue, int] = {}
-        self.highest_priority: dict[Queue, float] = {}  # For each leaf that may give victims.
+        self._usage = usage
+        self._priority_on_path: dict[Queue, int] = {}
+        self.highest_priority: dict[Queue, float] = {}  # That a victim may have, for each leaf that may give any.
         self.spared: dict[Queue, Spared] = {}
-        self.scope = self._climb()
-        self._descend(self.scope, 0, is_open=False)
+        self.scope = self._climb()  # Only the queues below this one are searched.
+        self._descend(self.scope, 0, any_priority=False)
 
     def among(self, pods: Iterable[Ask]) -> list[Ask]:
-        """In victim order."""
+        """The candidates among these pods, in the order in which they are taken."""
         highest, wanted = self.highest_priority, self._ask.request
         found = [
             pod
@@ -60,43 +68,50 @@ class Candidates:
     def everywhere(self) -> list[Ask]:
         return self.among(pod for leaf in self.highest_priority for pod in pods_in(leaf))
 
-    @quirk(Quirk.ANCESTOR_OFFSET_FAVOURS_ASKER)
+    def exist(self) -> bool:
+        return any(self.among([pod]) for leaf in self.highest_priority for pod in pods_in(leaf))
+
     def _climb(self) -> Queue:
-        """The queue whose subtree is searched."""
-        ask = self._ask
-        priority = ask.template.priority
-        for queue in ask.app.queue.lineage:
-            properties = queue.properties
-            priority = properties.priority_offset + (0 if properties.priority_policy == "fence" else priority)
-            self._noted[queue] = priority
-            if properties.preemption_policy == "fence" or not covers(
-                queue.ceiling(), total((queue.usage, ask.request))
-            ):
+        """Upstream: Queue.findPreemptionFenceRoot. See Quirk.ANCESTOR_OFFSET_FAVOURS_ASKER."""
+        priority = self._ask.template.priority
+        for queue in self._ask.app.queue.lineage:
+            if queue.properties.priority_policy == "fence":
+                priority = 0
+            priority += queue.properties.priority_offset
+            self._priority_on_path[queue] = priority
+            if queue.properties.preemption_policy == "fence" or self._is_full(queue):
                 break
         return queue
 
-    def _descend(self, queue: Queue, priority: int, *, is_open: bool) -> None:
+    def _is_full(self, queue: Queue) -> bool:
+        """Victims outside a full queue would not help the ask."""
+        if queue.rules.only_exact_maximum_fences:
+            return queue.maximum is not None and nonzero(queue.maximum) == nonzero(queue.usage)
+        return not covers(queue.ceiling(), total((queue.usage, self._ask.request)))
+
+    def _descend(self, queue: Queue, priority: int, *, any_priority: bool) -> None:
+        """Below a priority fence that the ask gets past, a pod of `any_priority` may be a victim."""
         properties = queue.properties
-        if queue in self._noted:
-            priority = self._noted[queue]
+        if queue in self._priority_on_path:
+            priority = self._priority_on_path[queue]
         elif properties.priority_policy != "fence":
             priority -= properties.priority_offset
         elif properties.priority_offset > priority:
             self.spared[queue] = Spared.PRIORITY_FENCE
             return
         else:
-            is_open = True
+            any_priority = True
         if not queue.is_leaf:
             for child in queue.children.values():
-                self._descend(child, priority, is_open=is_open)
+                self._descend(child, priority, any_priority=any_priority)
         elif queue is not self._ask.app.queue and queue.usage:
-            if spared := self._why_spared(queue):
-                self.spared[queue] = spared
-            else:
-                self.highest_priority[queue] = inf if is_open else priority
+            self._add_leaf(queue, inf if any_priority else priority)
 
-    def _why_spared(self, leaf: Queue) -> Spared | None:
+    def _add_leaf(self, leaf: Queue, highest_priority: float) -> None:
+        credit = self._usage.credit(leaf)
         if leaf.properties.preemption_policy == "disabled":
-            return Spared.DISABLED
-        credit = self._books.credit(leaf)
-        return Spared.WITHIN_GUARANTEE if credit is not None and min(credit.values()) >= 0 else None
+            self.spared[leaf] = Spared.DISABLED
+        elif credit is not None and min(credit.values()) >= 0:
+            self.spared[leaf] = Spared.WITHIN_GUARANTEE
+        else:
+            self.highest_priority[leaf] = highest_priority

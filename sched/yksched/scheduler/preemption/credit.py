@@ -1,15 +1,17 @@
-"""A queue's credit is what is left of its guarantee. Preemption works it out on copies of the queues' usage."""
+"""A queue's credit is what is left of its guarantee. It is negative in a type that the queue uses more of.
+
+Preemption works credits out on copies of the queues' usage. Upstream: QueuePreemptionSnapshot.
+"""
 
 from __future__ import annotations
 
 from yksched.resources import Amounts, Resource, least, left, within_signed
-from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 
 
 class Guarantees:
-    """Whose guarantees make up each leaf's credit, as one asking leaf sees them."""
+    """Whose guarantees make up each leaf's credit, as the leaf that wants to preempt (the asker) sees them."""
 
     def __init__(self, asker: Queue) -> None:
         self.asker = asker
@@ -17,69 +19,104 @@ class Guarantees:
         self._unused: dict[Queue, Resource] = {}
 
     def sources(self, leaf: Queue) -> list[Queue]:
-        if (sources := self._sources.get(leaf)) is None:
+        """The queues on the leaf's path whose guarantees count. Upstream: GetRemainingGuaranteedResource."""
+        if leaf not in self._sources:
             sources = self._sources[leaf] = []
             for queue in leaf.lineage:
                 if self.voids(queue):
                     break
                 if queue.guarantee:
                     sources.append(queue)
-        return sources
+        return self._sources[leaf]
 
-    @quirk(Quirk.NAME_PREFIX_VOIDS_GUARANTEE)
     def voids(self, queue: Queue) -> bool:
-        """Meant for the asker's ancestors, but it is a plain string test."""
+        """Whether this queue's guarantee, and those above it, do not count.
+
+        That is meant for the asker's ancestors, but it is a test on plain text: Quirk.NAME_PREFIX_VOIDS_GUARANTEE.
+        """
         asker = self.asker
         return queue is not asker and bool(queue.guarantee and asker.guarantee) and asker.path.startswith(queue.path)
 
     def unused(self, queue: Queue) -> Resource:
-        if (unused := self._unused.get(queue)) is None:
-            unused = self._unused[queue] = left(queue.guarantee or {}, left(queue.usage, queue.preempting))
-        return unused
+        """What is left of the queue's own guarantee, once its preempted pods have ended."""
+        if queue not in self._unused:
+            self._unused[queue] = left(queue.guarantee or {}, left(queue.usage, queue.preempting))
+        return self._unused[queue]
 
 
 class WorkingCopy:
-    """Fresh copies. To take a pod is to subtract it from its own path; to give it, to add it to the asker's."""
+    """A fresh copy of all usage, on which a search tries victims out.
+
+    To take a pod is to subtract it along the path of its own leaf. To give it is to add it along the asker's path.
+    """
 
     def __init__(self, guarantees: Guarantees) -> None:
         self._guarantees = guarantees
+        self._judges_whole_credit = guarantees.asker.rules.credit_is_judged_whole
         self._changed: dict[Queue, Resource] = {}
 
     def credit(self, leaf: Queue) -> Resource | None:
+        """None if no guarantee counts for this leaf."""
         guarantees, changed = self._guarantees, self._changed
         sources = guarantees.sources(leaf)
         if len(sources) == 1:
             return changed.get(sources[0]) or guarantees.unused(sources[0])
-        return least(changed.get(queue) or guarantees.unused(queue) for queue in sources)
+        return least([changed.get(queue) or guarantees.unused(queue) for queue in sources])
 
     def own_credit(self) -> Resource | None:
         return self.credit(self._guarantees.asker)
 
     def overdrawn(self, request: Amounts) -> bool:
+        """The asker is above its guarantee in a type of the request, or with one quirk in any type."""
         credit = self.own_credit()
-        return credit is None or _negative_in(credit, request)
+        if credit is None:
+            return True
+        if self._judges_whole_credit:
+            return min(credit.values()) < 0
+        return _is_negative_in(credit, request)
 
-    @quirk(Quirk.VICTIM_MAY_DROP_BELOW_GUARANTEE)
     def takeable(self, pod: Ask, request: Amounts) -> bool:
+        """No guarantee protects the pod. It is judged before it is taken: Quirk.VICTIM_MAY_DROP_BELOW_GUARANTEE."""
         credit = self.credit(pod.app.queue)
-        return credit is None or _negative_in(credit, request)
+        if credit is None:
+            return True
+        if self._judges_whole_credit:
+            return _is_spent(credit)
+        return _is_negative_in(credit, request)
 
     def absorbs(self, taken: Ask) -> bool:
+        """Whether the asker's guarantee has room for a pod that has just been taken."""
         credit = self.own_credit()
+        if self._judges_whole_credit:
+            return credit is None or not _is_spent(left(credit, taken.request))
         return credit is not None and within_signed(taken.request, credit)
 
-    def take(self, pod: Ask, sign: int = 1) -> None:
-        self._shift(pod.app.queue, pod.request, sign)
+    def take(self, pod: Ask) -> None:
+        self._add_credit(pod.app.queue, pod.request, +1)
 
-    def give(self, pod: Ask, sign: int = 1) -> None:
-        self._shift(self._guarantees.asker, pod.request, -sign)
+    def undo_take(self, pod: Ask) -> None:
+        self._add_credit(pod.app.queue, pod.request, -1)
 
-    def _shift(self, leaf: Queue, request: Amounts, sign: int) -> None:
+    def give(self, pod: Ask) -> None:
+        self._add_credit(self._guarantees.asker, pod.request, -1)
+
+    def undo_give(self, pod: Ask) -> None:
+        self._add_credit(self._guarantees.asker, pod.request, +1)
+
+    def _add_credit(self, leaf: Queue, request: Amounts, sign: int) -> None:
         for queue in leaf.lineage:
             if queue.guarantee:
                 unused = self._changed.get(queue) or self._guarantees.unused(queue)
                 self._changed[queue] = {name: rest + sign * request.get(name, 0) for name, rest in unused.items()}
 
 
-def _negative_in(credit: Resource, request: Amounts) -> bool:
-    return any(credit.get(name, 0) < 0 for name in request)
+def _is_negative_in(credit: Resource, request: Amounts) -> bool:
+    for name, rest in credit.items():  # noqa: SIM110 - twice as fast as any()
+        if rest < 0 and name in request:
+            return True
+    return False
+
+
+def _is_spent(credit: Resource) -> bool:
+    """No type has anything to spare, and at least one is above its guarantee."""
+    return max(credit.values()) <= 0 and min(credit.values()) < 0

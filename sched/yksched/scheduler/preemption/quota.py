@@ -1,141 +1,155 @@
-"""Quota preemption: bringing a queue down to a maximum that a reload has lowered."""
+"""Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go."""
 
 import math
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from yksched.resources import Resource, add_to, covers, left, shares, total, within
-from yksched.rules.quirks import Quirk, quirk
+from yksched.rules import Quirk
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
+from yksched.scheduler.preemption.first_quota.victims import choose_overshooting_victims
+from yksched.scheduler.preemption.required_node import least_protected_first
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler.state.scheduler import Crash, Scheduler
+from yksched.scheduler.state.scheduler import Enforcement as Enforcement
 from yksched.units import HOUR
 
 
-@frozen
-class Enforcement:
-    """What one leaf had to give up, because `queue` was above its maximum."""
-
-    queue: str
-    maximum: Resource
-    usage: Resource
-    amount: Resource
-    candidates: int
-    victims: tuple[str, ...]
-
-
-def _over_maximum(queue: Queue) -> bool:
-    return queue.maximum is not None and not covers(queue.maximum, queue.usage)
-
-
-@quirk(Quirk.FIRST_MAXIMUM_IS_NOT_ENFORCED)
-def update_deadline(queue: Queue, old_maximum: Resource | None, old_delay: int, now: int) -> None:
-    """At a reload. A type that had no maximum counts as having had 0."""
-    delay = queue.properties.quota_delay
-    if not delay or not _over_maximum(queue):
-        queue.quota_deadline = None
-        return
-    old, new = old_maximum or {}, queue.maximum or {}
-    changes = [new.get(name, 0) - old.get(name, 0) for name in old | new]
-    up, down = max(changes) > 0, min(changes) < 0
-    if queue.quota_deadline is not None:
-        queue.quota_deadline += 0 if up and down else delay - old_delay
-    elif not up and (down or not old_delay):
-        queue.quota_deadline = now + delay
-
-
-def note_running_arrival(scheduler: Scheduler, leaf: Queue) -> None:
-    for queue in leaf.lineage if scheduler.quota_preemption else ():
-        delay = queue.properties.quota_delay
-        if queue.configured and delay and queue.quota_deadline is None and _over_maximum(queue):
-            queue.quota_deadline = scheduler.now + delay
-
-
-def next_deadline(scheduler: Scheduler) -> int | None:
-    queues = scheduler.root.subtree() if scheduler.quota_preemption else ()
-    return min((queue.quota_deadline for queue in queues if queue.quota_deadline is not None), default=None)
-
-
-@quirk(Quirk.QUOTA_IS_ENFORCED_ONCE)
-def check_quotas(scheduler: Scheduler, queue: Queue) -> list[Enforcement]:
-    """The periodic check, from `queue` down."""
+def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
+    """The check that runs every second, from `queue` down. Upstream: Queue.TryQuotaPreemption."""
     if queue.quota_deadline is not None:
         if covers(queue.maximum, queue.usage):
             queue.quota_deadline = None
         elif queue.quota_deadline <= scheduler.now:
-            queue.quota_deadline = None
-            return [_enforce(scheduler, queue, leaf, amount) for leaf, amount in _divide(queue, _amount(queue))]
-    children = () if queue.is_leaf else sorted(queue.children)
-    return [done for name in children for done in check_quotas(scheduler, queue.children[name])]
+            enforce(scheduler, queue)
+            return
+    if not queue.is_leaf:
+        for name in sorted(queue.children):
+            check_quotas(scheduler, queue.children[name])
 
 
-def _amount(queue: Queue) -> Resource:
+def enforce(scheduler: Scheduler, queue: Queue) -> None:
+    """Preempt what the queue uses above its maximum, and clear its deadline: Quirk.QUOTA_IS_ENFORCED_ONCE."""
+    repeats = scheduler.rules.parent_quota_repeats
+    if queue.is_leaf or not repeats:
+        queue.quota_deadline = None
+    amount = _excess(queue)
+    if not amount:
+        if not queue.is_leaf and _weights(queue):
+            _note_crash(scheduler, queue)
+        return
+    for leaf, part in _divide(queue, amount):
+        if repeats:
+            leaf.quota_deadline = None
+        if any(part.values()):
+            _cut_leaf(scheduler, queue, leaf, part)
+
+
+def _excess(queue: Queue) -> Resource:
+    """How much must go. Upstream: QuotaPreemptionContext.setPreemptableResources."""
     amount = {}
     for name, rest in left(queue.maximum or {}, left(queue.usage, queue.preempting)).items():
-        if rest < 0:
-            guaranteed = (each for each in queue.lineage if each.guarantee and name in each.guarantee)
-            excess = max((each.usage.get(name, 0) - (each.guarantee or {})[name] for each in guaranteed), default=0)
-            amount[name] = min(-rest, excess) if excess > 0 else -rest
+        if rest >= 0:
+            continue
+        amount[name] = -rest
+        above_guarantee = _most_above_a_guarantee(queue, name)
+        if above_guarantee > 0 and not queue.rules.quota_amount_ignores_guarantees:
+            amount[name] = min(-rest, above_guarantee)
     return amount
 
 
+def _most_above_a_guarantee(queue: Queue, name: str) -> int:
+    """The most that any queue on the path uses of this type above its own guarantee."""
+    most = 0
+    for each in queue.lineage:
+        if each.guarantee and name in each.guarantee:
+            most = max(most, each.usage.get(name, 0) - each.guarantee[name])
+    return most
+
+
 def _divide(queue: Queue, amount: Resource) -> Iterator[tuple[Queue, Resource]]:
-    if not any(amount.values()):
-        return
+    """Each leaf's part of the amount. Upstream: getChildQueuesPreemptableResource."""
     if queue.is_leaf:
         yield queue, amount
         return
-    children = (child for _, child in sorted(queue.children.items()))
-    weights = {child: _weight(child) for child in children if child.usage and not covers(child.guarantee, child.usage)}
-    whole = total(weights.values())
+    weights = _weights(queue)
+    all_weights = total(weights.values())
+    rounded = round if queue.rules.quota_parts_round else math.floor
     for child, weight in weights.items():
-        part = {
-            name: math.floor(float(share) / float(whole[name]) * float(amount[name])) if share else 0
-            for name, share in weight.items()
-            if name in amount
-        }
+        part = {name: 0 for name in weight if name in amount}
+        for name in part:
+            if weight[name]:
+                part[name] = rounded(float(weight[name]) / float(all_weights[name]) * float(amount[name]))
         yield from _divide(child, part)
 
 
-@quirk(Quirk.UNUSED_GUARANTEE_WEIGHS)
-def _weight(child: Queue) -> Resource:
-    if child.guarantee is None:
-        return child.usage
-    return {name: abs(rest) for name, rest in left(child.guarantee, child.usage).items()}
+def _weights(parent: Queue) -> dict[Queue, Resource]:
+    """For each child that is above its guarantee, by how much. See Quirk.UNUSED_GUARANTEE_WEIGHS."""
+    weights = {}
+    for _, child in sorted(parent.children.items()):
+        if not child.usage or covers(child.guarantee, child.usage):
+            continue
+        if child.guarantee is None:
+            weights[child] = child.usage
+        else:
+            weights[child] = {name: abs(rest) for name, rest in left(child.guarantee, child.usage).items()}
+    return weights
 
 
-@quirk(Quirk.QUOTA_NEVER_OVERSHOOTS)
-def _enforce(scheduler: Scheduler, queue: Queue, leaf: Queue, amount: Resource) -> Enforcement:
-    candidates = sorted(
-        (pod for pod in pods_in(leaf) if may_be_victim(pod, amount)), key=lambda pod: _order(pod, amount)
-    )
+def _cut_leaf(scheduler: Scheduler, queue: Queue, leaf: Queue, amount: Resource) -> None:
+    """Preempt pods of one leaf, because `queue` is above its maximum."""
+    candidates = [pod for pod in pods_in(leaf) if may_be_victim(pod, amount)]
+    if scheduler.rules.quota_spares_originators:
+        candidates.sort(key=least_protected_first)
+    else:
+        candidates.sort(key=lambda pod: _victim_order(pod, amount))
+    if scheduler.rules.quota_overshoots:
+        victims = choose_overshooting_victims(leaf, candidates, amount)
+    else:
+        victims = _choose_victims(candidates, amount)
+    for victim in victims:
+        preempt(scheduler, victim, None)
+    if victims:
+        names = tuple(victim.name for victim in victims)
+        maximum, usage = dict(queue.maximum or {}), dict(queue.usage)
+        scheduler.note_enforcement(Enforcement(queue.path, maximum, usage, amount, len(candidates), names))
+
+
+def _choose_victims(candidates: list[Ask], amount: Resource) -> list[Ask]:
+    """Take each pod that keeps the victims' sum within the amount: Quirk.QUOTA_NEVER_OVERSHOOTS."""
     taken: Resource = {}
     victims = []
     for pod in candidates:
         if within(total((taken, pod.request)), amount):
             add_to(taken, pod.request)
-            victims.append(pod.name)
-            preempt(scheduler, pod, None)
-    return Enforcement(
-        queue.path, dict(queue.maximum or {}), dict(queue.usage), amount, len(candidates), tuple(victims)
-    )
+            victims.append(pod)
+    return victims
 
 
-@quirk(Quirk.QUOTA_TAKES_ORIGINATORS_FIRST)
-def _order(pod: Ask, amount: Resource) -> tuple[bool, bool, int, int, int, tuple[float, ...], str]:
+def _victim_order(pod: Ask, amount: Resource) -> tuple[bool, bool, int, int, int, tuple[float, ...], str]:
+    """The lowest goes first. Upstream: SortAllocationsBasedOnAsk. See Quirk.QUOTA_TAKES_ORIGINATORS_FIRST."""
     template = pod.template
-    named = {name: quantity for name, quantity in pod.request.items() if name in amount}
-    match = 100 * len(named) // len(pod.request)
-    size = shares(named, pod.app.queue.maximum)
+    wanted = {name: quantity for name, quantity in pod.request.items() if name in amount}
+    percent_of_types_wanted = 100 * len(wanted) // len(pod.request)
     return (
         template.preemptible,
         not template.originator,
-        -match,
+        -percent_of_types_wanted,
         template.priority,
         -(pod.created // HOUR),
-        size,
+        shares(wanted, pod.app.queue.maximum),
         pod.name,
     )
+
+
+def _note_crash(scheduler: Scheduler, parent: Queue) -> None:
+    """Upstream crashes when a parent has nothing to divide among its children. Here nothing happens."""
+    if any(crash.queue == parent.path for crash in scheduler.crashes):
+        return
+    quirk = None
+    if parent.maximum is None:
+        quirk = Quirk.REMOVED_PROPERTY_STICKS  # Only that quirk lets a deadline outlive its maximum.
+    elif scheduler.rules.parent_quota_repeats:
+        quirk = Quirk.PARENT_QUOTA_REPEATS
+    scheduler.crashes.append(Crash(scheduler.now, parent.path, quirk))

@@ -1,26 +1,31 @@
-"""Preemption for a pod that only one node will do for. It ignores switches, delays, fences and guarantees."""
+"""Preemption for a pod that requires one node. Upstream: objects/required_node_preemptor.go.
 
-from yksched.resources import Resource, add_to, fits, take_from
-from yksched.rules.quirks import Quirk, quirk
+It ignores the preemption switch, delays, fences and guarantees.
+"""
+
+from yksched.resources import Resource, add_to, fits, overlap, take_from
+from yksched.scheduler.allocations import preempt
+from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.candidates import may_be_victim
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
 
-def candidates_on(node: Node, ask: Ask) -> list[Ask]:
-    pods = (pod for pod in node.pods.values() if may_be_victim(pod, ask.request))
-    return sorted((pod for pod in pods if pod.template.priority <= ask.template.priority), key=_order)
+def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
+    victims = victims_on(node, ask)
+    if cycle.observer:
+        cycle.observer.node_cleared(ask, node, victims)
+    for victim in victims:
+        uncounted = cycle.scheduler.rules.hidden_victim_is_not_counted and _is_hidden(victim)
+        preempt(cycle.scheduler, victim, ask, counted=not uncounted)
+        ask.has_preempted = True
 
 
-def _order(pod: Ask) -> tuple[int, int, int, int, str]:
-    template = pod.template
-    rank = 2 if template.originator else int(not template.preemptible)
-    return rank, template.priority, -pod.created, template.shape.size, pod.name
-
-
-@quirk(Quirk.DAEMON_IGNORES_FREE_SPACE)
 def victims_on(node: Node, ask: Ask) -> list[Ask]:
-    """Empty if even all candidates would not make room."""
+    """Empty if even all candidates would not make room.
+
+    Victims are taken until they alone cover the request: Quirk.DAEMON_IGNORES_FREE_SPACE.
+    """
     got: Resource = {}
     victims = []
     for pod in candidates_on(node, ask):
@@ -30,4 +35,36 @@ def victims_on(node: Node, ask: Ask) -> list[Ask]:
         add_to(got, pod.request)
     add_to(got, node.free)
     take_from(got, ask.request)
-    return victims if min(got.values()) >= 0 else []
+    if min(got.values()) < 0:
+        return []
+    return victims
+
+
+def candidates_on(node: Node, ask: Ask) -> list[Ask]:
+    """The node's pods that the ask may preempt, in the order in which they are taken."""
+    return sorted((pod for pod in node.pods.values() if _is_candidate(pod, ask)), key=least_protected_first)
+
+
+def least_protected_first(pod: Ask) -> tuple[int, int, int, int, str]:
+    """Originators go last, and the other non-preemptible pods just before them. Upstream: SortAllocations."""
+    template = pod.template
+    protection = 0
+    if template.originator:
+        protection = 2
+    elif not template.preemptible:
+        protection = 1
+    return protection, template.priority, -pod.created, template.shape.size, pod.name
+
+
+def _is_candidate(pod: Ask, ask: Ask) -> bool:
+    if pod.template.priority > ask.template.priority:
+        return False
+    if pod.released and not pod.preempted and pod.app.queue.rules.daemon_preempts_leaving_placeholder:
+        return overlap(pod.request, ask.request)
+    return may_be_victim(pod, ask.request)
+
+
+def _is_hidden(pod: Ask) -> bool:
+    """A walk of the tree no longer reaches its app, because a queue on its path has changed its kind."""
+    leaf, *ancestors = pod.app.queue.lineage
+    return not leaf.is_leaf or any(queue.is_leaf for queue in ancestors)

@@ -1,18 +1,22 @@
-"""One search for victims in other queues. It changes nothing, and keeps its steps for whoever asks why."""
+"""One search for victims in other queues. Upstream: Preemptor.TryPreemption.
+
+It changes nothing, and it keeps its steps for whoever asks why.
+"""
 
 from enum import StrEnum, auto
 from functools import cached_property
 
 from yksched.resources import Resource, add_to, fits, outweighs, total, within_signed
-from yksched.rules.quirks import Quirk, quirk
 from yksched.scheduler.preemption.candidates import Candidates
 from yksched.scheduler.preemption.credit import Guarantees, WorkingCopy
-from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.preemption.plans import cost_of, plan_for
+from yksched.scheduler.shortcuts import pruning
+from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.nodes import Node, Veto
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import MINUTE, SECOND
 
-STALE_AFTER = 120 * MINUTE + 2 * SECOND
+STALE_AFTER = 120 * MINUTE + 2 * SECOND  # A reservation is stale once its ask is older than this.
 
 
 class Obstacle(StrEnum):
@@ -35,19 +39,23 @@ class Obstacle(StrEnum):
 
 
 class Search:
-    """For quota, the ask is above its leaf's headroom; otherwise it is for space, and no node has room."""
+    """The search is `for_quota` if the ask is above its leaf's headroom. Otherwise no node had room for it."""
 
     def __init__(self, scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> None:
         self.scheduler = scheduler
         self.ask = ask
         self.for_quota = for_quota
         self.request = ask.request
+        self.guarantees = Guarantees(ask.app.queue)
         self._prune = scheduler.shortcuts.prune_searches
         self._sizes = scheduler.nodes.sizes_for(ask.template.shape)
-        self.guarantees = Guarantees(ask.app.queue)
-        self.stale: list[Ask] = []  # Reservations that the attempt drops, even if it fails.
+
+        # What `run` finds.
+        self.obstacle: Obstacle | None = None
+        self.stale: list[Ask] = []  # The holders of the reservations that the attempt drops, even if it fails.
+        self.next_stale_at = NEVER  # When another reservation becomes one of those.
         self.node: Node | None = None
-        self.listed: list[Ask] = []
+        self.listed: list[Ask] = []  # The pods that the victims are chosen from.
         self.victims: list[Ask] = []
 
     @cached_property
@@ -55,9 +63,15 @@ class Search:
         return Candidates(self.ask, WorkingCopy(self.guarantees))
 
     def run(self) -> Obstacle | None:
-        if obstacle := self._entitlement():
+        """None if it succeeds."""
+        self.obstacle = self._search()
+        return self.obstacle
+
+    def _search(self) -> Obstacle | None:
+        obstacle = self._check_entitlement()
+        if obstacle:
             return obstacle
-        self.stale = self._stale_reservations()
+        self._find_stale_reservations()
         usable = self._usable_nodes()
         if not usable:
             return Obstacle.NO_USABLE_NODE
@@ -66,146 +80,137 @@ class Search:
         plan = self._cheapest_plan(usable)
         if plan is None:
             return Obstacle.NO_NODE_CAN_BE_CLEARED
-        extras = [] if self._prune and self._settles_it(plan) else self._extras(plan)
-        return Obstacle.VICTIMS_EXCEED_GUARANTEE if extras is None else self._final_cut(plan + extras)
-
-    def _entitlement(self) -> Obstacle | None:
-        books = WorkingCopy(self.guarantees)
-        credit = books.own_credit()
-        if credit is None:
-            return Obstacle.NO_GUARANTEE
-        if within_signed(self.request, credit):
-            return None
-        if self.ask.app.queue.guarantee:  # Then no pod of another leaf counts towards its credit.
-            return Obstacle.ABOVE_GUARANTEE
-        books.give(self.ask)
-        for pod in self.candidates.everywhere():
-            books.take(pod)
-        return Obstacle.ABOVE_GUARANTEE if books.overdrawn(self.request) else None
-
-    def _stale_reservations(self) -> list[Ask]:
-        cutoff = self.scheduler.now - STALE_AFTER
-        holders = self.scheduler.reservations.values() if self.scheduler.oldest_reserving < cutoff else ()
-        return [holder for holder in holders if holder.created < cutoff and self.may_displace(holder)]
+        if self._prune and pruning.extras_cannot_matter(self, plan):
+            return self._choose_victims(plan)
+        extras = self._extra_victims(plan)
+        if extras is None:
+            return Obstacle.VICTIMS_EXCEED_GUARANTEE
+        return self._choose_victims(plan + extras)
 
     def may_displace(self, holder: Ask) -> bool:
-        """Once the holder of that reservation is old enough."""
-        protected = holder.template.required_node or holder.has_preempted or holder.reserved == self.ask.reserved
-        return holder.template.priority < self.ask.template.priority and not protected
+        """Whether the attempt drops the reservation of this ask, once that is stale."""
+        if holder.template.priority >= self.ask.template.priority:
+            return False
+        if holder.template.required_node or holder.has_preempted or holder.reserved == self.ask.reserved:
+            return False
+        return not self.scheduler.rules.old_reservation_is_never_displaced
 
-    def _usable_nodes(self) -> list[Node]:
-        nodes = self.scheduler.nodes.by_name.values() if self._sizes else ()
-        return [node for node in nodes if not self.unusable(node)]
-
-    @quirk(Quirk.RESERVATION_SHIELDS_NODE)
     def unusable(self, node: Node) -> Veto | None:
-        ask = self.ask
+        """What keeps the search off a node. See Quirk.RESERVATION_SHIELDS_NODE."""
         if node.size not in self._sizes:
             return Veto.TOO_SMALL
         if node.cordoned:
             return Veto.CORDONED
         holders = node.reservations
-        if holders and ask.name not in holders and not (self.stale and next(iter(holders.values())) in self.stale):
+        if holders and self.ask.name not in holders and next(iter(holders.values())) not in self.stale:
             return Veto.RESERVED
-        return node.predicate_veto(ask.template)
+        return node.predicate_veto(self.ask.template)
 
-    def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
-        best: tuple[int, int] | None = None
-        best_plan = None
-        for node in sorted(usable, key=lambda node: node.name):
-            has_room = fits(self.request, node.free)
-            if not self.for_quota if has_room else self._prune and best and best <= (1, 1):
-                continue  # No plan, or none that could be cheaper.
-            here = self.candidates.among(node.pods.values())
-            plan = [] if has_room else self._plan(node, here)
-            if plan is not None and (best is None or (_cost(here, len(plan)), len(plan)) < best):
-                best, best_plan, self.node = (_cost(here, len(plan)), len(plan)), plan, node
-        return best_plan
+    def _check_entitlement(self) -> Obstacle | None:
+        """The ask must be within a guarantee, now or with all candidates gone.
 
-    def _plan(self, node: Node, here: list[Ask]) -> list[Ask] | None:
-        if self._prune and not fits(self.request, total([node.free, *(pod.request for pod in here)])):
+        Upstream: Preemptor.checkPreemptionQueueGuarantees.
+        """
+        usage = WorkingCopy(self.guarantees)
+        credit = usage.own_credit()
+        if credit is None:
+            return Obstacle.NO_GUARANTEE
+        judged_whole = self.scheduler.rules.credit_is_judged_whole
+        if not judged_whole and within_signed(self.request, credit):
             return None
-        books, room, plan = WorkingCopy(self.guarantees), dict(node.free), []
-        for pod in self._sift(node, here):
-            if books.takeable(pod, self.request):
-                books.take(pod)
-                add_to(room, pod.request)
-                plan.append(pod)
-                if fits(self.request, room):
-                    return plan
+        usage.give(self.ask)
+        if not self.ask.app.queue.guarantee:  # With a guarantee of its own, other leaves do not count in its credit.
+            for pod in self.candidates.everywhere():
+                usage.take(pod)
+        if usage.overdrawn(self.request):
+            return Obstacle.ABOVE_GUARANTEE
+        if judged_whole and not self.candidates.exist():
+            return Obstacle.NO_CANDIDATES
         return None
 
-    def _sift(self, node: Node, here: list[Ask]) -> list[Ask]:
-        """The pods that free something that is lacking, then the others."""
-        books, room = WorkingCopy(self.guarantees), dict(node.free)
-        helpers, set_aside = [], []
-        for pod in here:
-            if not books.takeable(pod, self.request):
+    def _find_stale_reservations(self) -> None:
+        """Upstream: Preemptor.initWorkingState."""
+        priority = self.ask.template.priority
+        for holder in self.scheduler.reservations.values():
+            if holder.template.priority < priority and self.may_displace(holder):
+                stale_at = holder.created + STALE_AFTER + 1
+                if stale_at <= self.scheduler.now:
+                    self.stale.append(holder)
+                else:
+                    self.next_stale_at = min(self.next_stale_at, stale_at)
+
+    def _usable_nodes(self) -> list[Node]:
+        nodes = list(self.scheduler.nodes.by_name.values())
+        if self._prune:
+            nodes = pruning.nodes_in_reach(self)
+        return [node for node in nodes if not self.unusable(node)]
+
+    def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
+        """Choose the node. Upstream: Preemptor.tryNodes."""
+        best_cost, best_plan = None, None
+        for node in sorted(usable, key=lambda node: node.name):
+            has_room = fits(self.request, node.free)
+            if has_room and not self.for_quota:
                 continue
-            books.take(pod)
-            if not books.absorbs(pod):
-                break
-            if any(
-                amount > 0 and room.get(name, 0) < self.request.get(name, 0) for name, amount in pod.request.items()
-            ):
-                books.give(pod)
-                add_to(room, pod.request)
-                helpers.append(pod)
-            else:
-                books.take(pod, -1)
-                set_aside.append(pod)
-        return helpers + set_aside
+            if not has_room and self._prune and pruning.cannot_be_beaten(best_cost):
+                continue
+            candidates = self.candidates.among(node.pods.values())
+            plan = [] if has_room else self._plan_for(node, candidates)
+            if plan is None:
+                continue
+            cost = cost_of(plan, candidates)
+            if best_cost is None or cost < best_cost:
+                best_cost, best_plan, self.node = cost, plan, node
+        return best_plan
 
-    def _settles_it(self, plan: list[Ask]) -> bool:
-        """Extras can neither overdraw a leaf with a guarantee of its own, nor be victims once the plan is enough."""
-        got = total(pod.request for pod in plan)
-        enough = self.request.keys() <= got.keys() and not outweighs(self.request, got)
-        return enough and self.ask.app.queue.guarantee is not None
+    def _plan_for(self, node: Node, candidates: list[Ask]) -> list[Ask] | None:
+        if self._prune and pruning.all_are_too_few(self.request, node, candidates):
+            return None
+        return plan_for(node, candidates, self.request, self.guarantees)
 
-    def _extras(self, plan: list[Ask]) -> list[Ask] | None:
-        books, extras = WorkingCopy(self.guarantees), []
+    def _extra_victims(self, plan: list[Ask]) -> list[Ask] | None:
+        """Further pods, on any node, that the asker's guarantee has room for. Upstream: calculateAdditionalVictims.
+
+        None if the asker would end up above its guarantee.
+        """
+        usage, extras = WorkingCopy(self.guarantees), []
         for pod in plan:
-            books.take(pod)
+            usage.take(pod)
         for pod in self.candidates.everywhere():
-            if pod in plan or not books.takeable(pod, self.request):
+            if pod in plan or not usage.takeable(pod, self.request):
                 continue
-            books.take(pod)
-            if not books.absorbs(pod):
-                books.take(pod, -1)
+            usage.take(pod)
+            if not usage.absorbs(pod):
+                usage.undo_take(pod)
                 break
-            before = books.own_credit()
-            books.give(pod)
-            if books.own_credit() != before:
+            credit_before = usage.own_credit()
+            usage.give(pod)
+            if usage.own_credit() != credit_before:
                 extras.append(pod)
             else:
-                books.give(pod, -1)
-                books.take(pod, -1)
-        return None if extras and books.overdrawn(self.request) else extras
+                usage.undo_give(pod)
+                usage.undo_take(pod)
+        is_checked = extras or self.scheduler.rules.credit_is_judged_whole
+        if is_checked and usage.overdrawn(self.request):
+            return None
+        return extras
 
-    def _final_cut(self, listed: list[Ask]) -> Obstacle | None:
+    def _choose_victims(self, listed: list[Ask]) -> Obstacle | None:
+        """The victims alone must cover the request, whatever is free on their node: Quirk.FREE_SPACE_IS_IGNORED."""
         assert self.node is not None
         if not listed:
             return Obstacle.NO_CANDIDATES
-        anywhere = fits(self.request, self.node.free)
-        self.listed = [pod for pod in listed if anywhere or pod.node == self.node.name]
-        if _falls_short(self.request, self.listed):
+        self.listed = listed
+        if not fits(self.request, self.node.free):
+            self.listed = [pod for pod in listed if pod.node == self.node.name]
+        if outweighs(self.request, total(pod.request for pod in self.listed)):
             return Obstacle.VICTIMS_FALL_SHORT
         self.victims = _until_enough(self.request, self.listed)
         return None
 
 
-@quirk(Quirk.COST_COUNTS_OTHER_PODS)
-def _cost(candidates: list[Ask], plan_length: int) -> int:
-    if not candidates:
-        return 1 << 35
-    first = [pod.template for pod in candidates[:plan_length]]
-    originator, protected = any(pod.originator for pod in first), not all(pod.preemptible for pod in first)
-    return plan_length + (originator << 33) + (protected << 34)
-
-
-@quirk(Quirk.TOO_FEW_VICTIMS)
 def _until_enough(request: Resource, listed: list[Ask]) -> list[Ask]:
-    """One type that overshoots counts as enough."""
+    """More than is needed of any one type counts as enough: Quirk.TOO_FEW_VICTIMS."""
     got: Resource = {}
     victims = []
     for pod in listed:
@@ -213,8 +218,3 @@ def _until_enough(request: Resource, listed: list[Ask]) -> list[Ask]:
             victims.append(pod)
         add_to(got, pod.request)
     return victims
-
-
-@quirk(Quirk.FREE_SPACE_IS_IGNORED)
-def _falls_short(request: Resource, listed: list[Ask]) -> bool:
-    return outweighs(request, total(pod.request for pod in listed))

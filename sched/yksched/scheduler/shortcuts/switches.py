@@ -1,19 +1,26 @@
-"""The speed-ups of the simulator. None of them changes a decision or a tried count."""
+"""A switch for each shortcut. Tests turn each off in turn, and all of them, and require the same traces."""
 
 from attrs import fields, frozen
 
 
 @frozen
 class Shortcuts:
-    skip_idle_cycles: bool = True
-    batch_arrivals: bool = True
-    keep_order: bool = True  # Off: nodes, queues and apps are sorted from scratch in every cycle.
-    fold_like_asks: bool = True  # When an ask fails, those just like it fail without being tried.
-    remember_walks: bool = True
-    remember_searches: bool = True
-    prune_searches: bool = True  # Leave out the parts of a preemption search that cannot change its result.
-    cache_user_limits: bool = True
-    remember_refusals: bool = True
+    skip_idle_cycles: bool = True  # Jump over cycles that would go just as the last one did.
+    skip_idle_retries: bool = True  # Jump over whole rounds of preemption attempts that all fail.
+    batch_arrivals: bool = True  # The pods of a group arrive in one action.
+    keep_order: bool = True  # If off, nodes, queues and apps are sorted from scratch in every cycle.
+    fold_like_asks: bool = True  # Like asks fail together. If off, the passes are the plain ones.
+    remember_stalls: bool = True  # A leaf in which nothing could start is passed over until that can change.
+    remember_walks: bool = True  # Nodes that refused a shape are not asked again until they change.
+    remember_searches: bool = True  # A search for victims that failed is not run again until something changes.
+    prune_searches: bool = True  # Leave out the parts of a search that cannot change its result.
+    cache_user_limits: bool = True  # An app keeps its records in the ledgers at hand.
+    remember_refusals: bool = True  # An app that its user's limit refused is passed over until usage falls.
+
+    @property
+    def keeps_stalls(self) -> bool:
+        """A stall relies on the walker and the ledgers to say when it is out of date."""
+        return self.remember_stalls and self.remember_walks and self.cache_user_limits
 
 
 ALL_SHORTCUTS = Shortcuts()

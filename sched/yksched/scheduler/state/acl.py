@@ -1,11 +1,9 @@
-"""Who may submit to a queue."""
+"""Access control lists, which say who may submit to a queue. Upstream: common/security/acl.go."""
 
 import re
 from collections.abc import Iterable
 
 from attrs import frozen
-
-from yksched.rules.quirks import Quirk, quirk
 
 _USER = re.compile(r"[_a-zA-Z][a-zA-Z0-9_.@-]*\$?")
 _GROUP = re.compile(r"[_a-zA-Z][a-zA-Z0-9_-]*")
@@ -13,6 +11,8 @@ _GROUP = re.compile(r"[_a-zA-Z][a-zA-Z0-9_-]*")
 
 @frozen
 class Acl:
+    """The submit ACL or the admin ACL of one queue."""
+
     everyone: bool = False
     users: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
@@ -22,14 +22,15 @@ class Acl:
 
     @property
     def admits_anyone(self) -> bool:
+        """At least one user or group gets through."""
         return bool(self.everyone or self.users or self.groups)
 
 
-@quirk(Quirk.ACL_IGNORES_DOTTED_GROUPS)
 def parse_acl(text: str) -> Acl:
+    """Read "user1,user2 group1,group2". A name that is not valid is ignored: Quirk.ACL_IGNORES_DOTTED_GROUPS."""
     users, _, groups = text.partition(" ")
     return Acl(
         everyone="*" in (users, groups, text.strip()),
-        users=frozenset(filter(_USER.fullmatch, users.split(","))),
-        groups=frozenset(filter(_GROUP.fullmatch, groups.split(","))),
+        users=frozenset(name for name in users.split(",") if _USER.fullmatch(name)),
+        groups=frozenset(name for name in groups.split(",") if _GROUP.fullmatch(name)),
     )

@@ -1,25 +1,24 @@
-"""An application: its asks, and the order in which they are tried."""
+"""An application: its asks, its state, and its place among the other apps of its leaf."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import deque
 from enum import StrEnum
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from attrs import define, field, frozen
 
 from yksched.resources import Resource, shares
-from yksched.rules.quirks import Quirk, quirk
-from yksched.scheduler.state.asks import LONG_AGO, Ask, Order
-from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
+from yksched.scheduler.shortcuts.memos import AppMemo
+from yksched.scheduler.state.ask_list import AskList
+from yksched.scheduler.state.asks import LONG_AGO, Ask
+from yksched.scheduler.state.priorities import MIN_PRIORITY
+from yksched.scheduler.state.queues import Queue
 
 if TYPE_CHECKING:
     from yksched.scheduler.limits.accounts import Account
 
 AppKey = tuple[Any, Any, str]
-_ORDER = attrgetter("order")
 
 
 class State(StrEnum):
@@ -33,45 +32,56 @@ class State(StrEnum):
     RESUMING = "Resuming"
 
 
+# Looking up a member of an enum is slow, and these two are on the path of every pod.
+ACCEPTED, RUNNING = State.ACCEPTED, State.RUNNING
+
+
 @frozen
 class GangTerms:
-    total: Resource
+    """What the scheduler is told of a gang. A hard gang fails when its time runs out, and a soft one goes on."""
+
+    total: Resource  # Of all its placeholders.
     hard: bool
     timeout: int
 
 
 @define(eq=False, getstate_setstate=False)
 class App:
+    """Upstream: objects/application.go."""
+
     id: str
     queue: Queue = field(repr=False)
     user: str
     groups: tuple[str, ...]
-    age_stamp: int
+    age_stamp: int  # A FIFO leaf sorts its apps by this time.
     gang: GangTerms | None = None
     state: State = State.NEW
 
-    asks: dict[str, Ask] = field(factory=dict, repr=False)
-    pending: deque[Ask] = field(factory=deque, repr=False)
-    reservations: list[Ask] = field(factory=list, repr=False)  # By name.
+    asks: dict[str, Ask] = field(factory=dict, repr=False)  # All that it knows, by name.
+    ask_list: AskList = field(factory=AskList, repr=False)
+    pending: deque[Ask] = field(factory=deque, repr=False)  # In the order in which they are tried.
+    pending_members: int = 0  # Pending real pods that have a task group.
+    reservations: list[Ask] = field(factory=list, repr=False)  # Sorted by name.
     running: int = 0  # Real pods on nodes.
     usage: Resource = field(factory=dict)  # Of real pods only.
+
     placeholders: dict[str, Ask] = field(factory=dict, repr=False)  # Those that hold a node.
     placeholder_usage: Resource = field(factory=dict)
-    placeholder_counts: dict[str, int] = field(factory=dict)  # Placeholders pending, held or leaving, by task group.
+    placeholder_counts: dict[str, int] = field(factory=dict)  # By task group: pending, held or leaving.
 
-    priority: int = MIN_PRIORITY
-    key: AppKey | None = None  # Its place in its queue; None while nothing is pending.
+    priority: int = MIN_PRIORITY  # The highest among its pending asks.
+    reported_priority: int = MIN_PRIORITY  # What its queue has stored for it.
+    key: AppKey | None = None  # Its place in its queue. None while nothing is pending.
     backoff_until: int = LONG_AGO
     placeholder_deadline: int | None = None
     completing_deadline: int | None = None
 
-    account: Account | None = field(default=None, repr=False)
-    refused_at: int = -1  # The ledgers' `relief` when the user's limit last refused all of its asks.
-    _serial: int = 0
-    _last: Ask | None = None  # The last entry of YuniKorn's list, which keeps placed asks too. None: not known.
+    account: Account | None = field(default=None, repr=False)  # None if the ledgers must be asked for it.
+    memo: AppMemo = field(factory=AppMemo, repr=False)
 
     @property
     def idle(self) -> bool:
+        """It has no pending ask, and no real pod on a node."""
         return not (self.pending or self.running)
 
     @property
@@ -79,46 +89,15 @@ class App:
         return self.state in (State.COMPLETED, State.FAILED)
 
     def sort_key(self) -> AppKey:
+        """The lowest key goes first. Upstream: sortApplications."""
         properties = self.queue.properties
-        rank = self.load() if properties.sort_policy == "fair" else self.age_stamp
+        rank: object = self.age_stamp
+        if properties.sort_policy == "fair":
+            rank = self.load()
         if properties.sort_priority == "disabled":
             return rank, -self.priority, self.id
         return -self.priority, rank, self.id
 
-    @quirk(Quirk.RAW_LOAD_WITHOUT_GUARANTEE)
     def load(self) -> tuple[float, ...]:
+        """What a fair leaf sorts by: the app's shares of the leaf's guarantee. See Quirk.RAW_LOAD_WITHOUT_GUARANTEE."""
         return shares(self.usage, self.queue.guarantee)
-
-    @quirk(Quirk.EQUAL_ASKS_RUN_IN_REVERSE)
-    def enlist(self, asks: list[Ask]) -> None:
-        """Add new pending asks of one priority and creation time, as if they arrived one by one."""
-        rank, created = -asks[0].template.priority, asks[0].created
-        last = self.last_listed()
-        at_end = last is None or (rank, created) >= (-last.template.priority, last.created)
-        for ask in asks:
-            self._serial += 1
-            ask.order = rank, created, self._serial if at_end else -self._serial
-            self.asks[ask.name] = ask
-        if at_end:
-            self._last = asks[-1]
-            self.pending.extend(asks)
-        else:
-            self.insert_pending(asks[::-1])
-
-    def insert_pending(self, asks: list[Ask]) -> None:
-        order: Order | None = asks[0].order
-        assert order is not None
-        index = bisect_left(self.pending, order, key=_ORDER)
-        self.pending.rotate(-index)
-        self.pending.extendleft(reversed(asks))
-        self.pending.rotate(index)
-
-    def last_listed(self) -> Ask | None:
-        if self._last is None or self._last.name not in self.asks:
-            self._last = max((ask for ask in self.asks.values() if ask.order), key=_ORDER, default=None)
-        return self._last
-
-    def report_priority(self) -> None:
-        old = self.priority
-        self.priority = self.pending[0].template.priority if self.pending else MIN_PRIORITY
-        self.queue.hear_from_app(old, self.priority)

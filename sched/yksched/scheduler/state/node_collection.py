@@ -1,4 +1,4 @@
-"""All nodes, with the open ones (not reserved, not cordoned) kept in the order in which they are walked."""
+"""All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go."""
 
 from __future__ import annotations
 
@@ -8,30 +8,30 @@ from collections.abc import Iterator, Mapping
 from attrs import define, field
 
 from yksched.constraints import Taint
-from yksched.resources import Resource, add_to, fits, nonzero, release_from, take_from
-from yksched.rules.quirks import Quirk, quirk
+from yksched.resources import Resource, add_to, nonzero, release_from, take_from
+from yksched.rules import Rules
+from yksched.scheduler.shortcuts.memos import note_reservations_changed
 from yksched.scheduler.state.asks import Ask, Shape
-from yksched.scheduler.state.nodes import Node, NodeSize
+from yksched.scheduler.state.node_sizes import NodeSize, NodeSizes
+from yksched.scheduler.state.nodes import Node
 
-DEFAULT_WEIGHTS = {"vcore": 1.0, "memory": 1.0}
-
-# (score, name, node). Names are unique, so nodes themselves are never compared.
+# A node's score, its name, and the node. Names are unique, so sorting never compares two nodes.
 Entry = tuple[float, str, Node]
 
 
 @define(eq=False, getstate_setstate=False)
 class NodeCollection:
+    """Every change to a node goes through here. A node is open if it is neither reserved nor cordoned."""
+
+    rules: Rules
     by_name: dict[str, Node] = field(factory=dict)
     open: list[Entry] = field(factory=list)
-    capacity: Resource = field(factory=dict)
+    capacity: Resource = field(factory=dict)  # The sum for all nodes.
     binpacking: bool = False
-    weights: Mapping[str, float] = DEFAULT_WEIGHTS
-    version: int = 0  # Goes up whenever anything about any node changes.
-    _sizes: dict[tuple[tuple[str, int], ...], NodeSize] = field(factory=dict)
-    _sizes_by_shape: dict[Shape, set[NodeSize]] = field(factory=dict)
-    _changed: dict[str, int] = field(factory=dict)  # The version at each node's last change, oldest first.
+    sizes: NodeSizes = field(factory=NodeSizes)
+    version: int = 0  # It goes up whenever anything about any node changes.
+    _changed_at: dict[Node, int] = field(factory=dict)  # The version at each node's last change, the oldest first.
 
-    @quirk(Quirk.OCCUPIED_NODE_SORTS_AS_EMPTY)
     def add(
         self,
         name: str,
@@ -41,38 +41,43 @@ class NodeCollection:
         taints: tuple[Taint, ...],
         cordoned: bool,
     ) -> None:
-        size = self._size(capacity)
+        """The score is stored before `occupied` is known: Quirk.OCCUPIED_NODE_SORTS_AS_EMPTY."""
+        size = self._size_of(capacity)
         node = self.by_name[name] = Node(name, size, dict(size.capacity), labels, taints, cordoned)
         add_to(self.capacity, size.capacity)
         node.score = self._score(node)
         take_from(node.free, occupied)
-        self._enter(node)
+        if self.rules.occupied_counts_at_once:
+            node.score = self._score(node)
+        self._enter_order(node)
 
     def remove(self, node: Node) -> None:
-        self._leave(node)
-        del self.by_name[node.name], self._changed[node.name]
+        self._leave_order(node)
+        node.cordoned = True  # Whoever still remembers the node must not take it for an open one.
+        del self.by_name[node.name], self._changed_at[node]
         release_from(self.capacity, node.capacity)
         self.version += 1
 
     def resize(self, node: Node, capacity: Resource) -> None:
-        size = self._size(capacity)
-        if size is node.size:
+        if nonzero(capacity) == node.capacity:
             return
-        self._leave(node)
+        size = self._size_of(capacity)
+        self._leave_order(node)
         add_to(node.free, size.capacity)
         take_from(node.free, node.capacity)
         add_to(self.capacity, size.capacity)
         release_from(self.capacity, node.capacity)
         node.size = size
         node.score = self._score(node)
-        self._enter(node)
+        self._enter_order(node)
 
     def cordon(self, node: Node, cordoned: bool) -> None:
-        if node.cordoned != cordoned:
-            self._leave(node)
-            node.cordoned = cordoned
-            node.score = self._score(node)
-            self._enter(node)
+        if node.cordoned == cordoned:
+            return
+        self._leave_order(node)
+        node.cordoned = cordoned
+        node.score = self._score(node)
+        self._enter_order(node)
 
     def charge(self, node: Node, ask: Ask) -> None:
         node.pods[ask.name] = ask
@@ -85,15 +90,16 @@ class NodeCollection:
         self.rescore(node)
 
     def reserve(self, node: Node, ask: Ask) -> None:
-        self._leave(node)
+        self._leave_order(node)
         node.reservations[ask.name] = ask
-        self._enter(node)
+        self._enter_order(node)
 
     def unreserve(self, node: Node, ask: Ask) -> None:
         del node.reservations[ask.name]
-        self._enter(node)
+        self._enter_order(node)
 
     def rescore(self, node: Node) -> None:
+        """Store the node's score again, and move the node to its new place."""
         score = self._score(node)
         if not (node.cordoned or node.reservations):
             entries = self.open
@@ -104,9 +110,7 @@ class NodeCollection:
 
     def set_policy(self, policy: str, weights: Mapping[str, float]) -> None:
         self.binpacking = policy == "binpacking"
-        self.weights = weights or DEFAULT_WEIGHTS
-        for size in self._sizes.values():
-            self._weigh(size)
+        self.sizes.set_weights(weights)
         for node in self.by_name.values():
             node.score = self._score(node)
             self._note_change(node)
@@ -115,31 +119,26 @@ class NodeCollection:
     def sort_afresh(self) -> None:
         self.open = sorted((node.score, node.name, node) for node in self.by_name.values() if node.is_open)
 
-    def forget(self) -> None:
-        self._sizes_by_shape.clear()
-
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
-        if (sizes := self._sizes_by_shape.get(shape)) is None:
-            sizes = {size for size in self._sizes.values() if fits(shape.request, size.capacity)}
-            self._sizes_by_shape[shape] = sizes
-        return sizes
+        return self.sizes.class_of(shape).sizes
 
     def count_large_enough(self, shape: Shape, first: int) -> int:
-        """How many of the `first` open nodes could hold this shape, were they empty."""
-        sizes = self.sizes_for(shape)
-        if len(sizes) == len(self._sizes):
+        """How many of the `first` open nodes could hold this shape, if they were empty."""
+        size_class = self.sizes.class_of(shape)
+        if size_class.has_all_sizes:
             return first
         if first == len(self.open):
-            return sum(size.open_nodes for size in sizes)
-        return sum(node.size in sizes for _, _, node in self.open[:first])
+            return size_class.open_nodes
+        return sum(node.size in size_class.sizes for _, _, node in self.open[:first])
 
     def first_to_take(self, ask: Ask, start: int = 0) -> int:
         """The index of the first open node with no veto, or the number of open nodes if there is none."""
-        for index in range(start, len(self.open)):
-            if not self.open[index][2].veto(ask):
-                return index
-        return len(self.open)
+        entries = self.open
+        count = len(entries)
+        while start < count and entries[start][2].veto(ask):
+            start += 1
+        return start
 
     def node_to_reserve(self, shape: Shape) -> Node | None:
         """Of the nodes that a failed walk tries, the first with the lowest slack."""
@@ -148,44 +147,34 @@ class NodeCollection:
         return min(tried, key=lambda node: node.slack(shape.request), default=None)
 
     def changed_since(self, version: int) -> Iterator[Node]:
-        for name, changed in reversed(self._changed.items()):
-            if changed <= version:
+        for node, changed_at in reversed(self._changed_at.items()):
+            if changed_at <= version:
                 return
-            yield self.by_name[name]
+            yield node
+
+    def _size_of(self, capacity: Resource) -> NodeSize:
+        return self.sizes.size_of(capacity, keep_zeros=self.rules.zero_capacity_is_scored)
 
     def _score(self, node: Node) -> float:
-        return 1.0 - node.usage_score() if self.binpacking else node.usage_score()
+        if self.binpacking:
+            return 1.0 - node.usage_score()
+        return node.usage_score()
 
-    def _size(self, capacity: Resource) -> NodeSize:
-        key = tuple(sorted(nonzero(capacity).items()))
-        if key not in self._sizes:
-            self._sizes[key] = NodeSize(dict(key))
-            self._weigh(self._sizes[key])
-            self._sizes_by_shape.clear()
-        return self._sizes[key]
-
-    def _weigh(self, size: NodeSize) -> None:
-        weights = self.weights
-        size.weighted = tuple(
-            (name, float(amount), weights[name]) for name, amount in size.capacity.items() if weights.get(name)
-        )
-        size.weight = 0.0
-        for _, _, weight in size.weighted:  # Not sum(), which rounds differently from Python 3.12 on.
-            size.weight += weight
-
-    def _leave(self, node: Node) -> None:
+    def _leave_order(self, node: Node) -> None:
         if node.is_open:
             del self.open[bisect_left(self.open, (node.score, node.name))]
-            node.size.open_nodes -= 1
+            node.size.count_open(-1)
 
-    def _enter(self, node: Node) -> None:
+    def _enter_order(self, node: Node) -> None:
         if node.is_open:
             insort(self.open, (node.score, node.name, node))
-            node.size.open_nodes += 1
+            node.size.count_open(+1)
         self._note_change(node)
 
     def _note_change(self, node: Node) -> None:
         self.version += 1
-        node.refuses_holder = False
-        self._changed.pop(node.name, None)
-        self._changed[node.name] = self.version
+        self._changed_at.pop(node, None)
+        self._changed_at[node] = self.version
+        if node.reservations:
+            for holder in node.reservations.values():
+                note_reservations_changed(holder.app)

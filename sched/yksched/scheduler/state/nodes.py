@@ -1,16 +1,17 @@
-"""One node, and whether it will take an ask."""
+"""One node, and whether it will take an ask. Upstream: objects/node.go."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
+from math import inf
 
 from attrs import define, field
 
 from yksched.constraints import Taint
-from yksched.resources import Resource, fits, nonzero, total
-from yksched.rules.quirks import Quirk, quirk
+from yksched.resources import Resource, fits, left, nonzero, total
 from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.node_sizes import NodeSize
 
 
 class Veto(StrEnum):
@@ -26,28 +27,16 @@ class Veto(StrEnum):
 
 
 @define(eq=False, getstate_setstate=False)
-class NodeSize:
-    """The nodes of one capacity."""
-
-    capacity: Resource
-    open_nodes: int = 0
-    # (type, capacity, weight) for each type that counts towards a node's score, and the sum of the weights.
-    weighted: tuple[tuple[str, float, float], ...] = ()
-    weight: float = 0.0
-
-
-@define(eq=False, getstate_setstate=False)
 class Node:
     name: str
     size: NodeSize
-    free: Resource
+    free: Resource  # It can be negative, after a resize or a pod that arrived running.
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
     cordoned: bool
-    score: float = 0.0
+    score: float = 0.0  # Nodes are walked by score, the lowest first.
     pods: dict[str, Ask] = field(factory=dict, repr=False)
-    reservations: dict[str, Ask] = field(factory=dict, repr=False)
-    refuses_holder: bool = False  # It has vetoed the ask that it is reserved for, and not changed since.
+    reservations: dict[str, Ask] = field(factory=dict, repr=False)  # Several only if all of them require this node.
 
     @property
     def capacity(self) -> Resource:
@@ -55,31 +44,39 @@ class Node:
 
     @property
     def is_open(self) -> bool:
+        """It is neither cordoned nor reserved, so any ask may try it."""
         return not (self.cordoned or self.reservations)
 
     def occupied(self) -> Resource:
         """What other schedulers' pods hold."""
         accounted = total([self.free, *(pod.request for pod in self.pods.values())])
-        return nonzero({name: self.capacity.get(name, 0) - amount for name, amount in accounted.items()})
+        capacity = dict.fromkeys(accounted, 0) | self.capacity
+        return nonzero(left(capacity, accounted))
 
     def veto(self, ask: Ask) -> Veto | None:
+        """None if the node would take the ask now. Upstream: Node.preAllocateCheck and preAllocateConditions."""
         template = ask.template
         request = template.shape.request
         if not fits(request, self.free):
-            return Veto.FULL if fits(request, self.size.capacity) else Veto.TOO_SMALL
-        if (self.reservations or self.cordoned) and (closed := self.closed_to(ask)):
-            return closed
+            if fits(request, self.size.capacity):
+                return Veto.FULL
+            return Veto.TOO_SMALL
+        if self.reservations or self.cordoned:
+            return self.closed_to(ask) or self.predicate_veto(template)
         return self.predicate_veto(template)
 
-    @quirk(Quirk.RESERVATION_IGNORES_CORDON)
     def closed_to(self, ask: Ask) -> Veto | None:
+        """Whether a reservation or a cordon keeps the ask away. See Quirk.RESERVATION_IGNORES_CORDON."""
         if ask.name in self.reservations:
             return None
         if self.reservations:
             return Veto.RESERVED
-        return Veto.CORDONED if self.cordoned and not ask.template.required_node else None
+        if self.cordoned and not ask.template.required_node:
+            return Veto.CORDONED
+        return None
 
     def predicate_veto(self, template: PodTemplate) -> Veto | None:
+        """The checks that Kubernetes makes for YuniKorn: selectors, taints, and pods that keep apart."""
         shape = template.shape
         if shape.selective and not shape.constraints.selects(self.name, self.labels):
             return Veto.SELECTOR
@@ -90,17 +87,28 @@ class Node:
         return None
 
     def usage_score(self) -> float:
-        """The order of these floating-point operations is YuniKorn's, and decides ties."""
+        """The weighted share of the node that is in use. Upstream: absResourceUsage in nodesorting.go.
+
+        The floating-point operations are in YuniKorn's order, because their rounding decides ties.
+        """
         size, free, used = self.size, self.free, 0.0
         for name, capacity, weight in size.weighted:
             used += (1.0 - free[name] / capacity) * weight
-        return used / size.weight if size.weight else 0.0
+        for name in size.weighted_zeros:
+            if free.get(name, 0) < 0:
+                return inf  # Upstream divides by the capacity of 0.
+        if not size.total_weight:
+            return 0.0
+        return used / size.total_weight
 
-    @quirk(Quirk.FULLEST_NODE_IS_RESERVED)
     def slack(self, request: Resource) -> float:
-        """What would be left over after the ask, which is not what is missing for it."""
+        """What would be left over after the ask. Upstream: Resource.FitInScore.
+
+        The node with the lowest slack is reserved: Quirk.FULLEST_NODE_IS_RESERVED.
+        """
         slack = 0.0
         for name, free in sorted(self.free.items()):
-            if free > (wanted := request.get(name, 0)):
+            wanted = request.get(name, 0)
+            if free > wanted:
                 slack += float(free - wanted) / float(free)
         return slack

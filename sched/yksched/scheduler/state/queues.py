@@ -1,4 +1,4 @@
-"""The queue tree: what each subtree uses and waits for, and the order in which it is visited."""
+"""The queue tree: what each queue may use, what it uses and waits for, and the order in which it is visited."""
 
 from __future__ import annotations
 
@@ -10,198 +10,208 @@ from typing import TYPE_CHECKING
 from attrs import define, field
 
 from yksched.config.model import Settings
-from yksched.config.properties import Properties
+from yksched.config.properties import DEFAULT_PROPERTIES, Properties
 from yksched.resources import Resource, least, left
-from yksched.rules.quirks import Quirk, quirk
+from yksched.rules import DEFAULT_RULES, Rules
+from yksched.scheduler.shortcuts.memos import LeafMemo
 from yksched.scheduler.state.acl import Acl
+from yksched.scheduler.state.asks import LONG_AGO
+from yksched.scheduler.state.priorities import MAX_PRIORITY as MAX_PRIORITY
+from yksched.scheduler.state.priorities import MIN_PRIORITY as MIN_PRIORITY
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
 
-MIN_PRIORITY = -(2**31)
-MAX_PRIORITY = 2**31 - 1
-
 QueueKey = tuple[float, float, int, str]
-_KEY = attrgetter("key")
+_key_of = attrgetter("key")
 
 
 @define(eq=False, getstate_setstate=False)
 class Queue:
+    """Upstream: objects/queue.go."""
+
     name: str
     parent: Queue | None = field(repr=False)
     is_leaf: bool
-    configured: bool
+    configured: bool  # False for a dynamic queue, which a placement rule created.
+    rules: Rules = field(default=DEFAULT_RULES, repr=False)
     path: str = field(init=False)
-    lineage: list[Queue] = field(init=False, repr=False)  # This queue, then its ancestors.
+    lineage: list[Queue] = field(init=False, repr=False)  # This queue, then its parent, and so on up to root.
     children: dict[str, Queue] = field(factory=dict, repr=False)
-    draining: bool = False
+    draining: bool = False  # A reload dropped it from the config.
 
+    # Its settings.
     maximum: Resource | None = None
     guarantee: Resource | None = None
     max_apps: int = 0
     written_properties: Mapping[str, str] = field(factory=dict)
-    properties: Properties = Properties()
+    properties: Properties = DEFAULT_PROPERTIES
     template: Settings | None = None
     acls: tuple[Acl, ...] = ()
-    quota_deadline: int | None = None
+    quota_deadline: int | None = None  # When quota preemption enforces its maximum.
 
-    # Totals for the whole subtree.
+    # What follows from the settings on its path. `refresh` works these out.
+    fair_maximum: Resource = field(factory=dict)
+    limits_apps: bool = False  # A queue on its path has a maximum number of apps.
+    has_guarantee_on_path: bool = False
+    with_maximum: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a maximum.
+
+    # Totals for the queue and all below it.
     usage: Resource = field(factory=dict)
-    preempting: Resource = field(factory=dict)
-    pending_size: int = 0  # The plain sum of all pending quantities.
+    preempting: Resource = field(factory=dict)  # Of preempted pods that have not ended yet.
+    pending_size: int = 0  # The plain sum of all pending amounts.
     running_apps: int = 0
     starting_apps: set[str] = field(factory=set)
 
+    # The apps of a leaf.
     apps: dict[str, App] = field(factory=dict, repr=False)
-    waiting: list[App] = field(factory=list, repr=False)  # Apps with pending asks, in order.
-    reserving: dict[str, App] = field(factory=dict, repr=False)
-    gangs: int = 0  # Apps that hold a placeholder.
+    waiting: list[App] = field(factory=list, repr=False)  # Those with pending asks, in order.
+    reserving: dict[str, App] = field(factory=dict, repr=False)  # Those with reservations.
+    gangs: int = 0  # How many hold a placeholder.
+    pending_required: int = 0  # Pending asks that have a required node.
+    backoff_until: int = LONG_AGO  # The latest among its apps.
+    memo: LeafMemo = field(factory=LeafMemo, repr=False)
 
+    # See priorities.py.
     priority: int = MIN_PRIORITY
     raw_priority: int = MIN_PRIORITY
-    reported: int = MIN_PRIORITY  # What this queue last told its parent.
-    # How many apps, and how many children, last reported each priority.
+    reported_priority: int = MIN_PRIORITY
     app_priorities: dict[int, int] = field(factory=dict)
     child_priorities: dict[int, int] = field(factory=dict)
+    changed_kind: bool = False  # It has become a leaf or a parent since its raw priority was worked out.
 
-    fair_maximum: Resource = field(factory=dict)
-    key: QueueKey | None = None  # None when it must be worked out again.
+    # The order of siblings. Whatever changes a queue's key adds the queue to its `moved_siblings`.
+    key: QueueKey | None = None  # None while nothing is pending.
+    moved_siblings: set[Queue] = field(factory=set, repr=False)  # The same object as its parent's `_moved_children`.
+    _moved_children: set[Queue] = field(factory=set, init=False, repr=False)
+    _busy_children: list[Queue] = field(factory=list, init=False, repr=False)
+    _has_only_leaves: bool = field(default=True, init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        self.path = f"{self.parent.path}.{self.name}" if self.parent else self.name
-        self.lineage = [self, *self.parent.lineage] if self.parent else [self]
+        self.path, self.lineage = self.name, [self]
+        if self.parent:
+            self.path = f"{self.parent.path}.{self.name}"
+            self.lineage += self.parent.lineage
+            self.rules = self.parent.rules
+            self.moved_siblings = self.parent._moved_children
 
     def subtree(self) -> Iterator[Queue]:
-        """Top down, children by name."""
+        """This queue and all below it, from the top down, children by name."""
         yield self
         for name in sorted(self.children):
             yield from self.children[name].subtree()
 
     def ceiling(self) -> Resource | None:
+        """The least of the maxima on its path. Upstream: Queue.GetMaxResource."""
         return least(queue.maximum for queue in self.lineage)
 
     def own_headroom(self) -> Resource | None:
-        return None if self.maximum is None else left(self.maximum, self.usage)
+        """What is left of its own maximum, whatever the queues above it have left."""
+        if self.maximum is None:
+            return None
+        return left(self.maximum, self.usage)
 
     def headroom(self) -> Resource | None:
-        room = None
-        for queue in self.lineage:
-            if queue.maximum is not None:
-                own = left(queue.maximum, queue.usage)
-                room = own if room is None else least((room, own))
-        return room
+        """The least that any queue on its path has left of its maximum. Upstream: Queue.getHeadRoom."""
+        room: Resource = {}
+        for queue in self.with_maximum:
+            assert queue.maximum is not None
+            usage = queue.usage
+            for name, amount in queue.maximum.items():
+                rest = amount - usage.get(name, 0)
+                if name not in room or rest < room[name]:
+                    room[name] = rest
+        return room or None
 
     def full_of_apps(self, app_id: str) -> Queue | None:
-        """The first queue on the path that lets no further app start."""
+        """The first queue on its path whose maxapplications keeps this app from starting. Upstream: Queue.canRunApp."""
         for queue in self.lineage:
             starting = queue.starting_apps
             if queue.max_apps and app_id not in starting and queue.running_apps + len(starting) >= queue.max_apps:
                 return queue
         return None
 
-    @quirk(Quirk.CHANGE_OF_KIND_HIDES_WORK)
-    def add_busy_leaves(self, leaves: list[Queue]) -> None:
-        """Append the leaves with something pending, in the order in which a pass visits them."""
-        if self.is_leaf:
-            leaves.append(self)
-            return
+    def refresh(self) -> None:
+        """Work out again all that follows from the settings of this queue, for it and for those below it."""
+        self.fair_maximum = {}
+        for queue in reversed(self.lineage):
+            self.fair_maximum.update(queue.maximum or {})
+        self.limits_apps = any(queue.max_apps for queue in self.lineage)
+        self.has_guarantee_on_path = any(queue.guarantee for queue in self.lineage)
+        self.with_maximum = [queue for queue in self.lineage if queue.maximum is not None]
+        self.moved_siblings.add(self)
+        if self.parent and not self.is_leaf:
+            self.parent._has_only_leaves = False
+        for child in self.children.values():
+            child.refresh()
+
+    def share(self) -> float:
+        """The largest part that it uses of any type's guarantee or, without one, of that type's fair maximum."""
+        share, guarantee = 0.0, self.guarantee
+        for name, used in self.usage.items():
+            base = guarantee[name] if guarantee and name in guarantee else self.fair_maximum.get(name)
+            if base is None:
+                continue
+            ratio = float(used) / base if base else float(used > 0)
+            if ratio > share:
+                share = ratio
+        return share
+
+    def busy_children(self) -> list[Queue]:
+        """The children with something pending, in the order of their visits. Upstream: Queue.sortQueues."""
+        busy = self._busy_children
+        for child in self._moved_children:
+            if child.key is not None:
+                del busy[0 if busy[0] is child else bisect_left(busy, child.key, key=_key_of)]
+                child.key = None
+            if child.pending_size:
+                if self.properties.sort_priority == "disabled":
+                    child.key = child.share(), -child.priority, -child.pending_size, child.name
+                else:
+                    child.key = -child.priority, child.share(), -child.pending_size, child.name
+                insort(busy, child, key=_key_of)
+        self._moved_children.clear()
+        return busy
+
+    def busy_leaves(self) -> list[Queue]:
+        """The leaves below this parent that have something pending, in the order of their visits.
+
+        The walk goes by what each queue is now: Quirk.CHANGE_OF_KIND_HIDES_WORK. Do not change the list.
+        """
+        if self._has_only_leaves:
+            return self.busy_children()
+        leaves = []
         for child in self.busy_children():
             if child.is_leaf:
                 leaves.append(child)
             else:
-                child.add_busy_leaves(leaves)
+                leaves += child.busy_leaves()
+        return leaves
 
-    def busy_children(self) -> list[Queue]:
-        busy = []
+    def sort_afresh(self) -> None:
+        """Throw away the order of its children and apps, and sort from scratch."""
+        self._busy_children = []
         for child in self.children.values():
-            if child.pending_size:
-                busy.append(child)
-                if child.key is None:
-                    first, second = -child.priority, child.share()
-                    if self.properties.sort_priority == "disabled":
-                        child.key = second, first, -child.pending_size, child.name
-                    else:
-                        child.key = first, second, -child.pending_size, child.name
-        busy.sort(key=_KEY)
-        return busy
-
-    def share(self) -> float:
-        share, guarantee = 0.0, self.guarantee
-        for name, used in self.usage.items():
-            base = guarantee[name] if guarantee and name in guarantee else self.fair_maximum.get(name)
-            if base is not None:
-                ratio = float(used) / base if base else float(used > 0)
-                if ratio > share:
-                    share = ratio
-        return share
-
-    def refresh(self) -> None:
-        """Work out again all that follows from the settings of this queue and those above it."""
-        self.fair_maximum = (self.parent.fair_maximum if self.parent else {}) | (self.maximum or {})
-        self.key = None
-        for child in self.children.values():
-            child.refresh()
-
-    def sort_apps_afresh(self) -> None:
+            child.key = None
+        self._moved_children.clear()
+        self._moved_children.update(self.children.values())
         self.waiting = [app for app in self.apps.values() if app.pending]
         for app in self.waiting:
             app.key = app.sort_key()
-        self.waiting.sort(key=_KEY)
+        self.waiting.sort(key=_key_of)
 
     def reposition(self, app: App) -> None:
-        """Keep `waiting` right after a change to the app's pending asks, priority, age or load."""
+        """Keep `waiting` in order after a change to the app's pending asks, priority, age or load."""
         key = app.sort_key() if app.pending else None
-        if key != app.key:
-            if app.key is not None:
-                del self.waiting[bisect_left(self.waiting, app.key, key=_KEY)]
-            app.key = key
-            if key is not None:
-                insort(self.waiting, app, key=_KEY)
+        if key == app.key:
+            return
+        if app.key is not None:
+            del self.waiting[bisect_left(self.waiting, app.key, key=_key_of)]
+        app.key = key
+        if key is not None:
+            insort(self.waiting, app, key=_key_of)
+        self.memo.note_change(app)
 
-    def hear_from_app(self, old: int, new: int) -> None:
-        if old != new:
-            _retally(self.app_priorities, old, new)
-            if self.is_leaf:
-                self._recount()
-        if self.is_leaf:
-            self.report()
-
-    def report(self) -> None:
-        """Climb to root even if nothing has changed here: an offset changed by a reload travels only this way."""
-        queue = self
-        while (parent := queue.parent) and not parent.is_leaf:
-            if queue.reported != queue.priority:
-                _retally(parent.child_priorities, queue.reported, queue.priority)
-                queue.reported = queue.priority
-                parent._recount()
-            queue = parent
-
-    def drop_child(self, child: Queue) -> None:
+    def remove_child(self, child: Queue) -> None:
         del self.children[child.name]
-        _retally(self.child_priorities, child.reported, MIN_PRIORITY)
-        self._recount()
-        self.report()
-
-    @quirk(Quirk.RELOAD_REPORTS_NO_PRIORITY)
-    def apply_priority_policy(self) -> None:
-        offset = self.properties.priority_offset
-        if self.raw_priority == MIN_PRIORITY:
-            self.priority = MIN_PRIORITY
-        elif self.properties.priority_policy == "fence":
-            self.priority = offset
-        else:
-            self.priority = min(max(self.raw_priority + offset, MIN_PRIORITY), MAX_PRIORITY)
-        self.key = None
-
-    def _recount(self) -> None:
-        self.raw_priority = max(self.app_priorities if self.is_leaf else self.child_priorities, default=MIN_PRIORITY)
-        self.apply_priority_policy()
-
-
-def _retally(counts: dict[int, int], old: int, new: int) -> None:
-    if old != MIN_PRIORITY:
-        counts[old] -= 1
-        if not counts[old]:
-            del counts[old]
-    if new != MIN_PRIORITY:
-        counts[new] = counts.get(new, 0) + 1
+        self.busy_children()  # The child has nothing pending, so this takes it out of the order.

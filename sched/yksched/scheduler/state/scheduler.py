@@ -3,103 +3,162 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import NamedTuple
 
-from attrs import define, field
+from attrs import define, field, frozen
 
 from yksched.config.model import RuleConfig
 from yksched.constraints import Constraints
-from yksched.decisions import Decision, Op
+from yksched.decisions import Decision
 from yksched.resources import Resource
-from yksched.rules import DEFAULT_RULES, Rules
+from yksched.rules import DEFAULT_RULES, Quirk, Rules
 from yksched.scheduler.limits.ledgers import Ledgers
+from yksched.scheduler.shortcuts.memos import AppMemo, LeafMemo, SearchMemo
 from yksched.scheduler.shortcuts.node_walks import NodeWalker
 from yksched.scheduler.shortcuts.switches import Shortcuts
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, Shape
+from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.node_collection import NodeCollection
 from yksched.scheduler.state.queues import Queue
 
 
 class Timer(IntEnum):
+    """The two timers of an app. If both are due at once, they fire in this order."""
+
     PLACEHOLDER = 0
     COMPLETING = 1
 
 
+class StartedTimer(NamedTuple):
+    due: int
+    app: str
+    timer: Timer
+
+
+@frozen
+class Enforcement:
+    """What one leaf had to give up to quota preemption, because `queue` was above its maximum."""
+
+    queue: str
+    maximum: Resource
+    usage: Resource
+    amount: Resource
+    candidates: int
+    victims: tuple[str, ...]
+
+
+@frozen
+class Crash:
+    """A moment at which the real scheduler would have crashed, as it enforced the maximum of a parent queue."""
+
+    t: int
+    queue: str
+    quirk: Quirk | None  # The quirk that led there, if a later release has fixed it.
+
+
 @define(eq=False, getstate_setstate=False)
 class Scheduler:
+    """The partition `default`. Upstream: partition.go."""
+
     shortcuts: Shortcuts
     rules: Rules = DEFAULT_RULES
+    marks_pods: bool = False  # There is an autoscaler to mark pods for.
     now: int = 0
-    root: Queue = field(factory=lambda: Queue("root", None, is_leaf=False, configured=True))
-    apps: dict[str, App] = field(factory=dict)
-    nodes: NodeCollection = field(factory=NodeCollection)
-    walker: NodeWalker = field(init=False)
+    root: Queue = field(init=False)
+    nodes: NodeCollection = field(init=False)
     ledgers: Ledgers = field(init=False)
+    apps: dict[str, App] = field(factory=dict)
+    reservations: dict[str, Ask] = field(factory=dict)
+    gangs: int = 0  # Apps that hold a placeholder.
+    pending_members: int = 0  # Pending real pods that have a task group.
 
-    config_text: str | None = None
+    config_text: str | None = None  # Of the config in force.
     placement_rules: tuple[RuleConfig, ...] = ()
     preemption: bool = True
     quota_preemption: bool = False
 
-    reservations: dict[str, Ask] = field(factory=dict)
-    oldest_reserving: int = NEVER  # No ask with a reservation was created before this.
-    gangs: int = 0  # Apps that hold a placeholder.
-
-    # Outboxes, which the caller empties.
+    # The caller takes these away after each action and each cycle.
     decisions: list[Decision] = field(factory=list)
-    timers: list[tuple[int, str, Timer]] = field(factory=list)
+    timers: list[StartedTimer] = field(factory=list)
 
-    # Preemption searches that failed, and the version of the nodes at which they did.
-    failed_searches: set[object] = field(factory=set)
-    failed_searches_at: int = -1
+    # For those who ask why.
+    enforced: list[Enforcement] = field(factory=list)  # At the latest time that quota preemption took any pod.
+    enforced_at: int = 0
+    crashes: list[Crash] = field(factory=list)  # The first for each queue.
+
+    # For the shortcuts.
+    walker: NodeWalker = field(init=False)
+    searches: SearchMemo = field(factory=SearchMemo)
+    app_counts_version: int = 0  # It goes up whenever an app changes its state, or counts against a maxapplications.
     _shapes: dict[object, Shape] = field(factory=dict)
 
     def __attrs_post_init__(self) -> None:
+        self.root = Queue("root", None, is_leaf=False, configured=True, rules=self.rules)
+        self.nodes = NodeCollection(self.rules)
         self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
         self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
 
     def shape(self, request: Resource, constraints: Constraints) -> Shape:
-        key = tuple(sorted(request.items())), constraints
-        if key not in self._shapes:
-            self._shapes[key] = Shape(request, constraints)
-        return self._shapes[key]
+        """The one shape of all pods with these needs."""
+        key = _shape_key(request, constraints)
+        shape = self._shapes.get(key)
+        if shape is None:
+            shape = self._shapes[key] = Shape(request, constraints)
+        return shape
+
+    def forget_shape(self, shape: Shape) -> None:
+        """An app with this shape has left. A long run would otherwise collect the shapes of all its apps."""
+        if not shape.pending:
+            self._shapes.pop(_shape_key(shape.request, shape.constraints), None)
+            self.nodes.sizes.forget_shape(shape)
+            self.walker.forget_shape(shape)
 
     def queue(self, path: str) -> Queue | None:
+        """The queue with this path, ignoring case."""
         nearest = self.nearest_queue(path)
-        return nearest if nearest and nearest.path == path.lower() else None
+        if nearest is None or nearest.path != path.lower():
+            return None
+        return nearest
 
     def nearest_queue(self, path: str) -> Queue | None:
         """The deepest queue on this path that exists, ignoring case. None if the path is outside root."""
         first, *names = path.lower().split(".")
+        if first != "root":
+            return None
         queue = self.root
         for name in names:
             if name not in queue.children:
                 break
             queue = queue.children[name]
-        return queue if first == "root" else None
-
-    def write(self, op: Op, ask: Ask, node: str | None, **details: str | None) -> None:
-        self.decisions.append(Decision(self.now, op, ask.name, node, **details))  # type: ignore[arg-type]
+        return queue
 
     def start_timer(self, app: App, timer: Timer, delay: int) -> int:
-        self.timers.append((self.now + delay, app.id, timer))
+        """Returns the time at which it is due."""
+        self.timers.append(StartedTimer(self.now + delay, app.id, timer))
         return self.now + delay
 
+    def note_enforcement(self, enforcement: Enforcement) -> None:
+        if self.enforced_at != self.now:
+            self.enforced, self.enforced_at = [], self.now
+        self.enforced.append(enforcement)
+
     def forget_shortcuts(self) -> None:
-        """Drop all that is remembered from earlier cycles, as a reload must."""
-        self.walker.forget()
-        self.nodes.forget()
-        self.root.refresh()
-        for holder in self.reservations.values():
-            self.nodes.by_name[holder.reserved or ""].refuses_holder = False
-        self.failed_searches.clear()
-        self.ledgers.restructure()
+        """Drop all that is remembered from earlier cycles. That is always safe, and a reload makes it necessary."""
+        self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
+        self.searches = SearchMemo()
+        self.nodes.sizes.forget_classes()
+        for queue in self.root.subtree():
+            queue.memo = LeafMemo()
         for app in self.apps.values():
-            for ask in app.asks.values():
-                ask.no_attempt_before = LONG_AGO
+            app.memo = AppMemo()
 
     def sort_afresh(self) -> None:
+        """Sort nodes, queues and apps from scratch."""
         self.nodes.sort_afresh()
         self.root.refresh()
         for queue in self.root.subtree():
-            queue.sort_apps_afresh()
+            queue.sort_afresh()
+
+
+def _shape_key(request: Resource, constraints: Constraints) -> object:
+    return frozenset(request.items()), constraints

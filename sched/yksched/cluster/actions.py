@@ -1,0 +1,101 @@
+"""The kinds of action. Each is a named tuple, whose fields say in which order actions of that kind run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from yksched.cluster.events import apply_change
+from yksched.decisions import Why
+from yksched.scheduler import gangs
+from yksched.scheduler.configuration import configure
+from yksched.scheduler.state.scheduler import Timer
+
+if TYPE_CHECKING:
+    from yksched.cluster.workload import Workload
+
+
+class Rollout(NamedTuple):
+    """The scenario's `rollout` replaces its config."""
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return False
+
+    def perform(self, workload: Workload) -> None:
+        assert workload.scenario.rollout is not None
+        configure(workload.scheduler, workload.scenario.rollout)
+
+
+class ScenarioEvent(NamedTuple):
+    position: int  # Among the scenario's events.
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return False
+
+    def perform(self, workload: Workload) -> None:
+        apply_change(workload, workload.scenario.events[self.position].change)
+
+
+class PodEnd(NamedTuple):
+    """A pod finishes, or has left after it was told to."""
+
+    turn: int  # Without the shim it is 0, so pods end by name.
+    pod: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return workload.ends.get(self.pod) != time
+
+    def perform(self, workload: Workload) -> None:
+        ask = workload.pods[self.pod]
+        workload.end(ask, ask.leaving or Why.FINISHED)
+
+
+class Timeout(NamedTuple):
+    """One of the scheduler's timers fires."""
+
+    app: str
+    timer: Timer
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        app = workload.scheduler.apps.get(self.app)
+        if app is None:
+            return True
+        if self.timer is Timer.PLACEHOLDER:
+            return app.placeholder_deadline != time
+        return app.completing_deadline != time
+
+    def perform(self, workload: Workload) -> None:
+        scheduler = workload.scheduler
+        if self.timer is Timer.PLACEHOLDER:
+            gangs.placeholder_timeout(scheduler, scheduler.apps[self.app])
+        else:
+            gangs.completing_timeout(scheduler, scheduler.apps[self.app])
+
+
+class Submit(NamedTuple):
+    """An app is submitted."""
+
+    position: int  # Of its entry in the scenario.
+    number: int  # Among the apps of that entry.
+    app: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return workload.jobs[self.app].killed
+
+    def perform(self, workload: Workload) -> None:
+        workload.submit(workload.job_to_change(self.app))
+
+
+class Arrive(NamedTuple):
+    """A pod reaches the scheduler. The next pods of its group may come with it."""
+
+    app: str
+    position: int  # Of its group in the app, with the task groups first.
+    number: int
+    group: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return workload.jobs[self.app].stopped
+
+    def perform(self, workload: Workload) -> None:
+        job = workload.job_to_change(self.app)
+        workload.arrive(job, job.groups[self.group], self.number)

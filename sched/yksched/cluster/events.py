@@ -1,0 +1,58 @@
+"""Carrying out the events of a scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from yksched.decisions import Decision, Op, Why
+from yksched.scenario import model
+from yksched.scheduler import updates
+from yksched.scheduler.configuration import configure, try_out
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from yksched.cluster.workload import Workload
+
+
+def apply_change(workload: Workload, change: model.Change) -> None:
+    """As upstream, an event for a node that is not there at this time is ignored."""
+    scheduler, nodes = workload.scheduler, workload.scheduler.nodes
+    match change:
+        case model.AddNodes(group):
+            add_nodes(scheduler, group, group.names())
+            updates.update_root_maximum(scheduler)
+        case model.RemoveNode(name) if name in nodes.by_name:
+            remove_node(workload, nodes.by_name[name])
+        case model.Cordon(name, cordoned) if name in nodes.by_name:
+            nodes.cordon(nodes.by_name[name], cordoned)
+        case model.ResizeNode(name, capacity) if name in nodes.by_name:
+            nodes.resize(nodes.by_name[name], capacity)
+            updates.update_root_maximum(scheduler)
+        case model.Kill(app_id):
+            workload.kill(workload.job_to_change(app_id))
+        case model.Reconfigure():
+            _reconfigure(scheduler, change)
+
+
+def add_nodes(scheduler: Scheduler, group: model.NodeGroup, names: Iterable[str]) -> None:
+    """As upstream, a node whose name is in use is ignored. The caller must update root's maximum."""
+    for name in names:
+        if name not in scheduler.nodes.by_name:
+            scheduler.nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, group.cordoned)
+
+
+def remove_node(workload: Workload, node: Node) -> None:
+    for ask in updates.remove_node(workload.scheduler, node):
+        workload.end(ask, Why.NODE_REMOVED)
+
+
+def _reconfigure(scheduler: Scheduler, change: model.Reconfigure) -> None:
+    if change.config:
+        configure(scheduler, change.config)
+        scheduler.decisions.append(Decision(scheduler.now, Op.RECONFIGURE))
+        return
+    if change.unbuildable_config:
+        try_out(scheduler, change.unbuildable_config)
+    scheduler.decisions.append(Decision(scheduler.now, Op.REJECT_CONFIG))

@@ -1,0 +1,80 @@
+"""Periodic work. Each controller says when it next has anything to do, so the clock can jump over the rest."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from yksched.cluster.agenda import Rank
+from yksched.cluster.workload import Workload
+from yksched.engine.clock import next_multiple
+from yksched.scheduler.dynamic_queues import remove_unused_queues
+from yksched.scheduler.preemption.quota import check_quotas
+from yksched.scheduler.preemption.quota_deadlines import deadlines
+from yksched.scheduler.state.asks import NEVER
+from yksched.units import SECOND
+
+
+class Controller(ABC):
+    """It has a turn at every multiple of its `interval` after 0. It holds plain data only, so it can be copied.
+
+    A turn can do something only if the run has changed since the last turn, or if the controller's `deadline` has come.
+    """
+
+    rank: ClassVar[Rank]
+    interval: ClassVar[int]
+
+    def __init__(self) -> None:
+        self.changes_seen = -1  # The run's count of changes at its last turn.
+        self.deadline = NEVER
+
+    @abstractmethod
+    def run(self, workload: Workload) -> bool:
+        """Take a turn, and set `deadline`. Returns whether it changed anything that the scheduler can notice."""
+
+    def is_on(self, workload: Workload) -> bool:
+        return True
+
+    def next_wake(self, workload: Workload, changes: int, after: int) -> int:
+        """The first turn after this time that could do something."""
+        if not self.is_on(workload):
+            return NEVER
+        if changes == self.changes_seen:
+            after = max(after, self.deadline - 1)
+        return next_multiple(self.interval, after)
+
+    def busy_until(self, workload: Workload, last_activity: int) -> int:
+        """A run without `until` goes on at least to this time, because the controller may still cause a decision."""
+        return last_activity
+
+
+class QuotaCheck(Controller):
+    """Quota preemption, for the queues whose deadline has come."""
+
+    rank = Rank.QUOTA_CHECK
+    interval = SECOND
+
+    def is_on(self, workload: Workload) -> bool:
+        return workload.scheduler.quota_preemption and not workload.scheduler.rules.quota_check_in_cycle
+
+    def run(self, workload: Workload) -> bool:
+        scheduler = workload.scheduler
+        check_quotas(scheduler, scheduler.root)
+        self.deadline = min(deadlines(scheduler), default=NEVER)
+        return bool(scheduler.decisions)
+
+    def busy_until(self, workload: Workload, last_activity: int) -> int:
+        pending = deadlines(workload.scheduler)
+        if not pending:
+            return last_activity
+        # A deadline that has passed can stay for ever, if the check never reaches its queue.
+        to_come = [deadline for deadline in pending if deadline > last_activity]
+        return max(to_come, default=last_activity) + SECOND
+
+
+class Cleanup(Controller):
+    """The removal of dynamic and draining queues that are empty."""
+
+    rank = Rank.CLEANUP
+    interval = 10 * SECOND
+
+    def run(self, workload: Workload) -> bool:
+        return remove_unused_queues(workload.scheduler.root)

@@ -1,0 +1,76 @@
+"""Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping."""
+
+from attrs import define
+
+from yksched.engine.clock import CYCLE_INTERVAL
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.shortcuts.idle_rounds import ROUND, Round
+from yksched.scheduler.state.scheduler import Scheduler
+
+_CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
+_FEWEST_ROUNDS = 4  # A shorter stretch does not repay the watching of a round.
+
+
+@define(eq=False, getstate_setstate=False)
+class Idling:
+    """What the last cycle said about the next ones, if it changed nothing."""
+
+    _changes: int = -1  # The run's count of changes at that cycle.
+    _wake: int = 0
+    _next_attempt: int = 0
+    _round: Round | None = None
+
+    def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
+        if self._round is not None:
+            if changes == self._changes:
+                self._round.wake = min(self._round.wake, cycle.wake)
+            else:
+                self._round = None
+        self._changes = changes
+        self._wake = cycle.wake
+        self._next_attempt = cycle.next_attempt
+
+    def may_skip(self, scheduler: Scheduler, changes: int) -> bool:
+        """Nothing has changed since the last cycle, and nor did that cycle change anything."""
+        return changes == self._changes and scheduler.shortcuts.skip_idle_cycles
+
+    def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """Move the clock over at `most` so many cycles, all before `busy_at`. Returns how many."""
+        now = scheduler.now
+        busy_at = min(busy_at, self._wake)
+        if self._round is not None and now >= self._round.began_at + ROUND:
+            rounds = self._repeat_round(self._round, scheduler, busy_at, most)
+            if rounds:
+                return rounds * _CYCLES_PER_ROUND
+        if self._round is None and self._is_worth_watching(scheduler, busy_at):
+            self._round = Round.begin(scheduler)
+            self._round.wake = self._wake
+
+        last_idle = min(busy_at, self._next_attempt) - 1
+        if self._round is not None:
+            last_idle = min(last_idle, self._round.began_at + ROUND)
+        count = min(most, last_idle // CYCLE_INTERVAL - now // CYCLE_INTERVAL)
+        if count <= 0:
+            return 0
+        scheduler.now = (now // CYCLE_INTERVAL + count) * CYCLE_INTERVAL
+        return count
+
+    def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:
+        now = scheduler.now
+        if busy_at - now < _FEWEST_ROUNDS * ROUND or self._next_attempt > now + ROUND:
+            return False
+        return scheduler.shortcuts.skip_idle_retries and now % CYCLE_INTERVAL == 0
+
+    def _repeat_round(self, watched: Round, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """Returns how many times the round that has just ended could be repeated."""
+        self._round = None
+        if scheduler.now != watched.began_at + ROUND:
+            return 0
+        last_idle = min(busy_at, watched.repeats_until(scheduler)) - 1
+        rounds = min((last_idle - scheduler.now) // ROUND, most // _CYCLES_PER_ROUND)
+        if rounds <= 0:
+            return 0
+        watched.repeat(scheduler, rounds)
+        scheduler.now += rounds * ROUND
+        self._next_attempt = scheduler.now  # The next cycle is run, and finds out.
+        return rounds

@@ -1,0 +1,37 @@
+"""Quirk.QUOTA_CHECK_IN_CYCLE: there is no periodic check, and the normal pass checks each queue that it reaches."""
+
+from collections.abc import Callable
+
+from yksched.resources import covers
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.preemption.quota import enforce
+from yksched.scheduler.state.queues import Queue
+
+
+def normal_pass_with_quota_check(
+    cycle: Cycle, queue: Queue, visit_leaf: Callable[[Cycle, Queue], bool], *, checking: bool = True
+) -> bool:
+    """Returns whether a leaf ended the cycle. Below a queue that is enforced, no other is checked in this cycle.
+
+    Upstream: Queue.TryAllocate of release 1.8.
+    """
+    if checking and _enforce_if_due(cycle, queue):
+        checking = False
+    if queue.is_leaf:
+        return visit_leaf(cycle, queue)
+    children = queue.busy_children()
+    return any(normal_pass_with_quota_check(cycle, child, visit_leaf, checking=checking) for child in children)
+
+
+def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
+    if queue.quota_deadline is None:
+        return False
+    if covers(queue.maximum, queue.usage):
+        queue.quota_deadline = None
+        return False
+    if not cycle.reached(queue.quota_deadline + 1):
+        return False
+    enforce(cycle.scheduler, queue)
+    if queue.quota_deadline is None:
+        cycle.changed = True  # The next cycle checks the queues below it.
+    return True

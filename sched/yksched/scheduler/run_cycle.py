@@ -1,0 +1,52 @@
+"""One scheduling cycle. Upstream: ClusterContext.schedule.
+
+It has three passes: the reserved pass, the placeholder pass and the normal pass.
+Each goes through the leaves that have something pending, in the same order.
+The first allocation, swap or reservation ends the cycle.
+"""
+
+from collections.abc import Callable
+
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.passes.normal import normal_pass
+from yksched.scheduler.passes.placeholder import placeholder_pass
+from yksched.scheduler.passes.reserved import reserved_pass
+from yksched.scheduler.preemption.first_quota.check import normal_pass_with_quota_check
+from yksched.scheduler.shortcuts.quick_normal import quick_normal_pass
+from yksched.scheduler.shortcuts.quick_reserved import quick_reserved_pass
+from yksched.scheduler.state.queues import Queue
+
+
+def run_cycle(cycle: Cycle) -> None:
+    scheduler = cycle.scheduler
+    if scheduler.root.maximum is None or not scheduler.root.pending_size:
+        return
+    if not scheduler.shortcuts.keep_order:
+        scheduler.sort_afresh()
+    leaves = scheduler.root.busy_leaves()  # Only a decision that ends the cycle changes their order.
+    if scheduler.reservations and _reserved_pass(cycle, leaves):
+        return
+    if scheduler.gangs and _placeholder_pass(cycle, leaves):
+        return
+    visit: Callable[[Cycle, Queue], bool] = normal_pass
+    if scheduler.shortcuts.fold_like_asks:
+        visit = quick_normal_pass
+    if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
+        normal_pass_with_quota_check(cycle, scheduler.root, visit)
+        return
+    for leaf in leaves:
+        if visit(cycle, leaf):
+            return
+
+
+def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
+    reserving = [leaf for leaf in leaves if leaf.reserving]
+    if cycle.scheduler.shortcuts.fold_like_asks and not cycle.observer:
+        return quick_reserved_pass(cycle, reserving)
+    return any(reserved_pass(cycle, leaf) for leaf in reserving)
+
+
+def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
+    if not cycle.scheduler.pending_members and not cycle.observer:
+        return False
+    return any(placeholder_pass(cycle, leaf) for leaf in leaves if leaf.gangs)

@@ -1,0 +1,81 @@
+"""A batch is a row of like asks of one app. They pass the same gates and find the same nodes."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from operator import attrgetter
+
+from attrs import define
+
+from yksched.resources import Resource
+from yksched.scheduler.passes.reserved import reserved_node, times_out_at
+from yksched.scheduler.passes.try_nodes import RESERVE_AFTER
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate
+from yksched.scheduler.state.node_sizes import SizeClass
+from yksched.scheduler.state.scheduler import Scheduler
+
+_template_of = attrgetter("template")
+
+
+@define(eq=False, weakref_slot=False)
+class Batch:
+    """Pending asks of one template that stand next to each other in their app's list."""
+
+    template: PodTemplate
+    request: Resource
+    asks: list[Ask]
+    size_class: SizeClass
+    is_unusual: bool  # Its asks must be tried one by one.
+    reserved_count: int  # How many asks come before the first that has no reservation.
+    reserves_at: int  # When that one is old enough to reserve a node.
+    attempt_at: int = LONG_AGO  # None of its asks is due to try preemption before this.
+    considered: bool = False
+
+
+@define(eq=False, weakref_slot=False)
+class ReservedBatch:
+    """The asks of one template that have a reservation."""
+
+    template: PodTemplate
+    request: Resource
+    asks: list[Ask]
+    size_class: SizeClass
+    may_start: bool  # If they have headroom, they must be tried one by one. One of their own nodes may have room.
+    times_out_at: int  # When the first of the reservations is dropped, if they have no headroom then.
+
+
+def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
+    if app.memo.batches is None:
+        rows = groupby(app.pending, _template_of)
+        app.memo.batches = [_batch(scheduler, template, list(asks)) for template, asks in rows]
+    return app.memo.batches
+
+
+def reserved_batches_of(scheduler: Scheduler, app: App) -> list[ReservedBatch]:
+    if app.memo.reserved_batches is None:
+        rows = groupby(app.reservations, _template_of)
+        app.memo.reserved_batches = [_reserved_batch(scheduler, template, list(asks)) for template, asks in rows]
+    return app.memo.reserved_batches
+
+
+def is_unusual(template: PodTemplate) -> bool:
+    """Whether more than its shape decides if a node takes the pod."""
+    return bool(template.required_node or template.max_per_node or template.shape.has_zero)
+
+
+def _batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> Batch:
+    reserved_count, reserves_at = 0, NEVER
+    for ask in asks:
+        if not ask.reserved:
+            reserves_at = ask.created + RESERVE_AFTER  # Those after it are no older.
+            break
+        reserved_count += 1
+    size_class = scheduler.nodes.sizes.class_of(template.shape)
+    return Batch(template, template.shape.request, asks, size_class, is_unusual(template), reserved_count, reserves_at)
+
+
+def _reserved_batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> ReservedBatch:
+    may_start = is_unusual(template) or any(not reserved_node(scheduler, ask).veto(ask) for ask in asks)
+    size_class = scheduler.nodes.sizes.class_of(template.shape)
+    return ReservedBatch(template, template.shape.request, asks, size_class, may_start, min(map(times_out_at, asks)))

@@ -1,0 +1,47 @@
+"""Jumping over long stretches in which waiting pods only try preemption again and again, and fail.
+
+Every pod tries again after 15 s, so such a stretch is made of rounds of that length.
+If one round leaves every pod's timer where it found it, only 15 s later, then all later rounds do the same.
+"""
+
+from __future__ import annotations
+
+from attrs import define
+
+from yksched.scheduler.preemption.attempts import RETRY_AFTER, next_attempt_at
+from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.scheduler.state.scheduler import Scheduler
+
+ROUND = RETRY_AFTER
+
+
+@define(eq=False)
+class Round:
+    """A round that is being watched. It is thrown away as soon as anything happens but a failed attempt."""
+
+    began_at: int
+    due_at: dict[Ask, int]  # When each pending ask was due to try, at the beginning.
+    wake: int = NEVER  # The first time at which any other delay runs out.
+
+    @classmethod
+    def begin(cls, scheduler: Scheduler) -> Round:
+        asks = [ask for app in scheduler.apps.values() for ask in app.pending]
+        return cls(scheduler.now, {ask: next_attempt_at(scheduler, ask) for ask in asks})
+
+    def repeats_until(self, scheduler: Scheduler) -> int:
+        """At the end of the round: the time before which further rounds would go just as this one did."""
+        limit = self.wake
+        for ask, due_before in self.due_at.items():
+            due = next_attempt_at(scheduler, ask)
+            if ask.attempted_at <= self.began_at:
+                if due > self.began_at:
+                    limit = min(limit, due)  # It has not tried yet, but from then on it may.
+            elif due != due_before + ROUND:
+                return scheduler.now
+        return limit
+
+    def repeat(self, scheduler: Scheduler, count: int) -> None:
+        """Move the timers on, as so many further rounds would."""
+        for ask in self.due_at:
+            if ask.attempted_at > self.began_at:
+                ask.attempted_at += count * ROUND

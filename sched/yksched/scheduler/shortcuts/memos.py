@@ -1,0 +1,76 @@
+"""What is remembered for an app, a leaf and the searches, and the calls by which the rules say that it is out of date.
+
+A memo may be thrown away at any time. A checkpoint holds none: it has an empty memo in the place of each.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from attrs import define, field
+
+if TYPE_CHECKING:
+    from yksched.scheduler.preemption.search import Search
+    from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
+    from yksched.scheduler.shortcuts.retries import RetrySchedule
+    from yksched.scheduler.shortcuts.stalls import Stall
+    from yksched.scheduler.state.apps import App
+    from yksched.scheduler.state.queues import Queue
+
+
+class Memo:
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()
+
+
+@define(eq=False, getstate_setstate=False)
+class AppMemo(Memo):
+    batches: list[Batch] | None = None
+    reserved_batches: list[ReservedBatch] | None = None
+    refused_at: int = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
+    ticket: int = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
+
+
+@define(eq=False, getstate_setstate=False)
+class LeafMemo(Memo):
+    stall: Stall | None = None  # Of the normal pass.
+    reserved_stall: Stall | None = None
+    retries: RetrySchedule | None = None
+
+    def note_change(self, app: App) -> None:
+        """The app's pending asks, reservations, placeholders, state or place in the leaf have changed."""
+        memo = app.memo
+        memo.batches = self.stall = None
+        memo.refused_at = -1
+        if self.retries is not None:
+            self.retries.note_change(app)
+
+    def note_new_limits(self, leaf: Queue) -> None:
+        self.reserved_stall = self.retries = None
+        for app in leaf.waiting:
+            self.note_change(app)
+
+
+def note_reservations_changed(app: App) -> None:
+    """The app has gained or lost a reservation, or a node that it has reserved has changed."""
+    app.memo.reserved_batches = app.queue.memo.reserved_stall = None
+
+
+def note_account_closed(app: App) -> None:
+    """The next check binds the app again, so no pass may pass over it."""
+    if app.pending:
+        app.queue.memo.note_change(app)
+        app.queue.memo.reserved_stall = None
+
+
+@define(eq=False, getstate_setstate=False)
+class SearchMemo(Memo):
+    """The searches for victims that have been run since anything changed."""
+
+    nodes_version: int = -1
+    by_key: dict[object, Search] = field(factory=dict)
+
+    def forget(self) -> None:
+        self.by_key.clear()

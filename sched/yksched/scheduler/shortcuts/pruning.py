@@ -1,0 +1,54 @@
+"""The parts of a search for victims that cannot change its result, and so can be left out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from yksched.resources import Resource, add_to, fits, outweighs, total
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
+
+if TYPE_CHECKING:
+    from yksched.scheduler.preemption.search import Search
+
+_COST_OF_ONE_ORDINARY_VICTIM = (1, 1)
+
+
+def nodes_in_reach(search: Search) -> list[Node]:
+    """Only an open node can be usable, or one that is reserved for this ask or for a stale one."""
+    nodes = search.scheduler.nodes
+    in_reach = []
+    if nodes.sizes_for(search.ask.template.shape):
+        in_reach = [node for _, _, node in nodes.open]
+    for holder in (search.ask, *search.stale):
+        if holder.reserved:
+            in_reach.append(nodes.by_name[holder.reserved])
+    return in_reach
+
+
+def cannot_be_beaten(best_cost: tuple[int, int] | None) -> bool:
+    """A node without room needs at least one victim, and of two equal nodes the first is chosen."""
+    return best_cost is not None and best_cost <= _COST_OF_ONE_ORDINARY_VICTIM
+
+
+def all_are_too_few(request: Resource, node: Node, candidates: list[Ask]) -> bool:
+    room = dict(node.free)
+    for pod in candidates:
+        add_to(room, pod.template.shape.request)
+    return not fits(request, room)
+
+
+def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
+    """Whether the search would come to the same victims, or the same obstacle, without extra victims.
+
+    Extras cannot take a leaf above a guarantee of its own. So they matter only if one of them could be a victim.
+    """
+    if search.ask.app.queue.guarantee is None or search.scheduler.rules.credit_is_judged_whole:
+        return False
+    got = total(pod.request for pod in plan)
+    if search.request.keys() <= got.keys() and not outweighs(search.request, got):
+        return True  # The plan is enough.
+    node = search.node
+    assert node is not None
+    only_this_node_counts = bool(plan)
+    return only_this_node_counts and len(search.candidates.among(node.pods.values())) == len(plan)

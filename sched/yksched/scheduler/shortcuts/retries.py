@@ -1,0 +1,147 @@
+"""The preemption attempts of a leaf in which no pod can start or reserve.
+
+Each waiting ask tries again every 15 s. A schedule knows when each app is next due, so a cycle looks only at those.
+"""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+
+from yksched.resources import Resource
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.passes.gates import PLACEHOLDER, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
+from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
+from yksched.scheduler.shortcuts.batches import batches_of
+from yksched.scheduler.shortcuts.failing_attempts import fail_asks
+from yksched.scheduler.shortcuts.stalls import limits_version
+from yksched.scheduler.state.apps import App, AppKey
+from yksched.scheduler.state.asks import NEVER
+from yksched.scheduler.state.queues import Queue
+
+
+def make_due_attempts(cycle: Cycle, leaf: Queue) -> bool:
+    """Make the leaf's attempts in their order, while they change nothing. Returns whether all were of that kind.
+
+    If not, the caller visits the leaf in full. The attempts that were made stay made.
+    """
+    schedule = leaf.memo.retries
+    if schedule is None:
+        schedule = leaf.memo.retries = RetrySchedule(leaf)
+    if cycle.scheduler.rules.every_miss_spends_an_attempt:
+        return schedule.visit_first_apps(cycle)
+    return schedule.visit_due_apps(cycle)
+
+
+class RetrySchedule:
+    """Each waiting app of a leaf is changed, due, or asleep until its next attempt.
+
+    An app that changes gets a new ticket. Its entries with older tickets are dropped when they come up.
+    """
+
+    def __init__(self, leaf: Queue) -> None:
+        self._leaf = leaf
+        self._changed = dict.fromkeys(leaf.waiting)  # Each must be looked at, even if no attempt is left.
+        self._due: list[tuple[AppKey | None, int, App]] = []  # A heap, in the leaf's order.
+        self._asleep: list[tuple[int, int, App]] = []  # A heap, by time.
+        self._held: dict[App, None] = {}  # A limit on users, groups or the number of apps keeps asks from trying.
+        self._held_at = 0  # The version of those limits.
+        self._last_ticket = 0
+        self._room: Resource | None = None
+
+    def note_change(self, app: App) -> None:
+        app.memo.ticket = 0
+        self._held.pop(app, None)
+        if app.pending:
+            self._changed[app] = None
+        else:
+            self._changed.pop(app, None)
+
+    def visit_due_apps(self, cycle: Cycle) -> bool:
+        now, due, asleep = cycle.scheduler.now, self._due, self._asleep
+        if self._held:
+            self._release_held(cycle)
+        for app in self._changed:
+            self._last_ticket = app.memo.ticket = self._last_ticket + 1
+            heappush(due, (app.key, app.memo.ticket, app))
+        while asleep and asleep[0][0] <= now:
+            _, ticket, app = heappop(asleep)
+            if ticket == app.memo.ticket:
+                heappush(due, (app.key, ticket, app))
+        if due:
+            self._room = self._leaf.headroom()
+            if not self._visit_in_order(cycle):
+                return False
+            self._visit_changed(cycle)
+        if due:
+            cycle.expect_attempt(now)
+        elif asleep and asleep[0][0] < cycle.next_attempt:
+            cycle.next_attempt = asleep[0][0]
+        return True
+
+    def visit_first_apps(self, cycle: Cycle) -> bool:
+        """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, the attempts go to the first asks of the leaf, due or not."""
+        self._release_held(cycle)
+        self._room = self._leaf.headroom()
+        for app in self._leaf.waiting:
+            if not cycle.attempts_left:
+                break
+            if self._visit(cycle, app) is None:
+                cycle.attempts_left = ATTEMPTS_PER_LEAF  # The full visit spends one on each of these misses again.
+                return False
+            self._changed.pop(app, None)
+        self._visit_changed(cycle)
+        return True
+
+    def _release_held(self, cycle: Cycle) -> None:
+        version = limits_version(cycle.scheduler)
+        if self._held_at != version:
+            self._changed.update(self._held)
+            self._held.clear()
+
+    def _visit_in_order(self, cycle: Cycle) -> bool:
+        """An app stays due if the leaf's attempts ran out before its last due ask."""
+        now, due = cycle.scheduler.now, self._due
+        while due and cycle.attempts_left:
+            _, ticket, app = due[0]
+            if ticket == app.memo.ticket:
+                next_attempt = self._visit(cycle, app)
+                if next_attempt is None:
+                    return False
+                self._changed.pop(app, None)
+                if next_attempt <= now:
+                    break
+                if next_attempt != NEVER:
+                    heappush(self._asleep, (next_attempt, ticket, app))
+            heappop(due)
+        return True
+
+    def _visit_changed(self, cycle: Cycle) -> None:
+        """No attempt is left for these, but a visit also binds an app to its group and considers its asks."""
+        while self._changed:
+            app, _ = self._changed.popitem()
+            self._visit(cycle, app)
+
+    def _visit(self, cycle: Cycle, app: App) -> int | None:
+        """Returns when the app is next due. None if one of its attempts may change something."""
+        scheduler = cycle.scheduler
+        account = app.account or scheduler.ledgers.account(app)
+        if (account.app_limited or app.queue.limits_apps) and app_gate(app, account, scheduler.now):
+            self._hold(cycle, app)
+            return NEVER
+        user_room = account.headroom(scheduler.ledgers.version) if account.limited else None
+        next_attempt = NEVER
+        for batch in app.memo.batches or batches_of(scheduler, app):
+            gate = ask_gate(app, batch.template, user_room, self._room)
+            if gate is USER_LIMIT:
+                self._hold(cycle, app)
+            elif gate is not PLACEHOLDER:
+                count = len(batch.asks)
+                if fail_asks(cycle, batch, count, for_quota=gate is QUEUE_LIMIT) < count:
+                    return None
+                if batch.attempt_at < next_attempt:
+                    next_attempt = batch.attempt_at
+        return next_attempt
+
+    def _hold(self, cycle: Cycle, app: App) -> None:
+        self._held[app] = None
+        self._held_at = limits_version(cycle.scheduler)

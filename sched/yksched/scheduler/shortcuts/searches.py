@@ -1,0 +1,53 @@
+"""Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search."""
+
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.preemption.search import Search
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
+
+
+def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
+    """The ask's search, after it has run. None if the attempt is known to change nothing."""
+    scheduler = cycle.scheduler
+    if cycle.observer or not scheduler.shortcuts.remember_searches:
+        search = Search(scheduler, ask, for_quota=for_quota)
+        search.run()
+        if cycle.observer:
+            cycle.observer.searched(search, search.obstacle)
+    elif is_past_guarantee(ask.app.queue, ask):
+        return None
+    else:
+        search = _remembered_search(cycle, ask, for_quota)
+    cycle.reached(search.next_stale_at)
+    if search.obstacle and not search.stale:
+        return None
+    return search
+
+
+def is_past_guarantee(leaf: Queue, ask: Ask) -> bool:
+    """The ask would take its leaf above its own guarantee, or there is no guarantee on the leaf's path."""
+    guarantee = leaf.guarantee
+    if guarantee is None:
+        return not leaf.has_guarantee_on_path
+    for name, amount in ask.template.shape.request.items():
+        if name in guarantee:
+            staying = leaf.usage[name] - leaf.preempting.get(name, 0) if name in leaf.usage else 0
+            if staying + amount > guarantee[name]:
+                return True
+    return False
+
+
+def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
+    """Like asks with the same reservation, or with none, have the same search."""
+    scheduler, template = cycle.scheduler, ask.template
+    memo = scheduler.searches
+    if memo.nodes_version != scheduler.nodes.version:
+        memo.nodes_version = scheduler.nodes.version
+        memo.forget()
+    likeness = template if template.max_per_node else template.shape
+    key = ask.app.queue, likeness, template.priority, for_quota, ask.reserved
+    search = memo.by_key.get(key)
+    if search is None or search.next_stale_at <= scheduler.now:
+        search = memo.by_key[key] = Search(scheduler, ask, for_quota=for_quota)
+        search.run()
+    return search

@@ -1,0 +1,112 @@
+"""A stall is the memory of a pass that visited a whole leaf, and could neither start a pod nor reserve a node.
+
+It notes what each failure depended on. While all of that still holds, another visit would fail in the same way.
+So the visit can be left out, and its tried counts added up instead.
+Any change to an app of the leaf throws the stall away (see memos.py).
+"""
+
+from __future__ import annotations
+
+from attrs import define, field
+
+from yksched.resources import Resource, within
+from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
+from yksched.scheduler.state.asks import NEVER, Shape
+from yksched.scheduler.state.node_sizes import SizeClass
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+@define(eq=False, weakref_slot=False)
+class Stall:
+    """The pass fills it in as it goes."""
+
+    apps_tried: int = 0
+    refused: list[Batch | ReservedBatch] = field(factory=list)  # They had headroom, and every open node refused them.
+    nodeless: list[Batch] = field(factory=list)  # They had headroom, and no open node was large enough to be tried.
+    gated: list[Resource] = field(factory=list)  # These requests were above the leaf's headroom.
+    until: int = NEVER  # Then an ask may reserve, or a reservation times out.
+    is_whole: bool = True  # It is not if an ask was tried one by one. Such a stall is not kept.
+
+    # Failures that depend on more. Each holds only while a version stays the same.
+    depends_on_limits: bool = False  # Limits on users, groups or the number of apps.
+    limits_version: int = 0
+    nodes_version: int | None = None
+
+    _summary: _Summary | None = None  # Most stalls are thrown away unused, so this is made at the first use.
+
+    def keep(self, scheduler: Scheduler) -> Stall | None:
+        """At the end of the visit. None if the stall cannot be relied on."""
+        if not self.is_whole or scheduler.decisions or not scheduler.shortcuts.keeps_stalls:
+            return None
+        self.limits_version = limits_version(scheduler)
+        return self
+
+    def nodes_tried(self, scheduler: Scheduler, room: Resource | None, placeable: set[Shape]) -> int | None:
+        """How many nodes another visit would try. None if the stall no longer holds."""
+        summary = self._summary
+        if summary is None:
+            summary = self._summary = _Summary(self)
+        if placeable and not placeable.isdisjoint(summary.shapes):
+            return None
+        if not within(summary.largest, room):
+            return None
+        if summary.has_conditions and not self._conditions_hold(scheduler, room, summary):
+            return None
+        tried = 0
+        for size_class, count in summary.walks:
+            tried += size_class.open_nodes * count
+        return tried
+
+    def _conditions_hold(self, scheduler: Scheduler, room: Resource | None, summary: _Summary) -> bool:
+        if scheduler.now >= self.until:
+            return False
+        if self.depends_on_limits and self.limits_version != limits_version(scheduler):
+            return False
+        if self.nodes_version is not None and self.nodes_version != scheduler.nodes.version:
+            return False
+        for size_class in summary.closed_classes:
+            if size_class.open_nodes:
+                return False
+        if self.gated and within(summary.smallest_gated, room):
+            return not any(within(request, room) for request in self.gated)
+        return True
+
+
+class _Summary:
+    """A stall's lists, reduced to what can be tested at once."""
+
+    __slots__ = ("closed_classes", "has_conditions", "largest", "shapes", "smallest_gated", "walks")
+
+    def __init__(self, stall: Stall) -> None:
+        self.shapes = {batch.template.shape for batch in stall.refused}
+        self.closed_classes = {batch.size_class for batch in stall.nodeless}
+        self.largest = _largest([batch.request for batch in (*stall.refused, *stall.nodeless)])
+        self.smallest_gated = _smallest(stall.gated)
+        walks: dict[SizeClass, int] = {}
+        for batch in stall.refused:
+            walks[batch.size_class] = walks.get(batch.size_class, 0) + len(batch.asks)
+        self.walks = list(walks.items())
+        has_versions = stall.depends_on_limits or stall.nodes_version is not None
+        self.has_conditions = bool(has_versions or stall.until != NEVER or stall.nodeless or stall.gated)
+
+
+def limits_version(scheduler: Scheduler) -> int:
+    """It goes up whenever a limit on users, groups or the number of apps could judge otherwise."""
+    return scheduler.ledgers.version + scheduler.app_counts_version
+
+
+def _largest(requests: list[Resource]) -> Resource:
+    """If this is within a headroom, all of the requests are."""
+    largest: Resource = {}
+    for request in requests:
+        for name, amount in request.items():
+            if amount > largest.get(name, 0):
+                largest[name] = amount
+    return largest
+
+
+def _smallest(requests: list[Resource]) -> Resource:
+    """If this is not within a headroom, none of the requests is."""
+    if not requests:
+        return {}
+    return {name: min(request.get(name, 0) for request in requests) for name in requests[0]}
