@@ -1,54 +1,70 @@
+"""ykui must write the real scheduler's traces, in every release, with each shortcut on and off."""
+
 import os
 
 import pytest
 from attrs import evolve, fields
 
 from tests.support.building import trace
-from tests.support.recorded import SCENARIOS, label
-from yksched import assert_matches_golden, load_scenario, read_trace, scenarios_in
-from yksched.golden import golden_path
+from tests.support.recorded import ALL_SCENARIOS, SCENARIOS, label, recorded_trace
+from yksched import InputError, assert_matches_golden, load_scenario, scenarios_in
+from yksched.rules import RELEASES
 from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
-from ykui.shipped import FOLDER, LIVELY
+from ykui.shipped import FOLDER
 
 EACH_OFF = [evolve(ALL_SHORTCUTS, **{field.name: False}) for field in fields(Shortcuts)]
+PLAIN_BUT_FOR_IDLE_CYCLES = evolve(PLAIN, skip_idle_cycles=True)
+THOROUGH = os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
 
 
-def recorded(path):
-    return path.with_suffix(".jsonl").read_text().splitlines()[1:]
+def runs_to_sample(every):
+    """Each scenario on one release, in turn. Unless the run is thorough, only one scenario in `every` so many."""
+    if THOROUGH:
+        runs = [(path, release) for path in ALL_SCENARIOS for release in RELEASES]
+    else:
+        releases = list(RELEASES)
+        runs = [(path, releases[number % len(releases)]) for number, path in enumerate(ALL_SCENARIOS[::every])]
+    return [pytest.param(*run, id=f"{label(run[0])}@{run[1]}") for run in runs if recorded_trace(*run) is not None]
 
 
 def test_the_whole_corpus_is_here():
-    assert len(SCENARIOS) == 343
+    assert (len(SCENARIOS), len(ALL_SCENARIOS)) == (343, 423)
 
 
-@pytest.mark.parametrize("path", SCENARIOS, ids=label)
-def test_the_trace_is_the_real_schedulers_byte_for_byte(path):
-    assert trace(load_scenario(path)) == recorded(path)
+@pytest.mark.parametrize("path", ALL_SCENARIOS, ids=label)
+def test_the_trace_is_that_of_each_real_release_byte_for_byte(path):
+    for release, rules in RELEASES.items():
+        expected = recorded_trace(path, release)
+        if expected is None:
+            with pytest.raises(InputError):
+                load_scenario(path, rules)
+        else:
+            assert trace(load_scenario(path, rules)) == expected, release
 
 
-@pytest.mark.parametrize("path", SCENARIOS, ids=label)
-def test_so_is_that_of_the_plain_mode(path):
-    assert trace(load_scenario(path), PLAIN) == recorded(path)
+@pytest.mark.parametrize("path", ALL_SCENARIOS, ids=label)
+def test_the_plain_rules_give_each_different_trace_too(path):
+    seen = [None]
+    for release in reversed(RELEASES):
+        expected = recorded_trace(path, release)
+        if expected not in seen:
+            seen.append(expected)
+            assert trace(load_scenario(path, RELEASES[release]), PLAIN_BUT_FOR_IDLE_CYCLES) == expected, release
 
 
-@pytest.mark.parametrize("path", SCENARIOS, ids=label)
-def test_and_with_any_one_shortcut_off(path):
-    """Skipping is the one that takes long to do without, and the plain mode has covered that."""
-    thorough = os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
-    for shortcuts in (each for each in EACH_OFF if each.skip_idle_cycles or thorough):
-        assert trace(load_scenario(path), shortcuts) == recorded(path), shortcuts
+@pytest.mark.parametrize(("path", "release"), runs_to_sample(every=9))
+def test_so_does_a_run_that_skips_no_cycle(path, release):
+    assert trace(load_scenario(path, RELEASES[release]), PLAIN) == recorded_trace(path, release)
+
+
+@pytest.mark.parametrize(("path", "release"), runs_to_sample(every=4))
+def test_and_a_run_with_any_one_shortcut_off(path, release):
+    scenario = load_scenario(path, RELEASES[release])
+    for shortcuts in EACH_OFF:
+        if shortcuts.skip_idle_cycles or THOROUGH:  # It takes long to do without that one.
+            assert trace(scenario, shortcuts) == recorded_trace(path, release), shortcuts
 
 
 @pytest.mark.parametrize("scenario", scenarios_in(FOLDER), ids=lambda path: path.stem)
-def test_shipped_scenario_matches_its_golden(scenario):
+def test_a_shipped_scenario_matches_its_golden(scenario):
     assert_matches_golden(scenario, strict=True)
-
-
-def test_every_story_ships_with_the_real_schedulers_trace():
-    stories = [path for path in SCENARIOS if path.parent.name == "stories"]
-    assert {path.stem for path in scenarios_in(FOLDER)} == {LIVELY, *(path.stem for path in stories)}
-    for story in stories:
-        golden = golden_path(FOLDER / story.name)
-        assert golden.read_text().splitlines()[1:] == recorded(story)
-        assert read_trace(golden).recorded_by == "yunikorn-core be3bb487"
-    assert read_trace(golden_path(FOLDER / f"{LIVELY}.yaml")).recorded_by == "ykui"

@@ -1,12 +1,19 @@
-from attrs import evolve
+import pytest
+from attrs import evolve, fields
 from hypothesis import given
 
-from tests.conformance.test_traces import EACH_OFF
-from tests.support.building import trace
+from tests.conformance.test_traces import EACH_OFF, PLAIN_BUT_FOR_IDLE_CYCLES, THOROUGH
+from tests.support.building import app, pods, scenario, trace
+from tests.support.full_clusters import full_cluster
 from tests.support.strategies import scenarios
 from yksched import Op, Simulation
+from yksched.engine.checkpoints import Checkpoint
+from yksched.engine.cycle_log import CycleLog
 from yksched.resources import nonzero, total
-from yksched.scheduler.shortcuts.switches import PLAIN
+from yksched.rules import RELEASES
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN
+from yksched.scheduler.state.asks import Ask
+from yksched.trace.lines import to_line
 
 
 def requested(asks):
@@ -70,3 +77,37 @@ def test_a_run_without_until_ends_and_waiting_longer_would_write_nothing(built):
     assert decisions[-1].op is Op.END
     if not simulation.endless:
         assert list(Simulation(evolve(built, until=simulation.now + 600_000)).run()) == decisions
+
+
+def everything_of(built, shortcuts, copy_every=0):
+    """Each decision, each cycle's counts, and at the end each pod's last attempt to preempt."""
+    simulation, log, decisions, steps = Simulation(built, shortcuts), CycleLog(), [], 0
+    while not simulation.finished:
+        decisions += map(to_line, simulation.step(log))
+        steps += 1
+        if copy_every and steps % copy_every == 0:
+            simulation = Checkpoint.of(simulation).restore()
+    rows = [log[index]._replace(total_ns=0, runs=0) for index in range(len(log))]
+    return decisions, rows, {name: ask.attempted_at for name, ask in simulation.workload.pods.items()}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("seed", range(200 if THOROUGH else 8))
+def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
+    built = full_cluster(f"{seed} {release}", yunikorn=release)
+    expected = everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
+    assert everything_of(built, ALL_SHORTCUTS) == expected
+    assert everything_of(built, ALL_SHORTCUTS, copy_every=149) == expected
+
+
+def test_a_checkpoint_keeps_every_field_of_an_ask():
+    simulation = Simulation(scenario(apps=[app("x", pods("p", 1))]))
+    list(simulation.run())
+    ask = simulation.workload.pods["x/p-0"]
+    plain_fields = [each.name for each in fields(Ask) if each.name not in ("app", "template", "partner")]
+    for name in plain_fields:
+        setattr(ask, name, f"the value of {name}")
+    ask.partner = ask
+    copy = Checkpoint.of(simulation).restore().workload.pods["x/p-0"]
+    assert [getattr(copy, name) for name in plain_fields] == [f"the value of {name}" for name in plain_fields]
+    assert copy.partner is copy

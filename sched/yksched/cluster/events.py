@@ -21,7 +21,7 @@ def apply_change(workload: Workload, change: model.Change) -> None:
     scheduler, nodes = workload.scheduler, workload.scheduler.nodes
     match change:
         case model.AddNodes(group):
-            add_nodes(scheduler, group, group.names())
+            add_nodes(scheduler, group, group.names(), cordoned=group.cordoned)
             updates.update_root_maximum(scheduler)
         case model.RemoveNode(name) if name in nodes.by_name:
             remove_node(workload, nodes.by_name[name])
@@ -36,14 +36,15 @@ def apply_change(workload: Workload, change: model.Change) -> None:
             _reconfigure(scheduler, change)
 
 
-def add_nodes(scheduler: Scheduler, group: model.NodeGroup, names: Iterable[str]) -> None:
+def add_nodes(scheduler: Scheduler, group: model.NodeGroup, names: Iterable[str], *, cordoned: bool) -> None:
     """As upstream, a node whose name is in use is ignored. The caller must update root's maximum."""
     for name in names:
         if name not in scheduler.nodes.by_name:
-            scheduler.nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, group.cordoned)
+            scheduler.nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, cordoned)
 
 
 def remove_node(workload: Workload, node: Node) -> None:
+    workload.autoscaler.forget_node(node.name)
     for ask in updates.remove_node(workload.scheduler, node):
         workload.end(ask, Why.NODE_REMOVED)
 

@@ -7,6 +7,7 @@ from typing import Any
 from yksched.cluster import arrivals
 from yksched.cluster.actions import Arrive, PodEnd, Rollout, ScenarioEvent, Submit, Timeout
 from yksched.cluster.agenda import Agenda, Entry, Rank
+from yksched.cluster.autoscaler.pools import Autoscaler
 from yksched.cluster.jobs import Group, Job
 from yksched.decisions import Decision, Op, Why
 from yksched.scenario.model import Scenario
@@ -35,6 +36,7 @@ class Workload:
         self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended.
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
         self.running = 0
+        self.autoscaler = Autoscaler.of(list(scenario.pools))
         self.agenda = Agenda.of([*self._make_jobs(), *self._events()])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -177,6 +179,8 @@ class Workload:
 
     def _started(self, ask: Ask) -> None:
         self.running += 1
+        if self.autoscaler.empty_since and not ask.template.required_node:
+            self.autoscaler.empty_since.pop(ask.node or "", None)
         job = self.jobs[ask.app.id]
         group = job.groups[ask.template.group]
         group.started += 1

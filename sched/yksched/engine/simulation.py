@@ -18,7 +18,7 @@ from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine import ending
 from yksched.engine.clock import CYCLE_INTERVAL as CYCLE_INTERVAL
-from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
+from yksched.engine.controllers import Cleanup, Controller, Marking, QuotaCheck, Scan
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
 from yksched.scenario.model import Event, Scenario
@@ -39,9 +39,11 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario
-        self.scheduler = Scheduler(shortcuts, scenario.rules)
+        self.scheduler = Scheduler(shortcuts, scenario.rules, marks_pods=bool(scenario.pools))
         self.workload = Workload(scenario, self.scheduler)
         self.controllers: list[Controller] = [QuotaCheck(), Cleanup()]  # In the order of their ranks.
+        if scenario.pools:
+            self.controllers += [Marking(), Scan()]
         self.counting = counting
 
         self.cycle = 0  # Cycles so far, skipped ones too.
@@ -61,7 +63,7 @@ class Simulation:
 
         configure(self.scheduler, scenario.config)
         for group in scenario.nodes:
-            add_nodes(self.scheduler, group, group.names())
+            add_nodes(self.scheduler, group, group.names(), cordoned=group.cordoned)
         update_root_maximum(self.scheduler)
 
     @property
