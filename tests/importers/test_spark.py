@@ -91,9 +91,14 @@ def test_an_id_made_from_the_submission_is_not_merged_with_a_given_one(imported)
 
 def test_unread_fields_and_properties_are_listed(imported):
     conf = {"spark.kubernetes.allocation.batch.size": "2", "spark.kubernetes.container.image": "i", "spark.sql.x": "1"}
+    conf["spark.executor.instance"] = "9"
     imported(spark(executor={"hostNetwork": True, "image": "i"}, sparkConf=conf))
     unread = [line.split()[2] for line in imported.said.splitlines() if "which ykui does not read" in line]
-    assert unread == ["spec.executor.hostNetwork,", "spark.kubernetes.allocation.batch.size,"]
+    assert unread == [
+        "spec.executor.hostNetwork,",
+        "spark.executor.instance,",
+        "spark.kubernetes.allocation.batch.size,",
+    ]
 
 
 def test_a_standalone_cluster(imported):
@@ -113,7 +118,7 @@ spark-submit -c spark.kubernetes.namespace=b --executor-cores 4 local:///b.jar &
 """
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_each_command_of_a_script_is_a_job(line_end, imported, write):
     first, second = imported.files(write("run.sh", SCRIPT.replace("\n", line_end)), *NODES).apps
     assert (first.id, first.queue, sizes(first)["executor"]) == ("first job", "root.py", (3, size(1000, 14 * GI)))

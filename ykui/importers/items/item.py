@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from yksched.errors import InputError, Problem
+from yksched.reading.fields import one_of
 from yksched.scenario import values
 from ykui.importers.items.yaml_text import OtherBaseNumber
 
@@ -114,6 +115,12 @@ class Item:
 
     def text(self, default: str = "") -> str:
         return self.read(str, default) or default
+
+    def choice(self, default: str, *others: str) -> str:
+        """One of a few words, spelt exactly. An empty value is like none."""
+        if not self.text():
+            return default
+        return self.read(one_of(default, *others), default)
 
     def name(self) -> str:
         """Text that must be there, and that is fit to be a name in a scenario."""

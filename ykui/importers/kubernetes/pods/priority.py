@@ -31,7 +31,7 @@ def read_priority(item: Item) -> int:
 def read_priority_class(item: Item, annotations: Mapping[str, str]) -> PriorityClass:
     return PriorityClass(
         value=read_priority(item["value"]),
-        may_preempt=item["preemptionPolicy"].text() != "Never",
+        may_preempt=_may_preempt(item),
         preemptible=annotations.get(_ALLOW_PREEMPTION) != "false",
     )
 
@@ -41,8 +41,12 @@ def as_admitted(priority_class: PriorityClass, spec: Item) -> PriorityClass:
     if spec["priority"]:
         priority_class = evolve(priority_class, value=read_priority(spec["priority"]))
     if spec["preemptionPolicy"]:
-        priority_class = evolve(priority_class, may_preempt=spec["preemptionPolicy"].text() != "Never")
+        priority_class = evolve(priority_class, may_preempt=_may_preempt(spec))
     return priority_class
+
+
+def _may_preempt(holder: Item) -> bool:
+    return holder["preemptionPolicy"].choice("PreemptLowerPriority", "Never") != "Never"
 
 
 def is_preemptible(annotations: Mapping[str, str], *, by_its_class: bool) -> bool:

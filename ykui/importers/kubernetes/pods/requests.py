@@ -98,7 +98,7 @@ def read_resources(resources: Item) -> Resource:
 
 
 def read_container(item: Item) -> Container:
-    is_sidecar = item["restartPolicy"].text() == "Always"
+    is_sidecar = item["restartPolicy"].choice("Never", "OnFailure", "Always") == "Always"
     return Container(item["name"].text(), read_resources(item["resources"]), is_sidecar)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from yksched.files import MIB
 from yksched.resources import Resource
 from yksched.scenario.model import MAX_PODS
-from ykui.importers.items import Item
+from ykui.importers.items import Item, is_slip
 from ykui.importers.kubernetes.pods.requests import read_cores
 
 LEAST_OVERHEAD = 384 * MIB
@@ -66,9 +66,11 @@ class SparkConf:
     def __init__(self, properties: Mapping[str, Item], place: Item) -> None:
         self._properties = properties
         self._absent = place.holding(None)
+        self._asked_for: set[str] = set()
 
     def __getitem__(self, key: str) -> Item:
         """A property, named without the spark. at its start."""
+        self._asked_for.add(f"spark.{key}")
         return self._properties.get(f"spark.{key}", self._absent)
 
     def under(self, prefix: str) -> dict[str, str]:
@@ -81,9 +83,14 @@ class SparkConf:
         return found
 
     def unread(self) -> list[str]:
-        """The properties that may bear on scheduling, and are not modelled."""
-        for_kubernetes = [key for key in self._properties if key.startswith("spark.kubernetes.")]
-        return [key for key in for_kubernetes if not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)]
+        """The properties that may bear on scheduling and are not modelled, and misspellings of those read so far."""
+        unread = []
+        for key in self._properties:
+            is_unknown = key.startswith("spark.kubernetes.") and not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)
+            is_misspelt = key not in self._asked_for and any(is_slip(key, known) for known in self._asked_for)
+            if is_unknown or is_misspelt:
+                unread.append(key)
+        return unread
 
     @property
     def is_dynamic(self) -> bool:

@@ -50,7 +50,8 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
     if spec["suspend"].flag() or app.status["applicationState"]["state"].text() in _STATES_THAT_ARE_OVER:
         notes.omit(NOT_RUNNING, app.title)
         return
-    submission = Submission(cluster, app, SparkConf(_properties(app), spec), spec["type"].text("Scala"))
+    language = spec["type"].choice("Scala", "Java", "Python", "R")
+    submission = Submission(cluster, app, SparkConf(_properties(app), spec), language)
     driver = _template(submission, "driver")
     executor = _template(submission, "executor")
     planned: tuple[PodGroup, ...] | None = None
@@ -145,5 +146,7 @@ def _report_the_rest(cluster: Cluster, app: Manifest) -> None:
         notes.omit(feature, app.title)
     if spec["batchSchedulerOptions"]["queue"] and not _is_gang(app):
         notes.omit("batchSchedulerOptions.queue, which has no effect without batchScheduler: yunikorn", app.title)
+    if spec["batchScheduler"] and not _is_gang(app):
+        notes.omit(f"The batchScheduler {spec['batchScheduler'].text()}, which is not yunikorn", app.title)
     if spec["mode"].text("cluster") != "cluster":
         notes.assume("The driver is a pod, as in cluster mode", app.title)

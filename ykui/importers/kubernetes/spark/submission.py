@@ -51,8 +51,8 @@ class Submission:
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
         """There is no `driver` in client mode, where it runs outside the cluster."""
         cluster = self.cluster
-        self._report_the_rest()
         count = self.conf.first_executors()
+        self._report_the_rest()
         executors = make_pods(cluster, self.owner, executor, "executor", count)
         executors = executors.changed(duration=cluster.duration, restart=True)
         if driver is None:

@@ -47,7 +47,7 @@ def submissions_in(source: Source, notes: Notes) -> list[Manifest]:
     """The jobs of a script or of a properties file. There are none in any other source."""
     if source.is_json or source.in_folder or len(source.data) > _LARGEST_SCRIPT:
         return []
-    text = source.data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", source.data.decode("utf-8-sig", "replace"))
     if _MANIFEST.search(text):
         return []
     commands = [_read_command(source, text, match.end(), notes) for match in _COMMAND.finditer(text)]
@@ -144,6 +144,6 @@ def read_submission(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     submission = Submission(cluster, job, conf, job.item["language"].text())
     no_template = job.spec.holding(None)
     driver = None
-    if conf["submit.deployMode"].text("client") == "cluster":
+    if conf["submit.deployMode"].choice("client", "cluster") == "cluster":
         driver = submission.template("driver", no_template)
     return submission.pods(driver, submission.template("executor", no_template))

@@ -32,7 +32,9 @@ _MEMORY_UNITS = "bkmgt"
 
 def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     spec = owner.spec.required()
-    if spec["job"]["state"].text() == "suspended" or owner.status["jobStatus"]["state"].text() in (
+    if spec["job"]["state"].choice("running", "suspended") == "suspended" or owner.status["jobStatus"][
+        "state"
+    ].text() in (
         "FINISHED",
         "FAILED",
     ):
@@ -41,7 +43,7 @@ def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     flink = _Flink(cluster, owner)
     job_managers = flink.pods("jobManager", spec["jobManager"]["replicas"].number(highest=MAX_PODS) or 1, cores=1)
     task_managers = flink.pods("taskManager", flink.task_manager_count(), cores=flink.slots)
-    if spec["mode"].text("native") == "native":  # There the job manager creates them.
+    if spec["mode"].choice("native", "standalone") == "native":  # There the job manager creates them.
         task_managers = task_managers.changed(after=job_managers.group.name)
     flink.report_the_rest()
     yield job_managers

@@ -92,7 +92,7 @@ def read_job_set(cluster: Cluster, job_set: Manifest) -> Iterator[Pods]:
 
 def read_job_plans(cluster: Cluster, owner: Manifest, spec: Item) -> list[JobPlan]:
     """The replicated jobs of a JobSet's spec."""
-    is_in_order = spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder"
+    is_in_order = spec["startupPolicy"]["startupPolicyOrder"].choice("AnyOrder", "InOrder") == "InOrder"
     plans: list[JobPlan] = []
     for job in spec["replicatedJobs"].required():
         replicas = job["replicas"].number(1, highest=MAX_PODS)
@@ -114,7 +114,9 @@ def _with_dependency(cluster: Cluster, owner: Manifest, plan: JobPlan, listed: I
     last = dependencies[-1]
     if last["name"].name() not in (each.name for each in earlier):
         raise last["name"].fault("no replicated job before this one has that name")
-    return evolve(plan, after=last["name"].name(), waits_for_its_end=last["status"].text() == "Complete")
+    return evolve(
+        plan, after=last["name"].name(), waits_for_its_end=last["status"].choice("Ready", "Complete") == "Complete"
+    )
 
 
 def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobPlan]) -> Iterator[Pods]:

@@ -103,7 +103,7 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     _JOB_FIELDS.report_others(spec, notes, job.title)
 
     # The gang has a placeholder for the submitter in every mode, also in those with no such pod.
-    mode = spec["submissionMode"].text("K8sJobMode")
+    mode = spec["submissionMode"].choice("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
     groups.append(_group(_SUBMITTER, _submitter_template(cluster, job), count=int(mode == "K8sJobMode")))
     if mode == "SidecarMode":
         groups[0] = groups[0].with_container(_JOB_SUBMITTER)

@@ -12,6 +12,7 @@ from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods.making import Pods, make_pods
 from ykui.importers.kubernetes.pods.template import read_template
 from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+from ykui.text import listing
 
 
 @frozen
@@ -19,15 +20,22 @@ class _JobKind:
     """`roles_key` is the field that holds the roles. The pods of a `serving` role never end by themselves."""
 
     roles_key: str
+    roles: tuple[str, ...] = ("master", "worker")
     harmless: str = ""
     serving: tuple[str, ...] = ()
 
 
 JOB_KINDS = {
     "PyTorchJob": _JobKind("pytorchReplicaSpecs", harmless="nprocPerNode"),
-    "TFJob": _JobKind("tfReplicaSpecs", harmless="successPolicy enableDynamicWorker", serving=("ps",)),
+    "TFJob": _JobKind(
+        "tfReplicaSpecs",
+        roles=("chief", "master", "worker", "ps", "evaluator"),
+        harmless="successPolicy enableDynamicWorker",
+        serving=("ps",),
+    ),
     "MPIJob": _JobKind(
         "mpiReplicaSpecs",
+        roles=("launcher", "worker"),
         harmless="slotsPerWorker mainContainer sshAuthMountPath mpiImplementation runLauncherAsWorker",
         serving=("worker",),
     ),
@@ -55,7 +63,8 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
 
     names = [pods.group.name for pods in roles if pods.group.count]
     ending = [name for name in names if name not in kind.serving]
-    is_cleaned_up = (spec["cleanPodPolicy"] or spec["runPolicy"]["cleanPodPolicy"]).text("None") != "None"
+    clean_up = spec["cleanPodPolicy"] or spec["runPolicy"]["cleanPodPolicy"]
+    is_cleaned_up = clean_up.choice("None", "Running", "All") != "None"
     for pods in roles:
         if pods.group.name == "launcher" and "worker" in names and _launcher_waits(job):
             pods = pods.changed(after="worker")
@@ -69,7 +78,9 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
 
 
 def _role(cluster: Cluster, job: Manifest, key: str, spec: Item) -> Pods:
-    name = spec.holding(key).name().lower()
+    name = key.lower()
+    if name not in JOB_KINDS[job.kind].roles:
+        raise spec.fault(f"unknown role '{key}'; a {job.kind} has {listing(JOB_KINDS[job.kind].roles, 6)}")
     default_count = 1
     if name == "worker" and job.item["apiVersion"].text() == "kubeflow.org/v2beta1":
         default_count = 0
@@ -80,4 +91,4 @@ def _role(cluster: Cluster, job: Manifest, key: str, spec: Item) -> Pods:
 
 
 def _launcher_waits(job: Manifest) -> bool:
-    return job.spec["launcherCreationPolicy"].text() == "WaitForWorkersReady"
+    return job.spec["launcherCreationPolicy"].choice("AtStartup", "WaitForWorkersReady") != "AtStartup"
