@@ -17,5 +17,6 @@ COMMANDS = {
     "import": Entry("importers", "Turn a state dump or Kubernetes manifests into a scenario."),
     "diff": Entry("diff", "Show what changes between two scenarios, configs, releases or traces."),
     "attach": Entry("live", "Watch a running YuniKorn."),
+    "record": Entry("record", "Record a running YuniKorn, to watch or replay it later."),
     "bench": Entry("bench", "Run the benchmarks."),
 }

@@ -13,6 +13,7 @@ from ykui.live.errors import LiveError
 from ykui.live.replies import DUMP, LIST
 
 _PARTITION_PATH = f"/ws/v1/partition/{PARTITION}"
+_CONFIG_PATH = "/ws/v1/config"
 _DUMP_PATH = "/debug/fullstatedump"
 _DUMP_PATH_IN_1_6 = "/ws/v1/fullstatedump"
 
@@ -28,6 +29,11 @@ def require_yunikorn(client: Client) -> None:
         raise not_yunikorn
     if PARTITION not in names:
         raise LiveError(client.url, f"this YuniKorn has no partition called {PARTITION}")
+
+
+def require_events(client: Client) -> None:
+    """Makes sure that YuniKorn keeps events. It answers with an error if their tracking is turned off."""
+    client.get(f"/ws/v1/events/batch?start={2**63}&count=1")
 
 
 def read_queues(client: Client) -> dict[str, QueueState]:
@@ -47,8 +53,11 @@ def read_nodes(client: Client) -> tuple[NodeState, ...]:
 
 
 def read_config(client: Client, rules: Rules) -> Config:
-    path = "/ws/v1/config"
-    return parse_config(client.get(path), client.url + path, rules)
+    return parse_config(client.get(_CONFIG_PATH), client.url + _CONFIG_PATH, rules)
+
+
+def read_config_text(client: Client) -> str:
+    return client.get(_CONFIG_PATH).decode(errors="replace")
 
 
 def read_version(client: Client) -> str:

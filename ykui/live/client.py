@@ -28,6 +28,7 @@ class Client:
         self.host = self._base.netloc.decode()
         self._token = token.strip()
         self._last_date = ""
+        self.seconds_in_requests = 0.0
         is_local = address.is_this_machine(self._base.host)
         if not re.fullmatch(r"[!-~]*", self._token):
             raise LiveError(self.url, "the token holds a space, or another character that a header cannot hold")
@@ -70,10 +71,13 @@ class Client:
         raise LiveError(self.url + path, f"the reply is not JSON. {_WRONG_PORT}")
 
     def get(self, path: str, limit: Limit = SMALL) -> bytes:
+        began = time.monotonic()
         try:
             return self._follow_redirects(self.url + path, limit)
         except (httpx.HTTPError, httpx.InvalidURL, socksio.SOCKSError) as error:
             raise LiveError(self.url + path, self._without_token(_in_plain_words(error, limit))) from None
+        finally:
+            self.seconds_in_requests += time.monotonic() - began
 
     def _follow_redirects(self, url: str, limit: Limit) -> bytes:
         timeout = httpx.Timeout(limit.seconds, connect=_SECONDS_TO_CONNECT)

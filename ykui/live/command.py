@@ -1,6 +1,5 @@
 """`ykui attach`."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,28 +10,22 @@ from yksched.rules import Rules
 from yksched.units import SECOND
 from ykui.console import options
 from ykui.console.output import Exit, complain, leave, need_terminal, say, say_json
-from ykui.live import api
-from ykui.live.client import Client
 from ykui.live.growing_trace import GrowingTrace
+from ykui.live.options import ca_file_option, connect, interval_option
 from ykui.live.polling import Poller
 from ykui.live.printing import print_snapshot, snapshot_json
 from ykui.text import plural
 
-_TOKEN_VARIABLE = "YKUI_TOKEN"
-_SHORTEST_INTERVAL = 100
-
 
 @click.command("attach")
 @click.argument("url")
-@click.option(
-    "--interval", type=options.duration, default="2s", show_default=True, metavar="TIME", help="Between polls."
-)
+@interval_option
 @click.option("--once", is_flag=True, help="Print one snapshot, and open no screen.")
 @options.json_option
 @click.option("--record", type=options.FILE, metavar="FILE", help="Save the decisions as a trace, as they come.")
 @click.option("--yunikorn", "rules", type=options.release, metavar="RELEASE", help="The default is the cluster's own.")
 @click.option("--no-dumps", is_flag=True, help="Take no state dump to learn labels, taints and selectors.")
-@click.option("--ca-file", type=options.FILE, metavar="FILE", help="The certificate authority to trust for https.")
+@ca_file_option
 def command(
     url: str,
     interval: int,
@@ -53,10 +46,7 @@ def command(
     """
     if as_json and not once:
         raise click.UsageError("--json needs --once")
-    if interval < _SHORTEST_INTERVAL:
-        raise click.UsageError("--interval must be at least 100ms")
-    client = Client(url, os.environ.get(_TOKEN_VARIABLE, ""), ca_file)
-    api.require_yunikorn(client)
+    client = connect(url, ca_file)
     if not once:
         need_terminal("--once")
     exit_code = 0

@@ -8,17 +8,13 @@ import time
 from collections.abc import Callable
 
 from yksched.constraints import Taint
-from yksched.errors import InputError
 from ykui.importers.dump.records import AppState, ClusterState
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item, Source
-from ykui.live import api
 from ykui.live.client import Client
-from ykui.live.errors import LiveError
-from ykui.live.pacing import rest_after
+from ykui.live.dumps import DumpTaker
 
 _LARGEST_SHARE_FOR_DUMPS = 0.05  # Of all the time.
-_SECONDS_AFTER_A_FAILURE = 60.0
 # Kubernetes puts such taints on a node that is cordoned or unwell. Pods that already run there stay, tolerant or not.
 _PASSING_TAINTS = "node.kubernetes.io/"
 
@@ -35,23 +31,20 @@ class Learner:
     """
 
     def __init__(self, client: Client, clock: Callable[[], float] = time.monotonic) -> None:
-        self._client = client
-        self._clock = clock
-        self._next_dump_at = clock()
+        self._dumps = DumpTaker(client, _LARGEST_SHARE_FOR_DUMPS, clock)
         self._asked_about: set[str] = set()
-        self._has_no_shim = False
         self.cache = empty_cache()
         self.tolerated: dict[str, frozenset[Taint]] = {}
-        self.trouble = ""
+
+    @property
+    def trouble(self) -> str:
+        return self._dumps.trouble
 
     def learn(self, state: ClusterState) -> None:
-        """Takes in one poll, and takes a dump if that is needed and allowed."""
-        if self._may_dump() and self._has_news(state):
+        """Takes in one poll, and takes a dump if that is needed and allowed. Raises InputError for a faulty dump."""
+        if self._dumps.is_allowed() and self._has_news(state):
             self._take_dump(state)
         self.tolerated = {app.id: self._taints_tolerated_by(app) for app in state.apps}
-
-    def _may_dump(self) -> bool:
-        return not self._has_no_shim and self._clock() >= self._next_dump_at
 
     def _has_news(self, state: ClusterState) -> bool:
         if any(node.name not in self._asked_about for node in state.nodes):
@@ -63,28 +56,14 @@ class Learner:
         return False
 
     def _take_dump(self, state: ClusterState) -> None:
-        began = self._clock()
-        shortest_rest = 0.0
-        try:
-            self.cache = self._read_cache()
-        except InputError as error:
-            self.trouble = str(error)
-            shortest_rest = _SECONDS_AFTER_A_FAILURE
-        else:
-            self.trouble = ""
-            self._has_no_shim = self.cache.is_empty
-            # What this dump does not describe, the next one would not describe either.
+        dump = self._dumps.take()
+        if dump is None:
+            return
+        self.cache = ShimCache(dump.cache)
+        if dump.at >= state.now:  # What this dump does not describe, the next one would not describe either.
             self._asked_about = {node.name for node in state.nodes}
             for app in state.apps:
                 self._asked_about.update(ask.key for ask in app.pending)
-        ended = self._clock()
-        self._next_dump_at = ended + max(shortest_rest, rest_after(ended - began, _LARGEST_SHARE_FOR_DUMPS))
-
-    def _read_cache(self) -> ShimCache:
-        dump = api.read_dump(self._client)
-        if not dump.is_json:
-            raise LiveError(dump.name, "the reply is not JSON")
-        return ShimCache(dump.items()[0]["rmDiagnostics"]["cache"])
 
     def _taints_tolerated_by(self, app: AppState) -> frozenset[Taint]:
         tolerated = set(self.tolerated.get(app.id, ()))

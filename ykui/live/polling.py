@@ -73,7 +73,7 @@ class Poller:
 
     def fork(self) -> Imported:
         """The cluster as a scenario, made from a new state dump. Raises InputError."""
-        return import_sources([api.read_dump(self.client)], "fork.yaml")
+        return import_sources([api.read_dump(self.client)], "fork.yaml", rules=self._wanted_rules)
 
     def _read_events(self) -> None:
         try:

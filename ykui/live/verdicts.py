@@ -52,7 +52,7 @@ class Judge:
         if isinstance(finding, findings.InLine):
             if app.backed_off:
                 return Verdict(Reason.BACKOFF, "YuniKorn has backed its app off, so none of its pods is tried for now.")
-            if ask.log:
+            if ask.log or ask.tried:
                 return self._from_log(app, ask)
         caveat = self._caveat(ask, finding)
         return Verdict(finding.reason, blocker(finding), in_short(finding), caveat, is_simulated=True)

@@ -14,8 +14,9 @@ from yksched.errors import InputError
 from ykui.importers.items import Item, Source
 from ykui.live.client import Client
 from ykui.live.errors import LiveError
-from ykui.live.events.records import Event
+from ykui.live.events.reading import read_event
 from ykui.live.replies import LIST
+from ykui.recording.events import Event
 
 # YuniKorn's own default for the most events in one reply, and the setting that changes it.
 _PAGE_SIZE = 10_000
@@ -101,7 +102,7 @@ class Follower:
         )
 
     def _page(self, reply: _Reply, start: int) -> Page:
-        events = [Event.read(record) for record in self._records_from(start, reply)]
+        events = [read_event(record) for record in self._records_from(start, reply)]
         gap = None
         if start > self.position.next_id:
             gap = Gap(lost=start - self.position.next_id)

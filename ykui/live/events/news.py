@@ -6,8 +6,8 @@ from yksched.decisions import Decision
 from ykui.importers.dump.records import AppState
 from ykui.live.client import Client
 from ykui.live.events.follower import Follower, Gap, Page
-from ykui.live.events.records import Change, Detail, Event, Kind
 from ykui.live.events.translator import Translator
+from ykui.recording.events import Change, Detail, Event, Kind
 
 _PLACING = (Detail.APP_ALLOC, Detail.NODE_RESERVATION)
 

@@ -1,30 +1,10 @@
 """Turns YuniKorn's events into the decisions of a trace."""
 
-import re
-
 from yksched.decisions import Decision, Op, Why
 from ykui.live.events.pods import KnownPods
-from ykui.live.events.records import Change, Detail, Event, Kind
+from ykui.recording.events import APP_STATES, ENDINGS, PREEMPTED, PREEMPTOR, Change, Detail, Event, Kind
 
 _UNKNOWN_NODE = "unknown"
-_APP_STATES: dict[int, str] = {
-    Detail.APP_ACCEPTED: "Accepted",
-    Detail.APP_RUNNING: "Running",
-    Detail.APP_COMPLETING: "Completing",
-    Detail.APP_COMPLETED: "Completed",
-    Detail.APP_FAILING: "Failing",
-    Detail.APP_FAILED: "Failed",
-    Detail.APP_RESUMING: "Resuming",
-}
-_ENDINGS: dict[int, Why] = {
-    Detail.ALLOC_CANCEL: Why.FINISHED,
-    Detail.ALLOC_PREEMPT: Why.PREEMPTED,
-    Detail.ALLOC_TIMEOUT: Why.EXPIRED,
-    Detail.ALLOC_REPLACED: Why.REPLACED,
-    Detail.ALLOC_NODEREMOVED: Why.NODE_REMOVED,
-}
-_PREEMPTED = "Preempted by "
-_PREEMPTOR = re.compile(_PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
 
 
 class Translator:
@@ -50,18 +30,18 @@ class Translator:
             return Decision(event.at, Op.ACCEPT, app=event.reference, queue=event.subject)
         if event.kind == Kind.NODE and event.detail == Detail.NODE_RESERVATION:
             return self._reservation(event)
-        if event.kind == Kind.REQUEST and event.message.startswith(_PREEMPTED):
+        if event.kind == Kind.REQUEST and event.message.startswith(PREEMPTED):
             return self._preemption(event)
         return None
 
     def _about_app(self, event: Event) -> Decision | None:
-        if event.detail in _APP_STATES:
-            return Decision(event.at, Op.STATE, app=event.subject, state=_APP_STATES[event.detail])
+        if event.detail in APP_STATES:
+            return Decision(event.at, Op.STATE, app=event.subject, state=APP_STATES[event.detail])
         if event.detail == Detail.APP_REJECT:
             return Decision(event.at, Op.REJECT, app=event.subject)
         if event.detail == Detail.APP_ALLOC and event.change == Change.ADD:
             return self._allocation(event)
-        if event.detail in _ENDINGS and event.change == Change.REMOVE:
+        if event.detail in ENDINGS and event.change == Change.REMOVE:
             return self._release(event)
         if event.detail == Detail.APP_REQUEST:  # It is no decision, but it tells whose pod this is.
             self.pods.get(event.reference, app=event.subject)
@@ -76,7 +56,7 @@ class Translator:
 
     def _release(self, event: Event) -> Decision:
         pod = self.pods.get(event.reference, app=event.subject)
-        why = _ENDINGS[event.detail]
+        why = ENDINGS[event.detail]
         if why is Why.REPLACED and pod.node:
             self._vacated_nodes[event.subject] = pod.node
         return Decision(event.at, Op.RELEASE, pod=pod.name_in_trace, node=pod.node or _UNKNOWN_NODE, why=why.value)
@@ -90,7 +70,7 @@ class Translator:
     def _preemption(self, event: Event) -> Decision:
         victim = self.pods.get(event.subject, app=event.reference)
         preemptor = None
-        match = _PREEMPTOR.match(event.message)
+        match = PREEMPTOR.match(event.message)
         if match and match[0].isprintable():
             preemptor = self.pods.get(match["key"], match["app"]).name_in_trace
         return Decision(event.at, Op.PREEMPT, pod=victim.name_in_trace, node=victim.node or _UNKNOWN_NODE, by=preemptor)

@@ -1,12 +1,12 @@
 """One event of YuniKorn's. The numbers are those of si.proto, in apache/yunikorn-scheduler-interface."""
 
+import re
 from enum import IntEnum
 
 from attrs import frozen
 
-from ykui.importers.items import Item
-
-_NS_PER_MS = 10**6
+from yksched.decisions import Why
+from yksched.resources import Resource
 
 
 class Kind(IntEnum):
@@ -16,6 +16,7 @@ class Kind(IntEnum):
     APP = 2
     NODE = 3
     QUEUE = 4
+    USER = 5
 
 
 class Change(IntEnum):
@@ -27,9 +28,13 @@ class Change(IntEnum):
 
 class Detail(IntEnum):
     NONE = 0
+    REQUEST_CANCEL = 100
+    REQUEST_ALLOC = 101
+    REQUEST_TIMEOUT = 102
     APP_ALLOC = 200
     APP_REQUEST = 201
     APP_REJECT = 202
+    APP_NEW = 203
     APP_ACCEPTED = 204
     APP_RUNNING = 206
     APP_COMPLETING = 207
@@ -47,6 +52,27 @@ class Detail(IntEnum):
     ALLOC_NODEREMOVED = 504
 
 
+APP_STATES: dict[int, str] = {
+    Detail.APP_ACCEPTED: "Accepted",
+    Detail.APP_RUNNING: "Running",
+    Detail.APP_COMPLETING: "Completing",
+    Detail.APP_COMPLETED: "Completed",
+    Detail.APP_FAILING: "Failing",
+    Detail.APP_FAILED: "Failed",
+    Detail.APP_RESUMING: "Resuming",
+}
+ENDINGS: dict[int, Why] = {
+    Detail.ALLOC_CANCEL: Why.FINISHED,
+    Detail.ALLOC_PREEMPT: Why.PREEMPTED,
+    Detail.ALLOC_TIMEOUT: Why.EXPIRED,
+    Detail.ALLOC_REPLACED: Why.REPLACED,
+    Detail.ALLOC_NODEREMOVED: Why.NODE_REMOVED,
+}
+# How the message of an event about a victim begins. YuniKorn 1.6 has no such event.
+PREEMPTED = "Preempted by "
+PREEMPTOR = re.compile(PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
+
+
 @frozen
 class Event:
     """`kind`, `change` and `detail` are plain numbers, because YuniKorn has more of them than are named above.
@@ -62,21 +88,4 @@ class Event:
     reference: str
     message: str
     at: int
-
-    @classmethod
-    def read(cls, record: Item) -> "Event":
-        return cls(
-            kind=record["type"].number(),
-            change=record["eventChangeType"].number(),
-            detail=record["eventChangeDetail"].number(),
-            subject=_name_or_nothing(record["objectID"]),
-            reference=_name_or_nothing(record["referenceID"]),
-            message=record["message"].text(),
-            at=record["timestampNano"].number() // _NS_PER_MS,
-        )
-
-
-def _name_or_nothing(item: Item) -> str:
-    if not item.text():
-        return ""
-    return item.name()
+    resources: Resource | None = None

@@ -1,0 +1,63 @@
+"""Taking state dumps so seldom that they keep the scheduler busy for only a small share of the time."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from yksched.errors import InputError
+from ykui.importers.dump.records import ms
+from ykui.importers.items import Item
+from ykui.live import api
+from ykui.live.client import Client
+from ykui.live.errors import LiveError
+from ykui.live.pacing import rest_after
+
+_SECONDS_AFTER_A_FAILURE = 60.0
+
+
+@frozen
+class Dump:
+    """The time of a dump on the scheduler's clock, and the shim's cache in it."""
+
+    at: int
+    cache: Item
+
+
+class DumpTaker:
+    """`trouble` says why the latest attempt failed, if it did. `clock` gives seconds."""
+
+    def __init__(self, client: Client, share: float, clock: Callable[[], float]) -> None:
+        self._client = client
+        self._share = share
+        self._clock = clock
+        self._allowed_from = clock()
+        self._has_no_shim = False
+        self.trouble = ""
+
+    def is_allowed(self) -> bool:
+        return not self._has_no_shim and self._clock() >= self._allowed_from
+
+    def take(self) -> Dump | None:
+        """None if it fails."""
+        began = self._clock()
+        try:
+            dump = self._read()
+        except InputError as error:
+            self.trouble = str(error)
+            self._rest(began, at_least=_SECONDS_AFTER_A_FAILURE)
+            return None
+        self.trouble = ""
+        self._has_no_shim = not dump.cache
+        self._rest(began, at_least=0)
+        return dump
+
+    def _read(self) -> Dump:
+        source = api.read_dump(self._client)
+        if not source.is_json:
+            raise LiveError(source.name, "the reply is not JSON")
+        dump = source.items()[0]
+        return Dump(ms(dump["timestamp"]), dump["rmDiagnostics"]["cache"])
+
+    def _rest(self, began: float, at_least: float) -> None:
+        ended = self._clock()
+        self._allowed_from = ended + max(at_least, rest_after(ended - began, self._share))

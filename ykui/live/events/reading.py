@@ -1,0 +1,30 @@
+"""Reads one event from YuniKorn's JSON."""
+
+from yksched.resources import Resource
+from ykui.importers.dump.records import ms
+from ykui.importers.items import Item
+from ykui.recording.events import Event
+
+
+def read_event(record: Item) -> Event:
+    return Event(
+        kind=record["type"].number(),
+        change=record["eventChangeType"].number(),
+        detail=record["eventChangeDetail"].number(),
+        subject=_name_or_nothing(record["objectID"]),
+        reference=_name_or_nothing(record["referenceID"]),
+        message=record["message"].text(),
+        at=ms(record["timestampNano"]),
+        resources=_resources(record["resource"]["resources"]),
+    )
+
+
+def _name_or_nothing(item: Item) -> str:
+    if not item.text():
+        return ""
+    return item.name()
+
+
+def _resources(item: Item) -> Resource | None:
+    amounts = {name: amount["value"].number(lowest=-(2**63)) for name, amount in item.entries().items()}
+    return amounts or None

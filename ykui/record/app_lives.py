@@ -1,0 +1,83 @@
+"""Follows each app's life, from events and from the list of apps."""
+
+from typing import Any
+
+from attrs import evolve
+
+from yksched.units import MINUTE
+from ykui.importers.dump.records import AppState
+from ykui.record.look import LISTING_DELAY, Look
+from ykui.record.store import Store
+from ykui.recording.events import Change, Detail, Event, Kind
+from ykui.recording.format import APPS
+from ykui.recording.model import RecordedApp
+
+# After a restart, the shim takes a while to submit its apps again. One that is back within this time is the same app.
+_TIME_TO_COME_BACK = 30 * MINUTE
+
+
+class AppLives:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._alive = {app.id: app for app in store.rows.read(APPS, RecordedApp, "WHERE ended_at IS NULL")}
+
+    def follow(self, look: Look) -> None:
+        for event in look.events:
+            self._take_event(event)
+        for listed in look.apps:
+            self._take_listed(listed)
+        listed_ids = {app.id for app in look.apps}
+        for app in list(self._alive.values()):
+            if app.id not in listed_ids and app.submitted_at <= look.now - LISTING_DELAY:
+                self._change(app, ended_at=max(app.submitted_at, look.previous or 0))
+
+    def _take_event(self, event: Event) -> None:
+        if event.kind == Kind.QUEUE and event.detail == Detail.QUEUE_APP and event.change == Change.ADD:
+            self._change(self._app(event.reference, event.at), queue=event.subject)
+        if event.kind != Kind.APP:
+            return
+        if event.detail == Detail.APP_NEW:
+            self._app(event.subject, event.at)
+        elif event.detail == Detail.APP_REJECT:
+            self._change(self._app(event.subject, event.at), ended_at=event.at, end_is_exact=True, rejected=True)
+        elif event.detail == Detail.NONE and event.change == Change.REMOVE:
+            app = self._latest(event.subject)
+            if app and not app.end_is_exact:
+                self._change(app, ended_at=event.at, end_is_exact=True)
+
+    def _take_listed(self, listed: AppState) -> None:
+        app = self._latest(listed.id)
+        has_just_ended = app is not None and app.end_is_exact and (app.ended_at or 0) >= listed.submitted
+        if app is None or not has_just_ended:
+            app = self._app(listed.id, listed.submitted)
+        self._change(app, queue=listed.queue, user=listed.user, groups=list(listed.groups))
+
+    def _app(self, app_id: str, submitted_at: int) -> RecordedApp:
+        """The app that lives under this id. If none does, it begins at the given time."""
+        app = self._latest(app_id)
+        if app and app.ended_at is None:
+            return app
+        if app and not app.end_is_exact and submitted_at < (app.ended_at or 0) + _TIME_TO_COME_BACK:
+            return self._change(app, ended_at=None)
+        return self._save(RecordedApp(app_id, submitted_at))
+
+    def _latest(self, app_id: str) -> RecordedApp | None:
+        if app_id in self._alive:
+            return self._alive[app_id]
+        condition = "WHERE id = ? ORDER BY submitted_at DESC LIMIT 1"
+        stored = list(self._store.rows.read(APPS, RecordedApp, condition, [self._store.find_text(app_id)]))
+        return next(iter(stored), None)
+
+    def _change(self, app: RecordedApp, **fields: Any) -> RecordedApp:
+        changed = evolve(app, **fields)
+        if changed == app:
+            return app
+        return self._save(changed)
+
+    def _save(self, app: RecordedApp) -> RecordedApp:
+        self._store.write(APPS, app)
+        if app.ended_at is None:
+            self._alive[app.id] = app
+        else:
+            self._alive.pop(app.id, None)
+        return app

@@ -1,0 +1,92 @@
+"""Notes each change of the nodes, the queues, the config and the other things that change now and then."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ykui.importers.dump.records import AskState, NodeState, QueueState
+from ykui.live.allocation_log import latest_cause
+from ykui.record.look import Look
+from ykui.record.store import Store
+from ykui.recording.events import Detail, Event, Kind
+from ykui.recording.format import CHANGES, ChangeRow
+from ykui.recording.model import Topic
+
+# Such events tell of the pods on a node or the apps in a queue, and not of a change to the node or the queue itself.
+_ABOUT_CONTENTS = (Detail.NODE_ALLOC, Detail.NODE_RESERVATION, Detail.QUEUE_APP)
+
+
+def is_change_of(kind: Kind, event: Event) -> bool:
+    return event.kind == kind and event.detail not in _ABOUT_CONTENTS
+
+
+class Changes:
+    """`latest` has the present value of each thing, by topic and name. A value is saved only when it is new."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.latest: dict[str, dict[str, Any]] = {topic: {} for topic in Topic}
+        but_logs = "WHERE topic IS NOT ? ORDER BY rowid"
+        for change in store.rows.read(CHANGES, ChangeRow, but_logs, [store.find_text(Topic.LOG)]):
+            self._remember(change)
+
+    def follow(self, look: Look) -> None:
+        self.note(Topic.CONFIG, "", look.now, look.config)
+        if look.version is not None:
+            self.note(Topic.VERSION, "", look.now, look.version)
+        if look.nodes is not None:
+            nodes = {node.name: _node_value(node) for node in look.nodes}
+            self._note_all(Topic.NODE, nodes, look, Kind.NODE)
+        if look.queues is not None:
+            queues = {path: _queue_value(queue) for path, queue in look.queues.items()}
+            self._note_all(Topic.QUEUE, queues, look, Kind.QUEUE)
+        self._note_logs(look)
+
+    def note(self, topic: Topic, name: str, at: int, value: object) -> None:
+        if self.latest[topic].get(name) != value:
+            change = ChangeRow(topic.value, name, at, value)
+            self._store.write(CHANGES, change)
+            self._remember(change)
+
+    def _remember(self, change: ChangeRow) -> None:
+        values = self.latest.setdefault(change.topic, {})
+        if change.value is None:
+            values.pop(change.name, None)
+        else:
+            values[change.name] = change.value
+
+    def _note_all(self, topic: Topic, values: Mapping[str, object], look: Look, kind: Kind) -> None:
+        """`values` has all things of the topic, so any other is gone. An event gives a better time than the poll."""
+        event_times = {event.subject: event.at for event in look.events if is_change_of(kind, event)}
+        for name in [*values, *(self.latest[topic].keys() - values.keys())]:
+            at = event_times.get(name, look.now)
+            if look.previous is None:
+                at = min(at, look.now)
+            self.note(topic, name, at, values.get(name))
+
+    def _note_logs(self, look: Look) -> None:
+        waiting = set()
+        for app in look.apps:
+            for ask in app.pending:
+                waiting.add(ask.key)
+                if ask.log:
+                    self.note(Topic.LOG, ask.key, look.now, _log_value(ask))
+        for key in self.latest[Topic.LOG].keys() - waiting:
+            del self.latest[Topic.LOG][key]
+
+
+def _node_value(node: NodeState) -> dict[str, Any]:
+    return {"capacity": node.capacity, "occupied": node.occupied, "cordoned": node.cordoned}
+
+
+def _queue_value(queue: QueueState) -> dict[str, Any]:
+    fields = ("guarantee", "maximum", "max_apps", "managed", "draining", "templated")
+    return {field: getattr(queue, field) for field in fields}
+
+
+def _log_value(ask: AskState) -> dict[str, Any]:
+    """Counts and times are left out, because they change in every poll."""
+    value: dict[str, Any] = {"messages": sorted(entry.message for entry in ask.log)}
+    cause = latest_cause(ask)
+    if cause:
+        value["cause"] = cause.message
+    return value

@@ -1,0 +1,40 @@
+"""The recorder's sense of time: how long it has run, and how long it must rest."""
+
+from collections.abc import Callable
+
+_MOST_SAVED_SECONDS = 60.0
+_SECONDS_SAVED_AT_THE_START = 10.0  # The first poll reads more than the others.
+
+
+class Stopwatch:
+    """The seconds since the start, by the scheduler's clock. While that is silent or slower, our own clock counts."""
+
+    def __init__(self, steady_clock: Callable[[], float]) -> None:
+        self._steady_clock = steady_clock
+        self._started = steady_clock()
+        self._first_scheduler_time: int | None = None
+        self._lead = 0.0  # How far the scheduler's clock has run ahead of ours.
+
+    def __call__(self) -> float:
+        return self._steady_clock() - self._started + self._lead
+
+    def see(self, scheduler_time: int) -> None:
+        if self._first_scheduler_time is None:
+            self._first_scheduler_time = scheduler_time
+        passed = (scheduler_time - self._first_scheduler_time) / 1000
+        self._lead += max(0.0, passed - self())
+
+
+class Budget:
+    """Keeps the time in requests within a `share` of all the time. A little that was not used can be used later."""
+
+    def __init__(self, share: float, stopwatch: Callable[[], float]) -> None:
+        self._share = share
+        self._stopwatch = stopwatch
+        self._paid_until = stopwatch() - _SECONDS_SAVED_AT_THE_START
+
+    def spend(self, seconds: float) -> None:
+        self._paid_until = max(self._paid_until, self._stopwatch() - _MOST_SAVED_SECONDS) + seconds / self._share
+
+    def seconds_to_rest(self) -> float:
+        return max(0.0, self._paid_until - self._stopwatch())

@@ -1,0 +1,131 @@
+"""Adds what only Kubernetes knows to the recording. It comes from state dumps, or from Kubernetes itself."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol
+
+from attrs import define, field
+
+from yksched.errors import InputError
+from ykui.importers.items import Item
+from ykui.live.client import Client
+from ykui.live.dumps import DumpTaker
+from ykui.record.changes import Changes
+from ykui.record.manifests import PodDescription, describe_node, describe_pod, describe_priority_class
+from ykui.record.pods import Pods
+from ykui.recording.model import Ending, RecordedPod, Topic
+
+
+@define
+class Descriptions:
+    """Pods by their keys, and nodes and priority classes by their names."""
+
+    pods: dict[str, PodDescription] = field(factory=dict)
+    nodes: dict[str, dict[str, Any]] = field(factory=dict)
+    priority_classes: dict[str, dict[str, Any]] = field(factory=dict)
+
+
+class Describer(Protocol):
+    @property
+    def trouble(self) -> str:
+        """Why nothing new can be learned at present, or an empty text."""
+
+    def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
+        """What has been learned since the last call."""
+
+
+def take_in(descriptions: Descriptions, pods: Pods, changes: Changes, now: int) -> None:
+    for description in descriptions.pods.values():
+        _take_pod(description, pods, now)
+    for name, details in descriptions.nodes.items():
+        changes.note(Topic.NODE_DETAILS, name, now, details)
+    for name, value in descriptions.priority_classes.items():
+        changes.note(Topic.PRIORITY_CLASS, name, now, value)
+    # Nodes come and go for days, and memory must not grow with them.
+    for name in changes.latest[Topic.NODE_DETAILS].keys() - changes.latest[Topic.NODE].keys():
+        if name not in descriptions.nodes:
+            del changes.latest[Topic.NODE_DETAILS][name]
+
+
+def _take_pod(description: PodDescription, pods: Pods, now: int) -> None:
+    pod = pods.find(description.key)
+    if pod is None and description.is_gone:
+        return
+    pod = pod or RecordedPod(description.key)
+    if pod.name is None:  # No list of apps has had it.
+        pod = pods.change(
+            pod,
+            app=pod.app or description.app,
+            name=description.name,
+            namespace=description.namespace,
+            request=pod.request or description.request,
+            priority=description.priority,
+            task_group=description.task_group,
+            placeholder=description.placeholder,
+        )
+    created_at = description.created_at or pod.created_at
+    pod = pods.change(pod, spec=description.spec, owner=description.owner or pod.owner, created_at=created_at)
+    never_reached_the_core = pod.asked_at is None and pod.started_at is None
+    if description.is_gone and never_reached_the_core and pod.ended_at is None:
+        pods.change(pod, ended_at=now, why=Ending.WITHDRAWN.value)
+
+
+class DumpDescriber:
+    """Takes a dump when a pod or a node cannot be described in any other way."""
+
+    def __init__(self, client: Client, share: float, clock: Callable[[], float]) -> None:
+        self._dumps = DumpTaker(client, share, clock)
+        self._asked_about: set[str] = set()
+        self._fault = ""
+
+    @property
+    def trouble(self) -> str:
+        return self._dumps.trouble or self._fault
+
+    def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
+        _share_specs(pods)
+        unknown = {pod.key for pod in pods.alive.values() if pod.spec is None}
+        unknown |= changes.latest[Topic.NODE].keys() - changes.latest[Topic.NODE_DETAILS].keys()
+        if unknown <= self._asked_about or not self._dumps.is_allowed():
+            return Descriptions()
+        dump = self._dumps.take()
+        if dump is None:
+            return Descriptions()
+        if dump.at >= now:  # What this dump does not describe, the next one would not describe either.
+            self._asked_about = unknown
+        try:
+            descriptions = _read_cache(dump.cache, pods)
+        except InputError as error:
+            self._fault = str(error)
+            return Descriptions()
+        self._fault = ""
+        return descriptions
+
+
+def _share_specs(pods: Pods) -> None:
+    """A new pod gets the spec of a pod that is like it, such as an earlier executor of its app."""
+    undescribed = [pod for pod in pods.alive.values() if pod.spec is None and pod.name]
+    apps = {pod.app for pod in undescribed}
+    specs = {_likeness(pod): pod.spec for pod in pods.alive.values() if pod.app in apps and pod.spec is not None}
+    for pod in undescribed:
+        pods.change(pod, spec=specs.get(_likeness(pod)))
+
+
+def _likeness(pod: RecordedPod) -> Hashable:
+    stem = (pod.name or "").rpartition("-")[0] or pod.name
+    request = frozenset((pod.request or {}).items())
+    return pod.app, stem, request, pod.priority, pod.task_group, pod.placeholder, pod.required_node
+
+
+def _read_cache(cache: Item, pods: Pods) -> Descriptions:
+    descriptions = Descriptions()
+    for item in cache["pods"].entries().values():
+        known = pods.alive.get(item["uid"].text())
+        is_held = known is None and not item["nodeName"].text() and item["schedulerName"].text() == "yunikorn"
+        if is_held or (known and known.spec is None):
+            description = describe_pod(item)
+            descriptions.pods[description.key] = description
+    for name, item in cache["nodes"].entries().items():
+        descriptions.nodes[name] = describe_node(item)
+    for name, item in cache["priorityClasses"].entries().items():
+        descriptions.priority_classes[name] = describe_priority_class(item)
+    return descriptions

@@ -1,0 +1,119 @@
+"""Watches pods, nodes and priority classes through the user's kubeconfig, for `ykui record --kubernetes`."""
+
+import os
+from collections.abc import Callable
+from threading import Event, Lock, Thread
+from typing import Any
+
+from attrs import evolve, frozen
+from lightkube import ALL_NS, Client, KubeConfig
+from lightkube.resources.core_v1 import Node, Pod
+from lightkube.resources.scheduling_v1 import PriorityClass
+
+from yksched.errors import InputError, Problem
+from ykui.importers.items import Item, Source
+from ykui.record.changes import Changes
+from ykui.record.describing import Descriptions
+from ykui.record.manifests import describe_node, describe_pod, describe_priority_class
+from ykui.record.pods import Pods
+
+_NAME = "--kubernetes"
+_SECONDS_BETWEEN_ATTEMPTS = 5
+# The server ends each watch after this time, and the library then goes on where it was.
+_SECONDS_OF_ONE_WATCH = 300
+_PHASES_OF_ENDED_PODS = ("Succeeded", "Failed")
+
+
+@frozen
+class _Watched:
+    """A kind of object. `keep` is given each object, and whether it has been deleted."""
+
+    name: str
+    resource: Any
+    scope: dict[str, Any]
+    keep: Callable[[Item, bool], None]
+
+
+class KubernetesDescriber:
+    """Each kind is watched in a thread of its own. Raises InputError if the pods or the nodes cannot be listed."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._stopped = Event()
+        self._news = Descriptions()
+        self._troubles: dict[str, str] = {}
+        yunikorns_pods = {"namespace": ALL_NS, "fields": {"spec.schedulerName": "yunikorn"}}
+        kinds = [
+            _Watched("pods", Pod, yunikorns_pods, self._keep_pod),
+            _Watched("nodes", Node, {}, self._keep_node),
+            _Watched("priority classes", PriorityClass, {}, self._keep_priority_class),
+        ]
+        try:
+            self._client = Client(_kubeconfig())
+            for kind in kinds[:2]:
+                next(iter(self._client.list(kind.resource, chunk_size=1, **kind.scope)), None)
+        except Exception as error:  # The library lets through the errors of YAML, TLS, HTTP and login programs.
+            raise InputError(Problem(_NAME, f"cannot list the pods and the nodes: {_in_short(error)}")) from None
+        for kind in kinds:
+            Thread(target=self._watch, args=(kind,), daemon=True).start()
+
+    @property
+    def trouble(self) -> str:
+        with self._lock:
+            return "; ".join(self._troubles.values())
+
+    def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
+        with self._lock:
+            news = self._news
+            self._news = Descriptions()
+        return news
+
+    def close(self) -> None:
+        self._stopped.set()
+
+    def _watch(self, kind: _Watched) -> None:
+        """A watch that names no version begins with every object that exists. So after a failure none is missed."""
+        while not self._stopped.is_set():
+            try:
+                for change, found in self._client.watch(
+                    kind.resource, server_timeout=_SECONDS_OF_ONE_WATCH, **kind.scope
+                ):
+                    if self._stopped.is_set():
+                        return
+                    self._keep(kind, found.to_dict(), is_deleted=change == "DELETED")
+            except Exception as error:  # The recorder must outlast any failure of the API server.
+                with self._lock:
+                    self._troubles[kind.name] = f"cannot watch the {kind.name}: {_in_short(error)}"
+                self._stopped.wait(_SECONDS_BETWEEN_ATTEMPTS)
+
+    def _keep(self, kind: _Watched, manifest: dict[str, Any], *, is_deleted: bool) -> None:
+        side_by_side = manifest | (manifest.get("spec") or {}) | manifest["metadata"]
+        with self._lock:
+            try:
+                kind.keep(Item(side_by_side, Source(kind.name, b"", by_hand=False), (0,)), is_deleted)
+                self._troubles.pop(kind.name, None)
+            except InputError as error:  # One object that ykui cannot read must not stop the others.
+                self._troubles[kind.name] = str(error)
+
+    def _keep_pod(self, pod: Item, is_deleted: bool) -> None:
+        is_gone = is_deleted or pod["status"]["phase"].text() in _PHASES_OF_ENDED_PODS
+        description = describe_pod(pod)
+        self._news.pods[description.key] = evolve(description, is_gone=is_gone)
+
+    def _keep_node(self, node: Item, is_deleted: bool) -> None:
+        self._news.nodes[node["name"].name()] = describe_node(node)
+
+    def _keep_priority_class(self, priority_class: Item, is_deleted: bool) -> None:
+        self._news.priority_classes[priority_class["name"].name()] = describe_priority_class(priority_class)
+
+
+def _kubeconfig() -> Any:
+    """The file in KUBECONFIG. Without one, a pod's own service account, or else ~/.kube/config."""
+    if os.environ.get("KUBECONFIG"):
+        return KubeConfig.from_file(os.environ["KUBECONFIG"])
+    return KubeConfig.from_env()
+
+
+def _in_short(error: Exception) -> str:
+    """Only the first line, because an error in YAML goes on to quote the file, which may hold a token."""
+    return str(error).partition("\n")[0] or type(error).__name__

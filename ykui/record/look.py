@@ -1,0 +1,42 @@
+"""What the recorder has read from YuniKorn in one poll."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from attrs import frozen
+
+from ykui.importers.dump.records import AppState, NodeState, QueueState
+from ykui.live.events import Page
+from ykui.recording.events import Event
+
+# An event may tell of an app or a pod a moment before the list of apps has it. This is the longest such moment, in ms.
+LISTING_DELAY = 5_000
+
+
+@frozen(slots=False, kw_only=True)
+class Look:
+    """A part that was not read in this poll is None. `previous` is the time of the poll before, if there was one."""
+
+    now: int
+    previous: int | None
+    pages: Sequence[Page]
+    apps: Sequence[AppState]
+    config: str
+    nodes: Sequence[NodeState] | None
+    queues: Mapping[str, QueueState] | None
+    version: str | None
+
+    @cached_property
+    def events(self) -> list[Event]:
+        events = []
+        for page in self.pages:
+            events += page.events
+        return events
+
+    @cached_property
+    def has_lost_events(self) -> bool:
+        return any(page.gap for page in self.pages)
+
+    @cached_property
+    def has_restarted(self) -> bool:
+        return any(page.gap and page.gap.lost is None for page in self.pages)

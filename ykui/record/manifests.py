@@ -1,0 +1,105 @@
+"""The parts of Kubernetes' objects that a recording keeps.
+
+Only what is named here is kept. So no environment variable, command line, image or secret can reach the file.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from attrs import frozen
+
+from yksched.resources import Resource
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.pods.requests import read_needs
+from ykui.importers.kubernetes.shim import gangs, identity
+
+_SPEC_KEYS = (
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+    "priorityClassName",
+    "preemptionPolicy",
+)
+_YUNIKORN = "yunikorn.apache.org/"
+# The recording has the app and the user elsewhere. Without them, the pods of many apps can share one spec.
+_KNOWN_ALREADY = (f"{_YUNIKORN}app-id", f"{_YUNIKORN}user.info")
+_OTHER_LABELS = ("queue", "spark-role")
+
+
+@frozen(kw_only=True)
+class PodDescription:
+    key: str
+    app: str
+    name: str
+    namespace: str
+    created_at: int | None
+    request: Resource
+    priority: int
+    task_group: str | None
+    placeholder: bool
+    spec: Mapping[str, Any]
+    owner: str | None
+    is_gone: bool = False
+
+
+def describe_pod(pod: Item) -> PodDescription:
+    """`pod` has the keys of a pod's metadata and its spec side by side, as in a state dump. Raises InputError."""
+    labels = pod["labels"].texts()
+    annotations = pod["annotations"].texts()
+    namespace = pod["namespace"].text()
+    uid = pod["uid"].name()
+    return PodDescription(
+        key=uid,
+        app=identity.with_uid(identity.app_id(labels, annotations, namespace), uid),
+        name=pod["name"].name(),
+        namespace=namespace,
+        created_at=pod["creationTimestamp"].read(_milliseconds, None),
+        request=read_needs(pod).request({}),
+        priority=pod["priority"].number(lowest=-(2**31)),
+        task_group=annotations.get(gangs.TASK_GROUP_NAME),
+        placeholder=identity.is_placeholder(labels, annotations),
+        spec=_spec(pod, labels, annotations),
+        owner=_owner(pod),
+    )
+
+
+def _spec(pod: Item, labels: Mapping[str, str], annotations: Mapping[str, str]) -> dict[str, Any]:
+    spec = {key: pod[key].data for key in _SPEC_KEYS}
+    spec["annotations"] = _for_yunikorn(annotations)
+    spec["labels"] = _for_yunikorn(labels) | {key: labels[key] for key in _OTHER_LABELS if key in labels}
+    if pod["affinity"]["podAntiAffinity"]:  # Only its labels tell whether it keeps away from its own kind.
+        spec["labels"] = dict(labels)
+    return {key: value for key, value in spec.items() if value}
+
+
+def _for_yunikorn(entries: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in entries.items() if key.startswith(_YUNIKORN) and key not in _KNOWN_ALREADY}
+
+
+def _owner(pod: Item) -> str | None:
+    for owner in pod["ownerReferences"]:
+        return f"{owner['kind'].text()}/{owner['name'].text()}"
+    return None
+
+
+def _milliseconds(timestamp: str) -> int:
+    return int(datetime.fromisoformat(timestamp).timestamp() * 1000)
+
+
+def describe_node(node: Item) -> dict[str, Any]:
+    """The value of a node under Topic.NODE_DETAILS."""
+    taints = [{key: taint[key].text() for key in ("key", "value", "effect")} for taint in node["taints"]]
+    details: dict[str, Any] = {"labels": node["labels"].texts(), "taints": taints}
+    if node["unschedulable"].flag():
+        details["unschedulable"] = True
+    return details
+
+
+def describe_priority_class(priority_class: Item) -> dict[str, Any]:
+    return {
+        "value": priority_class["value"].number(lowest=-(2**31)),
+        "preemptionPolicy": priority_class["preemptionPolicy"].text("PreemptLowerPriority"),
+        "annotations": _for_yunikorn(priority_class["annotations"].texts()),
+    }

@@ -1,0 +1,44 @@
+"""The pods of a recording. Those that have not ended are kept in memory, and the others only in the file."""
+
+from typing import Any
+
+from attrs import evolve
+
+from ykui.record.store import Store
+from ykui.recording.format import PODS
+from ykui.recording.model import RecordedPod
+
+
+class Pods:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.alive = {pod.key: pod for pod in store.rows.read(PODS, RecordedPod, "WHERE ended_at IS NULL")}
+        self._changed: dict[str, RecordedPod] = {}
+
+    def find(self, key: str) -> RecordedPod | None:
+        pod = self.alive.get(key) or self._changed.get(key)
+        if pod:
+            return pod
+        key_id = self._store.find_text(key)
+        stored = list(self._store.rows.read(PODS, RecordedPod, "WHERE key = ?", [key_id]))
+        return next(iter(stored), None)
+
+    def get(self, key: str) -> RecordedPod:
+        """A pod that is new has only its key."""
+        return self.find(key) or RecordedPod(key)
+
+    def change(self, pod: RecordedPod, **fields: Any) -> RecordedPod:
+        changed = evolve(pod, **fields)
+        if changed == pod:
+            return pod
+        self._changed[pod.key] = changed
+        if changed.ended_at is None:
+            self.alive[pod.key] = changed
+        else:
+            self.alive.pop(pod.key, None)
+        return changed
+
+    def save(self) -> None:
+        for pod in self._changed.values():
+            self._store.write(PODS, pod)
+        self._changed = {}

@@ -1,0 +1,153 @@
+"""One poll of the recorder: read YuniKorn, and save what is new."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from yksched.errors import InputError, Problem
+from yksched.units import MINUTE, SECOND
+from ykui.live import api
+from ykui.live.client import Client
+from ykui.live.events import Follower, Page, Position
+from ykui.record.app_lives import AppLives
+from ykui.record.changes import Changes, is_change_of
+from ykui.record.clock import Budget, Stopwatch
+from ykui.record.describing import Describer, DumpDescriber, take_in
+from ykui.record.look import LISTING_DELAY, Look
+from ykui.record.pod_lives import follow_pods
+from ykui.record.pods import Pods
+from ykui.record.store import Progress, Store, StoreError
+from ykui.recording import format
+from ykui.recording.events import Event, Kind
+from ykui.recording.model import GapCause, RecordedGap
+
+# Together, they keep the scheduler busy for at most 5% of the time.
+_SHARE_FOR_POLLS = 0.025
+_SHARE_FOR_DUMPS = 0.025
+# Nodes and queues are read when an event tells of a change. Some changes have no event, so they are also read so often.
+_TIME_BETWEEN_FULL_LOOKS = 15 * SECOND
+_LARGEST_STEP_BACK = 5 * MINUTE  # Of the scheduler's clock.
+
+
+class Recorder:
+    """Without a `describer`, it takes state dumps."""
+
+    def __init__(self, client: Client, store: Store, stopwatch: Stopwatch, describer: Describer | None = None) -> None:
+        self._client = client
+        self._store = store
+        self._stopwatch = stopwatch
+        self.describer = describer or DumpDescriber(client, _SHARE_FOR_DUMPS, stopwatch)
+        self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)
+        self.version: str | None = None
+        self._pods = Pods(store)
+        self._apps = AppLives(store)
+        self._changes = Changes(store)
+        self._last_full_look = 0
+        self._last_change = 0  # When an event last told of a change to a node or a queue.
+        self._break_cause: GapCause | None = GapCause.NOT_RECORDING  # Why there was no poll just before the next one.
+
+    def poll(self) -> list[RecordedGap]:
+        """Returns the new gaps. Raises StoreError if the file fails, and another InputError if YuniKorn does."""
+        seconds_before = self._client.seconds_in_requests
+        try:
+            look = self._look()
+        except InputError:
+            self._break_cause = self._break_cause or GapCause.NO_ANSWER
+            raise
+        self._stopwatch.see(look.now)
+        self.budget.spend(self._client.seconds_in_requests - seconds_before)
+        gaps = list(self._gaps(look))
+        self._save(look, gaps)
+        self._break_cause = None
+        return gaps
+
+    def _look(self) -> Look:
+        progress = self._store.progress
+        position = Position()
+        previous = None
+        if progress:
+            position = Position(progress.instance, progress.next_event)
+            previous = progress.ended_at
+        config = api.read_config_text(self._client)  # It is small, so a dead connection shows soon.
+        # The events are read before the apps, so that the apps have the name of each new pod in the events.
+        pages = list(Follower(self._client, position).fetch())
+        apps = api.read_apps(self._client)
+        now = self._now(pages, previous)
+        look = Look(
+            now=now, previous=previous, pages=pages, apps=apps, config=config, nodes=None, queues=None, version=None
+        )
+        if self._break_cause or look.has_restarted:
+            look = evolve(look, version=self._read_version())
+        if self._needs_full_look(look):
+            look = evolve(look, nodes=api.read_nodes(self._client), queues=api.read_queues(self._client))
+            self._last_full_look = now
+        return look
+
+    def _now(self, pages: list[Page], previous: int | None) -> int:
+        """The scheduler's time. A reply gives it only to the second, so the newest event may be later."""
+        now = self._client.server_time()
+        for page in pages:
+            if page.events:
+                now = max(now, page.events[-1].at)
+        if previous is not None and now < previous - _LARGEST_STEP_BACK:
+            cause = "ends later than the time on this scheduler's clock. Is it the recording of another cluster?"
+            raise StoreError(Problem(str(self._store.path), cause))
+        return max(now, previous or now)
+
+    def _read_version(self) -> str:
+        try:
+            self.version = api.read_version(self._client)
+        except InputError:
+            self.version = self.version or ""
+        return self.version
+
+    def _needs_full_look(self, look: Look) -> bool:
+        for event in look.events:
+            if is_change_of(Kind.NODE, event) or is_change_of(Kind.QUEUE, event):
+                self._last_change = event.at
+        has_missed_something = self._break_cause is not None or look.has_lost_events
+        may_have_changed = self._last_change > self._last_full_look - LISTING_DELAY
+        return has_missed_something or may_have_changed or look.now >= self._last_full_look + _TIME_BETWEEN_FULL_LOOKS
+
+    def _gaps(self, look: Look) -> Iterator[RecordedGap]:
+        if look.previous is None:  # What came before the first poll is no gap.
+            return
+        if self._break_cause:
+            yield RecordedGap(look.previous, look.now, self._break_cause.value)
+        for page in look.pages:
+            if page.gap and page.gap.lost is None:
+                yield RecordedGap(look.previous, look.now, GapCause.RESTART.value)
+            elif page.gap:
+                yield RecordedGap(look.previous, look.now, GapCause.EVENTS_LOST.value, page.gap.lost)
+
+    def _save(self, look: Look, gaps: list[RecordedGap]) -> None:
+        with self._store.saving(self._progress_after(look)):
+            for event in look.events:
+                if event.kind != Kind.USER:  # A user's events only repeat what the app's events say.
+                    self._store.write(format.EVENTS, _with_subject_marked(event))
+            for gap in gaps:
+                self._store.write(format.GAPS, gap)
+            self._apps.follow(look)
+            follow_pods(self._pods, look)
+            self._changes.follow(look)
+            self._pods.save()
+        # A dump can take minutes, so the poll is saved before it.
+        descriptions = self.describer.describe(self._pods, self._changes, look.now)
+        assert self._store.progress is not None
+        with self._store.saving(self._store.progress):
+            take_in(descriptions, self._pods, self._changes, look.now)
+            self._pods.save()
+
+    def _progress_after(self, look: Look) -> Progress:
+        before = self._store.progress or Progress(look.now, look.now, instance=None, next_event=0, polls=0)
+        after = evolve(before, ended_at=look.now, polls=before.polls + 1)
+        if not look.pages:
+            return after
+        position = look.pages[-1].position
+        return evolve(after, instance=position.instance, next_event=position.next_id)
+
+
+def _with_subject_marked(event: Event) -> Event:
+    if not (event.message and event.subject) or format.SUBJECT_MARK in event.message:
+        return event
+    return evolve(event, message=event.message.replace(event.subject, format.SUBJECT_MARK))

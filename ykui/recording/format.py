@@ -1,0 +1,136 @@
+"""The .ykr file, which is an SQLite database. docs/record.md describes its tables for users.
+
+To keep it small, a text that comes again and again is stored once, in `texts`, and other tables hold its id.
+"""
+
+import sqlite3
+from pathlib import Path
+
+from attrs import frozen
+
+from yksched.errors import InputError, Problem
+
+SUFFIX = ".ykr"
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"YKUI")
+_SIGNATURE = b"SQLite format 3\0"
+_SECONDS_TO_WAIT_FOR_A_LOCK = 120
+# In the message of an event, this stands for the event's subject. Many messages are then the same.
+SUBJECT_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
+
+
+@frozen
+class Table:
+    """A table whose columns are the fields of a class. `texts` and `json` are the columns that hold a text's id."""
+
+    name: str
+    primary_key: str
+    plain: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    json: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.texts + self.json + self.plain + self.flags
+
+    @property
+    def column_list(self) -> str:
+        return ", ".join(f'"{column}"' for column in self.columns)
+
+
+PODS = Table(
+    "pods",
+    primary_key="key",
+    texts=(
+        "key",
+        "app",
+        "namespace",
+        "task_group",
+        "required_node",
+        "owner",
+        "node",
+        "replaces",
+        "preempted_by",
+        "why",
+    ),
+    json=("request", "spec"),
+    plain=("name", "priority", "created_at", "asked_at", "started_at", "told_to_leave_at", "ended_at"),
+    flags=("placeholder", "originator", "start_is_exact"),
+)
+APPS = Table(
+    "apps",
+    primary_key="id, submitted_at",
+    texts=("id", "queue", "user"),
+    json=("groups",),
+    plain=("submitted_at", "ended_at"),
+    flags=("end_is_exact", "rejected"),
+)
+EVENTS = Table(
+    "events",
+    primary_key="",
+    texts=("subject", "reference", "message"),
+    json=("resources",),
+    plain=("at", "kind", "change", "detail"),
+)
+GAPS = Table("gaps", primary_key="", plain=("start", "end", "cause", "lost"))
+CHANGES = Table("changes", primary_key="", texts=("topic", "name"), json=("value",), plain=("at",))
+
+
+@frozen
+class ChangeRow:
+    """From the time `at`, the thing of this topic and name has this value."""
+
+    topic: str
+    name: str
+    at: int
+    value: object
+
+
+def create_tables(database: sqlite3.Connection) -> None:
+    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {VERSION}")
+    database.execute("CREATE TABLE texts (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, text TEXT NOT NULL)")
+    database.execute("CREATE INDEX texts_by_checksum ON texts (checksum)")
+    database.execute("CREATE TABLE progress (began_at, ended_at, instance, next_event, polls)")
+    for table in (PODS, APPS):
+        columns = f"{table.column_list}, PRIMARY KEY ({table.primary_key})"
+        database.execute(f"CREATE TABLE {table.name} ({columns}) WITHOUT ROWID")
+    for table in (EVENTS, GAPS, CHANGES):
+        database.execute(f"CREATE TABLE {table.name} ({table.column_list})")
+
+
+def is_recording(path: Path) -> bool:
+    """By its name, or else by its first bytes. A pipe is not read."""
+    if path.suffix.lower() == SUFFIX:
+        return True
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as stream:
+            return stream.read(len(_SIGNATURE)) == _SIGNATURE
+    except OSError:
+        return False
+
+
+def connect(path: Path, *, may_create: bool) -> sqlite3.Connection:
+    """Raises sqlite3.Error. Even a reader asks to write, so that SQLite can undo a poll that a kill cut short."""
+    mode = "rw"
+    if may_create:
+        mode = "rwc"
+    address = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(address, uri=True, timeout=_SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None)
+
+
+def is_blank(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def require_known_format(database: sqlite3.Connection, path: Path) -> None:
+    (application_id,) = database.execute("PRAGMA application_id").fetchone()
+    if application_id != _APPLICATION_ID:
+        raise InputError(Problem(str(path), "is a database, but not a recording that ykui record made"))
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version != VERSION:
+        cause = f"is a recording of version {version}, and this ykui reads version {VERSION}. Try a newer ykui"
+        raise InputError(Problem(str(path), cause))

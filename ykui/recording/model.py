@@ -1,0 +1,144 @@
+"""What a recording holds. Every time is in milliseconds since 1970, on the scheduler's clock."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from enum import StrEnum, auto
+from typing import Any
+
+from attrs import field, frozen
+
+from yksched.resources import Resource
+from ykui.recording.events import Event
+
+
+class Ending(StrEnum):
+    """Why a pod ended."""
+
+    FINISHED = auto()  # By itself, or because it was deleted. YuniKorn does not tell which.
+    PREEMPTED = auto()
+    EXPIRED = auto()  # It was a placeholder, and its gang timed out.
+    REPLACED = auto()  # It was a placeholder, and a real pod took its place.
+    NODE_REMOVED = auto()
+    WITHDRAWN = auto()  # It was deleted before it started.
+    UNKNOWN = auto()  # No event told of its end. It was last seen at `ended_at`.
+
+
+@frozen
+class RecordedPod:
+    """The life of one pod. A field is None if that has not happened, or was never seen."""
+
+    key: str  # Its uid.
+    app: str | None = None
+    name: str | None = None
+    namespace: str | None = None
+    request: Resource | None = None
+    priority: int = 0
+    task_group: str | None = None
+    placeholder: bool = False
+    originator: bool = False
+    required_node: str | None = None
+    # The parts of its manifest that matter for scheduling, with the keys of its metadata and its spec side by side.
+    spec: Mapping[str, Any] | None = None
+    owner: str | None = None  # Such as Job/nightly. Only --kubernetes tells it.
+    created_at: int | None = None  # In Kubernetes, to the second.
+    asked_at: int | None = None  # When it reached the core. A gang's real pods are held back before that.
+    started_at: int | None = None
+    start_is_exact: bool = False  # Otherwise no event told of its start, and `started_at` is a guess.
+    node: str | None = None
+    replaces: str | None = None  # The key of its placeholder.
+    told_to_leave_at: int | None = None  # When it was chosen as a victim.
+    preempted_by: str | None = None
+    ended_at: int | None = None
+    why: str | None = None  # An `Ending`.
+
+    @property
+    def first_seen_at(self) -> int:
+        times = (self.created_at, self.asked_at, self.started_at, self.ended_at)
+        return min((time for time in times if time is not None), default=0)
+
+
+@frozen
+class RecordedApp:
+    """One life of an app. An id that is submitted again after its app has ended gets a new one."""
+
+    id: str
+    submitted_at: int
+    queue: str | None = None
+    user: str | None = None
+    groups: Sequence[str] | None = None
+    ended_at: int | None = None
+    end_is_exact: bool = False
+    rejected: bool = False
+
+
+class GapCause(StrEnum):
+    NOT_RECORDING = "the recorder was not running"
+    NO_ANSWER = "YuniKorn did not answer"
+    RESTART = "YuniKorn restarted"
+    EVENTS_LOST = "events were overwritten before they were read"
+
+
+@frozen
+class RecordedGap:
+    """A time in which something may have been missed. `lost` counts the events, where that is known."""
+
+    start: int
+    end: int
+    cause: str  # A `GapCause`.
+    lost: int | None = None
+
+
+class Topic(StrEnum):
+    """The kinds of thing that change now and then. The comments give the form of each value."""
+
+    VERSION = auto()  # YuniKorn's version, as text. Its name is empty.
+    CONFIG = auto()  # The reply to /ws/v1/config, as text. Its name is empty.
+    QUEUE = auto()  # guarantee, maximum, max_apps, managed, draining, templated
+    NODE = auto()  # capacity, occupied, cordoned
+    NODE_DETAILS = auto()  # labels, taints, and with --kubernetes also unschedulable
+    PRIORITY_CLASS = auto()  # value, preemptionPolicy, annotations
+    LOG = auto()  # Of a waiting pod, by its key: messages, and the cause of the latest failure
+
+
+@frozen
+class Timeline:
+    """The values that one thing has had, each from its time on. The value None means that the thing was gone."""
+
+    times: list[int] = field(factory=list)
+    values: list[Any] = field(factory=list)
+
+    def at(self, time: int) -> Any:
+        """None before its first time."""
+        count = bisect_right(self.times, time)
+        if count == 0:
+            return None
+        return self.values[count - 1]
+
+    def at_or_first(self, time: int) -> Any:
+        """For things that were as they are before the recorder first looked."""
+        if not self.times:
+            return None
+        return self.at(max(time, self.times[0]))
+
+
+@frozen
+class Recording:
+    """`began_at` and `ended_at` are the first poll and the last. Events, and pods in them, may be older than that."""
+
+    file: str
+    began_at: int
+    ended_at: int
+    apps: Sequence[RecordedApp]
+    pods: Sequence[RecordedPod]
+    gaps: Sequence[RecordedGap]
+    timelines: Mapping[Topic, Mapping[str, Timeline]]  # By topic, and then by the name of the thing.
+    events: Sequence[Event]
+
+    def version_at(self, time: int) -> str:
+        return str(self.timeline(Topic.VERSION).at_or_first(time) or "")
+
+    def config_at(self, time: int) -> str:
+        return str(self.timeline(Topic.CONFIG).at_or_first(time) or "")
+
+    def timeline(self, topic: Topic, name: str = "") -> Timeline:
+        return self.timelines[topic].get(name) or Timeline()

@@ -1,0 +1,63 @@
+"""Reads a .ykr file. The recorder may still be writing to it."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from yksched.errors import InputError, Problem
+from ykui.recording import format
+from ykui.recording.events import Event
+from ykui.recording.format import ChangeRow
+from ykui.recording.model import RecordedApp, RecordedGap, RecordedPod, Recording, Timeline, Topic
+from ykui.recording.rows import RowReader
+
+
+def read_recording(path: Path, *, with_events: bool = True) -> Recording:
+    """Raises InputError. The events are most of a recording, and the lives of apps and pods do not need them."""
+    if not path.is_file():
+        raise InputError(Problem(str(path), "cannot be read: there is no such file"))
+    try:
+        with closing(format.connect(path, may_create=False)) as database:
+            database.execute("BEGIN")  # So that all tables are of the same poll.
+            return _read(database, path, with_events)
+    except sqlite3.Error as error:
+        raise InputError(Problem(str(path), f"cannot be read as a recording: {error}")) from None
+
+
+def _read(database: sqlite3.Connection, path: Path, with_events: bool) -> Recording:
+    has_no_poll = InputError(Problem(str(path), "is empty: the recorder saved no poll in it"))
+    if format.is_blank(database):
+        raise has_no_poll
+    format.require_known_format(database, path)
+    progress = database.execute("SELECT began_at, ended_at FROM progress").fetchone()
+    if progress is None:
+        raise has_no_poll
+    began_at, ended_at = progress
+    rows = RowReader(database)
+    events = []
+    if with_events:
+        events = list(rows.read(format.EVENTS, _event, "ORDER BY rowid"))
+    return Recording(
+        file=str(path),
+        began_at=began_at,
+        ended_at=ended_at,
+        apps=list(rows.read(format.APPS, RecordedApp, "ORDER BY submitted_at, id")),
+        pods=list(rows.read(format.PODS, RecordedPod, "ORDER BY key")),
+        gaps=list(rows.read(format.GAPS, RecordedGap, "ORDER BY rowid")),
+        timelines=_timelines(rows),
+        events=events,
+    )
+
+
+def _event(message: str, **fields: Any) -> Event:
+    return Event(message=message.replace(format.SUBJECT_MARK, fields["subject"]), **fields)
+
+
+def _timelines(rows: RowReader) -> dict[Topic, dict[str, Timeline]]:
+    by_topic: dict[str, dict[str, Timeline]] = {}
+    for change in rows.read(format.CHANGES, ChangeRow, "ORDER BY at, rowid"):
+        timeline = by_topic.setdefault(change.topic, {}).setdefault(change.name, Timeline())
+        timeline.times.append(change.at)
+        timeline.values.append(change.value)
+    return {topic: by_topic.get(topic, {}) for topic in Topic}
