@@ -20,6 +20,7 @@ from ykui.app.dialogs.picker import Picker
 from ykui.app.dialogs.prompt import Prompt, typed_path
 from ykui.app.keys import Source
 from ykui.app.writing import write_file
+from ykui.live.feed.past import RecordingFeed
 from ykui.panes.base.colours import THEME
 from ykui.playback import commands
 from ykui.playback.breakpoints import parse_breakpoint
@@ -128,6 +129,11 @@ class YkuiApp(App[None]):
         def go(player: Player, text: str) -> None:
             player.send(commands.GoTo(parse_place(text)))
 
+        feed = self.feed
+        if isinstance(feed, RecordingFeed):
+            hint = "A time in UTC (02:30:15), a date and time (2026-07-01T02:30+02:00), 90m from the start, or #13"
+            self.push_screen(Prompt("Go to", hint, lambda text: feed.send(commands.GoTo(feed.parse_place(text)))))
+            return
         self._prompt("Go to", "A time (90s, 14:32.1), a cycle (c120) or a decision (#13)", go)
 
     def action_breakpoint(self) -> None:
@@ -176,6 +182,8 @@ class YkuiApp(App[None]):
 
 
 def _source_of(feed: Feed) -> Source:
+    if isinstance(feed, RecordingFeed):
+        return Source.RECORDING
     if not isinstance(feed, Player):
         return Source.LIVE
     if feed.setup.is_fork:

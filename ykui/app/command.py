@@ -1,6 +1,8 @@
 """`ykui watch`, and plain `ykui`."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -9,11 +11,14 @@ from yksched.rules import Rules
 from yksched.trace.files import read_trace
 from ykui.console import options
 from ykui.console.output import need_terminal
+from ykui.console.progress import progress
 from ykui.playback.breakpoints import Breakpoint, parse_breakpoint
+from ykui.playback.commands import GoTo
 from ykui.playback.pace import DEFAULT_PACE, PACES
 from ykui.playback.places import parse_place
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, find_golden
+from ykui.recording.format import is_recording
 from ykui.shipped import LIVELY, find_scenario
 
 _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
@@ -24,7 +29,7 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @click.option("--golden", type=options.FILE, metavar="FILE", help="The trace to compare with. Default: found by name.")
 @click.option("--paused", is_flag=True, help="Wait at the start.")
 @click.option("--break", "points", type=parse_breakpoint, multiple=True, metavar="WHEN", help="A breakpoint.")
-@click.option("--at", type=parse_place, metavar="PLACE", help="Open at a time (90s), cycle (c120) or decision (#13).")
+@click.option("--at", metavar="PLACE", help="Open at a time (90s), cycle (c120) or decision (#13).")
 @click.option("--speed", type=click.Choice(_SPEEDS), default=_SPEEDS[DEFAULT_PACE], show_default=True)
 @options.config_option
 @options.until_option
@@ -34,28 +39,58 @@ def command(
     golden: Path | None,
     paused: bool,
     points: tuple[Breakpoint, ...],
-    at: Goal | None,
+    at: str | None,
     speed: str,
     config: Path | None,
     until: int | None,
     rules: Rules | None,
 ) -> None:
-    """Open SCENARIO, a file or a shipped name, in the debugger. There, ? lists the keys.
+    """Open SCENARIO, a file or a shipped name, or a recording, in the debugger. There, ? lists the keys.
 
     \b
     Examples:
       ykui watch who-was-preempted --paused
+      ykui watch night.ykr --at 02:30
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
+    if is_recording(Path(name)):
+        if golden or points or config or until is not None or speed != _SPEEDS[DEFAULT_PACE]:
+            raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
+        _watch_recording(Path(name), at, rules)
+    start = _place(at, parse_place)
     scenario = options.open_scenario(name, config, until, rules)
     expected = None
     if golden:
         expected = read_trace(golden).decisions
     elif config is None and until is None:  # The golden that has the scenario's name is of the unchanged run.
         expected = find_golden(find_scenario(name))
-    setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=at, pace=_SPEEDS.index(speed))
+    setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
     need_terminal("ykui run")
     from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.
 
     raise click.exceptions.Exit(run_app(YkuiApp(Player(setup))))
+
+
+def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
+    from ykui.live.replay.replay import Replay
+    from ykui.recording.reader import read_recording
+
+    with progress(lambda: (None, f"reading {path}")):
+        replay = Replay(read_recording(path), rules)
+    start = _place(at, replay.parse_place)
+    if start:
+        replay.send(GoTo(start))
+    need_terminal("ykui import")
+    from ykui.app.app import YkuiApp, run_app
+
+    raise click.exceptions.Exit(run_app(YkuiApp(replay, replay.fork)))
+
+
+def _place(text: str | None, parse: Callable[[str], Goal]) -> Goal | None:
+    if text is None:
+        return None
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="'--at'") from None

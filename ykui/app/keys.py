@@ -15,8 +15,10 @@ class Source(Flag):
     SCENARIO = auto()
     FORK = auto()
     LIVE = auto()
-    SIMULATED = SCENARIO | FORK
-    ANY = SCENARIO | FORK | LIVE
+    RECORDING = auto()
+    WITH_A_PAST = SCENARIO | FORK | RECORDING
+    CLUSTER = LIVE | RECORDING
+    ANY = SCENARIO | FORK | LIVE | RECORDING
 
 
 @frozen
@@ -25,7 +27,7 @@ class Hint:
 
     text: str
     rank: int
-    sources: Source = Source.SIMULATED
+    sources: Source = Source.WITH_A_PAST
 
 
 @frozen
@@ -72,7 +74,7 @@ _TIME = (
     ),
     _entry(
         "Faster or slower, from 1 decision a second to full speed",
-        _key("+", "plus,equals_sign", "change_pace(1)", Hint("faster", 10, Source.SCENARIO)),
+        _key("+", "plus,equals_sign", "change_pace(1)", Hint("faster", 10, Source.SCENARIO | Source.RECORDING)),
         _key("-", "minus", "change_pace(-1)"),
     ),
     _entry(
@@ -151,7 +153,7 @@ _FILES = (
     ),
     _entry(
         "Fork a live cluster into the simulator, or go back to it",
-        _key("f", "f", "app.fork", Hint("fork", 0, Source.LIVE), Hint("live", 7, Source.FORK)),
+        _key("f", "f", "app.fork", Hint("fork", 0, Source.CLUSTER), Hint("unfork", 7, Source.FORK)),
     ),
     _entry("Show the keys", _key("?", "question_mark", "app.help", Hint("help", _ALWAYS, Source.ANY))),
     _entry("Quit", _key("q", "q", "app.quit", Hint("quit", _ALWAYS, Source.ANY))),

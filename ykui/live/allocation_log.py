@@ -1,9 +1,14 @@
 """What the messages in an ask's allocationLog mean. YuniKorn adds to that log each time it passes the ask over."""
 
+from __future__ import annotations
+
 import re
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
-from ykui.importers.dump.records import AskState, Logged
+if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs these.
+    from ykui.importers.dump.records import AskState, Logged
+
 
 # The messages of one attempt have times within so many milliseconds.
 _ONE_ATTEMPT = 50

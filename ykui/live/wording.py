@@ -1,15 +1,21 @@
 """Explanations of a running YuniKorn's pods, apps, queues and nodes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
+from yksched.resources import total
 from yksched.units import HOUR, SECOND
-from ykui.importers.dump.records import AppState, AskState, NodeState, QueueState
 from ykui.live.allocation_log import on_one_line
-from ykui.live.snapshot import Snapshot
-from ykui.live.verdicts import Verdict
 from ykui.text import Explanation, amounts, brief, plural, sections, span
 from ykui.why.wording.pods import preemption_sentences
+
+if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs these.
+    from ykui.importers.dump.records import AppState, AskState, Logged, NodeState, QueueState
+    from ykui.live.snapshot import Snapshot
+    from ykui.live.verdicts import Verdict
 
 NOT_EXPORTED = "not exported"
 _MOST_PODS = 120
@@ -47,13 +53,24 @@ def _verdict_lines(snapshot: Snapshot, ask: AskState, verdict: Verdict) -> list[
 def _log_lines(ask: AskState) -> list[str]:
     if not ask.log:
         return ["It is empty. YuniKorn has not tried this pod, or has noted no failure."]
-    return [f"  {entry.count:,}× {on_one_line(entry.message)}, last at {wall_clock(entry.at)}" for entry in ask.log]
+    return [_log_line(entry) for entry in ask.log]
+
+
+def _log_line(entry: Logged) -> str:
+    message = on_one_line(entry.message)
+    if entry.count == 0:  # A recording keeps neither counts nor times.
+        return f"  {message}"
+    return f"  {entry.count:,}× {message}, last at {wall_clock(entry.at)}"
 
 
 def app_explanation(app: AppState) -> Explanation:
+    holding = f"It holds {amounts(total(ask.request for ask in app.running))}"
+    placeholders = sum(ask.placeholder for ask in app.running)
+    if placeholders:
+        holding += f", with {plural(placeholders, 'placeholder')}"
     return Explanation(
         f"{app.id}, as YuniKorn reports it",
-        f"It is {app.state} in {app.queue} for the user {app.user}, and uses {amounts(app.usage)}.",
+        f"It is {app.state} in {app.queue} for the user {app.user}. {holding}.",
         sections(
             (f"{len(app.pending):,} pending", _pod_lines(app.pending)),
             (f"{len(app.running):,} running", _pod_lines(app.running)),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ykui.importers.dump.records import AskState, NodeState, QueueState
-from ykui.live.allocation_log import latest_cause
+from ykui.live.allocation_log import Blame, blame_in, latest_cause
 from ykui.record.look import Look
 from ykui.record.store import Store
 from ykui.recording.events import Detail, Event, Kind
@@ -85,8 +85,8 @@ def _queue_value(queue: QueueState) -> dict[str, Any]:
 
 def _log_value(ask: AskState) -> dict[str, Any]:
     """Counts and times are left out, because they change in every poll."""
-    value: dict[str, Any] = {"messages": sorted(entry.message for entry in ask.log)}
-    cause = latest_cause(ask)
-    if cause:
-        value["cause"] = cause.message
-    return value
+    latest = latest_cause(ask)
+    if latest is None:  # The last attempt logged only about preemption. Any of those messages tells that.
+        about_preemption = [entry for entry in ask.log if blame_in(entry) is Blame.PREEMPTION]
+        latest = min(about_preemption, key=lambda entry: entry.message)
+    return {"messages": sorted(entry.message for entry in ask.log), "latest": latest.message}

@@ -97,7 +97,7 @@ class Topic(StrEnum):
     NODE = auto()  # capacity, occupied, cordoned
     NODE_DETAILS = auto()  # labels, taints, and with --kubernetes also unschedulable
     PRIORITY_CLASS = auto()  # value, preemptionPolicy, annotations
-    LOG = auto()  # Of a waiting pod, by its key: messages, and the cause of the latest failure
+    LOG = auto()  # Of a waiting pod, by its key: messages, and the latest of them
 
 
 @frozen

@@ -40,6 +40,7 @@ class Monitor(Feed):
         self._frozen: Picture | None = None  # What the screen shows while the user has paused it.
         self._failure: str | None = None
         self._decision_count = 0
+        self._changes = 0  # How often the picture on the screen has changed.
         self._subject: Subject | None = None
 
     def fork(self) -> RunSetup:
@@ -94,18 +95,17 @@ class Monitor(Feed):
                 self._tell(trouble, error=True)
         decisions = [self._numbered(news) for news in snapshot.news]
         readings = [Reading(snapshot.state.now, snapshot.counters, snapshot.rates, len(snapshot.pending))]
-        poll_number = 1
         if earlier:
             decisions = earlier.decisions + decisions
             readings = earlier.readings + readings
-            poll_number += earlier.poll_number
         self._failure = None
+        if self._frozen is None:
+            self._changes += 1
         self._latest = Picture(
-            url=self._poller.client.url,
+            description=f"YuniKorn at {self._poller.client.url}.",
             snapshot=snapshot,
             decisions=decisions[-KEPT_DECISIONS:],
             readings=readings[-KEPT_READINGS:],
-            poll_number=poll_number,
         )
 
     def _numbered(self, news: Decision | Gap) -> SeenDecision:
@@ -124,6 +124,7 @@ class Monitor(Feed):
         match command:
             case commands.TogglePause() if self._frozen:
                 self._frozen = None
+                self._changes += 1
             case commands.TogglePause():
                 self._frozen = self._latest
             case commands.Explain(subject):
@@ -133,17 +134,14 @@ class Monitor(Feed):
 
     def _scene(self) -> ClusterScene:
         picture = self._frozen or self._latest
-        version = 0
-        if picture:
-            version = picture.poll_number
         return ClusterScene(
             title=self._poller.client.host,
             status=self._status(),
             memory=self._memory,
-            version=version,
+            version=self._changes,
             subject=self._subject,
             picture=picture,
-            seconds_between_polls=self._pause,
+            pace=f"every {self._pause:.2g}s",
             is_unreachable=self._failure is not None,
         )
 

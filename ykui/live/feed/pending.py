@@ -1,11 +1,17 @@
 """The pending pods of a real cluster, each with ykui's reason and with YuniKorn's own log."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from attrs import frozen
 
 from yksched.explain.findings import Reason
 from yksched.resources import Amounts
 from ykui.live.allocation_log import whole_log
-from ykui.live.snapshot import Snapshot
+
+if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs these.
+    from ykui.live.snapshot import Snapshot
 
 
 @frozen(kw_only=True)

@@ -1,14 +1,22 @@
 """What the debugger knows of a real cluster at one moment."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from attrs import frozen
 
 from yksched.decisions import Decision
 from ykui.live import wording
+from ykui.live.feed.past import Extent
 from ykui.live.feed.readings import Reading
-from ykui.live.snapshot import Snapshot
 from ykui.playback.scene import Scene, Subject
 from ykui.text import Explanation
 from ykui.why.wording.decisions import one_line
+
+if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs that one.
+    from ykui.live.snapshot import Snapshot
 
 
 @frozen
@@ -22,17 +30,20 @@ class SeenDecision:
 
 @frozen
 class Picture:
-    """One poll of a cluster, with the decisions and the readings that came before it."""
+    """One moment of a cluster, with the decisions and the readings that came before it."""
 
-    url: str
+    description: str
     snapshot: Snapshot
     decisions: list[SeenDecision]
     readings: list[Reading]
-    poll_number: int
+    # A recording knows more of a pod that does not wait, and of a decision.
+    explain_from_past: Callable[[Subject], Explanation | None] = lambda subject: None
 
     def explain(self, subject: Subject) -> Explanation:
         gone = Explanation(subject.name, f"This {subject.kind} is no longer in the table.")
-        return self._find_and_explain(subject) or gone
+        if subject.kind == "decision":
+            return self.explain_from_past(subject) or self._explain_decision(int(subject.name)) or gone
+        return self._find_and_explain(subject) or self.explain_from_past(subject) or gone
 
     def _find_and_explain(self, subject: Subject) -> Explanation | None:
         state = self.snapshot.state
@@ -51,8 +62,6 @@ class Picture:
                 for node in state.nodes:
                     if node.name == subject.name:
                         return wording.node_explanation(self.snapshot, node)
-            case "decision":
-                return self._explain_decision(int(subject.name))
         return None
 
     def _explain_decision(self, number: int) -> Explanation | None:
@@ -68,5 +77,6 @@ class ClusterScene(Scene):
     """The scene of a real cluster. It has no picture until the first poll has succeeded."""
 
     picture: Picture | None
-    seconds_between_polls: float
-    is_unreachable: bool  # The last poll failed.
+    pace: str  # For the header.
+    is_unreachable: bool = False  # The last poll failed.
+    extent: Extent | None = None  # Only a recording has one.

@@ -1,12 +1,17 @@
 """The figures of each poll. The screen shows them as sparklines, and in place of the table of cycles."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from ykui.live.metrics import Counters, Rates
 from ykui.live.wording import NOT_EXPORTED
 from ykui.text import machine_time, three_digits
+
+if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs these.
+    from ykui.live.metrics import Counters, Rates
 
 
 @frozen
@@ -17,6 +22,7 @@ class Reading:
     counters: Counters
     rates: Rates
     pending: int
+    if_missing: str = NOT_EXPORTED  # What stands for a figure that it does not have.
 
 
 @frozen
@@ -42,7 +48,7 @@ class Figure:
 
     def text(self, reading: Reading) -> str:
         if not self.is_exported(reading):
-            return NOT_EXPORTED
+            return reading.if_missing
         value = self.value(reading)
         if value is None:  # A rate needs two polls.
             return "-"

@@ -47,7 +47,7 @@ class HeaderRequest(PaneRequest[Header]):
             scene.title,
             scene.status,
             release=picture.snapshot.release.rules.release,
-            pace=f"every {scene.seconds_between_polls:.2g}s",
+            pace=scene.pace,
             clock=wall_clock(picture.snapshot.state.now),
             verdict=_connection_verdict(scene),
         )

@@ -68,7 +68,7 @@ def overview_of_cluster(picture: Picture) -> Overview:
     pods = pending_pods(picture.snapshot)
     waiting = Counter(Toned(pod.reason_text, reason_tone(pod.reason)) for pod in pods)
     return Overview(
-        description=f"YuniKorn at {picture.url}. The reasons come from ykui's simulation of it.",
+        description=f"{picture.description} The reasons come from ykui's simulation of it.",
         queues=_first_queues(queues),
         queue_count=queues.count,
         nodes=_sample_of_nodes(nodes),

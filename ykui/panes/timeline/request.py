@@ -42,8 +42,16 @@ class TimelineRequest(PaneRequest[Timeline | None]):
             length=_length_text(axis),
         )
 
-    def from_cluster(self, scene: ClusterScene, picture: Picture) -> None:
-        """A live cluster has no past to go back to."""
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> Timeline | None:
+        extent = scene.extent
+        if extent is None:  # A live cluster has no past to go back to.
+            return None
+        return Timeline(
+            position=extent.column_at(picture.snapshot.state.now, self.width),
+            reached=self.width - 1,
+            marks=extent.marks(self.width),
+            length=span(extent.length),
+        )
 
 
 def _length_text(axis: Axis) -> str:

@@ -1,0 +1,1 @@
+"""Turns a recording of a real cluster into a scenario."""

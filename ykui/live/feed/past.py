@@ -1,0 +1,40 @@
+"""What the screen knows of a feed that shows a recording. The feed itself is in `ykui.live.replay`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+from attrs import frozen
+
+from yksched.engine.history import Goal
+from ykui.playback.axis import Mark, MarkKind
+from ykui.playback.feed import Feed
+
+
+class RecordingFeed(Feed):
+    @abstractmethod
+    def parse_place(self, text: str) -> Goal:
+        """A wall-clock time or a decision, as the user typed it. Raises ValueError."""
+
+
+@frozen
+class Extent:
+    """The time that a recording covers. `preemptions` has the time and the number of each such decision."""
+
+    began_at: int
+    ended_at: int
+    preemptions: Sequence[tuple[int, int]]
+
+    @property
+    def length(self) -> int:
+        return self.ended_at - self.began_at
+
+    def column_at(self, time: int, width: int) -> int:
+        """Where a time falls on a timeline of this width."""
+        return round((time - self.began_at) / max(1, self.length) * (width - 1))
+
+    def time_at(self, column: int, width: int) -> int:
+        return self.began_at + self.length * column // max(1, width - 1)
+
+    def marks(self, width: int) -> Mapping[int, Mark]:
+        inside = [(at, number) for at, number in self.preemptions if at >= self.began_at]
+        return {self.column_at(at, width): Mark(MarkKind.PREEMPTION, number) for at, number in reversed(inside)}

@@ -1,0 +1,1 @@
+"""Shows a recording in the debugger, for `ykui watch night.ykr`."""

@@ -1,0 +1,172 @@
+"""The state dump that YuniKorn would have given at one moment of a recording.
+
+In this form, a past moment can be explained and forked by the same code as a live cluster.
+"""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+from yksched.resources import Resource, total
+from yksched.units import SECOND
+from ykui.recording.model import RecordedApp, RecordedPod, Recording, Topic
+from ykui.recording.moment import Moment
+
+Json = dict[str, Any]
+_NS_PER_MS = 10**6
+
+
+def past_dump(moment: Moment) -> Json:
+    """It has all but the config."""
+    recording = moment.recording
+    return {
+        "timestamp": moment.at * _NS_PER_MS,
+        "partitions": [{"name": "default"}],
+        "clusterInfo": [{"rmBuildInformation": [{"buildVersion": recording.version_at(moment.at)}]}],
+        "queues": _queues(moment),
+        "applications": [_app(app, moment) for app in moment.apps],
+        "nodes": [{"partitionName": "default", "nodesInfo": _nodes(moment)}],
+        "rmDiagnostics": {"cache": _cache(moment)},
+    }
+
+
+def _usage(pods: list[RecordedPod]) -> Resource:
+    return total(pod.request or {} for pod in pods)
+
+
+def _queues(moment: Moment) -> list[Json]:
+    """The root, with the other queues inside it."""
+    running_in: defaultdict[str, list[RecordedPod]] = defaultdict(list)
+    for app in moment.apps:
+        path = app.queue or ""
+        while path:
+            running_in[path] += moment.running[app.id]
+            path = path.rpartition(".")[0]
+    values = moment.values(Topic.QUEUE)
+    queues = {path: _queue(path, value, running_in[path]) for path, value in values.items()}
+    for path, queue in queues.items():
+        parent = path.rpartition(".")[0]
+        if parent in queues:
+            queues[parent]["children"].append(queue)
+    return [queue for path, queue in queues.items() if path == "root"]
+
+
+def _queue(path: str, value: Json, running: list[RecordedPod]) -> Json:
+    status = "Active"
+    if value["draining"]:
+        status = "Draining"
+    return {
+        "queuename": path,
+        "status": status,
+        "isManaged": value["managed"],
+        "guaranteedResource": value["guarantee"],
+        "maxResource": value["maximum"],
+        "maxRunningApps": value["max_apps"],
+        "allocatedResource": _usage(running),
+        "children": [],
+    }
+
+
+def _app(app: RecordedApp, moment: Moment) -> Json:
+    return {
+        "applicationID": app.id,
+        "queueName": app.queue,
+        "applicationState": moment.state_of(app),
+        "user": app.user,
+        "groups": app.groups,
+        "submissionTime": app.submitted_at * _NS_PER_MS,
+        "usedResource": _usage(moment.running[app.id]),
+        "allocations": [_allocation(pod, moment) for pod in moment.running[app.id]],
+        "requests": [_request(pod, moment) for pod in moment.pending[app.id]],
+    }
+
+
+def _ask(pod: RecordedPod) -> Json:
+    return {
+        "allocationKey": pod.key,
+        "allocationTags": {"kubernetes.io/meta/podName": pod.name, "kubernetes.io/meta/namespace": pod.namespace},
+        "resource": pod.request,
+        "priority": pod.priority,
+        "requestTime": pod.first_seen_at * _NS_PER_MS,
+        "requiredNodeId": pod.required_node,
+        "taskGroupName": pod.task_group,
+        "placeholder": pod.placeholder,
+        "originator": pod.originator,
+    }
+
+
+def _allocation(pod: RecordedPod, moment: Moment) -> Json:
+    return _ask(pod) | {"nodeId": pod.node or "unknown", "preempted": moment.has_passed(pod.told_to_leave_at)}
+
+
+def _request(pod: RecordedPod, moment: Moment) -> Json:
+    log = moment.recording.timeline(Topic.LOG, pod.key).at(moment.at) or {"messages": []}
+    entries = []
+    for message in log["messages"]:
+        # The recording has no times for them. It only knows which is the latest.
+        at = moment.at
+        if message != log["latest"]:
+            at -= SECOND
+        entries.append({"message": message, "lastOccurrence": at * _NS_PER_MS})
+    return _ask(pod) | {"allocationLog": entries, "triggeredPreemption": pod.key in moment.preemptors}
+
+
+def _nodes(moment: Moment) -> list[Json]:
+    running_on = defaultdict(list)
+    for pods in moment.running.values():
+        for pod in pods:
+            running_on[pod.node].append(pod)
+    nodes = []
+    for name, value in moment.values(Topic.NODE).items():
+        is_cordoned = value["cordoned"] or _details(moment.recording, name, moment.at).get("unschedulable")
+        node = {
+            "nodeID": name,
+            "capacity": value["capacity"],
+            "occupied": value["occupied"],
+            "allocated": _usage(running_on[name]),
+            "allocations": [{"allocationKey": pod.key} for pod in running_on[name]],
+            "reservations": moment.reservations.get(name),
+            "schedulable": not is_cordoned,
+        }
+        nodes.append(node)
+    return nodes
+
+
+def _details(recording: Recording, node: str, at: int) -> Json:
+    return recording.timeline(Topic.NODE_DETAILS, node).at_or_first(at) or {}
+
+
+def _cache(moment: Moment) -> Json:
+    recording = moment.recording
+    classes = recording.timelines[Topic.PRIORITY_CLASS]
+    return {
+        "nodes": {name: _details(recording, name, moment.at) for name in moment.values(Topic.NODE)},
+        "pods": {pod.key: _cached_pod(pod, moment) for pod in moment.pods if pod.spec is not None},
+        "priorityClasses": {name: timeline.at_or_first(moment.at) for name, timeline in classes.items()},
+    }
+
+
+def _cached_pod(pod: RecordedPod, moment: Moment) -> Json:
+    spec = dict(pod.spec or {})
+    annotations = spec.get("annotations", {}) | {"yunikorn.apache.org/app-id": pod.app}
+    if pod.placeholder:
+        annotations["yunikorn.apache.org/placeholder"] = "true"
+    if moment.has_passed(pod.started_at):
+        spec["nodeName"] = pod.node
+    return spec | {
+        "uid": pod.key,
+        "name": pod.name or pod.key,
+        "namespace": pod.namespace,
+        "annotations": annotations,
+        "creationTimestamp": datetime.fromtimestamp(pod.first_seen_at // SECOND, UTC).isoformat(),
+        "schedulerName": "yunikorn",
+        "priority": pod.priority,
+        "containers": [{"name": "main", "resources": {"requests": _as_kubernetes_writes(pod.request or {})}}],
+    }
+
+
+def _as_kubernetes_writes(request: Resource) -> dict[str, str]:
+    written = {name: str(amount) for name, amount in request.items() if name not in ("vcore", "pods")}
+    if "vcore" in request:
+        written["cpu"] = f"{request['vcore']}m"
+    return written

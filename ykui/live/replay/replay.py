@@ -1,0 +1,174 @@
+"""The feed of a recording: it plays, steps, goes back and forks."""
+
+import re
+from pathlib import Path
+from time import perf_counter
+
+from attrs import evolve
+
+from yksched.decisions import Op
+from yksched.engine.history import END, Goal
+from yksched.rules import Rules
+from yksched.units import SECOND
+from ykui.live.feed.past import Extent, RecordingFeed
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.live.replay.lives import Lives
+from ykui.live.replay.snapshots import Snapshots
+from ykui.live.replay.story import Story
+from ykui.playback import commands
+from ykui.playback.commands import Command
+from ykui.playback.scene import Status, Subject
+from ykui.playback.setup import RunSetup
+from ykui.recording.model import Recording
+from ykui.recording.times import date_and_time, parse_moment
+from ykui.text import Explanation
+
+_SPEEDS = (1, 10, 60, 600)  # Recorded seconds in one second.
+_SECONDS_BETWEEN_FRAMES = 0.25
+_MOST_ROWS = 100_000
+_DECISION = re.compile(r"#([0-9][0-9,]{0,18})")
+
+
+class Replay(RecordingFeed):
+    """It stands at a time, and shows so many rows of decisions. Several decisions may have the same time."""
+
+    def __init__(self, recording: Recording, rules: Rules | None = None) -> None:
+        super().__init__()
+        self._recording = recording
+        self._title = Path(recording.file).name
+        self._snapshots = Snapshots(recording, rules)
+        self._story = Story(recording)
+        self._lives = Lives(recording)
+        self._extent = Extent(recording.began_at, recording.ended_at, self._story.times_of(Op.PREEMPT))
+        self._now = recording.began_at
+        self._shown = self._story.rows_until(self._now)
+        self._speed = _SPEEDS[1]
+        self._played_at: float | None = None  # When the time last moved on, by our own clock. None while paused.
+        self._subject: Subject | None = None
+
+    def parse_place(self, text: str) -> Goal:
+        decision = _DECISION.fullmatch(text.strip())
+        if decision:
+            return Goal("decision_count", int(decision[1].replace(",", "")))
+        return Goal("now", parse_moment(text, self._recording))
+
+    def fork(self) -> RunSetup:
+        """Copy this moment into the simulator. Raises InputError."""
+        self.send(commands.Step(0))  # That pauses the recording.
+        now = self._now
+        imported = self._snapshots.fork(now)
+        advice = "It is paused at that moment. n steps, t tries another config, w saves, f goes back."
+        introduction = Explanation(f"A fork of {self._title} at {date_and_time(now)}", advice, imported.remarks)
+        return RunSetup(imported.scenario, paused=True, fork_text=imported.text, introduction=introduction)
+
+    def _begin(self) -> None:
+        pass
+
+    def _obey(self, command: Command) -> None:
+        match command:
+            case commands.TogglePause() if self._played_at is None:
+                self._played_at = perf_counter()
+            case commands.TogglePause():
+                self._played_at = None
+            case commands.ChangePace(by):
+                index = _SPEEDS.index(self._speed) + by
+                self._speed = _SPEEDS[min(max(index, 0), len(_SPEEDS) - 1)]
+            case commands.Explain(subject):
+                self._subject = subject
+                if subject:
+                    self._played_at = None
+            case commands.Step() | commands.GoTo() | commands.GoToColumn():
+                self._played_at = None
+                self._moves += 1
+                self._move(command)
+            case _:
+                self._tell(commands.NEEDS_SIMULATOR)
+
+    def _move(self, command: Command) -> None:
+        match command:
+            case commands.Step(rows) if rows:
+                self._go_to_row(self._shown + rows)
+            case commands.GoToColumn(column, width):
+                self._go_to_time(self._extent.time_at(column, width))
+            case commands.GoTo(goal) if goal == END:
+                self._go_to_time(self._recording.ended_at)
+            case commands.GoTo(Goal("now", time)):
+                self._go_to_time(time)
+            case commands.GoTo(Goal("decision_count", number)) if number > 0:
+                self._go_to_row(self._story.rows_through(number))
+            case commands.GoTo():
+                self._go_to_time(self._recording.began_at)
+
+    def _go_to_time(self, time: int) -> None:
+        self._now = min(max(time, self._recording.began_at), self._recording.ended_at)
+        self._shown = self._story.rows_until(self._now)
+
+    def _go_to_row(self, count: int) -> None:
+        if count > len(self._story.rows):
+            self._go_to_time(self._recording.ended_at)
+        elif count <= self._story.rows_until(self._recording.began_at):
+            self._go_to_time(self._recording.began_at)
+        else:
+            self._now = self._story.times[count - 1]
+            self._shown = count
+
+    def _work(self) -> bool:
+        if self._played_at is None or perf_counter() < self._next_frame_at:
+            return False
+        seconds = perf_counter() - self._played_at
+        self._played_at += seconds
+        self._go_to_time(self._now + round(seconds * self._speed * SECOND))
+        if self._now == self._recording.ended_at:
+            self._played_at = None
+        return True
+
+    def _frame_interval(self) -> float:
+        return _SECONDS_BETWEEN_FRAMES
+
+    def _idle_seconds(self) -> float | None:
+        if self._played_at is None:
+            return None
+        return _SECONDS_BETWEEN_FRAMES
+
+    def _scene(self) -> ClusterScene:
+        version = (self._now, self._shown)
+        return ClusterScene(
+            title=self._title,
+            status=self._status(),
+            memory=self._memory,
+            version=version,
+            subject=self._subject,
+            picture=self._memory.get(Picture, self._picture, version),
+            pace=f"{self._speed}×",
+            extent=self._extent,
+        )
+
+    def _status(self) -> Status:
+        if self._played_at is not None:
+            return Status.PLAYING
+        if self._now == self._recording.ended_at:
+            return Status.ENDED
+        return Status.PAUSED
+
+    def _picture(self) -> Picture:
+        extent = f"{date_and_time(self._recording.began_at)} to {date_and_time(self._recording.ended_at)}"
+        snapshot = self._memory.get(Snapshots, lambda: self._snapshots.at(self._now), self._now)
+        *earlier, latest = self._story.readings(self._now)
+        return Picture(
+            description=f"What a real YuniKorn did from {extent}.",
+            snapshot=snapshot,
+            decisions=self._story.rows[max(0, self._shown - _MOST_ROWS) : self._shown],
+            readings=[*earlier, evolve(latest, pending=len(snapshot.pending))],
+            explain_from_past=self._explain_life,
+        )
+
+    def _explain_life(self, subject: Subject) -> Explanation | None:
+        if subject.kind == "pod":
+            return self._lives.of_key(subject.name)
+        if subject.kind != "decision":
+            return None
+        index = self._story.rows_through(int(subject.name)) - 1
+        decision = self._story.rows[index].decision
+        if decision is None or decision.pod is None:
+            return None
+        return self._lives.of_name(decision.pod, self._story.times[index])

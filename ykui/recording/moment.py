@@ -1,0 +1,79 @@
+"""What existed at one moment of a recording."""
+
+from collections import defaultdict
+from typing import Any
+
+from ykui.recording.events import APP_STATES, Change, Detail, Event, Kind
+from ykui.recording.model import RecordedApp, RecordedPod, Recording, Timeline, Topic
+
+
+class Past:
+    """A recording, with its events sorted so that any moment of it is quick to find."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.app_states: defaultdict[str, Timeline] = defaultdict(Timeline)
+        self.reserved_nodes: defaultdict[str, Timeline] = defaultdict(Timeline)  # By the pod's key.
+        for event in recording.events:
+            if event.kind == Kind.APP and event.detail in APP_STATES:
+                _add(self.app_states[event.subject], event, APP_STATES[event.detail])
+            elif event.kind == Kind.APP and event.detail == Detail.APP_NEW:
+                _add(self.app_states[event.subject], event, "New")
+            elif event.detail == Detail.NODE_RESERVATION and event.change == Change.ADD:
+                _add(self.reserved_nodes[event.reference], event, event.subject)
+            elif event.detail == Detail.NODE_RESERVATION:
+                _add(self.reserved_nodes[event.reference], event, None)
+
+
+def _add(timeline: Timeline, event: Event, value: str | None) -> None:
+    timeline.times.append(event.at)
+    timeline.values.append(value)
+
+
+class Moment:
+    """All that happened in the millisecond `at` has happened. `running` and `pending` have the pods by app."""
+
+    def __init__(self, past: Past, at: int) -> None:
+        self._past = past
+        self.recording = past.recording
+        self.at = at
+        self.pods = [pod for pod in self.recording.pods if self._exists(pod)]
+        self.running: defaultdict[str, list[RecordedPod]] = defaultdict(list)
+        self.pending: defaultdict[str, list[RecordedPod]] = defaultdict(list)
+        self.reservations: dict[str, list[str]] = {}  # By node, the keys of pods.
+        self.preemptors: set[str] = set()
+        for pod in self.pods:
+            self._sort(pod)
+        alive = (app for app in self.recording.apps if app.submitted_at <= at and not self.has_passed(app.ended_at))
+        self.apps = list({app.id: app for app in alive if app.queue}.values())
+
+    def has_passed(self, time: int | None) -> bool:
+        return time is not None and time <= self.at
+
+    def state_of(self, app: RecordedApp) -> str:
+        """If no event has told it, it is judged by the app's pods."""
+        state: str | None = self._past.app_states[app.id].at(self.at)
+        if state:
+            return state
+        if any(not pod.placeholder for pod in self.running[app.id]):
+            return "Running"
+        return "Accepted"
+
+    def values(self, topic: Topic) -> dict[str, Any]:
+        """Those of the things that exist."""
+        values = {name: timeline.at(self.at) for name, timeline in self.recording.timelines[topic].items()}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _exists(self, pod: RecordedPod) -> bool:
+        return not self.has_passed(pod.ended_at) and pod.first_seen_at <= self.at
+
+    def _sort(self, pod: RecordedPod) -> None:
+        if pod.preempted_by and self.has_passed(pod.told_to_leave_at):
+            self.preemptors.add(pod.preempted_by)
+        if self.has_passed(pod.started_at):
+            self.running[pod.app or ""].append(pod)
+        elif self.has_passed(pod.asked_at):
+            self.pending[pod.app or ""].append(pod)
+            node = self._past.reserved_nodes[pod.key].at(self.at)
+            if node:
+                self.reservations.setdefault(node, []).append(pod.key)
