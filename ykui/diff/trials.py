@@ -8,6 +8,7 @@ and also when each would be enough alone.
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from typing import Generic, TypeVar
 
@@ -20,7 +21,7 @@ from ykui.console.progress import progress
 from ykui.diff.sides import Side
 
 # All trials together may use this many seconds of the processor, or else this many times what the two runs used.
-LEAST_SECONDS = 10.0
+LEAST_SECONDS = 30.0
 TIMES_THE_RUNS = 2.0
 
 Change = TypeVar("Change")
@@ -83,34 +84,57 @@ class Trials(Generic[Change]):
         if len(changes) == 1:
             return [Effect.CHANGES_DECISIONS]
         effects = [Effect.NOT_TRIED for _ in changes]
-        with progress(lambda: (None, f"trying each change alone, run {self._runs:,}")):
-            try:
-                # Short trials come first, so that the cause of the first difference is found even if time runs out.
-                for position, change in enumerate(changes):
-                    if self._matters(change, decisions=divergence + 1):
-                        effects[position] = Effect.CHANGES_DECISIONS
-                for position, change in enumerate(changes):
-                    if effects[position] is Effect.NOT_TRIED:
-                        effects[position] = self._effect_on_whole_run(change)
-            except OutOfTimeError:
-                pass
+        with progress(lambda: (None, f"trying each change alone, run {self._runs:,}")), suppress(OutOfTimeError):
+            self._find_effects(changes, effects, divergence)
         return effects
 
-    def _effect_on_whole_run(self, change: Change) -> Effect:
-        if self._matters(change, decisions=None):
-            return Effect.CHANGES_DECISIONS
-        return Effect.NEVER_REACHED
+    def _find_effects(self, changes: Sequence[Change], effects: list[Effect], divergence: int) -> None:
+        """Fill in `effects` step by step, so that what has been found is kept if time runs out."""
+        # The causes of the first difference need only short trials, so they are looked for first.
+        for position, change in enumerate(changes):
+            if self._matters_alone(change, divergence + 1) or self._is_needed(change, divergence + 1):
+                effects[position] = Effect.CHANGES_DECISIONS
+        causes = [change for position, change in enumerate(changes) if effects[position] is not Effect.NOT_TRIED]
+        explained = self._explain_everything(causes)
 
-    def _matters(self, change: Change, decisions: int | None) -> bool:
-        """Whether the change moves one of the first so many decisions. None stands for all of them."""
-        for side, vary in ((self._before, self._make), (self._after, self._undo)):
-            assert side.scenario is not None, "traces cannot be run again"
-            try:
-                if self._differs(vary(side.scenario, change), side.decisions[:decisions]):
-                    return True
-            except InputError:
-                continue  # This mixture of the two cannot run, so it shows nothing.
-        return False
+        for position, change in enumerate(changes):
+            if effects[position] is not Effect.NOT_TRIED:
+                continue
+            # Once the causes give the whole second run, no other change can be needed for it.
+            if self._matters_alone(change) or (not explained and self._is_needed(change)):
+                effects[position] = Effect.CHANGES_DECISIONS
+                causes.append(change)
+                explained = explained or self._explain_everything(causes)
+            else:
+                effects[position] = Effect.NEVER_REACHED
+
+    def _explain_everything(self, causes: Sequence[Change]) -> bool:
+        """Whether the first scenario, with just these changes, makes all decisions of the second."""
+        scenario = self._before.scenario
+        assert scenario is not None, "traces cannot be run again"
+        try:
+            for change in causes:
+                scenario = self._make(scenario, change)
+            return not self._differs(scenario, self._after.decisions)
+        except InputError:
+            return False
+
+    def _matters_alone(self, change: Change, decisions: int | None = None) -> bool:
+        """Whether making only this change moves one of the first so many decisions. None stands for all."""
+        return self._trial_differs(self._before, self._make, change, decisions)
+
+    def _is_needed(self, change: Change, decisions: int | None = None) -> bool:
+        """Whether making all changes but this one moves a decision of the second run."""
+        return self._trial_differs(self._after, self._undo, change, decisions)
+
+    def _trial_differs(
+        self, side: Side, vary: Callable[[Scenario, Change], Scenario], change: Change, decisions: int | None
+    ) -> bool:
+        assert side.scenario is not None, "traces cannot be run again"
+        try:
+            return self._differs(vary(side.scenario, change), side.decisions[:decisions])
+        except InputError:
+            return False  # This mixture of the two cannot run, so it shows nothing.
 
     def _differs(self, scenario: Scenario, expected: Sequence[Decision]) -> bool:
         """Run only as far as the first difference. Every run closes with `end`, so a shorter one differs there."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from yksched.results import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Result, Wait, Waits
+from yksched.scheduler.state.scheduler import Crash
 
 Json = dict[str, Any]
 
@@ -21,6 +22,7 @@ def result_json(result: Result) -> Json:
         "rejected": result.apps_with(Outcome.REJECTED),
         "failed": result.apps_with(Outcome.FAILED),
         "stopped_as_endless": result.ending is Ending.ENDLESS,
+        "crashes": [_crash_json(crash) for crash in result.crashes],
         "cluster": cluster_json(result),
         "queues": {path: queue_json(queue, has_horizon) for path, queue in result.queues.items()},
         "apps": {app_id: app_json(app, has_horizon) for app_id, app in result.apps.items()},
@@ -62,6 +64,13 @@ def app_json(app: AppResult, has_horizon: bool = True) -> Json:
         "preempted": app.preempted,
         **_lost_work_json(app.lost),
     }
+
+
+def _crash_json(crash: Crash) -> Json:
+    quirk = None
+    if crash.quirk is not None:
+        quirk = crash.quirk.label
+    return {"t": crash.t, "queue": crash.queue, "quirk": quirk}
 
 
 def _waits_json(waits: Waits | None, has_horizon: bool) -> Json:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from yksched.engine.ending import decision_limit
 from yksched.engine.simulation import Simulation
 from yksched.results import Outcome, Result
+from yksched.rules import CATALOGUE
+from yksched.scheduler.state.scheduler import Crash
 from ykui.text import clock, listing, plural, span, three_digits
 
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
@@ -37,6 +39,8 @@ def nodes_in_use(result: Result) -> str:
 
 def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
     """What a reader must know to judge the figures."""
+    for crash in result.crashes:
+        yield crash_note(crash, result.release)
     if simulation.endless:
         yield endless_note(simulation)
     if simulation.scenario.rollout:
@@ -44,6 +48,20 @@ def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
     if result.not_submitted:
         apps = plural(result.not_submitted, "app")
         yield f"{apps} had not been submitted when the run ended at {clock(result.horizon_ms)}."
+
+
+def crash_note(crash: Crash, release: str) -> str:
+    note = (
+        f"A real YuniKorn {release} would have crashed at {clock(crash.t)}, as it enforced the maximum of "
+        f"{crash.queue}. This run went on as if it had not."
+    )
+    if crash.quirk is None:
+        return note
+    entry = CATALOGUE[crash.quirk]
+    note += f" The cause is {crash.quirk.label}, which is fixed in {entry.fixed_in}"
+    if entry.ticket:
+        note += f" ({entry.ticket})"
+    return f"{note}."
 
 
 def endless_note(simulation: Simulation) -> str:

@@ -81,6 +81,7 @@ class Collector:
         result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon)
         return result._replace(
             release=simulation.scenario.rules.release,
+            crashes=tuple(simulation.crashes),
             cycles=simulation.cycle,
             running=simulation.workload.running,
             pending=simulation.pending,

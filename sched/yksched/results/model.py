@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from yksched.results.waits import Wait, Waits
+from yksched.scheduler.state.scheduler import Crash
 
 
 class Outcome(StrEnum):
@@ -100,6 +101,7 @@ class Result(NamedTuple):
     running: int = 0  # Placeholders count here and in `pending`, as they do at the end of a trace.
     pending: int = 0
     not_submitted: int = 0  # Apps that were due after the horizon.
+    crashes: tuple[Crash, ...] = ()  # Where the real scheduler would have crashed.
 
     def apps_with(self, outcome: Outcome) -> list[str]:
         """The ids of the apps that have this outcome."""
