@@ -29,7 +29,9 @@ class Body(Container):
 
     def compose(self) -> ComposeResult:
         yield from self._tab_boxes
-        yield WithScrollbar(self.side)
+        side_box = WithScrollbar(self.side)
+        side_box.border_subtitle = "J K scroll, z zoom, y copy"
+        yield side_box
 
     @property
     def table(self) -> TablePane | None:

@@ -20,7 +20,7 @@ _STATUS_MARKS = {
     Status.STALE: Toned("○", Tone.BAD),
 }
 _BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
-_WIDE = 110  # From this width on, there is room for the badge and for wide gaps.
+_WIDE = 110  # From this width on, there is room for the badge, wide gaps and longer texts.
 _SHORTEST_TITLE = 8
 
 
@@ -31,15 +31,12 @@ class HeaderPane(Pane[Header]):
         return HeaderRequest()
 
     def draw_data(self, data: Header, width: int, height: int) -> list[Line]:
-        badge, gap, before_release = [], "  ", " "
-        if width >= _WIDE:
-            badge, gap, before_release = [_BADGE], "   ", " on YuniKorn "
-        verdict = []
-        if data.verdict:
-            verdict = [ink(f"{data.verdict.text} ", data.verdict.tone, PANEL)]
-        facts = _facts(data, gap)
-        if data.release:
-            facts.insert(0, ink(before_release + data.release, Tone.DIM, PANEL))
+        is_wide = width >= _WIDE
+        badge, gap = [], "  "
+        if is_wide:
+            badge, gap = [_BADGE], "   "
+        facts = _release(data, is_wide) + _facts(data, gap)
+        verdict = _verdict(data, is_wide)
         room = width - width_of(badge + facts + verdict) - 2
         cycle = ink(f"{gap}{data.cycle}", Tone.DIM, PANEL)
         if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
@@ -48,6 +45,23 @@ class HeaderPane(Pane[Header]):
         title = ink(f" {cut(data.title, room)}", Tone.PLAIN, PANEL, bold=True)
         line = spread([*badge, title, *facts], verdict, width, PANEL)
         return [[*line, blank(width, PANEL)]]
+
+
+def _release(header: Header, is_wide: bool) -> Line:
+    if not header.release:
+        return []
+    if is_wide:
+        return [ink(f" on YuniKorn {header.release}", Tone.DIM, PANEL)]
+    return [ink(f" {header.release}", Tone.DIM, PANEL)]
+
+
+def _verdict(header: Header, is_wide: bool) -> Line:
+    if header.verdict is None:
+        return []
+    text = header.verdict.text
+    if is_wide:
+        text += header.verdict_detail
+    return [ink(f"{text} ", header.verdict.tone, PANEL)]
 
 
 def _facts(header: Header, gap: str) -> Line:

@@ -21,6 +21,7 @@ class Header:
     clock: str = ""
     cycle: str = ""
     verdict: Toned | None = None  # On the right: the comparison with the golden, or some trouble.
+    verdict_detail: str = ""  # It follows the verdict, if there is room.
 
 
 class HeaderRequest(PaneRequest[Header]):
@@ -40,6 +41,7 @@ class HeaderRequest(PaneRequest[Header]):
             clock=clock(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",
             verdict=_golden_verdict(scene.cursor),
+            verdict_detail=_golden_length(scene.cursor),
         )
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Header:
@@ -61,7 +63,13 @@ def _golden_verdict(cursor: Cursor) -> Toned:
         return Toned(f"decision {cursor.shown:,}", Tone.DIM)
     if cursor.divergence is not None:
         return Toned(f"golden ✗ differs at {cursor.divergence:,}", Tone.BAD)
-    return Toned(f"golden ✓ {cursor.shown:,} of {len(cursor.golden):,}", Tone.GOOD)
+    return Toned(f"golden ✓ {cursor.shown:,}", Tone.GOOD)
+
+
+def _golden_length(cursor: Cursor) -> str:
+    if cursor.golden is None or cursor.divergence is not None:
+        return ""
+    return f" of {len(cursor.golden):,}"
 
 
 def _connection_verdict(scene: ClusterScene) -> Toned | None:
