@@ -109,7 +109,7 @@ async def test_a_click_on_the_timelines_mark_goes_to_that_decision():
     async with driving(player()) as ui:
         await ui.press("end")
         await ui.sees("▲")
-        timeline = ui.app.debugger.timeline
+        timeline = ui.app.debugger.timeline.widget
         await ui.pilot.click(timeline, (timeline.render_line(0).text.index("▲"), 0))
         await ui.sees(f"golden ✓ {FIRST_PREEMPTION} of")
 

@@ -23,9 +23,9 @@ async def test_selected_text_is_copied_and_otherwise_the_explanation_is():
         await ui.press("3")
         await ui.sees("ended", "memory")
         table = ui.app.debugger.body.table
-        await ui.pilot.mouse_down(table, (1, 1))
-        await ui.pilot.hover(table, (4, 1))
-        await ui.pilot.mouse_up(table, (4, 1))
+        await ui.pilot.mouse_down(table.widget, (1, 1))
+        await ui.pilot.hover(table.widget, (4, 1))
+        await ui.pilot.mouse_up(table.widget, (4, 1))
         await ui.press("ctrl+c")
         assert ui.app.clipboard == "root"
         await ui.press("enter")
@@ -39,12 +39,12 @@ async def test_the_mouse_chooses_tabs_scrolls_and_explains():
     async with driving(ended(), size=(80, 24)) as ui:
         await ui.sees("ended")
         table = ui.app.debugger.body.table
-        table.scrollbar.post_message(ScrollTo(y=0))
+        table.widget.scrollbar.post_message(ScrollTo(y=0))
         await ui.until(lambda: table.top == 0)
         await ui.settle()
-        await ui.pilot.click(table, (5, 2))
+        await ui.pilot.click(table.widget, (5, 2))
         await ui.sees("decision 2 at")
-        await ui.pilot.click("#nodes-tab")
+        await ui.pilot.click("#tabs", (ui.screen.splitlines()[5].index("Nodes"), 0))
         await ui.sees("▸6 Nodes", "memory")
 
 

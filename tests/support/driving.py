@@ -54,7 +54,7 @@ class Driver:
     @property
     def words(self):
         """The text of the side pane as one line, so that it does not matter where it wraps."""
-        side = self.app.debugger.body.side
+        side = self.app.debugger.body.side.widget
         return " ".join(" ".join(side.render_line(y).text for y in range(side.size.height)).split())
 
     def row(self, text):

@@ -144,8 +144,8 @@ class YkuiApp(App[None]):
                 player.send(commands.ToggleBreakpoint(parse_breakpoint(text)))
 
         hint = "Examples: preempt | pod=etl-* | allocate node=gpu-* queue=root.ml | nodes_tried>1000"
-        if self.debugger.breakpoints.data:
-            hint += f"\nSet now: {' | '.join(self.debugger.breakpoints.data)}"
+        if self.debugger.tab_row.breakpoints:
+            hint += f"\nSet now: {' | '.join(self.debugger.tab_row.breakpoints)}"
             hint += "\nEnter one of them again to remove it, or 'clear' to remove all."
         self._prompt("Break on", hint, toggle)
 

@@ -6,13 +6,13 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from ykui.app.tabs import TABS
-from ykui.panes.base.pane import Pane, ScrollingPane, TabPane, WithScrollbar
+from ykui.panes.base.pane import Pane, ScrollingPane, TabPane
+from ykui.panes.base.widgets import WithScrollbar
 from ykui.panes.side.pane import SidePane
 from ykui.panes.side.request import SideRequest
 from ykui.panes.table.pane import TablePane
 
 WIDE = 112  # From this many columns on, the side pane is always beside the table.
-_LONGEST_WAIT_FOR_DATA = 0.15  # Seconds.
 
 
 class Body(Container):
@@ -20,18 +20,18 @@ class Body(Container):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tabs: list[TabPane[Any]] = [pane_class() for pane_class in TABS]
+        self.active = TABS[0]()
+        self.tabs: list[TabPane[Any]] = [self.active]
+        self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in TABS[1:]]
         self.side = SidePane()
-        self.active = self.tabs[0]
         self.wants_zoom = False
-        self._in_view = self.active
-        self._tab_boxes = [WithScrollbar(pane) for pane in self.tabs]
+        self._tab_box = WithScrollbar("tab-box", self.active)
+        self._side_box = WithScrollbar("side-box", self.side)
+        self._side_box.border_subtitle = "J K scroll, z zoom, y copy"
 
     def compose(self) -> ComposeResult:
-        yield from self._tab_boxes
-        side_box = WithScrollbar(self.side)
-        side_box.border_subtitle = "J K scroll, z zoom, y copy"
-        yield side_box
+        yield self._tab_box
+        yield self._side_box
 
     @property
     def table(self) -> TablePane | None:
@@ -62,28 +62,15 @@ class Body(Container):
         return [self.active, self.side]
 
     def activate(self, index: int) -> None:
-        """The old pane stays in view until the new one has data, which saves painting an empty pane between them."""
-        self.active = self.tabs[index]
-        if self.active is not self._in_view:
-            self.set_timer(_LONGEST_WAIT_FOR_DATA, self._bring_active_into_view)
+        earlier, self.active = self.active, self.tabs[index]
+        self._tab_box.switch_to(self.active)
+        if earlier is not self.active:
+            earlier.show(None)  # Its data would be out of date when the user comes back to it.
         self.rearrange()
-
-    def _bring_active_into_view(self) -> None:
-        if self.active is not self._in_view:
-            self._in_view = self.active
-            self.rearrange()
 
     def rearrange(self) -> None:
         has_room = self.app.size.width >= WIDE
         self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
-        if self.active.data is not None:
-            self._in_view = self.active
-        for pane, box in zip(self.tabs, self._tab_boxes, strict=True):
-            is_shown = pane is self._in_view and not self.is_zoomed
-            if box.display != is_shown:
-                box.display = is_shown
-            if pane is not self._in_view:
-                pane.show(None)  # Its data would be out of date when the user comes back to it.
         self.set_class(self.is_asked, "asked")
         self.set_class(self.is_zoomed, "zoomed")
-        self.set_class(self._in_view.TAKES_WHOLE_WIDTH, "no-side")
+        self.set_class(self.active.TAKES_WHOLE_WIDTH, "no-side")

@@ -5,7 +5,6 @@ from typing import Any
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding
-from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Footer
 
@@ -14,11 +13,12 @@ from ykui.app import keys
 from ykui.app.body import WIDE, Body
 from ykui.app.dialogs.prompt import Prompt
 from ykui.app.message_line import MessageLine
-from ykui.app.tabs import TABS, TabBar
-from ykui.panes.base.pane import CommandGiven, Pane, RequestChanged
-from ykui.panes.breakpoints.pane import BreakpointsPane
+from ykui.app.tabs import TABS
+from ykui.panes.base.pane import Pane
+from ykui.panes.base.widgets import CommandGiven, RequestChanged
 from ykui.panes.cards.pane import CardsPane
 from ykui.panes.header.pane import HeaderPane
+from ykui.panes.tabs.pane import TabsPane
 from ykui.panes.timeline.pane import TimelinePane
 from ykui.playback import commands
 from ykui.playback.cursor import START
@@ -42,19 +42,18 @@ class Debugger(Screen[None]):
         self.frame: Frame | None = None
         self.header = HeaderPane()
         self.cards = CardsPane()
-        self.tab_bar = TabBar()
-        self.breakpoints = BreakpointsPane()
+        self.tab_row = TabsPane(TABS, choose=self.action_tab)
         self.body = Body()
         self.timeline = TimelinePane()
         self.message_line = MessageLine()
         self._source = keys.Source.SCENARIO
 
     def compose(self) -> ComposeResult:
-        yield self.header
-        yield self.cards
-        yield Horizontal(self.tab_bar, self.breakpoints, id="tab-row")
+        yield self.header.widget
+        yield self.cards.widget
+        yield self.tab_row.widget
         yield self.body
-        yield self.timeline
+        yield self.timeline.widget
         yield Footer()
         yield self.message_line
 
@@ -82,8 +81,8 @@ class Debugger(Screen[None]):
         for pane in self._panes_in_use():
             if pane.NAME in frame.answers:
                 pane.show(frame.answers[pane.NAME])
-        if frame.status is not Status.SEEKING:
-            self.tab_bar.show_counts(frame.answers)
+            elif pane.data is None:
+                pane.redraw()  # During a seek, a new tab gets no answer. It must not show the lines of the old one.
         self.body.rearrange()
         self.ask_feed()
         is_repeated = earlier is not None and frame.notice is earlier.notice
@@ -102,14 +101,12 @@ class Debugger(Screen[None]):
 
     @on(RequestChanged)
     def ask_feed(self) -> None:
-        requests = self.tab_bar.requests()
-        for pane in self._panes_in_use():
-            requests[pane.NAME] = pane.request()
+        requests = {pane.NAME: pane.request() for pane in self._panes_in_use()}
         if requests != self.feed.requests:
             self.feed.ask(requests)
 
     def _fixed_panes(self) -> list[Pane[Any]]:
-        return [self.header, self.cards, self.breakpoints, self.timeline]
+        return [self.header, self.cards, self.tab_row, self.timeline]
 
     def _panes_in_use(self) -> list[Pane[Any]]:
         return self._fixed_panes() + self.body.panes_in_use()
@@ -125,11 +122,6 @@ class Debugger(Screen[None]):
     @on(CommandGiven)
     def _pass_command_on(self, event: CommandGiven) -> None:
         self.feed.send(event.command)
-
-    @on(TabBar.TabActivated)
-    def _show_active_tab(self) -> None:
-        self.body.activate(self.tab_bar.active_index)
-        self.ask_feed()
 
     def action_toggle_pause(self) -> None:
         if self._is_seeking:
@@ -159,11 +151,12 @@ class Debugger(Screen[None]):
         self.feed.send(commands.GoToHit(forwards))
 
     def action_tab(self, index: int) -> None:
-        self.tab_bar.activate(index)
-        self._show_active_tab()  # At once, since the next key may be for the new tab.
+        self.tab_row.activate(index)
+        self.body.activate(index)
+        self.ask_feed()
 
     def action_next_tab(self, by: int) -> None:
-        self.action_tab((self.tab_bar.active_index + by) % len(TABS))
+        self.action_tab((self.tab_row.active_index + by) % len(TABS))
 
     def action_move(self, rows: int) -> None:
         self.body.moved_by_keys.move(rows)

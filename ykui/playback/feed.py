@@ -89,7 +89,7 @@ class Feed(ABC):
             frame_is_due = self._work()
             if self.stopped:
                 return
-            if obeyed or frame_is_due or self.requests != self._answered:
+            if obeyed or frame_is_due or self.requests is not self._answered:
                 self._publish_new_frame()
             if self._commands:
                 continue

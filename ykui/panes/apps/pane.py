@@ -1,4 +1,4 @@
-"""The widget of the Apps tab."""
+"""The Apps tab."""
 
 from ykui.panes.apps.request import AppCount, AppsRequest
 from ykui.panes.table.pane import TablePane

@@ -1,8 +1,7 @@
-"""The widgets of the sparklines."""
+"""Draws the sparklines."""
 
 from itertools import zip_longest
 
-from textual.app import ComposeResult
 from textual.content import Content
 
 from ykui.panes.base.canvas import Canvas
@@ -67,12 +66,11 @@ class CardsPane(Pane[tuple[Card, ...]]):
         self._boxes = [CardBox(tone) for tone in _TONES]
         for box in self._boxes[_USUAL_COUNT:]:
             box.display = False
-
-    def compose(self) -> ComposeResult:
-        yield from self._boxes
+        for box in self._boxes:
+            self.widget.compose_add_child(box)
 
     def request(self) -> CardsRequest:
-        return CardsRequest(bars=max(1, self.size.width // _USUAL_COUNT - 2))
+        return CardsRequest(bars=max(1, self.widget.size.width // _USUAL_COUNT - 2))
 
     def show(self, data: tuple[Card, ...] | None) -> None:
         for box, card in zip_longest(self._boxes, data or ()):

@@ -1,4 +1,4 @@
-"""The widget of the Cycles tab."""
+"""The Cycles tab."""
 
 from ykui.panes.cycles.request import CyclesRequest
 from ykui.panes.table.pane import TablePane

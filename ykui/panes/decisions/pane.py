@@ -1,4 +1,4 @@
-"""The widget of the Decisions tab."""
+"""The Decisions tab."""
 
 from ykui.panes.decisions.request import DecisionsRequest
 from ykui.panes.table.pane import TablePane

@@ -1,4 +1,4 @@
-"""The widget of the header."""
+"""Draws the header."""
 
 from rich.segment import Segment
 from rich.style import Style

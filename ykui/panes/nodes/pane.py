@@ -1,4 +1,4 @@
-"""The widget of the Nodes tab."""
+"""The Nodes tab."""
 
 from ykui.panes.nodes.request import NodeCount, NodesRequest
 from ykui.panes.table.pane import TablePane

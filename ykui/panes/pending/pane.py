@@ -1,4 +1,4 @@
-"""The widget of the Pending tab."""
+"""The Pending tab."""
 
 from ykui.panes.pending.request import PendingCount, PendingRequest
 from ykui.panes.table.pane import TablePane

@@ -1,4 +1,4 @@
-"""The widget of the Queues tab."""
+"""The Queues tab."""
 
 from ykui.panes.queues.request import QueuesRequest
 from ykui.panes.table.pane import TablePane

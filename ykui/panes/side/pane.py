@@ -1,4 +1,4 @@
-"""The widget of the side pane."""
+"""Draws the side pane."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""The widget of the Stats tab."""
+"""Draws the Stats tab."""
 
 from itertools import zip_longest
 

@@ -1,14 +1,14 @@
-"""The widget of a table of any length. It holds only the page of rows that the feed has sent."""
+"""Draws a table of any length, and answers its keys. It holds only the page of rows that the feed has sent."""
 
 from itertools import zip_longest
 from typing import ClassVar
 
 from attrs import evolve
-from textual import events
 
 from ykui.panes.base.lines import Line, ink
-from ykui.panes.base.pane import CommandGiven, RequestChanged, TabPane
+from ykui.panes.base.pane import TabPane
 from ykui.panes.base.tones import Tone
+from ykui.panes.base.widgets import PaneWidget
 from ykui.panes.table import drawing
 from ykui.panes.table.model import Holds, Page, Query
 from ykui.panes.table.request import TableRequest
@@ -23,8 +23,8 @@ class TablePane(TabPane[Page]):
     REQUEST: ClassVar[type[TableRequest]]
     IS_LOG: ClassVar[bool] = False  # New rows come at the end, and the table follows them.
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, shared_widget: PaneWidget | None = None) -> None:
+        super().__init__(shared_widget)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -43,16 +43,16 @@ class TablePane(TabPane[Page]):
     @property
     def _rows_in_view(self) -> int:
         other_lines = 2 if self.view.filter else 1
-        return max(1, self.size.height - other_lines)
+        return max(1, self.widget.size.height - other_lines)
 
     @property
     def _can_follow(self) -> bool:
         return self.IS_LOG and self.view.sort_column is None
 
     def request(self) -> TableRequest:
-        """It asks for a whole screen of rows, since a hidden pane does not know its own height."""
+        """It asks for as many rows as the screen has, so that the request stays the same as the side pane opens."""
         top = None if self._follows else self.top
-        return self.REQUEST(evolve(self.view, top=top, height=self.app.size.height))
+        return self.REQUEST(evolve(self.view, top=top, height=self.widget.app.size.height))
 
     def reset(self) -> None:
         self._start_afresh()
@@ -67,7 +67,7 @@ class TablePane(TabPane[Page]):
         last = self.data.total - 1
         self._chosen = max(0, min(self._chosen + lines, last))
         self._follows = self._can_follow and self._chosen >= last
-        self._ask_again()
+        self._view_changed()
 
     def scroll_to_line(self, top: int) -> None:
         """The chosen row moves along, so that it stays in view."""
@@ -103,12 +103,11 @@ class TablePane(TabPane[Page]):
         self.view = view
         self._chosen = 0
         self._follows = self._can_follow
-        self._ask_again()
+        self._view_changed()
 
-    def _ask_again(self) -> None:
+    def _view_changed(self) -> None:
         self.redraw()
-        # Textual does not pass a message on beyond its sender, which may be the box with the scrollbar.
-        self.post_message(RequestChanged().set_sender(self))
+        self.ask_again()
 
     def draw_data(self, data: Page, width: int, height: int) -> list[Line]:
         self._bring_chosen_row_into_view(data.total)
@@ -141,16 +140,16 @@ class TablePane(TabPane[Page]):
             return []
         return drawing.row_line(page, row, self._widths, width, chosen=index == self._chosen)
 
-    def on_click(self, event: events.Click) -> None:
-        if self.data is None or self.text_selection:
+    def click(self, x: int, y: int) -> None:
+        if self.data is None:
             return
-        if event.y == 0:
-            self._click_heading(event.x, self.data)
+        if y == 0:
+            self._click_heading(x, self.data)
             return
-        clicked = self.top + event.y - 1
+        clicked = self.top + y - 1
         self.move(clicked - self._chosen)
         if self.subject:
-            self.post_message(CommandGiven(Explain(self.subject)))
+            self.send(Explain(self.subject))
 
     def _click_heading(self, x: int, page: Page) -> None:
         right_edge = drawing.MARGIN

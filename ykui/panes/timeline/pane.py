@@ -1,11 +1,9 @@
-"""The widget of the timeline."""
+"""Draws the timeline."""
 
 from itertools import groupby
 
-from textual import events
-
 from ykui.panes.base.lines import Line, blank, fit, ink
-from ykui.panes.base.pane import CommandGiven, Pane
+from ykui.panes.base.pane import Pane
 from ykui.panes.base.tones import Tone, Toned
 from ykui.panes.timeline.request import Timeline, TimelineRequest
 from ykui.playback.axis import MarkKind
@@ -26,11 +24,11 @@ _LABEL_WIDTH = 9
 
 class TimelinePane(Pane[Timeline | None]):
     NAME = "timeline"
-    ALLOW_SELECT = False
+    IS_SELECTABLE = False
 
     @property
     def _columns(self) -> int:
-        return max(2, self.size.width - _MARGIN - _LABEL_WIDTH)
+        return max(2, self.widget.size.width - _MARGIN - _LABEL_WIDTH)
 
     def request(self) -> TimelineRequest:
         return TimelineRequest(self._columns)
@@ -45,9 +43,9 @@ class TimelinePane(Pane[Timeline | None]):
         line.append(ink(fit(f"{timeline.length} ", _LABEL_WIDTH, right=True), Tone.DIM))
         return [line]
 
-    def on_click(self, event: events.Click) -> None:
-        column = min(max(0, event.x - _MARGIN), self._columns - 1)
-        self.post_message(CommandGiven(GoToColumn(column, self._columns)))
+    def click(self, x: int, y: int) -> None:
+        column = min(max(0, x - _MARGIN), self._columns - 1)
+        self.send(GoToColumn(column, self._columns))
 
 
 def _symbol(timeline: Timeline, column: int) -> Toned:

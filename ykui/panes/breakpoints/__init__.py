@@ -1,1 +1,0 @@
-"""The breakpoints that are set."""

@@ -1,0 +1,1 @@
+"""The row of tabs, with their counts and the breakpoints that are set."""

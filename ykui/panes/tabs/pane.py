@@ -1,0 +1,70 @@
+"""Draws the row of tabs.
+
+Textual's Tabs widget is not used. With it, a change of tab took several times as long while a run was playing.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ykui.panes.base.colours import BACKGROUND, SELECTED
+from ykui.panes.base.lines import Line, fit, ink, width_of
+from ykui.panes.base.pane import Pane, TabPane
+from ykui.panes.base.tones import Tone
+from ykui.panes.tabs.request import TabRow, TabsRequest
+
+_NARROWEST_WITH_COUNTS = 100
+
+
+class TabsPane(Pane[TabRow]):
+    """`choose` is called with the index of a tab that the user clicks."""
+
+    NAME = "tabs"
+    IS_SELECTABLE = False
+
+    def __init__(self, tabs: Sequence[type[TabPane[Any]]], choose: Callable[[int], None]) -> None:
+        super().__init__()
+        self.active_index = 0
+        self._tabs = tabs
+        self._choose = choose
+        self._right_edges: list[int] = []
+
+    @property
+    def breakpoints(self) -> tuple[str, ...]:
+        if self.data is None:
+            return ()
+        return self.data.breakpoints
+
+    def request(self) -> TabsRequest:
+        return TabsRequest(tuple(tab.COUNT for tab in self._tabs))
+
+    def activate(self, index: int) -> None:
+        self.active_index = index
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        counts: Sequence[int | None] = [None] * len(self._tabs)
+        if self.data and width >= _NARROWEST_WITH_COUNTS:
+            counts = self.data.counts
+        line: Line = []
+        self._right_edges = []
+        for index, count in enumerate(counts):
+            line += self._draw_tab(index, count)
+            self._right_edges.append(width_of(line))
+        breakpoints = "".join(f"◆ {text} " for text in self.breakpoints)
+        return [[*line, ink(fit(breakpoints, width - width_of(line), right=True), Tone.BAD)]]
+
+    def _draw_tab(self, index: int, count: int | None) -> Line:
+        """The mark ▸ shows the active tab, also without colour."""
+        title = f"{index + 1} {self._tabs[index].TITLE} "
+        count_text = ""
+        if count is not None:
+            count_text = f"{count:,} "
+        if index == self.active_index:
+            return [ink(f"▸{title}", Tone.PLAIN, SELECTED, bold=True), ink(count_text, Tone.INFO, SELECTED)]
+        return [ink(f" {title}", Tone.DIM, BACKGROUND), ink(count_text, Tone.INFO, BACKGROUND)]
+
+    def click(self, x: int, y: int) -> None:
+        for index, right_edge in enumerate(self._right_edges):
+            if x < right_edge:
+                self._choose(index)
+                return

@@ -1,0 +1,28 @@
+"""What the row of tabs shows beside the titles."""
+
+from attrs import frozen
+
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.request import PaneRequest
+from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import Scene
+
+
+@frozen
+class TabRow:
+    counts: tuple[int | None, ...]  # One for each tab.
+    breakpoints: tuple[str, ...] = ()
+
+
+@frozen
+class TabsRequest(PaneRequest[TabRow]):
+    counters: tuple[PaneRequest[int] | None, ...]  # One for each tab. None is for a tab that has no count.
+
+    def from_run(self, scene: RunScene) -> TabRow:
+        return TabRow(self._counts(scene), tuple(point.text for point in scene.cursor.breakpoints))
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> TabRow:
+        return TabRow(self._counts(scene))
+
+    def _counts(self, scene: Scene) -> tuple[int | None, ...]:
+        return tuple(counter.answer(scene) if counter else None for counter in self.counters)
