@@ -81,9 +81,14 @@ def lives(app):
     return {group.name: (group.after, group.delay, group.duration, group.until) for group in app.pods}
 
 
+def core_alone(scenario):
+    """The scenario without Kubernetes and the shim."""
+    return evolve(scenario, shim=False)
+
+
 def happenings(scenario, op, until=None):
     """The decisions of one kind, by the core alone. Their times leave out the seconds that the shim takes."""
-    return building.happenings(evolve(scenario, until=until or scenario.until), op)
+    return building.happenings(evolve(core_alone(scenario), until=until or scenario.until), op)
 
 
 def starts(scenario, until=None):

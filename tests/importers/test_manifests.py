@@ -5,7 +5,6 @@ import pytest
 from tests.importers.objects import (
     GI,
     NODES,
-    RAY_LABELS,
     YK,
     container,
     happenings,
@@ -18,8 +17,6 @@ from tests.importers.objects import (
     thing,
     worker,
 )
-
-__all__ = ["RAY_LABELS", "ray"]  # Other tests take their samples from here.
 
 
 @pytest.mark.parametrize(
@@ -194,3 +191,10 @@ def test_a_field_that_is_not_read_is_listed(imported):
 def test_a_missing_owner_is_known_by_its_name(top, kind, name, is_its_pod, imported):
     scenario = imported(top, pod("p", {"ownerReferences": [{"kind": kind, "name": name}]}))
     assert (scenario.pod_count == 1) == is_its_pod
+
+
+def test_each_pod_has_its_grace_and_only_a_spark_driver_owns_others(imported):
+    quick = spark(executor={"terminationGracePeriodSeconds": 5})
+    scenario = imported(pod("a", {"labels": {"applicationId": "a"}}, terminationGracePeriodSeconds=0), quick)
+    found = {group.name: (group.grace, group.originator) for app in scenario.apps for group in app.pods}
+    assert scenario.shim and found == {"a": (0, False), "driver": (30_000, True), "executor": (5000, False)}

@@ -8,13 +8,13 @@ import click
 from yksched.errors import InputError, Problem
 from yksched.files import replacing
 from yksched.rules import DEFAULT_RULES, RELEASES
-from yksched.scenario.model import MAX_APPS, NodeGroup
+from yksched.scenario.model import MAX_APPS
 from ykui.console import options
 from ykui.console.output import say, say_sections
 from ykui.console.progress import progress
 from ykui.importers.files import FileArgument, file_argument, open_sources
 from ykui.importers.importing import Imported, run_import
-from ykui.importers.nodes.flag import EXAMPLE, parse_nodes
+from ykui.importers.nodes.flag import EXAMPLE, NodesOption, parse_nodes
 from ykui.importers.options import Options
 from ykui.text import plural
 
@@ -22,7 +22,15 @@ from ykui.text import plural
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=file_argument)
 @click.option("-o", "--output", required=True, type=options.FILE, metavar="SCENARIO", help="The file to write.")
-@click.option("--nodes", multiple=True, type=parse_nodes, metavar="SPEC", help=f"Add nodes; repeatable. {EXAMPLE}")
+@click.option(
+    "--nodes",
+    multiple=True,
+    type=parse_nodes,
+    metavar="SPEC",
+    help=f"Add nodes; repeatable. {EXAMPLE}. Also type=m5.2xlarge and price=0.38. "
+    "With max=20 they are a pool, which may have min, boot and idle. "
+    "With the name of a pool in a FILE, it changes that pool.",
+)
 @click.option("--config", type=options.FILE, metavar="FILE", help="A queue config; it may also be one of the FILEs.")
 @click.option("--duration", type=options.duration, metavar="TIME", help="How long pods run. Default: for ever.")
 @click.option("--until", type=options.duration, metavar="TIME", help="End the run then. Schedules repeat until then.")
@@ -44,7 +52,7 @@ from ykui.text import plural
 def command(
     files: tuple[FileArgument, ...],
     output: Path,
-    nodes: tuple[NodeGroup, ...],
+    nodes: tuple[NodesOption, ...],
     config: Path | None,
     duration: int | None,
     until: int | None,
@@ -99,6 +107,8 @@ def _import_to(output: Path, files: tuple[FileArgument, ...], chosen: Options) -
 def _report(imported: Imported, output: Path) -> None:
     scenario = imported.scenario
     nodes = plural(sum(group.size for group in scenario.nodes), "node")
+    if scenario.pools:
+        nodes += f", {plural(len(scenario.pools), 'pool')}"
     apps = plural(sum(app.size for app in scenario.apps), "app")
     say(f"Wrote {output}: {nodes}, {apps} and {plural(scenario.pod_count, 'pod')}.", "green")
     say_sections(imported.remarks)

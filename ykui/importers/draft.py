@@ -1,12 +1,12 @@
 """A scenario while the importers put it together."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Protocol
 
 from attrs import define, field
 
 from yksched.config.model import ConfigSource
-from yksched.scenario.model import AppGroup, NodeGroup
+from yksched.scenario.model import AppGroup, NodeGroup, PodGroup
 from ykui.importers.items import Source
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
@@ -33,9 +33,13 @@ class Draft:
     config: ConfigSource | None = None
     rollout: ConfigSource | None = None
     nodes: dict[str, NodeGroup] = field(factory=dict)
+    pools: list[NodeGroup] = field(factory=list)  # Groups that are complete, and are not folded.
+    daemons: list[PodGroup] = field(factory=list)  # The pod of each DaemonSet, for nodes that are still to come.
     apps: dict[str, AppGroup] = field(factory=dict)
     pod_names: set[str] = field(factory=set)
     notes: Notes = field(factory=Notes)
+    # What an importer can do only when all the others have added theirs.
+    last_steps: list[Callable[["Draft"], None]] = field(factory=list)
 
     def lacks_node(self, name: str | None) -> bool:
         """Whether a node is named, and the draft does not have it."""

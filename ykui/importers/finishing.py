@@ -9,16 +9,18 @@ from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
 from yksched.config.model import Config, ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import NodeGroup, Scenario
 from yksched.scenario.reader import validated
 from yksched.scenario.writing import scenario_to_yaml
 from yksched.units import duration_text
 from ykui.check.scenario_traps import workload_traps
 from ykui.importers.draft import Draft
-from ykui.importers.folding import fold_nodes
+from ykui.importers.folding import fold_nodes, selected_labels, with_only_labels
 from ykui.importers.install.release import choose_release
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
-from ykui.importers.nodes.flag import DEFAULT_LABELS, EXAMPLE
+from ykui.importers.nodes.flag import DEFAULT_LABELS
+from ykui.importers.nodes.instance_types import TYPE_LABEL
+from ykui.importers.nodes.suggesting import suggested_options
 from ykui.text import Section, harmless
 
 _MOST_WARNINGS = 20
@@ -55,7 +57,7 @@ def finish(draft: Draft, name: str) -> Imported:
         config=_config(draft.config, rules) or DEFAULT_CONFIG,
         rollout=_config(draft.rollout, rules),
         until=draft.options.until,
-        nodes=tuple(fold_nodes(draft.nodes.values(), draft.apps.values())),
+        nodes=_nodes(draft),
         apps=tuple(draft.apps.values()),
         file=name,
     )
@@ -67,6 +69,12 @@ def finish(draft: Draft, name: str) -> Imported:
     for warning in _warnings(scenario):
         draft.notes.warn(warning)
     return Imported(scenario, draft.notes.sections())
+
+
+def _nodes(draft: Draft) -> tuple[NodeGroup, ...]:
+    kept_labels = selected_labels(draft.apps.values()) | {TYPE_LABEL}
+    pools = [with_only_labels(pool, kept_labels) for pool in draft.pools]
+    return *fold_nodes(draft.nodes.values(), draft.apps.values()), *pools
 
 
 def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
@@ -82,13 +90,16 @@ def _add_general_remarks(draft: Draft) -> None:
         notes.assume("Pods run for ever; --duration gives them a run time")
     if draft.apps and duration is not None:
         notes.assume(f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0")
+    if draft.apps:
+        notes.assume("A pod that is told to leave takes all of its terminationGracePeriodSeconds, 30s by default")
     if any(node.labels.keys() - {HOSTNAME, *DEFAULT_LABELS} for node in draft.nodes.values()):
         notes.omit("Node labels that no waiting pod selects by")
 
 
 def _warnings(scenario: Scenario) -> list[str]:
     if scenario.apps and not scenario.nodes:
-        return [f"There are no nodes, so no pod can run. Import Node objects too, or give --nodes {EXAMPLE}"]
+        options = suggested_options(scenario.apps)
+        return [f"There are no nodes, so no pod can run. Import Node objects or NodePools too, or give {options}"]
     warnings = [f"{trap.where}: {trap.cause}" for trap in workload_traps(scenario)]
     if len(warnings) > _MOST_WARNINGS:
         return [*warnings[:_MOST_WARNINGS], f"And {len(warnings) - _MOST_WARNINGS:,} more, which ykui check lists."]

@@ -106,16 +106,21 @@ def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
 
 def fold_nodes(nodes: Iterable[NodeGroup], apps: Iterable[AppGroup]) -> list[NodeGroup]:
     """Labels that no pod looks at are dropped. Otherwise its hostname would keep every node apart."""
-    wanted = _selected_labels(apps)
+    wanted = selected_labels(apps)
     alike: defaultdict[Hashable, list[NodeGroup]] = defaultdict(list)
     for node in sorted(nodes, key=lambda node: natural(node.name)):
-        labels = {key: value for key, value in node.labels.items() if key in wanted}
-        tables = tuple(frozenset(table.items()) for table in (node.capacity, node.occupied, labels))
-        alike[tables, node.taints, node.cordoned].append(evolve(node, labels=labels))
+        node = with_only_labels(node, wanted)
+        tables = tuple(frozenset(table.items()) for table in (node.capacity, node.occupied, node.labels))
+        alike[tables, node.taints, node.cordoned, node.price].append(node)
     return [_node_group(batch) for batch in alike.values()]
 
 
-def _selected_labels(apps: Iterable[AppGroup]) -> set[str]:
+def with_only_labels(group: NodeGroup, keys: set[str]) -> NodeGroup:
+    return evolve(group, labels={key: value for key, value in group.labels.items() if key in keys})
+
+
+def selected_labels(apps: Iterable[AppGroup]) -> set[str]:
+    """The keys of the node labels that any pod looks at."""
     keys: set[str] = set()
     for app in apps:
         for group in app.all_groups:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
-from yksched.scenario.model import NodeGroup
 from ykui.importers.draft import Draft, Importer
 from ykui.importers.dump.reading import DumpImporter
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.install.importer import InstallImporter
 from ykui.importers.items import Source
 from ykui.importers.kubernetes.importer import KubernetesImporter
+from ykui.importers.nodes.flag import NodesOption
 from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
@@ -30,7 +30,7 @@ Progress = Callable[[float, str], object]
 def import_sources(
     sources: Iterable[Source],
     name: str,
-    nodes: Sequence[NodeGroup] = (),
+    nodes: Sequence[NodesOption] = (),
     duration: int | None = None,
     *,
     rules: Rules | None = None,
@@ -60,6 +60,8 @@ def _draft(sources: Iterable[Source], options: Options, progress: Progress) -> D
     progress(0.3, "converting")
     for importer in importers:
         importer.add_to(draft)
+    for step in draft.last_steps:
+        step(draft)
     return draft
 
 

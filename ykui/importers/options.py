@@ -3,14 +3,14 @@
 from attrs import frozen
 
 from yksched.rules import Rules
-from yksched.scenario.model import NodeGroup
+from ykui.importers.nodes.flag import NodesOption
 
 
 @frozen
 class Options:
     """Each field is an option of `ykui import`. Times are milliseconds, and None means that it was not given."""
 
-    nodes: tuple[NodeGroup, ...] = ()
+    nodes: tuple[NodesOption, ...] = ()
     duration: int | None = None
     until: int | None = None
     copies: int = 1

@@ -14,8 +14,11 @@ from ykui.importers.dump.tolerations import LikelyTolerations
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.pods import live
+from ykui.importers.kubernetes.pods.template import DEFAULT_GRACE_SECONDS
 from ykui.importers.kubernetes.shim import gangs
 from ykui.importers.kubernetes.shim.namespaces import limit_tags
+
+_GRACE = DEFAULT_GRACE_SECONDS * SECOND  # A dump does not tell a pod's own.
 
 
 def add_state(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item) -> dict[str, str]:
@@ -134,7 +137,8 @@ class _AppConverter:
             duration=self._duration(ask, name, record),
             required_node=required_node,
             task_group=task_group,
-            originator=ask.originator,
+            grace=_GRACE,
+            originator=ask.originator and (record is None or live.is_spark_driver(record["labels"].texts())),
             has_preempted=ask.has_preempted,
         )
 
@@ -154,7 +158,8 @@ class _AppConverter:
         for record, group in self._cache.held_back(app.id, {ask.key for ask in app.pending}, self._notes):
             name = self._draft.claim_pod_name(record["name"].name(), record["namespace"].text())
             group = self._with_tolerations(group, name, taints_under_app, log=None)
-            yield Pod(name, evolve(group, duration=self._draft.options.duration))
+            is_driver = live.is_spark_driver(record["labels"].texts())
+            yield Pod(name, evolve(group, duration=self._draft.options.duration, grace=_GRACE, originator=is_driver))
 
     def _with_tolerations(
         self, group: PodGroup, name: str, taints_under_app: set[Taint], log: tuple[Logged, ...] | None

@@ -7,7 +7,14 @@ from ykui.importers.draft import Draft
 from ykui.importers.items import Item, Source, is_slip
 from ykui.importers.kubernetes.apps.gathering import add_apps
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.kinds import ALL_KINDS, CLUSTER_KINDS, KIND_NAMES, WORKLOAD_KINDS, WRAPPER_KINDS
+from ykui.importers.kubernetes.kinds import (
+    ALL_KINDS,
+    CLUSTER_KINDS,
+    KIND_NAMES,
+    POOL_KINDS,
+    WORKLOAD_KINDS,
+    WRAPPER_KINDS,
+)
 from ykui.importers.kubernetes.manifest import Manifest, Typed, has_kind, objects_in
 from ykui.importers.kubernetes.ownership import without_doubles
 from ykui.importers.kubernetes.pods.making import Pods
@@ -31,6 +38,7 @@ class KubernetesImporter:
     def __init__(self) -> None:
         self._manifests: list[Manifest] = []
         self._unread: list[Typed] = []
+        self._has_seen_pools = False
 
     def take(self, source: Source, notes: Notes) -> bool:
         submissions = submissions_in(source, notes)
@@ -59,6 +67,8 @@ class KubernetesImporter:
         for each in objects_in(document):
             if (each.group, each.kind) in ALL_KINDS:
                 self._manifests.append(each.manifest())
+            elif (each.group, each.kind) in POOL_KINDS:
+                self._has_seen_pools = True
             elif not _is_part_of_the_install(each):
                 _refuse_misspelt_kind(each)
                 self._unread.append(each)
@@ -80,7 +90,7 @@ class KubernetesImporter:
 
     def _report_unread(self, draft: Draft) -> None:
         kinds = list(dict.fromkeys(each.full_kind for each in self._unread))
-        has_other_input = self._manifests or draft.install.is_given or draft.config
+        has_other_input = self._manifests or self._has_seen_pools or draft.install.is_given or draft.config
         if kinds and not has_other_input:
             known = listing(KIND_NAMES, len(KIND_NAMES))
             raise self._unread[0].item["kind"].fault(f"ykui does not read {listing(kinds)}. It reads {known}")

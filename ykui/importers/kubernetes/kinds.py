@@ -54,5 +54,8 @@ WORKLOAD_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], Iterable[Pods]]] = {
     **{("kubeflow.org", name): training.read_job for name in training.JOB_KINDS},
 }
 
+# The importer in the folder `nodes` reads these.
+POOL_KINDS = (("karpenter.sh", "NodePool"), ("eksctl.io", "ClusterConfig"))
+
 ALL_KINDS = (*CLUSTER_KINDS, *WORKLOAD_KINDS, *WRAPPER_KINDS)
-KIND_NAMES = tuple(dict.fromkeys(name for _, name in ALL_KINDS if name != submit.KIND))
+KIND_NAMES = tuple(dict.fromkeys(name for _, name in (*ALL_KINDS, *POOL_KINDS) if name != submit.KIND))

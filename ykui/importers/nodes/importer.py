@@ -1,24 +1,93 @@
-"""The importer of the nodes that are given on the command line."""
+"""The importer of nodes that do not exist yet."""
 
-from attrs import evolve
+from collections.abc import Callable, Mapping
+from functools import partial
 
-from ykui.importers.draft import Draft, unused
+from yksched.errors import InputError, Problem
+from yksched.scenario.nodes import NodeGroup, numbered
+from ykui.importers.draft import Draft
 from ykui.importers.items import Source
+from ykui.importers.kubernetes.manifest import Manifest, has_kind, objects_in
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
-from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS
+from ykui.importers.nodes import eksctl, karpenter
+from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS, NodesOption
+from ykui.importers.nodes.plan import PoolPlan, changed_by, machine_of
+from ykui.importers.nodes.pools import add_pools, unused_stem
 from ykui.importers.notes import Notes
+from ykui.text import listing
+
+_READERS: Mapping[tuple[str, str], Callable[[Manifest, Notes], list[PoolPlan]]] = {
+    ("karpenter.sh", "NodePool"): karpenter.read_node_pool,
+    ("eksctl.io", "ClusterConfig"): eksctl.read_cluster_config,
+}
 
 
 class NodesImporter:
+    """A --nodes option that has the name of a pool in the files changes that pool. Any other adds nodes."""
+
     shares_sources = True
 
+    def __init__(self) -> None:
+        self._plans: dict[str, PoolPlan] = {}
+
     def take(self, source: Source, notes: Notes) -> bool:
-        return False
+        is_taken = False
+        for document in source.readable_items():
+            if not has_kind(document) or (isinstance(document.data, dict) and not document["apiVersion"]):
+                continue
+            for each in objects_in(document):
+                if (each.group, each.kind) in _READERS:
+                    self._keep(each.manifest(), notes)
+                    is_taken = True
+        return is_taken
+
+    def _keep(self, manifest: Manifest, notes: Notes) -> None:
+        for plan in _READERS[manifest.group, manifest.kind](manifest, notes):
+            if self._plans.setdefault(plan.name, plan) != plan:
+                raise manifest.item.fault(f"there is another, different pool called {plan.name}")
 
     def add_to(self, draft: Draft) -> None:
-        for group in draft.options.nodes:
-            stems = {name.rpartition("-")[0] for name in draft.nodes}
-            for name in evolve(group, name=unused(group.name, stems)).names():
-                draft.nodes[name] = evolve(group, name=name, count=None, labels={HOSTNAME: name, **group.labels})
+        from_options = []
+        for option in draft.options.nodes:
+            if option.name in self._plans:
+                self._plans[option.name] = changed_by(self._plans[option.name], option)
+                continue
+            self._check(option, draft.notes)
+            if option.max is None:
+                _add_fixed_nodes(draft, option)
+            else:
+                from_options.append(changed_by(PoolPlan(option.name or "node", machines=()), option))
+
+        plans = []
+        for plan in (*self._plans.values(), *from_options):
+            if plan.machines:
+                plans.append(plan)
+            else:
+                advice = f"give --nodes name={plan.name},cpu=N,memory=NGi"
+                draft.notes.omit(f"The pool {plan.name}, since ykui knows no instance type that it allows; {advice}")
+        if plans:
+            draft.last_steps.append(partial(add_pools, plans))
+
+    def _check(self, option: NodesOption, notes: Notes) -> None:
+        try:
+            option.refuse_if_incomplete()
+        except ValueError as error:
+            cause = str(error)
+            if self._plans:
+                cause += f". Or did you mean to change a pool? The files have {listing(list(self._plans))}"
+            raise InputError(Problem(f"--nodes name={option.name}", cause)) from None
+        if option.type is None:
             labels = " and ".join(f"{key}={value}" for key, value in DEFAULT_LABELS.items())
-            draft.notes.assume(f"Unless --nodes says otherwise, its nodes have {POD_SLOTS} pod slots, {labels}")
+            notes.assume(f"Unless --nodes says otherwise, its nodes have {POD_SLOTS} pod slots, {labels}")
+
+
+def _add_fixed_nodes(draft: Draft, option: NodesOption) -> None:
+    machine = machine_of(option)
+    for name in numbered(unused_stem(option.name or "node", draft), option.count or 1):
+        draft.nodes[name] = NodeGroup(
+            name=name,
+            capacity=machine.allocatable,
+            labels={HOSTNAME: name, **machine.labels, **option.labels},
+            taints=tuple(option.taints),
+            price=option.price,
+        )

@@ -119,8 +119,6 @@ class AppBuilder:
         app_arrival = members.pods[0].owner.arrival
 
         real = [_as_member(pods, task_groups, app_arrival) for pods in members.pods if not _is_placeholder(pods)]
-        if real and real[0].group.count == 1:
-            real[0] = real[0].changed(originator=True)
         taken_names = {group.name for group in placeholders}
         made = list(_with_unique_names([pods for pods in real if not pods.is_pod_object], taken_names))
         named = [self._named_pod(pods, is_held=is_gathering and not pods.node) for pods in real if pods.is_pod_object]

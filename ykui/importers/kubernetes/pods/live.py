@@ -15,6 +15,7 @@ def is_service_pod(labels: Mapping[str, str]) -> bool:
 
 
 def is_spark_driver(labels: Mapping[str, str]) -> bool:
+    """A driver owns its executors, so they are deleted with it."""
     return labels.get("spark-role") == "driver"
 
 

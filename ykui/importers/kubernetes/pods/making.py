@@ -6,6 +6,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from yksched.scenario.model import PodGroup
+from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods.constraints import keeps_apart, unmodelled_affinity
@@ -58,6 +59,7 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         count=count,
         constraints=template.constraints,
         max_per_node=int(is_kept_apart),
+        grace=template.grace_seconds * SECOND,
     )
     priority_class = _priority_class(cluster, template)
     return Pods(

@@ -49,7 +49,7 @@ def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:
     if is_replaced or pod.spec["restartPolicy"].text() == "Always" or live.is_service_pod(pods.labels):
         cluster.notes.assume(RUNS_FOR_EVER, pod.title)
         return pods.changed(restart=is_replaced)
-    return pods.changed(duration=cluster.duration)
+    return pods.changed(duration=cluster.duration, originator=live.is_spark_driver(pods.labels))
 
 
 def _named_node(constraints: Constraints) -> str | None:

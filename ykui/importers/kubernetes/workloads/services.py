@@ -52,8 +52,9 @@ def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     for node in cluster.draft.nodes.values():
         if wanted.selects(node.name, node.labels) and not wanted.untolerated(node.taints):
             nodes.append(node)
+    cluster.draft.daemons.append(pods.group)
     if not nodes:
-        cluster.notes.omit("DaemonSets that match no node given", owner.name)
+        cluster.notes.omit("DaemonSets that match no node, apart from those of pools", owner.name)
     for node in nodes:
         needed = tuple(each for each in wanted.tolerations if any(map(each.tolerates, node.taints)))
         name = f"{owner.name}-{node.name}".replace("/", "-")

@@ -1,0 +1,144 @@
+"""Nodes that do not exist yet: --nodes, Karpenter's NodePools and eksctl's node groups."""
+
+import shlex
+
+import pytest
+import yaml
+
+from tests.importers.objects import GI, MI, container, happenings, job, pod, spark, starts, template, thing, worker
+from tests.importers.test_cases import CASES
+from yksched.scenario.nodes import Autoscale
+from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
+
+CAPACITY_TYPE = "karpenter.sh/capacity-type"
+
+
+def node_pool(*requirements, name="p", node=(), **spec):
+    listed = [{"key": key, "operator": operator, "values": values} for key, operator, *values in requirements]
+    spec["template"] = {"spec": {"requirements": listed, **dict(node)}}
+    return thing("NodePool", name, spec=spec) | {"apiVersion": "karpenter.sh/v1"}
+
+
+def trait(name, operator, *values):
+    return f"karpenter.k8s.aws/instance-{name}", operator, *values
+
+
+def types(scenario):
+    return {pool.name: pool.labels.get(TYPE_LABEL) for pool in scenario.pools}
+
+
+@pytest.mark.parametrize(
+    ("name", "allocatable"),
+    [
+        ("m5.large", {"vcore": 1930, "memory": 6903 * MI, "pods": 29}),
+        ("r6g.8xlarge", {"vcore": 31_850, "memory": 239_495 * MI, "pods": 234}),
+        ("g5.xlarge", {"vcore": 3920, "memory": 14_162 * MI, "pods": 58, "nvidia.com/gpu": 1}),
+    ],
+)
+def test_an_instance_type_has_the_room_that_karpenter_expects(name, allocatable):
+    assert instance_types()[name].allocatable == allocatable
+
+
+def test_pods_run_on_the_nodes_of_a_node_pool(imported):
+    scenario = imported.files(CASES / "node-pool.yaml", "--duration", "5m")
+    (pool,) = scenario.pools
+    assert (pool.labels["pool"], pool.autoscale.max, pool.capacity["vcore"]) == ("bulk", 2, 7910)
+    assert sorted(node for *_, node in happenings(scenario, "allocate")) == ["bulk-0", "bulk-0", "bulk-1", "bulk-1"]
+
+
+def test_the_smallest_type_that_holds_the_largest_pod_is_taken_and_another_can_be_chosen(imported):
+    pool = node_pool(trait("family", "In", "m6i"), trait("cpu", "Lte", "32"), limits={"cpu": 100})
+    objects = pool, pod(containers=[container("4")]), pod("small")
+    scenario = imported(*objects, flags=())
+    assert (types(scenario), scenario.pools[0].autoscale.max) == ({"p": "m6i.2xlarge"}, 12)
+    assert "ykui knows 5 types that it allows" in imported.said and "--nodes name=p,type=TYPE" in imported.said
+
+    (pool,) = imported(*objects, flags=["--nodes", "name=p,type=m6i.8xlarge,min=1,boot=40s,price=1.5"]).pools
+    assert (pool.count, pool.autoscale, pool.price) == (1, Autoscale(1, 3, 40_000, 0), 1.5)
+
+
+def test_a_node_pool_gives_each_pod_the_labels_that_it_selects_if_it_allows_them(imported):
+    app = spark(
+        driver={"nodeSelector": {CAPACITY_TYPE: "on-demand"}}, executor={"nodeSelector": {CAPACITY_TYPE: "spot"}}
+    )
+    both = imported(node_pool((CAPACITY_TYPE, "In", "spot", "on-demand")), app, flags=())
+    assert sorted(pool.labels[CAPACITY_TYPE] for pool in both.pools) == ["on-demand", "spot"]
+    assert "x/executor-0" in starts(both)
+    only_spot = imported(node_pool((CAPACITY_TYPE, "In", "spot")), app, flags=())
+    assert len(only_spot.pools) == 1 and "x/driver-0" not in starts(only_spot)
+
+
+def test_the_heaviest_node_pool_comes_first_and_a_daemon_set_takes_room(imported):
+    taints = {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}
+    pools = node_pool(name="light"), node_pool(name="heavy", weight=9), node_pool(name="gpu", weight=50, node=taints)
+    daemon = thing("DaemonSet", spec={"template": template()})
+    scenario = imported(*pools, daemon, pod(containers=[container("3")]), flags=())
+    assert [(pool.name, pool.occupied.get("vcore")) for pool in scenario.pools] == [
+        ("gpu", None),
+        ("heavy", 1000),
+        ("light", 1000),
+    ]
+    assert types(scenario)["heavy"] == "c5.2xlarge"  # An xlarge has 3.92 cores, and the two pods need 4.
+
+
+def test_nodes_that_a_node_pool_has_already_count_against_its_limit(imported):
+    pool = node_pool((TYPE_LABEL, "In", "m5.xlarge"), limits={"cpu": 12})
+    scenario = imported(pool, worker(labels={"karpenter.sh/nodepool": "p"}), flags=())
+    assert scenario.pools[0].autoscale.max == 2
+
+
+def test_the_size_of_an_unknown_type_is_never_guessed(imported):
+    pool = node_pool(("karpenter.azure.com/sku-family", "In", "D"), node={"nodeClassRef": {"kind": "AKSNodeClass"}})
+    assert imported(pool, flags=()).nodes == ()
+    assert "give --nodes name=p,cpu=N,memory=NGi" in imported.said
+    assert imported(pool, flags=["--nodes", "name=p,cpu=8,memory=32Gi"]).pools[0].capacity["memory"] == 32 * GI
+
+
+def test_eksctls_node_groups(imported):
+    spot = {"name": "spot", "instanceTypes": ["r5.xlarge", "r5a.xlarge"], "spot": True, "minSize": 0, "maxSize": 9}
+    config = {
+        "apiVersion": "eksctl.io/v1alpha5",
+        "kind": "ClusterConfig",
+        "metadata": {"name": "c"},
+        "nodeGroups": [{"name": "core", "taints": {"system": "true:NoSchedule"}}],
+        "managedNodeGroups": [spot],
+    }
+    scenario = imported(config, pod(nodeSelector={"eks.amazonaws.com/capacityType": "SPOT"}), flags=())
+    assert [(each.name, each.count, each.labels[TYPE_LABEL], each.autoscale) for each in scenario.nodes] == [
+        ("core", 2, "m5.large", None),
+        ("spot", 0, "r5.xlarge", Autoscale(0, 9)),
+    ]
+    assert [str(taint) for taint in scenario.nodes[0].taints] == ["system=true:NoSchedule"]
+    assert [node for *_, node in happenings(scenario, "allocate")] == ["spot-0"]
+
+
+def test_the_option_makes_a_pool_or_priced_nodes(imported):
+    flags = "--nodes", "count=2,type=m5.large,price=0.1", "--nodes", "cpu=8,memory=32Gi,min=1,max=5,boot=90s,idle=1m"
+    fixed, pool = imported(pod(), flags=flags).nodes
+    assert (fixed.count, fixed.price, fixed.capacity["vcore"]) == (2, 0.1, 1930)
+    assert (pool.count, pool.autoscale) == (1, Autoscale(1, 5, 90_000, 60_000))
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("cpu=4,memory=8Gi,min=1", "needs max too"),
+        ("cpu=4,memory=8Gi,min=3,max=2", "above max"),
+        ("type=m5.3xlarge", "does not know the instance type"),
+        ("type=m5.large,price=$1", "is not a price"),
+        ("name=q,max=3", "The files have p"),
+        ("name=p,min=9", "min and count may not be above the 2 nodes"),
+    ],
+)
+def test_a_bad_option_is_refused(option, words, imported, write):
+    pool = node_pool((TYPE_LABEL, "In", "m5.xlarge"), limits={"cpu": 8})
+    assert words in imported.error(write("in.yaml", yaml.safe_dump(pool)), "--nodes", option)
+
+
+def test_the_suggested_option_runs_the_workload(imported):
+    gpu = {"name": "c", "resources": {"limits": {"cpu": 6, "memory": "20Gi", "nvidia.com/gpu": 1}}}
+    objects = job(parallelism=6), pod("fit", containers=[gpu], nodeSelector={"pool": "gpu"})
+    imported(*objects, flags=())
+    suggested = imported.said.partition(" or give ")[2].splitlines()[0]
+    assert suggested == "--nodes count=1,cpu=8,memory=32Gi,gpu=1,label=pool=gpu --nodes count=2,cpu=4,memory=16Gi"
+    assert len(starts(imported(*objects, flags=shlex.split(suggested)))) == 7

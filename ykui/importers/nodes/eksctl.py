@@ -1,0 +1,97 @@
+"""The node groups of eksctl's ClusterConfig."""
+
+from attrs import evolve
+
+from yksched.constraints import Requirement, Taint
+from yksched.scenario import values
+from yksched.scenario.model import MAX_NODES
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.constraints import read_selector, read_taints
+from ykui.importers.nodes.instance_types import instance_types
+from ykui.importers.nodes.plan import Machine, PoolPlan
+from ykui.importers.notes import Notes
+
+_MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"
+_ZONE = "topology.kubernetes.io/zone"
+_DEFAULT_TYPE = "m5.large"
+_DEFAULT_COUNT = 2
+_FIELDS = KnownFields(
+    """name instanceType instanceTypes instancesDistribution instanceSelector desiredCapacity minSize maxSize labels
+    taints spot availabilityZones maxPodsPerNode""",
+    harmless="""ami amiFamily iam ssh tags privateNetworking subnets securityGroups volumeSize volumeType volumeName
+    volumeEncrypted volumeKmsKeyID volumeIOPS volumeThroughput additionalVolumes ebsOptimized efaEnabled placement
+    preBootstrapCommands disableIMDSv1 disablePodIMDS enableDetailedMonitoring updateConfig releaseVersion
+    instanceName instancePrefix propagateASGTags asgMetricsCollection classicLoadBalancerNames targetGroupARNs
+    capacityReservation nodeRepairConfig containerRuntime clusterDNS cpuCredits""",
+)
+
+
+def read_cluster_config(config: Manifest, notes: Notes) -> list[PoolPlan]:
+    plans = [_plan(group, notes) for group in config.item["nodeGroups"]]
+    for group in config.item["managedNodeGroups"]:
+        plan = _plan(group, notes)
+        capacity_type = "ON_DEMAND"
+        if group["spot"].flag():
+            capacity_type = "SPOT"
+        labels = {"eks.amazonaws.com/nodegroup": plan.name, "eks.amazonaws.com/capacityType": capacity_type}
+        plans.append(evolve(plan, labels={**plan.labels, **labels}))
+    if not plans:
+        notes.omit("A ClusterConfig without node groups", config.name)
+    return plans
+
+
+def _plan(group: Item, notes: Notes) -> PoolPlan:
+    name = group["name"].name()
+    least = group["minSize"]
+    count = (group["desiredCapacity"] or least).number(_DEFAULT_COUNT, highest=MAX_NODES)
+    most = group["maxSize"].number(count, highest=MAX_NODES)
+    if not group["desiredCapacity"] and not least:
+        count = min(count, most)
+    if not least.number(count) <= count <= most:
+        raise group.fault("desiredCapacity must be between minSize and maxSize")
+    if least.number(count) < most:
+        notes.assume("An autoscaler grows and shrinks these node groups between their minSize and maxSize", name)
+
+    zones = tuple(zone.name() for zone in group["availabilityZones"])
+    open_labels: dict[str, tuple[Requirement, ...]] = {_ZONE: ()}
+    if zones:
+        open_labels[_ZONE] = (Requirement(_ZONE, "In", zones),)
+    _FIELDS.report_others(group, notes, f"node group {name}")
+    return PoolPlan(
+        name=name,
+        machines=_machines(group),
+        labels=read_selector(group["labels"]) | {_MEMBER_LABEL: name},
+        open_labels=open_labels,
+        taints=_taints(group["taints"]),
+        member_label=_MEMBER_LABEL,
+        count=count,
+        min=least.number(count),
+        max=most,
+    )
+
+
+def _machines(group: Item) -> tuple[Machine, ...]:
+    """The known ones among the types that the group names, in its order."""
+    names = [
+        each.text() for each in (*group.exactly("instanceTypes"), *group["instancesDistribution"]["instanceTypes"])
+    ]
+    if not names and not group["instanceSelector"].data:
+        names = [group.exactly("instanceType").text(_DEFAULT_TYPE)]
+    known = [instance_types()[name] for name in names if name in instance_types()]
+    if group["maxPodsPerNode"].number():
+        slots = {"pods": group["maxPodsPerNode"].number()}
+        return tuple(Machine.of(each).with_resources(slots) for each in known)
+    return tuple(Machine.of(each) for each in known)
+
+
+def _taints(item: Item) -> tuple[Taint, ...]:
+    """An unmanaged group may also give them as key: value:Effect."""
+    if not isinstance(item.data, dict):
+        return read_taints(item)
+    taints = []
+    for key, rest in item.entries().items():
+        value, _, effect = rest.text().rpartition(":")
+        taints.append(rest.holding(f"{key}={value}:{effect}").read(values.taint, Taint("", "", "")))
+    return tuple(taints)

@@ -1,0 +1,108 @@
+"""Karpenter's NodePool."""
+
+from collections import defaultdict
+
+from attrs import evolve
+
+from yksched.constraints import Requirement
+from yksched.scenario.model import MAX_NODES
+from yksched.units import HOUR, milliseconds
+from ykui.importers.items import Item
+from ykui.importers.kubernetes.fields import KnownFields
+from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.pods.constraints import read_requirement, read_selector, read_taints
+from ykui.importers.kubernetes.pods.requests import read_quantities
+from ykui.importers.nodes.instance_types import InstanceType, instance_types
+from ykui.importers.nodes.plan import Machine, PoolPlan
+from ykui.importers.notes import Notes
+
+_MEMBER_LABEL = "karpenter.sh/nodepool"
+# A pod may choose these, even if the NodePool says nothing of them.
+_ALWAYS_OPEN = ("karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
+# How the labels for an instance's traits begin, by the kind of node class. The second is of EKS Auto Mode.
+_TRAIT_PREFIXES = {"EC2NodeClass": "karpenter.k8s.aws/instance-", "NodeClass": "eks.amazonaws.com/instance-"}
+_NEVER = 10 * 365 * 24 * HOUR
+
+_SPEC_FIELDS = KnownFields("template limits disruption weight replicas")
+_NODE_FIELDS = KnownFields("requirements taints nodeClassRef", harmless="startupTaints terminationGracePeriod")
+_DISRUPTION_FIELDS = KnownFields("consolidateAfter consolidationPolicy")
+
+
+def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
+    spec = pool.spec.required()
+    node = spec["template"].required()["spec"]
+    requirements = [_read_requirement(each) for each in node["requirements"]]
+    prefix = _TRAIT_PREFIXES.get(node["nodeClassRef"]["kind"].text("EC2NodeClass"))
+    machines = _all_machines(prefix)
+
+    decided_by_type = {key for machine in machines for key in machine.labels}
+    open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple, dict.fromkeys(_ALWAYS_OPEN, ()))
+    for requirement in requirements:
+        if requirement.key in decided_by_type:
+            machines = [machine for machine in machines if requirement.holds("", machine.labels)]
+            continue
+        open_labels[requirement.key] += (requirement,)
+        if prefix and requirement.key.startswith(prefix):
+            notes.omit(f"The requirement on {requirement.key}, in the choice of an instance type", pool.title)
+
+    limits = read_quantities(spec["limits"])
+    plan = PoolPlan(
+        name=pool.name,
+        machines=tuple(machines),
+        labels=read_selector(spec["template"]["metadata"]["labels"]) | {_MEMBER_LABEL: pool.name},
+        open_labels=dict(open_labels),
+        taints=read_taints(node["taints"]),
+        member_label=_MEMBER_LABEL,
+        weight=spec["weight"].number(),
+        max=limits.pop("nodes", None),
+        limits=limits,
+        idle=spec["disruption"]["consolidateAfter"].read(_idle_time, 0),
+    )
+    _report_the_rest(pool, notes)
+    if spec["replicas"]:
+        replicas = spec["replicas"].number(highest=MAX_NODES)
+        plan = evolve(plan, count=replicas, min=replicas, max=replicas)
+    return [plan]
+
+
+def _read_requirement(item: Item) -> Requirement:
+    """Karpenter also has the operators Gte and Lte."""
+    operator = item["operator"].text()
+    bounds = [each.number() for each in item["values"] if operator in ("Gte", "Lte")]
+    if operator == "Gte" and len(bounds) == 1:
+        return Requirement(item["key"].name(), "Gt", (str(bounds[0] - 1),))
+    if operator == "Lte" and len(bounds) == 1:
+        return Requirement(item["key"].name(), "Lt", (str(bounds[0] + 1),))
+    return read_requirement(item)
+
+
+def _all_machines(trait_prefix: str | None) -> list[Machine]:
+    """None outside AWS."""
+    if trait_prefix is None:
+        return []
+    machines = []
+    for each in sorted(instance_types().values(), key=_preference):
+        machines.append(Machine.of(each, {trait_prefix + name: value for name, value in each.traits.items()}))
+    return machines
+
+
+def _preference(each: InstanceType) -> tuple[object, ...]:
+    """Karpenter takes the cheapest. Prices are not known here, so this puts small and plain machines first."""
+    is_burstable = each.family.startswith("t")
+    return each.gpus, is_burstable, each.architecture, each.cpus, each.memory_mib, each.family[0] == "i", each.name
+
+
+def _idle_time(text: str) -> int:
+    if text == "Never":
+        return _NEVER
+    return milliseconds(text)
+
+
+def _report_the_rest(pool: Manifest, notes: Notes) -> None:
+    disruption = pool.spec["disruption"]
+    node = pool.spec["template"]["spec"]
+    if disruption["consolidationPolicy"].text() != "WhenEmpty" and disruption["consolidateAfter"].text() != "Never":
+        notes.omit("The removal of nodes that are underused but not empty", pool.title)
+    _SPEC_FIELDS.report_others(pool.spec, notes, pool.title)
+    _NODE_FIELDS.report_others(node, notes, pool.title)
+    _DISRUPTION_FIELDS.report_others(disruption, notes, pool.title)
