@@ -19,8 +19,8 @@ _DEFAULT_TYPE = "m5.large"
 _DEFAULT_COUNT = 2
 _FIELDS = KnownFields(
     """name instanceType instanceTypes instancesDistribution instanceSelector desiredCapacity minSize maxSize labels
-    taints spot availabilityZones maxPodsPerNode""",
-    harmless="""ami amiFamily iam ssh tags privateNetworking subnets securityGroups volumeSize volumeType volumeName
+    taints spot availabilityZones maxPodsPerNode amiFamily""",
+    harmless="""ami iam ssh tags privateNetworking subnets securityGroups volumeSize volumeType volumeName
     volumeEncrypted volumeKmsKeyID volumeIOPS volumeThroughput additionalVolumes ebsOptimized efaEnabled placement
     preBootstrapCommands disableIMDSv1 disablePodIMDS enableDetailedMonitoring updateConfig releaseVersion
     instanceName instancePrefix propagateASGTags asgMetricsCollection classicLoadBalancerNames targetGroupARNs
@@ -58,11 +58,14 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
     open_labels: dict[str, tuple[Requirement, ...]] = {_ZONE: ()}
     if zones:
         open_labels[_ZONE] = (Requirement(_ZONE, "In", zones),)
+    labels = read_selector(group["labels"]) | {_MEMBER_LABEL: name}
+    if group["amiFamily"].text().startswith("Windows"):
+        labels["kubernetes.io/os"] = "windows"
     _FIELDS.report_others(group, notes, f"node group {name}")
     return PoolPlan(
         name=name,
         machines=_machines(group),
-        labels=read_selector(group["labels"]) | {_MEMBER_LABEL: name},
+        labels=labels,
         open_labels=open_labels,
         taints=_taints(group["taints"]),
         member_label=_MEMBER_LABEL,

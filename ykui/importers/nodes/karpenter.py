@@ -38,11 +38,11 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
     decided_by_type = {key for machine in machines for key in machine.labels}
     open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple, dict.fromkeys(_ALWAYS_OPEN, ()))
     for requirement in requirements:
+        # Where a machine has the label itself, that counts. One that --nodes describes may not have it.
+        open_labels[requirement.key] += (requirement,)
         if requirement.key in decided_by_type:
             machines = [machine for machine in machines if requirement.holds("", machine.labels)]
-            continue
-        open_labels[requirement.key] += (requirement,)
-        if prefix and requirement.key.startswith(prefix):
+        elif prefix and requirement.key.startswith(prefix):
             notes.omit(f"The requirement on {requirement.key}, in the choice of an instance type", pool.title)
 
     limits = read_quantities(spec["limits"])
