@@ -58,7 +58,7 @@ def test_markdown_has_the_verdict_first_and_real_tables(ykui):
     assert result.code == 1
     assert "<li>p95&gt;+10% in root.etl: 20m → never</li>" in html
     assert html.index("Failed, because") < html.index("Never starts") < html.index("<table>")
-    assert html.count("<table>") == 2
+    assert html.count("<table>") == 3
 
 
 def test_in_markdown_a_name_stays_text(ykui, write):

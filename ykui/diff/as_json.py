@@ -5,7 +5,7 @@ from typing import Any
 from attrs import asdict
 
 from yksched.decisions import Decision
-from yksched.results import AppChange, AppResult, Ending, Harm, Result, Wait
+from yksched.results import AppChange, AppResult, Ending, Harm, NodeBill, Result, Wait
 from yksched.results.judging import Figure, Match
 from yksched.rules import CATALOGUE, Quirk
 from yksched.trace.compare import Comparison
@@ -15,6 +15,7 @@ from ykui.diff.report import Report
 from ykui.diff.trials import Effect
 from ykui.diff.wording.config import values_of
 from ykui.run.as_json import Json, app_json, cluster_json, queue_json
+from ykui.run.bills import bill_json
 
 # Of the keys of an app, a trace alone can tell only these.
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
@@ -43,6 +44,8 @@ def report_json(report: Report) -> Json:
         "open": report.watch_command,
         "notes": report.notes,
     }
+    if not report.is_of_traces:
+        document |= _bills(before, after)
     if report.config_changes is not None:
         document["config_changes"] = [_config_change(each) for each in report.config_changes]
         document["if_resubmitted"] = [asdict(each) for each in report.resubmissions]
@@ -50,6 +53,19 @@ def report_json(report: Report) -> Json:
         document |= _upgrade(report.upgrade)
     if report.conditions:
         document["fail_if"] = [_match(match) for match in report.matches]
+    return document
+
+
+def _bills(before: Result, after: Result) -> Json:
+    """Each figure of the sum, and each pool, before and after."""
+    old, new = bill_json(before.nodes), bill_json(after.nodes)
+    document: Json = {key: {"before": old[key], "after": new[key]} for key in old}
+    document["pools"] = {}
+    for name in {**before.pools, **after.pools}:
+        document["pools"][name] = {
+            "before": bill_json(before.pools.get(name, NodeBill())),
+            "after": bill_json(after.pools.get(name, NodeBill())),
+        }
     return document
 
 

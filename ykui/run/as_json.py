@@ -4,6 +4,7 @@ from typing import Any
 
 from yksched.results import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Result, Wait, Waits
 from yksched.scheduler.state.scheduler import Crash
+from ykui.run.bills import bill_json
 
 Json = dict[str, Any]
 
@@ -23,6 +24,8 @@ def result_json(result: Result) -> Json:
         "failed": result.apps_with(Outcome.FAILED),
         "stopped_as_endless": result.ending is Ending.ENDLESS,
         "crashes": [_crash_json(crash) for crash in result.crashes],
+        **bill_json(result.nodes),
+        "pools": {name: bill_json(bill) for name, bill in result.pools.items()},
         "cluster": cluster_json(result),
         "queues": {path: queue_json(queue, has_horizon) for path, queue in result.queues.items()},
         "apps": {app_id: app_json(app, has_horizon) for app_id, app in result.apps.items()},

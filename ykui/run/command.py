@@ -17,7 +17,7 @@ from ykui.console import options
 from ykui.console.options import STANDARD_STREAM
 from ykui.console.output import say, say_json, say_prose, say_table
 from ykui.console.progress import gauge_of, progress
-from ykui.run import tables, wording
+from ykui.run import bills, tables, wording
 from ykui.run.as_json import result_json
 from ykui.run.cycles import CYCLES_FILE, write_cycles
 
@@ -103,6 +103,12 @@ def _show(result: Result, show_all: bool) -> None:
     say_prose(wording.run_headline(result))
     say_prose(wording.outcomes_sentence(result))
     say_prose(f"Nodes in use: {wording.nodes_in_use(result)}.")
+    _show_queues(result, show_all)
+    say()
+    say_table(("nodes", *bills.HEADINGS), bills.bill_rows(result, show_all))
+
+
+def _show_queues(result: Result, show_all: bool) -> None:
     paths = list(result.queues)
     if not paths:
         return

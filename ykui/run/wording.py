@@ -7,6 +7,7 @@ from yksched.engine.simulation import Simulation
 from yksched.results import Outcome, Result
 from yksched.rules import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
+from ykui.run.bills import unpriced_note
 from ykui.text import clock, listing, plural, span, three_digits
 
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
@@ -45,6 +46,8 @@ def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
         yield endless_note(simulation)
     if simulation.scenario.rollout:
         yield pinned_note(simulation)
+    if note := unpriced_note(result):
+        yield note
     if result.not_submitted:
         apps = plural(result.not_submitted, "app")
         yield f"{apps} had not been submitted when the run ended at {clock(result.horizon_ms)}."

@@ -2,7 +2,7 @@
 
 from yksched.results.changes import AppChange, Changes, Harm, changes_between
 from yksched.results.collector import Collector
-from yksched.results.model import AppResult, ClusterResult, Ending, LostWork, Outcome, QueueResult, Result
+from yksched.results.model import AppResult, ClusterResult, Ending, LostWork, NodeBill, Outcome, QueueResult, Result
 from yksched.results.sources import HistoryResults, result_of_trace, simulate
 from yksched.results.tallies import is_gpu
 from yksched.results.waits import Certainty, Wait, Waits
@@ -18,6 +18,7 @@ __all__ = [
     "Harm",
     "HistoryResults",
     "LostWork",
+    "NodeBill",
     "Outcome",
     "QueueResult",
     "Result",

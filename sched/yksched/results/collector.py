@@ -10,6 +10,7 @@ from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
+from yksched.results.fleet import SCALING_OPS, Fleet
 from yksched.results.meters import NodeMeter
 from yksched.results.model import AppResult, ClusterResult, Ending, QueueResult, Result
 from yksched.results.tallies import AppTally, QueueTally
@@ -29,6 +30,7 @@ class Collector:
         self.apps: dict[str, AppTally] = {}
         self.queues: dict[str, QueueTally] = {}
         self.nodes = NodeMeter()
+        self.scaling: list[Decision] = []
         self.decisions = 0
         self.last_decision_at = 0
         self._running_pods: dict[str | None, PodStart] = {}
@@ -68,6 +70,8 @@ class Collector:
                 self.apps[self._running_pods[decision.pod].app].preempted += 1
         elif op is Op.ACCEPT or op is Op.REJECT:
             self._note_submission(decision, now)
+        elif op in SCALING_OPS:
+            self.scaling.append(decision)
 
     def result(self, simulation: Simulation, horizon: int | None = None) -> Result:
         """The figures of a simulation whose decisions have all been noted.
@@ -79,7 +83,10 @@ class Collector:
             horizon = self._own_horizon(simulation, ending)
         jobs = simulation.workload.jobs.values()
         result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon)
+        fleet = Fleet(simulation.scenario, self.scaling, self.nodes.busy_ms(horizon), horizon)
         return result._replace(
+            nodes=fleet.total(),
+            pools=fleet.by_group(),
             release=simulation.scenario.rules.release,
             crashes=tuple(simulation.crashes),
             cycles=simulation.cycle,
@@ -135,7 +142,7 @@ class Collector:
         self._running_pods[decision.pod] = pod
         self.queues[pod.queue].usage.take(pod.request, now)
         if not pod.is_daemon:
-            self.nodes.add_pod(decision.node, now)
+            self.nodes.add_pod(decision.node or "", now)
         if pod.is_placeholder:
             return
         app = self.apps[pod.app]
@@ -152,7 +159,7 @@ class Collector:
         queue = self.queues[pod.queue]
         queue.usage.give_back(pod.request, now)
         if not pod.is_daemon:
-            self.nodes.remove_pod(decision.node, now)
+            self.nodes.remove_pod(decision.node or "", now)
         if pod.is_placeholder:
             return
         app = self.apps[pod.app]

@@ -38,32 +38,40 @@ class UsageMeter:
 
 
 class NodeMeter:
-    """The number of nodes that hold at least one pod."""
+    """The nodes that hold at least one pod."""
 
     def __init__(self) -> None:
         self.peak = 0
-        self._pods_on: dict[str | None, int] = {}
-        self._area = 0
+        self._pods_on: dict[str, int] = {}
+        self._area: dict[str, int] = {}  # For each node that has ever been in use.
 
-    def add_pod(self, node: str | None, now: int) -> None:
+    def add_pod(self, node: str, now: int) -> None:
         pods_on = self._pods_on
         if node in pods_on:
             pods_on[node] += 1
             return
         pods_on[node] = 1
-        self._area -= now
-        self.peak = max(self.peak, len(pods_on))
+        self._area[node] = self._area.get(node, 0) - now
+        if len(pods_on) > self.peak:
+            self.peak = len(pods_on)
 
-    def remove_pod(self, node: str | None, now: int) -> None:
+    def remove_pod(self, node: str, now: int) -> None:
         if node not in self._pods_on:  # A trace from elsewhere may name another node than it did at the start.
             return
         self._pods_on[node] -= 1
         if self._pods_on[node] == 0:
             del self._pods_on[node]
-            self._area += now
+            self._area[node] += now
 
     def mean(self, horizon: int) -> float:
-        return _mean(self._area, len(self._pods_on), horizon)
+        return _mean(sum(self._area.values()), len(self._pods_on), horizon)
+
+    def busy_ms(self, horizon: int) -> dict[str, int]:
+        """How long each node has been in use."""
+        busy = dict(self._area)
+        for node in self._pods_on:
+            busy[node] += horizon
+        return busy
 
 
 def _mean(area: int, current: int, horizon: int) -> float:

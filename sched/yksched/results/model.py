@@ -77,6 +77,17 @@ class ClusterResult(NamedTuple):
     peak_nodes_in_use: int
 
 
+class NodeBill(NamedTuple):
+    """How long some nodes existed, booting included, and what they cost."""
+
+    node_hours: float = 0.0
+    idle_node_hours: float = 0.0  # The part in which they were not in use.
+    peak_nodes: int = 0
+    cost: float | None = None  # None if none of them has a price.
+    nodes_at_end: int = 0
+    price_at_end: float = 0.0  # Of those nodes together, for one more hour.
+
+
 class Ending(StrEnum):
     """Why the figures end where they do."""
 
@@ -97,6 +108,8 @@ class Result(NamedTuple):
     cluster: ClusterResult
     decisions: int
     release: str = ""  # Of YuniKorn. It is empty for a trace.
+    nodes: NodeBill = NodeBill()  # For all nodes together.
+    pools: Mapping[str, NodeBill] = {}  # For each entry of the scenario's nodes, whether it can grow or not.
     cycles: int = 0
     running: int = 0  # Placeholders count here and in `pending`, as they do at the end of a trace.
     pending: int = 0

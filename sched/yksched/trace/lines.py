@@ -23,6 +23,10 @@ _REQUIRED = {
     Op.REJECT: ("t", "app"),
     Op.STATE: ("t", "app", "state"),
     Op.EXPIRE: ("t", "pod"),
+    Op.UNSCHEDULABLE: ("t", "pod"),
+    Op.SCALE_UP: ("t", "node"),
+    Op.NODE_READY: ("t", "node"),
+    Op.SCALE_DOWN: ("t", "node"),
     Op.END: ("running", "pending"),
 }
 

@@ -1,12 +1,12 @@
-"""The figures of each queue, before and after."""
+"""The figures of each queue and of the nodes, before and after."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from yksched.results import QueueResult
+from yksched.results import NodeBill, QueueResult
 from ykui.diff.report import Report
 from ykui.diff.wording.parts import Part, Sentence, Table
-from ykui.run import tables
+from ykui.run import bills, tables
 from ykui.run.tables import Column
 from ykui.run.wording import nodes_in_use
 
@@ -28,6 +28,8 @@ def queue_parts(report: Report, show_all: bool) -> list[Part]:
         parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
     if len(paths) < len(all_paths):
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
+    if not report.is_of_traces:
+        parts.append(_bill_table(report, show_all))
     parts.append(_nodes_in_use(report))
     return parts
 
@@ -37,12 +39,27 @@ def _table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> T
     for path in paths:
         before = tables.cells(report.before.result.queues.get(path, _UNUSED), columns)
         after = tables.cells(report.after.result.queues.get(path, _UNUSED), columns)
-        if before == after:
-            rows.append((path, "both", *before))
-        else:
-            rows.append((path, "before", *before))
-            rows.append(("", "after", *after))
+        rows += before_and_after(path, before, after)
     return Table(("queue", "", *tables.headings(columns)), rows)
+
+
+def _bill_table(report: Report, show_all: bool) -> Table:
+    before, after = report.before.result, report.after.result
+    names = bills.pools_to_show(before, show_all) + bills.pools_to_show(after, show_all)
+    rows = []
+    for name in dict.fromkeys(names):
+        old, new = before.pools.get(name, NodeBill()), after.pools.get(name, NodeBill())
+        rows += before_and_after(name, bills.bill_cells(old), bills.bill_cells(new))
+    if len(set(names)) != 1:
+        rows += before_and_after(bills.IN_ALL, bills.bill_cells(before.nodes), bills.bill_cells(after.nodes))
+    return Table(("nodes", "", *bills.HEADINGS), rows)
+
+
+def before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> list[tuple[str, ...]]:
+    """Two rows, or one if they are the same."""
+    if before == after:
+        return [(name, "both", *before)]
+    return [(name, "before", *before), ("", "after", *after)]
 
 
 def _worst_queues(report: Report) -> list[str]:
