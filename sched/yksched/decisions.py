@@ -36,6 +36,7 @@ class Why(StrEnum):
     EXPIRED = auto()
     NODE_REMOVED = auto()
     KILLED = auto()
+    OWNER_DELETED = auto()  # Kubernetes deleted it with the pod that owned it.
 
 
 class Cause(StrEnum):

@@ -30,6 +30,11 @@ def check_books(simulation):
         assert nonzero(total((each.usage, each.placeholder_usage))) == requested(
             ask for ask in running if ask.app is each
         )
+    autoscaler = simulation.workload.autoscaler
+    for pool in autoscaler.pools:
+        in_cluster = {name for name in scheduler.nodes.by_name if name.startswith("pool-")}
+        assert pool.members == in_cluster | autoscaler.booting.keys()
+        assert pool.size <= pool.bounds.max
     for name, each in scheduler.nodes.by_name.items():
         swapping_in = {
             ask.name for ask in asks if ask.partner and not ask.started and ask.node == name != ask.partner.node

@@ -19,10 +19,13 @@ def full_cluster(seed, **keys):
     ]
     if "odd" in features:
         nodes[2]["taints"] = ["gpu:NoSchedule"]
+    if chance(random, 30):
+        bounds = {"max": 3, "boot": "20s", "idle": "30s"}
+        nodes.append({"name": "pool", "count": 0, "capacity": {"vcore": 8, "memory": 32}, "autoscale": bounds})
     apps = [random_app(random, features, number) for number in range(random.randint(8, 30))]
     events = [random_event(random, features) for _ in range(6 if "churn" in features else 0)]
     written = {"config": random_config(random, features), "nodes": nodes, "apps": apps, "events": events}
-    return scenario(**{"until": "5m"} | written | keys)
+    return scenario(**{"version": 2, "shim": chance(random, 50), "until": "5m"} | written | keys)
 
 
 def chance(random, percent):
@@ -67,6 +70,10 @@ def random_app(random, features, number):
         "groups": ["dev"],
         "pods": groups,
     }
+    if len(groups) == 2 and chance(random, 40):
+        groups[0] |= {"count": 1, "originator": True, "until": "y"}
+        groups[0].pop("duration", None)
+        groups[1]["after"] = "x"
     if chance(random, 20):
         groups[0]["task_group"] = "g"
         members = {"name": "g", "members": random.randint(1, 4), "resources": groups[0]["resources"]}

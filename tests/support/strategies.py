@@ -78,6 +78,18 @@ def nodes(name):
     )
 
 
+pools = st.fixed_dictionaries(
+    {
+        "name": st.just("pool"),
+        "count": st.integers(0, 1),
+        "capacity": capacities,
+        "autoscale": st.fixed_dictionaries(
+            {"min": st.integers(0, 1), "max": st.integers(1, 3), "boot": seconds(15), "idle": seconds(20)}
+        ),
+    }
+)
+
+
 def groups(name):
     rare = st.sampled_from(
         [{}] * 6
@@ -105,6 +117,10 @@ def apps(draw, app_id):
         "user": draw(st.sampled_from(["ann", "bo"])),
     }
     app |= {"groups": ["dev"], "pods": [draw(groups(name)) for name in ("x", "y")[: draw(st.integers(1, 2))]]}
+    if len(app["pods"]) == 2 and draw(st.booleans()):
+        app["pods"][0].pop("duration", None)
+        app["pods"][0]["until"] = "y"
+        app["pods"][1] |= draw(some(after=st.just("x")))
     if draw(st.integers(0, 3)) == 3:
         first = app["pods"][0]
         first["task_group"] = "g"
@@ -132,9 +148,12 @@ events = st.builds(lambda at, change: {"at": at} | change, seconds(50), changes)
 @st.composite
 def scenarios(draw, until="70s"):
     return scenario(
+        version=2,
+        shim=draw(st.booleans()),
+        yunikorn=draw(st.sampled_from(["1.9", "master", "1.8"])),
         config=draw(configs),
         until=until,
-        nodes=[draw(nodes(name)) for name in NODES],
+        nodes=[draw(nodes(name)) for name in NODES] + draw(st.lists(pools, max_size=1)),
         apps=[draw(apps(f"app{number}")) for number in range(draw(st.integers(2, 7)))],
         events=draw(st.lists(events, max_size=4)),
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from yksched.cluster.events import apply_change
-from yksched.decisions import Why
 from yksched.scheduler import gangs
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.state.scheduler import Timer
@@ -38,15 +37,14 @@ class ScenarioEvent(NamedTuple):
 class PodEnd(NamedTuple):
     """A pod finishes, or has left after it was told to."""
 
-    turn: int  # Without the shim it is 0, so pods end by name.
+    turn: int  # With the shim, pods end in the order of their starts. Without it this is 0, so they go by name.
     pod: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
         return workload.ends.get(self.pod) != time
 
     def perform(self, workload: Workload) -> None:
-        ask = workload.pods[self.pod]
-        workload.end(ask, ask.leaving or Why.FINISHED)
+        workload.end_as_planned(workload.pods[self.pod])
 
 
 class Timeout(NamedTuple):
@@ -94,7 +92,8 @@ class Arrive(NamedTuple):
     group: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return workload.jobs[self.app].stopped
+        job = workload.jobs[self.app]
+        return job.stopped or job.groups[self.group].deletion is not None
 
     def perform(self, workload: Workload) -> None:
         job = workload.job_to_change(self.app)

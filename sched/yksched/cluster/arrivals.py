@@ -15,7 +15,7 @@ from yksched.scheduler.placement import Submission
 from yksched.scheduler.preemption.quota_deadlines import note_running_arrival
 from yksched.scheduler.reservations import reserve
 from yksched.scheduler.state.apps import State
-from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND, duration_text
 
@@ -38,15 +38,16 @@ def numbers_arriving_with(number: int, group: Group, scheduler: Scheduler) -> ra
     spec = group.spec
     is_created_again = number >= spec.count
     has_own_node = number < spec.running_on.pods + spec.reserved_on.pods
-    if is_created_again or has_own_node or len(spec.ages) > 1 or not scheduler.shortcuts.batch_arrivals:
+    has_own_time = len(spec.ages) > 1 or bool(spec.delays)
+    if is_created_again or has_own_node or has_own_time or not scheduler.shortcuts.batch_arrivals:
         return range(number, number + 1)
     return range(number, min(spec.count, number + LARGEST_BATCH))
 
 
-def hand_over(workload: Workload, job: Job, group: Group, numbers: range, created_at: int) -> None:
+def hand_over(workload: Workload, job: Job, group: Group, numbers: range, template: PodTemplate) -> list[Ask]:
     """Make asks of these pods, and give them to the scheduler."""
     scheduler, spec = workload.scheduler, group.spec
-    asks = _make_asks(workload, job, group, numbers, created_at)
+    asks = _make_asks(workload, job, group, numbers, template)
     running_on = spec.running_on.of(numbers.start)
     reserved_on = spec.reserved_on.of(numbers.start - spec.running_on.pods)
     if running_on:
@@ -57,10 +58,13 @@ def hand_over(workload: Workload, job: Job, group: Group, numbers: range, create
         _restore_reservation(scheduler, asks[0], reserved_on)
     if job.spec.pinned:
         _restore_app_state(scheduler, job, asks[0])
+    return asks
 
 
-def _make_asks(workload: Workload, job: Job, group: Group, numbers: range, created_at: int) -> list[Ask]:
-    app, template = workload.scheduler.apps[job.id], group.template
+def _make_asks(workload: Workload, job: Job, group: Group, numbers: range, template: PodTemplate) -> list[Ask]:
+    app = workload.scheduler.apps[job.id]
+    created_at = group.created_at(numbers.start)
+    assert created_at is not None
     whole_second = created_at // SECOND * SECOND
     names = group.spec.pod_names(job.id, numbers)
     asks = [Ask(name, app, template, whole_second, created_at) for name in names]
@@ -69,8 +73,18 @@ def _make_asks(workload: Workload, job: Job, group: Group, numbers: range, creat
             ask.has_preempted = True
     workload.pods.update(zip(names, asks, strict=True))
     job.pods.update(names)
-    group.arrived += len(asks)
+    if group.spec.durations:
+        _note_durations(group, numbers, names)
+    group.note_arrival(numbers)
     return asks
+
+
+def _note_durations(group: Group, numbers: range, names: list[str]) -> None:
+    for number, name in zip(numbers, names, strict=True):
+        if number in group.recreated:
+            group.durations[name] = group.recreated[number].duration
+        else:
+            group.durations[name] = group.spec.duration_of(number)
 
 
 def _add_running(workload: Workload, ask: Ask, node_name: str, line: int) -> None:

@@ -2,14 +2,33 @@
 
 from __future__ import annotations
 
-from attrs import define, evolve, field
+from copy import deepcopy
+from enum import StrEnum, auto
 
+from attrs import define, evolve, field, frozen
+
+from yksched.cluster.shim.apps import ShimApp
 from yksched.scenario.model import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.asks import PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
+
+
+class Deletion(StrEnum):
+    """Why Kubernetes deletes a pod that has not started, or never creates it."""
+
+    OWNER_DELETED = auto()
+    UNTIL_GROUP_DONE = auto()  # The group that it would have run `until` is done.
+
+
+@frozen
+class Recreated:
+    """A pod that is created in the place of one that was lost."""
+
+    created_at: int
+    duration: int | None  # That of the lost pod.
 
 
 @define(eq=False, getstate_setstate=False)
@@ -20,21 +39,55 @@ class Group:
     position: int  # In its app, with the task groups first.
     template: PodTemplate
     next_number: int  # For the next pod that is created again.
-    arrives_at: int | None = None  # None while it waits for its gang, or for another group.
+    expected_at: int | None = None  # Its delay counts from then. None while its gang or another group holds it back.
+    arrives_at: int | None = None  # When its first pod reaches the scheduler, if that is known.
     arrived: int = 0
     started: int = 0
     ended: int = 0  # Only the pods that were not created again.
+    deletion: Deletion | None = None  # If set, no further pod of the group starts.
+    deleted_at: int = 0
+
+    recreated: dict[int, Recreated] = field(factory=dict)  # By number, until each arrives.
+    durations: dict[str, int | None] = field(factory=dict)  # By name, if each pod has its own.
+    arrived_in_order: int = 0  # All pods with a lower number have arrived.
+    arrived_early: set[int] = field(factory=set)  # So have these, if each pod has its own delay.
 
     @property
     def done(self) -> bool:
         return self.ended >= self.spec.count
+
+    def created_at(self, number: int) -> int | None:
+        """When a pod that has not arrived yet is created, or was. None if that is not known yet."""
+        if number in self.recreated:
+            return self.recreated[number].created_at
+        if self.expected_at is None or number >= self.spec.count:
+            return None
+        return self.expected_at + self.spec.delay_of(number) - self.spec.age_of(number)
+
+    def numbers_to_come(self) -> list[int]:
+        """The pods that have not reached the scheduler."""
+        first_ones = range(self.arrived_in_order, self.spec.count)
+        return [number for number in first_ones if number not in self.arrived_early] + list(self.recreated)
+
+    def note_arrival(self, numbers: range) -> None:
+        self.arrived += len(numbers)
+        if numbers.start >= self.spec.count:
+            del self.recreated[numbers.start]
+        elif numbers.start == self.arrived_in_order:
+            self.arrived_in_order = numbers.stop
+        else:
+            self.arrived_early.update(numbers)
+
+    def copy_with(self, template: PodTemplate) -> Group:
+        copies = {name: getattr(self, name).copy() for name in ("recreated", "durations", "arrived_early")}
+        return evolve(self, template=template, **copies)
 
 
 @define(eq=False, getstate_setstate=False)
 class Job:
     id: str
     spec: AppGroup
-    submit_at: int
+    submit_at: int  # When it is created. With the shim, the scheduler hears of it a little later.
     groups: dict[str, Group] = field(factory=dict)  # Empty until it is submitted.
     pods: set[str] = field(factory=set)  # Those that have arrived and not ended.
     admission: Admission | None = None
@@ -42,6 +95,7 @@ class Job:
     resuming: bool = False  # Its soft gang has run out of time.
     killed: bool = False
     failed: bool = False
+    shim: ShimApp | None = None  # What the shim knows of it, once it has been submitted.
 
     @property
     def stopped(self) -> bool:
@@ -64,10 +118,8 @@ class Job:
 
     def copy_for(self, scheduler: Scheduler) -> Job:
         """A copy that shares nothing that can change. The job must have no pods."""
-        groups = {
-            name: evolve(group, template=_template_of(group.spec, scheduler)) for name, group in self.groups.items()
-        }
-        return evolve(self, groups=groups, pods=set())
+        groups = {name: group.copy_with(_template_of(group.spec, scheduler)) for name, group in self.groups.items()}
+        return evolve(self, groups=groups, pods=set(), shim=deepcopy(self.shim))
 
 
 def _template_of(spec: PodGroup, scheduler: Scheduler) -> PodTemplate:

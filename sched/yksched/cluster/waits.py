@@ -5,7 +5,7 @@ A trace does not hold these facts, so they are read from the workload. Times are
 
 from attrs import Factory, define
 
-from yksched.cluster.jobs import Group, Job
+from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
 from yksched.scenario.model import Kill
@@ -64,7 +64,8 @@ def backlogs(workload: Workload, time: int) -> dict[str, Backlog]:
             continue
         backlog = Backlog(killed=job.killed)
         for group in _real_groups(job):
-            backlog.not_started += group.next_number - group.started
+            if group.deletion is not Deletion.UNTIL_GROUP_DONE:  # Such pods were not needed after all.
+                backlog.not_started += group.next_number - group.started
             backlog.restarts += group.next_number - group.spec.count
         if job.failed or job.admission.refusal:
             backlog.abandoned = _waits_by_group(job, time)
@@ -79,47 +80,57 @@ def backlogs(workload: Workload, time: int) -> dict[str, Backlog]:
 def _wait_until(job: Job, ask: Ask, time: int) -> int:
     """The wait of a real pod that starts at `time`."""
     wait = time - ask.arrived
-    if job.spec.gang:
+    if job.spec.gang and job.shim is None:
         group = job.groups[ask.template.group]
-        if ask.arrived == group.arrives_at:  # A pod that was restarted later did not wait for the gang.
+        if _came_with_its_group(group, ask):  # A pod that was restarted later did not wait for the gang.
             wait += _gathering_time(job, group)
     return wait
 
 
+def _came_with_its_group(group: Group, ask: Ask) -> bool:
+    if group.spec.delays and group.expected_at is not None:
+        return ask.arrived - group.expected_at in group.spec.delays
+    return ask.arrived == group.arrives_at
+
+
 def _gathering_time(job: Job, group: Group) -> int:
-    """How long a gang that has gathered held this group back."""
-    if job.gathered_at is None or group.spec.after is not None:
+    """How long a gang that has gathered kept this group from being created. With the shim, the pods exist meanwhile."""
+    if job.gathered_at is None or group.spec.after is not None or job.shim is not None:
         return 0
     return job.gathered_at - job.submit_at
 
 
 def _current_waits(workload: Workload, job: Job, time: int) -> list[int]:
-    """The waits of the app's pending pods, and of the pods that its gang still holds back."""
+    """The waits of the app's pending pods, and of the pods that have not reached the scheduler yet."""
     waits = []
     for name in job.pods:
         ask = workload.pods[name]
         if not ask.started and not ask.template.placeholder:
             waits.append(_wait_until(job, ask, time))
     for group in _real_groups(job):
-        if _is_held_by_gang(group):
-            waits += [time - job.submit_at] * group.spec.count
+        waits += _waits_of_pods_to_come(job, group, time)
     return waits
+
+
+def _waits_of_pods_to_come(job: Job, group: Group, time: int) -> list[int]:
+    if group.deletion:
+        return []
+    if group.expected_at is None and group.spec.after is None:  # Its gang keeps it from being created.
+        return [time - job.submit_at] * group.spec.count
+    creations = [group.created_at(number) for number in group.numbers_to_come()]
+    gathering = _gathering_time(job, group)
+    return [time - created + gathering for created in creations if created is not None and created <= time]
 
 
 def _waits_by_group(job: Job, time: int) -> list[int]:
     """The waits of pods that never started and no longer exist. Only their groups still know about them."""
     waits = []
     for group in _real_groups(job):
-        missing = max(0, group.spec.count - group.started)
-        if _is_held_by_gang(group):
-            waits += [time - job.submit_at] * missing
-        elif group.arrives_at is not None and group.arrives_at <= time:
-            waits += [time - group.arrives_at + _gathering_time(job, group)] * missing
+        waits += _waits_of_pods_to_come(job, group, time)
+        arrived_in_vain = min(group.arrived, group.spec.count) - group.started
+        if arrived_in_vain > 0 and group.expected_at is not None and not group.deletion:
+            waits += [time - group.expected_at - group.spec.delay + _gathering_time(job, group)] * arrived_in_vain
     return waits
-
-
-def _is_held_by_gang(group: Group) -> bool:
-    return group.arrives_at is None and group.spec.after is None
 
 
 def _real_groups(job: Job) -> list[Group]:

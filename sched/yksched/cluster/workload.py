@@ -8,7 +8,7 @@ from yksched.cluster import arrivals
 from yksched.cluster.actions import Arrive, PodEnd, Rollout, ScenarioEvent, Submit, Timeout
 from yksched.cluster.agenda import Agenda, Entry, Rank
 from yksched.cluster.autoscaler.pools import Autoscaler
-from yksched.cluster.jobs import Group, Job
+from yksched.cluster.jobs import Group, Job, Recreated
 from yksched.decisions import Decision, Op, Why
 from yksched.scenario.model import Scenario
 from yksched.scheduler import updates
@@ -21,7 +21,7 @@ from yksched.sharing import Shared
 # Looking up a member of an enum is slow, and these are on the path of every pod.
 _ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
 _TELLS_TO_LEAVE = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
-_LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
+LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
 
 
 class Workload:
@@ -70,9 +70,11 @@ class Workload:
             if job.stopped:
                 return
         numbers = arrivals.numbers_arriving_with(number, group, self.scheduler)
-        arrivals.hand_over(self, job, group, numbers, self.scheduler.now - group.spec.age_of(number))
-        if numbers.stop < group.spec.count:
-            self.plan_arrival(job, group, numbers.stop, self.scheduler.now)
+        arrivals.hand_over(self, job, group, numbers, group.template)
+        self.plan_rest_of_group(job, group, numbers.stop)
+
+    def end_as_planned(self, ask: Ask) -> None:
+        self.end(ask, ask.leaving or Why.FINISHED)
 
     def end(self, ask: Ask, why: Why) -> None:
         """The pod is gone, whether it ran or was pending."""
@@ -83,8 +85,9 @@ class Workload:
         updates.end_pod(scheduler, ask, why)
         job = self._delete(ask)
         group = job.groups[ask.template.group]
-        if group.spec.restart and why in _LOST:
-            self.create_again(job, group, ask)
+        duration = group.durations.pop(ask.name, None)
+        if group.spec.restart and why in LOST and group.deletion is None:
+            self.create_again(job, group, Recreated(scheduler.now, duration))
             return
         group.ended += 1
         if group.ended == group.spec.count:
@@ -112,20 +115,40 @@ class Workload:
 
     # The steps of a pod's life. The shim changes some of them.
 
+    def submission_time(self, job: Job) -> int:
+        return job.submit_at
+
     def let_pods_come(self, job: Job) -> None:
         """The app has no gang, or its gang has gathered or has given up."""
         if job.gathered_at is not None:
             return
         job.gathered_at = self.scheduler.now
         for group in job.groups.values():
-            if group.arrives_at is None and group.spec.after is None:
+            if group.expected_at is None and group.spec.after is None:
                 self.expect(job, group)
 
     def expect(self, job: Job, group: Group) -> None:
         """Nothing holds the group back any longer, so its pods arrive after their delay."""
-        group.arrives_at = self.scheduler.now + group.spec.delay
-        if group.spec.count:
-            self.plan_arrival(job, group, 0, group.arrives_at)
+        group.expected_at = self.scheduler.now
+        self.plan_group(job, group)
+
+    def plan_group(self, job: Job, group: Group) -> None:
+        """If each pod has its own delay, plan them all. Otherwise plan the first, which brings the others along."""
+        count = group.spec.count if group.spec.delays else min(1, group.spec.count)
+        times = [self.arrival_time(job, group, number) for number in range(count)]
+        for number, time in enumerate(times):
+            self.plan_arrival(job, group, number, time)
+        group.arrives_at = min(times, default=self.scheduler.now)
+
+    def plan_rest_of_group(self, job: Job, group: Group, number: int) -> None:
+        if number < group.spec.count and not group.spec.delays:
+            self.plan_arrival(job, group, number, self.arrival_time(job, group, number))
+
+    def arrival_time(self, job: Job, group: Group, number: int) -> int:
+        """When a pod whose time of creation is known reaches the scheduler."""
+        created_at = group.created_at(number)
+        assert created_at is not None
+        return created_at + group.spec.age_of(number)
 
     def plan_arrival(self, job: Job, group: Group, number: int, time: int) -> None:
         rank = Rank.PINNED_ARRIVAL if job.spec.pinned and time == 0 else Rank.ARRIVAL
@@ -134,8 +157,9 @@ class Workload:
     def plan_run(self, job: Job, group: Group, ask: Ask) -> None:
         """Plan the end of a pod that has just started, if that is known."""
         spec = group.spec
-        if spec.duration is not None:
-            self.plan_end(ask, spec.duration)
+        duration = group.durations[ask.name] if spec.durations else spec.duration
+        if duration is not None:
+            self.plan_end(ask, duration)
         elif spec.until is not None and job.groups[spec.until].done:
             self.plan_end(ask, 0)
 
@@ -146,13 +170,20 @@ class Workload:
 
     def told_to_leave(self, ask: Ask) -> None:
         if ask.started:
-            self.plan_end(ask, self.scenario.grace)
+            self.plan_end(ask, self.grace_of(ask))
         else:
             self._delete(ask)
 
-    def create_again(self, job: Job, group: Group, lost: Ask) -> None:
-        self.plan_arrival(job, group, group.next_number, self.scheduler.now)
+    def grace_of(self, ask: Ask) -> int:
+        """How long the pod takes to leave."""
+        grace = self.jobs[ask.app.id].groups[ask.template.group].spec.grace
+        return self.scenario.grace if grace is None else grace
+
+    def create_again(self, job: Job, group: Group, pod: Recreated) -> None:
+        number = group.next_number
         group.next_number += 1
+        group.recreated[number] = pod
+        self.plan_arrival(job, group, number, self.arrival_time(job, group, number))
 
     def group_done(self, job: Job, done: Group) -> None:
         """The running pods that last `until` this group end now."""
@@ -185,11 +216,10 @@ class Workload:
         group = job.groups[ask.template.group]
         group.started += 1
         self.plan_run(job, group, ask)
-        if group.started != group.spec.count:
-            return
-        for other in job.groups.values():
-            if other.spec.after == group.spec.name:
-                self.expect(job, other)
+        if group.started == group.spec.count:
+            for other in job.groups.values():
+                if other.spec.after == group.spec.name:
+                    self.expect(job, other)
         gang = job.spec.gang
         if group.spec.placeholder and gang and len(ask.app.placeholders) == gang.members:
             self.let_pods_come(job)
@@ -215,7 +245,7 @@ class Workload:
             for number, app_id in enumerate(spec.ids()):
                 job = self.jobs[app_id] = Job(app_id, spec, spec.at + number * spec.every)
                 rank = Rank.PINNED_SUBMISSION if spec.pinned and job.submit_at == 0 else Rank.SUBMISSION
-                submissions.append((job.submit_at, rank, Submit(position, number, app_id)))
+                submissions.append((self.submission_time(job), rank, Submit(position, number, app_id)))
         return submissions
 
     def _events(self) -> list[Entry]:

@@ -14,6 +14,8 @@ from attrs import evolve
 from yksched.cluster.actions import ScenarioEvent
 from yksched.cluster.agenda import Rank
 from yksched.cluster.events import add_nodes
+from yksched.cluster.shim.defaults import event_with_defaults, with_kubernetes_defaults
+from yksched.cluster.shim.workload import ShimWorkload
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine import ending
@@ -38,9 +40,10 @@ class Simulation:
     """It is plain data, so a checkpoint is a copy of it."""
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
-        self.scenario = scenario
+        self.scenario = scenario = with_kubernetes_defaults(scenario)
         self.scheduler = Scheduler(shortcuts, scenario.rules, marks_pods=bool(scenario.pools))
-        self.workload = Workload(scenario, self.scheduler)
+        kind_of_workload = ShimWorkload if scenario.shim else Workload
+        self.workload = kind_of_workload(scenario, self.scheduler)
         self.controllers: list[Controller] = [QuotaCheck(), Cleanup()]  # In the order of their ranks.
         if scenario.pools:
             self.controllers += [Marking(), Scan()]
@@ -114,6 +117,8 @@ class Simulation:
 
     def add_events(self, events: Iterable[Event]) -> None:
         """Go on as if the scenario had ended with these events. Each must be later than `now`."""
+        if self.scenario.shim:
+            events = map(event_with_defaults, events)
         known = len(self.scenario.events)
         self.scenario = self.workload.scenario = evolve(self.scenario, events=(*self.scenario.events, *events))
         for position, event in enumerate(self.scenario.events[known:], known):
