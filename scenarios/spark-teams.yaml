@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Three teams share 24 nodes for 2 hours, with gangs, limits, preemption, a lost node and a spot pool.
 until: 2h
 config:

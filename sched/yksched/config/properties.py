@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from attrs import evolve, frozen
 
 from yksched.reading.fields import one_of
-from yksched.rules import DEFAULT_RULES, Rules
+from yksched.rules import Rules
 from yksched.units import SECOND, nanoseconds
 
 _NANOSECONDS_IN_MILLISECOND = 10**6
@@ -127,6 +127,3 @@ def _delay(text: str) -> int:
     if delay == 0:
         raise ValueError("the delay must be above 0")
     return (delay + _NANOSECONDS_IN_MILLISECOND - 1) // _NANOSECONDS_IN_MILLISECOND
-
-
-KNOWN = known_properties(DEFAULT_RULES)
