@@ -197,3 +197,10 @@ def test_what_fits_on_the_nodes_that_a_pool_can_add_is_no_trap(ykui, write):
     apps = [hard_gang("5m"), app("daemon", pods("p", 1, required_node="spot-70"))]
     text = scenario_text(config=BINPACKING, nodes=[node("small", 1), pool(min=0)], apps=apps)
     assert warnings_of(text, ykui, write) == []
+
+
+def test_in_version_2_a_gang_needs_a_pod_slot_for_each_member(ykui, write):
+    keys = {"nodes": [node("n", 500)], "apps": [app("x", gang=gang(111, 1))]}
+    assert warnings_of(scenario_text(version=1, **keys), ykui, write) == []
+    (warning,) = warnings_of(scenario_text(version=2, **keys), ykui, write)
+    assert "it needs vcore 111, pods 111, and all nodes together have vcore 500, pods 110" in warning["cause"]

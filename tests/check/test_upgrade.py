@@ -1,8 +1,8 @@
 """`check` says what version 2 would change for a scenario of version 1."""
 
-from tests.support.building import app, node, pods, scenario_text
+from tests.support.building import app, pods, scenario_text
 
-NODES = [node("n", 9)]
+NODES = [{"name": "n", "capacity": {"vcore": 9, "pods": 9}}]
 
 
 def notes_for(ykui, write, **keys):
@@ -12,7 +12,7 @@ def notes_for(ykui, write, **keys):
 
 
 def test_only_the_changes_that_concern_the_file_are_named(ykui, write):
-    plain = app("plain", {"name": "p", "resources": {"vcore": 1, "pods": 0}})
+    plain = app("plain", {"name": "p", "resources": {"vcore": 1, "pods": 1}})
     assert len(notes_for(ykui, write, apps=[plain])) == 2  # The opening, and the shim's seconds.
 
     spark = app("spark", pods("driver", 1, originator=True), pods("executor", 1, after="driver"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from yksched.cluster.shim.defaults import with_kubernetes_defaults
 from yksched.errors import Problem
 from yksched.scenario.model import Reconfigure, Scenario
 from ykui.check.admission_traps import admission_traps
@@ -24,6 +25,7 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
 
 def workload_traps(scenario: Scenario) -> Iterator[Problem]:
     """The traps of its apps and pools."""
+    scenario = with_kubernetes_defaults(scenario)
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)
     for app in scenario.apps:

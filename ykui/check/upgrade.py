@@ -19,7 +19,7 @@ def _changes(scenario: Scenario) -> Iterator[str]:
     apps = scenario.apps
     yield "The shim works once a second, so a new app's first pod starts after 2.5s at the earliest."
     groups = chain.from_iterable(app.all_groups for app in apps)
-    if any("pods" not in group.resources for group in groups):
+    if any(not group.resources.get("pods") for group in groups):
         yield "Every pod takes a 'pods' slot, in quotas and on its node. A node has 110, unless it says otherwise."
 
     in_no_namespace = [app.id for app in apps if not app.pinned and "namespace" not in app.tags]
