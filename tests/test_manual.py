@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.recorded import REST, ROOT
+from tests.support.recordings import recorded_night
 from ykui.bench.trials.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
@@ -57,10 +59,21 @@ print(httpx.get(sys.argv[-1], trust_env=False).text)
 """
 
 
+def anchor_of(heading):
+    """As GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def opens_the_screen(words):
     if words[:2] == ["ykui", "attach"]:
         return "--once" not in words
     return words[:2] == ["ykui", "watch"]
+
+
+def record_at_once(words):
+    """The command is run for one poll. The recording of a whole real night then takes the place of its file."""
+    subprocess.run([*words, "--for", "0s"], check=True, capture_output=True)
+    shutil.copy(recorded_night("1.9"), words[words.index("-o") + 1])
 
 
 def run(line):
@@ -71,6 +84,9 @@ def run(line):
         assert terminal.wait_for("Decisions"), line
         terminal.press("q")
         assert terminal.close() == 0, line
+        return ""
+    if words[:2] == ["ykui", "record"]:
+        record_at_once(words)
         return ""
     expected_code = 0
     if "# exits 1" in line:
@@ -111,4 +127,4 @@ def test_links_lead_somewhere(page):
         path = page.parent / target
         assert path.exists(), target
         if anchor:
-            assert anchor in [heading.lower().replace(" ", "-") for heading in HEADING.findall(path.read_text())]
+            assert anchor in [anchor_of(heading) for heading in HEADING.findall(path.read_text())]

@@ -16,6 +16,7 @@ from ykui.importers.files import FileArgument, file_argument, open_sources
 from ykui.importers.importing import Imported, run_import
 from ykui.importers.nodes.flag import EXAMPLE, NodesOption, parse_nodes
 from ykui.importers.options import Options
+from ykui.recording.format import is_recording
 from ykui.text import plural
 
 
@@ -48,6 +49,8 @@ from ykui.text import plural
     help="Whether pods that do not name yunikorn as their scheduler are given to it. "
     "Default: they are, unless the files tell of an install without it.",
 )
+@click.option("--from", "since", metavar="TIME", help="For a recording: begin at this time, such as 02:30 (UTC).")
+@click.option("--to", metavar="TIME", help="For a recording: end at this time.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
     files: tuple[FileArgument, ...],
@@ -60,16 +63,20 @@ def command(
     every: int | None,
     release: str | None,
     admission_controller: bool | None,
+    since: str | None,
+    to: str | None,
     force: bool,
 ) -> None:
     """Write a scenario from a YuniKorn state dump, Kubernetes manifests and a queue config, in any mix.
 
     A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
     The work in FILE@10m arrives after ten minutes.
+    A recording, which ykui record makes, is imported alone. It is then replayed, to show how well that agrees.
 
     \b
     Examples:
       ykui import fullstatedump.json -o cluster.yaml
+      ykui import night.ykr --from 01:00 --to 05:30 -o night.yaml
       ykui import spark-pi.yaml queues.yaml --nodes count=3,cpu=8,memory=32Gi --duration 5m -o pi.yaml
       ykui import nodes.json etl.yaml report.yaml@30m --copies 12 --every 5m --duration 20m -o hour.yaml
     """
@@ -90,7 +97,25 @@ def command(
         admission_controller=admission_controller,
         rules=RELEASES.get(release or ""),
     )
-    _report(_import_to(output, files, chosen), output)
+    if any(is_recording(each.path) for each in files):
+        _import_recording(files, output, chosen, since, to)
+    elif since is not None or to is not None:
+        raise click.UsageError("--from and --to are for a recording")
+    else:
+        _report(_import_to(output, files, chosen), output)
+
+
+def _import_recording(
+    files: tuple[FileArgument, ...], output: Path, chosen: Options, since: str | None, to: str | None
+) -> None:
+    from ykui.importers.recording.command import import_and_replay  # It loads the simulator, which takes time.
+
+    if len(files) > 1 or files[0].arrival or chosen != Options(duration=chosen.duration, rules=chosen.rules):
+        raise click.UsageError(
+            "a recording is imported alone, with only --from, --to, --duration and --yunikorn. "
+            "To try another config, give it to ykui diff afterwards"
+        )
+    import_and_replay(files[0].path, output, chosen, since, to)
 
 
 def _import_to(output: Path, files: tuple[FileArgument, ...], chosen: Options) -> Imported:

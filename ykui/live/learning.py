@@ -10,13 +10,12 @@ from collections.abc import Callable
 from yksched.constraints import Taint
 from ykui.importers.dump.records import AppState, ClusterState
 from ykui.importers.dump.shim_cache import ShimCache
+from ykui.importers.dump.tolerations import _PASSING_TAINTS as PASSING_TAINTS
 from ykui.importers.items import Item, Source
 from ykui.live.client import Client
 from ykui.live.dumps import DumpTaker
 
 _LARGEST_SHARE_FOR_DUMPS = 0.05  # Of all the time.
-# Kubernetes puts such taints on a node that is cordoned or unwell. Pods that already run there stay, tolerant or not.
-_PASSING_TAINTS = "node.kubernetes.io/"
 
 
 def empty_cache() -> ShimCache:
@@ -69,5 +68,5 @@ class Learner:
         tolerated = set(self.tolerated.get(app.id, ()))
         for node in {ask.node for ask in app.running if ask.node}:
             _, taints = self.cache.node(node)
-            tolerated.update(taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS))
+            tolerated.update(taint for taint in taints if not taint.key.startswith(PASSING_TAINTS))
         return frozenset(tolerated)

@@ -1,19 +1,23 @@
-"""The taints that the pods of a recording have shown that they tolerate."""
+"""The taints of a recording's nodes, and those that its pods have shown that they tolerate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from yksched.constraints import Taint
+from ykui.importers.dump.tolerations import _PASSING_TAINTS as PASSING_TAINTS
 from ykui.recording.model import RecordedPod, Recording, Topic
 
-# Kubernetes puts such taints on a node that is cordoned or unwell. Pods that already run there stay, tolerant or not.
-_PASSING = "node.kubernetes.io/"
+
+def lasting_taints(details: Mapping[str, Any]) -> tuple[Taint, ...]:
+    """Those of a node's details, without the ones that only say that it is cordoned, unwell or about to leave."""
+    return tuple(Taint(**taint) for taint in details["taints"] if not taint["key"].startswith(PASSING_TAINTS))
 
 
-def taints_run_under(recording: Recording) -> Iterator[tuple[RecordedPod, list[Taint]]]:
+def taints_run_under(recording: Recording) -> Iterator[tuple[RecordedPod, tuple[Taint, ...]]]:
     """Each pod that started on a tainted node, with that node's taints."""
     for pod in recording.pods:
         if pod.node is None or pod.started_at is None:
             continue
         details = recording.timeline(Topic.NODE_DETAILS, pod.node).at_or_first(pod.started_at)
         if details and details["taints"]:
-            yield pod, [Taint(**taint) for taint in details["taints"] if not taint["key"].startswith(_PASSING)]
+            yield pod, lasting_taints(details)

@@ -1,0 +1,122 @@
+"""`ykui import night.ykr`, beside what really happened."""
+
+from collections import defaultdict
+from statistics import fmean
+
+import pytest
+
+from tests.support.recordings import record, recorded_night, true_pods
+from tests.support.server import NIGHTS
+from yksched import load_scenario
+from yksched.config.loading import load_config
+from yksched.results import simulate
+from yksched.scenario.model import AddNodes, Cordon, Reconfigure
+
+pytestmark = pytest.mark.slow
+KINDS = ("spark", "query", "train")
+
+
+def means_by_kind(waits):
+    return {kind: fmean(wait for app, wait in waits.items() if app.startswith(kind)) for kind in KINDS}
+
+
+def true_waits(pods):
+    """For each app, the time from the creation of its first pod until its first real pod started."""
+    by_app = defaultdict(list)
+    for pod in pods:
+        if not pod["placeholder"]:
+            by_app[pod["app"]].append(pod)
+    return {app: min(pod["started"] for pod in own) - min(pod["created"] for pod in own) for app, own in by_app.items()}
+
+
+def simulated_waits(scenario):
+    results = simulate(scenario).apps
+    return {app.id: results[app.id].started_ms - app.at for app in scenario.apps}
+
+
+def imported(ykui, path, *options):
+    result = ykui("import", path, "-o", "night.yaml", *options)
+    assert result.code == 0, result.err
+    return result.out, load_scenario("night.yaml")
+
+
+@pytest.mark.parametrize("release", ["1.6", "1.7", "1.8", "1.9"])
+def test_each_night_replays_close_to_the_truth(release, ykui):
+    _, scenario = imported(ykui, recorded_night(release))
+    assert (scenario.rules.release, len(scenario.apps)) == (release, 25)
+    simulated = means_by_kind(simulated_waits(scenario))
+    for kind, true in means_by_kind(true_waits(true_pods(release))).items():
+        # In the night of 1.6 two gangs got their nodes in the other order. So does the scenario that was played.
+        if (release, kind) == ("1.6", "spark"):
+            assert simulated[kind] == pytest.approx(true, rel=0.25)
+        else:
+            assert simulated[kind] == pytest.approx(true, abs=min(5000, 0.25 * true))
+
+
+def test_what_if_gives_what_the_other_config_really_did(ykui):
+    _, scenario = imported(ykui, recorded_night("1.9"))
+    simulated = means_by_kind(simulated_waits(scenario.with_config(load_config(NIGHTS / "other-queues.yaml"))))
+    for kind, true in means_by_kind(true_waits(true_pods("1.9", "pods-other-queues"))).items():
+        assert simulated[kind] == pytest.approx(true, abs=min(5000, 0.25 * true))
+
+
+def test_the_scenario_has_the_work_that_was_played(ykui):
+    out, scenario = imported(ykui, recorded_night("1.9"))
+    apps = {app.id: app for app in scenario.apps}
+    spark = apps["spark-1"]
+    driver, executors = spark.pods
+    assert (spark.queue, spark.user, spark.tags) == ("root.etl", "etl-bot", {"namespace": "etl"})
+    assert (spark.gang.hard, spark.gang.timeout, spark.gang.members) == (False, 90_000, 5)
+    assert (driver.originator, driver.until, executors.after) == (True, "executor", "driver")
+    assert [executors.duration_of(number) for number in range(4)] == pytest.approx([35_000] * 4, abs=200)
+    assert executors.delay_of(0) == pytest.approx(4000, abs=600)
+    (rank,) = apps["train-0"].pods
+    assert (rank.priority, rank.constraints.selector) == (100, (("pool", "gpu"),))
+    assert [toleration.key for toleration in rank.constraints.tolerations] == ["nvidia.com/gpu"]
+    assert apps["query-0"].pods[0].constraints.tolerations == ()
+    assert (apps["shop"].pods[0].max_per_node, apps["shop"].pods[0].duration) == (1, None)
+    assert [type(event.change) for event in scenario.events] == [AddNodes, Cordon]
+    assert "25 of 25 apps start within 5s or 25% of their real wait." in out
+
+
+def test_a_preempted_pod_and_its_replacement_are_one_pod(ykui):
+    out, scenario = imported(ykui, recorded_night("1.7"))
+    (spark,) = [app for app in scenario.apps if app.id == "spark-1"]
+    real_pods = [pod for pod in true_pods("1.7") if pod["app"] == "spark-1" and not pod["placeholder"]]
+    assert sum(group.count for group in spark.pods) == len(real_pods) - 1
+    assert "are the same work: spark-1-executor-1." in out
+    assert scenario.grace == pytest.approx(2000, abs=200)
+
+
+def test_from_and_to_cut_the_night_and_say_so(ykui):
+    out, scenario = imported(ykui, recorded_night("1.9"), "--from", "19:48:33", "--to", "19:49:33")
+    apps = {app.id: app for app in scenario.apps}
+    assert scenario.until == pytest.approx(60_000, abs=1000)
+    assert "train-3" not in apps
+    assert apps["shop"].pinned
+    assert apps["shop"].pods[0].running_on.nodes == ("worker-0", "worker-1", "worker-2")
+    # It started at 5 s to run for 53 s, and time 0 is at 30 s.
+    assert apps["query-0"].pods[0].duration_of(0) == pytest.approx(28_000, abs=1000)
+    assert apps["spark-0"].gang is None
+    assert (apps["spark-1"].at, apps["spark-1"].gang.members) == (0, 5)  # It was still gathering.
+    assert "Cut off at the start" in out
+
+
+def test_a_gap_and_a_new_config_are_said(ykui, night, path):
+    record(night, path, [10, 20])
+    other = (NIGHTS / "other-queues.yaml").read_bytes()
+    night.routes["/ws/v1/config"] = lambda handler: handler.answer(200, other)
+    record(night, path, [60, 70])
+    out, scenario = imported(ykui, path)
+    assert [type(event.change) for event in scenario.events] == [Reconfigure]
+    assert "the recorder was not running" in out
+    assert "--config replaces only the first config" in out
+    assert "Cut off at the end: pods that still waited" in out
+
+
+def test_options_that_do_not_fit_are_refused(ykui):
+    night = recorded_night("1.9")
+    assert "imported alone" in ykui("import", night, "--copies", "2", "-o", "x.yaml").err
+    assert "not in the recording" in ykui("import", night, "--from", "03:00", "-o", "x.yaml").err
+    assert "is empty" in ykui("import", night, "--from", "5m", "--to", "1m", "-o", "x.yaml").err
+    assert "for a recording" in ykui("import", NIGHTS / "other-queues.yaml", "--to", "1m", "-o", "x.yaml").err

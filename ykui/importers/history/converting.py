@@ -1,0 +1,140 @@
+"""Makes a scenario of an observed history."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+
+from attrs import evolve, frozen
+
+from yksched.config.model import Config
+from yksched.errors import InputError, Problem
+from yksched.scenario import model
+from yksched.scenario.model import Event, NodeGroup, Scenario
+from yksched.scenario.reader import validated
+from yksched.units import duration_text
+from ykui.importers.draft import Draft
+from ykui.importers.finishing import Imported
+from ykui.importers.folding import fold_nodes
+from ykui.importers.history.apps import ConvertedApp, convert_app
+from ykui.importers.history.observed import ObservedHistory, ObservedNode
+
+
+@frozen
+class Converted:
+    """The scenario with its remarks, and what each of its apps was made from."""
+
+    history: ObservedHistory
+    imported: Imported
+    apps: Sequence[ConvertedApp]
+
+
+def convert_history(history: ObservedHistory, draft: Draft, name: str, description: str) -> Converted:
+    """`draft` has the options and the remarks so far. `name` is the file that it is meant for. Raises InputError."""
+    nodes = [node for node in history.nodes if _is_inside(node, history)]
+    draft.nodes = {node.node.name: _as_at(node, history.start) for node in nodes if not _joins_later(node, history)}
+    apps = _convert_apps(history, draft, node_names={node.node.name for node in nodes})
+    events = [*_config_events(history, draft), *_kill_events(apps, history)]
+    for node in nodes:
+        events += _node_events(node, history, draft)
+    scenario = Scenario(
+        description=description,
+        rules=history.rules,
+        config=_first_config(history),
+        until=history.end - history.start,
+        grace=_grace(history, draft),
+        nodes=tuple(fold_nodes(draft.nodes.values(), draft.apps.values())),
+        apps=tuple(draft.apps.values()),
+        events=tuple(sorted(events, key=lambda event: event.at)),
+        file=name,
+    )
+    try:
+        scenario = validated(scenario)
+    except InputError as error:
+        problems = [Problem(name, f"cannot be made: {each.cause}", where=each.where) for each in error.problems]
+        raise InputError(*problems) from None
+    return Converted(history, Imported(scenario, draft.notes.sections()), apps)
+
+
+def _convert_apps(history: ObservedHistory, draft: Draft, node_names: set[str]) -> list[ConvertedApp]:
+    draft.notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
+    with_pods = []
+    for app in history.apps:  # A daemon's pod whose node is not in this time is not in it either.
+        pods = [
+            pod for pod in app.pods if pod.template.required_node is None or pod.template.required_node in node_names
+        ]
+        if pods:
+            with_pods.append(evolve(app, pods=pods))
+    apps = []
+    for observed in sorted(with_pods, key=lambda app: min(pod.created for pod in app.pods)):
+        converted = convert_app(observed, history, draft)
+        if converted:
+            draft.apps[converted.app.id] = converted.app
+            apps.append(converted)
+    return apps
+
+
+def _grace(history: ObservedHistory, draft: Draft) -> int:
+    graces = []
+    for app in history.apps:
+        graces += [pod.ended - pod.told_to_leave for pod in app.pods if pod.ended and pod.told_to_leave]
+    if not graces:
+        return model.DEFAULT_GRACE
+    grace = max(0, median_low(graces))
+    draft.notes.assume(f"A victim takes {duration_text(grace)} to leave, which is the median of the real ones")
+    return grace
+
+
+def _first_config(history: ObservedHistory) -> Config:
+    earlier = [change for change in history.configs if change.at <= history.start]
+    return (earlier or history.configs[:1])[-1].config
+
+
+def _config_events(history: ObservedHistory, draft: Draft) -> Iterator[Event]:
+    for change in history.configs[1:]:
+        if history.start < change.at <= history.end:
+            at = change.at - history.start
+            draft.notes.warn(
+                f"The config changes at {duration_text(at)}. --config replaces only the first config, so it holds "
+                "until then. To try one for the whole time, delete that event."
+            )
+            yield Event(at, model.Reconfigure(change.config))
+
+
+def _kill_events(apps: Sequence[ConvertedApp], history: ObservedHistory) -> Iterator[Event]:
+    for converted in apps:
+        if converted.killed_at is not None and converted.killed_at <= history.end:
+            yield Event(converted.killed_at - history.start, model.Kill(converted.app.id))
+
+
+def _is_inside(node: ObservedNode, history: ObservedHistory) -> bool:
+    has_left_before = node.left is not None and node.left <= history.start
+    return not has_left_before and (node.joined is None or node.joined <= history.end)
+
+
+def _joins_later(node: ObservedNode, history: ObservedHistory) -> bool:
+    return node.joined is not None and node.joined > history.start
+
+
+def _as_at(node: ObservedNode, time: int) -> NodeGroup:
+    group = node.node
+    for change in node.changes:
+        if change.at <= time:
+            group = evolve(group, capacity=change.capacity, cordoned=change.cordoned)
+    return group
+
+
+def _node_events(node: ObservedNode, history: ObservedHistory, draft: Draft) -> Iterator[Event]:
+    name = node.node.name
+    since = max(history.start, node.joined or history.start)
+    group = _as_at(node, since)
+    if _joins_later(node, history):
+        yield Event(since - history.start, model.AddNodes(group))
+    for change in node.changes:
+        if since < change.at <= history.end:
+            if change.capacity != group.capacity:
+                yield Event(change.at - history.start, model.ResizeNode(name, change.capacity))
+            if change.cordoned != group.cordoned:
+                yield Event(change.at - history.start, model.Cordon(name, change.cordoned))
+            group = evolve(group, capacity=change.capacity, cordoned=change.cordoned)
+    if node.left is not None and node.left <= history.end:
+        draft.notes.assume("Nodes leave when they really did, whatever runs on them in the replay", name)
+        yield Event(node.left - history.start, model.RemoveNode(name))

@@ -1,0 +1,88 @@
+"""What was seen to happen in a real cluster. Every time is in milliseconds, on one wall clock."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+
+from attrs import field, frozen
+
+from yksched.config.model import Config
+from yksched.resources import Resource
+from yksched.rules import Rules
+from yksched.scenario.model import Gang, NodeGroup, PodGroup
+
+
+class Fate(Enum):
+    """What became of a pod."""
+
+    STILL_THERE = auto()  # It ran or waited when the history ended.
+    FINISHED = auto()
+    LOST = auto()  # It was preempted, or its node was lost, so its work was not done.
+    WITHDRAWN = auto()  # It was deleted before it started.
+
+
+@frozen(kw_only=True)
+class ObservedPod:
+    """A real pod, and never a placeholder. `template` says what it asks for, and has no name and no times."""
+
+    name: str
+    namespace: str = ""
+    template: PodGroup
+    created: int
+    started: int | None = None
+    node: str | None = None
+    told_to_leave: int | None = None
+    ended: int | None = None
+    fate: Fate = Fate.STILL_THERE
+    is_named_driver: bool = False  # Its labels or its name say that it is a driver.
+
+
+@frozen(kw_only=True)
+class ObservedApp:
+    """`asked_queue` is the queue that it asked for, if any, and `queue` the one that it got, if that is known."""
+
+    id: str
+    pods: Sequence[ObservedPod]
+    asked_queue: str = ""
+    queue: str = ""
+    user: str = "nobody"
+    groups: tuple[str, ...] = ()
+    tags: Mapping[str, str] = field(factory=dict)
+    gang: Gang | None = None
+    has_unrelated_pods: bool = False  # As the one app that YuniKorn makes for all loose pods of a namespace.
+
+
+@frozen
+class NodeChange:
+    """From the time `at`, the node is like this."""
+
+    at: int
+    capacity: Resource
+    cordoned: bool
+
+
+@frozen(kw_only=True)
+class ObservedNode:
+    """`node` is a group of one. `joined` is None for a node that was there from the start."""
+
+    node: NodeGroup
+    joined: int | None = None
+    left: int | None = None
+    changes: Sequence[NodeChange] = ()
+
+
+@frozen
+class ConfigChange:
+    at: int
+    config: Config
+
+
+@frozen(kw_only=True)
+class ObservedHistory:
+    """The scenario covers the time from `start` to `end`. What is known from outside that time helps to describe it."""
+
+    start: int
+    end: int
+    rules: Rules
+    configs: Sequence[ConfigChange]  # The first one also holds before its time.
+    nodes: Sequence[ObservedNode]
+    apps: Sequence[ObservedApp]

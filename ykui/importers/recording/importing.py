@@ -1,0 +1,107 @@
+"""`ykui import night.ykr`: reads a recording as an observed history, and makes a scenario of it."""
+
+from pathlib import Path
+
+from yksched.config.loading import parse_config
+from yksched.config.writing import config_to_data
+from yksched.errors import InputError, Problem
+from yksched.rules import Rules
+from yksched.units import MINUTE, SECOND
+from ykui.importers.draft import Draft
+from ykui.importers.history.converting import Converted, convert_history
+from ykui.importers.history.observed import ConfigChange, ObservedHistory
+from ykui.importers.install.release import choose_release
+from ykui.importers.notes import Notes
+from ykui.importers.options import Options
+from ykui.importers.recording.apps import observed_apps
+from ykui.importers.recording.nodes import observed_nodes
+from ykui.importers.recording.templates import Templates
+from ykui.recording.model import Recording, Topic
+from ykui.recording.reader import read_recording
+from ykui.recording.times import date_and_time, gap_sentence, parse_moment
+
+# YuniKorn's events reach back to before the first poll. The scenario uses at most so much of that time.
+_LONGEST_LOOK_BACK = 10 * MINUTE
+_MOST_GAPS = 10
+
+
+def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
+    """`since` and `until` are times as the user typed them. `name` is the file to be made. Raises InputError."""
+    recording = read_recording(path, with_events=False)
+    start, end = _window(recording, since, until)
+    draft = Draft(options)
+    draft.install.version = recording.version_at(start)
+    draft.install.version_origin = "the recording"
+    rules = choose_release(draft)
+    draft.notes.assume(f"Time 0 is {date_and_time(start)}, and the run ends at {date_and_time(end)}")
+    _note_breaks(recording, start, end, draft.notes)
+    nodes = observed_nodes(recording, draft.notes)
+    templates = Templates(recording, {node.node.name: node.node for node in nodes}, draft.notes)
+    history = ObservedHistory(
+        start=start,
+        end=end,
+        rules=rules,
+        configs=_configs(recording, start, end, rules),
+        nodes=nodes,
+        apps=list(observed_apps(recording, templates, draft.notes, start, end)),
+    )
+    return convert_history(history, draft, name, f"The work of a real cluster, from {date_and_time(start)}.")
+
+
+def _window(recording: Recording, since: str | None, until: str | None) -> tuple[int, int]:
+    start = _earliest_start(recording)
+    end = recording.ended_at
+    try:
+        if since is not None:
+            start = parse_moment(since, recording)
+        if until is not None:
+            end = parse_moment(until, recording)
+    except ValueError as error:
+        raise InputError(Problem(recording.file, str(error))) from None
+    if end <= start:
+        raise InputError(Problem(recording.file, "the time to import is empty: its end is not after its start"))
+    return _in_step_with_the_shim(start, recording), end
+
+
+def _earliest_start(recording: Recording) -> int:
+    """The first poll, or a little earlier if the events have the whole life of the apps that came just before it."""
+    limit = recording.began_at - _LONGEST_LOOK_BACK
+    for app in recording.apps:
+        if app.user is None and app.submitted_at < recording.began_at:  # No poll listed it, so little is known of it.
+            limit = max(limit, app.ended_at or recording.began_at)
+    for pod in recording.pods:
+        if pod.started_at is not None and not pod.start_is_exact and pod.started_at <= recording.began_at:
+            limit = recording.began_at  # The events do not reach back to its start, so they may miss other things too.
+    arrivals = [app.submitted_at - 2 * SECOND for app in recording.apps if app.submitted_at - 2 * SECOND >= limit]
+    return min([recording.began_at, *arrivals])
+
+
+def _in_step_with_the_shim(start: int, recording: Recording) -> int:
+    """The simulated shim ticks at 0.5 s, 1.5 s and so on. This moves the start back, so that the real one did too."""
+    for app in recording.apps:
+        if app.submitted_at > start:
+            return start - (start - app.submitted_at + SECOND // 2) % SECOND
+    return start
+
+
+def _configs(recording: Recording, start: int, end: int, rules: Rules) -> list[ConfigChange]:
+    """The reply also holds settings beside the queues, so a new text need not be a new config."""
+    name = f"{recording.file}, its config"
+    changes = [ConfigChange(start, parse_config(recording.config_at(start), name, rules))]
+    timeline = recording.timeline(Topic.CONFIG)
+    for at, text in zip(timeline.times, timeline.values, strict=True):
+        if start < at <= end:
+            config = parse_config(text, name, rules)
+            if config_to_data(config) != config_to_data(changes[-1].config):
+                changes.append(ConfigChange(at, config))
+    return changes
+
+
+def _note_breaks(recording: Recording, start: int, end: int, notes: Notes) -> None:
+    gaps = [gap for gap in recording.gaps if gap.end > start and gap.start < end]
+    for gap in gaps[:_MOST_GAPS]:
+        notes.warn(gap_sentence(gap))
+    if len(gaps) > _MOST_GAPS:
+        notes.warn(f"And {len(gaps) - _MOST_GAPS:,} more gaps, which ykui watch shows.")
+    if recording.version_at(end) != recording.version_at(start):
+        notes.warn(f"YuniKorn became version {recording.version_at(end)} meanwhile. A scenario has only one release.")

@@ -1,0 +1,98 @@
+"""The nodes of a recording, with their changes."""
+
+from collections import Counter
+from typing import Any
+
+from yksched.constraints import Taint
+from yksched.resources import Resource
+from yksched.scenario.model import NodeGroup
+from ykui.importers.history.observed import NodeChange, ObservedNode
+from ykui.importers.notes import Notes
+from ykui.importers.recording.taints import lasting_taints
+from ykui.recording.model import Recording, Timeline, Topic
+
+_CORDON_TAINT = "node.kubernetes.io/unschedulable"
+
+
+def observed_nodes(recording: Recording, notes: Notes) -> list[ObservedNode]:
+    return [_node(name, recording, notes) for name in recording.timelines[Topic.NODE]]
+
+
+def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
+    states = recording.timeline(Topic.NODE, name)
+    details = recording.timeline(Topic.NODE_DETAILS, name)
+    labels, taints = _labels_and_taints(name, details, recording, notes)
+    changes = _changes(states, details)
+    group = NodeGroup(
+        name,
+        changes[0].capacity,
+        occupied=_usual_occupied(name, states, recording, notes),
+        labels=labels,
+        taints=taints,
+        cordoned=changes[0].cordoned,
+    )
+    joined = None
+    if states.times[0] > recording.began_at:
+        joined = states.times[0]
+    left = None
+    if states.values[-1] is None:
+        left = states.times[-1]
+    return ObservedNode(node=group, joined=joined, left=left, changes=changes)
+
+
+def _changes(states: Timeline, details: Timeline) -> list[NodeChange]:
+    """A node that is gone for a while, as all are when the scheduler restarts, counts as cordoned meanwhile."""
+    changes = []
+    capacity = states.values[0]["capacity"]
+    for at in sorted({*states.times, *details.times}):
+        state = states.at_or_first(at)
+        if state is None and at >= states.times[-1]:
+            break
+        if state:
+            capacity = state["capacity"]
+        is_cordoned = state is None or state["cordoned"] or _is_cordoned(details.at_or_first(at))
+        changes.append(NodeChange(at, capacity, is_cordoned))
+    return changes or [NodeChange(states.times[0], capacity, cordoned=False)]
+
+
+def _is_cordoned(details: dict[str, Any] | None) -> bool:
+    """Before 1.9, the core does not hear of a cordon. Then only Kubernetes' side tells of it."""
+    if details is None:
+        return False
+    return bool(details.get("unschedulable")) or any(taint["key"] == _CORDON_TAINT for taint in details["taints"])
+
+
+def _labels_and_taints(
+    name: str, details: Timeline, recording: Recording, notes: Notes
+) -> tuple[dict[str, str], tuple[Taint, ...]]:
+    """Those that it had for the longest time. A new node often has a taint for its first seconds."""
+    if not details.times:
+        notes.omit("The labels and taints of nodes that the recorder never learned", name)
+        return {}, ()
+    usual = details.values[_longest_held(details, recording.ended_at)]
+    taints = lasting_taints(usual)
+    if any(lasting_taints(value) != taints or value["labels"] != usual["labels"] for value in details.values):
+        notes.omit("Changes to the labels and taints of nodes. Each has those that it had longest", name)
+    return usual["labels"], taints
+
+
+def _usual_occupied(name: str, states: Timeline, recording: Recording, notes: Notes) -> Resource:
+    time_with: Counter[tuple[tuple[str, int], ...]] = Counter()
+    for value, length in zip(states.values, _lengths(states, recording.ended_at), strict=True):
+        if value:
+            time_with[tuple(sorted(value["occupied"].items()))] += length
+    if len(time_with) > 1:
+        notes.omit("Changes in what other schedulers' pods hold. Each node has its most usual amount", name)
+    usual, _ = time_with.most_common(1)[0]
+    return dict(usual)
+
+
+def _longest_held(timeline: Timeline, end: int) -> int:
+    lengths = _lengths(timeline, end)
+    return lengths.index(max(lengths))
+
+
+def _lengths(timeline: Timeline, end: int) -> list[int]:
+    """For how long each value held."""
+    ends = [*timeline.times[1:], end]
+    return [until - since for since, until in zip(timeline.times, ends, strict=True)]
