@@ -1,16 +1,19 @@
-"""`ykui why`: explains one pod, and then tries remedies for it."""
+"""`ykui why`: explains a pod and tries remedies for it; or tells the life of an app, a queue or a node."""
 
 from pathlib import Path
 
 import click
 
 from yksched.engine.history import Goal, History
+from yksched.engine.simulation import Simulation
 from yksched.errors import InputError, Problem
 from yksched.explain.findings import PodAnswer
 from yksched.explain.moments import seek_last_change
 from yksched.explain.names import UnknownPodError, find_pod
 from yksched.explain.pods import explain_pod
 from yksched.explain.remedies import DEFAULT_BUDGET, Remedies, find_remedies
+from yksched.explain.waits import WaitProfile
+from yksched.reading.fields import suggestion
 from yksched.rules import Rules
 from yksched.scenario.model import Scenario
 from yksched.units import SECOND, duration_text
@@ -18,6 +21,7 @@ from ykui.console import options
 from ykui.console.output import say, say_explanation, say_json, say_sections
 from ykui.console.progress import gauge_of, progress
 from ykui.run.wording import endless_note, pinned_note
+from ykui.why.subjects import Kind, kind_of, report_on, run_with_waits
 from ykui.why.wording.pod_json import pod_json
 from ykui.why.wording.pods import pod_explanation
 from ykui.why.wording.remedies import tried_sections
@@ -25,7 +29,7 @@ from ykui.why.wording.remedies import tried_sections
 
 @click.command("why")
 @click.argument("name", metavar="SCENARIO")
-@click.argument("pod")
+@click.argument("subject", metavar="POD|APP|QUEUE|NODE")
 @click.option("--at", type=options.duration, metavar="TIME", help="The simulated time to ask at. Default: the end.")
 @click.option(
     "--remedy-time",
@@ -41,7 +45,7 @@ from ykui.why.wording.remedies import tried_sections
 @options.json_option
 def command(
     name: str,
-    pod: str,
+    subject: str,
     at: int | None,
     remedy_time: int,
     config: Path | None,
@@ -49,19 +53,30 @@ def command(
     rules: Rules | None,
     as_json: bool,
 ) -> None:
-    """Say why POD waits, runs where it does, or was evicted, and what would start it sooner.
+    """Say why a pod waits, runs where it does, or was evicted, and what would start it sooner.
 
-    Pods have names like app/group-0.
+    For an app or a queue, say where its waiting went. For a node, say what brought it and what keeps it.
+    Pods have names like app/group-0, and queues like root.batch.
 
     \b
     Examples:
       ykui why queue-max-with-free-nodes job/worker-10
       ykui why old-reservation-blocks-preemption urgent/worker-0 --at 10m --json
+      ykui why spark-teams root
     """
     scenario = options.open_scenario(name, config, until, rules)
     _check_time(name, scenario, at)
     history = History(scenario)
-    _check_pod(name, history, pod)
+    try:
+        find_pod(history.simulation.workload, subject)  # First, since a misspelt name should not cost a whole run.
+    except UnknownPodError as error:
+        _explain_other(name, history.simulation, subject, at, as_json, error)
+    else:
+        _explain_pod(history, subject, at, remedy_time, as_json)
+    _say_notes(history)
+
+
+def _explain_pod(history: History, pod: str, at: int | None, remedy_time: int, as_json: bool) -> None:
     with progress(gauge_of(history.simulation)):
         if at is None:
             at = seek_last_change(history)
@@ -73,7 +88,23 @@ def command(
     else:
         say_explanation(pod_explanation(answer))  # It is shown at once, while the remedies are still being tried.
         say_sections(tried_sections(_remedies(history, answer, remedy_time)))
-    _say_notes(history)
+
+
+def _explain_other(
+    file: str, simulation: Simulation, subject: str, at: int | None, as_json: bool, no_pod: UnknownPodError
+) -> None:
+    kind = kind_of(subject, simulation)
+    if kind is None:
+        raise InputError(Problem(file, str(no_pod)))
+    with progress(gauge_of(simulation)):
+        profile = run_with_waits(simulation, at)
+    if kind is Kind.QUEUE:
+        _check_queue(file, subject.lower(), simulation, profile)
+    report = report_on(kind, subject, simulation, profile)
+    if as_json:
+        say_json(report.data)
+    else:
+        say_explanation(report.explanation)
 
 
 def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
@@ -82,12 +113,11 @@ def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
         raise InputError(Problem(name, cause))
 
 
-def _check_pod(name: str, history: History, pod: str) -> None:
-    """A misspelt name should not cost a whole run."""
-    try:
-        find_pod(history.simulation.workload, pod)
-    except UnknownPodError as error:
-        raise InputError(Problem(name, str(error))) from None
+def _check_queue(file: str, path: str, simulation: Simulation, profile: WaitProfile) -> None:
+    """A dynamic queue can have gone again, so one that an app was in counts too."""
+    if simulation.scheduler.queue(path) is None and not profile.apps_in(path):
+        known = {queue.path for queue in simulation.scheduler.root.subtree()} | set(profile.apps.values())
+        raise InputError(Problem(file, f"there is no queue called '{path}'{suggestion(path, sorted(known))}"))
 
 
 def _remedies(history: History, answer: PodAnswer, milliseconds: int) -> Remedies:

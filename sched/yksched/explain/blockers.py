@@ -1,6 +1,6 @@
 """The first check that stops a pending ask. Asking changes nothing in the scheduler."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from attrs import evolve
 
@@ -19,8 +19,9 @@ from yksched.scheduler.state.scheduler import Scheduler
 class Blockers:
     """Finds what stops each ask. It remembers its answers, so make a new one whenever the scheduler has changed."""
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, check_nodes: Callable[[Scheduler, Ask], Finding] = find_node) -> None:
         self.scheduler = scheduler
+        self._find_node = check_nodes
         self._findings: dict[Hashable, Finding] = {}
         self._node_findings: dict[Hashable, Finding] = {}
 
@@ -68,7 +69,7 @@ class Blockers:
             needs = template
         key = (needs, template.required_node, ask.reserved)
         if key not in self._node_findings:
-            self._node_findings[key] = find_node(self.scheduler, ask)
+            self._node_findings[key] = self._find_node(self.scheduler, ask)
         return self._node_findings[key]
 
     def _check_placeholders(self, ask: Ask) -> Finding:

@@ -9,9 +9,11 @@ from yksched.engine.history import History
 from yksched.errors import Problem
 from yksched.explain.findings import NearMiss, OtherQueue, PodAnswer, Rejected
 from yksched.explain.gangs import Gang, gang_of
+from yksched.explain.growth import Growth, growth_for
 from yksched.explain.node_misses import near_miss
 from yksched.explain.past import before_decision, choice_in, eviction_in, replay_decision
 from yksched.explain.pods import UnknownPodError, explain_pod, other_queue_of, rejection_of
+from yksched.explain.pool_nodes import PoolNode, pool_node
 from yksched.explain.recorder import share_in_use
 from yksched.explain.visits import Choice, Eviction
 from yksched.scenario.model import Reconfigure
@@ -34,6 +36,8 @@ class DecisionStory:
     other_queue: OtherQueue | None = None
     rejection: Rejected | None = None
     gang: Gang | None = None
+    growth: Growth | None = None
+    pool_node: PoolNode | None = None
     problems: tuple[Problem, ...] = ()  # Of a config that was refused.
 
 
@@ -70,7 +74,14 @@ def explain_decision(history: History, index: int) -> DecisionStory:
         return evolve(story, eviction=eviction_in(replay, decision))
     if decision.op is Op.REJECT_CONFIG:
         return evolve(story, problems=_problems_of_refused_config(history, index))
-    return _with_facts_of_app(story, replay.after.workload)
+    workload = replay.after.workload
+    if decision.op is Op.UNSCHEDULABLE:
+        return evolve(story, growth=growth_for(workload, workload.pods[decision.subject]))
+    if decision.op in (Op.SCALE_UP, Op.NODE_READY):
+        return evolve(story, pool_node=pool_node(workload, decision.node or ""))
+    if decision.op is Op.SCALE_DOWN:
+        return evolve(story, pool_node=pool_node(before_decision(history, index).workload, decision.node or ""))
+    return _with_facts_of_app(story, workload)
 
 
 def _with_facts_of_app(story: DecisionStory, workload: Workload) -> DecisionStory:

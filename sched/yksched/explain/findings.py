@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from yksched.decisions import Cause
 from yksched.explain.gangs import Gang
+from yksched.explain.growth import Growth
 from yksched.explain.preemption.status import Preemption, StuckHolder
 from yksched.explain.shortages import AboveLargestNode, Excess, ScatteredRoom
 from yksched.explain.visits import Choice, Eviction
@@ -46,7 +47,7 @@ class Finding:
 
 @frozen(kw_only=True)
 class NotArrived(Finding):
-    """The pod does not exist yet. It arrives `at` a known time, or `after` another group has started, or never."""
+    """The scheduler lacks the pod. It arrives `at` a known time, or `after` another group has started, or never."""
 
     reason: Reason = Reason.NOT_ARRIVED
     at: int | None = None
@@ -56,6 +57,7 @@ class NotArrived(Finding):
     needed: int = 0  # Pods of that other group that must start.
     restart: bool = False  # It is created only to replace a lost pod.
     killed: bool = False
+    in_shim: bool = False  # It exists, or its app does, and waits for a tick of the shim.
 
 
 @frozen(kw_only=True)
@@ -75,6 +77,8 @@ class GangWaiting(Finding):
 
     reason: Reason = Reason.GANG_WAITING
     leaving: int = 0
+    in_shim: bool = False  # The pod exists, and the shim holds it back.
+    placeholders_at: int | None = None  # When they reach the scheduler, if they have not yet.
     blocked: str | None = None  # The first placeholder that has no node.
     blocker: Finding | None = None  # What stops that placeholder.
 
@@ -218,5 +222,6 @@ class PodAnswer:
     too_large: tuple[AboveLargestNode, ...] = ()
     other_queue: OtherQueue | None = None
     preemption: Preemption | None = None
+    growth: Growth | None = None
     gang: Gang | None = None
     holder: StuckHolder | None = None

@@ -63,7 +63,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
     )
     if app is not None:
         gang = _with_deadline(gang, app)
-    if gathering and gang.deadline is None:
+    if gathering and gang.deadline is None and app is not None and app.pending:
         return evolve(gang, quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,))
     return gang
 
@@ -78,7 +78,7 @@ def _with_deadline(gang: Gang, app: App) -> Gang:
 
 def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> TaskGroup:
     spec = group.spec
-    names = spec.pod_names(job.id, range(spec.count))
+    names = spec.pod_names(job.id, range(group.next_number - spec.count, group.next_number))  # It may gather again.
     missing = tuple(name for name in names if app is None or name not in app.placeholders)
     task_group = TaskGroup(
         name=spec.task_group or "",

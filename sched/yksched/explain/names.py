@@ -52,7 +52,8 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
         return None
     number = int(digits)
     for group in job.spec.all_groups:
-        can_exist = number < group.count or group.restart
+        is_made_again = group.restart or (group.placeholder and workload.scenario.shim)
+        can_exist = number < group.count or is_made_again
         if group.name == group_name and can_exist and number >= len(group.names):
             return PodInScenario(job, group, number)
     return None
@@ -68,4 +69,6 @@ def _hint(workload: Workload, name: str) -> str:
             names += group.pod_names(job.id, range(min(group.count, _PODS_TO_SUGGEST_FROM)))
     if not names:
         return ""
+    if "/" not in name and (like_an_app := suggestion(name, list(workload.jobs)[:_APPS_TO_SUGGEST_FROM])):
+        return like_an_app
     return suggestion(name, names) or f"; pods have names like '{names[0]}'"

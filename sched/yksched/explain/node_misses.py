@@ -4,6 +4,7 @@ from collections import Counter
 
 from attrs import evolve
 
+from yksched.cluster.workload import Workload
 from yksched.explain.findings import Finding, InLine, NearMiss, NoNode
 from yksched.explain.shortages import AboveLargestNode, Excess, ScatteredRoom
 from yksched.resources import Resource, fits
@@ -136,14 +137,15 @@ def _distance(node: Node, ask: Ask) -> float:
     return effort + max(0, *shares_lacking)
 
 
-def above_largest_node(scheduler: Scheduler, request: Resource) -> tuple[AboveLargestNode, ...]:
-    """Each resource of which the request is more than any node has."""
-    nodes = scheduler.nodes.by_name.values()
-    if not nodes:
+def above_largest_node(workload: Workload, request: Resource) -> tuple[AboveLargestNode, ...]:
+    """Each resource of which the request is more than any node has, or any that a pool could add."""
+    capacities = [node.capacity for node in workload.scheduler.nodes.by_name.values()]
+    capacities += [pool.spec.capacity for pool in workload.autoscaler.pools]
+    if not capacities:
         return ()
     found = []
     for name, asked in request.items():
-        largest = max(node.capacity.get(name, 0) for node in nodes)
+        largest = max(capacity.get(name, 0) for capacity in capacities)
         if asked > largest:
             found.append(AboveLargestNode(name, asked=asked, largest=largest))
     return tuple(found)

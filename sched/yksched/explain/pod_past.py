@@ -2,6 +2,7 @@
 
 from attrs import evolve
 
+from yksched.cluster.shim.workload import ShimWorkload
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.history import History
 from yksched.engine.simulation import Simulation
@@ -34,6 +35,9 @@ class PodPast:
         finding = Running(
             node=ask.node, since=self._decisions[index].t or 0, leaving=ask.leaving, eviction=self._eviction()
         )
+        workload = self._simulation.workload
+        if isinstance(workload, ShimWorkload) and ask.name in workload.orphans:
+            finding = evolve(finding, leaving=Why.OWNER_DELETED)
         if expiry := self._last(Op.EXPIRE):
             finding = evolve(finding, cause=expiry.cause)
         swap_index = self._index_of_last(Op.REPLACE)

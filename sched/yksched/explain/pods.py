@@ -8,9 +8,11 @@ from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.history import History
 from yksched.engine.simulation import Simulation
 from yksched.explain import findings
+from yksched.explain.absent import waiting_outside_since, why_absent
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, OtherQueue, PodAnswer, Reason
 from yksched.explain.gangs import gang_of
+from yksched.explain.growth import growth_for
 from yksched.explain.names import PodInScenario, UnknownPodError, find_pod
 from yksched.explain.node_misses import above_largest_node
 from yksched.explain.pod_past import PodPast
@@ -79,22 +81,43 @@ class _Explainer:
             other_queue=other_queue_of(pod.job),
             gang=gang_of(self._workload, pod.job),
         )
-        is_pending = ask is not None and ask.node is None
-        if is_pending or answer.finding.reason in (Reason.GANG_WAITING, Reason.GANG_FAILED):
-            answer = evolve(answer, too_large=above_largest_node(self._simulation.scheduler, answer.request))
-        if ask is None or not is_pending:
-            return answer
+        if ask is None:
+            return self._with_facts_of_absent_pod(answer, pod)
+        if ask.node is None:
+            return self._with_facts_of_pending_pod(answer, ask)
+        return answer
+
+    def _with_facts_of_pending_pod(self, answer: PodAnswer, ask: Ask) -> PodAnswer:
         preemption = self._preemption(ask)
-        holder = self._stuck_holder(answer.finding, preemption)
-        return evolve(answer, waited=now - ask.arrived, preemption=preemption, holder=holder)
+        return evolve(
+            answer,
+            waited=answer.t - ask.arrived,
+            too_large=above_largest_node(self._workload, answer.request),
+            preemption=preemption,
+            holder=self._stuck_holder(answer.finding, preemption),
+            growth=growth_for(self._workload, ask),
+        )
+
+    def _with_facts_of_absent_pod(self, answer: PodAnswer, pod: PodInScenario) -> PodAnswer:
+        finding = answer.finding
+        since = waiting_outside_since(self._workload, pod)
+        if since is not None:
+            answer = evolve(answer, waited=answer.t - since)
+        if finding.reason in (Reason.GANG_WAITING, Reason.GANG_FAILED):
+            answer = evolve(answer, too_large=above_largest_node(self._workload, answer.request))
+        if isinstance(finding, findings.GangWaiting) and finding.blocked:
+            answer = evolve(answer, growth=growth_for(self._workload, self._workload.pods[finding.blocked]))
+        return answer
 
     def _past(self, name: str) -> PodPast:
         return PodPast(self._history, self._simulation, name)
 
     def _finding(self, name: str, pod: PodInScenario) -> Finding:
         ask = self._workload.pods.get(name)
+        if ask is None and pod.job.admission and pod.job.admission.refusal:
+            return self._past(name).ending() or rejection_of(pod.job)
         if ask is None:
-            return self._past(name).ending() or self._why_absent(pod)
+            return self._past(name).ending() or why_absent(self._workload, self._blockers, pod)
         if ask.node is None:
             return self._why_pending(ask)
         if ask.started:
@@ -103,36 +126,6 @@ class _Explainer:
             return findings.GangFailed(stranded=True, quirks=(Quirk.DAEMON_PREEMPTS_LEAVING_PLACEHOLDER,))
         placeholder = ask.partner.name
         return findings.Swapping(placeholder=placeholder, node=ask.node, at=self._workload.ends.get(placeholder))
-
-    def _why_absent(self, pod: PodInScenario) -> Finding:
-        """For a pod that does not exist, and that the trace does not show as ended."""
-        job = pod.job
-        if job.admission and job.admission.refusal:
-            return rejection_of(job)
-        group = job.groups.get(pod.group.name)
-        if job.killed and group and pod.number < group.arrived:
-            return findings.Ended(why="killed")
-        if job.killed:
-            return findings.NotArrived(killed=True)
-        if group is None:
-            return findings.NotArrived(at=job.submit_at, app_submitted=False)
-        if job.failed:
-            return findings.GangFailed()
-        if pod.number >= pod.group.count:
-            return findings.NotArrived(restart=True)
-        if group.arrives_at is not None:
-            return findings.NotArrived(at=group.arrives_at)
-        if job.gathered_at is None:
-            return self._why_gathering(job)
-        awaited = job.groups[pod.group.after or ""]
-        return findings.NotArrived(after=awaited.spec.name, started=awaited.started, needed=awaited.spec.count)
-
-    def _why_gathering(self, job: Job) -> Finding:
-        app = self._workload.scheduler.apps.get(job.id)
-        if app is None or not app.pending:
-            return findings.GangWaiting()
-        placeholder = app.pending[0]
-        return findings.GangWaiting(blocked=placeholder.name, blocker=self._blockers.of(placeholder))
 
     def _why_pending(self, ask: Ask) -> Finding:
         finding = self._blockers.of(ask)

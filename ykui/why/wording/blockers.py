@@ -90,6 +90,10 @@ def _gang_waiting(finding: findings.GangWaiting) -> str:
     if finding.leaving:
         return f"It cannot use its task group's {plural(finding.leaving, 'placeholder')}, and waits until none is left."
     held = "It is not created until every placeholder of its gang has a node."
+    if finding.in_shim:
+        held = "The shim holds it back until every placeholder of its gang has a node."
+    if finding.placeholders_at is not None:
+        return f"{held} They reach the scheduler at {clock(finding.placeholders_at)}."
     if finding.blocker is None:
         return f"{held} No placeholder is pending, so the gang can only time out."
     return f"{held} {finding.blocked} has none. {blocker(finding.blocker)}"
@@ -110,6 +114,10 @@ def _not_arrived(finding: findings.NotArrived) -> str:
     if finding.at is None:
         so_far = f"So far, {finding.started} of {finding.needed} have."
         return f"It arrives after the pods of the group {finding.after} have started. {so_far}"
+    if finding.in_shim and finding.app_submitted:
+        return f"It exists, but the shim works only once a second. The scheduler gets it at {clock(finding.at)}."
+    if finding.in_shim:
+        return f"The shim works only once a second, and has not seen its app yet. It submits it at {clock(finding.at)}."
     if finding.app_submitted:
         return f"It arrives at {clock(finding.at)}."
     return f"Its app is submitted at {clock(finding.at)}."

@@ -1,5 +1,6 @@
 """What a remedy tells the operator to do. Each kind of change has its sentence here."""
 
+from yksched.cluster.shim.defaults import DEFAULT_POD_SLOTS, POD_SLOTS
 from yksched.config.model import ANYONE
 from yksched.explain.remedies.candidates import Change
 from yksched.explain.remedies.makers import access, apps, nodes, policies, queue_changes, user_limits
@@ -67,7 +68,10 @@ def _add_nodes(change: nodes.AddNodes) -> str:
         words = f"add the node {group.name}"
     if change.like:
         words += f" like {change.like}"
-    words += f" with {quantities(group.capacity)}"
+    capacity = dict(group.capacity)
+    if capacity.get(POD_SLOTS) == DEFAULT_POD_SLOTS and len(capacity) > 1:
+        del capacity[POD_SLOTS]
+    words += f" with {quantities(capacity)}"
     if group.size > 1:
         cores = {name: value for name, value in times(group.capacity, group.size).items() if name == "vcore"}
         words += " each"

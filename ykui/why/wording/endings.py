@@ -1,15 +1,18 @@
 """Why a pod, a placeholder or a reservation ended."""
 
+from yksched.cluster.jobs import Deletion
 from yksched.decisions import Cause, Why
 
 # Each follows the name of a pod.
-ENDINGS = {
+ENDINGS: dict[str, str] = {
     Why.FINISHED: "finished",
     Why.PREEMPTED: "was preempted",
     Why.REPLACED: "gave its place to a real pod",
     Why.EXPIRED: "expired unused",
     Why.NODE_REMOVED: "lost its node",
     Why.KILLED: "was killed with its app",
+    Why.OWNER_DELETED: "was deleted with its owner",
+    Deletion.UNTIL_GROUP_DONE: "was no longer needed, and was deleted",
 }
 
 _CAUSES = {

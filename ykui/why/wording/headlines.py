@@ -30,7 +30,7 @@ def _running(finding: findings.Running) -> str:
     if finding.eviction:
         return f"{runs}. {eviction_headline(finding.eviction)}"
     if finding.leaving:
-        return f"{runs}. It is leaving: it {ENDINGS[Why(finding.leaving)]}{because(finding.cause)}."
+        return f"{runs}. It is leaving: it {ENDINGS[finding.leaving]}{because(finding.cause)}."
     return f"{runs}."
 
 
@@ -44,13 +44,13 @@ def _coming_expiry(finding: findings.Running, gang: Gang | None) -> str:
 def _ended(finding: findings.Ended) -> str:
     if finding.eviction:
         return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
-    words = f"It {ENDINGS[Why(finding.why)]}"
+    words = f"It {ENDINGS[finding.why]}"
     if finding.successor and finding.why == Why.REPLACED:
         words = f"It gave its place to {finding.successor}"
     if finding.node:
         words += f" on {finding.node}"
     else:
-        words += " while it was pending"
+        words += " before it had a node"
     if finding.at is not None:
         words += f" at {clock(finding.at)}"
     return f"{words}{because(finding.cause)}."

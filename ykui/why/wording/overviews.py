@@ -7,6 +7,7 @@ from yksched.engine.simulation import Simulation
 from yksched.explain.gangs import gang_of
 from yksched.explain.overviews import backlog_of
 from yksched.explain.pods import other_queue_of, rejection_of
+from yksched.explain.pool_nodes import pool_node
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
@@ -14,6 +15,7 @@ from ykui.text import Explanation, Section, amounts, brief, clock, plural
 from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
 from ykui.why.wording.blockers import blocker
 from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.growth import pool_node_lines
 from ykui.why.wording.quirks import quirk_section
 from ykui.why.wording.sections import section
 
@@ -106,9 +108,12 @@ def _what_it_holds(app: App) -> str:
 def node_explanation(simulation: Simulation, name: str) -> Explanation:
     title = f"{name} at {clock(simulation.now)}"
     node = simulation.scheduler.nodes.by_name.get(name)
+    parts = section("Autoscaler", pool_node_lines(pool_node(simulation.workload, name)))
+    if node is None and parts:
+        return Explanation(title, "This node has not joined the cluster yet.", tuple(parts))
     if node is None:
         return Explanation(title, "This node does not exist at this moment.")
-    parts = section(plural(len(node.pods), "pod"), _pod_rows(node))
+    parts += section(plural(len(node.pods), "pod"), _pod_rows(node))
     parts += section("Labels", (f"  {key}={value}" for key, value in node.labels.items()))
     parts += section("Taints", (f"  {taint}" for taint in node.taints))
     return Explanation(title, _node_summary(node), tuple(parts))

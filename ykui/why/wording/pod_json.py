@@ -10,6 +10,7 @@ from yksched.explain.remedies.results import LaterFix, Remedies
 from yksched.rules import CATALOGUE
 from ykui.why.wording.admission import other_queue_lines
 from ykui.why.wording.gangs import oversize_lines
+from ykui.why.wording.growth import growth_lines
 from ykui.why.wording.headlines import headline
 from ykui.why.wording.pods import preemption_sentences, quirks_of
 from ykui.why.wording.quirks import quirk_lines
@@ -33,6 +34,8 @@ def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
 
 def _message(answer: PodAnswer, remedies: Remedies) -> str:
     sentences = [headline(answer), *quirk_lines(answer.finding.quirks)]
+    if answer.growth:
+        sentences += growth_lines(answer.growth, answer.pod) + quirk_lines(answer.growth.quirks)
     status, gang = answer.preemption, answer.gang
     if status and status.not_tried is not NotTried.OTHER_CAUSE:
         sentences += preemption_sentences(answer)
@@ -51,6 +54,8 @@ def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
         parts["other_queue"] = asdict(answer.other_queue)
     if answer.preemption:
         parts["preemption"] = _preemption(answer, answer.preemption)
+    if answer.growth:
+        parts["autoscaler"] = _facts(answer.growth)
     if answer.gang:
         parts["gang"] = _facts(answer.gang)
     if answer.holder:

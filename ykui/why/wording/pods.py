@@ -13,6 +13,7 @@ from ykui.why.wording.admission import other_queue_lines, rule_lines
 from ykui.why.wording.choices import choice_sections
 from ykui.why.wording.evictions import eviction_lines, eviction_quirks
 from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.growth import growth_lines
 from ykui.why.wording.headlines import headline
 from ykui.why.wording.preemption import preemption_line, stuck_holder_line
 from ykui.why.wording.quirks import quirk_lines, quirk_section
@@ -27,7 +28,8 @@ def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Expl
     title = f"{answer.pod} at {clock(answer.t)}: {answer.finding.reason}"
     if answer.waited is not None:
         title += f", waiting for {span(answer.waited)}"
-    parts = section("Preemption", _preemption_lines(answer), SectionKind.PREEMPTION)
+    parts = section("Autoscaler", growth_lines(answer.growth, answer.pod))
+    parts += section("Preemption", _preemption_lines(answer), SectionKind.PREEMPTION)
     parts += section("Why this victim", eviction_lines(_eviction(answer.finding)), SectionKind.PREEMPTION)
     parts += quirk_section(quirks_of(answer))
     if remedies is not None:
@@ -80,6 +82,8 @@ def _preemption_quirks(answer: PodAnswer) -> list[Quirk]:
 def quirks_of(answer: PodAnswer) -> list[Quirk]:
     """Every quirk that plays a part in the answer, once."""
     quirks = [*answer.finding.quirks, *_preemption_quirks(answer), *eviction_quirks(_eviction(answer.finding))]
+    if answer.growth:
+        quirks += answer.growth.quirks
     if answer.gang:
         quirks += answer.gang.quirks
     return list(dict.fromkeys(quirks))

@@ -115,7 +115,7 @@ def _needs(simulation: Simulation, name: str) -> tuple[Ask, ...]:
     if ask is not None and not ask.template.placeholder:
         return tuple(each for each in app.pending if each is ask)
     group = pod.job.groups[pod.group.name]
-    if ask is None and (group.arrives_at is not None or pod.number >= pod.group.count):
+    if ask is None and (group.deletion or group.arrives_at is not None or pod.number >= pod.group.count):
         return ()  # It has come and gone, or it comes at a known time, or only as a replacement.
     if placeholders:
         return placeholders

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from yksched.cluster.jobs import Job
 from yksched.decisions import Decision, Op
 from yksched.engine.history import Goal
 from yksched.engine.simulation import Simulation
@@ -27,7 +28,7 @@ class Trial:
 
         self._pod = pod
         found = find_pod(simulation.workload, pod)
-        self._job = found.job
+        self._app = found.job.id
         self._is_placeholder = found.group.placeholder
         self.starts_at: int | None = None
         self.preempted_at: int | None = None
@@ -36,6 +37,11 @@ class Trial:
         self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)
         self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app.
         self.failures: dict[str, int] = {}  # By app.
+
+    @property
+    def _job(self) -> Job:
+        """It is looked up each time, because a run replaces a job by a copy when it first changes it."""
+        return self.simulation.workload.jobs[self._app]
 
     @property
     def succeeded_at(self) -> int | None:

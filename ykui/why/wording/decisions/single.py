@@ -2,12 +2,14 @@
 
 from yksched.decisions import Decision, Op, Why
 from yksched.explain.decisions import DecisionStory
-from ykui.text import Explanation, Section, SectionKind, clock
+from yksched.explain.pool_nodes import PoolNode
+from ykui.text import Explanation, Section, SectionKind, clock, span
 from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
 from ykui.why.wording.choices import choice_sections
 from ykui.why.wording.endings import ENDINGS, because
 from ykui.why.wording.evictions import eviction_headline, eviction_lines, eviction_quirks
 from ykui.why.wording.gangs import gang_lines
+from ykui.why.wording.growth import growth_lines, what_brought
 from ykui.why.wording.quirks import quirk_section
 from ykui.why.wording.sections import section
 
@@ -47,7 +49,9 @@ def decision_explanation(story: DecisionStory, number: int) -> Explanation:
     title = f"decision {number:,}"
     if story.decision.t is not None:
         title += f" at {clock(story.decision.t)}"
-    companions = [f"  {each.op} {each.subject} {detail(each)}" for each in story.companions[:_COMPANIONS_SHOWN]]
+    companions = [
+        f"  {each.op} {each.subject or each.node} {detail(each)}" for each in story.companions[:_COMPANIONS_SHOWN]
+    ]
     parts = grounds(story) + section("In the same step", companions)
     return Explanation(title, what_happened(story), tuple(parts))
 
@@ -81,7 +85,20 @@ def what_happened(story: DecisionStory) -> str:
             return "A new config was loaded. Apps stay in their queues."
         case Op.REJECT_CONFIG:
             return "A new config was refused, so the old one stays in force."
+        case Op.UNSCHEDULABLE:
+            return f"{pod} was marked as unschedulable: it waits, and the maxima of its queues have room for it."
+        case Op.SCALE_UP | Op.NODE_READY | Op.SCALE_DOWN if story.pool_node:
+            return _change_of_pool(decision.op, story.pool_node)
     return f"The run is over, with {detail(decision)}."
+
+
+def _change_of_pool(op: Op, node: PoolNode) -> str:
+    if op is Op.SCALE_DOWN:
+        return f"{node.node} was removed from the pool {node.pool}, because it had been empty for {span(node.idle)}."
+    if op is Op.NODE_READY:
+        return f"{node.node} has booted, and joins the cluster. {what_brought(node)}"
+    assert node.request is not None
+    return f"{what_brought(node)} It is ready at {clock(node.request.ready_at)}."
 
 
 def _allocation(story: DecisionStory) -> str:
@@ -98,6 +115,7 @@ def grounds(story: DecisionStory) -> list[Section]:
     parts = choice_sections(story.choice)
     parts += section("Why this victim", eviction_lines(story.eviction), SectionKind.PREEMPTION)
     parts += quirk_section(eviction_quirks(story.eviction))
+    parts += section("Autoscaler", growth_lines(story.growth, story.decision.subject))
     parts += section("Queue", other_queue_lines(story.other_queue))
     if story.rejection:
         parts += section("Placement rules", rule_lines(story.rejection.admission))

@@ -7,6 +7,7 @@ from math import ceil
 
 from attrs import evolve, frozen
 
+from yksched.cluster.autoscaler.places import empty_place
 from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.explain.remedies.candidates import Candidate, Change, ClusterChange
 from yksched.explain.remedies.situation import Situation
@@ -20,7 +21,7 @@ _MOST_NEW_NODES = 1000
 
 @frozen
 class AddNodes(ClusterChange):
-    """`like` is an existing node of the same kind. It is None if the cluster has none that suits the pod."""
+    """`like` is a node or a pool of the same kind. It is None if the cluster has none that suits the pod."""
 
     nodes: model.NodeGroup
     cluster_size: int  # In nodes, before the change.
@@ -107,7 +108,9 @@ def _kind_of_node(situation: Situation) -> AddNodes:
     """One more of the most common kind of node that suits the pod. If none does, a kind that is made to fit."""
     nodes, name = _all_nodes(situation), _unused_name(situation)
     one_of_each_group = list({ask.template: ask for ask in situation.needs}.values())
-    suit_the_pod = [node for node in nodes if _suits(node, situation.ask)]
+    pools = situation.simulation.workload.autoscaler.pools
+    of_pools = [empty_place(pool.spec.name, pool).node for pool in pools]
+    suit_the_pod = [node for node in nodes + of_pools if _suits(node, situation.ask)]
     suit_the_gang = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
     if like := _most_common(suit_the_gang or suit_the_pod):
         return AddNodes(_copy_of(like, name), cluster_size=len(nodes), like=like.name)
@@ -182,7 +185,7 @@ def _unused_name(situation: Situation) -> str:
     """A name for new nodes, with which no node of the scenario begins."""
     taken: set[str] = set()
     for group in situation.simulation.scenario.all_nodes:
-        taken.update(name.partition("-")[0] for name in group.names())
+        taken.update(name.partition("-")[0] for name in [group.name, *group.names()])
     name, number = "extra", 1
     while name in taken:
         number += 1

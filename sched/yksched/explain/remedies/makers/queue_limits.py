@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from yksched.cluster.shim.defaults import POD_SLOTS
 from yksched.explain.findings import MaxApplications, OverLimit
 from yksched.explain.remedies.candidates import Candidate, Change
 from yksched.explain.remedies.makers.queue_changes import (
@@ -93,6 +94,8 @@ def raise_guarantee(situation: Situation) -> Iterator[Candidate]:
 def _guarantees_for(situation: Situation, rivals: list[Ask], size: int) -> list[Change]:
     leaf = situation.leaf
     wanted = nonzero(total(ask.request for ask in [*situation.needs, *rivals[: size - 1]]))
+    if len(wanted) > 1:
+        wanted.pop(POD_SLOTS, None)  # Every pod asks for a slot, but nobody guarantees slots.
     for name, amount in _held_by_victim(situation).items():
         wanted[name] = max(wanted.get(name, 0), amount * size)
     changes: list[Change] = []

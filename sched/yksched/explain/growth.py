@@ -1,0 +1,154 @@
+"""Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it."""
+
+from enum import StrEnum, auto
+
+from attrs import evolve, frozen
+
+from yksched.cluster.autoscaler.places import Place, empty_place, find_places
+from yksched.cluster.workload import Workload
+from yksched.explain.pool_nodes import next_scan
+from yksched.resources import within
+from yksched.rules import Quirk
+from yksched.scheduler.marking import MarkingWalk, PassedOver
+from yksched.scheduler.passes.gates import Gate, app_gate, ask_gate, waits_for_placeholder
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+class Prospect(StrEnum):
+    """What the autoscaler does for a pod, or what stands in the way."""
+
+    # The pod is not marked.
+    ABOUT_TO_BE_MARKED = auto()
+    REQUIRED_NODE = auto()
+    HAS_PLACEHOLDERS = auto()
+    EMPTY_CLUSTER = auto()
+    MAX_APPLICATIONS = auto()
+    BACKOFF = auto()
+    USER_LIMIT = auto()
+    QUEUE_MAX = auto()
+    NOT_REACHED = auto()  # No cycle has got as far as this pod.
+    # The pod is marked.
+    NODE_HAS_ROOM = auto()
+    NODE_IS_BOOTING = auto()
+    NODE_WILL_BE_REQUESTED = auto()
+    POOL_AT_MAX = auto()
+    NO_POOL_SUITS = auto()
+
+
+@frozen(kw_only=True)
+class Growth:
+    """How a pod stands with the autoscaler. Which facts are set depends on the `prospect`."""
+
+    pod: str
+    marked: bool
+    prospect: Prospect
+    queue: str | None = None  # The one whose maximum keeps the pod from being marked.
+    node: str | None = None
+    ready_at: int | None = None
+    pool: str | None = None
+    pool_max: int | None = None
+    quirks: tuple[Quirk, ...] = ()
+
+
+_QUIRK_OF = {Prospect.EMPTY_CLUSTER: Quirk.EMPTY_CLUSTER_NEVER_GROWS, Prospect.BACKOFF: Quirk.BACKOFF_SLOWS_GROWTH}
+
+
+def growth_for(workload: Workload, ask: Ask) -> Growth | None:
+    """For a pending ask. None if the cluster has no pool."""
+    if not workload.autoscaler.pools:
+        return None
+    if ask.marked:
+        return _for_marked(workload, ask)
+    prospect = _why_not_marked(workload.scheduler, ask)
+    growth = Growth(pod=ask.name, marked=False, prospect=prospect)
+    if prospect is Prospect.QUEUE_MAX:
+        return evolve(growth, queue=_tightest_maximum(ask))
+    if prospect in _QUIRK_OF:
+        return evolve(growth, quirks=(_QUIRK_OF[prospect],))
+    return growth
+
+
+def _why_not_marked(scheduler: Scheduler, ask: Ask) -> Prospect:
+    if ask.template.required_node:
+        return Prospect.REQUIRED_NODE
+    if waits_for_placeholder(ask.app, ask.template):
+        return Prospect.HAS_PLACEHOLDERS
+    if not ask.considered:
+        return _why_not_considered(scheduler, ask)
+    walk = MarkingWalk(scheduler, binds=False)
+    if ask in list(walk.asks_to_mark()):
+        return Prospect.ABOUT_TO_BE_MARKED
+    for passed_over in walk.passed_over:
+        if passed_over.ask is ask:
+            return _room_that_lacks(passed_over)
+    return Prospect.NOT_REACHED
+
+
+def _why_not_considered(scheduler: Scheduler, ask: Ask) -> Prospect:
+    """YuniKorn marks only an ask that a cycle has taken past the limits of its user."""
+    if scheduler.root.maximum is None:
+        return Prospect.EMPTY_CLUSTER
+    match _gate_of(scheduler, ask):
+        case Gate.QUEUE_APPS | Gate.USER_APPS:
+            return Prospect.MAX_APPLICATIONS
+        case Gate.BACKOFF:
+            return Prospect.BACKOFF
+        case Gate.USER_LIMIT:
+            return Prospect.USER_LIMIT
+    return Prospect.NOT_REACHED
+
+
+def _gate_of(scheduler: Scheduler, ask: Ask) -> Gate | None:
+    app = ask.app
+    account = scheduler.ledgers.preview(app)
+    user_room = account.headroom(scheduler.ledgers.version)
+    return app_gate(app, account, scheduler.now) or ask_gate(app, ask.template, user_room, None)
+
+
+def _room_that_lacks(passed_over: PassedOver) -> Prospect:
+    if within(passed_over.ask.request, passed_over.user_room):
+        return Prospect.QUEUE_MAX
+    return Prospect.USER_LIMIT
+
+
+def _tightest_maximum(ask: Ask) -> str | None:
+    """The queue below root whose headroom would hold the fewest pods like this one."""
+    pods_that_fit = {}
+    for queue in ask.app.queue.lineage[:-1]:
+        room = queue.own_headroom() or {}
+        counts = [room[name] / asked for name, asked in ask.request.items() if asked and name in room]
+        if counts:
+            pods_that_fit[queue.path] = min(counts)
+    return min(pods_that_fit, key=lambda path: pods_that_fit[path], default=None)
+
+
+def _for_marked(workload: Workload, ask: Ask) -> Growth:
+    growth = Growth(pod=ask.name, marked=True, prospect=Prospect.NO_POOL_SUITS)
+    if _is_held_by_a_quota(workload.scheduler, ask):
+        growth = evolve(growth, quirks=(Quirk.MARK_IS_NEVER_TAKEN_BACK,))
+    for place in find_places(workload.autoscaler, workload.scheduler):
+        if ask in place.pods:
+            return _with_place(growth, place, workload)
+    for pool in workload.autoscaler.pools:
+        if empty_place(f"{pool.spec.name}-{pool.next_number}", pool).suits(ask.template):
+            return evolve(growth, prospect=Prospect.POOL_AT_MAX, pool=pool.spec.name, pool_max=pool.bounds.max)
+    return growth
+
+
+def _is_held_by_a_quota(scheduler: Scheduler, ask: Ask) -> bool:
+    if _gate_of(scheduler, ask) in (Gate.QUEUE_APPS, Gate.USER_APPS, Gate.USER_LIMIT):
+        return True
+    return not all(within(ask.request, queue.own_headroom()) for queue in ask.app.queue.lineage[:-1])
+
+
+def _with_place(growth: Growth, place: Place, workload: Workload) -> Growth:
+    autoscaler, name = workload.autoscaler, place.node.name
+    growth = evolve(growth, node=name)
+    if pool := place.new_in:
+        ready_at = next_scan(workload.scheduler.now + 1) + pool.bounds.boot
+        return evolve(growth, prospect=Prospect.NODE_WILL_BE_REQUESTED, pool=pool.spec.name, ready_at=ready_at)
+    if pool := autoscaler.booting.get(name):
+        ready_at = autoscaler.requests[name].ready_at
+        return evolve(growth, prospect=Prospect.NODE_IS_BOOTING, pool=pool.spec.name, ready_at=ready_at)
+    return evolve(growth, prospect=Prospect.NODE_HAS_ROOM)

@@ -1,0 +1,174 @@
+"""Follows a run step by step, and notes the life of every pod. A run that is not followed pays nothing for this."""
+
+from itertools import takewhile
+
+from yksched.cluster.jobs import Group, Job
+from yksched.cluster.shim.submissions import waits_for_gang
+from yksched.cluster.workload import Workload
+from yksched.decisions import Decision, Op, Why
+from yksched.engine.simulation import Simulation
+from yksched.explain.waits.holds import IN_SHIM
+from yksched.explain.waits.lives import AppRecord, PodRecord
+from yksched.explain.waits.profile import WaitProfile
+from yksched.explain.waits.sampler import GroupOfApp, Sampler
+from yksched.scenario.model import Scenario
+from yksched.scheduler.state.asks import Ask
+
+
+def profile_waits(scenario: Scenario) -> WaitProfile:
+    """Runs a scenario to its end, and gives its waits."""
+    simulation, recorder = Simulation(scenario), WaitRecorder()
+    while not simulation.finished:
+        recorder.record(simulation, simulation.step())
+    return recorder.profile(simulation)
+
+
+class WaitRecorder:
+    """Call `record` after every step of one run, from its start."""
+
+    def __init__(self) -> None:
+        self._apps: dict[str, AppRecord] = {}
+        self._sampler = Sampler(self._apps)
+        self._pods: dict[str, tuple[GroupOfApp, PodRecord]] = {}  # Those that exist now.
+        self._gathering: set[str] = set()  # Apps.
+        self._skipped = 0
+        self._cycle = 0
+        self._last_change = 0
+
+    def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
+        """`decisions` are those of the step that has just been taken."""
+        now, workload = simulation.now, simulation.workload
+        if simulation.finished:
+            return
+        if simulation.skipped == self._skipped:
+            was_action = simulation.cycle == self._cycle
+            self._note_step(workload, decisions, now)
+            self._sampler.step_taken(now, has_changed=was_action or bool(decisions))
+        self._skipped, self._cycle = simulation.skipped, simulation.cycle
+        if simulation.next_time() > now:
+            self._note_gangs_that_stopped_gathering(workload, now)
+            self._sampler.instant_ended(simulation, is_settled=not decisions)
+
+    def profile(self, simulation: Simulation, until: int | None = None) -> WaitProfile:
+        """The waits so far. A run that has ended by itself counts up to its last change, without its idle end."""
+        if until is None and simulation.finished and simulation.scenario.until is None:
+            until = self._last_change
+        if until is None:
+            until = simulation.now
+        jobs = simulation.workload.jobs
+        held_back = {app: _held_back(jobs[app], record, until) for app, record in self._apps.items()}
+        return WaitProfile(until, self._apps, held_back, sampled=self._sampler.has_skipped)
+
+    def _note_step(self, workload: Workload, decisions: list[Decision], now: int) -> None:
+        pods_before = len(self._pods)
+        for decision in decisions:
+            if decision.op is Op.ACCEPT:
+                self._note_app(workload.jobs[decision.subject], decision)
+        self._note_arrivals(workload, now)
+        for decision in decisions:
+            if decision.pod in self._pods:
+                self._note_decision(workload, decision, now)
+        if len(self._pods) != len(workload.pods):
+            self._note_deleted_pods(workload, now)
+        if decisions or len(self._pods) != pods_before:
+            self._last_change = now
+
+    def _note_app(self, job: Job, accepted: Decision) -> None:
+        """An app that has completed is accepted again when another pod comes. It keeps its first record."""
+        record = self._apps.setdefault(job.id, AppRecord(accepted.queue or "", has_shim=job.shim is not None))
+        if job.spec.gang is None or job.gathered_at is not None:
+            return
+        record.gathering_from, record.gathering_until = job.submit_at, None
+        self._gathering.add(job.id)
+        if record.has_shim and not record.gathering.times:
+            record.gathering.note(job.submit_at, IN_SHIM)
+
+    def _note_arrivals(self, workload: Workload, now: int) -> None:
+        """New pods are at the end of the workload's."""
+        new_names = list(takewhile(lambda name: name not in self._pods, reversed(workload.pods)))
+        for name in reversed(new_names):
+            ask = workload.pods[name]
+            group = GroupOfApp(ask.app.id, ask.template.group)
+            pod = _record_of(ask, workload.jobs[group.app], now)
+            self._apps[group.app].pods.append(pod)
+            self._pods[name] = (group, pod)
+            self._sampler.add(group, name)
+
+    def _note_decision(self, workload: Workload, decision: Decision, now: int) -> None:
+        group, pod = self._pods[decision.subject]
+        match decision.op:
+            case Op.ALLOCATE:
+                pod.started = now
+                if workload.pods[pod.name].order is None:  # It arrived running, so it has run since its creation.
+                    pod.started = pod.created
+                self._sampler.remove(group, pod.name)
+            case Op.REPLACE:
+                pod.swapped = now
+                self._sampler.remove(group, pod.name)
+            case Op.PREEMPT:
+                pod.preempted = now
+            case Op.RELEASE:
+                self._end(pod.name, now, decision.why)
+            case Op.EXPIRE if pod.started is None:
+                self._end(pod.name, now, Why.EXPIRED)
+
+    def _note_deleted_pods(self, workload: Workload, now: int) -> None:
+        """No decision tells of a pod that is deleted while it is pending."""
+        for name in self._pods.keys() - workload.pods.keys():
+            group, _ = self._pods[name]
+            self._end(name, now, workload.jobs[group.app].groups[group.group].deletion or Why.KILLED)
+
+    def _end(self, name: str, now: int, why: str | None) -> None:
+        group, pod = self._pods.pop(name)
+        pod.ended, pod.why_ended = now, why
+        self._sampler.remove(group, name)
+
+    def _note_gangs_that_stopped_gathering(self, workload: Workload, now: int) -> None:
+        for app in list(self._gathering):
+            job = workload.jobs[app]
+            if job.gathered_at is not None or job.stopped:
+                self._apps[app].gathering_until = now
+                self._apps[app].gathering.note(now, IN_SHIM)  # Where there is one, it still holds the pods.
+                self._gathering.remove(app)
+
+
+def _record_of(ask: Ask, job: Job, now: int) -> PodRecord:
+    group = job.groups[ask.template.group]
+    spec = group.spec
+    return PodRecord(ask.name, spec.name, spec.placeholder, _is_held_by_gang(job, group, ask.arrived), ask.arrived, now)
+
+
+def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
+    if job.spec.gang is None or not waits_for_gang(group, number=group.spec.count):
+        return False
+    if job.shim is not None:
+        return True
+    if group.spec.after is not None or group.expected_at is None:
+        return group.spec.after is None
+    delays = group.spec.delays or (group.spec.delay,)
+    return created - group.expected_at in delays  # A pod that replaces a lost one is created at another time.
+
+
+def _held_back(job: Job, app: AppRecord, until: int) -> list[PodRecord]:
+    """The real pods that have not reached the scheduler, although they exist or only their gang is in the way."""
+    pods = []
+    for group in job.groups.values():
+        if group.spec.placeholder:
+            continue
+        for number in group.numbers_to_come():
+            created = group.created_at(number)
+            if group.expected_at is None and group.spec.after is None:  # Without the shim, it is not created yet.
+                created = until
+            if created is not None and created <= until:
+                pods.append(_pod_outside(job, group, number, created, app))
+    return pods
+
+
+def _pod_outside(job: Job, group: Group, number: int, created: int, app: AppRecord) -> PodRecord:
+    [name] = group.spec.pod_names(job.id, range(number, number + 1))
+    pod = PodRecord(name, group.spec.name, False, _is_held_by_gang(job, group, created), created)
+    if group.deletion:
+        pod.ended, pod.why_ended = group.deleted_at, group.deletion
+    elif job.stopped:
+        pod.ended = app.gathering_until or created
+    return pod

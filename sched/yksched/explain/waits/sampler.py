@@ -1,0 +1,108 @@
+"""Looks up what holds each group of pending pods, as often as that can be afforded.
+
+A hold can change at any step, and a full cluster has thousands of waiting groups. To look all of them up every time
+would take far longer than the run. So each step earns a little work, and a look-up is made once it has been earned.
+A small run never reaches that limit. Work is counted and not timed, so the result is the same on every machine.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from yksched.engine.simulation import Simulation
+from yksched.explain.waits.holds import GANG_WAITING, IN_LINE, Hold, Holds
+from yksched.explain.waits.lives import AppRecord
+
+# The unit of work is the look-up of one group.
+_WORK_AT_THE_START = 20_000.0
+_WORK_FOR_A_STEP = 1.3
+_WORK_OF_A_NODE = 0.05
+# However little has been earned, the holds are looked up each time that the run has grown by this share.
+_LONGEST_GAP = 0.1
+
+
+class GroupOfApp(NamedTuple):
+    app: str
+    group: str
+
+
+class Sampler:
+    """Keeps the timelines of the `apps` up to date."""
+
+    def __init__(self, apps: Mapping[str, AppRecord]) -> None:
+        self._apps = apps
+        self._pending: dict[GroupOfApp, dict[str, None]] = {}  # The names of the pods, in the order of arrival.
+        self._new_groups: set[GroupOfApp] = set()  # These are looked up even when the others are not.
+        self._gathering_apps: set[str] = set()  # Those whose pending placeholders have just changed.
+        self._work_left = _WORK_AT_THE_START
+        self._looked_up_at = 0
+        self._changed_at: int | None = None  # Of the last change that has not been looked at.
+        self._may_back_off = False
+        self.has_skipped = False
+
+    def add(self, group: GroupOfApp, pod: str) -> None:
+        """The pod is pending from now on."""
+        if group not in self._pending:
+            self._pending[group] = {}
+            self._new_groups.add(group)
+        self._pending[group][pod] = None
+
+    def remove(self, group: GroupOfApp, pod: str) -> None:
+        """The pod is not pending any more, if it was."""
+        pods = self._pending.get(group)
+        if pods is None:
+            return
+        pods.pop(pod, None)
+        if not pods:
+            del self._pending[group]
+            self._new_groups.discard(group)
+            self._gathering_apps.add(group.app)
+
+    def step_taken(self, now: int, *, has_changed: bool) -> None:
+        """An action or a cycle has run. A back-off begins and ends in cycles that seem to change nothing."""
+        self._work_left += _WORK_FOR_A_STEP
+        if has_changed or (self._may_back_off and self._changed_at is None):
+            self._changed_at = now
+
+    def instant_ended(self, simulation: Simulation, *, is_settled: bool) -> None:
+        """Nothing more happens at this time. Unless it `is_settled`, the next cycle goes on with unfinished work."""
+        if self._changed_at is None:
+            return
+        now = simulation.now
+        if self._may_look_up_all(now, is_settled):
+            self._look_up(simulation, list(self._pending), self._changed_at)
+            self._looked_up_at, self._changed_at = now, None
+        else:
+            self.has_skipped = True
+            self._look_up(simulation, list(self._new_groups), now)
+
+    def _may_look_up_all(self, now: int, is_settled: bool) -> bool:
+        """When work is scarce, it is kept for states that last."""
+        if self._work_left > _WORK_AT_THE_START / 2:
+            return True
+        is_overdue = now - self._looked_up_at > _LONGEST_GAP * now
+        return is_settled and (self._work_left > 0 or is_overdue)
+
+    def _look_up(self, simulation: Simulation, groups: list[GroupOfApp], since: int) -> None:
+        self._new_groups.clear()
+        holds = Holds(simulation.scheduler)
+        for group in groups:
+            ask = simulation.workload.pods[next(iter(self._pending[group]))]
+            hold = holds.of(ask)
+            self._apps[group.app].timelines[group.group].note(since, hold)
+            self._gathering_apps.add(group.app)
+            self._may_back_off |= bool(ask.app.queue.properties.backoff_misses)
+            if hold == IN_LINE:  # That seldom lasts, so look again at the next chance.
+                self._new_groups.add(group)
+        self._work_left -= len(groups) + _WORK_OF_A_NODE * holds.nodes_checked
+        for app in self._gathering_apps:
+            record = self._apps[app]
+            if record.gathering_from is not None and record.gathering_until is None:
+                record.gathering.note(since, self._hold_of_gang(simulation, app))
+        self._gathering_apps.clear()
+
+    def _hold_of_gang(self, simulation: Simulation, app: str) -> Hold:
+        """That of its first group of placeholders that is pending. With none, it can only wait for its timeout."""
+        for name, group in simulation.workload.jobs[app].groups.items():
+            if group.spec.placeholder and GroupOfApp(app, name) in self._pending:
+                return self._apps[app].timelines[name].holds[-1]
+        return GANG_WAITING

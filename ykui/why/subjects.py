@@ -1,0 +1,80 @@
+"""`ykui why` for an app, a queue or a node: how it stands at one moment, and what happened to it until then."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+from yksched.engine.history import END, Goal
+from yksched.engine.simulation import Simulation
+from yksched.explain.pool_nodes import pool_node
+from yksched.explain.waits import WaitProfile, WaitRecorder
+from ykui.text import Explanation, clock
+from ykui.why.wording.lives import app_life_sections, life_json, queue_life_sections
+from ykui.why.wording.overviews import app_explanation, node_explanation, queue_explanation
+
+
+class Kind(StrEnum):
+    APP = auto()
+    QUEUE = auto()
+    NODE = auto()
+
+
+@frozen
+class Report:
+    """The same answer as text and as JSON."""
+
+    explanation: Explanation
+    data: dict[str, Any]
+
+
+def kind_of(name: str, simulation: Simulation) -> Kind | None:
+    """What the name stands for. A queue can be dynamic, so any path below root may be one."""
+    scenario = simulation.scenario
+    if name in simulation.workload.jobs:
+        return Kind.APP
+    pool_name, _, number = name.rpartition("-")
+    if number.isdecimal() and any(pool.name == pool_name for pool in scenario.pools):
+        return Kind.NODE
+    if any(name in group.names() for group in scenario.all_nodes):
+        return Kind.NODE
+    if name.lower().partition(".")[0] == "root" and "/" not in name:
+        return Kind.QUEUE
+    return None
+
+
+def run_with_waits(simulation: Simulation, at: int | None) -> WaitProfile:
+    """Runs a new simulation up to this time, or else to its end."""
+    recorder = WaitRecorder()
+    goal = END
+    if at is not None:
+        goal = Goal("now", at)
+    while cycles := goal.cycles_to_go(simulation):
+        recorder.record(simulation, simulation.step(None, cycles))
+    if simulation.endless:
+        return recorder.profile(simulation)
+    return recorder.profile(simulation, until=at)
+
+
+def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfile) -> Report:
+    match kind:
+        case Kind.APP:
+            explanation = app_explanation(simulation, name)
+            past, facts = app_life_sections(profile, name), life_json(profile, app=name)
+        case Kind.QUEUE:
+            name = name.lower()
+            explanation = queue_explanation(simulation, name)
+            past, facts = queue_life_sections(profile, name), life_json(profile, queue=name)
+        case Kind.NODE:
+            explanation = node_explanation(simulation, name)
+            past, facts = [], _node_facts(simulation, name)
+    title = f"{name} at {clock(profile.until)}"
+    explanation = evolve(explanation, title=title, sections=(*past, *explanation.sections))
+    return Report(explanation, {kind: name, "t": profile.until, "message": explanation.headline} | facts)
+
+
+def _node_facts(simulation: Simulation, name: str) -> dict[str, Any]:
+    found = pool_node(simulation.workload, name)
+    if found is None:
+        return {}
+    return asdict(found)

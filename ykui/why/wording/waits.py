@@ -1,0 +1,106 @@
+"""Where the waiting went, as text and as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from yksched.explain.findings import Reason
+from yksched.explain.waits import Hold, Share, WaitProfile
+from yksched.scheduler.state.nodes import Veto
+from ykui.text import Section, plural, span
+from ykui.why.wording.quantities import quantity
+from ykui.why.wording.sections import section
+
+_HOLDS_SHOWN = 8
+_ROWS_SHOWN = 10
+_REASONS = {
+    None: "before the run began",
+    Reason.NOT_ARRIVED: "the shim, which works once a second",
+    Reason.QUEUE_MAX: "{queue}'s maximum of {resource}",
+    Reason.CLUSTER_FULL: "the cluster out of {resource}",
+    Reason.USER_LIMIT: "user {owner}'s limit of {resource} in {queue}",
+    Reason.GROUP_LIMIT: "group {owner}'s limit of {resource} in {queue}",
+    Reason.MAX_APPLICATIONS: "{queue}'s maxapplications",
+    Reason.BACKOFF: "back-off in {queue}",
+    Reason.GANG_WAITING: "waiting for placeholders to come or go",
+    Reason.GANG_FAILED: "an interrupted swap",
+    Reason.SWAPPING: "placeholders leaving",
+    Reason.IN_LINE: "other pods going first",
+}
+_VETOES = {
+    None: "no node exists",
+    Veto.FULL: "room too scattered for {quantity}",
+    Veto.TOO_SMALL: "no node large enough for {quantity}",
+    Veto.RESERVED: "room reserved for other pods",
+    Veto.CORDONED: "room only on cordoned nodes",
+    Veto.SELECTOR: "no node that the pod selects and tolerates",
+    Veto.TAINT: "no node that the pod selects and tolerates",
+    Veto.MAX_PER_NODE: "max_per_node",
+}
+
+
+def hold_text(hold: Hold) -> str:
+    """Such as "root.etl's maximum of vcore", or "room too scattered for 28 cores"."""
+    if hold.reason is Reason.NO_NODE:
+        return _VETOES[hold.veto].format(quantity=quantity(hold.resource or "", hold.amount or 0))
+    return _REASONS[hold.reason].format(queue=hold.queue, owner=hold.owner, resource=hold.resource)
+
+
+def top_rows(shares: Sequence[Share]) -> list[str]:
+    """A row for each of the largest shares, and one for all the others."""
+    rows = [_row(share.fraction, share.ms, hold_text(share.hold)) for share in shares[:_HOLDS_SHOWN]]
+    if others := shares[_HOLDS_SHOWN:]:
+        fraction, ms = sum(share.fraction for share in others), sum(share.ms for share in others)
+        rows.append(_row(fraction, ms, plural(len(others), "other cause")))
+    return rows
+
+
+def _row(fraction: float, ms: int, text: str) -> str:
+    return f"  {fraction:>4.0%}  {span(ms):>9}  {text}"
+
+
+def top_section(profile: WaitProfile, shares: Sequence[Share]) -> list[Section]:
+    rows = top_rows(shares) or ["No pod waited."]
+    if profile.sampled:
+        rows.append("So many pods waited that their causes were sampled. The sum of the waits is exact.")
+    return section("Where the waiting went (summed over pods)", rows)
+
+
+def ranking_section(heading: str, tops: dict[str, list[Share]]) -> list[Section]:
+    """The apps or the queues that waited most, each with its main cause."""
+    waited = {name: sum(share.ms for share in shares) for name, shares in tops.items() if shares}
+    whole = sum(waited.values())
+    rows = []
+    for name in sorted(waited, key=lambda name: -waited[name])[:_ROWS_SHOWN]:
+        main = tops[name][0]
+        rows.append(_row(waited[name] / whole, waited[name], f"{name}: {main.fraction:.0%} {hold_text(main.hold)}"))
+    if len(waited) > _ROWS_SHOWN:
+        rows.append(f"  and {len(waited) - _ROWS_SHOWN:,} more")
+    return section(heading, rows)
+
+
+def run_sections(profile: WaitProfile) -> list[Section]:
+    """What `ykui run --explain` prints."""
+    by_app = profile.top_by_app()
+    parts = top_section(profile, profile.added_up(by_app.values()))
+    parts += ranking_section("Queues that waited most", profile.top_by_leaf(by_app))
+    return parts + ranking_section("Apps that waited most", by_app)
+
+
+def waits_json(profile: WaitProfile) -> dict[str, Any]:
+    """The top list of the whole run, of each leaf and of each app that waited."""
+    by_app = profile.top_by_app()
+    return {
+        "sampled": profile.sampled,
+        "top": shares_json(profile.added_up(by_app.values())),
+        "queues": {queue: shares_json(shares) for queue, shares in profile.top_by_leaf(by_app).items()},
+        "apps": {app: shares_json(shares) for app, shares in by_app.items()},
+    }
+
+
+def shares_json(shares: Sequence[Share]) -> list[dict[str, Any]]:
+    return [hold_json(share.hold) | {"ms": share.ms, "fraction": share.fraction} for share in shares]
+
+
+def hold_json(hold: Hold) -> dict[str, Any]:
+    facts = {key: value for key, value in hold._asdict().items() if value is not None}
+    return {"reason": "before_the_run"} | facts | {"cause": hold_text(hold)}
