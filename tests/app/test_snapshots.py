@@ -2,22 +2,21 @@
 
 import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
-from attrs import evolve
 
 from tests.support.driving import Driver, watched
-from yksched import load_scenario
+from yksched import Simulation, load_scenario
 from ykui.app.app import YkuiApp
 from ykui.app.tabs import TABS
 from ykui.panes.stats import request as stats_request
 from ykui.playback.player import Player
-from ykui.playback.setup import RunSetup, find_golden
-from ykui.shipped import FOLDER
+from ykui.playback.setup import RunSetup
 
 SIZES = {"120x40": (120, 40), "80x24": (80, 24)}
-PATH = FOLDER / "spark-teams.yaml"
-SETUP = RunSetup(evolve(load_scenario(PATH), until=600_000), find_golden(PATH), paused=True)
+SCENARIO = load_scenario(Path(__file__).with_name("three-teams.yaml"))
+SETUP = RunSetup(SCENARIO, golden=list(Simulation(SCENARIO).run()), paused=True)
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +38,7 @@ def test_tab(snap_compare, tab, size):
     async def go_to_the_tab(pilot):
         ui = Driver(pilot)
         await ui.settle()
-        await ui.answer("g", "215s")
+        await ui.answer("g", "130s")
         await ui.settle()
         await ui.press("escape", number_key)  # Esc puts the overview in place of the explanation.
         await ui.settle()

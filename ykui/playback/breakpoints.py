@@ -10,7 +10,7 @@ from attrs import frozen
 from yksched.decisions import Decision, Op
 from yksched.engine.cycle_log import CycleRow
 from yksched.reading.fields import suggestion
-from ykui.playback.queue_paths import path_and_ancestors
+from yksched.results.series import path_and_ancestors
 
 _NAME_KEYS = ("pod", "app", "queue", "node")
 _TRIED_KEYS = ("apps_tried", "nodes_tried")

@@ -38,6 +38,10 @@ _DECISION_TONES: dict[Op | None, Tone] = {
     Op.EXPIRE: Tone.WARN,
     Op.ACCEPT: Tone.INFO,
     Op.RECONFIGURE: Tone.SPECIAL,
+    Op.UNSCHEDULABLE: Tone.WARN,
+    Op.SCALE_UP: Tone.INFO,
+    Op.NODE_READY: Tone.COOL,
+    Op.SCALE_DOWN: Tone.SPECIAL,
     Op.END: Tone.SPECIAL,
 }
 _REASON_TONES: dict[Reason | None, Tone] = {
@@ -45,9 +49,11 @@ _REASON_TONES: dict[Reason | None, Tone] = {
     Reason.SWAPPING: Tone.COOL,
     Reason.GANG_WAITING: Tone.COOL,
     Reason.NO_NODE: Tone.BAD,
-    Reason.CLUSTER_FULL: Tone.BAD,
-    Reason.MAX_APPLICATIONS: Tone.SPECIAL,
-    Reason.BACKOFF: Tone.SPECIAL,
+    Reason.CLUSTER_FULL: Tone.INFO,
+    Reason.USER_LIMIT: Tone.SPECIAL,
+    Reason.GROUP_LIMIT: Tone.SPECIAL,
+    Reason.MAX_APPLICATIONS: Tone.PLAIN,
+    Reason.BACKOFF: Tone.PLAIN,
 }
 
 

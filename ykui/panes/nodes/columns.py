@@ -20,6 +20,9 @@ class NodeRecord:
     reserved_for: tuple[str, ...]
     cordoned: bool
     taints: tuple[str, ...] = ()
+    pool: str = ""
+    is_booting: bool = False
+    pool_state: str = ""  # What the autoscaler is doing with it, if anything.
 
     @property
     def is_closed(self) -> bool:
@@ -70,17 +73,25 @@ def _notes(node: NodeRecord) -> Toned:
     notes = [f"reserved: {pod}" for pod in node.reserved_for]
     if node.cordoned:
         notes.insert(0, "cordoned")
+    if node.pool_state:
+        notes.insert(0, node.pool_state)
     notes.extend(node.taints)
-    return Toned(", ".join(notes), Tone.WARN if node.is_closed else Tone.DIM)
+    tone = Tone.DIM
+    if node.is_closed:
+        tone = Tone.WARN
+    elif node.pool_state:
+        tone = Tone.COOL
+    return Toned(", ".join(notes), tone)
 
 
 def _searched_text(node: NodeRecord) -> str:
     resources = gpus_among(node.capacity) + others_among(node.capacity)
-    return f"{node.name} {_notes(node).text} {_named_amounts(node, resources)}"
+    return f"{node.name} {node.pool} {_notes(node).text} {_named_amounts(node, resources)}"
 
 
 _COLUMNS: tuple[Column[NodeRecord], ...] = (
     name_column("node", lambda node: node.name),
+    name_column("pool", lambda node: node.pool, tone=Tone.DIM, drop_rank=5),
     *_resource_columns("vcore", drop_rank=1),
     *_resource_columns("memory", drop_rank=3),
     Column(Heading("gpu", Holds.NUMBER), _gpus, sort_key=_gpus_used),

@@ -12,6 +12,7 @@ from ykui.panes.nodes.columns import NodeRecord, node_table
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
 from ykui.playback.run_scene import RunScene
+from ykui.text import span
 
 if TYPE_CHECKING:  # Importing it would load the HTTP client for a simulated run too.
     from ykui.live.snapshot import Snapshot
@@ -36,10 +37,16 @@ class NodesRequest(TableRequest):
 
 
 def nodes_of_run(simulation: Simulation) -> Records[NodeRecord]:
+    """The nodes that are booting come first, and then those of the cluster."""
+    autoscaler = simulation.workload.autoscaler
+    booting = list(autoscaler.booting)
     nodes = list(simulation.scheduler.nodes.by_name.values())
 
     def record(index: int) -> NodeRecord:
-        node = nodes[index]
+        if index < len(booting):
+            return _booting_record(simulation, booting[index])
+        node = nodes[index - len(booting)]
+        pool = autoscaler.pool_of.get(node.name)
         return NodeRecord(
             name=node.name,
             capacity=node.capacity,
@@ -48,9 +55,37 @@ def nodes_of_run(simulation: Simulation) -> Records[NodeRecord]:
             reserved_for=tuple(node.reservations),
             cordoned=node.cordoned,
             taints=tuple(map(str, node.taints)),
+            pool=pool.spec.name if pool else "",
+            pool_state=_idle_state(simulation, node.name),
         )
 
-    return Records(len(nodes), record)
+    return Records(len(booting) + len(nodes), record)
+
+
+def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
+    autoscaler = simulation.workload.autoscaler
+    spec = autoscaler.booting[name].spec
+    return NodeRecord(
+        name=name,
+        capacity=spec.capacity,
+        used={},
+        pods=0,
+        reserved_for=(),
+        cordoned=False,
+        pool=spec.name,
+        is_booting=True,
+        pool_state=f"booting, ready in {span(autoscaler.requests[name].ready_at - simulation.now)}",
+    )
+
+
+def _idle_state(simulation: Simulation, name: str) -> str:
+    autoscaler = simulation.workload.autoscaler
+    if name not in autoscaler.empty_since:
+        return ""
+    removal_time = autoscaler.removal_time(name)
+    if removal_time is None:
+        return "idle, kept for its pool's min"
+    return f"idle, may go in {span(max(0, removal_time - simulation.now))}"
 
 
 def nodes_of_cluster(snapshot: Snapshot) -> Records[NodeRecord]:

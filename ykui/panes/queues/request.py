@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from yksched.engine.simulation import Simulation
 from yksched.resources import least
+from yksched.results.series import path_and_ancestors
 from yksched.scheduler.state.queues import Queue
 from ykui.live.feed.picture import Picture
 from ykui.panes.queues.columns import QueueRecord, queue_table
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
-from ykui.playback.queue_paths import path_and_ancestors
 from ykui.playback.run_scene import RunScene
 
 if TYPE_CHECKING:  # Importing it would load the HTTP client for a simulated run too.

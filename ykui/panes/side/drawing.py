@@ -43,7 +43,10 @@ def _section_lines(text: str, width: int) -> list[Line]:
 
 def overview_lines(overview: Overview, width: int) -> list[Line]:
     """What changes as the run plays comes first, so that a long description does not push it out of view."""
-    lines = [*_queue_lines(overview, width), [], *_node_lines(overview, width), [], *_waiting_lines(overview, width)]
+    lines = [*_queue_lines(overview, width), [], *_node_lines(overview, width), []]
+    if overview.pools:
+        lines += [*_pool_lines(overview, width), []]
+    lines += _waiting_lines(overview, width)
     for note in (overview.description, *overview.notes):
         if note:
             lines += [[], *paragraph(note, width, Tone.DIM)]
@@ -85,11 +88,25 @@ def _node_lines(overview: Overview, width: int) -> list[Line]:
 
 
 def _node_cell(node: NodeGlance, width: int) -> Line:
+    if node.is_booting:
+        return [ink("+".ljust(width), Tone.COOL)]
     if not node.is_closed:
         return [ink(level(node.fullest).ljust(width), Tone.INFO)]
     if width == 1:
         return [ink("!", Tone.WARN)]
     return [ink(f"{level(node.fullest)}!", Tone.WARN)]
+
+
+def _pool_lines(overview: Overview, width: int) -> list[Line]:
+    lines = [_titled("Pools", "+ booting", width)]
+    for pool in overview.pools:
+        text = f"{pool.name}: {pool.size:,} of at most {pool.maximum:,}"
+        if pool.booting:
+            text += f", {pool.booting:,} booting"
+        if pool.idle:
+            text += f", {pool.idle:,} idle"
+        lines += paragraph(text, width, indent="  ")
+    return lines
 
 
 def _waiting_lines(overview: Overview, width: int) -> list[Line]:

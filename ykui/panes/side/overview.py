@@ -35,6 +35,18 @@ class QueueGlance:
 class NodeGlance:
     fullest: float  # The share of the resource that it has least left of.
     is_closed: bool
+    is_booting: bool
+
+
+@frozen
+class PoolGlance:
+    """`size` counts the nodes that are booting too."""
+
+    name: str
+    size: int
+    maximum: int
+    booting: int
+    idle: int
 
 
 @frozen(kw_only=True)
@@ -46,6 +58,7 @@ class Overview:
     node_count: int
     waiting: dict[Toned, int]  # How many pods wait for each reason. The commonest comes first.
     notes: tuple[str, ...] = ()
+    pools: tuple[PoolGlance, ...] = ()
 
 
 def overview_of_run(simulation: Simulation) -> Overview:
@@ -59,6 +72,21 @@ def overview_of_run(simulation: Simulation) -> Overview:
         nodes=_sample_of_nodes(nodes),
         node_count=nodes.count,
         waiting={Toned(reason, reason_tone(reason)): pods.count for reason, pods in backlog.items()},
+        pools=_pools(simulation),
+    )
+
+
+def _pools(simulation: Simulation) -> tuple[PoolGlance, ...]:
+    autoscaler = simulation.workload.autoscaler
+    return tuple(
+        PoolGlance(
+            name=pool.spec.name,
+            size=pool.size,
+            maximum=pool.bounds.max,
+            booting=len(pool.members & autoscaler.booting.keys()),
+            idle=len(pool.members & autoscaler.empty_since.keys()),
+        )
+        for pool in autoscaler.pools
     )
 
 
@@ -101,5 +129,5 @@ def _sample_of_nodes(nodes: Records[NodeRecord]) -> list[NodeGlance]:
     for number in range(count):
         node = nodes.at(number * nodes.count // count)
         fullest = max((node.share_used(resource) for resource in node.capacity), default=0.0)
-        glances.append(NodeGlance(fullest, node.is_closed))
+        glances.append(NodeGlance(fullest, node.is_closed, node.is_booting))
     return glances

@@ -1,0 +1,151 @@
+"""The figures of each queue over time, for charts and for the CSV of a run. Times are milliseconds."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+NOBODY_WAITS = -(2**62)  # In `QueueSeries.waiting_since`. A real time can be negative, for an imported pod.
+
+
+class Steps:
+    """A number that changes at certain times, and keeps its value between them. It begins as `initial`."""
+
+    def __init__(self, initial: int = 0) -> None:
+        self.times = array("q")
+        self.values: list[int] = []
+        self._initial = initial
+
+    def set(self, time: int, value: int) -> None:
+        """Times must not fall. Of several values at one time, the last counts."""
+        values = self.values
+        if values and self.times[-1] == time:
+            values.pop()
+            self.times.pop()
+        if value != self.latest:
+            values.append(value)
+            self.times.append(time)
+
+    @property
+    def latest(self) -> int:
+        if self.values:
+            return self.values[-1]
+        return self._initial
+
+    def at(self, time: int) -> int:
+        count = bisect_right(self.times, time)
+        if count == 0:
+            return self._initial
+        return self.values[count - 1]
+
+    def peaks(self, edges: Sequence[int]) -> list[int]:
+        """The highest value in each stretch from one edge up to the next."""
+        peaks = []
+        for start, end in pairwise(edges):
+            inside = self.values[bisect_right(self.times, start) : bisect_left(self.times, end)]
+            peaks.append(max([self.at(start), *inside]))
+        return peaks
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        """The time and the new value of each change."""
+        return zip(self.times, self.values, strict=True)
+
+
+def steps_of_changes(changes: Mapping[int, int]) -> Steps:
+    """Add up changes, which are given by their time."""
+    steps = Steps()
+    for time in sorted(changes):
+        steps.set(time, steps.latest + changes[time])
+    return steps
+
+
+class ResourceSteps(defaultdict[str, Steps]):
+    """Steps for each resource."""
+
+    def __init__(self) -> None:
+        super().__init__(Steps)
+
+    def set(self, time: int, amounts: Mapping[str, int]) -> None:
+        """A resource that is not named falls to zero."""
+        for resource in amounts:
+            if resource not in self:
+                self[resource] = Steps()
+        for resource, steps in self.items():
+            steps.set(time, amounts.get(resource, 0))
+
+    def of(self, resource: str) -> Steps:
+        """Unlike `[resource]`, this does not add a resource that was never there."""
+        return self.get(resource) or Steps()
+
+
+class PodWait(NamedTuple):
+    """A stretch in which a pod or a placeholder was pending."""
+
+    pod: str
+    app: str
+    queue: str
+    since: int
+    until: int
+
+    @property
+    def length(self) -> int:
+        return self.until - self.since
+
+
+class QueueSeries:
+    """One queue, with all queues below it. Placeholders count as pods."""
+
+    def __init__(self) -> None:
+        self.usage = ResourceSteps()
+        self.guarantee = ResourceSteps()
+        self.ceiling = ResourceSteps()  # The least maximum on the queue's path.
+        self.running = Steps()
+        self.pending = Steps()
+        self.waiting_since = Steps(NOBODY_WAITS)  # The arrival of the oldest pending pod. Only a leaf has this.
+        self.preemptions: list[int] = []  # The time of each victim, in rising order.
+        self.longest_wait: PodWait | None = None
+
+
+class Series:
+    """A cluster from `start` to `end`."""
+
+    def __init__(self, start: int = 0) -> None:
+        self.start = start
+        self.end = start
+        self.queues: defaultdict[str, QueueSeries] = defaultdict(QueueSeries)  # By path.
+        self.nodes = Steps()
+        self.nodes_in_use = Steps()  # Those that hold a pod which is no daemon.
+        self.waits: list[PodWait] = []
+
+    def add_wait(self, wait: PodWait) -> None:
+        if wait.length <= 0:
+            return
+        self.waits.append(wait)
+        for path in path_and_ancestors(wait.queue):
+            queue = self.queues[path]
+            if queue.longest_wait is None or wait.length > queue.longest_wait.length:
+                queue.longest_wait = wait
+
+    def add_preemption(self, time: int, leaf: str) -> None:
+        for path in path_and_ancestors(leaf):
+            self.queues[path].preemptions.append(time)
+
+    def paths(self) -> list[str]:
+        """Each parent comes before its children."""
+        return sorted(self.queues, key=lambda path: path.split("."))
+
+    def leaves(self) -> list[str]:
+        parents = {path.rpartition(".")[0] for path in self.queues}
+        return [path for path in self.paths() if path not in parents]
+
+    def resources(self) -> list[str]:
+        """Those that any pod has used."""
+        return list(self.queues["root"].usage)
+
+
+def path_and_ancestors(path: str) -> list[str]:
+    """For root.ml.training: root, root.ml and root.ml.training."""
+    names = path.split(".")
+    return [".".join(names[:depth]) for depth in range(1, len(names) + 1)]

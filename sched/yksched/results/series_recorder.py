@@ -1,0 +1,142 @@
+"""Fills a `Series` by watching a simulation, step by step."""
+
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable
+
+from yksched.decisions import Decision, Op
+from yksched.engine.simulation import Simulation
+from yksched.resources import Resource
+from yksched.results.series import NOBODY_WAITS, PodWait, Series
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.queues import Queue
+
+
+class SeriesRecorder:
+    """Call `record` after every step of one simulation, from its start. Then call `finish`."""
+
+    def __init__(self) -> None:
+        self.series = Series()
+        self._leaf_of: dict[str, Queue] = {}  # For each pod that has arrived and not ended.
+        self._pending: defaultdict[str, OrderedDict[str, Ask]] = defaultdict(OrderedDict)  # By leaf, the oldest first.
+        self._node_of: dict[str, str | None] = {}  # For each running pod. None is for a daemon.
+        self._pods_on_node: Counter[str] = Counter()
+        self._pending_count: Counter[str] = Counter()  # By path, for parents too.
+        self._running_count: Counter[str] = Counter()
+        self._changed: dict[str, Queue] = {}  # In this step.
+        self._cluster_size: Resource | None = None
+        self._last_change_at = 0
+
+    def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
+        now = self.series.end = simulation.now
+        pods = simulation.workload.pods
+        self._note_arrivals(pods)
+        cluster_size = simulation.scheduler.root.maximum or {}
+        limits_changed = cluster_size != self._cluster_size
+        for decision in decisions:
+            if decision.t is not None:
+                self._last_change_at = now
+                self._note_decision(decision, now)
+                limits_changed |= decision.op is Op.RECONFIGURE
+        if len(self._leaf_of) != len(pods):  # No decision tells of a pending pod that is deleted.
+            for name in self._leaf_of.keys() - pods.keys():
+                self._note_end(name, now)
+        if limits_changed:
+            self._cluster_size = dict(cluster_size)
+            self._write_limits(simulation.scheduler.root.subtree(), now)
+        if self._changed or limits_changed:
+            self._write_changes(now)
+            self.series.nodes.set(now, len(simulation.scheduler.nodes.by_name))
+            self.series.nodes_in_use.set(now, len(self._pods_on_node))
+
+    def finish(self, simulation: Simulation) -> Series:
+        """End the series where the figures of `run` end. The pods that are still pending have waited until then."""
+        series = self.series
+        if simulation.finished and not simulation.endless and simulation.scenario.until is not None:
+            series.end = simulation.scenario.until
+        elif simulation.finished:
+            series.end = self._last_change_at
+        for path, asks in self._pending.items():
+            for ask in asks.values():
+                series.add_wait(PodWait(ask.name, ask.app.id, path, ask.arrived, series.end))
+        return series
+
+    def _note_arrivals(self, pods: dict[str, Ask]) -> None:
+        """New pods are at the end of the workload's table."""
+        arrivals = []
+        for ask in reversed(pods.values()):
+            if ask.name in self._leaf_of:
+                break
+            arrivals.append(ask)
+        for ask in sorted(arrivals, key=lambda ask: ask.arrived):
+            leaf = self._leaf_of[ask.name] = ask.app.queue
+            self._pending[leaf.path][ask.name] = ask
+            self._count(leaf, self._pending_count, 1)
+
+    def _note_decision(self, decision: Decision, now: int) -> None:
+        name = decision.pod
+        if name is None or name not in self._leaf_of:
+            return
+        if decision.op is Op.ALLOCATE:
+            self._note_start(name, decision.node, now)
+        elif decision.op is Op.RELEASE:
+            self._note_end(name, now)
+        elif decision.op is Op.PREEMPT:
+            self.series.add_preemption(now, self._leaf_of[name].path)
+
+    def _note_start(self, name: str, node: str | None, now: int) -> None:
+        ask = self._end_wait(name, now)
+        self._count(self._leaf_of[name], self._running_count, 1)
+        if ask.template.required_node:
+            node = None
+        self._node_of[name] = node
+        if node is not None:
+            self._pods_on_node[node] += 1
+
+    def _note_end(self, name: str, now: int) -> None:
+        if name not in self._node_of:
+            self._end_wait(name, now)
+        else:
+            self._count(self._leaf_of[name], self._running_count, -1)
+            self._leave_node(self._node_of.pop(name))
+        del self._leaf_of[name]
+
+    def _leave_node(self, node: str | None) -> None:
+        if node is not None:
+            self._pods_on_node[node] -= 1
+            if not self._pods_on_node[node]:
+                del self._pods_on_node[node]
+
+    def _end_wait(self, name: str, now: int) -> Ask:
+        leaf = self._leaf_of[name]
+        ask = self._pending[leaf.path].pop(name)
+        self._count(leaf, self._pending_count, -1)
+        arrived_running = ask.order is None
+        if not arrived_running:
+            self.series.add_wait(PodWait(name, ask.app.id, leaf.path, ask.arrived, now))
+        return ask
+
+    def _count(self, leaf: Queue, counts: Counter[str], change: int) -> None:
+        queue: Queue | None = leaf
+        while queue is not None:
+            counts[queue.path] += change
+            self._changed[queue.path] = queue
+            queue = queue.parent
+
+    def _write_changes(self, now: int) -> None:
+        for path, queue in self._changed.items():
+            if not self.series.queues[path].ceiling:  # A placement rule has just created this queue.
+                self._write_limits([queue], now)
+            series = self.series.queues[path]
+            series.usage.set(now, queue.usage)
+            series.running.set(now, self._running_count[path])
+            series.pending.set(now, self._pending_count[path])
+            if path in self._pending:
+                arrivals = (ask.arrived for ask in self._pending[path].values())
+                series.waiting_since.set(now, next(arrivals, NOBODY_WAITS))
+        self._changed.clear()
+
+    def _write_limits(self, queues: Iterable[Queue], now: int) -> None:
+        for queue in queues:
+            series = self.series.queues[queue.path]
+            series.guarantee.set(now, queue.guarantee or {})
+            series.ceiling.set(now, queue.ceiling() or {})
