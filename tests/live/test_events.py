@@ -77,6 +77,12 @@ def test_on_a_busy_scheduler_every_event_is_read_or_counted_as_lost(between_requ
     assert len(ids) >= 700
 
 
+def test_an_odd_name_does_not_stop_the_reading(server):
+    server.recorded_events = lambda: [{"type": 2, "objectID": "two\nlines\x1b"}]
+    (page,) = Follower(Client(server.url)).fetch()
+    assert page.events[0].subject == "two\\nlines\\x1b"
+
+
 def test_a_new_follower_goes_on_from_a_stored_position(server):
     server.routes[EVENTS] = RingBuffer(50)
     assert read_ids(Follower(Client(server.url), Position("first", 48))) == ([48, 49], [])

@@ -193,10 +193,12 @@ def test_what_cannot_be_recorded_is_refused_and_no_file_is_harmed(night, path, w
 def test_a_file_that_is_no_whole_recording_is_refused_by_the_reader(night, path, write):
     record(night, path, [100])
     cut = write("cut.ykr", path.read_bytes()[:20_000])
+    damaged = write("damaged.ykr", path.read_bytes().replace(b'"vcore":3000', b'"vcore":8000'))
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 2")
     cases = {
         path: "version 2",
+        damaged: "is damaged",
         cut: "cannot be read as a recording",
         write("empty.ykr", b""): "is empty",
         write("text.ykr", "hello " * 100): "not a database",

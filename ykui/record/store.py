@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -47,7 +46,7 @@ class Store:
             format.require_known_format(self._database, path)
             self.progress = self._stored_progress()
             self._database.execute("COMMIT")
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise StoreError(Problem(str(path), f"cannot be used for a recording: {error}")) from None
         self.rows = RowReader(self._database)
 
@@ -74,9 +73,9 @@ class Store:
         """Adds the row, or replaces the one that has its primary key."""
         values: list[object] = [self._id_of_text(getattr(row, column)) for column in table.texts]
         values += [self._id_of_json(getattr(row, column)) for column in table.json]
-        values += [getattr(row, column) for column in table.plain + table.flags]
+        values += [getattr(row, column) for column in table.words + table.numbers + table.flags]
         marks = ", ".join(["?"] * len(values))
-        self._database.execute(f"INSERT OR REPLACE INTO {table.name} VALUES ({marks})", values)
+        self._database.execute(f"INSERT OR REPLACE INTO {table.name} ({table.column_list}) VALUES ({marks})", values)
 
     def count(self, table: Table, condition: str = "") -> int:
         return int(self._database.execute(f"SELECT count(*) FROM {table.name} {condition}").fetchone()[0])
@@ -84,7 +83,7 @@ class Store:
     def find_text(self, text: str) -> int | None:
         """The id of a text, if it is stored."""
         query = "SELECT id FROM texts WHERE checksum = ? AND text = ?"
-        found = self._database.execute(query, (_checksum(text), text)).fetchone()
+        found = self._database.execute(query, (format.checksum(text), text)).fetchone()
         if found is None:
             return None
         return int(found[0])
@@ -103,15 +102,10 @@ class Store:
         number = self.find_text(text)
         if number is not None:
             return number
-        return self._database.execute("INSERT INTO texts VALUES (NULL, ?, ?)", (_checksum(text), text)).lastrowid
+        return self._database.execute("INSERT INTO texts VALUES (NULL, ?, ?)", (format.checksum(text), text)).lastrowid
 
     def _stored_progress(self) -> Progress | None:
         row = self._database.execute("SELECT began_at, ended_at, instance, next_event, polls FROM progress").fetchone()
         if row is None:
             return None
         return Progress(*row)
-
-
-def _checksum(text: str) -> int:
-    """An index of these is far smaller than an index of the texts themselves."""
-    return zlib.crc32(text.encode()) - 2**31

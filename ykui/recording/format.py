@@ -4,6 +4,7 @@ To keep it small, a text that comes again and again is stored once, in `texts`, 
 """
 
 import sqlite3
+import zlib
 from pathlib import Path
 
 from attrs import frozen
@@ -25,14 +26,15 @@ class Table:
 
     name: str
     primary_key: str
-    plain: tuple[str, ...]
+    numbers: tuple[str, ...]
+    words: tuple[str, ...] = ()  # Texts that are stored in place.
     flags: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     json: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.texts + self.json + self.plain + self.flags
+        return self.texts + self.json + self.words + self.numbers + self.flags
 
     @property
     def column_list(self) -> str:
@@ -55,7 +57,8 @@ PODS = Table(
         "why",
     ),
     json=("request", "spec"),
-    plain=("name", "priority", "created_at", "asked_at", "started_at", "told_to_leave_at", "ended_at"),
+    words=("name",),
+    numbers=("priority", "created_at", "asked_at", "started_at", "told_to_leave_at", "ended_at"),
     flags=("placeholder", "originator", "start_is_exact"),
 )
 APPS = Table(
@@ -63,7 +66,7 @@ APPS = Table(
     primary_key="id, submitted_at",
     texts=("id", "queue", "user"),
     json=("groups",),
-    plain=("submitted_at", "ended_at"),
+    numbers=("submitted_at", "ended_at"),
     flags=("end_is_exact", "rejected"),
 )
 EVENTS = Table(
@@ -71,10 +74,10 @@ EVENTS = Table(
     primary_key="",
     texts=("subject", "reference", "message"),
     json=("resources",),
-    plain=("at", "kind", "change", "detail"),
+    numbers=("at", "kind", "change", "detail"),
 )
-GAPS = Table("gaps", primary_key="", plain=("start", "end", "cause", "lost"))
-CHANGES = Table("changes", primary_key="", texts=("topic", "name"), json=("value",), plain=("at",))
+GAPS = Table("gaps", primary_key="", words=("cause",), numbers=("start", "end", "lost"))
+CHANGES = Table("changes", primary_key="", texts=("topic", "name"), json=("value",), numbers=("at",))
 
 
 @frozen
@@ -98,6 +101,11 @@ def create_tables(database: sqlite3.Connection) -> None:
         database.execute(f"CREATE TABLE {table.name} ({columns}) WITHOUT ROWID")
     for table in (EVENTS, GAPS, CHANGES):
         database.execute(f"CREATE TABLE {table.name} ({table.column_list})")
+
+
+def checksum(text: str) -> int:
+    """An index of these is far smaller than an index of the texts themselves. They also show damage."""
+    return zlib.crc32(text.encode()) - 2**31
 
 
 def is_recording(path: Path) -> bool:

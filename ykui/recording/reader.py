@@ -12,6 +12,15 @@ from ykui.recording.format import ChangeRow
 from ykui.recording.model import RecordedApp, RecordedGap, RecordedPod, Recording, Timeline, Topic
 from ykui.recording.rows import RowReader
 
+# For each topic whose values are mappings, the keys that they must have.
+_KEYS: dict[str, set[str]] = {
+    Topic.QUEUE: {"guarantee", "maximum", "max_apps", "managed", "draining", "templated"},
+    Topic.NODE: {"capacity", "occupied", "cordoned"},
+    Topic.NODE_DETAILS: {"labels", "taints"},
+    Topic.PRIORITY_CLASS: {"value"},
+    Topic.LOG: {"messages", "latest"},
+}
+
 
 def read_recording(path: Path, *, with_events: bool = True) -> Recording:
     """Raises InputError. The events are most of a recording, and the lives of apps and pods do not need them."""
@@ -21,7 +30,7 @@ def read_recording(path: Path, *, with_events: bool = True) -> Recording:
         with closing(format.connect(path, may_create=False)) as database:
             database.execute("BEGIN")  # So that all tables are of the same poll.
             return _read(database, path, with_events)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(Problem(str(path), f"cannot be read as a recording: {error}")) from None
 
 
@@ -57,7 +66,15 @@ def _event(message: str, **fields: Any) -> Event:
 def _timelines(rows: RowReader) -> dict[Topic, dict[str, Timeline]]:
     by_topic: dict[str, dict[str, Timeline]] = {}
     for change in rows.read(format.CHANGES, ChangeRow, "ORDER BY at, rowid"):
+        _check_form(change)
         timeline = by_topic.setdefault(change.topic, {}).setdefault(change.name, Timeline())
         timeline.times.append(change.at)
         timeline.values.append(change.value)
     return {topic: by_topic.get(topic, {}) for topic in Topic}
+
+
+def _check_form(change: ChangeRow) -> None:
+    if change.topic not in _KEYS or change.value is None:
+        return
+    if not isinstance(change.value, dict) or not _KEYS[change.topic] <= change.value.keys():
+        raise sqlite3.DatabaseError(f"a change of {change.name} is damaged")

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from ykui.recording.format import Table
+from ykui.recording.format import Table, checksum
 
 Row = TypeVar("Row")
 _TEXTS_TO_REMEMBER = 20_000
+_END_OF_TIME = 2**47  # In milliseconds. It is after the year 6000, and Python still has dates for it.
 
 
 class RowReader:
@@ -26,6 +27,7 @@ class RowReader:
         """`make` is called with each column as a keyword. `condition` is SQL, such as WHERE ended_at IS NULL."""
         for row in self._database.execute(f"SELECT {table.column_list} FROM {table.name} {condition}", arguments):
             fields = dict(zip(table.columns, row, strict=True))
+            _check_types(table, fields)
             for column in table.texts:
                 fields[column] = self._text(fields[column])
             for column in table.json:
@@ -37,9 +39,9 @@ class RowReader:
     def _look_up_text(self, number: int | None) -> str | None:
         if number is None:
             return None
-        found = self._database.execute("SELECT text FROM texts WHERE id = ?", (number,)).fetchone()
-        if found is None:
-            raise sqlite3.DatabaseError(f"text {number} is missing")
+        found = self._database.execute("SELECT text, checksum FROM texts WHERE id = ?", (number,)).fetchone()
+        if found is None or not isinstance(found[0], str) or checksum(found[0]) != found[1]:
+            raise sqlite3.DatabaseError(f"text {number} is damaged")
         return str(found[0])
 
     def _look_up_json(self, number: int | None) -> Any:
@@ -50,3 +52,14 @@ class RowReader:
             return json.loads(text)
         except (ValueError, RecursionError):
             raise sqlite3.DatabaseError(f"text {number} is not JSON") from None
+
+
+def _check_types(table: Table, fields: dict[str, Any]) -> None:
+    """SQLite lets any column hold anything."""
+    for column in table.words:
+        if not isinstance(fields[column], str | None):
+            raise sqlite3.DatabaseError(f"{table.name}.{column} is damaged")
+    for column in table.numbers:
+        number = fields[column]
+        if number is not None and not (isinstance(number, int) and abs(number) < _END_OF_TIME):
+            raise sqlite3.DatabaseError(f"{table.name}.{column} is damaged")

@@ -4,6 +4,7 @@ from yksched.resources import Resource
 from ykui.importers.dump.records import ms
 from ykui.importers.items import Item
 from ykui.recording.events import Event
+from ykui.text import harmless
 
 
 def read_event(record: Item) -> Event:
@@ -11,18 +12,17 @@ def read_event(record: Item) -> Event:
         kind=record["type"].number(),
         change=record["eventChangeType"].number(),
         detail=record["eventChangeDetail"].number(),
-        subject=_name_or_nothing(record["objectID"]),
-        reference=_name_or_nothing(record["referenceID"]),
+        subject=_name(record["objectID"]),
+        reference=_name(record["referenceID"]),
         message=record["message"].text(),
         at=ms(record["timestampNano"]),
         resources=_resources(record["resource"]["resources"]),
     )
 
 
-def _name_or_nothing(item: Item) -> str:
-    if not item.text():
-        return ""
-    return item.name()
+def _name(item: Item) -> str:
+    """An odd name is made printable, and not refused. A refusal would stop the reading at this event for ever."""
+    return harmless(item.text()).replace("\n", "\\n")
 
 
 def _resources(item: Item) -> Resource | None:
