@@ -17,6 +17,7 @@ from tests.importers.objects import (
     thing,
     worker,
 )
+from yksched import Simulation
 
 
 @pytest.mark.parametrize(
@@ -198,3 +199,8 @@ def test_each_pod_has_its_grace_and_only_a_spark_driver_owns_others(imported):
     scenario = imported(pod("a", {"labels": {"applicationId": "a"}}, terminationGracePeriodSeconds=0), quick)
     found = {group.name: (group.grace, group.originator) for app in scenario.apps for group in app.pods}
     assert scenario.shim and found == {"a": (0, False), "driver": (30_000, True), "executor": (5000, False)}
+
+
+def test_under_the_shim_a_pod_takes_one_slot_and_starts_after_three_ticks(imported):
+    scenario = imported(job(parallelism=4), flags=("--nodes", "cpu=8,memory=8Gi,pods=3"))
+    assert [each.t for each in Simulation(scenario).run() if each.op == "allocate"] == [2500] * 3

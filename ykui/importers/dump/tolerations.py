@@ -11,7 +11,7 @@ from ykui.importers.notes import Notes
 
 # These are put on a node that has pods already, as it is cordoned, fails or is about to be removed.
 # So a pod on such a node need not tolerate them.
-_PASSING_TAINTS = (
+PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "karpenter.sh/disrupt",
@@ -53,7 +53,7 @@ class LikelyTolerations:
         taints = set(under_its_app)
         if log is None or (log and not any("taint" in entry.message for entry in log)):
             taints |= self._unavoidable(group)
-        lasting = [taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)]
+        lasting = [taint for taint in taints if not taint.key.startswith(PASSING_TAINTS)]
         return _tolerating(group, [taint for taint in lasting if not _is_named_in(log or (), taint)])
 
     def _unavoidable(self, group: PodGroup) -> set[Taint]:

@@ -51,6 +51,8 @@ class Item:
 
     def __getitem__(self, key: str) -> Item:
         """The value under a key. If the key is missing and a misspelling of it is there, that is a fault."""
+        if self.data is None:
+            return Item(None, self.source, (*self.path, key))
         mapping = self._mapping()
         if key not in mapping and self.source.by_hand:
             for typed in mapping:
@@ -77,6 +79,8 @@ class Item:
         return Item(data, self.source, self.path)
 
     def entries(self) -> dict[str, Item]:
+        if self.data is None:
+            return {}
         return {key: self.exactly(key) for key in self._mapping()}
 
     def texts(self) -> dict[str, str]:

@@ -116,7 +116,7 @@ def _is_part_of_the_install(each: Typed) -> bool:
 
 
 def _refuse_misspelt_kind(each: Typed) -> None:
-    for group, name in ALL_KINDS:
+    for group, name in (*ALL_KINDS, *POOL_KINDS):
         if each.kind != name and each.group in (group, "") and is_slip(each.kind, name):
             raise each.item["kind"].fault(f"unknown kind '{each.kind}'; did you mean '{name}'?")
 

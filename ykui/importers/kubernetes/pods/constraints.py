@@ -74,6 +74,8 @@ def _selects(selector: Item, labels: Mapping[str, str]) -> bool:
 
 def unmodelled_affinity(affinity: Item, *, is_kept_apart: bool = False) -> list[str]:
     """The remark for required affinity between pods, if there is any beyond what `keeps_apart` covers."""
+    if not affinity:
+        return []
     has_affinity = affinity["podAffinity"][_REQUIRED].data
     has_anti_affinity = affinity["podAntiAffinity"][_REQUIRED].data and not is_kept_apart
     if has_affinity or has_anti_affinity:

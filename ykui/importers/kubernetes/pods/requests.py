@@ -117,6 +117,8 @@ def as_resized(needs: Needs, status: Item) -> Needs:
     statuses = {}
     for each in (*status["containerStatuses"], *status["initContainerStatuses"]):
         statuses[each["name"].text()] = each
+    if not statuses:
+        return needs
     is_refused = _is_resize_refused(status)
 
     def resized(container: Container) -> Container:

@@ -111,6 +111,8 @@ def report_other_container_fields(container: Item, notes: Notes, subject: str) -
 
 
 def report_other_affinity_fields(affinity: Item, notes: Notes, subject: str) -> None:
+    if not affinity:
+        return
     _AFFINITY_FIELDS.report_others(affinity, notes, subject)
     for kind in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
         _AFFINITY_KIND_FIELDS.report_others(affinity[kind], notes, subject)
