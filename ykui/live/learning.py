@@ -10,7 +10,7 @@ from collections.abc import Callable
 from yksched.constraints import Taint
 from ykui.importers.dump.records import AppState, ClusterState
 from ykui.importers.dump.shim_cache import ShimCache
-from ykui.importers.dump.tolerations import _PASSING_TAINTS as PASSING_TAINTS
+from ykui.importers.dump.tolerations import PASSING_TAINTS
 from ykui.importers.items import Item, Source
 from ykui.live.client import Client
 from ykui.live.dumps import DumpTaker

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from yksched.constraints import Taint
-from ykui.importers.dump.tolerations import _PASSING_TAINTS as PASSING_TAINTS
+from ykui.importers.dump.tolerations import PASSING_TAINTS
 from ykui.recording.model import RecordedPod, Recording, Topic
 
 
