@@ -109,7 +109,7 @@ def test_an_app_with_placeholders_is_not_said_to_use_nothing():
     gang = {"task_groups": [{"name": "g", "members": 3, "resources": ONE_CORE}]}
     built = scenario(nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3, task_group="g"), gang=gang)])
     headline = app_explanation(run_to(Goal("now", 1000), built).simulation, "x").headline
-    assert headline.endswith("It holds vcore 2 with 2 placeholders.")
+    assert headline.endswith("With its 2 placeholders it holds vcore 2.")
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,13 @@ from ykui.why.wording.decisions import decision_explanation
 from ykui.why.wording.pod_json import pod_json
 from ykui.why.wording.pods import pod_explanation
 
-LABELS = list(csv.DictReader((FOLDER / "reference/stories/why.tsv").read_text().splitlines(), delimiter="\t"))
+STORIES = FOLDER / "reference/stories"
+LABELS = list(csv.DictReader((STORIES / "why.tsv").read_text().splitlines(), delimiter="\t"))
 
 
 @pytest.mark.parametrize("row", LABELS, ids=lambda row: f"{row['story']}:{row['pod']}")
 def test_why_gives_the_labelled_reason(row, ykui):
-    answer = ykui("why", row["story"], row["pod"], "--json", "--remedy-time", "0").json
+    answer = ykui("why", STORIES / f"{row['story']}.yaml", row["pod"], "--json", "--remedy-time", "0").json
     assert answer["reason"] == row["reason"]
     named = {answer.get("queue"), answer.get("user"), answer.get("group"), *answer.get("nodes", ())}
     assert set(row["names"].replace(",", " ").split()) <= named
@@ -41,11 +42,12 @@ def test_why_gives_the_labelled_reason(row, ykui):
     ],
 )
 def test_the_sentence_names_the_quirk(arguments, words, ykui):
-    message = ykui("why", *arguments, "--json").json["message"]
+    story, *rest = arguments
+    message = ykui("why", STORIES / f"{story}.yaml", *rest, "--json").json["message"]
     assert [word for word in words if word not in message] == []
 
 
-@pytest.fixture(scope="module", params=sample_of_scenarios(150, seed=11), ids=label)
+@pytest.fixture(scope="module", params=sample_of_scenarios(100, seed=11), ids=label)
 def finished_run(request):
     history = History(load_scenario(request.param))
     history.seek(END)

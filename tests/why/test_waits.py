@@ -82,6 +82,12 @@ def test_a_wait_is_split_where_its_cause_changes():
     assert profile.top("root.b") == []
 
 
+def test_many_sizes_with_one_cause_share_a_row():
+    apps = [app(f"x{cores}", pods("w", cores)) for cores in (3, 4, 5, 6)]
+    profile = profile_waits(scenario(nodes=[node("n", 2, count=4)], apps=apps, until="1m"))
+    assert run_sections(profile)[0].lines == ("  100%         4m  no node large enough for 3 to 6 cores",)
+
+
 def test_time_in_which_several_pods_wait_counts_once_for_their_app(why):
     answer = why("x", nodes=[node("n", 1)], apps=[app("x", pods("w", 1, count=3, duration="1m"))])
     assert answer["waited_by_reason"] == {"cluster_full": 2 * MINUTE}

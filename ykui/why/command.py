@@ -20,7 +20,7 @@ from yksched.units import SECOND, duration_text
 from ykui.console import options
 from ykui.console.output import say, say_explanation, say_json, say_sections
 from ykui.console.progress import gauge_of, progress
-from ykui.run.wording import endless_note, pinned_note
+from ykui.run.wording import crash_note, endless_note, pinned_note
 from ykui.why.subjects import Kind, kind_of, report_on, run_with_waits
 from ykui.why.wording.pod_json import pod_json
 from ykui.why.wording.pods import pod_explanation
@@ -131,5 +131,7 @@ def _say_notes(history: History) -> None:
     simulation = history.simulation
     if simulation.endless:
         say(endless_note(simulation), "yellow", err=True)
+    for crash in simulation.crashes:
+        say(crash_note(crash, simulation.scenario.rules.release), "yellow", err=True)
     if simulation.scenario.rollout:
         say(pinned_note(simulation), "yellow", err=True)

@@ -99,10 +99,10 @@ def _app_summary(job: Job, app: App | None) -> str:
 def _what_it_holds(app: App) -> str:
     if not app.placeholders:
         return f"It uses {amounts(app.usage)}."
-    held = f"It holds {amounts(app.placeholder_usage)} with {plural(len(app.placeholders), 'placeholder')}"
+    held = f"With its {plural(len(app.placeholders), 'placeholder')} it holds {amounts(app.placeholder_usage)}."
     if not app.running:
-        return f"{held}."
-    return f"{held}, and its real pods use {amounts(app.usage)}."
+        return held
+    return f"{held} Its real pods use {amounts(app.usage)}."
 
 
 def node_explanation(simulation: Simulation, name: str) -> Explanation:

@@ -1,16 +1,18 @@
 """Where the waiting went, as text and as JSON."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from yksched.explain.findings import Reason
 from yksched.explain.waits import Hold, Share, WaitProfile
 from yksched.scheduler.state.nodes import Veto
-from ykui.text import Section, plural, span
+from ykui.text import Section, amount, plural, span
 from ykui.why.wording.quantities import quantity
 from ykui.why.wording.sections import section
 
 _HOLDS_SHOWN = 8
+_SIZES_SHOWN = 3
 _ROWS_SHOWN = 10
 _REASONS = {
     None: "before the run began",
@@ -46,12 +48,39 @@ def hold_text(hold: Hold) -> str:
 
 
 def top_rows(shares: Sequence[Share]) -> list[str]:
-    """A row for each of the largest shares, and one for all the others."""
-    rows = [_row(share.fraction, share.ms, hold_text(share.hold)) for share in shares[:_HOLDS_SHOWN]]
-    if others := shares[_HOLDS_SHOWN:]:
-        fraction, ms = sum(share.fraction for share in others), sum(share.ms for share in others)
-        rows.append(_row(fraction, ms, plural(len(others), "other cause")))
+    """A row for each of the largest causes, and one for all the others."""
+    causes = sorted(_by_cause(shares).items(), key=lambda cause: -sum(share.ms for share in cause[1]))
+    rows = [_row_for(alike, text) for text, alike in causes[:_HOLDS_SHOWN]]
+    others: list[Share] = []
+    for _, alike in causes[_HOLDS_SHOWN:]:
+        others += alike
+    if others:
+        rows.append(_row_for(others, plural(len(causes) - _HOLDS_SHOWN, "other cause")))
     return rows
+
+
+def _by_cause(shares: Sequence[Share]) -> dict[str, list[Share]]:
+    """Where pods of many sizes lack the same thing, one row has them all. Otherwise each would look harmless."""
+    without_size = defaultdict(list)
+    for share in shares:
+        without_size[share.hold._replace(amount=None)].append(share)
+    causes: dict[str, list[Share]] = defaultdict(list)
+    for hold, alike in without_size.items():
+        if len(alike) > _SIZES_SHOWN:
+            causes[_range_text(hold, [share.hold.amount or 0 for share in alike])] += alike
+            continue
+        for share in alike:
+            causes[hold_text(share.hold)].append(share)
+    return causes
+
+
+def _range_text(hold: Hold, sizes: list[int]) -> str:
+    resource = hold.resource or ""
+    return _VETOES[hold.veto].format(quantity=f"{amount(resource, min(sizes))} to {quantity(resource, max(sizes))}")
+
+
+def _row_for(shares: Sequence[Share], text: str) -> str:
+    return _row(sum(share.fraction for share in shares), sum(share.ms for share in shares), text)
 
 
 def _row(fraction: float, ms: int, text: str) -> str:
