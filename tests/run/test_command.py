@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.building import app, config, node, pods, scenario_text
 from ykui.cli.commands import COMMANDS
-from ykui.shipped import FOLDER
 
 YKUI = [sys.executable, "-m", "ykui"]
 QUEUED = scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 1, count=5, duration="10s"))])
@@ -60,10 +59,8 @@ def test_a_trace_does_not_depend_on_the_hash_seed():
 
 
 def test_neither_an_input_nor_a_real_recording_is_overwritten(ykui, write):
-    scenario, real = (
-        write("s.yaml", QUEUED),
-        write("real.jsonl", (FOLDER.parent / "golden/pod-slots.jsonl").read_text()),
-    )
+    scenario = write("s.yaml", QUEUED)
+    real = write("real.jsonl", '{"trace":1,"recorded_by":"yunikorn-core"}\n{"op":"end","running":0,"pending":0}\n')
     before = scenario.read_text(), real.read_text()
     assert [ykui("run", scenario, "--trace", each).code for each in (scenario, real)] == [2, 2]
     assert (scenario.read_text(), real.read_text()) == before

@@ -85,3 +85,11 @@ def test_long_work_shows_progress_in_a_log_and_quick_work_does_not(capsys, monke
     printed = capsys.readouterr()
     assert printed.out == ""
     assert printed.err.startswith("Still working after") and ": 25%, a label\n" in printed.err
+
+
+def test_explain_tells_where_the_waiting_went(ykui):
+    # The three jobs take turns under the queue's maximum, and nothing else holds them.
+    printed = ykui("run", CASES / "starved.yaml", "--explain").out
+    assert any("100%" in line and "root.etl" in line for line in printed.splitlines())
+    assert "waiting" in ykui("run", CASES / "starved.yaml", "--explain", "--json").json
+    assert "waiting" not in ykui("run", CASES / "starved.yaml", "--json").json

@@ -8,7 +8,7 @@ from ykui.shipped import FOLDER
 
 NAME = "who-was-preempted"
 GOLDEN = (FOLDER.parent / f"golden/{NAME}.jsonl").read_text()
-OURS = GOLDEN.replace('"yunikorn-core be3bb487"', '"ykui","yunikorn":"1.9"')
+REAL_HEADER = '{"trace":1,"recorded_by":"yunikorn-core be3bb487"}\n'
 LINES = GOLDEN.splitlines(keepends=True)
 
 
@@ -88,12 +88,12 @@ def test_a_gzip_bomb_is_refused(ykui, project, monkeypatch):
 
 
 def test_update_says_what_changed(ykui, project):
-    golden = project(moved(OURS))
+    golden = project(moved(GOLDEN))
     assert "elsewhere" in ykui("verify", "scenarios", "--update").out
-    assert golden.read_text() == OURS
+    assert golden.read_text() == GOLDEN
 
 
-@pytest.mark.parametrize("header", [LINES[0], '{"trace":1}\n'])
+@pytest.mark.parametrize("header", [REAL_HEADER, '{"trace":1}\n'])
 def test_update_spares_what_ykui_did_not_record(header, ykui, project):
     golden = project(text := moved(header + "".join(LINES[1:])))
     result = ykui("verify", "scenarios", "--update")
@@ -101,14 +101,14 @@ def test_update_spares_what_ykui_did_not_record(header, ykui, project):
 
 
 def test_a_golden_of_another_release_is_compared_all_the_same_and_update_renames_it(ykui, project):
-    golden = project(OURS.replace('"1.9"', '"1.7"'))
+    golden = project(GOLDEN.replace('"1.9"', '"1.7"'))
     result = ykui("verify", "scenarios")
     assert result.code == 0 and "The golden is of YuniKorn 1.7, and this run was of 1.9." in result.out
     assert "YuniKorn 1.9 in place of 1.7; the same decisions" in ykui("verify", "scenarios", "--update").out
-    assert golden.read_text() == OURS
+    assert golden.read_text() == GOLDEN
 
 
 def test_a_mismatch_with_another_releases_golden_suggests_that_release(ykui, project):
-    project(moved(OURS).replace('"1.9"', '"master"'))
+    project(moved(GOLDEN).replace('"1.9"', '"master"'))
     assert "add --yunikorn master" in ykui("verify", "scenarios").out
     assert "The golden is of" not in ykui("verify", "scenarios", "--yunikorn", "master").out

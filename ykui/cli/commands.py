@@ -16,6 +16,7 @@ COMMANDS = {
     "check": Entry("check", "Would YuniKorn load this queue config?"),
     "import": Entry("importers", "Turn a state dump or Kubernetes manifests into a scenario."),
     "diff": Entry("diff", "Show what changes between two scenarios, configs, releases or traces."),
+    "sweep": Entry("sweep", "Try many sizes and settings, and find the best that meets a target."),
     "attach": Entry("live", "Watch a running YuniKorn."),
     "record": Entry("record", "Record a running YuniKorn, to watch or replay it later."),
     "bench": Entry("bench", "Run the benchmarks."),

@@ -1,6 +1,7 @@
 """Options that several commands take, and opening the files that they name."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -35,6 +36,35 @@ def release(text: str) -> Rules:
     return RELEASES[text]
 
 
+def paths_and_values(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    """The callback of a repeated option such as `--set nodes.gpu.count=8`."""
+    values: dict[str, str] = {}
+    for text in given:
+        path, _, value = (part.strip() for part in text.partition("="))
+        if not path or not value:
+            raise click.BadParameter(f"'{text}' needs a path and a value, such as nodes.gpu.count=8")
+        if path in values:
+            raise click.BadParameter(f"{path} is set twice")
+        values[path] = value
+    return values
+
+
+# The command gets it as `overrides: dict[str, str]`.
+set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    callback=paths_and_values,
+    metavar="PATH=VALUE",
+    help="Change a setting, such as nodes.gpu.count=8, queues.root.ml.max.vcore=400 or load=1.5.",
+)
+repeat_option = click.option(
+    "--repeat",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="Tell change from luck: run N variants, with other ties and slightly other arrivals.",
+)
 config_option = click.option(
     "--config", type=FILE, metavar="FILE|-", help="Use this queue config: bare, a ConfigMap or Helm values."
 )
@@ -52,21 +82,40 @@ force_option = click.option("--force", is_flag=True, help="Replace a file even i
 
 
 def open_scenario(
-    name: str, config: Path | None = None, until: int | None = None, rules: Rules | None = None
+    name: str,
+    config: Path | None = None,
+    until: int | None = None,
+    rules: Rules | None = None,
+    overrides: Mapping[str, str] | None = None,
 ) -> Scenario:
-    """Load a scenario from a path or by its shipped name, and apply --config, --until and --yunikorn."""
+    """Load a scenario from a path or by its shipped name, and apply --config, --until, --yunikorn and --set."""
     scenario = load_scenario(find_scenario(name), rules)
     _say_warnings(scenario.config)
-    return overridden(scenario, config, until)
-
-
-def overridden(scenario: Scenario, config: Path | None, until: int | None) -> Scenario:
-    """The scenario with --config and --until applied, where they are given."""
-    if config is not None:
-        scenario = scenario.with_config(_open_config(config, scenario.rules))
     if until is not None:
         scenario = evolve(scenario, until=until)
+    return changed(scenario, config, overrides)
+
+
+def changed(scenario: Scenario, config: Path | None, overrides: Mapping[str, str] | None) -> Scenario:
+    """The scenario with --config and then --set applied, where they are given."""
+    if config is not None:
+        scenario = scenario.with_config(_open_config(config, scenario.rules))
+    if overrides:
+        from yksched.variants import with_overrides  # Most commands start faster without it.
+
+        for path, value in overrides.items():
+            if "," in value or ".." in value:
+                raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
+        scenario = with_overrides(scenario, overrides)
     return scenario
+
+
+def set_arguments(overrides: Mapping[str, str]) -> list[str]:
+    """The words of a command line that give these overrides."""
+    words = []
+    for path, value in overrides.items():
+        words += ["--set", f"{path}={value}"]
+    return words
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None:

@@ -70,10 +70,17 @@ def say_prose(text: str, indent: str = "", colour: str | None = None, *, hanging
     say(indent + text, colour)
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """Print a table. The first `text_columns` are aligned left. The others hold numbers, and are aligned right."""
+def say_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1, *, ends_in_text: bool = False
+) -> None:
+    """Print a table. The first `text_columns` are aligned left. The others hold numbers, and are aligned right.
+
+    With `ends_in_text`, the last column is aligned left too.
+    """
     body = list(rows)
     widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    if ends_in_text:
+        widths[-1] = 0
     say(_aligned(header, widths, text_columns), bold=True)
     for row in body:
         say(_aligned(row, widths, text_columns))

@@ -6,14 +6,17 @@ from attrs import asdict
 
 from yksched.decisions import Decision
 from yksched.results import AppChange, AppResult, Ending, Harm, NodeBill, Result, Wait
+from yksched.results.conditions import WAIT_FIGURES
 from yksched.results.judging import Figure, Match
 from yksched.rules import CATALOGUE, Quirk
 from yksched.trace.compare import Comparison
 from ykui.diff.configs import TriedChange
+from ykui.diff.luck import Variant, ranges_of
 from ykui.diff.releases import Upgrade
 from ykui.diff.report import Report
 from ykui.diff.trials import Effect
 from ykui.diff.wording.config import values_of
+from ykui.ranges import finite
 from ykui.run.as_json import Json, app_json, cluster_json, queue_json
 from ykui.run.bills import bill_json
 
@@ -53,7 +56,21 @@ def report_json(report: Report) -> Json:
         document |= _upgrade(report.upgrade)
     if report.conditions:
         document["fail_if"] = [_match(match) for match in report.matches]
+    if report.variants:
+        document["ranges"] = {path: _ranges(report.variants, path) for path in report.queue_paths}
+        document["noise"] = [_match(match) for match in report.noise]
     return document
+
+
+def _ranges(variants: list[Variant], path: str) -> Json:
+    """The lowest, the middle and the highest value of each wait."""
+    figures = {}
+    for figure in WAIT_FIGURES:
+        ranges = ranges_of(variants, path, figure)
+        if ranges is not None:
+            before, after = list(map(finite, ranges.before)), list(map(finite, ranges.after))
+            figures[figure] = {"before": before, "after": after, "noise": ranges.is_noise}
+    return figures
 
 
 def _bills(before: Result, after: Result) -> Json:

@@ -11,10 +11,10 @@ from yksched.rules import Rules
 from yksched.trace.files import is_trace_name
 from ykui.console import options
 from ykui.console.output import Exit, leave, say, say_json
-from ykui.diff import comparing
 from ykui.diff.as_json import report_json
 from ykui.diff.as_markdown import report_markdown
 from ykui.diff.as_text import say_report
+from ykui.diff.comparing import Request, compare_scenarios, compare_traces
 from ykui.diff.report import Report
 
 
@@ -22,6 +22,7 @@ from ykui.diff.report import Report
 @click.argument("name", metavar="SCENARIO")
 @click.argument("other", required=False)
 @options.config_option
+@options.set_option
 @options.yunikorn_option
 @click.option("--to", "new_rules", type=options.release, metavar="RELEASE", help="Compare with a run on this release.")
 @click.option(
@@ -31,6 +32,7 @@ from ykui.diff.report import Report
     metavar="CONDITIONS",
     help="Exit 1 only if one of these holds for some queue, such as 'starved,failed,rejected,p95>+10%'.",
 )
+@options.repeat_option
 @click.option(
     "--format",
     "output_format",
@@ -43,14 +45,16 @@ def command(
     name: str,
     other: str | None,
     config: Path | None,
+    overrides: dict[str, str],
     rules: Rules | None,
     new_rules: Rules | None,
     fail_if: tuple[list[Condition], ...],
+    repeat: int,
     output_format: str | None,
     show_all: bool,
     as_json: bool,
 ) -> None:
-    """Show what changes from SCENARIO to OTHER, or when SCENARIO gets another config or release.
+    """Show what changes from SCENARIO to OTHER, or when SCENARIO gets another config, setting or release.
 
     SCENARIO and OTHER may also be two traces (*.jsonl, *.jsonl.gz), whoever recorded them.
     Without --fail-if, the exit code is 1 if any decision differs.
@@ -60,6 +64,7 @@ def command(
       ykui diff cluster.yaml --config new-queues.yaml
       ykui diff cluster.yaml --config new-queues.yaml --fail-if 'starved,failed,rejected,p95>+10%'
       ykui diff cluster.yaml --yunikorn 1.7 --to 1.9
+      ykui diff cluster.yaml --set nodes.gpu.count=8 --repeat 5
       ykui diff gang-soft-timeout gang-hard-timeout
       ykui diff before.jsonl after.jsonl
     """
@@ -67,7 +72,7 @@ def command(
         raise click.UsageError("give either --json or --format")
     conditions = [condition for given in fail_if for condition in given]
 
-    report = _compare(name, other, config, rules, new_rules, try_all=show_all)
+    report = _compare(Request(name, rules, other, config, overrides, new_rules), repeat, try_all=show_all)
     _check_conditions_apply(conditions, report)
     report.judge(conditions)
 
@@ -81,27 +86,19 @@ def command(
         leave(Exit.FINDING)
 
 
-def _compare(
-    name: str, other: str | None, config: Path | None, rules: Rules | None, new_rules: Rules | None, *, try_all: bool
-) -> Report:
-    """Choose the kind of comparison that the arguments ask for."""
-    given = [each for each in (other, config, new_rules) if each is not None]
-    if len(given) != 1:
-        raise click.UsageError("give exactly one of these: a second scenario, --config or --to")
-    is_trace = is_trace_name(Path(name))
-    if is_trace != is_trace_name(Path(other or "")):
+def _compare(request: Request, repeat: int, *, try_all: bool) -> Report:
+    """Refuse arguments that do not go together, and compare."""
+    changes_something = bool(request.config or request.overrides or request.new_rules)
+    if (request.other is not None) == changes_something:
+        raise click.UsageError("give either a second scenario, or what to change: --config, --set or --to")
+    is_trace = is_trace_name(Path(request.name))
+    if is_trace != is_trace_name(Path(request.other or "")):
         raise click.UsageError("a trace can only be compared with another trace")
-    if is_trace and rules is not None:
-        raise click.UsageError("--yunikorn needs a scenario, because a trace cannot be run again")
-
-    if config is not None:
-        return comparing.compare_configs(name, config, rules, try_all=try_all)
-    if new_rules is not None:
-        return comparing.compare_releases(name, rules, new_rules, try_all=try_all)
-    assert other is not None
-    if is_trace:
-        return comparing.compare_traces(name, other)
-    return comparing.compare_scenarios(name, other, rules)
+    if not is_trace or request.other is None:
+        return compare_scenarios(request, repeat=repeat, try_all=try_all)
+    if request.rules is not None or repeat > 1:
+        raise click.UsageError("--yunikorn and --repeat need scenarios, because a trace cannot be run again")
+    return compare_traces(request.name, request.other)
 
 
 def _check_conditions_apply(conditions: list[Condition], report: Report) -> None:

@@ -7,9 +7,10 @@ from attrs import Factory, define
 
 from yksched.results import Changes, Ending, Harm, changes_between
 from yksched.results.conditions import Condition, HarmCondition
-from yksched.results.judging import Match, is_within, matches
+from yksched.results.judging import Match, is_within
 from yksched.trace.compare import Comparison, compare
 from ykui.diff.configs import TriedChange
+from ykui.diff.luck import Variant, judge
 from ykui.diff.releases import Upgrade
 from ykui.diff.resubmission import Resubmission
 from ykui.diff.sides import Side
@@ -30,6 +31,8 @@ class Report:
     watch_command: str | None = None  # It opens the first difference in the debugger.
     conditions: list[Condition] = Factory(list)
     matches: list[Match] = Factory(list)
+    variants: list[Variant] = Factory(list)  # Those of --repeat.
+    noise: list[Match] = Factory(list)  # Conditions that hold in some variants, and may do so by luck.
 
     @classmethod
     def of(cls, before: Side, after: Side) -> "Report":
@@ -61,7 +64,9 @@ class Report:
         """Find where the conditions of --fail-if hold."""
         self.conditions = list(conditions)
         for condition in conditions:
-            self.matches += matches(condition, self.after.result, self.before.result)
+            judgement = judge(condition, self.variants or [Variant(self.before.result, self.after.result)])
+            self.matches += judgement.holding
+            self.noise += judgement.noise
             if isinstance(condition, HarmCondition) and condition.harm is Harm.REJECTED:
                 self.matches += self._rejected_if_resubmitted(condition)
 

@@ -6,14 +6,14 @@ although it may turn away the very same apps tomorrow.
 
 from attrs import evolve, frozen
 
+from yksched.cluster.shim.defaults import with_kubernetes_defaults
 from yksched.config.model import Config, RuleConfig
 from yksched.decisions import Op
 from yksched.engine.simulation import Simulation
 from yksched.scenario.model import AppGroup, Scenario
+from yksched.scheduler.admission import FORCE_TAG
 from ykui.diff.settings import with_setting
 
-# The shim gives this tag only to an app whose pod is already on a node. It lets the app in whatever the rules say.
-_FORCE_TAG = "application.create.force"
 _TAKE_THE_QUEUE_ASKED_FOR = (RuleConfig("provided", create=True),)
 
 Placements = dict[str, str | None]  # The queue of each app, or None if it is rejected.
@@ -33,7 +33,8 @@ class Resubmitter:
 
     def __init__(self, scenario: Scenario, config: Config) -> None:
         """`config` is the one that the apps now run under."""
-        self._scenario = scenario
+        # The shim is left out, because it would only delay the submissions. The tags that it adds are kept.
+        self._scenario = scenario = evolve(with_kubernetes_defaults(scenario), shim=False)
         self._apps = tuple(_as_new(app) for app in scenario.apps if app.pinned)
         # A dump can lack the tag by which a rule placed an app. Then the rules cannot be tried for that app.
         by_rules = self._submit(config)
@@ -67,5 +68,6 @@ class Resubmitter:
 
 
 def _as_new(app: AppGroup) -> AppGroup:
-    tags = {key: value for key, value in app.tags.items() if key.lower() != _FORCE_TAG}
+    """Only an app whose pod is already on a node has the tag that lets it in whatever the rules say."""
+    tags = {key: value for key, value in app.tags.items() if key.lower() != FORCE_TAG}
     return evolve(app, pinned=False, started=False, at=0, every=0, age=0, tags=tags)

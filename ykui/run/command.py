@@ -11,11 +11,12 @@ from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.files import check_replaceable
 from yksched.results import Collector, Result
+from yksched.results.collector import Listener
 from yksched.rules import Rules
 from yksched.trace.files import SIMULATED_TRACE, write_lines, write_trace
 from ykui.console import options
 from ykui.console.options import STANDARD_STREAM
-from ykui.console.output import say, say_json, say_prose, say_table
+from ykui.console.output import say, say_json, say_prose, say_sections, say_table
 from ykui.console.progress import gauge_of, progress
 from ykui.run import bills, tables, wording
 from ykui.run.as_json import result_json
@@ -26,20 +27,24 @@ from ykui.run.cycles import CYCLES_FILE, write_cycles
 @click.argument("name", metavar="SCENARIO")
 @click.option("--trace", type=options.FILE, metavar="FILE|-", help="Write the decisions; gzipped if it ends in .gz.")
 @click.option("--cycles", type=options.FILE, metavar="FILE", help="Write each cycle's figures as CSV.")
+@click.option("--explain", is_flag=True, help="Also show where the waiting went: its reasons, and their shares.")
 @options.force_option
 @options.config_option
 @options.until_option
 @options.yunikorn_option
+@options.set_option
 @click.option("--all", "show_all", is_flag=True, help="Show every queue, and not only the worst twenty.")
 @options.json_option
 def command(
     name: str,
     trace: Path | None,
     cycles: Path | None,
+    explain: bool,
     force: bool,
     config: Path | None,
     until: int | None,
     rules: Rules | None,
+    overrides: dict[str, str],
     show_all: bool,
     as_json: bool,
 ) -> None:
@@ -53,7 +58,9 @@ def command(
       ykui run spark-teams --until 5m --trace run.jsonl --cycles cycles.csv
     """
     _check_outputs_differ(trace, cycles, as_json)
-    scenario = options.open_scenario(name, config, until, rules)
+    if explain and trace == STANDARD_STREAM:
+        raise click.UsageError("--trace - and --explain both need standard output; give --trace a file")
+    scenario = options.open_scenario(name, config, until, rules, overrides)
     for path, kind in ((trace, SIMULATED_TRACE), (cycles, CYCLES_FILE)):
         if path is not None and path != STANDARD_STREAM:
             options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config)
@@ -64,17 +71,29 @@ def command(
     log = None
     if cycles is not None:
         log = CycleLog()
+    listeners: list[Listener] = []
+    explanation = None
+    if explain:
+        from ykui.run.explaining import WaitExplanation  # A plain run should not pay for loading it.
+
+        explanation = WaitExplanation(simulation)
+        listeners.append(explanation.recorder.record)
     with progress(gauge_of(simulation)):
-        _run_to_the_end(collector.record(simulation, log), trace, scenario.rules.release)
+        _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario.rules.release)
     if cycles is not None and log is not None:
         write_cycles(cycles, log)
 
     result = collector.result(simulation)
     output_is_data = as_json or trace == STANDARD_STREAM
     if as_json:
-        say_json(result_json(result))
+        document = result_json(result)
+        if explanation is not None:
+            document["waiting"] = explanation.json(result.horizon_ms)
+        say_json(document)
     if not output_is_data:
         _show(result, show_all)
+        if explanation is not None:
+            say_sections(explanation.sections(result.horizon_ms))
     for note in wording.run_notes(simulation, result):
         say(note, "yellow", err=output_is_data)
 

@@ -1,5 +1,6 @@
 """The columns in which `run`, `diff` and the Stats tab show the figures of queues."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -26,6 +27,13 @@ def wait_text(wait: Wait | None) -> str:
     if wait.certainty is Certainty.AT_LEAST:
         return f"{span(wait.ms)}+"
     return span(wait.ms)
+
+
+def length_text(ms: float) -> str:
+    """The text of `Wait.length`."""
+    if math.isinf(ms):
+        return "never"
+    return span(round(ms))
 
 
 def lost_work_text(lost: LostWork) -> str:

@@ -31,10 +31,12 @@ class Backlog:
 
     waiting: list[int] = Factory(list)
     abandoned: list[int] = Factory(list)  # The app failed or was rejected, so these will never start.
-    deleted: list[int] = Factory(list)  # The app was killed while these waited.
+    deleted: list[int] = Factory(list)  # These were deleted while they waited, as they were not wanted.
     not_started: int = 0  # All of the above, and also the pods that have not been created yet.
     restarts: int = 0  # How many pods were created in the place of a lost one.
+    created_at: int | None = None  # Of the app. With the shim, the scheduler hears of it a little later.
     killed: bool = False
+    lost_its_driver: bool = False
 
 
 def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
@@ -58,23 +60,30 @@ def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
 def backlogs(workload: Workload, time: int) -> dict[str, Backlog]:
     """The backlog of each app that has been submitted, with the waits counted up to `time`."""
     kill_times = _kill_times(workload)
-    result = {}
-    for job in workload.jobs.values():
-        if job.admission is None:
+    submitted = [job for job in workload.jobs.values() if job.admission is not None]
+    return {job.id: _backlog_of(workload, job, time, kill_times) for job in submitted}
+
+
+def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, int]) -> Backlog:
+    groups = _real_groups(job)
+    backlog = Backlog(created_at=job.submit_at, killed=job.killed)
+    backlog.lost_its_driver = any(group.deletion is Deletion.OWNER_DELETED for group in groups)
+    is_rejected = job.admission is not None and job.admission.refusal is not None
+    for group in groups:
+        backlog.restarts += group.next_number - group.spec.count
+        if group.deletion is Deletion.UNTIL_GROUP_DONE:  # The app did its work without these pods.
+            backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue
-        backlog = Backlog(killed=job.killed)
-        for group in _real_groups(job):
-            if group.deletion is not Deletion.UNTIL_GROUP_DONE:  # Such pods were not needed after all.
-                backlog.not_started += group.next_number - group.started
-            backlog.restarts += group.next_number - group.spec.count
-        if job.failed or job.admission.refusal:
-            backlog.abandoned = _waits_by_group(job, time)
+        backlog.not_started += group.next_number - group.started
+        if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
+            backlog.abandoned += _waits_of_missing_pods(job, group, time)
         elif job.killed:
-            backlog.deleted = _waits_by_group(job, kill_times[job.id])
+            backlog.deleted += _waits_of_missing_pods(job, group, kill_times[job.id])
         else:
-            backlog.waiting = _current_waits(workload, job, time)
-        result[job.id] = backlog
-    return result
+            backlog.waiting += _waits_of_pods_to_come(job, group, time)
+    if not job.stopped:
+        backlog.waiting += _waits_of_pending_pods(workload, job, time)
+    return backlog
 
 
 def _wait_until(job: Job, ask: Ask, time: int) -> int:
@@ -100,21 +109,17 @@ def _gathering_time(job: Job, group: Group) -> int:
     return job.gathered_at - job.submit_at
 
 
-def _current_waits(workload: Workload, job: Job, time: int) -> list[int]:
-    """The waits of the app's pending pods, and of the pods that have not reached the scheduler yet."""
+def _waits_of_pending_pods(workload: Workload, job: Job, time: int) -> list[int]:
     waits = []
     for name in job.pods:
         ask = workload.pods[name]
-        if not ask.started and not ask.template.placeholder:
+        if not ask.started and not ask.template.placeholder and not job.groups[ask.template.group].deletion:
             waits.append(_wait_until(job, ask, time))
-    for group in _real_groups(job):
-        waits += _waits_of_pods_to_come(job, group, time)
     return waits
 
 
 def _waits_of_pods_to_come(job: Job, group: Group, time: int) -> list[int]:
-    if group.deletion:
-        return []
+    """The waits of the group's pods that have not reached the scheduler."""
     if group.expected_at is None and group.spec.after is None:  # Its gang keeps it from being created.
         return [time - job.submit_at] * group.spec.count
     creations = [group.created_at(number) for number in group.numbers_to_come()]
@@ -122,15 +127,16 @@ def _waits_of_pods_to_come(job: Job, group: Group, time: int) -> list[int]:
     return [time - created + gathering for created in creations if created is not None and created <= time]
 
 
-def _waits_by_group(job: Job, time: int) -> list[int]:
-    """The waits of pods that never started and no longer exist. Only their groups still know about them."""
-    waits = []
-    for group in _real_groups(job):
-        waits += _waits_of_pods_to_come(job, group, time)
-        arrived_in_vain = min(group.arrived, group.spec.count) - group.started
-        if arrived_in_vain > 0 and group.expected_at is not None and not group.deletion:
-            waits += [time - group.expected_at - group.spec.delay + _gathering_time(job, group)] * arrived_in_vain
-    return waits
+def _waits_of_missing_pods(job: Job, group: Group, time: int) -> list[int]:
+    """The waits of pods that never started and no longer exist. Only their group still knows about them."""
+    waits = _waits_of_pods_to_come(job, group, time)
+    if group.expected_at is None or group.started >= group.spec.count:
+        return waits
+    # Pods of one group start in the order of their creation, so those that are missing are the latest.
+    arrived = set(range(group.spec.count)).difference(group.numbers_to_come())
+    creations = sorted(group.created_at(number) or 0 for number in arrived)
+    gathering = _gathering_time(job, group)
+    return waits + [time - created + gathering for created in creations[group.started :]]
 
 
 def _real_groups(job: Job) -> list[Group]:

@@ -4,7 +4,7 @@ A new figure needs a meter or a count that `note` feeds, and a field in `model.p
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
@@ -20,7 +20,10 @@ from yksched.results.waits import WaitList
 _ALLOCATE = Op.ALLOCATE
 _RELEASE = Op.RELEASE
 _STATE = Op.STATE
-_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
+_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)
+
+# It is called after every step, with the decisions of that step.
+Listener = Callable[[Simulation, list[Decision]], None]
 
 
 class Collector:
@@ -35,10 +38,15 @@ class Collector:
         self.last_decision_at = 0
         self._running_pods: dict[str | None, PodStart] = {}
 
-    def record(self, simulation: Simulation, log: CycleLog | None = None) -> Iterator[Decision]:
+    def record(
+        self, simulation: Simulation, log: CycleLog | None = None, listeners: Sequence[Listener] = ()
+    ) -> Iterator[Decision]:
         """Run the simulation to its end. Each decision is noted, and then passed on."""
         while not simulation.finished:
-            yield from self.step(simulation, log)
+            decisions = self.step(simulation, log)
+            for listener in listeners:
+                listener(simulation, decisions)
+            yield from decisions
 
     def step(self, simulation: Simulation, log: CycleLog | None = None) -> list[Decision]:
         """Take one step of the simulation, and note its decisions."""
@@ -118,6 +126,15 @@ class Collector:
             cluster=ClusterResult(mean_nodes_in_use=self.nodes.mean(horizon), peak_nodes_in_use=self.nodes.peak),
             decisions=self.decisions,
         )
+
+    def waits_by_queue(self, simulation: Simulation) -> dict[str | None, list[int]]:
+        """Every pod's wait so far, whether it has started or not."""
+        backlog_of = backlogs(simulation.workload, simulation.now)
+        waits_in: dict[str | None, list[int]] = defaultdict(list)
+        for app_id, tally in self.apps.items():
+            backlog = backlog_of[app_id]
+            waits_in[tally.queue] += tally.waits + backlog.waiting + backlog.abandoned + backlog.deleted
+        return waits_in
 
     def _own_horizon(self, simulation: Simulation, ending: Ending) -> int:
         """A run that settles ends at its last decision. After that the simulator only makes sure of the quiet."""

@@ -57,10 +57,10 @@ def _figure_matches(condition: FigureCondition, after: Result, before: Result | 
         earlier_queues = _earlier_queues(before, after)
     found = []
     for path, queue in after.queues.items():
-        new = _figure(queue, condition.figure)
+        new = figure_of(queue, condition.figure)
         old = None
         if path in earlier_queues:
-            old = _figure(earlier_queues[path], condition.figure)
+            old = figure_of(earlier_queues[path], condition.figure)
         if new is not None and is_within(path, condition.queue) and _holds(condition, old, new):
             found.append(Match(condition, path, before=old, after=new))
     return found
@@ -80,7 +80,7 @@ def _earlier_queues(before: Result, after: Result) -> dict[str, QueueResult]:
     return queues
 
 
-def _figure(queue: QueueResult, name: str) -> Figure | None:
+def figure_of(queue: QueueResult, name: str) -> Figure | None:
     """None for a wait, if no pod of the queue had to be scheduled."""
     if name in AMOUNT_FIGURES:
         return AMOUNT_FIGURES[name](queue)
@@ -93,18 +93,19 @@ def _figure(queue: QueueResult, name: str) -> Figure | None:
 def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
     compare = OPERATORS[condition.operator]
     if condition.basis is Basis.ABSOLUTE or old is None:  # If there was nothing before, all of it is an increase.
-        return compare(_size(new), condition.threshold(0))
+        return compare(size_of(new), condition.threshold(0))
     if isinstance(old, Wait) and isinstance(new, Wait) and old.length == new.length == math.inf:
         # Pods never start on both sides. What can still differ is how long all pods wait until the horizon.
         return compare(new.ms, condition.threshold(old.ms))
-    if condition.basis is Basis.PERCENT and _size(old) == _size(new) == 0:
+    if condition.basis is Basis.PERCENT and size_of(old) == size_of(new) == 0:
         return compare(0, float(condition.number))  # From 0 to 0 is a change of 0%.
-    if _size(old) == math.inf:
-        return compare(_size(new), math.inf)
-    return compare(_size(new), condition.threshold(_size(old)))
+    if size_of(old) == math.inf:
+        return compare(size_of(new), math.inf)
+    return compare(size_of(new), condition.threshold(size_of(old)))
 
 
-def _size(figure: Figure) -> float:
+def size_of(figure: Figure) -> float:
+    """The number to compare. It is infinite for the wait of a pod that never starts."""
     if isinstance(figure, Wait):
         return figure.length
     return figure

@@ -18,7 +18,7 @@ class Outcome(StrEnum):
     RUNNING = "running"  # Some pods run or are still to come, and none waits.
     WAITING = "waiting"  # Some pods wait.
     NEVER_STARTED = "never started"  # The run is over, and none of its pods started.
-    FAILED = "failed"
+    FAILED = "failed"  # Its hard gang timed out, or it lost its driver.
     REJECTED = "rejected"
 
 

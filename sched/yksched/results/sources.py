@@ -12,7 +12,7 @@ from yksched.results.collector import Collector
 from yksched.results.model import Ending, Result
 from yksched.scenario.model import Scenario
 
-# A result costs about as much as one step for each app. So that it adds little, it is made only once in many steps.
+# A look at the figures costs a step or two for each app. So that it adds little, it comes only once in many steps.
 _FEWEST_STEPS_BETWEEN_LOOKS = 1000
 _STEPS_BETWEEN_LOOKS_PER_APP = 10
 
@@ -29,16 +29,20 @@ def simulate(
         scenario = evolve(scenario, until=horizon)
     simulation = Simulation(scenario)
     collector = Collector()
+    run_until_told(simulation, collector, lambda: stop_if is not None and stop_if(collector.result(simulation)))
+    return collector.result(simulation)
+
+
+def run_until_told(simulation: Simulation, collector: Collector, should_stop: Callable[[], bool]) -> None:
+    """Run to the end, unless `should_stop` returns True. It is asked at the same steps on every machine."""
     steps_to_next_look = _FEWEST_STEPS_BETWEEN_LOOKS
     while not simulation.finished:
+        if steps_to_next_look == 0:
+            if should_stop():
+                return
+            steps_to_next_look = max(_FEWEST_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS_PER_APP * len(collector.apps))
         collector.step(simulation)
         steps_to_next_look -= 1
-        if stop_if is not None and steps_to_next_look == 0:
-            so_far = collector.result(simulation)
-            if stop_if(so_far):
-                return so_far
-            steps_to_next_look = max(_FEWEST_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS_PER_APP * len(so_far.apps))
-    return collector.result(simulation)
 
 
 class HistoryResults:

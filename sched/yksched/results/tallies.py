@@ -42,7 +42,7 @@ class AppTally:
         return self.started - self.ended
 
     def lose(self, pod: PodStart, now: int) -> None:
-        """Count the work of a pod that was preempted or lost its node."""
+        """Count the work of a pod that was preempted, or that lost its node or its driver."""
         hours = (now - pod.running_since) / HOUR
         cores = pod.request.get("vcore", 0) / _MILLICORES_PER_CORE
         gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
@@ -69,13 +69,16 @@ class AppTally:
             wait = self._time_to_first_start(horizon)
         elif waits:
             wait = waits.mean(pods=max(1, len(waits) - backlog.restarts))
+        submitted_ms = self.submitted_at
+        if backlog.created_at is not None:
+            submitted_ms = backlog.created_at
         finished_ms = None
         if outcome is Outcome.FINISHED:
             finished_ms = self.last_end
         return AppResult(
             queue=self.queue,
             outcome=outcome,
-            submitted_ms=self.submitted_at,
+            submitted_ms=submitted_ms,
             started_ms=self.first_start,
             finished_ms=finished_ms,
             wait=wait,
@@ -93,7 +96,7 @@ class AppTally:
     def _outcome(self, backlog: Backlog, ending: Ending) -> Outcome:
         if self.rejected:
             return Outcome.REJECTED
-        if self.failed:
+        if self.failed or backlog.lost_its_driver:
             return Outcome.FAILED
         has_pods = backlog.not_started > 0 or ending is Ending.TRACE
         if self.started == 0 and has_pods:
@@ -102,7 +105,7 @@ class AppTally:
             return Outcome.NEVER_STARTED
         if backlog.waiting:
             return Outcome.WAITING
-        more_will_come = backlog.not_started > 0 and not backlog.killed
+        more_will_come = backlog.not_started > 0 and not backlog.killed and ending is not Ending.SETTLED
         if self.running or more_will_come:
             return Outcome.RUNNING
         return Outcome.FINISHED

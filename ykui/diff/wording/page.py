@@ -21,6 +21,7 @@ def page(report: Report, show_all: bool) -> list[Part]:
         parts += upgrade_parts(report.upgrade, report.comparison.same_decisions)
     parts += queue_parts(report, show_all)
     parts += apps.other_listings(report)
+    parts.append(Listing("Conditions that hold in some variants, but count as noise", list(map(_match, report.noise))))
     parts.append(_first_difference(report))
     parts += [Sentence(note, "yellow") for note in report.notes]
     return [part for part in parts if not _is_empty(part)]

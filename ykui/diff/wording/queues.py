@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from yksched.results import NodeBill, QueueResult
 from ykui.diff.report import Report
+from ykui.diff.wording.luck import range_parts
 from ykui.diff.wording.parts import Part, Sentence, Table
 from ykui.run import bills, tables
 from ykui.run.tables import Column
@@ -26,6 +27,8 @@ def queue_parts(report: Report, show_all: bool) -> list[Part]:
         parts = [_table(report, paths, tables.TRACE_COLUMNS)]
     else:
         parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
+    if report.variants:
+        parts += range_parts(report.variants, paths)
     if len(paths) < len(all_paths):
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
     if not report.is_of_traces:

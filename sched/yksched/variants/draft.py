@@ -1,0 +1,67 @@
+"""A scenario while overrides are applied to it, and what the path of an override leads to."""
+
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from yksched.config.editing import ConfigEditor
+from yksched.reading.fields import suggestion
+from yksched.scenario.model import Scenario
+
+
+class Draft:
+    """Collects the changes. They are validated together, because one may be valid only with another."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self.nodes = list(scenario.nodes)
+        self.rules = scenario.rules
+        self.load = Fraction(1)
+        self.config_is_edited = False
+
+    @cached_property
+    def config(self) -> ConfigEditor:
+        self.config_is_edited = True
+        return ConfigEditor(self._scenario.rollout or self._scenario.config)
+
+
+class Target(NamedTuple):
+    """A setting that can be overridden."""
+
+    parse: Callable[[str], Any]  # It raises ValueError with the cause.
+    apply: Callable[[Draft, Any], None]  # It gets what `parse` returned.
+
+
+def unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
+    """The error for a part of a path that does not exist."""
+    hint = suggestion(word, known)
+    if not hint and known:
+        hint = f"; there are {', '.join(sorted(known)[:12])}"
+    return ValueError(f"there is no {kind} '{word}'{hint}")
+
+
+def resource_named(name: str, scenario: Scenario) -> str:
+    """A resource that no node has is taken for a slip, since a limit on it would change nothing."""
+    known = {"vcore", "memory", "pods"}
+    for group in scenario.all_nodes:
+        known.update(group.capacity)
+    if name == "cpu":
+        raise ValueError("YuniKorn calls that resource vcore; did you mean 'vcore'?")
+    if name not in known:
+        raise unknown("resource", name, known)
+    return name
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise ValueError(f"'{text}' is not a whole number of 0 or more")
+    return int(text)
+
+
+def decimal(text: str) -> Fraction:
+    whole, _, decimals = text.partition(".")
+    digits = whole + decimals
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 16):
+        raise ValueError(f"'{text}' is not a number, such as 2 or 1.5")
+    return Fraction(int(digits), 10 ** len(decimals))

@@ -1,0 +1,119 @@
+"""The same workload on another day: ties fall otherwise, and apps arrive a little earlier or later.
+
+Real YuniKorn breaks ties at random. The simulator breaks them by name, and has no chance in it.
+So a variant gives each app and node a random prefix. All that is random depends only on the seed and the name,
+so that two scenarios which are compared get the same luck.
+"""
+
+from hashlib import blake2b
+
+from attrs import evolve
+
+from yksched.scenario import events
+from yksched.scenario.events import Change
+from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, Scenario
+from yksched.scenario.nodes import stem_of
+from yksched.units import SECOND
+from yksched.variants.load import single_apps
+
+MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
+_PREFIX_LENGTH = 5
+
+
+def with_luck(scenario: Scenario, seed: int) -> Scenario:
+    """Variant number `seed` of the scenario. Variant 0 is the scenario itself."""
+    if seed == 0:
+        return scenario
+    luck = _Luck(scenario, seed)
+    return evolve(
+        scenario,
+        nodes=tuple(map(luck.nodes, scenario.nodes)),
+        apps=tuple(map(luck.app, single_apps(scenario))),
+        events=tuple(evolve(event, change=luck.change(event.change)) for event in scenario.events),
+    )
+
+
+def original_id(app_id: str, seed: int) -> str:
+    """The id that an app of this variant has in the scenario."""
+    if seed == 0:
+        return app_id
+    return app_id[_PREFIX_LENGTH:]
+
+
+class _Luck:
+    """Makes the variant of each part of one scenario."""
+
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        self._seed = seed
+        self._until = scenario.until
+        self._pools = {pool.name for pool in scenario.pools}
+        self._keeps_node_names = _has_affinity(scenario)  # An affinity can name nodes.
+
+    def nodes(self, group: NodeGroup) -> NodeGroup:
+        if self._keeps_node_names:
+            return group
+        if group.autoscale is not None:  # A pool makes the names of its nodes from its own.
+            return evolve(group, name=self._prefix(group.name) + group.name)
+        if group.size == 0:
+            return group
+        return evolve(group, count=None, listed_names=tuple(map(self._node_name, group.names())))
+
+    def app(self, app: AppGroup) -> AppGroup:
+        gang = app.gang
+        if gang is not None:
+            gang = evolve(gang, task_groups=tuple(map(self._pods, gang.task_groups)))
+        pods = tuple(map(self._pods, app.pods))
+        return evolve(app, id=self._app_id(app.id), at=self._arrival(app), pods=pods, gang=gang)
+
+    def change(self, change: Change) -> Change:
+        match change:
+            case events.AddNodes(group):
+                return events.AddNodes(self.nodes(group))
+            case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
+                return evolve(change, name=self._node_name(name))
+            case events.Kill(app_id):
+                return events.Kill(self._app_id(app_id))
+        return change
+
+    def _pods(self, pods: PodGroup) -> PodGroup:
+        if pods.required_node is not None:
+            pods = evolve(pods, required_node=self._node_name(pods.required_node))
+        if pods.running_on.pods or pods.reserved_on.pods:
+            pods = evolve(pods, running_on=self._places(pods.running_on), reserved_on=self._places(pods.reserved_on))
+        return pods
+
+    def _places(self, places: NodePerPod) -> NodePerPod:
+        return evolve(places, nodes=tuple(map(self._node_name, places.nodes)))
+
+    def _arrival(self, app: AppGroup) -> int:
+        """What is in the cluster already stays as it is, and no app moves across the end of the run."""
+        is_in_place = app.pinned or any(pods.running_on.pods for pods in app.all_groups)
+        if is_in_place or (self._until is not None and app.at > self._until):
+            return app.at
+        shift = self._random(f"arrival of {app.id}") % (2 * MOST_SHIFT + 1) - MOST_SHIFT
+        arrival = abs(app.at + shift)  # Early apps would otherwise all meet at time 0.
+        if self._until is not None:
+            return min(arrival, self._until)
+        return arrival
+
+    def _app_id(self, app_id: str) -> str:
+        return self._prefix(app_id) + app_id
+
+    def _node_name(self, name: str) -> str:
+        if self._keeps_node_names:
+            return name
+        stem = stem_of(name)
+        if stem is not None and stem in self._pools:
+            return self._prefix(stem) + name
+        return self._prefix(name) + name
+
+    def _prefix(self, name: str) -> str:
+        return f"{self._random(name) % 0x10000:04x}."
+
+    def _random(self, subject: str) -> int:
+        return int.from_bytes(blake2b(f"{self._seed} {subject}".encode(), digest_size=8).digest())
+
+
+def _has_affinity(scenario: Scenario) -> bool:
+    groups = [pods for app in scenario.apps for pods in app.all_groups]
+    return any(pods.constraints.affinity for pods in groups)

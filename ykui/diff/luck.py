@@ -1,0 +1,107 @@
+"""`diff --repeat`: tells a change from luck, by comparing variants of both scenarios."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from yksched.results import Result
+from yksched.results.conditions import Basis, Condition, HarmCondition
+from yksched.results.judging import Match, figure_of, matches, size_of
+from yksched.variants import original_id, with_luck
+from ykui.diff.sides import Side, sides_of_scenarios
+from ykui.ranges import Range
+
+
+class Variant(NamedTuple):
+    """Both sides with the same luck. The apps have their own ids again."""
+
+    before: Result
+    after: Result
+
+
+class Ranges(NamedTuple):
+    """One figure of one queue, over all variants."""
+
+    before: Range
+    after: Range
+
+    @property
+    def is_noise(self) -> bool:
+        """The two differ, but no more than the variants of one side do."""
+        return self.before != self.after and self.before.overlaps(self.after)
+
+
+class Judgement(NamedTuple):
+    holding: list[Match]
+    noise: list[Match]  # The condition holds in some variants, but luck can explain that.
+
+
+def run_variants(before: Side, after: Side, count: int) -> list[Variant]:
+    """The first variant is the two sides as they are."""
+    assert before.scenario is not None and after.scenario is not None
+    variants = [Variant(before.result, after.result)]
+    for seed in range(1, count):
+        first, second = sides_of_scenarios(with_luck(before.scenario, seed), with_luck(after.scenario, seed))
+        variants.append(Variant(_with_original_ids(first.result, seed), _with_original_ids(second.result, seed)))
+    return variants
+
+
+def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | None:
+    """None unless the queue has this figure on both sides of every variant."""
+    before = _range([variant.before for variant in variants], queue, figure)
+    after = _range([variant.after for variant in variants], queue, figure)
+    if before is None or after is None:
+        return None
+    return Ranges(before, after)
+
+
+def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
+    found_in: dict[str | None, list[Match]] = defaultdict(list)
+    for variant in variants:
+        for match in matches(condition, variant.after, variant.before):
+            found_in[match.queue].append(match)
+    judgement = Judgement([], [])
+    for queue, found in found_in.items():
+        if _is_more_than_luck(condition, queue, len(found), variants):
+            judgement.holding.append(found[0])
+        else:
+            judgement.noise.append(found[0])
+    return judgement
+
+
+def _is_more_than_luck(condition: Condition, queue: str | None, count: int, variants: Sequence[Variant]) -> bool:
+    """`count` is the number of variants in which the condition holds for the queue."""
+    if isinstance(condition, HarmCondition):
+        return count == len(variants) or not _luck_alone_harms(condition, queue, variants)
+    if 2 * count < len(variants):
+        return False
+    if condition.basis is Basis.ABSOLUTE or queue is None:
+        return True
+    ranges = ranges_of(variants, queue, condition.figure)
+    return ranges is None or not ranges.is_noise
+
+
+def _luck_alone_harms(condition: HarmCondition, queue: str | None, variants: Sequence[Variant]) -> bool:
+    """Whether the condition also holds between two variants of the first scenario."""
+    first = variants[0].before
+    for variant in variants[1:]:
+        found = matches(condition, variant.before, first) + matches(condition, first, variant.before)
+        if any(match.queue == queue for match in found):
+            return True
+    return False
+
+
+def _range(results: Sequence[Result], queue: str, figure: str) -> Range | None:
+    values = []
+    for result in results:
+        if queue not in result.queues:
+            return None
+        value = figure_of(result.queues[queue], figure)
+        if value is None:
+            return None
+        values.append(size_of(value))
+    return Range.of(values)
+
+
+def _with_original_ids(result: Result, seed: int) -> Result:
+    return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})

@@ -1,0 +1,33 @@
+"""The ranges of the waits over the variants of --repeat."""
+
+from collections.abc import Sequence
+
+from ykui.diff.luck import Ranges, Variant, ranges_of
+from ykui.diff.wording.parts import Part, Sentence, Table
+from ykui.run.tables import length_text
+
+_FIGURES = {"median": "median wait", "p95": "95th"}
+
+
+def range_parts(variants: Sequence[Variant], paths: Sequence[str]) -> list[Part]:
+    rows = []
+    for path in paths:
+        for figure, name in _FIGURES.items():
+            ranges = ranges_of(variants, path, figure)
+            if ranges is not None:
+                before, after = ranges.before.text(length_text), ranges.after.text(length_text)
+                rows.append((path, name, before, after, _difference(ranges)))
+    return [
+        Table(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows),
+        Sentence("A difference is noise if the two ranges overlap. All other figures are of the first variant."),
+    ]
+
+
+def _difference(ranges: Ranges) -> str:
+    if ranges.before == ranges.after:
+        return "none"
+    if ranges.is_noise:
+        return "noise"
+    if ranges.after.middle > ranges.before.middle:
+        return "longer"
+    return "shorter"

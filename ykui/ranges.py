@@ -1,0 +1,34 @@
+"""The range of a figure over the variants of `--repeat`."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import median_high
+from typing import NamedTuple
+
+
+class Range(NamedTuple):
+    low: float
+    middle: float  # The median. Of an even number of variants, it is the higher of the two in the middle.
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Range":
+        return cls(min(values), median_high(values), max(values))
+
+    def overlaps(self, other: "Range") -> bool:
+        """If so, the difference between the two may be luck."""
+        return self.low <= other.high and other.low <= self.high
+
+    def text(self, number_text: Callable[[float], str]) -> str:
+        """Such as "2m (1m to 3m)", or only "2m" if all variants read the same."""
+        low, middle, high = map(number_text, self)
+        if low == high:
+            return middle
+        return f"{middle} ({low} to {high})"
+
+
+def finite(number: float) -> float | None:
+    """JSON has no infinity, so the wait of a pod that never starts becomes None."""
+    if math.isinf(number):
+        return None
+    return number

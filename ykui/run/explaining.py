@@ -1,0 +1,22 @@
+"""`run --explain`: where the waiting went."""
+
+from typing import Any
+
+from yksched.engine.simulation import Simulation
+from yksched.explain.waits import WaitRecorder
+from ykui.text import Section
+from ykui.why.wording.waits import run_sections, waits_json
+
+
+class WaitExplanation:
+    """Its `recorder` must be told of every step of the simulation."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self.recorder = WaitRecorder()
+
+    def sections(self, horizon: int) -> list[Section]:
+        return run_sections(self.recorder.profile(self._simulation, until=horizon))
+
+    def json(self, horizon: int) -> dict[str, Any]:
+        return waits_json(self.recorder.profile(self._simulation, until=horizon))

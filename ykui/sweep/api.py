@@ -1,0 +1,107 @@
+"""`sweep`, for programs and for the command."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from yksched.errors import InputError, Problem
+from yksched.scenario.model import Scenario
+from yksched.scenario.reader import load_scenario
+from yksched.variants import check_override
+from ykui.console.progress import progress
+from ykui.shipped import find_scenario
+from ykui.sweep.engines import Engine, dask_engine, local_engine, usable_cores
+from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
+from ykui.sweep.grid import MAX_RUNS, Grid
+from ykui.sweep.journal import Journal
+from ykui.sweep.measuring import Job
+from ykui.sweep.rows import Sweep, row_of
+from ykui.sweep.running import Runner
+from ykui.text import listing, plural
+
+
+def sweep(
+    scenario: Scenario | Path | str,
+    values: Mapping[str, str | Iterable[object]],
+    *,
+    require: str | Iterable[str] = (),
+    minimize: str = NODE_HOURS,
+    repeat: int = 1,
+    budget: int | None = None,
+    jobs: int | None = None,
+    dask: str | None = None,
+    show_progress: bool = False,
+) -> Sweep:
+    """Run a scenario for each combination of `values`. The keywords are the options of `ykui sweep`.
+
+    Raises InputError if an argument cannot be used. After Ctrl-C it returns the rows that it has.
+    """
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(find_scenario(str(scenario)))
+    grid = Grid(values)
+    points = _points_to_try(grid, repeat, budget)
+    for path, texts in grid.values.items():
+        check_override(scenario, path, texts)
+    goals = read_goals(require, minimize)
+    notes = _price_notes(scenario, grid, goals)
+
+    job = Job(scenario, goals)
+    journal = Journal(job)
+    runner = Runner(grid, repeat, points, journal)
+    display: AbstractContextManager[None] = nullcontext()
+    if show_progress:
+        display = progress(runner.gauge)
+    interrupted = False
+    try:
+        with _engine(job, points * repeat, jobs, dask) as engine, display:
+            _try_points(grid, points, goals, runner, engine)
+        journal.delete()
+    except KeyboardInterrupt:
+        interrupted = True
+
+    if runner.resumed:
+        notes.append(f"{plural(runner.resumed, 'run')} came from an earlier sweep that was interrupted.")
+    if interrupted and journal.failure:
+        notes.append(f"The finished runs could not be kept, so the sweep will begin anew ({journal.failure}).")
+    finished = runner.finished()
+    ends = [variant.horizon_ms for variants in finished.values() for variant in variants if variant.nodes]
+    horizon = max(ends, default=0)
+    rows = [row_of(grid.overrides_at(point), variants, horizon) for point, variants in finished.items()]
+    return Sweep(rows, goals, grid.size, repeat, horizon, interrupted, notes)
+
+
+def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
+    if repeat < 1 or (budget is not None and budget < 1):
+        raise InputError(Problem("sweep", "--repeat and --budget must be at least 1"))
+    points = min(grid.size, budget or grid.size)
+    if points * repeat > MAX_RUNS:
+        cause = f"{points * repeat:,} runs are more than the limit of {MAX_RUNS:,}. Give fewer values, or use --budget"
+        raise InputError(Problem("sweep", cause))
+    return points
+
+
+def _price_notes(scenario: Scenario, grid: Grid, goals: Goals) -> list[str]:
+    """Raises InputError if there is no cost to minimize."""
+    groups = scenario.all_nodes
+    unpriced = [group.name for group in groups if group.price is None]
+    unpriced = [name for name in unpriced if f"nodes.{name}.price" not in grid.values]
+    if len(unpriced) == len(groups) and goals.objective == COST:
+        raise InputError(Problem("--minimize", "cost needs a price on the scenario's nodes, or --set nodes.NAME.price"))
+    if 0 < len(unpriced) < len(groups):
+        return [f"The cost leaves out the nodes that have no price: {listing(unpriced)}."]
+    return []
+
+
+def _engine(job: Job, runs: int, jobs: int | None, dask: str | None) -> AbstractContextManager[Engine]:
+    if dask is not None:
+        return dask_engine(job, dask)
+    return local_engine(job, min(runs, jobs or usable_cores()))
+
+
+def _try_points(grid: Grid, points: int, goals: Goals, runner: Runner, engine: Engine) -> None:
+    if points == grid.size:
+        runner.run(grid.points(), engine)
+        return
+    from ykui.sweep.search import search  # Optuna is slow to import.
+
+    search(grid, points, goals, runner, engine)

@@ -1,0 +1,113 @@
+"""Where the runs happen: in local processes, or on a Dask cluster. Both give futures of the standard library."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import psutil
+
+from yksched.errors import InputError, Problem
+from ykui.sweep.measuring import Job, Measurement, Task, measure
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_WAIT_FOR_A_WORKER = 30
+
+
+class Engine(NamedTuple):
+    submit: Callable[[Task], Future[Measurement]]
+    slots: int  # How many runs it can do at once.
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    if hasattr(process, "cpu_affinity"):  # macOS has none.
+        return len(process.cpu_affinity())
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def local_engine(job: Job, processes: int) -> Iterator[Engine]:
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(processes, initializer=_Worker.start, initargs=(job,))
+    try:
+        yield Engine(lambda task: pool.submit(_Worker.measure, task), processes)
+    except BrokenProcessPool:
+        cause = "a worker process was killed. If memory ran out, use fewer with --jobs. The same command goes on"
+        raise InputError(Problem("sweep", cause)) from None
+    finally:
+        # After Ctrl-C, nobody should have to wait for the runs that are under way.
+        workers = set(multiprocessing.active_children()) - others
+        for worker in workers:
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+class _Worker:
+    """Runs in each local process, and keeps the job there."""
+
+    job: Job
+
+    @classmethod
+    def start(cls, job: Job) -> None:
+        cls.job = job
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is for the parent.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        threading.Thread(target=cls._end_with_parent, daemon=True).start()
+
+    @classmethod
+    def measure(cls, task: Task) -> Measurement:
+        return measure(cls.job, task)
+
+    @staticmethod
+    def _end_with_parent() -> None:
+        """A parent that is killed cannot end its workers."""
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def dask_engine(job: Job, address: str) -> Iterator[Engine]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError(Problem("--dask", "needs Dask, which the extra ykui[dask] installs")) from None
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(Problem(address, f"no Dask scheduler answers there: {error}")) from None
+
+    with client:
+        _check_workers(client, address, job.version)
+        # As the result of a task, the job is sent once, and Dask can make it again if the worker that has it dies.
+        shared_job = client.submit(pickle.loads, pickle.dumps(job), pure=False)
+        executor = client.get_executor(pure=False)
+        try:
+            yield Engine(lambda task: executor.submit(measure, shared_job, task), sum(client.nthreads().values()))
+        except (KilledWorker, RuntimeError, ImportError, OSError) as error:
+            raise InputError(Problem(address, f"the cluster failed: {error}. The same command goes on")) from None
+
+
+def _check_workers(client: Any, address: str, version: str) -> None:
+    """Another version of ykui may decide otherwise."""
+    try:
+        client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
+    except TimeoutError:
+        raise InputError(Problem(address, f"has had no worker for {_SECONDS_TO_WAIT_FOR_A_WORKER} s")) from None
+    problems = []
+    for worker, found in client.run(metadata.version, "ykui", on_error="return").items():
+        if not isinstance(found, str):
+            problems.append(Problem(address, f"the worker {worker} has no ykui; it needs version {version}"))
+        elif found != version:
+            problems.append(Problem(address, f"the worker {worker} has ykui {found}, and this is {version}"))
+    if problems:
+        raise InputError(*problems)

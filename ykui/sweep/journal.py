@@ -1,0 +1,52 @@
+"""Keeps the finished runs of a sweep on disk as they come, so that an interrupted sweep can go on."""
+
+import json
+from contextlib import suppress
+from hashlib import sha256
+
+from platformdirs import user_cache_path
+
+from yksched.results import NodeBill
+from ykui.sweep.measuring import Job, Measurement, Task
+
+
+class Journal:
+    """A file in the user's cache folder, with a line for each run. Its name stands for the scenario and the goals."""
+
+    def __init__(self, job: Job) -> None:
+        identity = repr((job.version, job.scenario, job.goals))
+        self.path = user_cache_path("ykui") / f"sweep-{sha256(identity.encode()).hexdigest()[:32]}.jsonl"
+        self.failure = ""  # Why runs could not be kept, if so.
+        self._known: dict[str, Measurement] = {}
+        with suppress(OSError):
+            for line in self.path.read_bytes().splitlines():
+                self._read(line)
+
+    def get(self, task: Task) -> Measurement | None:
+        return self._known.get(_key(task))
+
+    def add(self, task: Task, measurement: Measurement) -> None:
+        # The line begins with its line break, so that it is not joined to one that a kill has cut short.
+        line = "\n" + json.dumps([_key(task), measurement._asdict()])
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a", encoding="utf-8") as stream:
+                stream.write(line)
+        except OSError as error:
+            self.failure = f"{self.path}: {error.strerror}"
+
+    def delete(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
+
+    def _read(self, line: bytes) -> None:
+        """A damaged line only means that its run is done again."""
+        with suppress(ValueError, TypeError, KeyError):
+            key, fields = json.loads(line)
+            if fields["nodes"] is not None:
+                fields["nodes"] = NodeBill(*fields["nodes"])
+            self._known[key] = Measurement(**fields)
+
+
+def _key(task: Task) -> str:
+    return json.dumps([sorted(task.overrides.items()), task.seed])

@@ -1,0 +1,74 @@
+"""A sweep as JSON and as CSV, and its winning scenario as a file."""
+
+import csv
+import io
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from yksched.files import OutputKind, replacing
+from yksched.scenario.model import Scenario
+from yksched.scenario.writing import scenario_to_yaml
+from yksched.variants import with_overrides
+from ykui.console.options import set_arguments
+from ykui.ranges import finite
+from ykui.sweep.rows import Row, Sweep, key_of, typed
+
+_WINNER_MARK = "# The best run of ykui sweep"
+_CSV_MARK = b"best,qualifies,reason"
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+
+WINNER_FILE = OutputKind("a scenario that ykui sweep wrote", lambda start: start.startswith(_WINNER_MARK.encode()))
+TABLE_FILE = OutputKind("a table that ykui sweep wrote", lambda start: _CSV_MARK in start.partition(b"\n")[0])
+
+
+def watch_command(row: Row, arguments: Sequence[str]) -> str:
+    """`arguments` name the scenario as the user did."""
+    return shlex.join(["ykui", "watch", *arguments, *set_arguments(row.set)])
+
+
+def sweep_json(sweep: Sweep, arguments: Sequence[str]) -> dict[str, Any]:
+    best = None
+    if sweep.best is not None:
+        best = _row_json(sweep.best, sweep, arguments)
+    return {
+        "best": best,
+        "runs": [_row_json(row, sweep, arguments) for row in sweep.rows],
+        "combinations": sweep.combinations,
+        "complete": len(sweep.rows) == sweep.combinations,
+        "interrupted": sweep.interrupted,
+        "t": sweep.horizon_ms,
+    }
+
+
+def _row_json(row: Row, sweep: Sweep, arguments: Sequence[str]) -> dict[str, Any]:
+    entry = {"set": typed(row.set), "qualifies": row.qualifies, "refused": row.refused, "reason": row.reason}
+    entry |= {key_of(label): finite(figure.middle) for label, figure in row.figures.items()}
+    if sweep.repeat > 1:
+        entry["ranges"] = {key_of(label): [finite(each.low), finite(each.high)] for label, each in row.figures.items()}
+    return entry | {"open": watch_command(row, arguments)}
+
+
+def sweep_csv(sweep: Sweep) -> str:
+    records = sweep.records()
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if records:
+        writer.writerow(map(_as_text_in_a_spreadsheet, records[0]))
+    for record in records:
+        writer.writerow(map(_as_text_in_a_spreadsheet, record.values()))
+    return text.getvalue()
+
+
+def _as_text_in_a_spreadsheet(value: object) -> object:
+    """A spreadsheet would run a cell that begins like a formula. A negative whole number is harmless."""
+    if isinstance(value, str) and value.startswith(_FORMULA_SIGNS) and not value[1:].isdigit():
+        return f"'{value}"
+    return value
+
+
+def write_winner(path: Path, scenario: Scenario, best: Row) -> None:
+    text = f"{_WINNER_MARK}\n{scenario_to_yaml(with_overrides(scenario, best.set))}"
+    with replacing(path) as stream:
+        stream.write(text.encode())

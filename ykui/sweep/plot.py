@@ -1,0 +1,55 @@
+"""The trade-off between the bill and the wait, drawn in characters."""
+
+import math
+
+from ykui.sweep.goals import COST, NODE_HOURS
+from ykui.sweep.rows import Row, Sweep
+from ykui.sweep.wording import figure_text, heading_of
+
+_WIDTH = 56
+_HEIGHT = 10
+
+
+def plot_lines(sweep: Sweep) -> list[str]:
+    """Empty if fewer than two rows have a place of their own."""
+    across = NODE_HOURS
+    if sweep.goals.objective == COST:
+        across = COST
+    up = sweep.goals.wait_labels[0]
+    best = sweep.best
+    rows = [row for row in sweep.rows if row.figures and math.isfinite(row.figures[up].middle)]
+    rows.sort(key=lambda row: (row is best, row.qualifies))  # Where marks meet, the better one is drawn last.
+    marks = {(row.figures[across].middle, row.figures[up].middle): _mark(row, best) for row in rows}
+    if len(marks) < 2:
+        return []
+
+    xs, ys = [x for x, _ in marks], [y for _, y in marks]
+    canvas = [[" "] * _WIDTH for _ in range(_HEIGHT)]
+    for row in rows:
+        line = _cell(row.figures[up].middle, ys, _HEIGHT)
+        canvas[_HEIGHT - 1 - line][_cell(row.figures[across].middle, xs, _WIDTH)] = _mark(row, best)
+
+    labels = {0: figure_text(up, max(ys)), _HEIGHT - 1: figure_text(up, min(ys))}
+    margin = max(map(len, labels.values()))
+    lines = [f"{heading_of(up)} against {heading_of(across)} (* best, o qualifies, x does not)"]
+    for number, cells in enumerate(canvas):
+        lines.append(f"{labels.get(number, ''):>{margin}} │{''.join(cells)}".rstrip())
+    left, right = figure_text(across, min(xs)), figure_text(across, max(xs))
+    lines.append(f"{'':>{margin}} └{'─' * _WIDTH}")
+    lines.append(f"{'':>{margin}}  {left}{right:>{_WIDTH - len(left)}}")
+    return lines
+
+
+def _mark(row: Row, best: Row | None) -> str:
+    if row is best:
+        return "*"
+    if row.qualifies:
+        return "o"
+    return "x"
+
+
+def _cell(value: float, values: list[float], cells: int) -> int:
+    low, high = min(values), max(values)
+    if low == high:
+        return 0
+    return round((value - low) / (high - low) * (cells - 1))

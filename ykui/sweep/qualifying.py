@@ -1,0 +1,83 @@
+"""Decides whether a finished run qualifies, and says why not."""
+
+from collections.abc import Callable
+
+from yksched.reading.fields import suggestion
+from yksched.results import AppResult, Outcome, Result
+from yksched.results.conditions import Basis, Condition, HarmCondition
+from yksched.results.judging import is_within, matches
+from yksched.variants import original_id
+from yksched.variants.load import copied_app
+from ykui.sweep.goals import Goals, is_upper_bound, queue_of_label
+from ykui.text import listing, plural
+
+# Gives the result of the scenario without overrides. It costs a run, so it is called only when it is needed.
+Baseline = Callable[[], Result]
+
+
+def shortcoming(result: Result, goals: Goals, seed: int, baseline: Baseline) -> str:
+    """The first reason why the run does not qualify. It is empty if the run does."""
+    reason = _ruined_apps(result, goals, seed, baseline) or _missing_queue(result, goals)
+    for condition in goals.requirements:
+        reason = reason or _unmet(condition, result, seed, baseline)
+    return reason
+
+
+def _ruined_apps(result: Result, goals: Goals, seed: int, baseline: Baseline) -> str:
+    """Without this, the cheapest run would be one that does not do the work."""
+    patience = _patience(result, goals)
+    ruined = {
+        "failed": result.apps_with(Outcome.FAILED),
+        "starved": [app_id for app_id, app in result.apps.items() if _is_starved(app, patience)],
+    }
+    rejected = result.apps_with(Outcome.REJECTED)
+    if rejected:
+        # An app that the scenario rejects as it stands is not this run's fault.
+        anyway = {original_id(app_id, seed) for app_id in baseline().apps_with(Outcome.REJECTED)}
+        ruined["rejected"] = [app_id for app_id in rejected if copied_app(original_id(app_id, seed)) not in anyway]
+    for word, app_ids in ruined.items():
+        if app_ids:
+            return f"{plural(len(app_ids), 'app')} {word} ({_names(app_ids, seed)})"
+    return ""
+
+
+def _patience(result: Result, goals: Goals) -> float:
+    """An app that came just before `until` has not started, and is not starved. This is how long it may have waited."""
+    limits = [target.threshold(0) for target in goals.wait_targets if is_upper_bound(target)]
+    return max(limits, default=result.horizon_ms / 2)
+
+
+def _is_starved(app: AppResult, patience: float) -> bool:
+    if app.outcome is Outcome.REJECTED or app.wait is None:
+        return False
+    return app.stuck > 0 or (app.outcome is Outcome.NEVER_STARTED and app.wait.ms >= patience)
+
+
+def _missing_queue(result: Result, goals: Goals) -> str:
+    """A requirement on a misspelt queue would be met by every run."""
+    for queue in [queue_of_label(goals.objective), *(condition.queue for condition in goals.requirements)]:
+        if queue != "root" and not any(is_within(path, queue) for path in result.queues):
+            return f"no app is in {queue}{suggestion(queue, result.queues)}"
+    return ""
+
+
+def _unmet(condition: Condition, result: Result, seed: int, baseline: Baseline) -> str:
+    if isinstance(condition, HarmCondition):  # To require `starved` is to require that no app starves.
+        harmed = [app_id for match in matches(condition, result) for app_id in match.apps]
+        if harmed:
+            return f"{plural(len(harmed), 'app')} {condition.harm} ({_names(harmed, seed)})"
+        return ""
+
+    before = None
+    if condition.basis is not Basis.ABSOLUTE:
+        before = baseline()
+    met = {match.queue for match in matches(condition, result, before)}
+    concerned = [path for path, queue in result.queues.items() if queue.waits and is_within(path, condition.queue)]
+    missed = [path for path in concerned if path not in met]
+    if missed:
+        return f"misses {condition.text} in {listing(missed, most=3)}"
+    return ""
+
+
+def _names(app_ids: list[str], seed: int) -> str:
+    return listing([original_id(app_id, seed) for app_id in app_ids], most=2)

@@ -1,0 +1,108 @@
+"""The result of a sweep: a row for each combination of values, and the best of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from yksched.units import HOUR
+from ykui.ranges import Range, finite
+from ykui.sweep.goals import COST, NODE_HOURS, Goals
+from ykui.sweep.measuring import Measurement
+
+
+class Row(NamedTuple):
+    """One combination of values, over all of its variants."""
+
+    set: Mapping[str, str]
+    reason: str  # Why it does not qualify. It is empty if it does.
+    refused: bool
+    figures: Mapping[str, Range]  # Waits are milliseconds. A run that was refused or stopped early has no figures.
+    crashed: bool = False  # The real scheduler would have crashed.
+
+    @property
+    def qualifies(self) -> bool:
+        return not self.reason
+
+
+class Sweep(NamedTuple):
+    rows: Sequence[Row]  # In the order of the grid.
+    goals: Goals
+    combinations: int  # In the whole grid. If there are more than rows, `best` is only the best that was found.
+    repeat: int
+    horizon_ms: int  # Node-hours and cost are counted up to this time.
+    interrupted: bool = False
+    notes: Sequence[str] = ()
+
+    @property
+    def best(self) -> Row | None:
+        """The qualifying row with the lowest objective. The wait breaks a tie, and then the node-hours do."""
+        labels = (self.goals.objective, self.goals.wait_labels[0], NODE_HOURS)
+        qualifying = [row for row in self.rows if row.qualifies]
+        return min(qualifying, key=lambda row: [row.figures[label].middle for label in labels], default=None)
+
+    def records(self) -> list[dict[str, Any]]:
+        """A flat dict for each row, all with the same keys. `pandas.DataFrame` takes the list as it is."""
+        best = self.best
+        labels = list(dict.fromkeys(label for row in self.rows for label in row.figures))
+        records = []
+        for row in self.rows:
+            record = typed(row.set) | {"best": row is best, "qualifies": row.qualifies, "reason": row.reason}
+            for label in labels:
+                record |= self._columns(label, row.figures.get(label))
+            records.append(record)
+        return records
+
+    def _columns(self, label: str, figure: Range | None) -> dict[str, float | None]:
+        key = key_of(label)
+        if figure is None:
+            figure = Range(math.inf, math.inf, math.inf)
+        columns = {key: finite(figure.middle)}
+        if self.repeat > 1:
+            columns |= {f"{key}_low": finite(figure.low), f"{key}_high": finite(figure.high)}
+        return columns
+
+
+def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizon: int) -> Row:
+    """A combination qualifies only if all of its variants do. One that needs luck does not."""
+    reasons = [variant.reason for variant in variants if variant.reason]
+    reason = ""
+    if reasons:
+        reason = reasons[0]
+    if 0 < len(reasons) < len(variants):
+        reason = f"needs luck: in {len(reasons)} of {len(variants)} variants, {reason}"
+
+    each = [_figures(variant, horizon) for variant in variants]
+    figures = {}
+    if all(each):
+        figures = {label: Range.of([variant[label] for variant in each]) for label in each[0]}
+    return Row(overrides, reason, variants[0].refused, figures, any(variant.crashed for variant in variants))
+
+
+def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
+    """The nodes that a run has at its end are paid for until the horizon, although its work is done."""
+    nodes = measurement.nodes
+    if nodes is None or measurement.waits is None:
+        return {}
+    more_hours = (horizon - measurement.horizon_ms) / HOUR
+    figures = {NODE_HOURS: round(nodes.node_hours + more_hours * nodes.nodes_at_end, 9)}
+    if nodes.cost is not None:
+        figures[COST] = round(nodes.cost + more_hours * nodes.price_at_end, 6)
+    return figures | {"peak_nodes": nodes.peak_nodes} | dict(measurement.waits)
+
+
+def key_of(label: str) -> str:
+    """The name of a figure in JSON and CSV. That of a wait tells its unit."""
+    if label in (NODE_HOURS, COST, "peak_nodes"):
+        return label
+    return f"{label}_ms"
+
+
+def typed(overrides: Mapping[str, str]) -> dict[str, Any]:
+    """The values that are plain numbers, as numbers. A release stays text."""
+    values: dict[str, Any] = dict(overrides)
+    for path, text in overrides.items():
+        if text.isascii() and text.isdigit():
+            values[path] = int(text)
+        elif path != "yunikorn" and text.isascii() and text.replace(".", "", 1).isdigit():
+            values[path] = float(text)
+    return values

@@ -1,0 +1,82 @@
+"""Searches a grid that is too large to try, with Optuna."""
+
+import random
+from collections.abc import Sequence
+
+import optuna
+
+from ykui.sweep.engines import Engine
+from ykui.sweep.goals import Goals
+from ykui.sweep.grid import Grid, Point
+from ykui.sweep.measuring import Measurement
+from ykui.sweep.rows import row_of
+from ykui.sweep.running import Runner
+
+# The size of a batch does not depend on the engine, so that every engine searches the same points.
+_LEAST_BATCH = 4
+_MOST_BATCHES = 25
+_ASKS_FOR_A_NEW_POINT = 5
+# Optuna's sampler looks only at the order of scores. Each kind of miss is worse than any score of the kind before.
+_MISSES_A_TARGET = 1e13
+_WAS_STOPPED = 3e13
+_IS_REFUSED = 4e13
+
+
+def search(grid: Grid, budget: int, goals: Goals, runner: Runner, engine: Engine) -> None:
+    """Try so many different points, which must be fewer than the grid has."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, constant_liar=True))
+    chance = random.Random(0)
+    scores: dict[Point, float] = {}
+    batch_size = max(_LEAST_BATCH, budget // _MOST_BATCHES)
+    while len(scores) < budget:
+        batch: dict[Point, optuna.Trial] = {}
+        while len(batch) < min(batch_size, budget - len(scores)):
+            trial, point = _new_trial(study, grid, scores, batch, chance)
+            batch[point] = trial
+        runner.run(batch, engine)
+        finished = runner.finished()
+        horizon = max(variant.horizon_ms for variants in finished.values() for variant in variants)
+        for point, trial in batch.items():
+            scores[point] = _score(finished[point], goals, horizon)
+            study.tell(trial, scores[point])
+
+
+def _new_trial(
+    study: optuna.Study, grid: Grid, scores: dict[Point, float], batch: dict[Point, optuna.Trial], chance: random.Random
+) -> tuple[optuna.Trial, Point]:
+    """A trial at a point that has not been tried. If Optuna keeps offering old ones, a random one is taken."""
+    for _ in range(_ASKS_FOR_A_NEW_POINT):
+        trial = study.ask()
+        point = _point_of(trial, grid)
+        if point not in scores and point not in batch:
+            return trial, point
+        study.tell(trial, state=optuna.trial.TrialState.FAIL)
+    while point in scores or point in batch:
+        point = tuple(chance.randrange(len(values)) for values in grid.values.values())
+    study.enqueue_trial(dict(zip(grid.values, point, strict=True)))
+    trial = study.ask()
+    return trial, _point_of(trial, grid)
+
+
+def _point_of(trial: optuna.Trial, grid: Grid) -> Point:
+    """Neighbours among numbers are likely to fare alike. Words have no neighbours."""
+    places = []
+    for path, values in grid.values.items():
+        if values[0][0].isdigit():
+            places.append(trial.suggest_int(path, 0, len(values) - 1))
+        else:
+            places.append(int(trial.suggest_categorical(path, range(len(values)))))
+    return tuple(places)
+
+
+def _score(variants: Sequence[Measurement], goals: Goals, horizon: int) -> float:
+    """Lower is better. A near miss scores better than a wide one, which leads the search towards qualifying runs."""
+    row = row_of({}, variants, horizon)
+    if row.qualifies:
+        return row.figures[goals.objective].middle
+    if row.figures:
+        return _MISSES_A_TARGET + min(row.figures[goals.wait_labels[0]].high, _MISSES_A_TARGET)
+    if row.refused:
+        return _IS_REFUSED
+    return _WAS_STOPPED - min(variant.horizon_ms for variant in variants)

@@ -1,0 +1,83 @@
+"""Tells when a run can no longer qualify, however it goes on. It must never stop a run that could."""
+
+import math
+
+from yksched.config.model import Config
+from yksched.engine.simulation import Simulation
+from yksched.results import Collector, Outcome
+from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, FigureCondition
+from yksched.results.judging import is_within
+from yksched.scenario.model import Reconfigure, RemoveNode, Scenario
+from ykui.sweep.goals import Goals, is_upper_bound
+
+_PERCENTILES = {"median": 50, "p95": 95, "p99": 99}
+
+
+class Referee:
+    """Waits and losses only grow. So it asks: if all pods to come started at once, would the run qualify?"""
+
+    def __init__(self, scenario: Scenario, goals: Goals) -> None:
+        figures = [each for each in goals.requirements if isinstance(each, FigureCondition)]
+        self._bounds = [each for each in figures if is_upper_bound(each)]
+        self._most_pods = _most_pods(scenario)
+
+    def reason_to_stop(self, collector: Collector, simulation: Simulation) -> str:
+        """Empty while the run can still qualify."""
+        result = collector.result(simulation)
+        if result.apps_with(Outcome.FAILED):
+            return "an app failed"
+        waits_in = collector.waits_by_queue(simulation)
+        pods_to_come = self._most_pods - sum(map(len, waits_in.values()))
+        for bound in self._bounds:
+            for path, queue in result.queues.items():
+                if not is_within(path, bound.queue):
+                    continue
+                if bound.figure in AMOUNT_FIGURES:
+                    least = AMOUNT_FIGURES[bound.figure](queue)
+                else:
+                    least = _least_possible(bound.figure, waits_in[path], pods_to_come)
+                if not OPERATORS[bound.operator](least, bound.threshold(0)):
+                    return f"misses {bound.text} in {path}"
+        return ""
+
+
+def _least_possible(figure: str, waits: list[int], pods_to_come: float) -> float:
+    """What the figure would be if so many more pods came to this queue, and none of them waited."""
+    if figure == "longest":
+        return max(waits, default=0)
+    if not waits or pods_to_come == math.inf:
+        return 0
+    pods = len(waits) + int(pods_to_come)
+    if figure == "mean":
+        return sum(waits) // pods
+    index = math.ceil(pods * _PERCENTILES[figure] / 100) - 1 - int(pods_to_come)
+    if index < 0:
+        return 0
+    return sorted(waits)[index]
+
+
+def _most_pods(scenario: Scenario) -> float:
+    """How many real pods a run can have. There is no bound if pods can be lost and then restarted."""
+    groups = [pods for app in scenario.apps for pods in app.pods]
+    if any(pods.restart for pods in groups) and _can_lose_pods(scenario):
+        return math.inf
+    return sum(app.size * pods.count for app in scenario.apps for pods in app.pods)
+
+
+def _can_lose_pods(scenario: Scenario) -> bool:
+    if any(isinstance(event.change, RemoveNode | Reconfigure) for event in scenario.events):
+        return True
+    for app in scenario.apps:
+        has_guarantee_tag = any("guaranteed" in key.lower() for key in app.tags)
+        if has_guarantee_tag or any(pods.required_node for pods in app.pods):
+            return True
+    return _can_preempt(scenario.config) or (scenario.rollout is not None and _can_preempt(scenario.rollout))
+
+
+def _can_preempt(config: Config) -> bool:
+    partition = config.default
+    assert partition is not None
+    for _, queue in partition.root.walk():
+        if queue.settings.guarantee or (queue.template and queue.template.guarantee):
+            return True
+    return partition.quota_preemption
