@@ -127,8 +127,8 @@ def test_a_requirement_can_be_for_one_queue_or_relative_to_the_scenario():
 
 @pytest.mark.parametrize("figure", ["mean", "p95", "longest"])
 def test_a_run_stops_when_it_cannot_qualify(figure):
-    built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=1000, duration="1s"))])
-    slow, fast = sweep(built, {"nodes.n.count": [1, 100]}, require=f"{figure}<10s").rows
+    built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=4000, duration="1s"))])
+    slow, fast = sweep(built, {"nodes.n.count": [1, 500]}, require=f"{figure}<10s").rows
     assert "stopped at" in slow.reason and not slow.figures
     assert fast.qualifies
 
@@ -136,11 +136,11 @@ def test_a_run_stops_when_it_cannot_qualify(figure):
 def test_a_bad_beginning_does_not_stop_a_run_that_qualifies_in_the_end():
     # Ten pods wait for an hour or more. The thousand that follow do not wait, so the 95th percentile is 0.
     apps = [
-        app("early", pods("p", 1, count=11, duration="1h"), queue="root.a"),
-        app("other", pods("p", "1m", count=999, duration="1s", node_selector={"x": "y"}), queue="root.b", at="5h"),
+        app("early", pods("p", 1, count=11, duration="1h", node_selector={"x": "n"}), queue="root.a"),
+        app("other", pods("p", "1m", count=4000, duration="1s", node_selector={"x": "y"}), queue="root.b", at="5h"),
         app("late", pods("p", "1m", count=1000, duration="1s"), at="20h"),
     ]
-    nodes = [node("n", 1), node("side", "999m", labels={"x": "y"})]
+    nodes = [node("n", 1, labels={"x": "n"}), node("side", 4, labels={"x": "y"})]
     assert sweep(
         scenario(config=config({"name": "a"}, {"name": "b"}), nodes=nodes, apps=apps), {}, require="p95<1m"
     ).best

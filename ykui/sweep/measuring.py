@@ -16,6 +16,9 @@ from ykui.sweep.qualifying import shortcoming
 from ykui.sweep.stopping import Referee
 from ykui.text import span
 
+# Stopping a run this short would save almost nothing, and its figures would be missing from the table and the plot.
+_STEPS_OF_GRACE = 10_000
+
 
 class Job:
     """What all runs of a sweep have in common. Each worker gets it once."""
@@ -65,7 +68,7 @@ def _run(job: Job, task: Task) -> Measurement:
     simulation = Simulation(scenario)
     collector = Collector()
     referee = Referee(scenario, job.goals)
-    run_until_told(simulation, collector, lambda: bool(referee.reason_to_stop(collector, simulation)))
+    run_until_told(simulation, collector, lambda: bool(referee.reason_to_stop(collector, simulation)), _STEPS_OF_GRACE)
     if not simulation.finished:
         reason = referee.reason_to_stop(collector, simulation)
         return Measurement(f"{reason}; stopped at {span(simulation.now)}", horizon_ms=simulation.now)

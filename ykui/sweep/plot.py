@@ -30,6 +30,8 @@ def plot_lines(sweep: Sweep) -> list[str]:
         canvas[_HEIGHT - 1 - line][_cell(row.figures[across].middle, xs, _WIDTH)] = _mark(row, best)
 
     labels = {0: figure_text(up, max(ys)), _HEIGHT - 1: figure_text(up, min(ys))}
+    if min(ys) == max(ys):  # All marks are on the lowest line.
+        canvas = canvas[-1:]
     margin = max(map(len, labels.values()))
     lines = [f"{heading_of(up)} against {heading_of(across)} (* best, o qualifies, x does not)"]
     for number, cells in enumerate(canvas):

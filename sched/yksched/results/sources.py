@@ -33,9 +33,14 @@ def simulate(
     return collector.result(simulation)
 
 
-def run_until_told(simulation: Simulation, collector: Collector, should_stop: Callable[[], bool]) -> None:
+def run_until_told(
+    simulation: Simulation,
+    collector: Collector,
+    should_stop: Callable[[], bool],
+    first_look: int = _FEWEST_STEPS_BETWEEN_LOOKS,
+) -> None:
     """Run to the end, unless `should_stop` returns True. It is asked at the same steps on every machine."""
-    steps_to_next_look = _FEWEST_STEPS_BETWEEN_LOOKS
+    steps_to_next_look = first_look
     while not simulation.finished:
         if steps_to_next_look == 0:
             if should_stop():
