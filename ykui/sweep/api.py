@@ -15,7 +15,7 @@ from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.journal import Journal
 from ykui.sweep.measuring import Job
-from ykui.sweep.rows import Sweep, row_of
+from ykui.sweep.rows import Sweep, row_of, shared_horizon
 from ykui.sweep.running import Runner
 from ykui.text import listing, plural
 
@@ -64,8 +64,7 @@ def sweep(
     if interrupted and journal.failure:
         notes.append(f"The finished runs could not be kept, so the sweep will begin anew ({journal.failure}).")
     finished = runner.finished()
-    ends = [variant.horizon_ms for variants in finished.values() for variant in variants if variant.nodes]
-    horizon = max(ends, default=0)
+    horizon = shared_horizon(finished.values())
     rows = [row_of(grid.overrides_at(point), variants, horizon) for point, variants in finished.items()]
     return Sweep(rows, goals, grid.size, repeat, horizon, interrupted, notes)
 

@@ -6,7 +6,7 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import metadata
@@ -17,6 +17,7 @@ import psutil
 from yksched.errors import InputError, Problem
 from ykui.sweep.measuring import Job, Measurement, Task, measure
 
+_GOES_ON = "The same command goes on from the runs that have finished"
 _SECONDS_TO_CONNECT = 10
 _SECONDS_TO_WAIT_FOR_A_WORKER = 30
 
@@ -40,7 +41,7 @@ def local_engine(job: Job, processes: int) -> Iterator[Engine]:
     try:
         yield Engine(lambda task: pool.submit(_Worker.measure, task), processes)
     except BrokenProcessPool:
-        cause = "a worker process was killed. If memory ran out, use fewer with --jobs. The same command goes on"
+        cause = f"a worker process was killed. If memory ran out, use fewer with --jobs. {_GOES_ON}"
         raise InputError(Problem("sweep", cause)) from None
     finally:
         # After Ctrl-C, nobody should have to wait for the runs that are under way.
@@ -93,8 +94,10 @@ def dask_engine(job: Job, address: str) -> Iterator[Engine]:
         executor = client.get_executor(pure=False)
         try:
             yield Engine(lambda task: executor.submit(measure, shared_job, task), sum(client.nthreads().values()))
+        except CancelledError:
+            raise InputError(Problem(address, f"the connection to the scheduler was lost. {_GOES_ON}")) from None
         except (KilledWorker, RuntimeError, ImportError, OSError) as error:
-            raise InputError(Problem(address, f"the cluster failed: {error}. The same command goes on")) from None
+            raise InputError(Problem(address, f"the cluster failed: {error}. {_GOES_ON}")) from None
 
 
 def _check_workers(client: Any, address: str, version: str) -> None:

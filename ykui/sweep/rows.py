@@ -1,7 +1,7 @@
 """The result of a sweep: a row for each combination of values, and the best of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from yksched.units import HOUR
@@ -29,7 +29,7 @@ class Sweep(NamedTuple):
     goals: Goals
     combinations: int  # In the whole grid. If there are more than rows, `best` is only the best that was found.
     repeat: int
-    horizon_ms: int  # Node-hours and cost are counted up to this time.
+    horizon_ms: int  # Node-hours and cost are counted at least up to this time.
     interrupted: bool = False
     notes: Sequence[str] = ()
 
@@ -62,6 +62,15 @@ class Sweep(NamedTuple):
         return columns
 
 
+def shared_horizon(all_variants: Iterable[Sequence[Measurement]]) -> int:
+    """The end of the longest run that qualifies. Those runs compete, so they must be billed for the same time."""
+    horizon = 0
+    for variants in all_variants:
+        if not any(variant.reason for variant in variants):
+            horizon = max(horizon, *(variant.horizon_ms for variant in variants))
+    return horizon
+
+
 def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizon: int) -> Row:
     """A combination qualifies only if all of its variants do. One that needs luck does not."""
     reasons = [variant.reason for variant in variants if variant.reason]
@@ -83,7 +92,7 @@ def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
     nodes = measurement.nodes
     if nodes is None or measurement.waits is None:
         return {}
-    more_hours = (horizon - measurement.horizon_ms) / HOUR
+    more_hours = max(0, horizon - measurement.horizon_ms) / HOUR
     figures = {NODE_HOURS: round(nodes.node_hours + more_hours * nodes.nodes_at_end, 9)}
     if nodes.cost is not None:
         figures[COST] = round(nodes.cost + more_hours * nodes.price_at_end, 6)

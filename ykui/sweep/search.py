@@ -9,7 +9,7 @@ from ykui.sweep.engines import Engine
 from ykui.sweep.goals import Goals
 from ykui.sweep.grid import Grid, Point
 from ykui.sweep.measuring import Measurement
-from ykui.sweep.rows import row_of
+from ykui.sweep.rows import row_of, shared_horizon
 from ykui.sweep.running import Runner
 
 # The size of a batch does not depend on the engine, so that every engine searches the same points.
@@ -36,7 +36,7 @@ def search(grid: Grid, budget: int, goals: Goals, runner: Runner, engine: Engine
             batch[point] = trial
         runner.run(batch, engine)
         finished = runner.finished()
-        horizon = max(variant.horizon_ms for variants in finished.values() for variant in variants)
+        horizon = shared_horizon(finished.values())
         for point, trial in batch.items():
             scores[point] = _score(finished[point], goals, horizon)
             study.tell(trial, scores[point])
