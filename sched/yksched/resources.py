@@ -31,6 +31,13 @@ def release_from(usage: Resource, amounts: Amounts) -> None:
                 del usage[name]
 
 
+def raise_to(largest: Resource, amounts: Amounts) -> None:
+    """Raise each type of `largest` that is below these amounts."""
+    for name, amount in amounts.items():
+        if amount > largest.get(name, 0):
+            largest[name] = amount
+
+
 def total(parts: Iterable[Amounts]) -> Resource:
     result: Resource = {}
     for part in parts:

@@ -61,6 +61,7 @@ class Simulation:
         self._turns: list[Controller] = []  # Those that still have a turn at this instant, the next one last.
         self._changes = 0  # Actions, and cycles that changed anything.
         self._active_at = 0  # Of the last action or decision. A back-off does not count: it can recur for ever.
+        self._controllers_wake = 0  # It is worked out again once it is not in the future.
         self._quiet_end: int | None = None
         self._idling = Idling()
 
@@ -198,6 +199,7 @@ class Simulation:
         """Something has changed. Take the scheduler's decisions, act on them, and sort them for the trace."""
         scheduler = self.scheduler
         self._changes += 1
+        self._controllers_wake = 0
         self._quiet_end = None
         decisions = scheduler.decisions
         if not decisions:
@@ -215,9 +217,10 @@ class Simulation:
         scheduler = self.scheduler
         if not self._idling.may_skip(scheduler, self._changes):
             return False
-        busy_at = min(action_time, self._last_moment(action_time) + 1)
-        for controller in self.controllers:
-            busy_at = min(busy_at, controller.next_wake(self.workload, self._changes, scheduler.now))
+        if self._controllers_wake <= scheduler.now:
+            wakes = [each.next_wake(self.workload, self._changes, scheduler.now) for each in self.controllers]
+            self._controllers_wake = min(wakes)
+        busy_at = min(action_time, self._last_moment(action_time) + 1, self._controllers_wake)
         count = self._idling.skip(scheduler, busy_at, most)
         if count == 0:
             return False

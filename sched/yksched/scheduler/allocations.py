@@ -37,6 +37,7 @@ def start(scheduler: Scheduler, ask: Ask) -> None:
     assert node is not None
     request = template.shape.request
     ask.started = True
+    scheduler.root.usage_version += 1
     for queue in app.queue.lineage:
         add_to(queue.usage, request)
         queue.moved_siblings.add(queue)
@@ -92,6 +93,7 @@ def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool 
     assert node is not None
     request = template.shape.request
     ask.started = False
+    scheduler.root.usage_version += 1
     scheduler.nodes.discharge(scheduler.nodes.by_name[node], ask)
     if template.max_per_node:
         template.per_node[node] -= 1

@@ -1,6 +1,7 @@
 """Asks become pending, stop being pending, and are forgotten."""
 
 from yksched.decisions import Cause
+from yksched.resources import raise_to
 from yksched.scheduler.app_states import Signal, signal
 from yksched.scheduler.reservations import unreserve
 from yksched.scheduler.state.apps import App, State
@@ -17,6 +18,8 @@ def add_asks(scheduler: Scheduler, asks: list[Ask]) -> None:
     if app.state in (State.NEW, State.COMPLETING):
         signal(scheduler, app, Signal.RUN)
     note_arrival(scheduler, first, len(asks))
+    for queue in app.queue.lineage:
+        raise_to(queue.largest_request, first.template.shape.request)
     app.ask_list.add(asks, app.asks, app.pending)
     _became_pending(scheduler, first, len(asks))
 
@@ -121,7 +124,6 @@ def _count_pending(scheduler: Scheduler, ask: Ask, change: int) -> None:
     """Keep the totals right when so many asks like this one become pending, or stop being so."""
     app, template = ask.app, ask.template
     leaf, shape = app.queue, template.shape
-    shape.pending += change
     size = shape.size * change
     for queue in leaf.lineage:
         queue.pending_size += size

@@ -7,6 +7,7 @@ from yksched.decisions import Cause, Decision, Op
 from yksched.scheduler.shortcuts.memos import note_reservations_changed
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.priorities import MAX_PRIORITY
 from yksched.scheduler.state.scheduler import Scheduler
 
 _name_of = attrgetter("name")
@@ -22,9 +23,11 @@ def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     ask.reserved_at = scheduler.now
     insort(app.reservations, ask, key=_name_of)
     scheduler.reservations[ask.name] = ask
+    scheduler.lowest_reserving = min(scheduler.lowest_reserving, ask.template.priority)
     app.queue.reserving[app.id] = app
     scheduler.nodes.reserve(node, ask)
     app.queue.memo.note_change(app)
+    note_reservations_changed(app)
     scheduler.decisions.append(Decision(scheduler.now, Op.RESERVE, ask.name, node.name))
 
 
@@ -38,6 +41,8 @@ def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
     ask.reserved = None
     app.reservations.remove(ask)
     del scheduler.reservations[ask.name]
+    if not scheduler.reservations:
+        scheduler.lowest_reserving = MAX_PRIORITY
     if not app.reservations and not app.has_left:
         del app.queue.reserving[app.id]
     app.queue.memo.note_change(app)

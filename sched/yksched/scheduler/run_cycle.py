@@ -5,8 +5,6 @@ Each goes through the leaves that have something pending, in the same order.
 The first allocation, swap or reservation ends the cycle.
 """
 
-from collections.abc import Callable
-
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.normal import normal_pass
 from yksched.scheduler.passes.placeholder import placeholder_pass
@@ -28,15 +26,11 @@ def run_cycle(cycle: Cycle) -> None:
         return
     if scheduler.gangs and _placeholder_pass(cycle, leaves):
         return
-    visit: Callable[[Cycle, Queue], bool] = normal_pass
-    if scheduler.shortcuts.fold_like_asks:
-        visit = quick_normal_pass
+    visit_leaves = quick_normal_pass if scheduler.shortcuts.fold_like_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
-        normal_pass_with_quota_check(cycle, scheduler.root, visit)
-        return
-    for leaf in leaves:
-        if visit(cycle, leaf):
-            return
+        normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
+    else:
+        visit_leaves(cycle, leaves)
 
 
 def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:

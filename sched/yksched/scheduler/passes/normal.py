@@ -14,13 +14,16 @@ from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 
 
-def normal_pass(cycle: Cycle, leaf: Queue) -> bool:
+def normal_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether it ended the cycle. Upstream: Queue.TryAllocate."""
-    room = leaf.headroom()
-    cycle.attempts_left = ATTEMPTS_PER_LEAF
-    if cycle.observer:
-        cycle.observer.leaf_visited(Pass.NORMAL, leaf)
-    return any(try_app(cycle, app, room) for app in leaf.waiting)
+    for leaf in leaves:
+        room = leaf.headroom()
+        cycle.attempts_left = ATTEMPTS_PER_LEAF
+        if cycle.observer:
+            cycle.observer.leaf_visited(Pass.NORMAL, leaf)
+        if any(try_app(cycle, app, room) for app in leaf.waiting):
+            return True
+    return False
 
 
 def try_app(cycle: Cycle, app: App, room: Resource | None) -> bool:

@@ -36,6 +36,13 @@ def walk_nodes(cycle: Cycle, ask: Ask) -> bool:
             _store_score_again(cycle, node)
     else:
         index = scheduler.walker.first_to_take(ask)
+    return finish_walk(cycle, ask, index)
+
+
+def finish_walk(cycle: Cycle, ask: Ask, index: int) -> bool:
+    """Count the nodes that a walk has tried, and start the pod if the walk has stopped at an open node."""
+    scheduler, shape = cycle.scheduler, ask.template.shape
+    entries = scheduler.nodes.open
     found = index < len(entries)
     if cycle.counting:
         tried = int(found)

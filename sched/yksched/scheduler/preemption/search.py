@@ -131,6 +131,8 @@ class Search:
     def _find_stale_reservations(self) -> None:
         """Upstream: Preemptor.initWorkingState."""
         priority = self.ask.template.priority
+        if self._prune and priority <= self.scheduler.lowest_reserving:
+            return
         for holder in self.scheduler.reservations.values():
             if holder.template.priority < priority and self.may_displace(holder):
                 stale_at = holder.created + STALE_AFTER + 1
@@ -140,9 +142,7 @@ class Search:
                     self.next_stale_at = min(self.next_stale_at, stale_at)
 
     def _usable_nodes(self) -> list[Node]:
-        nodes = list(self.scheduler.nodes.by_name.values())
-        if self._prune:
-            nodes = pruning.nodes_in_reach(self)
+        nodes = pruning.nodes_in_reach(self) if self._prune else self.scheduler.nodes.by_name.values()
         return [node for node in nodes if not self.unusable(node)]
 
     def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
@@ -176,7 +176,8 @@ class Search:
         usage, extras = WorkingCopy(self.guarantees), []
         for pod in plan:
             usage.take(pod)
-        for pod in self.candidates.everywhere():
+        candidates = pruning.candidates_one_by_one(self.candidates) if self._prune else self.candidates.everywhere()
+        for pod in candidates:
             if pod in plan or not usage.takeable(pod, self.request):
                 continue
             usage.take(pod)

@@ -7,11 +7,11 @@ from operator import attrgetter
 
 from attrs import define
 
-from yksched.resources import Resource
-from yksched.scheduler.passes.reserved import reserved_node, times_out_at
+from yksched.resources import Resource, fits
+from yksched.scheduler.passes.reserved import times_out_at
 from yksched.scheduler.passes.try_nodes import RESERVE_AFTER
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate
+from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate, Shape
 from yksched.scheduler.state.node_sizes import SizeClass
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -23,8 +23,10 @@ class Batch:
     """Pending asks of one template that stand next to each other in their app's list."""
 
     template: PodTemplate
+    shape: Shape
     request: Resource
     asks: list[Ask]
+    count: int
     size_class: SizeClass
     is_unusual: bool  # Its asks must be tried one by one.
     reserved_count: int  # How many asks come before the first that has no reservation.
@@ -37,9 +39,10 @@ class Batch:
 class ReservedBatch:
     """The asks of one template that have a reservation."""
 
-    template: PodTemplate
+    shape: Shape
     request: Resource
     asks: list[Ask]
+    count: int
     size_class: SizeClass
     may_start: bool  # If they have headroom, they must be tried one by one. One of their own nodes may have room.
     times_out_at: int  # When the first of the reservations is dropped, if they have no headroom then.
@@ -71,11 +74,19 @@ def _batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> Batc
             reserves_at = ask.created + RESERVE_AFTER  # Those after it are no older.
             break
         reserved_count += 1
-    size_class = scheduler.nodes.sizes.class_of(template.shape)
-    return Batch(template, template.shape.request, asks, size_class, is_unusual(template), reserved_count, reserves_at)
+    shape, unusual = template.shape, is_unusual(template)
+    size_class = scheduler.nodes.sizes.class_of(shape)
+    return Batch(template, shape, shape.request, asks, len(asks), size_class, unusual, reserved_count, reserves_at)
 
 
 def _reserved_batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> ReservedBatch:
-    may_start = is_unusual(template) or any(not reserved_node(scheduler, ask).veto(ask) for ask in asks)
-    size_class = scheduler.nodes.sizes.class_of(template.shape)
-    return ReservedBatch(template, template.shape.request, asks, size_class, may_start, min(map(times_out_at, asks)))
+    shape, nodes = template.shape, scheduler.nodes
+    may_start, oldest = is_unusual(template), asks[0]
+    for ask in asks:
+        node = nodes.by_name[ask.reserved or ""]
+        if fits(shape.request, node.free) and not node.veto(ask):
+            may_start = True
+        if ask.reserved_at < oldest.reserved_at:
+            oldest = ask
+    size_class = nodes.sizes.class_of(shape)
+    return ReservedBatch(shape, shape.request, asks, len(asks), size_class, may_start, times_out_at(oldest))

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 
 from attrs import define, field
 
+from yksched.resources import fits
+
 if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
     from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
     from yksched.scheduler.shortcuts.retries import RetrySchedule
     from yksched.scheduler.shortcuts.stalls import Stall
     from yksched.scheduler.state.apps import App
+    from yksched.scheduler.state.asks import Ask
+    from yksched.scheduler.state.nodes import Node
     from yksched.scheduler.state.queues import Queue
 
 
@@ -38,12 +42,14 @@ class LeafMemo(Memo):
     stall: Stall | None = None  # Of the normal pass.
     reserved_stall: Stall | None = None
     retries: RetrySchedule | None = None
+    asleep_until: int = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
     def note_change(self, app: App) -> None:
         """The app's pending asks, reservations, placeholders, state or place in the leaf have changed."""
         memo = app.memo
         memo.batches = self.stall = None
         memo.refused_at = -1
+        self.asleep_until = 0
         if self.retries is not None:
             self.retries.note_change(app)
 
@@ -54,8 +60,17 @@ class LeafMemo(Memo):
 
 
 def note_reservations_changed(app: App) -> None:
-    """The app has gained or lost a reservation, or a node that it has reserved has changed."""
+    """The app has gained or lost a reservation."""
     app.memo.reserved_batches = app.queue.memo.reserved_stall = None
+
+
+def note_reserved_node_changed(holder: Ask, node: Node) -> None:
+    """That is no news if the node lacks room for its holder, as all of the app's reserved nodes did before."""
+    batches = holder.app.memo.reserved_batches
+    if batches is None:
+        return
+    if fits(holder.template.shape.request, node.free) or any(batch.may_start for batch in batches):
+        note_reservations_changed(holder.app)
 
 
 def note_account_closed(app: App) -> None:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from yksched.resources import Resource, add_to, fits, outweighs, total
+from yksched.scheduler.preemption.candidates import Candidates
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
 
 _COST_OF_ONE_ORDINARY_VICTIM = (1, 1)
+_created = attrgetter("created")
 
 
 def nodes_in_reach(search: Search) -> list[Node]:
@@ -52,3 +57,22 @@ def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
     assert node is not None
     only_this_node_counts = bool(plan)
     return only_this_node_counts and len(search.candidates.among(node.pods.values())) == len(plan)
+
+
+def candidates_one_by_one(candidates: Candidates) -> Iterator[Ask]:
+    """All candidates in their order, which is worked out only as far as it is needed. A search seldom goes far."""
+    pods: list[Ask] = []
+    for leaf in candidates.highest_priority:
+        for app in leaf.apps.values():
+            pods += app.placeholders.values()
+            if app.running:
+                pods += app.asks.values()  # `among` leaves out those that have not started.
+    pods.sort(key=_created, reverse=True)
+    protected = []
+    for _, of_one_age in groupby(pods, _created):
+        for pod in candidates.among(set(of_one_age)):
+            if pod.template.preemptible and not pod.template.originator:
+                yield pod
+            else:
+                protected.append(pod)
+    yield from candidates.among(protected)

@@ -1,26 +1,28 @@
 """The reserved pass, with less work. It hands an app to passes/reserved.py only if something may happen to it."""
 
-from yksched.resources import Resource
+from yksched.resources import Resource, within
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.gates import QUEUE_LIMIT, quota_gate
 from yksched.scheduler.passes.reserved import reserving_app_gate, try_reserving_app
 from yksched.scheduler.shortcuts.batches import reserved_batches_of
-from yksched.scheduler.shortcuts.stalls import Stall
+from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
 from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Shape
 from yksched.scheduler.state.queues import Queue
 
 
 def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether it ended the cycle."""
     scheduler = cycle.scheduler
-    placeable = scheduler.walker.placeable_shapes()
-    limiting, room = None, None
+    refused = scheduler.walker.watch.refused_shapes()
+    cluster_has_room = within(scheduler.root.largest_request, scheduler.root.headroom())
     for leaf in leaves:
-        if leaf.with_maximum[0] is not limiting:  # Leaves below the same nearest maximum have the same headroom.
-            limiting, room = leaf.with_maximum[0], leaf.headroom()
+        room = None
+        if not cluster_has_room or len(leaf.with_maximum) > 1:
+            room = binding_headroom(leaf)
         stall = leaf.memo.reserved_stall
         if stall is not None:
-            tried = stall.nodes_tried(scheduler, room, placeable)
+            tried = stall.nodes_tried(scheduler, room, refused)
             if tried is not None:
                 cycle.nodes_tried += tried
                 if stall.until < cycle.wake:
@@ -28,7 +30,7 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
                 continue
         if _visit_leaf(cycle, leaf, room):
             return True
-        placeable = scheduler.walker.placeable_shapes()  # A reservation that timed out has opened its node.
+        refused = scheduler.walker.watch.refused_shapes()  # A reservation that timed out has opened its node.
     return False
 
 
@@ -37,20 +39,23 @@ def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
     stall = Stall(depends_on_limits=counts_apps)
     leaf.memo.reserved_stall = None
+    refused = scheduler.walker.watch.refused_shapes()
     for app_id in sorted(leaf.reserving):
         app = leaf.reserving[app_id]
         if counts_apps and reserving_app_gate(scheduler, app):
             continue
-        if not _fails_for_certain(cycle, app, room, stall):
-            stall.is_whole = False
-            if try_reserving_app(cycle, app, room):
-                return True
+        if _fails_for_certain(cycle, app, room, refused, stall):
+            continue
+        if try_reserving_app(cycle, app, room):
+            return True
+        stall.is_whole = False
+        refused = scheduler.walker.watch.refused_shapes()
     cycle.reached(stall.until)
     leaf.memo.reserved_stall = stall.keep(scheduler)
     return False
 
 
-def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, stall: Stall) -> bool:
+def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, refused: set[Shape], stall: Stall) -> bool:
     """If nothing can happen to any of the app's reservations, count the nodes that they try."""
     scheduler = cycle.scheduler
     account = app.account or scheduler.ledgers.account(app)
@@ -60,11 +65,11 @@ def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, stall: Sta
         stall.depends_on_limits = True
     tried = 0
     for batch in app.memo.reserved_batches or reserved_batches_of(scheduler, app):
-        gate = quota_gate(batch.request, user_room, room)
-        if gate is None:
-            if batch.may_start or not scheduler.walker.all_refuse(batch.asks[0]):
+        gate = (room or user_room) and quota_gate(batch.request, user_room, room)
+        if not gate:
+            if batch.may_start or not (batch.shape in refused or scheduler.walker.all_refuse(batch.asks[0])):
                 return False
-            tried += len(batch.asks) * batch.size_class.open_nodes
+            tried += batch.count * batch.size_class.open_nodes
             stall.refused.append(batch)
             continue
         if batch.times_out_at <= scheduler.now:

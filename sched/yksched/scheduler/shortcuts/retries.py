@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 
-from yksched.resources import Resource
+from yksched.resources import within
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.passes.gates import PLACEHOLDER, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
+from yksched.scheduler.passes.gates import app_gate, waits_for_placeholder
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.shortcuts.batches import batches_of
 from yksched.scheduler.shortcuts.failing_attempts import fail_asks
@@ -46,7 +46,6 @@ class RetrySchedule:
         self._held: dict[App, None] = {}  # A limit on users, groups or the number of apps keeps asks from trying.
         self._held_at = 0  # The version of those limits.
         self._last_ticket = 0
-        self._room: Resource | None = None
 
     def note_change(self, app: App) -> None:
         app.memo.ticket = 0
@@ -55,6 +54,14 @@ class RetrySchedule:
             self._changed[app] = None
         else:
             self._changed.pop(app, None)
+
+    def asleep_until(self) -> int:
+        """Just after a visit: until when no app needs another, unless it changes. 0 if that is not known."""
+        if self._due or self._held or self._leaf.rules.every_miss_spends_an_attempt:
+            return 0
+        if self._asleep:
+            return self._asleep[0][0]
+        return NEVER
 
     def visit_due_apps(self, cycle: Cycle) -> bool:
         now, due, asleep = cycle.scheduler.now, self._due, self._asleep
@@ -68,10 +75,10 @@ class RetrySchedule:
             if ticket == app.memo.ticket:
                 heappush(due, (app.key, ticket, app))
         if due:
-            self._room = self._leaf.headroom()
             if not self._visit_in_order(cycle):
                 return False
-            self._visit_changed(cycle)
+            if self._changed:
+                self._visit_changed(cycle)
         if due:
             cycle.expect_attempt(now)
         elif asleep and asleep[0][0] < cycle.next_attempt:
@@ -81,7 +88,6 @@ class RetrySchedule:
     def visit_first_apps(self, cycle: Cycle) -> bool:
         """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, the attempts go to the first asks of the leaf, due or not."""
         self._release_held(cycle)
-        self._room = self._leaf.headroom()
         for app in self._leaf.waiting:
             if not cycle.attempts_left:
                 break
@@ -107,7 +113,8 @@ class RetrySchedule:
                 next_attempt = self._visit(cycle, app)
                 if next_attempt is None:
                     return False
-                self._changed.pop(app, None)
+                if self._changed:
+                    self._changed.pop(app, None)
                 if next_attempt <= now:
                     break
                 if next_attempt != NEVER:
@@ -131,15 +138,15 @@ class RetrySchedule:
         user_room = account.headroom(scheduler.ledgers.version) if account.limited else None
         next_attempt = NEVER
         for batch in app.memo.batches or batches_of(scheduler, app):
-            gate = ask_gate(app, batch.template, user_room, self._room)
-            if gate is USER_LIMIT:
+            if app.placeholder_counts and waits_for_placeholder(app, batch.template):
+                continue
+            if user_room and not within(batch.request, user_room):
                 self._hold(cycle, app)
-            elif gate is not PLACEHOLDER:
-                count = len(batch.asks)
-                if fail_asks(cycle, batch, count, for_quota=gate is QUEUE_LIMIT) < count:
-                    return None
-                if batch.attempt_at < next_attempt:
-                    next_attempt = batch.attempt_at
+                continue
+            if fail_asks(cycle, batch, batch.count) < batch.count:
+                return None
+            if batch.attempt_at < next_attempt:
+                next_attempt = batch.attempt_at
         return next_attempt
 
     def _hold(self, cycle: Cycle, app: App) -> None:

@@ -4,6 +4,7 @@ from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 
 def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
@@ -14,7 +15,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
         search.run()
         if cycle.observer:
             cycle.observer.searched(search, search.obstacle)
-    elif is_past_guarantee(ask.app.queue, ask):
+    elif is_past_guarantee(ask.app.queue, ask) or _has_no_node_in_reach(scheduler, ask):
         return None
     else:
         search = _remembered_search(cycle, ask, for_quota)
@@ -35,6 +36,11 @@ def is_past_guarantee(leaf: Queue, ask: Ask) -> bool:
             if staying + amount > guarantee[name]:
                 return True
     return False
+
+
+def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:
+    """All nodes are closed to it, and it cannot displace any reservation."""
+    return not (scheduler.nodes.open or ask.reserved or ask.template.priority > scheduler.lowest_reserving)
 
 
 def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:

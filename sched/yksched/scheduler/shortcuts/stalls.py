@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from attrs import define, field
 
-from yksched.resources import Resource, within
+from yksched.resources import Resource, raise_to, within
 from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
 from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.node_sizes import SizeClass
+from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 
@@ -41,14 +42,15 @@ class Stall:
         self.limits_version = limits_version(scheduler)
         return self
 
-    def nodes_tried(self, scheduler: Scheduler, room: Resource | None, placeable: set[Shape]) -> int | None:
-        """How many nodes another visit would try. None if the stall no longer holds."""
+    def nodes_tried(self, scheduler: Scheduler, room: Resource | None, refused: set[Shape]) -> int | None:
+        """How many nodes another visit would try. None if the stall no longer holds.
+
+        `refused` are the shapes that all open nodes are known to refuse.
+        """
         summary = self._summary
         if summary is None:
             summary = self._summary = _Summary(self)
-        if placeable and not placeable.isdisjoint(summary.shapes):
-            return None
-        if not within(summary.largest, room):
+        if not summary.shapes <= refused or (room and not within(summary.largest(), room)):
             return None
         if summary.has_conditions and not self._conditions_hold(scheduler, room, summary):
             return None
@@ -75,19 +77,26 @@ class Stall:
 class _Summary:
     """A stall's lists, reduced to what can be tested at once."""
 
-    __slots__ = ("closed_classes", "has_conditions", "largest", "shapes", "smallest_gated", "walks")
-
     def __init__(self, stall: Stall) -> None:
-        self.shapes = {batch.template.shape for batch in stall.refused}
+        self.shapes = {batch.shape for batch in stall.refused}
         self.closed_classes = {batch.size_class for batch in stall.nodeless}
-        self.largest = _largest([batch.request for batch in (*stall.refused, *stall.nodeless)])
+        self._with_headroom = stall.refused + stall.nodeless
+        self._largest: Resource | None = None
         self.smallest_gated = _smallest(stall.gated)
         walks: dict[SizeClass, int] = {}
         for batch in stall.refused:
-            walks[batch.size_class] = walks.get(batch.size_class, 0) + len(batch.asks)
+            walks[batch.size_class] = walks.get(batch.size_class, 0) + batch.count
         self.walks = list(walks.items())
         has_versions = stall.depends_on_limits or stall.nodes_version is not None
         self.has_conditions = bool(has_versions or stall.until != NEVER or stall.nodeless or stall.gated)
+
+    def largest(self) -> Resource:
+        """If this is within a headroom, so are all the requests that had headroom."""
+        if self._largest is None:
+            self._largest = {}
+            for batch in self._with_headroom:
+                raise_to(self._largest, batch.request)
+        return self._largest
 
 
 def limits_version(scheduler: Scheduler) -> int:
@@ -95,14 +104,12 @@ def limits_version(scheduler: Scheduler) -> int:
     return scheduler.ledgers.version + scheduler.app_counts_version
 
 
-def _largest(requests: list[Resource]) -> Resource:
-    """If this is within a headroom, all of the requests are."""
-    largest: Resource = {}
-    for request in requests:
-        for name, amount in request.items():
-            if amount > largest.get(name, 0):
-                largest[name] = amount
-    return largest
+def binding_headroom(leaf: Queue) -> Resource | None:
+    """The leaf's headroom, or None if every ask that the leaf has ever had is within it."""
+    room = leaf.headroom()
+    if within(leaf.largest_request, room):
+        return None
+    return room
 
 
 def _smallest(requests: list[Resource]) -> Resource:

@@ -31,7 +31,6 @@ class Shape:
     size: int = field(init=False)  # The plain sum of the request's amounts.
     has_zero: bool = field(init=False)  # The request names a type with the amount 0.
     selective: bool = field(init=False)  # It has a node selector or a node affinity.
-    pending: int = 0  # How many pending asks have this shape.
 
     def __attrs_post_init__(self) -> None:
         self.size = sum(self.request.values())

@@ -10,7 +10,7 @@ from attrs import define, field
 from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, nonzero, release_from, take_from
 from yksched.rules import Rules
-from yksched.scheduler.shortcuts.memos import note_reservations_changed
+from yksched.scheduler.shortcuts.memos import note_reserved_node_changed
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.node_sizes import NodeSize, NodeSizes
 from yksched.scheduler.state.nodes import Node
@@ -177,4 +177,4 @@ class NodeCollection:
         self._changed_at[node] = self.version
         if node.reservations:
             for holder in node.reservations.values():
-                note_reservations_changed(holder.app)
+                note_reserved_node_changed(holder, node)

@@ -107,8 +107,8 @@ class Node:
         The node with the lowest slack is reserved: Quirk.FULLEST_NODE_IS_RESERVED.
         """
         slack = 0.0
-        for name, free in sorted(self.free.items()):
-            wanted = request.get(name, 0)
+        for name in self.size.capacity:  # These are sorted by name, which fixes the rounding of the sum.
+            free, wanted = self.free[name], request.get(name, 0)
             if free > wanted:
                 slack += float(free - wanted) / float(free)
         return slack

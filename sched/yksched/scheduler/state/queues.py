@@ -62,6 +62,9 @@ class Queue:
     pending_size: int = 0  # The plain sum of all pending amounts.
     running_apps: int = 0
     starting_apps: set[str] = field(factory=set)
+    usage_version: int = 0  # Kept at root only. It goes up whenever any queue's usage changes.
+    _headroom: Resource | None = field(default=None, init=False, repr=False)
+    _headroom_version: int = field(default=-1, init=False, repr=False)
 
     # The apps of a leaf.
     apps: dict[str, App] = field(factory=dict, repr=False)
@@ -69,6 +72,7 @@ class Queue:
     reserving: dict[str, App] = field(factory=dict, repr=False)  # Those with reservations.
     gangs: int = 0  # How many hold a placeholder.
     pending_required: int = 0  # Pending asks that have a required node.
+    largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
     backoff_until: int = LONG_AGO  # The latest among its apps.
     memo: LeafMemo = field(factory=LeafMemo, repr=False)
 
@@ -112,7 +116,15 @@ class Queue:
         return left(self.maximum, self.usage)
 
     def headroom(self) -> Resource | None:
-        """The least that any queue on its path has left of its maximum. Upstream: Queue.getHeadRoom."""
+        """The least that any queue on its path has left of its maximum. Do not change it. Upstream: getHeadRoom."""
+        if not self.with_maximum:
+            return None
+        nearest, version = self.with_maximum[0], self.lineage[-1].usage_version
+        if nearest._headroom_version != version:
+            nearest._headroom, nearest._headroom_version = nearest._least_left(), version
+        return nearest._headroom
+
+    def _least_left(self) -> Resource:
         room: Resource = {}
         for queue in self.with_maximum:
             assert queue.maximum is not None
@@ -121,7 +133,7 @@ class Queue:
                 rest = amount - usage.get(name, 0)
                 if name not in room or rest < room[name]:
                     room[name] = rest
-        return room or None
+        return room
 
     def full_of_apps(self, app_id: str) -> Queue | None:
         """The first queue on its path whose maxapplications keeps this app from starting. Upstream: Queue.canRunApp."""
@@ -139,6 +151,7 @@ class Queue:
         self.limits_apps = any(queue.max_apps for queue in self.lineage)
         self.has_guarantee_on_path = any(queue.guarantee for queue in self.lineage)
         self.with_maximum = [queue for queue in self.lineage if queue.maximum is not None]
+        self._headroom_version = -1
         self.moved_siblings.add(self)
         if self.parent and not self.is_leaf:
             self.parent._has_only_leaves = False

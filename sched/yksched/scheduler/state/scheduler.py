@@ -19,6 +19,7 @@ from yksched.scheduler.shortcuts.switches import Shortcuts
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.node_collection import NodeCollection
+from yksched.scheduler.state.priorities import MAX_PRIORITY
 from yksched.scheduler.state.queues import Queue
 
 
@@ -89,6 +90,7 @@ class Scheduler:
     # For the shortcuts.
     walker: NodeWalker = field(init=False)
     searches: SearchMemo = field(factory=SearchMemo)
+    lowest_reserving: int = MAX_PRIORITY  # No ask with a reservation has a lower priority than this.
     app_counts_version: int = 0  # It goes up whenever an app changes its state, or counts against a maxapplications.
     _shapes: dict[object, Shape] = field(factory=dict)
 
@@ -108,10 +110,9 @@ class Scheduler:
 
     def forget_shape(self, shape: Shape) -> None:
         """An app with this shape has left. A long run would otherwise collect the shapes of all its apps."""
-        if not shape.pending:
-            self._shapes.pop(_shape_key(shape.request, shape.constraints), None)
-            self.nodes.sizes.forget_shape(shape)
-            self.walker.forget_shape(shape)
+        self._shapes.pop(_shape_key(shape.request, shape.constraints), None)
+        self.nodes.sizes.forget_shape(shape)
+        self.walker.forget_shape(shape)
 
     def queue(self, path: str) -> Queue | None:
         """The queue with this path, ignoring case."""

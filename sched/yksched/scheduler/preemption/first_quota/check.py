@@ -9,7 +9,7 @@ from yksched.scheduler.state.queues import Queue
 
 
 def normal_pass_with_quota_check(
-    cycle: Cycle, queue: Queue, visit_leaf: Callable[[Cycle, Queue], bool], *, checking: bool = True
+    cycle: Cycle, queue: Queue, visit_leaves: Callable[[Cycle, list[Queue]], bool], *, checking: bool = True
 ) -> bool:
     """Returns whether a leaf ended the cycle. Below a queue that is enforced, no other is checked in this cycle.
 
@@ -18,9 +18,9 @@ def normal_pass_with_quota_check(
     if checking and _enforce_if_due(cycle, queue):
         checking = False
     if queue.is_leaf:
-        return visit_leaf(cycle, queue)
+        return visit_leaves(cycle, [queue])
     children = queue.busy_children()
-    return any(normal_pass_with_quota_check(cycle, child, visit_leaf, checking=checking) for child in children)
+    return any(normal_pass_with_quota_check(cycle, child, visit_leaves, checking=checking) for child in children)
 
 
 def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:

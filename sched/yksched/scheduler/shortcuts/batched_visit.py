@@ -1,0 +1,126 @@
+"""A visit of the normal pass to one leaf, in which like asks are judged together.
+
+It hands an ask to passes/normal.py only if something may happen to it. If nothing does, it leaves a stall behind.
+"""
+
+from yksched.resources import Resource
+from yksched.scheduler.app_states import count_as_starting
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.passes.gates import PLACEHOLDER, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
+from yksched.scheduler.passes.normal import try_ask
+from yksched.scheduler.passes.try_nodes import finish_walk
+from yksched.scheduler.shortcuts.batches import Batch, batches_of, is_unusual
+from yksched.scheduler.shortcuts.failing_attempts import fail_asks
+from yksched.scheduler.shortcuts.refusals import remember_refusal
+from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
+from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
+    """Returns whether it ended the cycle."""
+    scheduler, first_app = cycle.scheduler, leaf.waiting[0]
+    if first_app.memo.batches is None and first_app.state is RUNNING and _start_next_pod(cycle, first_app):
+        return True
+    ledgers, room = scheduler.ledgers, binding_headroom(leaf)
+    counts_apps = leaf.limits_apps or ledgers.limits_apps
+    stall = Stall(depends_on_limits=counts_apps)
+    leaf.memo.stall = None
+    apps_tried_before = cycle.apps_tried
+    for app in leaf.waiting:
+        if app.memo.refused_at == ledgers.easings:
+            cycle.apps_tried += 1
+            stall.depends_on_limits = True
+            continue
+        account = app.account or ledgers.account(app)
+        if counts_apps and app_gate(app, account, scheduler.now):
+            continue
+        if account.limited:
+            stall.depends_on_limits = True
+        if (app.memo.batches is None and _start_next_pod(cycle, app)) or _try_batches(cycle, app, room, stall):
+            if app.state is ACCEPTED:
+                cycle.changed |= count_as_starting(scheduler, app)
+            return True
+    stall.apps_tried = cycle.apps_tried - apps_tried_before
+    cycle.reached(stall.until)
+    leaf.memo.stall = stall.keep(scheduler)
+    return False
+
+
+def _start_next_pod(cycle: Cycle, app: App) -> bool:
+    """Start the app's first ask, if a node takes it. If not, nothing is counted or changed.
+
+    An app that has just changed has most often just started a pod. Its next will start too, so batches would not pay.
+    """
+    scheduler, ask = cycle.scheduler, app.pending[0]
+    if not scheduler.nodes.open or is_unusual(ask.template):
+        return False
+    if ask_gate(app, ask.template, _user_headroom(scheduler, app), app.queue.headroom()):
+        return False
+    index = scheduler.walker.first_to_take(ask)
+    if index == len(scheduler.nodes.open):
+        return False
+    cycle.apps_tried += 1
+    return finish_walk(cycle, ask, index)
+
+
+def _user_headroom(scheduler: Scheduler, app: App) -> Resource | None:
+    account = app.account or scheduler.ledgers.account(app)
+    if not account.limited:
+        return None
+    return account.headroom(scheduler.ledgers.version)
+
+
+def _try_batches(cycle: Cycle, app: App, room: Resource | None, stall: Stall) -> bool:
+    scheduler = cycle.scheduler
+    cycle.apps_tried += 1
+    user_room = _user_headroom(scheduler, app)
+    batches = app.memo.batches or batches_of(scheduler, app)
+    all_refused = True
+    for batch in batches:
+        gate = None
+        if room or user_room or app.pending_members:
+            gate = ask_gate(app, batch.template, user_room, room)
+        if gate is USER_LIMIT:
+            continue
+        all_refused = False
+        if gate is PLACEHOLDER:
+            continue
+        if app.memo.batches is not batches:  # One of its own asks has dropped a reservation of this app.
+            failing = 0
+        elif gate is QUEUE_LIMIT:
+            stall.gated.append(batch.request)
+            failing = fail_asks(cycle, batch, batch.count)
+        else:
+            failing = fail_asks(cycle, batch, _count_without_node(scheduler, batch, stall))
+            cycle.nodes_tried += failing * batch.size_class.open_nodes
+        if failing < batch.count:
+            stall.is_whole = False
+            if any(try_ask(cycle, ask, gate) for ask in batch.asks[failing:]):
+                return True
+    if all_refused:
+        remember_refusal(scheduler, app)
+    return False
+
+
+def _count_without_node(scheduler: Scheduler, batch: Batch, stall: Stall) -> int:
+    """How many of the batch's first asks are certain to find no node, and to reserve none."""
+    if batch.is_unusual:
+        return 0
+    if not batch.size_class.open_nodes:
+        stall.nodeless.append(batch)
+        return batch.count
+    walker = scheduler.walker
+    if batch.shape not in walker.watch.refused_shapes() and not walker.all_refuse(batch.asks[0]):
+        return 0
+    if scheduler.now < batch.reserves_at:
+        if batch.reserves_at < stall.until:
+            stall.until = batch.reserves_at
+    else:
+        node = walker.node_to_reserve(batch.shape)
+        if node and not node.predicate_veto(batch.template):
+            return batch.reserved_count
+        stall.nodes_version = scheduler.nodes.version
+    stall.refused.append(batch)
+    return batch.count

@@ -1,0 +1,43 @@
+"""An app whose asks are all above its user's limit is passed over, until something could ease that limit."""
+
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.passes.gates import USER_LIMIT, ask_gate
+from yksched.scheduler.passes.normal import try_app
+from yksched.scheduler.shortcuts.batches import batches_of
+from yksched.scheduler.state.apps import ACCEPTED, App
+from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+def visit_one_by_one(cycle: Cycle, leaf: Queue) -> bool:
+    """The plain pass, but for the apps that their user's limit is known to refuse."""
+    scheduler, room = cycle.scheduler, leaf.headroom()
+    ledgers = scheduler.ledgers
+    for app in leaf.waiting:
+        if app.memo.refused_at == ledgers.easings:
+            _show_refusal(cycle, app)
+            continue
+        apps_tried = cycle.apps_tried
+        if try_app(cycle, app, room):
+            return True
+        user_room = ledgers.account(app).headroom(ledgers.version)
+        if user_room and cycle.apps_tried > apps_tried:
+            gates = {ask_gate(app, batch.template, user_room, room) for batch in batches_of(scheduler, app)}
+            if gates == {USER_LIMIT}:
+                remember_refusal(scheduler, app)
+    return False
+
+
+def _show_refusal(cycle: Cycle, app: App) -> None:
+    cycle.apps_tried += 1
+    if cycle.observer:
+        cycle.observer.app_visited(app, None)
+        for ask in app.pending:
+            cycle.observer.ask_visited(ask, USER_LIMIT)
+
+
+def remember_refusal(scheduler: Scheduler, app: App) -> None:
+    """An app that a limit on the number of apps may yet hold back is left out. It would then not count as tried."""
+    may_be_held = app.state is ACCEPTED and (app.queue.limits_apps or scheduler.ledgers.account(app).app_limited)
+    if scheduler.shortcuts.remember_refusals and not may_be_held:
+        app.memo.refused_at = scheduler.ledgers.easings
