@@ -12,7 +12,7 @@ from ykui.live.polling import Poller
 from ykui.live.replay.replay import Replay
 from ykui.live.replay.snapshots import Snapshots
 from ykui.live.replay.story import Story
-from ykui.recording.reader import read_recording
+from ykui.recording.reader import Events, read_recording
 from ykui.recording.times import parse_moment
 
 pytestmark = pytest.mark.slow
@@ -30,7 +30,7 @@ def running(snapshot):
 
 @pytest.mark.parametrize("release", ["1.7", "1.9"])
 def test_a_past_moment_is_what_attach_saw_then(release):
-    snapshots = Snapshots(read_recording(recorded_night(release)), rules=None)
+    snapshots = Snapshots(read_recording(recorded_night(release), Events.DECISIONS), rules=None)
     with Night(release) as server:
         poller = Poller(Client(server.url), clock=lambda: server.second)
         for server.second in (30, 100, 170, 250):
@@ -40,6 +40,11 @@ def test_a_past_moment_is_what_attach_saw_then(release):
             assert reasons(past) == reasons(live)
             assert past.state.nodes == live.state.nodes
             assert past.state.queues["root.etl"].usage == live.state.queues["root.etl"].usage
+
+
+def test_the_events_that_watch_reads_give_all_decisions():
+    path = recorded_night("1.7")
+    assert Story(read_recording(path, Events.DECISIONS)).rows == Story(read_recording(path, Events.ALL)).rows
 
 
 def test_a_fork_starts_from_the_pods_of_its_moment():

@@ -74,10 +74,10 @@ def command(
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
     from ykui.live.replay.replay import Replay
-    from ykui.recording.reader import read_recording
+    from ykui.recording.reader import Events, read_recording
 
     with progress(lambda: (None, f"reading {path}")):
-        replay = Replay(read_recording(path), rules)
+        replay = Replay(read_recording(path, Events.DECISIONS), rules)
     start = _place(at, replay.parse_place)
     if start:
         replay.send(GoTo(start))

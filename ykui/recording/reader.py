@@ -2,16 +2,26 @@
 
 import sqlite3
 from contextlib import closing
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from yksched.errors import InputError, Problem
 from ykui.recording import format
-from ykui.recording.events import Event
+from ykui.recording.events import APP_STATES, ENDINGS, PREEMPTED, Detail, Event
 from ykui.recording.format import ChangeRow
 from ykui.recording.model import RecordedApp, RecordedGap, RecordedPod, Recording, Timeline, Topic
 from ykui.recording.rows import RowReader
 
+_DETAILS_OF_DECISIONS = (
+    Detail.APP_NEW,
+    Detail.APP_REJECT,
+    Detail.APP_ALLOC,
+    Detail.QUEUE_APP,
+    Detail.NODE_RESERVATION,
+    *APP_STATES,
+    *ENDINGS,
+)
 # For each topic whose values are mappings, the keys that they must have.
 _KEYS: dict[str, set[str]] = {
     Topic.QUEUE: {"guarantee", "maximum", "max_apps", "managed", "draining", "templated"},
@@ -22,19 +32,31 @@ _KEYS: dict[str, set[str]] = {
 }
 
 
-def read_recording(path: Path, *, with_events: bool = True) -> Recording:
-    """Raises InputError. The events are most of a recording, and the lives of apps and pods do not need them."""
+class Events(Enum):
+    """Which events to read. They are most of a recording, and the lives of apps and pods do not need them."""
+
+    ALL = "TRUE"
+    NONE = "FALSE"
+    # Those that tell of a decision. The pod's own row has its app and its node.
+    DECISIONS = (
+        f"detail IN ({', '.join(str(int(detail)) for detail in _DETAILS_OF_DECISIONS)}) "
+        f"OR message IN (SELECT id FROM texts WHERE text LIKE '{PREEMPTED}%')"
+    )
+
+
+def read_recording(path: Path, events: Events = Events.ALL) -> Recording:
+    """Raises InputError."""
     if not path.is_file():
         raise InputError(Problem(str(path), "cannot be read: there is no such file"))
     try:
         with closing(format.connect(path, may_create=False)) as database:
             database.execute("BEGIN")  # So that all tables are of the same poll.
-            return _read(database, path, with_events)
+            return _read(database, path, events)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(Problem(str(path), f"cannot be read as a recording: {error}")) from None
 
 
-def _read(database: sqlite3.Connection, path: Path, with_events: bool) -> Recording:
+def _read(database: sqlite3.Connection, path: Path, events: Events) -> Recording:
     has_no_poll = InputError(Problem(str(path), "is empty: the recorder saved no poll in it"))
     if format.is_blank(database):
         raise has_no_poll
@@ -44,9 +66,6 @@ def _read(database: sqlite3.Connection, path: Path, with_events: bool) -> Record
         raise has_no_poll
     began_at, ended_at = progress
     rows = RowReader(database)
-    events = []
-    if with_events:
-        events = list(rows.read(format.EVENTS, _event, "ORDER BY rowid"))
     return Recording(
         file=str(path),
         began_at=began_at,
@@ -55,7 +74,7 @@ def _read(database: sqlite3.Connection, path: Path, with_events: bool) -> Record
         pods=list(rows.read(format.PODS, RecordedPod, "ORDER BY key")),
         gaps=list(rows.read(format.GAPS, RecordedGap, "ORDER BY rowid")),
         timelines=_timelines(rows),
-        events=events,
+        events=list(rows.read(format.EVENTS, _event, f"WHERE {events.value} ORDER BY rowid")),
     )
 
 

@@ -17,7 +17,7 @@ from ykui.importers.recording.apps import observed_apps
 from ykui.importers.recording.nodes import observed_nodes
 from ykui.importers.recording.templates import Templates
 from ykui.recording.model import Recording, Topic
-from ykui.recording.reader import read_recording
+from ykui.recording.reader import Events, read_recording
 from ykui.recording.times import date_and_time, gap_sentence, parse_moment
 
 # YuniKorn's events reach back to before the first poll. The scenario uses at most so much of that time.
@@ -27,7 +27,7 @@ _MOST_GAPS = 10
 
 def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
     """`since` and `until` are times as the user typed them. `name` is the file to be made. Raises InputError."""
-    recording = read_recording(path, with_events=False)
+    recording = read_recording(path, Events.NONE)
     start, end = _window(recording, since, until)
     draft = Draft(options)
     draft.install.version = recording.version_at(start)
