@@ -1,5 +1,6 @@
 """`ykui sweep`."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -80,6 +81,8 @@ def command(
         raise click.UsageError("-o and --csv name the same file")
     if jobs and dask:
         raise click.UsageError("--jobs is for local processes, and a Dask cluster has its own workers")
+    if dask:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for a failure that we report in one sentence.
     scenario = options.open_scenario(name, config, until, rules)
     _check_output(output, outputs.WINNER_FILE, scenario, force)
     _check_output(csv, outputs.TABLE_FILE, scenario, force)
