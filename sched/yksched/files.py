@@ -7,9 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
-
-from attrs import frozen
+from typing import BinaryIO, NamedTuple
 
 from yksched.errors import InputError, Problem
 
@@ -57,8 +55,7 @@ def _check_size(size: int, name: str, limit: int) -> None:
         raise InputError(Problem(name, f"holds more than the limit of {limit // MIB} MiB"))
 
 
-@frozen
-class OutputKind:
+class OutputKind(NamedTuple):
     """A kind of file that ykui writes."""
 
     description: str  # It completes the sentence "This file is not ...".

@@ -1,22 +1,19 @@
 """Comparing two traces."""
 
 from collections.abc import Iterable, Sequence
-
-from attrs import frozen
+from typing import NamedTuple
 
 from yksched.decisions import Decision
 
 
-@frozen
-class Work:
+class Work(NamedTuple):
     """How much the scheduler looked at to reach its decisions."""
 
     apps_tried: int
     nodes_tried: int
 
 
-@frozen
-class Comparison:
+class Comparison(NamedTuple):
     """Two traces side by side. A difference in the counts of apps and nodes tried is work, and not a decision."""
 
     expected: Sequence[Decision]

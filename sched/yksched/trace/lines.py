@@ -2,9 +2,7 @@
 
 import json
 from json.encoder import encode_basestring
-from typing import Any
-
-from attrs import frozen
+from typing import Any, NamedTuple
 
 from yksched.decisions import Decision, Op
 from yksched.reading.fields import suggestion
@@ -31,8 +29,7 @@ _REQUIRED = {
 }
 
 
-@frozen
-class Header:
+class Header(NamedTuple):
     """The first line of a trace. A field that the line does not tell is empty."""
 
     recorded_by: str
