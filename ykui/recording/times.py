@@ -31,31 +31,36 @@ def gap_cause(gap: RecordedGap) -> str:
 
 def parse_moment(text: str, recording: Recording) -> int:
     """The moment of the recording that the user means. Raises ValueError if it is outside, or is not clear."""
+    return moment_between(text, recording.began_at, recording.ended_at, "recording")
+
+
+def moment_between(text: str, began_at: int, ended_at: int, what: str) -> int:
+    """As `parse_moment`, for any stretch of time. `what` is its name in messages, such as "history"."""
     try:
-        candidates = _candidates(text.strip().removesuffix("UTC").strip(), recording)
+        candidates = _candidates(text.strip().removesuffix("UTC").strip(), began_at, ended_at)
     except (ValueError, OverflowError):
         raise ValueError(f"'{text}' is not {EXAMPLES}") from None
-    first_second = recording.began_at - recording.began_at % SECOND
-    inside = [at for at in candidates if first_second <= at <= recording.ended_at]
-    extent = f"which runs from {date_and_time(recording.began_at)} to {date_and_time(recording.ended_at)}"
+    first_second = began_at - began_at % SECOND
+    inside = [at for at in candidates if first_second <= at <= ended_at]
+    extent = f"which runs from {date_and_time(began_at)} to {date_and_time(ended_at)}"
     if not inside:
-        raise ValueError(f"'{text}' is not in the recording, {extent}")
+        raise ValueError(f"'{text}' is not in the {what}, {extent}")
     if len(inside) > 1:
-        raise ValueError(f"'{text}' comes more than once in the recording, {extent}. Give the date too")
-    return max(inside[0], recording.began_at)
+        raise ValueError(f"'{text}' comes more than once in the {what}, {extent}. Give the date too")
+    return max(inside[0], began_at)
 
 
-def _candidates(text: str, recording: Recording) -> list[int]:
+def _candidates(text: str, began_at: int, ended_at: int) -> list[int]:
     if _DATE.match(text):
         return [_milliseconds_of(datetime.fromisoformat(text))]
     if not _TIME_OF_DAY.match(text):
-        return [recording.began_at + milliseconds(text.replace(" ", ""))]
+        return [began_at + milliseconds(text.replace(" ", ""))]
     if text[1] == ":":
         text = f"0{text}"
-    first_day = datetime.fromtimestamp(recording.began_at // SECOND, UTC).date()
+    first_day = datetime.fromtimestamp(began_at // SECOND, UTC).date()
     on_first_day = _milliseconds_of(datetime.combine(first_day, time.fromisoformat(text)))
     # With an offset, the time may fall on the day before.
-    return list(range(on_first_day - _DAY, recording.ended_at + 1, _DAY)) or [on_first_day]
+    return list(range(on_first_day - _DAY, ended_at + 1, _DAY)) or [on_first_day]
 
 
 def _milliseconds_of(moment: datetime) -> int:
