@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.server import EVENTS, METRICS
+from yksched.rules import RELEASES
 from ykui.live.client import Client
 from ykui.live.pacing import pause_after
 from ykui.live.polling import Poller
@@ -86,6 +87,12 @@ def test_a_list_that_is_null_is_empty(ykui, server):
 def test_a_fork_finds_the_dump_where_1_6_has_it(night):
     scenario = Poller(Client(night("1.6", second=30).url)).fork().scenario
     assert sum(group.size for group in scenario.nodes) == 5
+    assert scenario.rules.release == "1.6"
+
+
+def test_a_fork_has_the_release_that_the_user_chose(night):
+    poller = Poller(Client(night("1.7", second=30).url), rules=RELEASES["1.9"])
+    assert poller.fork().scenario.rules.release == "1.9"
 
 
 def test_polling_slows_down_when_replies_are_slow():

@@ -10,7 +10,6 @@ from ykui.live.verdicts import NOT_DESCRIBED
 from ykui.live.wording import node_explanation, pod_explanation
 
 APPS = "/ws/v1/partition/default/applications/active"
-NODES = "/ws/v1/partition/default/nodes"
 DUMP = "/debug/fullstatedump"
 GPU_TAINT = Taint("nvidia.com/gpu", "present", "NoSchedule")
 
@@ -89,6 +88,12 @@ def test_a_pod_that_was_passed_over_is_never_in_line(app, log, reason, words, yk
     assert pod["reason"] == reason
     assert words in pod["message"]
     assert (pod["caveat"] == NOT_DESCRIBED) == (reason == "in_line")
+
+
+def test_a_pod_that_was_tried_is_not_in_line_although_its_log_is_empty(ykui, night):
+    server = night("1.9", second=10)
+    change_apps(server, lambda apps: apps["shop"].update(requests=[waiting_pod() | {"schedulingAttempted": True}]))
+    assert pending_of(ykui, server)["new"]["reason"] == "no_node"
 
 
 def test_a_pod_of_an_app_that_is_backed_off_is_not_in_line(ykui, night):
