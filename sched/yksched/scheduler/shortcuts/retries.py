@@ -5,6 +5,7 @@ Each waiting ask tries again every 15 s. A schedule knows when each app is next 
 
 from __future__ import annotations
 
+from bisect import insort
 from heapq import heappop, heappush
 
 from yksched.resources import within
@@ -17,6 +18,9 @@ from yksched.scheduler.shortcuts.stalls import limits_version
 from yksched.scheduler.state.apps import App, AppKey
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.queues import Queue
+
+# An app's place in its leaf, its ticket, and the app.
+Entry = tuple[AppKey | None, int, App]
 
 
 def make_due_attempts(cycle: Cycle, leaf: Queue) -> bool:
@@ -41,8 +45,9 @@ class RetrySchedule:
     def __init__(self, leaf: Queue) -> None:
         self._leaf = leaf
         self._changed = dict.fromkeys(leaf.waiting)  # Each must be looked at, even if no attempt is left.
-        self._due: list[tuple[AppKey | None, int, App]] = []  # A heap, in the leaf's order.
-        self._asleep: list[tuple[int, int, App]] = []  # A heap, by time.
+        self._due: list[Entry] = []  # In the leaf's order.
+        self._asleep: dict[int, list[Entry]] = {}  # By the time of the next attempt.
+        self._wake_times: list[int] = []  # Those times, as a heap.
         self._held: dict[App, None] = {}  # A limit on users, groups or the number of apps keeps asks from trying.
         self._held_at = 0  # The version of those limits.
         self._last_ticket = 0
@@ -59,30 +64,27 @@ class RetrySchedule:
         """Just after a visit: until when no app needs another, unless it changes. 0 if that is not known."""
         if self._due or self._held or self._leaf.rules.every_miss_spends_an_attempt:
             return 0
-        if self._asleep:
-            return self._asleep[0][0]
+        if self._wake_times:
+            return self._wake_times[0]
         return NEVER
 
     def visit_due_apps(self, cycle: Cycle) -> bool:
-        now, due, asleep = cycle.scheduler.now, self._due, self._asleep
+        now, wake_times = cycle.scheduler.now, self._wake_times
         if self._held:
             self._release_held(cycle)
-        for app in self._changed:
-            self._last_ticket = app.memo.ticket = self._last_ticket + 1
-            heappush(due, (app.key, app.memo.ticket, app))
-        while asleep and asleep[0][0] <= now:
-            _, ticket, app = heappop(asleep)
-            if ticket == app.memo.ticket:
-                heappush(due, (app.key, ticket, app))
-        if due:
+        if self._changed:
+            self._make_due([self._new_entry(app) for app in self._changed])
+        while wake_times and wake_times[0] <= now:
+            self._make_due(self._asleep.pop(heappop(wake_times)))
+        if self._due:
             if not self._visit_in_order(cycle):
                 return False
             if self._changed:
                 self._visit_changed(cycle)
-        if due:
+        if self._due:
             cycle.expect_attempt(now)
-        elif asleep and asleep[0][0] < cycle.next_attempt:
-            cycle.next_attempt = asleep[0][0]
+        elif wake_times and wake_times[0] < cycle.next_attempt:
+            cycle.next_attempt = wake_times[0]
         return True
 
     def visit_first_apps(self, cycle: Cycle) -> bool:
@@ -104,23 +106,43 @@ class RetrySchedule:
             self._changed.update(self._held)
             self._held.clear()
 
+    def _new_entry(self, app: App) -> Entry:
+        self._last_ticket = app.memo.ticket = self._last_ticket + 1
+        return app.key, app.memo.ticket, app
+
+    def _make_due(self, entries: list[Entry]) -> None:
+        entries.sort()
+        if not self._due or entries[-1] < self._due[0]:
+            self._due[:0] = entries
+        else:
+            for entry in entries:
+                insort(self._due, entry)
+
     def _visit_in_order(self, cycle: Cycle) -> bool:
         """An app stays due if the leaf's attempts ran out before its last due ask."""
-        now, due = cycle.scheduler.now, self._due
-        while due and cycle.attempts_left:
-            _, ticket, app = due[0]
+        now, asleep = cycle.scheduler.now, self._asleep
+        done, all_failed = 0, True
+        for entry in self._due:
+            _, ticket, app = entry
             if ticket == app.memo.ticket:
+                if not cycle.attempts_left:
+                    break
                 next_attempt = self._visit(cycle, app)
                 if next_attempt is None:
-                    return False
+                    all_failed = False
+                    break
                 if self._changed:
                     self._changed.pop(app, None)
                 if next_attempt <= now:
                     break
-                if next_attempt != NEVER:
-                    heappush(self._asleep, (next_attempt, ticket, app))
-            heappop(due)
-        return True
+                if next_attempt in asleep:
+                    asleep[next_attempt].append(entry)
+                elif next_attempt != NEVER:
+                    asleep[next_attempt] = [entry]
+                    heappush(self._wake_times, next_attempt)
+            done += 1
+        del self._due[:done]
+        return all_failed
 
     def _visit_changed(self, cycle: Cycle) -> None:
         """No attempt is left for these, but a visit also binds an app to its group and considers its asks."""
