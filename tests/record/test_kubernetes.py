@@ -46,6 +46,7 @@ def answering(*objects):
         if "watch=true" not in handler.path:
             handler.answer(200, json.dumps({"metadata": {}, "items": objects}).encode())
             return
+        assert "resourceVersion=" in handler.path  # Without one, a real server may never answer.
         lines = [json.dumps({"type": "ADDED", "object": each}) + "\n" for each in objects]
         handler.answer(200, "".join(lines).encode())
         time.sleep(5)
@@ -86,6 +87,20 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, n
     assert night.dumps_taken() == 0
     assert SECRET.encode() not in path.read_bytes()
     assert all(headers["Authorization"] == f"Bearer {SECRET}" for _, headers in api_server.requests)
+
+
+def test_while_a_watch_fails_dumps_are_taken_and_that_is_said_once(api_server, night, path, ykui):
+    def list_but_fail_to_watch(handler):
+        if "watch=true" in handler.path:
+            handler.answer(504)
+        else:
+            answering(WORKER)(handler)
+
+    api_server.routes["/api/v1/nodes"] = list_but_fail_to_watch
+    night.second = 10
+    result = ykui("record", night.url, "-o", path, "--kubernetes", "--for", "2s", "--interval", "300ms")
+    assert result.err.count("cannot watch the nodes") == 1
+    assert read_recording(path).timeline(Topic.NODE_DETAILS, "gpu-0").at_or_first(0)["taints"]
 
 
 def test_a_kubeconfig_that_does_not_work_is_refused_at_once(api_server, night, path, write, ykui):

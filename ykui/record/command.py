@@ -75,7 +75,7 @@ class _Session:
         self._stopwatch = stopwatch
         self._interval = interval
         self._failures = 0
-        self._told_trouble = ""
+        self._has_told_trouble = False
 
     def run(self, seconds: float) -> None:
         while True:
@@ -103,10 +103,10 @@ class _Session:
         self._failures = 0
         for gap in gaps:
             say(gap_sentence(gap), "yellow", err=True)
-        trouble = self._recorder.describer.trouble
-        if trouble and trouble != self._told_trouble:
-            say(f"No new labels, taints or selectors: {trouble}", "yellow", err=True)
-        self._told_trouble = trouble
+        trouble = self._recorder.trouble
+        if trouble and not self._has_told_trouble:
+            say(f"Labels, taints and selectors may be missed: {trouble}", "yellow", err=True)
+        self._has_told_trouble = bool(trouble)
 
 
 def _summary(store: Store) -> str:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
+from http import HTTPStatus
 from threading import Event, Lock, Thread
 from typing import Any
 
 from attrs import evolve, frozen
-from lightkube import ALL_NS, Client, KubeConfig
+from lightkube import ALL_NS, ApiError, Client, KubeConfig
 from lightkube.resources.core_v1 import Node, Pod
 from lightkube.resources.scheduling_v1 import PriorityClass
 
@@ -72,19 +73,25 @@ class KubernetesDescriber:
         self._stopped.set()
 
     def _watch(self, kind: _Watched) -> None:
-        """A watch that names no version begins with every object that exists. So after a failure none is missed."""
         while not self._stopped.is_set():
             try:
-                for change, found in self._client.watch(
-                    kind.resource, server_timeout=_SECONDS_OF_ONE_WATCH, **kind.scope
-                ):
-                    if self._stopped.is_set():
-                        return
-                    self._keep(kind, found.to_dict(), is_deleted=change == "DELETED")
+                self._watch_from_the_start(kind)
             except Exception as error:  # The recorder must outlast any failure of the API server.
-                with self._lock:
-                    self._troubles[kind.name] = f"cannot watch the {kind.name}: {_in_short(error)}"
+                if not _is_too_old(error):
+                    with self._lock:
+                        self._troubles[kind.name] = f"cannot watch the {kind.name}: {_in_short(error)}"
                 self._stopped.wait(_SECONDS_BETWEEN_ATTEMPTS)
+
+    def _watch_from_the_start(self, kind: _Watched) -> None:
+        """A watch from version 0 begins with every object that exists, so none is missed after a failure.
+
+        A watch with no version would do that too. But on an older etcd it never starts for a kind that seldom changes.
+        """
+        options = {"resource_version": "0", "server_timeout": _SECONDS_OF_ONE_WATCH, **kind.scope}
+        for change, found in self._client.watch(kind.resource, **options):
+            if self._stopped.is_set():
+                return
+            self._keep(kind, found.to_dict(), is_deleted=change == "DELETED")
 
     def _keep(self, kind: _Watched, manifest: dict[str, Any], *, is_deleted: bool) -> None:
         side_by_side = manifest | (manifest.get("spec") or {}) | manifest["metadata"]
@@ -112,6 +119,11 @@ def _kubeconfig() -> Any:
     if os.environ.get("KUBECONFIG"):
         return KubeConfig.from_file(os.environ["KUBECONFIG"])
     return KubeConfig.from_env()
+
+
+def _is_too_old(error: Exception) -> bool:
+    """The server has forgotten the version from which a watch was to go on. That is usual, and no trouble."""
+    return isinstance(error, ApiError) and error.status.code == HTTPStatus.GONE
 
 
 def _in_short(error: Exception) -> str:

@@ -12,14 +12,14 @@ from ykui.live.events import Follower, Page, Position
 from ykui.record.app_lives import AppLives
 from ykui.record.changes import Changes, is_change_of
 from ykui.record.clock import Budget, Stopwatch
-from ykui.record.describing import Describer, DumpDescriber, take_in
+from ykui.record.describing import Describer, Descriptions, DumpDescriber, take_in
 from ykui.record.look import LISTING_DELAY, Look
 from ykui.record.pod_lives import follow_pods
 from ykui.record.pods import Pods
 from ykui.record.store import Progress, Store, StoreError
 from ykui.recording import format
 from ykui.recording.events import Event, Kind
-from ykui.recording.model import GapCause, RecordedGap
+from ykui.recording.model import GapCause, RecordedGap, Topic
 
 # Together, they keep the scheduler busy for at most 5% of the time.
 _SHARE_FOR_POLLS = 0.025
@@ -30,21 +30,27 @@ _LARGEST_STEP_BACK = 5 * MINUTE  # Of the scheduler's clock.
 
 
 class Recorder:
-    """Without a `describer`, it takes state dumps."""
+    """It takes state dumps if there is no `describer`, and while that has trouble."""
 
     def __init__(self, client: Client, store: Store, stopwatch: Stopwatch, describer: Describer | None = None) -> None:
         self._client = client
         self._store = store
         self._stopwatch = stopwatch
-        self.describer = describer or DumpDescriber(client, _SHARE_FOR_DUMPS, stopwatch)
+        self._describer = describer
+        self._dumps = DumpDescriber(client, _SHARE_FOR_DUMPS, stopwatch)
         self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)
-        self.version: str | None = None
+        self._version: str | None = None
         self._pods = Pods(store)
         self._apps = AppLives(store)
         self._changes = Changes(store)
         self._last_full_look = 0
         self._last_change = 0  # When an event last told of a change to a node or a queue.
         self._break_cause: GapCause | None = GapCause.NOT_RECORDING  # Why there was no poll just before the next one.
+
+    @property
+    def trouble(self) -> str:
+        """Why labels, taints and selectors cannot be learned as they should, or an empty text."""
+        return (self._describer or self._dumps).trouble
 
     def poll(self) -> list[RecordedGap]:
         """Returns the new gaps. Raises StoreError if the file fails, and another InputError if YuniKorn does."""
@@ -58,6 +64,7 @@ class Recorder:
         self.budget.spend(self._client.seconds_in_requests - seconds_before)
         gaps = list(self._gaps(look))
         self._save(look, gaps)
+        self._describe(look.now)
         self._break_cause = None
         return gaps
 
@@ -96,10 +103,10 @@ class Recorder:
 
     def _read_version(self) -> str:
         try:
-            self.version = api.read_version(self._client)
+            self._version = api.read_version(self._client)
         except InputError:
-            self.version = self.version or ""
-        return self.version
+            self._version = self._version or ""
+        return self._version
 
     def _needs_full_look(self, look: Look) -> bool:
         for event in look.events:
@@ -131,11 +138,23 @@ class Recorder:
             follow_pods(self._pods, look)
             self._changes.follow(look)
             self._pods.save()
-        # A dump can take minutes, so the poll is saved before it.
-        descriptions = self.describer.describe(self._pods, self._changes, look.now)
+
+    def _describe(self, now: int) -> None:
+        """A dump can take minutes, so this is saved apart from the poll."""
+        if self._describer:
+            self._take_in(self._describer.describe(self._pods, self._changes, now), now)
+            if not self._describer.trouble:
+                return
+        from_dump = self._dumps.describe(self._pods, self._changes, now)
+        if self._describer:  # What it has told of a node is more than a dump tells.
+            for name in self._changes.latest[Topic.NODE_DETAILS]:
+                from_dump.nodes.pop(name, None)
+        self._take_in(from_dump, now)
+
+    def _take_in(self, descriptions: Descriptions, now: int) -> None:
         assert self._store.progress is not None
         with self._store.saving(self._store.progress):
-            take_in(descriptions, self._pods, self._changes, look.now)
+            take_in(descriptions, self._pods, self._changes, now)
             self._pods.save()
 
     def _progress_after(self, look: Look) -> Progress:
