@@ -1,4 +1,4 @@
-"""Turns what people have (state dumps, manifests, queue configs) into a scenario.
+"""Turns what people have (state dumps, manifests, queue configs, histories) into a scenario.
 
-Each folder reads one kind of source and adds to a `Draft`. `importing.py` lists them.
+Each folder reads one kind of source and adds to a `Draft`. `registry.py` lists them.
 """

@@ -1,7 +1,8 @@
-"""`ykui import`."""
+"""`ykui import`. The code for histories is loaded late, since most imports have none."""
 
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,12 +13,24 @@ from yksched.scenario.model import MAX_APPS
 from ykui.console import options
 from ykui.console.output import say, say_sections
 from ykui.console.progress import progress
+from ykui.importers.draft import Draft
 from ykui.importers.files import FileArgument, file_argument, open_sources
-from ykui.importers.importing import Imported, run_import
+from ykui.importers.finishing import Imported, finish
+from ykui.importers.importing import draft_of
 from ykui.importers.nodes.flag import EXAMPLE, NodesOption, parse_nodes
 from ykui.importers.options import Options
 from ykui.recording.format import is_recording
 from ykui.text import plural
+
+if TYPE_CHECKING:
+    from ykui.importers.history.seen import Seen
+    from ykui.importers.table.mapping import ColumnMap
+
+
+def _column_map(text: str) -> "ColumnMap":
+    from ykui.importers.table.mapping import parse_map  # Here, because most imports have no table.
+
+    return parse_map(text)
 
 
 @click.command("import")
@@ -49,8 +62,18 @@ from ykui.text import plural
     help="Whether pods that do not name yunikorn as their scheduler are given to it. "
     "Default: they are, unless the files tell of an install without it.",
 )
-@click.option("--from", "since", metavar="TIME", help="For a recording: begin at this time, such as 02:30 (UTC).")
-@click.option("--to", metavar="TIME", help="For a recording: end at this time.")
+@click.option(
+    "--map",
+    "maps",
+    multiple=True,
+    type=_column_map,
+    metavar="KEY=COLUMN,...",
+    help="Read a table of jobs; repeatable. The keys are app, at, started, ended, duration, pods, cpu, memory, gpu, "
+    "namespace, queue, user, priority and pod. A unit follows a colon, as in duration=Runtime:min. "
+    "A table of nodes has node, count, cpu, memory, gpu and price.",
+)
+@click.option("--from", "since", metavar="TIME", help="For a history: begin at this time, such as 02:30 (UTC).")
+@click.option("--to", metavar="TIME", help="For a history: end at this time.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
     files: tuple[FileArgument, ...],
@@ -63,6 +86,7 @@ def command(
     every: int | None,
     release: str | None,
     admission_controller: bool | None,
+    maps: tuple["ColumnMap", ...],
     since: str | None,
     to: str | None,
     force: bool,
@@ -77,6 +101,7 @@ def command(
     Examples:
       ykui import fullstatedump.json -o cluster.yaml
       ykui import night.ykr --from 01:00 --to 05:30 -o night.yaml
+      ykui import jobs.csv --map app=Job,at=Submitted,duration=Runtime,cpu=Cores --nodes type=m5.2xlarge -o jobs.yaml
       ykui import spark-pi.yaml queues.yaml --nodes count=3,cpu=8,memory=32Gi --duration 5m -o pi.yaml
       ykui import nodes.json etl.yaml report.yaml@30m --copies 12 --every 5m --duration 20m -o hour.yaml
     """
@@ -96,37 +121,57 @@ def command(
         every=every or 0,
         admission_controller=admission_controller,
         rules=RELEASES.get(release or ""),
+        maps=maps,
+        since=since,
+        to=to,
     )
     if any(is_recording(each.path) for each in files):
-        _import_recording(files, output, chosen, since, to)
-    elif since is not None or to is not None:
-        raise click.UsageError("--from and --to are for a recording")
+        _import_recording(files, output, chosen)
     else:
-        _report(_import_to(output, files, chosen), output)
+        _import_files(files, output, chosen)
 
 
-def _import_recording(
-    files: tuple[FileArgument, ...], output: Path, chosen: Options, since: str | None, to: str | None
-) -> None:
-    from ykui.importers.recording.command import import_and_replay  # It loads the simulator, which takes time.
+def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
+    from ykui.importers.history.command import write_and_replay
+    from ykui.importers.recording.importing import import_recording
 
-    if len(files) > 1 or files[0].arrival or chosen != Options(duration=chosen.duration, rules=chosen.rules):
+    allowed = Options(duration=chosen.duration, rules=chosen.rules, since=chosen.since, to=chosen.to)
+    if len(files) > 1 or files[0].arrival or chosen != allowed:
         raise click.UsageError(
             "a recording is imported alone, with only --from, --to, --duration and --yunikorn. "
             "To try another config, give it to ykui diff afterwards"
         )
-    import_and_replay(files[0].path, output, chosen, since, to)
+    path = files[0].path
+    with progress(lambda: (None, f"reading {path}")):
+        converted = import_recording(path, str(output), chosen, chosen.since, chosen.to)
+    write_and_replay(converted, output)
 
 
-def _import_to(output: Path, files: tuple[FileArgument, ...], chosen: Options) -> Imported:
+def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
     steps: list[tuple[float | None, str]] = [(None, "")]
     with progress(lambda: steps[-1]):
-        sources = open_sources(files, output)
-        imported = run_import(sources, str(output), chosen, lambda share, label: steps.append((share, label)))
+        sources = open_sources(files, output, with_tables=bool(chosen.maps))
+        draft = draft_of(sources, str(output), chosen, lambda share, label: steps.append((share, label)))
+    if draft.history is not None:
+        _finish_history(draft.history, draft, output)
+        return
+    if chosen.since is not None or chosen.to is not None:
+        raise click.UsageError("--from and --to are for a recording or another history")
+    with progress(lambda: (0.7, "checking")):
+        imported = finish(draft, str(output))
         text = imported.text
     with replacing(output) as stream:
         stream.write(text.encode())
-    return imported
+    _report(imported, output)
+
+
+def _finish_history(seen: "Seen", draft: Draft, output: Path) -> None:
+    from ykui.importers.history.command import write_and_replay
+    from ykui.importers.history.finishing import finish_history
+
+    with progress(lambda: (0.7, "checking")):
+        converted = finish_history(seen, draft, str(output))
+    write_and_replay(converted, output, seen.why_no_replay)
 
 
 def _report(imported: Imported, output: Path) -> None:

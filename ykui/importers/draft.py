@@ -1,15 +1,19 @@
 """A scenario while the importers put it together."""
 
 from collections.abc import Callable, Collection
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from attrs import define, field
 
 from yksched.config.model import ConfigSource
+from yksched.errors import InputError, Problem
 from yksched.scenario.model import AppGroup, NodeGroup, PodGroup
 from ykui.importers.items import Source
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
+
+if TYPE_CHECKING:
+    from ykui.importers.history.seen import Seen
 
 
 @define
@@ -38,8 +42,17 @@ class Draft:
     apps: dict[str, AppGroup] = field(factory=dict)
     pod_names: set[str] = field(factory=set)
     notes: Notes = field(factory=Notes)
+    has_dump: bool = False
+    history: "Seen | None" = None  # Its apps join the others last, when the nodes are known.
     # What an importer can do only when all the others have added theirs.
     last_steps: list[Callable[["Draft"], None]] = field(factory=list)
+
+    def add_history(self, seen: "Seen") -> None:
+        """Two kinds of history may hold the same work twice, so an import takes only one."""
+        if self.history is not None:
+            cause = f"is another kind of history than {self.history.file}; import them apart"
+            raise InputError(Problem(seen.file, cause))
+        self.history = seen
 
     def lacks_node(self, name: str | None) -> bool:
         """Whether a node is named, and the draft does not have it."""
@@ -54,7 +67,7 @@ class Draft:
 
 
 class Importer(Protocol):
-    """Reads one kind of source. An import makes one of each, and offers it every source in turn."""
+    """Reads one kind of source. An import makes at most one of each, from its options, and offers it the sources."""
 
     # Whether a source that this importer takes may also hold something for a later one.
     shares_sources: bool

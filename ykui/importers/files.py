@@ -10,6 +10,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import read_stream, read_unzipped
 from yksched.units import milliseconds
 from ykui.importers.items import MAX_JSON_BYTES, Source
+from ykui.importers.items.source import TABLE_SUFFIXES
 
 _SUFFIXES_IN_A_FOLDER = (".yaml", ".yml", ".json")
 
@@ -37,8 +38,11 @@ def _exists(path: str) -> bool:
         return False
 
 
-def open_sources(arguments: Iterable[FileArgument], output: Path) -> Iterator[Source]:
+def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables: bool = False) -> Iterator[Source]:
     """Reads one file at a time. The `output` of an earlier import is passed over if it is in a folder."""
+    suffixes: tuple[str, ...] = _SUFFIXES_IN_A_FOLDER
+    if with_tables:
+        suffixes += TABLE_SUFFIXES
     for argument in arguments:
         path = argument.path
         if str(path) == "-":
@@ -47,7 +51,7 @@ def open_sources(arguments: Iterable[FileArgument], output: Path) -> Iterator[So
             del data  # The source lets go of large JSON once it is parsed.
             yield source
         elif path.is_dir():
-            for file in _files_in(path):
+            for file in _files_in(path, suffixes):
                 if file.resolve() != output.resolve():
                     yield _open(file, argument.arrival, in_folder=True)
         else:
@@ -58,11 +62,11 @@ def _open(path: Path, arrival: int, *, in_folder: bool) -> Source:
     return Source(str(path), read_unzipped(path, MAX_JSON_BYTES), in_folder=in_folder, arrival=arrival)
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     files = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in _SUFFIXES_IN_A_FOLDER and path.is_file() and not is_hidden:
+        if path.suffix.lower() in suffixes and path.is_file() and not is_hidden:
             files.append(path)
     if not files:
         raise InputError(Problem(str(folder), "holds no YAML or JSON file"))

@@ -21,6 +21,7 @@ from ykui.importers.kubernetes.pods.constraints import HOSTNAME
 from ykui.importers.nodes.flag import DEFAULT_LABELS
 from ykui.importers.nodes.instance_types import TYPE_LABEL
 from ykui.importers.nodes.suggesting import suggested_options
+from ykui.importers.notes import Notes
 from ykui.text import Section, harmless
 
 _MOST_WARNINGS = 20
@@ -50,28 +51,46 @@ class Imported:
 def finish(draft: Draft, name: str) -> Imported:
     """`name` is the file that the scenario is meant for. Raises InputError."""
     rules = choose_release(draft)
-    _add_general_remarks(draft)
+    add_general_remarks(draft)
     scenario = Scenario(
         description="Imported by ykui.",
         rules=rules,
-        config=_config(draft.config, rules) or DEFAULT_CONFIG,
+        config=config_of(draft, rules),
         rollout=_config(draft.rollout, rules),
         until=draft.options.until,
-        nodes=_nodes(draft),
+        nodes=node_groups(draft),
         apps=tuple(draft.apps.values()),
         file=name,
     )
-    try:
-        scenario = validated(scenario)
-    except InputError as error:
-        problems = [Problem(name, f"cannot be made: {each.cause}", where=each.where) for each in error.problems]
-        raise InputError(*problems) from None
-    for warning in _warnings(scenario):
-        draft.notes.warn(warning)
+    scenario = checked(scenario)
+    add_warnings(scenario, draft.notes)
     return Imported(scenario, draft.notes.sections())
 
 
-def _nodes(draft: Draft) -> tuple[NodeGroup, ...]:
+def checked(scenario: Scenario) -> Scenario:
+    """Raises InputError if no file could hold this scenario."""
+    try:
+        return validated(scenario)
+    except InputError as error:
+        problems = [
+            Problem(scenario.file, f"cannot be made: {each.cause}", where=each.where) for each in error.problems
+        ]
+        raise InputError(*problems) from None
+
+
+def add_warnings(scenario: Scenario, notes: Notes) -> None:
+    for warning in _warnings(scenario):
+        notes.warn(warning)
+
+
+def config_of(draft: Draft, rules: Rules) -> Config:
+    return _config(draft.config, rules) or DEFAULT_CONFIG
+
+
+def node_groups(draft: Draft) -> tuple[NodeGroup, ...]:
+    """The draft's nodes and pools. Call it when all apps are in the draft, since pools are made to suit them."""
+    for step in draft.last_steps:
+        step(draft)
     kept_labels = selected_labels(draft.apps.values()) | {TYPE_LABEL}
     pools = [with_only_labels(pool, kept_labels) for pool in draft.pools]
     return *fold_nodes(draft.nodes.values(), draft.apps.values()), *pools
@@ -83,7 +102,8 @@ def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
     return runnable(build_config(source, rules))
 
 
-def _add_general_remarks(draft: Draft) -> None:
+def add_general_remarks(draft: Draft) -> None:
+    """Those about the apps and the nodes of dumps and manifests."""
     notes = draft.notes
     duration = draft.options.duration
     if draft.apps and duration is None:
@@ -97,7 +117,7 @@ def _add_general_remarks(draft: Draft) -> None:
 
 
 def _warnings(scenario: Scenario) -> list[str]:
-    if scenario.apps and not scenario.nodes:
+    if scenario.apps and not scenario.all_nodes:
         options = suggested_options(scenario.apps)
         return [f"There are no nodes, so no pod can run. Import Node objects or NodePools too, or give {options}"]
     warnings = [f"{trap.where}: {trap.cause}" for trap in workload_traps(scenario)]

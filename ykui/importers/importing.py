@@ -5,23 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
-from ykui.importers.draft import Draft, Importer
-from ykui.importers.dump.reading import DumpImporter
+from ykui.importers.draft import Draft
 from ykui.importers.finishing import Imported, finish
-from ykui.importers.install.importer import InstallImporter
 from ykui.importers.items import Source
-from ykui.importers.kubernetes.importer import KubernetesImporter
 from ykui.importers.nodes.flag import NodesOption
-from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
+from ykui.importers.registry import Importers
 
-__all__ = ["Imported", "import_sources", "run_import"]
-
-# A new importer goes here. Each may rely on what those before it have added to the draft.
-IMPORTERS: Sequence[Callable[[], Importer]] = (DumpImporter, InstallImporter, NodesImporter, KubernetesImporter)
+__all__ = ["Imported", "draft_of", "import_sources"]
 
 _TEMPLATE_ADVICE = "this looks like a template of a Helm chart; import the output of helm template"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATUS")
 
 # Is told the share of the work that is done, and what is being done now.
 Progress = Callable[[float, str], object]
@@ -36,48 +32,45 @@ def import_sources(
     rules: Rules | None = None,
 ) -> Imported:
     """An import with the commonest options, and no report of its progress."""
-    return run_import(sources, name, Options(tuple(nodes), duration, rules=rules), lambda share, label: None)
+    options = Options(tuple(nodes), duration, rules=rules)
+    return finish(draft_of(sources, name, options, lambda share, label: None), name)
 
 
-def run_import(sources: Iterable[Source], name: str, options: Options, progress: Progress) -> Imported:
-    """`name` is the file that the scenario is meant for. Raises InputError."""
+def draft_of(sources: Iterable[Source], name: str, options: Options, progress: Progress) -> Draft:
+    """`name` is the file that the scenario is meant for. Raises InputError.
+
+    The parsed inputs may be very large. They are let go of when this returns.
+    """
+    draft = Draft(options)
+    importers = Importers(options)
     try:
-        draft = _draft(sources, options, progress)
+        for source in sources:
+            progress(0.05, f"reading {source.name}")
+            if not importers.offer(source, draft.notes):
+                _pass_over(source, draft.notes)
+        progress(0.3, "converting")
+        importers.add_to(draft)
     except RecursionError:
         raise InputError(Problem(name, "the input is nested too deeply")) from None
-    progress(0.7, "checking")
-    return finish(draft, name)
-
-
-def _draft(sources: Iterable[Source], options: Options, progress: Progress) -> Draft:
-    """The parsed inputs may be very large. They are let go of when this returns."""
-    draft = Draft(options)
-    importers = [make() for make in IMPORTERS]
-    for source in sources:
-        progress(0.05, f"reading {source.name}")
-        if not _offer(source, importers, draft.notes):
-            _pass_over(source, draft.notes)
-    progress(0.3, "converting")
-    for importer in importers:
-        importer.add_to(draft)
-    for step in draft.last_steps:
-        step(draft)
     return draft
 
 
-def _offer(source: Source, importers: list[Importer], notes: Notes) -> bool:
-    """Whether any importer took something from the source."""
-    is_taken = False
-    for importer in importers:
-        if importer.take(source, notes):
-            is_taken = True
-            if not importer.shares_sources:
-                break
-    return is_taken
+def _advice_for(source: Source) -> str:
+    """For a file that ykui could read if it were saved or named in another way. Otherwise it is empty."""
+    if source.data.startswith(_WORKBOOK_SIGNATURES):
+        return "is a workbook or an archive. If it is a table of jobs, save it as CSV"
+    if _PLAIN_KUBECTL_OUTPUT.match(source.data):
+        return "is kubectl's plain output, which has no times and no requests. Run kubectl with -o json"
+    if source.is_named_as_a_table:
+        return "is a table, so it needs --map, as in --map app=Job,at=Submitted,duration=Runtime,cpu=Cores"
+    return ""
 
 
 def _pass_over(source: Source, notes: Notes) -> None:
     """A file that no importer knows is an error if the user named it, and is left out if it lay in a folder."""
+    advice = _advice_for(source)
+    if advice and not source.in_folder:
+        raise InputError(Problem(source.name, advice))
     if source.in_folder and source.fault:
         notes.omit(f"A file that cannot be read ({source.fault})")
     elif source.in_folder:

@@ -1,9 +1,14 @@
 """What the user chooses for an import, apart from its files."""
 
+from typing import TYPE_CHECKING
+
 from attrs import frozen
 
 from yksched.rules import Rules
 from ykui.importers.nodes.flag import NodesOption
+
+if TYPE_CHECKING:
+    from ykui.importers.table.mapping import ColumnMap
 
 
 @frozen
@@ -17,3 +22,8 @@ class Options:
     every: int = 0
     admission_controller: bool | None = None
     rules: Rules | None = None
+    maps: tuple["ColumnMap", ...] = ()
+    history: bool = False
+    # These two are as the user typed them, since only a history can tell what 02:30 means.
+    since: str | None = None
+    to: str | None = None

@@ -10,6 +10,7 @@ from ykui.importers.dump.records import AppState, ClusterState, NodeState, Queue
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item, Source
 from ykui.importers.notes import Notes
+from ykui.importers.options import Options
 
 PARTITION = "default"
 
@@ -19,13 +20,11 @@ class DumpImporter:
 
     shares_sources = False
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self._dump: Item | None = None
 
     def take(self, source: Source, notes: Notes) -> bool:
-        items = source.readable_items()
-        if len(items) != 1 or not _is_dump(items[0]):
-            return False
+        items = source.items()
         if self._dump is not None:
             raise items[0].fault(f"is a second state dump, after {self._dump.source.name}; give one")
         if source.arrival:
@@ -39,17 +38,11 @@ class DumpImporter:
         dump = self._dump
         if dump is None:
             return
+        draft.has_dump = True
         draft.install.version = _version(dump)
         draft.install.version_origin = "the dump"
         draft.install.settings = _settings(dump)
         add_state(draft, _state(dump, draft.notes), ShimCache(dump["rmDiagnostics"]["cache"]), dump)
-
-
-def _is_dump(item: Item) -> bool:
-    if not isinstance(item.data, dict) or "kind" in item.data:
-        return False
-    has_state = any(key in item.data for key in ("applications", "nodes", "queues"))
-    return "timestamp" in item.data or ("partitions" in item.data and has_state)
 
 
 def _version(dump: Item) -> str | None:

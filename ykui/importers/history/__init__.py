@@ -1,5 +1,6 @@
 """From what really happened in a cluster to a scenario that does the same work, and how well the two agree.
 
 A reader of any kind of history builds an `ObservedHistory`. `converting.py` makes the scenario of it, and
-`agreement.py` replays that and compares.
+`agreement.py` replays that and compares. A source that has no config of its own gives a `Seen`, which `finishing.py`
+completes with the other inputs.
 """

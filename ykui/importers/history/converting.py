@@ -6,14 +6,11 @@ from statistics import median_low
 from attrs import evolve, frozen
 
 from yksched.config.model import Config
-from yksched.errors import InputError, Problem
 from yksched.scenario import model
 from yksched.scenario.model import Event, NodeGroup, Scenario
-from yksched.scenario.reader import validated
 from yksched.units import duration_text
 from ykui.importers.draft import Draft
-from ykui.importers.finishing import Imported
-from ykui.importers.folding import fold_nodes
+from ykui.importers.finishing import Imported, checked, node_groups
 from ykui.importers.history.apps import ConvertedApp, convert_app
 from ykui.importers.history.observed import ObservedHistory, ObservedNode
 
@@ -35,23 +32,21 @@ def convert_history(history: ObservedHistory, draft: Draft, name: str, descripti
     events = [*_config_events(history, draft), *_kill_events(apps, history)]
     for node in nodes:
         events += _node_events(node, history, draft)
+    until = None
+    if history.is_cut_off:
+        until = history.end - history.start
     scenario = Scenario(
         description=description,
         rules=history.rules,
         config=_first_config(history),
-        until=history.end - history.start,
+        until=until,
         grace=_grace(history, draft),
-        nodes=tuple(fold_nodes(draft.nodes.values(), draft.apps.values())),
+        nodes=node_groups(draft),
         apps=tuple(draft.apps.values()),
         events=tuple(sorted(events, key=lambda event: event.at)),
         file=name,
     )
-    try:
-        scenario = validated(scenario)
-    except InputError as error:
-        problems = [Problem(name, f"cannot be made: {each.cause}", where=each.where) for each in error.problems]
-        raise InputError(*problems) from None
-    return Converted(history, Imported(scenario, draft.notes.sections()), apps)
+    return Converted(history, Imported(checked(scenario), draft.notes.sections()), apps)
 
 
 def _convert_apps(history: ObservedHistory, draft: Draft, node_names: set[str]) -> list[ConvertedApp]:

@@ -50,7 +50,7 @@ def pod_groups(app_id: str, pods: Sequence[PlannedPod], driver: Work | None, tak
     last = max(workers, key=lambda batch: batch.end, default=None)
     groups = []
     for batch in batches:
-        group = _group(batch)
+        group = _without_usual_names(_group(batch), app_id)
         if driver_batch and batch.pods[0].follows_driver:
             group = evolve(group, after=driver_batch.name)
         if batch is driver_batch:
@@ -61,6 +61,14 @@ def pod_groups(app_id: str, pods: Sequence[PlannedPod], driver: Work | None, tak
             group = _lasting_until(group, last or driver_batch)
         groups.append(group)
     return tuple(groups)
+
+
+def _without_usual_names(group: PodGroup, app_id: str) -> PodGroup:
+    """A scenario need not list the names that the pods would get anyway."""
+    unnamed = evolve(group, names=())
+    if list(group.names) == unnamed.pod_names(app_id, range(group.count)):
+        return unnamed
+    return group
 
 
 def _outlasts(driver: _Batch, executors: _Batch) -> bool:

@@ -1,4 +1,4 @@
-"""What was seen to happen in a real cluster. Every time is in milliseconds, on one wall clock."""
+"""What was seen to happen in a real cluster. Every time is in milliseconds, on one wall clock, and above 0."""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
@@ -86,3 +86,4 @@ class ObservedHistory:
     configs: Sequence[ConfigChange]  # The first one also holds before its time.
     nodes: Sequence[ObservedNode]
     apps: Sequence[ObservedApp]
+    is_cut_off: bool = True  # False lets the run go on after `end`, until all its work is done.

@@ -12,6 +12,7 @@ from ykui.importers.items import Item, Source
 from ykui.importers.kubernetes.kinds import ALL_KINDS
 from ykui.importers.kubernetes.manifest import has_kind, objects_in
 from ykui.importers.notes import Notes
+from ykui.importers.options import Options
 
 
 class InstallImporter:
@@ -19,7 +20,7 @@ class InstallImporter:
 
     shares_sources = True
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self._bare_configs: list[ConfigSource] = []
         self._install_files: list[tuple[str, list[Value]]] = []
 

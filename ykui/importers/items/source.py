@@ -11,6 +11,7 @@ from ykui.importers.items.yaml_text import RepeatedKey, plain_data
 
 # Larger JSON is not kept once it is parsed. A fault in it is given by its path, without a line.
 _MOST_JSON_BYTES_KEPT = 8 * MIB
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 class Source:
@@ -34,6 +35,15 @@ class Source:
         self.repeated_keys: list[RepeatedKey] = []
         self._parsed: list[object] | None = None
         self.fault: InputError | None = None  # Why `readable_items` found none.
+
+    @property
+    def is_named_as_a_table(self) -> bool:
+        return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(TABLE_SUFFIXES)
+
+    def refuse_arrival(self) -> None:
+        """For a source that has its own times."""
+        if self.arrival:
+            raise InputError(Problem(self.name, "has its own times, so it takes no @TIME"))
 
     @cached_property
     def documents(self) -> list[Value]:

@@ -11,7 +11,6 @@ from ykui.importers.kubernetes.kinds import (
     ALL_KINDS,
     CLUSTER_KINDS,
     KIND_NAMES,
-    POOL_KINDS,
     WORKLOAD_KINDS,
     WRAPPER_KINDS,
 )
@@ -20,6 +19,8 @@ from ykui.importers.kubernetes.ownership import without_doubles
 from ykui.importers.kubernetes.pods.making import Pods
 from ykui.importers.kubernetes.spark.submit import submissions_in
 from ykui.importers.notes import Notes
+from ykui.importers.options import Options
+from ykui.importers.recognising import POOL_KINDS
 from ykui.text import listing
 
 # Helm prints these before the manifests of a chart.
@@ -35,7 +36,7 @@ class KubernetesImporter:
 
     shares_sources = True
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self._manifests: list[Manifest] = []
         self._unread: list[Typed] = []
         self._has_seen_pools = False

@@ -8,6 +8,7 @@ from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods.making import Pods
 from ykui.importers.kubernetes.spark import apache, kubeflow, submit
 from ykui.importers.kubernetes.workloads import argo, flink, jobs, pod, ray, schedules, services, training, trainjob
+from ykui.importers.recognising import POOL_KINDS
 
 Kind = tuple[str, str]  # The API group, and the name.
 
@@ -53,9 +54,6 @@ WORKLOAD_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], Iterable[Pods]]] = {
     ("trainer.kubeflow.org", "TrainJob"): trainjob.read_train_job,
     **{("kubeflow.org", name): training.read_job for name in training.JOB_KINDS},
 }
-
-# The importer in the folder `nodes` reads these.
-POOL_KINDS = (("karpenter.sh", "NodePool"), ("eksctl.io", "ClusterConfig"))
 
 ALL_KINDS = (*CLUSTER_KINDS, *WORKLOAD_KINDS, *WRAPPER_KINDS)
 KIND_NAMES = tuple(dict.fromkeys(name for _, name in (*ALL_KINDS, *POOL_KINDS) if name != submit.KIND))

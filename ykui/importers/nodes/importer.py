@@ -7,13 +7,15 @@ from yksched.errors import InputError, Problem
 from yksched.scenario.nodes import NodeGroup, numbered
 from ykui.importers.draft import Draft
 from ykui.importers.items import Source
-from ykui.importers.kubernetes.manifest import Manifest, has_kind, objects_in
+from ykui.importers.kubernetes.manifest import Manifest, objects_in
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
 from ykui.importers.nodes import eksctl, karpenter
 from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS, NodesOption
 from ykui.importers.nodes.plan import PoolPlan, changed_by, machine_of
 from ykui.importers.nodes.pools import add_pools, unused_stem
 from ykui.importers.notes import Notes
+from ykui.importers.options import Options
+from ykui.importers.recognising import is_object
 from ykui.text import listing
 
 _READERS: Mapping[tuple[str, str], Callable[[Manifest, Notes], list[PoolPlan]]] = {
@@ -27,13 +29,13 @@ class NodesImporter:
 
     shares_sources = True
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self._plans: dict[str, PoolPlan] = {}
 
     def take(self, source: Source, notes: Notes) -> bool:
         is_taken = False
         for document in source.readable_items():
-            if not has_kind(document) or (isinstance(document.data, dict) and not document["apiVersion"]):
+            if not is_object(document):
                 continue
             for each in objects_in(document):
                 if (each.group, each.kind) in _READERS:

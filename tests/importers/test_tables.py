@@ -1,0 +1,231 @@
+"""Tables of jobs and of nodes."""
+
+import csv
+import io
+
+import pytest
+
+from yksched.units import DAY, HOUR, MINUTE, SECOND
+
+GI = 1024**3
+NODES = ("--nodes", "count=1,cpu=4,memory=16Gi")
+MAP = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
+JOBS = """\
+Job,Submitted,Runtime,Cores,Team
+etl,2026-03-04 09:00:00,1:30:00,1.5,Data Science
+report,2026-03-04 09:10:30,0:05:00,2,web
+"""
+USUAL_CELLS = {"at": "2026-01-01 00:00", "duration": "1m", "cpu": "1"}
+
+
+@pytest.fixture
+def table(imported, write):
+    def read(text, mapping=MAP, *flags):
+        return imported.files(write("jobs.csv", text), "--map", mapping, *NODES, *flags)
+
+    return read
+
+
+@pytest.fixture
+def refusal(imported, write):
+    def read(text, mapping=MAP, *flags):
+        return " ".join(imported.error(write("jobs.csv", text).name, "--map", mapping, *NODES, *flags).split())
+
+    return read
+
+
+def one_column(key, cells, name="X", delimiter=","):
+    """A table with these cells under one key and usual ones under the others, and its --map."""
+    others = {other: cell for other, cell in USUAL_CELLS.items() if other != key}
+    text = io.StringIO()
+    heading = [name.partition(":")[0], *others]
+    csv.writer(text, delimiter=delimiter).writerows([heading, *([cell, *others.values()] for cell in cells)])
+    return text.getvalue(), ",".join([f"{key}={name}", *(f"{other}={other}" for other in others)])
+
+
+def work(scenario):
+    return [(app.id, app.at, app.pods[0].duration, app.pods[0].resources["vcore"]) for app in scenario.apps]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        JOBS,
+        "\ufeff" + JOBS.replace("\n", "\r\n"),
+        "sep=;\n" + JOBS.replace(",", ";").replace("1.5", "1,5"),
+        JOBS.replace(",", "\t").encode("utf-16"),
+        "Jobs of März,,,,\n,,,,\n".encode("cp1252") + JOBS.encode() + b",,,,\nTotal,,1:35:00,3.5,\n",
+        JOBS.replace(",", " , ").replace("Runtime", "RUNTIME"),
+        JOBS.replace("1.5", '"1,5"').replace("2026-03-04", "04.03.2026"),
+    ],
+    ids=["plain", "bom", "semicolons", "utf-16", "title-and-total", "blanks", "german"],
+)
+def test_a_table_is_read_however_it_was_saved(table, imported, text):
+    scenario = table(text)
+    assert work(scenario) == [("etl", 0, 90 * MINUTE, 1500), ("report", 630 * SECOND, 5 * MINUTE, 2000)]
+    assert [app.tags["namespace"] for app in scenario.apps] == ["data-science", "web"]
+    assert scenario.until is None
+    assert "Time 0 is 2026-03-04 09:00:00 UTC" in imported.said
+    assert "does not say how long jobs waited" in imported.said
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "gap"),
+    [
+        ("X", ["2026-03-04T09:00:00Z", "2026-03-04 11:30:00.5+02:00"], 30 * MINUTE + 500),
+        ("X", ["2026-03-04 09:00:00 +0000 UTC", "2026-03-04 05:00 EST"], HOUR),
+        ("X", ["03/04/2026 9:00", "13/04/2026 9:00"], 10 * DAY),
+        ("X", ["3/4/26 12:05 AM", "3/14/26 12:05 PM"], 10 * DAY + 12 * HOUR),
+        ("X:dmy", ["03/04/2026", "04/04/2026"], DAY),
+        ("X:mdy", ["03/04/2026", "04/04/2026"], 31 * DAY),
+        ("X", ["4-Mar-26 09:00", "Thursday, March 5, 2026 at 9:00 a.m."], DAY),
+        ("X", ["Wed Mar  4 09:00:00 UTC 2026", "Wed, 04 Mar 2026 09:01:00 GMT"], MINUTE),
+        ("X:Europe/Berlin", ["2026-03-29 01:30", "2026-03-29 03:30"], HOUR),  # The clocks go forward between them.
+        ("X", ["1772614800", "1772614801500"], 1500),
+        ("X:s", ["0", "427061"], 427_061 * SECOND),
+        ("X:d", ["46085.25", "46085.5"], 6 * HOUR),  # As a spreadsheet keeps dates.
+        ("X", ["9:30", "14:00:30"], 270 * MINUTE + 30 * SECOND),
+        ("X", ["0s", "1h30m"], 90 * MINUTE),
+    ],
+)
+def test_the_ways_to_write_a_time(table, name, cells, gap):
+    assert [app.at for app in table(*one_column("at", cells, name)).apps] == [0, gap]
+
+
+def test_the_ways_to_write_a_duration(table):
+    cells = ["1h30m", "1 h 30 min", "90 minutes", "1,5 hours", "5400s", "1:30:00", "PT1H30M", "0-01:30", "90:00.0"]
+    cells += ["0 days 01:30:00", "1 hour, 30 minutes"]
+    assert {app.pods[0].duration for app in table(*one_column("duration", cells)).apps} == {90 * MINUTE}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "duration"),
+    [
+        ("X", "2-01:00:00", 49 * HOUR),
+        ("X:h", "1:30", 90 * MINUTE),
+        ("X:min", "1:30", 90 * SECOND),
+        ("Runtime (min)", "2.5", 150 * SECOND),
+        ("durationMs", "250", 250),
+        ("run_seconds:h", "2", 2 * HOUR),
+        ("X:s:comma", "1,500", 1500),
+        ("X:s:point", "1,500", 1500 * SECOND),
+        ("X:s", "1 500,5", 1_500_500),
+    ],
+)
+def test_units_and_hints_for_a_duration(table, name, cell, duration):
+    assert table(*one_column("duration", [cell], name)).apps[0].pods[0].duration == duration
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "cells", "amounts"),
+    [
+        ("cpu", "X", ["500m", "2 vCPU", ".25", "1.125"], [500, 2000, 250, 1125]),
+        ("cpu", "cpu_milli", ["12000"], [12_000]),
+        ("memory", "X", ["4Gi", "4 GiB", "4g", "512m", "4 GB"], [4 * GI, 4 * GI, 4 * GI, GI // 2, 4 * 10**9]),
+        ("memory", "X:Gi", ["4", "4 GB", "512M"], [4 * GI, 4 * GI, GI // 2]),
+        ("memory", "memory_mib", ["1,024", "1.5"], [GI, 3 * GI // 2048]),
+        ("memory", "X", ["4294967296"], [4 * GI]),
+        ("gpu", "X", ["2", "2 x A100", "V100 x 4", "gpu:a100:8", "0.5", "", "none"], [2, 2, 4, 8, 1, None, None]),
+    ],
+)
+def test_the_ways_to_write_a_size(table, key, name, cells, amounts):
+    resource = {"cpu": "vcore", "memory": "memory", "gpu": "nvidia.com/gpu"}[key]
+    assert [app.pods[0].resources.get(resource) for app in table(*one_column(key, cells, name)).apps] == amounts
+
+
+@pytest.mark.parametrize(
+    ("key", "cells", "cause"),
+    [
+        ("at", ["03/04/2026 09:00"], "Name the order in --map: at=X:dmy or at=X:mdy"),
+        ("at", ["13/04/2026", "04/13/2026"], "may have the day or the month first"),
+        ("at", ["2026-02-30"], "is not a date and time that exists"),
+        ("at", ["2026-03-04 09:00 CST"], "the zone CST is not clear"),
+        ("at", ["2026-03-04 09:00", "2026-03-04T09:00Z"], "has a time zone, but"),
+        ("at", ["300"], "has no unit"),
+        ("at", ["1.77E+09"], "has lost its last digits"),
+        ("at", ["soon"], "is not a time"),
+        ("at", [""], "is empty"),
+        ("duration", ["300"], "Add s, ms, min, h or d in --map: duration=X:s"),
+        ("duration", ["1:30"], "duration=X:h or duration=X:min"),
+        ("duration", ["-5m"], "is below zero"),
+        ("cpu", ["1,500"], "may be 1500 or 1.5"),
+        ("cpu", ["1.500"], "may be 1.5 or 1500"),
+        ("cpu", ["#REF!"], "is not a number of CPUs"),
+        ("memory", ["16"], "memory=X:Gi"),
+        ("gpu", ["A100"], "is not a number of GPUs"),
+        ("pods", ["2.5"], "is not a whole number"),
+    ],
+)
+def test_a_cell_that_is_not_clear_is_refused_with_its_place(refusal, key, cells, cause):
+    message = refusal(*one_column(key, cells, delimiter=";"))
+    assert "jobs.csv:" in message and "column X" in message and cause in message
+
+
+@pytest.mark.parametrize(
+    ("text", "mapping", "cause"),
+    [
+        (JOBS, MAP.replace("Cores", "CPUs"), "jobs.csv:1: --map names 'CPUs', but the columns are Job, Submitted,"),
+        (JOBS.replace("1.5", "1,5"), MAP, "jobs.csv:2: has 6 cells, but the heading has 5"),
+        (JOBS.replace("etl", '"etl'), MAP, "jobs.csv:2: not valid CSV"),
+        (JOBS.replace("etl", "é").encode("cp1252"), MAP, "jobs.csv:2: column Job: is not UTF-8"),
+        (JOBS.replace("Team", "Team,Cores"), MAP, "two columns are called 'Cores'"),
+        (JOBS.splitlines()[0], MAP, "has no rows"),
+        (JOBS, "at=Submitted,ended=Runtime,cpu=Cores", "wait would count as its run time"),
+        (JOBS, "at=Submitted,cpus=Cores", "did you mean 'cpu'?"),
+        (JOBS, "cpu=Cores", "at is needed"),
+    ],
+)
+def test_a_table_or_a_map_that_cannot_be_used(refusal, text, mapping, cause):
+    assert cause in refusal(text, mapping)
+
+
+def test_a_table_without_a_map_and_a_workbook_get_advice(imported, write):
+    assert "needs --map" in imported.error(write("jobs.csv", JOBS).name)
+    assert "save it as CSV" in imported.error(write("jobs.xlsx", b"PK\x03\x04\0\0").name, "--map", MAP)
+
+
+LIVES = """\
+name,created,scheduled,deleted,cpu
+first,0,0,100,4
+second,10,100,160,4
+given-up,20,,50,4
+third,200,203,230,4
+"""
+LIVES_MAP = "app=name,at=created:s,started=scheduled:s,ended=deleted:s,cpu=cpu"
+
+
+def test_waiting_is_not_counted_as_running_and_the_replay_is_compared(table, imported):
+    scenario = table(LIVES, LIVES_MAP)
+    assert work(scenario) == [
+        ("first", 0, 100_000, 4000),
+        ("second", 10_000, 60_000, 4000),
+        ("third", 200_000, 27_000, 4000),
+    ]
+    assert "deleted before they started" in imported.said
+    assert "3 of 3 apps start within" in imported.said
+    # The real waits are 0, 90 and 3 seconds. The replay's are 2.5, 92.5 and 2.5.
+    assert "root.default 3 31s 32.5s" in " ".join(imported.said.split())
+
+
+def test_a_part_of_a_table(table, imported):
+    scenario = table(LIVES, LIVES_MAP, "--from", "40s", "--to", "3m")
+    assert work(scenario) == [("first", 0, 60_000, 4000), ("second", 0, 60_000, 4000)]
+    assert scenario.until == 140 * SECOND
+    assert "Cut off at the start" in imported.said and "1 app with no work in this time" in imported.said
+
+
+def test_rows_are_apps_unless_they_name_their_pods(table):
+    text = "job,pod,at,took,cpu,n\na,x,0s,1m,1,3\na,y,5s,2m,1,1\n"
+    apart = table(text, "app=job,at=at,duration=took,cpu=cpu,pods=n")
+    assert [(app.id, app.pods[0].count) for app in apart.apps] == [("a", 3), ("a.2", 1)]
+    (group,) = table(text, "app=job,pod=pod,at=at,duration=took,cpu=cpu").apps[0].pods
+    assert (group.names, group.delays, group.durations) == (("x", "y"), (0, 5000), (MINUTE, 2 * MINUTE))
+
+
+def test_a_table_of_nodes_and_a_pool_go_with_a_table_of_jobs(imported, write):
+    nodes = write("nodes.csv", "Pool;Nodes;Cores;RAM (GiB);Cost\nbig;2;64;256;3,20 €\n")
+    node_map = "node=Pool,count=Nodes,cpu=Cores,memory=RAM (GiB),price=Cost"
+    pool = ("--nodes", "name=spot,cpu=4,memory=16Gi,max=3")
+    big, spot = imported.files(write("jobs.csv", JOBS), nodes, "--map", MAP, "--map", node_map, *pool).nodes
+    assert (big.name, big.count, big.capacity, big.price) == ("big", 2, {"vcore": 64_000, "memory": 256 * GI}, 3.2)
+    assert spot.autoscale.max == 3

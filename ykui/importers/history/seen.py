@@ -1,0 +1,25 @@
+"""What a reader of a history that people already have adds to the draft."""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import field, frozen
+
+from yksched.units import DAY
+from ykui.importers.history.observed import ObservedApp, ObservedNode
+
+# A source whose times have no dates counts them from this moment, since no time of a history may be 0.
+ZERO_WITHOUT_DATES = DAY
+
+
+@frozen(kw_only=True)
+class Seen:
+    """The work that a source tells of. The nodes and the config come from the other inputs."""
+
+    origin: str  # Such as "a table of jobs".
+    file: str
+    apps: Sequence[ObservedApp]
+    start: int | None = None  # Without it, time 0 is the creation of the first pod.
+    end: int | None = None  # When the source stopped looking, if that is known.
+    has_dates: bool = True  # False if its times count from some unknown moment.
+    why_no_replay: str = ""  # Empty if the source knows how long pods waited.
+    nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those of the draft's nodes whose lives are known.

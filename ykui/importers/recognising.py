@@ -1,0 +1,43 @@
+"""Quick looks at a source, which tell whether an importer may want it. Only then is that importer's code loaded."""
+
+import re
+
+from ykui.importers.items import Item, Source
+from ykui.importers.kubernetes.manifest import has_kind, objects_in
+
+# The importer in the folder `nodes` reads these kinds of object.
+POOL_KINDS = (("karpenter.sh", "NodePool"), ("eksctl.io", "ClusterConfig"))
+
+_SPARK_WORDS = re.compile(rb"spark-submit|spark\.")
+
+
+def is_dump(source: Source) -> bool:
+    items = source.readable_items()
+    if len(items) != 1 or not isinstance(items[0].data, dict) or "kind" in items[0].data:
+        return False
+    keys = items[0].data
+    has_state = any(key in keys for key in ("applications", "nodes", "queues"))
+    return "timestamp" in keys or ("partitions" in keys and has_state)
+
+
+def has_pools(source: Source) -> bool:
+    for document in source.readable_items():
+        if is_object(document) and any((each.group, each.kind) in POOL_KINDS for each in objects_in(document)):
+            return True
+    return False
+
+
+def is_object(document: Item) -> bool:
+    """Whether it is a Kubernetes object with its whole type, or a list of them."""
+    if not has_kind(document):
+        return False
+    return isinstance(document.data, list) or bool(document["apiVersion"])
+
+
+def may_have_workloads(source: Source) -> bool:
+    return may_be_for_spark_submit(source) or any(has_kind(item) for item in source.readable_items())
+
+
+def may_be_for_spark_submit(source: Source) -> bool:
+    """Whether it may be a script with spark-submit commands, or a file of Spark's properties."""
+    return not source.is_json and not source.in_folder and _SPARK_WORDS.search(source.data) is not None

@@ -1,0 +1,62 @@
+"""The importers. The code of each is loaded only when a source may need it, so that a small import starts quickly."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+from attrs import frozen
+
+from ykui.importers import recognising
+from ykui.importers.draft import Draft, Importer
+from ykui.importers.items import Source
+from ykui.importers.notes import Notes
+from ykui.importers.options import Options
+
+
+@frozen
+class _Entry:
+    """`location` is the importer's module and class. It is offered only the sources that it `may_want`."""
+
+    location: str
+    may_want: Callable[[Source], bool]
+    is_always_needed: bool = False  # Whether it has something to add even if it took no source.
+
+
+def _entries(options: Options) -> list[_Entry]:
+    """A new importer goes here. Each may rely on what those before it have added to the draft."""
+    has_maps = bool(options.maps)
+    return [
+        _Entry("table.importer:TableImporter", lambda source: has_maps and not source.is_json, has_maps),
+        _Entry("dump.reading:DumpImporter", recognising.is_dump),
+        _Entry("install.importer:InstallImporter", lambda source: True, is_always_needed=True),
+        _Entry("nodes.importer:NodesImporter", recognising.has_pools, is_always_needed=bool(options.nodes)),
+        _Entry("kubernetes.importer:KubernetesImporter", recognising.may_have_workloads),
+    ]
+
+
+class Importers:
+    """Those of one import."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._entries = _entries(options)
+        self._made: dict[_Entry, Importer] = {}
+
+    def offer(self, source: Source, notes: Notes) -> bool:
+        """Whether any importer took something from the source."""
+        is_taken = False
+        for entry in self._entries:
+            if entry.may_want(source) and self._importer(entry).take(source, notes):
+                is_taken = True
+                if not self._importer(entry).shares_sources:
+                    break
+        return is_taken
+
+    def add_to(self, draft: Draft) -> None:
+        for entry in self._entries:
+            if entry.is_always_needed or entry in self._made:
+                self._importer(entry).add_to(draft)
+
+    def _importer(self, entry: _Entry) -> Importer:
+        if entry not in self._made:
+            self._made[entry] = resolve_name(f"ykui.importers.{entry.location}")(self._options)
+        return self._made[entry]

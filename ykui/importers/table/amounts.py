@@ -1,0 +1,152 @@
+"""Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause."""
+
+import math
+import re
+from decimal import Decimal
+
+from attrs import frozen
+
+from yksched.files import MIB
+from yksched.units import DAY, HOUR, INT64_MAX, MINUTE, SECOND
+from ykui.importers.notes import Notes
+from ykui.importers.table.mapping import Column
+from ykui.importers.table.numbers import NUMBER, NUMBER_AND_UNIT, Numbers
+from ykui.importers.table.units import CPU_UNITS, GPU_UNITS, MEMORY_UNITS, TIME_UNITS, Units
+
+_LONGEST_TIME = 200 * 365 * DAY
+# As in 1:30:00, Slurm's 2-01:30:00, and Python's "2 days, 1:30:00".
+_CLOCK = re.compile(
+    r"(?:(?P<days>[0-9]{1,5})(?:-| ?days?,? |d ?))?"
+    r"(?P<first>[0-9]{1,7}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?:[.,](?P<fraction>[0-9]{1,9}))?"
+)
+_PART = re.compile(rf"({NUMBER}) ?([a-z]+)[.,]? ?(?:and )?")
+_ISO_DURATION = re.compile(r"p([0-9.,]+d)?(?:t([0-9.,hms]+))?")
+# As in "2 x A100", "A100 x 2", and Slurm's "gpu:a100:2".
+_GPUS_OF_A_MODEL = (
+    re.compile(r"([0-9]{1,6}) ?[x×] ?[a-z][\w -]*"),
+    re.compile(r"[a-z][\w -]* [x×] ?([0-9]{1,6})"),
+    re.compile(r"(?:gres[/:]|nvidia\.com/)?gpu(?::[a-z][\w.-]*)?[:=] ?([0-9]{1,6})"),
+)
+
+
+@frozen
+class Amounts:
+    """Reads one column. `unit` is that of a bare number, from --map or from the column's name."""
+
+    column: Column
+    unit: str | None
+    numbers: Numbers
+    notes: Notes
+
+    def duration(self, text: str) -> int:
+        """In milliseconds."""
+        length = self.time_from_zero(text)
+        if length > _LONGEST_TIME:
+            raise ValueError(f"'{text}' is longer than the limit of 200 years")
+        return length
+
+    def time_from_zero(self, text: str) -> int:
+        clock = _CLOCK.fullmatch(text)
+        if clock:
+            return self._clock(clock)
+        if not re.fullmatch(NUMBER, text):
+            return self._parts(text)
+        if self.unit is None:
+            raise ValueError(f"'{text}' has no unit. Add s, ms, min, h or d in --map: {self.column.with_hint('s')}")
+        return round(self._not_negative(text) * TIME_UNITS[self.unit])
+
+    def _clock(self, clock: re.Match[str]) -> int:
+        days = int(clock["days"] or 0) * DAY
+        first = int(clock["first"])
+        second = int(clock["second"])
+        fraction = round(Decimal(f"0.{clock['fraction'] or 0}") * SECOND)
+        if clock["third"]:
+            return days + first * HOUR + second * MINUTE + int(clock["third"]) * SECOND + fraction
+        unit_of_first = TIME_UNITS.get(self.unit or "")
+        if clock["fraction"] or (unit_of_first == MINUTE and not clock["days"]):
+            return days + first * MINUTE + second * SECOND + fraction
+        if clock["days"] or unit_of_first == HOUR:
+            return days + first * HOUR + second * MINUTE
+        raise ValueError(
+            f"'{clock[0]}' may be hours and minutes, or minutes and seconds. "
+            f"Name its first part in --map: {self.column.with_hint('h')} or {self.column.with_hint('min')}"
+        )
+
+    def _parts(self, text: str) -> int:
+        """As in 1h30m, "1 hour 30 min" and PT1H30M."""
+        rest = text.lower()
+        iso = _ISO_DURATION.fullmatch(rest)
+        if iso and any(iso.groups()):
+            rest = "".join(iso.groups(""))
+        length = Decimal(0)
+        while rest:
+            part = _PART.match(rest)
+            if part is None or part[2] not in TIME_UNITS:
+                raise ValueError(f"'{text}' is not a length of time, such as 90s, 1h 30m or 1:30:00")
+            length += self._not_negative(part[1]) * TIME_UNITS[part[2]]
+            rest = rest[part.end() :]
+        return round(length)
+
+    def cpu(self, text: str) -> int:
+        """In thousandths of a core."""
+        number, unit = self._split(text, CPU_UNITS, "a number of CPUs, such as 2, 0.5 or 500m")
+        return _whole(text, number * CPU_UNITS[(unit or self.unit or "cores").lower()])
+
+    def gpu(self, text: str) -> int:
+        for form in _GPUS_OF_A_MODEL:
+            match = form.fullmatch(text.lower())
+            if match:
+                self.notes.omit("The models of GPUs. Any GPU will do")
+                return int(match[1])
+        number, unit = self._split(text, GPU_UNITS, "a number of GPUs, such as 2 or 2 x A100")
+        gpus = number * GPU_UNITS[(unit or self.unit or "gpus").lower()] / 1000
+        if gpus % 1:
+            self.notes.assume("A part of a GPU counts as a whole one, since Kubernetes gives out only whole ones")
+        return _whole(text, gpus)
+
+    def memory(self, text: str) -> int:
+        """In bytes."""
+        number, unit = self._split(text, MEMORY_UNITS, "an amount of memory, such as 512Mi or 4 GB")
+        if unit or self.unit:
+            return _whole(text, number * self._bytes_in(unit))
+        if 0 < number < MIB:
+            raise ValueError(f"'{text}' has no unit. Add Mi, Gi, MB or GB in --map: {self.column.with_hint('Gi')}")
+        if number:
+            self.notes.assume("Memory without a unit is in bytes", self.column.name)
+        return _whole(text, number)
+
+    def _bytes_in(self, written: str) -> int:
+        """G and GB are powers of 1,000, unless the column's unit says otherwise."""
+        unit = written.lower() or self.unit or "b"
+        if "i" in unit or MEMORY_UNITS[unit] == 1:
+            return MEMORY_UNITS[unit]
+        binary = MEMORY_UNITS[f"{unit[0]}i"]
+        if written in ("m", "g", "t"):
+            self.notes.assume("512m is 512Mi and 4g is 4Gi, as for Spark", self.column.name)
+            return binary
+        if "i" in (self.unit or ""):
+            return binary
+        self.notes.assume(
+            "MB and GB are powers of 1,000, as M and G are in Kubernetes. For powers of 1,024, write "
+            + self.column.with_hint(f"{unit[0].upper()}i")
+        )
+        return MEMORY_UNITS[unit]
+
+    def _split(self, text: str, units: Units, expected: str) -> tuple[Decimal, str]:
+        """The number of a cell, and its unit as it is written there."""
+        match = NUMBER_AND_UNIT.fullmatch(text)
+        if match is None or (match[2] and match[2].lower() not in units):
+            raise ValueError(f"'{text}' is not {expected}")
+        return self._not_negative(match[1]), match[2]
+
+    def _not_negative(self, text: str) -> Decimal:
+        number = self.numbers.read(text)
+        if number < 0:
+            raise ValueError(f"'{text}' is below zero")
+        return number
+
+
+def _whole(text: str, amount: Decimal) -> int:
+    if amount > INT64_MAX:
+        raise ValueError(f"'{text}' is too large")
+    return math.ceil(amount)

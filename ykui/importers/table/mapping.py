@@ -1,0 +1,135 @@
+"""Reads the option --map. Each function raises ValueError with the cause."""
+
+import re
+from collections.abc import Mapping
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
+from attrs import define, frozen
+
+from yksched.reading.fields import suggestion
+from ykui.importers.table.units import CPU_UNITS, GPU_UNITS, MEMORY_UNITS, TIME_UNITS, Units
+from ykui.text import listing
+
+EXAMPLE = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
+TIME_KEYS = ("at", "started", "ended")
+SIZE_KEYS = ("cpu", "memory", "gpu")
+UNITS: Mapping[str, Units] = {
+    **dict.fromkeys((*TIME_KEYS, "duration"), TIME_UNITS),
+    "cpu": CPU_UNITS,
+    "memory": MEMORY_UNITS,
+    "gpu": GPU_UNITS,
+}
+
+_JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *SIZE_KEYS, "namespace", "queue", "user", "priority")
+_NODE_KEYS = ("node", "count", *SIZE_KEYS, "price")
+NUMBER_KEYS = (*UNITS, "pods", "priority", "count", "price")
+_DECIMAL_MARKS = {"comma": ",", "point": "."}
+_DATE_ORDERS = ("dmy", "mdy")
+# A column's name may have a comma in it, so only a comma before the next key ends a part.
+_NEXT_PART = re.compile(r",(?=\s*[\w./-]+\s*=)")
+
+
+@define
+class Column:
+    """One part of a --map, such as duration=Runtime:min. What follows the name are hints on how to read its cells."""
+
+    key: str
+    name: str
+    unit: str | None = None
+    decimal_mark: str | None = None
+    date_order: str | None = None
+    zone: tzinfo | None = None
+    typed: str = ""  # The name with its hints.
+
+    def with_hint(self, hint: str) -> str:
+        """What the user would type to add a hint."""
+        return f"{self.key}={self.typed}:{hint}"
+
+
+@frozen
+class ColumnMap:
+    """One --map, by its keys."""
+
+    columns: Mapping[str, Column]
+
+    @property
+    def is_for_nodes(self) -> bool:
+        return "node" in self.columns
+
+    def __str__(self) -> str:
+        return ",".join(f"{column.key}={column.typed}" for column in self.columns.values())
+
+
+def parse_map(text: str) -> ColumnMap:
+    columns = {}
+    for part in _NEXT_PART.split(text.strip(" ,")):
+        key, _, typed = (each.strip() for each in part.partition("="))
+        if not typed:
+            raise ValueError(f"'{part}' is not key=column; write something like {EXAMPLE}")
+        if key in columns:
+            raise ValueError(f"{key} is given twice")
+        columns[key] = _column(key, typed)
+    mapping = ColumnMap(columns)
+    if mapping.is_for_nodes:
+        _check_node_keys(columns)
+    else:
+        _check_job_keys(columns)
+    return mapping
+
+
+def _column(key: str, typed: str) -> Column:
+    """Hints are taken from the end. What is left is the name, which may have a colon of its own."""
+    column = Column(key, name=typed, typed=typed)
+    while key in NUMBER_KEYS:
+        name, _, hint = column.name.rpartition(":")
+        if not name or not _take_hint(column, hint.strip()):
+            break
+        column.name = name.strip()
+    return column
+
+
+def _take_hint(column: Column, hint: str) -> bool:
+    if hint in _DECIMAL_MARKS:
+        column.decimal_mark = _DECIMAL_MARKS[hint]
+    elif column.key in UNITS and hint.lower() in UNITS[column.key]:
+        column.unit = hint.lower()
+    elif column.key in TIME_KEYS and hint in _DATE_ORDERS:
+        column.date_order = hint
+    elif column.key in TIME_KEYS and (hint == "UTC" or re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", hint)):
+        column.zone = _zone(hint)
+    else:
+        return False
+    return True
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"'{name}' is not a time zone, such as Europe/Berlin") from None
+
+
+def _refuse_other_keys(columns: Mapping[str, Column], known: tuple[str, ...], subject: str) -> None:
+    for key in columns:
+        if key not in known:
+            hint = suggestion(key, known) or f"; the keys are {listing(known, len(known))}"
+            raise ValueError(f"'{key}' is not a key for a table of {subject}{hint}")
+
+
+def _check_node_keys(columns: Mapping[str, Column]) -> None:
+    _refuse_other_keys(columns, _NODE_KEYS, "nodes")
+    if "cpu" not in columns or "memory" not in columns:
+        raise ValueError("a table of nodes needs cpu and memory")
+
+
+def _check_job_keys(columns: Mapping[str, Column]) -> None:
+    _refuse_other_keys(columns, _JOB_KEYS, "jobs")
+    if "at" not in columns:
+        raise ValueError("at is needed: the column that says when each job was submitted")
+    if not any(key in columns for key in SIZE_KEYS):
+        raise ValueError("cpu, memory or gpu is needed: a column that says what each job asks for")
+    if "ended" in columns and "started" not in columns and "duration" not in columns:
+        raise ValueError("ended needs started or duration too. Otherwise a job's wait would count as its run time")
+    if "pod" in columns and ("app" not in columns or "pods" in columns):
+        raise ValueError("pod makes each row one pod of its app, so it needs app, and cannot go with pods")

@@ -1,0 +1,151 @@
+"""Reads the cells that say when something happened. Each reader raises ValueError with the cause."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from enum import Enum
+
+from yksched.units import DAY, HOUR, MINUTE, SECOND
+from ykui.importers.history.seen import ZERO_WITHOUT_DATES
+from ykui.importers.notes import Notes
+from ykui.importers.table.amounts import Amounts
+from ykui.importers.table.dates import Date, Written, find_parts
+from ykui.importers.table.mapping import Column
+from ykui.importers.table.numbers import NUMBER
+
+# From the year 2001 to the year 2096, in seconds since 1970.
+_UNIX_SECONDS = range(10**9, 4 * 10**9)
+_PARTS_OF_A_SECOND = (1, 10**3, 10**6, 10**9)
+_LATEST_MOMENT = 8000 * 365 * DAY
+_MONTHS_IN_A_YEAR = 12
+
+
+class Clock(Enum):
+    """What a time counts from. Times on different clocks cannot be compared."""
+
+    WORLD = "has a time zone"
+    LOCAL = "has a date but no time zone"
+    COUNTED = "has no date"
+
+
+class Moments:
+    """Reads all the time columns of a table, since they share a clock and an order of day and month."""
+
+    def __init__(self, columns: Sequence[Column], cells: Iterable[str], notes: Notes) -> None:
+        self._notes = notes
+        self._zone = next((column.zone for column in columns if column.zone), None)
+        self._parts = {cell: find_parts(cell) for cell in cells if not cell.isdecimal()}
+        self._order = next((column.date_order for column in columns if column.date_order), self._proved_order())
+        self.clock: Clock | None = None
+        self._first_cell = ""
+
+    def _proved_order(self) -> str | None:
+        """A date such as 25/03/2026 proves that the day comes first."""
+        orders = set()
+        for written in self._parts.values():
+            if written and written.date and written.date.may_be_swapped:
+                if written.date.day > _MONTHS_IN_A_YEAR:
+                    orders.add("dmy")
+                if written.date.month > _MONTHS_IN_A_YEAR:
+                    orders.add("mdy")
+        if len(orders) == 1:
+            return orders.pop()
+        return None
+
+    def read(self, amounts: Amounts, text: str) -> int:
+        """In milliseconds. `amounts` is the reader of the cell's column."""
+        written = self._parts.get(text)
+        if written is None:
+            return self._counted(amounts, text)
+        if written.date is None:
+            return self._time_of_day(written, amounts, text)
+        return self._on_a_date(written, written.date, amounts.column, text)
+
+    def _counted(self, amounts: Amounts, text: str) -> int:
+        """A number or a length of time, from any moment."""
+        is_number = re.fullmatch(NUMBER, text) is not None
+        if is_number and "e" in text.lower():
+            raise ValueError(f"'{text}' has lost its last digits. Format the column as a number, and save it again")
+        if is_number and amounts.unit is None:
+            number = amounts.numbers.read(text)
+            for parts in _PARTS_OF_A_SECOND:
+                if int(number / parts) in _UNIX_SECONDS:
+                    self._notes.assume("Times that are large numbers count from 1970, as Unix times do")
+                    self._keep_to(Clock.WORLD, text)
+                    return round(number * SECOND / parts)
+        try:
+            moment = amounts.time_from_zero(text)
+        except ValueError:
+            if is_number:
+                raise
+            raise ValueError(f"'{text}' is not a time, such as 2026-03-04 09:30:00, or 90s from the start") from None
+        if moment > _LATEST_MOMENT:
+            raise ValueError(f"'{text}' is too far in the future; is its unit right?")
+        if moment // SECOND in _UNIX_SECONDS and self.clock is not Clock.COUNTED:
+            self._keep_to(Clock.WORLD, text)
+            return moment
+        self._keep_to(Clock.COUNTED, text)
+        return ZERO_WITHOUT_DATES + moment
+
+    def _time_of_day(self, written: Written, amounts: Amounts, text: str) -> int:
+        if amounts.unit is not None:
+            return self._counted(amounts, text)
+        if max(written.minute, written.second) >= 60 or written.minutes_ahead_of_utc or written.unknown_zone:
+            raise ValueError(f"'{text}' is not a time of day, such as 09:30 or 09:30:15")
+        self._keep_to(Clock.COUNTED, text)
+        self._notes.assume("Times such as 09:30 are hours and minutes. They have no date, so all are on one day")
+        whole_seconds = written.hour * HOUR + written.minute * MINUTE + written.second * SECOND
+        return ZERO_WITHOUT_DATES + whole_seconds + written.microsecond // 1000
+
+    def _on_a_date(self, written: Written, date: Date, column: Column, text: str) -> int:
+        date = self._in_order(date, column, text)
+        zone = self._zone_of(written, column, text)
+        try:
+            moment = datetime(date.year, date.month, date.day, tzinfo=zone).replace(
+                hour=written.hour, minute=written.minute, second=written.second, microsecond=written.microsecond
+            )
+        except ValueError:
+            raise ValueError(f"'{text}' is not a date and time that exists") from None
+        if moment.year <= 1970:
+            raise ValueError(f"'{text}' is too long ago to be the time of a job")
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            self._notes.assume("Times in the hour in which the clocks change are read as before the change", text)
+        return round(moment.timestamp() * SECOND)
+
+    def _in_order(self, date: Date, column: Column, text: str) -> Date:
+        if not date.may_be_swapped or date.day == date.month or self._order == "dmy":
+            return date
+        if self._order == "mdy":
+            return Date(date.year, month=date.day, day=date.month)
+        raise ValueError(
+            f"'{text}' may have the day or the month first, and the other dates do not settle it. "
+            f"Name the order in --map: {column.with_hint('dmy')} or {column.with_hint('mdy')}"
+        )
+
+    def _zone_of(self, written: Written, column: Column, text: str) -> tzinfo:
+        advice = column.with_hint("Europe/Berlin")
+        if written.minutes_ahead_of_utc is not None:
+            self._keep_to(Clock.WORLD, text)
+            if abs(written.minutes_ahead_of_utc) * MINUTE >= DAY:
+                raise ValueError(f"'{text}' is a day or more away from UTC")
+            return timezone(timedelta(minutes=written.minutes_ahead_of_utc))
+        if self._zone:
+            self._keep_to(Clock.WORLD, text)
+            return self._zone
+        if written.unknown_zone:
+            raise ValueError(f"the zone {written.unknown_zone} is not clear. Name it in --map, as in {advice}")
+        if self.clock is None:
+            self._notes.assume(f"Times without a zone are in UTC. To name another, write {advice}")
+        self._keep_to(Clock.LOCAL, text)
+        return UTC
+
+    def _keep_to(self, clock: Clock, text: str) -> None:
+        if self.clock is None:
+            self.clock = clock
+            self._first_cell = text
+        if clock is self.clock:
+            return
+        cause = f"'{text}' {clock.value}, but '{self._first_cell}' {self.clock.value}"
+        if Clock.COUNTED in (clock, self.clock):
+            raise ValueError(f"{cause}. Write all times in one way")
+        raise ValueError(f"{cause}. Name the missing zone in --map, as in at=COLUMN:UTC or at=COLUMN:Europe/Berlin")
