@@ -72,3 +72,15 @@ async def test_a_real_1_6_is_named_and_its_cycles_are_not_taken_for_all_cycles()
         monitor = Monitor(Poller(Client(server.url)), 60)
         async with driving(monitor, monitor.fork) as ui:
             await ui.sees("YuniKorn 1.6", "results/s", "gang_waiting")
+
+
+@in_a_loop
+async def test_history_and_the_map_show_what_the_polls_have_seen(server):
+    poller = Stepped(server)
+    poller.moments.put(10)
+    async with driving(Monitor(poller, 0.01)) as ui:
+        await ui.press("8")
+        poller.moments.put(90)
+        await ui.sees("00:00:10 UTC", "00:01:30 UTC", "sandbox.dev", "Longest wait")
+        await ui.press("9")
+        await ui.sees("cpu on", "free, at most")

@@ -6,7 +6,7 @@ from attrs import evolve
 from tests.simulator.test_endings import circle_of_preemption
 from tests.support.building import app, node, pods, scenario, scenario_text
 from tests.support.driving import driving, in_a_loop
-from yksched import Op, Simulation, write_trace
+from yksched import Op, Simulation, load_scenario, write_trace
 from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.pace import PACES
 from ykui.playback.player import Player
@@ -16,7 +16,7 @@ from ykui.shipped import FOLDER
 
 STORY = open_run(FOLDER / "who-was-preempted.yaml")
 FLAT_OUT = len(PACES) - 1
-LIVELY = open_run(FOLDER / "spark-teams.yaml")
+LIVELY = RunSetup(evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=300_000))
 FIRST_PREEMPTION = next(number for number, each in enumerate(STORY.golden, 1) if each.op is Op.PREEMPT)
 
 
@@ -26,15 +26,15 @@ def player(setup=STORY, **changes):
 
 @in_a_loop
 async def test_space_plays_and_pauses():
-    async with driving(feed := player(LIVELY)) as ui:
+    async with driving(player(LIVELY)) as ui:
         await ui.sees("paused", "00:00:00.000", "cycle 0")
         await ui.press("space")
         await ui.sees("playing", "allocate")
         await ui.press("space")
         await ui.sees("paused")
-        tick = feed.cursor.history.simulation.tick
-        await ui.pilot.pause(0.3)
-        assert feed.cursor.history.simulation.tick == tick
+        header = ui.app.debugger.header.data
+        await ui.settle()
+        assert ui.app.debugger.header.data == header
 
 
 @in_a_loop
@@ -43,9 +43,9 @@ async def test_steps_go_by_decisions_and_cycles_in_both_directions():
         await ui.press("n", "n", "n")
         await ui.sees("golden ✓ 3 of 41")
         await ui.press("p")
-        await ui.sees("golden ✓ 2 of 41", "cycle 0")
+        await ui.sees("golden ✓ 2 of 41", "cycle 5 ")
         await ui.press("c", "c", "c", "C")
-        await ui.sees("cycle 2 ", "2 run")
+        await ui.sees("cycle 7 ")
         await ui.press("end")
         await ui.sees("ended", "golden ✓ 41 of 41")
         await ui.press("home")
@@ -137,7 +137,7 @@ async def test_tables_filter_and_sort():
         await ui.press("s", "S")
         await ui.until(lambda: ui.app.debugger.body.table.subject == Subject("node", "gpu-3"))
         await ui.press("escape", "7")
-        await ui.sees("Decisions by outcome", "ykui time by nodes tried", "ykui's memory")
+        await ui.sees("Decisions by outcome", "Where the nodes tried came from", "ykui's memory")
 
 
 @in_a_loop
@@ -180,7 +180,7 @@ async def test_bad_input_is_a_message_and_the_app_goes_on(write):
 @in_a_loop
 async def test_key_mashing_and_resizing_crash_nothing():
     keys = [
-        *"npcC1234567sSyzJKjkgbtf+-[]<>/?d",
+        *"npcC123456789hlHLiIurxsSyzJKjkgbf+-[]<>/?d",
         "space",
         "enter",
         "enter",

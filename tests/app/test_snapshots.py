@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from tests.support.driving import Driver, watched
 from yksched import Simulation, load_scenario
@@ -44,3 +45,21 @@ def test_tab(snap_compare, tab, size):
         await ui.settle()
 
     assert snap_compare(YkuiApp(watched(Player(SETUP))), terminal_size=SIZES[size], run_before=go_to_the_tab)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("view", ["compared", "life"])
+def test_view(snap_compare, view, size):
+    other = RunSetup(evolve(SCENARIO, nodes=SCENARIO.nodes[:2], file="no-pool.yaml"))
+
+    async def go_to_the_view(pilot):
+        ui = Driver(pilot)
+        await ui.settle()
+        await ui.answer("g", "130s")
+        await ui.press("8" if view == "compared" else "4")
+        await ui.settle()
+        await ui.press("x" if view == "compared" else "enter")
+        await ui.settle()
+
+    player = Player(SETUP, against=other if view == "compared" else None)
+    assert snap_compare(YkuiApp(watched(player)), terminal_size=SIZES[size], run_before=go_to_the_view)

@@ -5,21 +5,25 @@ from ykui.panes.side.request import SideRequest
 from ykui.panes.table.model import Query
 from ykui.panes.table.pane import TablePane
 from ykui.playback.pace import DEFAULT_PACE, PACES
+from ykui.playback.run import Run
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import Memory, Status
+from ykui.playback.setup import RunSetup
 
 TABLE_REQUESTS = {pane.NAME: pane.REQUEST for pane in TABS if issubclass(pane, TablePane)}
 
 
 def scene_of(cursor, subject=None):
     """The scene of a paused run at the cursor's place."""
+    run = Run(RunSetup(cursor.history.simulation.scenario), [])
+    run.cursor = cursor
     return RunScene(
         title="",
         status=Status.PAUSED,
         memory=Memory(),
         version=0,
         subject=subject,
-        cursor=cursor,
+        run=run,
         pace=PACES[DEFAULT_PACE],
     )
 

@@ -17,8 +17,9 @@ from yksched.errors import InputError
 from ykui.app.debugger import Debugger
 from ykui.app.dialogs.help import Help
 from ykui.app.dialogs.picker import Picker
-from ykui.app.dialogs.prompt import Prompt, typed_path
+from ykui.app.dialogs.prompt import Prompt
 from ykui.app.keys import Source
+from ykui.app.trying import Trials
 from ykui.app.writing import write_file
 from ykui.live.feed.past import RecordingFeed
 from ykui.panes.base.colours import THEME
@@ -27,7 +28,7 @@ from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.feed import Feed
 from ykui.playback.places import parse_place
 from ykui.playback.player import Player
-from ykui.playback.setup import RunSetup, open_run, with_config
+from ykui.playback.setup import RunSetup, open_run
 
 
 class FrameReady(Message):
@@ -37,8 +38,9 @@ class FrameReady(Message):
 class Loaded(Message):
     """A run has been loaded in the background, or could not be."""
 
-    def __init__(self, result: RunSetup | Exception) -> None:
+    def __init__(self, result: RunSetup | Exception, then: Callable[[RunSetup], None]) -> None:
         super().__init__()
+        self.then = then
         self.result = result
 
 
@@ -60,6 +62,7 @@ class YkuiApp(App[None]):
         self._live_feed = feed if fork else None
         self._fork = fork
         self._is_loading = False
+        self._trials = Trials(self.debugger, self._load)
 
     def get_default_screen(self) -> Debugger:
         return self.debugger
@@ -93,14 +96,14 @@ class YkuiApp(App[None]):
         if frame:
             self.debugger.show(frame)
 
-    def _load(self, load: Callable[[], RunSetup]) -> None:
+    def _load(self, load: Callable[[], RunSetup], then: Callable[[RunSetup], None]) -> None:
         """Load in a daemon thread, since quitting must not wait for a large file or a slow server."""
 
         def work() -> None:
             try:
-                self.post_message(Loaded(load()))
+                self.post_message(Loaded(load(), then))
             except (InputError, OSError) as error:
-                self.post_message(Loaded(error))
+                self.post_message(Loaded(error, then))
 
         if not self._is_loading:
             self._is_loading = True
@@ -108,13 +111,16 @@ class YkuiApp(App[None]):
             Thread(target=work, daemon=True).start()
 
     @on(Loaded)
-    def _play_loaded_run(self, event: Loaded) -> None:
+    def _use_loaded_run(self, event: Loaded) -> None:
         self._is_loading = False
         self.debugger.message_line.hide()
         if isinstance(event.result, Exception):
             self.debugger.tell(str(event.result), error=True)
-            return
-        player = Player(event.result)
+        else:
+            event.then(event.result)
+
+    def _play(self, setup: RunSetup) -> None:
+        player = Player(setup)
         self._switch_to(player)
         self._start(player)
 
@@ -143,31 +149,34 @@ class YkuiApp(App[None]):
             else:
                 player.send(commands.ToggleBreakpoint(parse_breakpoint(text)))
 
-        hint = "Examples: preempt | pod=etl-* | allocate node=gpu-* queue=root.ml | nodes_tried>1000"
+        hint = "Examples: preempt | pod=etl-* | waited>10m | queue=root.ml pending>50 | nodes_tried>1000"
         if self.debugger.tab_row.breakpoints:
             hint += f"\nSet now: {' | '.join(self.debugger.tab_row.breakpoints)}"
             hint += "\nEnter one of them again to remove it, or 'clear' to remove all."
         self._prompt("Break on", hint, toggle)
 
     def action_open(self) -> None:
-        self.push_screen(Picker(lambda path: self._load(partial(open_run, path))))
+        self.push_screen(Picker(lambda path: self._load(partial(open_run, path), self._play)))
 
     def action_try_config(self) -> None:
-        def restart(player: Player, text: str) -> None:
-            self._load(partial(with_config, player.setup, typed_path(text)))
+        hint = "Press Enter to edit the queue config in your editor. Or type the path of another config."
+        self._prompt("Try a config", hint, self._trials.try_config)
 
-        hint = "The path of a queue config, a ConfigMap or Helm values. The run starts again with it."
-        self._prompt("Try a config", hint, restart)
+    def action_try_remedy(self) -> None:
+        if isinstance(self.feed, Player):
+            self._trials.choose_remedy(self.feed)
+        else:
+            self.debugger.tell(commands.NEEDS_SIMULATOR)
 
     def action_write(self) -> None:
-        hint = "NAME.jsonl gets the trace. For a fork, NAME.yaml gets its scenario."
+        hint = "NAME.jsonl gets the trace. NAME.yaml gets the change that you are trying, or the scenario of a fork."
         self._prompt("Write to", hint, partial(write_file, self.debugger))
 
     def action_fork(self) -> None:
         if self._fork is None or self._live_feed is None:
             self.debugger.tell("There is no cluster to fork. Start with: ykui attach URL")
         elif self.feed is self._live_feed:
-            self._load(self._fork)
+            self._load(self._fork, self._play)
         else:
             self._switch_to(self._live_feed)
 

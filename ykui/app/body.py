@@ -69,8 +69,9 @@ class Body(Container):
         self.rearrange()
 
     def rearrange(self) -> None:
-        has_room = self.app.size.width >= WIDE
+        has_room = self.app.size.width >= WIDE and self.active.HAS_OVERVIEW
         self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
         self.set_class(self.is_asked, "asked")
         self.set_class(self.is_zoomed, "zoomed")
-        self.set_class(self.active.TAKES_WHOLE_WIDTH, "no-side")
+        has_side = self.is_asked or (self.active.HAS_OVERVIEW and not self.active.TAKES_WHOLE_WIDTH)
+        self.set_class(not has_side, "no-side")

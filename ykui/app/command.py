@@ -27,21 +27,25 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @click.command("watch")
 @click.argument("name", metavar="SCENARIO", default=LIVELY)
 @click.option("--golden", type=options.FILE, metavar="FILE", help="The trace to compare with. Default: found by name.")
+@click.option("--against", metavar="OTHER", help="Also open this scenario, to compare with. x flips between them.")
 @click.option("--paused", is_flag=True, help="Wait at the start.")
 @click.option("--break", "points", type=parse_breakpoint, multiple=True, metavar="WHEN", help="A breakpoint.")
 @click.option("--at", metavar="PLACE", help="Open at a time (90s), cycle (c120) or decision (#13).")
 @click.option("--speed", type=click.Choice(_SPEEDS), default=_SPEEDS[DEFAULT_PACE], show_default=True)
 @options.config_option
+@options.set_option
 @options.until_option
 @options.yunikorn_option
 def command(
     name: str,
     golden: Path | None,
+    against: str | None,
     paused: bool,
     points: tuple[Breakpoint, ...],
     at: str | None,
     speed: str,
     config: Path | None,
+    overrides: dict[str, str],
     until: int | None,
     rules: Rules | None,
 ) -> None:
@@ -51,25 +55,30 @@ def command(
     Examples:
       ykui watch who-was-preempted --paused
       ykui watch night.ykr --at 02:30
+      ykui watch gang-soft-timeout --against gang-hard-timeout
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
     if is_recording(Path(name)):
-        if golden or points or config or until is not None or speed != _SPEEDS[DEFAULT_PACE]:
+        if golden or against or points or config or overrides or until is not None or speed != _SPEEDS[DEFAULT_PACE]:
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
     start = _place(at, parse_place)
-    scenario = options.open_scenario(name, config, until, rules)
+    scenario = options.open_scenario(name, config, until, rules, overrides)
     expected = None
     if golden:
         expected = read_trace(golden).decisions
-    elif config is None and until is None:  # The golden that has the scenario's name is of the unchanged run.
+    elif config is None and until is None and not overrides:
+        # The golden that has the scenario's name is of the unchanged run.
         expected = find_golden(find_scenario(name))
     setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
+    other = None
+    if against:
+        other = RunSetup(options.open_scenario(against, until=until, rules=rules))
     need_terminal("ykui run")
     from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.
 
-    raise click.exceptions.Exit(run_app(YkuiApp(Player(setup))))
+    raise click.exceptions.Exit(run_app(YkuiApp(Player(setup, other))))
 
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:

@@ -170,7 +170,7 @@ class Debugger(Screen[None]):
         self.action_move(direction * _MORE_ROWS_THAN_ANY_TABLE)
 
     def _explain_new_row(self) -> None:
-        if self.body.is_asked and not self.body.is_zoomed:
+        if self.body.table and self.body.is_asked and not self.body.is_zoomed:
             self.action_explain()
 
     def action_filter(self) -> None:
@@ -188,9 +188,15 @@ class Debugger(Screen[None]):
             self.body.table.reverse_sort()
 
     def action_explain(self) -> None:
-        table = self.body.table
-        if table and table.subject:
-            self.feed.send(commands.Explain(table.subject))
+        self.body.active.explain()
+
+    def action_pane_key(self, key: str) -> None:
+        pane = self.body.active
+        if any(key in each.keys for each in pane.KEYS):
+            pane.press(key)
+
+    def action_flip(self) -> None:
+        self.feed.send(commands.Flip())
 
     def action_scroll_side(self, lines: int) -> None:
         self.body.side.move(lines)

@@ -65,6 +65,15 @@ def _tab_keys() -> list[Key]:
     return keys
 
 
+def _pane_entries() -> tuple[Entry, ...]:
+    """The keys that the tabs themselves declare."""
+    declared = dict.fromkeys(keys for pane in TABS for keys in pane.KEYS)
+    entries = []
+    for each in declared:
+        entries.append(_entry(each.meaning, *(_key(key, key, f"pane_key('{key}')") for key in each.keys)))
+    return tuple(entries)
+
+
 _ALWAYS = 100  # The footer keeps the hints from this rank on, however narrow it is.
 
 _TIME = (
@@ -141,14 +150,18 @@ _EXPLANATIONS = (
     _entry("Copy the text that you selected, or else the explanation", _key("y", "y", "copy")),
     _entry("Cancel a seek, close the explanation, or clear the filter", _key("Esc", "escape", "back")),
 )
+_CHANGES = (
+    _entry(
+        "Try a queue config: edit this one, or name a file",
+        _key("t", "t", "app.try_config", Hint("try", 9, Source.SCENARIO | Source.FORK)),
+    ),
+    _entry("Try one of the remedies in the explanation", _key("r", "r", "app.try_remedy")),
+    _entry("Flip between the runs before and after the change", _key("x", "x", "flip")),
+)
 _FILES = (
     _entry("Open another scenario", _key("o", "o", "app.open", Hint("open", 6, Source.SCENARIO))),
     _entry(
-        "Run the scenario again with another queue config",
-        _key("t", "t", "app.try_config", Hint("try a config", 9, Source.FORK)),
-    ),
-    _entry(
-        "Write the trace of an ended run, or the scenario of a fork",
+        "Write the trace, the change that you tried, or a fork",
         _key("w", "w", "app.write", Hint("save", 8, Source.FORK)),
     ),
     _entry(
@@ -158,7 +171,14 @@ _FILES = (
     _entry("Show the keys", _key("?", "question_mark", "app.help", Hint("help", _ALWAYS, Source.ANY))),
     _entry("Quit", _key("q", "q", "app.quit", Hint("quit", _ALWAYS, Source.ANY))),
 )
-TOPICS = {"Time": _TIME, "Tables": _TABLES, "Explanations": _EXPLANATIONS, "Files": _FILES}
+TOPICS = {
+    "Time": _TIME,
+    "Tables": _TABLES,
+    "Charts": _pane_entries(),
+    "Explanations": _EXPLANATIONS,
+    "Changes": _CHANGES,
+    "Files": _FILES,
+}
 
 
 def _all_keys() -> Iterator[Key]:

@@ -6,6 +6,8 @@ from ykui.panes.apps.pane import AppsPane
 from ykui.panes.base.pane import TabPane
 from ykui.panes.cycles.pane import CyclesPane
 from ykui.panes.decisions.pane import DecisionsPane
+from ykui.panes.history.pane import HistoryPane
+from ykui.panes.node_map.pane import NodeMapPane
 from ykui.panes.nodes.pane import NodesPane
 from ykui.panes.pending.pane import PendingPane
 from ykui.panes.queues.pane import QueuesPane
@@ -19,4 +21,6 @@ TABS: tuple[type[TabPane[Any]], ...] = (
     PendingPane,
     NodesPane,
     StatsPane,
+    HistoryPane,
+    NodeMapPane,
 )

@@ -1,11 +1,14 @@
-"""The key `w`: it writes the trace of a run, or the scenario of a fork."""
+"""The key `w`: it writes the trace of a run, the change that is being tried, or the scenario of a fork."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from attrs import frozen
+
 from yksched.errors import InputError
 from yksched.files import OutputKind, check_replaceable, replacing
+from yksched.scenario.writing import scenario_to_yaml
 from yksched.trace.files import SIMULATED_TRACE, is_trace_name
 from ykui.app.debugger import Debugger
 from ykui.app.dialogs.confirm import Confirm
@@ -14,8 +17,21 @@ from ykui.playback.commands import WriteTrace
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 
-_FORK_HEADER = b"# A fork of a live cluster, saved by ykui.\n"
-_SAVED_FORK = OutputKind("a fork that ykui saved", lambda beginning: beginning.startswith(_FORK_HEADER))
+
+@frozen
+class _Document:
+    """A YAML file to write. Its first line tells that ykui wrote it, so that `w` may replace it later."""
+
+    description: str
+    text: str
+
+    @property
+    def first_line(self) -> bytes:
+        return f"# {self.description.capitalize()}, saved by ykui.\n".encode()
+
+    @property
+    def kind(self) -> OutputKind:
+        return OutputKind(f"{self.description} that ykui saved", lambda start: start.startswith(self.first_line))
 
 
 def write_file(debugger: Debugger, player: Player, name: str) -> None:
@@ -23,10 +39,21 @@ def write_file(debugger: Debugger, player: Player, name: str) -> None:
     path = typed_path(name)
     if is_trace_name(path):
         _write_or_ask(debugger, path, SIMULATED_TRACE, partial(player.send, WriteTrace(path)))
-    elif player.setup.is_fork and path.suffix in (".yaml", ".yml"):
-        _write_or_ask(debugger, path, _SAVED_FORK, partial(_write_scenario, debugger, player.setup, path))
+    elif path.suffix in (".yaml", ".yml"):
+        document = _document_of(player.setup)
+        _write_or_ask(debugger, path, document.kind, partial(_write_document, debugger, document, path))
     else:
-        raise ValueError("The name must end in .jsonl or .jsonl.gz. For a fork, it may also end in .yaml.")
+        raise ValueError("The name must end in .jsonl, .jsonl.gz or .yaml.")
+
+
+def _document_of(setup: RunSetup) -> _Document:
+    if setup.tried_config is not None:
+        return _Document("a queue config", setup.tried_config)
+    if setup.change:  # Such as more nodes, which no config can hold.
+        return _Document("a scenario with a change", scenario_to_yaml(setup.scenario))
+    if setup.fork_text is not None:
+        return _Document("a fork of a cluster", setup.fork_text)
+    raise ValueError("This run has no change to save. Press t to try one, or x to flip to the one that you tried.")
 
 
 def _write_or_ask(debugger: Debugger, path: Path, kind: OutputKind, write: Callable[[], None]) -> None:
@@ -42,15 +69,11 @@ def _write_or_ask(debugger: Debugger, path: Path, kind: OutputKind, write: Calla
         write()
 
 
-def _write_scenario(debugger: Debugger, setup: RunSetup, path: Path) -> None:
-    assert setup.fork_text is not None
+def _write_document(debugger: Debugger, document: _Document, path: Path) -> None:
     try:
         with replacing(path) as stream:
-            stream.write(_FORK_HEADER + setup.fork_text.encode())
+            stream.write(document.first_line + document.text.encode())
     except InputError as error:
         debugger.tell(str(error), error=True)
-        return
-    if setup.scenario.rollout:
-        debugger.tell(f"Wrote {path}. It has the cluster's config, and not the one that you are trying.")
     else:
-        debugger.tell(f"Wrote {path}.")
+        debugger.tell(f"Wrote {document.description} to {path}.")

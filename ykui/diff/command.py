@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from yksched.files import check_replaceable
 from yksched.reading.fields import suggestion
 from yksched.results.conditions import Condition, FigureCondition, parse_conditions
 from yksched.results.judging import is_within
@@ -16,6 +17,8 @@ from ykui.diff.as_markdown import report_markdown
 from ykui.diff.as_text import say_report
 from ykui.diff.comparing import Request, compare_scenarios, compare_traces
 from ykui.diff.report import Report
+from ykui.diff.wording.config import config_listings
+from ykui.report.kind import REPORT_FILE
 
 
 @click.command("diff")
@@ -39,6 +42,8 @@ from ykui.diff.report import Report
     type=click.Choice(["text", "markdown", "json"]),
     help="Markdown is for a comment on a pull request. The default is text.",
 )
+@click.option("--report", "page", type=options.FILE, metavar="FILE", help="Also write a page of charts, as HTML.")
+@options.force_option
 @click.option("--all", "show_all", is_flag=True, help="Show every row, and try every change however long it takes.")
 @options.json_option
 def command(
@@ -51,6 +56,8 @@ def command(
     fail_if: tuple[list[Condition], ...],
     repeat: int,
     output_format: str | None,
+    page: Path | None,
+    force: bool,
     show_all: bool,
     as_json: bool,
 ) -> None:
@@ -72,9 +79,13 @@ def command(
         raise click.UsageError("give either --json or --format")
     conditions = [condition for given in fail_if for condition in given]
 
+    if page is not None:
+        _check_page(page, name, other, config, force=force)
     report = _compare(Request(name, rules, other, config, overrides, new_rules), repeat, try_all=show_all)
     _check_conditions_apply(conditions, report)
     report.judge(conditions)
+    if page is not None:
+        _write_page(page, report)
 
     if as_json or output_format == "json":
         say_json(report_json(report))
@@ -99,6 +110,23 @@ def _compare(request: Request, repeat: int, *, try_all: bool) -> Report:
     if request.rules is not None or repeat > 1:
         raise click.UsageError("--yunikorn and --repeat need scenarios, because a trace cannot be run again")
     return compare_traces(request.name, request.other)
+
+
+def _check_page(page: Path, name: str, other: str | None, config: Path | None, *, force: bool) -> None:
+    if is_trace_name(Path(name)):
+        raise click.UsageError("--report needs scenarios, as a trace holds no waits or requests")
+    if page == options.STANDARD_STREAM:
+        raise click.UsageError("--report needs a file, and cannot write to standard output")
+    options.refuse_to_overwrite(page, name, other, config)
+    check_replaceable(page, REPORT_FILE, force=force)
+
+
+def _write_page(page: Path, report: Report) -> None:
+    from ykui.report.writing import write_comparison  # A plain diff should not pay for loading it.
+
+    assert report.before.scenario is not None and report.after.scenario is not None
+    changes = [row for listing in config_listings(report.config_changes or []) for row in listing.rows]
+    write_comparison(page, report.before.scenario, report.after.scenario, [*changes, *report.notes])
 
 
 def _check_conditions_apply(conditions: list[Condition], report: Report) -> None:

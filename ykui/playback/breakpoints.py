@@ -2,8 +2,9 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from attrs import frozen
 
@@ -11,6 +12,7 @@ from yksched.decisions import Decision, Op
 from yksched.engine.cycle_log import CycleRow
 from yksched.reading.fields import suggestion
 from yksched.results.series import path_and_ancestors
+from yksched.units import milliseconds
 
 _NAME_KEYS = ("pod", "app", "queue", "node")
 _TRIED_KEYS = ("apps_tried", "nodes_tried")
@@ -26,6 +28,15 @@ _TERM = re.compile(r"(?P<key>[^<>=]*)(?P<sign>[<>]=?|=)?(?P<value>.*)")
 _NUMBER = re.compile(r"[0-9][0-9,_]{0,20}")
 
 
+class Names(NamedTuple):
+    """The names that a decision or a waiting pod has."""
+
+    pods: tuple[str | None, ...] = ()
+    app: str | None = None
+    queue: str | None = None
+    node: str | None = None
+
+
 @frozen
 class NamePattern:
     """A term such as pod=etl-*."""
@@ -33,20 +44,21 @@ class NamePattern:
     key: str
     pattern: str
 
-    def holds(self, decision: Decision, app: str | None, queue: str | None) -> bool:
-        names = self._names(decision, app, queue)
-        return any(name == self.pattern or fnmatchcase(name, self.pattern) for name in names if name)
+    def matches(self, name: str) -> bool:
+        return name == self.pattern or fnmatchcase(name, self.pattern)
 
-    def _names(self, decision: Decision, app: str | None, queue: str | None) -> list[str | None]:
+    def holds(self, names: Names) -> bool:
+        candidates: Sequence[str | None]
         match self.key:
             case "pod":
-                return [decision.pod, decision.by, decision.placeholder]
+                candidates = names.pods
             case "app":
-                return [app]
+                candidates = [names.app]
             case "queue":
-                return list(path_and_ancestors(queue or ""))
+                candidates = path_and_ancestors(names.queue or "")
             case _:
-                return [decision.node]
+                candidates = [names.node]
+        return any(self.matches(name) for name in candidates if name)
 
 
 @frozen
@@ -57,9 +69,16 @@ class Threshold:
     sign: str
     limit: int
 
-    def holds(self, counted: CycleRow | Decision) -> bool:
+    def holds(self, counted: object) -> bool:
         count = getattr(counted, self.key)
         return count is not None and _COMPARISONS[self.sign](count, self.limit)
+
+
+@frozen
+class _LongWait:
+    """A term such as waited>10m."""
+
+    longer_than: int
 
 
 @frozen
@@ -70,23 +89,34 @@ class Breakpoint:
     kinds: tuple[Op, ...] = ()
     patterns: tuple[NamePattern, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
+    longest_wait: int | None = None  # It holds when a pod has waited for longer than this.
+
+    @property
+    def counts_pods(self) -> bool:
+        return any(threshold.key not in _TRIED_KEYS for threshold in self.thresholds)
+
+    @property
+    def is_timed(self) -> bool:
+        """It is about a wait, or about the pods of a queue. `timed_hits` finds where it holds."""
+        return self.longest_wait is not None or (self.counts_pods and bool(self.patterns))
 
     @property
     def is_about_cycles(self) -> bool:
-        """A breakpoint that has only thresholds looks at cycles. Any other looks at decisions."""
-        return not self.kinds and not self.patterns
+        """It has only thresholds."""
+        return not self.kinds and not self.patterns and not self.is_timed
+
+    def names_match(self, names: Names) -> bool:
+        return all(pattern.holds(names) for pattern in self.patterns)
 
     def stops_cycle(self, row: CycleRow) -> bool:
         return self.is_about_cycles and all(threshold.holds(row) for threshold in self.thresholds)
 
-    def stops_decision(self, decision: Decision, app: str | None, queue: str | None) -> bool:
-        if self.is_about_cycles:
+    def stops_decision(self, decision: Decision, names: Names) -> bool:
+        if self.is_about_cycles or self.is_timed:
             return False
         if self.kinds and decision.op not in self.kinds:
             return False
-        if not all(threshold.holds(decision) for threshold in self.thresholds):
-            return False
-        return all(pattern.holds(decision, app, queue) for pattern in self.patterns)
+        return all(threshold.holds(decision) for threshold in self.thresholds) and self.names_match(names)
 
 
 def parse_breakpoint(text: str) -> Breakpoint:
@@ -100,11 +130,20 @@ def parse_breakpoint(text: str) -> Breakpoint:
         kinds=tuple(term for term in terms if isinstance(term, Op)),
         patterns=tuple(term for term in terms if isinstance(term, NamePattern)),
         thresholds=tuple(term for term in terms if isinstance(term, Threshold)),
+        longest_wait=max((term.longer_than for term in terms if isinstance(term, _LongWait)), default=None),
     )
-    counts_pods = any(threshold.key not in _TRIED_KEYS for threshold in point.thresholds)
-    if counts_pods and not point.is_about_cycles:
-        raise ValueError("pending and running describe a cycle, so they cannot go with a name or a kind of decision")
+    _check_terms_go_together(point)
     return point
+
+
+def _check_terms_go_together(point: Breakpoint) -> None:
+    names = {pattern.key for pattern in point.patterns}
+    if point.longest_wait is not None and (point.kinds or point.thresholds or "node" in names):
+        raise ValueError("waited goes only with pod=, app= and queue=")
+    if point.counts_pods and (point.kinds or names - {"queue"}):
+        raise ValueError("pending and running go only with queue= and with other thresholds")
+    if point.is_timed and any(threshold.key in _TRIED_KEYS for threshold in point.thresholds):
+        raise ValueError("the tried counts are of the whole cluster, so they cannot go with the pods of one queue")
 
 
 def _tidy(text: str) -> str:
@@ -114,18 +153,28 @@ def _tidy(text: str) -> str:
     return re.sub(r" ?([<>]=?|=) ?", r"\1", text)
 
 
-def _parse_term(word: str) -> Op | NamePattern | Threshold:
+def _parse_term(word: str) -> Op | NamePattern | Threshold | _LongWait:
     kind = word.removeprefix("op=")
     if kind in list(Op):
         return Op(kind)
     parts = _TERM.fullmatch(word)
     assert parts is not None  # Each part may be empty, so any word matches.
     key, sign, value = parts.groups()
+    if key == "waited":
+        return _parse_wait(sign, value)
     if key in _NAME_KEYS and sign == "=" and value:
         return NamePattern(key, value)
     if key in _COUNT_KEYS and _NUMBER.fullmatch(value):
         return Threshold(key, sign, int(re.sub("[,_]", "", value)))
-    message = f"'{word}' is not a term such as preempt, pod=etl-*, queue=root.a or nodes_tried>1000"
+    message = f"'{word}' is not a term such as preempt, pod=etl-*, queue=root.a, waited>10m or nodes_tried>1000"
     if key not in _NAME_KEYS + _COUNT_KEYS:
-        message += suggestion(key, (*Op, *_NAME_KEYS, *_COUNT_KEYS))
+        message += suggestion(key, (*Op, *_NAME_KEYS, *_COUNT_KEYS, "waited"))
     raise ValueError(message)
+
+
+def _parse_wait(sign: str | None, value: str) -> _LongWait:
+    if sign == ">":
+        return _LongWait(milliseconds(value))
+    if sign == ">=":
+        return _LongWait(milliseconds(value) - 1)
+    raise ValueError("waited needs > or >= and a time, such as waited>10m")

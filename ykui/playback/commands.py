@@ -7,6 +7,7 @@ from attrs import frozen
 from yksched.engine.history import Goal
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.scene import Subject
+from ykui.playback.setup import RunSetup
 
 NEEDS_SIMULATOR = "That needs the simulator. Press f to fork the cluster into it."
 
@@ -85,6 +86,25 @@ class Explain(Command):
     """Pause and explain a subject. None closes the explanation."""
 
     subject: Subject | None
+
+
+@frozen
+class ExplainLongestWait(Command):
+    """Explain the pod that has waited longest, of those that are pending now in a queue or below it."""
+
+    queue: str
+
+
+@frozen
+class Try(Command):
+    """Show a changed run at the same time, and keep the first run to compare with."""
+
+    setup: RunSetup
+
+
+@frozen
+class Flip(Command):
+    """Show the other of two runs, at the same time."""
 
 
 @frozen

@@ -1,11 +1,15 @@
 """A place in a run, and the ways to move it. It has no wall clock and no thread: the player adds those."""
 
+from collections.abc import Callable
+from functools import partial
+
 from attrs import frozen
 
 from yksched.decisions import Decision
 from yksched.engine.history import END, Goal, History
+from yksched.engine.simulation import Simulation
 from yksched.scenario.model import Scenario
-from ykui.playback.breakpoints import Breakpoint
+from ykui.playback.breakpoints import Breakpoint, Names
 from ykui.playback.decision_index import DecisionIndex
 from ykui.playback.scene import KeepGoing
 
@@ -30,6 +34,10 @@ class _Hit:
 
 def _always() -> bool:
     return True
+
+
+def _cycles_to_nearer(simulation: Simulation, one: Goal, other: Goal) -> int:
+    return min(one.cycles_to_go(simulation), other.cycles_to_go(simulation))
 
 
 class Cursor:
@@ -84,18 +92,23 @@ class Cursor:
         """Move by some cycles. A negative number goes back."""
         self.go_to(Goal("cycle", self.history.simulation.cycle + cycles), keep_going)
 
-    def advance(self, goal: Goal, keep_going: KeepGoing, *, use_breakpoints: bool = True) -> Stop | None:
+    def advance(
+        self, goal: Goal, keep_going: KeepGoing, *, not_past: Goal = END, use_breakpoints: bool = True
+    ) -> Stop | None:
         """Go forward to a goal, but stop at a breakpoint and at the divergence."""
         simulation = self.history.simulation
-        breakpoints = self.breakpoints if use_breakpoints else []
+        breakpoints = [point for point in self.breakpoints if use_breakpoints and not point.is_timed]
+        cycles_to_go = partial(goal.cycles_to_go, simulation)
+        if not_past is not END:
+            cycles_to_go = partial(_cycles_to_nearer, simulation, goal, not_past)
         most_shown = goal.value if goal.measure == "decision_count" else END.value
         while True:
             stop = self._show_until(min(most_shown, simulation.decision_count), breakpoints)
-            if stop or not goal.cycles_to_go(simulation) or not keep_going():
+            if stop or not cycles_to_go() or not keep_going():
                 return stop
             if not breakpoints:
-                self._run_batch(goal)
-            elif point := self._run_step_and_check_cycle(goal):
+                self._run_batch(cycles_to_go)
+            elif point := self._run_step_and_check_cycle(cycles_to_go()):
                 return self._show_until(simulation.decision_count, []) or Stop(point)
 
     def go_to_previous_hit(self, keep_going: KeepGoing) -> Stop | None:
@@ -116,20 +129,20 @@ class Cursor:
         simulation = self.history.simulation
         return 0 < number <= simulation.decision_count and self.history.ticks[number - 1] == simulation.tick
 
-    def _run_batch(self, goal: Goal) -> None:
+    def _run_batch(self, cycles_to_go: Callable[[], int]) -> None:
         history = self.history
         for _ in range(_STEPS_IN_A_BATCH):
-            cycles = goal.cycles_to_go(history.simulation)
+            cycles = cycles_to_go()
             if not cycles:
                 return
             history.step(cycles)
 
-    def _run_step_and_check_cycle(self, goal: Goal) -> Breakpoint | None:
+    def _run_step_and_check_cycle(self, most_cycles: int) -> Breakpoint | None:
         """Run one step. If it was a cycle, return a breakpoint that holds for that cycle."""
         simulation = self.history.simulation
         log = self.history.log
         cycle = simulation.cycle + 1
-        self.history.step(goal.cycles_to_go(simulation))
+        self.history.step(most_cycles)
         if simulation.cycle != cycle:
             return None
         rows = len(log) if cycle == log.last_cycle else log.rows_until(cycle)
@@ -162,9 +175,10 @@ class Cursor:
         for number in numbers:
             decision = self.history.decisions[number - 1]
             app = self.index.app_of(decision)
-            queue = self.index.queue_of(app)
+            pods = (decision.pod, decision.by, decision.placeholder)
+            names = Names(pods, app, self.index.queue_of(app), decision.node)
             for point in breakpoints:
-                if point.stops_decision(decision, app, queue):
+                if point.stops_decision(decision, names):
                     return _Hit(point, Goal("decision_count", number))
         return None
 

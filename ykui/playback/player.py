@@ -8,13 +8,15 @@ from attrs import evolve
 from yksched.decisions import Op
 from yksched.engine.history import END, Goal
 from yksched.errors import InputError
+from yksched.results.series import path_and_ancestors
 from yksched.trace.files import write_trace
 from ykui.playback import commands
 from ykui.playback.axis import Axis
 from ykui.playback.commands import Command
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.feed import FRAME_INTERVAL, Feed
-from ykui.playback.pace import PaceClock
+from ykui.playback.pace import PACES, PaceClock
+from ykui.playback.run import Run
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import Status, Subject
 from ykui.playback.setup import RunSetup
@@ -24,44 +26,52 @@ from ykui.run.wording import endless_note, pinned_note
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
 _SLEEP_WHEN_ON_TIME = 0.025
 _SHOW_PROGRESS_AFTER = 0.15
+_TIME_TO_PAINT = 0.1
+_LOOK_AHEAD_SLICE = 0.4
 
 
 class Player(Feed):
-    """Plays one run. To play another, make another player."""
+    """Plays one run. With `against`, or once the user tries a change, it has a second run and can flip to it."""
 
-    cursor: Cursor
-
-    def __init__(self, setup: RunSetup) -> None:
+    def __init__(self, setup: RunSetup, against: RunSetup | None = None) -> None:
         super().__init__()
-        self.setup = setup
+        self.setup = setup  # Of the run that is shown. The screen's thread reads this.
+        self._against = against
         self._playing = not setup.paused
         self._subject: Subject | None = None
         self._introduction = setup.introduction
         self._just_arrived = False
         self._on_time = True  # The last slice of playing got as far as the pace allows.
+        self._is_left_to_work = False  # The screen has wanted nothing since the last slice of looking ahead.
+
+    @property
+    def cursor(self) -> Cursor:
+        return self._run.cursor
 
     def _begin(self) -> None:
         setup = self.setup
-        self.cursor = Cursor(setup.scenario, setup.golden)
-        self.cursor.breakpoints.extend(setup.breakpoints)
+        self._run = Run(setup, list(setup.breakpoints))
+        self._runs = [self._run]
+        if self._against:
+            self._runs.append(Run(self._against, self.cursor.breakpoints))
         self._clock = PaceClock(self.cursor, setup.pace)
-        history = self.cursor.history
-        if setup.scenario.rollout:
-            self._tell(pinned_note(history.simulation))
-        if setup.is_fork:  # It opens on the state that was imported, and not on an empty cluster.
-            history.run_due_actions()
-            self.cursor.go_to(Goal("tick", history.simulation.tick))
+        self._tell_of_pinned_apps()
         if setup.start:
             self._commands.appendleft(commands.GoTo(setup.start))
+
+    def _tell_of_pinned_apps(self) -> None:
+        if self.setup.scenario.rollout:
+            self._tell(pinned_note(self.cursor.history.simulation))
 
     def _scene(self) -> RunScene:
         return RunScene(
             title=self.setup.title,
             status=self._status(),
-            memory=self._memory,
+            memory=self._run.memory,
             version=(self.cursor.history.simulation.tick, self.cursor.shown),
             subject=self._subject,
-            cursor=self.cursor,
+            run=self._run,
+            compared=tuple(self._runs) if len(self._runs) > 1 else (),
             pace=self._clock.pace,
             introduction=self._introduction,
             just_arrived=self._just_arrived,
@@ -76,6 +86,7 @@ class Player(Feed):
 
     def _obey(self, command: Command) -> None:
         self._introduction = None
+        self._is_left_to_work = False
         try:
             self._carry_out(command)
         except InputError as error:
@@ -93,6 +104,10 @@ class Player(Feed):
                 self.cursor.breakpoints.clear()
             case commands.Explain(subject):
                 self._explain(subject)
+            case commands.ExplainLongestWait(queue):
+                self._explain_longest_wait(queue)
+            case commands.Flip() if len(self._runs) == 1:
+                self._tell("There is only one run. Press t to try a change, or start with --against.")
             case commands.WriteTrace(path):
                 self._write_trace(path)
             case _:
@@ -115,6 +130,14 @@ class Player(Feed):
         self._just_arrived = False
         if subject:
             self._playing = False
+
+    def _explain_longest_wait(self, queue: str) -> None:
+        apps = self.cursor.history.simulation.scheduler.apps.values()
+        asks = [ask for app in apps if queue in path_and_ancestors(app.queue.path) for ask in app.pending]
+        if asks:
+            self._explain(Subject("pod", min(asks, key=lambda ask: ask.arrived).name))
+        else:
+            self._explain(Subject("queue", queue))
 
     def _write_trace(self, path: Path) -> None:
         decisions = self.cursor.history.decisions
@@ -140,6 +163,23 @@ class Player(Feed):
                 self._go_to_divergence()
             case commands.GoToHit(forwards):
                 self._go_to_hit(forwards)
+            case commands.Try(setup):
+                self._runs[1:] = [Run(setup, cursor.breakpoints)]
+                self._switch_to(self._runs[1])
+                self._tell_of_pinned_apps()
+            case commands.Flip():
+                self._switch_to(next(run for run in self._runs if run is not self._run))
+
+    def _switch_to(self, run: Run) -> None:
+        """Show another run at the same time. The number of a decision or a cycle means something else there."""
+        now = self._run.now
+        self._run = run
+        self.setup = run.setup
+        self._clock = PaceClock(run.cursor, PACES.index(self._clock.pace))
+        if self._subject and self._subject.kind in ("decision", "cycle"):
+            self._subject = None
+        if now != run.now:
+            run.cursor.go_to(Goal("now", now), self._keep_seeking)
 
     def _count_repeats(self, command: Command) -> int:
         """Take equal commands off the queue, so that a key which is held down makes one long move."""
@@ -168,9 +208,9 @@ class Player(Feed):
             self._tell("There is no breakpoint. Press b to set one.")
             return
         if forwards:
-            stop = self.cursor.advance(END, self._keep_seeking)
+            stop = self._run.go_to_next_hit(self._keep_seeking)
         else:
-            stop = self.cursor.go_to_previous_hit(self._keep_seeking)
+            stop = self._run.go_to_previous_hit(self._keep_seeking)
         self._tell_of_breakpoint(stop)
         if not stop and not self._cancelled:
             self._tell("No breakpoint is hit in that direction.")
@@ -223,7 +263,7 @@ class Player(Feed):
             return False
         self._on_time = True
         try:
-            stop = self.cursor.advance(self._clock.goal(), self._keep_playing)
+            stop = self._run.advance(self._clock.goal(), self._keep_playing)
         except InputError as error:
             self._recover_from(error)
             return True
@@ -237,6 +277,22 @@ class Player(Feed):
         """Playing gives way when a frame is due, and when the screen wants something."""
         self._on_time = perf_counter() < self._next_frame_at and self._is_left_alone()
         return self._on_time
+
+    def _follow_up(self) -> bool:
+        return super()._follow_up() or self._look_ahead()
+
+    def _look_ahead(self) -> bool:
+        """While paused, work out the rest of each run. Return whether there is progress to show."""
+        unfinished = [run for run in (self._run, *self._runs) if not run.look_ahead.is_done]
+        if self._playing or not unfinished:
+            return False
+        # First let the screen paint its answer to the last key. A busy worker would slow that down.
+        if not self._is_left_to_work and self._wake.wait(_TIME_TO_PAINT):
+            return False
+        show_at = perf_counter() + _LOOK_AHEAD_SLICE
+        unfinished[0].work_ahead(lambda: self._is_left_alone() and perf_counter() < show_at)
+        self._is_left_to_work = self._is_left_alone()
+        return self._is_left_to_work or unfinished[0].look_ahead.is_done
 
     def _idle_seconds(self) -> float | None:
         if not self._playing:

@@ -6,6 +6,7 @@ from yksched.engine.history import History
 from yksched.engine.simulation import Simulation
 from ykui.playback.cursor import Cursor
 from ykui.playback.pace import Pace
+from ykui.playback.run import Run
 from ykui.playback.scene import Scene
 from ykui.text import Explanation
 
@@ -14,10 +15,15 @@ from ykui.text import Explanation
 class RunScene(Scene):
     """A simulated run, at the place where its cursor stands."""
 
-    cursor: Cursor
+    run: Run
+    compared: tuple[Run, ...] = ()  # Empty, or the run before a change and the run after it. `run` is one of them.
     pace: Pace
     introduction: Explanation | None = None
     just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
+
+    @property
+    def cursor(self) -> Cursor:
+        return self.run.cursor
 
     @property
     def history(self) -> History:

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from yksched.config.loading import load_config
 from yksched.decisions import Decision
 from yksched.engine.history import Goal
 from yksched.golden import golden_path
@@ -28,6 +27,8 @@ class RunSetup:
     pace: int = DEFAULT_PACE
     fork_text: str | None = None  # A fork of a live cluster has no file. This is its scenario as YAML.
     introduction: Explanation | None = None  # Shown beside the table until the first command.
+    change: str = ""  # What the user is trying in this run, in words.
+    tried_config: str | None = None  # As YAML, if that change is a config.
 
     @property
     def title(self) -> str:
@@ -49,9 +50,3 @@ def find_golden(scenario_path: Path) -> list[Decision] | None:
     if not path.exists():
         return None
     return read_trace(path).decisions
-
-
-def with_config(setup: RunSetup, path: Path) -> RunSetup:
-    """The same run under another config, paused at its start. The golden is of the old config, so it is dropped."""
-    scenario = setup.scenario.with_config(load_config(path, setup.scenario.rules))
-    return evolve(setup, scenario=scenario, golden=None, paused=True, start=None, introduction=None)

@@ -27,6 +27,8 @@ from ykui.run.cycles import CYCLES_FILE, write_cycles
 @click.argument("name", metavar="SCENARIO")
 @click.option("--trace", type=options.FILE, metavar="FILE|-", help="Write the decisions; gzipped if it ends in .gz.")
 @click.option("--cycles", type=options.FILE, metavar="FILE", help="Write each cycle's figures as CSV.")
+@click.option("--series", type=options.FILE, metavar="FILE", help="Write each queue's figures over time as CSV.")
+@click.option("--report", type=options.FILE, metavar="FILE", help="Write a page of charts, as one HTML file.")
 @click.option("--explain", is_flag=True, help="Also show where the waiting went: its reasons, and their shares.")
 @options.force_option
 @options.config_option
@@ -39,6 +41,8 @@ def command(
     name: str,
     trace: Path | None,
     cycles: Path | None,
+    series: Path | None,
+    report: Path | None,
     explain: bool,
     force: bool,
     config: Path | None,
@@ -57,7 +61,7 @@ def command(
       ykui run spark-teams
       ykui run spark-teams --until 5m --trace run.jsonl --cycles cycles.csv
     """
-    _check_outputs_differ(trace, cycles, as_json)
+    _check_outputs_differ({"--trace": trace, "--cycles": cycles, "--series": series, "--report": report}, as_json)
     if explain and trace == STANDARD_STREAM:
         raise click.UsageError("--trace - and --explain both need standard output; give --trace a file")
     scenario = options.open_scenario(name, config, until, rules, overrides)
@@ -78,12 +82,22 @@ def command(
 
         explanation = WaitExplanation(simulation)
         listeners.append(explanation.recorder.record)
+    files = None
+    if series or report:
+        from ykui.report.writing import RunFiles
+
+        for path in (series, report):
+            options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config)
+        files = RunFiles(series, report, force=force)
+        listeners += files.listeners
     with progress(gauge_of(simulation)):
         _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario.rules.release)
     if cycles is not None and log is not None:
         write_cycles(cycles, log)
 
     result = collector.result(simulation)
+    if files is not None:
+        files.write(simulation, result)
     output_is_data = as_json or trace == STANDARD_STREAM
     if as_json:
         document = result_json(result)
@@ -98,13 +112,19 @@ def command(
         say(note, "yellow", err=output_is_data)
 
 
-def _check_outputs_differ(trace: Path | None, cycles: Path | None, as_json: bool) -> None:
-    if trace == STANDARD_STREAM and as_json:
+def _check_outputs_differ(outputs: dict[str, Path | None], as_json: bool) -> None:
+    """`outputs` has the file of each option."""
+    if outputs["--trace"] == STANDARD_STREAM and as_json:
         raise click.UsageError("--trace - and --json both need standard output; give --trace a file")
-    if cycles == STANDARD_STREAM:
-        raise click.UsageError("--cycles needs a file, and cannot write to standard output")
-    if trace and cycles and trace.resolve() == cycles.resolve():
-        raise click.UsageError("--trace and --cycles name the same file")
+    option_of_file: dict[Path, str] = {}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path == STANDARD_STREAM and option != "--trace":
+            raise click.UsageError(f"{option} needs a file, and cannot write to standard output")
+        earlier = option_of_file.setdefault(path.resolve(), option)
+        if earlier != option:
+            raise click.UsageError(f"{earlier} and {option} name the same file")
 
 
 def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, release: str) -> None:

@@ -42,6 +42,7 @@ from ykui.why.wording.remedies import tried_sections
 @options.config_option
 @options.until_option
 @options.yunikorn_option
+@options.set_option
 @options.json_option
 def command(
     name: str,
@@ -51,6 +52,7 @@ def command(
     config: Path | None,
     until: int | None,
     rules: Rules | None,
+    overrides: dict[str, str],
     as_json: bool,
 ) -> None:
     """Say why a pod waits, runs where it does, or was evicted, and what would start it sooner.
@@ -64,7 +66,7 @@ def command(
       ykui why old-reservation-blocks-preemption urgent/worker-0 --at 10m --json
       ykui why spark-teams root
     """
-    scenario = options.open_scenario(name, config, until, rules)
+    scenario = options.open_scenario(name, config, until, rules, overrides)
     _check_time(name, scenario, at)
     history = History(scenario)
     try:

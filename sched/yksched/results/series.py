@@ -48,6 +48,11 @@ class Steps:
             peaks.append(max([self.at(start), *inside]))
         return peaks
 
+    def forget_before(self, time: int) -> None:
+        self._initial = self.at(time)
+        count = bisect_right(self.times, time)
+        del self.times[:count], self.values[:count]
+
     def __iter__(self) -> Iterator[tuple[int, int]]:
         """The time and the new value of each change."""
         return zip(self.times, self.values, strict=True)
@@ -120,9 +125,13 @@ class Series:
         self.waits: list[PodWait] = []
 
     def add_wait(self, wait: PodWait) -> None:
+        if wait.length > 0:
+            self.waits.append(wait)
+            self.note_if_longest(wait)
+
+    def note_if_longest(self, wait: PodWait) -> None:
         if wait.length <= 0:
             return
-        self.waits.append(wait)
         for path in path_and_ancestors(wait.queue):
             queue = self.queues[path]
             if queue.longest_wait is None or wait.length > queue.longest_wait.length:
@@ -131,6 +140,19 @@ class Series:
     def add_preemption(self, time: int, leaf: str) -> None:
         for path in path_and_ancestors(leaf):
             self.queues[path].preemptions.append(time)
+
+    def forget_before(self, time: int) -> None:
+        """Begin later, so that watching a cluster for weeks takes no more memory than for a day."""
+        self.start = time
+        all_steps = [self.nodes, self.nodes_in_use]
+        for queue in self.queues.values():
+            del queue.preemptions[: bisect_left(queue.preemptions, time)]
+            if queue.longest_wait and queue.longest_wait.until < time:
+                queue.longest_wait = None
+            all_steps += [queue.running, queue.pending]
+            all_steps += [*queue.usage.values(), *queue.guarantee.values(), *queue.ceiling.values()]
+        for steps in all_steps:
+            steps.forget_before(time)
 
     def paths(self) -> list[str]:
         """Each parent comes before its children."""

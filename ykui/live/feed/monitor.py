@@ -12,6 +12,7 @@ from yksched.units import HOUR
 from ykui.live.events import Gap
 from ykui.live.feed.picture import ClusterScene, Picture, SeenDecision
 from ykui.live.feed.readings import Reading
+from ykui.live.feed.series import PolledSeries
 from ykui.live.pacing import pause_after
 from ykui.live.polling import Poller
 from ykui.live.snapshot import Snapshot
@@ -40,6 +41,7 @@ class Monitor(Feed):
         self._frozen: Picture | None = None  # What the screen shows while the user has paused it.
         self._failure: str | None = None
         self._decision_count = 0
+        self._polled = PolledSeries()
         self._changes = 0  # How often the picture on the screen has changed.
         self._subject: Subject | None = None
 
@@ -89,6 +91,7 @@ class Monitor(Feed):
             self._tell(self._failure, error=True)
 
     def _take_in(self, snapshot: Snapshot) -> None:
+        self._polled.add(snapshot)
         earlier = self._latest
         for part, trouble in snapshot.troubles.items():
             if earlier is None or part not in earlier.snapshot.troubles:
@@ -106,6 +109,7 @@ class Monitor(Feed):
             snapshot=snapshot,
             decisions=decisions[-KEPT_DECISIONS:],
             readings=readings[-KEPT_READINGS:],
+            series=lambda: self._polled.series,
         )
 
     def _numbered(self, news: Decision | Gap) -> SeenDecision:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from yksched.decisions import Decision
+from yksched.results.series import Series
 from ykui.live import wording
 from ykui.live.feed.past import Extent
 from ykui.live.feed.readings import Reading
@@ -36,6 +37,7 @@ class Picture:
     snapshot: Snapshot
     decisions: list[SeenDecision]
     readings: list[Reading]
+    series: Callable[[], Series]  # For the History tab. That of a recording is made when it is first needed.
     # A recording knows more of a pod that does not wait, and of a decision.
     explain_from_past: Callable[[Subject], Explanation | None] = lambda subject: None
 

@@ -13,6 +13,7 @@ from yksched.units import SECOND
 from ykui.live.feed.past import Extent, RecordingFeed
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.live.replay.lives import Lives
+from ykui.live.replay.series import series_of
 from ykui.live.replay.snapshots import Snapshots
 from ykui.live.replay.story import Story
 from ykui.playback import commands
@@ -159,6 +160,7 @@ class Replay(RecordingFeed):
             snapshot=snapshot,
             decisions=self._story.rows[max(0, self._shown - _MOST_ROWS) : self._shown],
             readings=[*earlier, evolve(latest, pending=len(snapshot.pending))],
+            series=lambda: self._memory.get(series_of, lambda: series_of(self._recording)),
             explain_from_past=self._explain_life,
         )
 

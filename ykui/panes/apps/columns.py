@@ -3,10 +3,13 @@
 from attrs import field, frozen
 
 from yksched.resources import Amounts
+from yksched.results import Wait
 from ykui.panes.base.tones import Tone, Toned
 from ykui.panes.table.columns import amounts_column, count_column, duration_column, name_column, toned_column
-from ykui.panes.table.model import Column, Records, Table
+from ykui.panes.table.model import Column, Heading, Holds, Records, Table
 from ykui.playback.scene import Subject
+from ykui.run.tables import wait_text
+from ykui.text import span
 
 # By YuniKorn's names for the states of an app.
 _STATE_TONES = {
@@ -30,6 +33,20 @@ class AppRecord:
     pending: int = 0
     placeholders: int = 0  # Those that hold a node.
     usage: Amounts = field(factory=dict)
+    waited: Wait | None = None  # The mean over its pods.
+    ran: int | None = None  # From the start of its first pod.
+
+
+def _waited_cell(app: AppRecord) -> Toned:
+    if app.waited is None:
+        return Toned("")
+    return Toned(wait_text(app.waited))
+
+
+def _ran_cell(app: AppRecord) -> Toned:
+    if app.ran is None:
+        return Toned("")
+    return Toned(span(app.ran))
 
 
 _COLUMNS: tuple[Column[AppRecord], ...] = (
@@ -40,6 +57,8 @@ _COLUMNS: tuple[Column[AppRecord], ...] = (
     count_column("run", lambda app: app.running),
     count_column("wait", lambda app: app.pending),
     count_column("held", lambda app: app.placeholders, drop_rank=2),
+    Column(Heading("waited", Holds.NUMBER), _waited_cell, lambda app: app.waited.length if app.waited else -1),
+    Column(Heading("ran", Holds.NUMBER), _ran_cell, sort_key=lambda app: app.ran or 0),
     amounts_column("usage", lambda app: app.usage, drop_rank=1),
     duration_column("age", lambda app: app.age, drop_rank=4),
 )

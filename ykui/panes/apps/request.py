@@ -1,13 +1,18 @@
 """The apps of a run or of a cluster."""
 
+from attrs import evolve
+
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
+from yksched.results import AppResult, Outcome
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.apps.columns import AppRecord, app_table
 from ykui.panes.base.request import PaneRequest
+from ykui.panes.base.results import kept_result, result_so_far, update_result
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
 from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import KeepGoing, Scene
 
 
 class AppCount(PaneRequest[int]):
@@ -29,7 +34,16 @@ class AppsRequest(TableRequest):
         gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
         gone.sort(key=lambda job: -job.submit_at)
         in_order = [jobs[app_id] for app_id in in_queues] + gone
-        return app_table(Records(len(in_order), lambda index: _record_of_run(simulation, in_order[index])))
+        results = result_so_far(scene).apps
+
+        def record(index: int) -> AppRecord:
+            job = in_order[index]
+            return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
+
+        return evolve(app_table(Records(len(in_order), record)), version=kept_result(scene).version)
+
+    def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        return keep_going() and update_result(scene)
 
     def table_of_cluster(self, picture: Picture) -> Table[AppRecord]:
         state = picture.snapshot.state
@@ -50,6 +64,18 @@ class AppsRequest(TableRequest):
             )
 
         return app_table(Records(len(state.apps), record))
+
+
+def _with_result(record: AppRecord, result: AppResult | None, now: int) -> AppRecord:
+    if result is None:
+        return record
+    if result.started_ms is None:
+        return evolve(record, waited=result.wait)
+    end = now if result.finished_ms is None else result.finished_ms
+    ran = end - result.started_ms
+    if result.outcome is Outcome.FAILED:  # The results do not say when its last pod ended.
+        return evolve(record, waited=result.wait)
+    return evolve(record, waited=result.wait, ran=ran)
 
 
 def _record_of_run(simulation: Simulation, job: Job) -> AppRecord:

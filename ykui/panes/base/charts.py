@@ -51,6 +51,14 @@ def level(share: float) -> str:
     return _EIGHTHS[min(7, max(1, round(share * 7)))]
 
 
+def column_symbol(share: float, row: int, rows: int) -> str:
+    """One character of a column that is several rows high. Row 0 is the lowest. Any share above 0 shows."""
+    if share <= 0:
+        return " "
+    eighths = max(1, round(share * 8 * rows)) - 8 * row
+    return _EIGHTHS[min(8, max(0, eighths))]
+
+
 def sparkline(series: Sequence[float], width: int, height: int) -> list[str]:
     """The rows of a sparkline, the top one first.
 

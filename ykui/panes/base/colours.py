@@ -7,6 +7,7 @@ from ykui.panes.base.tones import Tone
 BACKGROUND = "#10131c"
 PANEL = "#181d2b"
 SELECTED = "#28324d"
+SHADED = "#4a3d22"
 COLOURS = {
     Tone.PLAIN: "#d9def2",
     Tone.DIM: "#8590b4",

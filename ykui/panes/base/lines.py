@@ -13,6 +13,7 @@ from ykui.text import harmless
 
 Line = list[Segment]
 _NARROWEST_TO_KEEP_END = 6
+_REVERSED = Style(reverse=True)
 
 
 @cache
@@ -23,6 +24,11 @@ def style(tone: Tone = Tone.PLAIN, background: str = BACKGROUND, bold: bool = Fa
 def ink(text: str, tone: Tone = Tone.PLAIN, background: str = BACKGROUND, *, bold: bool = False) -> Segment:
     """A piece of a line. Control characters are spelt out."""
     return Segment(harmless(text).replace("\n", " "), style(tone, background, bold))
+
+
+def patch(text: str, tone: Tone) -> Segment:
+    """Dark text on a patch of colour."""
+    return Segment(text, style(tone) + _REVERSED)
 
 
 def blank(width: int, background: str = BACKGROUND) -> Segment:

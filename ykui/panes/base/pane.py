@@ -2,12 +2,32 @@
 
 from typing import ClassVar, Generic, TypeVar
 
+from attrs import frozen
+
 from ykui.panes.base.lines import Line
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.base.widgets import CommandGiven, PaneWidget, RequestChanged
 from ykui.playback.commands import Command
 
 Data = TypeVar("Data")
+
+
+@frozen
+class PaneKeys:
+    """Keys that belong to some tabs only. They go to `TabPane.press`, and are listed in the help."""
+
+    keys: tuple[str, ...]
+    meaning: str
+
+
+NEXT_RESOURCE = PaneKeys(("u",), "In History and Map, show the usage of the next resource")
+
+
+def next_in(choices: list[str], current: str) -> str:
+    """The choice after this one. The first comes after the last."""
+    if current not in choices:
+        return choices[0]
+    return choices[(choices.index(current) + 1) % len(choices)]
 
 
 class Pane(Generic[Data]):
@@ -93,8 +113,16 @@ class TabPane(ScrollingPane[Data]):
 
     TITLE: ClassVar[str]
     COUNT: ClassVar[PaneRequest[int] | None] = None  # For a number beside the title.
-    TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # It leaves no room for the side pane.
+    KEYS: ClassVar[tuple[PaneKeys, ...]] = ()
+    HAS_OVERVIEW: ClassVar[bool] = True  # If not, the side pane appears only with an explanation that was asked for.
+    TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # It never leaves room for the side pane.
     SHOWS_LATEST_DECISION: ClassVar[bool] = False  # After a move, the side pane explains that decision unasked.
+
+    def press(self, key: str) -> None:
+        """The user has pressed one of this pane's `KEYS`."""
+
+    def explain(self) -> None:
+        """The user has pressed Enter."""
 
     def cursor_moved(self) -> None:
         """The user has moved to another moment of the run."""

@@ -7,12 +7,13 @@ from attrs import frozen
 
 from yksched.decisions import Op
 from yksched.engine.cycle_log import OUTCOME_INDEX
+from yksched.units import MINUTE, SECOND
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.live.feed.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
 from ykui.live.wording import NOT_EXPORTED
 from ykui.panes.base.request import PaneRequest
 from ykui.playback.run_scene import RunScene
-from ykui.text import compact, machine_time
+from ykui.text import compact, machine_time, three_digits
 
 _NO_VALUE = "-"
 _NS_PER_SECOND = 1e9
@@ -47,7 +48,7 @@ class CardsRequest(PaneRequest[tuple[Card, ...]]):
             _tried_card("apps tried", cycles, "apps_tried"),
             _tried_card("nodes tried", cycles, "nodes_tried"),
             _cycle_time_card(cycles),
-            _throughput_card(cycles),
+            _throughput_card(cycles, simulation.now),
             pods,
         )
 
@@ -92,19 +93,35 @@ def _cycle_time_card(cycles: _RecentCycles) -> Card:
     return Card("ykui cycle time", value, aside, cycles.means(times), short_title="ykui cycle")
 
 
-def _throughput_card(cycles: _RecentCycles) -> Card:
+def _throughput_card(cycles: _RecentCycles, now: int) -> Card:
+    """The pods that the cluster starts in a simulated minute. The aside is ykui's own speed, on this machine."""
     outcomes = cycles.column("outcome_index")
-    spent_ns = cycles.column("total_ns")
+    if not outcomes:
+        return Card("throughput", _NO_VALUE)
+    times = cycles.column("t")
 
-    def pods_per_second(rows: slice) -> float:
-        allocations = outcomes[rows].count(OUTCOME_INDEX[Op.ALLOCATE])
-        return allocations * _NS_PER_SECOND / max(1, sum(spent_ns[rows]))
+    def started(rows: slice) -> int:
+        return outcomes[rows].count(OUTCOME_INDEX[Op.ALLOCATE])
 
-    value = _NO_VALUE
-    if outcomes:
-        value = f"{compact(pods_per_second(slice(None)))} pods/s"
-    series = tuple(pods_per_second(bar) for bar in cycles.bars)
-    return Card("ykui throughput", value, series=series, short_title="ykui speed")
+    def per_minute(rows: slice) -> float:
+        end = times[rows.stop] if rows.stop < len(times) else now
+        # Many pods can start at one instant. They count as spread over a second, or the rate would be infinite.
+        return started(rows) * MINUTE / max(SECOND, end - times[rows.start])
+
+    everything = slice(0, len(outcomes))
+    own_speed = started(everything) * _NS_PER_SECOND / max(1, sum(cycles.column("total_ns")))
+    return Card(
+        "throughput",
+        value=f"{three_digits(per_minute(everything))} pods/min",
+        aside=f"ykui {_thousands(own_speed)}/s",
+        series=tuple(per_minute(bar) for bar in cycles.bars),
+    )
+
+
+def _thousands(number: float) -> str:
+    if number < 1000:
+        return f"{number:.0f}"
+    return f"{number / 1000:.0f}k"
 
 
 def cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:

@@ -30,6 +30,10 @@ class HeaderPane(Pane[Header]):
     def request(self) -> HeaderRequest:
         return HeaderRequest()
 
+    def show(self, data: Header | None) -> None:
+        self.widget.set_class(data is not None and data.comparison is not None, "comparing")
+        super().show(data)
+
     def draw_data(self, data: Header, width: int, height: int) -> list[Line]:
         is_wide = width >= _WIDE
         badge, gap = [], "  "
@@ -44,7 +48,12 @@ class HeaderPane(Pane[Header]):
             room -= cycle.cell_length
         title = ink(f" {cut(data.title, room)}", Tone.PLAIN, PANEL, bold=True)
         line = spread([*badge, title, *facts], verdict, width, PANEL)
-        return [[*line, blank(width, PANEL)]]
+        lines = [[*line, blank(width, PANEL)]]
+        if data.comparison:
+            change = ink(cut(f" {data.comparison.text}", width), data.comparison.tone, PANEL, bold=True)
+            keys = ink("x flips, w saves ", Tone.DIM, PANEL)
+            lines.append([*spread([change], [keys], width, PANEL), blank(width, PANEL)])
+        return lines
 
 
 def _release(header: Header, is_wide: bool) -> Line:

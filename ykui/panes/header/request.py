@@ -22,6 +22,7 @@ class Header:
     cycle: str = ""
     verdict: Toned | None = None  # On the right: the comparison with the golden, or some trouble.
     verdict_detail: str = ""  # It follows the verdict, if there is room.
+    comparison: Toned | None = None  # A second line, when two runs are open.
 
 
 class HeaderRequest(PaneRequest[Header]):
@@ -32,7 +33,7 @@ class HeaderRequest(PaneRequest[Header]):
         simulation = scene.simulation
         if scene.status is Status.SEEKING:
             progress = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
-            return Header(scene.title, scene.status, verdict=Toned(progress, Tone.WARN))
+            return Header(scene.title, scene.status, verdict=Toned(progress, Tone.WARN), comparison=_comparison(scene))
         return Header(
             scene.title,
             scene.status,
@@ -42,6 +43,7 @@ class HeaderRequest(PaneRequest[Header]):
             cycle=f"cycle {simulation.cycle:,}",
             verdict=_golden_verdict(scene.cursor),
             verdict_detail=_golden_length(scene.cursor),
+            comparison=_comparison(scene),
         )
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Header:
@@ -56,6 +58,16 @@ class HeaderRequest(PaneRequest[Header]):
 
     def before_first_poll(self, scene: ClusterScene) -> Header:
         return Header(scene.title, scene.status, verdict=_connection_verdict(scene))
+
+
+def _comparison(scene: RunScene) -> Toned | None:
+    if not scene.compared:
+        return None
+    before, after = scene.compared
+    change = after.setup.change or f"{before.setup.title} → {after.setup.title}"
+    if scene.run is before:
+        return Toned(f"BEFORE: {change}", Tone.COOL)
+    return Toned(f"AFTER: {change}", Tone.SPECIAL)
 
 
 def _golden_verdict(cursor: Cursor) -> Toned:

@@ -18,18 +18,22 @@ _HEADING_TONES = {
 }
 
 
-def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
+def headline_lines(explanation: Explanation, width: int) -> list[Line]:
     lines = paragraph(explanation.title, width, Tone.INFO, bold=True)
-    lines += paragraph(explanation.headline, width, bold=True)
+    return lines + paragraph(explanation.headline, width, bold=True)
+
+
+def section_lines(explanation: Explanation, width: int) -> list[Line]:
+    lines: list[Line] = []
     for section in explanation.sections:
         lines.append([])
         lines += paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.COOL), bold=True)
         for text in section.lines:
-            lines += _section_lines(text, width)
+            lines += _text_lines(text, width)
     return lines
 
 
-def _section_lines(text: str, width: int) -> list[Line]:
+def _text_lines(text: str, width: int) -> list[Line]:
     """A row of a list or of a tree keeps its indent when it wraps."""
     if not text.startswith(_ROW_PREFIX):
         return paragraph(text, width)

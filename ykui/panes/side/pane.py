@@ -2,13 +2,16 @@
 
 from functools import lru_cache
 
-from ykui.panes.base.lines import Line
+from ykui.panes.base.lines import Line, paragraph
 from ykui.panes.base.pane import ScrollingPane
-from ykui.panes.side.drawing import explanation_lines, overview_lines
+from ykui.panes.base.tones import Tone
+from ykui.panes.side.drawing import headline_lines, overview_lines, section_lines
+from ykui.panes.side.life import life_lines
+from ykui.panes.side.remedies import RemedyToTry
 from ykui.panes.side.request import Side, SideRequest
-from ykui.text import Explanation
+from ykui.text import Explanation, plural
 
-_wrapped = lru_cache(maxsize=1)(explanation_lines)  # A long explanation is not wrapped again for each scroll.
+_wrapped = lru_cache(maxsize=1)(section_lines)  # A long explanation is not wrapped again for each scroll.
 
 
 class SidePane(ScrollingPane[Side]):
@@ -28,6 +31,12 @@ class SidePane(ScrollingPane[Side]):
     def is_asked(self) -> bool:
         return self.data is not None and self.data.is_asked
 
+    @property
+    def remedies(self) -> tuple[RemedyToTry, ...]:
+        if self.data is None:
+            return ()
+        return self.data.remedies
+
     def request(self) -> SideRequest:
         return self.wanted
 
@@ -40,8 +49,19 @@ class SidePane(ScrollingPane[Side]):
         if data.content is None:
             return []
         if isinstance(data.content, Explanation):
-            return self.lines_in_view(_wrapped(data.content, width), height)
+            return self.lines_in_view(_explanation_lines(data, data.content, width), height)
         return self.lines_in_view(overview_lines(data.content, width), height)
+
+
+def _explanation_lines(side: Side, explanation: Explanation, width: int) -> list[Line]:
+    """What the user can act on, or see at a glance, comes straight after the headline."""
+    lines = headline_lines(explanation, width)
+    if side.remedies:
+        found = plural(len(side.remedies), "remedy", "remedies")
+        lines += [[], *paragraph(f"ykui found {found}. Press r to try one here.", width, Tone.GOOD)]
+    if side.life:
+        lines += life_lines(side.life, width)
+    return lines + _wrapped(explanation, width)
 
 
 def _headline(side: Side | None) -> str:

@@ -1,13 +1,25 @@
 """A pod's explanation. It is shown at once, and its remedies are added as the search finds them."""
 
+from attrs import frozen
+
 from yksched.engine.history import History
 from yksched.explain.pods import explain_pod
 from yksched.explain.remedies import Remedies, RemedySearch
+from yksched.scenario.events import Event
 from ykui.playback.scene import KeepGoing
 from ykui.text import Explanation
 from ykui.why.wording.pods import pod_explanation
+from ykui.why.wording.remedies import what_to_change
 
 _SLICE = 0.01  # Seconds of searching between two looks at the keyboard.
+
+
+@frozen
+class RemedyToTry:
+    """A remedy that the user can take with a key."""
+
+    change: str
+    events: tuple[Event, ...]
 
 
 class PodQuestion:
@@ -22,6 +34,10 @@ class PodQuestion:
         if with_remedies:
             return pod_explanation(self._answer, self._remedies)
         return pod_explanation(self._answer)
+
+    def remedies(self) -> tuple[RemedyToTry, ...]:
+        result = self._search.result
+        return tuple(RemedyToTry(what_to_change(remedy, result.t), remedy.events) for remedy in result.found)
 
     def search_on(self, keep_going: KeepGoing) -> bool:
         """Search until there is news, or until told to stop. Return whether there is news."""

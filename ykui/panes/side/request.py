@@ -1,14 +1,22 @@
 """Chooses what the side pane shows."""
 
-from attrs import frozen
+from contextlib import suppress
+from functools import partial
 
+from attrs import evolve, frozen
+
+from yksched.errors import InputError
 from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.lagging import Lagging
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.side.explaining import Offer, explanation_of, pod_question
+from ykui.panes.side.life import Life, life_of
 from ykui.panes.side.overview import Overview, overview_of_cluster, overview_of_run
+from ykui.panes.side.remedies import RemedyToTry
 from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import KeepGoing, Scene, Status
+from ykui.playback.scene import KeepGoing, Scene, Status, Subject
 from ykui.text import Explanation
+from ykui.why.wording.lives import app_life_sections, queue_life_sections
 
 
 @frozen
@@ -17,6 +25,8 @@ class Side:
 
     content: Explanation | Overview | None
     is_asked: bool = False
+    remedies: tuple[RemedyToTry, ...] = ()
+    life: Life | None = None
 
 
 @frozen
@@ -28,14 +38,14 @@ class SideRequest(PaneRequest[Side]):
         if scene.introduction:
             return Side(scene.introduction, is_asked=True)
         if scene.subject:
-            return Side(explanation_of(scene, scene.subject), is_asked=True)
+            return _asked(scene, scene.subject)
         if not self.has_room:
             return Side(None)
         if self._may_offer(scene):
             offered = scene.memory.get(Offer, Offer).ready_for(scene)
             if offered:
                 return Side(offered)
-        return Side(scene.memory.get(Overview, lambda: overview_of_run(scene.simulation), scene.version))
+        return Side(_kept_overview(scene).get(scene, partial(overview_of_run, scene.simulation)))
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Side:
         if scene.subject:
@@ -48,8 +58,47 @@ class SideRequest(PaneRequest[Side]):
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
         if scene.subject and scene.subject.kind == "pod":
-            return pod_question(scene, scene.subject).search_on(keep_going)
-        return self._may_offer(scene) and scene.memory.get(Offer, Offer).prepare(scene)
+            with suppress(InputError):
+                return pod_question(scene, scene.subject).search_on(keep_going)
+        offer = scene.memory.get(Offer, Offer)
+        if self._may_offer(scene) and offer.prepare(scene):
+            return True
+        is_covered = scene.subject or (self._may_offer(scene) and offer.ready_for(scene))
+        if is_covered or not self.has_room:
+            return False
+        return _kept_overview(scene).catch_up(scene, partial(overview_of_run, scene.simulation))
 
     def _may_offer(self, scene: RunScene) -> bool:
         return self.has_room and self.offers_latest_decision and scene.just_arrived and scene.subject is None
+
+
+def _kept_overview(scene: RunScene) -> Lagging[Overview]:
+    return scene.memory.get(Overview, Lagging[Overview])
+
+
+def _asked(scene: RunScene, subject: Subject) -> Side:
+    try:
+        side = Side(explanation_of(scene, subject), is_asked=True)
+    except InputError:  # The user has flipped to a run that does not have it.
+        return Side(Explanation(subject.name, f"This run has no such {subject.kind}."), is_asked=True)
+    if subject.kind == "pod":
+        return evolve(side, remedies=pod_question(scene, subject).remedies())
+    if subject.kind in ("app", "queue"):
+        return _with_whole_run(scene, subject, side)
+    return side
+
+
+def _with_whole_run(scene: RunScene, subject: Subject, side: Side) -> Side:
+    """Once the whole run has been worked out, add where the waiting of an app or a queue went."""
+    profile = scene.run.look_ahead.survey.profile
+    if profile is None or not isinstance(side.content, Explanation):
+        return side
+    life = None
+    if subject.kind == "queue":
+        sections = scene.memory.get("life", lambda: queue_life_sections(profile, subject.name), subject)
+    elif subject.name in profile.apps:
+        sections = scene.memory.get("life", lambda: app_life_sections(profile, subject.name), subject)
+        life = scene.memory.get(Life, lambda: life_of(profile, subject.name), subject)
+    else:
+        return side
+    return evolve(side, content=evolve(side.content, sections=(*side.content.sections, *sections)), life=life)

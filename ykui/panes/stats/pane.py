@@ -8,7 +8,7 @@ from ykui.panes.base.charts import count_bar
 from ykui.panes.base.lines import Line, blank, fit, heading, ink, paragraph, width_of
 from ykui.panes.base.pane import TabPane
 from ykui.panes.base.tones import Tone, decision_tone
-from ykui.panes.stats.plot import scatter_plot
+from ykui.panes.side.drawing import headline_lines, section_lines
 from ykui.panes.stats.request import Stats, StatsRequest
 
 _MARGIN = 1
@@ -16,8 +16,7 @@ _GAP = 4
 _BETWEEN_CELLS = "  "
 _WIDEST_CELL = 32
 _OUTCOMES_WIDTH = 36
-_PLOT_HEIGHT = 8
-_WIDE = 110  # From this width on, the outcomes stand beside the plots.
+_WIDE = 110  # From this width on, the outcomes stand beside the tried counts.
 
 
 class StatsPane(TabPane[Stats]):
@@ -32,10 +31,10 @@ class StatsPane(TabPane[Stats]):
         inner = width - 2 * _MARGIN
         lines = [[], *_queue_table(data.queue_rows, inner), []]
         if width >= _WIDE:
-            plots = _plots(data, inner - _OUTCOMES_WIDTH - _GAP)
-            lines += _side_by_side(_outcomes(data), plots, _OUTCOMES_WIDTH + _GAP)
+            tried = _tried(data, inner - _OUTCOMES_WIDTH - _GAP)
+            lines += _side_by_side(_outcomes(data), tried, _OUTCOMES_WIDTH + _GAP)
         else:
-            lines += [*_outcomes(data), [], *_plots(data, inner)]
+            lines += [*_tried(data, inner), [], *_outcomes(data)]
         lines.append([])
         for fact in data.facts:
             lines += paragraph(fact, inner, Tone.DIM)
@@ -62,13 +61,13 @@ def _outcomes(stats: Stats) -> list[Line]:
     return lines
 
 
-def _plots(stats: Stats, width: int) -> list[Line]:
-    if not stats.plots:
-        return []
-    half = (width - _GAP) // 2
-    left = scatter_plot(stats.plots[0], half, _PLOT_HEIGHT, Tone.INFO)
-    right = scatter_plot(stats.plots[1], half, _PLOT_HEIGHT, Tone.SPECIAL)
-    return _side_by_side(left, right, half + _GAP)
+def _tried(stats: Stats, width: int) -> list[Line]:
+    lines = [[heading("What makes the tried counts high")]]
+    for sentence in stats.tried:
+        lines += paragraph(sentence, width)
+    if stats.busiest_cycle:
+        lines += [[], *headline_lines(stats.busiest_cycle, width), *section_lines(stats.busiest_cycle, width)]
+    return lines
 
 
 def _side_by_side(left: list[Line], right: list[Line], right_starts_at: int) -> list[Line]:

@@ -1,23 +1,21 @@
 """The figures of the Stats tab, from the start of a run to where it stands."""
 
 from collections import Counter
-from collections.abc import Sequence
-from statistics import StatisticsError, correlation
 
 from attrs import frozen
 
 from yksched.decisions import Op
-from yksched.results import HistoryResults
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.request import PaneRequest
+from ykui.panes.base.results import result_so_far, update_result
 from ykui.panes.queues.request import queues_of_cluster
 from ykui.panes.stats.machine import machine_facts
+from ykui.panes.stats.tried import TriedCounts
 from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.run import tables
-from ykui.text import brief, plural
+from ykui.text import Explanation, brief, plural
 
-_MOST_ROWS = 20_000  # Of the cycle log. The plots show the latest ones.
-_MOST_POINTS = 1500
 # If room is short, the last ones are left out.
 _QUEUE_COLUMNS = (
     tables.STARTED,
@@ -32,73 +30,55 @@ _QUEUE_COLUMNS = (
 
 
 @frozen
-class Scatter:
-    """The simulator's time for a cycle, against one of the tried counts. The two sequences go together."""
-
-    label: str
-    counts: Sequence[int]
-    times_ns: Sequence[int]
-    correlation: float | None
-
-
-@frozen
 class Stats:
     outcomes: dict[Op, int]  # The commonest kind of decision comes first.
     queue_rows: list[tuple[str, ...]]  # The first row holds the headings.
-    plots: list[Scatter]
+    tried: list[str]  # Sentences about the tried counts.
     facts: list[str]
+    busiest_cycle: Explanation | None = None
 
 
 class StatsRequest(PaneRequest[Stats]):
     def from_run(self, scene: RunScene) -> Stats:
-        return scene.memory.get(StatsRequest, lambda: _stats_of_run(scene), scene.version)
+        tried = _tried_counts(scene)
+        simulation = scene.simulation
+        cycles = f"{plural(simulation.cycle, 'cycle')} so far. ykui skipped {simulation.skipped:,} that were idle."
+        return Stats(
+            outcomes=scene.memory.get(Op, lambda: _outcomes(scene), scene.version),
+            queue_rows=_queue_rows(scene),
+            tried=tried.sentences(),
+            facts=[cycles, *machine_facts(scene.history)],
+            busiest_cycle=tried.busiest,
+        )
+
+    def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
+            return False
+        return update_result(scene) or _tried_counts(scene).explain_busiest()
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Stats:
         outcomes = Counter(seen.decision.op for seen in picture.decisions if seen.decision)
         rows: list[tuple[str, ...]] = [("queue", "apps", "pending", "usage")]
         for queue in queues_of_cluster(picture.snapshot):
             rows.append((queue.path, f"{queue.apps:,}", f"{queue.pending:,}", brief(queue.usage)))
-        no_plots = "YuniKorn does not report single cycles, so there is no plot. Press f to fork, and get one."
-        return Stats(dict(outcomes.most_common()), rows, plots=[], facts=[no_plots, *machine_facts()])
+        no_cycles = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
+        return Stats(dict(outcomes.most_common()), rows, tried=[no_cycles], facts=machine_facts())
 
 
-def _stats_of_run(scene: RunScene) -> Stats:
-    simulation = scene.simulation
-    outcomes = Counter(decision.op for decision in scene.history.decisions[: scene.cursor.shown])
-    cycles = f"{plural(simulation.cycle, 'cycle')} so far. ykui skipped {simulation.skipped:,} that were idle."
-    return Stats(
-        outcomes=dict(outcomes.most_common()),
-        queue_rows=_queue_rows(scene),
-        plots=_plots(scene),
-        facts=[cycles, *machine_facts(scene.history)],
-    )
+def _tried_counts(scene: RunScene) -> TriedCounts:
+    return scene.memory.get(TriedCounts, lambda: TriedCounts(scene), scene.version)
+
+
+def _outcomes(scene: RunScene) -> dict[Op, int]:
+    counts = Counter(decision.op for decision in scene.history.decisions[: scene.cursor.shown])
+    return dict(counts.most_common())
 
 
 def _queue_rows(scene: RunScene) -> list[tuple[str, ...]]:
     """The same figures as `ykui run` prints, for the run up to now."""
-    result = scene.memory.get(HistoryResults, lambda: HistoryResults(scene.history)).now()
+    result = result_so_far(scene)
     paths = sorted(tables.worst_queues(result))
     title = "queue"
     if len(paths) < len(result.queues):
         title = f"the {len(paths)} worst of {len(result.queues):,} queues"
     return [(title, *tables.headings(_QUEUE_COLUMNS)), *tables.queue_rows(result, paths, _QUEUE_COLUMNS)]
-
-
-def _plots(scene: RunScene) -> list[Scatter]:
-    log = scene.history.log
-    stop = log.rows_until(scene.simulation.cycle)
-
-    def column(name: str) -> Sequence[int]:
-        return log.column(name, max(0, stop - _MOST_ROWS), stop)
-
-    times = [ns // runs for ns, runs in zip(column("total_ns"), column("runs"), strict=True)]
-    return [_scatter("apps tried", column("apps_tried"), times), _scatter("nodes tried", column("nodes_tried"), times)]
-
-
-def _scatter(label: str, counts: Sequence[int], times_ns: Sequence[int]) -> Scatter:
-    try:
-        strength = correlation(counts, times_ns)
-    except StatisticsError:  # There are too few cycles, or one of the two never varies.
-        strength = None
-    stride = max(1, len(times_ns) // _MOST_POINTS)
-    return Scatter(label, counts[::stride], times_ns[::stride], strength)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
@@ -64,6 +64,7 @@ class Table(Generic[Record]):
     searched_text: Callable[[Record], str]  # What a filter looks in.
     when_empty: str
     only_grows: bool = False  # Records are added at the end and never change, so a filter need not read them twice.
+    version: Hashable = None  # It changes if the records change although the scene does not.
 
 
 @frozen

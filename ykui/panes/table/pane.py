@@ -148,6 +148,9 @@ class TablePane(TabPane[Page]):
             return
         clicked = self.top + y - 1
         self.move(clicked - self._chosen)
+        self.explain()
+
+    def explain(self) -> None:
         if self.subject:
             self.send(Explain(self.subject))
 

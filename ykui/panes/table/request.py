@@ -37,7 +37,7 @@ class TableRequest(PaneRequest[Page]):
     def _page(self, table: Table[Record], scene: Scene) -> Page:
         query = self.query
         pager = scene.memory.get(type(self), _Pager)
-        order = pager.order(table, query, scene.version)
+        order = pager.order(table, query, (scene.version, table.version))
         top = max(0, len(order) - query.height)
         if query.top is not None:
             top = min(top, query.top)

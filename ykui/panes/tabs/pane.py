@@ -12,7 +12,8 @@ from ykui.panes.base.pane import Pane, TabPane
 from ykui.panes.base.tones import Tone
 from ykui.panes.tabs.request import TabRow, TabsRequest
 
-_NARROWEST_WITH_COUNTS = 100
+_NARROWEST_WITH_COUNTS = 110
+_NARROWEST_WITH_GAPS = 90
 
 
 class TabsPane(Pane[TabRow]):
@@ -48,14 +49,19 @@ class TabsPane(Pane[TabRow]):
         line: Line = []
         self._right_edges = []
         for index, count in enumerate(counts):
-            line += self._draw_tab(index, count)
+            line += self._draw_tab(index, count, has_gap=width >= _NARROWEST_WITH_GAPS)
             self._right_edges.append(width_of(line))
+        room = width - width_of(line)
         breakpoints = "".join(f"◆ {text} " for text in self.breakpoints)
-        return [[*line, ink(fit(breakpoints, width - width_of(line), right=True), Tone.BAD)]]
+        if len(breakpoints) > room:
+            breakpoints = "◆" * min(room, len(self.breakpoints))
+        return [[*line, ink(fit(breakpoints, room, right=True), Tone.BAD)]]
 
-    def _draw_tab(self, index: int, count: int | None) -> Line:
+    def _draw_tab(self, index: int, count: int | None, *, has_gap: bool) -> Line:
         """The mark ▸ shows the active tab, also without colour."""
-        title = f"{index + 1} {self._tabs[index].TITLE} "
+        title = f"{index + 1} {self._tabs[index].TITLE}"
+        if has_gap:
+            title += " "
         count_text = ""
         if count is not None:
             count_text = f"{count:,} "

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from ykui.panes.base.colours import BACKGROUND, SHADED
 from ykui.panes.base.lines import Line, blank, fit, ink
 from ykui.panes.base.pane import Pane
 from ykui.panes.base.tones import Tone, Toned
@@ -38,8 +39,9 @@ class TimelinePane(Pane[Timeline | None]):
         if timeline is None:
             return [[ink("─" * width, Tone.FAINT)]]
         line = [blank(_MARGIN)]
-        for symbol, run in groupby(_symbol(timeline, column) for column in range(self._columns)):
-            line.append(ink(symbol.text * len(list(run)), symbol.tone))
+        cells = [(_symbol(timeline, column), column in timeline.waiting) for column in range(self._columns)]
+        for (symbol, pods_waited), run in groupby(cells):
+            line.append(ink(symbol.text * len(list(run)), symbol.tone, SHADED if pods_waited else BACKGROUND))
         line.append(ink(fit(f"{timeline.length} ", _LABEL_WIDTH, right=True), Tone.DIM))
         return [line]
 

@@ -1,5 +1,6 @@
 """Where a run stands on its timeline."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 
 from attrs import frozen
@@ -20,6 +21,7 @@ class Timeline:
     reached: int  # The furthest that the run has ever been.
     marks: Mapping[int, Mark]
     length: str  # Such as 2h, or 2h+ if the run may go on for longer.
+    waiting: frozenset[int] = frozenset()  # The columns in whose middle some pod was pending.
 
 
 @frozen
@@ -35,22 +37,39 @@ class TimelineRequest(PaneRequest[Timeline | None]):
         decisions = scene.cursor.shown
         if scene.status is Status.SEEKING:  # The cursor learns its place only when the seek ends.
             decisions = scene.simulation.decision_count
+        known = (self.width, axis.length, axis.column_at(history.furthest_time, 0))
         return Timeline(
             position=axis.column_at(scene.simulation.now, decisions),
             reached=axis.column_at(history.furthest_time, len(history.decisions)),
             marks=axis.marks(),
             length=_length_text(axis),
+            waiting=scene.memory.get(Timeline, lambda: self._waiting_in_run(scene, axis), known),
         )
+
+    def _waiting_in_run(self, scene: RunScene, axis: Axis) -> frozenset[int]:
+        """The cycle log has the pending pods, as far as the run has been played or worked out."""
+        log = scene.history.log
+        if not axis.measures_time:
+            return frozenset()
+        columns = set()
+        for column in range(self.width):
+            time = column * axis.length // max(1, self.width - 1)
+            rows = bisect_right(range(len(log)), time, key=lambda index: log[index].t)
+            if rows and time <= scene.history.furthest_time and log[rows - 1].pending:
+                columns.add(column)
+        return frozenset(columns)
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Timeline | None:
         extent = scene.extent
         if extent is None:  # A live cluster has no past to go back to.
             return None
+        pending = picture.series().queues["root"].pending
         return Timeline(
             position=extent.column_at(picture.snapshot.state.now, self.width),
             reached=self.width - 1,
             marks=extent.marks(self.width),
             length=span(extent.length),
+            waiting=frozenset(column for column in range(self.width) if pending.at(extent.time_at(column, self.width))),
         )
 
 

@@ -1,0 +1,101 @@
+"""The keys `t` and `r`: they try a change, beside the run as it is."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+from textual.app import SuspendNotSupported
+
+from yksched.config.loading import load_config, parse_config
+from yksched.config.model import Config
+from yksched.errors import InputError
+from ykui.app.debugger import Debugger
+from ykui.app.dialogs.choice import Choice
+from ykui.app.dialogs.prompt import typed_path
+from ykui.playback import trying
+from ykui.playback.commands import Try
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup
+from ykui.text import listing
+
+# It loads a setup in the background, and hands that to its second argument.
+Loader = Callable[[Callable[[], RunSetup], Callable[[RunSetup], None]], None]
+
+
+class Trials:
+    def __init__(self, debugger: Debugger, load: Loader) -> None:
+        self._debugger = debugger
+        self._load = load
+        self._refused_text: str | None = None  # The user's last edit, if it was no valid config. It is not lost.
+
+    def try_config(self, player: Player, path: str) -> None:
+        """With no path, the user edits the config."""
+        if path:
+            self._load(partial(_with_file, player.setup, typed_path(path)), lambda setup: player.send(Try(setup)))
+        else:
+            self._debugger.app.call_later(self._edit, player)  # Later, because the prompt must close first.
+
+    def choose_remedy(self, player: Player) -> None:
+        remedies = self._debugger.body.side.remedies
+        if not remedies:
+            self._debugger.tell("There is no remedy yet. Press Enter on a pod that waits.")
+            return
+
+        def take(index: int) -> None:
+            remedy = remedies[index]
+            player.send(Try(trying.with_events(player.setup, remedy.events, remedy.change.removesuffix("."))))
+
+        self._debugger.app.push_screen(Choice("Try a remedy", [remedy.change for remedy in remedies], take))
+
+    def _edit(self, player: Player) -> None:
+        setup = player.setup
+        original = trying.config_text(setup)
+        text = self._text_from_editor(self._refused_text or original)
+        if text is None:
+            return
+        self._refused_text = None
+        if text == original:
+            self._debugger.tell("The config was not changed.")
+            return
+        try:
+            config = parse_config(text, "the edited config", setup.scenario.rules)
+            player.send(Try(trying.with_config(setup, config, _change_in_words(setup, config), text)))
+        except InputError as error:
+            self._refused_text = text
+            self._debugger.tell(f"{error}\nPress t and Enter to go on editing it.", error=True)
+
+    def _text_from_editor(self, text: str) -> str | None:
+        """Click opens $VISUAL or $EDITOR. This returns None, and tells the user, if that fails."""
+        failure = None
+        edited = None
+        try:
+            with self._debugger.app.suspend():
+                try:  # An error must not pass through `suspend`, which would then not restore the screen.
+                    edited = click.edit(text, extension=".yaml", require_save=False)
+                except (click.ClickException, OSError, ValueError) as error:
+                    failure = str(error)
+        except SuspendNotSupported:
+            failure = "this terminal cannot be handed to an editor"
+        if failure:
+            self._debugger.tell(f"The config could not be edited: {failure}", error=True)
+        return edited
+
+
+def _with_file(setup: RunSetup, path: Path) -> RunSetup:
+    config = load_config(path, setup.scenario.rules)
+    return trying.with_config(setup, config, _change_in_words(setup, config))
+
+
+def _change_in_words(setup: RunSetup, config: Config) -> str:
+    """Such as "root.ml guaranteed.vcore: 192 → 256"."""
+    # These are slow to import, and most sessions never need them.
+    from ykui.diff.settings import changed_settings
+    from ykui.diff.wording.config import values_of
+
+    before = setup.scenario.rollout or setup.scenario.config
+    parts = []
+    for change in changed_settings(before, config):
+        name = " ".join(filter(None, (change.queue, change.key)))
+        parts.append(f"{name}: {' → '.join(values_of(change))}")
+    return listing(parts) or "a config with the same settings"

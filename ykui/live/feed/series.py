@@ -1,0 +1,59 @@
+"""The history of a live cluster, as far as the polls since attaching have seen it."""
+
+from collections import Counter
+
+from yksched.decisions import Decision, Op
+from yksched.resources import least
+from yksched.results.series import PodWait, Series, path_and_ancestors
+from yksched.units import HOUR
+from ykui.live.snapshot import Snapshot
+
+_TIME_KEPT = 24 * HOUR
+
+
+class PolledSeries:
+    def __init__(self) -> None:
+        self.series = Series()
+        self._leaf_of_app: dict[str, str] = {}  # As of the poll before, since a victim's app may be gone by now.
+
+    def add(self, snapshot: Snapshot) -> None:
+        state, series = snapshot.state, self.series
+        now = series.end = max(state.now, series.end)
+        if not series.queues:
+            series.start = now
+        if now - series.start > _TIME_KEPT + HOUR:
+            series.forget_before(now - _TIME_KEPT)
+        self._add_queues(snapshot, now)
+        series.nodes.set(now, len(state.nodes))
+        in_use = {ask.node for app in state.apps for ask in app.running if not ask.required_node}
+        series.nodes_in_use.set(now, len(in_use))
+        for app, ask in snapshot.pending:
+            series.note_if_longest(PodWait(ask.name, app.id, app.queue, ask.created, now))
+        leaf_of_app = {app.id: app.queue for app in state.apps}
+        self._add_preemptions(snapshot, self._leaf_of_app | leaf_of_app, now)
+        self._leaf_of_app = leaf_of_app
+
+    def _add_queues(self, snapshot: Snapshot, now: int) -> None:
+        queues = snapshot.state.queues
+        pending = snapshot.pending_by_queue()
+        running: Counter[str] = Counter()
+        for app in snapshot.state.apps:
+            running.update(dict.fromkeys(path_and_ancestors(app.queue), len(app.running)))
+        for path in {*queues, *self.series.queues}:
+            series = self.series.queues[path]
+            series.running.set(now, running[path])
+            series.pending.set(now, pending[path])
+            if path not in queues:
+                series.usage.set(now, {})
+                continue
+            maxima = [queues[above].maximum for above in path_and_ancestors(path) if above in queues]
+            series.usage.set(now, queues[path].usage)
+            series.guarantee.set(now, queues[path].guarantee)
+            series.ceiling.set(now, least(maxima) or {})
+
+    def _add_preemptions(self, snapshot: Snapshot, leaf_of_app: dict[str, str], now: int) -> None:
+        for news in snapshot.news:
+            # The first poll also brings old events, from before the series begins.
+            if isinstance(news, Decision) and news.op is Op.PREEMPT and (news.t or 0) >= self.series.start:
+                app = news.subject.rpartition("/")[0]
+                self.series.add_preemption(now, leaf_of_app.get(app, "root"))

@@ -1,0 +1,91 @@
+"""The history of each queue in a recording, from the lives of its pods."""
+
+from collections import Counter, defaultdict
+
+from yksched.resources import least
+from yksched.results.series import PodWait, Series, path_and_ancestors, steps_of_changes
+from ykui.recording.model import RecordedPod, Recording, Topic
+
+
+class _Changes:
+    """By how much each figure of one queue changes, at each time."""
+
+    def __init__(self) -> None:
+        self.usage: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self.running: Counter[int] = Counter()
+        self.pending: Counter[int] = Counter()
+
+
+def series_of(recording: Recording) -> Series:
+    series = Series(recording.began_at)
+    series.end = recording.ended_at
+    leaf_of_app = {app.id: app.queue for app in recording.apps}
+    changes: defaultdict[str, _Changes] = defaultdict(_Changes)
+    for pod in recording.pods:
+        leaf = leaf_of_app.get(pod.app or "") or "root"
+        for path in path_and_ancestors(leaf):
+            _add_life(changes[path], pod)
+        stopped_waiting = pod.started_at or pod.ended_at or recording.ended_at
+        if stopped_waiting > recording.began_at and (pod.start_is_exact or pod.started_at is None):
+            series.note_if_longest(
+                PodWait(pod.name or pod.key, pod.app or "", leaf, pod.first_seen_at, stopped_waiting)
+            )
+        if pod.told_to_leave_at is not None:
+            series.add_preemption(pod.told_to_leave_at, leaf)
+    for path, changed in changes.items():
+        queue = series.queues[path]
+        queue.preemptions.sort()
+        queue.running = steps_of_changes(changed.running)
+        queue.pending = steps_of_changes(changed.pending)
+        queue.usage.update({resource: steps_of_changes(each) for resource, each in changed.usage.items()})
+    _add_limits(series, recording)
+    _add_nodes(series, recording)
+    return series
+
+
+def _add_life(changes: _Changes, pod: RecordedPod) -> None:
+    _add_stretch(changes.pending, pod.first_seen_at, pod.started_at or pod.ended_at, 1)
+    if pod.started_at is None:
+        return
+    _add_stretch(changes.running, pod.started_at, pod.ended_at, 1)
+    for resource, amount in (pod.request or {}).items():
+        _add_stretch(changes.usage[resource], pod.started_at, pod.ended_at, amount)
+
+
+def _add_stretch(changes: Counter[int], start: int, end: int | None, amount: int) -> None:
+    changes[start] += amount
+    if end is not None:
+        changes[max(start, end)] -= amount
+
+
+def _add_limits(series: Series, recording: Recording) -> None:
+    for path in recording.timelines[Topic.QUEUE]:
+        timelines = [recording.timeline(Topic.QUEUE, above) for above in path_and_ancestors(path)]
+        times = {recording.began_at}.union(*(timeline.times for timeline in timelines))
+        for time in sorted(times):
+            limits = [timeline.at_or_first(time) or {} for timeline in timelines]
+            series.queues[path].guarantee.set(time, limits[-1].get("guarantee") or {})
+            series.queues[path].ceiling.set(time, least(each.get("maximum") or None for each in limits) or {})
+
+
+def _add_nodes(series: Series, recording: Recording) -> None:
+    present: Counter[int] = Counter()
+    for timeline in recording.timelines[Topic.NODE].values():
+        was_there = False
+        for time, node in zip(timeline.times, timeline.values, strict=True):
+            is_there = node is not None
+            present[time] += is_there - was_there
+            was_there = is_there
+    series.nodes = steps_of_changes(present)
+
+    pods_by_node: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for pod in recording.pods:
+        if pod.node and pod.started_at is not None and not pod.required_node:
+            _add_stretch(pods_by_node[pod.node], pod.started_at, pod.ended_at, 1)
+    in_use: Counter[int] = Counter()
+    for changes in pods_by_node.values():
+        was_in_use = False
+        for time, pods in steps_of_changes(changes):
+            in_use[time] += (pods > 0) - was_in_use
+            was_in_use = pods > 0
+    series.nodes_in_use = steps_of_changes(in_use)

@@ -1,0 +1,36 @@
+"""A result that may be slow to make on a large cluster. A key must not wait for it."""
+
+from collections.abc import Callable, Hashable
+from time import thread_time
+from typing import Generic, TypeVar
+
+from ykui.playback.scene import Scene, Status
+
+Value = TypeVar("Value")
+_QUICK = 0.03  # Seconds.
+
+
+class Lagging(Generic[Value]):
+    """If making it was slow the last time, a step first shows the old value. `catch_up` then makes the new one."""
+
+    def __init__(self) -> None:
+        self.version: Hashable = None  # Of the scene that the value is of.
+        self._value: Value | None = None
+        self._is_slow = False
+
+    def get(self, scene: Scene, make: Callable[[], Value]) -> Value:
+        may_lag = self._is_slow and scene.status is not Status.PLAYING
+        if self._value is None or not may_lag:
+            self.catch_up(scene, make)
+        assert self._value is not None
+        return self._value
+
+    def catch_up(self, scene: Scene, make: Callable[[], Value]) -> bool:
+        """Call this in a request's `follow_up`. Return whether the value is new."""
+        if self._value is not None and self.version == scene.version:
+            return False
+        began = thread_time()
+        self._value = make()
+        self.version = scene.version
+        self._is_slow = thread_time() - began > _QUICK
+        return True

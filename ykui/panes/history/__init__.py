@@ -1,0 +1,1 @@
+"""The History tab: each queue over the whole run."""

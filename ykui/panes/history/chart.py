@@ -1,0 +1,113 @@
+"""The data of the History tab. Each list holds one value for each column of the screen."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from attrs import frozen
+
+from yksched.explain.findings import Reason
+from yksched.results.series import QueueSeries, Steps
+from ykui.panes.base.tones import Toned
+
+
+@frozen
+class Window:
+    """The stretch of time that is in view."""
+
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return max(1, self.end - self.start)
+
+    def edges(self, columns: int) -> list[int]:
+        return [self.start + self.length * column // columns for column in range(columns + 1)]
+
+    def column_of(self, time: int, columns: int) -> int | None:
+        if not self.start <= time <= self.end:
+            return None
+        return min(columns - 1, (time - self.start) * columns // self.length)
+
+    def middle_of(self, column: int, columns: int) -> int:
+        return self.start + self.length * (2 * column + 1) // (2 * columns)
+
+
+@frozen(kw_only=True)
+class Band:
+    """One queue of one run. A column shows the peak of its time, so that nothing short is missed."""
+
+    run_label: str  # Empty unless two runs are compared.
+    known_columns: int  # The run has been worked out this far.
+    usage: list[int]
+    guarantee: list[int]
+    ceiling: list[int]
+    waiting: list[int]
+    reasons: list[Reason | None]  # The reason that holds most pods.
+    has_preemption: list[bool]
+
+
+@frozen
+class NodeBand:
+    run_label: str
+    in_use: list[int]
+    total: list[int]
+
+
+@frozen(kw_only=True)
+class Chart:
+    whole: Window
+    window: Window
+    cursor: int
+    now: int
+    resource: str
+    resources: list[str]
+    paths: list[str]  # Of all queues.
+    chosen: str
+    bands: dict[str, list[Band]]  # By path, for the queues in view.
+    nodes: list[NodeBand]
+    first_time: str
+    last_time: str
+    cursor_time: str
+    progress: str  # Empty once the whole run is known.
+    notes: list[list[Toned]]  # Lines about the chosen queue.
+    can_go_there: bool
+    can_explain: bool
+
+
+def band_of(
+    queue: QueueSeries,
+    waiting_for: Mapping[Reason | None, Steps],
+    resource: str,
+    edges: Sequence[int],
+    *,
+    known_until: int,
+    run_label: str,
+) -> Band:
+    victims_before = [bisect_left(queue.preemptions, edge) for edge in edges]
+    return Band(
+        run_label=run_label,
+        known_columns=bisect_left(edges, known_until),
+        usage=queue.usage.of(resource).peaks(edges),
+        guarantee=queue.guarantee.of(resource).peaks(edges),
+        ceiling=queue.ceiling.of(resource).peaks(edges),
+        waiting=queue.pending.peaks(edges),
+        reasons=_commonest_reasons(waiting_for, edges),
+        has_preemption=[later > earlier for earlier, later in pairwise(victims_before)],
+    )
+
+
+def _commonest_reasons(waiting_for: Mapping[Reason | None, Steps], edges: Sequence[int]) -> list[Reason | None]:
+    """A reason that holds in the middle of a column comes before one that holds for only a moment of it."""
+    peaks = {reason: steps.peaks(edges) for reason, steps in waiting_for.items()}
+    reasons = []
+    for column, (start, end) in enumerate(pairwise(edges)):
+        middle = (start + end) // 2
+        weights = {
+            reason: (steps.at(middle), peaks[reason][column])
+            for reason, steps in waiting_for.items()
+            if peaks[reason][column]
+        }
+        reasons.append(max(weights, key=weights.__getitem__, default=None))
+    return reasons

@@ -1,0 +1,152 @@
+"""The lines of the History tab."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from ykui.panes.base.charts import column_symbol, level
+from ykui.panes.base.colours import BACKGROUND, SELECTED
+from ykui.panes.base.lines import Line, blank, fit, heading, ink, spread
+from ykui.panes.base.tones import Tone, Toned, reason_tone
+from ykui.panes.base.usage import resource_label
+from ykui.panes.history.chart import Band, Chart, NodeBand
+from ykui.panes.history.notes import MOST_SHARES
+from ykui.text import rounded
+
+LABEL_WIDTH = 18
+_EMPTY = Toned(" ")
+_FULL = 0.995
+
+
+class ChartDrawing:
+    """Draws one chart. `path_of_line` then says which queue each line belongs to, for the mouse."""
+
+    def __init__(self, chart: Chart, width: int, height: int) -> None:
+        self._chart = chart
+        self._width = width
+        self._columns = len(chart.nodes[0].total)
+        self._cursor_column = chart.window.column_of(chart.cursor, self._columns)
+        self.path_of_line: dict[int, str] = {}
+        self.lines = [self._title()]
+        footer = [*map(self._node_line, chart.nodes), *self._axis(), *self._notes()]
+        footer += [[]] * (MOST_SHARES + 2 * len(chart.nodes) - len(chart.notes))  # So that the chart does not jump.
+        bands = sum(map(len, chart.bands.values()))
+        usage_rows = min(4, max(1, (height - 1 - len(footer)) // bands - 1))
+        for path in chart.bands:
+            for line in self._queue_lines(path, usage_rows):
+                self.path_of_line[len(self.lines)] = path
+                self.lines.append(line)
+        self.lines += footer
+
+    def _title(self) -> Line:
+        chart = self._chart
+        title = [heading(f" {resource_label(chart.resource)} in use, and pods waiting")]
+        if len(chart.bands) < len(chart.paths):
+            title.append(ink(f" ({len(chart.bands)} of {len(chart.paths):,} queues)", Tone.DIM))
+        if chart.progress:
+            return spread(title, [ink(chart.progress, Tone.WARN)], self._width)
+        return spread(title, [ink("┄ guarantee  ▲ preemption", Tone.DIM)], self._width)
+
+    def _queue_lines(self, path: str, usage_rows: int) -> list[Line]:
+        """All runs of a queue have one scale. Its top is the queue's maximum."""
+        bands = self._chart.bands[path]
+        scale = max(max(*band.ceiling, *band.usage, 1) for band in bands)
+        most_waiting = max(max(*band.waiting, 1) for band in bands)
+        lines = []
+        for band in bands:
+            labels = [self._name(path, band), *self._limit_labels(band)]
+            labels += [Toned("")] * usage_rows
+            for row in range(usage_rows):
+                cells = _usage_cells(band, scale, usage_rows - 1 - row, usage_rows)
+                lines.append(self._line(labels[row], cells, is_chosen=path == self._chart.chosen))
+            waiting = Toned(f"  waiting ≤{max(band.waiting):,}" if any(band.waiting) else "", Tone.DIM)
+            lines.append(self._line(waiting, _waiting_cells(band, most_waiting), is_chosen=path == self._chart.chosen))
+        return lines
+
+    def _name(self, path: str, band: Band) -> Toned:
+        name = path.removeprefix("root.")
+        if band.run_label:
+            room = LABEL_WIDTH - 3 - len(band.run_label)
+            name = f"{fit(name, room, keep_end=True)} {band.run_label}"
+        return Toned(name)
+
+    def _limit_labels(self, band: Band) -> list[Toned]:
+        labels = []
+        for name, amounts in (("max", band.ceiling), ("guarantee", band.guarantee)):
+            if any(amounts):
+                labels.append(Toned(f"  {name} {rounded(self._chart.resource, max(amounts))}", Tone.DIM))
+        return labels
+
+    def _node_line(self, nodes: NodeBand) -> Line:
+        most = max(*nodes.total, 1)
+        cells = [Toned(level(count / most), Tone.COOL) if count else _EMPTY for count in nodes.in_use]
+        label = f"nodes used /{most:,}"
+        if nodes.run_label:
+            label = f"{fit('nodes', LABEL_WIDTH - 3 - len(nodes.run_label))} {nodes.run_label}"
+        return self._line(Toned(label, Tone.COOL), cells)
+
+    def _line(self, label: Toned, cells: Iterable[Toned], *, is_chosen: bool = False) -> Line:
+        mark = "▌" if is_chosen else " "
+        line = [ink(mark, Tone.INFO), ink(fit(label.text, LABEL_WIDTH - 2, keep_end=True) + " ", label.tone)]
+        keyed = ((cell, column == self._cursor_column) for column, cell in enumerate(cells))
+        for (cell, at_cursor), run in groupby(keyed):
+            if at_cursor and cell == _EMPTY:
+                cell = Toned("│", Tone.DIM)
+            line.append(ink(cell.text * len(list(run)), cell.tone, SELECTED if at_cursor else BACKGROUND))
+        return line
+
+    def _axis(self) -> list[Line]:
+        chart = self._chart
+        cells = [Toned("─", Tone.FAINT)] * self._columns
+        if self._cursor_column is not None:
+            cells[self._cursor_column] = Toned("┴")
+        now_column = chart.window.column_of(chart.now, self._columns)
+        if now_column is not None:
+            cells[now_column] = Toned("●")
+        times = spread([ink(chart.first_time, Tone.DIM)], [ink(chart.last_time, Tone.DIM)], self._columns)
+        return [self._line(Toned(""), cells), [blank(LABEL_WIDTH), *times]]
+
+    def _notes(self) -> list[Line]:
+        chart = self._chart
+        title = [heading(f" {chart.chosen} at {chart.cursor_time}")]
+        keys = [ink("h l move  i I zoom  u resource", Tone.DIM)]
+        lines = [spread(title, keys, self._width)]
+        return lines + [[blank(1), *(ink(part.text, part.tone) for part in note)] for note in chart.notes]
+
+
+def _usage_cells(band: Band, scale: int, row: int, rows: int) -> list[Toned]:
+    """One row of the usage. Row 0 is the lowest."""
+    cells = []
+    for column, used in enumerate(band.usage[: band.known_columns]):
+        guarantee = band.guarantee[column]
+        symbol = column_symbol(used / scale, row, rows)
+        if symbol != " ":
+            cells.append(Toned(symbol, _usage_tone(used, guarantee, band.ceiling[column])))
+        elif guarantee and rows > 1 and row == min(rows - 1, guarantee * rows // scale):
+            cells.append(Toned("┄", Tone.DIM))
+        else:
+            cells.append(_EMPTY)
+    return cells
+
+
+def _usage_tone(used: int, guarantee: int, ceiling: int) -> Tone:
+    if ceiling and used >= _FULL * ceiling:
+        return Tone.BAD
+    if not guarantee:
+        return Tone.INFO
+    if used > guarantee:
+        return Tone.WARN
+    return Tone.GOOD
+
+
+def _waiting_cells(band: Band, most: int) -> list[Toned]:
+    """Waiting is shaded, so that it differs from usage without colour too. More pods make it darker."""
+    cells = []
+    for column, count in enumerate(band.waiting[: band.known_columns]):
+        if band.has_preemption[column]:
+            cells.append(Toned("▲", Tone.BAD))
+        elif count:
+            shade = "░▒▓"[min(2, 3 * count // most)]
+            cells.append(Toned(shade, reason_tone(band.reasons[column])))
+        else:
+            cells.append(Toned("·", Tone.FAINT))
+    return cells

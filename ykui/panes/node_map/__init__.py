@@ -1,0 +1,1 @@
+"""The Map tab: the nodes, filled with the colours of their queues."""

@@ -1,0 +1,105 @@
+"""How much of one resource each queue holds on each node, and how the free room is spread."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from yksched.resources import Amounts, left
+from yksched.results import is_gpu
+from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.request import PaneRequest
+from ykui.playback.run_scene import RunScene
+from ykui.text import ordered
+
+# A node with less than this left of cpu or of memory can hardly start a pod that would use its GPUs.
+_NEARLY_USED_UP = 0.05
+
+
+@frozen
+class MapNode:
+    name: str
+    capacity: int
+    free: int
+    by_queue: dict[str, int]  # What is neither here nor free is held by the pods of other schedulers.
+    is_closed: bool  # Reserved or cordoned.
+
+
+@frozen
+class NodeMap:
+    resource: str
+    resources: list[str]
+    nodes: list[MapNode]  # Those that have any of the resource.
+    queues: list[str]  # The largest user first.
+    stranded_gpus: int
+
+
+@frozen
+class _Node:
+    """A node of either kind of source."""
+
+    name: str
+    capacity: Amounts
+    free: Amounts
+    is_closed: bool
+
+
+@frozen
+class NodeMapRequest(PaneRequest[NodeMap]):
+    resource: str = "vcore"
+
+    def from_run(self, scene: RunScene) -> NodeMap:
+        return scene.memory.get(NodeMap, lambda: self._map_of_run(scene), (scene.version, self.resource))
+
+    def _map_of_run(self, scene: RunScene) -> NodeMap:
+        nodes = []
+        held: dict[str, dict[str, int]] = {}
+        for node in scene.simulation.scheduler.nodes.by_name.values():
+            nodes.append(_Node(node.name, node.capacity, node.free, node.cordoned or bool(node.reservations)))
+            by_queue = held[node.name] = {}
+            for pod in node.pods.values():
+                path = pod.app.queue.path
+                by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
+        return self._map(nodes, held)
+
+    def from_cluster(self, scene: ClusterScene, picture: Picture) -> NodeMap:
+        state = picture.snapshot.state
+        nodes = []
+        for node in state.nodes:
+            free = left(left(node.capacity, node.allocated), node.occupied)
+            nodes.append(_Node(node.name, node.capacity, free, node.cordoned or bool(node.reserved_for)))
+        held: dict[str, dict[str, int]] = {}
+        for app in state.apps:
+            for ask in app.running:
+                by_queue = held.setdefault(ask.node or "", {})
+                by_queue[app.queue] = by_queue.get(app.queue, 0) + ask.request.get(self.resource, 0)
+        return self._map(nodes, held)
+
+    def _map(self, nodes: list[_Node], held: dict[str, dict[str, int]]) -> NodeMap:
+        resource = self.resource
+        shown = []
+        totals: Counter[str] = Counter()
+        for node in nodes:
+            if node.capacity.get(resource):
+                by_queue = {path: amount for path, amount in held.get(node.name, {}).items() if amount}
+                totals.update(by_queue)
+                free = max(0, node.free.get(resource, 0))
+                shown.append(MapNode(node.name, node.capacity[resource], free, by_queue, node.is_closed))
+        resources = {"vcore"}.union(*(node.capacity for node in nodes)) - {"pods"}
+        queues = [path for path, _ in totals.most_common()]
+        return NodeMap(resource, ordered(resources), shown, queues, _stranded_gpus(nodes, filter(is_gpu, resources)))
+
+
+def _stranded_gpus(nodes: list[_Node], kinds: Iterable[str]) -> int:
+    """Free GPUs on nodes that have almost no cpu or memory left."""
+    count = 0
+    for kind in kinds:
+        for node in nodes:
+            if node.free.get(kind, 0) > 0 and _is_nearly_used_up(node):
+                count += node.free[kind]
+    return count
+
+
+def _is_nearly_used_up(node: _Node) -> bool:
+    resources = [name for name in ("vcore", "memory") if name in node.capacity]
+    return any(node.free.get(name, 0) < _NEARLY_USED_UP * node.capacity[name] for name in resources)

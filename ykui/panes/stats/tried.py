@@ -1,0 +1,46 @@
+"""What makes the tried counts high. YuniKorn's cycles are slow when they try many apps and nodes."""
+
+from collections.abc import Sequence
+from statistics import StatisticsError, correlation
+
+from yksched.explain.past import explain_cycle
+from ykui.playback.run_scene import RunScene
+from ykui.text import Explanation
+from ykui.why.wording.cycles import cycle_explanation
+
+_MOST_ROWS = 20_000  # Of the cycle log. The latest ones are read.
+
+
+class TriedCounts:
+    """The recent cycles of a run."""
+
+    def __init__(self, scene: RunScene) -> None:
+        self._history = scene.history
+        self._stop = scene.history.log.rows_until(scene.simulation.cycle)
+        self._start = max(0, self._stop - _MOST_ROWS)
+        self._nodes = self._column("nodes_tried")
+        self.busiest: Explanation | None = None  # Only after `explain_busiest`.
+
+    def _column(self, name: str) -> Sequence[int]:
+        return self._history.log.column(name, self._start, self._stop)
+
+    def explain_busiest(self) -> bool:
+        """Replay the cycle that tried most nodes, which is slow. Return whether `busiest` is new."""
+        if self.busiest or not any(self._nodes):
+            return False
+        cycle = self._column("first")[self._nodes.index(max(self._nodes))]
+        whole = cycle_explanation(explain_cycle(self._history, cycle))
+        self.busiest = Explanation(whole.title, whole.headline, whole.sections[:1])
+        return True
+
+    def sentences(self) -> list[str]:
+        if not any(self._nodes):
+            return ["No node has been tried yet."]
+        most_apps = max(self._column("apps_tried"))
+        sentences = [f"The most in one cycle: {max(self._nodes):,} nodes, and {most_apps:,} apps."]
+        times = [ns // runs for ns, runs in zip(self._column("total_ns"), self._column("runs"), strict=True)]
+        try:
+            strength = correlation(self._nodes, times)
+        except StatisticsError:  # There are too few cycles, or one of the two never varies.
+            return sentences
+        return [*sentences, f"ykui's own cycle time against nodes tried: r = {strength:.2f}."]

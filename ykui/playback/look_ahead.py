@@ -1,0 +1,44 @@
+"""Works out a whole run in the background, while the cursor stays where it is."""
+
+from collections.abc import Iterator
+
+from yksched.engine.history import History
+from yksched.errors import InputError
+from ykui.playback.scene import KeepGoing
+from ykui.playback.survey import Survey
+
+MOST_DECISIONS = 2_000_000  # Some runs never end, and they must not fill the memory while nobody looks.
+
+
+class LookAhead:
+    """It runs a second simulation through the cursor's history, so later seeks find their checkpoints ready."""
+
+    def __init__(self, history: History) -> None:
+        self.survey = Survey()
+        self.is_done = False
+        self.stopped_early = False  # At the limit of decisions, or at a fault in the scenario.
+        self._history = history
+        self._work = self._survey_the_run()
+
+    def work(self, keep_going: KeepGoing) -> None:
+        """Go on until done, or until told to stop."""
+        for _ in self._work:
+            if not keep_going():
+                return
+        self.is_done = True
+
+    def _survey_the_run(self) -> Iterator[None]:
+        history = self._history
+        ahead = history.checkpoints[0].restore()
+        while not ahead.finished and ahead.decision_count < MOST_DECISIONS:
+            at_cursor, history.simulation = history.simulation, ahead
+            try:
+                decisions = history.step()
+            except InputError:  # The user is told of it when the cursor gets there.
+                break
+            finally:
+                history.simulation = at_cursor
+            self.survey.record(ahead, decisions)
+            yield
+        self.stopped_early = not ahead.finished
+        yield from self.survey.finish(ahead)

@@ -1,0 +1,84 @@
+"""One simulated run in the debugger. A player has one, or two that are compared."""
+
+from bisect import bisect_right
+
+from yksched.engine.history import END, Goal
+from ykui.playback.breakpoints import Breakpoint
+from ykui.playback.cursor import Cursor, Stop
+from ykui.playback.look_ahead import LookAhead
+from ykui.playback.scene import KeepGoing, Memory
+from ykui.playback.setup import RunSetup
+from ykui.playback.timed_hits import hit_times
+
+
+class Run:
+    """A cursor with its look ahead. Together they can also stop at breakpoints on waits and on a queue's counts."""
+
+    def __init__(self, setup: RunSetup, breakpoints: list[Breakpoint]) -> None:
+        self.setup = setup
+        self.cursor = Cursor(setup.scenario, setup.golden)
+        self.cursor.breakpoints = breakpoints  # Two runs that are compared share one list.
+        self.look_ahead = LookAhead(self.cursor.history)
+        self.memory = Memory()
+        self._hit_times: dict[Breakpoint, list[int]] = {}
+        if setup.is_fork:  # It opens on the state that was imported, and not on an empty cluster.
+            history = self.cursor.history
+            history.run_due_actions()
+            self.cursor.go_to(Goal("tick", history.simulation.tick))
+
+    @property
+    def now(self) -> int:
+        return self.cursor.history.simulation.now
+
+    def work_ahead(self, keep_going: KeepGoing) -> None:
+        self.look_ahead.work(keep_going)
+        self.cursor.index.catch_up()
+
+    def advance(self, goal: Goal, keep_going: KeepGoing) -> Stop | None:
+        """Go forward to a goal, but stop at a breakpoint and at the divergence."""
+        if not self._knows_timed_hits(keep_going):
+            return None
+        hits = {}
+        for point, times in self._timed_hits():
+            passed = bisect_right(times, self.now)
+            if passed < len(times):
+                hits[times[passed]] = point
+        if not hits:
+            return self.cursor.advance(goal, keep_going)
+        next_hit = Goal("now", min(hits))
+        stop = self.cursor.advance(goal, keep_going, not_past=next_hit)
+        if stop or self.now < next_hit.value:
+            return stop
+        self.cursor.go_to(next_hit)  # It may have stopped among the steps of that instant.
+        return Stop(hits[next_hit.value])
+
+    def go_to_next_hit(self, keep_going: KeepGoing) -> Stop | None:
+        return self.advance(END, keep_going)
+
+    def go_to_previous_hit(self, keep_going: KeepGoing) -> Stop | None:
+        if not self._knows_timed_hits(keep_going):
+            return None
+        hits = {}
+        for point, times in self._timed_hits():
+            passed = bisect_right(times, self.now - 1)
+            if passed:
+                hits[times[passed - 1]] = point
+        stop = self.cursor.go_to_previous_hit(keep_going)
+        if not hits or (stop and self.now > max(hits)):
+            return stop
+        self.cursor.go_to(Goal("now", max(hits)), keep_going)
+        return Stop(hits[max(hits)])
+
+    def _knows_timed_hits(self, keep_going: KeepGoing) -> bool:
+        """Timed breakpoints need the whole run, so work that out first if any is set."""
+        if not any(point.is_timed for point in self.cursor.breakpoints):
+            return True
+        self.work_ahead(keep_going)
+        return self.look_ahead.is_done
+
+    def _timed_hits(self) -> list[tuple[Breakpoint, list[int]]]:
+        points = [point for point in self.cursor.breakpoints if point.is_timed]
+        for point in points:
+            if point not in self._hit_times:
+                self._hit_times[point] = hit_times(point, self.look_ahead.survey.series)
+        return [(point, self._hit_times[point]) for point in points]

@@ -1,0 +1,51 @@
+"""What is known of a run from its start to its end: the series of each queue, and why pods waited."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from yksched.decisions import Decision
+from yksched.engine.simulation import Simulation
+from yksched.explain.findings import Reason
+from yksched.explain.waits import WaitProfile, WaitRecorder
+from yksched.results.series import Steps, path_and_ancestors, steps_of_changes
+from yksched.results.series_recorder import SeriesRecorder
+
+_SPANS_BETWEEN_PAUSES = 2000
+
+
+class Survey:
+    """Call `record` after every step of one simulation, from its start. Then run `finish` to its end."""
+
+    def __init__(self) -> None:
+        self._series_recorder = SeriesRecorder()
+        self._wait_recorder = WaitRecorder()
+        self.series = self._series_recorder.series
+        self.profile: WaitProfile | None = None  # Only when it is finished.
+        self.waiting_for: dict[str, dict[Reason | None, Steps]] = {}  # By queue, how many pods each reason holds.
+
+    def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
+        self._series_recorder.record(simulation, decisions)
+        self._wait_recorder.record(simulation, decisions)
+
+    def finish_at_once(self, simulation: Simulation) -> None:
+        for _ in self.finish(simulation):
+            pass
+
+    def finish(self, simulation: Simulation) -> Iterator[None]:
+        """Sum up. This can take long, so it yields now and then, and the caller may do something else meanwhile."""
+        self._series_recorder.finish(simulation)
+        profile = self._wait_recorder.profile(simulation)
+        changes: defaultdict[tuple[str, Reason | None], Counter[int]] = defaultdict(Counter)
+        for leaf in self.series.leaves():
+            paths = path_and_ancestors(leaf)
+            for count, span in enumerate(profile.waiting_spans(leaf)):
+                reason = span.hold.reason if span.hold else None
+                for path in paths:
+                    changes[path, reason][span.start] += 1
+                    changes[path, reason][span.end] -= 1
+                if count % _SPANS_BETWEEN_PAUSES == 0:
+                    yield
+        for (path, reason), changed in changes.items():
+            self.waiting_for.setdefault(path, {})[reason] = steps_of_changes(changed)
+            yield
+        self.profile = profile

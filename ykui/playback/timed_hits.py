@@ -1,0 +1,47 @@
+"""When breakpoints on waits and on a queue's counts hold. No decision marks those moments, so they come from series."""
+
+import math
+from collections.abc import Iterator
+from types import SimpleNamespace
+
+from yksched.engine.simulation import CYCLE_INTERVAL
+from yksched.results.series import QueueSeries, Series
+from ykui.playback.breakpoints import Breakpoint, Names
+
+
+def hit_times(point: Breakpoint, series: Series) -> list[int]:
+    """In rising order. Each is the time of a cycle, since the cursor cannot stand between two of them."""
+    if point.longest_wait is None:
+        times = set(_times_of_counts(point, series))
+    else:
+        times = set(_times_of_long_waits(point, point.longest_wait, series))
+    return sorted(times)
+
+
+def _next_cycle(time: int) -> int:
+    return math.ceil(max(0, time) / CYCLE_INTERVAL) * CYCLE_INTERVAL
+
+
+def _times_of_long_waits(point: Breakpoint, longest: int, series: Series) -> Iterator[int]:
+    """The first moment at which each pod has waited for longer than that, and still waits."""
+    for wait in series.waits:
+        time = _next_cycle(wait.since + longest + 1)
+        if time < wait.until and point.names_match(Names(pods=(wait.pod,), app=wait.app, queue=wait.queue)):
+            yield time
+
+
+def _times_of_counts(point: Breakpoint, series: Series) -> Iterator[int]:
+    """The counts are those of each queue that the pattern names, with all queues below it."""
+    for path, queue in series.queues.items():
+        if all(pattern.matches(path) for pattern in point.patterns):
+            yield from map(_next_cycle, _times_when_it_begins_to_hold(point, queue))
+
+
+def _times_when_it_begins_to_hold(point: Breakpoint, queue: QueueSeries) -> Iterator[int]:
+    held = False
+    for time in sorted({0, *queue.pending.times, *queue.running.times}):
+        counts = SimpleNamespace(pending=queue.pending.at(time), running=queue.running.at(time))
+        holds = all(threshold.holds(counts) for threshold in point.thresholds)
+        if holds and not held:
+            yield time
+        held = holds

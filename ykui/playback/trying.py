@@ -1,0 +1,36 @@
+"""Makes the setup of a run that has one change, to compare with the run as it is."""
+
+from attrs import evolve
+
+from yksched.config.model import Config
+from yksched.config.writing import config_to_yaml
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario
+from ykui.playback.setup import RunSetup
+
+
+def config_text(setup: RunSetup) -> str:
+    """The queue config to edit: the one that is being tried, or else the scenario's."""
+    return setup.tried_config or config_to_yaml(setup.scenario.rollout or setup.scenario.config)
+
+
+def with_config(setup: RunSetup, config: Config, change: str, text: str | None = None) -> RunSetup:
+    """The run under another config from its start. `text` is the config as the user typed it. Raises InputError."""
+    return _changed(setup, setup.scenario.with_config(config), change, text or config_to_yaml(config))
+
+
+def with_events(setup: RunSetup, events: tuple[Event, ...], change: str) -> RunSetup:
+    """The run with the events of a remedy."""
+    scenario = evolve(setup.scenario, events=(*setup.scenario.events, *events))
+    configs = [event.change.config for event in events if isinstance(event.change, Reconfigure)]
+    text = None
+    if len(configs) == len(events) and configs[-1] is not None:  # Otherwise a config would not hold the whole change.
+        text = config_to_yaml(configs[-1])
+    return _changed(setup, scenario, change, text)
+
+
+def _changed(setup: RunSetup, scenario: Scenario, change: str, tried_config: str | None) -> RunSetup:
+    """The golden is of the run without the change, so it is dropped."""
+    if setup.change:
+        change = f"{setup.change}; {change}"
+    return evolve(setup, scenario=scenario, golden=None, change=change, tried_config=tried_config, introduction=None)

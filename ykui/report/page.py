@@ -1,0 +1,114 @@
+"""The page of `run --report` and `diff --report`. It is one file, and loads nothing from anywhere else."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+import plotly.graph_objects as go
+from attrs import frozen
+from plotly.offline import get_plotlyjs
+
+from yksched.files import replacing
+from yksched.results import Result, is_gpu
+from ykui.playback.survey import Survey
+from ykui.report import figures
+from ykui.report.kind import FIRST_LINES
+from ykui.run import tables, wording
+from ykui.text import harmless, ordered, span
+from ykui.why.wording.waits import hold_text
+
+_MOST_SHARES = 5
+_SMALLEST_SHARE = 0.005
+# Plotly's other buttons include one that uploads the chart.
+_BUTTONS = [["toImage", "zoom2d", "pan2d", "resetScale2d"]]
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #111827; max-width: 1100px; margin: 2em auto; padding: 0 1em; }
+h2 { border-top: 1px solid #e5e7eb; padding-top: 1em; margin-top: 1.5em; }
+table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.2em 0.8em; text-align: right; border-bottom: 1px solid #e5e7eb; }
+th:first-child, td:first-child { text-align: left; padding-left: 0; }
+"""
+
+
+@frozen
+class ReportedRun:
+    label: str  # Empty for a single run. Otherwise "before" or "after".
+    result: Result
+    survey: Survey
+
+
+def write_page(path: Path, title: str, runs: Sequence[ReportedRun], remarks: Sequence[str] = ()) -> None:
+    """Raises InputError."""
+    body = [_tag("h1", title), *(_tag("p", remark) for remark in remarks), *_summary(runs), *_charts(runs)]
+    head = f"{_tag('title', title)}<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
+    page = f"<html lang='en'><head><meta charset='utf-8'>{head}</head><body>{''.join(body)}</body></html>\n"
+    with replacing(path) as stream:
+        stream.write(FIRST_LINES + page.encode())
+
+
+def _tag(name: str, text: str) -> str:
+    """All text goes through here, so users' names stay text."""
+    return f"<{name}>{escape(harmless(text))}</{name}>"
+
+
+def _labelled(run: ReportedRun, text: str) -> str:
+    if run.label:
+        return f"{run.label.capitalize()}: {text}"
+    return text
+
+
+def _worst_queues(runs: Sequence[ReportedRun]) -> list[str]:
+    paths = [path for run in runs for path in tables.worst_queues(run.result)]
+    return list(dict.fromkeys(paths))
+
+
+def _summary(runs: Sequence[ReportedRun]) -> list[str]:
+    parts = []
+    for run in runs:
+        sentences = f"{wording.run_headline(run.result)} {wording.outcomes_sentence(run.result)}"
+        parts.append(_tag("p", _labelled(run, sentences)))
+    paths = _worst_queues(runs)
+    all_paths = {path for run in runs for path in run.result.queues}
+    if len(paths) < len(all_paths):
+        parts.append(_tag("p", f"This page shows the worst {len(paths)} of {len(all_paths):,} queues."))
+    columns = (*tables.WAIT_COLUMNS, tables.PREEMPTED, tables.LOST_WORK)
+    rows = []
+    for path in paths:
+        for run in runs:
+            if path in run.result.queues:
+                rows.append((f"{path} {run.label}", *tables.cells(run.result.queues[path], columns)))
+    return [*parts, _table(("queue", *tables.headings(columns)), rows)]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["".join(_tag("th", heading) for heading in headings)]
+    lines += ["".join(_tag("td", cell) for cell in row) for row in rows]
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def _charts(runs: Sequence[ReportedRun]) -> list[str]:
+    surveys = {run.label: run.survey for run in runs}
+    axis = figures.TimeAxis.until(max(run.result.horizon_ms for run in runs))
+    used = ordered({resource for run in runs for resource in run.survey.series.resources()})
+    resources = [resource for resource in used if resource in ("vcore", "memory") or is_gpu(resource)]
+    parts = []
+    for number, path in enumerate(dict.fromkeys(["root", *_worst_queues(runs)])):
+        parts.append(_tag("h2", "The whole cluster" if path == "root" else path))
+        for run in runs:
+            parts += _where_the_waiting_went(run, path)
+        parts.append(_embedded(figures.queue_figure(path, surveys, resources, axis), f"queue-{number}"))
+    return [*parts, _tag("h2", "Nodes"), _embedded(figures.nodes_figure(surveys, axis), "nodes")]
+
+
+def _where_the_waiting_went(run: ReportedRun, path: str) -> list[str]:
+    assert run.survey.profile is not None
+    shares = [share for share in run.survey.profile.top(path)[:_MOST_SHARES] if share.fraction >= _SMALLEST_SHARE]
+    if not shares:
+        return [_tag("p", _labelled(run, "No pod waited."))]
+    items = "".join(_tag("li", f"{share.fraction:.0%} {hold_text(share.hold)} ({span(share.ms)})") for share in shares)
+    return [_tag("p", _labelled(run, "Where the waiting went, summed over all pods")), f"<ul>{items}</ul>"]
+
+
+def _embedded(figure: go.Figure, element_id: str) -> str:
+    options = {"displaylogo": False, "responsive": True, "modeBarButtons": _BUTTONS}
+    return str(figure.to_html(full_html=False, include_plotlyjs=False, div_id=element_id, config=options))
