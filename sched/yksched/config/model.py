@@ -151,6 +151,11 @@ class Config:
         return None
 
     @property
+    def has_limits(self) -> bool:
+        """Whether any queue has a limit for a user or a group."""
+        return any(queue.limits for partition in self.partitions for _, queue in partition.root.walk())
+
+    @property
     def source(self) -> ConfigSource | None:
         """What it was read from. None if a program has built it, or has changed its partitions since."""
         if self.origin is None or self.origin.partitions != self.partitions:

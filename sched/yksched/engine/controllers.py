@@ -4,11 +4,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from yksched.cluster.agenda import Rank
-from yksched.cluster.autoscaler.scan import scan
 from yksched.cluster.workload import Workload
 from yksched.engine.clock import next_multiple
 from yksched.scheduler.dynamic_queues import remove_unused_queues
-from yksched.scheduler.marking import mark_pods
 from yksched.scheduler.preemption.quota import check_quotas
 from yksched.scheduler.preemption.quota_deadlines import deadlines
 from yksched.scheduler.state.asks import NEVER
@@ -80,35 +78,3 @@ class Cleanup(Controller):
 
     def run(self, workload: Workload) -> bool:
         return remove_unused_queues(workload.scheduler.root)
-
-
-class Marking(Controller):
-    """YuniKorn marks the pods for which an autoscaler should add nodes."""
-
-    rank = Rank.MARKING
-    interval = SECOND
-
-    def run(self, workload: Workload) -> bool:
-        mark_pods(workload.scheduler)
-        return bool(workload.scheduler.decisions)
-
-    def busy_until(self, workload: Workload, last_activity: int) -> int:
-        return next_multiple(self.interval, last_activity)
-
-
-class Scan(Controller):
-    """The autoscaler adds and removes nodes."""
-
-    rank = Rank.SCAN
-    interval = 10 * SECOND
-
-    def run(self, workload: Workload) -> bool:
-        scan(workload)
-        removal_times = [workload.autoscaler.removal_time(name) for name in workload.autoscaler.empty_since]
-        self.deadline = min((time for time in removal_times if time is not None), default=NEVER)
-        return bool(workload.scheduler.decisions)
-
-    def busy_until(self, workload: Workload, last_activity: int) -> int:
-        if self.deadline != NEVER:
-            last_activity = max(last_activity, self.deadline - 1)
-        return next_multiple(self.interval, last_activity)

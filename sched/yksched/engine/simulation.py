@@ -15,12 +15,11 @@ from yksched.cluster.actions import ScenarioEvent
 from yksched.cluster.agenda import Rank
 from yksched.cluster.events import add_nodes
 from yksched.cluster.shim.defaults import event_with_defaults, with_kubernetes_defaults
-from yksched.cluster.shim.workload import ShimWorkload
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine import ending
 from yksched.engine.clock import CYCLE_INTERVAL as CYCLE_INTERVAL
-from yksched.engine.controllers import Cleanup, Controller, Marking, QuotaCheck, Scan
+from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
 from yksched.scenario.model import Event, Scenario
@@ -41,12 +40,11 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
-        self.scheduler = Scheduler(shortcuts, scenario.rules, marks_pods=bool(scenario.pools))
-        kind_of_workload = ShimWorkload if scenario.shim else Workload
-        self.workload = kind_of_workload(scenario, self.scheduler)
-        self.controllers: list[Controller] = [QuotaCheck(), Cleanup()]  # In the order of their ranks.
-        if scenario.pools:
-            self.controllers += [Marking(), Scan()]
+        self.scheduler = Scheduler(
+            shortcuts, scenario.rules, marks_pods=bool(scenario.pools), has_limits=scenario.has_limits
+        )
+        self.workload = _workload_of(scenario, self.scheduler)
+        self.controllers = _controllers_of(scenario)
         self.counting = counting
 
         self.cycle = 0  # Cycles so far, skipped ones too.
@@ -117,11 +115,17 @@ class Simulation:
         return self.run_cycle(log, observer)
 
     def add_events(self, events: Iterable[Event]) -> None:
-        """Go on as if the scenario had ended with these events. Each must be later than `now`."""
+        """Go on as if the scenario had ended with these events. Each must be later than `now`.
+
+        They cannot bring the run's first limit for a user or a group, because what each has used is not known.
+        """
         if self.scenario.shim:
             events = map(event_with_defaults, events)
         known = len(self.scenario.events)
-        self.scenario = self.workload.scenario = evolve(self.scenario, events=(*self.scenario.events, *events))
+        longer = evolve(self.scenario, events=(*self.scenario.events, *events))
+        if longer.has_limits and not self.scheduler.has_limits:
+            raise ValueError("an event that is added to a run cannot bring its first user or group limit")
+        self.scenario = self.workload.scenario = longer
         for position, event in enumerate(self.scenario.events[known:], known):
             self.workload.agenda.plan(event.at, Rank.EVENT, ScenarioEvent(position))
 
@@ -262,3 +266,20 @@ class Simulation:
         self.tick += 1
         self.decision_count += 1
         return [Decision(None, Op.END, running=self.workload.running, pending=self.pending)]
+
+
+def _workload_of(scenario: Scenario, scheduler: Scheduler) -> Workload:
+    if not scenario.shim:
+        return Workload(scenario, scheduler)
+    from yksched.cluster.shim.workload import ShimWorkload  # A run without the shim should not pay for loading it.
+
+    return ShimWorkload(scenario, scheduler)
+
+
+def _controllers_of(scenario: Scenario) -> list[Controller]:
+    """They are in the order of their ranks."""
+    if not scenario.pools:
+        return [QuotaCheck(), Cleanup()]
+    from yksched.engine.scaling import Marking, Scan  # A run without a pool should not pay for loading it.
+
+    return [QuotaCheck(), Cleanup(), Marking(), Scan()]

@@ -5,7 +5,7 @@ from attrs import evolve, frozen
 from yksched.cluster.autoscaler.places import find_places
 from yksched.cluster.autoscaler.pools import NodeRequest
 from yksched.cluster.workload import Workload
-from yksched.engine.controllers import Scan
+from yksched.engine.scaling import Scan
 
 
 @frozen(kw_only=True)

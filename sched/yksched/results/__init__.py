@@ -1,31 +1,8 @@
-"""What came of a run: waits, usage, outcomes and lost work."""
+"""What came of a run: waits, usage, outcomes and lost work.
 
-from yksched.results.changes import AppChange, Changes, Harm, changes_between
-from yksched.results.collector import Collector
-from yksched.results.model import AppResult, ClusterResult, Ending, LostWork, NodeBill, Outcome, QueueResult, Result
-from yksched.results.sources import HistoryResults, result_of_trace, simulate
-from yksched.results.tallies import is_gpu
-from yksched.results.waits import Certainty, Wait, Waits
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
+"""
 
-__all__ = [
-    "AppChange",
-    "AppResult",
-    "Certainty",
-    "Changes",
-    "ClusterResult",
-    "Collector",
-    "Ending",
-    "Harm",
-    "HistoryResults",
-    "LostWork",
-    "NodeBill",
-    "Outcome",
-    "QueueResult",
-    "Result",
-    "Wait",
-    "Waits",
-    "changes_between",
-    "is_gpu",
-    "result_of_trace",
-    "simulate",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -43,7 +43,9 @@ class Collector:
     ) -> Iterator[Decision]:
         """Run the simulation to its end. Each decision is noted, and then passed on."""
         while not simulation.finished:
-            decisions = self.step(simulation, log)
+            decisions = simulation.step(log)
+            if decisions:
+                self._note_step(simulation, decisions)
             for listener in listeners:
                 listener(simulation, decisions)
             yield from decisions
@@ -51,12 +53,16 @@ class Collector:
     def step(self, simulation: Simulation, log: CycleLog | None = None) -> list[Decision]:
         """Take one step of the simulation, and note its decisions."""
         decisions = simulation.step(log)
+        self._note_step(simulation, decisions)
+        return decisions
+
+    def _note_step(self, simulation: Simulation, decisions: list[Decision]) -> None:
+        workload = simulation.workload
         for decision in decisions:
             if decision.op is _ALLOCATE:
-                self.note(decision, pod_start(simulation.workload, decision.subject, simulation.now))
+                self.note(decision, pod_start(workload, decision.pod or "", workload.scheduler.now))
             else:
                 self.note(decision)
-        return decisions
 
     def note(self, decision: Decision, start: PodStart | None = None) -> None:
         """Count one decision. `start` describes the pod of an `allocate`."""

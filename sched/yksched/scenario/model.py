@@ -89,6 +89,15 @@ class Scenario:
         """The node groups that grow and shrink, in the order of the file."""
         return tuple(group for group in self.nodes if group.autoscale is not None)
 
+    @property
+    def has_limits(self) -> bool:
+        """Whether any of its configs has a limit for a user or a group."""
+        configs = [self.config, self.rollout]
+        for event in self.events:
+            if isinstance(event.change, Reconfigure):
+                configs += [event.change.config, event.change.unbuildable_config]
+        return any(config.has_limits for config in configs if config is not None)
+
     def with_config(self, config: Config) -> "Scenario":
         """The same workload under another config. Raises InputError if this scenario's release refuses it.
 

@@ -132,5 +132,6 @@ def _count_pending(scheduler: Scheduler, ask: Ask, change: int) -> None:
         leaf.pending_required += change
     if template.task_group and not template.placeholder:
         app.pending_members += change
+        leaf.pending_members += change
         scheduler.pending_members += change
     leaf.memo.note_change(app)

@@ -43,4 +43,8 @@ def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
 def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     if not cycle.scheduler.pending_members and not cycle.observer:
         return False
-    return any(placeholder_pass(cycle, leaf) for leaf in leaves if leaf.gangs)
+    for leaf in leaves:
+        may_swap = leaf.gangs and (leaf.pending_members or cycle.observer)
+        if may_swap and placeholder_pass(cycle, leaf):
+            return True
+    return False

@@ -15,6 +15,7 @@ class Shortcuts:
     remember_searches: bool = True  # A search for victims that failed is not run again until something changes.
     prune_searches: bool = True  # Leave out the parts of a search that cannot change its result.
     cache_user_limits: bool = True  # An app keeps its records in the ledgers at hand.
+    skip_unused_ledgers: bool = True  # Users and groups are not charged in a run that has no limit for any.
     remember_refusals: bool = True  # An app that its user's limit refused is passed over until usage falls.
 
     @property

@@ -26,6 +26,9 @@ class Veto(StrEnum):
     MAX_PER_NODE = auto()
 
 
+_FULL, _TOO_SMALL = Veto.FULL, Veto.TOO_SMALL  # Looking up a member of an enum is slow, and most vetoes are these.
+
+
 @define(eq=False, getstate_setstate=False)
 class Node:
     name: str
@@ -59,8 +62,8 @@ class Node:
         request = template.shape.request
         if not fits(request, self.free):
             if fits(request, self.size.capacity):
-                return Veto.FULL
-            return Veto.TOO_SMALL
+                return _FULL
+            return _TOO_SMALL
         if self.reservations or self.cordoned:
             return self.closed_to(ask) or self.predicate_veto(template)
         return self.predicate_veto(template)

@@ -72,6 +72,7 @@ class Queue:
     reserving: dict[str, App] = field(factory=dict, repr=False)  # Those with reservations.
     gangs: int = 0  # How many hold a placeholder.
     pending_required: int = 0  # Pending asks that have a required node.
+    pending_members: int = 0  # Its pending real pods that have a task group.
     largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
     backoff_until: int = LONG_AGO  # The latest among its apps.
     memo: LeafMemo = field(factory=LeafMemo, repr=False)

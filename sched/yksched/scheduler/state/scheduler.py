@@ -16,6 +16,7 @@ from yksched.scheduler.limits.ledgers import Ledgers
 from yksched.scheduler.shortcuts.memos import AppMemo, LeafMemo, SearchMemo
 from yksched.scheduler.shortcuts.node_walks import NodeWalker
 from yksched.scheduler.shortcuts.switches import Shortcuts
+from yksched.scheduler.shortcuts.unused_ledgers import UnusedLedgers
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.node_collection import NodeCollection
@@ -64,6 +65,7 @@ class Scheduler:
     shortcuts: Shortcuts
     rules: Rules = DEFAULT_RULES
     marks_pods: bool = False  # There is an autoscaler to mark pods for.
+    has_limits: bool = True  # Some config of the run has a limit for a user or a group.
     now: int = 0
     root: Queue = field(init=False)
     nodes: NodeCollection = field(init=False)
@@ -98,7 +100,10 @@ class Scheduler:
         self.root = Queue("root", None, is_leaf=False, configured=True, rules=self.rules)
         self.nodes = NodeCollection(self.rules)
         self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
-        self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
+        if self.has_limits or not self.shortcuts.skip_unused_ledgers:
+            self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
+        else:
+            self.ledgers = UnusedLedgers(self.shortcuts.cache_user_limits)
 
     def shape(self, request: Resource, constraints: Constraints) -> Shape:
         """The one shape of all pods with these needs."""
