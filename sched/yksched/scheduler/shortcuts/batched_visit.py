@@ -14,6 +14,7 @@ from yksched.scheduler.shortcuts.failing_attempts import fail_asks
 from yksched.scheduler.shortcuts.refusals import remember_refusal
 from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
 from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App
+from yksched.scheduler.state.asks import Shape
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -28,6 +29,8 @@ def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     stall = Stall(depends_on_limits=counts_apps)
     leaf.memo.stall = None
     apps_tried_before = cycle.apps_tried
+    refused = scheduler.walker.watch.refused_shapes()
+    is_plain = room is None and not scheduler.marks_pods and not scheduler.rules.every_miss_spends_an_attempt
     for app in leaf.waiting:
         if app.memo.refused_at == ledgers.easings:
             cycle.apps_tried += 1
@@ -38,14 +41,38 @@ def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
             continue
         if account.limited:
             stall.depends_on_limits = True
+        elif is_plain and _count_quiet_app(cycle, app, refused, stall):
+            continue
         if (app.memo.batches is None and _start_next_pod(cycle, app)) or _try_batches(cycle, app, room, stall):
             if app.state is ACCEPTED:
                 cycle.changed |= count_as_starting(scheduler, app)
             return True
+        refused = scheduler.walker.watch.refused_shapes()
     stall.apps_tried = cycle.apps_tried - apps_tried_before
     cycle.reached(stall.until)
     leaf.memo.stall = stall.keep(scheduler)
     return False
+
+
+def _count_quiet_app(cycle: Cycle, app: App, refused: set[Shape], stall: Stall) -> bool:
+    """The commonest app in a full cluster has one batch, which all nodes refuse and which has nothing due.
+
+    Returns whether the app is of that kind. If so, it has been counted as `_try_batches` would count it.
+    """
+    batches, now = app.memo.batches, cycle.scheduler.now
+    if batches is None or len(batches) > 1 or app.pending_members:
+        return False
+    batch = batches[0]
+    if batch.shape not in refused or batch.is_unusual or batch.reserves_at <= now or batch.attempt_at <= now:
+        return False
+    cycle.apps_tried += 1
+    cycle.nodes_tried += batch.count * batch.size_class.open_nodes
+    if batch.attempt_at < cycle.next_attempt:
+        cycle.next_attempt = batch.attempt_at
+    if batch.reserves_at < stall.until:
+        stall.until = batch.reserves_at
+    stall.refused.append(batch)
+    return True
 
 
 def _start_next_pod(cycle: Cycle, app: App) -> bool:
