@@ -169,7 +169,7 @@ def brief(resources: Mapping[str, float] | None) -> str:
 
 def _brief_amount(resource: str, value: float) -> str:
     number = rounded(resource, value)
-    if resource == "memory":
+    if resource == "memory" and value != 0:  # Its unit tells what it is, but zero has none.
         return number
     if resource == "vcore":
         return f"{number} cpu"

@@ -93,3 +93,8 @@ def test_explain_tells_where_the_waiting_went(ykui):
     assert any("100%" in line and "root.etl" in line for line in printed.splitlines())
     assert "waiting" in ykui("run", CASES / "starved.yaml", "--explain", "--json").json
     assert "waiting" not in ykui("run", CASES / "starved.yaml", "--json").json
+
+
+def test_pods_that_start_at_the_horizon_have_a_peak_usage_and_no_mean(ykui, write):
+    path = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2), at="1m")], until="1m"))
+    assert ["root.a", "-", "2", "cpu", "0", "-"] in map(str.split, ykui("run", path).out.splitlines())

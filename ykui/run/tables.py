@@ -1,7 +1,7 @@
 """The columns in which `run`, `diff` and the Stats tab show the figures of queues."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from yksched.results import Certainty, LostWork, Outcome, QueueResult, Result, Wait
@@ -46,6 +46,12 @@ def lost_work_text(lost: LostWork) -> str:
     return text
 
 
+def _usage_text(usage: Mapping[str, float]) -> str:
+    if not any(usage.values()):
+        return NOTHING
+    return brief(usage)
+
+
 def _time_text(ms: int | None) -> str:
     if ms is None:
         return NOTHING
@@ -71,8 +77,8 @@ P99 = _wait_column("99th", "p99")
 LONGEST = _wait_column("longest", "longest")
 FINISHED = Column("finished", lambda queue: _time_text(queue.finished_ms))
 LAST_END = Column("last end", lambda queue: _time_text(queue.last_end_ms))
-MEAN_USAGE = Column("mean usage", lambda queue: brief(queue.mean_usage) or NOTHING)
-PEAK_USAGE = Column("peak usage", lambda queue: brief(queue.peak_usage) or NOTHING)
+MEAN_USAGE = Column("mean usage", lambda queue: _usage_text(queue.mean_usage))
+PEAK_USAGE = Column("peak usage", lambda queue: _usage_text(queue.peak_usage))
 PREEMPTED = Column("preempted", lambda queue: f"{queue.preempted:,}")
 LOST_WORK = Column("lost work", lambda queue: lost_work_text(queue.lost))
 
