@@ -1,6 +1,7 @@
 import pytest
 from attrs import fields
 
+from tests.support.recorded import ROOT
 from yksched.rules import CATALOGUE, RELEASE_QUIRKS, RELEASES, Quirk, Rules, nearest_release
 
 
@@ -32,3 +33,30 @@ def test_the_nearest_release(version, release, exact):
 
 def test_a_word_is_no_version():
     assert nearest_release("latest") is None
+
+
+def releases_in_words(releases):
+    if releases == tuple(RELEASES):
+        return "all"
+    if len(releases) == 1:
+        return releases[0]
+    if releases[-1] == "master":
+        return f"from {releases[0]}"
+    return f"{releases[0]} to {releases[-1]}"
+
+
+def test_the_tables_of_the_manual_are_the_catalogue():
+    lines = (ROOT / "docs/quirks.md").read_text().splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    documented = [row for row in rows if len(row) == 4 and row[0].startswith("`")]
+    expected = [
+        [f"`{quirk.label}`", releases_in_words(entry.releases), entry.ticket or "", entry.sentence]
+        for quirk, entry in CATALOGUE.items()
+    ]
+    assert sorted(documented) == sorted(expected)
+
+
+def test_a_search_for_the_name_of_a_quirk_finds_its_code():
+    paths = [path for path in (ROOT / "sched/yksched").rglob("*.py") if path.parent.name != "rules"]
+    code = "".join(path.read_text() for path in paths).lower()
+    assert [quirk for quirk in Quirk if quirk.value not in code] == []

@@ -1,5 +1,7 @@
 """Changes that write no line, and so are easy to miss when idle cycles are skipped. The corpus does not catch them."""
 
+import pytest
+
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
 from yksched.engine.cycle_log import CycleLog
@@ -82,3 +84,28 @@ def test_asks_beyond_a_leafs_ten_attempts_get_their_turn_in_the_next_cycle():
     apps = [app("squatter", pods("p", 1), queue="root.b"), hopeless, app("b-second", pods("p", 1), at="1s")]
     decisions, _ = agreed(scenario(config=config(*queues), nodes=[node("n", 1)], apps=apps, until="1m"))
     assert [each.t for each in decisions if each.op == "preempt"] == [31_100]
+
+
+def test_rounds_of_failing_attempts_are_skipped_and_keep_their_phase():
+    # The pod fails at 30 s and every 15 s after. The victim comes at 3,607 s, so the next attempt is at 3,615 s.
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 2}}}, {"name": "b"}
+    waiter = app("waiter", pods("p", 2, node_selector={"zone": "new"}))
+    victim = app("victim", pods("p", 2, running_on="new"), queue="root.b", at="3607s")
+    joins = {"at": "3607s", "add_nodes": node("new", 2, labels={"zone": "new"})}
+    keys = {"config": config(*queues), "nodes": [node("old", 2)], "events": [joins], "until": "61m"}
+    decisions, _ = agreed(scenario(apps=[waiter, victim], **keys))
+    assert [each.t for each in decisions if each.op == "preempt"] == [3_615_000]
+
+
+def test_a_year_with_a_pod_that_never_fits_runs_only_a_few_cycles():
+    simulation = Simulation(scenario(nodes=[node("n", 8)], apps=[app("x", pods("p", 10))], until="365d"))
+    assert list(simulation.run())[-1].pending == 1
+    assert simulation.cycle == 365 * 24 * 36_000 + 1
+    assert simulation.cycle - simulation.skipped < 100
+
+
+def test_an_event_that_is_added_to_a_run_cannot_bring_its_first_user_limit():
+    limited = config({"name": "a", "limits": [{"users": ["ann"], "maxapplications": 1}]})
+    events = scenario(events=[{"at": "1m", "config": limited}]).events
+    with pytest.raises(ValueError, match="first user or group limit"):
+        Simulation(scenario()).add_events(events)
