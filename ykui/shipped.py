@@ -31,6 +31,9 @@ def find_scenario(argument: str) -> Path:
     path = Path(argument)
     if argument in shipped and not path.is_file():
         return shipped[argument]
+    if path.suffix.lower() == ".ykr":
+        cause = "is a recording, and not a scenario. Open it with ykui watch, or make a scenario of it with ykui import"
+        raise InputError(Problem(argument, cause))
     is_a_bare_name = path.name == argument and not path.suffix
     if is_a_bare_name and not path.exists():
         hint = suggestion(argument, shipped)

@@ -11,8 +11,10 @@ from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results import simulate
 from yksched.scenario.model import AddNodes, Cordon, Reconfigure
+from ykui.record.describing import Descriptions
 
 pytestmark = pytest.mark.slow
+NOT_READY = "node.kubernetes.io/not-ready"
 KINDS = ("spark", "query", "train")
 
 
@@ -112,6 +114,34 @@ def test_a_gap_and_a_new_config_are_said(ykui, night, path):
     assert "the recorder was not running" in out
     assert "--config replaces only the first config" in out
     assert "Cut off at the end: pods that still waited" in out
+
+
+def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):
+    class Late:
+        """Tells of one node at 100 s, and of one pod's own tolerations."""
+
+        trouble = ""
+
+        def describe(self, pods, changes, now):
+            for pod in list(pods.alive.values()):
+                if pod.app == "shop":
+                    tolerations = [{"key": key, "operator": "Exists"} for key in ("spot", NOT_READY)]
+                    pods.change(pod, spec={"tolerations": tolerations})
+            if night.second < 100:
+                return Descriptions()
+            return Descriptions(nodes={"worker-1": {"labels": {}, "taints": [], "unschedulable": True}})
+
+    record(night, path, [10, 100, 110], Late())
+    out, scenario = imported(ykui, path)
+    assert not any(group.cordoned for group in scenario.nodes)
+    (event,) = scenario.events
+    assert (event.change, event.at) == (Cordon("worker-1", True), pytest.approx(100_000, abs=3000))
+    assert "learned late had them from the start: worker-1." in out
+    assert [toleration.key for toleration in scenario.apps[0].pods[0].constraints.tolerations] == ["spot"]
+
+
+def test_a_command_that_needs_a_scenario_says_what_to_do_with_a_recording(ykui):
+    assert "make a scenario of it with ykui import" in ykui("why", recorded_night("1.9"), "shop-replica-0").err
 
 
 def test_options_that_do_not_fit_are_refused(ykui):

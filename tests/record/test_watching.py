@@ -56,6 +56,14 @@ def test_a_fork_starts_from_the_pods_of_its_moment():
     assert list(Simulation(evolve(scenario, until=0)).run())[-1].running == len(running(snapshot))
 
 
+def test_in_a_fork_a_gang_has_only_the_rest_of_its_timeout():
+    # The first placeholder of spark-1 got its node at 19.85 s of the night of 1.7, and its timeout is 90 s.
+    recording = read_recording(recorded_night("1.7"), Events.DECISIONS)
+    scenario = Snapshots(recording, rules=None).fork(recording.began_at + 30_000).scenario
+    (spark,) = [app for app in scenario.apps if app.id == "spark-1"]
+    assert spark.gang.timeout == pytest.approx(80_000, abs=1500)
+
+
 @in_a_loop
 async def test_going_to_a_time_stepping_asking_why_and_forking():
     replay = Replay(read_recording(recorded_night("1.7")))

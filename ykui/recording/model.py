@@ -10,6 +10,9 @@ from attrs import field, frozen
 from yksched.resources import Resource
 from ykui.recording.events import Event
 
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
+_TIME_TO_LEARN = 30_000
+
 
 class Ending(StrEnum):
     """Why a pod ended."""
@@ -139,6 +142,22 @@ class Recording:
 
     def config_at(self, time: int) -> str:
         return str(self.timeline(Topic.CONFIG).at_or_first(time) or "")
+
+    def is_cordoned_in_kubernetes(self, node: str, time: int) -> bool:
+        """Before 1.9, the core does not hear of a cordon. Then only the node's details tell of it."""
+        details = self.timeline(Topic.NODE_DETAILS, node)
+        if not self.learned_late(node):  # Then its first details also hold for the time before them.
+            time = max(time, details.times[0])
+        value = details.at(time)
+        if value is None:
+            return False
+        return bool(value.get("unschedulable")) or any(taint["key"] == CORDON_TAINT for taint in value["taints"])
+
+    def learned_late(self, node: str) -> bool:
+        """Whether the recorder knew the node for a good while before it learned its labels and taints."""
+        first_seen = max([self.began_at, *self.timeline(Topic.NODE, node).times[:1]])
+        details = self.timeline(Topic.NODE_DETAILS, node)
+        return not details.times or details.times[0] > first_seen + _TIME_TO_LEARN
 
     def timeline(self, topic: Topic, name: str = "") -> Timeline:
         return self.timelines[topic].get(name) or Timeline()

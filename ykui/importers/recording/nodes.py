@@ -1,7 +1,6 @@
 """The nodes of a recording, with their changes."""
 
 from collections import Counter
-from typing import Any
 
 from yksched.constraints import Taint
 from yksched.resources import Resource
@@ -10,8 +9,6 @@ from ykui.importers.history.observed import NodeChange, ObservedNode
 from ykui.importers.notes import Notes
 from ykui.importers.recording.taints import lasting_taints
 from ykui.recording.model import Recording, Timeline, Topic
-
-_CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 
 def observed_nodes(recording: Recording, notes: Notes) -> list[ObservedNode]:
@@ -22,7 +19,7 @@ def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
     states = recording.timeline(Topic.NODE, name)
     details = recording.timeline(Topic.NODE_DETAILS, name)
     labels, taints = _labels_and_taints(name, details, recording, notes)
-    changes = _changes(states, details)
+    changes = _changes(name, states, details, recording)
     group = NodeGroup(
         name,
         changes[0].capacity,
@@ -40,7 +37,7 @@ def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
     return ObservedNode(node=group, joined=joined, left=left, changes=changes)
 
 
-def _changes(states: Timeline, details: Timeline) -> list[NodeChange]:
+def _changes(name: str, states: Timeline, details: Timeline, recording: Recording) -> list[NodeChange]:
     """A node that is gone for a while, as all are when the scheduler restarts, counts as cordoned meanwhile."""
     changes = []
     capacity = states.values[0]["capacity"]
@@ -50,16 +47,9 @@ def _changes(states: Timeline, details: Timeline) -> list[NodeChange]:
             break
         if state:
             capacity = state["capacity"]
-        is_cordoned = state is None or state["cordoned"] or _is_cordoned(details.at_or_first(at))
+        is_cordoned = state is None or state["cordoned"] or recording.is_cordoned_in_kubernetes(name, at)
         changes.append(NodeChange(at, capacity, is_cordoned))
     return changes or [NodeChange(states.times[0], capacity, cordoned=False)]
-
-
-def _is_cordoned(details: dict[str, Any] | None) -> bool:
-    """Before 1.9, the core does not hear of a cordon. Then only Kubernetes' side tells of it."""
-    if details is None:
-        return False
-    return bool(details.get("unschedulable")) or any(taint["key"] == _CORDON_TAINT for taint in details["taints"])
 
 
 def _labels_and_taints(
@@ -69,6 +59,8 @@ def _labels_and_taints(
     if not details.times:
         notes.omit("The labels and taints of nodes that the recorder never learned", name)
         return {}, ()
+    if recording.learned_late(name):
+        notes.assume("Nodes whose labels and taints the recorder learned late had them from the start", name)
     usual = details.values[_longest_held(details, recording.ended_at)]
     taints = lasting_taints(usual)
     if any(lasting_taints(value) != taints or value["labels"] != usual["labels"] for value in details.values):

@@ -16,6 +16,8 @@ from ykui.importers.notes import Notes
 from ykui.importers.recording.taints import taints_run_under
 from ykui.recording.model import RecordedPod, Recording, Topic
 
+# Kubernetes adds these to every pod. No node of the scenario has such a taint.
+_TOLERATED_BY_ALL = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _TOLERATIONS = (
     "Without --kubernetes, a recording has no tolerations. A pod tolerates the taints of the nodes that its app ran on "
     "and, unless its log blames a taint, those that all the nodes it selects have"
@@ -60,8 +62,10 @@ class Templates:
 
     def _with_tolerations(self, group: PodGroup, pod: RecordedPod) -> PodGroup:
         """Kubernetes gives every pod some tolerations. So a group that has none is one whose own are not known."""
-        if group.constraints.tolerations:
-            return group
+        own = group.constraints.tolerations
+        if own:
+            useful = tuple(toleration for toleration in own if toleration.key not in _TOLERATED_BY_ALL)
+            return evolve(group, constraints=evolve(group.constraints, tolerations=useful))
         group = self._likely_tolerations.added(group, "", self._run_under[pod.app], self._log_about_taints(pod))
         if group.constraints.tolerations:
             self._notes.assume(_TOLERATIONS, pod.app or "")

@@ -9,7 +9,7 @@ from typing import Any
 
 from yksched.resources import Resource, total
 from yksched.units import SECOND
-from ykui.recording.model import RecordedApp, RecordedPod, Recording, Topic
+from ykui.recording.model import CORDON_TAINT, RecordedApp, RecordedPod, Recording, Topic
 from ykui.recording.moment import Moment
 
 Json = dict[str, Any]
@@ -118,7 +118,7 @@ def _nodes(moment: Moment) -> list[Json]:
             running_on[pod.node].append(pod)
     nodes = []
     for name, value in moment.values(Topic.NODE).items():
-        is_cordoned = value["cordoned"] or _details(moment.recording, name, moment.at).get("unschedulable")
+        is_cordoned = value["cordoned"] or moment.recording.is_cordoned_in_kubernetes(name, moment.at)
         node = {
             "nodeID": name,
             "capacity": value["capacity"],
@@ -133,7 +133,11 @@ def _nodes(moment: Moment) -> list[Json]:
 
 
 def _details(recording: Recording, node: str, at: int) -> Json:
-    return recording.timeline(Topic.NODE_DETAILS, node).at_or_first(at) or {}
+    """A cordon is left out, because the node's own record tells it."""
+    details: Json | None = recording.timeline(Topic.NODE_DETAILS, node).at_or_first(at)
+    if details is None:
+        return {}
+    return details | {"taints": [taint for taint in details["taints"] if taint["key"] != CORDON_TAINT]}
 
 
 def _cache(moment: Moment) -> Json:
@@ -151,18 +155,25 @@ def _cached_pod(pod: RecordedPod, moment: Moment) -> Json:
     annotations = spec.get("annotations", {}) | {"yunikorn.apache.org/app-id": pod.app}
     if pod.placeholder:
         annotations["yunikorn.apache.org/placeholder"] = "true"
-    if moment.has_passed(pod.started_at):
+    if pod.started_at is not None and moment.has_passed(pod.started_at):
         spec["nodeName"] = pod.node
+        if pod.start_is_exact:  # A gang's timer runs from the start of its first placeholder.
+            scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": _timestamp(pod.started_at)}
+            spec["status"] = {"conditions": [scheduled]}
     return spec | {
         "uid": pod.key,
         "name": pod.name or pod.key,
         "namespace": pod.namespace,
         "annotations": annotations,
-        "creationTimestamp": datetime.fromtimestamp(pod.first_seen_at // SECOND, UTC).isoformat(),
+        "creationTimestamp": _timestamp(pod.first_seen_at),
         "schedulerName": "yunikorn",
         "priority": pod.priority,
         "containers": [{"name": "main", "resources": {"requests": _as_kubernetes_writes(pod.request or {})}}],
     }
+
+
+def _timestamp(at: int) -> str:
+    return datetime.fromtimestamp(at // SECOND, UTC).isoformat()
 
 
 def _as_kubernetes_writes(request: Resource) -> dict[str, str]:

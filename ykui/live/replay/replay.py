@@ -58,7 +58,10 @@ class Replay(RecordingFeed):
         self.send(commands.Step(0))  # That pauses the recording.
         now = self._now
         imported = self._snapshots.fork(now)
-        advice = "It is paused at that moment. n steps, t tries another config, w saves, f goes back."
+        advice = (
+            "ykui rebuilt the state dump of that moment, and imported it. "
+            "n steps, t tries another config, w saves, f goes back."
+        )
         introduction = Explanation(f"A fork of {self._title} at {date_and_time(now)}", advice, imported.remarks)
         return RunSetup(imported.scenario, paused=True, fork_text=imported.text, introduction=introduction)
 
