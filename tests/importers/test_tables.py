@@ -181,7 +181,7 @@ def test_a_table_or_a_map_that_cannot_be_used(refusal, text, mapping, cause):
 
 def test_a_table_without_a_map_and_a_workbook_get_advice(imported, write):
     assert "needs --map" in imported.error(write("jobs.csv", JOBS).name)
-    assert "save it as CSV" in imported.error(write("jobs.xlsx", b"PK\x03\x04\0\0").name, "--map", MAP)
+    assert "as CSV" in imported.error(write("jobs.xlsx", b"PK\x03\x04\0\0").name, "--map", MAP)
 
 
 LIVES = """\

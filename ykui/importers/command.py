@@ -72,6 +72,9 @@ def _column_map(text: str) -> "ColumnMap":
     "namespace, queue, user, priority and pod. A unit follows a colon, as in duration=Runtime:min. "
     "A table of nodes has node, count, cpu, memory, gpu and price.",
 )
+@click.option(
+    "--history", is_flag=True, help="Replay the pods that kubectl listed, finished ones too, from their start."
+)
 @click.option("--from", "since", metavar="TIME", help="For a history: begin at this time, such as 02:30 (UTC).")
 @click.option("--to", metavar="TIME", help="For a history: end at this time.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
@@ -87,21 +90,24 @@ def command(
     release: str | None,
     admission_controller: bool | None,
     maps: tuple["ColumnMap", ...],
+    history: bool,
     since: str | None,
     to: str | None,
     force: bool,
 ) -> None:
-    """Write a scenario from a YuniKorn state dump, Kubernetes manifests and a queue config, in any mix.
+    """Write a scenario from a YuniKorn state dump, Kubernetes manifests, a history and a queue config.
 
     A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
     The work in FILE@10m arrives after ten minutes.
-    A recording, which ykui record makes, is imported alone. It is then replayed, to show how well that agrees.
+    A recording, which ykui record makes, is imported alone. Other histories are a table of jobs (--map), finished
+    pods (--history), the output of kubectl get pods --watch -o json, and a folder of Spark's event logs.
 
     \b
     Examples:
       ykui import fullstatedump.json -o cluster.yaml
       ykui import night.ykr --from 01:00 --to 05:30 -o night.yaml
       ykui import jobs.csv --map app=Job,at=Submitted,duration=Runtime,cpu=Cores --nodes type=m5.2xlarge -o jobs.yaml
+      kubectl get pods,nodes -A -o json | ykui import - --history -o today.yaml
       ykui import spark-pi.yaml queues.yaml --nodes count=3,cpu=8,memory=32Gi --duration 5m -o pi.yaml
       ykui import nodes.json etl.yaml report.yaml@30m --copies 12 --every 5m --duration 20m -o hour.yaml
     """
@@ -122,6 +128,7 @@ def command(
         admission_controller=admission_controller,
         rules=RELEASES.get(release or ""),
         maps=maps,
+        history=history,
         since=since,
         to=to,
     )
@@ -155,6 +162,8 @@ def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options
     if draft.history is not None:
         _finish_history(draft.history, draft, output)
         return
+    if chosen.history:
+        raise click.UsageError("--history needs pods, as kubectl get pods -A -o json lists them")
     if chosen.since is not None or chosen.to is not None:
         raise click.UsageError("--from and --to are for a recording or another history")
     with progress(lambda: (0.7, "checking")):

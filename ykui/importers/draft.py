@@ -14,6 +14,7 @@ from ykui.importers.options import Options
 
 if TYPE_CHECKING:
     from ykui.importers.history.seen import Seen
+    from ykui.importers.kubernetes.cluster import Cluster
 
 
 @define
@@ -42,6 +43,7 @@ class Draft:
     apps: dict[str, AppGroup] = field(factory=dict)
     pod_names: set[str] = field(factory=set)
     notes: Notes = field(factory=Notes)
+    cluster: "Cluster | None" = None  # The namespaces and the like, if any manifests were given.
     has_dump: bool = False
     history: "Seen | None" = None  # Its apps join the others last, when the nodes are known.
     # What an importer can do only when all the others have added theirs.

@@ -1,8 +1,10 @@
 """Opens the files that are named on the command line."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from attrs import frozen
 
@@ -11,6 +13,7 @@ from yksched.files import read_stream, read_unzipped
 from yksched.units import milliseconds
 from ykui.importers.items import MAX_JSON_BYTES, Source
 from ykui.importers.items.source import TABLE_SUFFIXES
+from ykui.importers.spark_logs.finding import is_event_log, is_rolling_folder
 
 _SUFFIXES_IN_A_FOLDER = (".yaml", ".yml", ".json")
 
@@ -50,7 +53,7 @@ def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables
             source = Source("standard input", data, arrival=argument.arrival)
             del data  # The source lets go of large JSON once it is parsed.
             yield source
-        elif path.is_dir():
+        elif path.is_dir() and not is_rolling_folder(path):
             for file in _files_in(path, suffixes):
                 if file.resolve() != output.resolve():
                     yield _open(file, argument.arrival, in_folder=True)
@@ -59,15 +62,32 @@ def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables
 
 
 def _open(path: Path, arrival: int, *, in_folder: bool) -> Source:
-    return Source(str(path), read_unzipped(path, MAX_JSON_BYTES), in_folder=in_folder, arrival=arrival)
+    if is_event_log(path):
+        return Source(str(path), b"", in_folder=in_folder, arrival=arrival, event_log=path)
+    return Source(str(path), _read(path), in_folder=in_folder, arrival=arrival)
+
+
+def _read(path: Path) -> bytes:
+    data = read_unzipped(path, MAX_JSON_BYTES)
+    if path.suffix != ".xz":
+        return data
+    import lzma  # Here, because few imports need it.
+
+    try:
+        return read_stream(cast(BinaryIO, lzma.LZMAFile(io.BytesIO(data))), str(path), MAX_JSON_BYTES)
+    except (EOFError, lzma.LZMAError) as error:
+        raise InputError(Problem(str(path), f"is not whole xz data: {error}")) from None
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """A rolling event log is a folder, and counts as one file."""
     files = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in suffixes and path.is_file() and not is_hidden:
+        if is_hidden or is_rolling_folder(path.parent):
+            continue
+        if (path.suffix.lower() in suffixes and path.is_file()) or is_event_log(path):
             files.append(path)
     if not files:
-        raise InputError(Problem(str(folder), "holds no YAML or JSON file"))
+        raise InputError(Problem(str(folder), "holds no YAML or JSON file, and no event log of Spark"))
     return files

@@ -58,7 +58,7 @@ def draft_of(sources: Iterable[Source], name: str, options: Options, progress: P
 def _advice_for(source: Source) -> str:
     """For a file that ykui could read if it were saved or named in another way. Otherwise it is empty."""
     if source.data.startswith(_WORKBOOK_SIGNATURES):
-        return "is a workbook or an archive. If it is a table of jobs, save it as CSV"
+        return "is a workbook or an archive. Save a table of jobs as CSV, or unpack Spark's event logs"
     if _PLAIN_KUBECTL_OUTPUT.match(source.data):
         return "is kubectl's plain output, which has no times and no requests. Run kubectl with -o json"
     if source.is_named_as_a_table:

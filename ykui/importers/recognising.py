@@ -4,6 +4,7 @@ import re
 
 from ykui.importers.items import Item, Source
 from ykui.importers.kubernetes.manifest import has_kind, objects_in
+from ykui.importers.spark_logs.finding import EVENT_NAME
 
 # The importer in the folder `nodes` reads these kinds of object.
 POOL_KINDS = (("karpenter.sh", "NodePool"), ("eksctl.io", "ClusterConfig"))
@@ -18,6 +19,29 @@ def is_dump(source: Source) -> bool:
     keys = items[0].data
     has_state = any(key in keys for key in ("applications", "nodes", "queues"))
     return "timestamp" in keys or ("partitions" in keys and has_state)
+
+
+def is_event_log(source: Source) -> bool:
+    return source.event_log is not None or EVENT_NAME.match(source.data) is not None
+
+
+def is_watch(source: Source) -> bool:
+    """Whether it is the output of kubectl get --watch. Without --output-watch-events, that lists objects again."""
+    uids = set()
+    for document in source.whole_items():
+        if is_watch_event(document):
+            return True
+        if not isinstance(document.data, dict) or not isinstance(document.data.get("metadata"), dict):
+            return False
+        uid = document.exactly("metadata").exactly("uid").text()
+        if uid and uid in uids:
+            return True
+        uids.add(uid)
+    return False
+
+
+def is_watch_event(document: Item) -> bool:
+    return isinstance(document.data, dict) and document.data.keys() == {"type", "object"}
 
 
 def has_pools(source: Source) -> bool:
@@ -35,7 +59,9 @@ def is_object(document: Item) -> bool:
 
 
 def may_have_workloads(source: Source) -> bool:
-    return may_be_for_spark_submit(source) or any(has_kind(item) for item in source.readable_items())
+    if may_be_for_spark_submit(source) or is_watch(source):
+        return True
+    return any(has_kind(item) for item in source.readable_items())
 
 
 def may_be_for_spark_submit(source: Source) -> bool:

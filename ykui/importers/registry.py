@@ -19,15 +19,19 @@ class _Entry:
     location: str
     may_want: Callable[[Source], bool]
     is_always_needed: bool = False  # Whether it has something to add even if it took no source.
+    adds_last: bool = False
 
 
 def _entries(options: Options) -> list[_Entry]:
     """A new importer goes here. Each may rely on what those before it have added to the draft."""
     has_maps = bool(options.maps)
     return [
+        _Entry("spark_logs.importer:SparkLogImporter", recognising.is_event_log, adds_last=True),
         _Entry("table.importer:TableImporter", lambda source: has_maps and not source.is_json, has_maps),
         _Entry("dump.reading:DumpImporter", recognising.is_dump),
-        _Entry("install.importer:InstallImporter", lambda source: True, is_always_needed=True),
+        _Entry(
+            "install.importer:InstallImporter", lambda source: not recognising.is_watch(source), is_always_needed=True
+        ),
         _Entry("nodes.importer:NodesImporter", recognising.has_pools, is_always_needed=bool(options.nodes)),
         _Entry("kubernetes.importer:KubernetesImporter", recognising.may_have_workloads),
     ]
@@ -52,7 +56,7 @@ class Importers:
         return is_taken
 
     def add_to(self, draft: Draft) -> None:
-        for entry in self._entries:
+        for entry in sorted(self._entries, key=lambda entry: entry.adds_last):
             if entry.is_always_needed or entry in self._made:
                 self._importer(entry).add_to(draft)
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from attrs import field, frozen
 
+from yksched.scenario.model import AppGroup
 from yksched.units import DAY
-from ykui.importers.history.observed import ObservedApp, ObservedNode
+from ykui.importers.history.observed import ObservedApp, ObservedNode, ObservedPod
 
 # A source whose times have no dates counts them from this moment, since no time of a history may be 0.
 ZERO_WITHOUT_DATES = DAY
@@ -23,3 +24,17 @@ class Seen:
     has_dates: bool = True  # False if its times count from some unknown moment.
     why_no_replay: str = ""  # Empty if the source knows how long pods waited.
     nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those of the draft's nodes whose lives are known.
+
+
+def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:
+    """`app` is what the shim makes of the first pod's metadata."""
+    return ObservedApp(
+        id=app.id,
+        pods=pods,
+        asked_queue=app.queue,
+        user=app.user,
+        groups=app.groups,
+        tags=app.tags,
+        gang=app.gang,
+        has_unrelated_pods=app.id.endswith("-autogen"),
+    )

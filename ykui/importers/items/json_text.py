@@ -23,6 +23,12 @@ _NOT_BLANK = re.compile(r"\S")
 _BLANKS_AND_BYTE_ORDER_MARKS = b"\0\xef\xbb\xbf\xfe\xff \t\r\n"
 
 
+class CutShortError(InputError):
+    """The last document of the JSON is not whole."""
+
+    whole_documents: list[Any]
+
+
 def looks_like_json(data: bytes) -> bool:
     """Whether it begins as a JSON object or a list of objects does."""
     start = data[:256].translate(None, _BLANKS_AND_BYTE_ORDER_MARKS)
@@ -42,26 +48,31 @@ def decode_json_text(data: bytes, file: str) -> str:
 
 def parse_json(text: str, file: str) -> list[Any]:
     """Every document. There are several when the outputs of two commands were joined."""
+    documents: list[Any] = []
     try:
-        return _documents(text)
+        _add_documents(text, documents)
     except json.JSONDecodeError as error:
-        raise InputError(Problem(file, f"not valid JSON, or cut short: {error.msg}", error.lineno)) from None
+        problem = Problem(file, f"not valid JSON, or cut short: {error.msg}", error.lineno)
+        if "\n{" in text[max(0, error.pos - 1) :]:  # Another document follows.
+            raise InputError(problem) from None
+        cut_short = CutShortError(problem)
+        cut_short.whole_documents = documents
+        raise cut_short from None
     except (RecursionError, ValueError):
         raise InputError(Problem(file, "the JSON is nested too deeply, or a number is too long")) from None
+    return documents
 
 
-def _documents(text: str) -> list[Any]:
+def _add_documents(text: str, documents: list[Any]) -> None:
     half = _HALF_A_CHARACTER.search(text)
     if half:
         raise json.JSONDecodeError("an escape is only half of a character", text, half.start())
     # Fractions stay text, so that a quantity such as 0.1 is exact.
     decoder = json.JSONDecoder(object_hook=_slimmed, parse_float=str, parse_constant=str)
-    documents = []
     position = 0
     while start := _NOT_BLANK.search(text, position):
         document, position = decoder.raw_decode(text, start.start())
         documents.append(document)
-    return documents
 
 
 def _slimmed(entries: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """One input of an import: a file, standard input, or a reply of the REST API."""
 
+import pathlib
+from collections.abc import Iterator
 from functools import cached_property
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
 from ykui.importers.items.item import Item, Path
-from ykui.importers.items.json_text import decode_json_text, looks_like_json, parse_json
+from ykui.importers.items.json_text import CutShortError, decode_json_text, looks_like_json, parse_json
 from ykui.importers.items.yaml_text import RepeatedKey, plain_data
 
 # Larger JSON is not kept once it is parsed. A fault in it is given by its path, without a line.
@@ -20,16 +22,25 @@ class Source:
     `by_hand`: a person may have typed it, so a key that is nearly right is taken for a slip.
     `in_folder`: it was found in a folder, and not named by the user.
     `arrival`: when its work arrives, in milliseconds.
+    `event_log`: where it is, if it is one of Spark's event logs. Those are too large to be held as `data`.
     """
 
     def __init__(
-        self, name: str, data: bytes, *, by_hand: bool = True, in_folder: bool = False, arrival: int = 0
+        self,
+        name: str,
+        data: bytes,
+        *,
+        by_hand: bool = True,
+        in_folder: bool = False,
+        arrival: int = 0,
+        event_log: pathlib.Path | None = None,
     ) -> None:
         self.name = name
         self.data = data
         self.by_hand = by_hand
         self.in_folder = in_folder
         self.arrival = arrival
+        self.event_log = event_log
         self.is_json = looks_like_json(data)
         self.is_null = data[:16].strip() == b"null"
         self.repeated_keys: list[RepeatedKey] = []
@@ -67,6 +78,13 @@ class Source:
             except InputError as error:
                 self.fault = error
         return []
+
+    def whole_items(self) -> Iterator[Item]:
+        """As `readable_items`, but of JSON whose last document is cut short, it gives those before that one."""
+        yield from self.readable_items()
+        if isinstance(self.fault, CutShortError):
+            for number, data in enumerate(self.fault.whole_documents):
+                yield Item(data, self, (number,))
 
     def _parse(self) -> list[object]:
         if not self.is_json:

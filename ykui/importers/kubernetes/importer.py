@@ -20,7 +20,7 @@ from ykui.importers.kubernetes.pods.making import Pods
 from ykui.importers.kubernetes.spark.submit import submissions_in
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
-from ykui.importers.recognising import POOL_KINDS
+from ykui.importers.recognising import POOL_KINDS, is_watch
 from ykui.text import listing
 
 # Helm prints these before the manifests of a chart.
@@ -40,8 +40,13 @@ class KubernetesImporter:
         self._manifests: list[Manifest] = []
         self._unread: list[Typed] = []
         self._has_seen_pools = False
+        self._wants_history = options.history
+        self._watches: list[Source] = []
 
     def take(self, source: Source, notes: Notes) -> bool:
+        if is_watch(source):
+            self._watches.append(source)
+            return True
         submissions = submissions_in(source, notes)
         if submissions:
             self._manifests += submissions
@@ -76,22 +81,47 @@ class KubernetesImporter:
 
     def add_to(self, draft: Draft) -> None:
         self._report_unread(draft)
-        if not self._manifests:
-            return
         cluster = Cluster(draft)
-        manifests = _without_repeats(self._manifests)
-        for each in manifests:
-            if _kind(each) in CLUSTER_KINDS:
-                CLUSTER_KINDS[_kind(each)](cluster, each)
+        draft.cluster = cluster
+        if self._watches or (self._wants_history and self._manifests):
+            manifests = self._add_the_past(cluster)
+        else:
+            manifests = _without_repeats(self._manifests)
+            _describe(cluster, manifests)
         workloads = list(without_doubles([each for each in manifests if _kind(each) in WORKLOAD_KINDS], draft.notes))
         for each in manifests:
             if _kind(each) in WRAPPER_KINDS:
                 _unwrap(cluster, each, workloads)
-        add_apps(cluster, list(_pods_of(cluster, workloads)))
+        if workloads:
+            add_apps(cluster, list(_pods_of(cluster, workloads)))
+
+    def _add_the_past(self, cluster: Cluster) -> list[Manifest]:
+        """The objects from a cluster become a history. This returns the others, which are new work."""
+        from ykui.importers.kubernetes.past.apps import add_history  # Here, because most imports have no history.
+        from ykui.importers.kubernetes.past.sightings import Sightings
+
+        sightings = Sightings()
+        for source in self._watches:
+            sightings.see_watch(source, cluster.notes)
+        for each in self._manifests:
+            if each.created is not None:
+                each.item.source.refuse_arrival()
+                sightings.see(each)
+        seen = [sighting.manifest for sighting in sightings]
+        for each in seen:
+            if each.kind != "Pod" and _kind(each) not in CLUSTER_KINDS:
+                cluster.notes.omit("Objects from the cluster, since its pods tell what they did", each.title)
+        new = _without_repeats([each for each in self._manifests if each.created is None])
+        _describe(cluster, [*seen, *new])
+        sources = [*self._watches, *(each.item.source for each in self._manifests)]
+        add_history(cluster, sightings, sources[0].name)
+        return new
 
     def _report_unread(self, draft: Draft) -> None:
         kinds = list(dict.fromkeys(each.full_kind for each in self._unread))
-        has_other_input = self._manifests or self._has_seen_pools or draft.install.is_given or draft.config
+        has_other_input = (
+            self._manifests or self._watches or self._has_seen_pools or draft.install.is_given or draft.config
+        )
         if kinds and not has_other_input:
             known = listing(KIND_NAMES, len(KIND_NAMES))
             raise self._unread[0].item["kind"].fault(f"ykui does not read {listing(kinds)}. It reads {known}")
@@ -101,6 +131,12 @@ class KubernetesImporter:
 
 def _kind(manifest: Manifest) -> tuple[str, str]:
     return manifest.group, manifest.kind
+
+
+def _describe(cluster: Cluster, manifests: list[Manifest]) -> None:
+    for each in manifests:
+        if _kind(each) in CLUSTER_KINDS:
+            CLUSTER_KINDS[_kind(each)](cluster, each)
 
 
 def _is_helm_preamble(item: Item) -> bool:

@@ -136,7 +136,7 @@ class Jobs:
 
     def _namespace(self, written: str) -> str:
         """A name such as "Data Science" can be neither a namespace nor a queue, so it becomes data-science."""
-        key = written.casefold()
+        key = "-".join(re.findall(r"\w+", written.casefold())) or written
         if key not in self._namespaces:
             plain = unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode()
             stem = re.sub(r"[^a-z0-9_]+", "-", plain).strip("-")[:_LONGEST_NAMESPACE] or "namespace"
@@ -144,7 +144,8 @@ class Jobs:
             name = stem
             if name in taken:
                 name = f"{stem}-{len(taken) + 1}"
-            if name != key:
-                self._notes.assume("Names that no namespace can have are changed", f"{written} to {name}")
             self._namespaces[key] = name
-        return self._namespaces[key]
+        name = self._namespaces[key]
+        if name != written.lower():
+            self._notes.assume("Names that no namespace can have are changed", f"{written} to {name}")
+        return name

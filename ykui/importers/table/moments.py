@@ -73,6 +73,10 @@ class Moments:
                     self._notes.assume("Times that are large numbers count from 1970, as Unix times do")
                     self._keep_to(Clock.WORLD, text)
                     return round(number * SECOND / parts)
+            raise ValueError(
+                f"'{text}' has no unit. Add one in --map, such as {amounts.column.with_hint('s')} for seconds, "
+                f"or {amounts.column.with_hint('d')} for the days in which a spreadsheet counts dates"
+            )
         try:
             moment = amounts.time_from_zero(text)
         except ValueError:

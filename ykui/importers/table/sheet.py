@@ -70,15 +70,20 @@ def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | Non
 
 def _heading(mapping: ColumnMap, delimiter: str, line: int, cells: list[str]) -> Heading:
     names = [_tidied(cell) for cell in cells]
-    folded = [name.casefold() for name in names]
+    folded = [_letters_of(name) for name in names]
     positions = {}
     for key, column in mapping.columns.items():
         wanted = _tidied(column.name)
         if wanted in names:
             positions[key] = names.index(wanted)
-        elif wanted.casefold() in folded:
-            positions[key] = folded.index(wanted.casefold())
+        elif _letters_of(wanted) and folded.count(_letters_of(wanted)) == 1:
+            positions[key] = folded.index(_letters_of(wanted))
     return Heading(mapping, delimiter, line, names, positions)
+
+
+def _letters_of(name: str) -> str:
+    """The same for "Run time" and run_time."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
@@ -147,8 +152,8 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[s
 
 
 def _tidied(cell: str) -> str:
-    """With single, plain blanks, and with one spelling of each accent."""
+    """With single, plain blanks, and with one spelling of each letter."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).replace("\N{ZERO WIDTH SPACE}", "").replace("\ufeff", "")
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{ZERO WIDTH SPACE}", "").replace("\ufeff", "")
         cell = cell.replace("\N{MINUS SIGN}", "-")
     return " ".join(cell.split())

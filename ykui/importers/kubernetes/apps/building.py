@@ -25,6 +25,10 @@ class AppBuilder:
     now: int
 
     def app(self, members: Members) -> AppGroup:
+        app = self.without_pods(members)
+        return evolve(app, pods=self._pod_groups(members, app.gang))
+
+    def without_pods(self, members: Members) -> AppGroup:
         """The first pod settles the queue, the user and the gang (the shim's getAppMetadata)."""
         first = members.pods[0]
         notes = self.cluster.notes
@@ -33,7 +37,6 @@ class AppBuilder:
             notes.omit("Queues that only an app's later pods ask for, which YuniKorn ignores", members.id)
         is_caller_recorded = self.settings.records_the_caller and first.created is None
         user = identity.user(first.labels, first.annotations, notes, members.id, is_caller_recorded=is_caller_recorded)
-        gang = self._gang(members)
         return AppGroup(
             id=members.id,
             count=members.count,
@@ -42,8 +45,8 @@ class AppBuilder:
             user=user.name,
             groups=user.groups,
             tags=self._tags(first),
-            gang=gang,
-            pods=self._pod_groups(members, gang),
+            gang=self._gang(members),
+            pods=(),
         )
 
     def _tags(self, first: Pods) -> dict[str, str]:

@@ -24,7 +24,7 @@ def add_apps(cluster: Cluster, all_pods: list[Pods]) -> None:
         if _is_yunikorns(cluster, settings, pods):
             yunikorns.append(_without_unknown_node(draft, pods))
         else:
-            _occupy_node(draft, pods)
+            occupy_node(draft, pods)
 
     builder = AppBuilder(cluster, settings, now=_latest_moment(all_pods))
     for members in group_by_app(yunikorns, settings, draft):
@@ -57,7 +57,8 @@ def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
     return True
 
 
-def _occupy_node(draft: Draft, pods: Pods) -> None:
+def occupy_node(draft: Draft, pods: Pods) -> None:
+    """For the pods of another scheduler."""
     node = draft.nodes.get(pods.node or pods.group.required_node or "")
     if node is None:
         draft.notes.omit("Pods that YuniKorn does not schedule, and that are on no node given", pods.owner.title)

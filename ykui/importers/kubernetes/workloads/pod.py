@@ -11,7 +11,8 @@ from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods import live
 from ykui.importers.kubernetes.pods.making import Pods, make_pods
 from ykui.importers.kubernetes.pods.requests import as_resized
-from ykui.importers.kubernetes.pods.template import read_template
+from ykui.importers.kubernetes.pods.template import Template, read_template
+from ykui.importers.kubernetes.shim.gangs import TASK_GROUP_NAME
 from ykui.importers.kubernetes.workloads import RUNS_FOR_EVER
 
 # The pods of these never end by themselves, and are created again when they are lost.
@@ -22,21 +23,41 @@ def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     notes = cluster.notes
     is_deleted = bool(pod.metadata["deletionTimestamp"])
     if pod.status["phase"].text() in ("Succeeded", "Failed") or (is_deleted and not pod.spec["nodeName"]):
-        notes.omit("Pods that have ended", pod.name)
+        notes.omit("Pods that have ended, which --history would take", pod.name)
         return
-    if pod.spec["schedulingGates"].data:
-        notes.omit("Pods with scheduling gates, which YuniKorn does not see", pod.name)
+    if _is_gated(cluster, pod):
         return
 
-    template = read_template(pod.item, notes, pod.title)
-    template = evolve(template, needs=as_resized(template.needs, pod.status))
-    pods = make_pods(cluster, pod, template, name="")
+    pods = make_pods(cluster, pod, _template(cluster, pod), name="")
     pods = evolve(pods, created=pod.created, scheduled=live.scheduled_at(pod.status))
     if is_deleted:
         notes.assume("Pods that have been told to leave do so within a second", pod.name)
         yield pods.changed(duration=SECOND)
     else:
         yield _with_its_life(cluster, pods)
+
+
+def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
+    """A pod of a history, which may have ended. It is folded with its like later, so it may be kept apart from them."""
+    if _is_gated(cluster, pod):
+        return
+    pods = make_pods(cluster, pod, _template(cluster, pod), name="", count=2)
+    pods = pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
+    if any(owner["kind"].text() == "DaemonSet" for owner in pod.metadata["ownerReferences"]):
+        pods = pods.changed(required_node=_named_node(pods.group.constraints))
+    yield evolve(pods, created=pod.created)
+
+
+def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
+    if not pod.spec["schedulingGates"].data:
+        return False
+    cluster.notes.omit("Pods with scheduling gates, which YuniKorn does not see", pod.name)
+    return True
+
+
+def _template(cluster: Cluster, pod: Manifest) -> Template:
+    template = read_template(pod.item, cluster.notes, pod.title)
+    return evolve(template, needs=as_resized(template.needs, pod.status))
 
 
 def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:

@@ -1,0 +1,147 @@
+"""The last state in which each object of a cluster was seen. Times are milliseconds of the wall clock."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from attrs import define
+
+from yksched.units import SECOND
+from ykui.importers.items import Item, Source
+from ykui.importers.kubernetes.manifest import Manifest, objects_in, timestamp
+from ykui.importers.notes import Notes
+from ykui.importers.recognising import is_watch_event
+
+
+@define
+class Sighting:
+    """An event has no time of its own. So `seen_at` is the latest time that the input had named by then."""
+
+    manifest: Manifest
+    seen_at: int
+    told_to_leave: int | None = None
+    is_deleted: bool = False
+
+    @property
+    def version(self) -> int:
+        text = self.manifest.metadata["resourceVersion"].text()
+        if text.isdecimal() and len(text) < 20:
+            return int(text)
+        return 0
+
+
+class Sightings:
+    """An object may be in several inputs. Its newest state counts."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[Hashable, Sighting] = {}
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return iter(self._by_key.values())
+
+    def see(self, manifest: Manifest, clock: int = 0) -> Sighting:
+        told_to_leave = _told_to_leave(manifest)
+        seen_at = max(clock, told_to_leave or 0, *_times_in(manifest))
+        new = Sighting(manifest, seen_at, told_to_leave, is_deleted=told_to_leave is not None)
+        known = self._by_key.setdefault(_key(manifest), new)
+        if new.version >= known.version:
+            known.manifest = manifest
+            known.seen_at = max(known.seen_at, seen_at)
+            known.told_to_leave = known.told_to_leave or told_to_leave
+            known.is_deleted = known.is_deleted or new.is_deleted
+        return known
+
+    def see_watch(self, source: Source, notes: Notes) -> None:
+        source.refuse_arrival()
+        if source.fault:
+            notes.omit(f"Cut off at the end: what follows the last whole event ({source.fault})")
+        watch = _Watch(self, notes)
+        for document in source.whole_items():
+            if not is_watch_event(document):
+                watch.see_all("", objects_in_cluster(document))
+            elif document["type"].text() in ("ADDED", "MODIFIED", "DELETED"):
+                watch.see_all(document["type"].text(), objects_in_cluster(document["object"]))
+        watch.end_listing()
+
+
+def objects_in_cluster(document: Item) -> Iterator[Manifest]:
+    for each in objects_in(document):
+        manifest = each.manifest()
+        manifest.metadata["creationTimestamp"].required()
+        yield manifest
+
+
+class _Watch:
+    """Follows one file. A watch that was started again first lists all that is there, as ADDED events."""
+
+    def __init__(self, sightings: Sightings, notes: Notes) -> None:
+        self._sightings = sightings
+        self._notes = notes
+        self._clock = 0
+        self._present: dict[Hashable, Sighting] = {}
+        self._listed: set[Hashable] = set()  # By the ADDED events since the last event of another type.
+        self._clock_before_listing = 0
+        self._is_listed_again = False
+
+    def see_all(self, event_type: str, manifests: Iterable[Manifest]) -> None:
+        for manifest in manifests:
+            key = _key(manifest)
+            if event_type == "ADDED":
+                self._list(key)
+            else:
+                self.end_listing()
+            sighting = self._sightings.see(manifest, self._clock)
+            self._clock = max(self._clock, sighting.seen_at)
+            self._present[key] = sighting
+            if event_type == "DELETED":
+                sighting.is_deleted = True
+                del self._present[key]
+
+    def _list(self, key: Hashable) -> None:
+        if key in self._listed:
+            self.end_listing()
+        if not self._listed:
+            self._clock_before_listing = self._clock
+        self._listed.add(key)
+        if key in self._present:
+            self._is_listed_again = True
+
+    def end_listing(self) -> None:
+        """What a second listing does not have was deleted while nothing watched."""
+        if self._is_listed_again:
+            for key in [key for key in self._present if key not in self._listed]:
+                sighting = self._present.pop(key)
+                sighting.is_deleted = True
+                sighting.seen_at = max(sighting.seen_at, self._clock_before_listing)
+                remark = "The watch was started again. Pods that went meanwhile end at the start of that gap"
+                self._notes.assume(remark, sighting.manifest.name)
+        self._listed = set()
+        self._is_listed_again = False
+
+
+def _key(manifest: Manifest) -> Hashable:
+    """A new pod may have the name of an old one."""
+    if manifest.kind == "Pod":
+        return manifest.namespace, manifest.name, manifest.metadata["uid"].text(), manifest.created
+    return manifest.kind, manifest.namespace, manifest.name
+
+
+def _told_to_leave(manifest: Manifest) -> int | None:
+    """The deletionTimestamp is the time by which it must be gone."""
+    deadline = timestamp(manifest.metadata["deletionTimestamp"])
+    if deadline is None:
+        return None
+    return deadline - manifest.metadata["deletionGracePeriodSeconds"].number() * SECOND
+
+
+def container_states(pod: Manifest) -> list[Item]:
+    return [each["state"] for each in (*pod.status["initContainerStatuses"], *pod.status["containerStatuses"])]
+
+
+def _times_in(manifest: Manifest) -> list[int]:
+    times = [manifest.metadata["creationTimestamp"]]
+    if manifest.kind in ("Pod", "Node"):
+        times += [condition["lastTransitionTime"] for condition in manifest.status["conditions"]]
+    if manifest.kind == "Pod":
+        times.append(manifest.status["startTime"])
+        for state in container_states(manifest):
+            times += [state["running"]["startedAt"], state["terminated"]["finishedAt"]]
+    return [timestamp(time) or 0 for time in times]

@@ -1,0 +1,115 @@
+"""Picks the few events that matter out of a log. Each line of a log is one event, as JSON."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from attrs import define, field
+
+from yksched.errors import InputError, Problem
+from yksched.files import MIB
+from yksched.scenario.model import MAX_PODS
+from ykui.importers.items import Item, Source
+from ykui.importers.spark_logs.finding import COMPACTED, EVENT_NAME
+from ykui.importers.spark_logs.unpacking import pieces_of
+
+_WANTED = (
+    *(b"SparkListenerApplicationStart", b"SparkListenerApplicationEnd", b"SparkListenerEnvironmentUpdate"),
+    *(b"SparkListenerExecutorAdded", b"SparkListenerExecutorRemoved", b"SparkListenerResourceProfileAdded"),
+)
+_LONGEST_LINE = 16 * MIB  # The plan of a query can be longer. The rest of such a line is passed over.
+_ROLLED_FILE = re.compile(r"events_([0-9]{1,9})_")
+_TIME = re.compile(rb'"(?:Timestamp|(?:Launch|Finish|Submission|Completion) Time|time)": ?([0-9]{13})\b')
+_LAST_LINES_KEPT = 200
+_START_OF_A_LINE = 2000
+
+
+@define
+class EventLog:
+    """`is_compacted` says that the history server has taken the executors that had ended out of it."""
+
+    name: str
+    is_compacted: bool = False
+    _events: dict[str, list[Item]] = field(factory=dict)
+    _last_lines: deque[bytes] = field(factory=lambda: deque(maxlen=_LAST_LINES_KEPT))
+
+    def events(self, kind: str) -> list[Item]:
+        """`kind` is an event's name without SparkListener."""
+        return self._events.get(f"SparkListener{kind}", [])
+
+    @property
+    def last_time(self) -> int:
+        """The latest time in its last lines, or 0."""
+        return max(map(int, _TIME.findall(b"".join(self._last_lines))), default=0)
+
+    def read(self, pieces: Iterable[bytes], file: str) -> None:
+        for number, line in enumerate(_lines(pieces), start=1):
+            self._last_lines.append(line[:_START_OF_A_LINE])
+            name = EVENT_NAME.match(line)
+            if name and name[1] in _WANTED:
+                self._keep(name[1].decode(), line, f"{file}:{number}")
+            elif not name and line.strip() and line.endswith(b"\n"):
+                raise InputError(Problem(file, "is not one of Spark's events", number))
+
+    def _keep(self, name: str, line: bytes, place: str) -> None:
+        try:
+            data = json.loads(line.decode("utf-8-sig", "replace"), parse_float=str)
+        except (ValueError, RecursionError):
+            if not line.endswith(b"\n"):
+                return  # Spark was still writing it.
+            raise InputError(Problem(place, "is not valid JSON")) from None
+        events = self._events.setdefault(name, [])
+        events.append(Item(data, Source(place, b"", by_hand=False), (0,)))
+        if len(events) > MAX_PODS:
+            raise InputError(Problem(place, f"has more executors than the limit of {MAX_PODS:,}"))
+
+
+def read_log(source: Source) -> EventLog:
+    """Raises InputError."""
+    log = EventLog(source.name)
+    if source.event_log is None:
+        log.read([source.data], source.name)
+        return log
+    files = [source.event_log]
+    if source.event_log.is_dir():
+        files = _rolled_files(source.event_log)
+    for file in files:
+        log.read(pieces_of(file), str(file))
+    log.is_compacted = files[0].name.endswith(COMPACTED)
+    return log
+
+
+def _rolled_files(folder: Path) -> list[Path]:
+    """In their order. A compacted file stands for all up to its number."""
+    by_number: dict[int, Path] = {}
+    first = 1
+    for path in sorted(folder.glob("events_*")):
+        match = _ROLLED_FILE.match(path.name)
+        if match is None:
+            continue
+        number = int(match[1])
+        by_number.setdefault(number, path)
+        if path.name.endswith(COMPACTED):
+            by_number[number] = path
+            first = max(first, number)
+    files = []
+    for number in range(first, max([first, *by_number]) + 1):
+        if number not in by_number:
+            raise InputError(Problem(str(folder), f"is not whole: its file events_{number} is missing"))
+        files.append(by_number[number])
+    return files
+
+
+def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Each with its line end. The last may have none."""
+    unfinished = bytearray()
+    for piece in pieces:
+        *whole, rest = piece.split(b"\n")
+        for line in whole:
+            yield bytes(unfinished) + line + b"\n"
+            unfinished.clear()
+        if len(unfinished) < _LONGEST_LINE:
+            unfinished += rest
+    yield bytes(unfinished)

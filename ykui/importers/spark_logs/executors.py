@@ -1,0 +1,74 @@
+"""The lives of a job's executors. Times are milliseconds of the wall clock."""
+
+from collections import defaultdict, deque
+
+from attrs import define
+
+from ykui.importers.items import Item
+from ykui.importers.notes import Notes
+from ykui.importers.spark_logs.events import EventLog
+
+_LATEST_TIME = 10**14
+# The reason with which dynamic allocation, or the program itself, gives an executor back.
+_GIVEN_BACK = "killed by driver"
+
+
+@define
+class Executor:
+    """It runs from when it registers with the driver. `requested` is None if the log does not tell."""
+
+    id: str
+    profile: int  # Which of the job's resource profiles gives its size.
+    cores: str
+    requested: int | None
+    started: int
+    ended: int
+    is_lost: bool = False
+
+
+def time_of(item: Item) -> int:
+    return item.required().number(lowest=1, highest=_LATEST_TIME)
+
+
+def executors_of(log: EventLog, job_end: int) -> list[Executor]:
+    """In the order of their starts."""
+    executors = {}
+    for event in log.events("ExecutorAdded"):
+        info = event["Executor Info"]
+        started = time_of(event["Timestamp"])
+        executor = Executor(
+            id=event["Executor ID"].name(),
+            profile=info["Resource Profile Id"].number(),
+            cores=info["Total Cores"].text("1"),
+            requested=info["Request Time"].number() or None,
+            started=started,
+            ended=max(started, job_end),
+        )
+        if executor.id != "driver":
+            executors[executor.id] = executor
+    for event in log.events("ExecutorRemoved"):
+        removed = executors.get(event["Executor ID"].text())
+        if removed:
+            removed.ended = min(removed.ended, max(removed.started, time_of(event["Timestamp"])))
+            removed.is_lost = _GIVEN_BACK not in event["Removed Reason"].text()
+    return sorted(executors.values(), key=lambda executor: executor.started)
+
+
+def with_replacements_joined(executors: list[Executor], notes: Notes, job: str) -> list[Executor]:
+    """A replacement goes on with the work of a lost executor. Their run times add up, without the wait between."""
+    lost: defaultdict[int, deque[Executor]] = defaultdict(deque)
+    for executor in sorted(executors, key=lambda executor: executor.ended):
+        if executor.is_lost:
+            lost[executor.profile].append(executor)
+    first_of: dict[str, Executor] = {}
+    replacements = {}
+    for executor in executors:
+        waiting = lost[executor.profile]
+        first_of[executor.id] = executor
+        if waiting and waiting[0].ended <= executor.started and waiting[0].started < executor.started:
+            first_of[executor.id] = first_of[waiting.popleft().id]
+            replacements[executor.id] = executor
+    for replacement in replacements.values():
+        first_of[replacement.id].ended += replacement.ended - replacement.started
+        notes.assume("A lost executor and its replacement are one pod, which runs for as long as both did", job)
+    return [executor for executor in executors if executor.id not in replacements]

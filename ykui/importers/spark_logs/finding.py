@@ -1,0 +1,39 @@
+"""Recognises event logs by the names that Spark's EventLogFileWriters gives them, or by their first bytes."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+ROLLING_FOLDER = "eventlog_v2_"
+COMPACTED = ".compact"
+CODECS = (".zstd", ".lz4", ".snappy", ".lzf")
+EVENT_NAME = re.compile(rb'(?:\xef\xbb\xbf)?\s{0,20}\{ ?"Event" ?: ?"([\w.$]+)"')
+_BYTES_TO_RECOGNISE = 200
+
+
+def codec_of(path: Path) -> str:
+    """The ending of its name, such as .zstd, without what Spark may add after that."""
+    return Path(path.name.removesuffix(COMPACTED).removesuffix(".inprogress")).suffix
+
+
+def is_rolling_folder(path: Path) -> bool:
+    return path.is_dir() and path.resolve().name.startswith(ROLLING_FOLDER)
+
+
+def is_event_log(path: Path) -> bool:
+    """A pipe is not looked into, since that would take its bytes away."""
+    try:
+        if not path.is_file():
+            return is_rolling_folder(path)
+        return codec_of(path) in CODECS or EVENT_NAME.match(_beginning_of(path)) is not None
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _beginning_of(path: Path) -> bytes:
+    if path.suffix == ".gz":
+        with gzip.open(path) as unpacked:
+            return unpacked.read(_BYTES_TO_RECOGNISE)
+    with path.open("rb") as stream:
+        return stream.read(_BYTES_TO_RECOGNISE)

@@ -1,0 +1,63 @@
+"""The importer of Spark's event logs."""
+
+from yksched.errors import InputError
+from ykui.importers.draft import Draft
+from ykui.importers.history.observed import ObservedApp
+from ykui.importers.history.seen import Seen
+from ykui.importers.items import Source
+from ykui.importers.kubernetes.apps.building import AppBuilder
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.shim.settings import shim_settings
+from ykui.importers.notes import Notes
+from ykui.importers.options import Options
+from ykui.importers.spark_logs.events import read_log
+from ykui.importers.spark_logs.jobs import Job
+
+
+class SparkLogImporter:
+    """The logs are read one at a time, and last, when the namespaces and YuniKorn's settings are known."""
+
+    shares_sources = False
+
+    def __init__(self, options: Options) -> None:
+        self._sources: list[Source] = []
+
+    def take(self, source: Source, notes: Notes) -> bool:
+        source.refuse_arrival()
+        self._sources.append(source)
+        return True
+
+    def add_to(self, draft: Draft) -> None:
+        notes = draft.notes
+        apps = self._apps(AppBuilder(draft.cluster or Cluster(draft), shim_settings(draft), now=0))
+        notes.assume("A job arrives when its driver started. An executor runs from when it registered with the driver")
+        notes.omit(
+            "What a log does not have: pod templates, tolerations, priorities, and what an operator adds to pods"
+        )
+        seen = Seen(
+            origin="Spark's event logs",
+            file=self._sources[0].name,
+            apps=apps,
+            why_no_replay="A log begins when its driver runs, so it does not say how long the job waited.",
+        )
+        draft.add_history(seen)
+
+    def _apps(self, builder: AppBuilder) -> list[ObservedApp]:
+        """A faulty log is an error if the user named it, or if no log is sound. Otherwise it is left out."""
+        notes = builder.cluster.notes
+        apps: dict[str, ObservedApp] = {}
+        faults = []
+        for source in self._sources:
+            try:
+                app = Job(read_log(source), builder).observed()
+            except InputError as error:
+                if not source.in_folder:
+                    raise
+                faults.append(error)
+                notes.omit("Event logs that cannot be read", f"({error})")
+                continue
+            if app and apps.setdefault(app.id, app) is not app:
+                notes.omit("A second log of the same job", source.name)
+        if faults and not apps:
+            raise faults[0]
+        return list(apps.values())

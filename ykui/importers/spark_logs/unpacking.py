@@ -1,0 +1,127 @@
+"""Unpacks an event log piece by piece, since one can hold gigabytes.
+
+Three of Spark's four codecs put their blocks into frames of their own Java library, which no Python library reads.
+A log that is still being written ends in the middle of a block. That block is passed over.
+"""
+
+import gzip
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import cramjam
+import zstandard
+
+from yksched.errors import InputError, Problem
+from yksched.files import MIB
+from ykui.importers.spark_logs.finding import codec_of
+
+_LARGEST_BLOCK = 32 * MIB
+_LZ4_HEADER = struct.Struct("<8sBIII")  # LZ4Block, the method, the packed size, the unpacked size and a checksum.
+_LZ4_NOT_PACKED = 0x10
+_SNAPPY_SIGNATURE = b"\x82SNAPPY\0"
+_DAMAGE = (ValueError, IndexError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError, cramjam.DecompressionError)
+
+
+def pieces_of(path: Path) -> Iterator[bytes]:
+    """Raises InputError if the file cannot be read, or is damaged."""
+    codec = codec_of(path)
+    try:
+        with path.open("rb") as stream, suppress(EOFError):
+            yield from _UNPACKERS.get(codec, _plain)(stream)
+    except _DAMAGE as error:
+        raise InputError(Problem(str(path), f"is not {codec[1:]} data as Spark writes it: {error}")) from None
+    except OSError as error:
+        raise InputError(Problem(str(path), f"cannot be read: {error.strerror}")) from None
+
+
+def _plain(stream: BinaryIO) -> Iterator[bytes]:
+    while piece := stream.read(MIB):
+        yield piece
+
+
+def _gzip(stream: BinaryIO) -> Iterator[bytes]:
+    unpacked = gzip.GzipFile(fileobj=stream)
+    while piece := unpacked.read1(MIB):
+        yield piece
+
+
+def _zstd(stream: BinaryIO) -> Iterator[bytes]:
+    """Spark ends a frame each time that it flushes."""
+    return _plain(zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True))
+
+
+def _lz4(stream: BinaryIO) -> Iterator[bytes]:
+    while True:
+        signature, method, packed_size, size, _ = _LZ4_HEADER.unpack(_exactly(stream, _LZ4_HEADER.size))
+        if signature != b"LZ4Block" or size > _LARGEST_BLOCK:
+            raise ValueError("a block has a wrong header")
+        block = _exactly(stream, packed_size)
+        if method & 0xF0 == _LZ4_NOT_PACKED:
+            yield block
+        else:
+            yield bytes(cramjam.lz4.decompress_block(block, output_len=size))
+
+
+def _snappy(stream: BinaryIO) -> Iterator[bytes]:
+    """The signature is followed by two version numbers. Then each block follows its size."""
+    if not _exactly(stream, 16).startswith(_SNAPPY_SIGNATURE):
+        raise ValueError("it has a wrong header")
+    while True:
+        block = _exactly(stream, int.from_bytes(_exactly(stream, 4)))
+        if cramjam.snappy.decompress_raw_len(block) > _LARGEST_BLOCK:
+            raise ValueError("a block is too large")
+        yield bytes(cramjam.snappy.decompress_raw(block))
+
+
+def _lzf(stream: BinaryIO) -> Iterator[bytes]:
+    """A block has ZV, whether it is packed, and its size. A packed one also has its unpacked size."""
+    while True:
+        signature, is_packed, size = struct.unpack(">2s?H", _exactly(stream, 5))
+        if signature != b"ZV":
+            raise ValueError("a block has a wrong header")
+        if is_packed:
+            _exactly(stream, 2)
+            yield _lzf_block(_exactly(stream, size))
+        else:
+            yield _exactly(stream, size)
+
+
+def _lzf_block(block: bytes) -> bytes:
+    """Each step begins with a byte whose top three bits are a length. 0 is new bytes, and more is a repeat."""
+    unpacked = bytearray()
+    position = 0
+    while position < len(block):
+        length, low_bits = divmod(block[position], 32)
+        position += 1
+        if length == 0:
+            unpacked += block[position : position + low_bits + 1]
+            position += low_bits + 1
+            continue
+        if length == 7:
+            length += block[position]
+            position += 1
+        distance = low_bits * 256 + block[position] + 1
+        position += 1
+        length += 2
+        if distance > len(unpacked):
+            raise ValueError("a block repeats what it does not have")
+        repeated = unpacked[-distance:][:length]
+        unpacked += (repeated * (length // distance + 1))[:length]
+    return bytes(unpacked)
+
+
+def _exactly(stream: BinaryIO, size: int) -> bytes:
+    """Raises EOFError at the end of the file."""
+    if size > _LARGEST_BLOCK:
+        raise ValueError("a block is too large")
+    data = stream.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+_UNPACKERS = {".zstd": _zstd, ".lz4": _lz4, ".snappy": _snappy, ".lzf": _lzf, ".gz": _gzip}
