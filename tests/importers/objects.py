@@ -13,14 +13,15 @@ VERSIONS = {
     "PriorityClass": "scheduling.k8s.io/v1",
 }
 VERSIONS |= dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1")
-VERSIONS |= dict.fromkeys(("RayCluster", "RayJob", "RayService"), "ray.io/v1")
-VERSIONS |= dict.fromkeys(("PyTorchJob", "TFJob", "MPIJob"), "kubeflow.org/v1")
+VERSIONS |= dict.fromkeys(("RayCluster", "RayJob", "RayService", "RayCronJob"), "ray.io/v1")
+VERSIONS |= dict.fromkeys(("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob"), "kubeflow.org/v1")
 VERSIONS |= dict.fromkeys(("TrainJob", "ClusterTrainingRuntime"), "trainer.kubeflow.org/v1alpha1")
 VERSIONS |= {
     "CronJob": "batch/v1",
     "JobSet": "jobset.x-k8s.io/v1alpha2",
     "FlinkDeployment": "flink.apache.org/v1beta1",
     "SparkCluster": "spark.apache.org/v1",
+    "CronWorkflow": "argoproj.io/v1alpha1",
     "Workflow": "argoproj.io/v1alpha1",
 }
 

@@ -51,6 +51,24 @@ def test_a_pytorch_job(imported):
     assert (counts(app), lives(app)) == ({"master": 1, "worker": 3}, {"master": FOR_A_MINUTE, "worker": FOR_A_MINUTE})
 
 
+@pytest.mark.parametrize(
+    ("kind", "key", "roles", "expected"),
+    [
+        ("XGBoostJob", "xgbReplicaSpecs", {"Master": role(1), "Worker": role(2)}, {"master": 1, "worker": 2}),
+        ("PaddleJob", "paddleReplicaSpecs", {"Master": role(2), "Worker": role(None)}, {"master": 2, "worker": 1}),
+        ("JAXJob", "jaxReplicaSpecs", {"Worker": role(4)}, {"worker": 4}),
+    ],
+)
+def test_the_other_training_jobs(kind, key, roles, expected, imported):
+    (app,) = imported(thing(kind, spec={key: roles}), flags=TIMED).apps
+    assert (counts(app), lives(app)) == (expected, dict.fromkeys(expected, FOR_A_MINUTE))
+
+
+def test_a_jax_job_has_no_master(imported, write):
+    made = thing("JAXJob", spec={"jaxReplicaSpecs": {"Master": role(1)}})
+    assert "unknown role 'Master'; a JAXJob has worker" in imported.error(write("in.yaml", yaml.safe_dump(made)))
+
+
 @pytest.mark.parametrize(("policy", "until"), [({}, None), ({"cleanPodPolicy": "Running"}, "worker")])
 def test_parameter_servers_end_only_if_they_are_cleaned_up(policy, until, imported):
     spec = {"tfReplicaSpecs": {"PS": role(2), "Worker": role(4)}, "runPolicy": policy}

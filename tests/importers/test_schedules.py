@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.importers.objects import NODES, pod, spark, starts, template, thing
+from tests.importers.objects import NODES, pod, ray, spark, starts, template, thing
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE
@@ -40,6 +40,22 @@ def test_each_run_of_a_spark_job_is_an_app(imported):
     scheduled["spec"] = {"schedule": "30 * * * *", "template": scheduled["spec"]}
     apps = imported(scheduled, flags=(*NODES, "--until", "2h")).apps
     assert [(app.id, app.at) for app in apps] == [("x-0", 30 * MINUTE), ("x-1", 90 * MINUTE)]
+
+
+def test_a_ray_cron_job_makes_a_cluster_and_a_submitter_each_time(imported):
+    ray_job = {"entrypoint": "python job.py", "shutdownAfterJobFinishes": True, "rayClusterSpec": ray()}
+    scheduled = thing("RayCronJob", spec={"schedule": "0 10 * * *", "timeZone": "Asia/Tokyo", "jobTemplate": ray_job})
+    scenario = imported(scheduled, flags=(*NODES, "--until", "2d", "--duration", "1m"))
+    # Each run has a head, three replicas of two hosts, and a submitter.
+    assert sorted(starts(scenario).values()) == [HOUR] * 8 + [25 * HOUR] * 8
+
+
+def test_a_cron_workflow_creates_its_manifests_at_each_of_its_schedules(imported):
+    step = {"name": "submit", "resource": {"action": "create", "manifest": yaml.safe_dump(spark())}}
+    spec = {"schedules": ["0 1 * * *", "30 2 * * *"], "when": "{{= true}}", "workflowSpec": {"templates": [step]}}
+    apps = imported(thing("CronWorkflow", spec=spec), flags=(*NODES, "--until", "1d")).apps
+    assert [app.at for app in apps] == [HOUR, 150 * MINUTE]
+    assert "spec.when" in imported.said
 
 
 @pytest.mark.parametrize(

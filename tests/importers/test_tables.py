@@ -207,6 +207,11 @@ def test_waiting_is_not_counted_as_running_and_the_replay_is_compared(table, imp
     assert "root.default 3 31s 32.5s" in " ".join(imported.said.split())
 
 
+def test_the_replay_can_be_left_out(table, imported):
+    table(LIVES, LIVES_MAP, "--no-replay")
+    assert "Wrote" in imported.said and "agrees" not in imported.said
+
+
 def test_a_part_of_a_table(table, imported):
     scenario = table(LIVES, LIVES_MAP, "--from", "40s", "--to", "3m")
     assert work(scenario) == [("first", 0, 60_000, 4000), ("second", 0, 60_000, 4000)]

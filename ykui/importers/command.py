@@ -77,6 +77,7 @@ def _column_map(text: str) -> "ColumnMap":
 )
 @click.option("--from", "since", metavar="TIME", help="For a history: begin at this time, such as 02:30 (UTC).")
 @click.option("--to", metavar="TIME", help="For a history: end at this time.")
+@click.option("--no-replay", is_flag=True, help="For a history: do not replay it to see how well that agrees.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
     files: tuple[FileArgument, ...],
@@ -93,6 +94,7 @@ def command(
     history: bool,
     since: str | None,
     to: str | None,
+    no_replay: bool,
     force: bool,
 ) -> None:
     """Write a scenario from a YuniKorn state dump, Kubernetes manifests, a history and a queue config.
@@ -129,6 +131,7 @@ def command(
         rules=RELEASES.get(release or ""),
         maps=maps,
         history=history,
+        replays=not no_replay,
         since=since,
         to=to,
     )
@@ -142,16 +145,18 @@ def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Opt
     from ykui.importers.history.command import write_and_replay
     from ykui.importers.recording.importing import import_recording
 
-    allowed = Options(duration=chosen.duration, rules=chosen.rules, since=chosen.since, to=chosen.to)
+    allowed = Options(
+        duration=chosen.duration, rules=chosen.rules, since=chosen.since, to=chosen.to, replays=chosen.replays
+    )
     if len(files) > 1 or files[0].arrival or chosen != allowed:
         raise click.UsageError(
-            "a recording is imported alone, with only --from, --to, --duration and --yunikorn. "
+            "a recording is imported alone, with only --from, --to, --duration, --yunikorn and --no-replay. "
             "To try another config, give it to ykui diff afterwards"
         )
     path = files[0].path
     with progress(lambda: (None, f"reading {path}")):
         converted = import_recording(path, str(output), chosen, chosen.since, chosen.to)
-    write_and_replay(converted, output)
+    write_and_replay(converted, output, chosen)
 
 
 def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
@@ -180,7 +185,7 @@ def _finish_history(seen: "Seen", draft: Draft, output: Path) -> None:
 
     with progress(lambda: (0.7, "checking")):
         converted = finish_history(seen, draft, str(output))
-    write_and_replay(converted, output, seen.why_no_replay)
+    write_and_replay(converted, output, draft.options, seen.why_no_replay)
 
 
 def _report(imported: Imported, output: Path) -> None:

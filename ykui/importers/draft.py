@@ -8,6 +8,7 @@ from attrs import define, field
 from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.scenario.model import AppGroup, NodeGroup, PodGroup
+from yksched.scenario.nodes import stem_of
 from ykui.importers.items import Source
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
@@ -59,6 +60,11 @@ class Draft:
     def lacks_node(self, name: str | None) -> bool:
         """Whether a node is named, and the draft does not have it."""
         return name is not None and name not in self.nodes
+
+    def unused_stem(self, name: str) -> str:
+        """A name for a group of nodes, such that no other node is called name-0, name-1 and so on."""
+        stems = {stem_of(each) or "" for each in self.nodes}
+        return unused(name, stems | {pool.name for pool in self.pools})
 
     def claim_pod_name(self, name: str, namespace: str) -> str:
         """A name that no other pod has. The namespace is put in front if that is needed."""

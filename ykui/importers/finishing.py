@@ -20,7 +20,6 @@ from ykui.importers.install.release import choose_release
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
 from ykui.importers.nodes.flag import DEFAULT_LABELS
 from ykui.importers.nodes.instance_types import TYPE_LABEL
-from ykui.importers.nodes.suggesting import suggested_options
 from ykui.importers.notes import Notes
 from ykui.text import Section, harmless
 
@@ -103,9 +102,11 @@ def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
 
 
 def add_general_remarks(draft: Draft) -> None:
-    """Those about the apps and the nodes of dumps and manifests."""
+    """Those about the config, and about the apps and the nodes of dumps and manifests."""
     notes = draft.notes
     duration = draft.options.duration
+    if draft.config is None:
+        notes.assume("No input sets queues, so YuniKorn's default applies: a queue for each namespace")
     if draft.apps and duration is None:
         notes.assume("Pods run for ever; --duration gives them a run time")
     if draft.apps and duration is not None:
@@ -118,6 +119,8 @@ def add_general_remarks(draft: Draft) -> None:
 
 def _warnings(scenario: Scenario) -> list[str]:
     if scenario.apps and not scenario.all_nodes:
+        from ykui.importers.nodes.suggesting import suggested_options  # Here, because most imports have nodes.
+
         options = suggested_options(scenario.apps)
         return [f"There are no nodes, so no pod can run. Import Node objects or NodePools too, or give {options}"]
     warnings = [f"{trap.where}: {trap.cause}" for trap in workload_traps(scenario)]

@@ -24,6 +24,7 @@ class Options:
     rules: Rules | None = None
     maps: tuple["ColumnMap", ...] = ()
     history: bool = False
+    replays: bool = True
     # These two are as the user typed them, since only a history can tell what 02:30 means.
     since: str | None = None
     to: str | None = None

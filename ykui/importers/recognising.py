@@ -3,13 +3,11 @@
 import re
 
 from ykui.importers.items import Item, Source
-from ykui.importers.kubernetes.manifest import has_kind, objects_in
+from ykui.importers.kubernetes.kinds import ALL_KINDS, POOL_KINDS
+from ykui.importers.kubernetes.manifest import Typed, has_kind, objects_in
 from ykui.importers.spark_logs.finding import EVENT_NAME
 
-# The importer in the folder `nodes` reads these kinds of object.
-POOL_KINDS = (("karpenter.sh", "NodePool"), ("eksctl.io", "ClusterConfig"))
-
-_SPARK_WORDS = re.compile(rb"spark-submit|spark\.")
+_SPARK_WORDS = re.compile(rb"spark-submit|(?:^|[\r\n\xbf])\s{0,99}spark\.")
 
 
 def is_dump(source: Source) -> bool:
@@ -42,6 +40,20 @@ def is_watch(source: Source) -> bool:
 
 def is_watch_event(document: Item) -> bool:
     return isinstance(document.data, dict) and document.data.keys() == {"type", "object"}
+
+
+def may_hold_an_install(source: Source) -> bool:
+    """Anything may, but a watch and a file that has only nodes and workloads."""
+    if is_watch(source):
+        return False
+    documents = source.readable_items()
+    if not documents or not all(is_object(document) for document in documents):
+        return True
+    return any(may_be_part_of_an_install(each) for document in documents for each in objects_in(document))
+
+
+def may_be_part_of_an_install(each: Typed) -> bool:
+    return (each.group, each.kind) not in ALL_KINDS or each.item["metadata"]["name"].text().startswith("yunikorn-")
 
 
 def has_pools(source: Source) -> bool:

@@ -29,9 +29,7 @@ def _entries(options: Options) -> list[_Entry]:
         _Entry("spark_logs.importer:SparkLogImporter", recognising.is_event_log, adds_last=True),
         _Entry("table.importer:TableImporter", lambda source: has_maps and not source.is_json, has_maps),
         _Entry("dump.reading:DumpImporter", recognising.is_dump),
-        _Entry(
-            "install.importer:InstallImporter", lambda source: not recognising.is_watch(source), is_always_needed=True
-        ),
+        _Entry("install.importer:InstallImporter", recognising.may_hold_an_install),
         _Entry("nodes.importer:NodesImporter", recognising.has_pools, is_always_needed=bool(options.nodes)),
         _Entry("kubernetes.importer:KubernetesImporter", recognising.may_have_workloads),
     ]

@@ -6,10 +6,11 @@ from pathlib import Path
 from yksched.files import replacing
 from ykui.console.output import say, say_prose, say_sections
 from ykui.importers.history.converting import Converted
+from ykui.importers.options import Options
 from ykui.text import plural, span
 
 
-def write_and_replay(converted: Converted, output: Path, why_no_replay: str = "") -> None:
+def write_and_replay(converted: Converted, output: Path, options: Options, why_no_replay: str = "") -> None:
     with replacing(output) as stream:
         stream.write(converted.imported.text.encode())
     _say_summary(converted, output)
@@ -19,9 +20,11 @@ def write_and_replay(converted: Converted, output: Path, why_no_replay: str = ""
     if why_no_replay:
         say()
         say_prose(f"No replay is compared with what happened. {why_no_replay}")
-    else:
+    elif options.replays:
         from ykui.importers.history.report import replay, say_agreement  # It loads the simulator, which takes time.
 
+        say()
+        say_prose("The file is complete. Ctrl-C, or --no-replay, leaves out the replay that follows.")
         say_agreement(replay(converted))
     say(f"\nTry a config: {shlex.join(['ykui', 'diff', str(output), '--config', 'queues.yaml'])}")
 

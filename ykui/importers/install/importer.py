@@ -9,10 +9,10 @@ from yksched.reading.document import Value
 from yksched.reading.plain import value_of
 from ykui.importers.draft import Draft
 from ykui.importers.items import Item, Source
-from ykui.importers.kubernetes.kinds import ALL_KINDS
 from ykui.importers.kubernetes.manifest import has_kind, objects_in
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
+from ykui.importers.recognising import may_be_part_of_an_install
 
 
 class InstallImporter:
@@ -80,8 +80,7 @@ def _parts_to_search(document: Item) -> list[Item]:
         return [document]
     parts = []
     for each in objects_in(document):
-        is_yunikorn_itself = each.item["metadata"]["name"].text().startswith("yunikorn-")
-        if is_yunikorn_itself or (each.group, each.kind) not in ALL_KINDS:
+        if may_be_part_of_an_install(each):
             parts.append(each.item.holding({"kind": each.kind} | each.item.data))
     return parts
 
@@ -104,9 +103,7 @@ def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
 
 
 def _add_config(draft: Draft, config: ConfigSource | None) -> None:
-    if config is None and draft.config is None:
-        draft.notes.assume("No input sets queues, so YuniKorn's default applies: a queue for each namespace")
-    elif draft.config is None:
+    if draft.config is None:
         draft.config = config
     elif config is not None:
         draft.rollout = config

@@ -11,16 +11,17 @@ from ykui.importers.kubernetes.kinds import (
     ALL_KINDS,
     CLUSTER_KINDS,
     KIND_NAMES,
+    POOL_KINDS,
     WORKLOAD_KINDS,
     WRAPPER_KINDS,
+    reader_of,
 )
 from ykui.importers.kubernetes.manifest import Manifest, Typed, has_kind, objects_in
 from ykui.importers.kubernetes.ownership import without_doubles
 from ykui.importers.kubernetes.pods.making import Pods
-from ykui.importers.kubernetes.spark.submit import submissions_in
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
-from ykui.importers.recognising import POOL_KINDS, is_watch
+from ykui.importers.recognising import is_watch, may_be_for_spark_submit
 from ykui.text import listing
 
 # Helm prints these before the manifests of a chart.
@@ -47,7 +48,7 @@ class KubernetesImporter:
         if is_watch(source):
             self._watches.append(source)
             return True
-        submissions = submissions_in(source, notes)
+        submissions = _submissions_in(source, notes)
         if submissions:
             self._manifests += submissions
             return True
@@ -133,10 +134,18 @@ def _kind(manifest: Manifest) -> tuple[str, str]:
     return manifest.group, manifest.kind
 
 
+def _submissions_in(source: Source, notes: Notes) -> list[Manifest]:
+    if not may_be_for_spark_submit(source):
+        return []
+    from ykui.importers.kubernetes.spark.submit import submissions_in  # Here, because most files are no scripts.
+
+    return submissions_in(source, notes)
+
+
 def _describe(cluster: Cluster, manifests: list[Manifest]) -> None:
     for each in manifests:
         if _kind(each) in CLUSTER_KINDS:
-            CLUSTER_KINDS[_kind(each)](cluster, each)
+            reader_of(_kind(each))(cluster, each)
 
 
 def _is_helm_preamble(item: Item) -> bool:
@@ -154,7 +163,8 @@ def _is_part_of_the_install(each: Typed) -> bool:
 
 def _refuse_misspelt_kind(each: Typed) -> None:
     for group, name in (*ALL_KINDS, *POOL_KINDS):
-        if each.kind != name and each.group in (group, "") and is_slip(each.kind, name):
+        is_near = is_slip(each.kind, name) or each.kind.strip().lower() == name.lower()
+        if each.kind != name and each.group in (group, "") and is_near:
             raise each.item["kind"].fault(f"unknown kind '{each.kind}'; did you mean '{name}'?")
 
 
@@ -178,7 +188,7 @@ def _unwrap(cluster: Cluster, wrapper: Manifest, workloads: list[Manifest], dept
     """Adds to `workloads` all that the wrapper makes."""
     if depth > _DEEPEST_WRAPPING:
         raise wrapper.item.fault(f"objects are inside each other deeper than the limit of {_DEEPEST_WRAPPING}")
-    for made in WRAPPER_KINDS[_kind(wrapper)](cluster, wrapper):
+    for made in reader_of(_kind(wrapper))(cluster, wrapper):
         if _kind(made) in WRAPPER_KINDS:
             _unwrap(cluster, made, workloads, depth + 1)
         elif _kind(made) in WORKLOAD_KINDS:
@@ -191,4 +201,4 @@ def _unwrap(cluster: Cluster, wrapper: Manifest, workloads: list[Manifest], dept
 
 def _pods_of(cluster: Cluster, workloads: list[Manifest]) -> Iterator[Pods]:
     for each in workloads:
-        yield from WORKLOAD_KINDS[_kind(each)](cluster, each)
+        yield from reader_of(_kind(each))(cluster, each)

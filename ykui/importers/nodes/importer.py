@@ -1,27 +1,20 @@
-"""The importer of nodes that do not exist yet."""
+"""The importer of nodes that do not exist yet. The code for pools is loaded late, since most imports have none."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 
 from yksched.errors import InputError, Problem
 from yksched.scenario.nodes import NodeGroup, numbered
 from ykui.importers.draft import Draft
 from ykui.importers.items import Source
+from ykui.importers.kubernetes.kinds import POOL_KINDS
 from ykui.importers.kubernetes.manifest import Manifest, objects_in
 from ykui.importers.kubernetes.pods.constraints import HOSTNAME
-from ykui.importers.nodes import eksctl, karpenter
 from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS, NodesOption
 from ykui.importers.nodes.plan import PoolPlan, changed_by, machine_of
-from ykui.importers.nodes.pools import add_pools, unused_stem
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options
 from ykui.importers.recognising import is_object
 from ykui.text import listing
-
-_READERS: Mapping[tuple[str, str], Callable[[Manifest, Notes], list[PoolPlan]]] = {
-    ("karpenter.sh", "NodePool"): karpenter.read_node_pool,
-    ("eksctl.io", "ClusterConfig"): eksctl.read_cluster_config,
-}
 
 
 class NodesImporter:
@@ -38,13 +31,16 @@ class NodesImporter:
             if not is_object(document):
                 continue
             for each in objects_in(document):
-                if (each.group, each.kind) in _READERS:
+                if (each.group, each.kind) in POOL_KINDS:
                     self._keep(each.manifest(), notes)
                     is_taken = True
         return is_taken
 
     def _keep(self, manifest: Manifest, notes: Notes) -> None:
-        for plan in _READERS[manifest.group, manifest.kind](manifest, notes):
+        from ykui.importers.nodes import eksctl, karpenter
+
+        readers = {"NodePool": karpenter.read_node_pool, "ClusterConfig": eksctl.read_cluster_config}
+        for plan in readers[manifest.kind](manifest, notes):
             if self._plans.setdefault(plan.name, plan) != plan:
                 raise manifest.item.fault(f"there is another, different pool called {plan.name}")
 
@@ -68,6 +64,8 @@ class NodesImporter:
                 advice = f"give --nodes name={plan.name},cpu=N,memory=NGi"
                 draft.notes.omit(f"The pool {plan.name}, since ykui knows no instance type that it allows; {advice}")
         if plans:
+            from ykui.importers.nodes.pools import add_pools
+
             draft.last_steps.append(partial(add_pools, plans))
 
     def _check(self, option: NodesOption, notes: Notes) -> None:
@@ -85,7 +83,7 @@ class NodesImporter:
 
 def _add_fixed_nodes(draft: Draft, option: NodesOption) -> None:
     machine = machine_of(option)
-    for name in numbered(unused_stem(option.name or "node", draft), option.count or 1):
+    for name in numbered(draft.unused_stem(option.name or "node"), option.count or 1):
         draft.nodes[name] = NodeGroup(
             name=name,
             capacity=machine.allocatable,

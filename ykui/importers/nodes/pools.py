@@ -5,7 +5,7 @@ from attrs import evolve
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.resources import left, total
-from yksched.scenario.nodes import Autoscale, NodeGroup, stem_of
+from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.units import duration_text
 from ykui.importers.draft import Draft, unused
 from ykui.importers.nodes.choosing import DISK, NodeKind, choose_kinds, pods_to_place
@@ -68,7 +68,7 @@ def _add_pool(draft: Draft, plan: PoolPlan, kind: NodeKind, *, needs_disk: bool)
     if plan.min < most or plan.count < most:
         autoscale = Autoscale(plan.min, most, plan.boot, plan.idle)
     pool = NodeGroup(
-        name=unused_stem(plan.name, draft),
+        name=draft.unused_stem(plan.name),
         count=plan.count,
         capacity=capacity,
         occupied=kind.occupied,
@@ -87,12 +87,6 @@ def _most_nodes(plan: PoolPlan, kind: NodeKind) -> int | None:
     if plan.max is not None:
         bounds.append(plan.max)
     return min(bounds, default=None)
-
-
-def unused_stem(name: str, draft: Draft) -> str:
-    """A name for a group of nodes, such that no other node is called name-0, name-1 and so on."""
-    stems = {stem_of(each) or "" for each in draft.nodes}
-    return unused(name, stems | {pool.name for pool in draft.pools})
 
 
 def _description(plan: PoolPlan, kind: NodeKind, pool: NodeGroup) -> str:

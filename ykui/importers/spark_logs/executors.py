@@ -8,6 +8,7 @@ from ykui.importers.items import Item
 from ykui.importers.notes import Notes
 from ykui.importers.spark_logs.events import EventLog
 
+_EARLIEST_TIME = 10**11  # A smaller number is not in milliseconds since 1970.
 _LATEST_TIME = 10**14
 # The reason with which dynamic allocation, or the program itself, gives an executor back.
 _GIVEN_BACK = "killed by driver"
@@ -27,7 +28,7 @@ class Executor:
 
 
 def time_of(item: Item) -> int:
-    return item.required().number(lowest=1, highest=_LATEST_TIME)
+    return item.required().number(lowest=_EARLIEST_TIME, highest=_LATEST_TIME)
 
 
 def executors_of(log: EventLog, job_end: int) -> list[Executor]:

@@ -9,13 +9,13 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from ykui.importers.items import Item, Source
 from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.kinds import SPARK_SUBMIT
 from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods.making import Pods
 from ykui.importers.kubernetes.spark.conf import SparkConf
 from ykui.importers.kubernetes.spark.submission import Submission
 from ykui.importers.notes import Notes
 
-KIND = "spark-submit"
 _LARGEST_SCRIPT = MIB
 _COMMAND = re.compile(r"^[^#\n]*?(?<![\w.-])spark-submit[\"']?(?=[ \t]+[-\\$\"]|\\)", re.MULTILINE)
 _PROPERTY = re.compile(r"spark\.[\w.]+[ \t=:]")
@@ -45,7 +45,7 @@ _LANGUAGES = {".py": "Python", ".r": "R"}
 
 def submissions_in(source: Source, notes: Notes) -> list[Manifest]:
     """The jobs of a script or of a properties file. There are none in any other source."""
-    if source.is_json or source.in_folder or len(source.data) > _LARGEST_SCRIPT:
+    if len(source.data) > _LARGEST_SCRIPT:
         return []
     text = re.sub(r"\r\n?", "\n", source.data.decode("utf-8-sig", "replace"))
     if _MANIFEST.search(text):
@@ -123,10 +123,10 @@ def _manifest(source: Source, place: str, properties: dict[str, str], language: 
     name = spec["spark.app.name"].text("spark").strip()
     return Manifest(
         group="",
-        kind=KIND,
+        kind=SPARK_SUBMIT,
         name=spec["spark.app.name"].holding(name).name(),
         namespace=spec["spark.kubernetes.namespace"].text("default"),
-        title=f"{KIND} {name}",
+        title=f"{SPARK_SUBMIT} {name}",
         item=spec.holding({"language": language}),
         metadata=spec.holding(None),
         spec=spec,

@@ -41,7 +41,7 @@ JOB_KINDS = {
     ),
     "XGBoostJob": _JobKind("xgbReplicaSpecs"),
     "PaddleJob": _JobKind("paddleReplicaSpecs"),
-    "JAXJob": _JobKind("jaxReplicaSpecs"),
+    "JAXJob": _JobKind("jaxReplicaSpecs", roles=("worker",)),
 }
 _COMMON_FIELDS = "runPolicy cleanPodPolicy elasticPolicy launcherCreationPolicy"
 _RUN_POLICY_FIELDS = KnownFields("suspend cleanPodPolicy", harmless="ttlSecondsAfterFinished backoffLimit")
