@@ -122,6 +122,9 @@ def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):
 
         trouble = ""
 
+        def sees_alive(self, key):
+            return False
+
         def describe(self, pods, changes, now):
             for pod in list(pods.alive.values()):
                 if pod.app == "shop":

@@ -1,6 +1,7 @@
 """`ykui record --kubernetes`, against a stand-in for the API server."""
 
 import json
+import threading
 import time
 from contextlib import closing
 
@@ -54,6 +55,13 @@ def answering(*objects):
     return route
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 @pytest.fixture
 def api_server(write, monkeypatch):
     with Server(second=0) as server:
@@ -87,6 +95,42 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, n
     assert night.dumps_taken() == 0
     assert SECRET.encode() not in path.read_bytes()
     assert all(headers["Authorization"] == f"Bearer {SECRET}" for _, headers in api_server.requests)
+
+
+def test_a_pod_that_a_restarted_core_has_forgotten_ends_when_kubernetes_says(api_server, night, path):
+    from ykui.record.kubernetes import KubernetesDescriber
+
+    finished = {"name": "main", "image": "", "imageID": "", "ready": False, "restartCount": 0}
+    finished["state"] = {"terminated": {"exitCode": 0, "finishedAt": "2026-12-31T19:48:45Z"}}
+    ended = SHOP_REPLICA | {"status": {"phase": "Succeeded", "containerStatuses": [finished]}}
+    may_end = threading.Event()
+
+    def watch_pods(handler):
+        if "watch=true" not in handler.path:
+            answering()(handler)
+            return
+        handler.answer(200, json.dumps({"type": "ADDED", "object": SHOP_REPLICA}).encode() + b"\n")
+        may_end.wait(30)
+        handler.wfile.write(json.dumps({"type": "MODIFIED", "object": ended}).encode() + b"\n")
+        time.sleep(5)
+
+    def replica():
+        return next(pod for pod in read_recording(path).pods if pod.name == "shop-replica-0")
+
+    api_server.routes["/api/v1/pods"] = watch_pods
+    uid = SHOP_REPLICA["metadata"]["uid"]
+    with closing(KubernetesDescriber()) as describer:
+        wait_until(lambda: describer.sees_alive(uid))
+        record(night, path, [10], describer)
+        night.instance = "second"
+        night.recorded_events = list
+        night.routes["/ws/v1/partition/default/applications/active"] = lambda handler: handler.answer(200, b"null")
+        record(night, path, [20, 30], describer)
+        assert replica().ended_at is None
+        may_end.set()
+        wait_until(lambda: not describer.sees_alive(uid))
+        record(night, path, [60], describer)
+    assert (replica().why, replica().ended_at) == ("finished", (night.start + 42) * 1000)
 
 
 def test_while_a_watch_fails_dumps_are_taken_and_that_is_said_once(api_server, night, path, ykui):

@@ -32,6 +32,9 @@ class Describer(Protocol):
     def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
         """What has been learned since the last call."""
 
+    def sees_alive(self, key: str) -> bool:
+        """Whether this pod is known to exist now, and not to have ended."""
+
 
 def take_in(descriptions: Descriptions, pods: Pods, changes: Changes, now: int) -> None:
     for description in descriptions.pods.values():
@@ -64,8 +67,20 @@ def _take_pod(description: PodDescription, pods: Pods, now: int) -> None:
         )
     created_at = description.created_at or pod.created_at
     pod = pods.change(pod, spec=description.spec, owner=description.owner or pod.owner, created_at=created_at)
-    never_reached_the_core = pod.asked_at is None and pod.started_at is None
-    if description.is_gone and never_reached_the_core and pod.ended_at is None:
+    _take_fate(description, pod, pods, now)
+
+
+def _take_fate(description: PodDescription, pod: RecordedPod, pods: Pods, now: int) -> None:
+    """Kubernetes knows what became of a pod that the core has lost sight of, or never saw."""
+    has_no_known_end = pod.ended_at is None or pod.why == Ending.UNKNOWN
+    if not has_no_known_end:
+        return
+    if pod.started_at is not None and description.is_gone:  # The core's own event, if one comes, is more exact.
+        ended_at = max(pod.started_at, min(description.finished_at or now, now))
+        pods.change(pod, ended_at=ended_at, why=Ending.FINISHED.value)
+    elif pod.started_at is not None:
+        pods.change(pod, ended_at=None, why=None)
+    elif pod.asked_at is None and pod.ended_at is None and description.is_gone:
         pods.change(pod, ended_at=now, why=Ending.WITHDRAWN.value)
 
 

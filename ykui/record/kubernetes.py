@@ -15,7 +15,7 @@ from yksched.errors import InputError, Problem
 from ykui.importers.items import Item, Source
 from ykui.record.changes import Changes
 from ykui.record.describing import Descriptions
-from ykui.record.manifests import describe_node, describe_pod, describe_priority_class
+from ykui.record.manifests import describe_node, describe_pod, describe_priority_class, time_of_finishing
 from ykui.record.pods import Pods
 
 _NAME = "--kubernetes"
@@ -42,6 +42,7 @@ class KubernetesDescriber:
         self._lock = Lock()
         self._stopped = Event()
         self._news = Descriptions()
+        self._living_pods: set[str] = set()
         self._troubles: dict[str, str] = {}
         yunikorns_pods = {"namespace": ALL_NS, "fields": {"spec.schedulerName": "yunikorn"}}
         kinds = [
@@ -69,6 +70,10 @@ class KubernetesDescriber:
             self._news = Descriptions()
         return news
 
+    def sees_alive(self, key: str) -> bool:
+        with self._lock:
+            return key in self._living_pods
+
     def close(self) -> None:
         self._stopped.set()
 
@@ -80,6 +85,9 @@ class KubernetesDescriber:
                 if not _is_too_old(error):
                     with self._lock:
                         self._troubles[kind.name] = f"cannot watch the {kind.name}: {_in_short(error)}"
+                if kind.resource is Pod:  # The next watch will not tell of pods that are deleted before it begins.
+                    with self._lock:
+                        self._living_pods.clear()
                 self._stopped.wait(_SECONDS_BETWEEN_ATTEMPTS)
 
     def _watch_from_the_start(self, kind: _Watched) -> None:
@@ -105,7 +113,12 @@ class KubernetesDescriber:
     def _keep_pod(self, pod: Item, is_deleted: bool) -> None:
         is_gone = is_deleted or pod["status"]["phase"].text() in _PHASES_OF_ENDED_PODS
         description = describe_pod(pod)
-        self._news.pods[description.key] = evolve(description, is_gone=is_gone)
+        if is_gone:
+            self._living_pods.discard(description.key)
+            description = evolve(description, is_gone=True, finished_at=time_of_finishing(pod))
+        else:
+            self._living_pods.add(description.key)
+        self._news.pods[description.key] = description
 
     def _keep_node(self, node: Item, is_deleted: bool) -> None:
         self._news.nodes[node["name"].name()] = describe_node(node)

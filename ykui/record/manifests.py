@@ -42,6 +42,7 @@ class PodDescription:
     spec: Mapping[str, Any]
     owner: str | None
     is_gone: bool = False
+    finished_at: int | None = None  # When its last container ended, if it is gone and Kubernetes tells that.
 
 
 def describe_pod(pod: Item) -> PodDescription:
@@ -82,6 +83,12 @@ def _owner(pod: Item) -> str | None:
     for owner in pod["ownerReferences"]:
         return f"{owner['kind'].text()}/{owner['name'].text()}"
     return None
+
+
+def time_of_finishing(pod: Item) -> int | None:
+    containers = pod["status"]["containerStatuses"]
+    times = [container["state"]["terminated"]["finishedAt"].read(_milliseconds, None) for container in containers]
+    return max(filter(None, times), default=None)
 
 
 def _milliseconds(timestamp: str) -> int:

@@ -1,5 +1,7 @@
 """Follows each pod's life. Events give exact times. The list of apps gives names, and fills in what events missed."""
 
+from collections.abc import Callable
+
 from ykui.importers.dump.records import AppState, AskState
 from ykui.record.look import LISTING_DELAY, Look
 from ykui.record.pods import Pods
@@ -13,12 +15,13 @@ _WITHDRAWALS: dict[int, Ending] = {
 }
 
 
-def follow_pods(pods: Pods, look: Look) -> None:
+def follow_pods(pods: Pods, look: Look, is_seen_alive: Callable[[str], bool]) -> None:
+    """`is_seen_alive` says whether Kubernetes still has the pod with a key. A restarted core may have forgotten it."""
     _EventReader(pods, look).read()
     for app in look.apps:
         for ask in (*app.running, *app.pending):
             _take_listed(pods, app, ask, look)
-    _end_vanished(pods, look)
+    _end_vanished(pods, look, is_seen_alive)
 
 
 class _EventReader:
@@ -126,7 +129,7 @@ def _take_listed(pods: Pods, app: AppState, ask: AskState, look: Look) -> None:
         pods.change(pod, told_to_leave_at=look.now)
 
 
-def _end_vanished(pods: Pods, look: Look) -> None:
+def _end_vanished(pods: Pods, look: Look, is_seen_alive: Callable[[str], bool]) -> None:
     """Ends the pods that are gone although no event has told of it. An event that comes later corrects that."""
     listed_apps = {app.id for app in look.apps}
     listed_pods: set[str] = set()
@@ -135,6 +138,8 @@ def _end_vanished(pods: Pods, look: Look) -> None:
     for pod in list(pods.alive.values()):
         last_news = max(pod.created_at or 0, pod.asked_at or 0, pod.started_at or 0)
         if pod.key in listed_pods or last_news > look.now - LISTING_DELAY:
+            continue
+        if pod.started_at is not None and is_seen_alive(pod.key):
             continue
         if pod.app in listed_apps and _may_be_unlisted(pod, look):
             continue

@@ -135,9 +135,12 @@ class Recorder:
             for gap in gaps:
                 self._store.write(format.GAPS, gap)
             self._apps.follow(look)
-            follow_pods(self._pods, look)
+            follow_pods(self._pods, look, self._is_seen_alive)
             self._changes.follow(look)
             self._pods.save()
+
+    def _is_seen_alive(self, key: str) -> bool:
+        return self._describer is not None and self._describer.sees_alive(key)
 
     def _describe(self, now: int) -> None:
         """A dump can take minutes, so this is saved apart from the poll."""
