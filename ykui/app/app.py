@@ -1,7 +1,6 @@
 """The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
 
 import asyncio
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from ykui.app.debugger import Debugger
 from ykui.app.dialogs.help import Help
 from ykui.app.dialogs.picker import Picker
 from ykui.app.dialogs.prompt import Prompt
+from ykui.app.garbage import collect_when_idle, keep_collections_short
 from ykui.app.keys import Source
 from ykui.app.trying import Trials
 from ykui.app.writing import write_file
@@ -203,16 +203,21 @@ def _source_of(feed: Feed) -> Source:
 def run_app(app: YkuiApp) -> int:
     """Run the app in the terminal until it quits, and return its exit code."""
     sys.setswitchinterval(0.001)  # With the default 5 ms, a busy worker makes each key wait several times as long.
-    gc.freeze()
+    keep_collections_short()
 
-    async def quit_on_signals(_pilot: object) -> None:
-        """Quit in the normal way, so that the terminal is restored and a recording is saved."""
-        if sys.platform != "win32":
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, app.exit)
+    async def once_running(_pilot: object) -> None:
+        _quit_on_signals(app)
+        app.run_worker(collect_when_idle(), group="garbage")
 
     try:
-        app.run(auto_pilot=quit_on_signals)
+        app.run(auto_pilot=once_running)
     finally:
         app.stop_feeds()
     return app.return_code or 0
+
+
+def _quit_on_signals(app: YkuiApp) -> None:
+    """Quit in the normal way, so that the terminal is restored and a recording is saved."""
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, app.exit)

@@ -5,29 +5,26 @@ from time import perf_counter
 
 from attrs import evolve
 
-from yksched.decisions import Op
-from yksched.engine.history import END, Goal
+from yksched.engine.history import Goal
 from yksched.errors import InputError
-from yksched.results.series import path_and_ancestors
-from yksched.trace.files import write_trace
 from ykui.playback import commands
-from ykui.playback.axis import Axis
+from ykui.playback.background import Background
 from ykui.playback.commands import Command
-from ykui.playback.cursor import Cursor, Stop
+from ykui.playback.cursor import Cursor
 from ykui.playback.feed import FRAME_INTERVAL, Feed
+from ykui.playback.focus import Focus, longest_wait_in
+from ykui.playback.moves import move, stopped_at
 from ykui.playback.pace import PACES, PaceClock
 from ykui.playback.run import Run
 from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import Status, Subject
+from ykui.playback.scene import Status
 from ykui.playback.setup import RunSetup
 from ykui.run.wording import endless_note, pinned_note
 
 # In seconds of this machine.
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
 _SLEEP_WHEN_ON_TIME = 0.025
-_SHOW_PROGRESS_AFTER = 0.15
-_TIME_TO_PAINT = 0.1
-_LOOK_AHEAD_SLICE = 0.4
+_SHOW_PROGRESS_AFTER = 0.07
 
 
 class Player(Feed):
@@ -38,11 +35,9 @@ class Player(Feed):
         self.setup = setup  # Of the run that is shown. The screen's thread reads this.
         self._against = against
         self._playing = not setup.paused
-        self._subject: Subject | None = None
-        self._introduction = setup.introduction
-        self._just_arrived = False
+        self._focus = Focus(introduction=setup.introduction)
         self._on_time = True  # The last slice of playing got as far as the pace allows.
-        self._is_left_to_work = False  # The screen has wanted nothing since the last slice of looking ahead.
+        self._background = Background(self._is_left_alone, lambda seconds: self._wake.wait(seconds))
 
     @property
     def cursor(self) -> Cursor:
@@ -69,12 +64,12 @@ class Player(Feed):
             status=self._status(),
             memory=self._run.memory,
             version=(self.cursor.history.simulation.tick, self.cursor.shown),
-            subject=self._subject,
+            subject=self._focus.subject,
             run=self._run,
             compared=tuple(self._runs) if len(self._runs) > 1 else (),
             pace=self._clock.pace,
-            introduction=self._introduction,
-            just_arrived=self._just_arrived,
+            introduction=self._focus.introduction,
+            just_arrived=self._focus.just_arrived,
         )
 
     def _status(self) -> Status:
@@ -85,8 +80,8 @@ class Player(Feed):
         return Status.PAUSED
 
     def _obey(self, command: Command) -> None:
-        self._introduction = None
-        self._is_left_to_work = False
+        self._focus.introduction = None
+        self._background.give_way()
         try:
             self._carry_out(command)
         except InputError as error:
@@ -102,10 +97,14 @@ class Player(Feed):
                 self.cursor.toggle(point)
             case commands.ClearBreakpoints():
                 self.cursor.breakpoints.clear()
+            case commands.Explain(None):
+                self._focus.choose(None)
             case commands.Explain(subject):
-                self._explain(subject)
+                self._playing = False
+                self._focus.choose(subject)
             case commands.ExplainLongestWait(queue):
-                self._explain_longest_wait(queue)
+                self._playing = False
+                self._focus.choose(longest_wait_in(self.cursor.history.simulation, queue))
             case commands.Flip() if len(self._runs) == 1:
                 self._tell("There is only one run. Press t to try a change, or start with --against.")
             case commands.WriteTrace(path):
@@ -120,55 +119,29 @@ class Player(Feed):
             self._tell("The run is over. Press Home to go to its start.")
             return
         self._playing = not self._playing
-        self._just_arrived = not self._playing
-        if self._subject and self._subject.kind == "decision":
-            self._subject = None
+        self._focus.just_arrived = not self._playing
+        self._focus.close_if_about("decision")
         self._clock.restart()
 
-    def _explain(self, subject: Subject | None) -> None:
-        self._subject = subject
-        self._just_arrived = False
-        if subject:
-            self._playing = False
-
-    def _explain_longest_wait(self, queue: str) -> None:
-        apps = self.cursor.history.simulation.scheduler.apps.values()
-        asks = [ask for app in apps if queue in path_and_ancestors(app.queue.path) for ask in app.pending]
-        if asks:
-            self._explain(Subject("pod", min(asks, key=lambda ask: ask.arrived).name))
-        else:
-            self._explain(Subject("queue", queue))
-
     def _write_trace(self, path: Path) -> None:
-        decisions = self.cursor.history.decisions
-        if not decisions or decisions[-1].op is not Op.END:
+        if self._run.write_trace(path):
+            self._tell(f"Wrote {path}.")
+        else:
             self._tell("A trace holds a whole run. Press End first, and then write it.", error=True)
-            return
-        write_trace(path, decisions, release=self.setup.scenario.rules.release)
-        self._tell(f"Wrote {path}.")
 
     def _move(self, command: Command) -> None:
-        cursor = self.cursor
         self._next_frame_at = perf_counter() + _SHOW_PROGRESS_AFTER
         match command:
-            case commands.Step(decisions):
-                cursor.step(decisions * self._count_repeats(command), self._keep_seeking)
-            case commands.StepCycles(cycles):
-                cursor.step_cycles(cycles * self._count_repeats(command), self._keep_seeking)
-            case commands.GoTo(goal):
-                cursor.go_to(goal, self._keep_seeking)
-            case commands.GoToColumn(column, width):
-                cursor.go_to(Axis(cursor, width).goal_at(column), self._keep_seeking)
-            case commands.GoToDivergence():
-                self._go_to_divergence()
-            case commands.GoToHit(forwards):
-                self._go_to_hit(forwards)
             case commands.Try(setup):
-                self._runs[1:] = [Run(setup, cursor.breakpoints)]
+                self._runs[1:] = [Run(setup, self.cursor.breakpoints)]
                 self._switch_to(self._runs[1])
                 self._tell_of_pinned_apps()
             case commands.Flip():
                 self._switch_to(next(run for run in self._runs if run is not self._run))
+            case _:
+                message = move(self._run, command, self._count_repeats(command), self._keep_seeking)
+                if message and not self._cancelled:
+                    self._tell(message)
 
     def _switch_to(self, run: Run) -> None:
         """Show another run at the same time. The number of a decision or a cycle means something else there."""
@@ -176,48 +149,20 @@ class Player(Feed):
         self._run = run
         self.setup = run.setup
         self._clock = PaceClock(run.cursor, PACES.index(self._clock.pace))
-        if self._subject and self._subject.kind in ("decision", "cycle"):
-            self._subject = None
+        self._focus.close_if_about("decision", "cycle")
         if now != run.now:
             run.cursor.go_to(Goal("now", now), self._keep_seeking)
 
     def _count_repeats(self, command: Command) -> int:
-        """Take equal commands off the queue, so that a key which is held down makes one long move."""
+        """Take equal steps off the queue, so that a key which is held down makes one long move."""
         count = 1
         try:
-            while self._commands[0] == command:
+            while isinstance(command, commands.Step | commands.StepCycles) and self._commands[0] == command:
                 self._commands.popleft()
                 count += 1
         except IndexError:
             pass
         return count
-
-    def _go_to_divergence(self) -> None:
-        cursor = self.cursor
-        if cursor.golden is None:
-            self._tell("This run has no golden trace to compare with. Give one with --golden.")
-        elif cursor.index.divergence is not None:
-            cursor.go_to(Goal("decision_count", cursor.index.divergence), self._keep_seeking)
-        else:
-            stop = cursor.advance(END, self._keep_seeking, use_breakpoints=False)
-            if not stop and not self._cancelled:
-                self._tell("Every decision matches the golden.")
-
-    def _go_to_hit(self, forwards: bool) -> None:
-        if not self.cursor.breakpoints:
-            self._tell("There is no breakpoint. Press b to set one.")
-            return
-        if forwards:
-            stop = self._run.go_to_next_hit(self._keep_seeking)
-        else:
-            stop = self._run.go_to_previous_hit(self._keep_seeking)
-        self._tell_of_breakpoint(stop)
-        if not stop and not self._cancelled:
-            self._tell("No breakpoint is hit in that direction.")
-
-    def _tell_of_breakpoint(self, stop: Stop | None) -> None:
-        if stop and stop.breakpoint:
-            self._tell(f"Stopped at the breakpoint {stop.breakpoint.text}.")
 
     def _keep_seeking(self) -> bool:
         """A seek calls this often. Now and then it shows how far the seek has come."""
@@ -230,25 +175,11 @@ class Player(Feed):
     def _arrive(self) -> None:
         """Pause after a move."""
         self._playing = False
-        self._just_arrived = True
         self._moves += 1
-        self._subject = self._subject_after_move()
+        self._focus.follow(self.cursor)
         simulation = self.cursor.history.simulation
         if self.cursor.at_end and simulation.endless:
             self._tell(endless_note(simulation), error=True)
-
-    def _subject_after_move(self) -> Subject | None:
-        """The explanation of a decision or a cycle moves to the latest one. Any other keeps its subject."""
-        cursor = self.cursor
-        if cursor.divergence == cursor.shown:
-            return Subject("decision", str(cursor.shown))
-        latest = {"decision": cursor.shown, "cycle": cursor.history.simulation.cycle}
-        if self._subject is None or self._subject.kind not in latest:
-            return self._subject
-        number = latest[self._subject.kind]
-        if number == 0:
-            return None
-        return Subject(self._subject.kind, str(number))
 
     def _recover_from(self, error: InputError) -> None:
         """A step that failed has left its work half done, so restore the state before it."""
@@ -268,7 +199,8 @@ class Player(Feed):
             self._recover_from(error)
             return True
         if stop or self.cursor.at_end:
-            self._tell_of_breakpoint(stop)
+            if stop and stop.breakpoint:
+                self._tell(stopped_at(stop.breakpoint))
             self._arrive()
             return True
         return perf_counter() >= self._next_frame_at
@@ -279,20 +211,11 @@ class Player(Feed):
         return self._on_time
 
     def _follow_up(self) -> bool:
-        return super()._follow_up() or self._look_ahead()
-
-    def _look_ahead(self) -> bool:
-        """While paused, work out the rest of each run. Return whether there is progress to show."""
-        unfinished = [run for run in (self._run, *self._runs) if not run.look_ahead.is_done]
-        if self._playing or not unfinished:
-            return False
-        # First let the screen paint its answer to the last key. A busy worker would slow that down.
-        if not self._is_left_to_work and self._wake.wait(_TIME_TO_PAINT):
-            return False
-        show_at = perf_counter() + _LOOK_AHEAD_SLICE
-        unfinished[0].work_ahead(lambda: self._is_left_alone() and perf_counter() < show_at)
-        self._is_left_to_work = self._is_left_alone()
-        return self._is_left_to_work or unfinished[0].look_ahead.is_done
+        if self._playing:
+            return super()._follow_up()
+        # The panes explain the latest decision by going back to it, so the way back comes first.
+        self._background.prepare_step_back(self._run)
+        return super()._follow_up() or self._background.work(self._run, self._runs)
 
     def _idle_seconds(self) -> float | None:
         if not self._playing:

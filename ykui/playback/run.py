@@ -1,14 +1,18 @@
 """One simulated run in the debugger. A player has one, or two that are compared."""
 
 from bisect import bisect_right
+from pathlib import Path
 
+from yksched.decisions import Op
 from yksched.engine.history import END, Goal
+from yksched.trace.files import write_trace
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.look_ahead import LookAhead
 from ykui.playback.scene import KeepGoing, Memory
 from ykui.playback.setup import RunSetup
 from ykui.playback.timed_hits import hit_times
+from ykui.playback.way_back import WayBack
 
 
 class Run:
@@ -19,6 +23,7 @@ class Run:
         self.cursor = Cursor(setup.scenario, setup.golden)
         self.cursor.breakpoints = breakpoints  # Two runs that are compared share one list.
         self.look_ahead = LookAhead(self.cursor.history)
+        self.way_back = WayBack(self.cursor.history)
         self.memory = Memory()
         self._hit_times: dict[Breakpoint, list[int]] = {}
         if setup.is_fork:  # It opens on the state that was imported, and not on an empty cluster.
@@ -33,6 +38,14 @@ class Run:
     def work_ahead(self, keep_going: KeepGoing) -> None:
         self.look_ahead.work(keep_going)
         self.cursor.index.catch_up()
+
+    def write_trace(self, path: Path) -> bool:
+        """Return False, and write nothing, if the end of the run is not known yet."""
+        decisions = self.cursor.history.decisions
+        if not decisions or decisions[-1].op is not Op.END:
+            return False
+        write_trace(path, decisions, release=self.setup.scenario.rules.release)
+        return True
 
     def advance(self, goal: Goal, keep_going: KeepGoing) -> Stop | None:
         """Go forward to a goal, but stop at a breakpoint and at the divergence."""

@@ -48,4 +48,7 @@ class Survey:
         for (path, reason), changed in changes.items():
             self.waiting_for.setdefault(path, {})[reason] = steps_of_changes(changed)
             yield
+        for app in profile.records:
+            profile.summary(app)  # Now, so that no key has to wait for it.
+            yield
         self.profile = profile

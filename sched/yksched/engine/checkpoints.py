@@ -52,6 +52,7 @@ class Checkpoint:
         pickler.dispatch_table = dict.fromkeys(_SHARED_TYPES + _SHARED_TYPES_OF_A_RUN, by_reference)
         with _garbage_collector_paused():
             pickler.dump(simulation)
+            pickler.clear_memo()  # It holds many short-lived objects, which would start a collection.
         return cls(
             tick=simulation.tick,
             cycle=simulation.cycle,

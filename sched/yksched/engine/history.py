@@ -28,6 +28,9 @@ _PODS_PER_APP = 10
 # The work between two checkpoints, as a multiple of the time that one copy takes.
 _USUAL_WORK_PER_COPY = 4.5
 _LEAST_WORK_PER_COPY = 2.5
+# In a long run, the gap grows with the work that has been done, so that copies cost little time and memory.
+_GAP_AS_SHARE_OF_ALL_WORK = 0.02
+_LONGEST_GAP_FOR_LENGTH = 0.3
 
 _ALLOCATE = Op.ALLOCATE  # Looking up a member of an enum is slow.
 
@@ -82,10 +85,17 @@ class History:
         self.furthest_tick = 0
         self.furthest_time = 0
         self.checkpoints = [Checkpoint.of(self.simulation)]
+        self.extra_checkpoints: list[Checkpoint] = []  # Its user may add some, to make certain seeks quick.
+        self._work_before_checkpoint = 0.0
         self._work_since_checkpoint = 0.0
         self._gap = _SHORTEST_GAP
         if not checkpoints:
             self._gap = math.inf
+
+    @property
+    def has_long_gaps(self) -> bool:
+        """Whether the run is so long that its checkpoints have been spread out."""
+        return self._gap_for_length() > 2 * _SHORTEST_GAP
 
     def step(self, most: int = NEVER) -> list[Decision]:
         """Take one step, which skips at `most` so many idle cycles. Returns its decisions."""
@@ -138,19 +148,21 @@ class History:
             self.starts.append(start)
 
     def _checkpoint_before(self, goal: Goal) -> Checkpoint:
-        for checkpoint in reversed(self.checkpoints):
-            if goal.lies_ahead_of(checkpoint):
-                return checkpoint
-        return self.checkpoints[0]
+        usable = filter(goal.lies_ahead_of, self.checkpoints + self.extra_checkpoints)
+        return max(usable, key=lambda checkpoint: checkpoint.tick, default=self.checkpoints[0])
 
     def _consider_checkpoint(self) -> None:
         """Copying should take a small share of the run, and yet leave little to replay."""
         copy_time = self._seconds_to_copy()
         usual_gap = min(_USUAL_WORK_PER_COPY * copy_time, _LONGEST_GAP)
-        self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time)
+        self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time, self._gap_for_length())
         if self._work_since_checkpoint > self._gap:
             self.checkpoints = thinned([*self.checkpoints, Checkpoint.of(self.simulation)])
+            self._work_before_checkpoint += self._work_since_checkpoint
             self._work_since_checkpoint = 0.0
+
+    def _gap_for_length(self) -> float:
+        return min(_GAP_AS_SHARE_OF_ALL_WORK * self._work_before_checkpoint, _LONGEST_GAP_FOR_LENGTH)
 
     def _seconds_to_copy(self) -> float:
         """An estimate of how long a checkpoint would take now."""

@@ -34,7 +34,8 @@ class AppsRequest(TableRequest):
         gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
         gone.sort(key=lambda job: -job.submit_at)
         in_order = [jobs[app_id] for app_id in in_queues] + gone
-        results = result_so_far(scene).apps
+        result = result_so_far(scene)
+        results = result.apps if result else {}
 
         def record(index: int) -> AppRecord:
             job = in_order[index]
@@ -43,7 +44,7 @@ class AppsRequest(TableRequest):
         return evolve(app_table(Records(len(in_order), record)), version=kept_result(scene).version)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        return keep_going() and update_result(scene)
+        return update_result(scene, keep_going)
 
     def table_of_cluster(self, picture: Picture) -> Table[AppRecord]:
         state = picture.snapshot.state

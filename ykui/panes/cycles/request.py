@@ -1,5 +1,7 @@
 """The cycles of a run so far, or the polls of a cluster."""
 
+from attrs import evolve
+
 from yksched.engine.cycle_log import CycleRow
 from ykui.live.feed.picture import Picture
 from ykui.live.feed.readings import Reading
@@ -19,7 +21,8 @@ class CyclesRequest(TableRequest):
             row = log[index]
             return row._replace(cycles=min(row.cycles, latest + 1 - row.first))
 
-        return cycle_table(Records(log.rows_until(latest), row_at))
+        count = log.rows_until(latest)
+        return evolve(cycle_table(Records(count, row_at)), settled=max(0, count - 1))
 
     def table_of_cluster(self, picture: Picture) -> Table[Reading]:
         return poll_table(Records.of(picture.readings))

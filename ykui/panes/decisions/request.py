@@ -19,7 +19,7 @@ class DecisionsRequest(TableRequest):
         if cursor.divergence is not None:
             count += 1
         table = decision_table(Records(count, partial(_record_of_run, cursor)))
-        return evolve(table, only_grows=True)
+        return evolve(table, settled=count)
 
     def table_of_cluster(self, picture: Picture) -> Table[DecisionRecord]:
         def record(index: int) -> DecisionRecord:

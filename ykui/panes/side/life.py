@@ -24,7 +24,7 @@ class Life:
 
 
 def life_of(profile: WaitProfile, app: str) -> Life | None:
-    if app not in profile.apps:
+    if app not in profile.records:
         return None
     pods = [pod for pod in profile.lives(app) if pod.spans and not pod.placeholder]
     if not pods:

@@ -5,7 +5,7 @@ from collections import Counter
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
-from yksched.explain.overviews import backlog_of
+from yksched.explain.waits.holds import pending_by_reason
 from ykui.live.feed.pending import pending_pods
 from ykui.live.feed.picture import Picture
 from ykui.panes.base.tones import Toned, reason_tone
@@ -64,14 +64,16 @@ class Overview:
 def overview_of_run(simulation: Simulation) -> Overview:
     queues = queues_of_run(simulation)
     nodes = nodes_of_run(simulation)
-    backlog = backlog_of(simulation, simulation.scheduler.apps.values())
     return Overview(
         description=simulation.scenario.description,
         queues=_first_queues(queues),
         queue_count=queues.count,
         nodes=_sample_of_nodes(nodes),
         node_count=nodes.count,
-        waiting={Toned(reason, reason_tone(reason)): pods.count for reason, pods in backlog.items()},
+        waiting={
+            Toned(reason, reason_tone(reason)): count
+            for reason, count in pending_by_reason(simulation.scheduler).items()
+        },
         pools=_pools(simulation),
     )
 

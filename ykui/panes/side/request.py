@@ -96,7 +96,7 @@ def _with_whole_run(scene: RunScene, subject: Subject, side: Side) -> Side:
     life = None
     if subject.kind == "queue":
         sections = scene.memory.get("life", lambda: queue_life_sections(profile, subject.name), subject)
-    elif subject.name in profile.apps:
+    elif subject.name in profile.records:
         sections = scene.memory.get("life", lambda: app_life_sections(profile, subject.name), subject)
         life = scene.memory.get(Life, lambda: life_of(profile, subject.name), subject)
     else:

@@ -52,9 +52,11 @@ class StatsRequest(PaneRequest[Stats]):
         )
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        if update_result(scene, keep_going):
+            return True
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
-        return update_result(scene) or _tried_counts(scene).explain_busiest()
+        return _tried_counts(scene).explain_busiest()
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Stats:
         outcomes = Counter(seen.decision.op for seen in picture.decisions if seen.decision)
@@ -77,6 +79,8 @@ def _outcomes(scene: RunScene) -> dict[Op, int]:
 def _queue_rows(scene: RunScene) -> list[tuple[str, ...]]:
     """The same figures as `ykui run` prints, for the run up to now."""
     result = result_so_far(scene)
+    if result is None:
+        return [("Counting the waits…",)]
     paths = sorted(tables.worst_queues(result))
     title = "queue"
     if len(paths) < len(result.queues):

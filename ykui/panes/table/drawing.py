@@ -68,5 +68,8 @@ def row_line(page: Page, row: Row, widths: Mapping[int, int], width: int, *, cho
 
 
 def filter_line(page: Page, query: Query) -> Line:
+    if page.unread:
+        done = 1 - page.unread / page.total_without_filter
+        return [ink(f" Reading the rows: {done:.0%} so far…", Tone.WARN)]
     found = f"  {page.total:,} of {page.total_without_filter:,} rows. Esc clears the filter."
     return [ink(f" / {query.filter}", Tone.WARN, bold=True), ink(found, Tone.DIM)]

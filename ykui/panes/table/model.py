@@ -63,7 +63,7 @@ class Table(Generic[Record]):
     subject: Callable[[Record], Subject | None]  # What Enter explains.
     searched_text: Callable[[Record], str]  # What a filter looks in.
     when_empty: str
-    only_grows: bool = False  # Records are added at the end and never change, so a filter need not read them twice.
+    settled: int = 0  # So many of the first records never change, so a filter or a sort need not read them twice.
     version: Hashable = None  # It changes if the records change although the scene does not.
 
 
@@ -94,6 +94,7 @@ class Page:
     total: int
     total_without_filter: int
     when_empty: str
+    unread: int = 0  # So many rows of a long log have not been filtered and sorted yet.
 
     def row(self, index: int) -> Row | None:
         """The row with this index in the whole table, if it is on this page."""

@@ -41,8 +41,13 @@ class TablePane(TabPane[Page]):
         return row.subject if row else None
 
     @property
+    def _has_last_line(self) -> bool:
+        """It tells of the filter, or of the rows that are still to be read."""
+        return bool(self.view.filter or (self.data and self.data.unread))
+
+    @property
     def _rows_in_view(self) -> int:
-        other_lines = 2 if self.view.filter else 1
+        other_lines = 2 if self._has_last_line else 1
         return max(1, self.widget.size.height - other_lines)
 
     @property
@@ -116,7 +121,7 @@ class TablePane(TabPane[Page]):
         if not data.total:
             rows[min(1, len(rows) - 1)] = [ink(f"  {data.when_empty}", Tone.DIM)]
         lines = [drawing.heading_line(data, self.view, self._widths, width), *rows]
-        if self.view.filter:
+        if self._has_last_line:
             lines.append(drawing.filter_line(data, self.view))
         return lines
 

@@ -1,5 +1,8 @@
 """A hold is a reason for waiting, with the queue, the user or the size of pod that it is about."""
 
+from collections import Counter
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from attrs import frozen
@@ -43,8 +46,13 @@ class Holds:
     """Finds the hold of each pending ask. Make a new one whenever the scheduler has changed."""
 
     def __init__(self, scheduler: Scheduler) -> None:
-        self._blockers = Blockers(scheduler, check_nodes=self._check_nodes)
-        self.nodes_checked = 0  # A measure of the work done.
+        self._node_check = _NodeCheck()
+        self._blockers = Blockers(scheduler, check_nodes=self._node_check.finding_for)
+
+    @property
+    def nodes_checked(self) -> int:
+        """A measure of the work done."""
+        return self._node_check.nodes_checked
 
     def of(self, ask: Ask) -> Hold:
         finding = self._blockers.of(ask)
@@ -60,8 +68,27 @@ class Holds:
                 return finding.hold
         return Hold(finding.reason)
 
-    def _check_nodes(self, scheduler: Scheduler, ask: Ask) -> Finding:
-        """Much quicker than the whole explanation, because it looks for no nearest miss."""
+
+def pending_by_reason(scheduler: Scheduler) -> dict[Reason, int]:
+    """How many pending pods each reason holds. The commonest comes first."""
+    holds = Holds(scheduler)
+    counts: Counter[Reason] = Counter()
+    for app in scheduler.apps.values():
+        for _, alike in groupby(app.pending, attrgetter("template", "reserved")):
+            asks = list(alike)
+            reason = holds.of(asks[0]).reason
+            assert reason is not None
+            counts[reason] += len(asks)
+    return dict(counts.most_common())
+
+
+class _NodeCheck:
+    """Much quicker than the whole explanation, because it looks for no nearest miss."""
+
+    def __init__(self) -> None:
+        self.nodes_checked = 0
+
+    def finding_for(self, scheduler: Scheduler, ask: Ask) -> Finding:
         nodes = list(scheduler.nodes.by_name.values())
         required = ask.template.required_node
         if required:

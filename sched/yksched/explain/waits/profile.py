@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from yksched.explain.findings import Reason
 from yksched.explain.waits.holds import Hold
@@ -19,6 +19,19 @@ class Share(NamedTuple):
     fraction: float
 
 
+class Stretch(NamedTuple):
+    start: int
+    end: int
+
+
+@frozen
+class AppSummary:
+    """The waits of all pods of one app."""
+
+    by_hold: Counter[Hold]  # Milliseconds, of real pods.
+    stretches: dict[Reason, list[Stretch]]  # When each reason held at least one pod or placeholder.
+
+
 @frozen
 class WaitProfile:
     """The waits up to the time `until`. It shares its recorder's notes, so ask for a new one after further steps."""
@@ -27,6 +40,7 @@ class WaitProfile:
     records: Mapping[str, AppRecord]
     held_back: Mapping[str, list[PodRecord]]  # By app: the real pods that wait outside the scheduler.
     sampled: bool  # So many groups of pods waited that their holds were not looked up after every change.
+    _summaries: dict[str, AppSummary] = field(factory=dict, init=False, eq=False, repr=False)
 
     @property
     def apps(self) -> dict[str, str]:
@@ -46,16 +60,20 @@ class WaitProfile:
 
     def waiting_spans(self, queue: str = "root", app: str | None = None) -> Iterator[Span]:
         """Each stretch of each real pod's wait. A placeholder's wait is counted as the gathering of the real pods."""
-        for life in self._lives_of(queue, app):
-            if not life.placeholder:
-                yield from (span for span in life.spans if span.hold is not None)
+        for each in self._apps_of(queue, app):
+            yield from _waits_of_real_pods(self.lives(each))
+
+    def summary(self, app: str) -> AppSummary:
+        """It is worked out once. After that, the figures of a large queue are quick to add up."""
+        if app not in self._summaries:
+            self._summaries[app] = _summary_of(self.lives(app))
+        return self._summaries[app]
 
     def top(self, queue: str = "root", app: str | None = None) -> list[Share]:
         """The waiting of real pods by hold, the largest first."""
         by_hold: Counter[Hold] = Counter()
-        for span in self.waiting_spans(queue, app):
-            assert span.hold is not None
-            by_hold[span.hold] += span.end - span.start
+        for each in self._apps_of(queue, app):
+            by_hold.update(self.summary(each).by_hold)
         return _shares(by_hold)
 
     def top_by_app(self, queue: str = "root") -> dict[str, list[Share]]:
@@ -81,19 +99,35 @@ class WaitProfile:
 
     def waited_by_reason(self, queue: str = "root", app: str | None = None) -> dict[Reason, int]:
         """The time in which at least one pod or placeholder was held by each reason, the longest first."""
-        spans: defaultdict[Reason, set[Span]] = defaultdict(set)
-        for life in self._lives_of(queue, app):
-            for span in life.spans:
-                if span.phase is Phase.WAITING and span.hold and span.hold.reason:
-                    spans[span.hold.reason].add(span)
-        return dict(Counter({reason: _time_covered(each) for reason, each in spans.items()}).most_common())
+        stretches: defaultdict[Reason, list[Stretch]] = defaultdict(list)
+        for each in self._apps_of(queue, app):
+            for reason, of_app in self.summary(each).stretches.items():
+                stretches[reason] += of_app
+        return dict(Counter({reason: _time_covered(each) for reason, each in stretches.items()}).most_common())
 
-    def _lives_of(self, queue: str, app: str | None) -> Iterator[PodLife]:
+    def _apps_of(self, queue: str, app: str | None) -> list[str]:
         if app is not None:
-            yield from self.lives(app)
-            return
-        for each in self.apps_in(queue):
-            yield from self.lives(each)
+            return [app]
+        return self.apps_in(queue)
+
+
+def _waits_of_real_pods(lives: list[PodLife]) -> Iterator[Span]:
+    for life in lives:
+        if not life.placeholder:
+            yield from (span for span in life.spans if span.hold is not None)
+
+
+def _summary_of(lives: list[PodLife]) -> AppSummary:
+    by_hold: Counter[Hold] = Counter()
+    for span in _waits_of_real_pods(lives):
+        assert span.hold is not None
+        by_hold[span.hold] += span.end - span.start
+    stretches: defaultdict[Reason, list[Stretch]] = defaultdict(list)
+    for life in lives:
+        for span in life.spans:
+            if span.phase is Phase.WAITING and span.hold and span.hold.reason:
+                stretches[span.hold.reason].append(Stretch(span.start, span.end))
+    return AppSummary(by_hold, {reason: _joined(each) for reason, each in stretches.items()})
 
 
 def _shares(by_hold: Counter[Hold]) -> list[Share]:
@@ -101,10 +135,17 @@ def _shares(by_hold: Counter[Hold]) -> list[Share]:
     return [Share(hold, ms, ms / whole) for hold, ms in by_hold.most_common()]
 
 
-def _time_covered(spans: Iterable[Span]) -> int:
-    """Time in which several spans overlap is counted once."""
-    covered, reached = 0, 0
-    for span in sorted(spans, key=lambda span: span.start):
-        covered += max(0, span.end - max(span.start, reached))
-        reached = max(reached, span.end)
-    return covered
+def _joined(stretches: list[Stretch]) -> list[Stretch]:
+    """Stretches that overlap or touch become one."""
+    joined: list[Stretch] = []
+    for stretch in sorted(stretches):
+        if not joined or stretch.start > joined[-1].end:
+            joined.append(stretch)
+        elif stretch.end > joined[-1].end:
+            joined[-1] = Stretch(joined[-1].start, stretch.end)
+    return joined
+
+
+def _time_covered(stretches: list[Stretch]) -> int:
+    """Time in which several stretches overlap is counted once. Time before the run began is not counted."""
+    return sum(max(0, end) - max(0, start) for start, end in _joined(stretches))

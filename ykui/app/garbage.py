@@ -1,0 +1,34 @@
+"""Keeps Python's garbage collector out of the way of the keys. Every thread stands still while it collects.
+
+A full collection reads all that is known of a run, which takes a third of a second for a day of a full cluster.
+It cannot be left out, because each step back throws a whole simulation away.
+"""
+
+import asyncio
+import gc
+from time import process_time
+
+_NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
+_YOUNG_PER_MIDDLE_COLLECTION = 4
+_MIDDLE_PER_FULL_COLLECTION = 200  # For an app that is never idle.
+_MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 10
+
+_IDLE_SECONDS = 2.0
+_MOST_WORK_WHEN_IDLE = 0.02  # Seconds.
+
+
+def keep_collections_short() -> None:
+    """Collect the young objects in small batches, the old ones rarely, and those that exist now never."""
+    gc.freeze()
+    gc.set_threshold(_NEW_OBJECTS_PER_YOUNG_COLLECTION, _YOUNG_PER_MIDDLE_COLLECTION, _MIDDLE_PER_FULL_COLLECTION)
+
+
+async def collect_when_idle() -> None:
+    """Make the full collections when nothing has happened for a while. It never returns."""
+    while True:
+        work_before = process_time()
+        await asyncio.sleep(_IDLE_SECONDS)
+        is_idle = process_time() - work_before < _MOST_WORK_WHEN_IDLE
+        _, _, middle_collections = gc.get_count()
+        if is_idle and middle_collections >= _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE:
+            gc.collect()
