@@ -153,6 +153,7 @@ def test_the_ways_to_write_a_size(table, key, name, cells, amounts):
         ("cpu", ["#REF!"], "is not a number of CPUs"),
         ("memory", ["16"], "memory=X:Gi"),
         ("gpu", ["A100"], "is not a number of GPUs"),
+        ("gpu", ["9e99"], "is too large"),
         ("pods", ["2.5"], "is not a whole number"),
     ],
 )

@@ -100,7 +100,7 @@ class Amounts:
                 return int(match[1])
         number, unit = self._split(text, GPU_UNITS, "a number of GPUs, such as 2 or 2 x A100")
         gpus = number * GPU_UNITS[(unit or self.unit or "gpus").lower()] / 1000
-        if gpus % 1:
+        if gpus != math.ceil(gpus):
             self.notes.assume("A part of a GPU counts as a whole one, since Kubernetes gives out only whole ones")
         return _whole(text, gpus)
 
