@@ -6,6 +6,7 @@ from attrs import evolve
 from tests.support.scenes import TABLE_REQUESTS, scene_of
 from yksched import load_scenario
 from yksched.engine import history as history_module
+from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.history import END, Goal
 from yksched.explain.overviews import backlog_of
 from yksched.explain.waits.holds import pending_by_reason
@@ -29,6 +30,11 @@ def cursor_at(decision_count):
     cursor.go_to(END)
     cursor.go_to(Goal("decision_count", decision_count))
     return cursor
+
+
+def test_thinning_takes_the_checkpoints_that_stand_closest_together():
+    checkpoints = [Checkpoint(work, 0, 0, 0, b"x", [], work=work) for work in (0, 10, 11, 20, 29, 30, 40)]
+    assert [each.work for each in thinned(checkpoints, limit=5)] == [0, 10, 20, 30, 40]
 
 
 def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(monkeypatch):

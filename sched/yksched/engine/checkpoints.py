@@ -38,9 +38,10 @@ class Checkpoint:
     data: bytes
     shared: list[object]  # The pickle names these by their index.
     job_count: int = 0
+    work: float = 0.0  # How many seconds this machine took to get here from the start.
 
     @classmethod
-    def of(cls, simulation: Simulation) -> "Checkpoint":
+    def of(cls, simulation: Simulation, work: float = 0.0) -> "Checkpoint":
         shared: list[object] = []
 
         def by_reference(value: object) -> Any:
@@ -61,6 +62,7 @@ class Checkpoint:
             data=stream.getvalue(),
             shared=shared,
             job_count=len(simulation.workload.jobs),
+            work=work,
         )
 
     @property
@@ -75,10 +77,22 @@ class Checkpoint:
 
 
 def thinned(checkpoints: list[Checkpoint], limit: int = MAX_CHECKPOINT_BYTES) -> list[Checkpoint]:
-    """While they are over the limit, every other one goes. The first always stays."""
-    while len(checkpoints) > 1 and sum(each.size for each in checkpoints) > limit:
-        checkpoints = checkpoints[::2]
-    return checkpoints
+    """While they are over the limit, the one that leaves the shortest gap goes. The first always stays."""
+    kept = list(checkpoints)
+    excess = sum(each.size for each in kept) - limit
+    while excess > 0 and len(kept) > 1:
+        excess -= kept.pop(_least_needed(kept)).size
+    return kept
+
+
+def _least_needed(checkpoints: list[Checkpoint]) -> int:
+    """The index of a checkpoint. It is the last one only if there is none between that and the first."""
+    last = len(checkpoints) - 1
+
+    def gap_without(index: int) -> float:
+        return checkpoints[index + 1].work - checkpoints[index - 1].work
+
+    return min(range(1, last), key=gap_without, default=last)
 
 
 def _shared_object(index: int) -> object:

@@ -157,8 +157,9 @@ class History:
         usual_gap = min(_USUAL_WORK_PER_COPY * copy_time, _LONGEST_GAP)
         self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time, self._gap_for_length())
         if self._work_since_checkpoint > self._gap:
-            self.checkpoints = thinned([*self.checkpoints, Checkpoint.of(self.simulation)])
             self._work_before_checkpoint += self._work_since_checkpoint
+            checkpoint = Checkpoint.of(self.simulation, self._work_before_checkpoint)
+            self.checkpoints = thinned([*self.checkpoints, checkpoint])
             self._work_since_checkpoint = 0.0
 
     def _gap_for_length(self) -> float:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from ykui.playback.scene import Scene, Status
 
 Value = TypeVar("Value")
-_QUICK = 0.03  # Seconds.
+_QUICK = 0.01  # Seconds.
 
 
 class Lagging(Generic[Value]):

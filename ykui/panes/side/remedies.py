@@ -1,15 +1,20 @@
 """A pod's explanation. It is shown at once, and its remedies are added as the search finds them."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from attrs import frozen
 
 from yksched.engine.history import History
 from yksched.explain.pods import explain_pod
-from yksched.explain.remedies import Remedies, RemedySearch
 from yksched.scenario.events import Event
 from ykui.playback.scene import KeepGoing
 from ykui.text import Explanation
 from ykui.why.wording.pods import pod_explanation
-from ykui.why.wording.remedies import what_to_change
+
+if TYPE_CHECKING:
+    from yksched.explain.remedies import Remedies, RemedySearch
 
 _SLICE = 0.01  # Seconds of searching between two looks at the keyboard.
 
@@ -27,7 +32,10 @@ class PodQuestion:
 
     def __init__(self, history: History, pod: str) -> None:
         self._answer = explain_pod(history, pod)
-        self._search = RemedySearch(history, pod)
+        self._history = history
+        self._pod = pod
+        self._search: RemedySearch | None = None
+        self._to_try: tuple[RemedyToTry, ...] = ()
         self._remedies: Remedies | None = None  # None until the search has begun. A running pod needs none.
 
     def explanation(self, *, with_remedies: bool) -> Explanation:
@@ -36,14 +44,21 @@ class PodQuestion:
         return pod_explanation(self._answer)
 
     def remedies(self) -> tuple[RemedyToTry, ...]:
-        result = self._search.result
-        return tuple(RemedyToTry(what_to_change(remedy, result.t), remedy.events) for remedy in result.found)
+        return self._to_try
 
     def search_on(self, keep_going: KeepGoing) -> bool:
         """Search until there is news, or until told to stop. Return whether there is news."""
+        # These are slow to import, and neither the first screen nor the first answer needs them.
+        from yksched.explain.remedies import RemedySearch
+        from ykui.why.wording.remedies import what_to_change
+
+        if self._search is None:
+            self._search = RemedySearch(self._history, self._pod)
         while keep_going() and not self._search.result.done:
             self._search.advance(_SLICE)
-            if self._search.result != self._remedies:
-                self._remedies = self._search.result
+            result = self._search.result
+            if result != self._remedies:
+                self._remedies = result
+                self._to_try = tuple(RemedyToTry(what_to_change(each, result.t), each.events) for each in result.found)
                 return True
         return False

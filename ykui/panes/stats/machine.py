@@ -2,18 +2,18 @@
 
 import gc
 
-import psutil
-
 from yksched.engine.history import History
 from ykui.text import plural, rounded
 
 
 def machine_facts(history: History | None = None) -> list[str]:
     """A sentence for each. They differ from run to run."""
+    import psutil  # Late, because the first screen does not need it.
+
     memory = rounded("memory", psutil.Process().memory_info().rss)
     collections = " / ".join(f"{generation['collections']:,}" for generation in gc.get_stats())
     facts = [f"ykui's memory: {memory}B. Its garbage collections, young to old: {collections}."]
     if history is not None:
-        size = rounded("memory", sum(len(checkpoint.data) for checkpoint in history.checkpoints))
+        size = rounded("memory", sum(checkpoint.size for checkpoint in history.checkpoints))
         facts.append(f"To go back in time, it keeps {plural(len(history.checkpoints), 'checkpoint')} in {size}B.")
     return facts
