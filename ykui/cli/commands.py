@@ -14,7 +14,7 @@ COMMANDS = {
     "verify": Entry("verify", "Compare decisions with golden traces."),
     "why": Entry("why", "Say why a pod waits, runs where it does, or was evicted."),
     "check": Entry("check", "Would YuniKorn load this queue config?"),
-    "import": Entry("importers", "Turn a state dump or Kubernetes manifests into a scenario."),
+    "import": Entry("importers", "Turn a state dump, manifests or a history into a scenario."),
     "diff": Entry("diff", "Show what changes between two scenarios, configs, releases or traces."),
     "sweep": Entry("sweep", "Try many sizes and settings, and find the best that meets a target."),
     "attach": Entry("live", "Watch a running YuniKorn."),
