@@ -11,7 +11,7 @@ from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.cycle_log import CycleLog
 from yksched.resources import nonzero, total
 from yksched.rules import RELEASES
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.asks import Ask
 from yksched.trace.lines import to_line
 
@@ -101,8 +101,10 @@ def everything_of(built, shortcuts, copy_every=0):
 def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
     built = full_cluster(f"{seed} {release}", yunikorn=release)
     expected = everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
-    assert everything_of(built, ALL_SHORTCUTS) == expected
-    assert everything_of(built, ALL_SHORTCUTS, copy_every=149) == expected
+    assert everything_of(built, WITH_ALL_ATTEMPTS, copy_every=149) == expected
+    decisions, rows, attempts = everything_of(built, ALL_SHORTCUTS)
+    assert (decisions, rows) == expected[:2]
+    assert attempts == expected[2] or not built.has_guarantees  # Without a guarantee, no attempt is made.
 
 
 def test_a_checkpoint_keeps_every_field_of_an_ask():

@@ -5,7 +5,7 @@ import pytest
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
 from yksched.engine.cycle_log import CycleLog
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 
 
 def agreed(built):
@@ -98,7 +98,9 @@ def test_rounds_of_failing_attempts_are_skipped_and_keep_their_phase():
 
 
 def test_a_year_with_a_pod_that_never_fits_runs_only_a_few_cycles():
-    simulation = Simulation(scenario(nodes=[node("n", 8)], apps=[app("x", pods("p", 10))], until="365d"))
+    simulation = Simulation(
+        scenario(nodes=[node("n", 8)], apps=[app("x", pods("p", 10))], until="365d"), WITH_ALL_ATTEMPTS
+    )
     assert list(simulation.run())[-1].pending == 1
     assert simulation.cycle == 365 * 24 * 36_000 + 1
     assert simulation.cycle - simulation.skipped < 100
@@ -109,3 +111,21 @@ def test_an_event_that_is_added_to_a_run_cannot_bring_its_first_user_limit():
     events = scenario(events=[{"at": "1m", "config": limited}]).events
     with pytest.raises(ValueError, match="first user or group limit"):
         Simulation(scenario()).add_events(events)
+
+
+def test_attempts_are_made_if_the_only_guarantee_comes_from_the_tag_of_an_app():
+    queues = config({"name": "b"}, placementrules=[{"name": "provided", "create": True}])
+    tags = {"namespace.resourceguaranteed": '{"resources": {"vcore": {"value": 1000}}}'}
+    apps = [app("squatter", pods("p", 1), queue="root.b"), app("owner", pods("p", 1), at="1s", tags=tags)]
+    decisions, _ = agreed(scenario(config=queues, nodes=[node("n", 1)], apps=apps, until="1m"))
+    assert [each.t for each in decisions if each.op == "preempt"] == [31_000]
+
+
+def test_a_guarantee_can_be_added_only_to_a_run_that_has_made_all_attempts():
+    guaranteed = config({"name": "a", "resources": {"guaranteed": {"vcore": 1}}})
+    events = scenario(events=[{"at": "1m", "config": guaranteed}]).events
+    with pytest.raises(ValueError, match="skipped its attempts"):
+        Simulation(scenario()).add_events(events)
+    simulation = Simulation(scenario(), WITH_ALL_ATTEMPTS)
+    simulation.add_events(events)
+    assert [each.op for each in simulation.run()] == ["reconfigure", "end"]

@@ -8,7 +8,7 @@ from attrs import evolve
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.errors import Problem
-from yksched.explain.pods import other_queue_of, rejection_of
+from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.scenario.model import Reconfigure, Scenario
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from yksched.scheduler.configuration import configure

@@ -11,6 +11,7 @@ from yksched.reading.document import NO_LINE, Value
 from yksched.resources import Resource
 from yksched.rules import DEFAULT_RULES, Rules
 
+GUARANTEE_TAG = "namespace.resourceguaranteed"  # With this tag, an app gives its dynamic queue a guarantee.
 ANYONE = "*"
 _NO_SOURCE = Value(None, NO_LINE)
 
@@ -154,6 +155,15 @@ class Config:
     def has_limits(self) -> bool:
         """Whether any queue has a limit for a user or a group."""
         return any(queue.limits for partition in self.partitions for _, queue in partition.root.walk())
+
+    @property
+    def has_guarantees(self) -> bool:
+        """Whether any queue or child template has a guarantee."""
+        for partition in self.partitions:
+            for _, queue in partition.root.walk():
+                if queue.settings.guarantee or (queue.template and queue.template.guarantee):
+                    return True
+        return False
 
     @property
     def source(self) -> ConfigSource | None:

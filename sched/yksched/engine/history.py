@@ -16,6 +16,7 @@ from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import CYCLE_INTERVAL, Simulation
 from yksched.scenario.model import Scenario
+from yksched.scheduler.shortcuts.switches import WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.asks import NEVER
 
 # These are seconds of this machine. They decide where checkpoints fall, and nothing about the run.
@@ -77,7 +78,7 @@ class History:
     """`simulation` is where the run stands now. The lists and `log` reach as far as it has ever been."""
 
     def __init__(self, scenario: Scenario, *, checkpoints: bool = True) -> None:
-        self.simulation = Simulation(scenario)
+        self.simulation = Simulation(scenario, WITH_ALL_ATTEMPTS)
         self.decisions: list[Decision] = []
         self.ticks = array("q")  # For each decision, the tick of the step that made it.
         self.starts: list[PodStart | None] = []  # For each decision, the pod that it starts, if any.

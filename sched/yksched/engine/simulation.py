@@ -41,7 +41,11 @@ class Simulation:
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
         self.scheduler = Scheduler(
-            shortcuts, scenario.rules, marks_pods=bool(scenario.pools), has_limits=scenario.has_limits
+            shortcuts,
+            scenario.rules,
+            marks_pods=bool(scenario.pools),
+            has_limits=scenario.has_limits,
+            has_guarantees=scenario.has_guarantees,
         )
         self.workload = _workload_of(scenario, self.scheduler)
         self.controllers = _controllers_of(scenario)
@@ -118,6 +122,7 @@ class Simulation:
         """Go on as if the scenario had ended with these events. Each must be later than `now`.
 
         They cannot bring the run's first limit for a user or a group, because what each has used is not known.
+        They can bring its first guarantee only if the run was started `WITH_ALL_ATTEMPTS`.
         """
         if self.scenario.shim:
             events = map(event_with_defaults, events)
@@ -125,6 +130,8 @@ class Simulation:
         longer = evolve(self.scenario, events=(*self.scenario.events, *events))
         if longer.has_limits and not self.scheduler.has_limits:
             raise ValueError("an event that is added to a run cannot bring its first user or group limit")
+        if self.scheduler.skips_attempts and longer.has_guarantees:
+            raise ValueError("an event cannot bring a guarantee to a run that has skipped its attempts at preemption")
         self.scenario = self.workload.scenario = longer
         for position, event in enumerate(self.scenario.events[known:], known):
             self.workload.agenda.plan(event.at, Rank.EVENT, ScenarioEvent(position))

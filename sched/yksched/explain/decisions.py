@@ -7,12 +7,14 @@ from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.history import History
 from yksched.errors import Problem
+from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.explain.findings import NearMiss, OtherQueue, PodAnswer, Rejected
 from yksched.explain.gangs import Gang, gang_of
 from yksched.explain.growth import Growth, growth_for
+from yksched.explain.names import UnknownPodError
 from yksched.explain.node_misses import near_miss
 from yksched.explain.past import before_decision, choice_in, eviction_in, replay_decision
-from yksched.explain.pods import UnknownPodError, explain_pod, other_queue_of, rejection_of
+from yksched.explain.pods import explain_pod
 from yksched.explain.pool_nodes import PoolNode, pool_node
 from yksched.explain.recorder import share_in_use
 from yksched.explain.visits import Choice, Eviction

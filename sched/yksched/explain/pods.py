@@ -2,18 +2,18 @@
 
 from attrs import evolve
 
-from yksched.cluster.jobs import Job
 from yksched.decisions import Op
 from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.history import History
 from yksched.engine.simulation import Simulation
 from yksched.explain import findings
 from yksched.explain.absent import waiting_outside_since, why_absent
+from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, OtherQueue, PodAnswer, Reason
+from yksched.explain.findings import Finding, PodAnswer, Reason
 from yksched.explain.gangs import gang_of
 from yksched.explain.growth import growth_for
-from yksched.explain.names import PodInScenario, UnknownPodError, find_pod
+from yksched.explain.names import PodInScenario, find_pod
 from yksched.explain.node_misses import above_largest_node
 from yksched.explain.pod_past import PodPast
 from yksched.explain.preemption.prospects import why_no_preemption
@@ -23,8 +23,6 @@ from yksched.rules import Quirk
 from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Veto
-
-__all__ = ["UnknownPodError", "explain_pod", "other_queue_of", "rejection_of"]
 
 
 def explain_pod(history: History, name: str, simulation: Simulation | None = None, at: int | None = None) -> PodAnswer:
@@ -36,29 +34,6 @@ def explain_pod(history: History, name: str, simulation: Simulation | None = Non
     if at is None or simulation.endless:
         at = simulation.now
     return _Explainer(history, simulation).answer(name, at)
-
-
-def rejection_of(job: Job) -> findings.Rejected:
-    """The finding for an app that the scheduler has rejected."""
-    assert job.admission is not None
-    submission = job.submission(first=True)
-    finding = findings.Rejected(admission=job.admission, user=submission.user, groups=submission.groups)
-    if submission.gang:
-        return evolve(finding, gang_total=submission.gang.total)
-    return finding
-
-
-def other_queue_of(job: Job) -> OtherQueue | None:
-    """None unless the app asked for one queue and was placed in another."""
-    admission, asked = job.admission, job.spec.queue
-    if admission is None or admission.refusal or not admission.answers or not asked:
-        return None
-    rule = admission.answers[-1].rule
-    if rule is not None and rule.name.lower() == "provided":  # The only rule that reads the app's request.
-        return None
-    if admission.queue in (asked.lower(), f"root.{asked.lower()}"):
-        return None
-    return OtherQueue(asked=asked, placed=admission.queue)
 
 
 class _Explainer:

@@ -3,7 +3,7 @@
 from attrs import evolve, field, frozen
 
 from yksched.config.loading import DEFAULT_CONFIG, config_under, reload_problems
-from yksched.config.model import Config
+from yksched.config.model import GUARANTEE_TAG, Config
 from yksched.errors import InputError
 from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scenario.apps import DEFAULT_GANG_TIMEOUT, AppGroup, Gang, NodePerPod, PodGroup
@@ -90,13 +90,25 @@ class Scenario:
         return tuple(group for group in self.nodes if group.autoscale is not None)
 
     @property
-    def has_limits(self) -> bool:
-        """Whether any of its configs has a limit for a user or a group."""
+    def all_configs(self) -> list[Config]:
+        """The first config, and those that come later."""
         configs = [self.config, self.rollout]
         for event in self.events:
             if isinstance(event.change, Reconfigure):
                 configs += [event.change.config, event.change.unbuildable_config]
-        return any(config.has_limits for config in configs if config is not None)
+        return [config for config in configs if config is not None]
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether any of its configs has a limit for a user or a group."""
+        return any(config.has_limits for config in self.all_configs)
+
+    @property
+    def has_guarantees(self) -> bool:
+        """Whether a queue can get a guarantee, from a config or from the tag of an app."""
+        if any(config.has_guarantees for config in self.all_configs):
+            return True
+        return any(name.lower() == GUARANTEE_TAG for app in self.apps for name in app.tags)
 
     def with_config(self, config: Config) -> "Scenario":
         """The same workload under another config. Raises InputError if this scenario's release refuses it.

@@ -3,6 +3,7 @@
 import json
 import re
 
+from yksched.config.model import GUARANTEE_TAG
 from yksched.config.properties import read_properties
 from yksched.resources import Resource, positive
 from yksched.scheduler.placement import Submission
@@ -86,7 +87,7 @@ def _apply_tags(leaf: Queue, app: Submission) -> None:
     """The tags that an app has from its namespace overwrite the limits of a dynamic leaf."""
     max_apps = _count_in(app.tag("namespace.resourcemaxapps"))
     maximum = _resource_in(app.tag("namespace.resourcequota"))
-    guarantee = _resource_in(app.tag("namespace.resourceguaranteed"))
+    guarantee = _resource_in(app.tag(GUARANTEE_TAG))
     if max_apps:
         leaf.max_apps = max_apps
     if maximum or guarantee:

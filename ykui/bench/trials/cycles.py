@@ -5,7 +5,7 @@ from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.explain.recorder import Recorder
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, Shortcuts
+from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, WITH_ALL_ATTEMPTS, Shortcuts
 from yksched.scheduler.state.asks import Ask
 from ykui.bench.trials.base import Facts, Trial, require
 from ykui.bench.workload import workload
@@ -54,7 +54,7 @@ class VetoCycle(FailingCycle):
     """
 
     def __init__(self, name: str, *, cold: bool) -> None:
-        super().__init__(name)
+        super().__init__(name, WITH_ALL_ATTEMPTS)
         self._cold = cold
 
     def prepare(self) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
+from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.explain.gangs import gang_of
 from yksched.explain.overviews import backlog_of
-from yksched.explain.pods import other_queue_of, rejection_of
 from yksched.explain.pool_nodes import pool_node
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.nodes import Node

@@ -5,10 +5,10 @@ from attrs import evolve, frozen
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.explain import findings
+from yksched.explain.admission import rejection_of
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, Reason
 from yksched.explain.names import find_pod
-from yksched.explain.pods import rejection_of
 from yksched.explain.preemption.prospects import why_no_preemption
 from yksched.explain.preemption.status import Preemption
 from yksched.scheduler.state.asks import Ask

@@ -32,7 +32,7 @@ def first_attempt_at(ask: Ask) -> int:
 
 
 def next_attempt_at(scheduler: Scheduler, ask: Ask) -> int:
-    if barred(scheduler, ask):
+    if scheduler.skips_attempts or barred(scheduler, ask):
         return NEVER
     return max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
 

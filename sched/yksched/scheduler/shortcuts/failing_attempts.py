@@ -33,7 +33,7 @@ def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
 
 def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
     scheduler, template, asks = cycle.scheduler, batch.template, batch.asks
-    if not scheduler.preemption or not template.may_preempt or template.required_node:
+    if scheduler.skips_attempts or not scheduler.preemption or not template.may_preempt or template.required_node:
         batch.attempt_at = NEVER
         return count
     now, leaf = scheduler.now, asks[0].app.queue

@@ -15,6 +15,7 @@ class Shortcuts:
     remember_searches: bool = True  # A search for victims that failed is not run again until something changes.
     prune_searches: bool = True  # Leave out the parts of a search that cannot change its result.
     cache_user_limits: bool = True  # An app keeps its records in the ledgers at hand.
+    skip_futile_attempts: bool = True  # No ask tries preemption in a run in which no queue has a guarantee.
     skip_unused_ledgers: bool = True  # Users and groups are not charged in a run that has no limit for any.
     remember_refusals: bool = True  # An app that its user's limit refused is passed over until usage falls.
 
@@ -25,4 +26,6 @@ class Shortcuts:
 
 
 ALL_SHORTCUTS = Shortcuts()
+# For a run that is explained, or that may be given a guarantee. Both need to know when each ask last tried preemption.
+WITH_ALL_ATTEMPTS = Shortcuts(skip_futile_attempts=False)
 PLAIN = Shortcuts(*(False for _ in fields(Shortcuts)))

@@ -66,6 +66,7 @@ class Scheduler:
     rules: Rules = DEFAULT_RULES
     marks_pods: bool = False  # There is an autoscaler to mark pods for.
     has_limits: bool = True  # Some config of the run has a limit for a user or a group.
+    has_guarantees: bool = True  # Some queue of the run can get a guarantee.
     now: int = 0
     root: Queue = field(init=False)
     nodes: NodeCollection = field(init=False)
@@ -91,6 +92,7 @@ class Scheduler:
 
     # For the shortcuts.
     walker: NodeWalker = field(init=False)
+    skips_attempts: bool = field(init=False)  # Without any guarantee, no attempt at preemption can succeed.
     searches: SearchMemo = field(factory=SearchMemo)
     lowest_reserving: int = MAX_PRIORITY  # No ask with a reservation has a lower priority than this.
     app_counts_version: int = 0  # It goes up whenever an app changes its state, or counts against a maxapplications.
@@ -100,6 +102,7 @@ class Scheduler:
         self.root = Queue("root", None, is_leaf=False, configured=True, rules=self.rules)
         self.nodes = NodeCollection(self.rules)
         self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
+        self.skips_attempts = self.shortcuts.skip_futile_attempts and not self.has_guarantees
         if self.has_limits or not self.shortcuts.skip_unused_ledgers:
             self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
         else:
