@@ -30,7 +30,8 @@ _PODS_PER_APP = 10
 _USUAL_WORK_PER_COPY = 4.5
 _LEAST_WORK_PER_COPY = 2.5
 # In a long run, the gap grows with the work that has been done, so that copies cost little time and memory.
-_GAP_AS_SHARE_OF_ALL_WORK = 0.02
+_WORK_OF_A_SHORT_RUN = 2.5
+_GAP_AS_SHARE_OF_FURTHER_WORK = 0.025
 _LONGEST_GAP_FOR_LENGTH = 0.3
 
 _ALLOCATE = Op.ALLOCATE  # Looking up a member of an enum is slow.
@@ -164,7 +165,8 @@ class History:
             self._work_since_checkpoint = 0.0
 
     def _gap_for_length(self) -> float:
-        return min(_GAP_AS_SHARE_OF_ALL_WORK * self._work_before_checkpoint, _LONGEST_GAP_FOR_LENGTH)
+        further_work = self._work_before_checkpoint - _WORK_OF_A_SHORT_RUN
+        return min(_GAP_AS_SHARE_OF_FURTHER_WORK * further_work, _LONGEST_GAP_FOR_LENGTH)
 
     def _seconds_to_copy(self) -> float:
         """An estimate of how long a checkpoint would take now."""
