@@ -1,5 +1,6 @@
 """Selecting and copying text, the scrollbar, and the key that writes files."""
 
+from attrs import evolve
 from textual.scrollbar import ScrollTo
 
 from tests.support.driving import driving, in_a_loop
@@ -7,7 +8,7 @@ from yksched import load_scenario, read_trace
 from yksched.engine.history import END
 from yksched.rules import RELEASES
 from ykui.playback.player import Player
-from ykui.playback.setup import RunSetup
+from ykui.playback.setup import RunSetup, open_run
 from ykui.shipped import FOLDER
 
 STORY = load_scenario(FOLDER / "who-was-preempted.yaml")
@@ -69,3 +70,14 @@ async def test_w_replaces_its_own_trace_and_asks_before_replacing_anything_else(
         path.write_text(whole.splitlines()[0] + "\n")
         await ui.answer("w", path)
         await ui.until(lambda: path.read_text() == whole)
+
+
+@in_a_loop
+async def test_a_golden_of_another_release_is_named_and_not_shown_as_a_fault():
+    opened = open_run(FOLDER / "spark-teams.yaml")
+    older = evolve(opened, scenario=evolve(opened.scenario, until=600_000).with_rules(RELEASES["1.7"]), paused=True)
+    async with driving(Player(older)) as ui:
+        await ui.sees("The golden is of YuniKorn 1.9. Playing pauses where 1.7 differs.")
+        await ui.press("d")
+        await ui.sees("1.9 differs at")
+        assert "golden ✗" not in ui.screen

@@ -18,3 +18,18 @@ async def test_a_node_is_shown_as_it_boots_and_as_it_idles():
         await ui.sees("booting, ready in 1m", "spot: 2 of at most 2, 1 booting")
         await ui.answer("g", "2m")
         await ui.sees("idle, may go in", "1 idle")
+
+
+@in_a_loop
+async def test_history_shows_a_pool_grow_and_shrink_and_the_map_counts_booting_nodes():
+    apps = [app("long", pods("p", 1)), app("short", pods("p", 1, duration="20s"), at="1s")]
+    async with driving(Player(RunSetup(scenario(nodes=[POOL], apps=apps, until="5m"), paused=True))) as ui:
+        await ui.answer("g", "30s")
+        await ui.press("9")
+        await ui.sees("cpu on 1 node, and 1 booting")
+        await ui.press("8")
+        await ui.settle()
+        # The second node is in use for 20 s, and then stands empty for 100 s. A column is about 3 s.
+        top_row = "".join(ui.row("nodes ≤2"))
+        assert 6 <= top_row.count("█") <= 8
+        assert 32 <= top_row.count("░") <= 37

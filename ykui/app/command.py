@@ -67,11 +67,12 @@ def command(
     scenario = options.open_scenario(name, config, until, rules, overrides)
     expected = None
     if golden:
-        expected = read_trace(golden).decisions
+        expected = read_trace(golden)
     elif config is None and until is None and not overrides:
         # The golden that has the scenario's name is of the unchanged run.
         expected = find_golden(find_scenario(name))
-    setup = RunSetup(scenario, expected, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
+    setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
+    setup = setup.with_golden(expected)
     other = None
     if against:
         other = RunSetup(options.open_scenario(against, until=until, rules=rules))

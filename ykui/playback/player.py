@@ -50,6 +50,9 @@ class Player(Feed):
         if self._against:
             self._runs.append(Run(self._against, self.cursor.breakpoints))
         self._clock = PaceClock(self.cursor, setup.pace)
+        if setup.golden_is_of_another_release:
+            release = setup.scenario.rules.release
+            self._tell(f"The golden is of YuniKorn {setup.golden_release}. Playing pauses where {release} differs.")
         self._tell_of_pinned_apps()
         if setup.start:
             self._commands.appendleft(commands.GoTo(setup.start))

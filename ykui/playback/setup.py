@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.decisions import Decision
 from yksched.engine.history import Goal
 from yksched.golden import golden_path
 from yksched.scenario.model import Scenario
 from yksched.scenario.reader import load_scenario
-from yksched.trace.files import read_trace
+from yksched.trace.files import Trace, read_trace
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.pace import DEFAULT_PACE
 from ykui.text import Explanation
@@ -29,6 +29,17 @@ class RunSetup:
     introduction: Explanation | None = None  # Shown beside the table until the first command.
     change: str = ""  # What the user is trying in this run, in words.
     tried_config: str | None = None  # As YAML, if that change is a config.
+    golden_release: str = ""  # Of YuniKorn. Empty if the golden does not name it.
+
+    def with_golden(self, golden: Trace | None) -> "RunSetup":
+        if golden is None:
+            return self
+        return evolve(self, golden=golden.decisions, golden_release=golden.release)
+
+    @property
+    def golden_is_of_another_release(self) -> bool:
+        """Then a difference from the golden is no fault. It shows what changed between the two releases."""
+        return self.golden is not None and self.golden_release not in ("", self.scenario.rules.release)
 
     @property
     def title(self) -> str:
@@ -41,12 +52,12 @@ class RunSetup:
 
 def open_run(path: Path) -> RunSetup:
     """Load a scenario with its golden, if it has one. Raises InputError."""
-    return RunSetup(load_scenario(path), find_golden(path))
+    return RunSetup(load_scenario(path)).with_golden(find_golden(path))
 
 
-def find_golden(scenario_path: Path) -> list[Decision] | None:
+def find_golden(scenario_path: Path) -> Trace | None:
     """Read the golden that has the scenario's name, if there is one."""
     path = golden_path(scenario_path)
     if not path.exists():
         return None
-    return read_trace(path).decisions
+    return read_trace(path)

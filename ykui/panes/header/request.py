@@ -9,6 +9,7 @@ from ykui.panes.base.tones import Tone, Toned
 from ykui.playback.cursor import Cursor
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import Status
+from ykui.playback.setup import RunSetup
 from ykui.text import clock
 
 
@@ -41,7 +42,7 @@ class HeaderRequest(PaneRequest[Header]):
             pace=scene.pace.label,
             clock=clock(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",
-            verdict=_golden_verdict(scene.cursor),
+            verdict=_golden_verdict(scene.cursor, scene.run.setup),
             verdict_detail=_golden_length(scene.cursor),
             comparison=_comparison(scene),
         )
@@ -70,9 +71,11 @@ def _comparison(scene: RunScene) -> Toned | None:
     return Toned(f"AFTER: {change}", Tone.SPECIAL)
 
 
-def _golden_verdict(cursor: Cursor) -> Toned:
+def _golden_verdict(cursor: Cursor, setup: RunSetup) -> Toned:
     if cursor.golden is None:
         return Toned(f"decision {cursor.shown:,}", Tone.DIM)
+    if cursor.divergence is not None and setup.golden_is_of_another_release:
+        return Toned(f"{setup.golden_release} differs at {cursor.divergence:,}", Tone.WARN)
     if cursor.divergence is not None:
         return Toned(f"golden ✗ differs at {cursor.divergence:,}", Tone.BAD)
     return Toned(f"golden ✓ {cursor.shown:,}", Tone.GOOD)

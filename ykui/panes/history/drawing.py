@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from ykui.panes.base.charts import column_symbol, level
+from ykui.panes.base.charts import column_symbol
 from ykui.panes.base.colours import BACKGROUND, SELECTED
 from ykui.panes.base.lines import Line, blank, fit, heading, ink, spread
 from ykui.panes.base.tones import Tone, Toned, reason_tone
@@ -14,6 +14,7 @@ from ykui.text import rounded
 
 LABEL_WIDTH = 18
 _EMPTY = Toned(" ")
+_MOST_ROWS = 4  # Of one chart.
 _FULL = 0.995
 
 
@@ -27,15 +28,25 @@ class ChartDrawing:
         self._cursor_column = chart.window.column_of(chart.cursor, self._columns)
         self.path_of_line: dict[int, str] = {}
         self.lines = [self._title()]
-        footer = [*map(self._node_line, chart.nodes), *self._axis(), *self._notes()]
+        footer = [*self._axis(), *self._notes()]
         footer += [[]] * (MOST_SHARES + 2 * len(chart.nodes) - len(chart.notes))  # So that the chart does not jump.
-        bands = sum(map(len, chart.bands.values()))
-        usage_rows = min(4, max(1, (height - 1 - len(footer)) // bands - 1))
+        usage_rows, node_rows = self._share_out(height - 1 - len(footer))
         for path in chart.bands:
             for line in self._queue_lines(path, usage_rows):
                 self.path_of_line[len(self.lines)] = path
                 self.lines.append(line)
+        for nodes in chart.nodes:
+            self.lines += self._node_lines(nodes, node_rows)
         self.lines += footer
+
+    def _share_out(self, lines: int) -> tuple[int, int]:
+        """How many rows each chart of usage gets, and each chart of nodes. A queue also needs a line for waiting."""
+        queue_charts = sum(map(len, self._chart.bands.values()))
+        node_charts = len(self._chart.nodes)
+        lines -= queue_charts
+        usage_rows = min(_MOST_ROWS, max(1, lines // (queue_charts + node_charts)))
+        lines -= queue_charts * usage_rows
+        return usage_rows, min(_MOST_ROWS, usage_rows + 1, max(1, lines // node_charts))
 
     def _title(self) -> Line:
         chart = self._chart
@@ -76,13 +87,14 @@ class ChartDrawing:
                 labels.append(Toned(f"  {name} {rounded(self._chart.resource, max(amounts))}", Tone.DIM))
         return labels
 
-    def _node_line(self, nodes: NodeBand) -> Line:
-        most = max(*nodes.total, 1)
-        cells = [Toned(level(count / most), Tone.COOL) if count else _EMPTY for count in nodes.in_use]
-        label = f"nodes used /{most:,}"
+    def _node_lines(self, nodes: NodeBand, rows: int) -> list[Line]:
+        """All runs have one scale. The empty nodes stand on top of those in use, so that a pool is seen to grow."""
+        most = max(max(*each.total, 1) for each in self._chart.nodes)
+        name = f"nodes ≤{max(nodes.total):,}"
         if nodes.run_label:
-            label = f"{fit('nodes', LABEL_WIDTH - 3 - len(nodes.run_label))} {nodes.run_label}"
-        return self._line(Toned(label, Tone.COOL), cells)
+            name = f"{fit('nodes', LABEL_WIDTH - 3 - len(nodes.run_label))} {nodes.run_label}"
+        labels = [Toned(name, Tone.COOL), Toned("  █ in use", Tone.DIM), Toned("  ░ empty", Tone.DIM), Toned("")]
+        return [self._line(labels[row], _node_cells(nodes, most, rows - 1 - row, rows)) for row in range(rows)]
 
     def _line(self, label: Toned, cells: Iterable[Toned], *, is_chosen: bool = False) -> Line:
         mark = "▌" if is_chosen else " "
@@ -123,6 +135,20 @@ def _usage_cells(band: Band, scale: int, row: int, rows: int) -> list[Toned]:
             cells.append(Toned(symbol, _usage_tone(used, guarantee, band.ceiling[column])))
         elif guarantee and rows > 1 and row == min(rows - 1, guarantee * rows // scale):
             cells.append(Toned("┄", Tone.DIM))
+        else:
+            cells.append(_EMPTY)
+    return cells
+
+
+def _node_cells(nodes: NodeBand, most: int, row: int, rows: int) -> list[Toned]:
+    """One row of the nodes. Row 0 is the lowest."""
+    cells = []
+    for in_use, total in zip(nodes.in_use, nodes.total, strict=True):
+        symbol = column_symbol(in_use / most, row, rows)
+        if in_use and symbol != " ":
+            cells.append(Toned(symbol, Tone.COOL))
+        elif total > in_use and row < max(1, round(total * rows / most)):
+            cells.append(Toned("░", Tone.DIM))
         else:
             cells.append(_EMPTY)
     return cells

@@ -52,7 +52,10 @@ def state_note(source: Source, path: str, resource: str, time: int) -> list[Tone
     counts = {reason: steps.at(time) for reason, steps in source.waiting_for.get(path, {}).items() if reason}
     commonest = max(counts, key=counts.__getitem__, default=None)
     if commonest and counts[commonest]:
-        parts.append(Toned(f": {commonest}", reason_tone(commonest)))
+        text = f": {commonest}"
+        if not queue.pending.at(time):  # These pods wait, although the scheduler has not heard of them yet.
+            text = f", {counts[commonest]:,} {commonest}"
+        parts.append(Toned(text, reason_tone(commonest)))
     return _labelled(source, parts)
 
 

@@ -50,6 +50,8 @@ class MapDrawing:
 
     def _title(self) -> Line:
         title = f"{resource_label(self._map.resource)} on {plural(len(self._map.nodes), 'node')}"
+        if self._map.booting:
+            title += f", and {self._map.booting:,} booting"
         if self._nodes_per_cell > 1:
             title += f", {self._nodes_per_cell} to a character"
         return spread([heading(title)], [ink("! reserved or cordoned  u resource", Tone.DIM)], self._width)
@@ -65,7 +67,9 @@ class MapDrawing:
         return line
 
     def _legend(self) -> list[Line]:
-        entries = {**self._marks, "others": _OTHERS}
+        entries = dict(self._marks)
+        if any(self._holds_others(node) for node in self._map.nodes):
+            entries["others"] = _OTHERS
         lines: list[Line] = [[]]
         for name, mark in entries.items():
             entry = [patch(mark.text, mark.tone), ink(f" {name}  ", Tone.DIM)]
@@ -73,6 +77,9 @@ class MapDrawing:
                 lines.append([])
             lines[-1] += entry
         return lines
+
+    def _holds_others(self, node: MapNode) -> bool:
+        return node.capacity - node.free > sum(node.by_queue.get(path, 0) for path in self._marks)
 
     def _body(self, height: int) -> list[Line]:
         nodes = self._map.nodes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.resources import Amounts, left
 from yksched.results import is_gpu
@@ -32,6 +32,7 @@ class NodeMap:
     nodes: list[MapNode]  # Those that have any of the resource.
     queues: list[str]  # The largest user first.
     stranded_gpus: int
+    booting: int = 0  # Nodes of a pool that have not joined yet.
 
 
 @frozen
@@ -60,7 +61,7 @@ class NodeMapRequest(PaneRequest[NodeMap]):
             for pod in node.pods.values():
                 path = pod.app.queue.path
                 by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
-        return self._map(nodes, held)
+        return evolve(self._map(nodes, held), booting=len(scene.simulation.workload.autoscaler.booting))
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> NodeMap:
         state = picture.snapshot.state

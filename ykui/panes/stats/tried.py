@@ -5,7 +5,7 @@ from statistics import StatisticsError, correlation
 
 from yksched.explain.past import explain_cycle
 from ykui.playback.run_scene import RunScene
-from ykui.text import Explanation
+from ykui.text import Explanation, plural
 from ykui.why.wording.cycles import cycle_explanation
 
 _MOST_ROWS = 20_000  # Of the cycle log. The latest ones are read.
@@ -37,7 +37,7 @@ class TriedCounts:
         if not any(self._nodes):
             return ["No node has been tried yet."]
         most_apps = max(self._column("apps_tried"))
-        sentences = [f"The most in one cycle: {max(self._nodes):,} nodes, and {most_apps:,} apps."]
+        sentences = [f"The most in one cycle: {plural(max(self._nodes), 'node')}, and {plural(most_apps, 'app')}."]
         times = [ns // runs for ns, runs in zip(self._column("total_ns"), self._column("runs"), strict=True)]
         try:
             strength = correlation(self._nodes, times)
