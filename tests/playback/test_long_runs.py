@@ -37,6 +37,13 @@ def test_thinning_takes_the_checkpoints_that_stand_closest_together():
     assert [each.work for each in thinned(checkpoints, limit=5)] == [0, 10, 20, 30, 40]
 
 
+def test_a_compressed_checkpoint_is_smaller_and_goes_on_in_the_same_way():
+    simulation = cursor_at(300).history.simulation
+    checkpoint = Checkpoint.of(simulation)
+    assert checkpoint.compressed().size < checkpoint.size / 2
+    assert list(checkpoint.compressed().restore().run()) == list(simulation.run())
+
+
 def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(monkeypatch):
     monkeypatch.setattr(history_module, "_SHORTEST_GAP", 1000)  # The history keeps only the start of the run.
     monkeypatch.setattr(history_module.History, "has_long_gaps", True)

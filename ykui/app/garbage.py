@@ -12,13 +12,14 @@ _NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
 _YOUNG_PER_MIDDLE_COLLECTION = 4
 _MIDDLE_PER_FULL_COLLECTION = 200  # For an app that is never idle.
 _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 10
+_MANY_OBJECTS = 200_000
 
 _IDLE_SECONDS = 2.0
 _MOST_WORK_WHEN_IDLE = 0.02  # Seconds.
 
 
 def keep_collections_short() -> None:
-    """Collect the young objects in small batches, the old ones rarely, and those that exist now never."""
+    """Collect the young objects in small batches, the old ones rarely, and set those that exist now aside."""
     gc.freeze()
     gc.set_threshold(_NEW_OBJECTS_PER_YOUNG_COLLECTION, _YOUNG_PER_MIDDLE_COLLECTION, _MIDDLE_PER_FULL_COLLECTION)
 
@@ -31,4 +32,14 @@ async def collect_when_idle() -> None:
         is_idle = process_time() - work_before < _MOST_WORK_WHEN_IDLE
         _, _, middle_collections = gc.get_count()
         if is_idle and middle_collections >= _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE:
-            gc.collect()
+            collect_fully()
+
+
+def collect_fully() -> None:
+    """When many objects have come, set them aside after the collection, so that the next ones are short."""
+    if len(gc.get_objects(generation=2)) < _MANY_OBJECTS:
+        gc.collect()
+        return
+    gc.unfreeze()  # Some of those that were set aside earlier may be garbage by now.
+    gc.collect()
+    gc.freeze()

@@ -3,11 +3,12 @@
 import gc
 import io
 import pickle
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.config.model import Config, RuleConfig, Settings
 from yksched.config.properties import Properties
@@ -19,8 +20,8 @@ from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario
 from yksched.scheduler.admission import Admission
 from yksched.sharing import Shared
 
-MAX_CHECKPOINT_BYTES = 256 * MIB
-_BYTES_PER_LISTED_JOB = 40  # A checkpoint does not copy the jobs at rest, but it has its own list of them.
+MAX_CHECKPOINT_BYTES = 128 * MIB
+_BYTES_PER_LISTED_JOB = 8  # A checkpoint does not copy the jobs at rest, but it has its own list of them.
 
 # Objects of these types never change, so all copies share them.
 _SHARED_TYPES = (Scenario, AppGroup, NodeGroup, PodGroup, Constraints, Config, RuleConfig, Settings, Properties)
@@ -39,6 +40,7 @@ class Checkpoint:
     shared: list[object]  # The pickle names these by their index.
     job_count: int = 0
     work: float = 0.0  # How many seconds this machine took to get here from the start.
+    is_compressed: bool = False
 
     @classmethod
     def of(cls, simulation: Simulation, work: float = 0.0) -> "Checkpoint":
@@ -69,6 +71,10 @@ class Checkpoint:
     def size(self) -> int:
         """About how many bytes it keeps in memory."""
         return len(self.data) + _BYTES_PER_LISTED_JOB * self.job_count
+
+    def compressed(self) -> "Checkpoint":
+        """The same checkpoint in a fraction of the memory."""
+        return evolve(self, data=zlib.compress(self.data, level=zlib.Z_BEST_SPEED), is_compressed=True)
 
     def restore(self) -> Simulation:
         with _garbage_collector_paused():
@@ -101,7 +107,10 @@ def _shared_object(index: int) -> object:
 
 class _Restorer(pickle.Unpickler):
     def __init__(self, checkpoint: Checkpoint) -> None:
-        super().__init__(io.BytesIO(checkpoint.data))
+        data = checkpoint.data
+        if checkpoint.is_compressed:
+            data = zlib.decompress(data)
+        super().__init__(io.BytesIO(data))
         self._shared = checkpoint.shared
 
     def find_class(self, module: str, name: str) -> Any:

@@ -161,6 +161,8 @@ class History:
         if self._work_since_checkpoint > self._gap:
             self._work_before_checkpoint += self._work_since_checkpoint
             checkpoint = Checkpoint.of(self.simulation, self._work_before_checkpoint)
+            if self.has_long_gaps:
+                checkpoint = checkpoint.compressed()
             self.checkpoints = thinned([*self.checkpoints, checkpoint])
             self._work_since_checkpoint = 0.0
 
