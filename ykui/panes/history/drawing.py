@@ -44,6 +44,8 @@ class ChartDrawing:
         queue_charts = sum(map(len, self._chart.bands.values()))
         node_charts = len(self._chart.nodes)
         lines -= queue_charts
+        if all(len(set(nodes.total)) == 1 for nodes in self._chart.nodes):  # One row tells enough of a fixed cluster.
+            return min(_MOST_ROWS, max(1, (lines - node_charts) // queue_charts)), 1
         usage_rows = min(_MOST_ROWS, max(1, lines // (queue_charts + node_charts)))
         lines -= queue_charts * usage_rows
         return usage_rows, min(_MOST_ROWS, usage_rows + 1, max(1, lines // node_charts))
@@ -91,6 +93,8 @@ class ChartDrawing:
         """All runs have one scale. The empty nodes stand on top of those in use, so that a pool is seen to grow."""
         most = max(max(*each.total, 1) for each in self._chart.nodes)
         name = f"nodes ≤{max(nodes.total):,}"
+        if rows == 1:
+            name = f"nodes used /{max(nodes.total):,}"
         if nodes.run_label:
             name = f"{fit('nodes', LABEL_WIDTH - 3 - len(nodes.run_label))} {nodes.run_label}"
         labels = [Toned(name, Tone.COOL), Toned("  █ in use", Tone.DIM), Toned("  ░ empty", Tone.DIM), Toned("")]

@@ -14,7 +14,10 @@ from ykui.panes.pending.columns import CLUSTER_COLUMNS, RUN_COLUMNS, PendingReco
 from ykui.panes.table.model import Records, Table
 from ykui.panes.table.request import TableRequest
 from ykui.playback.run_scene import RunScene
+from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.why.wording.blockers import in_short
+
+_MOST_RECORDS_IN_ADVANCE = 5000
 
 
 class PendingCount(PaneRequest[int]):
@@ -29,8 +32,14 @@ class PendingCount(PaneRequest[int]):
 
 class PendingRequest(TableRequest):
     def table_of_run(self, scene: RunScene) -> Table[PendingRecord]:
-        asks = _PendingAsks(scene.simulation)
+        asks = _pending_asks(scene)
         return pending_table(Records(asks.count, asks.record), RUN_COLUMNS)
+
+    def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        """Finding the reasons is slow, so do it before a filter or a sort needs all of them."""
+        if isinstance(scene, RunScene) and scene.status is not Status.PLAYING:
+            _pending_asks(scene).make_records(keep_going)
+        return False
 
     def table_of_cluster(self, picture: Picture) -> Table[PendingRecord]:
         def record(index: int) -> PendingRecord:
@@ -50,6 +59,12 @@ class PendingRequest(TableRequest):
         return pending_table(Records(len(picture.snapshot.pending), record), CLUSTER_COLUMNS)
 
 
+def _pending_asks(scene: RunScene) -> "_PendingAsks":
+    # After a seek to the same moment, the simulation is another object.
+    version = scene.version, scene.simulation
+    return scene.memory.get(_PendingAsks, lambda: _PendingAsks(scene.simulation), version)
+
+
 class _PendingAsks:
     """The pending asks of all apps, numbered in one row. It lists an app's asks only when one of them is needed."""
 
@@ -60,8 +75,20 @@ class _PendingAsks:
         self._first_indexes = [0, *accumulate(len(app.pending) for app in self._apps)]
         self._asks_by_app: dict[int, list[Ask]] = {}
         self.count = self._first_indexes[-1]
+        self._records: dict[int, PendingRecord] = {}
+
+    def make_records(self, keep_going: KeepGoing) -> None:
+        for index in range(min(self.count, _MOST_RECORDS_IN_ADVANCE)):
+            if not keep_going():
+                return
+            self.record(index)
 
     def record(self, index: int) -> PendingRecord:
+        if index not in self._records:
+            self._records[index] = self._make_record(index)
+        return self._records[index]
+
+    def _make_record(self, index: int) -> PendingRecord:
         ask = self._ask(index)
         finding = self._blockers.of(ask)
         return PendingRecord(
