@@ -10,7 +10,7 @@ from yksched.errors import InputError, Problem
 from yksched.reading.document import read_documents
 from yksched.rules import Rules
 from yksched.scenario.reader import is_scenario, load_scenario
-from yksched.trace.compare import Comparison, compare
+from yksched.trace.comparison import Comparison, compare
 from yksched.trace.files import is_trace_name, read_trace
 from yksched.trace.lines import to_line
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from attrs import frozen
 
-from yksched.scheduler.shortcuts.switches import Shortcuts
+from yksched.scheduler import Shortcuts
 from ykui import shipped
 from ykui.bench.trials.base import Trial
 from ykui.bench.trials.commands import ImportDump, Program, RunCommand, StartUp

@@ -11,10 +11,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from yksched.decisions import Decision
-from yksched.scenario.model import Scenario
-from yksched.scenario.reader import parse_scenario
-from yksched.trace.files import read_trace
-from yksched.trace.lines import to_line
+from yksched.scenario import Scenario, parse_scenario
+from yksched.trace import read_trace, to_line
 
 WORKLOADS = Path(__file__).with_name("workloads")
 

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.cluster.jobs import Job
-from yksched.engine.simulation import Simulation
+from yksched.cluster import Job
+from yksched.engine import Simulation
 from yksched.errors import Problem
-from yksched.explain.admission import other_queue_of, rejection_of
-from yksched.scenario.model import Reconfigure, Scenario
-from yksched.scheduler.admission import ImpossibleQueueError, submit
-from yksched.scheduler.configuration import configure
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.explain import other_queue_of, rejection_of
+from yksched.scenario import Reconfigure, Scenario
+from yksched.scheduler import ImpossibleQueueError, Scheduler, configure, submit
 from ykui.check.traps import Trap
 from ykui.why.wording.admission import rejection, rule_lines
 

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.config.install.entries import USES_DEFAULT
-from yksched.config.model import Config, ConfigSource, Partition
+from yksched.config import Config, ConfigSource, Partition
+from yksched.config.install import USES_DEFAULT
 from yksched.errors import Problem
-from yksched.scheduler.configuration import configure
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS
-from yksched.scheduler.state.queues import Queue
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler import ALL_SHORTCUTS, Queue, Scheduler, configure
 from ykui.check.guarantee_traps import undefended_guarantees
 from ykui.check.placement_traps import placement_traps
 from ykui.check.queue_traps import queue_traps

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from yksched.scheduler.state.queues import Queue
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler import Queue, Scheduler
 from ykui.text import listing
 
 _CANNOT_DEFEND = "preemption cannot defend its guarantee"

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.config.model import FilterConfig, Partition, RuleConfig
-from yksched.config.rule_validation import unbuildable
-from yksched.scheduler.admission import submit
-from yksched.scheduler.placement import Answer, Outcome, Submission
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.config import FilterConfig, Partition, RuleConfig, unbuildable
+from yksched.scheduler import Answer, Outcome, Scheduler, Submission, submit
 from ykui.check.traps import Trap
 
 # The queue, the user and each tag of the app that a rule is tried with.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from yksched.errors import Problem
 from yksched.resources import fits
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario
+from yksched.scenario import AppGroup, NodeGroup, PodGroup, Scenario
 from yksched.units import duration_text
 from ykui.check.size_traps import AllNodes
 from ykui.check.traps import Trap

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from yksched.config.model import QueueConfig, Settings
-from yksched.config.properties import known_properties, quota_delay_key
-from yksched.reading.document import Value
-from yksched.reading.fields import name_in, suggestion
+from yksched.config import QueueConfig, Settings, known_properties, quota_delay_key
+from yksched.reading import Value, name_in, suggestion
 from yksched.resources import Resource, positive
 from yksched.rules import RELEASES, Rules
-from yksched.scheduler.state.acl import parse_acl
+from yksched.scheduler import parse_acl
 from ykui.check.traps import Trap
 from ykui.text import listing
 

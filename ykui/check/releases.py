@@ -5,8 +5,7 @@ from itertools import takewhile
 
 from attrs import evolve
 
-from yksched.config.loading import build_config
-from yksched.config.model import ConfigSource
+from yksched.config import ConfigSource, build_config
 from yksched.errors import InputError, Problem
 from yksched.rules import DEFAULT_RULES, RELEASES, Rules, nearest_release
 from ykui.text import listing

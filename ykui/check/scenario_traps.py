@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from yksched.cluster.shim.defaults import with_kubernetes_defaults
+from yksched.cluster import with_kubernetes_defaults
 from yksched.errors import Problem
-from yksched.scenario.model import Reconfigure, Scenario
+from yksched.scenario import Reconfigure, Scenario
 from ykui.check.admission_traps import admission_traps
 from ykui.check.config_traps import config_traps
 from ykui.check.pool_traps import boot_traps, pool_traps

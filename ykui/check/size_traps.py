@@ -9,8 +9,7 @@ from attrs import evolve
 
 from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.resources import Resource, fits, left, times, total
-from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, Scenario
-from yksched.scenario.nodes import stem_of
+from yksched.scenario import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, Scenario, stem_of
 from ykui.check.traps import Trap
 from ykui.text import amounts
 

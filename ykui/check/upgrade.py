@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from yksched.scenario.model import AppGroup, Scenario
+from yksched.scenario import AppGroup, Scenario
 from ykui.text import listing
 
 

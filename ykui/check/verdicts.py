@@ -7,17 +7,13 @@ from typing import BinaryIO, Literal
 
 from attrs import frozen
 
-from yksched.config.install.entries import begins_like_a_config
-from yksched.config.loading import build_config
-from yksched.config.model import Config, ConfigSource
-from yksched.config.wrappers import config_documents, find_config
+from yksched.config import Config, ConfigSource, build_config, config_documents, find_config
+from yksched.config.install import begins_like_a_config
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
-from yksched.reading.document import MAX_YAML_BYTES, Value, YamlSyntaxError
-from yksched.reading.fields import in_order
+from yksched.reading import MAX_YAML_BYTES, Value, YamlSyntaxError, in_order
 from yksched.rules import DEFAULT_RULES, Rules
-from yksched.scenario.reader import is_scenario, read_scenario
-from yksched.scenario.versions import version_of
+from yksched.scenario import is_scenario, read_scenario, version_of
 from ykui.check.config_traps import config_traps, source_traps
 from ykui.check.releases import older_release_traps, rules_of_install, version_traps
 from ykui.check.scenario_traps import scenario_traps

@@ -7,14 +7,12 @@ from pathlib import Path
 import click
 from attrs import evolve
 
-from yksched.config.loading import load_config, parse_config
-from yksched.config.model import Config
+from yksched.config import Config, load_config, parse_config
 from yksched.errors import InputError, Problem
 from yksched.files import read_stream
-from yksched.reading.document import MAX_YAML_BYTES
+from yksched.reading import MAX_YAML_BYTES
 from yksched.rules import DEFAULT_RULES, RELEASES, Rules
-from yksched.scenario.model import Scenario
-from yksched.scenario.reader import load_scenario
+from yksched.scenario import Scenario, load_scenario
 from yksched.units import milliseconds
 from ykui.console.output import say
 from ykui.shipped import find_scenario

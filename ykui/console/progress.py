@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from ykui.console.output import say
 from ykui.text import clock, harmless, span
 

@@ -5,11 +5,9 @@ from typing import Any
 from attrs import asdict
 
 from yksched.decisions import Decision
-from yksched.results import AppChange, AppResult, Ending, Harm, NodeBill, Result, Wait
-from yksched.results.conditions import WAIT_FIGURES
-from yksched.results.judging import Figure, Match
+from yksched.results import WAIT_FIGURES, AppChange, AppResult, Ending, Figure, Harm, Match, NodeBill, Result, Wait
 from yksched.rules import CATALOGUE, Quirk
-from yksched.trace.compare import Comparison
+from yksched.trace import Comparison
 from ykui.diff.configs import TriedChange
 from ykui.diff.luck import Variant, ranges_of
 from ykui.diff.releases import Upgrade

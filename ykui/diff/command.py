@@ -5,11 +5,10 @@ from pathlib import Path
 import click
 
 from yksched.files import check_replaceable
-from yksched.reading.fields import suggestion
-from yksched.results.conditions import Condition, FigureCondition, parse_conditions
-from yksched.results.judging import is_within
+from yksched.reading import suggestion
+from yksched.results import Condition, FigureCondition, is_within, parse_conditions
 from yksched.rules import Rules
-from yksched.trace.files import is_trace_name
+from yksched.trace import is_trace_name
 from ykui.console import options
 from ykui.console.output import Exit, leave, say, say_json
 from ykui.diff.as_json import report_json

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from yksched.config.model import Config
+from yksched.config import Config
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
-from yksched.scenario.model import Scenario
-from yksched.trace.files import read_trace
+from yksched.scenario import Scenario
+from yksched.trace import read_trace
 from yksched.units import duration_text
 from ykui.console import options
 from ykui.diff.configs import config_in_force, try_config_changes

@@ -2,8 +2,8 @@
 
 from attrs import evolve, frozen
 
-from yksched.config.model import Config
-from yksched.scenario.model import Scenario
+from yksched.config import Config
+from yksched.scenario import Scenario
 from ykui.diff.resubmission import Resubmitter
 from ykui.diff.settings import SettingChange, changed_settings, with_setting
 from ykui.diff.sides import Side

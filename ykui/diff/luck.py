@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yksched.results import Result
-from yksched.results.conditions import Basis, Condition, HarmCondition
-from yksched.results.judging import Match, figure_of, matches, size_of
+from yksched.results import Basis, Condition, HarmCondition, Match, Result, figure_of, matches, size_of
 from yksched.variants import original_id, with_luck
 from ykui.diff.sides import Side, sides_of_scenarios
 from ykui.ranges import Range

@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from yksched.rules import Quirk, Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario import Scenario
 from ykui.diff.sides import Side
 from ykui.diff.trials import Budget, Effect, Trials
 

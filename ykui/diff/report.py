@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from attrs import Factory, define
 
-from yksched.results import Changes, Ending, Harm, changes_between
-from yksched.results.conditions import Condition, HarmCondition
-from yksched.results.judging import Match, is_within
-from yksched.trace.compare import Comparison, compare
+from yksched.results import Changes, Condition, Ending, Harm, HarmCondition, Match, changes_between, is_within
+from yksched.trace import Comparison, compare
 from ykui.diff.configs import TriedChange
 from ykui.diff.luck import Variant, judge
 from ykui.diff.releases import Upgrade

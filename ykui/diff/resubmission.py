@@ -6,12 +6,12 @@ although it may turn away the very same apps tomorrow.
 
 from attrs import evolve, frozen
 
-from yksched.cluster.shim.defaults import with_kubernetes_defaults
-from yksched.config.model import Config, RuleConfig
+from yksched.cluster import with_kubernetes_defaults
+from yksched.config import Config, RuleConfig
 from yksched.decisions import Op
-from yksched.engine.simulation import Simulation
-from yksched.scenario.model import AppGroup, Scenario
-from yksched.scheduler.admission import FORCE_TAG
+from yksched.engine import Simulation
+from yksched.scenario import AppGroup, Scenario
+from yksched.scheduler import FORCE_TAG
 from ykui.diff.settings import with_setting
 
 _TAKE_THE_QUEUE_ASKED_FOR = (RuleConfig("provided", create=True),)

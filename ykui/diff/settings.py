@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.config.model import Config, Partition, QueueConfig
+from yksched.config import Config, Partition, QueueConfig
 
 # The key of each setting in a config file, and the fields that lead to it in the model.
 _PARTITION_SETTINGS = {

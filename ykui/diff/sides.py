@@ -5,11 +5,10 @@ import time
 from attrs import evolve, frozen
 
 from yksched.decisions import Decision, Op
-from yksched.engine.simulation import Simulation
-from yksched.results import Collector, Ending, Result, result_of_trace
-from yksched.results.sources import app_of_pod
-from yksched.scenario.model import Scenario
-from yksched.trace.files import Trace
+from yksched.engine import Simulation
+from yksched.results import Collector, Ending, Result, app_of_pod, result_of_trace
+from yksched.scenario import Scenario
+from yksched.trace import Trace
 from ykui.console.progress import gauge_of, progress
 from ykui.run.wording import run_notes
 from ykui.text import plural, span

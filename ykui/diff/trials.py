@@ -13,10 +13,10 @@ from enum import StrEnum
 from typing import Generic, TypeVar
 
 from yksched.decisions import Decision
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.errors import InputError
-from yksched.scenario.model import Scenario
-from yksched.trace.compare import compare
+from yksched.scenario import Scenario
+from yksched.trace import compare
 from ykui.console.progress import progress
 from ykui.diff.sides import Side
 

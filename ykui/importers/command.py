@@ -9,7 +9,7 @@ import click
 from yksched.errors import InputError, Problem
 from yksched.files import replacing
 from yksched.rules import DEFAULT_RULES, RELEASES
-from yksched.scenario.model import MAX_APPS
+from yksched.scenario import MAX_APPS
 from ykui.console import options
 from ykui.console.output import say, say_sections
 from ykui.console.progress import progress

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from attrs import define, field
 
-from yksched.config.model import ConfigSource
+from yksched.config import ConfigSource
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup
-from yksched.scenario.nodes import stem_of
+from yksched.scenario import AppGroup, NodeGroup, PodGroup, stem_of
 from ykui.importers.items import Source
 from ykui.importers.notes import Notes
 from ykui.importers.options import Options

@@ -5,13 +5,10 @@ from functools import cached_property
 
 from attrs import frozen
 
-from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
-from yksched.config.model import Config, ConfigSource
+from yksched.config import DEFAULT_CONFIG, Config, ConfigSource, build_config, runnable
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
-from yksched.scenario.model import NodeGroup, Scenario
-from yksched.scenario.reader import validated
-from yksched.scenario.writing import scenario_to_yaml
+from yksched.scenario import NodeGroup, Scenario, scenario_to_yaml, validated
 from yksched.units import duration_text
 from ykui.check.scenario_traps import workload_traps
 from ykui.importers.draft import Draft

@@ -9,7 +9,7 @@ from operator import attrgetter
 from attrs import evolve, fields, frozen
 
 from yksched.constraints import Constraints
-from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
+from yksched.scenario import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
 from ykui.importers.draft import unused
 from ykui.text import natural
 

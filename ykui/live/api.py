@@ -2,8 +2,7 @@
 
 from http import HTTPStatus
 
-from yksched.config.loading import parse_config
-from yksched.config.model import Config
+from yksched.config import Config, parse_config
 from yksched.rules import Rules
 from ykui.importers.dump.reading import PARTITION
 from ykui.importers.dump.records import AppState, NodeState, QueueState, queue_states

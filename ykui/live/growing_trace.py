@@ -11,8 +11,7 @@ from attrs import evolve
 
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
-from yksched.trace.files import is_trace_name
-from yksched.trace.lines import Header, header_line, to_line
+from yksched.trace import Header, header_line, is_trace_name, to_line
 from ykui.live.events import Gap
 from ykui.text import plural
 

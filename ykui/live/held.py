@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from ykui.importers.dump.records import AppState, AskState
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item

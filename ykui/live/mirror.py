@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Set
 
-from yksched.config.model import Config
+from yksched.config import Config
 from yksched.constraints import Taint
-from yksched.engine.history import History
-from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, PodAnswer
-from yksched.explain.pods import explain_pod
+from yksched.engine import History
+from yksched.explain import Blockers, Finding, PodAnswer, explain_pod
 from yksched.rules import Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario import Scenario
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
 from ykui.importers.dump.records import AskState, ClusterState

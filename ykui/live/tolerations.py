@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from attrs import evolve
 
 from yksched.constraints import Taint, Toleration
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario import AppGroup, PodGroup
 from ykui.importers.dump.records import AskState
 from ykui.live.allocation_log import blamed_taint_keys
 

@@ -2,9 +2,8 @@
 
 from attrs import frozen
 
-from yksched.explain import findings
-from yksched.explain.findings import Finding, Reason
-from yksched.scheduler.state.nodes import Veto
+from yksched.explain import Finding, InLine, NoNode, Reason
+from yksched.scheduler import Veto
 from ykui.importers.dump.records import AppState, AskState, ClusterState
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.live.allocation_log import Blame, blame_in, blames_a_taint, latest_cause, on_one_line
@@ -49,7 +48,7 @@ class Judge:
             finding = self.mirror.finding(ask)
         if finding is None:
             return Verdict(reason=None)
-        if isinstance(finding, findings.InLine):
+        if isinstance(finding, InLine):
             if app.backed_off:
                 return Verdict(Reason.BACKOFF, "YuniKorn has backed its app off, so none of its pods is tried for now.")
             if ask.log or ask.tried:
@@ -68,11 +67,11 @@ class Judge:
         return Verdict(Reason.GANG_WAITING, message, f"placeholders with no node: {len(missing):,}", cause.caveat)
 
     def _caveat(self, ask: AskState, finding: Finding) -> str | None:
-        if not isinstance(finding, findings.InLine | findings.NoNode):
+        if not isinstance(finding, InLine | NoNode):
             return None
         if self.cache.pod(ask) is None:
             return NOT_DESCRIBED
-        if isinstance(finding, findings.NoNode) and finding.nodes.get(Veto.TAINT) and not blames_a_taint(ask):
+        if isinstance(finding, NoNode) and finding.nodes.get(Veto.TAINT) and not blames_a_taint(ask):
             return TOLERATIONS_INFERRED
         return None
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from yksched.results import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Result, Wait, Waits
-from yksched.scheduler.state.scheduler import Crash
+from yksched.scheduler import Crash
 from ykui.run.bills import bill_json
 
 Json = dict[str, Any]

@@ -7,13 +7,11 @@ from pathlib import Path
 import click
 
 from yksched.decisions import Decision
-from yksched.engine.cycle_log import CycleLog
-from yksched.engine.simulation import Simulation
+from yksched.engine import CycleLog, Simulation
 from yksched.files import check_replaceable
-from yksched.results import Collector, Result
-from yksched.results.collector import Listener
+from yksched.results import Collector, Listener, Result
 from yksched.rules import Rules
-from yksched.trace.files import SIMULATED_TRACE, write_lines, write_trace
+from yksched.trace import SIMULATED_TRACE, write_lines, write_trace
 from ykui.console import options
 from ykui.console.options import STANDARD_STREAM
 from ykui.console.output import say, say_json, say_prose, say_sections, say_table

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from yksched.engine.cycle_log import CycleLog
+from yksched.engine import CycleLog
 from yksched.files import OutputKind, replacing
 
 _HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.explain.waits import WaitRecorder
 from ykui.text import Section
 from ykui.why.wording.waits import run_sections, waits_json

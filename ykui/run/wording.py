@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from yksched.engine.ending import decision_limit
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation, decision_limit
 from yksched.results import Outcome, Result
 from yksched.rules import CATALOGUE
-from yksched.scheduler.state.scheduler import Crash
+from yksched.scheduler import Crash
 from ykui.run.bills import unpriced_note
 from ykui.text import clock, listing, plural, span, three_digits
 

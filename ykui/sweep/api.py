@@ -5,8 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import Scenario
-from yksched.scenario.reader import load_scenario
+from yksched.scenario import Scenario, load_scenario
 from yksched.variants import check_override
 from ykui.console.progress import progress
 from ykui.shipped import find_scenario

@@ -9,7 +9,7 @@ import click
 from yksched.errors import InputError, Problem
 from yksched.files import OutputKind, check_replaceable, replacing
 from yksched.rules import Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario import Scenario
 from yksched.units import duration_text
 from ykui.console import options
 from ykui.console.options import STANDARD_STREAM

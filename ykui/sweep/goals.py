@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import suggestion
-from yksched.results import Result
-from yksched.results.conditions import WAIT_FIGURES, Basis, Condition, FigureCondition, parse_conditions
-from yksched.results.judging import is_within
+from yksched.reading import suggestion
+from yksched.results import WAIT_FIGURES, Basis, Condition, FigureCondition, Result, is_within, parse_conditions
 
 NODE_HOURS = "node_hours"
 COST = "cost"

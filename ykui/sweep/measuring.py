@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.errors import InputError
-from yksched.results import Collector, Ending, NodeBill, Result, simulate
-from yksched.results.conditions import WAIT_FIGURES
-from yksched.results.sources import run_until_told
-from yksched.scenario.model import Scenario
+from yksched.results import WAIT_FIGURES, Collector, Ending, NodeBill, Result, run_until_told, simulate
+from yksched.scenario import Scenario
 from yksched.variants import with_luck, with_overrides
 from ykui import __version__
 from ykui.sweep.goals import Goals, worst_wait

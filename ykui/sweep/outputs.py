@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yksched.files import OutputKind, replacing
-from yksched.scenario.model import Scenario
-from yksched.scenario.writing import scenario_to_yaml
+from yksched.scenario import Scenario, scenario_to_yaml
 from yksched.variants import with_overrides
 from ykui.console.options import set_arguments
 from ykui.ranges import finite

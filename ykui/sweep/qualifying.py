@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 
-from yksched.reading.fields import suggestion
-from yksched.results import AppResult, Outcome, Result
-from yksched.results.conditions import Basis, Condition, HarmCondition
-from yksched.results.judging import is_within, matches
-from yksched.variants import original_id
-from yksched.variants.load import copied_app
+from yksched.reading import suggestion
+from yksched.results import AppResult, Basis, Condition, HarmCondition, Outcome, Result, is_within, matches
+from yksched.variants import copied_app, original_id
 from ykui.sweep.goals import Goals, is_upper_bound, queue_of_label
 from ykui.text import listing, plural
 

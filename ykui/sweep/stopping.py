@@ -2,12 +2,10 @@
 
 import math
 
-from yksched.config.model import Config
-from yksched.engine.simulation import Simulation
-from yksched.results import Collector, Outcome
-from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, FigureCondition
-from yksched.results.judging import is_within
-from yksched.scenario.model import Reconfigure, RemoveNode, Scenario
+from yksched.config import Config
+from yksched.engine import Simulation
+from yksched.results import AMOUNT_FIGURES, OPERATORS, Collector, FigureCondition, Outcome, is_within
+from yksched.scenario import Reconfigure, RemoveNode, Scenario
 from ykui.sweep.goals import Goals, is_upper_bound
 
 _PERCENTILES = {"median": 50, "p95": 95, "p99": 99}

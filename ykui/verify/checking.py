@@ -2,11 +2,11 @@
 
 import shlex
 
-from yksched.engine.history import Goal, History
-from yksched.explain.decisions import explain_divergence
+from yksched.engine import Goal, History
+from yksched.explain import explain_divergence
 from yksched.golden import DECISIONS_OF_CONTEXT, Verification, verify
 from yksched.rules import Rules
-from yksched.scenario.reader import load_scenario
+from yksched.scenario import load_scenario
 from ykui import shipped
 from ykui.console.output import Exit, say, say_explanation, say_prose
 from ykui.console.progress import progress

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from yksched.decisions import Decision
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.errors import InputError
 from yksched.rules import Rules
-from yksched.scenario.reader import load_scenario
-from yksched.trace.compare import compare
-from yksched.trace.files import SIMULATOR, read_header, read_trace, write_trace
+from yksched.scenario import load_scenario
+from yksched.trace import SIMULATOR, compare, read_header, read_trace, write_trace
 from ykui import shipped
 from ykui.console.output import Exit, say
 from ykui.console.progress import progress

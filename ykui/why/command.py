@@ -4,18 +4,14 @@ from pathlib import Path
 
 import click
 
-from yksched.engine.history import Goal, History
-from yksched.engine.simulation import Simulation
+from yksched.engine import Goal, History, Simulation
 from yksched.errors import InputError, Problem
-from yksched.explain.findings import PodAnswer
-from yksched.explain.moments import seek_last_change
-from yksched.explain.names import UnknownPodError, find_pod
-from yksched.explain.pods import explain_pod
+from yksched.explain import PodAnswer, UnknownPodError, explain_pod, find_pod, seek_last_change
 from yksched.explain.remedies import DEFAULT_BUDGET, Remedies, find_remedies
 from yksched.explain.waits import WaitProfile
-from yksched.reading.fields import suggestion
+from yksched.reading import suggestion
 from yksched.rules import Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario import Scenario
 from yksched.units import SECOND, duration_text
 from ykui.console import options
 from ykui.console.output import say, say_explanation, say_json, say_sections

@@ -5,9 +5,8 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from yksched.engine.history import END, Goal
-from yksched.engine.simulation import Simulation
-from yksched.explain.pool_nodes import pool_node
+from yksched.engine import END, Goal, Simulation
+from yksched.explain import pool_node
 from yksched.explain.waits import WaitProfile, WaitRecorder
 from ykui.text import Explanation, clock
 from ykui.why.wording.lives import app_life_sections, life_json, queue_life_sections

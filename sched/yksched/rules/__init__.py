@@ -1,20 +1,8 @@
-"""How YuniKorn behaves: its quirks, and what differs from release to release."""
+"""How YuniKorn behaves: its quirks, and what differs from release to release.
 
-from yksched.rules.catalogue import CATALOGUE
-from yksched.rules.entries import MASTER, Entry
-from yksched.rules.quirks import Quirk
-from yksched.rules.release_quirks import RELEASE_QUIRKS
-from yksched.rules.releases import DEFAULT_RULES, RELEASES, NearestRelease, Rules, nearest_release
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
+"""
 
-__all__ = [
-    "CATALOGUE",
-    "DEFAULT_RULES",
-    "MASTER",
-    "RELEASES",
-    "RELEASE_QUIRKS",
-    "Entry",
-    "NearestRelease",
-    "Quirk",
-    "Rules",
-    "nearest_release",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,8 +8,7 @@ from attrs import evolve, frozen
 from yksched.config.names import USER_NAME
 from yksched.decisions import Decision, Op
 from yksched.resources import Resource, least, within
-from yksched.scheduler.dynamic_queues import RECOVERY, is_recovery_queue, open_leaf
-from yksched.scheduler.dynamic_queues import ImpossibleQueueError as ImpossibleQueueError
+from yksched.scheduler.dynamic_queues import RECOVERY, ImpossibleQueueError, is_recovery_queue, open_leaf
 from yksched.scheduler.placement import REJECT_AT_ONCE, Answer, Outcome, Submission, ask_rule
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.ask_list import LeakyAskList

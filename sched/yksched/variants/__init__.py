@@ -1,6 +1,8 @@
-"""Variants of a scenario: with other values for some settings, or with other luck."""
+"""Variants of a scenario: with other values for some settings, or with other luck.
 
-from yksched.variants.luck import original_id, with_luck
-from yksched.variants.overrides import check_override, with_overrides
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
+"""
 
-__all__ = ["check_override", "original_id", "with_luck", "with_overrides"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

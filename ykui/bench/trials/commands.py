@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from yksched.errors import InputError
-from yksched.trace.files import read_trace
+from yksched.trace import read_trace
 from ykui.bench.large_dump import large_dump
 from ykui.bench.trials.base import Facts, Trial, WrongOutcomeError, require
 from ykui.bench.workload import digest, recorded_digest, workload_text

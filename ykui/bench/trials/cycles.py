@@ -1,12 +1,9 @@
 """Single cycles that decide nothing, on the final state of a workload."""
 
 from yksched.decisions import Decision
-from yksched.engine.cycle_log import CycleLog
-from yksched.engine.simulation import Simulation
-from yksched.explain.recorder import Recorder
-from yksched.scheduler.preemption.attempts import RETRY_AFTER
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, WITH_ALL_ATTEMPTS, Shortcuts
-from yksched.scheduler.state.asks import Ask
+from yksched.engine import CycleLog, Simulation
+from yksched.explain import Recorder
+from yksched.scheduler import ALL_SHORTCUTS, RETRY_AFTER, WITH_ALL_ATTEMPTS, Ask, Shortcuts
 from ykui.bench.trials.base import Facts, Trial, require
 from ykui.bench.workload import workload
 

@@ -7,9 +7,8 @@ from functools import cached_property
 from attrs import evolve
 
 from yksched.decisions import Decision, Op
-from yksched.engine.cycle_log import CycleLog
-from yksched.engine.simulation import Simulation
-from yksched.scenario.model import Scenario
+from yksched.engine import CycleLog, Simulation
+from yksched.scenario import Scenario
 from ykui.bench.trials.base import Facts, Trial, require
 from ykui.bench.workload import digest, recorded_decisions, recorded_digest, workload
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from yksched.engine.history import END, Goal
-from yksched.scenario.reader import load_scenario
+from yksched.engine import END, Goal
+from yksched.scenario import load_scenario
 from ykui.bench.trials.base import Facts, Trial, require
 from ykui.playback.cursor import Cursor
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from yksched.config.model import LimitConfig, QueueConfig, RuleConfig, Settings
+from yksched.config import LimitConfig, QueueConfig, RuleConfig, Settings
 from ykui.diff.configs import TriedChange
 from ykui.diff.settings import WHOLE_QUEUE, SettingChange
 from ykui.diff.trials import Effect

@@ -1,7 +1,6 @@
 """All parts of a report in their order: the worst news first."""
 
-from yksched.results import Wait
-from yksched.results.judging import Figure, Match
+from yksched.results import Figure, Match, Wait
 from ykui.diff.report import Report
 from ykui.diff.wording import apps
 from ykui.diff.wording.config import config_listings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from yksched.constraints import Taint
-from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup
+from yksched.scenario import AppGroup, Gang, NodeGroup, PodGroup
 from yksched.units import SECOND
 from ykui.importers.draft import Draft
 from ykui.importers.dump.records import ENDED, AppState, AskState, ClusterState, Logged, QueueState

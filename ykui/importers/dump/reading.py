@@ -1,9 +1,8 @@
 """The importer of a state dump."""
 
-from yksched.config.model import ConfigSource
-from yksched.config.wrappers import find_config
+from yksched.config import ConfigSource, find_config
 from yksched.errors import InputError, Problem
-from yksched.reading.plain import value_of
+from yksched.reading import value_of
 from ykui.importers.draft import Draft
 from ykui.importers.dump.converting import add_state
 from ykui.importers.dump.records import AppState, ClusterState, NodeState, QueueState, ms, queue_states

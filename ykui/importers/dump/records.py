@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
-from yksched.config.model import ConfigSource
+from yksched.config import ConfigSource
 from yksched.resources import Resource, nonzero
 from ykui.importers.items import Item
 

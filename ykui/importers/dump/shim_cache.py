@@ -7,7 +7,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from yksched.constraints import Taint
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from ykui.importers.dump.records import AskState
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.pods import constraints

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from attrs import evolve
 
 from yksched.constraints import Constraints, Taint, Toleration
-from yksched.scenario.model import NodeGroup, PodGroup
+from yksched.scenario import NodeGroup, PodGroup
 from ykui.importers.dump.records import AskState, Logged
 from ykui.importers.notes import Notes
 

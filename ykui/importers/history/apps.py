@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import AppGroup, Gang, PodGroup
+from yksched.scenario import AppGroup, Gang, PodGroup
 from ykui.importers.draft import Draft, unused
 from ykui.importers.history.drivers import LONGEST_TIDYING_UP, find_driver
 from ykui.importers.history.groups import pod_groups

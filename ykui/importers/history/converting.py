@@ -5,9 +5,19 @@ from statistics import median_low
 
 from attrs import evolve, frozen
 
-from yksched.config.model import Config
-from yksched.scenario import model
-from yksched.scenario.model import Event, NodeGroup, Scenario
+from yksched.config import Config
+from yksched.scenario import (
+    DEFAULT_GRACE,
+    AddNodes,
+    Cordon,
+    Event,
+    Kill,
+    NodeGroup,
+    Reconfigure,
+    RemoveNode,
+    ResizeNode,
+    Scenario,
+)
 from yksched.units import duration_text
 from ykui.importers.draft import Draft
 from ykui.importers.finishing import Imported, checked, node_groups
@@ -72,7 +82,7 @@ def _grace(history: ObservedHistory, draft: Draft) -> int:
     for app in history.apps:
         graces += [pod.ended - pod.told_to_leave for pod in app.pods if pod.ended and pod.told_to_leave]
     if not graces:
-        return model.DEFAULT_GRACE
+        return DEFAULT_GRACE
     grace = max(0, median_low(graces))
     draft.notes.assume(f"A victim takes {duration_text(grace)} to leave, which is the median of the real ones")
     return grace
@@ -91,13 +101,13 @@ def _config_events(history: ObservedHistory, draft: Draft) -> Iterator[Event]:
                 f"The config changes at {duration_text(at)}. --config replaces only the first config, so it holds "
                 "until then. To try one for the whole time, delete that event."
             )
-            yield Event(at, model.Reconfigure(change.config))
+            yield Event(at, Reconfigure(change.config))
 
 
 def _kill_events(apps: Sequence[ConvertedApp], history: ObservedHistory) -> Iterator[Event]:
     for converted in apps:
         if converted.killed_at is not None and converted.killed_at <= history.end:
-            yield Event(converted.killed_at - history.start, model.Kill(converted.app.id))
+            yield Event(converted.killed_at - history.start, Kill(converted.app.id))
 
 
 def _is_inside(node: ObservedNode, history: ObservedHistory) -> bool:
@@ -122,14 +132,14 @@ def _node_events(node: ObservedNode, history: ObservedHistory, draft: Draft) -> 
     since = max(history.start, node.joined or history.start)
     group = _as_at(node, since)
     if _joins_later(node, history):
-        yield Event(since - history.start, model.AddNodes(group))
+        yield Event(since - history.start, AddNodes(group))
     for change in node.changes:
         if since < change.at <= history.end:
             if change.capacity != group.capacity:
-                yield Event(change.at - history.start, model.ResizeNode(name, change.capacity))
+                yield Event(change.at - history.start, ResizeNode(name, change.capacity))
             if change.cordoned != group.cordoned:
-                yield Event(change.at - history.start, model.Cordon(name, change.cordoned))
+                yield Event(change.at - history.start, Cordon(name, change.cordoned))
             group = evolve(group, capacity=change.capacity, cordoned=change.cordoned)
     if node.left is not None and node.left <= history.end:
         draft.notes.assume("Nodes leave when they really did, whatever runs on them in the replay", name)
-        yield Event(node.left - history.start, model.RemoveNode(name))
+        yield Event(node.left - history.start, RemoveNode(name))

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import NodePerPod, PodGroup
+from yksched.scenario import NodePerPod, PodGroup
 from ykui.importers.draft import unused
 from ykui.importers.history.drivers import LONGEST_TIDYING_UP
 from ykui.importers.history.observed import Fate

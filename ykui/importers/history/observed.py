@@ -5,10 +5,10 @@ from enum import Enum, auto
 
 from attrs import field, frozen
 
-from yksched.config.model import Config
+from yksched.config import Config
 from yksched.resources import Resource
 from yksched.rules import Rules
-from yksched.scenario.model import Gang, NodeGroup, PodGroup
+from yksched.scenario import Gang, NodeGroup, PodGroup
 
 
 class Fate(Enum):

@@ -1,6 +1,6 @@
 """Replays an imported history, and prints how well that agrees with what happened."""
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.results import Collector
 from ykui.console.output import say, say_prose, say_table
 from ykui.console.progress import gauge_of, progress

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import field, frozen
 
-from yksched.scenario.model import AppGroup
+from yksched.scenario import AppGroup
 from yksched.units import DAY
 from ykui.importers.history.observed import ObservedApp, ObservedNode, ObservedPod
 

@@ -6,7 +6,7 @@ from statistics import median_low
 
 from attrs import astuple, define
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.history.observed import Fate, ObservedPod
 

@@ -1,12 +1,9 @@
 """The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those."""
 
-from yksched.config import replies
+from yksched.config import ConfigSource, NoQueuesError, find_config, replies
 from yksched.config.install import find_install, terraform
-from yksched.config.model import ConfigSource
-from yksched.config.wrappers import NoQueuesError, find_config
 from yksched.errors import InputError, Problem
-from yksched.reading.document import Value
-from yksched.reading.plain import value_of
+from yksched.reading import Value, value_of
 from ykui.importers.draft import Draft
 from ykui.importers.items import Item, Source
 from ykui.importers.kubernetes.manifest import has_kind, objects_in

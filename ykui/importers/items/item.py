@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import one_of
+from yksched.reading import one_of
 from yksched.scenario import values
 from ykui.importers.items.yaml_text import OtherBaseNumber
 

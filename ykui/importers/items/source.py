@@ -6,7 +6,7 @@ from functools import cached_property
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
-from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
+from yksched.reading import MAX_YAML_BYTES, Value, parse_documents
 from ykui.importers.items.item import Item, Path
 from ykui.importers.items.json_text import CutShortError, decode_json_text, looks_like_json, parse_json
 from ykui.importers.items.yaml_text import RepeatedKey, plain_data

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from yksched.reading.document import Value
+from yksched.reading import Value
 
 _OTHER_BASE = re.compile(r"0(?:[0-7_]{1,30}|o[0-7_]{1,30}|x[0-9a-fA-F_]{1,20}|b[01_]{1,64})")
 

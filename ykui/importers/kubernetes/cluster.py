@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from attrs import define, field
 
 from yksched.resources import Resource, nonzero
-from yksched.scenario.model import NodeGroup
+from yksched.scenario import NodeGroup
 from ykui.importers.draft import Draft
 from ykui.importers.kubernetes.fields import KnownFields
 from ykui.importers.kubernetes.manifest import Manifest

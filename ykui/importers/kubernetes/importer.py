@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from yksched.scenario.model import MAX_APPS
+from yksched.scenario import MAX_APPS
 from ykui.importers.draft import Draft
 from ykui.importers.items import Item, Source, is_slip
 from ykui.importers.kubernetes.apps.gathering import add_apps

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from yksched.constraints import Constraints, Requirement
 from yksched.resources import Resource, fits, left, total, within
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario import AppGroup, PodGroup
 from ykui.importers.nodes.plan import Machine, PoolPlan
 
 DISK = "ephemeral-storage"

@@ -3,8 +3,7 @@
 from attrs import evolve
 
 from yksched.constraints import Requirement, Taint
-from yksched.scenario import values
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario import MAX_NODES, values
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.fields import KnownFields
 from ykui.importers.kubernetes.manifest import Manifest

@@ -8,10 +8,9 @@ from attrs import define, field
 
 from yksched.constraints import Taint
 from yksched.files import MIB
-from yksched.reading.fields import suggestion
+from yksched.reading import suggestion
 from yksched.resources import Resource
-from yksched.scenario import values
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario import MAX_NODES, values
 from yksched.units import kubernetes_quantity, milliseconds
 from ykui.importers.nodes.instance_types import GPU, InstanceType, instance_types
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.nodes import NodeGroup, numbered
+from yksched.scenario import NodeGroup, numbered
 from ykui.importers.draft import Draft
 from ykui.importers.items import Source
 from ykui.importers.kubernetes.kinds import POOL_KINDS

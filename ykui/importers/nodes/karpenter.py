@@ -5,7 +5,7 @@ from collections import defaultdict
 from attrs import evolve
 
 from yksched.constraints import Requirement
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario import MAX_NODES
 from yksched.units import HOUR, milliseconds
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.fields import KnownFields

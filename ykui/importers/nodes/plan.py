@@ -6,7 +6,7 @@ from attrs import evolve, field, frozen
 
 from yksched.constraints import Requirement, Taint
 from yksched.resources import Resource
-from yksched.scenario.nodes import DEFAULT_BOOT, DEFAULT_IDLE
+from yksched.scenario import DEFAULT_BOOT, DEFAULT_IDLE
 from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS, NodesOption
 from ykui.importers.nodes.instance_types import InstanceType
 

@@ -5,7 +5,7 @@ from attrs import evolve
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.resources import left, total
-from yksched.scenario.nodes import Autoscale, NodeGroup
+from yksched.scenario import Autoscale, NodeGroup
 from yksched.units import duration_text
 from ykui.importers.draft import Draft, unused
 from ykui.importers.nodes.choosing import DISK, NodeKind, choose_kinds, pods_to_place

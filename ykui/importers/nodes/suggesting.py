@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.files import MIB
 from yksched.resources import Resource
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario import AppGroup, PodGroup
 from yksched.units import quantity_text
 from ykui.importers.kubernetes.pods.requests import largest
 from ykui.importers.nodes.choosing import open_label_values

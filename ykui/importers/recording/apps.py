@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from yksched.scenario.model import Gang, PodGroup
+from yksched.scenario import Gang, PodGroup
 from yksched.units import SECOND
 from ykui.importers.history.observed import Fate, ObservedApp, ObservedPod
 from ykui.importers.kubernetes.shim import gangs, identity

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from yksched.config.loading import parse_config
-from yksched.config.writing import config_to_data
+from yksched.config import config_to_data, parse_config
 from yksched.errors import InputError, Problem
 from yksched.rules import Rules
 from yksched.units import MINUTE, SECOND

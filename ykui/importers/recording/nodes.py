@@ -4,7 +4,7 @@ from collections import Counter
 
 from yksched.constraints import Taint
 from yksched.resources import Resource
-from yksched.scenario.model import NodeGroup
+from yksched.scenario import NodeGroup
 from ykui.importers.history.observed import NodeChange, ObservedNode
 from ykui.importers.notes import Notes
 from ykui.importers.recording.taints import lasting_taints

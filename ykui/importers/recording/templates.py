@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from yksched.constraints import Taint
-from yksched.scenario.model import NodeGroup, PodGroup
+from yksched.scenario import NodeGroup, PodGroup
 from ykui.importers.dump.records import Logged
 from ykui.importers.dump.tolerations import LikelyTolerations
 from ykui.importers.items import Item, Source

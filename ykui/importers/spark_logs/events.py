@@ -10,7 +10,7 @@ from attrs import define, field
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.items import Item, Source
 from ykui.importers.spark_logs.finding import COMPACTED, EVENT_NAME
 from ykui.importers.spark_logs.unpacking import pieces_of

@@ -1,8 +1,7 @@
 """The importer of tables."""
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_NODES
-from yksched.scenario.nodes import NodeGroup, numbered
+from yksched.scenario import MAX_NODES, NodeGroup, numbered
 from ykui.importers.draft import Draft
 from ykui.importers.history.seen import Seen
 from ykui.importers.items import Source

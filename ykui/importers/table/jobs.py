@@ -7,7 +7,7 @@ from collections import Counter
 from attrs import evolve, frozen
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_APPS, MAX_PODS, PodGroup
+from yksched.scenario import MAX_APPS, MAX_PODS, PodGroup
 from ykui.importers.draft import unused
 from ykui.importers.history.observed import Fate, ObservedApp, ObservedPod
 from ykui.importers.notes import Notes

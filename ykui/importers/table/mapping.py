@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from attrs import define, frozen
 
-from yksched.reading.fields import suggestion
+from yksched.reading import suggestion
 from ykui.importers.table.units import CPU_UNITS, GPU_UNITS, MEMORY_UNITS, TIME_UNITS, Units
 from ykui.text import listing
 

@@ -10,7 +10,7 @@ from itertools import islice
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.items import Source
 from ykui.importers.notes import Notes
 from ykui.importers.table.mapping import ColumnMap

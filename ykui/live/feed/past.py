@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from ykui.playback.axis import Mark, MarkKind
 from ykui.playback.feed import Feed
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from yksched.explain.findings import Reason
+from yksched.explain import Reason
 from yksched.resources import Amounts
 from ykui.live.allocation_log import whole_log
 

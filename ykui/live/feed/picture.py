@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from yksched.decisions import Decision
-from yksched.results.series import Series
+from yksched.results import Series
 from ykui.live import wording
 from ykui.live.feed.past import Extent
 from ykui.live.feed.readings import Reading

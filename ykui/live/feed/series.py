@@ -4,7 +4,7 @@ from collections import Counter
 
 from yksched.decisions import Decision, Op
 from yksched.resources import least
-from yksched.results.series import PodWait, Series, path_and_ancestors
+from yksched.results import PodWait, Series, path_and_ancestors
 from yksched.units import HOUR
 from ykui.live.snapshot import Snapshot
 

@@ -7,7 +7,7 @@ from time import perf_counter
 from attrs import evolve
 
 from yksched.decisions import Op
-from yksched.engine.history import END, Goal
+from yksched.engine import END, Goal
 from yksched.rules import Rules
 from yksched.units import SECOND
 from ykui.live.feed.past import Extent, RecordingFeed

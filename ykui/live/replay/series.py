@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from yksched.resources import least
-from yksched.results.series import PodWait, Series, path_and_ancestors, steps_of_changes
+from yksched.results import PodWait, Series, path_and_ancestors, steps_of_changes
 from ykui.recording.model import RecordedPod, Recording, Topic
 
 

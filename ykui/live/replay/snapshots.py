@@ -4,9 +4,7 @@ import json
 from collections import defaultdict
 from functools import lru_cache
 
-from yksched.config.loading import parse_config
-from yksched.config.model import Config
-from yksched.config.writing import config_to_data
+from yksched.config import Config, config_to_data, parse_config
 from yksched.constraints import Taint
 from yksched.errors import InputError
 from yksched.rules import Rules

@@ -1,8 +1,7 @@
 """Why an app went to its queue, or was rejected."""
 
-from yksched.explain.findings import OtherQueue, Rejected
-from yksched.scheduler.admission import Admission, Refusal
-from yksched.scheduler.placement import Answer, Outcome
+from yksched.explain import OtherQueue, Rejected
+from yksched.scheduler import Admission, Answer, Outcome, Refusal
 from ykui.text import amounts
 
 _AT_ONCE = "That rejects the app at once"

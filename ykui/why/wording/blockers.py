@@ -2,8 +2,20 @@
 
 from collections.abc import Sequence
 
-from yksched.explain import findings
-from yksched.explain.findings import Finding, Reason
+from yksched.explain import (
+    Backoff,
+    Finding,
+    GangFailed,
+    GangWaiting,
+    InLine,
+    MaxApplications,
+    NoNode,
+    NotArrived,
+    OverLimit,
+    Reason,
+    Rejected,
+    Swapping,
+)
 from ykui.text import clock, listing, plural
 from ykui.why.wording.admission import rejection
 from ykui.why.wording.nodes import no_node, veto_counts
@@ -13,32 +25,32 @@ from ykui.why.wording.quantities import sums
 def blocker(finding: Finding) -> str:
     """A few sentences, for a pod that has not started."""
     match finding:
-        case findings.OverLimit():
+        case OverLimit():
             return _over_limit(finding)
-        case findings.NoNode():
+        case NoNode():
             return no_node(finding)
-        case findings.MaxApplications():
+        case MaxApplications():
             return _max_applications(finding)
-        case findings.Backoff():
+        case Backoff():
             return _backoff(finding)
-        case findings.InLine():
+        case InLine():
             return _in_line(finding)
-        case findings.GangWaiting():
+        case GangWaiting():
             return _gang_waiting(finding)
-        case findings.GangFailed(stranded=True):
+        case GangFailed(stranded=True):
             return "Its swap with a placeholder was interrupted, and YuniKorn never tries it again."
-        case findings.GangFailed():
+        case GangFailed():
             return "Its hard gang timed out before every placeholder had a node, so the app failed."
-        case findings.Swapping():
+        case Swapping():
             return _swapping(finding)
-        case findings.Rejected():
+        case Rejected():
             return f"Its app was rejected. {rejection(finding)}"
-        case findings.NotArrived():
+        case NotArrived():
             return _not_arrived(finding)
     raise AssertionError(f"{finding.reason} stops no pod")
 
 
-def _over_limit(finding: findings.OverLimit) -> str:
+def _over_limit(finding: OverLimit) -> str:
     """A limit can stop a large pod long before it is used up, and the sentence tells the two apart."""
     used_up = any(each.used >= each.limit for each in finding.over)
     numbers = sums(finding.over)
@@ -63,19 +75,19 @@ def _still_counted(apps: Sequence[str]) -> str:
     return f" The count includes {listing(apps)}, which left."
 
 
-def _max_applications(finding: findings.MaxApplications) -> str:
+def _max_applications(finding: MaxApplications) -> str:
     allows = f"{finding.queue} allows {plural(finding.limit, 'app')} at a time"
     return f"{allows}, and has {finding.running} running and {finding.starting} starting.{_still_counted(finding.gone)}"
 
 
-def _backoff(finding: findings.Backoff) -> str:
+def _backoff(finding: Backoff) -> str:
     return (
         f"Its app is backed off until {clock(finding.until)}, because {finding.misses} of its pods found no node. "
         f"None of its pods is tried until then. If this one were tried: {blocker(finding.otherwise)}"
     )
 
 
-def _in_line(finding: findings.InLine) -> str:
+def _in_line(finding: InLine) -> str:
     fits = f"would fit on {finding.node}"
     if finding.hidden_by:
         return f"It {fits}. But no cycle visits it since a reload changed {finding.hidden_by} between leaf and parent."
@@ -86,7 +98,7 @@ def _in_line(finding: findings.InLine) -> str:
     return f"Nothing blocks it: it {fits}."
 
 
-def _gang_waiting(finding: findings.GangWaiting) -> str:
+def _gang_waiting(finding: GangWaiting) -> str:
     if finding.leaving:
         return f"It cannot use its task group's {plural(finding.leaving, 'placeholder')}, and waits until none is left."
     held = "It is not created until every placeholder of its gang has a node."
@@ -99,14 +111,14 @@ def _gang_waiting(finding: findings.GangWaiting) -> str:
     return f"{held} {finding.blocked} has none. {blocker(finding.blocker)}"
 
 
-def _swapping(finding: findings.Swapping) -> str:
+def _swapping(finding: Swapping) -> str:
     starts = f"It starts on {finding.node}"
     if finding.at is not None:
         starts += f" at {clock(finding.at)}"
     return f"{starts}, when its placeholder {finding.placeholder} has left."
 
 
-def _not_arrived(finding: findings.NotArrived) -> str:
+def _not_arrived(finding: NotArrived) -> str:
     if finding.killed:
         return "Its app was killed before it arrived."
     if finding.restart:
@@ -126,18 +138,18 @@ def _not_arrived(finding: findings.NotArrived) -> str:
 def in_short(finding: Finding) -> str:
     """A few words for a table's cell, beside the reason."""
     match finding:
-        case findings.OverLimit(reason=Reason.CLUSTER_FULL):
+        case OverLimit(reason=Reason.CLUSTER_FULL):
             return sums(finding.over)
-        case findings.OverLimit():
+        case OverLimit():
             return f"{finding.user or finding.group or finding.queue}: {sums(finding.over)}"
-        case findings.NoNode(reserved_on=None):
+        case NoNode(reserved_on=None):
             return veto_counts(finding.nodes)
-        case findings.NoNode():
+        case NoNode():
             return f"holds {finding.reserved_on}; {veto_counts(finding.nodes)}"
-        case findings.MaxApplications():
+        case MaxApplications():
             return f"{finding.queue}: {finding.running + finding.starting} of {finding.limit} apps"
-        case findings.Backoff():
+        case Backoff():
             return f"until {clock(finding.until)}"
-        case findings.InLine():
+        case InLine():
             return f"fits on {finding.node}"
     return ""

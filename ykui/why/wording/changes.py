@@ -1,9 +1,23 @@
 """What a remedy tells the operator to do. Each kind of change has its sentence here."""
 
-from yksched.cluster.shim.defaults import DEFAULT_POD_SLOTS, POD_SLOTS
-from yksched.config.model import ANYONE
-from yksched.explain.remedies.candidates import Change
-from yksched.explain.remedies.makers import access, apps, nodes, policies, queue_changes, user_limits
+from yksched.cluster import DEFAULT_POD_SLOTS, POD_SLOTS
+from yksched.config import ANYONE
+from yksched.explain.remedies import (
+    AddNodes,
+    AllowMoreApps,
+    AllowUser,
+    Change,
+    EndApp,
+    EnlargeNode,
+    PackNodes,
+    QueueChange,
+    RaiseGuarantee,
+    RaiseMaximum,
+    RaiseUserLimit,
+    SetProperty,
+    TurnOnPreemption,
+    Uncordon,
+)
 from yksched.resources import Resource, times
 from ykui.text import amounts, listing, plural
 from ykui.why.wording.quantities import quantities
@@ -12,40 +26,40 @@ from ykui.why.wording.quantities import quantities
 def instruction(change: Change) -> str:
     """Such as "uncordon node-1". It has no capital and no full stop, so that several can be joined."""
     match change:
-        case queue_changes.QueueChange(unlisted=None):
+        case QueueChange(unlisted=None):
             return _for_queue(change)
-        case queue_changes.QueueChange():
+        case QueueChange():
             return f"{_for_queue(change)} (add that queue to the config)"
-        case user_limits.RaiseUserLimit():
+        case RaiseUserLimit():
             return f"raise the limit of {_owner(change)} in {change.queue} {_by_and_to(change.old, change.new)}"
-        case access.AllowUser():
+        case AllowUser():
             return f"add {change.user} to the submitacl of {change.queue}"
-        case policies.PackNodes():
+        case PackNodes():
             return "set the nodesortpolicy to binpacking"
-        case policies.TurnOnPreemption():
+        case TurnOnPreemption():
             return "switch preemption on"
-        case nodes.AddNodes():
+        case AddNodes():
             return _add_nodes(change)
-        case nodes.Uncordon():
+        case Uncordon():
             return f"uncordon {listing(change.nodes)}"
-        case nodes.EnlargeNode():
+        case EnlargeNode():
             return f"enlarge the node {change.node} {_by_and_to(change.old, change.new)}"
-        case apps.EndApp():
+        case EndApp():
             return _end_app(change)
     raise AssertionError(f"{change} has no sentence")
 
 
-def _for_queue(change: queue_changes.QueueChange) -> str:
+def _for_queue(change: QueueChange) -> str:
     match change:
-        case queue_changes.RaiseMaximum():
+        case RaiseMaximum():
             return f"raise the maximum of {change.queue} {_by_and_to(change.old, change.new)}"
-        case queue_changes.RaiseGuarantee() if change.old:
+        case RaiseGuarantee() if change.old:
             return f"raise the guarantee of {change.queue} {_by_and_to(change.old, change.new)}"
-        case queue_changes.RaiseGuarantee():
+        case RaiseGuarantee():
             return f"give {change.queue} a guarantee of {quantities(change.new)}"
-        case queue_changes.AllowMoreApps():
+        case AllowMoreApps():
             return f"raise maxapplications of {change.queue} from {change.old} to {change.new}"
-        case queue_changes.SetProperty():
+        case SetProperty():
             return f"set {change.name} of {change.queue} to {change.value}"
     raise AssertionError(f"{change} has no sentence")
 
@@ -55,13 +69,13 @@ def _by_and_to(old: Resource, new: Resource) -> str:
     return f"by {quantities(more)}, to {amounts(new)}"
 
 
-def _owner(change: user_limits.RaiseUserLimit) -> str:
+def _owner(change: RaiseUserLimit) -> str:
     if change.owner == ANYONE:
         return f"{change.kind} '*'"
     return f"{change.kind} {change.owner}"
 
 
-def _add_nodes(change: nodes.AddNodes) -> str:
+def _add_nodes(change: AddNodes) -> str:
     group = change.nodes
     words = f"add {plural(group.size, 'node')}"
     if group.count is None:
@@ -83,7 +97,7 @@ def _add_nodes(change: nodes.AddNodes) -> str:
     return words
 
 
-def _end_app(change: apps.EndApp) -> str:
+def _end_app(change: EndApp) -> str:
     words = f"end the app {change.app} in {change.queue}"
     if change.reserved:
         words += f", which has reserved {change.reserved}"

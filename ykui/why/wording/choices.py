@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from yksched.explain.visits import AppRank, AskVisit, Choice, NodeVerdict, QueueRank, Walk
-from yksched.scheduler.cycle import Pass
+from yksched.explain import AppRank, AskVisit, Choice, NodeVerdict, QueueRank, Walk
+from yksched.scheduler import Pass
 from ykui.text import Section, plural, span
 from ykui.why.wording.nodes import VETOES, veto_counts
 from ykui.why.wording.sections import section

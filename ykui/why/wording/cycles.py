@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from yksched.explain.visits import AppVisit, AskVisit, CycleStory, LeafVisit, NodeVerdict, VictimSearch, Walk
-from yksched.scheduler.cycle import Pass
-from yksched.scheduler.passes.gates import Gate
+from yksched.explain import AppVisit, AskVisit, CycleStory, LeafVisit, NodeVerdict, VictimSearch, Walk
+from yksched.scheduler import Gate, Pass
 from ykui.text import Explanation, brief, clock, plural
 from ykui.why.wording.choices import queue_row
 from ykui.why.wording.nodes import VETOES, veto_counts

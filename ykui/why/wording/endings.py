@@ -1,6 +1,6 @@
 """Why a pod, a placeholder or a reservation ended."""
 
-from yksched.cluster.jobs import Deletion
+from yksched.cluster import Deletion
 from yksched.decisions import Cause, Why
 
 # Each follows the name of a pod.

@@ -1,8 +1,8 @@
 """Why a pod was the victim of a preemption."""
 
-from yksched.explain.visits import Eviction, Victim, VictimSearch
+from yksched.explain import Eviction, Victim, VictimSearch
 from yksched.rules import Quirk
-from yksched.scheduler.preemption.quota import Enforcement
+from yksched.scheduler import Enforcement
 from ykui.text import amounts, clock, listing, plural
 
 _ORDER_FOR_A_QUEUE = "preemptible pods first, originators last, then the youngest, then by name"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from yksched.explain.gangs import Gang, TaskGroup
+from yksched.explain import Gang, TaskGroup
 from ykui.text import amounts, clock, listing, span
 from ykui.why.wording.quantities import quantities
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from yksched.explain.growth import Growth, Prospect
-from yksched.explain.pool_nodes import PoolNode
+from yksched.explain import Growth, PoolNode, Prospect
 from ykui.text import clock, listing, span
 
 # Each follows "It is not marked as unschedulable".

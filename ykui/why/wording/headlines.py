@@ -1,9 +1,7 @@
 """The answer about one pod, in a few sentences."""
 
 from yksched.decisions import Why
-from yksched.explain import findings
-from yksched.explain.findings import PodAnswer
-from yksched.explain.gangs import Gang
+from yksched.explain import Ended, Gang, PodAnswer, Running
 from ykui.text import clock
 from ykui.why.wording.blockers import blocker
 from ykui.why.wording.endings import ENDINGS, because
@@ -14,14 +12,14 @@ from ykui.why.wording.nodes import too_large_lines
 def headline(answer: PodAnswer) -> str:
     """Why the pod waits; or where it runs; or how it ended."""
     finding = answer.finding
-    if isinstance(finding, findings.Running):
+    if isinstance(finding, Running):
         return _running(finding) + _coming_expiry(finding, answer.gang)
-    if isinstance(finding, findings.Ended):
+    if isinstance(finding, Ended):
         return _ended(finding)
     return " ".join([*too_large_lines(answer.too_large), blocker(finding)])
 
 
-def _running(finding: findings.Running) -> str:
+def _running(finding: Running) -> str:
     runs = f"It has run on {finding.node} since {clock(finding.since)}"
     if finding.placeholder:
         runs += f", in the place of {finding.placeholder}"
@@ -34,14 +32,14 @@ def _running(finding: findings.Running) -> str:
     return f"{runs}."
 
 
-def _coming_expiry(finding: findings.Running, gang: Gang | None) -> str:
+def _coming_expiry(finding: Running, gang: Gang | None) -> str:
     """An app that is Completing has no real pods, so what still runs is a placeholder."""
     if gang is None or not gang.completing or finding.leaving:
         return ""
     return f" Its app has finished and is Completing, so this placeholder is told to go at {clock(gang.deadline or 0)}."
 
 
-def _ended(finding: findings.Ended) -> str:
+def _ended(finding: Ended) -> str:
     if finding.eviction:
         return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
     words = f"It {ENDINGS[finding.why]}"

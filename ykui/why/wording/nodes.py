@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from yksched.explain.findings import NearMiss, NoNode
-from yksched.explain.shortages import AboveLargestNode, ScatteredRoom
-from yksched.scheduler.state.nodes import Veto
+from yksched.explain import AboveLargestNode, NearMiss, NoNode, ScatteredRoom
+from yksched.scheduler import Veto
 from ykui.text import amount, amounts, listing, plural
 from ykui.why.wording.quantities import quantities, quantity
 

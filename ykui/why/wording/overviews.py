@@ -2,15 +2,10 @@
 
 from collections.abc import Iterable
 
-from yksched.cluster.jobs import Job
-from yksched.engine.simulation import Simulation
-from yksched.explain.admission import other_queue_of, rejection_of
-from yksched.explain.gangs import gang_of
-from yksched.explain.overviews import backlog_of
-from yksched.explain.pool_nodes import pool_node
-from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.nodes import Node
-from yksched.scheduler.state.queues import Queue
+from yksched.cluster import Job
+from yksched.engine import Simulation
+from yksched.explain import backlog_of, gang_of, other_queue_of, pool_node, rejection_of
+from yksched.scheduler import App, Node, Queue
 from ykui.text import Explanation, Section, amounts, brief, clock, plural
 from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
 from ykui.why.wording.blockers import blocker

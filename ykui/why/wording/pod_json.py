@@ -4,9 +4,8 @@ from typing import Any
 
 from attrs import Attribute, asdict
 
-from yksched.explain.findings import OverLimit, PodAnswer
-from yksched.explain.preemption.status import NotTried, Preemption
-from yksched.explain.remedies.results import LaterFix, Remedies
+from yksched.explain import NotTried, OverLimit, PodAnswer, Preemption
+from yksched.explain.remedies import LaterFix, Remedies
 from yksched.rules import CATALOGUE
 from ykui.why.wording.admission import other_queue_lines
 from ykui.why.wording.gangs import oversize_lines

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from yksched.explain import findings
-from yksched.explain.findings import Finding, PodAnswer
-from yksched.explain.visits import Eviction
+from yksched.explain import Ended, Eviction, Finding, PodAnswer, Rejected, Running
 from yksched.rules import Quirk
 from ykui.text import Explanation, Section, SectionKind, amounts, clock, span
 from ykui.why.wording.admission import other_queue_lines, rule_lines
@@ -42,16 +40,16 @@ def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Expl
 def _details(answer: PodAnswer) -> list[Section]:
     finding = answer.finding
     parts = section("Queue", other_queue_lines(answer.other_queue))
-    if isinstance(finding, findings.Rejected):
+    if isinstance(finding, Rejected):
         parts += section("Placement rules", rule_lines(finding.admission))
     parts += section("Gang", gang_lines(answer.gang, answer.t))
-    if isinstance(finding, findings.Running):
+    if isinstance(finding, Running):
         parts += choice_sections(finding.choice)
     return parts + section("Request", [amounts(answer.request)])
 
 
 def _eviction(finding: Finding) -> Eviction | None:
-    if isinstance(finding, findings.Running | findings.Ended):
+    if isinstance(finding, Running | Ended):
         return finding.eviction
     return None
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from yksched.explain.preemption.status import GuaranteeExcess, NotTried, Preemption, StuckHolder
+from yksched.explain import GuaranteeExcess, NotTried, Preemption, StuckHolder
 from yksched.resources import Resource
-from yksched.scheduler.preemption.candidates import Spared
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler import Obstacle, Spared
 from ykui.text import amount, amounts, clock, listing, plural
 from ykui.why.wording.nodes import veto_counts
 from ykui.why.wording.quantities import sums

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from yksched.explain.shortages import APPLICATIONS, Excess
+from yksched.explain import APPLICATIONS, Excess
 from ykui.text import amount, listing, ordered, plural
 
 _ONE_CORE = 1000

@@ -5,9 +5,8 @@ from typing import Any
 
 from attrs import asdict
 
-from yksched.explain.remedies.makers import apps, nodes
-from yksched.explain.remedies.results import LaterFix, Loss, Remedies, Remedy
-from yksched.scenario.writing import event_to_data
+from yksched.explain.remedies import AddNodes, EndApp, EnlargeNode, LaterFix, Loss, Remedies, Remedy
+from yksched.scenario import event_to_data
 from ykui.text import Section, SectionKind, clock, listing, plural, span
 from ykui.why.wording.changes import instruction
 from ykui.why.wording.quirks import quirk_lines
@@ -80,15 +79,15 @@ def who_pays(remedy: Remedy) -> str:
 
 def _own_prices(remedy: Remedy) -> Iterator[str]:
     for change in remedy.changes:
-        if isinstance(change, nodes.AddNodes):
+        if isinstance(change, AddNodes):
             yield f"the cluster grows by {plural(change.nodes.size, 'node')}"
-        if isinstance(change, nodes.EnlargeNode):
+        if isinstance(change, EnlargeNode):
             yield f"{change.node} must be replaced by a larger machine"
-        if isinstance(change, apps.EndApp):
+        if isinstance(change, EndApp):
             yield f"{change.app} loses {_pods_of(change)}"
 
 
-def _pods_of(ended: apps.EndApp) -> str:
+def _pods_of(ended: EndApp) -> str:
     counts = {"running pod": ended.running, "pending pod": ended.pending}
     return listing([plural(count, noun) for noun, count in counts.items() if count])
 

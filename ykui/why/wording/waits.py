@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from yksched.explain.findings import Reason
+from yksched.explain import Reason
 from yksched.explain.waits import Hold, Share, WaitProfile
-from yksched.scheduler.state.nodes import Veto
+from yksched.scheduler import Veto
 from ykui.text import Section, amount, plural, span
 from ykui.why.wording.quantities import quantity
 from ykui.why.wording.sections import section

@@ -2,8 +2,10 @@
 
 The Helm chart turns its values into the ConfigMap yunikorn-defaults. A user may add yunikorn-configs, which overrides
 it key by key. The shim merges the two, parses its own settings, and hands one key, usually queues.yaml, to the core.
+
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
 """
 
-from yksched.config.install.merging import Install, find_install
+import lazy_loader
 
-__all__ = ["Install", "find_install"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

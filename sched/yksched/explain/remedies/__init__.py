@@ -1,6 +1,8 @@
-"""Remedies: changes that were tried on a copy of the run, and that really start a waiting pod sooner."""
+"""Remedies: changes that were tried on a copy of the run, and that really start a waiting pod sooner.
 
-from yksched.explain.remedies.results import Remedies, Remedy
-from yksched.explain.remedies.search import DEFAULT_BUDGET, RemedySearch, find_remedies
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
+"""
 
-__all__ = ["DEFAULT_BUDGET", "Remedies", "Remedy", "RemedySearch", "find_remedies"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

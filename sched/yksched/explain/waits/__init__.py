@@ -1,8 +1,8 @@
-"""Where the waiting went: every pod's wait, split by what held it at each time."""
+"""Where the waiting went: every pod's wait, split by what held it at each time.
 
-from yksched.explain.waits.holds import Hold
-from yksched.explain.waits.lives import Phase, PodLife, Span
-from yksched.explain.waits.profile import Share, WaitProfile
-from yksched.explain.waits.recorder import WaitRecorder, profile_waits
+`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
+"""
 
-__all__ = ["Hold", "Phase", "PodLife", "Share", "Span", "WaitProfile", "WaitRecorder", "profile_waits"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,8 +11,7 @@ from yksched.scheduler.preemption.first_quota.victims import choose_overshooting
 from yksched.scheduler.preemption.required_node import least_protected_first
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
-from yksched.scheduler.state.scheduler import Crash, Scheduler
-from yksched.scheduler.state.scheduler import Enforcement as Enforcement
+from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.units import HOUR
 
 

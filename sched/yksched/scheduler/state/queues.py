@@ -16,8 +16,7 @@ from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scheduler.shortcuts.memos import LeafMemo
 from yksched.scheduler.state.acl import Acl
 from yksched.scheduler.state.asks import LONG_AGO
-from yksched.scheduler.state.priorities import MAX_PRIORITY as MAX_PRIORITY
-from yksched.scheduler.state.priorities import MIN_PRIORITY as MIN_PRIORITY
+from yksched.scheduler.state.priorities import MIN_PRIORITY
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App

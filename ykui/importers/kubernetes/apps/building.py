@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario import AppGroup, Gang, NodePerPod, PodGroup
 from ykui.importers.draft import unused
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes.apps.grouping import Members

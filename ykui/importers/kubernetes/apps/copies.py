@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_APPS, AppGroup
+from yksched.scenario import MAX_APPS, AppGroup
 from ykui.importers.draft import Draft, unused
 from ykui.importers.kubernetes.apps.grouping import Members
 from ykui.importers.kubernetes.pods.making import Pods

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from ykui.importers.draft import Draft, unused
 from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods.making import Pods

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from yksched.scenario.model import NodeGroup
+from yksched.scenario import NodeGroup
 from yksched.units import SECOND
 from ykui.importers.draft import Draft
 from ykui.importers.dump.tolerations import PASSING_TAINTS

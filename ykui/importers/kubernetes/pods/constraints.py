@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requirement, Taint, Toleration
-from yksched.reading.fields import one_of
+from yksched.reading import one_of
 from yksched.scenario import values
 from ykui.importers.items import Item
 

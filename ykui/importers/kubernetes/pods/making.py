@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.manifest import Manifest

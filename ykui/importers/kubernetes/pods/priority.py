@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from ykui.importers.items import Item
 
 _ALLOW_PREEMPTION = "yunikorn.apache.org/allow-preemption"

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from yksched.constraints import Constraints
 from yksched.errors import InputError
 from yksched.resources import Resource
-from yksched.scenario.model import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
+from yksched.scenario import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
 from yksched.units import SECOND
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.pods import constraints

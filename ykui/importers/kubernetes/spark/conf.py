@@ -7,7 +7,7 @@ from functools import partial
 
 from yksched.files import MIB
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.items import Item, is_slip
 from ykui.importers.kubernetes.pods.requests import read_cores
 

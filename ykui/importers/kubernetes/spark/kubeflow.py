@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario import PodGroup
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields

@@ -7,7 +7,7 @@ unable to use the pods' nodes. They are imported just so, because that is what t
 import re
 
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS, PodGroup
+from yksched.scenario import MAX_PODS, PodGroup
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.pods import constraints
 from ykui.importers.kubernetes.pods.requests import read_cores

@@ -9,7 +9,7 @@ from typing import Any
 from attrs import evolve
 
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from yksched.units import kubernetes_quantity
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster

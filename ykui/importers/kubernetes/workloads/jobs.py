@@ -5,7 +5,7 @@ from math import ceil
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields

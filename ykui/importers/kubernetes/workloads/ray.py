@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from yksched.files import MIB
 from yksched.resources import total
-from yksched.scenario.model import MAX_PODS, PodGroup
+from yksched.scenario import MAX_PODS, PodGroup
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from yksched.constraints import Constraints, Toleration
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields
 from ykui.importers.kubernetes.manifest import Manifest

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario import MAX_PODS
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields

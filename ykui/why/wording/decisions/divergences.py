@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from attrs import fields
 
 from yksched.decisions import Decision, Op
-from yksched.explain.decisions import Divergence, NodeStanding
-from yksched.trace.compare import Comparison, work_of
+from yksched.explain import Divergence, NodeStanding
+from yksched.trace import Comparison, work_of
 from ykui.text import Explanation, SectionKind, clock, listing
 from ykui.why.wording.decisions.single import grounds, one_line, what_happened
 from ykui.why.wording.headlines import headline

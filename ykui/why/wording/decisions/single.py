@@ -1,8 +1,7 @@
 """One decision of a trace: in one line, and with its grounds."""
 
 from yksched.decisions import Decision, Op, Why
-from yksched.explain.decisions import DecisionStory
-from yksched.explain.pool_nodes import PoolNode
+from yksched.explain import DecisionStory, PoolNode
 from ykui.text import Explanation, Section, SectionKind, clock, span
 from ykui.why.wording.admission import other_queue_lines, rejection, rule_lines
 from ykui.why.wording.choices import choice_sections

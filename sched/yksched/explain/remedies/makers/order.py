@@ -11,7 +11,8 @@ from yksched.explain.remedies.makers.nodes import add_nodes
 from yksched.explain.remedies.makers.policies import set_property
 from yksched.explain.remedies.makers.queue_limits import raise_maximum
 from yksched.explain.remedies.situation import Situation
-from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+from yksched.scheduler.state.priorities import MAX_PRIORITY
+from yksched.scheduler.state.queues import Queue
 
 
 def go_first(situation: Situation) -> Iterator[Candidate]:
