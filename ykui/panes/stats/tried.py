@@ -16,6 +16,7 @@ class TriedCounts:
 
     def __init__(self, scene: RunScene) -> None:
         self._history = scene.history
+        self._memory = scene.memory
         self._stop = scene.history.log.rows_until(scene.simulation.cycle)
         self._start = max(0, self._stop - _MOST_ROWS)
         self._nodes = self._column("nodes_tried")
@@ -29,7 +30,7 @@ class TriedCounts:
         if self.busiest or not any(self._nodes):
             return False
         cycle = self._column("first")[self._nodes.index(max(self._nodes))]
-        whole = cycle_explanation(explain_cycle(self._history, cycle))
+        whole = self._memory.get("busiest cycle", lambda: cycle_explanation(explain_cycle(self._history, cycle)), cycle)
         self.busiest = Explanation(whole.title, whole.headline, whole.sections[:1])
         return True
 
