@@ -41,6 +41,8 @@ class Observer(Protocol):
 
 @define(eq=False, weakref_slot=False)
 class Cycle:
+    """What the passes of one cycle share, and what the engine learns from them afterwards."""
+
     scheduler: Scheduler
     observer: Observer | None = None
     counting: bool = True  # It is off only to measure what the tried counts cost.
@@ -55,7 +57,10 @@ class Cycle:
     next_attempt: int = NEVER  # An ask is due to try preemption.
 
     def reached(self, time: int) -> bool:
-        """Every comparison with the clock goes through here, so that `wake` is right."""
+        """Whether this time has come. If not, it is noted in `wake`.
+
+        Every comparison with the clock goes through here, so that idle skipping stops in time.
+        """
         if time <= self.scheduler.now:
             return True
         if time < self.wake:

@@ -16,6 +16,7 @@ from yksched.scheduler.state.queues import Queue
 
 
 def run_cycle(cycle: Cycle) -> None:
+    """The decisions go to the scheduler's list. Nothing is tried if there is no node, or if nothing is pending."""
     scheduler = cycle.scheduler
     if scheduler.root.maximum is None or not scheduler.root.pending_size:
         return

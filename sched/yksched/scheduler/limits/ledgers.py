@@ -113,6 +113,7 @@ class Ledgers:
         self._close(list(self._accounts.values()))
 
     def _close(self, accounts: list[Account]) -> None:
+        """The apps of these accounts must look their records up again."""
         self.version += 1
         self.easings += 1
         for account in accounts:

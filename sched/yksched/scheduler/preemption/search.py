@@ -39,7 +39,10 @@ class Obstacle(StrEnum):
 
 
 class Search:
-    """The search is `for_quota` if the ask is above its leaf's headroom. Otherwise no node had room for it."""
+    """One ask's search. It is `for_quota` if the ask is above its leaf's headroom, and otherwise no node had room.
+
+    It checks the ask's guarantee, chooses the node with the cheapest plan, and then chooses the victims.
+    """
 
     def __init__(self, scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> None:
         self.scheduler = scheduler
@@ -68,6 +71,7 @@ class Search:
         return self.obstacle
 
     def _search(self) -> Obstacle | None:
+        """Returns the first obstacle that it meets. Otherwise it sets `node` and `victims`."""
         obstacle = self._check_entitlement()
         if obstacle:
             return obstacle

@@ -20,8 +20,9 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
-    """Returns whether it ended the cycle."""
+    """Try the leaf's waiting apps in order. Returns whether one of them ended the cycle."""
     scheduler, first_app = cycle.scheduler, leaf.waiting[0]
+    # An app has no batches just after it has changed. This test is repeated below, but here it saves the set-up.
     if first_app.memo.batches is None and first_app.state is RUNNING and _start_next_pod(cycle, first_app):
         return True
     ledgers, room = scheduler.ledgers, binding_headroom(leaf)
@@ -30,9 +31,10 @@ def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     leaf.memo.stall = None
     apps_tried_before = cycle.apps_tried
     refused = scheduler.walker.watch.refused_shapes()
+    # No headroom binds, no ask needs to be considered, and an ask that is not due spends no attempt.
     is_plain = room is None and not scheduler.marks_pods and not scheduler.rules.every_miss_spends_an_attempt
     for app in leaf.waiting:
-        if app.memo.refused_at == ledgers.easings:
+        if app.memo.refused_at == ledgers.easings:  # Its user's limit still refuses it. See refusals.py.
             cycle.apps_tried += 1
             stall.depends_on_limits = True
             continue
@@ -93,6 +95,7 @@ def _start_next_pod(cycle: Cycle, app: App) -> bool:
 
 
 def _user_headroom(scheduler: Scheduler, app: App) -> Resource | None:
+    """What the app's user and group have left. None if they have no limit."""
     account = app.account or scheduler.ledgers.account(app)
     if not account.limited:
         return None
@@ -100,6 +103,10 @@ def _user_headroom(scheduler: Scheduler, app: App) -> Resource | None:
 
 
 def _try_batches(cycle: Cycle, app: App, room: Resource | None, stall: Stall) -> bool:
+    """Try the app's asks, and note in the stall why they fail. Returns whether one of them ended the cycle.
+
+    The asks of a batch that are certain to fail are counted together. The rest go to the plain pass one by one.
+    """
     scheduler = cycle.scheduler
     cycle.apps_tried += 1
     user_room = _user_headroom(scheduler, app)

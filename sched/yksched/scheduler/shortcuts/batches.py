@@ -1,4 +1,7 @@
-"""A batch is a row of like asks of one app. They pass the same gates and find the same nodes."""
+"""A batch is a row of like asks of one app. They pass the same gates and find the same nodes.
+
+So the quick passes judge a batch once, and not each of its asks. An app's memo keeps its batches until the app changes.
+"""
 
 from __future__ import annotations
 
@@ -27,12 +30,12 @@ class Batch:
     request: Resource
     asks: list[Ask]
     count: int
-    size_class: SizeClass
+    size_class: SizeClass  # The nodes that are large enough for it.
     is_unusual: bool  # Its asks must be tried one by one.
     reserved_count: int  # How many asks come before the first that has no reservation.
     reserves_at: int  # When that one is old enough to reserve a node.
     attempt_at: int = LONG_AGO  # None of its asks is due to try preemption before this.
-    considered: bool = False
+    considered: bool = False  # All of its asks are considered already.
 
 
 @define(eq=False, weakref_slot=False)
@@ -49,6 +52,7 @@ class ReservedBatch:
 
 
 def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
+    """The app's pending asks, in their order."""
     if app.memo.batches is None:
         rows = groupby(app.pending, _template_of)
         app.memo.batches = [_batch(scheduler, template, list(asks)) for template, asks in rows]
@@ -56,6 +60,7 @@ def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
 
 
 def reserved_batches_of(scheduler: Scheduler, app: App) -> list[ReservedBatch]:
+    """The app's asks that have a reservation."""
     if app.memo.reserved_batches is None:
         rows = groupby(app.reservations, _template_of)
         app.memo.reserved_batches = [_reserved_batch(scheduler, template, list(asks)) for template, asks in rows]

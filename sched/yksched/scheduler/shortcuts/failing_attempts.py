@@ -32,19 +32,20 @@ def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
 
 
 def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
+    """Make an attempt for each ask that is due, while the leaf has attempts left. Returns what `fail_asks` does."""
     scheduler, template, asks = cycle.scheduler, batch.template, batch.asks
     if scheduler.skips_attempts or not scheduler.preemption or not template.may_preempt or template.required_node:
         batch.attempt_at = NEVER
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    is_hopeless = None if leaf.has_guarantee_on_path else True
+    is_hopeless = None if leaf.has_guarantee_on_path else True  # None means that it is not known yet.
     next_attempt = NEVER
     for index in range(count):
         ask = asks[index]
         if ask.has_preempted:
             continue
-        due = ask.attempted_at + RETRY_AFTER
+        due = ask.attempted_at + RETRY_AFTER  # This is `next_attempt_at`, written out because a call is slow.
         if due < ask.created + delay:
             due = ask.created + delay
         if due <= now:
@@ -85,5 +86,6 @@ def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
 
 
 def _may_change_something(cycle: Cycle, ask: Ask) -> bool:
+    """Whether the ask's attempt would find victims, or would drop a stale reservation."""
     for_quota = not within(ask.template.shape.request, ask.app.queue.headroom())
     return search_unless_hopeless(cycle, ask, for_quota=for_quota) is not None

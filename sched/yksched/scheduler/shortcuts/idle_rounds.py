@@ -2,6 +2,8 @@
 
 Every pod tries again after 15 s, so such a stretch is made of rounds of that length.
 If one round leaves every pod's timer where it found it, only 15 s later, then all later rounds do the same.
+
+engine/idling.py watches one round, and then asks here how many more it may jump over.
 """
 
 from __future__ import annotations

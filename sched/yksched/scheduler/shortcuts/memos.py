@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Memo:
+    """A base class. Its copy is an empty memo of the same kind."""
+
     __slots__ = ()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -31,7 +33,7 @@ class Memo:
 
 @define(eq=False, getstate_setstate=False)
 class AppMemo(Memo):
-    batches: list[Batch] | None = None
+    batches: list[Batch] | None = None  # None if they must be worked out again.
     reserved_batches: list[ReservedBatch] | None = None
     refused_at: int = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
     ticket: int = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
@@ -41,7 +43,7 @@ class AppMemo(Memo):
 class LeafMemo(Memo):
     stall: Stall | None = None  # Of the normal pass.
     reserved_stall: Stall | None = None
-    retries: RetrySchedule | None = None
+    retries: RetrySchedule | None = None  # When each app is next due to try preemption.
     asleep_until: int = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
     def note_change(self, app: App) -> None:
@@ -54,6 +56,7 @@ class LeafMemo(Memo):
             self.retries.note_change(app)
 
     def note_new_limits(self, leaf: Queue) -> None:
+        """The leaf's maximum, guarantee or number of apps has changed, so nothing that it remembers holds."""
         self.reserved_stall = self.retries = None
         for app in leaf.waiting:
             self.note_change(app)
@@ -65,7 +68,10 @@ def note_reservations_changed(app: App) -> None:
 
 
 def note_reserved_node_changed(holder: Ask, node: Node) -> None:
-    """That is no news if the node lacks room for its holder, as all of the app's reserved nodes did before."""
+    """A pod has come to a reserved node, or has left it.
+
+    The holder's app keeps its memo if the node still lacks room for the holder, as all its reserved nodes did before.
+    """
     batches = holder.app.memo.reserved_batches
     if batches is None:
         return

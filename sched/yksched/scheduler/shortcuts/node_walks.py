@@ -20,7 +20,11 @@ class _Bookmark(NamedTuple):
 
 
 class NodeWalker:
-    """A bookmark says how far a shape's last successful walk got. A shape that no node took is watched."""
+    """Answers the walks of the passes.
+
+    A bookmark says how far a shape's last successful walk got, so the next one starts there.
+    A shape that no node took goes to the `watch`, which says when a node takes it again.
+    """
 
     def __init__(self, nodes: NodeCollection, remember: bool) -> None:
         self._nodes = nodes

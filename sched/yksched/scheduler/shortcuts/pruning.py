@@ -1,4 +1,7 @@
-"""The parts of a search for victims that cannot change its result, and so can be left out."""
+"""The parts of a search for victims that cannot change its result, and so can be left out.
+
+preemption/search.py calls these functions if the switch `prune_searches` is on.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +18,12 @@ from yksched.scheduler.state.nodes import Node
 if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
 
-_COST_OF_ONE_ORDINARY_VICTIM = (1, 1)
+_COST_OF_ONE_ORDINARY_VICTIM = (1, 1)  # As `cost_of` gives it. Only a node that needs no victim costs less.
 _created = attrgetter("created")
 
 
 def nodes_in_reach(search: Search) -> list[Node]:
-    """Only an open node can be usable, or one that is reserved for this ask or for a stale one."""
+    """The nodes that the search could use: the open ones, and those reserved for this ask or for a stale one."""
     nodes = search.scheduler.nodes
     in_reach = []
     if nodes.sizes_for(search.ask.template.shape):
@@ -32,11 +35,12 @@ def nodes_in_reach(search: Search) -> list[Node]:
 
 
 def cannot_be_beaten(best_cost: tuple[int, int] | None) -> bool:
-    """A node without room needs at least one victim, and of two equal nodes the first is chosen."""
+    """Whether no node that needs a victim can cost less than the best so far. Of two equal nodes, the first wins."""
     return best_cost is not None and best_cost <= _COST_OF_ONE_ORDINARY_VICTIM
 
 
 def all_are_too_few(request: Resource, node: Node, candidates: list[Ask]) -> bool:
+    """Whether the request would not fit the node even if all of these candidates left it."""
     room = dict(node.free)
     for pod in candidates:
         add_to(room, pod.template.shape.request)
@@ -68,7 +72,7 @@ def candidates_one_by_one(candidates: Candidates) -> Iterator[Ask]:
             if app.running:
                 pods += app.asks.values()  # `among` leaves out those that have not started.
     pods.sort(key=_created, reverse=True)
-    protected = []
+    protected = []  # Originators, and pods that do not allow preemption, come after all others.
     for _, of_one_age in groupby(pods, _created):
         for pod in candidates.among(set(of_one_age)):
             if pod.template.preemptible and not pod.template.originator:

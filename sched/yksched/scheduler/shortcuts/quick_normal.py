@@ -1,21 +1,26 @@
-"""The normal pass, with less work. In a leaf that is known to be stuck, only the due attempts are made."""
+"""The normal pass, with less work. It makes the same decisions as passes/normal.py, and the same tried counts.
+
+In a full cluster most leaves are stuck: none of their pods can start or reserve a node.
+Such a leaf is not visited. Its tried counts are added up, and only its due attempts at preemption are made.
+"""
 
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.shortcuts.batched_visit import visit_in_batches
 from yksched.scheduler.shortcuts.refusals import visit_one_by_one
 from yksched.scheduler.shortcuts.retries import make_due_attempts
-from yksched.scheduler.shortcuts.stalls import binding_headroom
+from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 
 def quick_normal_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
-    """Returns whether it ended the cycle."""
+    """Go through the leaves in order. Returns whether one ended the cycle, by an allocation or a reservation."""
     scheduler, observer = cycle.scheduler, cycle.observer
     now, nodes = scheduler.now, scheduler.nodes
     for leaf in leaves:
         memo = leaf.memo
+        # The cheapest case: no node is open, and no ask is due to try preemption. A change to an app resets this time.
         if now < memo.asleep_until and not nodes.open and not observer:
             cycle.apps_tried += len(leaf.waiting)
             if memo.asleep_until < cycle.next_attempt:
@@ -24,40 +29,63 @@ def quick_normal_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
         cycle.attempts_left = ATTEMPTS_PER_LEAF
         if observer:
             observer.leaf_visited(Pass.NORMAL, leaf)
-        if observer or leaf.properties.backoff_misses or now < leaf.backoff_until:
+        # An observer must be shown each ask. A back-off counts the asks that miss, so it needs each ask too.
+        backoff_is_configured = leaf.properties.backoff_misses
+        if observer or backoff_is_configured or now < leaf.backoff_until:
             if visit_one_by_one(cycle, leaf):
                 return True
-        elif not leaf.waiting or ((memo.stall or not nodes.open) and _pass_over_stuck_leaf(cycle, leaf)):
             continue
-        elif visit_in_batches(cycle, leaf):
+        if not leaf.waiting:
+            continue
+        may_be_stuck = memo.stall or not nodes.open
+        if may_be_stuck and _stand_in_for_visit(cycle, leaf):
+            continue
+        if visit_in_batches(cycle, leaf):
             return True
     return False
 
 
-def _pass_over_stuck_leaf(cycle: Cycle, leaf: Queue) -> bool:
-    """If no pod of the leaf can start or reserve, count what a visit would try. Returns whether that is so."""
-    scheduler, memo = cycle.scheduler, leaf.memo
+def _stand_in_for_visit(cycle: Cycle, leaf: Queue) -> bool:
+    """If the leaf is known to be stuck, do the little that a visit would do. Returns False if it needs a real visit."""
+    scheduler = cycle.scheduler
     if not scheduler.nodes.open and _only_needs_nodes(scheduler, leaf):
-        if not make_due_attempts(cycle, leaf):
-            return False
-        assert memo.retries is not None
-        memo.asleep_until = memo.retries.asleep_until()
-        cycle.apps_tried += len(leaf.waiting)
-        return True
-    stall = memo.stall
-    if stall is None:
-        return False
-    nodes_tried = stall.nodes_tried(scheduler, binding_headroom(leaf), scheduler.walker.watch.refused_shapes())
-    if nodes_tried is None or not make_due_attempts(cycle, leaf):
-        return False
-    cycle.reached(stall.until)
-    cycle.apps_tried += stall.apps_tried
-    cycle.nodes_tried += nodes_tried
-    return True
+        return _stand_in_without_open_nodes(cycle, leaf)
+    stall = leaf.memo.stall
+    return stall is not None and _stand_in_by_stall(cycle, leaf, stall)
 
 
 def _only_needs_nodes(scheduler: Scheduler, leaf: Queue) -> bool:
-    """Every waiting app of the leaf counts as tried, and none of its asks can do anything without an open node."""
-    if leaf.limits_apps or scheduler.ledgers.limits_apps or leaf.pending_required:
+    """Whether a visit without open nodes would try every waiting app, and start nothing."""
+    if not scheduler.shortcuts.keeps_stalls:  # The switch for all shortcuts that leave a visit out.
         return False
-    return scheduler.shortcuts.keeps_stalls
+    if leaf.limits_apps or scheduler.ledgers.limits_apps:  # An app without a slot would not count as tried.
+        return False
+    return not leaf.pending_required  # An ask with a required node can use a node that is not open.
+
+
+def _stand_in_without_open_nodes(cycle: Cycle, leaf: Queue) -> bool:
+    """Every app is tried, and no node is. Returns False if an attempt at preemption may succeed."""
+    all_attempts_failed = make_due_attempts(cycle, leaf)
+    if not all_attempts_failed:
+        return False
+    schedule = leaf.memo.retries
+    assert schedule is not None  # make_due_attempts has made it.
+    leaf.memo.asleep_until = schedule.asleep_until()
+    cycle.apps_tried += len(leaf.waiting)
+    return True
+
+
+def _stand_in_by_stall(cycle: Cycle, leaf: Queue, stall: Stall) -> bool:
+    """Repeat the counts of the visit that left the stall. Returns False if a visit could go otherwise now."""
+    scheduler = cycle.scheduler
+    refused_by_all_nodes = scheduler.walker.watch.refused_shapes()
+    nodes_tried = stall.nodes_tried(scheduler, binding_headroom(leaf), refused_by_all_nodes)
+    if nodes_tried is None:  # The stall is out of date.
+        return False
+    all_attempts_failed = make_due_attempts(cycle, leaf)
+    if not all_attempts_failed:
+        return False
+    cycle.reached(stall.until)  # This tells the cycle when the stall runs out, so that idle skipping stops there.
+    cycle.apps_tried += stall.apps_tried
+    cycle.nodes_tried += nodes_tried
+    return True

@@ -1,4 +1,7 @@
-"""The reserved pass, with less work. It hands an app to passes/reserved.py only if something may happen to it."""
+"""The reserved pass, with less work. It hands an app to passes/reserved.py only if something may happen to it.
+
+For the other apps it only adds up the nodes that they would try. A leaf in which all apps fail leaves a stall behind.
+"""
 
 from yksched.resources import Resource, within
 from yksched.scheduler.cycle import Cycle
@@ -12,18 +15,18 @@ from yksched.scheduler.state.queues import Queue
 
 
 def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
-    """Returns whether it ended the cycle."""
+    """Go through the leaves that have reservations. Returns whether one of them ended the cycle."""
     scheduler = cycle.scheduler
     refused = scheduler.walker.watch.refused_shapes()
     cluster_has_room = within(scheduler.root.largest_request, scheduler.root.headroom())
     for leaf in leaves:
-        room = None
+        room = None  # No headroom binds, unless the cluster is full or a queue below root has a maximum.
         if not cluster_has_room or len(leaf.with_maximum) > 1:
             room = binding_headroom(leaf)
         stall = leaf.memo.reserved_stall
         if stall is not None:
             tried = stall.nodes_tried(scheduler, room, refused)
-            if tried is not None:
+            if tried is not None:  # The stall still holds.
                 cycle.nodes_tried += tried
                 if stall.until < cycle.wake:
                     cycle.wake = stall.until
@@ -35,6 +38,7 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
 
 
 def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
+    """Try the leaf's reserving apps by id. Returns whether one of them ended the cycle."""
     scheduler = cycle.scheduler
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
     stall = Stall(depends_on_limits=counts_apps)
@@ -56,7 +60,10 @@ def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
 
 
 def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, refused: set[Shape], stall: Stall) -> bool:
-    """If nothing can happen to any of the app's reservations, count the nodes that they try."""
+    """Whether nothing can happen to any of the app's reservations. If so, the nodes that they try are counted.
+
+    `room` is the leaf's headroom, if that binds. `refused` are the shapes that every open node refuses.
+    """
     scheduler = cycle.scheduler
     account = app.account or scheduler.ledgers.account(app)
     user_room = None

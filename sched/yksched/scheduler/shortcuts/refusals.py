@@ -1,4 +1,7 @@
-"""An app whose asks are all above its user's limit is passed over, until something could ease that limit."""
+"""An app whose asks are all above its user's limit is skipped, until something could ease that limit.
+
+The ledgers count such `easings`. An app's memo notes the count at which it was refused, and holds while that stays.
+"""
 
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.gates import USER_LIMIT, ask_gate
@@ -10,7 +13,10 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def visit_one_by_one(cycle: Cycle, leaf: Queue) -> bool:
-    """The plain pass, but for the apps that their user's limit is known to refuse."""
+    """Visit the leaf app by app and ask by ask, as the plain pass does, but skip the apps that are known to be refused.
+
+    Returns whether it ended the cycle.
+    """
     scheduler, room = cycle.scheduler, leaf.headroom()
     ledgers = scheduler.ledgers
     for app in leaf.waiting:
@@ -29,6 +35,7 @@ def visit_one_by_one(cycle: Cycle, leaf: Queue) -> bool:
 
 
 def _show_refusal(cycle: Cycle, app: App) -> None:
+    """Count the app as tried, and show an observer what a real try would have shown."""
     cycle.apps_tried += 1
     if cycle.observer:
         cycle.observer.app_visited(app, None)
@@ -37,7 +44,10 @@ def _show_refusal(cycle: Cycle, app: App) -> None:
 
 
 def remember_refusal(scheduler: Scheduler, app: App) -> None:
-    """An app that a limit on the number of apps may yet hold back is left out. It would then not count as tried."""
+    """Note that the user's limit refuses all of the app's asks.
+
+    That is not noted for an app that may yet lose its slot. Without a slot, it would no longer count as tried.
+    """
     may_be_held = app.state is ACCEPTED and (app.queue.limits_apps or scheduler.ledgers.account(app).app_limited)
     if scheduler.shortcuts.remember_refusals and not may_be_held:
         app.memo.refused_at = scheduler.ledgers.easings

@@ -24,9 +24,10 @@ Entry = tuple[AppKey | None, int, App]
 
 
 def make_due_attempts(cycle: Cycle, leaf: Queue) -> bool:
-    """Make the leaf's attempts in their order, while they change nothing. Returns whether all were of that kind.
+    """Make the leaf's due attempts in their order. Returns True if all of them failed, and changed nothing.
 
-    If not, the caller visits the leaf in full. The attempts that were made stay made.
+    It stops before an attempt that may succeed, and returns False. The caller must then visit the leaf in full.
+    That visit repeats no attempt, because an ask that has just tried is no longer due.
     """
     schedule = leaf.memo.retries
     if schedule is None:
@@ -53,6 +54,7 @@ class RetrySchedule:
         self._last_ticket = 0
 
     def note_change(self, app: App) -> None:
+        """The app has changed, so its entries are out of date."""
         app.memo.ticket = 0
         self._held.pop(app, None)
         if app.pending:
@@ -69,6 +71,7 @@ class RetrySchedule:
         return NEVER
 
     def visit_due_apps(self, cycle: Cycle) -> bool:
+        """Visit the apps that are due or have changed, and tell the cycle when the next is due. False means stopped."""
         now, wake_times = cycle.scheduler.now, self._wake_times
         if self._held:
             self._release_held(cycle)
@@ -101,6 +104,7 @@ class RetrySchedule:
         return True
 
     def _release_held(self, cycle: Cycle) -> None:
+        """If a limit could judge otherwise now, the apps that it held back must be looked at again."""
         version = limits_version(cycle.scheduler)
         if self._held_at != version:
             self._changed.update(self._held)
@@ -111,6 +115,7 @@ class RetrySchedule:
         return app.key, app.memo.ticket, app
 
     def _make_due(self, entries: list[Entry]) -> None:
+        """Add the entries to those that are due, in the leaf's order."""
         entries.sort()
         if not self._due or entries[-1] < self._due[0]:
             self._due[:0] = entries
@@ -119,7 +124,10 @@ class RetrySchedule:
                 insort(self._due, entry)
 
     def _visit_in_order(self, cycle: Cycle) -> bool:
-        """An app stays due if the leaf's attempts ran out before its last due ask."""
+        """Visit the due apps, and put each to sleep until its next attempt. False if it stopped before one.
+
+        An app stays due if the leaf's attempts ran out before its last due ask.
+        """
         now, asleep = cycle.scheduler.now, self._asleep
         done, all_failed = 0, True
         for entry in self._due:

@@ -8,7 +8,10 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
-    """The ask's search, after it has run. None if the attempt is known to change nothing."""
+    """The ask's search for victims, after it has run. None if the attempt is known to change nothing.
+
+    An attempt changes something if it finds victims, or if it drops a stale reservation.
+    """
     scheduler = cycle.scheduler
     if cycle.observer or not scheduler.shortcuts.remember_searches:
         search = Search(scheduler, ask, for_quota=for_quota)

@@ -18,14 +18,16 @@ _amount_of = itemgetter(0)
 
 
 class ShapeWatch:
+    """Knows for each watched shape which open nodes take it, if any. Such a node is a taker."""
+
     def __init__(self, nodes: NodeCollection) -> None:
         self._nodes = nodes
         self._version = nodes.version  # All changes up to this version have been tested.
         self._start_again()
 
     def _start_again(self) -> None:
-        self.shapes: set[Shape] = set()
-        self._refused: set[Shape] = set()
+        self.shapes: set[Shape] = set()  # All that are watched.
+        self._refused: set[Shape] = set()  # Those that have no taker.
         # Each shape is filed under one type, sorted by its amount. So a node with little room tests few shapes.
         self._by_type: dict[str, list[tuple[int, PodTemplate]]] = {}
         self._takers: dict[Node, list[Shape]] = {}  # The open nodes that take any watched shape, with those shapes.
@@ -48,7 +50,10 @@ class ShapeWatch:
         return self._refused
 
     def first_to_take(self, shape: Shape) -> int | None:
-        """What a walk for the shape would find. None if the shape is no longer watched."""
+        """The index of the first open node that takes the shape, or the number of open nodes if none does.
+
+        None if the shape is no longer watched.
+        """
         if shape in self.refused_shapes():
             return len(self._nodes.open)
         if shape not in self.shapes:
@@ -57,9 +62,10 @@ class ShapeWatch:
         return bisect_left(self._nodes.open, first)
 
     def _test_changed_nodes(self) -> None:
+        """Bring the takers and the refused shapes up to date, by testing the nodes that have changed."""
         takers = self._takers
         if takers:
-            self._refused.update(*takers.values())
+            self._refused.update(*takers.values())  # Those that still have a taker are removed again below.
             takers = self._takers = {node: shapes for node, shapes in takers.items() if node.is_open}
         for node in self._nodes.changed_since(self._version):
             if node.cordoned or node.reservations:

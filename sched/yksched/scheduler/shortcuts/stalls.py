@@ -19,7 +19,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 @define(eq=False, weakref_slot=False)
 class Stall:
-    """The pass fills it in as it goes."""
+    """What one visit of a leaf found. The pass fills it in as it goes."""
 
     apps_tried: int = 0
     refused: list[Batch | ReservedBatch] = field(factory=list)  # They had headroom, and every open node refused them.
@@ -60,6 +60,7 @@ class Stall:
         return tried
 
     def _conditions_hold(self, scheduler: Scheduler, room: Resource | None, summary: _Summary) -> bool:
+        """Whether the rarer causes of failure still hold: a delay, a limit, no open node, or no headroom."""
         if scheduler.now >= self.until:
             return False
         if self.depends_on_limits and self.limits_version != limits_version(scheduler):
@@ -105,7 +106,7 @@ def limits_version(scheduler: Scheduler) -> int:
 
 
 def binding_headroom(leaf: Queue) -> Resource | None:
-    """The leaf's headroom, or None if every ask that the leaf has ever had is within it."""
+    """The leaf's headroom if it can stop an ask. None if every ask that the leaf has ever had is within it."""
     room = leaf.headroom()
     if within(leaf.largest_request, room):
         return None

@@ -5,6 +5,8 @@ from attrs import fields, frozen
 
 @frozen
 class Shortcuts:
+    """Which shortcuts a run takes."""
+
     skip_idle_cycles: bool = True  # Jump over cycles that would go just as the last one did.
     skip_idle_retries: bool = True  # Jump over whole rounds of preemption attempts that all fail.
     batch_arrivals: bool = True  # The pods of a group arrive in one action.

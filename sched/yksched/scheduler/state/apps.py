@@ -22,6 +22,8 @@ AppKey = tuple[Any, Any, str]
 
 
 class State(StrEnum):
+    """The states of an app, with YuniKorn's names."""
+
     NEW = "New"
     ACCEPTED = "Accepted"
     RUNNING = "Running"
@@ -47,7 +49,7 @@ class GangTerms:
 
 @define(eq=False, getstate_setstate=False)
 class App:
-    """Upstream: objects/application.go."""
+    """One application in its leaf. Upstream: objects/application.go."""
 
     id: str
     queue: Queue = field(repr=False)

@@ -59,6 +59,7 @@ class NodeCollection:
         self.version += 1
 
     def resize(self, node: Node, capacity: Resource) -> None:
+        """The node's free room changes by as much as its capacity does. Its pods stay, even if they no longer fit."""
         if nonzero(capacity) == node.capacity:
             return
         size = self._size_of(capacity)

@@ -60,6 +60,7 @@ class NodeSizes:
     _class_by_shape: dict[Shape, SizeClass] = field(factory=dict)
 
     def size_of(self, capacity: Resource, *, keep_zeros: bool) -> NodeSize:
+        """The one size of all nodes with this capacity."""
         amounts = tuple(sorted(nonzero(capacity).items()))
         zeros = tuple(sorted(name for name, amount in capacity.items() if keep_zeros and amount == 0))
         if (amounts, zeros) not in self._sizes:
@@ -92,6 +93,7 @@ class NodeSizes:
         self.has_new_size = False
 
     def _class_for(self, request: Resource) -> SizeClass:
+        """The sizes that this request fits. Requests that fit the same sizes share one class."""
         all_sizes = list(self._sizes.values())
         positions = tuple(position for position, size in enumerate(all_sizes) if fits(request, size.capacity))
         if positions not in self._classes:

@@ -27,7 +27,7 @@ _key_of = attrgetter("key")
 
 @define(eq=False, getstate_setstate=False)
 class Queue:
-    """Upstream: objects/queue.go."""
+    """One queue of the tree. Upstream: objects/queue.go."""
 
     name: str
     parent: Queue | None = field(repr=False)
@@ -45,12 +45,12 @@ class Queue:
     max_apps: int = 0
     written_properties: Mapping[str, str] = field(factory=dict)
     properties: Properties = DEFAULT_PROPERTIES
-    template: Settings | None = None
+    template: Settings | None = None  # For the dynamic queues below it.
     acls: tuple[Acl, ...] = ()
     quota_deadline: int | None = None  # When quota preemption enforces its maximum.
 
     # What follows from the settings on its path. `refresh` works these out.
-    fair_maximum: Resource = field(factory=dict)
+    fair_maximum: Resource = field(factory=dict)  # For each type, the nearest maximum on its path.
     limits_apps: bool = False  # A queue on its path has a maximum number of apps.
     has_guarantee_on_path: bool = False
     with_maximum: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a maximum.
@@ -60,7 +60,7 @@ class Queue:
     preempting: Resource = field(factory=dict)  # Of preempted pods that have not ended yet.
     pending_size: int = 0  # The plain sum of all pending amounts.
     running_apps: int = 0
-    starting_apps: set[str] = field(factory=set)
+    starting_apps: set[str] = field(factory=set)  # They are not running yet, but they hold a slot.
     usage_version: int = 0  # Kept at root only. It goes up whenever any queue's usage changes.
     _headroom: Resource | None = field(default=None, init=False, repr=False)
     _headroom_version: int = field(default=-1, init=False, repr=False)
@@ -125,6 +125,7 @@ class Queue:
         return nearest._headroom
 
     def _least_left(self) -> Resource:
+        """For each type, the least that any maximum on its path has left."""
         room: Resource = {}
         for queue in self.with_maximum:
             assert queue.maximum is not None

@@ -24,6 +24,7 @@ def normal_pass_with_quota_check(
 
 
 def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
+    """Enforce the queue's maximum if it is above it, and its deadline has passed. Returns whether it did."""
     if queue.quota_deadline is None:
         return False
     if covers(queue.maximum, queue.usage):
