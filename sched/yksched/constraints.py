@@ -61,6 +61,7 @@ class Requirement:
         return self._holds_as_number(value or "")
 
     def _holds_as_number(self, value: str) -> bool:
+        """For the operators Gt and Lt. A label that is missing, or is no whole number, fails."""
         try:
             actual, bound = int(value), int(self.values[0])
         except ValueError:

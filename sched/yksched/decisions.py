@@ -70,11 +70,11 @@ class Decision:
     node: str | None = None
     app: str | None = None
     queue: str | None = None
-    by: str | None = None
+    by: str | None = None  # The pod that a victim is preempted for. None in quota preemption.
     why: str | None = None
-    placeholder: str | None = None
+    placeholder: str | None = None  # The one whose place the pod takes.
     state: str | None = None
-    running: int | None = None
+    running: int | None = None  # Only `end` has this count of pods, and the next.
     pending: int | None = None
     apps_tried: int | None = field(default=None, eq=False)
     nodes_tried: int | None = field(default=None, eq=False)

@@ -9,4 +9,6 @@ T = TypeVar("T")
 
 @frozen(eq=False)
 class Shared(Generic[T]):
+    """A wrapper for such a part. Nothing may change its `value`."""
+
     value: T

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 INT64_MAX = 2**63 - 1
-SECOND = 1000
+SECOND = 1000  # The simulator counts time in milliseconds.
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
@@ -30,7 +30,7 @@ _MULTIPLES = {
 _NUMBER = r"(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})"
 _WHOLE_QUANTITY = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
 _DECIMAL_QUANTITY = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
-_SMALLEST_WITH_SUFFIX = 100_000
+_SMALLEST_WITH_SUFFIX = 100_000  # A smaller amount is written as a plain number.
 
 _MILLISECOND = 10**6  # In nanoseconds.
 # Nanoseconds in each unit. Go takes both the micro sign and the Greek letter mu.

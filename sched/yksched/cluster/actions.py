@@ -1,4 +1,9 @@
-"""The kinds of action. Each is a named tuple, whose fields say in which order actions of that kind run."""
+"""The kinds of action. Each is a named tuple, whose fields say in which order actions of that kind run.
+
+When an action is due, the simulation calls its `perform`.
+Before that, the agenda asks `is_cancelled` with the time that the action was planned for, and drops it on a yes.
+So nothing has to be taken off the agenda when a plan changes.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +30,8 @@ class Rollout(NamedTuple):
 
 
 class ScenarioEvent(NamedTuple):
+    """One of the scenario's events happens, such as the loss of a node."""
+
     position: int  # Among the scenario's events.
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
@@ -41,6 +48,7 @@ class PodEnd(NamedTuple):
     pod: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
+        # The pod has gone already, or its end has been planned again for another time.
         return workload.ends.get(self.pod) != time
 
     def perform(self, workload: Workload) -> None:
@@ -88,7 +96,7 @@ class Arrive(NamedTuple):
 
     app: str
     position: int  # Of its group in the app, with the task groups first.
-    number: int
+    number: int  # Of the pod in its group.
     group: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:

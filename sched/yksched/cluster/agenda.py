@@ -1,4 +1,7 @@
-"""The actions that are still to come, in the one order that makes a run repeatable."""
+"""The actions that are still to come, in the one order that makes a run repeatable.
+
+The workload plans actions here. The simulation looks at the first with `peek`, and takes it with `pop` when it is due.
+"""
 
 from __future__ import annotations
 
@@ -60,6 +63,7 @@ class Agenda:
 
     @classmethod
     def of(cls, fixed: list[Entry]) -> Agenda:
+        """An agenda with the `fixed` actions, which are those that are known before the run begins."""
         agenda = cls(Shared(sorted(fixed)))
         agenda._take_next_fixed()
         return agenda

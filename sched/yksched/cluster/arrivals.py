@@ -1,4 +1,7 @@
-"""Handing apps and pods over to the scheduler: pending, already running, or with a reservation."""
+"""Handing apps and pods over to the scheduler: pending, already running, or with a reservation.
+
+The workload calls these functions when an app is submitted, and when its pods arrive.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ from yksched.units import SECOND, duration_text
 if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
 
-LARGEST_BATCH = 2000  # It keeps any one step short.
+LARGEST_BATCH = 2000  # The most pods that arrive in one action. The limit keeps each step short.
 
 
 def admit(workload: Workload, job: Job, submission: Submission) -> None:
@@ -45,7 +48,10 @@ def numbers_arriving_with(number: int, group: Group, scheduler: Scheduler) -> ra
 
 
 def hand_over(workload: Workload, job: Job, group: Group, numbers: range, template: PodTemplate) -> list[Ask]:
-    """Make asks of these pods, and give them to the scheduler."""
+    """Make asks of these pods, give them to the scheduler, and return them.
+
+    A pod that runs already, or has a reservation, always comes alone.
+    """
     scheduler, spec = workload.scheduler, group.spec
     asks = _make_asks(workload, job, group, numbers, template)
     running_on = spec.running_on.of(numbers.start)

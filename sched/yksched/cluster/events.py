@@ -1,4 +1,7 @@
-"""Carrying out the events of a scenario."""
+"""Carrying out the events of a scenario.
+
+The action `ScenarioEvent` calls `apply_change`. The autoscaler adds and removes nodes with the same functions.
+"""
 
 from __future__ import annotations
 
@@ -44,16 +47,19 @@ def add_nodes(scheduler: Scheduler, group: model.NodeGroup, names: Iterable[str]
 
 
 def remove_node(workload: Workload, node: Node) -> None:
+    """Take the node out of the cluster, and end the pods that were on it."""
     workload.autoscaler.forget_node(node.name)
     for ask in updates.remove_node(workload.scheduler, node):
         workload.end(ask, Why.NODE_REMOVED)
 
 
 def _reconfigure(scheduler: Scheduler, change: model.Reconfigure) -> None:
+    """Load the new config, or record that YuniKorn refuses it."""
     if change.config:
         configure(scheduler, change.config)
         scheduler.decisions.append(Decision(scheduler.now, Op.RECONFIGURE))
         return
     if change.unbuildable_config:
+        # With Quirk.LIMITS_LOAD_TWICE, the user and group limits of this refused config still take effect.
         try_out(scheduler, change.unbuildable_config)
     scheduler.decisions.append(Decision(scheduler.now, Op.REJECT_CONFIG))

@@ -1,4 +1,8 @@
-"""A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come."""
+"""A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come.
+
+The workload keeps one `Job` for each app, and updates it as pods arrive, start and end.
+The pods of a group are numbered from 0. A pod that is created again gets the next number after the group's `count`.
+"""
 
 from __future__ import annotations
 
@@ -70,6 +74,7 @@ class Group:
         return [number for number in first_ones if number not in self.arrived_early] + list(self.recreated)
 
     def note_arrival(self, numbers: range) -> None:
+        """The pods with these numbers have reached the scheduler."""
         self.arrived += len(numbers)
         if numbers.start >= self.spec.count:
             del self.recreated[numbers.start]
@@ -85,12 +90,14 @@ class Group:
 
 @define(eq=False, getstate_setstate=False)
 class Job:
+    """One app of the scenario, and how far it has got."""
+
     id: str
     spec: AppGroup
     submit_at: int  # When it is created. With the shim, the scheduler hears of it a little later.
     groups: dict[str, Group] = field(factory=dict)  # Empty until it is submitted.
     pods: set[str] = field(factory=set)  # Those that have arrived and not ended.
-    admission: Admission | None = None
+    admission: Admission | None = None  # The scheduler's verdict. None until the app is submitted.
     gathered_at: int | None = None  # When its gang stopped holding its pods back. With no gang, its submission.
     resuming: bool = False  # Its soft gang has run out of time.
     killed: bool = False

@@ -1,6 +1,7 @@
 """How long real pods wait: first for their gang to gather, and then for a node.
 
 A trace does not hold these facts, so they are read from the workload. Times are milliseconds.
+The collector of results calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
 """
 
 from attrs import Factory, define

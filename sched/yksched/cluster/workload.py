@@ -1,4 +1,8 @@
-"""The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them."""
+"""The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them.
+
+The actions on the agenda call `submit`, `arrive`, `end_as_planned` and `kill`.
+After each step that decides anything, the simulation calls `react`, which plans what follows, such as a pod's end.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ from yksched.sharing import Shared
 # Looking up a member of an enum is slow, and these are on the path of every pod.
 _ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
 _TELLS_TO_LEAVE = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
-LOST = (Why.PREEMPTED, Why.NODE_REMOVED)
+LOST = (Why.PREEMPTED, Why.NODE_REMOVED)  # A pod that ends for one of these reasons had not finished its work.
 
 
 class Workload:
@@ -35,7 +39,7 @@ class Workload:
         self.active_jobs: dict[str, Job] = {}
         self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended.
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
-        self.running = 0
+        self.running = 0  # How many pods have started and not ended.
         self.autoscaler = Autoscaler.of(list(scenario.pools))
         self.agenda = Agenda.of([*self._make_jobs(), *self._events()])
         self._job_ids = Shared(tuple(self.jobs))
@@ -57,6 +61,7 @@ class Workload:
         return self.active_jobs[app_id]
 
     def submit(self, job: Job) -> None:
+        """Submit a new app, and plan the arrival of the groups that nothing holds back."""
         arrivals.admit(self, job, job.submission(first=True))
         job.make_groups(self.scheduler)
         for group in job.groups.values():
@@ -144,6 +149,7 @@ class Workload:
         group.arrives_at = min(times, default=self.scheduler.now)
 
     def plan_rest_of_group(self, job: Job, group: Group, number: int) -> None:
+        """Plan the arrival of the pod with this number, if there is one and `plan_group` has not planned it."""
         if number < group.spec.count and not group.spec.delays:
             self.plan_arrival(job, group, number, self.arrival_time(job, group, number))
 
@@ -172,6 +178,7 @@ class Workload:
         self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
 
     def told_to_leave(self, ask: Ask) -> None:
+        """A running pod ends after its grace period. One that has not started is deleted at once."""
         if ask.started:
             self.plan_end(ask, self.grace_of(ask))
         else:
@@ -183,6 +190,7 @@ class Workload:
         return self.scenario.grace if grace is None else grace
 
     def create_again(self, job: Job, group: Group, pod: Recreated) -> None:
+        """Give a new pod the group's next number, and plan its arrival."""
         number = group.next_number
         group.next_number += 1
         group.recreated[number] = pod
@@ -201,6 +209,7 @@ class Workload:
         return [self.pods[name] for name in sorted(job.pods) if self.pods[name].template.group in groups]
 
     def state_changed(self, job: Job, state: str | None) -> None:
+        """Follow a change of the app's state in the scheduler."""
         if state == State.FAILING:
             job.failed = True
         elif state == State.RESUMING:
@@ -212,6 +221,7 @@ class Workload:
             self._put_to_rest(job)
 
     def _started(self, ask: Ask) -> None:
+        """Plan the pod's end, and let the pods come that waited for its group or for its gang."""
         self.running += 1
         if self.autoscaler.empty_since and not ask.template.required_node:
             self.autoscaler.empty_since.pop(ask.node or "", None)

@@ -1,4 +1,7 @@
-"""The checks by which YuniKorn refuses user and group limits (upstream: checkLimits and checkLimitResource)."""
+"""The checks by which YuniKorn refuses user and group limits (upstream: checkLimits and checkLimitResource).
+
+`validation.py` calls `check_limits` for each partition. Each fault goes into the report, and checking goes on.
+"""
 
 from typing import NamedTuple
 
@@ -112,7 +115,8 @@ class _LimitsCheck:
         if excess:
             cause = f"the limit of {subject} is larger than its limit on a queue above ({excess})"
             self._fail(limit.source.line_of("maxresources"), cause)
-        if outer.max_apps and not 0 < limit.max_apps <= outer.max_apps:
+        is_within_outer = 0 < limit.max_apps <= outer.max_apps  # 0 is no limit, and so is above any other.
+        if outer.max_apps and not is_within_outer:
             cause = (
                 f"{subject} has maxapplications {outer.max_apps} on a queue above, "
                 f"so it needs maxapplications of at most {outer.max_apps} here"

@@ -1,4 +1,7 @@
-"""The properties of a queue: the text in a config, and the settings that YuniKorn reads from it."""
+"""The properties of a queue: the text in a config, and the settings that YuniKorn reads from it.
+
+The scheduler reads a queue's properties when it makes the queue, and again at each reload of the config.
+"""
 
 import re
 from collections.abc import Callable, Mapping

@@ -1,4 +1,8 @@
-"""The checks by which YuniKorn refuses placement rules (upstream: checkPlacementRules and buildRules)."""
+"""The checks by which YuniKorn refuses placement rules (upstream: checkPlacementRules and buildRules).
+
+`validation.py` calls `check_rules` for each partition. Each fault goes into the report, and checking goes on.
+A rule's *chain* is its parent rules and then the rule itself. Each of those is a *link*.
+"""
 
 import re
 from collections.abc import Iterator
@@ -42,6 +46,7 @@ def unbuildable(partition: Partition) -> Iterator[BrokenRule]:
 
 
 def _build_fault(rule: RuleConfig) -> str | None:
+    """Why the scheduler cannot build this rule. None if it can."""
     name = rule.name.lower()
     if name not in RULE_NAMES:
         return f"there is no rule called '{rule.name}'{suggestion(name, RULE_NAMES)}"
@@ -94,6 +99,7 @@ def _fixed_path_fault(rule: RuleConfig, root: QueueConfig) -> str | None:
 
 def _path_fault(path: str, root: QueueConfig, *, create: bool, more_rules: bool) -> str | None:
     """Quirk.CHILDREN_DO_NOT_MAKE_A_RULE_PARENT: at the end of the path, only `parent: true` makes a parent."""
+    # A nameless queue above root lets the loop treat root like any other name in the path.
     queue = QueueConfig("", children=(root,))
     for name in path.split("."):
         if queue.is_leaf:

@@ -123,6 +123,7 @@ def _template(queue: Fields, *, is_leaf: bool) -> Settings | None:
     if "childtemplate" not in queue:
         return None
     fields = queue.section("childtemplate", _TEMPLATE_KEYS)
+    # This first reading parses no quantity. It keeps only the length of each text, to tell which are empty.
     unparsed = _settings(fields, lambda _, text: len(text))
     if is_leaf or _is_empty(unparsed):
         return None

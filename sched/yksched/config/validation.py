@@ -1,4 +1,7 @@
-"""The checks by which YuniKorn refuses a config's partitions and queues (upstream: configvalidator.go)."""
+"""The checks by which YuniKorn refuses a config's partitions and queues (upstream: configvalidator.go).
+
+`build_config` calls `validate` once the keys have been read. Each fault goes into the report, and checking goes on.
+"""
 
 from yksched.config.limit_validation import check_limits
 from yksched.config.model import Partition, QueueConfig
@@ -80,6 +83,7 @@ class _QueueCheck:
         self.report.add(line, f"queue {self.path}", cause)
 
     def _check_within(self, amounts: Amounts | None, limit: Amounts | None, cause: str, key: str) -> None:
+        """Report the `cause` if any amount is above the limit. `key` says which line under `resources` to point at."""
         excess = excess_text(amounts, limit)
         if excess:
             self._fail(self.queue.source.line_of("resources", key), f"{cause} ({excess})")

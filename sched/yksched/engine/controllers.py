@@ -1,4 +1,8 @@
-"""Periodic work. Each controller says when it next has anything to do, so the clock can jump over the rest."""
+"""Periodic work. Each controller says when it next has anything to do, so the clock can jump over the rest.
+
+The simulation gives each controller its turns, and asks `next_wake` and `busy_until` before it moves the clock.
+`changes` is the run's count of the actions, and of the cycles that changed anything. Times are milliseconds.
+"""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -19,18 +23,19 @@ class Controller(ABC):
     A turn can do something only if the run has changed since the last turn, or if the controller's `deadline` has come.
     """
 
-    rank: ClassVar[Rank]
-    interval: ClassVar[int]
+    rank: ClassVar[Rank]  # Where its turn comes among the actions of the same instant.
+    interval: ClassVar[int]  # The time between its turns.
 
     def __init__(self) -> None:
         self.changes_seen = -1  # The run's count of changes at its last turn.
-        self.deadline = NEVER
+        self.deadline = NEVER  # From this time it has work, even if nothing has changed.
 
     @abstractmethod
     def run(self, workload: Workload) -> bool:
         """Take a turn, and set `deadline`. Returns whether it changed anything that the scheduler can notice."""
 
     def is_on(self, workload: Workload) -> bool:
+        """A controller that is off gets no turns."""
         return True
 
     def next_wake(self, workload: Workload, changes: int, after: int) -> int:

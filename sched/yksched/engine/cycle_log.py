@@ -1,4 +1,7 @@
-"""The numbers of every cycle. A stretch of like idle cycles is one row."""
+"""The numbers of every cycle. A stretch of like idle cycles is one row.
+
+A simulation that is given a `CycleLog` adds each cycle to it, so that the work and the time of cycles can be shown.
+"""
 
 from array import array
 from bisect import bisect_right
@@ -72,6 +75,7 @@ class CycleLog:
             return
         self.last_cycle = cycle
         numbers = self._numbers
+        # An idle cycle joins the last row, if that row is idle too (outcome 0) and has the same four counts.
         if outcome is None and numbers[_OUTCOME:_TOTAL_NS].tolist() == [0, apps, nodes, running, pending]:
             numbers[_TOTAL_NS] += ns
             numbers[_RUNS] += 1

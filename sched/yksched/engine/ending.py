@@ -6,7 +6,7 @@ from yksched.scheduler.passes.try_nodes import RESERVE_AFTER
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.state.scheduler import Scheduler
 
-BASE_DECISIONS = 20_000
+BASE_DECISIONS = 20_000  # Even the smallest scenario may make so many.
 DECISIONS_PER_POD = 50
 
 
@@ -22,6 +22,7 @@ def longest_delay(scheduler: Scheduler) -> int:
     for leaf in scheduler.root.subtree():
         if not leaf.waiting:
             continue
+        # A pod must be old enough to reserve a node and to preempt, and then be due for another attempt.
         delay = RESERVE_AFTER + leaf.properties.preemption_delay + RETRY_AFTER
         if leaf.properties.backoff_misses:
             delay += 2 * leaf.properties.backoff_delay

@@ -1,4 +1,9 @@
-"""Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping."""
+"""Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping.
+
+The simulation tells `Idling` of each cycle that changed nothing. Before it moves the clock, it asks how far to jump.
+Waiting pods try preemption again every 15 s, and that time is a *round*.
+If one round is seen to change nothing but the pods' timers, the like rounds after it are skipped whole.
+"""
 
 from attrs import define
 
@@ -16,11 +21,12 @@ class Idling:
     """What the last cycle said about the next ones, if it changed nothing."""
 
     _changes: int = -1  # The run's count of changes at that cycle.
-    _wake: int = 0
-    _next_attempt: int = 0
-    _round: Round | None = None
+    _wake: int = 0  # When the next of the scheduler's delays runs out.
+    _next_attempt: int = 0  # When the next ask is due to try preemption.
+    _round: Round | None = None  # The round that is being watched, if any.
 
     def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
+        """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""
         if self._round is not None:
             if changes == self._changes:
                 self._round.wake = min(self._round.wake, cycle.wake)
@@ -35,7 +41,7 @@ class Idling:
         return changes == self._changes and scheduler.shortcuts.skip_idle_cycles
 
     def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
-        """Move the clock over at `most` so many cycles, all before `busy_at`. Returns how many."""
+        """Move the clock over idle cycles, and return how many. There are `most` at most, all before `busy_at`."""
         now = scheduler.now
         busy_at = min(busy_at, self._wake)
         if self._round is not None and now >= self._round.began_at + ROUND:
@@ -56,6 +62,7 @@ class Idling:
         return count
 
     def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:
+        """Whether to begin a round now: several would fit before `busy_at`, and an attempt is due in the first."""
         now = scheduler.now
         if busy_at - now < _FEWEST_ROUNDS * ROUND or self._next_attempt > now + ROUND:
             return False

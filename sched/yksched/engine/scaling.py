@@ -1,4 +1,10 @@
-"""The controllers of a cluster that has a node pool."""
+"""The controllers of a cluster that has a node pool.
+
+The simulation gives each a turn at every multiple of its `interval`, in milliseconds.
+Its `rank` says where that turn comes among the actions of the same instant.
+`run` takes the turn, and returns whether it decided anything.
+`busy_until` says how long a run without `until` must go on, so that the controller gets the turns that it needs.
+"""
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.autoscaler.scan import scan

@@ -61,10 +61,10 @@ class Simulation:
         self._decision_limit = self._stop_after = ending.decision_limit(scenario)
         self._clock_moves_next = False  # The last cycle of this instant has run.
         self._turns: list[Controller] = []  # Those that still have a turn at this instant, the next one last.
-        self._changes = 0  # Actions, and cycles that changed anything.
+        self._changes = 0  # How many actions, and cycles that changed anything, there have been.
         self._active_at = 0  # Of the last action or decision. A back-off does not count: it can recur for ever.
-        self._controllers_wake = 0  # It is worked out again once it is not in the future.
-        self._quiet_end: int | None = None
+        self._controllers_wake = 0  # When a controller next has work. It is worked out again once it has come.
+        self._quiet_end: int | None = None  # What `_last_moment` has worked out. None if that must be done again.
         self._idling = Idling()
 
         configure(self.scheduler, scenario.config)
@@ -88,6 +88,7 @@ class Simulation:
 
     @property
     def enforced(self) -> list[Enforcement]:
+        """What quota preemption did, at the latest time that it took any pod."""
         return self.scheduler.enforced
 
     @property
@@ -101,7 +102,10 @@ class Simulation:
             yield from self.step(log)
 
     def step(self, log: CycleLog | None = None, most: int = NEVER, observer: Observer | None = None) -> list[Decision]:
-        """Run one action or one cycle, or skip at `most` so many idle cycles. Returns the decisions made."""
+        """Run one action or one cycle, or skip at `most` so many idle cycles. Returns the decisions made.
+
+        An `observer` is told what a cycle visits, and a `log` gets the cycle's numbers.
+        """
         if self.decision_count > self._stop_after:
             self.endless = True
             return self._finish()
@@ -114,8 +118,10 @@ class Simulation:
         self.tick += 1
         heap = self.workload.agenda.heap
         may_have_action = heap and heap[0][0] <= self.scheduler.now
-        if (may_have_action or self._turns) and self._run_action():
-            return self._collect()
+        if may_have_action or self._turns:
+            has_acted = self._run_action()
+            if has_acted:
+                return self._collect()
         return self.run_cycle(log, observer)
 
     def add_events(self, events: Iterable[Event]) -> None:
@@ -187,6 +193,7 @@ class Simulation:
         workload, now, turns = self.workload, self.scheduler.now, self._turns
         while True:
             entry = workload.agenda.peek(workload)
+            # An entry is (time, rank, action). A due action runs first, unless the next controller has a lower rank.
             if entry and entry[0] <= now and not (turns and turns[-1].rank < entry[1]):
                 workload.agenda.pop().perform(workload)
                 self._active_at = now
@@ -197,6 +204,7 @@ class Simulation:
                 return True
 
     def _give_turn(self, controller: Controller) -> bool:
+        """Run the controller, unless it is off or can have no work. Returns whether it changed anything."""
         workload, now = self.workload, self.scheduler.now
         if not controller.is_on(workload):
             return False
@@ -243,7 +251,10 @@ class Simulation:
         return True
 
     def _move_clock(self, action_time: int) -> bool:
-        """Returns False, and leaves the clock as it is, if the run is over."""
+        """Move to the next action or the next cycle, whichever is first.
+
+        Returns False, and leaves the clock as it is, if the run is over.
+        """
         now = self.scheduler.now
         time = min(action_time, (now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL)
         if time > self._last_moment(action_time):

@@ -1,4 +1,7 @@
-"""Why the scheduler does not have a pod: it is still to come, the shim holds it, or it was deleted before it ran."""
+"""Why the scheduler does not have a pod: it is still to come, the shim holds it, or it was deleted before it ran.
+
+`explain_pod` calls `why_absent`, and gets a finding. `blockers` tells what stops a pending ask, such as a placeholder.
+"""
 
 from attrs import evolve
 
@@ -68,6 +71,7 @@ def _is_held_for_gang(workload: Workload, pod: PodInScenario, group: Group) -> b
 
 
 def _gathering(workload: Workload, blockers: Blockers, job: Job) -> Finding:
+    """The finding for a pod whose gang is gathering, with what stops the first pending placeholder."""
     finding = findings.GangWaiting(in_shim=job.shim is not None)
     app = workload.scheduler.apps.get(job.id)
     if app is not None and app.pending:

@@ -1,4 +1,7 @@
-"""The first check that stops a pending ask. Asking changes nothing in the scheduler."""
+"""The first check that stops a pending ask. Asking changes nothing in the scheduler.
+
+The checks are the scheduler's own gates, and then the nodes. The answer is a finding, which is `InLine` if all pass.
+"""
 
 from collections.abc import Callable, Hashable
 
@@ -36,6 +39,7 @@ class Blockers:
         app, scheduler = ask.app, self.scheduler
         if app.has_left:
             return findings.GangFailed(stranded=True)
+        # A preview is the app's account, but it creates no record. It is new, so any version will do for its headroom.
         account = scheduler.ledgers.preview(app)
         gate_of_ask = ask_gate(app, ask.template, account.headroom(0), app.queue.headroom())
         if gate_of_ask is Gate.PLACEHOLDER:  # The placeholder pass makes no other check.

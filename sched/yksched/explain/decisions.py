@@ -129,12 +129,15 @@ def explain_divergence(history: History, index: int, expected: Decision) -> Dive
     except UnknownPodError:
         return evolve(divergence, unknown_pod=True)
     ask = before.workload.pods.get(expected.pod)
-    if ask is None or ask.node or expected.node is None or expected.op not in _CHOOSES_A_NODE:
+    if ask is None or ask.node:  # The pod is not pending.
+        return divergence
+    if expected.node is None or expected.op not in _CHOOSES_A_NODE:
         return divergence
     return evolve(divergence, node=_node_standing(before.scheduler, expected.node, ask))
 
 
 def _node_standing(scheduler: Scheduler, name: str, ask: Ask) -> NodeStanding:
+    """Whether the node would take the ask now, how full it is, and where it comes in a walk."""
     node = scheduler.nodes.by_name.get(name)
     if node is None:
         return NodeStanding(name, exists=False)

@@ -47,7 +47,7 @@ class Finding:
 
 @frozen(kw_only=True)
 class NotArrived(Finding):
-    """The scheduler lacks the pod. It arrives `at` a known time, or `after` another group has started, or never."""
+    """The pod has not arrived. It arrives `at` a known time, or `after` another group has started, or never."""
 
     reason: Reason = Reason.NOT_ARRIVED
     at: int | None = None
@@ -105,7 +105,7 @@ class MaxApplications(Finding):
 
 @frozen(kw_only=True)
 class Backoff(Finding):
-    """The pod's app is not tried for a while, because so many `misses` of its pods found no node."""
+    """The pod's app is not tried for a while, because its pods have found no node `misses` times."""
 
     reason: Reason = Reason.BACKOFF
     until: int

@@ -1,4 +1,7 @@
-"""How an app's gang stands: which placeholders have a node, and when its time runs out."""
+"""How an app's gang stands: which placeholders have a node, and when its time runs out.
+
+`gang_of` gives these facts for the answer about a pod, and for the story of a decision.
+"""
 
 from attrs import evolve, frozen
 
@@ -63,7 +66,8 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
     )
     if app is not None:
         gang = _with_deadline(gang, app)
-    if gathering and gang.deadline is None and app is not None and app.pending:
+    has_pending_asks = app is not None and bool(app.pending)
+    if gathering and has_pending_asks and gang.deadline is None:  # The timeout starts with the first placed one.
         return evolve(gang, quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,))
     return gang
 
@@ -71,7 +75,8 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
 def _with_deadline(gang: Gang, app: App) -> Gang:
     """Two timers can end the placeholders: the gang's timeout, and the wait of an app that is Completing."""
     timeout, completing = app.placeholder_deadline, app.completing_deadline
-    if app.placeholders and completing is not None and (timeout is None or completing < timeout):
+    completes_first = completing is not None and (timeout is None or completing < timeout)
+    if app.placeholders and completes_first:
         return evolve(gang, deadline=completing, completing=True)
     return evolve(gang, deadline=timeout)
 

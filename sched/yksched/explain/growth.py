@@ -1,4 +1,7 @@
-"""Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it."""
+"""Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it.
+
+`growth_for` gives the answer. It goes through the same steps as marking and a scan do, but changes nothing.
+"""
 
 from enum import StrEnum, auto
 
@@ -76,6 +79,7 @@ def _why_not_marked(scheduler: Scheduler, ask: Ask) -> Prospect:
         return Prospect.HAS_PLACEHOLDERS
     if not ask.considered:
         return _why_not_considered(scheduler, ask)
+    # This finds the asks that YuniKorn would mark now, and those that it would pass over for lack of headroom.
     walk = MarkingWalk(scheduler, binds=False)
     if ask in list(walk.asks_to_mark()):
         return Prospect.ABOUT_TO_BE_MARKED
@@ -107,6 +111,7 @@ def _gate_of(scheduler: Scheduler, ask: Ask) -> Gate | None:
 
 
 def _room_that_lacks(passed_over: PassedOver) -> Prospect:
+    """Which headroom is too small for the ask: its user's or group's, or else its queue's."""
     if within(passed_over.ask.request, passed_over.user_room):
         return Prospect.QUEUE_MAX
     return Prospect.USER_LIMIT
@@ -124,6 +129,7 @@ def _tightest_maximum(ask: Ask) -> str | None:
 
 
 def _for_marked(workload: Workload, ask: Ask) -> Growth:
+    """Where the autoscaler expects the marked ask to go, or else why no pool adds a node for it."""
     growth = Growth(pod=ask.name, marked=True, prospect=Prospect.NO_POOL_SUITS)
     if _is_held_by_a_quota(workload.scheduler, ask):
         growth = evolve(growth, quirks=(Quirk.MARK_IS_NEVER_TAKEN_BACK,))

@@ -1,4 +1,7 @@
-"""Which limit stops an ask, and by how much. Each function is for an ask that is known to be stopped in that way."""
+"""Which limit stops an ask, and by how much. Each function is for an ask that is known to be stopped in that way.
+
+`Blockers` calls these to make a finding with the numbers behind a gate.
+"""
 
 from collections.abc import Iterable
 

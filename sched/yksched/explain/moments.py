@@ -4,10 +4,11 @@ from yksched.engine.history import END, Goal, History
 
 
 def seek_last_change(history: History) -> int | None:
-    """Runs to the end. If only idle waiting came last, goes back to the time before that, and returns it.
+    """Runs the history to its end, then goes back to the last time at which anything happened, and returns that time.
 
     A run without `until` goes on for up to two idle hours, to be sure that no timer changes anything.
     That time is the simulator's own, and no part of any pod's wait.
+    It stays at the end, and returns None, if the run has an `until` or was stopped as endless.
     """
     history.seek(END)
     simulation = history.simulation

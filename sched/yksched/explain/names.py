@@ -7,7 +7,7 @@ from yksched.cluster.workload import Workload
 from yksched.reading.fields import suggestion
 from yksched.scenario.model import PodGroup
 
-_MOST_DIGITS = 11
+_MOST_DIGITS = 11  # Of a pod's number. No scenario has that many pods.
 # A suggestion for a wrong name is looked for among so many apps, and so many pods of each group.
 _APPS_TO_SUGGEST_FROM = 500
 _PODS_TO_SUGGEST_FROM = 20
@@ -48,7 +48,8 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
     app_id, _, rest = name.rpartition("/")
     group_name, _, digits = rest.rpartition("-")
     job = workload.jobs.get(app_id)
-    if job is None or not digits.isdecimal() or len(digits) > _MOST_DIGITS or digits != str(int(digits)):
+    is_number = digits.isdecimal() and len(digits) <= _MOST_DIGITS
+    if job is None or not is_number or digits != str(int(digits)):  # A generated number has no leading zero.
         return None
     number = int(digits)
     for group in job.spec.all_groups:

@@ -1,4 +1,8 @@
-"""Why no node takes an ask: the nodes counted by veto, and the one that comes nearest."""
+"""Why no node takes an ask: the nodes counted by veto, and the one that comes nearest.
+
+`Blockers` calls `find_node` for an ask that has passed all gates.
+`predicate_veto` is a node's refusal by the rules of Kubernetes: selectors, taints and `max_per_node`.
+"""
 
 from collections import Counter
 
@@ -57,7 +61,10 @@ def _no_node(scheduler: Scheduler, ask: Ask) -> NoNode:
 
 
 def _scattered_room(nodes: list[Node], ask: Ask) -> ScatteredRoom | None:
-    """Only nodes that the ask could use count, and only if one of them is large enough for it."""
+    """A resource of which the nodes have enough free together, but no single one has. None if there is none.
+
+    Only nodes that the ask could use count, and only if one of them is large enough for it.
+    """
     usable = [node for node in nodes if not node.cordoned and not node.predicate_veto(ask.template)]
     if not any(fits(ask.request, node.capacity) for node in usable):
         return None

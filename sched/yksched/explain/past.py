@@ -50,6 +50,7 @@ def explain_cycle(history: History, number: int) -> CycleStory:
 
 
 def _record_afresh(simulation: Simulation) -> CycleStory:
+    """Takes the next step of this copy, and returns what a recorder saw in it."""
     simulation.scheduler.forget_shortcuts()  # The recorder would not see a search whose result is remembered.
     return record_step(simulation)
 

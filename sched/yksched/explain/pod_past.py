@@ -1,4 +1,8 @@
-"""What the decisions so far say of one pod: how it started, whom it preempted, and how it ended."""
+"""What the decisions so far say of one pod: how it started, whom it preempted, and how it ended.
+
+`explain_pod` uses this for a pod that runs, has preempted or has ended.
+A decision does not hold its grounds, so its step is run again on a copy where they are needed.
+"""
 
 from attrs import evolve
 

@@ -1,4 +1,7 @@
-"""Why a pod waits, runs where it does, or has ended."""
+"""Why a pod waits, runs where it does, or has ended.
+
+`explain_pod` is the way in. It finds the pod's state, and gathers the facts for that state into one `PodAnswer`.
+"""
 
 from attrs import evolve
 
@@ -97,6 +100,7 @@ class _Explainer:
             return self._why_pending(ask)
         if ask.started:
             return self._past(name).running(ask)
+        # The pod has a node and has not started, so it is in a swap. Its partner is the placeholder that must leave.
         if ask.partner is None:
             return findings.GangFailed(stranded=True, quirks=(Quirk.DAEMON_PREEMPTS_LEAVING_PLACEHOLDER,))
         placeholder = ask.partner.name
@@ -133,7 +137,9 @@ class _Explainer:
         if name is None and isinstance(finding, findings.NoNode) and finding.nearest:
             name = finding.nearest.reserved_for
         holder = self._workload.pods.get(name or "")
-        if holder is None or not holder.has_preempted or self._blockers.of(holder).reason is Reason.IN_LINE:
+        if holder is None or not holder.has_preempted:
+            return None
+        if self._blockers.of(holder).reason is Reason.IN_LINE:  # Nothing stops it.
             return None
         status = self._preemption(holder)
         if status.victims_leaving or not status.victims:

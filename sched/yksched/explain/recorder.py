@@ -1,4 +1,7 @@
-"""Watches a cycle as it runs, and notes what it finds at each queue, app, ask and node."""
+"""Watches a cycle as it runs, and notes what it finds at each queue, app, ask and node.
+
+A decision is explained by running its cycle again on a copy, with a `Recorder`. The notes become a `CycleStory`.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -96,6 +99,7 @@ class Recorder:
         self._visits[ask].search = record_required_node_search(self._scheduler, ask, node, victims)
 
     def _walk(self, ask: Ask, index: int, tried: int) -> Walk:
+        """Describes a walk that ended at this index. An index past the last open node means that none took the ask."""
         nodes = self._scheduler.nodes
         passed_over = []
         for _, name, node in nodes.open[:index]:

@@ -1,4 +1,8 @@
-"""Records a search for victims, before they are preempted: who was chosen, and which quirks played a part."""
+"""Records a search for victims, before they are preempted: who was chosen, and which quirks played a part.
+
+The recorder of a cycle calls these functions. A *candidate* here is a running pod that may be a victim.
+A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
+"""
 
 from collections.abc import Iterator
 from math import inf
@@ -79,6 +83,7 @@ def _quirks_of(search: Search, node: Node) -> Iterator[Quirk]:
 
 
 def _took_too_few(search: Search, node: Node) -> bool:
+    """Whether the search took only some of the pods that it had listed, and they do not make room for the ask."""
     room = total(pod.request for pod in search.victims)
     if not search.for_quota:
         room = total((room, node.free))

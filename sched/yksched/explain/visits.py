@@ -1,4 +1,7 @@
-"""What one cycle visited, in order, and what it found at each place."""
+"""What one cycle visited, in order, and what it found at each place.
+
+The recorder fills these in while a cycle is run again on a copy. ykui turns them into sentences.
+"""
 
 from collections.abc import Mapping
 

@@ -150,7 +150,7 @@ class _Builder:
         self._as_kubectl = as_kubectl
         self._anchors: dict[str, _Anchor] = {}
         self._size = 0  # Values so far, with the aliases expanded.
-        self._deepest = 0
+        self._deepest = 0  # The greatest depth so far. Inside a value with an anchor, only that value counts.
 
     def documents(self) -> Iterator[Value]:
         for event in iter(self._next_event, None):
@@ -201,6 +201,7 @@ class _Builder:
         return Value(items, line)
 
     def _mapping(self, line: int, depth: int) -> Value:
+        """Reads the keys and values up to the end of a mapping, and adds those that its merge keys bring."""
         entries: dict[str, Value] = {}
         merges: list[dict[str, Value]] = []
         repeats = []

@@ -1,4 +1,7 @@
-"""Which apps gain and which lose between two results. The two must have the same horizon."""
+"""Which apps gain and which lose between two results. The two must have the same horizon.
+
+`changes_between` pairs the apps by their ids, and sorts them into gains and losses.
+"""
 
 from enum import StrEnum
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""Conditions on the figures of queues, such as `starved`, `p95>+10%` or `root.ml:longest>5m`."""
+"""Conditions on the figures of queues, such as `starved`, `p95>+10%` or `root.ml:longest>5m`.
+
+Users type them on the command line. This file only parses them, and `judging.py` finds where they hold.
+"""
 
 import operator
 import re

@@ -1,6 +1,7 @@
 """How long nodes existed, and what they cost.
 
 A node is paid for from the moment when it is requested, because a cloud bills a machine while it boots.
+The collector makes a `Fleet` for each result, and takes its bills: one for all nodes, and one for each entry of nodes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,10 +29,12 @@ class _Account:
         self.price_at_end = 0.0
 
     def open(self) -> None:
+        """A node begins to exist."""
         self.nodes += 1
         self.peak = max(self.peak, self.nodes)
 
     def close(self, lifetime: int, busy: int, price: float | None, *, at_end: bool) -> None:
+        """A node is removed, or is still there `at_end`. The times are milliseconds, and the price is for one hour."""
         self.nodes -= 1
         self.node_ms += lifetime
         self.idle_ms += lifetime - busy

@@ -1,4 +1,7 @@
-"""Finds the queues for which a condition holds, in one result or between two."""
+"""Finds the queues for which a condition holds, in one result or between two.
+
+A condition is a test that a user typed, such as `starved` or `p95>+10%`. `conditions.py` parses it.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -91,6 +94,7 @@ def figure_of(queue: QueueResult, name: str) -> Figure | None:
 
 
 def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
+    """Whether the figure passes the condition's threshold. `old` is None if there is no earlier figure."""
     compare = OPERATORS[condition.operator]
     if condition.basis is Basis.ABSOLUTE or old is None:  # If there was nothing before, all of it is an increase.
         return compare(size_of(new), condition.threshold(0))

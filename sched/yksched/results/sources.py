@@ -44,7 +44,10 @@ def run_until_told(
     should_stop: Callable[[], bool],
     first_look: int = _FEWEST_STEPS_BETWEEN_LOOKS,
 ) -> None:
-    """Run to the end, unless `should_stop` returns True. It is asked at the same steps on every machine."""
+    """Run to the end, unless `should_stop` returns True. It is asked at the same steps on every machine.
+
+    It is first asked after `first_look` steps, and then once in a thousand steps or more.
+    """
     steps_to_next_look = first_look
     while not simulation.finished:
         if steps_to_next_look == 0:

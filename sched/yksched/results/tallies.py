@@ -1,4 +1,8 @@
-"""The running counts for one app and for one queue, and the results that are made from them."""
+"""The running counts for one app and for one queue, and the results that are made from them.
+
+The collector keeps the tallies, and updates them at each decision.
+A *backlog* holds the waits of an app's pods that have not started. The *ending* says why the figures end where they do.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -34,7 +38,7 @@ class AppTally:
     preempted: int = 0
     waits: list[int] = Factory(list)  # Of the pods that have started.
     lost: LostWork = LostWork()
-    setback: int = 0
+    setback: int = 0  # The running time that it has lost, in milliseconds.
     _last_loss_at: int | None = None
 
     @property

@@ -1,4 +1,7 @@
-"""A scenario's apps, gangs and pod groups as plain data. A key that has its default value is left out."""
+"""A scenario's apps, gangs and pod groups as plain data. A key that has its default value is left out.
+
+`scenario_to_data` calls this for each app. `without_empty` drops the keys whose value is None or empty.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Checks across a scenario's entries: its size, that names are unique, and that what is named exists."""
+"""Checks across a scenario's entries: its size, that names are unique, and that what is named exists.
+
+The reader calls `check_references` once each entry has been read without a fault. What is wrong goes into the report.
+"""
 
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter

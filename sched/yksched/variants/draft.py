@@ -1,4 +1,8 @@
-"""A scenario while overrides are applied to it, and what the path of an override leads to."""
+"""A scenario while overrides are applied to it, and what the path of an override leads to.
+
+An *override* is a path and a new value, such as `nodes.gpu.count` and `8`. The path leads to a `Target`.
+`with_overrides` lets each target change one `Draft`, and then makes the new scenario from the draft.
+"""
 
 from collections.abc import Callable, Collection
 from fractions import Fraction
@@ -17,11 +21,12 @@ class Draft:
         self._scenario = scenario
         self.nodes = list(scenario.nodes)
         self.rules = scenario.rules
-        self.load = Fraction(1)
+        self.load = Fraction(1)  # The factor for the number of apps.
         self.config_is_edited = False
 
     @cached_property
     def config(self) -> ConfigEditor:
+        """The editor of the queue config. It is made at first use, and from then on the config counts as edited."""
         self.config_is_edited = True
         return ConfigEditor(self._scenario.rollout or self._scenario.config)
 

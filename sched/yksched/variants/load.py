@@ -1,4 +1,8 @@
-"""More or fewer apps of the same kinds, over the same time."""
+"""More or fewer apps of the same kinds, over the same time.
+
+The override `load` is a factor for the number of apps. `with_load` copies apps, or leaves some out, to reach it.
+A *team* is the apps that ask for the same queue from the same namespace.
+"""
 
 import math
 import re

@@ -1,4 +1,9 @@
-"""The overrides whose path begins with `nodes.`."""
+"""The overrides whose path begins with `nodes.`.
+
+`with_overrides` calls `node_target` for a path such as `nodes.gpu.count`.
+It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
+A path that leads nowhere raises ValueError.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,7 @@
-"""Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it."""
+"""Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it.
+
+They come from the option `--set`. Each path leads to a `Target`, which parses the value and changes a draft.
+"""
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction

@@ -1,4 +1,9 @@
-"""The overrides whose path begins with `queues.`."""
+"""The overrides whose path begins with `queues.`.
+
+`with_overrides` calls `queue_target` for a path such as `queues.root.ml.max.vcore`.
+It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
+A path that leads nowhere raises ValueError.
+"""
 
 from functools import partial
 
@@ -21,6 +26,7 @@ def queue_target(path: str, scenario: Scenario) -> Target:
         raise ValueError(f"the path of a queue begins with root; did you mean 'queues.root.{path}'?")
 
     queue, queue_path = partition.root, "root"
+    # Go down the tree for as long as the next word names a child. What remains is the key.
     while len(words) > 1 and words[0].lower() in _children(queue):
         name = words.pop(0).lower()
         queue, queue_path = _children(queue)[name], f"{queue_path}.{name}"

@@ -28,6 +28,7 @@ class Place:
     _counts: Counter[PodTemplate] = field(factory=Counter)
 
     def suits(self, template: PodTemplate) -> bool:
+        """Whether one more pod like this fits here, and the node's labels, taints and `max_per_node` allow it."""
         if not fits(template.shape.request, self.free) or self.node.predicate_veto(template):
             return False
         if not template.max_per_node:
@@ -47,8 +48,9 @@ def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:
         return []
     places = [Place(node, dict(node.free)) for _, node in sorted(scheduler.nodes.by_name.items()) if not node.cordoned]
     places += [empty_place(name, pool) for name, pool in autoscaler.booting.items()]
-    added: Counter[Pool] = Counter()
-    first_possible: Counter[PodTemplate] = Counter()  # A place that did not suit a pod will not suit a like one.
+    added: Counter[Pool] = Counter()  # How many new nodes each pool is to request.
+    # For each template, the index of the first place to try. A place that did not suit a pod will not suit a like one.
+    first_possible: Counter[PodTemplate] = Counter()
     for ask in sorted(marked, key=lambda ask: ask.name):
         template = ask.template
         index = first_possible[template]

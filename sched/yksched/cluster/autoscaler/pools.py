@@ -45,6 +45,8 @@ class NodeRequest:
 
 @define(eq=False, getstate_setstate=False)
 class Autoscaler:
+    """The autoscaler's memory. Each scan reads it and changes it."""
+
     pools: list[Pool]  # In the order of the scenario.
     pool_of: dict[str, Pool]  # By the name of each member.
     requests: dict[str, NodeRequest] = field(factory=dict)  # For each member that was not there at the start.
@@ -54,6 +56,7 @@ class Autoscaler:
 
     @classmethod
     def of(cls, groups: list[NodeGroup]) -> Autoscaler:
+        """The autoscaler at time 0, for these entries of the scenario's nodes."""
         pools = [Pool(group, group.size, set(group.names())) for group in groups]
         return cls(pools, {name: pool for pool in pools for name in pool.members})
 

@@ -1,4 +1,7 @@
-"""One scan of the autoscaler, and the joining of a node that it has requested."""
+"""One scan of the autoscaler, and the joining of a node that it has requested.
+
+The `Scan` controller calls `scan` every 10 s. A node that is requested goes on the agenda, to join when it has booted.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Pods that Kubernetes deletes: those whose owner was deleted, and those whose job is over."""
+"""Pods that Kubernetes deletes: those whose owner was deleted, and those whose job is over.
+
+`ShimWorkload` calls this when a pod is lost, and when all pods of a group have ended.
+A *follower* is a pod that runs `until` another group is done, as a driver runs until its executors are.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +17,8 @@ if TYPE_CHECKING:
     from yksched.cluster.shim.workload import ShimWorkload
     from yksched.cluster.workload import Workload
 
-FOLLOWER_DELAY = 100  # A pod that runs `until` a group is done takes this long to notice.
-_BEFORE_ALL_ENDS = -1
+FOLLOWER_DELAY = 100  # A running follower takes so many milliseconds to notice that the other group is done.
+_BEFORE_ALL_ENDS = -1  # As a `turn`, it sorts before that of every pod which ends at the same time.
 
 
 class EndFollowers(NamedTuple):
@@ -47,8 +51,9 @@ def plan_end_of_followers(workload: Workload, job: Job, done: Group) -> None:
 
 
 def delete_what_it_owns(workload: ShimWorkload, owner: Ask) -> None:
-    """The app's first pod owns the placeholders. A driver owns the pods that were created after it.
+    """Delete the pods that belong to this lost pod, as Kubernetes does.
 
+    The app's first pod owns the placeholders. A driver owns the pods that were created after it.
     Nothing creates a driver again, and a driver that is gone creates no more pods.
     """
     job = workload.jobs[owner.app.id]

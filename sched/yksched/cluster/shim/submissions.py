@@ -1,4 +1,8 @@
-"""How the shim submits an app, the first time and again after it has completed."""
+"""How the shim submits an app, the first time and again after it has completed.
+
+`ShimWorkload` calls these functions. A tick is the shim's turn, once a second.
+The first tick submits an app, the second creates its placeholders, and from the third its pods reach the scheduler.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ from yksched.units import SECOND
 if TYPE_CHECKING:
     from yksched.cluster.shim.workload import ShimWorkload
 
-_SHORTEST_TIMEOUT = 1
+_SHORTEST_TIMEOUT = 1  # In milliseconds.
 
 
 def submission_time(job: Job) -> int:
@@ -45,6 +49,7 @@ def waits_for_gang(group: Group, number: int) -> bool:
 
 
 def submit_first(workload: ShimWorkload, job: Job) -> None:
+    """Submit a new app to the scheduler, and plan the arrival of each group that waits for no other group."""
     spec, now = job.spec, workload.scheduler.now
     submission = job.submission(first=True)
     second_tick = ready_at = job.submit_at

@@ -7,7 +7,7 @@ A tick is only a time to which an action is put off, so ticks cost nothing while
 from yksched.units import SECOND
 
 TICK = SECOND
-_FIRST_TICK = 500  # On a real cluster it can be anywhere in the second.
+_FIRST_TICK = 500  # In milliseconds. On a real cluster it can be anywhere in the second.
 
 
 def next_tick(after: int) -> int:

@@ -1,4 +1,8 @@
-"""The life of apps and pods on a real cluster, where the shim stands between Kubernetes and the scheduler."""
+"""The life of apps and pods on a real cluster, where the shim stands between Kubernetes and the scheduler.
+
+The simulation uses this class in place of `Workload`, unless the scenario has `shim: false`.
+Each public method overrides one step of a pod's life. `Workload` and the actions on the agenda call them.
+"""
 
 from __future__ import annotations
 
@@ -42,6 +46,7 @@ class ShimWorkload(Workload):
         return max(next_tick(without_shim), job.shim.ready_at, self.scheduler.now)
 
     def arrive(self, job: Job, group: Group, number: int) -> None:
+        """Hand the pod to the scheduler, unless it must wait for its gang or for a later tick."""
         pod, now = PodId(group.spec.name, number), self.scheduler.now
         if job.id not in self.scheduler.apps:
             submissions.submit_again(self, job, pod)

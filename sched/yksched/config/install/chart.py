@@ -1,4 +1,8 @@
-"""What YuniKorn's Helm chart makes of its values (upstream: templates/yunikorn-defaults.yaml)."""
+"""What YuniKorn's Helm chart makes of its values (upstream: templates/yunikorn-defaults.yaml).
+
+The search for an install calls this for each mapping that looks like Helm values.
+The result is a `Layer`: the keys of the ConfigMap that the chart would write, with warnings about what it would ignore.
+"""
 
 from decimal import Decimal
 
@@ -19,6 +23,7 @@ _SMALLEST_WITH_EXPONENT = 1_000_000
 
 
 def is_chart_values(value: Value) -> bool:
+    """Whether this mapping looks like values for YuniKorn's chart, by its keys or by the name of its image."""
     if any(key in value.entries() for key in OWN_KEYS):
         return True
     if "partitions" in name_in(value, OLD_QUEUES_KEY):

@@ -16,6 +16,7 @@ from yksched.reading.fields import name_in
 
 
 def configmap_layer(configmap: Value, name: str, file: str) -> Layer:
+    """The keys that the shim gets from this ConfigMap. Faults are noted in the layer's errors and warnings."""
     layer = Layer(name, file)
     kind = name_in(configmap, "kind")
     if kind not in ("", "ConfigMap"):

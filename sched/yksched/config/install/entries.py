@@ -1,4 +1,7 @@
-"""The keys of a ConfigMap, each with its text and its place in the user's file."""
+"""The keys of a ConfigMap, each with its text and its place in the user's file.
+
+Helm values and ConfigMaps are both read into a `Layer` of entries. `merging.py` then lays one layer over another.
+"""
 
 import re
 
@@ -45,6 +48,7 @@ class Entry:
         return Problem(self.file, cause, self.line or None)
 
     def holds_queues(self) -> bool:
+        """Whether the text looks like a queue config. It need not be a valid one."""
         if self.key == QUEUES_KEY:
             return "partition" in self.text.lower()
         return "queues" in self.text and begins_like_a_config(self.text)

@@ -1,4 +1,8 @@
-"""Puts the parts of an install together, and picks the config that the core gets."""
+"""Puts the parts of an install together, and picks the config that the core gets.
+
+A *layer* is one ConfigMap. A *stray* is a queue config in a place where YuniKorn does not look.
+The *policy group* is the setting that names the key with the queues. By default that key is queues.yaml.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -57,6 +61,7 @@ def _has_admission_controller(search: Search) -> bool | None:
 
 
 def _merged(layers: list[Layer]) -> dict[str, Entry]:
+    """The keys of all layers. Those of yunikorn-configs override those of yunikorn-defaults."""
     entries: dict[str, Entry] = {}
     for name in (DEFAULTS_MAP, CONFIGS_MAP):
         for layer in layers:
@@ -66,6 +71,7 @@ def _merged(layers: list[Layer]) -> dict[str, Entry]:
 
 
 def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
+    """The config to judge, with all errors and warnings of the install. None if there is no layer and no stray."""
     key = QUEUES_KEY
     if POLICY_GROUP in entries:
         key = f"{entries[POLICY_GROUP].text}.yaml"
@@ -122,6 +128,7 @@ def _versions_of(key: str, layers: list[Layer]) -> list[ConfigSource]:
 
 
 def _only_one(sources: list[ConfigSource]) -> ConfigSource:
+    """The first of these configs. Raises InputError if another one differs from it."""
     first = sources[0]
     for other in sources[1:]:
         if _content(other) != _content(first):

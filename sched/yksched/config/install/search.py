@@ -1,4 +1,8 @@
-"""Looks through YAML documents for the parts of an install, wherever other tools have put them."""
+"""Looks through YAML documents for the parts of an install, wherever other tools have put them.
+
+`find_install` adds each document to a `Search`, and then reads what was found.
+Each of YuniKorn's ConfigMaps, and each set of Helm values, gives one *layer* of keys.
+"""
 
 from typing import NamedTuple
 
@@ -10,7 +14,7 @@ from yksched.errors import Problem
 from yksched.reading.document import MAX_DEPTH, Value, YamlSyntaxError
 from yksched.reading.fields import name_in
 
-MAX_TEXTS_IN_TEXTS = 3
+MAX_TEXTS_IN_TEXTS = 3  # A text can hold YAML that holds such a text again. The search goes only this deep.
 # A text with one of these words is read as YAML, as Argo CD reads its `values`.
 _TELLING_WORDS = (*chart.OWN_KEYS, "partitions:", CONFIGS_MAP, DEFAULTS_MAP, "tag: scheduler-")
 _KEYS_FOR_OTHER_FILES = ("valueFiles", "valuesFrom", "valuesFile")
@@ -87,6 +91,7 @@ class Search:
                 self._visit(inner, place.below(key))
 
     def _note_facts(self, value: Value, place: _Place) -> None:
+        """Note any version, Deployment or reference to another file that this mapping has."""
         self.image_version = self.image_version or versions.image_version(value)
         self.chart_version = self.chart_version or versions.chart_version(value)
         if name_in(value, "kind") == "Deployment":

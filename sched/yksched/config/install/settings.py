@@ -1,4 +1,8 @@
-"""The settings that lie beside the queues, as the shim and the admission controller parse them."""
+"""The settings that lie beside the queues, as the shim and the admission controller parse them.
+
+Each known setting has a check, which raises ValueError for a bad value. `str` is the check that takes any text.
+`merging.py` adds the errors and warnings from here to those of the queue config.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

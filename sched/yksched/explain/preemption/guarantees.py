@@ -1,4 +1,9 @@
-"""Why a search fails although it has candidates: they are too small, or a guarantee stops it."""
+"""Why a search fails although it has candidates: they are too small, or a guarantee stops it.
+
+`searches.py` calls this to add the cause to its description of a search.
+A *candidate* here is a running pod that may be a victim.
+A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
+"""
 
 from attrs import evolve
 
@@ -41,6 +46,7 @@ def _with_stopping_guarantee(status: Preemption, search: Search, pods: list[Ask]
     """Takes the pods one by one, as the search does, until a guarantee forbids it."""
     usage = WorkingCopy(search.guarantees)
     for pod in pods:
+        # No guarantee may protect the victim (`takeable`), and the asking queue must have credit for it (`absorbs`).
         if not usage.takeable(pod, search.request):
             status = evolve(status, stops_at_guarantee_of=pod.app.queue.path)
             continue

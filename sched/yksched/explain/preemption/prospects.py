@@ -1,4 +1,8 @@
-"""Whether preemption will help a waiting ask. The scheduler's own search is run, but its result is not used."""
+"""Whether preemption will help a waiting ask. The scheduler's own search is run, but its result is not used.
+
+The answer is a `Preemption`. Its `obstacle` is None if an attempt will succeed.
+A *candidate* here is a running pod that may be a victim.
+"""
 
 from attrs import evolve
 
@@ -27,6 +31,7 @@ def why_no_preemption(blockers: Blockers, ask: Ask) -> Preemption:
         return _not_tried(cause)
     if ask.template.required_node:
         return _for_required_node(blockers.scheduler, ask)
+    # Something may rule out an attempt at any time, such as preemption being turned off.
     if obstacle := barred(blockers.scheduler, ask):
         return Preemption(obstacle=obstacle)
     return _for_queue(blockers, ask, finding)
@@ -37,6 +42,7 @@ def _not_tried(cause: NotTried) -> Preemption:
 
 
 def _why_not_tried(ask: Ask, finding: Finding) -> NotTried | None:
+    """None if the cycle gets as far as preemption for this ask."""
     template = ask.template
     lacks_headroom = finding.reason in _NO_HEADROOM
     if finding.reason is Reason.BACKOFF:

@@ -1,4 +1,9 @@
-"""Describes one search for victims: where it looked, which pods and nodes it could use, and what it found."""
+"""Describes one search for victims: where it looked, which pods and nodes it could use, and what it found.
+
+`why_no_preemption` runs a search and passes it here. Each `_with_...` function adds some facts to the `Preemption`.
+A *candidate* here is a running pod that may be a victim. The *scope* is the queue inside which victims are looked for.
+A *fence* is a queue with `preemption.policy: fence`, whose pods may not preempt outside it.
+"""
 
 from collections import Counter
 

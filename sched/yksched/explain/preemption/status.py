@@ -1,4 +1,7 @@
-"""What can be said about preemption for a waiting pod, as names and numbers."""
+"""What can be said about preemption for a waiting pod, as names and numbers.
+
+A *candidate* here is a running pod that may be a victim.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum, auto

@@ -1,4 +1,9 @@
-"""Tries one candidate: first whether it works at all, and then how small it can be."""
+"""Tries one candidate: first whether it works at all, and then how small it can be.
+
+A candidate comes in sizes, such as the number of nodes to add. Each size is tested by a trial.
+An `Attempt` here is all the trials of one candidate. It has nothing to do with an attempt at preemption.
+A function that returns `Work` is a generator. It yields wherever the search may pause.
+"""
 
 from math import isqrt
 
@@ -36,7 +41,7 @@ class Success:
 
 
 class Attempt:
-    """Tries changes at one fork. They succeed if the pod starts no later than `in_time`."""
+    """Tries changes at one fork, the moment at which they are made. They succeed if the pod starts by `in_time`."""
 
     def __init__(self, fork: Fork, situation: Situation, in_time: int, budget: Budget) -> None:
         self._fork = fork
@@ -71,6 +76,7 @@ class Attempt:
         return None
 
     def _situation_after(self, parts: tuple[Part, ...]) -> Work[Situation | None]:
+        """What stops the pod once the parts are in place. None if nothing does, or if that cannot be found out."""
         events = self._events(_changes_of(parts))
         if events is None or self._budget.forbids_more():
             return None
@@ -98,6 +104,7 @@ class Attempt:
         return success
 
     def _try(self, parts: tuple[Part, ...], in_time: int) -> Work[Success | None]:
+        """Runs one trial. None if YuniKorn refuses the change, the budget is spent, or the pod is not in time."""
         changes = _changes_of(parts)
         events = self._events(changes)
         if events is None or self._budget.forbids_more():

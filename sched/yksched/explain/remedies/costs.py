@@ -1,4 +1,7 @@
-"""Who pays for a remedy: the apps that do worse with it than without it."""
+"""Who pays for a remedy: the apps that do worse with it than without it.
+
+`changed` is the trial with the remedy, and `unchanged` is the same run without it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -63,4 +66,5 @@ def _queue_of(app: str, trial: Trial) -> str:
 
 
 def _severity(loss: Loss) -> tuple[int, ...]:
+    """A key to sort by, with the worst kind of loss first. It is all zeros if the app loses nothing."""
     return (loss.fails, loss.preempted, loss.not_started, loss.longest_delay)

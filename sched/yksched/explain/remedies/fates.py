@@ -1,4 +1,7 @@
-"""What has become of a pod so far."""
+"""What has become of a pod so far.
+
+A search for remedies reads this from the decisions first, to know whether the pod still waits or was a victim.
+"""
 
 from collections.abc import Iterable
 

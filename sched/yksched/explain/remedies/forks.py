@@ -39,6 +39,7 @@ class Forks:
         if time in self._made:
             return self._made[time]
         just_before = min(time, self._reaches) - 1  # A copy must not run past the end, or it could not go on.
+        # Begin at the last checkpoint before that time, or else at the very first.
         earlier = [each for each in self._checkpoints if each.now <= just_before] or self._checkpoints[:1]
         replay = Trial(earlier[-1].restore(), self._pod)
         yield

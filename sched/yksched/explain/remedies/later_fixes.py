@@ -1,4 +1,7 @@
-"""Whether a pod suffers from a quirk that a later release has fixed. The run is repeated with one quirk turned off."""
+"""Whether a pod suffers from a quirk that a later release has fixed. The run is repeated with one quirk turned off.
+
+The search for remedies does this last. The pod's `fate` is what has become of it in the run as it is.
+"""
 
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError

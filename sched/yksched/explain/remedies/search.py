@@ -55,6 +55,7 @@ class RemedySearch:
         meter = self._budget.meter
         pause_at = perf_counter() + seconds
         used_by_others = thread_time() - meter.spent
+        # Each turn of this loop does the next small piece of the search.
         for _ in self._work:
             meter.spent = thread_time() - used_by_others
             if perf_counter() >= pause_at:

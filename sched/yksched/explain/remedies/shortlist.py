@@ -14,6 +14,7 @@ def shortlist(remedies: Iterable[Remedy], now: int) -> tuple[Remedy, ...]:
         if not any(_makes_pointless(other, remedy) for other in kept):
             kept = [other for other in kept if not _makes_pointless(remedy, other)]
             kept.append(remedy)
+    # Last come the remedies that end an app. Before them come drastic ones, and before those the ones in the past.
     kept.sort(key=lambda remedy: (_ends_an_app(remedy), _is_drastic(remedy), remedy.at < now))
     return tuple(kept[:MOST_REMEDIES])
 
@@ -24,7 +25,11 @@ def is_good_enough(remedies: tuple[Remedy, ...]) -> bool:
 
 
 def _makes_pointless(remedy: Remedy, other: Remedy) -> bool:
-    """Whether the other one is the same; or does the same and more, but neither starts sooner nor halves the line."""
+    """Whether `other` is not worth offering beside `remedy`.
+
+    Either the two are the same, or `other` has the same kinds of change and more, but gains nothing.
+    To gain is to start the pod sooner, or with fewer than half as many pods ahead of it.
+    """
     if len(other.changes) <= len(remedy.changes):
         return other.changes == remedy.changes
     other_kinds = {type(change) for change in other.changes}

@@ -1,4 +1,7 @@
-"""What the makers of candidates need to know about a waiting pod."""
+"""What the makers of candidates need to know about a waiting pod.
+
+`situation_of` works this out from a copy of the run. Each maker then proposes changes for the finding in it.
+"""
 
 from attrs import evolve, frozen
 
@@ -106,6 +109,11 @@ def situation_of(simulation: Simulation, pod: str) -> Situation | None:
 
 
 def _needs(simulation: Simulation, name: str) -> tuple[Ask, ...]:
+    """The pending asks that must get a node before this pod can start. Empty if it waits for none.
+
+    For a pending real pod, that is the pod itself.
+    For any other, it is the gang's pending placeholders, or else the pending pods of the group that it comes `after`.
+    """
     pod = find_pod(simulation.workload, name)
     app = simulation.scheduler.apps.get(pod.job.id)
     if app is None or pod.job.stopped:

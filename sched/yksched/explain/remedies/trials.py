@@ -1,4 +1,8 @@
-"""A trial is a copy of the run that goes on by itself, while we note what becomes of its pods."""
+"""A trial is a copy of the run that goes on by itself, while we note what becomes of its pods.
+
+The search for remedies runs one trial for each change, and compares it with a trial that has no change.
+A method that returns `Work` is a generator. It yields after each step, so that the search can pause there.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -106,7 +110,8 @@ class Trial:
             self.starts_at = now
         ask = workload.pods[pod]
         job = workload.jobs[ask.app.id]
-        if self.starts_at is None and not (job is self._job and job.spec.gang):
+        is_of_own_gang = job is self._job and job.spec.gang is not None
+        if self.starts_at is None and not is_of_own_gang:
             self.started_before.append(pod)
         group = job.groups[ask.template.group]
         if not group.spec.placeholder and group.started <= group.spec.count:

@@ -1,4 +1,8 @@
-"""The steps of a search for a waiting pod: see what stops it, look ahead without a change, and try each maker."""
+"""The steps of a search for a waiting pod: see what stops it, look ahead without a change, and try each maker.
+
+A *maker* proposes candidates of one kind. A *fork* is a moment at which a change is made, with a copy of the run there.
+A method that returns `Work` is a generator. It yields wherever the search may pause, and `yield from` gives its result.
+"""
 
 from attrs import evolve
 
@@ -45,7 +49,10 @@ class WaitingPodSearch:
         if self._fate.gang_failed_at is not None:  # The cause can be seen only while the gang is still gathering.
             moment = self._fate.gang_failed_at - 1
         fork = yield from self._forks.at(moment, budget)
-        if fork is None or not (yield from fork.unchanged.run_until(moment, budget)):
+        if fork is None:
+            return
+        has_got_there = yield from fork.unchanged.run_until(moment, budget)
+        if not has_got_there:
             return
         situation = situation_of(Checkpoint.of(fork.unchanged.simulation).restore(), fork.pod)
         if situation is None:
@@ -88,6 +95,7 @@ class WaitingPodSearch:
                     return
 
     def _times_to_try(self, candidate: Candidate, situation: Situation) -> list[int]:
+        """When to make the change: at time 0, now, or when the pod began to wait, as the candidate's timing allows."""
         if candidate.timing is Timing.FROM_THE_START:
             return [0]
         times = []
@@ -98,6 +106,7 @@ class WaitingPodSearch:
         return [time for time in times if time <= self.in_time]
 
     def _try(self, candidate: Candidate, situation: Situation, time: int, budget: Budget) -> Work[Remedy | None]:
+        """The remedy that the candidate gives if it is made at this time. None if no trial shows a sooner start."""
         own_budget = budget.share(_SHARE_FOR_ONE_CANDIDATE)
         if own_budget.forbids_more():
             return None
@@ -117,6 +126,7 @@ class WaitingPodSearch:
         return trial.starts_at is not None and (anyway is None or trial.starts_at < anyway)
 
     def _with_cost(self, success: Success, situation: Situation, fork: Fork, budget: Budget) -> Work[Remedy]:
+        """Runs on with and without the change, to see which other apps pay for it."""
         trial = success.trial
         assert trial.starts_at is not None
         until = self._within_the_run(max(self._now, trial.starts_at) + _PATIENCE)

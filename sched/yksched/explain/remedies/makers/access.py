@@ -1,4 +1,8 @@
-"""Candidates for an app that was rejected. An app is submitted only once, so the change must come before that."""
+"""Candidates for an app that was rejected. An app is submitted only once, so the change must come before that.
+
+The search for remedies calls each maker, such as `allow_user`, with the situation of a waiting pod.
+A trial later calls `edit` to make the change in a copy of the config.
+"""
 
 from collections.abc import Iterator
 
@@ -31,6 +35,7 @@ class AllowUser(ConfigChange):
 
 
 def allow_user(situation: Situation) -> Iterator[Candidate]:
+    """For each queue that a placement rule chose and an ACL refused: let the user submit there."""
     finding = situation.finding
     assert isinstance(finding, Rejected)
     for answer in finding.admission.answers:

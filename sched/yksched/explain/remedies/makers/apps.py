@@ -1,4 +1,7 @@
-"""Candidates that end one other app. A scenario can end only whole apps, not single pods."""
+"""Candidates that end one other app. A scenario can end only whole apps, not single pods.
+
+The search for remedies calls `end_app_in_the_way` and `end_app_that_holds_room` with the situation of a waiting pod.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +23,7 @@ _APPS_TO_TRY = 3
 class EndApp(ClusterChange):
     """Deletes all the pods of an app, of which so many are `running` and `pending`."""
 
-    ends_an_app = True
+    ends_an_app = True  # So this remedy is offered after all others.
 
     app: str
     queue: str
@@ -29,6 +32,7 @@ class EndApp(ClusterChange):
     reserved: str | None = field(default=None, eq=False)  # The node that it has reserved, if that is in the way.
 
     def actions(self) -> Sequence[model.Change]:
+        """The events that make this change in a trial."""
         return [model.Kill(self.app)]
 
 

@@ -1,4 +1,9 @@
-"""Candidates that add nodes, or make the existing ones usable."""
+"""Candidates that add nodes, or make the existing ones usable.
+
+The search for remedies calls `uncordon`, `mend_required_node` and `add_nodes` with the situation of a waiting pod.
+Each yields candidates. The size of a candidate is its number of nodes, and trials find the smallest that works.
+The `actions` of a change are the events that make it in a trial. A drastic change is offered after milder ones.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,7 +26,7 @@ _MOST_NEW_NODES = 1000
 
 @frozen
 class AddNodes(ClusterChange):
-    """`like` is a node or a pool of the same kind. It is None if the cluster has none that suits the pod."""
+    """Adds nodes. `like` names a node or a pool of the same kind, or is None if none suits the pod."""
 
     nodes: model.NodeGroup
     cluster_size: int  # In nodes, before the change.
@@ -47,7 +52,7 @@ class Uncordon(ClusterChange):
 
 @frozen
 class EnlargeNode(ClusterChange):
-    """`new` has only the resources that change."""
+    """Gives a node more capacity. `new` has only the resources that change."""
 
     node: str
     old: Resource
@@ -58,6 +63,7 @@ class EnlargeNode(ClusterChange):
 
 
 def uncordon(situation: Situation) -> Iterator[Candidate]:
+    """Uncordons nodes that would suit the pod."""
     nodes = [node for node in _all_nodes(situation) if node.cordoned and _suits(node, situation.ask)]
     nodes.sort(key=lambda node: not fits(situation.ask.request, node.free))  # Those with room come first.
     names = tuple(node.name for node in nodes)

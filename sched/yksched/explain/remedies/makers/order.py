@@ -1,4 +1,7 @@
-"""Candidates that move the pod forward in the line, so that less must be added for the pods ahead of it."""
+"""Candidates that move the pod forward in the line, so that less must be added for the pods ahead of it.
+
+The search for remedies calls `go_first` and `go_first_and_add_room` with the situation of a waiting pod.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -53,7 +56,8 @@ def _offset_to_lead(queue: Queue) -> int | None:
     """The priority offset that puts the queue first among its siblings. None if it is first, or cannot be."""
     assert queue.parent is not None
     siblings = queue.parent.busy_children()
-    if not siblings or siblings[0] is queue or queue.parent.properties.sort_priority == "disabled":
+    is_first = not siblings or siblings[0] is queue
+    if is_first or queue.parent.properties.sort_priority == "disabled":
         return None
     behind_by = max(sibling.priority for sibling in siblings) - queue.priority
     offset = queue.properties.priority_offset + behind_by + 1

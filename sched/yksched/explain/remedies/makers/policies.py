@@ -1,4 +1,8 @@
-"""Candidates that change how the scheduler behaves, and give nobody more resources."""
+"""Candidates that change how the scheduler behaves, and give nobody more resources.
+
+The search for remedies calls `pack_nodes`, `turn_off_backoff` and `let_it_preempt` with the situation of a waiting pod.
+Before a trial, `edit` makes the change in a copy of the config.
+"""
 
 from collections.abc import Iterator
 
@@ -35,7 +39,7 @@ def set_property(queue: Queue, name: str, value: str) -> SetProperty:
 
 
 def pack_nodes(situation: Situation) -> Iterator[Candidate]:
-    """It moves no running pod, so it helps only if it was so from the start."""
+    """Turns binpacking on. That moves no running pod, so it helps only if it is on from the start."""
     assert isinstance(situation.finding, NoNode)
     if Veto.FULL in situation.finding.nodes and not situation.scheduler.nodes.binpacking:
         yield Candidate.of_one_size(PackNodes(), Timing.FROM_THE_START)

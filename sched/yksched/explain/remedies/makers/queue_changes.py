@@ -1,4 +1,8 @@
-"""Changes to the settings of one queue."""
+"""Changes to the settings of one queue.
+
+The makers of candidates create them. Before a trial, `edit` makes the change in a copy of the config.
+`edit` first makes sure that the config lists the queue, and then calls the `edit_queue` of the subclass.
+"""
 
 from attrs import frozen
 

@@ -1,4 +1,9 @@
-"""Candidates that raise a queue's maximum, its guarantee or its number of apps."""
+"""Candidates that raise a queue's maximum, its guarantee or its number of apps.
+
+The search for remedies calls `raise_maximum`, `raise_guarantee` and `allow_more_apps` for a waiting pod.
+Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
+`situation.needs` is the pod itself, or all the asks that must get a node before it can start.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -92,6 +97,7 @@ def raise_guarantee(situation: Situation) -> Iterator[Candidate]:
 
 
 def _guarantees_for(situation: Situation, rivals: list[Ask], size: int) -> list[Change]:
+    """Raises the guarantees on the pod's path to cover the pod and `size - 1` rivals, but not above any maximum."""
     leaf = situation.leaf
     wanted = nonzero(total(ask.request for ask in [*situation.needs, *rivals[: size - 1]]))
     if len(wanted) > 1:
@@ -140,6 +146,7 @@ def allow_more_apps(situation: Situation) -> Iterator[Candidate]:
 
 
 def _app_limits_for(leaf: Queue, size: int) -> list[Change]:
+    """Raises each `maxapplications` on the leaf's path that has no slots for `size` more apps."""
     changes: list[Change] = []
     below = 0  # YuniKorn refuses a config in which a queue allows more apps than its parent.
     for queue in leaf.lineage:

@@ -1,4 +1,8 @@
-"""Candidates that raise the limit of one user or one group, and leave everyone else's as it is."""
+"""Candidates that raise the limit of one user or one group, and leave everyone else's as it is.
+
+The search for remedies calls `raise_user_limit` for a pod that such a limit stops. The *owner* is that user or group.
+Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
+"""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -104,6 +108,10 @@ def _limits_and_maxima_for(situation: Situation, records: list[Record], rivals: 
 def _limits_for(
     situation: Situation, records: list[Record], rivals: list[Ask], size: int, *, within_queue: bool = True
 ) -> list[Change]:
+    """Raises each limit that has no room for the pod and `size - 1` rivals.
+
+    With `within_queue`, no limit is raised above its queue's own maximum or `maxapplications`.
+    """
     asks = [*situation.needs, *rivals[: size - 1]]
     changes: list[Change] = []
     below: Resource = {}  # YuniKorn refuses a config in which a limit is above the same owner's limit further up.
