@@ -1,4 +1,7 @@
-"""Apps that will be rejected, or will land in another queue than the one that they ask for."""
+"""Finds the apps that will be rejected, or will land in another queue than the one that they ask for.
+
+`scenario_traps.py` calls it, and each such app becomes a warning.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +19,12 @@ from ykui.why.wording.admission import rejection, rule_lines
 
 
 def admission_traps(scenario: Scenario) -> Iterator[Problem]:
-    """Submits one app of each entry, and runs nothing. Apps that come after a `config` event are not judged."""
+    """Submits one app of each entry of the scenario to a new scheduler, and runs no cycle.
+
+    Apps that come after a `config` event are not judged.
+    The order is that of a run: first the pinned apps, then the `rollout` (a config that is loaded at time 0), then all
+    other apps.
+    """
     first_reload = min((each.at for each in scenario.events if isinstance(each.change, Reconfigure)), default=math.inf)
     apps = tuple(evolve(app, count=None) for app in scenario.apps if app.size and app.at < first_reload)
     simulation = Simulation(evolve(scenario, nodes=(), events=(), apps=apps))
@@ -36,7 +44,7 @@ def _submit_all(jobs: list[Job], scheduler: Scheduler, file: str) -> Iterator[Pr
 
 
 def _submit(job: Job, scheduler: Scheduler) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Submits the job's app. Returns what went wrong, or None if nothing did."""
     try:
         job.admission = submit(scheduler, job.submission(first=True))
     except ImpossibleQueueError as error:

@@ -1,4 +1,4 @@
-"""`ykui check`."""
+"""`ykui check`: gets a verdict on each file, prints the verdicts as text or as JSON, and sets the exit code."""
 
 import sys
 from typing import Any
@@ -43,6 +43,7 @@ def command(names: tuple[str, ...], rules: Rules | None, strict: bool, as_json: 
 
 
 def _judge_name(name: str, rules: Rules | None) -> Verdict:
+    """The name is a path, the name of a scenario that comes with ykui, or - for standard input."""
     if name == "-":
         return judge(sys.stdin.buffer, rules)
     return judge(find_scenario(name), rules)
@@ -81,7 +82,7 @@ def _show(verdict: Verdict, *, strict: bool) -> None:
 
 
 def _summary(verdict: Verdict) -> str:
-    """It names the release, unless that is the default."""
+    """What follows the file's name in the first line. It names the release, unless that is the default one."""
     release = ""
     if verdict.release != DEFAULT_RULES.release:
         release = f" {verdict.release}"

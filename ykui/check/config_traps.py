@@ -1,4 +1,7 @@
-"""The traps of a config that YuniKorn loads."""
+"""Finds the traps of a config that YuniKorn loads. `ykui check` shows each as a warning.
+
+This file has the traps of partitions and of ACLs, and gathers those of queues, guarantees and placement rules.
+"""
 
 from collections.abc import Iterator
 

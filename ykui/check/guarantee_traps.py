@@ -1,4 +1,8 @@
-"""Guarantees that order the queues, but that preemption will not win back or protect."""
+"""Finds the guarantees that preemption will not win back or protect. `config_traps.py` makes warnings of them.
+
+Such a guarantee still counts for the order of the queues.
+A *fence* is a queue with the preemption policy `fence`. The pods below it can take no victim from outside it.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +14,7 @@ _CANNOT_DEFEND = "preemption cannot defend its guarantee"
 
 
 def undefended_guarantees(scheduler: Scheduler) -> Iterator[tuple[Queue, str]]:
-    """Each such queue, with the cause."""
+    """Each queue whose guarantee preemption cannot defend, with the cause. The scheduler has loaded the config."""
     guaranteed = [queue for queue in scheduler.root.subtree() if queue.guarantee]
     if not scheduler.preemption:
         for queue in guaranteed:
@@ -21,23 +25,27 @@ def undefended_guarantees(scheduler: Scheduler) -> Iterator[tuple[Queue, str]]:
 
 
 def _without_victims(guaranteed: list[Queue], root: Queue) -> Iterator[tuple[Queue, str]]:
-    """A victim must be in another queue inside the same fence, and that queue must allow preemption."""
+    """The queues with a guarantee that can never find a victim.
+
+    A victim must be in another queue inside the same fence, and that queue must allow preemption.
+    """
     # How many queues that can hold pods lie at or below each queue. An empty parent can get dynamic leaves.
-    holders: Counter[Queue] = Counter()
+    leaves: Counter[Queue] = Counter()
+    # How many of those allow their pods to be preempted.
     unprotected: Counter[Queue] = Counter()
     for queue in root.subtree():
         if queue.children:
             continue
-        holders.update(queue.lineage)
+        leaves.update(queue.lineage)
         if not queue.is_leaf or queue.properties.preemption_policy != "disabled":
             unprotected.update(queue.lineage)
 
     for queue in guaranteed:
         fence = _fence(queue)
-        has_rivals = holders[fence] > holders[queue]
-        if not has_rivals and fence is not root:
+        has_others_in_reach = leaves[fence] > leaves[queue]
+        if not has_others_in_reach and fence is not root:
             yield queue, f"{_CANNOT_DEFEND}: the fence on {fence.path} leaves no victim in reach"
-        elif has_rivals and unprotected[fence] == unprotected[queue]:
+        elif has_others_in_reach and unprotected[fence] == unprotected[queue]:
             yield queue, f"{_CANNOT_DEFEND}: every other queue in reach has preemption disabled"
 
 
@@ -50,7 +58,10 @@ def _fence(queue: Queue) -> Queue:
 
 
 def _mistaken_for_an_ancestor(guaranteed: list[Queue]) -> Iterator[tuple[Queue, str]]:
-    """Quirk.NAME_PREFIX_VOIDS_GUARANTEE: root.ab takes root.a for its ancestor, and ignores its guarantee."""
+    """The queues whose path is, by chance, the start of the path of a leaf that has a guarantee too.
+
+    This is Quirk.NAME_PREFIX_VOIDS_GUARANTEE: root.ab takes root.a for its ancestor, and ignores root.a's guarantee.
+    """
     by_path = {queue.path: queue for queue in guaranteed}
     threats: dict[Queue, list[str]] = {}
     for leaf in guaranteed:

@@ -1,4 +1,7 @@
-"""The traps in placement rules."""
+"""Finds the placement rules that cannot work as meant. `config_traps.py` makes warnings of them.
+
+Each rule is tried by itself with a made-up app, the *probe*.
+"""
 
 from collections.abc import Iterator
 
@@ -29,6 +32,7 @@ def placement_traps(partition: Partition, scheduler: Scheduler) -> Iterator[tupl
 
 
 def _filter_traps(rule: RuleConfig) -> Iterator[Trap]:
+    """Looks at the filters of the rule and of its parent rules, which together are its `chain`."""
     for link in rule.chain():
         kind = link.filter.type
         if kind.lower() == "deny" and kind != "deny":
@@ -37,7 +41,7 @@ def _filter_traps(rule: RuleConfig) -> Iterator[Trap]:
 
 
 def _fault_for_every_app(rule: RuleConfig, scheduler: Scheduler) -> str | None:
-    """Try the rule with one app, and look for a bad answer that would be the same for any other."""
+    """Tries the rule with the probe. Returns a fault that any other app would meet too, or None if there is none."""
     answer = _try_rule(rule, scheduler)
     is_the_same_for_all = _PROBE not in answer.path
     is_missing = answer.outcome is Outcome.NO_SUCH_QUEUE
@@ -50,7 +54,8 @@ def _fault_for_every_app(rule: RuleConfig, scheduler: Scheduler) -> str | None:
     if rule.parent and answer.path.startswith("root.root."):
         return "a fixed parent of 'root' means the queue root.root, not root; drop the parent"
     parent = scheduler.queue(answer.path.rpartition(".")[0])
-    if is_missing and rule.name.lower() == "user" and parent and not parent.children:
+    is_user_without_queue = is_missing and rule.name.lower() == "user"
+    if is_user_without_queue and parent and not parent.children:
         return f"it places no app: {parent.path} has no children, and the rule has no 'create: true'"
     return None
 

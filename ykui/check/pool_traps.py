@@ -1,4 +1,4 @@
-"""The traps of a cluster that grows and shrinks."""
+"""Finds the traps of a scenario that has pools. `scenario_traps.py` calls it, and each trap becomes a warning."""
 
 from collections.abc import Iterator
 
@@ -31,10 +31,12 @@ def pool_traps(scenario: Scenario) -> Iterator[Problem]:
 
 
 def _never_has_a_node(scenario: Scenario) -> bool:
+    """Whether no group of nodes has a node at the start, and no pool has a `min` above 0."""
     return not any(group.size or (group.autoscale and group.autoscale.min) for group in scenario.all_nodes)
 
 
 def _spreads_pods(scenario: Scenario) -> bool:
+    """Whether the node sort policy is fair. A `rollout` replaces the config at time 0, so it counts first."""
     partition = (scenario.rollout or scenario.config).default
     return partition is not None and partition.node_policy != "binpacking"
 
@@ -60,7 +62,7 @@ def boot_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
 
 
 def _pool_for(pods: PodGroup, nodes: AllNodes) -> NodeGroup | None:
-    """The autoscaler grows the first pool whose nodes suit a pod."""
+    """The first pool whose nodes suit these pods, since the autoscaler grows that one. None if no pool suits them."""
     for each in nodes.eligible(pods):
         if each.group.autoscale is not None and fits(pods.resources, each.room):
             return each.group

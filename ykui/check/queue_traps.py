@@ -1,4 +1,7 @@
-"""The traps in what is written on one queue."""
+"""Finds what is written on one queue, but is ignored or misread by YuniKorn.
+
+`config_traps.py` calls it for each queue. A `source` here is a part of the config's YAML, which knows its lines.
+"""
 
 from collections.abc import Iterator
 
@@ -15,7 +18,7 @@ _PLAUSIBLE_BYTES = 2**30
 
 
 def queue_traps(path: str, queue: QueueConfig, rules: Rules) -> Iterator[Trap]:
-    """`path` is the queue's path as it was written."""
+    """All traps of this queue. `path` is the queue's path as it was written, with its capital letters."""
     source = queue.source
     yield from _settings_traps(queue.settings, source, rules)
     yield from _template_traps(queue, rules)
@@ -52,6 +55,7 @@ def _acl_traps(key: str, text: str, source: Value) -> Iterator[Trap]:
 
 
 def _settings_traps(settings: Settings, source: Value, rules: Rules) -> Iterator[Trap]:
+    """The traps in the maximum, the guarantee and the properties of a queue or of a child template."""
     resources = source.entries_under("resources")
     yield from _amount_traps(settings.maximum, resources.get("max"))
     yield from _amount_traps(settings.guarantee, resources.get("guaranteed"))
@@ -64,7 +68,7 @@ def _settings_traps(settings: Settings, source: Value, rules: Rules) -> Iterator
 
 
 def _why_ignored(key: str, text: str, rules: Rules) -> str | None:
-    """None if this release takes the property."""
+    """Why this release ignores the property, or None if it takes it."""
     known = known_properties(rules)
     if key not in known:
         return _unknown_property(key, rules)
@@ -76,6 +80,7 @@ def _why_ignored(key: str, text: str, rules: Rules) -> str | None:
 
 
 def _unknown_property(key: str, rules: Rules) -> str:
+    """The warning for a property that this release does not know. Another release may know it."""
     readers = [other for other in RELEASES.values() if key in known_properties(other)]
     if not readers:
         return f"the unknown property '{key}' is ignored{suggestion(key, known_properties(rules))}"

@@ -1,4 +1,7 @@
-"""Which release a config is judged by, and what other releases would make of it."""
+"""Which release a config is judged by, and what other releases would make of it.
+
+`verdicts.py` calls these for a config file that is not a scenario.
+"""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -20,6 +23,7 @@ def rules_of_install(source: ConfigSource) -> Rules | None:
 
 
 def version_traps(source: ConfigSource) -> Iterator[Problem]:
+    """Warns if the file installs a version of YuniKorn that ykui does not model."""
     nearest = nearest_release(source.version or "")
     if nearest is not None and not nearest.exact:
         cause = f"ykui does not model YuniKorn {source.version}, so it judged by the nearest, {nearest.rules.release}"
@@ -27,7 +31,10 @@ def version_traps(source: ConfigSource) -> Iterator[Problem]:
 
 
 def older_release_traps(source: ConfigSource) -> Iterator[Problem]:
-    """What stops an older release from starting. It is for users who have not said which release they run."""
+    """Warns of each fault for which a release older than the default one would refuse the config.
+
+    It is for users who have not said which release they run.
+    """
     refusing: dict[Problem, list[str]] = {}
     for rules in takewhile(lambda each: each != DEFAULT_RULES, RELEASES.values()):
         try:

@@ -1,4 +1,4 @@
-"""The traps of a scenario."""
+"""Gathers all traps of a scenario. `ykui check` shows them as warnings, and `ykui import` shows those of the apps."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from ykui.check.size_traps import AllNodes, gang_traps, pod_traps
 
 
 def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
+    """The traps of its configs, the `config` events that YuniKorn would refuse, and the traps of its apps and pools."""
     for config in (scenario.config, scenario.rollout):
         if config is not None:
             yield from config.warnings
@@ -24,7 +25,7 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
 
 
 def workload_traps(scenario: Scenario) -> Iterator[Problem]:
-    """The traps of its apps and pools."""
+    """The traps of the scenario's apps and pools."""
     scenario = with_kubernetes_defaults(scenario)
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)

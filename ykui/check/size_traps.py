@@ -1,4 +1,7 @@
-"""Pods and gangs that can never fit, even on an empty cluster."""
+"""Finds the pods and gangs that can never fit, even on an empty cluster.
+
+`scenario_traps.py` calls `pod_traps` and `gang_traps` for each app, and each trap becomes a warning.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -15,7 +18,10 @@ from ykui.text import amounts
 
 
 class Eligible(NamedTuple):
-    """So many nodes of one group, which a pod may use. Each has this `room` when none of our pods is on it."""
+    """The nodes of one group that a pod may use.
+
+    `nodes` is their number. `room` is what each has free while only the pods of other schedulers are on it.
+    """
 
     group: NodeGroup
     nodes: int
@@ -68,6 +74,7 @@ def _fully_grown(group: NodeGroup) -> NodeGroup:
 
 
 def _count_selected(group: NodeGroup, constraints: Constraints) -> int:
+    """How many nodes of the group the selector and the affinity allow."""
     if _selects_by_name(constraints) or group.size == 1:
         return sum(constraints.selects(name, group.labels) for name in group.names())
     if constraints.selects(group.name, group.labels):
@@ -84,14 +91,18 @@ def _room(group: NodeGroup) -> Resource:
 
 
 def pod_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
+    """One trap for each group of the app's pods or placeholders that needs a node, and fits on none."""
     for pods in app.all_groups:
         needs_a_node = pods.count > pods.running_on.pods
-        cause = needs_a_node and _why_no_node(pods, nodes)
+        if not needs_a_node:
+            continue
+        cause = _why_no_node(pods, nodes)
         if cause:
             yield Trap(pods.line, f"{pods.name} fits no node: {cause}")
 
 
 def _why_no_node(pods: PodGroup, nodes: AllNodes) -> str | None:
+    """Why no node can ever take one of these pods, or None if a node can."""
     if not nodes.groups:
         return "there are none"
     eligible = nodes.eligible(pods)
@@ -106,7 +117,9 @@ def _why_no_node(pods: PodGroup, nodes: AllNodes) -> str | None:
 
 
 def _why_none_is_eligible(pods: PodGroup, nodes: AllNodes) -> str:
+    """Names the taint, the labels or the affinity that keep these pods off every node."""
     constraints = pods.constraints
+    # A toleration without a key tolerates every taint.
     tolerating_all = evolve(pods, constraints=evolve(constraints, tolerations=(Toleration(),)))
     selected = nodes.eligible(tolerating_all)
     if selected:
@@ -124,6 +137,7 @@ def _why_none_is_eligible(pods: PodGroup, nodes: AllNodes) -> str:
 
 
 def gang_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
+    """Warns of placeholders that are smaller than their pods, and of a gang that the nodes cannot hold."""
     gang = app.gang
     if gang is None:
         return

@@ -1,4 +1,7 @@
-"""A trap is something that is allowed, but does not do what its author meant."""
+"""A trap is something that is allowed, but does not do what its author meant.
+
+The other files of this folder find traps. Each is shown to the user as a warning.
+"""
 
 from typing import NamedTuple
 
@@ -6,10 +9,11 @@ from yksched.errors import Problem
 
 
 class Trap(NamedTuple):
-    """A trap, before it is known in which file and in which entry it is."""
+    """The `line` is 0 if it is not known. The `cause` is the text of the warning."""
 
     line: int
     cause: str
 
     def located(self, file: str, where: str) -> Problem:
+        """The warning with its whole place. `where` names the entry of the file, such as "queue root.a"."""
         return Problem(file, self.cause, self.line or None, where)

@@ -1,4 +1,7 @@
-"""What would change for a scenario of version 1 if it said `version: 2`."""
+"""What would change for a scenario of version 1 if it said `version: 2`.
+
+`ykui check` prints these sentences as a note. Version 1 has no shim, and version 2 has one.
+"""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -41,6 +44,7 @@ def _has_driver(app: AppGroup) -> bool:
 
 
 def _places_by_namespace(scenario: Scenario) -> bool:
+    """Whether a placement rule, or a parent of one, reads the namespace tag."""
     partition = scenario.config.default
     assert partition is not None
     rules = chain.from_iterable(rule.chain() for rule in partition.rules)

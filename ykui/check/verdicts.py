@@ -1,4 +1,7 @@
-"""The verdict on one file: a queue config in any wrapper, or a scenario."""
+"""Judges one file for `ykui check`: whether YuniKorn would load it, and which traps it has.
+
+The file is a scenario or a queue config. A config may be bare, or inside a ConfigMap, Helm values or the like.
+"""
 
 import re
 from enum import StrEnum, auto
@@ -44,7 +47,10 @@ class Verdict:
 
 
 def judge(source: Path | BinaryIO, rules: Rules | None = None) -> Verdict:
-    """Without `rules`, the release is the one that the file names, or else the default."""
+    """The verdict on a file, or on standard input. A file that cannot be read gets the status UNUSABLE.
+
+    Without `rules`, the release is the one that the file names, or else the default.
+    """
     file = "standard input"
     try:
         if isinstance(source, Path):
@@ -76,7 +82,10 @@ def _judge_content(data: bytes, file: str, rules: Rules | None) -> Verdict:
 
 
 def _refuse_template(text: str, file: str, errors: tuple[Problem, ...]) -> None:
-    """A template is not what YuniKorn gets, so a fault that is due to one of its fields makes nothing invalid."""
+    """Raises InputError if one of the errors is at a field that a tool such as Helm has still to fill in.
+
+    YuniKorn never gets such a file as it is, so the error does not show that the config is invalid.
+    """
     lines = text.split("\n")
     for error in errors:
         if error.file != file or error.line is None:
@@ -116,6 +125,7 @@ def _judge_config(source: ConfigSource, file: str, asked_rules: Rules | None) ->
 
 
 def _caveat(source: ConfigSource, config: Config) -> str:
+    """Why none of the file's queues would come into force. It is empty if they would."""
     if not source.is_read:
         return "YuniKorn does not read it from there"
     if source.document is None or not config.partitions:

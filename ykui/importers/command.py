@@ -1,4 +1,7 @@
-"""`ykui import`. The code for histories is loaded late, since most imports have none."""
+"""`ykui import`: reads the options, has the importers make a scenario, writes it, and says what was assumed.
+
+The code for histories is loaded late, since most imports have none.
+"""
 
 import shlex
 from pathlib import Path
@@ -142,13 +145,15 @@ def command(
 
 
 def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
+    """Imports a recording, which takes no other file and only a few options."""
     from ykui.importers.history.command import write_and_replay
     from ykui.importers.recording.importing import import_recording
 
     allowed = Options(
         duration=chosen.duration, rules=chosen.rules, since=chosen.since, to=chosen.to, replays=chosen.replays
     )
-    if len(files) > 1 or files[0].arrival or chosen != allowed:
+    has_other_options = chosen != allowed
+    if len(files) > 1 or files[0].arrival or has_other_options:
         raise click.UsageError(
             "a recording is imported alone, with only --from, --to, --duration, --yunikorn and --no-replay. "
             "To try another config, give it to ykui diff afterwards"
@@ -160,6 +165,8 @@ def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Opt
 
 
 def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
+    """Imports anything but a recording. If the files hold a history, the scenario is made of that."""
+    # The progress bar shows the last of these: the share of the work that is done, and what is being done.
     steps: list[tuple[float | None, str]] = [(None, "")]
     with progress(lambda: steps[-1]):
         sources = open_sources(files, output, with_tables=bool(chosen.maps))

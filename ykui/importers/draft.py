@@ -1,4 +1,7 @@
-"""A scenario while the importers put it together."""
+"""The scenario while it is put together, and what an importer must have in order to add to it.
+
+`importing.py` makes one `Draft` for an import, each importer adds to it, and `finishing.py` makes the scenario.
+"""
 
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Protocol
@@ -30,13 +33,16 @@ class Install:
 
 @define
 class Draft:
-    """Each node is a group of its own here. Like nodes are folded when the scenario is built."""
+    """All that the importers have found so far.
+
+    Each node is a group of its own here. Like nodes are folded into one group when the scenario is built.
+    """
 
     options: Options = Options()
     install: Install = field(factory=Install)
     # The configs are validated last, when the release is known.
     config: ConfigSource | None = None
-    rollout: ConfigSource | None = None
+    rollout: ConfigSource | None = None  # A config that replaces a dump's own at time 0.
     nodes: dict[str, NodeGroup] = field(factory=dict)
     pools: list[NodeGroup] = field(factory=list)  # Groups that are complete, and are not folded.
     daemons: list[PodGroup] = field(factory=list)  # The pod of each DaemonSet, for nodes that are still to come.
@@ -50,7 +56,10 @@ class Draft:
     last_steps: list[Callable[["Draft"], None]] = field(factory=list)
 
     def add_history(self, seen: "Seen") -> None:
-        """Two kinds of history may hold the same work twice, so an import takes only one."""
+        """Keeps the history, and raises InputError if the draft has one already.
+
+        Two kinds of history may hold the same work twice, so an import takes only one.
+        """
         if self.history is not None:
             cause = f"is another kind of history than {self.history.file}; import them apart"
             raise InputError(Problem(seen.file, cause))
@@ -66,7 +75,7 @@ class Draft:
         return unused(name, stems | {pool.name for pool in self.pools})
 
     def claim_pod_name(self, name: str, namespace: str) -> str:
-        """A name that no other pod has. The namespace is put in front if that is needed."""
+        """Returns a name that no other pod has, and notes it as taken. The namespace is put in front if needed."""
         if name in self.pod_names:
             name = unused(f"{namespace}/{name}", self.pod_names)
         self.pod_names.add(name)
@@ -74,7 +83,10 @@ class Draft:
 
 
 class Importer(Protocol):
-    """Reads one kind of source. An import makes at most one of each, from its options, and offers it the sources."""
+    """Reads one kind of source. An import makes at most one of each, from its options, and offers it the sources.
+
+    `Importers` in registry.py calls `take` with each source that the importer may want, and `add_to` after the last.
+    """
 
     # Whether a source that this importer takes may also hold something for a later one.
     shares_sources: bool

@@ -1,4 +1,7 @@
-"""Opens the files that are named on the command line."""
+"""Opens the files that are named on the command line of `ykui import`, and gives a `Source` for each.
+
+A folder stands for the files in it. A file that is packed with gzip or xz is unpacked.
+"""
 
 import io
 import sys
@@ -20,14 +23,17 @@ _SUFFIXES_IN_A_FOLDER = (".yaml", ".yml", ".json")
 
 @frozen
 class FileArgument:
-    """A path, and when the work in it arrives."""
+    """A path, and when the work in it arrives, in milliseconds from time 0."""
 
     path: Path
     arrival: int = 0
 
 
 def file_argument(text: str) -> FileArgument:
-    """Reads FILE or FILE@TIME. A file whose own name has an @ comes first. Raises ValueError for a bad time."""
+    """Reads FILE or FILE@TIME. Raises ValueError for a bad time.
+
+    If a file has the whole text as its name, the @ is a part of that name.
+    """
     path, at_sign, time = text.rpartition("@")
     if at_sign and not _exists(text) and (path == "-" or _exists(path)):
         return FileArgument(Path(path), milliseconds(time))
@@ -62,6 +68,7 @@ def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables
 
 
 def _open(path: Path, arrival: int, *, in_folder: bool) -> Source:
+    """One of Spark's event logs may be very large, so its source gets only the path, and not the bytes."""
     if is_event_log(path):
         return Source(str(path), b"", in_folder=in_folder, arrival=arrival, event_log=path)
     return Source(str(path), _read(path), in_folder=in_folder, arrival=arrival)
@@ -80,7 +87,10 @@ def _read(path: Path) -> bytes:
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """A rolling event log is a folder, and counts as one file."""
+    """The files at any depth that have one of these suffixes or are event logs, without hidden ones.
+
+    Spark may write one event log as a folder of files, a *rolling* log. Such a folder counts as one file.
+    """
     files = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)

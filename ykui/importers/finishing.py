@@ -1,4 +1,7 @@
-"""Makes a valid scenario of a draft, with the remarks that go with it."""
+"""Makes a valid scenario of a draft, with the remarks that go with it.
+
+This is the last part of an import. An import of a history has its own, which uses some of these functions.
+"""
 
 import textwrap
 from functools import cached_property
@@ -45,7 +48,10 @@ class Imported:
 
 
 def finish(draft: Draft, name: str) -> Imported:
-    """`name` is the file that the scenario is meant for. Raises InputError."""
+    """Chooses the release, builds and checks the scenario, and warns of its traps.
+
+    `name` is the file that the scenario is meant for. Raises InputError.
+    """
     rules = choose_release(draft)
     add_general_remarks(draft)
     scenario = Scenario(
@@ -64,7 +70,7 @@ def finish(draft: Draft, name: str) -> Imported:
 
 
 def checked(scenario: Scenario) -> Scenario:
-    """Raises InputError if no file could hold this scenario."""
+    """The scenario as its file would be read. Raises InputError if no file could hold this scenario."""
     try:
         return validated(scenario)
     except InputError as error:
@@ -80,6 +86,7 @@ def add_warnings(scenario: Scenario, notes: Notes) -> None:
 
 
 def config_of(draft: Draft, rules: Rules) -> Config:
+    """The config that the inputs give, or else YuniKorn's default one."""
     return _config(draft.config, rules) or DEFAULT_CONFIG
 
 
@@ -93,13 +100,14 @@ def node_groups(draft: Draft) -> tuple[NodeGroup, ...]:
 
 
 def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
+    """None if no config is given. Raises InputError if it is invalid, or if no pod could run on it."""
     if source is None:
         return None
     return runnable(build_config(source, rules))
 
 
 def add_general_remarks(draft: Draft) -> None:
-    """Those about the config, and about the apps and the nodes of dumps and manifests."""
+    """Notes what every import assumes about the config, and about the apps and nodes that the draft has by now."""
     notes = draft.notes
     duration = draft.options.duration
     if draft.config is None:

@@ -1,4 +1,7 @@
-"""Folds like pods, and like nodes, into groups, so that a large cluster makes a short scenario."""
+"""Folds like pods, and like nodes, into groups, so that a large cluster makes a short scenario.
+
+The importers of dumps and manifests fold their pods, and `finishing.py` folds the nodes.
+"""
 
 import re
 from collections import defaultdict
@@ -41,7 +44,7 @@ _NO_CONSTRAINTS = Constraints()
 
 
 def fold_pods(pods: Iterable[Pod], taken_names: set[str]) -> list[PodGroup]:
-    """Groups of running pods, then groups of waiting ones. Their names are added to `taken_names`."""
+    """Groups of running pods, then groups of waiting ones. The names of the groups are added to `taken_names`."""
     running: defaultdict[Hashable, list[Pod]] = defaultdict(list)
     waiting = []
     for pod in sorted(pods, key=_place_in_line):
@@ -77,15 +80,18 @@ def _likeness(pod: Pod) -> Hashable:
 
 
 def _place_in_line(pod: Pod) -> tuple[int, int, str]:
+    """A key for sorting: the highest priority first, then the oldest, then by name."""
     return -pod.template.priority, -(pod.age or 0), natural(pod.name)
 
 
 def _group_name(pod_name: str) -> str:
+    """Such as worker, for the pod etl/worker-12."""
     without_namespace = pod_name.rpartition("/")[2]
     return _NUMBER_OR_HASH_AT_THE_END.sub("", without_namespace)[:_LONGEST_GROUP_NAME].strip() or "pods"
 
 
 def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
+    """One group for these like pods. It lists the name, the age and the node of each."""
     ages = tuple(pod.age for pod in pods if pod.age is not None)
     if len(set(ages)) == 1:
         ages = ages[:1]
@@ -105,7 +111,10 @@ def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
 
 
 def fold_nodes(nodes: Iterable[NodeGroup], apps: Iterable[AppGroup]) -> list[NodeGroup]:
-    """Labels that no pod looks at are dropped. Otherwise its hostname would keep every node apart."""
+    """One group for each set of like nodes.
+
+    Labels that no pod looks at are dropped first. Otherwise its hostname would keep every node apart.
+    """
     wanted = selected_labels(apps)
     alike: defaultdict[Hashable, list[NodeGroup]] = defaultdict(list)
     for node in sorted(nodes, key=lambda node: natural(node.name)):
@@ -131,6 +140,7 @@ def selected_labels(apps: Iterable[AppGroup]) -> set[str]:
 
 
 def _node_group(nodes: list[NodeGroup]) -> NodeGroup:
+    """One group for these like nodes. It lists their names, unless those are name-0, name-1 and so on."""
     first = nodes[0]
     if len(nodes) == 1:
         return first

@@ -1,4 +1,7 @@
-"""The whole import: offer each source to each importer, and then make a scenario of what they drafted."""
+"""The whole import: offer each source to each importer, and then make a scenario of what they drafted.
+
+`ykui import` calls `draft_of`. The code for live clusters calls `import_sources`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +19,8 @@ from ykui.importers.registry import Importers
 __all__ = ["Imported", "draft_of", "import_sources"]
 
 _TEMPLATE_ADVICE = "this looks like a template of a Helm chart; import the output of helm template"
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HELM_TEMPLATE_FIELD = re.compile(rb"\{\{-? *(\.|if |include |range |with )")
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # The first bytes of a zip or .xlsx file, and of an .xls.
 _PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATUS")
 
 # Is told the share of the work that is done, and what is being done now.
@@ -37,8 +41,9 @@ def import_sources(
 
 
 def draft_of(sources: Iterable[Source], name: str, options: Options, progress: Progress) -> Draft:
-    """`name` is the file that the scenario is meant for. Raises InputError.
+    """Has the importers read all sources, and returns the draft that they filled. Raises InputError.
 
+    `name` is the file that the scenario is meant for.
     The parsed inputs may be very large. They are let go of when this returns.
     """
     draft = Draft(options)
@@ -75,7 +80,7 @@ def _pass_over(source: Source, notes: Notes) -> None:
         notes.omit(f"A file that cannot be read ({source.fault})")
     elif source.in_folder:
         notes.omit("Files with documents that are no Kubernetes objects", source.name)
-    elif source.fault and re.search(rb"\{\{-? *(\.|if |include |range |with )", source.data):
+    elif source.fault and _HELM_TEMPLATE_FIELD.search(source.data):
         raise InputError(*source.fault.problems, Problem(source.name, _TEMPLATE_ADVICE))
     elif source.fault:
         raise source.fault

@@ -1,4 +1,7 @@
-"""What an import must tell its user."""
+"""What an import must tell its user: what it assumed, what it left out, and its warnings.
+
+Every importer adds to one `Notes`. The remarks are printed at the end, and stand at the top of the scenario's file.
+"""
 
 from attrs import define, field
 

@@ -1,4 +1,7 @@
-"""What the user chooses for an import, apart from its files."""
+"""What the user chooses for an import, apart from its files.
+
+`command.py` fills it in, and the importers read it as `draft.options`.
+"""
 
 from typing import TYPE_CHECKING
 

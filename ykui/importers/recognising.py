@@ -1,4 +1,7 @@
-"""Quick looks at a source, which tell whether an importer may want it. Only then is that importer's code loaded."""
+"""Quick looks at a source, which tell whether an importer may want it. Only then is that importer's code loaded.
+
+`registry.py` says which look belongs to which importer.
+"""
 
 import re
 
@@ -11,6 +14,7 @@ _SPARK_WORDS = re.compile(rb"spark-submit|(?:^|[\r\n\xbf])\s{0,99}spark\.")
 
 
 def is_dump(source: Source) -> bool:
+    """Whether the source is one document that has the keys of a state dump."""
     items = source.readable_items()
     if len(items) != 1 or not isinstance(items[0].data, dict) or "kind" in items[0].data:
         return False
@@ -24,7 +28,10 @@ def is_event_log(source: Source) -> bool:
 
 
 def is_watch(source: Source) -> bool:
-    """Whether it is the output of kubectl get --watch. Without --output-watch-events, that lists objects again."""
+    """Whether the source is the output of kubectl get --watch.
+
+    With --output-watch-events it has events. Without that option, it shows itself by listing an object twice.
+    """
     uids = set()
     for document in source.whole_items():
         if is_watch_event(document):
@@ -43,7 +50,7 @@ def is_watch_event(document: Item) -> bool:
 
 
 def may_hold_an_install(source: Source) -> bool:
-    """Anything may, but a watch and a file that has only nodes and workloads."""
+    """Any source may, except a watch and a file that has only the kinds of object in `kinds.py`."""
     if is_watch(source):
         return False
     documents = source.readable_items()
@@ -53,10 +60,12 @@ def may_hold_an_install(source: Source) -> bool:
 
 
 def may_be_part_of_an_install(each: Typed) -> bool:
+    """Whether the object is of a kind that `kinds.py` does not list, or has a name that starts with yunikorn-."""
     return (each.group, each.kind) not in ALL_KINDS or each.item["metadata"]["name"].text().startswith("yunikorn-")
 
 
 def has_pools(source: Source) -> bool:
+    """Whether the source has a NodePool of Karpenter or a ClusterConfig of eksctl."""
     for document in source.readable_items():
         if is_object(document) and any((each.group, each.kind) in POOL_KINDS for each in objects_in(document)):
             return True

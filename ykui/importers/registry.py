@@ -1,4 +1,7 @@
-"""The importers. The code of each is loaded only when a source may need it, so that a small import starts quickly."""
+"""Lists the importers, and passes each source to those that may want it. `importing.py` uses it for every import.
+
+The code of an importer is loaded only when a source may need it, so that a small import starts quickly.
+"""
 
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -19,7 +22,7 @@ class _Entry:
     location: str
     may_want: Callable[[Source], bool]
     is_always_needed: bool = False  # Whether it has something to add even if it took no source.
-    adds_last: bool = False
+    adds_last: bool = False  # Whether it adds to the draft after all the others, although it is asked early.
 
 
 def _entries(options: Options) -> list[_Entry]:
@@ -36,7 +39,7 @@ def _entries(options: Options) -> list[_Entry]:
 
 
 class Importers:
-    """Those of one import."""
+    """The importers of one import. Each is made when it is first needed."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -44,16 +47,21 @@ class Importers:
         self._made: dict[_Entry, Importer] = {}
 
     def offer(self, source: Source, notes: Notes) -> bool:
-        """Whether any importer took something from the source."""
+        """Lets the importers take from the source, in their order. Returns whether any of them took something."""
         is_taken = False
         for entry in self._entries:
-            if entry.may_want(source) and self._importer(entry).take(source, notes):
+            if not entry.may_want(source):
+                continue
+            importer = self._importer(entry)
+            has_taken = importer.take(source, notes)
+            if has_taken:
                 is_taken = True
-                if not self._importer(entry).shares_sources:
+                if not importer.shares_sources:
                     break
         return is_taken
 
     def add_to(self, draft: Draft) -> None:
+        """Has each importer add what it took to the draft. Call it once, after all sources were offered."""
         for entry in sorted(self._entries, key=lambda entry: entry.adds_last):
             if entry.is_always_needed or entry in self._made:
                 self._importer(entry).add_to(draft)

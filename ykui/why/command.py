@@ -75,6 +75,7 @@ def command(
 
 
 def _explain_pod(history: History, pod: str, at: int | None, remedy_time: int, as_json: bool) -> None:
+    """Runs to the time `at`, or else to the last change of the run, and prints the answer with its remedies."""
     with progress(gauge_of(history.simulation)):
         if at is None:
             at = seek_last_change(history)
@@ -91,6 +92,7 @@ def _explain_pod(history: History, pod: str, at: int | None, remedy_time: int, a
 def _explain_other(
     file: str, simulation: Simulation, subject: str, at: int | None, as_json: bool, no_pod: UnknownPodError
 ) -> None:
+    """Prints the answer for an app, a queue or a node. If the subject is none of these, `no_pod` is the error."""
     kind = kind_of(subject, simulation)
     if kind is None:
         raise InputError(Problem(file, str(no_pod)))
@@ -106,19 +108,21 @@ def _explain_other(
 
 
 def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
+    """Refuses an --at that is after the end of the run."""
     if at is not None and scenario.until is not None and at > scenario.until:
         cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(at)}"
         raise InputError(Problem(name, cause))
 
 
 def _check_queue(file: str, path: str, simulation: Simulation, profile: WaitProfile) -> None:
-    """A dynamic queue can have gone again, so one that an app was in counts too."""
+    """Refuses a path that is no queue. A dynamic queue can be gone again, so one that an app was in counts too."""
     if simulation.scheduler.queue(path) is None and not profile.apps_in(path):
         known = {queue.path for queue in simulation.scheduler.root.subtree()} | set(profile.apps.values())
         raise InputError(Problem(file, f"there is no queue called '{path}'{suggestion(path, sorted(known))}"))
 
 
 def _remedies(history: History, answer: PodAnswer, milliseconds: int) -> Remedies:
+    """Searches for at most so many milliseconds of real time. With 0, nothing is tried."""
     if not milliseconds:
         return Remedies(t=answer.t, done=True, needed=False)
     with progress(lambda: (None, "trying changes on a copy of the run")):
@@ -126,6 +130,7 @@ def _remedies(history: History, answer: PodAnswer, milliseconds: int) -> Remedie
 
 
 def _say_notes(history: History) -> None:
+    """Warns, on standard error, of an endless run, of crashes of YuniKorn, and of apps that are pinned in a rollout."""
     simulation = history.simulation
     if simulation.endless:
         say(endless_note(simulation), "yellow", err=True)

@@ -28,7 +28,10 @@ class Report:
 
 
 def kind_of(name: str, simulation: Simulation) -> Kind | None:
-    """What the name stands for. A queue can be dynamic, so any path below root may be one."""
+    """What the name stands for, or None if it is not known.
+
+    A queue can be dynamic, so any path below root may be one. A pool's node can have any number.
+    """
     scenario = simulation.scenario
     if name in simulation.workload.jobs:
         return Kind.APP
@@ -43,7 +46,7 @@ def kind_of(name: str, simulation: Simulation) -> Kind | None:
 
 
 def run_with_waits(simulation: Simulation, at: int | None) -> WaitProfile:
-    """Runs a new simulation up to this time, or else to its end."""
+    """Runs a new simulation up to this time, or else to its end. Returns how long pods waited, and for what."""
     recorder = WaitRecorder()
     goal = END
     if at is not None:
@@ -56,6 +59,7 @@ def run_with_waits(simulation: Simulation, at: int | None) -> WaitProfile:
 
 
 def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfile) -> Report:
+    """The answer about one subject. `profile` is what `run_with_waits` returned for this simulation."""
     match kind:
         case Kind.APP:
             explanation = app_explanation(simulation, name)
@@ -73,6 +77,7 @@ def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfil
 
 
 def _node_facts(simulation: Simulation, name: str) -> dict[str, Any]:
+    """The JSON keys of a node of a pool. Any other node has none."""
     found = pool_node(simulation.workload, name)
     if found is None:
         return {}

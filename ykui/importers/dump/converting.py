@@ -1,4 +1,7 @@
-"""A cluster's state as the nodes and pinned apps of a scenario. Time 0 is the moment of the state."""
+"""A cluster's state as the nodes and pinned apps of a scenario. Time 0 is the moment of the state.
+
+The importer of dumps calls `add_state`, and so does the code that shows a live cluster.
+"""
 
 from collections.abc import Iterator
 
@@ -22,7 +25,10 @@ _GRACE = DEFAULT_GRACE_SECONDS * SECOND  # A dump does not tell a pod's own.
 
 
 def add_state(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item) -> dict[str, str]:
-    """Returns the scenario's name for each pod, by its key. `origin` takes the blame for a fault."""
+    """Adds the config, the nodes and the apps of the state to the draft.
+
+    Returns the scenario's name for each pod, by the key of its ask. An error names the place of `origin`.
+    """
     draft.config = state.config
     _add_nodes(draft, state, cache, origin)
     if cache.is_empty:
@@ -55,6 +61,8 @@ def _add_nodes(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item
 
 
 class _AppConverter:
+    """Makes the scenario's entry for each app. It collects the names that it gives to pods in `pod_names`."""
+
     def __init__(self, draft: Draft, state: ClusterState, cache: ShimCache) -> None:
         self._draft = draft
         self._notes = draft.notes
@@ -76,7 +84,8 @@ class _AppConverter:
         gang = None
         if placeholders:
             gang = self._gang(app, asks, placeholders)
-        if placeholders and not any(pod.template.task_group and not pod.node for pod in real):
+        has_waiting_members = any(pod.template.task_group and not pod.node for pod in real)
+        if placeholders and not has_waiting_members:
             self._notes.omit("The pods still to come for a gang's placeholders, which will time out", app.id)
         if app.backed_off:
             self._notes.omit("A back-off that is in force", app.id)
@@ -97,12 +106,16 @@ class _AppConverter:
         )
 
     def _age(self, created: int) -> int:
+        """The milliseconds from this time until the dump. It is 0 if the dump does not have the time."""
         if not created:
             return 0
         return max(0, self._state.now - created)
 
     def _is_usable(self, ask: AskState) -> bool:
-        """A dump is not taken in one instant, so a node may have gone in the middle of it."""
+        """Whether the pod asks for something, and its node is known. Any other is noted as left out.
+
+        A dump is not taken in one instant, so a node may have gone in the middle of it.
+        """
         if any(ask.request.values()) and not self._draft.lacks_node(ask.node or ask.required_node):
             return True
         self._notes.omit("Pods whose node is not in the dump, or that ask for nothing", ask.name)
@@ -143,6 +156,7 @@ class _AppConverter:
         )
 
     def _duration(self, ask: AskState, name: str, record: Item | None) -> int | None:
+        """How long the pod goes on running, in milliseconds. None is for ever."""
         if ask.leaving:
             self._notes.assume("Pods that have been preempted leave within a second", name)
             return SECOND
@@ -155,6 +169,7 @@ class _AppConverter:
         return duration
 
     def _held_back(self, app: AppState, taints_under_app: set[Taint]) -> Iterator[Pod]:
+        """The real pods that the shim keeps from the core until their gang has gathered."""
         for record, group in self._cache.held_back(app.id, {ask.key for ask in app.pending}, self._notes):
             name = self._draft.claim_pod_name(record["name"].name(), record["namespace"].text())
             group = self._with_tolerations(group, name, taints_under_app, log=None)
@@ -164,12 +179,16 @@ class _AppConverter:
     def _with_tolerations(
         self, group: PodGroup, name: str, taints_under_app: set[Taint], log: tuple[Logged, ...] | None
     ) -> PodGroup:
+        """The waiting pod with its likely tolerations, unless the dump has the true ones."""
         if self._cache.has_tolerations:
             return group
         return self._tolerations.added(group, name, taints_under_app, log)
 
     def _gang(self, app: AppState, asks: list[AskState], placeholders: list[PodGroup]) -> Gang:
-        """An ask's own time is its creation. Only the shim's record tells when a placeholder got its node."""
+        """The app's gang, with the time that it has left to gather.
+
+        An ask's own time is its creation. Only the shim's record tells when a placeholder got its node.
+        """
         annotations: dict[str, str] = {}
         placed_at: list[int | None] = []
         for ask in asks:
@@ -192,7 +211,7 @@ def _placed_at(record: Item | None) -> int | None:
 
 
 def _real_groups(pods: list[Pod], placeholders: list[PodGroup]) -> tuple[PodGroup, ...]:
-    """A pod whose task group has no placeholder left is an ordinary pod."""
+    """Folds the real pods into groups. A pod whose task group has no placeholder left is an ordinary pod."""
     task_groups = {None, *(group.task_group for group in placeholders)}
     kept = []
     for pod in pods:
@@ -203,7 +222,13 @@ def _real_groups(pods: list[Pod], placeholders: list[PodGroup]) -> tuple[PodGrou
 
 
 def _queue_tags(queue: QueueState | None) -> dict[str, str]:
-    """A queue that is not in the config gets its limits back in the way that it got them from its namespace."""
-    if queue is None or (queue.managed and not queue.draining) or queue.templated:
+    """The tags that give an app's queue its limits in the scenario. A queue of the config needs none.
+
+    A dynamic queue got its limits from the annotations of a namespace, which reach the core as tags of an app.
+    """
+    if queue is None:
+        return {}
+    is_in_the_config = queue.managed and not queue.draining
+    if is_in_the_config or queue.templated:
         return {}
     return limit_tags(queue.maximum, queue.guarantee, queue.max_apps)

@@ -1,4 +1,4 @@
-"""The importer of a state dump."""
+"""The importer of a state dump. It reads the dump's records, and `converting.py` adds them to the draft."""
 
 from yksched.config import ConfigSource, find_config
 from yksched.errors import InputError, Problem
@@ -15,7 +15,7 @@ PARTITION = "default"
 
 
 class DumpImporter:
-    """An import takes at most one dump."""
+    """An `Importer`, as draft.py describes it. An import takes at most one dump."""
 
     shares_sources = False
 
@@ -84,6 +84,8 @@ def _config(dump: Item) -> ConfigSource:
 
 
 class _Partitions:
+    """Knows the names of the dump's partitions. Only the one called default is imported."""
+
     def __init__(self, dump: Item, notes: Notes) -> None:
         self._names = {_partition_name(each["name"]) for each in dump["partitions"].required()}
         self._notes = notes

@@ -1,6 +1,7 @@
 """YuniKorn's records of queues, apps and nodes, as its REST API and its dump give them.
 
 YuniKorn leaves out every field that is zero or empty. Times here are milliseconds of the wall clock.
+The importer of dumps, the recorder and the live view all use them. Each `of` reads one record from its JSON.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""What the shim adds to a dump: Kubernetes' side of each node and pod."""
+"""What the shim adds to a dump: Kubernetes' side of each node and pod.
+
+The core does not know labels, taints or selectors. So `converting.py` looks them up here.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -55,7 +58,7 @@ class ShimCache:
         return CachedNode(node["labels"].texts(), constraints.read_taints(node["taints"]))
 
     def pod(self, ask: AskState) -> Item | None:
-        """The shim's record of the pod. It has the keys of a pod's metadata and spec, side by side."""
+        """The shim's record of the pod, if it has one. It has the keys of a pod's metadata and spec, side by side."""
         return self._pods_by_uid.get(ask.key) or self._pods.get(f"{ask.namespace}/{ask.name}")
 
     def complete(self, group: PodGroup, pod: Item, notes: Notes, *, waiting: bool) -> PodGroup:

@@ -1,4 +1,7 @@
-"""Infers the tolerations of waiting pods, which a dump does not have."""
+"""Infers the tolerations of waiting pods, which a dump does not have.
+
+Without them, a pod could use no tainted node in the scenario. The importers of dumps and of recordings use this.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -35,7 +38,7 @@ class LikelyTolerations:
         self._unavoidable_cache: dict[tuple[Constraints, frozenset[str]], set[Taint]] = {}
 
     def taints_under(self, running: Iterable[AskState]) -> set[Taint]:
-        """The taints of the nodes that these pods run on."""
+        """The taints of the nodes that these pods run on. Pods with a required node do not count."""
         taints: set[Taint] = set()
         for ask in running:
             node = self._nodes.get(ask.node or "")
@@ -51,7 +54,8 @@ class LikelyTolerations:
         if group.required_node:  # The DaemonSet controller makes a pod only for a node that it tolerates.
             return _tolerating(group, self._nodes[group.required_node].taints)
         taints = set(under_its_app)
-        if log is None or (log and not any("taint" in entry.message for entry in log)):
+        was_refused_for_other_causes = bool(log) and not any("taint" in entry.message for entry in log or ())
+        if log is None or was_refused_for_other_causes:
             taints |= self._unavoidable(group)
         lasting = [taint for taint in taints if not taint.key.startswith(PASSING_TAINTS)]
         return _tolerating(group, [taint for taint in lasting if not _is_named_in(log or (), taint)])

@@ -1,4 +1,7 @@
-"""How well the replay of a history agrees with what really happened. Times are in milliseconds."""
+"""How well the replay of a history agrees with what really happened. Times are in milliseconds.
+
+A *replay* is a run of the scenario that was made of the history. `report.py` prints the comparison.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -68,7 +71,7 @@ class Agreement:
 
 
 def measure_agreement(converted: Converted, result: Result) -> Agreement:
-    """`result` is that of a run of the converted scenario."""
+    """Compares the real waits with the simulated ones. `result` is that of a run of the converted scenario."""
     history = converted.history
     apps = []
     by_queue = defaultdict(list)
@@ -103,7 +106,10 @@ def _of_app(converted: ConvertedApp, history: ObservedHistory, result: Result) -
 
 
 def _real_wait(work: Work, history: ObservedHistory) -> int:
-    """The waits of its attempts add up, as those of a restarted pod do in a run."""
+    """How long the work really waited for a node, between the history's start and its end.
+
+    The waits of all pods that did the work add up, as those of a restarted pod do in a run.
+    """
     wait = 0
     for pod in work.attempts:
         until = min(pod.started or pod.ended or history.end, history.end)

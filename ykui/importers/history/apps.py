@@ -1,4 +1,8 @@
-"""An observed app as an app of the scenario. It has the app's work, and not the schedule that the work got."""
+"""An observed app as an app of the scenario. It has the app's work, and not the schedule that the work got.
+
+`converting.py` calls `convert_app` for each app. A `Work` is one pod, together with any pods that took its place after
+it was lost. A *withdrawn* pod is one that was deleted before it started.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +19,10 @@ from ykui.importers.history.work import Work, usual_run_times, work_of
 
 @frozen
 class ConvertedApp:
-    """`works` are those that the scenario has. `killed_at` is on the wall clock."""
+    """An app as it was seen, and as the scenario has it. `works` are those that the scenario has.
+
+    `killed_at` is when it was deleted, on the wall clock, if none of its pods had started. Otherwise it is None.
+    """
 
     observed: ObservedApp
     app: AppGroup
@@ -24,7 +31,7 @@ class ConvertedApp:
 
 
 def convert_app(observed: ObservedApp, history: ObservedHistory, draft: Draft) -> ConvertedApp | None:
-    """None if it has no work between the history's start and its end."""
+    """The app for the scenario, or None if it has no work between the history's start and its end."""
     all_works = work_of(observed.pods)
     works = _without_early_withdrawals([work for work in all_works if _is_inside(work, history)], draft)
     if not works:
@@ -66,7 +73,10 @@ def _is_inside(work: Work, history: ObservedHistory) -> bool:
 
 
 def _without_early_withdrawals(works: list[Work], draft: Draft) -> list[Work]:
-    """A pod that was deleted as its app ended would have run until then. Of one deleted earlier, nothing is known."""
+    """Leaves out the pods that were deleted while they waited, long before their app ended.
+
+    A pod that was deleted as its app ended would have run until then. Of one deleted earlier, nothing is known.
+    """
     others = [work for work in works if work.first.fate is not Fate.WITHDRAWN]
     if not others:
         return works
@@ -85,6 +95,7 @@ def _without_early_withdrawals(works: list[Work], draft: Draft) -> list[Work]:
 
 
 def _time_of_kill(works: Sequence[Work], draft: Draft, app_id: str) -> int | None:
+    """When the app's last pod was deleted, if all were deleted before they started. Otherwise None."""
     if any(work.first.fate is not Fate.WITHDRAWN for work in works):
         return None
     draft.notes.assume("Apps that were deleted before any pod started are killed at that time", app_id)
@@ -92,6 +103,7 @@ def _time_of_kill(works: Sequence[Work], draft: Draft, app_id: str) -> int | Non
 
 
 def _gang(observed: ObservedApp, ran_before: bool, draft: Draft) -> Gang | None:
+    """The app's gang. An app that ran before the history's start has gathered already, and gets none."""
     if observed.gang and ran_before:
         draft.notes.omit("Cut off at the start: the placeholders of gangs that ran already", observed.id)
         return None

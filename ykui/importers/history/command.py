@@ -11,6 +11,10 @@ from ykui.text import plural, span
 
 
 def write_and_replay(converted: Converted, output: Path, options: Options, why_no_replay: str = "") -> None:
+    """Writes the scenario and prints its remarks. Then runs it, and compares its waits with the real ones.
+
+    `why_no_replay` is a sentence that says why no comparison is possible. It is empty if one is.
+    """
     with replacing(output) as stream:
         stream.write(converted.imported.text.encode())
     _say_summary(converted, output)

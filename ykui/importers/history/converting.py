@@ -1,4 +1,8 @@
-"""Makes a scenario of an observed history."""
+"""Makes a scenario of an observed history.
+
+The history's start becomes time 0. Later changes of nodes and of the config become events.
+Every import of a history comes here, from `finishing.py` or from the importer of recordings.
+"""
 
 from collections.abc import Iterator, Sequence
 from statistics import median_low
@@ -60,6 +64,7 @@ def convert_history(history: ObservedHistory, draft: Draft, name: str, descripti
 
 
 def _convert_apps(history: ObservedHistory, draft: Draft, node_names: set[str]) -> list[ConvertedApp]:
+    """Adds the apps to the draft, in the order of their first pods, and returns them."""
     draft.notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
     with_pods = []
     for app in history.apps:  # A daemon's pod whose node is not in this time is not in it either.
@@ -78,6 +83,7 @@ def _convert_apps(history: ObservedHistory, draft: Draft, node_names: set[str]) 
 
 
 def _grace(history: ObservedHistory, draft: Draft) -> int:
+    """The milliseconds that a victim takes to leave in the scenario."""
     graces = []
     for app in history.apps:
         graces += [pod.ended - pod.told_to_leave for pod in app.pods if pod.ended and pod.told_to_leave]
@@ -89,6 +95,7 @@ def _grace(history: ObservedHistory, draft: Draft) -> int:
 
 
 def _first_config(history: ObservedHistory) -> Config:
+    """The config that was in force at the history's start."""
     earlier = [change for change in history.configs if change.at <= history.start]
     return (earlier or history.configs[:1])[-1].config
 
@@ -111,6 +118,7 @@ def _kill_events(apps: Sequence[ConvertedApp], history: ObservedHistory) -> Iter
 
 
 def _is_inside(node: ObservedNode, history: ObservedHistory) -> bool:
+    """Whether the node was in the cluster at some time between the history's start and its end."""
     has_left_before = node.left is not None and node.left <= history.start
     return not has_left_before and (node.joined is None or node.joined <= history.end)
 
@@ -120,6 +128,7 @@ def _joins_later(node: ObservedNode, history: ObservedHistory) -> bool:
 
 
 def _as_at(node: ObservedNode, time: int) -> NodeGroup:
+    """The node with the capacity and the cordon that it had at this time."""
     group = node.node
     for change in node.changes:
         if change.at <= time:

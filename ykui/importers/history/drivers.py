@@ -1,4 +1,7 @@
-"""Finds an app's driver: the pod that creates the others once it runs, and that lasts as long as they do."""
+"""Finds an app's driver: the pod that creates the others once it runs, and that lasts as long as they do.
+
+In the scenario, the other pods wait for the driver's start. So a driver that starts late makes its whole app late.
+"""
 
 from collections.abc import Sequence
 
@@ -13,6 +16,7 @@ LONGEST_TIDYING_UP = MINUTE
 
 
 def find_driver(app: ObservedApp, works: Sequence[Work]) -> Work | None:
+    """The work that is named as the driver, or else the first one if it behaves as a driver. None if there is none."""
     if app.has_unrelated_pods or not works:
         return None
     named = [work for work in works if work.first.is_named_driver]
@@ -25,6 +29,7 @@ def find_driver(app: ObservedApp, works: Sequence[Work]) -> Work | None:
 
 
 def _behaves_as_a_driver(pod: ObservedPod, others: Sequence[Work]) -> bool:
+    """Whether the pod is unlike the others, they came soon after its start, and none of them outlived it for long."""
     if pod.started is None:
         return False
     if any(likeness(work.first.template) == likeness(pod.template) for work in others):
@@ -35,4 +40,5 @@ def _behaves_as_a_driver(pod: ObservedPod, others: Sequence[Work]) -> bool:
         return True
     outlasts_their_creation = others[-1].first.created <= pod.ended
     latest_end = pod.ended + _LONGEST_GRACE
-    return outlasts_their_creation and all((work.last.ended or latest_end + 1) <= latest_end for work in others)
+    all_end_in_time = all(work.last.ended and work.last.ended <= latest_end for work in others)
+    return outlasts_their_creation and all_end_in_time

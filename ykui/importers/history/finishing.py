@@ -1,4 +1,8 @@
-"""Makes a scenario of a draft that has a history in it."""
+"""Makes a scenario of a draft that has a history in it.
+
+`ykui import` calls it for a table, kubectl's output or Spark's event logs. They tell of the work (`Seen`), and the
+other inputs give the nodes and the config.
+"""
 
 from attrs import evolve
 
@@ -16,7 +20,10 @@ from ykui.text import plural
 
 
 def finish_history(seen: Seen, draft: Draft, name: str) -> Converted:
-    """`name` is the file that the scenario is meant for. Raises InputError."""
+    """Joins the work with the draft's nodes and config, and converts the time that --from and --to select.
+
+    `name` is the file that the scenario is meant for. Raises InputError.
+    """
     _refuse_what_cannot_apply(seen, draft)
     rules = choose_release(draft)
     add_general_remarks(draft)
@@ -74,6 +81,7 @@ def _window(seen: Seen, options: Options) -> tuple[int, int]:
 
 
 def _moment(text: str, seen: Seen, start: int, end: int) -> int:
+    """The time that the user typed, on the history's clock. Raises ValueError."""
     try:
         return moment_between(text, start, end, "history")
     except ValueError:
@@ -84,7 +92,10 @@ def _moment(text: str, seen: Seen, start: int, end: int) -> int:
 
 
 def _is_cut_off(seen: Seen) -> bool:
-    """A run of pods that go on for ever ends when the source stopped looking. Any other goes on until all is done."""
+    """Whether the run must stop at the history's end, because pods were still there when the source stopped looking.
+
+    Any other run goes on until all its work is done.
+    """
     return seen.end is not None and any(pod.fate is Fate.STILL_THERE for app in seen.apps for pod in app.pods)
 
 

@@ -1,4 +1,8 @@
-"""Folds the planned pods of an app into groups, and ties the driver to its executors."""
+"""Folds the planned pods of an app into groups, and ties the driver to its executors.
+
+`apps.py` calls `pod_groups` for each app of a history.
+The ties are two fields of a group. It arrives `after` another group has started, and runs `until` another is done.
+"""
 
 import re
 from collections import defaultdict
@@ -43,7 +47,10 @@ def _never_ran(work: Work) -> bool:
 
 
 def pod_groups(app_id: str, pods: Sequence[PlannedPod], driver: Work | None, taken: set[str]) -> tuple[PodGroup, ...]:
-    """`taken` are the names that other groups of the app have."""
+    """The app's groups of pods, as the scenario has them.
+
+    `taken` are the names that other groups of the app have.
+    """
     batches = _batches(app_id, pods, driver, taken)
     driver_batch = next((batch for batch in batches if batch.work is driver), None)
     workers = [batch for batch in batches if batch is not driver_batch and not batch.was_withdrawn]
@@ -72,10 +79,12 @@ def _without_usual_names(group: PodGroup, app_id: str) -> PodGroup:
 
 
 def _outlasts(driver: _Batch, executors: _Batch) -> bool:
+    """Whether the driver went on for so long after its executors that it has a run time of its own."""
     return driver.end > executors.end + LONGEST_TIDYING_UP
 
 
 def _lasting_until(group: PodGroup, other: _Batch | None) -> PodGroup:
+    """The group without run times of its own. It ends when the other group is done."""
     assert other is not None
     return evolve(group, until=other.name, duration=None, durations=())
 
@@ -100,6 +109,7 @@ def _group_name(pod_name: str, app_id: str) -> str:
 
 
 def _group(batch: _Batch) -> PodGroup:
+    """One group for the like pods. It lists their run times and delays only if those differ."""
     pods = batch.pods
     nodes = tuple(pod.running_on for pod in pods if pod.running_on)
     group = evolve(

@@ -1,4 +1,7 @@
-"""What was seen to happen in a real cluster. Every time is in milliseconds, on one wall clock, and above 0."""
+"""What was seen to happen in a real cluster. Every time is in milliseconds, on one wall clock, and above 0.
+
+Every reader of a history describes it with these classes, and `converting.py` makes a scenario of them.
+"""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto

@@ -1,4 +1,8 @@
-"""One piece of work as a pod of the scenario: when it arrives, and how long it runs."""
+"""One piece of work as a pod of the scenario: when it arrives, and how long it runs.
+
+`apps.py` makes a `Planner` for each app of a history, and `groups.py` folds the planned pods into groups.
+A `Work` is one real pod, together with any pods that took its place after it was lost. Times are milliseconds.
+"""
 
 from collections.abc import Hashable, Mapping
 
@@ -33,6 +37,7 @@ class Planner:
     usual_run_times: Mapping[Hashable, int]
 
     def plan(self, work: Work) -> PlannedPod:
+        """The scenario's pod for this work. It is made of the first real pod that had not ended at time 0."""
         pod = next(pod for pod in work.attempts if pod.ended is None or pod.ended > self.start)
         name = self.draft.claim_pod_name(pod.name, pod.namespace)
         is_running = pod.started is not None and pod.started < self.start
@@ -65,7 +70,10 @@ class Planner:
         return started
 
     def _duration(self, work: Work, name: str, is_running: bool) -> int | None:
-        """None is for ever."""
+        """How long the pod runs in the scenario. None is for ever.
+
+        `is_running` says that the last pod of the work ran already at time 0, so only the rest of its time counts.
+        """
         notes = self.draft.notes
         last = work.last
         if last.fate is Fate.FINISHED and is_running:

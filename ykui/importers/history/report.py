@@ -1,4 +1,7 @@
-"""Replays an imported history, and prints how well that agrees with what happened."""
+"""Replays an imported history, and prints how well that agrees with what happened.
+
+It is the last part of `ykui import` for a history. To *replay* is to run the scenario that was made.
+"""
 
 from yksched.engine import Simulation
 from yksched.results import Collector
@@ -57,6 +60,7 @@ def _say_apps(agreement: Agreement) -> None:
 
 
 def _say_doubts(agreement: Agreement) -> None:
+    """Warns of queues whose waits are far from the real ones, and of apps that land in another queue."""
     far = [queue.path for queue in agreement.queues if not (queue.start.is_close and queue.pod_wait.is_close)]
     if far:
         say()

@@ -1,4 +1,7 @@
-"""What a reader of a history that people already have adds to the draft."""
+"""What the importers of tables, of kubectl's output and of Spark's event logs add to the draft.
+
+Such a source has work, but no config. `finishing.py` joins it with the other inputs.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +30,7 @@ class Seen:
 
 
 def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:
-    """`app` is what the shim makes of the first pod's metadata."""
+    """The app with these pods. `app` gives the queue, the user and the gang, as the shim reads them from a pod."""
     return ObservedApp(
         id=app.id,
         pods=pods,

@@ -1,4 +1,7 @@
-"""The work of an app. A pod that was lost and the pod that took its place are one piece of work."""
+"""The work of an app. A pod that was lost and the pod that took its place are one piece of work.
+
+A scenario must hold each piece of work once, because the simulator makes its own preemptions and replacements.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -18,7 +21,7 @@ CLOCK_SLACK = SECOND
 
 @define(eq=False)
 class Work:
-    """`attempts` are the pods that did it, one after the other."""
+    """One piece of work. `attempts` are the pods that did it, one after the other."""
 
     attempts: list[ObservedPod]
 
@@ -32,7 +35,7 @@ class Work:
 
     @property
     def run_time(self) -> int | None:
-        """How long it ran in the attempt that finished it. Waiting is no part of that."""
+        """How long it ran in the pod that finished it, without any waiting. None if it was not finished."""
         if self.last.fate is not Fate.FINISHED:
             return None
         return _time_on_node(self.last)
@@ -55,7 +58,7 @@ def likeness(template: PodGroup) -> Hashable:
 
 
 def work_of(pods: Sequence[ObservedPod]) -> list[Work]:
-    """In the order of creation."""
+    """Joins each lost pod of an app with the like pod that replaced it. The works are in the order of creation."""
     works = []
     unfinished: defaultdict[Hashable, list[Work]] = defaultdict(list)
     for pod in sorted(pods, key=lambda pod: (pod.created, pod.name)):
@@ -73,6 +76,7 @@ def work_of(pods: Sequence[ObservedPod]) -> list[Work]:
 
 
 def _replaces(new: ObservedPod, lost: ObservedPod) -> bool:
+    """Whether `new` was created at a time at which a controller would replace the lost pod."""
     ended = lost.ended or lost.created
     lost_at = lost.told_to_leave or ended
     return lost_at - CLOCK_SLACK <= new.created <= ended + _LONGEST_WAIT_FOR_A_REPLACEMENT

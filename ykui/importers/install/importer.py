@@ -1,4 +1,7 @@
-"""The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those."""
+"""The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those.
+
+It gives the draft its config, its settings and YuniKorn's version. A *bare* config is one with nothing around it.
+"""
 
 from yksched.config import ConfigSource, NoQueuesError, find_config, replies
 from yksched.config.install import find_install, terraform
@@ -13,7 +16,10 @@ from ykui.importers.recognising import may_be_part_of_an_install
 
 
 class InstallImporter:
-    """An install may be spread over several files, and may stand in one file with workloads."""
+    """An `Importer`, as draft.py describes it.
+
+    An install may be spread over several files, and may stand in one file with other Kubernetes objects.
+    """
 
     shares_sources = True
 
@@ -88,7 +94,7 @@ def _tells_of_an_install(file: str, documents: list[Value]) -> bool:
 
 
 def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
-    """A config may be given twice, if it is the same both times."""
+    """The one config, or None. It may be given twice, but two different ones raise InputError."""
     if not configs:
         return None
     first = configs[0]
@@ -100,6 +106,7 @@ def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
 
 
 def _add_config(draft: Draft, config: ConfigSource | None) -> None:
+    """If a dump has given a config already, this one becomes the `rollout`, which is loaded at time 0."""
     if draft.config is None:
         draft.config = config
     elif config is not None:

@@ -1,4 +1,7 @@
-"""Chooses the release of YuniKorn for the scenario, and says why."""
+"""Chooses the release of YuniKorn for the scenario, and says why.
+
+Every import calls it once, after all inputs were read. The reason becomes one of the import's remarks.
+"""
 
 from yksched.rules import DEFAULT_RULES, Rules, nearest_release
 from ykui.importers.draft import Draft

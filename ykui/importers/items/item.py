@@ -1,4 +1,7 @@
-"""Typed access to one value of a source."""
+"""`Item`, through which the importers read every value of a JSON or YAML file.
+
+It reads a value as the type that is expected. If that fails, the error names the file, the line and the path.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +64,10 @@ class Item:
         return Item(mapping.get(key), self.source, (*self.path, key))
 
     def exactly(self, key: str) -> Item:
-        """The value under a key that has a legal neighbour, as `resource` has `resources`."""
+        """The value under a key, with no check for a misspelling.
+
+        It is for a key that has a legal neighbour, as `resource` has `resources`.
+        """
         return Item(self._mapping().get(key), self.source, (*self.path, key))
 
     def __iter__(self) -> Iterator[Item]:
@@ -92,6 +98,7 @@ class Item:
         return texts
 
     def required(self) -> Item:
+        """The item itself. Raises InputError if it is absent."""
         if self.data is None:
             raise self.fault("is missing")
         return self
@@ -118,6 +125,7 @@ class Item:
         return self.read(parse, default)
 
     def text(self, default: str = "") -> str:
+        """The value as text. The default stands for one that is absent or empty."""
         return self.read(str, default) or default
 
     def choice(self, default: str, *others: str) -> str:
@@ -136,6 +144,7 @@ class Item:
         return self.read_numeric(values.whole_number(lowest, highest), default)
 
     def flag(self, default: bool = False) -> bool:
+        """A value that is true or false."""
         return self.read(values.flag, default)
 
     def fault(self, cause: str) -> InputError:

@@ -1,4 +1,7 @@
-"""Reads JSON that may be very large, such as a state dump."""
+"""Reads JSON that may be very large, such as a state dump.
+
+`Source` calls it. It gives plain dicts and lists, without the bulky parts that no importer needs.
+"""
 
 import json
 import re
@@ -24,7 +27,7 @@ _BLANKS_AND_BYTE_ORDER_MARKS = b"\0\xef\xbb\xbf\xfe\xff \t\r\n"
 
 
 class CutShortError(InputError):
-    """The last document of the JSON is not whole."""
+    """The last document of the JSON is not whole. `whole_documents` are those before it."""
 
     whole_documents: list[Any]
 

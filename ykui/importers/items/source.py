@@ -1,4 +1,7 @@
-"""One input of an import: a file, standard input, or a reply of the REST API."""
+"""One input of an import: a file, standard input, or a reply of the REST API.
+
+The importers are offered sources, and read their documents as items.
+"""
 
 import pathlib
 from collections.abc import Iterator
@@ -52,7 +55,7 @@ class Source:
         return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(TABLE_SUFFIXES)
 
     def refuse_arrival(self) -> None:
-        """For a source that has its own times."""
+        """Raises InputError if the user wrote FILE@TIME. An importer calls it for a source that has its own times."""
         if self.arrival:
             raise InputError(Problem(self.name, "has its own times, so it takes no @TIME"))
 

@@ -1,4 +1,7 @@
-"""Turns parsed YAML into plain data, as kubectl does."""
+"""Turns parsed YAML into plain data, as kubectl does.
+
+`Source` calls it, so that the importers get the same dicts and lists from YAML as from JSON.
+"""
 
 import re
 from typing import Any

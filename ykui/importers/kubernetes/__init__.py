@@ -1,4 +1,5 @@
 """Kubernetes objects, read as the API server, the operators and YuniKorn's shim read them.
 
-The way of an object: `kinds.py` names its reader, the reader gives its `Pods`, and `apps.py` gathers those into apps.
+`kinds.py` names the reader of each object, the reader gives its `Pods`, and the folder `apps` gathers those into apps.
+A *workload* here has Kubernetes' meaning: an object that makes pods, such as a Job or a Deployment.
 """

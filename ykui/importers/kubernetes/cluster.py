@@ -1,4 +1,7 @@
-"""The objects that make no pods, but say how the pods of others are read."""
+"""The objects that make no pods, but say how the pods of others are read.
+
+`importer.py` calls an `add_` function for each such object, as `kinds.py` lists them, before it reads any pods.
+"""
 
 from collections.abc import Mapping
 
@@ -20,7 +23,7 @@ _LIMIT_RANGE_FIELDS = KnownFields("limits")
 
 @define
 class Cluster:
-    """What every reader of a workload may look up."""
+    """What the reader of a Job, a Deployment or the like may look up."""
 
     draft: Draft
     namespace_annotations: dict[str, Mapping[str, str]] = field(factory=dict)
@@ -67,6 +70,7 @@ def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
 
 
 def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
+    """Keeps the requests that a container of this namespace gets if it states none."""
     for limit in limit_range.spec["limits"]:
         if limit["max"] or limit["min"]:
             cluster.notes.omit("The refusal of pods that are outside a LimitRange", limit_range.name)

@@ -1,13 +1,17 @@
-"""Makes sure that no field of a spec is passed over in silence."""
+"""Makes sure that no field of a spec is passed over in silence.
+
+Each reader declares the fields that it knows, and calls `report_others`. The import then lists the rest as left out.
+"""
 
 from ykui.importers.items import Item
 from ykui.importers.notes import Notes
 
+# A field with one of these values says nothing, so it is not reported.
 _NO_EFFECT: tuple[object, ...] = (None, "", [], {}, False, "false")
 
 
 class KnownFields:
-    """The fields of one mapping: those that are `read`, and those that have no bearing on scheduling.
+    """The fields of one mapping: those that are `read`, and the `harmless` ones, which have no bearing on scheduling.
 
     Each is given as one text, with blanks between the names.
     """

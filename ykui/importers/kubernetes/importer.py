@@ -1,4 +1,8 @@
-"""The importer of manifests."""
+"""The importer of manifests. It adds the nodes and the apps that Kubernetes objects describe to the draft.
+
+`kinds.py` has three sorts of object, and they are read in this order. First come those that describe the cluster. Then
+come *wrappers*, which make other objects, as a CronJob does. Last come *workloads*, which make pods.
+"""
 
 from collections.abc import Iterator
 
@@ -33,7 +37,7 @@ _DEEPEST_WRAPPING = 5
 
 
 class KubernetesImporter:
-    """Nodes, workloads, and the objects that bear on them. A spark-submit command counts as a workload."""
+    """An `Importer`, as draft.py describes it. A spark-submit command counts as a workload."""
 
     shares_sources = True
 
@@ -119,6 +123,7 @@ class KubernetesImporter:
         return new
 
     def _report_unread(self, draft: Draft) -> None:
+        """Lists the kinds that have no reader as left out. If the import has nothing else, they are an error."""
         kinds = list(dict.fromkeys(each.full_kind for each in self._unread))
         has_other_input = (
             self._manifests or self._watches or self._has_seen_pools or draft.install.is_given or draft.config
@@ -143,6 +148,7 @@ def _submissions_in(source: Source, notes: Notes) -> list[Manifest]:
 
 
 def _describe(cluster: Cluster, manifests: list[Manifest]) -> None:
+    """Reads the objects that describe the cluster, such as nodes and namespaces, into `cluster`."""
     for each in manifests:
         if _kind(each) in CLUSTER_KINDS:
             reader_of(_kind(each))(cluster, each)
@@ -169,7 +175,7 @@ def _refuse_misspelt_kind(each: Typed) -> None:
 
 
 def _without_repeats(manifests: list[Manifest]) -> list[Manifest]:
-    """An object may be given twice, if it is the same both times."""
+    """Each object once. It may be given twice, but two different objects of one name raise InputError."""
     first_seen: dict[tuple[object, ...], Manifest] = {}
     kept = []
     for each in manifests:

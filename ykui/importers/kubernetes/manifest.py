@@ -1,4 +1,7 @@
-"""One Kubernetes object of the input."""
+"""One Kubernetes object of the input, and how to find the objects in a document.
+
+`objects_in` gives a `Typed` for each object. An importer that knows the kind makes a `Manifest` of that.
+"""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -67,7 +70,9 @@ class Typed:
         return self.kind
 
     def manifest(self) -> Manifest:
+        """Reads the name and the namespace too. Raises InputError if the object has no name."""
         metadata = self.item["metadata"]
+        # If both are absent, the error is about `name`.
         name = (metadata["name"] or metadata["generateName"] or metadata["name"]).name()
         return Manifest(
             group=self.group,

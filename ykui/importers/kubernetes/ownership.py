@@ -1,4 +1,7 @@
-"""Finds the objects that are the same work, as a Deployment, its ReplicaSet and its pods are."""
+"""Finds the objects that are the same work, as a Deployment, its ReplicaSet and its pods are.
+
+`importer.py` keeps only one of them, so that no pod is in the scenario twice.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -40,13 +43,18 @@ def without_doubles(workloads: list[Manifest], notes: Notes) -> Iterator[Manifes
 
 
 class _Family:
+    """Finds the owners of an object among the objects that were given."""
+
     def __init__(self, workloads: list[Manifest]) -> None:
         self._known = {(each.kind, each.namespace, each.name): each for each in workloads}
 
     def owners(self, manifest: Manifest) -> list[Manifest]:
         """The owners that are among the inputs, from the nearest to the top."""
         owners: list[Manifest] = []
-        while len(owners) < _LONGEST_CHAIN_OF_OWNERS and (owner := self._owner(manifest)):
+        while len(owners) < _LONGEST_CHAIN_OF_OWNERS:
+            owner = self._owner(manifest)
+            if owner is None:
+                break
             owners.append(owner)
             manifest = owner
         return owners

@@ -1,6 +1,8 @@
 """Chooses the type and the labels of a pool's nodes, so that they suit the workload.
 
 A scenario's pool has nodes of one kind. A NodePool can have many, so it becomes a pool for each kind that is needed.
+`pools.py` calls `choose_kinds`. A `PoolPlan` is a pool as an input describes it, with all machines that it allows. Its
+*open* labels are those whose value can differ from node to node, such as the zone.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,17 +19,17 @@ DISK = "ephemeral-storage"
 
 @frozen
 class NodeKind:
-    """`occupied` is what DaemonSets take of each such node."""
+    """One kind of node: a machine with its labels. `occupied` is what DaemonSets take of each such node."""
 
     machine: Machine
     labels: Mapping[str, str]
     occupied: Resource
 
     def suits(self, pods: PodGroup) -> bool:
+        """Whether one of the pods fits on an empty node of this kind, and selects it. The disk is not counted."""
         request = {name: amount for name, amount in pods.resources.items() if name != DISK}
-        return fits(request, left(self.machine.allocatable, self.occupied)) and pods.constraints.selects(
-            "", self.labels
-        )
+        room = left(self.machine.allocatable, self.occupied)
+        return fits(request, room) and pods.constraints.selects("", self.labels)
 
 
 def pods_to_place(apps: Iterable[AppGroup]) -> list[PodGroup]:
@@ -49,7 +51,10 @@ def choose_kinds(plans: list[PoolPlan], all_pods: list[PodGroup], daemons: list[
     chosen: list[list[NodeKind]] = [[] for _ in plans]
     for pods in all_pods:
         for plan, kinds in zip(plans, chosen, strict=True):
-            if not pods.constraints.untolerated(plan.taints) and _provide(plan, kinds, pods, daemons):
+            if pods.constraints.untolerated(plan.taints):
+                continue
+            is_provided_for = _provide(plan, kinds, pods, daemons)
+            if is_provided_for:
                 break
     for plan, kinds in zip(plans, chosen, strict=True):
         if not kinds:
@@ -98,6 +103,7 @@ def open_label_values(allowed: Mapping[str, Iterable[Requirement]], wanted: list
 
 
 def _candidate_values(requirements: list[Requirement]) -> Iterator[str]:
+    """Values of a label that may meet the requirements. Those that a requirement names come first."""
     for each in requirements:
         if each.operator == "In":
             yield from each.values

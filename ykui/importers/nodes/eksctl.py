@@ -1,4 +1,7 @@
-"""The node groups of eksctl's ClusterConfig."""
+"""Reads the node groups of eksctl's ClusterConfig, which describes a cluster on Amazon EKS.
+
+The importer of nodes calls `read_cluster_config`. Each group becomes a `PoolPlan`, from which pools are made later.
+"""
 
 from attrs import evolve
 
@@ -89,7 +92,7 @@ def _machines(group: Item) -> tuple[Machine, ...]:
 
 
 def _taints(item: Item) -> tuple[Taint, ...]:
-    """An unmanaged group may also give them as key: value:Effect."""
+    """Reads a list of taints. An unmanaged group may also give them as a mapping, in the form key: value:Effect."""
     if not isinstance(item.data, dict):
         return read_taints(item)
     taints = []

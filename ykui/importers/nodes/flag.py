@@ -1,4 +1,7 @@
-"""Reads the option --nodes. Each function raises ValueError with the cause."""
+"""Reads the text of one --nodes option of `ykui import` into a `NodesOption`, of which nodes or a pool are made.
+
+Each function raises ValueError with the cause.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -24,7 +27,10 @@ _RESOURCES = ("vcore", "memory", "pods", "ephemeral-storage", *_OTHER_NAMES)
 
 @define
 class NodesOption:
-    """One --nodes. Each field is a key of it, and is None if it was not given."""
+    """One --nodes. Each field is a key of it, and is None if it was not given.
+
+    `boot` and `idle` are in milliseconds, and `price` is for one node and one hour.
+    """
 
     name: str | None = None
     count: int | None = None
@@ -43,7 +49,10 @@ class NodesOption:
         return self.type is not None or ("vcore" in self.resources and "memory" in self.resources)
 
     def refuse_if_incomplete(self) -> None:
-        """Only an option that changes a pool of the input files may leave these out."""
+        """Raises ValueError if the option lacks a size, or has keys of a pool but no max.
+
+        Only an option that changes a pool of the input files may leave these out.
+        """
         if not self.tells_the_size:
             raise ValueError(f"cpu and memory, or an instance type, are needed, as in {EXAMPLE}")
         if self.max is None and (self.min, self.boot, self.idle) != (None, None, None):
@@ -65,6 +74,7 @@ def _price(text: str) -> float:
     return float(text)
 
 
+# The keys that are fields of NodesOption, each with the function that reads its value.
 _SETTINGS: Mapping[str, Callable[[str], Any]] = {
     "name": values.name,
     "count": values.whole_number(0, MAX_NODES),

@@ -1,4 +1,8 @@
-"""The importer of nodes that do not exist yet. The code for pools is loaded late, since most imports have none."""
+"""The importer of nodes that do not exist yet: those of --nodes, of Karpenter and of eksctl.
+
+It adds fixed nodes to the draft at once. Pools are added last, since their nodes are chosen to suit the apps.
+The code for pools is loaded late, since most imports have none.
+"""
 
 from functools import partial
 
@@ -18,7 +22,10 @@ from ykui.text import listing
 
 
 class NodesImporter:
-    """A --nodes option that has the name of a pool in the files changes that pool. Any other adds nodes."""
+    """An `Importer`, as draft.py describes it.
+
+    A --nodes option that has the name of a pool in the files changes that pool. Any other adds nodes.
+    """
 
     shares_sources = True
 
@@ -41,7 +48,8 @@ class NodesImporter:
 
         readers = {"NodePool": karpenter.read_node_pool, "ClusterConfig": eksctl.read_cluster_config}
         for plan in readers[manifest.kind](manifest, notes):
-            if self._plans.setdefault(plan.name, plan) != plan:
+            first = self._plans.setdefault(plan.name, plan)
+            if first != plan:
                 raise manifest.item.fault(f"there is another, different pool called {plan.name}")
 
     def add_to(self, draft: Draft) -> None:
@@ -69,6 +77,7 @@ class NodesImporter:
             draft.last_steps.append(partial(add_pools, plans))
 
     def _check(self, option: NodesOption, notes: Notes) -> None:
+        """Refuses an option that is not enough to add nodes, and notes the defaults that its nodes get."""
         try:
             option.refuse_if_incomplete()
         except ValueError as error:

@@ -1,4 +1,7 @@
-"""Karpenter's NodePool."""
+"""Reads a NodePool of the autoscaler Karpenter, for the importer of nodes.
+
+It gives a `PoolPlan` with every known instance type that the NodePool allows. `choosing.py` later picks among them.
+"""
 
 from collections import defaultdict
 
@@ -66,7 +69,7 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
 
 
 def _read_requirement(item: Item) -> Requirement:
-    """Karpenter also has the operators Gte and Lte."""
+    """Karpenter also has the operators Gte and Lte. They become Gt and Lt, with the bound moved by one."""
     operator = item["operator"].text()
     bounds = [each.number() for each in item["values"] if operator in ("Gte", "Lte")]
     if operator == "Gte" and len(bounds) == 1:
@@ -77,7 +80,7 @@ def _read_requirement(item: Item) -> Requirement:
 
 
 def _all_machines(trait_prefix: str | None) -> list[Machine]:
-    """None outside AWS."""
+    """Every known instance type, the preferred one first. Outside AWS there is no prefix, and the list is empty."""
     if trait_prefix is None:
         return []
     machines = []

@@ -1,4 +1,7 @@
-"""A pool as an input describes it, before its nodes' type and labels are chosen."""
+"""A pool as an input describes it, before its nodes' type and labels are chosen.
+
+`karpenter.py`, `eksctl.py` and the option --nodes give a `PoolPlan`. `pools.py` makes the scenario's pools of it.
+"""
 
 from collections.abc import Mapping
 
@@ -13,7 +16,10 @@ from ykui.importers.nodes.instance_types import InstanceType
 
 @frozen
 class Machine:
-    """One size of node that a pool may have. Its `name` is empty unless it is an instance type."""
+    """One size of node that a pool may have. Its `name` is empty unless it is an instance type.
+
+    `capacity` is the whole machine, and `allocatable` is the part of it that pods can use.
+    """
 
     name: str
     capacity: Resource
@@ -36,6 +42,8 @@ class PoolPlan:
     `open_labels` are those that differ from node to node, such as the zone, each with what its value must meet.
     `member_label` marks the nodes that it has in a cluster already. Its value is the pool's name.
     Its size is bounded by `max`, and by `limits` on the sum of its nodes.
+    A plan with a higher `weight` is tried first. `count` is its number of nodes at the start.
+    `boot` and `idle` are in milliseconds.
     """
 
     name: str

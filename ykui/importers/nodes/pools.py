@@ -1,4 +1,7 @@
-"""Adds the planned pools to the draft, once the workload is known."""
+"""Makes the scenario's pools of the `PoolPlan`s that the importer of nodes has read.
+
+`add_pools` is one of the draft's `last_steps`, because the kinds of node are chosen to suit the apps.
+"""
 
 from attrs import evolve
 
@@ -34,7 +37,7 @@ def add_pools(plans: list[PoolPlan], draft: Draft) -> None:
 
 
 def _without_members(plan: PoolPlan, draft: Draft) -> PoolPlan:
-    """Its nodes that are given as Node objects, or in a dump, count against its bounds."""
+    """The plan with its bounds lowered by the nodes that it has already, as Node objects or in a dump."""
     members = [node for node in draft.nodes.values() if node.labels.get(plan.member_label) == plan.name]
     if not members:
         return plan
@@ -82,6 +85,7 @@ def _add_pool(draft: Draft, plan: PoolPlan, kind: NodeKind, *, needs_disk: bool)
 
 
 def _most_nodes(plan: PoolPlan, kind: NodeKind) -> int | None:
+    """How many nodes of this kind the plan's max and limits allow. None if it has no bound."""
     capacity = kind.machine.capacity
     bounds = [limit // capacity[name] for name, limit in plan.limits.items() if capacity.get(name)]
     if plan.max is not None:
@@ -105,7 +109,10 @@ def _description(plan: PoolPlan, kind: NodeKind, pool: NodeGroup) -> str:
 
 
 def _add_system_node(draft: Draft) -> None:
-    """YuniKorn never asks for nodes while the cluster has none. A real one always has the node that it runs on."""
+    """Adds one node that takes no pod, so that the pools can grow from nothing.
+
+    YuniKorn never asks for nodes while the cluster has none. A real one always has the node that it runs on.
+    """
     name = unused("system", {pool.name for pool in draft.pools})
     draft.nodes[name] = NodeGroup(name, {"vcore": 1, "memory": MIB}, cordoned=True)
     draft.notes.assume(f"The node {name} stands for the one that YuniKorn itself runs on. It takes no pod")

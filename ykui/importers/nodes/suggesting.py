@@ -1,4 +1,4 @@
-"""Works out a --nodes line on which a workload can run, for an import that has no nodes."""
+"""Works out --nodes options on which the apps can run. An import that has no nodes shows them in its warning."""
 
 import math
 import shlex
@@ -18,6 +18,7 @@ from ykui.text import ordered
 
 _GIB = 1024 * MIB
 _SMALLEST_NODE = {"vcore": 4000, "memory": 16 * _GIB}
+# A suggested size is a power of two times this unit.
 _UNITS = {"vcore": 1000, "memory": _GIB}
 _KEYS = {"vcore": "cpu", GPU: "gpu"}
 _MOST_OPTIONS = 10
@@ -49,7 +50,7 @@ def _labels_for(constraints: Constraints) -> _Labels:
 
 
 def _option(labels: _Labels, needs: list[list[PodGroup]]) -> str:
-    """Each of the `needs` is groups that must have room at the same time."""
+    """The text of one option. Each of the `needs` is a list of groups that must have room at the same time."""
     size = largest([_SMALLEST_NODE, *(group.resources for groups in needs for group in groups)])
     for name, unit in _UNITS.items():
         size[name] = unit * 2 ** math.ceil(math.log2(size[name] / unit))
@@ -65,7 +66,7 @@ def _option(labels: _Labels, needs: list[list[PodGroup]]) -> str:
 
 
 def _nodes_for(group: PodGroup, size: Resource) -> int:
-    """A group that arrives later is left to use the room of those before it."""
+    """How many nodes of this size the group needs. One that arrives later uses the room of those before it."""
     if group.delay:
         return 0
     on_one_node = min(size[name] // amount for name, amount in group.resources.items() if amount)

@@ -1,4 +1,7 @@
-"""The apps of a recording, each with its real pods and its gang."""
+"""Reads the apps of a recording, each with its real pods and its gang, as the apps of a history.
+
+`importing.py` calls `observed_apps`. Times are milliseconds of the wall clock.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,7 +23,10 @@ _TICK = SECOND  # The shim hands new apps and pods to the core once in this time
 def observed_apps(
     recording: Recording, templates: Templates, notes: Notes, start: int, end: int
 ) -> Iterator[ObservedApp]:
-    """Those that existed at some time between `start` and `end`."""
+    """The apps that existed at some time between `start` and `end`.
+
+    Rejected apps, and apps with no real pod, are left out.
+    """
     for app, pods in _pods_by_app(recording):
         if app.submitted_at > end or (app.ended_at is not None and app.ended_at <= start):
             continue
@@ -33,20 +39,27 @@ def observed_apps(
 
 
 def _pods_by_app(recording: Recording) -> list[tuple[RecordedApp, list[RecordedPod]]]:
-    """An id may have had several apps, one after the other. A pod is of the first that had not ended before it came."""
+    """Each app with its pods.
+
+    An id may have had several apps, one after the other. A pod is of the first that had not ended before it came.
+    """
     lives: defaultdict[str | None, list[tuple[RecordedApp, list[RecordedPod]]]] = defaultdict(list)
     for app in recording.apps:
         lives[app.id].append((app, []))
     for pod in sorted(recording.pods, key=lambda pod: pod.first_seen_at):
         came_at = pod.asked_at or pod.first_seen_at
         for app, pods in lives[pod.app]:
-            if app.ended_at is None or came_at <= app.ended_at or app is lives[pod.app][-1][0]:
+            had_not_ended = app.ended_at is None or came_at <= app.ended_at
+            last_app, _ = lives[pod.app][-1]
+            if had_not_ended or app is last_app:
                 pods.append(pod)
                 break
     return [life for of_one_id in lives.values() for life in of_one_id]
 
 
 class _AppReader:
+    """Makes an `ObservedApp` of one recorded app, and notes what the recording does not tell."""
+
     def __init__(self, app: RecordedApp, recording: Recording, templates: Templates, notes: Notes) -> None:
         self._app = app
         self._recording = recording
@@ -93,7 +106,10 @@ class _AppReader:
         )
 
     def _time_of_creation(self, pod: RecordedPod) -> int:
-        """Kubernetes gives it only to the second. The tick at which the core heard of the pod, or its app, is exact."""
+        """The best estimate of when the pod was created. Kubernetes gives that time only to the second.
+
+        The tick at which the core heard of the pod, or of its app, is exact. The estimate is half a tick before that.
+        """
         if pod.created_at is None:
             return pod.first_seen_at - _TICK // 2
         for heard_at in (self._app.submitted_at, pod.asked_at):
@@ -110,7 +126,10 @@ class _AppReader:
         return self._app.queue or ""
 
     def _tags(self, pods: Sequence[RecordedPod]) -> dict[str, str]:
-        """A queue that is not in the config gets its parent and its limits back, as if from its namespace."""
+        """The app's namespace, and the tags that its queue needs if that is dynamic.
+
+        A queue that is not in the config gets its parent and its limits back, as if from its namespace.
+        """
         tags = {}
         for pod in pods:
             if pod.namespace:
@@ -146,7 +165,10 @@ class _AppReader:
     def _task_groups_seen(
         self, pods: Sequence[RecordedPod], placeholders: Sequence[RecordedPod]
     ) -> tuple[PodGroup, ...]:
-        """A placeholder that no poll listed is of the task group of the pod that took its place."""
+        """The task groups, worked out from the placeholders that were recorded.
+
+        A placeholder that no poll listed is of the task group of the pod that took its place.
+        """
         group_of_replacement = {pod.replaces: pod.task_group for pod in pods}
         members = defaultdict(list)
         for placeholder in placeholders:

@@ -25,7 +25,10 @@ _MOST_GAPS = 10
 
 
 def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
-    """`since` and `until` are times as the user typed them. `name` is the file to be made. Raises InputError."""
+    """The scenario for the recording at `path`, with its remarks.
+
+    `since` and `until` are times as the user typed them. `name` is the file to be made. Raises InputError.
+    """
     recording = read_recording(path, Events.NONE)
     start, end = _window(recording, since, until)
     draft = Draft(options)
@@ -48,6 +51,7 @@ def import_recording(path: Path, name: str, options: Options, since: str | None,
 
 
 def _window(recording: Recording, since: str | None, until: str | None) -> tuple[int, int]:
+    """The start and the end of the time to import, in milliseconds of the wall clock."""
     start = _earliest_start(recording)
     end = recording.ended_at
     try:
@@ -69,7 +73,8 @@ def _earliest_start(recording: Recording) -> int:
         if app.user is None and app.submitted_at < recording.began_at:  # No poll listed it, so little is known of it.
             limit = max(limit, app.ended_at or recording.began_at)
     for pod in recording.pods:
-        if pod.started_at is not None and not pod.start_is_exact and pod.started_at <= recording.began_at:
+        ran_at_first_poll = pod.started_at is not None and pod.started_at <= recording.began_at
+        if ran_at_first_poll and not pod.start_is_exact:
             limit = recording.began_at  # The events do not reach back to its start, so they may miss other things too.
     arrivals = [app.submitted_at - 2 * SECOND for app in recording.apps if app.submitted_at - 2 * SECOND >= limit]
     return min([recording.began_at, *arrivals])
@@ -84,7 +89,10 @@ def _in_step_with_the_shim(start: int, recording: Recording) -> int:
 
 
 def _configs(recording: Recording, start: int, end: int, rules: Rules) -> list[ConfigChange]:
-    """The reply also holds settings beside the queues, so a new text need not be a new config."""
+    """The config at the start, and each change of it until the end.
+
+    The reply also holds settings beside the queues, so a new text need not be a new config.
+    """
     name = f"{recording.file}, its config"
     changes = [ConfigChange(start, parse_config(recording.config_at(start), name, rules))]
     timeline = recording.timeline(Topic.CONFIG)
@@ -97,6 +105,7 @@ def _configs(recording: Recording, start: int, end: int, rules: Rules) -> list[C
 
 
 def _note_breaks(recording: Recording, start: int, end: int, notes: Notes) -> None:
+    """Warns of the gaps in this time, and of a change of YuniKorn's version."""
     gaps = [gap for gap in recording.gaps if gap.end > start and gap.start < end]
     for gap in gaps[:_MOST_GAPS]:
         notes.warn(gap_sentence(gap))

@@ -1,4 +1,8 @@
-"""The nodes of a recording, with their changes."""
+"""Reads the nodes of a recording, with their changes, as the nodes of a history. `importing.py` calls it.
+
+Each node has two timelines. Its *states* have its capacity and its cordon, and are None while it is gone. Its *details*
+have its labels and taints.
+"""
 
 from collections import Counter
 
@@ -38,7 +42,10 @@ def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
 
 
 def _changes(name: str, states: Timeline, details: Timeline, recording: Recording) -> list[NodeChange]:
-    """A node that is gone for a while, as all are when the scheduler restarts, counts as cordoned meanwhile."""
+    """The node's capacity and cordon, from each time on.
+
+    A node that is gone for a while, as all are when the scheduler restarts, counts as cordoned meanwhile.
+    """
     changes = []
     capacity = states.values[0]["capacity"]
     for at in sorted({*states.times, *details.times}):
@@ -69,6 +76,7 @@ def _labels_and_taints(
 
 
 def _usual_occupied(name: str, states: Timeline, recording: Recording, notes: Notes) -> Resource:
+    """What other schedulers' pods held on the node for the longest time."""
     time_with: Counter[tuple[tuple[str, int], ...]] = Counter()
     for value, length in zip(states.values, _lengths(states, recording.ended_at), strict=True):
         if value:
@@ -80,6 +88,7 @@ def _usual_occupied(name: str, states: Timeline, recording: Recording, notes: No
 
 
 def _longest_held(timeline: Timeline, end: int) -> int:
+    """The position, in the timeline, of the value that held longest."""
     lengths = _lengths(timeline, end)
     return lengths.index(max(lengths))
 

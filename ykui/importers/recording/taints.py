@@ -1,4 +1,7 @@
-"""The taints of a recording's nodes, and those that its pods have shown that they tolerate."""
+"""The taints of a recording's nodes, and those that its pods have shown that they tolerate.
+
+A recording may have no tolerations. They are then inferred from the nodes on which an app's pods ran.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,7 +12,7 @@ from ykui.recording.model import RecordedPod, Recording, Topic
 
 
 def lasting_taints(details: Mapping[str, Any]) -> tuple[Taint, ...]:
-    """Those of a node's details, without the ones that only say that it is cordoned, unwell or about to leave."""
+    """The taints in a node's details, without those that only say that it is cordoned, unwell or about to leave."""
     return tuple(Taint(**taint) for taint in details["taints"] if not taint["key"].startswith(PASSING_TAINTS))
 
 

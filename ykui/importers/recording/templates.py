@@ -25,6 +25,8 @@ _TOLERATIONS = (
 
 
 class Templates:
+    """Makes the scenario's template for each pod and placeholder of one recording. `apps.py` asks for them."""
+
     def __init__(self, recording: Recording, nodes: Mapping[str, NodeGroup], notes: Notes) -> None:
         self._recording = recording
         self._nodes = nodes
@@ -36,6 +38,7 @@ class Templates:
             self._run_under[pod.app].update(taints)
 
     def spec_of(self, pod: RecordedPod) -> Item:
+        """The pod's metadata and spec. The item is absent if the recorder never learned them."""
         return Item(pod.spec, self._source, (0,))
 
     def of(self, pod: RecordedPod) -> PodGroup:
@@ -61,7 +64,10 @@ class Templates:
         return self._with_tolerations(group, pod)
 
     def _with_tolerations(self, group: PodGroup, pod: RecordedPod) -> PodGroup:
-        """Kubernetes gives every pod some tolerations. So a group that has none is one whose own are not known."""
+        """The group with its own tolerations, or else with the likely ones.
+
+        Kubernetes gives every pod some tolerations. So a group that has none is one whose own are not known.
+        """
         own = group.constraints.tolerations
         if own:
             useful = tuple(toleration for toleration in own if toleration.key not in _TOLERATED_BY_ALL)
@@ -80,6 +86,6 @@ class Templates:
         return as_admitted(evolve(priority_class, value=pod.priority), spec)
 
     def _log_about_taints(self, pod: RecordedPod) -> tuple[Logged, ...] | None:
-        """None if its log blames no taint."""
+        """The messages of the pod's allocation log that blame a taint, or None if there are none."""
         log = self._recording.timeline(Topic.LOG, pod.key).at(self._recording.ended_at) or {"messages": []}
         return tuple(Logged(message, 0, 0) for message in log["messages"] if "taint" in message) or None

@@ -1,4 +1,7 @@
-"""Picks the few events that matter out of a log. Each line of a log is one event, as JSON."""
+"""Picks the few events that matter out of one of Spark's event logs. Each line of a log is one event, as JSON.
+
+The importer calls `read_log`, and `jobs.py` makes an app of the `EventLog`.
+"""
 
 import json
 import re
@@ -28,7 +31,10 @@ _START_OF_A_LINE = 2000
 
 @define
 class EventLog:
-    """`is_compacted` says that the history server has taken the executors that had ended out of it."""
+    """The events that were kept of one job's log.
+
+    `is_compacted` says that the history server has taken the executors that had ended out of it.
+    """
 
     name: str
     is_compacted: bool = False
@@ -36,7 +42,7 @@ class EventLog:
     _last_lines: deque[bytes] = field(factory=lambda: deque(maxlen=_LAST_LINES_KEPT))
 
     def events(self, kind: str) -> list[Item]:
-        """`kind` is an event's name without SparkListener."""
+        """The events of one kind, in their order. `kind` is the event's name without SparkListener."""
         return self._events.get(f"SparkListener{kind}", [])
 
     @property
@@ -45,6 +51,7 @@ class EventLog:
         return max(map(int, _TIME.findall(b"".join(self._last_lines))), default=0)
 
     def read(self, pieces: Iterable[bytes], file: str) -> None:
+        """Keeps the wanted events of one file. `pieces` are its unpacked bytes, which may be cut anywhere."""
         for number, line in enumerate(_lines(pieces), start=1):
             self._last_lines.append(line[:_START_OF_A_LINE])
             name = EVENT_NAME.match(line)
@@ -67,7 +74,7 @@ class EventLog:
 
 
 def read_log(source: Source) -> EventLog:
-    """Raises InputError."""
+    """Reads a log that is one file, a folder of numbered files, or standard input. Raises InputError."""
     log = EventLog(source.name)
     if source.event_log is None:
         log.read([source.data], source.name)
@@ -82,7 +89,7 @@ def read_log(source: Source) -> EventLog:
 
 
 def _rolled_files(folder: Path) -> list[Path]:
-    """In their order. A compacted file stands for all up to its number."""
+    """The files of a log that is a folder, in their order. A compacted file stands for all up to its number."""
     by_number: dict[int, Path] = {}
     first = 1
     for path in sorted(folder.glob("events_*")):
@@ -103,7 +110,7 @@ def _rolled_files(folder: Path) -> list[Path]:
 
 
 def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Each with its line end. The last may have none."""
+    """The lines in the pieces, each with its line end. The last may have none."""
     unfinished = bytearray()
     for piece in pieces:
         *whole, rest = piece.split(b"\n")

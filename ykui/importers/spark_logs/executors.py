@@ -1,4 +1,7 @@
-"""The lives of a job's executors. Times are milliseconds of the wall clock."""
+"""Reads the lives of a Spark job's executors from its event log. `jobs.py` makes a pod of each.
+
+Times are milliseconds of the wall clock.
+"""
 
 from collections import defaultdict, deque
 
@@ -32,7 +35,7 @@ def time_of(item: Item) -> int:
 
 
 def executors_of(log: EventLog, job_end: int) -> list[Executor]:
-    """In the order of their starts."""
+    """The executors, in the order of their starts. One that the log never removes ends at `job_end`."""
     executors = {}
     for event in log.events("ExecutorAdded"):
         info = event["Executor Info"]
@@ -56,7 +59,10 @@ def executors_of(log: EventLog, job_end: int) -> list[Executor]:
 
 
 def with_replacements_joined(executors: list[Executor], notes: Notes, job: str) -> list[Executor]:
-    """A replacement goes on with the work of a lost executor. Their run times add up, without the wait between."""
+    """The executors without those that replaced a lost one. The lost one's end is moved later instead.
+
+    A replacement goes on with the work of a lost executor. Their run times add up, without the wait between.
+    """
     lost: defaultdict[int, deque[Executor]] = defaultdict(deque)
     for executor in sorted(executors, key=lambda executor: executor.ended):
         if executor.is_lost:

@@ -1,4 +1,8 @@
-"""Recognises event logs by the names that Spark's EventLogFileWriters gives them, or by their first bytes."""
+"""Recognises Spark's event logs, by the names that its EventLogFileWriters gives them or by their first bytes.
+
+An import asks this before it reads a file, since a log may be too large to be read whole.
+A *rolling* log is a folder of numbered files. A *codec* is the way in which a log is packed.
+"""
 
 import gzip
 import re
@@ -22,7 +26,7 @@ def is_rolling_folder(path: Path) -> bool:
 
 
 def is_event_log(path: Path) -> bool:
-    """A pipe is not looked into, since that would take its bytes away."""
+    """Whether the file or folder is a log. A pipe is not looked into, since that would take its bytes away."""
     try:
         if not path.is_file():
             return is_rolling_folder(path)

@@ -1,4 +1,4 @@
-"""The importer of Spark's event logs."""
+"""The importer of Spark's event logs. Each log becomes one app of the draft's history."""
 
 from yksched.errors import InputError
 from ykui.importers.draft import Draft
@@ -15,7 +15,10 @@ from ykui.importers.spark_logs.jobs import Job
 
 
 class SparkLogImporter:
-    """The logs are read one at a time, and last, when the namespaces and YuniKorn's settings are known."""
+    """An `Importer`, as draft.py describes it.
+
+    The logs are read one at a time, and last, when the namespaces and YuniKorn's settings are known.
+    """
 
     shares_sources = False
 
@@ -43,7 +46,10 @@ class SparkLogImporter:
         draft.add_history(seen)
 
     def _apps(self, builder: AppBuilder) -> list[ObservedApp]:
-        """A faulty log is an error if the user named it, or if no log is sound. Otherwise it is left out."""
+        """One app for each job.
+
+        A faulty log is an error if the user named it, or if no log is sound. Otherwise it is left out.
+        """
         notes = builder.cluster.notes
         apps: dict[str, ObservedApp] = {}
         faults = []
@@ -56,8 +62,12 @@ class SparkLogImporter:
                 faults.append(error)
                 notes.omit("Event logs that cannot be read", f"({error})")
                 continue
-            if app and apps.setdefault(app.id, app) is not app:
+            if app is None:
+                continue
+            if app.id in apps:
                 notes.omit("A second log of the same job", source.name)
+            else:
+                apps[app.id] = app
         if faults and not apps:
             raise faults[0]
         return list(apps.values())

@@ -1,4 +1,8 @@
-"""One event log as the app that was seen in a cluster."""
+"""Makes an app of a history from one of Spark's event logs. The importer calls `Job.observed` for each log.
+
+A log has the job's properties, from which the sizes of its pods follow, and the times of its executors.
+A *resource profile* is one size of executor. Times are milliseconds of the wall clock.
+"""
 
 from collections.abc import Mapping
 
@@ -29,7 +33,7 @@ _MEMORY_PROPERTIES = {
 
 
 class Job:
-    """Each method raises InputError for a log that does not tell enough."""
+    """One Spark job. Each method raises InputError for a log that does not tell enough."""
 
     def __init__(self, log: EventLog, builder: AppBuilder) -> None:
         if not log.events("ApplicationStart") or not log.events("EnvironmentUpdate"):
@@ -46,7 +50,7 @@ class Job:
             self.id += f"-attempt-{self._start_event['App Attempt ID'].name()}"
 
     def observed(self) -> ObservedApp | None:
-        """None if it had no pods."""
+        """The job as an app with its driver and executors. None if it had no pods."""
         conf = self._conf({})
         if conf["master"].text().partition("[")[0] == "local":
             self._notes.omit("Jobs that ran on one machine, with a local master", self.id)
@@ -80,6 +84,7 @@ class Job:
         return self._app(members, pods, conf)
 
     def _app(self, members: list[Pods], pods: list[ObservedPod], conf: SparkConf) -> ObservedApp:
+        """The app with these `pods`. `members` are their templates, from which the queue and the user are read."""
         if self._log.is_compacted:
             self._notes.omit("The executors that the history server took out when it compacted these logs", self.id)
         app = self._builder.without_pods(Members(self.id, members))
@@ -96,11 +101,17 @@ class Job:
         return max(self._started, self._log.last_time)
 
     def _submitted(self, conf: SparkConf) -> int:
-        """By default, a driver on Kubernetes overwrites this time with that of its own start."""
+        """When the job was submitted, as far as the log tells.
+
+        By default, a driver on Kubernetes overwrites this time with that of its own start.
+        """
         return min(self._started, conf["app.submitTime"].number() or self._started)
 
     def _has_driver_pod(self, conf: SparkConf) -> bool:
-        """Inside its pod, the driver of a job in cluster mode calls itself a client."""
+        """Whether the driver ran in a pod. If it did not, it is noted as left out.
+
+        Inside its pod, the driver of a job in cluster mode calls itself a client.
+        """
         is_in_a_pod = conf["kubernetes.submitInDriver"].flag() or conf["kubernetes.driver.pod.name"]
         if is_in_a_pod or conf["submit.deployMode"].text() != "client":
             return True
@@ -141,6 +152,7 @@ class Job:
         return properties
 
     def _template(self, role: str, changes: Mapping[str, str]) -> Pods:
+        """The pod that Spark makes for a driver or an executor, with these changes to the job's properties."""
         conf = self._conf(changes)
         nothing = self._place.holding(None)
         namespace = conf["kubernetes.namespace"].text("default")
@@ -155,6 +167,7 @@ class Job:
 
 
 def _properties_of_request(name: str, request: Item) -> dict[str, str]:
+    """The properties that say the same as one amount of a resource profile."""
     amount = request["Amount"].number()
     if name in _MEMORY_PROPERTIES:
         return {_MEMORY_PROPERTIES[name]: f"{amount}m"}

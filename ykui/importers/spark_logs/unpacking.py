@@ -2,6 +2,7 @@
 
 Three of Spark's four codecs put their blocks into frames of their own Java library, which no Python library reads.
 A log that is still being written ends in the middle of a block. That block is passed over.
+`events.py` calls `pieces_of`. A *codec* is a way to pack data, and the ending of the file's name tells which it is.
 """
 
 import gzip
@@ -27,7 +28,7 @@ _DAMAGE = (ValueError, IndexError, gzip.BadGzipFile, zlib.error, zstandard.ZstdE
 
 
 def pieces_of(path: Path) -> Iterator[bytes]:
-    """Raises InputError if the file cannot be read, or is damaged."""
+    """The unpacked bytes of the file, in pieces. Raises InputError if the file cannot be read, or is damaged."""
     codec = codec_of(path)
     try:
         with path.open("rb") as stream, suppress(EOFError):
@@ -91,7 +92,10 @@ def _lzf(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _lzf_block(block: bytes) -> bytes:
-    """Each step begins with a byte whose top three bits are a length. 0 is new bytes, and more is a repeat."""
+    """Unpacks one block, which is a row of parts. Each part begins with a byte whose top three bits are a length.
+
+    With length 0, new bytes follow. Any other part repeats bytes that were unpacked before, from `distance` back.
+    """
     unpacked = bytearray()
     position = 0
     while position < len(block):
@@ -115,7 +119,7 @@ def _lzf_block(block: bytes) -> bytes:
 
 
 def _exactly(stream: BinaryIO, size: int) -> bytes:
-    """Raises EOFError at the end of the file."""
+    """Reads so many bytes. Raises EOFError if the file has fewer left."""
     if size > _LARGEST_BLOCK:
         raise ValueError("a block is too large")
     data = stream.read(size)

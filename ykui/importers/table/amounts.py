@@ -1,4 +1,7 @@
-"""Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause."""
+"""Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause.
+
+`cells.py` makes one `Amounts` for each column of numbers.
+"""
 
 import math
 import re
@@ -46,6 +49,7 @@ class Amounts:
         return length
 
     def time_from_zero(self, text: str) -> int:
+        """A length of time in milliseconds, with no upper limit. It may be 1:30:00, 1h30m or a bare number."""
         clock = _CLOCK.fullmatch(text)
         if clock:
             return self._clock(clock)
@@ -56,6 +60,7 @@ class Amounts:
         return round(self._not_negative(text) * TIME_UNITS[self.unit])
 
     def _clock(self, clock: re.Match[str]) -> int:
+        """Reads a length such as 1:30:00. With only two parts, the unit, the days or a fraction must settle it."""
         days = int(clock["days"] or 0) * DAY
         first = int(clock["first"])
         second = int(clock["second"])
@@ -93,6 +98,7 @@ class Amounts:
         return _whole(text, number * CPU_UNITS[(unit or self.unit or "cores").lower()])
 
     def gpu(self, text: str) -> int:
+        """A number of whole GPUs."""
         for form in _GPUS_OF_A_MODEL:
             match = form.fullmatch(text.lower())
             if match:
@@ -116,7 +122,10 @@ class Amounts:
         return _whole(text, number)
 
     def _bytes_in(self, written: str) -> int:
-        """G and GB are powers of 1,000, unless the column's unit says otherwise."""
+        """The bytes in the unit that is `written` in the cell, or else in the column's unit.
+
+        G and GB are powers of 1,000, unless the column's unit says otherwise.
+        """
         unit = written.lower() or self.unit or "b"
         if "i" in unit or MEMORY_UNITS[unit] == 1:
             return MEMORY_UNITS[unit]
@@ -147,6 +156,7 @@ class Amounts:
 
 
 def _whole(text: str, amount: Decimal) -> int:
+    """The amount, rounded up. `text` is the cell, for the message."""
     if amount > INT64_MAX:
         raise ValueError(f"'{text}' is too large")
     return math.ceil(amount)

@@ -1,4 +1,7 @@
-"""The cells of one table as values. A fault names its file, line and column."""
+"""The cells of one table as values. A fault names its file, line and column.
+
+`jobs.py` and the importer ask a `Table` for each cell, by its row and by a key of --map, such as cpu.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,11 +21,15 @@ from ykui.importers.table.units import unit_in_heading
 
 Parsed = TypeVar("Parsed")
 
+# What people and programs write, in lower case, in a cell that has no number.
 _NO_VALUE = frozenset(("", "-", "--", "–", "—", "n/a", "na", "nan", "nat", "none", "null", "unknown", "\\n"))
 
 
 class Table:
-    """Each reader gives None for an empty cell, and for a key that the --map does not have."""
+    """The rows of one file, with a reader for each type of cell.
+
+    Each reader gives None for an empty cell, and for a key that the --map does not have.
+    """
 
     def __init__(self, file: str, heading: Heading, rows: Sequence[Row], notes: Notes) -> None:
         self.file = file
@@ -49,6 +56,7 @@ class Table:
         return self._parse(row, key, values.name)
 
     def moment(self, row: Row, key: str) -> int | None:
+        """A point in time, in milliseconds. Only those of tables with the same clock can be compared."""
         return self._read(row, key, self.moments.read)
 
     def duration(self, row: Row) -> int | None:

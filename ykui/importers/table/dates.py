@@ -1,4 +1,7 @@
-"""Finds the parts of a date and a time of day, in the forms that people and programs write."""
+"""Finds the parts of a date and a time of day, in the forms that people and programs write.
+
+It only splits the text. `moments.py` then settles the order of day and month and the zone, and works out the time.
+"""
 
 import re
 
@@ -54,7 +57,7 @@ class Written:
 
 
 def find_parts(cell: str) -> Written | None:
-    """None if the cell is no date and no time of day."""
+    """What the cell says, or None if it is no date and no time of day."""
     text = _WEEKDAY.sub("", cell.lower())
     time = _TIME_OF_DAY.search(text)
     rest = text
@@ -92,7 +95,7 @@ def _date(text: str) -> Date | None:
 
 
 def _month(text: str) -> int:
-    """0 if there is no such month."""
+    """The month's number, from digits or from the start of its English name. An unknown name gives 0."""
     if text.isdecimal():
         return int(text)
     for number, name in enumerate(_MONTHS, start=1):
@@ -102,6 +105,7 @@ def _month(text: str) -> int:
 
 
 def _hour(hour: int, half_of_day: str | None) -> int:
+    """The hour from 0 to 23. `half_of_day` is "a" for a.m., "p" for p.m., or None."""
     if half_of_day == "a" and hour == 12:
         return 0
     if half_of_day == "p" and hour < 12:
@@ -110,6 +114,7 @@ def _hour(hour: int, half_of_day: str | None) -> int:
 
 
 def _offset(zone: str | None, offset: str | None) -> int | None:
+    """The minutes ahead of UTC, from an offset such as +02:00 or else from a zone's name. None if neither tells."""
     if offset is None:
         if zone in _ZONES:
             return _ZONES[zone] * 60

@@ -1,4 +1,4 @@
-"""The importer of tables."""
+"""The importer of tables, such as CSV files. A table of jobs becomes a history, and a table of nodes adds nodes."""
 
 from yksched.errors import InputError, Problem
 from yksched.scenario import MAX_NODES, NodeGroup, numbered
@@ -15,7 +15,7 @@ from ykui.importers.table.sheet import best_heading, read_rows
 
 
 class TableImporter:
-    """Each table is read with the --map whose columns it has."""
+    """An `Importer`, as draft.py describes it. Each table is read with the --map whose columns it has."""
 
     shares_sources = False
 
@@ -69,6 +69,7 @@ def _history(tables: list[Table], notes: Notes) -> Seen:
 
 
 def _why_no_replay(tables: list[Table]) -> str:
+    """Why the waits of a run cannot be compared with those in the tables. It is empty if they can."""
     for table in tables:
         if "started" not in table.columns and "ended" not in table.columns:
             return "The table does not say how long jobs waited. If it has their start, add started=COLUMN to --map."

@@ -1,4 +1,7 @@
-"""The rows of tables of jobs, as the apps that were seen in a cluster."""
+"""The rows of tables of jobs, as the apps that were seen in a cluster.
+
+The importer adds each table to one `Jobs`, and makes a history of its `apps`. A *job* here is one row of a table.
+"""
 
 import re
 import unicodedata
@@ -20,7 +23,7 @@ _PRIORITY_LIMIT = 2**31 - 1
 
 @frozen
 class _Life:
-    """When a job came, and what became of it."""
+    """When a job came, started and ended, in milliseconds. A time is None if the row does not tell it."""
 
     created: int
     started: int | None
@@ -93,6 +96,7 @@ class Jobs:
             pods.append(pod)
 
     def _life(self, table: Table, row: Row, place: str) -> _Life:
+        """The job's times. A start or an end that the row lacks is worked out from its duration."""
         created = table.moment(row, "at")
         if created is None:
             raise table.fault(row, "at", "is empty, so the job has no time")
@@ -115,6 +119,7 @@ class Jobs:
         return _Life(created, started, started + duration)
 
     def _app(self, table: Table, row: Row) -> ObservedApp:
+        """A new app for the row. If each row is a pod, it may be the app that an earlier row began."""
         name = table.name(row, "app") or f"job-{row.line}"
         if "pod" in table.columns and name in self._apps:
             return self._apps[name]
@@ -135,7 +140,10 @@ class Jobs:
         return app
 
     def _namespace(self, written: str) -> str:
-        """A name such as "Data Science" can be neither a namespace nor a queue, so it becomes data-science."""
+        """The namespace for a name in the table.
+
+        A name such as "Data Science" can be neither a namespace nor a queue, so it becomes data-science.
+        """
         key = "-".join(re.findall(r"\w+", written.casefold())) or written
         if key not in self._namespaces:
             plain = unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode()

@@ -1,4 +1,7 @@
-"""Reads the option --map. Each function raises ValueError with the cause."""
+"""Reads the option --map, which says what each column of a table means, into a `ColumnMap`.
+
+Each function raises ValueError with the cause.
+"""
 
 import re
 from collections.abc import Mapping
@@ -83,13 +86,17 @@ def _column(key: str, typed: str) -> Column:
     column = Column(key, name=typed, typed=typed)
     while key in NUMBER_KEYS:
         name, _, hint = column.name.rpartition(":")
-        if not name or not _take_hint(column, hint.strip()):
+        if not name:
+            break
+        is_a_hint = _take_hint(column, hint.strip())
+        if not is_a_hint:
             break
         column.name = name.strip()
     return column
 
 
 def _take_hint(column: Column, hint: str) -> bool:
+    """Stores the hint in the column, and returns True. It returns False if the text is no hint for this column."""
     if hint in _DECIMAL_MARKS:
         column.decimal_mark = _DECIMAL_MARKS[hint]
     elif column.key in UNITS and hint.lower() in UNITS[column.key]:

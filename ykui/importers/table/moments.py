@@ -1,4 +1,8 @@
-"""Reads the cells that say when something happened. Each reader raises ValueError with the cause."""
+"""Reads the cells that say when something happened. Each reader raises ValueError with the cause.
+
+`cells.py` makes one `Moments` for each table. A cell may be a date, a time of day, a Unix time, or a time from any
+start.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -40,7 +44,7 @@ class Moments:
         self._first_cell = ""
 
     def _proved_order(self) -> str | None:
-        """A date such as 25/03/2026 proves that the day comes first."""
+        """The order "dmy" or "mdy", if the dates prove just one. 25/03/2026 proves that the day comes first."""
         orders = set()
         for written in self._parts.values():
             if written and written.date and written.date.may_be_swapped:
@@ -53,7 +57,7 @@ class Moments:
         return None
 
     def read(self, amounts: Amounts, text: str) -> int:
-        """In milliseconds. `amounts` is the reader of the cell's column."""
+        """The time in milliseconds, on the table's `clock`. `amounts` is the reader of the cell's column."""
         written = self._parts.get(text)
         if written is None:
             return self._counted(amounts, text)
@@ -117,6 +121,7 @@ class Moments:
         return round(moment.timestamp() * SECOND)
 
     def _in_order(self, date: Date, column: Column, text: str) -> Date:
+        """The date with its day and its month in their right places."""
         if not date.may_be_swapped or date.day == date.month or self._order == "dmy":
             return date
         if self._order == "mdy":
@@ -127,6 +132,7 @@ class Moments:
         )
 
     def _zone_of(self, written: Written, column: Column, text: str) -> tzinfo:
+        """The zone that the cell names, or else the one in --map, or else UTC."""
         advice = column.with_hint("Europe/Berlin")
         if written.minutes_ahead_of_utc is not None:
             self._keep_to(Clock.WORLD, text)
@@ -144,6 +150,7 @@ class Moments:
         return UTC
 
     def _keep_to(self, clock: Clock, text: str) -> None:
+        """The first cell sets the table's clock. A later cell on another clock raises ValueError."""
         if self.clock is None:
             self.clock = clock
             self._first_cell = text

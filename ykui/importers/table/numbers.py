@@ -1,4 +1,7 @@
-"""Numbers with a decimal point or a decimal comma, and with or without marks between the thousands."""
+"""Numbers with a decimal point or a decimal comma, and with or without marks between the thousands.
+
+1,500 can be read in two ways. The --map or the table's other cells must settle it, or else the import stops.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +16,7 @@ NUMBER_AND_UNIT = re.compile(rf"({NUMBER}) ?([A-Za-z]*)")
 
 
 def _form(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
+    """The pattern of a number with these marks. Its groups are the whole part, the fraction and the exponent."""
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands_mark} '’][0-9]{{3}})+"
     return re.compile(rf"([+-]?(?:{grouped}|[0-9]*))(?:[{decimal_mark}]([0-9]*))?([eE][+-]?[0-9]+)?")
 

@@ -1,4 +1,7 @@
-"""Finds a table in a file: its heading row, the character between its cells, and its rows."""
+"""Finds a table in a file: its heading row, the character between its cells, and its rows.
+
+The importer calls `best_heading` for each file, and `read_rows` if the heading has all columns of a --map.
+"""
 
 import csv
 import io
@@ -39,7 +42,7 @@ class Heading:
         return len(self.positions) == len(self.mapping.columns)
 
     def fault(self, file: str) -> InputError:
-        """For a heading that is not complete."""
+        """The error for a heading that is not complete. It names the columns that are missing."""
         missing = [f"'{each.name}'" for key, each in self.mapping.columns.items() if key not in self.positions]
         present = listing([name for name in self.names if name], _MOST_COLUMNS_LISTED)
         cause = f"--map names {listing(missing)}, but the columns are {present}"
@@ -69,6 +72,7 @@ def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | Non
 
 
 def _heading(mapping: ColumnMap, delimiter: str, line: int, cells: list[str]) -> Heading:
+    """Finds the columns of the --map among the cells of one row: by their exact names, or else by their letters."""
     names = [_tidied(cell) for cell in cells]
     folded = [_letters_of(name) for name in names]
     positions = {}
@@ -109,6 +113,7 @@ def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
 
 
 def _is_no_data(cells: list[str], heading: Heading) -> bool:
+    """Whether the row is a comment or a total."""
     filled = [cell for cell in cells if cell]
     if cells[0].startswith("#") and len(filled) < len(heading.positions):
         return True
@@ -120,6 +125,7 @@ def _is_no_data(cells: list[str], heading: Heading) -> bool:
 
 
 def _row(file: str, line: int, cells: list[str], heading: Heading) -> Row:
+    """Picks the cells that the --map names. Raises InputError for too many cells, or for one that cannot be used."""
     if any(cells[len(heading.names) :]):
         cause = f"has {len(cells)} cells, but the heading has {len(heading.names)}"
         raise InputError(Problem(file, f"{cause}. A cell with {heading.delimiter!r} in it needs quotes", line))

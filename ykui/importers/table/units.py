@@ -1,4 +1,8 @@
-"""The units that people write in a table, in lower case. Each has its size in the scenario's own unit."""
+"""The units that people write in a table, in lower case. Each has its size in the scenario's own unit.
+
+That is milliseconds for time, thousandths for CPUs and GPUs, and bytes for memory. The readers of cells and of --map
+look units up here.
+"""
 
 import re
 from collections.abc import Mapping
@@ -43,7 +47,10 @@ _UNITS_ONLY_IN_BRACKETS = ("min", "day", "m", "d", "b", "k", "g", "t")
 
 
 def unit_in_heading(heading: str, units: Units) -> str | None:
-    """The unit at the end of a column's name, as in "Runtime (min)", "memory_mib" or "durationMs"."""
+    """The unit at the end of a column's name, as in "Runtime (min)", "memory_mib" or "durationMs".
+
+    It is None if the name ends in no unit.
+    """
     match = _LAST_WORD.search(heading)
     if match is None:
         return None

@@ -1,10 +1,15 @@
-"""Why an app went to its queue, or was rejected."""
+"""The sentences that say why an app went to its queue, or was rejected.
+
+`ykui why`, `ykui check` and the debugger show them. An `Admission` is the scheduler's record of one submission, with
+the `Answer` that each placement rule gave.
+"""
 
 from yksched.explain import OtherQueue, Rejected
 from yksched.scheduler import Admission, Answer, Outcome, Refusal
 from ykui.text import amounts
 
 _AT_ONCE = "That rejects the app at once"
+# Each follows the name of a rule, such as "rule provided".
 _OUTCOMES = {
     Outcome.TAKEN: "gave {path}, which was taken",
     Outcome.FILTERED: "does not apply, because its filter leaves this user out",

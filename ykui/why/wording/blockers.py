@@ -1,4 +1,7 @@
-"""What stops a pod that does not run."""
+"""Turns a finding into the sentences that say what stops a pod.
+
+`blocker` gives the main answer of `ykui why` and of the debugger, and `in_short` a cell of the table of pending pods.
+"""
 
 from collections.abc import Sequence
 
@@ -51,7 +54,10 @@ def blocker(finding: Finding) -> str:
 
 
 def _over_limit(finding: OverLimit) -> str:
-    """A limit can stop a large pod long before it is used up, and the sentence tells the two apart."""
+    """For a pod that has no headroom: in the cluster, in a queue, or under the limit of its user or group.
+
+    A limit can stop a large pod long before it is used up, and the sentence tells the two apart.
+    """
     used_up = any(each.used >= each.limit for each in finding.over)
     numbers = sums(finding.over)
     if finding.reason is Reason.CLUSTER_FULL and used_up:
@@ -70,6 +76,7 @@ def _over_limit(finding: OverLimit) -> str:
 
 
 def _still_counted(apps: Sequence[str]) -> str:
+    """A sentence for apps that have left, but that YuniKorn still counts. It is empty if there are none."""
     if not apps:
         return ""
     return f" The count includes {listing(apps)}, which left."
@@ -88,6 +95,7 @@ def _backoff(finding: Backoff) -> str:
 
 
 def _in_line(finding: InLine) -> str:
+    """For a pod that would fit on a node, but that no cycle has placed."""
     fits = f"would fit on {finding.node}"
     if finding.hidden_by:
         return f"It {fits}. But no cycle visits it since a reload changed {finding.hidden_by} between leaf and parent."
@@ -99,6 +107,7 @@ def _in_line(finding: InLine) -> str:
 
 
 def _gang_waiting(finding: GangWaiting) -> str:
+    """For a real pod that waits for the placeholders of its gang to get their nodes, or to leave."""
     if finding.leaving:
         return f"It cannot use its task group's {plural(finding.leaving, 'placeholder')}, and waits until none is left."
     held = "It is not created until every placeholder of its gang has a node."
@@ -119,6 +128,7 @@ def _swapping(finding: Swapping) -> str:
 
 
 def _not_arrived(finding: NotArrived) -> str:
+    """For a pod that the scheduler has not been told of."""
     if finding.killed:
         return "Its app was killed before it arrived."
     if finding.restart:
@@ -136,7 +146,7 @@ def _not_arrived(finding: NotArrived) -> str:
 
 
 def in_short(finding: Finding) -> str:
-    """A few words for a table's cell, beside the reason."""
+    """A few words for a table's cell, beside the reason. It is empty for a reason that needs no more."""
     match finding:
         case OverLimit(reason=Reason.CLUSTER_FULL):
             return sums(finding.over)

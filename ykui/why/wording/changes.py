@@ -1,4 +1,7 @@
-"""What a remedy tells the operator to do. Each kind of change has its sentence here."""
+"""What a remedy tells the operator to do. Each kind of change has its sentence here.
+
+`remedies.py` joins the instructions of one remedy, and adds what comes of them.
+"""
 
 from yksched.cluster import DEFAULT_POD_SLOTS, POD_SLOTS
 from yksched.config import ANYONE
@@ -65,6 +68,7 @@ def _for_queue(change: QueueChange) -> str:
 
 
 def _by_and_to(old: Resource, new: Resource) -> str:
+    """Says how much is added, and what the new amount is."""
     more = {name: value - old.get(name, 0) for name, value in new.items()}
     return f"by {quantities(more)}, to {amounts(new)}"
 

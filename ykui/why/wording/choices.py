@@ -1,4 +1,7 @@
-"""Why a cycle chose this pod, and this node for it."""
+"""The sections that say why a cycle chose this pod, and this node for it.
+
+They are part of the explanation of a running pod, and of a decision that places a pod or reserves a node.
+"""
 
 from collections.abc import Iterator
 
@@ -12,6 +15,7 @@ _ROWS_SHOWN = 6
 
 
 def choice_sections(choice: Choice | None) -> list[Section]:
+    """Why this node, and the order in which the cycle took queues and apps. There are none without a choice."""
     if choice is None:
         return []
     return [
@@ -35,6 +39,7 @@ def _node_lines(choice: Choice) -> Iterator[str]:
 
 
 def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
+    """The node came from a walk, from preemption, from a new reservation, or was the pod's own already."""
     if visit.walk and visit.walk.node:
         yield from _by_walk(visit.walk, choice.binpacking)
     elif visit.search and visit.search.victims:
@@ -55,6 +60,7 @@ def _by_walk(walk: Walk, binpacking: bool) -> Iterator[str]:
 
 
 def _own_node(verdict: NodeVerdict, during: Pass) -> str:
+    """For a pod that needed no walk, because it requires this node or had reserved it."""
     words = f"It requires {verdict.node}"
     if during is Pass.RESERVED:
         words = f"It had reserved {verdict.node}"
@@ -74,6 +80,7 @@ def queue_row(rank: QueueRank, chosen: bool = False) -> str:
 
 
 def _queue_lines(choice: Choice) -> Iterator[str]:
+    """The first queues of the order, and always the chosen leaf and the queues above it."""
     on_its_path = [rank for rank in choice.queue_order if f"{choice.queue}.".startswith(f"{rank.path}.")]
     for number, rank in enumerate(choice.queue_order):
         if number < _ROWS_SHOWN or rank in on_its_path:
@@ -83,6 +90,7 @@ def _queue_lines(choice: Choice) -> Iterator[str]:
 
 
 def _app_lines(choice: Choice) -> Iterator[str]:
+    """The first apps of the order, and always the chosen one."""
     if choice.during is Pass.RESERVED:
         yield "Apps with a reservation go before all others, by id."
         return

@@ -1,4 +1,7 @@
-"""What one cycle visited, as a tree of leaves, apps and asks."""
+"""What one cycle visited, as a tree of leaves, apps and asks.
+
+The debugger shows it when the user asks about a cycle. The `CycleStory` has the facts, and this file the words.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -53,6 +56,7 @@ def _headline(story: CycleStory) -> str:
 
 
 def _groups_that_tried_most(story: CycleStory) -> list[str]:
+    """A row for each of the groups of pods whose walks asked the most nodes, with that number of nodes."""
     nodes_tried: Counter[str] = Counter()
     for app in story.app_visits():
         for ask in app.asks:
@@ -85,6 +89,7 @@ def _ask_rows(app: AppVisit) -> Iterator[str]:
 
 
 def _outcome(ask: AskVisit) -> str:
+    """All that the cycle did with the ask, in a few words."""
     steps = []
     if ask.gate:
         steps.append(_GATES[ask.gate])

@@ -1,4 +1,4 @@
-"""Why a pod, a placeholder or a reservation ended."""
+"""The words that say why a pod, a placeholder or a reservation ended. Other modules build sentences of them."""
 
 from yksched.cluster import Deletion
 from yksched.decisions import Cause, Why
@@ -15,6 +15,7 @@ ENDINGS: dict[str, str] = {
     Deletion.UNTIL_GROUP_DONE: "was no longer needed, and was deleted",
 }
 
+# Each follows the word "because".
 _CAUSES = {
     Cause.POD_PLACED: "the pod got a node",
     Cause.RESERVATION_MOVED: "preemption cleared another node for the pod",

@@ -1,4 +1,8 @@
-"""Why a pod was the victim of a preemption."""
+"""Why a pod was the victim of a preemption.
+
+These sentences are part of the explanation of a victim, and of the decision that preempted it.
+A pod is preempted for another pod, or by an *enforcement*, which brings a queue down to its maximum.
+"""
 
 from yksched.explain import Eviction, Victim, VictimSearch
 from yksched.rules import Quirk
@@ -50,6 +54,7 @@ def _enforcement_lines(done: Enforcement, originators_last: bool) -> list[str]:
 
 
 def _why_any(eviction: Eviction, search: VictimSearch) -> str:
+    """Why the other pod was allowed to preempt at all."""
     if search.required:
         return f"{eviction.by} can run only on {search.node}, so guarantees, fences and delays do not count."
     lacked = "found no node with room"
@@ -60,18 +65,21 @@ def _why_any(eviction: Eviction, search: VictimSearch) -> str:
 
 
 def _why_eligible(search: VictimSearch, victim: Victim) -> str:
+    """Why neither a guarantee nor its priority protected the victim."""
     priority = f"its priority {victim.priority} is not above {victim.highest_priority}"
     if victim.highest_priority is None:
         priority = "its priority does not count behind a priority fence"
     if search.required:
         return f"It was eligible because {priority}."
     standing = "has no guarantee that protects it"
-    if above := {name: -value for name, value in (victim.credit or {}).items() if value < 0}:
+    above = {name: -value for name, value in (victim.credit or {}).items() if value < 0}
+    if above:
         standing = f"was above its guarantee by {amounts(above)}"
     return f"It was eligible because {victim.queue} {standing}, and {priority}."
 
 
 def _why_this_one(search: VictimSearch, victim: Victim) -> str:
+    """The victim's place in the order of the pods that could be taken, and the other victims."""
     order = _ORDER_FOR_A_QUEUE
     if search.required:
         order = _ORDER_FOR_A_REQUIRED_NODE

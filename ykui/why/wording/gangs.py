@@ -1,4 +1,4 @@
-"""How a gang stands."""
+"""The lines that say how a gang stands. They are the section "Gang" for a pod, an app or a decision."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,7 @@ def gang_lines(gang: Gang | None, now: int) -> Iterator[str]:
 
 
 def _deadline(gang: Gang, now: int) -> str:
+    """What the gang's timeout has done, or will do. It is empty if no timer runs and none has run out."""
     if gang.timed_out and gang.hard:
         return f"It timed out after {span(gang.timeout)}, and failed."
     if gang.timed_out:

@@ -1,4 +1,7 @@
-"""What the autoscaler does for a pod, and why a pool has a node."""
+"""What the autoscaler does for a pod, and why a pool has a node.
+
+These sentences are the section "Autoscaler" for a pod, a node or a decision.
+"""
 
 from collections.abc import Iterator
 
@@ -37,7 +40,10 @@ _MARKED = {
 
 
 def growth_lines(growth: Growth | None, asked_about: str) -> list[str]:
-    """Empty if the cluster has no pool. For a pod whose gang is gathering, `growth` is about a placeholder."""
+    """Whether the pod `asked_about` is marked, and what follows from that. Empty if the cluster has no pool.
+
+    For a pod whose gang is gathering, `growth` is about a placeholder.
+    """
     if growth is None:
         return []
     subject = "It"
@@ -73,6 +79,7 @@ def pool_node_lines(node: PoolNode | None) -> Iterator[str]:
 
 
 def what_brought(node: PoolNode) -> str:
+    """One sentence that says why the pool has this node."""
     if node.request is None:
         return f"{node.node} has been in the pool {node.pool} from the start."
     requested = f"{node.node} was requested at {clock(node.request.requested_at)}"

@@ -1,4 +1,7 @@
-"""The answer about one pod, in a few sentences."""
+"""The answer about one pod, in a few sentences.
+
+The headline stands first in the pod's explanation, and in the `message` of its JSON.
+"""
 
 from yksched.decisions import Why
 from yksched.explain import Ended, Gang, PodAnswer, Running
@@ -33,7 +36,10 @@ def _running(finding: Running) -> str:
 
 
 def _coming_expiry(finding: Running, gang: Gang | None) -> str:
-    """An app that is Completing has no real pods, so what still runs is a placeholder."""
+    """A sentence for a placeholder that is left over after its app has finished. For any other pod it is empty.
+
+    An app that is Completing has no real pods, so what still runs is a placeholder.
+    """
     if gang is None or not gang.completing or finding.leaving:
         return ""
     return f" Its app has finished and is Completing, so this placeholder is told to go at {clock(gang.deadline or 0)}."

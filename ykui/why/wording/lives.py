@@ -1,4 +1,8 @@
-"""The life of an app or a queue so far: how long its pods waited, for what, and how they ran."""
+"""The life of an app or a queue so far: how long its pods waited, for what, and how they ran.
+
+`ykui why` shows it for an app or a queue. A pod's life is a list of spans, and each span is a stretch of time in one
+phase. A span without a hold is one in which the pod ran.
+"""
 
 from collections import Counter
 from itertools import groupby
@@ -14,7 +18,7 @@ _ROWS_SHOWN = 20
 
 
 def app_life_sections(profile: WaitProfile, app: str) -> list[Section]:
-    """Empty for an app that was never accepted."""
+    """What the app's pods waited for, and the life of each. Empty for an app that was never accepted."""
     if app not in profile.records:
         return []
     parts = top_section(profile, profile.top(app=app))
@@ -23,6 +27,7 @@ def app_life_sections(profile: WaitProfile, app: str) -> list[Section]:
 
 
 def queue_life_sections(profile: WaitProfile, path: str) -> list[Section]:
+    """What the pods of the queue waited for, and the apps that waited most."""
     by_app = profile.top_by_app(path)
     parts = top_section(profile, profile.added_up(by_app.values()))
     parts += _by_reason_section(profile, queue=path)
@@ -35,7 +40,7 @@ def _by_reason_section(profile: WaitProfile, queue: str = "root", app: str | Non
 
 
 def _life_lines(lives: list[PodLife]) -> list[str]:
-    """Neighbours with the same life share a line."""
+    """One line for each real pod. Neighbours with the same life share a line."""
     lines = []
     real_pods = [life for life in lives if not life.placeholder]
     for story, alike in groupby(real_pods, _story):
@@ -50,6 +55,7 @@ def _life_lines(lives: list[PodLife]) -> list[str]:
 
 
 def _story(life: PodLife) -> str:
+    """How long the pod waited and for what, when it ran, and how it ended."""
     steps = []
     for phase, words in ((Phase.GATHERING, "its gang gathered for"), (Phase.WAITING, "waited")):
         if spans := [each for each in life.spans if each.phase is phase]:
@@ -69,6 +75,7 @@ def _length(spans: list[Span]) -> int:
 
 
 def _main_cause(spans: list[Span]) -> str:
+    """The hold that lasted longest in these spans, as text."""
     by_cause: Counter[str] = Counter()
     for each in spans:
         assert each.hold is not None

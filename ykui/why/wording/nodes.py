@@ -1,4 +1,7 @@
-"""Why no node takes a pod."""
+"""The sentences that say why no node takes a pod. The other modules of this folder build on them.
+
+A `NearMiss` has everything that keeps the pod off one node.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -44,6 +47,7 @@ def no_node(finding: NoNode) -> str:
 
 
 def _scattered(room: ScatteredRoom) -> str:
+    """For a resource of which the nodes have enough free together, but no single node has."""
     name = room.resource
     free = quantity(name, room.free)
     verb = "are"

@@ -1,4 +1,8 @@
-"""How a queue, an app or a node stands at one moment of a run."""
+"""How a queue, an app or a node stands at one moment of a run.
+
+`ykui why` and the debugger call the three functions that end in `_explanation`. They read the simulation as it is now,
+and do not move it.
+"""
 
 from collections.abc import Iterable
 
@@ -18,6 +22,7 @@ _PODS_SHOWN = 120
 
 
 def _waiting_section(simulation: Simulation, apps: Iterable[App]) -> list[Section]:
+    """The pending pods of these apps, counted by reason, with one example for each reason."""
     lines = []
     for reason, backlog in backlog_of(simulation, apps).items():
         lines.append(f"{plural(backlog.count, 'pod')} {reason}, such as {backlog.pod}: {blocker(backlog.finding)}")
@@ -80,6 +85,7 @@ def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
 
 
 def _app_summary(job: Job, app: App | None) -> str:
+    """The headline for an app that was submitted. `app` is None if the scheduler does not have it now."""
     assert job.admission is not None
     if job.admission.refusal:
         return f"It was rejected. {rejection(rejection_of(job))}"

@@ -17,7 +17,7 @@ from ykui.why.wording.remedies import later_fix_line, remedies_json
 
 
 def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
-    """A key that has no value is left out."""
+    """What `ykui why --json` prints for a pod. A key that has no value is left out."""
     finding = answer.finding
     result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": _message(answer, remedies)}
     result |= _facts(finding)
@@ -32,6 +32,7 @@ def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
 
 
 def _message(answer: PodAnswer, remedies: Remedies) -> str:
+    """The main sentences of the explanation, as one text."""
     sentences = [headline(answer), *quirk_lines(answer.finding.quirks)]
     if answer.growth:
         sentences += growth_lines(answer.growth, answer.pod) + quirk_lines(answer.growth.quirks)
@@ -63,6 +64,7 @@ def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
 
 
 def _preemption(answer: PodAnswer, status: Preemption) -> dict[str, Any]:
+    """The key `preemption`. Its reason is "due" if nothing stands in the way of the next attempt."""
     facts = _facts(status)
     reason = facts.pop("obstacle", "due")
     return {"reason": reason, "message": " ".join(preemption_sentences(answer))} | facts

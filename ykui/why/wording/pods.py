@@ -1,4 +1,7 @@
-"""The whole answer about one pod, as text."""
+"""Puts together the whole answer about one pod, as text for `ykui why` and for the debugger.
+
+The simulator gives the facts in a `PodAnswer`. The other modules of this folder give the sentences of each section.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,10 @@ if TYPE_CHECKING:
 
 
 def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Explanation:
-    """Without `remedies`, it has no section on what would unblock the pod."""
+    """The title, the headline and all sections that have something to say.
+
+    Without `remedies`, it has no section on what would unblock the pod.
+    """
     title = f"{answer.pod} at {clock(answer.t)}: {answer.finding.reason}"
     if answer.waited is not None:
         title += f", waiting for {span(answer.waited)}"

@@ -1,4 +1,8 @@
-"""Why preemption has not helped a waiting pod."""
+"""Why preemption has not helped a waiting pod.
+
+These sentences are the section "Preemption" of a pod's explanation. Each function gets the facts in `status`.
+An *eligible* pod is one that preemption may take as a victim. A queue is *spared* if none of its pods is eligible.
+"""
 
 from collections.abc import Iterator
 
@@ -87,6 +91,7 @@ def _already_preempted(status: Preemption, request: Resource) -> str:
 
 
 def _victims_fall_short(status: Preemption, request: Resource) -> str:
+    """For an attempt whose victims would free less than the pod's request."""
     if not status.victims:
         return f"Preemption picks {status.node}, finds no victim on it, and gives up."
     return (
@@ -96,6 +101,7 @@ def _victims_fall_short(status: Preemption, request: Resource) -> str:
 
 
 def _above_guarantee(excess: GuaranteeExcess) -> str:
+    """The end of a sentence: which queue is above its guarantee, or would go above it."""
     for each in excess.over:
         if each.used > each.limit:
             numbers = f"{amount(each.resource, each.used)} > {amount(each.resource, each.limit)}"
@@ -123,6 +129,7 @@ def _what_it_finds(status: Preemption) -> Iterator[str]:
 
 
 def _shield(status: Preemption) -> Iterator[str]:
+    """A sentence for a node that preemption may not use, because another pod has reserved it."""
     if not status.shielded_by:
         return
     until = ""
@@ -142,11 +149,13 @@ def _what_limits_it(status: Preemption) -> Iterator[str]:
             yield f"{listing(queues)} {_QUEUES_ARE_SPARED[why]}."
     if status.outranked:
         yield f"A higher priority protects {plural(status.outranked, 'pod')}."
-    if status.scope and not (status.candidates or status.spared or status.outranked):
+    saw_other_leaves = status.candidates or status.spared or status.outranked
+    if status.scope and not saw_other_leaves:
         yield "Pods of its own leaf are never victims."
 
 
 def _scope(status: Preemption) -> Iterator[str]:
+    """A sentence if preemption looks for victims only below one queue, its `scope`, with the reason for that."""
     scope, limited_by = status.scope, status.scope_limited_by
     inside = f"It looks only inside {scope}"
     own_maximum = "has no maximum of its own"

@@ -1,4 +1,7 @@
-"""Amounts of a resource, as they are said in a sentence."""
+"""Amounts of a resource, as they are said in a sentence.
+
+The other modules of this folder use them. An amount of vcore is in thousandths of a core, and memory is in bytes.
+"""
 
 from collections.abc import Iterable, Mapping
 

@@ -1,4 +1,7 @@
-"""The sentences that name a quirk of YuniKorn."""
+"""The sentences that name a quirk of YuniKorn, for an explanation in which the quirk plays a part.
+
+The `CATALOGUE` has each quirk's description, and the release that fixes it.
+"""
 
 from collections.abc import Iterable
 

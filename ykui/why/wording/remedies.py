@@ -1,4 +1,7 @@
-"""Remedies as text and as JSON: what to change, when the pod then starts, and who pays."""
+"""Remedies as text and as JSON: what to change, when the pod then starts, and who pays.
+
+`ykui why` and the debugger show them below the explanation of a pod.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -50,6 +53,7 @@ def what_to_change(remedy: Remedy, now: int) -> str:
 
 
 def _outcome(remedy: Remedy, now: int) -> str:
+    """When the pod starts with this remedy."""
     if remedy.starts_at < now:
         return f"Had it been so, the pod would have started at {clock(remedy.starts_at)}."
     if remedy.at < now:
@@ -78,6 +82,7 @@ def who_pays(remedy: Remedy) -> str:
 
 
 def _own_prices(remedy: Remedy) -> Iterator[str]:
+    """What the changes cost by themselves, such as more nodes, apart from their effect on other apps."""
     for change in remedy.changes:
         if isinstance(change, AddNodes):
             yield f"the cluster grows by {plural(change.nodes.size, 'node')}"
@@ -112,6 +117,7 @@ def _none_helps(remedies: Remedies) -> str:
 
 
 def _without_a_change(remedies: Remedies) -> str:
+    """What becomes of the pod if nothing is changed. It is empty if the search did not find that out."""
     if remedies.starts_anyway_at is not None:
         return f"Without a change, it starts at {clock(remedies.starts_anyway_at)}."
     if remedies.never_starts:

@@ -1,4 +1,8 @@
-"""Where the waiting went, as text and as JSON."""
+"""Where the waiting went, as text and as JSON.
+
+`ykui run --explain` and `ykui why` show it. A `Share` is the waiting that one hold caused, summed over pods. A *top
+list* has the shares of an app, a queue or the whole run.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,6 +18,7 @@ from ykui.why.wording.sections import section
 _HOLDS_SHOWN = 8
 _SIZES_SHOWN = 3
 _ROWS_SHOWN = 10
+# The words for a hold, by its reason.
 _REASONS = {
     None: "before the run began",
     Reason.NOT_ARRIVED: "the shim, which works once a second",
@@ -28,6 +33,7 @@ _REASONS = {
     Reason.SWAPPING: "placeholders leaving",
     Reason.IN_LINE: "other pods going first",
 }
+# The words for a hold whose reason is that no node takes the pod, by its veto.
 _VETOES = {
     None: "no node exists",
     Veto.FULL: "room too scattered for {quantity}",
@@ -60,7 +66,10 @@ def top_rows(shares: Sequence[Share]) -> list[str]:
 
 
 def _by_cause(shares: Sequence[Share]) -> dict[str, list[Share]]:
-    """Where pods of many sizes lack the same thing, one row has them all. Otherwise each would look harmless."""
+    """The shares, under the text of their row.
+
+    Where pods of many sizes lack the same thing, one row has them all. Otherwise each would look harmless.
+    """
     without_size = defaultdict(list)
     for share in shares:
         without_size[share.hold._replace(amount=None)].append(share)
@@ -75,6 +84,7 @@ def _by_cause(shares: Sequence[Share]) -> dict[str, list[Share]]:
 
 
 def _range_text(hold: Hold, sizes: list[int]) -> str:
+    """Such as "room too scattered for 8 to 28 cores"."""
     resource = hold.resource or ""
     return _VETOES[hold.veto].format(quantity=f"{amount(resource, min(sizes))} to {quantity(resource, max(sizes))}")
 

@@ -1,4 +1,8 @@
-"""Builds one app of a scenario from its pods."""
+"""Builds one app of a scenario from its pods.
+
+`gathering.py` calls it for each app. One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
+`Members` has all the `Pods` of one app.
+"""
 
 from collections.abc import Iterator
 
@@ -18,7 +22,7 @@ from ykui.importers.kubernetes.shim.settings import ShimSettings
 
 @frozen
 class AppBuilder:
-    """`now` is the time on the cluster's clock that becomes time 0."""
+    """Reads an app's pods as the shim would. `now` is the time on the cluster's clock that becomes time 0."""
 
     cluster: Cluster
     settings: ShimSettings
@@ -29,7 +33,10 @@ class AppBuilder:
         return evolve(app, pods=self._pod_groups(members, app.gang))
 
     def without_pods(self, members: Members) -> AppGroup:
-        """The first pod settles the queue, the user and the gang (the shim's getAppMetadata)."""
+        """The app with all but its pods. The importers of histories add their own.
+
+        The first pod settles the queue, the user and the gang, as in the shim's getAppMetadata.
+        """
         first = members.pods[0]
         notes = self.cluster.notes
         queue = identity.queue(first.labels, first.annotations)
@@ -57,6 +64,7 @@ class AppBuilder:
         return tags
 
     def _gang(self, members: Members) -> Gang | None:
+        """The gang, from the placeholders that exist or else from the task groups. None if the app needs no gang."""
         notes = self.cluster.notes
         first = members.pods[0]
         if self.settings.gangs_disabled:
@@ -114,6 +122,7 @@ class AppBuilder:
         return self._named_pod(evolve(pods, group=group), is_held=False)
 
     def _pod_groups(self, members: Members, gang: Gang | None) -> tuple[PodGroup, ...]:
+        """The groups of real pods: first Pod objects, folded, and then the groups that other objects make."""
         placeholders: tuple[PodGroup, ...] = ()
         if gang:
             placeholders = gang.task_groups
@@ -152,7 +161,10 @@ def _as_member(pods: Pods, task_groups: set[str | None], app_arrival: int) -> Po
 
 
 def _with_unique_names(members: list[Pods], taken_names: set[str]) -> Iterator[PodGroup]:
-    """Objects that share an app may have groups of the same name."""
+    """The groups, each with a name of its own. Their `after` and `until` follow the new names.
+
+    Objects that share an app may have groups of the same name.
+    """
     new_names: dict[tuple[Manifest, str | None], str] = {}
     for pods in members:
         name = pods.group.name

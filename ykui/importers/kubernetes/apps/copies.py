@@ -1,4 +1,4 @@
-"""Repeats new work, for --copies and --every."""
+"""Repeats the apps of manifests, for --copies and --every. `gathering.py` calls it for each app."""
 
 from attrs import evolve
 
@@ -32,4 +32,5 @@ def copies_of(app: AppGroup, members: Members, draft: Draft) -> list[AppGroup]:
 
 
 def _is_in_place(pods: Pods) -> bool:
+    """Whether the pods come from a cluster, or are tied to a node."""
     return pods.created is not None or pods.node is not None or pods.group.required_node is not None

@@ -1,4 +1,7 @@
-"""Sorts pods into those of YuniKorn and those of other schedulers, and adds both to the draft."""
+"""Sorts pods into those of YuniKorn and those of other schedulers, and adds both to the draft.
+
+This is the last part of importing manifests. YuniKorn's pods become apps, and the others only take room on nodes.
+"""
 
 import math
 
@@ -45,6 +48,7 @@ def _latest_moment(all_pods: list[Pods]) -> int:
 
 
 def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
+    """Whether the pods name YuniKorn as their scheduler, or its admission controller would give them to it."""
     if pods.scheduler == "yunikorn":
         return True
     if pods.created is not None:
@@ -58,7 +62,7 @@ def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
 
 
 def occupy_node(draft: Draft, pods: Pods) -> None:
-    """For the pods of another scheduler."""
+    """Adds the requests of another scheduler's pods to what is occupied on their node."""
     node = draft.nodes.get(pods.node or pods.group.required_node or "")
     if node is None:
         draft.notes.omit("Pods that YuniKorn does not schedule, and that are on no node given", pods.owner.title)
@@ -69,6 +73,7 @@ def occupy_node(draft: Draft, pods: Pods) -> None:
 
 
 def _without_unknown_node(draft: Draft, pods: Pods) -> Pods:
+    """If the pods name a node that the draft does not have, they become pods that wait for any node."""
     if not draft.lacks_node(pods.node or pods.group.required_node):
         return pods
     draft.notes.assume("These wait for any node, since their own is not given", pods.owner.name)

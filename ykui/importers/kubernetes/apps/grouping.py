@@ -1,4 +1,7 @@
-"""Decides which pods are one app, and what each app is called."""
+"""Decides which pods are one app, and what each app is called.
+
+Pods with the same app id are one app, as in the shim. `building.py` makes a scenario's app of each `Members`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -48,6 +51,7 @@ def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> 
 
 
 def _unless_in_dump(members: Members, in_dump: set[str], draft: Draft) -> Iterator[Members]:
+    """Gives the app, unless a state dump has one with its id already."""
     if members.id in in_dump:
         draft.notes.omit("Manifests of apps that the state dump has already", members.id)
         return
@@ -59,6 +63,7 @@ def _unless_in_dump(members: Members, in_dump: set[str], draft: Draft) -> Iterat
 
 
 def _claim(app_id: str, owner: Manifest, taken: set[str]) -> str:
+    """Returns an id that no other app has, and adds it to `taken`. The namespace is put in front if that is needed."""
     if app_id in taken:
         app_id = unused(f"{owner.namespace}-{app_id}", taken)
     taken.add(app_id)
@@ -68,6 +73,7 @@ def _claim(app_id: str, owner: Manifest, taken: set[str]) -> str:
 def _one_app_for_each_pod(
     app_id: str, owner: Manifest, members: list[Pods], taken: set[str], draft: Draft
 ) -> Iterator[Members]:
+    """For an id in which the shim puts each pod's uid, as it does with the setting generateUniqueAppId."""
     if members[0].is_pod_object:
         name = identity.with_uid(app_id, owner.metadata["uid"].text(owner.name))
         if name not in draft.apps:

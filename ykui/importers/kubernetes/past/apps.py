@@ -1,4 +1,8 @@
-"""The pods that were seen in a cluster, as a history of YuniKorn's apps."""
+"""The pods that were seen in a cluster, as a history of YuniKorn's apps.
+
+The importer of manifests calls `add_history` for --history, and for the output of kubectl get --watch.
+A `Sighting` is the last state in which an object was seen.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +33,7 @@ _LONGEST_LOOK_BACK = 10 * MINUTE
 
 
 def add_history(cluster: Cluster, sightings: Sightings, file: str) -> None:
-    """`file` is the input that messages name."""
+    """Adds the history to the draft, if any pod was seen. `file` is the input that messages name."""
     draft = cluster.draft
     by_manifest = {each.manifest: each for each in sightings if each.manifest.kind == "Pod"}
     if not by_manifest:
@@ -55,7 +59,7 @@ def add_history(cluster: Cluster, sightings: Sightings, file: str) -> None:
 
 
 def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping[Manifest, Sighting]) -> list[Pods]:
-    """Its real pods, in the order of their creation. Other schedulers' pods are put on their nodes."""
+    """YuniKorn's real pods, in the order of their creation. Other schedulers' pods are put on their nodes."""
     all_pods: list[Pods] = []
     for manifest in sorted(sightings, key=lambda manifest: manifest.created or 0):
         if not identity.is_placeholder(manifest.labels, manifest.annotations):
@@ -68,7 +72,8 @@ def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping
     for pods in all_pods:
         namespace = pods.owner.namespace
         annotations = cluster.namespace_annotations.get(namespace, {})
-        if pods.scheduler == "yunikorn" or (not has_yunikorn and settings.admits(pods.labels, namespace, annotations)):
+        is_given_to_yunikorn = not has_yunikorn and settings.admits(pods.labels, namespace, annotations)
+        if pods.scheduler == "yunikorn" or is_given_to_yunikorn:
             kept.append(pods)
         elif has_ended(sightings[pods.owner]):
             cluster.notes.omit("Other schedulers' pods that have ended", pods.owner.name)
@@ -80,7 +85,10 @@ def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping
 def _apps_with_one_id(
     members: Members, sightings: Mapping[Manifest, Sighting], builder: AppBuilder
 ) -> Iterator[ObservedApp]:
-    """A job that runs each night may have the same id each time."""
+    """Splits the pods that have one app id into the apps that had this id, one after the other.
+
+    A job that runs each night may have the same id each time.
+    """
     notes = builder.cluster.notes
     lives: list[dict[Manifest, ObservedPod]] = []
     busy_until = -math.inf
@@ -103,12 +111,19 @@ def _apps_with_one_id(
 
 
 def _without_own_grace(app: ObservedApp) -> ObservedApp:
-    """The time that real victims took then counts, in place of the longest that Kubernetes allows."""
+    """The app without the grace periods of its pods, which are only the longest that Kubernetes allows.
+
+    The scenario then uses the time that real victims took to leave.
+    """
     return evolve(app, pods=[evolve(pod, template=evolve(pod.template, grace=None)) for pod in app.pods])
 
 
 def _start(pods: Sequence[ObservedPod]) -> int | None:
-    """A service may be months older than the first job that is still known. That time is of no use."""
+    """The time that becomes time 0, or None if no pod has ended.
+
+    It is the creation of the oldest pod that has ended, or of a pod that came shortly before that one.
+    A service may be months older than the first job that is still known, and that time is of no use.
+    """
     ended = [pod.created for pod in pods if pod.fate is not Fate.STILL_THERE]
     if not ended:
         return None

@@ -1,4 +1,7 @@
-"""The life of a pod, from the last state in which it was seen."""
+"""The life of a pod, from the last state in which it was seen.
+
+`apps.py` calls it for each pod that kubectl listed. Times are milliseconds of the wall clock.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -21,7 +24,11 @@ _REASONS_OF_LOSS = ("Evicted", "Preempting", "NodeLost", "NodeShutdown", "Shutdo
 
 
 def observed_pod(pods: Pods, sighting: Sighting, notes: Notes) -> ObservedPod:
-    """A pod holds its room from the moment that it gets a node. The clocks of nodes may be a little off."""
+    """When the pod was created, started and ended, and what became of it.
+
+    It starts when it gets a node, since it holds its room from then on.
+    The clocks of nodes may be a little off, so no time is allowed to be before the one that it must follow.
+    """
     pod = sighting.manifest
     created = pod.created or 0
     started = None
@@ -47,6 +54,7 @@ def has_ended(sighting: Sighting) -> bool:
 
 
 def _end(sighting: Sighting, earliest: int, notes: Notes) -> int | None:
+    """When the pod ended, but not before `earliest`. None if it has not ended."""
     if not has_ended(sighting):
         return None
     pod = sighting.manifest
@@ -59,7 +67,7 @@ def _end(sighting: Sighting, earliest: int, notes: Notes) -> int | None:
 
 
 def _told_to_leave(sighting: Sighting, ended: int | None) -> int | None:
-    """None also for a pod that was deleted only after it had finished."""
+    """When the pod was deleted. None if it has not ended, or if it was deleted only after it had finished."""
     if sighting.told_to_leave is None or ended is None or sighting.told_to_leave > ended:
         return None
     if sighting.told_to_leave == ended and sighting.manifest.status["phase"].text() == "Succeeded":
@@ -78,8 +86,9 @@ def _fate(pod: Manifest, started: int | None, ended: int | None) -> Fate:
 
 
 def with_victims_found(pods: Sequence[ObservedPod], notes: Notes) -> list[ObservedPod]:
-    """`pods` are those of one app, in the order of their creation.
+    """The same pods, with the fate LOST for those that seem to have been preempted.
 
+    `pods` are those of one app, in the order of their creation.
     YuniKorn deletes a victim just as a driver deletes an executor that is done. Only a victim is replaced at once.
     """
     deleted: defaultdict[Hashable, list[ObservedPod]] = defaultdict(list)

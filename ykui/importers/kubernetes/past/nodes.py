@@ -1,4 +1,7 @@
-"""The lives of nodes, as far as their last state and the pods on them tell."""
+"""The lives of nodes, as far as their last state and the pods on them tell.
+
+`apps.py` adds them to the history of the pods that kubectl listed.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,6 +18,7 @@ from ykui.text import listing
 
 
 def observed_nodes(sightings: Iterable[Sighting], pods: Sequence[ObservedPod], draft: Draft) -> dict[str, ObservedNode]:
+    """The life of each node that was seen, by its name. It warns if pods ran on nodes that are not given."""
     last_starts: dict[str, int] = {}
     for pod in pods:
         if pod.node and pod.started:
@@ -34,6 +38,7 @@ def observed_nodes(sightings: Iterable[Sighting], pods: Sequence[ObservedPod], d
 
 
 def _node(group: NodeGroup, sighting: Sighting, last_start: int | None, notes: Notes) -> ObservedNode:
+    """`last_start` is when its last pod started. A node that takes no pods now must have been open until then."""
     left = None
     if sighting.is_deleted:
         left = sighting.seen_at

@@ -1,4 +1,8 @@
-"""The last state in which each object of a cluster was seen. Times are milliseconds of the wall clock."""
+"""The last state in which each object of a cluster was seen. Times are milliseconds of the wall clock.
+
+The importer of manifests shows every object to one `Sightings`, and `apps.py` makes a history of that.
+A *watch* is the output of kubectl get --watch. Each of its events says that an object was added, changed or deleted.
+"""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -13,7 +17,10 @@ from ykui.importers.recognising import is_watch_event
 
 @define
 class Sighting:
-    """An event has no time of its own. So `seen_at` is the latest time that the input had named by then."""
+    """An object in its last state.
+
+    An event has no time of its own. So `seen_at` is the latest time that the input had named by then.
+    """
 
     manifest: Manifest
     seen_at: int
@@ -22,6 +29,7 @@ class Sighting:
 
     @property
     def version(self) -> int:
+        """Its resourceVersion, which is higher for a newer state. It is 0 if that is not a number."""
         text = self.manifest.metadata["resourceVersion"].text()
         if text.isdecimal() and len(text) < 20:
             return int(text)
@@ -38,6 +46,7 @@ class Sightings:
         return iter(self._by_key.values())
 
     def see(self, manifest: Manifest, clock: int = 0) -> Sighting:
+        """Keeps this state, unless a newer one is known. `clock` is the latest time that the input has named."""
         told_to_leave = _told_to_leave(manifest)
         seen_at = max(clock, told_to_leave or 0, *_times_in(manifest))
         new = Sighting(manifest, seen_at, told_to_leave, is_deleted=told_to_leave is not None)
@@ -50,6 +59,7 @@ class Sightings:
         return known
 
     def see_watch(self, source: Source, notes: Notes) -> None:
+        """Sees the objects of all events in one file."""
         source.refuse_arrival()
         if source.fault:
             notes.omit(f"Cut off at the end: what follows the last whole event ({source.fault})")
@@ -82,6 +92,7 @@ class _Watch:
         self._is_listed_again = False
 
     def see_all(self, event_type: str, manifests: Iterable[Manifest]) -> None:
+        """Sees the objects of one event. The type is empty if kubectl printed the objects without events."""
         for manifest in manifests:
             key = _key(manifest)
             if event_type == "ADDED":
@@ -96,6 +107,7 @@ class _Watch:
                 del self._present[key]
 
     def _list(self, key: Hashable) -> None:
+        """Notes an ADDED event. One for an object that is present already shows that the watch was started again."""
         if key in self._listed:
             self.end_listing()
         if not self._listed:
@@ -105,7 +117,7 @@ class _Watch:
             self._is_listed_again = True
 
     def end_listing(self) -> None:
-        """What a second listing does not have was deleted while nothing watched."""
+        """Ends a row of ADDED events. What a second listing does not have was deleted while nothing watched."""
         if self._is_listed_again:
             for key in [key for key in self._present if key not in self._listed]:
                 sighting = self._present.pop(key)
@@ -118,14 +130,14 @@ class _Watch:
 
 
 def _key(manifest: Manifest) -> Hashable:
-    """A new pod may have the name of an old one."""
+    """What tells objects apart. A new pod may have the name of an old one, so its uid and creation count too."""
     if manifest.kind == "Pod":
         return manifest.namespace, manifest.name, manifest.metadata["uid"].text(), manifest.created
     return manifest.kind, manifest.namespace, manifest.name
 
 
 def _told_to_leave(manifest: Manifest) -> int | None:
-    """The deletionTimestamp is the time by which it must be gone."""
+    """When the object was deleted, or None. The deletionTimestamp is later: the time by which it must be gone."""
     deadline = timestamp(manifest.metadata["deletionTimestamp"])
     if deadline is None:
         return None
@@ -137,6 +149,7 @@ def container_states(pod: Manifest) -> list[Item]:
 
 
 def _times_in(manifest: Manifest) -> list[int]:
+    """The times that the object names, with 0 for each that is absent."""
     times = [manifest.metadata["creationTimestamp"]]
     if manifest.kind in ("Pod", "Node"):
         times += [condition["lastTransitionTime"] for condition in manifest.status["conditions"]]

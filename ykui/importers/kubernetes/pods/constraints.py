@@ -1,4 +1,8 @@
-"""Which nodes a pod takes: selectors, affinity, taints and tolerations."""
+"""Reads which nodes a pod can use: selectors, affinity, taints and tolerations.
+
+The importers of manifests, dumps and recordings share it. The `unmodelled_` functions name what the simulator does not
+check, so that the import can list it as left out.
+"""
 
 from collections.abc import Mapping
 

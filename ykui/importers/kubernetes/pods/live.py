@@ -1,4 +1,7 @@
-"""What can be told of a pod that is in a cluster already."""
+"""What can be told of a pod that is in a cluster already.
+
+The importers of dumps and of manifests use it to decide whether such a pod ends, and when it started.
+"""
 
 from collections.abc import Mapping
 
@@ -20,7 +23,7 @@ def is_spark_driver(labels: Mapping[str, str]) -> bool:
 
 
 def scheduled_at(status: Item) -> int | None:
-    """When the pod got its node, in milliseconds of the wall clock."""
+    """When the pod got its node, in milliseconds of the wall clock. None if its status does not tell."""
     for condition in status["conditions"]:
         if condition["type"].text() == "PodScheduled" and condition["status"].text() == "True":
             return timestamp(condition["lastTransitionTime"])

@@ -1,4 +1,7 @@
-"""Makes pods of a template, as the API server admits them."""
+"""Makes pods of a template, as the API server admits them.
+
+The reader of each kind of object calls `make_pods`, and then sets the run time with `Pods.changed`.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,7 @@
-"""A pod's priority, and its part in preemption."""
+"""Reads a pod's priority, whether it may preempt, and whether it may be preempted.
+
+These come from its PriorityClass, its spec and its annotations. `with_priority` puts them into the scenario's pod.
+"""
 
 from collections.abc import Mapping
 
@@ -46,6 +49,7 @@ def as_admitted(priority_class: PriorityClass, spec: Item) -> PriorityClass:
 
 
 def _may_preempt(holder: Item) -> bool:
+    """`holder` is a PriorityClass or a pod's spec."""
     return holder["preemptionPolicy"].choice("PreemptLowerPriority", "Never") != "Never"
 
 

@@ -1,4 +1,8 @@
-"""What a pod asks for, as the API server fills it in and as the shim adds it up (GetPodResource)."""
+"""What a pod asks for, as the API server fills it in and as the shim adds it up (GetPodResource).
+
+`read_needs` reads the parts from a pod's spec. An operator's reader may add containers. Then `Needs.request` gives the
+one request that the scheduler sees.
+"""
 
 from collections.abc import Iterable
 from functools import partial
@@ -74,7 +78,7 @@ def read_quantities(item: Item) -> Resource:
     """Kubernetes' quantities under YuniKorn's names. Only `cpu` is counted in thousandths, and becomes `vcore`."""
     amounts = {}
     for name, quantity in item.entries().items():
-        item.holding(name).read(values.name, "")
+        item.holding(name).read(values.name, "")  # This only refuses a name that a scenario cannot have.
         if name == "cpu":
             amounts["vcore"] = read_cores(quantity)
         else:

@@ -1,4 +1,8 @@
-"""A pod template as data, which an operator may change before pods are made of it."""
+"""A pod template as data, which an operator may change before pods are made of it.
+
+The reader of each kind of object reads a `Template` here, and gives it to `make_pods`.
+`subject` is the object that a remark names. A field that no `KnownFields` below has is listed as left out.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,7 @@
-"""A gang's task groups and terms, from the annotations of its first pod (the shim's cache/utils.go)."""
+"""A gang's task groups and terms, from the annotations of its first pod (the shim's cache/utils.go).
+
+The *terms* are whether the gang is hard, and its timeout in milliseconds. `subject` is the app that a remark names.
+"""
 
 import re
 from collections.abc import Mapping
@@ -35,7 +38,10 @@ class GangTerms:
 
 
 def task_group(name: str, members: int, size: Resource, nodes: Constraints, *, apart: bool = False) -> PodGroup:
-    """The placeholders of one task group. If they are kept `apart`, a node takes only one of them."""
+    """The placeholders of one task group. `nodes` says which nodes they can use.
+
+    If they are kept `apart`, a node takes only one of them.
+    """
     return PodGroup(
         name=f"tg-{name}",
         resources=size | {"pods": 1},
@@ -48,7 +54,7 @@ def task_group(name: str, members: int, size: Resource, nodes: Constraints, *, a
 
 
 def read_task_groups(annotations: Mapping[str, str], notes: Notes, subject: str) -> tuple[PodGroup, ...]:
-    """None at all if one of them is bad, as in the shim."""
+    """The placeholders of each task group in the annotation. If one group is bad there are none, as in the shim."""
     try:
         listed = go_json.parse_annotation(annotations.get(TASK_GROUPS, ""))
         return tuple(_read_task_group(each, notes, subject) for each in listed)
@@ -81,6 +87,7 @@ def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
 
 
 def read_gang_terms(annotations: Mapping[str, str], notes: Notes, subject: str) -> GangTerms:
+    """Reads the annotation schedulingPolicyParameters. What YuniKorn would ignore in it is listed as left out."""
     terms = GangTerms()
     for pair in annotations.get(_PARAMETERS, "").split(" "):
         key, _, value = pair.partition("=")

@@ -1,4 +1,7 @@
-"""JSON inside an annotation, read as strictly as Go reads it. Each function raises InputError."""
+"""Reads JSON inside an annotation as strictly as the shim, which is written in Go.
+
+A value that the shim would refuse raises InputError. Each `require_` function returns its item if that is fine.
+"""
 
 import json
 
@@ -6,7 +9,7 @@ from ykui.importers.items import Item, Source
 
 
 def parse_annotation(text: str) -> Item:
-    """An empty annotation is like none."""
+    """The annotation's JSON as an item. An empty annotation gives an absent item."""
     nowhere = Item(None, Source("", b"", by_hand=False), (0,))
     try:
         return nowhere.holding(json.loads(text or "null"))

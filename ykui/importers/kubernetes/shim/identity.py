@@ -1,4 +1,7 @@
-"""Which app, queue and user a pod belongs to (the shim's common/utils)."""
+"""Which app, queue and user a pod belongs to (the shim's common/utils).
+
+The importers read these from a pod's labels and annotations, in the same order as the shim does.
+"""
 
 from collections.abc import Mapping
 
@@ -60,7 +63,10 @@ def is_placeholder(labels: Metadata, annotations: Metadata) -> bool:
 
 
 def user(labels: Metadata, annotations: Metadata, notes: Notes, subject: str, *, is_caller_recorded: bool) -> User:
-    """`is_caller_recorded` says that the admission controller will name whoever applies the manifest."""
+    """The user that the shim gives the pod's app. `subject` is the app that a remark names.
+
+    `is_caller_recorded` says that the admission controller will name whoever applies the manifest.
+    """
     annotation = annotations.get(f"{YUNIKORN}user.info")
     if annotation:
         return _annotated_user(annotation, notes, subject)

@@ -1,4 +1,7 @@
-"""The tags that the shim gives an app from the annotations of its namespace (cache/context.go)."""
+"""The tags that the shim gives an app from the annotations of its namespace (cache/context.go).
+
+Placement rules read these tags, and a dynamic queue takes its limits from them.
+"""
 
 import json
 from collections.abc import Mapping
@@ -54,6 +57,7 @@ def _quota_in_the_old_form(annotations: Mapping[str, str]) -> str:
 
 
 def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resource:
+    """Reads an annotation that has amounts as JSON. A bad one gives none, and is listed as left out."""
     try:
         table = require_texts(parse_annotation(annotation))
         amounts = read_quantities(table)
@@ -67,6 +71,7 @@ def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resourc
 
 
 def _max_apps(annotations: Mapping[str, str], namespace: str, notes: Notes) -> int:
+    """0 means no limit."""
     try:
         return values.whole_number(0)(annotations.get(f"{_PREFIX}maxApps") or "0")
     except ValueError as error:

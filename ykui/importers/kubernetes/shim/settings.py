@@ -1,4 +1,8 @@
-"""The settings beside the queues that change which pods YuniKorn gets, and how it groups them."""
+"""The settings beside the queues that change which pods YuniKorn gets, and how it groups them.
+
+YuniKorn's *admission controller* sees each new pod first. It can make YuniKorn the pod's scheduler, and record its
+user.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +14,7 @@ from ykui.importers.kubernetes.shim import YUNIKORN
 from ykui.importers.notes import Notes
 
 _FILTERING = "admissionController.filtering."
+# The texts that Go, and so the shim, reads as true.
 _GO_TRUE = ("1", "t", "T", "true", "TRUE", "True")
 
 

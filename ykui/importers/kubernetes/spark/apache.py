@@ -1,4 +1,8 @@
-"""The SparkApplication and SparkCluster of Apache's own operator."""
+"""Reads the SparkApplication and the SparkCluster of Apache's own operator, and gives the pods that they make.
+
+`kinds.py` names `read_application` and `read_cluster` as their readers.
+A field that no `KnownFields` below has is listed as left out.
+"""
 
 from collections.abc import Iterator
 
@@ -33,6 +37,7 @@ _ROLE_FIELDS = KnownFields("statefulSetSpec", harmless="statefulSetMetadata serv
 
 
 def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
+    """The driver and the executors of one job. A job that is over has none."""
     notes = cluster.notes
     spec = app.spec.required()
     if _is_over(app):

@@ -1,4 +1,8 @@
-"""Spark's properties, and the sizes and counts that Spark works out from them."""
+"""Spark's properties, and the sizes and counts that Spark works out from them.
+
+Every reader of a Spark job asks a `SparkConf` for its pods' requests. Memory is in bytes.
+The *overhead* is the memory that a pod asks for beyond the Java heap. Names in brackets are those of Spark's code.
+"""
 
 import math
 import re
@@ -37,7 +41,7 @@ _KNOWN_KUBERNETES_PROPERTIES = re.compile(
 
 
 def java_size(text: str, bare_unit: int = MIB) -> int:
-    """A size as Spark reads it, in bytes. Here 512m is 512Mi."""
+    """A size as Spark reads it, in bytes. Here 512m is 512Mi. `bare_unit` is the unit of a number that has none."""
     match = re.fullmatch(r"([0-9]{1,15})(?:([kmgtp])i?b?|(b))?", text.strip().lower())
     if not match:
         raise ValueError(f"'{text}' is not a size as Spark writes it, such as 512m or 4g")
@@ -54,14 +58,17 @@ def overhead_factor(text: str) -> float:
 
 
 def default_overhead_factor(language: str) -> float:
-    """A program outside the JVM gets more."""
+    """The overhead as a share of the heap. A program that runs outside the JVM gets more."""
     if language in ("Java", "Scala"):
         return 0.1
     return 0.4
 
 
 class SparkConf:
-    """The properties of one submission. A `role` is driver or executor."""
+    """The properties of one submission. A `role` is driver or executor.
+
+    `place` is where they stand in the input. It remembers which properties were read, for `unread`.
+    """
 
     def __init__(self, properties: Mapping[str, Item], place: Item) -> None:
         self._properties = properties
@@ -109,6 +116,7 @@ class SparkConf:
         return {"vcore": read_cores(cores, 1000), "memory": self._memory(role, language)} | self._devices(role)
 
     def _memory(self, role: str, language: str) -> int:
+        """The heap, the overhead, and for an executor also its memory for Python and outside the heap."""
         heap = whole_mebibytes(self[f"{role}.memory"].read(java_size, DEFAULT_MEMORY))
         given_factor = self[f"{role}.memoryOverheadFactor"] or self["kubernetes.memoryOverheadFactor"]
         factor = given_factor.read(overhead_factor, default_overhead_factor(language))

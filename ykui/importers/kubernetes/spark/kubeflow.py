@@ -1,6 +1,7 @@
-"""The SparkApplication of Kubeflow's operator.
+"""Reads the SparkApplication of Kubeflow's operator, and gives its pods. `kinds.py` names the reader.
 
 The operator turns the spec into Spark's properties. Spark makes the pods, and then the operator's webhook adds to them.
+This file follows the same order. A field that no `KnownFields` below has is listed as left out.
 """
 
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ _DYNAMIC_FIELDS = KnownFields(
 
 
 def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
+    """The driver and the executors of one job. There are none if it is suspended, over, or cannot be submitted."""
     notes = cluster.notes
     spec = app.spec.required()
     if spec["suspend"].flag() or app.status["applicationState"]["state"].text() in _STATES_THAT_ARE_OVER:
@@ -69,6 +71,7 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
 
 
 def _is_gang(app: Manifest) -> bool:
+    """The operator makes task groups for every job that names YuniKorn as its batchScheduler."""
     return app.spec["batchScheduler"].text() == "yunikorn"
 
 
@@ -117,6 +120,7 @@ def _template(submission: Submission, role: str) -> Template:
 
 
 def _with_added_containers(needs: Needs, own: Item) -> Needs:
+    """Adds the GPUs, sidecars and init containers of `own`, which is the spec's part for the driver or executor."""
     main, *others = needs.containers
     gpus = own["gpu"]["quantity"].number()
     if gpus:
@@ -133,6 +137,7 @@ def _with_added_containers(needs: Needs, own: Item) -> Needs:
 
 
 def _report_the_rest(cluster: Cluster, app: Manifest) -> None:
+    """Tells the user of each field that is not read, or that has no effect."""
     notes = cluster.notes
     spec = app.spec
     _SPEC_FIELDS.report_others(spec, notes, app.title)

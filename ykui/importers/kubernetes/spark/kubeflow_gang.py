@@ -29,7 +29,7 @@ def default_instances(spec: Item) -> Item:
 
 
 def task_groups(spec: Item) -> tuple[PodGroup, ...]:
-    """Raises UnreadableSizeError."""
+    """The placeholders for a SparkApplication's spec: the driver's, then the executors'. Raises UnreadableSizeError."""
     driver = _task_group(spec, "driver", 1)
     executors = _first_executors(spec)
     if not executors:
@@ -56,6 +56,7 @@ def _task_group(spec: Item, role: str, members: int) -> PodGroup:
 
 
 def _size(spec: Item, role: str) -> Resource:
+    """The request of one placeholder, for the role driver or executor."""
     own = spec[role]
     heap = conf.DEFAULT_MEMORY
     if own["memory"] or spec["sparkConf"].exactly(f"spark.{role}.memory"):
@@ -84,7 +85,7 @@ def _executors_other_memory(properties: Item, language: str) -> int:
 
 
 def _bytes(size: Item) -> int:
-    """The operator insists on one of Java's units."""
+    """A size in bytes, or 0 if it is absent. The operator insists on one of Java's units."""
     amount = size.read(conf.java_size, 0)
     if size and not re.fullmatch(r"[0-9]+(b|[kmgtp]b?)", size.text().lower()):
         raise UnreadableSizeError(f"the size {size.text()} (it needs a form such as 512m or 4g)")

@@ -1,4 +1,7 @@
-"""The driver and the executors that Spark makes of its properties and two pod templates."""
+"""The driver and the executors that Spark makes of its properties and two pod templates.
+
+The readers of both operators, of spark-submit and of event logs all use it. A `role` is driver or executor.
+"""
 
 from collections.abc import Iterator
 
@@ -49,7 +52,10 @@ class Submission:
         return evolve(main, request=main.request | self.conf.request(role, self.language)), *others
 
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
-        """There is no `driver` in client mode, where it runs outside the cluster."""
+        """The job's pods. The executors arrive after the driver has started, and the driver runs until they end.
+
+        There is no `driver` in client mode, where it runs outside the cluster.
+        """
         cluster = self.cluster
         count = self.conf.first_executors()
         self._report_the_rest()

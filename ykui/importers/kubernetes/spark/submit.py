@@ -1,4 +1,8 @@
-"""A spark-submit command in a shell script, or a file of Spark's properties. Nothing in them is run."""
+"""Reads a spark-submit command in a shell script, or a file of Spark's properties. Nothing in them is run.
+
+The importer of manifests first calls `submissions_in`, which makes an object of each job. Later it calls
+`read_submission`, which gives the pods of such an object.
+"""
 
 import re
 import shlex
@@ -57,6 +61,7 @@ def submissions_in(source: Source, notes: Notes) -> list[Manifest]:
 
 
 def _is_properties(text: str) -> bool:
+    """Whether the first line that is neither empty nor a comment sets a property of Spark."""
     lines = (line.strip() for line in text.splitlines())
     first = next((line for line in lines if line and line[0] not in "#!"), "")
     return _PROPERTY.match(first) is not None
@@ -75,6 +80,7 @@ def _read_properties(source: Source, text: str, notes: Notes) -> Manifest:
 
 
 def _read_command(source: Source, text: str, start: int, notes: Notes) -> Manifest:
+    """Reads the options of one command. `start` is the position in the text just after the word spark-submit."""
     line = text.count("\n", 0, start) + 1
     place = f"{source.name}:{line}"
     words = _words(text, start, place)
@@ -135,6 +141,7 @@ def _manifest(source: Source, place: str, properties: dict[str, str], language: 
 
 
 def read_submission(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
+    """The pods of a job that `submissions_in` found. In client mode, which is Spark's default, it has no driver pod."""
     conf = SparkConf(job.spec.entries(), job.spec)
     for key, value in job.spec.texts().items():
         if "$" in value and re.search(r"kubernetes\.(.*(label|annotation|selector)\.|namespace|.*scheduler)", key):

@@ -1,4 +1,8 @@
-"""The objects that the steps of an Argo workflow create."""
+"""Reads an Argo workflow, and gives the Kubernetes objects that its steps create, such as Spark jobs.
+
+`kinds.py` names `read_workflow` as the reader, and the importer then reads those objects like any others.
+A *step* and a *template* are Argo's here: a step calls a template, and a `resource` template holds a manifest.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -61,6 +65,7 @@ def _calls(templates: Item) -> dict[str, list[Item]]:
 
 
 def _parameters(holder: Item, prefix: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """The parameters that `holder` lists, each under the name of its variable, such as inputs.parameters.size."""
     parameters = {}
     for parameter in holder["parameters"]:
         value = parameter["value"] or parameter["default"]
@@ -79,6 +84,7 @@ def _filled(item: Item, variables: Mapping[str, str]) -> str:
 
 
 def _created(cluster: Cluster, workflow: Manifest, resource: Item, variables: Mapping[str, str]) -> Iterator[Manifest]:
+    """The objects in the manifest of a `resource` template, with the variables filled in."""
     manifest = resource["manifest"]
     if not manifest:
         cluster.notes.omit("Manifests that a workflow fetches from elsewhere", workflow.title)

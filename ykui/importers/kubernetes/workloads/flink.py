@@ -1,4 +1,7 @@
-"""The job managers and task managers of a FlinkDeployment (the operator's FlinkConfigBuilder)."""
+"""Reads a FlinkDeployment, and gives its pods: the job managers and the task managers.
+
+`kinds.py` names `read_deployment` as the reader. The sizes follow the operator's FlinkConfigBuilder.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,12 +35,8 @@ _MEMORY_UNITS = "bkmgt"
 
 def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     spec = owner.spec.required()
-    if spec["job"]["state"].choice("running", "suspended") == "suspended" or owner.status["jobStatus"][
-        "state"
-    ].text() in (
-        "FINISHED",
-        "FAILED",
-    ):
+    is_suspended = spec["job"]["state"].choice("running", "suspended") == "suspended"
+    if is_suspended or owner.status["jobStatus"]["state"].text() in ("FINISHED", "FAILED"):
         cluster.notes.omit(NOT_RUNNING, owner.title)
         return
     flink = _Flink(cluster, owner)
@@ -51,6 +50,8 @@ def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
 
 
 class _Flink:
+    """One FlinkDeployment with its settings. `slots` is how many of Flink's tasks one task manager runs at a time."""
+
     def __init__(self, cluster: Cluster, owner: Manifest) -> None:
         self._cluster = cluster
         self._owner = owner
@@ -62,6 +63,7 @@ class _Flink:
         return self._settings.get(key, self._spec.holding(None))
 
     def task_manager_count(self) -> int:
+        """Its replicas, or else as many as the job's parallelism needs. A *session* has no job of its own."""
         replicas = self._spec["taskManager"]["replicas"].number(highest=MAX_PODS)
         if not self._spec["job"]:
             remark = "A Flink session has the task managers that its replicas say, whatever jobs it gets"
@@ -89,6 +91,7 @@ class _Flink:
         return make_pods(self._cluster, self._owner, template, role, count).changed(restart=True)
 
     def _template(self, own: Item, role: str) -> Template:
+        """The common pod template with the role's own laid over it, and with the metadata from Flink's settings."""
         common = self._spec["podTemplate"]
         merged = (own["podTemplate"] or common).holding(_merged(common.data, own["podTemplate"].data))
         template = read_partial_template(merged, self._cluster.notes, self._owner.title)
@@ -98,7 +101,10 @@ class _Flink:
         return template.with_selector(_pairs(self._setting(f"kubernetes.{role}.node-selector")))
 
     def _size(self, own: Item, role: str, cores: int) -> Resource:
-        """The newer field `resources` comes first, then `resource`, then Flink's own settings."""
+        """The request of Flink's own container.
+
+        The newer field `resources` comes first, then `resource`, then Flink's own settings.
+        """
         resources = own.exactly("resources")
         newer = read_resources(resources)
         older = own.exactly("resource")
@@ -115,6 +121,7 @@ class _Flink:
         return size | newer | {"memory": memory.read(_memory_size, 0)}
 
     def report_the_rest(self) -> None:
+        """Tells the user that the pods never end, and which fields and settings are not read."""
         notes = self._cluster.notes
         title = self._owner.title
         notes.assume(RUNS_FOR_EVER, title)

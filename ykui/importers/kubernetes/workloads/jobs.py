@@ -1,4 +1,8 @@
-"""A Job, and a JobSet of them."""
+"""Reads a Kubernetes Job, or a JobSet of them, and gives the pods. `kinds.py` names the two readers.
+
+A Job may need more pods than it runs at a time. A *wave* is one group of pods that run together.
+The reader of TrainJobs uses the functions for a JobSet too.
+"""
 
 from collections.abc import Iterator
 from math import ceil
@@ -41,10 +45,12 @@ class JobPlan:
 
 
 def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
+    """The pods that the Job still needs. There are none if it is suspended or over."""
     plan = _read_plan(cluster, job, job.spec.required(), job.name)
     plan = evolve(plan, completions=plan.completions - job.status["succeeded"].number())
     is_over = job.has_condition("Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
-    if is_over or job.spec["suspend"].flag() or not plan.parallelism or plan.completions <= 0:
+    needs_no_pod = not plan.parallelism or plan.completions <= 0
+    if is_over or job.spec["suspend"].flag() or needs_no_pod:
         cluster.notes.omit(NOT_RUNNING, job.title)
         return
     yield from _waves(cluster, job, plan)
@@ -106,6 +112,7 @@ def read_job_plans(cluster: Cluster, owner: Manifest, spec: Item) -> list[JobPla
 
 
 def _with_dependency(cluster: Cluster, owner: Manifest, plan: JobPlan, listed: Item, earlier: list[JobPlan]) -> JobPlan:
+    """The plan with the job that it waits for. `listed` is its field dependsOn."""
     dependencies = list(listed)
     if not dependencies:
         return plan
@@ -120,6 +127,7 @@ def _with_dependency(cluster: Cluster, owner: Manifest, plan: JobPlan, listed: I
 
 
 def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobPlan]) -> Iterator[Pods]:
+    """The pods of all plans of a JobSet. Its `spec` says which jobs decide when the others end."""
     waves_by_job: dict[str | None, list[Pods]] = {}
     for plan in plans:
         if not plan.parallelism or not plan.completions:
@@ -133,13 +141,15 @@ def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobP
     deciding = [each.text() for each in spec["successPolicy"]["targetReplicatedJobs"] if each.text() in waves_by_job]
     awaited = {plan.after for plan in plans if plan.waits_for_its_end}
     for name, waves in waves_by_job.items():
-        if deciding and name not in deciding and name not in awaited and len(waves) == 1:
+        must_end_by_itself = name in deciding or name in awaited or len(waves) > 1
+        if deciding and not must_end_by_itself:
             yield waves[0].changed(duration=None, until=waves_by_job[deciding[-1]][-1].group.name)
         else:
             yield from waves
 
 
 def _following(cluster: Cluster, pods: Pods, earlier_waves: list[Pods], *, to_its_end: bool) -> Pods:
+    """The pods, made to wait for an earlier job: for its start, or with `to_its_end` for the end of its last wave."""
     if not to_its_end:
         return pods.changed(after=earlier_waves[0].group.name)
     if cluster.duration is None:

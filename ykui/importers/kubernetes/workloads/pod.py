@@ -1,4 +1,7 @@
-"""A Pod object: one that is to be created, or one that is in a cluster."""
+"""Reads a Pod object: one that is to be created, or one that is in a cluster.
+
+`kinds.py` names `read_pod` as the reader. An import of a history calls `read_past_pod` in its place.
+"""
 
 from collections.abc import Iterator
 
@@ -20,6 +23,7 @@ _SERVICE_OWNERS = {"ReplicaSet", "ReplicationController", "StatefulSet", "Deploy
 
 
 def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
+    """Gives the pod, unless it has ended or has scheduling gates."""
     notes = cluster.notes
     is_deleted = bool(pod.metadata["deletionTimestamp"])
     if pod.status["phase"].text() in ("Succeeded", "Failed") or (is_deleted and not pod.spec["nodeName"]):
@@ -38,9 +42,11 @@ def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
 
 
 def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
-    """A pod of a history, which may have ended. It is folded with its like later, so it may be kept apart from them."""
+    """Gives a pod of a history, which may have ended. A pod with scheduling gates is left out."""
     if _is_gated(cluster, pod):
         return
+    # The pod is folded with its like later, and its anti-affinity must then keep them apart.
+    # make_pods looks at that only for more than one pod, so it is asked for two.
     pods = make_pods(cluster, pod, _template(cluster, pod), name="", count=2)
     pods = pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
     if any(owner["kind"].text() == "DaemonSet" for owner in pod.metadata["ownerReferences"]):
@@ -49,6 +55,7 @@ def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
 
 
 def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
+    """Whether the pod has Kubernetes' scheduling gates. If it has, it is also noted as left out."""
     if not pod.spec["schedulingGates"].data:
         return False
     cluster.notes.omit("Pods with scheduling gates, which YuniKorn does not see", pod.name)
@@ -61,7 +68,7 @@ def _template(cluster: Cluster, pod: Manifest) -> Template:
 
 
 def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:
-    """Whether the pod ends, and whether it comes back, depend on what owns it."""
+    """Sets whether the pod ends, and whether it comes back when it is lost. Both depend on what owns it."""
     pod = pods.owner
     owner_kinds = {owner["kind"].text() for owner in pod.metadata["ownerReferences"]}
     if "DaemonSet" in owner_kinds:

@@ -1,4 +1,9 @@
-"""The pods that KubeRay makes for a RayCluster, a RayJob or a RayService, and their task groups."""
+"""The pods that KubeRay makes for a RayCluster, a RayJob or a RayService, and their task groups.
+
+`kinds.py` names the three `read_` functions as the readers. A Ray cluster has one *head* pod and groups of workers. A
+RayJob may also have a *submitter*, a pod that sends the job to the head.
+A field that no `KnownFields` below has is listed as left out.
+"""
 
 from collections.abc import Iterator
 
@@ -67,7 +72,10 @@ class _Group:
 
 
 def _group(name: str, template: Template, count: int = 1, members: int = 1) -> _Group:
-    """KubeRay sizes a placeholder by the ordinary containers that the user wrote (CalculatePodResource)."""
+    """A group of `count` pods, with `members` placeholders.
+
+    KubeRay sizes a placeholder by the ordinary containers that the user wrote (CalculatePodResource).
+    """
     size = total(container.request for container in template.needs.containers)
     return _Group(name, template, count, gangs.task_group(name, members, size, template.constraints))
 
@@ -83,6 +91,7 @@ def read_service(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
 
 
 def _lasting_cluster(cluster: Cluster, owner: Manifest, spec: Item) -> Iterator[Pods]:
+    """The pods of a Ray cluster that runs for ever. `spec` is the part of the owner that describes the cluster."""
     if owner.spec["suspend"].flag() or spec["suspend"].flag():
         cluster.notes.omit(NOT_RUNNING, owner.title)
         return
@@ -119,7 +128,10 @@ def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
 
 
 def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> list[Pods]:
-    """The submitter runs as long as the job does. Without a submitter, the head stands for the job."""
+    """Sets when the pods of a RayJob end.
+
+    The submitter runs as long as the job does. Without a submitter, the head stands for the job.
+    """
     shuts_down = job.spec["shutdownAfterJobFinishes"].flag()
     if not shuts_down:
         cluster.notes.assume(RUNS_FOR_EVER, f"the cluster of {job.title}")
@@ -159,6 +171,7 @@ def _autoscaler(resources: Item) -> Container:
 
 
 def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
+    """One group of workers. Its gang has placeholders only for its minReplicas."""
     least = spec["minReplicas"].number(highest=MAX_PODS)
     replicas = max(spec["replicas"].number(highest=MAX_PODS), least)
     replicas = min(replicas, spec["maxReplicas"].number(MAX_PODS))

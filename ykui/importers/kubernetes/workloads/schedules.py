@@ -1,4 +1,8 @@
-"""Objects that make another one on a cron schedule."""
+"""Reads the objects that make another one on a cron schedule, as a CronJob makes Jobs.
+
+`kinds.py` names the `read_` functions. Each gives one object for each time that its schedule fires, and the importer
+then reads those objects like any others.
+"""
 
 import re
 from collections.abc import Iterator
@@ -71,6 +75,7 @@ def _runs(
 
 
 def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
+    """When the owner makes an object, in milliseconds from time 0. Without --until there is at most one time."""
     notes = cluster.notes
     until = cluster.draft.options.until
     schedules = list(owner.spec.exactly("schedules")) or [owner.spec["schedule"].required()]
@@ -103,7 +108,10 @@ def _times_before(until: int, schedule: Item, zone: tzinfo) -> list[int]:
 
 
 def _firing_times(text: str, zone: tzinfo) -> Iterator[int]:
-    """Reads the forms of robfig/cron, which all these controllers use. Raises ValueError."""
+    """The times of a schedule, without an end, in milliseconds from time 0. Raises ValueError.
+
+    It reads the forms of the Go library robfig/cron, which all these controllers use.
+    """
     from cronsim import CronSim, CronSimError  # Here, because most imports have no schedule.
 
     text = text.strip()
@@ -121,6 +129,7 @@ def _firing_times(text: str, zone: tzinfo) -> Iterator[int]:
 
 
 def _cron_expression(text: str) -> str:
+    """The schedule's five fields, written so that the library cronsim reads them as robfig/cron does."""
     fields = _SHORT_FORMS.get(text, text).replace("?", "*").split()
     if len(fields) != 5:
         raise ValueError(f"'{text}' is not a cron schedule: it needs five fields, as in */15 * * * *")

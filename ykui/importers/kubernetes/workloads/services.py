@@ -1,4 +1,7 @@
-"""Workloads whose pods never end: Deployments, StatefulSets and DaemonSets."""
+"""Reads the objects whose pods never end, such as Deployments, StatefulSets and DaemonSets, and gives those pods.
+
+`kinds.py` names the two readers.
+"""
 
 from collections.abc import Iterator
 
@@ -41,7 +44,7 @@ def read_replicas(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
 
 
 def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
-    """One pod for each node that it selects and tolerates."""
+    """One pod for each node that it selects and tolerates. The draft also keeps the pod for the nodes of pools."""
     template = read_template(owner.spec["template"], cluster.notes, owner.title)
     _FIELDS.report_others(owner.spec, cluster.notes, owner.title)
     template = evolve(template, tolerations=template.tolerations + _DAEMON_TOLERATIONS)

@@ -1,4 +1,7 @@
-"""Kubeflow's training jobs. Each is a set of roles, and a role is a pod template with a count."""
+"""Reads Kubeflow's training jobs, such as a PyTorchJob, and gives their pods. `kinds.py` names the reader.
+
+Each job is a set of roles, and a role is a pod template with a count.
+"""
 
 from collections.abc import Iterator
 
@@ -17,7 +20,10 @@ from ykui.text import listing
 
 @frozen
 class _JobKind:
-    """`roles_key` is the field that holds the roles. The pods of a `serving` role never end by themselves."""
+    """`roles_key` is the field that holds the roles. The pods of a `serving` role never end by themselves.
+
+    `harmless` names the fields of its spec that have no bearing on scheduling.
+    """
 
     roles_key: str
     roles: tuple[str, ...] = ("master", "worker")
@@ -49,6 +55,7 @@ _ROLE_FIELDS = KnownFields("replicas template", harmless="restartPolicy")
 
 
 def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
+    """The pods of each role. A serving role ends with the first role that ends, if the job cleans up its pods."""
     notes = cluster.notes
     kind = JOB_KINDS[job.kind]
     spec = job.spec.required()
@@ -91,4 +98,5 @@ def _role(cluster: Cluster, job: Manifest, key: str, spec: Item) -> Pods:
 
 
 def _launcher_waits(job: Manifest) -> bool:
+    """Whether an MPIJob creates its launcher only when its workers are ready."""
     return job.spec["launcherCreationPolicy"].choice("AtStartup", "WaitForWorkersReady") != "AtStartup"

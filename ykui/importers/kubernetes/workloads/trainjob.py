@@ -1,4 +1,8 @@
-"""Kubeflow's TrainJob. It names a runtime, which holds a JobSet, and changes some of that."""
+"""Reads Kubeflow's TrainJob, and gives its pods. It names a *runtime*, which holds a JobSet, and changes some of that.
+
+`kinds.py` names both readers. `add_runtime` is called for every runtime before any TrainJob is read.
+In Kubeflow's words, a *node* is one pod that trains. A `JobPlan` is one job of the JobSet.
+"""
 
 from collections.abc import Iterator
 
@@ -53,7 +57,7 @@ def read_train_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
 
 
 def _runtime_spec(cluster: Cluster, job: Manifest) -> Item:
-    """Absent if the runtime is not among the inputs."""
+    """The spec of the runtime that the job names. The item is absent if that runtime is not among the inputs."""
     reference = job.spec["runtimeRef"]
     namespace = ""
     if reference["kind"].text() == "TrainingRuntime":
@@ -83,6 +87,7 @@ def _sized(job: Manifest, runtime: Item, plan: JobPlan) -> JobPlan:
 
 
 def _trainer_jobs(runtime: Item) -> list[str]:
+    """The names of the runtime's jobs that are labelled as its trainer."""
     jobs = runtime["template"]["spec"]["replicatedJobs"]
     return [job["name"].text() for job in jobs if _labels_of(job["template"]).get(_STEP_LABEL) == "trainer"]
 
@@ -98,6 +103,7 @@ def _with_node_size(template: Template, resources: Item) -> Template:
 
 
 def _patched(cluster: Cluster, job: Manifest, plan: JobPlan) -> JobPlan:
+    """The plan with the labels, annotations and choice of nodes that the TrainJob sets for its pods."""
     template = plan.template
     for item in _patches_for(job.spec, plan.name):
         patch = read_partial_template(item, cluster.notes, job.title)

@@ -1,4 +1,4 @@
-"""How a run differs from its golden."""
+"""The sentences that say how a run differs from its golden. `ykui verify` and the debugger show them."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,10 @@ _SMALLEST_SHARE = 0.01  # A smaller change is given as two counts, because it wo
 
 
 def divergence_explanation(divergence: Divergence, number: int) -> Explanation:
-    """`number` is the place of the first decision that differs, from 1."""
+    """Shows the golden's decision and the simulator's, and why the simulator decided as it did.
+
+    `number` is the place of the first decision that differs, from 1.
+    """
     expected, story = divergence.expected, divergence.story
     parts = section("Golden", [f"  {one_line(expected)}"], SectionKind.GOLDEN)
     parts += section("Simulator", [f"  {one_line(story.decision)}", what_happened(story)])
@@ -29,6 +32,7 @@ def divergence_explanation(divergence: Divergence, number: int) -> Explanation:
 
 
 def _difference(expected: Decision, actual: Decision) -> str:
+    """One sentence that says in what the two decisions differ."""
     if expected.op is actual.op:
         compared = [field.name for field in fields(Decision) if field.eq]
         different = [name for name in compared if getattr(expected, name) != getattr(actual, name)]
@@ -41,6 +45,7 @@ def _difference(expected: Decision, actual: Decision) -> str:
 
 
 def _against_the_golden(divergence: Divergence) -> Iterator[str]:
+    """Why the simulator did not choose the golden's pod or node, as far as that is known."""
     expected, actual = divergence.expected, divergence.story.decision
     if divergence.unknown_pod:
         yield f"The scenario has no pod called {expected.pod}."

@@ -1,4 +1,8 @@
-"""One decision of a trace: in one line, and with its grounds."""
+"""The words for one decision of a trace: in one line, or as a whole explanation for the debugger.
+
+A `DecisionStory` is the decision with its *grounds*, which are the facts that led to it. Its *companions* are the other
+decisions of the same step.
+"""
 
 from yksched.decisions import Decision, Op, Why
 from yksched.explain import DecisionStory, PoolNode
@@ -44,7 +48,10 @@ def one_line(decision: Decision) -> str:
 
 
 def decision_explanation(story: DecisionStory, number: int) -> Explanation:
-    """`number` is the decision's place in the trace, from 1."""
+    """What happened, why, and what else was decided in the same step.
+
+    `number` is the decision's place in the trace, from 1.
+    """
     title = f"decision {number:,}"
     if story.decision.t is not None:
         title += f" at {clock(story.decision.t)}"
