@@ -1,4 +1,7 @@
-"""The range of a figure over the variants of `--repeat`."""
+"""The lowest, middle and highest value of a figure over the variants of `--repeat`.
+
+`ykui diff` and `ykui sweep` use these ranges to tell a real difference from luck.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +19,7 @@ class Range(NamedTuple):
         return cls(min(values), median_high(values), max(values))
 
     def overlaps(self, other: "Range") -> bool:
-        """If so, the difference between the two may be luck."""
+        """Whether the two ranges share a value. If they do, the difference between them may be luck."""
         return self.low <= other.high and other.low <= self.high
 
     def text(self, number_text: Callable[[float], str]) -> str:

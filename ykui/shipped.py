@@ -1,4 +1,4 @@
-"""The scenarios that ship with the package."""
+"""Finds the example scenarios that come with ykui, so that a user can type `spark-teams` in place of a path."""
 
 from pathlib import Path
 

@@ -82,7 +82,7 @@ def plural(count: int, noun: str, many: str = "") -> str:
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:
-    """Such as "a, b and c", or "a, b, c and 7 more". It has at `most` so many parts."""
+    """Such as "a, b and c", or "a, b, c and 7 more". `most` is the largest number of parts, "7 more" included."""
     parts = list(names)
     if len(parts) > most:
         shown = most - 1
@@ -141,6 +141,7 @@ def rounded(resource: str, value: float) -> str:
         return three_digits(value / _MILLICORES_PER_CORE)
     if abs(value) < _NEEDS_A_UNIT:
         return three_digits(value)
+    # Each binary unit is 10 bits larger than the last.
     power = min((int(abs(value)).bit_length() - 1) // 10, len(_BINARY_UNITS))
     return three_digits(value / 1024**power) + _BINARY_UNITS[power - 1]
 

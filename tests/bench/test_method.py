@@ -10,8 +10,8 @@ from yksched.engine.simulation import Simulation
 from yksched.scheduler.preemption.search import Search
 from ykui.bench.allocations import count_allocations
 from ykui.bench.interval import Estimate, t_quantile
+from ykui.bench.operations.base import WrongOutcomeError
 from ykui.bench.suite import SUITE
-from ykui.bench.trials.base import WrongOutcomeError
 
 
 @pytest.fixture(scope="module")
@@ -54,20 +54,20 @@ def test_without_memray_allocations_are_not_measured(throughput, ykui, monkeypat
 
 @pytest.mark.parametrize("name", ["throughput-500", "veto-constraint-mismatch-cold", "user-limit-on-demand"])
 def test_a_benchmark_cannot_pass_by_doing_nothing(name, monkeypatch):
-    trial = SUITE[name].start()
-    trial.prepare()
+    operation = SUITE[name].start()
+    operation.prepare()
     monkeypatch.setattr(Simulation, "run", lambda *_: iter(()))
     monkeypatch.setattr(Simulation, "run_cycle", lambda *_: [])
-    trial.operate()
+    operation.operate()
     with pytest.raises(WrongOutcomeError):
-        trial.check()
+        operation.check()
 
 
 @pytest.mark.parametrize(
     ("name", "searches"), [("veto-constraint-mismatch-cold", 3), ("veto-constraint-mismatch-warm", 0)]
 )
 def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
-    trial = SUITE[name].start()
+    operation = SUITE[name].start()
     runs = []
     real_run = Search.run
 
@@ -77,9 +77,9 @@ def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
 
     monkeypatch.setattr(Search, "run", counted_run)
     for _ in range(3):
-        trial.prepare()
-        trial.operate()
-        trial.check()
+        operation.prepare()
+        operation.operate()
+        operation.check()
     assert len(runs) == searches
 
 

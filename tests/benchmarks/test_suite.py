@@ -14,21 +14,21 @@ def case(name):
 
 @pytest.mark.parametrize("name", [case(name) for name in SUITE])
 def test_benchmark(name, benchmark):
-    trial = SUITE[name].start()
+    operation = SUITE[name].start()
     facts = benchmark.extra_info
     benchmark.pedantic(
-        trial.operate,
-        setup=trial.prepare,
-        teardown=lambda: facts.update(trial.check()),
+        operation.operate,
+        setup=operation.prepare,
+        teardown=lambda: facts.update(operation.check()),
         rounds=SUITE[name].samples,
         warmup_rounds=1,
     )
     if not benchmark.enabled:  # Then pytest-benchmark calls no teardown.
-        trial.check()
+        operation.check()
         return
     if "pods" in facts:
         facts["pods_per_second"] = facts["pods"] / benchmark.stats["mean"]
     if SUITE[name].counts_allocations:
-        counted = count_allocations(trial)
+        counted = count_allocations(operation)
         if counted:
             facts.update(allocations=counted.count, bytes=counted.bytes)

@@ -1,11 +1,14 @@
-"""How much memory one operation asks for. memray counts it, in a pass that is not timed."""
+"""Counts how much memory one operation of a benchmark asks for, for the table of `ykui bench`.
+
+Here an allocation is one of memory, and not of a pod. The library memray counts them, in an extra untimed run.
+"""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from attrs import frozen
 
-from ykui.bench.trials.base import Trial
+from ykui.bench.operations.base import Operation
 
 
 @frozen
@@ -16,8 +19,8 @@ class Allocations:
     bytes: int
 
 
-def count_allocations(trial: Trial) -> Allocations | None:
-    """None where memray is not installed."""
+def count_allocations(operation: Operation) -> Allocations | None:
+    """Run the operation once, and count. Returns None if memray is not installed."""
     try:
         import memray
     except ImportError:
@@ -25,10 +28,10 @@ def count_allocations(trial: Trial) -> Allocations | None:
     frees = {memray.AllocatorType.FREE, memray.AllocatorType.PYMALLOC_FREE, memray.AllocatorType.MUNMAP}
     with TemporaryDirectory() as folder:
         capture = Path(folder, "capture.bin")
-        trial.prepare()
+        operation.prepare()
         with memray.Tracker(capture, trace_python_allocators=True):
-            trial.operate()
-        trial.check()
+            operation.operate()
+        operation.check()
         with memray.FileReader(capture) as reader:
             sizes = [record.size for record in reader.get_allocation_records() if record.allocator not in frees]
     return Allocations(count=len(sizes), bytes=sum(sizes))

@@ -1,4 +1,7 @@
-"""Timing whole commands beside another installation of ykui. The two take turns, so both meet the same machine."""
+"""`ykui bench --beside`: times whole commands with this ykui and with another installation, and compares them.
+
+The two take turns, so a change in the machine's speed affects both alike.
+"""
 
 import shutil
 import subprocess
@@ -9,8 +12,8 @@ from attrs import frozen
 
 from yksched.errors import InputError, Problem
 from ykui.bench.measuring import Report, time_once
+from ykui.bench.operations.commands import THIS_YKUI, Program
 from ykui.bench.suite import Benchmark
-from ykui.bench.trials.commands import THIS_YKUI, Program
 
 # The one release that was timed beside the real scheduler, on one machine.
 MEASURED_VERSION = "0.1.0"
@@ -52,7 +55,7 @@ class Comparison:
 
 
 def find_other(command: str) -> OtherYkui:
-    """Raises InputError unless the command is a ykui."""
+    """Find the program that the user named, and ask for its version. Raises InputError unless it is a ykui."""
     found = shutil.which(command)
     if found is None:
         raise InputError(Problem(command, "is not a program; name a ykui command, such as old/.venv/bin/ykui"))
@@ -68,15 +71,16 @@ def find_other(command: str) -> OtherYkui:
 
 
 def time_beside(benchmark: Benchmark, other: OtherYkui, samples: int | None, report: Report) -> Comparison:
+    """Time the benchmark's command with both installations. If `samples` is None, the benchmark's own number holds."""
     assert benchmark.as_command is not None
     programs: dict[str, Program] = {"this ykui": THIS_YKUI, "the other ykui": [other.path]}
-    trials = {who: benchmark.as_command(program) for who, program in programs.items()}
+    operations = {who: benchmark.as_command(program) for who, program in programs.items()}
     times: dict[str, list[float]] = {who: [] for who in programs}
     count = samples or benchmark.samples
     for number in range(1, count + 1):
-        for who, trial in trials.items():
+        for who, operation in operations.items():
             report(f"{benchmark.name}: sample {number} of {count}, {who}")
-            seconds, _ = time_once(trial)
+            seconds, _ = time_once(operation)
             times[who].append(seconds)
     return compare(benchmark.name, times["this ykui"], times["the other ykui"], other.version)
 

@@ -1,4 +1,4 @@
-"""`ykui bench`."""
+"""`ykui bench`: chooses benchmarks by name, times them, and prints or saves the results."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -15,9 +15,9 @@ from ykui.bench import wording
 from ykui.bench.beside import find_other, time_beside
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result, families, measure
+from ykui.bench.operations.base import WrongOutcomeError
 from ykui.bench.saving import SAVED_RESULTS, comparisons_json, read_saved, results_json
 from ykui.bench.suite import SUITE, Benchmark
-from ykui.bench.trials.base import WrongOutcomeError
 from ykui.console import options
 from ykui.console.output import Exit, complain, leave, say, say_json, say_prose, say_table
 from ykui.console.progress import progress
@@ -36,7 +36,7 @@ class _Outcome:
 @click.command("bench", epilog=f"Benchmarks: {', '.join(SUITE)}.")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--samples", type=click.IntRange(1, 10_000), help="For each benchmark. Default: 3 to 40, by its length.")
-@click.option("--allocations/--no-allocations", default=True, help="Count them with memray, in an untimed pass.")
+@click.option("--allocations/--no-allocations", default=True, help="Count them with memray, in an untimed run.")
 @click.option("--beside", metavar="YKUI", help="Time whole commands, in turns with this other ykui command.")
 @click.option("--save", type=options.FILE, metavar="FILE", help="Write the results as JSON.")
 @click.option("--compare", type=options.FILE, metavar="FILE", help="Compare with saved results.")
@@ -101,6 +101,7 @@ def _chosen(names: tuple[str, ...]) -> list[Benchmark]:
 def _run_here(
     benchmarks: list[Benchmark], samples: int | None, allocations: bool, saved: Mapping[str, Estimate]
 ) -> _Outcome:
+    """Time the benchmarks with this ykui. `saved` has the times of --compare, by name."""
     results: dict[str, Result] = {}
     with _working_on(benchmarks) as work:
         for family in families(benchmarks):

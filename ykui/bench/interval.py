@@ -1,4 +1,7 @@
-"""The 99.9% confidence interval of a mean. It is computed as JMH, the Java benchmark tool, computes it."""
+"""The 99.9% confidence interval of a mean. It is computed as JMH, the Java benchmark tool, computes it.
+
+`ykui bench` shows it beside each time, and uses it to tell a real change from chance.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Makes a state dump of any size, in the form of a real one, with the part that the shim adds."""
+"""Makes a state dump of any size, in the form of a real one, with the part that the shim adds.
+
+The benchmark `import-dump` times how long `ykui import` takes to read it.
+"""
 
 from collections import defaultdict
 from typing import Any
@@ -15,7 +18,7 @@ _LABELS_PER_POD = 8
 
 
 def large_dump(nodes: int, pods: int) -> Json:
-    """In each app, the last pod waits and the others run."""
+    """A dump with this many nodes and pods. In each app, the last pod waits and the others run."""
     asks = [_ask(number, nodes) for number in range(pods)]
     node_names = [f"node-{number}" for number in range(nodes)]
     queues = [{"Name": f"team-{number}"} for number in range(_QUEUES)]

@@ -1,4 +1,7 @@
-"""Timing benchmarks. Those that are compared take turns, because the speed of a shared machine drifts."""
+"""Times benchmarks for `ykui bench`, and gives a `Result` for each.
+
+Benchmarks that are compared with each other take turns, because the speed of a shared machine drifts.
+"""
 
 import gc
 from collections import defaultdict
@@ -10,12 +13,12 @@ from attrs import define, evolve, field, frozen
 
 from ykui.bench.allocations import count_allocations
 from ykui.bench.interval import Estimate, error_of
+from ykui.bench.operations.base import Facts, Operation
 from ykui.bench.suite import Benchmark
-from ykui.bench.trials.base import Facts, Trial
 
 _SAMPLE_SECONDS = 0.03  # A sample is the mean of as many operations as take this long.
 
-# It is told what is being done now, for the progress bar.
+# A function that is called with a text about the present work, for the progress bar.
 Report = Callable[[str], None]
 
 
@@ -27,11 +30,11 @@ class Result:
     samples: int
     mean: float
     stdev: float | None
-    error: float | None
+    error: float | None  # Half the width of the confidence interval of the mean.
     worst: float
-    baseline: str | None
+    baseline: str | None  # The name of the benchmark that this one is compared with.
     facts: Facts
-    allocations: int | None = None
+    allocations: int | None = None  # Of memory. This and `bytes` are None if they were not counted.
     bytes: int | None = None
 
     @property
@@ -44,7 +47,7 @@ class _Measurement:
     """The samples of one benchmark so far."""
 
     benchmark: Benchmark
-    trial: Trial
+    operation: Operation
     samples: list[float] = field(factory=list)
     worst: float = 0.0
     facts: defaultdict[str, list[float]] = field(factory=lambda: defaultdict(list))
@@ -54,7 +57,7 @@ class _Measurement:
         times: list[float] = []
         deadline = perf_counter() + _SAMPLE_SECONDS
         while not times or perf_counter() < deadline:
-            seconds, facts = time_once(self.trial)
+            seconds, facts = time_once(self.operation)
             times.append(seconds)
         self.samples.append(fmean(times))
         self.worst = max(self.worst, *times)
@@ -77,13 +80,13 @@ class _Measurement:
         )
 
 
-def time_once(trial: Trial) -> tuple[float, Facts]:
+def time_once(operation: Operation) -> tuple[float, Facts]:
     """The seconds that one operation took, and what its check found."""
-    trial.prepare()
+    operation.prepare()
     began = perf_counter()
-    trial.operate()
+    operation.operate()
     seconds = perf_counter() - began
-    return seconds, trial.check()
+    return seconds, operation.check()
 
 
 def _summed_up(fact: str, values: list[float]) -> float:
@@ -108,11 +111,14 @@ def families(benchmarks: Sequence[Benchmark]) -> list[list[Benchmark]]:
 
 
 def measure(family: Sequence[Benchmark], samples: int | None, allocations: bool, report: Report) -> Iterator[Result]:
-    """Takes a sample of each benchmark of the family in turn, again and again."""
+    """Take a sample of each benchmark of one group from `families` in turn, again and again.
+
+    If `samples` is None, the first benchmark says how many. With `allocations`, memory is counted afterwards.
+    """
     measurements = []
     for benchmark in family:
         report(f"{benchmark.name}: warming up")
-        measurements.append(_Measurement(benchmark, _warm_trial(benchmark)))
+        measurements.append(_Measurement(benchmark, _warmed_up(benchmark)))
     count = samples or family[0].samples
     for number in range(1, count + 1):
         for measurement in measurements:
@@ -122,19 +128,19 @@ def measure(family: Sequence[Benchmark], samples: int | None, allocations: bool,
         result = measurement.result()
         if allocations and measurement.benchmark.counts_allocations:
             report(f"{result.name}: counting allocations")
-            result = _with_allocations(result, measurement.trial)
+            result = _with_allocations(result, measurement.operation)
         yield result
 
 
-def _warm_trial(benchmark: Benchmark) -> Trial:
-    """The first sample fills caches, so it is thrown away."""
-    trial = benchmark.start()
-    _Measurement(benchmark, trial).take_sample()
-    return trial
+def _warmed_up(benchmark: Benchmark) -> Operation:
+    """The benchmark's operation, after one sample that is thrown away. The first sample is slow, as it fills caches."""
+    operation = benchmark.start()
+    _Measurement(benchmark, operation).take_sample()
+    return operation
 
 
-def _with_allocations(result: Result, trial: Trial) -> Result:
-    counted = count_allocations(trial)
+def _with_allocations(result: Result, operation: Operation) -> Result:
+    counted = count_allocations(operation)
     if counted is None:
         return result
     return evolve(result, allocations=counted.count, bytes=counted.bytes)

@@ -1,4 +1,4 @@
-"""The results of benchmarks as JSON, and reading them back for a comparison."""
+"""The JSON of `ykui bench --json` and `--save`, and reading a saved file back for `--compare`."""
 
 import math
 import os
@@ -20,6 +20,7 @@ from ykui.importers.items import Source
 
 _MAX_BYTES = 16 * MIB
 _BEGINNING = re.compile(rb'\{\s*"ykui":')
+# By this, --save tells its own earlier output, which it may replace, from any other file.
 SAVED_RESULTS = OutputKind("a file of benchmark results", recognises=lambda data: bool(_BEGINNING.match(data)))
 
 

@@ -9,14 +9,15 @@ from attrs import frozen
 
 from yksched.scheduler import Shortcuts
 from ykui import shipped
-from ykui.bench.trials.base import Trial
-from ykui.bench.trials.commands import ImportDump, Program, RunCommand, StartUp
-from ykui.bench.trials.cycles import FailingCycle, VetoCycle
-from ykui.bench.trials.runs import RecordedRun, ScaledRun
-from ykui.bench.trials.seeks import StepBack
-from ykui.bench.trials.terminal import AppOpen
+from ykui.bench.operations.base import Operation
+from ykui.bench.operations.commands import ImportDump, Program, RunCommand, StartUp
+from ykui.bench.operations.cycles import FailingCycle, VetoCycle
+from ykui.bench.operations.runs import RecordedRun, ScaledRun
+from ykui.bench.operations.seeks import StepBack
+from ykui.bench.operations.terminal import AppOpen
 from ykui.bench.workload import WORKLOADS
 
+# These are names of scenarios in the folder `workloads`.
 ROOMY_CLUSTERS = (
     "throughput-500",
     "throughput-1000",
@@ -31,15 +32,17 @@ _VETOES = ("veto-constraint-mismatch", "veto-insufficient-resources", "veto-pree
 
 @frozen
 class Benchmark:
+    """One entry of the list. `start` makes the operation that is timed, and `samples` is how often to measure it."""
+
     name: str
-    start: Callable[[], Trial]
+    start: Callable[[], Operation]
     samples: int = 10
     # The name of another benchmark. The two take turns, and this one's time is also given as a multiple of that one's.
     baseline: str | None = None
-    # Allocations cannot be counted in another process, and counting takes too long in the largest runs.
+    # Allocations of memory cannot be counted in another process, and counting takes too long in the largest runs.
     counts_allocations: bool = True
     # The same work as a whole command of any installation of ykui, for `ykui bench --beside`.
-    as_command: Callable[[Program], Trial] | None = None
+    as_command: Callable[[Program], Operation] | None = None
 
 
 def _whole_runs() -> Iterator[Benchmark]:
@@ -51,13 +54,14 @@ def _whole_runs() -> Iterator[Benchmark]:
 
 
 def _vetoes() -> Iterator[Benchmark]:
+    """One cycle in which no pod can start: with the shortcuts' memos emptied (cold), and with them kept (warm)."""
     for name in _VETOES:
         yield Benchmark(f"{name}-cold", partial(VetoCycle, name, cold=True), samples=30)
         yield Benchmark(f"{name}-warm", partial(VetoCycle, name, cold=False), samples=30, baseline=f"{name}-cold")
 
 
 def _user_limit() -> Iterator[Benchmark]:
-    """Each adds one speed-up to the one before it."""
+    """One cycle in which a user's limit stops the waiting apps. Each benchmark adds one speed-up to the one before."""
     plain = Shortcuts(cache_user_limits=False, remember_refusals=False)
     cached = Shortcuts(cache_user_limits=True, remember_refusals=False)
     remembered = Shortcuts(cache_user_limits=True, remember_refusals=True)
@@ -85,6 +89,7 @@ def _costs() -> Iterator[Benchmark]:
 
 
 def _scale() -> Iterator[Benchmark]:
+    """The same run at two sizes. The number in the name is that of its pods."""
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
     yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
 

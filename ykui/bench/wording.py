@@ -1,4 +1,4 @@
-"""The results of benchmarks, as the rows of a table and as remarks."""
+"""Turns the results of benchmarks into what `ykui bench` prints: the rows of a table, and remarks below it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -27,6 +27,7 @@ class Rate:
 
 
 def rate(result: Result) -> Rate | None:
+    """Pods placed per second for a whole run, or cycles per second for a single cycle. None for other benchmarks."""
     if "pods" in result.facts:
         return Rate(result.facts["pods"] / result.mean, "pods")
     if "apps_tried" in result.facts:
@@ -35,6 +36,7 @@ def rate(result: Result) -> Rate | None:
 
 
 def row(result: Result) -> list[str]:
+    """The cells under HEADER."""
     times = [_time(result.mean), _time(result.error), _time(result.stdev)]
     return [result.name, *times, _rate_cell(result), _tried_cell(result), *_allocation_cells(result)]
 
@@ -71,6 +73,7 @@ def _allocation_cells(result: Result) -> list[str]:
 
 
 def beside_row(comparison: Comparison) -> list[str]:
+    """The cells under BESIDE_HEADER."""
     times_real = _NOTHING
     if comparison.times_real is not None:
         times_real = three_digits(comparison.times_real)

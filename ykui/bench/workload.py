@@ -1,7 +1,8 @@
 """The scenarios that the benchmarks run, and the decisions that each must give.
 
-A workload is `NAME.yaml` with its trace, `NAME.jsonl.gz`. Those of a full cluster are large. So each is packed, as
-`NAME.yaml.xz`, and `NAME.sha256` holds only the digest of its trace.
+In the benchmarks, "workload" means such a scenario. It is `workloads/NAME.yaml`, with its trace in `NAME.jsonl.gz`.
+The scenarios of a full cluster are large, so each is packed as `NAME.yaml.xz`.
+In place of their traces, `NAME.sha256` holds only a digest, which is a checksum of the decisions.
 """
 
 import lzma

@@ -22,6 +22,7 @@ _ENDED_BY_SIGNAL = 128  # A shell adds the number of the signal to this.
 
 
 def _load(name: str) -> click.Command:
+    """Import the module of one command, and return its click command."""
     command: click.Command = import_module(f"ykui.{COMMANDS[name].folder}.command").command
     return command
 
@@ -63,6 +64,7 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> None:
+    """The entry point of the program. It runs the command line in `sys.argv`, and exits."""
     atexit.register(gc.freeze)  # Otherwise Python would take a large run apart, object by object, before it exits.
     gc.set_threshold(50_000, 20, 100)  # A run makes many objects and little garbage, so collect rarely.
     try:
@@ -96,6 +98,7 @@ def _run() -> int:
 
 
 def _report_failed_output(error: OSError) -> Exit:
+    """Report a failed write, such as to a full disk, and return the exit code. A closed pipe gets no message."""
     # Python would try to write the rest of standard output as it exits, and fail again.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if isinstance(error, BrokenPipeError):

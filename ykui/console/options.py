@@ -86,7 +86,10 @@ def open_scenario(
     rules: Rules | None = None,
     overrides: Mapping[str, str] | None = None,
 ) -> Scenario:
-    """Load a scenario from a path or by its shipped name, and apply --config, --until, --yunikorn and --set."""
+    """Load a scenario from a path or by its shipped name, and apply --config, --until, --yunikorn and --set.
+
+    It prints the config's warnings. Raises InputError.
+    """
     scenario = load_scenario(find_scenario(name), rules)
     _say_warnings(scenario.config)
     if until is not None:

@@ -21,8 +21,8 @@ class Exit(IntEnum):
     """The exit codes. One above 128 is 128 plus the number of a signal, as in a shell."""
 
     FINE = 0
-    FINDING = 1
-    UNUSABLE = 2
+    FINDING = 1  # The command worked, and found something wrong, such as a difference.
+    UNUSABLE = 2  # The input or the output cannot be used.
     INTERRUPTED = 130
     CLOSED_PIPE = 141
 
@@ -112,7 +112,7 @@ def say_sections(sections: Iterable[Section], indent: str = "") -> None:
 def _say_section(section: Section, indent: str) -> None:
     say(indent + section.heading, "cyan")
     for line in section.lines:
-        if line.startswith("  "):
+        if line.startswith("  "):  # A row of a list or a tree, which must not be wrapped.
             say(indent + line)
         else:
             say_prose(line, indent + "  ")

@@ -71,7 +71,7 @@ def _show_lines(gauge: Gauge, done: Event) -> None:
 
 
 def _show_bar(gauge: Gauge, done: Event) -> None:
-    if done.wait(_BAR_APPEARS_AFTER):
+    if done.wait(_BAR_APPEARS_AFTER):  # The work has ended so soon that no bar is needed.
         return
     # Rich is slow to import, and quick work never needs it.
     from rich.console import Console

@@ -1,4 +1,4 @@
-"""A report as JSON. docs/diff.md describes the keys."""
+"""The outcome of a comparison as JSON, for `ykui diff --json`. docs/diff.md describes the keys."""
 
 from typing import Any
 
@@ -89,6 +89,7 @@ def _ids(changes: list[AppChange]) -> list[str]:
 
 
 def _first_difference(comparison: Comparison) -> Json | None:
+    """The divergence, with its number counted from 1. None if all decisions are the same."""
     index = comparison.divergence
     if index is None:
         return None
@@ -100,7 +101,7 @@ def _first_difference(comparison: Comparison) -> Json | None:
 
 
 def _decision(decision: Decision) -> Json:
-    """The keys that it has in a trace."""
+    """A decision with the keys that it has in a trace file."""
     return asdict(decision, filter=lambda field, value: value is not None and field.name != "cause")
 
 
@@ -123,6 +124,7 @@ def _wait_ms(app: AppResult) -> int:
 
 
 def _queue(result: Result, path: str) -> Json | None:
+    """One side's figures for a queue, or None if that side lacks it. A side that is a trace has fewer figures."""
     queue = result.queues.get(path)
     if queue is None:
         return None
@@ -165,6 +167,7 @@ def _behaviour(quirk: Quirk) -> Json:
 
 
 def _match(match: Match) -> Json:
+    """One place where a condition of --fail-if holds: with the apps that are harmed, or else with the figure."""
     entry: Json = {"condition": match.condition.text, "queue": match.queue}
     if match.apps:
         return entry | {"apps": match.apps}

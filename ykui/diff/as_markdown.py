@@ -1,4 +1,7 @@
-"""A report as a comment for a pull request, in GitHub's Markdown. Users' text stays text."""
+"""A report as a comment for a pull request, in GitHub's Markdown. Users' text stays text.
+
+`ykui diff --format markdown` prints it. `wording/page.py` chooses the words, and this file gives them their form.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,12 +13,13 @@ from ykui.diff.wording.parts import Listing, Part, Sentence, Table, Verbatim
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 # A backslash does not stop these from becoming a mention, a link or an emoji. Only a code span does.
 _ACTIVE = re.compile(r"[@#]|://|www\.|:\w+:", re.IGNORECASE)
+# As the first word of a line, these could begin a list or underline a heading.
 _STARTS_A_BLOCK = re.compile(r"[-+=]+$|[0-9]+[.)]$")
 _BACKTICKS = re.compile(r"`+")
 
 
 def report_markdown(report: Report, show_all: bool) -> str:
-    """The verdict comes first, where the reader of a comment looks first."""
+    """The whole comment. The verdict on --fail-if comes first, where the reader of a comment looks first."""
     parts = page(report, show_all)
     if report.conditions:
         parts.insert(0, verdict(report))

@@ -1,4 +1,4 @@
-"""Prints a report for a terminal or a log."""
+"""Prints the report of `ykui diff` for a terminal or a log. `wording/page.py` chooses its words."""
 
 from ykui.console.output import say, say_prose, say_table
 from ykui.diff.report import Report
@@ -7,7 +7,7 @@ from ykui.diff.wording.parts import Listing, Part, Sentence, Table, Verbatim
 
 
 def say_report(report: Report, show_all: bool) -> None:
-    """The verdict comes last, where the reader of a log looks first."""
+    """Print the whole report. The verdict on --fail-if comes last, where the reader of a log looks first."""
     parts = page(report, show_all)
     if report.conditions:
         parts.append(verdict(report))

@@ -1,4 +1,4 @@
-"""`ykui diff`."""
+"""`ykui diff`: checks the arguments, has the two sides compared, and prints the report in the chosen format."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ykui.console.output import Exit, leave, say, say_json
 from ykui.diff.as_json import report_json
 from ykui.diff.as_markdown import report_markdown
 from ykui.diff.as_text import say_report
-from ykui.diff.comparing import Request, compare_scenarios, compare_traces
+from ykui.diff.comparing import Question, compare_scenarios, compare_traces
 from ykui.diff.report import Report
 from ykui.diff.wording.config import config_listings
 from ykui.report.kind import REPORT_FILE
@@ -39,7 +39,7 @@ from ykui.report.kind import REPORT_FILE
     "--format",
     "output_format",
     type=click.Choice(["text", "markdown", "json"]),
-    help="Markdown is for a comment on a pull request. The default is text.",
+    help="Markdown is for a comment on a pull question. The default is text.",
 )
 @click.option("--report", "page", type=options.FILE, metavar="FILE", help="Also write a page of charts, as HTML.")
 @options.force_option
@@ -80,7 +80,7 @@ def command(
 
     if page is not None:
         _check_page(page, name, other, config, force=force)
-    report = _compare(Request(name, rules, other, config, overrides, new_rules), repeat, try_all=show_all)
+    report = _compare(Question(name, rules, other, config, overrides, new_rules), repeat, try_all=show_all)
     _check_conditions_apply(conditions, report)
     report.judge(conditions)
     if page is not None:
@@ -96,22 +96,23 @@ def command(
         leave(Exit.FINDING)
 
 
-def _compare(request: Request, repeat: int, *, try_all: bool) -> Report:
+def _compare(question: Question, repeat: int, *, try_all: bool) -> Report:
     """Refuse arguments that do not go together, and compare."""
-    changes_something = bool(request.config or request.overrides or request.new_rules)
-    if (request.other is not None) == changes_something:
+    changes_something = bool(question.config or question.overrides or question.new_rules)
+    if (question.other is not None) == changes_something:
         raise click.UsageError("give either a second scenario, or what to change: --config, --set or --to")
-    is_trace = is_trace_name(Path(request.name))
-    if is_trace != is_trace_name(Path(request.other or "")):
+    is_trace = is_trace_name(Path(question.name))
+    if is_trace != is_trace_name(Path(question.other or "")):
         raise click.UsageError("a trace can only be compared with another trace")
-    if not is_trace or request.other is None:
-        return compare_scenarios(request, repeat=repeat, try_all=try_all)
-    if request.rules is not None or repeat > 1:
+    if not is_trace or question.other is None:
+        return compare_scenarios(question, repeat=repeat, try_all=try_all)
+    if question.rules is not None or repeat > 1:
         raise click.UsageError("--yunikorn and --repeat need scenarios, because a trace cannot be run again")
-    return compare_traces(request.name, request.other)
+    return compare_traces(question.name, question.other)
 
 
 def _check_page(page: Path, name: str, other: str | None, config: Path | None, *, force: bool) -> None:
+    """Refuse a --report file that cannot or must not be written. This is done before the long work."""
     if is_trace_name(Path(name)):
         raise click.UsageError("--report needs scenarios, as a trace holds no waits or requests")
     if page == options.STANDARD_STREAM:
@@ -132,7 +133,8 @@ def _check_conditions_apply(conditions: list[Condition], report: Report) -> None
     """A condition that can never hold would let every change pass, so it is refused."""
     paths = report.queue_paths
     for condition in conditions:
-        if report.is_of_traces and isinstance(condition, FigureCondition) and condition.figure != "preempted":
+        needs_a_run = isinstance(condition, FigureCondition) and condition.figure != "preempted"
+        if report.is_of_traces and needs_a_run:
             raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
         if condition.queue != "root" and not any(is_within(path, condition.queue) for path in paths):
             hint = suggestion(condition.queue, paths)

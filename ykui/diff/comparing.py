@@ -1,4 +1,7 @@
-"""Runs the two sides of a comparison, and finds the causes of their difference."""
+"""Runs the two sides of a comparison, and finds the causes of their difference.
+
+`ykui diff` calls `compare_traces` or `compare_scenarios`, and prints the `Report` that it gets.
+"""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -25,37 +28,42 @@ from ykui.diff.trials import Budget
 from ykui.text import listing
 
 
-class Request(NamedTuple):
+class Question(NamedTuple):
     """What the user asks to compare. The fields from `other` on make the second side."""
 
-    name: str
-    rules: Rules | None
-    other: str | None
+    name: str  # The first scenario or trace.
+    rules: Rules | None  # --yunikorn
+    other: str | None  # The second scenario or trace.
     config: Path | None
-    overrides: Mapping[str, str]
-    new_rules: Rules | None
+    overrides: Mapping[str, str]  # --set
+    new_rules: Rules | None  # --to
 
 
 def compare_traces(first: str, second: str) -> Report:
     return Report.of(*sides_of_traces(read_trace(first), read_trace(second)))
 
 
-def compare_scenarios(request: Request, *, repeat: int, try_all: bool) -> Report:
-    before = options.open_scenario(request.name, rules=request.rules)
-    after = _second_scenario(before, request)
+def compare_scenarios(question: Question, *, repeat: int, try_all: bool) -> Report:
+    """Run both sides, and try each config change or quirk alone to see which ones matter.
+
+    `repeat` is the number of variants. With `try_all`, those trials have no time limit.
+    """
+    before = options.open_scenario(question.name, rules=question.rules)
+    after = _second_scenario(before, question)
     report = Report.of(*sides_of_scenarios(before, after))
-    report.watch_command = _watch_command(report, after, request)
+    report.watch_command = _watch_command(report, after, question)
 
     # Causes can be told apart only if nothing else differs.
     budget = Budget(report.before, report.after, unlimited=try_all)
-    is_about_release = request.new_rules is not None or "yunikorn" in request.overrides
+    is_about_release = question.new_rules is not None or "yunikorn" in question.overrides
     differs_only_in_config = evolve(after, config=before.config, rollout=before.rollout) == before
-    if is_about_release and request.config is None and set(request.overrides) <= {"yunikorn"}:
+    changes_nothing_else = question.config is None and set(question.overrides) <= {"yunikorn"}
+    if is_about_release and changes_nothing_else:
         report.upgrade = try_upgrade(report.before, report.after, budget)
     elif before.rules != after.rules:
         releases = f"{before.rules.release}, and the second on {after.rules.release}"
         report.notes.append(f"The first side runs on YuniKorn {releases}.")
-    if request.other is None and report.upgrade is None:
+    if question.other is None and report.upgrade is None:
         old_config, new_config = config_in_force(before), config_in_force(after)
         resubmitter = Resubmitter(before, old_config)
         report.resubmissions = resubmitter.differences(old_config, new_config)
@@ -68,17 +76,17 @@ def compare_scenarios(request: Request, *, repeat: int, try_all: bool) -> Report
     return report
 
 
-def _second_scenario(first: Scenario, request: Request) -> Scenario:
+def _second_scenario(first: Scenario, question: Question) -> Scenario:
     scenario = first
-    if request.other is not None:
-        scenario = options.open_scenario(request.other, rules=request.rules)
-    if request.new_rules is not None:
+    if question.other is not None:
+        scenario = options.open_scenario(question.other, rules=question.rules)
+    if question.new_rules is not None:
         try:
-            scenario = scenario.with_rules(request.new_rules)
+            scenario = scenario.with_rules(question.new_rules)
         except InputError as error:
-            refusal = Problem(request.name, f"YuniKorn {request.new_rules.release} would refuse its config")
+            refusal = Problem(question.name, f"YuniKorn {question.new_rules.release} would refuse its config")
             raise InputError(refusal, *error.problems) from None
-    return options.changed(scenario, request.config, request.overrides)
+    return options.changed(scenario, question.config, question.overrides)
 
 
 def _config_notes(old: Config, new: Config, resubmitter: Resubmitter) -> Iterator[str]:
@@ -95,18 +103,18 @@ def _config_notes(old: Config, new: Config, resubmitter: Resubmitter) -> Iterato
         yield "The two configs have the same settings."
 
 
-def _watch_command(report: Report, after: Scenario, request: Request) -> str | None:
-    """The command that opens the second run at its first different decision."""
+def _watch_command(report: Report, after: Scenario, question: Question) -> str | None:
+    """The command that opens the second run at its first different decision. None if there is no such command."""
     index = report.comparison.divergence
-    if index is None or request.config == options.STANDARD_STREAM:  # The debugger needs standard input for its keys.
+    if index is None or question.config == options.STANDARD_STREAM:  # The debugger needs standard input for its keys.
         return None
-    words = ["ykui", "watch", request.other or request.name]
-    if request.config is not None:
-        words += ["--config", str(request.config)]
-    rules = request.new_rules or request.rules
+    words = ["ykui", "watch", question.other or question.name]
+    if question.config is not None:
+        words += ["--config", str(question.config)]
+    rules = question.new_rules or question.rules
     if rules is not None:
         words += ["--yunikorn", rules.release]
-    words += options.set_arguments(request.overrides)
+    words += options.set_arguments(question.overrides)
     as_it_was_run = report.after.scenario
     if as_it_was_run is not None and as_it_was_run.until != after.until:
         words += ["--until", duration_text(report.after.result.horizon_ms)]

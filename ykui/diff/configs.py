@@ -1,4 +1,7 @@
-"""Finds what each change of a config does to a workload."""
+"""For `ykui diff`: finds out which of the changes between two queue configs matter to the scenario.
+
+`trials.py` runs the scenario again for each change. `resubmission.py` tests what it would do to pinned apps.
+"""
 
 from attrs import evolve, frozen
 
@@ -17,7 +20,7 @@ class TriedChange:
 
 
 def config_in_force(scenario: Scenario) -> Config:
-    """The config that a scenario runs under, once its pinned apps are in place."""
+    """The config that a scenario runs under. A `rollout` is a config that replaces the first one at time 0."""
     return scenario.rollout or scenario.config
 
 
@@ -30,6 +33,7 @@ def try_config_changes(before: Side, after: Side, resubmitter: Resubmitter, budg
     old_placements, new_placements = resubmitter.placements(old), resubmitter.placements(new)
 
     def effect_on_resubmission(change: SettingChange) -> Effect:
+        """Whether a change that moves no decision would place a pinned app otherwise, if it were submitted again."""
         if budget.is_spent:
             return Effect.NOT_TRIED
         if resubmitter.placements(with_setting(old, change.route, change.after)) != old_placements:
@@ -47,15 +51,20 @@ def try_config_changes(before: Side, after: Side, resubmitter: Resubmitter, budg
 
 
 def _make(scenario: Scenario, change: SettingChange) -> Scenario:
+    """The scenario with the new value of this one setting."""
     return _under(scenario, with_setting(config_in_force(scenario), change.route, change.after))
 
 
 def _undo(scenario: Scenario, change: SettingChange) -> Scenario:
+    """The scenario with the old value of this one setting."""
     return _under(scenario, with_setting(config_in_force(scenario), change.route, change.before))
 
 
 def _under(scenario: Scenario, config: Config) -> Scenario:
-    """The config is not validated. A child's maximum can be tried alone, even if it is then above its parent's."""
+    """The scenario under another config. Pinned apps are first placed under the old one, as in a real cluster.
+
+    The config is not validated. A child's maximum can be tried alone, even if it is then above its parent's.
+    """
     if any(app.pinned for app in scenario.apps):
         return evolve(scenario, rollout=config)
     return evolve(scenario, config=config, rollout=None)

@@ -30,6 +30,8 @@ class Ranges(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """Where one condition of --fail-if holds. A match is one queue for which it does."""
+
     holding: list[Match]
     noise: list[Match]  # The condition holds in some variants, but luck can explain that.
 
@@ -54,6 +56,7 @@ def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | 
 
 
 def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
+    """Find the queues for which the condition holds in any variant, and sort them into real ones and noise."""
     found_in: dict[str | None, list[Match]] = defaultdict(list)
     for variant in variants:
         for match in matches(condition, variant.after, variant.before):
@@ -68,12 +71,15 @@ def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
 
 
 def _is_more_than_luck(condition: Condition, queue: str | None, count: int, variants: Sequence[Variant]) -> bool:
-    """`count` is the number of variants in which the condition holds for the queue."""
-    if isinstance(condition, HarmCondition):
+    """Whether the change, and not luck, makes the condition hold for this queue.
+
+    `count` is the number of variants in which the condition holds for the queue.
+    """
+    if isinstance(condition, HarmCondition):  # Such as `starved`. The others are about a figure.
         return count == len(variants) or not _luck_alone_harms(condition, queue, variants)
     if 2 * count < len(variants):
         return False
-    if condition.basis is Basis.ABSOLUTE or queue is None:
+    if condition.basis is Basis.ABSOLUTE or queue is None:  # An absolute one, such as p95>5m, looks at one side only.
         return True
     ranges = ranges_of(variants, queue, condition.figure)
     return ranges is None or not ranges.is_noise
@@ -102,4 +108,5 @@ def _range(results: Sequence[Result], queue: str, figure: str) -> Range | None:
 
 
 def _with_original_ids(result: Result, seed: int) -> Result:
+    """A variant renames the apps, so that ties fall in another order. This gives them their own ids back."""
     return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})

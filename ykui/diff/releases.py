@@ -1,4 +1,4 @@
-"""Finds which of the differences between two releases matter to a workload."""
+"""For `ykui diff --to`: finds out which of the quirks that two releases do not share matter to the scenario."""
 
 from attrs import frozen
 
@@ -21,7 +21,7 @@ class Upgrade:
 
 
 def try_upgrade(before: Side, after: Side, budget: Budget) -> Upgrade:
-    """The two sides are one scenario on two releases."""
+    """Try each quirk alone. The two sides must be one scenario on two releases. `budget` limits the time."""
     assert before.scenario is not None and after.scenario is not None
     old, new = before.scenario.rules, after.scenario.rules
     quirks = old.differences(new)
@@ -30,4 +30,5 @@ def try_upgrade(before: Side, after: Side, budget: Budget) -> Upgrade:
 
 
 def _switched(scenario: Scenario, quirk: Quirk) -> Scenario:
+    """The scenario with the quirk turned off if it was on, and on if it was off."""
     return scenario.with_rules(scenario.rules.switched(quirk))

@@ -20,15 +20,15 @@ class Report:
 
     before: Side
     after: Side
-    comparison: Comparison
-    changes: Changes
+    comparison: Comparison  # Of the decisions.
+    changes: Changes  # Of what becomes of each app.
     notes: list[str]
     config_changes: list[TriedChange] | None = None
     resubmissions: list[Resubmission] = Factory(list)
     upgrade: Upgrade | None = None
     watch_command: str | None = None  # It opens the first difference in the debugger.
-    conditions: list[Condition] = Factory(list)
-    matches: list[Match] = Factory(list)
+    conditions: list[Condition] = Factory(list)  # Those of --fail-if.
+    matches: list[Match] = Factory(list)  # Where they hold.
     variants: list[Variant] = Factory(list)  # Those of --repeat.
     noise: list[Match] = Factory(list)  # Conditions that hold in some variants, and may do so by luck.
 
@@ -69,7 +69,10 @@ class Report:
                 self.matches += self._rejected_if_resubmitted(condition)
 
     def _rejected_if_resubmitted(self, condition: Condition) -> list[Match]:
-        """A config that locks out the users of an imported cluster must not pass only because their apps are in."""
+        """The pinned apps that the new config would reject if they were submitted again, by queue.
+
+        A config that locks out the users of an imported cluster must not pass only because their apps are in.
+        """
         apps_in: dict[str | None, list[str]] = defaultdict(list)
         for each in self.resubmissions:
             if each.after is None and is_within(each.before, condition.queue):

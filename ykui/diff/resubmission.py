@@ -2,6 +2,7 @@
 
 A reload leaves running apps where they are. So a new ACL or placement rule shows no effect on an imported cluster,
 although it may turn away the very same apps tomorrow.
+`ykui diff` therefore submits them again, in a simulation without nodes, and reports where each would go.
 """
 
 from attrs import evolve, frozen
@@ -43,7 +44,10 @@ class Resubmitter:
             self.not_placed_by_rules += [app_id for app_id in app.ids() if by_rules[app_id] != app.queue.lower()]
 
     def placements(self, config: Config) -> Placements:
-        """An app that the rules did not place asks for the queue that it is in, so that ACLs are still tried."""
+        """The queue that each pinned app would get under this config.
+
+        An app that the rules did not place asks for the queue that it is in, so that ACLs are still tried.
+        """
         queues = self._submit(config)
         if self.not_placed_by_rules:
             as_asked = self._submit(with_setting(config, ("rules",), _TAKE_THE_QUEUE_ASKED_FOR))
@@ -56,6 +60,7 @@ class Resubmitter:
         return [Resubmission(app, old[app], new[app]) for app in old if old[app] != new[app]]
 
     def _submit(self, config: Config) -> Placements:
+        """Submit the apps to a cluster without nodes, and note which queue accepts each."""
         scenario = evolve(self._scenario, config=config, rollout=None, apps=self._apps, nodes=(), events=(), until=0)
         simulation = Simulation(scenario)
         count = sum(app.size for app in self._apps)
@@ -68,6 +73,9 @@ class Resubmitter:
 
 
 def _as_new(app: AppGroup) -> AppGroup:
-    """Only an app whose pod is already on a node has the tag that lets it in whatever the rules say."""
+    """A pinned app, as if it were submitted at time 0. It loses the tag that forces YuniKorn to accept it.
+
+    Only an app whose pod is already on a node has the tag that lets it in whatever the rules say.
+    """
     tags = {key: value for key, value in app.tags.items() if key.lower() != FORCE_TAG}
     return evolve(app, pinned=False, started=False, at=0, every=0, age=0, tags=tags)

@@ -1,4 +1,7 @@
-"""Splits the difference between two configs into single changes, each of which can be made by itself."""
+"""Splits the difference between two configs into single changes, each of which can be made by itself.
+
+`ykui diff` lists these changes, and tries each alone. Here a setting is any one value of the queue config.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -71,6 +74,7 @@ def _default_partition(config: Config) -> Partition:
 def _changed_fields(
     old: object, new: object, settings: dict[str, Any], queue: str | None, route: Route
 ) -> Iterator[SettingChange]:
+    """The entries of the table `settings` whose values differ between two partitions, or between two queues."""
     for key, fields in settings.items():
         before, after = old, new
         for name in fields:

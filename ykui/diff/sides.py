@@ -1,4 +1,7 @@
-"""The two things that are compared. Their figures always have the same horizon."""
+"""Makes the two sides of `ykui diff`, "before" and "after", from two scenarios or from two traces.
+
+The figures of both sides are always counted up to the same horizon, so that they can be compared.
+"""
 
 import time
 
@@ -38,6 +41,10 @@ class _Run:
         self.seconds = time.process_time() - began
 
     def side(self, horizon: int) -> Side:
+        """This run with its figures up to `horizon`, in milliseconds.
+
+        If it was cut off before that, it is run again.
+        """
         scenario = self.simulation.scenario
         result = self.result
         if result.horizon_ms < horizon:

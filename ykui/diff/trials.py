@@ -3,6 +3,7 @@
 Each change is tried in two ways: the first run with only this change, and the second run without it.
 It matters if either trial differs from its run. So two changes are both found when they only work together,
 and also when each would be enough alone.
+`ykui diff` uses this for the changes of a config, and for the quirks between two releases.
 """
 
 import math
@@ -32,8 +33,8 @@ class Effect(StrEnum):
 
     CHANGES_DECISIONS = "changes decisions"
     ONLY_IF_RESUBMITTED = "only if resubmitted"
-    NEVER_REACHED = "never reached"
-    NOT_TRIED = "not tried"
+    NEVER_REACHED = "never reached"  # It moves no decision of this scenario.
+    NOT_TRIED = "not tried"  # The time for trials ran out first.
 
 
 class OutOfTimeError(Exception):
@@ -54,12 +55,16 @@ class Budget:
         return time.process_time() >= self._deadline
 
     def check(self) -> None:
+        """Raise OutOfTimeError if the time is used up."""
         if self.is_spent:
             raise OutOfTimeError
 
 
 class Trials(Generic[Change]):
-    """`make` returns the first scenario with one change made. `undo` returns the second with one change undone."""
+    """Runs the trials for one kind of change.
+
+    `make` returns the first scenario with one change made. `undo` returns the second with one change undone.
+    """
 
     def __init__(
         self,
@@ -137,7 +142,10 @@ class Trials(Generic[Change]):
             return False  # This mixture of the two cannot run, so it shows nothing.
 
     def _differs(self, scenario: Scenario, expected: Sequence[Decision]) -> bool:
-        """Run only as far as the first difference. Every run closes with `end`, so a shorter one differs there."""
+        """Whether a run of the scenario fails to begin with the `expected` decisions.
+
+        Run only as far as the first difference. Every run closes with `end`, so a shorter one differs there.
+        """
         self._runs += 1
         self._budget.check()
         simulation = Simulation(scenario)

@@ -1,4 +1,4 @@
-"""The URL that the user gives for YuniKorn's REST API."""
+"""Checks the URL that the user gives to `ykui attach` or `ykui record`, and compares the addresses of servers."""
 
 import ipaddress
 import re
@@ -18,7 +18,8 @@ def base_url(text: str) -> httpx.URL:
         url = httpx.URL()
     if "@" in text or url.query:  # The message leaves the URL out, because it may hold a secret.
         raise LiveError("the URL", "must not hold a user, a password or a query; put a token in YKUI_TOKEN")
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > _HIGHEST_PORT:
+    is_web_address = url.scheme in ("http", "https") and bool(url.host)
+    if not is_web_address or (url.port or 0) > _HIGHEST_PORT:
         raise LiveError(text, "is not a URL such as http://localhost:9080")
     prefix = re.sub(r"/ws/v1(/.*)?$|/+$", "", url.path)
     return url.copy_with(path=prefix or "/", fragment=None)

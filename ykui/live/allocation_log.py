@@ -1,4 +1,8 @@
-"""What the messages in an ask's allocationLog mean. YuniKorn adds to that log each time it passes the ask over."""
+"""What the messages in an ask's allocationLog mean. YuniKorn adds to that log each time it passes the ask over.
+
+ykui shows the log beside its own reason, and falls back on it where the simulator sees nothing in the ask's way.
+In this file an attempt is any try at placing the ask. The newest entry of `ask.log` comes first.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +22,8 @@ _NAMED_TAINT = re.compile(r"untolerated taint \{([^:}]+)")
 
 
 class Blame(Enum):
+    """What one message of the log blames for the wait."""
+
     USER_QUOTA = auto()
     QUEUE_QUOTA = auto()
     PREEMPTION = auto()  # It says why preemption did not help, and not why it was needed.

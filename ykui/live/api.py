@@ -1,4 +1,7 @@
-"""The parts of YuniKorn's REST API that ykui reads. Each function raises InputError."""
+"""The parts of YuniKorn's REST API that ykui reads. Each function raises InputError if its request fails.
+
+`ykui attach` and `ykui record` call these in each poll. They give the same records as an imported dump does.
+"""
 
 from http import HTTPStatus
 
@@ -36,7 +39,7 @@ def require_events(client: Client) -> None:
 
 
 def read_queues(client: Client) -> dict[str, QueueState]:
-    """By path, from the root down."""
+    """All queues by their paths, from the root down."""
     return {queue.path: queue for queue in queue_states(client.json(f"{_PARTITION_PATH}/queues"))}
 
 

@@ -1,4 +1,7 @@
-"""GET requests to YuniKorn's REST API, with each failure in plain words."""
+"""Sends HTTP GET requests to YuniKorn's REST API, and puts each failure into plain words.
+
+All that `ykui attach` and `ykui record` read from YuniKorn passes through here. Nothing is ever written to it.
+"""
 
 import re
 import ssl
@@ -20,7 +23,10 @@ _WRONG_PORT = "Is this YuniKorn's REST port, 9080?"
 
 
 class Client:
-    """Its methods raise InputError. The token goes only to the server of the URL, and is in no message."""
+    """The connection to one YuniKorn. A method that fails raises InputError.
+
+    The bearer token goes only to the server of the URL, and is in no message.
+    """
 
     def __init__(self, url: str, token: str = "", ca_file: Path | None = None) -> None:
         self._base = address.base_url(url)
@@ -28,7 +34,7 @@ class Client:
         self.host = self._base.netloc.decode()
         self._token = token.strip()
         self._last_date = ""
-        self.seconds_in_requests = 0.0
+        self.seconds_in_requests = 0.0  # The sum so far. By this, the recorder limits its load on YuniKorn.
         is_local = address.is_this_machine(self._base.host)
         if not re.fullmatch(r"[!-~]*", self._token):
             raise LiveError(self.url, "the token holds a space, or another character that a header cannot hold")
@@ -59,6 +65,7 @@ class Client:
             return int(time.time() * 1000)
 
     def json(self, path: str, limit: Limit = SMALL) -> Item:
+        """The parsed reply to a path such as /ws/v1/partitions. `limit` bounds its size and its time."""
         body = self.get(path, limit)
         source = Source(self.url + path, body, by_hand=False)
         if body[:16].strip() == b"null":  # This is how Go writes a list that was never filled.
@@ -71,6 +78,7 @@ class Client:
         raise LiveError(self.url + path, f"the reply is not JSON. {_WRONG_PORT}")
 
     def get(self, path: str, limit: Limit = SMALL) -> bytes:
+        """The unpacked body of the reply to a path. `limit` bounds its size and its time."""
         began = time.monotonic()
         try:
             return self._follow_redirects(self.url + path, limit)
@@ -100,6 +108,7 @@ class Client:
             raise LiveError(url, f"answered {reply.status_code}{self._about_refusal(reply, url)}", reply.status_code)
 
     def _about_refusal(self, reply: httpx.Response, url: str) -> str:
+        """The words that follow the HTTP status in the message. They are empty if nothing more is known."""
         if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             if self._token:
                 return ": it refused the token"

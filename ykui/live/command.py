@@ -1,4 +1,4 @@
-"""`ykui attach`."""
+"""`ykui attach`: shows a running YuniKorn in the debugger, or prints one snapshot of it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -62,6 +62,7 @@ def command(
 
 
 def _open_screen(poller: Poller, interval: int) -> int:
+    """Run the debugger until the user quits, and return its exit code. `interval` is in milliseconds."""
     from ykui.app.app import YkuiApp, run_app
     from ykui.live.feed.monitor import Monitor
 

@@ -1,4 +1,7 @@
-"""Taking state dumps so seldom that they keep the scheduler busy for only a small share of the time."""
+"""Taking state dumps so seldom that they keep the scheduler busy for only a small share of the time.
+
+`ykui attach` and `ykui record` need dumps for the labels, taints and selectors, which no other reply has.
+"""
 
 from collections.abc import Callable
 
@@ -24,7 +27,10 @@ class Dump:
 
 
 class DumpTaker:
-    """`trouble` says why the latest attempt failed, if it did. `clock` gives seconds."""
+    """Call `take` only when `is_allowed`. Dumps then use at most `share` of all the time, such as 0.05.
+
+    `trouble` says why the latest attempt failed, if it did. `clock` gives seconds.
+    """
 
     def __init__(self, client: Client, share: float, clock: Callable[[], float]) -> None:
         self._client = client
@@ -35,10 +41,14 @@ class DumpTaker:
         self.trouble = ""
 
     def is_allowed(self) -> bool:
+        """Whether the rest after the last dump is over.
+
+        After a dump without the shim's cache, no other is worth taking.
+        """
         return not self._has_no_shim and self._clock() >= self._allowed_from
 
     def take(self) -> Dump | None:
-        """None if it fails."""
+        """Read a dump from YuniKorn. Returns None if that fails, and `trouble` then says why."""
         began = self._clock()
         try:
             dump = self._read()

@@ -1,4 +1,4 @@
-"""The error that a failed request raises."""
+"""The error that is raised when a running YuniKorn cannot be read over HTTP."""
 
 from yksched.errors import InputError, Problem
 

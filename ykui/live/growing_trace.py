@@ -53,7 +53,10 @@ class GrowingTrace:
             raise self._cannot_write(error) from None
 
     def add(self, news: Sequence[Decision | Gap], running: int, pending: int) -> None:
-        """Raises InputError if the file cannot be written. These decisions are then lost, which counts as a gap."""
+        """Write the decisions of one poll, and count its gaps. `running` and `pending` count pods for the last line.
+
+        Raises InputError if the file cannot be written. These decisions are then lost, which counts as a gap.
+        """
         decisions = [each for each in news if isinstance(each, Decision)]
         with self._lock:
             if self._file.closed:  # The user has quit during this poll.
@@ -82,7 +85,7 @@ class GrowingTrace:
         self._end = end
 
     def _recover(self, lost: int) -> None:
-        """Makes the file whole again. That needs no new room on the disk."""
+        """After a failed write, put the old last line back, so that the file is whole. That needs no new room."""
         self.unwritten += lost
         if lost and not self._is_failing:
             self.gaps += 1
@@ -115,6 +118,7 @@ class GrowingTrace:
         return self._packed(to_line(Decision(None, Op.END, running=running, pending=pending)) + "\n")
 
     def _packed(self, text: str, level: int = 9) -> bytes:
+        """The bytes to write for this text. They are gzipped if the file's name ends in .gz."""
         if text and self.path.suffix == ".gz":
             return gzip.compress(text.encode(), level, mtime=0)
         return text.encode()

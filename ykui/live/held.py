@@ -1,4 +1,7 @@
-"""The real pods of a gang, which the shim holds back until every placeholder has a node. Only a dump lists them."""
+"""The real pods of a gang, which the shim holds back until every placeholder has a node. Only a dump lists them.
+
+ykui shows them among the pending pods of a live cluster or a recording, although the core has no ask for them yet.
+"""
 
 from datetime import datetime
 
@@ -10,7 +13,7 @@ from ykui.importers.notes import Notes
 
 
 def held_pods(app: AppState, cache: ShimCache) -> list[AskState]:
-    """Each as the ask that it will become."""
+    """The app's held pods, each as the ask that it will become. `cache` is the shim's part of a dump."""
     if not any(ask.placeholder for ask in app.pending):
         return []
     known = {ask.key for ask in (*app.pending, *app.running)}

@@ -46,6 +46,7 @@ class Learner:
         self.tolerated = {app.id: self._taints_tolerated_by(app) for app in state.apps}
 
     def _has_news(self, state: ClusterState) -> bool:
+        """Whether there is a node or a pending pod that no dump has been searched for yet."""
         if any(node.name not in self._asked_about for node in state.nodes):
             return True
         for app in state.apps:
@@ -68,5 +69,6 @@ class Learner:
         tolerated = set(self.tolerated.get(app.id, ()))
         for node in {ask.node for ask in app.running if ask.node}:
             _, taints = self.cache.node(node)
+            # Kubernetes sets some taints for a while, after pods have started. Those prove no toleration.
             tolerated.update(taint for taint in taints if not taint.key.startswith(PASSING_TAINTS))
         return frozenset(tolerated)

@@ -1,4 +1,7 @@
-"""YuniKorn's counters, and the rates between two readings of them."""
+"""YuniKorn's counters, and the rates between two readings of them.
+
+`ykui attach` reads the counters from YuniKorn's Prometheus metrics in each poll, and shows the rates.
+"""
 
 import math
 
@@ -19,7 +22,7 @@ class Counters:
     """One reading. None means that YuniKorn does not export the figure. `at` is in seconds, on our steady clock."""
 
     at: float
-    started: float | None = None
+    started: float | None = None  # When YuniKorn's process started, in seconds since 1970.
     cycles: float | None = None
     cycle_seconds: float | None = None
     allocations: float | None = None

@@ -19,7 +19,12 @@ _NAME = "the cluster's state"
 
 
 class Mirror:
-    """Raises InputError if the simulator cannot take the state. `cache` and `tolerated` are a `Learner`'s."""
+    """A simulation that stands still at the state of one poll. It runs no cycle, and only answers questions.
+
+    `cache` is the shim's part of a dump, with labels, taints and selectors.
+    `tolerated` has, by app, the taints that its pods are known to tolerate.
+    Raises InputError if the simulator cannot take the state.
+    """
 
     def __init__(
         self, state: ClusterState, config: Config, rules: Rules, cache: ShimCache, tolerated: Mapping[str, Set[Taint]]
@@ -31,7 +36,7 @@ class Mirror:
         apps = [with_tolerations(app, tolerated.get(app.id, set()), waiting) for app in draft.apps.values()]
         scenario = Scenario(config, tuple(draft.nodes.values()), tuple(apps), file=_NAME, rules=rules)
         self.history = History(scenario, checkpoints=False)
-        self.history.run_due_actions()
+        self.history.run_due_actions()  # This adds the nodes and the pods.
         self._blockers = Blockers(self.history.simulation.scheduler)
 
     def _waiting_by_name(self, state: ClusterState) -> dict[str, AskState]:
@@ -50,7 +55,10 @@ class Mirror:
         return self._blockers.of(simulated)
 
     def answer(self, ask: AskState) -> PodAnswer | None:
-        """All that the simulator can say of the ask, which takes longer."""
+        """The full explanation of the ask, which takes longer than `finding`.
+
+        None if it does not wait in the simulator.
+        """
         if self.finding(ask) is None:
             return None
         return explain_pod(self.history, self._names[ask.key])

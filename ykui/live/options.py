@@ -10,7 +10,7 @@ from ykui.live import api
 from ykui.live.client import Client
 
 _TOKEN_VARIABLE = "YKUI_TOKEN"
-_SHORTEST_INTERVAL = 100
+_SHORTEST_INTERVAL = 100  # Milliseconds.
 
 
 def _interval(text: str) -> int:
@@ -21,7 +21,7 @@ def _interval(text: str) -> int:
 
 
 interval_option = click.option(
-    "--interval", type=_interval, default="2s", show_default=True, metavar="TIME", help="Between polls."
+    "--interval", type=_interval, default="2s", show_default=True, metavar="TIME", help="The time between polls."
 )
 ca_file_option = click.option(
     "--ca-file", type=options.FILE, metavar="FILE", help="The certificate authority to trust for https."
@@ -29,7 +29,7 @@ ca_file_option = click.option(
 
 
 def connect(url: str, ca_file: Path | None) -> Client:
-    """Raises InputError unless a YuniKorn answers at the URL."""
+    """A client for the URL, with the token in YKUI_TOKEN if there is one. Raises InputError unless YuniKorn answers."""
     client = Client(url, os.environ.get(_TOKEN_VARIABLE, ""), ca_file)
     api.require_yunikorn(client)
     return client

@@ -1,4 +1,8 @@
-"""One look at a running YuniKorn, and the next."""
+"""Reads a running YuniKorn for `ykui attach`. Each call of `Poller.poll` gives one `Snapshot`.
+
+A poll reads the queues, apps, nodes, events and metrics. If pods wait, it also loads that state into the simulator,
+which can then say why they wait. That copy is called the mirror.
+"""
 
 import time
 from collections.abc import Callable
@@ -22,7 +26,11 @@ from ykui.live.verdicts import Judge
 
 
 class Poller:
-    """`rules` are the user's choice of a release, if any. Without `dumps`, only a fork takes a state dump."""
+    """Keeps what one poll needs from the polls before it.
+
+    `rules` are the user's choice of a release, if any. Without `dumps`, only `fork` takes a state dump.
+    If there is a `trace`, each poll's decisions are saved in it.
+    """
 
     def __init__(
         self,
@@ -45,7 +53,10 @@ class Poller:
         self._troubles: dict[str, str] = {}
 
     def poll(self) -> Snapshot:
-        """Raises InputError. Without metrics, events, a dump or a readable config, the rest is still worth showing."""
+        """Read the cluster once. Raises InputError if its queues, apps or nodes cannot be read.
+
+        If another part fails, the rest is still worth showing. The snapshot's `troubles` then say what is missing.
+        """
         self._troubles = {}
         queues = api.read_queues(self.client)
         # The events are read before the apps, so that the apps have the name of each new pod in the events.
@@ -104,6 +115,7 @@ class Poller:
         return counters, rates_between(earlier, counters)
 
     def _learn(self, state: ClusterState) -> None:
+        """Learn labels, taints and selectors, from a new dump if one is needed."""
         if not self._dumps:
             return
         try:
@@ -114,6 +126,7 @@ class Poller:
             self._troubles["dump"] = f"No new labels, taints or selectors: {self._learner.trouble}"
 
     def _mirror(self, state: ClusterState, rules: Rules) -> Mirror | None:
+        """The state in the simulator. None if no pod waits, or if the simulator cannot take the state."""
         if not any(app.pending for app in state.apps):
             return None
         try:
@@ -124,6 +137,7 @@ class Poller:
             return None
 
     def _held(self, state: ClusterState) -> dict[str, list[AskState]]:
+        """By app, the real pods that the shim holds back until their gang has gathered."""
         try:
             return {app.id: held_pods(app, self._learner.cache) for app in state.apps}
         except InputError as error:

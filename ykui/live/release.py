@@ -1,4 +1,4 @@
-"""Which release of YuniKorn ykui takes a running cluster for."""
+"""Chooses the rules with which ykui explains a real cluster, from the version that the cluster reports."""
 
 from attrs import frozen
 
@@ -15,7 +15,7 @@ class Release:
 
 
 def choose_release(version: str, wanted: Rules | None = None) -> Release:
-    """`wanted` is the user's choice, which wins."""
+    """The modelled release that is nearest to `version`. If the user has `wanted` one with --yunikorn, that wins."""
     said = "The cluster does not tell its version."
     if version:
         said = f"The cluster's build information says YuniKorn {version}."

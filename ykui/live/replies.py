@@ -1,4 +1,4 @@
-"""Reading the body of a reply, within limits of size and time."""
+"""Reads the body of an HTTP reply for `client.py`, within limits of size and time."""
 
 import json
 from time import monotonic
@@ -24,6 +24,7 @@ class Limit:
     seconds: float
 
 
+# The limits for most replies, for lists of apps, nodes or events, and for a state dump.
 SMALL = Limit(32 * MIB, seconds=15)
 LIST = Limit(256 * MIB, seconds=60)
 # YuniKorn builds the whole dump before it sends the first byte.
@@ -32,7 +33,10 @@ _ERROR = Limit(MIB, seconds=15)
 
 
 def read_body(reply: httpx.Response, url: str, limit: Limit) -> bytes:
-    """Raises InputError. The body is unpacked here, because httpx would unpack it without a limit."""
+    """The unpacked body. Raises InputError if it is over the limit, or is a web page.
+
+    The body is unpacked here, because httpx would unpack it without a limit.
+    """
     body = _read_packed(reply, url, limit)
     for _ in range(_MOST_LAYERS_OF_GZIP):
         if body.startswith(_GZIP_SIGNATURE):

@@ -1,4 +1,7 @@
-"""What one poll found in a running YuniKorn."""
+"""What one poll found in a running YuniKorn.
+
+The debugger and `ykui attach --once` show it. One moment of a recording is given in the same form.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -29,11 +32,12 @@ class Snapshot:
     rates: Rates
     news: tuple[Decision | Gap, ...]  # What has happened since the snapshot before.
     held: Mapping[str, list[AskState]]  # By app, the pods that its gang holds back.
-    judge: Judge
+    judge: Judge  # It says why each pod waits.
     troubles: Mapping[str, str]  # For each part that could not be read, a sentence that says why.
 
     @property
     def mirror(self) -> Mirror | None:
+        """The simulator's copy of this state. None if no pod waits, or if the simulator could not take the state."""
         return self.judge.mirror
 
     @cached_property
@@ -46,12 +50,13 @@ class Snapshot:
         return waiting
 
     def verdict(self, app: AppState, ask: AskState) -> Verdict:
+        """Why this pod waits."""
         if any(held is ask for held in self.held.get(app.id, [])):
             return self.judge.verdict_on_held(app)
         return self.judge.verdict(app, ask)
 
     def waited(self, ask: AskState) -> int:
-        """In milliseconds, by the scheduler's clock."""
+        """How long the pod has waited, in milliseconds by the scheduler's clock."""
         return max(0, self.state.now - ask.created)
 
     def apps_by_queue(self) -> Counter[str]:

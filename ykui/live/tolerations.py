@@ -1,4 +1,8 @@
-"""Gives waiting pods the tolerations that were learned from where pods ran, and from the pods' own logs."""
+"""Gives waiting pods the tolerations that were learned from where pods ran, and from the pods' own logs.
+
+YuniKorn does not tell a pod's tolerations. Without them, the simulator's copy of a real cluster would blame taints
+that the pod does tolerate. `mirror.py` calls this for each app while it builds that copy.
+"""
 
 from collections.abc import Mapping, Set
 
@@ -11,7 +15,10 @@ from ykui.live.allocation_log import blamed_taint_keys
 
 
 def with_tolerations(app: AppGroup, tolerated: Set[Taint], waiting: Mapping[str, AskState]) -> AppGroup:
-    """`tolerated` are the taints that pods of this app have run under. `waiting` has the asks by their pods' names."""
+    """A copy of the app, in which the groups with waiting pods have the tolerations that were learned.
+
+    `tolerated` are the taints that pods of this app have run under. `waiting` has the asks by their pods' names.
+    """
     pods = tuple(_group_with_tolerations(group, tolerated, waiting) for group in app.pods)
     if app.gang is None:
         return evolve(app, pods=pods)

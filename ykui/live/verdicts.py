@@ -1,4 +1,7 @@
-"""Why each pod of a live cluster waits. The simulator answers, unless what YuniKorn has done proves it wrong."""
+"""Why each pod of a live cluster waits. The simulator answers, unless what YuniKorn has done proves it wrong.
+
+A verdict is that answer for one pod. The mirror is the simulator's copy of the cluster's state.
+"""
 
 from attrs import frozen
 
@@ -27,7 +30,7 @@ class Verdict:
     message: str | None = None
     detail: str = ""
     caveat: str | None = None
-    is_simulated: bool = False
+    is_simulated: bool = False  # The reason is the simulator's own finding.
 
     @property
     def reason_text(self) -> str:
@@ -43,12 +46,13 @@ class Judge:
     cache: ShimCache
 
     def verdict(self, app: AppState, ask: AskState) -> Verdict:
+        """Why a pending ask waits. The verdict has no reason if the simulator cannot tell."""
         finding = None
         if self.mirror:
             finding = self.mirror.finding(ask)
         if finding is None:
             return Verdict(reason=None)
-        if isinstance(finding, InLine):
+        if isinstance(finding, InLine):  # The simulator sees nothing in its way, so YuniKorn may know better.
             if app.backed_off:
                 return Verdict(Reason.BACKOFF, "YuniKorn has backed its app off, so none of its pods is tried for now.")
             if ask.log or ask.tried:
@@ -67,6 +71,7 @@ class Judge:
         return Verdict(Reason.GANG_WAITING, message, f"placeholders with no node: {len(missing):,}", cause.caveat)
 
     def _caveat(self, ask: AskState, finding: Finding) -> str | None:
+        """What ykui had to assume about the pod's choice of nodes. None if it assumed nothing that matters here."""
         if not isinstance(finding, InLine | NoNode):
             return None
         if self.cache.pod(ask) is None:
@@ -76,7 +81,10 @@ class Judge:
         return None
 
     def _from_log(self, app: AppState, ask: AskState) -> Verdict:
-        """Either a check that ykui does not know stops the ask, or room has come free since its last attempt."""
+        """The verdict on an ask that fits in the simulator, although YuniKorn has passed it over.
+
+        Either a check that ykui does not know stops the ask, or room has come free since its last attempt.
+        """
         cause = latest_cause(ask)
         if cause is None:
             return Verdict(Reason.NO_NODE, f"{_SEEMS_TO_FIT} No node had room then.", "no room at the last attempt")
@@ -94,7 +102,10 @@ class Judge:
         return Verdict(reason, f'{_SEEMS_TO_FIT} It last logged "{said}".', "at the last attempt")
 
     def _is_under_a_maximum(self, app: AppState) -> bool:
-        """The maximum of root does not count, because it is the size of the cluster."""
+        """Whether the app's leaf, or a queue above it, has a maximum.
+
+        The maximum of root does not count, because it is the size of the cluster.
+        """
         path = app.queue
         while "." in path:
             if path in self.state.queues and self.state.queues[path].maximum:

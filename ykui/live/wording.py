@@ -1,4 +1,7 @@
-"""Explanations of a running YuniKorn's pods, apps, queues and nodes."""
+"""Explanations of a running YuniKorn's pods, apps, queues and nodes.
+
+The debugger shows one when the user asks about a row, for a live cluster and for a recording.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +25,7 @@ _MOST_PODS = 120
 
 
 def wall_clock(ms: int) -> str:
+    """The time of day, such as 02:30:15 UTC, of a time in milliseconds since 1970."""
     time_of_day = ms % (24 * HOUR)
     return datetime.fromtimestamp(time_of_day // SECOND, UTC).strftime("%H:%M:%S UTC")
 

@@ -1,4 +1,7 @@
-"""Follows each app's life, from events and from the list of apps."""
+"""Keeps the table of apps in a recording: when each was submitted, where it was placed, and when it ended.
+
+YuniKorn's events give exact times. Its list of apps gives users, and fills in what the events missed.
+"""
 
 from typing import Any
 
@@ -22,10 +25,12 @@ class AppLives:
         self._alive = {app.id: app for app in store.rows.read(APPS, RecordedApp, "WHERE ended_at IS NULL")}
 
     def follow(self, look: Look) -> None:
+        """Take in one poll. The recorder calls this while it saves that poll."""
         for event in look.events:
             self._take_event(event)
         for listed in look.apps:
             self._take_listed(listed)
+        # An app that has left the list without an event is taken to have ended at the poll before.
         listed_ids = {app.id for app in look.apps}
         for app in list(self._alive.values()):
             if app.id not in listed_ids and app.submitted_at <= look.now - LISTING_DELAY:
@@ -46,6 +51,7 @@ class AppLives:
                 self._change(app, ended_at=event.at, end_is_exact=True)
 
     def _take_listed(self, listed: AppState) -> None:
+        """Note the queue, user and groups of an app in the list. The list may still have an app that has just ended."""
         app = self._latest(listed.id)
         has_just_ended = app is not None and app.end_is_exact and (app.ended_at or 0) >= listed.submitted
         if app is None or not has_just_ended:
@@ -53,15 +59,21 @@ class AppLives:
         self._change(app, queue=listed.queue, user=listed.user, groups=list(listed.groups))
 
     def _app(self, app_id: str, submitted_at: int) -> RecordedApp:
-        """The app that lives under this id. If none does, it begins at the given time."""
+        """The app that lives under this id.
+
+        If none does, one that only seemed to end comes back, or a new one begins.
+        """
         app = self._latest(app_id)
         if app and app.ended_at is None:
             return app
-        if app and not app.end_is_exact and submitted_at < (app.ended_at or 0) + _TIME_TO_COME_BACK:
-            return self._change(app, ended_at=None)
+        if app and not app.end_is_exact:
+            is_back_in_time = submitted_at < (app.ended_at or 0) + _TIME_TO_COME_BACK
+            if is_back_in_time:
+                return self._change(app, ended_at=None)
         return self._save(RecordedApp(app_id, submitted_at))
 
     def _latest(self, app_id: str) -> RecordedApp | None:
+        """The newest app with this id, even if it has ended. None if there has been none."""
         if app_id in self._alive:
             return self._alive[app_id]
         condition = "WHERE id = ? ORDER BY submitted_at DESC LIMIT 1"

@@ -1,4 +1,7 @@
-"""Notes each change of the nodes, the queues, the config and the other things that change now and then."""
+"""Notes each change of the nodes, the queues, the config and the other things that change now and then.
+
+They go into the recording's table `changes`. A topic is a kind of such things, and a `Look` is what one poll read.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +19,7 @@ _ABOUT_CONTENTS = (Detail.NODE_ALLOC, Detail.NODE_RESERVATION, Detail.QUEUE_APP)
 
 
 def is_change_of(kind: Kind, event: Event) -> bool:
+    """Whether the event tells of a change to a node or a queue itself. `kind` says which of the two."""
     return event.kind == kind and event.detail not in _ABOUT_CONTENTS
 
 
@@ -30,6 +34,7 @@ class Changes:
             self._remember(change)
 
     def follow(self, look: Look) -> None:
+        """Save what is new in one poll. The recorder calls this while it saves that poll."""
         self.note(Topic.CONFIG, "", look.now, look.config)
         if look.version is not None:
             self.note(Topic.VERSION, "", look.now, look.version)
@@ -42,6 +47,7 @@ class Changes:
         self._note_logs(look)
 
     def note(self, topic: Topic, name: str, at: int, value: object) -> None:
+        """Save the value, unless the thing has it already. The value None says that the thing is gone."""
         if self.latest[topic].get(name) != value:
             change = ChangeRow(topic.value, name, at, value)
             self._store.write(CHANGES, change)
@@ -64,6 +70,7 @@ class Changes:
             self.note(topic, name, at, values.get(name))
 
     def _note_logs(self, look: Look) -> None:
+        """Save each change in YuniKorn's log of a pending ask, and forget the asks that no longer wait."""
         waiting = set()
         for app in look.apps:
             for ask in app.pending:

@@ -16,9 +16,11 @@ class Stopwatch:
         self._lead = 0.0  # How far the scheduler's clock has run ahead of ours.
 
     def __call__(self) -> float:
+        """The seconds since the start."""
         return self._steady_clock() - self._started + self._lead
 
     def see(self, scheduler_time: int) -> None:
+        """Take in the scheduler's time of a poll, in milliseconds. If it is ahead, the stopwatch jumps forward."""
         if self._first_scheduler_time is None:
             self._first_scheduler_time = scheduler_time
         passed = (scheduler_time - self._first_scheduler_time) / 1000
@@ -26,7 +28,11 @@ class Stopwatch:
 
 
 class Budget:
-    """Keeps the time in requests within a `share` of all the time. A little that was not used can be used later."""
+    """Keeps the time spent in HTTP requests within a `share` of all the time.
+
+    At a share of 0.025, one second of requests is paid for by 40 seconds on the stopwatch.
+    Time in which nothing was spent can be saved for later, up to a limit.
+    """
 
     def __init__(self, share: float, stopwatch: Callable[[], float]) -> None:
         self._share = share
@@ -34,7 +40,9 @@ class Budget:
         self._paid_until = stopwatch() - _SECONDS_SAVED_AT_THE_START
 
     def spend(self, seconds: float) -> None:
+        """Count the seconds that one poll spent in requests."""
         self._paid_until = max(self._paid_until, self._stopwatch() - _MOST_SAVED_SECONDS) + seconds / self._share
 
     def seconds_to_rest(self) -> float:
+        """How long it takes until all that was spent is paid for."""
         return max(0.0, self._paid_until - self._stopwatch())

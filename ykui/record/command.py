@@ -1,4 +1,4 @@
-"""`ykui record`."""
+"""`ykui record`: polls a running YuniKorn until the time is up or the user stops it, and then sums up the file."""
 
 import math
 import time
@@ -58,16 +58,16 @@ def command(
             seconds = duration / SECOND
         say(f"Recording {client.host} in {output}. Ctrl-C stops.", err=True)
         try:
-            _Session(recorder, stopwatch, interval / SECOND).run(seconds)
+            _PollingLoop(recorder, stopwatch, interval / SECOND).run(seconds)
         except KeyboardInterrupt:  # This is the usual way to end, so it is no failure.
             pass
-        except SystemExit:
+        except SystemExit:  # A signal such as SIGTERM has ended the command.
             say(_summary(store), err=True)
             raise
         say(_summary(store))
 
 
-class _Session:
+class _PollingLoop:
     """Polls again and again, and tells the user when something goes wrong."""
 
     def __init__(self, recorder: Recorder, stopwatch: Stopwatch, interval: float) -> None:

@@ -1,4 +1,8 @@
-"""Adds what only Kubernetes knows to the recording. It comes from state dumps, or from Kubernetes itself."""
+"""Adds what only Kubernetes knows to the recording. It comes from state dumps, or from Kubernetes itself.
+
+To describe a pod or a node is to give those facts, such as selectors, labels and taints.
+After each poll, the recorder asks a `Describer` for new descriptions, and passes them to `take_in`.
+"""
 
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol
@@ -25,6 +29,8 @@ class Descriptions:
 
 
 class Describer(Protocol):
+    """A source that watches Kubernetes. `DumpDescriber` is used where there is none, or while it has trouble."""
+
     @property
     def trouble(self) -> str:
         """Why nothing new can be learned at present, or an empty text."""
@@ -37,6 +43,7 @@ class Describer(Protocol):
 
 
 def take_in(descriptions: Descriptions, pods: Pods, changes: Changes, now: int) -> None:
+    """Put the descriptions into the recording's pods and its table of changes. `now` is the time of the poll."""
     for description in descriptions.pods.values():
         _take_pod(description, pods, now)
     for name, details in descriptions.nodes.items():
@@ -97,6 +104,7 @@ class DumpDescriber:
         return self._dumps.trouble or self._fault
 
     def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
+        """Descriptions from a new dump. They are empty if no dump is needed or allowed now, or if it fails."""
         _share_specs(pods)
         unknown = {pod.key for pod in pods.alive.values() if pod.spec is None}
         unknown |= changes.latest[Topic.NODE].keys() - changes.latest[Topic.NODE_DETAILS].keys()
@@ -126,12 +134,14 @@ def _share_specs(pods: Pods) -> None:
 
 
 def _likeness(pod: RecordedPod) -> Hashable:
+    """A key that is equal for pods which are taken to have the same spec."""
     stem = (pod.name or "").rpartition("-")[0] or pod.name
     request = frozenset((pod.request or {}).items())
     return pod.app, stem, request, pod.priority, pod.task_group, pod.placeholder, pod.required_node
 
 
 def _read_cache(cache: Item, pods: Pods) -> Descriptions:
+    """From the shim's part of a dump: all nodes and priority classes, and the pods that still lack a description."""
     descriptions = Descriptions()
     for item in cache["pods"].entries().values():
         known = pods.alive.get(item["uid"].text())

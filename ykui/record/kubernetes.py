@@ -1,4 +1,7 @@
-"""Watches pods, nodes and priority classes through the user's kubeconfig, for `ykui record --kubernetes`."""
+"""Watches pods, nodes and priority classes through the user's kubeconfig, for `ykui record --kubernetes`.
+
+Kubernetes tells more than a state dump does, such as tolerations, and the watching costs the scheduler nothing.
+"""
 
 import os
 from collections.abc import Callable
@@ -27,7 +30,10 @@ _PHASES_OF_ENDED_PODS = ("Succeeded", "Failed")
 
 @frozen
 class _Watched:
-    """A kind of object. `keep` is given each object, and whether it has been deleted."""
+    """A kind of object to watch. `resource` and `scope` select it in the library lightkube.
+
+    `keep` is called with each object that changes, and with whether it has been deleted.
+    """
 
     name: str
     resource: Any
@@ -52,7 +58,7 @@ class KubernetesDescriber:
         ]
         try:
             self._client = Client(_kubeconfig())
-            for kind in kinds[:2]:
+            for kind in kinds[:2]:  # List one pod and one node, so that a lack of access shows at once.
                 next(iter(self._client.list(kind.resource, chunk_size=1, **kind.scope)), None)
         except Exception as error:  # The library lets through the errors of YAML, TLS, HTTP and login programs.
             raise InputError(Problem(_NAME, f"cannot list the pods and the nodes: {_in_short(error)}")) from None
@@ -61,16 +67,19 @@ class KubernetesDescriber:
 
     @property
     def trouble(self) -> str:
+        """Why a watch is failing, or an empty text."""
         with self._lock:
             return "; ".join(self._troubles.values())
 
     def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
+        """What the watches have seen since the last call. The recorder calls this after each poll."""
         with self._lock:
             news = self._news
             self._news = Descriptions()
         return news
 
     def sees_alive(self, key: str) -> bool:
+        """Whether Kubernetes has the pod with this uid now, and it has not ended."""
         with self._lock:
             return key in self._living_pods
 
@@ -102,6 +111,7 @@ class KubernetesDescriber:
             self._keep(kind, found.to_dict(), is_deleted=change == "DELETED")
 
     def _keep(self, kind: _Watched, manifest: dict[str, Any], *, is_deleted: bool) -> None:
+        # A state dump has the keys in this form, so the same code can read both.
         side_by_side = manifest | (manifest.get("spec") or {}) | manifest["metadata"]
         with self._lock:
             try:

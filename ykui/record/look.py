@@ -1,4 +1,8 @@
-"""What the recorder has read from YuniKorn in one poll."""
+"""What the recorder has read from YuniKorn in one poll.
+
+`recorder.py` makes a `Look`, and the modules that follow apps, pods and changes each take what they need from it.
+Times are milliseconds on the scheduler's clock.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -19,7 +23,7 @@ class Look:
 
     now: int
     previous: int | None
-    pages: Sequence[Page]
+    pages: Sequence[Page]  # The new events, with any gap before them.
     apps: Sequence[AppState]
     config: str
     nodes: Sequence[NodeState] | None

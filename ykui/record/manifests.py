@@ -30,6 +30,8 @@ _OTHER_LABELS = ("queue", "spark-role")
 
 @frozen(kw_only=True)
 class PodDescription:
+    """What Kubernetes says of one pod. `key` is its uid, and times are milliseconds since 1970."""
+
     key: str
     app: str
     name: str
@@ -67,6 +69,7 @@ def describe_pod(pod: Item) -> PodDescription:
 
 
 def _spec(pod: Item, labels: Mapping[str, str], annotations: Mapping[str, str]) -> dict[str, Any]:
+    """The parts of a pod's manifest that matter for scheduling."""
     spec = {key: pod[key].data for key in _SPEC_KEYS}
     spec["annotations"] = _for_yunikorn(annotations)
     spec["labels"] = _for_yunikorn(labels) | {key: labels[key] for key in _OTHER_LABELS if key in labels}
@@ -80,12 +83,14 @@ def _for_yunikorn(entries: Mapping[str, str]) -> dict[str, str]:
 
 
 def _owner(pod: Item) -> str | None:
+    """The pod's first owner, such as Job/nightly. None if it has none."""
     for owner in pod["ownerReferences"]:
         return f"{owner['kind'].text()}/{owner['name'].text()}"
     return None
 
 
 def time_of_finishing(pod: Item) -> int | None:
+    """When the pod's last container ended. None if Kubernetes does not tell."""
     containers = pod["status"]["containerStatuses"]
     times = [container["state"]["terminated"]["finishedAt"].read(_milliseconds, None) for container in containers]
     return max(filter(None, times), default=None)

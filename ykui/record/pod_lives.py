@@ -1,4 +1,8 @@
-"""Follows each pod's life. Events give exact times. The list of apps gives names, and fills in what events missed."""
+"""Follows each pod's life. Events give exact times. The list of apps gives names, and fills in what events missed.
+
+The recorder calls `follow_pods` for each poll. It updates when each pod was asked for, started and ended.
+In an app's event, `subject` is the app and `reference` is the pod's key.
+"""
 
 from collections.abc import Callable
 
@@ -16,7 +20,10 @@ _WITHDRAWALS: dict[int, Ending] = {
 
 
 def follow_pods(pods: Pods, look: Look, is_seen_alive: Callable[[str], bool]) -> None:
-    """`is_seen_alive` says whether Kubernetes still has the pod with a key. A restarted core may have forgotten it."""
+    """Apply one poll to the pods: first its events, then its list of apps, and then end the pods that are gone.
+
+    `is_seen_alive` says whether Kubernetes still has the pod with a key. A restarted core may have forgotten it.
+    """
     _EventReader(pods, look).read()
     for app in look.apps:
         for ask in (*app.running, *app.pending):
@@ -30,8 +37,9 @@ class _EventReader:
     def __init__(self, pods: Pods, look: Look) -> None:
         self._pods = pods
         self._look = look
-        self._asked: set[str] = set()
+        self._asked: set[str] = set()  # The keys of the pods whose ask came in this poll.
         self._replaced: dict[str, RecordedPod] = {}  # By app, the placeholder that has just left.
+        # By the pod's key. Only the node's event says where a pod runs.
         self._nodes = {
             event.reference: event.subject
             for event in look.events
@@ -94,13 +102,17 @@ class _EventReader:
 
 
 def _revived(pods: Pods, pod: RecordedPod) -> RecordedPod:
-    """A pod that seemed to be gone can come back. For one, a scheduler that restarts lists no pods at first."""
+    """Take back an end that was only a guess, since the pod is seen again.
+
+    For example, a scheduler that restarts lists no pods at first.
+    """
     if pod.why == Ending.UNKNOWN:
         return pods.change(pod, ended_at=None, why=None)
     return pod
 
 
 def _take_listed(pods: Pods, app: AppState, ask: AskState, look: Look) -> None:
+    """Note what the list of apps says of a pod, and guess the times that no event has given."""
     pod = _revived(pods, pods.get(ask.key))
     pod = pods.change(
         pod,

@@ -1,4 +1,7 @@
-"""The pods of a recording. Those that have not ended are kept in memory, and the others only in the file."""
+"""The pods of a recording. Those that have not ended are kept in memory, and the others only in the file.
+
+During a poll, the recorder finds and changes pods here. At its end, it calls `save`.
+"""
 
 from typing import Any
 
@@ -16,6 +19,7 @@ class Pods:
         self._changed: dict[str, RecordedPod] = {}
 
     def find(self, key: str) -> RecordedPod | None:
+        """The pod with this uid, even if it has ended. None if it has never been seen."""
         pod = self.alive.get(key) or self._changed.get(key)
         if pod:
             return pod
@@ -24,10 +28,11 @@ class Pods:
         return next(iter(stored), None)
 
     def get(self, key: str) -> RecordedPod:
-        """A pod that is new has only its key."""
+        """Like `find`, but for an unknown uid it gives a new pod that has only that key."""
         return self.find(key) or RecordedPod(key)
 
     def change(self, pod: RecordedPod, **fields: Any) -> RecordedPod:
+        """Return a copy of the pod with these fields changed. The copy takes the pod's place from now on."""
         changed = evolve(pod, **fields)
         if changed == pod:
             return pod
@@ -39,6 +44,7 @@ class Pods:
         return changed
 
     def save(self) -> None:
+        """Write the pods that have changed since the last call."""
         for pod in self._changed.values():
             self._store.write(PODS, pod)
         self._changed = {}

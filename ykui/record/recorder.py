@@ -1,4 +1,8 @@
-"""One poll of the recorder: read YuniKorn, and save what is new."""
+"""One poll of the recorder: read YuniKorn, and save what is new.
+
+`ykui record` calls `Recorder.poll` again and again. A `Look` is what one poll has read.
+A full look also has the nodes and the queues, which most polls leave out.
+"""
 
 from collections.abc import Iterator
 
@@ -30,7 +34,10 @@ _LARGEST_STEP_BACK = 5 * MINUTE  # Of the scheduler's clock.
 
 
 class Recorder:
-    """It takes state dumps if there is no `describer`, and while that has trouble."""
+    """Fills one recording. A `describer` tells what only Kubernetes knows, such as labels and taints.
+
+    If there is none, or while it has trouble, the recorder takes state dumps for those facts.
+    """
 
     def __init__(self, client: Client, store: Store, stopwatch: Stopwatch, describer: Describer | None = None) -> None:
         self._client = client
@@ -53,7 +60,10 @@ class Recorder:
         return (self._describer or self._dumps).trouble
 
     def poll(self) -> list[RecordedGap]:
-        """Returns the new gaps. Raises StoreError if the file fails, and another InputError if YuniKorn does."""
+        """Read YuniKorn once, save what is new, and return the new gaps.
+
+        Raises StoreError if the file fails, and another InputError if YuniKorn does.
+        """
         seconds_before = self._client.seconds_in_requests
         try:
             look = self._look()
@@ -143,13 +153,13 @@ class Recorder:
         return self._describer is not None and self._describer.sees_alive(key)
 
     def _describe(self, now: int) -> None:
-        """A dump can take minutes, so this is saved apart from the poll."""
+        """Learn and save what only Kubernetes knows. A dump can take minutes, so this is saved apart from the poll."""
         if self._describer:
             self._take_in(self._describer.describe(self._pods, self._changes, now), now)
             if not self._describer.trouble:
                 return
         from_dump = self._dumps.describe(self._pods, self._changes, now)
-        if self._describer:  # What it has told of a node is more than a dump tells.
+        if self._describer:  # Kubernetes tells more of a node than a dump does, so its details are kept.
             for name in self._changes.latest[Topic.NODE_DETAILS]:
                 from_dump.nodes.pop(name, None)
         self._take_in(from_dump, now)
@@ -170,6 +180,7 @@ class Recorder:
 
 
 def _with_subject_marked(event: Event) -> Event:
+    """Put a mark in place of the subject's name in the message. Many messages are then equal, and are stored once."""
     if not (event.message and event.subject) or format.SUBJECT_MARK in event.message:
         return event
     return evolve(event, message=event.message.replace(event.subject, format.SUBJECT_MARK))

@@ -1,4 +1,8 @@
-"""Writing to a .ykr file. Each poll is one transaction, so a kill or a full disk loses only that poll."""
+"""Writing to a .ykr file. Each poll is one transaction, so a kill or a full disk loses only that poll.
+
+The file is an SQLite database, whose tables `ykui.recording.format` defines. The recorder writes inside `saving`.
+A text that comes again and again is stored once, in the table `texts`, and other rows hold its id.
+"""
 
 import json
 import sqlite3
@@ -78,6 +82,7 @@ class Store:
         self._database.execute(f"INSERT OR REPLACE INTO {table.name} ({table.column_list}) VALUES ({marks})", values)
 
     def count(self, table: Table, condition: str = "") -> int:
+        """The number of rows. `condition` is SQL, such as WHERE NOT placeholder."""
         return int(self._database.execute(f"SELECT count(*) FROM {table.name} {condition}").fetchone()[0])
 
     def find_text(self, text: str) -> int | None:

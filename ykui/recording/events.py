@@ -1,4 +1,8 @@
-"""One event of YuniKorn's. The numbers are those of si.proto, in apache/yunikorn-scheduler-interface."""
+"""One event of YuniKorn's. The numbers are those of si.proto, in apache/yunikorn-scheduler-interface.
+
+YuniKorn reports what it does as a stream of events. These are not the events of a scenario.
+`ykui attach` turns them into decisions, and `ykui record` keeps them.
+"""
 
 import re
 from enum import IntEnum
@@ -20,6 +24,8 @@ class Kind(IntEnum):
 
 
 class Change(IntEnum):
+    """What happened to the thing, or to a part of it."""
+
     NONE = 0
     SET = 1
     ADD = 2
@@ -27,6 +33,8 @@ class Change(IntEnum):
 
 
 class Detail(IntEnum):
+    """Which part or state the event is about. YuniKorn says REQUEST for an ask, and ALLOC for a pod on a node."""
+
     NONE = 0
     REQUEST_CANCEL = 100
     REQUEST_ALLOC = 101
@@ -52,6 +60,7 @@ class Detail(IntEnum):
     ALLOC_NODEREMOVED = 504
 
 
+# The state that an app enters, by the detail of its event.
 APP_STATES: dict[int, str] = {
     Detail.APP_ACCEPTED: "Accepted",
     Detail.APP_RUNNING: "Running",
@@ -61,6 +70,7 @@ APP_STATES: dict[int, str] = {
     Detail.APP_FAILED: "Failed",
     Detail.APP_RESUMING: "Resuming",
 }
+# Why a running pod ended, by the detail of its event.
 ENDINGS: dict[int, Why] = {
     Detail.ALLOC_CANCEL: Why.FINISHED,
     Detail.ALLOC_PREEMPT: Why.PREEMPTED,

@@ -104,12 +104,15 @@ def create_tables(database: sqlite3.Connection) -> None:
 
 
 def checksum(text: str) -> int:
-    """An index of these is far smaller than an index of the texts themselves. They also show damage."""
+    """The number by which a stored text is looked up. It also shows whether the text is damaged.
+
+    An index of these numbers is far smaller than an index of the texts themselves.
+    """
     return zlib.crc32(text.encode()) - 2**31
 
 
 def is_recording(path: Path) -> bool:
-    """By its name, or else by its first bytes. A pipe is not read."""
+    """Whether the file is a recording, by its name or else by its first bytes. A pipe is not read."""
     if path.suffix.lower() == SUFFIX:
         return True
     try:
@@ -122,7 +125,10 @@ def is_recording(path: Path) -> bool:
 
 
 def connect(path: Path, *, may_create: bool) -> sqlite3.Connection:
-    """Raises sqlite3.Error. Even a reader asks to write, so that SQLite can undo a poll that a kill cut short."""
+    """Open the file's database.
+
+    Raises sqlite3.Error. Even a reader asks to write, so that SQLite can undo a poll that a kill cut short.
+    """
     mode = "rw"
     if may_create:
         mode = "rwc"
@@ -131,10 +137,12 @@ def connect(path: Path, *, may_create: bool) -> sqlite3.Connection:
 
 
 def is_blank(database: sqlite3.Connection) -> bool:
+    """Whether the database has no tables yet."""
     return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
 
 
 def require_known_format(database: sqlite3.Connection, path: Path) -> None:
+    """Raise InputError unless the database is a recording of the version that this ykui reads."""
     (application_id,) = database.execute("PRAGMA application_id").fetchone()
     if application_id != _APPLICATION_ID:
         raise InputError(Problem(str(path), "is a database, but not a recording that ykui record made"))

@@ -1,4 +1,7 @@
-"""What a recording holds. Every time is in milliseconds since 1970, on the scheduler's clock."""
+"""What a recording holds. Every time is in milliseconds since 1970, on the scheduler's clock.
+
+`reader.py` builds a `Recording` from a .ykr file. `ykui watch` plays it, and `ykui import` makes a scenario of it.
+"""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -11,7 +14,7 @@ from yksched.resources import Resource
 from ykui.recording.events import Event
 
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
-_TIME_TO_LEARN = 30_000
+_TIME_TO_LEARN = 30_000  # A node's labels and taints are learned late if that takes longer than this.
 
 
 class Ending(StrEnum):
@@ -111,14 +114,14 @@ class Timeline:
     values: list[Any] = field(factory=list)
 
     def at(self, time: int) -> Any:
-        """None before its first time."""
+        """The value at this time. It is None before the first value."""
         count = bisect_right(self.times, time)
         if count == 0:
             return None
         return self.values[count - 1]
 
     def at_or_first(self, time: int) -> Any:
-        """For things that were as they are before the recorder first looked."""
+        """Like `at`, but the first value also holds for all earlier times, before the recorder first looked."""
         if not self.times:
             return None
         return self.at(max(time, self.times[0]))
@@ -160,4 +163,5 @@ class Recording:
         return not details.times or details.times[0] > first_seen + _TIME_TO_LEARN
 
     def timeline(self, topic: Topic, name: str = "") -> Timeline:
+        """The values of one thing over time. It is empty if the thing was never seen."""
         return self.timelines[topic].get(name) or Timeline()

@@ -1,4 +1,7 @@
-"""What existed at one moment of a recording."""
+"""Works out what existed at one moment of a recording: its apps, its running and pending pods, and reservations.
+
+Make one `Past` for a recording, and then a `Moment` for each time. The debugger shows such moments.
+"""
 
 from collections import defaultdict
 from typing import Any
@@ -31,7 +34,7 @@ def _add(timeline: Timeline, event: Event, value: str | None) -> None:
 
 
 class Moment:
-    """All that happened in the millisecond `at` has happened. `running` and `pending` have the pods by app."""
+    """The cluster at the end of the millisecond `at`. `running` and `pending` have the pods by the id of their app."""
 
     def __init__(self, past: Past, at: int) -> None:
         self._past = past
@@ -41,17 +44,18 @@ class Moment:
         self.running: defaultdict[str, list[RecordedPod]] = defaultdict(list)
         self.pending: defaultdict[str, list[RecordedPod]] = defaultdict(list)
         self.reservations: dict[str, list[str]] = {}  # By node, the keys of pods.
-        self.preemptors: set[str] = set()
+        self.preemptors: set[str] = set()  # The keys of the pods that have preempted a victim which is still there.
         for pod in self.pods:
-            self._sort(pod)
+            self._file_pod(pod)
         alive = (app for app in self.recording.apps if app.submitted_at <= at and not self.has_passed(app.ended_at))
         self.apps = list({app.id: app for app in alive if app.queue}.values())
 
     def has_passed(self, time: int | None) -> bool:
+        """Whether the time is this moment or earlier. None stands for something that never happened."""
         return time is not None and time <= self.at
 
     def state_of(self, app: RecordedApp) -> str:
-        """If no event has told it, it is judged by the app's pods."""
+        """YuniKorn's state of the app, such as "Running". If no event has told it, it is judged by the app's pods."""
         state: str | None = self._past.app_states[app.id].at(self.at)
         if state:
             return state
@@ -60,14 +64,15 @@ class Moment:
         return "Accepted"
 
     def values(self, topic: Topic) -> dict[str, Any]:
-        """Those of the things that exist."""
+        """The value of each thing of the topic that exists at this moment, by its name."""
         values = {name: timeline.at(self.at) for name, timeline in self.recording.timelines[topic].items()}
         return {name: value for name, value in values.items() if value is not None}
 
     def _exists(self, pod: RecordedPod) -> bool:
         return not self.has_passed(pod.ended_at) and pod.first_seen_at <= self.at
 
-    def _sort(self, pod: RecordedPod) -> None:
+    def _file_pod(self, pod: RecordedPod) -> None:
+        """Add the pod to the running or the pending ones, and note its reservation and the pod that preempted it."""
         if pod.preempted_by and self.has_passed(pod.told_to_leave_at):
             self.preemptors.add(pod.preempted_by)
         if self.has_passed(pod.started_at):

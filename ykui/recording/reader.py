@@ -1,4 +1,4 @@
-"""Reads a .ykr file. The recorder may still be writing to it."""
+"""Reads a .ykr file into a `Recording`. The recorder may still be writing to the file."""
 
 import sqlite3
 from contextlib import closing
@@ -33,7 +33,10 @@ _KEYS: dict[str, set[str]] = {
 
 
 class Events(Enum):
-    """Which events to read. They are most of a recording, and the lives of apps and pods do not need them."""
+    """Which events to read. They are most of a recording, and the lives of apps and pods do not need them.
+
+    Each value is an SQL condition on the table of events.
+    """
 
     ALL = "TRUE"
     NONE = "FALSE"
@@ -45,7 +48,7 @@ class Events(Enum):
 
 
 def read_recording(path: Path, events: Events = Events.ALL) -> Recording:
-    """Raises InputError."""
+    """Read the recording, with the chosen events. Raises InputError if the file is missing, empty or damaged."""
     if not path.is_file():
         raise InputError(Problem(str(path), "cannot be read: there is no such file"))
     try:

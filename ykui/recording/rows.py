@@ -1,4 +1,8 @@
-"""Reading the rows of a table as objects."""
+"""Reads the rows of a table in a .ykr file as objects, for the reader of recordings and for the recorder.
+
+A row holds most texts only as ids in the table `texts`, so they are looked up here.
+A damaged value raises sqlite3.DatabaseError.
+"""
 
 import json
 import sqlite3

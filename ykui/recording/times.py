@@ -51,6 +51,7 @@ def moment_between(text: str, began_at: int, ended_at: int, what: str) -> int:
 
 
 def _candidates(text: str, began_at: int, ended_at: int) -> list[int]:
+    """All times that the text may mean, in milliseconds since 1970. A time of day gives one for each day."""
     if _DATE.match(text):
         return [_milliseconds_of(datetime.fromisoformat(text))]
     if not _TIME_OF_DAY.match(text):

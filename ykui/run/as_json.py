@@ -1,4 +1,7 @@
-"""A result as JSON. docs/results.md describes the keys."""
+"""The figures of a finished run as JSON, for `ykui run --json`. `ykui diff` uses the parts too.
+
+docs/results.md describes the keys.
+"""
 
 from typing import Any
 
@@ -11,7 +14,8 @@ Json = dict[str, Any]
 
 def result_json(result: Result) -> Json:
     """What `run --json` prints."""
-    # A run that settled was given no time to end at, so the wait of a pod that never starts has no length.
+    # A run has settled if it ended because nothing more could happen.
+    # Such a run was given no end time, so the wait of a pod that never starts has no length.
     has_horizon = result.ending is not Ending.SETTLED
     return {
         "yunikorn": result.release,
@@ -87,6 +91,7 @@ def _waits_json(waits: Waits | None, has_horizon: bool) -> Json:
 
 
 def _milliseconds(wait: Wait | None, has_horizon: bool) -> int | None:
+    """The length of a wait. None if there is no wait, or if it never ends and the run has no end time to count to."""
     if wait is None or (wait.certainty is Certainty.NEVER and not has_horizon):
         return None
     return wait.ms

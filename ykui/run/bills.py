@@ -1,4 +1,7 @@
-"""Node-hours and cost, in words and as JSON."""
+"""The bill of a run, in words and as JSON, for `ykui run` and `ykui diff`.
+
+A bill is the node-hours and the cost of one pool, or of all nodes. One node that exists for an hour is a node-hour.
+"""
 
 from typing import Any
 
@@ -11,7 +14,7 @@ _MOST_POOLS = 10
 
 
 def money(cost: float | None) -> str:
-    """It has no currency, since the scenario's prices have none."""
+    """A cost as text, or "-" if there is no price. It has no currency, since the scenario's prices have none."""
     if cost is None:
         return "-"
     return f"{cost:,.2f}"

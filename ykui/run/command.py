@@ -1,4 +1,4 @@
-"""`ykui run`."""
+"""`ykui run`: runs a scenario to its end, prints a summary, and writes the files that the options ask for."""
 
 import sys
 from collections.abc import Iterator
@@ -69,11 +69,11 @@ def command(
             check_replaceable(path, kind, force=force)
 
     simulation = Simulation(scenario)
-    collector = Collector()
+    collector = Collector()  # It gathers the waits and the usage while the run goes on.
     log = None
     if cycles is not None:
         log = CycleLog()
-    listeners: list[Listener] = []
+    listeners: list[Listener] = []  # Each is told of every step of the run.
     explanation = None
     if explain:
         from ykui.run.explaining import WaitExplanation  # A plain run should not pay for loading it.
@@ -96,6 +96,7 @@ def command(
     result = collector.result(simulation)
     if files is not None:
         files.write(simulation, result)
+    # Standard output is then for a program to read, so notes go to standard error.
     output_is_data = as_json or trace == STANDARD_STREAM
     if as_json:
         document = result_json(result)
@@ -111,7 +112,7 @@ def command(
 
 
 def _check_outputs_differ(outputs: dict[str, Path | None], as_json: bool) -> None:
-    """`outputs` has the file of each option."""
+    """Refuse two outputs that go to the same place. `outputs` has the file of each option, or None."""
     if outputs["--trace"] == STANDARD_STREAM and as_json:
         raise click.UsageError("--trace - and --json both need standard output; give --trace a file")
     option_of_file: dict[Path, str] = {}

@@ -1,4 +1,7 @@
-"""The CSV file of `run --cycles`."""
+"""Writes the CSV file of `ykui run --cycles`, which says what each cycle tried and what came of it.
+
+One row may stand for several cycles in a row. The column `cycles` says how many.
+"""
 
 from pathlib import Path
 
@@ -7,6 +10,7 @@ from yksched.files import OutputKind, replacing
 
 _HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"
 
+# By this, the command tells its own earlier output, which it may replace, from any other file.
 CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_HEADER))
 
 

@@ -1,4 +1,4 @@
-"""`run --explain`: where the waiting went."""
+"""`ykui run --explain`: adds up the time that pods waited, by the reason for which they waited."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from ykui.why.wording.waits import run_sections, waits_json
 
 
 class WaitExplanation:
-    """Its `recorder` must be told of every step of the simulation."""
+    """The command passes every step of the run to `recorder`. After the run, it calls `sections` or `json`.
+
+    Their `horizon` is in milliseconds.
+    """
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation

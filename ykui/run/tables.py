@@ -30,7 +30,7 @@ def wait_text(wait: Wait | None) -> str:
 
 
 def length_text(ms: float) -> str:
-    """The text of `Wait.length`."""
+    """The text of a wait in milliseconds. An infinite wait is that of a pod that never starts."""
     if math.isinf(ms):
         return "never"
     return span(round(ms))

@@ -1,4 +1,7 @@
-"""The sentences that sum up a run, and the notes on how it went."""
+"""The sentences that sum up a run, and the notes on how it went.
+
+`ykui run` prints them, and `ykui diff` shows the notes for each of its two runs.
+"""
 
 from collections.abc import Iterator
 
@@ -43,10 +46,11 @@ def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
         yield crash_note(crash, result.release)
     if simulation.endless:
         yield endless_note(simulation)
-    if simulation.scenario.rollout:
+    if simulation.scenario.rollout:  # A new config replaces the scenario's own at time 0.
         yield pinned_note(simulation)
-    if note := unpriced_note(result):
-        yield note
+    about_prices = unpriced_note(result)
+    if about_prices:
+        yield about_prices
     if result.not_submitted:
         apps = plural(result.not_submitted, "app")
         yield f"{apps} had not been submitted when the run ended at {clock(result.horizon_ms)}."

@@ -1,4 +1,8 @@
-"""`sweep`, for programs and for the command."""
+"""The function `sweep`, which Python programs and `ykui sweep` both call.
+
+It checks the arguments, has each combination of values run in worker processes, and returns a row for each.
+A point is one such combination, and the grid is all of them.
+"""
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -13,7 +17,7 @@ from ykui.sweep.engines import Engine, dask_engine, local_engine, usable_cores
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.journal import Journal
-from ykui.sweep.measuring import Job
+from ykui.sweep.measuring import SharedInput
 from ykui.sweep.rows import Sweep, row_of, shared_horizon
 from ykui.sweep.running import Runner
 from ykui.text import listing, plural
@@ -44,15 +48,15 @@ def sweep(
     goals = read_goals(require, minimize)
     notes = _price_notes(scenario, grid, goals)
 
-    job = Job(scenario, goals)
-    journal = Journal(job)
+    shared = SharedInput(scenario, goals)
+    journal = Journal(shared)  # It keeps finished runs on disk, so that an interrupted sweep can go on.
     runner = Runner(grid, repeat, points, journal)
     display: AbstractContextManager[None] = nullcontext()
     if show_progress:
         display = progress(runner.gauge)
     interrupted = False
     try:
-        with _engine(job, points * repeat, jobs, dask) as engine, display:
+        with _engine(shared, points * repeat, jobs, dask) as engine, display:
             _try_points(grid, points, goals, runner, engine)
         journal.delete()
     except KeyboardInterrupt:
@@ -69,6 +73,7 @@ def sweep(
 
 
 def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
+    """How many combinations to try: all, or at most `budget`. Raises InputError if that makes too many runs."""
     if repeat < 1 or (budget is not None and budget < 1):
         raise InputError(Problem("sweep", "--repeat and --budget must be at least 1"))
     points = min(grid.size, budget or grid.size)
@@ -79,7 +84,7 @@ def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
 
 
 def _price_notes(scenario: Scenario, grid: Grid, goals: Goals) -> list[str]:
-    """Raises InputError if there is no cost to minimize."""
+    """A note if only some nodes have a price. Raises InputError if cost is to be minimized, and no node has one."""
     groups = scenario.all_nodes
     unpriced = [group.name for group in groups if group.price is None]
     unpriced = [name for name in unpriced if f"nodes.{name}.price" not in grid.values]
@@ -90,13 +95,14 @@ def _price_notes(scenario: Scenario, grid: Grid, goals: Goals) -> list[str]:
     return []
 
 
-def _engine(job: Job, runs: int, jobs: int | None, dask: str | None) -> AbstractContextManager[Engine]:
+def _engine(shared: SharedInput, runs: int, jobs: int | None, dask: str | None) -> AbstractContextManager[Engine]:
     if dask is not None:
-        return dask_engine(job, dask)
-    return local_engine(job, min(runs, jobs or usable_cores()))
+        return dask_engine(shared, dask)
+    return local_engine(shared, min(runs, jobs or usable_cores()))
 
 
 def _try_points(grid: Grid, points: int, goals: Goals, runner: Runner, engine: Engine) -> None:
+    """Try the whole grid, or search it if fewer `points` are allowed. The runner keeps the results."""
     if points == grid.size:
         runner.run(grid.points(), engine)
         return

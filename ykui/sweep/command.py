@@ -1,4 +1,4 @@
-"""`ykui sweep`."""
+"""`ykui sweep`: checks the options, calls `sweep`, and prints or saves the table and the best scenario."""
 
 import logging
 from collections.abc import Sequence
@@ -123,7 +123,10 @@ def command(
 
 
 def _check_output(path: Path | None, kind: OutputKind, scenario: Scenario, force: bool) -> None:
-    """This is done first, so that a long sweep does not end in a refusal."""
+    """Refuse an output file that cannot or must not be written.
+
+    This is done first, so that a long sweep does not end in a refusal.
+    """
     if path is None or path == STANDARD_STREAM:
         return
     if path.is_dir() or not path.parent.is_dir():

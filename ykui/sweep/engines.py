@@ -1,4 +1,7 @@
-"""Where the runs happen: in local processes, or on a Dask cluster. Both give futures of the standard library."""
+"""An engine does the runs of a sweep: in local processes, or on a cluster of the library Dask.
+
+`api.py` opens one, and `running.py` hands it tasks. A task is one run. Both engines answer with standard futures.
+"""
 
 import multiprocessing
 import os
@@ -15,7 +18,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from yksched.errors import InputError, Problem
-from ykui.sweep.measuring import Job, Measurement, Task, measure
+from ykui.sweep.measuring import Measurement, SharedInput, Task, measure
 
 _GOES_ON = "The same command goes on from the runs that have finished"
 _SECONDS_TO_CONNECT = 10
@@ -35,9 +38,10 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def local_engine(job: Job, processes: int) -> Iterator[Engine]:
+def local_engine(shared: SharedInput, processes: int) -> Iterator[Engine]:
+    """Start the worker processes, and kill them when the block ends. Raises InputError if one dies before that."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes, initializer=_Worker.start, initargs=(job,))
+    pool = ProcessPoolExecutor(processes, initializer=_Worker.start, initargs=(shared,))
     try:
         yield Engine(lambda task: pool.submit(_Worker.measure, task), processes)
     except BrokenProcessPool:
@@ -52,20 +56,20 @@ def local_engine(job: Job, processes: int) -> Iterator[Engine]:
 
 
 class _Worker:
-    """Runs in each local process, and keeps the job there."""
+    """Runs in each local process, and keeps there what all runs have in common."""
 
-    job: Job
+    shared: SharedInput
 
     @classmethod
-    def start(cls, job: Job) -> None:
-        cls.job = job
+    def start(cls, shared: SharedInput) -> None:
+        cls.shared = shared
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is for the parent.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         threading.Thread(target=cls._end_with_parent, daemon=True).start()
 
     @classmethod
     def measure(cls, task: Task) -> Measurement:
-        return measure(cls.job, task)
+        return measure(cls.shared, task)
 
     @staticmethod
     def _end_with_parent() -> None:
@@ -77,7 +81,8 @@ class _Worker:
 
 
 @contextmanager
-def dask_engine(job: Job, address: str) -> Iterator[Engine]:
+def dask_engine(shared: SharedInput, address: str) -> Iterator[Engine]:
+    """Connect to the Dask cluster at `address`. Raises InputError if it cannot be used, or fails during the block."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -88,12 +93,12 @@ def dask_engine(job: Job, address: str) -> Iterator[Engine]:
         raise InputError(Problem(address, f"no Dask scheduler answers there: {error}")) from None
 
     with client:
-        _check_workers(client, address, job.version)
-        # As the result of a task, the job is sent once, and Dask can make it again if the worker that has it dies.
-        shared_job = client.submit(pickle.loads, pickle.dumps(job), pure=False)
+        _check_workers(client, address, shared.version)
+        # As the result of a task, the input is sent only once. Dask can make it again if its worker dies.
+        on_cluster = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
         executor = client.get_executor(pure=False)
         try:
-            yield Engine(lambda task: executor.submit(measure, shared_job, task), sum(client.nthreads().values()))
+            yield Engine(lambda task: executor.submit(measure, on_cluster, task), sum(client.nthreads().values()))
         except CancelledError:
             raise InputError(Problem(address, f"the connection to the scheduler was lost. {_GOES_ON}")) from None
         except (KilledWorker, RuntimeError, ImportError, OSError) as error:
@@ -101,7 +106,10 @@ def dask_engine(job: Job, address: str) -> Iterator[Engine]:
 
 
 def _check_workers(client: Any, address: str, version: str) -> None:
-    """Another version of ykui may decide otherwise."""
+    """Raise InputError unless the cluster has a worker, and all its workers have this version of ykui.
+
+    Another version of ykui may decide otherwise.
+    """
     try:
         client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
     except TimeoutError:

@@ -1,4 +1,7 @@
-"""What a sweep requires of a run, and what it minimizes."""
+"""What a sweep requires of a run (--require), and which figure it minimizes (--minimize).
+
+A label names a figure. That of a wait is such as "p95" for all queues, or "root.ml:p95" for a part of the tree.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -31,7 +34,7 @@ class Goals(NamedTuple):
 
 
 def read_goals(require: str | Iterable[str], minimize: str) -> Goals:
-    """Raises InputError."""
+    """Read the texts of --require and --minimize. Raises InputError."""
     texts = list(require)
     if isinstance(require, str):
         texts = [require]

@@ -1,4 +1,4 @@
-"""The values to try for each setting, and all their combinations."""
+"""Reads the values that `ykui sweep --set` gives for each setting. The grid is all their combinations."""
 
 import itertools
 import math
@@ -32,10 +32,12 @@ class Grid:
         return itertools.product(*(range(len(each)) for each in self.values.values()))
 
     def overrides_at(self, point: Point) -> dict[str, str]:
+        """The value of each setting at this point, by the setting's path, such as {"nodes.gpu.count": "8"}."""
         return {path: self.values[path][place] for path, place in zip(self.values, point, strict=True)}
 
 
 def _values_of(path: str, given: str | Iterable[object]) -> list[str]:
+    """The values for one setting, as texts and without repeats. Raises InputError."""
     parts = str(given).split(",")
     if isinstance(given, Iterable) and not isinstance(given, str):
         parts = [str(value) for value in itertools.islice(given, MAX_RUNS + 1)]
@@ -52,6 +54,7 @@ def _values_of(path: str, given: str | Iterable[object]) -> list[str]:
 
 
 def _expanded(path: str, text: str) -> list[str]:
+    """The values of a range such as 6..12, or the text alone if it is no range. Raises ValueError."""
     if ".." not in text:
         return [text]
     if path == "yunikorn":

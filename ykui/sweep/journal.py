@@ -1,4 +1,7 @@
-"""Keeps the finished runs of a sweep on disk as they come, so that an interrupted sweep can go on."""
+"""Keeps the finished runs of a sweep on disk as they come, so that an interrupted sweep can go on.
+
+The runner calls `get` before each run and `add` after it. The file is deleted when the sweep is complete.
+"""
 
 import json
 from contextlib import suppress
@@ -7,14 +10,14 @@ from hashlib import sha256
 from platformdirs import user_cache_path
 
 from yksched.results import NodeBill
-from ykui.sweep.measuring import Job, Measurement, Task
+from ykui.sweep.measuring import Measurement, SharedInput, Task
 
 
 class Journal:
     """A file in the user's cache folder, with a line for each run. Its name stands for the scenario and the goals."""
 
-    def __init__(self, job: Job) -> None:
-        identity = repr((job.version, job.scenario, job.goals))
+    def __init__(self, shared: SharedInput) -> None:
+        identity = repr((shared.version, shared.scenario, shared.goals))
         self.path = user_cache_path("ykui") / f"sweep-{sha256(identity.encode()).hexdigest()[:32]}.jsonl"
         self.failure = ""  # Why runs could not be kept, if so.
         self._known: dict[str, Measurement] = {}
@@ -23,6 +26,7 @@ class Journal:
                 self._read(line)
 
     def get(self, task: Task) -> Measurement | None:
+        """What an earlier sweep measured for this run. None if the run has yet to be done."""
         return self._known.get(_key(task))
 
     def add(self, task: Task, measurement: Measurement) -> None:

@@ -1,4 +1,7 @@
-"""One run of a sweep. This is what the workers do."""
+"""Does one run of a sweep, and measures it. A worker process calls `measure` for each task that it gets.
+
+A run qualifies if it does its work and meets the requirements. One that can no longer qualify is stopped early.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,7 +21,7 @@ from ykui.text import span
 _STEPS_OF_GRACE = 10_000
 
 
-class Job:
+class SharedInput:
     """What all runs of a sweep have in common. Each worker gets it once."""
 
     def __init__(self, scenario: Scenario, goals: Goals) -> None:
@@ -35,6 +38,8 @@ class Job:
 
 
 class Task(NamedTuple):
+    """One run to do. `overrides` has a value for each setting, and `seed` chooses the variant's luck."""
+
     overrides: Mapping[str, str]
     seed: int
 
@@ -43,7 +48,7 @@ class Measurement(NamedTuple):
     """What came of a task. It is small, and can be stored as JSON."""
 
     reason: str  # Why the run does not qualify. It is empty if it does.
-    refused: bool = False
+    refused: bool = False  # The scenario cannot be run with these values.
     horizon_ms: int = 0
     # These two are None if the run was refused or was stopped early.
     waits: Mapping[str, float] | None = None  # The worst queue's, by label.
@@ -51,29 +56,30 @@ class Measurement(NamedTuple):
     crashed: bool = False  # The real scheduler would have crashed.
 
 
-def measure(job: Job, task: Task) -> Measurement:
-    if job.version != __version__:  # A worker can join a cluster after its versions were checked.
-        raise RuntimeError(f"a worker has ykui {__version__}, and the sweep comes from {job.version}")
+def measure(shared: SharedInput, task: Task) -> Measurement:
+    """Run the task. If its values make the scenario invalid, the measurement says so, and nothing is raised."""
+    if shared.version != __version__:  # A worker can join a cluster after its versions were checked.
+        raise RuntimeError(f"a worker has ykui {__version__}, and the sweep comes from {shared.version}")
     try:
-        return _run(job, task)
+        return _run(shared, task)
     except InputError as error:
         first = error.problems[0]
         return Measurement(": ".join(filter(None, ("refused", first.where, first.cause))), refused=True)
 
 
-def _run(job: Job, task: Task) -> Measurement:
-    scenario = with_luck(with_overrides(job.scenario, task.overrides), task.seed)
+def _run(shared: SharedInput, task: Task) -> Measurement:
+    scenario = with_luck(with_overrides(shared.scenario, task.overrides), task.seed)
     simulation = Simulation(scenario)
     collector = Collector()
-    referee = Referee(scenario, job.goals)
+    referee = Referee(scenario, shared.goals)
     run_until_told(simulation, collector, lambda: bool(referee.reason_to_stop(collector, simulation)), _STEPS_OF_GRACE)
     if not simulation.finished:
         reason = referee.reason_to_stop(collector, simulation)
         return Measurement(f"{reason}; stopped at {span(simulation.now)}", horizon_ms=simulation.now)
 
     result = collector.result(simulation)
-    reason = shortcoming(result, job.goals, task.seed, lambda: job.baseline(task.seed))
+    reason = shortcoming(result, shared.goals, task.seed, lambda: shared.baseline(task.seed))
     if result.ending is Ending.ENDLESS:
         reason = "it would never end, as pods preempt each other for ever"
-    waits = {label: worst_wait(result, label) for label in (*WAIT_FIGURES, *job.goals.wait_labels)}
+    waits = {label: worst_wait(result, label) for label in (*WAIT_FIGURES, *shared.goals.wait_labels)}
     return Measurement(reason, False, result.horizon_ms, waits, result.nodes, crashed=bool(result.crashes))

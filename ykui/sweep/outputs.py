@@ -1,4 +1,4 @@
-"""A sweep as JSON and as CSV, and its winning scenario as a file."""
+"""The machine-readable outputs of `ykui sweep`: its table as JSON or CSV, and its best scenario as a file."""
 
 import csv
 import io
@@ -18,12 +18,16 @@ _WINNER_MARK = "# The best run of ykui sweep"
 _CSV_MARK = b"best,qualifies,reason"
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
+# By these, the command tells its own earlier output, which it may replace, from any other file.
 WINNER_FILE = OutputKind("a scenario that ykui sweep wrote", lambda start: start.startswith(_WINNER_MARK.encode()))
 TABLE_FILE = OutputKind("a table that ykui sweep wrote", lambda start: _CSV_MARK in start.partition(b"\n")[0])
 
 
 def watch_command(row: Row, arguments: Sequence[str]) -> str:
-    """`arguments` name the scenario as the user did."""
+    """The command that opens this row's run in the debugger.
+
+    `arguments` name the scenario as the user did.
+    """
     return shlex.join(["ykui", "watch", *arguments, *set_arguments(row.set)])
 
 

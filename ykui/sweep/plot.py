@@ -1,4 +1,7 @@
-"""The trade-off between the bill and the wait, drawn in characters."""
+"""Draws the chart below the table of `ykui sweep`, in characters.
+
+Each row of the table is a mark. Its node-hours or cost go across, and its wait goes up.
+"""
 
 import math
 
@@ -11,7 +14,7 @@ _HEIGHT = 10
 
 
 def plot_lines(sweep: Sweep) -> list[str]:
-    """Empty if fewer than two rows have a place of their own."""
+    """The lines of the chart. There are none unless at least two rows have different figures."""
     across = NODE_HOURS
     if sweep.goals.objective == COST:
         across = COST
@@ -19,11 +22,11 @@ def plot_lines(sweep: Sweep) -> list[str]:
     best = sweep.best
     rows = [row for row in sweep.rows if row.figures and math.isfinite(row.figures[up].middle)]
     rows.sort(key=lambda row: (row is best, row.qualifies))  # Where marks meet, the better one is drawn last.
-    marks = {(row.figures[across].middle, row.figures[up].middle): _mark(row, best) for row in rows}
-    if len(marks) < 2:
+    mark_at = {(row.figures[across].middle, row.figures[up].middle): _mark(row, best) for row in rows}
+    if len(mark_at) < 2:
         return []
 
-    xs, ys = [x for x, _ in marks], [y for _, y in marks]
+    xs, ys = [x for x, _ in mark_at], [y for _, y in mark_at]
     canvas = [[" "] * _WIDTH for _ in range(_HEIGHT)]
     for row in rows:
         line = _cell(row.figures[up].middle, ys, _HEIGHT)
@@ -51,6 +54,7 @@ def _mark(row: Row, best: Row | None) -> str:
 
 
 def _cell(value: float, values: list[float], cells: int) -> int:
+    """Which of an axis's `cells` holds the value, counted from 0. The axis spans all the `values`."""
     low, high = min(values), max(values)
     if low == high:
         return 0

@@ -1,4 +1,7 @@
-"""Decides whether a finished run qualifies, and says why not."""
+"""Decides whether a finished run of a sweep qualifies, and says why not. `measuring.py` asks after each run.
+
+A run qualifies if no app fails, starves or is newly rejected, and every condition of --require is met.
+"""
 
 from collections.abc import Callable
 
@@ -13,7 +16,10 @@ Baseline = Callable[[], Result]
 
 
 def shortcoming(result: Result, goals: Goals, seed: int, baseline: Baseline) -> str:
-    """The first reason why the run does not qualify. It is empty if the run does."""
+    """The first reason why the run does not qualify. It is empty if the run does.
+
+    `seed` is that of the run's variant. A variant renames the apps, and the seed gives their names back.
+    """
     reason = _ruined_apps(result, goals, seed, baseline) or _missing_queue(result, goals)
     for condition in goals.requirements:
         reason = reason or _unmet(condition, result, seed, baseline)
@@ -21,7 +27,10 @@ def shortcoming(result: Result, goals: Goals, seed: int, baseline: Baseline) -> 
 
 
 def _ruined_apps(result: Result, goals: Goals, seed: int, baseline: Baseline) -> str:
-    """Without this, the cheapest run would be one that does not do the work."""
+    """Words for the apps that failed, starved or were newly rejected. They are empty if there are none.
+
+    Without this check, the cheapest run would be one that does not do the work.
+    """
     patience = _patience(result, goals)
     ruined = {
         "failed": result.apps_with(Outcome.FAILED),
@@ -39,7 +48,10 @@ def _ruined_apps(result: Result, goals: Goals, seed: int, baseline: Baseline) ->
 
 
 def _patience(result: Result, goals: Goals) -> float:
-    """An app that came just before `until` has not started, and is not starved. This is how long it may have waited."""
+    """How many milliseconds an app may have waited at the end of the run, before it counts as starved.
+
+    An app that came just before the end has not started, and yet it is not starved.
+    """
     limits = [target.threshold(0) for target in goals.wait_targets if is_upper_bound(target)]
     return max(limits, default=result.horizon_ms / 2)
 
@@ -51,7 +63,7 @@ def _is_starved(app: AppResult, patience: float) -> bool:
 
 
 def _missing_queue(result: Result, goals: Goals) -> str:
-    """A requirement on a misspelt queue would be met by every run."""
+    """A complaint if a goal names a queue without apps, or else "". Every run would meet a goal on a misspelt queue."""
     for queue in [queue_of_label(goals.objective), *(condition.queue for condition in goals.requirements)]:
         if queue != "root" and not any(is_within(path, queue) for path in result.queues):
             return f"no app is in {queue}{suggestion(queue, result.queues)}"
@@ -59,6 +71,7 @@ def _missing_queue(result: Result, goals: Goals) -> str:
 
 
 def _unmet(condition: Condition, result: Result, seed: int, baseline: Baseline) -> str:
+    """How the run misses this one requirement. It is empty if the run meets it."""
     if isinstance(condition, HarmCondition):  # To require `starved` is to require that no app starves.
         harmed = [app_id for match in matches(condition, result) for app_id in match.apps]
         if harmed:
@@ -66,7 +79,7 @@ def _unmet(condition: Condition, result: Result, seed: int, baseline: Baseline) 
         return ""
 
     before = None
-    if condition.basis is not Basis.ABSOLUTE:
+    if condition.basis is not Basis.ABSOLUTE:  # It compares the run with the scenario as it was.
         before = baseline()
     met = {match.queue for match in matches(condition, result, before)}
     concerned = [path for path, queue in result.queues.items() if queue.waits and is_within(path, condition.queue)]

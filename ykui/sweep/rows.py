@@ -1,4 +1,7 @@
-"""The result of a sweep: a row for each combination of values, and the best of them."""
+"""The result of a sweep: a row for each combination of values, and the best of them.
+
+`api.py` builds it from the workers' measurements. A label names a figure, such as "cost" or "p95".
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,9 +16,9 @@ from ykui.sweep.measuring import Measurement
 class Row(NamedTuple):
     """One combination of values, over all of its variants."""
 
-    set: Mapping[str, str]
+    set: Mapping[str, str]  # The value of each setting, as for --set.
     reason: str  # Why it does not qualify. It is empty if it does.
-    refused: bool
+    refused: bool  # The scenario cannot be run with these values.
     figures: Mapping[str, Range]  # Waits are milliseconds. A run that was refused or stopped early has no figures.
     crashed: bool = False  # The real scheduler would have crashed.
 
@@ -25,6 +28,8 @@ class Row(NamedTuple):
 
 
 class Sweep(NamedTuple):
+    """What the function `sweep` returns."""
+
     rows: Sequence[Row]  # In the order of the grid.
     goals: Goals
     combinations: int  # In the whole grid. If there are more than rows, `best` is only the best that was found.
@@ -72,7 +77,10 @@ def shared_horizon(all_variants: Iterable[Sequence[Measurement]]) -> int:
 
 
 def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizon: int) -> Row:
-    """A combination qualifies only if all of its variants do. One that needs luck does not."""
+    """Sum up the variants of one combination as a row. Their nodes are billed up to `horizon`, in milliseconds.
+
+    A combination qualifies only if all of its variants do. One that needs luck does not.
+    """
     reasons = [variant.reason for variant in variants if variant.reason]
     reason = ""
     if reasons:
@@ -88,7 +96,10 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
 
 
 def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
-    """The nodes that a run has at its end are paid for until the horizon, although its work is done."""
+    """The figures of one run, by label. There are none if it was refused or stopped early.
+
+    The nodes that a run has at its end are paid for until the horizon, although its work is done.
+    """
     nodes = measurement.nodes
     if nodes is None or measurement.waits is None:
         return {}

@@ -1,4 +1,7 @@
-"""Hands the runs of a sweep to an engine, and gathers what comes back."""
+"""Hands the runs of a sweep to an engine, and gathers what comes back.
+
+An engine is a set of worker processes. A point is one combination of values, and a seed chooses one variant of it.
+"""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -35,6 +38,7 @@ class Runner:
         return finished
 
     def run(self, points: Iterable[Point], engine: Engine) -> None:
+        """Run these points, and return when all have finished. A search calls this many times."""
         under_way: dict[Future[Measurement], tuple[Point, Task]] = {}
         for point, task in self._new_tasks(points):
             if len(under_way) >= _TASKS_PER_SLOT * engine.slots:
@@ -65,7 +69,7 @@ class Runner:
                     self.resumed += 1
 
     def _take_results(self, under_way: dict[Future[Measurement], tuple[Point, Task]]) -> None:
-        """Wait until at least one run has finished."""
+        """Wait until at least one run has finished. Keep the results, and take those runs out of `under_way`."""
         for future in wait(under_way, return_when=FIRST_COMPLETED).done:
             point, task = under_way.pop(future)
             measurement = future.result()

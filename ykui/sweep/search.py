@@ -1,4 +1,8 @@
-"""Searches a grid that is too large to try, with Optuna."""
+"""`ykui sweep --budget`: tries only some combinations of values, and lets the library Optuna choose them.
+
+A point is one combination. Optuna offers a batch of points, we run them, and their scores guide its next offers.
+In this file, "trial" and "ask" are Optuna's words: a trial is one offer, and to ask is to get one.
+"""
 
 import random
 from collections.abc import Sequence
@@ -23,8 +27,9 @@ _IS_REFUSED = 4e13
 
 
 def search(grid: Grid, budget: int, goals: Goals, runner: Runner, engine: Engine) -> None:
-    """Try so many different points, which must be fewer than the grid has."""
+    """Try `budget` different points, which must be fewer than the grid has. The runner keeps the results."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # `constant_liar` keeps the points of one batch apart, although none of them has a score yet.
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, constant_liar=True))
     chance = random.Random(0)
     scores: dict[Point, float] = {}
@@ -60,7 +65,10 @@ def _new_trial(
 
 
 def _point_of(trial: optuna.Trial, grid: Grid) -> Point:
-    """Neighbours among numbers are likely to fare alike. Words have no neighbours."""
+    """Let Optuna choose a value for each setting.
+
+    Neighbours among numbers are likely to fare alike. Words have no neighbours.
+    """
     places = []
     for path, values in grid.values.items():
         if values[0][0].isdigit():

@@ -1,4 +1,7 @@
-"""Tells when a run can no longer qualify, however it goes on. It must never stop a run that could."""
+"""Tells when a run can no longer qualify, however it goes on. It must never stop a run that could.
+
+`measuring.py` asks the `Referee` now and then during each run of a sweep, and stops a hopeless run to save time.
+"""
 
 import math
 
@@ -16,7 +19,7 @@ class Referee:
 
     def __init__(self, scenario: Scenario, goals: Goals) -> None:
         figures = [each for each in goals.requirements if isinstance(each, FigureCondition)]
-        self._bounds = [each for each in figures if is_upper_bound(each)]
+        self._bounds = [each for each in figures if is_upper_bound(each)]  # The requirements of the form p95<5m.
         self._most_pods = _most_pods(scenario)
 
     def reason_to_stop(self, collector: Collector, simulation: Simulation) -> str:
@@ -30,7 +33,7 @@ class Referee:
             for path, queue in result.queues.items():
                 if not is_within(path, bound.queue):
                     continue
-                if bound.figure in AMOUNT_FIGURES:
+                if bound.figure in AMOUNT_FIGURES:  # A figure that is no wait, such as lost work.
                     least = AMOUNT_FIGURES[bound.figure](queue)
                 else:
                     least = _least_possible(bound.figure, waits_in[path], pods_to_come)
@@ -48,6 +51,7 @@ def _least_possible(figure: str, waits: list[int], pods_to_come: float) -> float
     pods = len(waits) + int(pods_to_come)
     if figure == "mean":
         return sum(waits) // pods
+    # In sorted order, the pods to come are first, with waits of 0. This is the percentile's place among the others.
     index = math.ceil(pods * _PERCENTILES[figure] / 100) - 1 - int(pods_to_come)
     if index < 0:
         return 0
@@ -63,6 +67,7 @@ def _most_pods(scenario: Scenario) -> float:
 
 
 def _can_lose_pods(scenario: Scenario) -> bool:
+    """Whether anything in the scenario might end a pod early. In doubt the answer is yes."""
     if any(isinstance(event.change, RemoveNode | Reconfigure) for event in scenario.events):
         return True
     for app in scenario.apps:
@@ -73,6 +78,7 @@ def _can_lose_pods(scenario: Scenario) -> bool:
 
 
 def _can_preempt(config: Config) -> bool:
+    """Whether the config allows any preemption: for a guarantee, or to enforce a maximum."""
     partition = config.default
     assert partition is not None
     for _, queue in partition.root.walk():

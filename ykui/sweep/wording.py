@@ -1,4 +1,7 @@
-"""The table of a sweep, and the sentences around it."""
+"""The table that `ykui sweep` prints, and the sentences around it.
+
+A label names a figure: "node_hours", "cost", or a wait such as "p95".
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -89,6 +92,7 @@ def _cell(row: Row, label: str) -> str:
 
 
 def _verdict(row: Row, best: Row | None, sweep: Sweep) -> str:
+    """The last cell of a row: that it is the best, that it qualifies, or why it does not."""
     if row is best:
         return "best"
     if not row.qualifies or best is None:

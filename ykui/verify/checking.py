@@ -1,4 +1,4 @@
-"""Checks one scenario against its golden, and says how it went."""
+"""For `ykui verify`: runs one scenario, compares its decisions with its golden, and prints how it went."""
 
 import shlex
 
@@ -18,7 +18,11 @@ _INDENT = "    "
 
 
 def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
-    """`rules` is the release that the user asked for, if any."""
+    """Print the outcome, and return its exit code. Raises InputError if a file cannot be used.
+
+    `rules` is the release that the user asked for, if any.
+    With `strict`, the same decisions still fail if the counts of apps and nodes tried differ.
+    """
     name = shipped.short_name(pair.scenario)
     if not pair.golden.exists():
         load_scenario(pair.scenario, rules)  # A fault in the scenario is the more useful thing to report.
@@ -30,7 +34,7 @@ def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
     comparison = verification.comparison
     if comparison.divergence is not None:
         _show_divergence(verification, comparison.divergence, rules)
-    elif comparison.work_differs_at is not None:
+    elif comparison.work_differs_at is not None:  # "Work" is the counts of apps and nodes tried.
         change = f"{work_change(comparison)}, first at decision {comparison.work_differs_at + 1:,}"
         if strict:
             say(f"✗ {name}: {change}", "red")

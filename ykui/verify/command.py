@@ -1,4 +1,4 @@
-"""`ykui verify`."""
+"""`ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome."""
 
 from pathlib import Path
 

@@ -22,7 +22,10 @@ class Found(NamedTuple):
 
 
 def find_pairs(names: Sequence[str], golden: Path | None) -> Found:
-    """`names` are scenarios or folders; with none, the shipped folder. `golden` is a file or a folder."""
+    """Pair each scenario with the path of its golden. Raises InputError or click.UsageError.
+
+    `names` are scenarios or folders; with none, the shipped folder. `golden` is a file or a folder.
+    """
     targets = [shipped.find_scenario(name) for name in names] or [shipped.FOLDER]
     is_one_scenario = len(targets) == 1 and not targets[0].is_dir()
     if golden and is_one_scenario and not golden.is_dir():
@@ -30,7 +33,7 @@ def find_pairs(names: Sequence[str], golden: Path | None) -> Found:
     if golden and golden.is_file():
         raise click.UsageError("--golden is one file, so it takes one scenario")
 
-    scenario_of: dict[Path, Path] = {}
+    scenario_of: dict[Path, Path] = {}  # By the path of its golden.
     for target in targets:
         for scenario in _scenarios_at(target):
             path = golden_path(scenario, golden)

@@ -17,7 +17,10 @@ from ykui.why.wording.decisions import one_line, work_change
 
 
 def update_golden(pair: Pair, rules: Rules | None) -> Exit:
-    """A golden that ykui did not record is never replaced, since it may be a real scheduler's."""
+    """Run the scenario, write its golden if needed, print what happened, and return the exit code.
+
+    A golden that ykui did not record is never replaced, since it may be a real scheduler's.
+    """
     name = shipped.short_name(pair.scenario)
     golden = pair.golden
     with progress(lambda: (None, name)):

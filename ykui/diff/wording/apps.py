@@ -1,4 +1,4 @@
-"""What a change does to single apps."""
+"""The lists in the report of `ykui diff` that say what a change does to single apps. `page.py` orders them."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ _MOST_GAINS_AND_LOSSES = 5
 
 
 def harm_listings(report: Report) -> list[Listing]:
-    """The worst losses."""
+    """The worst losses: the apps that starve, fail or are rejected only after the change."""
     changes = report.changes
     starved_heading = "Never starts"
     if report.after.result.ending is not Ending.SETTLED:
@@ -25,6 +25,7 @@ def harm_listings(report: Report) -> list[Listing]:
 
 
 def resubmission_listing(report: Report) -> Listing:
+    """The pinned apps that the new config would place otherwise. Those that it would reject come first."""
     rows = []
     for each in sorted(report.resubmissions, key=lambda each: each.after is not None):
         rows.append(f"{each.app}: {each.before or 'rejected'} → {each.after or 'rejected'}")

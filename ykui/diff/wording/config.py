@@ -1,4 +1,4 @@
-"""The changes of a config, each with what it does to the workload."""
+"""The lists in the report of `ykui diff` that show each change of the config, grouped by its effect."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -51,6 +51,7 @@ def _row(change: SettingChange) -> str:
 
 
 def _value(key: str, value: Any) -> str:
+    """The value of the config's `key` in words, whatever its type is."""
     if isinstance(value, bool):
         return str(value).lower()
     if not value:

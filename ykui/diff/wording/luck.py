@@ -1,4 +1,4 @@
-"""The ranges of the waits over the variants of --repeat."""
+"""The table of `ykui diff --repeat`: the range of each queue's waits over the variants, before and after."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ _FIGURES = {"median": "median wait", "p95": "95th"}
 
 
 def range_parts(variants: Sequence[Variant], paths: Sequence[str]) -> list[Part]:
+    """The table for the queues with these paths, and a sentence that says how to read it."""
     rows = []
     for path in paths:
         for figure, name in _FIGURES.items():

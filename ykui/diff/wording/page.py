@@ -1,4 +1,7 @@
-"""All parts of a report in their order: the worst news first."""
+"""Puts the parts of the report of `ykui diff` in their order, with the worst news first.
+
+`as_text.py` and `as_markdown.py` call `page` and `verdict`, and give the parts their form.
+"""
 
 from yksched.results import Figure, Match, Wait
 from ykui.diff.report import Report
@@ -63,6 +66,7 @@ def _no_difference(report: Report) -> Sentence:
 
 
 def _match(match: Match) -> str:
+    """One place where a condition of --fail-if holds, with the apps or the figures that make it hold."""
     subject = match.condition.text
     if match.queue and match.queue != match.condition.queue:
         subject += f" in {match.queue}"

@@ -1,4 +1,4 @@
-"""The figures of each queue and of the nodes, before and after."""
+"""The tables in the report of `ykui diff`: the figures of each queue, and the cost of the nodes, before and after."""
 
 from collections import Counter
 from collections.abc import Sequence

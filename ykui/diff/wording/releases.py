@@ -1,4 +1,4 @@
-"""The quirks that make two releases decide differently."""
+"""The part of the report of `ykui diff --to` that names the quirks which make two releases decide differently."""
 
 from yksched.rules import CATALOGUE, Quirk
 from ykui.diff.releases import Upgrade

@@ -69,14 +69,14 @@ class Follower:
     def fetch(self) -> Iterator[Page]:
         """The events since the last call. Raises InputError, and the next call then goes on from the last page."""
         start = self.position.next_id
-        head_start = 0
+        head_start = 0  # How many ids past the oldest event to ask for.
         for _ in range(_MOST_REQUESTS):
-            reply = self._ask(start)
-            if self.position.instance not in (None, reply.instance):
+            reply = self._read_from(start)
+            if self.position.instance not in (None, reply.instance):  # The scheduler has restarted.
                 self.position = Position(reply.instance)
                 start = 0
                 yield Page(Gap(lost=None), [], self.position)
-            elif start < reply.lowest_id:
+            elif start < reply.lowest_id:  # The events from `start` on have been overwritten.
                 # On a busy scheduler, the oldest event is overwritten before we can ask for it.
                 # So after each miss but the first, we aim further ahead of it.
                 if start > self.position.next_id:
@@ -90,7 +90,7 @@ class Follower:
                 if start > reply.highest_id or not page.events:
                     return
 
-    def _ask(self, start: int) -> _Reply:
+    def _read_from(self, start: int) -> _Reply:
         reply = self._client.json(f"/ws/v1/events/batch?start={start}&count={self._page_size}", LIST)
         records = reply["EventRecords"]
         return _Reply(

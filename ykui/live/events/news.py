@@ -1,4 +1,7 @@
-"""The decisions and gaps since the last poll, in which pods have their names."""
+"""Gives `ykui attach` the news of each poll: the decisions that YuniKorn has made since the last one, and any gaps.
+
+YuniKorn's events name a pod only by its key. So they are held here until the list of apps has given the pod's name.
+"""
 
 from collections.abc import Iterable
 
@@ -28,13 +31,17 @@ class NewsReader:
         return any(page.gap == Gap(lost=None) for page in self._pages)
 
     def fetch(self) -> None:
-        """Raises InputError. What was read until then is kept."""
+        """Read the new events from YuniKorn, and keep them for `take`.
+
+        Raises InputError, but keeps what it has read.
+        """
         if self._pages:  # The last poll failed half way. Fetching more each time would use ever more memory.
             return
         for page in self._follower.fetch():
             self._pages.append(page)
 
     def take(self, apps: Iterable[AppState]) -> list[Decision | Gap]:
+        """Turn the fetched events into decisions and gaps, in order. `apps` is the list of apps of this poll."""
         self._translator.pods.learn(apps)
         news: list[Decision | Gap] = [*self._translator.decisions(self._postponed)]
         self._postponed = []

@@ -17,7 +17,7 @@ _POLLS_TO_REMEMBER = 10
 @define
 class KnownPod:
     key: str
-    last_poll: int
+    last_poll: int  # The number of the poll in which it was last listed or spoken of.
     app: str = ""
     name: str = ""
     node: str | None = None
@@ -37,7 +37,7 @@ class KnownPods:
         self._poll = 0
 
     def get(self, key: str, app: str = "") -> KnownPod:
-        """The pod with this key. Pass its `app` if the event tells it."""
+        """The pod with this key, which is added if it is new. Pass its `app` if the event tells it."""
         if key not in self._pods:
             self._pods[key] = KnownPod(key, self._poll)
         pod = self._pods[key]
@@ -46,7 +46,7 @@ class KnownPods:
         return pod
 
     def learn(self, apps: Iterable[AppState]) -> None:
-        """Takes in the list of apps of one poll."""
+        """Note the names and nodes in one poll's list of apps, and forget the pods that are long gone."""
         self._poll += 1
         for app in apps:
             for ask in (*app.running, *app.pending):

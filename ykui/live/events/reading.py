@@ -1,4 +1,4 @@
-"""Reads one event from YuniKorn's JSON."""
+"""Makes an `Event` of one record in YuniKorn's reply to /ws/v1/events/batch. `follower.py` calls it for each."""
 
 from yksched.resources import Resource
 from ykui.importers.dump.records import ms

@@ -1,4 +1,8 @@
-"""Turns YuniKorn's events into the decisions of a trace."""
+"""Turns YuniKorn's events into the decisions of a trace.
+
+The debugger shows them for a live cluster and for a recording. Many events stand for no decision, and are left out.
+An event's `subject` is the thing that it is about, such as an app. Its `reference` is a second thing, such as a pod.
+"""
 
 from yksched.decisions import Decision, Op, Why
 from ykui.live.events.pods import KnownPods
@@ -16,7 +20,7 @@ class Translator:
         self._vacated_nodes: dict[str, str] = {}
 
     def decisions(self, events: list[Event]) -> list[Decision]:
-        """Their times are milliseconds on the scheduler's clock."""
+        """The decisions that these events tell of. Their times are milliseconds on the scheduler's clock."""
         for event in events:  # The node's event may come after the app's, so the nodes are noted first.
             if event.kind == Kind.NODE and event.detail == Detail.NODE_ALLOC:
                 self.pods.get(event.reference).node = event.subject

@@ -1,4 +1,9 @@
-"""Polls a running YuniKorn, and shows the last picture that it got."""
+"""The feed of `ykui attach`: polls a running YuniKorn, and shows the last picture that it got.
+
+One thread polls, and puts each snapshot or failure into an inbox.
+The base class `Feed` has a worker thread. That calls `_work` to empty the inbox, `_obey` for each command of the
+user, and `_scene` to learn what to show. A picture is a snapshot with the decisions and figures that came before it.
+"""
 
 from collections import deque
 from threading import Event, Thread
@@ -33,7 +38,7 @@ class Monitor(Feed):
     def __init__(self, poller: Poller, interval: float) -> None:
         super().__init__()
         self._poller = poller
-        self._interval = interval
+        self._interval = interval  # Seconds. The pause grows longer than this if polls fail or are slow.
         self._pause = interval
         self._inbox: deque[Snapshot | Exception] = deque()
         self._done = Event()
@@ -43,7 +48,7 @@ class Monitor(Feed):
         self._decision_count = 0
         self._polled = PolledSeries()
         self._changes = 0  # How often the picture on the screen has changed.
-        self._subject: Subject | None = None
+        self._subject: Subject | None = None  # What the user has asked to have explained.
 
     def fork(self) -> RunSetup:
         """Copy the cluster into the simulator. This is slow, and raises InputError if it fails."""
@@ -74,6 +79,7 @@ class Monitor(Feed):
             self._done.wait(self._pause)
 
     def _work(self) -> bool:
+        """Take in what the polling thread has found. Returns whether there was anything."""
         has_news = bool(self._inbox)
         while self._inbox:
             news = self._inbox.popleft()
@@ -84,6 +90,7 @@ class Monitor(Feed):
         return has_news
 
     def _note_failure(self, error: Exception) -> None:
+        """Tell the user of a failed poll, once. An error that neither the cluster nor the network caused is raised."""
         if not isinstance(error, InputError | OSError):
             raise error
         if self._failure != str(error):
@@ -113,6 +120,7 @@ class Monitor(Feed):
         )
 
     def _numbered(self, news: Decision | Gap) -> SeenDecision:
+        """The row for the table of decisions. A gap has the number of the decision before it."""
         if isinstance(news, Decision):
             self._decision_count += 1
             time_of_day = (news.t or 0) % (24 * HOUR)
@@ -122,6 +130,7 @@ class Monitor(Feed):
         return SeenDecision(self._decision_count, None, gap=f"{plural(news.lost, 'event')} lost")
 
     def _idle_seconds(self) -> float | None:
+        """None lets the worker sleep until a poll or a command wakes it."""
         return None
 
     def _obey(self, command: Command) -> None:

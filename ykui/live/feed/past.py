@@ -1,4 +1,7 @@
-"""What the screen knows of a feed that shows a recording. The feed itself is in `ykui.live.replay`."""
+"""What the screen knows of a feed that shows a recording. The feed itself is in `ykui.live.replay`.
+
+The screen's timeline uses `Extent` to turn times into columns, and columns into times.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,9 +14,11 @@ from ykui.playback.feed import Feed
 
 
 class RecordingFeed(Feed):
+    """The screen checks for this class to learn that it shows a recording."""
+
     @abstractmethod
     def parse_place(self, text: str) -> Goal:
-        """A wall-clock time or a decision, as the user typed it. Raises ValueError."""
+        """Where to go for the wall-clock time or the decision number that the user typed. Raises ValueError."""
 
 
 @frozen
@@ -36,5 +41,6 @@ class Extent:
         return self.began_at + self.length * column // max(1, width - 1)
 
     def marks(self, width: int) -> Mapping[int, Mark]:
+        """The marks of preemptions on the timeline, by column. Where several share a column, the earliest is kept."""
         inside = [(at, number) for at, number in self.preemptions if at >= self.began_at]
         return {self.column_at(at, width): Mark(MarkKind.PREEMPTION, number) for at, number in reversed(inside)}

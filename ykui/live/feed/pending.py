@@ -1,4 +1,7 @@
-"""The pending pods of a real cluster, each with ykui's reason and with YuniKorn's own log."""
+"""The pending pods of a real cluster, each with ykui's reason and with YuniKorn's own log.
+
+They are the rows of the debugger's table of pending pods, for a live cluster and for a recording.
+"""
 
 from __future__ import annotations
 
@@ -19,13 +22,13 @@ class PendingPod:
     name: str
     key: str  # What YuniKorn calls it.
     queue: str
-    waited: int
+    waited: int  # Milliseconds.
     priority: int
     request: Amounts
     reason: Reason | None  # None if ykui cannot tell.
     reason_text: str
-    detail: str
-    logged: str
+    detail: str  # A few words on the reason.
+    logged: str  # YuniKorn's own log of the ask, on one line.
 
 
 def pending_pod(snapshot: Snapshot, index: int) -> PendingPod:

@@ -1,4 +1,7 @@
-"""What the debugger knows of a real cluster at one moment."""
+"""What the debugger knows of a real cluster at one moment.
+
+The feeds of a live cluster and of a recording both give the screen a `ClusterScene`, which holds a `Picture`.
+"""
 
 from __future__ import annotations
 
@@ -42,6 +45,7 @@ class Picture:
     explain_from_past: Callable[[Subject], Explanation | None] = lambda subject: None
 
     def explain(self, subject: Subject) -> Explanation:
+        """The explanation of the pod, app, queue, node or decision that the user has chosen."""
         gone = Explanation(subject.name, f"This {subject.kind} is no longer in the table.")
         if subject.kind == "decision":
             return self.explain_from_past(subject) or self._explain_decision(int(subject.name)) or gone

@@ -27,7 +27,10 @@ class Reading:
 
 @frozen
 class Figure:
-    """One number that a reading may hold. It is worked out from a `counter`, which YuniKorn may not export."""
+    """One number that the screen shows for a reading, such as cycles per second.
+
+    `value` gives the number. `counter` gives the metric that it comes from, or None if YuniKorn does not export that.
+    """
 
     title: str
     short_title: str

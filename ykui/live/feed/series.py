@@ -1,4 +1,7 @@
-"""The history of a live cluster, as far as the polls since attaching have seen it."""
+"""Builds the series of a live cluster for the debugger's charts: each queue's figures over time.
+
+It has only what the polls have seen since `ykui attach` began, and keeps about the last day.
+"""
 
 from collections import Counter
 
@@ -17,6 +20,7 @@ class PolledSeries:
         self._leaf_of_app: dict[str, str] = {}  # As of the poll before, since a victim's app may be gone by now.
 
     def add(self, snapshot: Snapshot) -> None:
+        """Add the figures of one poll. The feed calls this for each snapshot."""
         state, series = snapshot.state, self.series
         now = series.end = max(state.now, series.end)
         if not series.queues:
@@ -25,6 +29,7 @@ class PolledSeries:
             series.forget_before(now - _TIME_KEPT)
         self._add_queues(snapshot, now)
         series.nodes.set(now, len(state.nodes))
+        # A pod with a required node, such as a DaemonSet's, does not make its node count as in use.
         in_use = {ask.node for app in state.apps for ask in app.running if not ask.required_node}
         series.nodes_in_use.set(now, len(in_use))
         for app, ask in snapshot.pending:

@@ -1,4 +1,7 @@
-"""Explains a pod of a recording by what became of it."""
+"""Explains a pod of a recording by what became of it.
+
+The debugger shows this when the user asks about a decision, or about a pod that is not pending at that moment.
+"""
 
 from collections.abc import Iterator
 
@@ -26,27 +29,31 @@ class Lives:
             self._by_name.setdefault(_name_in_trace(pod), []).append(pod)
 
     def of_key(self, key: str) -> Explanation | None:
+        """The life of the pod with this uid. None if the recording has no such pod."""
         if key not in self._by_key:
             return None
         return self._explain(self._by_key[key])
 
     def of_name(self, name_in_trace: str, at: int) -> Explanation | None:
-        """A StatefulSet uses a name again. This is the latest pod that had it at that time."""
+        """The life of the latest pod that had this name by the time `at`. None if there is no such pod.
+
+        The time matters because a StatefulSet uses a name again.
+        """
         pods = [pod for pod in self._by_name.get(name_in_trace, []) if pod.first_seen_at <= at]
         if not pods:
             return None
         return self._explain(max(pods, key=lambda pod: pod.first_seen_at))
 
     def _explain(self, pod: RecordedPod) -> Explanation:
-        steps = [f"  {wall_clock(at)}  {what}." for at, what in self._steps(pod)]
+        lines = [f"  {wall_clock(at)}  {what}." for at, what in self._milestones(pod)]
         advice = "To see why it waited, go to a moment before its start, and press Enter on it under Pending."
         return Explanation(
             f"{pod.name or pod.key}, in the whole recording",
             f"It belongs to {pod.app}, and asks for {amounts(pod.request)}.",
-            sections(("What became of it", steps), ("Why", [advice])),
+            sections(("What became of it", lines), ("Why", [advice])),
         )
 
-    def _steps(self, pod: RecordedPod) -> Iterator[tuple[int, str]]:
+    def _milestones(self, pod: RecordedPod) -> Iterator[tuple[int, str]]:
         if pod.created_at is not None:
             yield pod.created_at, "It was created"
         if pod.asked_at is not None:

@@ -17,7 +17,7 @@ _NS_PER_MS = 10**6
 
 
 def past_dump(moment: Moment) -> Json:
-    """It has all but the config."""
+    """The dump as JSON data, with YuniKorn's own keys. It lacks only the config."""
     recording = moment.recording
     return {
         "timestamp": moment.at * _NS_PER_MS,
@@ -77,7 +77,7 @@ def _app(app: RecordedApp, moment: Moment) -> Json:
         "submissionTime": app.submitted_at * _NS_PER_MS,
         "usedResource": _usage(moment.running[app.id]),
         "allocations": [_allocation(pod, moment) for pod in moment.running[app.id]],
-        "requests": [_request(pod, moment) for pod in moment.pending[app.id]],
+        "requests": [_pending_ask(pod, moment) for pod in moment.pending[app.id]],
     }
 
 
@@ -99,7 +99,7 @@ def _allocation(pod: RecordedPod, moment: Moment) -> Json:
     return _ask(pod) | {"nodeId": pod.node or "unknown", "preempted": moment.has_passed(pod.told_to_leave_at)}
 
 
-def _request(pod: RecordedPod, moment: Moment) -> Json:
+def _pending_ask(pod: RecordedPod, moment: Moment) -> Json:
     log = moment.recording.timeline(Topic.LOG, pod.key).at(moment.at) or {"messages": []}
     entries = []
     for message in log["messages"]:
@@ -133,7 +133,7 @@ def _nodes(moment: Moment) -> list[Json]:
 
 
 def _details(recording: Recording, node: str, at: int) -> Json:
-    """A cordon is left out, because the node's own record tells it."""
+    """The labels and taints of a node. The taint of a cordon is left out, because `schedulable` already tells it."""
     details: Json | None = recording.timeline(Topic.NODE_DETAILS, node).at_or_first(at)
     if details is None:
         return {}
@@ -141,6 +141,7 @@ def _details(recording: Recording, node: str, at: int) -> Json:
 
 
 def _cache(moment: Moment) -> Json:
+    """The shim's part of the dump, which has what only Kubernetes knows of nodes and pods."""
     recording = moment.recording
     classes = recording.timelines[Topic.PRIORITY_CLASS]
     return {

@@ -1,4 +1,9 @@
-"""The feed of a recording: it plays, steps, goes back and forks."""
+"""The feed of `ykui watch night.ykr`: it plays a recording, goes back and forth in it, and forks it.
+
+To fork is to copy one moment into the simulator, and to run on from there.
+The base class `Feed` has a worker thread. That calls `_obey` for each command of the user, `_work` to move the
+time on, and `_scene` to learn what to show.
+"""
 
 import re
 from pathlib import Path
@@ -31,7 +36,10 @@ _DECISION = re.compile(r"#([0-9][0-9,]{0,18})")
 
 
 class Replay(RecordingFeed):
-    """It stands at a time, and shows so many rows of decisions. Several decisions may have the same time."""
+    """Its place is a time, `_now`, and the number of rows that the table of decisions shows, `_shown`.
+
+    It needs both, because several decisions may have the same time.
+    """
 
     def __init__(self, recording: Recording, rules: Rules | None = None) -> None:
         super().__init__()
@@ -66,7 +74,7 @@ class Replay(RecordingFeed):
         return RunSetup(imported.scenario, paused=True, fork_text=imported.text, introduction=introduction)
 
     def _begin(self) -> None:
-        pass
+        """A recording has nothing to start. It opens paused."""
 
     def _obey(self, command: Command) -> None:
         match command:
@@ -117,6 +125,7 @@ class Replay(RecordingFeed):
             self._shown = count
 
     def _work(self) -> bool:
+        """While the recording plays, move its time on once for each frame. Returns whether it moved."""
         if self._played_at is None or perf_counter() < self._next_frame_at:
             return False
         seconds = perf_counter() - self._played_at
@@ -130,11 +139,13 @@ class Replay(RecordingFeed):
         return _SECONDS_BETWEEN_FRAMES
 
     def _idle_seconds(self) -> float | None:
+        """How long the worker may sleep. None means until the next command."""
         if self._played_at is None:
             return None
         return _SECONDS_BETWEEN_FRAMES
 
     def _scene(self) -> ClusterScene:
+        # `_memory` builds the picture again only when this has changed.
         version = (self._now, self._shown)
         return ClusterScene(
             title=self._title,
@@ -168,6 +179,7 @@ class Replay(RecordingFeed):
         )
 
     def _explain_life(self, subject: Subject) -> Explanation | None:
+        """What became of the chosen pod, or of the pod of the chosen decision. None for anything else."""
         if subject.kind == "pod":
             return self._lives.of_key(subject.name)
         if subject.kind != "decision":

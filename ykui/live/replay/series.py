@@ -1,4 +1,8 @@
-"""The history of each queue in a recording, from the lives of its pods."""
+"""Builds the series of a recording for the debugger's charts: each queue's figures over time.
+
+Each pod adds to a figure at one time, and takes away from it at a later time.
+`steps_of_changes` then sums those changes up, to give the figure's value at each time.
+"""
 
 from collections import Counter, defaultdict
 
@@ -26,7 +30,8 @@ def series_of(recording: Recording) -> Series:
         for path in path_and_ancestors(leaf):
             _add_life(changes[path], pod)
         stopped_waiting = pod.started_at or pod.ended_at or recording.ended_at
-        if stopped_waiting > recording.began_at and (pod.start_is_exact or pod.started_at is None):
+        wait_is_known = pod.start_is_exact or pod.started_at is None
+        if stopped_waiting > recording.began_at and wait_is_known:
             series.note_if_longest(
                 PodWait(pod.name or pod.key, pod.app or "", leaf, pod.first_seen_at, stopped_waiting)
             )
@@ -53,12 +58,14 @@ def _add_life(changes: _Changes, pod: RecordedPod) -> None:
 
 
 def _add_stretch(changes: Counter[int], start: int, end: int | None, amount: int) -> None:
+    """Raise a figure by `amount` from `start` to `end`. With no end, it stays raised."""
     changes[start] += amount
     if end is not None:
         changes[max(start, end)] -= amount
 
 
 def _add_limits(series: Series, recording: Recording) -> None:
+    """Add each queue's guarantee, and its ceiling, which is the least maximum of the queue and those above it."""
     for path in recording.timelines[Topic.QUEUE]:
         timelines = [recording.timeline(Topic.QUEUE, above) for above in path_and_ancestors(path)]
         times = {recording.began_at}.union(*(timeline.times for timeline in timelines))
@@ -69,6 +76,10 @@ def _add_limits(series: Series, recording: Recording) -> None:
 
 
 def _add_nodes(series: Series, recording: Recording) -> None:
+    """Add the number of nodes, and of nodes in use.
+
+    A pod with a required node does not make its node count as in use.
+    """
     present: Counter[int] = Counter()
     for timeline in recording.timelines[Topic.NODE].values():
         was_there = False

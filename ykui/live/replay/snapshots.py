@@ -1,4 +1,7 @@
-"""A moment of a recording, as the snapshot that `ykui attach` would have had, or as a fork."""
+"""A moment of a recording, as the snapshot that `ykui attach` would have had, or as a fork.
+
+A fork is a scenario that begins at that moment. Both are made from a state dump that `past_dump.py` rebuilds.
+"""
 
 import json
 from collections import defaultdict
@@ -38,6 +41,7 @@ class Snapshots:
             self._tolerated[pod.app or ""].update(taints)
 
     def at(self, time: int) -> Snapshot:
+        """The cluster at this time, in milliseconds since 1970. A recording has no metrics, so those are empty."""
         dump = Item(past_dump(Moment(self._past, time)), Source(self._recording.file, b"", by_hand=False), (0,))
         state = _state(dump, time)
         cache = ShimCache(dump["rmDiagnostics"]["cache"])
@@ -61,6 +65,7 @@ class Snapshots:
         )
 
     def fork(self, time: int) -> Imported:
+        """The scenario that `ykui import` would make of a dump that was taken at this time."""
         dump = past_dump(Moment(self._past, time))
         rules = choose_release(self._recording.version_at(time), self._wanted_rules).rules
         dump["config"] = config_to_data(self._config(time, rules))

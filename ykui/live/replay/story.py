@@ -24,13 +24,14 @@ class Story:
         self._began_at = recording.began_at
         self.times: list[int] = []
         self.rows: list[SeenDecision] = []
-        self._tell(recording)
+        self._fill_rows(recording)
         self._arrivals = sorted(pod.first_seen_at for pod in recording.pods)
         # A pod stops waiting when it starts, or else when it ends.
         self._ends_of_waits = sorted(filter(None, (pod.started_at or pod.ended_at for pod in recording.pods)))
         self._starts = sorted(pod.started_at for pod in recording.pods if pod.started_at and pod.start_is_exact)
 
-    def _tell(self, recording: Recording) -> None:
+    def _fill_rows(self, recording: Recording) -> None:
+        """Turn the events into numbered decisions, and put each gap between them at its time."""
         translator = Translator()
         for pod in recording.pods:
             known = translator.pods.get(pod.key, pod.app or "")
@@ -53,6 +54,7 @@ class Story:
         self.rows.append(row)
 
     def rows_until(self, time: int) -> int:
+        """How many rows there are up to and with this time."""
         return bisect_right(self.times, time)
 
     def rows_through(self, decision_number: int) -> int:
@@ -65,6 +67,7 @@ class Story:
         return [(at, row.number) for at, row in pairs if row.decision and row.decision.op is op]
 
     def readings(self, until: int) -> list[Reading]:
+        """The figures for the sparklines over the last minutes before `until`, the oldest first."""
         earliest = max(self._began_at, until - _MOST_READINGS * _TIME_OF_ONE_READING)
         return [self._reading(at) for at in reversed(range(until, earliest - 1, -_TIME_OF_ONE_READING))]
 

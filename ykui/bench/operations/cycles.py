@@ -1,17 +1,23 @@
-"""Single cycles that decide nothing, on the final state of a workload."""
+"""Benchmarks that time one cycle in which pods wait and none can start.
+
+A benchmark scenario is first run to its end. Then `prepare`, `operate` and `check` are called again and again.
+Only `operate`, which runs one more cycle, is timed. The cycle decides nothing, so it can be repeated.
+"""
 
 from yksched.decisions import Decision
 from yksched.engine import CycleLog, Simulation
 from yksched.explain import Recorder
 from yksched.scheduler import ALL_SHORTCUTS, RETRY_AFTER, WITH_ALL_ATTEMPTS, Ask, Shortcuts
-from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.operations.base import Facts, Operation, require
 from ykui.bench.workload import workload
 
 
-class FailingCycle(Trial):
-    """The cycle is run directly, so the simulator cannot skip it as idle.
+class FailingCycle(Operation):
+    """Times a cycle that tries every waiting app in vain.
 
-    Each app of the workload has one waiting ask. With `diagnostics`, the reason for each failure is recorded.
+    The cycle is run directly, so the simulator cannot skip it as idle.
+    `name` is a benchmark scenario, in which each app that waits has one pending ask.
+    With `diagnostics`, the reason for each failure is recorded, as it is for an explanation.
     """
 
     def __init__(self, name: str, shortcuts: Shortcuts = ALL_SHORTCUTS, *, diagnostics: bool = False) -> None:
@@ -45,19 +51,21 @@ class FailingCycle(Trial):
 
 
 class VetoCycle(FailingCycle):
-    """The clock moves on before each cycle, so that preemption is due again.
+    """Times a cycle in which each waiting ask also tries preemption, and fails.
+
+    The clock moves on before each cycle, so that preemption is due again.
 
     Before a `cold` cycle, the scheduler forgets all that its shortcuts remember.
     """
 
     def __init__(self, name: str, *, cold: bool) -> None:
-        super().__init__(name, WITH_ALL_ATTEMPTS)
+        super().__init__(name, WITH_ALL_ATTEMPTS)  # No shortcut may skip an attempt at preemption.
         self._cold = cold
 
     def prepare(self) -> None:
         super().prepare()
         scheduler = self.simulation.scheduler
-        scheduler.now += RETRY_AFTER
+        scheduler.now += RETRY_AFTER  # The time that an ask must wait between two attempts.
         if self._cold:
             scheduler.forget_shortcuts()
 

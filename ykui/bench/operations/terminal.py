@@ -1,4 +1,8 @@
-"""The debugger in a real pseudo-terminal, while the simulator runs at full speed."""
+"""The benchmark that times a run at full speed while the debugger's screen is open.
+
+The debugger is a process of its own, on a pseudo-terminal. Some tests use `Terminal` too.
+`prepare` opens the debugger, `operate` plays the run, and `check` quits. Only `operate` is timed.
+"""
 
 import os
 import re
@@ -9,13 +13,13 @@ from itertools import cycle
 from statistics import fmean
 from time import perf_counter
 
-from ykui.bench.trials.base import Facts, Trial, require
-from ykui.bench.trials.commands import THIS_YKUI
+from ykui.bench.operations.base import Facts, Operation, require
+from ykui.bench.operations.commands import THIS_YKUI
 from ykui.bench.workload import WORKLOADS
 
-_LONGEST_WAIT = 60.0
+_LONGEST_WAIT = 60.0  # Seconds.
 _SECONDS_BETWEEN_KEYS = 0.3
-_KEYS_OF_TABLES = "561"
+_KEYS_OF_TABLES = "561"  # Each of these three keys opens one of the debugger's tables.
 _ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
 
 
@@ -64,6 +68,7 @@ class Terminal:
         return self.process.wait()
 
     def _read(self, seconds: float) -> bytes:
+        """What the process writes next. It is empty if nothing comes in time, or if the process has ended."""
         readable, _, _ = select.select([self._our_end], [], [], seconds)
         if not readable:
             return b""
@@ -73,8 +78,11 @@ class Terminal:
             return b""
 
 
-class AppOpen(Trial):
-    """From the key that starts the run to the screen that says that it has ended. Meanwhile, keys switch tables."""
+class AppOpen(Operation):
+    """Times from the key that starts the run until the screen says that the run has ended.
+
+    Meanwhile it presses keys that switch tables, and notes how long the screen takes to answer each.
+    """
 
     def __init__(self, name: str) -> None:
         self._arguments = ["watch", str(WORKLOADS / f"{name}.yaml"), "--paused", "--speed", "max"]
@@ -99,7 +107,7 @@ class AppOpen(Trial):
     def _switch_table(self, key: str) -> None:
         pressed_at = perf_counter()
         self._terminal.press(key)
-        self._terminal.wait_for(f"▸{key}")
+        self._terminal.wait_for(f"▸{key}")  # The screen puts this mark before the open table.
         self._answer_times.append(perf_counter() - pressed_at)
 
     def check(self) -> Facts:

@@ -1,4 +1,7 @@
-"""Going back in time in the debugger."""
+"""The benchmark that times how long the debugger takes to go back by one decision.
+
+`prepare`, `operate` and `check` are called in this order for each timing, and only `operate` is timed.
+"""
 
 from itertools import cycle
 from pathlib import Path
@@ -7,21 +10,23 @@ import psutil
 
 from yksched.engine import END, Goal
 from yksched.scenario import load_scenario
-from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.operations.base import Facts, Operation, require
 from ykui.playback.cursor import Cursor
 
 
-class StepBack(Trial):
-    """One step back, in its worst cases: from the end, and from just after each checkpoint.
+class StepBack(Operation):
+    """Times the worst cases in turn: going back from the end, and from just after each checkpoint.
 
-    Such a step replays everything since the checkpoint before. No seek to a visited moment replays more.
+    To go back, the debugger runs the simulation again from an earlier checkpoint.
+    No jump to a moment that was already visited has more to run again than these cases.
     """
 
     def __init__(self, scenario: Path) -> None:
-        self._cursor = Cursor(load_scenario(scenario))
+        self._cursor = Cursor(load_scenario(scenario))  # The debugger's place in a run.
         self._cursor.go_to(END)
         history = self._cursor.history
         after_checkpoints = [checkpoint.decision_count + 1 for checkpoint in history.checkpoints[1:]]
+        # The places to go back from, as counts of decisions. The list repeats without end.
         self._starts = cycle([len(history.decisions), *after_checkpoints])
         self._start = 0
 

@@ -1,4 +1,8 @@
-"""Whole runs of the simulator, from submitting the first app to the end."""
+"""Benchmarks that time a whole run of the simulator, from submitting the first app to the end.
+
+`prepare`, `operate` and `check` are called in this order for each timing, and only `operate` is timed.
+So reading the scenario and building the simulation are not part of the time.
+"""
 
 import tracemalloc
 from collections.abc import Iterable
@@ -9,11 +13,11 @@ from attrs import evolve
 from yksched.decisions import Decision, Op
 from yksched.engine import CycleLog, Simulation
 from yksched.scenario import Scenario
-from ykui.bench.trials.base import Facts, Trial, require
+from ykui.bench.operations.base import Facts, Operation, require
 from ykui.bench.workload import digest, recorded_decisions, recorded_digest, workload
 
 
-class Run(Trial):
+class Run(Operation):
     """Each operation starts from a new simulation, in which nothing has been submitted.
 
     With `counting`, the scheduler counts the nodes that it tries. With `metrics`, each cycle is timed and logged.
@@ -49,6 +53,7 @@ class Run(Trial):
 
 
 def _tried_per_cycle(log: CycleLog, cycles: int) -> Facts:
+    """The mean numbers of apps and of nodes that a cycle tried. One row of the log may stand for many cycles."""
     apps = 0
     nodes = 0
     for index in range(len(log)):
@@ -59,7 +64,7 @@ def _tried_per_cycle(log: CycleLog, cycles: int) -> Facts:
 
 
 class RecordedRun(Run):
-    """A run of a workload, which must make the recorded decisions."""
+    """A run of the benchmark scenario `name`. It must make the decisions that are stored with that scenario."""
 
     def __init__(self, name: str, *, counting: bool = True, metrics: bool = True) -> None:
         super().__init__(workload(name), counting=counting, metrics=metrics)
@@ -73,13 +78,14 @@ class RecordedRun(Run):
         return super().check()
 
     def _digest(self, decisions: Iterable[Decision]) -> str:
+        """A checksum of the decisions. A run that does not count nodes is compared without those counts."""
         if self._counting:
             return digest(decisions)
         return digest(evolve(decision, nodes_tried=None) for decision in decisions)
 
 
 class ScaledRun(Run):
-    """The workload `throughput-many-apps`, with so many tenths of its nodes and apps."""
+    """A run of the scenario `throughput-many-apps` at another size. With `tenths` at 30, it is three times as large."""
 
     def __init__(self, tenths: int) -> None:
         original = workload("throughput-many-apps")
@@ -94,7 +100,7 @@ class ScaledRun(Run):
 
     @cached_property
     def _peak_bytes(self) -> int:
-        """Tracing the heap is slow, so it gets a run of its own."""
+        """The most memory that Python's objects take in a run. Measuring it is slow, so it gets a run of its own."""
         tracemalloc.start()
         try:
             list(Simulation(self._scenario).run(CycleLog()))

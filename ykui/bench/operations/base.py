@@ -1,4 +1,7 @@
-"""A trial is the work of one benchmark, in three parts: prepare, operate and check."""
+"""An operation is the work that one benchmark times, such as a whole run or a single cycle.
+
+The other files of this folder hold the kinds of operation. `ykui.bench.measuring` runs and times them.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -11,8 +14,11 @@ class WrongOutcomeError(Exception):
     """A benchmark did not do the work that it is timed for."""
 
 
-class Trial(ABC):
-    """The three methods are called in their order, again and again."""
+class Operation(ABC):
+    """To get one time, the caller calls `prepare`, `operate` and `check`, in this order.
+
+    Only `operate` is timed. The caller repeats the three calls on the same object, to get many times.
+    """
 
     @abstractmethod
     def prepare(self) -> None:
@@ -24,9 +30,13 @@ class Trial(ABC):
 
     @abstractmethod
     def check(self) -> Facts:
-        """Raise WrongOutcomeError unless the operation really did its work. This is not timed."""
+        """Raise WrongOutcomeError unless `operate` really did its work, and return figures about that work.
+
+        This is not timed.
+        """
 
 
 def require(condition: object, complaint: str) -> None:
+    """Raise WrongOutcomeError, with the `complaint` as its message, unless the condition is true."""
     if not condition:
         raise WrongOutcomeError(complaint)

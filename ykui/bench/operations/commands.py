@@ -1,4 +1,8 @@
-"""Whole commands, each as a process of its own. They can also be run with another installation of ykui."""
+"""Benchmarks that time a whole ykui command, from the start of its process to its exit.
+
+`prepare`, `operate` and `check` are called in this order for each timing, and only `operate` is timed.
+For `ykui bench --beside`, the same commands are also run with another installation of ykui.
+"""
 
 import json
 import subprocess
@@ -13,7 +17,7 @@ import psutil
 from yksched.errors import InputError
 from yksched.trace import read_trace
 from ykui.bench.large_dump import large_dump
-from ykui.bench.trials.base import Facts, Trial, WrongOutcomeError, require
+from ykui.bench.operations.base import Facts, Operation, WrongOutcomeError, require
 from ykui.bench.workload import digest, recorded_digest, workload_text
 
 # The words that start an installation of ykui.
@@ -22,7 +26,7 @@ THIS_YKUI: Program = (sys.executable, "-m", "ykui")
 _SECONDS_BETWEEN_MEMORY_READINGS = 0.02
 
 
-class Command(Trial):
+class Command(Operation):
     """A command that must succeed, and must print the text `expected`. It runs in an empty folder."""
 
     def __init__(self, program: Program, arguments: Sequence[str], expected: str) -> None:
@@ -44,7 +48,7 @@ class Command(Trial):
         self._exit_code = process.returncode
 
     def _watch(self, process: psutil.Process) -> None:
-        """A subclass may look at the process while it runs."""
+        """Called while the process runs, so that a subclass can measure it."""
 
     def check(self) -> Facts:
         require(self._exit_code == 0, f"the command ended with the exit code {self._exit_code}")
@@ -60,7 +64,7 @@ class StartUp(Command):
 
 
 class RunCommand(Command):
-    """`ykui run` on a workload. The trace that it writes must hold the recorded decisions."""
+    """Times `ykui run` on the benchmark scenario `name`. The trace that it writes must hold the stored decisions."""
 
     def __init__(self, name: str, program: Program = THIS_YKUI) -> None:
         super().__init__(program, ["run", "scenario.yaml", "--trace", "trace.jsonl"], expected="decisions")
@@ -83,8 +87,9 @@ class RunCommand(Command):
 
 
 class ImportDump(Command):
-    """`ykui import` on a large state dump. It also reports the most memory that the process held."""
+    """Times `ykui import` on a large state dump. It also reports the most memory that the process held."""
 
+    # The size of the dump.
     NODES = 5_000
     PODS = 50_000
 
@@ -98,7 +103,7 @@ class ImportDump(Command):
     def _watch(self, process: psutil.Process) -> None:
         self._most_memory = 0
         try:
-            while process.status() != psutil.STATUS_ZOMBIE:
+            while process.status() != psutil.STATUS_ZOMBIE:  # A zombie is a process that has exited.
                 self._most_memory = max(self._most_memory, process.memory_info().rss)
                 time.sleep(_SECONDS_BETWEEN_MEMORY_READINGS)
         except psutil.NoSuchProcess:

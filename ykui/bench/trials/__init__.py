@@ -1,1 +1,0 @@
-"""What each kind of benchmark does, and how it proves that it did it."""
