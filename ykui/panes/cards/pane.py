@@ -1,4 +1,4 @@
-"""Draws the sparklines."""
+"""Draws the row of boxes under the header. Each box is a card: a figure with a sparkline of its recent values."""
 
 from itertools import zip_longest
 

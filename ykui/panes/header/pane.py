@@ -1,4 +1,4 @@
-"""Draws the header."""
+"""Draws the top of the screen: the run's name, status and clock, and how it compares with the golden."""
 
 from rich.segment import Segment
 from rich.style import Style

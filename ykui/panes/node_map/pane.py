@@ -1,4 +1,4 @@
-"""The Map tab."""
+"""The Map tab: each node is a bar, filled with the colours of the queues that hold it. A click explains a node."""
 
 from ykui.panes.base.lines import Line
 from ykui.panes.base.pane import NEXT_RESOURCE, TabPane, next_in

@@ -1,4 +1,4 @@
-"""Draws the side pane."""
+"""Draws the pane beside the table. It shows an explanation, or else an overview of the cluster."""
 
 from functools import lru_cache
 

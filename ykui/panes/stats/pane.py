@@ -1,4 +1,4 @@
-"""Draws the Stats tab."""
+"""Draws the Stats tab: the waits of each queue, the decisions by kind, and what makes the tried counts high."""
 
 from itertools import zip_longest
 

@@ -1,4 +1,4 @@
-"""Draws the timeline."""
+"""Draws the line above the footer, which stands for the whole run. A click on it goes to that time."""
 
 from itertools import groupby
 
