@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -75,6 +76,21 @@ def test_imports_point_one_way():
             knows_scenarios = module.startswith("yksched.scheduler") and name.startswith("yksched.scenario")
             if upwards or out_of_place or knows_scenarios or (module.startswith("yksched") and name.startswith("ykui")):
                 wrong.append((module, name))
+    assert wrong == []
+
+
+def test_ykui_uses_only_the_public_names_of_the_simulator():
+    """It imports from a package that lists its names, or from a small module directly in yksched."""
+    simulator = ROOT / "sched/yksched"
+    packages = {".".join(stub.parent.relative_to(ROOT / "sched").parts) for stub in simulator.rglob("__init__.pyi")}
+    small_modules = {f"yksched.{path.stem}" for path in simulator.glob("*.py")}
+    wrong = []
+    for module, source in SOURCES.items():
+        used = [name.rpartition(".") for name in imports(source) if name.startswith("yksched.")]
+        for origin, _, name in used:
+            is_public = origin in small_modules or (origin in packages and name in import_module(origin).__all__)
+            if module.startswith("ykui") and not is_public:
+                wrong.append((module, origin, name))
     assert wrong == []
 
 

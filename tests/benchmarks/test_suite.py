@@ -3,16 +3,10 @@
 import pytest
 
 from ykui.bench.allocations import count_allocations
-from ykui.bench.suite import FULL_CLUSTERS, SUITE
+from ykui.bench.suite import SUITE
 
 
-def case(name):
-    if name in FULL_CLUSTERS:
-        return pytest.param(name, marks=pytest.mark.full_cluster)
-    return name
-
-
-@pytest.mark.parametrize("name", [case(name) for name in SUITE])
+@pytest.mark.parametrize("name", SUITE)
 def test_benchmark(name, benchmark):
     operation = SUITE[name].start()
     facts = benchmark.extra_info

@@ -7,8 +7,7 @@ import pytest
 from tests.support.building import app, config, node, pods, scenario
 from tests.support.recorded import ROOT
 from yksched import load_scenario
-from yksched.engine.history import END, Goal, History
-from yksched.results import Certainty, Ending, HistoryResults, LostWork, Outcome, Wait, simulate
+from yksched.results import Certainty, Ending, LostWork, Outcome, Wait, simulate
 from yksched.results.waits import WaitList
 from yksched.units import HOUR, MINUTE, SECOND
 
@@ -136,15 +135,7 @@ def test_a_result_can_be_pickled_and_cannot_be_changed():
         result.horizon_ms = 0
 
 
-def test_a_history_has_the_figures_of_the_run_at_its_end_and_at_any_moment_before():
-    built = load_scenario(CASES / "slow-cycles.yaml")
-    history = History(built)
-    results = HistoryResults(history)
-    history.seek(END)
-    assert results.now() == simulate(built)
+def test_pods_that_still_wait_make_the_median_a_lower_bound():
+    result = simulate(load_scenario(CASES / "slow-cycles.yaml"))
     # Of 46 pods, 4 start at once. Ten each wait from 3m30s, 3m, 2m30s and 2m, and two from 1m. The 23rd waits 7m.
-    assert results.now().queues["root.ray"].waits.median == Wait(7 * MINUTE, Certainty.AT_LEAST)
-
-    history.seek(Goal("now", 4 * MINUTE))
-    assert results.now().queues["root.ray"].waits.median.ms == MINUTE
-    assert results.now().apps["ray-0"].outcome is Outcome.WAITING
+    assert result.queues["root.ray"].waits.median == Wait(7 * MINUTE, Certainty.AT_LEAST)

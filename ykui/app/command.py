@@ -6,9 +6,9 @@ from typing import NoReturn
 
 import click
 
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from yksched.rules import Rules
-from yksched.trace.files import read_trace
+from yksched.trace import read_trace
 from ykui.console import options
 from ykui.console.output import need_terminal
 from ykui.console.progress import progress

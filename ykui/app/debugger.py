@@ -8,7 +8,7 @@ from textual.binding import ActiveBinding
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from yksched.engine.history import END
+from yksched.engine import END
 from ykui.app import keys
 from ykui.app.body import WIDE, Body
 from ykui.app.dialogs.prompt import Prompt

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 from textual.app import SuspendNotSupported
 
-from yksched.config.loading import load_config, parse_config
-from yksched.config.model import Config
+from yksched.config import Config, load_config, parse_config
 from yksched.errors import InputError
 from ykui.app.debugger import Debugger
 from ykui.app.dialogs.choice import Choice

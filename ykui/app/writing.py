@@ -8,8 +8,8 @@ from attrs import frozen
 
 from yksched.errors import InputError
 from yksched.files import OutputKind, check_replaceable, replacing
-from yksched.scenario.writing import scenario_to_yaml
-from yksched.trace.files import SIMULATED_TRACE, is_trace_name
+from yksched.scenario import scenario_to_yaml
+from yksched.trace import SIMULATED_TRACE, is_trace_name
 from ykui.app.debugger import Debugger
 from ykui.app.dialogs.confirm import Confirm
 from ykui.app.dialogs.prompt import typed_path

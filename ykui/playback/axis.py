@@ -6,7 +6,7 @@ from enum import Enum, auto
 from attrs import frozen
 
 from yksched.decisions import Op
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from ykui.playback.cursor import START, Cursor
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from attrs import frozen
 
 from yksched.decisions import Decision, Op
-from yksched.engine.cycle_log import CycleRow
-from yksched.reading.fields import suggestion
-from yksched.results.series import path_and_ancestors
+from yksched.engine import CycleRow
+from yksched.reading import suggestion
+from yksched.results import path_and_ancestors
 from yksched.units import milliseconds
 
 _NAME_KEYS = ("pod", "app", "queue", "node")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.scene import Subject
 from ykui.playback.setup import RunSetup

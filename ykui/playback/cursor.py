@@ -6,9 +6,8 @@ from functools import partial
 from attrs import frozen
 
 from yksched.decisions import Decision
-from yksched.engine.history import END, Goal, History
-from yksched.engine.simulation import Simulation
-from yksched.scenario.model import Scenario
+from yksched.engine import END, Goal, History, Simulation
+from yksched.scenario import Scenario
 from ykui.playback.breakpoints import Breakpoint, Names
 from ykui.playback.decision_index import DecisionIndex
 from ykui.playback.scene import KeepGoing

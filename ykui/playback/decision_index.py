@@ -1,7 +1,7 @@
 """What the debugger needs to look up quickly about the decisions made so far."""
 
 from yksched.decisions import Decision, Op
-from yksched.engine.history import History
+from yksched.engine import History
 
 
 class DecisionIndex:

@@ -2,8 +2,8 @@
 
 from attrs import define
 
-from yksched.engine.simulation import Simulation
-from yksched.results.series import path_and_ancestors
+from yksched.engine import Simulation
+from yksched.results import path_and_ancestors
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
 from ykui.text import Explanation

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from yksched.engine.history import History
+from yksched.engine import History
 from yksched.errors import InputError
 from ykui.playback.scene import KeepGoing
 from ykui.playback.survey import Survey

@@ -1,6 +1,6 @@
 """Carries out the commands that move the cursor within one run."""
 
-from yksched.engine.history import END, Goal
+from yksched.engine import END, Goal
 from ykui.playback import commands
 from ykui.playback.axis import Axis
 from ykui.playback.breakpoints import Breakpoint

@@ -4,7 +4,7 @@ from time import perf_counter
 
 from attrs import frozen
 
-from yksched.engine.history import END, Goal
+from yksched.engine import END, Goal
 from yksched.units import SECOND
 from ykui.playback.cursor import Cursor
 

@@ -2,7 +2,7 @@
 
 import re
 
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 
 _DECISION = re.compile(r"(?:#|d|decision) ?([0-9][0-9,]{0,18})", re.IGNORECASE)

@@ -5,7 +5,7 @@ from time import perf_counter
 
 from attrs import evolve
 
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from yksched.errors import InputError
 from ykui.playback import commands
 from ykui.playback.background import Background

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from pathlib import Path
 
 from yksched.decisions import Op
-from yksched.engine.history import END, Goal
-from yksched.trace.files import write_trace
+from yksched.engine import END, Goal
+from yksched.trace import write_trace
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.look_ahead import LookAhead

@@ -2,8 +2,7 @@
 
 from attrs import frozen
 
-from yksched.engine.history import History
-from yksched.engine.simulation import Simulation
+from yksched.engine import History, Simulation
 from ykui.playback.cursor import Cursor
 from ykui.playback.pace import Pace
 from ykui.playback.run import Run

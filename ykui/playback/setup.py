@@ -5,11 +5,10 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from yksched.decisions import Decision
-from yksched.engine.history import Goal
+from yksched.engine import Goal
 from yksched.golden import golden_path
-from yksched.scenario.model import Scenario
-from yksched.scenario.reader import load_scenario
-from yksched.trace.files import Trace, read_trace
+from yksched.scenario import Scenario, load_scenario
+from yksched.trace import Trace, read_trace
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.pace import DEFAULT_PACE
 from ykui.text import Explanation

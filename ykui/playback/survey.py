@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from yksched.decisions import Decision
-from yksched.engine.simulation import Simulation
-from yksched.explain.findings import Reason
+from yksched.engine import Simulation
+from yksched.explain import Reason
 from yksched.explain.waits import WaitProfile, WaitRecorder
-from yksched.results.series import Steps, path_and_ancestors, steps_of_changes
-from yksched.results.series_recorder import SeriesRecorder
+from yksched.results import SeriesRecorder, Steps, path_and_ancestors, steps_of_changes
 
 _SPANS_BETWEEN_PAUSES = 2000
 

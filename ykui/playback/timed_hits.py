@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from types import SimpleNamespace
 
-from yksched.engine.simulation import CYCLE_INTERVAL
-from yksched.results.series import QueueSeries, Series
+from yksched.engine import CYCLE_INTERVAL
+from yksched.results import QueueSeries, Series
 from ykui.playback.breakpoints import Breakpoint, Names
 
 

@@ -2,10 +2,8 @@
 
 from attrs import evolve
 
-from yksched.config.model import Config
-from yksched.config.writing import config_to_yaml
-from yksched.scenario.events import Event, Reconfigure
-from yksched.scenario.model import Scenario
+from yksched.config import Config, config_to_yaml
+from yksched.scenario import Event, Reconfigure, Scenario
 from ykui.playback.setup import RunSetup
 
 

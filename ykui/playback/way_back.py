@@ -3,9 +3,7 @@
 from bisect import bisect_left
 from time import perf_counter
 
-from yksched.engine.checkpoints import Checkpoint
-from yksched.engine.history import Goal, History
-from yksched.engine.simulation import Simulation
+from yksched.engine import Checkpoint, Goal, History, Simulation
 from ykui.playback.scene import KeepGoing
 
 _SHORTEST_GAP = 0.025  # Seconds of this machine.

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from attrs import frozen
 from plotly.subplots import make_subplots
 
-from yksched.explain.findings import Reason
-from yksched.results.series import QueueSeries, Steps
+from yksched.explain import Reason
+from yksched.results import QueueSeries, Steps
 from yksched.units import HOUR, MINUTE, SECOND
 from ykui.playback.survey import Survey
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yksched.files import OutputKind, replacing
-from yksched.results.series import NOBODY_WAITS, QueueSeries, Series
+from yksched.results import NOBODY_WAITS, QueueSeries, Series
 from yksched.units import MINUTE
 from ykui.text import ordered
 

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.files import check_replaceable
-from yksched.results import Collector, Result
-from yksched.results.collector import Listener
-from yksched.results.series_recorder import SeriesRecorder
-from yksched.scenario.model import Scenario
+from yksched.results import Collector, Listener, Result, SeriesRecorder
+from yksched.scenario import Scenario
 from ykui.console.progress import gauge_of, progress
 from ykui.playback.survey import Survey
 from ykui.report.kind import REPORT_FILE

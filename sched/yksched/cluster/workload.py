@@ -88,7 +88,8 @@ class Workload:
         """The pod is gone, whether it ran or was pending."""
         scheduler = self.scheduler
         if ask.started or why is Why.NODE_REMOVED:
-            scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=str(why)))
+            text = why._value_  # All decisions share this one string, where str() would make one for each.
+            scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=text))
             self.running -= 1
         updates.end_pod(scheduler, ask, why)
         job = self._delete(ask)

@@ -13,8 +13,9 @@ from attrs import frozen
 from yksched.cluster.waits import PodStart, pod_start
 from yksched.decisions import Decision, Op
 from yksched.engine.checkpoints import Checkpoint, thinned
+from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.engine.cycle_log import CycleLog
-from yksched.engine.simulation import CYCLE_INTERVAL, Simulation
+from yksched.engine.simulation import Simulation
 from yksched.scenario.model import Scenario
 from yksched.scheduler.shortcuts.switches import WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.asks import NEVER

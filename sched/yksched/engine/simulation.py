@@ -18,7 +18,7 @@ from yksched.cluster.shim.defaults import event_with_defaults, with_kubernetes_d
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine import ending
-from yksched.engine.clock import CYCLE_INTERVAL as CYCLE_INTERVAL
+from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling

@@ -14,7 +14,7 @@ from .judging import Figure, Match, figure_of, is_within, matches, size_of
 from .model import AppResult, Ending, LostWork, NodeBill, Outcome, QueueResult, Result
 from .series import NOBODY_WAITS, PodWait, QueueSeries, Series, Steps, path_and_ancestors, steps_of_changes
 from .series_recorder import SeriesRecorder
-from .sources import HistoryResults, app_of_pod, result_of_trace, run_until_told, simulate
+from .sources import app_of_pod, result_of_trace, run_until_told, simulate
 from .tallies import is_gpu
 from .waits import Certainty, Wait, Waits
 
@@ -35,7 +35,6 @@ __all__ = [
     "FigureCondition",
     "Harm",
     "HarmCondition",
-    "HistoryResults",
     "Listener",
     "LostWork",
     "Match",

@@ -15,7 +15,7 @@ from yksched.results.model import Ending, Result
 from yksched.scenario.model import Scenario
 
 if TYPE_CHECKING:  # A plain run needs no checkpoints, and starts faster without them.
-    from yksched.engine.history import History
+    pass
 
 # A look at the figures costs a step or two for each app. So that it adds little, it comes only once in many steps.
 _FEWEST_STEPS_BETWEEN_LOOKS = 1000
@@ -56,24 +56,6 @@ def run_until_told(
             steps_to_next_look = max(_FEWEST_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS_PER_APP * len(collector.apps))
         collector.step(simulation)
         steps_to_next_look -= 1
-
-
-class HistoryResults:
-    """Gives the figures of a history at the moment where it stands. Keep one for as long as the history lives."""
-
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._collector = Collector()
-
-    def now(self) -> Result:
-        """Going forward, only the new decisions are counted. After going back, all are counted again."""
-        history = self._history
-        decision_count = history.simulation.decision_count
-        if decision_count < self._collector.decisions:
-            self._collector = Collector()
-        for index in range(self._collector.decisions, decision_count):
-            self._collector.note(history.decisions[index], history.starts[index])
-        return self._collector.result(history.simulation)
 
 
 def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -> Result:

@@ -56,7 +56,7 @@ def signal(scheduler: Scheduler, app: App, sent: Signal) -> None:
     app.completing_deadline = None
     scheduler.app_counts_version += 1
     app.queue.memo.note_change(app)
-    scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=str(state)))
+    scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=state._value_))
     if state is RUNNING:
         _count_as_running(app)
     elif state is State.COMPLETING:

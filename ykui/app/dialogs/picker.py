@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
-from yksched.scenario.reader import load_scenario
+from yksched.scenario import load_scenario
 from ykui.app.dialogs.dialog import Dialog
 from ykui.app.dialogs.prompt import LONGEST_ANSWER, typed_path
 from ykui.shipped import shipped_paths

@@ -2,8 +2,8 @@
 
 from attrs import evolve
 
-from yksched.cluster.jobs import Job
-from yksched.engine.simulation import Simulation
+from yksched.cluster import Job
+from yksched.engine import Simulation
 from yksched.results import AppResult, Outcome
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.apps.columns import AppRecord, app_table

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from time import perf_counter, thread_time
 
-from yksched.engine.history import History
+from yksched.engine import History
 from yksched.results import Collector, Result
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import KeepGoing, Scene, Status

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from attrs import frozen
 
 from yksched.decisions import Op
-from yksched.explain.findings import Reason
+from yksched.explain import Reason
 
 
 class Tone(Enum):

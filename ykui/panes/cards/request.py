@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from yksched.decisions import Op
-from yksched.engine.cycle_log import OUTCOME_INDEX
+from yksched.engine import OUTCOME_INDEX
 from yksched.units import MINUTE, SECOND
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.live.feed.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading

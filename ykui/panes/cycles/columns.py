@@ -1,6 +1,6 @@
 """The columns of the Cycles tab. A real YuniKorn reports no single cycles, so there each row is one poll."""
 
-from yksched.engine.cycle_log import CycleRow
+from yksched.engine import CycleRow
 from ykui.live.feed.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
 from ykui.live.wording import wall_clock
 from ykui.panes.base.tones import Toned, decision_tone

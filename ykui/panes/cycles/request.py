@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from yksched.engine.cycle_log import CycleRow
+from yksched.engine import CycleRow
 from ykui.live.feed.picture import Picture
 from ykui.live.feed.readings import Reading
 from ykui.panes.cycles.columns import cycle_table, poll_table

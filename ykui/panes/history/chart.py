@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from attrs import frozen
 
-from yksched.explain.findings import Reason
-from yksched.results.series import QueueSeries, Steps
+from yksched.explain import Reason
+from yksched.results import QueueSeries, Steps
 from ykui.panes.base.tones import Toned
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from attrs import field, frozen
 
-from yksched.explain.findings import Reason
+from yksched.explain import Reason
 from yksched.explain.waits import Share
-from yksched.results.series import QueueSeries, Series, Steps
+from yksched.results import QueueSeries, Series, Steps
 from ykui.panes.base.tones import Tone, Toned, reason_tone
 from ykui.panes.base.usage import resource_label
 from ykui.text import plural, rounded, span

@@ -2,8 +2,7 @@
 
 from attrs import evolve
 
-from yksched.engine.history import Goal
-from yksched.engine.simulation import CYCLE_INTERVAL
+from yksched.engine import CYCLE_INTERVAL, Goal
 from ykui.panes.base.lines import Line
 from ykui.panes.base.pane import NEXT_RESOURCE, PaneKeys, TabPane, next_in
 from ykui.panes.history.chart import Chart, Window

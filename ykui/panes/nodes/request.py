@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.resources import left, total
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.request import PaneRequest

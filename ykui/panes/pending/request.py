@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-from yksched.engine.simulation import Simulation
-from yksched.explain.blockers import Blockers
-from yksched.scheduler.state.asks import Ask
+from yksched.engine import Simulation
+from yksched.explain import Blockers
+from yksched.scheduler import Ask
 from ykui.live.feed.pending import pending_pod
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.request import PaneRequest

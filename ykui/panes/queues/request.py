@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from yksched.engine.simulation import Simulation
+from yksched.engine import Simulation
 from yksched.resources import least
-from yksched.results.series import path_and_ancestors
-from yksched.scheduler.state.queues import Queue
+from yksched.results import path_and_ancestors
+from yksched.scheduler import Queue
 from ykui.live.feed.picture import Picture
 from ykui.panes.queues.columns import QueueRecord, queue_table
 from ykui.panes.table.model import Records, Table

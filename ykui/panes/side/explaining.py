@@ -3,8 +3,7 @@
 from collections.abc import Hashable
 from time import perf_counter
 
-from yksched.explain.decisions import explain_decision, explain_divergence
-from yksched.explain.past import explain_cycle
+from yksched.explain import explain_cycle, explain_decision, explain_divergence
 from ykui.panes.side.remedies import PodQuestion
 from ykui.playback.cursor import Cursor
 from ykui.playback.run_scene import RunScene

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from yksched.engine.history import History
-from yksched.explain.pods import explain_pod
-from yksched.scenario.events import Event
+from yksched.engine import History
+from yksched.explain import explain_pod
+from yksched.scenario import Event
 from ykui.playback.scene import KeepGoing
 from ykui.text import Explanation
 from ykui.why.wording.pods import pod_explanation

@@ -2,7 +2,7 @@
 
 import gc
 
-from yksched.engine.history import History
+from yksched.engine import History
 from ykui.text import plural, rounded
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import StatisticsError, correlation
 
-from yksched.explain.past import explain_cycle
+from yksched.explain import explain_cycle
 from ykui.playback.run_scene import RunScene
 from ykui.text import Explanation, plural
 from ykui.why.wording.cycles import cycle_explanation
