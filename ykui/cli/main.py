@@ -66,7 +66,7 @@ def cli(context: click.Context) -> None:
 def main() -> None:
     """The entry point of the program. It runs the command line in `sys.argv`, and exits."""
     atexit.register(gc.freeze)  # Otherwise Python would take a large run apart, object by object, before it exits.
-    gc.set_threshold(50_000, 20, 100)  # A run makes many objects and little garbage, so collect rarely.
+    gc.set_threshold(300_000, 4, 100)  # A run makes many objects and little garbage, so collect rarely.
     try:
         with _cleaning_up_on_signals():
             code = _run()

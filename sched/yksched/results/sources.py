@@ -1,4 +1,4 @@
-"""The three things that a result can be made from: a scenario, a history, and a trace."""
+"""The two things that a result can be made from: a scenario, and a trace."""
 
 from __future__ import annotations
 
