@@ -20,25 +20,41 @@ _FEWEST_ROUNDS = 4  # A shorter stretch does not repay the watching of a round.
 class Idling:
     """What the last cycle said about the next ones, if it changed nothing."""
 
-    _changes: int = -1  # The run's count of changes at that cycle.
+    changes: int = -1  # The run's count of changes at that cycle.
     _wake: int = 0  # When the next of the scheduler's delays runs out.
     _next_attempt: int = 0  # When the next ask is due to try preemption.
+    _may_repeat: bool = False
+    _nodes_tried_early: int = 0
     _round: Round | None = None  # The round that is being watched, if any.
 
     def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
         """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""
         if self._round is not None:
-            if changes == self._changes:
+            if changes == self.changes:
                 self._round.wake = min(self._round.wake, cycle.wake)
             else:
                 self._round = None
-        self._changes = changes
+        self.changes = changes
+        self._may_repeat = cycle.observer is None  # An observed cycle takes no shortcut, so it updates no memo.
+        self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake
         self._next_attempt = cycle.next_attempt
 
-    def may_skip(self, scheduler: Scheduler, changes: int) -> bool:
-        """Nothing has changed since the last cycle, and nor did that cycle change anything."""
-        return changes == self._changes and scheduler.shortcuts.skip_idle_cycles
+    def prepare_repeat(self, cycle: Cycle) -> None:
+        """Nothing has changed since the last cycle. Unless a delay has run out, this one gets what that one found."""
+        scheduler = cycle.scheduler
+        if self._may_repeat and scheduler.now < self._wake and scheduler.shortcuts.repeat_idle_cycles:
+            cycle.is_repeat = True
+            cycle.nodes_tried = self._nodes_tried_early
+            cycle.wake = self._wake
+
+    def may_skip(self, scheduler: Scheduler, action_time: int) -> bool:
+        """A quick test before `skip`. It fails if the very next cycle has an attempt to make, and no round matters."""
+        now = scheduler.now
+        attempt_is_next = self._next_attempt <= now - now % CYCLE_INTERVAL + CYCLE_INTERVAL
+        if attempt_is_next and self._round is None and action_time - now < _FEWEST_ROUNDS * ROUND:
+            return False
+        return scheduler.shortcuts.skip_idle_cycles
 
     def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
         """Move the clock over idle cycles, and return how many. There are `most` at most, all before `busy_at`."""

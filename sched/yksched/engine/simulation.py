@@ -111,7 +111,7 @@ class Simulation:
             return self._finish()
         if self._clock_moves_next:
             action_time = self._next_action_time()
-            if self._skip_idle_cycles(log, most, action_time):
+            if self._idling.changes == self._changes and self._skip_idle_cycles(log, most, action_time):
                 return []
             if not self._move_clock(action_time):
                 return self._finish()
@@ -122,7 +122,7 @@ class Simulation:
             has_acted = self._run_action()
             if has_acted:
                 return self._collect()
-        return self.run_cycle(log, observer)
+        return self.run_cycle(log, observer, may_repeat=observer is None)
 
     def add_events(self, events: Iterable[Event]) -> None:
         """Go on as if the scenario had ended with these events. Each must be later than `now`.
@@ -153,11 +153,15 @@ class Simulation:
         if self._clock_moves_next:
             self._move_clock(self._next_action_time())
 
-    def run_cycle(self, log: CycleLog | None, observer: Observer | None = None) -> list[Decision]:
-        """Run one cycle now, whatever else is due."""
+    def run_cycle(
+        self, log: CycleLog | None, observer: Observer | None = None, *, may_repeat: bool = False
+    ) -> list[Decision]:
+        """Run one cycle now, whatever else is due. With `may_repeat`, it can reuse what the last idle cycle found."""
         self.cycle += 1
         scheduler = self.scheduler
         cycle = Cycle(scheduler, observer, self.counting)
+        if may_repeat and self._idling.changes == self._changes:
+            self._idling.prepare_repeat(cycle)
         if log is None:
             run_cycle(cycle)
         else:
@@ -234,7 +238,7 @@ class Simulation:
     def _skip_idle_cycles(self, log: CycleLog | None, most: int, action_time: int) -> bool:
         """Returns whether any were skipped."""
         scheduler = self.scheduler
-        if not self._idling.may_skip(scheduler, self._changes):
+        if not self._idling.may_skip(scheduler, action_time):
             return False
         if self._controllers_wake <= scheduler.now:
             wakes = [each.next_wake(self.workload, self._changes, scheduler.now) for each in self.controllers]

@@ -116,7 +116,7 @@ def _hold_placeholder(scheduler: Scheduler, ask: Ask) -> None:
     assert app.gang is not None
     if not app.placeholders:
         scheduler.gangs += 1
-        app.queue.gangs += 1
+        app.queue.gangs[app.id] = app
         if app.state is State.ACCEPTED:
             app.placeholder_deadline = scheduler.start_timer(app, Timer.PLACEHOLDER, app.gang.timeout)
     app.placeholders[ask.name] = ask
@@ -150,7 +150,7 @@ def _drop_placeholder(scheduler: Scheduler, ask: Ask, successor_starts: bool) ->
     if app.placeholders:
         return None
     scheduler.gangs -= 1
-    app.queue.gangs -= 1
+    del app.queue.gangs[app.id]
     app.placeholder_deadline = None
     if app.state is State.FAILING:
         return Signal.FAIL

@@ -48,6 +48,8 @@ class Cycle:
     counting: bool = True  # It is off only to measure what the tried counts cost.
     apps_tried: int = 0
     nodes_tried: int = 0
+    nodes_tried_early: int = 0  # By the passes before the normal pass.
+    is_repeat: bool = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
     attempts_left: int = 0  # Preemption attempts, for the leaf that is being visited.
     placed: bool = False  # It allocated or swapped, so another cycle follows at once.
     changed: bool = False  # It changed something that is no decision, such as a back-off.

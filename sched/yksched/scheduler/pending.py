@@ -29,6 +29,8 @@ def note_arrival(scheduler: Scheduler, ask: Ask, count: int) -> None:
     app = ask.app
     if ask.created < app.age_stamp and not scheduler.rules.age_is_submission_time:
         app.age_stamp = ask.created
+    if ask.created > app.newest_pod_at:
+        app.newest_pod_at = ask.created
     if ask.template.placeholder:
         count_placeholders(ask, count)
 

@@ -23,10 +23,12 @@ def run_cycle(cycle: Cycle) -> None:
     if not scheduler.shortcuts.keep_order:
         scheduler.sort_afresh()
     leaves = scheduler.root.busy_leaves()  # Only a decision that ends the cycle changes their order.
-    if scheduler.reservations and _reserved_pass(cycle, leaves):
-        return
-    if scheduler.gangs and _placeholder_pass(cycle, leaves):
-        return
+    if not cycle.is_repeat:
+        if scheduler.reservations and _reserved_pass(cycle, leaves):
+            return
+        if scheduler.gangs and _placeholder_pass(cycle, leaves):
+            return
+    cycle.nodes_tried_early = cycle.nodes_tried
     visit_leaves = quick_normal_pass if scheduler.shortcuts.fold_like_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
         normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
@@ -45,7 +47,17 @@ def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     if not cycle.scheduler.pending_members and not cycle.observer:
         return False
     for leaf in leaves:
-        may_swap = leaf.gangs and (leaf.pending_members or cycle.observer)
-        if may_swap and placeholder_pass(cycle, leaf):
+        if not leaf.gangs:
+            continue
+        is_worth_a_visit = cycle.observer or (leaf.pending_members and _has_member_to_swap(leaf))
+        if is_worth_a_visit and placeholder_pass(cycle, leaf):
+            return True
+    return False
+
+
+def _has_member_to_swap(leaf: Queue) -> bool:
+    """Whether an app that holds a placeholder has a pending real pod with a task group."""
+    for app in leaf.gangs.values():  # noqa: SIM110 - twice as fast as any()
+        if app.pending_members:
             return True
     return False

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,6 +15,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB, OutputKind, read_unzipped, replacing
 from yksched.trace.lines import Header, from_object, header_from_object, header_line, to_line
 
+_LINES_PER_WRITE = 500
 MAX_TRACE_BYTES = 512 * MIB
 MAX_LINE_BYTES = MIB
 SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
@@ -80,7 +82,9 @@ def write_lines(
 ) -> None:
     """As `write_trace`, to an open stream."""
     stream.write(f"{header_line(Header(recorder, release))}\n".encode())
-    stream.writelines(f"{to_line(decision)}\n".encode() for decision in decisions)
+    remaining = iter(decisions)
+    while text := "\n".join(map(to_line, islice(remaining, _LINES_PER_WRITE))):
+        stream.write(f"{text}\n".encode())
 
 
 def _is_simulated_trace(beginning: bytes) -> bool:

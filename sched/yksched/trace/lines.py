@@ -56,18 +56,35 @@ def header_from_object(value: Any) -> Header:
 
 
 def to_line(decision: Decision) -> str:
-    """The JSON is put together here, because `json.dumps` takes several times as long."""
-    line = f'{{"t":{decision.t},"op":"{decision.op}"'
+    """The JSON is put together here key by key, because `json.dumps`, or a loop, takes several times as long."""
     if decision.t is None:
-        line = f'{{"op":"{decision.op}"'
-    for key in _TEXT_KEYS:
-        text = getattr(decision, key)
-        if text is not None:
-            line += f',"{key}":{encode_basestring(text)}'
-    for key in _NUMBER_KEYS:
-        number = getattr(decision, key)
-        if number is not None:
-            line += f',"{key}":{number}'
+        line = f'{{"op":"{decision.op._value_}"'
+    else:
+        line = f'{{"t":{decision.t},"op":"{decision.op._value_}"'
+    if decision.pod is not None:
+        line += f',"pod":{encode_basestring(decision.pod)}'
+    if decision.node is not None:
+        line += f',"node":{encode_basestring(decision.node)}'
+    if decision.app is not None:
+        line += f',"app":{encode_basestring(decision.app)}'
+    if decision.queue is not None:
+        line += f',"queue":{encode_basestring(decision.queue)}'
+    if decision.by is not None:
+        line += f',"by":{encode_basestring(decision.by)}'
+    if decision.why is not None:
+        line += f',"why":{encode_basestring(decision.why)}'
+    if decision.placeholder is not None:
+        line += f',"placeholder":{encode_basestring(decision.placeholder)}'
+    if decision.state is not None:
+        line += f',"state":{encode_basestring(decision.state)}'
+    if decision.running is not None:
+        line += f',"running":{decision.running}'
+    if decision.pending is not None:
+        line += f',"pending":{decision.pending}'
+    if decision.apps_tried is not None:
+        line += f',"apps_tried":{decision.apps_tried}'
+    if decision.nodes_tried is not None:
+        line += f',"nodes_tried":{decision.nodes_tried}'
     return line + "}"
 
 

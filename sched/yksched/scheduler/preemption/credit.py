@@ -106,8 +106,12 @@ class WorkingCopy:
     def _add_credit(self, leaf: Queue, request: Amounts, sign: int) -> None:
         for queue in leaf.lineage:
             if queue.guarantee:
-                unused = self._changed.get(queue) or self._guarantees.unused(queue)
-                self._changed[queue] = {name: rest + sign * request.get(name, 0) for name, rest in unused.items()}
+                # A new dict is made each time, because a caller may still hold the old one to compare with.
+                unused = (self._changed.get(queue) or self._guarantees.unused(queue)).copy()
+                for name in unused:
+                    if name in request:
+                        unused[name] += sign * request[name]
+                self._changed[queue] = unused
 
 
 def _is_negative_in(credit: Resource, request: Amounts) -> bool:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from yksched.resources import Resource, add_to, fits, outweighs, total
 from yksched.scheduler.preemption.candidates import Candidates
+from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _COST_OF_ONE_ORDINARY_VICTIM = (1, 1)  # As `cost_of` gives it. Only a node that needs no victim costs less.
 _created = attrgetter("created")
+_newest_pod_at = attrgetter("newest_pod_at")
 
 
 def nodes_in_reach(search: Search) -> list[Node]:
@@ -65,18 +67,26 @@ def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
 
 def candidates_one_by_one(candidates: Candidates) -> Iterator[Ask]:
     """All candidates in their order, which is worked out only as far as it is needed. A search seldom goes far."""
-    pods: list[Ask] = []
-    for leaf in candidates.highest_priority:
-        for app in leaf.apps.values():
-            pods += app.placeholders.values()
-            if app.running:
-                pods += app.asks.values()  # `among` leaves out those that have not started.
-    pods.sort(key=_created, reverse=True)
+    apps = [
+        app for leaf in candidates.highest_priority for app in leaf.apps.values() if app.running or app.placeholders
+    ]
     protected = []  # Originators, and pods that do not allow preemption, come after all others.
-    for _, of_one_age in groupby(pods, _created):
+    for _, of_one_age in groupby(_newest_first(apps), _created):
         for pod in candidates.among(set(of_one_age)):
             if pod.template.preemptible and not pod.template.originator:
                 yield pod
             else:
                 protected.append(pod)
     yield from candidates.among(protected)
+
+
+def _newest_first(apps: list[App]) -> Iterator[Ask]:
+    """The pods of these apps, started or not. An app is looked into only when its newest pod could be the next."""
+    known: list[Ask] = []  # Of the apps that have been looked into. The newest is the last.
+    for app in sorted(apps, key=_newest_pod_at, reverse=True):
+        while known and known[-1].created > app.newest_pod_at:
+            yield known.pop()
+        known += app.placeholders.values()
+        known += app.asks.values()
+        known.sort(key=_created)
+    yield from reversed(known)

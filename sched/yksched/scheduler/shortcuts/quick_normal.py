@@ -77,9 +77,12 @@ def _stand_in_without_open_nodes(cycle: Cycle, leaf: Queue) -> bool:
 
 def _stand_in_by_stall(cycle: Cycle, leaf: Queue, stall: Stall) -> bool:
     """Repeat the counts of the visit that left the stall. Returns False if a visit could go otherwise now."""
-    scheduler = cycle.scheduler
-    refused_by_all_nodes = scheduler.walker.watch.refused_shapes()
-    nodes_tried = stall.nodes_tried(scheduler, binding_headroom(leaf), refused_by_all_nodes)
+    nodes_tried = stall.last_nodes_tried
+    if nodes_tried is None or not cycle.is_repeat:
+        scheduler = cycle.scheduler
+        refused_by_all_nodes = scheduler.walker.watch.refused_shapes()
+        nodes_tried = stall.nodes_tried(scheduler, binding_headroom(leaf), refused_by_all_nodes)
+        stall.last_nodes_tried = nodes_tried
     if nodes_tried is None:  # The stall is out of date.
         return False
     all_attempts_failed = make_due_attempts(cycle, leaf)

@@ -33,6 +33,7 @@ class Stall:
     limits_version: int = 0
     nodes_version: int | None = None
 
+    last_nodes_tried: int | None = None  # What the normal pass counted when it last used this stall.
     _summary: _Summary | None = None  # Most stalls are thrown away unused, so this is made at the first use.
 
     def keep(self, scheduler: Scheduler) -> Stall | None:

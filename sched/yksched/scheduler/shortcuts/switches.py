@@ -9,6 +9,7 @@ class Shortcuts:
 
     skip_idle_cycles: bool = True  # Jump over cycles that would go just as the last one did.
     skip_idle_retries: bool = True  # Jump over whole rounds of preemption attempts that all fail.
+    repeat_idle_cycles: bool = True  # A cycle that runs only because an attempt is due repeats no other check.
     batch_arrivals: bool = True  # The pods of a group arrive in one action.
     keep_order: bool = True  # If off, nodes, queues and apps are sorted from scratch in every cycle.
     fold_like_asks: bool = True  # Like asks fail together. If off, the passes are the plain ones.

@@ -69,7 +69,7 @@ class Queue:
     apps: dict[str, App] = field(factory=dict, repr=False)
     waiting: list[App] = field(factory=list, repr=False)  # Those with pending asks, in order.
     reserving: dict[str, App] = field(factory=dict, repr=False)  # Those with reservations.
-    gangs: int = 0  # How many hold a placeholder.
+    gangs: dict[str, App] = field(factory=dict, repr=False)  # Those that hold a placeholder.
     pending_required: int = 0  # Pending asks that have a required node.
     pending_members: int = 0  # Its pending real pods that have a task group.
     largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
@@ -126,14 +126,14 @@ class Queue:
 
     def _least_left(self) -> Resource:
         """For each type, the least that any maximum on its path has left."""
-        room: Resource = {}
-        for queue in self.with_maximum:
-            assert queue.maximum is not None
-            usage = queue.usage
-            for name, amount in queue.maximum.items():
-                rest = amount - usage.get(name, 0)
-                if name not in room or rest < room[name]:
-                    room[name] = rest
+        assert self.maximum is not None
+        above = self.parent.headroom() if self.parent else None
+        room = above.copy() if above else {}
+        usage = self.usage
+        for name, amount in self.maximum.items():
+            rest = amount - usage[name] if name in usage else amount
+            if name not in room or rest < room[name]:
+                room[name] = rest
         return room
 
     def full_of_apps(self, app_id: str) -> Queue | None:
