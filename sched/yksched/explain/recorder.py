@@ -70,7 +70,7 @@ class Recorder:
 
     def ask_visited(self, ask: Ask, gate: Gate | None) -> None:
         template = ask.template
-        visit = AskVisit(pod=ask.name, group=template.group, request=ask.request, priority=template.priority, gate=gate)
+        visit = AskVisit(ask.name, template.group, template.shape.request, template.priority, gate)
         self._visits[ask] = visit
         self._leaves[-1].apps[-1].asks.append(visit)
 
@@ -133,13 +133,12 @@ def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
 
 
 def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
-    alike = Counter(_key_without_id(app) for app in leaf.waiting)
-    for app in leaf.waiting:
+    keys_without_id = [app.sort_key()[:-1] for app in leaf.waiting]
+    alike = Counter(keys_without_id)
+    is_fair = leaf.properties.sort_policy == "fair"
+    for app, key in zip(leaf.waiting, keys_without_id, strict=True):
         load = None
-        if leaf.properties.sort_policy == "fair":
+        if is_fair:
             load = app.load()
-        yield AppRank(app.id, app.priority, app.age_stamp, load, tied=alike[_key_without_id(app)] > 1)
-
-
-def _key_without_id(app: App) -> tuple[object, ...]:
-    return app.sort_key()[:-1]
+        is_tied = alike[key] > 1
+        yield AppRank(app.id, app.priority, app.age_stamp, load, is_tied)

@@ -87,7 +87,7 @@ class VictimSearch:
     quirks: tuple[Quirk, ...] = ()
 
 
-@define(kw_only=True)
+@define
 class AskVisit:
     """What a cycle did with one ask. `gate` is the check that stopped it before any node was tried."""
 

@@ -26,6 +26,8 @@ def visit_one_by_one(cycle: Cycle, leaf: Queue) -> bool:
         apps_tried = cycle.apps_tried
         if try_app(cycle, app, room):
             return True
+        if not scheduler.shortcuts.remember_refusals:
+            continue
         user_room = ledgers.account(app).headroom(ledgers.version)
         if user_room and cycle.apps_tried > apps_tried:
             gates = {ask_gate(app, batch.template, user_room, room) for batch in batches_of(scheduler, app)}
