@@ -92,11 +92,6 @@ def listing(names: Sequence[str], most: int = 4) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
-def those_that_hold(words: Mapping[str, object]) -> list[str]:
-    """The words whose value is true."""
-    return [word for word, holds in words.items() if holds]
-
-
 def natural(name: str) -> str:
     """A sort key by which node-2 comes before node-10."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(12), name)

@@ -10,7 +10,7 @@ from tests.support.server import NIGHTS
 from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results import simulate
-from yksched.scenario.model import AddNodes, Cordon, Reconfigure
+from yksched.scenario.events import AddNodes, Cordon, Reconfigure
 from ykui.record.describing import Descriptions
 
 pytestmark = pytest.mark.slow

@@ -3,12 +3,11 @@
 ykui shows them among the pending pods of a live cluster or a recording, although the core has no ask for them yet.
 """
 
-from datetime import datetime
-
 from yksched.scenario import PodGroup
 from ykui.importers.dump.records import AppState, AskState
 from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item
+from ykui.importers.kubernetes.timestamps import timestamp_ms
 from ykui.importers.notes import Notes
 
 
@@ -27,7 +26,7 @@ def _as_ask(pod: Item, group: PodGroup, app: AppState) -> AskState:
         namespace=pod["namespace"].text(),
         request=group.resources,
         priority=pod["priority"].number(lowest=-(2**31)),
-        created=pod["creationTimestamp"].read(_milliseconds, app.submitted),
+        created=pod["creationTimestamp"].read(timestamp_ms, app.submitted),
         node=None,
         required_node=None,
         task_group=group.task_group,
@@ -37,7 +36,3 @@ def _as_ask(pod: Item, group: PodGroup, app: AppState) -> AskState:
         leaving=False,
         log=(),
     )
-
-
-def _milliseconds(timestamp: str) -> int:
-    return int(datetime.fromisoformat(timestamp).timestamp() * 1000)

@@ -4,7 +4,6 @@ Only what is named here is kept. So no environment variable, command line, image
 """
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
 from attrs import frozen
@@ -13,6 +12,7 @@ from yksched.resources import Resource
 from ykui.importers.items import Item
 from ykui.importers.kubernetes.pods.requests import read_needs
 from ykui.importers.kubernetes.shim import gangs, identity
+from ykui.importers.kubernetes.timestamps import timestamp_ms
 
 _SPEC_KEYS = (
     "nodeSelector",
@@ -58,7 +58,7 @@ def describe_pod(pod: Item) -> PodDescription:
         app=identity.with_uid(identity.app_id(labels, annotations, namespace), uid),
         name=pod["name"].name(),
         namespace=namespace,
-        created_at=pod["creationTimestamp"].read(_milliseconds, None),
+        created_at=pod["creationTimestamp"].read(timestamp_ms, None),
         request=read_needs(pod).request({}),
         priority=pod["priority"].number(lowest=-(2**31)),
         task_group=annotations.get(gangs.TASK_GROUP_NAME),
@@ -92,12 +92,8 @@ def _owner(pod: Item) -> str | None:
 def time_of_finishing(pod: Item) -> int | None:
     """When the pod's last container ended. None if Kubernetes does not tell."""
     containers = pod["status"]["containerStatuses"]
-    times = [container["state"]["terminated"]["finishedAt"].read(_milliseconds, None) for container in containers]
+    times = [container["state"]["terminated"]["finishedAt"].read(timestamp_ms, None) for container in containers]
     return max(filter(None, times), default=None)
-
-
-def _milliseconds(timestamp: str) -> int:
-    return int(datetime.fromisoformat(timestamp).timestamp() * 1000)
 
 
 def describe_node(node: Item) -> dict[str, Any]:

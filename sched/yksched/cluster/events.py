@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from yksched.decisions import Decision, Op, Why
-from yksched.scenario import model
+from yksched.scenario import events
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler import updates
 from yksched.scheduler.configuration import configure, try_out
 from yksched.scheduler.state.nodes import Node
@@ -19,27 +20,27 @@ if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
 
 
-def apply_change(workload: Workload, change: model.Change) -> None:
+def apply_change(workload: Workload, change: events.Change) -> None:
     """As upstream, an event for a node that is not there at this time is ignored."""
     scheduler, nodes = workload.scheduler, workload.scheduler.nodes
     match change:
-        case model.AddNodes(group):
+        case events.AddNodes(group):
             add_nodes(scheduler, group, group.names(), cordoned=group.cordoned)
             updates.update_root_maximum(scheduler)
-        case model.RemoveNode(name) if name in nodes.by_name:
+        case events.RemoveNode(name) if name in nodes.by_name:
             remove_node(workload, nodes.by_name[name])
-        case model.Cordon(name, cordoned) if name in nodes.by_name:
+        case events.Cordon(name, cordoned) if name in nodes.by_name:
             nodes.cordon(nodes.by_name[name], cordoned)
-        case model.ResizeNode(name, capacity) if name in nodes.by_name:
+        case events.ResizeNode(name, capacity) if name in nodes.by_name:
             nodes.resize(nodes.by_name[name], capacity)
             updates.update_root_maximum(scheduler)
-        case model.Kill(app_id):
+        case events.Kill(app_id):
             workload.kill(workload.job_to_change(app_id))
-        case model.Reconfigure():
+        case events.Reconfigure():
             _reconfigure(scheduler, change)
 
 
-def add_nodes(scheduler: Scheduler, group: model.NodeGroup, names: Iterable[str], *, cordoned: bool) -> None:
+def add_nodes(scheduler: Scheduler, group: NodeGroup, names: Iterable[str], *, cordoned: bool) -> None:
     """As upstream, a node whose name is in use is ignored. The caller must update root's maximum."""
     for name in names:
         if name not in scheduler.nodes.by_name:
@@ -53,7 +54,7 @@ def remove_node(workload: Workload, node: Node) -> None:
         workload.end(ask, Why.NODE_REMOVED)
 
 
-def _reconfigure(scheduler: Scheduler, change: model.Reconfigure) -> None:
+def _reconfigure(scheduler: Scheduler, change: events.Reconfigure) -> None:
     """Load the new config, or record that YuniKorn refuses it."""
     if change.config:
         configure(scheduler, change.config)

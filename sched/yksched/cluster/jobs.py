@@ -12,7 +12,7 @@ from enum import StrEnum, auto
 from attrs import define, evolve, field, frozen
 
 from yksched.cluster.shim.apps import ShimApp
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms

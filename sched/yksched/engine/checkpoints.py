@@ -16,7 +16,9 @@ from yksched.constraints import Constraints
 from yksched.engine.simulation import Simulation
 from yksched.files import MIB
 from yksched.rules import Rules
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.admission import Admission
 from yksched.sharing import Shared
 

@@ -22,7 +22,8 @@ from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
-from yksched.scenario.model import Event, Scenario
+from yksched.scenario.events import Event
+from yksched.scenario.model import Scenario
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.cycle import Cycle, Observer
 from yksched.scheduler.run_cycle import run_cycle

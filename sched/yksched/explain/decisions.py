@@ -18,7 +18,7 @@ from yksched.explain.pods import explain_pod
 from yksched.explain.pool_nodes import PoolNode, pool_node
 from yksched.explain.recorder import share_in_use
 from yksched.explain.visits import Choice, Eviction
-from yksched.scenario.model import Reconfigure
+from yksched.scenario.events import Reconfigure
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.scheduler import Scheduler

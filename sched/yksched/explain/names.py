@@ -5,7 +5,7 @@ from attrs import frozen
 from yksched.cluster.jobs import Job
 from yksched.cluster.workload import Workload
 from yksched.reading.fields import suggestion
-from yksched.scenario.model import PodGroup
+from yksched.scenario.apps import PodGroup
 
 _MOST_DIGITS = 11  # Of a pod's number. No scenario has that many pods.
 # A suggestion for a wrong name is looked for among so many apps, and so many pods of each group.

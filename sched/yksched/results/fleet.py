@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from yksched.decisions import Decision, Op
 from yksched.results.model import NodeBill
 from yksched.scenario.events import AddNodes, Event, RemoveNode
-from yksched.scenario.model import NodeGroup, Scenario
-from yksched.scenario.nodes import stem_of
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup, stem_of
 from yksched.units import HOUR
 
 SCALING_OPS = (Op.SCALE_UP, Op.NODE_READY, Op.SCALE_DOWN)

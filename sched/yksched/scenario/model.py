@@ -6,46 +6,15 @@ from yksched.config.loading import DEFAULT_CONFIG, config_under, reload_problems
 from yksched.config.model import GUARANTEE_TAG, Config
 from yksched.errors import InputError
 from yksched.rules import DEFAULT_RULES, Rules
-from yksched.scenario.apps import DEFAULT_GANG_TIMEOUT, AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.apps import AppGroup
 from yksched.scenario.events import (
     AddNodes,
-    Change,
-    Cordon,
     Event,
-    Kill,
     Reconfigure,
-    RemoveNode,
-    ResizeNode,
     reconfiguration,
 )
-from yksched.scenario.nodes import Autoscale, NodeGroup, numbered
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import SECOND
-
-# The parts of a scenario can be imported from here too.
-__all__ = [
-    "DEFAULT_GANG_TIMEOUT",
-    "DEFAULT_GRACE",
-    "MAX_APPS",
-    "MAX_NODES",
-    "MAX_PODS",
-    "VERSION",
-    "AddNodes",
-    "AppGroup",
-    "Autoscale",
-    "Change",
-    "Cordon",
-    "Event",
-    "Gang",
-    "Kill",
-    "NodeGroup",
-    "NodePerPod",
-    "PodGroup",
-    "Reconfigure",
-    "RemoveNode",
-    "ResizeNode",
-    "Scenario",
-    "numbered",
-]
 
 VERSION = 2
 MAX_NODES = 100_000

@@ -12,7 +12,9 @@ from fractions import Fraction
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_APPS, MAX_PODS, AppGroup, Event, Kill, NodePerPod, PodGroup, Scenario
+from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
+from yksched.scenario.events import Event, Kill
+from yksched.scenario.model import MAX_APPS, MAX_PODS, Scenario
 
 _COPY_MARK = re.compile(r"\+copy[0-9]+$")
 

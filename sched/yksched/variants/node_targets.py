@@ -11,7 +11,8 @@ from typing import Any
 
 from attrs import evolve
 
-from yksched.scenario.model import MAX_NODES, NodeGroup, Scenario
+from yksched.scenario.model import MAX_NODES, Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import kubernetes_quantity, milliseconds
 from yksched.variants.draft import Draft, Target, decimal, resource_named, unknown, whole_number
 

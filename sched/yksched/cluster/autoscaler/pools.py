@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from attrs import define, field, frozen
 
-from yksched.scenario.model import NodeGroup
-from yksched.scenario.nodes import Autoscale
+from yksched.scenario.nodes import Autoscale, NodeGroup
 
 
 @define(eq=False, getstate_setstate=False)
@@ -24,10 +23,6 @@ class Pool:
     @property
     def size(self) -> int:
         return len(self.members)
-
-    @property
-    def may_grow(self) -> bool:
-        return self.size < self.bounds.max
 
     @property
     def may_shrink(self) -> bool:

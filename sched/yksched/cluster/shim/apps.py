@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from attrs import define, field
 
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario.apps import AppGroup, PodGroup
 
 
 class PodId(NamedTuple):

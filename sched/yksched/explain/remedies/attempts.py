@@ -16,7 +16,7 @@ from yksched.explain.remedies.forks import Fork
 from yksched.explain.remedies.makers import follow_ups
 from yksched.explain.remedies.situation import Situation, situation_of
 from yksched.explain.remedies.trials import Trial
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 
 _MOST_PARTS = 3  # A pod can be behind several obstacles, but a longer remedy is no longer advice.
 _MOST_WASTE = 3  # If the time ends early, a size is still offered if it is at most so many times what is needed.

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from attrs import frozen
 
 from yksched.config.editing import ConfigEditor
-from yksched.scenario import model
+from yksched.scenario import events
 
 
 class Change:
@@ -30,7 +30,7 @@ class ConfigChange(Change):
 class ClusterChange(Change):
     """A change to the nodes or the apps."""
 
-    def actions(self) -> Sequence[model.Change]:
+    def actions(self) -> Sequence[events.Change]:
         """What the scenario's events would do to make this change."""
         raise NotImplementedError
 

@@ -6,7 +6,8 @@ from yksched.config.editing import ConfigEditor
 from yksched.config.model import Config
 from yksched.errors import InputError
 from yksched.explain.remedies.candidates import Change, ClusterChange, ConfigChange
-from yksched.scenario.model import Event, Reconfigure, Scenario, checked_rollout
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario, checked_rollout
 
 
 def events_for(scenario: Scenario, changes: Sequence[Change], at: int) -> tuple[Event, ...] | None:

@@ -7,7 +7,7 @@ from attrs import frozen
 from yksched.engine.checkpoints import Checkpoint
 from yksched.explain.remedies.budget import Budget, Work
 from yksched.explain.remedies.trials import Trial
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 
 
 @frozen

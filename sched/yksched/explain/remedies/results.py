@@ -4,7 +4,7 @@ from attrs import frozen
 
 from yksched.explain.remedies.candidates import Change
 from yksched.rules import Quirk
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 
 
 @frozen(kw_only=True)

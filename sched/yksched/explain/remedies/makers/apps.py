@@ -12,7 +12,7 @@ from yksched.explain.remedies.candidates import Candidate, ClusterChange, Timing
 from yksched.explain.remedies.situation import Situation
 from yksched.explain.shortages import APPLICATIONS, Excess
 from yksched.resources import Resource, fits, total
-from yksched.scenario import model
+from yksched.scenario import events
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
 
@@ -31,9 +31,9 @@ class EndApp(ClusterChange):
     pending: int
     reserved: str | None = field(default=None, eq=False)  # The node that it has reserved, if that is in the way.
 
-    def actions(self) -> Sequence[model.Change]:
+    def actions(self) -> Sequence[events.Change]:
         """The events that make this change in a trial."""
-        return [model.Kill(self.app)]
+        return [events.Kill(self.app)]
 
 
 def _end(app: App, reserved: str | None = None) -> Candidate:

@@ -17,7 +17,8 @@ from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.explain.remedies.candidates import Candidate, Change, ClusterChange
 from yksched.explain.remedies.situation import Situation
 from yksched.resources import Resource, fits, left, nonzero, total
-from yksched.scenario import model
+from yksched.scenario import events
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
@@ -28,7 +29,7 @@ _MOST_NEW_NODES = 1000
 class AddNodes(ClusterChange):
     """Adds nodes. `like` names a node or a pool of the same kind, or is None if none suits the pod."""
 
-    nodes: model.NodeGroup
+    nodes: NodeGroup
     cluster_size: int  # In nodes, before the change.
     like: str | None = None
 
@@ -36,8 +37,8 @@ class AddNodes(ClusterChange):
     def is_drastic(self) -> bool:
         return self.nodes.size > self.cluster_size
 
-    def actions(self) -> Sequence[model.Change]:
-        return [model.AddNodes(self.nodes)]
+    def actions(self) -> Sequence[events.Change]:
+        return [events.AddNodes(self.nodes)]
 
 
 @frozen
@@ -46,8 +47,8 @@ class Uncordon(ClusterChange):
 
     nodes: tuple[str, ...]
 
-    def actions(self) -> Sequence[model.Change]:
-        return [model.Cordon(name, cordoned=False) for name in self.nodes]
+    def actions(self) -> Sequence[events.Change]:
+        return [events.Cordon(name, cordoned=False) for name in self.nodes]
 
 
 @frozen
@@ -58,8 +59,8 @@ class EnlargeNode(ClusterChange):
     old: Resource
     new: Resource
 
-    def actions(self) -> Sequence[model.Change]:
-        return [model.ResizeNode(self.node, self.old | self.new)]
+    def actions(self) -> Sequence[events.Change]:
+        return [events.ResizeNode(self.node, self.old | self.new)]
 
 
 def uncordon(situation: Situation) -> Iterator[Candidate]:
@@ -94,7 +95,7 @@ def add_nodes(situation: Situation) -> Iterator[Candidate]:
     yield Candidate(partial(_so_many, kind), largest=_nodes_for_all(pending, kind.nodes))
 
 
-def _nodes_for_all(asks: list[Ask], kind: model.NodeGroup) -> int:
+def _nodes_for_all(asks: list[Ask], kind: NodeGroup) -> int:
     """Surely enough nodes for the asks. Pods seldom fill a node exactly, so it counts on nodes that are half full."""
     room = left(kind.capacity, kind.occupied)
     nodes = 0.0
@@ -124,7 +125,7 @@ def _kind_of_node(situation: Situation) -> AddNodes:
     if allowed := _most_common([node for node in nodes if _allows(constraints, node)]):
         group = evolve(_copy_of(allowed, name), occupied={})
     else:
-        group = model.NodeGroup(name, capacity={}, labels=_labels_for(constraints))
+        group = NodeGroup(name, capacity={}, labels=_labels_for(constraints))
         if usual := _most_common(nodes):
             group = evolve(group, capacity=dict(usual.capacity))
     group = evolve(group, capacity=_large_enough(group.capacity, situation.ask.request))
@@ -150,9 +151,9 @@ def _most_common(nodes: list[Node]) -> Node | None:
     return max(nodes, key=lambda node: counts[node.size], default=None)
 
 
-def _copy_of(node: Node, name: str) -> model.NodeGroup:
+def _copy_of(node: Node, name: str) -> NodeGroup:
     """What other schedulers' pods hold is copied too, because that is mostly DaemonSets, which every node gets."""
-    return model.NodeGroup(
+    return NodeGroup(
         name, capacity=nonzero(node.capacity), occupied=node.occupied(), labels=dict(node.labels), taints=node.taints
     )
 
