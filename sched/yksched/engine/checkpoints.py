@@ -1,4 +1,8 @@
-"""Copies of a simulation's state, kept within a bound on memory."""
+"""Copies of a simulation's state, kept within a bound on memory.
+
+`Checkpoint.of` makes a copy, and `restore` gives a new simulation that goes on from there, as often as is wanted.
+`History` uses checkpoints to go back, and `explain` uses them to try things without changing the run.
+"""
 
 import gc
 import io
@@ -23,7 +27,7 @@ from yksched.scheduler.admission import Admission
 from yksched.sharing import Shared
 
 MAX_CHECKPOINT_BYTES = 128 * MIB
-_BYTES_PER_LISTED_JOB = 8  # A checkpoint does not copy the jobs at rest, but it has its own list of them.
+_BYTES_PER_LISTED_JOB = 8  # A job that is not active is shared, but each checkpoint has its own list of jobs.
 
 # Objects of these types never change, so all copies share them.
 _SHARED_TYPES = (Scenario, AppGroup, NodeGroup, PodGroup, Constraints, Config, RuleConfig, Settings, Properties)
@@ -39,8 +43,8 @@ class Checkpoint:
     decision_count: int
     now: int
     data: bytes
-    shared: list[object]  # The pickle names these by their index.
-    job_count: int = 0
+    shared: list[object]  # Objects that are not copied. The pickle names them by their index.
+    job_count: int = 0  # Only for `size`.
     work: float = 0.0  # How many seconds this machine took to get here from the start.
     is_compressed: bool = False
 
@@ -49,6 +53,7 @@ class Checkpoint:
         shared: list[object] = []
 
         def by_reference(value: object) -> Any:
+            """Pickle calls this for each shared object, and stores the call `_shared_object(index)` in its place."""
             shared.append(value)
             return _shared_object, (len(shared) - 1,)
 
@@ -85,7 +90,10 @@ class Checkpoint:
 
 
 def thinned(checkpoints: list[Checkpoint], limit: int = MAX_CHECKPOINT_BYTES) -> list[Checkpoint]:
-    """While they are over the limit, the one that leaves the shortest gap goes. The first always stays."""
+    """The checkpoints that fit in `limit` bytes. The first always stays.
+
+    While they are over the limit, the one that leaves the shortest gap is dropped.
+    """
     kept = list(checkpoints)
     excess = sum(each.size for each in kept) - limit
     while excess > 0 and len(kept) > 1:
@@ -94,7 +102,7 @@ def thinned(checkpoints: list[Checkpoint], limit: int = MAX_CHECKPOINT_BYTES) ->
 
 
 def _least_needed(checkpoints: list[Checkpoint]) -> int:
-    """The index of a checkpoint. It is the last one only if there is none between that and the first."""
+    """The index of the checkpoint whose neighbours are nearest to each other. Of only two, it is the second."""
     last = len(checkpoints) - 1
 
     def gap_without(index: int) -> float:
@@ -108,6 +116,8 @@ def _shared_object(index: int) -> object:
 
 
 class _Restorer(pickle.Unpickler):
+    """Reads a checkpoint's pickle, and puts the shared objects back in."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         data = checkpoint.data
         if checkpoint.is_compressed:

@@ -1,4 +1,9 @@
-"""A run that can be moved through in both directions. Going back restores a checkpoint and replays from it."""
+"""A run that can be moved through in both directions. Going back restores a checkpoint and replays from it.
+
+The debugger's cursor moves a `History`, and `explain` uses one to replay a past decision.
+A *gap* is the work between two checkpoints, in seconds of this machine. A short gap makes going back quick, and a long
+one makes going forward cheap.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ from yksched.scheduler.state.asks import NEVER
 # These are seconds of this machine. They decide where checkpoints fall, and nothing about the run.
 _SHORTEST_GAP = 0.02
 _LONGEST_GAP = 0.5
-_COPY_COST = 2e-6  # For each pod.
+_COPY_COST = 2e-6  # The time to copy one pod.
 # A node or an app takes as long to copy as several pods.
 _PODS_PER_NODE = 3
 _PODS_PER_APP = 10
@@ -73,13 +78,19 @@ class Goal:
         return distance
 
 
-END = Goal("tick", NEVER)
+END = Goal("tick", NEVER)  # No run reaches this tick, so a seek to it stops only at the end of the run.
 
 
 class History:
-    """`simulation` is where the run stands now. The lists and `log` reach as far as it has ever been."""
+    """A simulation, with all that it has decided and the checkpoints to go back to.
+
+    `simulation` is where the run stands now. A seek may replace it with another object.
+    The lists and `log` reach as far as the run has ever been.
+    With `checkpoints=False` only the start is copied, so going back replays from there.
+    """
 
     def __init__(self, scenario: Scenario, *, checkpoints: bool = True) -> None:
+        # To explain a run, no attempt at preemption may be skipped, even one that cannot succeed.
         self.simulation = Simulation(scenario, WITH_ALL_ATTEMPTS)
         self.decisions: list[Decision] = []
         self.ticks = array("q")  # For each decision, the tick of the step that made it.
@@ -88,8 +99,8 @@ class History:
         self.furthest_tick = 0
         self.furthest_time = 0
         self.checkpoints = [Checkpoint.of(self.simulation)]
-        self.extra_checkpoints: list[Checkpoint] = []  # Its user may add some, to make certain seeks quick.
-        self._work_before_checkpoint = 0.0
+        self.extra_checkpoints: list[Checkpoint] = []  # A caller may add some, to make certain seeks quick.
+        self._work_before_checkpoint = 0.0  # From the start of the run to the latest checkpoint.
         self._work_since_checkpoint = 0.0
         self._gap = _SHORTEST_GAP
         if not checkpoints:
@@ -151,11 +162,15 @@ class History:
             self.starts.append(start)
 
     def _checkpoint_before(self, goal: Goal) -> Checkpoint:
+        """The latest checkpoint from which the goal can be reached. If there is none, the start."""
         usable = filter(goal.lies_ahead_of, self.checkpoints + self.extra_checkpoints)
         return max(usable, key=lambda checkpoint: checkpoint.tick, default=self.checkpoints[0])
 
     def _consider_checkpoint(self) -> None:
-        """Copying should take a small share of the run, and yet leave little to replay."""
+        """Work out the gap for the run's present size, and take a checkpoint if that much work has been done.
+
+        Copying should take a small share of the run, and yet leave little to replay.
+        """
         copy_time = self._seconds_to_copy()
         usual_gap = min(_USUAL_WORK_PER_COPY * copy_time, _LONGEST_GAP)
         self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time, self._gap_for_length())
@@ -168,6 +183,7 @@ class History:
             self._work_since_checkpoint = 0.0
 
     def _gap_for_length(self) -> float:
+        """The least gap for a run of this length. It is negative while the run is short."""
         further_work = self._work_before_checkpoint - _WORK_OF_A_SHORT_RUN
         return min(_GAP_AS_SHARE_OF_FURTHER_WORK * further_work, _LONGEST_GAP_FOR_LENGTH)
 

@@ -1,4 +1,7 @@
-"""The figures of each queue over time, for charts and for the CSV of a run. Times are milliseconds."""
+"""The figures of each queue over time, for charts and for the CSV of a run. Times are milliseconds.
+
+A `SeriesRecorder` fills a `Series` from a simulation. The feeds of a real cluster fill one from their polls.
+"""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -11,7 +14,10 @@ NOBODY_WAITS = -(2**62)  # In `QueueSeries.waiting_since`. A real time can be ne
 
 
 class Steps:
-    """A number that changes at certain times, and keeps its value between them. It begins as `initial`."""
+    """A number that changes at certain times, and keeps its value between them. It begins as `initial`.
+
+    The name comes from its graph, which looks like stairs. It has nothing to do with the steps of a simulation.
+    """
 
     def __init__(self, initial: int = 0) -> None:
         self.times = array("q")
@@ -49,6 +55,7 @@ class Steps:
         return peaks
 
     def forget_before(self, time: int) -> None:
+        """Drop the changes up to this time. The value at this time, and all later ones, stay the same."""
         self._initial = self.at(time)
         count = bisect_right(self.times, time)
         del self.times[:count], self.values[:count]
@@ -59,7 +66,7 @@ class Steps:
 
 
 def steps_of_changes(changes: Mapping[int, int]) -> Steps:
-    """Add up changes, which are given by their time."""
+    """The running total of some changes. `changes` says by how much the number rises or falls at each time."""
     steps = Steps()
     for time in sorted(changes):
         steps.set(time, steps.latest + changes[time])
@@ -122,7 +129,7 @@ class Series:
         self.queues: defaultdict[str, QueueSeries] = defaultdict(QueueSeries)  # By path.
         self.nodes = Steps()
         self.nodes_in_use = Steps()  # Those that hold a pod which is no daemon.
-        self.waits: list[PodWait] = []
+        self.waits: list[PodWait] = []  # Each wait that lasted any time.
 
     def add_wait(self, wait: PodWait) -> None:
         if wait.length > 0:
@@ -130,6 +137,7 @@ class Series:
             self.note_if_longest(wait)
 
     def note_if_longest(self, wait: PodWait) -> None:
+        """Keep the wait as the longest of its leaf, and of each queue above, unless they have one as long."""
         if wait.length <= 0:
             return
         for path in path_and_ancestors(wait.queue):
@@ -163,7 +171,7 @@ class Series:
         return [path for path in self.paths() if path not in parents]
 
     def resources(self) -> list[str]:
-        """Those that any pod has used."""
+        """The types of resource that any pod has used."""
         return list(self.queues["root"].usage)
 
 

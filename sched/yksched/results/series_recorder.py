@@ -1,4 +1,8 @@
-"""Fills a `Series` by watching a simulation, step by step."""
+"""Fills a `Series` by watching a simulation, step by step.
+
+The series are for `run --series`, for the report, and for the debugger's History tab.
+The recorder follows each pod from its arrival to its end. After a step, it writes only the queues that have changed.
+"""
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
@@ -22,18 +26,19 @@ class SeriesRecorder:
         self._pods_on_node: Counter[str] = Counter()
         self._pending_count: Counter[str] = Counter()  # By path, for parents too.
         self._running_count: Counter[str] = Counter()
-        self._changed: dict[str, Queue] = {}  # In this step.
+        self._changed: dict[str, Queue] = {}  # The queues whose counts have changed in this step, by path.
         self._cluster_size: Resource | None = None
         self._last_change_at = 0
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
+        """`decisions` are those of the step that has just been taken."""
         now = self.series.end = simulation.now
         pods = simulation.workload.pods
         self._note_arrivals(pods)
         cluster_size = simulation.scheduler.root.maximum or {}
         limits_changed = cluster_size != self._cluster_size
         for decision in decisions:
-            if decision.t is not None:
+            if decision.t is not None:  # Only the last decision, `end`, has no time.
                 self._last_change_at = now
                 self._note_decision(decision, now)
                 limits_changed |= decision.op is Op.RECONFIGURE
@@ -49,7 +54,7 @@ class SeriesRecorder:
             self.series.nodes_in_use.set(now, len(self._pods_on_node))
 
     def finish(self, simulation: Simulation) -> Series:
-        """End the series where the figures of `run` end. The pods that are still pending have waited until then."""
+        """End the series at the run's horizon, and return it. Pods that are still pending have waited until then."""
         series = self.series
         if simulation.finished and not simulation.endless and simulation.scenario.until is not None:
             series.end = simulation.scenario.until
@@ -61,7 +66,7 @@ class SeriesRecorder:
         return series
 
     def _note_arrivals(self, pods: dict[str, Ask]) -> None:
-        """New pods are at the end of the workload's table."""
+        """Count the pods that have just arrived as pending. They are the last ones in `pods`."""
         arrivals = []
         for ask in reversed(pods.values()):
             if ask.name in self._leaf_of:
@@ -86,7 +91,7 @@ class SeriesRecorder:
     def _note_start(self, name: str, node: str | None, now: int) -> None:
         ask = self._end_wait(name, now)
         self._count(self._leaf_of[name], self._running_count, 1)
-        if ask.template.required_node:
+        if ask.template.required_node:  # It is a daemon, which does not make its node count as in use.
             node = None
         self._node_of[name] = node
         if node is not None:
@@ -107,6 +112,7 @@ class SeriesRecorder:
                 del self._pods_on_node[node]
 
     def _end_wait(self, name: str, now: int) -> Ask:
+        """The pod is not pending any more. Note how long it waited, and return its ask."""
         leaf = self._leaf_of[name]
         ask = self._pending[leaf.path].pop(name)
         self._count(leaf, self._pending_count, -1)
@@ -116,6 +122,7 @@ class SeriesRecorder:
         return ask
 
     def _count(self, leaf: Queue, counts: Counter[str], change: int) -> None:
+        """Add `change` to the count of the leaf, and of each queue above it."""
         queue: Queue | None = leaf
         while queue is not None:
             counts[queue.path] += change
@@ -136,6 +143,7 @@ class SeriesRecorder:
         self._changed.clear()
 
     def _write_limits(self, queues: Iterable[Queue], now: int) -> None:
+        """Note the guarantee and the ceiling that these queues have from now on."""
         for queue in queues:
             series = self.series.queues[queue.path]
             series.guarantee.set(now, queue.guarantee or {})

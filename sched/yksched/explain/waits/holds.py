@@ -1,4 +1,8 @@
-"""A hold is a reason for waiting, with the queue, the user or the size of pod that it is about."""
+"""Finds the hold of a pending ask: its reason for waiting, with the queue, user or size of pod that it is about.
+
+The sampler notes holds all through a run, and the debugger's overview counts them with `pending_by_reason`.
+Both need very many, so the nodes get a quicker check here than in the explanation of one pod.
+"""
 
 from collections import Counter
 from itertools import groupby
@@ -28,10 +32,10 @@ class Hold(NamedTuple):
 
 
 BEFORE_THE_RUN = Hold(None)
-IN_SHIM = Hold(Reason.NOT_ARRIVED)
+IN_SHIM = Hold(Reason.NOT_ARRIVED)  # The pod exists, but the shim has not given it to the core yet.
 SWAPPING = Hold(Reason.SWAPPING)
 GANG_WAITING = Hold(Reason.GANG_WAITING)
-IN_LINE = Hold(Reason.IN_LINE)
+IN_LINE = Hold(Reason.IN_LINE)  # Nothing stops the pod, but its turn has not come.
 
 
 @frozen(kw_only=True)
@@ -55,6 +59,7 @@ class Holds:
         return self._node_check.nodes_checked
 
     def of(self, ask: Ask) -> Hold:
+        """The hold of a pending ask. It comes from the first check that stops the ask."""
         finding = self._blockers.of(ask)
         match finding:
             case findings.OverLimit():
@@ -74,6 +79,7 @@ def pending_by_reason(scheduler: Scheduler) -> dict[Reason, int]:
     holds = Holds(scheduler)
     counts: Counter[Reason] = Counter()
     for app in scheduler.apps.values():
+        # Asks with the same template share a hold, unless one has a reservation.
         for _, alike in groupby(app.pending, attrgetter("template", "reserved")):
             asks = list(alike)
             reason = holds.of(asks[0]).reason
@@ -83,23 +89,27 @@ def pending_by_reason(scheduler: Scheduler) -> dict[Reason, int]:
 
 
 class _NodeCheck:
-    """Much quicker than the whole explanation, because it looks for no nearest miss."""
+    """Says why no node takes an ask. Unlike the whole explanation, it does not look for the node that fits best."""
 
     def __init__(self) -> None:
         self.nodes_checked = 0
 
     def finding_for(self, scheduler: Scheduler, ask: Ask) -> Finding:
+        """`Blockers` calls this when only the nodes are left to check. `InLine` means that one would take the ask."""
         nodes = list(scheduler.nodes.by_name.values())
         required = ask.template.required_node
         if required:
             nodes = [node for node in nodes if node.name == required]
         self.nodes_checked += len(nodes)
+        # A predicate is a check that Kubernetes makes, such as a selector or a taint.
         allowed = [node for node in nodes if not node.predicate_veto(ask.template)]
         if not allowed:
             veto = next((node.predicate_veto(ask.template) for node in nodes), None)
             return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=veto))
+        # For the nodes with room: why each is closed to the ask. None stands for a node that is not closed.
         closed_for = {node.closed_to(ask) for node in allowed if fits(ask.request, node.free)}
-        if None in closed_for or (required and closed_for):  # A pod that requires a node ends its reservation.
+        # A pod that requires a node ends that node's reservation, so it needs only room.
+        if None in closed_for or (required and closed_for):
             return findings.InLine()
         for veto in (Veto.RESERVED, Veto.CORDONED):
             if veto in closed_for:
@@ -108,6 +118,7 @@ class _NodeCheck:
 
 
 def _lack_of_room(ask: Ask, nodes: list[Node]) -> Hold:
+    """The hold of an ask that fits on none of these nodes: they are full, or too small even when empty."""
     sizes = {node.size for node in nodes}
     large_enough = {size for size in sizes if fits(ask.request, size.capacity)}
     if large_enough:

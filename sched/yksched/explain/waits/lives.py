@@ -1,4 +1,8 @@
-"""The life of a pod, as spans of time: gathering, waiting, running, preempted."""
+"""The life of a pod, as spans of time: gathering, waiting, running, preempted.
+
+During a run, the `WaitRecorder` fills an `AppRecord` for each app and a `PodRecord` for each pod.
+Afterwards, the `WaitProfile` calls `PodRecord.life` to turn those notes into spans.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -20,7 +24,10 @@ class Phase(StrEnum):
 
 
 class Span(NamedTuple):
-    """A stretch of time, in milliseconds. While its gang gathers, a pod's `hold` is that of the placeholders."""
+    """A stretch of one pod's life, in milliseconds.
+
+    `hold` is None once the pod runs. While its gang gathers, a pod's `hold` is that of the placeholders.
+    """
 
     start: int
     end: int
@@ -46,6 +53,7 @@ class Timeline:
     holds: list[Hold] = field(factory=list)
 
     def note(self, time: int, hold: Hold) -> None:
+        """From this time on, the pods have this hold. If the time is not after the last entry, that is replaced."""
         if self.times and time <= self.times[-1]:
             self.holds[-1] = hold
         elif not self.holds or hold != self.holds[-1]:
@@ -53,7 +61,7 @@ class Timeline:
             self.holds.append(hold)
 
     def spans(self, start: int, end: int, phase: Phase) -> Iterator[Span]:
-        """Spans that cover this time exactly."""
+        """Spans that cover the time from `start` to `end`, one for each hold in it."""
         index = bisect_right(self.times, start)
         while start < end:
             hold = IN_LINE  # Before the first entry, nothing had stopped the pods.
@@ -71,7 +79,7 @@ class AppRecord:
     """All that is noted about one app."""
 
     queue: str
-    has_shim: bool
+    has_shim: bool  # Whether the run simulates the shim.
     pods: list["PodRecord"] = field(factory=list)
     timelines: defaultdict[str, Timeline] = field(factory=partial(defaultdict, Timeline))  # By pod group.
     # For a gang: when it was created, when it stopped gathering, and what held its first pending placeholder.
@@ -90,13 +98,14 @@ class PodRecord:
     held_by_gang: bool  # It was kept from the scheduler until its gang had gathered.
     created: int
     arrived: int | None = None  # At the scheduler.
-    swapped: int | None = None
+    swapped: int | None = None  # When its swap with a placeholder began.
     started: int | None = None
     preempted: int | None = None
     ended: int | None = None
     why_ended: str | None = None
 
     def life(self, app: AppRecord, until: int) -> PodLife:
+        """The pod's spans up to the time `until`. It waits outside the scheduler, is pending, may swap, and runs."""
         waits_until = _earliest(self.started, self.ended, until)
         arrived = _earliest(self.arrived, waits_until)
         pending_until = _earliest(self.swapped, waits_until)
@@ -109,9 +118,11 @@ class PodRecord:
         return PodLife(self.name, self.placeholder, tuple(spans), self.why_ended)
 
     def _spans_before_arrival(self, app: AppRecord, arrived: int, until: int) -> Iterator[Span]:
+        """The wait before the scheduler heard of the pod. A span may be empty, and `life` drops those."""
         if not app.has_shim:
             yield from self._spans_without_shim(app, arrived, until)
             return
+        # An imported pod can have been created before the run began, at a negative time.
         yield Span(self.created, min(0, arrived), Phase.WAITING, BEFORE_THE_RUN)
         start = max(0, self.created)
         if not self.held_by_gang:
@@ -124,7 +135,7 @@ class PodRecord:
                 yield span
 
     def _spans_without_shim(self, app: AppRecord, arrived: int, until: int) -> Iterator[Span]:
-        """Then a gang's pod is not created until the gang has gathered. That time still counts as its wait."""
+        """Without the shim, a gang's pod is not created until the gang has gathered. That time counts as its wait."""
         if self.held_by_gang and app.gathering_from is not None:
             yield from app.gathering.spans(app.gathering_from, _earliest(app.gathering_until, until), Phase.GATHERING)
         yield Span(self.created, arrived, Phase.WAITING, BEFORE_THE_RUN)

@@ -1,4 +1,9 @@
-"""The waits of a run, added up by hold, like the top list of a profiler."""
+"""The waits of a run, added up by hold, like the top list of a profiler.
+
+`WaitRecorder.profile` makes a `WaitProfile`. `ykui why`, `ykui run`, the report and the debugger read it.
+A *top list* is a list of `Share`s, the largest first. A *real* pod is one that is not a placeholder.
+Where a method takes a `queue` and an `app`, it covers that app if one is given, and otherwise all apps below the queue.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,9 +42,9 @@ class WaitProfile:
     """The waits up to the time `until`. It shares its recorder's notes, so ask for a new one after further steps."""
 
     until: int
-    records: Mapping[str, AppRecord]
+    records: Mapping[str, AppRecord]  # By app.
     held_back: Mapping[str, list[PodRecord]]  # By app: the real pods that wait outside the scheduler.
-    sampled: bool  # So many groups of pods waited that their holds were not looked up after every change.
+    sampled: bool  # If True, so many groups of pods waited that their holds were not looked up after every change.
     _summaries: dict[str, AppSummary] = field(factory=dict, init=False, eq=False, repr=False)
 
     @property
@@ -48,7 +53,7 @@ class WaitProfile:
         return {app: record.queue for app, record in self.records.items()}
 
     def apps_in(self, queue: str) -> list[str]:
-        """Those in this queue, or below it."""
+        """The apps in this queue, or below it."""
         return [app for app, record in self.records.items() if f"{record.queue}.".startswith(f"{queue}.")]
 
     def lives(self, app: str) -> list[PodLife]:
@@ -64,7 +69,7 @@ class WaitProfile:
             yield from _waits_of_real_pods(self.lives(each))
 
     def summary(self, app: str) -> AppSummary:
-        """It is worked out once. After that, the figures of a large queue are quick to add up."""
+        """The waits of one app. They are added up only once, so that the figures of a large queue are quick."""
         if app not in self._summaries:
             self._summaries[app] = _summary_of(self.lives(app))
         return self._summaries[app]

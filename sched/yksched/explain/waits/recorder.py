@@ -1,4 +1,8 @@
-"""Follows a run step by step, and notes the life of every pod. A run that is not followed pays nothing for this."""
+"""Follows a run step by step, and notes the life of every pod. A run that is not followed pays nothing for this.
+
+The recorder notes when each pod arrives, starts and ends. Its `Sampler` notes what holds the pending ones.
+The result is a `WaitProfile`, which says where the waiting went.
+"""
 
 from itertools import takewhile
 
@@ -30,22 +34,23 @@ class WaitRecorder:
         self._apps: dict[str, AppRecord] = {}
         self._sampler = Sampler(self._apps)
         self._pods: dict[str, tuple[GroupOfApp, PodRecord]] = {}  # Those that exist now.
-        self._gathering: set[str] = set()  # Apps.
+        self._gathering: set[str] = set()  # The apps whose gang is gathering.
+        # The simulation's counts of skipped cycles and of all cycles, after the previous step.
         self._skipped = 0
         self._cycle = 0
-        self._last_change = 0
+        self._last_change = 0  # The time of the latest decision, or of the latest change in the number of pods.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
         """`decisions` are those of the step that has just been taken."""
         now, workload = simulation.now, simulation.workload
         if simulation.finished:
             return
-        if simulation.skipped == self._skipped:
+        if simulation.skipped == self._skipped:  # The step was no jump over idle cycles.
             was_action = simulation.cycle == self._cycle
             self._note_step(workload, decisions, now)
             self._sampler.step_taken(now, has_changed=was_action or bool(decisions))
         self._skipped, self._cycle = simulation.skipped, simulation.cycle
-        if simulation.next_time() > now:
+        if simulation.next_time() > now:  # It was the last step of this instant.
             self._note_gangs_that_stopped_gathering(workload, now)
             self._sampler.instant_ended(simulation, is_settled=not decisions)
 
@@ -74,7 +79,10 @@ class WaitRecorder:
             self._last_change = now
 
     def _note_app(self, job: Job, accepted: Decision) -> None:
-        """An app that has completed is accepted again when another pod comes. It keeps its first record."""
+        """Note an app that has been accepted, and whether its gang begins to gather.
+
+        An app that has completed is accepted again when another pod comes. It keeps its first record.
+        """
         record = self._apps.setdefault(job.id, AppRecord(accepted.queue or "", has_shim=job.shim is not None))
         if job.spec.gang is None or job.gathered_at is not None:
             return
@@ -84,7 +92,7 @@ class WaitRecorder:
             record.gathering.note(job.submit_at, IN_SHIM)
 
     def _note_arrivals(self, workload: Workload, now: int) -> None:
-        """New pods are at the end of the workload's."""
+        """Note the pods that have just reached the scheduler. They are the last ones in `workload.pods`."""
         new_names = list(takewhile(lambda name: name not in self._pods, reversed(workload.pods)))
         for name in reversed(new_names):
             ask = workload.pods[name]
@@ -113,7 +121,7 @@ class WaitRecorder:
                 self._end(pod.name, now, Why.EXPIRED)
 
     def _note_deleted_pods(self, workload: Workload, now: int) -> None:
-        """No decision tells of a pod that is deleted while it is pending."""
+        """End the pods that the workload no longer has. No decision tells of a pod that is deleted while pending."""
         for name in self._pods.keys() - workload.pods.keys():
             group, _ = self._pods[name]
             self._end(name, now, workload.jobs[group.app].groups[group.group].deletion or Why.KILLED)
@@ -128,23 +136,28 @@ class WaitRecorder:
             job = workload.jobs[app]
             if job.gathered_at is not None or job.stopped:
                 self._apps[app].gathering_until = now
-                self._apps[app].gathering.note(now, IN_SHIM)  # Where there is one, it still holds the pods.
+                self._apps[app].gathering.note(now, IN_SHIM)  # If there is a shim, it still holds the pods.
                 self._gathering.remove(app)
 
 
 def _record_of(ask: Ask, job: Job, now: int) -> PodRecord:
     group = job.groups[ask.template.group]
     spec = group.spec
-    return PodRecord(ask.name, spec.name, spec.placeholder, _is_held_by_gang(job, group, ask.arrived), ask.arrived, now)
+    held_by_gang = _is_held_by_gang(job, group, ask.arrived)
+    # A pod's wait counts from `ask.arrived`. That can be earlier than now, when it reaches the scheduler.
+    return PodRecord(ask.name, spec.name, spec.placeholder, held_by_gang, created=ask.arrived, arrived=now)
 
 
 def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
+    """Whether the pod of this group that has this time of creation must wait until its gang has gathered."""
     if job.spec.gang is None or not waits_for_gang(group, number=group.spec.count):
         return False
     if job.shim is not None:
         return True
-    if group.spec.after is not None or group.expected_at is None:
-        return group.spec.after is None
+    if group.spec.after is not None:  # It waits for another group, and not for the gang.
+        return False
+    if group.expected_at is None:  # The gang still holds the group back.
+        return True
     delays = group.spec.delays or (group.spec.delay,)
     return created - group.expected_at in delays  # A pod that replaces a lost one is created at another time.
 
@@ -165,8 +178,10 @@ def _held_back(job: Job, app: AppRecord, until: int) -> list[PodRecord]:
 
 
 def _pod_outside(job: Job, group: Group, number: int, created: int, app: AppRecord) -> PodRecord:
+    """The record of a real pod that has not reached the scheduler."""
     [name] = group.spec.pod_names(job.id, range(number, number + 1))
-    pod = PodRecord(name, group.spec.name, False, _is_held_by_gang(job, group, created), created)
+    held_by_gang = _is_held_by_gang(job, group, created)
+    pod = PodRecord(name, group.spec.name, placeholder=False, held_by_gang=held_by_gang, created=created)
     if group.deletion:
         pod.ended, pod.why_ended = group.deleted_at, group.deletion
     elif job.stopped:

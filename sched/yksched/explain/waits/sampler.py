@@ -21,12 +21,14 @@ _LONGEST_GAP = 0.1
 
 
 class GroupOfApp(NamedTuple):
+    """One group of like pods, by the app's id and the group's name. Its first pending pod stands for all."""
+
     app: str
     group: str
 
 
 class Sampler:
-    """Keeps the timelines of the `apps` up to date."""
+    """Notes each group's hold in the timelines of the `apps`. The `WaitRecorder` calls it as the run goes on."""
 
     def __init__(self, apps: Mapping[str, AppRecord]) -> None:
         self._apps = apps
@@ -36,8 +38,8 @@ class Sampler:
         self._work_left = _WORK_AT_THE_START
         self._looked_up_at = 0
         self._changed_at: int | None = None  # Of the last change that has not been looked at.
-        self._may_back_off = False
-        self.has_skipped = False
+        self._may_back_off = False  # A pod has waited in a queue that has a back-off.
+        self.has_skipped = False  # A full look-up has been left out, so the holds may not be exact.
 
     def add(self, group: GroupOfApp, pod: str) -> None:
         """The pod is pending from now on."""
@@ -58,13 +60,17 @@ class Sampler:
             self._gathering_apps.add(group.app)
 
     def step_taken(self, now: int, *, has_changed: bool) -> None:
-        """An action or a cycle has run. A back-off begins and ends in cycles that seem to change nothing."""
+        """An action or a cycle has run, which earns some work."""
         self._work_left += _WORK_FOR_A_STEP
+        # A back-off begins and ends in cycles that seem to change nothing.
         if has_changed or (self._may_back_off and self._changed_at is None):
             self._changed_at = now
 
     def instant_ended(self, simulation: Simulation, *, is_settled: bool) -> None:
-        """Nothing more happens at this time. Unless it `is_settled`, the next cycle goes on with unfinished work."""
+        """Nothing more happens at this time, so look up the holds if anything has changed.
+
+        `is_settled` says that the last step decided nothing. Otherwise the next cycle may soon change the holds again.
+        """
         if self._changed_at is None:
             return
         now = simulation.now
@@ -76,13 +82,14 @@ class Sampler:
             self._look_up(simulation, list(self._new_groups), now)
 
     def _may_look_up_all(self, now: int, is_settled: bool) -> bool:
-        """When work is scarce, it is kept for states that last."""
+        """When little work is left, it is kept for settled states, since those last."""
         if self._work_left > _WORK_AT_THE_START / 2:
             return True
         is_overdue = now - self._looked_up_at > _LONGEST_GAP * now
         return is_settled and (self._work_left > 0 or is_overdue)
 
     def _look_up(self, simulation: Simulation, groups: list[GroupOfApp], since: int) -> None:
+        """Note the hold of each of these groups, and of their gangs, as holding from the time `since`."""
         self._new_groups.clear()
         holds = Holds(simulation.scheduler)
         for group in groups:
@@ -101,7 +108,7 @@ class Sampler:
         self._gathering_apps.clear()
 
     def _hold_of_gang(self, simulation: Simulation, app: str) -> Hold:
-        """That of its first group of placeholders that is pending. With none, it can only wait for its timeout."""
+        """The hold of the gang's first pending group of placeholders. With none, it can only wait for its timeout."""
         for name, group in simulation.workload.jobs[app].groups.items():
             if group.spec.placeholder and GroupOfApp(app, name) in self._pending:
                 return self._apps[app].timelines[name].holds[-1]
