@@ -1,4 +1,8 @@
-"""The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
+"""The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed.
+
+A command that opens the debugger makes a `YkuiApp` for its feed, and gives it to `run_app`.
+Textual calls each `action_NAME` method when the user presses its key. The module `keys` lists the keys.
+"""
 
 import asyncio
 import signal
@@ -19,7 +23,7 @@ from ykui.app.dialogs.picker import Picker
 from ykui.app.dialogs.prompt import Prompt
 from ykui.app.garbage import collect_when_idle, keep_collections_short
 from ykui.app.keys import Source
-from ykui.app.trying import Trials
+from ykui.app.trying import ChangeTrier
 from ykui.app.writing import write_file
 from ykui.live.feed.past import RecordingFeed
 from ykui.panes.base.colours import THEME
@@ -45,7 +49,11 @@ class Loaded(Message):
 
 
 class YkuiApp(App[None]):
-    """With a live feed, also give `fork`. It is called in a thread, and raises InputError if it fails."""
+    """The whole program on the screen. It shows one feed at a time, in the screen `Debugger`.
+
+    With the feed of a real cluster, also give `fork`, which makes a simulated run of the cluster's state.
+    It is called in a thread, and raises InputError if it fails.
+    """
 
     TITLE = "ykui"
     CSS_PATH = "ykui.tcss"
@@ -59,10 +67,10 @@ class YkuiApp(App[None]):
         self.animation_level = "none"
         self.feed = feed
         self.debugger = Debugger(feed)
-        self._live_feed = feed if fork else None
+        self._live_feed = feed if fork else None  # The feed of the real cluster, live or recorded, if there is one.
         self._fork = fork
         self._is_loading = False
-        self._trials = Trials(self.debugger, self._load)
+        self._trier = ChangeTrier(self.debugger, self._load)
 
     def get_default_screen(self) -> Debugger:
         return self.debugger
@@ -80,10 +88,14 @@ class YkuiApp(App[None]):
             self._live_feed.stop()
 
     def _start(self, feed: Feed) -> None:
+        """Run the feed in a worker thread. It announces new frames with `FrameReady`."""
         self.run_worker(partial(feed.run, lambda: self.post_message(FrameReady())), thread=True, group="feeds")
 
     def _switch_to(self, feed: Feed) -> None:
-        """A live feed goes on in the background, so that its counters and its recording have no hole."""
+        """Show this feed, and stop the one that was shown.
+
+        A live feed is not stopped. It goes on in the background, so that its counters and its recording have no hole.
+        """
         if self.feed is not feed and self.feed is not self._live_feed:
             self.feed.stop()
         self.feed = feed
@@ -97,7 +109,10 @@ class YkuiApp(App[None]):
             self.debugger.show(frame)
 
     def _load(self, load: Callable[[], RunSetup], then: Callable[[RunSetup], None]) -> None:
-        """Load in a daemon thread, since quitting must not wait for a large file or a slow server."""
+        """Call `load` in another thread, and later `then` in this one. While one load runs, others are ignored.
+
+        The thread is a daemon, since quitting must not wait for a large file or a slow server.
+        """
 
         def work() -> None:
             try:
@@ -160,11 +175,11 @@ class YkuiApp(App[None]):
 
     def action_try_config(self) -> None:
         hint = "Press Enter to edit the queue config in your editor. Or type the path of another config."
-        self._prompt("Try a config", hint, self._trials.try_config)
+        self._prompt("Try a config", hint, self._trier.try_config)
 
     def action_try_remedy(self) -> None:
         if isinstance(self.feed, Player):
-            self._trials.choose_remedy(self.feed)
+            self._trier.choose_remedy(self.feed)
         else:
             self.debugger.tell(commands.NEEDS_SIMULATOR)
 
@@ -173,6 +188,7 @@ class YkuiApp(App[None]):
         self._prompt("Write to", hint, partial(write_file, self.debugger))
 
     def action_fork(self) -> None:
+        """Fork the real cluster into the simulator. If the cluster is not shown now, go back to it."""
         if self._fork is None or self._live_feed is None:
             self.debugger.tell("There is no cluster to fork. Start with: ykui attach URL")
         elif self.feed is self._live_feed:
@@ -210,6 +226,7 @@ def run_app(app: YkuiApp) -> int:
         app.run_worker(collect_when_idle(), group="garbage")
 
     try:
+        # Textual calls an `auto_pilot` once the app runs, inside its event loop.
         app.run(auto_pilot=once_running)
     finally:
         app.stop_feeds()

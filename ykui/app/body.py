@@ -1,4 +1,4 @@
-"""The middle of the screen: the pane of the active tab, and the side pane."""
+"""The middle of the screen: the pane of the active tab, and the side pane. `Debugger` has one `Body`."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ class Body(Container):
         self.tabs: list[TabPane[Any]] = [self.active]
         self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in TABS[1:]]
         self.side = SidePane()
-        self.wants_zoom = False
+        self.wants_zoom = False  # The user wants the explanation to have the whole width.
         self._tab_box = WithScrollbar("tab-box", self.active)
         self._side_box = WithScrollbar("side-box", self.side)
         self._side_box.border_subtitle = "J K scroll, z zoom, y copy"
@@ -51,6 +51,7 @@ class Body(Container):
 
     @property
     def moved_by_keys(self) -> ScrollingPane[Any]:
+        """The pane that the keys for up and down act on."""
         if self.is_zoomed:
             return self.side
         return self.active
@@ -62,6 +63,7 @@ class Body(Container):
         return [self.active, self.side]
 
     def activate(self, index: int) -> None:
+        """Show the tab that has this index in `TABS`."""
         earlier, self.active = self.active, self.tabs[index]
         self._tab_box.switch_to(self.active)
         if earlier is not self.active:
@@ -69,6 +71,7 @@ class Body(Container):
         self.rearrange()
 
     def rearrange(self) -> None:
+        """Decide how much room the side pane gets. Call this when the tab, the size or the explanation changes."""
         has_room = self.app.size.width >= WIDE and self.active.HAS_OVERVIEW
         self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
         self.set_class(self.is_asked, "asked")

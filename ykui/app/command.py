@@ -1,4 +1,4 @@
-"""`ykui watch`, and plain `ykui`."""
+"""`ykui watch`, and plain `ykui`: it checks the options, and opens a scenario or a recording in the debugger."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +21,7 @@ from ykui.playback.setup import RunSetup, find_golden
 from ykui.recording.format import is_recording
 from ykui.shipped import LIVELY, find_scenario
 
-_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
+_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]  # As they are typed.
 
 
 @click.command("watch")
@@ -60,7 +60,9 @@ def command(
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
     if is_recording(Path(name)):
-        if golden or against or points or config or overrides or until is not None or speed != _SPEEDS[DEFAULT_PACE]:
+        changes_scenario = config or overrides or until is not None
+        sets_up_player = golden or against or points or speed != _SPEEDS[DEFAULT_PACE]
+        if changes_scenario or sets_up_player:
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
     start = _place(at, parse_place)
@@ -76,13 +78,14 @@ def command(
     other = None
     if against:
         other = RunSetup(options.open_scenario(against, until=until, rules=rules))
-    need_terminal("ykui run")
+    need_terminal(instead="ykui run")
     from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.
 
     raise click.exceptions.Exit(run_app(YkuiApp(Player(setup, other))))
 
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
+    """Open a recording in the debugger, and exit when the user quits."""
     from ykui.live.replay.replay import Replay
     from ykui.recording.reader import Events, read_recording
 
@@ -91,13 +94,14 @@ def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoRetur
     start = _place(at, replay.parse_place)
     if start:
         replay.send(GoTo(start))
-    need_terminal("ykui import")
+    need_terminal(instead="ykui import")
     from ykui.app.app import YkuiApp, run_app
 
     raise click.exceptions.Exit(run_app(YkuiApp(replay, replay.fork)))
 
 
 def _place(text: str | None, parse: Callable[[str], Goal]) -> Goal | None:
+    """The place that `--at` names. None if the option was not given."""
     if text is None:
         return None
     try:

@@ -1,4 +1,8 @@
-"""The main screen. It tells the feed what the visible panes want, and gives each pane its answer."""
+"""The main screen. It tells the feed what the visible panes want, and gives each pane its answer.
+
+The app calls `switch_feed` when the feed changes, and `show` for each new frame.
+Textual calls each `action_NAME` method when the user presses its key. The module `keys` lists the keys.
+"""
 
 from typing import Any
 
@@ -31,7 +35,8 @@ _TOAST_SECONDS = 10
 
 
 class Debugger(Screen[None]):
-    AUTO_FOCUS = ""
+    AUTO_FOCUS = ""  # No widget gets the focus, so all keys come to the screen.
+    # Textual gives the screen these classes by its size, for the stylesheet. They are not the user's breakpoints.
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
     VERTICAL_BREAKPOINTS = [(0, "low"), (32, "tall")]
     BINDINGS = [*keys.bindings()]
@@ -74,6 +79,7 @@ class Debugger(Screen[None]):
         self.ask_feed()
 
     def show(self, frame: Frame) -> None:
+        """Give each pane its answer from a new frame, and show the frame's notice if that is new."""
         earlier, self.frame = self.frame, frame
         if earlier and frame.moves != earlier.moves:
             for tab in self.body.tabs:
@@ -90,7 +96,7 @@ class Debugger(Screen[None]):
             self.tell(frame.notice.text, error=frame.notice.error)
 
     def tell(self, text: str, *, error: bool = False) -> None:
-        """Show a message: on the last line if it fits there, and as a toast otherwise."""
+        """Show a message on the last line. An error, or a message that is too long for it, pops up in a box."""
         text = harmless(text)
         if error:
             self.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
@@ -101,6 +107,7 @@ class Debugger(Screen[None]):
 
     @on(RequestChanged)
     def ask_feed(self) -> None:
+        """Give the feed the requests of the panes in use, if they have changed."""
         requests = {pane.NAME: pane.request() for pane in self._panes_in_use()}
         if requests != self.feed.requests:
             self.feed.ask(requests)
@@ -170,6 +177,7 @@ class Debugger(Screen[None]):
         self.action_move(direction * _MORE_ROWS_THAN_ANY_TABLE)
 
     def _explain_new_row(self) -> None:
+        """While an explanation is open beside a table, it follows the chosen row."""
         if self.body.table and self.body.is_asked and not self.body.is_zoomed:
             self.action_explain()
 
@@ -191,6 +199,7 @@ class Debugger(Screen[None]):
         self.body.active.explain()
 
     def action_pane_key(self, key: str) -> None:
+        """Pass on a key that only some tabs have, if the active tab is one of them."""
         pane = self.body.active
         if any(key in each.keys for each in pane.KEYS):
             pane.press(key)
@@ -202,6 +211,7 @@ class Debugger(Screen[None]):
         self.body.side.move(lines)
 
     def action_zoom(self) -> None:
+        """Give the explanation the whole width, or take that back. If none is open, ask for one."""
         self.body.wants_zoom = not self.body.is_zoomed
         self.body.rearrange()
         if not self.body.is_asked:
@@ -217,6 +227,7 @@ class Debugger(Screen[None]):
         self.tell("Copied.")
 
     def action_back(self) -> None:
+        """Esc undoes the first of these that there is: a seek, the zoom, the explanation, the filter."""
         body = self.body
         has_filter = body.table is not None and bool(body.table.view.filter)
         if self._is_seeking:

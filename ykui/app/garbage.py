@@ -2,6 +2,8 @@
 
 A full collection reads all that is known of a run, which takes a third of a second for a day of a full cluster.
 It cannot be left out, because each step back throws a whole simulation away.
+`run_app` calls `keep_collections_short` once, and runs `collect_when_idle` beside the app.
+Python has three generations of objects: young, middle and old. `gc.freeze` sets objects aside, so that it skips them.
 """
 
 import asyncio
@@ -15,7 +17,7 @@ _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 10
 _MANY_OBJECTS = 200_000
 
 _IDLE_SECONDS = 2.0
-_MOST_WORK_WHEN_IDLE = 0.02  # Seconds.
+_MOST_WORK_WHEN_IDLE = 0.02  # Seconds of processor time, in each `_IDLE_SECONDS`.
 
 
 def keep_collections_short() -> None:
@@ -36,7 +38,7 @@ async def collect_when_idle() -> None:
 
 
 def collect_fully() -> None:
-    """When many objects have come, set them aside after the collection, so that the next ones are short."""
+    """Make a full collection. If many objects have come, then set all aside, so that the next ones are short."""
     if len(gc.get_objects(generation=2)) < _MANY_OBJECTS:
         gc.collect()
         return

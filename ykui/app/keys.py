@@ -10,10 +10,10 @@ from ykui.app.tabs import TABS
 
 
 class Source(Flag):
-    """What the debugger shows. The footer differs for each."""
+    """The kind of feed that the debugger shows. The footer differs for each."""
 
     SCENARIO = auto()
-    FORK = auto()
+    FORK = auto()  # A simulated run that was made from a real cluster.
     LIVE = auto()
     RECORDING = auto()
     WITH_A_PAST = SCENARIO | FORK | RECORDING
@@ -32,9 +32,11 @@ class Hint:
 
 @frozen
 class Key:
+    """One key, and what it does."""
+
     label: str  # As people know it. A key with no label is left out of the help.
     names: str  # Textual's name of the key, and of any others that do the same.
-    action: str  # An action of the debugger's screen.
+    action: str  # A method `action_NAME` of the debugger's screen, or of the app if it begins with "app.".
     hints: tuple[Hint, ...] = ()
 
 
@@ -59,6 +61,7 @@ def _entry(meaning: str, *keys: Key) -> Entry:
 
 
 def _tab_keys() -> list[Key]:
+    """The number keys. Only the first has a label, which stands for all of them in the help."""
     keys = [_key(f"1-{len(TABS)}", "1", "tab(0)")]
     for index in range(1, len(TABS)):
         keys.append(_key("", str(index + 1), f"tab({index})"))
@@ -171,6 +174,7 @@ _FILES = (
     _entry("Show the keys", _key("?", "question_mark", "app.help", Hint("help", _ALWAYS, Source.ANY))),
     _entry("Quit", _key("q", "q", "app.quit", Hint("quit", _ALWAYS, Source.ANY))),
 )
+# The sections of the help, by their titles.
 TOPICS = {
     "Time": _TIME,
     "Tables": _TABLES,
@@ -188,6 +192,7 @@ def _all_keys() -> Iterator[Key]:
 
 
 def bindings() -> list[Binding]:
+    """All keys, for Textual. None is marked as shown, because `footer_bindings` chooses those."""
     return [Binding(key.names, key.action, show=False) for key in _all_keys()]
 
 

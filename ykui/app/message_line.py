@@ -1,4 +1,4 @@
-"""A short message, which covers the footer for a few seconds."""
+"""A short message, which covers the footer for a few seconds. `Debugger.tell` shows messages with it."""
 
 from textual.content import Content
 from textual.timer import Timer

@@ -1,4 +1,8 @@
-"""The keys `t` and `r`: they try a change, beside the run as it is."""
+"""The keys `t` and `r`: they try a change, beside the run as it is.
+
+`t` takes a queue config from a file or from the user's editor, and `r` takes a remedy from the side pane.
+Both send the player a `Try` command with the changed run.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,14 +26,17 @@ from ykui.text import listing
 Loader = Callable[[Callable[[], RunSetup], Callable[[RunSetup], None]], None]
 
 
-class Trials:
+class ChangeTrier:
+    """The app has one, and calls `try_config` for `t` and `choose_remedy` for `r`."""
+
     def __init__(self, debugger: Debugger, load: Loader) -> None:
         self._debugger = debugger
         self._load = load
-        self._refused_text: str | None = None  # The user's last edit, if it was no valid config. It is not lost.
+        # The user's last edit, if it was no valid config. The next edit begins with it.
+        self._refused_text: str | None = None
 
     def try_config(self, player: Player, path: str) -> None:
-        """With no path, the user edits the config."""
+        """Try the config in this file. If `path` is empty, the user edits the present config."""
         if path:
             self._load(partial(_with_file, player.setup, typed_path(path)), lambda setup: player.send(Try(setup)))
         else:
@@ -65,7 +72,7 @@ class Trials:
             self._debugger.tell(f"{error}\nPress t and Enter to go on editing it.", error=True)
 
     def _text_from_editor(self, text: str) -> str | None:
-        """Click opens $VISUAL or $EDITOR. This returns None, and tells the user, if that fails."""
+        """Let the user edit the text in $VISUAL or $EDITOR. If that fails, tell the user and return None."""
         failure = None
         edited = None
         try:
@@ -88,7 +95,7 @@ def _with_file(setup: RunSetup, path: Path) -> RunSetup:
 
 def _change_in_words(setup: RunSetup, config: Config) -> str:
     """Such as "root.ml guaranteed.vcore: 192 → 256"."""
-    # These are slow to import, and most sessions never need them.
+    # These are slow to import, and most users never need them.
     from ykui.diff.settings import changed_settings
     from ykui.diff.wording.config import values_of
 

@@ -31,11 +31,15 @@ class _Document:
 
     @property
     def kind(self) -> OutputKind:
+        """How `check_replaceable` recognises an earlier file of this kind."""
         return OutputKind(f"{self.description} that ykui saved", lambda start: start.startswith(self.first_line))
 
 
 def write_file(debugger: Debugger, player: Player, name: str) -> None:
-    """The ending of the name says what is written. Raises ValueError if the name will not do."""
+    """The prompt of `w` calls this with the name that the user typed. Its ending says what is written.
+
+    Raises ValueError if the name will not do, and the prompt then shows the message.
+    """
     path = typed_path(name)
     if is_trace_name(path):
         _write_or_ask(debugger, path, SIMULATED_TRACE, partial(player.send, WriteTrace(path)))

@@ -1,4 +1,7 @@
-"""Where the moments of a run fall on a line of columns, such as the timeline."""
+"""Where the moments of a run fall on a line of columns, such as the timeline.
+
+The timeline's request uses an `Axis` to place the cursor and the marks. A click uses one to find where to go.
+"""
 
 from bisect import bisect_left
 from enum import Enum, auto
@@ -20,12 +23,14 @@ class MarkKind(Enum):
 
 @frozen
 class Mark:
+    """A symbol on the timeline, for one decision. It has nothing to do with marking a pod as unschedulable."""
+
     kind: MarkKind
     decision_number: int
 
 
 class Axis:
-    """It measures simulated time. For a run that takes no time at all, it counts decisions.
+    """A line of `width` columns for a whole run. It measures time, or decisions if the run takes no time at all.
 
     `length` is the measure of the whole run. It is a guess unless `length_is_known`.
     """
@@ -85,6 +90,7 @@ class Axis:
         return self.column_at(time, number)
 
     def _duration(self) -> int:
+        """The run's length in time. While its end is unknown, this is the latest time that it is expected to reach."""
         scenario = self._history.simulation.scenario
         if scenario.until is not None:
             return scenario.until
@@ -92,10 +98,12 @@ class Axis:
             return self._history.furthest_time
         last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
         golden = self._cursor.golden or []
+        # The last decision has no time, so the one before it is read too.
         golden_end = max((decision.t or 0 for decision in golden[-2:]), default=0)
         return max(self._history.furthest_time, last_arrival, golden_end)
 
     def _decision_count(self) -> int:
+        """The run's length in decisions. While its end is unknown, guess from the golden or from the number of pods."""
         count = max(1, len(self._history.decisions))
         if self._has_ended:
             return count

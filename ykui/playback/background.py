@@ -1,4 +1,7 @@
-"""What the player does while it is paused and nobody wants anything."""
+"""What the player does while it is paused and the screen wants nothing: work that makes later keys quick.
+
+The player calls `prepare_step_back` and then `work`, again and again, in the worker thread.
+"""
 
 from collections.abc import Callable
 from time import perf_counter
@@ -7,13 +10,14 @@ from ykui.playback.run import Run
 from ykui.playback.scene import KeepGoing
 
 # In seconds of this machine.
-_TIME_TO_PAINT = 0.1
-_LOOK_AHEAD_SLICE = 0.4
+_TIME_TO_PAINT = 0.1  # The worker rests for this long after a key.
+_LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
 
 
 class Background:
-    """It prepares the way back, and works out the rest of each run. It stops as soon as the screen wants something.
+    """It adds checkpoints just behind the cursor, and works out the rest of each run.
 
+    It stops as soon as `is_left_alone` returns False, which means that the screen wants something.
     `sleep` waits for at most so many seconds, and returns whether the screen has woken it.
     """
 
@@ -27,22 +31,26 @@ class Background:
         self._is_left_to_work = False
 
     def prepare_step_back(self, run: Run) -> None:
-        if run.cursor.history.has_long_gaps and self._may_work():
+        """If the run's checkpoints are far apart, add those that one step back needs."""
+        if run.cursor.history.has_long_gaps and self._wait_for_turn():
             run.way_back.prepare_one_step(self._is_left_alone)
 
     def work(self, shown: Run, runs: list[Run]) -> bool:
-        """Do one slice of work. Return whether there is progress to show."""
+        """Do one slice of work, on the `shown` run first. Return whether there is progress to show."""
         shown.way_back.prepare_many_steps(self._is_left_alone)
         unfinished = [run for run in (shown, *runs) if not run.look_ahead.is_done]
-        if not unfinished or not self._may_work():
+        if not unfinished or not self._wait_for_turn():
             return False
         show_at = perf_counter() + _LOOK_AHEAD_SLICE
         unfinished[0].work_ahead(lambda: self._is_left_alone() and perf_counter() < show_at)
         self._is_left_to_work = self._is_left_alone()
         return self._is_left_to_work or unfinished[0].look_ahead.is_done
 
-    def _may_work(self) -> bool:
-        """First let the screen paint its answer to the last key. A busy worker would slow that down."""
+    def _wait_for_turn(self) -> bool:
+        """Let the screen paint its answer to the last key, which a busy worker would slow down.
+
+        Return whether the screen still wants nothing, so that work may begin.
+        """
         if not self._is_left_to_work:
             self._sleep(_TIME_TO_PAINT)
         self._is_left_to_work = self._is_left_alone()

@@ -1,4 +1,8 @@
-"""Breakpoints, as people type them."""
+"""Breakpoints: conditions at which a run stops, such as `preempt queue=root.ml` or `nodes_tried>1000`.
+
+`parse_breakpoint` reads the text that the user gives with the key b or with `--break`. Each word of it is a *term*.
+The cursor then asks the `Breakpoint` about each decision and each cycle.
+"""
 
 import operator
 import re
@@ -25,13 +29,13 @@ _COMPARISONS: Mapping[str, Callable[[int, int], bool]] = {
     "=": operator.eq,
 }
 _TERM = re.compile(r"(?P<key>[^<>=]*)(?P<sign>[<>]=?|=)?(?P<value>.*)")
-_NUMBER = re.compile(r"[0-9][0-9,_]{0,20}")
+_NUMBER = re.compile(r"[0-9][0-9,_]{0,20}")  # Such as 1000, 1,000 or 1_000.
 
 
 class Names(NamedTuple):
     """The names that a decision or a waiting pod has."""
 
-    pods: tuple[str | None, ...] = ()
+    pods: tuple[str | None, ...] = ()  # A decision can name several, such as a victim and the pod that it leaves for.
     app: str | None = None
     queue: str | None = None
     node: str | None = None
@@ -48,17 +52,18 @@ class NamePattern:
         return name == self.pattern or fnmatchcase(name, self.pattern)
 
     def holds(self, names: Names) -> bool:
-        candidates: Sequence[str | None]
+        """Whether the name of this term's kind matches. A pattern for a queue also covers the queues below it."""
+        of_this_kind: Sequence[str | None]
         match self.key:
             case "pod":
-                candidates = names.pods
+                of_this_kind = names.pods
             case "app":
-                candidates = [names.app]
+                of_this_kind = [names.app]
             case "queue":
-                candidates = path_and_ancestors(names.queue or "")
+                of_this_kind = path_and_ancestors(names.queue or "")
             case _:
-                candidates = [names.node]
-        return any(self.matches(name) for name in candidates if name)
+                of_this_kind = [names.node]
+        return any(self.matches(name) for name in of_this_kind if name)
 
 
 @frozen
@@ -70,6 +75,7 @@ class Threshold:
     limit: int
 
     def holds(self, counted: object) -> bool:
+        """`counted` has an attribute with the name `key`. If that is None, the term does not hold."""
         count = getattr(counted, self.key)
         return count is not None and _COMPARISONS[self.sign](count, self.limit)
 
@@ -93,16 +99,20 @@ class Breakpoint:
 
     @property
     def counts_pods(self) -> bool:
+        """Whether it has a threshold on `pending` or `running`."""
         return any(threshold.key not in _TRIED_KEYS for threshold in self.thresholds)
 
     @property
     def is_timed(self) -> bool:
-        """It is about a wait, or about the pods of a queue. `timed_hits` finds where it holds."""
+        """Whether it is about a wait, or about the pods of a queue. No decision or cycle shows where that holds.
+
+        The module `timed_hits` finds those times, once the whole run is known.
+        """
         return self.longest_wait is not None or (self.counts_pods and bool(self.patterns))
 
     @property
     def is_about_cycles(self) -> bool:
-        """It has only thresholds."""
+        """Whether it has only thresholds. Then it is checked against cycles, and not against decisions."""
         return not self.kinds and not self.patterns and not self.is_timed
 
     def names_match(self, names: Names) -> bool:
@@ -120,7 +130,7 @@ class Breakpoint:
 
 
 def parse_breakpoint(text: str) -> Breakpoint:
-    """Raises ValueError, with the cause."""
+    """Read a breakpoint. Raises ValueError, with a message for the user."""
     text = _tidy(text)
     if not text:
         raise ValueError("a breakpoint cannot be empty")
@@ -176,5 +186,6 @@ def _parse_wait(sign: str | None, value: str) -> _LongWait:
     if sign == ">":
         return _LongWait(milliseconds(value))
     if sign == ">=":
+        # Times are whole milliseconds, so "at least n" is "longer than n - 1".
         return _LongWait(milliseconds(value) - 1)
     raise ValueError("waited needs > or >= and a time, such as waited>10m")

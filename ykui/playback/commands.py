@@ -1,4 +1,4 @@
-"""What the screen can tell a feed to do."""
+"""What the screen can tell a feed to do. The screen calls `Feed.send`, and the worker carries the command out."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.scene import Subject
 from ykui.playback.setup import RunSetup
 
+# The answer to a key that only a simulated run can obey, while a real cluster is shown.
 NEEDS_SIMULATOR = "That needs the simulator. Press f to fork the cluster into it."
 
 
@@ -97,14 +98,14 @@ class ExplainLongestWait(Command):
 
 @frozen
 class Try(Command):
-    """Show a changed run at the same time, and keep the first run to compare with."""
+    """Switch to a changed run, at the same simulated time. The first run is kept, to compare with."""
 
     setup: RunSetup
 
 
 @frozen
 class Flip(Command):
-    """Show the other of two runs, at the same time."""
+    """Switch to the other of two runs, at the same simulated time."""
 
 
 @frozen

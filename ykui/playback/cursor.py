@@ -1,4 +1,9 @@
-"""A place in a run, and the ways to move it. It has no wall clock and no thread: the player adds those."""
+"""The place in a run that the screen shows, and the ways to move it.
+
+A cursor has no wall clock and no thread: the player adds those. Decisions are numbered from 1.
+A `Goal` names a place by its tick, its cycle, its count of decisions or its time ("now").
+`Goal.cycles_to_go` is 0 at the goal. Before that, it is how many idle cycles the next step may skip.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +23,7 @@ _STEPS_IN_A_BATCH = 16  # Between two looks at the golden and at the keyboard.
 
 @frozen
 class Stop:
-    """Why the cursor stopped before its goal: at a breakpoint, or with none, at the divergence from the golden."""
+    """Why the cursor stopped before its goal. If `breakpoint` is None, it stopped at the divergence from the golden."""
 
     breakpoint: Breakpoint | None = None
 
@@ -70,7 +75,7 @@ class Cursor:
             self.breakpoints.append(point)
 
     def go_to(self, goal: Goal, keep_going: KeepGoing = _always) -> None:
-        """Move forward or back, and ignore breakpoints."""
+        """Move forward or back, and ignore breakpoints. If `keep_going` says to stop, stay at the place reached."""
         if goal.value <= 0 and goal.measure != "now":
             goal = START
         arrived = self.history.seek(goal, keep_going)
@@ -94,7 +99,10 @@ class Cursor:
     def advance(
         self, goal: Goal, keep_going: KeepGoing, *, not_past: Goal = END, use_breakpoints: bool = True
     ) -> Stop | None:
-        """Go forward to a goal, but stop at a breakpoint and at the divergence."""
+        """Go forward to a goal, but stop at a breakpoint and at the divergence. Timed breakpoints are left to `Run`.
+
+        Return None if neither was met: then `goal` or `not_past` is reached, or `keep_going` has said to stop.
+        """
         simulation = self.history.simulation
         breakpoints = [point for point in self.breakpoints if use_breakpoints and not point.is_timed]
         cycles_to_go = partial(goal.cycles_to_go, simulation)
@@ -107,15 +115,19 @@ class Cursor:
                 return stop
             if not breakpoints:
                 self._run_batch(cycles_to_go)
-            elif point := self._run_step_and_check_cycle(cycles_to_go()):
-                return self._show_until(simulation.decision_count, []) or Stop(point)
+                continue
+            point = self._run_step_and_check_cycle(cycles_to_go())
+            if point:
+                at_divergence = self._show_until(simulation.decision_count, [])
+                return at_divergence or Stop(point)
 
     def go_to_previous_hit(self, keep_going: KeepGoing) -> Stop | None:
-        """Go back to the latest place where a breakpoint held. Stay here if there is none."""
+        """Go back to the latest place where a breakpoint held. If there is none, stay here and return None."""
         hit = self._previous_decision_hit()
         cycle_hit = self._previous_cycle_hit()
         if hit:
             self.go_to(hit.place, keep_going)
+        # The cursor now stands at the hit of a decision, if there is one. The hit of a cycle wins if it is later.
         if cycle_hit and (not hit or cycle_hit.place.value > self.history.simulation.cycle):
             hit = cycle_hit
             self.go_to(hit.place, keep_going)
@@ -129,6 +141,7 @@ class Cursor:
         return 0 < number <= simulation.decision_count and self.history.ticks[number - 1] == simulation.tick
 
     def _run_batch(self, cycles_to_go: Callable[[], int]) -> None:
+        """Take several steps with no check between them, which is quicker."""
         history = self.history
         for _ in range(_STEPS_IN_A_BATCH):
             cycles = cycles_to_go()
@@ -144,6 +157,7 @@ class Cursor:
         self.history.step(most_cycles)
         if simulation.cycle != cycle:
             return None
+        # Find the row of the cycle log that holds this cycle. After going back, that may not be the last row.
         rows = len(log) if cycle == log.last_cycle else log.rows_until(cycle)
         row = log[rows - 1]
         if row.first != cycle:  # Of many equal cycles in a row, only the first is a hit.
@@ -151,7 +165,10 @@ class Cursor:
         return next((point for point in self.breakpoints if point.stops_cycle(row)), None)
 
     def _show_until(self, count: int, breakpoints: list[Breakpoint]) -> Stop | None:
-        """Show decisions that the simulation has made already, up to `count` or the first reason to stop."""
+        """Show decisions that the simulation has made already, up to number `count`.
+
+        Stop earlier at a breakpoint or at the divergence, and return why. Otherwise return None.
+        """
         self.index.catch_up()
         divergence = self.index.divergence
         diverges = False
@@ -169,6 +186,7 @@ class Cursor:
         return None
 
     def _first_decision_hit(self, numbers: range, breakpoints: list[Breakpoint]) -> _Hit | None:
+        """The first of these decisions at which a breakpoint holds. `numbers` may run backwards."""
         if not breakpoints:
             return None
         for number in numbers:

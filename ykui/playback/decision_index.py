@@ -1,4 +1,7 @@
-"""What the debugger needs to look up quickly about the decisions made so far."""
+"""What the debugger needs to look up quickly about the decisions made so far.
+
+Each cursor has one index, and calls `catch_up` after it moves. The timeline and the breakpoints read the index.
+"""
 
 from yksched.decisions import Decision, Op
 from yksched.engine import History
@@ -21,17 +24,18 @@ class DecisionIndex:
                 self._app_of_pod.update(dict.fromkeys(group.names, job.id))
 
     def app_of(self, decision: Decision) -> str | None:
-        """The app that a decision is about."""
+        """The app that a decision is about. None if it names neither an app nor a pod."""
         if decision.app or not decision.pod:
             return decision.app
         # A pod that replaces a lost one has a new name, which begins with its app's id.
         return self._app_of_pod.get(decision.pod) or decision.pod.rpartition("/")[0]
 
     def queue_of(self, app: str | None) -> str | None:
-        """The leaf that accepted an app."""
+        """The leaf that accepted an app. None if no decision has put it in a queue."""
         return self._queue_of_app.get(app or "")
 
     def matches_golden(self, number: int) -> bool:
+        """False also if there is no golden, or if the golden ends before this decision."""
         if self._golden is None or number > len(self._golden):
             return False
         return self._golden[number - 1] == self._history.decisions[number - 1]

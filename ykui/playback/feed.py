@@ -30,7 +30,7 @@ class Frame:
     status: Status
     answers: Mapping[str, object]
     notice: Notice | None = None
-    moves: int = 0  # Counts steps and seeks. After each, the tables of history go to their latest row.
+    moves: int = 0  # Counts steps and seeks. After each, the Decisions and Cycles tabs go to their latest row.
 
 
 class Feed(ABC):
@@ -43,16 +43,16 @@ class Feed(ABC):
         self.requests: Mapping[str, Request] = {}
         self.stopped = False
         self._commands: deque[Command] = deque()
-        self._wake = Event()
+        self._wake = Event()  # It is set when the screen wants something.
         self._cancelled = False
         self._memory = Memory()
         self._moves = 0
         self._notice: Notice | None = None
         self._frame: Frame | None = None
         self._frame_is_unread = False
-        self._answered: Mapping[str, Request] | None = None
+        self._answered: Mapping[str, Request] | None = None  # The requests that the latest frame answers.
         self._announce: Callable[[], object] = lambda: None
-        self._next_frame_at = 0.0
+        self._next_frame_at = 0.0  # On the clock of `perf_counter`.
 
     def send(self, command: Command) -> None:
         """Queue a command. Commands are carried out in order."""
@@ -65,7 +65,7 @@ class Feed(ABC):
         self._wake.set()
 
     def take(self) -> Frame | None:
-        """Return the latest frame, and allow the next one to be announced."""
+        """Return the latest frame, or None if there is none yet. Allow the next frame to be announced."""
         self._frame_is_unread = False
         return self._frame
 
@@ -114,6 +114,7 @@ class Feed(ABC):
         return any(request.follow_up(scene, self._is_left_alone) for request in self.requests.values())
 
     def _is_left_alone(self) -> bool:
+        """Whether the screen has wanted nothing since this turn of the loop in `run` began."""
         return not self._wake.is_set()
 
     def _publish_new_frame(self) -> None:
@@ -126,6 +127,7 @@ class Feed(ABC):
         self._next_frame_at = ended + pause
 
     def _publish(self, scene: Scene, requests: Mapping[str, Request]) -> None:
+        """Answer the requests, and put the frame where `take` finds it."""
         answers = {name: request.answer(scene) for name, request in requests.items()}
         self._frame = Frame(scene.status, answers, self._notice, self._moves)
         if not self._frame_is_unread:
@@ -137,6 +139,7 @@ class Feed(ABC):
         self._notice = Notice(text, error)
 
     def _frame_interval(self) -> float:
+        """The least pause between two frames of a feed that plays, in seconds."""
         return FRAME_INTERVAL
 
     @abstractmethod

@@ -1,4 +1,7 @@
-"""What the side pane explains, and how that changes as the cursor moves."""
+"""What the side pane explains, and how that changes as the cursor moves.
+
+The player keeps one `Focus`, and copies its fields into each scene.
+"""
 
 from attrs import define
 
@@ -11,11 +14,11 @@ from ykui.text import Explanation
 
 @define
 class Focus:
-    """Its fields go into the scene, which describes them."""
+    """The subject that is being explained, if any."""
 
     subject: Subject | None = None
-    introduction: Explanation | None = None
-    just_arrived: bool = False
+    introduction: Explanation | None = None  # It is shown until the user's first command.
+    just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
 
     def choose(self, subject: Subject | None) -> None:
         """The user has opened an explanation, or closed it."""
@@ -32,7 +35,11 @@ class Focus:
         self.subject = self._subject_at(cursor)
 
     def _subject_at(self, cursor: Cursor) -> Subject | None:
-        """The explanation of a decision or a cycle moves to the latest one. Any other keeps its subject."""
+        """What to explain at the cursor's new place. None closes the explanation.
+
+        A cursor that stands on the divergence always has that explained.
+        The explanation of a decision or a cycle moves to the latest one. Any other keeps its subject.
+        """
         if cursor.divergence == cursor.shown:
             return Subject("decision", str(cursor.shown))
         latest = {"decision": cursor.shown, "cycle": cursor.history.simulation.cycle}

@@ -1,4 +1,8 @@
-"""Works out a whole run in the background, while the cursor stays where it is."""
+"""Works out a whole run in the background, while the cursor stays where it is.
+
+`Run.work_ahead` calls `work` for one slice at a time. The result is a `Survey`, which the History tab, the side pane
+and the timed breakpoints read.
+"""
 
 from collections.abc import Iterator
 
@@ -28,9 +32,11 @@ class LookAhead:
         self.is_done = True
 
     def _survey_the_run(self) -> Iterator[None]:
+        """It yields after each step, so that `work` can stop there and go on later."""
         history = self._history
         ahead = history.checkpoints[0].restore()
         while not ahead.finished and ahead.decision_count < MOST_DECISIONS:
+            # For one step, the history gets the second simulation, so that it keeps the decisions and checkpoints.
             at_cursor, history.simulation = history.simulation, ahead
             try:
                 decisions = history.step()

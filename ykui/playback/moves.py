@@ -1,4 +1,4 @@
-"""Carries out the commands that move the cursor within one run."""
+"""Carries out the commands that move the cursor within one run. The player calls `move`, in the worker thread."""
 
 from yksched.engine import END, Goal
 from ykui.playback import commands
@@ -11,7 +11,7 @@ from ykui.playback.scene import KeepGoing
 
 
 def move(run: Run, command: Command, repeats: int, keep_going: KeepGoing) -> str | None:
-    """Return what the user should be told, if anything. A step is taken `repeats` times."""
+    """Move the cursor, and return what the user should be told, if anything. A step is taken `repeats` times."""
     cursor = run.cursor
     match command:
         case commands.Step(decisions):
@@ -38,7 +38,9 @@ def _go_to_divergence(cursor: Cursor, keep_going: KeepGoing) -> str | None:
         return "This run has no golden trace to compare with. Give one with --golden."
     if cursor.index.divergence is not None:
         cursor.go_to(Goal("decision_count", cursor.index.divergence), keep_going)
-    elif not cursor.advance(END, keep_going, use_breakpoints=False):
+        return None
+    stop = cursor.advance(END, keep_going, use_breakpoints=False)  # Now only a divergence gives a stop.
+    if stop is None:
         return "Every decision matches the golden."
     return None
 

@@ -1,4 +1,7 @@
-"""The speeds at which a run is played, and the clock that keeps to them."""
+"""The speeds at which a run is played, and the clock that keeps to them.
+
+While it plays, the player asks `PaceClock.goal` how far the run may go, and moves the cursor there.
+"""
 
 from time import perf_counter
 
@@ -51,6 +54,7 @@ class PaceClock:
         return PACES[self._pace_index]
 
     def change_pace(self, by: int) -> None:
+        """Move by so many places in `PACES`, but not past either end."""
         self._pace_index = min(max(self._pace_index + by, 0), len(PACES) - 1)
         self.restart()
 
@@ -69,6 +73,7 @@ class PaceClock:
         return END
 
     def _goal_in_decisions(self) -> Goal:
+        """Allow one more decision each time that its share of a second has passed."""
         now = perf_counter()
         if now - self._counted_until >= 1 / self.pace.decisions_per_second:
             self._counted_until = now
@@ -76,6 +81,7 @@ class PaceClock:
         return Goal("decision_count", self._allowed_decisions)
 
     def _goal_in_time(self) -> Goal:
+        """Allow more simulated time as real time passes, but never much more than the run has reached."""
         now = perf_counter()
         ms_per_second = SECOND * self.pace.times_real_time
         self._allowed_ms += (now - self._counted_until) * ms_per_second

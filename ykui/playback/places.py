@@ -1,4 +1,4 @@
-"""Places in a run, as people type them."""
+"""Reads a place in a run, as the user types it after the key g or `--at`. The result is a goal for the cursor."""
 
 import re
 
@@ -7,6 +7,7 @@ from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 
 _DECISION = re.compile(r"(?:#|d|decision) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
 _CYCLE = re.compile(r"(?:c|cycle) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
+# [hours:]minutes:seconds[.fraction]
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2})(?:\.([0-9]{1,3}))?")
 
 

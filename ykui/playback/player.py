@@ -1,4 +1,8 @@
-"""The feed of a simulated run. It plays a scenario at a pace, and carries out the debugger's commands."""
+"""The feed of a simulated run. It plays a scenario at a pace, and carries out the debugger's commands.
+
+The loop is in the base class, `Feed`, and runs in the worker thread. It calls `_begin` once. In each turn it calls
+`_obey` for a command, `_work` to play, `_scene` for a frame, `_follow_up` for slow work, and `_idle_seconds` to rest.
+"""
 
 from pathlib import Path
 from time import perf_counter
@@ -24,7 +28,7 @@ from ykui.run.wording import endless_note, pinned_note
 # In seconds of this machine.
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
 _SLEEP_WHEN_ON_TIME = 0.025
-_SHOW_PROGRESS_AFTER = 0.07
+_SHOW_PROGRESS_AFTER = 0.07  # A seek that ends sooner shows no progress.
 
 
 class Player(Feed):
@@ -44,6 +48,7 @@ class Player(Feed):
         return self._run.cursor
 
     def _begin(self) -> None:
+        """Make the runs. That can be slow, so it is not done in `__init__`, which the screen's thread calls."""
         setup = self.setup
         self._run = Run(setup, list(setup.breakpoints))
         self._runs = [self._run]
@@ -58,6 +63,7 @@ class Player(Feed):
             self._commands.appendleft(commands.GoTo(setup.start))
 
     def _tell_of_pinned_apps(self) -> None:
+        """A rollout does not place pinned apps again, which may surprise the user."""
         if self.setup.scenario.rollout:
             self._tell(pinned_note(self.cursor.history.simulation))
 
@@ -133,6 +139,7 @@ class Player(Feed):
             self._tell("A trace holds a whole run. Press End first, and then write it.", error=True)
 
     def _move(self, command: Command) -> None:
+        """Carry out a command that moves the cursor, or that switches to another run."""
         self._next_frame_at = perf_counter() + _SHOW_PROGRESS_AFTER
         match command:
             case commands.Try(setup):
@@ -147,28 +154,29 @@ class Player(Feed):
                     self._tell(message)
 
     def _switch_to(self, run: Run) -> None:
-        """Show another run at the same time. The number of a decision or a cycle means something else there."""
+        """Show another run, at the same simulated time."""
         now = self._run.now
         self._run = run
         self.setup = run.setup
         self._clock = PaceClock(run.cursor, PACES.index(self._clock.pace))
+        # The number of a decision or a cycle means something else in the other run.
         self._focus.close_if_about("decision", "cycle")
         if now != run.now:
             run.cursor.go_to(Goal("now", now), self._keep_seeking)
 
     def _count_repeats(self, command: Command) -> int:
-        """Take equal steps off the queue, so that a key which is held down makes one long move."""
+        """Take equal steps off the queue, so that a key which is held down makes one long move. Return how many."""
         count = 1
         try:
             while isinstance(command, commands.Step | commands.StepCycles) and self._commands[0] == command:
                 self._commands.popleft()
                 count += 1
-        except IndexError:
+        except IndexError:  # No command is left. The screen's thread can empty the queue at any moment.
             pass
         return count
 
     def _keep_seeking(self) -> bool:
-        """A seek calls this often. Now and then it shows how far the seek has come."""
+        """A seek calls this often, and stops if it returns False. Now and then it shows how far the seek has come."""
         if perf_counter() > self._next_frame_at:
             self._next_frame_at = perf_counter() + FRAME_INTERVAL
             quick = {name: request for name, request in self.requests.items() if request.answers_while_seeking()}
@@ -193,6 +201,7 @@ class Player(Feed):
             self._arrive()
 
     def _work(self) -> bool:
+        """Play for a short while, if the run is playing. Return whether a new frame is due."""
         if not self._playing:
             return False
         self._on_time = True
@@ -214,6 +223,7 @@ class Player(Feed):
         return self._on_time
 
     def _follow_up(self) -> bool:
+        """Do the panes' slow work and, while paused, the background work. Return whether there is news to show."""
         if self._playing:
             return super()._follow_up()
         # The panes explain the latest decision by going back to it, so the way back comes first.
@@ -221,6 +231,7 @@ class Player(Feed):
         return super()._follow_up() or self._background.work(self._run, self._runs)
 
     def _idle_seconds(self) -> float | None:
+        """How long the worker may sleep. None means until the screen wakes it."""
         if not self._playing:
             return None
         if self._clock.pace.is_limited and self._on_time:

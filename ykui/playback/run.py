@@ -1,4 +1,9 @@
-"""One simulated run in the debugger. A player has one, or two that are compared."""
+"""One simulated run in the debugger, with its cursor and what has been worked out for it.
+
+A player has one run, or two that are compared.
+A cursor can stop only at decisions and cycles. `Run` adds the *timed* breakpoints, which are on waits and on a queue's
+counts. Their hits are times, which come from the look-ahead.
+"""
 
 from bisect import bisect_right
 from pathlib import Path
@@ -16,14 +21,14 @@ from ykui.playback.way_back import WayBack
 
 
 class Run:
-    """A cursor with its look ahead. Together they can also stop at breakpoints on waits and on a queue's counts."""
+    """The methods that move return a `Stop` if they end at a breakpoint or at the divergence, and None otherwise."""
 
     def __init__(self, setup: RunSetup, breakpoints: list[Breakpoint]) -> None:
         self.setup = setup
         self.cursor = Cursor(setup.scenario, setup.golden)
         self.cursor.breakpoints = breakpoints  # Two runs that are compared share one list.
         self.look_ahead = LookAhead(self.cursor.history)
-        self.way_back = WayBack(self.cursor.history)
+        self.way_back = WayBack(self.cursor.history)  # It makes a step back quick.
         self.memory = Memory()
         self._hit_times: dict[Breakpoint, list[int]] = {}
         if setup.is_fork:  # It opens on the state that was imported, and not on an empty cluster.
@@ -36,6 +41,7 @@ class Run:
         return self.cursor.history.simulation.now
 
     def work_ahead(self, keep_going: KeepGoing) -> None:
+        """Work out more of the run, until it is all known or `keep_going` says to stop. The cursor does not move."""
         self.look_ahead.work(keep_going)
         self.cursor.index.catch_up()
 
@@ -49,9 +55,9 @@ class Run:
 
     def advance(self, goal: Goal, keep_going: KeepGoing) -> Stop | None:
         """Go forward to a goal, but stop at a breakpoint and at the divergence."""
-        if not self._knows_timed_hits(keep_going):
+        if not self._work_out_timed_hits(keep_going):
             return None
-        hits = {}
+        hits = {}  # The next hit of each timed breakpoint, by its time.
         for point, times in self._timed_hits():
             passed = bisect_right(times, self.now)
             if passed < len(times):
@@ -69,9 +75,10 @@ class Run:
         return self.advance(END, keep_going)
 
     def go_to_previous_hit(self, keep_going: KeepGoing) -> Stop | None:
-        if not self._knows_timed_hits(keep_going):
+        """Go back to the latest hit of any breakpoint, whether it is timed or not."""
+        if not self._work_out_timed_hits(keep_going):
             return None
-        hits = {}
+        hits = {}  # The previous hit of each timed breakpoint, by its time.
         for point, times in self._timed_hits():
             passed = bisect_right(times, self.now - 1)
             if passed:
@@ -82,14 +89,15 @@ class Run:
         self.cursor.go_to(Goal("now", max(hits)), keep_going)
         return Stop(hits[max(hits)])
 
-    def _knows_timed_hits(self, keep_going: KeepGoing) -> bool:
-        """Timed breakpoints need the whole run, so work that out first if any is set."""
+    def _work_out_timed_hits(self, keep_going: KeepGoing) -> bool:
+        """Timed breakpoints need the whole run, so work that out if any is set. Return False if told to stop first."""
         if not any(point.is_timed for point in self.cursor.breakpoints):
             return True
         self.work_ahead(keep_going)
         return self.look_ahead.is_done
 
     def _timed_hits(self) -> list[tuple[Breakpoint, list[int]]]:
+        """Each timed breakpoint, with the times of its hits in rising order."""
         points = [point for point in self.cursor.breakpoints if point.is_timed]
         for point in points:
             if point not in self._hit_times:

@@ -1,4 +1,4 @@
-"""The scene of a simulated run."""
+"""The scene of a simulated run. The player makes it, and each pane's request reads its data from it."""
 
 from attrs import frozen
 
@@ -17,7 +17,7 @@ class RunScene(Scene):
     run: Run
     compared: tuple[Run, ...] = ()  # Empty, or the run before a change and the run after it. `run` is one of them.
     pace: Pace
-    introduction: Explanation | None = None
+    introduction: Explanation | None = None  # The side pane shows it until the user's first command.
     just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
 
     @property

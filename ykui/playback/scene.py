@@ -38,7 +38,10 @@ class Memory:
         self._values: dict[Hashable, Any] = {}
 
     def get(self, name: Hashable, make: Callable[[], Value], version: object = None) -> Value:
-        """Return the kept result. Call `make` first if there is none for this version."""
+        """Return the kept result. Call `make` first if there is none for this version.
+
+        Any value will do as a `name`, and callers often use a class. With no `version`, the result is made only once.
+        """
         if name not in self._values or self._versions[name] != version:
             self._values[name] = make()
             self._versions[name] = version

@@ -1,4 +1,7 @@
-"""What the player is to play, and how it begins."""
+"""What the player is to play, and how it begins.
+
+A `RunSetup` is made by `ykui watch`, by opening a file in the debugger, by a fork, and by trying a change.
+"""
 
 from pathlib import Path
 
@@ -22,8 +25,8 @@ class RunSetup:
     golden: list[Decision] | None = None
     paused: bool = False
     breakpoints: tuple[Breakpoint, ...] = ()
-    start: Goal | None = None
-    pace: int = DEFAULT_PACE
+    start: Goal | None = None  # The place at which to open. None is the beginning.
+    pace: int = DEFAULT_PACE  # An index in `PACES`.
     fork_text: str | None = None  # A fork of a live cluster has no file. This is its scenario as YAML.
     introduction: Explanation | None = None  # Shown beside the table until the first command.
     change: str = ""  # What the user is trying in this run, in words.
@@ -37,7 +40,7 @@ class RunSetup:
 
     @property
     def golden_is_of_another_release(self) -> bool:
-        """Then a difference from the golden is no fault. It shows what changed between the two releases."""
+        """If so, a difference from the golden is no fault. It shows what changed between the two releases."""
         return self.golden is not None and self.golden_release not in ("", self.scenario.rules.release)
 
     @property

@@ -1,4 +1,7 @@
-"""What is known of a run from its start to its end: the series of each queue, and why pods waited."""
+"""What is known of a run from its start to its end: the series of each queue, and why pods waited.
+
+The debugger's look-ahead fills a survey for the screen, and `--report` fills one for its page.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from yksched.explain import Reason
 from yksched.explain.waits import WaitProfile, WaitRecorder
 from yksched.results import SeriesRecorder, Steps, path_and_ancestors, steps_of_changes
 
-_SPANS_BETWEEN_PAUSES = 2000
+_SPANS_BETWEEN_PAUSES = 2000  # A span is a stretch of one pod's wait.
 
 
 class Survey:
@@ -19,8 +22,9 @@ class Survey:
         self._series_recorder = SeriesRecorder()
         self._wait_recorder = WaitRecorder()
         self.series = self._series_recorder.series
-        self.profile: WaitProfile | None = None  # Only when it is finished.
-        self.waiting_for: dict[str, dict[Reason | None, Steps]] = {}  # By queue, how many pods each reason holds.
+        self.profile: WaitProfile | None = None  # The waits of all pods. None until `finish` has ended.
+        # For each queue and reason, how many pods wait over time. `finish` fills it.
+        self.waiting_for: dict[str, dict[Reason | None, Steps]] = {}
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
         self._series_recorder.record(simulation, decisions)
@@ -34,6 +38,7 @@ class Survey:
         """Sum up. This can take long, so it yields now and then, and the caller may do something else meanwhile."""
         self._series_recorder.finish(simulation)
         profile = self._wait_recorder.profile(simulation)
+        # For each queue and reason: by how much the number of waiting pods changes at each time.
         changes: defaultdict[tuple[str, Reason | None], Counter[int]] = defaultdict(Counter)
         for leaf in self.series.leaves():
             paths = path_and_ancestors(leaf)

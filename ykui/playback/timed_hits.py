@@ -1,4 +1,7 @@
-"""When breakpoints on waits and on a queue's counts hold. No decision marks those moments, so they come from series."""
+"""Finds the times at which a breakpoint on a wait, or on a queue's count of pods, begins to hold.
+
+No decision is made at those moments, so they are read from the series of the whole run. `Run` stops the cursor there.
+"""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from ykui.playback.breakpoints import Breakpoint, Names
 
 
 def hit_times(point: Breakpoint, series: Series) -> list[int]:
-    """In rising order. Each is the time of a cycle, since the cursor cannot stand between two of them."""
+    """The times of the hits, in rising order. Each is that of a cycle, since the cursor cannot stand between two."""
     if point.longest_wait is None:
         times = set(_times_of_counts(point, series))
     else:
@@ -19,11 +22,12 @@ def hit_times(point: Breakpoint, series: Series) -> list[int]:
 
 
 def _next_cycle(time: int) -> int:
+    """The first multiple of the cycle interval at or after this time."""
     return math.ceil(max(0, time) / CYCLE_INTERVAL) * CYCLE_INTERVAL
 
 
 def _times_of_long_waits(point: Breakpoint, longest: int, series: Series) -> Iterator[int]:
-    """The first moment at which each pod has waited for longer than that, and still waits."""
+    """For each matching pod, the first moment at which it has waited for longer than `longest`, and still waits."""
     for wait in series.waits:
         time = _next_cycle(wait.since + longest + 1)
         if time < wait.until and point.names_match(Names(pods=(wait.pod,), app=wait.app, queue=wait.queue)):

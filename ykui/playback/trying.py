@@ -1,4 +1,7 @@
-"""Makes the setup of a run that has one change, to compare with the run as it is."""
+"""Makes the setup of a run that has one change, to compare with the run as it is.
+
+The keys t and r call this, and send the new setup to the player. `change` is the change in words, for the header.
+"""
 
 from attrs import evolve
 
@@ -22,13 +25,14 @@ def with_events(setup: RunSetup, events: tuple[Event, ...], change: str) -> RunS
     scenario = evolve(setup.scenario, events=(*setup.scenario.events, *events))
     configs = [event.change.config for event in events if isinstance(event.change, Reconfigure)]
     text = None
-    if len(configs) == len(events) and configs[-1] is not None:  # Otherwise a config would not hold the whole change.
+    # The key w can save the change as a config, but only if the remedy changes nothing else.
+    if len(configs) == len(events) and configs[-1] is not None:
         text = config_to_yaml(configs[-1])
     return _changed(setup, scenario, change, text)
 
 
 def _changed(setup: RunSetup, scenario: Scenario, change: str, tried_config: str | None) -> RunSetup:
-    """The golden is of the run without the change, so it is dropped."""
+    """The setup with another scenario. The golden is of the run without the change, so it is dropped."""
     if setup.change:
         change = f"{setup.change}; {change}"
     return evolve(setup, scenario=scenario, golden=None, change=change, tried_config=tried_config, introduction=None)

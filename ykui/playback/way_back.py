@@ -1,4 +1,7 @@
-"""Makes a step back quick in a long run, whose checkpoints are far apart, by adding some just behind the cursor."""
+"""Makes a step back quick in a long run, whose checkpoints are far apart, by adding some just behind the cursor.
+
+A paused player calls this when the screen wants nothing. The new checkpoints go into `History.extra_checkpoints`.
+"""
 
 from bisect import bisect_left
 from time import perf_counter
@@ -6,7 +9,7 @@ from time import perf_counter
 from yksched.engine import Checkpoint, Goal, History, Simulation
 from ykui.playback.scene import KeepGoing
 
-_SHORTEST_GAP = 0.025  # Seconds of this machine.
+_SHORTEST_GAP = 0.025  # The least work between two extra checkpoints, in seconds of this machine.
 
 
 class WayBack:
@@ -21,7 +24,7 @@ class WayBack:
         self._prepare(keep_going, stretch_count=1)
 
     def prepare_many_steps(self, keep_going: KeepGoing) -> None:
-        """Do the same for the stretch before that."""
+        """Add checkpoints in the cursor's stretch, and also in the stretch before it."""
         self._prepare(keep_going, stretch_count=2)
 
     def _prepare(self, keep_going: KeepGoing, stretch_count: int) -> None:
@@ -36,7 +39,7 @@ class WayBack:
         history.extra_checkpoints = [checkpoint for stretch in stretches for checkpoint in stretch.checkpoints]
 
     def _stretches_before(self, tick: int) -> list["_Stretch"]:
-        """The nearest comes first. All others are forgotten."""
+        """The last two stretches that begin before this tick, the nearest first. All others are forgotten."""
         checkpoints = self._history.checkpoints
         count = bisect_left(checkpoints, tick, key=lambda checkpoint: checkpoint.tick)
         starts = reversed(checkpoints[max(0, count - 2) : count])
@@ -55,6 +58,7 @@ class _Stretch:
         self._gap = _SHORTEST_GAP
 
     def fill(self, until_tick: int, keep_going: KeepGoing) -> None:
+        """Play on up to this tick, and add checkpoints. If it is told to stop, the next call goes on from there."""
         if not keep_going():
             return
         if self._simulation is None:

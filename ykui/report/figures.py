@@ -1,4 +1,9 @@
-"""The charts of the report, drawn by Plotly. It reads tags in its labels, so the names of queues stay out of them."""
+"""The charts that `page.py` puts in the report. They are drawn by Plotly.
+
+Here a *figure* is one picture with its rows of charts, and a *trace* is one curve in it. Both are Plotly's words.
+`runs` holds one run, or two that are compared, by their labels. A single run has an empty label.
+Plotly reads HTML tags in its labels, so the names of queues stay out of them.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -13,7 +18,7 @@ from yksched.results import QueueSeries, Steps
 from yksched.units import HOUR, MINUTE, SECOND
 from ykui.playback.survey import Survey
 
-_POINTS = 600
+_POINTS = 600  # Of one curve.
 _RUN_COLOURS = ("#2563eb", "#9333ea")
 _REASON_COLOURS: dict[Reason | None, str] = {
     Reason.NO_NODE: "#dc2626",
@@ -25,20 +30,21 @@ _REASON_COLOURS: dict[Reason | None, str] = {
     Reason.IN_LINE: "#16a34a",
 }
 _OTHER_REASON = "#94a3b8"
-_ROW_HEIGHT = 150
-_UNITS = {"vcore": ("cores", 1000), "memory": ("memory, GiB", 2**30)}
+_ROW_HEIGHT = 150  # Pixels.
+_UNITS = {"vcore": ("cores", 1000), "memory": ("memory, GiB", 2**30)}  # A title, and what to divide amounts by.
 
 
 @frozen
 class TimeAxis:
     """The same for all charts of a page. A point shows the peak from its time to the next point's."""
 
-    edges: list[int]
+    edges: list[int]  # The times at which the points begin, and then the end of the last one.
     unit: int
     unit_name: str
 
     @classmethod
     def until(cls, end: int) -> "TimeAxis":
+        """An axis from time 0 to `end`, in a unit that suits its length."""
         edges = sorted({max(end, SECOND) * point // _POINTS for point in range(_POINTS + 1)})
         if end >= 5 * HOUR:
             return cls(edges, HOUR, "hours")
@@ -47,13 +53,14 @@ class TimeAxis:
         return cls(edges, SECOND, "seconds")
 
     def trace(self, steps: Steps, name: str, *, unit: int = 1, **style: Any) -> go.Scatter:
+        """A curve of a number over time. Its values are divided by `unit`."""
         return go.Scatter(
             x=[round(edge / self.unit, 3) for edge in self.edges[:-1]],
             y=[round(peak / unit, 3) for peak in steps.peaks(self.edges)],
             name=name,
             legendgroup=name,
             mode="lines",
-            line_shape="hv",
+            line_shape="hv",  # Like stairs, with no slope between two points.
             **style,
         )
 
@@ -77,6 +84,7 @@ def queue_figure(path: str, runs: dict[str, Survey], resources: Sequence[str], a
 
 
 def nodes_figure(runs: dict[str, Survey], axis: TimeAxis) -> go.Figure:
+    """One chart with the nodes of each run: how many there are, and how many are in use."""
     figure = make_subplots(rows=1)
     for colour, (label, survey) in zip(_RUN_COLOURS, runs.items(), strict=False):
         series = survey.series
@@ -121,6 +129,7 @@ def _preemption_traces(queue: QueueSeries, axis: TimeAxis) -> list[go.Scatter]:
 
 
 def _finished(figure: go.Figure, rows: int, axis: TimeAxis) -> go.Figure:
+    """Give a figure the page's style. Of several curves with one name, only the first is in the legend."""
     named = set()
     for trace in figure.data:
         trace.showlegend = trace.name not in named

@@ -1,4 +1,7 @@
-"""How ykui knows its own report. This is apart from the page, because Plotly is slow to import."""
+"""How ykui recognises a report that it wrote, so that it replaces no other file by mistake.
+
+This is apart from `page.py`, because that needs Plotly, which is slow to import.
+"""
 
 from yksched.files import OutputKind
 

@@ -1,4 +1,7 @@
-"""The page of `run --report` and `diff --report`. It is one file, and loads nothing from anywhere else."""
+"""The HTML page of `run --report` and `diff --report`. It is one file, and loads nothing from anywhere else.
+
+It has a summary with a table, charts for the whole cluster and for each of the worst queues, and a chart of the nodes.
+"""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -17,6 +20,7 @@ from ykui.run import tables, wording
 from ykui.text import harmless, ordered, span
 from ykui.why.wording.waits import hold_text
 
+# A share is the part of all waiting that one hold caused. Only the largest ones are listed.
 _MOST_SHARES = 5
 _SMALLEST_SHARE = 0.005
 # Plotly's other buttons include one that uploads the chart.
@@ -38,7 +42,7 @@ class ReportedRun:
 
 
 def write_page(path: Path, title: str, runs: Sequence[ReportedRun], remarks: Sequence[str] = ()) -> None:
-    """Raises InputError."""
+    """Write the page of one run, or of two. `remarks` are sentences under the title. Raises InputError."""
     body = [_tag("h1", title), *(_tag("p", remark) for remark in remarks), *_summary(runs), *_charts(runs)]
     head = f"{_tag('title', title)}<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
     page = f"<html lang='en'><head><meta charset='utf-8'>{head}</head><body>{''.join(body)}</body></html>\n"
@@ -58,6 +62,7 @@ def _labelled(run: ReportedRun, text: str) -> str:
 
 
 def _worst_queues(runs: Sequence[ReportedRun]) -> list[str]:
+    """The paths of the queues that fare worst in any of the runs, each once."""
     paths = [path for run in runs for path in tables.worst_queues(run.result)]
     return list(dict.fromkeys(paths))
 
@@ -110,5 +115,6 @@ def _where_the_waiting_went(run: ReportedRun, path: str) -> list[str]:
 
 
 def _embedded(figure: go.Figure, element_id: str) -> str:
+    """The HTML of one chart. Plotly's script is left out, since the page's head has it."""
     options = {"displaylogo": False, "responsive": True, "modeBarButtons": _BUTTONS}
     return str(figure.to_html(full_html=False, include_plotlyjs=False, div_id=element_id, config=options))

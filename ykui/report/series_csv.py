@@ -1,4 +1,4 @@
-"""The CSV of `ykui run --series`."""
+"""Writes the CSV of `ykui run --series`: the usage, the pods and the oldest wait of each leaf over time."""
 
 import csv
 import heapq
@@ -11,8 +11,9 @@ from yksched.results import NOBODY_WAITS, QueueSeries, Series
 from yksched.units import MINUTE
 from ykui.text import ordered
 
+# How ykui recognises a table that it wrote, which it may replace.
 SERIES_FILE = OutputKind("a table of series from ykui", lambda beginning: beginning.startswith(b"t_ms,queue,"))
-_MOST_EXTRA_ROWS = 1000  # For each queue.
+_MOST_EXTRA_ROWS = 1000  # For each queue: about how many rows may be added for times at which nothing changed.
 _BEGINS_A_FORMULA = ("=", "+", "-", "@")
 
 
@@ -46,7 +47,11 @@ def _rows_of(series: Series, leaf: str, resources: list[str]) -> Iterator[list[i
 
 
 def _times_of(queue: QueueSeries, end: int) -> list[int]:
-    """A wait grows while nothing changes, so there is also a row each minute while any pod waits."""
+    """The times of a queue's rows: the start, the end, and each change.
+
+    A wait grows while nothing changes, so there is also a row each minute while any pod waits.
+    In a very long run, these extra rows are further apart.
+    """
     times = {0, end}
     for steps in (*queue.usage.values(), queue.running, queue.pending, queue.waiting_since):
         times.update(steps.times)

@@ -1,4 +1,4 @@
-"""What the commands call. They import this only when one of its files is asked for."""
+"""What `ykui run` and `ykui diff` call for `--series` and `--report`. They import it only if one is asked for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,10 @@ from ykui.report.series_csv import SERIES_FILE, write_series
 
 
 class RunFiles:
-    """The files of `run --series` and `run --report`. Raises InputError if either would replace a foreign file."""
+    """The files of `run --series` and `run --report`. A path is None if that file is not wanted.
+
+    Make this before the run. It raises InputError if a file exists that ykui did not write, unless `force` is set.
+    """
 
     def __init__(self, series: Path | None, report: Path | None, *, force: bool = False) -> None:
         self._series_path = series
@@ -30,6 +33,7 @@ class RunFiles:
             self.listeners.append(self._survey.record)
 
     def write(self, simulation: Simulation, result: Result) -> None:
+        """Write the files, once the run has ended."""
         if self._series_path is not None:
             write_series(self._series_path, self._recorder.finish(simulation))
         if self._report_path is not None:
@@ -58,6 +62,8 @@ def _title(*scenarios: Scenario) -> str:
 
 
 class _SurveyedRun:
+    """Runs a scenario to its end, and keeps both its survey and its figures."""
+
     def __init__(self, scenario: Scenario) -> None:
         self.survey = Survey()
         self._simulation = Simulation(scenario)

@@ -1,4 +1,4 @@
-"""A short list, of which one key chooses an entry."""
+"""A dialog with a short list, of which one key chooses an entry. The key r uses it to offer remedies."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""A question whose answer is yes or no."""
+"""A dialog with a question whose answer is yes or no. The key w uses it before it replaces a file."""
 
 from collections.abc import Callable
 

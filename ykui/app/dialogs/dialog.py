@@ -4,7 +4,7 @@ from textual.screen import ModalScreen
 
 
 class Dialog(ModalScreen[None]):
-    """Esc closes it."""
+    """A small screen over the debugger, which takes all keys until it is closed. Esc closes it."""
 
     BINDINGS = [("escape", "close", "Close")]
 

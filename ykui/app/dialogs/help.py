@@ -1,4 +1,4 @@
-"""The keys, and how to read the screen."""
+"""The dialog that the key ? opens. It lists the keys, and says how to read the screen."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Choosing a shipped scenario, or typing the path of one's own."""
+"""The dialog that the key o opens. The user chooses a scenario that comes with ykui, or types the path of a file."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +16,10 @@ from ykui.shipped import shipped_paths
 
 
 class Picker(Dialog):
-    """What the user types narrows the list. If nothing is left of the list, it is taken as a path."""
+    """What the user types narrows the list. If nothing is left of the list, the text is taken as a path.
+
+    `choose` gets the path of the scenario.
+    """
 
     BINDINGS = [
         ("up", "highlight(-1)"),
@@ -38,7 +41,7 @@ class Picker(Dialog):
             yield OptionList(*self._options(""), compact=True)
 
     def on_mount(self) -> None:
-        self.query_one(OptionList).can_focus = False
+        self.query_one(OptionList).can_focus = False  # The keys always go to the line of text.
         self.action_highlight(0)
 
     def _options(self, text: str) -> list[Option]:

@@ -1,4 +1,4 @@
-"""A question with a one-line answer. It stays open until the answer is good."""
+"""A dialog with a question and a one-line answer, such as a filter. It stays open until the answer is good."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ from textual.widgets import Input, Static
 from ykui.app.dialogs.dialog import Dialog
 from ykui.text import harmless
 
-LONGEST_ANSWER = 1024
+LONGEST_ANSWER = 1024  # In characters.
 
 
 def typed_path(text: str) -> Path:
@@ -45,7 +45,7 @@ class Prompt(Dialog):
             self._accept(event.value)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if not self.is_active:
+        if not self.is_active:  # An earlier key has closed the dialog already.
             return
         try:
             self._accept(event.value.strip())
