@@ -1,4 +1,4 @@
-"""The rows and columns of the Apps tab."""
+"""The rows and columns of the Apps tab. The tab's request makes the records, and `app_table` makes a table of them."""
 
 from attrs import field, frozen
 
@@ -24,11 +24,13 @@ _STATE_TONES = {
 
 @frozen(kw_only=True)
 class AppRecord:
+    """One row. `waited` and `ran` are None where they are not known, as for a real cluster."""
+
     id: str
     queue: str
     user: str
     state: str
-    age: int
+    age: int  # The time since it was submitted.
     running: int = 0
     pending: int = 0
     placeholders: int = 0  # Those that hold a node.

@@ -1,4 +1,7 @@
-"""The apps of a run or of a cluster."""
+"""Reads the rows of the Apps tab from a run or from a real cluster, in the worker thread.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+"""
 
 from attrs import evolve
 
@@ -41,9 +44,11 @@ class AppsRequest(TableRequest):
             job = in_order[index]
             return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
 
+        # The result can come later than the scene, and the rows must then be sorted again.
         return evolve(app_table(Records(len(in_order), record)), version=kept_result(scene).version)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        """Count the waits, which is slow in a long run. Return whether they are new."""
         return update_result(scene, keep_going)
 
     def table_of_cluster(self, picture: Picture) -> Table[AppRecord]:
@@ -68,6 +73,7 @@ class AppsRequest(TableRequest):
 
 
 def _with_result(record: AppRecord, result: AppResult | None, now: int) -> AppRecord:
+    """Add how long the app's pods waited, and how long it ran, as far as the run's result knows that."""
     if result is None:
         return record
     if result.started_ms is None:
@@ -80,6 +86,7 @@ def _with_result(record: AppRecord, result: AppResult | None, now: int) -> AppRe
 
 
 def _record_of_run(simulation: Simulation, job: Job) -> AppRecord:
+    # An imported app has an age already when the run begins.
     age = simulation.now - job.submit_at + job.spec.age
     app = simulation.scheduler.apps.get(job.id)
     if app is None:

@@ -23,10 +23,14 @@ class Canvas(Widget):
         self._is_painting = False
 
     def draw(self, width: int, height: int) -> list[Line]:
+        """The lines to show in this many columns and rows."""
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """A hidden canvas has no size. It is drawn when it comes into view."""
+        """Draw again, and have Textual paint the lines that have changed.
+
+        A hidden canvas has no size. It is drawn when it comes into view.
+        """
         old = self._drawn
         self._draw_at(self.size)
         width, height = self._drawn_size
@@ -51,6 +55,7 @@ class Canvas(Widget):
             self._is_painting = False
 
     def render_line(self, y: int) -> Strip:
+        """Textual calls this for one line: to paint it, or to find the text under the mouse."""
         line = self._drawn[y] if y < len(self._drawn) else []
         strip = Strip(line).adjust_cell_length(self._drawn_size.width, style())
         if not self._is_painting:
@@ -68,6 +73,7 @@ class Canvas(Widget):
 
 
 def _highlighted(strip: Strip, span: tuple[int, int] | None) -> Strip:
+    """The line with its selected characters reversed. `span` is None if it has none, and ends with -1 for the rest."""
     if span is None:
         return strip
     start, end = span

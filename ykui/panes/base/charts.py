@@ -1,4 +1,4 @@
-"""Bars and sparklines, drawn with characters."""
+"""Bars and sparklines, drawn with characters, for any pane. A sparkline is a small bar chart with no axes."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,8 @@ from ykui.panes.base.lines import Line, fit, ink
 from ykui.panes.base.tones import Tone
 from ykui.panes.base.usage import Usage
 
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
-_FULL = 0.995
+_EIGHTHS = " ▁▂▃▄▅▆▇█"  # The index of each character is its height, in eighths of a row.
+_FULL = 0.995  # A share that would be shown as 100%.
 
 
 def usage_bar(usage: Usage, width: int, background: str = BACKGROUND) -> Line:
@@ -19,6 +19,7 @@ def usage_bar(usage: Usage, width: int, background: str = BACKGROUND) -> Line:
     tone = _usage_tone(usage)
 
     def part(start: int, stop: int, tone: Tone) -> Line:
+        """The columns of the bar from `start` up to `stop`."""
         thick = max(0, min(filled, stop) - start)
         return [ink("━" * thick, tone, background), ink("─" * (stop - start - thick), Tone.FAINT, background)]
 

@@ -1,13 +1,16 @@
-"""The colours. Every state also has a word or a symbol, so the screen can be read without them."""
+"""The colour of each tone, and the same colours as a theme for Textual's own widgets.
+
+Every state also has a word or a symbol, so the screen can be read without colour.
+"""
 
 from textual.theme import Theme
 
 from ykui.panes.base.tones import Tone
 
 BACKGROUND = "#10131c"
-PANEL = "#181d2b"
-SELECTED = "#28324d"
-SHADED = "#4a3d22"
+PANEL = "#181d2b"  # Behind the header, the headings of a table and the footer.
+SELECTED = "#28324d"  # Behind the chosen row or tab.
+SHADED = "#4a3d22"  # Behind the parts of the timeline in which pods waited.
 COLOURS = {
     Tone.PLAIN: "#d9def2",
     Tone.DIM: "#8590b4",

@@ -1,4 +1,7 @@
-"""A result that may be slow to make on a large cluster. A key must not wait for it."""
+"""A result that may be slow to make on a large cluster, so that it may lag behind. A key must not wait for it.
+
+The side pane's request keeps its overview in one. It runs in the worker thread.
+"""
 
 from collections.abc import Callable, Hashable
 from time import thread_time
@@ -7,7 +10,7 @@ from typing import Generic, TypeVar
 from ykui.playback.scene import Scene, Status
 
 Value = TypeVar("Value")
-_QUICK = 0.01  # Seconds.
+_QUICK = 0.01  # Seconds. A value that takes longer to make is slow.
 
 
 class Lagging(Generic[Value]):
@@ -19,6 +22,7 @@ class Lagging(Generic[Value]):
         self._is_slow = False
 
     def get(self, scene: Scene, make: Callable[[], Value]) -> Value:
+        """The value to show now. It may be of an earlier scene, unless the run is playing."""
         may_lag = self._is_slow and scene.status is not Status.PLAYING
         if self._value is None or not may_lag:
             self.catch_up(scene, make)

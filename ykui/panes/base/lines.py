@@ -1,4 +1,7 @@
-"""Lines of coloured text. They are built from Rich's segments, so users' names are never read as markup."""
+"""Lines of coloured text, of which all panes are drawn. A width is a number of the terminal's columns.
+
+A line is a list of Rich's segments, each a text with one style. So users' names are never read as markup.
+"""
 
 import textwrap
 from functools import cache

@@ -1,4 +1,8 @@
-"""The base classes of the panes."""
+"""The base classes of the panes. All of this runs in the screen's thread.
+
+The screen calls a pane's `request`, and sends the result to the feed. When the answer comes, it calls `show`.
+The pane's widget then calls `draw` for the lines, and later `click` and `move` for the mouse.
+"""
 
 from typing import ClassVar, Generic, TypeVar
 
@@ -34,7 +38,7 @@ class Pane(Generic[Data]):
     """A part of the screen. It says what it wants in `request`, and draws the answer on its widget in `draw_data`."""
 
     NAME: ClassVar[str]  # The name of its answer in a frame, and its widget's id in the stylesheet.
-    IS_SELECTABLE: ClassVar[bool] = True
+    IS_SELECTABLE: ClassVar[bool] = True  # Whether the mouse can select its text.
 
     def __init__(self, shared_widget: PaneWidget | None = None) -> None:
         self.data: Data | None = None
@@ -47,6 +51,7 @@ class Pane(Generic[Data]):
         raise NotImplementedError
 
     def draw(self, width: int, height: int) -> list[Line]:
+        """The lines to show. There are none until the feed has answered."""
         if self.data is None:
             return []
         return self.draw_data(self.data, width, height)
@@ -68,6 +73,7 @@ class Pane(Generic[Data]):
         """The user has pressed an arrow key or turned the mouse wheel."""
 
     def redraw(self) -> None:
+        """Draw again, unless the widget is showing another pane now."""
         if self.widget.pane is self:
             self.widget.redraw()
 
@@ -111,9 +117,9 @@ class TabPane(ScrollingPane[Data]):
     All tabs take turns on one widget, because showing another widget would lay out the whole screen again.
     """
 
-    TITLE: ClassVar[str]
+    TITLE: ClassVar[str]  # It is shown in the row of tabs.
     COUNT: ClassVar[PaneRequest[int] | None] = None  # For a number beside the title.
-    KEYS: ClassVar[tuple[PaneKeys, ...]] = ()
+    KEYS: ClassVar[tuple[PaneKeys, ...]] = ()  # The keys that go to `press`.
     HAS_OVERVIEW: ClassVar[bool] = True  # If not, the side pane appears only with an explanation that was asked for.
     TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # It never leaves room for the side pane.
     SHOWS_LATEST_DECISION: ClassVar[bool] = False  # After a move, the side pane explains that decision unasked.

@@ -1,4 +1,7 @@
-"""The base class of what a pane asks of the worker."""
+"""The base class of what a pane asks of the worker.
+
+For each frame, the feed calls `answer` on each visible pane's request. When no command waits, it calls `follow_up`.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
@@ -20,6 +23,7 @@ class PaneRequest(ABC, Generic[Data]):
     """
 
     def answer(self, scene: Scene) -> Data | None:
+        """The pane's data for this scene. None leaves the pane empty."""
         if isinstance(scene, RunScene):
             return self.from_run(scene)
         assert isinstance(scene, ClusterScene)

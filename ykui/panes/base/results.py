@@ -1,4 +1,8 @@
-"""The figures of a run up to where it stands, from the same collector as `ykui run` uses."""
+"""The figures of a run up to where it stands, from the same collector as `ykui run` uses.
+
+The requests of the Apps and Stats tabs call `result_so_far` for their answer, and `update_result` in their `follow_up`.
+So a result that is slow to count does not delay a key.
+"""
 
 from collections.abc import Hashable
 from time import perf_counter, thread_time
@@ -14,7 +18,7 @@ _LARGEST_SHARE_WHILE_PLAYING = 0.05  # Of the worker's time.
 
 
 def result_so_far(scene: RunScene) -> Result | None:
-    """In a long run this may be of an earlier moment, or None. A pane that uses it also calls `update_result`."""
+    """The latest result. If counting is slow, it may be of an earlier moment, or None if there is none yet."""
     kept = kept_result(scene)
     if kept.version != scene.version and kept.is_quick_to_update():
         kept.update(scene.version, keep_going=lambda: True)
@@ -22,11 +26,13 @@ def result_so_far(scene: RunScene) -> Result | None:
 
 
 def update_result(scene: Scene, keep_going: KeepGoing) -> bool:
-    """Return whether the result is new."""
+    """Bring the result up to date, but only now and then while the run plays. Return whether it is new."""
     if not isinstance(scene, RunScene):
         return False
     kept = kept_result(scene)
-    if kept.version == scene.version or (scene.status is Status.PLAYING and not kept.has_rested()):
+    if kept.version == scene.version:
+        return False
+    if scene.status is Status.PLAYING and not kept.has_rested():
         return False
     return kept.update(scene.version, keep_going)
 
@@ -36,7 +42,10 @@ def kept_result(scene: RunScene) -> "KeptResult":
 
 
 class KeptResult:
-    """Going forward, only the new decisions are counted. After going back, all are counted again."""
+    """A run's result, kept from frame to frame.
+
+    Going forward, only the new decisions are counted. After going back, all are counted again.
+    """
 
     def __init__(self, history: History) -> None:
         self.result: Result | None = None
@@ -50,10 +59,11 @@ class KeptResult:
         return len(self._uncounted()) <= _DECISIONS_IN_A_BATCH and self._seconds_to_sum_up < _QUICK
 
     def has_rested(self) -> bool:
+        """Whether the last update was so long ago that updates take only a small share of the worker's time."""
         return perf_counter() - self._updated_at > self._seconds_to_sum_up / _LARGEST_SHARE_WHILE_PLAYING
 
     def update(self, version: Hashable, keep_going: KeepGoing) -> bool:
-        """Return False if it was told to stop. The next call goes on from there."""
+        """Count up to where the run stands. Return False if told to stop: the next call then goes on from there."""
         history = self._history
         while self._uncounted() and keep_going():
             for index in self._uncounted()[:_DECISIONS_IN_A_BATCH]:

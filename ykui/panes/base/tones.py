@@ -11,7 +11,7 @@ from yksched.explain import Reason
 class Tone(Enum):
     PLAIN = auto()
     DIM = auto()
-    FAINT = auto()  # Rules and the empty part of a bar.
+    FAINT = auto()  # Thin lines, and the empty part of a bar.
     GOOD = auto()
     WARN = auto()
     BAD = auto()

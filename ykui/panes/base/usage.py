@@ -1,4 +1,4 @@
-"""How full a queue or a node is."""
+"""How full a queue or a node is, and how its resources are named and grouped. Several panes use this."""
 
 from attrs import frozen
 
@@ -33,5 +33,5 @@ def gpus_among(amounts: Amounts) -> list[str]:
 
 
 def others_among(amounts: Amounts) -> list[str]:
-    """The resources that have no column of their own."""
+    """The resources that have no column of their own in the tables: all but cpu, memory, pod slots and GPUs."""
     return sorted(name for name in amounts if name not in ("vcore", "memory", "pods") and not is_gpu(name))

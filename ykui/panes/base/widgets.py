@@ -32,7 +32,7 @@ class CommandGiven(Message):
 
 
 class PaneWidget(Canvas):
-    """Shows one pane at a time."""
+    """Shows one pane at a time. Textual calls `allow_select` and the methods that begin with `on_`."""
 
     def __init__(self, id: str, pane: Pane[Any]) -> None:
         super().__init__(id=id)
@@ -47,6 +47,7 @@ class PaneWidget(Canvas):
         return self.pane.draw(width, height)
 
     def show_scroll(self, top: int, in_view: int, total: int) -> None:
+        """Set the scrollbar, if there is one: of `total` lines, `in_view` are shown, from the index `top` on."""
         if self.scrollbar is not None:
             self.scrollbar.window_size = in_view
             self.scrollbar.window_virtual_size = max(total, in_view)

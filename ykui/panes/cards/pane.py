@@ -12,7 +12,7 @@ from ykui.panes.base.tones import Tone
 from ykui.panes.cards.request import Card, CardsRequest
 
 _TONES = (Tone.INFO, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.GOOD, Tone.BAD)  # One for each card that there can be.
-_USUAL_COUNT = 5
+_USUAL_COUNT = 5  # A real cluster that exports the tried counts has one card more.
 _AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
 
 
@@ -30,6 +30,7 @@ class CardBox(Canvas):
             self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
+        """The figures on the first line, and the sparkline under them. An aside with no room goes on the border."""
         card = self._card
         if card is None:
             return []
@@ -73,6 +74,7 @@ class CardsPane(Pane[tuple[Card, ...]]):
         return CardsRequest(bars=max(1, self.widget.size.width // _USUAL_COUNT - 2))
 
     def show(self, data: tuple[Card, ...] | None) -> None:
+        """Give each box its card, and hide the boxes that get none. With no data, the boxes are only emptied."""
         for box, card in zip_longest(self._boxes, data or ()):
             if data and box.display != (card is not None):
                 box.display = card is not None

@@ -1,4 +1,8 @@
-"""The figures of the sparklines: from the cycle log of a run, or from the polls of a cluster."""
+"""Reads the data of the cards, which are the boxes under the header. This runs in the worker thread.
+
+The data comes from the cycle log of a run, or from the polls of a cluster.
+The cycle log has a row for each cycle, or for a stretch of like idle cycles. Its columns are the fields of `CycleRow`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -26,8 +30,8 @@ class Card:
     title: str
     value: str
     aside: str = ""
-    series: tuple[float, ...] = ()
-    short_title: str = ""
+    series: tuple[float, ...] = ()  # One value for each bar.
+    short_title: str = ""  # For a narrow box.
 
 
 @frozen
@@ -67,9 +71,10 @@ class _RecentCycles:
         first_bar = max(0, math.ceil(self._stop / rows_per_bar) - bar_count)
         self._start = first_bar * rows_per_bar
         firsts = range(0, self._stop - self._start, rows_per_bar)
-        self.bars = [slice(first, first + rows_per_bar) for first in firsts]
+        self.bars = [slice(first, first + rows_per_bar) for first in firsts]  # For each bar, its part of a `column`.
 
     def column(self, name: str) -> Sequence[int]:
+        """One field of the rows that the sparkline covers."""
         return self._log.column(name, self._start, self._stop)
 
     def means(self, values: Sequence[int]) -> tuple[float, ...]:
@@ -85,6 +90,7 @@ def _tried_card(title: str, cycles: _RecentCycles, column: str) -> Card:
 
 
 def _cycle_time_card(cycles: _RecentCycles) -> Card:
+    """How long ykui itself takes for a cycle, on this machine."""
     times = [ns // runs for ns, runs in zip(cycles.column("total_ns"), cycles.column("runs"), strict=True)]
     value, aside = _NO_VALUE, ""
     if times:

@@ -1,4 +1,8 @@
-"""The columns of the Cycles tab. A real YuniKorn reports no single cycles, so there each row is one poll."""
+"""The columns of the Cycles tab. The tab's request calls `cycle_table` for a run, and `poll_table` for a real cluster.
+
+In a run, a row is one cycle, or a stretch of like cycles that decided nothing.
+A real YuniKorn reports no single cycles, so there a row is a `Reading`: the metrics of one poll.
+"""
 
 from yksched.engine import CycleRow
 from ykui.live.feed.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading

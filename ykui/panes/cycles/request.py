@@ -1,4 +1,7 @@
-"""The cycles of a run so far, or the polls of a cluster."""
+"""Reads the rows of the Cycles tab, in the worker thread: the cycles of a run so far, or the polls of a cluster.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+"""
 
 from attrs import evolve
 
@@ -22,6 +25,7 @@ class CyclesRequest(TableRequest):
             return row._replace(cycles=min(row.cycles, latest + 1 - row.first))
 
         count = log.rows_until(latest)
+        # Only the last row can still change, since further idle cycles may join it.
         return evolve(cycle_table(Records(count, row_at)), settled=max(0, count - 1))
 
     def table_of_cluster(self, picture: Picture) -> Table[Reading]:

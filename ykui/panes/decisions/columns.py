@@ -1,4 +1,4 @@
-"""The rows and columns of the Decisions tab."""
+"""The rows and columns of the Decisions tab. The tab's request makes the records, and calls `decision_table`."""
 
 from enum import Enum
 
@@ -24,7 +24,7 @@ class Match(Enum):
 
 @frozen
 class DecisionRecord:
-    """With no decision, it is a gap in the events of a live cluster, and `gap` says why."""
+    """One row. With no decision, it is a gap in the events of a real cluster, and `gap` says why."""
 
     number: int
     decision: Decision | None
@@ -76,6 +76,7 @@ def _tried_cell(record: DecisionRecord) -> Toned:
 
 
 def _nodes_then_apps_tried(record: DecisionRecord) -> tuple[int, int]:
+    """A sort key. A row with no tried counts sorts below all others."""
     decision = record.decision
     if decision is None or decision.apps_tried is None:
         return -1, -1

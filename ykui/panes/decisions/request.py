@@ -1,4 +1,7 @@
-"""The decisions of a run, or those that a cluster's events have told of."""
+"""Reads the rows of the Decisions tab, in the worker thread: those of a run, or those that a cluster's events told of.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+"""
 
 from functools import partial
 
@@ -17,9 +20,9 @@ class DecisionsRequest(TableRequest):
         cursor = scene.cursor
         count = cursor.shown
         if cursor.divergence is not None:
-            count += 1
+            count += 1  # For the row with the golden's decision.
         table = decision_table(Records(count, partial(_record_of_run, cursor)))
-        return evolve(table, settled=count)
+        return evolve(table, settled=count)  # No row changes later.
 
     def table_of_cluster(self, picture: Picture) -> Table[DecisionRecord]:
         def record(index: int) -> DecisionRecord:
@@ -27,11 +30,15 @@ class DecisionsRequest(TableRequest):
             return DecisionRecord(seen.number, seen.decision, gap=seen.gap)
 
         table = decision_table(Records(len(picture.decisions), record))
+        # If the events could not be read, an empty table says why.
         return evolve(table, when_empty=picture.snapshot.troubles.get("events", table.when_empty))
 
 
 def _record_of_run(cursor: Cursor, index: int) -> DecisionRecord:
-    """The first decision that differs is followed by an extra row, which holds the golden's decision."""
+    """The row with this index. Indexes count from 0, and the numbers of decisions from 1.
+
+    The first decision that differs is followed by an extra row, which holds the golden's decision.
+    """
     divergence = cursor.divergence
     if cursor.golden and index == divergence:
         return DecisionRecord(index, cursor.golden[index - 1], Match.IS_GOLDEN)

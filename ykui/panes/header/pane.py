@@ -31,6 +31,7 @@ class HeaderPane(Pane[Header]):
         return HeaderRequest()
 
     def show(self, data: Header | None) -> None:
+        """The class "comparing" makes the stylesheet give the header a second line."""
         self.widget.set_class(data is not None and data.comparison is not None, "comparing")
         super().show(data)
 
@@ -41,7 +42,7 @@ class HeaderPane(Pane[Header]):
             badge, gap = [_BADGE], "   "
         facts = _release(data, is_wide) + _facts(data, gap)
         verdict = _verdict(data, is_wide)
-        room = width - width_of(badge + facts + verdict) - 2
+        room = width - width_of(badge + facts + verdict) - 2  # What is left for the title.
         cycle = ink(f"{gap}{data.cycle}", Tone.DIM, PANEL)
         if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
             facts.append(cycle)
@@ -74,6 +75,7 @@ def _verdict(header: Header, is_wide: bool) -> Line:
 
 
 def _facts(header: Header, gap: str) -> Line:
+    """The status, the pace and the clock."""
     mark = _STATUS_MARKS[header.status]
     return [
         ink(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True),

@@ -1,4 +1,4 @@
-"""What the header says."""
+"""Reads what the top line of the screen says, in the worker thread. `HeaderPane` draws the `Header` that results."""
 
 from attrs import frozen
 
@@ -62,6 +62,7 @@ class HeaderRequest(PaneRequest[Header]):
 
 
 def _comparison(scene: RunScene) -> Toned | None:
+    """Which of two runs is shown, and how they differ. None if there is only one run."""
     if not scene.compared:
         return None
     before, after = scene.compared
@@ -72,6 +73,7 @@ def _comparison(scene: RunScene) -> Toned | None:
 
 
 def _golden_verdict(cursor: Cursor, setup: RunSetup) -> Toned:
+    """Whether the decisions so far match the golden. With no golden, only their number."""
     if cursor.golden is None:
         return Toned(f"decision {cursor.shown:,}", Tone.DIM)
     if cursor.divergence is not None and setup.golden_is_of_another_release:

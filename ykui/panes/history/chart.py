@@ -1,4 +1,7 @@
-"""The data of the History tab. Each list holds one value for each column of the screen."""
+"""The data of the History tab. The tab's request makes a `Chart`, and `ChartDrawing` draws it.
+
+In a `Band` and a `NodeBand`, each list holds one value for each column of the screen.
+"""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -23,9 +26,11 @@ class Window:
         return max(1, self.end - self.start)
 
     def edges(self, columns: int) -> list[int]:
+        """The time at which each column begins, and then the time at which the last one ends."""
         return [self.start + self.length * column // columns for column in range(columns + 1)]
 
     def column_of(self, time: int, columns: int) -> int | None:
+        """The column of this time. None if it is out of view."""
         if not self.start <= time <= self.end:
             return None
         return min(columns - 1, (time - self.start) * columns // self.length)
@@ -50,6 +55,8 @@ class Band:
 
 @frozen
 class NodeBand:
+    """The nodes of one run: how many are in use, and how many there are."""
+
     run_label: str
     in_use: list[int]
     total: list[int]
@@ -57,23 +64,25 @@ class NodeBand:
 
 @frozen(kw_only=True)
 class Chart:
-    whole: Window
+    """All that the tab shows."""
+
+    whole: Window  # All the time that is known. `window` is the part of it in view.
     window: Window
-    cursor: int
-    now: int
+    cursor: int  # The time that the user points at in this tab. Moving it does not move the run.
+    now: int  # The time at which the run stands.
     resource: str
     resources: list[str]
     paths: list[str]  # Of all queues.
-    chosen: str
-    bands: dict[str, list[Band]]  # By path, for the queues in view.
+    chosen: str  # The path of the queue that the notes are about.
+    bands: dict[str, list[Band]]  # By path, for the queues in view. Each has one band for each run.
     nodes: list[NodeBand]
-    first_time: str
+    first_time: str  # This and the next two are labels for the window's ends and for the cursor.
     last_time: str
     cursor_time: str
     progress: str  # Empty once the whole run is known.
     notes: list[list[Toned]]  # Lines about the chosen queue.
-    can_go_there: bool
-    can_explain: bool
+    can_go_there: bool  # Enter can move the feed to the cursor's time. A live cluster cannot be moved.
+    can_explain: bool  # Enter can also explain the longest wait there.
 
 
 def band_of(
@@ -85,6 +94,7 @@ def band_of(
     known_until: int,
     run_label: str,
 ) -> Band:
+    """Cut a queue's series into the columns between these `edges`. `waiting_for` counts its pods by reason."""
     victims_before = [bisect_left(queue.preemptions, edge) for edge in edges]
     return Band(
         run_label=run_label,
@@ -99,7 +109,10 @@ def band_of(
 
 
 def _commonest_reasons(waiting_for: Mapping[Reason | None, Steps], edges: Sequence[int]) -> list[Reason | None]:
-    """A reason that holds in the middle of a column comes before one that holds for only a moment of it."""
+    """For each column, the reason that holds most pods. None if no reason is known.
+
+    A reason that holds in the middle of a column comes before one that holds for only a moment of it.
+    """
     peaks = {reason: steps.peaks(edges) for reason, steps in waiting_for.items()}
     reasons = []
     for column, (start, end) in enumerate(pairwise(edges)):

@@ -1,4 +1,8 @@
-"""The lines of the History tab."""
+"""Draws the History tab for `HistoryPane`. Time runs from left to right.
+
+From the top come a title, the usage and the waiting pods of each queue, the nodes, the time axis, and some notes.
+A *band* is the data of one queue in one run. A *cell* is one character with its tone.
+"""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -12,14 +16,14 @@ from ykui.panes.history.chart import Band, Chart, NodeBand
 from ykui.panes.history.notes import MOST_SHARES
 from ykui.text import rounded
 
-LABEL_WIDTH = 18
+LABEL_WIDTH = 18  # The columns on the left of the charts.
 _EMPTY = Toned(" ")
 _MOST_ROWS = 4  # Of one chart.
-_FULL = 0.995
+_FULL = 0.995  # From this share of its ceiling on, a queue is drawn as full.
 
 
 class ChartDrawing:
-    """Draws one chart. `path_of_line` then says which queue each line belongs to, for the mouse."""
+    """Draws one chart into `lines`. `path_of_line` then says which queue each line belongs to, for the mouse."""
 
     def __init__(self, chart: Chart, width: int, height: int) -> None:
         self._chart = chart
@@ -29,7 +33,8 @@ class ChartDrawing:
         self.path_of_line: dict[int, str] = {}
         self.lines = [self._title()]
         footer = [*self._axis(), *self._notes()]
-        footer += [[]] * (MOST_SHARES + 2 * len(chart.nodes) - len(chart.notes))  # So that the chart does not jump.
+        most_notes = MOST_SHARES + 2 * len(chart.nodes)  # Each run has two notes of its own.
+        footer += [[]] * (most_notes - len(chart.notes))  # Empty lines, so that the chart does not jump.
         usage_rows, node_rows = self._share_out(height - 1 - len(footer))
         for path in chart.bands:
             for line in self._queue_lines(path, usage_rows):
@@ -60,7 +65,10 @@ class ChartDrawing:
         return spread(title, [ink("┄ guarantee  ▲ preemption", Tone.DIM)], self._width)
 
     def _queue_lines(self, path: str, usage_rows: int) -> list[Line]:
-        """All runs of a queue have one scale. Its top is the queue's maximum."""
+        """For each run, the queue's usage and then a line for its waiting pods.
+
+        All runs of a queue have one scale. Its top is the queue's ceiling, or its usage if that is higher.
+        """
         bands = self._chart.bands[path]
         scale = max(max(*band.ceiling, *band.usage, 1) for band in bands)
         most_waiting = max(max(*band.waiting, 1) for band in bands)
@@ -101,6 +109,7 @@ class ChartDrawing:
         return [self._line(labels[row], _node_cells(nodes, most, rows - 1 - row, rows)) for row in range(rows)]
 
     def _line(self, label: Toned, cells: Iterable[Toned], *, is_chosen: bool = False) -> Line:
+        """A label, and then the cells. Equal cells in a row are joined, and the cursor's column stands out."""
         mark = "▌" if is_chosen else " "
         line = [ink(mark, Tone.INFO), ink(fit(label.text, LABEL_WIDTH - 2, keep_end=True) + " ", label.tone)]
         keyed = ((cell, column == self._cursor_column) for column, cell in enumerate(cells))
@@ -111,6 +120,7 @@ class ChartDrawing:
         return line
 
     def _axis(self) -> list[Line]:
+        """The line of time, with ┴ at the tab's cursor and ● where the run stands. Under it are its two ends."""
         chart = self._chart
         cells = [Toned("─", Tone.FAINT)] * self._columns
         if self._cursor_column is not None:
@@ -137,6 +147,7 @@ def _usage_cells(band: Band, scale: int, row: int, rows: int) -> list[Toned]:
         symbol = column_symbol(used / scale, row, rows)
         if symbol != " ":
             cells.append(Toned(symbol, _usage_tone(used, guarantee, band.ceiling[column])))
+        # Where no usage covers it, a dotted line shows the height of the guarantee.
         elif guarantee and rows > 1 and row == min(rows - 1, guarantee * rows // scale):
             cells.append(Toned("┄", Tone.DIM))
         else:

@@ -1,4 +1,7 @@
-"""The sentences under the chart, about the chosen queue."""
+"""The sentences under the History tab's chart, about the chosen queue.
+
+The tab's request calls these functions. Each *note* is one line, as a list of texts with their tones.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,20 +15,23 @@ from ykui.panes.base.usage import resource_label
 from ykui.text import plural, rounded, span
 from ykui.why.wording.waits import hold_text
 
+# A share is the part of a queue's waiting that one hold caused. Only the largest ones get a note.
 MOST_SHARES = 3
 _SMALLEST_SHARE = 0.005
 
 
 @frozen
 class Source:
-    """What is known of one run or one cluster."""
+    """The data for the chart from one run, or from one cluster."""
 
     label: str  # Empty unless two runs are compared.
     series: Series
-    known_until: int
+    known_until: int  # The run has been worked out up to this time.
+    # For each queue and reason, how many pods wait over time.
     waiting_for: Mapping[str, Mapping[Reason | None, Steps]] = field(factory=dict)
 
     def queue(self, path: str) -> QueueSeries:
+        """The series of a queue. They are empty if this run does not have the queue."""
         return self.series.queues.get(path) or QueueSeries()
 
 
@@ -64,13 +70,13 @@ def longest_wait_note(source: Source, path: str) -> list[Toned]:
     if wait is None:
         return _labelled(source, [Toned("No pod waited.", Tone.GOOD)])
     length = span(wait.length)
-    if wait.until >= source.series.end:
+    if wait.until >= source.series.end:  # The pod still waits at the end.
         length += "+"
     return _labelled(source, [Toned("Longest wait: "), Toned(length, Tone.WARN), Toned(f", {wait.pod}", Tone.DIM)])
 
 
 def share_notes(shares: Sequence[Share]) -> list[list[Toned]]:
-    """Where the waiting went."""
+    """Where the waiting went: a note for each of the largest shares. `shares` has the largest first."""
     notes = []
     for share in shares[:MOST_SHARES]:
         if share.fraction < _SMALLEST_SHARE:

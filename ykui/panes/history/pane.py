@@ -1,4 +1,8 @@
-"""The History tab: its cursor, its zoom and its keys."""
+"""The History tab: charts of each queue over the whole run. This file has its cursor, its zoom and its keys.
+
+The tab's cursor is a time that the user points at. The run itself goes there only when the user presses Enter.
+Each key changes the tab's request, and the worker answers with a new `Chart`.
+"""
 
 from attrs import evolve
 
@@ -10,6 +14,7 @@ from ykui.panes.history.drawing import LABEL_WIDTH, ChartDrawing
 from ykui.panes.history.request import HistoryRequest
 from ykui.playback.commands import ExplainLongestWait, GoTo
 
+# A band is the chart of one queue in one run. These two say how many bands fit.
 _LINES_BESIDE_BANDS = 10
 _LINES_PER_BAND = 2
 _COLUMNS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
@@ -18,15 +23,15 @@ _COLUMNS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
 class HistoryPane(TabPane[Chart]):
     NAME = "history"
     TITLE = "History"
-    HAS_OVERVIEW = False
+    HAS_OVERVIEW = False  # The side pane appears only with an explanation.
     KEYS = (
         PaneKeys(("h", "l", "H", "L"), "In History, move the cursor by 1 or by 10 columns"),
         PaneKeys(("i", "I"), "In History, zoom in, or out"),
         NEXT_RESOURCE,
     )
 
-    _wanted = HistoryRequest()
-    _path_of_line: dict[int, str] = {}
+    _wanted = HistoryRequest()  # What the user has chosen so far.
+    _path_of_line: dict[int, str] = {}  # The queue on each line that was drawn, for the mouse.
 
     @property
     def _columns(self) -> int:
@@ -43,10 +48,11 @@ class HistoryPane(TabPane[Chart]):
     def draw_data(self, data: Chart, width: int, height: int) -> list[Line]:
         drawing = ChartDrawing(data, width, height)
         self._path_of_line = drawing.path_of_line
-        self.keep_top_within(total=height, in_view=height)
+        self.keep_top_within(total=height, in_view=height)  # The chart itself never scrolls.
         return drawing.lines
 
     def press(self, key: str) -> None:
+        """Move the cursor, zoom, or show the next resource. The screen calls this for each of `KEYS`."""
         chart = self.data
         if chart is None:
             return
@@ -63,6 +69,7 @@ class HistoryPane(TabPane[Chart]):
             self._want(evolve(self._wanted, resource=resource))
 
     def move(self, lines: int) -> None:
+        """Choose a queue further up or down."""
         chart = self.data
         if chart is not None:
             index = chart.paths.index(self._chosen(chart)) + lines
@@ -88,7 +95,7 @@ class HistoryPane(TabPane[Chart]):
             self.send(ExplainLongestWait(self._chosen(chart)))
 
     def _cursor(self, chart: Chart) -> int:
-        """What the user has chosen comes first, since the chart may be a few keys behind."""
+        """The time of the cursor. What the user has chosen comes first, since the chart may be a few keys behind."""
         if self._wanted.cursor is None:
             return chart.cursor
         return self._wanted.cursor
@@ -102,9 +109,10 @@ class HistoryPane(TabPane[Chart]):
         """Put the cursor at a time, in a window of this length. The window moves only if it has to."""
         whole = chart.whole
         cursor = max(whole.start, min(cursor, whole.end))
+        # A column is never shorter than the time between two cycles.
         length = max(length, self._columns * CYCLE_INTERVAL)
         window = self._wanted.window
-        if length >= whole.length - 1:
+        if length >= whole.length - 1:  # All of the run is in view.
             window = None
         elif window is None or window.length != length or not window.start <= cursor <= window.end:
             start = max(whole.start, min(cursor - length // 2, whole.end - length))

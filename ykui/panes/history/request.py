@@ -1,4 +1,7 @@
-"""Cuts the series of a run, of two runs or of a cluster down to the chart that is in view."""
+"""Cuts the series of a run, of two runs or of a cluster down to the `Chart` that the History tab shows.
+
+This runs in the worker thread. A `Source` is the data of one run or cluster, and a `Band` is one queue of one source.
+"""
 
 from collections.abc import Callable, Sequence
 from time import perf_counter
@@ -19,7 +22,7 @@ from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.text import clock, ordered, span
 
 _MOST_IN_TREE_ORDER = 12  # With more queues than this, those with the longest waits come first.
-_SLICE_WHILE_PLAYING = 0.05  # Seconds.
+_SLICE_WHILE_PLAYING = 0.05  # Seconds of look-ahead at a time.
 _FOR_EVER = 2**62
 
 
@@ -28,10 +31,10 @@ class HistoryRequest(PaneRequest[Chart]):
     """Where a field is None, the user has not chosen yet. The chart then shows the worst wait."""
 
     columns: int = 100
-    most_bands: int = 10
-    window: Window | None = None
-    cursor: int | None = None
-    chosen: str | None = None
+    most_bands: int = 10  # How many fit on the screen.
+    window: Window | None = None  # The time in view. None is the whole run.
+    cursor: int | None = None  # The time that the user points at.
+    chosen: str | None = None  # The path of a queue.
     resource: str | None = None
 
     def from_run(self, scene: RunScene) -> Chart:
@@ -45,10 +48,14 @@ class HistoryRequest(PaneRequest[Chart]):
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Chart:
         source = Source("", picture.series(), known_until=_FOR_EVER)
         chart = self._chart(scene, [source], picture.snapshot.state.now, wall_clock)
+        # Only a recording has an extent, which is a past to move in.
         return evolve(chart, can_go_there=scene.extent is not None)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Add where the waiting went. And look ahead while playing, which the player does only while paused."""
+        """Work out where the chosen queue's waiting went, and return whether that is new.
+
+        While the run plays, also look ahead. The player itself does that only while it is paused.
+        """
         if not isinstance(scene, RunScene) or not keep_going():
             return False
         if scene.status is Status.PLAYING:
@@ -94,6 +101,7 @@ class HistoryRequest(PaneRequest[Chart]):
         )
 
     def _chosen_and_cursor(self, source: Source, paths: list[str], now: int) -> tuple[str, int]:
+        """The queue and the time that the user has chosen. Until then, the longest wait's queue and its middle."""
         chosen, cursor = "root", now
         worst = source.queue("root").longest_wait
         if worst:
@@ -141,6 +149,7 @@ def _paths(sources: list[Source]) -> list[str]:
 
 
 def _in_view(paths: list[str], chosen: str, count: int) -> list[str]:
+    """At most `count` paths, with the chosen one as near to their middle as can be."""
     first = min(paths.index(chosen) - count // 2, len(paths) - count)
     first = max(0, first)
     return paths[first : first + count]
@@ -151,6 +160,7 @@ def _short_clock(ms: int) -> str:
 
 
 def _progress_of(scene: Scene) -> str:
+    """A sentence on how much of the runs is known. It is empty once all is known."""
     if not isinstance(scene, RunScene):
         return ""
     for run in scene.compared or (scene.run,):
@@ -163,18 +173,22 @@ def _progress_of(scene: Scene) -> str:
 
 
 class _Shares:
-    """Where the waiting of each queue went, in the run that is shown. It is slow, so it follows the chart."""
+    """Notes on where the waiting of each queue went, in the run that is shown.
+
+    They are slow to make, so the chart is first shown without them.
+    """
 
     def __init__(self) -> None:
         self._notes: dict[str, list[list[Toned]]] = {}
         self._wanted = "root"
 
     def of(self, path: str) -> list[list[Toned]]:
+        """The notes of a queue, or none yet. The next `work_out` makes them."""
         self._wanted = path
         return self._notes.get(path, [])
 
     def work_out(self, profile: WaitProfile | None) -> bool:
-        """Return whether there is something new to show."""
+        """Make the notes last asked for, and return whether they are new. `profile` is None until the run is known."""
         if profile is None or self._wanted in self._notes:
             return False
         self._notes[self._wanted] = notes.share_notes(profile.top(self._wanted))

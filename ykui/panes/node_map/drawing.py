@@ -1,4 +1,8 @@
-"""The lines of the Map tab. The more nodes there are, the smaller each one is drawn."""
+"""Draws the Map tab for `NodeMapPane`. The more nodes there are, the smaller each one is drawn.
+
+The map is a grid of *cells*. A cell is a node's bar with its name, or only the bar, or one character for several nodes.
+A queue's *mark* is its letter with its colour.
+"""
 
 import math
 from collections import Counter
@@ -27,7 +31,7 @@ _LONGEST_BAR = 64
 
 
 class MapDrawing:
-    """Draws one map. `node_at` then says which node is at a place, for the mouse."""
+    """Draws one map into `lines`. `node_at` then says which node is at a place, for the mouse."""
 
     def __init__(self, node_map: NodeMap, width: int, height: int) -> None:
         self._map = node_map
@@ -37,11 +41,12 @@ class MapDrawing:
         self._cell_width = 1
         self._cells_per_line = 1
         legend = self._legend()
-        self._first_line = 3 + len(legend)
+        self._first_line = 3 + len(legend)  # Of the grid: after the title, the free room, the legend and an empty line.
         body = self._body(max(1, height - self._first_line))
         self.lines = [[blank(1), *line] for line in (self._title(), self._free_room(), *legend, [], *body)]
 
     def node_at(self, x: int, y: int) -> str | None:
+        """The name of the node at this place, or of the first one in its cell. None if there is no node."""
         column, row = (x - 1) // self._cell_width, y - self._first_line
         index = (row * self._cells_per_line + column) * self._nodes_per_cell
         if row < 0 or not 0 <= column < self._cells_per_line or index >= len(self._map.nodes):
@@ -79,9 +84,11 @@ class MapDrawing:
         return lines
 
     def _holds_others(self, node: MapNode) -> bool:
+        """Whether some of the node is held by pods that belong to no queue with a mark."""
         return node.capacity - node.free > sum(node.by_queue.get(path, 0) for path in self._marks)
 
     def _body(self, height: int) -> list[Line]:
+        """The grid, in the largest kind of cell that fits. This also notes the size of the cells, for `node_at`."""
         nodes = self._map.nodes
         if not nodes:
             return []

@@ -9,13 +9,13 @@ from ykui.playback.scene import Subject
 
 
 class NodeMapPane(TabPane[NodeMap]):
-    NAME = "map"
+    NAME = "map"  # The worker thread sends this tab's data under this name.
     TITLE = "Map"
-    HAS_OVERVIEW = False
-    KEYS = (NEXT_RESOURCE,)
+    HAS_OVERVIEW = False  # The side pane appears only with an explanation.
+    KEYS = (NEXT_RESOURCE,)  # The screen calls `press` for this key.
 
     _wanted = NodeMapRequest()
-    _drawing: MapDrawing | None = None
+    _drawing: MapDrawing | None = None  # The latest one, which knows where each node is.
 
     def request(self) -> NodeMapRequest:
         return self._wanted
@@ -29,6 +29,7 @@ class NodeMapPane(TabPane[NodeMap]):
         return self.lines_in_view(self._drawing.lines, height)
 
     def press(self, key: str) -> None:
+        """Show the next resource."""
         if self.data:
             self._wanted = NodeMapRequest(next_in(self.data.resources, self._wanted.resource))
             self.ask_again()

@@ -1,4 +1,7 @@
-"""How much of one resource each queue holds on each node, and how the free room is spread."""
+"""Reads the data of the Map tab: how much of one resource each queue holds on each node, and what is free.
+
+This runs in the worker thread. `MapDrawing` draws the `NodeMap` that results.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +21,8 @@ _NEARLY_USED_UP = 0.05
 
 @frozen
 class MapNode:
+    """One node. The amounts are of the resource that is shown."""
+
     name: str
     capacity: int
     free: int
@@ -28,16 +33,16 @@ class MapNode:
 @frozen
 class NodeMap:
     resource: str
-    resources: list[str]
+    resources: list[str]  # All that the user can choose.
     nodes: list[MapNode]  # Those that have any of the resource.
     queues: list[str]  # The largest user first.
-    stranded_gpus: int
+    stranded_gpus: int  # Free GPUs on nodes that have almost no cpu or memory left.
     booting: int = 0  # Nodes of a pool that have not joined yet.
 
 
 @frozen
 class _Node:
-    """A node of either kind of source."""
+    """A node of a run or of a real cluster, with all its resources."""
 
     name: str
     capacity: Amounts
@@ -67,6 +72,7 @@ class NodeMapRequest(PaneRequest[NodeMap]):
         state = picture.snapshot.state
         nodes = []
         for node in state.nodes:
+            # `occupied` is what the pods of other schedulers hold.
             free = left(left(node.capacity, node.allocated), node.occupied)
             nodes.append(_Node(node.name, node.capacity, free, node.cordoned or bool(node.reserved_for)))
         held: dict[str, dict[str, int]] = {}
@@ -77,6 +83,7 @@ class NodeMapRequest(PaneRequest[NodeMap]):
         return self._map(nodes, held)
 
     def _map(self, nodes: list[_Node], held: dict[str, dict[str, int]]) -> NodeMap:
+        """`held` says how much of the resource each queue holds: by the node's name, and then by the queue's path."""
         resource = self.resource
         shown = []
         totals: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The rows and columns of the Nodes tab."""
+"""The rows and columns of the Nodes tab. The tab's request makes the records, and calls `node_table`."""
 
 from attrs import frozen
 
@@ -13,11 +13,13 @@ from ykui.text import rounded
 
 @frozen(kw_only=True)
 class NodeRecord:
+    """One row. The side pane's overview reads these too."""
+
     name: str
     capacity: Amounts
     used: Amounts  # The pods of other schedulers count too.
     pods: int
-    reserved_for: tuple[str, ...]
+    reserved_for: tuple[str, ...]  # The names of the pods that have reserved it.
     cordoned: bool
     taints: tuple[str, ...] = ()
     pool: str = ""
@@ -40,6 +42,7 @@ def _used_of_capacity(node: NodeRecord, resource: str) -> str:
 
 
 def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[NodeRecord], ...]:
+    """A bar and a figure for one resource. When room is short, the figure is left out by its `drop_rank`."""
     return (
         bar_column(resource_label(resource), lambda node: Usage(node.share_used(resource))),
         Column(
@@ -62,7 +65,7 @@ def _gpus(node: NodeRecord) -> Toned:
 
 
 def _gpus_used(node: NodeRecord) -> int:
-    """A node with no GPU sorts below one whose GPUs are all free."""
+    """A sort key. A node with no GPU sorts below one whose GPUs are all free."""
     kinds = gpus_among(node.capacity)
     if not kinds:
         return -1

@@ -1,4 +1,8 @@
-"""The nodes of a run or of a cluster."""
+"""Reads the rows of the Nodes tab from a run or from a real cluster, in the worker thread.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+The side pane's overview also calls `nodes_of_run` and `nodes_of_cluster`.
+"""
 
 from __future__ import annotations
 
@@ -79,6 +83,7 @@ def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
 
 
 def _idle_state(simulation: Simulation, name: str) -> str:
+    """When the autoscaler may remove this empty node, in words. It is "" unless the autoscaler counts it as empty."""
     autoscaler = simulation.workload.autoscaler
     if name not in autoscaler.empty_since:
         return ""
@@ -96,7 +101,7 @@ def nodes_of_cluster(snapshot: Snapshot) -> Records[NodeRecord]:
         return NodeRecord(
             name=node.name,
             capacity=node.capacity,
-            used=total((node.allocated, node.occupied)),
+            used=total((node.allocated, node.occupied)),  # By YuniKorn's pods, and by those of other schedulers.
             pods=node.pods,
             reserved_for=tuple(pod_names.get(key, key) for key in node.reserved_for),
             cordoned=node.cordoned,

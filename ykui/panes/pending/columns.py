@@ -1,4 +1,7 @@
-"""The rows and columns of the Pending tab."""
+"""The rows and columns of the Pending tab. The tab's request makes the records, and calls `pending_table`.
+
+A real cluster has its own columns, which put ykui's reason beside what YuniKorn has logged.
+"""
 
 from attrs import frozen
 

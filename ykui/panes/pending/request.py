@@ -1,4 +1,7 @@
-"""The pending pods of a run or of a cluster, each with the reason why it waits."""
+"""Reads the rows of the Pending tab, in the worker thread: each pending pod, with the reason why it waits.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+"""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -36,7 +39,7 @@ class PendingRequest(TableRequest):
         return pending_table(Records(asks.count, asks.record), RUN_COLUMNS)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Finding the reasons is slow, so do it before a filter or a sort needs all of them."""
+        """Find the reasons, which is slow, before a filter or a sort needs all of them. The answer stays the same."""
         if isinstance(scene, RunScene) and scene.status is not Status.PLAYING:
             _pending_asks(scene).make_records(keep_going)
         return False
@@ -66,13 +69,13 @@ def _pending_asks(scene: RunScene) -> "_PendingAsks":
 
 
 class _PendingAsks:
-    """The pending asks of all apps, numbered in one row. It lists an app's asks only when one of them is needed."""
+    """The pending asks of all apps, as if in one list. It lists an app's asks only when one of them is needed."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._now = simulation.now
-        self._blockers = Blockers(simulation.scheduler)
+        self._blockers = Blockers(simulation.scheduler)  # It finds the first check that stops an ask.
         self._apps = [app for app in simulation.scheduler.apps.values() if app.pending]
-        self._first_indexes = [0, *accumulate(len(app.pending) for app in self._apps)]
+        self._first_indexes = [0, *accumulate(len(app.pending) for app in self._apps)]  # Where each app's asks begin.
         self._asks_by_app: dict[int, list[Ask]] = {}
         self.count = self._first_indexes[-1]
         self._records: dict[int, PendingRecord] = {}

@@ -1,4 +1,7 @@
-"""The rows and columns of the Queues tab."""
+"""The rows and columns of the Queues tab. The tab's request makes the records, and calls `queue_table`.
+
+When room is short, the column with the highest `drop_rank` is left out first.
+"""
 
 from collections.abc import Callable
 
@@ -15,6 +18,8 @@ from ykui.text import rounded
 
 @frozen(kw_only=True)
 class QueueRecord:
+    """One row. Its counts include the queues below it. The side pane's overview reads these too."""
+
     path: str
     usage: Amounts
     guarantee: Amounts
@@ -45,6 +50,7 @@ def _amount_column(
 
 
 def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[QueueRecord], ...]:
+    """For one resource: a bar, the usage, the guarantee and the maximum."""
     used = Heading("used", Holds.NUMBER)
     guarantee = Heading("guar", Holds.NUMBER, drop_rank + 1)
     maximum = Heading("max", Holds.NUMBER, drop_rank)

@@ -1,4 +1,8 @@
-"""The queues of a run or of a cluster, each parent before its children."""
+"""Reads the rows of the Queues tab, in the worker thread. Each parent comes before its children.
+
+The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+The side pane's overview also calls `queues_of_run` and `queues_of_cluster`.
+"""
 
 from __future__ import annotations
 
@@ -73,6 +77,7 @@ def queues_of_cluster(snapshot: Snapshot) -> Records[QueueRecord]:
 
 
 def _notes(*, draining: bool, configured: bool, max_apps: int) -> list[str]:
+    """Words for the last column. A draining queue has left the config. A `max_apps` of 0 is no limit."""
     notes = []
     if draining:
         notes.append("draining")

@@ -1,4 +1,7 @@
-"""The lines of the side pane."""
+"""Draws the lines of the side pane: those of an explanation, or those of the overview of the cluster.
+
+`SidePane` calls the public functions, and the Stats tab also uses them to draw an explanation.
+"""
 
 from ykui.panes.base.charts import count_bar, level, usage_bar
 from ykui.panes.base.lines import Line, fit, heading, ink, paragraph, spread
@@ -8,8 +11,8 @@ from ykui.text import Explanation, SectionKind
 
 _ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
 _TREE_BRANCH = "│"
-_CHOSEN_ROW = "▸"
-_LONGEST_RESOURCE = 6
+_CHOSEN_ROW = "▸"  # It begins a row that should stand out.
+_LONGEST_RESOURCE = 6  # The most characters of a resource's name.
 _HEADING_TONES = {
     SectionKind.REMEDY: Tone.GOOD,
     SectionKind.PREEMPTION: Tone.SPECIAL,
@@ -46,7 +49,10 @@ def _text_lines(text: str, width: int) -> list[Line]:
 
 
 def overview_lines(overview: Overview, width: int) -> list[Line]:
-    """What changes as the run plays comes first, so that a long description does not push it out of view."""
+    """The queues, the nodes, the pools and the reasons for waiting, and then the description.
+
+    What changes as the run plays comes first, so that a long description does not push it out of view.
+    """
     lines = [*_queue_lines(overview, width), [], *_node_lines(overview, width), []]
     if overview.pools:
         lines += [*_pool_lines(overview, width), []]

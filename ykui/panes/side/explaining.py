@@ -1,4 +1,7 @@
-"""Asks the simulator to explain a subject, and keeps the answer from frame to frame."""
+"""Asks the simulator to explain a subject, and keeps the answer from frame to frame.
+
+The side pane's request calls this, in the worker thread. The answer is an `Explanation`, in words.
+"""
 
 from collections.abc import Hashable
 from time import perf_counter
@@ -13,7 +16,7 @@ from ykui.why.wording import overviews
 from ykui.why.wording.cycles import cycle_explanation
 from ykui.why.wording.decisions import decision_explanation, divergence_explanation
 
-_QUICK = 0.12  # Seconds.
+_QUICK = 0.12  # Seconds. An offer that takes longer is slow.
 _MOST_SLOW_OFFERS = 2  # In a row. After that, decisions are explained only when the user asks.
 
 
@@ -28,6 +31,7 @@ def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
 
 
 def pod_question(scene: RunScene, subject: Subject) -> PodQuestion:
+    """The question why this pod waits, with its search for remedies. It is kept until the cursor moves."""
     return scene.memory.get(PodQuestion, lambda: PodQuestion(scene.history, subject.name), (subject, scene.version))
 
 
@@ -62,13 +66,15 @@ class Offer:
         self._slow_in_a_row = 0
 
     def ready_for(self, scene: RunScene) -> Explanation | None:
+        """The explanation, or None if `prepare` has not made it for this scene."""
         if self._version != scene.version:
             return None
         return self._explanation
 
     def prepare(self, scene: RunScene) -> bool:
         """Work the explanation out, unless that has been too slow. Return whether there is a new one."""
-        if self.ready_for(scene) or not scene.cursor.shown or self._slow_in_a_row >= _MOST_SLOW_OFFERS:
+        has_given_up = self._slow_in_a_row >= _MOST_SLOW_OFFERS
+        if has_given_up or self.ready_for(scene) or not scene.cursor.shown:
             return False
         began = perf_counter()
         self._explanation = explanation_of(scene, Subject("decision", str(scene.cursor.shown)))

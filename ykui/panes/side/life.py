@@ -1,4 +1,7 @@
-"""An app's life: one bar for each of its pods, over the whole run."""
+"""An app's life: one bar for each of its pods, over the whole run. It is part of the explanation of an app.
+
+The side pane's request calls `life_of` in the worker thread, and the pane draws the result with `life_lines`.
+"""
 
 from itertools import groupby
 
@@ -24,6 +27,7 @@ class Life:
 
 
 def life_of(profile: WaitProfile, app: str) -> Life | None:
+    """None if the app was never accepted, or has no pod to show."""
     if app not in profile.records:
         return None
     pods = [pod for pod in profile.lives(app) if pod.spans and not pod.placeholder]
@@ -49,7 +53,10 @@ def life_lines(life: Life, width: int) -> list[Line]:
 
 
 def _bar(pod: PodLife, start: int, length: int, columns: int) -> Line:
-    """A preemption is short, so it always gets a column. Any other phase gets the columns that it covers most of."""
+    """One pod's bar. Its `columns` stand for the time of this `length` from `start` on.
+
+    A preemption is short, so it always gets a column. Any other phase gets the columns that it covers most of.
+    """
     cells = [Toned(" ")] * columns
     for span in pod.spans:
         first = round((span.start - start) * columns / length)

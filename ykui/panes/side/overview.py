@@ -1,4 +1,8 @@
-"""The cluster at a glance, from the same records that fill the tables."""
+"""The overview of the cluster, which the side pane shows while there is nothing to explain.
+
+The side pane's request makes it in the worker thread, from the same records that fill the tables.
+A *glance* is the little that the overview shows of one queue, node or pool.
+"""
 
 from collections import Counter
 
@@ -33,8 +37,8 @@ class QueueGlance:
 
 @frozen
 class NodeGlance:
-    fullest: float  # The share of the resource that it has least left of.
-    is_closed: bool
+    fullest: float  # The used share of its fullest resource, from 0 to 1.
+    is_closed: bool  # Reserved or cordoned.
     is_booting: bool
 
 
@@ -53,7 +57,7 @@ class PoolGlance:
 class Overview:
     description: str
     queues: list[QueueGlance]
-    queue_count: int
+    queue_count: int  # Of the whole cluster. `queues` and `nodes` may hold fewer than their counts.
     nodes: list[NodeGlance]
     node_count: int
     waiting: dict[Toned, int]  # How many pods wait for each reason. The commonest comes first.
@@ -114,8 +118,8 @@ def _first_queues(queues: Records[QueueRecord]) -> list[QueueGlance]:
 
 def _queue_glance(queue: QueueRecord) -> QueueGlance:
     """Choose the resource of which the queue uses the largest share, since that one runs out first."""
-    candidates = ordered({"vcore", *queue.usage})
-    resource = max(candidates, key=lambda resource: queue.usage_of(resource).used)
+    resources = ordered({"vcore", *queue.usage})
+    resource = max(resources, key=lambda resource: queue.usage_of(resource).used)
     return QueueGlance(
         name=queue.path.rpartition(".")[2],
         depth=queue.path.count("."),

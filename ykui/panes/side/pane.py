@@ -29,6 +29,7 @@ class SidePane(ScrollingPane[Side]):
 
     @property
     def is_asked(self) -> bool:
+        """Whether it shows an explanation that the user asked for, or that the run stopped to show."""
         return self.data is not None and self.data.is_asked
 
     @property
@@ -41,6 +42,7 @@ class SidePane(ScrollingPane[Side]):
         return self.wanted
 
     def show(self, data: Side | None) -> None:
+        """Take the feed's answer. An explanation with another headline is shown from its top."""
         if _headline(data) != _headline(self.data):
             self.top = 0
         super().show(data)

@@ -1,4 +1,7 @@
-"""A pod's explanation. It is shown at once, and its remedies are added as the search finds them."""
+"""A pod's explanation. It is shown at once, and its remedies are added as the search finds them.
+
+The side pane's request keeps a `PodQuestion` in the worker thread, and calls `search_on` while the run is paused.
+"""
 
 from __future__ import annotations
 
@@ -23,12 +26,12 @@ _SLICE = 0.01  # Seconds of searching between two looks at the keyboard.
 class RemedyToTry:
     """A remedy that the user can take with a key."""
 
-    change: str
-    events: tuple[Event, ...]
+    change: str  # In words.
+    events: tuple[Event, ...]  # Adding these to the scenario makes the change.
 
 
 class PodQuestion:
-    """About one pod, at the moment where the history stands. Make a new one when the history moves."""
+    """Why one pod waits, at the moment where the history stands. Make a new one when the history moves."""
 
     def __init__(self, history: History, pod: str) -> None:
         self._answer = explain_pod(history, pod)

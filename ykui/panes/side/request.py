@@ -1,4 +1,8 @@
-"""Chooses what the side pane shows."""
+"""Chooses what the side pane shows, in the worker thread.
+
+It is the first of these that there is: the run's introduction, the explanation that the user asked for, an *offer*,
+the overview of the cluster. An offer is the explanation of the latest decision, shown unasked after a move.
+"""
 
 from contextlib import suppress
 from functools import partial
@@ -23,16 +27,16 @@ from ykui.why.wording.lives import app_life_sections, queue_life_sections
 class Side:
     """`is_asked` says that the user asked for the explanation, or that the run stopped to show it."""
 
-    content: Explanation | Overview | None
+    content: Explanation | Overview | None  # None leaves the pane empty.
     is_asked: bool = False
     remedies: tuple[RemedyToTry, ...] = ()
-    life: Life | None = None
+    life: Life | None = None  # For an app: a bar for each of its pods.
 
 
 @frozen
 class SideRequest(PaneRequest[Side]):
     has_room: bool = True  # On a narrow screen, the pane shows only what the user has asked for.
-    offers_latest_decision: bool = False
+    offers_latest_decision: bool = False  # The active tab wants offers.
 
     def from_run(self, scene: RunScene) -> Side:
         if scene.introduction:
@@ -55,16 +59,21 @@ class SideRequest(PaneRequest[Side]):
         return Side(scene.memory.get(Overview, lambda: overview_of_cluster(picture), scene.version))
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        """While paused, search for a pod's remedies, prepare the offer, or bring the overview up to date.
+
+        Return whether there is something new to show.
+        """
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
         if scene.subject and scene.subject.kind == "pod":
-            with suppress(InputError):
+            with suppress(InputError):  # This run has no such pod, and the answer says so already.
                 return pod_question(scene, scene.subject).search_on(keep_going)
         offer = scene.memory.get(Offer, Offer)
-        if self._may_offer(scene) and offer.prepare(scene):
-            return True
-        is_covered = scene.subject or (self._may_offer(scene) and offer.ready_for(scene))
-        if is_covered or not self.has_room:
+        if self._may_offer(scene):
+            offer_is_new = offer.prepare(scene)
+            if offer_is_new or offer.ready_for(scene):
+                return offer_is_new
+        if scene.subject or not self.has_room:  # The overview is not in view.
             return False
         return _kept_overview(scene).catch_up(scene, partial(overview_of_run, scene.simulation))
 

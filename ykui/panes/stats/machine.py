@@ -1,4 +1,4 @@
-"""What ykui itself costs on this machine."""
+"""What ykui itself costs on this machine, for the last lines of the Stats tab."""
 
 import gc
 
@@ -7,7 +7,7 @@ from ykui.text import plural, rounded
 
 
 def machine_facts(history: History | None = None) -> list[str]:
-    """A sentence for each. They differ from run to run."""
+    """Sentences on ykui's memory and, if a run's history is given, on its checkpoints. They differ from run to run."""
     import psutil  # Late, because the first screen does not need it.
 
     memory = rounded("memory", psutil.Process().memory_info().rss)

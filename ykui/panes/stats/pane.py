@@ -12,7 +12,7 @@ from ykui.panes.side.drawing import headline_lines, section_lines
 from ykui.panes.stats.request import Stats, StatsRequest
 
 _MARGIN = 1
-_GAP = 4
+_GAP = 4  # Between the two parts that stand side by side.
 _BETWEEN_CELLS = "  "
 _WIDEST_CELL = 32
 _OUTCOMES_WIDTH = 36
@@ -20,9 +20,9 @@ _WIDE = 110  # From this width on, the outcomes stand beside the tried counts.
 
 
 class StatsPane(TabPane[Stats]):
-    NAME = "stats"
+    NAME = "stats"  # The worker thread sends this tab's data under this name.
     TITLE = "Stats"
-    TAKES_WHOLE_WIDTH = True
+    TAKES_WHOLE_WIDTH = True  # The side pane is never shown beside it.
 
     def request(self) -> StatsRequest:
         return StatsRequest()
@@ -42,6 +42,7 @@ class StatsPane(TabPane[Stats]):
 
 
 def _queue_table(rows: list[tuple[str, ...]], width: int) -> list[Line]:
+    """The first row holds the headings. The last columns are left out until the rest fit."""
     widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
     while len(widths) > 1 and sum(widths) + len(_BETWEEN_CELLS) * (len(widths) - 1) > width:
         widths.pop()

@@ -1,4 +1,7 @@
-"""The figures of the Stats tab, from the start of a run to where it stands."""
+"""Reads the figures of the Stats tab, from the start of a run to where it stands.
+
+This runs in the worker thread. `StatsPane` draws the `Stats` that result.
+"""
 
 from collections import Counter
 
@@ -34,8 +37,8 @@ class Stats:
     outcomes: dict[Op, int]  # The commonest kind of decision comes first.
     queue_rows: list[tuple[str, ...]]  # The first row holds the headings.
     tried: list[str]  # Sentences about the tried counts.
-    facts: list[str]
-    busiest_cycle: Explanation | None = None
+    facts: list[str]  # Sentences about ykui's own work.
+    busiest_cycle: Explanation | None = None  # Of the cycle that tried most nodes. It is added later, by `follow_up`.
 
 
 class StatsRequest(PaneRequest[Stats]):
@@ -52,6 +55,7 @@ class StatsRequest(PaneRequest[Stats]):
         )
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
+        """Count the waits, and then, while paused, explain the busiest cycle. Return whether either is new."""
         if update_result(scene, keep_going):
             return True
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():

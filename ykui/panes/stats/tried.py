@@ -1,4 +1,7 @@
-"""What makes the tried counts high. YuniKorn's cycles are slow when they try many apps and nodes."""
+"""What makes the tried counts high. YuniKorn's cycles are slow when they try many apps and nodes.
+
+The Stats tab's request makes a `TriedCounts` for each place of the cursor, and shows its `sentences` and `busiest`.
+"""
 
 from collections.abc import Sequence
 from statistics import StatisticsError, correlation
@@ -12,14 +15,17 @@ _MOST_ROWS = 20_000  # Of the cycle log. The latest ones are read.
 
 
 class TriedCounts:
-    """The recent cycles of a run."""
+    """The tried counts of a run's recent cycles. They come from the cycle log, which has a row for each cycle.
+
+    A stretch of like idle cycles shares one row.
+    """
 
     def __init__(self, scene: RunScene) -> None:
         self._history = scene.history
         self._memory = scene.memory
         self._stop = scene.history.log.rows_until(scene.simulation.cycle)
         self._start = max(0, self._stop - _MOST_ROWS)
-        self._nodes = self._column("nodes_tried")
+        self._nodes = self._column("nodes_tried")  # For each row, how many nodes its cycle tried.
         self.busiest: Explanation | None = None  # Only after `explain_busiest`.
 
     def _column(self, name: str) -> Sequence[int]:
@@ -39,6 +45,7 @@ class TriedCounts:
             return ["No node has been tried yet."]
         most_apps = max(self._column("apps_tried"))
         sentences = [f"The most in one cycle: {plural(max(self._nodes), 'node')}, and {plural(most_apps, 'app')}."]
+        # For each row, the mean time that ykui took for one of its cycles.
         times = [ns // runs for ns, runs in zip(self._column("total_ns"), self._column("runs"), strict=True)]
         try:
             strength = correlation(self._nodes, times)

@@ -1,4 +1,8 @@
-"""The usual kinds of column. Each takes a function that reads its value from a record."""
+"""The usual kinds of column, of which the tabs build their tables.
+
+Each takes a function that reads its value from a record. A record is the data of one row.
+When room is short, the column with the highest `drop_rank` is left out first. One with 0 always stays.
+"""
 
 from collections.abc import Callable
 
@@ -8,13 +12,13 @@ from ykui.panes.base.usage import Usage
 from ykui.panes.table.model import Column, Heading, Holds, Record
 from ykui.text import brief, clock, natural, span
 
-NOTHING = Toned("·", Tone.DIM)
+NOTHING = Toned("·", Tone.DIM)  # The cell for a zero, or for no amount.
 
 
 def name_column(
     title: str, name: Callable[[Record], str], *, tone: Tone = Tone.PLAIN, drop_rank: int = 0
 ) -> Column[Record]:
-    """It sorts node-2 before node-10."""
+    """A column of names. It sorts node-2 before node-10."""
     return Column(
         Heading(title, Holds.NAME, drop_rank),
         cell=lambda record: Toned(name(record), tone),
@@ -23,7 +27,7 @@ def name_column(
 
 
 def toned_column(title: str, toned: Callable[[Record], Toned], holds: Holds = Holds.NAME) -> Column[Record]:
-    """Each record chooses its own tone."""
+    """A column of texts, in which each record chooses its own tone."""
     return Column(Heading(title, holds), cell=toned, sort_key=lambda record: toned(record).text)
 
 
@@ -52,7 +56,7 @@ def duration_column(title: str, ms: Callable[[Record], int], *, drop_rank: int =
 
 
 def amounts_column(title: str, amounts: Callable[[Record], Amounts], *, drop_rank: int = 0) -> Column[Record]:
-    """It sorts by cpu, and then by memory."""
+    """A column of resources, such as "2 cpu 4Gi". It sorts by cpu, and then by memory."""
 
     def sort_key(record: Record) -> tuple[int, int]:
         return amounts(record).get("vcore", 0), amounts(record).get("memory", 0)

@@ -1,4 +1,7 @@
-"""The lines of a table."""
+"""Draws the lines of a table for `TablePane`: the headings, each row, and a last line about the filter.
+
+`widths` gives the width of each column that is shown, by its index. `width` is that of the whole pane.
+"""
 
 from collections.abc import Mapping
 
@@ -27,6 +30,7 @@ def wanted_widths(page: Page, query: Query) -> list[int]:
 
 
 def _cell_width(cell: Cell) -> int:
+    """A bar takes whatever room it is given, so it asks for only one character."""
     if isinstance(cell, Usage):
         return 1
     return cell_len(cell.text)
@@ -68,6 +72,7 @@ def row_line(page: Page, row: Row, widths: Mapping[int, int], width: int, *, cho
 
 
 def filter_line(page: Page, query: Query) -> Line:
+    """The last line: how many rows pass the filter, or how far the reading of a long table has come."""
     if page.unread:
         done = 1 - page.unread / page.total_without_filter
         return [ink(f" Reading the rows: {done:.0%} so far…", Tone.WARN)]

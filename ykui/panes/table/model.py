@@ -1,4 +1,8 @@
-"""A table as the worker knows it, and the page of it that goes to the screen."""
+"""A table as the worker knows it, and the page of it that goes to the screen.
+
+A tab's request describes a `Table`, which has a *record* with the data of each row. The screen sends a `Query`.
+Only the records that it asks for become `Row`s of cells, and those go back as a `Page`.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +17,11 @@ from ykui.panes.base.usage import Usage
 from ykui.playback.scene import Subject
 
 Record = TypeVar("Record")
-Cell = Toned | Usage
+Cell = Toned | Usage  # A text, or a bar.
 
 
 class Holds(Enum):
-    """What a column holds. This decides how it is aligned, shortened and first sorted."""
+    """The kind of value that a column holds. This decides how it is aligned, shortened and first sorted."""
 
     NAME = auto()
     PROSE = auto()
@@ -46,7 +50,7 @@ class Records(Generic[Record]):
     """The records of a table. Each is made only when it is needed, since few of them are in view."""
 
     count: int
-    at: Callable[[int], Record]
+    at: Callable[[int], Record]  # It makes the record with this index.
 
     @staticmethod
     def of(records: Sequence[Record]) -> Records[Record]:

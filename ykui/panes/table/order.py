@@ -1,4 +1,8 @@
-"""Which rows of a table pass the filter, and in which order they are shown."""
+"""Which rows of a table pass the filter, and in which order they are shown.
+
+`TableRequest` asks a `RowOrder` for this, in the worker thread.
+The first `table.settled` records never change, so they are read only once. The others are read for each new order.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -11,19 +15,22 @@ _RECORDS_IN_A_BATCH = 2000
 class RowOrder:
     """It is kept from frame to frame, so that scrolling does not filter and sort the rows again.
 
-    A log can have a million settled records. Those are read once, in batches, and the keys are served in between.
+    A table can have a million settled records. They are read in batches, and the user's keys are served in between.
     """
 
     def __init__(self) -> None:
-        self._read_for: Hashable = None
-        self._read = 0  # How many of the settled records.
+        self._read_for: Hashable = None  # The filter and the sort column for which the records were read.
+        self._read = 0  # How many of the settled records have been read.
         self._sort_keys: dict[int, Any] = {}  # Of those that pass the filter, by index.
         self._matches: list[int] = []  # The same indexes, in the order in which they were last shown.
         self._order: Sequence[int] = ()
-        self._ordered_for: Hashable = None
+        self._ordered_for: Hashable = None  # All that `_order` depends on.
 
     def indexes(self, table: Table[Record], query: Query, version: Hashable) -> Sequence[int]:
-        """The records to show. Those that are `unread` are missing."""
+        """The indexes of the records to show, in order. Those that are `unread` are missing.
+
+        `version` must change whenever the records do.
+        """
         if _shows_all_as_they_are(table, query):
             return range(table.records.count)
         self.read_batch(table, query)
@@ -34,11 +41,13 @@ class RowOrder:
         return self._order
 
     def unread(self, table: Table[Record], query: Query) -> int:
+        """How many settled records are still to be filtered and sorted."""
         if _shows_all_as_they_are(table, query):
             return 0
         return max(0, table.settled - self._read)
 
     def read_batch(self, table: Table[Record], query: Query) -> None:
+        """Read some more settled records. If the filter or the sort column has changed, begin again."""
         if self._read_for != (query.filter, query.sort_column):
             self._read_for = (query.filter, query.sort_column)
             self._read, self._sort_keys, self._matches = 0, {}, []
@@ -70,7 +79,7 @@ def _shows_all_as_they_are(table: Table[Record], query: Query) -> bool:
 
 
 def _sort_keys_of_matches(table: Table[Record], query: Query, indexes: range) -> dict[int, Any]:
-    """Without a column to sort by, the key of a record is its index."""
+    """The sort key of each of these records that passes the filter. With no column to sort by, it is the index."""
     words = query.filter.lower().split()
     is_sorted = _is_sorted(table, query)
     keys = {}

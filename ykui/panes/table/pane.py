@@ -18,9 +18,12 @@ from ykui.playback.scene import Subject
 
 
 class TablePane(TabPane[Page]):
-    """Textual's DataTable holds all rows, and is far too slow for the 100,000 that a run can have."""
+    """The base class of the tabs that are tables. The screen calls its public methods for the user's keys.
 
-    REQUEST: ClassVar[type[TableRequest]]
+    Textual's DataTable is not used. It holds all rows, and is far too slow for the 100,000 that a run can have.
+    """
+
+    REQUEST: ClassVar[type[TableRequest]]  # It reads the rows, in the worker thread.
     IS_LOG: ClassVar[bool] = False  # New rows come at the end, and the table follows them.
 
     def __init__(self, shared_widget: PaneWidget | None = None) -> None:
@@ -32,7 +35,7 @@ class TablePane(TabPane[Page]):
         self._chosen = 0  # The index of the row that the keys act on.
         self._follows = self.IS_LOG  # The chosen row is always the last one.
         self._wanted_widths: tuple[int, ...] = ()  # They only grow, so that the columns do not jump about.
-        self._widths: dict[int, int] = {}
+        self._widths: dict[int, int] = {}  # Of the columns that are shown, by their index.
 
     @property
     def subject(self) -> Subject | None:
@@ -42,7 +45,7 @@ class TablePane(TabPane[Page]):
 
     @property
     def _has_last_line(self) -> bool:
-        """It tells of the filter, or of the rows that are still to be read."""
+        """Whether a line under the rows tells of the filter, or of the rows that are still to be read."""
         return bool(self.view.filter or (self.data and self.data.unread))
 
     @property
@@ -55,7 +58,7 @@ class TablePane(TabPane[Page]):
         return self.IS_LOG and self.view.sort_column is None
 
     def request(self) -> TableRequest:
-        """It asks for as many rows as the screen has, so that the request stays the same as the side pane opens."""
+        """Ask for as many rows as the whole screen has, so that the request stays the same as the side pane opens."""
         top = None if self._follows else self.top
         return self.REQUEST(evolve(self.view, top=top, height=self.widget.app.size.height))
 
@@ -84,7 +87,7 @@ class TablePane(TabPane[Page]):
         self._change_view(evolve(self.view, filter=text.strip()))
 
     def sort_by_next_column(self) -> None:
-        """After the last column, the table is in its own order again."""
+        """Sort by the next column that has a title. After the last one, the table is in its own order again."""
         if self.data is None:
             return
         current = -1 if self.view.sort_column is None else self.view.sort_column
@@ -146,6 +149,7 @@ class TablePane(TabPane[Page]):
         return drawing.row_line(page, row, self._widths, width, chosen=index == self._chosen)
 
     def click(self, x: int, y: int) -> None:
+        """A click on a heading sorts by that column. A click on a row chooses it, and explains it."""
         if self.data is None:
             return
         if y == 0:

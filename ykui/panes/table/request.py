@@ -1,4 +1,7 @@
-"""Cutting a table down to the rows that are in view."""
+"""Cuts a table down to the rows that are in view. This is the base of the request of each tab that is a table.
+
+It runs in the worker thread. It filters and sorts the table as the `Query` says, and answers with one `Page`.
+"""
 
 from abc import abstractmethod
 from typing import Any
@@ -35,8 +38,9 @@ class TableRequest(PaneRequest[Page]):
         return self._page(self.table_of_cluster(picture), scene)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Filter and sort some more of a long log."""
-        if not isinstance(scene, RunScene) or not (self.query.filter or self.query.sort_column is not None):
+        """Filter and sort some more rows of a long table. Return whether any were read."""
+        filters_or_sorts = self.query.filter or self.query.sort_column is not None
+        if not isinstance(scene, RunScene) or not filters_or_sorts:
             return False
         table = self.table_of_run(scene)
         row_order = scene.memory.get(type(self), RowOrder)
@@ -50,7 +54,7 @@ class TableRequest(PaneRequest[Page]):
         query = self.query
         row_order = scene.memory.get(type(self), RowOrder)
         order = row_order.indexes(table, query, (scene.version, table.version))
-        top = max(0, len(order) - query.height)
+        top = max(0, len(order) - query.height)  # The last rows, unless the query asks for earlier ones.
         if query.top is not None:
             top = min(top, query.top)
         start = max(0, top - _SPARE_ROWS)

@@ -1,4 +1,8 @@
-"""Sharing a table's width among its columns."""
+"""Shares a table's width among its columns. `TablePane` calls `share_width` each time that it draws.
+
+First, columns are left out until the rest fit: the one with the highest `drop_rank` first, and never one with 0.
+Then the rest are made as wide as the room allows.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -61,6 +65,7 @@ class _Layout:
         return {index: self._width(index, limits) for index in self._shown}
 
     def _last_that_fits(self, otherwise: _Limits, growing: list[_Limits]) -> _Limits:
+        """The widest of the `growing` limits under which the table fits. If there is none, `otherwise`."""
         return next(filter(self._fits, reversed(growing)), otherwise)
 
     def _fits(self, limits: _Limits) -> bool:

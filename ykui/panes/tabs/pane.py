@@ -27,10 +27,11 @@ class TabsPane(Pane[TabRow]):
         self.active_index = 0
         self._tabs = tabs
         self._choose = choose
-        self._right_edges: list[int] = []
+        self._right_edges: list[int] = []  # Where each tab ends, for the mouse.
 
     @property
     def breakpoints(self) -> tuple[str, ...]:
+        """The text of each breakpoint that is set. They are shown on the right of the tabs."""
         if self.data is None:
             return ()
         return self.data.breakpoints

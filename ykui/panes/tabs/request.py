@@ -1,4 +1,7 @@
-"""What the row of tabs shows beside the titles."""
+"""Reads what the row of tabs shows beside the titles: a count for some tabs, and the breakpoints that are set.
+
+This runs in the worker thread. `TabsPane` draws the `TabRow` that results.
+"""
 
 from attrs import frozen
 

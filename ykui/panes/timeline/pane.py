@@ -17,13 +17,15 @@ _MARKS = {
 }
 _HERE = Toned("●")
 _PAST = Toned("━", Tone.INFO)
-_VISITED = Toned("─", Tone.DIM)
+_VISITED = Toned("─", Tone.DIM)  # After the cursor, but worked out already.
 _NOT_YET_RUN = Toned("┄", Tone.FAINT)
 _MARGIN = 1
-_LABEL_WIDTH = 9
+_LABEL_WIDTH = 9  # On the right, for the length of the run.
 
 
 class TimelinePane(Pane[Timeline | None]):
+    """With no data, as for a live cluster, it draws a plain line."""
+
     NAME = "timeline"
     IS_SELECTABLE = False
 
@@ -51,6 +53,7 @@ class TimelinePane(Pane[Timeline | None]):
 
 
 def _symbol(timeline: Timeline, column: int) -> Toned:
+    """What to draw in one column. The cursor hides any mark but that of the divergence."""
     mark = timeline.marks.get(column)
     if mark and (column != timeline.position or mark.kind is MarkKind.DIVERGENCE):
         return _MARKS[mark.kind]

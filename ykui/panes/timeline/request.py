@@ -1,4 +1,4 @@
-"""Where a run stands on its timeline."""
+"""Reads where a run or a recording stands on its timeline, in the worker thread. `TimelinePane` draws the result."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Timeline:
 
     position: int
     reached: int  # The furthest that the run has ever been.
-    marks: Mapping[int, Mark]
+    marks: Mapping[int, Mark]  # The preemptions, the rejections and the divergence, by column.
     length: str  # Such as 2h, or 2h+ if the run may go on for longer.
     waiting: frozenset[int] = frozenset()  # The columns in whose middle some pod was pending.
 
@@ -37,6 +37,7 @@ class TimelineRequest(PaneRequest[Timeline | None]):
         decisions = scene.cursor.shown
         if scene.status is Status.SEEKING:  # The cursor learns its place only when the seek ends.
             decisions = scene.simulation.decision_count
+        # The columns with waiting pods are found again only when one of these changes.
         known = (self.width, axis.length, axis.column_at(history.furthest_time, 0))
         return Timeline(
             position=axis.column_at(scene.simulation.now, decisions),
@@ -47,13 +48,14 @@ class TimelineRequest(PaneRequest[Timeline | None]):
         )
 
     def _waiting_in_run(self, scene: RunScene, axis: Axis) -> frozenset[int]:
-        """The cycle log has the pending pods, as far as the run has been played or worked out."""
+        """The columns in which some pod was pending, as far as the run has been played or worked out."""
         log = scene.history.log
         if not axis.measures_time:
             return frozenset()
         columns = set()
         for column in range(self.width):
             time = column * axis.length // max(1, self.width - 1)
+            # How many rows of the cycle log begin at or before this time.
             rows = bisect_right(range(len(log)), time, key=lambda index: log[index].t)
             if rows and time <= scene.history.furthest_time and log[rows - 1].pending:
                 columns.add(column)
