@@ -38,6 +38,13 @@ def raise_to(largest: Resource, amounts: Amounts) -> None:
             largest[name] = amount
 
 
+def common_part(request: Resource, other: Resource | None) -> Resource:
+    """The types that both name, each at the smaller of its amounts. With no `other`, it is the request itself."""
+    if other is None:
+        return request
+    return {name: min(amount, other[name]) for name, amount in request.items() if name in other}
+
+
 def total(parts: Iterable[Amounts]) -> Resource:
     result: Resource = {}
     for part in parts:

@@ -9,6 +9,7 @@ from attrs import define
 
 from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.shortcuts.futile_retries import pass_futile_retries
 from yksched.scheduler.shortcuts.idle_rounds import ROUND, Round
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -24,6 +25,7 @@ class Idling:
     _wake: int = 0  # When the next of the scheduler's delays runs out.
     _next_attempt: int = 0  # When the next ask is due to try preemption.
     _may_repeat: bool = False
+    _has_tried_all: bool = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
     _nodes_tried_early: int = 0
     _round: Round | None = None  # The round that is being watched, if any.
 
@@ -36,6 +38,7 @@ class Idling:
                 self._round = None
         self.changes = changes
         self._may_repeat = cycle.observer is None  # An observed cycle takes no shortcut, so it updates no memo.
+        self._has_tried_all = cycle.has_tried_all
         self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake
         self._next_attempt = cycle.next_attempt
@@ -47,14 +50,6 @@ class Idling:
             cycle.is_repeat = True
             cycle.nodes_tried = self._nodes_tried_early
             cycle.wake = self._wake
-
-    def may_skip(self, scheduler: Scheduler, action_time: int) -> bool:
-        """A quick test before `skip`. It fails if the very next cycle has an attempt to make, and no round matters."""
-        now = scheduler.now
-        attempt_is_next = self._next_attempt <= now - now % CYCLE_INTERVAL + CYCLE_INTERVAL
-        if attempt_is_next and self._round is None and action_time - now < _FEWEST_ROUNDS * ROUND:
-            return False
-        return scheduler.shortcuts.skip_idle_cycles
 
     def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
         """Move the clock over idle cycles, and return how many. There are `most` at most, all before `busy_at`."""
@@ -68,14 +63,25 @@ class Idling:
             self._round = Round.begin(scheduler)
             self._round.wake = self._wake
 
-        last_idle = min(busy_at, self._next_attempt) - 1
+        last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)
         if self._round is not None:
             last_idle = min(last_idle, self._round.began_at + ROUND)
-        count = min(most, last_idle // CYCLE_INTERVAL - now // CYCLE_INTERVAL)
+        if self._next_attempt <= last_idle:
+            last_idle = self._pass_attempts(scheduler, last_idle)
+        count = last_idle // CYCLE_INTERVAL - now // CYCLE_INTERVAL
         if count <= 0:
             return 0
-        scheduler.now = (now // CYCLE_INTERVAL + count) * CYCLE_INTERVAL
+        scheduler.now = last_idle - last_idle % CYCLE_INTERVAL
         return count
+
+    def _pass_attempts(self, scheduler: Scheduler, last_idle: int) -> int:
+        """Attempts are due before `last_idle`. Make those that need no cycle, and return how far the clock may go."""
+        may_pass = self._may_repeat and self._has_tried_all and scheduler.shortcuts.makes_retries_alone
+        if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
+            return self._next_attempt - 1
+        last_idle = min(last_idle, max(scheduler.now, self._next_attempt) + ROUND)  # This keeps each step short.
+        last_idle, self._next_attempt = pass_futile_retries(scheduler, self._next_attempt, last_idle, CYCLE_INTERVAL)
+        return last_idle
 
     def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:
         """Whether to begin a round now: several would fit before `busy_at`, and an attempt is due in the first."""

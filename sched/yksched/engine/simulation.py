@@ -239,7 +239,7 @@ class Simulation:
     def _skip_idle_cycles(self, log: CycleLog | None, most: int, action_time: int) -> bool:
         """Returns whether any were skipped."""
         scheduler = self.scheduler
-        if not self._idling.may_skip(scheduler, action_time):
+        if not scheduler.shortcuts.skip_idle_cycles:
             return False
         if self._controllers_wake <= scheduler.now:
             wakes = [each.next_wake(self.workload, self._changes, scheduler.now) for each in self.controllers]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from sys import intern
 from typing import Any, NamedTuple
 
 import yaml
@@ -222,7 +223,7 @@ class _Builder:
                 repeats.append(Repeat(name, key.line))
             if not isinstance(value.data, str):
                 value.line = key.line  # A message about a list or mapping points at its key.
-            entries[name] = value
+            entries[intern(name)] = value  # A dict finds a key sooner if equal keys are one object.
         if self._as_kubectl:
             merges.reverse()
         for merged in merges:

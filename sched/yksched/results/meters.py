@@ -5,36 +5,51 @@ What is taken at time t lowers the area by amount * t, and what is given back at
 What is still held at the horizon is then added as if it were given back there.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from yksched.resources import Resource
+
+
+class _Level:
+    """The use of one type of resource."""
+
+    __slots__ = ("area", "current", "peak")
+
+    def __init__(self) -> None:
+        self.current = self.peak = self.area = 0
 
 
 class UsageMeter:
     """The resources that one queue uses."""
 
     def __init__(self) -> None:
-        self.current: Resource = {}
-        self.peak: Resource = {}
-        self._area: Resource = {}
+        self._levels: dict[str, _Level] = defaultdict(_Level)
+
+    @property
+    def current(self) -> Resource:
+        return {name: level.current for name, level in self._levels.items()}
+
+    @property
+    def peak(self) -> Resource:
+        return {name: level.peak for name, level in self._levels.items()}
 
     def take(self, request: Mapping[str, int], now: int) -> None:
-        current = self.current
         for name, amount in request.items():
-            if name not in current:
-                current[name] = self.peak[name] = self._area[name] = 0
-            used = current[name] = current[name] + amount
-            self._area[name] -= amount * now
-            if used > self.peak[name]:
-                self.peak[name] = used
+            level = self._levels[name]
+            level.current += amount
+            level.area -= amount * now
+            if level.current > level.peak:
+                level.peak = level.current
 
     def give_back(self, request: Mapping[str, int], now: int) -> None:
         for name, amount in request.items():
-            self.current[name] -= amount
-            self._area[name] += amount * now
+            level = self._levels[name]
+            level.current -= amount
+            level.area += amount * now
 
     def mean(self, horizon: int) -> dict[str, float]:
-        return {name: _mean(self._area[name], used, horizon) for name, used in self.current.items()}
+        return {name: _mean(level.area, level.current, horizon) for name, level in self._levels.items()}
 
 
 class NodeMeter:

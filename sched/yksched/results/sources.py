@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
@@ -13,9 +12,6 @@ from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
 from yksched.results.model import Ending, Result
 from yksched.scenario.model import Scenario
-
-if TYPE_CHECKING:  # A plain run needs no checkpoints, and starts faster without them.
-    pass
 
 # A look at the figures costs a step or two for each app. So that it adds little, it comes only once in many steps.
 _FEWEST_STEPS_BETWEEN_LOOKS = 1000

@@ -150,7 +150,7 @@ class QueueTally:
             preempted=sum(app.preempted for app in apps),
             lost=lost,
             mean_usage=self.usage.mean(horizon),
-            peak_usage=dict(self.usage.peak),
+            peak_usage=self.usage.peak,
             last_end_ms=self.last_end,
             finished_ms=finished_ms,
         )

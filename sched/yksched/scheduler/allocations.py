@@ -25,6 +25,8 @@ def add_running(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     if ask.app.state is State.NEW:
         signal(scheduler, ask.app, Signal.RUN)
     note_arrival(scheduler, ask, 1)
+    for queue in ask.app.queue.lineage:
+        queue.spare_pods = 0  # This pod may be larger than any that has been pending.
     ask.app.asks[ask.name] = ask
     ask.node = node.name
     scheduler.nodes.charge(node, ask)
@@ -37,9 +39,12 @@ def start(scheduler: Scheduler, ask: Ask) -> None:
     assert node is not None
     request = template.shape.request
     ask.started = True
+    if scheduler.searches.pods_by_age is not None:
+        scheduler.searches.pods_by_age.add(ask)
     scheduler.root.usage_version += 1
     for queue in app.queue.lineage:
         add_to(queue.usage, request)
+        queue.spare_pods -= 1
         queue.moved_siblings.add(queue)
     scheduler.ledgers.charge(app, request)
     if template.max_per_node:
@@ -93,6 +98,8 @@ def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool 
     assert node is not None
     request = template.shape.request
     ask.started = False
+    if scheduler.searches.pods_by_age is not None:
+        scheduler.searches.pods_by_age.remove(ask)
     scheduler.root.usage_version += 1
     scheduler.nodes.discharge(scheduler.nodes.by_name[node], ask)
     if template.max_per_node:

@@ -52,6 +52,7 @@ class Cycle:
     is_repeat: bool = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
     attempts_left: int = 0  # Preemption attempts, for the leaf that is being visited.
     placed: bool = False  # It allocated or swapped, so another cycle follows at once.
+    has_tried_all: bool = False  # The normal pass has gone through every leaf.
     changed: bool = False  # It changed something that is no decision, such as a back-off.
 
     # Unless something else happens, later cycles go the same way as this one until the sooner of these times.

@@ -1,7 +1,7 @@
 """Asks become pending, stop being pending, and are forgotten."""
 
 from yksched.decisions import Cause
-from yksched.resources import raise_to
+from yksched.resources import common_part, raise_to
 from yksched.scheduler.app_states import Signal, signal
 from yksched.scheduler.reservations import unreserve
 from yksched.scheduler.state.apps import App, State
@@ -20,6 +20,8 @@ def add_asks(scheduler: Scheduler, asks: list[Ask]) -> None:
     note_arrival(scheduler, first, len(asks))
     for queue in app.queue.lineage:
         raise_to(queue.largest_request, first.template.shape.request)
+        queue.spare_pods = 0
+    app.queue.smallest_request = common_part(first.template.shape.request, app.queue.smallest_request)
     app.ask_list.add(asks, app.asks, app.pending)
     _became_pending(scheduler, first, len(asks))
 
@@ -29,8 +31,6 @@ def note_arrival(scheduler: Scheduler, ask: Ask, count: int) -> None:
     app = ask.app
     if ask.created < app.age_stamp and not scheduler.rules.age_is_submission_time:
         app.age_stamp = ask.created
-    if ask.created > app.newest_pod_at:
-        app.newest_pod_at = ask.created
     if ask.template.placeholder:
         count_placeholders(ask, count)
 
@@ -108,7 +108,8 @@ def remove_app(scheduler: Scheduler, app: App) -> None:
     leaf.reposition(app)
     leaf.starting_apps.discard(app.id)
     leaf.reserving.pop(app.id, None)
-    leaf.memo.reserved_stall = None
+    if app.reservations:
+        leaf.memo.reserved_stall = leaf.memo.tally = None
     scheduler.app_counts_version += 1
     scheduler.ledgers.leave_account(app)
     del leaf.apps[app.id], scheduler.apps[app.id]

@@ -4,7 +4,7 @@ from bisect import insort
 from operator import attrgetter
 
 from yksched.decisions import Cause, Decision, Op
-from yksched.scheduler.shortcuts.memos import note_reservations_changed
+from yksched.scheduler.shortcuts.memos import note_reservation_changed
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.priorities import MAX_PRIORITY
@@ -26,8 +26,7 @@ def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     scheduler.lowest_reserving = min(scheduler.lowest_reserving, ask.template.priority)
     app.queue.reserving[app.id] = app
     scheduler.nodes.reserve(node, ask)
-    app.queue.memo.note_change(app)
-    note_reservations_changed(app)
+    note_reservation_changed(ask)
     scheduler.decisions.append(Decision(scheduler.now, Op.RESERVE, ask.name, node.name))
 
 
@@ -45,8 +44,7 @@ def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
         scheduler.lowest_reserving = MAX_PRIORITY
     if not app.reservations and not app.has_left:
         del app.queue.reserving[app.id]
-    app.queue.memo.note_change(app)
-    note_reservations_changed(app)
+    note_reservation_changed(ask)
 
 
 def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:

@@ -31,9 +31,9 @@ def run_cycle(cycle: Cycle) -> None:
     cycle.nodes_tried_early = cycle.nodes_tried
     visit_leaves = quick_normal_pass if scheduler.shortcuts.fold_like_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
-        normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
+        cycle.has_tried_all = not normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
     else:
-        visit_leaves(cycle, leaves)
+        cycle.has_tried_all = not visit_leaves(cycle, leaves)
 
 
 def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:

@@ -62,7 +62,8 @@ class Candidates:
             for pod in pods
             if pod.template.priority <= highest.get(pod.app.queue, -inf) and may_be_victim(pod, wanted)
         ]
-        found.sort(key=victim_order)
+        if len(found) > 1:
+            found.sort(key=victim_order)
         return found
 
     def everywhere(self) -> list[Ask]:

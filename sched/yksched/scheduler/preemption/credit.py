@@ -22,11 +22,10 @@ class Guarantees:
         """The queues on the leaf's path whose guarantees count. Upstream: GetRemainingGuaranteedResource."""
         if leaf not in self._sources:
             sources = self._sources[leaf] = []
-            for queue in leaf.lineage:
+            for queue in leaf.with_guarantee:
                 if self.voids(queue):
                     break
-                if queue.guarantee:
-                    sources.append(queue)
+                sources.append(queue)
         return self._sources[leaf]
 
     def voids(self, queue: Queue) -> bool:
@@ -53,15 +52,17 @@ class WorkingCopy:
     def __init__(self, guarantees: Guarantees) -> None:
         self._guarantees = guarantees
         self._judges_whole_credit = guarantees.asker.rules.credit_is_judged_whole
-        self._changed: dict[Queue, Resource] = {}
+        self._unused: dict[Queue, Resource] = {}  # What is left of each guarantee that has been looked at.
+        self._sole_credit: dict[Queue, Resource] = {}  # The same objects, by the leaves that have no other source.
 
     def credit(self, leaf: Queue) -> Resource | None:
-        """None if no guarantee counts for this leaf."""
-        guarantees, changed = self._guarantees, self._changed
-        sources = guarantees.sources(leaf)
-        if len(sources) == 1:
-            return changed.get(sources[0]) or guarantees.unused(sources[0])
-        return least([changed.get(queue) or guarantees.unused(queue) for queue in sources])
+        """None if no guarantee counts for this leaf. The result may change when a pod is taken or given."""
+        if leaf in self._sole_credit:
+            return self._sole_credit[leaf]
+        credits = [self._unused_of(queue) for queue in self._guarantees.sources(leaf)]
+        if len(credits) == 1:
+            self._sole_credit[leaf] = credits[0]
+        return least(credits)
 
     def own_credit(self) -> Resource | None:
         return self.credit(self._guarantees.asker)
@@ -104,14 +105,16 @@ class WorkingCopy:
         self._add_credit(self._guarantees.asker, pod.request, +1)
 
     def _add_credit(self, leaf: Queue, request: Amounts, sign: int) -> None:
-        for queue in leaf.lineage:
-            if queue.guarantee:
-                # A new dict is made each time, because a caller may still hold the old one to compare with.
-                unused = (self._changed.get(queue) or self._guarantees.unused(queue)).copy()
-                for name in unused:
-                    if name in request:
-                        unused[name] += sign * request[name]
-                self._changed[queue] = unused
+        for queue in leaf.with_guarantee:
+            unused = self._unused.get(queue) or self._unused_of(queue)
+            for name in unused:
+                if name in request:
+                    unused[name] += sign * request[name]
+
+    def _unused_of(self, queue: Queue) -> Resource:
+        if queue not in self._unused:
+            self._unused[queue] = self._guarantees.unused(queue).copy()
+        return self._unused[queue]
 
 
 def _is_negative_in(credit: Resource, request: Amounts) -> bool:

@@ -180,7 +180,7 @@ class Search:
         usage, extras = WorkingCopy(self.guarantees), []
         for pod in plan:
             usage.take(pod)
-        candidates = pruning.candidates_one_by_one(self.candidates) if self._prune else self.candidates.everywhere()
+        candidates = pruning.candidates_one_by_one(self) if self._prune else self.candidates.everywhere()
         for pod in candidates:
             if pod in plan or not usage.takeable(pod, self.request):
                 continue
@@ -188,9 +188,9 @@ class Search:
             if not usage.absorbs(pod):
                 usage.undo_take(pod)
                 break
-            credit_before = usage.own_credit()
+            credit_before = dict(usage.own_credit() or {})
             usage.give(pod)
-            if usage.own_credit() != credit_before:
+            if (usage.own_credit() or {}) != credit_before:
                 extras.append(pod)
             else:
                 usage.undo_give(pod)

@@ -9,10 +9,11 @@ from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.gates import PLACEHOLDER, QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
 from yksched.scheduler.passes.normal import try_ask
 from yksched.scheduler.passes.try_nodes import finish_walk
-from yksched.scheduler.shortcuts.batches import Batch, batches_of, is_unusual
+from yksched.scheduler.shortcuts.batches import Batch, batches_of
 from yksched.scheduler.shortcuts.failing_attempts import fail_asks
+from yksched.scheduler.shortcuts.headrooms import binding_headroom
 from yksched.scheduler.shortcuts.refusals import remember_refusal
-from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
+from yksched.scheduler.shortcuts.stalls import Stall
 from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App
 from yksched.scheduler.state.asks import Shape
 from yksched.scheduler.state.queues import Queue
@@ -83,9 +84,9 @@ def _start_next_pod(cycle: Cycle, app: App) -> bool:
     An app that has just changed has most often just started a pod. Its next will start too, so batches would not pay.
     """
     scheduler, ask = cycle.scheduler, app.pending[0]
-    if not scheduler.nodes.open or is_unusual(ask.template):
+    if not scheduler.nodes.open or ask.template.is_unusual:
         return False
-    if ask_gate(app, ask.template, _user_headroom(scheduler, app), app.queue.headroom()):
+    if ask_gate(app, ask.template, _user_headroom(scheduler, app), binding_headroom(app.queue)):
         return False
     index = scheduler.walker.first_to_take(ask)
     if index == len(scheduler.nodes.open):

@@ -67,11 +67,6 @@ def reserved_batches_of(scheduler: Scheduler, app: App) -> list[ReservedBatch]:
     return app.memo.reserved_batches
 
 
-def is_unusual(template: PodTemplate) -> bool:
-    """Whether more than its shape decides if a node takes the pod."""
-    return bool(template.required_node or template.max_per_node or template.shape.has_zero)
-
-
 def _batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> Batch:
     reserved_count, reserves_at = 0, NEVER
     for ask in asks:
@@ -79,14 +74,14 @@ def _batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> Batc
             reserves_at = ask.created + RESERVE_AFTER  # Those after it are no older.
             break
         reserved_count += 1
-    shape, unusual = template.shape, is_unusual(template)
+    shape, unusual = template.shape, template.is_unusual
     size_class = scheduler.nodes.sizes.class_of(shape)
     return Batch(template, shape, shape.request, asks, len(asks), size_class, unusual, reserved_count, reserves_at)
 
 
 def _reserved_batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> ReservedBatch:
     shape, nodes = template.shape, scheduler.nodes
-    may_start, oldest = is_unusual(template), asks[0]
+    may_start, oldest = template.is_unusual, asks[0]
     for ask in asks:
         node = nodes.by_name[ask.reserved or ""]
         if fits(shape.request, node.free) and not node.veto(ask):

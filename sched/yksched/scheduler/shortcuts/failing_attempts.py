@@ -3,13 +3,19 @@
 An attempt that fails still matters. It uses up one of the leaf's attempts, and it sets the time of the ask's next one.
 """
 
+from operator import attrgetter
+
 from yksched.resources import within
 from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.passes.gates import waits_for_placeholder
 from yksched.scheduler.passes.normal import consider
-from yksched.scheduler.preemption.attempts import RETRY_AFTER, next_attempt_at
+from yksched.scheduler.preemption.attempts import RETRY_AFTER, first_attempt_at, next_attempt_at
 from yksched.scheduler.shortcuts.batches import Batch
 from yksched.scheduler.shortcuts.searches import is_past_guarantee, search_unless_hopeless
+from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Ask
+
+_has_preempted = attrgetter("has_preempted")
 
 
 def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
@@ -39,7 +45,7 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    is_hopeless = None if leaf.has_guarantee_on_path else True  # None means that it is not known yet.
+    is_hopeless = None if leaf.with_guarantee else True  # None means that it is not known yet.
     next_attempt = NEVER
     for index in range(count):
         ask = asks[index]
@@ -53,7 +59,7 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
                 next_attempt = now
                 break
             if is_hopeless is None:
-                is_hopeless = is_past_guarantee(leaf, ask)
+                is_hopeless = is_past_guarantee(leaf, batch.request)
             if not is_hopeless and _may_change_something(cycle, ask):
                 count = index
                 break
@@ -67,6 +73,51 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
     if next_attempt < cycle.next_attempt:
         cycle.next_attempt = next_attempt
     return count
+
+
+def retrying_batches(app: App, now: int) -> list[Batch] | None:
+    """Just after a visit to the app: its batches that try preemption, for `fail_retries`.
+
+    None if more than the time of an ask's last attempt decides when its next one is.
+    """
+    account = app.account
+    if account is None or account.limited or account.app_limited or app.queue.limits_apps:
+        return None
+    retrying = []
+    for batch in app.memo.batches or ():
+        if batch.attempt_at == NEVER or waits_for_placeholder(app, batch.template):
+            continue
+        youngest = batch.asks[-1]
+        if now < first_attempt_at(youngest) or any(map(_has_preempted, batch.asks)):
+            return None
+        retrying.append(batch)
+    return retrying
+
+
+def fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
+    """Do what `fail_asks` does, for batches that only retry, in a leaf where no attempt can succeed.
+
+    Returns when the next of their asks is due.
+    """
+    now = cycle.scheduler.now
+    long_enough_ago = now - RETRY_AFTER
+    next_attempt = NEVER
+    for batch in batches:
+        if batch.attempt_at <= now:
+            oldest_attempt = now
+            for ask in batch.asks:
+                if ask.attempted_at > long_enough_ago:
+                    if ask.attempted_at < oldest_attempt:
+                        oldest_attempt = ask.attempted_at
+                elif cycle.attempts_left:
+                    cycle.attempts_left -= 1
+                    ask.attempted_at = now
+                else:
+                    return now
+            batch.attempt_at = oldest_attempt + RETRY_AFTER
+        if batch.attempt_at < next_attempt:
+            next_attempt = batch.attempt_at
+    return next_attempt
 
 
 def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:

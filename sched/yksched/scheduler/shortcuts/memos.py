@@ -14,6 +14,8 @@ from yksched.resources import fits
 if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
     from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
+    from yksched.scheduler.shortcuts.pods_by_age import PodsByAge
+    from yksched.scheduler.shortcuts.reservation_tally import ReservationTally
     from yksched.scheduler.shortcuts.retries import RetrySchedule
     from yksched.scheduler.shortcuts.stalls import Stall
     from yksched.scheduler.state.apps import App
@@ -35,6 +37,7 @@ class Memo:
 class AppMemo(Memo):
     batches: list[Batch] | None = None  # None if they must be worked out again.
     reserved_batches: list[ReservedBatch] | None = None
+    retrying: list[Batch] | None = None  # Its batches that try preemption, if all that they do is to try every 15 s.
     refused_at: int = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
     ticket: int = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
@@ -43,13 +46,14 @@ class AppMemo(Memo):
 class LeafMemo(Memo):
     stall: Stall | None = None  # Of the normal pass.
     reserved_stall: Stall | None = None
+    tally: ReservationTally | None = None
     retries: RetrySchedule | None = None  # When each app is next due to try preemption.
     asleep_until: int = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
     def note_change(self, app: App) -> None:
         """The app's pending asks, reservations, placeholders, state or place in the leaf have changed."""
         memo = app.memo
-        memo.batches = self.stall = None
+        memo.batches = memo.retrying = self.stall = None
         memo.refused_at = -1
         self.asleep_until = 0
         if self.retries is not None:
@@ -62,9 +66,17 @@ class LeafMemo(Memo):
             self.note_change(app)
 
 
-def note_reservations_changed(app: App) -> None:
-    """The app has gained or lost a reservation."""
-    app.memo.reserved_batches = app.queue.memo.reserved_stall = None
+def note_reservation_changed(ask: Ask) -> None:
+    """The ask has just made a reservation, or has just lost it."""
+    app, memo = ask.app, ask.app.queue.memo
+    memo.note_change(app)
+    app.memo.reserved_batches = memo.reserved_stall = None
+    if memo.tally is None:
+        return
+    if ask.reserved:
+        memo.tally.add(ask)
+    else:
+        memo.tally.remove(ask)
 
 
 def note_reserved_node_changed(holder: Ask, node: Node) -> None:
@@ -72,11 +84,14 @@ def note_reserved_node_changed(holder: Ask, node: Node) -> None:
 
     The holder's app keeps its memo if the node still lacks room for the holder, as all its reserved nodes did before.
     """
-    batches = holder.app.memo.reserved_batches
+    app, memo = holder.app, holder.app.queue.memo
+    if memo.tally is not None:
+        memo.tally.note_node_changed(holder, node)
+    batches = app.memo.reserved_batches
     if batches is None:
         return
     if fits(holder.template.shape.request, node.free) or any(batch.may_start for batch in batches):
-        note_reservations_changed(holder.app)
+        app.memo.reserved_batches = memo.reserved_stall = None
 
 
 def note_account_closed(app: App) -> None:
@@ -92,6 +107,7 @@ class SearchMemo(Memo):
 
     nodes_version: int = -1
     by_key: dict[object, Search] = field(factory=dict)
+    pods_by_age: PodsByAge | None = None  # It is made when a search first needs it, and is never out of date.
 
     def forget(self) -> None:
         self.by_key.clear()

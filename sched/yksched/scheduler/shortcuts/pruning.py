@@ -6,13 +6,10 @@ preemption/search.py calls these functions if the switch `prune_searches` is on.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from yksched.resources import Resource, add_to, fits, outweighs, total
-from yksched.scheduler.preemption.candidates import Candidates
-from yksched.scheduler.state.apps import App
+from yksched.scheduler.shortcuts.pods_by_age import PodsByAge
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
@@ -20,8 +17,6 @@ if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
 
 _COST_OF_ONE_ORDINARY_VICTIM = (1, 1)  # As `cost_of` gives it. Only a node that needs no victim costs less.
-_created = attrgetter("created")
-_newest_pod_at = attrgetter("newest_pod_at")
 
 
 def nodes_in_reach(search: Search) -> list[Node]:
@@ -65,28 +60,17 @@ def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
     return only_this_node_counts and len(search.candidates.among(node.pods.values())) == len(plan)
 
 
-def candidates_one_by_one(candidates: Candidates) -> Iterator[Ask]:
+def candidates_one_by_one(search: Search) -> Iterator[Ask]:
     """All candidates in their order, which is worked out only as far as it is needed. A search seldom goes far."""
-    apps = [
-        app for leaf in candidates.highest_priority for app in leaf.apps.values() if app.running or app.placeholders
-    ]
+    candidates, scheduler = search.candidates, search.scheduler
+    if scheduler.searches.pods_by_age is None:
+        on_nodes = (pod for node in scheduler.nodes.by_name.values() for pod in node.pods.values())
+        scheduler.searches.pods_by_age = PodsByAge(pod for pod in on_nodes if pod.started)
     protected = []  # Originators, and pods that do not allow preemption, come after all others.
-    for _, of_one_age in groupby(_newest_first(apps), _created):
-        for pod in candidates.among(set(of_one_age)):
+    for of_one_age in scheduler.searches.pods_by_age.newest_first():
+        for pod in candidates.among(of_one_age):
             if pod.template.preemptible and not pod.template.originator:
                 yield pod
             else:
                 protected.append(pod)
     yield from candidates.among(protected)
-
-
-def _newest_first(apps: list[App]) -> Iterator[Ask]:
-    """The pods of these apps, started or not. An app is looked into only when its newest pod could be the next."""
-    known: list[Ask] = []  # Of the apps that have been looked into. The newest is the last.
-    for app in sorted(apps, key=_newest_pod_at, reverse=True):
-        while known and known[-1].created > app.newest_pod_at:
-            yield known.pop()
-        known += app.placeholders.values()
-        known += app.asks.values()
-        known.sort(key=_created)
-    yield from reversed(known)

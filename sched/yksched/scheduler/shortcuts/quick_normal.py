@@ -7,9 +7,10 @@ Such a leaf is not visited. Its tried counts are added up, and only its due atte
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.shortcuts.batched_visit import visit_in_batches
+from yksched.scheduler.shortcuts.headrooms import binding_headroom
 from yksched.scheduler.shortcuts.refusals import visit_one_by_one
 from yksched.scheduler.shortcuts.retries import make_due_attempts
-from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
+from yksched.scheduler.shortcuts.stalls import Stall
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 

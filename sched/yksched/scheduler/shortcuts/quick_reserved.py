@@ -3,14 +3,18 @@
 For the other apps it only adds up the nodes that they would try. A leaf in which all apps fail leaves a stall behind.
 """
 
-from yksched.resources import Resource, within
+from yksched.resources import Resource
+from yksched.scheduler.app_states import count_as_starting
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.gates import QUEUE_LIMIT, quota_gate
-from yksched.scheduler.passes.reserved import reserving_app_gate, try_reserving_app
+from yksched.scheduler.passes.reserved import reserved_node, reserving_app_gate, try_reserving_app
+from yksched.scheduler.passes.try_nodes import place_on
 from yksched.scheduler.shortcuts.batches import reserved_batches_of
-from yksched.scheduler.shortcuts.stalls import Stall, binding_headroom
+from yksched.scheduler.shortcuts.headrooms import binding_headroom
+from yksched.scheduler.shortcuts.reservation_tally import ReservationTally
+from yksched.scheduler.shortcuts.stalls import Stall
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import Shape
+from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.queues import Queue
 
 
@@ -18,23 +22,49 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Go through the leaves that have reservations. Returns whether one of them ended the cycle."""
     scheduler = cycle.scheduler
     refused = scheduler.walker.watch.refused_shapes()
-    cluster_has_room = within(scheduler.root.largest_request, scheduler.root.headroom())
+    may_tally = scheduler.shortcuts.tally_reservations and not scheduler.has_limits
     for leaf in leaves:
-        room = None  # No headroom binds, unless the cluster is full or a queue below root has a maximum.
-        if not cluster_has_room or len(leaf.with_maximum) > 1:
-            room = binding_headroom(leaf)
-        stall = leaf.memo.reserved_stall
-        if stall is not None:
-            tried = stall.nodes_tried(scheduler, room, refused)
-            if tried is not None:  # The stall still holds.
-                cycle.nodes_tried += tried
-                if stall.until < cycle.wake:
-                    cycle.wake = stall.until
-                continue
-        if _visit_leaf(cycle, leaf, room):
+        memo, room = leaf.memo, binding_headroom(leaf)
+        tally = tried = None
+        if may_tally and room is None and not leaf.limits_apps:
+            tally = memo.tally = memo.tally or ReservationTally(leaf, scheduler.nodes)
+            tried = tally.nodes_tried(refused)
+        elif memo.reserved_stall is not None:
+            tried = memo.reserved_stall.nodes_tried(scheduler, room, refused)
+            if tried is not None and memo.reserved_stall.until < cycle.wake:
+                cycle.wake = memo.reserved_stall.until
+        if tried is not None:
+            cycle.nodes_tried += tried
+            continue
+        ended_the_cycle = _visit_by_tally(cycle, leaf, tally) if tally else _visit_leaf(cycle, leaf, room)
+        if ended_the_cycle:
             return True
         refused = scheduler.walker.watch.refused_shapes()  # A reservation that timed out has opened its node.
     return False
+
+
+def _visit_by_tally(cycle: Cycle, leaf: Queue, tally: ReservationTally) -> bool:
+    """Try the leaf's reserving apps by id, while all have headroom. Returns whether one of them ended the cycle."""
+    watch = cycle.scheduler.walker.watch
+    refused = watch.refused_shapes()
+    for app_id in sorted(leaf.reserving):
+        app = leaf.reserving[app_id]
+        tried = tally.nodes_tried_by(app, refused)
+        if tried is not None:
+            cycle.nodes_tried += tried
+        elif _start_on_own_node(cycle, tally.first_that_may_start(app)) or try_reserving_app(cycle, app, None):
+            return True
+        else:
+            refused = watch.refused_shapes()
+    return False
+
+
+def _start_on_own_node(cycle: Cycle, ask: Ask | None) -> bool:
+    """Start the ask on the node that it has reserved, if that is all there is to do. If not, nothing is changed."""
+    if ask is None or ask.template.is_unusual or not place_on(cycle, ask, reserved_node(cycle.scheduler, ask)):
+        return False
+    cycle.changed |= count_as_starting(cycle.scheduler, ask.app)
+    return True
 
 
 def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:

@@ -13,11 +13,13 @@ from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.gates import app_gate, waits_for_placeholder
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.shortcuts.batches import batches_of
-from yksched.scheduler.shortcuts.failing_attempts import fail_asks
+from yksched.scheduler.shortcuts.failing_attempts import fail_asks, fail_retries, retrying_batches
+from yksched.scheduler.shortcuts.searches import all_attempts_fail
 from yksched.scheduler.shortcuts.stalls import limits_version
 from yksched.scheduler.state.apps import App, AppKey
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 # An app's place in its leaf, its ticket, and the app.
 Entry = tuple[AppKey | None, int, App]
@@ -29,12 +31,17 @@ def make_due_attempts(cycle: Cycle, leaf: Queue) -> bool:
     It stops before an attempt that may succeed, and returns False. The caller must then visit the leaf in full.
     That visit repeats no attempt, because an ask that has just tried is no longer due.
     """
-    schedule = leaf.memo.retries
-    if schedule is None:
-        schedule = leaf.memo.retries = RetrySchedule(leaf)
+    schedule = leaf.memo.retries or schedule_of(leaf)
     if cycle.scheduler.rules.every_miss_spends_an_attempt:
         return schedule.visit_first_apps(cycle)
     return schedule.visit_due_apps(cycle)
+
+
+def schedule_of(leaf: Queue) -> RetrySchedule:
+    """The leaf's schedule, which is made when it is first needed."""
+    if leaf.memo.retries is None:
+        leaf.memo.retries = RetrySchedule(leaf)
+    return leaf.memo.retries
 
 
 class RetrySchedule:
@@ -70,8 +77,19 @@ class RetrySchedule:
             return self._wake_times[0]
         return NEVER
 
-    def visit_due_apps(self, cycle: Cycle) -> bool:
-        """Visit the apps that are due or have changed, and tell the cycle when the next is due. False means stopped."""
+    def next_due(self, scheduler: Scheduler) -> int:
+        """No ask of the leaf is due to try preemption before this time. 0 if that is not known."""
+        if self._changed or self._due or (self._held and self._held_at != limits_version(scheduler)):
+            return 0
+        if self._wake_times:
+            return self._wake_times[0]
+        return NEVER
+
+    def visit_due_apps(self, cycle: Cycle, *, is_futile: bool = False) -> bool:
+        """Visit the apps that are due or have changed, and tell the cycle when the next is due. False means stopped.
+
+        `is_futile` says that the caller knows already that no attempt of this leaf can succeed.
+        """
         now, wake_times = cycle.scheduler.now, self._wake_times
         if self._held:
             self._release_held(cycle)
@@ -80,7 +98,7 @@ class RetrySchedule:
         while wake_times and wake_times[0] <= now:
             self._make_due(self._asleep.pop(heappop(wake_times)))
         if self._due:
-            if not self._visit_in_order(cycle):
+            if not self._visit_in_order(cycle, is_futile or all_attempts_fail(self._leaf)):
                 return False
             if self._changed:
                 self._visit_changed(cycle)
@@ -123,7 +141,7 @@ class RetrySchedule:
             for entry in entries:
                 insort(self._due, entry)
 
-    def _visit_in_order(self, cycle: Cycle) -> bool:
+    def _visit_in_order(self, cycle: Cycle, is_futile: bool) -> bool:
         """Visit the due apps, and put each to sleep until its next attempt. False if it stopped before one.
 
         An app stays due if the leaf's attempts ran out before its last due ask.
@@ -135,12 +153,17 @@ class RetrySchedule:
             if ticket == app.memo.ticket:
                 if not cycle.attempts_left:
                     break
-                next_attempt = self._visit(cycle, app)
-                if next_attempt is None:
-                    all_failed = False
-                    break
-                if self._changed:
+                if is_futile and app.memo.retrying:
+                    next_attempt = fail_retries(cycle, app.memo.retrying)
+                else:
+                    due = self._visit(cycle, app)
+                    if due is None:
+                        all_failed = False
+                        break
+                    next_attempt = due
                     self._changed.pop(app, None)
+                    if is_futile:
+                        app.memo.retrying = retrying_batches(app, now)
                 if next_attempt <= now:
                     break
                 if next_attempt in asleep:

@@ -1,5 +1,6 @@
 """Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search."""
 
+from yksched.resources import Resource
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
@@ -18,7 +19,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
         search.run()
         if cycle.observer:
             cycle.observer.searched(search, search.obstacle)
-    elif is_past_guarantee(ask.app.queue, ask) or _has_no_node_in_reach(scheduler, ask):
+    elif is_past_guarantee(ask.app.queue, ask.request) or _has_no_node_in_reach(scheduler, ask):
         return None
     else:
         search = _remembered_search(cycle, ask, for_quota)
@@ -28,17 +29,22 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
     return search
 
 
-def is_past_guarantee(leaf: Queue, ask: Ask) -> bool:
-    """The ask would take its leaf above its own guarantee, or there is no guarantee on the leaf's path."""
+def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
+    """The request would take the leaf above its own guarantee, or there is no guarantee on the leaf's path."""
     guarantee = leaf.guarantee
     if guarantee is None:
-        return not leaf.has_guarantee_on_path
-    for name, amount in ask.template.shape.request.items():
+        return not leaf.with_guarantee
+    for name, amount in request.items():
         if name in guarantee:
             staying = leaf.usage[name] - leaf.preempting.get(name, 0) if name in leaf.usage else 0
             if staying + amount > guarantee[name]:
                 return True
     return False
+
+
+def all_attempts_fail(leaf: Queue) -> bool:
+    """Even the smallest of the leaf's asks would take it above its guarantee."""
+    return is_past_guarantee(leaf, leaf.smallest_request or {})
 
 
 def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right, insort
 from operator import itemgetter
 
-from yksched.resources import fits
+from yksched.resources import Resource, common_part, fits
 from yksched.scheduler.state.asks import PodTemplate, Shape
 from yksched.scheduler.state.node_collection import NodeCollection
 from yksched.scheduler.state.nodes import Node
@@ -30,6 +30,7 @@ class ShapeWatch:
         self._refused: set[Shape] = set()  # Those that have no taker.
         # Each shape is filed under one type, sorted by its amount. So a node with little room tests few shapes.
         self._by_type: dict[str, list[tuple[int, PodTemplate]]] = {}
+        self._smallest: Resource | None = None  # A node without room for this takes none of the shapes.
         self._takers: dict[Node, list[Shape]] = {}  # The open nodes that take any watched shape, with those shapes.
         self._tests = 0
 
@@ -38,6 +39,7 @@ class ShapeWatch:
         self.refused_shapes().add(template.shape)
         self.shapes.add(template.shape)
         request, capacity = template.shape.request, self._nodes.capacity
+        self._smallest = common_part(request, self._smallest)
         scarcest = max(request, key=lambda name: request[name] / capacity.get(name, 1))
         insort(self._by_type.setdefault(scarcest, []), (request[scarcest], template), key=_amount_of)
 
@@ -81,7 +83,10 @@ class ShapeWatch:
             self._start_again()
 
     def _shapes_taken_by(self, node: Node) -> list[Shape]:
-        taken, free = [], node.free
+        taken: list[Shape] = []
+        free = node.free
+        if self._smallest and not fits(self._smallest, free):
+            return taken
         for name, filed in self._by_type.items():
             for _, template in filed[: bisect_right(filed, free.get(name, 0), key=_amount_of)]:
                 if fits(template.shape.request, free) and not node.predicate_veto(template):

@@ -13,7 +13,6 @@ from yksched.resources import Resource, raise_to, within
 from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
 from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.node_sizes import SizeClass
-from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 
@@ -104,14 +103,6 @@ class _Summary:
 def limits_version(scheduler: Scheduler) -> int:
     """It goes up whenever a limit on users, groups or the number of apps could judge otherwise."""
     return scheduler.ledgers.version + scheduler.app_counts_version
-
-
-def binding_headroom(leaf: Queue) -> Resource | None:
-    """The leaf's headroom if it can stop an ask. None if every ask that the leaf has ever had is within it."""
-    room = leaf.headroom()
-    if within(leaf.largest_request, room):
-        return None
-    return room
 
 
 def _smallest(requests: list[Resource]) -> Resource:

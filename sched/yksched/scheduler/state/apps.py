@@ -74,7 +74,6 @@ class App:
     priority: int = MIN_PRIORITY  # The highest among its pending asks.
     reported_priority: int = MIN_PRIORITY  # What its queue has stored for it.
     key: AppKey | None = None  # Its place in its queue. None while nothing is pending.
-    newest_pod_at: int = LONG_AGO  # No pod of it was created later.
     backoff_until: int = LONG_AGO
     placeholder_deadline: int | None = None
     completing_deadline: int | None = None

@@ -53,6 +53,10 @@ class PodTemplate:
     required_node: str | None = None
     max_per_node: int = 0
     per_node: dict[str, int] = field(factory=dict)  # Its pods on each node. Counted only if there is a maximum.
+    is_unusual: bool = field(init=False)  # More than its shape decides whether a node takes the pod.
+
+    def __attrs_post_init__(self) -> None:
+        self.is_unusual = bool(self.required_node or self.max_per_node or self.shape.has_zero)
 
 
 @define(eq=False, weakref_slot=False, getstate_setstate=False)

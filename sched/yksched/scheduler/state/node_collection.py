@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
+from math import inf
 
 from attrs import define, field
 
@@ -143,9 +144,14 @@ class NodeCollection:
 
     def node_to_reserve(self, shape: Shape) -> Node | None:
         """Of the nodes that a failed walk tries, the first with the lowest slack."""
-        sizes = self.sizes_for(shape)
-        tried = [node for _, _, node in self.open if node.size in sizes]
-        return min(tried, key=lambda node: node.slack(shape.request), default=None)
+        sizes, request = self.sizes_for(shape), shape.request
+        best, lowest_slack = None, inf
+        for _, _, node in self.open:
+            if node.size in sizes:
+                slack = node.slack(request)
+                if slack < lowest_slack:
+                    best, lowest_slack = node, slack
+        return best
 
     def changed_since(self, version: int) -> Iterator[Node]:
         for node, changed_at in reversed(self._changed_at.items()):

@@ -52,7 +52,7 @@ class Queue:
     # What follows from the settings on its path. `refresh` works these out.
     fair_maximum: Resource = field(factory=dict)  # For each type, the nearest maximum on its path.
     limits_apps: bool = False  # A queue on its path has a maximum number of apps.
-    has_guarantee_on_path: bool = False
+    with_guarantee: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a guarantee.
     with_maximum: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a maximum.
 
     # Totals for the queue and all below it.
@@ -62,6 +62,7 @@ class Queue:
     running_apps: int = 0
     starting_apps: set[str] = field(factory=set)  # They are not running yet, but they hold a slot.
     usage_version: int = 0  # Kept at root only. It goes up whenever any queue's usage changes.
+    spare_pods: int = 0  # So many more pods of its `largest_request` are sure to be within its own maximum.
     _headroom: Resource | None = field(default=None, init=False, repr=False)
     _headroom_version: int = field(default=-1, init=False, repr=False)
 
@@ -73,6 +74,7 @@ class Queue:
     pending_required: int = 0  # Pending asks that have a required node.
     pending_members: int = 0  # Its pending real pods that have a task group.
     largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
+    smallest_request: Resource | None = None  # The least of each type that all of its asks have wanted.
     backoff_until: int = LONG_AGO  # The latest among its apps.
     memo: LeafMemo = field(factory=LeafMemo, repr=False)
 
@@ -150,9 +152,10 @@ class Queue:
         for queue in reversed(self.lineage):
             self.fair_maximum.update(queue.maximum or {})
         self.limits_apps = any(queue.max_apps for queue in self.lineage)
-        self.has_guarantee_on_path = any(queue.guarantee for queue in self.lineage)
+        self.with_guarantee = [queue for queue in self.lineage if queue.guarantee]
         self.with_maximum = [queue for queue in self.lineage if queue.maximum is not None]
         self._headroom_version = -1
+        self.spare_pods = 0
         self.moved_siblings.add(self)
         if self.parent and not self.is_leaf:
             self.parent._has_only_leaves = False
