@@ -49,7 +49,7 @@ class Action(Protocol):
     def perform(self, workload: Workload) -> None: ...
 
 
-Entry = tuple[int, Rank, Action]  # The first item is the time.
+Entry = tuple[int, int, Action]  # The time, the rank and the action.
 
 
 @define(eq=False, getstate_setstate=False)
@@ -69,7 +69,7 @@ class Agenda:
         return agenda
 
     def plan(self, time: int, rank: Rank, action: Action) -> None:
-        heappush(self.heap, (time, rank, action))
+        heappush(self.heap, (time, rank._value_, action))  # A plain number is compared much faster than a member.
 
     def peek(self, workload: Workload) -> Entry | None:
         """The first action that is not cancelled."""

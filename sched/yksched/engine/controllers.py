@@ -81,5 +81,8 @@ class Cleanup(Controller):
     rank = Rank.CLEANUP
     interval = 10 * SECOND
 
+    def is_on(self, workload: Workload) -> bool:
+        return workload.scheduler.may_remove_queues
+
     def run(self, workload: Workload) -> bool:
         return remove_unused_queues(workload.scheduler.root)

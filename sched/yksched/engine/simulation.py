@@ -239,7 +239,8 @@ class Simulation:
     def _skip_idle_cycles(self, log: CycleLog | None, most: int, action_time: int) -> bool:
         """Returns whether any were skipped."""
         scheduler = self.scheduler
-        if not scheduler.shortcuts.skip_idle_cycles:
+        action_is_next = action_time <= (scheduler.now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL
+        if action_is_next or not scheduler.shortcuts.skip_idle_cycles:
             return False
         if self._controllers_wake <= scheduler.now:
             wakes = [each.next_wake(self.workload, self._changes, scheduler.now) for each in self.controllers]

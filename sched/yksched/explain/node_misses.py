@@ -79,7 +79,7 @@ def _node_that_cannot_be_reserved(scheduler: Scheduler, ask: Ask) -> Node | None
     """The one node that the ask tries to reserve, if that node refuses it and another would not."""
     if ask.reserved:
         return None
-    picked = scheduler.nodes.node_to_reserve(ask.template.shape)
+    picked = next(iter(scheduler.nodes.sorted_by_slack(ask.template.shape)), None)
     if picked is None or not picked.predicate_veto(ask.template):
         return None
     for node in scheduler.nodes.by_name.values():

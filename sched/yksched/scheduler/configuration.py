@@ -23,6 +23,7 @@ def configure(scheduler: Scheduler, config: Config) -> None:
     is_reload = scheduler.config_text is not None
     if is_reload:
         try_out(scheduler, config)
+        scheduler.may_remove_queues = True
     scheduler.config_text = config.text
     scheduler.placement_rules = _placement_rules(partition)
     scheduler.preemption = partition.preemption

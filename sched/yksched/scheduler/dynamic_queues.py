@@ -33,6 +33,7 @@ def open_leaf(scheduler: Scheduler, path: str, app: Submission) -> Queue:
     missing = path.lower().split(".")[len(queue.lineage) :]
     for depth, name in enumerate(missing, 1):
         queue = _add_dynamic_queue(queue, name, is_leaf=depth == len(missing))
+        scheduler.may_remove_queues = True
     if not queue.configured and not is_recovery_queue(queue):
         _apply_tags(queue, app)
         scheduler.searches.forget()

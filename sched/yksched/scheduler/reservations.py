@@ -4,7 +4,7 @@ from bisect import insort
 from operator import attrgetter
 
 from yksched.decisions import Cause, Decision, Op
-from yksched.scheduler.shortcuts.memos import note_reservation_changed
+from yksched.scheduler.shortcuts.memos import note_reserved, note_unreserved
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.priorities import MAX_PRIORITY
@@ -26,7 +26,7 @@ def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     scheduler.lowest_reserving = min(scheduler.lowest_reserving, ask.template.priority)
     app.queue.reserving[app.id] = app
     scheduler.nodes.reserve(node, ask)
-    note_reservation_changed(ask)
+    note_reserved(ask)
     scheduler.decisions.append(Decision(scheduler.now, Op.RESERVE, ask.name, node.name))
 
 
@@ -44,7 +44,7 @@ def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
         scheduler.lowest_reserving = MAX_PRIORITY
     if not app.reservations and not app.has_left:
         del app.queue.reserving[app.id]
-    note_reservation_changed(ask)
+    note_unreserved(ask)
 
 
 def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:

@@ -37,10 +37,9 @@ def run_cycle(cycle: Cycle) -> None:
 
 
 def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
-    reserving = [leaf for leaf in leaves if leaf.reserving]
     if cycle.scheduler.shortcuts.fold_like_asks and not cycle.observer:
-        return quick_reserved_pass(cycle, reserving)
-    return any(reserved_pass(cycle, leaf) for leaf in reserving)
+        return quick_reserved_pass(cycle, leaves)
+    return any(reserved_pass(cycle, leaf) for leaf in leaves if leaf.reserving)
 
 
 def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:

@@ -32,10 +32,20 @@ class Batch:
     count: int
     size_class: SizeClass  # The nodes that are large enough for it.
     is_unusual: bool  # Its asks must be tried one by one.
-    reserved_count: int  # How many asks come before the first that has no reservation.
-    reserves_at: int  # When that one is old enough to reserve a node.
+    reserved_count: int = 0  # How many asks come before the first that has no reservation.
+    reserves_at: int = NEVER  # When that one is old enough to reserve a node.
     attempt_at: int = LONG_AGO  # None of its asks is due to try preemption before this.
     considered: bool = False  # All of its asks are considered already.
+
+    def skip_reserved_asks(self) -> None:
+        """Bring `reserved_count` and `reserves_at` up to date, after asks have made reservations."""
+        while self.reserved_count < self.count:
+            ask = self.asks[self.reserved_count]
+            if not ask.reserved:
+                self.reserves_at = ask.created + RESERVE_AFTER  # Those after it are no older.
+                return
+            self.reserved_count += 1
+        self.reserves_at = NEVER
 
 
 @define(eq=False, weakref_slot=False)
@@ -68,15 +78,11 @@ def reserved_batches_of(scheduler: Scheduler, app: App) -> list[ReservedBatch]:
 
 
 def _batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> Batch:
-    reserved_count, reserves_at = 0, NEVER
-    for ask in asks:
-        if not ask.reserved:
-            reserves_at = ask.created + RESERVE_AFTER  # Those after it are no older.
-            break
-        reserved_count += 1
-    shape, unusual = template.shape, template.is_unusual
+    shape = template.shape
     size_class = scheduler.nodes.sizes.class_of(shape)
-    return Batch(template, shape, shape.request, asks, len(asks), size_class, unusual, reserved_count, reserves_at)
+    batch = Batch(template, shape, shape.request, asks, len(asks), size_class, template.is_unusual)
+    batch.skip_reserved_asks()
+    return batch
 
 
 def _reserved_batch(scheduler: Scheduler, template: PodTemplate, asks: list[Ask]) -> ReservedBatch:

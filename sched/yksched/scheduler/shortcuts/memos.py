@@ -51,7 +51,7 @@ class LeafMemo(Memo):
     asleep_until: int = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
     def note_change(self, app: App) -> None:
-        """The app's pending asks, reservations, placeholders, state or place in the leaf have changed."""
+        """The app's pending asks, placeholders, state or place in the leaf have changed, or it lost a reservation."""
         memo = app.memo
         memo.batches = memo.retrying = self.stall = None
         memo.refused_at = -1
@@ -66,16 +66,22 @@ class LeafMemo(Memo):
             self.note_change(app)
 
 
-def note_reservation_changed(ask: Ask) -> None:
-    """The ask has just made a reservation, or has just lost it."""
+def note_reserved(ask: Ask) -> None:
+    """The ask has just made a reservation. It is still pending, so its batch stays, and so does its next attempt."""
+    app, memo = ask.app, ask.app.queue.memo
+    app.memo.reserved_batches = memo.reserved_stall = memo.stall = None
+    for batch in app.memo.batches or ():
+        batch.skip_reserved_asks()
+    if memo.tally is not None:
+        memo.tally.add(ask)
+
+
+def note_unreserved(ask: Ask) -> None:
+    """The ask has just lost its reservation."""
     app, memo = ask.app, ask.app.queue.memo
     memo.note_change(app)
     app.memo.reserved_batches = memo.reserved_stall = None
-    if memo.tally is None:
-        return
-    if ask.reserved:
-        memo.tally.add(ask)
-    else:
+    if memo.tally is not None:
         memo.tally.remove(ask)
 
 

@@ -30,8 +30,8 @@ class NodeWalker:
         self._nodes = nodes
         self._remember = remember
         self._bookmarks: dict[Shape, _Bookmark] = {}
-        self._to_reserve: dict[Shape, Node | None] = {}
-        self._to_reserve_at = -1
+        self._by_slack: dict[Shape, list[Node]] = {}  # The best node to reserve is the last.
+        self._by_slack_version = 0
         self.watch = ShapeWatch(nodes)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -70,12 +70,18 @@ class NodeWalker:
 
     def node_to_reserve(self, shape: Shape) -> Node | None:
         """Of the nodes that a failed walk tries, the first with the lowest slack."""
-        if self._to_reserve_at != self._nodes.version or not self._remember:
-            self._to_reserve_at = self._nodes.version
-            self._to_reserve.clear()
-        if shape not in self._to_reserve:
-            self._to_reserve[shape] = self._nodes.node_to_reserve(shape)
-        return self._to_reserve[shape]
+        nodes = self._nodes
+        if self._by_slack_version != nodes.unreserved_version or not self._remember:
+            self._by_slack_version = nodes.unreserved_version
+            self._by_slack.clear()
+        if shape not in self._by_slack:
+            self._by_slack[shape] = nodes.sorted_by_slack(shape)[::-1]
+        ranking = self._by_slack[shape]
+        while ranking and not ranking[-1].is_open:  # It has been reserved since.
+            ranking.pop()
+        if not ranking:
+            return None
+        return ranking[-1]
 
     def forget_shape(self, shape: Shape) -> None:
         self._bookmarks.pop(shape, None)

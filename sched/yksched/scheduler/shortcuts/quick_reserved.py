@@ -24,6 +24,8 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     refused = scheduler.walker.watch.refused_shapes()
     may_tally = scheduler.shortcuts.tally_reservations and not scheduler.has_limits
     for leaf in leaves:
+        if not leaf.reserving:
+            continue
         memo, room = leaf.memo, binding_headroom(leaf)
         tally = tried = None
         if may_tally and room is None and not leaf.limits_apps:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from math import inf
 
 from attrs import define, field
 
@@ -31,6 +30,7 @@ class NodeCollection:
     binpacking: bool = False
     sizes: NodeSizes = field(factory=NodeSizes)
     version: int = 0  # It goes up whenever anything about any node changes.
+    unreserved_version: int = 0  # The version at the last change to a node that had no reservation afterwards.
     _changed_at: dict[Node, int] = field(factory=dict)  # The version at each node's last change, the oldest first.
 
     def add(
@@ -142,16 +142,11 @@ class NodeCollection:
             start += 1
         return start
 
-    def node_to_reserve(self, shape: Shape) -> Node | None:
-        """Of the nodes that a failed walk tries, the first with the lowest slack."""
+    def sorted_by_slack(self, shape: Shape) -> list[Node]:
+        """The nodes that a failed walk tries, the lowest slack first. Nodes with equal slack keep the walk's order."""
         sizes, request = self.sizes_for(shape), shape.request
-        best, lowest_slack = None, inf
-        for _, _, node in self.open:
-            if node.size in sizes:
-                slack = node.slack(request)
-                if slack < lowest_slack:
-                    best, lowest_slack = node, slack
-        return best
+        tried = [node for _, _, node in self.open if node.size in sizes]
+        return sorted(tried, key=lambda node: node.slack(request))
 
     def changed_since(self, version: int) -> Iterator[Node]:
         for node, changed_at in reversed(self._changed_at.items()):
@@ -185,3 +180,5 @@ class NodeCollection:
         if node.reservations:
             for holder in node.reservations.values():
                 note_reserved_node_changed(holder, node)
+        else:
+            self.unreserved_version = self.version

@@ -80,6 +80,7 @@ class Scheduler:
     placement_rules: tuple[RuleConfig, ...] = ()
     preemption: bool = True
     quota_preemption: bool = False
+    may_remove_queues: bool = False  # It has had a dynamic queue, or a reload that can make a queue drain.
 
     # The caller takes these away after each action and each cycle.
     decisions: list[Decision] = field(factory=list)
