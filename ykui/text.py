@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum, auto
-
-from attrs import frozen
+from typing import NamedTuple
 
 from yksched.units import HOUR, MINUTE, SECOND, quantity_text
 
@@ -27,8 +26,7 @@ class SectionKind(StrEnum):
     GOLDEN = auto()
 
 
-@frozen
-class Section:
+class Section(NamedTuple):
     """A heading with its lines. A line that begins with two spaces is a row of a list or tree, and is not wrapped."""
 
     heading: str
@@ -36,8 +34,7 @@ class Section:
     kind: SectionKind = SectionKind.PLAIN
 
 
-@frozen
-class Explanation:
+class Explanation(NamedTuple):
     """An answer to a question: what it is about, the answer in short, and the details."""
 
     title: str

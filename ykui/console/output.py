@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 import sys
-import textwrap
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NoReturn
@@ -64,6 +62,9 @@ def say_prose(text: str, indent: str = "", colour: str | None = None, *, hanging
     `hanging` is a further indent for all lines but the first.
     """
     if sys.stdout.isatty():
+        import shutil  # These two are slow to import, and piped output does not need them.
+        import textwrap
+
         width = min(shutil.get_terminal_size().columns, WIDEST) - len(indent)
         lines = textwrap.wrap(text, max(_NARROWEST, width), subsequent_indent=hanging, break_on_hyphens=False)
         text = f"\n{indent}".join(lines)

@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, frozen
 
 from yksched.engine import END, Goal, Simulation
 from yksched.explain import pool_node
@@ -72,7 +72,7 @@ def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfil
             explanation = node_explanation(simulation, name)
             past, facts = [], _node_facts(simulation, name)
     title = f"{name} at {clock(profile.until)}"
-    explanation = evolve(explanation, title=title, sections=(*past, *explanation.sections))
+    explanation = explanation._replace(title=title, sections=(*past, *explanation.sections))
     return Report(explanation, {kind: name, "t": profile.until, "message": explanation.headline} | facts)
 
 

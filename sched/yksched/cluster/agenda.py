@@ -52,7 +52,7 @@ class Action(Protocol):
 Entry = tuple[int, int, Action]  # The time, the rank and the action.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Agenda:
     """A heap. Of the actions that are known from the start it holds only the next, so that copies of it stay small."""
 

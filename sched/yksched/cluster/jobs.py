@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from copy import deepcopy
 from enum import StrEnum, auto
+from typing import NamedTuple
 
-from attrs import define, evolve, field, frozen
+from attrs import define, evolve, field
 
 from yksched.cluster.shim.apps import ShimApp
 from yksched.scenario.apps import AppGroup, PodGroup
@@ -27,15 +28,14 @@ class Deletion(StrEnum):
     UNTIL_GROUP_DONE = auto()  # The group that it would have run `until` is done.
 
 
-@frozen
-class Recreated:
+class Recreated(NamedTuple):
     """A pod that is created in the place of one that was lost."""
 
     created_at: int
     duration: int | None  # That of the lost pod.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Group:
     """How far one group of like pods has got. The counts include pods that were created again."""
 
@@ -88,7 +88,7 @@ class Group:
         return evolve(self, template=template, **copies)
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Job:
     """One app of the scenario, and how far it has got."""
 

@@ -13,7 +13,7 @@ from yksched.scenario.events import Kill
 from yksched.scheduler.state.asks import Ask
 
 
-@define(eq=False, weakref_slot=False)
+@define(eq=False, repr=False, weakref_slot=False)
 class PodStart:
     """What is known about a pod at the moment when it gets a node."""
 
@@ -26,7 +26,7 @@ class PodStart:
     wait: int | None  # None for a placeholder, and for a pod that was already running when it arrived.
 
 
-@define(eq=False)
+@define(eq=False, repr=False)
 class Backlog:
     """The real pods of one app that have not started. Each list holds one wait for each pod."""
 

@@ -8,7 +8,6 @@ from yksched.config.rule_validation import unbuildable
 from yksched.config.syntax import read_partitions
 from yksched.config.validation import validate
 from yksched.config.wrappers import config_documents, find_config
-from yksched.config.writing import config_to_data
 from yksched.errors import InputError, Problem
 from yksched.files import read_file
 from yksched.reading.document import MAX_YAML_BYTES
@@ -47,7 +46,11 @@ def config_under(config: Config, rules: Rules) -> Config:
 
 def source_of(config: Config) -> ConfigSource:
     """What a config was read from. For one that a program has built or changed, it is made from the model."""
-    return config.source or _source_from_data(config_to_data(config), config.file or "config")
+    if config.source is not None:
+        return config.source
+    from yksched.config.writing import config_to_data  # Reading a file should not pay for loading it.
+
+    return _source_from_data(config_to_data(config), config.file or "config")
 
 
 def _source_from_data(data: Any, file: str) -> ConfigSource:

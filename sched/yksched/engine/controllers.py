@@ -11,7 +11,6 @@ from yksched.cluster.agenda import Rank
 from yksched.cluster.workload import Workload
 from yksched.engine.clock import next_multiple
 from yksched.scheduler.dynamic_queues import remove_unused_queues
-from yksched.scheduler.preemption.quota import check_quotas
 from yksched.scheduler.preemption.quota_deadlines import deadlines
 from yksched.scheduler.state.asks import NEVER
 from yksched.units import SECOND
@@ -61,6 +60,8 @@ class QuotaCheck(Controller):
         return workload.scheduler.quota_preemption and not workload.scheduler.rules.quota_check_in_cycle
 
     def run(self, workload: Workload) -> bool:
+        from yksched.scheduler.preemption.quota import check_quotas  # Few runs need it, so the others do not load it.
+
         scheduler = workload.scheduler
         check_quotas(scheduler, scheduler.root)
         self.deadline = min(deadlines(scheduler), default=NEVER)

@@ -17,7 +17,7 @@ _CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
 _FEWEST_ROUNDS = 4  # A shorter stretch does not repay the watching of a round.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Idling:
     """What the last cycle said about the next ones, if it changed nothing."""
 

@@ -16,7 +16,7 @@ from yksched.explain.preemption.status import Preemption
 from yksched.explain.visits import Eviction
 from yksched.resources import total
 from yksched.rules import Quirk
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.asks import Ask
 
 

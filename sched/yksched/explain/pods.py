@@ -23,7 +23,7 @@ from yksched.explain.preemption.prospects import why_no_preemption
 from yksched.explain.preemption.status import Preemption, StuckHolder
 from yksched.explain.recorder import record_extra_cycle
 from yksched.rules import Quirk
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Veto
 

@@ -14,7 +14,8 @@ from yksched.explain.victims import record_queue_search, record_required_node_se
 from yksched.explain.visits import AppRank, AppVisit, AskVisit, CycleStory, LeafVisit, NodeVerdict, QueueRank, Walk
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.passes.gates import Gate
-from yksched.scheduler.preemption.search import Obstacle, Search
+from yksched.scheduler.preemption.obstacles import Obstacle
+from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node

@@ -13,8 +13,9 @@ from yksched.explain.visits import Victim, VictimSearch
 from yksched.resources import fits, total
 from yksched.rules import Quirk
 from yksched.scheduler.preemption.credit import WorkingCopy
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.preemption.required_node import candidates_on
-from yksched.scheduler.preemption.search import Obstacle, Search
+from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler

@@ -12,7 +12,7 @@ from yksched.resources import Resource
 from yksched.rules import Quirk
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.passes.gates import Gate
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.nodes import Veto
 from yksched.scheduler.state.scheduler import Enforcement
 

@@ -23,7 +23,7 @@ def is_gpu(resource: str) -> bool:
     return resource.rpartition("/")[2] == "gpu"
 
 
-@define(eq=False)
+@define(eq=False, repr=False)
 class AppTally:
     """What has happened to one app so far."""
 

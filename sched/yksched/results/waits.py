@@ -40,7 +40,7 @@ class Waits(NamedTuple):
     longest: Wait
 
 
-@define(eq=False)
+@define(eq=False, repr=False)
 class WaitList:
     """One wait for each pod, in milliseconds."""
 

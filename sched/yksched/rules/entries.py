@@ -1,6 +1,6 @@
 """What the catalogue says about one quirk, and the ranges of releases that it can name."""
 
-from attrs import frozen
+from typing import NamedTuple
 
 MASTER = "master"  # The unreleased commit be3bb487, from just after 1.9 branched.
 RELEASE_NAMES = ("1.6", "1.7", "1.8", "1.9", MASTER)  # The oldest first.
@@ -15,8 +15,7 @@ FROM_1_8 = ("1.8", "1.9", MASTER)
 FROM_1_9 = ("1.9", MASTER)
 
 
-@frozen
-class Entry:
+class Entry(NamedTuple):
     """One quirk in the catalogue."""
 
     sentence: str  # What an operator notices.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
@@ -83,8 +84,7 @@ RELEASES: Mapping[str, Rules] = {release: _rules_of(release) for release in RELE
 DEFAULT_RULES = RELEASES["1.9"]
 
 
-@frozen
-class NearestRelease:
+class NearestRelease(NamedTuple):
     """The release that stands for a version. It is not `exact` if ykui does not model that version."""
 
     rules: Rules

@@ -18,7 +18,6 @@ from yksched.scenario.events import Event
 from yksched.scenario.model import DEFAULT_GRACE, Scenario
 from yksched.scenario.references import check_references
 from yksched.scenario.versions import in_current_version
-from yksched.scenario.writing import scenario_to_data
 from yksched.units import milliseconds
 
 _TOP_KEYS = (
@@ -53,6 +52,8 @@ def scenario_from_data(data: Any, file: str = "scenario", rules: Rules | None = 
 
 def validated(scenario: Scenario) -> Scenario:
     """Check a scenario that a program has built or changed. The result is what its file would be read as."""
+    from yksched.scenario.writing import scenario_to_data  # Reading a file should not pay for loading it.
+
     return scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
 
 

@@ -6,7 +6,7 @@ from .passes.gates import Gate
 from .placement import Answer, Outcome, Submission
 from .preemption.attempts import RETRY_AFTER
 from .preemption.candidates import Spared
-from .preemption.search import Obstacle
+from .preemption.obstacles import Obstacle
 from .shortcuts.switches import ALL_SHORTCUTS, WITH_ALL_ATTEMPTS, Shortcuts
 from .state.acl import parse_acl
 from .state.apps import App

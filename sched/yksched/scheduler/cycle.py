@@ -15,7 +15,8 @@ from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 if TYPE_CHECKING:
-    from yksched.scheduler.preemption.search import Obstacle, Search
+    from yksched.scheduler.preemption.obstacles import Obstacle
+    from yksched.scheduler.preemption.search import Search
 
 
 class Pass(StrEnum):
@@ -39,7 +40,7 @@ class Observer(Protocol):
     def node_cleared(self, ask: Ask, node: Node, victims: list[Ask]) -> None: ...
 
 
-@define(eq=False, weakref_slot=False)
+@define(eq=False, repr=False, weakref_slot=False)
 class Cycle:
     """What the passes of one cycle share, and what the engine learns from them afterwards."""
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum, auto
+from typing import NamedTuple
 
-from attrs import field, frozen
+from attrs import frozen
 
 from yksched.config.model import FilterConfig, RuleConfig
 from yksched.config.names import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, go_regex
@@ -12,15 +13,14 @@ from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.scheduler import Scheduler
 
 
-@frozen
-class Submission:
+class Submission(NamedTuple):
     """What the scheduler is told of a new app."""
 
     id: str
     queue: str = ""
     user: str = "nobody"
     given_groups: tuple[str, ...] = ()
-    tags: Mapping[str, str] = field(factory=dict)
+    tags: Mapping[str, str] = {}
     gang: GangTerms | None = None
     pinned: bool = False  # It is in its queue already, so no rule is asked.
     age: int = 0
@@ -68,8 +68,7 @@ class Answer:
     path: str = ""
 
 
-@frozen
-class _Source:
+class _Source(NamedTuple):
     """What a rule reads from the app: a full path, or the name of a child to go under its parent rule's answer."""
 
     text: str

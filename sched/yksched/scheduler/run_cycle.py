@@ -9,7 +9,6 @@ from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.passes.normal import normal_pass
 from yksched.scheduler.passes.placeholder import placeholder_pass
 from yksched.scheduler.passes.reserved import reserved_pass
-from yksched.scheduler.preemption.first_quota.check import normal_pass_with_quota_check
 from yksched.scheduler.shortcuts.quick_normal import quick_normal_pass
 from yksched.scheduler.shortcuts.quick_reserved import quick_reserved_pass
 from yksched.scheduler.state.queues import Queue
@@ -31,6 +30,9 @@ def run_cycle(cycle: Cycle) -> None:
     cycle.nodes_tried_early = cycle.nodes_tried
     visit_leaves = quick_normal_pass if scheduler.shortcuts.fold_like_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
+        # Few runs need it, so the others do not load it.
+        from yksched.scheduler.preemption.first_quota.check import normal_pass_with_quota_check
+
         cycle.has_tried_all = not normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
     else:
         cycle.has_tried_all = not visit_leaves(cycle, leaves)

@@ -110,4 +110,4 @@ def _with_whole_run(scene: RunScene, subject: Subject, side: Side) -> Side:
         life = scene.memory.get(Life, lambda: life_of(profile, subject.name), subject)
     else:
         return side
-    return evolve(side, content=evolve(side.content, sections=(*side.content.sections, *sections)), life=life)
+    return evolve(side, content=side.content._replace(sections=(*side.content.sections, *sections)), life=life)

@@ -17,7 +17,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
 
 
-@define(eq=False)
+@define(eq=False, repr=False)
 class Place:
     """A node of the cluster, a booting one or a new one, with the marked pods that this scan puts there."""
 

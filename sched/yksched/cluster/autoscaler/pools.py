@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from attrs import define, field, frozen
+from typing import NamedTuple
+
+from attrs import define, field
 
 from yksched.scenario.nodes import Autoscale, NodeGroup
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Pool:
     """An entry of the scenario's nodes that has `autoscale`."""
 
@@ -29,8 +31,7 @@ class Pool:
         return self.size > self.bounds.min
 
 
-@frozen
-class NodeRequest:
+class NodeRequest(NamedTuple):
     """Why and when a node was added to a pool."""
 
     requested_at: int
@@ -38,7 +39,7 @@ class NodeRequest:
     pod: str | None  # The marked pod that it was requested for. None if the pool was below its minimum.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Autoscaler:
     """The autoscaler's memory. Each scan reads it and changes it."""
 

@@ -16,7 +16,7 @@ class PodId(NamedTuple):
     number: int
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class ShimApp:
     ready_at: int  # No pending pod reaches the scheduler before this tick.
     first_pod: PodId | None  # It made the app. It is the scheduler's originator, and it owns the placeholders.

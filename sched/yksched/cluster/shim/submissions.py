@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from attrs import evolve
-
 from yksched.cluster import arrivals
 from yksched.cluster.jobs import Group, Job, Recreated
 from yksched.cluster.shim.apps import PodId, ShimApp, first_pod_of
@@ -78,7 +76,7 @@ def submit_again(workload: ShimWorkload, job: Job, pod: PodId) -> None:
     gathers = job.spec.gang is not None and carries_gang_terms and waits_for_gang(group, pod.number)
     submission = job.submission(first=False)
     if gathers:
-        with_gang = evolve(submission, gang=job.submission(first=True).gang)
+        with_gang = submission._replace(gang=job.submission(first=True).gang)
         submission = _with_shorter_timeout(with_gang, now, created_at=group.created_at(pod.number) or 0)
     arrivals.admit(workload, job, submission)
 
@@ -106,4 +104,4 @@ def _with_shorter_timeout(submission: Submission, now: int, created_at: int) -> 
         return submission
     age = now - created_at // SECOND * SECOND
     timeout = max(_SHORTEST_TIMEOUT, submission.gang.timeout - age)
-    return evolve(submission, gang=evolve(submission.gang, timeout=timeout))
+    return submission._replace(gang=submission.gang._replace(timeout=timeout))

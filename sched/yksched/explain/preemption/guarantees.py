@@ -11,7 +11,8 @@ from yksched.explain.preemption.status import GuaranteeExcess, Preemption
 from yksched.explain.shortages import Excess
 from yksched.resources import Resource, fits, total
 from yksched.scheduler.preemption.credit import WorkingCopy
-from yksched.scheduler.preemption.search import Obstacle, Search
+from yksched.scheduler.preemption.obstacles import Obstacle
+from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 

@@ -14,8 +14,9 @@ from yksched.resources import fits
 from yksched.rules import Quirk
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, barred, first_attempt_at
 from yksched.scheduler.preemption.candidates import may_be_victim
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.preemption.required_node import candidates_on, victims_on
-from yksched.scheduler.preemption.search import Obstacle, Search
+from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.scheduler import Scheduler
 

@@ -15,7 +15,8 @@ from yksched.resources import covers, fits, total
 from yksched.rules import Quirk
 from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
 from yksched.scheduler.preemption.credit import WorkingCopy
-from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
+from yksched.scheduler.preemption.obstacles import Obstacle
+from yksched.scheduler.preemption.search import STALE_AFTER, Search
 from yksched.scheduler.state.nodes import Node, Veto
 from yksched.scheduler.state.queues import Queue
 

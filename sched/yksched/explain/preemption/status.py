@@ -12,7 +12,7 @@ from yksched.explain.shortages import Excess
 from yksched.resources import Resource
 from yksched.rules import Quirk
 from yksched.scheduler.preemption.candidates import Spared
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.nodes import Veto
 
 

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 AccountKey = tuple[str, str | None, str]
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Account:
     """The apps of one user, group and leaf share an account. It is closed when one of its records goes."""
 
     key: AccountKey
     records: list[Record]
-    apps: set[App] = field(factory=set, repr=False)  # Those that use it.
+    apps: set[App] = field(factory=set)  # Those that use it.
     limited: list[Record] = field(init=False)  # The records with a limit on resources.
     app_limited: list[Record] = field(init=False)  # Those with a limit on the number of apps.
     _room: Resource | None = None

@@ -15,7 +15,7 @@ from yksched.scheduler.state.apps import App
 Limits = dict[str, dict[str, Limit]]
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Ledgers:
     """A ledger for each user and each group. An app is bound to at most one group, and only that one is charged."""
 

@@ -6,9 +6,9 @@ Upstream: ugm/queue_tracker.go.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from attrs import define, field, frozen
+from attrs import define, field
 
 from yksched.resources import Resource, left
 
@@ -16,15 +16,14 @@ if TYPE_CHECKING:
     from yksched.scheduler.limits.accounts import Account
 
 
-@frozen
-class Limit:
+class Limit(NamedTuple):
     """What one user or group may have in one queue. A `max_apps` of 0 means any number."""
 
     resources: Resource | None = None
     max_apps: int = 0
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Record:
     """What one user or group uses in one queue, and in the queues below it."""
 
@@ -36,7 +35,7 @@ class Record:
     usage: Resource | None = None  # None ignores subtractions, until the first charge.
     apps: set[str] = field(factory=set)  # Those that hold a slot.
     children: dict[str, Record] = field(factory=dict)
-    accounts: set[Account] = field(factory=set, repr=False)  # Those that must be closed if this record goes.
+    accounts: set[Account] = field(factory=set)  # Those that must be closed if this record goes.
 
     @property
     def name(self) -> str:

@@ -9,7 +9,6 @@ from yksched.scheduler.app_states import count_as_starting
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.passes.gates import Gate, quota_gate
 from yksched.scheduler.passes.try_nodes import place_on, walk_nodes
-from yksched.scheduler.preemption.required_node import preempt_for_required_node
 from yksched.scheduler.reservations import unreserve
 from yksched.scheduler.state.apps import ACCEPTED, App
 from yksched.scheduler.state.asks import NEVER, Ask
@@ -88,6 +87,9 @@ def _try_reservations(cycle: Cycle, app: App, user_room: Resource | None, room: 
 def _try_own_node(cycle: Cycle, ask: Ask) -> bool:
     node = reserved_node(cycle.scheduler, ask)
     if ask.template.required_node and not ask.has_preempted and not fits(ask.request, node.free):
+        # Few runs need it, so the others do not load it.
+        from yksched.scheduler.preemption.required_node import preempt_for_required_node
+
         preempt_for_required_node(cycle, ask, node)
         return False
     return place_on(cycle, ask, node)

@@ -3,7 +3,7 @@
 from yksched.decisions import Cause
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.reservations import reserve, unreserve
 from yksched.scheduler.shortcuts.searches import search_unless_hopeless
 from yksched.scheduler.state.asks import NEVER, Ask

@@ -3,12 +3,12 @@
 It changes nothing, and it keeps its steps for whoever asks why.
 """
 
-from enum import StrEnum, auto
 from functools import cached_property
 
 from yksched.resources import Resource, add_to, fits, outweighs, total, within_signed
 from yksched.scheduler.preemption.candidates import Candidates
 from yksched.scheduler.preemption.credit import Guarantees, WorkingCopy
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.preemption.plans import cost_of, plan_for
 from yksched.scheduler.shortcuts import pruning
 from yksched.scheduler.state.asks import NEVER, Ask
@@ -17,25 +17,6 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import MINUTE, SECOND
 
 STALE_AFTER = 120 * MINUTE + 2 * SECOND  # A reservation is stale once its ask is older than this.
-
-
-class Obstacle(StrEnum):
-    """Why preemption does not help an ask."""
-
-    # No attempt is made.
-    NOT_TRIED = auto()
-    SWITCHED_OFF = auto()
-    NEVER_PREEMPTS = auto()
-    ALREADY_PREEMPTED = auto()
-    DELAY_NOT_OVER = auto()
-    # The search fails.
-    NO_GUARANTEE = auto()
-    ABOVE_GUARANTEE = auto()
-    NO_USABLE_NODE = auto()
-    NO_CANDIDATES = auto()
-    NO_NODE_CAN_BE_CLEARED = auto()
-    VICTIMS_EXCEED_GUARANTEE = auto()
-    VICTIMS_FALL_SHORT = auto()
 
 
 class Search:

@@ -21,7 +21,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 _template_of = attrgetter("template")
 
 
-@define(eq=False, weakref_slot=False)
+@define(eq=False, repr=False, weakref_slot=False)
 class Batch:
     """Pending asks of one template that stand next to each other in their app's list."""
 
@@ -48,7 +48,7 @@ class Batch:
         self.reserves_at = NEVER
 
 
-@define(eq=False, weakref_slot=False)
+@define(eq=False, repr=False, weakref_slot=False)
 class ReservedBatch:
     """The asks of one template that have a reservation."""
 

@@ -17,7 +17,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 ROUND = RETRY_AFTER
 
 
-@define(eq=False)
+@define(eq=False, repr=False)
 class Round:
     """A round that is being watched. It is thrown away as soon as anything happens but a failed attempt."""
 

@@ -33,7 +33,7 @@ class Memo:
         return type(self), ()
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class AppMemo(Memo):
     batches: list[Batch] | None = None  # None if they must be worked out again.
     reserved_batches: list[ReservedBatch] | None = None
@@ -42,7 +42,7 @@ class AppMemo(Memo):
     ticket: int = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class LeafMemo(Memo):
     stall: Stall | None = None  # Of the normal pass.
     reserved_stall: Stall | None = None
@@ -107,7 +107,7 @@ def note_account_closed(app: App) -> None:
         app.queue.memo.reserved_stall = None
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class SearchMemo(Memo):
     """The searches for victims that have been run since anything changed."""
 

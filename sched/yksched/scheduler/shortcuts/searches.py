@@ -1,11 +1,17 @@
 """Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from yksched.resources import Resource
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.preemption.search import Search
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from yksched.scheduler.preemption.search import Search
 
 
 def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
@@ -15,8 +21,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
     """
     scheduler = cycle.scheduler
     if cycle.observer or not scheduler.shortcuts.remember_searches:
-        search = Search(scheduler, ask, for_quota=for_quota)
-        search.run()
+        search = _new_search(scheduler, ask, for_quota)
         if cycle.observer:
             cycle.observer.searched(search, search.obstacle)
     elif is_past_guarantee(ask.app.queue, ask.request) or _has_no_node_in_reach(scheduler, ask):
@@ -63,6 +68,13 @@ def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
     key = ask.app.queue, likeness, template.priority, for_quota, ask.reserved
     search = memo.by_key.get(key)
     if search is None or search.next_stale_at <= scheduler.now:
-        search = memo.by_key[key] = Search(scheduler, ask, for_quota=for_quota)
-        search.run()
+        search = memo.by_key[key] = _new_search(scheduler, ask, for_quota)
+    return search
+
+
+def _new_search(scheduler: Scheduler, ask: Ask, for_quota: bool) -> Search:
+    from yksched.scheduler.preemption.search import Search  # A run with room for all should not pay for loading it.
+
+    search = Search(scheduler, ask, for_quota=for_quota)
+    search.run()
     return search

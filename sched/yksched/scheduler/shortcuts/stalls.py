@@ -16,7 +16,7 @@ from yksched.scheduler.state.node_sizes import SizeClass
 from yksched.scheduler.state.scheduler import Scheduler
 
 
-@define(eq=False, weakref_slot=False)
+@define(eq=False, repr=False, weakref_slot=False)
 class Stall:
     """What one visit of a leaf found. The pass fills it in as it goes."""
 

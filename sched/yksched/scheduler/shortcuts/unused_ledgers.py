@@ -8,7 +8,7 @@ from yksched.scheduler.limits.ledgers import Ledgers
 from yksched.scheduler.state.apps import App
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class UnusedLedgers(Ledgers):
     """All apps share one account, which has no records."""
 

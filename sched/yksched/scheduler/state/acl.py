@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable
-
-from attrs import frozen
+from typing import NamedTuple
 
 _USER = re.compile(r"[_a-zA-Z][a-zA-Z0-9_.@-]*\$?")
 _GROUP = re.compile(r"[_a-zA-Z][a-zA-Z0-9_-]*")
 
 
-@frozen
-class Acl:
+class Acl(NamedTuple):
     """The submit ACL or the admin ACL of one queue."""
 
     everyone: bool = False

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from attrs import define, field, frozen
+from attrs import define, field
 
 from yksched.resources import Resource, shares
 from yksched.scheduler.shortcuts.memos import AppMemo
@@ -38,8 +38,7 @@ class State(StrEnum):
 ACCEPTED, RUNNING = State.ACCEPTED, State.RUNNING
 
 
-@frozen
-class GangTerms:
+class GangTerms(NamedTuple):
     """What the scheduler is told of a gang. A hard gang fails when its time runs out, and a soft one goes on."""
 
     total: Resource  # Of all its placeholders.
@@ -47,27 +46,27 @@ class GangTerms:
     timeout: int
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class App:
     """One application in its leaf. Upstream: objects/application.go."""
 
     id: str
-    queue: Queue = field(repr=False)
+    queue: Queue
     user: str
     groups: tuple[str, ...]
     age_stamp: int  # A FIFO leaf sorts its apps by this time.
     gang: GangTerms | None = None
     state: State = State.NEW
 
-    asks: dict[str, Ask] = field(factory=dict, repr=False)  # All that it knows, by name.
-    ask_list: AskList = field(factory=AskList, repr=False)
-    pending: deque[Ask] = field(factory=deque, repr=False)  # In the order in which they are tried.
+    asks: dict[str, Ask] = field(factory=dict)  # All that it knows, by name.
+    ask_list: AskList = field(factory=AskList)
+    pending: deque[Ask] = field(factory=deque)  # In the order in which they are tried.
     pending_members: int = 0  # Pending real pods that have a task group.
-    reservations: list[Ask] = field(factory=list, repr=False)  # Sorted by name.
+    reservations: list[Ask] = field(factory=list)  # Sorted by name.
     running: int = 0  # Real pods on nodes.
     usage: Resource = field(factory=dict)  # Of real pods only.
 
-    placeholders: dict[str, Ask] = field(factory=dict, repr=False)  # Those that hold a node.
+    placeholders: dict[str, Ask] = field(factory=dict)  # Those that hold a node.
     placeholder_usage: Resource = field(factory=dict)
     placeholder_counts: dict[str, int] = field(factory=dict)  # By task group: pending, held or leaving.
 
@@ -78,8 +77,8 @@ class App:
     placeholder_deadline: int | None = None
     completing_deadline: int | None = None
 
-    account: Account | None = field(default=None, repr=False)  # None if the ledgers must be asked for it.
-    memo: AppMemo = field(factory=AppMemo, repr=False)
+    account: Account | None = None  # None if the ledgers must be asked for it.
+    memo: AppMemo = field(factory=AppMemo)
 
     @property
     def idle(self) -> bool:

@@ -18,7 +18,7 @@ from yksched.scheduler.state.asks import Ask, Order
 _order_of = attrgetter("order")
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class AskList:
     """Knows the last entry of the list, because that decides where a new ask goes."""
 
@@ -60,7 +60,7 @@ class AskList:
         self._last = None
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class LeakyAskList(AskList):
     """The list of a release with Quirk.FORGOTTEN_ASK_STAYS_LISTED.
 

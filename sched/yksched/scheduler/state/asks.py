@@ -22,7 +22,7 @@ NEVER = 2**62
 Order = tuple[int, int, int]
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Shape:
     """What a pod needs of a node. Pods with equal needs share one shape, so one answer can serve them all."""
 
@@ -38,7 +38,7 @@ class Shape:
         self.selective = bool(self.constraints.selector or self.constraints.affinity)
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class PodTemplate:
     """What the pods of one group of one app have in common."""
 
@@ -59,13 +59,13 @@ class PodTemplate:
         self.is_unusual = bool(self.required_node or self.max_per_node or self.shape.has_zero)
 
 
-@define(eq=False, weakref_slot=False, getstate_setstate=False)
+@define(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
 class Ask:
     """One pod. It names its nodes, because links from pod to node to pod would be too deep to copy."""
 
     name: str
-    app: App = field(repr=False)
-    template: PodTemplate = field(repr=False)
+    app: App
+    template: PodTemplate
     created: int  # Rounded down to a second, as Kubernetes reports it.
     arrived: int  # When its wait began, to the millisecond.
     order: Order | None = None  # None for a pod that arrived running.
@@ -83,7 +83,7 @@ class Ask:
     considered: bool = False  # The normal pass has got as far as its headroom. Noted only if there is an autoscaler.
     marked: bool = False  # It is marked as unschedulable, so that an autoscaler adds a node for it.
 
-    partner: Ask | None = field(default=None, init=False, repr=False)  # The other side of a swap.
+    partner: Ask | None = field(default=None, init=False)  # The other side of a swap.
 
     @property
     def request(self) -> Resource:

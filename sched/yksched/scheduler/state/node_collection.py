@@ -19,7 +19,7 @@ from yksched.scheduler.state.nodes import Node
 Entry = tuple[float, str, Node]
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class NodeCollection:
     """Every change to a node goes through here. A node is open if it is neither reserved nor cordoned."""
 

@@ -12,14 +12,14 @@ from yksched.scheduler.state.asks import Shape
 DEFAULT_WEIGHTS = {"vcore": 1.0, "memory": 1.0}
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class NodeSize:
     """What all nodes of one capacity share."""
 
     capacity: Resource  # Without the types that are zero.
     zeros: tuple[str, ...]  # Those types, if the release has Quirk.ZERO_CAPACITY_IS_SCORED.
     open_nodes: int = 0
-    classes: list[SizeClass] = field(factory=list, repr=False)  # Those that it is in.
+    classes: list[SizeClass] = field(factory=list)  # Those that it is in.
 
     # What counts towards a node's score.
     weighted: tuple[tuple[str, float, float], ...] = ()  # The name, the capacity and the weight of each type.
@@ -40,16 +40,16 @@ class NodeSize:
             self.total_weight += weights[name]
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class SizeClass:
     """The sizes that could hold some shape. A walk for that shape tries the open nodes of these sizes."""
 
-    sizes: set[NodeSize] = field(repr=False)
+    sizes: set[NodeSize]
     open_nodes: int
     has_all_sizes: bool
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class NodeSizes:
     """Every size that a node has had in this run."""
 

@@ -29,7 +29,7 @@ class Veto(StrEnum):
 _FULL, _TOO_SMALL = Veto.FULL, Veto.TOO_SMALL  # Looking up a member of an enum is slow, and most vetoes are these.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Node:
     name: str
     size: NodeSize
@@ -38,8 +38,8 @@ class Node:
     taints: tuple[Taint, ...]
     cordoned: bool
     score: float = 0.0  # Nodes are walked by score, the lowest first.
-    pods: dict[str, Ask] = field(factory=dict, repr=False)
-    reservations: dict[str, Ask] = field(factory=dict, repr=False)  # Several only if all of them require this node.
+    pods: dict[str, Ask] = field(factory=dict)
+    reservations: dict[str, Ask] = field(factory=dict)  # Several only if all of them require this node.
 
     @property
     def capacity(self) -> Resource:

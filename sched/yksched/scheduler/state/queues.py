@@ -25,18 +25,18 @@ QueueKey = tuple[float, float, int, str]
 _key_of = attrgetter("key")
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Queue:
     """One queue of the tree. Upstream: objects/queue.go."""
 
     name: str
-    parent: Queue | None = field(repr=False)
+    parent: Queue | None
     is_leaf: bool
     configured: bool  # False for a dynamic queue, which a placement rule created.
-    rules: Rules = field(default=DEFAULT_RULES, repr=False)
+    rules: Rules = DEFAULT_RULES
     path: str = field(init=False)
-    lineage: list[Queue] = field(init=False, repr=False)  # This queue, then its parent, and so on up to root.
-    children: dict[str, Queue] = field(factory=dict, repr=False)
+    lineage: list[Queue] = field(init=False)  # This queue, then its parent, and so on up to root.
+    children: dict[str, Queue] = field(factory=dict)
     draining: bool = False  # A reload dropped it from the config.
 
     # Its settings.
@@ -52,8 +52,8 @@ class Queue:
     # What follows from the settings on its path. `refresh` works these out.
     fair_maximum: Resource = field(factory=dict)  # For each type, the nearest maximum on its path.
     limits_apps: bool = False  # A queue on its path has a maximum number of apps.
-    with_guarantee: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a guarantee.
-    with_maximum: list[Queue] = field(factory=list, repr=False)  # The queues on its path that have a maximum.
+    with_guarantee: list[Queue] = field(factory=list)  # The queues on its path that have a guarantee.
+    with_maximum: list[Queue] = field(factory=list)  # The queues on its path that have a maximum.
 
     # Totals for the queue and all below it.
     usage: Resource = field(factory=dict)
@@ -63,20 +63,20 @@ class Queue:
     starting_apps: set[str] = field(factory=set)  # They are not running yet, but they hold a slot.
     usage_version: int = 0  # Kept at root only. It goes up whenever any queue's usage changes.
     spare_pods: int = 0  # So many more pods of its `largest_request` are sure to be within its own maximum.
-    _headroom: Resource | None = field(default=None, init=False, repr=False)
-    _headroom_version: int = field(default=-1, init=False, repr=False)
+    _headroom: Resource | None = field(default=None, init=False)
+    _headroom_version: int = field(default=-1, init=False)
 
     # The apps of a leaf.
-    apps: dict[str, App] = field(factory=dict, repr=False)
-    waiting: list[App] = field(factory=list, repr=False)  # Those with pending asks, in order.
-    reserving: dict[str, App] = field(factory=dict, repr=False)  # Those with reservations.
-    gangs: dict[str, App] = field(factory=dict, repr=False)  # Those that hold a placeholder.
+    apps: dict[str, App] = field(factory=dict)
+    waiting: list[App] = field(factory=list)  # Those with pending asks, in order.
+    reserving: dict[str, App] = field(factory=dict)  # Those with reservations.
+    gangs: dict[str, App] = field(factory=dict)  # Those that hold a placeholder.
     pending_required: int = 0  # Pending asks that have a required node.
     pending_members: int = 0  # Its pending real pods that have a task group.
     largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
     smallest_request: Resource | None = None  # The least of each type that all of its asks have wanted.
     backoff_until: int = LONG_AGO  # The latest among its apps.
-    memo: LeafMemo = field(factory=LeafMemo, repr=False)
+    memo: LeafMemo = field(factory=LeafMemo)
 
     # See priorities.py.
     priority: int = MIN_PRIORITY
@@ -88,10 +88,10 @@ class Queue:
 
     # The order of siblings. Whatever changes a queue's key adds the queue to its `moved_siblings`.
     key: QueueKey | None = None  # None while nothing is pending.
-    moved_siblings: set[Queue] = field(factory=set, repr=False)  # The same object as its parent's `_moved_children`.
-    _moved_children: set[Queue] = field(factory=set, init=False, repr=False)
-    _busy_children: list[Queue] = field(factory=list, init=False, repr=False)
-    _has_only_leaves: bool = field(default=True, init=False, repr=False)
+    moved_siblings: set[Queue] = field(factory=set)  # The same object as its parent's `_moved_children`.
+    _moved_children: set[Queue] = field(factory=set, init=False)
+    _busy_children: list[Queue] = field(factory=list, init=False)
+    _has_only_leaves: bool = field(default=True, init=False)
 
     def __attrs_post_init__(self) -> None:
         self.path, self.lineage = self.name, [self]

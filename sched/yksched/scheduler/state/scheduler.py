@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-from attrs import define, field, frozen
+from attrs import define, field
 
 from yksched.config.model import RuleConfig
 from yksched.constraints import Constraints
@@ -37,8 +37,7 @@ class StartedTimer(NamedTuple):
     timer: Timer
 
 
-@frozen
-class Enforcement:
+class Enforcement(NamedTuple):
     """What one leaf had to give up to quota preemption, because `queue` was above its maximum."""
 
     queue: str
@@ -49,8 +48,7 @@ class Enforcement:
     victims: tuple[str, ...]
 
 
-@frozen
-class Crash:
+class Crash(NamedTuple):
     """A moment at which the real scheduler would have crashed, as it enforced the maximum of a parent queue."""
 
     t: int
@@ -58,7 +56,7 @@ class Crash:
     quirk: Quirk | None  # The quirk that led there, if a later release has fixed it.
 
 
-@define(eq=False, getstate_setstate=False)
+@define(eq=False, repr=False, getstate_setstate=False)
 class Scheduler:
     """The partition `default`. Upstream: partition.go."""
 

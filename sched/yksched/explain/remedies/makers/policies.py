@@ -13,7 +13,7 @@ from yksched.explain.findings import NoNode
 from yksched.explain.remedies.candidates import Candidate, ConfigChange, Timing
 from yksched.explain.remedies.makers.queue_changes import SetProperty, settings_if_unlisted
 from yksched.explain.remedies.situation import Situation
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.nodes import Veto
 from yksched.scheduler.state.queues import Queue
 

@@ -19,7 +19,7 @@ from yksched.explain.remedies.makers.queue_changes import (
 )
 from yksched.explain.remedies.situation import Situation
 from yksched.resources import Resource, nonzero, total
-from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
