@@ -59,10 +59,11 @@ class WorkingCopy:
         """None if no guarantee counts for this leaf. The result may change when a pod is taken or given."""
         if leaf in self._sole_credit:
             return self._sole_credit[leaf]
-        credits = [self._unused_of(queue) for queue in self._guarantees.sources(leaf)]
-        if len(credits) == 1:
-            self._sole_credit[leaf] = credits[0]
-        return least(credits)
+        sources = self._guarantees.sources(leaf)
+        if len(sources) == 1:
+            credit = self._sole_credit[leaf] = self._unused_of(sources[0])
+            return credit
+        return least([self._unused_of(queue) for queue in sources])
 
     def own_credit(self) -> Resource | None:
         return self.credit(self._guarantees.asker)

@@ -35,6 +35,7 @@ class Batch:
     reserved_count: int = 0  # How many asks come before the first that has no reservation.
     reserves_at: int = NEVER  # When that one is old enough to reserve a node.
     attempt_at: int = LONG_AGO  # None of its asks is due to try preemption before this.
+    hopeless_at: int = -1  # While the cluster has this version, its asks without a reservation can preempt nothing.
     considered: bool = False  # All of its asks are considered already.
 
     def skip_reserved_asks(self) -> None:

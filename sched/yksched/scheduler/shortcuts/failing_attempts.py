@@ -14,6 +14,7 @@ from yksched.scheduler.shortcuts.batches import Batch
 from yksched.scheduler.shortcuts.searches import is_past_guarantee, search_unless_hopeless
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.scheduler.state.scheduler import Scheduler
 
 _has_preempted = attrgetter("has_preempted")
 
@@ -45,7 +46,8 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    is_hopeless = None if leaf.with_guarantee else True  # None means that it is not known yet.
+    is_past = None  # Whether the batch is past the leaf's guarantee. None means that it is not known yet.
+    version = scheduler.nodes.version + scheduler.searches.times_forgotten
     next_attempt = NEVER
     for index in range(count):
         ask = asks[index]
@@ -58,11 +60,15 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
             if not cycle.attempts_left:
                 next_attempt = now
                 break
-            if is_hopeless is None:
-                is_hopeless = is_past_guarantee(leaf, batch.request)
-            if not is_hopeless and _may_change_something(cycle, ask):
-                count = index
-                break
+            is_known_to_fail = is_past or (batch.hopeless_at == version and not ask.reserved)
+            if not is_known_to_fail:
+                if is_past is None:
+                    is_past = is_past_guarantee(leaf, batch.request)
+                if not is_past and _may_change_something(cycle, ask):
+                    count = index
+                    break
+                if not ask.reserved and _failure_lasts(scheduler, ask):
+                    batch.hopeless_at = version
             cycle.attempts_left -= 1
             ask.attempted_at = now
             due = now + RETRY_AFTER
@@ -134,6 +140,11 @@ def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
         cycle.attempts_left -= 1
         cycle.expect_attempt(due)
     return count
+
+
+def _failure_lasts(scheduler: Scheduler, ask: Ask) -> bool:
+    """Whether a failed attempt fails until something changes. Time alone helps an ask that can displace others."""
+    return scheduler.shortcuts.remember_searches and ask.template.priority <= scheduler.lowest_reserving
 
 
 def _may_change_something(cycle: Cycle, ask: Ask) -> bool:

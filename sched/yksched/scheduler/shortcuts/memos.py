@@ -112,8 +112,10 @@ class SearchMemo(Memo):
     """The searches for victims that have been run since anything changed."""
 
     nodes_version: int = -1
+    times_forgotten: int = 0  # For changes that the nodes' version does not show.
     by_key: dict[object, Search] = field(factory=dict)
     pods_by_age: PodsByAge | None = None  # It is made when a search first needs it, and is never out of date.
 
     def forget(self) -> None:
+        self.times_forgotten += 1
         self.by_key.clear()

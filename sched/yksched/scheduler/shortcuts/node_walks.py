@@ -54,9 +54,9 @@ class NodeWalker:
         start = self._resume(ask) if shape in self._bookmarks else 0
         if start == 0 and nodes.open and not nodes.open[0][2].veto(ask):
             return 0
-        index = len(nodes.open)
-        if nodes.sizes_for(shape):
-            index = nodes.first_to_take(ask, start)
+        if not nodes.sizes_for(shape):  # It is too large for every node, so there is nothing to watch for.
+            return len(nodes.open)
+        index = nodes.first_to_take(ask, start)
         if index < len(nodes.open):
             score, name, _ = nodes.open[index]
             self._bookmarks[shape] = _Bookmark(score, name, nodes.version)

@@ -135,7 +135,9 @@ class RetrySchedule:
     def _make_due(self, entries: list[Entry]) -> None:
         """Add the entries to those that are due, in the leaf's order."""
         entries.sort()
-        if not self._due or entries[-1] < self._due[0]:
+        if not self._due:
+            self._due = entries
+        elif entries[-1] < self._due[0]:
             self._due[:0] = entries
         else:
             for entry in entries:

@@ -24,7 +24,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
         search = _new_search(scheduler, ask, for_quota)
         if cycle.observer:
             cycle.observer.searched(search, search.obstacle)
-    elif is_past_guarantee(ask.app.queue, ask.request) or _has_no_node_in_reach(scheduler, ask):
+    elif is_past_guarantee(ask.app.queue, ask.template.shape.request) or _has_no_node_in_reach(scheduler, ask):
         return None
     else:
         search = _remembered_search(cycle, ask, for_quota)
@@ -53,8 +53,10 @@ def all_attempts_fail(leaf: Queue) -> bool:
 
 
 def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:
-    """All nodes are closed to it, and it cannot displace any reservation."""
-    return not (scheduler.nodes.open or ask.reserved or ask.template.priority > scheduler.lowest_reserving)
+    """No open node is large enough for it, it has no reservation, and it cannot displace another's."""
+    if ask.reserved or ask.template.priority > scheduler.lowest_reserving:
+        return False
+    return not scheduler.nodes.sizes.class_of(ask.template.shape).open_nodes
 
 
 def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
@@ -63,7 +65,7 @@ def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
     memo = scheduler.searches
     if memo.nodes_version != scheduler.nodes.version:
         memo.nodes_version = scheduler.nodes.version
-        memo.forget()
+        memo.by_key.clear()
     likeness = template if template.max_per_node else template.shape
     key = ask.app.queue, likeness, template.priority, for_quota, ask.reserved
     search = memo.by_key.get(key)
