@@ -104,5 +104,17 @@ def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
 
 @pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importers", "diff", "live", "bench"])
 def test_a_headless_command_loads_no_textual(command):
-    code = f"import sys, ykui.cli.main, ykui.{command}.command; print('textual' in sys.modules)"
+    code = f"import sys, ykui.cli.running, ykui.{command}.command; print('textual' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_plain_run_loads_no_code_that_it_does_not_need():
+    """That is what keeps the start quick."""
+    code = (
+        "import sys; from ykui.cli.running import run_command_line; sys.argv[1:] = ['run', 'pod-slots']\n"
+        "run_command_line(); print(*sys.modules, file=sys.stderr)"
+    )
+    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.split())
+    assert "yksched.engine.simulation" in loaded
+    unneeded = {"rich", "yksched.explain", "yksched.trace", "yksched.scenario.writing", "ykui.run.as_json"}
+    assert not loaded & {*unneeded, "yksched.scheduler.preemption.search", "yksched.engine.cycle_log"}

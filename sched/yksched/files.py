@@ -1,9 +1,7 @@
 """Reading files with a limit on their size, and writing them so that nothing is lost."""
 
-import gzip
 import io
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +31,7 @@ def read_unzipped(path: Path, limit: int) -> bytes:
     return data
 
 
-def read_stream(stream: BinaryIO | gzip.GzipFile, name: str, limit: int) -> bytes:
+def read_stream(stream: BinaryIO | io.BufferedIOBase, name: str, limit: int) -> bytes:
     """Read to the end, and stop as soon as the limit is passed. `name` is for the message."""
     data = io.BytesIO()
     while chunk := stream.read(MIB):
@@ -44,6 +42,9 @@ def read_stream(stream: BinaryIO | gzip.GzipFile, name: str, limit: int) -> byte
 
 def gunzip(data: bytes, name: str, limit: int) -> bytes:
     """Unpack gzip data to at most `limit` bytes. `name` is for the message."""
+    import gzip  # Most commands read no gzipped file, and start sooner without it.
+    import zlib
+
     try:
         return read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
     except (OSError, EOFError, zlib.error) as error:
@@ -77,6 +78,9 @@ def check_replaceable(
 
 def _beginning_of(path: Path) -> bytes:
     """Empty if the file cannot be read."""
+    import gzip
+    import zlib
+
     try:
         if path.suffix == ".gz":
             with gzip.open(path) as unpacked:

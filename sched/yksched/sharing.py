@@ -2,13 +2,11 @@
 
 from typing import Generic, TypeVar
 
-from attrs import frozen
-
 T = TypeVar("T")
 
 
-@frozen(eq=False)
 class Shared(Generic[T]):
     """A wrapper for such a part. Nothing may change its `value`."""
 
-    value: T
+    def __init__(self, value: T) -> None:
+        self.value = value

@@ -1,4 +1,7 @@
-"""`ykui run`: runs a scenario to its end, prints a summary, and writes the files that the options ask for."""
+"""`ykui run`: runs a scenario to its end, prints a summary, and writes the files that the options ask for.
+
+The code for each kind of output is imported only when an option asks for it, so that a plain run starts quickly.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -7,18 +10,15 @@ from pathlib import Path
 import click
 
 from yksched.decisions import Decision
-from yksched.engine import CycleLog, Simulation
+from yksched.engine import Simulation
 from yksched.files import check_replaceable
 from yksched.results import Collector, Listener, Result
 from yksched.rules import Rules
-from yksched.trace import SIMULATED_TRACE, write_lines, write_trace
 from ykui.console import options
 from ykui.console.options import STANDARD_STREAM
 from ykui.console.output import say, say_json, say_prose, say_sections, say_table
 from ykui.console.progress import gauge_of, progress
 from ykui.run import bills, tables, wording
-from ykui.run.as_json import result_json
-from ykui.run.cycles import CYCLES_FILE, write_cycles
 
 
 @click.command("run")
@@ -63,20 +63,26 @@ def command(
     if explain and trace == STANDARD_STREAM:
         raise click.UsageError("--trace - and --explain both need standard output; give --trace a file")
     scenario = options.open_scenario(name, config, until, rules, overrides)
-    for path, kind in ((trace, SIMULATED_TRACE), (cycles, CYCLES_FILE)):
-        if path is not None and path != STANDARD_STREAM:
+    for path in (trace, cycles, series, report):
+        if path != STANDARD_STREAM:
             options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config)
-            check_replaceable(path, kind, force=force)
+    if trace is not None and trace != STANDARD_STREAM:
+        from yksched.trace import SIMULATED_TRACE
+
+        check_replaceable(trace, SIMULATED_TRACE, force=force)
 
     simulation = Simulation(scenario)
     collector = Collector()  # It gathers the waits and the usage while the run goes on.
-    log = None
+    cycles_file = log = None
     if cycles is not None:
-        log = CycleLog()
+        from ykui.run.cycles import CyclesFile
+
+        cycles_file = CyclesFile(cycles, force=force)
+        log = cycles_file.log
     listeners: list[Listener] = []  # Each is told of every step of the run.
     explanation = None
     if explain:
-        from ykui.run.explaining import WaitExplanation  # A plain run should not pay for loading it.
+        from ykui.run.explaining import WaitExplanation
 
         explanation = WaitExplanation(simulation)
         listeners.append(explanation.recorder.record)
@@ -84,14 +90,12 @@ def command(
     if series or report:
         from ykui.report.writing import RunFiles
 
-        for path in (series, report):
-            options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config)
         files = RunFiles(series, report, force=force)
         listeners += files.listeners
     with progress(gauge_of(simulation)):
         _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario.rules.release)
-    if cycles is not None and log is not None:
-        write_cycles(cycles, log)
+    if cycles_file is not None:
+        cycles_file.write()
 
     result = collector.result(simulation)
     if files is not None:
@@ -99,6 +103,8 @@ def command(
     # Standard output is then for a program to read, so notes go to standard error.
     output_is_data = as_json or trace == STANDARD_STREAM
     if as_json:
+        from ykui.run.as_json import result_json
+
         document = result_json(result)
         if explanation is not None:
             document["waiting"] = explanation.json(result.horizon_ms)
@@ -131,7 +137,10 @@ def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, release: 
     if trace is None:
         for _ in decisions:
             pass
-    elif trace == STANDARD_STREAM:
+        return
+    from yksched.trace import write_lines, write_trace
+
+    if trace == STANDARD_STREAM:
         write_lines(sys.stdout.buffer, decisions, release=release)
     else:
         write_trace(trace, decisions, release=release)

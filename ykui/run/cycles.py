@@ -6,21 +6,29 @@ One row may stand for several cycles in a row. The column `cycles` says how many
 from pathlib import Path
 
 from yksched.engine import CycleLog
-from yksched.files import OutputKind, replacing
+from yksched.files import OutputKind, check_replaceable, replacing
 
 _HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"
 
 # By this, the command tells its own earlier output, which it may replace, from any other file.
-CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_HEADER))
+_CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_HEADER))
 
 
-def write_cycles(path: Path, log: CycleLog) -> None:
-    """The file holds no user's text, so nothing needs quotes, and a spreadsheet can take nothing for a formula."""
-    with replacing(path) as stream:
-        stream.write(_HEADER)
-        for index in range(len(log)):
-            row = log[index]
-            stream.write(
-                f"{row.first},{row.cycles},{row.t},{row.outcome or 'none'},{row.apps_tried},{row.nodes_tried},"
-                f"{row.running},{row.pending},{row.mean_ns}\n".encode()
-            )
+class CyclesFile:
+    """It is made before the run, so that a wrong path is refused at once. The run then fills its `log`."""
+
+    def __init__(self, path: Path, *, force: bool) -> None:
+        check_replaceable(path, _CYCLES_FILE, force=force)
+        self._path = path
+        self.log = CycleLog()
+
+    def write(self) -> None:
+        """The file holds no user's text, so nothing needs quotes, and a spreadsheet can take nothing for a formula."""
+        with replacing(self._path) as stream:
+            stream.write(_HEADER)
+            for index in range(len(self.log)):
+                row = self.log[index]
+                stream.write(
+                    f"{row.first},{row.cycles},{row.t},{row.outcome or 'none'},{row.apps_tried},{row.nodes_tried},"
+                    f"{row.running},{row.pending},{row.mean_ns}\n".encode()
+                )

@@ -9,8 +9,6 @@ from enum import IntEnum
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Protocol
 
-from attrs import define, field
-
 from yksched.sharing import Shared
 
 if TYPE_CHECKING:
@@ -52,14 +50,14 @@ class Action(Protocol):
 Entry = tuple[int, int, Action]  # The time, the rank and the action.
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Agenda:
     """A heap. Of the actions that are known from the start it holds only the next, so that copies of it stay small."""
 
-    _fixed: Shared[list[Entry]]  # Sorted.
-    heap: list[Entry] = field(factory=list)
-    _fixed_taken: int = 0
-    _next_fixed: Entry | None = None
+    def __init__(self, fixed: Shared[list[Entry]]) -> None:
+        self._fixed = fixed  # Sorted.
+        self.heap: list[Entry] = []
+        self._fixed_taken = 0
+        self._next_fixed: Entry | None = None
 
     @classmethod
     def of(cls, fixed: list[Entry]) -> Agenda:

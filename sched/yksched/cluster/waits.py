@@ -4,7 +4,7 @@ A trace does not hold these facts, so they are read from the workload. Times are
 The collector of results calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
 """
 
-from attrs import Factory, define
+from attrs import define
 
 from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.workload import Workload
@@ -26,18 +26,18 @@ class PodStart:
     wait: int | None  # None for a placeholder, and for a pod that was already running when it arrived.
 
 
-@define(eq=False, repr=False)
 class Backlog:
     """The real pods of one app that have not started. Each list holds one wait for each pod."""
 
-    waiting: list[int] = Factory(list)
-    abandoned: list[int] = Factory(list)  # The app failed or was rejected, so these will never start.
-    deleted: list[int] = Factory(list)  # These were deleted while they waited, as they were not wanted.
-    not_started: int = 0  # All of the above, and also the pods that have not been created yet.
-    restarts: int = 0  # How many pods were created in the place of a lost one.
-    created_at: int | None = None  # Of the app. With the shim, the scheduler hears of it a little later.
-    killed: bool = False
-    lost_its_driver: bool = False
+    def __init__(self, created_at: int | None = None, killed: bool = False) -> None:
+        self.waiting: list[int] = []
+        self.abandoned: list[int] = []  # The app failed or was rejected, so these will never start.
+        self.deleted: list[int] = []  # These were deleted while they waited, as they were not wanted.
+        self.not_started = 0  # All of the above, and also the pods that have not been created yet.
+        self.restarts = 0  # How many pods were created in the place of a lost one.
+        self.created_at = created_at  # Of the app. With the shim, the scheduler hears of it a little later.
+        self.killed = killed
+        self.lost_its_driver = False
 
 
 def pod_start(workload: Workload, pod: str, now: int) -> PodStart:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from attrs import evolve, field, frozen
 
@@ -127,8 +128,7 @@ class ConfigSource:
         return evolve(self, document=documents[0], warnings=(Problem(self.file, cause, ignored[0].line),))
 
 
-@frozen
-class Origin:
+class Origin(NamedTuple):
     """What a config was read from, under which rules, and with what result."""
 
     source: ConfigSource

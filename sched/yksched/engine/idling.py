@@ -5,8 +5,6 @@ Waiting pods try preemption again every 15 s, and that time is a *round*.
 If one round is seen to change nothing but the pods' timers, the like rounds after it are skipped whole.
 """
 
-from attrs import define
-
 from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.shortcuts.futile_retries import pass_futile_retries
@@ -17,17 +15,17 @@ _CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
 _FEWEST_ROUNDS = 4  # A shorter stretch does not repay the watching of a round.
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Idling:
     """What the last cycle said about the next ones, if it changed nothing."""
 
-    changes: int = -1  # The run's count of changes at that cycle.
-    _wake: int = 0  # When the next of the scheduler's delays runs out.
-    _next_attempt: int = 0  # When the next ask is due to try preemption.
-    _may_repeat: bool = False
-    _has_tried_all: bool = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
-    _nodes_tried_early: int = 0
-    _round: Round | None = None  # The round that is being watched, if any.
+    def __init__(self) -> None:
+        self.changes = -1  # The run's count of changes at that cycle.
+        self._wake = 0  # When the next of the scheduler's delays runs out.
+        self._next_attempt = 0  # When the next ask is due to try preemption.
+        self._may_repeat = False
+        self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
+        self._nodes_tried_early = 0
+        self._round: Round | None = None  # The round that is being watched, if any.
 
     def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
         """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""

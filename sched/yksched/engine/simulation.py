@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from time import perf_counter_ns
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
@@ -20,7 +21,6 @@ from yksched.decisions import Decision, Op
 from yksched.engine import ending
 from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
-from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
 from yksched.scenario.events import Event
 from yksched.scenario.model import Scenario
@@ -32,6 +32,9 @@ from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
 from yksched.units import SECOND
+
+if TYPE_CHECKING:
+    from yksched.engine.cycle_log import CycleLog
 
 _STATE = Op.STATE  # Looking up a member of an enum is slow.
 

@@ -3,18 +3,23 @@
 A new figure needs a meter or a count that `note` feeds, and a field in `model.py`.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
-from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.results.fleet import SCALING_OPS, Fleet
 from yksched.results.meters import NodeMeter
 from yksched.results.model import AppResult, ClusterResult, Ending, QueueResult, Result
 from yksched.results.tallies import AppTally, QueueTally
 from yksched.results.waits import WaitList
+
+if TYPE_CHECKING:
+    from yksched.engine.cycle_log import CycleLog
 
 # Looking up a member of an enum is slow, and these are needed for every pod.
 _ALLOCATE = Op.ALLOCATE

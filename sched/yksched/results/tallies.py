@@ -7,8 +7,6 @@ A *backlog* holds the waits of an app's pods that have not started. The *ending*
 from collections import Counter
 from collections.abc import Sequence
 
-from attrs import Factory, define
-
 from yksched.cluster.waits import Backlog, PodStart
 from yksched.results.meters import UsageMeter
 from yksched.results.model import AppResult, Ending, LostWork, Outcome, QueueResult
@@ -23,23 +21,23 @@ def is_gpu(resource: str) -> bool:
     return resource.rpartition("/")[2] == "gpu"
 
 
-@define(eq=False, repr=False)
 class AppTally:
     """What has happened to one app so far."""
 
-    submitted_at: int
-    queue: str | None = None
-    rejected: bool = False
-    failed: bool = False
-    first_start: int | None = None
-    last_end: int | None = None
-    started: int = 0
-    ended: int = 0
-    preempted: int = 0
-    waits: list[int] = Factory(list)  # Of the pods that have started.
-    lost: LostWork = LostWork()
-    setback: int = 0  # The running time that it has lost, in milliseconds.
-    _last_loss_at: int | None = None
+    def __init__(self, submitted_at: int) -> None:
+        self.submitted_at = submitted_at
+        self.queue: str | None = None
+        self.rejected = False
+        self.failed = False
+        self.first_start: int | None = None
+        self.last_end: int | None = None
+        self.started = 0
+        self.ended = 0
+        self.preempted = 0
+        self.waits: list[int] = []  # Of the pods that have started.
+        self.lost = LostWork()
+        self.setback = 0  # The running time that it has lost, in milliseconds.
+        self._last_loss_at: int | None = None
 
     @property
     def running(self) -> int:

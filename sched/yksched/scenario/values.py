@@ -13,8 +13,8 @@ from yksched.units import kubernetes_quantity
 MAX_NAME = 512
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
-_PRICE = re.compile(r"(?:[0-9]{1,20}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
-_TAINT = re.compile(r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)")
+_PRICE = r"(?:[0-9]{1,20}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?"
+_TAINT = r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)"
 _NO_CONSTRAINTS = Constraints()
 _taint_effect = one_of(*TAINT_EFFECTS)
 
@@ -57,7 +57,7 @@ def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
 
 
 def price(text: str) -> float:
-    if not _PRICE.fullmatch(text.strip()):
+    if not re.fullmatch(_PRICE, text.strip()):
         raise ValueError(f"'{text}' is not a price; write a number such as 0.75, with no currency sign")
     return float(text)
 
@@ -103,7 +103,7 @@ def _label_value(label: str, text: str) -> str:
 
 
 def taint(text: str) -> Taint:
-    match = _TAINT.fullmatch(name(text))
+    match = re.fullmatch(_TAINT, name(text))
     if not match:
         raise ValueError(f"'{text}' is not of the form key[=value]:Effect")
     return Taint(key=match["key"], value=match["value"] or "", effect=_taint_effect(match["effect"]))

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from attrs import define, field
-
 from yksched.scenario.nodes import Autoscale, NodeGroup
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Pool:
     """An entry of the scenario's nodes that has `autoscale`."""
 
-    spec: NodeGroup
-    next_number: int  # A number is never used twice.
-    members: set[str]  # Its nodes in the cluster, and those that are booting.
+    def __init__(self, spec: NodeGroup, next_number: int, members: set[str]) -> None:
+        self.spec = spec
+        self.next_number = next_number  # A number is never used twice.
+        self.members = members  # Its nodes in the cluster, and those that are booting.
 
     @property
     def bounds(self) -> Autoscale:
@@ -39,16 +37,16 @@ class NodeRequest(NamedTuple):
     pod: str | None  # The marked pod that it was requested for. None if the pool was below its minimum.
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Autoscaler:
     """The autoscaler's memory. Each scan reads it and changes it."""
 
-    pools: list[Pool]  # In the order of the scenario.
-    pool_of: dict[str, Pool]  # By the name of each member.
-    requests: dict[str, NodeRequest] = field(factory=dict)  # For each member that was not there at the start.
-    booting: dict[str, Pool] = field(factory=dict)  # In the order of their requests.
-    empty_since: dict[str, int] = field(factory=dict)  # The first of the scans in a row that found the node empty.
-    request_count: int = 0
+    def __init__(self, pools: list[Pool], pool_of: dict[str, Pool]) -> None:
+        self.pools = pools  # In the order of the scenario.
+        self.pool_of = pool_of  # By the name of each member.
+        self.requests: dict[str, NodeRequest] = {}  # For each member that was not there at the start.
+        self.booting: dict[str, Pool] = {}  # In the order of their requests.
+        self.empty_since: dict[str, int] = {}  # The first of the scans in a row that found the node empty.
+        self.request_count = 0
 
     @classmethod
     def of(cls, groups: list[NodeGroup]) -> Autoscaler:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from attrs import define, field
-
 from yksched.scenario.apps import AppGroup, PodGroup
 
 
@@ -16,14 +14,16 @@ class PodId(NamedTuple):
     number: int
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class ShimApp:
-    ready_at: int  # No pending pod reaches the scheduler before this tick.
-    first_pod: PodId | None  # It made the app. It is the scheduler's originator, and it owns the placeholders.
-    holds_pods: bool  # Its gang is gathering.
-    held: list[PodId] = field(factory=list)  # They go on to the scheduler once the gang has gathered.
-    first_pod_name: str | None = None
-    driver_name: str | None = None  # The first pod of a group with `originator`. It owns the pods created after it.
+    def __init__(
+        self, ready_at: int, first_pod: PodId | None, holds_pods: bool, driver_name: str | None = None
+    ) -> None:
+        self.ready_at = ready_at  # No pending pod reaches the scheduler before this tick.
+        self.first_pod = first_pod  # It made the app. It is the scheduler's originator, and it owns the placeholders.
+        self.holds_pods = holds_pods  # Its gang is gathering.
+        self.held: list[PodId] = []  # They go on to the scheduler once the gang has gathered.
+        self.first_pod_name: str | None = None
+        self.driver_name = driver_name  # The first pod of a group with `originator`. It owns the pods created after it.
 
 
 def first_pod_of(app: AppGroup) -> PodId | None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from attrs import define, field
-
 from yksched.config.model import ANYONE
 from yksched.resources import Resource, add_to, release_from
 from yksched.scheduler.limits.accounts import Account, AccountKey
@@ -15,22 +13,22 @@ from yksched.scheduler.state.apps import App
 Limits = dict[str, dict[str, Limit]]
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Ledgers:
     """A ledger for each user and each group. An app is bound to at most one group, and only that one is charged."""
 
-    keep_accounts: bool  # If not, an app's records are looked up at every check.
-    users: dict[str, Record] = field(factory=dict)
-    groups: dict[str, Record] = field(factory=dict)
-    bindings: dict[str, dict[str, str | None]] = field(factory=dict)  # By user, then by app: its group, if any.
-    user_limits: Limits = field(factory=dict)
-    group_limits: Limits = field(factory=dict)
-    limits_apps: bool = False  # Some config of this run has had a limit on a user's or group's number of apps.
+    def __init__(self, keep_accounts: bool) -> None:
+        self.keep_accounts = keep_accounts  # If not, an app's records are looked up at every check.
+        self.users: dict[str, Record] = {}
+        self.groups: dict[str, Record] = {}
+        self.bindings: dict[str, dict[str, str | None]] = {}  # By user, then by app: its group, if any.
+        self.user_limits: Limits = {}
+        self.group_limits: Limits = {}
+        self.limits_apps = False  # Some config of this run has had a limit on a user's or group's number of apps.
 
-    # These counters only go up. By them, what is remembered knows that it is out of date.
-    version: int = 0  # Any usage, limit or record has changed.
-    easings: int = 0  # Something has happened that could let a refused ask through.
-    _accounts: dict[AccountKey, Account] = field(factory=dict)
+        # These counters only go up. By them, what is remembered knows that it is out of date.
+        self.version = 0  # Any usage, limit or record has changed.
+        self.easings = 0  # Something has happened that could let a refused ask through.
+        self._accounts: dict[AccountKey, Account] = {}
 
     def account(self, app: App) -> Account:
         """The app's account. Like every check upstream, this binds the app and creates the records that it lacks."""

@@ -8,8 +8,6 @@ engine/idling.py watches one round, and then asks here how many more it may jump
 
 from __future__ import annotations
 
-from attrs import define
-
 from yksched.scheduler.preemption.attempts import RETRY_AFTER, next_attempt_at
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.scheduler import Scheduler
@@ -17,13 +15,13 @@ from yksched.scheduler.state.scheduler import Scheduler
 ROUND = RETRY_AFTER
 
 
-@define(eq=False, repr=False)
 class Round:
     """A round that is being watched. It is thrown away as soon as anything happens but a failed attempt."""
 
-    began_at: int
-    due_at: dict[Ask, int]  # When each pending ask was due to try, at the beginning.
-    wake: int = NEVER  # The first time at which any other delay runs out.
+    def __init__(self, began_at: int, due_at: dict[Ask, int]) -> None:
+        self.began_at = began_at
+        self.due_at = due_at  # When each pending ask was due to try, at the beginning.
+        self.wake = NEVER  # The first time at which any other delay runs out.
 
     @classmethod
     def begin(cls, scheduler: Scheduler) -> Round:

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from attrs import define, field
-
 from yksched.resources import fits
 
 if TYPE_CHECKING:
@@ -27,28 +25,28 @@ if TYPE_CHECKING:
 class Memo:
     """A base class. Its copy is an empty memo of the same kind."""
 
-    __slots__ = ()
-
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(self), ()
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class AppMemo(Memo):
-    batches: list[Batch] | None = None  # None if they must be worked out again.
-    reserved_batches: list[ReservedBatch] | None = None
-    retrying: list[Batch] | None = None  # Its batches that try preemption, if all that they do is to try every 15 s.
-    refused_at: int = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
-    ticket: int = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
+    def __init__(self) -> None:
+        self.batches: list[Batch] | None = None  # None if they must be worked out again.
+        self.reserved_batches: list[ReservedBatch] | None = None
+        self.retrying: list[Batch] | None = (
+            None  # Its batches that try preemption, if all that they do is to try every 15 s.
+        )
+        self.refused_at = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
+        self.ticket = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class LeafMemo(Memo):
-    stall: Stall | None = None  # Of the normal pass.
-    reserved_stall: Stall | None = None
-    tally: ReservationTally | None = None
-    retries: RetrySchedule | None = None  # When each app is next due to try preemption.
-    asleep_until: int = 0  # Until then, a visit with no open node would only count each waiting app as tried.
+    def __init__(self) -> None:
+        self.stall: Stall | None = None  # Of the normal pass.
+        self.reserved_stall: Stall | None = None
+        self.tally: ReservationTally | None = None
+        self.retries: RetrySchedule | None = None  # When each app is next due to try preemption.
+        self.asleep_until = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
     def note_change(self, app: App) -> None:
         """The app's pending asks, placeholders, state or place in the leaf have changed, or it lost a reservation."""
@@ -107,14 +105,14 @@ def note_account_closed(app: App) -> None:
         app.queue.memo.reserved_stall = None
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class SearchMemo(Memo):
     """The searches for victims that have been run since anything changed."""
 
-    nodes_version: int = -1
-    times_forgotten: int = 0  # For changes that the nodes' version does not show.
-    by_key: dict[object, Search] = field(factory=dict)
-    pods_by_age: PodsByAge | None = None  # It is made when a search first needs it, and is never out of date.
+    def __init__(self) -> None:
+        self.nodes_version = -1
+        self.times_forgotten = 0  # For changes that the nodes' version does not show.
+        self.by_key: dict[object, Search] = {}
+        self.pods_by_age: PodsByAge | None = None  # It is made when a search first needs it, and is never out of date.
 
     def forget(self) -> None:
         self.times_forgotten += 1

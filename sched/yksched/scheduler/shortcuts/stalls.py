@@ -7,8 +7,6 @@ Any change to an app of the leaf throws the stall away (see memos.py).
 
 from __future__ import annotations
 
-from attrs import define, field
-
 from yksched.resources import Resource, raise_to, within
 from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
 from yksched.scheduler.state.asks import NEVER, Shape
@@ -16,24 +14,24 @@ from yksched.scheduler.state.node_sizes import SizeClass
 from yksched.scheduler.state.scheduler import Scheduler
 
 
-@define(eq=False, repr=False, weakref_slot=False)
 class Stall:
     """What one visit of a leaf found. The pass fills it in as it goes."""
 
-    apps_tried: int = 0
-    refused: list[Batch | ReservedBatch] = field(factory=list)  # They had headroom, and every open node refused them.
-    nodeless: list[Batch] = field(factory=list)  # They had headroom, and no open node was large enough to be tried.
-    gated: list[Resource] = field(factory=list)  # These requests were above the leaf's headroom.
-    until: int = NEVER  # Then an ask may reserve, or a reservation times out.
-    is_whole: bool = True  # It is not if an ask was tried one by one. Such a stall is not kept.
+    def __init__(self, depends_on_limits: bool = False) -> None:
+        self.apps_tried = 0
+        self.refused: list[Batch | ReservedBatch] = []  # They had headroom, and every open node refused them.
+        self.nodeless: list[Batch] = []  # They had headroom, and no open node was large enough to be tried.
+        self.gated: list[Resource] = []  # These requests were above the leaf's headroom.
+        self.until = NEVER  # Then an ask may reserve, or a reservation times out.
+        self.is_whole = True  # It is not if an ask was tried one by one. Such a stall is not kept.
 
-    # Failures that depend on more. Each holds only while a version stays the same.
-    depends_on_limits: bool = False  # Limits on users, groups or the number of apps.
-    limits_version: int = 0
-    nodes_version: int | None = None
+        # Failures that depend on more. Each holds only while a version stays the same.
+        self.depends_on_limits = depends_on_limits  # Limits on users, groups or the number of apps.
+        self.limits_version = 0
+        self.nodes_version: int | None = None
 
-    last_nodes_tried: int | None = None  # What the normal pass counted when it last used this stall.
-    _summary: _Summary | None = None  # Most stalls are thrown away unused, so this is made at the first use.
+        self.last_nodes_tried: int | None = None  # What the normal pass counted when it last used this stall.
+        self._summary: _Summary | None = None  # Most stalls are thrown away unused, so this is made at the first use.
 
     def keep(self, scheduler: Scheduler) -> Stall | None:
         """At the end of the visit. None if the stall cannot be relied on."""

@@ -11,19 +11,17 @@ from bisect import bisect_left
 from collections import deque
 from operator import attrgetter
 
-from attrs import define, field
-
 from yksched.scheduler.state.asks import Ask, Order
 
 _order_of = attrgetter("order")
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class AskList:
     """Knows the last entry of the list, because that decides where a new ask goes."""
 
-    _serial: int = 0
-    _last: Ask | None = None  # None, or an ask that has been forgotten, means that it must be looked for.
+    def __init__(self) -> None:
+        self._serial = 0
+        self._last: Ask | None = None  # None, or an ask that has been forgotten, means that it must be looked for.
 
     def add(self, new: list[Ask], known: dict[str, Ask], pending: deque[Ask]) -> None:
         """Add asks of one priority and creation time, as if they arrived one by one.
@@ -60,14 +58,15 @@ class AskList:
         self._last = None
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class LeakyAskList(AskList):
     """The list of a release with Quirk.FORGOTTEN_ASK_STAYS_LISTED.
 
     A forgotten ask leaves it only if it is the first entry with its priority and creation time.
     """
 
-    _serials: dict[tuple[int, int], deque[int]] = field(factory=dict)  # Of the entries with each such pair, in order.
+    def __init__(self) -> None:
+        super().__init__()
+        self._serials: dict[tuple[int, int], deque[int]] = {}  # Of the entries with each such pair, in order.
 
     def add(self, new: list[Ask], known: dict[str, Ask], pending: deque[Ask]) -> None:
         super().add(new, known, pending)

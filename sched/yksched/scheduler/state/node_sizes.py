@@ -49,15 +49,15 @@ class SizeClass:
     has_all_sizes: bool
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class NodeSizes:
     """Every size that a node has had in this run."""
 
-    weights: Mapping[str, float] = DEFAULT_WEIGHTS
-    has_new_size: bool = False  # The classes that were handed out before it came are no longer kept up.
-    _sizes: dict[object, NodeSize] = field(factory=dict)
-    _classes: dict[tuple[int, ...], SizeClass] = field(factory=dict)  # By the positions of their sizes.
-    _class_by_shape: dict[Shape, SizeClass] = field(factory=dict)
+    def __init__(self) -> None:
+        self.weights: Mapping[str, float] = DEFAULT_WEIGHTS
+        self.has_new_size = False  # The classes that were handed out before it came are no longer kept up.
+        self._sizes: dict[object, NodeSize] = {}
+        self._classes: dict[tuple[int, ...], SizeClass] = {}  # By the positions of their sizes.
+        self._class_by_shape: dict[Shape, SizeClass] = {}
 
     def size_of(self, capacity: Resource, *, keep_zeros: bool) -> NodeSize:
         """The one size of all nodes with this capacity."""
