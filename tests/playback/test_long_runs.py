@@ -1,5 +1,7 @@
 """What keeps the keys quick in a long run must not change what is shown."""
 
+from collections import Counter
+
 import pytest
 from attrs import evolve
 
@@ -8,8 +10,7 @@ from yksched import load_scenario
 from yksched.engine import history as history_module
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.history import END, Goal
-from yksched.explain.overviews import backlog_of
-from yksched.explain.waits.holds import pending_by_reason
+from yksched.explain import Blockers, pending_by_reason
 from ykui.panes.base import results
 from ykui.panes.table import order
 from ykui.panes.table.model import Query
@@ -95,8 +96,8 @@ def test_the_overview_counts_the_same_reasons_as_the_whole_explanation():
     seen = set()
     for time in range(0, 400_000, 20_000):
         cursor.go_to(Goal("now", time))
-        simulation = cursor.history.simulation
-        backlog = backlog_of(simulation, simulation.scheduler.apps.values())
-        assert pending_by_reason(simulation.scheduler) == {reason: each.count for reason, each in backlog.items()}
-        seen.update(backlog)
+        scheduler = cursor.history.simulation.scheduler
+        reasons = Counter(Blockers(scheduler).of(ask).reason for app in scheduler.apps.values() for ask in app.pending)
+        assert pending_by_reason(scheduler) == reasons
+        seen.update(reasons)
     assert len(seen) > 1

@@ -117,7 +117,7 @@ class YkuiApp(App[None]):
         def work() -> None:
             try:
                 self.post_message(Loaded(load(), then))
-            except (InputError, OSError) as error:
+            except Exception as error:  # Nothing would see it in this thread, and no later load would begin.
                 self.post_message(Loaded(error, then))
 
         if not self._is_loading:
@@ -129,8 +129,10 @@ class YkuiApp(App[None]):
     def _use_loaded_run(self, event: Loaded) -> None:
         self._is_loading = False
         self.debugger.message_line.hide()
-        if isinstance(event.result, Exception):
+        if isinstance(event.result, InputError | OSError):
             self.debugger.tell(str(event.result), error=True)
+        elif isinstance(event.result, Exception):
+            raise event.result
         else:
             event.then(event.result)
 

@@ -1,7 +1,7 @@
 """Keeps Python's garbage collector out of the way of the keys. Every thread stands still while it collects.
 
 A full collection reads all that is known of a run, which takes a third of a second for a day of a full cluster.
-It cannot be left out, because each step back throws a whole simulation away.
+It cannot be left out, because the search for remedies throws whole simulations away.
 `run_app` calls `keep_collections_short` once, and runs `collect_when_idle` beside the app.
 Python has three generations of objects: young, middle and old. `gc.freeze` sets objects aside, so that it skips them.
 """
@@ -11,13 +11,13 @@ import gc
 from time import process_time
 
 _NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
-_YOUNG_PER_MIDDLE_COLLECTION = 4
-_MIDDLE_PER_FULL_COLLECTION = 200  # For an app that is never idle.
-_MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 10
+_YOUNG_PER_MIDDLE_COLLECTION = 0  # Python collects when this is exceeded, so the two kinds take turns.
+_MIDDLE_PER_FULL_COLLECTION = 500  # For an app that is never idle.
+_MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 25
 _MANY_OBJECTS = 200_000
 
-_IDLE_SECONDS = 2.0
-_MOST_WORK_WHEN_IDLE = 0.02  # Seconds of processor time, in each `_IDLE_SECONDS`.
+_IDLE_SECONDS = 20.0  # By then the user has probably turned to something else.
+_MOST_WORK_WHEN_IDLE = 0.05  # Seconds of processor time, in each `_IDLE_SECONDS`.
 
 
 def keep_collections_short() -> None:

@@ -32,8 +32,8 @@ class ChangeTrier:
     def __init__(self, debugger: Debugger, load: Loader) -> None:
         self._debugger = debugger
         self._load = load
-        # The user's last edit, if it was no valid config. The next edit begins with it.
-        self._refused_text: str | None = None
+        # An edit that was no valid config, by the text that it began with. The next edit of that text goes on from it.
+        self._refused_edit: dict[str, str] = {}
 
     def try_config(self, player: Player, path: str) -> None:
         """Try the config in this file. If `path` is empty, the user edits the present config."""
@@ -57,10 +57,10 @@ class ChangeTrier:
     def _edit(self, player: Player) -> None:
         setup = player.setup
         original = trying.config_text(setup)
-        text = self._text_from_editor(self._refused_text or original)
+        text = self._text_from_editor(self._refused_edit.get(original, original))
         if text is None:
             return
-        self._refused_text = None
+        self._refused_edit = {}
         if text == original:
             self._debugger.tell("The config was not changed.")
             return
@@ -68,7 +68,7 @@ class ChangeTrier:
             config = parse_config(text, "the edited config", setup.scenario.rules)
             player.send(Try(trying.with_config(setup, config, _change_in_words(setup, config), text)))
         except InputError as error:
-            self._refused_text = text
+            self._refused_edit = {original: text}
             self._debugger.tell(f"{error}\nPress t and Enter to go on editing it.", error=True)
 
     def _text_from_editor(self, text: str) -> str | None:

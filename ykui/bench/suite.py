@@ -12,6 +12,7 @@ from ykui import shipped
 from ykui.bench.operations.base import Operation
 from ykui.bench.operations.commands import ImportDump, Program, RunCommand, StartUp
 from ykui.bench.operations.cycles import FailingCycle, VetoCycle
+from ykui.bench.operations.keys import KeysOnFullDay
 from ykui.bench.operations.runs import RecordedRun, ScaledRun
 from ykui.bench.operations.seeks import StepBack
 from ykui.bench.operations.terminal import AppOpen
@@ -88,6 +89,11 @@ def _costs() -> Iterator[Benchmark]:
         yield Benchmark("cost-app", start, baseline="throughput-many-apps", counts_allocations=False)
 
 
+def _keys() -> Iterator[Benchmark]:
+    if os.name == "posix":
+        yield Benchmark("keys-full-day", KeysOnFullDay, samples=3, counts_allocations=False)
+
+
 def _scale() -> Iterator[Benchmark]:
     """The same run at two sizes. The number in the name is that of its pods."""
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
@@ -109,5 +115,5 @@ def _commands() -> Iterator[Benchmark]:
     yield Benchmark("import-dump", ImportDump, samples=3, counts_allocations=False, as_command=ImportDump)
 
 
-_ALL = chain(_whole_runs(), _vetoes(), _user_limit(), _costs(), _scale(), _steps_back(), _commands())
+_ALL = chain(_whole_runs(), _vetoes(), _user_limit(), _costs(), _keys(), _scale(), _steps_back(), _commands())
 SUITE = {benchmark.name: benchmark for benchmark in _ALL}

@@ -10,7 +10,7 @@ from ykui.playback.run import Run
 from ykui.playback.scene import KeepGoing
 
 # In seconds of this machine.
-_TIME_TO_PAINT = 0.1  # The worker rests for this long after a key.
+_TIME_TO_PAINT = 0.04  # The worker rests for this long after a key.
 _LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
 
 
@@ -32,21 +32,21 @@ class Background:
 
     def prepare_step_back(self, run: Run) -> None:
         """If the run's checkpoints are far apart, add those that one step back needs."""
-        if run.cursor.history.has_long_gaps and self._wait_for_turn():
-            run.way_back.prepare_one_step(self._is_left_alone)
+        if run.cursor.history.has_long_gaps and self.wait_for_turn():
+            run.way_back.prepare_one_step(run.cursor.shown, self._is_left_alone)
 
     def work(self, shown: Run, runs: list[Run]) -> bool:
         """Do one slice of work, on the `shown` run first. Return whether there is progress to show."""
         shown.way_back.prepare_many_steps(self._is_left_alone)
         unfinished = [run for run in (shown, *runs) if not run.look_ahead.is_done]
-        if not unfinished or not self._wait_for_turn():
+        if not unfinished or not self.wait_for_turn():
             return False
         show_at = perf_counter() + _LOOK_AHEAD_SLICE
         unfinished[0].work_ahead(lambda: self._is_left_alone() and perf_counter() < show_at)
         self._is_left_to_work = self._is_left_alone()
         return self._is_left_to_work or unfinished[0].look_ahead.is_done
 
-    def _wait_for_turn(self) -> bool:
+    def wait_for_turn(self) -> bool:
         """Let the screen paint its answer to the last key, which a busy worker would slow down.
 
         Return whether the screen still wants nothing, so that work may begin.

@@ -93,10 +93,10 @@ class Feed(ABC):
                 self._publish_new_frame()
             if self._commands:
                 continue
-            if self._follow_up():
-                self._publish_new_frame()
-            else:
+            if not self._follow_up():
                 self._wake.wait(self._idle_seconds())
+            elif not self._commands:  # Otherwise the news is shown with the answer to the next command.
+                self._publish_new_frame()
 
     def _obey_next_command(self) -> bool:
         """Return whether there was a command."""

@@ -41,6 +41,7 @@ class Player(Feed):
         self._playing = not setup.paused
         self._focus = Focus(introduction=setup.introduction)
         self._on_time = True  # The last slice of playing got as far as the pace allows.
+        self._owes_an_answer = False  # The screen has wanted something, and gets a frame before playing goes on.
         self._background = Background(self._is_left_alone, lambda seconds: self._wake.wait(seconds))
 
     @property
@@ -91,6 +92,7 @@ class Player(Feed):
     def _obey(self, command: Command) -> None:
         self._focus.introduction = None
         self._background.give_way()
+        self._owes_an_answer = True
         try:
             self._carry_out(command)
         except InputError as error:
@@ -203,6 +205,14 @@ class Player(Feed):
     def _work(self) -> bool:
         """Play for a short while, if the run is playing. Return whether a new frame is due."""
         if not self._playing:
+            return False
+        if self.requests is not self._answered:  # The user has chosen another tab, or has scrolled.
+            self._background.give_way()
+            self._owes_an_answer = True
+        if self._owes_an_answer:
+            self._owes_an_answer = False
+            return True
+        if not self._background.wait_for_turn():
             return False
         self._on_time = True
         try:

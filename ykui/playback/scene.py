@@ -42,11 +42,15 @@ class Memory:
 
         Any value will do as a `name`, and callers often use a class. With no `version`, the result is made only once.
         """
-        if name not in self._values or self._versions[name] != version:
+        if not self.has(name, version):
             self._values[name] = make()
             self._versions[name] = version
         value: Value = self._values[name]
         return value
+
+    def has(self, name: Hashable, version: object = None) -> bool:
+        """Whether `get` would answer at once."""
+        return name in self._values and self._versions[name] == version
 
 
 @frozen(kw_only=True)

@@ -1,15 +1,21 @@
-"""Makes a step back quick in a long run, whose checkpoints are far apart, by adding some just behind the cursor.
+"""Makes a step back quick in a long run, whose checkpoints are far apart.
 
-A paused player calls this when the screen wants nothing. The new checkpoints go into `History.extra_checkpoints`.
+A paused player calls this when the screen wants nothing.
+It adds checkpoints just behind the cursor, to `History.extra_checkpoints`.
+It also keeps *spares* in `History.spares`: copies of the run that stand a few decisions behind the cursor.
+A step back, or the explanation of the latest decision, then takes a spare and has almost nothing to do.
 """
 
 from bisect import bisect_left
 from time import perf_counter
 
-from yksched.engine import Checkpoint, Goal, History, Simulation
+from yksched.engine import Checkpoint, Goal, History, Simulation, free_when_unused
 from ykui.playback.scene import KeepGoing
 
 _SHORTEST_GAP = 0.025  # The least work between two extra checkpoints, in seconds of this machine.
+_SPARE_COUNT = 2  # A step back while a decision is explained takes two.
+_DECISIONS_BEHIND = 3  # How far the spares stand behind the cursor.
+_MOST_PODS_FOR_SPARES = 5000  # A key may have to wait while a spare is made, and a larger one takes too long.
 
 
 class WayBack:
@@ -18,10 +24,41 @@ class WayBack:
     def __init__(self, history: History) -> None:
         self._history = history
         self._stretches: dict[int, _Stretch] = {}  # By the tick at which each begins.
+        self._unfinished: Simulation | None = None  # A spare that is still on its way to `_unfinished_goal`.
+        self._unfinished_goal: Goal | None = None
 
-    def prepare_one_step(self, keep_going: KeepGoing) -> None:
-        """Add checkpoints between the history's own last one and the cursor."""
+    def prepare_one_step(self, shown: int, keep_going: KeepGoing) -> None:
+        """Make the spares, and add checkpoints between the history's own last one and the cursor.
+
+        `shown` is the number of the decision at which the cursor stands.
+        """
+        self._prepare_spares(shown, keep_going)
         self._prepare(keep_going, stretch_count=1)
+
+    def prepare_spare_at(self, goal: Goal, keep_going: KeepGoing) -> bool:
+        """Make a spare that stands at any earlier moment. False if it was told to stop: the next call goes on."""
+        if self._unfinished is None or self._unfinished_goal != goal:
+            self._unfinished = self._history.restore_before(goal)
+            self._unfinished_goal = goal
+        if not _play_until(self._unfinished, goal, keep_going):
+            return False
+        self._history.spares.append(self._unfinished)
+        self._unfinished = None
+        return True
+
+    def _prepare_spares(self, shown: int, keep_going: KeepGoing) -> None:
+        history = self._history
+        if shown <= _DECISIONS_BEHIND or len(history.simulation.workload.pods) > _MOST_PODS_FOR_SPARES:
+            return
+        behind = Goal("tick", history.ticks[shown - 1 - _DECISIONS_BEHIND] - 1)
+        one_step_back = Goal("tick", history.ticks[shown - 2] - 1)
+        history.spares = history.spares_for(one_step_back)
+        for index in range(_SPARE_COUNT):
+            if not keep_going():
+                return
+            if index == len(history.spares):
+                history.spares.append(history.restore_before(behind))
+            _play_until(history.spares[index], behind, keep_going)
 
     def prepare_many_steps(self, keep_going: KeepGoing) -> None:
         """Add checkpoints in the cursor's stretch, and also in the stretch before it."""
@@ -47,6 +84,15 @@ class WayBack:
         return list(self._stretches.values())
 
 
+def _play_until(simulation: Simulation, goal: Goal, keep_going: KeepGoing) -> bool:
+    """Return whether the goal was reached."""
+    while cycles := goal.cycles_to_go(simulation):
+        if not keep_going():
+            return False
+        simulation.step(None, cycles)
+    return True
+
+
 class _Stretch:
     """The part of a run that follows one checkpoint. It is played once more, and copied on the way."""
 
@@ -63,6 +109,7 @@ class _Stretch:
             return
         if self._simulation is None:
             self._simulation = self.start.restore()
+            free_when_unused(self._simulation)
         goal = Goal("tick", until_tick)
         while keep_going() and goal.cycles_to_go(self._simulation):
             began = perf_counter()

@@ -4,6 +4,8 @@ A trace does not hold these facts, so they are read from the workload. Times are
 The collector of results calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
 """
 
+from collections.abc import Callable
+
 from attrs import define
 
 from yksched.cluster.jobs import Deletion, Group, Job
@@ -58,11 +60,13 @@ def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
     )
 
 
-def backlogs(workload: Workload, time: int) -> dict[str, Backlog]:
-    """The backlog of each app that has been submitted, with the waits counted up to `time`."""
+BacklogOf = Callable[[str], Backlog]  # It takes the id of an app that has been submitted.
+
+
+def backlogs(workload: Workload, time: int) -> BacklogOf:
+    """A function that gives the backlog of an app, with the waits counted up to `time`."""
     kill_times = _kill_times(workload)
-    submitted = [job for job in workload.jobs.values() if job.admission is not None]
-    return {job.id: _backlog_of(workload, job, time, kill_times) for job in submitted}
+    return lambda app_id: _backlog_of(workload, workload.jobs[app_id], time, kill_times)
 
 
 def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, int]) -> Backlog:

@@ -1,6 +1,7 @@
 from .checkpoints import Checkpoint
 from .clock import CYCLE_INTERVAL
 from .cycle_log import OUTCOME_INDEX, CycleLog, CycleRow
+from .disposal import free_when_unused
 from .ending import decision_limit
 from .history import END, Goal, History
 from .simulation import Simulation
@@ -16,4 +17,5 @@ __all__ = [
     "History",
     "Simulation",
     "decision_limit",
+    "free_when_unused",
 ]

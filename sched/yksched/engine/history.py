@@ -20,6 +20,7 @@ from yksched.decisions import Decision, Op
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.clock import CYCLE_INTERVAL
 from yksched.engine.cycle_log import CycleLog
+from yksched.engine.disposal import free_when_unused
 from yksched.engine.simulation import Simulation
 from yksched.scenario.model import Scenario
 from yksched.scheduler.shortcuts.switches import WITH_ALL_ATTEMPTS
@@ -100,6 +101,7 @@ class History:
         self.furthest_time = 0
         self.checkpoints = [Checkpoint.of(self.simulation)]
         self.extra_checkpoints: list[Checkpoint] = []  # A caller may add some, to make certain seeks quick.
+        self.spares: list[Simulation] = []  # And copies that are restored already. Each serves one seek or fork.
         self._work_before_checkpoint = 0.0  # From the start of the run to the latest checkpoint.
         self._work_since_checkpoint = 0.0
         self._gap = _SHORTEST_GAP
@@ -129,7 +131,7 @@ class History:
         """Move to the goal. If `keep_going` says to stop, stay at the place reached and return False."""
         checkpoint = self._checkpoint_before(goal)
         if not goal.lies_ahead_of(self.simulation) or self.simulation.tick < checkpoint.tick:
-            self.simulation = checkpoint.restore()
+            self.simulation = self._copy_before(goal)
         while most := goal.cycles_to_go(self.simulation):
             if not keep_going():
                 return False
@@ -143,10 +145,30 @@ class History:
 
     def fork(self, goal: Goal) -> Simulation:
         """A copy of the run at another moment. This history stays where it is."""
-        simulation = self._checkpoint_before(goal).restore()
+        simulation = self._copy_before(goal)
         while most := goal.cycles_to_go(simulation):
             simulation.step(None, most)
         return simulation
+
+    def restore_before(self, goal: Goal) -> Simulation:
+        """A new copy of the run, at the latest checkpoint from which the goal can be reached."""
+        simulation = self._checkpoint_before(goal).restore()
+        free_when_unused(simulation)
+        return simulation
+
+    def spares_for(self, goal: Goal) -> list[Simulation]:
+        """The spares that can reach the goal, and are at least as near to it as any checkpoint."""
+        checkpoint = self._checkpoint_before(goal)
+        return [spare for spare in self.spares if spare.tick >= checkpoint.tick and goal.lies_ahead_of(spare)]
+
+    def _copy_before(self, goal: Goal) -> Simulation:
+        """A copy of the run from which the goal can be reached. It is a spare, if one will do."""
+        spares = self.spares_for(goal)
+        if not spares:
+            return self.restore_before(goal)
+        nearest = max(spares, key=lambda spare: spare.tick)
+        self.spares.remove(nearest)
+        return nearest
 
     def _remember(self, decisions: list[Decision]) -> None:
         """Keep the decisions of a step that has been taken for the first time."""

@@ -24,7 +24,7 @@ from .gangs import Gang, TaskGroup, gang_of
 from .growth import Growth, Prospect
 from .moments import seek_last_change
 from .names import UnknownPodError, find_pod
-from .overviews import backlog_of
+from .overviews import backlog_of, pending_by_reason
 from .past import explain_cycle
 from .pods import explain_pod
 from .pool_nodes import PoolNode, pool_node
@@ -103,6 +103,7 @@ __all__ = [
     "find_pod",
     "gang_of",
     "other_queue_of",
+    "pending_by_reason",
     "pool_node",
     "rejection_of",
     "seek_last_change",

@@ -31,6 +31,16 @@ _EFFORT = {
 
 def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
     """The node that would take the ask, or else why there is none."""
+    return _find_taker(scheduler, ask) or _no_node(scheduler, ask)
+
+
+def find_node_without_details(scheduler: Scheduler, ask: Ask) -> Finding:
+    """As `find_node`, for a caller that reads only the reason. It is many times as fast."""
+    return _find_taker(scheduler, ask) or NoNode(nodes={})
+
+
+def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
+    """None if no node takes the ask. For an ask that requires a node, it is always the whole answer."""
     nodes = scheduler.nodes
     if ask.template.required_node:
         return _check_required_node(ask, nodes.by_name.get(ask.template.required_node))
@@ -40,15 +50,16 @@ def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
     if index < len(nodes.open):
         _, name, _ = nodes.open[index]
         return InLine(node=name)
-    return _no_node(scheduler, ask)
+    return None
 
 
 def _no_node(scheduler: Scheduler, ask: Ask) -> NoNode:
     nodes = list(scheduler.nodes.by_name.values())
     if not nodes:
         return NoNode(nodes={})
-    vetoes = Counter(node.veto(ask) for node in nodes)
-    nearest = min(nodes, key=lambda node: (_distance(node, ask), node.name))
+    veto_of = {node: node.veto(ask) for node in nodes}
+    vetoes = Counter(veto_of.values())
+    nearest = min(nodes, key=lambda node: (_distance(node, veto_of[node], ask), node.name))
     finding = NoNode(
         nodes={veto: vetoes[veto] for veto in Veto if vetoes[veto]},
         nearest=near_miss(nearest, ask),
@@ -66,7 +77,7 @@ def _scattered_room(nodes: list[Node], ask: Ask) -> ScatteredRoom | None:
     Only nodes that the ask could use count, and only if one of them is large enough for it.
     """
     usable = [node for node in nodes if not node.cordoned and not node.predicate_veto(ask.template)]
-    if not any(fits(ask.request, node.capacity) for node in usable):
+    if not any(fits(ask.request, size.capacity) for size in {node.size for node in usable}):
         return None
     for name, asked in ask.request.items():
         free = [max(0, node.free.get(name, 0)) for node in usable]
@@ -136,12 +147,18 @@ def _lacks(node: Node, request: Resource) -> tuple[Excess, ...]:
     return tuple(lacks)
 
 
-def _distance(node: Node, ask: Ask) -> float:
+def _distance(node: Node, first_veto: Veto | None, ask: Ask) -> float:
     """How far the node is from taking the ask: the effort of its vetoes, plus the largest share that it lacks."""
-    vetoes = {node.veto(ask), node.closed_to(ask), node.predicate_veto(ask.template)}
-    effort = sum(_EFFORT[veto] for veto in vetoes if veto)
-    shares_lacking = [1 - max(0, node.free.get(name, 0)) / asked for name, asked in ask.request.items() if asked]
-    return effort + max(0, *shares_lacking)
+    effort = 0.0
+    for veto in {first_veto, node.closed_to(ask), node.predicate_veto(ask.template)}:
+        if veto:
+            effort += _EFFORT[veto]
+    share_lacking = 0.0
+    for name, asked in ask.template.shape.request.items():
+        free = node.free.get(name, 0)
+        if asked and free < asked:
+            share_lacking = max(share_lacking, 1 - max(0, free) / asked)
+    return effort + share_lacking
 
 
 def above_largest_node(workload: Workload, request: Resource) -> tuple[AboveLargestNode, ...]:

@@ -6,10 +6,10 @@ A new figure needs a meter or a count that `note` feeds, and a field in `model.p
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from yksched.cluster.waits import Backlog, PodStart, backlogs, pod_start
+from yksched.cluster.waits import BacklogOf, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
 from yksched.results.fleet import SCALING_OPS, Fleet
@@ -29,6 +29,10 @@ _WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)
 
 # It is called after every step, with the decisions of that step.
 Listener = Callable[[Simulation, list[Decision]], None]
+
+
+def _nothing() -> None:
+    pass
 
 
 class Collector:
@@ -92,16 +96,19 @@ class Collector:
         elif op in SCALING_OPS:
             self.scaling.append(decision)
 
-    def result(self, simulation: Simulation, horizon: int | None = None) -> Result:
+    def result(
+        self, simulation: Simulation, horizon: int | None = None, now_and_then: Callable[[], None] = _nothing
+    ) -> Result:
         """The figures of a simulation whose decisions have all been noted.
 
         A `horizon` after the end of the run lets waits and usage go on until then.
+        A large run takes a while. `now_and_then` is called often, and can give the work up by raising an exception.
         """
         ending = _ending_of(simulation)
         if horizon is None:
             horizon = self._own_horizon(simulation, ending)
         jobs = simulation.workload.jobs.values()
-        result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon)
+        result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon, now_and_then)
         fleet = Fleet(simulation.scenario, self.scaling, self.nodes.busy_ms(horizon), horizon)
         return result._replace(
             nodes=fleet.total(),
@@ -114,20 +121,24 @@ class Collector:
             not_submitted=sum(job.admission is None and not job.killed for job in jobs),
         )
 
-    def result_with(self, backlog_of: Mapping[str, Backlog], ending: Ending, horizon: int) -> Result:
+    def result_with(
+        self, backlog_of: BacklogOf, ending: Ending, horizon: int, now_and_then: Callable[[], None] = _nothing
+    ) -> Result:
         """The figures of the decisions and the backlogs. What only a simulation knows is left out."""
         apps: dict[str, AppResult] = {}
         apps_in: dict[str | None, list[AppResult]] = defaultdict(list)
         waits_in: dict[str | None, WaitList] = defaultdict(WaitList)
         for app_id, tally in self.apps.items():
-            backlog = backlog_of.get(app_id) or Backlog()
+            backlog = backlog_of(app_id)
             apps[app_id] = tally.result(backlog, ending, horizon)
             apps_in[tally.queue].append(apps[app_id])
             waits_in[tally.queue].extend(tally.wait_list(backlog, ending))
+            now_and_then()
 
         queues: dict[str, QueueResult] = {}
         for path in sorted(self.queues):
             queues[path] = self.queues[path].result(apps_in[path], waits_in[path], horizon)
+            now_and_then()
 
         return Result(
             horizon_ms=horizon,
@@ -143,7 +154,7 @@ class Collector:
         backlog_of = backlogs(simulation.workload, simulation.now)
         waits_in: dict[str | None, list[int]] = defaultdict(list)
         for app_id, tally in self.apps.items():
-            backlog = backlog_of[app_id]
+            backlog = backlog_of(app_id)
             waits_in[tally.queue] += tally.waits + backlog.waiting + backlog.abandoned + backlog.deleted
         return waits_in
 

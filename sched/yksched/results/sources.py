@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from yksched.cluster.waits import PodStart
+from yksched.cluster.waits import Backlog, PodStart
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
@@ -65,7 +65,7 @@ def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -
     if horizon is None:
         horizon = collector.last_decision_at
     end = decisions[-1]
-    result = collector.result_with({}, Ending.TRACE, horizon)
+    result = collector.result_with(lambda _: Backlog(), Ending.TRACE, horizon)
     return result._replace(running=end.running or 0, pending=end.pending or 0)
 
 

@@ -1,6 +1,6 @@
 """A result that may be slow to make on a large cluster, so that it may lag behind. A key must not wait for it.
 
-The side pane's request keeps its overview in one. It runs in the worker thread.
+For example, the side pane's request keeps its overview in one. It runs in the worker thread.
 """
 
 from collections.abc import Callable, Hashable

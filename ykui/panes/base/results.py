@@ -5,6 +5,7 @@ So a result that is slow to count does not delay a key.
 """
 
 from collections.abc import Hashable
+from functools import partial
 from time import perf_counter, thread_time
 
 from yksched.engine import History
@@ -12,7 +13,7 @@ from yksched.results import Collector, Result
 from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import KeepGoing, Scene, Status
 
-_DECISIONS_IN_A_BATCH = 5000
+_DECISIONS_IN_A_BATCH = 2000
 _QUICK = 0.015  # Seconds.
 _LARGEST_SHARE_WHILE_PLAYING = 0.05  # Of the worker's time.
 
@@ -41,6 +42,15 @@ def kept_result(scene: RunScene) -> "KeptResult":
     return scene.memory.get(KeptResult, lambda: KeptResult(scene.history))
 
 
+class _GaveWayError(Exception):
+    """Summing up was given up, because the screen wants something."""
+
+
+def _give_way(keep_going: KeepGoing) -> None:
+    if not keep_going():
+        raise _GaveWayError
+
+
 class KeptResult:
     """A run's result, kept from frame to frame.
 
@@ -63,7 +73,7 @@ class KeptResult:
         return perf_counter() - self._updated_at > self._seconds_to_sum_up / _LARGEST_SHARE_WHILE_PLAYING
 
     def update(self, version: Hashable, keep_going: KeepGoing) -> bool:
-        """Count up to where the run stands. Return False if told to stop: the next call then goes on from there."""
+        """Count up to where the run stands. Return False if told to stop: the next call then does the rest."""
         history = self._history
         while self._uncounted() and keep_going():
             for index in self._uncounted()[:_DECISIONS_IN_A_BATCH]:
@@ -71,7 +81,11 @@ class KeptResult:
         if self._uncounted() or not keep_going():
             return False
         began = thread_time()
-        self.result = self._collector.result(history.simulation)
+        try:
+            self.result = self._collector.result(history.simulation, now_and_then=partial(_give_way, keep_going))
+        except _GaveWayError:
+            self._seconds_to_sum_up = max(self._seconds_to_sum_up, thread_time() - began)
+            return False
         self._seconds_to_sum_up = thread_time() - began
         self._updated_at = perf_counter()
         self.version = version

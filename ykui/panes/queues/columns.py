@@ -77,12 +77,8 @@ def _gpu_guarantee(queue: QueueRecord) -> str:
     return " ".join(f"{queue.guarantee[kind]:,}" for kind in gpus_among(queue.guarantee))
 
 
-def _gpu_column(heading: Heading, text: Callable[[QueueRecord], str], tone: Tone) -> Column[QueueRecord]:
-    return Column(
-        heading,
-        cell=lambda queue: Toned(text(queue), tone),
-        sort_key=lambda queue: sum(queue.usage[kind] for kind in gpus_among(queue.usage)),
-    )
+def _gpu_count(amounts: Amounts) -> int:
+    return sum(amounts[kind] for kind in gpus_among(amounts))
 
 
 def _other_usage(queue: QueueRecord) -> Amounts:
@@ -93,8 +89,16 @@ _COLUMNS: tuple[Column[QueueRecord], ...] = (
     toned_column("queue", lambda queue: Toned(queue.path)),
     *_resource_columns("vcore", drop_rank=1),
     *_resource_columns("memory", drop_rank=5),
-    _gpu_column(Heading("gpu", Holds.NUMBER), _gpus, Tone.PLAIN),
-    _gpu_column(Heading("guar", Holds.NUMBER, drop_rank=3), _gpu_guarantee, Tone.DIM),
+    Column(
+        Heading("gpu", Holds.NUMBER),
+        cell=lambda queue: Toned(_gpus(queue)),
+        sort_key=lambda queue: _gpu_count(queue.usage),
+    ),
+    Column(
+        Heading("guar", Holds.NUMBER, drop_rank=3),
+        cell=lambda queue: Toned(_gpu_guarantee(queue), Tone.DIM),
+        sort_key=lambda queue: _gpu_count(queue.guarantee),
+    ),
     amounts_column("other", _other_usage, drop_rank=8),
     count_column("apps", lambda queue: queue.apps, drop_rank=4),
     count_column("pending", lambda queue: queue.pending),

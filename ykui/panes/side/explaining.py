@@ -6,11 +6,12 @@ The side pane's request calls this, in the worker thread. The answer is an `Expl
 from collections.abc import Hashable
 from time import perf_counter
 
+from yksched.engine import Goal
 from yksched.explain import explain_cycle, explain_decision, explain_divergence
 from ykui.panes.side.remedies import PodQuestion
 from ykui.playback.cursor import Cursor
 from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import Status, Subject
+from ykui.playback.scene import KeepGoing, Status, Subject
 from ykui.text import Explanation
 from ykui.why.wording import overviews
 from ykui.why.wording.cycles import cycle_explanation
@@ -28,6 +29,30 @@ def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
     if subject.kind in ("decision", "cycle"):  # These are in the past, so their explanation never changes.
         version = None
     return scene.memory.get("explanation", lambda: _explain(scene.cursor, subject), (subject, version))
+
+
+def needs_long_replay(scene: RunScene, subject: Subject) -> bool:
+    """Whether the subject is a past moment of a long run, which takes too long to replay while a key waits."""
+    if subject.kind not in ("decision", "cycle") or not scene.history.has_long_gaps:
+        return False
+    is_known = scene.memory.has("explanation", (subject, None))
+    return not is_known and not scene.history.spares_for(_just_before(scene, subject))
+
+
+def replay(scene: RunScene, subject: Subject, keep_going: KeepGoing) -> bool:
+    """Work out the explanation of a decision or a cycle. Return False if told to stop first."""
+    if not scene.run.way_back.prepare_spare_at(_just_before(scene, subject), keep_going):
+        return False
+    explanation_of(scene, subject)
+    return True
+
+
+def _just_before(scene: RunScene, subject: Subject) -> Goal:
+    """A moment from which the decision or the cycle can be replayed."""
+    number = int(subject.name)
+    if subject.kind == "cycle":
+        return Goal("cycle", number - 2)
+    return Goal("tick", scene.history.ticks[number - 1] - 1)
 
 
 def pod_question(scene: RunScene, subject: Subject) -> PodQuestion:

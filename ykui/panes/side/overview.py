@@ -9,7 +9,7 @@ from collections import Counter
 from attrs import frozen
 
 from yksched.engine import Simulation
-from yksched.explain.waits import pending_by_reason
+from yksched.explain import pending_by_reason
 from ykui.live.feed.pending import pending_pods
 from ykui.live.feed.picture import Picture
 from ykui.panes.base.tones import Toned, reason_tone

@@ -13,7 +13,7 @@ from yksched.errors import InputError
 from ykui.live.feed.picture import ClusterScene, Picture
 from ykui.panes.base.lagging import Lagging
 from ykui.panes.base.request import PaneRequest
-from ykui.panes.side.explaining import Offer, explanation_of, pod_question
+from ykui.panes.side.explaining import Offer, explanation_of, needs_long_replay, pod_question, replay
 from ykui.panes.side.life import Life, life_of
 from ykui.panes.side.overview import Overview, overview_of_cluster, overview_of_run
 from ykui.panes.side.remedies import RemedyToTry
@@ -59,12 +59,14 @@ class SideRequest(PaneRequest[Side]):
         return Side(scene.memory.get(Overview, lambda: overview_of_cluster(picture), scene.version))
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """While paused, search for a pod's remedies, prepare the offer, or bring the overview up to date.
+        """While paused, replay a past moment, search for remedies, prepare the offer, or update the overview.
 
         Return whether there is something new to show.
         """
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
+        if scene.subject and needs_long_replay(scene, scene.subject):
+            return replay(scene, scene.subject, keep_going)
         if scene.subject and scene.subject.kind == "pod":
             with suppress(InputError):  # This run has no such pod, and the answer says so already.
                 return pod_question(scene, scene.subject).search_on(keep_going)
@@ -86,6 +88,8 @@ def _kept_overview(scene: RunScene) -> Lagging[Overview]:
 
 
 def _asked(scene: RunScene, subject: Subject) -> Side:
+    if needs_long_replay(scene, subject):  # `follow_up` does that.
+        return Side(Explanation(f"{subject.kind} {int(subject.name):,}", "Replaying that moment…"), is_asked=True)
     try:
         side = Side(explanation_of(scene, subject), is_asked=True)
     except InputError:  # The user has flipped to a run that does not have it.

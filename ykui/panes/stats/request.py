@@ -9,6 +9,7 @@ from attrs import frozen
 
 from yksched.decisions import Op
 from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.panes.base.lagging import Lagging
 from ykui.panes.base.request import PaneRequest
 from ykui.panes.base.results import result_so_far, update_result
 from ykui.panes.queues.request import queues_of_cluster
@@ -47,9 +48,9 @@ class StatsRequest(PaneRequest[Stats]):
         simulation = scene.simulation
         cycles = f"{plural(simulation.cycle, 'cycle')} so far. ykui skipped {simulation.skipped:,} that were idle."
         return Stats(
-            outcomes=scene.memory.get(Op, lambda: _outcomes(scene), scene.version),
+            outcomes=scene.memory.get(_Outcomes, _Outcomes).until_cursor(scene),
             queue_rows=_queue_rows(scene),
-            tried=tried.sentences(),
+            tried=_kept_sentences(scene).get(scene, tried.sentences),
             facts=[cycles, *machine_facts(scene.history)],
             busiest_cycle=tried.busiest,
         )
@@ -60,7 +61,8 @@ class StatsRequest(PaneRequest[Stats]):
             return True
         if not isinstance(scene, RunScene) or scene.status is Status.PLAYING or not keep_going():
             return False
-        return _tried_counts(scene).explain_busiest()
+        tried = _tried_counts(scene)
+        return _kept_sentences(scene).catch_up(scene, tried.sentences) or tried.explain_busiest()
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Stats:
         outcomes = Counter(seen.decision.op for seen in picture.decisions if seen.decision)
@@ -75,9 +77,23 @@ def _tried_counts(scene: RunScene) -> TriedCounts:
     return scene.memory.get(TriedCounts, lambda: TriedCounts(scene), scene.version)
 
 
-def _outcomes(scene: RunScene) -> dict[Op, int]:
-    counts = Counter(decision.op for decision in scene.history.decisions[: scene.cursor.shown])
-    return dict(counts.most_common())
+def _kept_sentences(scene: RunScene) -> Lagging[list[str]]:
+    return scene.memory.get("tried sentences", Lagging[list[str]])
+
+
+class _Outcomes:
+    """Counts the decisions by their kind. When the cursor moves, it counts only those that lie in between."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[Op] = Counter()
+        self._counted = 0
+
+    def until_cursor(self, scene: RunScene) -> dict[Op, int]:
+        decisions, shown = scene.history.decisions, scene.cursor.shown
+        self._counts += Counter(decision.op for decision in decisions[self._counted : shown])
+        self._counts -= Counter(decision.op for decision in decisions[shown : self._counted])
+        self._counted = shown
+        return dict(self._counts.most_common())
 
 
 def _queue_rows(scene: RunScene) -> list[tuple[str, ...]]:

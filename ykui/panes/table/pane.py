@@ -156,8 +156,9 @@ class TablePane(TabPane[Page]):
             self._click_heading(x, self.data)
             return
         clicked = self.top + y - 1
-        self.move(clicked - self._chosen)
-        self.explain()
+        if clicked < self.data.total and y <= self._rows_in_view:
+            self.move(clicked - self._chosen)
+            self.explain()
 
     def explain(self) -> None:
         if self.subject:

@@ -1,4 +1,4 @@
-from .holds import Hold, pending_by_reason
+from .holds import Hold
 from .lives import Phase, PodLife, Span
 from .profile import Share, WaitProfile
 from .recorder import WaitRecorder, profile_waits
@@ -11,6 +11,5 @@ __all__ = [
     "Span",
     "WaitProfile",
     "WaitRecorder",
-    "pending_by_reason",
     "profile_waits",
 ]

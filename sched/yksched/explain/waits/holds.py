@@ -1,12 +1,9 @@
 """Finds the hold of a pending ask: its reason for waiting, with the queue, user or size of pod that it is about.
 
-The sampler notes holds all through a run, and the debugger's overview counts them with `pending_by_reason`.
-Both need very many, so the nodes get a quicker check here than in the explanation of one pod.
+The sampler notes holds all through a run.
+It needs very many, so the nodes get a quicker check here than in the explanation of one pod.
 """
 
-from collections import Counter
-from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 from attrs import frozen
@@ -72,20 +69,6 @@ class Holds:
             case _NoNodeHold():
                 return finding.hold
         return Hold(finding.reason)
-
-
-def pending_by_reason(scheduler: Scheduler) -> dict[Reason, int]:
-    """How many pending pods each reason holds. The commonest comes first."""
-    holds = Holds(scheduler)
-    counts: Counter[Reason] = Counter()
-    for app in scheduler.apps.values():
-        # Asks with the same template share a hold, unless one has a reservation.
-        for _, alike in groupby(app.pending, attrgetter("template", "reserved")):
-            asks = list(alike)
-            reason = holds.of(asks[0]).reason
-            assert reason is not None
-            counts[reason] += len(asks)
-    return dict(counts.most_common())
 
 
 class _NodeCheck:

@@ -1,0 +1,93 @@
+"""The benchmark that times the debugger's keys on a day of a full cluster, from a key to its answer on the screen.
+
+The debugger is a process of its own, on a pseudo-terminal. It opens at the busiest time of the day.
+`prepare` opens it, `operate` presses the keys, and `check` quits. The figures that matter are the facts of `check`.
+"""
+
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from ykui.bench.operations.base import Facts, Operation, require
+from ykui.bench.operations.terminal import Terminal
+from ykui.bench.workload import workload_text
+
+_DECISION_AT_THE_PEAK = 110_000  # About 650 pods wait then.
+_SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
+
+# A plain Esc could be the beginning of an arrow key, so Textual waits 100 ms for more. This form needs no such wait.
+_ESCAPE = "\x1b[27u"
+_ENTER = "\r"
+_DOWN = "\x1b[B"
+
+# The key of each tab, with a text that the tab shows only once its data is there.
+_TABS = {
+    "2": "ykui took",
+    "3": "guar",
+    "4": "state",
+    "5": "reason",
+    "6": "notes",
+    "7": "median wait",
+    "8": "pods waiting",
+    "9": "cpu on 125 nodes",
+    "1": "pod or app",
+}
+_TABS_WITH_ROWS = "123456"
+
+
+class KeysOnFullDay(Operation):
+    """Uses every tab: while the rest of the run is being worked out, after that, and while it plays at full speed."""
+
+    def __init__(self) -> None:
+        self._folder = TemporaryDirectory()
+        self._scenario = Path(self._folder.name, "day.yaml")
+        self._scenario.write_text(workload_text("full-day"), encoding="utf-8")
+        self.answers: list[tuple[str, float]] = []  # Each key, with the seconds until its answer.
+
+    def prepare(self) -> None:
+        self.answers = []
+        self._decision = _DECISION_AT_THE_PEAK
+        self._terminal = Terminal(["watch", str(self._scenario), "--at", f"#{self._decision}", "--speed", "max"])
+        require(self._terminal.wait_for(self._place()), "the debugger did not open")
+
+    def operate(self) -> None:
+        self._use_each_tab()
+        self._press("8", _TABS["8"])
+        require(self._terminal.wait_for("% "), "the run was not worked out")
+        self._use_each_tab()
+        self._press(" ", "playing")
+        for key, text in _TABS.items():
+            self._press(key, text)
+
+    def _use_each_tab(self) -> None:
+        for key, text in _TABS.items():
+            self._press(key, text)
+            for step in "pppn":
+                self._step(step)
+            if key in _TABS_WITH_ROWS:
+                self._press("k" if key in "12" else "j", "▌")
+                self._press(_ENTER, " at 15:", "Replaying")
+                self._step("p")
+                self._press(_ESCAPE, "% of max")
+
+    def _step(self, key: str) -> None:
+        self._decision += {"n": 1, "p": -1}[key]
+        self._press(key, self._place())
+
+    def _place(self) -> str:
+        return f"decision {self._decision:,} "
+
+    def _press(self, key: str, *answers: str) -> None:
+        """Press a key, and wait until the screen shows one of these texts."""
+        self._terminal.drain(_SECONDS_BETWEEN_KEYS)
+        pressed_at = perf_counter()
+        self._terminal.press(key)
+        require(self._terminal.wait_for(*answers, seconds=10), f"the key {key!r} did not bring up {answers[0]!r}")
+        self.answers.append((key, perf_counter() - pressed_at))
+
+    def check(self) -> Facts:
+        self._terminal.press("q")
+        require(self._terminal.close() == 0, "the debugger did not quit well")
+        times = [seconds for _, seconds in self.answers]
+        return {"key_seconds": fmean(times), "max_key_seconds": max(times)}
