@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from threading import Thread
 
-from textual import on
+from textual import events, on
 from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
@@ -78,6 +78,12 @@ class YkuiApp(App[None]):
     def on_mount(self) -> None:
         self._switch_to(self.feed)
         self._start(self.feed)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Textual calls this first for all input, whichever screen or dialog it is for."""
+        if isinstance(event, events.Key):
+            self.feed.note_key()
+        await super().on_event(event)
 
     def on_unmount(self) -> None:
         self.stop_feeds()

@@ -68,13 +68,20 @@ class Body(Container):
         self._tab_box.switch_to(self.active)
         if earlier is not self.active:
             earlier.show(None)  # Its data would be out of date when the user comes back to it.
-        self.rearrange()
+        if self.active.HAS_OVERVIEW:
+            # The side pane gets its room with the next frame. Otherwise the screen would be painted twice.
+            self._choose_side_request()
+        else:
+            self.rearrange()
 
     def rearrange(self) -> None:
         """Decide how much room the side pane gets. Call this when the tab, the size or the explanation changes."""
-        has_room = self.app.size.width >= WIDE and self.active.HAS_OVERVIEW
-        self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)
+        self._choose_side_request()
         self.set_class(self.is_asked, "asked")
         self.set_class(self.is_zoomed, "zoomed")
         has_side = self.is_asked or (self.active.HAS_OVERVIEW and not self.active.TAKES_WHOLE_WIDTH)
         self.set_class(not has_side, "no-side")
+
+    def _choose_side_request(self) -> None:
+        has_room = self.app.size.width >= WIDE and self.active.HAS_OVERVIEW
+        self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)

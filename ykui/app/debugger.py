@@ -10,12 +10,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from yksched.engine import END
 from ykui.app import keys
 from ykui.app.body import WIDE, Body
 from ykui.app.dialogs.prompt import Prompt
+from ykui.app.footer import KeyFooter
 from ykui.app.message_line import MessageLine
 from ykui.app.tabs import TABS
 from ykui.panes.base.pane import Pane
@@ -59,7 +59,7 @@ class Debugger(Screen[None]):
         yield self.tab_row.widget
         yield self.body
         yield self.timeline.widget
-        yield Footer()
+        yield KeyFooter()
         yield self.message_line
 
     @property

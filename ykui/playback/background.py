@@ -1,6 +1,7 @@
 """What the player does while it is paused and the screen wants nothing: work that makes later keys quick.
 
 The player calls `prepare_step_back` and then `work`, again and again, in the worker thread.
+After a key, all of this work waits a moment, so that the screen can paint its answer first.
 """
 
 from collections.abc import Callable
@@ -10,12 +11,12 @@ from ykui.playback.run import Run
 from ykui.playback.scene import KeepGoing
 
 # In seconds of this machine.
-_TIME_TO_PAINT = 0.04  # The worker rests for this long after a key.
+_TIME_TO_PAINT = 0.06  # The worker rests for this long after a key.
 _LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
 
 
 class Background:
-    """It adds checkpoints just behind the cursor, and works out the rest of each run.
+    """It adds checkpoints and spare copies just behind the cursor, and works out the rest of each run.
 
     It stops as soon as `is_left_alone` returns False, which means that the screen wants something.
     `sleep` waits for at most so many seconds, and returns whether the screen has woken it.
@@ -31,8 +32,8 @@ class Background:
         self._is_left_to_work = False
 
     def prepare_step_back(self, run: Run) -> None:
-        """If the run's checkpoints are far apart, add those that one step back needs."""
-        if run.cursor.history.has_long_gaps and self.wait_for_turn():
+        """If the run is slow to replay, prepare what one step back needs."""
+        if run.cursor.history.is_slow_to_replay and self.wait_for_turn():
             run.way_back.prepare_one_step(run.cursor.shown, self._is_left_alone)
 
     def work(self, shown: Run, runs: list[Run]) -> bool:

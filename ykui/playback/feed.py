@@ -45,6 +45,7 @@ class Feed(ABC):
         self._commands: deque[Command] = deque()
         self._wake = Event()  # It is set when the screen wants something.
         self._cancelled = False
+        self._key_was_pressed = False
         self._memory = Memory()
         self._moves = 0
         self._notice: Notice | None = None
@@ -62,6 +63,11 @@ class Feed(ABC):
     def ask(self, requests: Mapping[str, Request]) -> None:
         """Say what the visible panes want. This replaces the earlier requests."""
         self.requests = requests
+        self._wake.set()
+
+    def note_key(self) -> None:
+        """The user has pressed a key. Background work stops for a moment, so that the screen can paint its answer."""
+        self._key_was_pressed = True
         self._wake.set()
 
     def take(self) -> Frame | None:

@@ -41,7 +41,7 @@ class Player(Feed):
         self._playing = not setup.paused
         self._focus = Focus(introduction=setup.introduction)
         self._on_time = True  # The last slice of playing got as far as the pace allows.
-        self._owes_an_answer = False  # The screen has wanted something, and gets a frame before playing goes on.
+        self._owes_an_answer = False  # A command has been carried out, and its frame comes before more playing.
         self._background = Background(self._is_left_alone, lambda seconds: self._wake.wait(seconds))
 
     @property
@@ -204,15 +204,16 @@ class Player(Feed):
 
     def _work(self) -> bool:
         """Play for a short while, if the run is playing. Return whether a new frame is due."""
-        if not self._playing:
-            return False
-        if self.requests is not self._answered:  # The user has chosen another tab, or has scrolled.
+        if self._key_was_pressed:
+            self._key_was_pressed = False
             self._background.give_way()
-            self._owes_an_answer = True
-        if self._owes_an_answer:
+        if self._owes_an_answer or self.requests is not self._answered:
             self._owes_an_answer = False
             return True
-        if not self._background.wait_for_turn():
+        if not self._playing:
+            return False
+        # At full speed the run would slow the painting of an answer down, just as background work would.
+        if not self._clock.pace.is_limited and not self._background.wait_for_turn():
             return False
         self._on_time = True
         try:

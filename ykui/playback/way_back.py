@@ -1,7 +1,7 @@
-"""Makes a step back quick in a long run, whose checkpoints are far apart.
+"""Makes a step back quick in a run that is slow to replay, because it is large or long.
 
 A paused player calls this when the screen wants nothing.
-It adds checkpoints just behind the cursor, to `History.extra_checkpoints`.
+If the run's checkpoints are far apart, it adds more just behind the cursor, to `History.extra_checkpoints`.
 It also keeps *spares* in `History.spares`: copies of the run that stand a few decisions behind the cursor.
 A step back, or the explanation of the latest decision, then takes a spare and has almost nothing to do.
 """

@@ -113,6 +113,11 @@ class History:
         """Whether the run is so long that its checkpoints have been spread out."""
         return self._gap_for_length() > 2 * _SHORTEST_GAP
 
+    @property
+    def is_slow_to_replay(self) -> bool:
+        """Whether the run is so large or so long that a replay from a checkpoint can be noticed."""
+        return self._gap > _SHORTEST_GAP
+
     def step(self, most: int = NEVER) -> list[Decision]:
         """Take one step, which skips at `most` so many idle cycles. Returns its decisions."""
         simulation = self.simulation

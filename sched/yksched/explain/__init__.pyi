@@ -24,6 +24,7 @@ from .gangs import Gang, TaskGroup, gang_of
 from .growth import Growth, Prospect
 from .moments import seek_last_change
 from .names import UnknownPodError, find_pod
+from .node_misses import find_node_or_count_vetoes, find_node_without_details
 from .overviews import backlog_of, pending_by_reason
 from .past import explain_cycle
 from .pods import explain_pod
@@ -100,6 +101,8 @@ __all__ = [
     "explain_decision",
     "explain_divergence",
     "explain_pod",
+    "find_node_or_count_vetoes",
+    "find_node_without_details",
     "find_pod",
     "gang_of",
     "other_queue_of",

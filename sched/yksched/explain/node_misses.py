@@ -34,6 +34,11 @@ def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
     return _find_taker(scheduler, ask) or _no_node(scheduler, ask)
 
 
+def find_node_or_count_vetoes(scheduler: Scheduler, ask: Ask) -> Finding:
+    """As `find_node`, but it does not look for the node that comes nearest. That is enough for a row of a table."""
+    return _find_taker(scheduler, ask) or NoNode(nodes=_count(_vetoes(scheduler, ask)), reserved_on=ask.reserved)
+
+
 def find_node_without_details(scheduler: Scheduler, ask: Ask) -> Finding:
     """As `find_node`, for a caller that reads only the reason. It is many times as fast."""
     return _find_taker(scheduler, ask) or NoNode(nodes={})
@@ -53,15 +58,23 @@ def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
     return None
 
 
+def _vetoes(scheduler: Scheduler, ask: Ask) -> dict[Node, Veto | None]:
+    return {node: node.veto(ask) for node in scheduler.nodes.by_name.values()}
+
+
+def _count(veto_of: dict[Node, Veto | None]) -> dict[Veto, int]:
+    counts = Counter(veto_of.values())
+    return {veto: counts[veto] for veto in Veto if counts[veto]}
+
+
 def _no_node(scheduler: Scheduler, ask: Ask) -> NoNode:
     nodes = list(scheduler.nodes.by_name.values())
     if not nodes:
         return NoNode(nodes={})
-    veto_of = {node: node.veto(ask) for node in nodes}
-    vetoes = Counter(veto_of.values())
+    veto_of = _vetoes(scheduler, ask)
     nearest = min(nodes, key=lambda node: (_distance(node, veto_of[node], ask), node.name))
     finding = NoNode(
-        nodes={veto: vetoes[veto] for veto in Veto if vetoes[veto]},
+        nodes=_count(veto_of),
         nearest=near_miss(nearest, ask),
         scattered=_scattered_room(nodes, ask),
         reserved_on=ask.reserved,

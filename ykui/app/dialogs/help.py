@@ -25,13 +25,15 @@ class Help(Dialog):
         with VerticalScroll() as box:
             box.border_title = "Keys"
             box.border_subtitle = "↑ ↓ scroll, Esc closes"
+            sections = []
             for topic, entries in TOPICS.items():
-                yield _section(topic, {" ".join(entry.labels): entry.meaning for entry in entries})
-            yield _section("Reading the screen", _LEGEND)
+                sections.append(_section(topic, {" ".join(entry.labels): entry.meaning for entry in entries}))
+            sections.append(_section("Reading the screen", _LEGEND))
+            yield Static(Content("\n\n").join(sections))  # One widget opens sooner than many.
 
 
-def _section(title: str, meanings: Mapping[str, str]) -> Static:
+def _section(title: str, meanings: Mapping[str, str]) -> Content:
     lines = [Content.styled(title, "bold $accent")]
     for label, meaning in meanings.items():
         lines.append(Content.assemble((f" {label:<10}", "bold $primary"), meaning))
-    return Static(Content("\n").join(lines))
+    return Content("\n").join(lines)

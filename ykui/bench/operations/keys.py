@@ -70,6 +70,24 @@ class KeysOnFullDay(Operation):
                 self._press(_ENTER, " at 15:", "Replaying")
                 self._step("p")
                 self._press(_ESCAPE, "% of max")
+        self._use_other_keys()
+
+    def _use_other_keys(self) -> None:
+        self._press("5", _TABS["5"])
+        self._press("s", "▴", "▾")
+        self._press("/", "Keep the rows")
+        self._press("7", "7")
+        self._press(_ENTER, "clears the filter")
+        self._press(_ESCAPE, "no_node")
+        self._press("?", "Pause or play")
+        self._press(_ESCAPE, "│")
+        self._press("8", _TABS["8"])
+        self._press("l", " at ")
+        self._press("i", "─")
+        self._press("I", "─")
+        for _ in range(3):
+            self._press("u", "in use")
+        self._press("1", _TABS["1"])
 
     def _step(self, key: str) -> None:
         self._decision += {"n": 1, "p": -1}[key]

@@ -14,6 +14,7 @@ from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import KeepGoing, Scene, Status
 
 _DECISIONS_IN_A_BATCH = 2000
+_FEW_APPS = 1000
 _QUICK = 0.015  # Seconds.
 _LARGEST_SHARE_WHILE_PLAYING = 0.05  # Of the worker's time.
 
@@ -66,7 +67,8 @@ class KeptResult:
         self._updated_at = 0.0
 
     def is_quick_to_update(self) -> bool:
-        return len(self._uncounted()) <= _DECISIONS_IN_A_BATCH and self._seconds_to_sum_up < _QUICK
+        is_small = len(self._uncounted()) <= _DECISIONS_IN_A_BATCH and len(self._collector.apps) <= _FEW_APPS
+        return is_small and self._seconds_to_sum_up < _QUICK
 
     def has_rested(self) -> bool:
         """Whether the last update was so long ago that updates take only a small share of the worker's time."""
@@ -84,7 +86,6 @@ class KeptResult:
         try:
             self.result = self._collector.result(history.simulation, now_and_then=partial(_give_way, keep_going))
         except _GaveWayError:
-            self._seconds_to_sum_up = max(self._seconds_to_sum_up, thread_time() - began)
             return False
         self._seconds_to_sum_up = thread_time() - began
         self._updated_at = perf_counter()

@@ -3,6 +3,8 @@
 A real cluster has its own columns, which put ykui's reason beside what YuniKorn has logged.
 """
 
+from collections.abc import Callable
+
 from attrs import frozen
 
 from yksched.resources import Amounts
@@ -28,7 +30,7 @@ class PendingRecord:
     priority: int
     request: Amounts
     reason: Toned
-    detail: str
+    detail: Callable[[], str]  # It is slow to find, and a sort by another column does not need it.
     logged: str = ""  # What a real YuniKorn has logged about the pod.
 
 
@@ -42,7 +44,7 @@ _POD_COLUMNS: tuple[Column[PendingRecord], ...] = (
 RUN_COLUMNS: tuple[Column[PendingRecord], ...] = (
     *_POD_COLUMNS,
     toned_column("reason", lambda pod: pod.reason),
-    prose_column("detail", lambda pod: pod.detail),
+    prose_column("detail", lambda pod: pod.detail()),
 )
 CLUSTER_COLUMNS: tuple[Column[PendingRecord], ...] = (
     *_POD_COLUMNS,
@@ -56,6 +58,6 @@ def pending_table(records: Records[PendingRecord], columns: tuple[Column[Pending
         records,
         columns,
         subject=lambda pod: Subject("pod", pod.key),
-        searched_text=lambda pod: f"{pod.pod} {pod.queue} {pod.reason.text} {pod.detail} {pod.logged}",
+        searched_text=lambda pod: f"{pod.pod} {pod.queue} {pod.reason.text} {pod.detail()} {pod.logged}",
         when_empty="No pod is pending.",
     )

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from yksched.engine import Simulation
-from yksched.explain import Blockers
+from yksched.explain import Blockers, find_node_or_count_vetoes, find_node_without_details
 from yksched.scheduler import Ask
 from ykui.live.feed.pending import pending_pod
 from ykui.live.feed.picture import ClusterScene, Picture
@@ -55,7 +55,7 @@ class PendingRequest(TableRequest):
                 priority=pod.priority,
                 request=pod.request,
                 reason=Toned(pod.reason_text, reason_tone(pod.reason)),
-                detail=pod.detail,
+                detail=lambda: pod.detail,
                 logged=pod.logged,
             )
 
@@ -73,7 +73,9 @@ class _PendingAsks:
 
     def __init__(self, simulation: Simulation) -> None:
         self._now = simulation.now
-        self._blockers = Blockers(simulation.scheduler)  # It finds the first check that stops an ask.
+        # Both find the first check that stops an ask. The second is slower, and also counts the nodes by veto.
+        self._reasons = Blockers(simulation.scheduler, check_nodes=find_node_without_details)
+        self._details = Blockers(simulation.scheduler, check_nodes=find_node_or_count_vetoes)
         self._apps = [app for app in simulation.scheduler.apps.values() if app.pending]
         self._first_indexes = [0, *accumulate(len(app.pending) for app in self._apps)]  # Where each app's asks begin.
         self._asks_by_app: dict[int, list[Ask]] = {}
@@ -84,7 +86,7 @@ class _PendingAsks:
         for index in range(min(self.count, _MOST_RECORDS_IN_ADVANCE)):
             if not keep_going():
                 return
-            self.record(index)
+            self.record(index).detail()
 
     def record(self, index: int) -> PendingRecord:
         if index not in self._records:
@@ -93,7 +95,7 @@ class _PendingAsks:
 
     def _make_record(self, index: int) -> PendingRecord:
         ask = self._ask(index)
-        finding = self._blockers.of(ask)
+        reason = self._reasons.of(ask).reason
         return PendingRecord(
             pod=ask.name,
             key=ask.name,
@@ -101,8 +103,8 @@ class _PendingAsks:
             waited=self._now - ask.arrived,
             priority=ask.template.priority,
             request=ask.request,
-            reason=Toned(finding.reason, reason_tone(finding.reason)),
-            detail=in_short(finding),
+            reason=Toned(reason, reason_tone(reason)),
+            detail=lambda: in_short(self._details.of(ask)),
         )
 
     def _ask(self, index: int) -> Ask:

@@ -32,8 +32,8 @@ def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
 
 
 def needs_long_replay(scene: RunScene, subject: Subject) -> bool:
-    """Whether the subject is a past moment of a long run, which takes too long to replay while a key waits."""
-    if subject.kind not in ("decision", "cycle") or not scene.history.has_long_gaps:
+    """Whether the subject is a past moment of a large run, which takes too long to replay while a key waits."""
+    if subject.kind not in ("decision", "cycle") or not scene.history.is_slow_to_replay:
         return False
     is_known = scene.memory.has("explanation", (subject, None))
     return not is_known and not scene.history.spares_for(_just_before(scene, subject))

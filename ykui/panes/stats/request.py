@@ -4,6 +4,7 @@ This runs in the worker thread. `StatsPane` draws the `Stats` that result.
 """
 
 from collections import Counter
+from operator import attrgetter
 
 from attrs import frozen
 
@@ -19,6 +20,8 @@ from ykui.playback.run_scene import RunScene
 from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.run import tables
 from ykui.text import Explanation, brief, plural
+
+_op_of = attrgetter("op")
 
 # If room is short, the last ones are left out.
 _QUEUE_COLUMNS = (
@@ -90,8 +93,8 @@ class _Outcomes:
 
     def until_cursor(self, scene: RunScene) -> dict[Op, int]:
         decisions, shown = scene.history.decisions, scene.cursor.shown
-        self._counts += Counter(decision.op for decision in decisions[self._counted : shown])
-        self._counts -= Counter(decision.op for decision in decisions[shown : self._counted])
+        self._counts += Counter(map(_op_of, decisions[self._counted : shown]))
+        self._counts -= Counter(map(_op_of, decisions[shown : self._counted]))
         self._counted = shown
         return dict(self._counts.most_common())
 

@@ -12,6 +12,7 @@ from ykui.text import Explanation, plural
 from ykui.why.wording.cycles import cycle_explanation
 
 _MOST_ROWS = 20_000  # Of the cycle log. The latest ones are read.
+_ROWS_TO_CORRELATE = 2000  # More would delay a key.
 
 
 class TriedCounts:
@@ -46,9 +47,10 @@ class TriedCounts:
         most_apps = max(self._column("apps_tried"))
         sentences = [f"The most in one cycle: {plural(max(self._nodes), 'node')}, and {plural(most_apps, 'app')}."]
         # For each row, the mean time that ykui took for one of its cycles.
-        times = [ns // runs for ns, runs in zip(self._column("total_ns"), self._column("runs"), strict=True)]
+        total_ns, runs = self._column("total_ns")[-_ROWS_TO_CORRELATE:], self._column("runs")[-_ROWS_TO_CORRELATE:]
+        times = [ns // count for ns, count in zip(total_ns, runs, strict=True)]
         try:
-            strength = correlation(self._nodes, times)
+            strength = correlation(self._nodes[-_ROWS_TO_CORRELATE:], times)
         except StatisticsError:  # There are too few cycles, or one of the two never varies.
             return sentences
         return [*sentences, f"ykui's own cycle time against nodes tried: r = {strength:.2f}."]
