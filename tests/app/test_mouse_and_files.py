@@ -50,6 +50,18 @@ async def test_the_mouse_chooses_tabs_scrolls_and_explains():
 
 
 @in_a_loop
+async def test_a_click_below_the_last_row_chooses_nothing():
+    async with driving(ended()) as ui:
+        await ui.press("3")
+        await ui.sees("ended", "memory")
+        table = ui.app.debugger.body.table
+        await ui.pilot.click(table.widget, (5, 15))
+        await ui.settle()
+        assert table.subject.name == "root"
+        assert not ui.app.debugger.body.is_asked
+
+
+@in_a_loop
 async def test_w_replaces_its_own_trace_and_asks_before_replacing_anything_else(write):
     recorded = '{"trace":1,"recorded_by":"yunikorn-core"}\n'
     path = write("precious.jsonl", recorded)

@@ -1,21 +1,26 @@
 """What keeps the keys quick in a long run must not change what is shown."""
 
+import gc
+import weakref
 from collections import Counter
 
 import pytest
 from attrs import evolve
 
-from tests.support.scenes import TABLE_REQUESTS, scene_of
+from tests.support.scenes import TABLE_REQUESTS, explained, scene_of
 from yksched import load_scenario
 from yksched.engine import history as history_module
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.history import END, Goal
 from yksched.explain import Blockers, pending_by_reason
 from ykui.panes.base import results
+from ykui.panes.cards.bars import RecentBars
+from ykui.panes.side.request import SideRequest
 from ykui.panes.table import order
 from ykui.panes.table.model import Query
 from ykui.playback import way_back
 from ykui.playback.cursor import Cursor
+from ykui.playback.scene import Subject
 from ykui.shipped import FOLDER
 
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
@@ -59,6 +64,78 @@ def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(mo
     for cursor in (prepared, plain):
         cursor.step(-20)
     assert list(prepared.history.simulation.run()) == list(plain.history.simulation.run())
+
+
+def test_a_step_back_and_its_explanation_take_spares_and_restore_nothing():
+    prepared, plain = cursor_at(300), cursor_at(300)
+    history = prepared.history
+    way_back.WayBack(history).prepare_one_step(prepared.shown, always)
+    assert len(history.spares) == 2
+
+    history.checkpoints = [evolve(each, data=b"") for each in history.checkpoints]  # None can be restored any more.
+    earlier = max(number for number in range(300) if history.ticks[number - 1] < history.ticks[299])
+    for cursor in (prepared, plain):
+        cursor.step(earlier - 300)
+    subject = Subject("decision", str(earlier))
+    assert explained(prepared, subject) == explained(plain, subject)
+    assert history.spares == []
+    assert list(history.simulation.run()) == list(plain.history.simulation.run())
+
+
+@pytest.mark.parametrize("subject", [Subject("decision", "100"), Subject("cycle", "40"), Subject("cycle", "1")])
+def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch, subject):
+    cursor = cursor_at(300)
+    at_once = explained(cursor, subject)
+
+    monkeypatch.setattr(history_module.History, "is_slow_to_replay", True)
+    cursor.history.checkpoints = cursor.history.checkpoints[:1]
+    scene, request = scene_of(cursor, subject), SideRequest()
+    scene.run.way_back = way_back.WayBack(cursor.history)
+    assert request.answer(scene).content.headline == "Replaying that moment…"
+    if subject.name != "1":
+        one_step = iter([True, True, False])
+        assert not request.follow_up(scene, one_step.__next__)
+    assert request.follow_up(scene, always)
+    assert request.answer(scene).content == at_once
+
+
+def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_collector():
+    cursor = cursor_at(300)
+    apps = [weakref.ref(app) for app in cursor.history.simulation.scheduler.apps.values()]
+    gc.disable()
+    try:
+        cursor.step(-20)
+        assert len(apps) > 5
+        assert [app() for app in apps] == [None] * len(apps)
+    finally:
+        gc.enable()
+
+
+def test_a_scheduler_that_is_kept_stays_whole_after_its_simulation_has_gone():
+    cursor = cursor_at(300)
+    scheduler = cursor.history.simulation.scheduler
+    pods = sum(len(app.asks) for app in scheduler.apps.values())
+    cursor.step(-20)
+    assert sum(len(app.asks) for app in scheduler.apps.values()) == pods > 0
+
+
+def test_bars_that_are_kept_from_frame_to_frame_are_those_of_the_present_log():
+    cursor = Cursor(LIVELY)
+    kept = RecentBars(cursor.history.log)
+    for time in [*range(0, 100_000, 700), 50_000, 20_000]:
+        cursor.go_to(Goal("now", time))
+        cycle = cursor.history.simulation.cycle
+        assert kept.until(cycle, 20, 4) == RecentBars(cursor.history.log).until(cycle, 20, 4)
+
+
+def test_summing_up_gives_way_to_keys():
+    cursor = cursor_at(300)
+    scene = scene_of(cursor)
+    until_the_first_app = iter([True, True, False])
+    assert not results.update_result(scene, until_the_first_app.__next__)
+    assert results.kept_result(scene).result is None
+    assert results.update_result(scene, always)
+    assert results.result_so_far(scene) == results.result_so_far(scene_of(cursor))
 
 
 @pytest.mark.parametrize("table", ["decisions", "cycles"])

@@ -1,6 +1,7 @@
 """Changes that write no line, and so are easy to miss when idle cycles are skipped. The corpus does not catch them."""
 
 import pytest
+from attrs import evolve
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
@@ -95,6 +96,38 @@ def test_rounds_of_failing_attempts_are_skipped_and_keep_their_phase():
     keys = {"config": config(*queues), "nodes": [node("old", 2)], "events": [joins], "until": "61m"}
     decisions, _ = agreed(scenario(apps=[waiter, victim], **keys))
     assert [each.t for each in decisions if each.op == "preempt"] == [3_615_000]
+
+
+def test_a_leaf_above_its_guarantee_keeps_the_phases_of_its_attempts_without_running_cycles():
+    """Ten asks fail at 31 s, and the eleventh at 31.1 s. Each does so again every 15 s.
+
+    At 50 s the leaf falls below its guarantee, so the attempt of the eleventh at 61.1 s is the first that can succeed.
+    """
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 1}}}, {"name": "b"}
+    holder = app("holder", pods("p", 2, duration="50s", node_selector={"zone": "own"}))
+    squatter = app("squatter", pods("p", 1, node_selector={"zone": "wanted"}), queue="root.b")
+    hopeless = app("a-first", pods("p", 1, count=10, node_selector={"no": "such"}), at="1s")
+    eleventh = app("b-second", pods("p", 1, node_selector={"zone": "wanted"}), at="1s")
+    nodes = [node("m", 1, labels={"zone": "wanted"}), node("n", 2, labels={"zone": "own"})]
+    built = scenario(config=config(*queues), nodes=nodes, apps=[holder, squatter, hopeless, eleventh], until="70s")
+    decisions, _ = agreed(built)
+    assert [each.t for each in decisions if each.op == "preempt"] == [61_100]
+
+    def cycles_run(shortcuts):
+        simulation = Simulation(built, shortcuts)
+        list(simulation.run())
+        return simulation.cycle - simulation.skipped
+
+    # The cycles at 31 s, 31.1 s, 46 s and 46.1 s are not run.
+    assert cycles_run(evolve(ALL_SHORTCUTS, skip_futile_retries=False)) - cycles_run(ALL_SHORTCUTS) == 4
+
+
+def test_a_large_pod_that_arrives_running_uses_up_the_headroom_that_was_counted_as_spare():
+    queue = {"name": "a", "resources": {"max": {"vcore": 10}}}
+    small = app("small", pods("p", 1, count=2, delay=["0s", "2s"]))
+    large = app("large", pods("p", 9, running_on="n"), at="1s")
+    decisions, _ = agreed(scenario(config=config(queue), nodes=[node("n", 20)], apps=[small, large], until="1m"))
+    assert [each.pod for each in decisions if each.op == "allocate"] == ["small/p-0", "large/p-0"]
 
 
 def test_a_year_with_a_pod_that_never_fits_runs_only_a_few_cycles():

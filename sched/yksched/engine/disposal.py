@@ -28,7 +28,8 @@ def _cut_links(apps: dict[str, App], root: Queue) -> None:
         app.reservations.clear()
         app.placeholders.clear()
         app.ask_list.forget_all()
-        app.account = None
+        if app.account is not None:
+            app.account.apps.clear()
         app.memo = AppMemo()
     for queue in root.subtree():
         queue.apps.clear()

@@ -21,14 +21,14 @@ _ESCAPE = "\x1b[27u"
 _ENTER = "\r"
 _DOWN = "\x1b[B"
 
-# The key of each tab, with a text that the tab shows only once its data is there.
+# The key of each tab, with a text that the tab shows only once the worker has answered.
 _TABS = {
     "2": "ykui took",
     "3": "guar",
     "4": "state",
     "5": "reason",
     "6": "notes",
-    "7": "median wait",
+    "7": "cycles so far",
     "8": "pods waiting",
     "9": "cpu on 125 nodes",
     "1": "pod or app",

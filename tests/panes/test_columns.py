@@ -1,0 +1,23 @@
+"""Each column sorts by what it shows."""
+
+from tests.support.building import app, config, scenario
+from tests.support.scenes import TABLE_REQUESTS, scene_of
+from yksched.engine import END
+from ykui.panes.table.model import Query
+from ykui.playback.cursor import Cursor
+
+
+def test_the_guarantee_of_gpus_sorts_by_the_guarantee_and_not_by_the_usage():
+    queues = [{"name": name, "resources": {"guaranteed": {"gpu": gpus}}} for name, gpus in (("a", 1), ("b", 3))]
+    nodes = [{"name": "n", "capacity": {"gpu": 4}}]
+    busy = app("busy", {"name": "p", "resources": {"gpu": 2}})
+    cursor = Cursor(scenario(config=config(*queues), nodes=nodes, apps=[busy]))
+    cursor.go_to(END)
+
+    def sorted_by(column):
+        query = Query(top=0, height=9, sort_column=column, descending=True)
+        return TABLE_REQUESTS["queues"](query).answer(scene_of(cursor))
+
+    gpu_usage = [heading.title for heading in sorted_by(0).headings].index("gpu")
+    assert sorted_by(gpu_usage).rows[-1].subject.name == "root.b"
+    assert [row.subject.name for row in sorted_by(gpu_usage + 1).rows] == ["root.b", "root.a", "root"]
