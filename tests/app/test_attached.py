@@ -1,3 +1,4 @@
+from collections import Counter
 from queue import SimpleQueue
 
 from tests.support.driving import driving, in_a_loop
@@ -5,6 +6,7 @@ from tests.support.server import Night
 from yksched import Simulation, load_scenario
 from ykui.live.client import Client
 from ykui.live.feed.monitor import Monitor
+from ykui.live.feed.pending import pending_pods
 from ykui.live.polling import Poller
 
 
@@ -82,5 +84,11 @@ async def test_history_and_the_map_show_what_the_polls_have_seen(server):
         await ui.press("8")
         poller.moments.put(90)
         await ui.sees("00:00:10 UTC", "00:01:30 UTC", "sandbox.dev", "Longest wait")
+        picture = ui.app.feed._scene().picture
+        now = picture.snapshot.state.now
+        waiting = {reason: steps.at(now) for reason, steps in picture.reasons.waiting_for["root"].items()}
+        assert +Counter(waiting) == Counter(pod.reason for pod in pending_pods(picture.snapshot))
+        (band,) = ui.app.debugger.body.active.data.bands["root"]
+        assert band.reasons[0] is not None
         await ui.press("9")
         await ui.sees("cpu on", "free, at most")

@@ -1,10 +1,11 @@
 """The History and Map tabs, and trying a change beside the run as it is."""
 
+from collections import Counter
 from contextlib import nullcontext
 
 import click
 
-from tests.support.building import app, node, pods, scenario
+from tests.support.building import app, config, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
 from tests.support.recorded import ROOT
 from tests.support.recordings import recorded_night
@@ -12,6 +13,7 @@ from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.engine.history import Goal
 from yksched.results import simulate
+from ykui.live.feed.pending import pending_pods
 from ykui.live.replay.replay import Replay
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
@@ -133,3 +135,44 @@ async def test_a_recording_has_a_history_that_agrees_with_its_moments():
         assert chart.now == chart.cursor
         state = replay._scene().picture.snapshot.state
         assert f"{rounded('vcore', state.queues['root'].usage['vcore'])} cpu in use" in ui.screen
+
+
+@in_a_loop
+async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waited():
+    replay = Replay(read_recording(recorded_night("1.9")))
+    async with driving(replay) as ui:
+        await press_in_turn(ui, "8")
+        pane = ui.app.debugger.body.active
+
+        def has_all_reasons():
+            bands = [band for (band,) in pane.data.bands.values()]
+            return all([bool(pods) for pods in band.waiting] == [bool(each) for each in band.reasons] for band in bands)
+
+        await ui.until(lambda: pane.data and has_all_reasons())
+        assert any(pane.data.bands["root"][0].waiting)
+        chosen = pane.data.chosen
+        await press_in_turn(ui, "enter")
+        snapshot = replay._scene().picture.snapshot
+    in_pending_tab = Counter(pod.reason for pod in pending_pods(snapshot) if pod.queue == chosen)
+    learnt = replay._scene().picture.reasons.waiting_for[chosen]
+    assert +Counter({reason: steps.at(snapshot.state.now) for reason, steps in learnt.items()}) == in_pending_tab
+    assert in_pending_tab
+
+
+@in_a_loop
+async def test_an_edit_that_was_refused_is_not_offered_for_another_config(monkeypatch):
+    given = []
+
+    def edit(text, **options):
+        given.append(text)
+        return "partitions: [oops"
+
+    monkeypatch.setattr(click, "edit", edit)
+    async with driving(Player(RunSetup(ONE_WAITS, paused=True))) as ui:
+        monkeypatch.setattr(ui.app, "suspend", nullcontext)
+        await ui.answer("t", "")
+        await ui.until(lambda: "the edited config" in ui.toasts)
+        ui.app._play(RunSetup(scenario(config=config({"name": "another"})), paused=True))
+        await ui.answer("t", "")
+        await ui.until(lambda: len(given) == 2)
+    assert "another" in given[1]

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from attrs import frozen
 
 from yksched.decisions import Decision
+from yksched.explain import Reason
+from yksched.results import path_and_ancestors
 from ykui.importers.dump.records import AppState, AskState, ClusterState
 from ykui.live.events import Gap
 from ykui.live.metrics import Counters, Rates
@@ -54,6 +56,15 @@ class Snapshot:
         if any(held is ask for held in self.held.get(app.id, [])):
             return self.judge.verdict_on_held(app)
         return self.judge.verdict(app, ask)
+
+    @cached_property
+    def pending_by_reason(self) -> Counter[tuple[str, Reason | None]]:
+        """How many pods wait, by the path of a queue and by the reason. A parent's count includes those below it."""
+        counts: Counter[tuple[str, Reason | None]] = Counter()
+        for app, ask in self.pending:
+            reason = self.verdict(app, ask).reason
+            counts.update((path, reason) for path in path_and_ancestors(app.queue))
+        return counts
 
     def waited(self, ask: AskState) -> int:
         """How long the pod has waited, in milliseconds by the scheduler's clock."""

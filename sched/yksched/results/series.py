@@ -54,6 +54,11 @@ class Steps:
             peaks.append(max([self.at(start), *inside]))
         return peaks
 
+    def time_of_peak(self, start: int, end: int) -> int:
+        """The first time from `start` up to `end` at which the value is highest."""
+        changes = self.times[bisect_right(self.times, start) : bisect_left(self.times, end)]
+        return max([start, *changes], key=self.at)
+
     def forget_before(self, time: int) -> None:
         """Drop the changes up to this time. The value at this time, and all later ones, stay the same."""
         self._initial = self.at(time)

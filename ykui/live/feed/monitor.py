@@ -69,7 +69,9 @@ class Monitor(Feed):
         while not self._done.is_set():
             began = monotonic()
             try:
-                self._inbox.append(self._poller.poll())
+                snapshot = self._poller.poll()
+                _ = snapshot.pending_by_reason  # It is worked out once, and here it keeps no key waiting.
+                self._inbox.append(snapshot)
                 failures = 0
             except Exception as error:  # The worker must hear of any failure, or an old picture would look live.
                 self._inbox.append(error)
@@ -117,6 +119,7 @@ class Monitor(Feed):
             decisions=decisions[-KEPT_DECISIONS:],
             readings=readings[-KEPT_READINGS:],
             series=lambda: self._polled.series,
+            reasons=self._polled.reasons,
         )
 
     def _numbered(self, news: Decision | Gap) -> SeenDecision:

@@ -15,6 +15,7 @@ from yksched.results import Series
 from ykui.live import wording
 from ykui.live.feed.past import Extent
 from ykui.live.feed.readings import Reading
+from ykui.live.feed.reasons import Reasons
 from ykui.playback.scene import Scene, Subject
 from ykui.text import Explanation
 from ykui.why.wording.decisions import one_line
@@ -41,6 +42,7 @@ class Picture:
     decisions: list[SeenDecision]
     readings: list[Reading]
     series: Callable[[], Series]  # For the History tab. That of a recording is made when it is first needed.
+    reasons: Reasons  # For the History tab too.
     # A recording knows more of a pod that does not wait, and of a decision.
     explain_from_past: Callable[[Subject], Explanation | None] = lambda subject: None
 

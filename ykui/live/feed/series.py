@@ -9,6 +9,7 @@ from yksched.decisions import Decision, Op
 from yksched.resources import least
 from yksched.results import PodWait, Series, path_and_ancestors
 from yksched.units import HOUR
+from ykui.live.feed.reasons import PolledReasons
 from ykui.live.snapshot import Snapshot
 
 _TIME_KEPT = 24 * HOUR
@@ -17,6 +18,7 @@ _TIME_KEPT = 24 * HOUR
 class PolledSeries:
     def __init__(self) -> None:
         self.series = Series()
+        self.reasons = PolledReasons()
         self._leaf_of_app: dict[str, str] = {}  # As of the poll before, since a victim's app may be gone by now.
 
     def add(self, snapshot: Snapshot) -> None:
@@ -27,7 +29,9 @@ class PolledSeries:
             series.start = now
         if now - series.start > _TIME_KEPT + HOUR:
             series.forget_before(now - _TIME_KEPT)
+            self.reasons.forget_before(series.start)
         self._add_queues(snapshot, now)
+        self.reasons.add(snapshot.pending_by_reason, now)
         series.nodes.set(now, len(state.nodes))
         # A pod with a required node, such as a DaemonSet's, does not make its node count as in use.
         in_use = {ask.node for app in state.apps for ask in app.running if not ask.required_node}

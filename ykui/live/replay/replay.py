@@ -13,10 +13,12 @@ from attrs import evolve
 
 from yksched.decisions import Op
 from yksched.engine import END, Goal
+from yksched.results import Series
 from yksched.rules import Rules
 from yksched.units import SECOND
 from ykui.live.feed.past import Extent, RecordingFeed
 from ykui.live.feed.picture import ClusterScene, Picture
+from ykui.live.feed.reasons import RecordedReasons
 from ykui.live.replay.lives import Lives
 from ykui.live.replay.series import series_of
 from ykui.live.replay.snapshots import Snapshots
@@ -46,6 +48,7 @@ class Replay(RecordingFeed):
         self._recording = recording
         self._title = Path(recording.file).name
         self._snapshots = Snapshots(recording, rules)
+        self._reasons = RecordedReasons(self._snapshots.at, self._series)
         self._story = Story(recording)
         self._lives = Lives(recording)
         self._extent = Extent(recording.began_at, recording.ended_at, self._story.times_of(Op.PREEMPT))
@@ -174,9 +177,13 @@ class Replay(RecordingFeed):
             snapshot=snapshot,
             decisions=self._story.rows[max(0, self._shown - _MOST_ROWS) : self._shown],
             readings=[*earlier, evolve(latest, pending=len(snapshot.pending))],
-            series=lambda: self._memory.get(series_of, lambda: series_of(self._recording)),
+            series=self._series,
+            reasons=self._reasons,
             explain_from_past=self._explain_life,
         )
+
+    def _series(self) -> Series:
+        return self._memory.get(series_of, lambda: series_of(self._recording))
 
     def _explain_life(self, subject: Subject) -> Explanation | None:
         """What became of the chosen pod, or of the pod of the chosen decision. None for anything else."""

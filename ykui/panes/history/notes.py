@@ -29,6 +29,7 @@ class Source:
     known_until: int  # The run has been worked out up to this time.
     # For each queue and reason, how many pods wait over time.
     waiting_for: Mapping[str, Mapping[Reason | None, Steps]] = field(factory=dict)
+    reasons_version: int = 0  # It changes whenever `waiting_for` does.
 
     def queue(self, path: str) -> QueueSeries:
         """The series of a queue. They are empty if this run does not have the queue."""

@@ -15,6 +15,7 @@ from ykui.panes.base.request import PaneRequest
 from ykui.panes.base.tones import Toned
 from ykui.panes.history import notes
 from ykui.panes.history.chart import Band, Chart, NodeBand, Window, band_of
+from ykui.panes.history.moments import moments_to_learn
 from ykui.panes.history.notes import Source
 from ykui.playback.run import Run
 from ykui.playback.run_scene import RunScene
@@ -23,6 +24,7 @@ from ykui.text import clock, ordered, span
 
 _MOST_IN_TREE_ORDER = 12  # With more queues than this, those with the longest waits come first.
 _SLICE_WHILE_PLAYING = 0.05  # Seconds of look-ahead at a time.
+_SLICE_OF_LEARNING = 0.3  # Seconds, after which the chart shows the reasons that have been learnt.
 _FOR_EVER = 2**62
 
 
@@ -46,7 +48,7 @@ class HistoryRequest(PaneRequest[Chart]):
         return evolve(chart, notes=chart.notes + shares, can_go_there=True, can_explain=True)
 
     def from_cluster(self, scene: ClusterScene, picture: Picture) -> Chart:
-        source = Source("", picture.series(), known_until=_FOR_EVER)
+        source = Source("", picture.series(), _FOR_EVER, picture.reasons.waiting_for, picture.reasons.version)
         chart = self._chart(scene, [source], picture.snapshot.state.now, wall_clock)
         # Only a recording has an extent, which is a past to move in.
         return evolve(chart, can_go_there=scene.extent is not None)
@@ -55,7 +57,10 @@ class HistoryRequest(PaneRequest[Chart]):
         """Work out where the chosen queue's waiting went, and return whether that is new.
 
         While the run plays, also look ahead. The player itself does that only while it is paused.
+        For a recording, learn why its pods waited.
         """
+        if isinstance(scene, ClusterScene) and scene.extent and scene.picture:
+            return self._learn_reasons(scene, scene.picture, keep_going)
         if not isinstance(scene, RunScene) or not keep_going():
             return False
         if scene.status is Status.PLAYING:
@@ -63,6 +68,19 @@ class HistoryRequest(PaneRequest[Chart]):
             for run in scene.compared or (scene.run,):
                 run.work_ahead(lambda: keep_going() and perf_counter() < stop_at)
         return scene.memory.get(_Shares, _Shares).work_out(scene.run.look_ahead.survey.profile)
+
+    def _learn_reasons(self, scene: ClusterScene, picture: Picture, keep_going: KeepGoing) -> bool:
+        """Learn some of the moments that the chart needs. Return whether there were any."""
+        chart, reasons = self.from_cluster(scene, picture), picture.reasons
+        version_before = reasons.version
+        stop_at = perf_counter() + _SLICE_OF_LEARNING
+        for time in moments_to_learn(chart, picture.series(), reasons, self.columns):
+            if not keep_going():
+                break
+            reasons.learn(time)
+            if perf_counter() > stop_at:
+                break
+        return reasons.version != version_before
 
     def _chart(self, scene: Scene, sources: list[Source], now: int, time_text: Callable[[int], str]) -> Chart:
         whole = Window(sources[0].series.start, max(source.series.end for source in sources))
@@ -73,7 +91,7 @@ class HistoryRequest(PaneRequest[Chart]):
         resources = ordered({"vcore"}.union(*(source.series.resources() for source in sources)) - {"pods"})
         resource = self.resource if self.resource in resources else resources[0]
         # Moving the cursor changes no band, so they are kept until anything else changes.
-        known = [(source.series, source.series.end, len(source.waiting_for)) for source in sources]
+        known = [(source.series, source.series.end, source.reasons_version) for source in sources]
         kept: dict[str, list[Band]] = scene.memory.get(Band, dict, (edges, resource, known, _progress_of(scene)))
         in_view = _in_view(paths, chosen, max(1, self.most_bands // len(sources)))
         for path in in_view:
@@ -121,7 +139,7 @@ def _source_of(run: Run, label: str) -> Source:
     has_settled = look_ahead.is_done and not look_ahead.stopped_early and run.setup.scenario.until is None
     if has_settled:  # Nothing changes after its end, which may come before the end of the other run.
         known_until = _FOR_EVER
-    return Source(label, survey.series, known_until, survey.waiting_for)
+    return Source(label, survey.series, known_until, survey.waiting_for, len(survey.waiting_for))
 
 
 def _band(source: Source, path: str, resource: str, edges: Sequence[int]) -> Band:
