@@ -4,6 +4,7 @@ The sampler notes holds all through a run.
 It needs very many, so the nodes get a quicker check here than in the explanation of one pod.
 """
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from attrs import frozen
@@ -11,9 +12,10 @@ from attrs import frozen
 from yksched.explain import findings
 from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, Reason
+from yksched.explain.waits.allowed_nodes import AllowedNodes, any_has_room
 from yksched.resources import fits
-from yksched.scheduler.state.asks import Ask
-from yksched.scheduler.state.nodes import Node, Veto
+from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.nodes import Veto
 from yksched.scheduler.state.scheduler import Scheduler
 
 
@@ -76,41 +78,32 @@ class _NodeCheck:
 
     def __init__(self) -> None:
         self.nodes_checked = 0
+        self._allowed: dict[Hashable, AllowedNodes] = {}
 
     def finding_for(self, scheduler: Scheduler, ask: Ask) -> Finding:
         """`Blockers` calls this when only the nodes are left to check. `InLine` means that one would take the ask."""
-        nodes = list(scheduler.nodes.by_name.values())
-        required = ask.template.required_node
-        if required:
-            nodes = [node for node in nodes if node.name == required]
-        self.nodes_checked += len(nodes)
-        # A predicate is a check that Kubernetes makes, such as a selector or a taint.
-        allowed = [node for node in nodes if not node.predicate_veto(ask.template)]
-        if not allowed:
-            veto = next((node.predicate_veto(ask.template) for node in nodes), None)
-            return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=veto))
-        # For the nodes with room: why each is closed to the ask. None stands for a node that is not closed.
-        closed_for = {node.closed_to(ask) for node in allowed if fits(ask.request, node.free)}
+        template, request = ask.template, ask.request
+        allowed = self._allowed_for(scheduler, template)
+        self.nodes_checked += allowed.checked
+        if not allowed.by_name:
+            return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=allowed.first_veto))
+        own_node = allowed.by_name.get(template.required_node or ask.reserved or "")
         # A pod that requires a node ends that node's reservation, so it needs only room.
-        if None in closed_for or (required and closed_for):
+        if (own_node and fits(request, own_node.free)) or any_has_room(allowed.open, request):
             return findings.InLine()
-        for veto in (Veto.RESERVED, Veto.CORDONED):
-            if veto in closed_for:
-                return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=veto))
-        return _NoNodeHold(hold=_lack_of_room(ask, allowed))
+        if any_has_room(allowed.reserved, request):
+            return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=Veto.RESERVED))
+        if any_has_room(allowed.cordoned, request):
+            return _NoNodeHold(hold=Hold(Reason.NO_NODE, veto=Veto.CORDONED))
+        resource, veto = allowed.most_lacking(request)
+        return _NoNodeHold(hold=Hold(Reason.NO_NODE, resource=resource, amount=request[resource], veto=veto))
 
-
-def _lack_of_room(ask: Ask, nodes: list[Node]) -> Hold:
-    """The hold of an ask that fits on none of these nodes: they are full, or too small even when empty."""
-    sizes = {node.size for node in nodes}
-    large_enough = {size for size in sizes if fits(ask.request, size.capacity)}
-    if large_enough:
-        return _short_of(ask, [node.free for node in nodes if node.size in large_enough], Veto.FULL)
-    return _short_of(ask, [size.capacity for size in sizes], Veto.TOO_SMALL)
-
-
-def _short_of(ask: Ask, rooms: list[dict[str, int]], veto: Veto) -> Hold:
-    """Names the resource that the most nodes lack. In a tie, that is the first of the request."""
-    lacking = {name: sum(room.get(name, 0) < asked for room in rooms) for name, asked in ask.request.items()}
-    resource = max(lacking, key=lambda name: lacking[name])
-    return Hold(Reason.NO_NODE, resource=resource, amount=ask.request[resource], veto=veto)
+    def _allowed_for(self, scheduler: Scheduler, template: PodTemplate) -> AllowedNodes:
+        """Pods with the same constraints share the answer, whatever they request."""
+        key: Hashable = (template.shape.constraints, template.required_node)
+        if template.max_per_node:  # Then it matters where the other pods of its group run.
+            key = template
+        allowed = self._allowed.get(key)
+        if allowed is None:
+            allowed = self._allowed[key] = AllowedNodes(scheduler, template)
+        return allowed

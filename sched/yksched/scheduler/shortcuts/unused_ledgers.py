@@ -17,6 +17,9 @@ class UnusedLedgers(Ledgers):
         app.account = self._empty_account
         return self._empty_account
 
+    def preview(self, app: App) -> Account:
+        return self._empty_account
+
     def leave_account(self, app: App) -> None:
         app.account = None
 
