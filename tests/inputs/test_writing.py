@@ -16,8 +16,8 @@ from yksched.config.model import Config, ConfigSource
 from yksched.config.writing import config_to_data, source_to_data
 from yksched.reading.document import parse_documents
 from yksched.reading.plain import value_of, yaml_text
-from yksched.scenario.reader import event_from_data, scenario_from_data, validated
-from yksched.scenario.writing import event_to_data, events_to_yaml, scenario_to_data, scenario_to_yaml
+from yksched.scenario.reader import scenario_from_data, validated
+from yksched.scenario.writing import event_to_data, scenario_to_data, scenario_to_yaml
 
 SAMPLE = random.Random(1).sample(SCENARIOS, 60)
 
@@ -106,10 +106,9 @@ def test_a_config_keeps_its_verdict_and_its_meaning():
 
 def test_an_event_comes_back_the_same_even_if_its_config_is_refused():
     refused = {"at": "1m30s", "config": config({"name": "a", "maxapplications": "5"})}
-    event = event_from_data(refused)
+    (event,) = scenario_from_data({"version": 2, "events": [refused]}).events
     assert "without quotes" in event.change.problems[0].cause
     assert json.loads(json.dumps(refused)) == event_to_data(event)
-    assert events_to_yaml([event_from_data({"at": "90s", "uncordon": "n"})]) == "- {at: 1m30s, uncordon: n}\n"
 
 
 def test_a_scenario_that_a_program_built_is_validated():

@@ -14,10 +14,17 @@ from yksched import Op, Simulation, load_scenario
 from yksched.cluster.waits import pod_start
 from yksched.engine.history import Goal, History
 from yksched.explain.blockers import Blockers
-from yksched.explain.waits import Phase, WaitRecorder, profile_waits, sampler
+from yksched.explain.waits import Phase, WaitRecorder, sampler
 from ykui.why.wording.waits import run_sections
 
 MINUTE = 60_000
+
+
+def profile_waits(built):
+    simulation, recorder = Simulation(built), WaitRecorder()
+    while not simulation.finished:
+        recorder.record(simulation, simulation.step())
+    return recorder.profile(simulation)
 
 
 def check_that_the_parts_add_up(built):

@@ -113,7 +113,7 @@ def add_general_remarks(draft: Draft) -> None:
     if draft.config is None:
         notes.assume("No input sets queues, so YuniKorn's default applies: a queue for each namespace")
     if draft.apps and duration is None:
-        notes.assume("Pods run for ever; --duration gives them a run time")
+        notes.assume("Pods run for ever; ykui import --duration gives them a run time")
     if draft.apps and duration is not None:
         notes.assume(f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0")
     if draft.apps:

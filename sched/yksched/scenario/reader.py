@@ -13,8 +13,7 @@ from yksched.reading.plain import value_of
 from yksched.rules import DEFAULT_RULES, Rules
 from yksched.scenario import values
 from yksched.scenario.app_reading import read_app
-from yksched.scenario.cluster_reading import read_config, read_event, read_events, read_nodes, read_rollout
-from yksched.scenario.events import Event
+from yksched.scenario.cluster_reading import read_config, read_events, read_nodes, read_rollout
 from yksched.scenario.model import DEFAULT_GRACE, Scenario
 from yksched.scenario.references import check_references
 from yksched.scenario.versions import in_current_version
@@ -55,15 +54,6 @@ def validated(scenario: Scenario) -> Scenario:
     from yksched.scenario.writing import scenario_to_data  # Reading a file should not pay for loading it.
 
     return scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
-
-
-def event_from_data(data: Any, file: str = "event", rules: Rules = DEFAULT_RULES) -> Event:
-    """One entry of `events`. Whether the node or app that it names exists is checked with the whole scenario."""
-    report = Report(file)
-    event = read_event(value_of(data, file), rules, report)
-    report.raise_any()
-    assert event is not None
-    return event
 
 
 def is_scenario(documents: list[Value]) -> bool:

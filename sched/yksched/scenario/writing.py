@@ -45,11 +45,6 @@ def event_to_data(event: Event) -> Data:
     return {"at": duration_text(event.at)} | _change(event.change)
 
 
-def events_to_yaml(listed: list[Event] | tuple[Event, ...]) -> str:
-    """A YAML list, to go under a scenario's `events`."""
-    return yaml_text([event_to_data(event) for event in listed])
-
-
 def _change(change: events.Change) -> Data:
     match change:
         case events.AddNodes(group):

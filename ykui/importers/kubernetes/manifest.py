@@ -4,11 +4,11 @@
 """
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 
 from attrs import frozen
 
 from ykui.importers.items import Item
+from ykui.importers.kubernetes.timestamps import timestamp_ms
 
 
 @frozen(eq=False)
@@ -111,11 +111,4 @@ def objects_in(item: Item, api_version: str = "", kind: str = "") -> Iterator[Ty
 
 def timestamp(item: Item) -> int | None:
     """A time such as 2026-01-01T00:00:00Z, in milliseconds of the wall clock."""
-    return item.read(_parse_timestamp, None)
-
-
-def _parse_timestamp(text: str) -> int:
-    moment = datetime.fromisoformat(text)
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
-    return int(moment.timestamp() * 1000)
+    return item.read(timestamp_ms, None)

@@ -1,7 +1,7 @@
 from .holds import Hold
 from .lives import Phase, PodLife, Span
 from .profile import Share, WaitProfile
-from .recorder import WaitRecorder, profile_waits
+from .recorder import WaitRecorder
 
 __all__ = [
     "Hold",
@@ -11,5 +11,4 @@ __all__ = [
     "Span",
     "WaitProfile",
     "WaitRecorder",
-    "profile_waits",
 ]

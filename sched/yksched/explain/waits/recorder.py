@@ -15,16 +15,7 @@ from yksched.explain.waits.holds import IN_SHIM
 from yksched.explain.waits.lives import AppRecord, PodRecord
 from yksched.explain.waits.profile import WaitProfile
 from yksched.explain.waits.sampler import GroupOfApp, Sampler
-from yksched.scenario.model import Scenario
 from yksched.scheduler.state.asks import Ask
-
-
-def profile_waits(scenario: Scenario) -> WaitProfile:
-    """Runs a scenario to its end, and gives its waits."""
-    simulation, recorder = Simulation(scenario), WaitRecorder()
-    while not simulation.finished:
-        recorder.record(simulation, simulation.step())
-    return recorder.profile(simulation)
 
 
 class WaitRecorder:
