@@ -7,6 +7,7 @@ from attrs import frozen
 from textual.binding import Binding
 
 from ykui.app.tabs import TABS
+from ykui.panes.tabs.pane import number_key
 
 
 class Source(Flag):
@@ -62,9 +63,9 @@ def _entry(meaning: str, *keys: Key) -> Entry:
 
 def _tab_keys() -> list[Key]:
     """The number keys. Only the first has a label, which stands for all of them in the help."""
-    keys = [_key(f"1-{len(TABS)}", "1", "tab(0)")]
+    keys = [_key(f"1-{number_key(len(TABS) - 1)}", "1", "tab(0)")]
     for index in range(1, len(TABS)):
-        keys.append(_key("", str(index + 1), f"tab({index})"))
+        keys.append(_key("", number_key(index), f"tab({index})"))
     return keys
 
 

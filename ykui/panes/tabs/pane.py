@@ -16,6 +16,11 @@ _NARROWEST_WITH_COUNTS = 110
 _NARROWEST_WITH_GAPS = 90
 
 
+def number_key(index: int) -> str:
+    """The key that brings up the tab with this index. They are in the order of the keyboard, so the tenth is 0."""
+    return "1234567890"[index]
+
+
 class TabsPane(Pane[TabRow]):
     """`choose` is called with the index of a tab that the user clicks."""
 
@@ -60,7 +65,7 @@ class TabsPane(Pane[TabRow]):
 
     def _draw_tab(self, index: int, count: int | None, *, has_gap: bool) -> Line:
         """The mark ▸ shows the active tab, also without colour."""
-        title = f"{index + 1} {self._tabs[index].TITLE}"
+        title = f"{number_key(index)} {self._tabs[index].TITLE}"
         if has_gap:
             title += " "
         count_text = ""
