@@ -1,6 +1,9 @@
 """A visit of the normal pass to one leaf, in which like asks are judged together.
 
-It hands an ask to passes/normal.py only if something may happen to it. If nothing does, it leaves a stall behind.
+quick_normal.py calls `visit_in_batches` for a leaf that it cannot pass over.
+The visit hands an ask to passes/normal.py only if something may happen to it.
+If it hands over none, and starts none, it leaves a stall in the leaf's memo.
+In this file, `room` is None if the leaf has headroom for every ask. `refused` are shapes that no open node takes.
 """
 
 from yksched.resources import Resource
@@ -46,13 +49,14 @@ def visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
             stall.depends_on_limits = True
         elif is_plain and _count_quiet_app(cycle, app, refused, stall):
             continue
-        if (app.memo.batches is None and _start_next_pod(cycle, app)) or _try_batches(cycle, app, room, stall):
+        has_started_pod = app.memo.batches is None and _start_next_pod(cycle, app)
+        if has_started_pod or _try_batches(cycle, app, room, stall):
             if app.state is ACCEPTED:
                 cycle.changed |= count_as_starting(scheduler, app)
             return True
         refused = scheduler.walker.watch.refused_shapes()
     stall.apps_tried = cycle.apps_tried - apps_tried_before
-    cycle.reached(stall.until)
+    cycle.reached(stall.until)  # Idle skipping must stop when an ask is old enough to reserve a node.
     leaf.memo.stall = stall.keep(scheduler)
     return False
 
@@ -66,7 +70,8 @@ def _count_quiet_app(cycle: Cycle, app: App, refused: set[Shape], stall: Stall) 
     if batches is None or len(batches) > 1 or app.pending_members:
         return False
     batch = batches[0]
-    if batch.shape not in refused or batch.is_unusual or batch.reserves_at <= now or batch.attempt_at <= now:
+    may_find_node = batch.shape not in refused or batch.is_unusual
+    if may_find_node or batch.reserves_at <= now or batch.attempt_at <= now:
         return False
     cycle.apps_tried += 1
     cycle.nodes_tried += batch.count * batch.size_class.open_nodes
@@ -79,7 +84,7 @@ def _count_quiet_app(cycle: Cycle, app: App, refused: set[Shape], stall: Stall) 
 
 
 def _start_next_pod(cycle: Cycle, app: App) -> bool:
-    """Start the app's first ask, if a node takes it. If not, nothing is counted or changed.
+    """Start the app's first ask, if a node takes it. Returns whether it did. If not, nothing is counted.
 
     An app that has just changed has most often just started a pod. Its next will start too, so batches would not pay.
     """
@@ -112,7 +117,7 @@ def _try_batches(cycle: Cycle, app: App, room: Resource | None, stall: Stall) ->
     cycle.apps_tried += 1
     user_room = _user_headroom(scheduler, app)
     batches = app.memo.batches or batches_of(scheduler, app)
-    all_refused = True
+    all_refused = True  # By the limit of the user or the group.
     for batch in batches:
         gate = None
         if room or user_room or app.pending_members:
@@ -140,7 +145,10 @@ def _try_batches(cycle: Cycle, app: App, room: Resource | None, stall: Stall) ->
 
 
 def _count_without_node(scheduler: Scheduler, batch: Batch, stall: Stall) -> int:
-    """How many of the batch's first asks are certain to find no node, and to reserve none."""
+    """How many of the batch's first asks are certain to find no node, and to reserve none.
+
+    If all of them are, the stall notes why.
+    """
     if batch.is_unusual:
         return 0
     if not batch.size_class.open_nodes:
@@ -155,7 +163,7 @@ def _count_without_node(scheduler: Scheduler, batch: Batch, stall: Stall) -> int
     else:
         node = walker.node_to_reserve(batch.shape)
         if node and not node.predicate_veto(batch.template):
-            return batch.reserved_count
+            return batch.reserved_count  # The first ask without a reservation would reserve this node.
         stall.nodes_version = scheduler.nodes.version
     stall.refused.append(batch)
     return batch.count

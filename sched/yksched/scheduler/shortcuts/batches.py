@@ -35,7 +35,8 @@ class Batch:
     reserved_count: int = 0  # How many asks come before the first that has no reservation.
     reserves_at: int = NEVER  # When that one is old enough to reserve a node.
     attempt_at: int = LONG_AGO  # None of its asks is due to try preemption before this.
-    hopeless_at: int = -1  # While the cluster has this version, its asks without a reservation can preempt nothing.
+    # A version, which failing_attempts.py works out. While it holds, the asks without a reservation find no victims.
+    hopeless_at: int = -1
     considered: bool = False  # All of its asks are considered already.
 
     def skip_reserved_asks(self) -> None:
@@ -51,19 +52,19 @@ class Batch:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class ReservedBatch:
-    """The asks of one template that have a reservation."""
+    """Asks of one template that stand next to each other among their app's reservations."""
 
     shape: Shape
     request: Resource
     asks: list[Ask]
     count: int
     size_class: SizeClass
-    may_start: bool  # If they have headroom, they must be tried one by one. One of their own nodes may have room.
+    may_start: bool  # One of them can start on its own node, or they are unusual. With headroom, each must be tried.
     times_out_at: int  # When the first of the reservations is dropped, if they have no headroom then.
 
 
 def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
-    """The app's pending asks, in their order."""
+    """The app's pending asks as batches, in their order."""
     if app.memo.batches is None:
         rows = groupby(app.pending, _template_of)
         app.memo.batches = [_batch(scheduler, template, list(asks)) for template, asks in rows]
@@ -71,7 +72,7 @@ def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
 
 
 def reserved_batches_of(scheduler: Scheduler, app: App) -> list[ReservedBatch]:
-    """The app's asks that have a reservation."""
+    """The app's asks that have a reservation, as batches."""
     if app.memo.reserved_batches is None:
         rows = groupby(app.reservations, _template_of)
         app.memo.reserved_batches = [_reserved_batch(scheduler, template, list(asks)) for template, asks in rows]

@@ -1,6 +1,7 @@
 """The preemption attempts of asks that have found no node, for as long as those attempts change nothing.
 
 An attempt that fails still matters. It uses up one of the leaf's attempts, and it sets the time of the ask's next one.
+batched_visit.py and retries.py call these functions for a whole batch, in the place of `try_preemption` for each ask.
 """
 
 from operator import attrgetter
@@ -20,9 +21,10 @@ _has_preempted = attrgetter("has_preempted")
 
 
 def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
-    """Do what the normal pass does for the batch's first `count` asks, after each has found no node.
+    """Do what the normal pass does for the batch's first `count` asks, when each has no node or no headroom.
 
-    Stops before an ask whose attempt may change something. Returns how many asks it has dealt with.
+    It makes their due attempts, notes in the cycle when the next is due, and considers the asks for marking.
+    It stops before an ask whose attempt may change something. Returns how many asks it has dealt with.
     """
     scheduler = cycle.scheduler
     if scheduler.rules.every_miss_spends_an_attempt:
@@ -41,13 +43,14 @@ def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
 def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
     """Make an attempt for each ask that is due, while the leaf has attempts left. Returns what `fail_asks` does."""
     scheduler, template, asks = cycle.scheduler, batch.template, batch.asks
-    if scheduler.skips_attempts or not scheduler.preemption or not template.may_preempt or template.required_node:
+    never_tries = scheduler.skips_attempts or not scheduler.preemption or not template.may_preempt
+    if never_tries or template.required_node:
         batch.attempt_at = NEVER
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    is_past = None  # Whether the batch is past the leaf's guarantee. None means that it is not known yet.
-    version = scheduler.nodes.version + scheduler.searches.times_forgotten
+    is_past = None  # What `is_past_guarantee` says of the batch. None means that it has not been asked yet.
+    version = scheduler.nodes.version + scheduler.searches.times_forgotten  # It goes up if a search could change.
     next_attempt = NEVER
     for index in range(count):
         ask = asks[index]
@@ -58,7 +61,7 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
             due = ask.created + delay
         if due <= now:
             if not cycle.attempts_left:
-                next_attempt = now
+                next_attempt = now  # It stays due for the next cycle.
                 break
             is_known_to_fail = is_past or (batch.hopeless_at == version and not ask.reserved)
             if not is_known_to_fail:
@@ -84,7 +87,8 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
 def retrying_batches(app: App, now: int) -> list[Batch] | None:
     """Just after a visit to the app: its batches that try preemption, for `fail_retries`.
 
-    None if more than the time of an ask's last attempt decides when its next one is.
+    None unless each of their asks simply tries every 15 s. That is not so if a limit could hold the app back,
+    if an ask is too young for its first attempt, or if an ask has preempted already.
     """
     account = app.account
     if account is None or account.limited or account.app_limited or app.queue.limits_apps:
@@ -101,9 +105,9 @@ def retrying_batches(app: App, now: int) -> list[Batch] | None:
 
 
 def fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
-    """Do what `fail_asks` does, for batches that only retry, in a leaf where no attempt can succeed.
+    """Do what `fail_asks` does, for the batches from `retrying_batches`, in a leaf where all attempts are futile.
 
-    Returns when the next of their asks is due.
+    Returns when the next of their asks is due. That is now, if the leaf's attempts have run out before a due ask.
     """
     now = cycle.scheduler.now
     long_enough_ago = now - RETRY_AFTER
@@ -127,7 +131,10 @@ def fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
 
 
 def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
-    """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, only the leaf's first ten misses are looked at, due or not."""
+    """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, each miss uses up an attempt, even if the ask is not due.
+
+    So only the leaf's first ten misses can search. Returns what `fail_asks` does.
+    """
     scheduler = cycle.scheduler
     for index in range(min(count, cycle.attempts_left)):
         ask = batch.asks[index]
@@ -143,7 +150,10 @@ def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
 
 
 def _failure_lasts(scheduler: Scheduler, ask: Ask) -> bool:
-    """Whether a failed attempt fails until something changes. Time alone helps an ask that can displace others."""
+    """Whether the ask's failed search may be remembered until the cluster changes.
+
+    Not if a reservation may have a lower priority than the ask. With time alone, that reservation can become stale.
+    """
     return scheduler.shortcuts.remember_searches and ask.template.priority <= scheduler.lowest_reserving
 
 

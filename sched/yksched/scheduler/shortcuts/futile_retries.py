@@ -1,7 +1,8 @@
 """Making the preemption attempts of many idle cycles at once, in the leaves where none of them can succeed.
 
-A leaf that is above its own guarantee cannot preempt. Its asks still try every 15 s, ten in each cycle.
-All that such an attempt changes is the time of the ask's next attempt.
+A leaf cannot preempt if each of its asks would take it above its guarantee, or if its lineage has no guarantee.
+Its asks still try every 15 s, at most ten in each cycle.
+All that such a futile attempt changes is the time of the ask's next attempt.
 So while the cluster is idle, each of these leaves can go through its attempts alone, and no cycle has to be run.
 
 engine/idling.py calls `pass_futile_retries` before it moves the clock over idle cycles.
@@ -30,8 +31,8 @@ def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, in
 
     No ask is due before `first_due`. Cycles run at the multiples of `interval`. The clock is left as it was.
     """
-    futile: list[tuple[Queue, int]] = []
-    next_attempt = NEVER
+    futile: list[tuple[Queue, int]] = []  # Each leaf whose attempts are made here, with the time of its first.
+    next_attempt = NEVER  # The first attempt of any other leaf.
     for leaf in scheduler.root.busy_leaves():
         due = first_due
         if leaf.memo.retries is not None:
@@ -49,7 +50,7 @@ def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, in
 
 
 def _only_fails(scheduler: Scheduler, leaf: Queue) -> bool:
-    """Whether the leaf's asks only try and fail. With a back-off, some of them would not even try."""
+    """Whether all of the leaf's attempts are futile. False for a leaf with a back-off, where some asks do not try."""
     if leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until:
         return False
     return all_attempts_fail(leaf)
@@ -60,6 +61,7 @@ def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval:
     scheduler, schedule = cycle.scheduler, schedule_of(leaf)
     time = now = scheduler.now
     while True:
+        # Go to the first cycle that is later than `time`, and not earlier than `due`.
         before_due = due - 1 if due > time else time
         time = before_due - before_due % interval + interval
         if time > last_idle:

@@ -1,7 +1,9 @@
 """Most of the time a leaf has headroom for any of its asks. This knows so without working the headroom out.
 
-Each queue counts how many more of its largest pods its maximum is sure to hold: its `spare_pods`.
-Every pod that starts takes one from that count. Only when it is used up are the amounts looked at again.
+The quick passes call `binding_headroom` in the place of `Queue.headroom`.
+Each queue counts how many more pods of its `largest_request` its maximum is sure to hold: its `spare_pods`.
+Every pod that starts takes one from that count. The amounts are looked at again only when the count is 0 or less.
+It is set to 0 when asks or running pods arrive, and when a maximum changes.
 """
 
 from yksched.resources import Resource, within
@@ -30,6 +32,7 @@ def _look_at_amounts(leaf: Queue) -> Resource | None:
 
 
 def _count_spare_pods(queue: Queue) -> int:
+    """How many times the queue's largest request fits in what is left of its own maximum."""
     assert queue.maximum is not None
     spare = _PLENTY
     for name, largest in queue.largest_request.items():

@@ -1,7 +1,7 @@
 """Jumping over long stretches in which waiting pods only try preemption again and again, and fail.
 
 Every pod tries again after 15 s, so such a stretch is made of rounds of that length.
-If one round leaves every pod's timer where it found it, only 15 s later, then all later rounds do the same.
+If a round only moves each pod's next attempt on by exactly 15 s, then later rounds do the same.
 
 engine/idling.py watches one round, and then asks here how many more it may jump over.
 """
@@ -25,11 +25,15 @@ class Round:
 
     @classmethod
     def begin(cls, scheduler: Scheduler) -> Round:
+        """Begin to watch a round at the present time."""
         asks = [ask for app in scheduler.apps.values() for ask in app.pending]
         return cls(scheduler.now, {ask: next_attempt_at(scheduler, ask) for ask in asks})
 
     def repeats_until(self, scheduler: Scheduler) -> int:
-        """At the end of the round: the time before which further rounds would go just as this one did."""
+        """At the end of the round: the time before which further rounds would go just as this one did.
+
+        It is the present time if the next round could go otherwise.
+        """
         limit = self.wake
         for ask, due_before in self.due_at.items():
             due = next_attempt_at(scheduler, ask)
@@ -41,7 +45,7 @@ class Round:
         return limit
 
     def repeat(self, scheduler: Scheduler, count: int) -> None:
-        """Move the timers on, as so many further rounds would."""
+        """Move the time of each ask's last attempt on, as `count` further rounds would. The caller moves the clock."""
         for ask in self.due_at:
             if ask.attempted_at > self.began_at:
                 ask.attempted_at += count * ROUND

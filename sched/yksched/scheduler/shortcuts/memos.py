@@ -1,6 +1,8 @@
-"""What is remembered for an app, a leaf and the searches, and the calls by which the rules say that it is out of date.
+"""The memos of an app, of a leaf and of the searches for victims. The other shortcuts fill them and read them.
 
-A memo may be thrown away at any time. A checkpoint holds none: it has an empty memo in the place of each.
+Code that changes an app, a reservation or a node calls a `note_...` function here, which drops what is out of date.
+A field that is None is not known, and is worked out again when it is needed.
+It is always safe to empty all memos together. A checkpoint has an empty memo in the place of each.
 """
 
 from __future__ import annotations
@@ -30,20 +32,22 @@ class Memo:
 
 
 class AppMemo(Memo):
+    """What the shortcuts remember of one app."""
+
     def __init__(self) -> None:
-        self.batches: list[Batch] | None = None  # None if they must be worked out again.
-        self.reserved_batches: list[ReservedBatch] | None = None
-        self.retrying: list[Batch] | None = (
-            None  # Its batches that try preemption, if all that they do is to try every 15 s.
-        )
+        self.batches: list[Batch] | None = None  # Of its pending asks.
+        self.reserved_batches: list[ReservedBatch] | None = None  # Of its asks that have a reservation.
+        self.retrying: list[Batch] | None = None  # Its batches that try preemption, if they simply do so every 15 s.
         self.refused_at = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
         self.ticket = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
 
 class LeafMemo(Memo):
+    """What the shortcuts remember of one leaf."""
+
     def __init__(self) -> None:
         self.stall: Stall | None = None  # Of the normal pass.
-        self.reserved_stall: Stall | None = None
+        self.reserved_stall: Stall | None = None  # Of the reserved pass.
         self.tally: ReservationTally | None = None
         self.retries: RetrySchedule | None = None  # When each app is next due to try preemption.
         self.asleep_until = 0  # Until then, a visit with no open node would only count each waiting app as tried.
@@ -58,7 +62,7 @@ class LeafMemo(Memo):
             self.retries.note_change(app)
 
     def note_new_limits(self, leaf: Queue) -> None:
-        """The leaf's maximum, guarantee or number of apps has changed, so nothing that it remembers holds."""
+        """The leaf's maximum, guarantee or limit on apps has changed, so its stalls and its schedule are dropped."""
         self.reserved_stall = self.retries = None
         for app in leaf.waiting:
             self.note_change(app)
@@ -84,9 +88,9 @@ def note_unreserved(ask: Ask) -> None:
 
 
 def note_reserved_node_changed(holder: Ask, node: Node) -> None:
-    """A pod has come to a reserved node, or has left it.
+    """A reserved node has changed. Most often, a pod has come to it or has left it.
 
-    The holder's app keeps its memo if the node still lacks room for the holder, as all its reserved nodes did before.
+    The app's reserved batches stay if none of them could start before, and this node still lacks room for the holder.
     """
     app, memo = holder.app, holder.app.queue.memo
     if memo.tally is not None:
@@ -99,21 +103,22 @@ def note_reserved_node_changed(holder: Ask, node: Node) -> None:
 
 
 def note_account_closed(app: App) -> None:
-    """The next check binds the app again, so no pass may pass over it."""
+    """The app has lost its account in the ledgers. A visit looks that up again, so no pass may skip the app."""
     if app.pending:
         app.queue.memo.note_change(app)
         app.queue.memo.reserved_stall = None
 
 
 class SearchMemo(Memo):
-    """The searches for victims that have been run since anything changed."""
+    """The searches for victims that have been run since anything changed. searches.py reads and fills it."""
 
     def __init__(self) -> None:
-        self.nodes_version = -1
-        self.times_forgotten = 0  # For changes that the nodes' version does not show.
-        self.by_key: dict[object, Search] = {}
+        self.nodes_version = -1  # The version of the nodes for which the searches hold.
+        self.times_forgotten = 0  # A version for the changes that the nodes' version does not show.
+        self.by_key: dict[object, Search] = {}  # Asks that would have the same search have the same key.
         self.pods_by_age: PodsByAge | None = None  # It is made when a search first needs it, and is never out of date.
 
     def forget(self) -> None:
+        """Something other than a node has changed that can alter a search, such as a pod that is told to leave."""
         self.times_forgotten += 1
         self.by_key.clear()

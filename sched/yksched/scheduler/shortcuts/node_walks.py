@@ -1,4 +1,7 @@
-"""Walking the nodes without asking again those that have refused a shape and have not changed since."""
+"""Walking the nodes without asking again those that have refused a shape and have not changed since.
+
+The scheduler has one `NodeWalker`. The passes ask it which open node takes an ask, and which node an ask reserves.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,7 @@ class NodeWalker:
 
     def __init__(self, nodes: NodeCollection, remember: bool) -> None:
         self._nodes = nodes
-        self._remember = remember
+        self._remember = remember  # If False, every walk starts at the first node.
         self._bookmarks: dict[Shape, _Bookmark] = {}
         self._by_slack: dict[Shape, list[Node]] = {}  # The best node to reserve is the last.
         self._by_slack_version = 0
@@ -52,6 +55,7 @@ class NodeWalker:
             if known is not None:
                 return known
         start = self._resume(ask) if shape in self._bookmarks else 0
+        # An entry of `nodes.open` is (score, name, node). If the first node takes the ask, no bookmark is needed.
         if start == 0 and nodes.open and not nodes.open[0][2].veto(ask):
             return 0
         if not nodes.sizes_for(shape):  # It is too large for every node, so there is nothing to watch for.
@@ -69,7 +73,7 @@ class NodeWalker:
         return self.first_to_take(ask) == len(self._nodes.open)
 
     def node_to_reserve(self, shape: Shape) -> Node | None:
-        """Of the nodes that a failed walk tries, the first with the lowest slack."""
+        """Of the open nodes that are large enough, the first with the lowest slack. None if there is no such node."""
         nodes = self._nodes
         if self._by_slack_version != nodes.unreserved_version or not self._remember:
             self._by_slack_version = nodes.unreserved_version

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class PodsByAge:
+    """Sets of the pods that were created at the same time."""
+
     def __init__(self, started: Iterable[Ask]) -> None:
         self._by_creation: dict[int, set[Ask]] = {}
         for pod in started:
@@ -34,6 +36,6 @@ class PodsByAge:
             del self._by_creation[pod.created]
 
     def newest_first(self) -> Iterator[set[Ask]]:
-        """The pods of each age in turn."""
+        """The pods of each age in turn. Within one age they have no order."""
         for created in sorted(self._by_creation, reverse=True):
             yield self._by_creation[created]

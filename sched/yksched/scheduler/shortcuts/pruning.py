@@ -47,7 +47,8 @@ def all_are_too_few(request: Resource, node: Node, candidates: list[Ask]) -> boo
 def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
     """Whether the search would come to the same victims, or the same obstacle, without extra victims.
 
-    Extras cannot take a leaf above a guarantee of its own. So they matter only if one of them could be a victim.
+    Extras are the pods that a search lists after those of its plan.
+    They cannot take a leaf above a guarantee of its own. So they matter only if one of them could be a victim.
     """
     if search.ask.app.queue.guarantee is None or search.scheduler.rules.credit_is_judged_whole:
         return False
@@ -56,7 +57,7 @@ def extras_cannot_matter(search: Search, plan: list[Ask]) -> bool:
         return True  # The plan is enough.
     node = search.node
     assert node is not None
-    only_this_node_counts = bool(plan)
+    only_this_node_counts = bool(plan)  # If the node lacks room, the victims are chosen from its pods alone.
     return only_this_node_counts and len(search.candidates.among(node.pods.values())) == len(plan)
 
 

@@ -1,6 +1,6 @@
 """The normal pass, with less work. It makes the same decisions as passes/normal.py, and the same tried counts.
 
-In a full cluster most leaves are stuck: none of their pods can start or reserve a node.
+run_cycle.py calls `quick_normal_pass`. In a full cluster most leaves are stuck: no pod can start or reserve a node.
 Such a leaf is not visited. Its tried counts are added up, and only its due attempts at preemption are made.
 """
 
@@ -79,7 +79,7 @@ def _stand_in_without_open_nodes(cycle: Cycle, leaf: Queue) -> bool:
 def _stand_in_by_stall(cycle: Cycle, leaf: Queue, stall: Stall) -> bool:
     """Repeat the counts of the visit that left the stall. Returns False if a visit could go otherwise now."""
     nodes_tried = stall.last_nodes_tried
-    if nodes_tried is None or not cycle.is_repeat:
+    if nodes_tried is None or not cycle.is_repeat:  # If nothing has changed since the last cycle, its count holds.
         scheduler = cycle.scheduler
         refused_by_all_nodes = scheduler.walker.watch.refused_shapes()
         nodes_tried = stall.nodes_tried(scheduler, binding_headroom(leaf), refused_by_all_nodes)

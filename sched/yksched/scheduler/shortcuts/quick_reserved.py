@@ -1,6 +1,8 @@
 """The reserved pass, with less work. It hands an app to passes/reserved.py only if something may happen to it.
 
-For the other apps it only adds up the nodes that they would try. A leaf in which all apps fail leaves a stall behind.
+run_cycle.py calls `quick_reserved_pass`. For the other apps, that only adds up the nodes that they would try.
+While no maximum and no limit can stop an ask, the leaf's tally gives that number.
+Otherwise the apps are judged by their batches, and a leaf in which all of them fail leaves a stall behind.
 """
 
 from yksched.resources import Resource
@@ -26,8 +28,8 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     for leaf in leaves:
         if not leaf.reserving:
             continue
-        memo, room = leaf.memo, binding_headroom(leaf)
-        tally = tried = None
+        memo, room = leaf.memo, binding_headroom(leaf)  # The room is None if every ask has headroom.
+        tally = tried = None  # `tried` stays None if the leaf needs a visit.
         if may_tally and room is None and not leaf.limits_apps:
             tally = memo.tally = memo.tally or ReservationTally(leaf, scheduler.nodes)
             tried = tally.nodes_tried(refused)
@@ -41,7 +43,7 @@ def quick_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
         ended_the_cycle = _visit_by_tally(cycle, leaf, tally) if tally else _visit_leaf(cycle, leaf, room)
         if ended_the_cycle:
             return True
-        refused = scheduler.walker.watch.refused_shapes()  # A reservation that timed out has opened its node.
+        refused = scheduler.walker.watch.refused_shapes()  # A reservation may have timed out, and opened its node.
     return False
 
 
@@ -62,7 +64,10 @@ def _visit_by_tally(cycle: Cycle, leaf: Queue, tally: ReservationTally) -> bool:
 
 
 def _start_on_own_node(cycle: Cycle, ask: Ask | None) -> bool:
-    """Start the ask on the node that it has reserved, if that is all there is to do. If not, nothing is changed."""
+    """Start the ask on the node that it has reserved. Returns whether it did. If not, nothing is changed.
+
+    An unusual ask is left to the plain pass.
+    """
     if ask is None or ask.template.is_unusual or not place_on(cycle, ask, reserved_node(cycle.scheduler, ask)):
         return False
     cycle.changed |= count_as_starting(cycle.scheduler, ask.app)
@@ -70,7 +75,7 @@ def _start_on_own_node(cycle: Cycle, ask: Ask | None) -> bool:
 
 
 def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
-    """Try the leaf's reserving apps by id. Returns whether one of them ended the cycle."""
+    """Try the leaf's reserving apps by id, and keep a stall if all fail. Returns whether one ended the cycle."""
     scheduler = cycle.scheduler
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
     stall = Stall(depends_on_limits=counts_apps)
@@ -84,9 +89,9 @@ def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
             continue
         if try_reserving_app(cycle, app, room):
             return True
-        stall.is_whole = False
+        stall.is_whole = False  # It does not know why this app failed, so it will not be kept.
         refused = scheduler.walker.watch.refused_shapes()
-    cycle.reached(stall.until)
+    cycle.reached(stall.until)  # Idle skipping must stop when a reservation times out.
     leaf.memo.reserved_stall = stall.keep(scheduler)
     return False
 
@@ -94,7 +99,8 @@ def _visit_leaf(cycle: Cycle, leaf: Queue, room: Resource | None) -> bool:
 def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, refused: set[Shape], stall: Stall) -> bool:
     """Whether nothing can happen to any of the app's reservations. If so, the nodes that they try are counted.
 
-    `room` is the leaf's headroom, if that binds. `refused` are the shapes that every open node refuses.
+    The reasons of the failures are noted in the stall. `refused` are the shapes that every open node refuses.
+    `room` is the leaf's headroom, or None if that can stop no ask.
     """
     scheduler = cycle.scheduler
     account = app.account or scheduler.ledgers.account(app)
@@ -105,13 +111,13 @@ def _fails_for_certain(cycle: Cycle, app: App, room: Resource | None, refused: s
     tried = 0
     for batch in app.memo.reserved_batches or reserved_batches_of(scheduler, app):
         gate = (room or user_room) and quota_gate(batch.request, user_room, room)
-        if not gate:
+        if not gate:  # It has headroom, so it fails only if its own nodes and all open nodes refuse it.
             if batch.may_start or not (batch.shape in refused or scheduler.walker.all_refuse(batch.asks[0])):
                 return False
             tried += batch.count * batch.size_class.open_nodes
             stall.refused.append(batch)
             continue
-        if batch.times_out_at <= scheduler.now:
+        if batch.times_out_at <= scheduler.now:  # Without headroom, a reservation is dropped in the end.
             return False
         stall.until = min(stall.until, batch.times_out_at)
         if gate is QUEUE_LIMIT:

@@ -1,6 +1,8 @@
 """An app whose asks are all above its user's limit is skipped, until something could ease that limit.
 
-The ledgers count such `easings`. An app's memo notes the count at which it was refused, and holds while that stays.
+The ledgers count such `easings`, for example a pod that ends. An app's memo notes the count at which it was refused.
+While the count stays the same, the app is still refused.
+quick_normal.py calls `visit_one_by_one` if the cycle has an observer, or the leaf has a back-off.
 """
 
 from yksched.scheduler.cycle import Cycle
@@ -29,7 +31,8 @@ def visit_one_by_one(cycle: Cycle, leaf: Queue) -> bool:
         if not scheduler.shortcuts.remember_refusals:
             continue
         user_room = ledgers.account(app).headroom(ledgers.version)
-        if user_room and cycle.apps_tried > apps_tried:
+        passed_app_gate = cycle.apps_tried > apps_tried
+        if user_room and passed_app_gate:
             gates = {ask_gate(app, batch.template, user_room, room) for batch in batches_of(scheduler, app)}
             if gates == {USER_LIMIT}:
                 remember_refusal(scheduler, app)

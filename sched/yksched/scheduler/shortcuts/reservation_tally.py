@@ -1,6 +1,6 @@
 """A running count of one leaf's reservations, by which the reserved pass can pass over the leaf without a visit.
 
-Reservations come and go all the time in a full cluster. The tally follows each change, so it is never built again.
+Reservations come and go all the time in a full cluster. memos.py tells the tally of each change, so it stays right.
 It knows nothing of headroom. So quick_reserved.py uses it only while no maximum and no limit can stop an ask.
 """
 
@@ -20,20 +20,20 @@ if TYPE_CHECKING:
 
 
 class ReservationTally:
-    """Counts the asks that have a reservation, by their shape and by the nodes that are large enough for them."""
+    """Counts the asks that have a reservation, by their shape and by their size class."""
 
     def __init__(self, leaf: Queue, nodes: NodeCollection) -> None:
         self._nodes = nodes
         self._size_class_of: dict[Ask, SizeClass] = {}
         self._by_shape: dict[Shape, int] = {}
         self._by_size_class: dict[SizeClass, int] = {}
-        self._may_start: set[Ask] = set()  # These must really be tried. Most often, their own node has room.
+        self._may_start: set[Ask] = set()  # These must really be tried: their own node has room, or they are unusual.
         for app in leaf.reserving.values():
             for ask in app.reservations:
                 self.add(ask)
 
     def nodes_tried(self, refused: set[Shape]) -> int | None:
-        """How many nodes a visit would try in vain. None if an ask may start.
+        """How many nodes a visit would try in vain. None if an ask may start, so that the visit is needed.
 
         `refused` are the shapes that all open nodes are known to refuse.
         """
@@ -61,7 +61,7 @@ class ReservationTally:
         return tried
 
     def first_that_may_start(self, app: App) -> Ask | None:
-        """The app's asks before this one have no room on their own nodes."""
+        """The app's first ask that must really be tried, if any. Those before it have no room on their own nodes."""
         return next(filter(self._may_start.__contains__, app.reservations), None)
 
     def add(self, ask: Ask) -> None:

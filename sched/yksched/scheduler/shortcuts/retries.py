@@ -1,6 +1,8 @@
 """The preemption attempts of a leaf in which no pod can start or reserve.
 
 Each waiting ask tries again every 15 s. A schedule knows when each app is next due, so a cycle looks only at those.
+quick_normal.py calls `make_due_attempts` in the place of a visit to the leaf.
+futile_retries.py uses the same schedule for cycles that are skipped.
 """
 
 from __future__ import annotations
@@ -45,9 +47,10 @@ def schedule_of(leaf: Queue) -> RetrySchedule:
 
 
 class RetrySchedule:
-    """Each waiting app of a leaf is changed, due, or asleep until its next attempt.
+    """When the waiting apps of one leaf are next due to try preemption.
 
-    An app that changes gets a new ticket. Its entries with older tickets are dropped when they come up.
+    An app's entry is due, or asleep until the app's next attempt. An app that makes no more attempts has no entry.
+    An app that changes gets an entry with a new ticket. Its entries with older tickets are dropped when they come up.
     """
 
     def __init__(self, leaf: Queue) -> None:
@@ -56,12 +59,12 @@ class RetrySchedule:
         self._due: list[Entry] = []  # In the leaf's order.
         self._asleep: dict[int, list[Entry]] = {}  # By the time of the next attempt.
         self._wake_times: list[int] = []  # Those times, as a heap.
-        self._held: dict[App, None] = {}  # A limit on users, groups or the number of apps keeps asks from trying.
-        self._held_at = 0  # The version of those limits.
+        self._held: dict[App, None] = {}  # Apps with asks that a limit on users, groups or apps keeps from trying.
+        self._held_at = 0  # The `limits_version` at which they were held back.
         self._last_ticket = 0
 
     def note_change(self, app: App) -> None:
-        """The app has changed, so its entries are out of date."""
+        """The leaf's memo calls this when the app has changed. The app's entries no longer count."""
         app.memo.ticket = 0
         self._held.pop(app, None)
         if app.pending:
@@ -86,8 +89,9 @@ class RetrySchedule:
         return NEVER
 
     def visit_due_apps(self, cycle: Cycle, *, is_futile: bool = False) -> bool:
-        """Visit the apps that are due or have changed, and tell the cycle when the next is due. False means stopped.
+        """Visit the apps that are due or have changed, and tell the cycle when the next is due.
 
+        Returns False if it stopped before an attempt that may change something.
         `is_futile` says that the caller knows already that no attempt of this leaf can succeed.
         """
         now, wake_times = cycle.scheduler.now, self._wake_times
@@ -98,18 +102,22 @@ class RetrySchedule:
         while wake_times and wake_times[0] <= now:
             self._make_due(self._asleep.pop(heappop(wake_times)))
         if self._due:
-            if not self._visit_in_order(cycle, is_futile or all_attempts_fail(self._leaf)):
+            all_failed = self._visit_in_order(cycle, is_futile or all_attempts_fail(self._leaf))
+            if not all_failed:
                 return False
             if self._changed:
                 self._visit_changed(cycle)
-        if self._due:
+        if self._due:  # The leaf's attempts have run out, so these apps wait for the next cycle.
             cycle.expect_attempt(now)
         elif wake_times and wake_times[0] < cycle.next_attempt:
             cycle.next_attempt = wake_times[0]
         return True
 
     def visit_first_apps(self, cycle: Cycle) -> bool:
-        """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, the attempts go to the first asks of the leaf, due or not."""
+        """As `visit_due_apps`, but the first asks use up the attempts, due or not.
+
+        That is Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT.
+        """
         self._release_held(cycle)
         for app in self._leaf.waiting:
             if not cycle.attempts_left:
@@ -129,6 +137,7 @@ class RetrySchedule:
             self._held.clear()
 
     def _new_entry(self, app: App) -> Entry:
+        """The new ticket makes the app's older entries void."""
         self._last_ticket = app.memo.ticket = self._last_ticket + 1
         return app.key, app.memo.ticket, app
 
@@ -144,9 +153,10 @@ class RetrySchedule:
                 insort(self._due, entry)
 
     def _visit_in_order(self, cycle: Cycle, is_futile: bool) -> bool:
-        """Visit the due apps, and put each to sleep until its next attempt. False if it stopped before one.
+        """Visit the due apps, and put each to sleep until its next attempt.
 
         An app stays due if the leaf's attempts ran out before its last due ask.
+        Returns False if it stopped before an attempt that may change something.
         """
         now, asleep = cycle.scheduler.now, self._asleep
         done, all_failed = 0, True
@@ -178,13 +188,13 @@ class RetrySchedule:
         return all_failed
 
     def _visit_changed(self, cycle: Cycle) -> None:
-        """No attempt is left for these, but a visit also binds an app to its group and considers its asks."""
+        """Visit the other changed apps. No attempt is left, but a visit also binds an app and considers its asks."""
         while self._changed:
             app, _ = self._changed.popitem()
             self._visit(cycle, app)
 
     def _visit(self, cycle: Cycle, app: App) -> int | None:
-        """Returns when the app is next due. None if one of its attempts may change something."""
+        """Make the app's due attempts. Returns when it is next due, or None if an attempt may change something."""
         scheduler = cycle.scheduler
         account = app.account or scheduler.ledgers.account(app)
         if (account.app_limited or app.queue.limits_apps) and app_gate(app, account, scheduler.now):
@@ -198,12 +208,14 @@ class RetrySchedule:
             if user_room and not within(batch.request, user_room):
                 self._hold(cycle, app)
                 continue
-            if fail_asks(cycle, batch, batch.count) < batch.count:
+            failed = fail_asks(cycle, batch, batch.count)
+            if failed < batch.count:
                 return None
             if batch.attempt_at < next_attempt:
                 next_attempt = batch.attempt_at
         return next_attempt
 
     def _hold(self, cycle: Cycle, app: App) -> None:
+        """A limit keeps asks of this app from trying. The app is looked at again when `limits_version` changes."""
         self._held[app] = None
         self._held_at = limits_version(cycle.scheduler)

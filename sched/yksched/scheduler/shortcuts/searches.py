@@ -1,4 +1,7 @@
-"""Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search."""
+"""Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search.
+
+preemption/attempts.py and failing_attempts.py call `search_unless_hopeless` for an ask that is due.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
     """The ask's search for victims, after it has run. None if the attempt is known to change nothing.
 
     An attempt changes something if it finds victims, or if it drops a stale reservation.
+    `for_quota` says that the ask is above its leaf's headroom. Otherwise it has found no node.
     """
     scheduler = cycle.scheduler
     if cycle.observer or not scheduler.shortcuts.remember_searches:
@@ -28,7 +32,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
         return None
     else:
         search = _remembered_search(cycle, ask, for_quota)
-    cycle.reached(search.next_stale_at)
+    cycle.reached(search.next_stale_at)  # Idle skipping must stop then, because the search could go otherwise.
     if search.obstacle and not search.stale:
         return None
     return search
@@ -48,12 +52,12 @@ def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
 
 
 def all_attempts_fail(leaf: Queue) -> bool:
-    """Even the smallest of the leaf's asks would take it above its guarantee."""
+    """Whether every attempt in the leaf is futile, because even its smallest request is past the guarantee."""
     return is_past_guarantee(leaf, leaf.smallest_request or {})
 
 
 def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:
-    """No open node is large enough for it, it has no reservation, and it cannot displace another's."""
+    """No open node is large enough for the ask, it has no reservation, and no holder has a lower priority."""
     if ask.reserved or ask.template.priority > scheduler.lowest_reserving:
         return False
     return not scheduler.nodes.sizes.class_of(ask.template.shape).open_nodes

@@ -1,4 +1,7 @@
-"""The shapes that no open node took. Each node that changes is tested against them once, so no walk is repeated."""
+"""The shapes that no open node took. Each node that changes is tested against them once, so no walk is repeated.
+
+`NodeWalker` adds a shape after a walk that failed. The quick passes read `refused_shapes`, to skip such walks.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from yksched.scheduler.state.nodes import Node
 
 # The watch starts again from nothing if it costs more than the walks that it saves.
 _MOST_TAKERS = 40  # Nodes that take a watched shape.
-_LEAST_TESTS_BEFORE_RESTART = 150
+_LEAST_TESTS_BEFORE_RESTART = 150  # Tests of changed nodes. Ten more are allowed for each open node.
 
 _amount_of = itemgetter(0)
 
@@ -83,6 +86,7 @@ class ShapeWatch:
             self._start_again()
 
     def _shapes_taken_by(self, node: Node) -> list[Shape]:
+        """The watched shapes that this open node has room for, and that its predicates allow."""
         taken: list[Shape] = []
         free = node.free
         if self._smallest and not fits(self._smallest, free):

@@ -2,7 +2,8 @@
 
 It notes what each failure depended on. While all of that still holds, another visit would fail in the same way.
 So the visit can be left out, and its tried counts added up instead.
-Any change to an app of the leaf throws the stall away (see memos.py).
+batched_visit.py makes the stalls of the normal pass, and quick_reserved.py those of the reserved pass.
+The leaf's memo keeps them, and memos.py throws a stall away when an app changes in a way that matters to it.
 """
 
 from __future__ import annotations
@@ -28,13 +29,13 @@ class Stall:
         # Failures that depend on more. Each holds only while a version stays the same.
         self.depends_on_limits = depends_on_limits  # Limits on users, groups or the number of apps.
         self.limits_version = 0
-        self.nodes_version: int | None = None
+        self.nodes_version: int | None = None  # Set if an ask is old enough to reserve a node, and could not.
 
         self.last_nodes_tried: int | None = None  # What the normal pass counted when it last used this stall.
         self._summary: _Summary | None = None  # Most stalls are thrown away unused, so this is made at the first use.
 
     def keep(self, scheduler: Scheduler) -> Stall | None:
-        """At the end of the visit. None if the stall cannot be relied on."""
+        """At the end of the visit: the stall itself, for the leaf's memo. None if it cannot be relied on."""
         if not self.is_whole or scheduler.decisions or not scheduler.shortcuts.keeps_stalls:
             return None
         self.limits_version = limits_version(scheduler)
@@ -43,6 +44,7 @@ class Stall:
     def nodes_tried(self, scheduler: Scheduler, room: Resource | None, refused: set[Shape]) -> int | None:
         """How many nodes another visit would try. None if the stall no longer holds.
 
+        `room` is the leaf's headroom now, or None if that can stop no ask.
         `refused` are the shapes that all open nodes are known to refuse.
         """
         summary = self._summary
@@ -77,12 +79,12 @@ class _Summary:
     """A stall's lists, reduced to what can be tested at once."""
 
     def __init__(self, stall: Stall) -> None:
-        self.shapes = {batch.shape for batch in stall.refused}
-        self.closed_classes = {batch.size_class for batch in stall.nodeless}
+        self.shapes = {batch.shape for batch in stall.refused}  # Every open node must still refuse these.
+        self.closed_classes = {batch.size_class for batch in stall.nodeless}  # These must still have no open node.
         self._with_headroom = stall.refused + stall.nodeless
         self._largest: Resource | None = None
         self.smallest_gated = _smallest(stall.gated)
-        walks: dict[SizeClass, int] = {}
+        walks: dict[SizeClass, int] = {}  # How many asks walk the open nodes of each class.
         for batch in stall.refused:
             walks[batch.size_class] = walks.get(batch.size_class, 0) + batch.count
         self.walks = list(walks.items())
@@ -90,7 +92,7 @@ class _Summary:
         self.has_conditions = bool(has_versions or stall.until != NEVER or stall.nodeless or stall.gated)
 
     def largest(self) -> Resource:
-        """If this is within a headroom, so are all the requests that had headroom."""
+        """The most of each type among the requests that had headroom. If this is within a headroom, they all are."""
         if self._largest is None:
             self._largest = {}
             for batch in self._with_headroom:
@@ -104,7 +106,7 @@ def limits_version(scheduler: Scheduler) -> int:
 
 
 def _smallest(requests: list[Resource]) -> Resource:
-    """If this is not within a headroom, none of the requests is."""
+    """The least of each type among the requests. If this is not within a headroom, none of the requests is."""
     if not requests:
         return {}
     return {name: min(request.get(name, 0) for request in requests) for name in requests[0]}

@@ -1,4 +1,7 @@
-"""A switch for each shortcut. Tests turn each off in turn, and all of them, and require the same traces."""
+"""The switches of the shortcuts. A `Simulation` is given one `Shortcuts` value, which its scheduler keeps.
+
+Tests turn each switch off in turn, and all of them, and require the same traces.
+"""
 
 from attrs import fields, frozen
 
@@ -9,11 +12,11 @@ class Shortcuts:
 
     skip_idle_cycles: bool = True  # Jump over cycles that would go just as the last one did.
     skip_idle_retries: bool = True  # Jump over whole rounds of preemption attempts that all fail.
-    skip_futile_retries: bool = True  # A leaf above its guarantee makes its attempts without running idle cycles.
+    skip_futile_retries: bool = True  # Futile attempts are made without running the idle cycles around them.
     repeat_idle_cycles: bool = True  # A cycle that runs only because an attempt is due repeats no other check.
     batch_arrivals: bool = True  # The pods of a group arrive in one action.
     keep_order: bool = True  # If off, nodes, queues and apps are sorted from scratch in every cycle.
-    fold_like_asks: bool = True  # Like asks fail together. If off, the passes are the plain ones.
+    fold_like_asks: bool = True  # Like asks are judged together. If off, the passes are the plain ones.
     remember_stalls: bool = True  # A leaf in which nothing could start is passed over until that can change.
     tally_reservations: bool = True  # A count of a leaf's reservations stands in for a visit of the reserved pass.
     remember_walks: bool = True  # Nodes that refused a shape are not asked again until they change.
@@ -26,12 +29,12 @@ class Shortcuts:
 
     @property
     def keeps_stalls(self) -> bool:
-        """A stall relies on the walker and the ledgers to say when it is out of date."""
+        """Whether stalls are used. A stall needs the remembered walks and accounts, to learn that it is out of date."""
         return self.remember_stalls and self.remember_walks and self.cache_user_limits
 
     @property
     def makes_retries_alone(self) -> bool:
-        """Futile retries are made by the leaf's schedule, which belongs to the quick normal pass."""
+        """Whether futile_retries.py is used. It needs each leaf's schedule of retries, which goes with the stalls."""
         return self.skip_futile_retries and self.fold_like_asks and self.keeps_stalls
 
 

@@ -1,4 +1,7 @@
-"""Ledgers for a run in which no config has a limit for a user or a group. Nothing reads them, so they stay empty."""
+"""Ledgers for a run in which no config has a limit for a user or a group.
+
+The scheduler of such a run uses them in the place of `Ledgers`. Nothing needs the usage, so they do not count it.
+"""
 
 from yksched.resources import Resource
 from yksched.scheduler.limits.accounts import Account
