@@ -1,4 +1,8 @@
-"""Accepting an app into a queue, or rejecting it. Upstream: PartitionContext.AddApplication."""
+"""Accepting an app into a queue, or rejecting it. Upstream: PartitionContext.AddApplication.
+
+The workload calls `submit` for each new app, and `ykui check` calls it to try a config out.
+The verdict becomes a decision. The `Admission` that is returned says how it came about.
+"""
 
 from collections.abc import Iterator
 from enum import StrEnum, auto
@@ -15,7 +19,7 @@ from yksched.scheduler.state.ask_list import LeakyAskList
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-FORCE_TAG = "application.create.force"
+FORCE_TAG = "application.create.force"  # If no rule places an app with this tag, it goes to the recovery queue.
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
 
 
@@ -87,7 +91,7 @@ def _place(scheduler: Scheduler, app: Submission) -> Admission:
 
 
 def _answers(scheduler: Scheduler, app: Submission) -> Iterator[Answer]:
-    """The answer of each rule, and then that of the fallback."""
+    """The answer of each rule, and then that of the fallback: the recovery queue, or root.default if it exists."""
     for rule in scheduler.placement_rules:
         answer = ask_rule(scheduler, rule, app)
         if answer.outcome is Outcome.TAKEN:
@@ -100,7 +104,7 @@ def _answers(scheduler: Scheduler, app: Submission) -> Iterator[Answer]:
 
 
 def _check_queue(scheduler: Scheduler, path: str, app: Submission) -> Outcome:
-    """Whether the app may go to the queue that a rule has named."""
+    """TAKEN if the app may go to the queue that a rule has named. Otherwise the reason why it may not."""
     nearest = scheduler.nearest_queue(path)
     if nearest is None:
         return Outcome.OUTSIDE_ROOT  # Upstream crashes.

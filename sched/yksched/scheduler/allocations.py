@@ -1,4 +1,9 @@
-"""Pods take a node, are told to leave, and give their node back."""
+"""Pods take a node, are told to leave, and give their node back.
+
+The passes, gangs.py, preemption and updates.py call these functions once they know what is to happen.
+To *charge* a pod is to add its request to the usage of a node, a queue, a user or an app.
+The functions charge and refund pods, move their apps to the next state, and add the decisions to the scheduler's list.
+"""
 
 from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import add_to, nonzero, release_from
@@ -84,6 +89,7 @@ def expire(scheduler: Scheduler, placeholder: Ask, cause: Cause) -> None:
 
 
 def tell_to_leave(scheduler: Scheduler, ask: Ask, why: Why) -> None:
+    """Note why the pod must leave. It keeps its node until the workload ends it."""
     ask.leaving = why
     if why is Why.PREEMPTED:
         ask.preempted = True
@@ -93,7 +99,10 @@ def tell_to_leave(scheduler: Scheduler, ask: Ask, why: Why) -> None:
 
 
 def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool = False) -> None:
-    """Free what a started pod holds. Its ask stays known until it is forgotten. Upstream: removeAllocationInternal."""
+    """Free what a started pod holds. Its ask stays known until it is forgotten. Upstream: removeAllocationInternal.
+
+    `successor_starts` says that it is the placeholder of a swap, whose real pod starts next.
+    """
     app, template, node = ask.app, ask.template, ask.node
     assert node is not None
     request = template.shape.request
@@ -118,7 +127,10 @@ def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool 
 
 
 def _hold_placeholder(scheduler: Scheduler, ask: Ask) -> None:
-    """The gang's timer starts with its first placeholder: Quirk.UNPLACED_GANG_NEVER_TIMES_OUT."""
+    """A placeholder has started. Once all of them hold a node, the gang has gathered, and its app runs.
+
+    The gang's timer starts only with its first placeholder: Quirk.UNPLACED_GANG_NEVER_TIMES_OUT.
+    """
     app = ask.app
     assert app.gang is not None
     if not app.placeholders:
@@ -134,7 +146,7 @@ def _hold_placeholder(scheduler: Scheduler, ask: Ask) -> None:
 
 
 def _drop_real_pod(ask: Ask) -> Signal | None:
-    """Returns the signal that the app gets because of it, if any."""
+    """Take an ended pod out of its app. Returns the signal that the app gets because of it, if any."""
     app = ask.app
     app.running -= 1
     release_from(app.usage, ask.template.shape.request)
@@ -146,7 +158,7 @@ def _drop_real_pod(ask: Ask) -> Signal | None:
 
 
 def _drop_placeholder(scheduler: Scheduler, ask: Ask, successor_starts: bool) -> Signal | None:
-    """Returns the signal that the app gets because of it, if any.
+    """Take an ended placeholder out of its app. Returns the signal that the app gets because of it, if any.
 
     The real pod of a swap has not started yet, so the app can be idle: Quirk.LAST_SWAP_PASSES_THROUGH_COMPLETING.
     """

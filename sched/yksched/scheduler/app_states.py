@@ -1,4 +1,8 @@
-"""The states of an app, and the counts of running apps that follow from them. Upstream: application_state.go."""
+"""The states of an app, and the counts of running apps that follow from them. Upstream: application_state.go.
+
+Code that adds, starts or ends a pod sends the app a `signal`, and so do the app's timers.
+Each change of state is a decision. The counts are what a queue's maxapplications is compared with.
+"""
 
 from enum import IntEnum, auto
 
@@ -7,7 +11,7 @@ from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App, State
 from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.units import SECOND
 
-COMPLETING_TIMEOUT = 30 * SECOND
+COMPLETING_TIMEOUT = 30 * SECOND  # So long an app without pods waits for a new one, before it is completed.
 
 
 class Signal(IntEnum):
@@ -19,6 +23,7 @@ class Signal(IntEnum):
     RESUME = auto()
 
 
+# For each signal: the state that an app is in, and the state that it goes to.
 _NEXT_STATE = {
     Signal.RUN: {
         State.NEW: State.ACCEPTED,
@@ -64,7 +69,7 @@ def signal(scheduler: Scheduler, app: App, sent: Signal) -> None:
 
 
 def count_as_starting(scheduler: Scheduler, app: App) -> bool:
-    """After a decision for an accepted app, even a reservation, it counts against maxapplications.
+    """An app has ended a cycle, even by a reservation. If its state is Accepted, it becomes a starting app.
 
     Returns whether that is new to any queue. Upstream: Queue.setAllocatingAccepted.
     """

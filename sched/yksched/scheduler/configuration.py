@@ -1,4 +1,8 @@
-"""Building the queue tree from a config, and changing it at a reload. Upstream: updatePartitionDetails."""
+"""Building the queue tree from a config, and changing it at a reload. Upstream: updatePartitionDetails.
+
+The simulation calls `configure` when a run begins, and an event calls it for each reload. The config must be valid.
+It also sets the placement rules, the order of nodes, the switches of preemption, and the limits of users and groups.
+"""
 
 from attrs import evolve
 
@@ -40,7 +44,7 @@ def configure(scheduler: Scheduler, config: Config) -> None:
 def try_out(scheduler: Scheduler, config: Config) -> None:
     """YuniKorn tries a reload on a scratch partition first, even one that it then refuses for a placement rule.
 
-    With Quirk.LIMITS_LOAD_TWICE, that trial writes to the real ledgers.
+    With Quirk.LIMITS_LOAD_TWICE, that writes the config's limits to the real ledgers. Otherwise it has no effect.
     """
     if scheduler.rules.limits_load_twice and config.default and not _is_in_force(scheduler, config):
         load_limits(scheduler.ledgers, config.default.root)
@@ -52,7 +56,10 @@ def _is_in_force(scheduler: Scheduler, config: Config) -> bool:
 
 
 def _placement_rules(partition: Partition) -> tuple[RuleConfig, ...]:
-    """A reload with a broken rule is refused, but the first load is not: Quirk.BROKEN_RULE_DROPS_ALL_RULES."""
+    """The config's rules, or the default rule if it has none.
+
+    A first config with a broken rule loads, but with no rules at all: Quirk.BROKEN_RULE_DROPS_ALL_RULES.
+    """
     if any(unbuildable(partition)):
         return ()
     return partition.rules or (RuleConfig("provided"),)
@@ -94,7 +101,11 @@ def _set_template(queue: Queue, config: QueueConfig, *, is_new: bool) -> None:
 
 
 def _set_limits(queue: Queue, settings: Settings, *, is_new: bool) -> None:
-    """Upstream knows root by its name: Quirk.ANY_QUEUE_NAMED_ROOT_IS_SPECIAL."""
+    """Set the maximum, the guarantee and the limit on apps.
+
+    Any queue that is named root ignores the first two, and reads the third only when it is new:
+    Quirk.ANY_QUEUE_NAMED_ROOT_IS_SPECIAL.
+    """
     if queue.name != "root":
         set_resources(queue, settings.maximum, settings.guarantee)
     if queue.name != "root" or is_new:
@@ -102,6 +113,7 @@ def _set_limits(queue: Queue, settings: Settings, *, is_new: bool) -> None:
 
 
 def _set_properties(queue: Queue, settings: Settings, *, is_new: bool) -> None:
+    """Set the queue's properties from its own and those that it inherits, and work out its priority again."""
     rules = queue.rules
     queue.written_properties = settings.properties
     if queue.parent and (is_new or not rules.reload_skips_inheritance):

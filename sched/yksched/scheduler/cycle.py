@@ -1,4 +1,7 @@
-"""The scratch state of one scheduling cycle, and what the cycle shows to someone who asks why."""
+"""The scratch state of one scheduling cycle, and what the cycle shows to someone who asks why.
+
+The simulation makes a `Cycle`, and run_cycle.py hands it to the passes. `explain` supplies the `Observer`.
+"""
 
 from __future__ import annotations
 
@@ -28,16 +31,29 @@ class Pass(StrEnum):
 
 
 class Observer(Protocol):
-    """Watches a cycle. Each call is made before the step that it reports changes anything."""
+    """Watches a cycle. Each call is made before the step that it reports changes anything.
+
+    A `gate` is the check that stops the app or the ask, or None if it passes them all.
+    """
 
     def leaf_visited(self, during: Pass, leaf: Queue) -> None: ...
     def app_visited(self, app: App, gate: Gate | None) -> None: ...
     def ask_visited(self, ask: Ask, gate: Gate | None) -> None: ...
-    def node_asked(self, ask: Ask, node: Node) -> None: ...
-    def nodes_walked(self, ask: Ask, index: int, tried: int) -> None: ...
-    def node_picked(self, ask: Ask, node: Node) -> None: ...
-    def searched(self, search: Search, obstacle: Obstacle | None) -> None: ...
-    def node_cleared(self, ask: Ask, node: Node, victims: list[Ask]) -> None: ...
+
+    def node_asked(self, ask: Ask, node: Node) -> None:
+        """The ask tries the node that it has reserved, or that it requires."""
+
+    def nodes_walked(self, ask: Ask, index: int, tried: int) -> None:
+        """A walk has stopped at this index of the open nodes. If no node takes the ask, it is their number."""
+
+    def node_picked(self, ask: Ask, node: Node) -> None:
+        """The ask will reserve this node, unless the predicates refuse it."""
+
+    def searched(self, search: Search, obstacle: Obstacle | None) -> None:
+        """A search for victims has run. It has no obstacle if it succeeded."""
+
+    def node_cleared(self, ask: Ask, node: Node, victims: list[Ask]) -> None:
+        """The ask will preempt these pods on its required node. There are none if no victims would make room."""
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -63,7 +79,7 @@ class Cycle:
     def reached(self, time: int) -> bool:
         """Whether this time has come. If not, it is noted in `wake`.
 
-        Every comparison with the clock goes through here, so that idle skipping stops in time.
+        A pass calls this for each delay that it waits for, so that idle skipping stops in time.
         """
         if time <= self.scheduler.now:
             return True

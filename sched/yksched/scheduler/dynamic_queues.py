@@ -1,4 +1,7 @@
-"""Queues that a placement rule creates for an app, and their removal once they are unused."""
+"""Queues that a placement rule creates for an app, and their removal once they are unused.
+
+admission.py calls `open_leaf` for each app that is placed. A controller calls `remove_unused_queues` every 10 s.
+"""
 
 import json
 import re
@@ -25,7 +28,10 @@ def is_recovery_queue(queue: Queue) -> bool:
 
 
 def open_leaf(scheduler: Scheduler, path: str, app: Submission) -> Queue:
-    """The leaf at this path, which is created if it is missing. Upstream: PartitionContext.createQueue."""
+    """The leaf at this path, which is created if it is missing. Upstream: PartitionContext.createQueue.
+
+    The app's tags can overwrite the limits of a dynamic leaf, even of one that exists already.
+    """
     queue = scheduler.nearest_queue(path)
     assert queue is not None
     if path.count(".") >= MAX_QUEUE_DEPTH:
@@ -41,7 +47,10 @@ def open_leaf(scheduler: Scheduler, path: str, app: Submission) -> Queue:
 
 
 def set_resources(queue: Queue, maximum: Resource | None, guarantee: Resource | None) -> None:
-    """Upstream: Queue.setResources. One that has no amount above 0 is unset: Quirk.ZERO_MAXIMUM_LIMITS_NOTHING."""
+    """Set the queue's maximum and guarantee. Upstream: Queue.setResources.
+
+    One that has no amount above 0 counts as not set: Quirk.ZERO_MAXIMUM_LIMITS_NOTHING.
+    """
     queue.maximum = _unless_all_zero(maximum)
     queue.guarantee = _unless_all_zero(guarantee)
 
@@ -100,6 +109,7 @@ def _apply_tags(leaf: Queue, app: Submission) -> None:
 
 
 def _count_in(tag: str) -> int:
+    """The number that the tag holds. 0 if it holds anything else."""
     if re.fullmatch(r"[0-9]{1,19}", tag):
         return int(tag)
     return 0

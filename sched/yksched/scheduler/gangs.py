@@ -1,4 +1,9 @@
-"""Gangs: swapping placeholders for real pods, and what happens when time runs out."""
+"""Gangs: swapping placeholders for real pods, and what happens when time runs out.
+
+A swap has two steps. The placeholder pass calls `try_swap`, which tells a placeholder to leave.
+When that placeholder has ended, updates.py calls `complete_swap`, which starts the real pod.
+The workload calls the two `..._timeout` functions when a timer of an app is due.
+"""
 
 from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import fits
@@ -24,11 +29,11 @@ def spare_placeholders(app: App, task_group: str | None) -> list[Ask]:
 
 
 def try_swap(scheduler: Scheduler, app: App) -> bool:
-    """Give one real pod the place of a placeholder. Upstream: Application.tryPlaceholderAllocate.
+    """Give one real pod the place of a placeholder. Returns whether it did.
 
-    A placeholder that is too small for its pod expires.
+    A placeholder that is too small for its pod expires. Upstream: Application.tryPlaceholderAllocate.
     """
-    first_pair = None
+    first_pair = None  # The first pod and placeholder that only the predicates kept from a swap.
     tried = set()
     for ask in app.pending:
         template = ask.template
@@ -68,7 +73,10 @@ def undo_swap(scheduler: Scheduler, side: Ask) -> Ask:
 
 
 def placeholder_timeout(scheduler: Scheduler, app: App) -> None:
-    """The gang's time has run out. Upstream: Application.timeoutPlaceholderProcessing."""
+    """The gang's time has run out, so its placeholders expire. Upstream: Application.timeoutPlaceholderProcessing.
+
+    If the app does not run yet, its pending asks go too. A hard gang then fails, and a soft one goes on without a gang.
+    """
     app.placeholder_deadline = None
     if app.state in (State.RUNNING, State.COMPLETING):
         _expire_held(scheduler, app, Cause.UNUSED_AT_TIMEOUT)
@@ -84,7 +92,10 @@ def placeholder_timeout(scheduler: Scheduler, app: App) -> None:
 
 
 def completing_timeout(scheduler: Scheduler, app: App) -> None:
-    """The app has been idle for 30 s. Upstream: Application.timeoutStateTimer."""
+    """The app has been idle for 30 s. Its placeholders expire or, if it has none, it is completed.
+
+    Upstream: Application.timeoutStateTimer.
+    """
     app.completing_deadline = None
     if app.placeholders:
         _expire_held(scheduler, app, Cause.APP_COMPLETING)
@@ -129,6 +140,7 @@ def _node_of(scheduler: Scheduler, ask: Ask) -> Node:
 
 
 def _expire_held(scheduler: Scheduler, app: App, cause: Cause) -> None:
+    """Expire the app's placeholders that hold a node, but not those that have expired or are in a swap."""
     for placeholder in app.placeholders.values():
         if placeholder.released:
             continue

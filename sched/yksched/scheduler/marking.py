@@ -1,10 +1,13 @@
 """Marking pods as unschedulable, so that an autoscaler adds nodes for them. Upstream: inspectOutstandingRequests.
 
-Once a second YuniKorn walks the queues. It marks the pending pods that the maxima of their queues would allow.
-It looks at no node, and the size of the cluster plays no part. Quirk.MARK_IS_NEVER_TAKEN_BACK.
+Once a second, a controller calls `mark_pods`. It marks the pending pods that maxima and limits would allow.
+It looks at no node, and the size of the cluster plays no part.
+A pod stays marked even if it loses its headroom later: Quirk.MARK_IS_NEVER_TAKEN_BACK.
 
-Only an ask that the normal pass has considered can be marked. That is the cause of Quirk.EMPTY_CLUSTER_NEVER_GROWS,
-Quirk.BACKOFF_SLOWS_GROWTH and Quirk.MARKS_IGNORE_MAX_APPLICATIONS.
+Only an ask that the normal pass has considered can be marked. That has three odd effects:
+- A cluster without nodes runs no pass, so it gets no node: Quirk.EMPTY_CLUSTER_NEVER_GROWS.
+- The asks that a back-off leaves out are not marked: Quirk.BACKOFF_SLOWS_GROWTH.
+- While no app can start, none takes a slot, so all are considered: Quirk.MARKS_IGNORE_MAX_APPLICATIONS.
 """
 
 from collections.abc import Iterator
@@ -36,7 +39,10 @@ def mark_pods(scheduler: Scheduler) -> None:
 
 
 class MarkingWalk:
-    """One walk over the queues. Unless it `binds` apps to groups, as YuniKorn's checks do, it changes nothing."""
+    """One walk over the queues. Unless it `binds` apps to groups, as YuniKorn's checks do, it changes nothing.
+
+    `explain` uses a walk that does not bind, to say why a pod is not marked.
+    """
 
     def __init__(self, scheduler: Scheduler, *, binds: bool) -> None:
         self._scheduler = scheduler
@@ -44,12 +50,14 @@ class MarkingWalk:
         self.passed_over: list[PassedOver] = []  # Only noted for a walk that changes nothing.
 
     def asks_to_mark(self) -> Iterator[Ask]:
+        """The asks that get a mark now, in the order of their queues and apps."""
         return self._walk_queue(self._scheduler.root, None)
 
     def _walk_queue(self, queue: Queue, room: Resource | None) -> Iterator[Ask]:
-        """Upstream: Queue.GetQueueOutstandingRequests.
+        """The asks to mark in this queue. `room` is what the queues above have left, or None if they have no maximum.
 
         Only what is marked just now is taken off the room of the next app: Quirk.NODES_THE_QUEUE_CANNOT_USE.
+        Upstream: Queue.GetQueueOutstandingRequests.
         """
         if queue.parent:
             room = least((room, queue.own_headroom()))
@@ -64,7 +72,10 @@ class MarkingWalk:
                 room = _rest(room, marked)
 
     def _walk_app(self, app: App, room: Resource | None) -> Iterator[Ask]:
-        """Upstream: Application.getOutstandingRequests. See Quirk.MARKS_IGNORE_OTHER_APPS_OF_USER."""
+        """The asks to mark in this app. Upstream: Application.getOutstandingRequests.
+
+        Each app starts with its user's whole headroom: Quirk.MARKS_IGNORE_OTHER_APPS_OF_USER.
+        """
         ledgers = self._scheduler.ledgers
         account = ledgers.account(app) if self._binds else ledgers.preview(app)
         user_room = account.headroom(ledgers.version)
@@ -76,7 +87,8 @@ class MarkingWalk:
                 if not self._binds:
                     self.passed_over.append(PassedOver(ask, room, user_room))
                 continue
-            if not (ask.marked or ask.template.required_node or waits_for_placeholder(app, ask.template)):
+            needs_no_mark = ask.marked or ask.template.required_node or waits_for_placeholder(app, ask.template)
+            if not needs_no_mark:
                 yield ask
             room, user_room = _rest(room, request), _rest(user_room, request)
 

@@ -1,4 +1,8 @@
-"""Asks become pending, stop being pending, and are forgotten."""
+"""Asks become pending, stop being pending, and are forgotten.
+
+The `cluster` package calls these functions when pods arrive and apps leave. The scheduler does when pods start or end.
+They keep right all that follows from the pending asks: the totals, the priorities, and the order of apps and queues.
+"""
 
 from yksched.decisions import Cause
 from yksched.resources import common_part, raise_to
@@ -20,7 +24,7 @@ def add_asks(scheduler: Scheduler, asks: list[Ask]) -> None:
     note_arrival(scheduler, first, len(asks))
     for queue in app.queue.lineage:
         raise_to(queue.largest_request, first.template.shape.request)
-        queue.spare_pods = 0
+        queue.spare_pods = 0  # It was counted for the old largest request.
     app.queue.smallest_request = common_part(first.template.shape.request, app.queue.smallest_request)
     app.ask_list.add(asks, app.asks, app.pending)
     _became_pending(scheduler, first, len(asks))
@@ -36,7 +40,7 @@ def note_arrival(scheduler: Scheduler, ask: Ask, count: int) -> None:
 
 
 def count_placeholders(placeholder: Ask, change: int) -> None:
-    """While a task group has any placeholder, its real pods wait for a swap."""
+    """Add `change` to the count of the placeholder's task group. While that has any, its real pods wait for a swap."""
     app, task_group = placeholder.app, placeholder.template.task_group or ""
     count = app.placeholder_counts.get(task_group, 0) + change
     if count:
@@ -68,9 +72,10 @@ def stop_pending(scheduler: Scheduler, ask: Ask, cause: Cause = Cause.POD_PLACED
 
 
 def forget(scheduler: Scheduler, ask: Ask) -> None:
-    """The pod has been deleted. Upstream: Application.removeAsksInternal.
+    """The pod has been deleted. An app that has no pod left begins to complete.
 
-    This gives no slot back, even if the ask was the app's last: Quirk.USER_SLOT_LEAKS.
+    The app's slot under its user's limit is not given back here, even for its last ask: Quirk.USER_SLOT_LEAKS.
+    Upstream: Application.removeAsksInternal.
     """
     app = ask.app
     if not app.asks:
@@ -86,7 +91,7 @@ def forget(scheduler: Scheduler, ask: Ask) -> None:
 
 
 def forget_all(scheduler: Scheduler, app: App) -> None:
-    """The app's gang has run out of time."""
+    """The app's gang has run out of time, so all of its asks are forgotten."""
     for ask in list(app.pending):
         stop_pending(scheduler, ask, Cause.GANG_TIMED_OUT)
     app.asks.clear()
@@ -97,7 +102,7 @@ def forget_all(scheduler: Scheduler, app: App) -> None:
 def remove_app(scheduler: Scheduler, app: App) -> None:
     """A completed or failed app leaves its queue. Upstream: Queue.RemoveApplication.
 
-    Only the leaf takes it out of its starting apps: Quirk.STARTING_SLOT_LEAKS.
+    If it was a starting app, it keeps its slot in the queues above the leaf: Quirk.STARTING_SLOT_LEAKS.
     """
     leaf = app.queue
     for ask in app.pending:  # It can have any only after a swap that lost its node.
@@ -116,6 +121,7 @@ def remove_app(scheduler: Scheduler, app: App) -> None:
 
 
 def _became_pending(scheduler: Scheduler, ask: Ask, count: int) -> None:
+    """`count` asks like this one have joined the app's pending asks. Update the totals, the priority and the order."""
     app = ask.app
     _count_pending(scheduler, ask, count)
     if ask.template.priority > app.priority:

@@ -1,4 +1,7 @@
-"""Placement rules. Each gives the path of a queue for an app, or says why it gives none. Upstream: placement/."""
+"""Placement rules. Each gives the path of a queue for an app, or says why it gives none. Upstream: placement/.
+
+admission.py calls `ask_rule` for each rule of the config in turn. Nothing here changes the scheduler.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -23,7 +26,7 @@ class Submission(NamedTuple):
     tags: Mapping[str, str] = {}
     gang: GangTerms | None = None
     pinned: bool = False  # It is in its queue already, so no rule is asked.
-    age: int = 0
+    age: int = 0  # How old the app is already when it is submitted.
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -41,10 +44,10 @@ class Submission(NamedTuple):
 class Outcome(StrEnum):
     """What came of asking one rule."""
 
-    TAKEN = auto()
+    TAKEN = auto()  # The rule gives a queue.
     # The next rule is tried.
-    FILTERED = auto()
-    NO_SOURCE = auto()
+    FILTERED = auto()  # The rule's filter leaves this user out.
+    NO_SOURCE = auto()  # The app lacks what the rule reads, such as a tag.
     NO_SUCH_QUEUE = auto()
     NOT_A_LEAF = auto()
     DRAINING = auto()
@@ -125,6 +128,7 @@ def ask_rule(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answer:
 
 
 def _ask_parent(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answer:
+    """The answer of a parent rule. Its path must not be that of a leaf."""
     answer = ask_rule(scheduler, rule, app)
     if answer.outcome is not Outcome.TAKEN:
         return answer
@@ -138,7 +142,10 @@ def _ask_parent(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answ
 
 
 def _passes_filter(rule_filter: FilterConfig, app: Submission) -> bool:
-    """Upstream: Filter.allowUser. The type is compared in its exact case: Quirk.CAPITALISED_DENY_ALLOWS."""
+    """Whether the rule applies to the app's user and groups. Upstream: Filter.allowUser.
+
+    Only "deny" in lower case denies: Quirk.CAPITALISED_DENY_ALLOWS.
+    """
     matches = (
         not (rule_filter.users or rule_filter.groups)
         or _is_listed(app.user, rule_filter.users, USER_NAME)

@@ -1,4 +1,8 @@
-"""Making and ending reservations. Upstream: PartitionContext.reserve and unReserve."""
+"""Making and ending reservations. Upstream: PartitionContext.reserve and unReserve.
+
+A reservation is noted in the ask, its app, its leaf, its node and the scheduler. These functions keep all five in step.
+Each change is a decision. The passes and preemption make reservations, and most end when the ask gets a node.
+"""
 
 from bisect import insort
 from operator import attrgetter
@@ -14,7 +18,7 @@ _name_of = attrgetter("name")
 
 
 def reserve(scheduler: Scheduler, ask: Ask, node: Node) -> None:
-    """A reservation that the ask has on another node is moved. One on this node stays as it is."""
+    """Reserve the node for the ask. If the ask has reserved another node, that reservation ends."""
     if ask.reserved == node.name:
         return
     unreserve(scheduler, ask, Cause.RESERVATION_MOVED)
@@ -48,7 +52,10 @@ def unreserve(scheduler: Scheduler, ask: Ask, cause: Cause) -> None:
 
 
 def drop_ordinary_reservation(scheduler: Scheduler, node: Node) -> None:
-    """Clear the way for an ask that requires this node. Upstream: Application.cancelReservations."""
+    """End the node's reservation, unless its holder requires the node. Upstream: Application.cancelReservations.
+
+    That clears the way for an ask that requires this node.
+    """
     for holder in list(node.reservations.values()):
         if not holder.template.required_node:
             unreserve(scheduler, holder, Cause.DISPLACED_BY_REQUIRED_POD)

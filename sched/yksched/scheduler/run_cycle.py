@@ -1,6 +1,6 @@
 """One scheduling cycle. Upstream: ClusterContext.schedule.
 
-It has three passes: the reserved pass, the placeholder pass and the normal pass.
+The simulation calls `run_cycle`. It has three passes: the reserved pass, the placeholder pass and the normal pass.
 Each goes through the leaves that have something pending, in the same order.
 The first allocation, swap or reservation ends the cycle.
 """
@@ -15,14 +15,17 @@ from yksched.scheduler.state.queues import Queue
 
 
 def run_cycle(cycle: Cycle) -> None:
-    """The decisions go to the scheduler's list. Nothing is tried if there is no node, or if nothing is pending."""
+    """Run the passes. What they decide goes to `scheduler.decisions`, and what they count goes to the cycle.
+
+    Nothing is tried if there is no node, which leaves root without a maximum, or if nothing is pending.
+    """
     scheduler = cycle.scheduler
     if scheduler.root.maximum is None or not scheduler.root.pending_size:
         return
     if not scheduler.shortcuts.keep_order:
         scheduler.sort_afresh()
     leaves = scheduler.root.busy_leaves()  # Only a decision that ends the cycle changes their order.
-    if not cycle.is_repeat:
+    if not cycle.is_repeat:  # In a repeated cycle, these two passes would fail just as they did in the last one.
         if scheduler.reservations and _reserved_pass(cycle, leaves):
             return
         if scheduler.gangs and _placeholder_pass(cycle, leaves):
@@ -39,12 +42,14 @@ def run_cycle(cycle: Cycle) -> None:
 
 
 def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
+    """Returns whether it ended the cycle. An observer gets the plain pass, which shows it each ask."""
     if cycle.scheduler.shortcuts.fold_like_asks and not cycle.observer:
         return quick_reserved_pass(cycle, leaves)
     return any(reserved_pass(cycle, leaf) for leaf in leaves if leaf.reserving)
 
 
 def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
+    """Returns whether it ended the cycle. Without an observer, it visits only the leaves that may have a swap."""
     if not cycle.scheduler.pending_members and not cycle.observer:
         return False
     for leaf in leaves:

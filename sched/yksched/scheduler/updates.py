@@ -1,4 +1,7 @@
-"""What Kubernetes tells the scheduler: nodes come, go and change, and pods end."""
+"""What Kubernetes tells the scheduler: nodes come, go and change, and pods end.
+
+The `cluster` package calls these functions when it performs an action. They bring the scheduler's state up to date.
+"""
 
 from yksched.decisions import Cause, Why
 from yksched.scheduler import gangs
@@ -14,14 +17,14 @@ def update_root_maximum(scheduler: Scheduler) -> None:
     """Root's maximum is the sum of all nodes. Call this after nodes were added or resized."""
     scheduler.root.maximum = dict(scheduler.nodes.capacity) or None
     scheduler.root.refresh()
-    if scheduler.nodes.sizes.has_new_size:
+    if scheduler.nodes.sizes.has_new_size:  # The size classes that the memos hold are out of date.
         scheduler.forget_shortcuts()
 
 
 def remove_node(scheduler: Scheduler, node: Node) -> list[Ask]:
-    """Returns the pods that ran on the node, by name. Their asks are still known, and the caller must end each.
+    """Take a node out of the cluster. Upstream: PartitionContext.removeNode.
 
-    Upstream: PartitionContext.removeNode.
+    Returns the pods that ran on it, sorted by name. Their asks are still known, and the caller must end each.
     """
     for ask in list(node.reservations.values()):
         unreserve(scheduler, ask, Cause.NODE_REMOVED)

@@ -1,4 +1,7 @@
-"""The records that apply to an app: those of its user and of its group, on the whole path of its queue."""
+"""The records that apply to an app: those of its user and of its group, on the whole path of its queue.
+
+`Ledgers.account` gives an app its account. The passes ask the account for the app's headroom, and for a slot.
+"""
 
 from __future__ import annotations
 
@@ -33,9 +36,9 @@ class Account:
         self.app_limited = [record for record in self.records if record.limit and record.limit.max_apps]
 
     def headroom(self, version: int) -> Resource | None:
-        """The least that any record has left. It is worked out once for each `version` of the ledgers.
+        """The least that any record has left. None if no record has a limit on resources.
 
-        Upstream: Manager.Headroom.
+        It is worked out once for each `version` of the ledgers. Upstream: Manager.Headroom.
         """
         if self.limited and self._room_version != version:
             self._room = least([record.headroom() for record in self.limited])

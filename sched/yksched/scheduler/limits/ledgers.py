@@ -1,4 +1,8 @@
-"""What each user and each group has been charged, and the limits in force. Upstream: ugm/manager.go."""
+"""What each user and each group has been charged, and the limits in force. Upstream: ugm/manager.go.
+
+allocations.py calls `charge` and `refund` when pods start and end. The passes call `account` to check an app's limits.
+loading.py writes the limits. A `kind` is "user" or "group", and an `owner` is the name of one.
+"""
 
 from __future__ import annotations
 
@@ -64,7 +68,8 @@ class Ledgers:
     def refund(self, app: App, request: Resource, *, give_slot_back: bool) -> None:
         """A pod ends. Upstream: Manager.DecreaseTrackedResource.
 
-        Only the group that the app is bound to now is refunded: Quirk.PLACEHOLDERS_STAY_CHARGED_TO_GROUP.
+        With `give_slot_back`, the app also gives up its slot, and is no longer bound to its group.
+        So a placeholder that ends later is not refunded to the group: Quirk.PLACEHOLDERS_STAY_CHARGED_TO_GROUP.
         """
         self.version += 1
         self.easings += 1
@@ -80,6 +85,7 @@ class Ledgers:
             self._subtract(self.groups[group], app, request, give_slot_back)
 
     def leave_account(self, app: App) -> None:
+        """The app gives up its account, and must look its records up again at its next check."""
         if app.account is not None:
             app.account.apps.remove(app)
             app.account = None
@@ -134,7 +140,10 @@ class Ledgers:
         return Record(kind, owner, path)
 
     def _bind(self, app: App) -> str | None:
-        """The app's group. To find no group also counts as a binding. Upstream: Manager.ensureGroupTrackerForApp."""
+        """The app's group, which is chosen now if the app is not bound yet. Upstream: Manager.ensureGroupTrackerForApp.
+
+        None means that no group has a limit for the app. That also counts as a binding.
+        """
         bound = self.bindings.setdefault(app.user, {})
         if app.id not in bound:
             group = bound[app.id] = self._group_for(app)
@@ -152,6 +161,7 @@ class Ledgers:
         return None
 
     def _records(self, key: AccountKey, *, keep: bool) -> list[Record]:
+        """The records of the user, and then those of the group, each from root down to the leaf."""
         user, group, path = key
         records = self.path_in("user", user, path, keep=keep)
         if group is not None and group in self.groups:

@@ -1,4 +1,8 @@
-"""Writing a config's limits into the ledgers, and clearing those that have gone. Upstream: Manager.UpdateConfig."""
+"""Writing a config's limits into the ledgers, and clearing those that have gone. Upstream: Manager.UpdateConfig.
+
+configuration.py calls `load_limits` for the first config and for each reload.
+A *wildcard* is a limit for the user "*". Each user without a limit of their own in that queue gets a copy of it.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +12,10 @@ from yksched.scheduler.limits.records import Limit, Record
 
 
 def load_limits(ledgers: Ledgers, root: QueueConfig) -> None:
-    """The steps are in YuniKorn's order. Until they are done, a new record copies its wildcard from the old config."""
+    """Put the limits of this queue tree in force. The steps are in YuniKorn's order.
+
+    Until they are done, a new record copies its wildcard from the old config.
+    """
     users, groups = _limits_of(root)
     _write_limits(ledgers, "user", _without_wildcards(users))
     _write_limits(ledgers, "group", groups)
@@ -111,7 +118,10 @@ def _clear_and_cut(ledgers: Ledgers, records: list[Record]) -> None:
 
 
 def _clear_removed_wildcards(ledgers: Ledgers, users: Limits) -> None:
-    """Upstream passes over a queue that has limits for named users in both configs: Quirk.REMOVED_WILDCARD_STAYS."""
+    """Take the copies of a wildcard that has gone away from the users.
+
+    Upstream passes over a queue that has limits for named users in both configs: Quirk.REMOVED_WILDCARD_STAYS.
+    """
     named_in_both = _without_wildcards(ledgers.user_limits).keys() & _without_wildcards(users).keys()
     for path, by_name in sorted(ledgers.user_limits.items()):
         was_removed = ANYONE in by_name and ANYONE not in users.get(path, ())

@@ -1,6 +1,6 @@
 """A ledger is a tree of records, with one record for each queue that its user or group has touched.
 
-Upstream: ugm/queue_tracker.go.
+ledgers.py charges the records, and loading.py sets their limits. Upstream: ugm/queue_tracker.go.
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ class Record:
             self.usage = None
 
     def wipeable_descendants(self) -> Iterator[Record]:
-        """The walk does not go below a record that lacks apps or usage."""
+        """The records below this one that have both apps and usage. It does not look below one that lacks either."""
         for child in self.children.values():
             if child.apps and child.in_use:
                 yield child

@@ -1,4 +1,7 @@
-"""The checks that an app and an ask must pass before any node is looked at."""
+"""The checks that an app and an ask must pass before any node is looked at.
+
+The passes, the shortcuts and `explain` all use them. A `..._gate` function returns the first check that fails, or None.
+"""
 
 from enum import StrEnum, auto
 
@@ -12,13 +15,13 @@ class Gate(StrEnum):
     """The check that stops an app or an ask."""
 
     # For a whole app.
-    QUEUE_APPS = auto()
-    USER_APPS = auto()
+    QUEUE_APPS = auto()  # A queue has no slot for it.
+    USER_APPS = auto()  # Its user or its group has no slot for it.
     BACKOFF = auto()
     # For one ask.
-    PLACEHOLDER = auto()
-    USER_LIMIT = auto()
-    QUEUE_LIMIT = auto()
+    PLACEHOLDER = auto()  # It waits for a swap.
+    USER_LIMIT = auto()  # It is above the headroom of its user or its group.
+    QUEUE_LIMIT = auto()  # It is above the headroom of its leaf.
 
 
 # Looking up a member of an enum is slow, and these are on the path of every ask.
@@ -26,7 +29,10 @@ PLACEHOLDER, USER_LIMIT, QUEUE_LIMIT = Gate.PLACEHOLDER, Gate.USER_LIMIT, Gate.Q
 
 
 def app_gate(app: App, account: Account, now: int) -> Gate | None:
-    """What makes the normal pass skip an app. Upstream: Queue.TryAllocate. See Quirk.ONLY_ACCEPTED_APPS_ARE_HELD."""
+    """What makes the normal pass skip an app. Upstream: Queue.TryAllocate.
+
+    Only an app in the state Accepted needs a free slot: Quirk.ONLY_ACCEPTED_APPS_ARE_HELD.
+    """
     if app.state is ACCEPTED:
         if app.queue.limits_apps and app.queue.full_of_apps(app.id):
             return Gate.QUEUE_APPS

@@ -1,6 +1,7 @@
 """The normal pass: each app of a leaf in turn, and each of its pending asks.
 
 These are the rules as YuniKorn has them. shortcuts/quick_normal.py comes to the same result with less work.
+run_cycle.py calls one of the two, as the last pass of a cycle.
 """
 
 from yksched.resources import Resource
@@ -15,7 +16,7 @@ from yksched.scheduler.state.queues import Queue
 
 
 def normal_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
-    """Returns whether it ended the cycle. Upstream: Queue.TryAllocate."""
+    """Visit the leaves in order. Returns whether one of them ended the cycle. Upstream: Queue.TryAllocate."""
     for leaf in leaves:
         room = leaf.headroom()
         cycle.attempts_left = ATTEMPTS_PER_LEAF
@@ -27,14 +28,14 @@ def normal_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
 
 
 def try_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
-    """Returns whether it ended the cycle."""
+    """Try the app's asks, unless a gate stops the app. Returns whether it ended the cycle."""
     scheduler = cycle.scheduler
     account = scheduler.ledgers.account(app)
     gate = app_gate(app, account, scheduler.now)
     if cycle.observer:
         cycle.observer.app_visited(app, gate)
     if gate:
-        cycle.reached(app.backoff_until)
+        cycle.reached(app.backoff_until)  # Idle skipping must stop when a back-off ends.
         return False
     cycle.apps_tried += 1
     if not _try_asks(cycle, app, account.headroom(scheduler.ledgers.version), room):
@@ -44,7 +45,10 @@ def try_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
 
 
 def try_ask(cycle: Cycle, ask: Ask, gate: Gate | None) -> bool:
-    """Look for a node, or reserve one, or preempt. Returns whether it ended the cycle."""
+    """Look for a node, or reserve one, or preempt. Returns whether it ended the cycle.
+
+    `gate` is what `ask_gate` has said. An ask that is only above its leaf's headroom may still preempt.
+    """
     if cycle.observer:
         cycle.observer.ask_visited(ask, gate)
     if gate is PLACEHOLDER or gate is USER_LIMIT:
@@ -66,8 +70,8 @@ def consider(cycle: Cycle, ask: Ask) -> None:
 
 
 def _try_asks(cycle: Cycle, app: App, user_room: Resource | None, room: Resource | None) -> bool:
-    """Upstream: Application.tryAllocate. A miss is an ask that had headroom, and found no node."""
-    backoff_misses = app.queue.properties.backoff_misses
+    """Try the pending asks in order. Returns whether one of them ended the cycle. Upstream: Application.tryAllocate."""
+    backoff_misses = app.queue.properties.backoff_misses  # After so many misses the app backs off. 0 means never.
     misses = 0
     for ask in app.pending:
         gate = ask_gate(app, ask.template, user_room, room)
@@ -82,7 +86,10 @@ def _try_asks(cycle: Cycle, app: App, user_room: Resource | None, room: Resource
 
 
 def _back_off(cycle: Cycle, app: App, last_miss: Ask) -> None:
-    """YuniKorn looks at the count of misses when it comes to the next entry of its list, so not after the last."""
+    """Leave the app out for a while, unless this miss was the last entry of its list of asks.
+
+    YuniKorn looks at the count of misses only when it comes to the next entry.
+    """
     if last_miss.order == app.ask_list.last_order(app.asks):
         return
     leaf = app.queue

@@ -1,4 +1,7 @@
-"""The placeholder pass: real pods take the places of placeholders. It checks no headroom, slot or back-off."""
+"""The placeholder pass: real pods take the places of placeholders. It checks no headroom, slot or back-off.
+
+run_cycle.py calls it after the reserved pass, for leaves in which an app holds a placeholder.
+"""
 
 from yksched.scheduler.cycle import Cycle, Pass
 from yksched.scheduler.gangs import try_swap
@@ -6,7 +9,7 @@ from yksched.scheduler.state.queues import Queue
 
 
 def placeholder_pass(cycle: Cycle, leaf: Queue) -> bool:
-    """Returns whether it ended the cycle. Upstream: Queue.TryPlaceholderAllocate."""
+    """Begin at most one swap, which ends the cycle. Returns whether it did. Upstream: Queue.TryPlaceholderAllocate."""
     if cycle.observer:
         cycle.observer.leaf_visited(Pass.PLACEHOLDER, leaf)
     for app in leaf.waiting:

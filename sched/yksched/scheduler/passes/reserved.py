@@ -1,6 +1,7 @@
 """The reserved pass: asks with a reservation try their own node, and then any other.
 
 These are the rules as YuniKorn has them. shortcuts/quick_reserved.py comes to the same result with less work.
+run_cycle.py calls one of the two, as the first pass of a cycle.
 """
 
 from yksched.decisions import Cause
@@ -30,7 +31,7 @@ def reserved_pass(cycle: Cycle, leaf: Queue) -> bool:
 
 
 def try_reserving_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
-    """Returns whether it ended the cycle."""
+    """Try the app's asks that have a reservation, unless a gate stops the app. Returns whether it ended the cycle."""
     scheduler = cycle.scheduler
     gate = reserving_app_gate(scheduler, app)
     if cycle.observer:
@@ -45,7 +46,10 @@ def try_reserving_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
 
 
 def reserving_app_gate(scheduler: Scheduler, app: App) -> Gate | None:
-    """A back-off does not count in this pass. An app that its queue holds back is not bound to a group here."""
+    """What makes the reserved pass skip an app, or None. A back-off does not count in this pass.
+
+    An app that its queue holds back is not bound to a group here.
+    """
     if app.state is not ACCEPTED:
         return None
     if app.queue.full_of_apps(app.id):
@@ -69,7 +73,7 @@ def reserved_node(scheduler: Scheduler, ask: Ask) -> Node:
 
 def _try_reservations(cycle: Cycle, app: App, user_room: Resource | None, room: Resource | None) -> bool:
     """First each ask tries its own node, and then each tries the others. Upstream: Application.tryReservedAllocate."""
-    may_move = []
+    may_move = []  # These have headroom, did not start on their own node, and may use another.
     for ask in app.reservations.copy():
         gate = quota_gate(ask.template.shape.request, user_room, room)
         if cycle.observer:
@@ -85,6 +89,7 @@ def _try_reservations(cycle: Cycle, app: App, user_room: Resource | None, room: 
 
 
 def _try_own_node(cycle: Cycle, ask: Ask) -> bool:
+    """Returns whether the ask started on its reserved node. If it requires that node and lacks room, it preempts."""
     node = reserved_node(cycle.scheduler, ask)
     if ask.template.required_node and not ask.has_preempted and not fits(ask.request, node.free):
         # Few runs need it, so the others do not load it.

@@ -1,4 +1,7 @@
-"""Trying to put an ask on a node, or to reserve a node for it. Each function returns whether it ended the cycle."""
+"""Trying to put an ask on a node, or to reserve a node for it.
+
+The passes call these functions for an ask that has headroom. A result of True means that the cycle has ended.
+"""
 
 from yksched.resources import fits, within
 from yksched.scheduler.allocations import allocate
@@ -40,7 +43,10 @@ def walk_nodes(cycle: Cycle, ask: Ask) -> bool:
 
 
 def finish_walk(cycle: Cycle, ask: Ask, index: int) -> bool:
-    """Count the nodes that a walk has tried, and start the pod if the walk has stopped at an open node."""
+    """Count the nodes that a walk has tried, and start the pod if the walk has stopped at an open node.
+
+    `index` is that node's place among the open nodes. If no node takes the ask, it is the number of open nodes.
+    """
     scheduler, shape = cycle.scheduler, ask.template.shape
     entries = scheduler.nodes.open
     found = index < len(entries)
@@ -52,7 +58,8 @@ def finish_walk(cycle: Cycle, ask: Ask, index: int) -> bool:
         if cycle.observer:
             cycle.observer.nodes_walked(ask, index, tried)
     if found:
-        allocate(scheduler, ask, entries[index][2])
+        _, _, node = entries[index]
+        allocate(scheduler, ask, node)
         cycle.placed = True
     return found
 
@@ -96,7 +103,8 @@ def try_required_node(cycle: Cycle, ask: Ask) -> bool:
 def overdrawn_queue(ask: Ask) -> Queue | None:
     """The queue that refuses to be charged for an ask that has headroom. Upstream: Queue.TryIncAllocatedResource.
 
-    That happens only if the ask has a type with the amount 0, and the queue is above its maximum in that type.
+    Most often there is none. There is one only if the ask has a type with the amount 0,
+    and the queue is above its maximum in that type.
     """
     for queue in ask.app.queue.lineage:
         usage_after = {name: amount + queue.usage.get(name, 0) for name, amount in ask.request.items()}
@@ -107,7 +115,10 @@ def overdrawn_queue(ask: Ask) -> Queue | None:
 
 
 def _store_score_again(cycle: Cycle, node: Node) -> None:
-    """When the queue refuses, upstream has added the pod to the node already, and takes it off again."""
+    """When the queue refuses, upstream has added the pod to the node already, and takes it off again.
+
+    All that remains of this is that the node's score is worked out again.
+    """
     before = node.score
     cycle.scheduler.nodes.rescore(node)
     cycle.changed |= node.score != before

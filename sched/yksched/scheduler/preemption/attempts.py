@@ -1,4 +1,7 @@
-"""When an ask may try to preempt pods of other queues, and what follows from its search."""
+"""When an ask may try to preempt pods of other queues, and what follows from its search.
+
+The normal pass calls `try_preemption` for an ask that has found no node, or that is above its leaf's headroom.
+"""
 
 from yksched.decisions import Cause
 from yksched.scheduler.allocations import preempt
@@ -11,11 +14,11 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND
 
 ATTEMPTS_PER_LEAF = 10  # In each cycle.
-RETRY_AFTER = 15 * SECOND
+RETRY_AFTER = 15 * SECOND  # The least time between two attempts of one ask.
 
 
 def barred(scheduler: Scheduler, ask: Ask) -> Obstacle | None:
-    """What rules out an attempt at any time. Upstream: Preemptor.CheckPreconditions."""
+    """What rules out an attempt at any time, or None if nothing does. Upstream: Preemptor.CheckPreconditions."""
     if not scheduler.preemption:
         return Obstacle.SWITCHED_OFF
     if ask.has_preempted:
@@ -32,13 +35,17 @@ def first_attempt_at(ask: Ask) -> int:
 
 
 def next_attempt_at(scheduler: Scheduler, ask: Ask) -> int:
+    """From when the ask is due. The time may have passed already. NEVER if it makes no more attempts."""
     if scheduler.skips_attempts or barred(scheduler, ask):
         return NEVER
     return max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
 
 
 def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
-    """Preempt pods and reserve their node. Returns whether it did. Upstream: Application.tryPreemption."""
+    """Preempt pods and reserve their node. Returns whether it did. Upstream: Application.tryPreemption.
+
+    `for_quota` says that the ask is above its leaf's headroom. Even a failed search can drop stale reservations.
+    """
     scheduler = cycle.scheduler
     if not _spend_attempt(cycle, ask):
         return False
@@ -63,7 +70,7 @@ def _spend_attempt(cycle: Cycle, ask: Ask) -> bool:
     spent_on_any_miss = scheduler.rules.every_miss_spends_an_attempt
     due = next_attempt_at(scheduler, ask)
     if not cycle.attempts_left:
-        if not spent_on_any_miss:  # With that quirk, the same asks use up the attempts in every cycle.
+        if not spent_on_any_miss:  # If any miss spends one, the same asks use up the attempts in every cycle.
             cycle.expect_attempt(due)
         return False
     if due > scheduler.now:

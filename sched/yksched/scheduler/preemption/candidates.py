@@ -1,4 +1,7 @@
-"""Which queues an ask may take pods from, and which of their pods. Upstream: Queue.FindEligiblePreemptionVictims."""
+"""Which queues an ask may take pods from, and which of their pods. Upstream: Queue.FindEligiblePreemptionVictims.
+
+Each search for victims has one `Candidates`. The other two kinds of preemption use only the functions above it.
+"""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
@@ -19,7 +22,7 @@ class Spared(StrEnum):
 
 
 def may_be_victim(pod: Ask, wanted: Amounts) -> bool:
-    """What all three kinds of preemption require of a victim."""
+    """What all three kinds of preemption require of a victim. Its request must name a type that is `wanted`."""
     template = pod.template
     return pod.started and not pod.leaving and not template.required_node and overlap(template.shape.request, wanted)
 
@@ -33,7 +36,10 @@ def pods_in(leaf: Queue) -> Iterator[Ask]:
 
 
 def victim_order(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
-    """The lowest goes first. Upstream: sortVictimsForPreemption. See Quirk.VICTIM_ORDER_IGNORES_PRIORITY."""
+    """A sort key, and the lowest is taken first. Upstream: sortVictimsForPreemption.
+
+    A pod's age counts, and its priority does not: Quirk.VICTIM_ORDER_IGNORES_PRIORITY.
+    """
     template, app = pod.template, pod.app
     return not template.preemptible, template.originator, -pod.created, app.queue.path, app.id, pod.name
 
@@ -67,13 +73,18 @@ class Candidates:
         return found
 
     def everywhere(self) -> list[Ask]:
+        """All candidates, on any node, in the order in which they are taken."""
         return self.among(pod for leaf in self.highest_priority for pod in pods_in(leaf))
 
     def exist(self) -> bool:
         return any(self.among([pod]) for leaf in self.highest_priority for pod in pods_in(leaf))
 
     def _climb(self) -> Queue:
-        """Upstream: Queue.findPreemptionFenceRoot. See Quirk.ANCESTOR_OFFSET_FAVOURS_ASKER."""
+        """Note the ask's priority at each queue up to the first that is a fence, is full, or is root. Returns that one.
+
+        A common parent's offset counts for the ask, and not for its victims: Quirk.ANCESTOR_OFFSET_FAVOURS_ASKER.
+        Upstream: Queue.findPreemptionFenceRoot.
+        """
         priority = self._ask.template.priority
         for queue in self._ask.app.queue.lineage:
             if queue.properties.priority_policy == "fence":
@@ -91,7 +102,10 @@ class Candidates:
         return not covers(queue.ceiling(), total((queue.usage, self._ask.request)))
 
     def _descend(self, queue: Queue, priority: int, *, any_priority: bool) -> None:
-        """Below a priority fence that the ask gets past, a pod of `any_priority` may be a victim."""
+        """Find the leaves below this queue that may give victims. `priority` is the ask's, as the parent sees it.
+
+        Below a priority fence that the ask gets past, a pod of `any_priority` may be a victim.
+        """
         properties = queue.properties
         if queue in self._priority_on_path:
             priority = self._priority_on_path[queue]

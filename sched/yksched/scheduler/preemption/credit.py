@@ -1,6 +1,7 @@
 """A queue's credit is what is left of its guarantee. It is negative in a type that the queue uses more of.
 
-Preemption works credits out on copies of the queues' usage. Upstream: QueuePreemptionSnapshot.
+A search for victims works credits out on copies of the queues' usage. Upstream: QueuePreemptionSnapshot.
+Old releases judge a credit by all of its types, and not only by those of the request: Quirk.CREDIT_IS_JUDGED_WHOLE.
 """
 
 from __future__ import annotations
@@ -66,10 +67,14 @@ class WorkingCopy:
         return least([self._unused_of(queue) for queue in sources])
 
     def own_credit(self) -> Resource | None:
+        """The asker's credit. None if no guarantee counts for it."""
         return self.credit(self._guarantees.asker)
 
     def overdrawn(self, request: Amounts) -> bool:
-        """The asker is above its guarantee in a type of the request, or with one quirk in any type."""
+        """Whether the asker has no guarantee, or is above it in a type of the request.
+
+        If credit is judged whole, any type counts.
+        """
         credit = self.own_credit()
         if credit is None:
             return True

@@ -1,17 +1,22 @@
-"""A plan is the list of pods that must leave one node so that an ask fits there. Upstream: calculateVictimsByNode."""
+"""A plan is the list of pods that must leave one node so that an ask fits there. Upstream: calculateVictimsByNode.
+
+search.py makes a plan for each node that it may use, and chooses the one with the lowest `cost_of`.
+`usage` is a working copy of the queues' usage, on which victims are tried out. See credit.py.
+"""
 
 from yksched.resources import Resource, add_to, fits
 from yksched.scheduler.preemption.credit import Guarantees, WorkingCopy
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 
+# Each victim costs 1, so any of these outweighs the number of victims.
 _ORIGINATOR_COST = 2**33
 _NOT_PREEMPTIBLE_COST = 2**34
 _NO_CANDIDATES_COST = 2**35
 
 
 def plan_for(node: Node, candidates: list[Ask], request: Resource, guarantees: Guarantees) -> list[Ask] | None:
-    """None if the node's candidates cannot make room."""
+    """The candidates that must leave, so that the request fits the node. None if they cannot make room."""
     usage, room = WorkingCopy(guarantees), dict(node.free)
     plan = []
     for pod in _helpful_first(node, candidates, request, guarantees):

@@ -1,4 +1,8 @@
-"""Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go."""
+"""Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go.
+
+A controller calls `check_quotas` every second. In release 1.8, the normal pass calls `enforce` in its place.
+When a queue's deadline has come, its excess is divided among the leaves below it, and each leaf gives victims.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +20,10 @@ from yksched.units import HOUR
 
 
 def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
-    """The check that runs every second, from `queue` down. Upstream: Queue.TryQuotaPreemption."""
+    """Enforce the maxima whose deadline has come, from `queue` down. Upstream: Queue.TryQuotaPreemption.
+
+    A queue that is within its maximum again loses its deadline. Below a queue that is enforced, none is checked.
+    """
     if queue.quota_deadline is not None:
         if covers(queue.maximum, queue.usage):
             queue.quota_deadline = None
@@ -29,7 +36,11 @@ def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
 
 
 def enforce(scheduler: Scheduler, queue: Queue) -> None:
-    """Preempt what the queue uses above its maximum, and clear its deadline: Quirk.QUOTA_IS_ENFORCED_ONCE."""
+    """Preempt what the queue uses above its maximum.
+
+    Its deadline is cleared, even if the victims are too few: Quirk.QUOTA_IS_ENFORCED_ONCE.
+    Only with Quirk.PARENT_QUOTA_REPEATS does a parent keep its deadline.
+    """
     repeats = scheduler.rules.parent_quota_repeats
     if queue.is_leaf or not repeats:
         queue.quota_deadline = None
@@ -84,7 +95,10 @@ def _divide(queue: Queue, amount: Resource) -> Iterator[tuple[Queue, Resource]]:
 
 
 def _weights(parent: Queue) -> dict[Queue, Resource]:
-    """For each child that is above its guarantee, by how much. See Quirk.UNUSED_GUARANTEE_WEIGHS."""
+    """For each child that is above its guarantee, by how much. A child without one counts with all of its usage.
+
+    A type that is below its guarantee counts as if it were above by as much: Quirk.UNUSED_GUARANTEE_WEIGHS.
+    """
     weights = {}
     for _, child in sorted(parent.children.items()):
         if not child.usage or covers(child.guarantee, child.usage):
@@ -127,7 +141,10 @@ def _choose_victims(candidates: list[Ask], amount: Resource) -> list[Ask]:
 
 
 def _victim_order(pod: Ask, amount: Resource) -> tuple[bool, bool, int, int, int, tuple[float, ...], str]:
-    """The lowest goes first. Upstream: SortAllocationsBasedOnAsk. See Quirk.QUOTA_TAKES_ORIGINATORS_FIRST."""
+    """A sort key, and the lowest is taken first. Upstream: SortAllocationsBasedOnAsk.
+
+    Pods that are not preemptible, and originators, come before the others: Quirk.QUOTA_TAKES_ORIGINATORS_FIRST.
+    """
     template = pod.template
     wanted = {name: quantity for name, quantity in pod.request.items() if name in amount}
     percent_of_types_wanted = 100 * len(wanted) // len(pod.request)

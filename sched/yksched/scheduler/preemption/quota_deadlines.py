@@ -1,4 +1,7 @@
-"""When quota preemption is due. A queue that is above its maximum gets a deadline, and is cut down when that comes."""
+"""When quota preemption is due. A queue that is above its maximum gets a deadline, and is cut down when that comes.
+
+A deadline is set at a reload, or when a pod arrives that is running already. quota.py does the cutting.
+"""
 
 from yksched.config.properties import quota_delay_key
 from yksched.resources import Resource, covers
@@ -33,7 +36,7 @@ def update_deadline(queue: Queue, old_maximum: Resource | None, old_delay: int, 
 
 
 def note_running_arrival(scheduler: Scheduler, leaf: Queue) -> None:
-    """A pod that arrives running can put the queues on its path above their maxima."""
+    """A pod has arrived running. Each queue on its path that is now above its maximum may get a deadline."""
     if not scheduler.quota_preemption or scheduler.rules.running_pod_sets_no_deadline:
         return
     for queue in leaf.lineage:

@@ -1,6 +1,7 @@
 """Preemption for a pod that requires one node. Upstream: objects/required_node_preemptor.go.
 
-It ignores the preemption switch, delays, fences and guarantees.
+The reserved pass calls `preempt_for_required_node` when such a pod has reserved its node, and lacks room there.
+This kind of preemption ignores the preemption switch, delays, fences and guarantees.
 """
 
 from yksched.resources import Resource, add_to, fits, overlap, take_from
@@ -12,6 +13,7 @@ from yksched.scheduler.state.nodes import Node
 
 
 def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
+    """Tell the victims to leave, if there are any. The ask starts in a later cycle, when the node has room."""
     victims = victims_on(node, ask)
     if cycle.observer:
         cycle.observer.node_cleared(ask, node, victims)
@@ -22,7 +24,7 @@ def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
 
 
 def victims_on(node: Node, ask: Ask) -> list[Ask]:
-    """Empty if even all candidates would not make room.
+    """The pods that must leave the node for the ask. Empty if even all candidates would not make room.
 
     Victims are taken until they alone cover the request: Quirk.DAEMON_IGNORES_FREE_SPACE.
     """

@@ -1,6 +1,7 @@
 """One search for victims in other queues. Upstream: Preemptor.TryPreemption.
 
-It changes nothing, and it keeps its steps for whoever asks why.
+An attempt runs a search, and then acts on its `stale`, `node` and `victims`.
+The search itself changes nothing, so `explain` can run one too, and read its steps.
 """
 
 from functools import cached_property
@@ -47,7 +48,7 @@ class Search:
         return Candidates(self.ask, WorkingCopy(self.guarantees))
 
     def run(self) -> Obstacle | None:
-        """None if it succeeds."""
+        """Search, and fill in the results. Returns the obstacle, or None if it has found victims."""
         self.obstacle = self._search()
         return self.obstacle
 
@@ -81,7 +82,10 @@ class Search:
         return not self.scheduler.rules.old_reservation_is_never_displaced
 
     def unusable(self, node: Node) -> Veto | None:
-        """What keeps the search off a node. See Quirk.RESERVATION_SHIELDS_NODE."""
+        """What keeps the search off a node, or None if it may use the node.
+
+        Another ask's reservation does, whatever its priority, until it is stale: Quirk.RESERVATION_SHIELDS_NODE.
+        """
         if node.size not in self._sizes:
             return Veto.TOO_SMALL
         if node.cordoned:
@@ -114,7 +118,7 @@ class Search:
         return None
 
     def _find_stale_reservations(self) -> None:
-        """Upstream: Preemptor.initWorkingState."""
+        """Fill in `stale` and `next_stale_at`. Upstream: Preemptor.initWorkingState."""
         priority = self.ask.template.priority
         if self._prune and priority <= self.scheduler.lowest_reserving:
             return
@@ -131,7 +135,10 @@ class Search:
         return [node for node in nodes if not self.unusable(node)]
 
     def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
-        """Choose the node. Upstream: Preemptor.tryNodes."""
+        """Set `node`, and return its plan. None if no node has a plan. Upstream: Preemptor.tryNodes.
+
+        The plan is empty if the node has room already, and the ask only lacks headroom.
+        """
         best_cost, best_plan = None, None
         for node in sorted(usable, key=lambda node: node.name):
             has_room = fits(self.request, node.free)
@@ -182,21 +189,25 @@ class Search:
         return extras
 
     def _choose_victims(self, listed: list[Ask]) -> Obstacle | None:
-        """The victims alone must cover the request, whatever is free on their node: Quirk.FREE_SPACE_IS_IGNORED."""
+        """Set `victims` to those of the listed pods that are needed. Returns the obstacle, if there is one.
+
+        The victims alone must cover the request, whatever is free on their node: Quirk.FREE_SPACE_IS_IGNORED.
+        """
         assert self.node is not None
         if not listed:
             return Obstacle.NO_CANDIDATES
         self.listed = listed
         if not fits(self.request, self.node.free):
             self.listed = [pod for pod in listed if pod.node == self.node.name]
-        if outweighs(self.request, total(pod.request for pod in self.listed)):
+        falls_short = outweighs(self.request, total(pod.request for pod in self.listed))
+        if falls_short:
             return Obstacle.VICTIMS_FALL_SHORT
         self.victims = _until_enough(self.request, self.listed)
         return None
 
 
 def _until_enough(request: Resource, listed: list[Ask]) -> list[Ask]:
-    """More than is needed of any one type counts as enough: Quirk.TOO_FEW_VICTIMS."""
+    """The first pods, until they hold enough. More than is needed of one type is enough: Quirk.TOO_FEW_VICTIMS."""
     got: Resource = {}
     victims = []
     for pod in listed:

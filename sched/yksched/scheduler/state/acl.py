@@ -1,4 +1,7 @@
-"""Access control lists, which say who may submit to a queue. Upstream: common/security/acl.go."""
+"""Access control lists, which say who may submit to a queue. Upstream: common/security/acl.go.
+
+configuration.py reads them from the config, and admission.py asks them about each app.
+"""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +28,10 @@ class Acl(NamedTuple):
 
 
 def parse_acl(text: str) -> Acl:
-    """Read "user1,user2 group1,group2". A name that is not valid is ignored: Quirk.ACL_IGNORES_DOTTED_GROUPS."""
+    """Read "user1,user2 group1,group2". A name that is not valid is ignored.
+
+    A group's name with a dot in it is not valid here: Quirk.ACL_IGNORES_DOTTED_GROUPS.
+    """
     users, _, groups = text.partition(" ")
     return Acl(
         everyone="*" in (users, groups, text.strip()),

@@ -1,4 +1,7 @@
-"""An application: its asks, its state, and its place among the other apps of its leaf."""
+"""An application: its asks, its state, and its place among the other apps of its leaf.
+
+admission.py makes an `App`. pending.py, allocations.py and app_states.py change it, and the passes read it.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from yksched.scheduler.state.queues import Queue
 if TYPE_CHECKING:
     from yksched.scheduler.limits.accounts import Account
 
-AppKey = tuple[Any, Any, str]
+AppKey = tuple[Any, Any, str]  # What the apps of a leaf are sorted by. `App.sort_key` makes it.
 
 
 class State(StrEnum):
@@ -74,8 +77,8 @@ class App:
     reported_priority: int = MIN_PRIORITY  # What its queue has stored for it.
     key: AppKey | None = None  # Its place in its queue. None while nothing is pending.
     backoff_until: int = LONG_AGO
-    placeholder_deadline: int | None = None
-    completing_deadline: int | None = None
+    placeholder_deadline: int | None = None  # When its gang's time runs out. None while that timer does not run.
+    completing_deadline: int | None = None  # When its wait in the state Completing ends.
 
     account: Account | None = None  # None if the ledgers must be asked for it.
     memo: AppMemo = field(factory=AppMemo)
@@ -100,5 +103,8 @@ class App:
         return -self.priority, rank, self.id
 
     def load(self) -> tuple[float, ...]:
-        """What a fair leaf sorts by: the app's shares of the leaf's guarantee. See Quirk.RAW_LOAD_WITHOUT_GUARANTEE."""
+        """What a fair leaf sorts by: the app's shares of the leaf's guarantee.
+
+        A type without a guarantee counts with its plain amount: Quirk.RAW_LOAD_WITHOUT_GUARANTEE.
+        """
         return shares(self.usage, self.queue.guarantee)

@@ -3,6 +3,7 @@
 YuniKorn keeps a list that is sorted by priority, the highest first, and then by creation time.
 An ask stays in that list after it has been placed, until it is forgotten.
 Here each ask holds its place in the list as its `order`, and only the pending asks are really kept in order.
+Each app has one `AskList`, which pending.py calls. `known` is the app's asks by name, and `pending` its pending ones.
 """
 
 from __future__ import annotations
@@ -43,7 +44,7 @@ class AskList:
             insert_in_order(pending, new[::-1])
 
     def last_order(self, known: dict[str, Ask]) -> Order | None:
-        """The order of the last entry, pending or not."""
+        """The order of the last entry, pending or not. None if the list is empty."""
         if self._last is None or self._last.name not in known:
             listed = [ask for ask in known.values() if ask.order]
             self._last = max(listed, key=_order_of, default=None)

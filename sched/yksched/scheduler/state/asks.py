@@ -1,4 +1,7 @@
-"""An ask is a pod as the scheduler knows it. Upstream: objects/allocation.go."""
+"""An ask is a pod as the scheduler knows it. Upstream: objects/allocation.go.
+
+The `cluster` package makes an `Ask` for each pod that arrives. Like pods share a `PodTemplate`, which has a `Shape`.
+"""
 
 from __future__ import annotations
 
@@ -48,10 +51,10 @@ class PodTemplate:
     task_group: str | None = None
     placeholder: bool = False
     originator: bool = False
-    preemptible: bool = True
+    preemptible: bool = True  # If False, the pod can still be a victim. This only changes which are preferred.
     may_preempt: bool = True
     required_node: str | None = None
-    max_per_node: int = 0
+    max_per_node: int = 0  # How many of its pods one node may hold. 0 means any number.
     per_node: dict[str, int] = field(factory=dict)  # Its pods on each node. Counted only if there is a maximum.
     is_unusual: bool = field(init=False)  # More than its shape decides whether a node takes the pod.
 
@@ -79,7 +82,7 @@ class Ask:
     reserved: str | None = None  # The node that it has reserved.
     reserved_at: int = 0
     attempted_at: int = LONG_AGO  # When it last tried to preempt.
-    has_preempted: bool = False
+    has_preempted: bool = False  # It has taken victims once, so it never tries again.
     considered: bool = False  # The normal pass has got as far as its headroom. Noted only if there is an autoscaler.
     marked: bool = False  # It is marked as unschedulable, so that an autoscaler adds a node for it.
 

@@ -1,4 +1,7 @@
-"""All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go."""
+"""All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go.
+
+The scheduler has one `NodeCollection`. It also notes which nodes have changed, so the shortcuts look only at those.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ class NodeCollection:
     by_name: dict[str, Node] = field(factory=dict)
     open: list[Entry] = field(factory=list)
     capacity: Resource = field(factory=dict)  # The sum for all nodes.
-    binpacking: bool = False
+    binpacking: bool = False  # The fullest node is walked first. Otherwise the emptiest is.
     sizes: NodeSizes = field(factory=NodeSizes)
     version: int = 0  # It goes up whenever anything about any node changes.
     unreserved_version: int = 0  # The version at the last change to a node that had no reservation afterwards.
@@ -42,7 +45,10 @@ class NodeCollection:
         taints: tuple[Taint, ...],
         cordoned: bool,
     ) -> None:
-        """The score is stored before `occupied` is known: Quirk.OCCUPIED_NODE_SORTS_AS_EMPTY."""
+        """Add a node. `occupied` is what other schedulers' pods hold on it.
+
+        In most releases, the node's first score leaves those pods out: Quirk.OCCUPIED_NODE_SORTS_AS_EMPTY.
+        """
         size = self._size_of(capacity)
         node = self.by_name[name] = Node(name, size, dict(size.capacity), labels, taints, cordoned)
         add_to(self.capacity, size.capacity)
@@ -82,11 +88,13 @@ class NodeCollection:
         self._enter_order(node)
 
     def charge(self, node: Node, ask: Ask) -> None:
+        """The pod takes its room on the node."""
         node.pods[ask.name] = ask
         take_from(node.free, ask.template.shape.request)
         self.rescore(node)
 
     def discharge(self, node: Node, ask: Ask) -> None:
+        """The pod gives its room on the node back."""
         del node.pods[ask.name]
         add_to(node.free, ask.template.shape.request)
         self.rescore(node)
@@ -111,6 +119,7 @@ class NodeCollection:
         self._note_change(node)
 
     def set_policy(self, policy: str, weights: Mapping[str, float]) -> None:
+        """Take a config's policy for the order of nodes, and its weight for each type in a node's score."""
         self.binpacking = policy == "binpacking"
         self.sizes.set_weights(weights)
         for node in self.by_name.values():
@@ -149,6 +158,7 @@ class NodeCollection:
         return sorted(tried, key=lambda node: node.slack(request))
 
     def changed_since(self, version: int) -> Iterator[Node]:
+        """The nodes that have changed after this version, the latest first. Removed nodes are not among them."""
         for node, changed_at in reversed(self._changed_at.items()):
             if changed_at <= version:
                 return
@@ -174,6 +184,7 @@ class NodeCollection:
         self._note_change(node)
 
     def _note_change(self, node: Node) -> None:
+        """Raise the versions. If the node is reserved, tell the memos of its holders."""
         self.version += 1
         self._changed_at.pop(node, None)
         self._changed_at[node] = self.version

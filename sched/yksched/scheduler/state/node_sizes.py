@@ -1,4 +1,7 @@
-"""Nodes grouped by their capacity, so that counting those that are large enough for an ask takes no walk."""
+"""Nodes grouped by their capacity, so that counting those that are large enough for an ask takes no walk.
+
+`NodeCollection` keeps the counts of open nodes right. The passes and the shortcuts read them for the tried counts.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from attrs import define, field
 from yksched.resources import Resource, fits, nonzero
 from yksched.scheduler.state.asks import Shape
 
-DEFAULT_WEIGHTS = {"vcore": 1.0, "memory": 1.0}
+DEFAULT_WEIGHTS = {"vcore": 1.0, "memory": 1.0}  # Of each type in a node's score, if the config gives none.
 
 
 @define(eq=False, repr=False, getstate_setstate=False)
@@ -17,7 +20,7 @@ class NodeSize:
     """What all nodes of one capacity share."""
 
     capacity: Resource  # Without the types that are zero.
-    zeros: tuple[str, ...]  # Those types, if the release has Quirk.ZERO_CAPACITY_IS_SCORED.
+    zeros: tuple[str, ...]  # Those types, if they count in the score: Quirk.ZERO_CAPACITY_IS_SCORED.
     open_nodes: int = 0
     classes: list[SizeClass] = field(factory=list)  # Those that it is in.
 
@@ -27,11 +30,13 @@ class NodeSize:
     total_weight: float = 0.0
 
     def count_open(self, change: int) -> None:
+        """A node of this size has become open (+1), or is no longer open (-1)."""
         self.open_nodes += change
         for size_class in self.classes:
             size_class.open_nodes += change
 
     def weigh(self, weights: Mapping[str, float]) -> None:
+        """Work out what counts towards the score, from the config's weight for each type."""
         names = [name for name in self.capacity if weights.get(name)]
         self.weighted = tuple((name, float(self.capacity[name]), weights[name]) for name in names)
         self.weighted_zeros = tuple(name for name in self.zeros if weights.get(name))
@@ -85,6 +90,7 @@ class NodeSizes:
         self._class_by_shape.pop(shape, None)
 
     def forget_classes(self) -> None:
+        """Drop all size classes. Those that were handed out no longer follow the number of open nodes."""
         for size_class in self._classes.values():
             for size in size_class.sizes:
                 size.classes.clear()

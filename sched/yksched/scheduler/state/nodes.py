@@ -1,4 +1,7 @@
-"""One node, and whether it will take an ask. Upstream: objects/node.go."""
+"""One node, and whether it will take an ask. Upstream: objects/node.go.
+
+The passes and preemption ask a node these questions, which change nothing. Only `NodeCollection` changes a node.
+"""
 
 from __future__ import annotations
 
@@ -69,7 +72,10 @@ class Node:
         return self.predicate_veto(template)
 
     def closed_to(self, ask: Ask) -> Veto | None:
-        """Whether a reservation or a cordon keeps the ask away. See Quirk.RESERVATION_IGNORES_CORDON."""
+        """The veto of a reservation or a cordon, or None if neither keeps the ask away.
+
+        A cordon does not keep the node's own holder away: Quirk.RESERVATION_IGNORES_CORDON.
+        """
         if ask.name in self.reservations:
             return None
         if self.reservations:
@@ -79,7 +85,7 @@ class Node:
         return None
 
     def predicate_veto(self, template: PodTemplate) -> Veto | None:
-        """The checks that Kubernetes makes for YuniKorn: selectors, taints, and pods that keep apart."""
+        """The checks that Kubernetes makes: selectors, taints, and pods that keep apart. None if all of them pass."""
         shape = template.shape
         if shape.selective and not shape.constraints.selects(self.name, self.labels):
             return Veto.SELECTOR
@@ -105,9 +111,9 @@ class Node:
         return used / size.total_weight
 
     def slack(self, request: Resource) -> float:
-        """What would be left over after the ask. Upstream: Resource.FitInScore.
+        """For each type, the share of the free room that the request would leave, added up.
 
-        The node with the lowest slack is reserved: Quirk.FULLEST_NODE_IS_RESERVED.
+        The node with the lowest slack is reserved: Quirk.FULLEST_NODE_IS_RESERVED. Upstream: Resource.FitInScore.
         """
         slack = 0.0
         for name in self.size.capacity:  # These are sorted by name, which fixes the rounding of the sum.

@@ -2,6 +2,7 @@
 
 Each app reports its priority to its leaf, and each queue to its parent. A queue stores the last report of each.
 Its raw priority is the highest of them. Its offset and its fence turn that into the priority that it is sorted by.
+pending.py calls `report_priority` when an app's highest pending priority may have changed.
 """
 
 from __future__ import annotations
@@ -71,6 +72,7 @@ def _report_to_root(queue: Queue) -> None:
 
 
 def _recount(queue: Queue) -> None:
+    """Work out the queue's priority again, from the reports that it has stored."""
     reports = queue.app_priorities if queue.is_leaf else queue.child_priorities
     raw_priority = max(reports, default=MIN_PRIORITY)
     queue.changed_kind = False

@@ -1,4 +1,8 @@
-"""The queue tree: what each queue may use, what it uses and waits for, and the order in which it is visited."""
+"""The queue tree: what each queue may use, what it uses and waits for, and the order in which it is visited.
+
+configuration.py and dynamic_queues.py make the queues. pending.py and allocations.py keep their totals right.
+A queue's *path* is its full name, such as root.a. The queues "on its path" are its lineage.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ from yksched.scheduler.state.priorities import MIN_PRIORITY
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
 
-QueueKey = tuple[float, float, int, str]
+QueueKey = tuple[float, float, int, str]  # What siblings are sorted by. `busy_children` makes it.
 _key_of = attrgetter("key")
 
 
@@ -42,8 +46,8 @@ class Queue:
     # Its settings.
     maximum: Resource | None = None
     guarantee: Resource | None = None
-    max_apps: int = 0
-    written_properties: Mapping[str, str] = field(factory=dict)
+    max_apps: int = 0  # 0 means any number.
+    written_properties: Mapping[str, str] = field(factory=dict)  # As text, with those that it has inherited.
     properties: Properties = DEFAULT_PROPERTIES
     template: Settings | None = None  # For the dynamic queues below it.
     acls: tuple[Acl, ...] = ()
@@ -73,7 +77,7 @@ class Queue:
     gangs: dict[str, App] = field(factory=dict)  # Those that hold a placeholder.
     pending_required: int = 0  # Pending asks that have a required node.
     pending_members: int = 0  # Its pending real pods that have a task group.
-    largest_request: Resource = field(factory=dict)  # The most of each type that any of its asks has wanted.
+    largest_request: Resource = field(factory=dict)  # The most of each type that any ask in or below it has wanted.
     smallest_request: Resource | None = None  # The least of each type that all of its asks have wanted.
     backoff_until: int = LONG_AGO  # The latest among its apps.
     memo: LeafMemo = field(factory=LeafMemo)
@@ -112,13 +116,16 @@ class Queue:
         return least(queue.maximum for queue in self.lineage)
 
     def own_headroom(self) -> Resource | None:
-        """What is left of its own maximum, whatever the queues above it have left."""
+        """What is left of its own maximum, whatever the queues above it have left. None if it has no maximum."""
         if self.maximum is None:
             return None
         return left(self.maximum, self.usage)
 
     def headroom(self) -> Resource | None:
-        """The least that any queue on its path has left of its maximum. Do not change it. Upstream: getHeadRoom."""
+        """The least that any queue on its path has left of its maximum. None if none of them has a maximum.
+
+        The result is kept for the next call, so do not change it. Upstream: getHeadRoom.
+        """
         if not self.with_maximum:
             return None
         nearest, version = self.with_maximum[0], self.lineage[-1].usage_version
@@ -193,7 +200,8 @@ class Queue:
     def busy_leaves(self) -> list[Queue]:
         """The leaves below this parent that have something pending, in the order of their visits.
 
-        The walk goes by what each queue is now: Quirk.CHANGE_OF_KIND_HIDES_WORK. Do not change the list.
+        If a reload has made a leaf a parent, or the reverse, its old apps or children are left out:
+        Quirk.CHANGE_OF_KIND_HIDES_WORK. Do not change the list.
         """
         if self._has_only_leaves:
             return self.busy_children()

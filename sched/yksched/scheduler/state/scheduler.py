@@ -1,4 +1,7 @@
-"""Everything that the scheduler knows. It is plain data, so a checkpoint is a copy of it."""
+"""Everything that the scheduler knows. It is plain data, so a checkpoint is a copy of it.
+
+Each simulation has one `Scheduler`. The functions of the other modules take it as an argument, and change it.
+"""
 
 from __future__ import annotations
 
@@ -32,6 +35,8 @@ class Timer(IntEnum):
 
 
 class StartedTimer(NamedTuple):
+    """A timer that the workload must put on its agenda."""
+
     due: int
     app: str
     timer: Timer
@@ -43,8 +48,8 @@ class Enforcement(NamedTuple):
     queue: str
     maximum: Resource
     usage: Resource
-    amount: Resource
-    candidates: int
+    amount: Resource  # The leaf's part of what had to go.
+    candidates: int  # How many of its pods could have been victims.
     victims: tuple[str, ...]
 
 
@@ -58,7 +63,7 @@ class Crash(NamedTuple):
 
 @define(eq=False, repr=False, getstate_setstate=False)
 class Scheduler:
-    """The partition `default`. Upstream: partition.go."""
+    """The state of YuniKorn's partition `default`: its queues, apps, nodes and ledgers. Upstream: partition.go."""
 
     shortcuts: Shortcuts
     rules: Rules = DEFAULT_RULES
@@ -122,7 +127,7 @@ class Scheduler:
         self.walker.forget_shape(shape)
 
     def queue(self, path: str) -> Queue | None:
-        """The queue with this path, ignoring case."""
+        """The queue with this path, ignoring case. None if there is no such queue."""
         nearest = self.nearest_queue(path)
         if nearest is None or nearest.path != path.lower():
             return None
@@ -141,11 +146,12 @@ class Scheduler:
         return queue
 
     def start_timer(self, app: App, timer: Timer, delay: int) -> int:
-        """Returns the time at which it is due."""
+        """Ask the workload to call the app's timeout after `delay`. Returns the time at which it is due."""
         self.timers.append(StartedTimer(self.now + delay, app.id, timer))
         return self.now + delay
 
     def note_enforcement(self, enforcement: Enforcement) -> None:
+        """Keep it for `explain`. Those of an earlier time are dropped."""
         if self.enforced_at != self.now:
             self.enforced, self.enforced_at = [], self.now
         self.enforced.append(enforcement)

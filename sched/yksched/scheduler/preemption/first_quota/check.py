@@ -1,4 +1,7 @@
-"""Quirk.QUOTA_CHECK_IN_CYCLE: there is no periodic check, and the normal pass checks each queue that it reaches."""
+"""Quota preemption as a part of the normal pass, which checks each queue that it reaches.
+
+A release with Quirk.QUOTA_CHECK_IN_CYCLE has no periodic check. For such a release, run_cycle.py calls this module.
+"""
 
 from collections.abc import Callable
 
@@ -11,9 +14,9 @@ from yksched.scheduler.state.queues import Queue
 def normal_pass_with_quota_check(
     cycle: Cycle, queue: Queue, visit_leaves: Callable[[Cycle, list[Queue]], bool], *, checking: bool = True
 ) -> bool:
-    """Returns whether a leaf ended the cycle. Below a queue that is enforced, no other is checked in this cycle.
+    """Run the normal pass from `queue` down, with `visit_leaves` for each leaf. Returns whether one ended the cycle.
 
-    Upstream: Queue.TryAllocate of release 1.8.
+    Below a queue that is enforced, no other is checked in this cycle. Upstream: Queue.TryAllocate of release 1.8.
     """
     if checking and _enforce_if_due(cycle, queue):
         checking = False

@@ -1,4 +1,7 @@
-"""Quirk.QUOTA_OVERSHOOTS: the victims of quota preemption can add up to more than the amount that must go."""
+"""The choice of victims for quota preemption, which quota.py calls in a release with Quirk.QUOTA_OVERSHOOTS.
+
+The victims can add up to more than the amount that must go.
+"""
 
 from yksched.resources import Resource, add_to, outweighs, take_from, within
 from yksched.scheduler.state.asks import Ask
@@ -6,14 +9,18 @@ from yksched.scheduler.state.queues import Queue
 
 
 def choose_overshooting_victims(leaf: Queue, candidates: list[Ask], amount: Resource) -> list[Ask]:
-    """Upstream: QuotaPreemptionContext.preemptVictims of release 1.8."""
+    """Take candidates in order until they hold the amount. Upstream: QuotaPreemptionContext.preemptVictims in 1.8.
+
+    A pod is spared if it alone is larger than the amount, or if the leaf would be below its guarantee without it.
+    """
     got: Resource = {}
     usage_left = dict(leaf.usage)
     victims = []
     for pod in candidates:
         if not within(pod.request, amount):
             continue
-        if not outweighs(amount, got):
+        has_enough = not outweighs(amount, got)
+        if has_enough:
             add_to(got, pod.request)
             continue
         usage_without_pod = dict(usage_left)
