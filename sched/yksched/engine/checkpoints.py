@@ -50,6 +50,7 @@ class Checkpoint:
 
     @classmethod
     def of(cls, simulation: Simulation, work: float = 0.0) -> "Checkpoint":
+        """Copy the simulation as it stands. `work` is how many seconds it took to get there."""
         shared: list[object] = []
 
         def by_reference(value: object) -> Any:
@@ -84,6 +85,7 @@ class Checkpoint:
         return evolve(self, data=zlib.compress(self.data, level=zlib.Z_BEST_SPEED), is_compressed=True)
 
     def restore(self) -> Simulation:
+        """A new simulation that stands where the copy was taken."""
         with _garbage_collector_paused():
             simulation: Simulation = _Restorer(self).load()
         return simulation

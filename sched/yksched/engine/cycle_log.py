@@ -23,7 +23,7 @@ class CycleRow(NamedTuple):
     outcome_index: int
     apps_tried: int
     nodes_tried: int
-    running: int
+    running: int  # Pods, after the cycle.
     pending: int
     total_ns: int  # Of this machine, for the cycles that were really run.
     runs: int  # How many of its cycles were really run.
@@ -84,7 +84,7 @@ class CycleLog:
             numbers.frombytes(_pack(cycle, t, OUTCOME_INDEX[outcome], apps, nodes, running, pending, ns, 1, 1))
 
     def add_skipped(self, last_cycle: int) -> None:
-        """Cycles that would have gone just as the last one did."""
+        """Add the skipped cycles, up to the one with this number, to the last row. They would have gone as it did."""
         if last_cycle > self.last_cycle:
             self._numbers[_CYCLES] += last_cycle - self.last_cycle
             self.last_cycle = last_cycle

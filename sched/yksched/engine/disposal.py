@@ -1,7 +1,7 @@
 """Frees a copy of a run as soon as nobody uses it, without the garbage collector.
 
 Queues, apps and pods point at each other, so only the collector could free them, and it stops every thread meanwhile.
-`History` makes a new copy for each step back. It uses `free_when_unused`, so that the old ones cause no such pauses.
+Each step back needs a new copy. `History` calls `free_when_unused` for each, so the old ones cause no such pauses.
 """
 
 from weakref import finalize
@@ -13,15 +13,18 @@ from yksched.scheduler.state.queues import Queue
 
 
 def free_when_unused(simulation: Simulation) -> None:
-    """The apps and queues are emptied once the scheduler is gone. So whoever keeps one must keep the scheduler too."""
+    """Have Python empty the run's apps and queues when nothing refers to its scheduler any longer.
+
+    So whoever keeps an app or a queue must keep the scheduler too.
+    """
     scheduler = simulation.scheduler
-    # A remembered search points back at the scheduler, and would keep it alive.
+    # A remembered search points back at the scheduler, and would keep it alive. Neither call is needed at exit.
     finalize(simulation, lambda: scheduler.searches.forget()).atexit = False
     finalize(scheduler, _cut_links, scheduler.apps, scheduler.root).atexit = False
 
 
 def _cut_links(apps: dict[str, App], root: Queue) -> None:
-    """The few objects that still point at each other after this are left to the collector."""
+    """Drop most of the links that lead in a circle. The collector deals with the few that remain."""
     for app in apps.values():
         app.asks.clear()
         app.pending.clear()

@@ -1,4 +1,8 @@
-"""When a run without `until` is over, and when any run is stopped because it would never end."""
+"""The two bounds by which simulation.py ends a run.
+
+`longest_delay` says how long a run without `until`, the scenario's end time, goes on after its last activity.
+`decision_limit` stops a run that would never end.
+"""
 
 from yksched.scenario.model import Scenario
 from yksched.scheduler.passes.reserved import RESERVATION_TIMEOUT

@@ -33,7 +33,7 @@ _COPY_COST = 2e-6  # The time to copy one pod.
 # A node or an app takes as long to copy as several pods.
 _PODS_PER_NODE = 3
 _PODS_PER_APP = 10
-# The work between two checkpoints, as a multiple of the time that one copy takes.
+# The gap, as a multiple of the time that one copy takes. The least multiple holds even beyond `_LONGEST_GAP`.
 _USUAL_WORK_PER_COPY = 4.5
 _LEAST_WORK_PER_COPY = 2.5
 # In a long run, the gap grows with the work that has been done, so that copies cost little time and memory.
@@ -86,7 +86,7 @@ class History:
     """A simulation, with all that it has decided and the checkpoints to go back to.
 
     `simulation` is where the run stands now. A seek may replace it with another object.
-    The lists and `log` reach as far as the run has ever been.
+    `decisions`, `ticks`, `starts` and `log` reach as far as the run has ever been.
     With `checkpoints=False` only the start is copied, so going back replays from there.
     """
 
@@ -101,10 +101,10 @@ class History:
         self.furthest_time = 0
         self.checkpoints = [Checkpoint.of(self.simulation)]
         self.extra_checkpoints: list[Checkpoint] = []  # A caller may add some, to make certain seeks quick.
-        self.spares: list[Simulation] = []  # And copies that are restored already. Each serves one seek or fork.
+        self.spares: list[Simulation] = []  # A caller may add these too. A seek or a fork uses one up.
         self._work_before_checkpoint = 0.0  # From the start of the run to the latest checkpoint.
         self._work_since_checkpoint = 0.0
-        self._gap = _SHORTEST_GAP
+        self._gap = _SHORTEST_GAP  # After so much work, the next checkpoint is considered.
         if not checkpoints:
             self._gap = math.inf
 
@@ -133,9 +133,11 @@ class History:
         return decisions
 
     def seek(self, goal: Goal, keep_going: Callable[[], bool] = lambda: True) -> bool:
-        """Move to the goal. If `keep_going` says to stop, stay at the place reached and return False."""
+        """Move to the goal, and return True. If `keep_going` says to stop, stay at that place and return False."""
         checkpoint = self._checkpoint_before(goal)
-        if not goal.lies_ahead_of(self.simulation) or self.simulation.tick < checkpoint.tick:
+        must_go_back = not goal.lies_ahead_of(self.simulation)
+        checkpoint_is_nearer = self.simulation.tick < checkpoint.tick
+        if must_go_back or checkpoint_is_nearer:
             self.simulation = self._copy_before(goal)
         while most := goal.cycles_to_go(self.simulation):
             if not keep_going():
@@ -156,7 +158,10 @@ class History:
         return simulation
 
     def restore_before(self, goal: Goal) -> Simulation:
-        """A new copy of the run, at the latest checkpoint from which the goal can be reached."""
+        """A new copy of the run, at the latest checkpoint from which the goal can be reached.
+
+        Its apps and queues are emptied when its scheduler is no longer in use. See disposal.py.
+        """
         simulation = self._checkpoint_before(goal).restore()
         free_when_unused(simulation)
         return simulation

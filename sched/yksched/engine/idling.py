@@ -1,8 +1,9 @@
 """Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping.
 
 The simulation tells `Idling` of each cycle that changed nothing. Before it moves the clock, it asks how far to jump.
-Waiting pods try preemption again every 15 s, and that time is a *round*.
-If one round is seen to change nothing but the pods' timers, the like rounds after it are skipped whole.
+A jump ends before a delay runs out, and before an ask is due to try preemption. Two shortcuts let it go further:
+futile attempts are made without a cycle, and rounds are skipped whole.
+For the second, one round is watched. If it changes only the times of the attempts, the like rounds after it do too.
 """
 
 from yksched.engine.clock import CYCLE_INTERVAL
@@ -22,9 +23,9 @@ class Idling:
         self.changes = -1  # The run's count of changes at that cycle.
         self._wake = 0  # When the next of the scheduler's delays runs out.
         self._next_attempt = 0  # When the next ask is due to try preemption.
-        self._may_repeat = False
+        self._may_repeat = False  # Later cycles may reuse what that cycle found.
         self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
-        self._nodes_tried_early = 0
+        self._nodes_tried_early = 0  # By the passes before the normal pass, which a repeated cycle leaves out.
         self._round: Round | None = None  # The round that is being watched, if any.
 
     def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
@@ -35,14 +36,17 @@ class Idling:
             else:
                 self._round = None
         self.changes = changes
-        self._may_repeat = cycle.observer is None  # An observed cycle takes no shortcut, so it updates no memo.
+        self._may_repeat = cycle.observer is None  # An observed cycle does not bring the stalls up to date.
         self._has_tried_all = cycle.has_tried_all
         self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake
         self._next_attempt = cycle.next_attempt
 
     def prepare_repeat(self, cycle: Cycle) -> None:
-        """Nothing has changed since the last cycle. Unless a delay has run out, this one gets what that one found."""
+        """Before a cycle, if nothing has changed since the last one: let it reuse that one's results.
+
+        It may not if a delay has run out since.
+        """
         scheduler = cycle.scheduler
         if self._may_repeat and scheduler.now < self._wake and scheduler.shortcuts.repeat_idle_cycles:
             cycle.is_repeat = True
@@ -50,7 +54,10 @@ class Idling:
             cycle.wake = self._wake
 
     def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
-        """Move the clock over idle cycles, and return how many. There are `most` at most, all before `busy_at`."""
+        """Move the clock over idle cycles, and return how many. It skips `most` at most.
+
+        All of them are before `busy_at`, the first time at which the simulation has anything else to do.
+        """
         now = scheduler.now
         busy_at = min(busy_at, self._wake)
         if self._round is not None and now >= self._round.began_at + ROUND:
@@ -61,7 +68,7 @@ class Idling:
             self._round = Round.begin(scheduler)
             self._round.wake = self._wake
 
-        last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)
+        last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)  # The cycles up to this time are skipped.
         if self._round is not None:
             last_idle = min(last_idle, self._round.began_at + ROUND)
         if self._next_attempt <= last_idle:
@@ -73,7 +80,7 @@ class Idling:
         return count
 
     def _pass_attempts(self, scheduler: Scheduler, last_idle: int) -> int:
-        """Attempts are due before `last_idle`. Make those that need no cycle, and return how far the clock may go."""
+        """An attempt is due by `last_idle`. Make those that need no cycle, and return how far the clock may go."""
         may_pass = self._may_repeat and self._has_tried_all and scheduler.shortcuts.makes_retries_alone
         if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
             return self._next_attempt - 1
@@ -89,7 +96,7 @@ class Idling:
         return scheduler.shortcuts.skip_idle_retries and now % CYCLE_INTERVAL == 0
 
     def _repeat_round(self, watched: Round, scheduler: Scheduler, busy_at: int, most: int) -> int:
-        """Returns how many times the round that has just ended could be repeated."""
+        """The watched round has ended. Move the clock over the like rounds after it, and return how many."""
         self._round = None
         if scheduler.now != watched.began_at + ROUND:
             return 0
@@ -99,5 +106,5 @@ class Idling:
             return 0
         watched.repeat(scheduler, rounds)
         scheduler.now += rounds * ROUND
-        self._next_attempt = scheduler.now  # The next cycle is run, and finds out.
+        self._next_attempt = scheduler.now  # It is not known. The next cycle is run, and finds it out.
         return rounds

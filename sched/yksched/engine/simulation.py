@@ -40,7 +40,10 @@ _STATE = Op.STATE  # Looking up a member of an enum is slow.
 
 
 class Simulation:
-    """It is plain data, so a checkpoint is a copy of it."""
+    """The scheduler, the workload and the controllers of one run. It is plain data, so a checkpoint is a copy of it.
+
+    With `counting=False`, walks do not count the nodes that they try. That serves to measure what the counting costs.
+    """
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
@@ -56,12 +59,13 @@ class Simulation:
         self.counting = counting
 
         self.cycle = 0  # Cycles so far, skipped ones too.
-        self.skipped = 0
+        self.skipped = 0  # Idle cycles that were counted, but not run.
         self.tick = 0  # Cycles and actions so far. It names a place in the run.
         self.decision_count = 0
         self.finished = False
         self.endless = False  # It was stopped at the limit of decisions.
 
+        # The run is stopped once it has more than `_stop_after` decisions. With `until`, each instant raises that.
         self._decision_limit = self._stop_after = ending.decision_limit(scenario)
         self._clock_moves_next = False  # The last cycle of this instant has run.
         self._turns: list[Controller] = []  # Those that still have a turn at this instant, the next one last.
@@ -115,13 +119,15 @@ class Simulation:
             return self._finish()
         if self._clock_moves_next:
             action_time = self._next_action_time()
-            if self._idling.changes == self._changes and self._skip_idle_cycles(log, most, action_time):
+            is_idle = self._idling.changes == self._changes  # Nothing has changed since the last idle cycle.
+            if is_idle and self._skip_idle_cycles(log, most, action_time):
                 return []
-            if not self._move_clock(action_time):
+            has_moved = self._move_clock(action_time)
+            if not has_moved:
                 return self._finish()
         self.tick += 1
         heap = self.workload.agenda.heap
-        may_have_action = heap and heap[0][0] <= self.scheduler.now
+        may_have_action = heap and heap[0][0] <= self.scheduler.now  # The first entry is due, but may be cancelled.
         if may_have_action or self._turns:
             has_acted = self._run_action()
             if has_acted:
@@ -240,7 +246,7 @@ class Simulation:
         return decisions
 
     def _skip_idle_cycles(self, log: CycleLog | None, most: int, action_time: int) -> bool:
-        """Returns whether any were skipped."""
+        """Jump over the idle cycles before the next thing that can happen, and count them. False if there are none."""
         scheduler = self.scheduler
         action_is_next = action_time <= (scheduler.now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL
         if action_is_next or not scheduler.shortcuts.skip_idle_cycles:
@@ -278,7 +284,10 @@ class Simulation:
         return True
 
     def _last_moment(self, action_time: int) -> int:
-        """Without `until`, a run ends when no action is left and waiting longer could lead to no decision."""
+        """The latest time that the clock may reach. It is NEVER while a run without `until` has an action to come.
+
+        Such a run ends when no action is left, and waiting longer could lead to no decision.
+        """
         if self.scenario.until is not None:
             return self.scenario.until
         if action_time != NEVER:
@@ -289,6 +298,7 @@ class Simulation:
         return self._quiet_end
 
     def _finish(self) -> list[Decision]:
+        """End the run. Returns its last decision, which is `end`."""
         self.finished = True
         self.tick += 1
         self.decision_count += 1
