@@ -59,6 +59,8 @@ def complete_swap(scheduler: Scheduler, placeholder: Ask) -> None:
     allocations.remove_allocation(scheduler, placeholder, successor_starts=True)
     if real.node == placeholder.node:
         scheduler.nodes.charge(_node_of(scheduler, real), real)
+    if real.name not in real.app.asks:  # The gang has run out of time in the middle of the swap.
+        real.app.forgotten += (real,)
     allocations.start(scheduler, real)
 
 

@@ -33,6 +33,7 @@ def pods_in(leaf: Queue) -> Iterator[Ask]:
         yield from app.placeholders.values()
         if app.running:
             yield from [ask for ask in app.asks.values() if ask.started and not ask.template.placeholder]
+            yield from [ask for ask in app.forgotten if ask.started]
 
 
 def victim_order(pod: Ask) -> tuple[bool, bool, int, str, str, str]:

@@ -67,6 +67,7 @@ class App:
     pending_members: int = 0  # Pending real pods that have a task group.
     reservations: list[Ask] = field(factory=list)  # Sorted by name.
     running: int = 0  # Real pods on nodes.
+    forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.
     usage: Resource = field(factory=dict)  # Of real pods only.
 
     placeholders: dict[str, Ask] = field(factory=dict)  # Those that hold a node.
