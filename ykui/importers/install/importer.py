@@ -1,6 +1,7 @@
 """The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those.
 
 It gives the draft its config, its settings and YuniKorn's version. A *bare* config is one with nothing around it.
+A `Value` is a parsed document, or a part of one, with its line. A `ConfigSource` is a config that is not yet validated.
 """
 
 from yksched.config import ConfigSource, NoQueuesError, find_config, replies
@@ -25,17 +26,19 @@ class InstallImporter:
 
     def __init__(self, options: Options) -> None:
         self._bare_configs: list[ConfigSource] = []
-        self._install_files: list[tuple[str, list[Value]]] = []
+        self._install_files: list[tuple[str, list[Value]]] = []  # Each file's name and documents.
 
     def take(self, source: Source, notes: Notes) -> bool:
         documents = _candidates(source)
         if not documents:
             return False
+        # A config that YuniKorn's REST API has printed counts as bare too.
         is_bare = "partitions" in documents[0].entries() or replies.reply_in(documents[0]) is not None
         if not is_bare and _tells_of_an_install(source.name, documents):
             self._install_files.append((source.name, documents))
             return True
         try:
+            # The name is passed twice: as the file for messages, and as the text by which two configs are compared.
             self._bare_configs.append(find_config(documents, source.name, source.name))
         except NoQueuesError:
             return False
@@ -59,6 +62,7 @@ class InstallImporter:
                 raise InputError(*config.errors)
             for problem in config.warnings:
                 draft.notes.warn(str(problem))
+        # A config with no document is empty, and means YuniKorn's default.
         _add_config(draft, _only_one([config for config in configs if config.document]))
         draft.install.is_given = bool(configs or self._install_files)
 
@@ -79,16 +83,19 @@ def _candidates(source: Source) -> list[Value]:
 
 
 def _parts_to_search(document: Item) -> list[Item]:
+    """The objects of a document that may be part of an install. A document that has no kind is kept whole."""
     if not has_kind(document):
         return [document]
     parts = []
     for each in objects_in(document):
         if may_be_part_of_an_install(each):
+            # An object in a list may have no kind of its own, so the kind is written into a copy of it.
             parts.append(each.item.holding({"kind": each.kind} | each.item.data))
     return parts
 
 
 def _tells_of_an_install(file: str, documents: list[Value]) -> bool:
+    """Whether the documents say anything about an install, or have a part of one that cannot be read."""
     install = find_install([(file, documents)])
     return bool(install.config or install.version or install.unread) or install.admission_controller is not None
 
@@ -99,6 +106,7 @@ def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
         return None
     first = configs[0]
     for config in configs:
+        # `Value.bare` gives the content without line numbers.
         if first.document and config.document and config.document.bare() != first.document.bare():
             cause = f"holds a second queue config, after {first.file}; give one"
             raise InputError(Problem(config.file, cause, config.line))

@@ -8,12 +8,12 @@ from ykui.importers.draft import Draft
 
 
 def choose_release(draft: Draft) -> Rules:
-    """The option comes first, then the version that the inputs tell, then the default."""
+    """The release that --yunikorn names, or else the one nearest to the inputs' version, or else the default."""
     notes = draft.notes
     chosen = draft.options.rules
     version = draft.install.version
     told = f"{draft.install.version_origin} names version {version}"
-    nearest = nearest_release(version or "")
+    nearest = nearest_release(version or "")  # None if there is no version, or if it is not a version number.
 
     if chosen is not None:
         if nearest is not None and nearest.rules != chosen:

@@ -27,10 +27,10 @@ class Cluster:
 
     draft: Draft
     namespace_annotations: dict[str, Mapping[str, str]] = field(factory=dict)
-    default_requests: dict[str, Resource] = field(factory=dict)  # Of a container, by namespace.
-    # The class of a pod that names none is under the empty name.
+    default_requests: dict[str, Resource] = field(factory=dict)  # A container's default request, by namespace.
+    # By name. The name "" has the class for pods that name no class.
     priority_classes: dict[str, PriorityClass] = field(factory=lambda: dict(BUILT_IN_CLASSES))
-    # Kubeflow's, by namespace and name. One for the whole cluster has an empty namespace.
+    # Kubeflow's templates for TrainJobs, by namespace and name. One for the whole cluster has the namespace "".
     training_runtimes: dict[tuple[str, str], Manifest] = field(factory=dict)
 
     @property
@@ -39,7 +39,7 @@ class Cluster:
 
     @property
     def duration(self) -> int | None:
-        """How long a pod runs if it ends by itself. None is for ever."""
+        """The option --duration: the run time of each pod that ends by itself. With None such pods run for ever."""
         return self.draft.options.duration
 
 
@@ -62,7 +62,7 @@ def add_namespace(cluster: Cluster, namespace: Manifest) -> None:
 
 
 def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
-    manifest.item["value"].required()
+    manifest.item["value"].required()  # Raises InputError if the value is missing.
     priority_class = read_priority_class(manifest.item, manifest.annotations)
     cluster.priority_classes[manifest.name] = priority_class
     if manifest.item["globalDefault"].flag():
@@ -77,6 +77,6 @@ def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
         if limit["type"].text() != "Container":
             continue
         defaults = cluster.default_requests.setdefault(limit_range.namespace, {})
-        for key in ("min", "max", "default", "defaultRequest"):  # Each is the fallback of the next.
+        for key in ("min", "max", "default", "defaultRequest"):  # A later key overrides an earlier one.
             defaults |= read_quantities(limit[key])
     _LIMIT_RANGE_FIELDS.report_others(limit_range.spec, cluster.notes, limit_range.title)

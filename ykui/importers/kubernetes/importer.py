@@ -42,11 +42,11 @@ class KubernetesImporter:
     shares_sources = True
 
     def __init__(self, options: Options) -> None:
-        self._manifests: list[Manifest] = []
-        self._unread: list[Typed] = []
-        self._has_seen_pools = False
-        self._wants_history = options.history
-        self._watches: list[Source] = []
+        self._manifests: list[Manifest] = []  # The objects of the kinds that have a reader.
+        self._unread: list[Typed] = []  # The objects of unknown kinds, which are reported as left out.
+        self._has_seen_pools = False  # Whether an input has a pool of nodes, which nodes/importer.py reads.
+        self._wants_history = options.history  # The option --history.
+        self._watches: list[Source] = []  # The outputs of kubectl get --watch.
 
     def take(self, source: Source, notes: Notes) -> bool:
         if is_watch(source):
@@ -101,7 +101,10 @@ class KubernetesImporter:
             add_apps(cluster, list(_pods_of(cluster, workloads)))
 
     def _add_the_past(self, cluster: Cluster) -> list[Manifest]:
-        """The objects from a cluster become a history. This returns the others, which are new work."""
+        """Makes a history of the objects that come from a real cluster, and adds it to the draft.
+
+        Returns the other objects, which have no creation time and are still to be created.
+        """
         from ykui.importers.kubernetes.past.apps import add_history  # Here, because most imports have no history.
         from ykui.importers.kubernetes.past.sightings import Sightings
 
@@ -110,7 +113,7 @@ class KubernetesImporter:
             sightings.see_watch(source, cluster.notes)
         for each in self._manifests:
             if each.created is not None:
-                each.item.source.refuse_arrival()
+                each.item.source.refuse_arrival()  # Raises InputError if the user wrote FILE@TIME.
                 sightings.see(each)
         seen = [sighting.manifest for sighting in sightings]
         for each in seen:
@@ -140,6 +143,7 @@ def _kind(manifest: Manifest) -> tuple[str, str]:
 
 
 def _submissions_in(source: Source, notes: Notes) -> list[Manifest]:
+    """The Spark jobs in a script with spark-submit commands, or in a file of Spark's properties."""
     if not may_be_for_spark_submit(source):
         return []
     from ykui.importers.kubernetes.spark.submit import submissions_in  # Here, because most files are no scripts.
@@ -159,7 +163,7 @@ def _is_helm_preamble(item: Item) -> bool:
 
 
 def _is_part_of_the_install(each: Typed) -> bool:
-    """Such an object is another importer's, so it is not left out."""
+    """Whether the object belongs to YuniKorn's install. install/importer.py reads those, so they are not left out."""
     if each.kind in _HELM_INSTALLERS:
         return "yunikorn" in str(each.item.data)
     if each.kind != "ConfigMap":
@@ -168,6 +172,7 @@ def _is_part_of_the_install(each: Typed) -> bool:
 
 
 def _refuse_misspelt_kind(each: Typed) -> None:
+    """Raises InputError if the object's kind looks like a known kind with a typing mistake."""
     for group, name in (*ALL_KINDS, *POOL_KINDS):
         is_near = is_slip(each.kind, name) or each.kind.strip().lower() == name.lower()
         if each.kind != name and each.group in (group, "") and is_near:

@@ -1,6 +1,6 @@
 """The kinds of object that are read. A new kind needs a reader, and one line here.
 
-A reader is named by its module and function, and is loaded only when an object of its kind is met.
+A reader is named by its module and function, and is loaded only when the input has an object of its kind.
 """
 
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-Kind = tuple[str, str]  # The API group, and the name.
+Kind = tuple[str, str]  # The API group and the name of the kind. Kubernetes' core group is "".
 
 SPARK_SUBMIT = "spark-submit"  # A command or a properties file is read as an object of this kind.
 
@@ -69,5 +69,5 @@ KIND_NAMES = tuple(dict.fromkeys(name for _, name in (*ALL_KINDS, *POOL_KINDS) i
 
 @cache
 def reader_of(kind: Kind) -> Any:
-    """A function of the Cluster and the object's Manifest."""
+    """Loads and returns the reader of this kind. Its arguments are the Cluster and the object's Manifest."""
     return resolve_name(f"ykui.importers.kubernetes.{ALL_KINDS[kind]}")

@@ -1,6 +1,7 @@
 """One Kubernetes object of the input, and how to find the objects in a document.
 
 `objects_in` gives a `Typed` for each object. An importer that knows the kind makes a `Manifest` of that.
+An `Item` is false if its value is absent. `item.text(default)` reads it as text, and `item.name()` as a required name.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from ykui.importers.kubernetes.timestamps import timestamp_ms
 class Manifest:
     """An object that was given, or that another one makes, as a CronJob makes Jobs.
 
-    `group` is its API group. `item` holds its `spec` and `status`.
+    `group` is its API group. `item` is the whole object, and `metadata` and `spec` are two parts of it.
     `title` is what remarks call it: the kind and name of the object that the user wrote.
     `arrival` is when it is created in the scenario, in milliseconds.
     """
@@ -95,7 +96,10 @@ def has_kind(item: Item) -> bool:
 
 
 def objects_in(item: Item, api_version: str = "", kind: str = "") -> Iterator[Typed]:
-    """The objects of a document. Those in a list such as a NodeList may leave their type to the list."""
+    """The objects of a document.
+
+    An object in a list such as a NodeList may have no type. It then gets the list's `api_version` and `kind`.
+    """
     if isinstance(item.data, list):
         for each in item:
             yield from objects_in(each, api_version, kind)

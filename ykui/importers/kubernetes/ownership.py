@@ -1,6 +1,6 @@
-"""Finds the objects that are the same work, as a Deployment, its ReplicaSet and its pods are.
+"""Finds the objects that describe the same pods, such as a Deployment, its ReplicaSet and its Pods.
 
-`importer.py` keeps only one of them, so that no pod is in the scenario twice.
+`importer.py` keeps only one level of them, so that no pod is in the scenario twice.
 """
 
 import re
@@ -11,8 +11,8 @@ from ykui.importers.notes import Notes
 
 _LONGEST_CHAIN_OF_OWNERS = 8
 _HASH = r"-[a-z0-9]+"
-# People often list pods and the top object without what is between them. The missing object's name tells its
-# owner. For each kind: the kinds that make it, and what each adds to its own name.
+# People often list pods and the top object, but not the objects between them. A missing object's name shows its owner.
+# For each kind, this has the kinds that can make it, each with a pattern for the ending that it adds to its own name.
 _MAKERS: Mapping[str, Mapping[str, str]] = {
     "ReplicaSet": {"Deployment": _HASH},
     "Job": {"JobSet": r"-.+-[0-9]+", "TrainJob": r"-.+-[0-9]+", "MPIJob": "-launcher", "RayJob": ""},
@@ -29,7 +29,11 @@ _OWNER_LABELS = {
 
 
 def without_doubles(workloads: list[Manifest], notes: Notes) -> Iterator[Manifest]:
-    """Each piece of work once. Its pods tell most about it. If they are not given, the top object is kept."""
+    """The workloads, without those that would make the same pods a second time.
+
+    Pods are always kept, because they tell the most. An owner is dropped if a pod of it is given and has not ended.
+    Any other object is kept only if its own owner is not given.
+    """
     family = _Family(workloads)
     has_pods: set[Manifest] = set()
     for each in workloads:
@@ -73,7 +77,7 @@ class _Family:
         return None
 
     def _find(self, kind: str, namespace: str, name: str) -> Manifest | None:
-        """The object, or else the nearest one above it."""
+        """The object with this kind and name. If it is missing, the closest given owner that its name points to."""
         if (kind, namespace, name) in self._known:
             return self._known[kind, namespace, name]
         for maker, ending in _MAKERS.get(kind, {}).items():

@@ -3,6 +3,7 @@
 A scenario's pool has nodes of one kind. A NodePool can have many, so it becomes a pool for each kind that is needed.
 `pools.py` calls `choose_kinds`. A `PoolPlan` is a pool as an input describes it, with all machines that it allows. Its
 *open* labels are those whose value can differ from node to node, such as the zone.
+`selects` and `holds` take a node's name as their first argument. It is "" here, since these nodes have no names yet.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,7 +48,11 @@ def _size(group: PodGroup) -> tuple[int, int]:
 
 
 def choose_kinds(plans: list[PoolPlan], all_pods: list[PodGroup], daemons: list[PodGroup]) -> list[list[NodeKind]]:
-    """The kinds of node for each plan. A pod is provided for by the first plan that can have a node for it."""
+    """The kinds of node for each plan. `daemons` has the pod of each DaemonSet.
+
+    Each group of pods gets its kind from the first plan that can have a suitable node.
+    A plan that no pod needs gets one kind, with its preferred machine.
+    """
     chosen: list[list[NodeKind]] = [[] for _ in plans]
     for pods in all_pods:
         for plan, kinds in zip(plans, chosen, strict=True):
@@ -76,8 +81,9 @@ def _provide(plan: PoolPlan, kinds: list[NodeKind], pods: PodGroup, daemons: lis
 
 
 def _possible_kinds(plan: PoolPlan, wanted: Constraints, daemons: list[PodGroup]) -> Iterator[NodeKind]:
-    """Each of the plan's machines, with the open labels set as they are wanted, where the plan allows that."""
+    """Each of the plan's machines as a kind of node. Open labels get the `wanted` values that the plan allows."""
     selected = [Requirement(key, "In", (value,)) for key, value in wanted.selector]
+    # A node must meet only one term of the affinity, so each term gives one choice of labels.
     choices = [open_label_values(plan.open_labels, [*selected, *term]) for term in wanted.affinity or [()]]
     for machine in plan.machines:
         for choice in choices:
@@ -91,7 +97,10 @@ def _runs_on(constraints: Constraints, labels: Mapping[str, str], plan: PoolPlan
 
 
 def open_label_values(allowed: Mapping[str, Iterable[Requirement]], wanted: list[Requirement]) -> dict[str, str]:
-    """For each label, the first value named that is both allowed and wanted. It is left off if there is none."""
+    """A value for each label in `allowed`, which meets both the requirements there and those in `wanted`.
+
+    A label is left out if no such value is found.
+    """
     labels = {}
     for key, rules in allowed.items():
         requirements = [*(each for each in wanted if each.key == key), *rules]

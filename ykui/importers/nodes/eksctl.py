@@ -1,6 +1,8 @@
 """Reads the node groups of eksctl's ClusterConfig, which describes a cluster on Amazon EKS.
 
 The importer of nodes calls `read_cluster_config`. Each group becomes a `PoolPlan`, from which pools are made later.
+An `Item` is false if its value is absent. `item.number(default)` reads it as a whole number.
+`exactly(key)` does not check for typing mistakes, because instanceType and instanceTypes are both valid keys.
 """
 
 from attrs import evolve
@@ -15,7 +17,7 @@ from ykui.importers.nodes.instance_types import instance_types
 from ykui.importers.nodes.plan import Machine, PoolPlan
 from ykui.importers.notes import Notes
 
-_MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"
+_MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"  # Its value is the name of the group that a node belongs to.
 _ZONE = "topology.kubernetes.io/zone"
 _DEFAULT_TYPE = "m5.large"
 _DEFAULT_COUNT = 2
@@ -57,6 +59,7 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
         notes.assume("An autoscaler grows and shrinks these node groups between their minSize and maxSize", name)
 
     zones = tuple(zone.name() for zone in group["availabilityZones"])
+    # An open label can differ from node to node. With no requirement, any zone is allowed.
     open_labels: dict[str, tuple[Requirement, ...]] = {_ZONE: ()}
     if zones:
         open_labels[_ZONE] = (Requirement(_ZONE, "In", zones),)
@@ -78,7 +81,7 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
 
 
 def _machines(group: Item) -> tuple[Machine, ...]:
-    """The known ones among the types that the group names, in its order."""
+    """A machine for each instance type that the group names, in its order. Unknown types are skipped."""
     names = [
         each.text() for each in (*group.exactly("instanceTypes"), *group["instancesDistribution"]["instanceTypes"])
     ]
@@ -98,5 +101,6 @@ def _taints(item: Item) -> tuple[Taint, ...]:
     taints = []
     for key, rest in item.entries().items():
         value, _, effect = rest.text().rpartition(":")
+        # The taint is rewritten in kubectl's form and then parsed. The empty Taint is a default that is never used.
         taints.append(rest.holding(f"{key}={value}:{effect}").read(values.taint, Taint("", "", "")))
     return tuple(taints)

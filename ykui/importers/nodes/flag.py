@@ -19,17 +19,19 @@ from ykui.importers.nodes.instance_types import GPU, InstanceType, instance_type
 
 EXAMPLE = "count=4,cpu=8,memory=32Gi,gpu=1,label=zone=a,taint=spot=true:NoSchedule"
 DEFAULT_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-POD_SLOTS = 110
+POD_SLOTS = 110  # The kubelet's default.
 
-_OTHER_NAMES = {"cpu": "vcore", "gpu": GPU, "gpus": GPU}
+_OTHER_NAMES = {"cpu": "vcore", "gpu": GPU, "gpus": GPU}  # A key that the user may type, and the type that it means.
 _RESOURCES = ("vcore", "memory", "pods", "ephemeral-storage", *_OTHER_NAMES)
 
 
 @define
 class NodesOption:
-    """One --nodes. Each field is a key of it, and is None if it was not given.
+    """One --nodes option. Each field up to `price` is a key of the option, and is None if it was not given.
 
-    `boot` and `idle` are in milliseconds, and `price` is for one node and one hour.
+    With a `max` it describes a pool, which starts with `count` nodes and keeps at least `min`.
+    `boot` is the time that a new node takes to join, and `idle` is how long an empty node stays.
+    `price` is for one node and one hour. `resources`, `labels` and `taints` collect the other keys, and may be empty.
     """
 
     name: str | None = None

@@ -1,7 +1,7 @@
 """The importer of nodes that do not exist yet: those of --nodes, of Karpenter and of eksctl.
 
 It adds fixed nodes to the draft at once. Pools are added last, since their nodes are chosen to suit the apps.
-The code for pools is loaded late, since most imports have none.
+The modules for pools are imported inside functions, since most runs of `ykui import` have no pools.
 """
 
 from functools import partial
@@ -30,7 +30,7 @@ class NodesImporter:
     shares_sources = True
 
     def __init__(self, options: Options) -> None:
-        self._plans: dict[str, PoolPlan] = {}
+        self._plans: dict[str, PoolPlan] = {}  # The pools that the input files describe, by name.
 
     def take(self, source: Source, notes: Notes) -> bool:
         is_taken = False
@@ -53,7 +53,7 @@ class NodesImporter:
                 raise manifest.item.fault(f"there is another, different pool called {plan.name}")
 
     def add_to(self, draft: Draft) -> None:
-        from_options = []
+        from_options = []  # The pools that only a --nodes option describes. An option with a `max` is a pool.
         for option in draft.options.nodes:
             if option.name in self._plans:
                 self._plans[option.name] = changed_by(self._plans[option.name], option)
@@ -92,6 +92,7 @@ class NodesImporter:
 
 def _add_fixed_nodes(draft: Draft, option: NodesOption) -> None:
     machine = machine_of(option)
+    # `numbered` gives names such as node-0 and node-1. `unused_stem` makes sure that no other node has them.
     for name in numbered(draft.unused_stem(option.name or "node"), option.count or 1):
         draft.nodes[name] = NodeGroup(
             name=name,

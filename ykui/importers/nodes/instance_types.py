@@ -17,6 +17,7 @@ from yksched.resources import Resource, nonzero
 GPU = "nvidia.com/gpu"
 TYPE_LABEL = "node.kubernetes.io/instance-type"
 
+# By the name of a family, or else by its first letter.
 _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8, "i": 8, "g": 4, "g5g": 2, "g6e": 8, "p": 12}
 # The sizes that each family comes in, as vCPUs:pod slots, and then :GPUs if it has any.
 _SIZES = {
@@ -46,10 +47,10 @@ _SIZES = {
     "g6": "4:58:1 8:58:1 16:234:1 32:234:1 48:234:4 64:737:1 96:737:4 192:737:8",
     "g6e": "4:58:1 8:58:1 16:234:1 32:234:1 48:292:4 64:737:1 96:492:4 192:492:8",
 }
-_SIZE_NAMES = {1: "medium", 2: "large", 4: "xlarge"}
-# The share of memory that the machine keeps from Linux. Karpenter assumes this figure.
+_SIZE_NAMES = {1: "medium", 2: "large", 4: "xlarge"}  # By vCPUs. Any other size is Nxlarge, for 4 times N vCPUs.
+# The share of a machine's memory that Linux cannot use. Karpenter assumes this figure.
 _MACHINE_OVERHEAD = 0.075
-_GRAVITON_OVERHEAD_MIB = 64
+_GRAVITON_OVERHEAD_MIB = 64  # Graviton, Amazon's ARM processor, loses this much memory too.
 
 
 @frozen
@@ -67,7 +68,7 @@ class InstanceType:
 
     @property
     def architecture(self) -> str:
-        """A g after the generation stands for Graviton."""
+        """The kind of processor. A g after the digit, as in m6g, stands for Graviton, which is ARM."""
         if re.match(r"[a-z][0-9]g", self.family):
             return "arm64"
         return "amd64"
@@ -80,6 +81,7 @@ class InstanceType:
     @property
     def allocatable(self) -> Resource:
         """What is left for pods, after what EKS keeps for the kubelet and for its eviction threshold."""
+        # The kubelet gets 255 MiB, and 11 MiB for each pod slot. The eviction threshold is 100 MiB.
         kept_mib = 255 + 11 * self.pod_slots + 100
         # 6% of the first core, 1% of the second, 0.5% of the next two, and 0.25% of the others.
         kept_cpu = 60 + 10 * min(self.cpus - 1, 1) + 5 * max(0, min(self.cpus, 4) - 2) + 5 * max(0, self.cpus - 4) // 2
@@ -94,7 +96,7 @@ class InstanceType:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Those that every node of this type has."""
+        """The labels that every node of this type has."""
         return {TYPE_LABEL: self.name, "kubernetes.io/arch": self.architecture, "kubernetes.io/os": "linux"}
 
     @property

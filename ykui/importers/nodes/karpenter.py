@@ -19,12 +19,13 @@ from ykui.importers.nodes.instance_types import InstanceType, instance_types
 from ykui.importers.nodes.plan import Machine, PoolPlan
 from ykui.importers.notes import Notes
 
-_MEMBER_LABEL = "karpenter.sh/nodepool"
-# A pod may choose these, even if the NodePool says nothing of them.
+_MEMBER_LABEL = "karpenter.sh/nodepool"  # Its value is the name of the NodePool that a node belongs to.
+# An *open* label is one whose value can differ from node to node, so that a pod can select a value.
+# These labels are open even if the NodePool does not mention them.
 _ALWAYS_OPEN = ("karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
-# How the labels for an instance's traits begin, by the kind of node class. The second is of EKS Auto Mode.
+# The prefix of the labels that describe an instance type, by the kind of node class. The second is EKS Auto Mode's.
 _TRAIT_PREFIXES = {"EC2NodeClass": "karpenter.k8s.aws/instance-", "NodeClass": "eks.amazonaws.com/instance-"}
-_NEVER = 10 * 365 * 24 * HOUR
+_NEVER = 10 * 365 * 24 * HOUR  # Ten years, the idle time for consolidateAfter: Never.
 
 _SPEC_FIELDS = KnownFields("template limits disruption weight replicas")
 _NODE_FIELDS = KnownFields("requirements taints nodeClassRef", harmless="startupTaints terminationGracePeriod")
@@ -38,12 +39,14 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
     prefix = _TRAIT_PREFIXES.get(node["nodeClassRef"]["kind"].text("EC2NodeClass"))
     machines = _all_machines(prefix)
 
-    decided_by_type = {key for machine in machines for key in machine.labels}
+    decided_by_type = {key for machine in machines for key in machine.labels}  # The labels that a type sets.
     open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple, dict.fromkeys(_ALWAYS_OPEN, ()))
     for requirement in requirements:
-        # Where a machine has the label itself, that counts. One that --nodes describes may not have it.
+        # Each requirement is also kept as an open label, because a machine from --nodes may lack the label.
+        # If a machine has the label itself, choosing.py uses the machine's value.
         open_labels[requirement.key] += (requirement,)
         if requirement.key in decided_by_type:
+            # The first argument of `holds` is a node's name, and these nodes have none yet.
             machines = [machine for machine in machines if requirement.holds("", machine.labels)]
         elif prefix and requirement.key.startswith(prefix):
             notes.omit(f"The requirement on {requirement.key}, in the choice of an instance type", pool.title)
@@ -92,10 +95,12 @@ def _all_machines(trait_prefix: str | None) -> list[Machine]:
 def _preference(each: InstanceType) -> tuple[object, ...]:
     """Karpenter takes the cheapest. Prices are not known here, so this puts small and plain machines first."""
     is_burstable = each.family.startswith("t")
+    # The families that start with i have large local disks, so they come after others of the same size.
     return each.gpus, is_burstable, each.architecture, each.cpus, each.memory_mib, each.family[0] == "i", each.name
 
 
 def _idle_time(text: str) -> int:
+    """How long a node stays empty before it is removed, in milliseconds."""
     if text == "Never":
         return _NEVER
     return milliseconds(text)

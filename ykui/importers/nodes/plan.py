@@ -37,13 +37,17 @@ class Machine:
 
 @frozen
 class PoolPlan:
-    """`machines` are those that it allows, the preferred one first.
+    """A pool as an input describes it.
 
-    `open_labels` are those that differ from node to node, such as the zone, each with what its value must meet.
-    `member_label` marks the nodes that it has in a cluster already. Its value is the pool's name.
-    Its size is bounded by `max`, and by `limits` on the sum of its nodes.
-    A plan with a higher `weight` is tried first. `count` is its number of nodes at the start.
-    `boot` and `idle` are in milliseconds.
+    `machines` are the sizes of node that it allows, the preferred one first.
+    `labels` are on all of its nodes.
+    `open_labels` can differ from node to node, as the zone does. Each has the requirements that its value must meet.
+    `member_label` is the label by which its existing nodes are found in a cluster. Its value is the pool's name.
+    A plan with a higher `weight` is tried first.
+    `count` is its number of nodes at the start, and `min` and `max` bound that number later.
+    `limits` bounds the total capacity of its nodes.
+    `boot` is the time that a new node takes to join, and `idle` is how long an empty node stays.
+    `price` is for one node and one hour.
     """
 
     name: str
@@ -63,17 +67,18 @@ class PoolPlan:
 
 
 def machine_of(option: NodesOption) -> Machine:
-    """The node that an option describes, if it tells the size."""
+    """The machine that an option describes. The option must give an instance type, or both cpu and memory."""
     if option.type is not None:
         return Machine.of(option.type).with_resources(option.resources)
     return Machine("", {}, {"pods": POD_SLOTS}, DEFAULT_LABELS).with_resources(option.resources)
 
 
 def changed_by(plan: PoolPlan, option: NodesOption) -> PoolPlan:
-    """The plan with all that the option gives."""
+    """The plan, changed by each key that the --nodes option gives. A `max` also replaces the plan's `limits`."""
     machines = plan.machines
     if option.tells_the_size:
         chosen = machine_of(option)
+        # If the plan has this type already, its own machine is kept, because that may have more labels.
         machines = tuple(each for each in machines if each.name == chosen.name) or (chosen,)
     keys = ("count", "min", "max", "boot", "idle", "price")
     given = {key: getattr(option, key) for key in keys if getattr(option, key) is not None}

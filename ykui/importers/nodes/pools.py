@@ -1,6 +1,7 @@
 """Makes the scenario's pools of the `PoolPlan`s that the importer of nodes has read.
 
 `add_pools` is one of the draft's `last_steps`, because the kinds of node are chosen to suit the apps.
+A `PoolPlan` is a pool as an input describes it. A `NodeKind` is one of its machines, with the labels chosen.
 """
 
 from attrs import evolve
@@ -17,7 +18,7 @@ from ykui.text import amounts, plural
 
 # A pool needs a bound. This one is for a NodePool that has no limits.
 _DEFAULT_MAX = 1000
-_AMPLE_DISK = 2**30 * MIB
+_AMPLE_DISK = 2**30 * MIB  # One pebibyte, which is more than pods ask for.
 
 
 def add_pools(plans: list[PoolPlan], draft: Draft) -> None:
@@ -37,7 +38,7 @@ def add_pools(plans: list[PoolPlan], draft: Draft) -> None:
 
 
 def _without_members(plan: PoolPlan, draft: Draft) -> PoolPlan:
-    """The plan with its bounds lowered by the nodes that it has already, as Node objects or in a dump."""
+    """The plan with its bounds lowered by its *members*: the nodes of the pool that the draft has already."""
     members = [node for node in draft.nodes.values() if node.labels.get(plan.member_label) == plan.name]
     if not members:
         return plan
@@ -65,7 +66,7 @@ def _add_pool(draft: Draft, plan: PoolPlan, kind: NodeKind, *, needs_disk: bool)
     if needs_disk and DISK not in capacity:
         capacity = capacity | {DISK: _AMPLE_DISK}
         draft.notes.assume("The nodes of pools have enough ephemeral storage for every pod")
-    if kind.occupied:
+    if kind.occupied:  # What DaemonSets take of each node.
         draft.notes.assume("On a pool's nodes, DaemonSets hold their room from the start, and belong to no queue")
     autoscale = None
     if plan.min < most or plan.count < most:
@@ -109,9 +110,9 @@ def _description(plan: PoolPlan, kind: NodeKind, pool: NodeGroup) -> str:
 
 
 def _add_system_node(draft: Draft) -> None:
-    """Adds one node that takes no pod, so that the pools can grow from nothing.
+    """Adds one node that takes no pod, so that pools that start empty can grow.
 
-    YuniKorn never asks for nodes while the cluster has none. A real one always has the node that it runs on.
+    YuniKorn never asks for nodes while the cluster has none. A real cluster always has the node that YuniKorn runs on.
     """
     name = unused("system", {pool.name for pool in draft.pools})
     draft.nodes[name] = NodeGroup(name, {"vcore": 1, "memory": MIB}, cordoned=True)

@@ -20,7 +20,7 @@ _GIB = 1024 * MIB
 _SMALLEST_NODE = {"vcore": 4000, "memory": 16 * _GIB}
 # A suggested size is a power of two times this unit.
 _UNITS = {"vcore": 1000, "memory": _GIB}
-_KEYS = {"vcore": "cpu", GPU: "gpu"}
+_KEYS = {"vcore": "cpu", GPU: "gpu"}  # How --nodes spells these types.
 _MOST_OPTIONS = 10
 
 _Labels = tuple[tuple[str, str], ...]
@@ -28,6 +28,7 @@ _Labels = tuple[tuple[str, str], ...]
 
 def suggested_options(apps: Iterable[AppGroup]) -> str:
     """One option for each set of labels that pods select. Together they have room for any one app."""
+    # For each set of labels, lists of groups. The groups of one list need their room at the same time.
     by_labels: defaultdict[_Labels, list[list[PodGroup]]] = defaultdict(list)
     for app in apps:
         # Placeholders give their room to the real pods, so the two are not needed at once.
@@ -45,6 +46,7 @@ def _labels_for(constraints: Constraints) -> _Labels:
     wanted = [Requirement(key, "In", (value,)) for key, value in constraints.selector]
     for term in constraints.affinity[:1]:
         wanted += [each for each in term if each.key != NODE_NAME]
+    # This finds a value for each label. The empty tuples mean that any value is allowed.
     labels = open_label_values({each.key: () for each in wanted}, wanted)
     return tuple(sorted(labels.items() - DEFAULT_LABELS.items()))
 
@@ -66,7 +68,7 @@ def _option(labels: _Labels, needs: list[list[PodGroup]]) -> str:
 
 
 def _nodes_for(group: PodGroup, size: Resource) -> int:
-    """How many nodes of this size the group needs. One that arrives later uses the room of those before it."""
+    """How many nodes of this size the group needs. One with a `delay` needs none: it reuses earlier groups' room."""
     if group.delay:
         return 0
     on_one_node = min(size[name] // amount for name, amount in group.resources.items() if amount)

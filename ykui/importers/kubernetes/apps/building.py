@@ -1,7 +1,8 @@
 """Builds one app of a scenario from its pods.
 
 `gathering.py` calls it for each app. One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
-`Members` has all the `Pods` of one app.
+Its `group` is the scenario's group for those pods. Its `created` is None unless it comes from a real cluster.
+`Members` has all the `Pods` of one app. A `Pod` is one pod with a name, before like pods are folded into groups.
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from ykui.importers.kubernetes.shim.settings import ShimSettings
 
 @frozen
 class AppBuilder:
-    """Reads an app's pods as the shim would. `now` is the time on the cluster's clock that becomes time 0."""
+    """Reads an app's pods as the shim would. `now` is the time on the real cluster's clock that becomes time 0."""
 
     cluster: Cluster
     settings: ShimSettings
@@ -33,9 +34,9 @@ class AppBuilder:
         return evolve(app, pods=self._pod_groups(members, app.gang))
 
     def without_pods(self, members: Members) -> AppGroup:
-        """The app with all but its pods. The importers of histories add their own.
+        """The app with everything except its pods. The importers of histories add their own.
 
-        The first pod settles the queue, the user and the gang, as in the shim's getAppMetadata.
+        The first pod decides the queue, the user and the gang, as in the shim's getAppMetadata.
         """
         first = members.pods[0]
         notes = self.cluster.notes
@@ -60,6 +61,7 @@ class AppBuilder:
         namespace = first.owner.namespace
         tags = namespace_tags(namespace, self.cluster.namespace_annotations.get(namespace, {}), self.cluster.notes)
         if first.node:
+            # With this tag, an app that no rule places goes to the recovery queue, and is not rejected.
             tags["application.create.force"] = "true"
         return tags
 
@@ -108,6 +110,7 @@ class AppBuilder:
         )
 
     def _placeholder(self, pods: Pods) -> Pod:
+        """A placeholder that exists in the cluster. Only its request, priority, preemption and constraints are kept."""
         task_group = pods.annotations.get(gangs.TASK_GROUP_NAME, "gang")
         group = PodGroup(
             name="",
@@ -137,7 +140,10 @@ class AppBuilder:
         return *fold_pods(named, taken_names), *made
 
     def _named_pod(self, pods: Pods, *, is_held: bool) -> Pod:
-        """A pod that `is_held` by its gang has not reached the scheduler, so it has no age there."""
+        """One Pod object, with a name that no other pod has, and with its age at time 0.
+
+        A pod that `is_held` waits for its gang to gather. It has not reached the scheduler, so it has no age.
+        """
         age = None
         if pods.created is not None and not is_held:
             age = self.now - pods.created
@@ -161,9 +167,10 @@ def _as_member(pods: Pods, task_groups: set[str | None], app_arrival: int) -> Po
 
 
 def _with_unique_names(members: list[Pods], taken_names: set[str]) -> Iterator[PodGroup]:
-    """The groups, each with a name of its own. Their `after` and `until` follow the new names.
+    """The groups, each with a name of its own, which is added to `taken_names`.
 
     Objects that share an app may have groups of the same name.
+    A group's `after` and `until` name the groups that it waits for and ends with, so they get the new names too.
     """
     new_names: dict[tuple[Manifest, str | None], str] = {}
     for pods in members:

@@ -10,7 +10,10 @@ from ykui.importers.kubernetes.pods.making import Pods
 
 
 def copies_of(app: AppGroup, members: Members, draft: Draft) -> list[AppGroup]:
-    """The app as often as the options say. What is in the cluster already is not repeated."""
+    """The entries for --copies copies of the app, which arrive --every apart. `members` has the app's pods.
+
+    One entry with a `count` stands for that number of like apps. An app that is in the cluster already is not repeated.
+    """
     copies, every = draft.options.copies, draft.options.every
     if copies == 1:
         return [app]
@@ -18,6 +21,7 @@ def copies_of(app: AppGroup, members: Members, draft: Draft) -> list[AppGroup]:
         draft.notes.omit("Copies of apps that are in the cluster already, or that are tied to nodes", app.id)
         return [app]
     draft.notes.assume("Each copy is an app of its own, as if it were given a new app id")
+    # Copies cannot share the names of their pods, so the names are dropped.
     app = evolve(app, pods=tuple(evolve(group, names=()) for group in app.pods))
     if app.count is None:
         return [evolve(app, count=copies, every=every)]

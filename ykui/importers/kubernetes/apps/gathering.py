@@ -1,6 +1,8 @@
 """Sorts pods into those of YuniKorn and those of other schedulers, and adds both to the draft.
 
 This is the last part of importing manifests. YuniKorn's pods become apps, and the others only take room on nodes.
+One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
+Its `created` and `scheduled` are times on a real cluster's clock. They are None for pods that are still to be created.
 """
 
 import math
@@ -36,14 +38,17 @@ def add_apps(cluster: Cluster, all_pods: list[Pods]) -> None:
 
 
 def _order_of_creation(pods: Pods) -> tuple[int, float]:
-    """Pods from a cluster come before new ones. The order matters, because an app's first pod speaks for it."""
+    """A sort key: by arrival, and then pods from a cluster before new ones.
+
+    The order matters, because an app's first pod decides its queue, its user and its gang.
+    """
     if pods.created is None:
         return pods.owner.arrival, math.inf
     return pods.owner.arrival, pods.created
 
 
 def _latest_moment(all_pods: list[Pods]) -> int:
-    """The time on the cluster's clock that becomes time 0."""
+    """The last time at which a pod was created or got its node. It becomes time 0."""
     return max((max(pods.created or 0, pods.scheduled or 0) for pods in all_pods), default=0)
 
 
@@ -52,7 +57,7 @@ def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
     if pods.scheduler == "yunikorn":
         return True
     if pods.created is not None:
-        return False  # It has been through admission already.
+        return False  # It is in a cluster, so the admission controller has seen it already.
     namespace = pods.owner.namespace
     if not settings.admits(pods.labels, namespace, cluster.namespace_annotations.get(namespace, {})):
         return False

@@ -1,6 +1,7 @@
 """Decides which pods are one app, and what each app is called.
 
 Pods with the same app id are one app, as in the shim. `building.py` makes a scenario's app of each `Members`.
+One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from ykui.importers.kubernetes.shim.settings import ShimSettings
 
 @frozen
 class Members:
-    """The pods of one app, the first pod first. With a `count`, there are so many apps like it."""
+    """The pods of one app, in the order of their creation. A `count` says how many like apps this stands for."""
 
     id: str
     pods: list[Pods]
@@ -27,7 +28,7 @@ class Members:
 
 def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> Iterator[Members]:
     """The apps, in the order of their first pods."""
-    # An id that a cluster makes anew for each object is shared only by the pods of that object.
+    # In some ids, Spark or the shim would fill in a unique part. The key then has the owner too, to keep apps apart.
     by_app: defaultdict[tuple[str, Manifest | None], list[Pods]] = defaultdict(list)
     for pods in all_pods:
         app_id = identity.app_id(
@@ -38,7 +39,7 @@ def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> 
         else:
             by_app[app_id, None].append(pods)
 
-    in_dump = set(draft.apps)
+    in_dump = set(draft.apps)  # Any app that the draft has by now comes from a state dump.
     taken = in_dump | {app_id for app_id, owner in by_app if owner is None}
     for (app_id, owner), members in by_app.items():
         if owner is not None and identity.SPARK_APP_ID in app_id:
@@ -73,7 +74,7 @@ def _claim(app_id: str, owner: Manifest, taken: set[str]) -> str:
 def _one_app_for_each_pod(
     app_id: str, owner: Manifest, members: list[Pods], taken: set[str], draft: Draft
 ) -> Iterator[Members]:
-    """For an id in which the shim puts each pod's uid, as it does with the setting generateUniqueAppId."""
+    """Makes each pod an app of its own. The shim does that with the setting generateUniqueAppId."""
     if members[0].is_pod_object:
         name = identity.with_uid(app_id, owner.metadata["uid"].text(owner.name))
         if name not in draft.apps:
@@ -85,6 +86,8 @@ def _one_app_for_each_pod(
     groups = {pods.group.name: pods.group for pods in members}
     for pods in members:
         group = pods.group
+        # These say which group the pods wait for, which they end with, and how many may share a node.
+        # They work only inside one app, so they are dropped.
         if group.after or group.until or group.max_per_node:
             remark = "Waiting for each other, and keeping apart, among pods that are apps of their own"
             draft.notes.omit(remark, owner.title)
@@ -101,7 +104,7 @@ def _one_app_for_each_pod(
 
 
 def _earliest_arrival(group: PodGroup, groups: dict[str, PodGroup]) -> int:
-    """When the group would arrive if no pod before it had to wait."""
+    """How long after its owner the group would arrive, if no pod before it had to wait."""
     arrival = group.delay
     while group.after in groups:
         group = groups[group.after]

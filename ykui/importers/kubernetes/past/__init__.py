@@ -1,1 +1,1 @@
-"""The past that kubectl tells of: a list that has finished pods in it, or the output of a watch."""
+"""Makes a history of kubectl's output: of a list that has finished pods in it, or of kubectl get --watch."""

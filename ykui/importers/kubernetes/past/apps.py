@@ -1,7 +1,8 @@
 """The pods that were seen in a cluster, as a history of YuniKorn's apps.
 
 The importer of manifests calls `add_history` for --history, and for the output of kubectl get --watch.
-A `Sighting` is the last state in which an object was seen.
+A `Sighting` is the last state in which an object was seen. Times are milliseconds of the wall clock.
+Here a `Pods` is always one pod, and its `owner` is the manifest of that pod. `Members` has all pods with one app id.
 """
 
 import math
@@ -27,8 +28,9 @@ from ykui.importers.kubernetes.workloads.pod import read_past_pod
 from ykui.importers.notes import Notes
 from ykui.text import listing
 
-# YuniKorn takes an app for completed when it has had no pod for so long.
+# YuniKorn treats an app as completed when it has had no pod for this time.
 _TIME_TO_COMPLETE = 30 * SECOND
+# Time 0 is at most this long before the creation of the oldest pod that has ended.
 _LONGEST_LOOK_BACK = 10 * MINUTE
 
 
@@ -59,7 +61,7 @@ def add_history(cluster: Cluster, sightings: Sightings, file: str) -> None:
 
 
 def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping[Manifest, Sighting]) -> list[Pods]:
-    """YuniKorn's real pods, in the order of their creation. Other schedulers' pods are put on their nodes."""
+    """YuniKorn's pods without placeholders, oldest first. Other schedulers' running pods are put on their nodes."""
     all_pods: list[Pods] = []
     for manifest in sorted(sightings, key=lambda manifest: manifest.created or 0):
         if not identity.is_placeholder(manifest.labels, manifest.annotations):
@@ -90,8 +92,8 @@ def _apps_with_one_id(
     A job that runs each night may have the same id each time.
     """
     notes = builder.cluster.notes
-    lives: list[dict[Manifest, ObservedPod]] = []
-    busy_until = -math.inf
+    lives: list[dict[Manifest, ObservedPod]] = []  # The pods of each app that had the id.
+    busy_until = -math.inf  # The latest end of the pods so far.
     for pods in members.pods:
         pod = observed_pod(pods, sightings[pods.owner], notes)
         is_new_driver = pod.is_named_driver and pod.created >= busy_until
@@ -104,7 +106,7 @@ def _apps_with_one_id(
 
     by_manifest = {pods.owner: pods for pods in members.pods}
     for life in lives:
-        # Without their nodes the pods are as they were when they came, so that their gang gathers again.
+        # The builder gives no gang to an app whose pods have nodes. So the nodes are removed here.
         as_created = [evolve(by_manifest[manifest], node=None) for manifest in life]
         app = builder.without_pods(Members(members.id, as_created))
         yield observed_app(app, with_victims_found(list(life.values()), notes))
@@ -122,7 +124,7 @@ def _start(pods: Sequence[ObservedPod]) -> int | None:
     """The time that becomes time 0, or None if no pod has ended.
 
     It is the creation of the oldest pod that has ended, or of a pod that came shortly before that one.
-    A service may be months older than the first job that is still known, and that time is of no use.
+    A service may be months older than the first job that is still known, and those months are not worth a replay.
     """
     ended = [pod.created for pod in pods if pod.fate is not Fate.STILL_THERE]
     if not ended:

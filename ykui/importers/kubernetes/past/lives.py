@@ -1,6 +1,7 @@
 """The life of a pod, from the last state in which it was seen.
 
 `apps.py` calls it for each pod that kubectl listed. Times are milliseconds of the wall clock.
+Here a `Pods` is always one pod, as the scheduler sees it. A pod is *told to leave* when its deletion is requested.
 """
 
 from collections import defaultdict
@@ -17,7 +18,7 @@ from ykui.importers.kubernetes.pods import live
 from ykui.importers.kubernetes.pods.making import Pods
 from ykui.importers.notes import Notes
 
-# A controller creates a pod again within this time, if it was not the one that deleted it.
+# If something else deletes a controller's pod, the controller replaces the pod within this time.
 _PROMPT_REPLACEMENT = 15 * SECOND
 # The reasons for which a kubelet or the node controller ends a pod.
 _REASONS_OF_LOSS = ("Evicted", "Preempting", "NodeLost", "NodeShutdown", "Shutdown", "Terminated")
@@ -89,8 +90,10 @@ def with_victims_found(pods: Sequence[ObservedPod], notes: Notes) -> list[Observ
     """The same pods, with the fate LOST for those that seem to have been preempted.
 
     `pods` are those of one app, in the order of their creation.
-    YuniKorn deletes a victim just as a driver deletes an executor that is done. Only a victim is replaced at once.
+    A victim's deletion looks the same as that of an executor that is done. But only a victim is replaced at once.
+    In the result, only the LOST pods keep their `told_to_leave`.
     """
+    # The pods that were deleted as they ran. The key, `likeness`, is equal for pods that ask for the same.
     deleted: defaultdict[Hashable, list[ObservedPod]] = defaultdict(list)
     for pod in sorted(pods, key=lambda pod: pod.told_to_leave or 0, reverse=True):
         if pod.told_to_leave and pod.fate is Fate.FINISHED:
@@ -113,7 +116,11 @@ def with_victims_found(pods: Sequence[ObservedPod], notes: Notes) -> list[Observ
 
 
 def _take_replaced(deleted: list[ObservedPod], new: ObservedPod) -> ObservedPod | None:
-    """Takes the pod that `new` replaces out of `deleted`, which has the earliest last."""
+    """Removes the pod that `new` replaces from `deleted`, and returns it. None if `new` replaces no pod.
+
+    The last pod in `deleted` is the one that was deleted first. Pods that ended too long before `new` are removed too.
+    CLOCK_SLACK allows for a small error in the recorded times.
+    """
     while deleted and (deleted[-1].ended or 0) + _PROMPT_REPLACEMENT < new.created:
         deleted.pop()
     if not deleted or deleted[-1].created >= new.created:

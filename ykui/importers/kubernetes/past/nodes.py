@@ -1,6 +1,6 @@
-"""The lives of nodes, as far as their last state and the pods on them tell.
+"""When each node joined, was cordoned and left, as far as its last state and its pods show that.
 
-`apps.py` adds them to the history of the pods that kubectl listed.
+`apps.py` adds this to the history of the pods that kubectl listed. Times are milliseconds of the wall clock.
 """
 
 from collections.abc import Iterable, Sequence
@@ -38,11 +38,15 @@ def observed_nodes(sightings: Iterable[Sighting], pods: Sequence[ObservedPod], d
 
 
 def _node(group: NodeGroup, sighting: Sighting, last_start: int | None, notes: Notes) -> ObservedNode:
-    """`last_start` is when its last pod started. A node that takes no pods now must have been open until then."""
+    """The life of one node. `group` is the node in its last state, and `last_start` is when its last pod started.
+
+    A node that takes no pods now must have taken them until `last_start`. So it begins open, and is cordoned later.
+    """
     left = None
     if sighting.is_deleted:
         left = sighting.seen_at
     node = ObservedNode(node=group, joined=sighting.manifest.created, left=left)
+    # PASSING_TAINTS are the prefixes of temporary taints, which a node has while it is unhealthy or is being removed.
     lasting_taints = tuple(taint for taint in group.taints if not taint.key.startswith(PASSING_TAINTS))
     is_closed = group.cordoned or lasting_taints != group.taints
     if last_start is None or not is_closed:
@@ -51,5 +55,6 @@ def _node(group: NodeGroup, sighting: Sighting, last_start: int | None, notes: N
     return evolve(
         node,
         node=evolve(group, cordoned=False, taints=lasting_taints),
+        # Kubernetes' times are whole seconds, so the cordon comes safely after the last start.
         changes=[NodeChange(last_start + 2 * SECOND, group.capacity, cordoned=True)],
     )

@@ -19,7 +19,9 @@ from ykui.importers.recognising import is_watch_event
 class Sighting:
     """An object in its last state.
 
-    An event has no time of its own. So `seen_at` is the latest time that the input had named by then.
+    An event has no time of its own. So `seen_at` is the latest timestamp in the input, up to and including this state.
+    `told_to_leave` is when its deletion was requested, if that is known.
+    `is_deleted` is also true without that time, if a watch shows that the object is gone.
     """
 
     manifest: Manifest
@@ -31,13 +33,13 @@ class Sighting:
     def version(self) -> int:
         """Its resourceVersion, which is higher for a newer state. It is 0 if that is not a number."""
         text = self.manifest.metadata["resourceVersion"].text()
-        if text.isdecimal() and len(text) < 20:
+        if text.isdecimal() and len(text) < 20:  # A real version fits in 64 bits.
             return int(text)
         return 0
 
 
 class Sightings:
-    """An object may be in several inputs. Its newest state counts."""
+    """The `Sighting` of each object. If an object is in several inputs, its newest state counts."""
 
     def __init__(self) -> None:
         self._by_key: dict[Hashable, Sighting] = {}
@@ -46,7 +48,7 @@ class Sightings:
         return iter(self._by_key.values())
 
     def see(self, manifest: Manifest, clock: int = 0) -> Sighting:
-        """Keeps this state, unless a newer one is known. `clock` is the latest time that the input has named."""
+        """Keeps this state, unless a newer one is known. `clock` is the latest timestamp in the input so far."""
         told_to_leave = _told_to_leave(manifest)
         seen_at = max(clock, told_to_leave or 0, *_times_in(manifest))
         new = Sighting(manifest, seen_at, told_to_leave, is_deleted=told_to_leave is not None)
@@ -60,8 +62,8 @@ class Sightings:
 
     def see_watch(self, source: Source, notes: Notes) -> None:
         """Sees the objects of all events in one file."""
-        source.refuse_arrival()
-        if source.fault:
+        source.refuse_arrival()  # Raises InputError if the user wrote FILE@TIME.
+        if source.fault:  # The last event is incomplete. `whole_items` gives the events before it.
             notes.omit(f"Cut off at the end: what follows the last whole event ({source.fault})")
         watch = _Watch(self, notes)
         for document in source.whole_items():
@@ -73,6 +75,7 @@ class Sightings:
 
 
 def objects_in_cluster(document: Item) -> Iterator[Manifest]:
+    """The objects of a document. Raises InputError if one has no creation time, and so is not from a cluster."""
     for each in objects_in(document):
         manifest = each.manifest()
         manifest.metadata["creationTimestamp"].required()
@@ -80,16 +83,19 @@ def objects_in_cluster(document: Item) -> Iterator[Manifest]:
 
 
 class _Watch:
-    """Follows one file. A watch that was started again first lists all that is there, as ADDED events."""
+    """Follows the events of one file.
+
+    A *listing* is a row of ADDED events. A watch that is started again begins with a listing of all objects that exist.
+    """
 
     def __init__(self, sightings: Sightings, notes: Notes) -> None:
         self._sightings = sightings
         self._notes = notes
-        self._clock = 0
-        self._present: dict[Hashable, Sighting] = {}
-        self._listed: set[Hashable] = set()  # By the ADDED events since the last event of another type.
-        self._clock_before_listing = 0
-        self._is_listed_again = False
+        self._clock = 0  # The latest timestamp in the file so far.
+        self._present: dict[Hashable, Sighting] = {}  # The objects that were seen and have not gone, by `_key`.
+        self._listed: set[Hashable] = set()  # The keys of the objects in the current listing.
+        self._clock_before_listing = 0  # The value of `_clock` when the current listing began.
+        self._is_listed_again = False  # Whether the current listing shows that the watch was started again.
 
     def see_all(self, event_type: str, manifests: Iterable[Manifest]) -> None:
         """Sees the objects of one event. The type is empty if kubectl printed the objects without events."""
@@ -117,7 +123,7 @@ class _Watch:
             self._is_listed_again = True
 
     def end_listing(self) -> None:
-        """Ends a row of ADDED events. What a second listing does not have was deleted while nothing watched."""
+        """Ends the listing. If the watch was started again, each object that it did not list is marked as deleted."""
         if self._is_listed_again:
             for key in [key for key in self._present if key not in self._listed]:
                 sighting = self._present.pop(key)

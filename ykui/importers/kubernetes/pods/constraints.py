@@ -2,6 +2,9 @@
 
 The importers of manifests, dumps and recordings share it. The `unmodelled_` functions name what the simulator does not
 check, so that the import can list it as left out.
+
+`item.read(parse, default)` parses an item's text, or gives the default if the item is absent.
+`values.printable` is a parser that accepts printable text, and `one_of` makes one that accepts only the given words.
 """
 
 from collections.abc import Mapping
@@ -31,6 +34,7 @@ def make_constraints(selector: Mapping[str, str], affinity: Item, tolerations: t
 
 
 def read_selector(item: Item) -> dict[str, str]:
+    """Reads a mapping of labels. `holding(key).name()` checks that a key is a valid name."""
     return {item.holding(key).name(): value.read(values.printable, "") for key, value in item.entries().items()}
 
 
@@ -50,6 +54,7 @@ def read_tolerations(item: Item) -> tuple[Toleration, ...]:
 def _read_toleration(item: Item) -> Toleration:
     effect = item["effect"].read(one_of("", *TAINT_EFFECTS), "")
     if item["operator"].read(one_of("", "Equal", "Exists"), "") == "Exists":
+        # The value None matches any value of a taint.
         return Toleration(item["key"].read(values.printable, ""), None, effect)
     return Toleration(item["key"].name(), item["value"].read(values.printable, ""), effect)
 
@@ -71,8 +76,10 @@ def keeps_apart(affinity: Item, labels: Mapping[str, str]) -> bool:
 
 
 def _selects(selector: Item, labels: Mapping[str, str]) -> bool:
+    """Whether a label selector matches these labels. An absent selector matches nothing."""
     if not selector or not selector["matchLabels"].texts().items() <= labels.items():
         return False
+    # The first argument of `holds` is a node's name, which is not needed for a pod's labels.
     return all(read_requirement(each).holds("", labels) for each in selector["matchExpressions"])
 
 

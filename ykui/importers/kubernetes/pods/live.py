@@ -1,4 +1,4 @@
-"""What can be told of a pod that is in a cluster already.
+"""What the labels and the status show about a pod that is in a cluster already.
 
 The importers of dumps and of manifests use it to decide whether such a pod ends, and when it started.
 """
@@ -18,7 +18,7 @@ def is_service_pod(labels: Mapping[str, str]) -> bool:
 
 
 def is_spark_driver(labels: Mapping[str, str]) -> bool:
-    """A driver owns its executors, so they are deleted with it."""
+    """Whether the pod is a Spark driver. A driver owns its executors, so they are deleted with it."""
     return labels.get("spark-role") == "driver"
 
 

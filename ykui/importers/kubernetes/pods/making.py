@@ -1,4 +1,4 @@
-"""Makes pods of a template, as the API server admits them.
+"""Makes pods from a template, with the default requests and the priority that the API server would fill in.
 
 The reader of each kind of object calls `make_pods`, and then sets the run time with `Pods.changed`.
 """
@@ -21,7 +21,8 @@ from ykui.importers.kubernetes.pods.template import Template, report_other_affin
 class Pods:
     """Like pods of one object, with the metadata that the shim reads. This is what every reader of a workload gives.
 
-    The `after` and `until` of the group name other groups of the same owner.
+    `owner` is that object, and `group` is the scenario's group for the pods.
+    The group's `after` and `until` name the groups that it waits for and ends with. Those have the same owner.
     """
 
     owner: Manifest
@@ -30,10 +31,10 @@ class Pods:
     annotations: Mapping[str, str]
     scheduler: str
     priority_class: PriorityClass
-    node: str | None = None
-    # An operator's own task groups. Without them, those of the annotation count.
+    node: str | None = None  # The node that the spec's nodeName gives.
+    # The task groups that an operator makes. With None, they are read from the task-groups annotation.
     task_groups: tuple[PodGroup, ...] | None = None
-    # Only a Pod object has these two. They are milliseconds of the wall clock, or None if it is not from a cluster.
+    # When a Pod object from a cluster was created and got its node, in milliseconds of the wall clock. Otherwise None.
     created: int | None = None
     scheduled: int | None = None
 
@@ -48,7 +49,7 @@ class Pods:
 
 
 def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, count: int = 1) -> Pods:
-    """So many pods, which run for ever until the caller says otherwise."""
+    """A group of `count` pods, called `name`. They run for ever, unless the caller changes that."""
     is_kept_apart = count > 1 and keeps_apart(template.affinity, template.labels)
     for feature in unmodelled_affinity(template.affinity, is_kept_apart=is_kept_apart):
         cluster.notes.omit(feature, owner.title)
@@ -61,7 +62,7 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         resources=template.needs.request(cluster.default_requests.get(owner.namespace, {})),
         count=count,
         constraints=template.constraints,
-        max_per_node=int(is_kept_apart),
+        max_per_node=int(is_kept_apart),  # 0 means no limit.
         grace=template.grace_seconds * SECOND,
     )
     priority_class = _priority_class(cluster, template)

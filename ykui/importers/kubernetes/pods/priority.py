@@ -20,6 +20,7 @@ class PriorityClass:
     preemptible: bool = True
 
 
+# The classes that every cluster has. The name "" is for pods that name no class.
 BUILT_IN_CLASSES = {
     "": PriorityClass(),
     "system-cluster-critical": PriorityClass(2_000_000_000),
@@ -28,6 +29,7 @@ BUILT_IN_CLASSES = {
 
 
 def read_priority(item: Item) -> int:
+    """A priority, which in Kubernetes is a signed number of 32 bits."""
     return item.number(lowest=-(2**31), highest=2**31 - 1)
 
 
@@ -54,7 +56,7 @@ def _may_preempt(holder: Item) -> bool:
 
 
 def is_preemptible(annotations: Mapping[str, str], *, by_its_class: bool) -> bool:
-    """The pod's own annotation decides if it is exactly true or false."""
+    """Whether a pod may be preempted. Unless its annotation is exactly true or false, `by_its_class` decides."""
     own = annotations.get(_ALLOW_PREEMPTION)
     if own in ("true", "false"):
         return own == "true"

@@ -17,7 +17,7 @@ from ykui.importers.items import Item
 
 @frozen
 class Container:
-    """An init container that `is_sidecar` goes on running beside the ordinary ones."""
+    """One container of a pod. An init container that `is_sidecar` keeps running beside the ordinary containers."""
 
     name: str
     request: Resource = field(factory=dict)
@@ -30,9 +30,10 @@ class Needs:
 
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
+    # The requests and limits that the spec gives for the pod as a whole, and not for one container.
     pod_requests: Resource = field(factory=dict)
     pod_limits: Resource = field(factory=dict)
-    overhead: Resource = field(factory=dict)
+    overhead: Resource = field(factory=dict)  # What the container runtime itself needs for the pod.
 
     def with_container(self, container: Container) -> "Needs":
         return evolve(self, containers=(*self.containers, container))
@@ -42,14 +43,14 @@ class Needs:
 
     def request(self, defaults: Resource) -> Resource:
         """The whole pod's request. `defaults` are those of a LimitRange, for each container."""
-        # A limit of the whole pod stands in for a request that nothing else gives.
+        # A limit of the whole pod is used only for a type that neither the containers nor the pod request.
         request = _pod_level(self.pod_limits) | self._of_containers(defaults) | _pod_level(self.pod_requests)
         return total((request, self.overhead)) | {"pods": 1}
 
     def _of_containers(self, defaults: Resource) -> Resource:
-        """The most that runs at one time. Init containers run one by one, beside the sidecars before them."""
+        """The most that the containers need at once. Init containers run one by one, beside earlier sidecars."""
         sidecars: Resource = {}
-        moments = []
+        moments = []  # What is needed while each init container runs.
         for container in self.init_containers:
             running = total((sidecars, defaults | container.request))
             moments.append(running)
@@ -93,6 +94,7 @@ def read_cores(item: Item, default: int = 0) -> int:
 
 def read_amount(item: Item) -> int:
     """A quantity of anything else. A fraction is rounded up."""
+    # The parser takes the name of a type. "this resource" is any type but vcore, and so is counted in whole units.
     return item.read_numeric(partial(kubernetes_quantity, "this resource", round_up=True), 0)
 
 
@@ -117,7 +119,10 @@ def read_needs(spec: Item) -> Needs:
 
 
 def as_resized(needs: Needs, status: Item) -> Needs:
-    """The needs of a running pod. While it is resized, its spec and what it holds differ."""
+    """The needs of a running pod, whose spec and status differ while it is being resized.
+
+    Each container counts with the larger of the two. If the resize was refused, only its status counts.
+    """
     statuses = {}
     for each in (*status["containerStatuses"], *status["initContainerStatuses"]):
         statuses[each["name"].text()] = each

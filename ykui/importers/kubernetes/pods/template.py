@@ -34,7 +34,7 @@ _CONTAINER_FIELDS = KnownFields(
 )
 _RESOURCES_FIELDS = KnownFields("requests limits", harmless="claims")
 _AFFINITY_FIELDS = KnownFields("nodeAffinity podAffinity podAntiAffinity")
-# YuniKorn does not score nodes, so a preference has no effect.
+# YuniKorn does not use preferred affinity when it chooses a node.
 _AFFINITY_KIND_FIELDS = KnownFields(
     "requiredDuringSchedulingIgnoredDuringExecution", harmless="preferredDuringSchedulingIgnoredDuringExecution"
 )
@@ -42,18 +42,18 @@ _AFFINITY_KIND_FIELDS = KnownFields(
 
 @frozen
 class Template:
-    """The parts of a pod that bear on scheduling. `spec` is the pod's spec as the user wrote it."""
+    """The parts of a pod that affect scheduling. `spec` is the pod's spec as the user wrote it."""
 
     spec: Item
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
-    needs: Needs
+    needs: Needs  # The containers and all else that asks for resources.
     selector: Mapping[str, str]
     affinity: Item
     tolerations: tuple[Toleration, ...]
     scheduler: str
     priority_class: str
-    grace_seconds: int
+    grace_seconds: int  # How long the pod may take to stop after it is told to leave.
 
     @property
     def constraints(self) -> Constraints:
@@ -70,7 +70,7 @@ class Template:
 
 
 def read_template(item: Item, notes: Notes, subject: str) -> Template:
-    """A template that is whole, as Kubernetes' own controllers need it."""
+    """Reads a template that must be there and must have containers, as Kubernetes' own controllers need it."""
     template = read_partial_template(item.required(), notes, subject)
     item["spec"].required()["containers"].required()
     return template
@@ -98,6 +98,7 @@ def read_partial_template(item: Item, notes: Notes, subject: str) -> Template:
 
 
 def read_grace_seconds(spec: Item, default: int) -> int:
+    # The bound is the largest signed number of 32 bits.
     return spec["terminationGracePeriodSeconds"].number(default, highest=2**31 - 1)
 
 

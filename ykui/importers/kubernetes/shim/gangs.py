@@ -1,6 +1,7 @@
 """A gang's task groups and terms, from the annotations of its first pod (the shim's cache/utils.go).
 
 The *terms* are whether the gang is hard, and its timeout in milliseconds. `subject` is the app that a remark names.
+When the timeout ends before the gang has gathered, a *hard* gang fails, and a soft one goes on as an ordinary app.
 """
 
 import re
@@ -64,6 +65,7 @@ def read_task_groups(annotations: Mapping[str, str], notes: Notes, subject: str)
 
 
 def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
+    """Reads one task group as the user wrote it. Raises InputError if the shim would refuse it."""
     item = go_json.with_keys(typed, *_TASK_GROUP_KEYS)
     for key in item.entries():
         if key not in _TASK_GROUP_KEYS:
@@ -83,6 +85,7 @@ def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
     for feature in unmodelled + constraints.unmodelled_features(item):
         notes.omit(feature, f"the placeholders of {subject}")
     group = task_group(name, members, read_quantities(size), constraints.read_constraints(item), apart=apart)
+    # Only the annotations count here. apps/building.py later applies the PriorityClass of the app's first pod.
     return evolve(group, preemptible=is_preemptible(item["annotations"].texts(), by_its_class=True))
 
 
@@ -104,7 +107,8 @@ def read_gang_terms(annotations: Mapping[str, str], notes: Notes, subject: str) 
 def time_left(timeout: int, placed_at: list[int | None], now: int, notes: Notes, subject: str) -> int:
     """What is left of the timeout of a gang in a cluster. Its timer started when a placeholder first got a node.
 
-    `placed_at` has that time for each placeholder that is on a node, or None where the input does not tell.
+    `placed_at` has the time at which each placed placeholder got its node, or None where the input does not tell.
+    Those times and `now` are on the real cluster's clock. At least one second is always left.
     """
     known = [time for time in placed_at if time is not None]
     if known:

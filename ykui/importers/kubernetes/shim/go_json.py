@@ -10,6 +10,8 @@ from ykui.importers.items import Item, Source
 
 def parse_annotation(text: str) -> Item:
     """The annotation's JSON as an item. An empty annotation gives an absent item."""
+    # An item needs a source and a path, so this one has an empty source and the path of a first document.
+    # `by_hand=False` turns off the check for typing mistakes in keys. `holding` gives a copy with other data.
     nowhere = Item(None, Source("", b"", by_hand=False), (0,))
     try:
         return nowhere.holding(json.loads(text or "null"))
@@ -18,7 +20,7 @@ def parse_annotation(text: str) -> Item:
 
 
 def with_keys(item: Item, *keys: str) -> Item:
-    """The mapping with these keys in their proper case. Go does not mind the case of a key."""
+    """The mapping, with each of these keys spelt as given here. Go ignores upper and lower case in a JSON key."""
     proper = {key.lower(): key for key in keys}
     return item.holding({proper.get(key.lower(), key): value.data for key, value in item.entries().items()})
 

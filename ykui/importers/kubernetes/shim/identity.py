@@ -12,7 +12,7 @@ from ykui.importers.kubernetes.shim import YUNIKORN
 from ykui.importers.kubernetes.shim.go_json import parse_annotation, require_text, with_keys
 from ykui.importers.notes import Notes
 
-Metadata = Mapping[str, str]
+Metadata = Mapping[str, str]  # A pod's labels, or its annotations.
 
 # The shim puts the pod's uid in place of this ending, so that each pod is an app of its own.
 UNIQUE_ENDING = "-uniqueautogen"
@@ -30,7 +30,10 @@ class User:
 
 
 def app_id(labels: Metadata, annotations: Metadata, namespace: str, *, generate_unique: bool = False) -> str:
-    """The pod's app id. It may still have the UNIQUE_ENDING."""
+    """The pod's app id. It may still have the UNIQUE_ENDING.
+
+    Pods that name no id share one for their namespace, unless generateUniqueAppId (`generate_unique`) is on.
+    """
     key = f"{YUNIKORN}app-id"
     given = labels.get(key) or annotations.get(key) or labels.get("applicationId") or labels.get("spark-app-selector")
     if given:
@@ -65,7 +68,8 @@ def is_placeholder(labels: Metadata, annotations: Metadata) -> bool:
 def user(labels: Metadata, annotations: Metadata, notes: Notes, subject: str, *, is_caller_recorded: bool) -> User:
     """The user that the shim gives the pod's app. `subject` is the app that a remark names.
 
-    `is_caller_recorded` says that the admission controller will name whoever applies the manifest.
+    With `is_caller_recorded`, the admission controller will set the user to whoever applies the manifest.
+    An import cannot know who that is, so it gives the default user.
     """
     annotation = annotations.get(f"{YUNIKORN}user.info")
     if annotation:

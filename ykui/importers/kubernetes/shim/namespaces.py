@@ -48,6 +48,7 @@ def _resource_tag(amounts: Resource) -> str:
 
 
 def _quota_in_the_old_form(annotations: Mapping[str, str]) -> str:
+    """The quota from the older annotations namespace.max.cpu and namespace.max.memory, as the newer one's JSON."""
     quota = {}
     for name in ("cpu", "memory"):
         amount = annotations.get(f"{_PREFIX}max.{name}")
@@ -57,7 +58,10 @@ def _quota_in_the_old_form(annotations: Mapping[str, str]) -> str:
 
 
 def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resource:
-    """Reads an annotation that has amounts as JSON. A bad one gives none, and is listed as left out."""
+    """Reads an annotation that has amounts as JSON. `key` is the end of its name, for remarks.
+
+    A bad annotation gives no amounts, and is listed as left out.
+    """
     try:
         table = require_texts(parse_annotation(annotation))
         amounts = read_quantities(table)
@@ -71,8 +75,9 @@ def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resourc
 
 
 def _max_apps(annotations: Mapping[str, str], namespace: str, notes: Notes) -> int:
-    """0 means no limit."""
+    """The namespace's limit on the number of apps. 0 means no limit."""
     try:
+        # whole_number(0) makes a parser for numbers from 0 up.
         return values.whole_number(0)(annotations.get(f"{_PREFIX}maxApps") or "0")
     except ValueError as error:
         notes.omit(f"A namespace.maxApps annotation that YuniKorn ignores ({error})", namespace)

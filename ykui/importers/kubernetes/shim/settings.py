@@ -20,13 +20,13 @@ _GO_TRUE = ("1", "t", "T", "true", "TRUE", "True")
 
 @frozen
 class ShimSettings:
-    """The namespaces are given as compiled regular expressions."""
+    """The settings that an import needs. The two fields for namespaces hold compiled regular expressions."""
 
     has_admission_controller: bool
-    process_namespaces: tuple[Any, ...]
-    bypass_namespaces: tuple[Any, ...]
-    bypass_auth: bool
-    unique_app_ids: bool
+    process_namespaces: tuple[Any, ...]  # If there are any, only the pods of these namespaces go to YuniKorn.
+    bypass_namespaces: tuple[Any, ...]  # The pods of these namespaces are not given to YuniKorn.
+    bypass_auth: bool  # The admission controller does not record who created a pod.
+    unique_app_ids: bool  # Each pod that names no app id is an app of its own.
     gangs_disabled: bool
 
     @property
@@ -35,7 +35,7 @@ class ShimSettings:
         return self.has_admission_controller and not self.bypass_auth
 
     def admits(self, labels: Mapping[str, str], namespace: str, namespace_annotations: Mapping[str, str]) -> bool:
-        """Whether the admission controller gives a new pod to YuniKorn (processPod)."""
+        """Whether the admission controller gives a new pod to YuniKorn, as its function processPod does."""
         if not self.has_admission_controller or labels.get("app") == "yunikorn":
             return False
         wish = namespace_annotations.get(f"{YUNIKORN}namespace.enableYuniKorn")
@@ -47,7 +47,7 @@ class ShimSettings:
 
 
 def shim_settings(draft: Draft) -> ShimSettings:
-    """The option on the command line comes first, then the inputs, then the defaults of YuniKorn's Helm chart."""
+    """The settings. The command line overrides the inputs, and the inputs override the Helm chart's defaults."""
     settings = draft.install.settings
     has_admission_controller = draft.options.admission_controller
     if has_admission_controller is None:

@@ -1,1 +1,1 @@
-"""Spark on Kubernetes. Each way to submit a job comes down to a `Submission`, of which Spark makes the pods."""
+"""Spark on Kubernetes. Each way to submit a job is read into a `Submission`, which makes the pods as Spark does."""

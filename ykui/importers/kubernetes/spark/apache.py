@@ -28,6 +28,7 @@ _APPLICATION_FIELDS = KnownFields(
     harmless="""runtimeVersions files proxyUser driverArgs configMapSpecs driverServiceIngressList driverHttpRouteList
     driverGrpcRouteList""",
 )
+# The operator's "tolerations" are settings such as those for restarts. They have nothing to do with taints.
 _TOLERATION_FIELDS = KnownFields(
     "", harmless="restartConfig resourceRetainPolicy resourceRetainDurationMillis ttlAfterStopMillis"
 )
@@ -58,7 +59,7 @@ def _is_over(manifest: Manifest) -> bool:
 
 
 def _language(app: Manifest) -> str:
-    """The operator takes the first of these that is given as the program (SparkAppSubmissionWorker)."""
+    """The job's language. The first of these fields that is set holds the program, as in SparkAppSubmissionWorker."""
     for key, language in (("jars", "Java"), ("pyFiles", "Python"), ("sparkRFiles", "R")):
         if app.spec[key].text():
             return language
@@ -82,7 +83,7 @@ def read_cluster(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
 
 
 def _cluster_pods(cluster: Cluster, owner: Manifest, role: str, count: int) -> Pods:
-    """The operator asks for no resources of its own: only the template does."""
+    """The pods of the master or of the workers. The operator adds no requests to those of the user's template."""
     own = owner.spec[f"{role}Spec"]
     template = read_partial_template(own["statefulSetSpec"]["template"], cluster.notes, owner.title)
     needs = template.needs
@@ -91,4 +92,4 @@ def _cluster_pods(cluster: Cluster, owner: Manifest, role: str, count: int) -> P
     scheduler = owner.spec["sparkConf"].exactly("spark.kubernetes.scheduler.name").text()
     template = evolve(template.with_labels({"spark-role": role}), needs=needs, scheduler=scheduler)
     _ROLE_FIELDS.report_others(own, cluster.notes, owner.title)
-    return make_pods(cluster, owner, template, role, count).changed(restart=True)
+    return make_pods(cluster, owner, template, role, count).changed(restart=True)  # A lost pod is created again.

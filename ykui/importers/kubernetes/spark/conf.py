@@ -18,9 +18,9 @@ from ykui.importers.kubernetes.pods.requests import read_cores
 LEAST_OVERHEAD = 384 * MIB
 DEFAULT_MEMORY = 1024 * MIB
 DEFAULT_EXECUTORS = 2
-_SIZE_UNITS = "bkmgtp"
+_SIZE_UNITS = "bkmgtp"  # Bytes, kilobytes and so on. Each is 1024 times the one before.
 
-# Spark's properties for Kubernetes that are read, or that have no bearing on scheduling.
+# Spark's properties for Kubernetes that are read, or that do not affect scheduling.
 _KNOWN_KUBERNETES_PROPERTIES = re.compile(
     r"""spark\.kubernetes\.(
         namespace | memoryOverheadFactor | scheduler\.name | node\.selector\..* | appKillPodDeletionGracePeriod
@@ -67,7 +67,8 @@ def default_overhead_factor(language: str) -> float:
 class SparkConf:
     """The properties of one submission. A `role` is driver or executor.
 
-    `place` is where they stand in the input. It remembers which properties were read, for `unread`.
+    `place` is the item that holds them in the input. A property that is not set gives an absent item, which is false.
+    The names of the properties that were asked for are remembered, so that `unread` can find misspellings of them.
     """
 
     def __init__(self, properties: Mapping[str, Item], place: Item) -> None:
@@ -81,7 +82,7 @@ class SparkConf:
         return self._properties.get(f"spark.{key}", self._absent)
 
     def under(self, prefix: str) -> dict[str, str]:
-        """The properties whose names go on after a prefix, such as the labels of the driver."""
+        """The properties whose names start with this prefix, each under the rest of its name."""
         prefix = f"spark.{prefix}."
         found = {}
         for key, value in self._properties.items():
@@ -90,7 +91,7 @@ class SparkConf:
         return found
 
     def unread(self) -> list[str]:
-        """The properties that may bear on scheduling and are not modelled, and misspellings of those read so far."""
+        """The properties that may affect scheduling and are not modelled, and misspellings of those read so far."""
         unread = []
         for key in self._properties:
             is_unknown = key.startswith("spark.kubernetes.") and not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)
@@ -113,6 +114,7 @@ class SparkConf:
     def request(self, role: str, language: str) -> Resource:
         """What Spark's own container asks for (BasicDriverFeatureStep and BasicExecutorFeatureStep)."""
         cores = self[f"kubernetes.{role}.request.cores"] or self[f"{role}.cores"]
+        # The default is one core, which is 1000 in vcore.
         return {"vcore": read_cores(cores, 1000), "memory": self._memory(role, language)} | self._devices(role)
 
     def _memory(self, role: str, language: str) -> int:

@@ -2,6 +2,8 @@
 
 The operator turns the spec into Spark's properties. Spark makes the pods, and then the operator's webhook adds to them.
 This file follows the same order. A field that no `KnownFields` below has is listed as left out.
+Names in brackets are those of the operator's code.
+An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
 """
 
 from collections.abc import Iterator
@@ -56,7 +58,7 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
     submission = Submission(cluster, app, SparkConf(_properties(app), spec), language)
     driver = _template(submission, "driver")
     executor = _template(submission, "executor")
-    planned: tuple[PodGroup, ...] | None = None
+    planned: tuple[PodGroup, ...] | None = None  # The task groups that the operator makes, if any.
     if _is_gang(app):
         try:
             planned = task_groups(spec)
@@ -147,6 +149,7 @@ def _report_the_rest(cluster: Cluster, app: Manifest) -> None:
         _ROLE_FIELDS.report_others(spec[role], notes, app.title)
         for container in (*spec[role]["sidecars"], *spec[role]["initContainers"]):
             report_other_container_fields(container, notes, app.title)
+    # This function expects a pod's spec. It is given only the volumes, which have the same form there.
     for feature in unmodelled_features(spec.holding({"volumes": spec["volumes"].data})):
         notes.omit(feature, app.title)
     if spec["batchSchedulerOptions"]["queue"] and not _is_gang(app):

@@ -1,7 +1,10 @@
 """The task groups that Kubeflow's Spark operator makes (its internal/scheduler/yunikorn).
 
 It works them out from fewer fields than Spark does for the pods. So placeholders are often too small, too few, or
-unable to use the pods' nodes. They are imported just so, because that is what the user needs to find out.
+unable to use the pods' nodes. The import keeps these faults, because the user needs to see them.
+
+`spec` is the spec of a SparkApplication, and `own` is its part for the driver or for the executors.
+An `Item` is false if its value is absent. `exactly(key)` gives a value without a check for typing mistakes in the key.
 """
 
 import re
@@ -20,7 +23,7 @@ class UnreadableSizeError(Exception):
 
 
 def default_instances(spec: Item) -> Item:
-    """The 1 that the operator's webhook writes into executor.instances. Absent where it writes nothing."""
+    """The default that the operator's webhook writes into executor.instances: an item with 1, or an absent item."""
     properties = spec["sparkConf"]
     is_dynamic = spec["dynamicAllocation"]["enabled"].flag()
     if properties.exactly("spark.executor.instances").text() or is_dynamic:
@@ -38,6 +41,7 @@ def task_groups(spec: Item) -> tuple[PodGroup, ...]:
 
 
 def _first_executors(spec: Item) -> int:
+    """The number of executors that the operator expects at the start."""
     instances = spec["executor"]["instances"] or default_instances(spec)
     dynamic = spec["dynamicAllocation"]
     if not dynamic["enabled"].flag():
@@ -47,7 +51,7 @@ def _first_executors(spec: Item) -> int:
 
 
 def _task_group(spec: Item, role: str, members: int) -> PodGroup:
-    """The pod template plays no part in it."""
+    """The `members` placeholders of one role. The operator ignores the role's pod template here."""
     own = spec[role]
     selector = constraints.read_selector(spec["nodeSelector"]) | constraints.read_selector(own["nodeSelector"])
     nodes = constraints.make_constraints(selector, own["affinity"], constraints.read_tolerations(own["tolerations"]))
@@ -60,7 +64,7 @@ def _size(spec: Item, role: str) -> Resource:
     own = spec[role]
     heap = conf.DEFAULT_MEMORY
     if own["memory"] or spec["sparkConf"].exactly(f"spark.{role}.memory"):
-        heap = _bytes(own["memory"])  # Nothing, if only sparkConf has it.
+        heap = _bytes(own["memory"])  # This is 0 if only sparkConf gives the memory.
     language = spec["type"].text("Scala")
     factor = spec["memoryOverheadFactor"].read(conf.overhead_factor, conf.default_overhead_factor(language))
     overhead = max(int(heap * factor), conf.LEAST_OVERHEAD)
@@ -69,13 +73,16 @@ def _size(spec: Item, role: str) -> Resource:
     memory = heap + overhead
     if role == "executor":
         memory += _executors_other_memory(spec["sparkConf"], language)
+    # The default is one core, which is 1000 in vcore.
     return {"vcore": read_cores(own["coreRequest"] or own["cores"], 1000), "memory": conf.whole_mebibytes(memory)}
 
 
 def _executors_other_memory(properties: Item, language: str) -> int:
+    """An executor's memory for Python and outside the Java heap, in bytes."""
     memory = 0
     for_python = properties.exactly("spark.executor.pyspark.memory")
     if language == "Python" and for_python.text().isdecimal():
+        # The operator accepts a number with no unit only here. It means Mi.
         memory += for_python.read(conf.java_size, 0)
     elif language == "Python":
         memory += _bytes(for_python)
@@ -85,7 +92,7 @@ def _executors_other_memory(properties: Item, language: str) -> int:
 
 
 def _bytes(size: Item) -> int:
-    """A size in bytes, or 0 if it is absent. The operator insists on one of Java's units."""
+    """A size in bytes, or 0 if it is absent. Raises UnreadableSizeError if it has none of Java's units."""
     amount = size.read(conf.java_size, 0)
     if size and not re.fullmatch(r"[0-9]+(b|[kmgtp]b?)", size.text().lower()):
         raise UnreadableSizeError(f"the size {size.text()} (it needs a form such as 512m or 4g)")

@@ -20,7 +20,10 @@ from ykui.importers.kubernetes.workloads import NO_AUTOSCALING
 
 @frozen
 class Submission:
-    """One Spark job. Its `language` is Java, Scala, Python or R."""
+    """One Spark job. `owner` is the object that describes it, and its `language` is Java, Scala, Python or R.
+
+    `conf` has its properties, whose names are written without the "spark." at their start.
+    """
 
     cluster: Cluster
     owner: Manifest
@@ -32,6 +35,7 @@ class Submission:
         conf = self.conf
         template = read_partial_template(given, self.cluster.notes, self.owner.title)
         template = template.with_labels(conf.under(f"kubernetes.{role}.label"))
+        # SPARK_APP_ID stands for the job's id. apps/grouping.py replaces it with the owner's name.
         template = template.with_labels({"spark-app-selector": SPARK_APP_ID, "spark-role": role})
         template = template.with_annotations(conf.under(f"kubernetes.{role}.annotation"))
         template = template.with_selector(conf.under("kubernetes.node.selector"))
@@ -44,7 +48,11 @@ class Submission:
         )
 
     def _containers(self, role: str, given: tuple[Container, ...]) -> tuple[Container, ...]:
-        """Spark takes over the container that is named for it, or else the first. It keeps that one's GPUs."""
+        """The pod's containers, with Spark's own first.
+
+        Spark uses the container that podTemplateContainerName names, or else the first one.
+        Spark's request overrides that container's request. Types that Spark does not set, such as GPUs, are kept.
+        """
         wanted = self.conf[f"kubernetes.{role}.podTemplateContainerName"].text()
         main = next((each for each in given if each.name == wanted), None)
         main = main or next(iter(given), Container(wanted))
@@ -54,7 +62,8 @@ class Submission:
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
         """The job's pods. The executors arrive after the driver has started, and the driver runs until they end.
 
-        There is no `driver` in client mode, where it runs outside the cluster.
+        `driver` is None in client mode, where the driver runs outside the cluster.
+        An executor runs for the time that --duration gives. If it is lost, it is created again (`restart`).
         """
         cluster = self.cluster
         count = self.conf.first_executors()

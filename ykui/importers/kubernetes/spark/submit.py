@@ -2,6 +2,7 @@
 
 The importer of manifests first calls `submissions_in`, which makes an object of each job. Later it calls
 `read_submission`, which gives the pods of such an object.
+An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
 """
 
 import re
@@ -21,10 +22,12 @@ from ykui.importers.kubernetes.spark.submission import Submission
 from ykui.importers.notes import Notes
 
 _LARGEST_SCRIPT = MIB
+# The word spark-submit outside a comment, followed by an option, a variable, a quote or a backslash.
 _COMMAND = re.compile(r"^[^#\n]*?(?<![\w.-])spark-submit[\"']?(?=[ \t]+[-\\$\"]|\\)", re.MULTILINE)
-_PROPERTY = re.compile(r"spark\.[\w.]+[ \t=:]")
+_PROPERTY = re.compile(r"spark\.[\w.]+[ \t=:]")  # The start of a line that sets a property.
+# A key that shows the file to be a Kubernetes object or a queue config, even if it mentions spark-submit.
 _MANIFEST = re.compile(r"^[\s{-]*\"?(apiVersion|partitions)\"?[ \t]*:", re.MULTILINE)
-# A word of the shell: quoted parts, escaped characters and plain ones, with no blank between them.
+# A word of the shell: quoted parts, escaped characters and plain ones, with no space between them.
 _WORD = re.compile(r"""(?:[ \t]|\\\n)*((?:'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s'"\\;|&])+)""", re.DOTALL)
 
 # The options of spark-submit that are another way to give a property.
@@ -124,7 +127,11 @@ def _words(text: str, position: int, place: str) -> Iterator[str]:
 
 
 def _manifest(source: Source, place: str, properties: dict[str, str], language: str) -> Manifest:
-    """The job as if it were an object. A fault in it names the `place` and the property."""
+    """The job as if it were a Kubernetes object. Its `spec` has the properties, and its `item` has the language.
+
+    An error in a property names `place` as the file.
+    """
+    # `by_hand=False` turns off the check for typing mistakes in keys. The path (0,) means the first document.
     spec = Item(properties, Source(place, b"", by_hand=False), (0,))
     name = spec["spark.app.name"].text("spark").strip()
     return Manifest(

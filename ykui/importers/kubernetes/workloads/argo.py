@@ -15,7 +15,7 @@ from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.fields import KnownFields
 from ykui.importers.kubernetes.manifest import Manifest, objects_in
 
-_VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")
+_VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")  # Such as {{workflow.name}}.
 _LONGEST_FILLED_TEXT = MIB
 _SPEC_FIELDS = KnownFields(
     "templates arguments",
@@ -33,7 +33,7 @@ def read_workflow(cluster: Cluster, workflow: Manifest) -> Iterator[Manifest]:
     _SPEC_FIELDS.report_others(spec, notes, workflow.title)
     notes.omit("The pods of a workflow's own steps", workflow.title)
     calls = _calls(spec["templates"])
-    if "" in calls:  # Such a step has a templateRef.
+    if "" in calls:  # A step that names no template has a templateRef, which points to another object.
         notes.omit("Steps that call a WorkflowTemplate (one that is given is imported by itself)", workflow.title)
     if calls:
         notes.omit(
@@ -96,6 +96,7 @@ def _created(cluster: Cluster, workflow: Manifest, resource: Item, variables: Ma
     text = _VARIABLE.sub(lambda match: match[1].strip(), text)
 
     place = f"{manifest.source.name}:{manifest.source.line_at(manifest.path) or 1}: manifest"
+    # The text is parsed as an input of its own. An error in it names `place` as the file.
     for document in Source(place, text.encode(), arrival=workflow.arrival).items():
         for each in objects_in(document):
             made = each.manifest()

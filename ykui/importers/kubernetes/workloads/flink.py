@@ -1,6 +1,8 @@
 """Reads a FlinkDeployment, and gives its pods: the job managers and the task managers.
 
 `kinds.py` names `read_deployment` as the reader. The sizes follow the operator's FlinkConfigBuilder.
+An `Item` is false if its value is absent, so `a or b` gives the first one that is present.
+`item.holding(data)` is an item with other data at the same place. `exactly(key)` does not check for typing mistakes.
 """
 
 import re
@@ -29,8 +31,9 @@ _SPEC_FIELDS = KnownFields(
     harmless="image imagePullPolicy serviceAccount flinkVersion ingress logConfiguration restartNonce",
 )
 _MANAGER_FIELDS = KnownFields("resource resources replicas podTemplate")
+# Flink's settings that affect scheduling, but that ykui does not read.
 _UNREAD_SETTINGS = re.compile(r"external-resource|kubernetes\..*(tolerations|pod-template-file|arrays-by-name)")
-_MEMORY_UNITS = "bkmgt"
+_MEMORY_UNITS = "bkmgt"  # Bytes, kilobytes and so on. Each is 1024 times the one before.
 
 
 def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
@@ -42,7 +45,7 @@ def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     flink = _Flink(cluster, owner)
     job_managers = flink.pods("jobManager", spec["jobManager"]["replicas"].number(highest=MAX_PODS) or 1, cores=1)
     task_managers = flink.pods("taskManager", flink.task_manager_count(), cores=flink.slots)
-    if spec["mode"].choice("native", "standalone") == "native":  # There the job manager creates them.
+    if spec["mode"].choice("native", "standalone") == "native":  # In this mode the job manager creates them.
         task_managers = task_managers.changed(after=job_managers.group.name)
     flink.report_the_rest()
     yield job_managers
@@ -63,7 +66,10 @@ class _Flink:
         return self._settings.get(key, self._spec.holding(None))
 
     def task_manager_count(self) -> int:
-        """Its replicas, or else as many as the job's parallelism needs. A *session* has no job of its own."""
+        """The number of task managers: their `replicas`, or else as many as the job's parallelism needs.
+
+        A *session* is a Flink cluster with no job of its own, so only `replicas` counts for it.
+        """
         replicas = self._spec["taskManager"]["replicas"].number(highest=MAX_PODS)
         if not self._spec["job"]:
             remark = "A Flink session has the task managers that its replicas say, whatever jobs it gets"
@@ -73,7 +79,10 @@ class _Flink:
         return replicas or ceil(parallelism.number(1, highest=MAX_PODS) / self.slots)
 
     def pods(self, key: str, count: int, cores: int) -> Pods:
-        """`key` is the field of the spec for these pods. They ask for so many `cores` if nothing says otherwise."""
+        """The pods of one role. `key` is their field in the spec, and `cores` is their default number of CPUs.
+
+        They get `restart`, which means that a pod is created again if it is lost.
+        """
         role = key.lower()
         own = self._spec[key]
         template = self._template(own, role)
@@ -91,7 +100,7 @@ class _Flink:
         return make_pods(self._cluster, self._owner, template, role, count).changed(restart=True)
 
     def _template(self, own: Item, role: str) -> Template:
-        """The common pod template with the role's own laid over it, and with the metadata from Flink's settings."""
+        """The common pod template, merged with the one in the role's spec `own` and with the settings' metadata."""
         common = self._spec["podTemplate"]
         merged = (own["podTemplate"] or common).holding(_merged(common.data, own["podTemplate"].data))
         template = read_partial_template(merged, self._cluster.notes, self._owner.title)
@@ -103,7 +112,7 @@ class _Flink:
     def _size(self, own: Item, role: str, cores: int) -> Resource:
         """The request of Flink's own container.
 
-        The newer field `resources` comes first, then `resource`, then Flink's own settings.
+        The newer field `resources` is used if it is there, or else `resource`, or else Flink's own settings.
         """
         resources = own.exactly("resources")
         newer = read_resources(resources)
@@ -142,7 +151,7 @@ def _flattened(settings: Item, prefix: str = "") -> Iterator[tuple[str, Item]]:
 
 
 def _merged(common: Any, own: Any) -> Any:
-    """One template laid over another. Lists are merged by position."""
+    """Merges two templates. Where both have a value, `own` wins. Lists are merged by position."""
     if isinstance(common, dict) and isinstance(own, dict):
         return {key: _merged(common.get(key), own.get(key)) for key in common | own}
     if isinstance(common, list) and isinstance(own, list):
@@ -178,7 +187,7 @@ def _unquoted(text: str) -> str:
 
 
 def _memory_size(text: str) -> int:
-    """Flink's own form comes first, in which 2048m and 2G are both 2Gi. Otherwise it is a Kubernetes quantity."""
+    """A size in bytes. It tries Flink's form, in which 2048m and 2G are both 2Gi, and then Kubernetes' form."""
     match = re.fullmatch(r"([0-9]{1,15})\s*(?:([kmgt])b?|b)?", text.strip().lower())
     if match:
         return int(match[1]) << (10 * _MEMORY_UNITS.index(match[2] or "b"))

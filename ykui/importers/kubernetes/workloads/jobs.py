@@ -2,6 +2,10 @@
 
 A Job may need more pods than it runs at a time. A *wave* is one group of pods that run together.
 The reader of TrainJobs uses the functions for a JobSet too.
+
+`Pods.changed` sets how a group of pods lives. It arrives `delay` after the group that `after` names has started.
+It ends after its `duration`, or with the group that `until` names. With `restart`, a lost pod is created again.
+`cluster.duration` is the option --duration. If it is None, pods run for ever.
 """
 
 from collections.abc import Iterator
@@ -33,7 +37,7 @@ _REPLICATED_JOB_FIELDS = KnownFields("name replicas template dependsOn", harmles
 
 @frozen
 class JobPlan:
-    """Pods of one template. So many must complete, and `parallelism` of them run at a time."""
+    """Pods of one template. `completions` is the number that must finish, and `parallelism` of them run at a time."""
 
     name: str
     template: Template
@@ -57,6 +61,7 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
 
 
 def _read_plan(cluster: Cluster, owner: Manifest, spec: Item, name: str, replicas: int = 1) -> JobPlan:
+    """Reads a Job's spec. In a JobSet, `replicas` is the number of copies of the Job, and one plan has them all."""
     parallelism = spec["parallelism"].number(1, highest=MAX_PODS)
     completions = spec["completions"].number(parallelism, highest=MAX_PODS)
     template = read_template(spec["template"], cluster.notes, owner.title)

@@ -1,6 +1,7 @@
 """Reads a Pod object: one that is to be created, or one that is in a cluster.
 
 `kinds.py` names `read_pod` as the reader. An import of a history calls `read_past_pod` in its place.
+Here a `Pods` is one pod as the scheduler sees it, and its `owner` is the Pod object. `changed` gives a changed copy.
 """
 
 from collections.abc import Iterator
@@ -45,8 +46,8 @@ def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     """Gives a pod of a history, which may have ended. A pod with scheduling gates is left out."""
     if _is_gated(cluster, pod):
         return
-    # The pod is folded with its like later, and its anti-affinity must then keep them apart.
-    # make_pods looks at that only for more than one pod, so it is asked for two.
+    # The pod is later folded into one group with like pods, and its anti-affinity must keep those on separate nodes.
+    # make_pods applies anti-affinity only to a group of several pods. So it makes two, and the count is then set to 1.
     pods = make_pods(cluster, pod, _template(cluster, pod), name="", count=2)
     pods = pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
     if any(owner["kind"].text() == "DaemonSet" for owner in pod.metadata["ownerReferences"]):
@@ -63,12 +64,13 @@ def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
 
 
 def _template(cluster: Cluster, pod: Manifest) -> Template:
+    """The pod's own spec as a template. If the pod is being resized, the requests also follow its status."""
     template = read_template(pod.item, cluster.notes, pod.title)
     return evolve(template, needs=as_resized(template.needs, pod.status))
 
 
 def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:
-    """Sets whether the pod ends, and whether it comes back when it is lost. Both depend on what owns it."""
+    """Sets whether the pod ends, and whether it comes back when it is lost (`restart`). Both depend on its owner."""
     pod = pods.owner
     owner_kinds = {owner["kind"].text() for owner in pod.metadata["ownerReferences"]}
     if "DaemonSet" in owner_kinds:

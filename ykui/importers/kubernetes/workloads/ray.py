@@ -3,6 +3,7 @@
 `kinds.py` names the three `read_` functions as the readers. A Ray cluster has one *head* pod and groups of workers. A
 RayJob may also have a *submitter*, a pod that sends the job to the head.
 A field that no `KnownFields` below has is listed as left out.
+Names in brackets are those of KubeRay's code. `cluster` is the Kubernetes cluster, and never the Ray cluster.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUN
 _HEAD = "headgroup"
 _SUBMITTER = "submittergroup"
 _GANG_LABEL = "ray.io/gang-scheduling-enabled"
-# KubeRay copies these labels of the object to its pods, under the older names.
+# KubeRay copies these labels of the object to its pods. Each value is the label's name on the pods.
 _COPIED_LABELS = {f"{YUNIKORN}app-id": "applicationId", f"{YUNIKORN}queue": "queue"}
 
 # The containers that KubeRay adds.
@@ -59,7 +60,7 @@ _SERVICE_FIELDS = KnownFields(
 
 @frozen
 class _Group:
-    """The head, a group of workers, or the submitter."""
+    """The head, a group of workers, or the submitter. `placeholders` is its task group, in case the app is a gang."""
 
     name: str
     template: Template
@@ -115,7 +116,7 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     mode = spec["submissionMode"].choice("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
     groups.append(_group(_SUBMITTER, _submitter_template(cluster, job), count=int(mode == "K8sJobMode")))
     if mode == "SidecarMode":
-        groups[0] = groups[0].with_container(_JOB_SUBMITTER)
+        groups[0] = groups[0].with_container(_JOB_SUBMITTER)  # The first group is the head.
     yield from _with_run_times(cluster, job, _pods(cluster, job, groups))
 
 
@@ -130,7 +131,9 @@ def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
 def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> list[Pods]:
     """Sets when the pods of a RayJob end.
 
-    The submitter runs as long as the job does. Without a submitter, the head stands for the job.
+    The submitter runs for the time that --duration gives. If the job shuts its cluster down, all pods end then.
+    If such a job has no submitter, the head runs for that time, and the workers end with the head.
+    `until` names the group with which a pod ends, and `after` names the group that must start before it arrives.
     """
     shuts_down = job.spec["shutdownAfterJobFinishes"].flag()
     if not shuts_down:
@@ -190,7 +193,7 @@ def _pods(cluster: Cluster, owner: Manifest, groups: list[_Group]) -> list[Pods]
     """The pods, with what KubeRay's plugin for YuniKorn adds to them (AddMetadataToChildResource)."""
     labels = {new: owner.labels[old] for old, new in _COPIED_LABELS.items() if owner.labels.get(old)}
     is_gang = _GANG_LABEL in owner.labels  # Whatever its value is.
-    hand_written = owner.annotations.get(gangs.TASK_GROUPS)
+    hand_written = owner.annotations.get(gangs.TASK_GROUPS)  # The user's own task groups replace KubeRay's.
     all_pods = []
     for group in groups:
         template = group.template.with_labels(labels)
@@ -200,6 +203,7 @@ def _pods(cluster: Cluster, owner: Manifest, groups: list[_Group]) -> list[Pods]
             template = template.with_annotations({gangs.TASK_GROUP_NAME: group.name})
         if is_gang and hand_written:
             template = template.with_annotations({gangs.TASK_GROUPS: hand_written})
+        # `restart` means that a pod is created again if it is lost.
         pods = make_pods(cluster, owner, template, group.name, group.count).changed(restart=True)
         if is_gang and not hand_written:
             pods = evolve(pods, task_groups=tuple(each.placeholders for each in groups))

@@ -2,6 +2,8 @@
 
 `kinds.py` names the `read_` functions. Each gives one object for each time that its schedule fires, and the importer
 then reads those objects like any others.
+An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
+`exactly(key)` does not check for typing mistakes, because keys such as timezone and timeZone are both valid.
 """
 
 import re
@@ -19,7 +21,7 @@ from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.workloads import NOT_RUNNING
 
 MOST_RUNS = 10_000
-# A Monday and the first of a month, so that weekly and monthly work comes early.
+# The date of the scenario's time 0. It is a Monday and the first of a month, so weekly and monthly jobs come early.
 _TIME_ZERO = datetime(2024, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _SHORT_FORMS = {
@@ -57,7 +59,10 @@ def read_cron_workflow(cluster: Cluster, owner: Manifest) -> Iterator[Manifest]:
 def _runs(
     cluster: Cluster, owner: Manifest, kind: str, spec: Item, *, keeps_labels: bool = False
 ) -> Iterator[Manifest]:
-    """An object of this `kind` and `spec` for each time that the schedule fires."""
+    """An object of this `kind` and `spec` for each time that the schedule fires.
+
+    It has none of the owner's status or metadata, except that it gets the owner's labels with `keeps_labels`.
+    """
     _FIELDS.report_others(owner.spec, cluster.notes, owner.title)
     labels = None
     if keeps_labels:
@@ -84,7 +89,7 @@ def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
     if owner.spec["suspend"].flag():
         notes.omit(NOT_RUNNING, owner.title)
         return []
-    if until is None and owner.created is not None:
+    if until is None and owner.created is not None:  # The owner comes from a real cluster.
         notes.omit("The next runs of a schedule (give --until)", owner.title)
         return []
     if until is None:
@@ -135,7 +140,7 @@ def _cron_expression(text: str) -> str:
         raise ValueError(f"'{text}' is not a cron schedule: it needs five fields, as in */15 * * * *")
     minute, hour, day, month, weekday = fields
     # A day matches if either of its two fields does, unless one of them is a plain star.
-    # The library would also take a star with a step for that, so such a star is spelt out.
+    # cronsim would treat a star with a step, such as */2, as a plain star. So that star is written as a range.
     day = re.sub(r"^\*/(?!1$)", "1-31/", day)
     weekday = re.sub(r"^\*/(?!1$)", "0-6/", weekday)
     return f"{minute} {hour} {day} {month} {weekday}"

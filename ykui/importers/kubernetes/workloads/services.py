@@ -40,11 +40,12 @@ def read_replicas(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
         notes.omit("The start of one pod after another", owner.title)
     if spec["volumeClaimTemplates"].data:
         notes.omit("Volumes and their zones", owner.title)
+    # `restart` means that a pod is created again if it is lost.
     yield make_pods(cluster, owner, template, owner.name, count).changed(restart=True)
 
 
 def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
-    """One pod for each node that it selects and tolerates. The draft also keeps the pod for the nodes of pools."""
+    """One pod for each node that it selects and tolerates. `draft.daemons` gets it too, for the nodes of pools."""
     template = read_template(owner.spec["template"], cluster.notes, owner.title)
     _FIELDS.report_others(owner.spec, cluster.notes, owner.title)
     template = evolve(template, tolerations=template.tolerations + _DAEMON_TOLERATIONS)
@@ -59,6 +60,7 @@ def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     if not nodes:
         cluster.notes.omit("DaemonSets that match no node, apart from those of pools", owner.name)
     for node in nodes:
+        # The pod is tied to this node, so it needs no selector, and only the tolerations for this node's taints.
         needed = tuple(each for each in wanted.tolerations if any(map(each.tolerates, node.taints)))
         name = f"{owner.name}-{node.name}".replace("/", "-")
         yield pods.changed(name=name, required_node=node.name, constraints=Constraints(tolerations=needed))

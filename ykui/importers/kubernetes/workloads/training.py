@@ -1,6 +1,9 @@
 """Reads Kubeflow's training jobs, such as a PyTorchJob, and gives their pods. `kinds.py` names the reader.
 
 Each job is a set of roles, and a role is a pod template with a count.
+
+`Pods.changed` sets how a role's pods live. They arrive once the role that `after` names has started.
+They end after their `duration`, or with the role that `until` names. With `restart`, a lost pod is created again.
 """
 
 from collections.abc import Iterator
@@ -20,9 +23,11 @@ from ykui.text import listing
 
 @frozen
 class _JobKind:
-    """`roles_key` is the field that holds the roles. The pods of a `serving` role never end by themselves.
+    """What differs between the kinds of training job.
 
-    `harmless` names the fields of its spec that have no bearing on scheduling.
+    `roles_key` is the field of the spec that holds the roles, and `roles` are the names that are allowed there.
+    `harmless` names the fields of the spec that do not affect scheduling.
+    The pods of a `serving` role never end by themselves.
     """
 
     roles_key: str
@@ -55,7 +60,7 @@ _ROLE_FIELDS = KnownFields("replicas template", harmless="restartPolicy")
 
 
 def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
-    """The pods of each role. A serving role ends with the first role that ends, if the job cleans up its pods."""
+    """The pods of each role. If the job cleans up its pods, a serving role ends with the first non-serving role."""
     notes = cluster.notes
     kind = JOB_KINDS[job.kind]
     spec = job.spec.required()
@@ -89,6 +94,7 @@ def _role(cluster: Cluster, job: Manifest, key: str, spec: Item) -> Pods:
     if name not in JOB_KINDS[job.kind].roles:
         raise spec.fault(f"unknown role '{key}'; a {job.kind} has {listing(JOB_KINDS[job.kind].roles, 6)}")
     default_count = 1
+    # This API version belongs to the separate MPI operator, which has no workers by default.
     if name == "worker" and job.item["apiVersion"].text() == "kubeflow.org/v2beta1":
         default_count = 0
     count = spec["replicas"].number(default_count, highest=MAX_PODS)

@@ -1,7 +1,9 @@
-"""Reads Kubeflow's TrainJob, and gives its pods. It names a *runtime*, which holds a JobSet, and changes some of that.
+"""Reads Kubeflow's TrainJob, and gives its pods.
 
+A TrainJob names a *runtime*, which is an object that holds a JobSet. The TrainJob changes parts of that JobSet.
 `kinds.py` names both readers. `add_runtime` is called for every runtime before any TrainJob is read.
 In Kubeflow's words, a *node* is one pod that trains. A `JobPlan` is one job of the JobSet.
+An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
 """
 
 from collections.abc import Iterator
@@ -69,7 +71,7 @@ def _runtime_spec(cluster: Cluster, job: Manifest) -> Item:
 
 
 def _sized(job: Manifest, runtime: Item, plan: JobPlan) -> JobPlan:
-    """The plan with the TrainJob's number of nodes and their size, if it is one that trains."""
+    """The plan with the TrainJob's number of nodes and their size. A plan whose pods do not train is unchanged."""
     trainer = job.spec["trainer"]
     mpi = runtime["mlPolicy"]["mpi"]
     nodes = (trainer["numNodes"] or runtime["mlPolicy"]["numNodes"]).number(1, highest=MAX_PODS)
@@ -77,7 +79,7 @@ def _sized(job: Manifest, runtime: Item, plan: JobPlan) -> JobPlan:
     is_trainer = plan.name in _trainer_jobs(runtime)
 
     if plan.name == _NODE and launcher_trains and trainer["numNodes"]:
-        nodes = max(nodes - 1, 1)
+        nodes = max(nodes - 1, 1)  # MPI's launcher pod counts as one of the nodes.
     if plan.name == _NODE or (is_trainer and not mpi):
         plan = evolve(plan, parallelism=nodes, completions=nodes)
     is_resized = is_trainer or not runtime or (plan.name == _NODE and launcher_trains)
@@ -117,7 +119,7 @@ def _patched(cluster: Cluster, job: Manifest, plan: JobPlan) -> JobPlan:
 
 
 def _patches_for(spec: Item, job_name: str) -> Iterator[Item]:
-    """The changes to one job's pods, as pod templates. Three releases of Kubeflow have each their own form."""
+    """The changes to one job's pods, as pod templates. Each loop reads the form of another Kubeflow release."""
     for patch in spec["runtimePatches"]:
         for job in patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"]:
             if job["name"].text() == job_name:
