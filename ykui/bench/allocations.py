@@ -13,7 +13,7 @@ from ykui.bench.operations.base import Operation
 
 @frozen
 class Allocations:
-    """The requests to Python's allocator, and the sum of the bytes that they asked for."""
+    """`count` is the number of requests for memory, and `bytes` is the sum of their sizes."""
 
     count: int
     bytes: int
@@ -25,6 +25,7 @@ def count_allocations(operation: Operation) -> Allocations | None:
         import memray
     except ImportError:
         return None
+    # memray also records each time that memory is freed. Those records are not counted.
     frees = {memray.AllocatorType.FREE, memray.AllocatorType.PYMALLOC_FREE, memray.AllocatorType.MUNMAP}
     with TemporaryDirectory() as folder:
         capture = Path(folder, "capture.bin")

@@ -15,9 +15,9 @@ from ykui.bench.measuring import Report, time_once
 from ykui.bench.operations.commands import THIS_YKUI, Program
 from ykui.bench.suite import Benchmark
 
-# The one release that was timed beside the real scheduler, on one machine.
+# The only version of ykui that was timed together with the real YuniKorn scheduler, on the same machine.
 MEASURED_VERSION = "0.1.0"
-# How many times as fast as the real scheduler it was. docs/benchmarks.md has the times and the method.
+# By benchmark, the real scheduler's time divided by that version's. docs/benchmarks.md has the times and the method.
 TIMES_AS_FAST_AS_REAL = {
     "throughput-500": 11.0,
     "throughput-5000": 11.0,
@@ -38,10 +38,12 @@ class OtherYkui:
 
 @frozen
 class Comparison:
-    """The median seconds of one command with this ykui and with the other.
+    """The result for one command. `seconds` is its median time with this ykui, and `other_seconds` with the other.
 
-    In each turn, this ykui was so many times as fast as the other. `lowest` and `highest` are the extremes of that.
-    `times_real` is how many times as fast as the real scheduler this ykui is, where that can be worked out.
+    `times_as_fast` is `other_seconds` divided by `seconds`.
+    Each sample has such a ratio too, and `lowest` and `highest` are the extremes of those.
+    `times_real` is how many times as fast as the real scheduler this ykui is.
+    It is None unless the other ykui is MEASURED_VERSION, and the command is in TIMES_AS_FAST_AS_REAL.
     """
 
     name: str
@@ -71,7 +73,10 @@ def find_other(command: str) -> OtherYkui:
 
 
 def time_beside(benchmark: Benchmark, other: OtherYkui, samples: int | None, report: Report) -> Comparison:
-    """Time the benchmark's command with both installations. If `samples` is None, the benchmark's own number holds."""
+    """Time the benchmark's command with both installations. `report` is given a text for the progress bar.
+
+    If `samples` is None, the benchmark's own number of samples is used.
+    """
     assert benchmark.as_command is not None
     programs: dict[str, Program] = {"this ykui": THIS_YKUI, "the other ykui": [other.path]}
     operations = {who: benchmark.as_command(program) for who, program in programs.items()}

@@ -84,7 +84,10 @@ def command(
 
 
 def _chosen(names: tuple[str, ...]) -> list[Benchmark]:
-    """In the order of the suite. A whole name chooses only that benchmark, although others may begin with it."""
+    """The benchmarks whose names begin with one of the `names`, in the order of the suite. No names choose all.
+
+    A complete name chooses only that benchmark, even if other names begin with it.
+    """
     if not names:
         return list(SUITE.values())
     chosen: set[str] = set()
@@ -104,7 +107,7 @@ def _run_here(
     """Time the benchmarks with this ykui. `saved` has the times of --compare, by name."""
     results: dict[str, Result] = {}
     with _working_on(benchmarks) as work:
-        for family in families(benchmarks):
+        for family in families(benchmarks):  # A family is the benchmarks that are compared with each other.
             for result in measure(family, samples, allocations, work.report):
                 results[result.name] = result
                 work.done += 1
@@ -118,6 +121,7 @@ def _run_here(
 
 
 def _run_beside(benchmarks: list[Benchmark], samples: int | None, other_command: str) -> _Outcome:
+    """Time whole commands with this ykui and with another, for --beside. Other kinds of benchmark are skipped."""
     commands = [benchmark for benchmark in benchmarks if benchmark.as_command]
     if not commands:
         possible = ", ".join(name for name, benchmark in SUITE.items() if benchmark.as_command)
@@ -146,7 +150,7 @@ class _Work:
 
 @contextmanager
 def _working_on(benchmarks: list[Benchmark]) -> Iterator[_Work]:
-    """Shows the progress. If a benchmark did not do its work, it ends the command."""
+    """Show a progress bar. If a benchmark's own check of its result fails, print the error and exit."""
     work = _Work()
     try:
         with progress(lambda: (work.done / len(benchmarks), work.doing)):

@@ -10,7 +10,7 @@ from statistics import stdev
 from attrs import frozen
 
 _CONFIDENCE = 0.999
-_HALVINGS = 60  # That is more than the bits of a float.
+_HALVINGS = 60  # A float has 53 bits of precision, so more would change nothing.
 
 
 @frozen
@@ -21,7 +21,7 @@ class Estimate:
     error: float | None
 
     def differs_from(self, other: "Estimate") -> bool:
-        """Whether the two intervals lie apart. Only then is a change called real."""
+        """Whether the two intervals do not overlap. Only then does `ykui bench` report a change as real."""
         if self.error is None or other.error is None:
             return False
         return abs(self.mean - other.mean) > self.error + other.error
@@ -36,9 +36,10 @@ def error_of(samples: Sequence[float]) -> float | None:
 
 
 def t_quantile(freedom: int) -> float:
-    """The value that Student's t, with so many degrees of freedom, stays within 99.9% of the time.
+    """The number x for which Student's t lies between -x and x with a probability of 99.9%.
 
-    Any such value is √freedom · tan(angle) for an angle between 0 and π/2. The angle is found by halving that range.
+    `freedom` is the number of degrees of freedom.
+    x is √freedom · tan(angle) for an angle between 0 and π/2. The angle is found by halving that range.
     """
     low = 0.0
     high = math.pi / 2

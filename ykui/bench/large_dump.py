@@ -9,7 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 
 _SECOND = 10**9  # YuniKorn gives times in nanoseconds.
-_NOW = 1_767_225_600 * _SECOND
+_NOW = 1_767_225_600 * _SECOND  # The start of 2026, in UTC.
 _GIB = 1 << 30
 _QUEUES = 20
 _USERS = 50
@@ -38,13 +38,15 @@ def large_dump(nodes: int, pods: int) -> Json:
 
 
 def _ask(number: int, nodes: int) -> Json:
+    """The ask of the pod with this number. Running pods are spread over the given number of `nodes`."""
     app_number, place_in_app = divmod(number, _PODS_PER_APP)
     app = f"job-{app_number}"
     name = f"{app}-exec-{place_in_app}"
     tags = {"kubernetes.io/meta/podName": name, "kubernetes.io/meta/namespace": "batch"}
     for label in range(_LABELS_PER_POD):
         tags[f"kubernetes.io/label/label-{label}"] = f"{app}-{label}"
-    age = number % 997 * _SECOND  # Few pods have the same age, so the importer cannot fold them into groups.
+    # The ages repeat only every 997 pods, so that the importer cannot fold the pods of an app into one group.
+    age = number % 997 * _SECOND
     ask = {
         "allocationKey": name,
         "allocationTags": tags,
@@ -59,6 +61,7 @@ def _ask(number: int, nodes: int) -> Json:
 
 
 def _grouped_by(key: str, asks: list[Json]) -> dict[str | None, list[Json]]:
+    """The asks by their value for `key`. Those without the key are under None."""
     groups = defaultdict(list)
     for ask in asks:
         groups[ask.get(key)].append(ask)

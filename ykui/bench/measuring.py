@@ -16,7 +16,7 @@ from ykui.bench.interval import Estimate, error_of
 from ykui.bench.operations.base import Facts, Operation
 from ykui.bench.suite import Benchmark
 
-_SAMPLE_SECONDS = 0.03  # A sample is the mean of as many operations as take this long.
+_SAMPLE_SECONDS = 0.03  # A sample repeats the operation for at least this time, and is the mean of those times.
 
 # A function that is called with a text about the present work, for the progress bar.
 Report = Callable[[str], None]
@@ -33,8 +33,8 @@ class Result:
     error: float | None  # Half the width of the confidence interval of the mean.
     worst: float
     baseline: str | None  # The name of the benchmark that this one is compared with.
-    facts: Facts
-    allocations: int | None = None  # Of memory. This and `bytes` are None if they were not counted.
+    facts: Facts  # Other figures, by name, such as the number of pods placed.
+    allocations: int | None = None  # Requests for memory. This and `bytes` are None if they were not counted.
     bytes: int | None = None
 
     @property
@@ -49,11 +49,11 @@ class _Measurement:
     benchmark: Benchmark
     operation: Operation
     samples: list[float] = field(factory=list)
-    worst: float = 0.0
+    worst: float = 0.0  # The longest time of a single operation.
     facts: defaultdict[str, list[float]] = field(factory=lambda: defaultdict(list))
 
     def take_sample(self) -> None:
-        gc.collect()
+        gc.collect()  # Old garbage is collected now, so that it is not collected during the timing.
         times: list[float] = []
         deadline = perf_counter() + _SAMPLE_SECONDS
         while not times or perf_counter() < deadline:
@@ -61,7 +61,7 @@ class _Measurement:
             times.append(seconds)
         self.samples.append(fmean(times))
         self.worst = max(self.worst, *times)
-        for name, value in facts.items():
+        for name, value in facts.items():  # Only the facts of the sample's last operation are kept.
             self.facts[name].append(value)
 
     def result(self) -> Result:
@@ -90,6 +90,7 @@ def time_once(operation: Operation) -> tuple[float, Facts]:
 
 
 def _summed_up(fact: str, values: list[float]) -> float:
+    """One value for a fact over all samples: the largest if its name begins with "max_", and otherwise the mean."""
     if fact.startswith("max_"):
         return max(values)
     return fmean(values)
@@ -111,9 +112,10 @@ def families(benchmarks: Sequence[Benchmark]) -> list[list[Benchmark]]:
 
 
 def measure(family: Sequence[Benchmark], samples: int | None, allocations: bool, report: Report) -> Iterator[Result]:
-    """Take a sample of each benchmark of one group from `families` in turn, again and again.
+    """Time one group from `families`. Its benchmarks take turns, with one sample in each turn.
 
-    If `samples` is None, the first benchmark says how many. With `allocations`, memory is counted afterwards.
+    If `samples` is None, the first benchmark's number of samples is used for all.
+    With `allocations`, the requests for memory are counted afterwards.
     """
     measurements = []
     for benchmark in family:

@@ -18,13 +18,14 @@ from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result
 from ykui.importers.items import Source
 
-_MAX_BYTES = 16 * MIB
+_MAX_BYTES = 16 * MIB  # The largest file that --compare reads.
 _BEGINNING = re.compile(rb'\{\s*"ykui":')
-# By this, --save tells its own earlier output, which it may replace, from any other file.
+# --save may replace its own earlier output, but no other file. It recognises that output by the first bytes.
 SAVED_RESULTS = OutputKind("a file of benchmark results", recognises=lambda data: bool(_BEGINNING.match(data)))
 
 
 def results_json(results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> dict[str, Any]:
+    """The JSON for the results, which are by benchmark name. `saved` has the earlier times of --compare."""
     entries = []
     for result in results.values():
         entry = asdict(result)
@@ -47,8 +48,10 @@ def _about_this_run() -> dict[str, Any]:
 
 def read_saved(path: Path) -> dict[str, Estimate]:
     """The time of each benchmark in a file that `--save` wrote. Raises InputError."""
-    data = read_file(path, _MAX_BYTES) or b"{}"
+    data = read_file(path, _MAX_BYTES) or b"{}"  # An empty file then gets the error that "benchmarks" is missing.
     saved = {}
+    # `Source` parses the JSON into items, whose errors name the place in the file.
+    # `by_hand=False` turns off its search for misspelt keys. The second argument of `read` is the default.
     for document in Source(str(path), data, by_hand=False).items():
         for entry in document["benchmarks"].required():
             mean = entry["mean"].required().read(_seconds, 0.0)

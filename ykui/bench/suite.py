@@ -18,7 +18,7 @@ from ykui.bench.operations.seeks import StepBack
 from ykui.bench.operations.terminal import AppOpen
 from ykui.bench.workload import WORKLOADS
 
-# These are names of scenarios in the folder `workloads`.
+# These are names of scenarios in the folder `workloads`. docs/benchmarks.md describes each.
 ROOMY_CLUSTERS = (
     "throughput-500",
     "throughput-1000",
@@ -42,7 +42,7 @@ class Benchmark:
     baseline: str | None = None
     # Allocations of memory cannot be counted in another process, and counting takes too long in the largest runs.
     counts_allocations: bool = True
-    # The same work as a whole command of any installation of ykui, for `ykui bench --beside`.
+    # For `ykui bench --beside`: given an installation of ykui, it makes an operation that runs that as a command.
     as_command: Callable[[Program], Operation] | None = None
 
 
@@ -63,6 +63,8 @@ def _vetoes() -> Iterator[Benchmark]:
 
 def _user_limit() -> Iterator[Benchmark]:
     """One cycle in which a user's limit stops the waiting apps. Each benchmark adds one speed-up to the one before."""
+    # The first shortcut caches each user's limit. The second remembers a refusal until the user's usage falls.
+    # With `diagnostics`, the cycle also records why each ask failed.
     plain = Shortcuts(cache_user_limits=False, remember_refusals=False)
     cached = Shortcuts(cache_user_limits=True, remember_refusals=False)
     remembered = Shortcuts(cache_user_limits=True, remember_refusals=True)
@@ -79,7 +81,7 @@ def _user_limit() -> Iterator[Benchmark]:
 
 
 def _costs() -> Iterator[Benchmark]:
-    """What it costs to count, to keep metrics, and to have the screen open."""
+    """What it costs to count the nodes tried, to time and log each cycle (metrics), and to have the screen open."""
     run = partial(RecordedRun, "throughput-2000")
     yield Benchmark("cost-bare", partial(run, counting=False, metrics=False), samples=40)
     yield Benchmark("cost-counting", partial(run, metrics=False), samples=40, baseline="cost-bare")
@@ -90,17 +92,19 @@ def _costs() -> Iterator[Benchmark]:
 
 
 def _keys() -> Iterator[Benchmark]:
+    """How quickly the debugger answers keys. It needs a pseudo-terminal, which only POSIX systems have."""
     if os.name == "posix":
         yield Benchmark("keys-full-day", KeysOnFullDay, samples=3, counts_allocations=False)
 
 
 def _scale() -> Iterator[Benchmark]:
-    """The same run at two sizes. The number in the name is that of its pods."""
+    """The same run at two sizes. The name has the number of pods, and `ScaledRun` gets the size in tenths."""
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
     yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
 
 
 def _steps_back() -> Iterator[Benchmark]:
+    """How long the debugger takes to go back by one decision."""
     scenarios = {
         "step-back-spark-teams": shipped.FOLDER / "spark-teams.yaml",
         "step-back-busy-hour": WORKLOADS / "busy-hour.yaml",

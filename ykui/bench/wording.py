@@ -22,6 +22,8 @@ _NOTHING = "-"
 
 @frozen
 class Rate:
+    """A speed, such as 500 pods per second. `unit` is "pods" or "cycles"."""
+
     per_second: float
     unit: str
 
@@ -44,7 +46,7 @@ def row(result: Result) -> list[str]:
 def _time(seconds: float | None) -> str:
     if seconds is None:
         return _NOTHING
-    return machine_time(seconds * 1e9)
+    return machine_time(seconds * 1e9)  # It takes nanoseconds, and gives a text such as "41 µs".
 
 
 def _rate_cell(result: Result) -> str:
@@ -88,7 +90,10 @@ def beside_row(comparison: Comparison) -> list[str]:
 
 
 def remarks(result: Result, results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> Iterator[str]:
-    """What the table has no column for. `results` are those of this run, and `saved` those of an earlier one."""
+    """Phrases about the result for which the table has no column.
+
+    `results` has all results of this run, and `saved` has the times of --compare. Both are by benchmark name.
+    """
     facts = result.facts
     if result.baseline and result.baseline in results:
         yield _against_baseline(result, results[result.baseline])

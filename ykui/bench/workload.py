@@ -1,7 +1,7 @@
 """The scenarios that the benchmarks run, and the decisions that each must give.
 
 In the benchmarks, "workload" means such a scenario. It is `workloads/NAME.yaml`, with its trace in `NAME.jsonl.gz`.
-The scenarios of a full cluster are large, so each is packed as `NAME.yaml.xz`.
+The scenarios of a full cluster are large, so each is compressed as `NAME.yaml.xz`.
 In place of their traces, `NAME.sha256` holds only a digest, which is a checksum of the decisions.
 """
 
@@ -35,6 +35,7 @@ def recorded_decisions(name: str) -> list[Decision]:
 
 
 def recorded_digest(name: str) -> str:
+    """The checksum of the decisions that this scenario must give."""
     stored = WORKLOADS / f"{name}.sha256"
     if stored.exists():
         return stored.read_text(encoding="utf-8").strip()
@@ -42,7 +43,7 @@ def recorded_digest(name: str) -> str:
 
 
 def digest(decisions: Iterable[Decision]) -> str:
-    """The SHA-256 of a trace file without its header."""
+    """The SHA-256 of the lines that these decisions have in a trace file. The file's header is not included."""
     checksum = sha256()
     for decision in decisions:
         checksum.update(f"{to_line(decision)}\n".encode())

@@ -11,11 +11,14 @@ _HIGHEST_PORT = 65535
 
 
 def base_url(text: str) -> httpx.URL:
-    """The URL without /ws/v1 and what follows it, since people paste whole URLs. Raises LiveError."""
+    """The URL without /ws/v1 and what follows it, because people often paste the URL of one API call.
+
+    Raises LiveError if the text is not an http or https URL, or if it may hold a secret.
+    """
     try:
         url = httpx.URL(text.strip())
     except httpx.InvalidURL:
-        url = httpx.URL()
+        url = httpx.URL()  # An empty URL, which is refused below.
     if "@" in text or url.query:  # The message leaves the URL out, because it may hold a secret.
         raise LiveError("the URL", "must not hold a user, a password or a query; put a token in YKUI_TOKEN")
     is_web_address = url.scheme in ("http", "https") and bool(url.host)

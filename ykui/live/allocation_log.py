@@ -1,6 +1,6 @@
-"""What the messages in an ask's allocationLog mean. YuniKorn adds to that log each time it passes the ask over.
+"""What the messages in an ask's allocationLog mean. YuniKorn adds to that log when it fails to place the ask.
 
-ykui shows the log beside its own reason, and falls back on it where the simulator sees nothing in the ask's way.
+ykui shows the log beside its own reason. If the simulator finds nothing that stops the ask, the log gives the reason.
 In this file an attempt is any try at placing the ask. The newest entry of `ask.log` comes first.
 """
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
     from ykui.importers.dump.records import AskState, Logged
 
 
-# The messages of one attempt have times within so many milliseconds.
+# Messages whose times differ by at most this number of milliseconds belong to one attempt.
 _ONE_ATTEMPT = 50
 _ABOUT_PREEMPTION = ("Preemption ", "Victims picked earlier", "No fit on required node")
 # Kubernetes names the taint up to YuniKorn 1.7. After that it says only "untolerated taint(s)".
@@ -26,7 +26,7 @@ class Blame(Enum):
 
     USER_QUOTA = auto()
     QUEUE_QUOTA = auto()
-    PREEMPTION = auto()  # It says why preemption did not help, and not why it was needed.
+    PREEMPTION = auto()  # The message says why preemption did not help, and not why the ask needed it.
     PREDICATE = auto()  # One of Kubernetes' own checks refused a node.
 
 
@@ -41,7 +41,10 @@ def blame_in(entry: Logged) -> Blame:
 
 
 def latest_cause(ask: AskState) -> Logged | None:
-    """Why the latest attempt failed. None if no node had room, because YuniKorn does not log that."""
+    """The entry that says why the latest attempt failed. Entries about preemption do not count.
+
+    None if there is no such entry. That happens when no node had room, because YuniKorn does not log that.
+    """
     for entry in ask.log:
         is_recent = ask.log[0].at - entry.at <= _ONE_ATTEMPT
         if is_recent and blame_in(entry) is not Blame.PREEMPTION:
@@ -61,7 +64,7 @@ def blamed_taint_keys(ask: AskState) -> set[str]:
 
 
 def on_one_line(message: str) -> str:
-    """A predicate's message has the name of the check on one line, and the cause on the next."""
+    """Join the lines with ": ". A predicate's message names the check on one line, and the cause on the next."""
     return ": ".join(line.strip() for line in message.splitlines() if line.strip())
 
 

@@ -1,6 +1,7 @@
 """The parts of YuniKorn's REST API that ykui reads. Each function raises InputError if its request fails.
 
-`ykui attach` and `ykui record` call these in each poll. They give the same records as an imported dump does.
+`ykui attach` and `ykui record` call these in each poll.
+The results have the same classes as those of an imported dump.
 """
 
 from http import HTTPStatus
@@ -35,6 +36,7 @@ def require_yunikorn(client: Client) -> None:
 
 def require_events(client: Client) -> None:
     """Makes sure that YuniKorn keeps events. It answers with an error if their tracking is turned off."""
+    # No event has an id as high as this, so the reply stays small.
     client.get(f"/ws/v1/events/batch?start={2**63}&count=1")
 
 
@@ -72,7 +74,11 @@ def read_version(client: Client) -> str:
 
 
 def read_dump(client: Client) -> Source:
-    """The state dump. It is heavy work for the scheduler of a large cluster."""
+    """The state dump, not yet parsed. It is heavy work for the scheduler of a large cluster.
+
+    If the usual path is not found, the path of YuniKorn 1.6 is tried.
+    `by_hand=False` says that a program wrote the JSON, so its keys are not checked for typing mistakes.
+    """
     try:
         return Source(client.url + _DUMP_PATH, client.get(_DUMP_PATH, DUMP), by_hand=False)
     except LiveError as error:

@@ -25,7 +25,8 @@ _WRONG_PORT = "Is this YuniKorn's REST port, 9080?"
 class Client:
     """The connection to one YuniKorn. A method that fails raises InputError.
 
-    The bearer token goes only to the server of the URL, and is in no message.
+    The bearer token is sent only to the server of the URL, and never appears in an error message.
+    `ca_file` holds the certificate authorities to trust for https, in place of the usual ones.
     """
 
     def __init__(self, url: str, token: str = "", ca_file: Path | None = None) -> None:
@@ -33,10 +34,10 @@ class Client:
         self.url = str(self._base).rstrip("/")
         self.host = self._base.netloc.decode()
         self._token = token.strip()
-        self._last_date = ""
-        self.seconds_in_requests = 0.0  # The sum so far. By this, the recorder limits its load on YuniKorn.
+        self._last_date = ""  # The Date header of the latest successful reply.
+        self.seconds_in_requests = 0.0  # The sum so far. The recorder uses it to limit its load on YuniKorn.
         is_local = address.is_this_machine(self._base.host)
-        if not re.fullmatch(r"[!-~]*", self._token):
+        if not re.fullmatch(r"[!-~]*", self._token):  # Only printable ASCII characters, and no space.
             raise LiveError(self.url, "the token holds a space, or another character that a header cannot hold")
         if self._token and self._base.scheme == "http" and not is_local:
             raise LiveError(self.url, "the token would cross the network unencrypted; use https, or a port-forward")
@@ -58,7 +59,10 @@ class Client:
         self._http.close()
 
     def server_time(self) -> int:
-        """The server's clock at its last reply, in milliseconds. Only if it did not say is our own clock used."""
+        """The server's time at its last reply, in milliseconds since 1970. It is exact only to the second.
+
+        If the reply had no valid Date header, this machine's clock is used.
+        """
         try:
             return int(parsedate_to_datetime(self._last_date).timestamp() * 1000)
         except (ValueError, OverflowError):
@@ -67,10 +71,11 @@ class Client:
     def json(self, path: str, limit: Limit = SMALL) -> Item:
         """The parsed reply to a path such as /ws/v1/partitions. `limit` bounds its size and its time."""
         body = self.get(path, limit)
-        source = Source(self.url + path, body, by_hand=False)
-        if body[:16].strip() == b"null":  # This is how Go writes a list that was never filled.
-            return Item(None, source, (0,))
-        del body  # A dump is large, and the source lets go of it while it reads.
+        source = Source(self.url + path, body, by_hand=False)  # A program wrote it, so it has no typing mistakes.
+        # Go writes `null` for a list that was never filled. Only the start is checked, to avoid copying a large body.
+        if body[:16].strip() == b"null":
+            return Item(None, source, (0,))  # It acts as an empty list. (0,) is its place: the first document.
+        del body  # A body can be large. Without this name, `source` can free it during parsing.
         if source.is_json:
             documents = source.items()
             if len(documents) == 1:

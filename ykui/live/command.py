@@ -63,6 +63,7 @@ def command(
 
 def _open_screen(poller: Poller, interval: int) -> int:
     """Run the debugger until the user quits, and return its exit code. `interval` is in milliseconds."""
+    # These are imported here, so that --once does not have to load the screen.
     from ykui.app.app import YkuiApp, run_app
     from ykui.live.feed.monitor import Monitor
 
@@ -72,7 +73,7 @@ def _open_screen(poller: Poller, interval: int) -> int:
 
 @contextmanager
 def _saving_to(path: Path | None) -> Iterator[GrowingTrace | None]:
-    """Opens the trace of --record, if there is one. At the end it tells the user what the trace holds."""
+    """Open the trace of --record, or give None if there is no `path`. At the end, tell the user what it holds."""
     if path is None:
         yield None
         return

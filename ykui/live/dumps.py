@@ -1,4 +1,4 @@
-"""Taking state dumps so seldom that they keep the scheduler busy for only a small share of the time.
+"""Takes state dumps, with pauses between them, so that they use only a small share of the scheduler's time.
 
 `ykui attach` and `ykui record` need dumps for the labels, taints and selectors, which no other reply has.
 """
@@ -20,7 +20,11 @@ _SECONDS_AFTER_A_FAILURE = 60.0
 
 @frozen
 class Dump:
-    """The time of a dump on the scheduler's clock, and the shim's cache in it."""
+    """The parts of a state dump that are needed here.
+
+    `at` is its time, in milliseconds on the scheduler's clock.
+    `cache` is the shim's copy of Kubernetes's pods and nodes, as parsed JSON. It is false if the dump has none.
+    """
 
     at: int
     cache: Item
@@ -29,21 +33,21 @@ class Dump:
 class DumpTaker:
     """Call `take` only when `is_allowed`. Dumps then use at most `share` of all the time, such as 0.05.
 
-    `trouble` says why the latest attempt failed, if it did. `clock` gives seconds.
+    `trouble` says why the latest attempt failed, if it did. `clock` gives the real time in seconds.
     """
 
     def __init__(self, client: Client, share: float, clock: Callable[[], float]) -> None:
         self._client = client
         self._share = share
         self._clock = clock
-        self._allowed_from = clock()
+        self._allowed_from = clock()  # The earliest time for the next dump.
         self._has_no_shim = False
         self.trouble = ""
 
     def is_allowed(self) -> bool:
-        """Whether the rest after the last dump is over.
+        """Whether the pause after the last dump is over.
 
-        After a dump without the shim's cache, no other is worth taking.
+        After a dump without the shim's cache it is always False, because later dumps would not have the cache either.
         """
         return not self._has_no_shim and self._clock() >= self._allowed_from
 
@@ -69,5 +73,6 @@ class DumpTaker:
         return Dump(ms(dump["timestamp"]), dump["rmDiagnostics"]["cache"])
 
     def _rest(self, began: float, at_least: float) -> None:
+        """Set the earliest time for the next dump. The longer this dump took, the longer the pause is."""
         ended = self._clock()
         self._allowed_from = ended + max(at_least, rest_after(ended - began, self._share))

@@ -20,24 +20,25 @@ _HEADER_WIDTH = 100
 
 
 class GrowingTrace:
-    """A file that is a whole trace after every poll, so a kill or a full disk loses nothing that was written.
+    """A file that is a complete trace after every poll. A killed process or a full disk loses no earlier decision.
 
-    Each poll's decisions are written over the last line, `end`, with a new `end` after them. In a .gz file the header,
-    each poll and the end are gzipped apart, and gzip reads such parts as one. Time 0 is the first decision.
+    The last line of a trace is the decision `end`. Each poll overwrites it with the new decisions and a new `end`.
+    In a .gz file, the header, each poll and the end are compressed separately. gzip reads such parts as one file.
+    Times in the file count from the first decision.
     """
 
     def __init__(self, path: Path) -> None:
         if path.exists() or not is_trace_name(path):
             raise InputError(Problem(str(path), "must be a new file, whose name ends in .jsonl or .jsonl.gz"))
         self.path = path
-        self.count = 0
-        self.gaps = 0
+        self.count = 0  # The number of decisions in the file.
+        self.gaps = 0  # The number of places where decisions may be missing.
         self.unwritten = 0  # Decisions that were lost because the file could not be written.
         self._is_failing = False
-        self._time_zero: int | None = None
-        self._lock = Lock()
-        self._end = self._end_line(running=0, pending=0)
-        self._end_offset = len(self._header())
+        self._time_zero: int | None = None  # The time of the first decision, on the scheduler's clock.
+        self._lock = Lock()  # `add` and `close` can be called from different threads.
+        self._end = self._end_line(running=0, pending=0)  # The bytes of the last line.
+        self._end_offset = len(self._header())  # Where the last line begins in the file.
         self._create()
 
     def _create(self) -> None:
@@ -85,9 +86,9 @@ class GrowingTrace:
         self._end = end
 
     def _recover(self, lost: int) -> None:
-        """After a failed write, put the old last line back, so that the file is whole. That needs no new room."""
+        """After a failed write, make the file whole by putting the old last line back. That needs no disk space."""
         self.unwritten += lost
-        if lost and not self._is_failing:
+        if lost and not self._is_failing:  # Several failed writes in a row are one gap.
             self.gaps += 1
             self._is_failing = True
         with suppress(OSError):

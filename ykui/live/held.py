@@ -16,16 +16,18 @@ def held_pods(app: AppState, cache: ShimCache) -> list[AskState]:
     if not any(ask.placeholder for ask in app.pending):
         return []
     known = {ask.key for ask in (*app.pending, *app.running)}
+    # `Notes` collects the remarks of an import. Nobody needs them here.
     return [_as_ask(pod, group, app) for pod, group in cache.held_back(app.id, known, Notes())]
 
 
 def _as_ask(pod: Item, group: PodGroup, app: AppState) -> AskState:
+    """`pod` is the pod's JSON in the dump. `group` has its request and its task group, which were read from that."""
     return AskState(
         key=pod["uid"].name(),
         name=pod["name"].name(),
         namespace=pod["namespace"].text(),
         request=group.resources,
-        priority=pod["priority"].number(lowest=-(2**31)),
+        priority=pod["priority"].number(lowest=-(2**31)),  # A priority is a signed 32-bit number.
         created=pod["creationTimestamp"].read(timestamp_ms, app.submitted),
         node=None,
         required_node=None,

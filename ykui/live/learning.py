@@ -15,22 +15,26 @@ from ykui.importers.items import Item, Source
 from ykui.live.client import Client
 from ykui.live.dumps import DumpTaker
 
-_LARGEST_SHARE_FOR_DUMPS = 0.05  # Of all the time.
+_LARGEST_SHARE_FOR_DUMPS = 0.05  # Taking dumps may fill at most 5% of the real time.
 
 
 def empty_cache() -> ShimCache:
+    """A cache that knows no pod and no node, for the time before the first dump."""
     return ShimCache(Item(None, Source("no dump", b""), (0,)))
 
 
 class Learner:
-    """`cache` is the shim's cache in the latest dump. `trouble` says why the latest attempt failed, if it did.
+    """Keeps what has been learned from dumps. `polling.py` calls `learn` in each poll.
 
-    No reply tells a pod's tolerations. But a pod that runs on a tainted node must tolerate that taint, and so will the
-    other pods of its app, as a rule. `tolerated` keeps those taints for each app, also after the pod has ended.
+    `cache` is the shim's cache in the latest dump. `trouble` says why the latest dump failed, if it did.
+
+    No reply tells a pod's tolerations. But a pod that runs on a tainted node must tolerate that taint.
+    The other pods of its app usually do so too. `tolerated` keeps those taints by app, even after the pod has ended.
     """
 
     def __init__(self, client: Client, clock: Callable[[], float] = time.monotonic) -> None:
         self._dumps = DumpTaker(client, _LARGEST_SHARE_FOR_DUMPS, clock)
+        # The names of the nodes and the keys of the pending asks that existed when the latest dump was taken.
         self._asked_about: set[str] = set()
         self.cache = empty_cache()
         self.tolerated: dict[str, frozenset[Taint]] = {}
@@ -46,7 +50,7 @@ class Learner:
         self.tolerated = {app.id: self._taints_tolerated_by(app) for app in state.apps}
 
     def _has_news(self, state: ClusterState) -> bool:
-        """Whether there is a node or a pending pod that no dump has been searched for yet."""
+        """Whether a new dump could tell something new, because a node or a pending pod has appeared since the last."""
         if any(node.name not in self._asked_about for node in state.nodes):
             return True
         for app in state.apps:
@@ -60,7 +64,8 @@ class Learner:
         if dump is None:
             return
         self.cache = ShimCache(dump.cache)
-        if dump.at >= state.now:  # What this dump does not describe, the next one would not describe either.
+        # A dump that is not older than the poll has all that can be learned about these nodes and asks.
+        if dump.at >= state.now:
             self._asked_about = {node.name for node in state.nodes}
             for app in state.apps:
                 self._asked_about.update(ask.key for ask in app.pending)
@@ -69,6 +74,6 @@ class Learner:
         tolerated = set(self.tolerated.get(app.id, ()))
         for node in {ask.node for ask in app.running if ask.node}:
             _, taints = self.cache.node(node)
-            # Kubernetes sets some taints for a while, after pods have started. Those prove no toleration.
+            # Kubernetes adds the "passing" taints to a node whose pods already run, so they prove no toleration.
             tolerated.update(taint for taint in taints if not taint.key.startswith(PASSING_TAINTS))
         return frozenset(tolerated)

@@ -13,20 +13,24 @@ _STARTED = "process_start_time_seconds"
 # These two histograms are named for milliseconds, but hold seconds.
 _ALL_CYCLES = "scheduling_cycle_milliseconds"
 _CYCLES_WITH_A_RESULT = "scheduling_latency_milliseconds"
-# The start time of one process can differ by a second or two between readings.
+# The start time of one process can differ by this number of seconds between readings.
 _START_TIME_SLACK = 2
 
 
 @frozen
 class Counters:
-    """One reading. None means that YuniKorn does not export the figure. `at` is in seconds, on our steady clock."""
+    """One reading of the metrics. None means that YuniKorn does not export the figure.
+
+    `at` is the time of the reading, in seconds on this machine's monotonic clock.
+    `cycles`, `cycle_seconds` (the time spent in cycles) and `allocations` are totals since YuniKorn started.
+    """
 
     at: float
     started: float | None = None  # When YuniKorn's process started, in seconds since 1970.
     cycles: float | None = None
     cycle_seconds: float | None = None
     allocations: float | None = None
-    # These two start from 0 in every cycle, so they are the last cycle's.
+    # YuniKorn resets these two in every cycle, so they describe only the last cycle.
     apps_tried: float | None = None
     nodes_tried: float | None = None
     # YuniKorn 1.6 counts only the cycles that have a result.
@@ -35,7 +39,7 @@ class Counters:
 
 @frozen
 class Rates:
-    """Cycles and allocations are per second. `cycle_ns` is the mean time of a cycle."""
+    """Cycles and allocations are per second. `cycle_ns` is the mean time of a cycle, in nanoseconds."""
 
     cycles: float | None = None
     cycle_ns: float | None = None
@@ -43,7 +47,7 @@ class Rates:
 
 
 def read_counters(text: str, at: float) -> Counters:
-    """Reads the reply to /ws/v1/metrics. Raises ValueError."""
+    """Read the reply to /ws/v1/metrics, which came at the time `at`. Raises ValueError if it cannot be parsed."""
     values = _values(text)
     cycle = _ALL_CYCLES
     if f"{_ALL_CYCLES}_count" not in values and f"{_CYCLES_WITH_A_RESULT}_count" in values:
@@ -65,7 +69,10 @@ def read_counters(text: str, at: float) -> Counters:
 
 
 def _values(text: str) -> dict[str, float]:
-    """The scheduler's figures by their short names. One that has the label `state` is under name/state."""
+    """The figures by their names, without the prefix and without "_total".
+
+    A figure with the label `state` has the key "name/state".
+    """
     wanted_lines = [line for line in text.splitlines() if line.startswith((_PREFIX, _STARTED))]
     values = {}
     for family in text_string_to_metric_families("\n".join(wanted_lines)):

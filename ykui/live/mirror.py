@@ -15,7 +15,7 @@ from ykui.importers.dump.shim_cache import ShimCache
 from ykui.importers.items import Item, Source
 from ykui.live.tolerations import with_tolerations
 
-_NAME = "the cluster's state"
+_NAME = "the cluster's state"  # Error messages show this in place of a file's name.
 
 
 class Mirror:
@@ -23,23 +23,26 @@ class Mirror:
 
     `cache` is the shim's part of a dump, with labels, taints and selectors.
     `tolerated` has, by app, the taints that its pods are known to tolerate.
-    Raises InputError if the simulator cannot take the state.
+    `history` holds the simulation.
+    Raises InputError if the state cannot be loaded into the simulator.
     """
 
     def __init__(
         self, state: ClusterState, config: Config, rules: Rules, cache: ShimCache, tolerated: Mapping[str, Set[Taint]]
     ) -> None:
         draft = Draft()
-        # A pod has its own name in the simulator, unless two namespaces use that name.
+        # This fills the draft, and gives each pod's name in the simulator, by the key of its ask.
+        # That is the pod's real name, unless two namespaces use that name. `origin` only names the place of an error.
         self._names = add_state(draft, state, cache, origin=Item(None, Source(_NAME, b""), (0,)))
         waiting = self._waiting_by_name(state)
         apps = [with_tolerations(app, tolerated.get(app.id, set()), waiting) for app in draft.apps.values()]
         scenario = Scenario(config, tuple(draft.nodes.values()), tuple(apps), file=_NAME, rules=rules)
         self.history = History(scenario, checkpoints=False)
         self.history.run_due_actions()  # This adds the nodes and the pods.
-        self._blockers = Blockers(self.history.simulation.scheduler)
+        self._blockers = Blockers(self.history.simulation.scheduler)  # It finds what stops each ask.
 
     def _waiting_by_name(self, state: ClusterState) -> dict[str, AskState]:
+        """The pending asks, by the names that their pods have in the simulator."""
         waiting = {}
         for app in state.apps:
             for ask in app.pending:

@@ -14,6 +14,7 @@ _SHORTEST_INTERVAL = 100  # Milliseconds.
 
 
 def _interval(text: str) -> int:
+    """Read the value of --interval, such as 2s, as milliseconds."""
     interval = options.duration(text)
     if interval < _SHORTEST_INTERVAL:
         raise ValueError("it must be at least 100ms")

@@ -26,10 +26,11 @@ from ykui.live.verdicts import Judge
 
 
 class Poller:
-    """Keeps what one poll needs from the polls before it.
+    """Polls one cluster, and keeps what each poll needs from the polls before it.
 
-    `rules` are the user's choice of a release, if any. Without `dumps`, only `fork` takes a state dump.
-    If there is a `trace`, each poll's decisions are saved in it.
+    `rules` are those of the release that the user chose. With None, the cluster's version decides.
+    If `dumps` is False, polls take no state dump, but `fork` still does.
+    If there is a `trace`, each poll's decisions are saved in it. `clock` gives the real time in seconds.
     """
 
     def __init__(
@@ -47,10 +48,10 @@ class Poller:
         self._trace = trace
         self._clock = clock
         self._news = NewsReader(client)
-        self._learner = Learner(client, clock)
-        self._release: Release | None = None
-        self._counters: Counters | None = None
-        self._troubles: dict[str, str] = {}
+        self._learner = Learner(client, clock)  # It learns labels, taints and selectors from dumps.
+        self._release: Release | None = None  # None until the cluster's version has been read.
+        self._counters: Counters | None = None  # The latest metrics, from which the next rates are computed.
+        self._troubles: dict[str, str] = {}  # For each part of this poll that failed, a sentence for the user.
 
     def poll(self) -> Snapshot:
         """Read the cluster once. Raises InputError if its queues, apps or nodes cannot be read.
@@ -67,7 +68,7 @@ class Poller:
         release = self._current_release()
         counters, rates = self._measure()
         self._learn(state)
-        judge = Judge(state, self._mirror(state, release.rules), self._learner.cache)
+        judge = Judge(state, self._mirror(state, release.rules), self._learner.cache)  # It says why pods wait.
         held = self._held(state)
         news = self._news.take(state.apps)
         self._record(news, state)
@@ -91,7 +92,7 @@ class Poller:
             self._news.fetch()
         except InputError as error:
             self._troubles["events"] = f"No decisions: {error}"
-        if self._news.has_restarted:  # Perhaps it is another release now.
+        if self._news.has_restarted:  # The scheduler may have been upgraded, so its version is read again.
             self._release = None
 
     def _current_release(self) -> Release:
@@ -103,6 +104,7 @@ class Poller:
         return self._release
 
     def _measure(self) -> tuple[Counters, Rates]:
+        """Read the metrics, and compute the rates since the previous reading. What is not known stays empty."""
         try:
             counters = read_counters(self.client.get("/ws/v1/metrics").decode(), self._clock())
         except (InputError, ValueError) as error:
@@ -126,7 +128,7 @@ class Poller:
             self._troubles["dump"] = f"No new labels, taints or selectors: {self._learner.trouble}"
 
     def _mirror(self, state: ClusterState, rules: Rules) -> Mirror | None:
-        """The state in the simulator. None if no pod waits, or if the simulator cannot take the state."""
+        """The state in the simulator. None if no pod waits, or if the simulator cannot load the state."""
         if not any(app.pending for app in state.apps):
             return None
         try:

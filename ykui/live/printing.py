@@ -15,6 +15,7 @@ from ykui.text import brief, span
 def print_snapshot(snapshot: Snapshot) -> None:
     say_prose(snapshot.release.note)
     say()
+    # The first four columns hold text, and the others hold numbers.
     say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), _queue_rows(snapshot), text_columns=4)
     if snapshot.pending:
         say()
@@ -78,6 +79,7 @@ def _pending_json(snapshot: Snapshot, app: AppState, ask: AskState) -> dict[str,
 
 
 def _if_exported(count: float | None) -> float | str:
+    """The count, or the words "not exported" if YuniKorn's metrics do not have it."""
     if count is None:
         return NOT_EXPORTED
     return count

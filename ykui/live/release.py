@@ -7,7 +7,10 @@ from yksched.rules import DEFAULT_RULES, Rules, nearest_release
 
 @frozen
 class Release:
-    """`version` is what the cluster says of itself, and may be empty. `note` tells the user how `rules` were chosen."""
+    """The rules that ykui uses for one cluster.
+
+    `version` is the version that the cluster reports, and may be empty. `note` tells the user how `rules` were chosen.
+    """
 
     version: str
     rules: Rules
@@ -15,7 +18,10 @@ class Release:
 
 
 def choose_release(version: str, wanted: Rules | None = None) -> Release:
-    """The modelled release that is nearest to `version`. If the user has `wanted` one with --yunikorn, that wins."""
+    """Choose the release that ykui models and that is nearest to `version`.
+
+    `wanted` is the user's choice with --yunikorn. If there is one, it is used whatever the version is.
+    """
     said = "The cluster does not tell its version."
     if version:
         said = f"The cluster's build information says YuniKorn {version}."

@@ -18,7 +18,10 @@ _MOST_LAYERS_OF_GZIP = 2
 
 @frozen
 class Limit:
-    """A reply may hold `size` bytes, packed or unpacked. It has `seconds` to begin, and as many again to end."""
+    """The limits for one reply. Its body may have `size` bytes, both before and after it is unpacked.
+
+    The server has `seconds` to begin the reply, and the same time again to finish it.
+    """
 
     size: int
     seconds: float
@@ -29,7 +32,7 @@ SMALL = Limit(32 * MIB, seconds=15)
 LIST = Limit(256 * MIB, seconds=60)
 # YuniKorn builds the whole dump before it sends the first byte.
 DUMP = Limit(MAX_JSON_BYTES, seconds=300)
-_ERROR = Limit(MIB, seconds=15)
+_ERROR = Limit(MIB, seconds=15)  # For the body of a reply with an error status.
 
 
 def read_body(reply: httpx.Response, url: str, limit: Limit) -> bytes:
@@ -43,12 +46,13 @@ def read_body(reply: httpx.Response, url: str, limit: Limit) -> bytes:
             body = gunzip(body, url, limit.size)
     if body.startswith(_GZIP_SIGNATURE):
         raise LiveError(url, "the reply is gzipped more than twice")
-    if body[:200].lstrip().startswith(b"<"):
+    if body[:200].lstrip().startswith(b"<"):  # HTML begins with "<", perhaps after some white space.
         raise LiveError(url, "answered with a web page, perhaps a login page, and not with YuniKorn's API")
     return body
 
 
 def _read_packed(reply: httpx.Response, url: str, limit: Limit) -> bytes:
+    """The body as it was sent, which may be gzipped."""
     too_large = LiveError(url, f"the reply is larger than the limit of {limit.size // MIB} MiB")
     announced = reply.headers.get("content-length", "")
     if announced.isdecimal() and int(announced) > limit.size:

@@ -22,29 +22,31 @@ from ykui.live.verdicts import Judge, Verdict
 
 
 class Waiting(NamedTuple):
+    """A pod that waits, with its app."""
+
     app: AppState
     ask: AskState
 
 
 @frozen(slots=False, kw_only=True)
 class Snapshot:
-    state: ClusterState
-    release: Release
-    counters: Counters
-    rates: Rates
+    state: ClusterState  # The queues, apps and nodes.
+    release: Release  # The rules with which the waits are explained.
+    counters: Counters  # YuniKorn's metrics.
+    rates: Rates  # How fast those metrics have grown since the snapshot before.
     news: tuple[Decision | Gap, ...]  # What has happened since the snapshot before.
-    held: Mapping[str, list[AskState]]  # By app, the pods that its gang holds back.
+    held: Mapping[str, list[AskState]]  # By app, the real pods that the shim holds back until the gang has gathered.
     judge: Judge  # It says why each pod waits.
     troubles: Mapping[str, str]  # For each part that could not be read, a sentence that says why.
 
     @property
     def mirror(self) -> Mirror | None:
-        """The simulator's copy of this state. None if no pod waits, or if the simulator could not take the state."""
+        """The simulator's copy of this state. None if no pod waits, or if the simulator could not load the state."""
         return self.judge.mirror
 
     @cached_property
     def pending(self) -> list[Waiting]:
-        """The pods that wait, held ones included. They are in the order of their apps, and the oldest comes first."""
+        """The pods that wait, including those in `held`. They are grouped by app, with each app's oldest pod first."""
         waiting = []
         for app in self.state.apps:
             asks = sorted([*app.pending, *self.held.get(app.id, [])], key=lambda ask: (ask.created, ask.name))

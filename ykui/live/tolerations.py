@@ -15,9 +15,10 @@ from ykui.live.allocation_log import blamed_taint_keys
 
 
 def with_tolerations(app: AppGroup, tolerated: Set[Taint], waiting: Mapping[str, AskState]) -> AppGroup:
-    """A copy of the app, in which the groups with waiting pods have the tolerations that were learned.
+    """A copy of a scenario's app, in which the groups with waiting pods have the tolerations that were learned.
 
-    `tolerated` are the taints that pods of this app have run under. `waiting` has the asks by their pods' names.
+    `tolerated` has the taints of the nodes on which pods of this app have run.
+    `waiting` has the pending asks of the real cluster, by the names of their pods.
     """
     pods = tuple(_group_with_tolerations(group, tolerated, waiting) for group in app.pods)
     if app.gang is None:
@@ -30,11 +31,12 @@ def _group_with_tolerations(group: PodGroup, tolerated: Set[Taint], waiting: Map
     asks = [waiting[name] for name in group.names if name in waiting]
     if not asks:
         return group
-    # The pods of one app can differ. So a taint that a pod's own log blames is not tolerated, wherever the others run.
+    # The pods of one app can differ. If a pod's log names a taint as a cause, its group does not tolerate that taint,
+    # even if other pods of the app run on nodes that have it.
     blamed: set[str] = set()
     for ask in asks:
         blamed |= blamed_taint_keys(ask)
     learned = [Toleration(key) for key in sorted({taint.key for taint in tolerated})]
-    candidates = dict.fromkeys([*group.constraints.tolerations, *learned])
+    candidates = dict.fromkeys([*group.constraints.tolerations, *learned])  # This drops repeats, and keeps order.
     tolerations = tuple(toleration for toleration in candidates if toleration.key not in blamed)
     return evolve(group, constraints=evolve(group.constraints, tolerations=tolerations))

@@ -24,13 +24,17 @@ _SEEMS_TO_FIT = "ykui sees nothing that blocks it now, but YuniKorn has tried it
 
 @frozen
 class Verdict:
-    """`message` is a sentence or two, and `detail` fits a table's cell. `caveat` says what ykui had to assume."""
+    """Why one pod waits. `reason` is None if ykui cannot tell.
+
+    `message` explains the reason in a sentence or two, and `detail` in a few words for a table's cell.
+    `caveat` says what ykui had to assume.
+    """
 
     reason: Reason | None
     message: str | None = None
     detail: str = ""
     caveat: str | None = None
-    is_simulated: bool = False  # The reason is the simulator's own finding.
+    is_simulated: bool = False  # The reason comes from the simulator, and not from what YuniKorn reports.
 
     @property
     def reason_text(self) -> str:
@@ -39,7 +43,11 @@ class Verdict:
 
 @frozen
 class Judge:
-    """Gives the verdicts for one poll. It has no `mirror` if the simulator could not take the state."""
+    """Gives the verdicts for one poll.
+
+    `mirror` is None if no pod waits, or if the simulator could not load the state.
+    `cache` is the shim's part of the latest state dump, with the selectors of pods.
+    """
 
     state: ClusterState
     mirror: Mirror | None
@@ -52,7 +60,8 @@ class Judge:
             finding = self.mirror.finding(ask)
         if finding is None:
             return Verdict(reason=None)
-        if isinstance(finding, InLine):  # The simulator sees nothing in its way, so YuniKorn may know better.
+        # `InLine` means that nothing stops the pod in the simulator. YuniKorn may know of something that does.
+        if isinstance(finding, InLine):
             if app.backed_off:
                 return Verdict(Reason.BACKOFF, "YuniKorn has backed its app off, so none of its pods is tried for now.")
             if ask.log or ask.tried:
@@ -61,7 +70,7 @@ class Judge:
         return Verdict(finding.reason, blocker(finding), in_short(finding), caveat, is_simulated=True)
 
     def verdict_on_held(self, app: AppState) -> Verdict:
-        """For a real pod that is held back because placeholders of its app have no node."""
+        """The verdict on a real pod that the shim holds back, because placeholders of its app have no node."""
         missing = [ask for ask in app.pending if ask.placeholder]
         first = min(missing, key=lambda ask: (ask.created, ask.name))
         cause = self.verdict(app, first)
@@ -81,7 +90,7 @@ class Judge:
         return None
 
     def _from_log(self, app: AppState, ask: AskState) -> Verdict:
-        """The verdict on an ask that fits in the simulator, although YuniKorn has passed it over.
+        """The verdict on an ask that fits in the simulator, although YuniKorn has tried it and not placed it.
 
         Either a check that ykui does not know stops the ask, or room has come free since its last attempt.
         """

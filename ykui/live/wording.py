@@ -20,8 +20,8 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
     from ykui.live.snapshot import Snapshot
     from ykui.live.verdicts import Verdict
 
-NOT_EXPORTED = "not exported"
-_MOST_PODS = 120
+NOT_EXPORTED = "not exported"  # Shown in place of a figure that YuniKorn's metrics do not have.
+_MOST_PODS = 120  # The most pods that one list in an explanation names.
 
 
 def wall_clock(ms: int) -> str:
@@ -45,6 +45,7 @@ def pod_explanation(snapshot: Snapshot, app: AppState, ask: AskState) -> Explana
 
 def _verdict_lines(snapshot: Snapshot, ask: AskState, verdict: Verdict) -> list[str]:
     if verdict.reason is None:
+        # The trouble "why" is there if the simulator could not load the cluster's state.
         return [snapshot.troubles.get("why", "It is not in the simulator's copy of this state.")]
     lines = [f"{verdict.reason}: {verdict.message}"]
     if verdict.is_simulated and snapshot.mirror:

@@ -20,6 +20,11 @@ _TIME_TO_COME_BACK = 30 * MINUTE
 
 
 class AppLives:
+    """Writes each change of an app to the `store`. `_alive` has the apps that have not ended, by id.
+
+    An app's end is exact if an event reported it. Otherwise it is a guess, and the app may appear again.
+    """
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._alive = {app.id: app for app in store.rows.read(APPS, RecordedApp, "WHERE ended_at IS NULL")}
@@ -30,13 +35,15 @@ class AppLives:
             self._take_event(event)
         for listed in look.apps:
             self._take_listed(listed)
-        # An app that has left the list without an event is taken to have ended at the poll before.
+        # If an app has left the list without an event, assume that it ended at the previous poll.
+        # A new app is not ended, because the list can be up to LISTING_DELAY behind the events.
         listed_ids = {app.id for app in look.apps}
         for app in list(self._alive.values()):
             if app.id not in listed_ids and app.submitted_at <= look.now - LISTING_DELAY:
                 self._change(app, ended_at=max(app.submitted_at, look.previous or 0))
 
     def _take_event(self, event: Event) -> None:
+        """Apply one event. Its `subject` is the app, except in a queue's event, where `reference` is the app."""
         if event.kind == Kind.QUEUE and event.detail == Detail.QUEUE_APP and event.change == Change.ADD:
             self._change(self._app(event.reference, event.at), queue=event.subject)
         if event.kind != Kind.APP:
@@ -45,7 +52,7 @@ class AppLives:
             self._app(event.subject, event.at)
         elif event.detail == Detail.APP_REJECT:
             self._change(self._app(event.subject, event.at), ended_at=event.at, end_is_exact=True, rejected=True)
-        elif event.detail == Detail.NONE and event.change == Change.REMOVE:
+        elif event.detail == Detail.NONE and event.change == Change.REMOVE:  # The core has removed the app.
             app = self._latest(event.subject)
             if app and not app.end_is_exact:
                 self._change(app, ended_at=event.at, end_is_exact=True)
@@ -59,9 +66,10 @@ class AppLives:
         self._change(app, queue=listed.queue, user=listed.user, groups=list(listed.groups))
 
     def _app(self, app_id: str, submitted_at: int) -> RecordedApp:
-        """The app that lives under this id.
+        """The app with this id that has not ended.
 
-        If none does, one that only seemed to end comes back, or a new one begins.
+        If there is none, but one was only guessed to have ended a short time ago, its end is undone.
+        Otherwise a new app is saved.
         """
         app = self._latest(app_id)
         if app and app.ended_at is None:

@@ -1,6 +1,7 @@
-"""Notes each change of the nodes, the queues, the config and the other things that change now and then.
+"""Records each change of the nodes, the queues, the config and the other things that change only sometimes.
 
-They go into the recording's table `changes`. A topic is a kind of such things, and a `Look` is what one poll read.
+The changes go into the recording's table `changes`. A topic is one kind of thing, such as nodes.
+A `Look` is what one poll read. An `Event` is one of the events that YuniKorn reports.
 """
 
 from collections.abc import Mapping
@@ -29,13 +30,14 @@ class Changes:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.latest: dict[str, dict[str, Any]] = {topic: {} for topic in Topic}
+        # Read all changes except the logs of asks, which are needed in memory only while the ask waits.
         but_logs = "WHERE topic IS NOT ? ORDER BY rowid"
         for change in store.rows.read(CHANGES, ChangeRow, but_logs, [store.find_text(Topic.LOG)]):
             self._remember(change)
 
     def follow(self, look: Look) -> None:
         """Save what is new in one poll. The recorder calls this while it saves that poll."""
-        self.note(Topic.CONFIG, "", look.now, look.config)
+        self.note(Topic.CONFIG, "", look.now, look.config)  # There is only one config, so its name is empty.
         if look.version is not None:
             self.note(Topic.VERSION, "", look.now, look.version)
         if look.nodes is not None:
@@ -61,11 +63,14 @@ class Changes:
             values[change.name] = change.value
 
     def _note_all(self, topic: Topic, values: Mapping[str, object], look: Look, kind: Kind) -> None:
-        """`values` has all things of the topic, so any other is gone. An event gives a better time than the poll."""
+        """Save the changes of all nodes, or of all queues. A thing that is not in `values` is saved as gone.
+
+        If an event of this `kind` reported the change, its time is used, because it is more exact than the poll's.
+        """
         event_times = {event.subject: event.at for event in look.events if is_change_of(kind, event)}
         for name in [*values, *(self.latest[topic].keys() - values.keys())]:
             at = event_times.get(name, look.now)
-            if look.previous is None:
+            if look.previous is None:  # In the first poll, each thing must exist from the start of the recording.
                 at = min(at, look.now)
             self.note(topic, name, at, values.get(name))
 
@@ -91,9 +96,10 @@ def _queue_value(queue: QueueState) -> dict[str, Any]:
 
 
 def _log_value(ask: AskState) -> dict[str, Any]:
-    """Counts and times are left out, because they change in every poll."""
+    """The messages in the ask's log, and the latest of them. Counts and times would change in every poll."""
     latest = latest_cause(ask)
-    if latest is None:  # The last attempt logged only about preemption. Any of those messages tells that.
+    # The last attempt logged only messages about preemption. Any of them will do, so the first by alphabet is used.
+    if latest is None:
         about_preemption = [entry for entry in ask.log if blame_in(entry) is Blame.PREEMPTION]
         latest = min(about_preemption, key=lambda entry: entry.message)
     return {"messages": sorted(entry.message for entry in ask.log), "latest": latest.message}

@@ -1,4 +1,4 @@
-"""The recorder's sense of time: how long it has run, and how long it must rest."""
+"""Measures how long the recorder has run, and how long it must pause so that it does not overload YuniKorn."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,11 @@ _SECONDS_SAVED_AT_THE_START = 10.0  # The first poll reads more than the others.
 
 
 class Stopwatch:
-    """The seconds since the start, by the scheduler's clock. While that is silent or slower, our own clock counts."""
+    """Counts the seconds since the recorder started.
+
+    It follows `steady_clock`, which is this machine's clock in seconds.
+    If the scheduler's clock has advanced further than that, `see` makes the stopwatch jump forward to match it.
+    """
 
     def __init__(self, steady_clock: Callable[[], float]) -> None:
         self._steady_clock = steady_clock
@@ -31,12 +35,13 @@ class Budget:
     """Keeps the time spent in HTTP requests within a `share` of all the time.
 
     At a share of 0.025, one second of requests is paid for by 40 seconds on the stopwatch.
-    Time in which nothing was spent can be saved for later, up to a limit.
+    Time without requests is saved, and pays for later requests. At most `_MOST_SAVED_SECONDS` are saved.
     """
 
     def __init__(self, share: float, stopwatch: Callable[[], float]) -> None:
         self._share = share
         self._stopwatch = stopwatch
+        # The time on the stopwatch at which all requests so far are paid for. If it is in the past, time is saved.
         self._paid_until = stopwatch() - _SECONDS_SAVED_AT_THE_START
 
     def spend(self, seconds: float) -> None:

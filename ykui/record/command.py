@@ -1,4 +1,7 @@
-"""`ykui record`: polls a running YuniKorn until the time is up or the user stops it, and then sums up the file."""
+"""`ykui record`: polls a running YuniKorn until the time of --for has passed, or the user stops it.
+
+Then it prints a summary of the file.
+"""
 
 import math
 import time
@@ -44,7 +47,7 @@ def command(
     """
     client = connect(url, ca_file)
     with ExitStack() as stack:
-        describer = None
+        describer = None  # It tells labels, taints and selectors. With None, the recorder takes state dumps for them.
         if kubernetes:
             from ykui.record.kubernetes import KubernetesDescriber  # Its library is slow to import.
 
@@ -73,11 +76,12 @@ class _PollingLoop:
     def __init__(self, recorder: Recorder, stopwatch: Stopwatch, interval: float) -> None:
         self._recorder = recorder
         self._stopwatch = stopwatch
-        self._interval = interval
+        self._interval = interval  # In seconds.
         self._failures = 0
-        self._has_told_trouble = False
+        self._has_told_trouble = False  # The warning about labels and taints has been shown, and still applies.
 
     def run(self, seconds: float) -> None:
+        """Poll until the stopwatch shows this number of seconds. There is always at least one poll."""
         while True:
             self._poll()
             left = seconds - self._stopwatch()
@@ -86,6 +90,7 @@ class _PollingLoop:
             time.sleep(min(self._pause(), left))
 
     def _pause(self) -> float:
+        """The seconds to wait before the next poll. It grows after failures, and if polls keep YuniKorn too busy."""
         if self._failures:
             return pause_after(self._interval, took=0, failures=self._failures)
         return max(self._interval, self._recorder.budget.seconds_to_rest())
@@ -93,7 +98,7 @@ class _PollingLoop:
     def _poll(self) -> None:
         try:
             gaps = self._recorder.poll()
-        except StoreError:
+        except StoreError:  # The file cannot be used, so trying again would not help.
             raise
         except InputError as error:
             if not self._failures:

@@ -29,7 +29,10 @@ class Descriptions:
 
 
 class Describer(Protocol):
-    """A source that watches Kubernetes. `DumpDescriber` is used where there is none, or while it has trouble."""
+    """A source that watches Kubernetes, as `kubernetes.py` does.
+
+    The recorder uses `DumpDescriber` if it has no such source, or while that source has trouble.
+    """
 
     @property
     def trouble(self) -> str:
@@ -50,7 +53,7 @@ def take_in(descriptions: Descriptions, pods: Pods, changes: Changes, now: int) 
         changes.note(Topic.NODE_DETAILS, name, now, details)
     for name, value in descriptions.priority_classes.items():
         changes.note(Topic.PRIORITY_CLASS, name, now, value)
-    # Nodes come and go for days, and memory must not grow with them.
+    # Forget the details of nodes that are gone, so that memory does not grow over days. The file keeps them.
     for name in changes.latest[Topic.NODE_DETAILS].keys() - changes.latest[Topic.NODE].keys():
         if name not in descriptions.nodes:
             del changes.latest[Topic.NODE_DETAILS][name]
@@ -61,7 +64,7 @@ def _take_pod(description: PodDescription, pods: Pods, now: int) -> None:
     if pod is None and description.is_gone:
         return
     pod = pod or RecordedPod(description.key)
-    if pod.name is None:  # No list of apps has had it.
+    if pod.name is None:  # YuniKorn's list of apps has never had this pod, so these fields are still empty.
         pod = pods.change(
             pod,
             app=pod.app or description.app,
@@ -78,7 +81,7 @@ def _take_pod(description: PodDescription, pods: Pods, now: int) -> None:
 
 
 def _take_fate(description: PodDescription, pod: RecordedPod, pods: Pods, now: int) -> None:
-    """Kubernetes knows what became of a pod that the core has lost sight of, or never saw."""
+    """Correct the pod's end by what Kubernetes says, unless the end and its cause are already known."""
     has_no_known_end = pod.ended_at is None or pod.why == Ending.UNKNOWN
     if not has_no_known_end:
         return
@@ -86,16 +89,22 @@ def _take_fate(description: PodDescription, pod: RecordedPod, pods: Pods, now: i
         ended_at = max(pod.started_at, min(description.finished_at or now, now))
         pods.change(pod, ended_at=ended_at, why=Ending.FINISHED.value)
     elif pod.started_at is not None:
+        # The pod still runs, so any guess that it ended is undone.
         pods.change(pod, ended_at=None, why=None)
     elif pod.asked_at is None and pod.ended_at is None and description.is_gone:
+        # The pod was deleted before it reached the core.
         pods.change(pod, ended_at=now, why=Ending.WITHDRAWN.value)
 
 
 class DumpDescriber:
-    """Takes a dump when a pod or a node cannot be described in any other way."""
+    """Takes a state dump when a pod or a node cannot be described in any other way.
+
+    Dumps fill at most this `share` of the time. `clock` gives seconds.
+    """
 
     def __init__(self, client: Client, share: float, clock: Callable[[], float]) -> None:
         self._dumps = DumpTaker(client, share, clock)
+        # The pods and nodes that the latest dump was taken for. They do not cause another dump.
         self._asked_about: set[str] = set()
         self._fault = ""
 
@@ -113,7 +122,8 @@ class DumpDescriber:
         dump = self._dumps.take()
         if dump is None:
             return Descriptions()
-        if dump.at >= now:  # What this dump does not describe, the next one would not describe either.
+        # A dump that is not older than the poll has all that can be learned about these pods and nodes.
+        if dump.at >= now:
             self._asked_about = unknown
         try:
             descriptions = _read_cache(dump.cache, pods)
@@ -125,7 +135,10 @@ class DumpDescriber:
 
 
 def _share_specs(pods: Pods) -> None:
-    """A new pod gets the spec of a pod that is like it, such as an earlier executor of its app."""
+    """Give each pod without a spec that of a similar pod, such as an earlier executor of its app. That saves dumps.
+
+    A spec is the part of a pod's manifest that matters for scheduling.
+    """
     undescribed = [pod for pod in pods.alive.values() if pod.spec is None and pod.name]
     apps = {pod.app for pod in undescribed}
     specs = {_likeness(pod): pod.spec for pod in pods.alive.values() if pod.app in apps and pod.spec is not None}
@@ -134,8 +147,8 @@ def _share_specs(pods: Pods) -> None:
 
 
 def _likeness(pod: RecordedPod) -> Hashable:
-    """A key that is equal for pods which are taken to have the same spec."""
-    stem = (pod.name or "").rpartition("-")[0] or pod.name
+    """A key for a pod. Pods with equal keys are assumed to have the same spec."""
+    stem = (pod.name or "").rpartition("-")[0] or pod.name  # "job-exec-7" gives "job-exec".
     request = frozenset((pod.request or {}).items())
     return pod.app, stem, request, pod.priority, pod.task_group, pod.placeholder, pod.required_node
 
@@ -145,6 +158,7 @@ def _read_cache(cache: Item, pods: Pods) -> Descriptions:
     descriptions = Descriptions()
     for item in cache["pods"].entries().values():
         known = pods.alive.get(item["uid"].text())
+        # A pod that waits for YuniKorn, but that the core does not know, is held back by the shim.
         is_held = known is None and not item["nodeName"].text() and item["schedulerName"].text() == "yunikorn"
         if is_held or (known and known.spec is None):
             description = describe_pod(item)

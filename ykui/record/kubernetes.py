@@ -21,9 +21,9 @@ from ykui.record.describing import Descriptions
 from ykui.record.manifests import describe_node, describe_pod, describe_priority_class, time_of_finishing
 from ykui.record.pods import Pods
 
-_NAME = "--kubernetes"
+_NAME = "--kubernetes"  # Error messages show this in place of a file's name.
 _SECONDS_BETWEEN_ATTEMPTS = 5
-# The server ends each watch after this time, and the library then goes on where it was.
+# The server ends each watch after this time. The library lightkube then starts another from the same place.
 _SECONDS_OF_ONE_WATCH = 300
 _PHASES_OF_ENDED_PODS = ("Succeeded", "Failed")
 
@@ -42,14 +42,17 @@ class _Watched:
 
 
 class KubernetesDescriber:
-    """Each kind is watched in a thread of its own. Raises InputError if the pods or the nodes cannot be listed."""
+    """Gives the recorder descriptions of pods, nodes and priority classes. Each kind is watched in its own thread.
+
+    Raises InputError if the pods or the nodes cannot be listed.
+    """
 
     def __init__(self) -> None:
         self._lock = Lock()
         self._stopped = Event()
         self._news = Descriptions()
-        self._living_pods: set[str] = set()
-        self._troubles: dict[str, str] = {}
+        self._living_pods: set[str] = set()  # The uids of the pods that exist and have not ended.
+        self._troubles: dict[str, str] = {}  # The latest error, by the name of the kind.
         yunikorns_pods = {"namespace": ALL_NS, "fields": {"spec.schedulerName": "yunikorn"}}
         kinds = [
             _Watched("pods", Pod, yunikorns_pods, self._keep_pod),
@@ -72,7 +75,10 @@ class KubernetesDescriber:
             return "; ".join(self._troubles.values())
 
     def describe(self, pods: Pods, changes: Changes, now: int) -> Descriptions:
-        """What the watches have seen since the last call. The recorder calls this after each poll."""
+        """What the watches have seen since the last call. The recorder calls this after each poll.
+
+        The arguments are not used. The protocol `Describer` in `describing.py` requires them.
+        """
         with self._lock:
             news = self._news
             self._news = Descriptions()
@@ -90,7 +96,7 @@ class KubernetesDescriber:
         while not self._stopped.is_set():
             try:
                 self._watch_from_the_start(kind)
-            except Exception as error:  # The recorder must outlast any failure of the API server.
+            except Exception as error:  # The recorder must go on after any failure of the API server.
                 if not _is_too_old(error):
                     with self._lock:
                         self._troubles[kind.name] = f"cannot watch the {kind.name}: {_in_short(error)}"
@@ -111,10 +117,11 @@ class KubernetesDescriber:
             self._keep(kind, found.to_dict(), is_deleted=change == "DELETED")
 
     def _keep(self, kind: _Watched, manifest: dict[str, Any], *, is_deleted: bool) -> None:
-        # A state dump has the keys in this form, so the same code can read both.
+        # Put the keys of `spec` and `metadata` at the top level. A state dump has that form, so one reader serves both.
         side_by_side = manifest | (manifest.get("spec") or {}) | manifest["metadata"]
         with self._lock:
             try:
+                # An `Item` is JSON data with its source and its place there. (0,) is the first document.
                 kind.keep(Item(side_by_side, Source(kind.name, b"", by_hand=False), (0,)), is_deleted)
                 self._troubles.pop(kind.name, None)
             except InputError as error:  # One object that ykui cannot read must not stop the others.
@@ -138,14 +145,14 @@ class KubernetesDescriber:
 
 
 def _kubeconfig() -> Any:
-    """The file in KUBECONFIG. Without one, a pod's own service account, or else ~/.kube/config."""
+    """The file that KUBECONFIG names. Without it, the service account of the pod that runs ykui, or ~/.kube/config."""
     if os.environ.get("KUBECONFIG"):
         return KubeConfig.from_file(os.environ["KUBECONFIG"])
     return KubeConfig.from_env()
 
 
 def _is_too_old(error: Exception) -> bool:
-    """The server has forgotten the version from which a watch was to go on. That is usual, and no trouble."""
+    """Whether the server has forgotten the version from which a watch should go on. That is normal, and not shown."""
     return isinstance(error, ApiError) and error.status.code == HTTPStatus.GONE
 
 

@@ -19,16 +19,19 @@ LISTING_DELAY = 5_000
 
 @frozen(slots=False, kw_only=True)
 class Look:
-    """A part that was not read in this poll is None. `previous` is the time of the poll before, if there was one."""
+    """`now` is the time of this poll. `previous` is the time of the poll before, or None for the file's first poll.
+
+    `nodes`, `queues` and `version` are not read in every poll, and are None if they were not read.
+    """
 
     now: int
     previous: int | None
     pages: Sequence[Page]  # The new events, with any gap before them.
     apps: Sequence[AppState]
-    config: str
+    config: str  # The text of the reply to /ws/v1/config.
     nodes: Sequence[NodeState] | None
     queues: Mapping[str, QueueState] | None
-    version: str | None
+    version: str | None  # YuniKorn's version. It is empty if that is not known.
 
     @cached_property
     def events(self) -> list[Event]:
@@ -43,4 +46,5 @@ class Look:
 
     @cached_property
     def has_restarted(self) -> bool:
+        """Whether the scheduler has restarted since the last poll. Only then is the number of lost events unknown."""
         return any(page.gap and page.gap.lost is None for page in self.pages)

@@ -41,9 +41,9 @@ class PodDescription:
     priority: int
     task_group: str | None
     placeholder: bool
-    spec: Mapping[str, Any]
-    owner: str | None
-    is_gone: bool = False
+    spec: Mapping[str, Any]  # The parts of its manifest that matter for scheduling.
+    owner: str | None  # Such as Job/nightly.
+    is_gone: bool = False  # It has ended, or has been deleted.
     finished_at: int | None = None  # When its last container ended, if it is gone and Kubernetes tells that.
 
 
@@ -59,8 +59,8 @@ def describe_pod(pod: Item) -> PodDescription:
         name=pod["name"].name(),
         namespace=namespace,
         created_at=pod["creationTimestamp"].read(timestamp_ms, None),
-        request=read_needs(pod).request({}),
-        priority=pod["priority"].number(lowest=-(2**31)),
+        request=read_needs(pod).request({}),  # {} means that there are no default requests for containers.
+        priority=pod["priority"].number(lowest=-(2**31)),  # A priority is a signed 32-bit number.
         task_group=annotations.get(gangs.TASK_GROUP_NAME),
         placeholder=identity.is_placeholder(labels, annotations),
         spec=_spec(pod, labels, annotations),
@@ -73,12 +73,14 @@ def _spec(pod: Item, labels: Mapping[str, str], annotations: Mapping[str, str]) 
     spec = {key: pod[key].data for key in _SPEC_KEYS}
     spec["annotations"] = _for_yunikorn(annotations)
     spec["labels"] = _for_yunikorn(labels) | {key: labels[key] for key in _OTHER_LABELS if key in labels}
-    if pod["affinity"]["podAntiAffinity"]:  # Only its labels tell whether it keeps away from its own kind.
+    # All labels are needed to tell whether the pod's anti-affinity selects pods like itself.
+    if pod["affinity"]["podAntiAffinity"]:
         spec["labels"] = dict(labels)
     return {key: value for key, value in spec.items() if value}
 
 
 def _for_yunikorn(entries: Mapping[str, str]) -> dict[str, str]:
+    """The labels or annotations that are meant for YuniKorn, except those that the recording has elsewhere."""
     return {key: value for key, value in entries.items() if key.startswith(_YUNIKORN) and key not in _KNOWN_ALREADY}
 
 
@@ -97,7 +99,7 @@ def time_of_finishing(pod: Item) -> int | None:
 
 
 def describe_node(node: Item) -> dict[str, Any]:
-    """The value of a node under Topic.NODE_DETAILS."""
+    """The node's labels and taints, and whether it is cordoned. The recording keeps this under Topic.NODE_DETAILS."""
     taints = [{key: taint[key].text() for key in ("key", "value", "effect")} for taint in node["taints"]]
     details: dict[str, Any] = {"labels": node["labels"].texts(), "taints": taints}
     if node["unschedulable"].flag():

@@ -2,6 +2,8 @@
 
 The recorder calls `follow_pods` for each poll. It updates when each pod was asked for, started and ended.
 In an app's event, `subject` is the app and `reference` is the pod's key.
+`Change` says whether the event adds or removes something, and `Detail` says what: an ask, or a pod on a node (ALLOC).
+A pod's `why` is the cause of its end. `Ending.UNKNOWN` means that no event reported the end, so it is only a guess.
 """
 
 from collections.abc import Callable
@@ -12,7 +14,8 @@ from ykui.record.pods import Pods
 from ykui.recording.events import ENDINGS, PREEMPTED, PREEMPTOR, Change, Detail, Event, Kind
 from ykui.recording.model import Ending, RecordedPod
 
-_CLOCK_SLACK = 1_000  # The time of a poll is known only to the second.
+_CLOCK_SLACK = 1_000  # Milliseconds. The time of a poll is known only to the second.
+# Why a pending pod ended, by the detail of its event. ENDINGS has the same for a running pod.
 _WITHDRAWALS: dict[int, Ending] = {
     Detail.REQUEST_CANCEL: Ending.WITHDRAWN,
     Detail.REQUEST_TIMEOUT: Ending.EXPIRED,
@@ -39,7 +42,7 @@ class _EventReader:
         self._look = look
         self._asked: set[str] = set()  # The keys of the pods whose ask came in this poll.
         self._replaced: dict[str, RecordedPod] = {}  # By app, the placeholder that has just left.
-        # By the pod's key. Only the node's event says where a pod runs.
+        # The node of each pod, by the pod's key. Only the node's event says where a pod runs.
         self._nodes = {
             event.reference: event.subject
             for event in look.events
@@ -61,13 +64,13 @@ class _EventReader:
         elif event.change == Change.ADD and event.detail == Detail.APP_ALLOC:
             self._start(pod, event)
         elif event.detail in ENDINGS:
-            self._end(pod, event, Ending(ENDINGS[event.detail].name.lower()))
+            self._end(pod, event, Ending(ENDINGS[event.detail].name.lower()))  # The `Ending` of the same name.
         elif event.detail in _WITHDRAWALS and pod.ended_at is None:
             self._end(pod, event, _WITHDRAWALS[event.detail])
 
     def _ask(self, pod: RecordedPod, event: Event) -> None:
         self._asked.add(pod.key)
-        # After a restart, the shim asks again for each pod that waits. The first time counts.
+        # After a restart, the shim asks again for each pod that waits. The earliest time is kept.
         self._pods.change(pod, asked_at=min(event.at, pod.asked_at or event.at), ended_at=None, why=None)
 
     def _start(self, pod: RecordedPod, event: Event) -> None:
@@ -87,7 +90,7 @@ class _EventReader:
         is_placeholder = pod.placeholder or why in (Ending.REPLACED, Ending.EXPIRED)
         node = pod.node or self._nodes.get(pod.key)
         if pod.started_at is not None:
-            pod = self._pods.change(pod, started_at=min(pod.started_at, event.at))  # It may have been a late guess.
+            pod = self._pods.change(pod, started_at=min(pod.started_at, event.at))  # A guessed start may be too late.
             if why is Ending.WITHDRAWN:
                 why = Ending.FINISHED
         pod = self._pods.change(pod, ended_at=event.at, why=why.value, placeholder=is_placeholder, node=node)
@@ -102,7 +105,7 @@ class _EventReader:
 
 
 def _revived(pods: Pods, pod: RecordedPod) -> RecordedPod:
-    """Take back an end that was only a guess, since the pod is seen again.
+    """Undo the pod's end if it was only a guess, because the pod has been seen again.
 
     For example, a scheduler that restarts lists no pods at first.
     """
@@ -128,8 +131,8 @@ def _take_listed(pods: Pods, app: AppState, ask: AskState, look: Look) -> None:
         node=ask.node or pod.node,
         created_at=min(ask.created, pod.created_at or ask.created) or None,
     )
-    # A guess lies as late as it can, so that an event which comes in the next poll is earlier, and replaces it.
-    # In the first poll there is no such event to come: the pod has been there since before the events that are left.
+    # Guess the latest possible time. An event that comes in the next poll is then earlier, and replaces the guess.
+    # No such event will come for an old pod in the first poll, because YuniKorn no longer has its events.
     guess = look.now + _CLOCK_SLACK
     if look.previous is None and ask.created < look.now - LISTING_DELAY:
         guess = ask.created
@@ -159,7 +162,10 @@ def _end_vanished(pods: Pods, look: Look, is_seen_alive: Callable[[str], bool]) 
 
 
 def _may_be_unlisted(pod: RecordedPod, look: Look) -> bool:
-    """No list has a pod that its gang holds back, or one that waits for its placeholder to leave."""
+    """Whether the pod may exist although the list of apps lacks it.
+
+    The list lacks a pod that its gang holds back, and one that waits for its placeholder to leave.
+    """
     is_held = pod.asked_at is None and pod.started_at is None
     may_be_swapping = pod.started_at is None and not pod.placeholder and not look.has_lost_events
     return is_held or may_be_swapping

@@ -1,6 +1,6 @@
 """The pods of a recording. Those that have not ended are kept in memory, and the others only in the file.
 
-During a poll, the recorder finds and changes pods here. At its end, it calls `save`.
+During a poll, the recorder finds and changes pods here. At the end of the poll, it calls `save`.
 """
 
 from typing import Any
@@ -13,6 +13,8 @@ from ykui.recording.model import RecordedPod
 
 
 class Pods:
+    """`alive` has the pods that have not ended. `_changed` has those that `save` must write. Both are by uid."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.alive = {pod.key: pod for pod in store.rows.read(PODS, RecordedPod, "WHERE ended_at IS NULL")}
@@ -23,7 +25,7 @@ class Pods:
         pod = self.alive.get(key) or self._changed.get(key)
         if pod:
             return pod
-        key_id = self._store.find_text(key)
+        key_id = self._store.find_text(key)  # The table holds the id of the text, and not the uid itself.
         stored = list(self._store.rows.read(PODS, RecordedPod, "WHERE key = ?", [key_id]))
         return next(iter(stored), None)
 

@@ -25,12 +25,13 @@ from ykui.recording import format
 from ykui.recording.events import Event, Kind
 from ykui.recording.model import GapCause, RecordedGap, Topic
 
-# Together, they keep the scheduler busy for at most 5% of the time.
+# The shares of the time that polls and dumps may take. Together, they keep the scheduler busy for at most 5% of it.
 _SHARE_FOR_POLLS = 0.025
 _SHARE_FOR_DUMPS = 0.025
-# Nodes and queues are read when an event tells of a change. Some changes have no event, so they are also read so often.
+# Nodes and queues are read when an event reports a change. Some changes have no event, so they are also read regularly.
 _TIME_BETWEEN_FULL_LOOKS = 15 * SECOND
-_LARGEST_STEP_BACK = 5 * MINUTE  # Of the scheduler's clock.
+# If the scheduler's clock is further behind the recording's end than this, the recorder refuses to go on.
+_LARGEST_STEP_BACK = 5 * MINUTE
 
 
 class Recorder:
@@ -45,14 +46,15 @@ class Recorder:
         self._stopwatch = stopwatch
         self._describer = describer
         self._dumps = DumpDescriber(client, _SHARE_FOR_DUMPS, stopwatch)
-        self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)
+        self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)  # `command.py` asks it how long to pause between polls.
         self._version: str | None = None
         self._pods = Pods(store)
         self._apps = AppLives(store)
         self._changes = Changes(store)
-        self._last_full_look = 0
+        self._last_full_look = 0  # This time and the next are in milliseconds, on the scheduler's clock.
         self._last_change = 0  # When an event last told of a change to a node or a queue.
-        self._break_cause: GapCause | None = GapCause.NOT_RECORDING  # Why there was no poll just before the next one.
+        # Why the polls were interrupted before the next one. It is None if the last poll succeeded.
+        self._break_cause: GapCause | None = GapCause.NOT_RECORDING
 
     @property
     def trouble(self) -> str:
@@ -85,7 +87,7 @@ class Recorder:
         if progress:
             position = Position(progress.instance, progress.next_event)
             previous = progress.ended_at
-        config = api.read_config_text(self._client)  # It is small, so a dead connection shows soon.
+        config = api.read_config_text(self._client)  # It is small, so a dead connection is noticed quickly.
         # The events are read before the apps, so that the apps have the name of each new pod in the events.
         pages = list(Follower(self._client, position).fetch())
         apps = api.read_apps(self._client)
@@ -101,7 +103,10 @@ class Recorder:
         return look
 
     def _now(self, pages: list[Page], previous: int | None) -> int:
-        """The scheduler's time. A reply gives it only to the second, so the newest event may be later."""
+        """The scheduler's time, but never earlier than the `previous` poll.
+
+        A reply gives the time only to the second. If the newest event is later, its time is used.
+        """
         now = self._client.server_time()
         for page in pages:
             if page.events:
@@ -123,6 +128,7 @@ class Recorder:
             if is_change_of(Kind.NODE, event) or is_change_of(Kind.QUEUE, event):
                 self._last_change = event.at
         has_missed_something = self._break_cause is not None or look.has_lost_events
+        # A list can be up to LISTING_DELAY behind the events, so a full look soon after an event may miss its change.
         may_have_changed = self._last_change > self._last_full_look - LISTING_DELAY
         return has_missed_something or may_have_changed or look.now >= self._last_full_look + _TIME_BETWEEN_FULL_LOOKS
 
@@ -153,13 +159,13 @@ class Recorder:
         return self._describer is not None and self._describer.sees_alive(key)
 
     def _describe(self, now: int) -> None:
-        """Learn and save what only Kubernetes knows. A dump can take minutes, so this is saved apart from the poll."""
+        """Learn and save what only Kubernetes knows. A dump can take minutes, so this has its own transaction."""
         if self._describer:
             self._take_in(self._describer.describe(self._pods, self._changes, now), now)
             if not self._describer.trouble:
                 return
         from_dump = self._dumps.describe(self._pods, self._changes, now)
-        if self._describer:  # Kubernetes tells more of a node than a dump does, so its details are kept.
+        if self._describer:  # Kubernetes tells more about a node, so a dump must not replace its details.
             for name in self._changes.latest[Topic.NODE_DETAILS]:
                 from_dump.nodes.pop(name, None)
         self._take_in(from_dump, now)

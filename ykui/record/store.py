@@ -1,4 +1,4 @@
-"""Writing to a .ykr file. Each poll is one transaction, so a kill or a full disk loses only that poll.
+"""Writing to a .ykr file. Each poll is one transaction, so a killed process or a full disk loses only that poll.
 
 The file is an SQLite database, whose tables `ykui.recording.format` defines. The recorder writes inside `saving`.
 A text that comes again and again is stored once, in the table `texts`, and other rows hold its id.
@@ -23,7 +23,11 @@ _TEXTS_TO_REMEMBER = 20_000
 
 @frozen
 class Progress:
-    """How far the recording has come. `instance` and `next_event` say where to go on in the scheduler's events."""
+    """How far the recording has come. It is the only row of the table `progress`.
+
+    `began_at` and `ended_at` are the times of the first poll and the latest, and `polls` counts the polls.
+    `instance` is the UUID that the scheduler got at its start. `next_event` is the id of its first unread event.
+    """
 
     began_at: int
     ended_at: int
@@ -62,7 +66,7 @@ class Store:
         """All that is written in the block is saved together with the new progress, or not at all."""
         try:
             self._database.execute("BEGIN IMMEDIATE")
-            with self._database:
+            with self._database:  # This commits at the end, or rolls back after an error.
                 if self._stored_progress() != self.progress:
                     raise StoreError(Problem(str(self.path), "another ykui record is writing to it"))
                 yield
@@ -74,7 +78,7 @@ class Store:
         self.progress = progress
 
     def write(self, table: Table, row: object) -> None:
-        """Adds the row, or replaces the one that has its primary key."""
+        """Add the row, or replace the one that has its primary key. `row` has an attribute for each column."""
         values: list[object] = [self._id_of_text(getattr(row, column)) for column in table.texts]
         values += [self._id_of_json(getattr(row, column)) for column in table.json]
         values += [getattr(row, column) for column in table.words + table.numbers + table.flags]

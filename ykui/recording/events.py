@@ -1,7 +1,7 @@
-"""One event of YuniKorn's. The numbers are those of si.proto, in apache/yunikorn-scheduler-interface.
+"""The events that YuniKorn reports about what it does. These are not the events of a scenario.
 
-YuniKorn reports what it does as a stream of events. These are not the events of a scenario.
 `ykui attach` turns them into decisions, and `ykui record` keeps them.
+The numbers of the enums are those of si.proto, in apache/yunikorn-scheduler-interface.
 """
 
 import re
@@ -80,12 +80,15 @@ ENDINGS: dict[int, Why] = {
 }
 # How the message of an event about a victim begins. YuniKorn 1.6 has no such event.
 PREEMPTED = "Preempted by "
+# This finds the key and the app of the pod that the victim must leave for.
 PREEMPTOR = re.compile(PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
 
 
 @frozen
 class Event:
-    """`kind`, `change` and `detail` are plain numbers, because YuniKorn has more of them than are named above.
+    """One event. `kind`, `change` and `detail` hold values of `Kind`, `Change` and `Detail`.
+
+    They are plain numbers, because YuniKorn has more values than are named above.
 
     `subject` is the thing that the event is about, such as an app. `reference` is another thing, such as its pod.
     A pod is named by its key, which is its uid in a real cluster. `at` is in milliseconds, on the scheduler's clock.
@@ -98,4 +101,4 @@ class Event:
     reference: str
     message: str
     at: int
-    resources: Resource | None = None
+    resources: Resource | None = None  # The amounts that the event is about, such as a pod's request.

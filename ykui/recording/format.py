@@ -13,8 +13,8 @@ from yksched.errors import InputError, Problem
 
 SUFFIX = ".ykr"
 VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"YKUI")
-_SIGNATURE = b"SQLite format 3\0"
+_APPLICATION_ID = int.from_bytes(b"YKUI")  # SQLite keeps this in the file's header. It marks the file as ours.
+_SIGNATURE = b"SQLite format 3\0"  # The first bytes of every SQLite file.
 _SECONDS_TO_WAIT_FOR_A_LOCK = 120
 # In the message of an event, this stands for the event's subject. Many messages are then the same.
 SUBJECT_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
@@ -22,15 +22,18 @@ SUBJECT_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 @frozen
 class Table:
-    """A table whose columns are the fields of a class. `texts` and `json` are the columns that hold a text's id."""
+    """A table whose columns are the fields of a class, such as `RecordedPod` in `model.py`.
+
+    Each tuple names the columns that are stored in one way. `primary_key` is SQL, and is empty if the table has none.
+    """
 
     name: str
     primary_key: str
     numbers: tuple[str, ...]
-    words: tuple[str, ...] = ()  # Texts that are stored in place.
-    flags: tuple[str, ...] = ()
-    texts: tuple[str, ...] = ()
-    json: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # Texts that are stored in the row itself.
+    flags: tuple[str, ...] = ()  # True or False.
+    texts: tuple[str, ...] = ()  # The row holds the id of a text in the table `texts`.
+    json: tuple[str, ...] = ()  # Like `texts`, but the text is a value written as JSON.
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -82,7 +85,10 @@ CHANGES = Table("changes", primary_key="", texts=("topic", "name"), json=("value
 
 @frozen
 class ChangeRow:
-    """From the time `at`, the thing of this topic and name has this value."""
+    """A row of CHANGES. From the time `at`, the thing of this topic and name has this value.
+
+    A topic is a kind of thing, such as nodes. `Topic` in `model.py` lists them. The value None says that it is gone.
+    """
 
     topic: str
     name: str
@@ -108,11 +114,11 @@ def checksum(text: str) -> int:
 
     An index of these numbers is far smaller than an index of the texts themselves.
     """
-    return zlib.crc32(text.encode()) - 2**31
+    return zlib.crc32(text.encode()) - 2**31  # As a signed number, it fits into 4 bytes in SQLite.
 
 
 def is_recording(path: Path) -> bool:
-    """Whether the file is a recording, by its name or else by its first bytes. A pipe is not read."""
+    """Whether the file is a recording, by its name or else by its first bytes. A pipe is never read here."""
     if path.suffix.lower() == SUFFIX:
         return True
     try:
@@ -125,9 +131,9 @@ def is_recording(path: Path) -> bool:
 
 
 def connect(path: Path, *, may_create: bool) -> sqlite3.Connection:
-    """Open the file's database.
+    """Open the file's database. Raises sqlite3.Error.
 
-    Raises sqlite3.Error. Even a reader asks to write, so that SQLite can undo a poll that a kill cut short.
+    Even a reader opens it for writing. SQLite needs that to undo a half-written poll of a recorder that was killed.
     """
     mode = "rw"
     if may_create:

@@ -14,7 +14,8 @@ from yksched.resources import Resource
 from ykui.recording.events import Event
 
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
-_TIME_TO_LEARN = 30_000  # A node's labels and taints are learned late if that takes longer than this.
+# If a node's labels and taints are first recorded more than this time after the node, they were "learned late".
+_TIME_TO_LEARN = 30_000
 
 
 class Ending(StrEnum):
@@ -53,9 +54,9 @@ class RecordedPod:
     node: str | None = None
     replaces: str | None = None  # The key of its placeholder.
     told_to_leave_at: int | None = None  # When it was chosen as a victim.
-    preempted_by: str | None = None
+    preempted_by: str | None = None  # The key of the pod that it had to leave for.
     ended_at: int | None = None
-    why: str | None = None  # An `Ending`.
+    why: str | None = None  # Why it ended, as the value of an `Ending`.
 
     @property
     def first_seen_at(self) -> int:
@@ -65,7 +66,7 @@ class RecordedPod:
 
 @frozen
 class RecordedApp:
-    """One life of an app. An id that is submitted again after its app has ended gets a new one."""
+    """One life of an app. If the same id is submitted again after the app has ended, that is another `RecordedApp`."""
 
     id: str
     submitted_at: int
@@ -73,7 +74,7 @@ class RecordedApp:
     user: str | None = None
     groups: Sequence[str] | None = None
     ended_at: int | None = None
-    end_is_exact: bool = False
+    end_is_exact: bool = False  # An event reported its end. Otherwise `ended_at` is a guess, or None.
     rejected: bool = False
 
 
@@ -86,7 +87,7 @@ class GapCause(StrEnum):
 
 @frozen
 class RecordedGap:
-    """A time in which something may have been missed. `lost` counts the events, where that is known."""
+    """A time in which something may have been missed. `lost` is the number of missed events, if it is known."""
 
     start: int
     end: int
@@ -95,7 +96,7 @@ class RecordedGap:
 
 
 class Topic(StrEnum):
-    """The kinds of thing that change now and then. The comments give the form of each value."""
+    """The kinds of thing whose changes are recorded. The comments describe each value, or list its keys."""
 
     VERSION = auto()  # YuniKorn's version, as text. Its name is empty.
     CONFIG = auto()  # The reply to /ws/v1/config, as text. Its name is empty.
@@ -103,7 +104,7 @@ class Topic(StrEnum):
     NODE = auto()  # capacity, occupied, cordoned
     NODE_DETAILS = auto()  # labels, taints, and with --kubernetes also unschedulable
     PRIORITY_CLASS = auto()  # value, preemptionPolicy, annotations
-    LOG = auto()  # Of a waiting pod, by its key: messages, and the latest of them
+    LOG = auto()  # YuniKorn's log of a waiting pod, named by the pod's key: messages, latest
 
 
 @frozen
@@ -147,7 +148,7 @@ class Recording:
         return str(self.timeline(Topic.CONFIG).at_or_first(time) or "")
 
     def is_cordoned_in_kubernetes(self, node: str, time: int) -> bool:
-        """Before 1.9, the core does not hear of a cordon. Then only the node's details tell of it."""
+        """Whether the node's details show a cordon at this time. Before YuniKorn 1.9, the core does not know of one."""
         details = self.timeline(Topic.NODE_DETAILS, node)
         if not self.learned_late(node):  # Then its first details also hold for the time before them.
             time = max(time, details.times[0])
@@ -157,7 +158,7 @@ class Recording:
         return bool(value.get("unschedulable")) or any(taint["key"] == CORDON_TAINT for taint in value["taints"])
 
     def learned_late(self, node: str) -> bool:
-        """Whether the recorder knew the node for a good while before it learned its labels and taints."""
+        """Whether the node's labels and taints were never recorded, or more than `_TIME_TO_LEARN` after the node."""
         first_seen = max([self.began_at, *self.timeline(Topic.NODE, node).times[:1]])
         details = self.timeline(Topic.NODE_DETAILS, node)
         return not details.times or details.times[0] > first_seen + _TIME_TO_LEARN

@@ -11,12 +11,17 @@ from ykui.recording.model import RecordedApp, RecordedPod, Recording, Timeline, 
 
 
 class Past:
-    """A recording, with its events sorted so that any moment of it is quick to find."""
+    """A recording, with indexes of its events, so that any moment of it is quick to find.
+
+    `app_states` has each app's state over time, by the app's id.
+    `reserved_nodes` has the node that is reserved for each pod over time, by the pod's key.
+    In a reservation's event, `subject` is the node and `reference` is the pod.
+    """
 
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.app_states: defaultdict[str, Timeline] = defaultdict(Timeline)
-        self.reserved_nodes: defaultdict[str, Timeline] = defaultdict(Timeline)  # By the pod's key.
+        self.reserved_nodes: defaultdict[str, Timeline] = defaultdict(Timeline)
         for event in recording.events:
             if event.kind == Kind.APP and event.detail in APP_STATES:
                 _add(self.app_states[event.subject], event, APP_STATES[event.detail])
@@ -40,14 +45,15 @@ class Moment:
         self._past = past
         self.recording = past.recording
         self.at = at
-        self.pods = [pod for pod in self.recording.pods if self._exists(pod)]
+        self.pods = [pod for pod in self.recording.pods if self._exists(pod)]  # All pods that exist at this moment.
         self.running: defaultdict[str, list[RecordedPod]] = defaultdict(list)
         self.pending: defaultdict[str, list[RecordedPod]] = defaultdict(list)
-        self.reservations: dict[str, list[str]] = {}  # By node, the keys of pods.
+        self.reservations: dict[str, list[str]] = {}  # By node, the keys of the pods that it is reserved for.
         self.preemptors: set[str] = set()  # The keys of the pods that have preempted a victim which is still there.
         for pod in self.pods:
             self._file_pod(pod)
         alive = (app for app in self.recording.apps if app.submitted_at <= at and not self.has_passed(app.ended_at))
+        # Each id is kept once, with its latest app. An app that has no queue is left out.
         self.apps = list({app.id: app for app in alive if app.queue}.values())
 
     def has_passed(self, time: int | None) -> bool:
@@ -55,7 +61,7 @@ class Moment:
         return time is not None and time <= self.at
 
     def state_of(self, app: RecordedApp) -> str:
-        """YuniKorn's state of the app, such as "Running". If no event has told it, it is judged by the app's pods."""
+        """YuniKorn's state of the app, such as "Running". If no event reported it, it is guessed from the pods."""
         state: str | None = self._past.app_states[app.id].at(self.at)
         if state:
             return state

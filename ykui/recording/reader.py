@@ -40,7 +40,7 @@ class Events(Enum):
 
     ALL = "TRUE"
     NONE = "FALSE"
-    # Those that tell of a decision. The pod's own row has its app and its node.
+    # The events that report a decision. The events about a node's pods are not needed: each pod's row has its node.
     DECISIONS = (
         f"detail IN ({', '.join(str(int(detail)) for detail in _DETAILS_OF_DECISIONS)}) "
         f"OR message IN (SELECT id FROM texts WHERE text LIKE '{PREEMPTED}%')"
@@ -53,7 +53,7 @@ def read_recording(path: Path, events: Events = Events.ALL) -> Recording:
         raise InputError(Problem(str(path), "cannot be read: there is no such file"))
     try:
         with closing(format.connect(path, may_create=False)) as database:
-            database.execute("BEGIN")  # So that all tables are of the same poll.
+            database.execute("BEGIN")  # One transaction, so that all tables are read as of the same poll.
             return _read(database, path, events)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(Problem(str(path), f"cannot be read as a recording: {error}")) from None
@@ -82,10 +82,12 @@ def _read(database: sqlite3.Connection, path: Path, events: Events) -> Recording
 
 
 def _event(message: str, **fields: Any) -> Event:
+    """Make an event of a row. The stored message has a mark in place of the subject's name, which is put back here."""
     return Event(message=message.replace(format.SUBJECT_MARK, fields["subject"]), **fields)
 
 
 def _timelines(rows: RowReader) -> dict[Topic, dict[str, Timeline]]:
+    """Group the rows of the table `changes` by topic and name. Each group gives one thing's values over time."""
     by_topic: dict[str, dict[str, Timeline]] = {}
     for change in rows.read(format.CHANGES, ChangeRow, "ORDER BY at, rowid"):
         _check_form(change)

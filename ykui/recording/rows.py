@@ -14,11 +14,12 @@ from ykui.recording.format import Table, checksum
 
 Row = TypeVar("Row")
 _TEXTS_TO_REMEMBER = 20_000
-_END_OF_TIME = 2**47  # In milliseconds. It is after the year 6000, and Python still has dates for it.
+# A larger number counts as damage. As milliseconds it is after the year 6000, and Python still has dates for it.
+_END_OF_TIME = 2**47
 
 
 class RowReader:
-    """Rows that hold the same JSON share one value, so a caller must not change it."""
+    """Reads rows from one database. Rows that hold the same JSON share one value, so a caller must not change it."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -28,7 +29,10 @@ class RowReader:
     def read(
         self, table: Table, make: Callable[..., Row], condition: str = "", arguments: Sequence[object] = ()
     ) -> Iterator[Row]:
-        """`make` is called with each column as a keyword. `condition` is SQL, such as WHERE ended_at IS NULL."""
+        """Give an object for each row. `make` builds it, and gets each column as a keyword argument.
+
+        `condition` is SQL, such as WHERE ended_at IS NULL. `arguments` are the values for its question marks.
+        """
         for row in self._database.execute(f"SELECT {table.column_list} FROM {table.name} {condition}", arguments):
             fields = dict(zip(table.columns, row, strict=True))
             _check_types(table, fields)
@@ -59,7 +63,7 @@ class RowReader:
 
 
 def _check_types(table: Table, fields: dict[str, Any]) -> None:
-    """SQLite lets any column hold anything."""
+    """Raise an error if a value has the wrong type. SQLite itself lets any column hold anything."""
     for column in table.words:
         if not isinstance(fields[column], str | None):
             raise sqlite3.DatabaseError(f"{table.name}.{column} is damaged")

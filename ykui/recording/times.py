@@ -1,4 +1,7 @@
-"""The wall-clock times of a recording, as people read and type them. They are in UTC unless they name an offset."""
+"""The wall-clock times of a recording, as people read and type them. They are in UTC unless they name an offset.
+
+As numbers, they are milliseconds since 1970.
+"""
 
 import re
 from datetime import UTC, datetime, time
@@ -30,7 +33,10 @@ def gap_cause(gap: RecordedGap) -> str:
 
 
 def parse_moment(text: str, recording: Recording) -> int:
-    """The moment of the recording that the user means. Raises ValueError if it is outside, or is not clear."""
+    """The time that the user means by the text. EXAMPLES lists the forms.
+
+    Raises ValueError if the text is no time, is outside the recording, or matches more than one day of it.
+    """
     return moment_between(text, recording.began_at, recording.ended_at, "recording")
 
 
@@ -40,7 +46,7 @@ def moment_between(text: str, began_at: int, ended_at: int, what: str) -> int:
         candidates = _candidates(text.strip().removesuffix("UTC").strip(), began_at, ended_at)
     except (ValueError, OverflowError):
         raise ValueError(f"'{text}' is not {EXAMPLES}") from None
-    first_second = began_at - began_at % SECOND
+    first_second = began_at - began_at % SECOND  # The user types whole seconds, so the start is rounded down.
     inside = [at for at in candidates if first_second <= at <= ended_at]
     extent = f"which runs from {date_and_time(began_at)} to {date_and_time(ended_at)}"
     if not inside:
@@ -56,11 +62,11 @@ def _candidates(text: str, began_at: int, ended_at: int) -> list[int]:
         return [_milliseconds_of(datetime.fromisoformat(text))]
     if not _TIME_OF_DAY.match(text):
         return [began_at + milliseconds(text.replace(" ", ""))]
-    if text[1] == ":":
+    if text[1] == ":":  # `fromisoformat` needs two digits for the hour.
         text = f"0{text}"
     first_day = datetime.fromtimestamp(began_at // SECOND, UTC).date()
     on_first_day = _milliseconds_of(datetime.combine(first_day, time.fromisoformat(text)))
-    # With an offset, the time may fall on the day before.
+    # The list begins one day early, because a time with a UTC offset may belong to the day before.
     return list(range(on_first_day - _DAY, ended_at + 1, _DAY)) or [on_first_day]
 
 

@@ -6,7 +6,7 @@ The other files of this folder hold the kinds of operation. `ykui.bench.measurin
 from abc import ABC, abstractmethod
 
 # Figures about one operation, such as how many pods it placed.
-# Over many operations, a figure whose name begins with max_ is kept at its largest. The others are averaged.
+# Over many operations, the largest value is reported if the name begins with max_, and otherwise the mean.
 Facts = dict[str, float]
 
 

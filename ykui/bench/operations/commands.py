@@ -20,7 +20,7 @@ from ykui.bench.large_dump import large_dump
 from ykui.bench.operations.base import Facts, Operation, WrongOutcomeError, require
 from ykui.bench.workload import digest, recorded_digest, workload_text
 
-# The words that start an installation of ykui.
+# The command line that starts an installation of ykui, before any of ykui's own arguments.
 Program = Sequence[str]
 THIS_YKUI: Program = (sys.executable, "-m", "ykui")
 _SECONDS_BETWEEN_MEMORY_READINGS = 0.02
@@ -57,7 +57,7 @@ class Command(Operation):
 
 
 class StartUp(Command):
-    """A run so small that nearly all of its time goes to starting."""
+    """Times `ykui run` on the tiny example "pod-slots". Nearly all of that time is the start of the program."""
 
     def __init__(self, program: Program = THIS_YKUI) -> None:
         super().__init__(program, ["run", "pod-slots"], expected="16 decisions")
@@ -97,7 +97,7 @@ class ImportDump(Command):
         arguments = ["import", "dump.json", "-o", "scenario.yaml", "--force"]
         super().__init__(program, arguments, expected=f"{self.PODS:,} pods")
         with (self.folder / "dump.json").open("w") as stream:
-            json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # YuniKorn indents it so.
+            json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # A real dump is indented too.
         self._most_memory = 0
 
     def _watch(self, process: psutil.Process) -> None:

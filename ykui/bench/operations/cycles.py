@@ -13,11 +13,11 @@ from ykui.bench.workload import workload
 
 
 class FailingCycle(Operation):
-    """Times a cycle that tries every waiting app in vain.
+    """Times a cycle that tries every waiting app, and places nothing.
 
     The cycle is run directly, so the simulator cannot skip it as idle.
     `name` is a benchmark scenario, in which each app that waits has one pending ask.
-    With `diagnostics`, the reason for each failure is recorded, as it is for an explanation.
+    With `diagnostics`, a `Recorder` observes the cycle and notes why each ask fails, as it does for an explanation.
     """
 
     def __init__(self, name: str, shortcuts: Shortcuts = ALL_SHORTCUTS, *, diagnostics: bool = False) -> None:
@@ -29,6 +29,7 @@ class FailingCycle(Operation):
         for app in self.simulation.scheduler.apps.values():
             self._waiting.extend(app.pending)
         self._log = CycleLog()
+        # What the timed cycle decided. It is None until `operate` has run.
         self._decisions: list[Decision] | None = None
 
     def prepare(self) -> None:
@@ -53,7 +54,7 @@ class FailingCycle(Operation):
 class VetoCycle(FailingCycle):
     """Times a cycle in which each waiting ask also tries preemption, and fails.
 
-    The clock moves on before each cycle, so that preemption is due again.
+    The simulated clock moves on before each cycle, so that preemption is due again.
 
     Before a `cold` cycle, the scheduler forgets all that its shortcuts remember.
     """

@@ -1,7 +1,7 @@
 """The benchmark that times the debugger's keys on a day of a full cluster, from a key to its answer on the screen.
 
 The debugger is a process of its own, on a pseudo-terminal. It opens at the busiest time of the day.
-`prepare` opens it, `operate` presses the keys, and `check` quits. The figures that matter are the facts of `check`.
+`prepare` opens it, `operate` presses the keys, and `check` quits. `check` returns the mean and the longest answer time.
 """
 
 from pathlib import Path
@@ -16,7 +16,8 @@ from ykui.bench.workload import workload_text
 _DECISION_AT_THE_PEAK = 110_000  # About 650 pods wait then.
 _SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
 
-# A plain Esc could be the beginning of an arrow key, so Textual waits 100 ms for more. This form needs no such wait.
+# These are the bytes that a terminal sends for the keys. A plain Esc could be the beginning of an arrow key,
+# so Textual, the screen's library, would wait 100 ms for more. This longer form of Esc needs no such wait.
 _ESCAPE = "\x1b[27u"
 _ENTER = "\r"
 _DOWN = "\x1b[B"
@@ -37,7 +38,7 @@ _TABS_WITH_ROWS = "123456"
 
 
 class KeysOnFullDay(Operation):
-    """Uses every tab: while the rest of the run is being worked out, after that, and while it plays at full speed."""
+    """Uses every tab during the look-ahead, again after it, and again while the run plays at full speed."""
 
     def __init__(self) -> None:
         self._folder = TemporaryDirectory()
@@ -47,13 +48,14 @@ class KeysOnFullDay(Operation):
 
     def prepare(self) -> None:
         self.answers = []
-        self._decision = _DECISION_AT_THE_PEAK
+        self._decision = _DECISION_AT_THE_PEAK  # The number of the decision that the screen should show.
         self._terminal = Terminal(["watch", str(self._scenario), "--at", f"#{self._decision}", "--speed", "max"])
         require(self._terminal.wait_for(self._place()), "the debugger did not open")
 
     def operate(self) -> None:
         self._use_each_tab()
         self._press("8", _TABS["8"])
+        # Wait for the look-ahead to finish. The sign of that is a percentage on tab 8, History.
         require(self._terminal.wait_for("% "), "the run was not worked out")
         self._use_each_tab()
         self._press(" ", "playing")
@@ -63,16 +65,17 @@ class KeysOnFullDay(Operation):
     def _use_each_tab(self) -> None:
         for key, text in _TABS.items():
             self._press(key, text)
-            for step in "pppn":
+            for step in "pppn":  # Three decisions back, and one forward.
                 self._step(step)
             if key in _TABS_WITH_ROWS:
-                self._press("k" if key in "12" else "j", "▌")
-                self._press(_ENTER, " at 15:", "Replaying")
+                self._press("k" if key in "12" else "j", "▌")  # Move up or down. "▌" marks the chosen row.
+                self._press(_ENTER, " at 15:", "Replaying")  # Explain the row. The peak is in hour 15 of the day.
                 self._step("p")
                 self._press(_ESCAPE, "% of max")
         self._use_other_keys()
 
     def _use_other_keys(self) -> None:
+        """Sort and filter a table, open and close the help, and use the keys of the History tab."""
         self._press("5", _TABS["5"])
         self._press("s", "▴", "▾")
         self._press("/", "Keep the rows")
@@ -94,10 +97,11 @@ class KeysOnFullDay(Operation):
         self._press(key, self._place())
 
     def _place(self) -> str:
+        """The text by which the screen shows that it is at the expected decision."""
         return f"decision {self._decision:,} "
 
     def _press(self, key: str, *answers: str) -> None:
-        """Press a key, and wait until the screen shows one of these texts."""
+        """Press a key, wait until the screen shows one of the texts in `answers`, and note how long that took."""
         self._terminal.drain(_SECONDS_BETWEEN_KEYS)
         pressed_at = perf_counter()
         self._terminal.press(key)

@@ -43,7 +43,7 @@ class Run(Operation):
 
     def check(self) -> Facts:
         require(self.decisions and self.decisions[-1].op is Op.END, "the run did not reach its end")
-        facts: Facts = {"pods": sum(decision.op is Op.ALLOCATE for decision in self.decisions)}
+        facts: Facts = {"pods": sum(decision.op is Op.ALLOCATE for decision in self.decisions)}  # The pods placed.
         if self._log:
             facts |= _tried_per_cycle(self._log, self.simulation.cycle)
         # If these stayed in memory, the garbage collector would be slower in the other benchmarks.
@@ -85,7 +85,10 @@ class RecordedRun(Run):
 
 
 class ScaledRun(Run):
-    """A run of the scenario `throughput-many-apps` at another size. With `tenths` at 30, it is three times as large."""
+    """A run of the scenario `throughput-many-apps` at another size.
+
+    The numbers of its nodes and apps are multiplied by `tenths` / 10. So 30 makes it three times as large.
+    """
 
     def __init__(self, tenths: int) -> None:
         original = workload("throughput-many-apps")

@@ -20,14 +20,14 @@ from ykui.bench.workload import WORKLOADS
 _LONGEST_WAIT = 60.0  # Seconds.
 _SECONDS_BETWEEN_KEYS = 0.3
 _KEYS_OF_TABLES = "561"  # Each of these three keys opens one of the debugger's tables.
-_ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
+_ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")  # The codes for colours and cursor moves.
 
 
 class Terminal:
     """A ykui process on a pseudo-terminal. It works only on POSIX systems."""
 
     def __init__(self, arguments: Sequence[str], columns: int = 120, rows: int = 40) -> None:
-        import termios
+        import termios  # Windows does not have this module.
 
         self._our_end, its_end = os.openpty()
         termios.tcsetwinsize(its_end, (rows, columns))
@@ -39,6 +39,7 @@ class Terminal:
         self.output = b""
 
     def press(self, keys: str) -> None:
+        """Send the keys, and forget the `output` so far. `wait_for` then collects the new output there."""
         self.output = b""
         os.write(self._our_end, keys.encode())
 
@@ -47,7 +48,7 @@ class Terminal:
         return text.encode() in _ESCAPE_SEQUENCES.sub(b"", self.output)
 
     def wait_for(self, *texts: str, seconds: float = _LONGEST_WAIT) -> bool:
-        """Read until one of the texts is shown. False if the time is up first, or the process has ended."""
+        """Read until one of the texts is shown. Returns False if the `seconds` pass first, or if the process ends."""
         deadline = perf_counter() + seconds
         while not any(self.shows(text) for text in texts):
             chunk = self._read(max(0.0, deadline - perf_counter()))
@@ -57,7 +58,7 @@ class Terminal:
         return True
 
     def drain(self, seconds: float) -> None:
-        """Read until the time is up or the process has ended."""
+        """Read the output for this number of seconds, or until the process ends."""
         self.wait_for(seconds=seconds)
 
     def close(self) -> int:
@@ -73,7 +74,7 @@ class Terminal:
         if not readable:
             return b""
         try:
-            return os.read(self._our_end, 1 << 20)
+            return os.read(self._our_end, 1 << 20)  # At most 1 MiB.
         except OSError:  # This is how Linux says that the process has ended.
             return b""
 
@@ -111,6 +112,7 @@ class AppOpen(Operation):
         self._answer_times.append(perf_counter() - pressed_at)
 
     def check(self) -> Facts:
+        # The screen shows this text if the run has made the same decisions as its stored trace.
         matches_golden = self._terminal.wait_for("golden ✓", seconds=1)
         self._terminal.press("q")
         require(self._terminal.close() == 0, "the debugger did not quit well")

@@ -1,4 +1,4 @@
-"""YuniKorn's events: following them by id, and reading decisions out of them."""
+"""Reads the events that YuniKorn reports, in the order of their ids, and turns them into decisions."""
 
 from ykui.live.events.follower import Follower, Gap, Page, Position
 from ykui.live.events.news import NewsReader

@@ -21,7 +21,7 @@ from ykui.recording.events import Event
 # YuniKorn's own default for the most events in one reply, and the setting that changes it.
 _PAGE_SIZE = 10_000
 _PAGE_SIZE_SETTING = "event.RESTResponseSize"
-# One call of `fetch` ends after so many, so that a very busy scheduler cannot hold up the rest of a poll.
+# One call of `fetch` sends at most this number of requests for events, so that a busy scheduler cannot delay a poll.
 _MOST_REQUESTS = 16
 
 
@@ -34,7 +34,11 @@ class Gap:
 
 @frozen
 class Position:
-    """How far the events have been read. Each start of the scheduler has a new `instance`, and counts from 0."""
+    """How far the events have been read.
+
+    `instance` is the UUID that the scheduler gets at each start. It is None before the first reply.
+    `next_id` is the id of the first event that has not been read. After each start, the ids count from 0.
+    """
 
     instance: str | None = None
     next_id: int = 0
@@ -51,6 +55,11 @@ class Page:
 
 @frozen
 class _Reply:
+    """One reply. `lowest_id` and `highest_id` describe the whole buffer, and not only the events in this reply.
+
+    `records` is the JSON list of those events, and `count` is its length.
+    """
+
     instance: str
     lowest_id: int
     highest_id: int
@@ -59,7 +68,7 @@ class _Reply:
 
 
 class Follower:
-    """To go on where an earlier follower stopped, give the position of its last page."""
+    """Reads the events page by page. To go on where an earlier follower stopped, give the position of its last page."""
 
     def __init__(self, client: Client, position: Position = Position()) -> None:
         self._client = client
@@ -69,7 +78,7 @@ class Follower:
     def fetch(self) -> Iterator[Page]:
         """The events since the last call. Raises InputError, and the next call then goes on from the last page."""
         start = self.position.next_id
-        head_start = 0  # How many ids past the oldest event to ask for.
+        head_start = 0  # How far past the oldest id in the buffer the next request begins.
         for _ in range(_MOST_REQUESTS):
             reply = self._read_from(start)
             if self.position.instance not in (None, reply.instance):  # The scheduler has restarted.
@@ -78,7 +87,7 @@ class Follower:
                 yield Page(Gap(lost=None), [], self.position)
             elif start < reply.lowest_id:  # The events from `start` on have been overwritten.
                 # On a busy scheduler, the oldest event is overwritten before we can ask for it.
-                # So after each miss but the first, we aim further ahead of it.
+                # So when that happens again, we skip more events each time.
                 if start > self.position.next_id:
                     head_start = 2 * (head_start + reply.lowest_id - start)
                 start = min(reply.lowest_id + head_start, reply.highest_id)
@@ -96,7 +105,7 @@ class Follower:
         return _Reply(
             instance=reply["InstanceUUID"].text(),
             lowest_id=reply["LowestID"].number(),
-            highest_id=reply["HighestID"].number(lowest=-1),
+            highest_id=reply["HighestID"].number(lowest=-1),  # `lowest` is the least value that is accepted.
             records=records,
             count=sum(1 for _ in records),
         )
@@ -112,10 +121,10 @@ class Follower:
         """The records of the reply whose ids run on from `start` without a jump."""
         remaining = max(0, reply.highest_id - start + 1)
         if reply.count >= remaining:
-            # It runs up to the newest event. It begins too early if a proxy has dropped our query.
+            # The reply reaches the newest event. If a proxy has dropped our query, it begins too early, so we skip.
             return islice(reply.records, reply.count - remaining, None)
-        # Once the buffer has wrapped, YuniKorn's getEventsFromID adds its newest events after the page.
-        # So it matters how large the page was, and YuniKorn may have made it smaller than we asked.
+        # Once the ring buffer has wrapped around, YuniKorn's getEventsFromID adds its newest events after the page.
+        # Those must be cut off. That needs the page's true size, which may be smaller than we asked for.
         asked = self._page_size
         self._page_size = min(_PAGE_SIZE, self._largest_page())
         return islice(reply.records, min(asked, self._page_size))
@@ -128,7 +137,7 @@ class Follower:
             return config.items()[0]["extra"][_PAGE_SIZE_SETTING].number() or _PAGE_SIZE
         except LiveError as error:
             if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-                raise  # It may answer next time, and a wrong guess would lose events with no gap shown.
+                raise  # The server may answer next time. A wrong guess would lose events, and show no gap.
             return _PAGE_SIZE
         except (InputError, IndexError):
             return _PAGE_SIZE

@@ -12,17 +12,20 @@ from ykui.live.events.follower import Follower, Gap, Page
 from ykui.live.events.translator import Translator
 from ykui.recording.events import Change, Detail, Event, Kind
 
-_PLACING = (Detail.APP_ALLOC, Detail.NODE_RESERVATION)
+_PLACING = (Detail.APP_ALLOC, Detail.NODE_RESERVATION)  # The events that give a pod a node, or reserve one.
 
 
 class NewsReader:
-    """In each poll, call `fetch`, then read the apps, then call `take`. In that order the apps name the new pods."""
+    """In each poll, call `fetch`, then read the list of apps, then call `take`.
+
+    The list is then newer than the events, so it has the names of their new pods.
+    """
 
     def __init__(self, client: Client) -> None:
         self._follower = Follower(client)
         self._translator = Translator()
-        self._pages: list[Page] = []
-        self._postponed: list[Event] = []
+        self._pages: list[Page] = []  # Fetched, and not yet taken.
+        self._postponed: list[Event] = []  # Events that are kept for the next poll, which may know their pod's name.
         self._is_first_poll = True
 
     @property
@@ -35,7 +38,8 @@ class NewsReader:
 
         Raises InputError, but keeps what it has read.
         """
-        if self._pages:  # The last poll failed half way. Fetching more each time would use ever more memory.
+        # Pages are left if the last poll failed before `take`. Fetching more each time would use more and more memory.
+        if self._pages:
             return
         for page in self._follower.fetch():
             self._pages.append(page)
@@ -49,7 +53,8 @@ class NewsReader:
             if page.gap:
                 news.append(page.gap)
             ready = len(page.events)
-            if page is self._pages[-1] and not self._is_first_poll:  # A first poll may be the only one.
+            # The first poll postpones nothing, because with --once there is no second poll.
+            if page is self._pages[-1] and not self._is_first_poll:
                 ready = self._count_ready(page.events)
             news += self._translator.decisions(page.events[:ready])
             self._postponed = page.events[ready:]
@@ -58,7 +63,11 @@ class NewsReader:
         return news
 
     def _count_ready(self, events: list[Event]) -> int:
-        """How many events come before the first about a new pod that is not listed yet. The rest wait for one poll."""
+        """The number of events that can be translated now. The others wait for the next poll.
+
+        The waiting begins at the first event that places a pod whose name is not yet known.
+        A pod that has ended already does not count, because no later list will have its name.
+        """
         ended = {event.reference for event in events if event.kind == Kind.APP and event.change == Change.REMOVE}
         for index, event in enumerate(events):
             is_placed = event.change == Change.ADD and event.detail in _PLACING

@@ -1,4 +1,4 @@
-"""What is known of each pod that events speak of.
+"""What is known of each pod that YuniKorn's events mention.
 
 An event names a pod by its key, which is a uid in a real cluster. The pod's name is only in the list of apps, and only
 while the pod is listed there. An event also gives either the pod's app or its node, and never both.
@@ -10,21 +10,21 @@ from attrs import define
 
 from ykui.importers.dump.records import AppState
 
-# Events lag behind the list of apps. So a pod is remembered for so many polls after it was last listed or spoken of.
+# An event can come after its pod has left the list of apps. So a pod is remembered for this number of further polls.
 _POLLS_TO_REMEMBER = 10
 
 
 @define
 class KnownPod:
     key: str
-    last_poll: int  # The number of the poll in which it was last listed or spoken of.
+    last_poll: int  # The number of the latest poll in which the list of apps or an event had this pod.
     app: str = ""
     name: str = ""
     node: str | None = None
 
     @property
     def name_in_trace(self) -> str:
-        """As app/name, which is how a trace says whose pod it is. The key stands in for a name that is not known."""
+        """The name in the form "app/name", as a trace has it. If the pod's name is not known, its key is used."""
         name = self.name or self.key
         if "/" in name or not self.app:
             return name
@@ -34,7 +34,7 @@ class KnownPod:
 class KnownPods:
     def __init__(self) -> None:
         self._pods: dict[str, KnownPod] = {}
-        self._poll = 0
+        self._poll = 0  # The number of the present poll.
 
     def get(self, key: str, app: str = "") -> KnownPod:
         """The pod with this key, which is added if it is new. Pass its `app` if the event tells it."""

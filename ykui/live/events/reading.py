@@ -21,10 +21,11 @@ def read_event(record: Item) -> Event:
 
 
 def _name(item: Item) -> str:
-    """An odd name is made printable, and not refused. A refusal would stop the reading at this event for ever."""
+    """The name, with control characters spelt out. An error here would stop every later poll at this same event."""
     return harmless(item.text()).replace("\n", "\\n")
 
 
 def _resources(item: Item) -> Resource | None:
+    """The amounts by type, or None if there are none. An amount may be any signed 64-bit number."""
     amounts = {name: amount["value"].number(lowest=-(2**63)) for name, amount in item.entries().items()}
     return amounts or None

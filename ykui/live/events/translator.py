@@ -12,7 +12,10 @@ _UNKNOWN_NODE = "unknown"
 
 
 class Translator:
-    """Before each poll's events, give that poll's list of apps to `pods.learn`."""
+    """`pods` knows the name, the app and the node of each pod, by its key.
+
+    Before the events of a poll, give that poll's list of apps to `pods.learn`.
+    """
 
     def __init__(self) -> None:
         self.pods = KnownPods()
@@ -59,6 +62,7 @@ class Translator:
         return Decision(event.at, Op.ALLOCATE, pod=pod.name_in_trace, node=pod.node or _UNKNOWN_NODE)
 
     def _release(self, event: Event) -> Decision:
+        """The decision that a running pod has ended and left its node."""
         pod = self.pods.get(event.reference, app=event.subject)
         why = ENDINGS[event.detail]
         if why is Why.REPLACED and pod.node:
@@ -75,6 +79,6 @@ class Translator:
         victim = self.pods.get(event.subject, app=event.reference)
         preemptor = None
         match = PREEMPTOR.match(event.message)
-        if match and match[0].isprintable():
+        if match and match[0].isprintable():  # A name with unprintable characters is left out.
             preemptor = self.pods.get(match["key"], match["app"]).name_in_trace
         return Decision(event.at, Op.PREEMPT, pod=victim.name_in_trace, node=victim.node or _UNKNOWN_NODE, by=preemptor)

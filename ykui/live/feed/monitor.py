@@ -28,6 +28,7 @@ from ykui.playback.scene import Status, Subject
 from ykui.playback.setup import RunSetup
 from ykui.text import Explanation, plural
 
+# A picture keeps only the latest rows of decisions and the latest readings. A reading has the metrics of one poll.
 KEPT_DECISIONS = 100_000
 KEPT_READINGS = 10_000
 
@@ -38,15 +39,15 @@ class Monitor(Feed):
     def __init__(self, poller: Poller, interval: float) -> None:
         super().__init__()
         self._poller = poller
-        self._interval = interval  # Seconds. The pause grows longer than this if polls fail or are slow.
-        self._pause = interval
+        self._interval = interval  # The seconds between polls that the user asked for.
+        self._pause = interval  # The seconds that are really waited. It is longer if polls fail or are slow.
         self._inbox: deque[Snapshot | Exception] = deque()
-        self._done = Event()
+        self._done = Event()  # `stop` sets it, to end the polling thread.
         self._latest: Picture | None = None
         self._frozen: Picture | None = None  # What the screen shows while the user has paused it.
-        self._failure: str | None = None
+        self._failure: str | None = None  # The message of the last poll's error. None if that poll succeeded.
         self._decision_count = 0
-        self._polled = PolledSeries()
+        self._polled = PolledSeries()  # The figures over time, for the charts.
         self._changes = 0  # How often the picture on the screen has changed.
         self._subject: Subject | None = None  # What the user has asked to have explained.
 
@@ -70,14 +71,15 @@ class Monitor(Feed):
             began = monotonic()
             try:
                 snapshot = self._poller.poll()
-                _ = snapshot.pending_by_reason  # It is worked out once, and here it keeps no key waiting.
+                # This property is slow and cached. Computing it in this thread keeps the worker free to answer keys.
+                _ = snapshot.pending_by_reason
                 self._inbox.append(snapshot)
                 failures = 0
             except Exception as error:  # The worker must hear of any failure, or an old picture would look live.
                 self._inbox.append(error)
                 failures += 1
             self._pause = pause_after(self._interval, monotonic() - began, failures)
-            self._wake.set()
+            self._wake.set()  # This wakes the worker, which then calls `_work`.
             self._done.wait(self._pause)
 
     def _work(self) -> bool:

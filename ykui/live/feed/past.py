@@ -23,7 +23,10 @@ class RecordingFeed(Feed):
 
 @frozen
 class Extent:
-    """The time that a recording covers. `preemptions` has the time and the number of each such decision."""
+    """The time that a recording covers, in milliseconds since 1970.
+
+    `preemptions` has a pair for each preemption: its time, and the number of its decision.
+    """
 
     began_at: int
     ended_at: int

@@ -20,13 +20,13 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
 @frozen(kw_only=True)
 class PendingPod:
     name: str
-    key: str  # What YuniKorn calls it.
+    key: str  # The key of its ask, which is the pod's uid.
     queue: str
     waited: int  # Milliseconds.
     priority: int
     request: Amounts
     reason: Reason | None  # None if ykui cannot tell.
-    reason_text: str
+    reason_text: str  # The reason as a word, or "unknown".
     detail: str  # A few words on the reason.
     logged: str  # YuniKorn's own log of the ask, on one line.
 

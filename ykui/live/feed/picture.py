@@ -26,7 +26,10 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
 
 @frozen
 class SeenDecision:
-    """A decision that YuniKorn's events told of. With no decision, it is a gap in the events, and `gap` says why."""
+    """One row of the table of decisions: a decision that YuniKorn's events reported, or a gap in those events.
+
+    For a gap, `decision` is None, `gap` gives the cause, and `number` is that of the decision before it.
+    """
 
     number: int
     decision: Decision | None
@@ -37,13 +40,14 @@ class SeenDecision:
 class Picture:
     """One moment of a cluster, with the decisions and the readings that came before it."""
 
-    description: str
+    description: str  # A sentence for the side pane, which says what cluster or recording this is.
     snapshot: Snapshot
     decisions: list[SeenDecision]
-    readings: list[Reading]
-    series: Callable[[], Series]  # For the History tab. That of a recording is made when it is first needed.
-    reasons: Reasons  # For the History tab too.
-    # A recording knows more of a pod that does not wait, and of a decision.
+    readings: list[Reading]  # The metrics of each poll, the oldest first.
+    # For the History tab. It is a function, so that the series of a recording is built only when it is needed.
+    series: Callable[[], Series]
+    reasons: Reasons  # Why pods waited, over time. The History tab colours its chart by this.
+    # For a recording, this tells the whole life of a pod, or of a decision's pod. For a live cluster it gives None.
     explain_from_past: Callable[[Subject], Explanation | None] = lambda subject: None
 
     def explain(self, subject: Subject) -> Explanation:
@@ -85,6 +89,6 @@ class ClusterScene(Scene):
     """The scene of a real cluster. It has no picture until the first poll has succeeded."""
 
     picture: Picture | None
-    pace: str  # For the header.
+    pace: str  # Text for the header: the time between polls, or the speed at which a recording plays.
     is_unreachable: bool = False  # The last poll failed.
-    extent: Extent | None = None  # Only a recording has one.
+    extent: Extent | None = None  # The time that a recording covers. None for a live cluster.

@@ -16,13 +16,13 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
 
 @frozen
 class Reading:
-    """The metrics of one poll. `now` is on the scheduler's clock."""
+    """The metrics of one poll. `now` is in milliseconds on the scheduler's clock. `pending` counts the waiting pods."""
 
     now: int
     counters: Counters
     rates: Rates
     pending: int
-    if_missing: str = NOT_EXPORTED  # What stands for a figure that it does not have.
+    if_missing: str = NOT_EXPORTED  # The text that is shown for a figure that this reading does not have.
 
 
 @frozen
@@ -30,6 +30,7 @@ class Figure:
     """One number that the screen shows for a reading, such as cycles per second.
 
     `value` gives the number. `counter` gives the metric that it comes from, or None if YuniKorn does not export that.
+    `format` turns the number into text.
     """
 
     title: str
@@ -37,7 +38,7 @@ class Figure:
     value: Callable[[Reading], float | None]
     counter: Callable[[Reading], float | None]
     format: Callable[[float], str] = three_digits
-    # Its title where YuniKorn counts only the cycles that have a result, if that changes what it means.
+    # YuniKorn 1.6 counts only the cycles that have a result. If that changes the figure's meaning, this is its title.
     title_without_idle_cycles: str = ""
 
     def titles(self, reading: Reading) -> tuple[str, str]:

@@ -21,10 +21,10 @@ Counts = Counter[tuple[str, Reason | None]]
 
 
 class Reasons:
-    """The base class. By itself, it knows no reason."""
+    """The base class, which knows no reasons. The chart reads `waiting_for`, and calls `learn` to fill it."""
 
     def __init__(self) -> None:
-        # For each queue and reason, how many pods wait over time.
+        # By the queue's path and by the reason, the number of waiting pods. `Steps` is a number that changes over time.
         self.waiting_for: defaultdict[str, defaultdict[Reason | None, Steps]] = defaultdict(lambda: defaultdict(Steps))
         self.version = 0  # It goes up whenever `waiting_for` changes.
 
@@ -40,6 +40,7 @@ class PolledReasons(Reasons):
     """The reasons of a live cluster. Those of one poll hold until the next."""
 
     def add(self, counts: Counts, now: int) -> None:
+        """Add the counts of the poll at the time `now`. A reason that is missing from them falls to 0."""
         known = [(path, reason) for path, by_reason in self.waiting_for.items() for reason in by_reason]
         for path, reason in [*known, *counts]:
             self.waiting_for[path][reason].set(now, counts[path, reason])
@@ -52,13 +53,18 @@ class PolledReasons(Reasons):
 
 
 class RecordedReasons(Reasons):
-    """The reasons of a recording. What is learnt of one moment counts for that millisecond alone."""
+    """The reasons of a recording. They are worked out only for the moments that `learn` is called with.
+
+    Each result covers only one millisecond. The counts in `waiting_for` are 0 between those moments.
+    `snapshot_at` gives the cluster at a time, and `series` gives the figures that the chart draws.
+    """
 
     def __init__(self, snapshot_at: Callable[[int], Snapshot], series: Callable[[], Series]) -> None:
         super().__init__()
         self._series = series
         self._snapshot_at = snapshot_at
         self._learnt: set[int] = set()
+        # By queue and reason, how much the number of waiting pods rises or falls at each time.
         self._changes: defaultdict[tuple[str, Reason | None], Counter[int]] = defaultdict(Counter)
 
     def can_learn(self, time: int) -> bool:
@@ -74,10 +80,14 @@ class RecordedReasons(Reasons):
         self.version += 1
 
     def _counts_at(self, time: int) -> Counts:
-        """The chart counts a pod from its creation, but a snapshot has it only once the shim has handed it over."""
+        """The number of waiting pods at this time, by queue and reason.
+
+        The chart counts a pod from its creation, but a snapshot has it only after the shim has passed it on.
+        The pods that only the chart counts get the reason NOT_ARRIVED.
+        """
         snapshot = self._snapshot_at(time)
         counts = snapshot.pending_by_reason.copy()
         handed_over = snapshot.pending_by_queue()
         for path, queue in self._series().queues.items():
             counts[path, Reason.NOT_ARRIVED] += queue.pending.at(time) - handed_over[path]
-        return +counts
+        return +counts  # The plus sign drops the counts that are 0 or negative.

@@ -16,10 +16,13 @@ _TIME_KEPT = 24 * HOUR
 
 
 class PolledSeries:
+    """`series` has the figures over time, and `reasons` says why pods waited at those times."""
+
     def __init__(self) -> None:
         self.series = Series()
         self.reasons = PolledReasons()
-        self._leaf_of_app: dict[str, str] = {}  # As of the poll before, since a victim's app may be gone by now.
+        # The leaf of each app in the previous poll. A victim's app may be gone when its preemption is reported.
+        self._leaf_of_app: dict[str, str] = {}
 
     def add(self, snapshot: Snapshot) -> None:
         """Add the figures of one poll. The feed calls this for each snapshot."""
@@ -27,7 +30,7 @@ class PolledSeries:
         now = series.end = max(state.now, series.end)
         if not series.queues:
             series.start = now
-        if now - series.start > _TIME_KEPT + HOUR:
+        if now - series.start > _TIME_KEPT + HOUR:  # The extra hour makes this happen only once an hour.
             series.forget_before(now - _TIME_KEPT)
             self.reasons.forget_before(series.start)
         self._add_queues(snapshot, now)
@@ -64,5 +67,5 @@ class PolledSeries:
         for news in snapshot.news:
             # The first poll also brings old events, from before the series begins.
             if isinstance(news, Decision) and news.op is Op.PREEMPT and (news.t or 0) >= self.series.start:
-                app = news.subject.rpartition("/")[0]
+                app = news.subject.rpartition("/")[0]  # The subject is the victim, as "app/pod".
                 self.series.add_preemption(now, leaf_of_app.get(app, "root"))

@@ -1,4 +1,4 @@
-"""Explains a pod of a recording by what became of it.
+"""Explains a pod of a recording by its life: when it was created, when it started, and how it ended.
 
 The debugger shows this when the user asks about a decision, or about a pod that is not pending at that moment.
 """
@@ -74,4 +74,5 @@ class Lives:
 
 
 def _name_in_trace(pod: RecordedPod) -> str:
+    """The pod's name as decisions have it, "app/name". `last_poll` has no effect on the name."""
     return KnownPod(pod.key, last_poll=0, app=pod.app or "", name=pod.name or "").name_in_trace

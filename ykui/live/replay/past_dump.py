@@ -35,7 +35,7 @@ def _usage(pods: list[RecordedPod]) -> Resource:
 
 
 def _queues(moment: Moment) -> list[Json]:
-    """The root, with the other queues inside it."""
+    """A list with only the root queue, which has the other queues inside it. It is empty if no root was recorded."""
     running_in: defaultdict[str, list[RecordedPod]] = defaultdict(list)
     for app in moment.apps:
         path = app.queue or ""
@@ -103,7 +103,7 @@ def _pending_ask(pod: RecordedPod, moment: Moment) -> Json:
     log = moment.recording.timeline(Topic.LOG, pod.key).at(moment.at) or {"messages": []}
     entries = []
     for message in log["messages"]:
-        # The recording has no times for them. It only knows which is the latest.
+        # The recording knows which message is the latest, but has no times. The others get an earlier time.
         at = moment.at
         if message != log["latest"]:
             at -= SECOND
@@ -178,6 +178,7 @@ def _timestamp(at: int) -> str:
 
 
 def _as_kubernetes_writes(request: Resource) -> dict[str, str]:
+    """The request as a container's manifest has it: "vcore" becomes "cpu" in millicores, and "pods" is left out."""
     written = {name: str(amount) for name, amount in request.items() if name not in ("vcore", "pods")}
     if "vcore" in request:
         written["cpu"] = f"{request['vcore']}m"

@@ -31,16 +31,17 @@ from ykui.recording.model import Recording
 from ykui.recording.times import date_and_time, parse_moment
 from ykui.text import Explanation
 
-_SPEEDS = (1, 10, 60, 600)  # Recorded seconds in one second.
+_SPEEDS = (1, 10, 60, 600)  # How many seconds of the recording are played in one real second.
 _SECONDS_BETWEEN_FRAMES = 0.25
-_MOST_ROWS = 100_000
-_DECISION = re.compile(r"#([0-9][0-9,]{0,18})")
+_MOST_ROWS = 100_000  # The table of decisions shows only the latest rows.
+_DECISION = re.compile(r"#([0-9][0-9,]{0,18})")  # A decision's number as the user types it, such as #1,200.
 
 
 class Replay(RecordingFeed):
-    """Its place is a time, `_now`, and the number of rows that the table of decisions shows, `_shown`.
+    """Plays one recording. `rules` are those of the release that the user chose, if any.
 
-    It needs both, because several decisions may have the same time.
+    The place in the recording has two parts, because several decisions may have the same time.
+    `_now` is the time, in milliseconds since 1970. `_shown` is the number of rows of decisions up to that place.
     """
 
     def __init__(self, recording: Recording, rules: Rules | None = None) -> None:
@@ -49,14 +50,15 @@ class Replay(RecordingFeed):
         self._title = Path(recording.file).name
         self._snapshots = Snapshots(recording, rules)
         self._reasons = RecordedReasons(self._snapshots.at, self._series)
-        self._story = Story(recording)
-        self._lives = Lives(recording)
+        self._story = Story(recording)  # The rows of decisions and gaps, in order.
+        self._lives = Lives(recording)  # It explains a pod by its whole life.
         self._extent = Extent(recording.began_at, recording.ended_at, self._story.times_of(Op.PREEMPT))
         self._now = recording.began_at
         self._shown = self._story.rows_until(self._now)
         self._speed = _SPEEDS[1]
-        self._played_at: float | None = None  # When the time last moved on, by our own clock. None while paused.
-        self._subject: Subject | None = None
+        # The real time, by `perf_counter`, at which playing began or last moved `_now`. None while paused.
+        self._played_at: float | None = None
+        self._subject: Subject | None = None  # What the user has asked to have explained.
 
     def parse_place(self, text: str) -> Goal:
         decision = _DECISION.fullmatch(text.strip())
@@ -66,7 +68,7 @@ class Replay(RecordingFeed):
 
     def fork(self) -> RunSetup:
         """Copy this moment into the simulator. Raises InputError."""
-        self.send(commands.Step(0))  # That pauses the recording.
+        self.send(commands.Step(0))  # A step of 0 rows pauses the recording, and does not move.
         now = self._now
         imported = self._snapshots.fork(now)
         advice = (
@@ -94,7 +96,7 @@ class Replay(RecordingFeed):
                     self._played_at = None
             case commands.Step() | commands.GoTo() | commands.GoToColumn():
                 self._played_at = None
-                self._moves += 1
+                self._moves += 1  # When this count changes, the table of decisions goes to its latest row.
                 self._move(command)
             case _:
                 self._tell(commands.NEEDS_SIMULATOR)
@@ -119,6 +121,7 @@ class Replay(RecordingFeed):
         self._shown = self._story.rows_until(self._now)
 
     def _go_to_row(self, count: int) -> None:
+        """Go to the place after the first `count` rows, but stay inside the recording."""
         if count > len(self._story.rows):
             self._go_to_time(self._recording.ended_at)
         elif count <= self._story.rows_until(self._recording.began_at):

@@ -49,6 +49,7 @@ def series_of(recording: Recording) -> Series:
 
 
 def _add_life(changes: _Changes, pod: RecordedPod) -> None:
+    """Count the pod as pending until it starts or ends. From its start to its end, count it as running."""
     _add_stretch(changes.pending, pod.first_seen_at, pod.started_at or pod.ended_at, 1)
     if pod.started_at is None:
         return
@@ -70,6 +71,7 @@ def _add_limits(series: Series, recording: Recording) -> None:
         timelines = [recording.timeline(Topic.QUEUE, above) for above in path_and_ancestors(path)]
         times = {recording.began_at}.union(*(timeline.times for timeline in timelines))
         for time in sorted(times):
+            # The limits from root down to this queue, whose own are the last.
             limits = [timeline.at_or_first(time) or {} for timeline in timelines]
             series.queues[path].guarantee.set(time, limits[-1].get("guarantee") or {})
             series.queues[path].ceiling.set(time, least(each.get("maximum") or None for each in limits) or {})
@@ -85,7 +87,7 @@ def _add_nodes(series: Series, recording: Recording) -> None:
         was_there = False
         for time, node in zip(timeline.times, timeline.values, strict=True):
             is_there = node is not None
-            present[time] += is_there - was_there
+            present[time] += is_there - was_there  # +1 when the node comes, and -1 when it goes.
             was_there = is_there
     series.nodes = steps_of_changes(present)
 

@@ -29,19 +29,24 @@ from ykui.recording.times import gap_sentence
 
 
 class Snapshots:
-    """`rules` are the user's choice of a release, if any. The methods raise InputError for a damaged recording."""
+    """Gives the moments of one recording. The methods raise InputError if it is damaged.
+
+    `rules` are those of the release that the user chose. With None, the recorded version decides.
+    """
 
     def __init__(self, recording: Recording, rules: Rules | None) -> None:
         self._recording = recording
         self._past = Past(recording)
         self._wanted_rules = rules
-        self._parse_config = lru_cache(4)(parse_config)
+        self._parse_config = lru_cache(4)(parse_config)  # Many moments have the same config.
+        # By app, the taints of the nodes on which its pods ran. Its other pods are assumed to tolerate those too.
         self._tolerated: defaultdict[str, set[Taint]] = defaultdict(set)
         for pod, taints in taints_run_under(recording):
             self._tolerated[pod.app or ""].update(taints)
 
     def at(self, time: int) -> Snapshot:
         """The cluster at this time, in milliseconds since 1970. A recording has no metrics, so those are empty."""
+        # Dumps are read as an `Item`: JSON data with its source and its place there. (0,) is the first document.
         dump = Item(past_dump(Moment(self._past, time)), Source(self._recording.file, b"", by_hand=False), (0,))
         state = _state(dump, time)
         cache = ShimCache(dump["rmDiagnostics"]["cache"])

@@ -13,12 +13,12 @@ from ykui.live.metrics import Counters, Rates
 from ykui.recording.model import Recording
 from ykui.recording.times import gap_cause
 
-_TIME_OF_ONE_READING = 2 * SECOND
+_TIME_OF_ONE_READING = 2 * SECOND  # A reading is one point of the sparklines.
 _MOST_READINGS = 150
 
 
 class Story:
-    """`rows` are those of the table of decisions, and `times` has the time of each."""
+    """`rows` are the rows of the table of decisions. `times` has the time of each, in milliseconds since 1970."""
 
     def __init__(self, recording: Recording) -> None:
         self._began_at = recording.began_at
@@ -45,7 +45,7 @@ class Story:
                 gap = gaps.pop()
                 self._add(gap.start, SeenDecision(number, None, gap_cause(gap)))
             number += 1
-            self._add(at, SeenDecision(number, evolve(decision, t=at % (24 * HOUR))))
+            self._add(at, SeenDecision(number, evolve(decision, t=at % (24 * HOUR))))  # A row shows the time of day.
         for gap in reversed(gaps):
             self._add(gap.start, SeenDecision(number, None, gap_cause(gap)))
 
@@ -54,15 +54,15 @@ class Story:
         self.rows.append(row)
 
     def rows_until(self, time: int) -> int:
-        """How many rows there are up to and with this time."""
+        """The number of rows at or before this time."""
         return bisect_right(self.times, time)
 
     def rows_through(self, decision_number: int) -> int:
-        """How many rows there are up to and with this decision."""
+        """The number of rows up to this decision, including its own row. Rows of gaps count too."""
         return min(bisect_right(self.rows, decision_number - 1, key=lambda row: row.number) + 1, len(self.rows))
 
     def times_of(self, op: Op) -> list[tuple[int, int]]:
-        """The time and the number of each such decision."""
+        """The time and the number of each decision of the kind `op`."""
         pairs = zip(self.times, self.rows, strict=True)
         return [(at, row.number) for at, row in pairs if row.decision and row.decision.op is op]
 
@@ -72,6 +72,7 @@ class Story:
         return [self._reading(at) for at in reversed(range(until, earliest - 1, -_TIME_OF_ONE_READING))]
 
     def _reading(self, at: int) -> Reading:
+        """The figures at one time. A recording has no metrics, so they are counted from the times of its pods."""
         started = bisect_right(self._starts, at)
         just_started = started - bisect_right(self._starts, at - _TIME_OF_ONE_READING)
         rates = Rates(allocations=just_started * SECOND / _TIME_OF_ONE_READING)
