@@ -26,6 +26,7 @@ def admission_traps(scenario: Scenario) -> Iterator[Problem]:
     other apps.
     """
     first_reload = min((each.at for each in scenario.events if isinstance(each.change, Reconfigure)), default=math.inf)
+    # An entry stands for `size` apps that are all alike. With `count=None` it stands for one.
     apps = tuple(evolve(app, count=None) for app in scenario.apps if app.size and app.at < first_reload)
     simulation = Simulation(evolve(scenario, nodes=(), events=(), apps=apps))
     jobs = sorted(simulation.workload.jobs.values(), key=lambda job: job.spec.at)
@@ -46,6 +47,8 @@ def _submit_all(jobs: list[Job], scheduler: Scheduler, file: str) -> Iterator[Pr
 def _submit(job: Job, scheduler: Scheduler) -> str | None:
     """Submits the job's app. Returns what went wrong, or None if nothing did."""
     try:
+        # `first=True` means a new app, and not a completed one that gets another pod.
+        # `rejection_of` and `other_queue_of` read the result from `job.admission`.
         job.admission = submit(scheduler, job.submission(first=True))
     except ImpossibleQueueError as error:
         return str(error)

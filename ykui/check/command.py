@@ -66,7 +66,7 @@ def _show(verdict: Verdict, *, strict: bool) -> None:
         say(f"✗ {headline}", "red")
     elif strict and verdict.warnings:
         say(f"✗ {headline}; --strict allows no warning", "red")
-    elif verdict.caveat:
+    elif verdict.caveat:  # The file is valid, but YuniKorn would use none of its queues.
         say(f"! {headline}", "yellow")
     else:
         say(f"✓ {headline}", "green")

@@ -18,7 +18,7 @@ from ykui.check.traps import Trap
 
 
 def source_traps(source: ConfigSource) -> Iterator[Problem]:
-    """The traps of the file that the config is kept in."""
+    """The traps of the file that holds the config, such as a ConfigMap. The config need not be valid."""
     yield from source.warnings
     if source.document is None and not source.warnings and not source.errors:
         yield Problem(source.file, f"the config is empty, {USES_DEFAULT}", source.line)
@@ -51,7 +51,9 @@ def _partition_traps(partition: Partition, config: Config) -> Iterator[Problem]:
 
     # The other traps show only in a scheduler that has loaded the partition.
     scheduler = Scheduler(ALL_SHORTCUTS, config.rules)
+    # The scheduler loads only the partition `default`, so each partition is given that name.
     configure(scheduler, Config((evolve(partition, name="default"),)))
+    # For each queue, its part of the config's YAML, which knows its line numbers.
     sources = {path.lower(): queue_config.source for path, queue_config in partition.root.walk()}
     for queue in _closed_queues(scheduler.root):
         cause = "no submit ACL on its path admits anyone, so it rejects every app; add a submitacl"
@@ -65,7 +67,10 @@ def _partition_traps(partition: Partition, config: Config) -> Iterator[Problem]:
 
 
 def _closed_queues(queue: Queue) -> Iterator[Queue]:
-    """The highest queues in which nobody may submit an app, nor in any queue below them."""
+    """The queues where nobody may submit an app, either to the queue itself or to any queue below it.
+
+    If a parent is such a queue, its children are not listed. An ACL also admits its users to all queues below its own.
+    """
     if _admits_someone(queue):
         return
     if not any(_admits_someone(each) for each in queue.subtree()):

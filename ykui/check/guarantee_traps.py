@@ -1,6 +1,6 @@
 """Finds the guarantees that preemption will not win back or protect. `config_traps.py` makes warnings of them.
 
-Such a guarantee still counts for the order of the queues.
+Such a guarantee still affects the order in which the queues are visited.
 A *fence* is a queue with the preemption policy `fence`. The pods below it can take no victim from outside it.
 """
 
@@ -42,6 +42,7 @@ def _without_victims(guaranteed: list[Queue], root: Queue) -> Iterator[tuple[Que
 
     for queue in guaranteed:
         fence = _fence(queue)
+        # Another queue is "in reach" if it is inside the same fence.
         has_others_in_reach = leaves[fence] > leaves[queue]
         if not has_others_in_reach and fence is not root:
             yield queue, f"{_CANNOT_DEFEND}: the fence on {fence.path} leaves no victim in reach"
@@ -50,7 +51,7 @@ def _without_victims(guaranteed: list[Queue], root: Queue) -> Iterator[tuple[Que
 
 
 def _fence(queue: Queue) -> Queue:
-    """The nearest queue on the way up that has a preemption fence, or else root."""
+    """The first fence among the queue itself, its parent, and so on upwards. It is root if there is no fence."""
     for each in queue.lineage:
         if each.properties.preemption_policy == "fence":
             return each
@@ -60,10 +61,10 @@ def _fence(queue: Queue) -> Queue:
 def _mistaken_for_an_ancestor(guaranteed: list[Queue]) -> Iterator[tuple[Queue, str]]:
     """The queues whose path is, by chance, the start of the path of a leaf that has a guarantee too.
 
-    This is Quirk.NAME_PREFIX_VOIDS_GUARANTEE: root.ab takes root.a for its ancestor, and ignores root.a's guarantee.
+    This is Quirk.NAME_PREFIX_VOIDS_GUARANTEE: root.ab treats root.a as its ancestor, and ignores root.a's guarantee.
     """
     by_path = {queue.path: queue for queue in guaranteed}
-    threats: dict[Queue, list[str]] = {}
+    threats: dict[Queue, list[str]] = {}  # For each such queue, the paths of the leaves that ignore its guarantee.
     for leaf in guaranteed:
         if not leaf.is_leaf:
             continue

@@ -11,13 +11,16 @@ from yksched.config import FilterConfig, Partition, RuleConfig, unbuildable
 from yksched.scheduler import Answer, Outcome, Scheduler, Submission, submit
 from ykui.check.traps import Trap
 
-# The queue, the user and each tag of the app that a rule is tried with.
+# The probe has this text as its id, its queue, its user and the value of each tag.
 _PROBE = "probe"
 
 
 def placement_traps(partition: Partition, scheduler: Scheduler) -> Iterator[tuple[int, Trap]]:
-    """Each trap with the number of its rule. The scheduler has loaded the partition, and is of no use afterwards."""
-    broken_rules = list(unbuildable(partition))
+    """Each trap with the number of its rule. The scheduler has loaded the partition.
+
+    This replaces the scheduler's placement rules and submits apps to it, so the caller must not use it afterwards.
+    """
+    broken_rules = list(unbuildable(partition))  # They pass validation, but YuniKorn fails when it builds them.
     for broken in broken_rules:
         cause = f"{broken.cause}; YuniKorn then starts with no rules and rejects every app, or refuses the reload"
         yield broken.number, Trap(broken.rule.source.line, cause)
@@ -43,6 +46,7 @@ def _filter_traps(rule: RuleConfig) -> Iterator[Trap]:
 def _fault_for_every_app(rule: RuleConfig, scheduler: Scheduler) -> str | None:
     """Tries the rule with the probe. Returns a fault that any other app would meet too, or None if there is none."""
     answer = _try_rule(rule, scheduler)
+    # `answer.path` is the queue that the rule gave. If the probe's text is not in it, every app gets this queue.
     is_the_same_for_all = _PROBE not in answer.path
     is_missing = answer.outcome is Outcome.NO_SUCH_QUEUE
     if is_the_same_for_all and is_missing:
@@ -63,7 +67,7 @@ def _fault_for_every_app(rule: RuleConfig, scheduler: Scheduler) -> str | None:
 def _try_rule(rule: RuleConfig, scheduler: Scheduler) -> Answer:
     """What the rule alone gives an app that has every tag and passes every filter."""
     scheduler.placement_rules = (_without_filters(rule),)
-    tags = {link.value: _PROBE for link in rule.chain()}
+    tags = {link.value: _PROBE for link in rule.chain()}  # The `value` of a tag rule is the tag that it reads.
     return submit(scheduler, Submission(id=_PROBE, queue=_PROBE, user=_PROBE, tags=tags)).answers[0]
 
 

@@ -11,7 +11,7 @@ from ykui.check.traps import Trap
 
 
 def pool_traps(scenario: Scenario) -> Iterator[Problem]:
-    """These concern all pools together, so each is reported once, at the first pool."""
+    """The traps that concern all pools together. Each is reported once, at the first pool."""
     if not scenario.pools:
         return
     causes = []
@@ -36,7 +36,7 @@ def _never_has_a_node(scenario: Scenario) -> bool:
 
 
 def _spreads_pods(scenario: Scenario) -> bool:
-    """Whether the node sort policy is fair. A `rollout` replaces the config at time 0, so it counts first."""
+    """Whether the node sort policy is fair. A `rollout` replaces the config at time 0, so it is the one to read."""
     partition = (scenario.rollout or scenario.config).default
     return partition is not None and partition.node_policy != "binpacking"
 
@@ -46,7 +46,10 @@ def _can_shrink(pool: NodeGroup) -> bool:
 
 
 def boot_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
-    """A hard gang that gives up before a node that was requested for it can join."""
+    """Warns if the app's gang times out before a new node of a pool can boot.
+
+    This matters only for a *hard* gang, whose app fails at the timeout.
+    """
     gang = app.gang
     if gang is None or not gang.hard:
         return

@@ -1,6 +1,6 @@
 """Finds what is written on one queue, but is ignored or misread by YuniKorn.
 
-`config_traps.py` calls it for each queue. A `source` here is a part of the config's YAML, which knows its lines.
+`config_traps.py` calls it for each queue. A `source` here is a part of the config's YAML, which knows its line numbers.
 """
 
 from collections.abc import Iterator
@@ -45,6 +45,7 @@ def _template_traps(queue: QueueConfig, rules: Rules) -> Iterator[Trap]:
 
 
 def _acl_traps(key: str, text: str, source: Value) -> Iterator[Trap]:
+    """Warns of the names that YuniKorn drops when it reads the ACL `text`. `key` is the ACL's key in the config."""
     acl = parse_acl(text)
     if acl.everyone:
         return
@@ -68,7 +69,7 @@ def _settings_traps(settings: Settings, source: Value, rules: Rules) -> Iterator
 
 
 def _why_ignored(key: str, text: str, rules: Rules) -> str | None:
-    """Why this release ignores the property, or None if it takes it."""
+    """Why this release ignores the property, or None if the release uses it."""
     known = known_properties(rules)
     if key not in known:
         return _unknown_property(key, rules)
@@ -85,6 +86,7 @@ def _unknown_property(key: str, rules: Rules) -> str:
     if not readers:
         return f"the unknown property '{key}' is ignored{suggestion(key, known_properties(rules))}"
     ignored = f"YuniKorn {rules.release} ignores the property '{key}'"
+    # The property for the delay of quota preemption was renamed. If this release has it, say what it is called there.
     if key == quota_delay_key(readers[0]) and not rules.no_quota_preemption:
         return f"{ignored}; in this release its name is '{quota_delay_key(rules)}'"
     return f"{ignored}; it works in {listing([other.release for other in readers])}"
@@ -96,6 +98,6 @@ def _amount_traps(amounts: Resource | None, source: Value | None) -> Iterator[Tr
     if "cpu" in amounts:
         yield Trap(source.line_of("cpu"), "cpu counts for nothing: YuniKorn calls it vcore")
     memory = amounts.get("memory", 0)
-    has_no_unit = name_in(source, "memory").strip().isdecimal()
+    has_no_unit = name_in(source, "memory").strip().isdecimal()  # `name_in` gives the text as it was written.
     if has_no_unit and 0 < memory < _PLAUSIBLE_BYTES:
         yield Trap(source.line_of("memory"), f"memory has no unit, so it is {memory:,} bytes; add Mi or Gi")

@@ -1,6 +1,7 @@
-"""Which release a config is judged by, and what other releases would make of it.
+"""Which release a config is judged by, and whether older releases would refuse it.
 
 `verdicts.py` calls these for a config file that is not a scenario.
+A `source` is a config that has been found in a file. Its `version` is the YuniKorn version that the file installs.
 """
 
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from ykui.text import listing
 
 
 def rules_of_install(source: ConfigSource) -> Rules | None:
-    """The rules of the version that the config's file installs, if it names one."""
+    """The rules of the modelled release that is closest to the installed version. None if the file names no version."""
     nearest = nearest_release(source.version or "")
     if nearest is None:
         return None
@@ -35,7 +36,7 @@ def older_release_traps(source: ConfigSource) -> Iterator[Problem]:
 
     It is for users who have not said which release they run.
     """
-    refusing: dict[Problem, list[str]] = {}
+    refusing: dict[Problem, list[str]] = {}  # For each fault, the releases that refuse the config for it.
     for rules in takewhile(lambda each: each != DEFAULT_RULES, RELEASES.values()):
         try:
             build_config(source, rules)

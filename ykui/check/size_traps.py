@@ -40,14 +40,20 @@ class AllNodes:
         for event in scenario.events:
             if isinstance(event.change, ResizeNode):
                 self.groups.append(self._resized(event.change))
+        # What all nodes together have free. A resized node is counted once for each of its sizes.
         self.room = total(times(_room(group), group.size) for group in self.groups)
         self._eligible = cache(self._find_eligible)
 
     def _group_of(self, node: str) -> NodeGroup:
-        """A pool's node can have any number, since numbers are not used again."""
+        """The group of the node with this name.
+
+        A pool never uses a number twice, so its node "spot-12" may be missing from `_by_name`.
+        `stem_of` then gives the pool's name, "spot".
+        """
         return self._by_name.get(node) or self._pools[stem_of(node) or ""]
 
     def _resized(self, change: ResizeNode) -> NodeGroup:
+        """A group of one node: the resized node, with its new capacity."""
         old = self._group_of(change.name)
         return evolve(old, name=change.name, count=None, listed_names=(), capacity=change.capacity)
 
@@ -77,7 +83,7 @@ def _count_selected(group: NodeGroup, constraints: Constraints) -> int:
     """How many nodes of the group the selector and the affinity allow."""
     if _selects_by_name(constraints) or group.size == 1:
         return sum(constraints.selects(name, group.labels) for name in group.names())
-    if constraints.selects(group.name, group.labels):
+    if constraints.selects(group.name, group.labels):  # All its nodes have the same labels, so one test is enough.
         return group.size
     return 0
 
@@ -87,13 +93,14 @@ def _selects_by_name(constraints: Constraints) -> bool:
 
 
 def _room(group: NodeGroup) -> Resource:
+    """What one node has free. `occupied` is what the pods of other schedulers hold on it."""
     return left(group.capacity, group.occupied)
 
 
 def pod_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
     """One trap for each group of the app's pods or placeholders that needs a node, and fits on none."""
     for pods in app.all_groups:
-        needs_a_node = pods.count > pods.running_on.pods
+        needs_a_node = pods.count > pods.running_on.pods  # The second number counts those that begin on a node.
         if not needs_a_node:
             continue
         cause = _why_no_node(pods, nodes)

@@ -1,6 +1,7 @@
 """What would change for a scenario of version 1 if it said `version: 2`.
 
-`ykui check` prints these sentences as a note. Version 1 has no shim, and version 2 has one.
+This is the version of the file format. A scenario of version 1 is run without the shim, and one of version 2 with it.
+`ykui check` prints these sentences as a note.
 """
 
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ def _changes(scenario: Scenario) -> Iterator[str]:
     with_driver = [app.id for app in apps if _has_driver(app)]
     if with_driver:
         yield f"When an originator is lost, the pods that it owns are deleted: {listing(with_driver)}."
+    # The `until` of a group of pods is not a time. It names another group, and these pods end when that one is done.
     with_until = [app.id for app in apps if any(group.until for group in app.pods)]
     if with_until:
         yield f"A pod that has not started when its 'until' group is done is deleted: {listing(with_until)}."

@@ -22,7 +22,7 @@ from ykui.check.releases import older_release_traps, rules_of_install, version_t
 from ykui.check.scenario_traps import scenario_traps
 from ykui.check.upgrade import version_2_notes
 
-# What Helm, Jinja, Terraform or a shell would fill in.
+# A field that Helm, Jinja, Terraform or a shell would fill in: {{ name }}, ${name}, %{name} or {% name %}.
 _TEMPLATE_FIELD = re.compile(r"\{\{[^{}:\n]{1,200}\}\}|[$%]\{[^{}\n]{1,200}\}|\{%[^{}\n]{1,200}%\}")
 
 
@@ -38,7 +38,7 @@ class Verdict:
 
     file: str
     status: Status
-    kind: Literal["config", "scenario"] | None = None
+    kind: Literal["config", "scenario"] | None = None  # This and `release` are None if the file is UNUSABLE.
     release: str | None = None
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
@@ -71,7 +71,8 @@ def _judge_content(data: bytes, file: str, rules: Rules | None) -> Verdict:
         _refuse_template(text, file, error.problems)
         if not begins_like_a_config(text):
             raise
-        # Broken YAML in a bare config is YuniKorn's to refuse. Any other file would never get as far as YuniKorn.
+        # A bare config with broken YAML reaches YuniKorn, which refuses it. So it is INVALID, and not UNUSABLE.
+        # The source has no document (None) and no text (""), only the errors.
         return _judge_config(ConfigSource(None, file, "", errors=error.problems), file, rules)
     filled = [document for document in documents if document.data is not None]
     if is_scenario(filled):
@@ -102,12 +103,13 @@ def _judge_scenario(documents: list[Value], file: str, rules: Rules | None) -> V
     scenario = read_scenario(documents, file, rules)
     warnings = in_order(scenario_traps(scenario))
     notes: tuple[str, ...] = ()
-    if version_of(documents[0]) == "1":
+    if version_of(documents[0]) == "1":  # The version of the scenario's file format.
         notes = version_2_notes(scenario)
     return Verdict(file, Status.VALID, "scenario", scenario.rules.release, warnings=warnings, notes=notes)
 
 
 def _judge_config(source: ConfigSource, file: str, asked_rules: Rules | None) -> Verdict:
+    """`asked_rules` come from --yunikorn. If neither they nor the file name a release, older ones are tried too."""
     known_rules = asked_rules or rules_of_install(source)
     rules = known_rules or DEFAULT_RULES
     warnings = list(source_traps(source))

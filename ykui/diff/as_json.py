@@ -18,11 +18,12 @@ from ykui.ranges import finite
 from ykui.run.as_json import Json, app_json, cluster_json, queue_json
 from ykui.run.bills import bill_json
 
-# Of the keys of an app, a trace alone can tell only these.
+# If a side is a trace and not a scenario, only these keys of an app are known.
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
 
 
 def report_json(report: Report) -> Json:
+    """The whole document. Some keys appear only for some kinds of comparison."""
     changes = report.changes
     before, after = report.before.result, report.after.result
     app_ids = [*before.apps, *changes.only_after]
@@ -61,7 +62,7 @@ def report_json(report: Report) -> Json:
 
 
 def _ranges(variants: list[Variant], path: str) -> Json:
-    """The lowest, the middle and the highest value of each wait."""
+    """For each wait figure of the queue at `path`: its lowest, middle and highest value over all variants."""
     figures = {}
     for figure in WAIT_FIGURES:
         ranges = ranges_of(variants, path, figure)
@@ -72,7 +73,7 @@ def _ranges(variants: list[Variant], path: str) -> Json:
 
 
 def _bills(before: Result, after: Result) -> Json:
-    """Each figure of the sum, and each pool, before and after."""
+    """The node-hours and the cost, before and after: first of all nodes together, and then of each pool."""
     old, new = bill_json(before.nodes), bill_json(after.nodes)
     document: Json = {key: {"before": old[key], "after": new[key]} for key in old}
     document["pools"] = {}
@@ -93,6 +94,7 @@ def _first_difference(comparison: Comparison) -> Json | None:
     index = comparison.divergence
     if index is None:
         return None
+    # In a `Comparison`, `expected` has the decisions of the first side, and `actual` those of the second.
     return {
         "decision": index + 1,
         "before": _decision(comparison.expected[index]),
@@ -106,7 +108,11 @@ def _decision(decision: Decision) -> Json:
 
 
 def _app_change(change: AppChange) -> Json:
-    """`before` and `after` are the app's wait. The other keys appear where the wait does not tell all."""
+    """One app that gains or loses. The keys `before` and `after` are the mean wait of its pods.
+
+    `outcome` is added if the app now starves, fails or is rejected, or if it no longer does.
+    Three more keys are added if the two sides differ in the work that the app lost.
+    """
     entry: Json = {"app": change.app, "before": _wait_ms(change.before), "after": _wait_ms(change.after)}
     if change.harm or change.is_rescued:
         entry["outcome"] = change.after.outcome.value
@@ -167,7 +173,7 @@ def _behaviour(quirk: Quirk) -> Json:
 
 
 def _match(match: Match) -> Json:
-    """One place where a condition of --fail-if holds: with the apps that are harmed, or else with the figure."""
+    """One queue for which a condition of --fail-if holds. It has the harmed apps, or else the figure of each side."""
     entry: Json = {"condition": match.condition.text, "queue": match.queue}
     if match.apps:
         return entry | {"apps": match.apps}

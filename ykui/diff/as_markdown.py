@@ -1,6 +1,7 @@
-"""A report as a comment for a pull request, in GitHub's Markdown. Users' text stays text.
+"""A report as a comment for a pull request, in GitHub's Markdown.
 
 `ykui diff --format markdown` prints it. `wording/page.py` chooses the words, and this file gives them their form.
+Names come from the user's files, so all text is escaped, and GitHub does not read any of it as markup.
 """
 
 import re
@@ -10,6 +11,7 @@ from ykui.diff.report import Report
 from ykui.diff.wording.page import page, verdict
 from ykui.diff.wording.parts import Listing, Part, Sentence, Table, Verbatim
 
+# These characters have a meaning in Markdown, unless a backslash comes before them.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 # A backslash does not stop these from becoming a mention, a link or an emoji. Only a code span does.
 _ACTIVE = re.compile(r"[@#]|://|www\.|:\w+:", re.IGNORECASE)
@@ -38,6 +40,7 @@ def _block(part: Part, show_all: bool) -> str:
             fence = _fence_for(content, shortest=3)
             return f"**{_text(part.heading)}**\n\n{fence}text\n{content}\n{fence}"
         case Table():
+            # The first two columns hold text, and are aligned left. The others hold figures, and are aligned right.
             alignment = "| :-- | :-- |" + "".join(" --: |" for _ in part.header[2:])
             return "\n".join([_row(part.header), alignment, *map(_row, part.rows)])
         case Sentence():
@@ -63,11 +66,12 @@ def _word(word: str) -> str:
 
 
 def _code(text: str) -> str:
+    """The text as a code span. Markdown drops the two spaces, which keep the fence apart from the text's backticks."""
     fence = _fence_for(text, shortest=1)
     return f"{fence} {text} {fence}"
 
 
 def _fence_for(text: str, shortest: int) -> str:
-    """A row of backticks that is longer than any in the text."""
+    """A row of at least `shortest` backticks that is longer than any row of backticks in the text."""
     longest_inside = max(map(len, _BACKTICKS.findall(text)), default=0)
     return "`" * max(shortest, longest_inside + 1)

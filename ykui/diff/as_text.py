@@ -37,4 +37,4 @@ def _say_listing(listing: Listing, show_all: bool) -> None:
         colour = "red"
     say_prose(listing.heading, colour=colour)
     for row in listing.shown_rows(show_all):
-        say_prose(row, "  ", hanging="  ")
+        say_prose(row, "  ", hanging="  ")  # Each row is indented. If it wraps, its later lines are indented more.

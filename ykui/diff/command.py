@@ -1,4 +1,4 @@
-"""`ykui diff`: checks the arguments, has the two sides compared, and prints the report in the chosen format."""
+"""`ykui diff`: checks the arguments, compares the two sides, and prints the report in the chosen format."""
 
 from pathlib import Path
 
@@ -97,7 +97,7 @@ def command(
 
 
 def _compare(question: Question, repeat: int, *, try_all: bool) -> Report:
-    """Refuse arguments that do not go together, and compare."""
+    """Refuse arguments that do not go together, and compare. `try_all` removes the time limit on finding causes."""
     changes_something = bool(question.config or question.overrides or question.new_rules)
     if (question.other is not None) == changes_something:
         raise click.UsageError("give either a second scenario, or what to change: --config, --set or --to")
@@ -112,7 +112,7 @@ def _compare(question: Question, repeat: int, *, try_all: bool) -> Report:
 
 
 def _check_page(page: Path, name: str, other: str | None, config: Path | None, *, force: bool) -> None:
-    """Refuse a --report file that cannot or must not be written. This is done before the long work."""
+    """Refuse a --report file that cannot or must not be written. This is done before the two runs."""
     if is_trace_name(Path(name)):
         raise click.UsageError("--report needs scenarios, as a trace holds no waits or requests")
     if page == options.STANDARD_STREAM:
@@ -122,7 +122,7 @@ def _check_page(page: Path, name: str, other: str | None, config: Path | None, *
 
 
 def _write_page(page: Path, report: Report) -> None:
-    from ykui.report.writing import write_comparison  # A plain diff should not pay for loading it.
+    from ykui.report.writing import write_comparison  # It is imported here, so that only --report loads it.
 
     assert report.before.scenario is not None and report.after.scenario is not None
     changes = [row for listing in config_listings(report.config_changes or []) for row in listing.rows]
@@ -130,7 +130,7 @@ def _write_page(page: Path, report: Report) -> None:
 
 
 def _check_conditions_apply(conditions: list[Condition], report: Report) -> None:
-    """A condition that can never hold would let every change pass, so it is refused."""
+    """Refuse a condition of --fail-if that can never hold, because it would let every change pass."""
     paths = report.queue_paths
     for condition in conditions:
         needs_a_run = isinstance(condition, FigureCondition) and condition.figure != "preempted"

@@ -29,12 +29,12 @@ from ykui.text import listing
 
 
 class Question(NamedTuple):
-    """What the user asks to compare. The fields from `other` on make the second side."""
+    """What the user asks to compare. The last four fields say how the second side differs from the first."""
 
     name: str  # The first scenario or trace.
     rules: Rules | None  # --yunikorn
     other: str | None  # The second scenario or trace.
-    config: Path | None
+    config: Path | None  # --config
     overrides: Mapping[str, str]  # --set
     new_rules: Rules | None  # --to
 
@@ -53,8 +53,8 @@ def compare_scenarios(question: Question, *, repeat: int, try_all: bool) -> Repo
     report = Report.of(*sides_of_scenarios(before, after))
     report.watch_command = _watch_command(report, after, question)
 
-    # Causes can be told apart only if nothing else differs.
     budget = Budget(report.before, report.after, unlimited=try_all)
+    # Quirks are tried only if nothing but the release differs, and config changes only if nothing but the config does.
     is_about_release = question.new_rules is not None or "yunikorn" in question.overrides
     differs_only_in_config = evolve(after, config=before.config, rollout=before.rollout) == before
     changes_nothing_else = question.config is None and set(question.overrides) <= {"yunikorn"}
@@ -65,6 +65,7 @@ def compare_scenarios(question: Question, *, repeat: int, try_all: bool) -> Repo
         report.notes.append(f"The first side runs on YuniKorn {releases}.")
     if question.other is None and report.upgrade is None:
         old_config, new_config = config_in_force(before), config_in_force(after)
+        # Pinned apps stay in their queues under a new config. This finds where they would go if they were new apps.
         resubmitter = Resubmitter(before, old_config)
         report.resubmissions = resubmitter.differences(old_config, new_config)
         if differs_only_in_config:
@@ -90,6 +91,7 @@ def _second_scenario(first: Scenario, question: Question) -> Scenario:
 
 
 def _config_notes(old: Config, new: Config, resubmitter: Resubmitter) -> Iterator[str]:
+    """Sentences that say which config changes could not be tested, or that there are no changes."""
     changes = changed_settings(old, new)
     if resubmitter.not_placed_by_rules and any(change.key == "placementrules" for change in changes):
         yield (
@@ -116,6 +118,7 @@ def _watch_command(report: Report, after: Scenario, question: Question) -> str |
         words += ["--yunikorn", rules.release]
     words += options.set_arguments(question.overrides)
     as_it_was_run = report.after.scenario
+    # If the second run was made longer to match the first (see `sides.py`), the debugger must run as long.
     if as_it_was_run is not None and as_it_was_run.until != after.until:
         words += ["--until", duration_text(report.after.result.horizon_ms)]
     return shlex.join([*words, "--at", f"#{index + 1}"])

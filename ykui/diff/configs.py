@@ -1,6 +1,6 @@
 """For `ykui diff`: finds out which of the changes between two queue configs matter to the scenario.
 
-`trials.py` runs the scenario again for each change. `resubmission.py` tests what it would do to pinned apps.
+`trials.py` runs the scenario again for each change. `resubmission.py` tests what a change would do to pinned apps.
 """
 
 from attrs import evolve, frozen
@@ -15,6 +15,8 @@ from ykui.diff.trials import Budget, Effect, Trials
 
 @frozen
 class TriedChange:
+    """One setting that differs between the two configs, and what that difference does to the scenario."""
+
     change: SettingChange
     effect: Effect
 
@@ -33,7 +35,10 @@ def try_config_changes(before: Side, after: Side, resubmitter: Resubmitter, budg
     old_placements, new_placements = resubmitter.placements(old), resubmitter.placements(new)
 
     def effect_on_resubmission(change: SettingChange) -> Effect:
-        """Whether a change that moves no decision would place a pinned app otherwise, if it were submitted again."""
+        """For a change that alters no decision: whether it alters where a pinned app would go as a new app.
+
+        It is tried in two ways: the old config with only this change, and the new config without it.
+        """
         if budget.is_spent:
             return Effect.NOT_TRIED
         if resubmitter.placements(with_setting(old, change.route, change.after)) != old_placements:
@@ -61,8 +66,9 @@ def _undo(scenario: Scenario, change: SettingChange) -> Scenario:
 
 
 def _under(scenario: Scenario, config: Config) -> Scenario:
-    """The scenario under another config. Pinned apps are first placed under the old one, as in a real cluster.
+    """The scenario under another config.
 
+    If there are pinned apps, it becomes a rollout. So they are first placed under the old config, as in a real cluster.
     The config is not validated. A child's maximum can be tried alone, even if it is then above its parent's.
     """
     if any(app.pinned for app in scenario.apps):

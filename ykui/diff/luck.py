@@ -1,4 +1,7 @@
-"""`diff --repeat`: tells a change from luck, by comparing variants of both scenarios."""
+"""`diff --repeat`: finds out whether a difference comes from the change or from luck.
+
+Both scenarios are run in several variants. A difference that luck can explain is called *noise*.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ from ykui.ranges import Range
 
 
 class Variant(NamedTuple):
-    """Both sides with the same luck. The apps have their own ids again."""
+    """The results of both sides, run with the same luck. The apps have the ids that they have in the scenario."""
 
     before: Result
     after: Result
@@ -25,19 +28,19 @@ class Ranges(NamedTuple):
 
     @property
     def is_noise(self) -> bool:
-        """The two differ, but no more than the variants of one side do."""
+        """Whether the two ranges differ, but overlap. Luck can then explain their difference."""
         return self.before != self.after and self.before.overlaps(self.after)
 
 
 class Judgement(NamedTuple):
     """Where one condition of --fail-if holds. A match is one queue for which it does."""
 
-    holding: list[Match]
+    holding: list[Match]  # The condition holds, and luck does not explain that.
     noise: list[Match]  # The condition holds in some variants, but luck can explain that.
 
 
 def run_variants(before: Side, after: Side, count: int) -> list[Variant]:
-    """The first variant is the two sides as they are."""
+    """Returns `count` variants. The first is the two sides as they are, and is not run again."""
     assert before.scenario is not None and after.scenario is not None
     variants = [Variant(before.result, after.result)]
     for seed in range(1, count):
@@ -56,7 +59,7 @@ def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | 
 
 
 def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
-    """Find the queues for which the condition holds in any variant, and sort them into real ones and noise."""
+    """Find the queues for which the condition holds in any variant, and divide them into `holding` and `noise`."""
     found_in: dict[str | None, list[Match]] = defaultdict(list)
     for variant in variants:
         for match in matches(condition, variant.after, variant.before):
@@ -77,7 +80,7 @@ def _is_more_than_luck(condition: Condition, queue: str | None, count: int, vari
     """
     if isinstance(condition, HarmCondition):  # Such as `starved`. The others are about a figure.
         return count == len(variants) or not _luck_alone_harms(condition, queue, variants)
-    if 2 * count < len(variants):
+    if 2 * count < len(variants):  # It holds in fewer than half of the variants.
         return False
     if condition.basis is Basis.ABSOLUTE or queue is None:  # An absolute one, such as p95>5m, looks at one side only.
         return True
@@ -96,6 +99,7 @@ def _luck_alone_harms(condition: HarmCondition, queue: str | None, variants: Seq
 
 
 def _range(results: Sequence[Result], queue: str, figure: str) -> Range | None:
+    """The lowest, middle and highest value of the queue's figure. None if one of the results lacks the figure."""
     values = []
     for result in results:
         if queue not in result.queues:
@@ -103,10 +107,10 @@ def _range(results: Sequence[Result], queue: str, figure: str) -> Range | None:
         value = figure_of(result.queues[queue], figure)
         if value is None:
             return None
-        values.append(size_of(value))
+        values.append(size_of(value))  # A plain number. It is infinite for the wait of a pod that never starts.
     return Range.of(values)
 
 
 def _with_original_ids(result: Result, seed: int) -> Result:
-    """A variant renames the apps, so that ties fall in another order. This gives them their own ids back."""
+    """A variant renames the apps, so that ties are broken in another order. This gives them their own ids back."""
     return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})

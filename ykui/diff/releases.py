@@ -21,10 +21,11 @@ class Upgrade:
 
 
 def try_upgrade(before: Side, after: Side, budget: Budget) -> Upgrade:
-    """Try each quirk alone. The two sides must be one scenario on two releases. `budget` limits the time."""
+    """Try each quirk alone. The two sides must be one scenario on two releases. `budget` limits the real time."""
     assert before.scenario is not None and after.scenario is not None
     old, new = before.scenario.rules, after.scenario.rules
     quirks = old.differences(new)
+    # Switching a quirk both makes the change and undoes it, so one function serves for both.
     effects = Trials(before, after, _switched, _switched, budget).effects(quirks)
     return Upgrade(old, new, dict(zip(quirks, effects, strict=True)))
 

@@ -20,17 +20,17 @@ class Report:
 
     before: Side
     after: Side
-    comparison: Comparison  # Of the decisions.
-    changes: Changes  # Of what becomes of each app.
-    notes: list[str]
-    config_changes: list[TriedChange] | None = None
-    resubmissions: list[Resubmission] = Factory(list)
-    upgrade: Upgrade | None = None
+    comparison: Comparison  # Where the decisions of the two sides first differ, if they do.
+    changes: Changes  # Which apps gain, lose, or are in another queue.
+    notes: list[str]  # Sentences for the user about the runs, and about what could not be tested.
+    config_changes: list[TriedChange] | None = None  # Set if --config or --set changes nothing but the queue config.
+    resubmissions: list[Resubmission] = Factory(list)  # Pinned apps that would be placed differently as new apps.
+    upgrade: Upgrade | None = None  # Set if the release is all that the user asked to change.
     watch_command: str | None = None  # It opens the first difference in the debugger.
     conditions: list[Condition] = Factory(list)  # Those of --fail-if.
-    matches: list[Match] = Factory(list)  # Where they hold.
+    matches: list[Match] = Factory(list)  # One for each condition and queue for which the condition holds.
     variants: list[Variant] = Factory(list)  # Those of --repeat.
-    noise: list[Match] = Factory(list)  # Conditions that hold in some variants, and may do so by luck.
+    noise: list[Match] = Factory(list)  # Like `matches`, but luck can explain these, so they cause no failure.
 
     @classmethod
     def of(cls, before: Side, after: Side) -> "Report":
@@ -71,10 +71,12 @@ class Report:
     def _rejected_if_resubmitted(self, condition: Condition) -> list[Match]:
         """The pinned apps that the new config would reject if they were submitted again, by queue.
 
-        A config that locks out the users of an imported cluster must not pass only because their apps are in.
+        The apps of an imported cluster are in their queues already, so no run rejects them.
+        Without this check, a config that rejects all new apps of the same users would pass.
         """
         apps_in: dict[str | None, list[str]] = defaultdict(list)
         for each in self.resubmissions:
+            # `before` and `after` are the app's queue under each config. None means that it is rejected.
             if each.after is None and is_within(each.before, condition.queue):
                 apps_in[each.before].append(each.app)
         return [Match(condition, queue, apps=tuple(apps), if_resubmitted=True) for queue, apps in apps_in.items()]

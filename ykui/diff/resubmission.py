@@ -1,7 +1,7 @@
 """What a new config would do to pinned apps if they were submitted again.
 
 A reload leaves running apps where they are. So a new ACL or placement rule shows no effect on an imported cluster,
-although it may turn away the very same apps tomorrow.
+although it may reject the same apps the next time that they are submitted.
 `ykui diff` therefore submits them again, in a simulation without nodes, and reports where each would go.
 """
 
@@ -15,6 +15,7 @@ from yksched.scenario import AppGroup, Scenario
 from yksched.scheduler import FORCE_TAG
 from ykui.diff.settings import with_setting
 
+# Placement rules that put each app into the queue that it names, and create that queue if it is missing.
 _TAKE_THE_QUEUE_ASKED_FOR = (RuleConfig("provided", create=True),)
 
 Placements = dict[str, str | None]  # The queue of each app, or None if it is rejected.
@@ -37,8 +38,9 @@ class Resubmitter:
         # The shim is left out, because it would only delay the submissions. The tags that it adds are kept.
         self._scenario = scenario = evolve(with_kubernetes_defaults(scenario), shim=False)
         self._apps = tuple(_as_new(app) for app in scenario.apps if app.pinned)
-        # A dump can lack the tag by which a rule placed an app. Then the rules cannot be tried for that app.
         by_rules = self._submit(config)
+        # The ids of the apps that the present rules do not put into the queue that they are in.
+        # A dump can lack the tag by which a rule placed an app. New rules cannot be tried for such an app.
         self.not_placed_by_rules: list[str] = []
         for app in self._apps:
             self.not_placed_by_rules += [app_id for app_id in app.ids() if by_rules[app_id] != app.queue.lower()]
@@ -46,10 +48,11 @@ class Resubmitter:
     def placements(self, config: Config) -> Placements:
         """The queue that each pinned app would get under this config.
 
-        An app that the rules did not place asks for the queue that it is in, so that ACLs are still tried.
+        An app in `not_placed_by_rules` skips the config's rules, and asks for its own queue. So ACLs are still tried.
         """
         queues = self._submit(config)
         if self.not_placed_by_rules:
+            # `("rules",)` names the field of the partition that is replaced.
             as_asked = self._submit(with_setting(config, ("rules",), _TAKE_THE_QUEUE_ASKED_FOR))
             for app_id in self.not_placed_by_rules:
                 queues[app_id] = as_asked[app_id]
@@ -75,7 +78,7 @@ class Resubmitter:
 def _as_new(app: AppGroup) -> AppGroup:
     """A pinned app, as if it were submitted at time 0. It loses the tag that forces YuniKorn to accept it.
 
-    Only an app whose pod is already on a node has the tag that lets it in whatever the rules say.
+    In a real cluster, only an app with a pod that is already on a node has that tag. A new app does not.
     """
     tags = {key: value for key, value in app.tags.items() if key.lower() != FORCE_TAG}
     return evolve(app, pinned=False, started=False, at=0, every=0, age=0, tags=tags)

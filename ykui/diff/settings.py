@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from yksched.config import Config, Partition, QueueConfig
 
-# The key of each setting in a config file, and the fields that lead to it in the model.
+# For each setting: its key in a config file, and the attributes that lead to it from a `Partition` or a `QueueConfig`.
 _PARTITION_SETTINGS = {
     "placementrules": ("rules",),
     "preemption.enabled": ("preemption",),
@@ -30,6 +30,8 @@ _QUEUE_SETTINGS = {
 }
 WHOLE_QUEUE = "queue"  # In place of a key: the queue itself is added or removed.
 
+# The steps from a partition to one value. A step is an attribute, the name of a child queue, or a property's key.
+# An example is ("root", "children", "batch", "settings", "maximum").
 Route = tuple[str, ...]
 
 
@@ -38,10 +40,10 @@ class SettingChange:
     """One setting that differs. A value of None means that it is not there."""
 
     queue: str | None  # None for a setting of the partition.
-    key: str
+    key: str  # As in a config file, such as "resources.max", or else WHOLE_QUEUE.
     before: Any
     after: Any
-    route: Route  # The fields, names of child queues and keys that lead from the partition to the value.
+    route: Route  # Where the value is. `with_setting` needs it to make or undo the change.
 
 
 def changed_settings(before: Config, after: Config) -> list[SettingChange]:
@@ -61,7 +63,7 @@ def changed_partitions(before: Config, after: Config) -> list[str]:
 
 
 def with_setting(config: Config, route: Route, value: Any) -> Config:
-    """The config with one value replaced."""
+    """A copy of the config with one value replaced. The copy has only the partition `default`."""
     partition = _replaced(_default_partition(config), route, value)
     return evolve(config, partitions=(partition,))
 

@@ -23,13 +23,13 @@ class Side:
 
     result: Result
     decisions: list[Decision]
-    notes: list[str]
+    notes: list[str]  # Sentences for the user about this side.
     scenario: Scenario | None = None  # As it was run. None for a trace.
-    seconds: float = 0.0  # Of the processor, for the run.
+    seconds: float = 0.0  # The processor time that the run took. `trials.py` sets its time limit by this.
 
 
 class _Run:
-    """A finished run, whose figures can still be taken at a later horizon."""
+    """A finished run, whose figures can still be counted up to a later horizon."""
 
     def __init__(self, scenario: Scenario) -> None:
         began = time.process_time()
@@ -43,7 +43,7 @@ class _Run:
     def side(self, horizon: int) -> Side:
         """This run with its figures up to `horizon`, in milliseconds.
 
-        If it was cut off before that, it is run again.
+        If it was stopped before the horizon while more could still happen, it is run again, up to the horizon.
         """
         scenario = self.simulation.scenario
         result = self.result
@@ -71,7 +71,7 @@ def _run_longer(scenario: Scenario, horizon: int) -> Side:
 
 
 def sides_of_traces(before: Trace, after: Trace) -> tuple[Side, Side]:
-    """The horizon is the last decision of either trace."""
+    """The horizon is the time of the latest decision in the two traces."""
     horizon = max(decision.t or 0 for decision in (*before.decisions, *after.decisions))
     return _side_of_trace(before, "first", horizon), _side_of_trace(after, "second", horizon)
 

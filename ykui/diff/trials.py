@@ -1,8 +1,8 @@
-"""Finds out which of several changes move a decision, by running the workload again.
+"""Finds out which of several changes alter a decision, by running the workload again.
 
 Each change is tried in two ways: the first run with only this change, and the second run without it.
-It matters if either trial differs from its run. So two changes are both found when they only work together,
-and also when each would be enough alone.
+The change matters if either trial makes other decisions than the run that it is based on.
+So two changes are both found when they only work together, and also when each would be enough alone.
 `ykui diff` uses this for the changes of a config, and for the quirks between two releases.
 """
 
@@ -21,28 +21,29 @@ from yksched.trace import compare
 from ykui.console.progress import progress
 from ykui.diff.sides import Side
 
-# All trials together may use this many seconds of the processor, or else this many times what the two runs used.
+# The limit on the processor time of all trials together is the larger of two amounts:
+# LEAST_SECONDS, and TIMES_THE_RUNS times the processor time of the two compared runs.
 LEAST_SECONDS = 30.0
 TIMES_THE_RUNS = 2.0
 
-Change = TypeVar("Change")
+Change = TypeVar("Change")  # A changed setting of the config, or a quirk.
 
 
 class Effect(StrEnum):
     """What one change does to a workload."""
 
     CHANGES_DECISIONS = "changes decisions"
-    ONLY_IF_RESUBMITTED = "only if resubmitted"
-    NEVER_REACHED = "never reached"  # It moves no decision of this scenario.
-    NOT_TRIED = "not tried"  # The time for trials ran out first.
+    ONLY_IF_RESUBMITTED = "only if resubmitted"  # It alters only where a pinned app would go as a new app.
+    NEVER_REACHED = "never reached"  # It alters no decision of this scenario.
+    NOT_TRIED = "not tried"  # The `Budget` was used up before its trials were done.
 
 
 class OutOfTimeError(Exception):
-    """The time for trials is used up."""
+    """The processor time for trials is used up."""
 
 
 class Budget:
-    """The time that is left for trials."""
+    """The processor time that is left for trials. It is counted from the moment that this object is made."""
 
     def __init__(self, before: Side, after: Side, *, unlimited: bool) -> None:
         seconds = max(LEAST_SECONDS, TIMES_THE_RUNS * (before.seconds + after.seconds))
@@ -79,7 +80,7 @@ class Trials(Generic[Change]):
         self._make = make
         self._undo = undo
         self._budget = budget
-        self._runs = 0
+        self._runs = 0  # The number of trials so far, for the progress display.
 
     def effects(self, changes: Sequence[Change]) -> list[Effect]:
         """The effect of each change, in their order."""
@@ -94,7 +95,10 @@ class Trials(Generic[Change]):
         return effects
 
     def _find_effects(self, changes: Sequence[Change], effects: list[Effect], divergence: int) -> None:
-        """Fill in `effects` step by step, so that what has been found is kept if time runs out."""
+        """Fill in `effects` step by step, so that what has been found is kept if the budget is used up.
+
+        `divergence` is the index of the first decision in which the two sides differ.
+        """
         # The causes of the first difference need only short trials, so they are looked for first.
         for position, change in enumerate(changes):
             if self._matters_alone(change, divergence + 1) or self._is_needed(change, divergence + 1):
@@ -105,7 +109,7 @@ class Trials(Generic[Change]):
         for position, change in enumerate(changes):
             if effects[position] is not Effect.NOT_TRIED:
                 continue
-            # Once the causes give the whole second run, no other change can be needed for it.
+            # If the causes found so far reproduce the whole second run, no other change can be needed for it.
             if self._matters_alone(change) or (not explained and self._is_needed(change)):
                 effects[position] = Effect.CHANGES_DECISIONS
                 causes.append(change)
@@ -125,11 +129,14 @@ class Trials(Generic[Change]):
             return False
 
     def _matters_alone(self, change: Change, decisions: int | None = None) -> bool:
-        """Whether making only this change moves one of the first so many decisions. None stands for all."""
+        """Whether making only this change alters a decision of the first run.
+
+        `decisions` is the number of decisions to compare, from the start of the run. None means all of them.
+        """
         return self._trial_differs(self._before, self._make, change, decisions)
 
     def _is_needed(self, change: Change, decisions: int | None = None) -> bool:
-        """Whether making all changes but this one moves a decision of the second run."""
+        """Whether undoing only this change alters a decision of the second run. `decisions` is as above."""
         return self._trial_differs(self._after, self._undo, change, decisions)
 
     def _trial_differs(
@@ -139,12 +146,13 @@ class Trials(Generic[Change]):
         try:
             return self._differs(vary(side.scenario, change), side.decisions[:decisions])
         except InputError:
-            return False  # This mixture of the two cannot run, so it shows nothing.
+            return False  # This mixture of the two scenarios is invalid, so the trial shows nothing.
 
     def _differs(self, scenario: Scenario, expected: Sequence[Decision]) -> bool:
         """Whether a run of the scenario fails to begin with the `expected` decisions.
 
-        Run only as far as the first difference. Every run closes with `end`, so a shorter one differs there.
+        It runs only as far as the first difference.
+        The last decision of every run is `end`. So a run that is too short differs there, and the loop stops.
         """
         self._runs += 1
         self._budget.check()

@@ -1,6 +1,6 @@
 """The function `sweep`, which Python programs and `ykui sweep` both call.
 
-It checks the arguments, has each combination of values run in worker processes, and returns a row for each.
+It checks the arguments, runs each combination of values in worker processes, and returns a row for each.
 A point is one such combination, and the grid is all of them.
 """
 
@@ -36,6 +36,11 @@ def sweep(
     show_progress: bool = False,
 ) -> Sweep:
     """Run a scenario for each combination of `values`. The keywords are the options of `ykui sweep`.
+
+    `values` has the values to try for each setting, such as {"nodes.gpu.count": "6..12"}.
+    `require` has the conditions that a run must meet, and `minimize` names the figure that chooses the best run.
+    `repeat` is the number of variants of each combination, and `budget` limits the number of combinations.
+    `jobs` is the number of local processes. `dask` is the address of a Dask cluster to use in their place.
 
     Raises InputError if an argument cannot be used. After Ctrl-C it returns the rows that it has.
     """
@@ -102,7 +107,7 @@ def _engine(shared: SharedInput, runs: int, jobs: int | None, dask: str | None) 
 
 
 def _try_points(grid: Grid, points: int, goals: Goals, runner: Runner, engine: Engine) -> None:
-    """Try the whole grid, or search it if fewer `points` are allowed. The runner keeps the results."""
+    """Try the whole grid, or search it if the number `points` is less than its size. The runner keeps the results."""
     if points == grid.size:
         runner.run(grid.points(), engine)
         return

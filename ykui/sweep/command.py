@@ -137,7 +137,7 @@ def _check_output(path: Path | None, kind: OutputKind, scenario: Scenario, force
 
 
 def _scenario_arguments(name: str, config: Path | None, until: int | None, rules: Rules | None) -> list[str]:
-    """The words with which another command opens the same scenario."""
+    """The command-line arguments with which `ykui watch` opens the same scenario."""
     words = [name]
     if config is not None:
         words += ["--config", str(config)]

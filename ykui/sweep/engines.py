@@ -1,6 +1,6 @@
 """An engine does the runs of a sweep: in local processes, or on a cluster of the library Dask.
 
-`api.py` opens one, and `running.py` hands it tasks. A task is one run. Both engines answer with standard futures.
+`api.py` opens one, and `running.py` hands it tasks. A task is one run. Both engines return a `Future` for it.
 """
 
 import multiprocessing
@@ -26,6 +26,8 @@ _SECONDS_TO_WAIT_FOR_A_WORKER = 30
 
 
 class Engine(NamedTuple):
+    """What both engines offer. `submit` hands over one task, and returns without waiting for it."""
+
     submit: Callable[[Task], Future[Measurement]]
     slots: int  # How many runs it can do at once.
 
@@ -40,7 +42,7 @@ def usable_cores() -> int:
 @contextmanager
 def local_engine(shared: SharedInput, processes: int) -> Iterator[Engine]:
     """Start the worker processes, and kill them when the block ends. Raises InputError if one dies before that."""
-    others = set(multiprocessing.active_children())
+    others = set(multiprocessing.active_children())  # The caller's own child processes, which must not be killed.
     pool = ProcessPoolExecutor(processes, initializer=_Worker.start, initargs=(shared,))
     try:
         yield Engine(lambda task: pool.submit(_Worker.measure, task), processes)
@@ -63,8 +65,8 @@ class _Worker:
     @classmethod
     def start(cls, shared: SharedInput) -> None:
         cls.shared = shared
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is for the parent.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process. Only the parent handles it.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Drop any handler that was inherited from the parent.
         threading.Thread(target=cls._end_with_parent, daemon=True).start()
 
     @classmethod
@@ -73,7 +75,7 @@ class _Worker:
 
     @staticmethod
     def _end_with_parent() -> None:
-        """A parent that is killed cannot end its workers."""
+        """Wait until the parent has ended, and then end this process. A parent that is killed cannot do that."""
         parent = multiprocessing.parent_process()
         assert parent is not None
         parent.join()
@@ -94,7 +96,9 @@ def dask_engine(shared: SharedInput, address: str) -> Iterator[Engine]:
 
     with client:
         _check_workers(client, address, shared.version)
-        # As the result of a task, the input is sent only once. Dask can make it again if its worker dies.
+        # A first Dask task unpickles `shared` on the cluster. All runs use its result, so it is sent only once.
+        # If the worker that holds the result dies, Dask repeats that task.
+        # With `pure=False`, Dask does not reuse the result of an earlier call with the same arguments.
         on_cluster = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
         executor = client.get_executor(pure=False)
         try:
@@ -108,7 +112,7 @@ def dask_engine(shared: SharedInput, address: str) -> Iterator[Engine]:
 def _check_workers(client: Any, address: str, version: str) -> None:
     """Raise InputError unless the cluster has a worker, and all its workers have this version of ykui.
 
-    Another version of ykui may decide otherwise.
+    Another version of ykui may make other decisions for the same scenario.
     """
     try:
         client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
@@ -116,7 +120,7 @@ def _check_workers(client: Any, address: str, version: str) -> None:
         raise InputError(Problem(address, f"has had no worker for {_SECONDS_TO_WAIT_FOR_A_WORKER} s")) from None
     problems = []
     for worker, found in client.run(metadata.version, "ykui", on_error="return").items():
-        if not isinstance(found, str):
+        if not isinstance(found, str):  # It is the exception that the worker raised.
             problems.append(Problem(address, f"the worker {worker} has no ykui; it needs version {version}"))
         elif found != version:
             problems.append(Problem(address, f"the worker {worker} has ykui {found}, and this is {version}"))

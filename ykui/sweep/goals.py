@@ -1,6 +1,6 @@
 """What a sweep requires of a run (--require), and which figure it minimizes (--minimize).
 
-A label names a figure. That of a wait is such as "p95" for all queues, or "root.ml:p95" for a part of the tree.
+A label names a figure. For example, "p95" is that wait in all queues, and "root.ml:p95" only in root.ml and below it.
 """
 
 from collections.abc import Iterable
@@ -15,6 +15,8 @@ COST = "cost"
 
 
 class Goals(NamedTuple):
+    """The conditions that a run must meet, and the figure (the objective) of which the lowest value is best."""
+
     requirements: tuple[Condition, ...]
     objective: str  # NODE_HOURS, COST, or the label of a wait.
 
@@ -53,7 +55,7 @@ def read_goals(require: str | Iterable[str], minimize: str) -> Goals:
 
 
 def is_upper_bound(condition: FigureCondition) -> bool:
-    """Whether it has the form `p95<5m`."""
+    """Whether the condition keeps a figure below a fixed number, as `p95<5m` does and `p95<+10%` does not."""
     return condition.basis is Basis.ABSOLUTE and condition.operator in ("<", "<=")
 
 

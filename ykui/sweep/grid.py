@@ -11,13 +11,14 @@ from yksched.rules import RELEASES
 
 MAX_RUNS = 100_000
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"
+# A range is FIRST..LAST or FIRST..LAST:STEP, such as 6..12 or 1Gi..4Gi:0.5.
 # The three numbers have the same unit. The first and the step may leave it out.
 _RANGE = re.compile(
     rf"(?P<first>{_NUMBER})(?P<first_unit>[a-zA-Z]*)\.\.(?P<last>{_NUMBER})(?P<unit>[a-zA-Z]*)"
     rf"(?::(?P<step>{_NUMBER})(?P=unit)?)?"
 )
 
-Point = tuple[int, ...]  # For each setting, the place of one value in its list.
+Point = tuple[int, ...]  # For each setting, the index of one value in its list.
 
 
 class Grid:
@@ -40,8 +41,9 @@ def _values_of(path: str, given: str | Iterable[object]) -> list[str]:
     """The values for one setting, as texts and without repeats. Raises InputError."""
     parts = str(given).split(",")
     if isinstance(given, Iterable) and not isinstance(given, str):
+        # The iterable may be endless. One value more than the limit is enough to refuse it.
         parts = [str(value) for value in itertools.islice(given, MAX_RUNS + 1)]
-    values: dict[str, None] = {}
+    values: dict[str, None] = {}  # It is used as a set that keeps its order.
     try:
         for part in parts:
             values |= dict.fromkeys(_expanded(path, part.strip()))
@@ -73,6 +75,7 @@ def _expanded(path: str, text: str) -> list[str]:
 
 
 def _releases_in(text: str) -> list[str]:
+    """The releases of YuniKorn in a range such as 1.7..1.9, with both ends. Raises ValueError."""
     names = list(RELEASES)
     first, _, last = text.partition("..")
     if first not in names or last not in names:

@@ -1,6 +1,6 @@
 """Keeps the finished runs of a sweep on disk as they come, so that an interrupted sweep can go on.
 
-The runner calls `get` before each run and `add` after it. The file is deleted when the sweep is complete.
+`running.py` calls `get` before each run and `add` after it. The file is deleted when the sweep is complete.
 """
 
 import json
@@ -14,12 +14,15 @@ from ykui.sweep.measuring import Measurement, SharedInput, Task
 
 
 class Journal:
-    """A file in the user's cache folder, with a line for each run. Its name stands for the scenario and the goals."""
+    """A file in the user's cache folder, with a line for each run.
+
+    Its name has a hash of ykui's version, the scenario and the goals. So only a sweep with the same three finds it.
+    """
 
     def __init__(self, shared: SharedInput) -> None:
         identity = repr((shared.version, shared.scenario, shared.goals))
         self.path = user_cache_path("ykui") / f"sweep-{sha256(identity.encode()).hexdigest()[:32]}.jsonl"
-        self.failure = ""  # Why runs could not be kept, if so.
+        self.failure = ""  # Why the file could not be written. It is empty if no write has failed.
         self._known: dict[str, Measurement] = {}
         with suppress(OSError):
             for line in self.path.read_bytes().splitlines():
@@ -30,7 +33,7 @@ class Journal:
         return self._known.get(_key(task))
 
     def add(self, task: Task, measurement: Measurement) -> None:
-        # The line begins with its line break, so that it is not joined to one that a kill has cut short.
+        # The line break comes first, because a killed sweep may have left an incomplete line at the end of the file.
         line = "\n" + json.dumps([_key(task), measurement._asdict()])
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +47,7 @@ class Journal:
             self.path.unlink()
 
     def _read(self, line: bytes) -> None:
-        """A damaged line only means that its run is done again."""
+        """Remember the run on one line of the file. A damaged line is skipped, and its run is then done again."""
         with suppress(ValueError, TypeError, KeyError):
             key, fields = json.loads(line)
             if fields["nodes"] is not None:

@@ -1,6 +1,7 @@
 """Does one run of a sweep, and measures it. A worker process calls `measure` for each task that it gets.
 
-A run qualifies if it does its work and meets the requirements. One that can no longer qualify is stopped early.
+A run qualifies if no app fails, starves or is newly rejected, and every condition of --require is met.
+A run that can no longer qualify is stopped early.
 """
 
 from collections.abc import Mapping
@@ -17,7 +18,8 @@ from ykui.sweep.qualifying import shortcoming
 from ykui.sweep.stopping import Referee
 from ykui.text import span
 
-# Stopping a run this short would save almost nothing, and its figures would be missing from the table and the plot.
+# No run is stopped before this number of steps.
+# Stopping a short run would save almost nothing, and its figures would be missing from the table and the plot.
 _STEPS_OF_GRACE = 10_000
 
 
@@ -27,11 +29,11 @@ class SharedInput:
     def __init__(self, scenario: Scenario, goals: Goals) -> None:
         self.scenario = scenario
         self.goals = goals
-        self.version = __version__
+        self.version = __version__  # The version of ykui in the process that started the sweep.
         self._baselines: dict[int, Result] = {}
 
     def baseline(self, seed: int) -> Result:
-        """The result of the scenario without overrides."""
+        """The result of the scenario without overrides, with the luck of this seed. A worker runs it only once."""
         if seed not in self._baselines:
             self._baselines[seed] = simulate(with_luck(self.scenario, seed))
         return self._baselines[seed]
@@ -45,14 +47,14 @@ class Task(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """What came of a task. It is small, and can be stored as JSON."""
+    """The result of a task. It is small, and can be stored as JSON."""
 
     reason: str  # Why the run does not qualify. It is empty if it does.
     refused: bool = False  # The scenario cannot be run with these values.
-    horizon_ms: int = 0
+    horizon_ms: int = 0  # The time at which the run ended or was stopped.
     # These two are None if the run was refused or was stopped early.
-    waits: Mapping[str, float] | None = None  # The worst queue's, by label.
-    nodes: NodeBill | None = None
+    waits: Mapping[str, float] | None = None  # For each wait figure, such as "p95", its highest value in any queue.
+    nodes: NodeBill | None = None  # The node-hours and the cost.
     crashed: bool = False  # The real scheduler would have crashed.
 
 
@@ -73,7 +75,7 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     collector = Collector()
     referee = Referee(scenario, shared.goals)
     run_until_told(simulation, collector, lambda: bool(referee.reason_to_stop(collector, simulation)), _STEPS_OF_GRACE)
-    if not simulation.finished:
+    if not simulation.finished:  # The referee stopped it, because it can no longer qualify.
         reason = referee.reason_to_stop(collector, simulation)
         return Measurement(f"{reason}; stopped at {span(simulation.now)}", horizon_ms=simulation.now)
 

@@ -14,11 +14,12 @@ from ykui.console.options import set_arguments
 from ykui.ranges import finite
 from ykui.sweep.rows import Row, Sweep, key_of, typed
 
+# The first line of a scenario that the sweep writes, and a part of the first line of its CSV table.
 _WINNER_MARK = "# The best run of ykui sweep"
 _CSV_MARK = b"best,qualifies,reason"
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
-# By these, the command tells its own earlier output, which it may replace, from any other file.
+# The command may replace its own earlier output. These recognise such a file by its first bytes, `start`.
 WINNER_FILE = OutputKind("a scenario that ykui sweep wrote", lambda start: start.startswith(_WINNER_MARK.encode()))
 TABLE_FILE = OutputKind("a table that ykui sweep wrote", lambda start: _CSV_MARK in start.partition(b"\n")[0])
 
@@ -26,7 +27,7 @@ TABLE_FILE = OutputKind("a table that ykui sweep wrote", lambda start: _CSV_MARK
 def watch_command(row: Row, arguments: Sequence[str]) -> str:
     """The command that opens this row's run in the debugger.
 
-    `arguments` name the scenario as the user did.
+    `arguments` are the scenario's name and options, as the user gave them. `row.set` has the row's own values.
     """
     return shlex.join(["ykui", "watch", *arguments, *set_arguments(row.set)])
 
@@ -65,7 +66,10 @@ def sweep_csv(sweep: Sweep) -> str:
 
 
 def _as_text_in_a_spreadsheet(value: object) -> object:
-    """A spreadsheet would run a cell that begins like a formula. A negative whole number is harmless."""
+    """Put an apostrophe before a text that begins like a formula, so that a spreadsheet does not run it.
+
+    A sign with only digits after it, such as -5, is harmless and stays as it is.
+    """
     if isinstance(value, str) and value.startswith(_FORMULA_SIGNS) and not value[1:].isdigit():
         return f"'{value}"
     return value

@@ -1,6 +1,6 @@
 """Draws the chart below the table of `ykui sweep`, in characters.
 
-Each row of the table is a mark. Its node-hours or cost go across, and its wait goes up.
+Each row of the table is drawn as one character, its mark. The x axis is node-hours or cost, and the y axis is a wait.
 """
 
 import math
@@ -15,11 +15,13 @@ _HEIGHT = 10
 
 def plot_lines(sweep: Sweep) -> list[str]:
     """The lines of the chart. There are none unless at least two rows have different figures."""
+    # `across` and `up` name the figures on the x axis and the y axis.
     across = NODE_HOURS
     if sweep.goals.objective == COST:
         across = COST
     up = sweep.goals.wait_labels[0]
     best = sweep.best
+    # A figure's `middle` is its median over the variants. A wait is infinite if pods never start.
     rows = [row for row in sweep.rows if row.figures and math.isfinite(row.figures[up].middle)]
     rows.sort(key=lambda row: (row is best, row.qualifies))  # Where marks meet, the better one is drawn last.
     mark_at = {(row.figures[across].middle, row.figures[up].middle): _mark(row, best) for row in rows}

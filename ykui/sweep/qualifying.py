@@ -27,9 +27,9 @@ def shortcoming(result: Result, goals: Goals, seed: int, baseline: Baseline) -> 
 
 
 def _ruined_apps(result: Result, goals: Goals, seed: int, baseline: Baseline) -> str:
-    """Words for the apps that failed, starved or were newly rejected. They are empty if there are none.
+    """A text about the apps that failed, starved or were newly rejected. It is empty if there are none.
 
-    Without this check, the cheapest run would be one that does not do the work.
+    Without this check, the cheapest run would be one with too few nodes to run the apps.
     """
     patience = _patience(result, goals)
     ruined = {
@@ -38,7 +38,8 @@ def _ruined_apps(result: Result, goals: Goals, seed: int, baseline: Baseline) ->
     }
     rejected = result.apps_with(Outcome.REJECTED)
     if rejected:
-        # An app that the scenario rejects as it stands is not this run's fault.
+        # An app that is rejected even without overrides does not count against this run.
+        # Nor does a copy of it, which `--set load` can add. `copied_app` gives the id of the app that was copied.
         anyway = {original_id(app_id, seed) for app_id in baseline().apps_with(Outcome.REJECTED)}
         ruined["rejected"] = [app_id for app_id in rejected if copied_app(original_id(app_id, seed)) not in anyway]
     for word, app_ids in ruined.items():
@@ -51,19 +52,25 @@ def _patience(result: Result, goals: Goals) -> float:
     """How many milliseconds an app may have waited at the end of the run, before it counts as starved.
 
     An app that came just before the end has not started, and yet it is not starved.
+    The result is the highest limit that --require puts on a wait, or else half of the run's length.
     """
+    # The argument of `threshold` matters only for a relative condition, such as p95<+10%. These limits are fixed.
     limits = [target.threshold(0) for target in goals.wait_targets if is_upper_bound(target)]
     return max(limits, default=result.horizon_ms / 2)
 
 
 def _is_starved(app: AppResult, patience: float) -> bool:
+    """Whether a pod of the app is known never to start (`stuck`), or none has started after waiting for `patience`."""
     if app.outcome is Outcome.REJECTED or app.wait is None:
         return False
     return app.stuck > 0 or (app.outcome is Outcome.NEVER_STARTED and app.wait.ms >= patience)
 
 
 def _missing_queue(result: Result, goals: Goals) -> str:
-    """A complaint if a goal names a queue without apps, or else "". Every run would meet a goal on a misspelt queue."""
+    """A complaint if a goal names a queue without apps, or else "".
+
+    Without this check, every run would meet a goal whose queue has a typing mistake.
+    """
     for queue in [queue_of_label(goals.objective), *(condition.queue for condition in goals.requirements)]:
         if queue != "root" and not any(is_within(path, queue) for path in result.queues):
             return f"no app is in {queue}{suggestion(queue, result.queues)}"
@@ -79,7 +86,7 @@ def _unmet(condition: Condition, result: Result, seed: int, baseline: Baseline) 
         return ""
 
     before = None
-    if condition.basis is not Basis.ABSOLUTE:  # It compares the run with the scenario as it was.
+    if condition.basis is not Basis.ABSOLUTE:  # Such as p95<+10%, which compares with the run without overrides.
         before = baseline()
     met = {match.queue for match in matches(condition, result, before)}
     concerned = [path for path, queue in result.queues.items() if queue.waits and is_within(path, condition.queue)]

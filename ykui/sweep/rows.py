@@ -19,7 +19,9 @@ class Row(NamedTuple):
     set: Mapping[str, str]  # The value of each setting, as for --set.
     reason: str  # Why it does not qualify. It is empty if it does.
     refused: bool  # The scenario cannot be run with these values.
-    figures: Mapping[str, Range]  # Waits are milliseconds. A run that was refused or stopped early has no figures.
+    # By label: the lowest, middle and highest value over the variants. Waits are milliseconds.
+    # It is empty if a run was refused or stopped early.
+    figures: Mapping[str, Range]
     crashed: bool = False  # The real scheduler would have crashed.
 
     @property
@@ -32,15 +34,15 @@ class Sweep(NamedTuple):
 
     rows: Sequence[Row]  # In the order of the grid.
     goals: Goals
-    combinations: int  # In the whole grid. If there are more than rows, `best` is only the best that was found.
-    repeat: int
+    combinations: int  # The size of the grid. If there are fewer rows, `best` is only the best that was found.
+    repeat: int  # The number of variants of each combination.
     horizon_ms: int  # Node-hours and cost are counted at least up to this time.
-    interrupted: bool = False
+    interrupted: bool = False  # The user pressed Ctrl-C, so rows may be missing.
     notes: Sequence[str] = ()
 
     @property
     def best(self) -> Row | None:
-        """The qualifying row with the lowest objective. The wait breaks a tie, and then the node-hours do."""
+        """The qualifying row with the lowest figure of --minimize. A tie is broken by the wait, then by node-hours."""
         labels = (self.goals.objective, self.goals.wait_labels[0], NODE_HOURS)
         qualifying = [row for row in self.rows if row.qualifies]
         return min(qualifying, key=lambda row: [row.figures[label].middle for label in labels], default=None)
@@ -60,7 +62,7 @@ class Sweep(NamedTuple):
     def _columns(self, label: str, figure: Range | None) -> dict[str, float | None]:
         key = key_of(label)
         if figure is None:
-            figure = Range(math.inf, math.inf, math.inf)
+            figure = Range(math.inf, math.inf, math.inf)  # `finite` turns each of these into None.
         columns = {key: finite(figure.middle)}
         if self.repeat > 1:
             columns |= {f"{key}_low": finite(figure.low), f"{key}_high": finite(figure.high)}
@@ -79,7 +81,7 @@ def shared_horizon(all_variants: Iterable[Sequence[Measurement]]) -> int:
 def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizon: int) -> Row:
     """Sum up the variants of one combination as a row. Their nodes are billed up to `horizon`, in milliseconds.
 
-    A combination qualifies only if all of its variants do. One that needs luck does not.
+    A combination qualifies only if all of its variants do.
     """
     reasons = [variant.reason for variant in variants if variant.reason]
     reason = ""
@@ -98,12 +100,13 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
 def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
     """The figures of one run, by label. There are none if it was refused or stopped early.
 
-    The nodes that a run has at its end are paid for until the horizon, although its work is done.
+    The nodes that a run has at its end are paid for until the horizon, although the run ended earlier.
     """
     nodes = measurement.nodes
     if nodes is None or measurement.waits is None:
         return {}
     more_hours = max(0, horizon - measurement.horizon_ms) / HOUR
+    # The rounding removes floating-point errors, so that equal bills compare as equal.
     figures = {NODE_HOURS: round(nodes.node_hours + more_hours * nodes.nodes_at_end, 9)}
     if nodes.cost is not None:
         figures[COST] = round(nodes.cost + more_hours * nodes.price_at_end, 6)
@@ -111,14 +114,14 @@ def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
 
 
 def key_of(label: str) -> str:
-    """The name of a figure in JSON and CSV. That of a wait tells its unit."""
+    """The name of a figure in JSON and CSV. The name of a wait ends with its unit."""
     if label in (NODE_HOURS, COST, "peak_nodes"):
         return label
     return f"{label}_ms"
 
 
 def typed(overrides: Mapping[str, str]) -> dict[str, Any]:
-    """The values that are plain numbers, as numbers. A release stays text."""
+    """The overrides, with each text that is a plain number turned into a number. A release such as 1.9 stays text."""
     values: dict[str, Any] = dict(overrides)
     for path, text in overrides.items():
         if text.isascii() and text.isdigit():

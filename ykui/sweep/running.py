@@ -13,6 +13,7 @@ from ykui.sweep.journal import Journal
 from ykui.sweep.measuring import Measurement, Task
 from ykui.text import span
 
+# Here a slot is room for one run at a time, such as one worker process.
 _TASKS_PER_SLOT = 2  # One runs and one is ready, so that no worker is ever without work.
 
 
@@ -25,9 +26,9 @@ class Runner:
         self._total = total_points * repeat
         self._journal = journal
         self._began = monotonic()
-        self._measurements: dict[Point, dict[int, Measurement]] = {}
-        self._ran = 0
-        self.resumed = 0  # Runs that an earlier, interrupted sweep had finished.
+        self._measurements: dict[Point, dict[int, Measurement]] = {}  # By point, and then by seed.
+        self._ran = 0  # The number of runs that this sweep has done itself.
+        self.resumed = 0  # The number of runs that an earlier, interrupted sweep had finished.
 
     def finished(self) -> dict[Point, list[Measurement]]:
         """The points whose seeds have all been run, in the order of the grid."""
@@ -38,7 +39,7 @@ class Runner:
         return finished
 
     def run(self, points: Iterable[Point], engine: Engine) -> None:
-        """Run these points, and return when all have finished. A search calls this many times."""
+        """Run these points, and return when all have finished. `search.py` calls this once for each batch."""
         under_way: dict[Future[Measurement], tuple[Point, Task]] = {}
         for point, task in self._new_tasks(points):
             if len(under_way) >= _TASKS_PER_SLOT * engine.slots:
@@ -48,7 +49,7 @@ class Runner:
             self._take_results(under_way)
 
     def gauge(self) -> tuple[float, str]:
-        """For the progress bar."""
+        """For the progress bar: the share of the runs that are done, and a label with the real time that is left."""
         done = self._ran + self.resumed
         label = f"{done:,} of {self._total:,} runs"
         if self._ran:
@@ -57,7 +58,10 @@ class Runner:
         return done / self._total, label
 
     def _new_tasks(self, points: Iterable[Point]) -> Iterator[tuple[Point, Task]]:
-        """The tasks that the journal does not have. The others are taken from it."""
+        """The tasks that have still to be run.
+
+        The journal has the results of an earlier, interrupted sweep. Those are kept, and their tasks are left out.
+        """
         for point in points:
             for seed in range(self._repeat):
                 task = Task(self._grid.overrides_at(point), seed)

@@ -19,8 +19,9 @@ from ykui.sweep.running import Runner
 # The size of a batch does not depend on the engine, so that every engine searches the same points.
 _LEAST_BATCH = 4
 _MOST_BATCHES = 25
-_ASKS_FOR_A_NEW_POINT = 5
-# Optuna's sampler looks only at the order of scores. Each kind of miss is worse than any score of the kind before.
+_ASKS_FOR_A_NEW_POINT = 5  # After this number of offers of old points, a random point is taken.
+# The scores of points that do not qualify. Optuna looks only at the order of scores, and not at their sizes.
+# They are far apart, so that each kind is worse than any score of the kind before it, and than any qualifying point.
 _MISSES_A_TARGET = 1e13
 _WAS_STOPPED = 3e13
 _IS_REFUSED = 4e13
@@ -57,6 +58,7 @@ def _new_trial(
         if point not in scores and point not in batch:
             return trial, point
         study.tell(trial, state=optuna.trial.TrialState.FAIL)
+    # Optuna needs a trial for the random point too. After `enqueue_trial`, its next offer is that point.
     while point in scores or point in batch:
         point = tuple(chance.randrange(len(values)) for values in grid.values.values())
     study.enqueue_trial(dict(zip(grid.values, point, strict=True)))
@@ -67,7 +69,8 @@ def _new_trial(
 def _point_of(trial: optuna.Trial, grid: Grid) -> Point:
     """Let Optuna choose a value for each setting.
 
-    Neighbours among numbers are likely to fare alike. Words have no neighbours.
+    Numbers that are close together are likely to give similar results, so Optuna is told that they have an order.
+    Other values have no order. A setting counts as numeric if its first value begins with a digit.
     """
     places = []
     for path, values in grid.values.items():
@@ -79,7 +82,11 @@ def _point_of(trial: optuna.Trial, grid: Grid) -> Point:
 
 
 def _score(variants: Sequence[Measurement], goals: Goals, horizon: int) -> float:
-    """Lower is better. A near miss scores better than a wide one, which leads the search towards qualifying runs."""
+    """The score of one point. Lower is better.
+
+    Among points that do not qualify, a shorter wait is better. Among those that were stopped, a later stop is better.
+    This leads the search towards points that qualify.
+    """
     row = row_of({}, variants, horizon)
     if row.qualifies:
         return row.figures[goals.objective].middle

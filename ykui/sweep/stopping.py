@@ -1,4 +1,4 @@
-"""Tells when a run can no longer qualify, however it goes on. It must never stop a run that could.
+"""Tells when a run can no longer qualify, whatever happens next. It must never stop a run that still could.
 
 `measuring.py` asks the `Referee` now and then during each run of a sweep, and stops a hopeless run to save time.
 """
@@ -15,7 +15,10 @@ _PERCENTILES = {"median": 50, "p95": 95, "p99": 99}
 
 
 class Referee:
-    """Waits and losses only grow. So it asks: if all pods to come started at once, would the run qualify?"""
+    """Judges an unfinished run by its best case, in which every future pod starts without waiting.
+
+    A pod's wait and a queue's lost work never shrink. So if the best case misses a requirement, the run will too.
+    """
 
     def __init__(self, scenario: Scenario, goals: Goals) -> None:
         figures = [each for each in goals.requirements if isinstance(each, FigureCondition)]
@@ -23,7 +26,7 @@ class Referee:
         self._most_pods = _most_pods(scenario)
 
     def reason_to_stop(self, collector: Collector, simulation: Simulation) -> str:
-        """Empty while the run can still qualify."""
+        """Why the run can no longer qualify. It is empty while the run still can."""
         result = collector.result(simulation)
         if result.apps_with(Outcome.FAILED):
             return "an app failed"
@@ -37,13 +40,17 @@ class Referee:
                     least = AMOUNT_FIGURES[bound.figure](queue)
                 else:
                     least = _least_possible(bound.figure, waits_in[path], pods_to_come)
+                # The argument of `threshold` matters only for a relative condition. These bounds are fixed.
                 if not OPERATORS[bound.operator](least, bound.threshold(0)):
                     return f"misses {bound.text} in {path}"
         return ""
 
 
 def _least_possible(figure: str, waits: list[int], pods_to_come: float) -> float:
-    """What the figure would be if so many more pods came to this queue, and none of them waited."""
+    """The lowest value that a wait figure of one queue can still reach. `waits` are those of its pods so far.
+
+    `pods_to_come` is the highest possible number of future pods. At best, all come to this queue and none waits.
+    """
     if figure == "longest":
         return max(waits, default=0)
     if not waits or pods_to_come == math.inf:
@@ -59,7 +66,7 @@ def _least_possible(figure: str, waits: list[int], pods_to_come: float) -> float
 
 
 def _most_pods(scenario: Scenario) -> float:
-    """How many real pods a run can have. There is no bound if pods can be lost and then restarted."""
+    """The largest number of real pods that a run can have. It is infinite if pods can be lost and then restarted."""
     groups = [pods for app in scenario.apps for pods in app.pods]
     if any(pods.restart for pods in groups) and _can_lose_pods(scenario):
         return math.inf
@@ -71,6 +78,7 @@ def _can_lose_pods(scenario: Scenario) -> bool:
     if any(isinstance(event.change, RemoveNode | Reconfigure) for event in scenario.events):
         return True
     for app in scenario.apps:
+        # A tag can give a dynamic queue a guarantee, and a pod with a required node can preempt without one.
         has_guarantee_tag = any("guaranteed" in key.lower() for key in app.tags)
         if has_guarantee_tag or any(pods.required_node for pods in app.pods):
             return True

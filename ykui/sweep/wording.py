@@ -31,7 +31,10 @@ def figure_text(label: str, value: float) -> str:
 
 
 def rows_to_show(sweep: Sweep, show_all: bool) -> Sequence[Row]:
-    """Of many rows, the best that qualify, and then the nearest misses."""
+    """All rows, or only the best MOST_ROWS if there are more and `show_all` is False.
+
+    In that case the qualifying rows come first, ordered by the figure of --minimize. The others follow, by their wait.
+    """
     if show_all or len(sweep.rows) <= MOST_ROWS:
         return sweep.rows
     best = sweep.best
@@ -98,6 +101,7 @@ def _verdict(row: Row, best: Row | None, sweep: Sweep) -> str:
     if not row.qualifies or best is None:
         return row.reason
     own, lowest = row.figures[sweep.goals.objective], best.figures[sweep.goals.objective]
+    # Each is the range of the figure over the variants. If the two overlap, luck can explain the difference.
     if own != lowest and own.overlaps(lowest):
         return "qualifies; its difference from the best is noise"
     return "qualifies"

@@ -1,4 +1,4 @@
-"""`ykui why`: explains a pod and tries remedies for it; or tells the life of an app, a queue or a node."""
+"""`ykui why`: explains a pod and tries remedies for it, or says what has happened to an app, a queue or a node."""
 
 from pathlib import Path
 
@@ -66,7 +66,7 @@ def command(
     _check_time(name, scenario, at)
     history = History(scenario)
     try:
-        find_pod(history.simulation.workload, subject)  # First, since a misspelt name should not cost a whole run.
+        find_pod(history.simulation.workload, subject)  # Before the run, so that a wrong name is refused early.
     except UnknownPodError as error:
         _explain_other(name, history.simulation, subject, at, as_json, error)
     else:
@@ -75,7 +75,10 @@ def command(
 
 
 def _explain_pod(history: History, pod: str, at: int | None, remedy_time: int, as_json: bool) -> None:
-    """Runs to the time `at`, or else to the last change of the run, and prints the answer with its remedies."""
+    """Runs to the time `at`, and prints the answer with its remedies.
+
+    Without `at`, it runs to the last time at which anything happens, or to the scenario's `until` if there is one.
+    """
     with progress(gauge_of(history.simulation)):
         if at is None:
             at = seek_last_change(history)
@@ -92,7 +95,10 @@ def _explain_pod(history: History, pod: str, at: int | None, remedy_time: int, a
 def _explain_other(
     file: str, simulation: Simulation, subject: str, at: int | None, as_json: bool, no_pod: UnknownPodError
 ) -> None:
-    """Prints the answer for an app, a queue or a node. If the subject is none of these, `no_pod` is the error."""
+    """Prints the answer for an app, a queue or a node. `file` names the scenario in errors.
+
+    `no_pod` says that no pod has this name. It is reported if no app, queue or node has the name either.
+    """
     kind = kind_of(subject, simulation)
     if kind is None:
         raise InputError(Problem(file, str(no_pod)))
@@ -115,17 +121,17 @@ def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
 
 
 def _check_queue(file: str, path: str, simulation: Simulation, profile: WaitProfile) -> None:
-    """Refuses a path that is no queue. A dynamic queue can be gone again, so one that an app was in counts too."""
+    """Refuses a path that names no queue. A dynamic queue that has been removed is accepted if an app was in it."""
     if simulation.scheduler.queue(path) is None and not profile.apps_in(path):
         known = {queue.path for queue in simulation.scheduler.root.subtree()} | set(profile.apps.values())
         raise InputError(Problem(file, f"there is no queue called '{path}'{suggestion(path, sorted(known))}"))
 
 
 def _remedies(history: History, answer: PodAnswer, milliseconds: int) -> Remedies:
-    """Searches for at most so many milliseconds of real time. With 0, nothing is tried."""
+    """Searches for remedies. `milliseconds` limits the real time of the search. With 0, nothing is tried."""
     if not milliseconds:
         return Remedies(t=answer.t, done=True, needed=False)
-    with progress(lambda: (None, "trying changes on a copy of the run")):
+    with progress(lambda: (None, "trying changes on a copy of the run")):  # None: the share that is done is unknown.
         return find_remedies(history, answer.pod, answer.t, budget=milliseconds / SECOND)
 
 

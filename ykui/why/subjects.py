@@ -1,4 +1,4 @@
-"""`ykui why` for an app, a queue or a node: how it stands at one moment, and what happened to it until then."""
+"""`ykui why` for an app, a queue or a node: its state at one moment, and what happened to it until then."""
 
 from enum import StrEnum, auto
 from typing import Any
@@ -30,7 +30,8 @@ class Report:
 def kind_of(name: str, simulation: Simulation) -> Kind | None:
     """What the name stands for, or None if it is not known.
 
-    A queue can be dynamic, so any path below root may be one. A pool's node can have any number.
+    This is asked before the run, when dynamic queues and the later nodes of pools do not exist yet.
+    So any path that begins with root counts as a queue, and a pool's name with any number counts as a node.
     """
     scenario = simulation.scenario
     if name in simulation.workload.jobs:
@@ -46,14 +47,15 @@ def kind_of(name: str, simulation: Simulation) -> Kind | None:
 
 
 def run_with_waits(simulation: Simulation, at: int | None) -> WaitProfile:
-    """Runs a new simulation up to this time, or else to its end. Returns how long pods waited, and for what."""
+    """Runs a new simulation up to the time `at`, or else to its end. Returns how long pods waited, and for what."""
     recorder = WaitRecorder()
     goal = END
     if at is not None:
         goal = Goal("now", at)
+    # `cycles` is the number of idle cycles that the next step may skip. It is 0 at the goal.
     while cycles := goal.cycles_to_go(simulation):
-        recorder.record(simulation, simulation.step(None, cycles))
-    if simulation.endless:
+        recorder.record(simulation, simulation.step(None, cycles))  # None: no log of cycles is kept.
+    if simulation.endless:  # It was stopped because it would never end, so it may not have reached `at`.
         return recorder.profile(simulation)
     return recorder.profile(simulation, until=at)
 
@@ -77,7 +79,7 @@ def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfil
 
 
 def _node_facts(simulation: Simulation, name: str) -> dict[str, Any]:
-    """The JSON keys of a node of a pool. Any other node has none."""
+    """The extra JSON keys that say why a node of a pool is there. Any other node has none."""
     found = pool_node(simulation.workload, name)
     if found is None:
         return {}
