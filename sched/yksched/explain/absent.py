@@ -1,6 +1,7 @@
 """Why the scheduler does not have a pod: it is still to come, the shim holds it, or it was deleted before it ran.
 
 `explain_pod` calls `why_absent`, and gets a finding. `blockers` tells what stops a pending ask, such as a placeholder.
+A pod's `number` is its place in its group, from 0. A pod that replaces a lost one gets the group's `next_number`.
 """
 
 from attrs import evolve
@@ -16,16 +17,19 @@ from yksched.explain.names import PodInScenario
 
 
 def why_absent(workload: Workload, blockers: Blockers, pod: PodInScenario) -> Finding:
-    """For a pod of an app that was not rejected, if no decision shows that the pod has ended."""
+    """The finding for a pod that the scheduler does not have.
+
+    Call it only if the app was not rejected, and no decision shows that the pod has ended.
+    """
     job, number = pod.job, pod.number
     group = job.groups.get(pod.group.name)
-    if group is None:
+    if group is None:  # A job has no groups until it is submitted.
         return _before_submission(workload, job)
     if number >= group.next_number:
         return findings.NotArrived(restart=True)
     if job.killed and number in group.numbers_to_come():
         return findings.NotArrived(killed=True)
-    if group.deletion:
+    if group.deletion:  # Kubernetes has deleted the pods of this group that had not started.
         return findings.Ended(why=group.deletion, at=group.deleted_at)
     if job.killed:
         return findings.Ended(why=Why.KILLED)
@@ -35,12 +39,13 @@ def why_absent(workload: Workload, blockers: Blockers, pod: PodInScenario) -> Fi
         return _gathering(workload, blockers, job)
     if group.created_at(number) is not None:
         return _on_its_way(workload, pod, group)
+    # Only one cause is left: the pod is created after another group has started.
     awaited = job.groups[pod.group.after or ""]
     return findings.NotArrived(after=awaited.spec.name, started=awaited.started, needed=awaited.spec.count)
 
 
 def waiting_outside_since(workload: Workload, pod: PodInScenario) -> int | None:
-    """When a pod was created that the shim has not handed to the scheduler. None for any other pod."""
+    """For a pod that exists but that the shim has not given to the scheduler: when it was created. Otherwise None."""
     job, group = pod.job, pod.job.groups.get(pod.group.name)
     if not workload.scenario.shim or job.stopped:
         return None
@@ -62,7 +67,10 @@ def _before_submission(workload: Workload, job: Job) -> Finding:
 
 
 def _is_held_for_gang(workload: Workload, pod: PodInScenario, group: Group) -> bool:
-    """With the shim, such a pod exists. Without it, the pod is not created until the gang has gathered."""
+    """Whether the pod is kept from the scheduler because its gang has not gathered.
+
+    With the shim, such a pod exists. Without it, the pod is not created until the gang has gathered.
+    """
     job = pod.job
     if job.shim is None:
         return job.gathered_at is None and group.expected_at is None
@@ -83,5 +91,6 @@ def _gathering(workload: Workload, blockers: Blockers, job: Job) -> Finding:
 
 
 def _on_its_way(workload: Workload, pod: PodInScenario, group: Group) -> Finding:
+    """The finding for a pod whose time of creation is known, and that has not reached the scheduler yet."""
     in_shim = waiting_outside_since(workload, pod) is not None
     return findings.NotArrived(at=workload.arrival_time(pod.job, group, pod.number), in_shim=in_shim)

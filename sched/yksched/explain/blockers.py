@@ -20,7 +20,10 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 class Blockers:
-    """Finds what stops each ask. It remembers its answers, so make a new one whenever the scheduler has changed."""
+    """Finds what stops each ask. It remembers its answers, so make a new one whenever the scheduler has changed.
+
+    `check_nodes` gives the finding for an ask that has passed all gates. A caller can pass a quicker one.
+    """
 
     def __init__(self, scheduler: Scheduler, check_nodes: Callable[[Scheduler, Ask], Finding] = find_node) -> None:
         self.scheduler = scheduler
@@ -37,12 +40,13 @@ class Blockers:
 
     def _first_check_that_fails(self, ask: Ask) -> Finding:
         app, scheduler = ask.app, self.scheduler
-        if app.has_left:
+        if app.has_left:  # The app has left the scheduler, so its asks are never tried.
             return findings.GangFailed(stranded=True)
-        # A preview is the app's account, but it creates no record. It is new, so any version will do for its headroom.
+        # `preview` gives the app's account without changing any ledger.
+        # `headroom` takes a version, to know if its memo is out of date. A new account has no memo, so 0 will do.
         account = scheduler.ledgers.preview(app)
         gate_of_ask = ask_gate(app, ask.template, account.headroom(0), app.queue.headroom())
-        if gate_of_ask is Gate.PLACEHOLDER:  # The placeholder pass makes no other check.
+        if gate_of_ask is Gate.PLACEHOLDER:  # The pod waits for a swap, and that pass makes no other check.
             return _note_if_hidden(app, self._check_placeholders(ask))
         gate_of_app = app_gate(app, account, scheduler.now)
         if gate_of_app is Gate.QUEUE_APPS:
@@ -66,7 +70,7 @@ class Blockers:
         return finding
 
     def _check_nodes(self, ask: Ask) -> Finding:
-        """Asks that need the same of a node share an answer, even across apps."""
+        """Whether a node takes the ask. Asks that need the same of a node share an answer, even across apps."""
         template = ask.template
         needs: Hashable = template.shape
         if template.max_per_node:  # Then it matters where the other pods of its group run.
@@ -77,7 +81,10 @@ class Blockers:
         return self._node_findings[key]
 
     def _check_placeholders(self, ask: Ask) -> Finding:
-        """For a real pod whose task group still has placeholders."""
+        """The finding for a real pod whose task group still has placeholders.
+
+        A *spare* placeholder here is one that is free for a swap. A pod `outgrows` one that is smaller than it.
+        """
         task_group = ask.template.task_group or ""
         spare = spare_placeholders(ask.app, task_group)
         if not spare:
@@ -97,7 +104,10 @@ def is_never_visited(finding: Finding) -> bool:
 
 
 def _note_if_hidden(app: App, finding: Finding) -> Finding:
-    """No cycle visits an app whose leaf has become a parent, or that is below a parent that has become a leaf."""
+    """Adds to the finding that no cycle visits the app, if that is so.
+
+    That happens when a new config has made the app's leaf a parent, or has made a queue above it a leaf.
+    """
     changed = [queue for queue in app.queue.lineage[1:] if queue.is_leaf]
     if not app.queue.is_leaf:
         changed.insert(0, app.queue)

@@ -28,41 +28,41 @@ _CHOOSES_A_NODE = (Op.ALLOCATE, Op.RESERVE, Op.REPLACE)
 
 @frozen
 class DecisionStory:
-    """A decision with its grounds. Which of them are set depends on the kind of decision."""
+    """A decision, with the facts that explain it. Which fields are set depends on the kind of decision."""
 
     decision: Decision
     companions: tuple[Decision, ...]  # The other decisions of the same action or cycle.
-    choice: Choice | None = None
-    eviction: Eviction | None = None
-    admission: Admission | None = None
+    choice: Choice | None = None  # For an allocation, a reservation or a swap.
+    eviction: Eviction | None = None  # For a preemption.
+    admission: Admission | None = None  # For an accepted app, as is the next field.
     other_queue: OtherQueue | None = None
-    rejection: Rejected | None = None
-    gang: Gang | None = None
-    growth: Growth | None = None
-    pool_node: PoolNode | None = None
-    problems: tuple[Problem, ...] = ()  # Of a config that was refused.
+    rejection: Rejected | None = None  # For a rejected app.
+    gang: Gang | None = None  # For a placeholder that expires, or an app whose state changes.
+    growth: Growth | None = None  # For a pod that is marked.
+    pool_node: PoolNode | None = None  # For a node that the autoscaler adds or removes.
+    problems: tuple[Problem, ...] = ()  # For a config that was refused.
 
 
 @frozen
 class NodeStanding:
-    """How a node stood for a pod. `miss` is None if the node would have taken the pod."""
+    """The state of one node, as one pending pod would have found it."""
 
     node: str
     exists: bool
-    miss: NearMiss | None = None
-    used: float = 0.0
-    place: int | None = None  # In the order in which nodes are tried, from 1.
+    miss: NearMiss | None = None  # What keeps the pod off the node. None if the node would have taken it.
+    used: float = 0.0  # The share of the node that is in use.
+    place: int | None = None  # Its place in a walk, from 1. None if the node is not open.
 
 
 @frozen
 class Divergence:
-    """The golden `expected` another decision. `pod` and `node` tell how its choice stood just before this step."""
+    """A decision that differs from the golden, with the facts that explain the difference."""
 
-    expected: Decision
-    story: DecisionStory
-    pod: PodAnswer | None = None
-    node: NodeStanding | None = None
-    unknown_pod: bool = False
+    expected: Decision  # The decision that the golden has.
+    story: DecisionStory  # The decision that the simulator made in its place.
+    pod: PodAnswer | None = None  # The pod that `expected` names, just before this step.
+    node: NodeStanding | None = None  # The node that `expected` names, just before this step.
+    unknown_pod: bool = False  # The scenario has no pod with the name that `expected` has.
 
 
 def explain_decision(history: History, index: int) -> DecisionStory:
@@ -105,7 +105,7 @@ def _job_of(decision: Decision, workload: Workload) -> Job | None:
         return workload.jobs.get(decision.app)
     if ask := workload.pods.get(decision.subject):
         return workload.jobs[ask.app.id]
-    app_id = decision.subject.rpartition("/")[0]  # The pod has gone, so only its name tells.
+    app_id = decision.subject.rpartition("/")[0]  # The pod has gone. Its name has the form app/pod.
     return workload.jobs.get(app_id)
 
 
@@ -119,7 +119,7 @@ def _problems_of_refused_config(history: History, index: int) -> tuple[Problem, 
 
 
 def explain_divergence(history: History, index: int, expected: Decision) -> Divergence:
-    """Explains the decision with this index, and what stood against the `expected` one."""
+    """Explains the decision with this index, and why the simulator did not make the `expected` one."""
     divergence = Divergence(expected, explain_decision(history, index))
     if expected.pod is None:
         return divergence

@@ -1,4 +1,8 @@
-"""What can be said of a pod. A finding holds only names and numbers, so it stays true when the run moves on."""
+"""What can be said of a pod. A finding holds only names and numbers, so it stays true when the run moves on.
+
+`explain_pod` in pods.py returns a `PodAnswer`, which holds one finding. `ykui.why` turns it into sentences.
+Pods, apps and nodes are given by name, and queues by path.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
@@ -51,12 +55,12 @@ class NotArrived(Finding):
 
     reason: Reason = Reason.NOT_ARRIVED
     at: int | None = None
-    app_submitted: bool = True
-    after: str | None = None
+    app_submitted: bool = True  # False if its app has not reached the scheduler either.
+    after: str | None = None  # The name of that other group.
     started: int = 0  # Pods of that other group that have started.
     needed: int = 0  # Pods of that other group that must start.
     restart: bool = False  # It is created only to replace a lost pod.
-    killed: bool = False
+    killed: bool = False  # Its app was killed first, so it never arrives.
     in_shim: bool = False  # It exists, or its app does, and waits for a tick of the shim.
 
 
@@ -65,20 +69,20 @@ class Rejected(Finding):
     """The scheduler refused the pod's app."""
 
     reason: Reason = Reason.REJECTED
-    admission: Admission
+    admission: Admission  # What each placement rule answered, and why the app was refused.
     user: str
-    groups: tuple[str, ...]
-    gang_total: Resource | None = None
+    groups: tuple[str, ...]  # The user's groups.
+    gang_total: Resource | None = None  # What all placeholders of its gang request together. None without a gang.
 
 
 @frozen(kw_only=True)
 class GangWaiting(Finding):
-    """The pod's gang is gathering, or the pod waits until `leaving` placeholders of its task group have gone."""
+    """The pod's gang is gathering, or the pod waits until some placeholders of its task group have gone."""
 
     reason: Reason = Reason.GANG_WAITING
-    leaving: int = 0
+    leaving: int = 0  # The number of placeholders that must go first. 0 while the gang is gathering.
     in_shim: bool = False  # The pod exists, and the shim holds it back.
-    placeholders_at: int | None = None  # When they reach the scheduler, if they have not yet.
+    placeholders_at: int | None = None  # When the placeholders reach the scheduler, if they have not yet.
     blocked: str | None = None  # The first placeholder that has no node.
     blocker: Finding | None = None  # What stops that placeholder.
 
@@ -88,19 +92,21 @@ class GangFailed(Finding):
     """The pod will never start, because of what happened to its gang."""
 
     reason: Reason = Reason.GANG_FAILED
-    stranded: bool = False  # The gang did not time out. The pod's swap was interrupted, and is not tried again.
+    # False: the gang timed out.
+    # True: the pod's swap was interrupted, or its app has left the scheduler. The pod is not tried again.
+    stranded: bool = False
 
 
 @frozen(kw_only=True)
 class MaxApplications(Finding):
-    """A queue lets no further app start."""
+    """A queue lets no further app start. Its numbers of `running` and `starting` apps have reached its `limit`."""
 
     reason: Reason = Reason.MAX_APPLICATIONS
     queue: str
     running: int
     starting: int
     limit: int
-    gone: tuple[str, ...] = ()  # Apps that still count, although they have left.
+    gone: tuple[str, ...] = ()  # Apps that still hold a slot, although they have left the scheduler.
 
 
 @frozen(kw_only=True)
@@ -108,7 +114,7 @@ class Backoff(Finding):
     """The pod's app is not tried for a while, because its pods have found no node `misses` times."""
 
     reason: Reason = Reason.BACKOFF
-    until: int
+    until: int  # When the back-off ends.
     misses: int
     otherwise: Finding  # What the pod would meet if it were tried.
 
@@ -117,12 +123,12 @@ class Backoff(Finding):
 class OverLimit(Finding):
     """The pod would go over a limit of a user, a group, a queue or the whole cluster."""
 
-    queue: str
-    over: tuple[Excess, ...]
-    user: str | None = None
-    group: str | None = None
-    gone: tuple[str, ...] = ()  # Apps that still count, although they have left.
-    reserved_on: str | None = None
+    queue: str  # The queue in which the limit is set. For the whole cluster, it is root.
+    over: tuple[Excess, ...]  # One for each resource that is short.
+    user: str | None = None  # Set only for a user's limit.
+    group: str | None = None  # Set only for a group's limit.
+    gone: tuple[str, ...] = ()  # Apps that still hold a slot, although they have left the scheduler.
+    reserved_on: str | None = None  # The node that the pod has reserved, if any.
 
 
 @frozen
@@ -130,14 +136,14 @@ class NearMiss:
     """Everything that keeps an ask off one node."""
 
     node: str
-    too_small: bool = False
-    lacks: tuple[Excess, ...] = ()
-    reserved_for: str | None = None
+    too_small: bool = False  # The ask would not fit even if the node were empty.
+    lacks: tuple[Excess, ...] = ()  # Each resource of which the node has too little free.
+    reserved_for: str | None = None  # The other pod that has reserved the node.
     cordoned: bool = False
-    selector: bool = False
-    missing_labels: Mapping[str, str] = field(factory=dict)
-    taint: str | None = None
-    max_per_node: int = 0
+    selector: bool = False  # The node does not match the ask's node selector or affinity.
+    missing_labels: Mapping[str, str] = field(factory=dict)  # The labels of the selector that the node lacks.
+    taint: str | None = None  # A taint of the node that the ask does not tolerate.
+    max_per_node: int = 0  # If not 0, the node already has this number of the group's pods, and may have no more.
     occupied: Resource = field(factory=dict)  # What other schedulers' pods hold, of the resources that it lacks.
 
 
@@ -147,21 +153,22 @@ class NoNode(Finding):
 
     reason: Reason = Reason.NO_NODE
     nodes: Mapping[Veto, int]
-    nearest: NearMiss | None = None
-    scattered: ScatteredRoom | None = None
+    nearest: NearMiss | None = None  # The node that is closest to taking the pod.
+    scattered: ScatteredRoom | None = None  # Set if the nodes have enough room together, but no single node has.
     required_node: str | None = None
-    reserved_on: str | None = None
-    unreservable: str | None = None  # The one node that it tries to reserve, where a selector or taint forbids that.
+    reserved_on: str | None = None  # The node that the pod has reserved, if any.
+    # The only node that the pod tries to reserve, if a selector or a taint makes that fail.
+    unreservable: str | None = None
 
 
 @frozen(kw_only=True)
 class Swapping(Finding):
-    """The pod starts `at` the time when its placeholder has left."""
+    """The pod takes the place of a placeholder, and starts when that has left the node."""
 
     reason: Reason = Reason.SWAPPING
     placeholder: str
     node: str
-    at: int | None
+    at: int | None  # When the placeholder leaves. None if that is not known.
 
 
 @frozen(kw_only=True)
@@ -170,23 +177,23 @@ class InLine(Finding):
 
     reason: Reason = Reason.IN_LINE
     node: str | None = None
-    ahead: str | None = None  # The other ask that the next cycle ends on.
+    ahead: str | None = None  # Another pod, with which the next cycle ends before it reaches this one.
     starved: bool = False  # No cycle will ever reach this pod.
     hidden_by: str | None = None  # A queue that changed between leaf and parent, so that this app is not visited.
 
 
 @frozen(kw_only=True)
 class Running(Finding):
-    """The pod holds a node. `choice` is None if it was already bound to the node when it arrived."""
+    """The pod holds a node."""
 
     reason: Reason = Reason.RUNNING
     node: str
-    since: int
+    since: int  # When it started.
     placeholder: str | None = None  # The one whose place it took.
-    choice: Choice | None = None
+    choice: Choice | None = None  # Why a cycle chose this pod and node. None if the pod had its node when it arrived.
     leaving: str | None = None  # Why it was told to leave, if it was.
     cause: Cause | None = None  # Why it expired, if it is a placeholder that did.
-    eviction: Eviction | None = None
+    eviction: Eviction | None = None  # Why it was preempted, if it was.
 
 
 @frozen(kw_only=True)
@@ -194,12 +201,12 @@ class Ended(Finding):
     """The pod is gone. `node` is None if it never had one."""
 
     reason: Reason = Reason.ENDED
-    why: str
+    why: str  # One word, such as `finished` or `killed`.
     at: int | None = None
     node: str | None = None
     successor: str | None = None  # The real pod that took this placeholder's place.
     cause: Cause | None = None  # Why it expired, if it is a placeholder that did.
-    eviction: Eviction | None = None
+    eviction: Eviction | None = None  # Why it was preempted, if it was.
 
 
 @frozen
@@ -218,10 +225,10 @@ class PodAnswer:
     t: int
     finding: Finding
     request: Resource
-    waited: int | None = None
-    too_large: tuple[AboveLargestNode, ...] = ()
-    other_queue: OtherQueue | None = None
-    preemption: Preemption | None = None
-    growth: Growth | None = None
-    gang: Gang | None = None
-    holder: StuckHolder | None = None
+    waited: int | None = None  # How long it has waited. None unless it is pending, or the shim holds it.
+    too_large: tuple[AboveLargestNode, ...] = ()  # Each resource in which the pod is larger than every node.
+    other_queue: OtherQueue | None = None  # Set if its app is not in the queue that it asked for.
+    preemption: Preemption | None = None  # For a pending pod: whether preemption will help, and if not, why.
+    growth: Growth | None = None  # Whether the autoscaler will add a node for it.
+    gang: Gang | None = None  # The state of its app's gang.
+    holder: StuckHolder | None = None  # A pod that has reserved the node that this one needs, and cannot start there.

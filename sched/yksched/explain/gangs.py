@@ -1,4 +1,4 @@
-"""How an app's gang stands: which placeholders have a node, and when its time runs out.
+"""The state of an app's gang: which placeholders have a node, and when its time runs out.
 
 `gang_of` gives these facts for the answer about a pod, and for the story of a decision.
 """
@@ -23,28 +23,30 @@ class Oversized:
 
 @frozen(kw_only=True)
 class TaskGroup:
-    """The placeholders of one `size`. `held` of the `members` have a node."""
+    """The placeholders of one task group."""
 
     name: str
-    members: int
-    size: Resource
-    held: int
-    missing: tuple[str, ...] = ()
+    members: int  # The number of placeholders that the gang needs.
+    size: Resource  # The request of each.
+    held: int  # The number that have a node. For a gang that has failed, the number that ever got one.
+    missing: tuple[str, ...] = ()  # The names of those that have no node. Set only while the gang is gathering.
     oversized: tuple[Oversized, ...] = ()
 
 
 @frozen(kw_only=True)
 class Gang:
-    """At the `deadline`, a gang that is `gathering` times out. Any other loses the placeholders that are unused."""
+    """The state of one gang at one moment."""
 
-    hard: bool
-    timeout: int
-    total: Resource
+    hard: bool  # At its timeout, a hard gang fails. A soft one goes on without placeholders.
+    timeout: int  # How long it may gather, counted from when its first placeholder gets a node.
+    total: Resource  # What all its placeholders request together.
     gathering: bool
     timed_out: bool
     groups: tuple[TaskGroup, ...]
+    # At this time, a gang that is gathering times out. Any other gang loses its unused placeholders.
+    # None if no timer runs.
     deadline: int | None = None
-    completing: bool = False  # The app has no real pod left, and that brings the deadline forward.
+    completing: bool = False  # The app has no real pod left, which makes the deadline earlier.
     quirks: tuple[Quirk, ...] = ()
 
 
@@ -53,7 +55,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
     if job.spec.gang is None or job.admission is None or job.admission.refusal:
         return None
     app = workload.scheduler.apps.get(job.id)
-    timed_out = job.failed or job.resuming
+    timed_out = job.failed or job.resuming  # `failed` is for a hard gang, and `resuming` for a soft one.
     gathering = job.gathered_at is None and not timed_out and not job.killed
     placeholder_groups = [group for group in job.groups.values() if group.spec.placeholder]
     gang = Gang(
@@ -67,7 +69,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
     if app is not None:
         gang = _with_deadline(gang, app)
     has_pending_asks = app is not None and bool(app.pending)
-    if gathering and has_pending_asks and gang.deadline is None:  # The timeout starts with the first placed one.
+    if gathering and has_pending_asks and gang.deadline is None:  # No placeholder has had a node yet.
         return evolve(gang, quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,))
     return gang
 
@@ -83,7 +85,8 @@ def _with_deadline(gang: Gang, app: App) -> Gang:
 
 def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> TaskGroup:
     spec = group.spec
-    names = spec.pod_names(job.id, range(group.next_number - spec.count, group.next_number))  # It may gather again.
+    # A gang can gather again, with new placeholders that have higher numbers. These are the latest.
+    names = spec.pod_names(job.id, range(group.next_number - spec.count, group.next_number))
     missing = tuple(name for name in names if app is None or name not in app.placeholders)
     task_group = TaskGroup(
         name=spec.task_group or "",
@@ -100,6 +103,7 @@ def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> Tas
 
 
 def _oversized(job: Job, placeholders: Group) -> tuple[Oversized, ...]:
+    """The groups of real pods in this task group that are larger than its placeholders."""
     found = []
     for group in job.groups.values():
         is_member = group.spec.task_group == placeholders.spec.task_group

@@ -1,6 +1,7 @@
 """Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it.
 
 `growth_for` gives the answer. It goes through the same steps as marking and a scan do, but changes nothing.
+A `Place` is a node on which the autoscaler expects marked pods to go. It may exist, be booting, or be planned.
 """
 
 from enum import StrEnum, auto
@@ -21,10 +22,10 @@ from yksched.scheduler.state.scheduler import Scheduler
 class Prospect(StrEnum):
     """What the autoscaler does for a pod, or what stands in the way."""
 
-    # The pod is not marked.
+    # The pod is not marked. Each name after the first is a reason why YuniKorn does not mark it.
     ABOUT_TO_BE_MARKED = auto()
     REQUIRED_NODE = auto()
-    HAS_PLACEHOLDERS = auto()
+    HAS_PLACEHOLDERS = auto()  # The pod waits to swap with a placeholder.
     EMPTY_CLUSTER = auto()
     MAX_APPLICATIONS = auto()
     BACKOFF = auto()
@@ -32,25 +33,25 @@ class Prospect(StrEnum):
     QUEUE_MAX = auto()
     NOT_REACHED = auto()  # No cycle has got as far as this pod.
     # The pod is marked.
-    NODE_HAS_ROOM = auto()
+    NODE_HAS_ROOM = auto()  # The autoscaler expects the pod to fit on a node that exists, so it adds none.
     NODE_IS_BOOTING = auto()
     NODE_WILL_BE_REQUESTED = auto()
-    POOL_AT_MAX = auto()
+    POOL_AT_MAX = auto()  # A pool's nodes would suit the pod, but that pool may not grow.
     NO_POOL_SUITS = auto()
 
 
 @frozen(kw_only=True)
 class Growth:
-    """How a pod stands with the autoscaler. Which facts are set depends on the `prospect`."""
+    """Whether the autoscaler will add a node for a pod. Which facts are set depends on the `prospect`."""
 
     pod: str
     marked: bool
     prospect: Prospect
     queue: str | None = None  # The one whose maximum keeps the pod from being marked.
-    node: str | None = None
-    ready_at: int | None = None
-    pool: str | None = None
-    pool_max: int | None = None
+    node: str | None = None  # The node on which the autoscaler expects the pod to go.
+    ready_at: int | None = None  # When that node joins the cluster, if it is booting or will be requested.
+    pool: str | None = None  # The pool of that node, or the pool that may not grow.
+    pool_max: int | None = None  # The most nodes that this pool may have.
     quirks: tuple[Quirk, ...] = ()
 
 
@@ -80,6 +81,7 @@ def _why_not_marked(scheduler: Scheduler, ask: Ask) -> Prospect:
     if not ask.considered:
         return _why_not_considered(scheduler, ask)
     # This finds the asks that YuniKorn would mark now, and those that it would pass over for lack of headroom.
+    # With `binds=False`, it changes nothing.
     walk = MarkingWalk(scheduler, binds=False)
     if ask in list(walk.asks_to_mark()):
         return Prospect.ABOUT_TO_BE_MARKED
@@ -90,7 +92,7 @@ def _why_not_marked(scheduler: Scheduler, ask: Ask) -> Prospect:
 
 
 def _why_not_considered(scheduler: Scheduler, ask: Ask) -> Prospect:
-    """YuniKorn marks only an ask that a cycle has taken past the limits of its user."""
+    """Why no cycle has considered the ask. It is considered once it has passed its app's gates and its user's limit."""
     if scheduler.root.maximum is None:
         return Prospect.EMPTY_CLUSTER
     match _gate_of(scheduler, ask):
@@ -104,6 +106,7 @@ def _why_not_considered(scheduler: Scheduler, ask: Ask) -> Prospect:
 
 
 def _gate_of(scheduler: Scheduler, ask: Ask) -> Gate | None:
+    """The gate that stops the ask, or None. The queue's headroom is not checked, which is what the last None says."""
     app = ask.app
     account = scheduler.ledgers.preview(app)
     user_room = account.headroom(scheduler.ledgers.version)
@@ -143,6 +146,7 @@ def _for_marked(workload: Workload, ask: Ask) -> Growth:
 
 
 def _is_held_by_a_quota(scheduler: Scheduler, ask: Ask) -> bool:
+    """Whether a limit on apps, a user's or group's limit, or a maximum below root stops the ask. No node helps then."""
     if _gate_of(scheduler, ask) in (Gate.QUEUE_APPS, Gate.USER_APPS, Gate.USER_LIMIT):
         return True
     return not all(within(ask.request, queue.own_headroom()) for queue in ask.app.queue.lineage[:-1])
@@ -151,7 +155,7 @@ def _is_held_by_a_quota(scheduler: Scheduler, ask: Ask) -> bool:
 def _with_place(growth: Growth, place: Place, workload: Workload) -> Growth:
     autoscaler, name = workload.autoscaler, place.node.name
     growth = evolve(growth, node=name)
-    if pool := place.new_in:
+    if pool := place.new_in:  # The node does not exist yet, and this pool must request it.
         ready_at = next_scan(workload.scheduler.now + 1) + pool.bounds.boot
         return evolve(growth, prospect=Prospect.NODE_WILL_BE_REQUESTED, pool=pool.spec.name, ready_at=ready_at)
     if pool := autoscaler.booting.get(name):

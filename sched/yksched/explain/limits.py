@@ -1,6 +1,7 @@
 """Which limit stops an ask, and by how much. Each function is for an ask that is known to be stopped in that way.
 
 `Blockers` calls these to make a finding with the numbers behind a gate.
+`excesses` lists each resource in which the usage and the request together are above a limit.
 """
 
 from collections.abc import Iterable
@@ -45,6 +46,8 @@ def too_many_apps_of_user(scheduler: Scheduler, app: App, account: Account) -> O
 
 def over_user_limit(ask: Ask, account: Account) -> OverLimit:
     """The user's or group's limit on resources that stops the ask."""
+    # `limited` has the records with a limit on resources. The user's come first, then the group's.
+    # Each part goes from root down to the leaf, so going backwards finds the deeper queues first.
     record = next(each for each in reversed(account.limited) if not within(ask.request, each.headroom()))
     assert record.limit is not None
     over = excesses(ask.request, record.usage or {}, record.limit.resources or {})
@@ -58,7 +61,10 @@ def over_maximum(ask: Ask) -> OverLimit:
 
 
 def zero_over_maximum(ask: Ask) -> OverLimit | None:
-    """A queue that is above its maximum in a resource refuses even an ask that names 0 of it. None if none does."""
+    """The finding for an ask that requests 0 of a resource, in a queue that is above its maximum of that resource.
+
+    YuniKorn refuses such an ask. Unlike the functions above, this returns None if the ask is not stopped in this way.
+    """
     if not ask.template.shape.has_zero:
         return None
     queue = overdrawn_queue(ask)
@@ -67,6 +73,7 @@ def zero_over_maximum(ask: Ask) -> OverLimit | None:
     maximum = queue.maximum or {}
     over = []
     for name, asked in ask.request.items():
+        # In root, a resource that no node has counts as a maximum of 0.
         is_limited = name in maximum or queue.parent is None
         excess = Excess(name, used=queue.usage.get(name, 0), asked=0, limit=maximum.get(name, 0))
         if asked == 0 and is_limited and excess.short > 0:

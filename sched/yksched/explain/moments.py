@@ -6,9 +6,10 @@ from yksched.engine.history import END, Goal, History
 def seek_last_change(history: History) -> int | None:
     """Runs the history to its end, then goes back to the last time at which anything happened, and returns that time.
 
-    A run without `until` goes on for up to two idle hours, to be sure that no timer changes anything.
-    That time is the simulator's own, and no part of any pod's wait.
-    It stays at the end, and returns None, if the run has an `until` or was stopped as endless.
+    A scenario's `until` is the time at which it ends. Without one, the run goes on for up to two idle hours,
+    to be sure that no timer changes anything. Those hours must not count as part of any pod's wait.
+    The history stays at the end, and the result is None, if the scenario has an `until` or the run is `endless`.
+    An endless run is one that was stopped because it made too many decisions.
     """
     history.seek(END)
     simulation = history.simulation

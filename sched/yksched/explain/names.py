@@ -7,8 +7,8 @@ from yksched.cluster.workload import Workload
 from yksched.reading.fields import suggestion
 from yksched.scenario.apps import PodGroup
 
-_MOST_DIGITS = 11  # Of a pod's number. No scenario has that many pods.
-# A suggestion for a wrong name is looked for among so many apps, and so many pods of each group.
+_MOST_DIGITS = 11  # The most digits in a pod's number. No scenario has enough pods to need more.
+# To suggest a name in place of a wrong one, at most this number of apps, and of pods in each group, is compared.
 _APPS_TO_SUGGEST_FROM = 500
 _PODS_TO_SUGGEST_FROM = 20
 
@@ -19,7 +19,7 @@ class UnknownPodError(LookupError):
 
 @frozen
 class PodInScenario:
-    """A pod is the one with this `number` in a group of an app."""
+    """Which pod a name means: its app's job, its group, and its `number` in the group, counted from 0."""
 
     job: Job
     group: PodGroup
@@ -53,6 +53,7 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
         return None
     number = int(digits)
     for group in job.spec.all_groups:
+        # A pod that replaces a lost one gets a new number, from `count` upwards.
         is_made_again = group.restart or (group.placeholder and workload.scenario.shim)
         can_exist = number < group.count or is_made_again
         if group.name == group_name and can_exist and number >= len(group.names):

@@ -1,4 +1,4 @@
-"""Why no node takes an ask: the nodes counted by veto, and the one that comes nearest.
+"""Why no node takes an ask: the nodes counted by veto, and the *nearest* node, which is closest to taking it.
 
 `Blockers` calls `find_node` for an ask that has passed all gates.
 `predicate_veto` is a node's refusal by the rules of Kubernetes: selectors, taints and `max_per_node`.
@@ -17,7 +17,8 @@ from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node, Veto
 from yksched.scheduler.state.scheduler import Scheduler
 
-# How hard each veto is to lift. Room becomes free by itself, but a label does not appear by itself.
+# How hard each veto is to remove. Room becomes free by itself, but a label does not appear by itself.
+# The numbers have no unit. They serve only to choose the nearest node.
 _EFFORT = {
     Veto.TOO_SMALL: 8.0,
     Veto.SELECTOR: 4.0,
@@ -30,12 +31,12 @@ _EFFORT = {
 
 
 def find_node(scheduler: Scheduler, ask: Ask) -> Finding:
-    """The node that would take the ask, or else why there is none."""
+    """An `InLine` with the node that would take the ask, or else a `NoNode` that says why there is none."""
     return _find_taker(scheduler, ask) or _no_node(scheduler, ask)
 
 
 def find_node_or_count_vetoes(scheduler: Scheduler, ask: Ask) -> Finding:
-    """As `find_node`, but it does not look for the node that comes nearest. That is enough for a row of a table."""
+    """As `find_node`, but it does not look for the nearest node. That is enough for a row of a table."""
     return _find_taker(scheduler, ask) or NoNode(nodes=_count(_vetoes(scheduler, ask)), reserved_on=ask.reserved)
 
 
@@ -45,13 +46,16 @@ def find_node_without_details(scheduler: Scheduler, ask: Ask) -> Finding:
 
 
 def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
-    """None if no node takes the ask. For an ask that requires a node, it is always the whole answer."""
+    """An `InLine` with the node that would take the ask, or None if there is none.
+
+    For an ask with a required node, it never returns None. It returns a complete `NoNode` in that case.
+    """
     nodes = scheduler.nodes
     if ask.template.required_node:
         return _check_required_node(ask, nodes.by_name.get(ask.template.required_node))
     if ask.reserved and not nodes.by_name[ask.reserved].veto(ask):
         return InLine(node=ask.reserved)
-    index = nodes.first_to_take(ask)
+    index = nodes.first_to_take(ask)  # An index in `nodes.open`. It is past the end if no node takes the ask.
     if index < len(nodes.open):
         _, name, _ = nodes.open[index]
         return InLine(node=name)
@@ -100,7 +104,10 @@ def _scattered_room(nodes: list[Node], ask: Ask) -> ScatteredRoom | None:
 
 
 def _node_that_cannot_be_reserved(scheduler: Scheduler, ask: Ask) -> Node | None:
-    """The one node that the ask tries to reserve, if that node refuses it and another would not."""
+    """The node that the ask tries to reserve, if its predicates refuse the ask and those of another node would not.
+
+    YuniKorn tries only the node with the lowest slack, so such an ask gets no reservation.
+    """
     if ask.reserved:
         return None
     picked = next(iter(scheduler.nodes.sorted_by_slack(ask.template.shape)), None)
@@ -130,7 +137,7 @@ def near_miss(node: Node, ask: Ask) -> NearMiss:
     """Everything that keeps the ask off this node. The scheduler itself stops at the first veto."""
     template = ask.template
     constraints = template.shape.constraints
-    closed = node.closed_to(ask)
+    closed = node.closed_to(ask)  # The veto of a reservation or a cordon, or None.
     lacks = _lacks(node, ask.request)
     lacking = {each.resource for each in lacks}
     miss = NearMiss(

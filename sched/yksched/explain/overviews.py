@@ -21,7 +21,7 @@ _LIKENESS = attrgetter("template", "reserved")
 
 @frozen
 class Backlog:
-    """How many pending pods one reason stops. `pod` is the first of them, and `finding` is about it."""
+    """The pending pods that one reason stops. `count` is their number, and `finding` is about the first, `pod`."""
 
     count: int
     pod: str
@@ -44,6 +44,7 @@ def pending_by_reason(scheduler: Scheduler) -> dict[Reason, int]:
 
 
 def _asks_by_reason(scheduler: Scheduler, apps: Iterable[App]) -> dict[Reason, list[Ask]]:
+    """The pending asks of these apps, by reason. Of a row of like asks, only the first is checked."""
     blockers = Blockers(scheduler, check_nodes=find_node_without_details)
     by_reason: dict[Reason, list[Ask]] = defaultdict(list)
     for app in apps:

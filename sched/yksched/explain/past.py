@@ -12,7 +12,7 @@ from yksched.resources import Resource
 
 @frozen
 class Replay:
-    """The `story` of one step, and the copy of the run just `after` it."""
+    """One step that was run again. `story` is what the recorder saw, and `after` is the copy of the run after it."""
 
     story: CycleStory
     after: Simulation
@@ -29,6 +29,7 @@ class SuccessfulSearch:
 
 def before_decision(history: History, index: int) -> Simulation:
     """A copy of the run just before the step that made this decision, with the clock at the time of that step."""
+    # `ticks` has, for each decision, the tick of the step that made it.
     simulation = history.fork(Goal("tick", history.ticks[index] - 1))
     simulation.wind_clock()
     return simulation
@@ -43,6 +44,7 @@ def replay_decision(history: History, index: int) -> Replay:
 def explain_cycle(history: History, number: int) -> CycleStory:
     """What the cycle with this number visited. Even a cycle that was skipped as idle is really run."""
     simulation = history.fork(Goal("cycle", number - 1))
+    # Actions can come before the cycle. Their stories are dropped.
     while True:
         story = _record_afresh(simulation)
         if simulation.cycle >= number or simulation.finished:
@@ -59,6 +61,7 @@ def choice_in(story: CycleStory, decision: Decision) -> Choice | None:
     """Why the cycle chose this pod and this node. None if the decision came from an action."""
     if not story.leaves or not story.leaves[-1].apps or decision.apps_tried is None:
         return None
+    # A cycle ends with its choice, so the chosen leaf and app are the last that it visited.
     leaf = story.leaves[-1]
     app = leaf.apps[-1]
     others_tried = {visit.pod for visit in story.ask_visits()} - {decision.pod}
@@ -76,7 +79,7 @@ def choice_in(story: CycleStory, decision: Decision) -> Choice | None:
 
 
 def _parent_is_above(path: str, leaf: str) -> bool:
-    """True for the leaf, for the queues above it, and for the siblings of all of those."""
+    """Whether the parent of `path` is above `leaf`. True for the leaf, the queues above it, and their siblings."""
     parent = path.rpartition(".")[0]
     return leaf.startswith(f"{parent}.")
 
@@ -84,7 +87,7 @@ def _parent_is_above(path: str, leaf: str) -> bool:
 def eviction_in(replay: Replay, decision: Decision) -> Eviction:
     """Why the pod of this `preempt` decision was a victim."""
     at = decision.t or 0
-    if decision.by is None:
+    if decision.by is None:  # No pod needed the room. The victim's queue was above its maximum.
         enforcements = (each for each in replay.after.enforced if decision.pod in each.victims)
         originators_last = replay.after.scheduler.rules.quota_spares_originators
         return Eviction(at=at, enforcement=next(enforcements, None), originators_last=originators_last)

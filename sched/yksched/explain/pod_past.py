@@ -1,7 +1,7 @@
 """What the decisions so far say of one pod: how it started, whom it preempted, and how it ended.
 
 `explain_pod` uses this for a pod that runs, has preempted or has ended.
-A decision does not hold its grounds, so its step is run again on a copy where they are needed.
+A decision does not record why it was made. To find that out, its step is run again on a copy of the run.
 """
 
 from attrs import evolve
@@ -21,7 +21,7 @@ from yksched.scheduler.state.asks import Ask
 
 
 class PodPast:
-    """The decisions that name one pod, up to the moment where `simulation` stands."""
+    """The decisions that name one pod, up to the moment that `simulation` has reached."""
 
     def __init__(self, history: History, simulation: Simulation, name: str) -> None:
         self._history = history
@@ -40,6 +40,7 @@ class PodPast:
             node=ask.node, since=self._decisions[index].t or 0, leaving=ask.leaving, eviction=self._eviction()
         )
         workload = self._simulation.workload
+        # An orphan is a pod that is leaving because its owner was deleted.
         if isinstance(workload, ShimWorkload) and ask.name in workload.orphans:
             finding = evolve(finding, leaving=Why.OWNER_DELETED)
         if expiry := self._last(Op.EXPIRE):
@@ -66,7 +67,7 @@ class PodPast:
         return evolve(finding, successor=next(successors, None))
 
     def own_preemption(self) -> Preemption | None:
-        """What the pod's one preemption took. None if that was before the run began, in an imported cluster."""
+        """The victims that this pod took. A pod preempts only once. None if it did so before an imported run began."""
         index = next((index for index, each in self._decisions.items() if each.by == self._name), None)
         if index is None:
             return None
@@ -82,6 +83,7 @@ class PodPast:
         )
 
     def _eviction(self) -> Eviction | None:
+        """Why this pod was preempted. None if it was not."""
         index = self._index_of_last(Op.PREEMPT)
         if index is None:
             return None

@@ -1,6 +1,6 @@
 """Why a pod waits, runs where it does, or has ended.
 
-`explain_pod` is the way in. It finds the pod's state, and gathers the facts for that state into one `PodAnswer`.
+`explain_pod` finds the pod's state, and gathers the facts for that state into one `PodAnswer`.
 """
 
 from attrs import evolve
@@ -29,9 +29,11 @@ from yksched.scheduler.state.nodes import Veto
 
 
 def explain_pod(history: History, name: str, simulation: Simulation | None = None, at: int | None = None) -> PodAnswer:
-    """Explains a pod where the history stands, or in `simulation`, which is a copy of that run at another moment.
+    """Explains a pod at the moment that `history` has reached, or in `simulation`, a copy of that run at any moment.
 
-    `at` is a later time to report, by which nothing more has happened. Raises UnknownPodError.
+    `at` is the time to report. It may be after the run's last step, if nothing happens in between.
+    It is ignored for an `endless` run, which was stopped because it made too many decisions.
+    Raises UnknownPodError.
     """
     simulation = simulation or history.simulation
     if at is None or simulation.endless:
@@ -50,7 +52,7 @@ class _Explainer:
 
     def answer(self, name: str, now: int) -> PodAnswer:
         pod = find_pod(self._workload, name)
-        ask = self._workload.pods.get(name)
+        ask = self._workload.pods.get(name)  # None if the pod has not arrived, or has ended.
         answer = PodAnswer(
             pod=name,
             t=now,
@@ -101,7 +103,7 @@ class _Explainer:
         if ask.started:
             return self._past(name).running(ask)
         # The pod has a node and has not started, so it is in a swap. Its partner is the placeholder that must leave.
-        if ask.partner is None:
+        if ask.partner is None:  # The placeholder was preempted during the swap, so the swap never ends.
             return findings.GangFailed(stranded=True, quirks=(Quirk.DAEMON_PREEMPTS_LEAVING_PLACEHOLDER,))
         placeholder = ask.partner.name
         return findings.Swapping(placeholder=placeholder, node=ask.node, at=self._workload.ends.get(placeholder))
@@ -113,13 +115,14 @@ class _Explainer:
         return finding
 
     def _with_ask_ahead(self, ask: Ask, finding: findings.InLine) -> Finding:
-        """Runs the next cycle on a copy, to see which ask it ends on."""
+        """Adds the other pod that the next cycle serves first, if there is one. It runs that cycle on a copy."""
         story = record_extra_cycle(Checkpoint.of(self._simulation).restore())
         decided = [each.pod for each in story.decisions if each.op in (Op.ALLOCATE, Op.REPLACE, Op.RESERVE)]
         if ask.name in decided:
             return finding
         if decided:
             return evolve(finding, ahead=decided[-1])
+        # The cycle placed nothing. A pod that is too large for its required node may have ended it.
         visits = story.ask_visits()
         if visits and visits[-1].own_node and visits[-1].own_node.veto is Veto.TOO_SMALL:
             return evolve(finding, ahead=visits[-1].pod, starved=True, quirks=(Quirk.OVERSIZED_DAEMON_STARVES_ALL,))
@@ -132,7 +135,10 @@ class _Explainer:
         return status
 
     def _stuck_holder(self, finding: Finding, own: Preemption) -> StuckHolder | None:
-        """The pod that has reserved the node that this one needs, if its own preemption did not free enough."""
+        """The pod that has reserved the node that this one needs, if it has preempted and still cannot start.
+
+        `finding` and `own` are about the pod that is explained, not about the holder.
+        """
         name = own.shielded_by
         if name is None and isinstance(finding, findings.NoNode) and finding.nearest:
             name = finding.nearest.reserved_for

@@ -1,4 +1,4 @@
-"""What brought a node of a pool, and what keeps it."""
+"""Why the autoscaler added a node, and why it has not removed the node yet."""
 
 from attrs import evolve, frozen
 
@@ -16,12 +16,12 @@ class PoolNode:
     pool: str
     idle: int
     booting: bool
-    request: NodeRequest | None  # None if it was there from the start.
-    # What keeps it. With none of these, it goes at `removed_at`.
-    pods: tuple[str, ...] = ()  # Those of DaemonSets keep no node, and are left out.
+    request: NodeRequest | None  # The autoscaler's request for it. None if it was there from the start.
+    # The next three fields are reasons to keep the node. If there is none, and it has booted, `removed_at` is set.
+    pods: tuple[str, ...] = ()  # The pods on it. Those of DaemonSets keep no node, and are left out.
     expected_pods: tuple[str, ...] = ()  # Marked pods that the autoscaler expects to go there.
-    pool_min: int | None = None  # Set if the pool is no larger than that.
-    removed_at: int | None = None
+    pool_min: int | None = None  # The pool's least number of nodes, if the pool has no more than that.
+    removed_at: int | None = None  # When the autoscaler will remove it, if it stays empty.
 
 
 def next_scan(time: int) -> int:

@@ -22,7 +22,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-_EXAMPLES = 3  # Of the nodes that a walk passes over, so many are noted by name.
+_EXAMPLES = 3  # The number of refusing nodes that are noted by name for each walk.
 
 
 def record_step(simulation: Simulation) -> CycleStory:
@@ -41,14 +41,17 @@ def record_extra_cycle(simulation: Simulation) -> CycleStory:
 
 
 class Recorder:
-    """An observer for one cycle. The scheduler calls each method before the step that it reports changes anything."""
+    """An observer for one cycle. The scheduler calls a method for each of its steps, before that changes anything.
+
+    A `gate` argument is the check that stopped the app or the ask. It is None if none did.
+    """
 
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._queue_order: tuple[QueueRank, ...] = ()
         self._leaves: list[LeafVisit] = []
         self._visits: dict[Ask, AskVisit] = {}
-        self._walks: dict[tuple[PodTemplate, int], Walk] = {}
+        self._walks: dict[tuple[PodTemplate, int], Walk] = {}  # By template, and by the version of the nodes.
 
     def story(self, cycle: int, decisions: list[Decision]) -> CycleStory:
         """All that was noted, once the cycle is over."""
@@ -80,7 +83,10 @@ class Recorder:
         self._visits[ask].own_node = NodeVerdict(node.name, node.veto(ask))
 
     def nodes_walked(self, ask: Ask, index: int, tried: int) -> None:
-        """A walk ended at this index of the open nodes. Asks of one group share a record while no node changes."""
+        """A walk tried `tried` nodes, and ended at this index of the open nodes.
+
+        Like asks share one `Walk` for as long as no node changes.
+        """
         key = (ask.template, self._scheduler.nodes.version)
         if key not in self._walks:
             self._walks[key] = self._walk(ask, index, tried)
@@ -134,7 +140,7 @@ def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
 
 
 def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
-    keys_without_id = [app.sort_key()[:-1] for app in leaf.waiting]
+    keys_without_id = [app.sort_key()[:-1] for app in leaf.waiting]  # The last item of a sort key is the app's id.
     alike = Counter(keys_without_id)
     is_fair = leaf.properties.sort_policy == "fair"
     for app, key in zip(leaf.waiting, keys_without_id, strict=True):

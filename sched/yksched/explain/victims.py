@@ -2,6 +2,7 @@
 
 The recorder of a cycle calls these functions. A *candidate* here is a running pod that may be a victim.
 A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
+`search.victims` are the chosen pods, and `search.listed` are the pods that they were chosen from.
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 def record_queue_search(search: Search, obstacle: Obstacle | None) -> VictimSearch:
-    """For an ask that looked for victims in other queues."""
+    """Records the search of an ask in other queues. `obstacle` is why it failed, or None."""
     credit = WorkingCopy(search.guarantees).own_credit()
     record = VictimSearch(obstacle=obstacle, for_quota=search.for_quota, credit=credit)
     if search.node is None:
@@ -36,12 +37,13 @@ def record_queue_search(search: Search, obstacle: Obstacle | None) -> VictimSear
 
 
 def record_required_node_search(scheduler: Scheduler, ask: Ask, node: Node, victims: list[Ask]) -> VictimSearch:
-    """For an ask that looked for victims on its required node."""
+    """Records the search of an ask on its required node. `victims` is empty if it failed."""
     if not victims:
         return VictimSearch(obstacle=Obstacle.NO_NODE_CAN_BE_CLEARED, required=True, node=node.name)
     candidates = candidates_on(node, ask)
     described = tuple(evolve(_victim(pod, candidates), highest_priority=ask.template.priority) for pod in victims)
     record = VictimSearch(obstacle=None, required=True, node=node.name, victims=described)
+    # If the ask would fit without the last victim, YuniKorn has ignored the room that was free already.
     room_without_the_last = total([node.free, *(pod.request for pod in victims[:-1])])
     if fits(ask.request, room_without_the_last):
         return evolve(record, quirks=(Quirk.DAEMON_IGNORES_FREE_SPACE,))
@@ -67,7 +69,7 @@ def _queue_victim(search: Search, pod: Ask) -> Victim:
     victim = _victim(pod, search.candidates.among(node.pods.values()))
     victim = evolve(victim, credit=WorkingCopy(search.guarantees).credit(leaf))
     highest_priority = search.candidates.highest_priority[leaf]
-    if highest_priority == inf:
+    if highest_priority == inf:  # A pod of any priority in this leaf may be a victim.
         return victim
     return evolve(victim, highest_priority=int(highest_priority))
 
@@ -92,7 +94,10 @@ def _took_too_few(search: Search, node: Node) -> bool:
 
 
 def _ignored_a_guarantee(search: Search) -> bool:
-    """Whether a victim's queue lost its protection only because its path is the start of the asking queue's."""
+    """Whether a victim's guarantee was ignored because the asker's path begins with the path of the victim's queue.
+
+    YuniKorn compares the paths as text, so it treats root.a as if it were above root.ab.
+    """
     own_queues = search.ask.app.queue.lineage
     for pod in search.victims:
         for queue in pod.app.queue.lineage:

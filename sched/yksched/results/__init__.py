@@ -1,4 +1,4 @@
-"""What came of a run: waits, usage, outcomes and lost work.
+"""The results of a run: waits, usage, outcomes and lost work.
 
 `__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
 """

@@ -1,6 +1,7 @@
 """Which apps gain and which lose between two results. The two must have the same horizon.
 
 `changes_between` pairs the apps by their ids, and sorts them into gains and losses.
+`before` is the result without some change, such as a new config, and `after` is the result with it.
 """
 
 from enum import StrEnum
@@ -20,7 +21,7 @@ class Harm(StrEnum):
 
 
 class AppChange(NamedTuple):
-    """One app on both sides."""
+    """The results of one app in both runs."""
 
     app: str
     before: AppResult
@@ -28,21 +29,22 @@ class AppChange(NamedTuple):
 
     @property
     def harm(self) -> Harm | None:
+        """The harm that it has after the change, and did not have before."""
         return new_harm(self.before, self.after)
 
     @property
     def is_rescued(self) -> bool:
-        """It did not start, failed or was rejected, and now it runs."""
+        """Before the change, it never started, failed or was rejected. After the change, none of those is so."""
         return self.before.outcome in _BAD_OUTCOMES and self.after.outcome not in _BAD_OUTCOMES
 
     @property
     def extra_ms(self) -> int:
-        """How much more time it loses, by waiting and by losing work. A gain is negative."""
+        """How much its mean wait and its lost running time together have grown. A gain is negative."""
         return _time_lost(self.after) - _time_lost(self.before)
 
     @property
     def ends_later_ms(self) -> int | None:
-        """None unless it finishes on both sides."""
+        """How much later it finishes after the change. None unless it finishes in both runs."""
         if self.before.finished_ms is None or self.after.finished_ms is None:
             return None
         return self.after.finished_ms - self.before.finished_ms
@@ -62,7 +64,7 @@ class AppChange(NamedTuple):
         return self.extra_ms > 0 or self._loses_pods_for_good()
 
     def _loses_pods_for_good(self) -> bool:
-        """No shorter wait makes up for a pod that is lost and not restarted."""
+        """Whether more of its pods are lost and not restarted than before. That is a loss even if it waits less."""
         return self.after.lost.pods - self.after.restarts > self.before.lost.pods - self.before.restarts
 
 
@@ -70,10 +72,10 @@ class Changes(NamedTuple):
     """What differs for the apps."""
 
     gains: list[AppChange]  # The largest comes first.
-    losses: list[AppChange]  # The apps that come to harm are first, and then the largest.
+    losses: list[AppChange]  # The apps with a `Harm` come first. Within each part, the largest loss is first.
     moved: list[AppChange]  # They are in another queue.
     accepted: list[AppChange]  # They were rejected, and no longer are.
-    only_before: list[str]
+    only_before: list[str]  # The ids of the apps that only the earlier result has.
     only_after: list[str]
 
     def harmed(self, harm: Harm) -> list[AppChange]:
@@ -97,7 +99,7 @@ def changes_between(before: Result, after: Result) -> Changes:
 
 
 def harm_of(app: AppResult) -> Harm | None:
-    """The harm that an app has come to, whatever it would have been in another run."""
+    """The harm that an app has in one run, without any comparison. `stuck` counts its pods that will never start."""
     if app.outcome is Outcome.REJECTED:
         return Harm.REJECTED
     if app.outcome is Outcome.FAILED:
@@ -108,7 +110,7 @@ def harm_of(app: AppResult) -> Harm | None:
 
 
 def new_harm(before: AppResult | None, after: AppResult) -> Harm | None:
-    """The harm that an app comes to after the change, if it did not before. `before` is None for a new app."""
+    """The harm that an app has after the change, if it did not have it before. `before` is None for a new app."""
     if before is None:
         return harm_of(after)
     if after.outcome in (Outcome.REJECTED, Outcome.FAILED):

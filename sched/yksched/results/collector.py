@@ -1,6 +1,7 @@
 """The one collector of results. It is told each decision in turn, and can give the figures at any moment.
 
-A new figure needs a meter or a count that `note` feeds, and a field in `model.py`.
+To add a figure, update a meter or a count for it in `note`, and give it a field in `model.py`.
+A *backlog* holds the waits of an app's pods that have not started. A `PodStart` describes a pod when it gets a node.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _ALLOCATE = Op.ALLOCATE
 _RELEASE = Op.RELEASE
 _STATE = Op.STATE
-_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)
+_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)  # The ends that waste what a pod has done.
 
 # It is called after every step, with the decisions of that step.
 Listener = Callable[[Simulation, list[Decision]], None]
@@ -39,18 +40,18 @@ class Collector:
     """Gathers the figures of one run."""
 
     def __init__(self) -> None:
-        self.apps: dict[str, AppTally] = {}
-        self.queues: dict[str, QueueTally] = {}
+        self.apps: dict[str, AppTally] = {}  # By app id.
+        self.queues: dict[str, QueueTally] = {}  # By the path of the leaf.
         self.nodes = NodeMeter()
-        self.scaling: list[Decision] = []
-        self.decisions = 0
+        self.scaling: list[Decision] = []  # The autoscaler's decisions, from which the cost of nodes is worked out.
+        self.decisions = 0  # The number of decisions so far.
         self.last_decision_at = 0
-        self._running_pods: dict[str | None, PodStart] = {}
+        self._running_pods: dict[str | None, PodStart] = {}  # By name.
 
     def record(
         self, simulation: Simulation, log: CycleLog | None = None, listeners: Sequence[Listener] = ()
     ) -> Iterator[Decision]:
-        """Run the simulation to its end. Each decision is noted, and then passed on."""
+        """Run the simulation to its end. Each decision is noted, and then yielded. `log` gets figures on each cycle."""
         while not simulation.finished:
             decisions = simulation.step(log)
             if decisions:
@@ -77,7 +78,7 @@ class Collector:
         """Count one decision. `start` describes the pod of an `allocate`."""
         self.decisions += 1
         now = decision.t
-        if now is None:
+        if now is None:  # Only the last decision, `end`, has no time.
             return
         self.last_decision_at = now
         op = decision.op
@@ -102,7 +103,7 @@ class Collector:
         """The figures of a simulation whose decisions have all been noted.
 
         A `horizon` after the end of the run lets waits and usage go on until then.
-        A large run takes a while. `now_and_then` is called often, and can give the work up by raising an exception.
+        For a large run this is slow. `now_and_then` is called often, and can cancel it by raising an exception.
         """
         ending = _ending_of(simulation)
         if horizon is None:
@@ -124,7 +125,10 @@ class Collector:
     def result_with(
         self, backlog_of: BacklogOf, ending: Ending, horizon: int, now_and_then: Callable[[], None] = _nothing
     ) -> Result:
-        """The figures of the decisions and the backlogs. What only a simulation knows is left out."""
+        """The figures that need no simulation. `backlog_of` gives an app's backlog, by its id.
+
+        The other fields, such as the cost of nodes, keep their defaults. `result` fills them in.
+        """
         apps: dict[str, AppResult] = {}
         apps_in: dict[str | None, list[AppResult]] = defaultdict(list)
         waits_in: dict[str | None, WaitList] = defaultdict(WaitList)
@@ -159,7 +163,10 @@ class Collector:
         return waits_in
 
     def _own_horizon(self, simulation: Simulation, ending: Ending) -> int:
-        """A run that settles ends at its last decision. After that the simulator only makes sure of the quiet."""
+        """The horizon if the caller names none.
+
+        For a run that ended by itself, it is the last decision. The idle time that the simulator adds does not count.
+        """
         if ending is Ending.UNFINISHED:
             return simulation.now
         if ending is Ending.UNTIL and simulation.scenario.until is not None:

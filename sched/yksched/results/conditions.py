@@ -1,6 +1,8 @@
 """Conditions on the figures of queues, such as `starved`, `p95>+10%` or `root.ml:longest>5m`.
 
 Users type them on the command line. This file only parses them, and `judging.py` finds where they hold.
+A condition can compare two runs, one *before* a change and one after it.
+`p95` is the 95th percentile of the waits of a queue's pods.
 """
 
 import operator
@@ -17,6 +19,7 @@ from yksched.results.model import QueueResult
 from yksched.units import milliseconds
 
 WAIT_FIGURES = ("mean", "median", "p95", "p99", "longest")  # The fields of `Waits`.
+# The figures that are not waits, each with the function that reads it from a queue's result.
 AMOUNT_FIGURES: dict[str, Callable[[QueueResult], float]] = {
     "preempted": lambda queue: queue.preempted,
     "lost_core_hours": lambda queue: queue.lost.core_hours,
@@ -28,16 +31,18 @@ OPERATORS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
 }
+# It splits `p95>+10%` into `p95`, `>`, `+`, `10` and `%`.
 _COMPARISON = re.compile(r"(?P<figure>\w+)(?P<operator>[<>]=?)(?P<sign>[+-]?)(?P<value>[^%]+)(?P<percent>%?)")
+# A decimal number, with at most 15 digits on each side of the point.
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,15})?")
 
 
 class Basis(Enum):
     """What the number in a condition means."""
 
-    ABSOLUTE = auto()  # p95>5m
-    DIFFERENCE = auto()  # p95>+30s
-    PERCENT = auto()  # p95>+10%
+    ABSOLUTE = auto()  # p95>5m: the figure itself.
+    DIFFERENCE = auto()  # p95>+30s: how much the figure has grown.
+    PERCENT = auto()  # p95>+10%: how much it has grown, in percent of the figure before.
 
 
 @frozen
@@ -51,12 +56,15 @@ class HarmCondition:
 
 @frozen
 class FigureCondition:
-    """A figure of a queue is above or below a threshold."""
+    """A figure of a queue is above or below a threshold.
+
+    `text` and `queue` are as in `HarmCondition`.
+    """
 
     text: str
     queue: str
-    figure: str
-    operator: str
+    figure: str  # A name in `WAIT_FIGURES` or `AMOUNT_FIGURES`.
+    operator: str  # A key of `OPERATORS`.
     basis: Basis
     number: Fraction  # For a wait it is milliseconds, unless it is a percentage.
 
@@ -81,7 +89,7 @@ def parse_conditions(text: str) -> list[Condition]:
 
 
 def _parse_condition(text: str) -> Condition:
-    queue, _, test = "".join(text.split()).lower().rpartition(":")
+    queue, _, test = "".join(text.split()).lower().rpartition(":")  # Spaces and case are ignored.
     queue = queue or "root"
     if test in list(Harm):
         return HarmCondition(text, queue, Harm(test))

@@ -2,6 +2,7 @@
 
 A node is paid for from the moment when it is requested, because a cloud bills a machine while it boots.
 The collector makes a `Fleet` for each result, and takes its bills: one for all nodes, and one for each entry of nodes.
+An *entry* is one `NodeGroup` of the scenario: nodes of one kind, which may be a pool.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,13 +18,13 @@ SCALING_OPS = (Op.SCALE_UP, Op.NODE_READY, Op.SCALE_DOWN)
 
 
 class _Account:
-    """The running sums for some nodes."""
+    """The sums so far for some nodes. It has nothing to do with the account of a user."""
 
     def __init__(self) -> None:
-        self.nodes = 0
+        self.nodes = 0  # The number of nodes that exist now.
         self.peak = 0
-        self.node_ms = 0
-        self.idle_ms = 0
+        self.node_ms = 0  # The lifetimes of the closed nodes, added up.
+        self.idle_ms = 0  # The part of `node_ms` in which they were not in use.
         self.cost: float | None = None
         self.nodes_at_end = 0
         self.price_at_end = 0.0
@@ -34,7 +35,10 @@ class _Account:
         self.peak = max(self.peak, self.nodes)
 
     def close(self, lifetime: int, busy: int, price: float | None, *, at_end: bool) -> None:
-        """A node is removed, or is still there `at_end`. The times are milliseconds, and the price is for one hour."""
+        """A node is removed, or it still exists at the horizon (`at_end`).
+
+        It existed for `lifetime` milliseconds, and was in use for `busy` of them. The price is for one hour.
+        """
         self.nodes -= 1
         self.node_ms += lifetime
         self.idle_ms += lifetime - busy
@@ -68,7 +72,7 @@ class Fleet:
         self._pools = {pool.name: pool for pool in scenario.pools}
         self._busy_ms = dict(busy_ms)
         self._group_of: dict[str, NodeGroup] = {}
-        self._since: dict[str, int] = {}
+        self._since: dict[str, int] = {}  # For each node that exists, when it was added or requested.
         self._booting: set[str] = set()
         for group in scenario.all_nodes:
             if group.price is not None:  # A priced pool that stays empty costs 0, which is not the same as no price.
@@ -99,6 +103,7 @@ class Fleet:
             case Event(change=RemoveNode(name)) if name in self._since and name not in self._booting:
                 self._remove(name, time)
             case Decision(op=Op.SCALE_UP, node=str(name)):
+                # A pool's node is named pool-number, and `stem_of` gives the part before the number.
                 self._add(self._pools[stem_of(name) or ""], [name], time)
                 self._booting.add(name)
             case Decision(op=Op.NODE_READY, node=str(name)):
@@ -117,7 +122,7 @@ class Fleet:
     def _remove(self, name: str, time: int, *, at_end: bool = False) -> None:
         group = self._group_of[name]
         lifetime = time - self._since.pop(name)
-        # A later node may get the same name, and with it the rest of the time in use.
+        # The time in use is known only by name. What this node cannot account for belongs to a later one of that name.
         busy = min(lifetime, self._busy_ms.get(name, 0))
         if busy:
             self._busy_ms[name] -= busy

@@ -1,6 +1,7 @@
 """Finds the queues for which a condition holds, in one result or between two.
 
 A condition is a test that a user typed, such as `starved` or `p95>+10%`. `conditions.py` parses it.
+`after` is the result that is judged. `before` is the result without the change, if two runs are compared.
 """
 
 import math
@@ -18,18 +19,19 @@ Figure = Wait | float
 
 @frozen
 class Match:
-    """A condition holds for a queue. It has either the apps that came to harm, or the figure."""
+    """A condition holds for a queue. A `HarmCondition` sets `apps`, and a `FigureCondition` sets the figures."""
 
     condition: Condition
     queue: str | None  # None for apps that no queue ever accepted.
-    apps: tuple[str, ...] = ()
-    if_resubmitted: bool = False  # The apps are pinned, and would come to the harm only as new apps.
-    before: Figure | None = None
+    apps: tuple[str, ...] = ()  # The apps that starve, fail or are rejected.
+    # The apps are pinned, and would be rejected only if they were submitted again. `ykui diff` sets this.
+    if_resubmitted: bool = False
+    before: Figure | None = None  # None if there is no earlier figure.
     after: Figure | None = None
 
 
 def matches(condition: Condition, after: Result, before: Result | None = None) -> list[Match]:
-    """Where the condition holds. With `before`, an app that had come to the same harm there does not count."""
+    """Where the condition holds. With `before`, an app that has the same harm in both results does not count."""
     if isinstance(condition, HarmCondition):
         return _harm_matches(condition, after, before)
     return _figure_matches(condition, after, before)
@@ -84,7 +86,7 @@ def _earlier_queues(before: Result, after: Result) -> dict[str, QueueResult]:
 
 
 def figure_of(queue: QueueResult, name: str) -> Figure | None:
-    """None for a wait, if no pod of the queue had to be scheduled."""
+    """The queue's figure with this name. A figure of waits is None if no pod of the queue had to be scheduled."""
     if name in AMOUNT_FIGURES:
         return AMOUNT_FIGURES[name](queue)
     if queue.waits is None:
@@ -99,7 +101,7 @@ def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
     if condition.basis is Basis.ABSOLUTE or old is None:  # If there was nothing before, all of it is an increase.
         return compare(size_of(new), condition.threshold(0))
     if isinstance(old, Wait) and isinstance(new, Wait) and old.length == new.length == math.inf:
-        # Pods never start on both sides. What can still differ is how long all pods wait until the horizon.
+        # In both runs, some pods never start. So compare the waits as they are counted up to the horizon.
         return compare(new.ms, condition.threshold(old.ms))
     if condition.basis is Basis.PERCENT and size_of(old) == size_of(new) == 0:
         return compare(0, float(condition.number))  # From 0 to 0 is a change of 0%.

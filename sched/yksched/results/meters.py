@@ -1,8 +1,8 @@
 """Amounts that rise and fall during a run, with their peak and their mean over time.
 
-A meter adds up the area under its curve without remembering the time of the last change.
-What is taken at time t lowers the area by amount * t, and what is given back at time t raises it by as much.
-What is still held at the horizon is then added as if it were given back there.
+The mean is the *area* divided by the length of the run. An amount that is held from t1 to t2 adds amount * (t2 - t1).
+A meter subtracts amount * t1 when the amount is taken, and adds amount * t2 when it is given back.
+So it need not remember t1. An amount that is still held at the horizon is treated as given back at that time.
 """
 
 from collections import defaultdict
@@ -57,7 +57,7 @@ class NodeMeter:
 
     def __init__(self) -> None:
         self.peak = 0
-        self._pods_on: dict[str, int] = {}
+        self._pods_on: dict[str, int] = {}  # The number of pods on each node that is in use.
         self._area: dict[str, int] = {}  # For each node that has ever been in use.
 
     def add_pod(self, node: str, now: int) -> None:
@@ -71,7 +71,7 @@ class NodeMeter:
             self.peak = len(pods_on)
 
     def remove_pod(self, node: str, now: int) -> None:
-        if node not in self._pods_on:  # A trace from elsewhere may name another node than it did at the start.
+        if node not in self._pods_on:  # In a foreign trace, a pod may end on a node that it did not start on.
             return
         self._pods_on[node] -= 1
         if self._pods_on[node] == 0:
@@ -90,7 +90,7 @@ class NodeMeter:
 
 
 def _mean(area: int, current: int, horizon: int) -> float:
-    """A run that took no time has only its current value."""
+    """The mean from time 0 to the horizon. For a run that took no time, it is the current value."""
     if horizon == 0:
         return current
     return (area + current * horizon) / horizon

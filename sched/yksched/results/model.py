@@ -1,6 +1,7 @@
-"""What came of a run. Times are milliseconds of simulated time.
+"""The results of a run. Times are milliseconds of simulated time.
 
-These values are frozen and can be pickled. They are named tuples, which cost the least time when ykui starts.
+The `Collector` in collector.py makes them. They cannot be changed, and they can be pickled.
+They are named tuples, because such classes are quick to define when ykui starts.
 """
 
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from yksched.scheduler.state.scheduler import Crash
 
 
 class Outcome(StrEnum):
-    """Where an app stands at the horizon. Placeholders do not count as its pods."""
+    """The state of an app at the horizon. Placeholders do not count as its pods."""
 
     FINISHED = "finished"  # Its pods have ended, and no more will come.
     RUNNING = "running"  # Some pods run or are still to come, and none waits.
@@ -23,10 +24,10 @@ class Outcome(StrEnum):
 
 
 class LostWork(NamedTuple):
-    """What pods had done when preemption, or the loss of their node, ended them."""
+    """The work of pods that were ended by preemption, or by the loss of their node or their driver."""
 
     pods: int = 0
-    core_hours: float = 0.0
+    core_hours: float = 0.0  # The CPU cores that each pod requested, times the hours that it had run.
     gpu_hours: float = 0.0
 
     def plus(self, other: "LostWork") -> "LostWork":
@@ -34,18 +35,19 @@ class LostWork(NamedTuple):
 
 
 class AppResult(NamedTuple):
-    """What came of one app. Placeholders count in `preempted`, and nowhere else."""
+    """The results of one app. Placeholders count in `preempted`, and nowhere else."""
 
     queue: str | None  # None if the app was never accepted.
     outcome: Outcome
     submitted_ms: int
     started_ms: int | None  # When its first real pod started.
-    finished_ms: int | None
+    finished_ms: int | None  # When its last pod ended. None unless the outcome is FINISHED.
     wait: Wait | None  # The mean over its pods. The waits of a pod that was restarted add up.
+    # The fields from here to `restarts` are numbers of pods.
     started: int
     running: int
     waiting: int
-    not_started: int  # Pods that wait, that were given up, or that have not been created yet.
+    not_started: int  # Pods that wait, that never start because the app ended, or that are not created yet.
     stuck: int  # Pods that are known never to start.
     preempted: int
     restarts: int  # Pods that were created in the place of a lost one.
@@ -54,17 +56,18 @@ class AppResult(NamedTuple):
 
 
 class QueueResult(NamedTuple):
-    """What came of the apps of one leaf. Placeholders count in usage and in `preempted`, and nowhere else."""
+    """The results of the apps of one leaf. Placeholders count in usage and in `preempted`, and nowhere else."""
 
     outcomes: Mapping[Outcome, int] = {}  # How many apps have each outcome.
-    waits: Waits | None = None
+    waits: Waits | None = None  # None if no pod had to be scheduled.
+    # The fields from here to `preempted` are numbers of pods.
     started: int = 0
     running: int = 0
     waiting: int = 0
     stuck: int = 0  # Pods that are known never to start.
     preempted: int = 0
     lost: LostWork = LostWork()
-    mean_usage: Mapping[str, float] = {}
+    mean_usage: Mapping[str, float] = {}  # By resource. The mean is over the time from 0 to the horizon.
     peak_usage: Mapping[str, int] = {}
     last_end_ms: int | None = None  # When a pod last ended.
     finished_ms: int | None = None  # The same, but None while any pod is left.
@@ -85,14 +88,14 @@ class NodeBill(NamedTuple):
     peak_nodes: int = 0
     cost: float | None = None  # None if none of them has a price.
     nodes_at_end: int = 0
-    price_at_end: float = 0.0  # Of those nodes together, for one more hour.
+    price_at_end: float = 0.0  # What the nodes that exist at the horizon would cost together for one more hour.
 
 
 class Ending(StrEnum):
     """Why the figures end where they do."""
 
     SETTLED = "settled"  # Nothing more could happen, so a pod that waits will wait for ever.
-    UNTIL = "until"  # The time was up.
+    UNTIL = "until"  # The run reached the end time that the scenario sets.
     ENDLESS = "endless"  # The run would never end, and was stopped at the limit of decisions.
     UNFINISHED = "unfinished"  # The run could go on.
     TRACE = "trace"  # The figures come from a trace alone, which holds no arrivals and no requests.
@@ -106,14 +109,14 @@ class Result(NamedTuple):
     apps: Mapping[str, AppResult]  # By id, in the order of submission.
     queues: Mapping[str, QueueResult]  # By path, sorted. Only leaves that accepted an app are here.
     cluster: ClusterResult
-    decisions: int
-    release: str = ""  # Of YuniKorn. It is empty for a trace.
+    decisions: int  # The number of decisions.
+    release: str = ""  # The release of YuniKorn that was simulated. It is empty for a trace.
     nodes: NodeBill = NodeBill()  # For all nodes together.
     pools: Mapping[str, NodeBill] = {}  # For each entry of the scenario's nodes, whether it can grow or not.
     cycles: int = 0
-    running: int = 0  # Placeholders count here and in `pending`, as they do at the end of a trace.
+    running: int = 0  # The number of running pods at the end. Placeholders count here and in `pending`.
     pending: int = 0
-    not_submitted: int = 0  # Apps that were due after the horizon.
+    not_submitted: int = 0  # The number of apps that were due after the horizon.
     crashes: tuple[Crash, ...] = ()  # Where the real scheduler would have crashed.
 
     def apps_with(self, outcome: Outcome) -> list[str]:

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-NOBODY_WAITS = -(2**62)  # In `QueueSeries.waiting_since`. A real time can be negative, for an imported pod.
+# The value of `QueueSeries.waiting_since` while no pod is pending.
+# It is far below 0, because an imported pod can have arrived at a negative time.
+NOBODY_WAITS = -(2**62)
 
 
 class Steps:
@@ -20,12 +22,12 @@ class Steps:
     """
 
     def __init__(self, initial: int = 0) -> None:
-        self.times = array("q")
-        self.values: list[int] = []
+        self.times = array("q")  # The time of each change. "q" means 64-bit integers, which save memory.
+        self.values: list[int] = []  # The value from each of those times on.
         self._initial = initial
 
     def set(self, time: int, value: int) -> None:
-        """Times must not fall. Of several values at one time, the last counts."""
+        """Sets the value from this time on. Calls must come in order of time. At equal times, the last counts."""
         values = self.values
         if values and self.times[-1] == time:
             values.pop()
@@ -47,7 +49,7 @@ class Steps:
         return self.values[count - 1]
 
     def peaks(self, edges: Sequence[int]) -> list[int]:
-        """The highest value in each stretch from one edge up to the next."""
+        """`edges` are times in rising order. Returns the highest value in each stretch from one edge up to the next."""
         peaks = []
         for start, end in pairwise(edges):
             inside = self.values[bisect_right(self.times, start) : bisect_left(self.times, end)]
@@ -85,7 +87,7 @@ class ResourceSteps(defaultdict[str, Steps]):
         super().__init__(Steps)
 
     def set(self, time: int, amounts: Mapping[str, int]) -> None:
-        """A resource that is not named falls to zero."""
+        """Sets the amounts from this time on. A resource that `amounts` does not name becomes zero."""
         for resource in amounts:
             if resource not in self:
                 self[resource] = Steps()
@@ -93,7 +95,7 @@ class ResourceSteps(defaultdict[str, Steps]):
             steps.set(time, amounts.get(resource, 0))
 
     def of(self, resource: str) -> Steps:
-        """Unlike `[resource]`, this does not add a resource that was never there."""
+        """The steps of one resource. Unlike `[resource]`, this does not add a resource that was never there."""
         return self.get(resource) or Steps()
 
 
@@ -122,19 +124,19 @@ class QueueSeries:
         self.pending = Steps()
         self.waiting_since = Steps(NOBODY_WAITS)  # The arrival of the oldest pending pod. Only a leaf has this.
         self.preemptions: list[int] = []  # The time of each victim, in rising order.
-        self.longest_wait: PodWait | None = None
+        self.longest_wait: PodWait | None = None  # The longest wait of any one pod.
 
 
 class Series:
-    """A cluster from `start` to `end`."""
+    """The figures of a cluster and of its queues, from the time `start` to the time `end`."""
 
     def __init__(self, start: int = 0) -> None:
         self.start = start
         self.end = start
         self.queues: defaultdict[str, QueueSeries] = defaultdict(QueueSeries)  # By path.
-        self.nodes = Steps()
-        self.nodes_in_use = Steps()  # Those that hold a pod which is no daemon.
-        self.waits: list[PodWait] = []  # Each wait that lasted any time.
+        self.nodes = Steps()  # The number of nodes.
+        self.nodes_in_use = Steps()  # The number of nodes that hold a pod other than a DaemonSet's.
+        self.waits: list[PodWait] = []  # Each wait that is longer than 0.
 
     def add_wait(self, wait: PodWait) -> None:
         if wait.length > 0:
@@ -155,7 +157,7 @@ class Series:
             self.queues[path].preemptions.append(time)
 
     def forget_before(self, time: int) -> None:
-        """Begin later, so that watching a cluster for weeks takes no more memory than for a day."""
+        """Drops the figures before this time, so that watching a cluster for weeks does not use ever more memory."""
         self.start = time
         all_steps = [self.nodes, self.nodes_in_use]
         for queue in self.queues.values():
@@ -168,7 +170,7 @@ class Series:
             steps.forget_before(time)
 
     def paths(self) -> list[str]:
-        """Each parent comes before its children."""
+        """The paths of all queues. Each parent comes before its children."""
         return sorted(self.queues, key=lambda path: path.split("."))
 
     def leaves(self) -> list[str]:

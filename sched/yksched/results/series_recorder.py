@@ -22,13 +22,13 @@ class SeriesRecorder:
         self.series = Series()
         self._leaf_of: dict[str, Queue] = {}  # For each pod that has arrived and not ended.
         self._pending: defaultdict[str, OrderedDict[str, Ask]] = defaultdict(OrderedDict)  # By leaf, the oldest first.
-        self._node_of: dict[str, str | None] = {}  # For each running pod. None is for a daemon.
+        self._node_of: dict[str, str | None] = {}  # For each running pod. None for the pod of a DaemonSet.
         self._pods_on_node: Counter[str] = Counter()
         self._pending_count: Counter[str] = Counter()  # By path, for parents too.
-        self._running_count: Counter[str] = Counter()
+        self._running_count: Counter[str] = Counter()  # By path, for parents too.
         self._changed: dict[str, Queue] = {}  # The queues whose counts have changed in this step, by path.
-        self._cluster_size: Resource | None = None
-        self._last_change_at = 0
+        self._cluster_size: Resource | None = None  # Root's maximum after the previous step. It changes with the nodes.
+        self._last_change_at = 0  # The time of the latest decision.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
         """`decisions` are those of the step that has just been taken."""
@@ -116,7 +116,7 @@ class SeriesRecorder:
         leaf = self._leaf_of[name]
         ask = self._pending[leaf.path].pop(name)
         self._count(leaf, self._pending_count, -1)
-        arrived_running = ask.order is None
+        arrived_running = ask.order is None  # A pod gets an `order` only if it has to be scheduled.
         if not arrived_running:
             self.series.add_wait(PodWait(name, ask.app.id, leaf.path, ask.arrived, now))
         return ask

@@ -1,4 +1,4 @@
-"""The two things that a result can be made from: a scenario, and a trace."""
+"""Makes the `Result` of a run, either by simulating a scenario or by reading a trace."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from yksched.results.collector import Collector
 from yksched.results.model import Ending, Result
 from yksched.scenario.model import Scenario
 
-# A look at the figures costs a step or two for each app. So that it adds little, it comes only once in many steps.
+# A *look* is a call of `should_stop`, which works out the figures so far. For each app, that takes as long as
+# one or two steps of the run. So looks are many steps apart, and further apart in a run with many apps.
 _FEWEST_STEPS_BETWEEN_LOOKS = 1000
 _STEPS_BETWEEN_LOOKS_PER_APP = 10
 
@@ -24,7 +25,7 @@ def simulate(
     """Run a scenario and return its figures.
 
     `horizon` is the time at which to end, in milliseconds. It takes the place of the scenario's `until`.
-    `stop_if` is shown the figures so far, every now and then. If it returns True, the run stops and returns them.
+    `stop_if` is called with the figures so far, at intervals. If it returns True, the run stops and returns them.
     """
     if horizon is not None:
         scenario = evolve(scenario, until=horizon)
@@ -64,18 +65,19 @@ def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -
         collector.note(decision, start)
     if horizon is None:
         horizon = collector.last_decision_at
-    end = decisions[-1]
+    end = decisions[-1]  # The last decision is `end`, which has the numbers of running and pending pods.
+    # A trace does not show the pods that have not started, so each app gets an empty backlog.
     result = collector.result_with(lambda _: Backlog(), Ending.TRACE, horizon)
     return result._replace(running=end.running or 0, pending=end.pending or 0)
 
 
 def app_of_pod(pod: str) -> str:
-    """The app that a pod's name tells. A pod that kept its own name when it was imported may tell none."""
+    """The app's id in a pod's name, which has the form app/pod. It is empty for an imported name without a "/"."""
     return pod.rpartition("/")[0]
 
 
 def _start_by_name(decision: Decision, collector: Collector) -> PodStart | None:
-    """None if the trace does not say which app and queue the pod belongs to."""
+    """Describes the pod of an allocation, as far as its name allows. None if its app or its queue is not known."""
     app_id = app_of_pod(decision.subject)
     app = collector.apps.get(app_id)
     if app is None or app.queue is None:
@@ -84,6 +86,7 @@ def _start_by_name(decision: Decision, collector: Collector) -> PodStart | None:
         app=app_id,
         queue=app.queue,
         request={},
+        # The name of a placeholder's group begins with "tg-".
         is_placeholder=decision.subject.startswith(f"{app_id}/tg-"),
         is_daemon=False,
         running_since=decision.t or 0,

@@ -2,6 +2,8 @@
 
 The collector keeps the tallies, and updates them at each decision.
 A *backlog* holds the waits of an app's pods that have not started. The *ending* says why the figures end where they do.
+In a backlog, `waiting` pods may still start, `abandoned` ones never will, and `deleted` ones were not wanted any more.
+`Ending.SETTLED` means that nothing more can happen. `Ending.TRACE` means that only a trace is known, with no arrivals.
 """
 
 from collections import Counter
@@ -31,6 +33,7 @@ class AppTally:
         self.failed = False
         self.first_start: int | None = None
         self.last_end: int | None = None
+        # Numbers of pods. Only `preempted` includes placeholders.
         self.started = 0
         self.ended = 0
         self.preempted = 0
@@ -70,6 +73,7 @@ class AppTally:
         if ending is Ending.TRACE:
             wait = self._time_to_first_start(horizon)
         elif waits:
+            # A restarted pod has several waits, but counts as one pod.
             wait = waits.mean(pods=max(1, len(waits) - backlog.restarts))
         submitted_ms = self.submitted_at
         if backlog.created_at is not None:
@@ -113,7 +117,7 @@ class AppTally:
         return Outcome.FINISHED
 
     def _time_to_first_start(self, horizon: int) -> Wait:
-        """The nearest thing to a wait that a trace can tell."""
+        """The time from submission to the first start. It stands for the wait, since a trace has no arrivals."""
         if self.first_start is not None:
             return Wait(self.first_start - self.submitted_at)
         if self.failed or self.rejected:
@@ -126,9 +130,10 @@ class QueueTally:
 
     def __init__(self) -> None:
         self.usage = UsageMeter()
-        self.last_end: int | None = None
+        self.last_end: int | None = None  # When a real pod last ended.
 
     def result(self, apps: Sequence[AppResult], waits: WaitList, horizon: int) -> QueueResult:
+        """`apps` are the results of the leaf's apps, and `waits` are those of all their pods."""
         outcomes = Counter(app.outcome for app in apps)
         running = sum(app.running for app in apps)
         waiting = sum(app.waiting for app in apps)

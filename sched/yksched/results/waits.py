@@ -1,4 +1,7 @@
-"""Sums up the waits of many pods, so that a pod which never starts cannot pass for a short wait."""
+"""The mean and the percentiles of the waits of many pods.
+
+Each figure says whether it depends on pods that have not started. So such a pod never looks like a short wait.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,11 +16,11 @@ class Certainty(Enum):
 
     EXACT = auto()
     AT_LEAST = auto()  # Pods were still waiting at the horizon, and the figure would grow with them.
-    NEVER = auto()  # The figure falls on a pod that will never start.
+    NEVER = auto()  # The figure includes the wait of a pod that will never start.
 
 
 class Wait(NamedTuple):
-    """One figure. In `ms`, a pod that has not started counts as waiting until the horizon."""
+    """One figure, such as a mean or a median. In `ms`, a pod that has not started waits until the horizon."""
 
     ms: int
     certainty: Certainty = Certainty.EXACT
@@ -31,7 +34,7 @@ class Wait(NamedTuple):
 
 
 class Waits(NamedTuple):
-    """The waits of a set of pods. A percentile is the nearest rank, so it is the wait of one real pod."""
+    """The waits of a set of pods. Each percentile is the wait of one of the pods, and never a value between two."""
 
     mean: Wait
     median: Wait
@@ -57,7 +60,7 @@ class WaitList:
         self.never += other.never
 
     def mean(self, pods: int) -> Wait:
-        """The sum of all waits, divided among so many pods."""
+        """The sum of all waits, divided by the number `pods`. That can be less than the number of waits."""
         ms = round((sum(self.started) + sum(self.unfinished) + sum(self.never)) / pods)
         if self.never:
             return Wait(ms, Certainty.NEVER)
@@ -66,7 +69,7 @@ class WaitList:
         return Wait(ms)
 
     def summed_up(self) -> Waits | None:
-        """None if there is no wait at all."""
+        """The mean and the percentiles. None if there is no wait at all."""
         if not self:
             return None
         started = sorted(self.started)
@@ -80,9 +83,10 @@ class WaitList:
         )
 
     def _percentile(self, percent: int, started: Sequence[int], everything: Sequence[int]) -> Wait:
-        """Both sequences are sorted."""
+        """`started` has the waits of the pods that started, and `everything` those of all pods. Both are sorted."""
         index = math.ceil(len(everything) * percent / 100) - 1
         ms = everything[index]
+        # The pods that never start count as the longest waits, whatever they have waited so far.
         if index >= len(everything) - len(self.never):
             return Wait(ms, Certainty.NEVER)
         # The figure is exact if it would be the same however long the other pods went on waiting.

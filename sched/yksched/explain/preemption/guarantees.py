@@ -3,6 +3,8 @@
 `searches.py` calls this to add the cause to its description of a search.
 A *candidate* here is a running pod that may be a victim.
 A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
+`take` subtracts a pod from the usage of its own queues, and `give` adds it to the usage of the asker's queues.
+`status` is the description so far. A function returns a copy of it with more facts.
 """
 
 from attrs import evolve
@@ -62,9 +64,13 @@ def _with_stopping_guarantee(status: Preemption, search: Search, pods: list[Ask]
 def guarantee_excess(
     search: Search, usage: WorkingCopy, wanted: Resource, victim: str | None = None
 ) -> GuaranteeExcess | None:
-    """The guarantee that has no room for what is `wanted`. It is the asking leaf's, or that of a queue above it."""
+    """The guarantee that has no room for what is `wanted`. It is the asker's, or that of a queue above it.
+
+    None if there is room. `victim` names the pod that holds what is wanted. Without it, `wanted` is the ask's request.
+    """
     credit = usage.own_credit() or {}
     lacking = [name for name in credit if wanted.get(name, 0) > credit[name]]
+    # Old releases judge the credit in all resources. The others judge only those that are wanted.
     if not search.scheduler.rules.credit_is_judged_whole:
         lacking = [name for name in lacking if name in wanted]
     if not lacking:

@@ -2,6 +2,7 @@
 
 The answer is a `Preemption`. Its `obstacle` is None if an attempt will succeed.
 A *candidate* here is a running pod that may be a victim.
+`blockers.of(ask)` gives the finding for an ask, which is the first check that stops it.
 """
 
 from attrs import evolve
@@ -50,6 +51,7 @@ def _why_not_tried(ask: Ask, finding: Finding) -> NotTried | None:
         return NotTried.BACKED_OFF
     if not lacks_headroom and finding.reason is not Reason.NO_NODE:
         return NotTried.OTHER_CAUSE
+    # A real pod waits for a swap as long as its task group has placeholders.
     if not template.placeholder and template.task_group in ask.app.placeholder_counts:
         return NotTried.HAS_PLACEHOLDERS
     if is_never_visited(finding):
@@ -60,7 +62,7 @@ def _why_not_tried(ask: Ask, finding: Finding) -> NotTried | None:
 
 
 def _for_queue(blockers: Blockers, ask: Ask, finding: Finding) -> Preemption:
-    """Preemption of pods in other queues."""
+    """Whether the ask can preempt pods in other queues, and when its next attempt is."""
     scheduler = blockers.scheduler
     search = Search(scheduler, ask, for_quota=finding.reason in _NO_HEADROOM)
     status = describe_search(search, search.run())
@@ -74,7 +76,10 @@ def _for_queue(blockers: Blockers, ask: Ask, finding: Finding) -> Preemption:
 
 
 def _attempts_are_spent_on_others(blockers: Blockers, ask: Ask) -> bool:
-    """Whether the leaf's attempts all go to asks ahead of this one. See Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT."""
+    """Whether asks ahead of this one use up all the attempts that a leaf may make in one cycle.
+
+    That happens only in releases with Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT.
+    """
     if not blockers.scheduler.rules.every_miss_spends_an_attempt:
         return False
     spent = 0
@@ -96,7 +101,7 @@ def _spends_an_attempt(ask: Ask, finding: Finding) -> bool:
 
 
 def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
-    """Preemption of any pods on the one node that the ask can use."""
+    """Whether the ask can preempt pods on its required node. The victims may be in any queue."""
     node = scheduler.nodes.by_name.get(ask.template.required_node or "")
     if node is None or fits(ask.request, node.free) or not fits(ask.request, node.capacity):
         return _not_tried(NotTried.REQUIRED_NODE_UNSUITABLE)

@@ -1,6 +1,6 @@
 """Describes one search for victims: where it looked, which pods and nodes it could use, and what it found.
 
-`why_no_preemption` runs a search and passes it here. Each `_with_...` function adds some facts to the `Preemption`.
+prospects.py runs a search and passes it here. Each `_with_...` function adds some facts to the `Preemption`.
 A *candidate* here is a running pod that may be a victim. The *scope* is the queue inside which victims are looked for.
 A *fence* is a queue with `preemption.policy: fence`, whose pods may not preempt outside it.
 """
@@ -22,7 +22,7 @@ from yksched.scheduler.state.queues import Queue
 
 
 def describe_search(search: Search, obstacle: Obstacle | None) -> Preemption:
-    """`obstacle` is what the search gave when it was run."""
+    """Describes a search that has been run. `obstacle` is why it failed, or None if it found victims."""
     status = _with_guarantee(Preemption(obstacle=obstacle), search)
     if obstacle is Obstacle.NO_GUARANTEE:
         return status
@@ -39,6 +39,7 @@ def describe_search(search: Search, obstacle: Obstacle | None) -> Preemption:
 
 
 def _with_guarantee(status: Preemption, search: Search) -> Preemption:
+    """Adds the asker's credit, and the first guarantee that counts for it on the way from its leaf up to root."""
     leaf = search.ask.app.queue
     nearest = next(iter(search.guarantees.sources(leaf)), leaf)
     credit = WorkingCopy(search.guarantees).own_credit()
@@ -46,6 +47,7 @@ def _with_guarantee(status: Preemption, search: Search) -> Preemption:
 
 
 def _with_scope(status: Preemption, search: Search) -> Preemption:
+    """Adds the scope. If it is not root, adds the reason too: a fence, or a maximum that is reached."""
     scope = search.candidates.scope
     status = evolve(status, scope=scope.path)
     if scope.parent is None:
@@ -57,7 +59,10 @@ def _with_scope(status: Preemption, search: Search) -> Preemption:
 
 
 def _owner_of_the_maximum(scope: Queue, search: Search) -> Queue:
-    """The search stays inside a queue that would pass a maximum by itself. That maximum can belong to a queue above."""
+    """The queue whose maximum keeps the search inside `scope`. It is `scope` itself, or a queue above it.
+
+    The usage of `scope` equals that maximum, or would exceed it with the ask.
+    """
     with_the_ask = total((scope.usage, search.request))
     for queue in scope.lineage:
         if queue.maximum and (queue.maximum == scope.usage or not covers(queue.maximum, with_the_ask)):
@@ -66,10 +71,11 @@ def _owner_of_the_maximum(scope: Queue, search: Search) -> Queue:
 
 
 def _with_candidates(status: Preemption, search: Search) -> Preemption:
+    """Adds the number of candidates, the queues that give none, and the number of pods that priority protects."""
     candidates = search.candidates
     eligible = len(candidates.everywhere())
     of_any_priority = 0
-    for leaf in candidates.highest_priority:
+    for leaf in candidates.highest_priority:  # Its keys are the leaves that may give victims.
         of_any_priority += sum(may_be_victim(pod, search.request) for pod in pods_in(leaf))
     spared = {queue.path: why for queue, why in candidates.spared.items()}
     return evolve(
@@ -78,7 +84,7 @@ def _with_candidates(status: Preemption, search: Search) -> Preemption:
 
 
 def _with_nodes(status: Preemption, search: Search) -> Preemption:
-    """Counts the nodes that preemption may not use, by veto."""
+    """Counts the nodes that preemption may not use, by veto. If the search chose no node, it notes a reserved one."""
     vetoes = {node: search.unusable(node) for _, node in sorted(search.scheduler.nodes.by_name.items())}
     counts = Counter(vetoes.values())
     status = evolve(status, nodes={veto: counts[veto] for veto in Veto if counts[veto]})
@@ -91,7 +97,7 @@ def _with_nodes(status: Preemption, search: Search) -> Preemption:
 
 
 def _with_shield(status: Preemption, search: Search, node: Node) -> Preemption:
-    """Only another pod's reservation keeps preemption off this node."""
+    """Adds the pod whose reservation keeps preemption off this node, and when that reservation can be dropped."""
     holder = node.reservations[min(node.reservations)]
     status = evolve(status, node=node.name, shielded_by=holder.name)
     if holder.template.priority >= search.ask.template.priority:
@@ -104,7 +110,7 @@ def _with_shield(status: Preemption, search: Search, node: Node) -> Preemption:
 
 
 def _with_victims(status: Preemption, search: Search, node: Node) -> Preemption:
-    """The pods that the search chose; or those that it listed, if it then gave up."""
+    """Adds the victims. If the search gave up, it adds the pods that the victims were to be chosen from."""
     request = search.request
     pods = search.victims or search.listed
     freed = total(pod.request for pod in pods)

@@ -3,6 +3,7 @@
 A candidate comes in sizes, such as the number of nodes to add. Each size is tested by a trial.
 An `Attempt` here is all the trials of one candidate. It has nothing to do with an attempt at preemption.
 A function that returns `Work` is a generator. It yields wherever the search may pause.
+The *budget* is the processor time that the trials may use. All other times are simulated.
 """
 
 from math import isqrt
@@ -18,8 +19,11 @@ from yksched.explain.remedies.situation import Situation, situation_of
 from yksched.explain.remedies.trials import Trial
 from yksched.scenario.events import Event
 
-_MOST_PARTS = 3  # A pod can be behind several obstacles, but a longer remedy is no longer advice.
-_MOST_WASTE = 3  # If the time ends early, a size is still offered if it is at most so many times what is needed.
+# Several obstacles can stop one pod, and each needs a part. A remedy with more parts is too long to be useful.
+_MOST_PARTS = 3
+# The budget can end before the smallest size is found.
+# A size that works is then offered only if it is at most this multiple of the size that is needed.
+_MOST_WASTE = 3
 
 
 @frozen
@@ -35,23 +39,29 @@ class Success:
     """Parts that together start the pod, and the trial that showed it."""
 
     parts: tuple[Part, ...]
-    changes: tuple[Change, ...]
-    events: tuple[Event, ...]
+    changes: tuple[Change, ...]  # What an operator must do for all the parts.
+    events: tuple[Event, ...]  # The same changes, as events of the scenario.
     trial: Trial
 
 
 class Attempt:
-    """Tries changes at one fork, the moment at which they are made. They succeed if the pod starts by `in_time`."""
+    """Tries changes at one fork, the moment at which they are made. They succeed if the pod starts by `in_time`.
+
+    The `situation` says what stops the pod before any change.
+    """
 
     def __init__(self, fork: Fork, situation: Situation, in_time: int, budget: Budget) -> None:
         self._fork = fork
         self._situation = situation
         self._in_time = in_time
         self._budget = budget
-        self.trials = 0
+        self.trials = 0  # The number of trials so far. The user is told how many there were.
 
     def smallest_success(self, candidate: Candidate) -> Work[Success | None]:
-        """The smallest size that starts the pod as soon as the largest does, with what else the pod then needs."""
+        """Finds the smallest size that starts the pod as early as the largest size does. None if it finds none.
+
+        If the pod then meets another obstacle, the result has a further part for that obstacle.
+        """
         success = yield from self._with_follow_ups((Part(candidate, candidate.largest),), self._situation)
         if success is None:
             return None
@@ -62,7 +72,10 @@ class Attempt:
         return success
 
     def _with_follow_ups(self, parts: tuple[Part, ...], before: Situation) -> Work[Success | None]:
-        """If the parts only bring the pod to another obstacle, adds a part for that one."""
+        """Tries the parts. If the pod then meets a new obstacle, adds a part for that obstacle and tries again.
+
+        `before` says what stopped the pod before the last part was added.
+        """
         if success := (yield from self._try(parts, self._in_time)):
             return success
         if len(parts) == _MOST_PARTS or parts[-1].candidate.timing is Timing.NOW:
@@ -86,7 +99,10 @@ class Attempt:
         return situation_of(trial.simulation, self._fork.pod)
 
     def _shrink(self, success: Success, index: int) -> Work[Success | None]:
-        """Makes one part as small as possible. None if the time ends before any modest size is known to work."""
+        """Makes the part at `index` as small as possible, without a later start for the pod.
+
+        None if the budget ends while the size may still be far too large.
+        """
         in_time = success.trial.succeeded_at
         assert in_time is not None
         too_small, enough = 0, success.parts[index].size
@@ -104,7 +120,7 @@ class Attempt:
         return success
 
     def _try(self, parts: tuple[Part, ...], in_time: int) -> Work[Success | None]:
-        """Runs one trial. None if YuniKorn refuses the change, the budget is spent, or the pod is not in time."""
+        """Runs one trial. None if YuniKorn refuses the change, the budget is spent, or the pod starts too late."""
         changes = _changes_of(parts)
         events = self._events(changes)
         if events is None or self._budget.forbids_more():

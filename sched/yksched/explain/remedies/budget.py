@@ -12,7 +12,7 @@ Work = Generator[None, None, Result]
 
 @define
 class Meter:
-    """The seconds of processor time that a search has used. Whoever runs the search adds to it."""
+    """The seconds of processor time that a search has used. `RemedySearch.advance` updates it."""
 
     spent: float = 0.0
     ran_out: bool = False  # Some part of the work was left undone for lack of time.
@@ -20,18 +20,21 @@ class Meter:
 
 @frozen
 class Budget:
-    """The work may go on until the meter shows `ends_at`. `whole` is the time that the whole search may take."""
+    """The processor time that one part of a search may use. All budgets of a search share one meter."""
 
     meter: Meter
-    whole: float
-    ends_at: float
+    whole: float  # The seconds that the whole search may use.
+    ends_at: float  # This part must stop when `meter.spent` reaches this value.
 
     def share(self, of_the_whole: float) -> "Budget":
-        """A budget for one part of the work, from now. It keeps one slow part from using up all the time."""
+        """A budget for a smaller part, which keeps one slow part from using up all the time.
+
+        It begins now, and lasts for the fraction `of_the_whole` of `whole`. It never ends later than this budget.
+        """
         return Budget(self.meter, self.whole, min(self.ends_at, self.meter.spent + of_the_whole * self.whole))
 
     def forbids_more(self) -> bool:
-        """Ask this only if there is more to do, since a yes is noted as work left undone."""
+        """Whether the budget is used up. If so, it also sets `meter.ran_out`, so call it only if work remains."""
         if self.meter.spent < self.ends_at:
             return False
         self.meter.ran_out = True

@@ -1,6 +1,7 @@
-"""Who pays for a remedy: the apps that do worse with it than without it.
+"""The cost of a remedy: the apps that do worse with it than without it.
 
 `changed` is the trial with the remedy, and `unchanged` is the same run without it.
+A trial notes times: `starts` has them for each group of pods, and `preemptions` and `failures` for each app.
 """
 
 from collections import defaultdict
@@ -19,7 +20,7 @@ def cost_of(changed: Trial, unchanged: Trial, until: int) -> Cost:
     for app in sorted({*delays, *not_started, *changed.preemptions, *changed.failures}):
         job = jobs[app]
         if job.killed and not unchanged.simulation.workload.jobs[app].killed:
-            continue  # To end this app is the remedy itself.
+            continue  # The remedy is to end this app, so that is not listed as a loss.
         more_preempted = _count(changed.preemptions[app], until) - _count(unchanged.preemptions[app], until)
         loss = Loss(
             app=app,

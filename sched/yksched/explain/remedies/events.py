@@ -20,6 +20,7 @@ def events_for(scenario: Scenario, changes: Sequence[Change], at: int) -> tuple[
     if not edits:
         return tuple(events) or None
     configs = _configs_from(scenario, at)
+    # To reload is to give a running YuniKorn a new config. Only the first reload must be valid.
     reloads = {time: _edited(config, edits, scenario) for time, config in configs.items()}
     if reloads[at] is None:
         return None
@@ -28,7 +29,10 @@ def events_for(scenario: Scenario, changes: Sequence[Change], at: int) -> tuple[
 
 
 def _configs_from(scenario: Scenario, at: int) -> dict[int, Config]:
-    """The config in force at this time, and each later one by its time. A later one would undo an edit it lacks."""
+    """The config in force at the time `at`, and each config that the scenario loads later, by time.
+
+    The later ones must be edited too. Otherwise, loading one would undo the change.
+    """
     configs = {at: scenario.rollout or scenario.config}
     for event in sorted(scenario.events, key=lambda event: event.at):
         if isinstance(event.change, Reconfigure) and event.change.config is not None:
@@ -37,7 +41,7 @@ def _configs_from(scenario: Scenario, at: int) -> dict[int, Config]:
 
 
 def _edited(config: Config, edits: Sequence[ConfigChange], scenario: Scenario) -> Config | None:
-    """None if a running YuniKorn would refuse the result."""
+    """A copy of the config with the edits made. None if a running YuniKorn would refuse it."""
     try:
         editor = ConfigEditor(config)
         for edit in edits:

@@ -12,7 +12,7 @@ from yksched.decisions import Decision, Op
 
 @define
 class Fate:
-    """Each time is None if that has not happened."""
+    """When the pod started, when it was preempted, and when its gang timed out and failed. None means not so far."""
 
     started_at: int | None = None
     preempted_at: int | None = None

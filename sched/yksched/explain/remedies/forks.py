@@ -1,4 +1,7 @@
-"""A fork is a moment at which changes are made. Every trial of those changes begins as a copy of the run there."""
+"""A fork is a moment at which changes are made. Every trial of those changes begins as a copy of the run there.
+
+`Work` is a generator that yields wherever the search may pause. A budget limits its processor time.
+"""
 
 from collections.abc import Sequence
 
@@ -12,33 +15,40 @@ from yksched.scenario.events import Event
 
 @frozen
 class Fork:
-    """The `checkpoint` is from before the time `at`, so an event for that time acts as if the scenario had it."""
+    """A copy of the run from just before the time `at`, when the changes are made.
+
+    Because the copy is earlier, an event that is added for `at` acts as if the scenario had always had it.
+    """
 
     at: int
-    pod: str
+    pod: str  # The name of the waiting pod, which each trial watches.
     checkpoint: Checkpoint
     unchanged: Trial  # How the run goes on from here without any change.
 
     def trial_with(self, events: Sequence[Event]) -> Trial:
+        """A new trial that begins here, with these events added to the scenario."""
         simulation = self.checkpoint.restore()
         simulation.add_events(events)
         return Trial(simulation, self.pod)
 
 
 class Forks:
-    """Makes each fork of one run once. The run has the `checkpoints`, and is known to reach the time `reaches`."""
+    """Makes the forks of one run, and keeps each for the next use.
+
+    `checkpoints` are those of the run's history, the earliest first. `reaches` is a time that the run has reached.
+    """
 
     def __init__(self, checkpoints: Sequence[Checkpoint], reaches: int, pod: str) -> None:
         self._checkpoints = list(checkpoints)
         self._reaches = reaches
         self._pod = pod
-        self._made: dict[int, Fork] = {}
+        self._made: dict[int, Fork] = {}  # By time.
 
     def at(self, time: int, budget: Budget) -> Work[Fork | None]:
-        """None if the budget ends before the copy has got there."""
+        """The fork for changes at this time. None if the budget ends before the copy has run that far."""
         if time in self._made:
             return self._made[time]
-        just_before = min(time, self._reaches) - 1  # A copy must not run past the end, or it could not go on.
+        just_before = min(time, self._reaches) - 1  # A copy that has ended could take no further steps.
         # Begin at the last checkpoint before that time, or else at the very first.
         earlier = [each for each in self._checkpoints if each.now <= just_before] or self._checkpoints[:1]
         replay = Trial(earlier[-1].restore(), self._pod)

@@ -1,6 +1,7 @@
 """Whether a pod suffers from a quirk that a later release has fixed. The run is repeated with one quirk turned off.
 
 The search for remedies does this last. The pod's `fate` is what has become of it in the run as it is.
+`Work` is a generator that yields wherever the search may pause. The `budget` limits its processor time.
 """
 
 from yksched.engine.simulation import Simulation
@@ -14,12 +15,15 @@ from yksched.scenario.model import Scenario
 
 
 def later_fixes(scenario: Scenario, pod: str, fate: Fate, in_time: int, budget: Budget) -> Work[tuple[LaterFix, ...]]:
-    """The quirks without which the pod starts by the time `in_time`; or, for a victim, is not preempted by then."""
+    """Finds the quirks without which the pod starts by the simulated time `in_time`.
+
+    For a pod that was preempted, it finds those without which the pod starts and is not preempted by that time.
+    """
     was_victim = fate.preempted_at is not None
     if fate.started_at is not None and not was_victim:
         return ()
     fixes = []
-    for quirk in RELEASE_QUIRKS:
+    for quirk in RELEASE_QUIRKS:  # These are the quirks that only some releases have.
         if not scenario.rules.has(quirk) or budget.forbids_more():
             continue
         trial = _trial_without(quirk, scenario, pod)
@@ -36,7 +40,7 @@ def later_fixes(scenario: Scenario, pod: str, fate: Fate, in_time: int, budget: 
 
 
 def _trial_without(quirk: Quirk, scenario: Scenario, pod: str) -> Trial | None:
-    """None if YuniKorn would refuse the scenario's config without that quirk."""
+    """A new run from time 0, with this quirk turned off. None if YuniKorn would then refuse the scenario's config."""
     try:
         return Trial(Simulation(scenario.with_rules(scenario.rules.switched(quirk))), pod)
     except InputError:

@@ -1,4 +1,7 @@
-"""What a search for remedies finds. Times are simulated milliseconds."""
+"""What a search for remedies finds. Times are simulated milliseconds.
+
+`RemedySearch` in search.py gives one `Remedies`, and `ykui.why` turns that into sentences.
+"""
 
 from attrs import frozen
 
@@ -9,59 +12,62 @@ from yksched.scenario.events import Event
 
 @frozen(kw_only=True)
 class Loss:
-    """What a remedy does to one app, compared with the run without it."""
+    """The harm that a remedy does to one app. Each figure compares the run with the remedy to the run without it."""
 
     app: str
     queue: str
-    fails: bool = False  # Its gang times out, or it is rejected.
-    preempted: int = 0  # So many more of its pods are preempted.
-    not_started: int = 0  # So many more of its pods are still waiting when the comparison ends.
-    delayed: int = 0  # So many of its pods start later.
-    longest_delay: int = 0
+    fails: bool = False  # Only with the remedy does its gang time out, or is the app rejected.
+    preempted: int = 0  # The number of its pods that are preempted, minus that number without the remedy.
+    not_started: int = 0  # The number of its pods that start by `Cost.until` only without the remedy.
+    delayed: int = 0  # The number of its pods that start in both runs, but later with the remedy.
+    longest_delay: int = 0  # The most by which one of those pods starts later.
 
 
 @frozen
 class Cost:
-    """Who pays for a remedy, the worst loss first. The two runs were compared `until` this time."""
+    """The apps that a remedy harms."""
 
-    until: int
-    losses: tuple[Loss, ...]
+    until: int  # The runs with and without the remedy were compared up to this time.
+    losses: tuple[Loss, ...]  # One for each app that is harmed, the worst first.
 
 
 @frozen(kw_only=True)
 class Remedy:
-    """If the `changes` are made `at` this time, the pod starts at `starts_at`. The `events` make them."""
+    """Changes that made the waiting pod start sooner, when they were tried on a copy of the run."""
 
-    changes: tuple[Change, ...]
-    at: int
-    events: tuple[Event, ...]
-    starts_at: int
-    pods_ahead: int  # Other pods that are pending now, and that start before this one.
+    changes: tuple[Change, ...]  # What an operator must do, such as raising a maximum. The user reads these.
+    at: int  # When the changes are made. That can be before the time that the user asked about.
+    events: tuple[Event, ...]  # The same changes, as events that can be added to the scenario's file.
+    starts_at: int  # When the pod starts with the changes.
+    pods_ahead: int  # The number of other pods that are pending too, and that start before this one with the changes.
     cost: Cost
 
 
 @frozen
 class LaterFix:
-    """A quirk of this release that a later one does not have. Without it, the pod does better."""
+    """A quirk of the simulated release of YuniKorn that harms the pod, and that a later release has fixed."""
 
     quirk: Quirk
-    starts_at: int
-    spared: bool  # The pod was preempted, and without the quirk it is not.
+    starts_at: int  # When the pod starts in a run without the quirk.
+    spared: bool  # True: without the quirk, the pod is not preempted. False: without the quirk, it starts sooner.
 
 
 @frozen(kw_only=True)
 class Remedies:
-    """The result of a search about one pod at the time `t`, so far."""
+    """What the search for one pod has found so far. The search runs in small pieces, and replaces this as it goes."""
 
-    t: int
-    done: bool = False
-    needed: bool = True  # False if the pod does not wait for anything that a change could give it.
-    cut_short: bool = False  # The time ran out before everything was tried.
-    tried: int = 0  # Copies of the run that were tried with a change.
-    found: tuple[Remedy, ...] = ()
+    t: int  # The time in the run that the user asked about.
+    done: bool = False  # The search has ended. Until then, `cut_short` is False and `later_fixes` is empty.
+    needed: bool = True  # False if the pod has started, or waits for nothing that a change could give it.
+    # The search is `done`, but it left out some work, because it had used up the processor time for that work.
+    cut_short: bool = False
+    tried: int = 0  # The number of trials. Each ran a copy of the run with a change.
+    found: tuple[Remedy, ...] = ()  # The best few remedies, in the order in which they are offered.
     later_fixes: tuple[LaterFix, ...] = ()
 
-    # What happens without a change: the pod starts at this time, or else it has not started when the look ahead ends.
-    starts_anyway_at: int | None = None
-    looked_until: int | None = None
-    never_starts: bool = False  # Its app is over; or the run has no `until`, and ends with the pod still waiting.
+    # The search also runs a copy with no change. These fields say what becomes of the pod there.
+    starts_anyway_at: int | None = None  # None if the pod had not started by `looked_until`.
+    looked_until: int | None = None  # The time up to which that copy was run. None if it has not been run.
+    # The pod can never start. Either its app has failed, was killed or was rejected,
+    # or the scenario sets no end time, and the run ends because nothing more can happen.
+    never_starts: bool = False

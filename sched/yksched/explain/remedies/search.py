@@ -15,7 +15,7 @@ from yksched.explain.remedies.results import Remedies
 from yksched.explain.remedies.waiting import WaitingPodSearch
 
 DEFAULT_BUDGET = 3.0  # Seconds of processor time.
-_SHARE_FOR_REMEDIES = 0.85  # The rest of the budget is kept for trying what later releases do.
+_SHARE_FOR_REMEDIES = 0.85  # The rest of the budget is kept for `later_fixes`.
 
 
 def find_remedies(history: History, pod: str, at: int | None = None, budget: float = DEFAULT_BUDGET) -> Remedies:
@@ -26,9 +26,11 @@ def find_remedies(history: History, pod: str, at: int | None = None, budget: flo
 
 
 class RemedySearch:
-    """A search about the moment where the history stands. To cancel it, stop calling `advance`.
+    """A search for a pod at the moment that `history` has reached. To cancel it, stop calling `advance`.
 
-    `at` is a later time, by which nothing more has happened. `budget` is in seconds of processor time.
+    `at` is the simulated time to ask about. It may be after the run's last step, if nothing happens in between.
+    It is ignored for an `endless` run, which was stopped because it made too many decisions.
+    `budget` is in seconds of processor time.
     """
 
     def __init__(self, history: History, pod: str, at: int | None = None, budget: float = DEFAULT_BUDGET) -> None:
@@ -43,7 +45,7 @@ class RemedySearch:
         forks = Forks(history.checkpoints, simulation.now, pod)
         self._remedies = WaitingPodSearch(self._scenario, forks, self._fate, at)
         self._final_result: Remedies | None = None
-        self._work = self._search()
+        self._work = self._search()  # A generator. Nothing runs until `advance` is called.
 
     @property
     def result(self) -> Remedies:
@@ -51,9 +53,10 @@ class RemedySearch:
         return self._final_result or self._remedies.result
 
     def advance(self, seconds: float) -> bool:
-        """Works for about so many seconds. Returns whether the search is done."""
+        """Works for about this number of real seconds. Returns whether the search is done."""
         meter = self._budget.meter
         pause_at = perf_counter() + seconds
+        # Between calls, this thread does other things. Their processor time must not count against the budget.
         used_by_others = thread_time() - meter.spent
         # Each turn of this loop does the next small piece of the search.
         for _ in self._work:
@@ -63,6 +66,7 @@ class RemedySearch:
         return True
 
     def _search(self) -> Work[None]:
+        """Looks for remedies, and then for quirks that harm the pod and that a later release has fixed."""
         yield from self._remedies.run(self._budget.share(_SHARE_FOR_REMEDIES))
         cut_short = self._budget.meter.ran_out
         fixes = yield from later_fixes(self._scenario, self._pod, self._fate, self._remedies.in_time, self._budget)

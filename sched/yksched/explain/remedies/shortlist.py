@@ -1,4 +1,7 @@
-"""Which of the remedies that work are offered, and in which order."""
+"""Which of the remedies that work are offered, and in which order.
+
+A *drastic* change more than doubles something, such as the number of nodes.
+"""
 
 from collections.abc import Iterable
 
@@ -8,13 +11,13 @@ MOST_REMEDIES = 3
 
 
 def shortlist(remedies: Iterable[Remedy], now: int) -> tuple[Remedy, ...]:
-    """The best few. Remedies that are equally good stay in the order given."""
+    """The best few. Remedies that are equally good stay in the order given. `now` is the time that was asked about."""
     kept: list[Remedy] = []
     for remedy in remedies:
         if not any(_makes_pointless(other, remedy) for other in kept):
             kept = [other for other in kept if not _makes_pointless(remedy, other)]
             kept.append(remedy)
-    # Last come the remedies that end an app. Before them come drastic ones, and before those the ones in the past.
+    # The order is: ordinary remedies, those that had to be made before `now`, drastic ones, and those that end an app.
     kept.sort(key=lambda remedy: (_ends_an_app(remedy), _is_drastic(remedy), remedy.at < now))
     return tuple(kept[:MOST_REMEDIES])
 

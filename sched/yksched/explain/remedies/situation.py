@@ -21,14 +21,15 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 @frozen(kw_only=True)
 class Situation:
-    """A pod that cannot start, in a copy of the run that is not moved any more."""
+    """A pod that cannot start, and why. `simulation` is a copy of the run that takes no further steps."""
 
     simulation: Simulation
     job: Job
     finding: Finding  # For an app that is backed off: what its pod would meet if it were tried.
-    backed_off: bool = False
+    backed_off: bool = False  # The pod's app is in a back-off.
     # The asks that must get a node first: the pod itself, or all that its gang lacks. Empty for a rejected app.
     needs: tuple[Ask, ...] = ()
+    # Whether preemption will help `ask`, and if not, why. None for a rejected app.
     preemption: Preemption | None = None
 
     @property
@@ -51,7 +52,10 @@ class Situation:
         return max(0, min(arrivals, default=self.job.submit_at))
 
     def rivals(self, inside: Queue) -> list[Ask]:
-        """The other pending asks in this part of the queue tree. Those most likely to go first come first."""
+        """The other pending asks in the queue `inside`, or below it. The most likely to start first are listed first.
+
+        The order is: those ahead in the pod's own leaf, those of other leaves, and those behind in its own leaf.
+        """
         own_leaf = _pending_in(self.leaf)
         place = own_leaf.index(self.ask)
         asks = own_leaf[:place]
@@ -71,12 +75,16 @@ class Situation:
         return self._blocker() == other._blocker()
 
     def _blocker(self) -> tuple[object, ...]:
+        """What `is_like` compares. `groups` has the name of the first needed ask's group, or is empty."""
         groups = [ask.template.group for ask in self.needs[:1]]
         return (self.backed_off, _kind(self.finding), groups)
 
 
 def _kind(finding: Finding) -> tuple[object, ...]:
-    """A full cluster and a lack of nodes count as one, because the same changes mend both."""
+    """The reason, with the queue if a limit stops the pod.
+
+    A full cluster and a lack of nodes count as one reason, because the same changes help with both.
+    """
     if finding.reason in (Reason.CLUSTER_FULL, Reason.NO_NODE):
         return (Reason.NO_NODE,)
     if isinstance(finding, findings.OverLimit | findings.MaxApplications):
@@ -92,7 +100,7 @@ def _pending_in(queue: Queue) -> list[Ask]:
 
 
 def situation_of(simulation: Simulation, pod: str) -> Situation | None:
-    """None if the pod waits for nothing that the scheduler could give it."""
+    """What stops the pod in this copy of the run. None if it waits for nothing that the scheduler could give it."""
     job = find_pod(simulation.workload, pod).job
     if job.admission and job.admission.refusal:
         return Situation(simulation=simulation, job=job, finding=rejection_of(job))
@@ -124,7 +132,7 @@ def _needs(simulation: Simulation, name: str) -> tuple[Ask, ...]:
         return tuple(each for each in app.pending if each is ask)
     group = pod.job.groups[pod.group.name]
     if ask is None and (group.deletion or group.arrives_at is not None or pod.number >= pod.group.count):
-        return ()  # It has come and gone, or it comes at a known time, or only as a replacement.
+        return ()  # The pod was deleted, or has a known time of arrival, or would only replace a lost pod.
     if placeholders:
         return placeholders
     return tuple(each for each in app.pending if each.template.group == pod.group.after)

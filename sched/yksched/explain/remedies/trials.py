@@ -2,6 +2,7 @@
 
 The search for remedies runs one trial for each change, and compares it with a trial that has no change.
 A method that returns `Work` is a generator. It yields after each step, so that the search can pause there.
+It also stops early when its `budget` of processor time is used up.
 """
 
 from collections import defaultdict
@@ -27,29 +28,30 @@ class Trial:
 
     def __init__(self, simulation: Simulation, pod: str) -> None:
         self.simulation = simulation
-        self.known_until = simulation.now - 1  # Everything up to this time has happened.
+        self.known_until = simulation.now - 1  # The copy has taken every step up to and including this time.
         self.broken = False  # The scenario cannot go on, as when a pod arrives running on a missing node.
 
         self._pod = pod
         found = find_pod(simulation.workload, pod)
         self._app = found.job.id
         self._is_placeholder = found.group.placeholder
-        self.starts_at: int | None = None
-        self.preempted_at: int | None = None
+        self.starts_at: int | None = None  # When the watched pod started.
+        self.preempted_at: int | None = None  # When the watched pod was preempted.
         self.started_before: list[str] = []  # Pods that have started before it, apart from those of its own gang.
 
-        self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)
-        self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app.
-        self.failures: dict[str, int] = {}  # By app.
+        # What happens to all apps. costs.py compares these between two trials.
+        self.starts: defaultdict[GroupOfApp, list[int]] = defaultdict(list)  # The times at which pods started.
+        self.preemptions: defaultdict[str, list[int]] = defaultdict(list)  # By app, the time of each victim.
+        self.failures: dict[str, int] = {}  # By app, when it failed or was rejected.
 
     @property
     def _job(self) -> Job:
-        """It is looked up each time, because a run replaces a job by a copy when it first changes it."""
+        """The watched pod's job. It is not stored, because a run replaces a job by a copy when it first changes it."""
         return self.simulation.workload.jobs[self._app]
 
     @property
     def succeeded_at(self) -> int | None:
-        """When the pod started. A placeholder is of no use alone, so for one it is when its gang had gathered too."""
+        """When the pod started, or None. A placeholder is useless alone, so for one it is when its gang gathered."""
         if self.starts_at is None or not self._is_placeholder:
             return self.starts_at
         if self._job.resuming:  # A soft gang that timed out goes on without having gathered.
@@ -58,7 +60,7 @@ class Trial:
 
     @property
     def is_hopeless(self) -> bool:
-        """Whether to run on would be of no use: the pod's app is over, or nothing more happens in the scenario."""
+        """Whether further steps are useless: the app was killed, failed or was rejected, or nothing more can happen."""
         simulation = self.simulation
         has_ended_by_itself = simulation.finished and not simulation.endless and simulation.scenario.until is None
         return self._job.stopped or has_ended_by_itself
@@ -69,12 +71,13 @@ class Trial:
         return self.succeeded_at is not None and self.succeeded_at <= time
 
     def run_until(self, time: int, budget: Budget) -> Work[bool]:
-        """Runs to the end of this moment. Returns whether it got there."""
+        """Takes every step up to and including `time`. Returns False if it had to stop before that."""
         yield from self._run(time, budget, stop=lambda: False)
         return self.known_until >= time
 
     def _run(self, time: int, budget: Budget, stop: Callable[[], bool]) -> Work[None]:
         goal = Goal("now", time)
+        # `cycles` is the number of idle cycles that the next step may skip. It is 0 at the goal, or at the run's end.
         while cycles := goal.cycles_to_go(self.simulation):
             if self.broken or stop() or budget.forbids_more():
                 self.known_until = max(self.known_until, self.simulation.now - 1)
@@ -85,7 +88,7 @@ class Trial:
 
     def _step(self, most_cycles: int) -> None:
         try:
-            decisions = self.simulation.step(None, most_cycles)
+            decisions = self.simulation.step(None, most_cycles)  # None means that no log of cycles is kept.
         except InputError:
             self.broken = True
             return
@@ -104,7 +107,10 @@ class Trial:
             self.failures[decision.subject] = now
 
     def _note_start(self, pod: str) -> None:
-        """Placeholders do no work, and a pod that replaces a lost one is no new work. So neither is counted."""
+        """Notes that a pod has started. Any pod of the run comes here, not only the watched one.
+
+        `starts` leaves out placeholders, which do no work, and pods that replace lost ones, which do no new work.
+        """
         workload, now = self.simulation.workload, self.simulation.now
         if pod == self._pod:
             self.starts_at = now

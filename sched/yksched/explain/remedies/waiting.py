@@ -2,6 +2,7 @@
 
 A *maker* proposes candidates of one kind. A *fork* is a moment at which a change is made, with a copy of the run there.
 A method that returns `Work` is a generator. It yields wherever the search may pause, and `yield from` gives its result.
+A *budget* limits the processor time of some work. All other times are simulated.
 """
 
 from attrs import evolve
@@ -23,16 +24,19 @@ from yksched.units import HOUR
 
 # Simulated time.
 _LOOK_AHEAD = 24 * HOUR  # How far the run is followed without a change.
-_PATIENCE = HOUR  # A remedy must start the pod within this time. Its cost is counted for as long after that.
+_PATIENCE = HOUR  # A remedy must start the pod within this time. Its cost is counted for this long after the start.
 
-# The most that each part of the work may take of the whole budget.
+# The largest fraction of the whole budget that each part of the work may use.
 _SHARE_FOR_LOOKING_AHEAD = 0.15
 _SHARE_FOR_ONE_CANDIDATE = 0.55
 _SHARE_FOR_ONE_COST = 0.1
 
 
 class WaitingPodSearch:
-    """Looks for remedies for a pod at the time `now`. The `result` grows while it runs."""
+    """Looks for remedies for a pod at the time `now`. The `result` grows while it runs.
+
+    `forks` makes the copies of the run. `fate` says whether the pod has started, and whether its gang has failed.
+    """
 
     def __init__(self, scenario: Scenario, forks: Forks, fate: Fate, now: int) -> None:
         self._scenario = scenario
@@ -40,9 +44,10 @@ class WaitingPodSearch:
         self._fate = fate
         self._now = now
         self.result = Remedies(t=now, needed=fate.started_at is None)
-        self.in_time = now  # The latest time at which a start is known to be sooner than without a change.
+        self.in_time = now  # The deadline for a remedy: it must start the pod by this time. `_look_ahead` works it out.
 
     def run(self, budget: Budget) -> Work[None]:
+        """Does the whole search. `fork.unchanged` is the trial in which the run goes on with no change."""
         if not self.result.needed:
             return
         moment = self._now
@@ -54,6 +59,7 @@ class WaitingPodSearch:
         has_got_there = yield from fork.unchanged.run_until(moment, budget)
         if not has_got_there:
             return
+        # The situation gets a copy of its own, because the look ahead moves `fork.unchanged` on.
         situation = situation_of(Checkpoint.of(fork.unchanged.simulation).restore(), fork.pod)
         if situation is None:
             self.result = evolve(self.result, needed=False)
@@ -74,13 +80,14 @@ class WaitingPodSearch:
             never_starts=unchanged.is_hopeless and unchanged.starts_at is None,
         )
         self.in_time = self._within_the_run(self._now + _PATIENCE)
+        # A remedy must be sooner than the start without a change. If that start is unknown, it is after `looked_until`.
         if unchanged.succeeded_at is not None:
             self.in_time = min(self.in_time, unchanged.succeeded_at - 1)
         elif not unchanged.is_hopeless:
             self.in_time = min(self.in_time, looked_until)
 
     def _within_the_run(self, time: int) -> int:
-        """A remedy must work in the scenario as it is written, so nothing after its `until` counts."""
+        """This time, or the scenario's end (`until`) if that is earlier. A remedy must work before that end."""
         if self._scenario.until is None:
             return time
         return min(time, self._scenario.until)
@@ -121,12 +128,15 @@ class WaitingPodSearch:
         return (yield from self._with_cost(success, situation, fork, budget))
 
     def _starts_sooner(self, trial: Trial) -> bool:
-        """A placeholder's gang can gather sooner, although the placeholder itself does not start sooner."""
+        """Whether the pod itself starts sooner in this trial than without a change.
+
+        A trial can succeed without that: a placeholder's gang can gather sooner, while the placeholder is no sooner.
+        """
         anyway = self.result.starts_anyway_at
         return trial.starts_at is not None and (anyway is None or trial.starts_at < anyway)
 
     def _with_cost(self, success: Success, situation: Situation, fork: Fork, budget: Budget) -> Work[Remedy]:
-        """Runs on with and without the change, to see which other apps pay for it."""
+        """Runs on with and without the change, to see which apps it harms."""
         trial = success.trial
         assert trial.starts_at is not None
         until = self._within_the_run(max(self._now, trial.starts_at) + _PATIENCE)

@@ -19,23 +19,24 @@ class AllowedNodes:
         nodes = list(scheduler.nodes.by_name.values())
         if template.required_node:
             nodes = [node for node in nodes if node.name == template.required_node]
-        self.checked = len(nodes)
-        self.first_veto = next((node.predicate_veto(template) for node in nodes), None)  # Of the first node.
+        self.checked = len(nodes)  # The number of nodes that were checked, as a measure of work.
+        # The veto of the first node. If no node is allowed, holds.py gives this as the reason.
+        self.first_veto = next((node.predicate_veto(template) for node in nodes), None)
         allowed = [node for node in nodes if not node.predicate_veto(template)]
         self.by_name = {node.name: node for node in allowed}
         self.open = [node for node in allowed if node.is_open]
         self.reserved = [node for node in allowed if node.reservations]
         self.cordoned = [node for node in allowed if node.cordoned and not node.reservations]
         self._sizes = {node.size for node in allowed}
-        self._free: dict[tuple[frozenset[NodeSize], str], list[int]] = {}
+        self._free: dict[tuple[frozenset[NodeSize], str], list[int]] = {}  # What `_free_amounts` has worked out.
 
     def most_lacking(self, request: Resource) -> tuple[str, Veto]:
-        """For a request that fits on none: the resource that most nodes lack, and whether they are full or too small.
+        """For a request that fits on no node: the resource that most nodes lack, and the veto FULL or TOO_SMALL.
 
         In a tie, it is the first resource of the request. Nodes that are too small count only if all are.
         """
         large_enough = frozenset(size for size in self._sizes if fits(request, size.capacity))
-        lacking = {}
+        lacking = {}  # By resource, the number of nodes that lack it. If all are too small, the number of sizes.
         for name, asked in request.items():
             if large_enough:
                 lacking[name] = bisect_left(self._free_amounts(large_enough, name), asked)

@@ -1,7 +1,7 @@
 """Finds the hold of a pending ask: its reason for waiting, with the queue, user or size of pod that it is about.
 
-The sampler notes holds all through a run.
-It needs very many, so the nodes get a quicker check here than in the explanation of one pod.
+The `Sampler` in sampler.py looks up holds all through a run.
+It needs a great number of them, so the nodes get a quicker check here than in the explanation of one pod.
 """
 
 from collections.abc import Hashable
@@ -20,14 +20,15 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 
 class Hold(NamedTuple):
-    """Waits with equal holds are added up."""
+    """Why a pod waits. A profile adds up the waits that have equal holds."""
 
     reason: Reason | None  # None for the time that an imported pod had waited before the run began.
     queue: str | None = None
     owner: str | None = None  # The user or the group.
     resource: str | None = None  # What is short.
     amount: int | None = None  # For `no_node`: how much of it the pod asks for.
-    veto: Veto | None = None  # For `no_node`: why the nodes that come nearest refuse it. None if there are none.
+    # For `no_node`: the veto of the nodes that are closest to taking the pod. None without any node.
+    veto: Veto | None = None
 
 
 BEFORE_THE_RUN = Hold(None)
@@ -39,7 +40,7 @@ IN_LINE = Hold(Reason.IN_LINE)  # Nothing stops the pod, but its turn has not co
 
 @frozen(kw_only=True)
 class _NoNodeHold(Finding):
-    """Carries a hold through the checks of `Blockers`, in the place of the whole explanation."""
+    """A finding that only wraps a hold. `Blockers` needs a finding from `_NodeCheck`, and `Holds.of` unwraps it."""
 
     reason: Reason = Reason.NO_NODE
     hold: Hold
@@ -54,7 +55,7 @@ class Holds:
 
     @property
     def nodes_checked(self) -> int:
-        """A measure of the work done."""
+        """The number of nodes that were checked so far. The sampler uses it to count its work."""
         return self._node_check.nodes_checked
 
     def of(self, ask: Ask) -> Hold:
@@ -74,7 +75,7 @@ class Holds:
 
 
 class _NodeCheck:
-    """Says why no node takes an ask. Unlike the whole explanation, it does not look for the node that fits best."""
+    """Says why no node takes an ask. Unlike the whole explanation, it does not look for the best node."""
 
     def __init__(self) -> None:
         self.nodes_checked = 0
@@ -99,7 +100,7 @@ class _NodeCheck:
         return _NoNodeHold(hold=Hold(Reason.NO_NODE, resource=resource, amount=request[resource], veto=veto))
 
     def _allowed_for(self, scheduler: Scheduler, template: PodTemplate) -> AllowedNodes:
-        """Pods with the same constraints share the answer, whatever they request."""
+        """The nodes whose predicates allow the pod. Pods with equal constraints share them, whatever they request."""
         key: Hashable = (template.shape.constraints, template.required_node)
         if template.max_per_node:  # Then it matters where the other pods of its group run.
             key = template

@@ -47,13 +47,13 @@ class PodLife:
 
 @define
 class Timeline:
-    """What held the pods of one group, from each time on."""
+    """The holds of one group of pods over time. `holds[i]` applies from `times[i]` until the next time."""
 
     times: list[int] = field(factory=list)
     holds: list[Hold] = field(factory=list)
 
     def note(self, time: int, hold: Hold) -> None:
-        """From this time on, the pods have this hold. If the time is not after the last entry, that is replaced."""
+        """From this time on, the pods have this hold. It replaces the last hold, unless the time is later."""
         if self.times and time <= self.times[-1]:
             self.holds[-1] = hold
         elif not self.holds or hold != self.holds[-1]:
@@ -78,11 +78,11 @@ class Timeline:
 class AppRecord:
     """All that is noted about one app."""
 
-    queue: str
+    queue: str  # The path of its leaf.
     has_shim: bool  # Whether the run simulates the shim.
     pods: list["PodRecord"] = field(factory=list)
     timelines: defaultdict[str, Timeline] = field(factory=partial(defaultdict, Timeline))  # By pod group.
-    # For a gang: when it was created, when it stopped gathering, and what held its first pending placeholder.
+    # For a gang: when it was created, when it stopped gathering, and the holds of its first pending placeholder.
     gathering_from: int | None = None
     gathering_until: int | None = None
     gathering: Timeline = field(factory=Timeline)
@@ -90,14 +90,14 @@ class AppRecord:
 
 @define(weakref_slot=False)
 class PodRecord:
-    """The times in one pod's life. Each is None until it has come."""
+    """The times in one pod's life. A time is None as long as that has not happened."""
 
     name: str
     group: str
     placeholder: bool
     held_by_gang: bool  # It was kept from the scheduler until its gang had gathered.
     created: int
-    arrived: int | None = None  # At the scheduler.
+    arrived: int | None = None  # When it reached the scheduler.
     swapped: int | None = None  # When its swap with a placeholder began.
     started: int | None = None
     preempted: int | None = None
@@ -105,7 +105,10 @@ class PodRecord:
     why_ended: str | None = None
 
     def life(self, app: AppRecord, until: int) -> PodLife:
-        """The pod's spans up to the time `until`. It waits outside the scheduler, is pending, may swap, and runs."""
+        """The pod's spans up to the time `until`.
+
+        In order, a pod waits outside the scheduler, is pending, may swap with a placeholder, and runs.
+        """
         waits_until = _earliest(self.started, self.ended, until)
         arrived = _earliest(self.arrived, waits_until)
         pending_until = _earliest(self.swapped, waits_until)
@@ -129,6 +132,7 @@ class PodRecord:
             yield Span(start, arrived, Phase.WAITING, IN_SHIM)
             return
         for span in app.gathering.spans(start, arrived, Phase.GATHERING):
+            # Before and after the gang gathers, it is only the shim that keeps the pod waiting.
             if span.hold == IN_SHIM:
                 yield span._replace(phase=Phase.WAITING)
             else:

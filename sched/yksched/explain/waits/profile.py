@@ -17,7 +17,7 @@ from yksched.explain.waits.lives import AppRecord, Phase, PodLife, PodRecord, Sp
 
 
 class Share(NamedTuple):
-    """The waiting that one hold caused, summed over pods, and its `fraction` of all the waiting."""
+    """The waiting that one hold caused. `ms` is its sum over all pods, and `fraction` is its share of its top list."""
 
     hold: Hold
     ms: int
@@ -25,6 +25,8 @@ class Share(NamedTuple):
 
 
 class Stretch(NamedTuple):
+    """The time from `start` to `end`."""
+
     start: int
     end: int
 
@@ -33,18 +35,22 @@ class Stretch(NamedTuple):
 class AppSummary:
     """The waits of all pods of one app."""
 
-    by_hold: Counter[Hold]  # Milliseconds, of real pods.
+    by_hold: Counter[Hold]  # The milliseconds that its real pods waited, by hold.
     stretches: dict[Reason, list[Stretch]]  # When each reason held at least one pod or placeholder.
 
 
 @frozen
 class WaitProfile:
-    """The waits up to the time `until`. It shares its recorder's notes, so ask for a new one after further steps."""
+    """The waits up to the simulated time `until`.
+
+    It shares its notes with the `WaitRecorder`, which goes on changing them. So get a new profile after further steps.
+    """
 
     until: int
     records: Mapping[str, AppRecord]  # By app.
     held_back: Mapping[str, list[PodRecord]]  # By app: the real pods that wait outside the scheduler.
-    sampled: bool  # If True, so many groups of pods waited that their holds were not looked up after every change.
+    # If True, the holds may not be exact. Too many groups of pods waited to look them up after every change.
+    sampled: bool
     _summaries: dict[str, AppSummary] = field(factory=dict, init=False, eq=False, repr=False)
 
     @property
@@ -64,7 +70,7 @@ class WaitProfile:
         return [pod.life(record, self.until) for pod in [*record.pods, *self.held_back.get(app, ())]]
 
     def waiting_spans(self, queue: str = "root", app: str | None = None) -> Iterator[Span]:
-        """Each stretch of each real pod's wait. A placeholder's wait is counted as the gathering of the real pods."""
+        """Each span in which a real pod waited. A placeholder's wait appears as the real pods' GATHERING spans."""
         for each in self._apps_of(queue, app):
             yield from _waits_of_real_pods(self.lives(each))
 

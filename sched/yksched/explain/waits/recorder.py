@@ -1,4 +1,4 @@
-"""Follows a run step by step, and notes the life of every pod. A run that is not followed pays nothing for this.
+"""Follows a run step by step, and notes the life of every pod. A run without a recorder is not slowed.
 
 The recorder notes when each pod arrives, starts and ends. Its `Sampler` notes what holds the pending ones.
 The result is a `WaitProfile`, which says where the waiting went.
@@ -22,9 +22,9 @@ class WaitRecorder:
     """Call `record` after every step of one run, from its start."""
 
     def __init__(self) -> None:
-        self._apps: dict[str, AppRecord] = {}
+        self._apps: dict[str, AppRecord] = {}  # By app id.
         self._sampler = Sampler(self._apps)
-        self._pods: dict[str, tuple[GroupOfApp, PodRecord]] = {}  # Those that exist now.
+        self._pods: dict[str, tuple[GroupOfApp, PodRecord]] = {}  # By name, the pods that have arrived and not ended.
         self._gathering: set[str] = set()  # The apps whose gang is gathering.
         # The simulation's counts of skipped cycles and of all cycles, after the previous step.
         self._skipped = 0
@@ -46,7 +46,11 @@ class WaitRecorder:
             self._sampler.instant_ended(simulation, is_settled=not decisions)
 
     def profile(self, simulation: Simulation, until: int | None = None) -> WaitProfile:
-        """The waits so far. A run that has ended by itself counts up to its last change, without its idle end."""
+        """The waits up to the time `until`, which is now by default.
+
+        If the run has ended and its scenario sets no end time, the default is the last change.
+        The idle time that such a run adds at its end is not counted as waiting.
+        """
         if until is None and simulation.finished and simulation.scenario.until is None:
             until = self._last_change
         if until is None:
@@ -64,7 +68,7 @@ class WaitRecorder:
         for decision in decisions:
             if decision.pod in self._pods:
                 self._note_decision(workload, decision, now)
-        if len(self._pods) != len(workload.pods):
+        if len(self._pods) != len(workload.pods):  # A pod has gone without a decision.
             self._note_deleted_pods(workload, now)
         if decisions or len(self._pods) != pods_before:
             self._last_change = now
@@ -98,7 +102,8 @@ class WaitRecorder:
         match decision.op:
             case Op.ALLOCATE:
                 pod.started = now
-                if workload.pods[pod.name].order is None:  # It arrived running, so it has run since its creation.
+                # Only a pod that arrived running has no `order`. It has run since its creation.
+                if workload.pods[pod.name].order is None:
                     pod.started = pod.created
                 self._sampler.remove(group, pod.name)
             case Op.REPLACE:
@@ -135,12 +140,13 @@ def _record_of(ask: Ask, job: Job, now: int) -> PodRecord:
     group = job.groups[ask.template.group]
     spec = group.spec
     held_by_gang = _is_held_by_gang(job, group, ask.arrived)
-    # A pod's wait counts from `ask.arrived`. That can be earlier than now, when it reaches the scheduler.
+    # The pod reaches the scheduler now. `ask.arrived` is when its wait began, which can be earlier.
     return PodRecord(ask.name, spec.name, spec.placeholder, held_by_gang, created=ask.arrived, arrived=now)
 
 
 def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
     """Whether the pod of this group that has this time of creation must wait until its gang has gathered."""
+    # The pod's own number is not known here, so `count` is used. That is the first number after the original pods.
     if job.spec.gang is None or not waits_for_gang(group, number=group.spec.count):
         return False
     if job.shim is not None:
@@ -149,6 +155,7 @@ def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
         return False
     if group.expected_at is None:  # The gang still holds the group back.
         return True
+    # `expected_at` is when the gang released the group. Each of its pods is created one of these delays later.
     delays = group.spec.delays or (group.spec.delay,)
     return created - group.expected_at in delays  # A pod that replaces a lost one is created at another time.
 

@@ -1,8 +1,9 @@
 """Looks up what holds each group of pending pods, as often as that can be afforded.
 
 A hold can change at any step, and a full cluster has thousands of waiting groups. To look all of them up every time
-would take far longer than the run. So each step earns a little work, and a look-up is made once it has been earned.
-A small run never reaches that limit. Work is counted and not timed, so the result is the same on every machine.
+would take far longer than the run. So the sampler has an allowance of *work*.
+Each step of the run adds a little to it, and each look-up takes from it. When it is low, some look-ups are left out.
+A small run never uses it up. Work is counted and not timed, so the result is the same on every machine.
 """
 
 from collections.abc import Mapping
@@ -13,10 +14,10 @@ from yksched.explain.waits.holds import GANG_WAITING, IN_LINE, Hold, Holds
 from yksched.explain.waits.lives import AppRecord
 
 # The unit of work is the look-up of one group.
-_WORK_AT_THE_START = 20_000.0
-_WORK_FOR_A_STEP = 1.3
-_WORK_OF_A_NODE = 0.05
-# However little has been earned, the holds are looked up each time that the run has grown by this share.
+_WORK_AT_THE_START = 20_000.0  # The allowance when the run begins.
+_WORK_FOR_A_STEP = 1.3  # What each step adds to it.
+_WORK_OF_A_NODE = 0.05  # What the check of one node takes from it.
+# Even with no allowance left, all holds are looked up once this share of the simulated time has had no look-up.
 _LONGEST_GAP = 0.1
 
 
@@ -32,12 +33,13 @@ class Sampler:
 
     def __init__(self, apps: Mapping[str, AppRecord]) -> None:
         self._apps = apps
-        self._pending: dict[GroupOfApp, dict[str, None]] = {}  # The names of the pods, in the order of arrival.
+        # The names of each group's pending pods, in the order of arrival. The inner dict serves as an ordered set.
+        self._pending: dict[GroupOfApp, dict[str, None]] = {}
         self._new_groups: set[GroupOfApp] = set()  # These are looked up even when the others are not.
-        self._gathering_apps: set[str] = set()  # Those whose pending placeholders have just changed.
+        self._gathering_apps: set[str] = set()  # The apps whose gang, if it is gathering, needs a new hold.
         self._work_left = _WORK_AT_THE_START
-        self._looked_up_at = 0
-        self._changed_at: int | None = None  # Of the last change that has not been looked at.
+        self._looked_up_at = 0  # When all groups were last looked up.
+        self._changed_at: int | None = None  # The time of the latest change. None if all groups were looked up since.
         self._may_back_off = False  # A pod has waited in a queue that has a back-off.
         self.has_skipped = False  # A full look-up has been left out, so the holds may not be exact.
 
@@ -60,7 +62,7 @@ class Sampler:
             self._gathering_apps.add(group.app)
 
     def step_taken(self, now: int, *, has_changed: bool) -> None:
-        """An action or a cycle has run, which earns some work."""
+        """An action or a cycle has run, which adds to the allowance. With `has_changed`, holds may have changed."""
         self._work_left += _WORK_FOR_A_STEP
         # A back-off begins and ends in cycles that seem to change nothing.
         if has_changed or (self._may_back_off and self._changed_at is None):
@@ -82,7 +84,7 @@ class Sampler:
             self._look_up(simulation, list(self._new_groups), now)
 
     def _may_look_up_all(self, now: int, is_settled: bool) -> bool:
-        """When little work is left, it is kept for settled states, since those last."""
+        """Whether the allowance permits it. A low one is kept for settled states, because their holds last longer."""
         if self._work_left > _WORK_AT_THE_START / 2:
             return True
         is_overdue = now - self._looked_up_at > _LONGEST_GAP * now
@@ -98,7 +100,7 @@ class Sampler:
             self._apps[group.app].timelines[group.group].note(since, hold)
             self._gathering_apps.add(group.app)
             self._may_back_off |= bool(ask.app.queue.properties.backoff_misses)
-            if hold == IN_LINE:  # That seldom lasts, so look again at the next chance.
+            if hold == IN_LINE:  # Nothing stops the pod. That seldom lasts, so look again at the next chance.
                 self._new_groups.add(group)
         self._work_left -= len(groups) + _WORK_OF_A_NODE * holds.nodes_checked
         for app in self._gathering_apps:

@@ -1,4 +1,7 @@
-"""The makers of candidates. To add a kind of remedy, write a maker, list it here, and give its change a sentence."""
+"""The makers of candidates.
+
+To add a kind of remedy, write a maker and list it in `MAKERS`. Then describe its change in `ykui.why`.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
@@ -9,6 +12,7 @@ from yksched.explain.remedies.candidates import Candidate
 from yksched.explain.remedies.makers import access, apps, nodes, order, policies, queue_limits, user_limits
 from yksched.explain.remedies.situation import Situation
 
+# Groups of the reasons for which a pod can wait.
 _LACKS_A_NODE = (Reason.NO_NODE, Reason.CLUSTER_FULL)
 _MAY_PREEMPT = (*_LACKS_A_NODE, Reason.QUEUE_MAX)
 _AT_USER_LIMIT = (Reason.USER_LIMIT, Reason.GROUP_LIMIT)
@@ -21,7 +25,8 @@ class Maker:
 
     make: Callable[[Situation], Iterable[Candidate]]
     reasons: Collection[Reason]
-    follows_up: bool = False  # It may be added to another change that brings the pod only as far as this reason.
+    # If another change removes one obstacle, and the pod then waits for one of `reasons`, this maker may add to it.
+    follows_up: bool = False
 
 
 # In the order in which they are tried and offered.

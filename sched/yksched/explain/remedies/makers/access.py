@@ -2,6 +2,7 @@
 
 The search for remedies calls each maker, such as `allow_user`, with the situation of a waiting pod.
 A trial later calls `edit` to make the change in a copy of the config.
+An *ACL* is an access control list. A queue's `submitacl` says who may submit apps to it.
 """
 
 from collections.abc import Iterator
@@ -55,6 +56,7 @@ def admit_gang(situation: Situation) -> Iterator[Candidate]:
         yield Candidate.of_one_size(change, Timing.FROM_THE_START)
     if admission.refusal is Refusal.GANG_ABOVE_MAXIMUM:
         changes = []
+        # The last queue is root, whose maximum cannot be set in a config.
         for queue in _configured_queues_on(admission.queue, situation)[:-1]:
             maximum = queue.maximum or {}
             if raised := raised_limit(maximum, used={}, wanted=finding.gang_total or {}, at_least={}):
@@ -63,7 +65,7 @@ def admit_gang(situation: Situation) -> Iterator[Candidate]:
 
 
 def _configured_queues_on(path: str, situation: Situation) -> list[Queue]:
-    """From the lowest up to root."""
+    """The queues on this path that come from the config, from the deepest up to root. Dynamic ones are left out."""
     nearest = situation.scheduler.nearest_queue(path)
     if nearest is None:
         return []

@@ -21,15 +21,16 @@ _APPS_TO_TRY = 3
 
 @frozen(kw_only=True)
 class EndApp(ClusterChange):
-    """Deletes all the pods of an app, of which so many are `running` and `pending`."""
+    """Deletes all the pods of an app."""
 
     ends_an_app = True  # So this remedy is offered after all others.
 
     app: str
     queue: str
-    running: int
-    pending: int
-    reserved: str | None = field(default=None, eq=False)  # The node that it has reserved, if that is in the way.
+    running: int  # The number of its pods that hold a node, placeholders included.
+    pending: int  # The number of its pending pods.
+    # A node that the app has reserved, and that the waiting pod needs.
+    reserved: str | None = field(default=None, eq=False)
 
     def actions(self) -> Sequence[events.Change]:
         """The events that make this change in a trial."""
@@ -43,13 +44,18 @@ def _end(app: App, reserved: str | None = None) -> Candidate:
 
 
 def end_app_in_the_way(situation: Situation) -> Iterator[Candidate]:
-    """The app of a pending pod that has reserved the node, or that ends every cycle."""
+    """Ends an app whose pending pod blocks the waiting pod, by a reservation or by ending every cycle."""
     for ask in _asks_in_the_way(situation):
         if ask.app is not situation.ask.app:
             yield _end(ask.app, reserved=ask.reserved)
 
 
 def _asks_in_the_way(situation: Situation) -> list[Ask]:
+    """The pending asks that block the waiting pod.
+
+    `InLine` means that no check stops the pod, so only an ask that ends every cycle can block it.
+    Otherwise they hold the reservation of the node that almost takes the pod, or of one where it could preempt.
+    """
     finding, scheduler = situation.finding, situation.scheduler
     if isinstance(finding, findings.InLine):
         return [ask for ask in situation.rivals(inside=scheduler.root) if _ends_every_cycle(ask, situation)][:1]
@@ -62,13 +68,16 @@ def _asks_in_the_way(situation: Situation) -> list[Ask]:
 
 
 def _ends_every_cycle(ask: Ask, situation: Situation) -> bool:
-    """See Quirk.OVERSIZED_DAEMON_STARVES_ALL."""
+    """Whether the ask is larger than its required node. A cycle that reaches such an ask tries no further pod.
+
+    That is Quirk.OVERSIZED_DAEMON_STARVES_ALL.
+    """
     node = situation.scheduler.nodes.by_name.get(ask.template.required_node or "")
     return node is not None and not fits(ask.request, node.capacity)
 
 
 def end_app_that_holds_room(situation: Situation) -> Iterator[Candidate]:
-    """An app that holds enough of what the pod lacks. Those with the fewest pods are tried first."""
+    """Ends an app that holds enough of what the pod lacks. Those with the fewest pods are tried first."""
     lacking, holdings = _what_is_held(situation)
     shortfall = {each.resource: each.short for each in lacking if each.resource != APPLICATIONS}
     apps = [app for app, held in holdings.items() if app is not situation.ask.app and fits(shortfall, held)]
@@ -78,7 +87,7 @@ def end_app_that_holds_room(situation: Situation) -> Iterator[Candidate]:
 
 
 def _what_is_held(situation: Situation) -> tuple[tuple[Excess, ...], dict[App, Resource]]:
-    """What the pod lacks, and how much each app holds in the place where it lacks that."""
+    """What the pod lacks, and how much each app holds in the queue or on the node where the pod lacks it."""
     finding = situation.finding
     if isinstance(finding, findings.MaxApplications):
         return (), _held_in_queue(situation, finding.queue, user=None)
@@ -93,6 +102,7 @@ def _what_is_held(situation: Situation) -> tuple[tuple[Excess, ...], dict[App, R
 
 
 def _held_in_queue(situation: Situation, path: str, user: str | None) -> dict[App, Resource]:
+    """What each app in this queue, or below it, holds. If `user` is given, only that user's apps count."""
     queue = situation.scheduler.queue(path)
     held = {}
     for app in situation.scheduler.apps.values():

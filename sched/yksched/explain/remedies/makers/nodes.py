@@ -27,14 +27,16 @@ _MOST_NEW_NODES = 1000
 
 @frozen
 class AddNodes(ClusterChange):
-    """Adds nodes. `like` names a node or a pool of the same kind, or is None if none suits the pod."""
+    """Adds nodes."""
 
     nodes: NodeGroup
-    cluster_size: int  # In nodes, before the change.
+    cluster_size: int  # The number of nodes before the change.
+    # The node or pool that the new nodes are copied from. None if they were designed to fit the pod.
     like: str | None = None
 
     @property
     def is_drastic(self) -> bool:
+        """Whether it more than doubles the number of nodes."""
         return self.nodes.size > self.cluster_size
 
     def actions(self) -> Sequence[events.Change]:
@@ -96,7 +98,10 @@ def add_nodes(situation: Situation) -> Iterator[Candidate]:
 
 
 def _nodes_for_all(asks: list[Ask], kind: NodeGroup) -> int:
-    """Surely enough nodes for the asks. Pods seldom fill a node exactly, so it counts on nodes that are half full."""
+    """A number of nodes of this kind that is surely enough for the asks.
+
+    Pods seldom fill a node exactly. So each ask counts with twice its share of a node, but at most one node.
+    """
     room = left(kind.capacity, kind.occupied)
     nodes = 0.0
     for ask in asks:
@@ -108,15 +113,19 @@ def _nodes_for_all(asks: list[Ask], kind: NodeGroup) -> int:
 
 
 def _so_many(kind: AddNodes, count: int) -> list[Change]:
+    """The change that adds `count` nodes of this kind."""
     return [evolve(kind, nodes=evolve(kind.nodes, count=count))]
 
 
 def _kind_of_node(situation: Situation) -> AddNodes:
-    """One more of the most common kind of node that suits the pod. If none does, a kind that is made to fit."""
+    """The change that adds one node, copied from the most common kind of node that suits the pod.
+
+    If no node or pool suits the pod, the new node gets the labels and the capacity that the pod needs.
+    """
     nodes, name = _all_nodes(situation), _unused_name(situation)
     one_of_each_group = list({ask.template: ask for ask in situation.needs}.values())
     pools = situation.simulation.workload.autoscaler.pools
-    of_pools = [empty_place(pool.spec.name, pool).node for pool in pools]
+    of_pools = [empty_place(pool.spec.name, pool).node for pool in pools]  # One new, empty node of each pool.
     suit_the_pod = [node for node in nodes + of_pools if _suits(node, situation.ask)]
     suit_the_gang = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
     if like := _most_common(suit_the_gang or suit_the_pod):
@@ -137,6 +146,7 @@ def _all_nodes(situation: Situation) -> list[Node]:
 
 
 def _allows(constraints: Constraints, node: Node) -> bool:
+    """Whether the node's labels and taints let a pod with these constraints run there."""
     return constraints.selects(node.name, node.labels) and not constraints.untolerated(node.taints)
 
 
@@ -152,13 +162,17 @@ def _most_common(nodes: list[Node]) -> Node | None:
 
 
 def _copy_of(node: Node, name: str) -> NodeGroup:
-    """What other schedulers' pods hold is copied too, because that is mostly DaemonSets, which every node gets."""
+    """A group of one new node that is like `node`.
+
+    `occupied` is what other schedulers' pods hold. It is copied too, because those are mostly DaemonSets.
+    """
     return NodeGroup(
         name, capacity=nonzero(node.capacity), occupied=node.occupied(), labels=dict(node.labels), taints=node.taints
     )
 
 
 def _large_enough(capacity: Resource, request: Resource) -> Resource:
+    """The capacity, with each resource raised to the request where it is smaller."""
     return nonzero(capacity | {name: max(amount, capacity.get(name, 0)) for name, amount in request.items()})
 
 
@@ -174,7 +188,7 @@ def _labels_for(constraints: Constraints) -> dict[str, str]:
 
 
 def _value_that_meets(requirement: Requirement) -> str | None:
-    """None if the label may be absent, or if no value is plain to see."""
+    """A value for the label that meets the requirement. None if the label may be absent, or if no value is obvious."""
     first = next(iter(requirement.values), "")
     match requirement.operator:
         case "In":
@@ -189,7 +203,7 @@ def _value_that_meets(requirement: Requirement) -> str | None:
 
 
 def _unused_name(situation: Situation) -> str:
-    """A name for new nodes, with which no node of the scenario begins."""
+    """A name for the new nodes, such as `extra2`. No node of the scenario has it as the part before its first "-"."""
     taken: set[str] = set()
     for group in situation.simulation.scenario.all_nodes:
         taken.update(name.partition("-")[0] for name in [group.name, *group.names()])

@@ -1,4 +1,4 @@
-"""Candidates that move the pod forward in the line, so that less must be added for the pods ahead of it.
+"""Candidates that make the scheduler try the pod before its rivals. Then less room must be added for those.
 
 The search for remedies calls `go_first` and `go_first_and_add_room` with the situation of a waiting pod.
 """
@@ -19,13 +19,13 @@ from yksched.scheduler.state.queues import Queue
 
 
 def go_first(situation: Situation) -> Iterator[Candidate]:
-    """The pod gets the next room that becomes free."""
+    """Moves the pod forward, so that it gets the next room that becomes free."""
     if changes := _to_the_front(situation):
         yield Candidate(lambda _: changes, timing=Timing.NOW)
 
 
 def go_first_and_add_room(situation: Situation) -> Iterator[Candidate]:
-    """The pod gets the room that is added."""
+    """Moves the pod forward, and also adds nodes or raises a maximum, so that the pod gets the new room."""
     changes = _to_the_front(situation)
     if not changes:
         return
@@ -37,13 +37,14 @@ def go_first_and_add_room(situation: Situation) -> Iterator[Candidate]:
 
 
 def _both(changes: list[Change], candidate: Candidate, size: int) -> list[Change]:
+    """The changes of the candidate at this size, followed by `changes`."""
     return [*candidate.of_size(size), *changes]
 
 
 def _to_the_front(situation: Situation) -> list[Change]:
-    """Puts each queue on the pod's path before its waiting siblings, and the pod's app before larger ones."""
+    """Changes that put each queue on the pod's path before its siblings, and its app before apps that use more."""
     changes: list[Change] = []
-    for queue in situation.leaf.lineage[:-1]:
+    for queue in situation.leaf.lineage[:-1]:  # The last is root, which has no siblings.
         offset = _offset_to_lead(queue)
         if offset is not None:
             changes.append(set_property(queue, "priority.offset", str(offset)))
@@ -55,7 +56,7 @@ def _to_the_front(situation: Situation) -> list[Change]:
 def _offset_to_lead(queue: Queue) -> int | None:
     """The priority offset that puts the queue first among its siblings. None if it is first, or cannot be."""
     assert queue.parent is not None
-    siblings = queue.parent.busy_children()
+    siblings = queue.parent.busy_children()  # Those with pending pods, in the order of their visits.
     is_first = not siblings or siblings[0] is queue
     if is_first or queue.parent.properties.sort_priority == "disabled":
         return None
@@ -67,7 +68,10 @@ def _offset_to_lead(queue: Queue) -> int | None:
 
 
 def _fair_order_helps(situation: Situation) -> bool:
-    """A fair leaf serves the app that uses least first. But it rejects gangs, so it is only for runs with none."""
+    """Whether an app that is ahead in the leaf uses more than the pod's app. The policy `fair` would reverse that.
+
+    A fair leaf rejects gangs, so the answer is False for a scenario that has any gang.
+    """
     leaf, app = situation.leaf, situation.ask.app
     if leaf.properties.sort_policy == "fair" or any(each.gang for each in situation.simulation.scenario.apps):
         return False

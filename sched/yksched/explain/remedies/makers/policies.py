@@ -20,7 +20,7 @@ from yksched.scheduler.state.queues import Queue
 
 @frozen
 class PackNodes(ConfigChange):
-    """Fills one node before the next, so that the free room stays in one place."""
+    """Fills one node before the next, so that the free room is not spread over many nodes."""
 
     def edit(self, editor: ConfigEditor) -> None:
         editor.set_node_policy("binpacking")
@@ -35,6 +35,7 @@ class TurnOnPreemption(ConfigChange):
 
 
 def set_property(queue: Queue, name: str, value: str) -> SetProperty:
+    """The change that sets one of this queue's `properties` in the config."""
     return SetProperty(queue=queue.path, unlisted=settings_if_unlisted(queue), name=name, value=value)
 
 
@@ -46,12 +47,13 @@ def pack_nodes(situation: Situation) -> Iterator[Candidate]:
 
 
 def turn_off_backoff(situation: Situation) -> Iterator[Candidate]:
+    """The property is the number of misses after which an app is backed off. The value 0 turns the back-off off."""
     if situation.backed_off:
         yield Candidate.of_one_size(set_property(situation.leaf, "application.unschedasks.backoff", "0"))
 
 
 def let_it_preempt(situation: Situation) -> Iterator[Candidate]:
-    """Removes the setting that keeps preemption from helping."""
+    """Changes a setting that keeps preemption from helping: it is turned off, its delay is not over, or a fence."""
     status = situation.preemption
     if status is None:
         return
@@ -59,6 +61,7 @@ def let_it_preempt(situation: Situation) -> Iterator[Candidate]:
         yield Candidate.of_one_size(TurnOnPreemption())
     if status.obstacle is Obstacle.DELAY_NOT_OVER:
         yield Candidate.of_one_size(set_property(situation.leaf, "preemption.delay", "1s"))
+    # `scope` is the queue inside which victims are looked for. If `fenced` is set, that queue is a fence.
     fence = situation.scheduler.queue(status.scope or "")
     if status.fenced and status.obstacle is not None and fence is not None:
         yield Candidate.of_one_size(set_property(fence, "preemption.policy", "default"))

@@ -16,10 +16,13 @@ from yksched.scheduler.state.queues import Queue
 
 @frozen(kw_only=True)
 class QueueChange(ConfigChange):
-    """A reload changes only the queues that the config lists. So any other is added first, with what it has now."""
+    """A change to the queue with the path `queue`.
+
+    A new config changes only the queues that it lists. So an unlisted queue is first added, with its present settings.
+    """
 
     queue: str
-    unlisted: Settings | None = None  # What it has now, if the config does not list it.
+    unlisted: Settings | None = None  # The queue's present settings, if the config does not list it.
 
     def edit(self, editor: ConfigEditor) -> None:
         if self.unlisted is not None and not _is_listed(editor, self.queue):
@@ -34,7 +37,7 @@ class QueueChange(ConfigChange):
 
 @frozen(kw_only=True)
 class RaiseMaximum(QueueChange):
-    """`new` has only the resources that change."""
+    """Raises the queue's maximum. `old` is the whole maximum, and `new` has only the resources that change."""
 
     old: Resource
     new: Resource
@@ -45,7 +48,7 @@ class RaiseMaximum(QueueChange):
 
 @frozen(kw_only=True)
 class RaiseGuarantee(QueueChange):
-    """`new` has only the resources that change. `old` lacks those that were not guaranteed."""
+    """Raises the queue's guarantee. `new` has only the resources that change, and `old` may not name them yet."""
 
     old: Resource
     new: Resource
@@ -92,6 +95,7 @@ def _is_listed(editor: ConfigEditor, path: str) -> bool:
 
 
 def _add_queue(editor: ConfigEditor, path: str) -> None:
+    """Adds the queue to the config, and first any queue above it that is missing."""
     parent_path, _, name = path.rpartition(".")
     if not _is_listed(editor, parent_path):
         _add_queue(editor, parent_path)

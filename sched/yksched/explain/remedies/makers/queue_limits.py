@@ -3,6 +3,7 @@
 The search for remedies calls `raise_maximum`, `raise_guarantee` and `allow_more_apps` for a waiting pod.
 Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
 `situation.needs` is the pod itself, or all the asks that must get a node before it can start.
+`lineage[:-1]` is a leaf and the queues above it, without root. A config cannot set root's resources.
 """
 
 from collections.abc import Iterable, Iterator
@@ -37,7 +38,7 @@ _GUARANTEE_HELPS = (
 
 
 def raise_maximum(situation: Situation) -> Iterator[Candidate]:
-    """Room for the pod, and for as many of the pods ahead of it as the size says."""
+    """Raises maximums to make room for the pod, and at larger sizes for its rivals too."""
     assert isinstance(situation.finding, OverLimit)
     full_queue = situation.scheduler.queue(situation.finding.queue)
     assert full_queue is not None
@@ -49,7 +50,8 @@ def maxima_for(situation: Situation, rivals: list[Ask], size: int) -> list[Chang
     """Raises each maximum on the pod's path that has no room for the pod and for `size - 1` of its rivals."""
     asks = [*situation.needs, *rivals[: size - 1]]
     changes: list[Change] = []
-    below: Resource = {}  # YuniKorn refuses a config in which a queue's maximum is above its parent's.
+    # The maximums that were raised further down. YuniKorn refuses a parent's maximum that is below its child's.
+    below: Resource = {}
     for queue in situation.leaf.lineage[:-1]:
         maximum = queue.maximum or {}
         raised = raised_limit(maximum, queue.usage, _requests_inside(queue, asks), at_least=below)
@@ -66,7 +68,10 @@ def _requests_inside(queue: Queue, asks: Iterable[Ask]) -> Resource:
 
 
 def raised_limit(limit: Resource, used: Resource, wanted: Resource, at_least: Resource) -> Resource:
-    """The new value of each resource in which the limit has no room for what is wanted."""
+    """The new value of each resource in which the limit is too low. The other resources are left out.
+
+    A limit is too low if it is below `used` plus `wanted`, or below `at_least`.
+    """
     raised = {}
     for name, amount in limit.items():
         needed = at_least.get(name, 0)
@@ -78,7 +83,7 @@ def raised_limit(limit: Resource, used: Resource, wanted: Resource, at_least: Re
 
 
 def _rounded_up(resource: str, amount: int) -> int:
-    """Bytes become whole Gi or Mi, so that the amount in the sentence is exactly the one that was tried."""
+    """Rounds bytes up to whole Gi or Mi, so that the user is shown exactly the amount that was tried."""
     for unit in (_GI, _MI):
         if resource != "vcore" and amount >= unit:
             return (amount + unit - 1) // unit * unit
@@ -91,7 +96,8 @@ def raise_guarantee(situation: Situation) -> Iterator[Candidate]:
     if status is None or not (status.obstacle in _GUARANTEE_HELPS or status.above_guarantee):
         return
     rivals = situation.rivals(inside=situation.leaf)
-    # One more than there are pods, because a victim that is larger than the pod must also fit the guarantee.
+    # The pod is listed again as if it were a rival. That allows a guarantee with room to spare.
+    # Such room can be needed, because a victim that is larger than the pod must also fit the guarantee.
     with_margin = [*rivals, *situation.needs]
     yield Candidate(partial(_guarantees_for, situation, with_margin), largest=len(with_margin) + 1)
 
@@ -101,7 +107,7 @@ def _guarantees_for(situation: Situation, rivals: list[Ask], size: int) -> list[
     leaf = situation.leaf
     wanted = nonzero(total(ask.request for ask in [*situation.needs, *rivals[: size - 1]]))
     if len(wanted) > 1:
-        wanted.pop(POD_SLOTS, None)  # Every pod asks for a slot, but nobody guarantees slots.
+        wanted.pop(POD_SLOTS, None)  # Every pod asks for a pod slot, but configs do not guarantee those.
     for name, amount in _held_by_victim(situation).items():
         wanted[name] = max(wanted.get(name, 0), amount * size)
     changes: list[Change] = []
@@ -121,7 +127,10 @@ def _guarantees_for(situation: Situation, rivals: list[Ask], size: int) -> list[
 
 
 def _held_by_victim(situation: Situation) -> Resource:
-    """The guarantee must also cover what a victim holds, even of a resource that the pod does not ask for."""
+    """What the victim holds that did not fit the guarantee. Without a victim, it is what the pod itself asks for.
+
+    The guarantee must cover that, even in a resource that the pod does not ask for.
+    """
     status = situation.preemption
     if status is None or status.above_guarantee is None:
         return {}
@@ -129,7 +138,7 @@ def _held_by_victim(situation: Situation) -> Resource:
 
 
 def _claims_of_children(parent: Queue, changes: list[Change]) -> Resource:
-    """The sum of the guarantees below a queue, after the changes. YuniKorn refuses a parent's that is smaller."""
+    """The sum of the guarantees below `parent`, after the changes. YuniKorn refuses a smaller one for `parent`."""
     raised = {change.queue: change.new for change in changes if isinstance(change, RaiseGuarantee)}
     claims = []
     for child in parent.children.values():
@@ -139,7 +148,7 @@ def _claims_of_children(parent: Queue, changes: list[Change]) -> Resource:
 
 
 def allow_more_apps(situation: Situation) -> Iterator[Candidate]:
-    """A place for the pod's app, and for as many of the apps ahead of it as the size says."""
+    """Raises `maxapplications` to give the pod's app a slot, and at larger sizes other waiting apps too."""
     assert isinstance(situation.finding, MaxApplications)
     waiting_apps = sum(app.state is State.ACCEPTED for app in situation.scheduler.apps.values())
     yield Candidate(partial(_app_limits_for, situation.leaf), largest=waiting_apps)
@@ -148,10 +157,11 @@ def allow_more_apps(situation: Situation) -> Iterator[Candidate]:
 def _app_limits_for(leaf: Queue, size: int) -> list[Change]:
     """Raises each `maxapplications` on the leaf's path that has no slots for `size` more apps."""
     changes: list[Change] = []
-    below = 0  # YuniKorn refuses a config in which a queue allows more apps than its parent.
+    # The limit that was raised further down. YuniKorn refuses a parent that allows fewer apps than its child.
+    below = 0
     for queue in leaf.lineage:
         needed = max(below, queue.running_apps + len(queue.starting_apps) + size)
-        if 0 < queue.max_apps < needed:
+        if 0 < queue.max_apps < needed:  # 0 means no limit.
             unlisted = settings_if_unlisted(queue)
             changes.append(AllowMoreApps(queue=queue.path, unlisted=unlisted, old=queue.max_apps, new=needed))
             below = needed

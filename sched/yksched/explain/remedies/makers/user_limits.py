@@ -2,6 +2,8 @@
 
 The search for remedies calls `raise_user_limit` for a pod that such a limit stops. The *owner* is that user or group.
 Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
+An *entry* is one item of a queue's `limits` in the config. It names users or groups, and `ANYONE` is the name "*".
+A `Record` has the owner's usage and limit in one queue.
 """
 
 from collections.abc import Iterator
@@ -79,11 +81,15 @@ def _position_of(name: str, key: str, entries: list[Data]) -> int | None:
 
 
 def raise_user_limit(situation: Situation) -> Iterator[Candidate]:
-    """Room for the pod, and for as many of the same owner's pods ahead of it as the size says."""
+    """Raises the owner's limits to make room for the pod, and at larger sizes for the owner's other pods too.
+
+    If the queues' maximums lack that room as well, a second candidate raises both.
+    """
     finding = situation.finding
     assert isinstance(finding, OverLimit)
     ledgers = situation.scheduler.ledgers
     owners = {"user": finding.user, "group": finding.group}
+    # `preview` gives the records that apply to the app, and changes nothing.
     records = [each for each in ledgers.preview(situation.ask.app).records if owners[each.kind] == each.owner]
     records.sort(key=lambda record: len(record.path), reverse=True)  # From the leaf upwards.
     limited_queue = situation.scheduler.queue(finding.queue)
@@ -101,7 +107,7 @@ def _may_share_the_limit(ask: Ask, finding: OverLimit) -> bool:
 
 
 def _limits_and_maxima_for(situation: Situation, records: list[Record], rivals: list[Ask], size: int) -> list[Change]:
-    """For a limit that is too near to the queue's maximum to be raised alone."""
+    """Raises the limits and the queues' maximums together, because a limit may not be above its queue's maximum."""
     return _limits_for(situation, records, rivals, size, within_queue=False) + maxima_for(situation, rivals, size)
 
 
@@ -114,7 +120,8 @@ def _limits_for(
     """
     asks = [*situation.needs, *rivals[: size - 1]]
     changes: list[Change] = []
-    below: Resource = {}  # YuniKorn refuses a config in which a limit is above the same owner's limit further up.
+    # The limits that were raised further down. YuniKorn refuses a limit that is above the owner's limit further up.
+    below: Resource = {}
     for record in records:
         limit = _limit_of(record)
         used = (record.usage or {}) | {APPLICATIONS: len(record.apps)}
@@ -130,6 +137,7 @@ def _limits_for(
 
 
 def _limit_of(record: Record) -> Resource:
+    """The record's limit. A limit on the number of apps is included as the resource `applications`."""
     if record.limit is None:
         return {}
     limit = dict(record.limit.resources or {})
@@ -139,6 +147,7 @@ def _limit_of(record: Record) -> Resource:
 
 
 def _wanted_under(record: Record, asks: list[Ask]) -> Resource:
+    """What the asks in the record's queue, or below it, request. It includes the slots that their apps still need."""
     inside = [ask for ask in asks if f"{ask.app.queue.path}.".startswith(f"{record.path}.")]
     wanted = total(ask.request for ask in inside)
     if new_apps := {ask.app.id for ask in inside} - record.apps:
@@ -147,7 +156,11 @@ def _wanted_under(record: Record, asks: list[Ask]) -> Resource:
 
 
 def _cut_to_the_queue(raised: Resource, limit: Resource, situation: Situation, path: str) -> Resource:
-    """YuniKorn refuses a limit that is above the queue's own. Root's maximum is no bound: no config has it."""
+    """Lowers the `raised` amounts to the queue's maximum and `maxapplications`, since YuniKorn refuses more.
+
+    Only the amounts that are still above the old `limit` are returned.
+    Root's maximum is ignored, because it comes from the nodes and is in no config.
+    """
     queue = situation.scheduler.queue(path)
     assert queue is not None
     bounds = {}
