@@ -6,7 +6,7 @@ from attrs import frozen
 
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
-NODE_NAME = "metadata.name"  # In a requirement, this key stands for the node's name, and is no label.
+NODE_NAME = "metadata.name"  # In a requirement, this key means the node's name, and not one of its labels.
 
 
 @frozen
@@ -91,6 +91,7 @@ class Constraints:
     def untolerated(self, taints: tuple[Taint, ...]) -> Taint | None:
         """The first of these taints that keeps the pod away."""
         for taint in taints:
+            # PreferNoSchedule is only a preference, so it keeps no pod away.
             if taint.effect != "PreferNoSchedule" and not any(each.tolerates(taint) for each in self.tolerations):
                 return taint
         return None

@@ -6,7 +6,7 @@ from attrs import define, field
 
 
 class Op(StrEnum):
-    """The kinds of decision. Those of one action or cycle are listed in this order."""
+    """The kinds of decision. In a trace, the decisions of one action or cycle are sorted in this order."""
 
     RECONFIGURE = auto()
     REJECT_CONFIG = auto()
@@ -14,17 +14,17 @@ class Op(StrEnum):
     REJECT = auto()
     UNRESERVE = auto()
     PREEMPT = auto()
-    EXPIRE = auto()
-    RELEASE = auto()
+    EXPIRE = auto()  # An unused placeholder is dropped.
+    RELEASE = auto()  # A pod has ended, and its room on the node is free.
     RESERVE = auto()
-    REPLACE = auto()
+    REPLACE = auto()  # A swap begins.
     ALLOCATE = auto()
-    STATE = auto()
-    UNSCHEDULABLE = auto()
+    STATE = auto()  # An app changes its state.
+    UNSCHEDULABLE = auto()  # A pod is marked for the autoscaler.
     SCALE_UP = auto()
     NODE_READY = auto()
     SCALE_DOWN = auto()
-    END = auto()
+    END = auto()  # The last decision of every trace.
 
 
 class Why(StrEnum):
@@ -46,15 +46,15 @@ class Cause(StrEnum):
     POD_PLACED = auto()
     RESERVATION_MOVED = auto()  # Preemption cleared another node for the pod.
     NO_HEADROOM_FOR_TOO_LONG = auto()
-    DISPLACED_BY_PREEMPTOR = auto()  # A pod of a higher priority tried preemption, and the holder was old enough.
+    DISPLACED_BY_PREEMPTOR = auto()  # The reservation was stale, and a pod of a higher priority tried preemption.
     DISPLACED_BY_REQUIRED_POD = auto()  # Another pod requires the node.
     NODE_REMOVED = auto()
     POD_DELETED = auto()
-    # A placeholder expires. The first also ends its reservation.
+    # A placeholder expires. GANG_TIMED_OUT is also the cause when that ends the placeholder's reservation.
     GANG_TIMED_OUT = auto()  # The gang was still gathering.
     UNUSED_AT_TIMEOUT = auto()  # The gang had gathered, and no real pod took this place in time.
     APP_COMPLETING = auto()
-    SMALLER_THAN_POD = auto()
+    SMALLER_THAN_POD = auto()  # The real pod asks for more than the placeholder holds.
 
 
 _RANK = {op: rank for rank, op in enumerate(Op)}
@@ -62,7 +62,7 @@ _RANK = {op: rank for rank, op in enumerate(Op)}
 
 @define(weakref_slot=False)
 class Decision:
-    """Two decisions are equal if they differ only in the work that it took to reach them."""
+    """A field is None if it does not apply to the `op`. `==` ignores the tried counts and `cause`."""
 
     t: int | None  # Milliseconds. Only `end` has no time.
     op: Op
@@ -71,11 +71,11 @@ class Decision:
     app: str | None = None
     queue: str | None = None
     by: str | None = None  # The pod that a victim is preempted for. None in quota preemption.
-    why: str | None = None
-    placeholder: str | None = None  # The one whose place the pod takes.
-    state: str | None = None
-    running: int | None = None  # Only `end` has this count of pods, and the next.
-    pending: int | None = None
+    why: str | None = None  # For `release`: the text of a `Why`.
+    placeholder: str | None = None  # In a swap, the placeholder whose place the pod takes.
+    state: str | None = None  # For `state`: the app's new state.
+    running: int | None = None  # For `end`: the number of pods that are still running.
+    pending: int | None = None  # For `end`: the number of pods that are still pending.
     apps_tried: int | None = field(default=None, eq=False)
     nodes_tried: int | None = field(default=None, eq=False)
     cause: Cause | None = field(default=None, eq=False)
@@ -86,5 +86,5 @@ class Decision:
         return self.pod or self.app or ""
 
     def order(self) -> tuple[int, str]:
-        """Its place among the decisions of the same action or cycle."""
+        """The key by which the decisions of one action or cycle are sorted."""
         return _RANK[self.op], self.pod or self.app or self.node or ""

@@ -60,7 +60,8 @@ class OutputKind(NamedTuple):
     """A kind of file that ykui writes."""
 
     description: str  # It completes the sentence "This file is not ...".
-    recognises: Callable[[bytes], bool]  # It is given the first 64 KiB of a file, unpacked if they are gzipped.
+    # Whether a file is of this kind. It is given the first 64 KiB, after unpacking if the file is gzipped.
+    recognises: Callable[[bytes], bool]
 
 
 def check_replaceable(
@@ -68,7 +69,8 @@ def check_replaceable(
 ) -> None:
     """Raise InputError if writing to `path` would destroy anything but ykui's own earlier output of this kind.
 
-    Call it before the work begins. A new file, an empty file, a pipe and a device have nothing to lose.
+    Call it before the output is computed, so that the user gets the error early.
+    A new file, an empty file, a pipe and a device are always allowed, because no data is lost.
     """
     if force or not path.is_file() or path.stat().st_size == 0:
         return
@@ -102,7 +104,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         else:
             with _draft_for(path.resolve()) as stream:
                 yield stream
-    except BrokenPipeError:
+    except BrokenPipeError:  # The program that read the pipe has closed it. That is not a fault in the input.
         raise
     except OSError as error:
         raise InputError(Problem(str(path), f"cannot be written: {error.strerror}")) from None

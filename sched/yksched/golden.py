@@ -15,7 +15,7 @@ from yksched.trace.files import is_trace_name, read_trace
 from yksched.trace.lines import to_line
 
 SCENARIO_SUFFIXES = (".yaml", ".yml")
-DECISIONS_OF_CONTEXT = 3  # So many are shown before the one that differs.
+DECISIONS_OF_CONTEXT = 3  # The number of decisions that a failure message shows before the one that differs.
 
 
 @frozen
@@ -101,7 +101,7 @@ def _failure_message(verification: Verification) -> str:
     comparison = verification.comparison
     index = comparison.divergence
     if index is None:
-        index = comparison.work_differs_at
+        index = comparison.work_differs_at  # The decisions match, so it is the tried counts that differ.
     assert index is not None
     lines = [f"{verification.scenario} differs from {verification.golden} at decision {index + 1}"]
     for decision in comparison.actual[max(0, index - DECISIONS_OF_CONTEXT) : index]:
@@ -118,4 +118,4 @@ def _is_config(path: Path) -> bool:
         documents = read_documents(path)
         return not is_scenario(documents) and find_config(documents, str(path), "").document is not None
     except InputError:
-        return False  # It may be a broken scenario, which must not be passed over.
+        return False  # It may be a broken scenario. It stays in the list, so that its error is reported.

@@ -122,7 +122,10 @@ def overlap(one: Amounts, other: Amounts) -> bool:
 
 
 def covers(limit: Amounts | None, used: Amounts) -> bool:
-    """The limit is set, and no type of `used` is above it."""
+    """Whether the limit is set and not empty, and no type of `used` is above it.
+
+    If `used` is empty, every amount of the limit must be above zero.
+    """
     if not limit:
         return False
     if not used:
@@ -131,9 +134,9 @@ def covers(limit: Amounts | None, used: Amounts) -> bool:
 
 
 def outweighs(need: Amounts, got: Amounts) -> bool:
-    """Preemption's test for "not enough yet".
+    """Preemption's test for "not enough yet": whether `need` is still more than what it has `got`.
 
-    It turns false as soon as `got` has more than is needed of one type, however short the other types are.
+    It is false as soon as `got` has more than is needed of one type, even if it has too little of all other types.
     """
     if not covers(need, got):
         return False
@@ -144,7 +147,7 @@ def outweighs(need: Amounts, got: Amounts) -> bool:
 def shares(amounts: Amounts, base: Amounts | None) -> tuple[float, ...]:
     """Each amount that is not zero as a share of `base`, the largest first.
 
-    An amount of a type that `base` lacks is listed as it is.
+    If `base` lacks a type, or has zero of it, the amount itself is used as the share.
     """
     base = base or {}
     ratios = [float(amount) / float(base.get(name) or 1) for name, amount in amounts.items() if amount]

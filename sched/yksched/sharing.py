@@ -6,7 +6,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """A wrapper for such a part. Nothing may change its `value`."""
+    """A wrapper for such a part, which engine/checkpoints.py recognises. Nothing may change its `value`."""
 
     def __init__(self, value: T) -> None:
         self.value = value

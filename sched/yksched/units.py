@@ -27,6 +27,7 @@ _MULTIPLES = {
     "Pi": 1024**5,
     "Ei": 1024**6,
 }
+# The limits on the number of digits keep a huge input from making the arithmetic slow.
 _NUMBER = r"(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})"
 _WHOLE_QUANTITY = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
 _DECIMAL_QUANTITY = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
@@ -48,7 +49,7 @@ _UNITS = {
 _DURATION_PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
 _DURATION = re.compile(rf"\+?(?:0|(?:{_DURATION_PART.pattern})+)")
 
-# A large scenario has the same few texts thousands of times.
+# The size of each cache below. A large scenario has the same few texts thousands of times.
 _REMEMBERED_TEXTS = 4096
 
 
@@ -78,7 +79,10 @@ def kubernetes_quantity(resource: str, text: str, *, round_up: bool = False) -> 
 
 
 def _amount(resource: str, text: str, number: Decimal, suffix: str, *, allow_thousandths: bool) -> int:
-    """The amount in the scheduler's unit: thousandths of a core for vcore, and ones for all else."""
+    """The amount in the scheduler's unit, rounded up. `text` is only for messages.
+
+    For vcore the unit is a thousandth of a core. Any other resource is counted as it is, such as memory in bytes.
+    """
     if suffix == "m":
         if not allow_thousandths:
             raise ValueError(f"'{text}' ends in m, which means thousandths and is only for vcore")
@@ -96,7 +100,7 @@ def _amount(resource: str, text: str, number: Decimal, suffix: str, *, allow_tho
 
 
 def nanoseconds(text: str) -> int:
-    """A duration exactly as Go reads it, and so as YuniKorn does. It may not be negative."""
+    """Parse a duration exactly as Go, and therefore YuniKorn, does. But a negative duration is refused."""
     result = _duration(text)
     if "d" in text:
         raise ValueError(f"'{text}' has days, which YuniKorn does not know; write hours, such as 48h")
@@ -126,7 +130,7 @@ def _duration(text: str) -> int:
 
 @lru_cache(_REMEMBERED_TEXTS)
 def quantity_text(resource: str, amount: int) -> str:
-    """The shortest exact text of an amount. Both parsers of quantities read it back."""
+    """A short and exact text for an amount. `config_quantity` and `kubernetes_quantity` can both parse it."""
     if resource == "vcore":
         if amount % 1000:
             return f"{amount}m"

@@ -1,7 +1,8 @@
-"""The kinds of action. Each is a named tuple, whose fields say in which order actions of that kind run.
+"""The kinds of action. Each is a named tuple. Those of one kind and time run in the order of their fields.
 
 When an action is due, the simulation calls its `perform`.
-Before that, the agenda asks `is_cancelled` with the time that the action was planned for, and drops it on a yes.
+Before that, the agenda calls `is_cancelled` with the action's planned time, and drops the action if that is true.
+`workload.job_to_change` gives a job that may be changed: it first copies one that checkpoints may share.
 So nothing has to be taken off the agenda when a plan changes.
 """
 
@@ -44,7 +45,9 @@ class ScenarioEvent(NamedTuple):
 class PodEnd(NamedTuple):
     """A pod finishes, or has left after it was told to."""
 
-    turn: int  # With the shim, pods end in the order of their starts. Without it this is 0, so they go by name.
+    # With the shim, this is the number of pods that started before this one, so pods end in the order of their starts.
+    # Without the shim it is 0, so pods end in the order of their names.
+    turn: int
     pod: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
@@ -59,7 +62,7 @@ class Timeout(NamedTuple):
     """One of the scheduler's timers fires."""
 
     app: str
-    timer: Timer
+    timer: Timer  # Either the timeout of the app's placeholders, or the end of its state Completing.
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
         app = workload.scheduler.apps.get(self.app)

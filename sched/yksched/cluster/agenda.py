@@ -21,15 +21,15 @@ class Rank(IntEnum):
     # At time 0, pinned apps are put in place before anything else happens.
     PINNED_SUBMISSION = -3
     PINNED_ARRIVAL = -2
-    ROLLOUT = -1
+    ROLLOUT = -1  # The scenario's `rollout` replaces its first config.
 
-    EVENT = 1
+    EVENT = 1  # One of the scenario's events.
     POD_END = 2
-    TIMER = 3
+    TIMER = 3  # A timer of the scheduler, such as a gang's timeout.
     SUBMISSION = 4
     ARRIVAL = 5
     QUOTA_CHECK = 6
-    CLEANUP = 7
+    CLEANUP = 7  # The removal of empty queues.
     NODE_JOINS = 8
     MARKING = 9
     SCAN = 10
@@ -41,7 +41,7 @@ class Action(Protocol):
     def __lt__(self, other: Any, /) -> bool: ...
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
-        """A cancelled action is dropped when it comes up, and does not stop the clock."""
+        """Whether the action, planned for `time`, no longer applies. If so, `Agenda.peek` drops it."""
         ...
 
     def perform(self, workload: Workload) -> None: ...
@@ -51,26 +51,30 @@ Entry = tuple[int, int, Action]  # The time, the rank and the action.
 
 
 class Agenda:
-    """A heap. Of the actions that are known from the start it holds only the next, so that copies of it stay small."""
+    """A heap of actions, with the earliest first.
+
+    The *fixed* actions are those that are known before the run begins. The heap holds only the next of them.
+    The rest wait in a list that all checkpoints share, so that a copy of the agenda stays small.
+    """
 
     def __init__(self, fixed: Shared[list[Entry]]) -> None:
         self._fixed = fixed  # Sorted.
         self.heap: list[Entry] = []
-        self._fixed_taken = 0
-        self._next_fixed: Entry | None = None
+        self._fixed_taken = 0  # The number of fixed actions that have been put on the heap.
+        self._next_fixed: Entry | None = None  # The fixed action that is on the heap now.
 
     @classmethod
     def of(cls, fixed: list[Entry]) -> Agenda:
-        """An agenda with the `fixed` actions, which are those that are known before the run begins."""
+        """An agenda with these fixed actions, which need not be sorted."""
         agenda = cls(Shared(sorted(fixed)))
         agenda._take_next_fixed()
         return agenda
 
     def plan(self, time: int, rank: Rank, action: Action) -> None:
-        heappush(self.heap, (time, rank._value_, action))  # A plain number is compared much faster than a member.
+        heappush(self.heap, (time, rank._value_, action))  # A plain number is compared much faster than an enum.
 
     def peek(self, workload: Workload) -> Entry | None:
-        """The first action that is not cancelled."""
+        """The first entry that is not cancelled. The cancelled ones before it are removed."""
         heap = self.heap
         while heap:
             time, _, action = heap[0]

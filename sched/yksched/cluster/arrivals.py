@@ -1,6 +1,8 @@
 """Handing apps and pods over to the scheduler: pending, already running, or with a reservation.
 
 The workload calls these functions when an app is submitted, and when its pods arrive.
+The pods of a group are numbered from 0. The first ones are `running_on` a node, and the next ones `reserved_on` one.
+A number of `spec.count` or more belongs to a pod that was created again after one was lost.
 """
 
 from __future__ import annotations
@@ -71,7 +73,7 @@ def _make_asks(workload: Workload, job: Job, group: Group, numbers: range, templ
     app = workload.scheduler.apps[job.id]
     created_at = group.created_at(numbers.start)
     assert created_at is not None
-    whole_second = created_at // SECOND * SECOND
+    whole_second = created_at // SECOND * SECOND  # Kubernetes reports the time of creation in whole seconds.
     names = group.spec.pod_names(job.id, numbers)
     asks = [Ask(name, app, template, whole_second, created_at) for name in names]
     if group.spec.has_preempted and numbers.start < group.spec.count:
@@ -94,6 +96,7 @@ def _note_durations(group: Group, numbers: range, names: list[str]) -> None:
 
 
 def _add_running(workload: Workload, ask: Ask, node_name: str, line: int) -> None:
+    """Put the pod on its node. `line` is that of the pod's group in the scenario, for the error message."""
     scheduler = workload.scheduler
     node = scheduler.nodes.by_name.get(node_name)
     if node is None:
@@ -105,7 +108,10 @@ def _add_running(workload: Workload, ask: Ask, node_name: str, line: int) -> Non
 
 
 def _restore_reservation(scheduler: Scheduler, ask: Ask, node_name: str) -> None:
-    """The reservation is made only if the node can take it. Several pods can reserve a node if all require it."""
+    """Reserve the node for the pod, if the node exists and has no reservation yet.
+
+    As an exception, several pods can reserve one node if each of them has a required node.
+    """
     node = scheduler.nodes.by_name.get(node_name)
     if node is None:
         return
@@ -115,7 +121,7 @@ def _restore_reservation(scheduler: Scheduler, ask: Ask, node_name: str) -> None
 
 
 def _restore_app_state(scheduler: Scheduler, job: Job, ask: Ask) -> None:
-    """An imported app counts against maxapplications as it did in its cluster."""
+    """Make a pinned app running or starting, so that it counts against maxapplications as in its real cluster."""
     if job.spec.started and ask.app.state is State.ACCEPTED and scheduler.now == 0:
         signal(scheduler, ask.app, Signal.RUN)
     if ask.started or ask.reserved:

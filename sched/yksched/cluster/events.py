@@ -1,6 +1,7 @@
 """Carrying out the events of a scenario.
 
 The action `ScenarioEvent` calls `apply_change`. The autoscaler adds and removes nodes with the same functions.
+An event is a time and a `Change`, which says what happens at that time.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def apply_change(workload: Workload, change: events.Change) -> None:
-    """As upstream, an event for a node that is not there at this time is ignored."""
+    """Carry out one change. As in YuniKorn, a change to a node that does not exist at this time is ignored."""
     scheduler, nodes = workload.scheduler, workload.scheduler.nodes
     match change:
         case events.AddNodes(group):
@@ -41,7 +42,10 @@ def apply_change(workload: Workload, change: events.Change) -> None:
 
 
 def add_nodes(scheduler: Scheduler, group: NodeGroup, names: Iterable[str], *, cordoned: bool) -> None:
-    """As upstream, a node whose name is in use is ignored. The caller must update root's maximum."""
+    """Add nodes of this group's kind. As in YuniKorn, a name that is in use is ignored.
+
+    The caller must then call `update_root_maximum`, because root's maximum is the size of the cluster.
+    """
     for name in names:
         if name not in scheduler.nodes.by_name:
             scheduler.nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, cordoned)
@@ -61,6 +65,7 @@ def _reconfigure(scheduler: Scheduler, change: events.Reconfigure) -> None:
         scheduler.decisions.append(Decision(scheduler.now, Op.RECONFIGURE))
         return
     if change.unbuildable_config:
-        # With Quirk.LIMITS_LOAD_TWICE, the user and group limits of this refused config still take effect.
+        # The config was refused only because a placement rule cannot be built.
+        # With Quirk.LIMITS_LOAD_TWICE, its user and group limits still take effect.
         try_out(scheduler, change.unbuildable_config)
     scheduler.decisions.append(Decision(scheduler.now, Op.REJECT_CONFIG))

@@ -1,7 +1,8 @@
 """A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come.
 
 The workload keeps one `Job` for each app, and updates it as pods arrive, start and end.
-The pods of a group are numbered from 0. A pod that is created again gets the next number after the group's `count`.
+The pods of a group are numbered from 0. Pods that are created again are numbered from the group's `count` upwards.
+A pod *arrives* when it reaches the scheduler. A `spec` is the entry of the scenario that describes a group or an app.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ class Deletion(StrEnum):
     """Why Kubernetes deletes a pod that has not started, or never creates it."""
 
     OWNER_DELETED = auto()
-    UNTIL_GROUP_DONE = auto()  # The group that it would have run `until` is done.
+    UNTIL_GROUP_DONE = auto()  # The pod was to run until another group is done, and that group is done.
 
 
 class Recreated(NamedTuple):
@@ -37,24 +38,25 @@ class Recreated(NamedTuple):
 
 @define(eq=False, repr=False, getstate_setstate=False)
 class Group:
-    """How far one group of like pods has got. The counts include pods that were created again."""
+    """The progress of one group of like pods. The counts include pods that were created again."""
 
     spec: PodGroup
-    position: int  # In its app, with the task groups first.
+    position: int  # Its index among the app's groups. The task groups come first.
     template: PodTemplate
     next_number: int  # For the next pod that is created again.
-    expected_at: int | None = None  # Its delay counts from then. None while its gang or another group holds it back.
+    # The time from which `spec.delay` counts. None while its gang or another group holds it back.
+    expected_at: int | None = None
     arrives_at: int | None = None  # When its first pod reaches the scheduler, if that is known.
     arrived: int = 0
     started: int = 0
-    ended: int = 0  # Only the pods that were not created again.
+    ended: int = 0  # A pod that was lost and created again does not count as ended.
     deletion: Deletion | None = None  # If set, no further pod of the group starts.
-    deleted_at: int = 0
+    deleted_at: int = 0  # When `deletion` was set.
 
-    recreated: dict[int, Recreated] = field(factory=dict)  # By number, until each arrives.
-    durations: dict[str, int | None] = field(factory=dict)  # By name, if each pod has its own.
+    recreated: dict[int, Recreated] = field(factory=dict)  # By pod number. A pod is removed when it arrives.
+    durations: dict[str, int | None] = field(factory=dict)  # By pod name. Used only if each pod has its own.
     arrived_in_order: int = 0  # All pods with a lower number have arrived.
-    arrived_early: set[int] = field(factory=set)  # So have these, if each pod has its own delay.
+    arrived_early: set[int] = field(factory=set)  # The pods that arrived before one with a lower number.
 
     @property
     def done(self) -> bool:
@@ -84,13 +86,14 @@ class Group:
             self.arrived_early.update(numbers)
 
     def copy_with(self, template: PodTemplate) -> Group:
+        """A copy with another template. It has its own dicts and its own set."""
         copies = {name: getattr(self, name).copy() for name in ("recreated", "durations", "arrived_early")}
         return evolve(self, template=template, **copies)
 
 
 @define(eq=False, repr=False, getstate_setstate=False)
 class Job:
-    """One app of the scenario, and how far it has got."""
+    """One app of the scenario, and its progress."""
 
     id: str
     spec: AppGroup
@@ -99,7 +102,7 @@ class Job:
     pods: set[str] = field(factory=set)  # Those that have arrived and not ended.
     admission: Admission | None = None  # The scheduler's verdict. None until the app is submitted.
     gathered_at: int | None = None  # When its gang stopped holding its pods back. With no gang, its submission.
-    resuming: bool = False  # Its soft gang has run out of time.
+    resuming: bool = False  # Its soft gang has timed out, so the app goes on without placeholders.
     killed: bool = False
     failed: bool = False
     shim: ShimApp | None = None  # What the shim knows of it, once it has been submitted.
@@ -124,7 +127,10 @@ class Job:
             self.groups[spec.name] = Group(spec, position, _template_of(spec, scheduler), next_number=spec.count)
 
     def copy_for(self, scheduler: Scheduler) -> Job:
-        """A copy that shares nothing that can change. The job must have no pods."""
+        """A copy that shares nothing that can change, with new templates from this scheduler.
+
+        The job must have no pods. `Workload.job_to_change` uses this for a job that checkpoints may share.
+        """
         groups = {name: group.copy_with(_template_of(group.spec, scheduler)) for name, group in self.groups.items()}
         return evolve(self, groups=groups, pods=set(), shim=deepcopy(self.shim))
 

@@ -1,7 +1,7 @@
 """How long real pods wait: first for their gang to gather, and then for a node.
 
 A trace does not hold these facts, so they are read from the workload. Times are milliseconds.
-The collector of results calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
+results/collector.py calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
 """
 
 from collections.abc import Callable
@@ -34,12 +34,14 @@ class Backlog:
     def __init__(self, created_at: int | None = None, killed: bool = False) -> None:
         self.waiting: list[int] = []
         self.abandoned: list[int] = []  # The app failed or was rejected, so these will never start.
-        self.deleted: list[int] = []  # These were deleted while they waited, as they were not wanted.
-        self.not_started = 0  # All of the above, and also the pods that have not been created yet.
+        self.deleted: list[int] = []  # Their app was killed, or the group named by their `until` was done.
+        # The number of pods that have not started, including those that are not created yet.
+        # It leaves out pods that were deleted because the group named by their `until` was done.
+        self.not_started = 0
         self.restarts = 0  # How many pods were created in the place of a lost one.
         self.created_at = created_at  # Of the app. With the shim, the scheduler hears of it a little later.
         self.killed = killed
-        self.lost_its_driver = False
+        self.lost_its_driver = False  # Real pods were deleted because the pod that owned them was lost.
 
 
 def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
@@ -75,10 +77,11 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
     backlog.lost_its_driver = any(group.deletion is Deletion.OWNER_DELETED for group in groups)
     is_rejected = job.admission is not None and job.admission.refusal is not None
     for group in groups:
-        backlog.restarts += group.next_number - group.spec.count
-        if group.deletion is Deletion.UNTIL_GROUP_DONE:  # The app did its work without these pods.
+        backlog.restarts += group.next_number - group.spec.count  # Each restart takes the next number after `count`.
+        if group.deletion is Deletion.UNTIL_GROUP_DONE:  # The app no longer needed these pods.
             backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue
+        # `next_number` is the number of its pods, with restarts.
         backlog.not_started += group.next_number - group.started
         if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
             backlog.abandoned += _waits_of_missing_pods(job, group, time)
@@ -92,7 +95,7 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
 
 
 def _wait_until(job: Job, ask: Ask, time: int) -> int:
-    """The wait of a real pod that starts at `time`."""
+    """How long a real pod has waited at `time`. Without the shim, this adds the time that its gang took to gather."""
     wait = time - ask.arrived
     if job.spec.gang and job.shim is None:
         group = job.groups[ask.template.group]
@@ -102,13 +105,18 @@ def _wait_until(job: Job, ask: Ask, time: int) -> int:
 
 
 def _came_with_its_group(group: Group, ask: Ask) -> bool:
+    """Whether the pod arrived at a time that was planned for its group, and not later as a restart."""
     if group.spec.delays and group.expected_at is not None:
         return ask.arrived - group.expected_at in group.spec.delays
     return ask.arrived == group.arrives_at
 
 
 def _gathering_time(job: Job, group: Group) -> int:
-    """How long a gang that has gathered kept this group from being created. With the shim, the pods exist meanwhile."""
+    """How long a gang that has gathered kept this group from being created.
+
+    It is 0 with the shim, because the pods then exist while the gang gathers, and their own wait covers that time.
+    It is also 0 for a group that comes `after` another group.
+    """
     if job.gathered_at is None or group.spec.after is not None or job.shim is not None:
         return 0
     return job.gathered_at - job.submit_at

@@ -2,6 +2,8 @@
 
 The actions on the agenda call `submit`, `arrive`, `end_as_planned` and `kill`.
 After each step that decides anything, the simulation calls `react`, which plans what follows, such as a pod's end.
+To *plan* is to put an action on the agenda. A `spec` is the entry of the scenario for an app or a group of pods.
+A group's `spec.after` names a group that must start before it. Its `spec.until` names one whose end also ends it.
 """
 
 from __future__ import annotations
@@ -22,31 +24,31 @@ from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Shared
 
-# Looking up a member of an enum is slow, and these are on the path of every pod.
+# Looking up a member of an enum is slow, and these are used for every pod.
 _ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
 _TELLS_TO_LEAVE = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
-LOST = (Why.PREEMPTED, Why.NODE_REMOVED)  # A pod that ends for one of these reasons had not finished its work.
+LOST = (Why.PREEMPTED, Why.NODE_REMOVED)  # A pod that ends for one of these reasons was stopped before it finished.
 
 
 class Workload:
-    """Pods go straight to the scheduler, with no shim in between."""
+    """Pods go straight to the scheduler. The subclass in shim/workload.py adds the shim in between."""
 
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         self.scenario = scenario
         self.scheduler = scheduler
         self.jobs: dict[str, Job] = {}
-        # Only these jobs may change. Checkpoints share all others: those still to come, and those that are over.
+        # Only these jobs may change. All others are *resting*: still to come, or over. Checkpoints share those.
         self.active_jobs: dict[str, Job] = {}
         self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended.
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
         self.running = 0  # How many pods have started and not ended.
         self.autoscaler = Autoscaler.of(list(scenario.pools))
         self.agenda = Agenda.of([*self._make_jobs(), *self._events()])
-        self._job_ids = Shared(tuple(self.jobs))
+        self._job_ids = Shared(tuple(self.jobs))  # The keys of `jobs`, for `__setstate__`.
 
     def __getstate__(self) -> dict[str, Any]:
         """A checkpoint keeps the resting jobs in a tuple, which takes a fifth of the memory of a dict."""
-        resting = self.jobs | dict.fromkeys(self.active_jobs)
+        resting = self.jobs | dict.fromkeys(self.active_jobs)  # An active job becomes None, to keep the positions.
         return self.__dict__ | {"jobs": Shared(tuple(resting.values()))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -65,7 +67,7 @@ class Workload:
         arrivals.admit(self, job, job.submission(first=True))
         job.make_groups(self.scheduler)
         for group in job.groups.values():
-            exists_already = group.spec.ages and group.spec.after is None
+            exists_already = group.spec.ages and group.spec.after is None  # A pod with an age was created earlier.
             if group.spec.placeholder or exists_already:
                 self.expect(job, group)
         if job.spec.gang is None:
@@ -73,7 +75,7 @@ class Workload:
 
     def arrive(self, job: Job, group: Group, number: int) -> None:
         """A pod reaches the scheduler, and with it as many of the following ones as are just like it."""
-        if job.id not in self.scheduler.apps:
+        if job.id not in self.scheduler.apps:  # The app has completed, so this pod submits it again.
             arrivals.admit(self, job, job.submission(first=False))
             if job.stopped:
                 return
@@ -82,11 +84,13 @@ class Workload:
         self.plan_rest_of_group(job, group, numbers.stop)
 
     def end_as_planned(self, ask: Ask) -> None:
+        """End the pod for the reason for which it was told to leave. If it was not told to, it has finished."""
         self.end(ask, ask.leaving or Why.FINISHED)
 
     def end(self, ask: Ask, why: Why) -> None:
         """The pod is gone, whether it ran or was pending."""
         scheduler = self.scheduler
+        # A pod that ran on a removed node no longer counts as `started`: `updates.remove_node` has taken it off.
         if ask.started or why is Why.NODE_REMOVED:
             text = why._value_  # All decisions share this one string, where str() would make one for each.
             scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=text))
@@ -116,19 +120,20 @@ class Workload:
             elif op is _STATE:
                 self.state_changed(self.jobs[decision.app or ""], decision.state)
             elif op in _TELLS_TO_LEAVE:
+                # In a swap it is the placeholder that leaves. Otherwise it is the decision's own pod.
                 self.told_to_leave(self.pods[decision.placeholder or decision.subject])
         timers = self.scheduler.timers
         while timers:
             started = timers.pop()
             self.agenda.plan(started.due, Rank.TIMER, Timeout(started.app, started.timer))
 
-    # The steps of a pod's life. The shim changes some of them.
+    # The steps of a pod's life. `ShimWorkload` overrides some of them.
 
     def submission_time(self, job: Job) -> int:
         return job.submit_at
 
     def let_pods_come(self, job: Job) -> None:
-        """The app has no gang, or its gang has gathered or has given up."""
+        """Plan the arrival of the real pods. The app has no gang, or its gang has gathered or has timed out."""
         if job.gathered_at is not None:
             return
         job.gathered_at = self.scheduler.now
@@ -142,7 +147,10 @@ class Workload:
         self.plan_group(job, group)
 
     def plan_group(self, job: Job, group: Group) -> None:
-        """If each pod has its own delay, plan them all. Otherwise plan the first, which brings the others along."""
+        """Plan the arrival of a group's pods.
+
+        If each pod has its own delay, all are planned. Otherwise only the first is, and `arrive` handles the rest.
+        """
         count = group.spec.count if group.spec.delays else min(1, group.spec.count)
         times = [self.arrival_time(job, group, number) for number in range(count)]
         for number, time in enumerate(times):
@@ -198,7 +206,7 @@ class Workload:
         self.plan_arrival(job, group, number, self.arrival_time(job, group, number))
 
     def group_done(self, job: Job, done: Group) -> None:
-        """The running pods that last `until` this group end now."""
+        """All pods of the group `done` have ended. The running pods whose `until` names that group end now."""
         for ask in self.pods_lasting_until(job, done):
             if ask.started and not ask.leaving:
                 self.plan_end(ask, 0)
@@ -224,6 +232,7 @@ class Workload:
     def _started(self, ask: Ask) -> None:
         """Plan the pod's end, and let the pods come that waited for its group or for its gang."""
         self.running += 1
+        # The node is no longer empty. For the autoscaler, a pod with a required node does not count.
         if self.autoscaler.empty_since and not ask.template.required_node:
             self.autoscaler.empty_since.pop(ask.node or "", None)
         job = self.jobs[ask.app.id]
@@ -253,7 +262,7 @@ class Workload:
                 self.scheduler.forget_shape(group.template.shape)
 
     def _make_jobs(self) -> list[Entry]:
-        """Returns their submissions."""
+        """Fill `jobs`, and return the agenda's entries that submit them."""
         submissions: list[Entry] = []
         for position, spec in enumerate(self.scenario.apps):
             for number, app_id in enumerate(spec.ids()):

@@ -78,7 +78,11 @@ class ConfigEditor:
         return self.queue(path)
 
     def _root(self) -> Data:
-        """Root, written out in full. A config may leave root out, and may put root's limits on the partition."""
+        """The data of the root queue.
+
+        A config may leave root out, and may put root's limits on the partition.
+        So this first changes the data: it adds root if it is missing, and moves those limits to it.
+        """
         partition = self.partition()
         top = _entries(partition, "queues")
         if len(top) != 1 or _name(top[0]) != "root":

@@ -33,7 +33,8 @@ _Table = dict[_Subject, LimitConfig]
 def check_limits(root: QueueConfig, rules: Rules, report: Report) -> None:
     """Each queue has a table of the limits in force at it. Its own limits are compared with its parent's table.
 
-    Quirk.NESTED_ROOT_RESETS_LIMIT_CHECK: the table of any queue called root takes the place of the real root's.
+    With Quirk.NESTED_ROOT_RESETS_LIMIT_CHECK, the table of any queue called root replaces that of the real root.
+    For that reason a table is stored under a `key`, which is not always the queue's path.
     """
     tables: dict[str, _Table] = {}
 
@@ -41,6 +42,7 @@ def check_limits(root: QueueConfig, rules: Rules, report: Report) -> None:
         key = f"{parent_key}.{queue.name}"
         if rules.nested_root_resets_limit_check and queue.name == "root":
             key = "root"
+        # This matters only with the quirk: a child of root that is called root sees no limits above it.
         tables[key] = {}
         above = tables.get(parent_key, {})
         tables[key] = _LimitsCheck(queue, path, report).run(above)
@@ -59,7 +61,7 @@ class _LimitsCheck:
         self.report = report
 
     def run(self, above: _Table) -> _Table:
-        """Returns the limits in force at this queue."""
+        """Check the queue's limits against `above`, its parent's table. Returns the limits in force at this queue."""
         if not self.queue.limits:
             return above
         here: _Table = {}
@@ -89,7 +91,7 @@ class _LimitsCheck:
         elif limits_nothing or all_zero:
             self._fail(source.line_of("maxresources"), "a limit's maxresources needs at least one amount above 0")
 
-        excess = excess_text(limit.resources, own.maximum)
+        excess = excess_text(limit.resources, own.maximum)  # Empty if no amount is above the maximum.
         if excess:
             self._fail(source.line_of("maxresources"), f"a limit is above the queue's maximum ({excess})")
         if 0 < own.max_apps < limit.max_apps:

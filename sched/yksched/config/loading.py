@@ -1,4 +1,7 @@
-"""From a file or from plain data to a config that YuniKorn would load. Each function raises InputError."""
+"""Makes a validated `Config` from a file or from plain data. A config that YuniKorn refuses raises InputError.
+
+A `ConfigSource` is a config that has been found in a file, but not yet validated.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +20,7 @@ from yksched.rules import DEFAULT_RULES, Rules
 
 
 def load_config(path: Path | str, rules: Rules = DEFAULT_RULES) -> Config:
-    """The config in a file, whatever it is wrapped in, if a scenario can run on it."""
+    """The config in a file: a queues.yaml, a reply of the REST API, or an install. It must pass `runnable`."""
     return parse_config(read_file(Path(path), MAX_YAML_BYTES), str(path), rules)
 
 
@@ -27,7 +30,7 @@ def parse_config(text: bytes | str, file: str = "config", rules: Rules = DEFAULT
         text = text.encode()
     documents = config_documents(text, file)
     if all(document.data is None for document in documents):
-        # It is far more often the output of a command that failed than a wish for the default.
+        # An empty file usually comes from a command that failed. So it does not mean the default config here.
         raise InputError(Problem(file, "is empty, so it holds no queue config"))
     return runnable(build_config(find_config(documents, file, repr(text)), rules))
 
@@ -48,7 +51,7 @@ def source_of(config: Config) -> ConfigSource:
     """What a config was read from. For one that a program has built or changed, it is made from the model."""
     if config.source is not None:
         return config.source
-    from yksched.config.writing import config_to_data  # Reading a file should not pay for loading it.
+    from yksched.config.writing import config_to_data  # Imported here so that reading a file does not load it.
 
     return _source_from_data(config_to_data(config), config.file or "config")
 
@@ -72,7 +75,10 @@ def build_config(source: ConfigSource, rules: Rules = DEFAULT_RULES) -> Config:
 
 
 def runnable(config: Config) -> Config:
-    """The config, if pods can run on it. YuniKorn itself also loads one on which they cannot."""
+    """Return the config if it has the partition called default, where pods run. Otherwise raise InputError.
+
+    YuniKorn itself also loads a config without that partition.
+    """
     if config.default is not None:
         return config
     line = None
@@ -83,7 +89,10 @@ def runnable(config: Config) -> Config:
 
 
 def reload_problems(config: Config) -> tuple[Problem, ...]:
-    """Why a running YuniKorn refuses a config that it would start with."""
+    """The placement rules of this config that cannot be built, as problems.
+
+    YuniKorn starts with such a config, but refuses it as a new config while it is running.
+    """
     if config.default is None:
         return ()
     report = Report(config.file)

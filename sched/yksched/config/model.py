@@ -1,4 +1,8 @@
-"""A queue config as it was written. Each part keeps its `source`, so that a message can give the line."""
+"""A queue config as it was written.
+
+Each part keeps its `source`: the parsed YAML that it was read from, so that a message can give the line.
+`Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from yksched.resources import Resource
 from yksched.rules import DEFAULT_RULES, Rules
 
 GUARANTEE_TAG = "namespace.resourceguaranteed"  # With this tag, an app gives its dynamic queue a guarantee.
-ANYONE = "*"
+ANYONE = "*"  # The wildcard in an ACL or in a limit.
 _NO_SOURCE = Value(None, NO_LINE)
 
 
@@ -21,7 +25,7 @@ _NO_SOURCE = Value(None, NO_LINE)
 class LimitConfig:
     """What each of some users or groups may use in a queue. A `max_apps` of 0 is no limit."""
 
-    label: str = ""
+    label: str = ""  # The description under the key `limit`.
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     resources: Resource | None = None
@@ -41,12 +45,12 @@ class Settings:
 
 @frozen
 class QueueConfig:
-    """One queue. `parent` is YuniKorn's flag of that name, and `template` is for the dynamic queues below it."""
+    """One queue."""
 
     name: str
-    parent: bool = False
+    parent: bool = False  # YuniKorn's flag `parent`. It makes the queue a parent even if it has no children.
     settings: Settings = Settings()
-    template: Settings | None = None
+    template: Settings | None = None  # The child template: the settings for the dynamic queues below it.
     admin_acl: str = ""
     submit_acl: str = ""
     limits: tuple[LimitConfig, ...] = ()
@@ -69,7 +73,7 @@ class QueueConfig:
 class FilterConfig:
     """The users and groups that a placement rule is for, or is not for."""
 
-    type: str = ""
+    type: str = ""  # "allow", "deny" or empty.
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
 
@@ -79,8 +83,8 @@ class RuleConfig:
     """A placement rule. Its `parent` rule gives the queue below which this one looks."""
 
     name: str
-    value: str = ""
-    create: bool = False
+    value: str = ""  # The queue of a `fixed` rule, or the name of the tag for a `tag` rule.
+    create: bool = False  # Whether the rule may create a queue that does not exist.
     filter: FilterConfig = FilterConfig()
     parent: RuleConfig | None = None
     source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
@@ -94,15 +98,15 @@ class RuleConfig:
 
 @frozen
 class Partition:
-    """A tree of queues with its placement rules and policies. `weights` are those of the node sort policy."""
+    """A tree of queues with its placement rules and policies."""
 
     name: str
     root: QueueConfig
     rules: tuple[RuleConfig, ...] = ()
     preemption: bool = True
     quota_preemption: bool = False
-    node_policy: str = ""
-    weights: Mapping[str, float] = field(factory=dict)
+    node_policy: str = ""  # The node sort policy: "fair" or "binpacking". Empty means fair.
+    weights: Mapping[str, float] = field(factory=dict)  # How much each resource counts in a node's score.
     source: Value = field(default=_NO_SOURCE, eq=False, repr=False)
 
 
@@ -112,15 +116,18 @@ class ConfigSource:
 
     document: Value | None  # None if it is empty, which means YuniKorn's default.
     file: str
-    text: str  # Stands for the text that YuniKorn gets. Two sources with the same text are the same config.
-    line: int = 1
-    errors: tuple[Problem, ...] = ()  # Why it is refused on its way to the core.
-    warnings: tuple[Problem, ...] = ()  # About the place in which it is kept.
+    text: str  # Identifies the content. It is only compared: two sources with the same text are the same config.
+    line: int = 1  # Where the config begins in the file.
+    errors: tuple[Problem, ...] = ()  # Faults that are known before validation, such as a ConfigMap that is not valid.
+    warnings: tuple[Problem, ...] = ()  # About the file around the config, such as a setting that is ignored.
     is_read: bool = True  # False if it is kept where YuniKorn does not look.
     version: str | None = None  # The version of YuniKorn that its file installs.
 
     def with_first_of(self, documents: list[Value]) -> ConfigSource:
-        """The core reads only the first YAML document of its text, even if that one is empty."""
+        """A copy whose `document` is the first of these. It has a warning if a later one is not empty.
+
+        The core reads only the first YAML document of a config, even if that one is empty.
+        """
         ignored = [document for document in documents[1:] if document.data is not None]
         if not ignored:
             return evolve(self, document=documents[0])
@@ -174,7 +181,7 @@ class Config:
 
     @property
     def text(self) -> str:
-        """Stands for its text. YuniKorn does nothing when it gets the text that is already in force."""
+        """A text that identifies the config. YuniKorn ignores a new config with the same text as the one in force."""
         if self.source is None:
             return repr(self.partitions)
         return self.source.text

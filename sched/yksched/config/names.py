@@ -13,7 +13,7 @@ SPECIAL = re.compile(r"[\^$*+?()\[{}|]")
 
 def go_regex(text: str) -> Any:
     """An expression compiled by RE2, which has Go's syntax and never backtracks. Raises ValueError."""
-    import re2  # Few configs have an expression, and every run would pay for loading the library.
+    import re2  # Imported here because few configs have an expression, and loading the library takes time.
 
     options = re2.Options()
     options.log_errors = False

@@ -26,9 +26,9 @@ class Properties:
     priority_offset: int = 0
     preemption_policy: str = "default"
     preemption_delay: int = 30 * SECOND
-    quota_delay: int = 0
-    backoff_misses: int = 0
-    backoff_delay: int = 30 * SECOND
+    quota_delay: int = 0  # How long quota preemption waits before it enforces a maximum.
+    backoff_misses: int = 0  # An app backs off after this number of misses.
+    backoff_delay: int = 30 * SECOND  # How long a back-off lasts.
 
 
 class Property(NamedTuple):
@@ -39,7 +39,7 @@ class Property(NamedTuple):
 
 
 DEFAULT_PROPERTIES = Properties()
-_LEAF_SETTINGS = ("sort_policy", "preemption_delay")
+_LEAF_SETTINGS = ("sort_policy", "preemption_delay")  # With Quirk.REMOVED_PROPERTY_STICKS, only a leaf reads these.
 
 
 def known_properties(rules: Rules) -> dict[str, Property]:
@@ -82,7 +82,8 @@ def read_properties(written: Mapping[str, str], before: Properties, rules: Rules
 
 
 def inherit(parent: Mapping[str, str], own: Mapping[str, str], rules: Rules) -> dict[str, str]:
-    """A configured queue's own properties, laid over its parent's. Upstream: Queue.mergeProperties."""
+    """The properties of a configured queue: its own, and those that it inherits. Upstream: Queue.mergeProperties."""
+    # The keys that a child does not inherit, each with its default text.
     not_inherited = {"priority.policy": "default", "priority.offset": "0"}
     if parent.get("preemption.policy", "").lower() != "disabled":
         not_inherited["preemption.policy"] = "default"
@@ -91,7 +92,8 @@ def inherit(parent: Mapping[str, str], own: Mapping[str, str], rules: Rules) -> 
         if key not in not_inherited:
             inherited[key] = text
         elif rules.removed_property_sticks:
-            inherited[key] = not_inherited[key]  # The key is there, so it resets a setting that would stick.
+            # In such a release an absent key keeps the old setting. The default text resets it.
+            inherited[key] = not_inherited[key]
     return {**inherited, **own}
 
 

@@ -7,28 +7,35 @@ from yksched.reading.document import Value
 
 # The API adds these around the config that it has loaded.
 _ADDED_KEYS = ("checksum", "extra", "deadlockdetectionenabled", "deadlocktimeoutseconds")
-# Below these the keys are the user's own, and keep their case.
+# In the mappings under these keys, the user chooses the names. So those names keep their case.
 _FREE_TABLES = (*TEXT_TABLES, "resourceweights")
 
 
 def reply_in(document: Value) -> Value | None:
-    """The API's reply, with the keys that it has as YAML. None if the document is no reply and no state dump."""
+    """The API's reply in this document, with its keys spelt as in queues.yaml.
+
+    None if the document is neither a reply nor a state dump.
+    """
     in_dump = document.get("config")
-    if in_dump and document.get("timestamp"):
+    if in_dump and document.get("timestamp"):  # A state dump.
         return _as_in_yaml(in_dump)
-    if document.get("Partitions") and document.get("Checksum"):
+    if document.get("Partitions") and document.get("Checksum"):  # A reply in JSON.
         return _as_in_yaml(document)
-    if "partitions" in document.entries() and "checksum" in document.entries():
+    if "partitions" in document.entries() and "checksum" in document.entries():  # A reply in YAML.
         return document
     return None
 
 
 def config_of(reply: Value) -> Value:
+    """The reply without the keys that the API has added."""
     return evolve(reply, data={key: value for key, value in reply.entries().items() if key.lower() not in _ADDED_KEYS})
 
 
 def _as_in_yaml(value: Value) -> Value:
-    """As JSON, the API writes Go's capitalised names, and writes sections that are empty."""
+    """A copy with the keys in lower case, and without empty values.
+
+    That is needed because in JSON the API writes Go's capitalised names, and also writes empty sections.
+    """
     if isinstance(value.data, list):
         return evolve(value, data=[_as_in_yaml(item) for item in value.data])
     if not isinstance(value.data, dict):

@@ -83,7 +83,7 @@ def _expression_faults(entries: tuple[str, ...], valid_name: re.Pattern[str]) ->
 
 
 def _fixed_path_fault(rule: RuleConfig, root: QueueConfig) -> str | None:
-    """The fixed rules at the start of a chain spell a path, which must suit the tree of queues."""
+    """Why the path that the chain's first `fixed` rules give does not fit the tree of queues. None if it fits."""
     chain = rule.chain()
     names = [link.value for link in takewhile(lambda link: link.name == "fixed", chain)]
     if not names:
@@ -98,7 +98,12 @@ def _fixed_path_fault(rule: RuleConfig, root: QueueConfig) -> str | None:
 
 
 def _path_fault(path: str, root: QueueConfig, *, create: bool, more_rules: bool) -> str | None:
-    """Quirk.CHILDREN_DO_NOT_MAKE_A_RULE_PARENT: at the end of the path, only `parent: true` makes a parent."""
+    """Why a rule cannot use the queue at this path. None if it can.
+
+    `create` says that the rule may create queues.
+    `more_rules` says that the chain goes on after this path, so that the path must lead to a parent queue.
+    Quirk.CHILDREN_DO_NOT_MAKE_A_RULE_PARENT: at the end of the path, only `parent: true` makes a parent.
+    """
     # A nameless queue above root lets the loop treat root like any other name in the path.
     queue = QueueConfig("", children=(root,))
     for name in path.split("."):

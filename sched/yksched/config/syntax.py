@@ -1,4 +1,9 @@
-"""Reads the keys of a queue config into its model. `validation` then checks that the parts fit together."""
+"""Reads the keys of a queue config into the classes of config/model.py.
+
+config/validation.py then checks that the parts fit together.
+A `Value` is a piece of parsed YAML with its line. `Fields` reads one mapping, and notes each fault in a `Report`.
+`Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -25,13 +30,13 @@ def read_partitions(document: Value, rules: Rules, report: Report) -> tuple[Part
     """Each fault goes into the report, and reading goes on with the default value."""
     _refuse_second_merge_keys(document, report)
     top = Fields(document, ("partitions", "checksum"), "", report)
-    top.text("checksum")
+    top.text("checksum")  # The result is not needed. Reading a key reports a fault if it holds a list or a mapping.
     return tuple(_partition(top, value, rules) for value in top.items("partitions"))
 
 
 def _refuse_second_merge_keys(document: Value, report: Report) -> None:
     for value in document.walk():
-        for repeat in value.repeats:
+        for repeat in value.repeats:  # The keys that this mapping has more than once.
             if repeat.key == MERGE_KEY:
                 report.add(repeat.line, "", "the merge key << is given twice; give it once, with a list: <<: [*a, *b]")
 
@@ -108,6 +113,7 @@ def _queue(above: Fields, value: Value, prefix: str) -> QueueConfig:
 
 
 def _settings(fields: Fields, quantity: Callable[[str, str], int]) -> Settings:
+    """`quantity` parses one amount. It is given the name of the resource and the text."""
     resources = fields.section("resources", ("guaranteed", "max"))
     amounts = {key: resources.table(key, quantity) for key in ("max", "guaranteed") if key in resources}
     return Settings(
@@ -119,7 +125,10 @@ def _settings(fields: Fields, quantity: Callable[[str, str], int]) -> Settings:
 
 
 def _template(queue: Fields, *, is_leaf: bool) -> Settings | None:
-    """None if it is empty, or on a leaf. YuniKorn checks the keys of such a template, but not its quantities."""
+    """The queue's child template. None if it is absent or empty, or if the queue is a leaf.
+
+    YuniKorn checks the keys of an empty template and of a leaf's template, but not their quantities.
+    """
     if "childtemplate" not in queue:
         return None
     fields = queue.section("childtemplate", _TEMPLATE_KEYS)
@@ -175,6 +184,7 @@ def _rule(fields: Fields) -> RuleConfig:
 
 
 def _flag(fields: Fields, key: str, *, default: bool = False) -> bool:
+    """Words such as yes and off are accepted even in quotes. True and false are accepted only without quotes."""
     text = name_in(fields.value, key)
     if text in scalars.FLAG_WORDS:
         return scalars.FLAG_WORDS[text]
@@ -184,7 +194,7 @@ def _flag(fields: Fields, key: str, *, default: bool = False) -> bool:
 def _unquoted(fields: Fields, key: str, parse: Callable[[str], T], default: T) -> T:
     """A flag or a number. YuniKorn refuses these in quotes."""
     value = fields.value.get(key)
-    if value and value.style:
+    if value and value.style:  # `style` is set if the value is in quotes, or is a block of text.
         fields.complain(f"{key}: must be written without quotes", key)
         return default
     return fields.read(key, parse, default)

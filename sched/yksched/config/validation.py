@@ -57,7 +57,7 @@ class _QueueCheck:
     def run(self, ceiling_above: Resource | None) -> Resource:
         """Returns what the queue is promised: its own guarantee, or else the sum of what its children are promised.
 
-        A ceiling is the least of all the maxima on a path.
+        `ceiling_above` is the least maximum of the queues above this one. It is None if none of them has a maximum.
         """
         own = self.queue.settings
         self._check_names()

@@ -1,4 +1,8 @@
-"""Finds a queue config in the file that it is kept in: bare, in a reply of the REST API, or in an install."""
+"""Finds the queue config in a file.
+
+The file may be a *bare* config, which is a queues.yaml with nothing around it.
+It may also be a reply of YuniKorn's REST API, or an install.
+"""
 
 from pathlib import Path
 
@@ -30,9 +34,10 @@ def config_documents(data: bytes, file: str) -> list[Value]:
 
 
 def find_config(documents: list[Value], file: str, text: str) -> ConfigSource:
-    """The config in the documents of one file. `text` stands for them as they were written.
+    """The config in the YAML documents of one file.
 
-    Raises InputError if there is no one config to judge. That YuniKorn would refuse it is no error here.
+    `text` identifies the content of the file. It is only compared, to see whether two configs are the same.
+    Raises InputError if there is no config, or if there are two different ones. The config is not validated here.
     """
     filled = [document for document in documents if document.data is not None]
     if not filled:
@@ -50,18 +55,19 @@ def _config_of_install(documents: list[Value], file: str) -> ConfigSource:
 
     install = find_install([(file, documents)])
     sets_no_queues = install.config is None or (install.config.document is None and not install.config.errors)
-    if sets_no_queues and install.unread:
+    if sets_no_queues and install.unread:  # `unread` lists places that may hold the queues, but could not be read.
         raise NoQueuesError(*install.unread)
     return install.config or _config_with_misspelt_key(documents, file)
 
 
 def _config_with_misspelt_key(documents: list[Value], file: str) -> ConfigSource:
-    """The last resort: a bare config whose first key is a slip for `partitions`. Otherwise it raises InputError."""
+    """A bare config in which the key `partitions` has a typing mistake. Raises InputError if there is none."""
     for document in documents:
         if document.get("partitions"):
             cause = "this queue config comes after another YAML document, and YuniKorn reads only the first"
             raise InputError(Problem(file, cause, document.line))
         for key, value in document.entries().items():
+            # `suggestion` is empty unless the key is spelt almost like "partitions".
             if isinstance(value.data, list) and suggestion(key, ["partitions"]):
                 return ConfigSource(document, file, repr(document.bare()))
     cause = "holds no queues: it is neither a queue config, nor YuniKorn's ConfigMap, nor values for its Helm chart"

@@ -10,10 +10,10 @@ from yksched.reading.document import Value
 from yksched.reading.plain import Data, number_or_text, without_empty, yaml_text
 from yksched.units import quantity_text
 
-# Below these the keys are the user's own, and every value is text.
+# In the mappings under these keys, the user chooses the names, and YuniKorn reads every value as text.
 TEXT_TABLES = ("max", "guaranteed", "maxresources", "properties")
 _FLAGS = ("parent", "create", "enabled", "quotapreemptionenabled")
-_FIRST_RESOURCES = ("vcore", "memory")
+_FIRST_RESOURCES = ("vcore", "memory")  # These are written before all other resources.
 
 
 def config_to_data(config: Config) -> Data:
@@ -36,7 +36,10 @@ def amounts_to_data(amounts: Mapping[str, int]) -> Data:
 
 
 def source_to_data(source: ConfigSource) -> Any:
-    """The data of a config, valid or not. YuniKorn gives the data the same verdict as the source."""
+    """A config as plain data. YuniKorn accepts the data if, and only if, it accepts the source.
+
+    Raises InputError if the source has a fault that plain data cannot hold, such as a key that is given twice.
+    """
     if source.errors:
         raise InputError(Problem(source.file, "its config cannot be written as data, for these faults"), *source.errors)
     if source.document is None:
@@ -49,18 +52,21 @@ def source_to_data(source: ConfigSource) -> Any:
 
 
 def _written(value: Value, key: str, table: str) -> Any:
-    """`key` leads to the value, and `table` is the key above that one."""
+    """A YAML value as plain data. `key` is the key that holds it, and `table` is the key one level above that."""
     if isinstance(value.data, dict):
         return {name: _written(inner, name, key) for name, inner in value.data.items()}
     if isinstance(value.data, list):
         return [_written(item, "", "") for item in value.data]
-    if value.data is None or value.style:
+    if value.data is None or value.style:  # `style` is set for text in quotes or in a block, which stays text.
         return value.data
     return _unquoted(value.data, key, table)
 
 
 def _unquoted(text: str, key: str, table: str) -> Any:
-    """YuniKorn refuses a flag or a number in quotes, so these must not turn into text."""
+    """The data for a value that was written without quotes.
+
+    A flag or a number must not become a string. It would then be written in quotes, which YuniKorn refuses.
+    """
     try:
         if table == "resourceweights" or (key == "maxapplications" and table not in TEXT_TABLES):
             return scalars.number(text)
@@ -91,7 +97,7 @@ def _partition(partition: Partition) -> Data:
 def _queue(queue: QueueConfig) -> Data:
     data = {
         "name": queue.name,
-        "parent": queue.parent or None,
+        "parent": queue.parent or None,  # `without_empty` drops None, but keeps False and 0.
         "submitacl": queue.submit_acl,
         "adminacl": queue.admin_acl,
         **_settings(queue.settings),

@@ -1,7 +1,9 @@
 """YAML as a tree of values that know their line, and keep each scalar's text as it was written.
 
-The tree is built from libyaml's events. PyYAML's own composer recurses in C, which deep nesting can crash,
-and sets no bound on what aliases expand to.
+A *scalar* is a single value: neither a list nor a mapping.
+An *anchor* (&name) names a value, and an *alias* (*name) repeats it. A *merge key* (<<) copies in another mapping.
+The tree is built from the *events* of the parser libyaml, such as "a list starts" or "here is a scalar".
+PyYAML's own tree builder is not used: deep nesting can crash it, and it does not limit what aliases expand to.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ MERGE_KEY = "<<"
 NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
-_TEXT_TAG = "tag:yaml.org,2002:str"
+_TEXT_TAG = "tag:yaml.org,2002:str"  # The full name of the tag !!str.
 
 
 class YamlSyntaxError(InputError):
@@ -32,7 +34,7 @@ class YamlSyntaxError(InputError):
 
 
 class Repeat(NamedTuple):
-    """A key that a mapping has already had."""
+    """A key that appears again in the same mapping, with the line on which it does."""
 
     key: str
     line: int
@@ -44,8 +46,8 @@ class Value:
 
     data: str | list[Value] | dict[str, Value] | None
     line: int
-    style: str = ""  # The quote or block sign of a scalar. It is empty if there is none.
-    repeats: tuple[Repeat, ...] = ()
+    style: str = ""  # How a scalar was written: ' or " for quotes, | or > for a block. Otherwise it is empty.
+    repeats: tuple[Repeat, ...] = ()  # The repeated keys of a mapping, so that the code which reads it can report them.
 
     def entries(self) -> dict[str, Value]:
         """The keys and values of a mapping. Any other value has none."""
@@ -68,7 +70,10 @@ class Value:
         return value.entries()
 
     def line_of(self, *keys: str) -> int:
-        """The line of a nested key, or of the nearest one above it that exists."""
+        """The line of the value that these keys lead to.
+
+        If one of the keys is missing or null, it is the line of the last value that was reached.
+        """
         value = self
         for key in keys:
             inner = value.get(key)
@@ -106,7 +111,9 @@ def parse_documents(
 ) -> list[Value]:
     """The documents of a YAML text. `first_line` is the line of the file at which the text begins.
 
-    For kubectl and Helm, a merge key overrides the keys before it. For YuniKorn it overrides none.
+    With `as_kubectl`, a merge key overrides the keys before it, as in kubectl and Helm.
+    Without it, a merge key overrides no key, as in YuniKorn.
+    Empty documents are left out, unless `keep_empty` is set.
     """
     if isinstance(text, str):
         text = text.encode()
@@ -178,7 +185,7 @@ class _Builder:
 
     def _anchored(self, event: Any, depth: int) -> Value:
         """Build a value that has an anchor, and measure it for its aliases."""
-        name, event.anchor = event.anchor, None
+        name, event.anchor = event.anchor, None  # With the anchor removed, `_value` does not call this method again.
         size_before = self._size
         deepest_before = self._deepest
         self._deepest = 0
@@ -212,7 +219,7 @@ class _Builder:
             name = key.data
             if not isinstance(name, str):
                 name = self._odd_key(key, event)
-            if name == MERGE_KEY and not key.style:
+            if name == MERGE_KEY and not key.style:  # In quotes, << is an ordinary key.
                 if merges:
                     repeats.append(Repeat(name, key.line))
                 merges.append(self._merged(value))
@@ -225,13 +232,13 @@ class _Builder:
                 value.line = key.line  # A message about a list or mapping points at its key.
             entries[intern(name)] = value  # A dict finds a key sooner if equal keys are one object.
         if self._as_kubectl:
-            merges.reverse()
+            merges.reverse()  # Below, the first merge that has a key wins. For kubectl the last one must win.
         for merged in merges:
             entries = merged | entries
         return Value(entries, line, "", tuple(repeats))
 
     def _odd_key(self, key: Value, event: Any) -> str:
-        """A key such as `null` stays the text that was written. A list or a mapping is no key."""
+        """The name of a key that is not text. `null` stays as it was written. A list or a mapping raises an error."""
         if key.data is None:
             return getattr(event, "value", "")
         cause = "a key must be plain text; is this a template that was not filled in?"
@@ -265,7 +272,7 @@ def _scalar(event: Any, line: int) -> Value:
     if event.style:
         return Value(event.value, line, event.style)
     if event.tag == _TEXT_TAG:
-        return Value(event.value, line, "'")
+        return Value(event.value, line, "'")  # The tag !!str has the same effect as quotes.
     if event.value in _NULLS:
         return Value(None, line)
     return Value(event.value, line)

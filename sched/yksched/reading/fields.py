@@ -1,4 +1,7 @@
-"""Typed access to the keys of a YAML mapping. A fault is noted and reading goes on, so all are reported at once."""
+"""Typed access to the keys of a YAML mapping. A fault is noted and reading goes on, so all are reported at once.
+
+A `Value` is a piece of parsed YAML with its line. Its `data` is a text, a list, a dict, or None for null.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ def one_of(*choices: str) -> Callable[[str], str]:
 
 
 def name_in(value: Value, key: str = "name") -> str:
-    """The text under a key, or "" if there is none. It says where a problem is before the entry has been read."""
+    """The text under a key, or "" if there is none. It reports no fault, so it can be used before a mapping is read."""
     name = value.get(key)
     if name is not None and isinstance(name.data, str):
         return name.data
@@ -63,6 +66,7 @@ class Report:
     problems: list[Problem] = field(factory=list)
 
     def add(self, line: int, where: str, cause: str) -> None:
+        """Note a problem. `where` names the part of the file, such as "app etl". A `line` of 0 means no line."""
         self.problems.append(Problem(self.file, cause, line or None, where))
         if len(self.problems) >= MAX_PROBLEMS:
             raise InputError(*self.problems, Problem(self.file, f"stopped after {MAX_PROBLEMS} problems"))
@@ -106,7 +110,7 @@ class Fields:
         return self.value.entries()
 
     def complain(self, cause: str, *keys: str) -> None:
-        """Note a fault at the line of this nested key."""
+        """Note a fault at the line of the value that these keys lead to. With no keys, it is the mapping's own line."""
         self.report.add(self.value.line_of(*keys), self.where, cause)
 
     def require(self, *keys: str) -> None:
@@ -124,7 +128,7 @@ class Fields:
         return self.read(key, str, "")
 
     def scalar(self, label: str, value: Value, parse: Callable[[str], T], default: D) -> T | D:
-        """Parse a value that has been taken out already. The label names it in a message."""
+        """Parse a single value that the caller already has, such as a list item. `label` names it in a message."""
         text = value.data
         if text is None:
             text = ""
@@ -174,7 +178,7 @@ class Fields:
         return Fields(value, known, where or self.where, self.report)
 
     def table(self, key: str, parse: Callable[[str, str], T]) -> dict[str, T]:
-        """A mapping whose keys are the user's own. `parse` gets each key and its text."""
+        """The mapping under a key, in which the user chooses the names. `parse` gets each name and its text."""
         table: dict[str, T] = {}
         if key not in self._given:
             return table

@@ -1,4 +1,7 @@
-"""Plain data (dicts, lists, text, numbers, flags and None), to `Value` trees and to tidy YAML."""
+"""Converts plain data (dicts, lists, text, numbers, booleans and None) to `Value` trees, and to tidy YAML.
+
+A `Value` is what the YAML reader in document.py gives. It keeps a number or a boolean as text.
+"""
 
 import re
 from collections.abc import Mapping
@@ -13,9 +16,9 @@ Data = dict[str, Any]
 
 LINE_WIDTH = 120
 _TEXT_TAG = "tag:yaml.org,2002:str"
-# PyYAML takes these for text, but YuniKorn's YAML library takes them for numbers.
+# PyYAML treats these as text, but YuniKorn's YAML library treats them as numbers. So they need quotes.
 _NUMBER_IN_GO = re.compile(r"[+-]?(?:0o[0-7_]+|[0-9_.]+[eE][+-]?[0-9]+)")
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
 
 
 def value_of(data: Any, file: str, depth: int = 1) -> Value:
@@ -23,7 +26,7 @@ def value_of(data: Any, file: str, depth: int = 1) -> Value:
     if depth > MAX_DEPTH:
         raise InputError(Problem(file, f"is nested deeper than the limit of {MAX_DEPTH} levels"))
     if isinstance(data, str):
-        return Value(data, NO_LINE, '"')
+        return Value(data, NO_LINE, '"')  # The last argument marks it as text in quotes.
     if data is None:
         return Value(None, NO_LINE)
     if isinstance(data, bool):
@@ -38,14 +41,14 @@ def value_of(data: Any, file: str, depth: int = 1) -> Value:
 
 
 def number_or_text(text: str) -> int | str:
-    """A whole number if it would be written as the same text, so that it needs no quotes."""
+    """The text as an int if it is a plain whole number, so that YAML writes it without quotes. Otherwise the text."""
     if _WHOLE_NUMBER.fullmatch(text):
         return int(text)
     return text
 
 
 def without_empty(data: Data) -> Data:
-    """The keys that have a value. A zero and a false flag are values."""
+    """A copy without the keys whose value is None or empty. 0 and False are kept."""
     return {key: value for key, value in data.items() if value not in (None, "", [], {})}
 
 
@@ -57,7 +60,7 @@ def yaml_text(data: Any) -> str:
 
 
 class _Dumper(yaml.CSafeDumper):
-    """Writes no anchors, and quotes all text that could be taken for something else."""
+    """Writes no anchors, and quotes all text that could be read as a number, a boolean or null."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-MASTER = "master"  # The unreleased commit be3bb487, from just after 1.9 branched.
+MASTER = "master"  # Upstream's unreleased commit be3bb487, from just after the branch for 1.9 was made.
 RELEASE_NAMES = ("1.6", "1.7", "1.8", "1.9", MASTER)  # The oldest first.
 
 ONLY_1_6 = ("1.6",)

@@ -1,4 +1,8 @@
-"""The quirks that `master` still has. The simulator has no switch for them."""
+"""The quirks that `master`, upstream's unreleased code, still has. The simulator has no switch for them.
+
+An `Entry` has a sentence for users, and then the releases that have the quirk. By default all releases have it.
+Its `ticket` is the upstream pull request that would end the quirk.
+"""
 
 from yksched.rules.entries import FROM_1_7, FROM_1_8, FROM_1_9, Entry
 from yksched.rules.quirks import Quirk

@@ -1,14 +1,17 @@
-"""The names of YuniKorn's quirks. `catalogue.py` describes each of them.
+"""The names of YuniKorn's quirks. lasting_quirks.py and release_quirks.py describe each of them.
 
 A quirk is behaviour that looks unintended, or that a later release changed. The simulator reproduces all of them.
-To find the code of a quirk, search for its name in any case.
+To find the code of a quirk, search for its name in both upper and lower case.
 """
 
 from enum import StrEnum, auto
 
 
 class Quirk(StrEnum):
-    """The first groups are still in `master`. The groups that are named after releases have since been changed."""
+    """The groups that are named after topics are still in `master`, upstream's unreleased code.
+
+    The groups that are named after releases exist only in those releases.
+    """
 
     # Configuration
     ZERO_MAXIMUM_LIMITS_NOTHING = auto()

@@ -1,4 +1,7 @@
-"""The quirks that a later release changed. Each has a field of the same name in `Rules`."""
+"""The quirks that a later release changed. Each has a field of the same name in `Rules`.
+
+An `Entry` has a sentence for users, the releases that have the quirk, and the upstream ticket that ended it.
+"""
 
 from yksched.rules.entries import ONLY_1_6, ONLY_1_8, UP_TO_1_7, UP_TO_1_8, UP_TO_1_9, Entry
 from yksched.rules.quirks import Quirk

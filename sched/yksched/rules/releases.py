@@ -1,4 +1,4 @@
-"""One `Rules` value for each release of YuniKorn. Other code asks its fields, and compares no version numbers."""
+"""One `Rules` value for each release of YuniKorn. Other code reads its fields, and compares no version numbers."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ from yksched.rules.release_quirks import RELEASE_QUIRKS
 
 @frozen
 class Rules:
-    """How one release decides. A field is true if the release has the quirk of that name. `master` has none."""
+    """How one release decides. A field is true if the release has the quirk of that name. `master` has none of these.
+
+    They are the *release quirks*: those that a later release changed. release_quirks.py describes each of them.
+    """
 
     release: str
 
@@ -67,7 +70,7 @@ class Rules:
         return self.release in CATALOGUE[quirk].releases
 
     def switched(self, quirk: Quirk) -> "Rules":
-        """These rules with one of the release quirks turned the other way. That shows what the quirk alone does."""
+        """A copy with one release quirk on if it was off, or off if it was on. It shows the effect of that quirk."""
         return evolve(self, **{quirk.value: not self.has(quirk)})  # type: ignore[arg-type]
 
     def differences(self, other: "Rules") -> list[Quirk]:
@@ -85,7 +88,7 @@ DEFAULT_RULES = RELEASES["1.9"]
 
 
 class NearestRelease(NamedTuple):
-    """The release that stands for a version. It is not `exact` if ykui does not model that version."""
+    """The release that is used for a version. `exact` is False if ykui does not model that version."""
 
     rules: Rules
     exact: bool
@@ -99,6 +102,7 @@ def nearest_release(version: str) -> NearestRelease | None:
     modelled = {_major_and_minor(name): rules for name, rules in RELEASES.items() if name != MASTER}
     if wanted in modelled:
         return NearestRelease(modelled[wanted], exact=True)
+    # A version that is too old gets the oldest release. Any other unknown version gets `master`.
     if all(number is not None and wanted < number for number in modelled):
         return NearestRelease(RELEASES[RELEASE_NAMES[0]], exact=False)
     return NearestRelease(RELEASES[MASTER], exact=False)

@@ -1,4 +1,8 @@
-"""Reads a scenario's apps, gangs and pod groups. Each fault goes into the report, and reading goes on."""
+"""Reads a scenario's apps, gangs and pod groups. docs/scenarios.md explains each key.
+
+A `Value` is a piece of parsed YAML. `Fields` reads one mapping: `read(key, parse, default)` gives one value.
+Each fault goes into the report of the `Fields`, and reading goes on with the default.
+"""
 
 from typing import Any
 
@@ -60,7 +64,7 @@ _POD_KEYS = (
 _app_count = values.whole_number(0, MAX_APPS)
 _pod_count = values.whole_number(0, MAX_PODS)
 _member_count = values.whole_number(1, MAX_PODS)
-_priority = values.whole_number(-(2**31))
+_priority = values.whole_number(-(2**31))  # In Kubernetes a priority is a signed integer of 32 bits.
 _max_per_node = values.whole_number(0)
 _NO_NODES = NodePerPod()
 
@@ -98,7 +102,7 @@ def _gang(app: Fields) -> Gang | None:
     if not task_groups:
         fields.complain("a gang needs at least one entry in task_groups")
     style = fields.read("style", _gang_style, "soft")
-    timeout = fields.read("timeout", milliseconds, 0) or DEFAULT_GANG_TIMEOUT
+    timeout = fields.read("timeout", milliseconds, 0) or DEFAULT_GANG_TIMEOUT  # A timeout of 0 also means the default.
     return Gang(task_groups, hard=style == "hard", timeout=timeout)
 
 
@@ -181,6 +185,7 @@ def _pod_group(fields: Fields, count: int, **own_fields: Any) -> PodGroup:
 
 
 def _request(fields: Fields) -> Resource:
+    """What each pod asks for. An empty request is reported only if reading it gave no other fault."""
     faults_before = len(fields.report.problems)
     request = values.resources(fields, "resources")
     is_well_formed = "resources" in fields and len(fields.report.problems) == faults_before

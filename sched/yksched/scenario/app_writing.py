@@ -103,12 +103,14 @@ def _times(times: tuple[int | None, ...]) -> list[str | None]:
 
 
 def _ages(ages: tuple[int, ...]) -> str | list[str | None]:
+    """One text if all pods have the same age, or else a list with the age of each."""
     if len(ages) == 1:
         return duration_text(ages[0])
     return _times(ages)
 
 
 def _node_per_pod(placed: NodePerPod, count: int) -> str | list[str | None]:
+    """One name if all `count` pods have the same node. Otherwise a list, with a name for each pod that has a node."""
     if placed.pods == count and len(placed.nodes) == 1:
         return placed.nodes[0]
     return [placed.of(number) for number in range(placed.pods)]
@@ -119,6 +121,7 @@ def _term(term: tuple[Requirement, ...]) -> list[Data]:
 
 
 def _toleration(toleration: Toleration) -> str | Data:
+    """The taint's key alone, if any value and any effect are tolerated. Otherwise a mapping, as in Kubernetes."""
     any_value = toleration.value is None
     if toleration.key and any_value and not toleration.effect:
         return toleration.key

@@ -15,10 +15,10 @@ DEFAULT_USER = "nobody"
 
 @frozen
 class NodePerPod:
-    """A node for each of so many `pods`. There is one name for all of them, or one name for each."""
+    """The nodes of some pods of a group."""
 
-    nodes: tuple[str, ...] = ()
-    pods: int = 0
+    nodes: tuple[str, ...] = ()  # One name for all of the pods, or one name for each.
+    pods: int = 0  # The number of pods that have a node here.
 
     def of(self, number: int) -> str | None:
         """The node of the pod with this number, if it has one."""
@@ -35,27 +35,29 @@ class PodGroup:
     resources: Resource
     count: int = 1
     priority: int = 0
-    duration: int | None = None
-    until: str | None = None
-    after: str | None = None
-    delay: int = 0
+    duration: int | None = None  # How long each pod runs. With neither this nor `until`, it runs for ever.
+    until: str | None = None  # The name of another group. These pods end when all of its pods have ended.
+    after: str | None = None  # The name of another group. These pods come when all of its pods have started.
+    delay: int = 0  # They arrive this long after the app is submitted, its gang gathers, or `after` has started.
     durations: tuple[int | None, ...] = ()  # One for each pod, in place of `duration`. None is for ever.
     delays: tuple[int, ...] = ()  # One for each pod, in place of `delay`.
-    grace: int | None = None  # In place of the scenario's.
-    restart: bool = False
+    grace: int | None = None  # How long a pod takes to leave when told to. None means the scenario's `grace`.
+    restart: bool = False  # A pod that is preempted, or loses its node, is created again.
     constraints: Constraints = Constraints()
-    max_per_node: int = 0
+    max_per_node: int = 0  # The most pods of this group that one node may hold. 0 means any number.
     required_node: str | None = None
-    task_group: str | None = None
+    task_group: str | None = None  # The task group that these placeholders form, or whose places these real pods take.
     placeholder: bool = False
     originator: bool = False
     preemptible: bool = True
     may_preempt: bool = True
-    has_preempted: bool = False
-    ages: tuple[int, ...] = ()  # One for all, or one for each. A pod with an age exists already, so waits for no gang.
-    names: tuple[str, ...] = ()
-    running_on: NodePerPod = NodePerPod()  # For the group's first pods.
-    reserved_on: NodePerPod = NodePerPod()  # For the pods that follow those.
+    has_preempted: bool = False  # The pods have preempted before the run. YuniKorn lets a pod do that only once.
+    # How long before its arrival a pod was created: one time for all pods, or one for each.
+    # A pod with an age exists already, so it does not wait for a gang.
+    ages: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()  # One for each pod, in place of the names that `pod_names` makes.
+    running_on: NodePerPod = NodePerPod()  # The group's first pods are already on these nodes when they arrive.
+    reserved_on: NodePerPod = NodePerPod()  # The pods after those have reserved these nodes when they arrive.
     line: int = field(default=1, eq=False)
 
     def duration_of(self, number: int) -> int | None:
@@ -109,16 +111,16 @@ class AppGroup:
     id: str
     pods: tuple[PodGroup, ...] = ()
     count: int | None = None
-    at: int = 0
-    every: int = 0
+    at: int = 0  # When the first app is submitted.
+    every: int = 0  # The time from one app to the next.
     queue: str = ""
     user: str = DEFAULT_USER
     groups: tuple[str, ...] = ()  # The user's groups.
     tags: Mapping[str, str] = field(factory=dict)
     gang: Gang | None = None
     pinned: bool = False
-    started: bool = False
-    age: int = 0
+    started: bool = False  # A pinned app is in the state Running at time 0, even with no pod on a node.
+    age: int = 0  # The app counts as submitted this long before `at`, which matters for the order of apps.
     line: int = field(default=1, eq=False)
 
     @property

@@ -1,4 +1,8 @@
-"""Reads a scenario's nodes, configs and events. Each fault goes into the report, and reading goes on."""
+"""Reads a scenario's nodes, configs and events. docs/scenarios.md explains each key.
+
+A `Value` is a piece of parsed YAML. `Fields` reads one mapping: `read(key, parse, default)` gives one value.
+Each fault goes into the report of the `Fields`, and reading goes on with the default.
+"""
 
 from pathlib import Path
 
@@ -85,7 +89,7 @@ def read_config(top: Fields, key: str, rules: Rules) -> Config | None:
 
 
 def read_rollout(top: Fields, rules: Rules) -> Config | None:
-    """A rollout is a reconfiguration, but one that YuniKorn must take."""
+    """The config under `rollout`. It is a fault if a running YuniKorn would refuse it, unlike for an event's config."""
     rollout = read_config(top, "rollout", rules)
     if rollout is not None:
         top.report.problems.extend(reload_problems(rollout))
@@ -101,6 +105,8 @@ def _config_source(owner: Fields, key: str) -> ConfigSource | None:
     try:
         if not isinstance(value.data, str):
             return _inline_source(value, file)
+        # A block after "|", or any text of several lines, is the config's own YAML. It begins on the next line.
+        # Any other text is the name of a file.
         if value.style == "|" or "\n" in value.data.strip():
             return find_config(parse_documents(value.data, file, value.line + 1), file, repr(value.data))
         path = Path(file).parent / owner.read(key, values.name, "")
@@ -116,7 +122,7 @@ def _config_source(owner: Fields, key: str) -> ConfigSource | None:
 
 def _inline_source(value: Value, file: str) -> ConfigSource:
     if not value.data:
-        return ConfigSource(None, file, "")
+        return ConfigSource(None, file, "")  # An empty mapping or list means YuniKorn's default config.
     return find_config([value], file, repr(value.bare()))
 
 
@@ -150,6 +156,7 @@ def _change(event: Fields, kind: str, rules: Rules) -> events.Change:
         case "config":
             source = _config_source(event, kind)
             if source is None:
+                # The fault is in the report already, so this result is never run.
                 return events.Reconfigure(DEFAULT_CONFIG)
             return events.reconfiguration(source, rules)
         case "kill":

@@ -68,7 +68,7 @@ class Reconfigure:
 
 
 def reconfiguration(source: ConfigSource, rules: Rules) -> Reconfigure:
-    """What a running YuniKorn makes of this config. A refusal is no error: the run shows it."""
+    """The change that sends this config to a running YuniKorn. A refusal raises no error, but is kept in the result."""
     try:
         config = runnable(build_config(source, rules))
     except InputError as error:

@@ -16,7 +16,7 @@ from yksched.scenario.events import (
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import SECOND
 
-VERSION = 2
+VERSION = 2  # The version of the scenario format.
 MAX_NODES = 100_000
 MAX_APPS = 200_000
 MAX_PODS = 2_000_000
@@ -31,13 +31,13 @@ class Scenario:
     nodes: tuple[NodeGroup, ...] = ()
     apps: tuple[AppGroup, ...] = ()
     events: tuple[Event, ...] = ()
-    until: int | None = None
-    grace: int = DEFAULT_GRACE
+    until: int | None = None  # When the run ends. With None, it ends when nothing more can happen.
+    grace: int = DEFAULT_GRACE  # How long a pod takes to leave after it is told to.
     description: str = ""
     rollout: Config | None = None  # It replaces `config` as soon as the pinned apps are in their queues.
     rules: Rules = DEFAULT_RULES  # Those of the release of YuniKorn that runs it.
-    shim: bool = True  # False leaves out what Kubernetes and YuniKorn's shim do, so that the core is fed directly.
-    file: str = field(default="", eq=False)
+    shim: bool = True  # False leaves out what Kubernetes and YuniKorn's shim do, so that pods go straight to the core.
+    file: str = field(default="", eq=False)  # The file that it was read from, for messages.
 
     @property
     def pod_count(self) -> int:
@@ -91,7 +91,7 @@ class Scenario:
     def with_rules(self, rules: Rules) -> "Scenario":
         """The same scenario on another release. Raises InputError if that release would not start on its config.
 
-        The configs of events are validated again too, so a refusal can come or go.
+        The configs of events are validated again too, because one release may refuse what another accepts.
         """
         config = config_under(self.config, rules)
         rollout = None
@@ -102,7 +102,7 @@ class Scenario:
 
 
 def checked_rollout(config: Config, rules: Rules) -> Config:
-    """The config, if a running YuniKorn would take it. Raises InputError."""
+    """The config, validated under these rules. Raises InputError if a running YuniKorn would refuse it."""
     config = config_under(config, rules)
     problems = reload_problems(config)
     if problems:

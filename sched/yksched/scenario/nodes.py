@@ -22,7 +22,7 @@ def numbered(name: str, count: int | None) -> list[str]:
 
 
 def stem_of(name: str) -> str | None:
-    """The "spot" of "spot-12". None if `numbered` could not have made this name."""
+    """The name without its number: "spot" for "spot-12". None if `numbered` could not have made this name."""
     match = _NUMBERED_NAME.fullmatch(name)
     if match is None:
         return None
@@ -53,7 +53,7 @@ class NodeGroup:
     cordoned: bool = False
     autoscale: Autoscale | None = None  # With this the group is a pool, and `count` is its size at time 0.
     price: float | None = None  # Of one node for one hour.
-    line: int = field(default=1, eq=False)
+    line: int = field(default=1, eq=False)  # Of its entry in the scenario file, for messages.
 
     @property
     def size(self) -> int:

@@ -50,14 +50,17 @@ def scenario_from_data(data: Any, file: str = "scenario", rules: Rules | None = 
 
 
 def validated(scenario: Scenario) -> Scenario:
-    """Check a scenario that a program has built or changed. The result is what its file would be read as."""
-    from yksched.scenario.writing import scenario_to_data  # Reading a file should not pay for loading it.
+    """Check a scenario that a program has built or changed, by writing it as data and reading that again."""
+    from yksched.scenario.writing import scenario_to_data  # Imported here so that reading a file does not load it.
 
     return scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
 
 
 def is_scenario(documents: list[Value]) -> bool:
-    """Whether a file is meant as a scenario, faulty or not."""
+    """Whether a file is meant as a scenario, even if it has faults.
+
+    It must have two of a scenario's main keys, and one of them must be `version` or `apps`.
+    """
     if not documents:
         return False
     keys = documents[0].entries().keys()
@@ -85,6 +88,6 @@ def read_scenario(documents: list[Value], file: str, rules: Rules | None = None)
         file=file,
     )
     report.raise_any()
-    check_references(scenario, report)
+    check_references(scenario, report)  # This needs entries without faults, so those are raised first.
     report.raise_any()
     return scenario

@@ -28,6 +28,7 @@ class _Nodes(NamedTuple):
     pools: Collection[str]
 
     def may_come_from_a_pool(self, name: str | None) -> bool:
+        """Whether the name is that of a pool with a number after it, such as spot-12."""
         return bool(self.pools) and stem_of(name or "") in self.pools
 
 
@@ -60,7 +61,7 @@ class _Names:
 
 def check_references(scenario: Scenario, report: Report) -> None:
     _check_size(scenario, report)
-    report.raise_any()  # Before any name is expanded, since a huge count would take all memory.
+    report.raise_any()  # Stop before the names are listed, because a huge `count` would use up all memory.
 
     nodes = _check_node_names(scenario, report)
     apps = _Names("apps", report)
@@ -86,7 +87,7 @@ def _check_node_names(scenario: Scenario, report: Report) -> _Nodes:
     for pool in scenario.pools:
         pools.add([pool.name], pool.line)
 
-    # An event may add a node again, after another has removed it.
+    # The names that events add need not be unique: an event may add a node again, after another has removed it.
     nodes = _Nodes(names=set(), pools=pools.lines)
     for group in scenario.all_nodes:
         names = group.names()
@@ -150,7 +151,7 @@ def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report:
     try:
         TopologicalSorter(waits_for).prepare()
     except CycleError as error:
-        circle = error.args[1]
+        circle = error.args[1]  # The names of the groups that form the circle.
         line = next(group.line for group in groups if group.name == circle[0])
         report.add(line, where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
 
@@ -160,7 +161,7 @@ def _check_pod_names(scenario: Scenario, report: Report) -> None:
     listed = _Names("pods", report)
     for app in scenario.apps:
         for group in app.all_groups:
-            listed.add(group.names * app.size, group.line)
+            listed.add(group.names * app.size, group.line)  # Each app of the entry would use the same names.
     if not listed.lines:
         return
     groups = _groups_by_stem(scenario)
@@ -171,7 +172,7 @@ def _check_pod_names(scenario: Scenario, report: Report) -> None:
 
 
 def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
-    """Each group, by the app/group with which the names that it makes begin."""
+    """Each group by its *stem*, "app/group". The names that it makes for its pods are the stem and a number."""
     groups = {}
     for app in scenario.apps:
         for app_id in app.ids():

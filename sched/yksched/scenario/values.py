@@ -1,4 +1,8 @@
-"""Reads the single values and small tables of a scenario. A function that takes a text raises ValueError."""
+"""Reads the single values and small tables of a scenario.
+
+A function that takes a text raises ValueError if the text is wrong.
+A function that takes `Fields`, a YAML mapping that is being read, notes each fault there and goes on.
+"""
 
 import re
 from collections.abc import Callable
@@ -43,7 +47,7 @@ def flag(text: str) -> bool:
 
 
 def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
-    """A parser for the numbers in this range, both ends included."""
+    """A parser for the numbers in this range, both ends included. By default `highest` is the limit of 32 bits."""
 
     def parse(text: str) -> int:
         if not _WHOLE_NUMBER.fullmatch(text.strip()):
@@ -63,7 +67,7 @@ def price(text: str) -> float:
 
 
 def release(text: str) -> Rules:
-    """The rules of a release such as 1.8 or master. A full version, such as v1.8.0, will do too."""
+    """The rules of a release such as 1.8 or master. A full version, such as v1.8.0, is accepted too."""
     if text in RELEASES:
         return RELEASES[text]
     nearest = nearest_release(text)
@@ -98,7 +102,7 @@ def labels(fields: Fields, key: str) -> dict[str, str]:
 
 
 def _label_value(label: str, text: str) -> str:
-    name(label)  # The label's own name must be sound too.
+    name(label)  # Raises ValueError if the label's own name is not valid.
     return printable(text)
 
 
@@ -162,7 +166,7 @@ def _toleration(owner: Fields, entry: Value) -> Toleration:
     if not isinstance(entry.data, dict):
         return Toleration(owner.scalar("tolerations", entry, _taint_key, ""))
     fields = owner.nested(entry, ("key", "operator", "value", "effect"))
-    value = None
+    value = None  # With the operator Exists it stays None, which matches any value.
     if fields.read("operator", one_of("Equal", "Exists"), "Equal") == "Equal":
         fields.require("key")
         value = fields.read("value", printable, "")

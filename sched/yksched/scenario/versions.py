@@ -9,7 +9,7 @@ from yksched.scenario.model import VERSION
 
 
 def in_current_version(documents: list[Value], file: str) -> Value:
-    """The one document of a scenario file, as the current version would say the same. Raises InputError."""
+    """The one YAML document of a scenario file, converted to the current version. Raises InputError."""
     if not documents:
         raise InputError(Problem(file, f"is empty; a scenario begins with 'version: {VERSION}'", 1))
     if len(documents) > 1:
@@ -36,7 +36,7 @@ def version_of(document: Value) -> str:
 
 
 def _from_version_1(document: Value, file: str) -> Value:
-    """Version 1 fed the core directly. In version 2 that is `shim: false`."""
+    """Version 1 had no shim: pods went straight to the core. In version 2 that is `shim: false`."""
     if document.get("shim"):
         raise InputError(Problem(file, "the key 'shim' needs 'version: 2'", document.line_of("shim") or None))
     changed = {"version": Value("2", document.line), "shim": Value("false", document.line)}

@@ -1,4 +1,8 @@
-"""A scenario as plain data and as YAML. A key that has its default value is left out."""
+"""A scenario as plain data and as YAML. A key that has its default value is left out.
+
+`unless(value, default)` gives None for the default. `time_unless` does the same, and writes any other time as text.
+`without_empty` then drops the keys whose value is None or empty.
+"""
 
 from typing import Any
 

@@ -14,12 +14,15 @@ class Work(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Two traces side by side. A difference in the counts of apps and nodes tried is work, and not a decision."""
+    """The result of comparing two traces.
+
+    The *work* of a decision is its counts of apps and nodes tried. A difference in work alone is not a divergence.
+    """
 
     expected: Sequence[Decision]
-    actual: Sequence[Decision]  # It reaches only as far as the divergence.
-    divergence: int | None  # The index of the first decision that differs.
-    work_differs_at: int | None  # The index of the first decision that took other work.
+    actual: Sequence[Decision]  # If there is a divergence, this ends with the decision that differs.
+    divergence: int | None  # The index of the first decision that differs. None if all are the same.
+    work_differs_at: int | None  # The index of the first decision that is the same, but whose work differs.
 
     @property
     def same_decisions(self) -> bool:
@@ -32,7 +35,10 @@ class Comparison(NamedTuple):
 
 
 def compare(expected: Sequence[Decision], actual: Iterable[Decision]) -> Comparison:
-    """Stops at the first difference. Both traces close with `end`, so a longer one differs there."""
+    """Compare two traces up to the first decision that differs.
+
+    The lengths need no check. Every trace ends with the decision `end`, so a longer trace differs at that place.
+    """
     seen: list[Decision] = []
     work_differs_at = None
     for index, (wanted, made) in enumerate(zip(expected, actual, strict=False)):

@@ -66,7 +66,10 @@ def read_header(path: Path) -> Header:
 def write_trace(
     path: Path | str, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
 ) -> None:
-    """Write a trace file, whole or not at all. `release` is the YuniKorn release that the header names."""
+    """Write a trace file, whole or not at all.
+
+    The header names the `recorder`, which is the program that made the decisions, and the `release` of YuniKorn.
+    """
     path = Path(path)
     with replacing(path) as stream:
         if path.suffix == ".gz":
@@ -95,7 +98,8 @@ def _is_simulated_trace(beginning: bytes) -> bool:
         return False
 
 
-# A recording of a real scheduler is not of this kind, because it cannot be made again.
+# Commands may overwrite a file of this kind (see `check_replaceable` in yksched/files.py).
+# A trace of a real scheduler is not of this kind, because it cannot be made again.
 SIMULATED_TRACE = OutputKind("a trace of a run in ykui", _is_simulated_trace)
 
 
@@ -104,7 +108,7 @@ def _has_ended(decisions: list[Decision]) -> bool:
 
 
 def _take_header(lines: Iterator[_Line], file: str) -> Header:
-    first = next(lines, _Line(1, None))
+    first = next(lines, _Line(1, None))  # An empty file gives None, which is refused below.
     try:
         return header_from_object(first.value)
     except ValueError as error:
@@ -125,7 +129,7 @@ def _lines_of(path: Path) -> Iterator[_Line]:
 
 def _parse_json(text: bytes, path: Path, number: int) -> Any:
     try:
-        return json.loads(text.decode("utf-8-sig"))
+        return json.loads(text.decode("utf-8-sig"))  # This codec drops a byte order mark, if there is one.
     except UnicodeDecodeError:
         cause = "is not UTF-8 text"
     except json.JSONDecodeError as error:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from yksched.decisions import Decision, Op
 from yksched.reading.fields import suggestion
 
-VERSION = 1
+VERSION = 1  # The version of the trace format.
 # After `t` and `op`, a line has its keys in this order.
 _TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
 _NUMBER_KEYS = ("running", "pending", "apps_tried", "nodes_tried")
-_NUMBER_LIMIT = 2**63
+_NUMBER_LIMIT = 2**63  # A number must fit in a signed integer of 64 bits.
 _OP_BY_NAME = {op.value: op for op in Op}
-_USUALLY_REQUIRED = ("t", "pod", "node")
+_USUALLY_REQUIRED = ("t", "pod", "node")  # The keys that a line must have if its op is not in `_REQUIRED`.
 _REQUIRED = {
     Op.RECONFIGURE: ("t",),
     Op.REJECT_CONFIG: ("t",),
@@ -30,9 +30,9 @@ _REQUIRED = {
 
 
 class Header(NamedTuple):
-    """The first line of a trace. A field that the line does not tell is empty."""
+    """The first line of a trace. A field is empty if the line does not have it."""
 
-    recorded_by: str
+    recorded_by: str  # The program that made the decisions, such as "ykui".
     release: str  # The YuniKorn release whose decisions these are.
 
 
@@ -56,7 +56,11 @@ def header_from_object(value: Any) -> Header:
 
 
 def to_line(decision: Decision) -> str:
-    """The JSON is put together here key by key, because `json.dumps`, or a loop, takes several times as long."""
+    """A decision as one line of JSON.
+
+    It is put together key by key, because `json.dumps`, or a loop, takes several times as long.
+    `op._value_` is a faster form of `op.value`. `encode_basestring` puts a text in quotes and escapes it.
+    """
     if decision.t is None:
         line = f'{{"op":"{decision.op._value_}"'
     else:
@@ -89,7 +93,7 @@ def to_line(decision: Decision) -> str:
 
 
 def from_object(fields: Any) -> Decision:
-    """Read the parsed JSON of a decision, which is used up by this. Raises ValueError with the cause."""
+    """Make a decision from its parsed JSON. This removes keys from `fields`. Raises ValueError with the cause."""
     op = _take_op(fields)
     for key, value in fields.items():
         if key in _TEXT_KEYS:

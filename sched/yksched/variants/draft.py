@@ -42,12 +42,15 @@ def unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
     """The error for a part of a path that does not exist."""
     hint = suggestion(word, known)
     if not hint and known:
-        hint = f"; there are {', '.join(sorted(known)[:12])}"
+        hint = f"; there are {', '.join(sorted(known)[:12])}"  # Only the first 12, to keep the message short.
     return ValueError(f"there is no {kind} '{word}'{hint}")
 
 
 def resource_named(name: str, scenario: Scenario) -> str:
-    """A resource that no node has is taken for a slip, since a limit on it would change nothing."""
+    """Return the name if it is vcore, memory, pods, or a resource that some node has. Otherwise raise ValueError.
+
+    Any other name is probably a typing mistake, because a limit on that resource would change nothing.
+    """
     known = {"vcore", "memory", "pods"}
     for group in scenario.all_nodes:
         known.update(group.capacity)
@@ -59,12 +62,14 @@ def resource_named(name: str, scenario: Scenario) -> str:
 
 
 def whole_number(text: str) -> int:
+    """Parse a number of at most 9 digits."""
     if not (text.isascii() and text.isdigit() and len(text) < 10):
         raise ValueError(f"'{text}' is not a whole number of 0 or more")
     return int(text)
 
 
 def decimal(text: str) -> Fraction:
+    """Parse a number such as 1.5 exactly. It may have at most 15 digits, and no sign."""
     whole, _, decimals = text.partition(".")
     digits = whole + decimals
     if not (digits.isascii() and digits.isdigit() and len(digits) < 16):

@@ -40,11 +40,13 @@ def with_load(scenario: Scenario, load: Fraction) -> Scenario:
         limits = f"{MAX_APPS:,} apps or {MAX_PODS:,} pods"
         raise InputError(Problem(scenario.file, f"a load of {float(load):g} would pass the limit of {limits}"))
 
+    # By the id of each original: the app and its copies, or an empty list if it is left out.
     versions: dict[str, list[AppGroup]] = {}
     seen = 0
     for team in _teams(originals):
         for position, app in enumerate(team):
-            # Counting on from team to team keeps the total right, however small the teams are.
+            # `count` is 0 to leave the app out, 1 to keep it, and more to add copies.
+            # `seen` is not reset for each team. So rounding errors do not add up, however small the teams are.
             count = _rounded((seen + 1) * load) - _rounded(seen * load)
             seen += 1
             versions[app.id] = _versions_of(app, count, _gap_after(position, team))
@@ -55,6 +57,7 @@ def with_load(scenario: Scenario, load: Fraction) -> Scenario:
 
 
 def _rounded(number: Fraction) -> int:
+    """A half is always rounded up. Python's `round` would round it to the even number."""
     return math.floor(number + Fraction(1, 2))
 
 
@@ -88,12 +91,15 @@ def _versions_of(app: AppGroup, count: int, gap: int) -> list[AppGroup]:
 
 
 def _as_new(pods: PodGroup) -> PodGroup:
-    """A copy of an imported pod has yet to be scheduled, and needs a name of its own."""
+    """The pods for a copy of an app. They keep none of the original's names, ages, nodes or past preemptions."""
     return evolve(pods, names=(), ages=(), running_on=NodePerPod(), reserved_on=NodePerPod(), has_preempted=False)
 
 
 def _events_for(event: Event, versions: dict[str, list[AppGroup]]) -> list[Event]:
-    """A copy is killed as long after its arrival as its original. An app that is left out needs no kill."""
+    """The events that replace this one. A kill is repeated for each copy, and dropped if the app is left out.
+
+    The time from arrival to kill is the same for a copy as for its original.
+    """
     if not isinstance(event.change, Kill):
         return [event]
     apps = versions[event.change.app]

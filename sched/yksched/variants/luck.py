@@ -1,8 +1,8 @@
-"""The same workload on another day: ties fall otherwise, and apps arrive a little earlier or later.
+"""The same workload with other luck: ties are broken differently, and apps arrive a little earlier or later.
 
-Real YuniKorn breaks ties at random. The simulator breaks them by name, and has no chance in it.
-So a variant gives each app and node a random prefix. All that is random depends only on the seed and the name,
-so that two scenarios which are compared get the same luck.
+Real YuniKorn breaks ties at random. The simulator breaks them by name, and uses no randomness.
+So a variant puts a random prefix before the name of each app and node.
+Each random value depends only on the seed and a name, so two scenarios that are compared get the same luck.
 """
 
 from hashlib import blake2b
@@ -18,7 +18,7 @@ from yksched.units import SECOND
 from yksched.variants.load import single_apps
 
 MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
-_PREFIX_LENGTH = 5
+_PREFIX_LENGTH = 5  # Four hexadecimal digits and a dot, as `_Luck._prefix` makes them.
 
 
 def with_luck(scenario: Scenario, seed: int) -> Scenario:
@@ -46,9 +46,10 @@ class _Luck:
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self._seed = seed
-        self._until = scenario.until
+        self._until = scenario.until  # When the run ends, if the scenario says so.
         self._pools = {pool.name for pool in scenario.pools}
-        self._keeps_node_names = _has_affinity(scenario)  # An affinity can name nodes.
+        # An affinity can refer to nodes by name, and would no longer match if they were renamed.
+        self._keeps_node_names = _has_affinity(scenario)
 
     def nodes(self, group: NodeGroup) -> NodeGroup:
         if self._keeps_node_names:
@@ -87,12 +88,16 @@ class _Luck:
         return evolve(places, nodes=tuple(map(self._node_name, places.nodes)))
 
     def _arrival(self, app: AppGroup) -> int:
-        """What is in the cluster already stays as it is, and no app moves across the end of the run."""
+        """The app's new time of arrival. An app that is in the cluster already keeps its time.
+
+        No app moves across the end of the run, in either direction.
+        """
         is_in_place = app.pinned or any(pods.running_on.pods for pods in app.all_groups)
         if is_in_place or (self._until is not None and app.at > self._until):
             return app.at
         shift = self._random(f"arrival of {app.id}") % (2 * MOST_SHIFT + 1) - MOST_SHIFT
-        arrival = abs(app.at + shift)  # Early apps would otherwise all meet at time 0.
+        # A negative time becomes positive. If it became 0, many early apps would arrive together.
+        arrival = abs(app.at + shift)
         if self._until is not None:
             return min(arrival, self._until)
         return arrival
@@ -112,6 +117,7 @@ class _Luck:
         return f"{self._random(name) % 0x10000:04x}."
 
     def _random(self, subject: str) -> int:
+        """A number that looks random, but is always the same for this seed and this text."""
         return int.from_bytes(blake2b(f"{self._seed} {subject}".encode(), digest_size=8).digest())
 
 

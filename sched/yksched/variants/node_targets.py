@@ -2,7 +2,7 @@
 
 `with_overrides` calls `node_target` for a path such as `nodes.gpu.count`.
 It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
-A path that leads nowhere raises ValueError.
+A path that names no setting raises ValueError.
 """
 
 from collections.abc import Callable
@@ -62,7 +62,7 @@ def node_target(path: str, scenario: Scenario) -> Target:
 
 
 def pool_fault(group: NodeGroup) -> str | None:
-    """Why a pool's bounds no longer fit together."""
+    """What is wrong with a pool's count, min and max after overrides. None if nothing is, or if it is not a pool."""
     bounds = group.autoscale
     if bounds is None:
         return None
@@ -74,7 +74,10 @@ def pool_fault(group: NodeGroup) -> str | None:
 
 
 def _position_of_group(path: str, scenario: Scenario) -> int:
-    """The name of an entry can have dots in it, so the longest name that fits is taken."""
+    """The index in `scenario.nodes` of the entry whose name begins the path.
+
+    A name can have dots in it, so several names may match. The longest is taken.
+    """
     names = [group.name for group in scenario.nodes]
     fitting = [name for name in names if f"{path}.".startswith(f"{name}.")]
     if not fitting:

@@ -1,6 +1,7 @@
 """Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it.
 
-They come from the option `--set`. Each path leads to a `Target`, which parses the value and changes a draft.
+They come from the option `--set`. Each path leads to a `Target`, which parses the value and changes a `Draft`.
+The draft collects all changes, and the new scenario is then made from it.
 """
 
 from collections.abc import Iterable, Mapping
@@ -39,7 +40,7 @@ _SIMPLE_TARGETS = {
 
 
 def check_override(scenario: Scenario, path: str, values: Iterable[str]) -> None:
-    """Raise InputError if the path leads nowhere, or if a value is not of its kind. No config is validated."""
+    """Raise InputError if the path names no setting, or if a value cannot be parsed. No config is validated."""
     try:
         target = _target(path, scenario)
         for value in values:
@@ -60,7 +61,7 @@ def with_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Scenario
         scenario = scenario.with_rules(draft.rules)
     if draft.config_is_edited:
         scenario = scenario.with_config(draft.config.finish())
-    if draft.load != 1:
+    if draft.load != 1:  # The load is a factor for the number of apps.
         scenario = with_load(scenario, draft.load)
     if tuple(draft.nodes) != scenario.nodes:
         scenario = evolve(scenario, nodes=tuple(draft.nodes))

@@ -2,7 +2,7 @@
 
 `with_overrides` calls `queue_target` for a path such as `queues.root.ml.max.vcore`.
 It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
-A path that leads nowhere raises ValueError.
+A path that names no setting raises ValueError.
 """
 
 from functools import partial
@@ -50,7 +50,11 @@ def _children(queue: QueueConfig) -> dict[str, QueueConfig]:
 
 
 def _settings_target(path: str, key: str, rest: str, scenario: Scenario, *, template: bool) -> Target | None:
-    """The keys that a queue and a child template have in common. None for any other key."""
+    """The target for a key that both a queue and a child template have. None for any other key.
+
+    `path` is that of the queue. `rest` is what follows the key: the name of a resource or of a property.
+    With `template`, the target changes the queue's child template.
+    """
     if key == "maxapplications" and not rest:
         return Target(whole_number, lambda draft, count: draft.config.set_max_apps(path, count, template=template))
     if key == "properties":
@@ -69,7 +73,10 @@ def _settings_target(path: str, key: str, rest: str, scenario: Scenario, *, temp
 
 
 def _property_target(path: str, name: str, *, template: bool) -> Target:
-    """YuniKorn ignores an unknown property and a bad value. Here they are refused, as all runs would be alike."""
+    """The target for one property. The name may be that of any release.
+
+    YuniKorn ignores an unknown property and a bad value. Here they are refused, so that the user sees the mistake.
+    """
     properties = {}
     for rules in RELEASES.values():
         properties.update(known_properties(rules))
@@ -84,7 +91,10 @@ def _property_target(path: str, name: str, *, template: bool) -> Target:
 
 
 def _limit_target(queue: QueueConfig, path: str, rest: str, scenario: Scenario) -> Target:
-    """`rest` is such as `bob.maxresources.vcore`. A limit is named by one of its users or groups, or by its place."""
+    """The target in one of the queue's limits. `rest` is, for example, `bob.maxresources.vcore`.
+
+    A limit is named by one of its users or groups, or by its index in the queue's list of limits.
+    """
     position_of: dict[str, int] = {}
     for position, limit in enumerate(queue.limits):
         for name in (*limit.users, *limit.groups, str(position)):

@@ -1,6 +1,7 @@
 """Where the autoscaler expects the marked pods to go. YuniKorn never hears of these places.
 
-The autoscaler cannot see reservations or quotas. Working out the places changes nothing, so `why` can do it too.
+The autoscaler cannot see reservations or quotas.
+Finding the places changes nothing in the run, so the command `ykui why` can do it too.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ class Place:
     free: Resource
     new_in: Pool | None = None  # The pool that must request it. None if it exists or is booting.
     pods: list[Ask] = field(factory=list)
-    _counts: Counter[PodTemplate] = field(factory=Counter)
+    _counts: Counter[PodTemplate] = field(factory=Counter)  # The number of `pods` of each template.
 
     def suits(self, template: PodTemplate) -> bool:
         """Whether one more pod like this fits here, and the node's labels, taints and `max_per_node` allow it."""
@@ -42,7 +43,7 @@ class Place:
 
 
 def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:
-    """The places that get any marked pod. Each pod takes the first that suits it, or else a new node."""
+    """The places that get at least one marked pod. Each pod takes the first place that suits it, or else a new node."""
     marked = [ask for app in scheduler.apps.values() for ask in app.pending if ask.marked]
     if not marked:
         return []
@@ -65,7 +66,7 @@ def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:
 
 
 def empty_place(name: str, pool: Pool) -> Place:
-    """A node of this pool as it is when it joins."""
+    """A place for a node of this pool that has no pods yet. Its `Node` is not added to the cluster."""
     spec = pool.spec
     free = dict(spec.capacity)
     take_from(free, spec.occupied)

@@ -12,7 +12,7 @@ class Pool:
 
     def __init__(self, spec: NodeGroup, next_number: int, members: set[str]) -> None:
         self.spec = spec
-        self.next_number = next_number  # A number is never used twice.
+        self.next_number = next_number  # The number in the name of its next node. A number is never used twice.
         self.members = members  # Its nodes in the cluster, and those that are booting.
 
     @property
@@ -45,7 +45,9 @@ class Autoscaler:
         self.pool_of = pool_of  # By the name of each member.
         self.requests: dict[str, NodeRequest] = {}  # For each member that was not there at the start.
         self.booting: dict[str, Pool] = {}  # In the order of their requests.
-        self.empty_since: dict[str, int] = {}  # The first of the scans in a row that found the node empty.
+        # For each empty node, the time since which every scan has found it empty.
+        self.empty_since: dict[str, int] = {}
+        # The number of nodes requested so far. Nodes that are ready together join in this order.
         self.request_count = 0
 
     @classmethod

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class NodeJoins(NamedTuple):
     """The action by which a node that has booted becomes part of the cluster."""
 
-    request_number: int
+    request_number: int  # Nodes that are ready at the same time join in the order of their requests.
     node: str
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
@@ -43,7 +43,7 @@ def scan(workload: Workload) -> None:
             _request_node(workload, pool, None)
     places = find_places(workload.autoscaler, workload.scheduler)
     for place in places:
-        if place.new_in is not None:
+        if place.new_in is not None:  # The place is a node that does not exist yet. `new_in` is its pool.
             _request_node(workload, place.new_in, place.pods[0].name)
     _note_empty_nodes(workload, wanted={place.node.name for place in places})
     _remove_idle_nodes(workload)

@@ -60,7 +60,11 @@ def _pods_with_defaults(group: PodGroup) -> PodGroup:
 
 
 def _tags_of(app: AppGroup) -> dict[str, str]:
-    """The shim gives every app its namespace. It forces an app into a queue only if its first pod has a node."""
+    """The app's tags as the shim sends them. The namespace is "default" unless the app has one.
+
+    With FORCE_TAG, an app that no placement rule places goes to YuniKorn's recovery queue, and is not rejected.
+    The shim sets that tag only if the app's first pod already has a node, whatever the scenario says.
+    """
     tags = {name: value for name, value in app.tags.items() if name.lower() != FORCE_TAG}
     if not any(name.lower() == "namespace" for name in tags):
         tags["namespace"] = "default"

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from yksched.cluster.shim.workload import ShimWorkload
     from yksched.cluster.workload import Workload
 
-FOLLOWER_DELAY = 100  # A running follower takes so many milliseconds to notice that the other group is done.
-_BEFORE_ALL_ENDS = -1  # As a `turn`, it sorts before that of every pod which ends at the same time.
+FOLLOWER_DELAY = 100  # The milliseconds that a running follower takes to notice that the other group is done.
+# Actions of the rank POD_END that are due together are sorted by `turn`. That of a pod's end is 0 or more.
+_BEFORE_ALL_ENDS = -1
 
 
 class EndFollowers(NamedTuple):
-    """The action that ends the pods which run `until` one group is done. It sorts among the ends of pods."""
+    """The action that ends the followers of one group. It runs before the ends of pods that are due at that time."""
 
     turn: int
     app: str
@@ -40,7 +41,7 @@ class EndFollowers(NamedTuple):
         for ask in pods:
             if not ask.started:
                 workload.end(ask, Why.KILLED)
-            elif ask.name not in workload.ends:
+            elif ask.name not in workload.ends:  # It is running, and no end is planned for it yet.
                 workload.plan_end(ask, FOLLOWER_DELAY)
 
 
@@ -82,9 +83,14 @@ def _creation_order(job: Job, ask: Ask) -> tuple[int, int, bool]:
 
 
 def _delete_orphan(workload: ShimWorkload, ask: Ask) -> None:
-    """A pod with a node takes its grace to leave. The scheduler does not know of that until the pod has gone."""
+    """Delete a pod whose owner is lost.
+
+    A running pod leaves after its grace period. The scheduler does not know of that until the pod has gone.
+    """
     if not ask.started:
-        has_lost_its_node = ask.name in workload.start_turns  # Then it is about to end, with the owner.
+        # `start_turns` holds the pods that have started and not ended. If this pod is there, its node is being removed.
+        # `remove_node` in cluster/events.py will then end it.
+        has_lost_its_node = ask.name in workload.start_turns
         if not has_lost_its_node:
             workload.end(ask, Why.OWNER_DELETED)
     elif not ask.leaving:

@@ -18,11 +18,14 @@ from yksched.units import SECOND
 if TYPE_CHECKING:
     from yksched.cluster.shim.workload import ShimWorkload
 
-_SHORTEST_TIMEOUT = 1  # In milliseconds.
+_SHORTEST_TIMEOUT = 1  # The least that a gang's timeout is shortened to, in milliseconds.
 
 
 def submission_time(job: Job) -> int:
-    """The first tick after the app's creation, unless any of it is in the cluster before that."""
+    """When the scheduler hears of the app. That is usually the first tick after the app's creation.
+
+    A pinned app is submitted at once. An app with a pod that arrives running is submitted no later than that pod.
+    """
     if job.spec.pinned:
         return job.submit_at
     time = next_tick(job.submit_at)
@@ -42,7 +45,10 @@ def is_in_cluster_already(job: Job, group: Group, number: int, created_at: int) 
 
 
 def waits_for_gang(group: Group, number: int) -> bool:
-    """The shim holds real pods back while their gang gathers. A pod with a node or an age is past that."""
+    """Whether the shim holds this pod back while its gang gathers.
+
+    It does not hold a placeholder, a pod that arrives running, or a pod with an age, which existed earlier.
+    """
     return not (group.spec.placeholder or group.spec.running_on.of(number) or group.spec.ages)
 
 
@@ -50,7 +56,7 @@ def submit_first(workload: ShimWorkload, job: Job) -> None:
     """Submit a new app to the scheduler, and plan the arrival of each group that waits for no other group."""
     spec, now = job.spec, workload.scheduler.now
     submission = job.submission(first=True)
-    second_tick = ready_at = job.submit_at
+    second_tick = ready_at = job.submit_at  # `ready_at` is when its pods may reach the scheduler.
     if not spec.pinned:
         second_tick = next_tick(job.submit_at) + TICK
         ready_at = second_tick + TICK
@@ -62,7 +68,8 @@ def submit_first(workload: ShimWorkload, job: Job) -> None:
         job.gathered_at = now
     for group in job.groups.values():
         if not spec.pinned:
-            group.template.originator = False  # Only the app's first pod is, whatever the scenario says.
+            # Only the app's first pod is an originator. `ShimWorkload._hand_over` gives it a template of its own.
+            group.template.originator = False
         if group.spec.after is None:
             group.expected_at = second_tick if group.spec.placeholder else job.submit_at
             workload.plan_group(job, group)
@@ -72,6 +79,7 @@ def submit_again(workload: ShimWorkload, job: Job, pod: PodId) -> None:
     """A pod has come for an app that has completed. This is the first tick after that, and the app is made anew."""
     now, group = workload.scheduler.now, job.groups[pod.group]
     has_driver = any(each.originator for each in job.spec.pods)
+    # The shim learns of the gang from this pod. If the app has a driver, only the driver describes the gang.
     carries_gang_terms = group.spec.originator or not has_driver
     gathers = job.spec.gang is not None and carries_gang_terms and waits_for_gang(group, pod.number)
     submission = job.submission(first=False)

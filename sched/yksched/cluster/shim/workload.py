@@ -28,7 +28,7 @@ class ShimWorkload(Workload):
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         super().__init__(scenario, scheduler)
         self.start_turns: dict[str, int] = {}  # For each running pod, how many pods had started before it.
-        self.starts = 0
+        self.starts = 0  # The number of pods that have started so far.
         self.orphans: set[str] = set()  # Pods that are leaving because their owner was deleted.
 
     def submission_time(self, job: Job) -> int:
@@ -48,7 +48,7 @@ class ShimWorkload(Workload):
     def arrive(self, job: Job, group: Group, number: int) -> None:
         """Hand the pod to the scheduler, unless it must wait for its gang or for a later tick."""
         pod, now = PodId(group.spec.name, number), self.scheduler.now
-        if job.id not in self.scheduler.apps:
+        if job.id not in self.scheduler.apps:  # The app has completed, so this pod submits it again.
             submissions.submit_again(self, job, pod)
             if job.stopped:
                 return
@@ -56,7 +56,7 @@ class ShimWorkload(Workload):
         arrives_at = self.arrival_time(job, group, number)
         if job.shim.holds_pods and submissions.waits_for_gang(group, number):
             job.shim.held.append(pod)
-            group.arrives_at = None
+            group.arrives_at = None  # Not known until `let_pods_come` is called.
         elif arrives_at > now:
             self.plan_arrival(job, group, number, arrives_at)
         else:
@@ -80,7 +80,7 @@ class ShimWorkload(Workload):
         self.start_turns[ask.name] = self.starts
         self.starts += 1
         if group.spec.until is None:
-            super().plan_run(job, group, ask)  # Otherwise `group_done` sees to its end.
+            super().plan_run(job, group, ask)  # For a pod with `until`, `group_done` plans the end.
 
     def plan_end(self, ask: Ask, delay: int) -> None:
         time = self.ends[ask.name] = self.scheduler.now + delay
@@ -93,7 +93,7 @@ class ShimWorkload(Workload):
         return super().grace_of(ask)
 
     def told_to_leave(self, ask: Ask) -> None:
-        if ask.name not in self.orphans:  # Such a pod is on its way out already.
+        if ask.name not in self.orphans:  # The end of an orphan is planned already.
             super().told_to_leave(ask)
 
     def end_as_planned(self, ask: Ask) -> None:
@@ -106,7 +106,8 @@ class ShimWorkload(Workload):
     def end(self, ask: Ask, why: Why) -> None:
         self.start_turns.pop(ask.name, None)
         self.orphans.discard(ask.name)
-        if why in LOST:  # An app that is killed loses all of its pods anyway.
+        # It was preempted or lost its node. A killed app is not included, because all its pods end anyway.
+        if why in LOST:
             deletions.delete_what_it_owns(self, ask)
         super().end(ask, why)
 
@@ -129,9 +130,9 @@ class ShimWorkload(Workload):
         self.plan_rest_of_group(job, group, numbers.stop)
 
     def _put_off_other_ends(self, ask: Ask) -> None:
-        """Pods that are due to end in the same millisecond end 1 ms apart.
+        """Delay the other pods that are due to end now, so that they end 1 ms apart.
 
-        So the scheduler gives each pod's room away before it hears of the next end.
+        The scheduler then gives each pod's room to other pods before it hears of the next end.
         """
         delay = 1
         while entry := self.agenda.peek(self):

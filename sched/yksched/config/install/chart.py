@@ -1,6 +1,6 @@
 """What YuniKorn's Helm chart makes of its values (upstream: templates/yunikorn-defaults.yaml).
 
-The search for an install calls this for each mapping that looks like Helm values.
+search.py calls `chart_layer` for each mapping that looks like Helm values.
 The result is a `Layer`: the keys of the ConfigMap that the chart would write, with warnings about what it would ignore.
 """
 
@@ -33,7 +33,10 @@ def is_chart_values(value: Value) -> bool:
 
 
 def has_admission_controller(values: Value) -> bool | None:
-    """None if the values leave it to the chart, which installs one. Any text counts as true, even "false"."""
+    """Whether the values ask for the admission controller. None if they do not say; the chart then installs it.
+
+    For Helm, any text that is not empty is true, even "false" in quotes.
+    """
     if ADMISSION_KEY not in values.entries():
         return None
     return bool(typed(values.entries()[ADMISSION_KEY]))
@@ -66,12 +69,12 @@ def _older_keys(values: Value) -> dict[str, Value]:
 
 
 def _quoted(key: str, value: Value, file: str) -> Entry:
-    """Helm's `quote`. It prints the value as Go does, which is not always what the user wrote."""
+    """The entry that Helm's `quote` makes. It prints a value as Go does, which is not always what the user wrote."""
     entry = Entry.of(key, value, file)
     if isinstance(value.data, dict | list):
         error = f"the Helm chart needs the config as text, and garbles keys and lists; write '{key}: |'"
-        return evolve(entry, text="map[...]", error=error)
-    content = typed(value)
+        return evolve(entry, text="map[...]", error=error)  # Go prints a mapping in this form, which is not YAML.
+    content = typed(value)  # A value without quotes may be a flag or a number.
     if isinstance(content, bool):
         return evolve(entry, text=str(content).lower())
     if isinstance(content, int | float):

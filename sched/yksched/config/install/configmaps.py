@@ -1,4 +1,8 @@
-"""A ConfigMap as Kubernetes takes it, and as the shim flattens it (upstream: FlattenConfigMaps and Decompress)."""
+"""Reads the keys of a ConfigMap into a `Layer`, and notes what Kubernetes would refuse or YuniKorn would ignore.
+
+The shim joins `data` and `binaryData` into one mapping of texts (upstream: FlattenConfigMaps and Decompress).
+An `Entry` is one key of that mapping, with its text and its place in the file.
+"""
 
 import base64
 import gzip
@@ -33,14 +37,17 @@ def _add_text(layer: Layer, entry: Entry, value: Value) -> None:
     refused = f"Kubernetes refuses this ConfigMap, because {entry.key} is not text"
     if isinstance(value.data, dict | list):
         layer.errors.append(entry.problem(f"{refused}; write '{entry.key}: |'"))
-    elif not isinstance(typed(value), str | None):
+    elif not isinstance(typed(value), str | None):  # It is a flag or a number without quotes.
         layer.errors.append(entry.problem(f"{refused}; put {entry.text} in quotes"))
     else:
         layer.entries[entry.key] = entry
 
 
 def _add_binary(layer: Layer, entry: Entry) -> None:
-    """The shim cuts the last suffix off the key. It keeps the content only if that suffix is gz."""
+    """Add a key of `binaryData`. The shim removes the last suffix, so that queues.yaml.gz becomes queues.yaml.
+
+    If the suffix is gz, the text is the unpacked content. With any other suffix, the text is empty.
+    """
     try:
         data = base64.b64decode(entry.text.replace("\n", "").replace("\r", ""), validate=True)
     except ValueError:
@@ -59,6 +66,7 @@ def _add_binary(layer: Layer, entry: Entry) -> None:
         return
     if key in layer.entries:
         layer.warnings.append(layer.entries[key].problem(f"YuniKorn ignores this, because {entry.key} overrides it"))
+    # `block=False` says that the lines of the unpacked text are not lines of the file.
     unpacked = evolve(entry, text=content.decode(errors="replace"), block=False)
     if unpacked.text.encode() != content:
         unpacked = evolve(unpacked, error=f"{entry.key} does not hold UTF-8 text")

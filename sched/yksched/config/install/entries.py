@@ -1,6 +1,6 @@
 """The keys of a ConfigMap, each with its text and its place in the user's file.
 
-Helm values and ConfigMaps are both read into a `Layer` of entries. `merging.py` then lays one layer over another.
+Helm values and ConfigMaps are both read into a `Layer` of entries. `merging.py` then merges the layers.
 """
 
 import re
@@ -14,9 +14,9 @@ from yksched.reading.document import Value, YamlSyntaxError, parse_documents
 DEFAULTS_MAP = "yunikorn-defaults"
 CONFIGS_MAP = "yunikorn-configs"
 QUEUES_KEY = "queues.yaml"
-USES_DEFAULT = "so YuniKorn uses its default config: a queue for each namespace"
+USES_DEFAULT = "so YuniKorn uses its default config: a queue for each namespace"  # The end of a warning.
 
-_CONTENT_LINE = re.compile(r"^(?!---)[ \t]*[^#\s].*", re.MULTILINE)
+_CONTENT_LINE = re.compile(r"^(?!---)[ \t]*[^#\s].*", re.MULTILINE)  # Not blank, not a comment, and not "---".
 _CONFIG_START = re.compile(r"""\s*\{?\s*["']?(partitions|checksum)["']?\s*:""")
 
 
@@ -28,14 +28,14 @@ def begins_like_a_config(text: str) -> bool:
 
 @frozen
 class Entry:
-    """A text under a key. In a `block`, the lines of the text are lines of the file."""
+    """One key of a ConfigMap, with its text."""
 
     key: str
     text: str
     file: str
     line: int
-    block: bool = False
-    error: str = ""  # Why this can be no queue config, whatever its text is.
+    block: bool = False  # The text is a YAML block after "|", so its lines are lines of the file.
+    error: str = ""  # If it is set, `as_config` reports it and does not read the text.
 
     @classmethod
     def of(cls, key: str, value: Value, file: str) -> "Entry":
@@ -55,7 +55,10 @@ class Entry:
 
     @property
     def place(self) -> str:
-        """The file, for a message about the text. Outside a block, line numbers count from the start of the text."""
+        """What a message about the text gives as the name of the file.
+
+        If the text is not a block, its lines are counted from its own start. The name is then "file:line: key".
+        """
         if self.block:
             return self.file
         return str(self.problem(self.key))
@@ -67,7 +70,7 @@ class Entry:
         return parse_documents(self.text, self.place, keep_empty=True)
 
     def as_config(self) -> ConfigSource:
-        """The text as the core takes it. Only a text of length 0 means the default config."""
+        """The text as a queue config that is not yet validated. Only a text of length 0 means the default config."""
         source = ConfigSource(None, self.place, repr(self.text), self.line)
         if self.error:
             return evolve(source, errors=(self.problem(self.error),))
@@ -84,7 +87,7 @@ class Entry:
 class Layer:
     """One ConfigMap as the shim sees it. With any of the `errors`, none of it reaches the core."""
 
-    name: str
+    name: str  # The name of the ConfigMap.
     file: str
     entries: dict[str, Entry] = field(factory=dict)
     errors: list[Problem] = field(factory=list)

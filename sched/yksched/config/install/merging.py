@@ -20,11 +20,11 @@ from yksched.reading.document import Value
 class Install:
     """What some files say about one install of YuniKorn. A field is None if they do not say."""
 
-    # It has no document if the files install YuniKorn but set no queues.
+    # Its `document` is None if the files install YuniKorn but set no queues.
     config: ConfigSource | None = None
     # The keys beside the queues, such as service.disableGangScheduling, with their text.
     settings: Mapping[str, str] = field(factory=dict)
-    admission_controller: bool | None = None
+    admission_controller: bool | None = None  # Whether it is installed.
     version: str | None = None  # That of the scheduler's image, or else that of the chart.
     # Places that may hold more of the install, but could not be read.
     unread: tuple[Problem, ...] = ()
@@ -71,7 +71,7 @@ def _merged(layers: list[Layer]) -> dict[str, Entry]:
 
 
 def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
-    """The config to judge, with all errors and warnings of the install. None if there is no layer and no stray."""
+    """The config to validate, with all errors and warnings of the install. None if there is no layer and no stray."""
     key = QUEUES_KEY
     if POLICY_GROUP in entries:
         key = f"{entries[POLICY_GROUP].text}.yaml"
@@ -79,10 +79,11 @@ def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
 
     if key in entries:
         source = _only_one(_versions_of(key, search.layers))
-        # The same queues in another place are no mistake. They are usually the anchor that the right key refers to.
+        # A stray with the same content needs no warning. It is usually a YAML anchor that the right key refers to.
         strays = [stray for stray in strays if _content(stray.source) != _content(source)]
     elif strays and POLICY_GROUP not in entries:
-        # What the user meant is judged. Something that is not in these files may yet move it to the right place.
+        # The stray is probably the config that the user meant, so it is used. `is_read=False` notes that YuniKorn
+        # does not read it there. A tool that these files do not show may still move it to the right place.
         source = evolve(_only_one([stray.source for stray in strays]), is_read=False)
     elif search.layers:
         source = _default_config(search.layers[0].file, key)
@@ -114,6 +115,7 @@ def _under_other_keys(entries: dict[str, Entry], key: str) -> list[Stray]:
 
 
 def _packed_as_text(entries: dict[str, Entry], key: str) -> list[Problem]:
+    """A warning if a key such as queues.yaml.gz is given as text. The shim unpacks it only under `binaryData`."""
     entry = entries.get(f"{key}.gz")
     if entry is None:
         return []
@@ -138,6 +140,7 @@ def _only_one(sources: list[ConfigSource]) -> ConfigSource:
 
 
 def _content(source: ConfigSource) -> object:
+    """What is compared to see whether two configs are the same. `bare` gives the data without line numbers."""
     if source.document is None:
         return source.text
     return source.document.bare()

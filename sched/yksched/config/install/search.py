@@ -15,7 +15,7 @@ from yksched.reading.document import MAX_DEPTH, Value, YamlSyntaxError
 from yksched.reading.fields import name_in
 
 MAX_TEXTS_IN_TEXTS = 3  # A text can hold YAML that holds such a text again. The search goes only this deep.
-# A text with one of these words is read as YAML, as Argo CD reads its `values`.
+# A text with one of these words is parsed as YAML. Argo CD, for example, keeps Helm values in a text.
 _TELLING_WORDS = (*chart.OWN_KEYS, "partitions:", CONFIGS_MAP, DEFAULTS_MAP, "tag: scheduler-")
 _KEYS_FOR_OTHER_FILES = ("valueFiles", "valuesFrom", "valuesFile")
 
@@ -34,7 +34,7 @@ class _Place(NamedTuple):
     keys: tuple[str, ...] = ()  # Those that lead here from the top of the document.
     texts: int = 0  # How many texts around this place were read as YAML.
     depth: int = 0  # The levels above this place, in all of those texts together.
-    in_chart_values: bool = False
+    in_chart_values: bool = False  # This place is inside Helm values that have been read as a layer already.
 
     def below(self, key: str) -> "_Place":
         return self._replace(keys=(*self.keys, key), depth=self.depth + 1)
@@ -49,9 +49,10 @@ class Search:
         self.unread: list[Problem] = []  # Places that may hold queues, but cannot be read from here.
         self.image_version: str | None = None
         self.chart_version: str | None = None
-        self.admission_controller: bool | None = None
-        self.deployments: set[str] = set()
-        # A value that aliases share is visited once. Holding it keeps its id from being used again.
+        self.admission_controller: bool | None = None  # Whether Helm values ask for it. None if they do not say.
+        self.deployments: set[str] = set()  # The names of the Kubernetes Deployments.
+        # The data that has been visited, by its `id()`. YAML aliases share their data, which is visited only once.
+        # The dict holds each object so that Python cannot give its id to another object.
         self._visited: dict[int, object] = {}
 
     def add(self, document: Value, file: str) -> None:
@@ -131,6 +132,7 @@ class Search:
             self._visit_as_yaml(entry, place)
 
     def _visit_as_yaml(self, entry: Entry, place: _Place) -> None:
+        """Parse a text as YAML and search it too, if it has one of the `_TELLING_WORDS`."""
         if place.texts == MAX_TEXTS_IN_TEXTS or not any(word in entry.text for word in _TELLING_WORDS):
             return
         try:
@@ -166,7 +168,7 @@ def _configmap_name(value: Value) -> str | None:
 
 
 def _is_bare_config(value: Value) -> bool:
-    """Other programs have partitions too, but theirs have no queues."""
+    """Whether this mapping is itself a queue config. Other programs have `partitions` too, but with no `queues`."""
     partitions = value.get("partitions")
     if partitions is None or not isinstance(partitions.data, list):
         return False

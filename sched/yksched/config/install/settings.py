@@ -23,6 +23,7 @@ def _flag(text: str) -> None:
 
 
 def _duration(text: str) -> None:
+    """Go accepts a negative duration and `nanoseconds` does not, so the sign is removed first."""
     nanoseconds(text.removeprefix("-"))
 
 
@@ -82,7 +83,7 @@ _PREFIXES = ("service.", "kubernetes.", "admissioncontroller.")
 
 
 def setting_errors(entries: Mapping[str, Entry]) -> Iterator[Problem]:
-    """The settings for which the scheduler does not start, or ignores an update with its queues."""
+    """The bad settings of the shim. With one, YuniKorn does not start, or ignores the whole update if it is running."""
     for key, entry in entries.items():
         fault = _fault(_SHIM_SETTINGS.get(key, str), entry.text)
         if fault:

@@ -1,4 +1,7 @@
-"""Takes the YAML out of a Terraform file. Only heredocs are read: nothing is evaluated."""
+"""Takes the YAML out of a Terraform file. Only heredocs are read: nothing is evaluated.
+
+A *heredoc* is a text of several lines. It begins after a mark such as <<EOT, and ends before the line EOT.
+"""
 
 import re
 import textwrap
@@ -12,6 +15,7 @@ _BLOCK_START = re.compile(r'^(?:resource|module|data|variable|locals)(?: +"[^"\n
 _HEREDOC_START = re.compile(r"<<-?([A-Za-z_][\w-]*)\s*$")
 _CHART = re.compile(r'^[ \t]*chart *= *"(?:[^"\n]*/)?yunikorn"', re.MULTILINE)
 _VERSION = re.compile(r'^[ \t]*version *= *"([^"\n]*)"', re.MULTILINE)
+# A heredoc concerns YuniKorn if it has one of these words.
 _TELLING_WORDS = ("partitions:", "yunikornDefaults", "embedAdmissionController")
 
 
@@ -30,6 +34,7 @@ def terraform_documents(text: str, file: str) -> list[Value]:
         raise InputError(Problem(file, cause))
     version = _chart_version(text)
     if version and not documents[0].get("partitions"):
+        # `chart_version` in versions.py finds the version in a document of this form. A plain config needs none.
         documents.append(value_of({"chart": "yunikorn", "version": version}, file))
     return documents
 
@@ -44,7 +49,7 @@ def _chart_version(text: str) -> str | None:
 
 
 def _heredocs(text: str) -> Iterator[tuple[int, str]]:
-    """The first line and the content of each."""
+    """For each heredoc, the number of the line on which its content begins, and that content."""
     lines = enumerate(text.splitlines(), 1)
     for number, line in lines:
         start = _HEREDOC_START.search(line)

@@ -1,4 +1,4 @@
-"""The places in which an install names its version of YuniKorn."""
+"""Finds the version of YuniKorn in an install. search.py calls these functions for each YAML mapping that it visits."""
 
 import re
 
@@ -11,7 +11,7 @@ _NO_VERSION = "0.0.0"  # That of a chart in YuniKorn's repository, before it is 
 
 
 def image_version(value: Value) -> str | None:
-    """From a container's `image`, or from `image.tag` in the chart's values."""
+    """The version in a container's `image`, or in `image.tag` of the chart's values. None if there is none."""
     image = value.get("image")
     if image is None:
         return None
@@ -26,7 +26,7 @@ def names_the_chart(value: Value) -> bool:
 
 
 def chart_version(value: Value) -> str | None:
-    """From a mapping that installs the chart, or from the label that the chart puts on what it makes."""
+    """The version in a mapping that installs the chart, or in the label `chart` of an object that the chart made."""
     if names_the_chart(value):
         return _version(re.fullmatch(_VERSION, name_in(value, "targetRevision") or name_in(value, "version")))
     metadata = value.get("metadata")
