@@ -1,6 +1,6 @@
 """The lowest, middle and highest value of a figure over the variants of `--repeat`.
 
-`ykui diff` and `ykui sweep` use these ranges to tell a real difference from luck.
+`ykui diff` and `ykui sweep` use these ranges to see whether a difference is real, or comes from luck.
 """
 
 import math
@@ -23,7 +23,7 @@ class Range(NamedTuple):
         return self.low <= other.high and other.low <= self.high
 
     def text(self, number_text: Callable[[float], str]) -> str:
-        """Such as "2m (1m to 3m)", or only "2m" if all variants read the same."""
+        """Such as "2m (1m to 3m)", or only "2m" if the lowest and the highest give the same text."""
         low, middle, high = map(number_text, self)
         if low == high:
             return middle

@@ -10,7 +10,7 @@ LIVELY = "spark-teams"
 
 
 def _find_folder() -> Path:
-    """A wheel has the scenarios inside the package. A clone has them beside it."""
+    """An installed wheel has the scenarios inside the package. A git clone has them beside it."""
     package = Path(__file__).parent
     in_a_wheel = package / "scenarios"
     if in_a_wheel.is_dir():
@@ -26,7 +26,10 @@ def shipped_paths() -> list[Path]:
 
 
 def find_scenario(argument: str) -> Path:
-    """The file that the user means by a path, or by the name of a shipped scenario. Their own file comes first."""
+    """The file that the user means by a path, or by the name of a shipped scenario. Raises InputError.
+
+    If a file of the user has the name of a shipped scenario, the user's file is chosen.
+    """
     shipped = {path.stem: path for path in shipped_paths()}
     path = Path(argument)
     if argument in shipped and not path.is_file():

@@ -27,7 +27,7 @@ class SectionKind(StrEnum):
 
 
 class Section(NamedTuple):
-    """A heading with its lines. A line that begins with two spaces is a row of a list or tree, and is not wrapped."""
+    """A heading with its lines. A line that begins with two spaces is a row of a list or a tree, and not prose."""
 
     heading: str
     lines: tuple[str, ...]
@@ -59,7 +59,10 @@ def sections(*parts: tuple[str, Iterable[str]]) -> tuple[Section, ...]:
 
 
 def harmless(text: str) -> str:
-    """The text with its control characters spelt out, so that a terminal shows them and does not obey them."""
+    """The text with each control character written as an escape code, so that a terminal does not act on it.
+
+    Line breaks are kept.
+    """
     if text.isprintable():
         return text
     return "".join(map(_harmless_character, text))
@@ -90,7 +93,7 @@ def listing(names: Sequence[str], most: int = 4) -> str:
 
 
 def natural(name: str) -> str:
-    """A sort key by which node-2 comes before node-10."""
+    """A sort key by which node-2 comes before node-10. It pads each number with zeros, to 12 digits."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(12), name)
 
 
@@ -113,7 +116,10 @@ def three_digits(number: float) -> str:
 
 
 def amount(resource: str, value: int) -> str:
-    """An amount of a resource. It is exact, unless that would be long."""
+    """An amount of a resource. It is exact, unless that would be long.
+
+    The `value` of vcore is in thousandths of a core, and is shown in cores.
+    """
     if resource == "vcore":
         return f"{value / _MILLICORES_PER_CORE:,.3f}".rstrip("0").rstrip(".")
     if abs(value) < _NEEDS_A_UNIT:
@@ -122,7 +128,7 @@ def amount(resource: str, value: int) -> str:
     if len(exact) > _LONGEST_EXACT_AMOUNT:
         return rounded(resource, value)
     if exact.endswith(_LARGE_DECIMAL_UNITS):
-        # People often take 6G for 6Gi, so the binary amount is given too.
+        # People often confuse 6G with 6Gi, so the binary amount is given too.
         return f"{exact} ({rounded(resource, value)})"
     return exact
 
@@ -162,7 +168,7 @@ def brief(resources: Mapping[str, float] | None) -> str:
 
 def _brief_amount(resource: str, value: float) -> str:
     number = rounded(resource, value)
-    if resource == "memory" and value != 0:  # Its unit tells what it is, but zero has none.
+    if resource == "memory" and value != 0:  # A unit such as Gi shows that it is memory. Zero has no unit.
         return number
     if resource == "vcore":
         return f"{number} cpu"
@@ -188,7 +194,7 @@ def span(ms: int) -> str:
 
 
 def machine_time(ns: float) -> str:
-    """A length of this machine's time, such as 41 µs."""
+    """A length of real time, such as 41 µs. `ns` is in nanoseconds."""
     for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
         if ns >= size:
             return f"{three_digits(ns / size)} {unit}"

@@ -1,7 +1,8 @@
 """The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed.
 
 A command that opens the debugger makes a `YkuiApp` for its feed, and gives it to `run_app`.
-Textual calls each `action_NAME` method when the user presses its key. The module `keys` lists the keys.
+Textual is the library that draws the screen. It calls each `action_NAME` method when the user presses its key.
+The module `keys` lists the keys.
 """
 
 import asyncio
@@ -40,7 +41,10 @@ class FrameReady(Message):
 
 
 class Loaded(Message):
-    """A run has been loaded in the background, or could not be."""
+    """A run has been loaded in the background. `then` is to be called with its setup, which is the `result`.
+
+    If loading failed, `result` is the exception.
+    """
 
     def __init__(self, result: RunSetup | Exception, then: Callable[[RunSetup], None]) -> None:
         super().__init__()
@@ -100,7 +104,7 @@ class YkuiApp(App[None]):
     def _switch_to(self, feed: Feed) -> None:
         """Show this feed, and stop the one that was shown.
 
-        A live feed is not stopped. It goes on in the background, so that its counters and its recording have no hole.
+        A live feed is not stopped. It goes on in the background, so that its counters and its recording have no gap.
         """
         if self.feed is not feed and self.feed is not self._live_feed:
             self.feed.stop()
@@ -123,7 +127,7 @@ class YkuiApp(App[None]):
         def work() -> None:
             try:
                 self.post_message(Loaded(load(), then))
-            except Exception as error:  # Nothing would see it in this thread, and no later load would begin.
+            except Exception as error:  # Uncaught, it would be lost here, and `_is_loading` would stay True.
                 self.post_message(Loaded(error, then))
 
         if not self._is_loading:
@@ -226,7 +230,8 @@ def _source_of(feed: Feed) -> Source:
 
 def run_app(app: YkuiApp) -> int:
     """Run the app in the terminal until it quits, and return its exit code."""
-    sys.setswitchinterval(0.001)  # With the default 5 ms, a busy worker makes each key wait several times as long.
+    # Let Python switch threads every 1 ms. With the default 5 ms, a busy worker makes the answer to a key slow.
+    sys.setswitchinterval(0.001)
     keep_collections_short()
 
     async def once_running(_pilot: object) -> None:

@@ -16,12 +16,13 @@ WIDE = 112  # From this many columns on, the side pane is always beside the tabl
 
 
 class Body(Container):
-    """It arranges its panes by setting the classes that the stylesheet knows."""
+    """It arranges its panes by setting CSS classes on itself. The stylesheet, ykui.tcss, gives each its layout."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.active = TABS[0]()
+        self.active = TABS[0]()  # The pane of the tab that is shown.
         self.tabs: list[TabPane[Any]] = [self.active]
+        # All tabs are drawn on one widget, which is that of the first.
         self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in TABS[1:]]
         self.side = SidePane()
         self.wants_zoom = False  # The user wants the explanation to have the whole width.
@@ -47,6 +48,7 @@ class Body(Container):
 
     @property
     def is_zoomed(self) -> bool:
+        """Whether the explanation has the whole width now."""
         return self.wants_zoom and self.is_asked
 
     @property
@@ -69,7 +71,7 @@ class Body(Container):
         if earlier is not self.active:
             earlier.show(None)  # Its data would be out of date when the user comes back to it.
         if self.active.HAS_OVERVIEW:
-            # The side pane gets its room with the next frame. Otherwise the screen would be painted twice.
+            # `Debugger.show` calls `rearrange` with the next frame. Calling it here too would paint the screen twice.
             self._choose_side_request()
         else:
             self.rearrange()
@@ -83,5 +85,6 @@ class Body(Container):
         self.set_class(not has_side, "no-side")
 
     def _choose_side_request(self) -> None:
+        """Tell the side pane what it may show without being asked: the overview of the cluster, or a decision."""
         has_room = self.app.size.width >= WIDE and self.active.HAS_OVERVIEW
         self.side.wanted = SideRequest(has_room, offers_latest_decision=self.active.SHOWS_LATEST_DECISION)

@@ -21,7 +21,7 @@ from ykui.playback.setup import RunSetup, find_golden
 from ykui.recording.format import is_recording
 from ykui.shipped import LIVELY, find_scenario
 
-_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]  # As they are typed.
+_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]  # The user types the letter x for the multiplication sign.
 
 
 @click.command("watch")
@@ -71,7 +71,7 @@ def command(
     if golden:
         expected = read_trace(golden)
     elif config is None and until is None and not overrides:
-        # The golden that has the scenario's name is of the unchanged run.
+        # The golden that has the scenario's name belongs to the unchanged run, so use it only if nothing is changed.
         expected = find_golden(find_scenario(name))
     setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
     setup = setup.with_golden(expected)
@@ -79,7 +79,7 @@ def command(
     if against:
         other = RunSetup(options.open_scenario(against, until=until, rules=rules))
     need_terminal(instead="ykui run")
-    from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so errors in the input come first.
+    from ykui.app.app import YkuiApp, run_app  # Textual is slow to import, so the input is checked first.
 
     raise click.exceptions.Exit(run_app(YkuiApp(Player(setup, other))))
 
@@ -89,6 +89,7 @@ def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoRetur
     from ykui.live.replay.replay import Replay
     from ykui.recording.reader import Events, read_recording
 
+    # The progress has only a label. None means that the share which is done is not known.
     with progress(lambda: (None, f"reading {path}")):
         replay = Replay(read_recording(path, Events.DECISIONS), rules)
     start = _place(at, replay.parse_place)

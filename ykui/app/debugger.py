@@ -31,7 +31,7 @@ from ykui.playback.scene import Status
 from ykui.text import harmless
 
 _MORE_ROWS_THAN_ANY_TABLE = 10**12
-_TOAST_SECONDS = 10
+_TOAST_SECONDS = 10  # How long a message in a pop-up box stays.
 
 
 class Debugger(Screen[None]):
@@ -44,14 +44,14 @@ class Debugger(Screen[None]):
     def __init__(self, feed: Feed) -> None:
         super().__init__()
         self.feed = feed
-        self.frame: Frame | None = None
+        self.frame: Frame | None = None  # The latest frame of the feed.
         self.header = HeaderPane()
         self.cards = CardsPane()
         self.tab_row = TabsPane(TABS, choose=self.action_tab)
         self.body = Body()
         self.timeline = TimelinePane()
         self.message_line = MessageLine()
-        self._source = keys.Source.SCENARIO
+        self._source = keys.Source.SCENARIO  # The kind of feed. It decides which keys the footer shows.
 
     def compose(self) -> ComposeResult:
         yield self.header.widget
@@ -70,7 +70,7 @@ class Debugger(Screen[None]):
 
     def switch_feed(self, feed: Feed, source: keys.Source) -> None:
         self.feed = feed
-        self.frame = feed.take()  # If the feed was on the screen before, its notice is not shown again.
+        self.frame = feed.take()  # `show` compares with this, so it does not repeat a notice from before.
         self._source = source
         for pane in (*self._fixed_panes(), *self.body.tabs, self.body.side):
             pane.reset()
@@ -174,6 +174,7 @@ class Debugger(Screen[None]):
         self._explain_new_row()
 
     def action_move_to_edge(self, direction: int) -> None:
+        """Move to the first row if `direction` is -1, and to the last row if it is 1."""
         self.action_move(direction * _MORE_ROWS_THAN_ANY_TABLE)
 
     def _explain_new_row(self) -> None:
@@ -211,7 +212,7 @@ class Debugger(Screen[None]):
         self.body.side.move(lines)
 
     def action_zoom(self) -> None:
-        """Give the explanation the whole width, or take that back. If none is open, ask for one."""
+        """Give the explanation the whole width, or its usual width again. If none is open, ask for one."""
         self.body.wants_zoom = not self.body.is_zoomed
         self.body.rearrange()
         if not self.body.is_asked:
@@ -227,7 +228,7 @@ class Debugger(Screen[None]):
         self.tell("Copied.")
 
     def action_back(self) -> None:
-        """Esc undoes the first of these that there is: a seek, the zoom, the explanation, the filter."""
+        """Esc ends one thing: a seek, or else the zoom, or else the explanation, or else the filter."""
         body = self.body
         has_filter = body.table is not None and bool(body.table.view.filter)
         if self._is_seeking:

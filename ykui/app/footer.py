@@ -7,7 +7,7 @@ from textual.widgets import Footer
 
 
 class KeyFooter(Footer):
-    """Textual builds its footer anew whenever a dialog closes, which is slow. This one waits until its keys change."""
+    """Textual builds its footer again whenever a dialog closes, which is slow. This one does so only for new keys."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,5 +19,5 @@ class KeyFooter(Footer):
         if keys == self._shown:
             return
         super().bindings_changed(screen)
-        if screen.app.app_focus:  # Without the focus, Textual has left the footer as it was.
+        if screen.app.app_focus:  # While the terminal has no focus, the call above does not update the footer.
             self._shown = keys

@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector out of the way of the keys. Every thread stands still while it collects.
+"""Keeps Python's garbage collector from delaying the answer to a key. Every thread waits while it collects.
 
 A full collection reads all that is known of a run, which takes a third of a second for a day of a full cluster.
 It cannot be left out, because the search for remedies throws whole simulations away.
@@ -11,8 +11,8 @@ import gc
 from time import process_time
 
 _NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
-_YOUNG_PER_MIDDLE_COLLECTION = 0  # Python collects when this is exceeded, so the two kinds take turns.
-_MIDDLE_PER_FULL_COLLECTION = 500  # For an app that is never idle.
+_YOUNG_PER_MIDDLE_COLLECTION = 0  # With 0, young and middle collections alternate.
+_MIDDLE_PER_FULL_COLLECTION = 500  # This limit matters only if the app is never idle.
 _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 25
 _MANY_OBJECTS = 200_000
 
@@ -38,7 +38,7 @@ async def collect_when_idle() -> None:
 
 
 def collect_fully() -> None:
-    """Make a full collection. If many objects have come, then set all aside, so that the next ones are short."""
+    """Make a full collection. If there are many old objects, also freeze all, so that later collections are short."""
     if len(gc.get_objects(generation=2)) < _MANY_OBJECTS:
         gc.collect()
         return

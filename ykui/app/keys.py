@@ -17,26 +17,26 @@ class Source(Flag):
     FORK = auto()  # A simulated run that was made from a real cluster.
     LIVE = auto()
     RECORDING = auto()
-    WITH_A_PAST = SCENARIO | FORK | RECORDING
+    WITH_A_PAST = SCENARIO | FORK | RECORDING  # The feeds in which the user can go back in time.
     CLUSTER = LIVE | RECORDING
     ANY = SCENARIO | FORK | LIVE | RECORDING
 
 
 @frozen
 class Hint:
-    """A key's place in the footer. The lowest `rank` comes first, and the highest ones go if room is short."""
+    """How the footer shows a key. The lowest `rank` comes first. If room is short, the highest are left out first."""
 
     text: str
     rank: int
-    sources: Source = Source.WITH_A_PAST
+    sources: Source = Source.WITH_A_PAST  # The kinds of feed for which the footer shows it.
 
 
 @frozen
 class Key:
     """One key, and what it does."""
 
-    label: str  # As people know it. A key with no label is left out of the help.
-    names: str  # Textual's name of the key, and of any others that do the same.
+    label: str  # Its name on the screen, such as PgUp. A key with no label is left out of the help.
+    names: str  # Textual's names for this key and for any others that do the same, with commas between them.
     action: str  # A method `action_NAME` of the debugger's screen, or of the app if it begins with "app.".
     hints: tuple[Hint, ...] = ()
 

@@ -1,4 +1,4 @@
-"""The keys `t` and `r`: they try a change, beside the run as it is.
+"""The keys `t` and `r`: they open a changed run, to compare with the unchanged one.
 
 `t` takes a queue config from a file or from the user's editor, and `r` takes a remedy from the side pane.
 Both send the player a `Try` command with the changed run.
@@ -22,7 +22,7 @@ from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 from ykui.text import listing
 
-# It loads a setup in the background, and hands that to its second argument.
+# A loader calls its first argument in another thread, and passes the resulting setup to its second argument.
 Loader = Callable[[Callable[[], RunSetup], Callable[[RunSetup], None]], None]
 
 
@@ -32,7 +32,8 @@ class ChangeTrier:
     def __init__(self, debugger: Debugger, load: Loader) -> None:
         self._debugger = debugger
         self._load = load
-        # An edit that was no valid config, by the text that it began with. The next edit of that text goes on from it.
+        # If the last edit was not a valid config, this maps the text before that edit to the text after it.
+        # So the user can go on editing, and loses nothing.
         self._refused_edit: dict[str, str] = {}
 
     def try_config(self, player: Player, path: str) -> None:

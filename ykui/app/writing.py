@@ -20,7 +20,7 @@ from ykui.playback.setup import RunSetup
 
 @frozen
 class _Document:
-    """A YAML file to write. Its first line tells that ykui wrote it, so that `w` may replace it later."""
+    """A YAML file to write. Its first line says that ykui wrote it, so that `w` may replace it later."""
 
     description: str
     text: str
@@ -36,9 +36,9 @@ class _Document:
 
 
 def write_file(debugger: Debugger, player: Player, name: str) -> None:
-    """The prompt of `w` calls this with the name that the user typed. Its ending says what is written.
+    """The prompt of `w` calls this with the name that the user typed. Its suffix decides what is written.
 
-    Raises ValueError if the name will not do, and the prompt then shows the message.
+    Raises ValueError if the name cannot be used, and the prompt then shows the message.
     """
     path = typed_path(name)
     if is_trace_name(path):

@@ -1,1 +1,1 @@
-"""The command line. A command's module is imported only when it runs, so headless ones never load Textual."""
+"""The command line. A command's module is imported only when it runs, so most commands never load Textual."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Entry(NamedTuple):
     folder: str  # Inside `ykui`.
-    summary: str  # Its line in `ykui --help`, which must not have to import every command.
+    summary: str  # Its line in `ykui --help`. It is kept here, so that the help need not import every command.
 
 
 COMMANDS = {

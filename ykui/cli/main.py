@@ -13,7 +13,8 @@ _ENDED_BY_SIGNAL = 128  # A shell adds the number of the signal to this.
 
 def main() -> None:
     """Run the command line in `sys.argv`, and exit."""
-    atexit.register(gc.freeze)  # Otherwise Python would take a large run apart, object by object, before it exits.
+    # Frozen objects are not collected. Otherwise Python would free a large run, object by object, at exit.
+    atexit.register(gc.freeze)
     gc.set_threshold(300_000, 4, 100)  # A run makes many objects and little garbage, so collect rarely.
     from ykui.cli.running import run_command_line  # Imports make many objects too, so they come after that.
 
@@ -24,7 +25,10 @@ def main() -> None:
 
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
-    """SIGTERM and SIGHUP usually end Python at once. As an exception, they let temporary files be deleted first."""
+    """Make SIGTERM and SIGHUP raise SystemExit, so that temporary files are deleted before the process ends.
+
+    By default, these signals end Python at once.
+    """
     numbers = [signal.SIGTERM]
     if sys.platform != "win32":
         numbers.append(signal.SIGHUP)

@@ -89,7 +89,7 @@ def _run() -> int:
 
 def _report_failed_output(error: OSError) -> Exit:
     """Report a failed write, such as to a full disk, and return the exit code. A closed pipe gets no message."""
-    # Python would try to write the rest of standard output as it exits, and fail again.
+    # Send standard output to the null device. Otherwise Python would write the rest as it exits, and fail again.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if isinstance(error, BrokenPipeError):
         return Exit.CLOSED_PIPE

@@ -17,9 +17,9 @@ from yksched.units import milliseconds
 from ykui.console.output import say
 from ykui.shipped import find_scenario
 
-# Click is not to check that the file can be read. Our own message for that names the cause.
+# `readable=False` turns off click's check that the file can be read. ykui's own message gives the cause.
 FILE = click.Path(path_type=Path, readable=False)
-STANDARD_STREAM = Path("-")
+STANDARD_STREAM = Path("-")  # In place of a file, this means standard input or standard output.
 
 
 def duration(text: object) -> int:
@@ -105,6 +105,7 @@ def changed(scenario: Scenario, config: Path | None, overrides: Mapping[str, str
         from yksched.variants import with_overrides  # Most commands start faster without it.
 
         for path, value in overrides.items():
+            # In `ykui sweep`, a comma makes a list of values, and ".." makes a range.
             if "," in value or ".." in value:
                 raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
         scenario = with_overrides(scenario, overrides)

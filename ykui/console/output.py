@@ -1,4 +1,4 @@
-"""Writing to the terminal. All text passes through here, so that a terminal never obeys a user's control codes."""
+"""Writing to the terminal. All text passes through here, so that control codes in a user's names are escaped."""
 
 import json
 import os
@@ -16,7 +16,7 @@ _NARROWEST = 20
 
 
 class Exit(IntEnum):
-    """The exit codes. One above 128 is 128 plus the number of a signal, as in a shell."""
+    """The exit codes. As in a shell, a code above 128 is 128 plus the number of a signal."""
 
     FINE = 0
     FINDING = 1  # The command worked, and found something wrong, such as a difference.

@@ -13,7 +13,7 @@ from yksched.engine import Simulation
 from ykui.console.output import say
 from ykui.text import clock, harmless, span
 
-# These are seconds of this machine.
+# These are seconds of real time.
 _BAR_APPEARS_AFTER = 0.3
 _BAR_REFRESH = 0.2
 _FIRST_LINE_AFTER = 5.0
@@ -43,7 +43,7 @@ def progress(gauge: Gauge) -> Iterator[None]:
 
 
 def gauge_of(simulation: Simulation) -> Gauge:
-    """A gauge for a run. Without `until` the share is an estimate, from the number of pods."""
+    """A gauge for a run. If the scenario has no end time, the share is estimated from the number of pods."""
     until = simulation.scenario.until
     expected_decisions = _DECISIONS_PER_POD * simulation.scenario.pod_count + 1
 
@@ -57,7 +57,7 @@ def gauge_of(simulation: Simulation) -> Gauge:
 
 
 def _show_lines(gauge: Gauge, done: Event) -> None:
-    """The pauses double, so that long work does not fill a log."""
+    """Print a line of progress now and then. The pauses double, so that long work does not fill a log."""
     began = time.monotonic()
     pause = _FIRST_LINE_AFTER
     while not done.wait(pause):

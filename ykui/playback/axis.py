@@ -33,6 +33,7 @@ class Axis:
     """A line of `width` columns for a whole run. It measures time, or decisions if the run takes no time at all.
 
     `length` is the measure of the whole run. It is a guess unless `length_is_known`.
+    `measures_time` says whether that measure is in milliseconds or in decisions.
     """
 
     def __init__(self, cursor: Cursor, width: int) -> None:
@@ -65,7 +66,7 @@ class Axis:
         return Goal("decision_count", measure)
 
     def marks(self) -> dict[int, Mark]:
-        """The marks by column. The divergence hides a rejection, and a rejection hides a preemption."""
+        """The marks by column. In one column, the divergence hides a rejection, which hides a preemption."""
         index = self._cursor.index
         marks = self._marks_of(MarkKind.PREEMPTION, index.preemptions)
         marks |= self._marks_of(MarkKind.REJECTION, index.rejections)
@@ -74,7 +75,10 @@ class Axis:
         return marks
 
     def _marks_of(self, kind: MarkKind, numbers: list[int]) -> dict[int, Mark]:
-        """The first mark in each column. The others are jumped over, since there may be very many."""
+        """The first mark in each column. `numbers` are those of the decisions to mark, in rising order.
+
+        The other decisions of a column are skipped by a binary search, since there may be very many.
+        """
         marks = {}
         position = 0
         while position < len(numbers):
@@ -96,6 +100,7 @@ class Axis:
             return scenario.until
         if self._has_ended:
             return self._history.furthest_time
+        # An entry of `scenario.apps` stands for `size` apps. They arrive from time `at` on, at intervals of `every`.
         last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
         golden = self._cursor.golden or []
         # The last decision has no time, so the one before it is read too.

@@ -10,16 +10,16 @@ from time import perf_counter
 from ykui.playback.run import Run
 from ykui.playback.scene import KeepGoing
 
-# In seconds of this machine.
+# In seconds of real time.
 _TIME_TO_PAINT = 0.06  # The worker rests for this long after a key.
 _LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
 
 
 class Background:
-    """It adds checkpoints and spare copies just behind the cursor, and works out the rest of each run.
+    """It adds checkpoints and spares just behind the cursor, and lets each run's look-ahead go on.
 
     It stops as soon as `is_left_alone` returns False, which means that the screen wants something.
-    `sleep` waits for at most so many seconds, and returns whether the screen has woken it.
+    `sleep` waits for the given number of seconds, or until the screen wants something.
     """
 
     def __init__(self, is_left_alone: KeepGoing, sleep: Callable[[float], bool]) -> None:
@@ -28,7 +28,7 @@ class Background:
         self._is_left_to_work = False  # The screen has wanted nothing since the last slice of work.
 
     def give_way(self) -> None:
-        """The user has pressed a key, so the screen will have something to paint."""
+        """The user has pressed a key. Make the next `wait_for_turn` rest, so that the screen can paint its answer."""
         self._is_left_to_work = False
 
     def prepare_step_back(self, run: Run) -> None:

@@ -43,7 +43,7 @@ class Names(NamedTuple):
 
 @frozen
 class NamePattern:
-    """A term such as pod=etl-*."""
+    """A term such as pod=etl-*. There `key` is "pod", and `pattern` is "etl-*", with wildcards as in a shell."""
 
     key: str
     pattern: str
@@ -68,14 +68,17 @@ class NamePattern:
 
 @frozen
 class Threshold:
-    """A term such as nodes_tried>1000."""
+    """A term such as nodes_tried>1000. There `key` is "nodes_tried", `sign` is ">", and `limit` is 1000."""
 
     key: str
     sign: str
     limit: int
 
     def holds(self, counted: object) -> bool:
-        """`counted` has an attribute with the name `key`. If that is None, the term does not hold."""
+        """Compare the attribute of `counted` that `key` names with the limit. If it is None, the term does not hold.
+
+        `counted` is a decision, a row of the cycle log, or the counts of one queue.
+        """
         count = getattr(counted, self.key)
         return count is not None and _COMPARISONS[self.sign](count, self.limit)
 
@@ -91,8 +94,8 @@ class _LongWait:
 class Breakpoint:
     """It holds if all patterns and thresholds hold, and the decision is of any one of the kinds."""
 
-    text: str
-    kinds: tuple[Op, ...] = ()
+    text: str  # As the user typed it, with the spaces tidied.
+    kinds: tuple[Op, ...] = ()  # Kinds of decision, such as preempt. If it is empty, any kind matches.
     patterns: tuple[NamePattern, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
     longest_wait: int | None = None  # It holds when a pod has waited for longer than this.
@@ -104,9 +107,9 @@ class Breakpoint:
 
     @property
     def is_timed(self) -> bool:
-        """Whether it is about a wait, or about the pods of a queue. No decision or cycle shows where that holds.
+        """Whether it is about a wait, or about a queue's number of pods. Its hits are then times.
 
-        The module `timed_hits` finds those times, once the whole run is known.
+        They cannot be seen in a decision or a cycle. The module `timed_hits` finds them once the whole run is known.
         """
         return self.longest_wait is not None or (self.counts_pods and bool(self.patterns))
 

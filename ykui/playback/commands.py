@@ -9,7 +9,7 @@ from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.scene import Subject
 from ykui.playback.setup import RunSetup
 
-# The answer to a key that only a simulated run can obey, while a real cluster is shown.
+# The message for a key that works only in a simulated run, if it is pressed while a real cluster is shown.
 NEEDS_SIMULATOR = "That needs the simulator. Press f to fork the cluster into it."
 
 

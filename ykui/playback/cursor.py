@@ -1,6 +1,6 @@
 """The place in a run that the screen shows, and the ways to move it.
 
-A cursor has no wall clock and no thread: the player adds those. Decisions are numbered from 1.
+A cursor knows nothing of real time or of threads: the player adds those. Decisions are numbered from 1.
 A `Goal` names a place by its tick, its cycle, its count of decisions or its time ("now").
 `Goal.cycles_to_go` is 0 at the goal. Before that, it is how many idle cycles the next step may skip.
 """
@@ -18,7 +18,7 @@ from ykui.playback.decision_index import DecisionIndex
 from ykui.playback.scene import KeepGoing
 
 START = Goal("tick", 0)
-_STEPS_IN_A_BATCH = 16  # Between two looks at the golden and at the keyboard.
+_STEPS_IN_A_BATCH = 16  # `advance` compares with the golden, and calls `keep_going`, after this many steps.
 
 
 @frozen
@@ -45,7 +45,11 @@ def _cycles_to_nearer(simulation: Simulation, one: Goal, other: Goal) -> int:
 
 
 class Cursor:
-    """The screen shows the first `shown` decisions. One step can make several, so the simulation may be ahead."""
+    """A place in a run. `history.simulation` is the state of the run at that place.
+
+    The screen shows the first `shown` decisions. One step can make several, so the simulation may have made more.
+    `index` knows the divergence, and the app and the queue of each decision.
+    """
 
     def __init__(self, scenario: Scenario, golden: list[Decision] | None = None) -> None:
         self.history = History(scenario)
@@ -99,9 +103,10 @@ class Cursor:
     def advance(
         self, goal: Goal, keep_going: KeepGoing, *, not_past: Goal = END, use_breakpoints: bool = True
     ) -> Stop | None:
-        """Go forward to a goal, but stop at a breakpoint and at the divergence. Timed breakpoints are left to `Run`.
+        """Go forward to a goal, but stop at a breakpoint and at the divergence. `not_past` is a second goal.
 
-        Return None if neither was met: then `goal` or `not_past` is reached, or `keep_going` has said to stop.
+        Return None if it ends for another reason: either goal is reached, or `keep_going` has said to stop.
+        Breakpoints on waits and on a queue's counts (`is_timed`) are not checked here, but in run.py.
         """
         simulation = self.history.simulation
         breakpoints = [point for point in self.breakpoints if use_breakpoints and not point.is_timed]
@@ -150,7 +155,10 @@ class Cursor:
             history.step(cycles)
 
     def _run_step_and_check_cycle(self, most_cycles: int) -> Breakpoint | None:
-        """Run one step. If it was a cycle, return a breakpoint that holds for that cycle."""
+        """Run one step, which may skip up to `most_cycles` idle cycles.
+
+        If the step was exactly one cycle, return a breakpoint that holds for that cycle. Otherwise return None.
+        """
         simulation = self.history.simulation
         log = self.history.log
         cycle = simulation.cycle + 1
@@ -160,7 +168,7 @@ class Cursor:
         # Find the row of the cycle log that holds this cycle. After going back, that may not be the last row.
         rows = len(log) if cycle == log.last_cycle else log.rows_until(cycle)
         row = log[rows - 1]
-        if row.first != cycle:  # Of many equal cycles in a row, only the first is a hit.
+        if row.first != cycle:  # Equal idle cycles share one row, and only the first of them is a hit.
             return None
         return next((point for point in self.breakpoints if point.stops_cycle(row)), None)
 
@@ -192,7 +200,7 @@ class Cursor:
         for number in numbers:
             decision = self.history.decisions[number - 1]
             app = self.index.app_of(decision)
-            pods = (decision.pod, decision.by, decision.placeholder)
+            pods = (decision.pod, decision.by, decision.placeholder)  # `by` is the pod that a victim leaves for.
             names = Names(pods, app, self.index.queue_of(app), decision.node)
             for point in breakpoints:
                 if point.stops_decision(decision, names):

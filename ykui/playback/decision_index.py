@@ -12,11 +12,11 @@ class DecisionIndex:
 
     def __init__(self, history: History, golden: list[Decision] | None) -> None:
         self.divergence: int | None = None  # The number of the first decision that differs from the golden.
-        self.preemptions: list[int] = []  # Their numbers, in rising order.
-        self.rejections: list[int] = []
+        self.preemptions: list[int] = []  # The numbers of those decisions, in rising order.
+        self.rejections: list[int] = []  # The same, for the decisions that reject an app.
         self._history = history
         self._golden = golden
-        self._indexed = 0
+        self._indexed = 0  # The number of decisions that `catch_up` has read.
         self._queue_of_app: dict[str, str] = {}
         self._app_of_pod: dict[str, str] = {}
         for job in history.simulation.workload.jobs.values():
@@ -45,7 +45,7 @@ class DecisionIndex:
         first_number = self._indexed + 1
         new = self._history.decisions[self._indexed :]
         for number, decision in enumerate(new, first_number):
-            if decision.queue:
+            if decision.queue:  # Such a decision puts an app in a queue, and its `subject` is that app.
                 self._queue_of_app[decision.subject] = decision.queue
             elif decision.op is Op.PREEMPT:
                 self.preemptions.append(number)

@@ -11,13 +11,13 @@ from attrs import frozen
 from ykui.playback.commands import Command
 from ykui.playback.scene import Memory, Request, Scene, Status
 
-FRAME_INTERVAL = 0.1  # Seconds.
-_LARGEST_SHARE_FOR_FRAMES = 0.12  # Of the worker's time. The rest is for the simulation.
+FRAME_INTERVAL = 0.1  # Seconds of real time.
+_LARGEST_SHARE_FOR_FRAMES = 0.12  # Making frames may take at most this share of the worker's time.
 
 
 @frozen(eq=False)
 class Notice:
-    """A message for the user. It is shown once, although later frames carry the same object."""
+    """A message for the user. Later frames carry the same object, so the screen knows that it has shown it already."""
 
     text: str
     error: bool = False
@@ -40,14 +40,14 @@ class Feed(ABC):
     """
 
     def __init__(self) -> None:
-        self.requests: Mapping[str, Request] = {}
+        self.requests: Mapping[str, Request] = {}  # By the name of the pane.
         self.stopped = False
         self._commands: deque[Command] = deque()
         self._wake = Event()  # It is set when the screen wants something.
         self._cancelled = False
-        self._key_was_pressed = False
-        self._memory = Memory()
-        self._moves = 0
+        self._key_was_pressed = False  # `note_key` sets it, and a subclass may read and clear it.
+        self._memory = Memory()  # For the scenes that a subclass makes.
+        self._moves = 0  # A subclass adds 1 for each step or seek. See `Frame.moves`.
         self._notice: Notice | None = None
         self._frame: Frame | None = None
         self._frame_is_unread = False
@@ -76,7 +76,7 @@ class Feed(ABC):
         return self._frame
 
     def cancel(self) -> None:
-        """Give up a seek, and all commands that were sent after it."""
+        """Drop all commands that wait. Also set `_cancelled`, which tells a subclass to stop a seek that is running."""
         self._commands.clear()
         self._cancelled = True
 
@@ -86,7 +86,10 @@ class Feed(ABC):
         self._wake.set()
 
     def run(self, announce: Callable[[], object]) -> None:
-        """Work until stopped. `announce` says that there is a new frame, and is not called again until it is taken."""
+        """Work until `stop` is called.
+
+        It calls `announce` when there is a new frame. It does not call it again until the screen has called `take`.
+        """
         self._announce = announce
         self._begin()
         while not self.stopped:
@@ -101,7 +104,7 @@ class Feed(ABC):
                 continue
             if not self._follow_up():
                 self._wake.wait(self._idle_seconds())
-            elif not self._commands:  # Otherwise the news is shown with the answer to the next command.
+            elif not self._commands:  # Otherwise the next command's frame shows what the follow-up found.
                 self._publish_new_frame()
 
     def _obey_next_command(self) -> bool:

@@ -17,8 +17,11 @@ class Focus:
     """The subject that is being explained, if any."""
 
     subject: Subject | None = None
-    introduction: Explanation | None = None  # It is shown until the user's first command.
-    just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
+    # A text that the run opens with. The player clears it at the first command.
+    introduction: Explanation | None = None
+    # True if the user has moved or paused, and has not opened or closed an explanation since.
+    # The side pane may then explain the latest decision without being asked.
+    just_arrived: bool = False
 
     def choose(self, subject: Subject | None) -> None:
         """The user has opened an explanation, or closed it."""
@@ -26,18 +29,19 @@ class Focus:
         self.just_arrived = False
 
     def close_if_about(self, *kinds: str) -> None:
+        """Close the explanation if its subject is of one of these kinds, such as "decision"."""
         if self.subject and self.subject.kind in kinds:
             self.subject = None
 
     def follow(self, cursor: Cursor) -> None:
-        """The cursor has moved."""
+        """Update the subject after the cursor has moved."""
         self.just_arrived = True
         self.subject = self._subject_at(cursor)
 
     def _subject_at(self, cursor: Cursor) -> Subject | None:
         """What to explain at the cursor's new place. None closes the explanation.
 
-        A cursor that stands on the divergence always has that explained.
+        If the cursor stands on the divergence, that decision is explained.
         The explanation of a decision or a cycle moves to the latest one. Any other keeps its subject.
         """
         if cursor.divergence == cursor.shown:

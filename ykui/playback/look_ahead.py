@@ -11,7 +11,7 @@ from yksched.errors import InputError
 from ykui.playback.scene import KeepGoing
 from ykui.playback.survey import Survey
 
-MOST_DECISIONS = 2_000_000  # Some runs never end, and they must not fill the memory while nobody looks.
+MOST_DECISIONS = 2_000_000  # The look-ahead stops here, so that an endless run does not fill the memory.
 
 
 class LookAhead:
@@ -19,8 +19,8 @@ class LookAhead:
 
     def __init__(self, history: History) -> None:
         self.survey = Survey()
-        self.is_done = False
-        self.stopped_early = False  # At the limit of decisions, or at a fault in the scenario.
+        self.is_done = False  # The survey is finished. It covers the whole run, unless `stopped_early`.
+        self.stopped_early = False  # It stopped before the run's end: at `MOST_DECISIONS`, or at an InputError.
         self._history = history
         self._work = self._survey_the_run()
 

@@ -11,7 +11,10 @@ from ykui.playback.scene import KeepGoing
 
 
 def move(run: Run, command: Command, repeats: int, keep_going: KeepGoing) -> str | None:
-    """Move the cursor, and return what the user should be told, if anything. A step is taken `repeats` times."""
+    """Move the cursor, and return what the user should be told, if anything. A step is taken `repeats` times.
+
+    `repeats` is the number of equal step commands that the player has joined, as when a key is held down.
+    """
     cursor = run.cursor
     match command:
         case commands.Step(decisions):
@@ -39,7 +42,7 @@ def _go_to_divergence(cursor: Cursor, keep_going: KeepGoing) -> str | None:
     if cursor.index.divergence is not None:
         cursor.go_to(Goal("decision_count", cursor.index.divergence), keep_going)
         return None
-    stop = cursor.advance(END, keep_going, use_breakpoints=False)  # Now only a divergence gives a stop.
+    stop = cursor.advance(END, keep_going, use_breakpoints=False)  # Only a divergence can return a `Stop`.
     if stop is None:
         return "Every decision matches the golden."
     return None

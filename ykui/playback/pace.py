@@ -11,7 +11,7 @@ from yksched.engine import END, Goal
 from yksched.units import SECOND
 from ykui.playback.cursor import Cursor
 
-_LONGEST_LAG = 0.3  # Seconds. If this machine falls further behind, the lost time is not made up.
+_LONGEST_LAG = 0.3  # Seconds of real time. If the run falls further behind its pace, it does not catch up on the rest.
 
 
 @frozen
@@ -19,7 +19,9 @@ class Pace:
     """A number of decisions a second, or a multiple of real time. With neither, it is as fast as possible."""
 
     label: str
-    rows_per_bar: int  # Rows of the cycle log in one bar of a sparkline, so that it scrolls alike at any pace.
+    # The most rows of the cycle log that one bar of the small charts under the header may cover.
+    # A faster pace has more, so that those charts scroll at a similar speed at any pace.
+    rows_per_bar: int
     decisions_per_second: int = 0
     times_real_time: int = 0
 
@@ -54,12 +56,12 @@ class PaceClock:
         return PACES[self._pace_index]
 
     def change_pace(self, by: int) -> None:
-        """Move by so many places in `PACES`, but not past either end."""
+        """Choose the pace that is `by` places further on in `PACES`, but not past either end."""
         self._pace_index = min(max(self._pace_index + by, 0), len(PACES) - 1)
         self.restart()
 
     def restart(self) -> None:
-        """Count from now, and from where the cursor stands."""
+        """Count from now, and from where the cursor stands. The `_allowed_` values say how far the run may go."""
         self._counted_until = perf_counter()
         self._allowed_decisions = self._cursor.shown
         self._allowed_ms = float(self._cursor.history.simulation.now)
@@ -73,7 +75,7 @@ class PaceClock:
         return END
 
     def _goal_in_decisions(self) -> Goal:
-        """Allow one more decision each time that its share of a second has passed."""
+        """Allow one more decision after each interval. At 5 decisions a second, the interval is 0.2 seconds."""
         now = perf_counter()
         if now - self._counted_until >= 1 / self.pace.decisions_per_second:
             self._counted_until = now

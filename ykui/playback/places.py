@@ -5,6 +5,7 @@ import re
 from yksched.engine import Goal
 from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 
+# Such as #13, d13 or "decision 1,300". The number may have commas, and at most 19 characters.
 _DECISION = re.compile(r"(?:#|d|decision) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
 _CYCLE = re.compile(r"(?:c|cycle) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
 # [hours:]minutes:seconds[.fraction]
@@ -28,5 +29,5 @@ def parse_place(text: str) -> Goal:
 
 def _clock_ms(match: re.Match[str]) -> int:
     hours, minutes, seconds, fraction = match.groups(default="0")
-    thousandths = int(fraction.ljust(3, "0"))
+    thousandths = int(fraction.ljust(3, "0"))  # The fraction .1 is 100 milliseconds.
     return int(hours) * HOUR + int(minutes) * MINUTE + int(seconds) * SECOND + thousandths

@@ -25,14 +25,17 @@ from ykui.playback.scene import Status
 from ykui.playback.setup import RunSetup
 from ykui.run.wording import endless_note, pinned_note
 
-# In seconds of this machine.
+# In seconds of real time.
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
 _SLEEP_WHEN_ON_TIME = 0.025
 _SHOW_PROGRESS_AFTER = 0.07  # A seek that ends sooner shows no progress.
 
 
 class Player(Feed):
-    """Plays one run. With `against`, or once the user tries a change, it has a second run and can flip to it."""
+    """Plays one run. With `against`, or once the user tries a change, it has a second run and can flip to it.
+
+    The attributes that are not set here, such as `_commands`, `_wake` and `_cancelled`, belong to `Feed`.
+    """
 
     def __init__(self, setup: RunSetup, against: RunSetup | None = None) -> None:
         super().__init__()
@@ -41,7 +44,7 @@ class Player(Feed):
         self._playing = not setup.paused
         self._focus = Focus(introduction=setup.introduction)
         self._on_time = True  # The last slice of playing got as far as the pace allows.
-        self._owes_an_answer = False  # A command has been carried out, and its frame comes before more playing.
+        self._owes_an_answer = False  # A command has been carried out. Its frame must be sent before playing goes on.
         self._background = Background(self._is_left_alone, lambda seconds: self._wake.wait(seconds))
 
     @property
@@ -51,8 +54,8 @@ class Player(Feed):
     def _begin(self) -> None:
         """Make the runs. That can be slow, so it is not done in `__init__`, which the screen's thread calls."""
         setup = self.setup
-        self._run = Run(setup, list(setup.breakpoints))
-        self._runs = [self._run]
+        self._run = Run(setup, list(setup.breakpoints))  # The run that is shown.
+        self._runs = [self._run]  # The first run and, if there is one, the run to compare it with.
         if self._against:
             self._runs.append(Run(self._against, self.cursor.breakpoints))
         self._clock = PaceClock(self.cursor, setup.pace)
@@ -64,7 +67,7 @@ class Player(Feed):
             self._commands.appendleft(commands.GoTo(setup.start))
 
     def _tell_of_pinned_apps(self) -> None:
-        """A rollout does not place pinned apps again, which may surprise the user."""
+        """If the scenario has a rollout, say that its pinned apps stay in their queues. That may surprise the user."""
         if self.setup.scenario.rollout:
             self._tell(pinned_note(self.cursor.history.simulation))
 
@@ -167,7 +170,10 @@ class Player(Feed):
             run.cursor.go_to(Goal("now", now), self._keep_seeking)
 
     def _count_repeats(self, command: Command) -> int:
-        """Take equal steps off the queue, so that a key which is held down makes one long move. Return how many."""
+        """Remove the equal step commands that wait behind this one. Return their number, with this one included.
+
+        So a key that is held down makes one long move.
+        """
         count = 1
         try:
             while isinstance(command, commands.Step | commands.StepCycles) and self._commands[0] == command:
@@ -186,7 +192,7 @@ class Player(Feed):
         return not self._cancelled and not self.stopped
 
     def _arrive(self) -> None:
-        """Pause after a move."""
+        """Pause after a move, and update the subject of the side pane."""
         self._playing = False
         self._moves += 1
         self._focus.follow(self.cursor)
@@ -195,9 +201,10 @@ class Player(Feed):
             self._tell(endless_note(simulation), error=True)
 
     def _recover_from(self, error: InputError) -> None:
-        """A step that failed has left its work half done, so restore the state before it."""
+        """Show the error. A step that failed has left the simulation half changed, so restore the state before it."""
         self._tell(str(error), error=True)
         history = self.cursor.history
+        # `furthest_tick` is that of the last step that succeeded.
         if history.simulation.tick > history.furthest_tick:
             self.cursor.go_to(Goal("tick", history.furthest_tick))
             self._arrive()
@@ -212,7 +219,7 @@ class Player(Feed):
             return True
         if not self._playing:
             return False
-        # At full speed the run would slow the painting of an answer down, just as background work would.
+        # At full speed, playing would slow the screen down. So after a key, first let the screen paint its answer.
         if not self._clock.pace.is_limited and not self._background.wait_for_turn():
             return False
         self._on_time = True
@@ -229,7 +236,7 @@ class Player(Feed):
         return perf_counter() >= self._next_frame_at
 
     def _keep_playing(self) -> bool:
-        """Playing gives way when a frame is due, and when the screen wants something."""
+        """The cursor calls this while it plays. It returns False when a frame is due, or the screen wants something."""
         self._on_time = perf_counter() < self._next_frame_at and self._is_left_alone()
         return self._on_time
 
@@ -237,7 +244,7 @@ class Player(Feed):
         """Do the panes' slow work and, while paused, the background work. Return whether there is news to show."""
         if self._playing:
             return super()._follow_up()
-        # The panes explain the latest decision by going back to it, so the way back comes first.
+        # The side pane explains the latest decision by going back to it, so make going back quick first.
         self._background.prepare_step_back(self._run)
         return super()._follow_up() or self._background.work(self._run, self._runs)
 

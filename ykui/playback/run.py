@@ -29,11 +29,11 @@ class Run:
         self.cursor.breakpoints = breakpoints  # Two runs that are compared share one list.
         self.look_ahead = LookAhead(self.cursor.history)
         self.way_back = WayBack(self.cursor.history)  # It makes a step back quick.
-        self.memory = Memory()
+        self.memory = Memory()  # The panes' requests keep their results for this run here.
         self._hit_times: dict[Breakpoint, list[int]] = {}
-        if setup.is_fork:  # It opens on the state that was imported, and not on an empty cluster.
+        if setup.is_fork:  # A fork of a real cluster opens on the imported state, and not on an empty cluster.
             history = self.cursor.history
-            history.run_due_actions()
+            history.run_due_actions()  # These are the actions before the first cycle. They build that state.
             self.cursor.go_to(Goal("tick", history.simulation.tick))
 
     @property
@@ -68,7 +68,7 @@ class Run:
         stop = self.cursor.advance(goal, keep_going, not_past=next_hit)
         if stop or self.now < next_hit.value:
             return stop
-        self.cursor.go_to(next_hit)  # It may have stopped among the steps of that instant.
+        self.cursor.go_to(next_hit)  # One instant can have several steps. Go to the last of them.
         return Stop(hits[next_hit.value])
 
     def go_to_next_hit(self, keep_going: KeepGoing) -> Stop | None:

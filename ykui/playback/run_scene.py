@@ -16,9 +16,11 @@ class RunScene(Scene):
 
     run: Run
     compared: tuple[Run, ...] = ()  # Empty, or the run before a change and the run after it. `run` is one of them.
-    pace: Pace
+    pace: Pace  # The speed at which the run is played.
     introduction: Explanation | None = None  # The side pane shows it until the user's first command.
-    just_arrived: bool = False  # The user has moved or paused, and has not opened or closed an explanation since.
+    # True if the user has moved or paused, and has not opened or closed an explanation since.
+    # The side pane may then explain the latest decision without being asked.
+    just_arrived: bool = False
 
     @property
     def cursor(self) -> Cursor:

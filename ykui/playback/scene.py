@@ -40,7 +40,7 @@ class Memory:
     def get(self, name: Hashable, make: Callable[[], Value], version: object = None) -> Value:
         """Return the kept result. Call `make` first if there is none for this version.
 
-        Any value will do as a `name`, and callers often use a class. With no `version`, the result is made only once.
+        A `name` can be any hashable value, and is often a class. With no `version`, the result is made only once.
         """
         if not self.has(name, version):
             self._values[name] = make()
@@ -49,7 +49,7 @@ class Memory:
         return value
 
     def has(self, name: Hashable, version: object = None) -> bool:
-        """Whether `get` would answer at once."""
+        """Whether a result of this version is kept, so that `get` would not call `make`."""
         return name in self._values and self._versions[name] == version
 
 

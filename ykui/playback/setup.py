@@ -27,11 +27,11 @@ class RunSetup:
     breakpoints: tuple[Breakpoint, ...] = ()
     start: Goal | None = None  # The place at which to open. None is the beginning.
     pace: int = DEFAULT_PACE  # An index in `PACES`.
-    fork_text: str | None = None  # A fork of a live cluster has no file. This is its scenario as YAML.
+    fork_text: str | None = None  # Only for a fork of a real cluster, which has no file: its scenario as YAML.
     introduction: Explanation | None = None  # Shown beside the table until the first command.
     change: str = ""  # What the user is trying in this run, in words.
-    tried_config: str | None = None  # As YAML, if that change is a config.
-    golden_release: str = ""  # Of YuniKorn. Empty if the golden does not name it.
+    tried_config: str | None = None  # The queue config as YAML, if that change is a config.
+    golden_release: str = ""  # The release of YuniKorn that the golden is of. Empty if the golden does not name it.
 
     def with_golden(self, golden: Trace | None) -> "RunSetup":
         if golden is None:
@@ -40,7 +40,7 @@ class RunSetup:
 
     @property
     def golden_is_of_another_release(self) -> bool:
-        """If so, a difference from the golden is no fault. It shows what changed between the two releases."""
+        """If so, a difference from the golden is not an error. It shows what changed between the two releases."""
         return self.golden is not None and self.golden_release not in ("", self.scenario.rules.release)
 
     @property

@@ -23,7 +23,8 @@ class Survey:
         self._wait_recorder = WaitRecorder()
         self.series = self._series_recorder.series
         self.profile: WaitProfile | None = None  # The waits of all pods. None until `finish` has ended.
-        # For each queue and reason, how many pods wait over time. `finish` fills it.
+        # For each queue's path and each reason, the number of waiting pods over time. `finish` fills it.
+        # `Steps` is a number that changes over time. It has nothing to do with the steps of a simulation.
         self.waiting_for: dict[str, dict[Reason | None, Steps]] = {}
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
@@ -35,7 +36,7 @@ class Survey:
             pass
 
     def finish(self, simulation: Simulation) -> Iterator[None]:
-        """Sum up. This can take long, so it yields now and then, and the caller may do something else meanwhile."""
+        """Fill `waiting_for` and `profile`. This can take long, so it yields often to let the caller pause it."""
         self._series_recorder.finish(simulation)
         profile = self._wait_recorder.profile(simulation)
         # For each queue and reason: by how much the number of waiting pods changes at each time.
@@ -53,6 +54,6 @@ class Survey:
             self.waiting_for.setdefault(path, {})[reason] = steps_of_changes(changed)
             yield
         for app in profile.records:
-            profile.summary(app)  # Now, so that no key has to wait for it.
+            profile.summary(app)  # The profile keeps the result, so the user need not wait for it later.
             yield
         self.profile = profile

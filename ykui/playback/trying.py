@@ -21,7 +21,7 @@ def with_config(setup: RunSetup, config: Config, change: str, text: str | None =
 
 
 def with_events(setup: RunSetup, events: tuple[Event, ...], change: str) -> RunSetup:
-    """The run with the events of a remedy."""
+    """The run with the events of a remedy added. A `Reconfigure` is an event that changes the config."""
     scenario = evolve(setup.scenario, events=(*setup.scenario.events, *events))
     configs = [event.change.config for event in events if isinstance(event.change, Reconfigure)]
     text = None
@@ -32,7 +32,7 @@ def with_events(setup: RunSetup, events: tuple[Event, ...], change: str) -> RunS
 
 
 def _changed(setup: RunSetup, scenario: Scenario, change: str, tried_config: str | None) -> RunSetup:
-    """The setup with another scenario. The golden is of the run without the change, so it is dropped."""
+    """The setup with another scenario. The golden belongs to the unchanged run, so it is dropped."""
     if setup.change:
         change = f"{setup.change}; {change}"
     return evolve(setup, scenario=scenario, golden=None, change=change, tried_config=tried_config, introduction=None)

@@ -12,14 +12,17 @@ from time import perf_counter
 from yksched.engine import Checkpoint, Goal, History, Simulation, free_when_unused
 from ykui.playback.scene import KeepGoing
 
-_SHORTEST_GAP = 0.025  # The least work between two extra checkpoints, in seconds of this machine.
-_SPARE_COUNT = 2  # A step back while a decision is explained takes two.
+_SHORTEST_GAP = 0.025  # The least time of simulating between two extra checkpoints, in real seconds.
+_SPARE_COUNT = 2  # A step back uses up one spare, and the explanation of the decision there uses another.
 _DECISIONS_BEHIND = 3  # How far the spares stand behind the cursor.
-_MOST_PODS_FOR_SPARES = 5000  # A key may have to wait while a spare is made, and a larger one takes too long.
+_MOST_PODS_FOR_SPARES = 5000  # With more pods, making a spare would delay the answer to a key.
 
 
 class WayBack:
-    """It keeps extra checkpoints in two stretches of the history: the cursor's own, and the one before."""
+    """It keeps extra checkpoints in two stretches of the history: the cursor's own, and the one before.
+
+    A *stretch* is the part of the run from one of the history's own checkpoints to the next.
+    """
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -36,7 +39,10 @@ class WayBack:
         self._prepare(keep_going, stretch_count=1)
 
     def prepare_spare_at(self, goal: Goal, keep_going: KeepGoing) -> bool:
-        """Make a spare that stands at any earlier moment. False if it was told to stop: the next call goes on."""
+        """Make a spare that stands at `goal`, which may be any earlier moment. The side pane uses it to explain that.
+
+        Return False if `keep_going` said to stop first. The next call with the same goal goes on from there.
+        """
         if self._unfinished is None or self._unfinished_goal != goal:
             self._unfinished = self._history.restore_before(goal)
             self._unfinished_goal = goal
@@ -50,9 +56,10 @@ class WayBack:
         history = self._history
         if shown <= _DECISIONS_BEHIND or len(history.simulation.workload.pods) > _MOST_PODS_FOR_SPARES:
             return
+        # `history.ticks[n - 1]` is the tick that made decision n. Each goal is one tick before a decision.
         behind = Goal("tick", history.ticks[shown - 1 - _DECISIONS_BEHIND] - 1)
         one_step_back = Goal("tick", history.ticks[shown - 2] - 1)
-        history.spares = history.spares_for(one_step_back)
+        history.spares = history.spares_for(one_step_back)  # Drop the spares that are of no use here.
         for index in range(_SPARE_COUNT):
             if not keep_going():
                 return
@@ -65,6 +72,7 @@ class WayBack:
         self._prepare(keep_going, stretch_count=2)
 
     def _prepare(self, keep_going: KeepGoing, stretch_count: int) -> None:
+        """Add checkpoints in the last `stretch_count` stretches, unless the history's own are close enough together."""
         history = self._history
         if not history.has_long_gaps:
             return
@@ -89,7 +97,7 @@ def _play_until(simulation: Simulation, goal: Goal, keep_going: KeepGoing) -> bo
     while cycles := goal.cycles_to_go(simulation):
         if not keep_going():
             return False
-        simulation.step(None, cycles)
+        simulation.step(None, cycles)  # It logs no cycle, and may skip up to `cycles` idle ones.
     return True
 
 
@@ -99,9 +107,9 @@ class _Stretch:
     def __init__(self, start: Checkpoint) -> None:
         self.start = start
         self.checkpoints: list[Checkpoint] = []
-        self._simulation: Simulation | None = None
+        self._simulation: Simulation | None = None  # The copy that is played. The first `fill` makes it.
         self._work_since_checkpoint = 0.0
-        self._gap = _SHORTEST_GAP
+        self._gap = _SHORTEST_GAP  # After this many real seconds of playing, the next checkpoint is made.
 
     def fill(self, until_tick: int, keep_going: KeepGoing) -> None:
         """Play on up to this tick, and add checkpoints. If it is told to stop, the next call goes on from there."""
@@ -122,5 +130,5 @@ class _Stretch:
         began = perf_counter()
         self.checkpoints.append(Checkpoint.of(simulation))
         self._work_since_checkpoint = 0.0
-        # On a large cluster, it does not pay to save less work than one copy takes.
+        # On a large cluster a copy is slow. Do not spend more time on copying than on playing.
         self._gap = max(_SHORTEST_GAP, perf_counter() - began)

@@ -2,7 +2,7 @@
 
 Here a *figure* is one picture with its rows of charts, and a *trace* is one curve in it. Both are Plotly's words.
 `runs` holds one run, or two that are compared, by their labels. A single run has an empty label.
-Plotly reads HTML tags in its labels, so the names of queues stay out of them.
+Plotly reads HTML tags in its labels, so the names of queues are never put in a label.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,10 @@ _UNITS = {"vcore": ("cores", 1000), "memory": ("memory, GiB", 2**30)}  # A title
 
 @frozen
 class TimeAxis:
-    """The same for all charts of a page. A point shows the peak from its time to the next point's."""
+    """The same for all charts of a page. A point shows the peak from its time to the next point's.
+
+    `unit` is the number of milliseconds in one unit of the axis, such as a minute.
+    """
 
     edges: list[int]  # The times at which the points begin, and then the end of the last one.
     unit: int
@@ -53,7 +56,7 @@ class TimeAxis:
         return cls(edges, SECOND, "seconds")
 
     def trace(self, steps: Steps, name: str, *, unit: int = 1, **style: Any) -> go.Scatter:
-        """A curve of a number over time. Its values are divided by `unit`."""
+        """A curve of `steps`, which is a number that changes over time. Its values are divided by `unit`."""
         return go.Scatter(
             x=[round(edge / self.unit, 3) for edge in self.edges[:-1]],
             y=[round(peak / unit, 3) for peak in steps.peaks(self.edges)],
@@ -78,7 +81,7 @@ def queue_figure(path: str, runs: dict[str, Survey], resources: Sequence[str], a
         waiting = _waiting_traces(survey, path, axis) + _preemption_traces(queue, axis)
         row = len(resources) + number + 1
         figure.add_traces(waiting, rows=row, cols=1)
-        if number:  # Both runs get one scale.
+        if number:  # The second run gets the scale of the first, which is in the row above.
             figure.update_yaxes(matches=f"y{row - 1}", row=row)
     return _finished(figure, len(titles), axis)
 

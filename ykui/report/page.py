@@ -23,7 +23,7 @@ from ykui.why.wording.waits import hold_text
 # A share is the part of all waiting that one hold caused. Only the largest ones are listed.
 _MOST_SHARES = 5
 _SMALLEST_SHARE = 0.005
-# Plotly's other buttons include one that uploads the chart.
+# The only buttons that a chart gets. One of Plotly's other buttons would upload the chart.
 _BUTTONS = [["toImage", "zoom2d", "pan2d", "resetScale2d"]]
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #111827; max-width: 1100px; margin: 2em auto; padding: 0 1em; }
@@ -51,7 +51,7 @@ def write_page(path: Path, title: str, runs: Sequence[ReportedRun], remarks: Seq
 
 
 def _tag(name: str, text: str) -> str:
-    """All text goes through here, so users' names stay text."""
+    """An HTML element with this text. The text is escaped, so a user's names are never read as HTML."""
     return f"<{name}>{escape(harmless(text))}</{name}>"
 
 
@@ -62,7 +62,7 @@ def _labelled(run: ReportedRun, text: str) -> str:
 
 
 def _worst_queues(runs: Sequence[ReportedRun]) -> list[str]:
-    """The paths of the queues that fare worst in any of the runs, each once."""
+    """The paths of the queues that have the worst results in any of the runs, each once."""
     paths = [path for run in runs for path in tables.worst_queues(run.result)]
     return list(dict.fromkeys(paths))
 

@@ -13,7 +13,7 @@ from ykui.text import ordered
 
 # How ykui recognises a table that it wrote, which it may replace.
 SERIES_FILE = OutputKind("a table of series from ykui", lambda beginning: beginning.startswith(b"t_ms,queue,"))
-_MOST_EXTRA_ROWS = 1000  # For each queue: about how many rows may be added for times at which nothing changed.
+_MOST_EXTRA_ROWS = 1000  # About this many rows may be added to each queue for times at which nothing changed.
 _BEGINS_A_FORMULA = ("=", "+", "-", "@")
 
 
@@ -30,7 +30,7 @@ def write_series(path: Path, series: Series) -> None:
 
 
 def _as_text(name: str) -> str:
-    """A spreadsheet must not take a user's name for a formula."""
+    """Put a quote before a name that a spreadsheet would treat as a formula."""
     if name.startswith(_BEGINS_A_FORMULA):
         return f"'{name}"
     return name

@@ -48,6 +48,7 @@ def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Seq
     from ykui.report.page import ReportedRun, write_page
 
     first, second = _SurveyedRun(before), _SurveyedRun(after)
+    # Count the figures of both runs up to the same time, so that they can be compared.
     horizon = max(first.result().horizon_ms, second.result().horizon_ms)
     runs = [
         ReportedRun("before", first.result(horizon), first.survey),

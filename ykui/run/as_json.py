@@ -15,7 +15,7 @@ Json = dict[str, Any]
 def result_json(result: Result) -> Json:
     """What `run --json` prints."""
     # A run has settled if it ended because nothing more could happen.
-    # Such a run was given no end time, so the wait of a pod that never starts has no length.
+    # Such a run has no set end time to count to, so the wait of a pod that never starts is given as null.
     has_horizon = result.ending is not Ending.SETTLED
     return {
         "yunikorn": result.release,
@@ -81,6 +81,7 @@ def _crash_json(crash: Crash) -> Json:
 
 
 def _waits_json(waits: Waits | None, has_horizon: bool) -> Json:
+    """The figures of a queue's waits, such as the median. Those that may still grow are named as lower bounds."""
     if waits is None:
         return {"wait_ms": None, "wait_lower_bounds": []}
     figures: dict[str, Wait] = waits._asdict()

@@ -26,7 +26,7 @@ def bill_cells(bill: NodeBill) -> tuple[str, ...]:
 
 
 def pools_to_show(result: Result, show_all: bool) -> list[str]:
-    """Of many pools, only those with the most node-hours."""
+    """The names of the pools. If there are many, only those with the most node-hours, unless `show_all` is set."""
     names = list(result.pools)
     if len(names) <= _MOST_POOLS or show_all:
         return names
@@ -34,7 +34,7 @@ def pools_to_show(result: Result, show_all: bool) -> list[str]:
 
 
 def bill_rows(result: Result, show_all: bool) -> list[tuple[str, ...]]:
-    """A row for each pool, and one for their sum."""
+    """A row for each pool, and one for their sum unless there is exactly one pool."""
     rows = [(name, *bill_cells(result.pools[name])) for name in pools_to_show(result, show_all)]
     if len(rows) != 1:
         rows.append((IN_ALL, *bill_cells(result.nodes)))

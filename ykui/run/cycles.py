@@ -10,7 +10,7 @@ from yksched.files import OutputKind, check_replaceable, replacing
 
 _HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"
 
-# By this, the command tells its own earlier output, which it may replace, from any other file.
+# How the command recognises a file that it wrote earlier. It replaces no other file without `--force`.
 _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_HEADER))
 
 
@@ -23,7 +23,7 @@ class CyclesFile:
         self.log = CycleLog()
 
     def write(self) -> None:
-        """The file holds no user's text, so nothing needs quotes, and a spreadsheet can take nothing for a formula."""
+        """Write the rows of `log`. They hold no text from the user, so no value needs quotes or escaping."""
         with replacing(self._path) as stream:
             stream.write(_HEADER)
             for index in range(len(self.log)):

@@ -11,7 +11,7 @@ from ykui.why.wording.waits import run_sections, waits_json
 class WaitExplanation:
     """The command passes every step of the run to `recorder`. After the run, it calls `sections` or `json`.
 
-    Their `horizon` is in milliseconds.
+    They count the waiting up to the simulated time `horizon`.
     """
 
     def __init__(self, simulation: Simulation) -> None:

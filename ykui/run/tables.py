@@ -37,7 +37,7 @@ def length_text(ms: float) -> str:
 
 
 def lost_work_text(lost: LostWork) -> str:
-    """Such as "36 core-hours, 9 GPU-hours"."""
+    """What pods had done when preemption or a lost node ended them, such as "36 core-hours, 9 GPU-hours"."""
     if not lost.pods:
         return NOTHING
     text = f"{three_digits(lost.core_hours)} core-hours"
@@ -102,13 +102,16 @@ def queue_rows(result: Result, paths: Iterable[str], columns: Sequence[Column]) 
 
 
 def worst_queues(result: Result) -> list[str]:
-    """The paths of the queues that fare worst, the worst first. There are at most MOST_QUEUES."""
+    """The paths of the queues with the worst results, the worst first. There are at most MOST_QUEUES."""
     paths = sorted(result.queues, key=lambda path: _trouble(result.queues[path]), reverse=True)
     return paths[:MOST_QUEUES]
 
 
 def _trouble(queue: QueueResult) -> tuple[float, ...]:
-    """A sort key. Apps that do not run weigh most, then long waits, then lost work."""
+    """A sort key. Apps that failed or never started count most. Then come stuck pods, long waits and lost work.
+
+    A stuck pod is one that is known never to start.
+    """
     ruined_apps = queue.outcomes.get(Outcome.FAILED, 0) + queue.outcomes.get(Outcome.NEVER_STARTED, 0)
     p95 = 0.0
     if queue.waits:

@@ -12,6 +12,7 @@ from yksched.scheduler import Crash
 from ykui.run.bills import unpriced_note
 from ykui.text import clock, listing, plural, span, three_digits
 
+# The apps with these outcomes are listed by name. The others are only counted.
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
 
 
@@ -71,6 +72,7 @@ def crash_note(crash: Crash, release: str) -> str:
 
 
 def endless_note(simulation: Simulation) -> str:
+    """The note for a run that was stopped because it reached the limit on the number of decisions."""
     limit = f"{decision_limit(simulation.scenario):,} decisions"
     if simulation.scenario.until is not None:
         limit += " at one instant"

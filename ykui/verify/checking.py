@@ -21,7 +21,7 @@ def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
     """Print the outcome, and return its exit code. Raises InputError if a file cannot be used.
 
     `rules` is the release that the user asked for, if any.
-    With `strict`, the same decisions still fail if the counts of apps and nodes tried differ.
+    With `strict`, the check also fails if the decisions are the same but their tried counts differ.
     """
     name = shipped.short_name(pair.scenario)
     if not pair.golden.exists():
@@ -29,7 +29,7 @@ def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
         say(f"✗ {name}: its golden {pair.golden} is missing; record one with --update", "red")
         return Exit.FINDING
 
-    with progress(lambda: (None, name)):
+    with progress(lambda: (None, name)):  # None: the share that is done is not known.
         verification = verify(pair.scenario, pair.golden, rules=rules)
     comparison = verification.comparison
     if comparison.divergence is not None:
@@ -60,7 +60,10 @@ def _release_note(verification: Verification, passed: bool) -> str:
 
 
 def _show_divergence(verification: Verification, index: int, rules: Rules | None) -> None:
-    """The two decisions, those before them, why the run decided as it did, and how to open that moment."""
+    """Print the two decisions that differ, those before them, an explanation, and a command that opens that moment.
+
+    `index` is the place of the divergence in the trace, counted from 0.
+    """
     name = shipped.short_name(verification.scenario)
     comparison = verification.comparison
     say(f"✗ {name}: differs from {verification.golden} at decision {index + 1:,}", "red")

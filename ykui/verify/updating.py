@@ -19,11 +19,11 @@ from ykui.why.wording.decisions import one_line, work_change
 def update_golden(pair: Pair, rules: Rules | None) -> Exit:
     """Run the scenario, write its golden if needed, print what happened, and return the exit code.
 
-    A golden that ykui did not record is never replaced, since it may be a real scheduler's.
+    A golden that differs, and that ykui did not record, is not replaced, since it may be a real scheduler's.
     """
     name = shipped.short_name(pair.scenario)
     golden = pair.golden
-    with progress(lambda: (None, name)):
+    with progress(lambda: (None, name)):  # None: the share that is done is not known.
         scenario = load_scenario(pair.scenario, rules)
         decisions = list(Simulation(scenario).run())
     release = scenario.rules.release
@@ -59,7 +59,7 @@ def _difference(golden: Path, decisions: list[Decision]) -> str:
         return ""
     index = comparison.divergence
     if index is None:
-        return work_change(comparison)
+        return work_change(comparison)  # The decisions are the same, and only their tried counts differ.
     old, new = one_line(comparison.expected[index]), one_line(comparison.actual[index])
     return f"{count} in place of {len(comparison.expected):,}; number {index + 1:,} was '{old}', and is now '{new}'"
 

@@ -1,4 +1,4 @@
-"""A dialog with a short list, of which one key chooses an entry. The key r uses it to offer remedies."""
+"""A dialog with a short numbered list, from which the user chooses an entry. The key r opens it to offer remedies."""
 
 from collections.abc import Callable, Sequence
 
@@ -30,6 +30,7 @@ class Choice(Dialog):
 
     def on_key(self, event: events.Key) -> None:
         indexes = {str(index + 1): index for index in range(len(self._entries))} | {"enter": 0}
+        # `is_active` is False if an earlier key has closed the dialog already.
         if event.key in indexes and self.is_active:
             event.stop()
             self.action_close()

@@ -12,7 +12,7 @@ from ykui.text import harmless
 
 
 class Confirm(Dialog):
-    """Only the key y means yes, so that one Enter too many does no harm."""
+    """Only the key y means yes, so that pressing Enter again by accident does no harm."""
 
     BINDINGS = [("y", "agree"), ("n,enter", "close")]
 
@@ -29,6 +29,6 @@ class Confirm(Dialog):
             yield Static(Content(harmless(self._question)))
 
     def action_agree(self) -> None:
-        if self.is_active:
+        if self.is_active:  # It is False if an earlier key has closed the dialog already.
             self.action_close()
             self._on_yes()

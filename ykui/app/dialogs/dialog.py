@@ -9,5 +9,5 @@ class Dialog(ModalScreen[None]):
     BINDINGS = [("escape", "close", "Close")]
 
     def action_close(self) -> None:
-        if self.is_active:  # A second key may have been on its way, and a screen can be closed only once.
+        if self.is_active:  # An earlier key may have closed it already, and it can be closed only once.
             self.dismiss()

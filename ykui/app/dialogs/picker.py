@@ -16,7 +16,7 @@ from ykui.shipped import shipped_paths
 
 
 class Picker(Dialog):
-    """What the user types narrows the list. If nothing is left of the list, the text is taken as a path.
+    """What the user types narrows the list. If no scenario matches, the text is treated as a path.
 
     `choose` gets the path of the scenario.
     """
@@ -55,6 +55,7 @@ class Picker(Dialog):
         return options
 
     def action_highlight(self, by: int) -> None:
+        """Move the highlight down by this many entries. 0 only makes sure that an entry is highlighted."""
         options = self.query_one(OptionList)
         options.highlighted = (options.highlighted or 0) + by
 
@@ -73,6 +74,6 @@ class Picker(Dialog):
         self._open(event.option.id)
 
     def _open(self, path: str | None) -> None:
-        if path and self.is_active:
+        if path and self.is_active:  # It is not active if an earlier key has closed it already.
             self._choose(typed_path(path))
             self.action_close()

@@ -1,4 +1,4 @@
-"""A dialog with a question and a one-line answer, such as a filter. It stays open until the answer is good."""
+"""A dialog with a question and a one-line answer, such as a filter. It stays open until the answer is valid."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +22,10 @@ def typed_path(text: str) -> Path:
 
 
 class Prompt(Dialog):
-    """`accept` gets the answer, and raises ValueError to refuse it. With `as_you_type`, it also gets each change."""
+    """`accept` gets the answer, and raises ValueError to refuse it. With `as_you_type`, it also gets each change.
+
+    `hint` is shown under the line that the user types in, and `value` is the text that this line starts with.
+    """
 
     def __init__(
         self, title: str, hint: str, accept: Callable[[str], None], *, value: str = "", as_you_type: bool = False

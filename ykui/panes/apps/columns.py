@@ -1,4 +1,7 @@
-"""The rows and columns of the Apps tab. The tab's request makes the records, and `app_table` makes a table of them."""
+"""The rows and columns of the Apps tab. The tab's request makes the records, and `app_table` makes a table of them.
+
+When room is short, the column with the highest `drop_rank` is left out first.
+"""
 
 from attrs import field, frozen
 
@@ -24,7 +27,10 @@ _STATE_TONES = {
 
 @frozen(kw_only=True)
 class AppRecord:
-    """One row. `waited` and `ran` are None where they are not known, as for a real cluster."""
+    """One row. `waited` and `ran` are None where they are not known, as for a real cluster.
+
+    `running`, `pending` and `placeholders` are numbers of pods.
+    """
 
     id: str
     queue: str
@@ -35,8 +41,8 @@ class AppRecord:
     pending: int = 0
     placeholders: int = 0  # Those that hold a node.
     usage: Amounts = field(factory=dict)
-    waited: Wait | None = None  # The mean over its pods.
-    ran: int | None = None  # From the start of its first pod.
+    waited: Wait | None = None  # The mean wait of its pods.
+    ran: int | None = None  # How long it has run, from the start of its first pod.
 
 
 def _waited_cell(app: AppRecord) -> Toned:

@@ -34,17 +34,18 @@ class AppsRequest(TableRequest):
         simulation = scene.simulation
         jobs = simulation.workload.jobs
         in_queues = simulation.scheduler.apps
+        # A job has an `admission` once it has been submitted, whether it was accepted or rejected.
         gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
         gone.sort(key=lambda job: -job.submit_at)
         in_order = [jobs[app_id] for app_id in in_queues] + gone
-        result = result_so_far(scene)
+        result = result_so_far(scene)  # The waits and times of the apps. None if they have not been counted yet.
         results = result.apps if result else {}
 
         def record(index: int) -> AppRecord:
             job = in_order[index]
             return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
 
-        # The result can come later than the scene, and the rows must then be sorted again.
+        # `follow_up` may update the result while the scene stays the same. The version makes the rows be sorted again.
         return evolve(app_table(Records(len(in_order), record)), version=kept_result(scene).version)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:

@@ -13,11 +13,14 @@ _SELECTED_TEXT = Style(reverse=True)  # This also shows without colour.
 
 
 class Canvas(Widget):
-    """A subclass gives `draw`, and calls `redraw` when what it draws has changed."""
+    """A subclass implements `draw`, and calls `redraw` when its content has changed.
+
+    A `Line` is a list of texts with their styles. A `Strip` is Textual's own type for such a line.
+    """
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.auto_links = False
+        self.auto_links = False  # Textual need not look for links in the text.
         self._drawn: list[Line] = []
         self._drawn_size = Size(0, 0)
         self._is_painting = False
@@ -66,14 +69,17 @@ class Canvas(Widget):
         return strip
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        """Textual calls this to copy the selected text."""
+        """Textual calls this to copy the selected text. It expects the text, and the line ending to put after it."""
         lines = [self.render_line(y).text for y in range(self.size.height)]
         selected = selection.extract("\n".join(lines))
         return "\n".join(line.rstrip() for line in selected.splitlines()), "\n"
 
 
 def _highlighted(strip: Strip, span: tuple[int, int] | None) -> Strip:
-    """The line with its selected characters reversed. `span` is None if it has none, and ends with -1 for the rest."""
+    """The line, with the colours of its selected characters reversed.
+
+    `span` is the start and the end of the selection, or None if there is none. An end of -1 is the end of the line.
+    """
     if span is None:
         return strip
     start, end = span

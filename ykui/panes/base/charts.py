@@ -12,7 +12,10 @@ _FULL = 0.995  # A share that would be shown as 100%.
 
 
 def usage_bar(usage: Usage, width: int, background: str = BACKGROUND) -> Line:
-    """A thick line for what is used, and a thin one for the rest. A cross marks the guarantee."""
+    """A thick line for what is used, and a thin one for the rest. A cross marks the guarantee.
+
+    `usage.used` and `usage.guarantee` are shares of the whole bar, from 0 to 1.
+    """
     filled = min(width, round(usage.used * width))
     if usage.used > 0:
         filled = max(filled, 1)
@@ -42,18 +45,18 @@ def _usage_tone(usage: Usage) -> Tone:
 
 def count_bar(label: str, count: int, largest: int, width: int, tone: Tone) -> Line:
     """One row of a bar chart: a label, a count, and a bar. The bar of the `largest` count reaches the edge."""
-    text = f"{fit(label, 17)}{count:>7,} "
+    text = f"{fit(label, 17)}{count:>7,} "  # 17 columns for the label, and 7 for the count.
     length = max(1, (width - len(text)) * count // largest)
     return [ink(text), ink("■" * length, tone)]
 
 
 def level(share: float) -> str:
-    """One character as high as the share. It is never the full block, so that rows of them stay apart."""
+    """One character whose height shows a share from 0 to 1. It is never the full block, so that rows do not touch."""
     return _EIGHTHS[min(7, max(1, round(share * 7)))]
 
 
 def column_symbol(share: float, row: int, rows: int) -> str:
-    """One character of a column that is several rows high. Row 0 is the lowest. Any share above 0 shows."""
+    """One character of a column that is several rows high. Row 0 is the lowest. Any share above 0 is visible."""
     if share <= 0:
         return " "
     eighths = max(1, round(share * 8 * rows)) - 8 * row

@@ -1,4 +1,4 @@
-"""A result that may be slow to make on a large cluster, so that it may lag behind. A key must not wait for it.
+"""Keeps a value that can be slow to make. The old value is shown for a moment, so that a key is answered at once.
 
 For example, the side pane's request keeps its overview in one. It runs in the worker thread.
 """
@@ -10,14 +10,14 @@ from typing import Generic, TypeVar
 from ykui.playback.scene import Scene, Status
 
 Value = TypeVar("Value")
-_QUICK = 0.01  # Seconds. A value that takes longer to make is slow.
+_QUICK = 0.01  # Seconds of processor time. A value that takes longer to make is slow.
 
 
 class Lagging(Generic[Value]):
-    """If making it was slow the last time, a step first shows the old value. `catch_up` then makes the new one."""
+    """If making the value was slow the last time, `get` returns the old one. `catch_up` makes the new one later."""
 
     def __init__(self) -> None:
-        self.version: Hashable = None  # Of the scene that the value is of.
+        self.version: Hashable = None  # The version of the scene for which the value was made.
         self._value: Value | None = None
         self._is_slow = False
 

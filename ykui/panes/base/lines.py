@@ -25,7 +25,7 @@ def style(tone: Tone = Tone.PLAIN, background: str = BACKGROUND, bold: bool = Fa
 
 
 def ink(text: str, tone: Tone = Tone.PLAIN, background: str = BACKGROUND, *, bold: bool = False) -> Segment:
-    """A piece of a line. Control characters are spelt out."""
+    """A piece of a line, in one tone. Control characters become escape codes, and line breaks become spaces."""
     return Segment(harmless(text).replace("\n", " "), style(tone, background, bold))
 
 
@@ -47,7 +47,7 @@ def width_of(line: Line) -> int:
 
 
 def cut(text: str, width: int, *, keep_end: bool = False) -> str:
-    """Shorten a text that is too wide. With `keep_end` the middle goes, since similar names differ at the end."""
+    """Shorten a text that is too wide. `keep_end` cuts the middle, since names often differ only at the end."""
     if cell_len(text) <= width:
         return text
     if width <= 0:
@@ -59,7 +59,7 @@ def cut(text: str, width: int, *, keep_end: bool = False) -> str:
 
 
 def fit(text: str, width: int, *, right: bool = False, keep_end: bool = False) -> str:
-    """Shorten or pad a text to exactly this width."""
+    """Shorten or pad a text to exactly this width. `right` aligns it to the right, and `keep_end` is as for `cut`."""
     padding = width - cell_len(text)
     if padding < 0:
         return cut(text, width, keep_end=keep_end)

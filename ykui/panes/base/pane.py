@@ -41,7 +41,7 @@ class Pane(Generic[Data]):
     IS_SELECTABLE: ClassVar[bool] = True  # Whether the mouse can select its text.
 
     def __init__(self, shared_widget: PaneWidget | None = None) -> None:
-        self.data: Data | None = None
+        self.data: Data | None = None  # The feed's latest answer.
         self.widget = shared_widget or PaneWidget(self.NAME, self)
 
     def request(self) -> PaneRequest[Data]:
@@ -106,7 +106,7 @@ class ScrollingPane(Pane[Data]):
         return lines[self.top : self.top + height]
 
     def keep_top_within(self, total: int, in_view: int) -> None:
-        """Do not scroll past either end, and put the scrollbar in the right place."""
+        """Do not scroll past either end, and set the scrollbar. Of the `total` lines, `in_view` fit on the screen."""
         self.top = max(0, min(self.top, total - in_view))
         self.widget.show_scroll(self.top, in_view, total)
 
@@ -114,7 +114,7 @@ class ScrollingPane(Pane[Data]):
 class TabPane(ScrollingPane[Data]):
     """A pane that has a tab. Those that are listed in `ykui.app.tabs` are on the screen.
 
-    All tabs take turns on one widget, because showing another widget would lay out the whole screen again.
+    All tabs share one widget, because showing another widget would lay out the whole screen again.
     """
 
     TITLE: ClassVar[str]  # It is shown in the row of tabs.
@@ -122,7 +122,8 @@ class TabPane(ScrollingPane[Data]):
     KEYS: ClassVar[tuple[PaneKeys, ...]] = ()  # The keys that go to `press`.
     HAS_OVERVIEW: ClassVar[bool] = True  # If not, the side pane appears only with an explanation that was asked for.
     TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # It never leaves room for the side pane.
-    SHOWS_LATEST_DECISION: ClassVar[bool] = False  # After a move, the side pane explains that decision unasked.
+    # If True, the side pane explains the latest decision after each move, without being asked.
+    SHOWS_LATEST_DECISION: ClassVar[bool] = False
 
     def press(self, key: str) -> None:
         """The user has pressed one of this pane's `KEYS`."""

@@ -1,4 +1,4 @@
-"""The figures of a run up to where it stands, from the same collector as `ykui run` uses.
+"""The figures of a run up to where it stands, such as its waits. `ykui run` counts them in the same way.
 
 The requests of the Apps and Stats tabs call `result_so_far` for their answer, and `update_result` in their `follow_up`.
 So a result that is slow to count does not delay a key.
@@ -15,8 +15,8 @@ from ykui.playback.scene import KeepGoing, Scene, Status
 
 _DECISIONS_IN_A_BATCH = 2000
 _FEW_APPS = 1000
-_QUICK = 0.015  # Seconds.
-_LARGEST_SHARE_WHILE_PLAYING = 0.05  # Of the worker's time.
+_QUICK = 0.015  # Seconds of processor time.
+_LARGEST_SHARE_WHILE_PLAYING = 0.05  # While the run plays, updates may take this share of the worker's time.
 
 
 def result_so_far(scene: RunScene) -> Result | None:
@@ -44,7 +44,7 @@ def kept_result(scene: RunScene) -> "KeptResult":
 
 
 class _GaveWayError(Exception):
-    """Summing up was given up, because the screen wants something."""
+    """`_give_way` raises this from inside the collector, to interrupt it when the screen wants something."""
 
 
 def _give_way(keep_going: KeepGoing) -> None:
@@ -60,10 +60,10 @@ class KeptResult:
 
     def __init__(self, history: History) -> None:
         self.result: Result | None = None
-        self.version: Hashable = None  # Of the scene that the result is of.
+        self.version: Hashable = None  # The version of the scene for which the result was made.
         self._history = history
         self._collector = Collector()
-        self._seconds_to_sum_up = 0.0
+        self._seconds_to_sum_up = 0.0  # How long the collector took to make the last result.
         self._updated_at = 0.0
 
     def is_quick_to_update(self) -> bool:
@@ -79,6 +79,7 @@ class KeptResult:
         history = self._history
         while self._uncounted() and keep_going():
             for index in self._uncounted()[:_DECISIONS_IN_A_BATCH]:
+                # `starts` has the pod that each decision starts, if any.
                 self._collector.note(history.decisions[index], history.starts[index])
         if self._uncounted() or not keep_going():
             return False
@@ -93,7 +94,10 @@ class KeptResult:
         return True
 
     def _uncounted(self) -> range:
-        """The indexes of the decisions that the collector still needs. If it has had too many, it begins anew."""
+        """The indexes of the decisions that the collector still needs.
+
+        If the run has gone back, the collector has counted too many. It is then replaced by an empty one.
+        """
         decision_count = self._history.simulation.decision_count
         if decision_count < self._collector.decisions:
             self._collector = Collector()

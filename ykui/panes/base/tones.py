@@ -1,4 +1,4 @@
-"""What a piece of data means to the eye. The data chooses a tone, and `colours` gives each tone its colour."""
+"""The tones, which are the roles of colours. A pane chooses a tone, and colours.py gives each tone its colour."""
 
 from enum import Enum, auto
 
@@ -16,8 +16,8 @@ class Tone(Enum):
     WARN = auto()
     BAD = auto()
     INFO = auto()
-    COOL = auto()
-    SPECIAL = auto()
+    COOL = auto()  # Headings, and some neutral states.
+    SPECIAL = auto()  # What should stand out, and is neither good nor bad.
 
 
 @frozen

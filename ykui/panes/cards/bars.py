@@ -1,6 +1,6 @@
 """Groups the latest rows of the cycle log into the bars of the sparklines. This runs in the worker thread.
 
-The cycle log has a row for each cycle, or for a stretch of like idle cycles.
+The cycle log has a row for each cycle, except that equal idle cycles which follow each other share one row.
 At full speed one bar covers a thousand rows, so each bar is summed up once, and kept for the next frames.
 """
 
@@ -14,7 +14,7 @@ from yksched.engine import OUTCOME_INDEX, CycleLog
 
 @frozen
 class Column:
-    """What the cards need of one figure over the rows of one bar."""
+    """The values of one field of the cycle log, such as `apps_tried`, summed up over the rows of one bar."""
 
     mean: float
     largest: int
@@ -28,11 +28,11 @@ class Bar:
     first_at: int  # The simulated time of its first row.
     apps_tried: Column
     nodes_tried: Column
-    running: Column
-    cycle_time: Column  # Nanoseconds of this machine, for one cycle.
+    running: Column  # The number of running pods.
+    cycle_time: Column  # The real time that ykui took for one cycle, in nanoseconds.
     cycle_times: list[int]  # That time for each row, the shortest first.
-    total_ns: int
-    started: int  # Pods.
+    total_ns: int  # The real time that ykui took for all of these cycles.
+    started: int  # The number of pods that were allocated.
 
 
 class RecentBars:
@@ -43,7 +43,7 @@ class RecentBars:
         self._kept: dict[range, Bar] = {}  # By their rows.
 
     def until(self, cycle: int, bar_count: int, most_rows_per_bar: int) -> list[Bar]:
-        """At most so many bars, the oldest first. The last ends with the row of this cycle."""
+        """The latest bars, the oldest first. There are at most `bar_count`, and the last ends with this cycle's row."""
         stop = self._log.rows_until(cycle)
         rows_per_bar = max(1, min(most_rows_per_bar, stop // bar_count))
         # Bars are counted from the start of the run, so that each keeps its rows as the sparkline moves on.
@@ -60,6 +60,7 @@ class RecentBars:
         def values(name: str) -> list[int]:
             return self._log.column(name, rows.start, rows.stop).tolist()
 
+        # `runs` is the number of a row's cycles that were really run, and not skipped.
         times = [ns // runs for ns, runs in zip(values("total_ns"), values("runs"), strict=True)]
         return Bar(
             first_at=self._log[rows.start].t,

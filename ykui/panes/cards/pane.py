@@ -30,7 +30,10 @@ class CardBox(Canvas):
             self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        """The figures on the first line, and the sparkline under them. An aside with no room goes on the border."""
+        """The figures on the first line, and the sparkline under them.
+
+        `card.aside` is the card's second figure. If it does not fit on the first line, it is put on the border.
+        """
         card = self._card
         if card is None:
             return []
@@ -71,6 +74,7 @@ class CardsPane(Pane[tuple[Card, ...]]):
             self.widget.compose_add_child(box)
 
     def request(self) -> CardsRequest:
+        """Ask for as many bars as one box has columns, without the 2 of its border."""
         return CardsRequest(bars=max(1, self.widget.size.width // _USUAL_COUNT - 2))
 
     def show(self, data: tuple[Card, ...] | None) -> None:

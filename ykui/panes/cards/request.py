@@ -22,7 +22,10 @@ _NS_PER_SECOND = 1e9
 
 @frozen
 class Card:
-    """A sparkline with its figures. `value` is the latest one, and `aside` is a second, smaller one."""
+    """A sparkline with its figures. `value` is the latest one, and `aside` is a second, smaller one.
+
+    A sparkline is a small bar chart with no axes.
+    """
 
     title: str
     value: str
@@ -33,7 +36,7 @@ class Card:
 
 @frozen
 class CardsRequest(PaneRequest[tuple[Card, ...]]):
-    bars: int  # How many fit in one sparkline.
+    bars: int  # The number of bars that fit in one sparkline.
 
     def from_run(self, scene: RunScene) -> tuple[Card, ...]:
         simulation = scene.simulation
@@ -76,8 +79,9 @@ def _cycle_time_card(bars: list[Bar]) -> Card:
 
 
 def _p99_of_cycle_times(bars: list[Bar]) -> int:
+    """The 99th percentile of the cycle times. Each bar's `cycle_times` are sorted, the shortest first."""
     row_count = sum(len(bar.cycle_times) for bar in bars)
-    rank = row_count - row_count * 99 // 100  # Counted from the longest time. So only the end of each bar matters.
+    rank = row_count - row_count * 99 // 100  # Counted from the longest, so only each list's end is needed.
     return sorted(time for bar in bars for time in bar.cycle_times[-rank:])[-rank]
 
 
@@ -97,7 +101,7 @@ def _throughput_card(bars: list[Bar], now: int) -> Card:
 
 
 def _per_minute(pods: int, ms: int) -> float:
-    """Many pods can start at one instant. They count as spread over a second, or the rate would be infinite."""
+    """Pods per simulated minute. `ms` counts as at least a second, since many pods can start at one instant."""
     return pods * MINUTE / max(SECOND, ms)
 
 
@@ -108,7 +112,7 @@ def _thousands(number: float) -> str:
 
 
 def cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
-    """The cards of a real cluster, with one bar for each poll."""
+    """The cards of a real cluster, with one bar for each poll. A `Reading` holds the metrics of one poll."""
     cards = [_figure_card(figure, readings) for figure in USUAL_FIGURES]
     if any(figure.is_exported(readings[-1]) for figure in TRIED_FIGURES):
         cards += [_figure_card(figure, readings) for figure in TRIED_FIGURES]

@@ -1,7 +1,8 @@
 """The columns of the Cycles tab. The tab's request calls `cycle_table` for a run, and `poll_table` for a real cluster.
 
-In a run, a row is one cycle, or a stretch of like cycles that decided nothing.
+In a run, a row is one cycle, or several cycles that follow each other, decided nothing and had the same counts.
 A real YuniKorn reports no single cycles, so there a row is a `Reading`: the metrics of one poll.
+When room is short, the column with the highest `drop_rank` is left out first.
 """
 
 from yksched.engine import CycleRow

@@ -16,6 +16,7 @@ from ykui.playback.run_scene import RunScene
 
 class CyclesRequest(TableRequest):
     def table_of_run(self, scene: RunScene) -> Table[CycleRow]:
+        # Equal idle cycles share a row. A row stands for `cycles` cycles, from number `first` on.
         log = scene.history.log
         latest = scene.simulation.cycle
 
@@ -25,7 +26,7 @@ class CyclesRequest(TableRequest):
             return row._replace(cycles=min(row.cycles, latest + 1 - row.first))
 
         count = log.rows_until(latest)
-        # Only the last row can still change, since further idle cycles may join it.
+        # `settled` is the number of rows that never change. The last row can, since further idle cycles may join it.
         return evolve(cycle_table(Records(count, row_at)), settled=max(0, count - 1))
 
     def table_of_cluster(self, picture: Picture) -> Table[Reading]:

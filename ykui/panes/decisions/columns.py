@@ -14,7 +14,7 @@ from ykui.why.wording.decisions import detail
 
 
 class Match(Enum):
-    """How a row compares with the golden. The value is its mark."""
+    """How a row compares with the golden. The value is the symbol in the first column."""
 
     NO_GOLDEN = Toned("")
     SAME = Toned("✓", Tone.GOOD)

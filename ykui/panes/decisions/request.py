@@ -1,4 +1,4 @@
-"""Reads the rows of the Decisions tab, in the worker thread: those of a run, or those that a cluster's events told of.
+"""Reads the rows of the Decisions tab, in the worker thread: from a run, or from the events of a real cluster.
 
 The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
 """
@@ -22,7 +22,7 @@ class DecisionsRequest(TableRequest):
         if cursor.divergence is not None:
             count += 1  # For the row with the golden's decision.
         table = decision_table(Records(count, partial(_record_of_run, cursor)))
-        return evolve(table, settled=count)  # No row changes later.
+        return evolve(table, settled=count)  # `settled` is the number of rows that never change.
 
     def table_of_cluster(self, picture: Picture) -> Table[DecisionRecord]:
         def record(index: int) -> DecisionRecord:

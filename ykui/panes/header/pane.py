@@ -21,7 +21,7 @@ _STATUS_MARKS = {
 }
 _BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
 _WIDE = 110  # From this width on, there is room for the badge, wide gaps and longer texts.
-_SHORTEST_TITLE = 8
+_SHORTEST_TITLE = 8  # The number of the cycle is shown only if it leaves this many columns for the title.
 
 
 class HeaderPane(Pane[Header]):
@@ -66,6 +66,7 @@ def _release(header: Header, is_wide: bool) -> Line:
 
 
 def _verdict(header: Header, is_wide: bool) -> Line:
+    """The right end of the line: the comparison with the golden, the progress of a seek, or a lost connection."""
     if header.verdict is None:
         return []
     text = header.verdict.text

@@ -15,13 +15,16 @@ from ykui.text import clock
 
 @frozen
 class Header:
+    """The texts of the top line. An empty text is not shown."""
+
     title: str
     status: Status
     release: str = ""
     pace: str = ""
     clock: str = ""
     cycle: str = ""
-    verdict: Toned | None = None  # On the right: the comparison with the golden, or some trouble.
+    # On the right: the comparison with the golden, the progress of a seek, or a lost connection.
+    verdict: Toned | None = None
     verdict_detail: str = ""  # It follows the verdict, if there is room.
     comparison: Toned | None = None  # A second line, when two runs are open.
 

@@ -41,15 +41,15 @@ class Window:
 
 @frozen(kw_only=True)
 class Band:
-    """One queue of one run. A column shows the peak of its time, so that nothing short is missed."""
+    """One queue of one run. A column has the highest value in its time, so that a short peak is seen."""
 
     run_label: str  # Empty unless two runs are compared.
-    known_columns: int  # The run has been worked out this far.
+    known_columns: int  # The number of columns, from the left, for which the run has been worked out.
     usage: list[int]
     guarantee: list[int]
     ceiling: list[int]
-    waiting: list[int]
-    reasons: list[Reason | None]  # The reason that holds most pods.
+    waiting: list[int]  # The number of pending pods.
+    reasons: list[Reason | None]  # The reason for which the most pods wait.
     has_preemption: list[bool]
 
 
@@ -71,7 +71,7 @@ class Chart:
     cursor: int  # The time that the user points at in this tab. Moving it does not move the run.
     now: int  # The time at which the run stands.
     resource: str
-    resources: list[str]
+    resources: list[str]  # All that the user can choose. `resource` is the one that is shown.
     paths: list[str]  # Of all queues.
     chosen: str  # The path of the queue that the notes are about.
     bands: dict[str, list[Band]]  # By path, for the queues in view. Each has one band for each run.
@@ -79,7 +79,7 @@ class Chart:
     first_time: str  # This and the next two are labels for the window's ends and for the cursor.
     last_time: str
     cursor_time: str
-    progress: str  # Empty once the whole run is known.
+    progress: str  # A sentence on how much of the run is known. It is empty once all is known.
     notes: list[list[Toned]]  # Lines about the chosen queue.
     can_go_there: bool  # Enter can move the feed to the cursor's time. A live cluster cannot be moved.
     can_explain: bool  # Enter can also explain the longest wait there.
@@ -94,7 +94,10 @@ def band_of(
     known_until: int,
     run_label: str,
 ) -> Band:
-    """Cut a queue's series into the columns between these `edges`. `waiting_for` counts its pods by reason."""
+    """Cut a queue's series into the columns between these `edges`. `waiting_for` counts its pods by reason.
+
+    `Steps` is a number that changes over time. Its `peaks` are its highest values between each two edges.
+    """
     victims_before = [bisect_left(queue.preemptions, edge) for edge in edges]
     return Band(
         run_label=run_label,
@@ -109,9 +112,9 @@ def band_of(
 
 
 def _commonest_reasons(waiting_for: Mapping[Reason | None, Steps], edges: Sequence[int]) -> list[Reason | None]:
-    """For each column, the reason that holds most pods. None if no reason is known.
+    """For each column, the reason for which the most pods wait. None if no reason is known.
 
-    A reason that holds in the middle of a column comes before one that holds for only a moment of it.
+    The counts in the middle of the column decide. If they are equal, the highest counts in the column decide.
     """
     peaks = {reason: steps.peaks(edges) for reason, steps in waiting_for.items()}
     reasons = []

@@ -33,8 +33,9 @@ class ChartDrawing:
         self.path_of_line: dict[int, str] = {}
         self.lines = [self._title()]
         footer = [*self._axis(), *self._notes()]
-        most_notes = MOST_SHARES + 2 * len(chart.nodes)  # Each run has two notes of its own.
-        footer += [[]] * (most_notes - len(chart.notes))  # Empty lines, so that the chart does not jump.
+        # `MOST_SHARES` notes say why pods waited, and each run has two more.
+        most_notes = MOST_SHARES + 2 * len(chart.nodes)
+        footer += [[]] * (most_notes - len(chart.notes))  # Empty lines, so that the chart keeps its height.
         usage_rows, node_rows = self._share_out(height - 1 - len(footer))
         for path in chart.bands:
             for line in self._queue_lines(path, usage_rows):
@@ -49,7 +50,7 @@ class ChartDrawing:
         queue_charts = sum(map(len, self._chart.bands.values()))
         node_charts = len(self._chart.nodes)
         lines -= queue_charts
-        if all(len(set(nodes.total)) == 1 for nodes in self._chart.nodes):  # One row tells enough of a fixed cluster.
+        if all(len(set(nodes.total)) == 1 for nodes in self._chart.nodes):  # The number of nodes never changes.
             return min(_MOST_ROWS, max(1, (lines - node_charts) // queue_charts)), 1
         usage_rows = min(_MOST_ROWS, max(1, lines // (queue_charts + node_charts)))
         lines -= queue_charts * usage_rows
@@ -86,6 +87,7 @@ class ChartDrawing:
     def _name(self, path: str, band: Band) -> Toned:
         name = path.removeprefix("root.")
         if band.run_label:
+            # The 3 are for the mark of the chosen queue, and for a space on each side of the run's label.
             room = LABEL_WIDTH - 3 - len(band.run_label)
             name = f"{fit(name, room, keep_end=True)} {band.run_label}"
         return Toned(name)
@@ -98,7 +100,7 @@ class ChartDrawing:
         return labels
 
     def _node_lines(self, nodes: NodeBand, rows: int) -> list[Line]:
-        """All runs have one scale. The empty nodes stand on top of those in use, so that a pool is seen to grow."""
+        """All runs have one scale. The empty nodes are drawn above those in use, so the top shows the total."""
         most = max(max(*each.total, 1) for each in self._chart.nodes)
         name = f"nodes ≤{max(nodes.total):,}"
         if rows == 1:

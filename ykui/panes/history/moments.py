@@ -1,6 +1,6 @@
 """Chooses the moments of a recording at which the History tab needs to know why pods waited.
 
-Each needs a whole state of the cluster, so the tab's request learns them one by one, in the background.
+Each needs a whole state of the cluster, so the tab's request works them out one by one, in the background.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,12 @@ from ykui.panes.history.chart import Chart
 
 
 def moments_to_learn(chart: Chart, series: Series, reasons: Reasons, columns: int) -> Iterator[int]:
-    """First the cursor's time. Then, for each column in view that has pods waiting and no reason, its worst moment."""
+    """The times for which the reasons should be worked out, the most useful first.
+
+    The first is the cursor's time. The others are for the columns in view that have pending pods but no known reason.
+    For such a column, it is the time at which the most pods were pending.
+    `reasons` holds what is known so far. Its `can_learn` says whether a time would add anything to that.
+    """
     if series.queues[chart.chosen].pending.at(chart.cursor) and reasons.can_learn(chart.cursor):
         yield chart.cursor
     chosen_first = sorted(chart.bands, key=lambda path: path != chart.chosen)
@@ -25,4 +30,5 @@ def moments_to_learn(chart: Chart, series: Series, reasons: Reasons, columns: in
 
 
 def _has_reason(reasons: Reasons, path: str, start: int, end: int) -> bool:
+    """Whether any pod of this queue is known to wait for some reason between these two times."""
     return any(steps.peaks((start, end))[0] for steps in reasons.waiting_for.get(path, {}).values())

@@ -60,7 +60,7 @@ def state_note(source: Source, path: str, resource: str, time: int) -> list[Tone
     commonest = max(counts, key=counts.__getitem__, default=None)
     if commonest and counts[commonest]:
         text = f": {commonest}"
-        if not queue.pending.at(time):  # These pods wait, although the scheduler has not heard of them yet.
+        if not queue.pending.at(time):  # These pods wait, but are not pending in the scheduler yet.
             text = f", {counts[commonest]:,} {commonest}"
         parts.append(Toned(text, reason_tone(commonest)))
     return _labelled(source, parts)
@@ -77,7 +77,7 @@ def longest_wait_note(source: Source, path: str) -> list[Toned]:
 
 
 def share_notes(shares: Sequence[Share]) -> list[list[Toned]]:
-    """Where the waiting went: a note for each of the largest shares. `shares` has the largest first."""
+    """A note for each of the main causes of waiting. `shares` has the largest first."""
     notes = []
     for share in shares[:MOST_SHARES]:
         if share.fraction < _SMALLEST_SHARE:

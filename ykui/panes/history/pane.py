@@ -14,7 +14,7 @@ from ykui.panes.history.drawing import LABEL_WIDTH, ChartDrawing
 from ykui.panes.history.request import HistoryRequest
 from ykui.playback.commands import ExplainLongestWait, GoTo
 
-# A band is the chart of one queue in one run. These two say how many bands fit.
+# A band is the chart of one queue in one run. The first number is the lines that all other parts need.
 _LINES_BESIDE_BANDS = 10
 _LINES_PER_BAND = 2
 _COLUMNS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
@@ -56,7 +56,7 @@ class HistoryPane(TabPane[Chart]):
         chart = self.data
         if chart is None:
             return
-        window = self._wanted.window or chart.whole
+        window = self._wanted.window or chart.whole  # The time in view. A request's window of None means the whole run.
         if key in _COLUMNS_PER_KEY:
             distance = _COLUMNS_PER_KEY[key] * max(1, window.length // self._columns)
             self._look(chart, self._cursor(chart) + distance, window.length)
@@ -95,7 +95,7 @@ class HistoryPane(TabPane[Chart]):
             self.send(ExplainLongestWait(self._chosen(chart)))
 
     def _cursor(self, chart: Chart) -> int:
-        """The time of the cursor. What the user has chosen comes first, since the chart may be a few keys behind."""
+        """The time of the cursor. The user's choice is preferred, since the chart may not show the latest keys yet."""
         if self._wanted.cursor is None:
             return chart.cursor
         return self._wanted.cursor

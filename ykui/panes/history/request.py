@@ -23,14 +23,14 @@ from ykui.playback.scene import KeepGoing, Scene, Status
 from ykui.text import clock, ordered, span
 
 _MOST_IN_TREE_ORDER = 12  # With more queues than this, those with the longest waits come first.
-_SLICE_WHILE_PLAYING = 0.05  # Seconds of look-ahead at a time.
-_SLICE_OF_LEARNING = 0.3  # Seconds, after which the chart shows the reasons that have been learnt.
-_FOR_EVER = 2**62
+_SLICE_WHILE_PLAYING = 0.05  # Real seconds of look-ahead in one follow-up.
+_SLICE_OF_LEARNING = 0.3  # Real seconds of `_learn_reasons`, after which the chart shows what has been found.
+_FOR_EVER = 2**62  # A time that is later than the end of any run.
 
 
 @frozen(kw_only=True)
 class HistoryRequest(PaneRequest[Chart]):
-    """Where a field is None, the user has not chosen yet. The chart then shows the worst wait."""
+    """Where a field is None, the user has not chosen yet. The chart then points at the longest wait."""
 
     columns: int = 100
     most_bands: int = 10  # How many fit on the screen.
@@ -54,7 +54,7 @@ class HistoryRequest(PaneRequest[Chart]):
         return evolve(chart, can_go_there=scene.extent is not None)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Work out where the chosen queue's waiting went, and return whether that is new.
+        """Work out the main causes of waiting in the chosen queue, and return whether that is new.
 
         While the run plays, also look ahead. The player itself does that only while it is paused.
         For a recording, learn why its pods waited.
@@ -70,7 +70,7 @@ class HistoryRequest(PaneRequest[Chart]):
         return scene.memory.get(_Shares, _Shares).work_out(scene.run.look_ahead.survey.profile)
 
     def _learn_reasons(self, scene: ClusterScene, picture: Picture, keep_going: KeepGoing) -> bool:
-        """Learn some of the moments that the chart needs. Return whether there were any."""
+        """Work out why pods waited at some more moments of a recording. Return whether that added any reasons."""
         chart, reasons = self.from_cluster(scene, picture), picture.reasons
         version_before = reasons.version
         stop_at = perf_counter() + _SLICE_OF_LEARNING
@@ -139,6 +139,7 @@ def _source_of(run: Run, label: str) -> Source:
     has_settled = look_ahead.is_done and not look_ahead.stopped_early and run.setup.scenario.until is None
     if has_settled:  # Nothing changes after its end, which may come before the end of the other run.
         known_until = _FOR_EVER
+    # `waiting_for` is filled only once, at the end of the look-ahead, so its length serves as its version.
     return Source(label, survey.series, known_until, survey.waiting_for, len(survey.waiting_for))
 
 
@@ -191,7 +192,7 @@ def _progress_of(scene: Scene) -> str:
 
 
 class _Shares:
-    """Notes on where the waiting of each queue went, in the run that is shown.
+    """Notes on the main causes of waiting in each queue, in the run that is shown.
 
     They are slow to make, so the chart is first shown without them.
     """
@@ -201,7 +202,7 @@ class _Shares:
         self._wanted = "root"
 
     def of(self, path: str) -> list[list[Toned]]:
-        """The notes of a queue, or none yet. The next `work_out` makes them."""
+        """The notes of a queue. If they are not made yet, the list is empty, and the next `work_out` makes them."""
         self._wanted = path
         return self._notes.get(path, [])
 

@@ -36,7 +36,7 @@ class MapDrawing:
     def __init__(self, node_map: NodeMap, width: int, height: int) -> None:
         self._map = node_map
         self._marks = _queue_marks(node_map.queues)
-        self._width = max(1, width - 1)
+        self._width = max(1, width - 1)  # The first column is a margin.
         self._nodes_per_cell = 1
         self._cell_width = 1
         self._cells_per_line = 1
@@ -112,7 +112,7 @@ class MapDrawing:
         return [name, *self._bar(node, bar_width), _closed_mark(node), ink(free, Tone.DIM)]
 
     def _bar(self, node: MapNode, width: int) -> Line:
-        """Each queue's part has its letter, so that the map can be read without colour."""
+        """One node as a bar. Each queue's part has its letter, so that the map can be read without colour."""
         marks: list[Toned] = []
         held = 0
         for path, mark in self._marks.items():
@@ -130,7 +130,7 @@ class MapDrawing:
         return [self._character(nodes[first : first + size]) for first in range(0, len(nodes), size)]
 
     def _character(self, nodes: list[MapNode]) -> Line:
-        """It is as high as the nodes are full, in the colour of the queue that holds most of them."""
+        """One character for these nodes. It is as high as they are full, in the colour of their largest queue."""
         capacity = sum(node.capacity for node in nodes)
         used = capacity - sum(node.free for node in nodes)
         if used <= 0:
@@ -147,7 +147,7 @@ def _closed_mark(node: MapNode) -> Segment:
 
 
 def _queue_marks(queues: list[str]) -> dict[str, Toned]:
-    """The largest queues get a colour and a letter. The letter is from the queue's own name, if that is still free."""
+    """The largest queues get a colour and a letter. The letter is from the queue's own name, if possible."""
     marks: dict[str, Toned] = {}
     for path, tone in zip(sorted(queues[: len(_QUEUE_TONES)]), _QUEUE_TONES, strict=False):
         taken = {mark.text for mark in marks.values()}

@@ -26,7 +26,7 @@ class MapNode:
     name: str
     capacity: int
     free: int
-    by_queue: dict[str, int]  # What is neither here nor free is held by the pods of other schedulers.
+    by_queue: dict[str, int]  # What each queue holds. The rest, unless it is free, is held by other schedulers' pods.
     is_closed: bool  # Reserved or cordoned.
 
 
@@ -35,7 +35,7 @@ class NodeMap:
     resource: str
     resources: list[str]  # All that the user can choose.
     nodes: list[MapNode]  # Those that have any of the resource.
-    queues: list[str]  # The largest user first.
+    queues: list[str]  # Their paths. The queue that holds most of the resource comes first.
     stranded_gpus: int  # Free GPUs on nodes that have almost no cpu or memory left.
     booting: int = 0  # Nodes of a pool that have not joined yet.
 

@@ -22,8 +22,8 @@ class NodeRecord:
     reserved_for: tuple[str, ...]  # The names of the pods that have reserved it.
     cordoned: bool
     taints: tuple[str, ...] = ()
-    pool: str = ""
-    is_booting: bool = False
+    pool: str = ""  # The name of its pool. Empty if it is in none.
+    is_booting: bool = False  # The autoscaler has asked for it, and it has not joined the cluster yet.
     pool_state: str = ""  # What the autoscaler is doing with it, if anything.
 
     @property

@@ -23,6 +23,8 @@ from ykui.playback.scene import Subject
 
 @frozen(kw_only=True)
 class PendingRecord:
+    """One row. `reason` says in a word why the pod waits, and `detail()` says more."""
+
     pod: str
     key: str  # The name by which the feed finds the pod.
     queue: str
@@ -30,7 +32,7 @@ class PendingRecord:
     priority: int
     request: Amounts
     reason: Toned
-    detail: Callable[[], str]  # It is slow to find, and a sort by another column does not need it.
+    detail: Callable[[], str]  # A function, since it is slow and is not always needed.
     logged: str = ""  # What a real YuniKorn has logged about the pod.
 
 

@@ -39,7 +39,10 @@ class PendingRequest(TableRequest):
         return pending_table(Records(asks.count, asks.record), RUN_COLUMNS)
 
     def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Find the reasons, which is slow, before a filter or a sort needs all of them. The answer stays the same."""
+        """Find the reasons in advance, since that is slow, and a filter or a sort needs all of them.
+
+        It returns False, because the rows in view do not change.
+        """
         if isinstance(scene, RunScene) and scene.status is not Status.PLAYING:
             _pending_asks(scene).make_records(keep_going)
         return False
@@ -63,7 +66,7 @@ class PendingRequest(TableRequest):
 
 
 def _pending_asks(scene: RunScene) -> "_PendingAsks":
-    # After a seek to the same moment, the simulation is another object.
+    # A seek can replace the simulation with a copy at the same moment, so the version includes the object too.
     version = scene.version, scene.simulation
     return scene.memory.get(_PendingAsks, lambda: _PendingAsks(scene.simulation), version)
 
@@ -83,6 +86,7 @@ class _PendingAsks:
         self._records: dict[int, PendingRecord] = {}
 
     def make_records(self, keep_going: KeepGoing) -> None:
+        """Make the first records and their details now, so that they are ready when they are needed."""
         for index in range(min(self.count, _MOST_RECORDS_IN_ADVANCE)):
             if not keep_going():
                 return

@@ -84,7 +84,7 @@ def _queue_lines(overview: Overview, width: int) -> list[Line]:
 
 
 def _node_lines(overview: Overview, width: int) -> list[Line]:
-    """A column for each node, as high as its fullest resource."""
+    """A small bar for each node. Its height shows how much of the node's fullest resource is used."""
     nodes = overview.nodes
     cell_width = 2 if len(nodes) <= width else 1
     cells = [_node_cell(node, cell_width) for node in nodes]

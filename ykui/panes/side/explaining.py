@@ -17,8 +17,8 @@ from ykui.why.wording import overviews
 from ykui.why.wording.cycles import cycle_explanation
 from ykui.why.wording.decisions import decision_explanation, divergence_explanation
 
-_QUICK = 0.12  # Seconds. An offer that takes longer is slow.
-_MOST_SLOW_OFFERS = 2  # In a row. After that, decisions are explained only when the user asks.
+_QUICK = 0.12  # Real seconds. An `Offer` that takes longer to prepare is slow.
+_MOST_SLOW_OFFERS = 2  # After this many slow offers in a row, a decision is explained only if the user asks.
 
 
 def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
@@ -32,7 +32,7 @@ def explanation_of(scene: RunScene, subject: Subject) -> Explanation:
 
 
 def needs_long_replay(scene: RunScene, subject: Subject) -> bool:
-    """Whether the subject is a past moment of a large run, which takes too long to replay while a key waits."""
+    """Whether the subject is a past moment of a large run, whose replay would delay the answer to a key."""
     if subject.kind not in ("decision", "cycle") or not scene.history.is_slow_to_replay:
         return False
     is_known = scene.memory.has("explanation", (subject, None))
@@ -40,7 +40,10 @@ def needs_long_replay(scene: RunScene, subject: Subject) -> bool:
 
 
 def replay(scene: RunScene, subject: Subject, keep_going: KeepGoing) -> bool:
-    """Work out the explanation of a decision or a cycle. Return False if told to stop first."""
+    """Work out the explanation of a decision or a cycle, and keep it in the scene's memory.
+
+    Return False if told to stop first.
+    """
     if not scene.run.way_back.prepare_spare_at(_just_before(scene, subject), keep_going):
         return False
     explanation_of(scene, subject)
@@ -52,7 +55,7 @@ def _just_before(scene: RunScene, subject: Subject) -> Goal:
     number = int(subject.name)
     if subject.kind == "cycle":
         return Goal("cycle", number - 2)
-    return Goal("tick", scene.history.ticks[number - 1] - 1)
+    return Goal("tick", scene.history.ticks[number - 1] - 1)  # One tick before the step that made the decision.
 
 
 def pod_question(scene: RunScene, subject: Subject) -> PodQuestion:

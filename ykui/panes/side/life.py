@@ -20,7 +20,10 @@ _LEGEND = "░ gathering  ▒ waiting  ━ running  ▲ preempted"
 
 @frozen
 class Life:
-    """`pods` holds the real pods, without placeholders. It may hold only the first of `pod_count`."""
+    """The pods of one app, without placeholders. `pod_count` counts all, and `pods` holds at most `_MOST_PODS`.
+
+    The life of a pod is a sequence of *spans*. Each is a stretch of time in one phase, such as waiting or running.
+    """
 
     pods: tuple[PodLife, ...]
     pod_count: int
@@ -53,7 +56,7 @@ def life_lines(life: Life, width: int) -> list[Line]:
 
 
 def _bar(pod: PodLife, start: int, length: int, columns: int) -> Line:
-    """One pod's bar. Its `columns` stand for the time of this `length` from `start` on.
+    """One pod's bar. Its `columns` cover the time from `start` to `start + length`.
 
     A preemption is short, so it always gets a column. Any other phase gets the columns that it covers most of.
     """

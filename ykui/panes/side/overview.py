@@ -30,7 +30,7 @@ class QueueGlance:
     """A queue, with its usage of one resource."""
 
     name: str
-    depth: int
+    depth: int  # 0 for root, 1 for its children, and so on.
     resource: str
     usage: Usage
 
@@ -44,7 +44,7 @@ class NodeGlance:
 
 @frozen
 class PoolGlance:
-    """`size` counts the nodes that are booting too."""
+    """The numbers of nodes in one pool. `size` includes those that are `booting`. An `idle` node is empty."""
 
     name: str
     size: int
@@ -57,11 +57,11 @@ class PoolGlance:
 class Overview:
     description: str
     queues: list[QueueGlance]
-    queue_count: int  # Of the whole cluster. `queues` and `nodes` may hold fewer than their counts.
+    queue_count: int  # The number of all queues. `queues` may hold only some, and the same is true of the nodes.
     nodes: list[NodeGlance]
     node_count: int
     waiting: dict[Toned, int]  # How many pods wait for each reason. The commonest comes first.
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # Remarks on a real cluster, which are shown after the description.
     pools: tuple[PoolGlance, ...] = ()
 
 

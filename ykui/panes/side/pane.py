@@ -19,7 +19,7 @@ class SidePane(ScrollingPane[Side]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.wanted = SideRequest()  # The screen sets this, since it depends on the tab and on the screen's width.
+        self.wanted = SideRequest()  # `Body` in app/body.py sets this, by the tab and the screen's width.
 
     @property
     def explanation(self) -> Explanation | None:
@@ -56,7 +56,7 @@ class SidePane(ScrollingPane[Side]):
 
 
 def _explanation_lines(side: Side, explanation: Explanation, width: int) -> list[Line]:
-    """What the user can act on, or see at a glance, comes straight after the headline."""
+    """The headline, then the hint about remedies and the bars of an app's pods, and then the sections."""
     lines = headline_lines(explanation, width)
     if side.remedies:
         found = plural(len(side.remedies), "remedy", "remedies")

@@ -19,7 +19,7 @@ from ykui.why.wording.pods import pod_explanation
 if TYPE_CHECKING:
     from yksched.explain.remedies import Remedies, RemedySearch
 
-_SLICE = 0.01  # Seconds of searching between two looks at the keyboard.
+_SLICE = 0.01  # Real seconds of searching between two calls of `keep_going`.
 
 
 @frozen
@@ -50,7 +50,7 @@ class PodQuestion:
         return self._to_try
 
     def search_on(self, keep_going: KeepGoing) -> bool:
-        """Search until there is news, or until told to stop. Return whether there is news."""
+        """Search for remedies until the result changes, or until told to stop. Return whether it changed."""
         # These are slow to import, and neither the first screen nor the first answer needs them.
         from yksched.explain.remedies import RemedySearch
         from ykui.why.wording.remedies import what_to_change

@@ -1,7 +1,7 @@
 """Chooses what the side pane shows, in the worker thread.
 
-It is the first of these that there is: the run's introduction, the explanation that the user asked for, an *offer*,
-the overview of the cluster. An offer is the explanation of the latest decision, shown unasked after a move.
+It shows the first of these that exists: the run's introduction, the explanation that the user asked for, an *offer*,
+the overview of the cluster. An offer is the explanation of the latest decision, which a move brings up by itself.
 """
 
 from contextlib import suppress
@@ -88,7 +88,7 @@ def _kept_overview(scene: RunScene) -> Lagging[Overview]:
 
 
 def _asked(scene: RunScene, subject: Subject) -> Side:
-    if needs_long_replay(scene, subject):  # `follow_up` does that.
+    if needs_long_replay(scene, subject):  # `follow_up` does the replay, and the real explanation comes then.
         return Side(Explanation(f"{subject.kind} {int(subject.name):,}", "Replaying that moment…"), is_asked=True)
     try:
         side = Side(explanation_of(scene, subject), is_asked=True)
@@ -102,7 +102,7 @@ def _asked(scene: RunScene, subject: Subject) -> Side:
 
 
 def _with_whole_run(scene: RunScene, subject: Subject, side: Side) -> Side:
-    """Once the whole run has been worked out, add where the waiting of an app or a queue went."""
+    """Once the whole run has been worked out, add the causes of an app's or a queue's waiting."""
     profile = scene.run.look_ahead.survey.profile
     if profile is None or not isinstance(side.content, Explanation):
         return side

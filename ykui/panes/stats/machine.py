@@ -1,4 +1,4 @@
-"""What ykui itself costs on this machine, for the last lines of the Stats tab."""
+"""The memory that ykui itself uses, for the last lines of the Stats tab."""
 
 import gc
 
@@ -8,7 +8,7 @@ from ykui.text import plural, rounded
 
 def machine_facts(history: History | None = None) -> list[str]:
     """Sentences on ykui's memory and, if a run's history is given, on its checkpoints. They differ from run to run."""
-    import psutil  # Late, because the first screen does not need it.
+    import psutil  # It is imported only here, so that the debugger starts sooner.
 
     memory = rounded("memory", psutil.Process().memory_info().rss)
     collections = " / ".join(f"{generation['collections']:,}" for generation in gc.get_stats())

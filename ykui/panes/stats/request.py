@@ -92,7 +92,9 @@ class _Outcomes:
         self._counted = 0
 
     def until_cursor(self, scene: RunScene) -> dict[Op, int]:
+        """The counts up to the cursor, the commonest kind first."""
         decisions, shown = scene.history.decisions, scene.cursor.shown
+        # After a move forward, only the first slice has decisions. After a move back, only the second has.
         self._counts += Counter(map(_op_of, decisions[self._counted : shown]))
         self._counts -= Counter(map(_op_of, decisions[shown : self._counted]))
         self._counted = shown

@@ -11,14 +11,14 @@ from ykui.playback.run_scene import RunScene
 from ykui.text import Explanation, plural
 from ykui.why.wording.cycles import cycle_explanation
 
-_MOST_ROWS = 20_000  # Of the cycle log. The latest ones are read.
+_MOST_ROWS = 20_000  # Only this many of the latest rows of the cycle log are read.
 _ROWS_TO_CORRELATE = 2000  # More would delay a key.
 
 
 class TriedCounts:
     """The tried counts of a run's recent cycles. They come from the cycle log, which has a row for each cycle.
 
-    A stretch of like idle cycles shares one row.
+    Equal idle cycles that follow each other share one row.
     """
 
     def __init__(self, scene: RunScene) -> None:
@@ -27,7 +27,7 @@ class TriedCounts:
         self._stop = scene.history.log.rows_until(scene.simulation.cycle)
         self._start = max(0, self._stop - _MOST_ROWS)
         self._nodes = self._column("nodes_tried")  # For each row, how many nodes its cycle tried.
-        self.busiest: Explanation | None = None  # Only after `explain_busiest`.
+        self.busiest: Explanation | None = None  # The cycle that tried most nodes, once `explain_busiest` has run.
 
     def _column(self, name: str) -> Sequence[int]:
         return self._history.log.column(name, self._start, self._stop)
@@ -36,6 +36,7 @@ class TriedCounts:
         """Replay the cycle that tried most nodes, which is slow. Return whether `busiest` is new."""
         if self.busiest or not any(self._nodes):
             return False
+        # The column "first" has the number of each row's first cycle.
         cycle = self._column("first")[self._nodes.index(max(self._nodes))]
         whole = self._memory.get("busiest cycle", lambda: cycle_explanation(explain_cycle(self._history, cycle)), cycle)
         self.busiest = Explanation(whole.title, whole.headline, whole.sections[:1])

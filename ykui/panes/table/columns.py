@@ -32,6 +32,7 @@ def toned_column(title: str, toned: Callable[[Record], Toned], holds: Holds = Ho
 
 
 def prose_column(title: str, text: Callable[[Record], str], *, drop_rank: int = 0) -> Column[Record]:
+    """A column of free text, in a dim tone."""
     return Column(
         Heading(title, Holds.PROSE, drop_rank),
         cell=lambda record: Toned(text(record), Tone.DIM),

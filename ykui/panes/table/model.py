@@ -67,7 +67,8 @@ class Table(Generic[Record]):
     subject: Callable[[Record], Subject | None]  # What Enter explains.
     searched_text: Callable[[Record], str]  # What a filter looks in.
     when_empty: str
-    settled: int = 0  # So many of the first records never change, so a filter or a sort need not read them twice.
+    # The number of records, from the first on, that never change. A filter or a sort reads them only once.
+    settled: int = 0
     version: Hashable = None  # It changes if the records change although the scene does not.
 
 
@@ -76,10 +77,10 @@ class Query:
     """Which rows of a table the screen wants. A `top` of None asks for the last rows."""
 
     filter: str = ""
-    sort_column: int | None = None
+    sort_column: int | None = None  # The index of a column. None keeps the table's own order.
     descending: bool = False
-    top: int | None = None
-    height: int = 30
+    top: int | None = None  # The index of the first row in view.
+    height: int = 30  # The number of rows.
 
 
 @frozen
@@ -98,7 +99,7 @@ class Page:
     total: int
     total_without_filter: int
     when_empty: str
-    unread: int = 0  # So many rows of a long log have not been filtered and sorted yet.
+    unread: int = 0  # The number of records that have not been filtered and sorted yet.
 
     def row(self, index: int) -> Row | None:
         """The row with this index in the whole table, if it is on this page."""

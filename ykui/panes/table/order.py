@@ -13,15 +13,15 @@ _RECORDS_IN_A_BATCH = 2000
 
 
 class RowOrder:
-    """It is kept from frame to frame, so that scrolling does not filter and sort the rows again.
+    """The order of one table's rows. It is kept from frame to frame, so that scrolling does not sort them again.
 
-    A table can have a million settled records. They are read in batches, and the user's keys are served in between.
+    A table can have a million settled records. They are read in batches, so that keys can be answered in between.
     """
 
     def __init__(self) -> None:
         self._read_for: Hashable = None  # The filter and the sort column for which the records were read.
         self._read = 0  # How many of the settled records have been read.
-        self._sort_keys: dict[int, Any] = {}  # Of those that pass the filter, by index.
+        self._sort_keys: dict[int, Any] = {}  # For each settled record that passes the filter, by its index.
         self._matches: list[int] = []  # The same indexes, in the order in which they were last shown.
         self._order: Sequence[int] = ()
         self._ordered_for: Hashable = None  # All that `_order` depends on.
@@ -61,7 +61,7 @@ class RowOrder:
         """Sorting is quick when most rows are in order already. Rows with equal keys keep the order of the table."""
         descending = query.descending and _is_sorted(table, query)
         self._matches.sort(key=self._sort_keys.__getitem__, reverse=descending)
-        # After going back, some of the matches lie in the future.
+        # After the user has gone back in the run, the table is shorter, and some matches are no longer in it.
         indexes = [index for index in self._matches if index < table.settled]
         changing = _sort_keys_of_matches(table, query, range(table.settled, table.records.count))
         if changing:

@@ -33,8 +33,8 @@ class TablePane(TabPane[Page]):
     def _start_afresh(self) -> None:
         self.view = Query()  # The filter and the sort that the user has chosen.
         self._chosen = 0  # The index of the row that the keys act on.
-        self._follows = self.IS_LOG  # The chosen row is always the last one.
-        self._wanted_widths: tuple[int, ...] = ()  # They only grow, so that the columns do not jump about.
+        self._follows = self.IS_LOG  # While this is True, the chosen row is always the last one.
+        self._wanted_widths: tuple[int, ...] = ()  # They never shrink, so that the columns stay in their places.
         self._widths: dict[int, int] = {}  # Of the columns that are shown, by their index.
 
     @property
@@ -45,16 +45,17 @@ class TablePane(TabPane[Page]):
 
     @property
     def _has_last_line(self) -> bool:
-        """Whether a line under the rows tells of the filter, or of the rows that are still to be read."""
+        """Whether there is a line under the rows, about the filter or about rows that are still to be read."""
         return bool(self.view.filter or (self.data and self.data.unread))
 
     @property
     def _rows_in_view(self) -> int:
-        other_lines = 2 if self._has_last_line else 1
+        other_lines = 2 if self._has_last_line else 1  # The headings always take one.
         return max(1, self.widget.size.height - other_lines)
 
     @property
     def _can_follow(self) -> bool:
+        """Whether new rows appear at the end, so that the table can scroll along with them."""
         return self.IS_LOG and self.view.sort_column is None
 
     def request(self) -> TableRequest:
@@ -137,7 +138,7 @@ class TablePane(TabPane[Page]):
 
     def _measure_columns(self, page: Page, width: int) -> None:
         wanted = tuple(drawing.wanted_widths(page, self.view))
-        if page.rows:  # The headings of an empty table say nothing of which columns will be needed.
+        if page.rows:  # The widths of an empty table are not kept, since its headings alone decide them.
             wanted = tuple(map(max, zip_longest(wanted, self._wanted_widths, fillvalue=0)))
             self._wanted_widths = wanted
         self._widths = share_width(page.headings, wanted, width - drawing.MARGIN)

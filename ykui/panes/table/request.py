@@ -21,7 +21,10 @@ _SPARE_ROWS = 8  # Above and below those in view, so that scrolling need not wai
 
 @frozen
 class TableRequest(PaneRequest[Page]):
-    """Asks for a page of a table. A subclass says what the table is."""
+    """Asks for a page of a table. A subclass says what the table is.
+
+    The scene's memory keeps one `RowOrder` for each subclass. It knows which rows pass the filter, and their order.
+    """
 
     query: Query = Query()
 

@@ -27,7 +27,8 @@ class _Limits:
 
 # Columns are shortened this far before one of them is left out.
 _COMFORTABLE = _Limits(name=26, prose=24, bar=8)
-_TIGHT = _Limits(name=26, prose=10, bar=_NARROWEST)  # Before a column with a `drop_rank` of 1 is left out.
+# A column with a `drop_rank` of 1 is left out only if the table does not fit under these limits.
+_TIGHT = _Limits(name=26, prose=10, bar=_NARROWEST)
 
 
 @lru_cache(maxsize=32)
@@ -39,6 +40,8 @@ def share_width(headings: tuple[Heading, ...], wanted: tuple[int, ...], room: in
 
 
 class _Layout:
+    """`wanted` has the width that each column needs in full, and `room` is the width of the whole table."""
+
     def __init__(self, headings: Sequence[Heading], wanted: Sequence[int], room: int) -> None:
         self._headings = headings
         self._wanted = wanted

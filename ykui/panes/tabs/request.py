@@ -19,7 +19,8 @@ class TabRow:
 
 @frozen
 class TabsRequest(PaneRequest[TabRow]):
-    counters: tuple[PaneRequest[int] | None, ...]  # One for each tab. None is for a tab that has no count.
+    # For each tab, the request that gives its count, or None if it has no count.
+    counters: tuple[PaneRequest[int] | None, ...]
 
     def from_run(self, scene: RunScene) -> TabRow:
         return TabRow(self._counts(scene), tuple(point.text for point in scene.cursor.breakpoints))

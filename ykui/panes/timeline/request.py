@@ -17,11 +17,11 @@ from ykui.text import compact, span
 class Timeline:
     """All positions are columns of the screen."""
 
-    position: int
+    position: int  # Where the cursor stands.
     reached: int  # The furthest that the run has ever been.
     marks: Mapping[int, Mark]  # The preemptions, the rejections and the divergence, by column.
     length: str  # Such as 2h, or 2h+ if the run may go on for longer.
-    waiting: frozenset[int] = frozenset()  # The columns in whose middle some pod was pending.
+    waiting: frozenset[int] = frozenset()  # The columns at whose time some pod was pending.
 
 
 @frozen
