@@ -1,4 +1,4 @@
-"""Turns what people have (state dumps, manifests, queue configs, histories) into a scenario.
+"""Turns a user's files (state dumps, manifests, queue configs, histories) into a scenario.
 
-Each folder reads one kind of source and adds to a `Draft`. `registry.py` lists them.
+Each importer reads one kind of source and adds to a `Draft`. `registry.py` lists the importers.
 """

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def _column_map(text: str) -> "ColumnMap":
-    from ykui.importers.table.mapping import parse_map  # Here, because most imports have no table.
+    from ykui.importers.table.mapping import parse_map  # Loaded late, because most imports have no table.
 
     return parse_map(text)
 
@@ -159,14 +159,14 @@ def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Opt
             "To try another config, give it to ykui diff afterwards"
         )
     path = files[0].path
-    with progress(lambda: (None, f"reading {path}")):
+    with progress(lambda: (None, f"reading {path}")):  # None means that it is not known how far the import is.
         converted = import_recording(path, str(output), chosen, chosen.since, chosen.to)
     write_and_replay(converted, output, chosen)
 
 
 def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
     """Imports anything but a recording. If the files hold a history, the scenario is made of that."""
-    # The progress bar shows the last of these: the share of the work that is done, and what is being done.
+    # The progress bar shows the last of these pairs: how far the import is, from 0 to 1, and a label.
     steps: list[tuple[float | None, str]] = [(None, "")]
     with progress(lambda: steps[-1]):
         sources = open_sources(files, output, with_tables=bool(chosen.maps))
@@ -187,6 +187,7 @@ def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options
 
 
 def _finish_history(seen: "Seen", draft: Draft, output: Path) -> None:
+    """Makes the scenario of a history, writes it and replays it. `seen` holds the apps that really ran."""
     from ykui.importers.history.command import write_and_replay
     from ykui.importers.history.finishing import finish_history
 

@@ -1,4 +1,4 @@
-"""The scenario while it is put together, and what an importer must have in order to add to it.
+"""The scenario while it is put together, and the methods that every importer must have.
 
 `importing.py` makes one `Draft` for an import, each importer adds to it, and `finishing.py` makes the scenario.
 """
@@ -28,7 +28,7 @@ class Install:
     version: str | None = None
     version_origin: str = ""  # Where the version was found, such as "the dump".
     has_admission_controller: bool | None = None
-    settings: dict[str, str] = field(factory=dict)  # The keys that stand beside queues.yaml.
+    settings: dict[str, str] = field(factory=dict)  # The keys of YuniKorn's ConfigMaps other than queues.yaml.
 
 
 @define
@@ -44,15 +44,15 @@ class Draft:
     config: ConfigSource | None = None
     rollout: ConfigSource | None = None  # A config that replaces a dump's own at time 0.
     nodes: dict[str, NodeGroup] = field(factory=dict)
-    pools: list[NodeGroup] = field(factory=list)  # Groups that are complete, and are not folded.
-    daemons: list[PodGroup] = field(factory=list)  # The pod of each DaemonSet, for nodes that are still to come.
+    pools: list[NodeGroup] = field(factory=list)  # These are groups already, so they are not folded.
+    daemons: list[PodGroup] = field(factory=list)  # The pod of each DaemonSet, for the nodes that pools will add.
     apps: dict[str, AppGroup] = field(factory=dict)
-    pod_names: set[str] = field(factory=set)
+    pod_names: set[str] = field(factory=set)  # The names that `claim_pod_name` has given out.
     notes: Notes = field(factory=Notes)
-    cluster: "Cluster | None" = None  # The namespaces and the like, if any manifests were given.
+    cluster: "Cluster | None" = None  # What the manifests tell of the cluster, such as its namespaces.
     has_dump: bool = False
-    history: "Seen | None" = None  # Its apps join the others last, when the nodes are known.
-    # What an importer can do only when all the others have added theirs.
+    history: "Seen | None" = None  # Its apps are added to `apps` last, by `history/converting.py`.
+    # Functions that must wait until all apps are known. `node_groups` in `finishing.py` calls them.
     last_steps: list[Callable[["Draft"], None]] = field(factory=list)
 
     def add_history(self, seen: "Seen") -> None:
@@ -70,7 +70,7 @@ class Draft:
         return name is not None and name not in self.nodes
 
     def unused_stem(self, name: str) -> str:
-        """A name for a group of nodes, such that no other node is called name-0, name-1 and so on."""
+        """A free name for a group of nodes. It is the *stem* of their names: spot gives spot-0, spot-1 and so on."""
         stems = {stem_of(each) or "" for each in self.nodes}
         return unused(name, stems | {pool.name for pool in self.pools})
 
@@ -88,21 +88,21 @@ class Importer(Protocol):
     `Importers` in registry.py calls `take` with each source that the importer may want, and `add_to` after the last.
     """
 
-    # Whether a source that this importer takes may also hold something for a later one.
+    # Whether a source that this importer takes is still offered to the importers after it.
     shares_sources: bool
 
     def take(self, source: Source, notes: Notes) -> bool:
         """Keeps what the source holds for this importer, and says whether there was anything."""
 
     def add_to(self, draft: Draft) -> None:
-        """Adds all that was kept. It is called once, after the importers before it have added theirs."""
+        """Adds what `take` has kept to the draft. It is called once, after `add_to` of the earlier importers."""
 
 
 def unused(name: str, taken: Collection[str]) -> str:
     """The name itself, or with a number after it if it is taken."""
     if name not in taken:
         return name
-    # Counting from the number of taken names finds a free one at once, even for thousands of one name.
+    # Starting at 2 would be slow when thousands want the same name. This number is nearly always free.
     number = len(taken) + 1
     while f"{name}.{number}" in taken:
         number += 1

@@ -23,7 +23,7 @@ _SUFFIXES_IN_A_FOLDER = (".yaml", ".yml", ".json")
 
 @frozen
 class FileArgument:
-    """A path, and when the work in it arrives, in milliseconds from time 0."""
+    """One FILE or FILE@TIME of the command line. `arrival` is the simulated time at which its apps are submitted."""
 
     path: Path
     arrival: int = 0
@@ -48,7 +48,11 @@ def _exists(path: str) -> bool:
 
 
 def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables: bool = False) -> Iterator[Source]:
-    """Reads one file at a time. The `output` of an earlier import is passed over if it is in a folder."""
+    """Yields a source for each file, and reads the files one at a time. The path - means standard input.
+
+    `output` is the scenario to be written. It is skipped in a folder, where an earlier import may have left it.
+    `with_tables` says that the CSV and TSV files in a folder are read too.
+    """
     suffixes: tuple[str, ...] = _SUFFIXES_IN_A_FOLDER
     if with_tables:
         suffixes += TABLE_SUFFIXES
@@ -57,7 +61,7 @@ def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables
         if str(path) == "-":
             data = read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES)
             source = Source("standard input", data, arrival=argument.arrival)
-            del data  # The source lets go of large JSON once it is parsed.
+            del data  # The source drops large JSON when it parses it. This variable must not keep it in memory.
             yield source
         elif path.is_dir() and not is_rolling_folder(path):
             for file in _files_in(path, suffixes):
@@ -78,7 +82,7 @@ def _read(path: Path) -> bytes:
     data = read_unzipped(path, MAX_JSON_BYTES)
     if path.suffix != ".xz":
         return data
-    import lzma  # Here, because few imports need it.
+    import lzma  # Loaded late, because few imports need it.
 
     try:
         return read_stream(cast(BinaryIO, lzma.LZMAFile(io.BytesIO(data))), str(path), MAX_JSON_BYTES)

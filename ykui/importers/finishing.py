@@ -1,6 +1,6 @@
 """Makes a valid scenario of a draft, with the remarks that go with it.
 
-This is the last part of an import. An import of a history has its own, which uses some of these functions.
+This is the last part of an import. For a history, `history/finishing.py` does this, with some of these functions.
 """
 
 import textwrap
@@ -29,14 +29,14 @@ _COMMENT_WIDTH = 120
 
 @frozen(slots=False)
 class Imported:
-    """The `remarks` say what was assumed and what was left out, and warn of traps."""
+    """The result of an import. The `remarks` say what was assumed and what was left out, and warn of traps."""
 
     scenario: Scenario
     remarks: tuple[Section, ...]
 
     @cached_property
     def text(self) -> str:
-        """The scenario's file. The remarks stand at its top."""
+        """The text of the scenario's file. The remarks are comments at its top."""
         lines = []
         for section in self.remarks:
             lines.append(f"# {section.heading}")
@@ -70,7 +70,7 @@ def finish(draft: Draft, name: str) -> Imported:
 
 
 def checked(scenario: Scenario) -> Scenario:
-    """The scenario as its file would be read. Raises InputError if no file could hold this scenario."""
+    """The scenario, after the checks that a scenario's file gets when it is read. Raises InputError if one fails."""
     try:
         return validated(scenario)
     except InputError as error:
@@ -92,7 +92,7 @@ def config_of(draft: Draft, rules: Rules) -> Config:
 
 def node_groups(draft: Draft) -> tuple[NodeGroup, ...]:
     """The draft's nodes and pools. Call it when all apps are in the draft, since pools are made to suit them."""
-    for step in draft.last_steps:
+    for step in draft.last_steps:  # `nodes/importer.py` leaves a step here that makes the pools.
         step(draft)
     kept_labels = selected_labels(draft.apps.values()) | {TYPE_LABEL}
     pools = [with_only_labels(pool, kept_labels) for pool in draft.pools]
@@ -107,7 +107,7 @@ def _config(source: ConfigSource | None, rules: Rules) -> Config | None:
 
 
 def add_general_remarks(draft: Draft) -> None:
-    """Notes what every import assumes about the config, and about the apps and nodes that the draft has by now."""
+    """Adds the remarks that any import may need: on the config, and on the apps and nodes that the draft has so far."""
     notes = draft.notes
     duration = draft.options.duration
     if draft.config is None:
@@ -124,7 +124,7 @@ def add_general_remarks(draft: Draft) -> None:
 
 def _warnings(scenario: Scenario) -> list[str]:
     if scenario.apps and not scenario.all_nodes:
-        from ykui.importers.nodes.suggesting import suggested_options  # Here, because most imports have nodes.
+        from ykui.importers.nodes.suggesting import suggested_options  # Loaded late, as it is seldom needed.
 
         options = suggested_options(scenario.apps)
         return [f"There are no nodes, so no pod can run. Import Node objects or NodePools too, or give {options}"]

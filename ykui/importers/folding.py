@@ -18,13 +18,18 @@ from ykui.text import natural
 
 _LONGEST_GROUP_NAME = 63
 _NUMBER_OR_HASH_AT_THE_END = re.compile(r"-[a-z]*[0-9][a-z0-9]*$")
+# `_likeness` handles the first two itself. `line` is a group's line in a file, and is not compared at all.
 _FIELDS_COMPARED_APART = ("resources", "constraints", "line")
 _plain_fields = attrgetter(*(each.name for each in fields(PodGroup) if each.name not in _FIELDS_COMPARED_APART))
 
 
 @frozen
 class Pod:
-    """One pod with a name of its own. Its `age` is None if its gang holds it back, or if it is still to come."""
+    """One pod with a name of its own, before it is folded into a group.
+
+    `age` is how long it has existed. It is None if the pod is not created yet, or must wait for its gang to gather.
+    `node` is where it runs, and is None if it waits. `reserved_node` is the node that is reserved for it, if any.
+    """
 
     name: str
     template: PodGroup
@@ -34,7 +39,7 @@ class Pod:
 
     @property
     def constraints(self) -> Constraints:
-        """What a pod selects no longer matters once it has a node, unless it may be created again."""
+        """Its constraints on nodes. A running pod needs none, unless it may be created again."""
         if self.node and not self.template.restart:
             return _NO_CONSTRAINTS
         return self.template.constraints
@@ -53,7 +58,7 @@ def fold_pods(pods: Iterable[Pod], taken_names: set[str]) -> list[PodGroup]:
         else:
             waiting.append(pod)
     batches = list(running.values())
-    # A waiting pod is folded only with its neighbours in line, so that all keep their order.
+    # Waiting pods are folded only if they follow each other in the sorted list, so that all keep their order.
     for _, neighbours in groupby(waiting, _likeness):
         batches.append(list(neighbours))
 
@@ -93,11 +98,11 @@ def _group_name(pod_name: str) -> str:
 def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
     """One group for these like pods. It lists the name, the age and the node of each."""
     ages = tuple(pod.age for pod in pods if pod.age is not None)
-    if len(set(ages)) == 1:
+    if len(set(ages)) == 1:  # In a group, a single age applies to all pods.
         ages = ages[:1]
     running_on = tuple(pod.node for pod in pods if pod.node)
     reserved_on = tuple(pod.reserved_node for pod in pods if pod.reserved_node)
-    last = pods[-1]  # If any of them waits, this one does, so it has the constraints.
+    last = pods[-1]  # Running pods come first. So if any pod waits and needs its constraints, the last one does.
     return evolve(
         last.template,
         name=name,
@@ -113,7 +118,7 @@ def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
 def fold_nodes(nodes: Iterable[NodeGroup], apps: Iterable[AppGroup]) -> list[NodeGroup]:
     """One group for each set of like nodes.
 
-    Labels that no pod looks at are dropped first. Otherwise its hostname would keep every node apart.
+    Labels that no pod selects by are dropped first. Otherwise the hostname label would make every node different.
     """
     wanted = selected_labels(apps)
     alike: defaultdict[Hashable, list[NodeGroup]] = defaultdict(list)
@@ -129,7 +134,7 @@ def with_only_labels(group: NodeGroup, keys: set[str]) -> NodeGroup:
 
 
 def selected_labels(apps: Iterable[AppGroup]) -> set[str]:
-    """The keys of the node labels that any pod looks at."""
+    """The keys of the node labels that any pod uses in its selector or its affinity."""
     keys: set[str] = set()
     for app in apps:
         for group in app.all_groups:

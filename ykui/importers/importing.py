@@ -23,7 +23,7 @@ _HELM_TEMPLATE_FIELD = re.compile(rb"\{\{-? *(\.|if |include |range |with )")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # The first bytes of a zip or .xlsx file, and of an .xls.
 _PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATUS")
 
-# Is told the share of the work that is done, and what is being done now.
+# A function for the progress bar. It gets how far the import is, from 0 to 1, and a label for the current step.
 Progress = Callable[[float, str], object]
 
 
@@ -35,7 +35,10 @@ def import_sources(
     *,
     rules: Rules | None = None,
 ) -> Imported:
-    """An import with the commonest options, and no report of its progress."""
+    """A whole import, with no report of its progress. `name` is the file that the scenario is meant for.
+
+    `nodes`, `duration` and `rules` mean the same as --nodes, --duration and --yunikorn of `ykui import`.
+    """
     options = Options(tuple(nodes), duration, rules=rules)
     return finish(draft_of(sources, name, options, lambda share, label: None), name)
 
@@ -44,7 +47,7 @@ def draft_of(sources: Iterable[Source], name: str, options: Options, progress: P
     """Has the importers read all sources, and returns the draft that they filled. Raises InputError.
 
     `name` is the file that the scenario is meant for.
-    The parsed inputs may be very large. They are let go of when this returns.
+    The parsed inputs may be very large. Their memory can be freed when this returns.
     """
     draft = Draft(options)
     importers = Importers(options)
@@ -61,7 +64,7 @@ def draft_of(sources: Iterable[Source], name: str, options: Options, progress: P
 
 
 def _advice_for(source: Source) -> str:
-    """For a file that ykui could read if it were saved or named in another way. Otherwise it is empty."""
+    """Advice for a file that ykui could read in another format or with --map. It is empty for any other file."""
     if source.data.startswith(_WORKBOOK_SIGNATURES):
         return "is a workbook or an archive. Save a table of jobs as CSV, or unpack Spark's event logs"
     if _PLAIN_KUBECTL_OUTPUT.match(source.data):
@@ -72,7 +75,10 @@ def _advice_for(source: Source) -> str:
 
 
 def _pass_over(source: Source, notes: Notes) -> None:
-    """A file that no importer knows is an error if the user named it, and is left out if it lay in a folder."""
+    """Handles a source that no importer took. A file that was found in a folder is left out, with a remark.
+
+    For any other source it raises InputError. `source.fault` is set if parsing it as YAML or JSON has failed.
+    """
     advice = _advice_for(source)
     if advice and not source.in_folder:
         raise InputError(Problem(source.name, advice))

@@ -7,7 +7,7 @@ from attrs import define, field
 
 from ykui.text import Section, listing, sections
 
-# Each remark with the things that it applies to, in order and without repeats.
+# Each remark with the things that it applies to. The inner dict is used as a set that keeps its order.
 _Remarks = dict[str, dict[str, None]]
 
 
@@ -20,15 +20,15 @@ class Notes:
     warnings: list[str] = field(factory=list)
 
     def assume(self, remark: str, subject: str = "") -> None:
-        """The input does not tell something, and this is what the scenario says about it."""
+        """Notes what the scenario assumes about something that the input does not tell."""
         self.assumed.setdefault(remark, {})[subject] = None
 
     def omit(self, remark: str, subject: str = "") -> None:
-        """The input has something that the scenario does not."""
+        """Notes something in the input that is left out of the scenario."""
         self.left_out.setdefault(remark, {})[subject] = None
 
     def warn(self, warning: str) -> None:
-        """Something in the input will probably not work as its author meant."""
+        """Notes something in the input that will probably not work as its author meant."""
         self.warnings.append(warning)
 
     def sections(self) -> tuple[Section, ...]:

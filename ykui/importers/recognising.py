@@ -1,6 +1,6 @@
-"""Quick looks at a source, which tell whether an importer may want it. Only then is that importer's code loaded.
+"""Quick checks of a source, which tell whether an importer may want it. Only then is that importer's code loaded.
 
-`registry.py` says which look belongs to which importer.
+`registry.py` says which check belongs to which importer.
 """
 
 import re
@@ -10,6 +10,7 @@ from ykui.importers.kubernetes.kinds import ALL_KINDS, POOL_KINDS
 from ykui.importers.kubernetes.manifest import Typed, has_kind, objects_in
 from ykui.importers.spark_logs.finding import EVENT_NAME
 
+# The command spark-submit, or a line that starts with "spark.". The byte \xbf ends a byte order mark.
 _SPARK_WORDS = re.compile(rb"spark-submit|(?:^|[\r\n\xbf])\s{0,99}spark\.")
 
 
@@ -24,13 +25,14 @@ def is_dump(source: Source) -> bool:
 
 
 def is_event_log(source: Source) -> bool:
+    """Whether the source is one of Spark's event logs. One from standard input is recognised by its first event."""
     return source.event_log is not None or EVENT_NAME.match(source.data) is not None
 
 
 def is_watch(source: Source) -> bool:
     """Whether the source is the output of kubectl get --watch.
 
-    With --output-watch-events it has events. Without that option, it shows itself by listing an object twice.
+    With --output-watch-events it has events. Without that option, it is recognised by an object that is listed twice.
     """
     uids = set()
     for document in source.whole_items():
@@ -50,7 +52,10 @@ def is_watch_event(document: Item) -> bool:
 
 
 def may_hold_an_install(source: Source) -> bool:
-    """Any source may, except a watch and a file that has only the kinds of object in `kinds.py`."""
+    """Whether the source may hold a queue config or a part of an install.
+
+    Any source may, except the output of kubectl --watch, and Kubernetes objects that all fail the check below.
+    """
     if is_watch(source):
         return False
     documents = source.readable_items()
@@ -60,7 +65,10 @@ def may_hold_an_install(source: Source) -> bool:
 
 
 def may_be_part_of_an_install(each: Typed) -> bool:
-    """Whether the object is of a kind that `kinds.py` does not list, or has a name that starts with yunikorn-."""
+    """Whether `kubernetes/kinds.py` does not list the object's kind, or its name starts with yunikorn-.
+
+    A `Typed` is a Kubernetes object (`item`) with its API group and its kind.
+    """
     return (each.group, each.kind) not in ALL_KINDS or each.item["metadata"]["name"].text().startswith("yunikorn-")
 
 
@@ -73,7 +81,7 @@ def has_pools(source: Source) -> bool:
 
 
 def is_object(document: Item) -> bool:
-    """Whether it is a Kubernetes object with its whole type, or a list of them."""
+    """Whether it is a Kubernetes object with both `kind` and `apiVersion`, or a list of objects with a `kind`."""
     if not has_kind(document):
         return False
     return isinstance(document.data, list) or bool(document["apiVersion"])

@@ -17,17 +17,23 @@ from ykui.importers.options import Options
 
 @frozen
 class _Entry:
-    """`location` is the importer's module and class. It is offered only the sources that it `may_want`."""
+    """One importer, before its code is loaded.
+
+    `location` is its module and class. It is offered only the sources for which `may_want` returns True.
+    """
 
     location: str
     may_want: Callable[[Source], bool]
     is_always_needed: bool = False  # Whether it has something to add even if it took no source.
-    adds_last: bool = False  # Whether it adds to the draft after all the others, although it is asked early.
+    adds_last: bool = False  # Whether it adds to the draft after all the others, wherever it is in the list.
 
 
 def _entries(options: Options) -> list[_Entry]:
-    """A new importer goes here. Each may rely on what those before it have added to the draft."""
-    has_maps = bool(options.maps)
+    """All importers, in the order in which a source is offered to them. Add a new importer here.
+
+    They add to the draft in the same order, except for `adds_last`. So each may rely on what earlier ones have added.
+    """
+    has_maps = bool(options.maps)  # Whether the user gave --map, which names the columns of a table.
     return [
         _Entry("spark_logs.importer:SparkLogImporter", recognising.is_event_log, adds_last=True),
         _Entry("table.importer:TableImporter", lambda source: has_maps and not source.is_json, has_maps),
@@ -56,7 +62,7 @@ class Importers:
             has_taken = importer.take(source, notes)
             if has_taken:
                 is_taken = True
-                if not importer.shares_sources:
+                if not importer.shares_sources:  # Its sources hold nothing for other importers.
                     break
         return is_taken
 

@@ -1,6 +1,8 @@
-"""A cluster's state as the nodes and pinned apps of a scenario. Time 0 is the moment of the state.
+"""Turns a cluster's state into the nodes and pinned apps of a scenario. Time 0 is the moment of the state.
 
-The importer of dumps calls `add_state`, and so does the code that shows a live cluster.
+The importer of dumps calls `add_state`, and so does `live/mirror.py` for a live cluster.
+The state is what the core knows. The `ShimCache` adds Kubernetes's side, and a *record* here is its entry for one pod.
+`taints_under_app` are the taints of the nodes on which an app's pods run.
 """
 
 from collections.abc import Iterator
@@ -21,13 +23,13 @@ from ykui.importers.kubernetes.pods.template import DEFAULT_GRACE_SECONDS
 from ykui.importers.kubernetes.shim import gangs
 from ykui.importers.kubernetes.shim.namespaces import limit_tags
 
-_GRACE = DEFAULT_GRACE_SECONDS * SECOND  # A dump does not tell a pod's own.
+_GRACE = DEFAULT_GRACE_SECONDS * SECOND  # How long a victim takes to leave. A dump does not have the real value.
 
 
 def add_state(draft: Draft, state: ClusterState, cache: ShimCache, origin: Item) -> dict[str, str]:
     """Adds the config, the nodes and the apps of the state to the draft.
 
-    Returns the scenario's name for each pod, by the key of its ask. An error names the place of `origin`.
+    Returns the scenario's name for each pod, by the key of its ask. `origin` is the dump, which errors point to.
     """
     draft.config = state.config
     _add_nodes(draft, state, cache, origin)
@@ -101,6 +103,7 @@ class _AppConverter:
             tags=_queue_tags(self._state.queues.get(app.queue)),
             gang=gang,
             pinned=True,
+            # An app with a running pod counts as started anyway. This is for one that runs, but has no such pod now.
             started=app.state == "Running" and not any(pod.node for pod in real),
             age=self._age(app.submitted),
         )
@@ -187,7 +190,8 @@ class _AppConverter:
     def _gang(self, app: AppState, asks: list[AskState], placeholders: list[PodGroup]) -> Gang:
         """The app's gang, with the time that it has left to gather.
 
-        An ask's own time is its creation. Only the shim's record tells when a placeholder got its node.
+        The timeout began when the first placeholder got a node.
+        Only the shim's record has that time, because an ask has only the time of its creation.
         """
         annotations: dict[str, str] = {}
         placed_at: list[int | None] = []
@@ -228,6 +232,7 @@ def _queue_tags(queue: QueueState | None) -> dict[str, str]:
     """
     if queue is None:
         return {}
+    # A `templated` queue gets its limits from its parent's template in the config, so it needs no tags either.
     is_in_the_config = queue.managed and not queue.draining
     if is_in_the_config or queue.templated:
         return {}

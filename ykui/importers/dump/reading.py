@@ -28,7 +28,7 @@ class DumpImporter:
             raise items[0].fault(f"is a second state dump, after {self._dump.source.name}; give one")
         if source.arrival:
             raise items[0].fault("is a state dump, which is always at time 0; give the time to another file")
-        for repeated in source.repeated_keys:
+        for repeated in source.repeated_keys:  # Only the first one is reported.
             raise InputError(Problem(source.name, f"the key '{repeated.key}' is given twice", repeated.line))
         self._dump = items[0]
         return True
@@ -41,11 +41,12 @@ class DumpImporter:
         draft.install.version = _version(dump)
         draft.install.version_origin = "the dump"
         draft.install.settings = _settings(dump)
+        # YuniKorn calls the shim a resource manager, or rm. Its part of the dump has the labels and taints.
         add_state(draft, _state(dump, draft.notes), ShimCache(dump["rmDiagnostics"]["cache"]), dump)
 
 
 def _version(dump: Item) -> str | None:
-    """The version that the shim gave when it registered."""
+    """The version that the shim gave when it registered with the core."""
     for cluster in dump["clusterInfo"]:
         for build in cluster["rmBuildInformation"]:
             if build["buildVersion"].text():
@@ -54,7 +55,7 @@ def _version(dump: Item) -> str | None:
 
 
 def _settings(dump: Item) -> dict[str, str]:
-    """The keys that stand beside queues.yaml in YuniKorn's ConfigMaps."""
+    """The keys of YuniKorn's ConfigMaps other than queues.yaml. A dump has them under Extra or extra."""
     config = dump["config"]
     return (config.exactly("Extra") or config.exactly("extra")).texts()
 
@@ -77,21 +78,24 @@ def _state(dump: Item, notes: Notes) -> ClusterState:
 
 
 def _config(dump: Item) -> ConfigSource:
-    """Only this part is handed on, because the whole dump may be far too large."""
+    """The dump's queue config. `find_config` gets a small dump with only two keys, as the whole may be too large."""
     file = f"{dump.source.name}, its config"
     part = {"timestamp": dump["timestamp"].data, "config": dump["config"].required().data}
     return find_config([value_of(part, file)], file, file)
 
 
 class _Partitions:
-    """Knows the names of the dump's partitions. Only the one called default is imported."""
+    """Picks the entries of the partition called default, which is the only one that is imported.
+
+    A *partition* is a separate set of queues and nodes in YuniKorn.
+    """
 
     def __init__(self, dump: Item, notes: Notes) -> None:
         self._names = {_partition_name(each["name"]) for each in dump["partitions"].required()}
         self._notes = notes
 
     def ours(self, listed: Item, key: str) -> list[Item]:
-        """The entries that are in the partition where pods run. `key` is where each names its partition."""
+        """The entries of `listed` that are in the default partition. Each names its partition under `key`."""
         kept = []
         for item in listed:
             name = _partition_name(item[key])

@@ -14,10 +14,11 @@ from yksched.config import ConfigSource
 from yksched.resources import Resource, nonzero
 from ykui.importers.items import Item
 
+# The states of an app that has ended.
 ENDED = ("Completed", "Failed", "Rejected", "Expired")
 
 _NANOSECONDS_IN_A_MILLISECOND = 10**6
-_LOWEST_NUMBER = -(2**63)
+_LOWEST_NUMBER = -(2**63)  # YuniKorn's numbers are signed 64-bit integers, and its priorities 32-bit ones.
 _POD_NAME_TAG = "kubernetes.io/meta/podName"
 _NAMESPACE_TAG = "kubernetes.io/meta/namespace"
 _REQUIRED_NODE_TAG = "yunikorn.apache.org/requiredNode"
@@ -29,7 +30,7 @@ def ms(item: Item) -> int:
 
 
 def _amounts(item: Item) -> Resource:
-    """A negative amount counts as 0."""
+    """The amount of each type of resource. A negative amount counts as 0."""
     table = item.data
     # A dump has many thousands of these, and nearly all can be used as they are.
     if isinstance(table, dict) and all(type(amount) is int and 0 <= amount < 2**63 for amount in table.values()):
@@ -39,7 +40,7 @@ def _amounts(item: Item) -> Resource:
 
 @frozen
 class Logged:
-    """One entry of an ask's allocation log: why it was passed over, how often, and when last."""
+    """One entry of an ask's allocation log: why the ask was not placed, how often that happened, and the last time."""
 
     message: str
     count: int
@@ -65,7 +66,7 @@ class AskState:
     task_group: str | None
     placeholder: bool
     originator: bool
-    has_preempted: bool
+    has_preempted: bool  # It has caused a preemption.
     leaving: bool  # It has been preempted, and is not yet gone.
     log: tuple[Logged, ...]  # The latest entry first.
     tried: bool = False  # The scheduler has considered it.
@@ -113,7 +114,7 @@ class AppState:
     usage: Resource
     running: tuple[AskState, ...]
     pending: tuple[AskState, ...]
-    backed_off: bool
+    backed_off: bool  # The app has a deadline for a back-off.
 
     @classmethod
     def of(cls, item: Item) -> AppState:
@@ -133,7 +134,10 @@ class AppState:
 
 @frozen
 class NodeState:
-    """A node. `occupied` is what other schedulers' pods hold, and `reserved_for` has the keys of asks."""
+    """A node. `allocated` is what YuniKorn's pods hold on it, and `pods` is their number.
+
+    `occupied` is what other schedulers' pods hold. `reserved_for` has the keys of the asks that have reserved it.
+    """
 
     name: str
     capacity: Resource
@@ -151,7 +155,7 @@ class NodeState:
             allocated=nonzero(_amounts(item["allocated"])),
             occupied=nonzero(_amounts(item["occupied"])),
             pods=len(list(item["allocations"])),
-            # In 1.6 a reservation is given as app|key.
+            # In YuniKorn 1.6 a reservation is given as app|key.
             reserved_for=tuple(each.text().rpartition("|")[2] for each in item["reservations"]),
             cordoned=not item["schedulable"].flag(True),
         )
@@ -159,7 +163,10 @@ class NodeState:
 
 @frozen
 class QueueState:
-    """A queue. A `managed` one is in the config. The limits of a `templated` one are just its parent's template."""
+    """A queue. A `managed` one is in the config.
+
+    A parent's *template* gives limits to its dynamic children. A `templated` queue has exactly those limits.
+    """
 
     path: str
     usage: Resource
@@ -201,7 +208,7 @@ def queue_states(item: Item, template: Item | None = None) -> Iterator[QueueStat
 
 @frozen
 class ClusterState:
-    """One partition at the moment `now`."""
+    """The queues, apps and nodes of one partition at the moment `now`. The queues are keyed by their paths."""
 
     now: int
     config: ConfigSource | None

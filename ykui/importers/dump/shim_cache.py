@@ -33,7 +33,7 @@ class HeldPod(NamedTuple):
 
 
 class ShimCache:
-    """Reads the `cache` of a dump's rmDiagnostics, which may be absent."""
+    """Reads the `cache` in rmDiagnostics, which is the shim's part of a dump. It may be absent."""
 
     def __init__(self, cache: Item) -> None:
         self._nodes = cache["nodes"].entries()
@@ -43,12 +43,13 @@ class ShimCache:
             name: read_priority_class(each, each["annotations"].texts())
             for name, each in cache["priorityClasses"].entries().items()
         }
+        # YuniKorn's pods that have no node yet, by the id of their app.
         self._unbound_by_app: defaultdict[str, list[Item]] = defaultdict(list)
         for pod in self._pods.values():
             if not pod["nodeName"].text() and pod["schedulerName"].text() == "yunikorn":
                 self._unbound_by_app[_app_id(pod)].append(pod)
         self.is_empty = not (self._nodes or self._pods)
-        # The shim has a field for them, but up to 1.9 it leaves that empty.
+        # The shim has a field for tolerations, but up to YuniKorn 1.9 it leaves that field empty.
         self.has_tolerations = any(pod["tolerations"] for pod in self._pods.values())
 
     def node(self, name: str) -> CachedNode:
@@ -62,7 +63,10 @@ class ShimCache:
         return self._pods_by_uid.get(ask.key) or self._pods.get(f"{ask.namespace}/{ask.name}")
 
     def complete(self, group: PodGroup, pod: Item, notes: Notes, *, waiting: bool) -> PodGroup:
-        """The group with what only the shim knows: its part in preemption, and the nodes that it takes."""
+        """The group, with what only the shim's record `pod` tells.
+
+        That is whether the pod may preempt and be preempted. A `waiting` pod also gets its constraints on nodes.
+        """
         priority_class = self._priority_classes.get(pod["priorityClassName"].text(), PriorityClass())
         priority_class = as_admitted(evolve(priority_class, value=group.priority), pod)
         group = with_priority(group, priority_class, pod["annotations"].texts())
@@ -73,7 +77,10 @@ class ShimCache:
         return evolve(group, constraints=constraints.read_constraints(pod))
 
     def held_back(self, app_id: str, known_uids: set[str], notes: Notes) -> list[HeldPod]:
-        """The app's real pods that the core has not been told of."""
+        """The app's real pods that the shim keeps from the core until their gang has gathered.
+
+        `known_uids` are the uids of the waiting pods that the core does know.
+        """
         held = []
         for pod in self._unbound_by_app.get(app_id, ()):
             annotations = pod["annotations"].texts()

@@ -12,8 +12,8 @@ from yksched.scenario import NodeGroup, PodGroup
 from ykui.importers.dump.records import AskState, Logged
 from ykui.importers.notes import Notes
 
-# These are put on a node that has pods already, as it is cordoned, fails or is about to be removed.
-# So a pod on such a node need not tolerate them.
+# The starts of the keys of temporary taints. A node gets them when it is cordoned, fails or is about to be removed.
+# Its pods were there before that, so they may not tolerate these taints.
 PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
@@ -47,7 +47,11 @@ class LikelyTolerations:
         return taints
 
     def added(self, group: PodGroup, name: str, under_its_app: set[Taint], log: tuple[Logged, ...] | None) -> PodGroup:
-        """The waiting pod with its likely tolerations. Its `log` is None if the core has not been told of it."""
+        """The waiting pod (`group`) with its likely tolerations. `name` is the pod's name for the remark.
+
+        `under_its_app` are the taints of the nodes that its app runs on.
+        `log` is its allocation log, where the core says why it waits. It is None if the core does not know the pod.
+        """
         if not self._has_taints:
             return group
         self._notes.assume(_REMARK, name)
@@ -74,7 +78,7 @@ class LikelyTolerations:
 
 
 def _is_named_in(log: tuple[Logged, ...], taint: Taint) -> bool:
-    """Up to 1.7 a refusal names the taint, as in: had untolerated taint {gpu: true}."""
+    """Whether the log names this taint. Up to YuniKorn 1.7 it does, as in: had untolerated taint {gpu: true}."""
     return any(f"taint {{{taint.key}:" in entry.message for entry in log)
 
 

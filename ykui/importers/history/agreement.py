@@ -16,7 +16,7 @@ from ykui.importers.history.converting import Converted
 from ykui.importers.history.observed import ObservedHistory
 from ykui.importers.history.work import Work
 
-# A simulated wait agrees with the real one if it is off by no more than this time, or than this share of it.
+# A simulated wait agrees with the real one if they differ by at most this time, or this share of the real wait.
 CLOSE_TIME = 5 * SECOND
 CLOSE_SHARE = 0.25
 
@@ -39,9 +39,11 @@ class Pair:
 
 @frozen
 class AppAgreement:
-    """`start` is the time from its arrival until its first real pod started. `pod_wait` is the mean over its pods.
+    """The waits of one app. `queue` is its real queue if that is known, and `simulated_queue` is that of the replay.
 
-    What has not started at the end counts as waiting until then.
+    `start` is the time from its arrival until its first pod started. Placeholders do not count.
+    `pod_wait` is the mean wait of its pods, and `pods` is their number.
+    An app or a pod that has not started at the end counts as waiting until then.
     """
 
     id: str
@@ -64,7 +66,7 @@ class QueueAgreement:
 
 @frozen
 class Agreement:
-    """Apps that ran already at time 0 are left out, since their start is no work of the replay."""
+    """The whole comparison. Apps that ran already at time 0 are left out, since the replay does not start them."""
 
     apps: Sequence[AppAgreement]
     queues: Sequence[QueueAgreement]
@@ -85,6 +87,7 @@ def measure_agreement(converted: Converted, result: Result) -> Agreement:
 
 
 def _of_app(converted: ConvertedApp, history: ObservedHistory, result: Result) -> AppAgreement:
+    """Compares one app. The history's times are on the wall clock, so its start is subtracted from them."""
     simulated = result.apps[converted.app.id]
     last_moment = min(converted.killed_at or history.end, history.end) - history.start
     real_starts = [work.first.started - history.start for work in converted.works if work.first.started is not None]
@@ -108,7 +111,8 @@ def _of_app(converted: ConvertedApp, history: ObservedHistory, result: Result) -
 def _real_wait(work: Work, history: ObservedHistory) -> int:
     """How long the work really waited for a node, between the history's start and its end.
 
-    The waits of all pods that did the work add up, as those of a restarted pod do in a run.
+    A `Work` is one pod, together with any pods that replaced it after it was lost. These are its `attempts`.
+    Their waits are added up, as the simulator does for a pod that restarts.
     """
     wait = 0
     for pod in work.attempts:

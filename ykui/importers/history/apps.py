@@ -1,7 +1,8 @@
-"""An observed app as an app of the scenario. It has the app's work, and not the schedule that the work got.
+"""Turns an app of a history into an app of the scenario. Its pods keep their sizes and run times, but not their waits.
 
 `converting.py` calls `convert_app` for each app. A `Work` is one pod, together with any pods that took its place after
 it was lost. A *withdrawn* pod is one that was deleted before it started.
+The times of a history are milliseconds of the wall clock. `history.start` becomes the scenario's time 0.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from ykui.importers.history.work import Work, usual_run_times, work_of
 
 @frozen
 class ConvertedApp:
-    """An app as it was seen, and as the scenario has it. `works` are those that the scenario has.
+    """An app as it was seen, and as the scenario has it. `works` are the app's works that the scenario includes.
 
     `killed_at` is when it was deleted, on the wall clock, if none of its pods had started. Otherwise it is None.
     """
@@ -75,7 +76,7 @@ def _is_inside(work: Work, history: ObservedHistory) -> bool:
 def _without_early_withdrawals(works: list[Work], draft: Draft) -> list[Work]:
     """Leaves out the pods that were deleted while they waited, long before their app ended.
 
-    A pod that was deleted as its app ended would have run until then. Of one deleted earlier, nothing is known.
+    A pod that was deleted as its app ended is assumed to run until then. For the others, no run time is known.
     """
     others = [work for work in works if work.first.fate is not Fate.WITHDRAWN]
     if not others:
@@ -117,7 +118,7 @@ def _task_groups(gang: Gang | None) -> tuple[PodGroup, ...]:
 
 
 def _within_gang(group: PodGroup, gang: Gang | None) -> PodGroup:
-    """A pod whose task group has no placeholders is an ordinary pod."""
+    """The group, without its task group if the gang has no placeholders for that. Its pods are then ordinary pods."""
     if any(each.task_group == group.task_group for each in _task_groups(gang)):
         return group
     return evolve(group, task_group=None)

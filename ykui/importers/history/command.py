@@ -13,7 +13,7 @@ from ykui.text import plural, span
 def write_and_replay(converted: Converted, output: Path, options: Options, why_no_replay: str = "") -> None:
     """Writes the scenario and prints its remarks. Then runs it, and compares its waits with the real ones.
 
-    `why_no_replay` is a sentence that says why no comparison is possible. It is empty if one is.
+    `why_no_replay` is a sentence that says why no comparison is possible. It is empty if a comparison is possible.
     """
     with replacing(output) as stream:
         stream.write(converted.imported.text.encode())

@@ -1,7 +1,8 @@
 """Makes a scenario of an observed history.
 
 The history's start becomes time 0. Later changes of nodes and of the config become events.
-Every import of a history comes here, from `finishing.py` or from the importer of recordings.
+Every import of a history comes here, from `finishing.py` or from `recording/importing.py`.
+The history's own times are milliseconds of the wall clock. An `Event` is an event of the scenario, in simulated time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,7 +40,10 @@ class Converted:
 
 
 def convert_history(history: ObservedHistory, draft: Draft, name: str, description: str) -> Converted:
-    """`draft` has the options and the remarks so far. `name` is the file that it is meant for. Raises InputError."""
+    """Makes the scenario, and checks it. Raises InputError.
+
+    `draft` has the options and the remarks so far. `name` is the file that the scenario is meant for.
+    """
     nodes = [node for node in history.nodes if _is_inside(node, history)]
     draft.nodes = {node.node.name: _as_at(node, history.start) for node in nodes if not _joins_later(node, history)}
     apps = _convert_apps(history, draft, node_names={node.node.name for node in nodes})
@@ -47,7 +51,7 @@ def convert_history(history: ObservedHistory, draft: Draft, name: str, descripti
     for node in nodes:
         events += _node_events(node, history, draft)
     until = None
-    if history.is_cut_off:
+    if history.is_cut_off:  # The run must stop at the history's end, even if pods are left.
         until = history.end - history.start
     scenario = Scenario(
         description=description,
@@ -67,7 +71,7 @@ def _convert_apps(history: ObservedHistory, draft: Draft, node_names: set[str]) 
     """Adds the apps to the draft, in the order of their first pods, and returns them."""
     draft.notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
     with_pods = []
-    for app in history.apps:  # A daemon's pod whose node is not in this time is not in it either.
+    for app in history.apps:  # A pod is left out if its required node did not exist in the imported time.
         pods = [
             pod for pod in app.pods if pod.template.required_node is None or pod.template.required_node in node_names
         ]
@@ -95,7 +99,7 @@ def _grace(history: ObservedHistory, draft: Draft) -> int:
 
 
 def _first_config(history: ObservedHistory) -> Config:
-    """The config that was in force at the history's start."""
+    """The config that was in use at the history's start. If all configs are later than that, it is the first."""
     earlier = [change for change in history.configs if change.at <= history.start]
     return (earlier or history.configs[:1])[-1].config
 
@@ -137,6 +141,7 @@ def _as_at(node: ObservedNode, time: int) -> NodeGroup:
 
 
 def _node_events(node: ObservedNode, history: ObservedHistory, draft: Draft) -> Iterator[Event]:
+    """The events by which the node joins, changes its capacity or its cordon, and leaves."""
     name = node.node.name
     since = max(history.start, node.joined or history.start)
     group = _as_at(node, since)

@@ -1,6 +1,7 @@
 """Finds an app's driver: the pod that creates the others once it runs, and that lasts as long as they do.
 
 In the scenario, the other pods wait for the driver's start. So a driver that starts late makes its whole app late.
+A `Work` is one real pod (`first`), together with any pods that replaced it after it was lost (up to `last`).
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,16 @@ from ykui.importers.history.observed import ObservedApp, ObservedPod
 from ykui.importers.history.work import CLOCK_SLACK, Work, likeness
 
 _LONGEST_START = 10 * MINUTE  # From a driver's start to its first executor.
-_LONGEST_GRACE = 35 * SECOND  # Executors may take so long to follow a driver that has ended.
-# A driver that goes on for longer than this after its executors has work of its own.
+_LONGEST_GRACE = 35 * SECOND  # From a driver's end to the end of its last executor.
+# If a driver runs for longer than this after its executors have ended, `groups.py` gives it a run time of its own.
 LONGEST_TIDYING_UP = MINUTE
 
 
 def find_driver(app: ObservedApp, works: Sequence[Work]) -> Work | None:
-    """The work that is named as the driver, or else the first one if it behaves as a driver. None if there is none."""
+    """The work whose name or labels say that it is the driver, or else the first one if it behaves as a driver.
+
+    It is None if the app has no driver. `works` are in the order of their creation.
+    """
     if app.has_unrelated_pods or not works:
         return None
     named = [work for work in works if work.first.is_named_driver]
@@ -29,7 +33,7 @@ def find_driver(app: ObservedApp, works: Sequence[Work]) -> Work | None:
 
 
 def _behaves_as_a_driver(pod: ObservedPod, others: Sequence[Work]) -> bool:
-    """Whether the pod is unlike the others, they came soon after its start, and none of them outlived it for long."""
+    """Whether the pod is unlike the others, which were created soon after its start and did not run long after it."""
     if pod.started is None:
         return False
     if any(likeness(work.first.template) == likeness(pod.template) for work in others):

@@ -1,7 +1,7 @@
 """Makes a scenario of a draft that has a history in it.
 
-`ykui import` calls it for a table, kubectl's output or Spark's event logs. They tell of the work (`Seen`), and the
-other inputs give the nodes and the config.
+`ykui import` calls it for a table, kubectl's output or Spark's event logs. Those give the real apps (`Seen`).
+The other inputs give the nodes and the config. Times are milliseconds on the history's own clock.
 """
 
 from attrs import evolve
@@ -20,7 +20,7 @@ from ykui.text import plural
 
 
 def finish_history(seen: Seen, draft: Draft, name: str) -> Converted:
-    """Joins the work with the draft's nodes and config, and converts the time that --from and --to select.
+    """Joins the apps with the draft's nodes and config, and converts the period that --from and --to select.
 
     `name` is the file that the scenario is meant for. Raises InputError.
     """
@@ -63,7 +63,7 @@ def _refuse_what_cannot_apply(seen: Seen, draft: Draft) -> None:
 
 
 def _window(seen: Seen, options: Options) -> tuple[int, int]:
-    """The start and the end of the time to import."""
+    """The start and the end of the period to import. It is the whole history, unless --from or --to is given."""
     pods = [pod for app in seen.apps for pod in app.pods]
     start = seen.start or min(pod.created for pod in pods)
     end = max(seen.end or 0, *(pod.ended or pod.started or pod.created for pod in pods))
@@ -92,7 +92,7 @@ def _moment(text: str, seen: Seen, start: int, end: int) -> int:
 
 
 def _is_cut_off(seen: Seen) -> bool:
-    """Whether the run must stop at the history's end, because pods were still there when the source stopped looking.
+    """Whether the run must stop at the history's end, because pods still ran or waited when its source ended.
 
     Any other run goes on until all its work is done.
     """
@@ -100,6 +100,7 @@ def _is_cut_off(seen: Seen) -> bool:
 
 
 def _note_the_window(seen: Seen, history: ObservedHistory, draft: Draft) -> None:
+    """Adds a remark on when the scenario starts and ends. Times without dates count from ZERO_WITHOUT_DATES."""
     start = f"{duration_text(history.start - ZERO_WITHOUT_DATES)} on the source's own clock"
     if seen.has_dates:
         start = date_and_time(history.start)

@@ -1,7 +1,9 @@
 """Folds the planned pods of an app into groups, and ties the driver to its executors.
 
 `apps.py` calls `pod_groups` for each app of a history.
-The ties are two fields of a group. It arrives `after` another group has started, and runs `until` another is done.
+Two fields of a `PodGroup` make the ties, and each holds the name of another group.
+With `after`, its pods arrive when that group has started. With `until`, they run until that group is done.
+A `PlannedPod` has a pod's name and times for the scenario. Its `work` has the real pods that it was made from.
 """
 
 import re
@@ -30,15 +32,17 @@ class _Batch:
 
     @property
     def work(self) -> Work:
+        """The work of the first pod, which represents the whole batch."""
         return self.pods[0].work
 
     @property
     def was_withdrawn(self) -> bool:
+        """Whether its pods were deleted before they started. They have no run time then."""
         return _never_ran(self.work)
 
     @property
     def end(self) -> float:
-        """When its last pod really ended."""
+        """When its last pod really ended, on the wall clock. It is infinite if a pod never ended."""
         return max(pod.work.last.ended or float("inf") for pod in self.pods)
 
 
@@ -49,7 +53,7 @@ def _never_ran(work: Work) -> bool:
 def pod_groups(app_id: str, pods: Sequence[PlannedPod], driver: Work | None, taken: set[str]) -> tuple[PodGroup, ...]:
     """The app's groups of pods, as the scenario has them.
 
-    `taken` are the names that other groups of the app have.
+    `taken` are the names that other groups of the app have. The new names are added to it.
     """
     batches = _batches(app_id, pods, driver, taken)
     driver_batch = next((batch for batch in batches if batch.work is driver), None)
@@ -71,7 +75,7 @@ def pod_groups(app_id: str, pods: Sequence[PlannedPod], driver: Work | None, tak
 
 
 def _without_usual_names(group: PodGroup, app_id: str) -> PodGroup:
-    """A scenario need not list the names that the pods would get anyway."""
+    """The group without its list of pod names, if those are the names that its pods get by default."""
     unnamed = evolve(group, names=())
     if list(group.names) == unnamed.pod_names(app_id, range(group.count)):
         return unnamed
@@ -79,7 +83,7 @@ def _without_usual_names(group: PodGroup, app_id: str) -> PodGroup:
 
 
 def _outlasts(driver: _Batch, executors: _Batch) -> bool:
-    """Whether the driver went on for so long after its executors that it has a run time of its own."""
+    """Whether the driver ended long after its executors. It then keeps its own run time, and does not end with them."""
     return driver.end > executors.end + LONGEST_TIDYING_UP
 
 

@@ -33,7 +33,7 @@ class ObservedPod:
     created: int
     started: int | None = None
     node: str | None = None
-    told_to_leave: int | None = None
+    told_to_leave: int | None = None  # When it was chosen as a victim of preemption.
     ended: int | None = None
     fate: Fate = Fate.STILL_THERE
     is_named_driver: bool = False  # Its labels or its name say that it is a driver.
@@ -48,15 +48,16 @@ class ObservedApp:
     asked_queue: str = ""
     queue: str = ""
     user: str = "nobody"
-    groups: tuple[str, ...] = ()
-    tags: Mapping[str, str] = field(factory=dict)
+    groups: tuple[str, ...] = ()  # The user's groups.
+    tags: Mapping[str, str] = field(factory=dict)  # What the shim tells the core of the app, such as its namespace.
     gang: Gang | None = None
-    has_unrelated_pods: bool = False  # As the one app that YuniKorn makes for all loose pods of a namespace.
+    # If True, no pod is treated as its driver. An example is YuniKorn's app for a namespace's pods that name no app.
+    has_unrelated_pods: bool = False
 
 
 @frozen
 class NodeChange:
-    """From the time `at`, the node is like this."""
+    """From the time `at`, the node has this capacity, and is cordoned or not."""
 
     at: int
     capacity: Resource
@@ -65,7 +66,10 @@ class NodeChange:
 
 @frozen(kw_only=True)
 class ObservedNode:
-    """`node` is a group of one. `joined` is None for a node that was there from the start."""
+    """A real node. `node` describes it as a group of one node.
+
+    `joined` is None if it was there from the start, and `left` is None if it stayed until the end.
+    """
 
     node: NodeGroup
     joined: int | None = None
@@ -81,7 +85,10 @@ class ConfigChange:
 
 @frozen(kw_only=True)
 class ObservedHistory:
-    """The scenario covers the time from `start` to `end`. What is known from outside that time helps to describe it."""
+    """All that is known of a cluster's past. The scenario covers the time from `start` to `end`.
+
+    Apps and nodes may have times outside that period. For example, a pod's later end still gives its run time.
+    """
 
     start: int
     end: int

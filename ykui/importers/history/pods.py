@@ -1,4 +1,4 @@
-"""One piece of work as a pod of the scenario: when it arrives, and how long it runs.
+"""Plans the scenario's pod for each `Work` of a history: when it arrives, and how long it runs.
 
 `apps.py` makes a `Planner` for each app of a history, and `groups.py` folds the planned pods into groups.
 A `Work` is one real pod, together with any pods that took its place after it was lost. Times are milliseconds.
@@ -15,14 +15,17 @@ from ykui.importers.history.work import CLOCK_SLACK, Work, likeness
 
 @frozen(kw_only=True)
 class PlannedPod:
-    """Its `delay` counts from the driver's start if it `follows_driver`, and otherwise from its app's arrival."""
+    """One pod of the scenario, before it is folded into a group.
+
+    It is created `delay` after its driver's start if it `follows_driver`, and otherwise after its app's arrival.
+    """
 
     work: Work
     name: str
     delay: int
     follows_driver: bool
-    duration: int | None
-    restarts: bool
+    duration: int | None  # None is for ever.
+    restarts: bool  # Whether it is created again if it is lost in a run.
     running_on: str | None  # Where it runs at time 0.
 
 
@@ -34,7 +37,7 @@ class Planner:
     start: int
     arrival: int
     driver: Work | None
-    usual_run_times: Mapping[Hashable, int]
+    usual_run_times: Mapping[Hashable, int]  # The median run time of the app's like pods, by their `likeness`.
 
     def plan(self, work: Work) -> PlannedPod:
         """The scenario's pod for this work. It is made of the first real pod that had not ended at time 0."""
@@ -97,7 +100,7 @@ class Planner:
 
 
 def _delay(measured: int) -> int:
-    """Pods that are created together may seem up to a second apart."""
+    """The measured delay, or 0 if it is under a second. Times of creation are known only to the second."""
     if measured < CLOCK_SLACK:
         return 0
     return measured

@@ -1,6 +1,8 @@
 """Replays an imported history, and prints how well that agrees with what happened.
 
 It is the last part of `ykui import` for a history. To *replay* is to run the scenario that was made.
+A `Pair` holds one wait, both real and simulated. Each app and each queue has two of them.
+`start` is the wait until an app's first pod runs, and `pod_wait` is the mean wait of all pods.
 """
 
 from yksched.engine import Simulation

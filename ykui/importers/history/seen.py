@@ -1,6 +1,7 @@
 """What the importers of tables, of kubectl's output and of Spark's event logs add to the draft.
 
-Such a source has work, but no config. `finishing.py` joins it with the other inputs.
+Such a source has apps, but no config. `finishing.py` joins it with the other inputs.
+Times are milliseconds on the source's own clock.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,22 +12,23 @@ from yksched.scenario import AppGroup
 from yksched.units import DAY
 from ykui.importers.history.observed import ObservedApp, ObservedNode, ObservedPod
 
-# A source whose times have no dates counts them from this moment, since no time of a history may be 0.
+# This is added to times that have no date. No time of a history may be 0, since the code treats 0 like None.
 ZERO_WITHOUT_DATES = DAY
 
 
 @frozen(kw_only=True)
 class Seen:
-    """The work that a source tells of. The nodes and the config come from the other inputs."""
+    """The apps that really ran, as a source describes them. The nodes and the config come from the other inputs."""
 
-    origin: str  # Such as "a table of jobs".
+    origin: str  # The kind of source, for the scenario's description, such as "a table of jobs".
     file: str
     apps: Sequence[ObservedApp]
     start: int | None = None  # Without it, time 0 is the creation of the first pod.
-    end: int | None = None  # When the source stopped looking, if that is known.
+    end: int | None = None  # The last moment that the source covers, if that is known.
     has_dates: bool = True  # False if its times count from some unknown moment.
-    why_no_replay: str = ""  # Empty if the source knows how long pods waited.
-    nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those of the draft's nodes whose lives are known.
+    why_no_replay: str = ""  # Tells the user why no replay is compared with the real waits. Empty if one can be.
+    # The nodes of the draft for which the source tells when they joined, changed or left, by name.
+    nodes: Mapping[str, ObservedNode] = field(factory=dict)
 
 
 def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:
@@ -39,5 +41,5 @@ def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:
         groups=app.groups,
         tags=app.tags,
         gang=app.gang,
-        has_unrelated_pods=app.id.endswith("-autogen"),
+        has_unrelated_pods=app.id.endswith("-autogen"),  # The shim puts pods that name no app into such an app.
     )

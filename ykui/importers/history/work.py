@@ -1,5 +1,6 @@
-"""The work of an app. A pod that was lost and the pod that took its place are one piece of work.
+"""Joins the real pods of an app into pieces of work. A lost pod and the pod that replaced it are one piece.
 
+A pod is *lost* if it was preempted, or its node went away. Times are milliseconds of the wall clock.
 A scenario must hold each piece of work once, because the simulator makes its own preemptions and replacements.
 """
 
@@ -42,17 +43,22 @@ class Work:
 
     @property
     def longest_attempt(self) -> int:
+        """The longest time for which one of its pods ran."""
         return max(_time_on_node(pod) for pod in self.attempts)
 
 
 def _time_on_node(pod: ObservedPod) -> int:
+    """How long the pod ran, without the time that it took to leave as a victim. It is 0 if a time is missing."""
     if pod.started is None or pod.ended is None:
         return 0
     return max(0, (pod.told_to_leave or pod.ended) - pod.started)
 
 
 def likeness(template: PodGroup) -> Hashable:
-    """Equal for pods that ask for the same."""
+    """A key for a dict, which is equal for pods with equal templates.
+
+    `resources` is a dict, so it is turned into a set. `line` is only a place in a file, so it is left out.
+    """
     others = astuple(template, recurse=False, filter=lambda field, _: field.name not in ("resources", "line"))
     return frozenset(template.resources.items()), others
 
@@ -76,14 +82,14 @@ def work_of(pods: Sequence[ObservedPod]) -> list[Work]:
 
 
 def _replaces(new: ObservedPod, lost: ObservedPod) -> bool:
-    """Whether `new` was created at a time at which a controller would replace the lost pod."""
+    """Whether `new` was created at a time at which a Kubernetes controller would replace the lost pod."""
     ended = lost.ended or lost.created
     lost_at = lost.told_to_leave or ended
     return lost_at - CLOCK_SLACK <= new.created <= ended + _LONGEST_WAIT_FOR_A_REPLACEMENT
 
 
 def usual_run_times(works: Sequence[Work]) -> dict[Hashable, int]:
-    """The median run time of the finished work of each likeness."""
+    """For each `likeness`, the median run time of the works that finished."""
     times = defaultdict(list)
     for work in works:
         if work.run_time is not None:

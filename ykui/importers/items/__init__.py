@@ -1,4 +1,4 @@
-"""Reads other programs' JSON and YAML, so that a fault in it names its place."""
+"""Reads other programs' JSON and YAML, so that each error can name the place of the wrong value."""
 
 from ykui.importers.items.item import Item, is_slip
 from ykui.importers.items.json_text import MAX_JSON_BYTES

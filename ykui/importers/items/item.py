@@ -28,7 +28,10 @@ _SHORTEST_KEY_WITH_SLIPS = 4
 
 @lru_cache(maxsize=10_000)
 def is_slip(typed: str, key: str) -> bool:
-    """Whether only the case differs, or one letter is added, missing, wrong or out of place."""
+    """Whether `typed` looks like `key` with a typing mistake, which is called a *slip* here.
+
+    It does if only upper and lower case differ, or if one letter is added, missing, wrong or out of place.
+    """
     longest = max(len(typed), len(key))
     if longest < _SHORTEST_KEY_WITH_SLIPS or abs(len(typed) - len(key)) > 1:
         return False
@@ -37,8 +40,9 @@ def is_slip(typed: str, key: str) -> bool:
 
 
 class Item:
-    """A value and its place. One that is absent or null is false, and acts as an empty list or mapping.
+    """A value (`data`), and the place where it stands (`source` and `path`).
 
+    An item whose value is absent or null is false in an `if`, and acts as an empty list or mapping.
     Every method raises InputError if the value is not of the type that it reads.
     """
 
@@ -53,7 +57,10 @@ class Item:
         return self.data is not None
 
     def __getitem__(self, key: str) -> Item:
-        """The value under a key. If the key is missing and a misspelling of it is there, that is a fault."""
+        """The value under a key.
+
+        If a person may have typed the source, and the key is there only with a typing mistake, it raises InputError.
+        """
         if self.data is None:
             return Item(None, self.source, (*self.path, key))
         mapping = self._mapping()
@@ -66,7 +73,7 @@ class Item:
     def exactly(self, key: str) -> Item:
         """The value under a key, with no check for a misspelling.
 
-        It is for a key that has a legal neighbour, as `resource` has `resources`.
+        Use it when another valid key is spelt almost the same, such as `resource` and `resources`.
         """
         return Item(self._mapping().get(key), self.source, (*self.path, key))
 
@@ -81,7 +88,7 @@ class Item:
                 yield Item(each, self.source, (*self.path, index))
 
     def holding(self, data: Any) -> Item:
-        """Other data at the same place."""
+        """A new item with this data, whose errors name the same place as this item's."""
         return Item(data, self.source, self.path)
 
     def entries(self) -> dict[str, Item]:
@@ -104,7 +111,10 @@ class Item:
         return self
 
     def read(self, parse: Callable[[str], Parsed], default: Default) -> Parsed | Default:
-        """A single value, through a `parse` that raises ValueError with the cause."""
+        """The result of `parse` for the value's text, or `default` if the value is absent.
+
+        A ValueError from `parse` becomes an InputError with the same message.
+        """
         if self.data is None:
             return default
         if isinstance(self.data, dict | list):
@@ -118,24 +128,24 @@ class Item:
             raise self.fault(str(error)) from None
 
     def read_numeric(self, parse: Callable[[str], Parsed], default: Default) -> Parsed | Default:
-        """As `read`, for a field where YAML's octal and hexadecimal numbers count as numbers."""
+        """Like `read`, but a YAML number such as 010 or 0x10 is turned into decimal before `parse` gets it."""
         if isinstance(self.data, OtherBaseNumber):
             number = self.data
             return self.read(lambda _: parse(number.as_decimal()), default)
         return self.read(parse, default)
 
     def text(self, default: str = "") -> str:
-        """The value as text. The default stands for one that is absent or empty."""
+        """The value as text. It is `default` if the value is absent or empty."""
         return self.read(str, default) or default
 
     def choice(self, default: str, *others: str) -> str:
-        """One of a few words, spelt exactly. An empty value is like none."""
+        """The value, which must be exactly `default` or one of `others`. An absent or empty value gives `default`."""
         if not self.text():
             return default
         return self.read(one_of(default, *others), default)
 
     def name(self) -> str:
-        """Text that must be there, and that is fit to be a name in a scenario."""
+        """Text that must be there, and that is valid as a name in a scenario."""
         return self.required().read(values.name, "")
 
     def number(self, default: int = 0, lowest: int = 0, highest: int = 2**63 - 1) -> int:
@@ -150,7 +160,7 @@ class Item:
     def fault(self, cause: str) -> InputError:
         """An error that names this value's file, line and path."""
         where = ""
-        for step in self.path[1:]:
+        for step in self.path[1:]:  # The first step is the document's number, which is not shown.
             if isinstance(step, int):
                 where += f"[{step}]"
             else:

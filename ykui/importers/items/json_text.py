@@ -1,6 +1,6 @@
 """Reads JSON that may be very large, such as a state dump.
 
-`Source` calls it. It gives plain dicts and lists, without the bulky parts that no importer needs.
+`Source` calls it. It gives plain dicts and lists, without the large parts that no importer needs.
 """
 
 import json
@@ -13,7 +13,7 @@ from yksched.files import MIB
 MAX_JSON_BYTES = 512 * MIB
 MAX_JSON_VALUES = 20_000_000
 
-# These lists are bulky or private, and no importer needs them.
+# These lists of Kubernetes objects are large or private, and no importer needs them.
 _DROPPED_LISTS = frozenset(("env", "envFrom", "args", "command", "managedFields", "images"))
 # Every running pod has these conditions, and none of them is about scheduling.
 _DROPPED_CONDITIONS = ("Initialized", "Ready", "ContainersReady", "PodReadyToStartContainers")
@@ -27,19 +27,22 @@ _BLANKS_AND_BYTE_ORDER_MARKS = b"\0\xef\xbb\xbf\xfe\xff \t\r\n"
 
 
 class CutShortError(InputError):
-    """The last document of the JSON is not whole. `whole_documents` are those before it."""
+    """The last document of the JSON is incomplete or invalid. `whole_documents` are the documents before it."""
 
     whole_documents: list[Any]
 
 
 def looks_like_json(data: bytes) -> bool:
-    """Whether it begins as a JSON object or a list of objects does."""
+    """Whether the data begins like a JSON object or a list of objects, or is the word null.
+
+    Only the start is checked. Zero bytes are ignored there, so that UTF-16 is recognised too.
+    """
     start = data[:256].translate(None, _BLANKS_AND_BYTE_ORDER_MARKS)
     return start[:2] in (b'{"', b"[{", b"[]", b"{}") or start == b"null"
 
 
 def decode_json_text(data: bytes, file: str) -> str:
-    """The bytes as text, if they are within the limit on values."""
+    """The bytes as text. Raises InputError if they hold too many values, which is estimated by counting commas."""
     if data.count(b",") > MAX_JSON_VALUES:
         raise InputError(Problem(file, f"holds more than the limit of {MAX_JSON_VALUES:,} values"))
     try:
@@ -50,13 +53,13 @@ def decode_json_text(data: bytes, file: str) -> str:
 
 
 def parse_json(text: str, file: str) -> list[Any]:
-    """Every document. There are several when the outputs of two commands were joined."""
+    """All top-level values of the text. There are several when the outputs of two commands were joined."""
     documents: list[Any] = []
     try:
         _add_documents(text, documents)
     except json.JSONDecodeError as error:
         problem = Problem(file, f"not valid JSON, or cut short: {error.msg}", error.lineno)
-        if "\n{" in text[max(0, error.pos - 1) :]:  # Another document follows.
+        if "\n{" in text[max(0, error.pos - 1) :]:  # Another document follows, so this is not the last one.
             raise InputError(problem) from None
         cut_short = CutShortError(problem)
         cut_short.whole_documents = documents
@@ -79,7 +82,7 @@ def _add_documents(text: str, documents: list[Any]) -> None:
 
 
 def _slimmed(entries: dict[str, Any]) -> dict[str, Any]:
-    """Drops what is not needed while the text is parsed, which keeps the memory low."""
+    """The JSON object without what no importer needs. The parser calls this for each object, which saves memory."""
     for key in _LISTS_TO_SLIM.intersection(entries):
         if not isinstance(entries[key], list):
             continue

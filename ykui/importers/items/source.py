@@ -1,6 +1,7 @@
 """One input of an import: a file, standard input, or a reply of the REST API.
 
-The importers are offered sources, and read their documents as items.
+An import shows each `Source` to the importers. Most of them read it as items, with one `Item` for each document.
+A *document* is one top-level value of YAML or JSON. A file may hold several.
 """
 
 import pathlib
@@ -14,7 +15,7 @@ from ykui.importers.items.item import Item, Path
 from ykui.importers.items.json_text import CutShortError, decode_json_text, looks_like_json, parse_json
 from ykui.importers.items.yaml_text import RepeatedKey, plain_data
 
-# Larger JSON is not kept once it is parsed. A fault in it is given by its path, without a line.
+# The bytes of larger JSON are dropped when it is parsed, to save memory. An error in it then has no line number.
 _MOST_JSON_BYTES_KEPT = 8 * MIB
 TABLE_SUFFIXES = (".csv", ".tsv")
 
@@ -22,10 +23,11 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 class Source:
     """The bytes of one input, which are parsed when they are first needed.
 
-    `by_hand`: a person may have typed it, so a key that is nearly right is taken for a slip.
-    `in_folder`: it was found in a folder, and not named by the user.
-    `arrival`: when its work arrives, in milliseconds.
-    `event_log`: where it is, if it is one of Spark's event logs. Those are too large to be held as `data`.
+    `name`: what messages call the input, such as a file's path or a URL.
+    `by_hand`: a person may have typed the input. `Item` then reports a key that is nearly right as a typing mistake.
+    `in_folder`: the user named only its folder. If no importer knows such a file, it is left out and is no error.
+    `arrival`: the simulated time at which its apps are submitted. The user gives it as FILE@TIME.
+    `event_log`: its path, if it is one of Spark's event logs. Those may be very large, so `data` is empty for them.
     """
 
     def __init__(
@@ -45,36 +47,42 @@ class Source:
         self.arrival = arrival
         self.event_log = event_log
         self.is_json = looks_like_json(data)
+        # Whether the input is only the word null. Just its start is checked, so that a large input is not copied.
         self.is_null = data[:16].strip() == b"null"
+        # The keys that a YAML mapping has twice. Parsing fills the list, and the importers report them.
         self.repeated_keys: list[RepeatedKey] = []
         self._parsed: list[object] | None = None
-        self.fault: InputError | None = None  # Why `readable_items` found none.
+        self.fault: InputError | None = None  # The error that `readable_items` got when it parsed the input.
 
     @property
     def is_named_as_a_table(self) -> bool:
         return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(TABLE_SUFFIXES)
 
     def refuse_arrival(self) -> None:
-        """Raises InputError if the user wrote FILE@TIME. An importer calls it for a source that has its own times."""
+        """Raises InputError if the user wrote FILE@TIME. An importer calls it for a history, such as a table."""
         if self.arrival:
             raise InputError(Problem(self.name, "has its own times, so it takes no @TIME"))
 
     @cached_property
     def documents(self) -> list[Value]:
-        """The input as YAML, with the line of each value."""
+        """The input, parsed as YAML. A `Value` holds a text, a list or a mapping, together with its line number."""
         if len(self.data) > MAX_YAML_BYTES:
             cause = f"holds more YAML than the limit of {MAX_YAML_BYTES // MIB} MiB; use JSON"
             raise InputError(Problem(self.name, cause))
+        # With `as_kubectl`, YAML's merge key (<<) overrides the keys before it, as it does in kubectl.
         return parse_documents(self.data, self.name, as_kubectl=True)
 
     def items(self) -> list[Item]:
-        """One for each document. Raises InputError if the input is neither YAML nor JSON."""
+        """One item for each document. Raises InputError if the input is neither YAML nor JSON."""
         if self._parsed is None:
             self._parsed = self._parse()
         return [Item(data, self, (number,)) for number, data in enumerate(self._parsed)]
 
     def readable_items(self) -> list[Item]:
-        """As `items`, but none if the input cannot be parsed. Another importer may know its format."""
+        """Like `items`, but for an input that cannot be parsed, it sets `fault` and returns an empty list.
+
+        It does not raise the error, because another importer may know the input's format, such as CSV.
+        """
         if self.fault is None:
             try:
                 return self.items()
@@ -83,13 +91,17 @@ class Source:
         return []
 
     def whole_items(self) -> Iterator[Item]:
-        """As `readable_items`, but of JSON whose last document is cut short, it gives those before that one."""
+        """Like `readable_items`, but it also accepts JSON that ends in the middle of its last document.
+
+        In that case it yields the complete documents. The output of an interrupted kubectl --watch can end like this.
+        """
         yield from self.readable_items()
         if isinstance(self.fault, CutShortError):
             for number, data in enumerate(self.fault.whole_documents):
                 yield Item(data, self, (number,))
 
     def _parse(self) -> list[object]:
+        """Each document as plain dicts, lists and single values, without line numbers."""
         if not self.is_json:
             return [plain_data(document, self.repeated_keys) for document in self.documents]
         text = decode_json_text(self.data, self.name)
@@ -98,12 +110,18 @@ class Source:
         return parse_json(text, self.name)
 
     def line_at(self, path: Path) -> int | None:
-        """The line of a value, or of the nearest one above it that exists."""
+        """The line number of a value, for an error message. None if it cannot be found.
+
+        `path` is no file path. It is the number of a document, then the keys and list positions that lead to the value.
+        If the value is missing, the result is the line of the last value on the path that exists.
+        The JSON parser gives no line numbers. So JSON is parsed again here as YAML, which accepts JSON too.
+        """
         try:
+            # A list of all documents, so that the path's first step picks one. The list itself is given line 1.
             value = Value(self.documents, 1)
         except InputError:
             return None
-        if not self.documents:
+        if not self.documents:  # The input is empty, or `_parse` has dropped its bytes.
             return None
         for step in path:
             try:

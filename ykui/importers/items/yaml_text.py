@@ -35,13 +35,17 @@ class RepeatedKey:
 
 
 def plain_data(value: Value, repeated: list[RepeatedKey]) -> Any:
-    """The content as dicts, lists, text and None. Each repeated key is added to `repeated`."""
+    """The value as dicts, lists, text and None, without line numbers.
+
+    Each key that a mapping has twice is added to `repeated`, except YAML's merge key (<<), which may repeat.
+    """
     data = value.data
     if isinstance(data, dict):
         repeated += [RepeatedKey(each.key, each.line) for each in value.repeats if each.key != "<<"]
         return {key: plain_data(inner, repeated) for key, inner in data.items()}
     if isinstance(data, list):
         return [plain_data(inner, repeated) for inner in data]
+    # `style` is the text's quote or block sign, such as " or |. Only a text without one can be a number.
     if data and data[0] == "0" and not value.style and _OTHER_BASE.fullmatch(data):
         return OtherBaseNumber(data)
     return data

@@ -1,6 +1,7 @@
 """Reads the apps of a recording, each with its real pods and its gang, as the apps of a history.
 
 `importing.py` calls `observed_apps`. Times are milliseconds of the wall clock.
+The *recorder* is `ykui record`, which made the recording. An *event* here is one of YuniKorn's own events.
 """
 
 from collections import defaultdict
@@ -17,7 +18,7 @@ from ykui.importers.notes import Notes
 from ykui.importers.recording.templates import Templates
 from ykui.recording.model import Ending, RecordedApp, RecordedPod, Recording, Topic
 
-_TICK = SECOND  # The shim hands new apps and pods to the core once in this time.
+_TICK = SECOND  # The interval at which the shim hands new apps and pods to the core.
 
 
 def observed_apps(
@@ -41,7 +42,8 @@ def observed_apps(
 def _pods_by_app(recording: Recording) -> list[tuple[RecordedApp, list[RecordedPod]]]:
     """Each app with its pods.
 
-    An id may have had several apps, one after the other. A pod is of the first that had not ended before it came.
+    Several apps may have used one id, one after the other.
+    A pod belongs to the first of them that had not ended when the pod came, or else to the last.
     """
     lives: defaultdict[str | None, list[tuple[RecordedApp, list[RecordedPod]]]] = defaultdict(list)
     for app in recording.apps:
@@ -71,7 +73,7 @@ class _AppReader:
         if app.user is None:
             self._notes.omit("The users of apps that came and went between two polls", app.id)
         groups = tuple(app.groups or ())
-        if groups == (app.user,):
+        if groups == (app.user,):  # That is a scenario's default, so it need not be written.
             groups = ()
         return ObservedApp(
             id=app.id,
@@ -82,7 +84,7 @@ class _AppReader:
             groups=groups,
             tags=self._tags(pods),
             gang=self._gang(pods, placeholders),
-            has_unrelated_pods=app.id.endswith("-autogen"),
+            has_unrelated_pods=app.id.endswith("-autogen"),  # The shim puts pods that name no app into such an app.
         )
 
     def _pod(self, pod: RecordedPod) -> ObservedPod:
@@ -108,7 +110,8 @@ class _AppReader:
     def _time_of_creation(self, pod: RecordedPod) -> int:
         """The best estimate of when the pod was created. Kubernetes gives that time only to the second.
 
-        The tick at which the core heard of the pod, or of its app, is exact. The estimate is half a tick before that.
+        The time at which the core heard of the pod, or of its app, is exact. The estimate is half a tick before that.
+        If the core heard of neither soon after the creation, the estimate is the middle of Kubernetes's second.
         """
         if pod.created_at is None:
             return pod.first_seen_at - _TICK // 2
@@ -128,7 +131,8 @@ class _AppReader:
     def _tags(self, pods: Sequence[RecordedPod]) -> dict[str, str]:
         """The app's namespace, and the tags that its queue needs if that is dynamic.
 
-        A queue that is not in the config gets its parent and its limits back, as if from its namespace.
+        A dynamic queue is not in the config (not `managed`), so a run must make it again from these tags.
+        They name its parent, and its limits unless those come from the parent's template (`templated`).
         """
         tags = {}
         for pod in pods:
@@ -148,7 +152,11 @@ class _AppReader:
         return tags
 
     def _gang(self, pods: Sequence[RecordedPod], placeholders: Sequence[RecordedPod]) -> Gang | None:
-        """Only an app that had placeholders has a gang. Its annotations say more, if the recorder learned them."""
+        """The app's gang, or None if it had no placeholders.
+
+        It is read from the annotations of a pod if the recording has them, and otherwise from the placeholders.
+        A gang's *terms* are its timeout, and whether the app fails then (hard) or goes on without a gang (soft).
+        """
         if not placeholders:
             return None
         for pod in (*pods, *placeholders):
@@ -167,7 +175,7 @@ class _AppReader:
     ) -> tuple[PodGroup, ...]:
         """The task groups, worked out from the placeholders that were recorded.
 
-        A placeholder that no poll listed is of the task group of the pod that took its place.
+        A placeholder that no poll listed has no known task group. It gets that of the pod that took its place.
         """
         group_of_replacement = {pod.replaces: pod.task_group for pod in pods}
         members = defaultdict(list)

@@ -1,4 +1,7 @@
-"""`ykui import night.ykr`: reads a recording as an observed history, and makes a scenario of it."""
+"""`ykui import night.ykr`: reads a recording as an observed history, and makes a scenario of it.
+
+Times are milliseconds of the wall clock. An *event* here is one of YuniKorn's own events.
+"""
 
 from pathlib import Path
 
@@ -19,7 +22,7 @@ from ykui.recording.model import Recording, Topic
 from ykui.recording.reader import Events, read_recording
 from ykui.recording.times import date_and_time, gap_sentence, parse_moment
 
-# YuniKorn's events reach back to before the first poll. The scenario uses at most so much of that time.
+# YuniKorn's events reach back to before the first poll. The scenario starts at most this long before that poll.
 _LONGEST_LOOK_BACK = 10 * MINUTE
 _MOST_GAPS = 10
 
@@ -27,9 +30,9 @@ _MOST_GAPS = 10
 def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
     """The scenario for the recording at `path`, with its remarks.
 
-    `since` and `until` are times as the user typed them. `name` is the file to be made. Raises InputError.
+    `since` and `until` are --from and --to, as the user typed them. `name` is the file to be made. Raises InputError.
     """
-    recording = read_recording(path, Events.NONE)
+    recording = read_recording(path, Events.NONE)  # The apps and pods are enough, so the events are not loaded.
     start, end = _window(recording, since, until)
     draft = Draft(options)
     draft.install.version = recording.version_at(start)
@@ -67,7 +70,10 @@ def _window(recording: Recording, since: str | None, until: str | None) -> tuple
 
 
 def _earliest_start(recording: Recording) -> int:
-    """The first poll, or a little earlier if the events have the whole life of the apps that came just before it."""
+    """The default start: the first poll, or earlier if the events fully describe the apps that came just before it.
+
+    An earlier start is 2 seconds before such an app reached the core, since its pods were created before that.
+    """
     limit = recording.began_at - _LONGEST_LOOK_BACK
     for app in recording.apps:
         if app.user is None and app.submitted_at < recording.began_at:  # No poll listed it, so little is known of it.
@@ -81,7 +87,10 @@ def _earliest_start(recording: Recording) -> int:
 
 
 def _in_step_with_the_shim(start: int, recording: Recording) -> int:
-    """The simulated shim ticks at 0.5 s, 1.5 s and so on. This moves the start back, so that the real one did too."""
+    """The start, moved back by less than a second so that the simulated shim ticks when the real one did.
+
+    The simulated shim ticks at 0.5 s, 1.5 s and so on. The submission of an app shows when the real one ticked.
+    """
     for app in recording.apps:
         if app.submitted_at > start:
             return start - (start - app.submitted_at + SECOND // 2) % SECOND
@@ -91,7 +100,7 @@ def _in_step_with_the_shim(start: int, recording: Recording) -> int:
 def _configs(recording: Recording, start: int, end: int, rules: Rules) -> list[ConfigChange]:
     """The config at the start, and each change of it until the end.
 
-    The reply also holds settings beside the queues, so a new text need not be a new config.
+    The recorded text also holds settings other than the queues. So a changed text does not always mean a new config.
     """
     name = f"{recording.file}, its config"
     changes = [ConfigChange(start, parse_config(recording.config_at(start), name, rules))]

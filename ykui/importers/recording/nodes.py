@@ -1,7 +1,8 @@
 """Reads the nodes of a recording, with their changes, as the nodes of a history. `importing.py` calls it.
 
 Each node has two timelines. Its *states* have its capacity and its cordon, and are None while it is gone. Its *details*
-have its labels and taints.
+have its labels and taints. A `Timeline` has two lists of equal length: each of its `values` holds from the matching
+entry of `times` on. Times are milliseconds of the wall clock.
 """
 
 from collections import Counter
@@ -42,7 +43,7 @@ def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
 
 
 def _changes(name: str, states: Timeline, details: Timeline, recording: Recording) -> list[NodeChange]:
-    """The node's capacity and cordon, from each time on.
+    """The node's capacity and cordon at each time at which one of its timelines has a new value.
 
     A node that is gone for a while, as all are when the scheduler restarts, counts as cordoned meanwhile.
     """
@@ -50,7 +51,7 @@ def _changes(name: str, states: Timeline, details: Timeline, recording: Recordin
     capacity = states.values[0]["capacity"]
     for at in sorted({*states.times, *details.times}):
         state = states.at_or_first(at)
-        if state is None and at >= states.times[-1]:
+        if state is None and at >= states.times[-1]:  # The node has left, and does not come back.
             break
         if state:
             capacity = state["capacity"]
@@ -62,7 +63,7 @@ def _changes(name: str, states: Timeline, details: Timeline, recording: Recordin
 def _labels_and_taints(
     name: str, details: Timeline, recording: Recording, notes: Notes
 ) -> tuple[dict[str, str], tuple[Taint, ...]]:
-    """Those that it had for the longest time. A new node often has a taint for its first seconds."""
+    """The labels and taints that the node had longest. A new node often has a taint for its first seconds."""
     if not details.times:
         notes.omit("The labels and taints of nodes that the recorder never learned", name)
         return {}, ()
@@ -94,6 +95,6 @@ def _longest_held(timeline: Timeline, end: int) -> int:
 
 
 def _lengths(timeline: Timeline, end: int) -> list[int]:
-    """For how long each value held."""
+    """For how long each value held. The last one holds until `end`."""
     ends = [*timeline.times[1:], end]
     return [until - since for since, until in zip(timeline.times, ends, strict=True)]

@@ -1,6 +1,6 @@
-"""The taints of a recording's nodes, and those that its pods have shown that they tolerate.
+"""The taints of a recording's nodes, and the taints of the nodes on which its pods ran.
 
-A recording may have no tolerations. They are then inferred from the nodes on which an app's pods ran.
+A recording may have no tolerations. `templates.py` then infers them from the nodes on which an app's pods ran.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,10 @@ from ykui.recording.model import RecordedPod, Recording, Topic
 
 
 def lasting_taints(details: Mapping[str, Any]) -> tuple[Taint, ...]:
-    """The taints in a node's details, without those that only say that it is cordoned, unwell or about to leave."""
+    """A node's taints, without those that only say that it is cordoned, unhealthy or about to leave.
+
+    `details` are the node's labels and taints at one time, as the recording has them.
+    """
     return tuple(Taint(**taint) for taint in details["taints"] if not taint["key"].startswith(PASSING_TAINTS))
 
 

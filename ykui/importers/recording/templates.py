@@ -1,4 +1,4 @@
-"""What each pod of a recording asks for: its size, its nodes, and its part in preemption."""
+"""Makes the template of each pod of a recording: its request, its constraints on nodes, and its priority."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from ykui.importers.notes import Notes
 from ykui.importers.recording.taints import taints_run_under
 from ykui.recording.model import RecordedPod, Recording, Topic
 
-# Kubernetes adds these to every pod. No node of the scenario has such a taint.
+# Kubernetes gives every pod a toleration for these taints. No node of the scenario has such a taint.
 _TOLERATED_BY_ALL = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _TOLERATIONS = (
     "Without --kubernetes, a recording has no tolerations. A pod tolerates the taints of the nodes that its app ran on "
@@ -31,8 +31,11 @@ class Templates:
         self._recording = recording
         self._nodes = nodes
         self._notes = notes
+        # An `Item` needs a source to name in its errors. This one is empty, and the path (0,) means its first document.
         self._source = Source(recording.file, b"", by_hand=False)
-        self._likely_tolerations = LikelyTolerations(nodes, Notes())  # Its own remark speaks of a dump.
+        # It gets a `Notes` that nobody reads, because its remark is about dumps.
+        self._likely_tolerations = LikelyTolerations(nodes, Notes())
+        # For each app, the taints of the nodes that its pods ran on.
         self._run_under: defaultdict[str | None, set[Taint]] = defaultdict(set)
         for pod, taints in taints_run_under(recording):
             self._run_under[pod.app].update(taints)
@@ -42,7 +45,7 @@ class Templates:
         return Item(pod.spec, self._source, (0,))
 
     def of(self, pod: RecordedPod) -> PodGroup:
-        """A group of one, with no name and no times."""
+        """The pod's template, which is a group of one pod with no name and no times."""
         spec = self.spec_of(pod)
         subject = pod.name or pod.key
         if pod.spec is None:
@@ -55,7 +58,7 @@ class Templates:
             "",
             pod.request or {},
             constraints=constraints.read_constraints(spec),
-            max_per_node=int(is_kept_apart),
+            max_per_node=int(is_kept_apart),  # 1 if no two of these pods may share a node. 0 means no limit.
             task_group=pod.task_group,
         )
         if pod.required_node in self._nodes:
@@ -66,7 +69,7 @@ class Templates:
     def _with_tolerations(self, group: PodGroup, pod: RecordedPod) -> PodGroup:
         """The group with its own tolerations, or else with the likely ones.
 
-        Kubernetes gives every pod some tolerations. So a group that has none is one whose own are not known.
+        Kubernetes gives every pod some tolerations. So if the group has none, its real ones were not recorded.
         """
         own = group.constraints.tolerations
         if own:
@@ -86,6 +89,9 @@ class Templates:
         return as_admitted(evolve(priority_class, value=pod.priority), spec)
 
     def _log_about_taints(self, pod: RecordedPod) -> tuple[Logged, ...] | None:
-        """The messages of the pod's allocation log that blame a taint, or None if there are none."""
+        """The messages about a taint in the pod's allocation log, where YuniKorn says why the pod waited.
+
+        It is None if there are none. Only the text matters, so the count and the time of each are 0.
+        """
         log = self._recording.timeline(Topic.LOG, pod.key).at(self._recording.ended_at) or {"messages": []}
         return tuple(Logged(message, 0, 0) for message in log["messages"] if "taint" in message) or None

@@ -1,1 +1,1 @@
-"""Spark's event logs, which its history server reads. Each tells of one job: its settings, and its executors' lives."""
+"""Imports Spark's event logs. A log has the settings of one job, and the start and the end of each executor."""

@@ -22,9 +22,10 @@ _WANTED = (
     *(b"SparkListenerApplicationStart", b"SparkListenerApplicationEnd", b"SparkListenerEnvironmentUpdate"),
     *(b"SparkListenerExecutorAdded", b"SparkListenerExecutorRemoved", b"SparkListenerResourceProfileAdded"),
 )
-_LONGEST_LINE = 16 * MIB  # The plan of a query can be longer. The rest of such a line is passed over.
+_LONGEST_LINE = 16 * MIB  # A line with the plan of an SQL query can be longer. Such a line is shortened.
 _ROLLED_FILE = re.compile(r"events_([0-9]{1,9})_")
 _TIME = re.compile(rb'"(?:Timestamp|(?:Launch|Finish|Submission|Completion) Time|time)": ?([0-9]{13})\b')
+# `last_time` searches only the last lines of a log, and only the first bytes of each.
 _LAST_LINES_KEPT = 200
 _START_OF_A_LINE = 2000
 
@@ -33,7 +34,7 @@ _START_OF_A_LINE = 2000
 class EventLog:
     """The events that were kept of one job's log.
 
-    `is_compacted` says that the history server has taken the executors that had ended out of it.
+    `is_compacted` says that Spark's history server has shortened the log. It then lacks the executors that had ended.
     """
 
     name: str
@@ -47,7 +48,7 @@ class EventLog:
 
     @property
     def last_time(self) -> int:
-        """The latest time in its last lines, or 0."""
+        """The latest time in the log's last lines, in milliseconds since 1970, or 0. A job with no end ends then."""
         return max(map(int, _TIME.findall(b"".join(self._last_lines))), default=0)
 
     def read(self, pieces: Iterable[bytes], file: str) -> None:
@@ -68,6 +69,7 @@ class EventLog:
                 return  # Spark was still writing it.
             raise InputError(Problem(place, "is not valid JSON")) from None
         events = self._events.setdefault(name, [])
+        # The empty source only gives errors their place. The path (0,) means its first document.
         events.append(Item(data, Source(place, b"", by_hand=False), (0,)))
         if len(events) > MAX_PODS:
             raise InputError(Problem(place, f"has more executors than the limit of {MAX_PODS:,}"))
@@ -89,7 +91,10 @@ def read_log(source: Source) -> EventLog:
 
 
 def _rolled_files(folder: Path) -> list[Path]:
-    """The files of a log that is a folder, in their order. A compacted file stands for all up to its number."""
+    """The files of a log that is a folder, in the order of their numbers.
+
+    A compacted file replaces all other files with the same or a lower number.
+    """
     by_number: dict[int, Path] = {}
     first = 1
     for path in sorted(folder.glob("events_*")):

@@ -1,4 +1,4 @@
-"""Reads the lives of a Spark job's executors from its event log. `jobs.py` makes a pod of each.
+"""Reads the start and the end of each executor of a Spark job from its event log. `jobs.py` makes a pod of each.
 
 Times are milliseconds of the wall clock.
 """
@@ -13,13 +13,17 @@ from ykui.importers.spark_logs.events import EventLog
 
 _EARLIEST_TIME = 10**11  # A smaller number is not in milliseconds since 1970.
 _LATEST_TIME = 10**14
-# The reason with which dynamic allocation, or the program itself, gives an executor back.
+# The reason that Spark logs when the job removes an executor on purpose, as dynamic allocation does.
 _GIVEN_BACK = "killed by driver"
 
 
 @define
 class Executor:
-    """It runs from when it registers with the driver. `requested` is None if the log does not tell."""
+    """One executor. It has `started` when it registers with the driver.
+
+    `requested` is when the driver asked for it, or None if the log does not tell.
+    `is_lost` says that it was removed although the job did not ask for that.
+    """
 
     id: str
     profile: int  # Which of the job's resource profiles gives its size.
@@ -48,7 +52,7 @@ def executors_of(log: EventLog, job_end: int) -> list[Executor]:
             started=started,
             ended=max(started, job_end),
         )
-        if executor.id != "driver":
+        if executor.id != "driver":  # Spark may list the driver as an executor too.
             executors[executor.id] = executor
     for event in log.events("ExecutorRemoved"):
         removed = executors.get(event["Executor ID"].text())
@@ -62,12 +66,13 @@ def with_replacements_joined(executors: list[Executor], notes: Notes, job: str) 
     """The executors without those that replaced a lost one. The lost one's end is moved later instead.
 
     A replacement goes on with the work of a lost executor. Their run times add up, without the wait between.
+    It is the next executor of the same profile that starts after the loss. `job` names the job in the remark.
     """
     lost: defaultdict[int, deque[Executor]] = defaultdict(deque)
     for executor in sorted(executors, key=lambda executor: executor.ended):
         if executor.is_lost:
             lost[executor.profile].append(executor)
-    first_of: dict[str, Executor] = {}
+    first_of: dict[str, Executor] = {}  # By id: the first executor in its chain of replacements, which may be itself.
     replacements = {}
     for executor in executors:
         waiting = lost[executor.profile]

@@ -1,7 +1,7 @@
-"""Recognises Spark's event logs, by the names that its EventLogFileWriters gives them or by their first bytes.
+"""Recognises Spark's event logs, by their first bytes or by the names that Spark gives them (EventLogFileWriters).
 
-An import asks this before it reads a file, since a log may be too large to be read whole.
-A *rolling* log is a folder of numbered files. A *codec* is the way in which a log is packed.
+`files.py` calls `is_event_log` before it reads a file, since a log may be too large to be read whole.
+A *rolling* log is a folder of numbered files. A *codec* is the way in which a log is compressed.
 """
 
 import gzip
@@ -9,9 +9,10 @@ import re
 import zlib
 from pathlib import Path
 
-ROLLING_FOLDER = "eventlog_v2_"
-COMPACTED = ".compact"
+ROLLING_FOLDER = "eventlog_v2_"  # The start of such a folder's name.
+COMPACTED = ".compact"  # The ending of a file that Spark's history server has shortened.
 CODECS = (".zstd", ".lz4", ".snappy", ".lzf")
+# Each line of a log starts with {"Event":"NAME", perhaps after a byte order mark. The group is the name.
 EVENT_NAME = re.compile(rb'(?:\xef\xbb\xbf)?\s{0,20}\{ ?"Event" ?: ?"([\w.$]+)"')
 _BYTES_TO_RECOGNISE = 200
 
@@ -26,7 +27,7 @@ def is_rolling_folder(path: Path) -> bool:
 
 
 def is_event_log(path: Path) -> bool:
-    """Whether the file or folder is a log. A pipe is not looked into, since that would take its bytes away."""
+    """Whether the file or folder is a log. A pipe is not checked, since its bytes can be read only once."""
     try:
         if not path.is_file():
             return is_rolling_folder(path)

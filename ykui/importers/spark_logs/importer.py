@@ -17,7 +17,8 @@ from ykui.importers.spark_logs.jobs import Job
 class SparkLogImporter:
     """An `Importer`, as draft.py describes it.
 
-    The logs are read one at a time, and last, when the namespaces and YuniKorn's settings are known.
+    `take` only remembers the logs, and `add_to` reads them one at a time.
+    That happens after all other importers, so the namespaces and YuniKorn's settings are known by then.
     """
 
     shares_sources = False
@@ -48,7 +49,8 @@ class SparkLogImporter:
     def _apps(self, builder: AppBuilder) -> list[ObservedApp]:
         """One app for each job.
 
-        A faulty log is an error if the user named it, or if no log is sound. Otherwise it is left out.
+        A log that cannot be read is an error if the user named it, or if no log gives an app. Otherwise it is left out.
+        `builder` works out an app's queue, user and gang from its pods, as the shim does.
         """
         notes = builder.cluster.notes
         apps: dict[str, ObservedApp] = {}

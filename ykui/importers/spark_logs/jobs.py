@@ -2,6 +2,7 @@
 
 A log has the job's properties, from which the sizes of its pods follow, and the times of its executors.
 A *resource profile* is one size of executor. Times are milliseconds of the wall clock.
+A `SparkConf` gives the properties by their names without "spark.". A `Pods` is a template with its labels.
 """
 
 from collections.abc import Mapping
@@ -42,6 +43,7 @@ class Job:
         self._builder = builder
         self._notes = builder.cluster.notes
         self._start_event = log.events("ApplicationStart")[0]
+        # The item that holds the properties. An error in any of them names its place in the log.
         self._place = log.events("EnvironmentUpdate")[0]["Spark Properties"]
         self._properties = self._place.texts()
         self._started = time_of(self._start_event["Timestamp"])
@@ -57,10 +59,12 @@ class Job:
             return None
         ended = self._end()
         executors = with_replacements_joined(executors_of(self._log, ended), self._notes, self.id)
+        # The number of executors that the driver asks for as soon as it starts.
         first_count = conf.first_executors()
         if not conf.is_dynamic and conf["executor.instances"]:
             first_count = len(executors)
-        # The job stood still until its first executor came, so all that followed was late by that wait.
+        # The job could do nothing until its first executor started, so its later times include that wait.
+        # The wait is subtracted from them below, because a run of the scenario has its own waits.
         wait = 0
         if executors and first_count:
             wait = max(0, executors[0].started - self._started)
@@ -95,6 +99,7 @@ class Job:
         return evolve(observed_app(app, pods), has_unrelated_pods=not has_driver)
 
     def _end(self) -> int:
+        """When the job ended. If the log has no event for that, it is the log's last time."""
         for event in self._log.events("ApplicationEnd"):
             return max(self._started, time_of(event["Timestamp"]))
         self._notes.assume("Cut off at the end: jobs that still ran, or had crashed, end with their log", self.id)
@@ -103,14 +108,14 @@ class Job:
     def _submitted(self, conf: SparkConf) -> int:
         """When the job was submitted, as far as the log tells.
 
-        By default, a driver on Kubernetes overwrites this time with that of its own start.
+        By default, a driver on Kubernetes overwrites spark.app.submitTime with the time of its own start.
         """
         return min(self._started, conf["app.submitTime"].number() or self._started)
 
     def _has_driver_pod(self, conf: SparkConf) -> bool:
         """Whether the driver ran in a pod. If it did not, it is noted as left out.
 
-        Inside its pod, the driver of a job in cluster mode calls itself a client.
+        The deploy mode alone does not tell. A driver in a pod logs "client" even if the job is in cluster mode.
         """
         is_in_a_pod = conf["kubernetes.submitInDriver"].flag() or conf["kubernetes.driver.pod.name"]
         if is_in_a_pod or conf["submit.deployMode"].text() != "client":
@@ -129,7 +134,7 @@ class Job:
         )
 
     def _executor_templates(self, executors: list[Executor]) -> dict[int, Pods]:
-        """One for each resource profile."""
+        """One template for each resource profile, by the profile's number."""
         templates = {}
         for executor in executors:
             if executor.profile not in templates:
@@ -141,7 +146,7 @@ class Job:
         """The properties that would give an executor its size. Profile 0 is made of the job's own properties."""
         properties = {}
         if "spark.executor.resource.gpu.vendor" not in self._properties:
-            properties["spark.executor.resource.gpu.vendor"] = "nvidia.com"  # Only Kubernetes needs it to be named.
+            properties["spark.executor.resource.gpu.vendor"] = "nvidia.com"  # Jobs outside Kubernetes name none.
         if executor.profile == 0:
             return properties
         properties["spark.kubernetes.executor.request.cores"] = executor.cores
@@ -154,6 +159,7 @@ class Job:
     def _template(self, role: str, changes: Mapping[str, str]) -> Pods:
         """The pod that Spark makes for a driver or an executor, with these changes to the job's properties."""
         conf = self._conf(changes)
+        # The code that makes Spark's pods expects a Kubernetes object as their owner. A log has none, so it is empty.
         nothing = self._place.holding(None)
         namespace = conf["kubernetes.namespace"].text("default")
         owner = Manifest("", "", self.id, namespace, title=self.id, item=nothing, metadata=nothing, spec=nothing)
@@ -163,6 +169,7 @@ class Job:
         return evolve(make_pods(cluster, owner, template, name=""), created=self._started)
 
     def _conf(self, changes: Mapping[str, str]) -> SparkConf:
+        """The job's properties, with these changes."""
         return SparkConf(self._place.holding({**self._properties, **changes}).entries(), self._place)
 
 
@@ -171,7 +178,7 @@ def _properties_of_request(name: str, request: Item) -> dict[str, str]:
     amount = request["Amount"].number()
     if name in _MEMORY_PROPERTIES:
         return {_MEMORY_PROPERTIES[name]: f"{amount}m"}
-    if name == "cores":
+    if name == "cores":  # The executor's own event gives its cores.
         return {}
     properties = {f"spark.executor.resource.{name}.amount": str(amount)}
     if request["Vendor"].text():

@@ -1,8 +1,9 @@
 """Unpacks an event log piece by piece, since one can hold gigabytes.
 
-Three of Spark's four codecs put their blocks into frames of their own Java library, which no Python library reads.
-A log that is still being written ends in the middle of a block. That block is passed over.
-`events.py` calls `pieces_of`. A *codec* is a way to pack data, and the ending of the file's name tells which it is.
+`events.py` calls `pieces_of`. A *codec* is a way to compress data, and the ending of the file's name tells which it is.
+For lz4, snappy and lzf, Spark's Java libraries write blocks with headers that no Python library reads.
+So those headers are read here. Each of these loops ends when `_exactly` raises EOFError, which `pieces_of` catches.
+A log that is still being written ends in the middle of a block. That block is skipped.
 """
 
 import gzip
@@ -22,7 +23,7 @@ from ykui.importers.spark_logs.finding import codec_of
 
 _LARGEST_BLOCK = 32 * MIB
 _LZ4_HEADER = struct.Struct("<8sBIII")  # LZ4Block, the method, the packed size, the unpacked size and a checksum.
-_LZ4_NOT_PACKED = 0x10
+_LZ4_NOT_PACKED = 0x10  # A method. Only the top four bits of the header's byte name the method.
 _SNAPPY_SIGNATURE = b"\x82SNAPPY\0"
 _DAMAGE = (ValueError, IndexError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError, cramjam.DecompressionError)
 
@@ -51,7 +52,7 @@ def _gzip(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _zstd(stream: BinaryIO) -> Iterator[bytes]:
-    """Spark ends a frame each time that it flushes."""
+    """A log has many zstd frames, since Spark ends one each time that it flushes. All of them are read."""
     return _plain(zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True))
 
 
@@ -68,7 +69,7 @@ def _lz4(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _snappy(stream: BinaryIO) -> Iterator[bytes]:
-    """The signature is followed by two version numbers. Then each block follows its size."""
+    """The first 16 bytes are the signature and two version numbers. Then each block has 4 bytes with its size first."""
     if not _exactly(stream, 16).startswith(_SNAPPY_SIGNATURE):
         raise ValueError("it has a wrong header")
     while True:
@@ -79,13 +80,13 @@ def _snappy(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _lzf(stream: BinaryIO) -> Iterator[bytes]:
-    """A block has ZV, whether it is packed, and its size. A packed one also has its unpacked size."""
+    """A block's header has the letters ZV, a byte that says whether it is packed, and 2 bytes with its size."""
     while True:
         signature, is_packed, size = struct.unpack(">2s?H", _exactly(stream, 5))
         if signature != b"ZV":
             raise ValueError("a block has a wrong header")
         if is_packed:
-            _exactly(stream, 2)
+            _exactly(stream, 2)  # Skips the unpacked size, which only a packed block has.
             yield _lzf_block(_exactly(stream, size))
         else:
             yield _exactly(stream, size)
@@ -94,7 +95,8 @@ def _lzf(stream: BinaryIO) -> Iterator[bytes]:
 def _lzf_block(block: bytes) -> bytes:
     """Unpacks one block, which is a row of parts. Each part begins with a byte whose top three bits are a length.
 
-    With length 0, new bytes follow. Any other part repeats bytes that were unpacked before, from `distance` back.
+    With length 0, new bytes follow, and the low five bits are their number minus 1.
+    Any other part repeats length + 2 bytes that were unpacked before, from `distance` bytes back.
     """
     unpacked = bytearray()
     position = 0
@@ -105,7 +107,7 @@ def _lzf_block(block: bytes) -> bytes:
             unpacked += block[position : position + low_bits + 1]
             position += low_bits + 1
             continue
-        if length == 7:
+        if length == 7:  # The most that three bits hold. The next byte has the rest of the length.
             length += block[position]
             position += 1
         distance = low_bits * 256 + block[position] + 1
@@ -114,12 +116,13 @@ def _lzf_block(block: bytes) -> bytes:
         if distance > len(unpacked):
             raise ValueError("a block repeats what it does not have")
         repeated = unpacked[-distance:][:length]
+        # If the length is more than the distance, the same bytes are repeated several times.
         unpacked += (repeated * (length // distance + 1))[:length]
     return bytes(unpacked)
 
 
 def _exactly(stream: BinaryIO, size: int) -> bytes:
-    """Reads so many bytes. Raises EOFError if the file has fewer left."""
+    """Reads exactly `size` bytes. Raises EOFError if the file has fewer left."""
     if size > _LARGEST_BLOCK:
         raise ValueError("a block is too large")
     data = stream.read(size)

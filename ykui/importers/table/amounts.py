@@ -22,6 +22,7 @@ _CLOCK = re.compile(
     r"(?:(?P<days>[0-9]{1,5})(?:-| ?days?,? |d ?))?"
     r"(?P<first>[0-9]{1,7}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?:[.,](?P<fraction>[0-9]{1,9}))?"
 )
+# One number with its unit, such as the "1 hour " of "1 hour 30 min".
 _PART = re.compile(rf"({NUMBER}) ?([a-z]+)[.,]? ?(?:and )?")
 _ISO_DURATION = re.compile(r"p([0-9.,]+d)?(?:t([0-9.,hms]+))?")
 # As in "2 x A100", "A100 x 2", and Slurm's "gpu:a100:2".
@@ -34,7 +35,11 @@ _GPUS_OF_A_MODEL = (
 
 @frozen
 class Amounts:
-    """Reads one column. `unit` is that of a bare number, from --map or from the column's name."""
+    """Reads the cells of one column.
+
+    `unit` is used for a *bare* number, which has no unit in its cell. It comes from --map or from the column's name.
+    `numbers` reads the number itself, with a decimal point or a decimal comma.
+    """
 
     column: Column
     unit: str | None
@@ -60,7 +65,11 @@ class Amounts:
         return round(self._not_negative(text) * TIME_UNITS[self.unit])
 
     def _clock(self, clock: re.Match[str]) -> int:
-        """Reads a length such as 1:30:00. With only two parts, the unit, the days or a fraction must settle it."""
+        """Reads a length of time such as 1:30:00.
+
+        With only two parts, 1:30 is minutes and seconds if it has a fraction, and hours and minutes if it has days.
+        Otherwise the column's unit must say what the first part is.
+        """
         days = int(clock["days"] or 0) * DAY
         first = int(clock["first"])
         second = int(clock["second"])
@@ -78,7 +87,7 @@ class Amounts:
         )
 
     def _parts(self, text: str) -> int:
-        """As in 1h30m, "1 hour 30 min" and PT1H30M."""
+        """Reads a length of time that is made of numbers with units, as in 1h30m, "1 hour 30 min" and PT1H30M."""
         rest = text.lower()
         iso = _ISO_DURATION.fullmatch(rest)
         if iso and any(iso.groups()):
@@ -105,6 +114,7 @@ class Amounts:
                 self.notes.omit("The models of GPUs. Any GPU will do")
                 return int(match[1])
         number, unit = self._split(text, GPU_UNITS, "a number of GPUs, such as 2 or 2 x A100")
+        # GPU_UNITS are in thousandths of a GPU.
         gpus = number * GPU_UNITS[(unit or self.unit or "gpus").lower()] / 1000
         if gpus != math.ceil(gpus):
             self.notes.assume("A part of a GPU counts as a whole one, since Kubernetes gives out only whole ones")
@@ -115,7 +125,7 @@ class Amounts:
         number, unit = self._split(text, MEMORY_UNITS, "an amount of memory, such as 512Mi or 4 GB")
         if unit or self.unit:
             return _whole(text, number * self._bytes_in(unit))
-        if 0 < number < MIB:
+        if 0 < number < MIB:  # This is too small to be meant as bytes.
             raise ValueError(f"'{text}' has no unit. Add Mi, Gi, MB or GB in --map: {self.column.with_hint('Gi')}")
         if number:
             self.notes.assume("Memory without a unit is in bytes", self.column.name)
@@ -124,7 +134,8 @@ class Amounts:
     def _bytes_in(self, written: str) -> int:
         """The bytes in the unit that is `written` in the cell, or else in the column's unit.
 
-        G and GB are powers of 1,000, unless the column's unit says otherwise.
+        G and GB are powers of 1,000, unless the column's unit is a power of 1,024. Those have an i, as Gi has.
+        A lower-case m, g or t in the cell is a power of 1,024 too, as in Spark.
         """
         unit = written.lower() or self.unit or "b"
         if "i" in unit or MEMORY_UNITS[unit] == 1:

@@ -1,4 +1,4 @@
-"""The cells of one table as values. A fault names its file, line and column.
+"""Reads the cells of one table as names, times and amounts. An error names its file, line and column.
 
 `jobs.py` and the importer ask a `Table` for each cell, by its row and by a key of --map, such as cpu.
 """
@@ -36,6 +36,7 @@ class Table:
         self.rows = rows
         self.columns = heading.mapping.columns
         numeric = [column for column in self.columns.values() if column.key in NUMBER_KEYS]
+        # The decimal marks (point or comma) that each column's cells prove. A column with none uses those of all.
         marks = {column.key: marks_shown_by(row.cells[column.key] for row in rows) for column in numeric}
         marks_of_table = set().union(*marks.values())
         self._amounts = {}
@@ -50,13 +51,13 @@ class Table:
         return InputError(Problem(self.file, cause, row.line, f"column {self.columns[key].name}"))
 
     def name(self, row: Row, key: str) -> str | None:
-        """A job or a team may really be called "none", so only an empty cell has no name."""
+        """The cell as a name. A word such as "none" does not count as empty here, since a job may have that name."""
         if not row.cells.get(key):
             return None
         return self._parse(row, key, values.name)
 
     def moment(self, row: Row, key: str) -> int | None:
-        """A point in time, in milliseconds. Only those of tables with the same clock can be compared."""
+        """A point in time, in milliseconds. `self.moments.clock` says what it counts from."""
         return self._read(row, key, self.moments.read)
 
     def duration(self, row: Row) -> int | None:
@@ -102,7 +103,7 @@ class Table:
 
 
 def _unit_of(column: Column, heading: str, notes: Notes) -> str | None:
-    """The unit of a bare number. The one in --map comes before the one in the column's name."""
+    """The unit for cells that have only a number. It is the unit in --map, or else the one in the column's name."""
     if column.unit or column.key not in UNITS:
         return column.unit
     unit = unit_in_heading(heading, UNITS[column.key])

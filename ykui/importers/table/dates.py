@@ -1,6 +1,6 @@
 """Finds the parts of a date and a time of day, in the forms that people and programs write.
 
-It only splits the text. `moments.py` then settles the order of day and month and the zone, and works out the time.
+It only splits the text. `moments.py` then decides the order of day and month and the zone, and works out the time.
 """
 
 import re
@@ -12,6 +12,7 @@ _MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ")
+# As in 09:30, "at 9:30 pm" and T09:30:15.5+02:00. All patterns here are for lower-case text.
 _TIME_OF_DAY = re.compile(
     r"(?:^|,? at |,? |(?<=[0-9])[t_])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
@@ -21,6 +22,7 @@ _TIME_OF_DAY = re.compile(
 _YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
+# The forms in which the order of day and month is certain: 2026-03-04, 4.3.2026, 4 mar 2026 and mar 4, 2026.
 _CLEAR_DATES = (
     re.compile(r"(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})"),
     re.compile(rf"(?P<day>[0-9]{{1,2}})\. ?(?P<month>[0-9]{{1,2}})\. ?{_YEAR}"),
@@ -35,7 +37,11 @@ _ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 @frozen
 class Date:
-    """If it `may_be_swapped`, then `day` is only its first number, and `month` its second."""
+    """A date, which is not yet checked.
+
+    `may_be_swapped` is True for a form such as 03/04/2026, where either the day or the month may come first.
+    `day` then holds the first number, and `month` the second.
+    """
 
     year: int
     month: int
@@ -52,8 +58,8 @@ class Written:
     minute: int = 0
     second: int = 0
     microsecond: int = 0
-    minutes_ahead_of_utc: int | None = None
-    unknown_zone: str = ""
+    minutes_ahead_of_utc: int | None = None  # None if the cell has no offset and no known zone.
+    unknown_zone: str = ""  # The cell's name for a zone that is not in `_ZONES`, such as CST.
 
 
 def find_parts(cell: str) -> Written | None:
@@ -120,7 +126,7 @@ def _offset(zone: str | None, offset: str | None) -> int | None:
             return _ZONES[zone] * 60
         return None
     digits = offset[1:].replace(":", "")
-    if len(digits) <= 2:
+    if len(digits) <= 2:  # Only the hours are given, as in +02.
         digits += "00"
     minutes = int(digits[:-2]) * 60 + int(digits[-2:])
     if offset.startswith("-"):

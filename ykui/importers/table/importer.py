@@ -30,6 +30,8 @@ class TableImporter:
         if heading is None:
             return False
         if not heading.is_complete:
+            # Columns of the --map are missing. That is an error only if the file seems to be meant as a table:
+            # its name ends in .csv or .tsv, or it has at least two of the columns.
             if source.is_named_as_a_table or len(heading.positions) > 1:
                 raise heading.fault(source.name)
             return False
@@ -53,6 +55,7 @@ class TableImporter:
 
 
 def _history(tables: list[Table], notes: Notes) -> Seen:
+    """The jobs of all tables as one history. A table's `clock` says what its times count from, and all must agree."""
     jobs = Jobs(notes)
     first = tables[0]
     for table in tables:
@@ -63,7 +66,7 @@ def _history(tables: list[Table], notes: Notes) -> Seen:
         origin="a table of jobs",
         file=first.file,
         apps=jobs.apps,
-        has_dates=first.moments.clock is not Clock.COUNTED,
+        has_dates=first.moments.clock is not Clock.COUNTED,  # COUNTED is for times such as 90s or 09:30.
         why_no_replay=_why_no_replay(tables),
     )
 

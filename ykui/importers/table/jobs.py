@@ -1,6 +1,7 @@
-"""The rows of tables of jobs, as the apps that were seen in a cluster.
+"""Turns the rows of tables of jobs into the apps of a history.
 
 The importer adds each table to one `Jobs`, and makes a history of its `apps`. A *job* here is one row of a table.
+Cells are read by the keys of the option --map, such as "at" for the time of submission.
 """
 
 import re
@@ -23,7 +24,7 @@ _PRIORITY_LIMIT = 2**31 - 1
 
 @frozen
 class _Life:
-    """When a job came, started and ended, in milliseconds. A time is None if the row does not tell it."""
+    """When a job was submitted, started and ended, in milliseconds. A time is None if the row does not tell it."""
 
     created: int
     started: int | None
@@ -37,15 +38,15 @@ class _Life:
 
 
 class Jobs:
-    """Gathers the jobs of all tables. Each row is an app, unless the --map has `pod`."""
+    """Gathers the jobs of all tables. Each row is an app. If --map has the key `pod`, each row is one pod instead."""
 
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._apps: dict[str, ObservedApp] = {}
-        self._pods: dict[str, list[ObservedPod]] = {}
+        self._pods: dict[str, list[ObservedPod]] = {}  # By the id of their app.
         self._pod_count = 0
         self._uses_of_name: Counter[str] = Counter()
-        self._namespaces: dict[str, str] = {}
+        self._namespaces: dict[str, str] = {}  # The namespace that `_namespace` chose for each name in the tables.
 
     @property
     def apps(self) -> list[ObservedApp]:
@@ -86,7 +87,7 @@ class Jobs:
         for _ in range(count):
             pod = ObservedPod(
                 name=table.name(row, "pod") or f"{app.id}/pod-{len(pods)}",
-                namespace=app.id,
+                namespace=app.id,  # It is only put before the pod's name if another pod has that name.
                 template=template,
                 created=life.created,
                 started=life.started,
@@ -133,7 +134,7 @@ class Jobs:
             asked_queue=table.name(row, "queue") or "",
             user=table.name(row, "user") or "nobody",
             tags={"namespace": self._namespace(table.name(row, "namespace") or "default")},
-            has_unrelated_pods=True,
+            has_unrelated_pods=True,  # No pod of a table is treated as a driver.
         )
         self._apps[app.id] = app
         self._pods[app.id] = []
@@ -146,6 +147,7 @@ class Jobs:
         """
         key = "-".join(re.findall(r"\w+", written.casefold())) or written
         if key not in self._namespaces:
+            # This removes accents, and drops any other character that is not ASCII.
             plain = unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode()
             stem = re.sub(r"[^a-z0-9_]+", "-", plain).strip("-")[:_LONGEST_NAMESPACE] or "namespace"
             taken = set(self._namespaces.values())

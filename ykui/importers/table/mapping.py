@@ -17,6 +17,7 @@ from ykui.text import listing
 EXAMPLE = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
 TIME_KEYS = ("at", "started", "ended")
 SIZE_KEYS = ("cpu", "memory", "gpu")
+# The units that the column of each key may have.
 UNITS: Mapping[str, Units] = {
     **dict.fromkeys((*TIME_KEYS, "duration"), TIME_UNITS),
     "cpu": CPU_UNITS,
@@ -28,14 +29,18 @@ _JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *SIZE_KEYS, "namespac
 _NODE_KEYS = ("node", "count", *SIZE_KEYS, "price")
 NUMBER_KEYS = (*UNITS, "pods", "priority", "count", "price")
 _DECIMAL_MARKS = {"comma": ",", "point": "."}
-_DATE_ORDERS = ("dmy", "mdy")
+_DATE_ORDERS = ("dmy", "mdy")  # Day, month, year, or month, day, year.
 # A column's name may have a comma in it, so only a comma before the next key ends a part.
 _NEXT_PART = re.compile(r",(?=\s*[\w./-]+\s*=)")
 
 
 @define
 class Column:
-    """One part of a --map, such as duration=Runtime:min. What follows the name are hints on how to read its cells."""
+    """One part of a --map, such as duration=Runtime:min.
+
+    There, duration is the `key`, which says what the column means, and Runtime is the column's `name` in the table.
+    Each word after a colon is a *hint* on how to read the cells. It sets one of the four fields after `name`.
+    """
 
     key: str
     name: str
@@ -43,7 +48,7 @@ class Column:
     decimal_mark: str | None = None
     date_order: str | None = None
     zone: tzinfo | None = None
-    typed: str = ""  # The name with its hints.
+    typed: str = ""  # All that the user typed after the = sign: the name with its hints.
 
     def with_hint(self, hint: str) -> str:
         """What the user would type to add a hint."""
@@ -52,7 +57,7 @@ class Column:
 
 @frozen
 class ColumnMap:
-    """One --map, by its keys."""
+    """One --map. `columns` has its parts, by their keys."""
 
     columns: Mapping[str, Column]
 
@@ -82,7 +87,7 @@ def parse_map(text: str) -> ColumnMap:
 
 
 def _column(key: str, typed: str) -> Column:
-    """Hints are taken from the end. What is left is the name, which may have a colon of its own."""
+    """Splits `typed` into a name and hints. Hints are taken from the end, since the name may have a colon too."""
     column = Column(key, name=typed, typed=typed)
     while key in NUMBER_KEYS:
         name, _, hint = column.name.rpartition(":")

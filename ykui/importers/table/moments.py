@@ -1,7 +1,8 @@
 """Reads the cells that say when something happened. Each reader raises ValueError with the cause.
 
-`cells.py` makes one `Moments` for each table. A cell may be a date, a time of day, a Unix time, or a time from any
-start.
+`cells.py` makes one `Moments` for each table. A cell may be a date, a time of day, a Unix time, or a length of time
+since some unknown start. `Written` holds the parts of a date and a time, as a cell has them.
+A time without a date gets ZERO_WITHOUT_DATES added, because no time of a history may be 0.
 """
 
 import re
@@ -19,13 +20,13 @@ from ykui.importers.table.numbers import NUMBER
 
 # From the year 2001 to the year 2096, in seconds since 1970.
 _UNIX_SECONDS = range(10**9, 4 * 10**9)
-_PARTS_OF_A_SECOND = (1, 10**3, 10**6, 10**9)
+_PARTS_OF_A_SECOND = (1, 10**3, 10**6, 10**9)  # A Unix time may be in seconds, or milli-, micro- or nanoseconds.
 _LATEST_MOMENT = 8000 * 365 * DAY
 _MONTHS_IN_A_YEAR = 12
 
 
 class Clock(Enum):
-    """What a time counts from. Times on different clocks cannot be compared."""
+    """What a time counts from. Times on different clocks cannot be compared. The values are for error messages."""
 
     WORLD = "has a time zone"
     LOCAL = "has a date but no time zone"
@@ -40,8 +41,8 @@ class Moments:
         self._zone = next((column.zone for column in columns if column.zone), None)
         self._parts = {cell: find_parts(cell) for cell in cells if not cell.isdecimal()}
         self._order = next((column.date_order for column in columns if column.date_order), self._proved_order())
-        self.clock: Clock | None = None
-        self._first_cell = ""
+        self.clock: Clock | None = None  # None until the first cell is read.
+        self._first_cell = ""  # The cell that set the clock, for error messages.
 
     def _proved_order(self) -> str | None:
         """The order "dmy" or "mdy", if the dates prove just one. 25/03/2026 proves that the day comes first."""
@@ -66,7 +67,7 @@ class Moments:
         return self._on_a_date(written, written.date, amounts.column, text)
 
     def _counted(self, amounts: Amounts, text: str) -> int:
-        """A number or a length of time, from any moment."""
+        """Reads a number or a length of time. It counts from 1970 if it fits a Unix time, or else from any start."""
         is_number = re.fullmatch(NUMBER, text) is not None
         if is_number and "e" in text.lower():
             raise ValueError(f"'{text}' has lost its last digits. Format the column as a number, and save it again")
@@ -96,6 +97,7 @@ class Moments:
         return ZERO_WITHOUT_DATES + moment
 
     def _time_of_day(self, written: Written, amounts: Amounts, text: str) -> int:
+        """Reads a cell such as 09:30, which has no date. If the column has a unit, it is a length of time instead."""
         if amounts.unit is not None:
             return self._counted(amounts, text)
         if max(written.minute, written.second) >= 60 or written.minutes_ahead_of_utc or written.unknown_zone:
@@ -116,6 +118,7 @@ class Moments:
             raise ValueError(f"'{text}' is not a date and time that exists") from None
         if moment.year <= 1970:
             raise ValueError(f"'{text}' is too long ago to be the time of a job")
+        # `fold=1` picks the other reading of a local time. The two differ only when summer time begins or ends.
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
             self._notes.assume("Times in the hour in which the clocks change are read as before the change", text)
         return round(moment.timestamp() * SECOND)

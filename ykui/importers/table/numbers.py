@@ -1,6 +1,6 @@
 """Numbers with a decimal point or a decimal comma, and with or without marks between the thousands.
 
-1,500 can be read in two ways. The --map or the table's other cells must settle it, or else the import stops.
+1,500 can be read in two ways. The --map or the table's other cells must show which is meant, or else the import stops.
 """
 
 import re
@@ -11,6 +11,7 @@ from attrs import frozen
 
 from ykui.importers.table.mapping import Column
 
+# Any text that may be a number, such as 1,500.5 or 1 500,5 or 1e3. `_FORMS` then checks the places of its marks.
 NUMBER = r"[+-]?[.,]?[0-9](?:[0-9.,'’]|[ ](?=[0-9]{3})){0,40}(?:[eE][+-]?[0-9]{1,2})?"
 NUMBER_AND_UNIT = re.compile(rf"({NUMBER}) ?([A-Za-z]*)")
 
@@ -36,7 +37,7 @@ def _readings(text: str) -> dict[str, Decimal]:
 
 
 def marks_shown_by(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that these cells prove. 0,5 proves the comma, and 1,500 proves nothing."""
+    """The decimal marks that these cells certainly use. 0,5 proves the comma, but 1,500 proves nothing."""
     marks: set[str] = set()
     for cell in set(cells):
         match = NUMBER_AND_UNIT.fullmatch(cell)
@@ -49,14 +50,17 @@ def marks_shown_by(cells: Iterable[str]) -> set[str]:
 
 @frozen
 class Numbers:
-    """Reads the numbers of one column. `marks` are the decimal marks that the table has proved."""
+    """Reads the numbers of one column.
+
+    `marks` is the result of `marks_shown_by` for this column or, if that is empty, for the whole table.
+    """
 
     column: Column
     marks: set[str]
     has_commas_between_cells: bool
 
     def read(self, text: str) -> Decimal:
-        """`text` matches NUMBER. Raises ValueError."""
+        """The value of a text that matches NUMBER. Raises ValueError if it has no value, or two possible ones."""
         if text.isdecimal():
             return Decimal(text)
         readings = _readings(text)
@@ -77,7 +81,7 @@ class Numbers:
         )
 
     def read_plain(self, text: str) -> Decimal:
-        """A cell that is a number and no more."""
+        """Like `read`, for any text. It raises ValueError if the text is more than a number, such as 2 GB."""
         if not re.fullmatch(NUMBER, text):
             raise ValueError(f"'{text}' is not a number")
         return self.read(text)

@@ -1,6 +1,7 @@
 """Finds a table in a file: its heading row, the character between its cells, and its rows.
 
 The importer calls `best_heading` for each file, and `read_rows` if the heading has all columns of a --map.
+That option, held in a `ColumnMap`, gives each column a *key* that says what it means. In at=Submitted, the key is at.
 """
 
 import csv
@@ -35,7 +36,7 @@ class Heading:
     delimiter: str
     line: int
     names: Sequence[str]
-    positions: Mapping[str, int]  # By the keys of the --map.
+    positions: Mapping[str, int]  # For each key whose column was found, the index of that column in `names`.
 
     @property
     def is_complete(self) -> bool:
@@ -51,14 +52,17 @@ class Heading:
 
 @frozen
 class Row:
-    """`cells` are those of the mapped columns, by their keys."""
+    """One row of data. `cells` has only the columns that the --map names, by their keys."""
 
     line: int
     cells: Mapping[str, str]
 
 
 def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | None:
-    """A complete heading if there is one, and otherwise the nearest. None if the file has no row of several cells."""
+    """A complete heading if there is one, or else the row that has the most columns of a --map.
+
+    It tries each delimiter on the first rows of the file. The result is None if none of them has several cells.
+    """
     text = _decoded(source.data[:_BYTES_TO_SEARCH])
     candidates = []
     for delimiter in _DELIMITERS:
@@ -86,7 +90,7 @@ def _heading(mapping: ColumnMap, delimiter: str, line: int, cells: list[str]) ->
 
 
 def _letters_of(name: str) -> str:
-    """The same for "Run time" and run_time."""
+    """Only the letters and digits, in lower case. So "Run time" and run_time give the same result."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
@@ -141,7 +145,8 @@ def _row(file: str, line: int, cells: list[str], heading: Heading) -> Row:
 
 
 def _decoded(data: bytes) -> str:
-    """Bytes that are not UTF-8 do no harm in a column that is not read."""
+    """The data as text. Invalid bytes become a replacement character, which `_row` refuses only in a used column."""
+    # The json module is used only to tell UTF-8 from UTF-16 and UTF-32.
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -158,7 +163,7 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[s
 
 
 def _tidied(cell: str) -> str:
-    """With single, plain blanks, and with one spelling of each letter."""
+    """The cell with single, plain spaces, and with one Unicode form for each character that has several."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\N{ZERO WIDTH SPACE}", "").replace("\ufeff", "")
         cell = cell.replace("\N{MINUS SIGN}", "-")

@@ -1,7 +1,7 @@
-"""The units that people write in a table, in lower case. Each has its size in the scenario's own unit.
+"""The units that people write in a table, in lower case. Each table here gives the size of each unit.
 
-That is milliseconds for time, thousandths for CPUs and GPUs, and bytes for memory. The readers of cells and of --map
-look units up here.
+The sizes are in milliseconds for time, in thousandths for CPUs and GPUs, and in bytes for memory.
+The readers of cells and of --map look units up here.
 """
 
 import re
@@ -41,8 +41,9 @@ MEMORY_UNITS: Units = {
     **_named(1024**4, "ti tib"),
 }
 
+# The last word of a name. It follows a separator, or starts with a capital after a small letter, as in durationMs.
 _LAST_WORD = re.compile(r"(?:[\W_]|(?<=[a-z])(?=[A-Z]))([A-Za-z]+)[\W_]*$")
-# These may also stand for the minimum, or for the day on which something happened.
+# Without brackets, these may mean something else. For example, min may be a minimum, and day may be a date.
 _UNITS_ONLY_IN_BRACKETS = ("min", "day", "m", "d", "b", "k", "g", "t")
 
 
