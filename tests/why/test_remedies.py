@@ -181,5 +181,5 @@ def test_a_search_in_slices_finds_the_same_and_leaves_the_run_alone():
 def test_a_search_without_time_says_so_and_claims_nothing():
     history = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3))])
     assert remedy_lines(find_remedies(history, "x/w-2", budget=0)) == [
-        "The time ran out before every change was tried. 'ykui why --remedy-time' allows more."
+        "The time ran out before the search was complete. 'ykui why --remedy-time' allows more."
     ]

@@ -39,7 +39,7 @@ from ykui.report.kind import REPORT_FILE
     "--format",
     "output_format",
     type=click.Choice(["text", "markdown", "json"]),
-    help="Markdown is for a comment on a pull question. The default is text.",
+    help="Markdown is for a comment on a pull request. The default is text.",
 )
 @click.option("--report", "page", type=options.FILE, metavar="FILE", help="Also write a page of charts, as HTML.")
 @options.force_option

@@ -40,7 +40,7 @@ def number(text: str) -> float:
 def _any_number(digits: str) -> float:
     if re.fullmatch(r"[+-]?0[0-7]+", digits):  # A leading zero means octal, so 010 is 8.
         return int(digits, 8)
-    if re.match(r"[+-]?0[xob]", digits):
+    if re.match(r"[+-]?0[xobXOB]", digits):
         return int(digits, 0)  # With base 0, Python takes the base from the prefix: 0x, 0o or 0b.
     if re.fullmatch(r"[+-]?[0-9]+", digits):
         return int(digits)

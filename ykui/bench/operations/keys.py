@@ -56,7 +56,7 @@ class KeysOnFullDay(Operation):
         self._use_each_tab()
         self._press("8", _TABS["8"])
         # Wait for the look-ahead to finish. The sign of that is a percentage on tab 8, History.
-        require(self._terminal.wait_for("% "), "the run was not worked out")
+        require(self._terminal.wait_for("% of the waiting"), "the run was not worked out")
         self._use_each_tab()
         self._press(" ", "playing")
         for key, text in _TABS.items():

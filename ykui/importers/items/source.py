@@ -47,8 +47,6 @@ class Source:
         self.arrival = arrival
         self.event_log = event_log
         self.is_json = looks_like_json(data)
-        # Whether the input is only the word null. Just its start is checked, so that a large input is not copied.
-        self.is_null = data[:16].strip() == b"null"
         # The keys that a YAML mapping has twice. Parsing fills the list, and the importers report them.
         self.repeated_keys: list[RepeatedKey] = []
         self._parsed: list[object] | None = None

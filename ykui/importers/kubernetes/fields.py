@@ -7,7 +7,7 @@ from ykui.importers.items import Item
 from ykui.importers.notes import Notes
 
 # A field with one of these values says nothing, so it is not reported.
-_NO_EFFECT: tuple[object, ...] = (None, "", [], {}, False, "false")
+_NO_EFFECT: tuple[object, ...] = (None, "", [], {}, "false")
 
 
 class KnownFields:
@@ -24,7 +24,8 @@ class KnownFields:
         if isinstance(item.data, dict) and self._names.issuperset(item.data):
             return
         for name, field in item.entries().items():
-            if name not in self._names and field.data not in _NO_EFFECT:
+            says_nothing = field.data is False or field.data in _NO_EFFECT  # In Python 0 == False, and 0 does count.
+            if name not in self._names and not says_nothing:
                 notes.omit(f"The field {_dotted_path(field)}, which ykui does not read", subject)
 
 

@@ -72,7 +72,7 @@ class EventLog:
         # The empty source only gives errors their place. The path (0,) means its first document.
         events.append(Item(data, Source(place, b"", by_hand=False), (0,)))
         if len(events) > MAX_PODS:
-            raise InputError(Problem(place, f"has more executors than the limit of {MAX_PODS:,}"))
+            raise InputError(Problem(place, f"has more events of one kind than the limit of {MAX_PODS:,}"))
 
 
 def read_log(source: Source) -> EventLog:

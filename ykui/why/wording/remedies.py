@@ -38,7 +38,7 @@ def remedy_lines(remedies: Remedies) -> list[str]:
         lines.append(_none_helps(remedies))
     lines.append(_without_a_change(remedies))
     if remedies.cut_short:
-        lines.append("The time ran out before every change was tried. 'ykui why --remedy-time' allows more.")
+        lines.append("The time ran out before the search was complete. 'ykui why --remedy-time' allows more.")
     return [line for line in lines if line]
 
 
