@@ -1,1 +1,1 @@
-"""A report in words. `page.py` puts the parts in their order."""
+"""The words of the report of `ykui diff`. `page.py` puts the parts of the report in their order."""

@@ -1,4 +1,10 @@
-"""The lists in the report of `ykui diff` that say what a change does to single apps. `page.py` orders them."""
+"""The lists in the report of `ykui diff` that say what a change does to single apps. `page.py` orders them.
+
+An `AppChange` has the result of one app on both sides, as `before` and `after`.
+A *loss* is an app that does worse after the change, and a *gain* is one that does better.
+A *harm* is the worst kind of loss: the app *starves* (pods of it do not start), fails or is rejected.
+*Lost work* is what pods had done when preemption, or the loss of their node, ended them. `lost` has it for one app.
+"""
 
 from collections.abc import Iterator
 
@@ -15,6 +21,7 @@ def harm_listings(report: Report) -> list[Listing]:
     """The worst losses: the apps that starve, fail or are rejected only after the change."""
     changes = report.changes
     starved_heading = "Never starts"
+    # SETTLED means that nothing more could happen. After any other ending, a waiting pod might still start.
     if report.after.result.ending is not Ending.SETTLED:
         starved_heading = f"Never starts (by the end of the run, at {span(report.after.result.horizon_ms)})"
     return [
@@ -25,7 +32,10 @@ def harm_listings(report: Report) -> list[Listing]:
 
 
 def resubmission_listing(report: Report) -> Listing:
-    """The pinned apps that the new config would place otherwise. Those that it would reject come first."""
+    """The pinned apps that the new config would place differently. Those that it would reject come first.
+
+    `before` and `after` are the app's queue under each config. None means that it is rejected.
+    """
     rows = []
     for each in sorted(report.resubmissions, key=lambda each: each.after is not None):
         rows.append(f"{each.app}: {each.before or 'rejected'} → {each.after or 'rejected'}")
@@ -34,10 +44,10 @@ def resubmission_listing(report: Report) -> Listing:
 
 
 def other_listings(report: Report) -> list[Listing]:
-    """The lesser losses, the gains, and the apps that are placed otherwise."""
+    """The losses that are no harm, the gains, and the apps that are placed differently or are on only one side."""
     changes = report.changes
     measure = "mean wait of their pods"
-    if report.is_of_traces:
+    if report.is_of_traces:  # A trace does not say when each pod arrived.
         measure = "time to their first start"
     losses = [_gain_or_loss(change) for change in changes.losses if not change.harm]
     gains = [_gain_or_loss(change) for change in changes.gains]
@@ -52,6 +62,7 @@ def other_listings(report: Report) -> list[Listing]:
 
 
 def _starved(change: AppChange) -> str:
+    """The row for an app that never starts, or that starts but has more pods than before that do not."""
     if change.after.outcome is Outcome.NEVER_STARTED:
         return _outcomes(change)
     return f"{change.app}: pods that do not start: {change.before.not_started:,} → {change.after.not_started:,}"
@@ -78,7 +89,8 @@ def _place(app: AppResult) -> str:
 
 
 def _gain_or_loss(change: AppChange) -> str:
-    if change.is_rescued:
+    """The row for one app. If both its wait and its lost work are shown, the more important one comes first."""
+    if change.is_rescued:  # Before the change it did not start, failed or was rejected. Now it runs.
         return _outcomes(change)
     waits = f"{wait_text(change.before.wait)} → {wait_text(change.after.wait)}"
     if change.before.lost == change.after.lost:
@@ -90,10 +102,14 @@ def _gain_or_loss(change: AppChange) -> str:
 
 
 def _is_mostly_about_work(change: AppChange) -> bool:
-    """Whether lost work, more than waiting, makes this a loss or a gain."""
+    """Whether lost work, more than waiting, makes this a loss or a gain.
+
+    `setback_ms` is the running time that an app lost. `extra_ms` is the change in that time and its wait together.
+    """
     from_lost_work = change.after.setback_ms - change.before.setback_ms
     from_waiting = change.extra_ms - from_lost_work
     loses_more_work = change.after.lost.core_hours > change.before.lost.core_hours
+    # The lost work must point the same way as the whole change: more of it for a loss, and not more for a gain.
     return loses_more_work == change.is_loss and abs(from_lost_work) >= abs(from_waiting)
 
 
@@ -122,7 +138,7 @@ def _lost_work(change: AppChange) -> Iterator[str]:
 
 
 def _hours(core_hours: float, gpu_hours: float) -> str:
-    """Only the amounts that are above zero."""
+    """Such as "36 core-hours and 2 GPU-hours". An amount that is not above zero is left out."""
     parts = []
     if core_hours > 0:
         parts.append(f"{three_digits(core_hours)} core-hours")

@@ -1,4 +1,9 @@
-"""The lists in the report of `ykui diff` that show each change of the config, grouped by its effect."""
+"""The lists in the report of `ykui diff` that show each change of the config, grouped by its effect.
+
+A `SettingChange` is one setting that differs, with its `key` and its values `before` and `after`.
+Its `queue` is None for a setting of the whole partition. The key WHOLE_QUEUE means that a queue is added or removed.
+A `TriedChange` is such a change with its `Effect`, which trial runs of the scenario have shown.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,7 +36,7 @@ def values_of(change: SettingChange) -> tuple[str, str]:
     """The setting before and after, in words."""
     before, after = change.before, change.after
     if change.key == "limits":
-        # A queue can have many limits, so only those that differ are told.
+        # A queue can have many limits, so only those that differ are shown.
         removed = tuple(limit for limit in before if limit not in after)
         added = tuple(limit for limit in after if limit not in before)
         if removed or added:
@@ -77,7 +82,10 @@ def _value(key: str, value: Any) -> str:
 
 
 def _rule(rule: RuleConfig) -> str:
-    """Such as "tag namespace (create, under fixed root.teams)"."""
+    """A placement rule in words, such as "tag namespace (create, under fixed root.teams)".
+
+    Its `filter` allows or denies users and groups. Its `parent` rule gives the queue under which this rule looks.
+    """
     details = []
     if rule.create:
         details.append("create")
@@ -104,6 +112,7 @@ def _limit(limit: LimitConfig) -> str:
 
 
 def _settings(settings: Settings) -> str:
+    """The settings of a queue, or of the template from which its dynamic children are made."""
     parts = []
     if settings.maximum:
         parts.append(f"max {amounts(settings.maximum)}")

@@ -6,6 +6,7 @@ from ykui.diff.luck import Ranges, Variant, ranges_of
 from ykui.diff.wording.parts import Part, Sentence, Table
 from ykui.run.tables import length_text
 
+# The figures of a queue's waits, each with its name in the table. p95 is the 95th percentile.
 _FIGURES = {"median": "median wait", "p95": "95th"}
 
 
@@ -15,7 +16,7 @@ def range_parts(variants: Sequence[Variant], paths: Sequence[str]) -> list[Part]
     for path in paths:
         for figure, name in _FIGURES.items():
             ranges = ranges_of(variants, path, figure)
-            if ranges is not None:
+            if ranges is not None:  # None if some run lacks this figure.
                 before, after = ranges.before.text(length_text), ranges.after.text(length_text)
                 rows.append((path, name, before, after, _difference(ranges)))
     return [
@@ -25,6 +26,10 @@ def range_parts(variants: Sequence[Variant], paths: Sequence[str]) -> list[Part]
 
 
 def _difference(ranges: Ranges) -> str:
+    """One word for how the waits after the change compare with those before.
+
+    Each range has the lowest, the middle and the highest value over the variants. "noise" means that they overlap.
+    """
     if ranges.before == ranges.after:
         return "none"
     if ranges.is_noise:

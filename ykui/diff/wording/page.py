@@ -1,6 +1,8 @@
 """Puts the parts of the report of `ykui diff` in their order, with the worst news first.
 
-`as_text.py` and `as_markdown.py` call `page` and `verdict`, and give the parts their form.
+`as_text.py` and `as_markdown.py` call `page` and `verdict`, and format the parts that they get.
+A `Match` is a condition of --fail-if, with one queue for which it holds.
+In `report.comparison`, `expected` has the decisions before the change, and `actual` has those after it.
 """
 
 from yksched.results import Figure, Match, Wait
@@ -16,10 +18,13 @@ from ykui.why.wording.decisions import one_line, work_change
 
 
 def page(report: Report, show_all: bool) -> list[Part]:
-    """All but the verdict, which has its own place in each format."""
+    """All parts of the report except the verdict, which each format puts in another place.
+
+    `show_all` is the option --all. Without it, long tables are shortened.
+    """
     parts: list[Part] = [*apps.harm_listings(report), apps.resubmission_listing(report)]
     parts += config_listings(report.config_changes or [])
-    if report.upgrade is not None:
+    if report.upgrade is not None:  # Only the release of YuniKorn was changed.
         parts += upgrade_parts(report.upgrade, report.comparison.same_decisions)
     parts += queue_parts(report, show_all)
     parts += apps.other_listings(report)
@@ -48,7 +53,7 @@ def _first_difference(report: Report) -> Part:
     if index is None:
         return _no_difference(report)
     lines = [f"before  {one_line(comparison.expected[index])}", f"after   {one_line(comparison.actual[index])}"]
-    if report.watch_command:
+    if report.watch_command:  # The command line that opens this decision in the debugger.
         lines.append(f"Open it: {report.watch_command}")
     return Verbatim(f"The first difference is decision {index + 1:,}", lines)
 
@@ -60,19 +65,19 @@ def _no_difference(report: Report) -> Sentence:
         apps_affected = plural(len(report.resubmissions), "pinned app")
         text = f"All {decisions} are the same, but {apps_affected} would be treated otherwise if submitted again."
         return Sentence(text, "yellow")
-    if comparison.identical:
+    if comparison.identical:  # The counts of apps and nodes tried are the same too.
         return Sentence(f"No difference in {decisions}.", "green")
     return Sentence(f"No difference in {decisions} ({work_change(comparison)}).", "green")
 
 
 def _match(match: Match) -> str:
-    """One place where a condition of --fail-if holds, with the apps or the figures that make it hold."""
+    """A condition of --fail-if that holds for a queue, with the apps or the figures that make it hold."""
     subject = match.condition.text
     if match.queue and match.queue != match.condition.queue:
         subject += f" in {match.queue}"
     if not match.apps:
         return f"{subject}: {_figure(match.before)} → {_figure(match.after)}"
-    if match.if_resubmitted:
+    if match.if_resubmitted:  # The apps are pinned, and would be harmed only as new apps.
         subject += ", if submitted again"
     return f"{subject}: {listing(match.apps)}"
 

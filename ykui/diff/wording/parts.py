@@ -7,12 +7,12 @@ from attrs import frozen
 
 @frozen
 class Listing:
-    """A heading with a row for each thing. One without rows is not shown."""
+    """A heading with a list of rows. `page.py` leaves out a listing that has no rows."""
 
     heading: str
     rows: Sequence[str]
-    most: int = 20  # Unless all are asked for, the rest are only counted.
-    is_alarm: bool = False
+    most: int = 20  # The number of rows that are shown without --all. Further rows are only counted.
+    is_alarm: bool = False  # It is bad news, so a terminal shows the heading in red.
 
     def shown_rows(self, show_all: bool) -> list[str]:
         if show_all or len(self.rows) <= self.most:
@@ -39,7 +39,7 @@ class Verbatim:
 @frozen
 class Sentence:
     text: str
-    colour: str | None = None
+    colour: str | None = None  # For a terminal, such as "green". Markdown ignores it.
 
 
 Part = Listing | Table | Verbatim | Sentence

@@ -11,10 +11,11 @@ from ykui.run import bills, tables
 from ykui.run.tables import Column
 from ykui.run.wording import nodes_in_use
 
-_UNUSED = QueueResult()  # A queue that has no app on one side.
+_UNUSED = QueueResult()  # The empty figures that are shown for a queue on a side where it has no app.
 
 
 def queue_parts(report: Report, show_all: bool) -> list[Part]:
+    """The tables, and the sentences below them. `show_all` is the option --all, which leaves out no row."""
     all_paths = report.queue_paths
     if not all_paths:
         return []
@@ -23,11 +24,11 @@ def queue_parts(report: Report, show_all: bool) -> list[Part]:
         paths = _worst_queues(report)
 
     parts: list[Part]
-    if report.is_of_traces:
+    if report.is_of_traces:  # Two trace files are compared. They hold no requests, so usage and cost are unknown.
         parts = [_table(report, paths, tables.TRACE_COLUMNS)]
     else:
         parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
-    if report.variants:
+    if report.variants:  # Only with --repeat.
         parts += range_parts(report.variants, paths)
     if len(paths) < len(all_paths):
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
@@ -47,6 +48,10 @@ def _table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> T
 
 
 def _bill_table(report: Report, show_all: bool) -> Table:
+    """The node-hours and the cost of each group of nodes. A total follows, unless exactly one group is shown.
+
+    A result's `pools` has every entry of the scenario's nodes, even one that the autoscaler does not change.
+    """
     before, after = report.before.result, report.after.result
     names = bills.pools_to_show(before, show_all) + bills.pools_to_show(after, show_all)
     rows = []
@@ -66,11 +71,15 @@ def before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> 
 
 
 def _worst_queues(report: Report) -> list[str]:
-    """First come the queues whose apps come to harm, then those whose apps lose most time, then any that change."""
+    """The queues to show if there are too many to show all.
+
+    First come those with the most harmed apps. An app is *harmed* if it newly fails, is rejected, or has pods that do
+    not start. Then come the queues whose apps lose most time, and then any whose figures change.
+    """
     harmed: Counter[str | None] = Counter()
     time_lost: Counter[str | None] = Counter()
     for change in report.changes.losses:
-        for queue in {change.before.queue, change.after.queue}:
+        for queue in {change.before.queue, change.after.queue}:  # An app that has moved counts in both.
             time_lost[queue] += change.extra_ms
             if change.harm:
                 harmed[queue] += 1

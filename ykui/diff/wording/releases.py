@@ -7,6 +7,10 @@ from ykui.diff.wording.parts import Listing, Part, Sentence
 
 
 def upgrade_parts(upgrade: Upgrade, same_decisions: bool) -> list[Part]:
+    """`upgrade` has the rules of both releases, and the `Effect` of each quirk that only one of them has.
+
+    Trial runs have shown those effects. NOT_TRIED means that the time allowed for trials ran out first.
+    """
     move = f"From YuniKorn {upgrade.before.release} to {upgrade.after.release}"
     if same_decisions:
         return [Sentence(f"{move}, nothing changes for this workload.")]

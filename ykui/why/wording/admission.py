@@ -9,7 +9,7 @@ from yksched.scheduler import Admission, Answer, Outcome, Refusal
 from ykui.text import amounts
 
 _AT_ONCE = "That rejects the app at once"
-# Each follows the name of a rule, such as "rule provided".
+# In a sentence, each text follows the name of a rule, such as "rule provided". `path` is the path of a queue.
 _OUTCOMES = {
     Outcome.TAKEN: "gave {path}, which was taken",
     Outcome.FILTERED: "does not apply, because its filter leaves this user out",
@@ -31,6 +31,11 @@ def rule_lines(admission: Admission) -> list[str]:
 
 
 def _what_it_gave(answer: Answer) -> str:
+    """One rule's answer in words, such as "rule provided gave root.a, which was taken".
+
+    An answer without a rule is the *fallback*: root.default or the recovery queue, tried when no rule gives a queue.
+    `source` is what the rule reads from the app. That is the queue that the app asked for, or one of its tags.
+    """
     rule = answer.rule
     name, source = "the fallback", "queue"
     if rule is not None:
@@ -54,13 +59,14 @@ def rejection(finding: Rejected) -> str:
         case Refusal.GANG_ABOVE_MAXIMUM:
             total, ceiling = amounts(finding.gang_total), amounts(admission.ceiling)
             return f"Its gang needs {total} in all, and {admission.queue} may use at most {ceiling}."
+    # The only refusal that is left is that no rule gave a queue.
     who = f"user {finding.user} (groups {', '.join(finding.groups)})"
     answers = "; ".join(_what_it_gave(answer) for answer in admission.answers)
     return f"No placement rule found a queue for {who}: {answers}."
 
 
 def other_queue_lines(other: OtherQueue | None) -> list[str]:
-    """Says that the app is not in the queue that it asked for. Empty if it is."""
+    """Says that the app is not in the queue that it asked for. Empty if it is there, and `other` is then None."""
     if other is None:
         return []
     return [f"The app asked for the queue {other.asked}, but the placement rules put it in {other.placed}."]

@@ -26,7 +26,7 @@ from ykui.why.wording.quantities import sums
 
 
 def blocker(finding: Finding) -> str:
-    """A few sentences, for a pod that has not started."""
+    """A few sentences that say why a pod has not started. The class of the finding decides which."""
     match finding:
         case OverLimit():
             return _over_limit(finding)
@@ -56,7 +56,8 @@ def blocker(finding: Finding) -> str:
 def _over_limit(finding: OverLimit) -> str:
     """For a pod that has no headroom: in the cluster, in a queue, or under the limit of its user or group.
 
-    A limit can stop a large pod long before it is used up, and the sentence tells the two apart.
+    `finding.over` has an entry for each resource of which the pod asks too much.
+    A limit stops a large pod even if it is not used up yet. The sentence says whether it is used up.
     """
     used_up = any(each.used >= each.limit for each in finding.over)
     numbers = sums(finding.over)
@@ -88,6 +89,7 @@ def _max_applications(finding: MaxApplications) -> str:
 
 
 def _backoff(finding: Backoff) -> str:
+    """For a pod whose app is in a back-off. `finding.otherwise` is what would stop the pod without the back-off."""
     return (
         f"Its app is backed off until {clock(finding.until)}, because {finding.misses} of its pods found no node. "
         f"None of its pods is tried until then. If this one were tried: {blocker(finding.otherwise)}"
@@ -95,7 +97,11 @@ def _backoff(finding: Backoff) -> str:
 
 
 def _in_line(finding: InLine) -> str:
-    """For a pod that would fit on a node, but that no cycle has placed."""
+    """For a pod that would fit on a node, but that no cycle has placed.
+
+    `finding.ahead` is the other pod at which the next cycle ends. `starved` means that no cycle will reach this pod.
+    `hidden_by` is a queue that a new config changed from a leaf to a parent, or the other way round.
+    """
     fits = f"would fit on {finding.node}"
     if finding.hidden_by:
         return f"It {fits}. But no cycle visits it since a reload changed {finding.hidden_by} between leaf and parent."
@@ -107,7 +113,11 @@ def _in_line(finding: InLine) -> str:
 
 
 def _gang_waiting(finding: GangWaiting) -> str:
-    """For a real pod that waits for the placeholders of its gang to get their nodes, or to leave."""
+    """For a real pod that waits for the placeholders of its gang to get their nodes, or to leave.
+
+    `finding.leaving` is the number of placeholders that must leave first.
+    `blocked` is the name of the first placeholder that has no node, and `blocker` is the finding about it.
+    """
     if finding.leaving:
         return f"It cannot use its task group's {plural(finding.leaving, 'placeholder')}, and waits until none is left."
     held = "It is not created until every placeholder of its gang has a node."
@@ -128,11 +138,12 @@ def _swapping(finding: Swapping) -> str:
 
 
 def _not_arrived(finding: NotArrived) -> str:
-    """For a pod that the scheduler has not been told of."""
+    """For a pod that has not reached the scheduler. `finding.at` is when it will, or None if that is not known."""
     if finding.killed:
         return "Its app was killed before it arrived."
     if finding.restart:
         return "It does not exist. A pod with this number is created only to replace one that is lost."
+    # The pod waits for another group of pods, whose name is `after`. `needed` of those pods must start first.
     if finding.at is None:
         so_far = f"So far, {finding.started} of {finding.needed} have."
         return f"It arrives after the pods of the group {finding.after} have started. {so_far}"
@@ -146,7 +157,7 @@ def _not_arrived(finding: NotArrived) -> str:
 
 
 def in_short(finding: Finding) -> str:
-    """A few words for a table's cell, beside the reason. It is empty for a reason that needs no more."""
+    """A few words that the table shows beside the reason. Empty if the reason alone says enough."""
     match finding:
         case OverLimit(reason=Reason.CLUSTER_FULL):
             return sums(finding.over)
@@ -155,7 +166,7 @@ def in_short(finding: Finding) -> str:
         case NoNode(reserved_on=None):
             return veto_counts(finding.nodes)
         case NoNode():
-            return f"holds {finding.reserved_on}; {veto_counts(finding.nodes)}"
+            return f"holds {finding.reserved_on}; {veto_counts(finding.nodes)}"  # The pod has reserved that node.
         case MaxApplications():
             return f"{finding.queue}: {finding.running + finding.starting} of {finding.limit} apps"
         case Backoff():

@@ -1,6 +1,7 @@
-"""What a remedy tells the operator to do. Each kind of change has its sentence here.
+"""What a remedy tells the operator to do. Each kind of `Change` is one such thing, and has its words here.
 
-`remedies.py` joins the instructions of one remedy, and adds what comes of them.
+In a change, `old` and `new` are a value before and after it. If they are resources, `new` has only those that change.
+`remedies.py` joins the instructions of one remedy, and adds what they achieve and cost.
 """
 
 from yksched.cluster import DEFAULT_POD_SLOTS, POD_SLOTS
@@ -29,7 +30,7 @@ from ykui.why.wording.quantities import quantities
 def instruction(change: Change) -> str:
     """Such as "uncordon node-1". It has no capital and no full stop, so that several can be joined."""
     match change:
-        case QueueChange(unlisted=None):
+        case QueueChange(unlisted=None):  # The config lists the queue already.
             return _for_queue(change)
         case QueueChange():
             return f"{_for_queue(change)} (add that queue to the config)"
@@ -56,7 +57,7 @@ def _for_queue(change: QueueChange) -> str:
     match change:
         case RaiseMaximum():
             return f"raise the maximum of {change.queue} {_by_and_to(change.old, change.new)}"
-        case RaiseGuarantee() if change.old:
+        case RaiseGuarantee() if change.old:  # The queue has a guarantee of one of these resources already.
             return f"raise the guarantee of {change.queue} {_by_and_to(change.old, change.new)}"
         case RaiseGuarantee():
             return f"give {change.queue} a guarantee of {quantities(change.new)}"
@@ -74,19 +75,25 @@ def _by_and_to(old: Resource, new: Resource) -> str:
 
 
 def _owner(change: RaiseUserLimit) -> str:
+    """Whose limit it is. `change.kind` is "user" or "group", and `change.owner` is the name."""
     if change.owner == ANYONE:
         return f"{change.kind} '*'"
     return f"{change.kind} {change.owner}"
 
 
 def _add_nodes(change: AddNodes) -> str:
+    """Such as "add 2 nodes like node-1 with 8 cores each (16 cores in all)".
+
+    `change.like` names a node or a pool of the same kind as the new nodes. It is None if none of those suits the pod.
+    """
     group = change.nodes
     words = f"add {plural(group.size, 'node')}"
-    if group.count is None:
+    if group.count is None:  # A group without a count is one node, which has the name of the group.
         words = f"add the node {group.name}"
     if change.like:
         words += f" like {change.like}"
     capacity = dict(group.capacity)
+    # The usual number of pod slots is not worth saying, unless the node has no other resource.
     if capacity.get(POD_SLOTS) == DEFAULT_POD_SLOTS and len(capacity) > 1:
         del capacity[POD_SLOTS]
     words += f" with {quantities(capacity)}"

@@ -1,6 +1,8 @@
 """The sections that say why a cycle chose this pod, and this node for it.
 
 They are part of the explanation of a running pod, and of a decision that places a pod or reserves a node.
+A `Choice` has the facts. Its `during` is the pass that chose, and its `visit` is what that pass did with the pod.
+A `QueueRank` or an `AppRank` has the values by which one queue or one app was sorted.
 """
 
 from collections.abc import Iterator
@@ -27,7 +29,7 @@ def choice_sections(choice: Choice | None) -> list[Section]:
 
 def _node_lines(choice: Choice) -> Iterator[str]:
     visit = choice.visit
-    if visit is None:
+    if visit is None:  # The choice was a swap.
         yield "A real pod takes the first placeholder of its task group, by name, whose node it may run on."
         return
     yield from _how_it_was_found(choice, visit)
@@ -39,12 +41,12 @@ def _node_lines(choice: Choice) -> Iterator[str]:
 
 
 def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
-    """The node came from a walk, from preemption, from a new reservation, or was the pod's own already."""
+    """Says how the cycle found the node: by a walk, by preemption, by a new reservation, or with no search at all."""
     if visit.walk and visit.walk.node:
         yield from _by_walk(visit.walk, choice.binpacking)
     elif visit.search and visit.search.victims:
         yield f"Of the nodes that preemption could clear, {visit.search.node} had the fewest, least protected victims."
-    elif visit.picked:
+    elif visit.picked:  # `picked` is the node that the cycle chose to reserve.
         yield f"No node had room for over 2 s. So it reserved {visit.picked.node}, where the least would be left."
     elif visit.own_node:
         yield _own_node(visit.own_node, choice.during)
@@ -76,11 +78,17 @@ def _row(text: str, chosen: bool) -> str:
 
 
 def queue_row(rank: QueueRank, chosen: bool = False) -> str:
+    """One queue, with the values that it is sorted by. A chosen queue gets an arrow.
+
+    Its *share* is its usage divided by its guarantee, for the resource where that is largest.
+    For a resource without a guarantee, a maximum is used instead.
+    """
     return _row(f"{rank.path}  priority {rank.priority}  share {rank.share:.2f}", chosen)
 
 
 def _queue_lines(choice: Choice) -> Iterator[str]:
     """The first queues of the order, and always the chosen leaf and the queues above it."""
+    # The dots keep root.a from matching root.ab.
     on_its_path = [rank for rank in choice.queue_order if f"{choice.queue}.".startswith(f"{rank.path}.")]
     for number, rank in enumerate(choice.queue_order):
         if number < _ROWS_SHOWN or rank in on_its_path:
@@ -104,7 +112,11 @@ def _app_lines(choice: Choice) -> Iterator[str]:
 
 
 def _second_key(rank: AppRank) -> str:
-    """What the leaf sorts its apps by, besides their priority."""
+    """What the leaf sorts its apps by, besides their priority.
+
+    A FIFO leaf sorts by `age_stamp`, the time from which the app's age is counted. `load` is then None.
+    A fair leaf sorts by `load`, which has the app's share of the leaf's guarantee for each resource.
+    """
     if rank.load is None:
         return f"since {span(rank.age_stamp)}"
     return f"load {max(rank.load, default=0):.3g}"

@@ -1,6 +1,7 @@
 """What one cycle visited, as a tree of leaves, apps and asks.
 
-The debugger shows it when the user asks about a cycle. The `CycleStory` has the facts, and this file the words.
+The debugger shows it when the user asks about a cycle. The `CycleStory` has the facts, and this file has the words.
+A `LeafVisit`, an `AppVisit` or an `AskVisit` is what the cycle did with one leaf, app or ask.
 """
 
 from collections import Counter
@@ -43,6 +44,7 @@ def cycle_explanation(story: CycleStory) -> Explanation:
 def _headline(story: CycleStory) -> str:
     if not story.leaves:
         return "Nothing was pending."
+    # An app counts as tried if the pass for ordinary asks reached it, and no gate stopped it.
     apps_tried = 0
     for leaf in story.leaves:
         if leaf.during is Pass.NORMAL:
@@ -79,7 +81,7 @@ def _leaf_rows(leaf: LeafVisit) -> list[str]:
 
 
 def _ask_rows(app: AppVisit) -> Iterator[str]:
-    """Neighbours of one group share a row, if the same happened to them."""
+    """Rows for the asks of one app. Asks that follow each other share a row if their group and outcome are equal."""
     for (_, outcome), alike in groupby(app.asks, lambda ask: (ask.group, _outcome(ask))):
         first, *others = alike
         name = first.pod.removeprefix(f"{app.app}/")
@@ -93,13 +95,13 @@ def _outcome(ask: AskVisit) -> str:
     steps = []
     if ask.gate:
         steps.append(_GATES[ask.gate])
-    if ask.own_node:
+    if ask.own_node:  # The node that the ask requires, or had reserved.
         steps.append(_own_node_outcome(ask.own_node))
     if ask.walk:
         steps.append(_walk_outcome(ask.walk))
-    if ask.picked:
+    if ask.picked:  # The node that the cycle tried to reserve for it.
         steps.append(_reservation_outcome(ask.picked))
-    if ask.search:
+    if ask.search:  # The search for victims to preempt.
         steps.append(_search_outcome(ask.search))
     return "; ".join(steps) or "not reached"
 

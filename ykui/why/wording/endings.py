@@ -3,7 +3,8 @@
 from yksched.cluster import Deletion
 from yksched.decisions import Cause, Why
 
-# Each follows the name of a pod.
+# The ways in which a pod ends. In a sentence, each text follows the name of the pod.
+# A `Why` is for a pod that held a node. A `Deletion` is for one that had not started.
 ENDINGS: dict[str, str] = {
     Why.FINISHED: "finished",
     Why.PREEMPTED: "was preempted",
@@ -12,10 +13,11 @@ ENDINGS: dict[str, str] = {
     Why.NODE_REMOVED: "lost its node",
     Why.KILLED: "was killed with its app",
     Why.OWNER_DELETED: "was deleted with its owner",
+    # The pod was to run until another group of pods was done, and that group is done already.
     Deletion.UNTIL_GROUP_DONE: "was no longer needed, and was deleted",
 }
 
-# Each follows the word "because".
+# Why a reservation ended, or a placeholder expired. In a sentence, each text follows the word "because".
 _CAUSES = {
     Cause.POD_PLACED: "the pod got a node",
     Cause.RESERVATION_MOVED: "preemption cleared another node for the pod",

@@ -2,6 +2,9 @@
 
 These sentences are part of the explanation of a victim, and of the decision that preempted it.
 A pod is preempted for another pod, or by an *enforcement*, which brings a queue down to its maximum.
+
+An `Eviction` has the facts. Its `by` is the name of the pod for which the victim had to leave, if there is one.
+Its `search` is that pod's search for victims. `search.required` says that this pod has a required node.
 """
 
 from yksched.explain import Eviction, Victim, VictimSearch
@@ -14,7 +17,7 @@ _ORDER_FOR_A_REQUIRED_NODE = "originators last, then the lowest priority first, 
 
 
 def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
-    """When the victim was preempted, and for whom."""
+    """When the victim was preempted, and for whom. `victim` is what the sentence calls it."""
     preempted = f"{victim} was preempted at {clock(eviction.at)}"
     if eviction.by is not None:
         return f"{preempted} for {eviction.by} of {eviction.by_queue}, which needs {amounts(eviction.by_request)}."
@@ -24,7 +27,7 @@ def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
 
 
 def eviction_lines(eviction: Eviction | None) -> list[str]:
-    """Why anything was preempted, why this pod could be, and why it was the one."""
+    """Why there was a preemption, why this pod was allowed as a victim, and why it was chosen."""
     if eviction is None:
         return []
     if eviction.enforcement:
@@ -42,6 +45,10 @@ def eviction_quirks(eviction: Eviction | None) -> tuple[Quirk, ...]:
 
 
 def _enforcement_lines(done: Enforcement, originators_last: bool) -> list[str]:
+    """For the victim of an enforcement. `done.queue` was above its maximum, and is the victim's leaf or is above it.
+
+    The order of the victims depends on the release of YuniKorn. `originators_last` says which order was used.
+    """
     order = "Non-preemptible pods and originators go first. Then the lowest priority, the youngest and the smallest."
     if originators_last:
         order = "Originators and non-preemptible pods go last. The lowest priority goes first, then the youngest."
@@ -65,7 +72,10 @@ def _why_any(eviction: Eviction, search: VictimSearch) -> str:
 
 
 def _why_eligible(search: VictimSearch, victim: Victim) -> str:
-    """Why neither a guarantee nor its priority protected the victim."""
+    """Why neither a guarantee nor its priority protected the victim.
+
+    `victim.highest_priority` is the highest priority that a victim was allowed to have. None means any priority.
+    """
     priority = f"its priority {victim.priority} is not above {victim.highest_priority}"
     if victim.highest_priority is None:
         priority = "its priority does not count behind a priority fence"
@@ -79,7 +89,10 @@ def _why_eligible(search: VictimSearch, victim: Victim) -> str:
 
 
 def _why_this_one(search: VictimSearch, victim: Victim) -> str:
-    """The victim's place in the order of the pods that could be taken, and the other victims."""
+    """The victim's place in the order of the candidates on its node, and the names of the other victims.
+
+    `victim.rivals` is the number of those candidates, including the victim.
+    """
     order = _ORDER_FOR_A_QUEUE
     if search.required:
         order = _ORDER_FOR_A_REQUIRED_NODE

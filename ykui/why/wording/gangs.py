@@ -1,4 +1,8 @@
-"""The lines that say how a gang stands. They are the section "Gang" for a pod, an app or a decision."""
+"""The lines that describe the state of a gang. They are the section "Gang" for a pod, an app or a decision.
+
+A gang has until its `deadline` to gather. After that, a *hard* gang fails, and any other goes on as an ordinary app.
+If a gang has gathered, its deadline is the time at which its unused placeholders expire.
+"""
 
 from collections.abc import Iterator
 
@@ -28,7 +32,7 @@ def _deadline(gang: Gang, now: int) -> str:
     if gang.deadline is None:
         return ""
     deadline = clock(gang.deadline)
-    if gang.completing:
+    if gang.completing:  # Completing is YuniKorn's state for an app that has no real pod left.
         return f"Its app is Completing, so the placeholders that are left expire at {deadline}."
     if not gang.gathering:
         return f"It has gathered. Placeholders that are still unused at {deadline} expire."
@@ -46,7 +50,7 @@ def _task_group_row(group: TaskGroup) -> str:
 
 
 def oversize_lines(gang: Gang) -> Iterator[str]:
-    """One line for each group of pods that cannot use its placeholders."""
+    """One line for each group of real pods that are larger than their placeholders, and so cannot use them."""
     for group in gang.groups:
         for pods in group.oversized:
             yield (

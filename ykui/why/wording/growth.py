@@ -1,6 +1,8 @@
 """What the autoscaler does for a pod, and why a pool has a node.
 
 These sentences are the section "Autoscaler" for a pod, a node or a decision.
+A `Growth` has the facts about one pod. Its `Prospect` is what the autoscaler does for it, or why it does nothing.
+A `PoolNode` has the facts about one node. Its `request` says when and why the autoscaler asked for that node.
 """
 
 from collections.abc import Iterator
@@ -8,7 +10,7 @@ from collections.abc import Iterator
 from yksched.explain import Growth, PoolNode, Prospect
 from ykui.text import clock, listing, span
 
-# Each follows "It is not marked as unschedulable".
+# In a sentence, each text follows "It is not marked as unschedulable".
 _NOT_MARKED = {
     Prospect.ABOUT_TO_BE_MARKED: " yet. YuniKorn marks it at the next whole second.",
     Prospect.REQUIRED_NODE: ", because it has a required node. So no node is added for it.",
@@ -25,7 +27,7 @@ _NOT_MARKED = {
     ),
     Prospect.NOT_REACHED: ", because no cycle has reached it yet.",
 }
-# Each follows "It is marked as unschedulable".
+# In a sentence, each text follows "It is marked as unschedulable".
 _MARKED = {
     Prospect.NODE_HAS_ROOM: (
         ". But the autoscaler sees room for it on {node}, and so adds no node. It cannot see reservations or quotas."
@@ -42,7 +44,7 @@ _MARKED = {
 def growth_lines(growth: Growth | None, asked_about: str) -> list[str]:
     """Whether the pod `asked_about` is marked, and what follows from that. Empty if the cluster has no pool.
 
-    For a pod whose gang is gathering, `growth` is about a placeholder.
+    For a pod whose gang is gathering, `growth` is about a placeholder, and the sentence names that placeholder.
     """
     if growth is None:
         return []
@@ -54,7 +56,7 @@ def growth_lines(growth: Growth | None, asked_about: str) -> list[str]:
         "node": growth.node,
         "pool": growth.pool,
         "max": growth.pool_max,
-        "ready_at": clock(growth.ready_at or 0),
+        "ready_at": clock(growth.ready_at or 0),  # If there is no such time, the sentence does not use this entry.
     }
     if growth.marked:
         return [f"{subject} is marked as unschedulable{_MARKED[growth.prospect].format(**facts)}"]
@@ -62,7 +64,7 @@ def growth_lines(growth: Growth | None, asked_about: str) -> list[str]:
 
 
 def pool_node_lines(node: PoolNode | None) -> Iterator[str]:
-    """What brought the node, and what keeps it. Nothing for a node that is in no pool."""
+    """Why the pool has the node, and why it stays or when it is removed. Nothing for a node that is in no pool."""
     if node is None:
         return
     yield what_brought(node)

@@ -1,6 +1,6 @@
 """The answer about one pod, in a few sentences.
 
-The headline stands first in the pod's explanation, and in the `message` of its JSON.
+The headline comes first in the pod's explanation, and in the `message` of its JSON.
 """
 
 from yksched.decisions import Why
@@ -23,10 +23,11 @@ def headline(answer: PodAnswer) -> str:
 
 
 def _running(finding: Running) -> str:
+    """For a pod that holds a node. It may have been told to leave, and `finding.leaving` then says why."""
     runs = f"It has run on {finding.node} since {clock(finding.since)}"
     if finding.placeholder:
         runs += f", in the place of {finding.placeholder}"
-    elif finding.choice is None:
+    elif finding.choice is None:  # No cycle chose its node.
         runs += ", and was already bound there when it arrived"
     if finding.eviction:
         return f"{runs}. {eviction_headline(finding.eviction)}"
@@ -38,7 +39,7 @@ def _running(finding: Running) -> str:
 def _coming_expiry(finding: Running, gang: Gang | None) -> str:
     """A sentence for a placeholder that is left over after its app has finished. For any other pod it is empty.
 
-    An app that is Completing has no real pods, so what still runs is a placeholder.
+    Completing is YuniKorn's state for an app that has no real pod left. So a running pod of it is a placeholder.
     """
     if gang is None or not gang.completing or finding.leaving:
         return ""
@@ -46,6 +47,7 @@ def _coming_expiry(finding: Running, gang: Gang | None) -> str:
 
 
 def _ended(finding: Ended) -> str:
+    """For a pod that is gone. For a placeholder, `finding.successor` is the real pod that took its place."""
     if finding.eviction:
         return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
     words = f"It {ENDINGS[finding.why]}"

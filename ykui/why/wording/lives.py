@@ -1,7 +1,10 @@
 """The life of an app or a queue so far: how long its pods waited, for what, and how they ran.
 
-`ykui why` shows it for an app or a queue. A pod's life is a list of spans, and each span is a stretch of time in one
-phase. A span without a hold is one in which the pod ran.
+`ykui why` shows it for an app or a queue. A `WaitProfile` has the lives of all pods of the run.
+A pod's life is a list of `Span`s. Each is a period of time in one phase, such as waiting or running.
+Its `hold` is why the pod waited, or None if the pod ran. The function `span` is unrelated: it writes a duration.
+
+A *top list*, which `profile.top` gives, has the time that pods waited for each hold, with the longest first.
 """
 
 from collections import Counter
@@ -35,12 +38,13 @@ def queue_life_sections(profile: WaitProfile, path: str) -> list[Section]:
 
 
 def _by_reason_section(profile: WaitProfile, queue: str = "root", app: str | None = None) -> list[Section]:
+    """For each reason, the time in which it stopped at least one pod or placeholder. Overlapping waits count once."""
     rows = [f"  {span(ms):>9}  {reason}" for reason, ms in profile.waited_by_reason(queue, app).items()]
     return section("Time with a pod or placeholder waiting", rows)
 
 
 def _life_lines(lives: list[PodLife]) -> list[str]:
-    """One line for each real pod. Neighbours with the same life share a line."""
+    """One line for each real pod. Pods that follow each other share a line if their text is the same."""
     lines = []
     real_pods = [life for life in lives if not life.placeholder]
     for story, alike in groupby(real_pods, _story):
@@ -62,6 +66,7 @@ def _story(life: PodLife) -> str:
             steps.append(f"{words} {span(_length(spans))} ({_main_cause(spans)})")
     running = [each for each in life.spans if each.hold is None]
     if running:
+        # A pod that was running before the run began can have a negative start.
         steps.append(f"ran from {clock(max(0, running[0].start))} for {span(_length(running))}")
     else:
         steps.append("has not started")
@@ -91,6 +96,7 @@ def life_json(profile: WaitProfile, queue: str = "root", app: str | None = None)
     result = {
         "waited_by_reason": profile.waited_by_reason(queue, app),
         "top": shares_json(profile.top(queue, app)),
+        # True if too many pods waited to look up their holds after every change.
         "sampled": profile.sampled,
     }
     if app is not None:

@@ -1,6 +1,7 @@
 """The sentences that say why no node takes a pod. The other modules of this folder build on them.
 
 A `NearMiss` has everything that keeps the pod off one node.
+Its `lacks` has an entry for each resource of which the node has too little. `short` is the amount that is missing.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +11,8 @@ from yksched.scheduler import Veto
 from ykui.text import amount, amounts, listing, plural
 from ykui.why.wording.quantities import quantities, quantity
 
-# Each fits after "3 nodes are". A node that lacks room for one large pod can be half empty, so none is called full.
+# Each text can follow "3 nodes are".
+# The word "full" is avoided, because a node that lacks room for one large pod can be half empty.
 VETOES = {
     Veto.TOO_SMALL: "too small",
     Veto.FULL: "short of room",
@@ -29,7 +31,7 @@ def veto_counts(counts: Mapping[Veto, int]) -> str:
 
 
 def no_node(finding: NoNode) -> str:
-    """The nodes counted by veto, and the one that comes nearest."""
+    """Counts the nodes by veto, and describes the node that comes nearest to taking the pod."""
     miss = finding.nearest
     if miss is None and finding.required_node:
         return f"Its required node {finding.required_node} does not exist."
@@ -51,14 +53,14 @@ def _scattered(room: ScatteredRoom) -> str:
     name = room.resource
     free = quantity(name, room.free)
     verb = "are"
-    if free == "1 core" or " of " in free:
+    if free == "1 core" or " of " in free:  # "3Gi of memory is", but "6 cores are".
         verb = "is"
     most, asked = amount(name, room.most_on_one_node), amount(name, room.asked)
     return f"{free} {verb} free, but at most {most} on one node, and it needs {asked}."
 
 
 def too_large_lines(too_large: Iterable[AboveLargestNode]) -> list[str]:
-    """Says that the pod is larger than every node. Empty if it is not."""
+    """Says that the pod is larger than every node. `too_large` has the resources for which that is so, if any."""
     needs = []
     for each in too_large:
         largest = "no node has any"
@@ -88,7 +90,7 @@ def _obstacles(miss: NearMiss) -> Iterator[str]:
     if miss.missing_labels:
         labels = [f"{key}={value}" for key, value in miss.missing_labels.items()]
         yield f"lacks the label {listing(labels)}"
-    elif miss.selector:
+    elif miss.selector:  # The node has the labels that the pod names, but the pod does not select it.
         yield "does not meet the pod's node affinity"
     if miss.taint:
         yield f"has the taint {miss.taint}"

@@ -1,7 +1,7 @@
-"""How a queue, an app or a node stands at one moment of a run.
+"""Describes the state of a queue, an app or a node at one moment of a run.
 
 `ykui why` and the debugger call the three functions that end in `_explanation`. They read the simulation as it is now,
-and do not move it.
+and do not advance it.
 """
 
 from collections.abc import Iterable
@@ -39,6 +39,7 @@ def queue_explanation(simulation: Simulation, path: str) -> Explanation:
         apps += each.apps.values()
     parts = _waiting_section(simulation, apps)
     parts += section("Limits", _limit_rows(queue))
+    # `written_properties` are the properties as text, including those that the queue has inherited.
     parts += section("Properties", (f"  {key}: {value}" for key, value in queue.written_properties.items()))
     summary = f"A {_kind_of(queue)} with {plural(len(apps), 'app')}, using {amounts(queue.usage)}."
     return Explanation(title, summary, tuple(parts))
@@ -69,6 +70,7 @@ def _limit_rows(queue: Queue) -> list[str]:
 def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
     title = f"{app_id} at {clock(simulation.now)}"
     job = simulation.workload.jobs[app_id]
+    # `admission` is the scheduler's answer to the submission. It is None until the app is submitted.
     if job.admission is None and job.killed:
         return Explanation(title, "It was killed before it was submitted.")
     if job.admission is None:
@@ -110,7 +112,7 @@ def node_explanation(simulation: Simulation, name: str) -> Explanation:
     title = f"{name} at {clock(simulation.now)}"
     node = simulation.scheduler.nodes.by_name.get(name)
     parts = section("Autoscaler", pool_node_lines(pool_node(simulation.workload, name)))
-    if node is None and parts:
+    if node is None and parts:  # Only the autoscaler knows the node, so it is still booting.
         return Explanation(title, "This node has not joined the cluster yet.", tuple(parts))
     if node is None:
         return Explanation(title, "This node does not exist at this moment.")
@@ -130,5 +132,6 @@ def _node_summary(node: Node) -> str:
 
 
 def _pod_rows(node: Node) -> list[str]:
+    """A row for each pod, with its request. If the pod was told to leave, the row ends with the reason."""
     pods = sorted(node.pods.items())[:_PODS_SHOWN]
     return [f"  {name}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for name, ask in pods]

@@ -1,4 +1,8 @@
-"""The whole answer about one pod, as the JSON that docs/why.md describes."""
+"""The whole answer about one pod, as the JSON that docs/why.md describes.
+
+A `PodAnswer` has all that is known about the pod at the time `t`. `Remedies` has what a search for remedies found.
+A `LaterFix` is a quirk that harms the pod, and that a later release of YuniKorn does not have.
+"""
 
 from typing import Any
 
@@ -22,6 +26,7 @@ def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
     result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": _message(answer, remedies)}
     result |= _facts(finding)
     if isinstance(finding, OverLimit) and finding.over:
+        # `over` has an entry for each resource that is over the limit. The first is repeated at the top level.
         result |= asdict(finding.over[0])
     result |= {"quirks": quirks_of(answer), "request": answer.request, "waited": answer.waited}
     result |= _optional_parts(answer)
@@ -37,9 +42,10 @@ def _message(answer: PodAnswer, remedies: Remedies) -> str:
     if answer.growth:
         sentences += growth_lines(answer.growth, answer.pod) + quirk_lines(answer.growth.quirks)
     status, gang = answer.preemption, answer.gang
+    # OTHER_CAUSE means that the pod lacks neither a node nor headroom, so preemption is not worth a sentence.
     if status and status.not_tried is not NotTried.OTHER_CAUSE:
         sentences += preemption_sentences(answer)
-    if gang and status:
+    if gang and status:  # Only a pending pod has a status of preemption.
         sentences += oversize_lines(gang)
     sentences += other_queue_lines(answer.other_queue)
     sentences += map(later_fix_line, remedies.later_fixes)
@@ -47,10 +53,11 @@ def _message(answer: PodAnswer, remedies: Remedies) -> str:
 
 
 def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
+    """The keys that only some answers have."""
     parts: dict[str, Any] = {}
-    if answer.too_large:
+    if answer.too_large:  # The resources of which the pod asks for more than the largest node has.
         parts["too_large"] = [asdict(each) for each in answer.too_large]
-    if answer.other_queue:
+    if answer.other_queue:  # Its app is not in the queue that it asked for.
         parts["other_queue"] = asdict(answer.other_queue)
     if answer.preemption:
         parts["preemption"] = _preemption(answer, answer.preemption)
@@ -58,13 +65,13 @@ def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
         parts["autoscaler"] = _facts(answer.growth)
     if answer.gang:
         parts["gang"] = _facts(answer.gang)
-    if answer.holder:
+    if answer.holder:  # Another pod has reserved the node that this one needs, and cannot start there.
         parts["holder"] = _facts(answer.holder)
     return parts
 
 
 def _preemption(answer: PodAnswer, status: Preemption) -> dict[str, Any]:
-    """The key `preemption`. Its reason is "due" if nothing stands in the way of the next attempt."""
+    """The value of the key `preemption`. Its reason is "due" if nothing prevents the next attempt from helping."""
     facts = _facts(status)
     reason = facts.pop("obstacle", "due")
     return {"reason": reason, "message": " ".join(preemption_sentences(answer))} | facts
@@ -76,9 +83,10 @@ def _later_fix(fix: LaterFix) -> dict[str, Any]:
 
 
 def _facts(value: Any) -> dict[str, Any]:
+    """The fields of an attrs object as a dict, with the objects inside it turned into dicts too."""
     return asdict(value, filter=_is_a_fact)
 
 
 def _is_a_fact(field: "Attribute[Any]", value: object) -> bool:
-    """A placement rule keeps its `source` in the config's file, which is no fact about the run."""
+    """Leaves out None, and the field `source`, which only says where a placement rule is in the config's file."""
     return value is not None and field.name != "source"

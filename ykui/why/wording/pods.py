@@ -32,12 +32,13 @@ def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Expl
     title = f"{answer.pod} at {clock(answer.t)}: {answer.finding.reason}"
     if answer.waited is not None:
         title += f", waiting for {span(answer.waited)}"
+    # `section` gives a list, which is empty if there are no lines. `growth` is what the autoscaler does for the pod.
     parts = section("Autoscaler", growth_lines(answer.growth, answer.pod))
     parts += section("Preemption", _preemption_lines(answer), SectionKind.PREEMPTION)
     parts += section("Why this victim", eviction_lines(_eviction(answer.finding)), SectionKind.PREEMPTION)
     parts += quirk_section(quirks_of(answer))
     if remedies is not None:
-        from ykui.why.wording.remedies import tried_sections  # Late, so that the debugger starts without it.
+        from ykui.why.wording.remedies import tried_sections  # Imported here, so the debugger starts faster.
 
         parts += tried_sections(remedies)
     return Explanation(title, headline(answer), tuple(parts + _details(answer)))
@@ -61,6 +62,10 @@ def _eviction(finding: Finding) -> Eviction | None:
 
 
 def _preemption_lines(answer: PodAnswer) -> list[str]:
+    """Why preemption has not helped this pod.
+
+    `answer.holder` is another pod that has reserved the node that this one needs, and that cannot start there.
+    """
     lines = []
     if answer.preemption:
         lines.append(preemption_line(answer.preemption, answer.request))

@@ -2,6 +2,13 @@
 
 These sentences are the section "Preemption" of a pod's explanation. Each function gets the facts in `status`.
 An *eligible* pod is one that preemption may take as a victim. A queue is *spared* if none of its pods is eligible.
+
+In `status`:
+- `obstacle` is why preemption does not help. It is None if the next attempt will help.
+- `at` is the time of the pod's next attempt, or of the preemption that it has made already.
+- `queue` is the pod's leaf or, if that has no guarantee, the first queue above it that has one.
+- `candidates` is the number of eligible pods. `outranked` is the number of pods that only their priority protects.
+- `freed` is the sum of the victims' requests. `free` is the room on `node` before any victim leaves.
 """
 
 from collections.abc import Iterator
@@ -69,11 +76,12 @@ def preemption_line(status: Preemption, request: Resource) -> str:
         case Obstacle.NO_USABLE_NODE:
             no_node = f"Preemption has no node to work on: {veto_counts(status.nodes) or 'there are none'}."
             return " ".join([no_node, *_shield(status)])
+    # The obstacles that are left: no pod is eligible, or the eligible pods cannot make room on any node.
     return " ".join([*_what_it_finds(status), *_shield(status), *_what_limits_it(status)])
 
 
 def stuck_holder_line(holder: StuckHolder) -> str:
-    """Why the pod that has reserved the node does not start there and free it."""
+    """For another pod, which has reserved the node that this pod needs. Says why it does not start there."""
     status = holder.preemption
     return (
         f"{holder.pod} is stuck there. It needs {amounts(holder.request)}, and has had its one preemption. "
@@ -82,9 +90,11 @@ def stuck_holder_line(holder: StuckHolder) -> str:
 
 
 def _already_preempted(status: Preemption, request: Resource) -> str:
+    """For a pod that has preempted before, which a pod may do only once."""
     if not status.victims:
         return "It has preempted before, and a pod preempts only once."
     done = f"It preempted {listing(status.victims)} at {clock(status.at or 0)}, which freed {amounts(status.freed)}."
+    # The only quirk that can be here is that too few victims were taken. Waiting for them would then not help.
     if status.victims_leaving and not status.quirks:
         return f"{done} It waits for {plural(status.victims_leaving, 'victim')} to leave."
     return f"{done} It needs {amounts(request)}, but a pod preempts only once."
@@ -101,7 +111,10 @@ def _victims_fall_short(status: Preemption, request: Resource) -> str:
 
 
 def _above_guarantee(excess: GuaranteeExcess) -> str:
-    """The end of a sentence: which queue is above its guarantee, or would go above it."""
+    """The end of a sentence: which of the pod's queues is above its guarantee, or would go above it.
+
+    `excess.over` has an entry for each resource that is above. The `limit` of an entry is the guarantee.
+    """
     for each in excess.over:
         if each.used > each.limit:
             numbers = f"{amount(each.resource, each.used)} > {amount(each.resource, each.limit)}"
@@ -113,7 +126,7 @@ def _above_guarantee(excess: GuaranteeExcess) -> str:
 
 
 def _what_it_finds(status: Preemption) -> Iterator[str]:
-    """For a search that has nodes to work on, and still fails."""
+    """For a search that has nodes that it may use, and still fails."""
     if not status.candidates:
         yield "Preemption finds no eligible victim."
         return
@@ -150,12 +163,16 @@ def _what_limits_it(status: Preemption) -> Iterator[str]:
     if status.outranked:
         yield f"A higher priority protects {plural(status.outranked, 'pod')}."
     saw_other_leaves = status.candidates or status.spared or status.outranked
-    if status.scope and not saw_other_leaves:
+    if status.scope and not saw_other_leaves:  # `scope` is None if no queues were searched for victims.
         yield "Pods of its own leaf are never victims."
 
 
 def _scope(status: Preemption) -> Iterator[str]:
-    """A sentence if preemption looks for victims only below one queue, its `scope`, with the reason for that."""
+    """A sentence if preemption looks for victims only inside one queue, its `scope`, with the reason for that.
+
+    The reason is a fence, or else a maximum. `scope_limited_by` is the queue that has this maximum.
+    That is the scope itself, or a queue above it. The maximum of root is the sum of all nodes.
+    """
     scope, limited_by = status.scope, status.scope_limited_by
     inside = f"It looks only inside {scope}"
     own_maximum = "has no maximum of its own"

@@ -19,11 +19,11 @@ def quantity(resource: str, value: int) -> str:
         return "1 core"
     if resource == "vcore":
         return f"{number} cores"
-    if resource == APPLICATIONS:
+    if resource == APPLICATIONS:  # Not a real resource. It is used for a limit on the number of apps.
         return plural(value, "app")
     if resource == "pods":
         return plural(value, "pod slot")
-    if number.replace(",", "").isdecimal():
+    if number.replace(",", "").isdecimal():  # The number has no unit, such as Gi.
         return f"{number} {resource}"
     return f"{number} of {resource}"
 
@@ -34,7 +34,7 @@ def quantities(resources: Mapping[str, int]) -> str:
 
 
 def sums(over: Iterable[Excess]) -> str:
-    """What is used plus what is asked, against the limit. Such as "vcore 4 + 1 > 4"."""
+    """For each resource that is over a limit: used + asked > limit. Such as "vcore 4 + 1 > 4"."""
     parts = []
     for each in over:
         name = each.resource

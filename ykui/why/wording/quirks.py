@@ -31,7 +31,7 @@ def _fix(quirk: Quirk) -> str:
     if entry.fixed_in is None:
         return ""
     words = f"fixed in {entry.fixed_in}"
-    if entry.fixed_in == MASTER:
+    if entry.fixed_in == MASTER:  # Upstream's development branch.
         words += ", which is not released yet"
     if entry.ticket:
         words += f" ({entry.ticket})"

@@ -1,6 +1,9 @@
 """Remedies as text and as JSON: what to change, when the pod then starts, and who pays.
 
 `ykui why` and the debugger show them below the explanation of a pod.
+`Remedies` is the result so far of a search for remedies. Its `t` is the time that was asked about, here called `now`.
+A `Remedy` has changes that are made at the time `at`, which can be before `now`. The pod then starts at `starts_at`.
+A `LaterFix` is a quirk that harms the pod, and that a later release of YuniKorn does not have.
 """
 
 from collections.abc import Iterator
@@ -25,7 +28,10 @@ def tried_sections(remedies: Remedies) -> list[Section]:
 
 
 def remedy_lines(remedies: Remedies) -> list[str]:
-    """The lines of "What would unblock it". There are none for a pod that needs no remedy."""
+    """The lines of "What would unblock it". There are none for a pod that needs no remedy.
+
+    The search is `done` when it has stopped. It is also `cut_short` if it stopped because its processor time ran out.
+    """
     if not remedies.needed:
         return []
     lines = []
@@ -67,7 +73,10 @@ def _outcome(remedy: Remedy, now: int) -> str:
 
 
 def who_pays(remedy: Remedy) -> str:
-    """What the change costs by itself, and which apps do worse than without it."""
+    """What the change costs by itself, and which apps do worse than without it.
+
+    The runs with and without the change were compared up to the time `cost.until`.
+    """
     cost = remedy.cost
     prices = list(_own_prices(remedy))
     prices += [_loss(loss) for loss in cost.losses[:_LOSSES_SHOWN]]
@@ -98,6 +107,7 @@ def _pods_of(ended: EndApp) -> str:
 
 
 def _loss(loss: Loss) -> str:
+    """How one app does worse with the remedy than without it. The counts are of its pods."""
     if loss.fails:
         return f"{loss.app} fails"
     harms = []
@@ -122,6 +132,7 @@ def _without_a_change(remedies: Remedies) -> str:
         return f"Without a change, it starts at {clock(remedies.starts_anyway_at)}."
     if remedies.never_starts:
         return "Without a change, it never starts."
+    # The run without a change was simulated only up to the time `looked_until`.
     if remedies.looked_until is not None and remedies.looked_until > remedies.t:
         return f"Without a change, it still waits at {clock(remedies.looked_until)}."
     return ""
@@ -130,7 +141,7 @@ def _without_a_change(remedies: Remedies) -> str:
 def later_fix_line(fix: LaterFix) -> str:
     """What the quirk does to this pod, as a run without it has shown."""
     outcome = f"starts at {clock(fix.starts_at)}"
-    if fix.spared:
+    if fix.spared:  # The pod was a victim, and is none in the run without the quirk.
         outcome = "is not preempted"
     return f"{quirk_lines([fix.quirk])[0]} In a run without it, this pod {outcome}."
 
@@ -157,5 +168,5 @@ def _remedy_json(remedy: Remedy, now: int) -> dict[str, Any]:
         "starts_at": remedy.starts_at,
         "who_pays": who_pays(remedy),
         "losses": [asdict(loss) for loss in remedy.cost.losses],
-        "events": [event_to_data(event) for event in remedy.events],
+        "events": [event_to_data(event) for event in remedy.events],  # They make the change in a scenario.
     }

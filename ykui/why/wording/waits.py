@@ -1,7 +1,9 @@
-"""Where the waiting went, as text and as JSON.
+"""What pods waited for, and for how long, as text and as JSON.
 
-`ykui run --explain` and `ykui why` show it. A `Share` is the waiting that one hold caused, summed over pods. A *top
-list* has the shares of an app, a queue or the whole run.
+`ykui run --explain` and `ykui why` show it. A `WaitProfile` has the waits of all pods of the run.
+A `Share` is the waiting that one hold caused, summed over pods. It has that time in `ms`, and as a `fraction`.
+A *top list* has the shares of an app, a queue or the whole run, with the largest first. Its fractions add up to 1.
+A *cause* is the text of one row. Several holds can have the same cause.
 """
 
 from collections import defaultdict
@@ -18,7 +20,7 @@ from ykui.why.wording.sections import section
 _HOLDS_SHOWN = 8
 _SIZES_SHOWN = 3
 _ROWS_SHOWN = 10
-# The words for a hold, by its reason.
+# The words for a hold, by its reason. None is for the time that an imported pod had waited before the run began.
 _REASONS = {
     None: "before the run began",
     Reason.NOT_ARRIVED: "the shim, which works once a second",
@@ -66,9 +68,10 @@ def top_rows(shares: Sequence[Share]) -> list[str]:
 
 
 def _by_cause(shares: Sequence[Share]) -> dict[str, list[Share]]:
-    """The shares, under the text of their row.
+    """The shares, grouped by the text of their row.
 
-    Where pods of many sizes lack the same thing, one row has them all. Otherwise each would look harmless.
+    Some holds differ only in their `amount`, which is how much of a resource the pod asks for.
+    If there are many such holds, they share one row. In a row of its own, each would look unimportant.
     """
     without_size = defaultdict(list)
     for share in shares:
@@ -98,6 +101,10 @@ def _row(fraction: float, ms: int, text: str) -> str:
 
 
 def top_section(profile: WaitProfile, shares: Sequence[Share]) -> list[Section]:
+    """The section that shows one top list.
+
+    `profile.sampled` means that too many pods waited to look up their holds after every change.
+    """
     rows = top_rows(shares) or ["No pod waited."]
     if profile.sampled:
         rows.append("So many pods waited that their causes were sampled. The sum of the waits is exact.")
@@ -105,7 +112,7 @@ def top_section(profile: WaitProfile, shares: Sequence[Share]) -> list[Section]:
 
 
 def ranking_section(heading: str, tops: dict[str, list[Share]]) -> list[Section]:
-    """The apps or the queues that waited most, each with its main cause."""
+    """The apps or the queues that waited most, each with its main cause. `tops` has the top list of each, by name."""
     waited = {name: sum(share.ms for share in shares) for name, shares in tops.items() if shares}
     whole = sum(waited.values())
     rows = []
@@ -142,4 +149,5 @@ def shares_json(shares: Sequence[Share]) -> list[dict[str, Any]]:
 
 def hold_json(hold: Hold) -> dict[str, Any]:
     facts = {key: value for key, value in hold._asdict().items() if value is not None}
+    # The reason in `facts` replaces "before_the_run", unless the hold has none.
     return {"reason": "before_the_run"} | facts | {"cause": hold_text(hold)}

@@ -1,4 +1,4 @@
-"""The sentences about a trace's decisions: one by itself, and one that differs from a golden."""
+"""The sentences about the decisions of a trace: what one decision means, and how one differs from the golden."""
 
 from ykui.why.wording.decisions.divergences import divergence_explanation, work_change
 from ykui.why.wording.decisions.single import decision_explanation, detail, one_line

@@ -1,4 +1,8 @@
-"""The sentences that say how a run differs from its golden. `ykui verify` and the debugger show them."""
+"""The sentences that say how a run differs from its golden. `ykui verify` and the debugger show them.
+
+In a `Divergence`, `expected` is the golden's decision. `story` is the simulator's, with the facts that led to it.
+`pod` and `node` describe the pod and the node of the golden's decision, as they were just before that step.
+"""
 
 from collections.abc import Iterator
 
@@ -13,6 +17,7 @@ from ykui.why.wording.headlines import headline
 from ykui.why.wording.nodes import obstacles
 from ykui.why.wording.sections import section
 
+# The words for those fields of a `Decision` whose names would not be clear to a user.
 _FIELD_NAMES = {"t": "time", "by": "preempting pod", "why": "reason"}
 _SMALLEST_SHARE = 0.01  # A smaller change is given as two counts, because it would be shown as 0%.
 
@@ -32,8 +37,9 @@ def divergence_explanation(divergence: Divergence, number: int) -> Explanation:
 
 
 def _difference(expected: Decision, actual: Decision) -> str:
-    """One sentence that says in what the two decisions differ."""
+    """One sentence that says how the two decisions differ. `op` is the kind of a decision, and END closes a trace."""
     if expected.op is actual.op:
+        # Only the fields that `==` compares. That leaves out, for example, the tried counts.
         compared = [field.name for field in fields(Decision) if field.eq]
         different = [name for name in compared if getattr(expected, name) != getattr(actual, name)]
         return f"It has another {listing([_FIELD_NAMES.get(name, name) for name in different])}."
@@ -58,6 +64,7 @@ def _against_the_golden(divergence: Divergence) -> Iterator[str]:
 
 
 def _node_standing(standing: NodeStanding) -> str:
+    """Whether the golden's node would have taken the pod. `standing.miss` has all that kept the pod off it."""
     if not standing.exists:
         return f"There was no node {standing.node}."
     if standing.miss:
@@ -69,7 +76,10 @@ def _node_standing(standing: NodeStanding) -> str:
 
 
 def work_change(comparison: Comparison) -> str:
-    """For two traces that have the same decisions, but other counts of apps and nodes tried."""
+    """For two traces that have the same decisions, but other counts of apps and nodes tried. Those counts are *work*.
+
+    `work_of` adds them up over a trace. The sums can be equal although single cycles differ.
+    """
     old, new = work_of(comparison.expected), work_of(comparison.actual)
     changes = []
     if old.apps_tried != new.apps_tried:

@@ -1,7 +1,8 @@
 """The words for one decision of a trace: in one line, or as a whole explanation for the debugger.
 
 A `DecisionStory` is the decision with its *grounds*, which are the facts that led to it. Its *companions* are the other
-decisions of the same step.
+decisions of the same step. Which grounds are set depends on `op`, the kind of the decision.
+The *subject* of a decision is the pod or the app that it is about.
 """
 
 from yksched.decisions import Decision, Op, Why
@@ -17,7 +18,7 @@ from ykui.why.wording.quirks import quirk_section
 from ykui.why.wording.sections import section
 
 _COMPANIONS_SHOWN = 8
-# Each follows the id of an app that has just entered this state.
+# YuniKorn's states of an app. In a sentence, each text follows the id of an app that has just entered the state.
 _STATES = {
     "Accepted": "has a pod to schedule. It counts against maxapplications from its first decision",
     "Running": "runs: a real pod has started or arrived, or its gang has gathered",
@@ -34,8 +35,10 @@ def detail(decision: Decision) -> str:
     if decision.op is Op.END:
         return f"{decision.running:,} running, {decision.pending:,} pending"
     if decision.op is Op.PREEMPT:
+        # `by` is the pod that preempts. Without one, the victim leaves to bring a queue down to its maximum.
         return f"for {decision.by or 'quota'}"
     if decision.placeholder:
+        # The full name is app/pod, and only the second part is shown.
         return f"takes {decision.placeholder.rpartition('/')[2]}"
     return decision.queue or decision.why or decision.state or ""
 
@@ -95,10 +98,11 @@ def what_happened(story: DecisionStory) -> str:
             return f"{pod} was marked as unschedulable: it waits, and the maxima of its queues have room for it."
         case Op.SCALE_UP | Op.NODE_READY | Op.SCALE_DOWN if story.pool_node:
             return _change_of_pool(decision.op, story.pool_node)
-    return f"The run is over, with {detail(decision)}."
+    return f"The run is over, with {detail(decision)}."  # Op.END, the last decision of a trace.
 
 
 def _change_of_pool(op: Op, node: PoolNode) -> str:
+    """For a node that the autoscaler removes, that has booted, or that the autoscaler requests."""
     if op is Op.SCALE_DOWN:
         return f"{node.node} was removed from the pool {node.pool}, because it had been empty for {span(node.idle)}."
     if op is Op.NODE_READY:
@@ -108,10 +112,11 @@ def _change_of_pool(op: Op, node: PoolNode) -> str:
 
 
 def _allocation(story: DecisionStory) -> str:
+    """A pod starts on a node because a cycle chose it, because a swap ends, or because it arrived with a node."""
     pod, node = story.decision.pod, story.decision.node
     if story.choice:
         return f"{pod} was placed on {node} in cycle {story.choice.cycle:,}."
-    if any(each.op is Op.RELEASE for each in story.companions):
+    if any(each.op is Op.RELEASE for each in story.companions):  # RELEASE means that a pod has left its node.
         return f"{pod} started on {node}, now that its placeholder has left."
     return f"{pod} started on {node}, where it was already bound."
 
