@@ -1,5 +1,7 @@
 """Pods, Kubernetes' own workloads, and how the shim makes apps of them."""
 
+import json
+
 import pytest
 
 from tests.importers.objects import (
@@ -170,6 +172,12 @@ def test_nothing_of_a_pods_environment_or_arguments_is_copied(imported):
         spark(arguments=["hunter2"]) | {"metadata": {"name": "s"}},
     )
     assert "hunter2" not in imported.text + imported.said
+
+
+def test_a_field_that_is_not_read_is_listed_if_it_is_zero_but_not_if_it_is_false(imported, write):
+    imported.files(write("in.json", json.dumps(job(activeDeadlineSeconds=0, unheardOf=False))), *NODES)
+    assert "spec.activeDeadlineSeconds" in imported.said
+    assert "unheardOf" not in imported.said
 
 
 def test_a_field_that_is_not_read_is_listed(imported):

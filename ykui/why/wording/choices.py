@@ -47,7 +47,7 @@ def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
     elif visit.search and visit.search.victims:
         yield f"Of the nodes that preemption could clear, {visit.search.node} had the fewest, least protected victims."
     elif visit.picked:  # `picked` is the node that the cycle chose to reserve.
-        yield f"No node had room for over 2 s. So it reserved {visit.picked.node}, where the least would be left."
+        yield f"No node had room for over 2 s. So it reserved {visit.picked.node}, where it would leave the least room."
     elif visit.own_node:
         yield _own_node(visit.own_node, choice.during)
 
@@ -102,10 +102,10 @@ def _app_lines(choice: Choice) -> Iterator[str]:
     if choice.during is Pass.RESERVED:
         yield "Apps with a reservation go before all others, by id."
         return
-    for number, rank in enumerate(choice.app_order):
-        if number < _ROWS_SHOWN or rank.app == choice.app:
-            yield _row(f"{rank.app}  priority {rank.priority}  {_second_key(rank)}", chosen=rank.app == choice.app)
-    if len(choice.app_order) > _ROWS_SHOWN + 1:
+    shown = [rank for number, rank in enumerate(choice.app_order) if number < _ROWS_SHOWN or rank.app == choice.app]
+    for rank in shown:
+        yield _row(f"{rank.app}  priority {rank.priority}  {_second_key(rank)}", chosen=rank.app == choice.app)
+    if len(shown) < len(choice.app_order):
         yield f"    of {len(choice.app_order):,} waiting"
     if any(rank.tied for rank in choice.app_order if rank.app == choice.app):
         yield "A tie was settled by name here. The real scheduler would choose at random."

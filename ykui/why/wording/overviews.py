@@ -134,4 +134,7 @@ def _node_summary(node: Node) -> str:
 def _pod_rows(node: Node) -> list[str]:
     """A row for each pod, with its request. If the pod was told to leave, the row ends with the reason."""
     pods = sorted(node.pods.items())[:_PODS_SHOWN]
-    return [f"  {name}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for name, ask in pods]
+    rows = [f"  {name}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for name, ask in pods]
+    if len(node.pods) > len(pods):
+        rows.append(f"  and {len(node.pods) - len(pods):,} more")
+    return rows

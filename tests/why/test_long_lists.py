@@ -1,0 +1,24 @@
+"""A list that is cut short says so."""
+
+from tests.support.building import app, node, pods, scenario
+from tests.support.scenes import explained
+from yksched.engine import END
+from ykui.playback.cursor import Cursor
+from ykui.playback.scene import Subject
+
+
+def ended(apps, vcore):
+    cursor = Cursor(scenario(nodes=[node("n", vcore)], apps=apps))
+    cursor.go_to(END)
+    return cursor
+
+
+def test_a_node_with_more_than_120_pods():
+    cursor = ended([app("x", pods("p", 1, count=123))], vcore=123)
+    assert str(explained(cursor, Subject("node", "n"))).endswith("  and 3 more")
+
+
+def test_an_order_of_seven_apps_of_which_six_are_shown():
+    cursor = ended([app("x", pods("p", 1), count=7)], vcore=7)
+    first = next(number for number, each in enumerate(cursor.history.decisions, 1) if each.op == "allocate")
+    assert "of 7 waiting" in str(explained(cursor, Subject("decision", str(first))))
