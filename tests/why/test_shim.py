@@ -10,7 +10,7 @@ GANG = {"task_groups": [{"name": "g", "members": 2, "resources": {"vcore": 1}}]}
 @pytest.mark.parametrize(
     ("at", "waited", "sentence"),
     [
-        ("10s", 0, "has not seen its app yet. It will submit the app at 00:00:10.500."),
+        ("10s", 0, "has not seen its app yet. It will do so at 00:00:10.500."),
         ("12s", 2000, "It exists, but the shim works only once a second. The scheduler gets it at 00:00:12.500."),
     ],
 )

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from importlib import metadata
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import psutil
@@ -119,7 +119,8 @@ def _check_workers(client: Any, address: str, version: str) -> None:
     except TimeoutError:
         raise InputError(Problem(address, f"has had no worker for {_SECONDS_TO_WAIT_FOR_A_WORKER} s")) from None
     problems = []
-    for worker, found in client.run(metadata.version, "ykui", on_error="return").items():
+    # The code itself is asked, because an editable install keeps its old metadata after `git pull`.
+    for worker, found in client.run(resolve_name, "ykui:__version__", on_error="return").items():
         if not isinstance(found, str):  # It is the exception that the worker raised.
             problems.append(Problem(address, f"the worker {worker} has no ykui; it needs version {version}"))
         elif found != version:

@@ -2,8 +2,10 @@
 
 When an action is due, the simulation calls its `perform`.
 Before that, the agenda calls `is_cancelled` with the action's planned time, and drops the action if that is true.
-`workload.job_to_change` gives a job that may be changed: it first copies one that checkpoints may share.
 So nothing has to be taken off the agenda when a plan changes.
+Between the kinds, `Rank` in agenda.py gives the order.
+
+`workload.job_to_change` gives a job that may be changed: it first copies one that checkpoints may share.
 """
 
 from __future__ import annotations

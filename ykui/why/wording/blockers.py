@@ -150,7 +150,7 @@ def _not_arrived(finding: NotArrived) -> str:
     if finding.in_shim and finding.app_submitted:
         return f"It exists, but the shim works only once a second. The scheduler gets it at {clock(finding.at)}."
     if finding.in_shim:
-        return f"The shim works only once a second, and has not seen its app yet. It will submit the app at {clock(finding.at)}."
+        return f"The shim works only once a second, and has not seen its app yet. It will do so at {clock(finding.at)}."
     if finding.app_submitted:
         return f"It arrives at {clock(finding.at)}."
     return f"Its app is submitted at {clock(finding.at)}."

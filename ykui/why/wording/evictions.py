@@ -54,7 +54,8 @@ def _enforcement_lines(done: Enforcement, originators_last: bool) -> list[str]:
         order = "Originators and non-preemptible pods go last. The lowest priority goes first, then the youngest."
     taken = f"That took {len(done.victims)} of its {plural(done.candidates, 'candidate')}."
     return [
-        f"{done.queue} used {amounts(done.usage)} when its quota preemption delay ran out, and may use {amounts(done.maximum)}.",
+        f"{done.queue} used {amounts(done.usage)} when its delay for quota preemption ran out, "
+        f"and may use {amounts(done.maximum)}.",
         f"This pod's leaf had to give up {amounts(done.amount)}. {taken}",
         order,
     ]

@@ -1,4 +1,4 @@
-"""A trial is a copy of the run that goes on by itself, while we note what becomes of its pods.
+"""A trial is a copy of the run that goes on by itself, while we note what happens to its pods.
 
 The search for remedies runs one trial for each change, and compares it with a trial that has no change.
 A method that returns `Work` is a generator. It yields after each step, so that the search can pause there.
@@ -29,7 +29,7 @@ class Trial:
     def __init__(self, simulation: Simulation, pod: str) -> None:
         self.simulation = simulation
         self.known_until = simulation.now - 1  # The copy has taken every step up to and including this time.
-        self.broken = False  # The scenario cannot go on, as when a pod arrives running on a missing node.
+        self.broken = False  # The scenario cannot go on, as when it puts a pod on a node that does not exist.
 
         self._pod = pod
         found = find_pod(simulation.workload, pod)
@@ -62,8 +62,9 @@ class Trial:
     def is_hopeless(self) -> bool:
         """Whether further steps are useless: the app was killed, failed or was rejected, or nothing more can happen."""
         simulation = self.simulation
-        has_ended_by_itself = simulation.finished and not simulation.endless and simulation.scenario.until is None
-        return self._job.stopped or has_ended_by_itself
+        # A run that was cut off, at its `until` or because it would never end, might still have started the pod.
+        was_cut_off = simulation.endless or simulation.scenario.until is not None
+        return self._job.stopped or (simulation.finished and not was_cut_off)
 
     def run_until_success(self, time: int, budget: Budget) -> Work[bool]:
         """Runs until the pod has started, but no further than `time`. Returns whether it started by then."""
@@ -77,7 +78,7 @@ class Trial:
 
     def _run(self, time: int, budget: Budget, stop: Callable[[], bool]) -> Work[None]:
         goal = Goal("now", time)
-        # `cycles` is the number of idle cycles that the next step may skip. It is 0 at the goal, or at the run's end.
+        # `cycles` is 0 at the goal, or at the run's end. Otherwise it limits how far one step may jump over idle time.
         while cycles := goal.cycles_to_go(self.simulation):
             if self.broken or stop() or budget.forbids_more():
                 self.known_until = max(self.known_until, self.simulation.now - 1)
@@ -97,11 +98,12 @@ class Trial:
 
     def _note(self, decision: Decision) -> None:
         now = self.simulation.now
-        if decision.op is Op.ALLOCATE:
+        if decision.op is Op.ALLOCATE:  # A swap ends with this decision too.
             self._note_start(decision.subject)
         elif decision.op is Op.PREEMPT:
-            self.preemptions[self.simulation.workload.pods[decision.subject].app.id].append(now)
-            if decision.pod == self._pod:
+            victim = self.simulation.workload.pods[decision.subject]
+            self.preemptions[victim.app.id].append(now)
+            if victim.name == self._pod:
                 self.preempted_at = now
         elif decision.op is Op.REJECT or decision.state == "Failing":
             self.failures[decision.subject] = now
@@ -120,5 +122,6 @@ class Trial:
         if self.starts_at is None and not is_of_own_gang:
             self.started_before.append(pod)
         group = job.groups[ask.template.group]
-        if not group.spec.placeholder and group.started <= group.spec.count:
+        replaces_a_lost_pod = group.started > group.spec.count
+        if not group.spec.placeholder and not replaces_a_lost_pod:
             self.starts[GroupOfApp(ask.app.id, ask.template.group)].append(now)
