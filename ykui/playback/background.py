@@ -47,12 +47,12 @@ class Background:
         self._is_left_to_work = self._is_left_alone()
         return self._is_left_to_work or unfinished[0].look_ahead.is_done
 
-    def wait_for_turn(self) -> bool:
+    def wait_for_turn(self, seconds: float = _TIME_TO_PAINT) -> bool:
         """Let the screen paint its answer to the last key, which a busy worker would slow down.
 
         Return whether the screen still wants nothing, so that work may begin.
         """
         if not self._is_left_to_work:
-            self._sleep(_TIME_TO_PAINT)
+            self._sleep(seconds)
         self._is_left_to_work = self._is_left_alone()
         return self._is_left_to_work
