@@ -27,7 +27,7 @@ from ykui.run.wording import endless_note, pinned_note
 
 # In seconds of real time.
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
-_REST_AFTER_A_KEY = 0.015  # At full speed. A longer rest would slow the run by more than painting does.
+_REST_AFTER_A_KEY = 0.01  # At full speed. A longer rest would slow the run by more than painting does.
 _SLEEP_WHEN_ON_TIME = 0.025
 _SHOW_PROGRESS_AFTER = 0.07  # A seek that ends sooner shows no progress.
 
