@@ -86,7 +86,7 @@ def command(
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
     """Open a recording in the debugger, and exit when the user quits."""
-    from ykui.live.replay.replay import Replay
+    from ykui.live.replay.replay import Replay  # The feed of a recording.
     from ykui.recording.reader import Events, read_recording
 
     # The progress has only a label. None means that the share which is done is not known.

@@ -66,6 +66,7 @@ def boot_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
 
 def _pool_for(pods: PodGroup, nodes: AllNodes) -> NodeGroup | None:
     """The first pool whose nodes suit these pods, since the autoscaler grows that one. None if no pool suits them."""
+    # These are the groups of nodes that the pods' constraints allow. `room` is what one such node has free for them.
     for each in nodes.eligible(pods):
         if each.group.autoscale is not None and fits(pods.resources, each.room):
             return each.group

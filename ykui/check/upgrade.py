@@ -42,6 +42,7 @@ def _changes(scenario: Scenario) -> Iterator[str]:
 
 
 def _has_driver(app: AppGroup) -> bool:
+    """Whether the app has an originator, and also another group of pods for it to own."""
     return len(app.pods) > 1 and any(group.originator for group in app.pods)
 
 

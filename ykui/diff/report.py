@@ -1,4 +1,8 @@
-"""Everything that `diff` finds out, as data. The text, the Markdown and the JSON are all made from it."""
+"""Everything that `diff` finds out, as data. The text, the Markdown and the JSON are all made from it.
+
+A `Condition` is one test of --fail-if. It is about a figure, or about a *harm*: apps that starve, fail or are rejected.
+A `Match` says that a condition holds for one queue.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -44,6 +48,7 @@ class Report:
 
     @property
     def is_of_traces(self) -> bool:
+        """Whether the sides were read from trace files, and were not run."""
         return self.before.result.ending is Ending.TRACE
 
     @property

@@ -29,6 +29,7 @@ def base_url(text: str) -> httpx.URL:
 
 
 def is_this_machine(host: str) -> bool:
+    """The client uses no proxy for such a host, and may send it a token without https."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -36,4 +37,5 @@ def is_this_machine(host: str) -> bool:
 
 
 def is_same_server(one: httpx.URL, other: httpx.URL) -> bool:
+    """The client follows a redirect only if it stays on the same server."""
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)

@@ -1,6 +1,8 @@
 """Explanations of a running YuniKorn's pods, apps, queues and nodes.
 
 The debugger shows one when the user asks about a row, for a live cluster and for a recording.
+A `Verdict` is ykui's answer to why a pod waits. It comes from what YuniKorn reports, or from the simulator.
+Its `reason` is None if ykui cannot tell, and its `caveat` says what ykui had to assume.
 """
 
 from __future__ import annotations

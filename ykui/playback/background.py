@@ -2,6 +2,7 @@
 
 The player calls `prepare_step_back` and then `work`, again and again, in the worker thread.
 After a key, all of this work waits a moment, so that the screen can paint its answer first.
+A `Run` is one open run. Its `way_back` makes the checkpoints and spares that let a step back skip a long replay.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,7 @@ class Background:
         self._is_left_to_work = False
 
     def prepare_step_back(self, run: Run) -> None:
-        """If the run is slow to replay, prepare what one step back needs."""
+        """If the run is slow to replay, prepare one step back from the decision with the number `cursor.shown`."""
         if run.cursor.history.is_slow_to_replay and self.wait_for_turn():
             run.way_back.prepare_one_step(run.cursor.shown, self._is_left_alone)
 

@@ -1,4 +1,7 @@
-"""The hand-over between the worker and the screen. Commands and requests go in, and the latest frame comes out."""
+"""The hand-over between the worker and the screen. Commands and requests go in, and the latest frame comes out.
+
+A request's `answer(scene)` gives the data that its pane draws. A `Status` says what the feed does, such as playing.
+"""
 
 from abc import ABC, abstractmethod
 from collections import deque

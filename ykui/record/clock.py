@@ -11,6 +11,7 @@ class Stopwatch:
 
     It follows `steady_clock`, which is this machine's clock in seconds.
     If the scheduler's clock has advanced further than that, `see` makes the stopwatch jump forward to match it.
+    That can happen if this machine has been asleep.
     """
 
     def __init__(self, steady_clock: Callable[[], float]) -> None:

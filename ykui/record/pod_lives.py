@@ -4,6 +4,10 @@ The recorder calls `follow_pods` for each poll. It updates when each pod was ask
 In an app's event, `subject` is the app and `reference` is the pod's key.
 `Change` says whether the event adds or removes something, and `Detail` says what: an ask, or a pod on a node (ALLOC).
 A pod's `why` is the cause of its end. `Ending.UNKNOWN` means that no event reported the end, so it is only a guess.
+
+A `Look` is what one poll read. Its `now` is the time of that poll, and `previous` that of the poll before, if any.
+`LISTING_DELAY` is the longest time for which the list of apps may lack a pod that an event has told of.
+`pods.change` stores a changed copy of a pod, and returns it. `pods.get` gives a new pod for an unknown key.
 """
 
 from collections.abc import Callable

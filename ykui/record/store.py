@@ -2,6 +2,7 @@
 
 The file is an SQLite database, whose tables `ykui.recording.format` defines. The recorder writes inside `saving`.
 A text that comes again and again is stored once, in the table `texts`, and other rows hold its id.
+A `Table` lists its columns by how they are stored. Its `texts` and `json` hold such ids, and the others hold values.
 """
 
 import json

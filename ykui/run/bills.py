@@ -1,6 +1,7 @@
 """The bill of a run, in words and as JSON, for `ykui run` and `ykui diff`.
 
 A bill is the node-hours and the cost of one pool, or of all nodes. One node that exists for an hour is a node-hour.
+A node is *idle* while it holds no pod other than a DaemonSet's.
 """
 
 from typing import Any

@@ -1,6 +1,8 @@
 """Draws the chart below the table of `ykui sweep`, in characters.
 
 Each row of the table is drawn as one character, its mark. The x axis is node-hours or cost, and the y axis is a wait.
+A row is one point of the sweep. It *qualifies* if it can be run and meets all that --require asks for.
+The `objective` is the figure that --minimize names. The `best` row is the qualifying one in which it is lowest.
 """
 
 import math

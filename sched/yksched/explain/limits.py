@@ -2,6 +2,7 @@
 
 `Blockers` calls these to make a finding with the numbers behind a gate.
 `excesses` lists each resource in which the usage and the request together are above a limit.
+If an app has left and still holds its slot, the finding names it in `gone`, with the quirk that is the cause.
 """
 
 from collections.abc import Iterable

@@ -61,6 +61,7 @@ def _task_group(group: PodGroup) -> Data:
 
 
 def _pods(group: PodGroup) -> Data:
+    """A group has either one `delay` and `duration` for all pods, or `delays` and `durations` with one for each pod."""
     data = {
         "name": group.name,
         "count": unless(group.count, 1),

@@ -2,6 +2,7 @@
 
 A function that takes a text raises ValueError if the text is wrong.
 A function that takes `Fields`, a YAML mapping that is being read, notes each fault there and goes on.
+`fields.read(key, parse, default)` gives the default if the key is absent, or if `parse` refuses its text.
 """
 
 import re

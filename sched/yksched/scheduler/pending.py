@@ -2,6 +2,10 @@
 
 The `cluster` package calls these functions when pods arrive and apps leave. The scheduler does when pods start or end.
 They keep right all that follows from the pending asks: the totals, the priorities, and the order of apps and queues.
+
+`report_priority` sets an app's priority to that of its first pending ask, and passes it up through the queues.
+`reposition` moves an app to its right place among its leaf's waiting apps, or takes it out if nothing is pending.
+A *member* is a real pod that has a task group.
 """
 
 from yksched.decisions import Cause
@@ -24,7 +28,7 @@ def add_asks(scheduler: Scheduler, asks: list[Ask]) -> None:
     note_arrival(scheduler, first, len(asks))
     for queue in app.queue.lineage:
         raise_to(queue.largest_request, first.template.shape.request)
-        queue.spare_pods = 0  # It was counted for the old largest request.
+        queue.spare_pods = 0  # It counted how many more pods of the old largest request fit in the maximum.
     app.queue.smallest_request = common_part(first.template.shape.request, app.queue.smallest_request)
     app.ask_list.add(asks, app.asks, app.pending)
     _became_pending(scheduler, first, len(asks))
@@ -136,7 +140,7 @@ def _count_pending(scheduler: Scheduler, ask: Ask, change: int) -> None:
     size = shape.size * change
     for queue in leaf.lineage:
         queue.pending_size += size
-        queue.moved_siblings.add(queue)
+        queue.moved_siblings.add(queue)  # Its parent must find its place in the order of queues again.
     if template.required_node:
         leaf.pending_required += change
     if template.task_group and not template.placeholder:

@@ -2,6 +2,7 @@
 
 A reservation is noted in the ask, its app, its leaf, its node and the scheduler. These functions keep all five in step.
 Each change is a decision. The passes and preemption make reservations, and most end when the ask gets a node.
+`note_reserved` and `note_unreserved` bring the memos up to date.
 """
 
 from bisect import insort

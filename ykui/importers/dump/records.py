@@ -2,6 +2,7 @@
 
 YuniKorn leaves out every field that is zero or empty. Times here are milliseconds of the wall clock.
 The importer of dumps, the recorder and the live view all use them. Each `of` reads one record from its JSON.
+An `Item` is a JSON value. If it is absent it is false, and reads as 0, as empty, or as the default that is passed.
 """
 
 from __future__ import annotations

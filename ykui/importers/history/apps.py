@@ -1,7 +1,8 @@
 """Turns an app of a history into an app of the scenario. Its pods keep their sizes and run times, but not their waits.
 
 `converting.py` calls `convert_app` for each app. A `Work` is one pod, together with any pods that took its place after
-it was lost. A *withdrawn* pod is one that was deleted before it started.
+it was lost. Its `first` and `last` are the earliest and the latest of those pods.
+A *withdrawn* pod is one that was deleted before it started.
 The times of a history are milliseconds of the wall clock. `history.start` becomes the scenario's time 0.
 """
 
@@ -44,6 +45,7 @@ def convert_app(observed: ObservedApp, history: ObservedHistory, draft: Draft) -
         draft.notes.assume("Executors follow their driver's start, and a driver lasts until they end", observed.id)
     created = all_works[0].first.created
     arrival = max(history.start, works[0].first.created)
+    # The planner gives each work a name, a delay and a run time. `pod_groups` then folds like pods into groups.
     planner = Planner(
         draft=draft, start=history.start, arrival=arrival, driver=driver, usual_run_times=usual_run_times(all_works)
     )

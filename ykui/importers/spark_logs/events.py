@@ -78,7 +78,7 @@ class EventLog:
 def read_log(source: Source) -> EventLog:
     """Reads a log that is one file, a folder of numbered files, or standard input. Raises InputError."""
     log = EventLog(source.name)
-    if source.event_log is None:
+    if source.event_log is None:  # It has no path to read from, so its bytes are in `data`.
         log.read([source.data], source.name)
         return log
     files = [source.event_log]

@@ -1,4 +1,8 @@
-"""Makes an `Event` of one record in YuniKorn's reply to /ws/v1/events/batch. `follower.py` calls it for each."""
+"""Makes an `Event` of one record in YuniKorn's reply to /ws/v1/events/batch. `follower.py` calls it for each.
+
+`kind`, `change` and `detail` are YuniKorn's codes: for the kind of thing, for what was done to it, and for a detail.
+`subject` is the thing that the event is about, such as an app. `reference` is another thing, such as its pod.
+"""
 
 from yksched.resources import Resource
 from ykui.importers.dump.records import ms

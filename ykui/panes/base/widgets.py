@@ -1,4 +1,7 @@
-"""The Textual widgets on which panes are drawn. They pass the mouse on to the pane."""
+"""The Textual widgets on which panes are drawn. They pass the mouse on to the pane.
+
+A `Canvas` is a widget that paints the lines which its `draw` returns. A `Line` is a list of texts with their styles.
+"""
 
 from __future__ import annotations
 

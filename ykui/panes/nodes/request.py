@@ -2,6 +2,7 @@
 
 The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
 The side pane's overview also calls `nodes_of_run` and `nodes_of_cluster`.
+`Records(count, record)` calls `record(index)` only when that row is needed.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """The rows and columns of the Pending tab. The tab's request makes the records, and calls `pending_table`.
 
 A real cluster has its own columns, which put ykui's reason beside what YuniKorn has logged.
+When room is short, the column with the highest `drop_rank` is left out first. One without a `drop_rank` always stays.
+A `Toned` is a text with its tone.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,8 @@
 """Asks the simulator to explain a subject, and keeps the answer from frame to frame.
 
 The side pane's request calls this, in the worker thread. The answer is an `Explanation`, in words.
+`scene.memory.get(name, make, version)` gives the result that is kept under `name`. For a new version it calls `make`.
+The name of a decision or a cycle is its number. `cursor.shown` is the number of the latest decision shown, or 0.
 """
 
 from collections.abc import Hashable
@@ -54,6 +56,7 @@ def _just_before(scene: RunScene, subject: Subject) -> Goal:
     """A moment from which the decision or the cycle can be replayed."""
     number = int(subject.name)
     if subject.kind == "cycle":
+        # The replay starts when `number - 1` cycles are done. A spare is used only if it stands before that goal.
         return Goal("cycle", number - 2)
     return Goal("tick", scene.history.ticks[number - 1] - 1)  # One tick before the step that made the decision.
 

@@ -38,6 +38,7 @@ class TriedCounts:
             return False
         # The column "first" has the number of each row's first cycle.
         cycle = self._column("first")[self._nodes.index(max(self._nodes))]
+        # The memory keeps the result under this name, and calls the function again only for another `cycle`.
         whole = self._memory.get("busiest cycle", lambda: cycle_explanation(explain_cycle(self._history, cycle)), cycle)
         self.busiest = Explanation(whole.title, whole.headline, whole.sections[:1])
         return True

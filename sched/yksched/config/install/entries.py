@@ -71,6 +71,7 @@ class Entry:
 
     def as_config(self) -> ConfigSource:
         """The text as a queue config that is not yet validated. Only a text of length 0 means the default config."""
+        # The arguments are the document, the file, a text that only tells configs apart, and the line.
         source = ConfigSource(None, self.place, repr(self.text), self.line)
         if self.error:
             return evolve(source, errors=(self.problem(self.error),))

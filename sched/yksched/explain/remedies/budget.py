@@ -1,4 +1,7 @@
-"""How long a search may take. Work is written as generators, so that it can pause after every step of a run."""
+"""How long a search may take. Work is written as generators, so that it can pause after every step of a run.
+
+The search here is the search for remedies, which tries changes on copies of a run.
+"""
 
 from collections.abc import Generator
 from typing import TypeVar

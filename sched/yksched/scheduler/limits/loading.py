@@ -2,6 +2,8 @@
 
 configuration.py calls `load_limits` for the first config and for each reload.
 A *wildcard* is a limit for the user "*". Each user without a limit of their own in that queue gets a copy of it.
+`Limits` holds limits by the queue's path, and then by the name of the user or the group.
+`ledgers.path_in` gives one owner's records from root down to a queue, and creates those that are missing.
 """
 
 from collections.abc import Iterator

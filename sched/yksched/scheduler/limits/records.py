@@ -67,7 +67,7 @@ class Record:
         return records
 
     def wipe(self) -> None:
-        """Forget its apps and its usage, if it has both."""
+        """Forget its apps and its usage, if it has both. YuniKorn does this when a new config drops a group's limit."""
         if self.apps and self.in_use:
             self.apps = set()
             self.usage = None

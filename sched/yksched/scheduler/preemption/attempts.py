@@ -1,6 +1,7 @@
 """When an ask may try to preempt pods of other queues, and what follows from its search.
 
 The normal pass calls `try_preemption` for an ask that has found no node, or that is above its leaf's headroom.
+`cycle.expect_attempt(time)` notes when an ask is next due, so that a jump over idle cycles stops there.
 """
 
 from yksched.decisions import Cause
@@ -50,7 +51,7 @@ def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
     if not _spend_attempt(cycle, ask):
         return False
     search = search_unless_hopeless(cycle, ask, for_quota=for_quota)
-    if search is None:
+    if search is None:  # It would find no victims, and drop no stale reservation.
         return False
     for holder in search.stale:
         unreserve(scheduler, holder, Cause.DISPLACED_BY_PREEMPTOR)

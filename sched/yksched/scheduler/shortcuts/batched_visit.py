@@ -4,6 +4,10 @@ quick_normal.py calls `visit_in_batches` for a leaf that it cannot pass over.
 The visit hands an ask to passes/normal.py only if something may happen to it.
 If it hands over none, and starts none, it leaves a stall in the leaf's memo.
 In this file, `room` is None if the leaf has headroom for every ask. `refused` are shapes that no open node takes.
+
+A batch's `reserves_at` is when its first ask without a reservation is old enough to reserve a node.
+None of its asks is due to try preemption before its `attempt_at`. `fail_asks` makes the attempts that change nothing.
+`app.pending_members` counts the app's pending real pods that have a task group. They may have to wait for a swap.
 """
 
 from yksched.resources import Resource

@@ -2,6 +2,11 @@
 
 An attempt that fails still matters. It uses up one of the leaf's attempts, and it sets the time of the ask's next one.
 batched_visit.py and retries.py call these functions for a whole batch, in the place of `try_preemption` for each ask.
+
+None of a batch's asks is due before `batch.attempt_at`. `cycle.next_attempt` is the earliest such time of all asks.
+`batch.hopeless_at` is the version of the cluster at which a search for the batch found no victims.
+`is_past_guarantee` says that the attempt is futile: the request would exceed the leaf's guarantee, or there is none.
+`scheduler.skips_attempts` is set only if no queue has a guarantee, so that no attempt can succeed.
 """
 
 from operator import attrgetter

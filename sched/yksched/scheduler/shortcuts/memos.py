@@ -38,7 +38,8 @@ class AppMemo(Memo):
         self.batches: list[Batch] | None = None  # Of its pending asks.
         self.reserved_batches: list[ReservedBatch] | None = None  # Of its asks that have a reservation.
         self.retrying: list[Batch] | None = None  # Its batches that try preemption, if they simply do so every 15 s.
-        self.refused_at = -1  # The ledgers' `easings` when the user's limit last refused all of its asks.
+        # The ledgers' `easings` counts the changes that could let a refused ask through.
+        self.refused_at = -1  # That count when the user's limit last refused all of the app's asks.
         self.ticket = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
 

@@ -1,6 +1,7 @@
 """The shapes that no open node took. Each node that changes is tested against them once, so no walk is repeated.
 
 `NodeWalker` adds a shape after a walk that failed. The quick passes read `refused_shapes`, to skip such walks.
+`nodes.open` lists the open nodes in the order of a walk, each as (score, name, node).
 """
 
 from __future__ import annotations
@@ -42,6 +43,7 @@ class ShapeWatch:
         self.refused_shapes().add(template.shape)
         self.shapes.add(template.shape)
         request, capacity = template.shape.request, self._nodes.capacity
+        # `common_part` keeps the types that both name, each at the smaller of its two amounts.
         self._smallest = common_part(request, self._smallest)
         scarcest = max(request, key=lambda name: request[name] / capacity.get(name, 1))
         insort(self._by_type.setdefault(scarcest, []), (request[scarcest], template), key=_amount_of)

@@ -36,6 +36,7 @@ class Stall:
 
     def keep(self, scheduler: Scheduler) -> Stall | None:
         """At the end of the visit: the stall itself, for the leaf's memo. None if it cannot be relied on."""
+        # If there is a new decision, something has changed, and the failures that were noted may no longer hold.
         if not self.is_whole or scheduler.decisions or not scheduler.shortcuts.keeps_stalls:
             return None
         self.limits_version = limits_version(scheduler)

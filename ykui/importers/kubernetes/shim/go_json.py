@@ -1,6 +1,7 @@
 """Reads JSON inside an annotation as strictly as the shim, which is written in Go.
 
 A value that the shim would refuse raises InputError. Each `require_` function returns its item if that is fine.
+An `Item` wraps a JSON value, which is its `data`. It is false if the value is absent or null.
 """
 
 import json

@@ -2,6 +2,7 @@
 
 The operator turns the spec into Spark's properties. Spark makes the pods, and then the operator's webhook adds to them.
 This file follows the same order. A field that no `KnownFields` below has is listed as left out.
+A `Submission` plays Spark's part: it makes the pods from the properties and from the user's pod templates.
 Names in brackets are those of the operator's code.
 An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
 """

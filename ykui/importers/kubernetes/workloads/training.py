@@ -4,6 +4,8 @@ Each job is a set of roles, and a role is a pod template with a count.
 
 `Pods.changed` sets how a role's pods live. They arrive once the role that `after` names has started.
 They end after their `duration`, or with the role that `until` names. With `restart`, a lost pod is created again.
+`cluster.duration` is the run time that the option --duration gives.
+`KnownFields.report_others` tells the user of each field that is neither read here nor harmless.
 """
 
 from collections.abc import Iterator

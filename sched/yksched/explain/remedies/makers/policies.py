@@ -2,6 +2,7 @@
 
 The search for remedies calls `pack_nodes`, `turn_off_backoff` and `let_it_preempt` with the situation of a waiting pod.
 Before a trial, `edit` makes the change in a copy of the config.
+A candidate can come in several sizes, such as 1 to 5 more nodes. `Candidate.of_one_size` makes one that has only one.
 """
 
 from collections.abc import Iterator

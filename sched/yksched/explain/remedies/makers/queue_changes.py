@@ -2,6 +2,7 @@
 
 The makers of candidates create them. Before a trial, `edit` makes the change in a copy of the config.
 `edit` first makes sure that the config lists the queue, and then calls the `edit_queue` of the subclass.
+A `ConfigEditor` holds that copy as plain data. `editor.queue(path)` gives one queue's dict, which may be changed.
 """
 
 from attrs import frozen
