@@ -2,6 +2,8 @@
 
 The app calls `switch_feed` when the feed changes, and `show` for each new frame.
 Textual calls each `action_NAME` method when the user presses its key. The module `keys` lists the keys.
+The `body` holds the active tab and the `side` pane, which shows explanations. `body.is_asked` says that an explanation
+which the user asked for is in view. `body.is_zoomed` says that it has the whole width.
 """
 
 from typing import Any
@@ -206,6 +208,7 @@ class Debugger(Screen[None]):
             pane.press(key)
 
     def action_flip(self) -> None:
+        """Switch to the other of two runs, at the same simulated time."""
         self.feed.send(commands.Flip())
 
     def action_scroll_side(self, lines: int) -> None:

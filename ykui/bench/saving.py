@@ -1,4 +1,8 @@
-"""The JSON of `ykui bench --json` and `--save`, and reading a saved file back for `--compare`."""
+"""The JSON of `ykui bench --json` and `--save`, and reading a saved file back for `--compare`.
+
+An `Estimate` is a mean time in seconds, with its `error`, which is half the width of its confidence interval.
+A `Comparison` has the times of one command with this ykui and with the other ykui that --beside names.
+"""
 
 import math
 import os

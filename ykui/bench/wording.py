@@ -1,4 +1,9 @@
-"""Turns the results of benchmarks into what `ykui bench` prints: the rows of a table, and remarks below it."""
+"""Turns the results of benchmarks into what `ykui bench` prints: the rows of a table, and remarks below it.
+
+A `Result` has the times of one operation in seconds, and other figures by name in `facts`.
+An `Estimate` is a mean time with its confidence interval. A change is *real* only if two intervals do not overlap.
+A `Comparison` comes from --beside, which times one command with this ykui and with another, in turns.
+"""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,6 +1,9 @@
 """For `ykui diff`: finds out which of the changes between two queue configs matter to the scenario.
 
 `trials.py` runs the scenario again for each change. `resubmission.py` tests what a change would do to pinned apps.
+An `Effect` says that a change alters decisions, or alters none (NEVER_REACHED), or alters only where a pinned app would
+go as a new app (ONLY_IF_RESUBMITTED). It is NOT_TRIED if the `budget` of processor time ran out first.
+A change's `route` says where in the config its value is.
 """
 
 from attrs import evolve, frozen

@@ -1,6 +1,7 @@
 """`diff --repeat`: finds out whether a difference comes from the change or from luck.
 
 Both scenarios are run in several variants. A difference that luck can explain is called *noise*.
+A `Condition` is a test that the user wrote. `matches` finds the queues for which it holds between two results.
 """
 
 from collections import defaultdict

@@ -94,6 +94,7 @@ class WayBack:
 
 def _play_until(simulation: Simulation, goal: Goal, keep_going: KeepGoing) -> bool:
     """Return whether the goal was reached."""
+    # `cycles_to_go` is 0 at the goal, and at the end of the run.
     while cycles := goal.cycles_to_go(simulation):
         if not keep_going():
             return False
@@ -117,7 +118,7 @@ class _Stretch:
             return
         if self._simulation is None:
             self._simulation = self.start.restore()
-            free_when_unused(self._simulation)
+            free_when_unused(self._simulation)  # Its apps and queues are emptied once nothing uses the copy.
         goal = Goal("tick", until_tick)
         while keep_going() and goal.cycles_to_go(self._simulation):
             began = perf_counter()

@@ -100,6 +100,7 @@ class Topic(StrEnum):
 
     VERSION = auto()  # YuniKorn's version, as text. Its name is empty.
     CONFIG = auto()  # The reply to /ws/v1/config, as text. Its name is empty.
+    # A `managed` queue is in the config. A `templated` one has exactly the limits of its parent's child template.
     QUEUE = auto()  # guarantee, maximum, max_apps, managed, draining, templated
     NODE = auto()  # capacity, occupied, cordoned
     NODE_DETAILS = auto()  # labels, taints, and with --kubernetes also unschedulable

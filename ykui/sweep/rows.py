@@ -1,6 +1,9 @@
 """The result of a sweep: a row for each combination of values, and the best of them.
 
 `api.py` builds it from the workers' measurements. A label names a figure, such as "cost" or "p95".
+A sweep runs a scenario with each combination. A `Measurement` is the result of one such run.
+A run *qualifies* if nothing rules it out, such as a condition of --require that it does not meet.
+`Goals` holds those conditions and the figure of --minimize.
 """
 
 import math

@@ -2,6 +2,9 @@
 
 `changes_between` pairs the apps by their ids, and sorts them into gains and losses.
 `before` is the result without some change, such as a new config, and `after` is the result with it.
+In an `AppResult`, `wait` is the mean wait of the app's pods, and `setback_ms` is the running time that it lost.
+`waiting` counts its pending pods. `not_started` also counts those that are not created yet, or that never start because
+the app has ended.
 """
 
 from enum import StrEnum

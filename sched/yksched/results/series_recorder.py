@@ -2,6 +2,7 @@
 
 The series are for `run --series`, for the report, and for the debugger's History tab.
 The recorder follows each pod from its arrival to its end. After a step, it writes only the queues that have changed.
+Each figure keeps its values over time: `set(now, value)` says that it has this value from now on.
 """
 
 from collections import Counter, OrderedDict, defaultdict

@@ -2,6 +2,8 @@
 
 The workload calls `submit` for each new app, and `ykui check` calls it to try a config out.
 The verdict becomes a decision. The `Admission` that is returned says how it came about.
+A `Submission` is what the scheduler is told of an app. An `Answer` has a rule, its `outcome`, and the `path` of the
+queue that it named. An *ACL* is a queue's list of the users and groups that have access.
 """
 
 from collections.abc import Iterator
@@ -75,6 +77,7 @@ def _keep_in_queue(scheduler: Scheduler, app: Submission) -> Admission:
 
 def _place(scheduler: Scheduler, app: Submission) -> Admission:
     """Ask the rules in order. Upstream: AppPlacementManager.PlaceApplication."""
+    # `given_groups` is empty if the app came without groups. The user's name is then not checked.
     if app.given_groups and not USER_NAME.fullmatch(app.user):
         return Admission(refusal=Refusal.INVALID_USER)
     if not scheduler.placement_rules:

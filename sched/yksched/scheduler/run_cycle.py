@@ -3,6 +3,8 @@
 The simulation calls `run_cycle`. It has three passes: the reserved pass, the placeholder pass and the normal pass.
 Each goes through the leaves that have something pending, in the same order.
 The first allocation, swap or reservation ends the cycle.
+A *quick* pass comes to the same result as the plain one, with less work.
+`pending_members` counts the pending real pods that have a task group. Only those can swap with a placeholder.
 """
 
 from yksched.scheduler.cycle import Cycle
@@ -25,7 +27,7 @@ def run_cycle(cycle: Cycle) -> None:
     if not scheduler.shortcuts.keep_order:
         scheduler.sort_afresh()
     leaves = scheduler.root.busy_leaves()  # Only a decision that ends the cycle changes their order.
-    if not cycle.is_repeat:  # In a repeated cycle, these two passes would fail just as they did in the last one.
+    if not cycle.is_repeat:  # If nothing has changed since the last cycle, these two passes would fail again.
         if scheduler.reservations and _reserved_pass(cycle, leaves):
             return
         if scheduler.gangs and _placeholder_pass(cycle, leaves):

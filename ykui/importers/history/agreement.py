@@ -1,6 +1,8 @@
 """How well the replay of a history agrees with what really happened. Times are in milliseconds.
 
 A *replay* is a run of the scenario that was made of the history. `report.py` prints the comparison.
+A `Converted` holds the history and the apps that were made of it. In each of those, `app` is the scenario's app,
+`observed` is the real one, and `works` has its real pods.
 """
 
 from collections import defaultdict

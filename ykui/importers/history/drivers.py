@@ -2,6 +2,7 @@
 
 In the scenario, the other pods wait for the driver's start. So a driver that starts late makes its whole app late.
 A `Work` is one real pod (`first`), together with any pods that replaced it after it was lost (up to `last`).
+`likeness` is equal for pods with equal templates. `CLOCK_SLACK` allows for a small error in the recorded times.
 """
 
 from collections.abc import Sequence

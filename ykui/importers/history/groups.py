@@ -4,6 +4,7 @@
 Two fields of a `PodGroup` make the ties, and each holds the name of another group.
 With `after`, its pods arrive when that group has started. With `until`, they run until that group is done.
 A `PlannedPod` has a pod's name and times for the scenario. Its `work` has the real pods that it was made from.
+A pod that `follows_driver` is created a `delay` after its driver's start. Any other counts from its app's arrival.
 """
 
 import re

@@ -2,6 +2,7 @@
 
 It adds fixed nodes to the draft at once. Pools are added last, since their nodes are chosen to suit the apps.
 The modules for pools are imported inside functions, since most runs of `ykui import` have no pools.
+A `PoolPlan` is a pool as an input describes it. Its `machines` are the sizes of node that it allows.
 """
 
 from functools import partial
@@ -22,12 +23,12 @@ from ykui.text import listing
 
 
 class NodesImporter:
-    """An `Importer`, as draft.py describes it.
+    """An `Importer`: `take` keeps the pools of a source and says if there were any, and `add_to` then fills the draft.
 
     A --nodes option that has the name of a pool in the files changes that pool. Any other adds nodes.
     """
 
-    shares_sources = True
+    shares_sources = True  # A source that it takes is still offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._plans: dict[str, PoolPlan] = {}  # The pools that the input files describe, by name.

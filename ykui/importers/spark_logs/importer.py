@@ -1,4 +1,8 @@
-"""The importer of Spark's event logs. Each log becomes one app of the draft's history."""
+"""The importer of Spark's event logs. Each log becomes one app of the draft's history.
+
+An event log is the file in which Spark writes down what happened in one job.
+An `ObservedApp` is an app with the real times of its pods, and a `Seen` holds such apps for the draft.
+"""
 
 from yksched.errors import InputError
 from ykui.importers.draft import Draft
@@ -21,13 +25,13 @@ class SparkLogImporter:
     That happens after all other importers, so the namespaces and YuniKorn's settings are known by then.
     """
 
-    shares_sources = False
+    shares_sources = False  # A source that it takes is not offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._sources: list[Source] = []
 
     def take(self, source: Source, notes: Notes) -> bool:
-        source.refuse_arrival()
+        source.refuse_arrival()  # A log has its own times, so the user may not write FILE@TIME.
         self._sources.append(source)
         return True
 

@@ -1,4 +1,7 @@
-"""Bars and sparklines, drawn with characters, for any pane. A sparkline is a small bar chart with no axes."""
+"""Bars and sparklines, drawn with characters, for any pane. A sparkline is a small bar chart with no axes.
+
+A `Line` is a list of coloured pieces of text, and `ink` makes one piece.
+"""
 
 from collections.abc import Sequence
 

@@ -2,6 +2,7 @@
 
 The requests of the Apps and Stats tabs call `result_so_far` for their answer, and `update_result` in their `follow_up`.
 So a result that is slow to count does not delay a key.
+A `Collector` is shown each decision in turn, and sums them up into a `Result`.
 """
 
 from collections.abc import Hashable

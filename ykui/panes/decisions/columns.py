@@ -1,4 +1,8 @@
-"""The rows and columns of the Decisions tab. The tab's request makes the records, and calls `decision_table`."""
+"""The rows and columns of the Decisions tab. The tab's request makes the records, and calls `decision_table`.
+
+When the table is too wide, the column with the highest `drop_rank` is left out first. One without a rank stays.
+A `Toned` is a text with its tone.
+"""
 
 from enum import Enum
 

@@ -1,4 +1,8 @@
-"""Draws the top of the screen: the run's name, status and clock, and how it compares with the golden."""
+"""Draws the top of the screen: the run's name, status and clock, and how it compares with the golden.
+
+When two runs are open, a second line has their `comparison`. The key x then flips from one run to the other.
+A `Line` is a list of pieces that `ink` has coloured. `spread` puts one part at each end of a line.
+"""
 
 from rich.segment import Segment
 from rich.style import Style

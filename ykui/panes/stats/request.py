@@ -1,6 +1,8 @@
 """Reads the figures of the Stats tab, from the start of a run to where it stands.
 
 This runs in the worker thread. `StatsPane` draws the `Stats` that result.
+The worker calls `from_run` for a simulated run, and `from_cluster` for a real cluster.
+`scene.memory.get(key, make)` gives the value that is kept under the key, and calls `make` if there is none.
 """
 
 from collections import Counter
@@ -81,6 +83,7 @@ def _tried_counts(scene: RunScene) -> TriedCounts:
 
 
 def _kept_sentences(scene: RunScene) -> Lagging[list[str]]:
+    """If the sentences are slow to make, a `Lagging` may give the old ones until `catch_up` has made the new ones."""
     return scene.memory.get("tried sentences", Lagging[list[str]])
 
 

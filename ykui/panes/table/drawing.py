@@ -1,6 +1,8 @@
 """Draws the lines of a table for `TablePane`: the headings, each row, and a last line about the filter.
 
 `widths` gives the width of each column that is shown, by its index. `width` is that of the whole pane.
+A `Page` has the rows that were read for the screen, and a `Query` has the user's filter and sort column.
+A `Line` is a list of coloured pieces. `ink` makes a piece of text, and `blank` makes one of spaces.
 """
 
 from collections.abc import Mapping

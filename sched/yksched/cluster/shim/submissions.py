@@ -2,6 +2,8 @@
 
 `ShimWorkload` calls these functions. A tick is the shim's turn, once a second.
 The first tick submits an app, the second creates its placeholders, and from the third its pods reach the scheduler.
+`arrivals.admit` gives the app to the scheduler, which accepts or rejects it. A `ShimApp` is what the shim knows of one
+app. A pod *arrives running* if the scenario gives it a node in `running_on`.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """A fork is a moment at which changes are made. Every trial of those changes begins as a copy of the run there.
 
 `Work` is a generator that yields wherever the search may pause. A budget limits its processor time.
+A `Trial` runs a copy and watches one pod in it. Its `run_until` returns False if it had to stop before that time.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,8 @@
 
 The search for remedies does this last. The pod's `fate` is what has become of it in the run as it is.
 `Work` is a generator that yields wherever the search may pause. The `budget` limits its processor time.
+A `Trial` runs a copy and watches the pod. Its `run_until` returns whether it reached the time, and its
+`run_until_success` returns whether the pod started by then.
 """
 
 from yksched.engine.simulation import Simulation

@@ -2,6 +2,9 @@
 
 These are the rules as YuniKorn has them. shortcuts/quick_normal.py comes to the same result with less work.
 run_cycle.py calls one of the two, as the last pass of a cycle.
+The gate PLACEHOLDER stops an ask that waits for a swap. USER_LIMIT stops one that is above the headroom of its user or
+group, and QUEUE_LIMIT one that is above its leaf's.
+`cycle.changed` says that the cycle has changed something that is no decision, so it was not idle.
 """
 
 from yksched.resources import Resource

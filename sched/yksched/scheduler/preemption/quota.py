@@ -2,6 +2,8 @@
 
 A controller calls `check_quotas` every second. In release 1.8, the normal pass calls `enforce` in its place.
 When a queue's deadline has come, its excess is divided among the leaves below it, and each leaf gives victims.
+A reload sets that deadline, and so can a pod that arrives running. A property of the queue gives the delay.
+A queue's `preempting` is the usage of its victims that have not left yet.
 """
 
 import math

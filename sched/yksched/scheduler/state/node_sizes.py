@@ -59,7 +59,8 @@ class NodeSizes:
 
     def __init__(self) -> None:
         self.weights: Mapping[str, float] = DEFAULT_WEIGHTS
-        self.has_new_size = False  # The classes that were handed out before it came are no longer kept up.
+        # True after a new size has been added. The classes that were handed out before that are out of date.
+        self.has_new_size = False
         self._sizes: dict[object, NodeSize] = {}
         self._classes: dict[tuple[int, ...], SizeClass] = {}  # By the positions of their sizes.
         self._class_by_shape: dict[Shape, SizeClass] = {}

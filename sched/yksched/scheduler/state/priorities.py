@@ -3,6 +3,7 @@
 Each app reports its priority to its leaf, and each queue to its parent. A queue stores the last report of each.
 Its raw priority is the highest of them. Its offset and its fence turn that into the priority that it is sorted by.
 pending.py calls `report_priority` when an app's highest pending priority may have changed.
+A queue has `changed_kind` if it has become a leaf or a parent since its raw priority was last worked out.
 """
 
 from __future__ import annotations
@@ -57,7 +58,7 @@ def apply_priority_policy(queue: Queue) -> None:
         queue.priority = offset
     else:
         queue.priority = min(max(queue.raw_priority + offset, MIN_PRIORITY), MAX_PRIORITY)
-    queue.moved_siblings.add(queue)
+    queue.moved_siblings.add(queue)  # Its place among its siblings must be worked out again.
 
 
 def _report_to_root(queue: Queue) -> None:

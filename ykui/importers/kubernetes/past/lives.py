@@ -2,6 +2,7 @@
 
 `apps.py` calls it for each pod that kubectl listed. Times are milliseconds of the wall clock.
 Here a `Pods` is always one pod, as the scheduler sees it. A pod is *told to leave* when its deletion is requested.
+A `Sighting` is the pod's last manifest, with the time at which it was seen and whether it was deleted.
 """
 
 from collections import defaultdict

@@ -2,6 +2,8 @@
 
 `kinds.py` names `read_application` and `read_cluster` as their readers.
 A field that no `KnownFields` below has is listed as left out.
+A `Pods` is a group of like pods for the scenario, and `Submission` works out those of one Spark job.
+`cluster` is the Kubernetes cluster, and never the Spark cluster.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,8 @@
 """The driver and the executors that Spark makes of its properties and two pod templates.
 
 The readers of both operators, of spark-submit and of event logs all use it. A `role` is driver or executor.
+A `Pods` is a group of like pods for the scenario, and `changed` gives a changed copy. A `Template` is a pod template,
+and its `needs` has the containers.
 """
 
 from collections.abc import Iterator

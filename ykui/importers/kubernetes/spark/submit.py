@@ -3,6 +3,7 @@
 The importer of manifests first calls `submissions_in`, which makes an object of each job. Later it calls
 `read_submission`, which gives the pods of such an object.
 An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
+A `Submission` works out the driver and the executors from the job's properties. It gives one `Pods` for each role.
 """
 
 import re

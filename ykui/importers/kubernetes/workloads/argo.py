@@ -2,6 +2,7 @@
 
 `kinds.py` names `read_workflow` as the reader, and the importer then reads those objects like any others.
 A *step* and a *template* are Argo's here: a step calls a template, and a `resource` template holds a manifest.
+A `Manifest` is one Kubernetes object. `report_others` lists each field that its `KnownFields` lacks as left out.
 """
 
 import re

@@ -2,6 +2,7 @@
 
 `kinds.py` names `read_pod` as the reader. An import of a history calls `read_past_pod` in its place.
 Here a `Pods` is one pod as the scheduler sees it, and its `owner` is the Pod object. `changed` gives a changed copy.
+`cluster.duration` is the run time that --duration gives. A pod with no `duration` runs for ever.
 """
 
 from collections.abc import Iterator

@@ -4,6 +4,7 @@
 RayJob may also have a *submitter*, a pod that sends the job to the head.
 A field that no `KnownFields` below has is listed as left out.
 Names in brackets are those of KubeRay's code. `cluster` is the Kubernetes cluster, and never the Ray cluster.
+A `Pods` is a group of like pods for the scenario. A `Template` is a pod template, and its `needs` has the containers.
 """
 
 from collections.abc import Iterator

@@ -4,6 +4,7 @@
 then reads those objects like any others.
 An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
 `exactly(key)` does not check for typing mistakes, because keys such as timezone and timeZone are both valid.
+A `Manifest` is one Kubernetes object. `report_others` lists each field that its `KnownFields` lacks as left out.
 """
 
 import re

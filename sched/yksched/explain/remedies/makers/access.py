@@ -3,6 +3,8 @@
 The search for remedies calls each maker, such as `allow_user`, with the situation of a waiting pod.
 A trial later calls `edit` to make the change in a copy of the config.
 An *ACL* is an access control list. A queue's `submitacl` says who may submit apps to it.
+A `Candidate` holds a function that gives its changes for a size, such as a number of nodes. Here the size does not
+matter. `FROM_THE_START` says that the changes are made at time 0.
 """
 
 from collections.abc import Iterator
