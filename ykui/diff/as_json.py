@@ -1,4 +1,7 @@
-"""The outcome of a comparison as JSON, for `ykui diff --json`. docs/diff.md describes the keys."""
+"""The outcome of a comparison as JSON, for `ykui diff --json`. docs/diff.md describes the keys.
+
+The `Report` here is all that the comparison found. Its `noise` has the matches of --fail-if that luck can explain.
+"""
 
 from typing import Any
 
@@ -154,12 +157,14 @@ def _app(result: Result, app_id: str) -> Json | None:
 
 
 def _config_change(tried: TriedChange) -> Json:
+    """Its effect is "changes decisions", "only if resubmitted", "never reached" (it changes none), or "not tried"."""
     change = tried.change
     before, after = values_of(change)
     return {"queue": change.queue, "key": change.key, "before": before, "after": after, "effect": tried.effect.value}
 
 
 def _upgrade(upgrade: Upgrade) -> Json:
+    """Of the quirks that only one release has: those that change decisions, and those that were not tried."""
     return {
         "yunikorn": {"before": upgrade.before.release, "after": upgrade.after.release},
         "behaviours": [_behaviour(quirk) for quirk in upgrade.quirks_with(Effect.CHANGES_DECISIONS)],

@@ -2,6 +2,7 @@
 
 `ykui attach` and `ykui record` call these in each poll.
 The results have the same classes as those of an imported dump.
+`LIST` and `DUMP` allow a reply more bytes and more time than the client allows by default.
 """
 
 from http import HTTPStatus

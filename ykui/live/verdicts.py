@@ -1,6 +1,7 @@
 """Why each pod of a live cluster waits. The simulator answers, unless what YuniKorn has done proves it wrong.
 
 A verdict is that answer for one pod. The mirror is the simulator's copy of the cluster's state.
+An ask's `log` has YuniKorn's own messages on why it could not place the ask.
 """
 
 from attrs import frozen

@@ -3,6 +3,7 @@
 Here a *figure* is one picture with its rows of charts, and a *trace* is one curve in it. Both are Plotly's words.
 `runs` holds one run, or two that are compared, by their labels. A single run has an empty label.
 Plotly reads HTML tags in its labels, so the names of queues are never put in a label.
+A run's `Survey` has its series, and the number of waiting pods over time for each queue and reason.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,7 @@
 
 It checks the arguments, runs each combination of values in worker processes, and returns a row for each.
 A point is one such combination, and the grid is all of them.
+The *goals* are the conditions that a run must meet, and the figure to minimize.
 """
 
 from collections.abc import Iterable, Mapping

@@ -17,6 +17,7 @@ class Journal:
     """A file in the user's cache folder, with a line for each run.
 
     Its name has a hash of ykui's version, the scenario and the goals. So only a sweep with the same three finds it.
+    The *goals* are the conditions that a run must meet, and the figure to minimize.
     """
 
     def __init__(self, shared: SharedInput) -> None:

@@ -1,6 +1,7 @@
 """Hands the runs of a sweep to an engine, and gathers what comes back.
 
 An engine is a set of worker processes. A point is one combination of values, and a seed chooses one variant of it.
+A `Task` is one run to do, and a `Measurement` is its result, such as its waits and its cost.
 """
 
 from collections.abc import Iterable, Iterator

@@ -19,6 +19,7 @@ from ykui.why.wording.decisions import one_line, work_change
 def update_golden(pair: Pair, rules: Rules | None) -> Exit:
     """Run the scenario, write its golden if needed, print what happened, and return the exit code.
 
+    `pair` has the paths of the scenario and of its golden. `Exit.FINDING` means that a golden was not replaced.
     A golden that differs, and that ykui did not record, is not replaced, since it may be a real scheduler's.
     """
     name = shipped.short_name(pair.scenario)

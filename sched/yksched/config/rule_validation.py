@@ -70,7 +70,10 @@ def _check_filter(rule: RuleConfig, where: str, report: Report) -> None:
 
 
 def _expression_faults(entries: tuple[str, ...], valid_name: re.Pattern[str]) -> Iterator[str]:
-    """A list of exactly one entry holds a name or a regular expression. Longer lists are not checked."""
+    """A list of exactly one entry holds a name or a regular expression. Longer lists are not checked.
+
+    `SPECIAL` finds a character, such as *, that makes the entry a regular expression.
+    """
     if len(entries) != 1 or valid_name.fullmatch(entries[0]):
         return
     entry = entries[0]

@@ -2,6 +2,7 @@
 
 A condition is a test that a user typed, such as `starved` or `p95>+10%`. `conditions.py` parses it.
 `after` is the result that is judged. `before` is the result without the change, if two runs are compared.
+A `Wait` is a figure such as p95. Its `ms` counts up to the horizon, and its `length` is infinite if a pod never starts.
 """
 
 import math

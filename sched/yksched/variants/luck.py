@@ -85,6 +85,7 @@ class _Luck:
         return pods
 
     def _places(self, places: NodePerPod) -> NodePerPod:
+        """Rename the nodes on which a group's pods run, or which they have reserved, when they arrive."""
         return evolve(places, nodes=tuple(map(self._node_name, places.nodes)))
 
     def _arrival(self, app: AppGroup) -> int:

@@ -1,6 +1,7 @@
 """The objects that make no pods, but say how the pods of others are read.
 
 `importer.py` calls an `add_` function for each such object, as `kinds.py` lists them, before it reads any pods.
+A `KnownFields` names the fields that are read or are harmless. Its `report_others` notes the rest as left out.
 """
 
 from collections.abc import Mapping

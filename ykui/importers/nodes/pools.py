@@ -2,6 +2,8 @@
 
 `add_pools` is one of the draft's `last_steps`, because the kinds of node are chosen to suit the apps.
 A `PoolPlan` is a pool as an input describes it. A `NodeKind` is one of its machines, with the labels chosen.
+A plan's `min` and `max` bound its number of nodes, and its `limits` bound their total capacity.
+A plan with a higher `weight` is tried first. A NodePool is a pool of the autoscaler Karpenter.
 """
 
 from attrs import evolve

@@ -2,6 +2,8 @@
 
 `importing.py` calls `observed_apps`. Times are milliseconds of the wall clock.
 The *recorder* is `ykui record`, which made the recording. An *event* here is one of YuniKorn's own events.
+`templates.of(pod)` gives a scenario's group of one such pod, with its request and its constraints.
+`templates.spec_of(pod)` gives its metadata and spec from Kubernetes, which are empty if they were never learned.
 """
 
 from collections import defaultdict

@@ -2,6 +2,7 @@
 
 YuniKorn keeps its latest events in a ring buffer, and numbers them from 0. A reply does not give each event's id. It
 gives only the lowest and the highest id in the buffer, and the events from the id that was asked for.
+`LIST` allows a reply more bytes and more time than the client allows by default.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """Gives `ykui attach` the news of each poll: the decisions that YuniKorn has made since the last one, and any gaps.
 
 YuniKorn's events name a pod only by its key. So they are held here until the list of apps has given the pod's name.
+In the events that matter here, `reference` is that key.
 """
 
 from collections.abc import Iterable

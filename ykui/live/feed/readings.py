@@ -16,7 +16,10 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
 
 @frozen
 class Reading:
-    """The metrics of one poll. `now` is in milliseconds on the scheduler's clock. `pending` counts the waiting pods."""
+    """The metrics of one poll. `now` is in milliseconds on the scheduler's clock. `pending` counts the waiting pods.
+
+    `counters` has the values that YuniKorn reported. `rates` is worked out from how they changed between two polls.
+    """
 
     now: int
     counters: Counters

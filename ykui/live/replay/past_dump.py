@@ -1,6 +1,8 @@
 """The state dump that YuniKorn would have given at one moment of a recording.
 
 In this form, a past moment can be explained and forked by the same code as a live cluster.
+A `Moment` has the apps and pods that existed at its time `at`. A `Topic` is a kind of thing, such as a queue.
+A *timeline* has the recorded values of one such thing over time.
 """
 
 from collections import defaultdict

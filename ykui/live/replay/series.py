@@ -2,6 +2,7 @@
 
 Each pod adds to a figure at one time, and takes away from it at a later time.
 `steps_of_changes` then sums those changes up, to give the figure's value at each time.
+A *timeline* has the recorded values of one queue or node over time. Its value is None while that does not exist.
 """
 
 from collections import Counter, defaultdict

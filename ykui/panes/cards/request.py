@@ -1,6 +1,7 @@
 """Reads the data of the cards, which are the boxes under the header. This runs in the worker thread.
 
 The data comes from the cycle log of a run, or from the polls of a cluster.
+A `Bar` sums up several rows of that log. A `Column` has the mean, largest and last value of one figure in those rows.
 """
 
 from collections.abc import Sequence

@@ -2,7 +2,7 @@
 
 In a run, a row is one cycle, or several cycles that follow each other, decided nothing and had the same counts.
 A real YuniKorn reports no single cycles, so there a row is a `Reading`: the metrics of one poll.
-When room is short, the column with the highest `drop_rank` is left out first.
+When room is short, the column with the highest `drop_rank` is left out first. One with 0 always stays.
 """
 
 from yksched.engine import CycleRow

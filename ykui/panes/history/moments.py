@@ -1,6 +1,8 @@
 """Chooses the moments of a recording at which the History tab needs to know why pods waited.
 
 Each needs a whole state of the cluster, so the tab's request works them out one by one, in the background.
+`chart` is what the tab shows. Its `bands` have the queues in view, and `chosen` is the one that the user has selected.
+Its `cursor` is the time that the user points at in this tab. A column is one column of the screen.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 It shows the first of these that exists: the run's introduction, the explanation that the user asked for, an *offer*,
 the overview of the cluster. An offer is the explanation of the latest decision, which a move brings up by itself.
+`scene.memory.get(name, make, version)` gives the value kept under that name, and calls `make` once for each version.
 """
 
 from contextlib import suppress
@@ -84,6 +85,7 @@ class SideRequest(PaneRequest[Side]):
 
 
 def _kept_overview(scene: RunScene) -> Lagging[Overview]:
+    """If the overview is slow to make and the run is not playing, `get` gives the old one until `catch_up` runs."""
     return scene.memory.get(Overview, Lagging[Overview])
 
 

@@ -24,6 +24,7 @@ class TableRequest(PaneRequest[Page]):
     """Asks for a page of a table. A subclass says what the table is.
 
     The scene's memory keeps one `RowOrder` for each subclass. It knows which rows pass the filter, and their order.
+    It reads a long table in batches of records. `unread` counts the records that it has still to filter and sort.
     """
 
     query: Query = Query()

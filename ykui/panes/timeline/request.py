@@ -1,4 +1,7 @@
-"""Reads where a run or a recording stands on its timeline, in the worker thread. `TimelinePane` draws the result."""
+"""Reads where a run or a recording stands on its timeline, in the worker thread. `TimelinePane` draws the result.
+
+An `Axis` spreads a run over the columns by time. If the run takes no time at all, it counts decisions instead.
+"""
 
 from bisect import bisect_right
 from collections.abc import Mapping

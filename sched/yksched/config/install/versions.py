@@ -1,4 +1,7 @@
-"""Finds the version of YuniKorn in an install. search.py calls these functions for each YAML mapping that it visits."""
+"""Finds the version of YuniKorn in an install. search.py calls these functions for each YAML mapping that it visits.
+
+`name_in(value, key)` gives the text under that key, or "" if there is none.
+"""
 
 import re
 

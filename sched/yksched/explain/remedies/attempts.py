@@ -75,6 +75,7 @@ class Attempt:
         """Tries the parts. If the pod then meets a new obstacle, adds a part for that obstacle and tries again.
 
         `before` says what stopped the pod before the last part was added.
+        No part is added after one with `Timing.NOW`, which can be made only at the time that the user asked about.
         """
         if success := (yield from self._try(parts, self._in_time)):
             return success

@@ -70,7 +70,11 @@ class WaitingPodSearch:
                 yield from self._try_maker(maker, situation, budget)
 
     def _look_ahead(self, unchanged: Trial, budget: Budget) -> Work[None]:
-        """Finds when the pod starts if nothing is changed, and so how soon a remedy must start it."""
+        """Finds when the pod starts if nothing is changed, and so how soon a remedy must start it.
+
+        `succeeded_at` is when the pod started or, for a placeholder, when its gang gathered.
+        A trial `is_hopeless` if the app was killed, failed or was rejected, or if nothing more can happen.
+        """
         yield from unchanged.run_until_success(self._within_the_run(self._now + _LOOK_AHEAD), budget)
         looked_until = max(self._now, unchanged.known_until)
         self.result = evolve(

@@ -1,6 +1,7 @@
 """When quota preemption is due. A queue that is above its maximum gets a deadline, and is cut down when that comes.
 
 A deadline is set at a reload, or when a pod arrives that is running already. quota.py does the cutting.
+Each flag of `rules` is a quirk that only some releases have.
 """
 
 from yksched.config.properties import quota_delay_key
@@ -12,6 +13,8 @@ from yksched.scheduler.state.scheduler import Scheduler
 def update_deadline(queue: Queue, old_maximum: Resource | None, old_delay: int, now: int) -> None:
     """Set, move or clear the deadline at a reload. Upstream: Queue.setPreemptionTime.
 
+    A queue without a deadline gets one if no type of its maximum went up, and either one went down or the delay is new.
+    A deadline that is set already moves by as much as the delay has changed, unless it `stays`.
     A type that had no maximum counts as having had 0: Quirk.FIRST_MAXIMUM_IS_NOT_ENFORCED.
     """
     rules, delay = queue.rules, queue.properties.quota_delay

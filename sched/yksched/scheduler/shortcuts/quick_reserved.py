@@ -3,6 +3,7 @@
 run_cycle.py calls `quick_reserved_pass`. For the other apps, that only adds up the nodes that they would try.
 While no maximum and no limit can stop an ask, the leaf's tally gives that number.
 Otherwise the apps are judged by their batches, and a leaf in which all of them fail leaves a stall behind.
+`cycle.wake` is the next time at which a delay runs out. A jump over idle cycles must not pass it.
 """
 
 from yksched.resources import Resource

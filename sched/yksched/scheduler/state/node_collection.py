@@ -1,6 +1,7 @@
 """All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go.
 
 The scheduler has one `NodeCollection`. It also notes which nodes have changed, so the shortcuts look only at those.
+A node's `size` is an object that all nodes of one capacity share. It counts how many of them are open.
 """
 
 from __future__ import annotations

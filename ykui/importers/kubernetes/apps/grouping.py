@@ -28,7 +28,8 @@ class Members:
 
 def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> Iterator[Members]:
     """The apps, in the order of their first pods."""
-    # In some ids, Spark or the shim would fill in a unique part. The key then has the owner too, to keep apps apart.
+    # Spark would put a unique id in place of SPARK_APP_ID, and the shim the pod's uid in place of UNIQUE_ENDING.
+    # For an id with one of these, the key has the owner too, to keep apps apart.
     by_app: defaultdict[tuple[str, Manifest | None], list[Pods]] = defaultdict(list)
     for pods in all_pods:
         app_id = identity.app_id(

@@ -1,6 +1,8 @@
 """Reads a pod's priority, whether it may preempt, and whether it may be preempted.
 
 These come from its PriorityClass, its spec and its annotations. `with_priority` puts them into the scenario's pod.
+An `Item` is false only if it is absent or null, so a priority of 0 counts as given.
+Its `choice` takes the allowed values, and the first of them is the default.
 """
 
 from collections.abc import Mapping

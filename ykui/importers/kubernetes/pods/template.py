@@ -2,6 +2,7 @@
 
 The reader of each kind of object reads a `Template` here, and gives it to `make_pods`.
 `subject` is the object that a remark names. A field that no `KnownFields` below has is listed as left out.
+A `KnownFields` names first the fields that are read, and then the `harmless` ones, which do not affect scheduling.
 """
 
 from collections.abc import Mapping

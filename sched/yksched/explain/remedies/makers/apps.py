@@ -87,7 +87,11 @@ def end_app_that_holds_room(situation: Situation) -> Iterator[Candidate]:
 
 
 def _what_is_held(situation: Situation) -> tuple[tuple[Excess, ...], dict[App, Resource]]:
-    """What the pod lacks, and how much each app holds in the queue or on the node where the pod lacks it."""
+    """What the pod lacks, and how much each app holds in the queue or on the node where the pod lacks it.
+
+    Each `Excess` names a resource, and its `short` is the amount that is missing.
+    `finding.nearest` is the node that is closest to taking the pod.
+    """
     finding = situation.finding
     if isinstance(finding, findings.MaxApplications):
         return (), _held_in_queue(situation, finding.queue, user=None)

@@ -3,6 +3,7 @@
 The search for remedies calls `uncordon`, `mend_required_node` and `add_nodes` with the situation of a waiting pod.
 Each yields candidates. The size of a candidate is its number of nodes, and trials find the smallest that works.
 The `actions` of a change are the events that make it in a trial. A drastic change is offered after milder ones.
+`situation.needs` are the asks that must get a node first, such as the pod itself or its gang's pending placeholders.
 """
 
 from collections import Counter
@@ -156,7 +157,7 @@ def _suits(node: Node, ask: Ask) -> bool:
 
 
 def _most_common(nodes: list[Node]) -> Node | None:
-    """The first node of the most common capacity."""
+    """The first node of the most common capacity. Nodes of one capacity share one `size` object."""
     counts = Counter(node.size for node in nodes)
     return max(nodes, key=lambda node: counts[node.size], default=None)
 
