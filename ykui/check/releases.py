@@ -37,6 +37,7 @@ def older_release_traps(source: ConfigSource) -> Iterator[Problem]:
     It is for users who have not said which release they run.
     """
     refusing: dict[Problem, list[str]] = {}  # For each fault, the releases that refuse the config for it.
+    # RELEASES has the oldest first.
     for rules in takewhile(lambda each: each != DEFAULT_RULES, RELEASES.values()):
         try:
             build_config(source, rules)

@@ -26,7 +26,7 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
 
 def workload_traps(scenario: Scenario) -> Iterator[Problem]:
     """The traps of the scenario's apps and pools."""
-    scenario = with_kubernetes_defaults(scenario)
+    scenario = with_kubernetes_defaults(scenario)  # With the shim, this adds unwritten facts, such as pod slots.
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)
     for app in scenario.apps:

@@ -94,6 +94,7 @@ def node_groups(draft: Draft) -> tuple[NodeGroup, ...]:
     """The draft's nodes and pools. Call it when all apps are in the draft, since pools are made to suit them."""
     for step in draft.last_steps:  # `nodes/importer.py` leaves a step here that makes the pools.
         step(draft)
+    # A pool keeps only the labels that pods choose nodes by, and the one that names its type of machine.
     kept_labels = selected_labels(draft.apps.values()) | {TYPE_LABEL}
     pools = [with_only_labels(pool, kept_labels) for pool in draft.pools]
     return *fold_nodes(draft.nodes.values(), draft.apps.values()), *pools

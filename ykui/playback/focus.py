@@ -1,6 +1,7 @@
 """What the side pane explains, and how that changes as the cursor moves.
 
 The player keeps one `Focus`, and copies its fields into each scene.
+Decisions and cycles are numbered from 1. `cursor.shown` is the number of the latest decision at the cursor, or 0.
 """
 
 from attrs import define

@@ -2,6 +2,9 @@
 
 To describe a pod or a node is to give those facts, such as selectors, labels and taints.
 After each poll, the recorder asks a `Describer` for new descriptions, and passes them to `take_in`.
+
+`Pods` holds the recording's pods by their keys. Those in `alive` have not ended. `change` returns the changed pod.
+`Changes` records the things that seldom change. `latest[topic]` has the present value of each, by its name.
 """
 
 from collections.abc import Callable, Hashable

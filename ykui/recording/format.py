@@ -101,6 +101,7 @@ def create_tables(database: sqlite3.Connection) -> None:
     database.execute(f"PRAGMA user_version = {VERSION}")
     database.execute("CREATE TABLE texts (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, text TEXT NOT NULL)")
     database.execute("CREATE INDEX texts_by_checksum ON texts (checksum)")
+    # Its one row says how far the recording has come. `instance` is the id that the scheduler got at its start.
     database.execute("CREATE TABLE progress (began_at, ended_at, instance, next_event, polls)")
     for table in (PODS, APPS):
         columns = f"{table.column_list}, PRIMARY KEY ({table.primary_key})"

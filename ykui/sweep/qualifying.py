@@ -1,6 +1,8 @@
 """Decides whether a finished run of a sweep qualifies, and says why not. `measuring.py` asks after each run.
 
 A run qualifies if no app fails, starves or is newly rejected, and every condition of --require is met.
+`Goals` has those conditions as its `requirements`, and the figure of --minimize as its `objective`.
+`matches` gives the queues in which a condition is true. For a `HarmCondition`, those are where the harm has happened.
 """
 
 from collections.abc import Callable

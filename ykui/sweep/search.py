@@ -2,6 +2,9 @@
 
 A point is one combination. Optuna offers a batch of points, we run them, and their scores guide its next offers.
 In this file, "trial" and "ask" are Optuna's words: a trial is one offer, and to ask is to get one.
+
+A point *qualifies* if no app fails, starves or is newly rejected in its runs, and they meet --require.
+The `runner` hands the runs to the `engine`, which is a set of worker processes. A `Measurement` is one run's result.
 """
 
 import random
@@ -86,6 +89,9 @@ def _score(variants: Sequence[Measurement], goals: Goals, horizon: int) -> float
 
     Among points that do not qualify, a shorter wait is better. Among those that were stopped, a later stop is better.
     This leads the search towards points that qualify.
+
+    Each of `row.figures` has its `middle` and `high` value over the variants. There are none if a run was stopped
+    early as hopeless, or if the point is `refused`, because the scenario cannot be run with its values.
     """
     row = row_of({}, variants, horizon)
     if row.qualifies:

@@ -1,6 +1,8 @@
 """Tells when a run can no longer qualify, whatever happens next. It must never stop a run that still could.
 
 `measuring.py` asks the `Referee` now and then during each run of a sweep, and stops a hopeless run to save time.
+A run *qualifies* if no app fails, starves or is newly rejected, and it meets the `requirements` of --require.
+A `FigureCondition` is a requirement such as p95<5m. It must hold in each leaf that is its `queue` or is below it.
 """
 
 import math

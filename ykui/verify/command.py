@@ -1,4 +1,8 @@
-"""`ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome."""
+"""`ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome.
+
+A *pair* is the path of a scenario and the path of its golden. An *orphan* is a golden that has no scenario.
+`Exit.FINDING` means that something is wrong, such as a difference. `Exit.UNUSABLE` means that a file cannot be used.
+"""
 
 from pathlib import Path
 

@@ -4,6 +4,7 @@ The simulation gives each a turn at every multiple of its `interval`, in millise
 Its `rank` says where that turn comes among the actions of the same instant.
 `run` takes the turn, and returns whether it decided anything.
 `busy_until` says how long a run without `until` must go on, so that the controller gets the turns that it needs.
+`deadline` is the time from which a controller has work even if nothing changes. For `Scan`, that is to remove a node.
 """
 
 from yksched.cluster.agenda import Rank

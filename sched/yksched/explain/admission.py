@@ -1,4 +1,8 @@
-"""Why an app was rejected, or did not get the queue that it asked for."""
+"""Why an app was rejected, or did not get the queue that it asked for.
+
+A job's `admission` is the scheduler's verdict on the app: the `queue` that it got, or a `refusal`.
+It is None until the app has been submitted.
+"""
 
 from attrs import evolve
 

@@ -2,6 +2,8 @@
 
 The `Collector` in collector.py makes them. They cannot be changed, and they can be pickled.
 They are named tuples, because such classes are quick to define when ykui starts.
+A `Wait` is a length of time, which also says whether it is exact, or includes pods that have not started.
+`Waits` has the mean, the median, the 95th and 99th percentiles and the longest of some pods' waits.
 """
 
 from collections.abc import Mapping

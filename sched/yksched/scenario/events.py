@@ -73,7 +73,7 @@ def reconfiguration(source: ConfigSource, rules: Rules) -> Reconfigure:
         config = runnable(build_config(source, rules))
     except InputError as error:
         return Reconfigure(None, error.problems, refused_source=source)
-    problems = reload_problems(config)
+    problems = reload_problems(config)  # Placement rules that cannot be built. Only a running YuniKorn refuses them.
     if problems:
         return Reconfigure(None, problems, unbuildable_config=config, refused_source=source)
     return Reconfigure(config)

@@ -3,6 +3,9 @@
 A swap has two steps. The placeholder pass calls `try_swap`, which tells a placeholder to leave.
 When that placeholder has ended, updates.py calls `complete_swap`, which starts the real pod.
 The workload calls the two `..._timeout` functions when a timer of an app is due.
+
+To *expire* a placeholder is to drop it. One that holds a node is told to leave, and a pending one is gone at once.
+To *charge* a node is to count a pod's request as used there. `signal` moves an app to its next state.
 """
 
 from yksched.decisions import Cause, Decision, Op, Why
@@ -60,7 +63,7 @@ def complete_swap(scheduler: Scheduler, placeholder: Ask) -> None:
     if real.node == placeholder.node:
         scheduler.nodes.charge(_node_of(scheduler, real), real)
     if real.name not in real.app.asks:  # The gang has run out of time in the middle of the swap.
-        real.app.forgotten += (real,)
+        real.app.forgotten += (real,)  # This list lets preemption still find the pod.
     allocations.start(scheduler, real)
 
 
@@ -109,7 +112,7 @@ def _try_swap_to_another_node(scheduler: Scheduler, ask: Ask, placeholder: Ask) 
     """The pod's predicates refuse the node of every placeholder, so it looks for a node of its own."""
     if placeholder.leaving:
         return False  # A later ask has just expired it. Upstream would swap it all the same.
-    index = scheduler.walker.first_to_take(ask)
+    index = scheduler.walker.first_to_take(ask)  # An index into `open`, whose entries are (score, name, node).
     if index == len(scheduler.nodes.open):
         return False
     _swap(scheduler, ask, placeholder, scheduler.nodes.open[index][2])

@@ -25,6 +25,7 @@ class Prompt(Dialog):
     """`accept` gets the answer, and raises ValueError to refuse it. With `as_you_type`, it also gets each change.
 
     `hint` is shown under the line that the user types in, and `value` is the text that this line starts with.
+    `harmless` escapes the control characters in a text, so that the terminal does not act on them.
     """
 
     def __init__(

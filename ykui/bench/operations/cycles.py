@@ -2,6 +2,7 @@
 
 A benchmark scenario is first run to its end. Then `prepare`, `operate` and `check` are called again and again.
 Only `operate`, which runs one more cycle, is timed. The cycle decides nothing, so it can be repeated.
+`check` fails unless the cycle did the intended work. It returns `Facts`, which are figures to show beside the time.
 """
 
 from yksched.decisions import Decision

@@ -2,6 +2,7 @@
 
 `prepare`, `operate` and `check` are called in this order for each timing, and only `operate` is timed.
 So reading the scenario and building the simulation are not part of the time.
+`check` fails unless the run did the intended work. It returns `Facts`, which are figures to show beside the time.
 """
 
 import tracemalloc

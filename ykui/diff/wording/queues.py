@@ -1,4 +1,8 @@
-"""The tables in the report of `ykui diff`: the figures of each queue, and the cost of the nodes, before and after."""
+"""The tables in the report of `ykui diff`: the figures of each queue, and the cost of the nodes, before and after.
+
+A `Report` here is all that the comparison found. Its `before` and `after` are the two sides.
+A `Part` is a piece of the output, such as a `Table` or a `Sentence`. The functions here only build them.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +32,7 @@ def queue_parts(report: Report, show_all: bool) -> list[Part]:
         parts = [_table(report, paths, tables.TRACE_COLUMNS)]
     else:
         parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
-    if report.variants:  # Only with --repeat.
+    if report.variants:  # Only with --repeat. This adds the range of each figure over the variants.
         parts += range_parts(report.variants, paths)
     if len(paths) < len(all_paths):
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))

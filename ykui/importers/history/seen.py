@@ -2,6 +2,7 @@
 
 Such a source has apps, but no config. `finishing.py` joins it with the other inputs.
 Times are milliseconds on the source's own clock.
+An `ObservedApp`, `ObservedPod` or `ObservedNode` says what really happened to it, and when.
 """
 
 from collections.abc import Mapping, Sequence

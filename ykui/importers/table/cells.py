@@ -1,6 +1,8 @@
 """Reads the cells of one table as names, times and amounts. An error names its file, line and column.
 
 `jobs.py` and the importer ask a `Table` for each cell, by its row and by a key of --map, such as cpu.
+The option --map says which column holds what, as in cpu=Cores. A `Column` is one such pair, with any hints for it.
+`Amounts` reads the cells of one column of numbers, and `Moments` reads the points in time of all columns.
 """
 
 from collections.abc import Callable, Sequence

@@ -3,6 +3,7 @@
 `cells.py` makes one `Moments` for each table. A cell may be a date, a time of day, a Unix time, or a length of time
 since some unknown start. `Written` holds the parts of a date and a time, as a cell has them.
 A time without a date gets ZERO_WITHOUT_DATES added, because no time of a history may be 0.
+A *hint* is what follows a column's name in --map, such as a unit or a zone. `with_hint` writes an example of that.
 """
 
 import re

@@ -1,6 +1,8 @@
 """Reads the rows of the Cycles tab, in the worker thread: the cycles of a run so far, or the polls of a cluster.
 
 The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+`Records` is a number of rows, with a function that makes one row when it is needed.
+A `Reading` holds the scheduler's metrics from one poll.
 """
 
 from attrs import evolve

@@ -1,6 +1,6 @@
 """The rows and columns of the Queues tab. The tab's request makes the records, and calls `queue_table`.
 
-When room is short, the column with the highest `drop_rank` is left out first.
+When room is short, the column with the highest `drop_rank` is left out first. One without a rank always stays.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,7 @@
 
 The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
 The side pane's overview also calls `queues_of_run` and `queues_of_cluster`.
+`Records` is a number of rows, with a function that makes the record of one row when it is needed.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""Draws the Stats tab: the waits of each queue, the decisions by kind, and what makes the tried counts high."""
+"""Draws the Stats tab: the waits of each queue, the decisions by kind, and what makes the tried counts high.
+
+`Stats` is what the worker thread has worked out. Its `outcomes` count the decisions of each kind.
+Its `tried` are sentences about the tried counts, and its `facts` are sentences about ykui's own work.
+Its `busiest_cycle` explains the cycle that tried most nodes. A `Line` is a list of texts with their styles.
+"""
 
 from itertools import zip_longest
 

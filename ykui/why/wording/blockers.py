@@ -1,6 +1,8 @@
 """Turns a finding into the sentences that say what stops a pod.
 
 `blocker` gives the main answer of `ykui why` and of the debugger, and `in_short` a cell of the table of pending pods.
+`sums` writes what is used, what is asked and the limit, as in "vcore 4 + 1 > 4".
+`veto_counts` writes why the nodes refuse the pod, as in "4 too small, 1 cordoned".
 """
 
 from collections.abc import Sequence

@@ -49,7 +49,7 @@ class Preemption:
     A field keeps its default if the search did not get far enough to fill it.
     """
 
-    obstacle: Obstacle | None
+    obstacle: Obstacle | None  # The check at which an attempt fails, such as NO_GUARANTEE.
     at: int | None = None  # When the next attempt is due. For a pod that has preempted already, when it did.
     not_tried: NotTried | None = None  # Set only if the obstacle is NOT_TRIED.
 
@@ -84,7 +84,7 @@ class Preemption:
     victims_leaving: int = 0  # The number of victims that were told to leave, and have not left yet.
     freed: Resource | None = None  # What the victims hold together.
     free: Resource | None = None  # On `node`, before any victim leaves.
-    quirks: tuple[Quirk, ...] = ()
+    quirks: tuple[Quirk, ...] = ()  # The quirks that keep preemption from helping this pod.
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 `changed` is the trial with the remedy, and `unchanged` is the same run without it.
 A trial notes times: `starts` has them for each group of pods, and `preemptions` and `failures` for each app.
+Its `known_until` is the simulated time up to which it has run.
 """
 
 from collections import defaultdict

@@ -2,6 +2,9 @@
 
 During a run, the `WaitRecorder` fills an `AppRecord` for each app and a `PodRecord` for each pod.
 Afterwards, the `WaitProfile` calls `PodRecord.life` to turn those notes into spans.
+
+The hold IN_SHIM means that the shim has not given the pod to the core yet, and IN_LINE that its turn has not come.
+SWAPPING is the wait for its placeholder to leave. BEFORE_THE_RUN is an imported pod's wait before time 0.
 """
 
 from bisect import bisect_right

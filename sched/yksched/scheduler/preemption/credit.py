@@ -2,6 +2,9 @@
 
 A search for victims works credits out on copies of the queues' usage. Upstream: QueuePreemptionSnapshot.
 Old releases judge a credit by all of its types, and not only by those of the request: Quirk.CREDIT_IS_JUDGED_WHOLE.
+
+`leaf.with_guarantee` lists the queues that have a guarantee, from the leaf upwards.
+`queue.preempting` is what its preempted pods still hold. `left(a, b)` is a minus b, in the types that a names.
 """
 
 from __future__ import annotations

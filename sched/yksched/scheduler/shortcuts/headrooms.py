@@ -4,6 +4,9 @@ The quick passes call `binding_headroom` in the place of `Queue.headroom`.
 Each queue counts how many more pods of its `largest_request` its maximum is sure to hold: its `spare_pods`.
 Every pod that starts takes one from that count. The amounts are looked at again only when the count is 0 or less.
 It is set to 0 when asks or running pods arrive, and when a maximum changes.
+
+A queue's `largest_request` has the most of each type that any ask in it or below it has ever wanted.
+`leaf.with_maximum` lists the queues of the leaf's lineage that have a maximum.
 """
 
 from yksched.resources import Resource, within

@@ -1,6 +1,8 @@
 """Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search.
 
 preemption/attempts.py and failing_attempts.py call `search_unless_hopeless` for an ask that is due.
+A search's `obstacle` says why it failed, and is None if it succeeded. Its `stale` has the holders of the reservations
+that the attempt drops. `next_stale_at` is when one more reservation becomes stale.
 """
 
 from __future__ import annotations

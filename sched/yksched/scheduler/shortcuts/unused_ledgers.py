@@ -1,6 +1,7 @@
 """Ledgers for a run in which no config has a limit for a user or a group.
 
 The scheduler of such a run uses them in the place of `Ledgers`. Nothing needs the usage, so they do not count it.
+In `Ledgers`, `charge` and `refund` add and subtract a pod's request, and `preview` looks an account up without binding.
 """
 
 from yksched.resources import Resource
@@ -14,7 +15,7 @@ class UnusedLedgers(Ledgers):
 
     def __init__(self, keep_accounts: bool) -> None:
         super().__init__(keep_accounts)
-        self._empty_account = Account(("", None, ""), [])
+        self._empty_account = Account(("", None, ""), [])  # Its key names no user, no group and no leaf.
 
     def account(self, app: App) -> Account:
         app.account = self._empty_account

@@ -3,6 +3,7 @@
 `gathering.py` calls it for each app. One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
 Its `group` is the scenario's group for those pods. Its `created` is None unless it comes from a real cluster.
 `Members` has all the `Pods` of one app. A `Pod` is one pod with a name, before like pods are folded into groups.
+`Pods.node` is the node on which they run already, if any. A group's `running_on` has its pods that have such a node.
 """
 
 from collections.abc import Iterator
@@ -43,6 +44,7 @@ class AppBuilder:
         queue = identity.queue(first.labels, first.annotations)
         if any(identity.queue(pods.labels, pods.annotations) not in ("", queue) for pods in members.pods):
             notes.omit("Queues that only an app's later pods ask for, which YuniKorn ignores", members.id)
+        # The admission controller makes whoever creates a pod its user. For a pod that exists, that is done already.
         is_caller_recorded = self.settings.records_the_caller and first.created is None
         user = identity.user(first.labels, first.annotations, notes, members.id, is_caller_recorded=is_caller_recorded)
         return AppGroup(

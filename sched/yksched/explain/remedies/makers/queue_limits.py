@@ -4,6 +4,7 @@ The search for remedies calls `raise_maximum`, `raise_guarantee` and `allow_more
 Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
 `situation.needs` is the pod itself, or all the asks that must get a node before it can start.
 `lineage[:-1]` is a leaf and the queues above it, without root. A config cannot set root's resources.
+A change's `unlisted` has the present settings of a queue that the config does not list, so that it can be added there.
 """
 
 from collections.abc import Iterable, Iterator
