@@ -219,6 +219,7 @@ class YkuiApp(App[None]):
 
 
 def _source_of(feed: Feed) -> Source:
+    """The kind of the feed. The footer of the screen differs for each kind."""
     if isinstance(feed, RecordingFeed):
         return Source.RECORDING
     if not isinstance(feed, Player):

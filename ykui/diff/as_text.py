@@ -1,4 +1,7 @@
-"""Prints the report of `ykui diff` for a terminal or a log. `wording/page.py` chooses its words."""
+"""Prints the report of `ykui diff` for a terminal or a log. `wording/page.py` chooses its words.
+
+The `Report` here is the whole result of comparing two runs. Its `conditions` are those of --fail-if.
+"""
 
 from ykui.console.output import say, say_prose, say_table
 from ykui.diff.report import Report

@@ -1,6 +1,7 @@
 """Reads the rows of a table in a .ykr file as objects, for the reader of recordings and for the recorder.
 
 A row holds most texts only as ids in the table `texts`, so they are looked up here.
+In a `Table`, the columns in `texts` and `json` hold such ids, and those in `words` hold the text itself.
 A damaged value raises sqlite3.DatabaseError.
 """
 

@@ -1,6 +1,8 @@
 """Does one run of a sweep, and measures it. A worker process calls `measure` for each task that it gets.
 
 A run qualifies if no app fails, starves or is newly rejected, and every condition of --require is met.
+An app *starves* if one of its pods can never start, or if none has started after a long wait.
+It is *newly* rejected if the scenario without overrides does not reject it.
 A run that can no longer qualify is stopped early.
 """
 

@@ -1,6 +1,8 @@
 """The table that `ykui sweep` prints, and the sentences around it.
 
 A label names a figure: "node_hours", "cost", or a wait such as "p95".
+A `Row` is one point of the grid. It *qualifies* if its runs meet all requirements, and otherwise has a `reason`.
+Its `set` has the value of each setting. Its `figures` have the lowest, `middle` and highest value over its variants.
 """
 
 import math

@@ -2,6 +2,8 @@
 
 A trace does not hold these facts, so they are read from the workload. Times are milliseconds.
 results/collector.py calls `pod_start` for each pod that starts, and `backlogs` for the pods that have not.
+A group's `expected_at` is the time from which its pods' delays count. It is None while its gang or another group
+holds it back. Its `numbers_to_come` stand for the pods that have not reached the scheduler.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,8 @@
 
 The file may be a *bare* config, which is a queues.yaml with nothing around it.
 It may also be a reply of YuniKorn's REST API, or an install.
+The result is a `ConfigSource`, whose first argument is the YAML of the config.
+None there means an empty config, for which YuniKorn uses its default.
 """
 
 from pathlib import Path

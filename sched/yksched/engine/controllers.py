@@ -51,7 +51,7 @@ class Controller(ABC):
 
 
 class QuotaCheck(Controller):
-    """Quota preemption, for the queues whose deadline has come."""
+    """Quota preemption: it preempts pods of each queue that is still above its maximum when its deadline has come."""
 
     rank = Rank.QUOTA_CHECK
     interval = SECOND

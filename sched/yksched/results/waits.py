@@ -60,7 +60,7 @@ class WaitList:
         self.never += other.never
 
     def mean(self, pods: int) -> Wait:
-        """The sum of all waits, divided by the number `pods`. That can be less than the number of waits."""
+        """The sum of all waits, divided by the number `pods`. A restarted pod can have several waits."""
         ms = round((sum(self.started) + sum(self.unfinished) + sum(self.never)) / pods)
         if self.never:
             return Wait(ms, Certainty.NEVER)

@@ -3,6 +3,11 @@
 The passes, gangs.py, preemption and updates.py call these functions once they know what is to happen.
 To *charge* a pod is to add its request to the usage of a node, a queue, a user or an app.
 The functions charge and refund pods, move their apps to the next state, and add the decisions to the scheduler's list.
+
+Some lines only keep a cache or an order up to date:
+`spare_pods` is how many more pods are sure to fit within a queue's own maximum.
+`moved_siblings` has the queues that must be sorted again, and `reposition` sorts one app into its leaf again.
+`pods_by_age` has the started pods, for the search for victims.
 """
 
 from yksched.decisions import Cause, Decision, Op, Why

@@ -2,6 +2,7 @@
 
 The simulation calls `configure` when a run begins, and an event calls it for each reload. The config must be valid.
 It also sets the placement rules, the order of nodes, the switches of preemption, and the limits of users and groups.
+The *recovery queue* is the one for forced apps that no rule places.
 """
 
 from attrs import evolve
@@ -79,6 +80,7 @@ def _configure_queue(queue: Queue, config: QueueConfig, now: int, *, is_new: boo
     _set_limits(queue, config.settings, is_new=is_new)
     _set_properties(queue, config.settings, is_new=is_new)
     if not is_new:
+        # This is the time from which pods are preempted to bring the queue down to its maximum.
         update_deadline(queue, old_maximum, old_delay, now)
 
     wanted = {child.name.lower(): child for child in config.children}

@@ -66,6 +66,7 @@ def remove_unused_queues(queue: Queue) -> bool:
             removed = True
         if not (child.apps or child.children) and (child.draining or not child.configured):
             queue.remove_child(child)
+            # The child's priority no longer counts for that of its parent.
             withdraw_child(queue, child)
             removed = True
     return removed

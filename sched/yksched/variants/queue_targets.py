@@ -2,6 +2,7 @@
 
 `with_overrides` calls `queue_target` for a path such as `queues.root.ml.max.vcore`.
 It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
+That `Draft` collects the changes of all overrides, and its `config` is an editor of the queue config.
 A path that names no setting raises ValueError.
 """
 
@@ -27,6 +28,7 @@ def queue_target(path: str, scenario: Scenario) -> Target:
 
     queue, queue_path = partition.root, "root"
     # Go down the tree for as long as the next word names a child. What remains is the key.
+    # A path must end with a key, so its last word is never taken for a child.
     while len(words) > 1 and words[0].lower() in _children(queue):
         name = words.pop(0).lower()
         queue, queue_path = _children(queue)[name], f"{queue_path}.{name}"

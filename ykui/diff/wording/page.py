@@ -1,7 +1,8 @@
 """Puts the parts of the report of `ykui diff` in their order, with the worst news first.
 
 `as_text.py` and `as_markdown.py` call `page` and `verdict`, and format the parts that they get.
-A `Match` is a condition of --fail-if, with one queue for which it holds.
+The `Report` here is the whole result of comparing two runs. A `Part` is a list, a table or a piece of text.
+A `Match` is a condition of --fail-if, with one queue for which it holds. It is *noise* if luck can explain it.
 In `report.comparison`, `expected` has the decisions before the change, and `actual` has those after it.
 """
 

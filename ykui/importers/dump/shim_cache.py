@@ -86,6 +86,7 @@ class ShimCache:
             annotations = pod["annotations"].texts()
             if pod["uid"].text() in known_uids or identity.is_placeholder(pod["labels"].texts(), annotations):
                 continue
+            # The group has no name yet. The `{}` says that there are no default requests for the pod's containers.
             group = PodGroup("", read_needs(pod).request({}), task_group=annotations.get(gangs.TASK_GROUP_NAME))
             held.append(HeldPod(pod, self.complete(group, pod, notes, waiting=True)))
         return held

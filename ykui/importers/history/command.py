@@ -1,4 +1,7 @@
-"""What `ykui import` does with a scenario that was made of a history: write it, replay it, and report."""
+"""What `ykui import` does with a scenario that was made of a history: write it, replay it, and report.
+
+A `Converted` has the `history` that was read, and in `imported` the scenario with its text and its remarks.
+"""
 
 import shlex
 from pathlib import Path

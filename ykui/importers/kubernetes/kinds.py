@@ -1,6 +1,8 @@
 """The kinds of object that are read. A new kind needs a reader, and one line here.
 
 A reader is named by its module and function, and is loaded only when the input has an object of its kind.
+A `Manifest` is one Kubernetes object. The `Cluster` holds what the manifests tell of the cluster, such as namespaces.
+`Pods` is a group of like pods of one object, with their labels and annotations.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
 """Reads a NodePool of the autoscaler Karpenter, for the importer of nodes.
 
 It gives a `PoolPlan` with every known instance type that the NodePool allows. `choosing.py` later picks among them.
+A `PoolPlan` is a pool whose type of node is not chosen yet, and a `Machine` is one type that it may have.
 """
 
 from collections import defaultdict
@@ -107,6 +108,7 @@ def _idle_time(text: str) -> int:
 
 
 def _report_the_rest(pool: Manifest, notes: Notes) -> None:
+    """Notes what is left out. `report_others` does so for each field that the `KnownFields` do not name."""
     disruption = pool.spec["disruption"]
     node = pool.spec["template"]["spec"]
     if disruption["consolidationPolicy"].text() != "WhenEmpty" and disruption["consolidateAfter"].text() != "Never":

@@ -1,6 +1,8 @@
 """Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause.
 
 `cells.py` makes one `Amounts` for each column of numbers.
+The `..._UNITS` tables give the size of each unit by its name, such as the milliseconds in an hour.
+`column.with_hint(unit)` is the text for --map that would give the column this unit.
 """
 
 import math

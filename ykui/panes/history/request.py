@@ -92,6 +92,7 @@ class HistoryRequest(PaneRequest[Chart]):
         resource = self.resource if self.resource in resources else resources[0]
         # Moving the cursor changes no band, so they are kept until anything else changes.
         known = [(source.series, source.series.end, source.reasons_version) for source in sources]
+        # `memory.get` takes a name, a function that makes the value, and a version. A new version makes a new value.
         kept: dict[str, list[Band]] = scene.memory.get(Band, dict, (edges, resource, known, _progress_of(scene)))
         in_view = _in_view(paths, chosen, max(1, self.most_bands // len(sources)))
         for path in in_view:

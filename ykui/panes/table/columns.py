@@ -2,6 +2,7 @@
 
 Each takes a function that reads its value from a record. A record is the data of one row.
 When room is short, the column with the highest `drop_rank` is left out first. One with 0 always stays.
+`Holds` is the kind of content in a column. It decides how far the column may be shortened.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,7 @@
 
 First, columns are left out until the rest fit: the one with the highest `drop_rank` first, and never one with 0.
 Then the rest are made as wide as the room allows.
+A heading's `holds` says which kind of column it is: names, prose (free text), bars or numbers.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,8 @@
 """Draws the row of tabs.
 
 Textual's Tabs widget is not used. With it, a change of tab took several times as long while a run was playing.
+`self.data` is the feed's latest answer, or None: a `TabRow` with the count beside each title, and the breakpoints.
+A `Line` is a list of coloured pieces of text, and `ink` makes one piece.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,6 +1,8 @@
 """Puts together the whole answer about one pod, as text for `ykui why` and for the debugger.
 
 The simulator gives the facts in a `PodAnswer`. The other modules of this folder give the sentences of each section.
+The answer's `finding` says why the pod waits. It may also say that the pod is `Running`, has `Ended` or was `Rejected`.
+An `Eviction` has the facts about a pod that was preempted.
 """
 
 from __future__ import annotations

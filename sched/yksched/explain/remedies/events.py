@@ -1,4 +1,8 @@
-"""Turns changes into scenario events, exactly as a user would get them by adding them to the scenario's file."""
+"""Turns changes into scenario events, exactly as a user would get them by adding them to the scenario's file.
+
+A `Change` is something that might start a waiting pod. A `ClusterChange` is to the nodes or the apps, and its `actions`
+are what its events do. A `ConfigChange` edits the queue config, and becomes a `Reconfigure` event with the new config.
+"""
 
 from collections.abc import Sequence
 

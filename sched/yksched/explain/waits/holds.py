@@ -2,6 +2,7 @@
 
 The `Sampler` in sampler.py looks up holds all through a run.
 It needs a great number of them, so the nodes get a quicker check here than in the explanation of one pod.
+`Blockers` goes through the checks that an ask must pass, and gives a finding for the first one that fails.
 """
 
 from collections.abc import Hashable

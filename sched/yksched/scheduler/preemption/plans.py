@@ -2,6 +2,9 @@
 
 search.py makes a plan for each node that it may use, and chooses the one with the lowest `cost_of`.
 `usage` is a working copy of the queues' usage, on which victims are tried out. See credit.py.
+A pod is `takeable` if no guarantee protects it. To `take` it is to subtract its request from its own queues.
+To `give` it is to add that request to the asker's queues. `absorbs` says whether the asker's guarantee has room for it.
+Here, `room` is what would be free on the node, and not a queue's headroom.
 """
 
 from yksched.resources import Resource, add_to, fits

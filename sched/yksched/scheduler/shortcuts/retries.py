@@ -3,6 +3,10 @@
 Each waiting ask tries again every 15 s. A schedule knows when each app is next due, so a cycle looks only at those.
 quick_normal.py calls `make_due_attempts` in the place of a visit to the leaf.
 futile_retries.py uses the same schedule for cycles that are skipped.
+
+A leaf has ATTEMPTS_PER_LEAF attempts in each cycle, and `cycle.attempts_left` counts them down.
+`fail_asks` makes the due attempts of a batch as long as they are sure to fail, and returns how many asks it dealt with.
+`fail_retries` is its quicker form for futile attempts. It returns the time at which the next ask is due.
 """
 
 from __future__ import annotations

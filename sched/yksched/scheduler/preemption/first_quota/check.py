@@ -1,6 +1,8 @@
 """Quota preemption as a part of the normal pass, which checks each queue that it reaches.
 
 A release with Quirk.QUOTA_CHECK_IN_CYCLE has no periodic check. For such a release, run_cycle.py calls this module.
+Quota preemption takes victims from a queue that is still above its maximum after its `quota_deadline`.
+To `enforce` a queue is to preempt what it uses above its maximum. That usually clears the deadline.
 """
 
 from collections.abc import Callable
