@@ -16,7 +16,11 @@ WIDE = 112  # From this many columns on, the side pane is always beside the tabl
 
 
 class Body(Container):
-    """It arranges its panes by setting CSS classes on itself. The stylesheet, ykui.tcss, gives each its layout."""
+    """It arranges its panes by setting CSS classes on itself. The stylesheet, ykui.tcss, gives each its layout.
+
+    Beside a tab that `HAS_OVERVIEW`, the side pane can show an overview of the cluster. Beside any other tab, it
+    appears only with an explanation that the user asked for. It never appears beside one that `TAKES_WHOLE_WIDTH`.
+    """
 
     def __init__(self) -> None:
         super().__init__()

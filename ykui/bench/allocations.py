@@ -1,6 +1,7 @@
 """Counts how much memory one operation of a benchmark asks for, for the table of `ykui bench`.
 
 Here an allocation is one of memory, and not of a pod. The library memray counts them, in an extra untimed run.
+An `Operation` does its work in `operate`. `prepare` sets that work up, and `check` makes sure that it was done right.
 """
 
 from pathlib import Path

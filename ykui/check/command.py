@@ -1,4 +1,8 @@
-"""`ykui check`: gets a verdict on each file, prints the verdicts as text or as JSON, and sets the exit code."""
+"""`ykui check`: gets a verdict on each file, prints the verdicts as text or as JSON, and sets the exit code.
+
+A `Verdict` is VALID, INVALID if YuniKorn would refuse the config, or UNUSABLE if ykui cannot judge the file.
+The exit codes FINE, FINDING and UNUSABLE are 0, 1 and 2. The command exits with the highest of all its files.
+"""
 
 import sys
 from typing import Any

@@ -85,5 +85,6 @@ def _show_bar(gauge: Gauge, done: Event) -> None:
             share, label = gauge()
             if share is not None:
                 bar.update(task, completed=share, total=1)
+            # `harmless` escapes control characters, so that the terminal does not act on them.
             bar.update(task, description=harmless(label), refresh=True)
             done.wait(_BAR_REFRESH)

@@ -1,4 +1,8 @@
-"""`ykui diff`: checks the arguments, compares the two sides, and prints the report in the chosen format."""
+"""`ykui diff`: checks the arguments, compares the two sides, and prints the report in the chosen format.
+
+A `Report` here is the result of the comparison, and a `Question` holds the arguments that say what to compare.
+`Exit.FINDING` is the exit code 1.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""For `ykui diff --to`: finds out which of the quirks that two releases do not share matter to the scenario."""
+"""For `ykui diff --to`: finds out which of the quirks that two releases do not share matter to the scenario.
+
+A quirk's `Effect` is CHANGES_DECISIONS if switching only that quirk alters a decision of one of the two runs.
+It is NEVER_REACHED if the quirk makes no difference, and NOT_TRIED if the time for trials ran out first.
+"""
 
 from attrs import frozen
 

@@ -34,7 +34,7 @@ class LookAhead:
     def _survey_the_run(self) -> Iterator[None]:
         """It yields after each step, so that `work` can stop there and go on later."""
         history = self._history
-        ahead = history.checkpoints[0].restore()
+        ahead = history.checkpoints[0].restore()  # A new simulation, at the start of the run.
         while not ahead.finished and ahead.decision_count < MOST_DECISIONS:
             # For one step, the history gets the second simulation, so that it keeps the decisions and checkpoints.
             at_cursor, history.simulation = history.simulation, ahead

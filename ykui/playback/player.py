@@ -2,6 +2,7 @@
 
 The loop is in the base class, `Feed`, and runs in the worker thread. It calls `_begin` once. In each turn it calls
 `_obey` for a command, `_work` to play, `_scene` for a frame, `_follow_up` for slow work, and `_idle_seconds` to rest.
+A `Run` is one scenario with its cursor. `Focus` holds the subject that the side pane explains.
 """
 
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Makes the setup of a run that has one change, to compare with the run as it is.
 
 The keys t and r call this, and send the new setup to the player. `change` is the change in words, for the header.
+A `RunSetup` is what a run is started from: the scenario, its golden, and the options for playing it.
 """
 
 from attrs import evolve

@@ -1,6 +1,8 @@
 """Writes the CSV file of `ykui run --cycles`, which says what each cycle tried and what came of it.
 
 One row may stand for several cycles in a row. The column `cycles` says how many.
+`outcome` is the kind of decision that the cycle made. `running` and `pending` are the numbers of pods after it.
+`simulator_ns` is the mean real time that the simulator took for one of the row's cycles, in nanoseconds.
 """
 
 from pathlib import Path

@@ -75,6 +75,7 @@ MEDIAN = _wait_column("median wait", "median")
 P95 = _wait_column("95th", "p95")
 P99 = _wait_column("99th", "p99")
 LONGEST = _wait_column("longest", "longest")
+# These two show when a pod of the queue last ended. FINISHED shows no time while the queue still has a pod.
 FINISHED = Column("finished", lambda queue: _time_text(queue.finished_ms))
 LAST_END = Column("last end", lambda queue: _time_text(queue.last_end_ms))
 MEAN_USAGE = Column("mean usage", lambda queue: _usage_text(queue.mean_usage))

@@ -66,6 +66,7 @@ class Blockers:
             return limits.over_maximum(ask)
         finding = self._check_nodes(ask)
         if finding.reason is Reason.IN_LINE:
+            # YuniKorn still refuses an ask for 0 of a type, if a queue is above its maximum of that type.
             return limits.zero_over_maximum(ask) or finding
         return finding
 
@@ -84,6 +85,7 @@ class Blockers:
         """The finding for a real pod whose task group still has placeholders.
 
         A *spare* placeholder here is one that is free for a swap. A pod `outgrows` one that is smaller than it.
+        `leaving` is the number of placeholders that must go before the pod can start.
         """
         task_group = ask.template.task_group or ""
         spare = spare_placeholders(ask.app, task_group)

@@ -28,7 +28,7 @@ _EXAMPLES = 3  # The number of refusing nodes that are noted by name for each wa
 def record_step(simulation: Simulation) -> CycleStory:
     """Takes the next step of a copy of a run. If that is an action, the story has only its decisions."""
     recorder = Recorder(simulation.scheduler)
-    simulation.wind_clock()
+    simulation.wind_clock()  # This moves the clock to the time of the next step, without taking that step.
     decisions = simulation.step(observer=recorder)
     return recorder.story(simulation.cycle, decisions)
 

@@ -2,6 +2,7 @@
 
 To add a figure, update a meter or a count for it in `note`, and give it a field in `model.py`.
 A *backlog* holds the waits of an app's pods that have not started. A `PodStart` describes a pod when it gets a node.
+A *tally* here is the running figures of one app or one queue.
 """
 
 from __future__ import annotations

@@ -69,7 +69,10 @@ def is_scenario(documents: list[Value]) -> bool:
 
 
 def read_scenario(documents: list[Value], file: str, rules: Rules | None = None) -> Scenario:
-    """The scenario in the YAML documents of a file."""
+    """The scenario in the YAML documents of a file.
+
+    `top.read` takes a key, a function that parses its value, and the default. It notes a fault in `report` and goes on.
+    """
     report = Report(file)
     top = Fields(in_current_version(documents, file), _TOP_KEYS, "", report)
     named_rules = top.read("yunikorn", values.release, DEFAULT_RULES)

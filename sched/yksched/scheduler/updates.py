@@ -1,6 +1,8 @@
 """What Kubernetes tells the scheduler: nodes come, go and change, and pods end.
 
 The `cluster` package calls these functions when it performs an action. They bring the scheduler's state up to date.
+In the middle of a swap, the placeholder and the real pod are each other's `partner`. Both then have a node, but only
+the placeholder has `started`. To `forget` an ask is to remove it from the asks that its app knows.
 """
 
 from yksched.decisions import Cause, Why

@@ -2,6 +2,7 @@
 
 `prepare`, `operate` and `check` are called in this order for each timing, and only `operate` is timed.
 For `ykui bench --beside`, the same commands are also run with another installation of ykui.
+`check` raises WrongOutcomeError if the command did the wrong thing. It returns `Facts`: further figures, by name.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""The part of the report of `ykui diff --to` that names the quirks which make two releases decide differently."""
+"""The part of the report of `ykui diff --to` that names the quirks which make two releases decide differently.
+
+A `Listing` is a heading with rows under it. The `CATALOGUE` describes each quirk in a sentence.
+"""
 
 from yksched.rules import CATALOGUE, Quirk
 from ykui.diff.releases import Upgrade

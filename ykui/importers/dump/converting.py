@@ -182,7 +182,10 @@ class _AppConverter:
     def _with_tolerations(
         self, group: PodGroup, name: str, taints_under_app: set[Taint], log: tuple[Logged, ...] | None
     ) -> PodGroup:
-        """The waiting pod with its likely tolerations, unless the dump has the true ones."""
+        """The waiting pod with its likely tolerations, unless the dump has the true ones.
+
+        `log` is YuniKorn's own list of the reasons why it has not placed the pod.
+        """
         if self._cache.has_tolerations:
             return group
         return self._tolerations.added(group, name, taints_under_app, log)

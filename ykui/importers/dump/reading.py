@@ -15,9 +15,12 @@ PARTITION = "default"
 
 
 class DumpImporter:
-    """An `Importer`, as draft.py describes it. An import takes at most one dump."""
+    """An import takes at most one dump.
 
-    shares_sources = False
+    `take` is called with each source that looks like a dump, and keeps it. `add_to` is called once, after the last.
+    """
+
+    shares_sources = False  # A source that it takes is not offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._dump: Item | None = None
@@ -26,7 +29,7 @@ class DumpImporter:
         items = source.items()
         if self._dump is not None:
             raise items[0].fault(f"is a second state dump, after {self._dump.source.name}; give one")
-        if source.arrival:
+        if source.arrival:  # The user gave it as FILE@TIME.
             raise items[0].fault("is a state dump, which is always at time 0; give the time to another file")
         for repeated in source.repeated_keys:  # Only the first one is reported.
             raise InputError(Problem(source.name, f"the key '{repeated.key}' is given twice", repeated.line))

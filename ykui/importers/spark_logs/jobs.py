@@ -58,6 +58,7 @@ class Job:
             self._notes.omit("Jobs that ran on one machine, with a local master", self.id)
             return None
         ended = self._end()
+        # A lost executor and the one that replaced it count as one executor, with the sum of their run times.
         executors = with_replacements_joined(executors_of(self._log, ended), self._notes, self.id)
         # The number of executors that the driver asks for as soon as it starts.
         first_count = conf.first_executors()

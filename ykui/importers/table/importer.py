@@ -1,4 +1,7 @@
-"""The importer of tables, such as CSV files. A table of jobs becomes a history, and a table of nodes adds nodes."""
+"""The importer of tables, such as CSV files. A table of jobs becomes a history, and a table of nodes adds nodes.
+
+A `ColumnMap` is one --map. It says which of a table's columns holds which value, such as a job's start.
+"""
 
 from yksched.errors import InputError, Problem
 from yksched.scenario import MAX_NODES, NodeGroup, numbered
@@ -15,9 +18,12 @@ from ykui.importers.table.sheet import best_heading, read_rows
 
 
 class TableImporter:
-    """An `Importer`, as draft.py describes it. Each table is read with the --map whose columns it has."""
+    """Each table is read with the --map whose columns it has.
 
-    shares_sources = False
+    `take` is offered each source, and says whether it has kept it as a table. `add_to` is called once, after the last.
+    """
+
+    shares_sources = False  # A source that it takes is not offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._mappings = options.maps
@@ -35,7 +41,7 @@ class TableImporter:
             if source.is_named_as_a_table or len(heading.positions) > 1:
                 raise heading.fault(source.name)
             return False
-        source.refuse_arrival()
+        source.refuse_arrival()  # The user may not give a table as FILE@TIME.
         table = Table(source.name, heading, read_rows(source, heading, notes), notes)
         self._used.append(heading.mapping)
         if heading.mapping.is_for_nodes:

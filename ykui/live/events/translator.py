@@ -2,6 +2,7 @@
 
 The debugger shows them for a live cluster and for a recording. Many events stand for no decision, and are left out.
 An event's `subject` is the thing that it is about, such as an app. Its `reference` is a second thing, such as a pod.
+Its `kind` is the type of its subject, its `detail` says what happened, and its `change` is a word such as ADD.
 """
 
 from yksched.decisions import Decision, Op, Why

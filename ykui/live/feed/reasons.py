@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # The screen imports this module at every start, and only a r
     from ykui.live.snapshot import Snapshot
 
 # How many pods wait, by the path of a queue and by the reason. A parent's count includes the queues below it.
+# The reason is None for a pod of which ykui cannot tell why it waits.
 Counts = Counter[tuple[str, Reason | None]]
 
 

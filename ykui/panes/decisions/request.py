@@ -26,7 +26,7 @@ class DecisionsRequest(TableRequest):
 
     def table_of_cluster(self, picture: Picture) -> Table[DecisionRecord]:
         def record(index: int) -> DecisionRecord:
-            seen = picture.decisions[index]
+            seen = picture.decisions[index]  # It is a decision, or a gap in which events may have been missed.
             return DecisionRecord(seen.number, seen.decision, gap=seen.gap)
 
         table = decision_table(Records(len(picture.decisions), record))

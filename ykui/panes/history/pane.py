@@ -87,7 +87,7 @@ class HistoryPane(TabPane[Chart]):
     def explain(self) -> None:
         """Go to the cursor's moment, and explain the pod that has waited longest there."""
         chart = self.data
-        if chart is None or not chart.can_go_there:
+        if chart is None or not chart.can_go_there:  # A live cluster cannot be moved to another time.
             return
         self._want(evolve(self._wanted, cursor=self._cursor(chart), chosen=self._chosen(chart)))
         self.send(GoTo(Goal("now", self._cursor(chart))))

@@ -21,6 +21,7 @@ class TablePane(TabPane[Page]):
     """The base class of the tabs that are tables. The screen calls its public methods for the user's keys.
 
     Textual's DataTable is not used. It holds all rows, and is far too slow for the 100,000 that a run can have.
+    The base class gives `data`, which is the latest `Page` or None, and `top`, the index of the first row in view.
     """
 
     REQUEST: ClassVar[type[TableRequest]]  # It reads the rows, in the worker thread.
@@ -68,6 +69,7 @@ class TablePane(TabPane[Page]):
         super().reset()
 
     def cursor_moved(self) -> None:
+        """The user has gone to another moment of the run, so a log follows its last row again."""
         self._follows = self._can_follow
 
     def move(self, lines: int) -> None:

@@ -17,6 +17,7 @@ def placeholder_pass(cycle: Cycle, leaf: Queue) -> bool:
             continue
         if cycle.observer:
             cycle.observer.app_visited(app, None)
+        # `pending_members` is the number of the app's pending real pods that have a task group.
         if app.pending_members and try_swap(cycle.scheduler, app):
             cycle.placed = True
             return True

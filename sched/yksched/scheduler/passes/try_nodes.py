@@ -1,6 +1,7 @@
 """Trying to put an ask on a node, or to reserve a node for it.
 
 The passes call these functions for an ask that has headroom. A result of True means that the cycle has ended.
+A shape `has_zero` if its request names a type with the amount 0. `overdrawn_queue` says why that matters.
 """
 
 from yksched.resources import fits, within
@@ -108,6 +109,7 @@ def overdrawn_queue(ask: Ask) -> Queue | None:
     """
     for queue in ask.app.queue.lineage:
         usage_after = {name: amount + queue.usage.get(name, 0) for name, amount in ask.request.items()}
+        # A type that the maximum lacks counts as 0 in `fits`, which is for root. In `within`, it has no limit.
         allowed = fits(usage_after, queue.maximum or {}) if queue.parent is None else within(usage_after, queue.maximum)
         if not allowed:
             return queue

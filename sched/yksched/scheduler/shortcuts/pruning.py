@@ -16,14 +16,16 @@ from yksched.scheduler.state.nodes import Node
 if TYPE_CHECKING:
     from yksched.scheduler.preemption.search import Search
 
-_COST_OF_ONE_ORDINARY_VICTIM = (1, 1)  # As `cost_of` gives it. Only a node that needs no victim costs less.
+# A search chooses the node with the lowest cost. A cost is a pair: the number of victims plus any penalty, such as that
+# for an originator, and then the plain number of victims.
+_COST_OF_ONE_ORDINARY_VICTIM = (1, 1)  # Only a node that needs no victim costs less.
 
 
 def nodes_in_reach(search: Search) -> list[Node]:
     """The nodes that the search could use: the open ones, and those reserved for this ask or for a stale one."""
     nodes = search.scheduler.nodes
     in_reach = []
-    if nodes.sizes_for(search.ask.template.shape):
+    if nodes.sizes_for(search.ask.template.shape):  # Some size of node is large enough for the ask.
         in_reach = [node for _, _, node in nodes.open]
     for holder in (search.ask, *search.stale):
         if holder.reserved:

@@ -62,7 +62,7 @@ class App:
     state: State = State.NEW
 
     asks: dict[str, Ask] = field(factory=dict)  # All that it knows, by name.
-    ask_list: AskList = field(factory=AskList)
+    ask_list: AskList = field(factory=AskList)  # It decides where in `pending` a new ask goes.
     pending: deque[Ask] = field(factory=deque)  # In the order in which they are tried.
     pending_members: int = 0  # Pending real pods that have a task group.
     reservations: list[Ask] = field(factory=list)  # Sorted by name.

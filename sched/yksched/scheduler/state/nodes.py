@@ -35,7 +35,7 @@ _FULL, _TOO_SMALL = Veto.FULL, Veto.TOO_SMALL  # Looking up a member of an enum 
 @define(eq=False, repr=False, getstate_setstate=False)
 class Node:
     name: str
-    size: NodeSize
+    size: NodeSize  # Its capacity, with the weight that each type has in the score.
     free: Resource  # It can be negative, after a resize or a pod that arrived running.
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
@@ -103,7 +103,7 @@ class Node:
         size, free, used = self.size, self.free, 0.0
         for name, capacity, weight in size.weighted:
             used += (1.0 - free[name] / capacity) * weight
-        for name in size.weighted_zeros:
+        for name in size.weighted_zeros:  # The types that have a weight, but a capacity of 0.
             if free.get(name, 0) < 0:
                 return inf  # Upstream divides by the capacity of 0.
         if not size.total_weight:

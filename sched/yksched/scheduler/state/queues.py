@@ -82,7 +82,8 @@ class Queue:
     backoff_until: int = LONG_AGO  # The latest among its apps.
     memo: LeafMemo = field(factory=LeafMemo)
 
-    # See priorities.py.
+    # priorities.py keeps these. Each app reports its priority to its leaf, and each queue to its parent.
+    # `raw_priority` is the highest report. The queue's offset and fence turn it into `priority`, for the sort.
     priority: int = MIN_PRIORITY
     raw_priority: int = MIN_PRIORITY
     reported_priority: int = MIN_PRIORITY

@@ -3,6 +3,7 @@
 This is the last part of importing manifests. YuniKorn's pods become apps, and the others only take room on nodes.
 One `Pods` is a set of like pods of one Kubernetes object, which is its `owner`.
 Its `created` and `scheduled` are times on a real cluster's clock. They are None for pods that are still to be created.
+The owner's `arrival` is the time at which it is created in the scenario.
 """
 
 import math
@@ -33,6 +34,7 @@ def add_apps(cluster: Cluster, all_pods: list[Pods]) -> None:
 
     builder = AppBuilder(cluster, settings, now=_latest_moment(all_pods))
     for members in group_by_app(yunikorns, settings, draft):
+        # This gives only the app itself, unless the user asks for more with --copies.
         for app in copies_of(builder.app(members), members, draft):
             draft.apps[app.id] = app
 
