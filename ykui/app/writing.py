@@ -1,4 +1,8 @@
-"""The key `w`: it writes the trace of a run, the change that is being tried, or the scenario of a fork."""
+"""The key `w`: it writes the trace of a run, the change that is being tried, or the scenario of a fork.
+
+A `RunSetup` says how the run was opened: its scenario, and any change that the user is trying in it.
+A *fork* here is a real cluster that was copied into the simulator, so its scenario has no file yet.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -98,7 +98,10 @@ def _keys() -> Iterator[Benchmark]:
 
 
 def _scale() -> Iterator[Benchmark]:
-    """The same run at two sizes. The name has the number of pods, and `ScaledRun` gets the size in tenths."""
+    """The same run at two sizes. The name has the number of pods, and `ScaledRun` gets the size in tenths.
+
+    The tenths are those of the scenario `throughput-many-apps`, so 30 is three times its nodes and apps.
+    """
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
     yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
 

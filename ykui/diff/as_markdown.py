@@ -1,4 +1,4 @@
-"""A report as a comment for a pull request, in GitHub's Markdown.
+"""A `Report`, which is all that `diff` found about two runs, as a comment for a pull request in GitHub's Markdown.
 
 `ykui diff --format markdown` prints it. `wording/page.py` chooses the words, and this file gives them their form.
 Names come from the user's files, so all text is escaped, and GitHub does not read any of it as markup.
@@ -54,6 +54,7 @@ def _row(cells: Sequence[str]) -> str:
 def _text(text: str) -> str:
     """Plain text as Markdown that shows just that text."""
     words = [_word(word) for word in text.split()]
+    # A single word stays plain. In a table, a lone "-" stands for a missing figure, and begins no list.
     if len(words) > 1 and _STARTS_A_BLOCK.match(words[0]):
         words[0] = _code(words[0])
     return " ".join(words)

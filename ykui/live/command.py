@@ -1,4 +1,7 @@
-"""`ykui attach`: shows a running YuniKorn in the debugger, or prints one snapshot of it."""
+"""`ykui attach`: shows a running YuniKorn in the debugger, or prints one snapshot of it.
+
+A `Poller` reads the cluster, and each `poll` gives a snapshot. `Monitor` is the feed that polls again and again.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

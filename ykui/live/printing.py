@@ -1,4 +1,8 @@
-"""One snapshot as text or as JSON, for `ykui attach --once`."""
+"""One snapshot as text or as JSON, for `ykui attach --once`.
+
+A pod's `verdict` is ykui's own answer to why it waits, and the `caveat` says what ykui had to assume for that.
+`whole_log` gives YuniKorn's messages about the pod. `troubles` has a sentence for each part that could not be read.
+"""
 
 from typing import Any
 

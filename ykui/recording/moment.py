@@ -1,6 +1,7 @@
 """Works out what existed at one moment of a recording: its apps, its running and pending pods, and reservations.
 
 Make one `Past` for a recording, and then a `Moment` for each time. The debugger shows such moments.
+A `Timeline` is one value over time, and `at(time)` reads it. A `Topic` is a kind of thing, such as a queue or a node.
 """
 
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Reads a .ykr file into a `Recording`. The recorder may still be writing to the file."""
+"""Reads a .ykr file into a `Recording`. The recorder may still be writing to the file.
+
+The file is an SQLite database. A `Topic` is a kind of thing whose changes are recorded, such as a queue or a node.
+"""
 
 import sqlite3
 from contextlib import closing

@@ -1,4 +1,7 @@
-"""What `ykui run` and `ykui diff` call for `--series` and `--report`. They import it only if one is asked for."""
+"""What `ykui run` and `ykui diff` call for `--series` and `--report`. They import it only if one is asked for.
+
+The *report* here is an HTML page with charts of a run. A `Result` has the figures that sum a run up.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

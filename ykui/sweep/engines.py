@@ -1,6 +1,8 @@
 """An engine does the runs of a sweep: in local processes, or on a cluster of the library Dask.
 
 `api.py` opens one, and `running.py` hands it tasks. A task is one run. Both engines return a `Future` for it.
+Its result is a `Measurement`: the run's main figures, and whether the run meets the goals of the sweep.
+`SharedInput` has the scenario and those goals. A *worker* here is a process that does runs.
 """
 
 import multiprocessing

@@ -211,6 +211,7 @@ class History:
             checkpoint = Checkpoint.of(self.simulation, self._work_before_checkpoint)
             if self.has_long_gaps:
                 checkpoint = checkpoint.compressed()
+            # `thinned` drops some checkpoints if together they take too much memory.
             self.checkpoints = thinned([*self.checkpoints, checkpoint])
             self._work_since_checkpoint = 0.0
 

@@ -73,6 +73,7 @@ def _is_held_for_gang(workload: Workload, pod: PodInScenario, group: Group) -> b
     """
     job = pod.job
     if job.shim is None:
+        # `expected_at` is None while the gang, or another group, holds this group back.
         return job.gathered_at is None and group.expected_at is None
     exists = waiting_outside_since(workload, pod) is not None
     return exists and job.shim.holds_pods and waits_for_gang(group, pod.number)

@@ -56,6 +56,7 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
         # A pod that replaces a lost one gets a new number, from `count` upwards.
         is_made_again = group.restart or (group.placeholder and workload.scenario.shim)
         can_exist = number < group.count or is_made_again
+        # The first pods of a group have the names in `group.names`, if any, and get no generated name.
         if group.name == group_name and can_exist and number >= len(group.names):
             return PodInScenario(job, group, number)
     return None

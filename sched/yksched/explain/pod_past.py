@@ -2,6 +2,8 @@
 
 `explain_pod` uses this for a pod that runs, has preempted or has ended.
 A decision does not record why it was made. To find that out, its step is run again on a copy of the run.
+`replay_decision` does that, and its `story` has all that the cycle looked at.
+In a decision, `by` is the pod for which a victim is preempted, and `placeholder` is the one that `pod` replaces.
 """
 
 from attrs import evolve

@@ -3,6 +3,7 @@
 The recorder of a cycle calls these functions. A *candidate* here is a running pod that may be a victim.
 A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
 `search.victims` are the chosen pods, and `search.listed` are the pods that they were chosen from.
+`search.for_quota` is true if the ask is above its leaf's headroom. Otherwise no node had room for it.
 """
 
 from collections.abc import Iterator

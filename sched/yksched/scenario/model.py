@@ -64,6 +64,7 @@ class Scenario:
         configs = [self.config, self.rollout]
         for event in self.events:
             if isinstance(event.change, Reconfigure):
+                # An unbuildable config is one that is refused for a placement rule. Release 1.6 still takes its limits.
                 configs += [event.change.config, event.change.unbuildable_config]
         return [config for config in configs if config is not None]
 

@@ -1,7 +1,7 @@
 """Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it.
 
 They come from the option `--set`. Each path leads to a `Target`, which parses the value and changes a `Draft`.
-The draft collects all changes, and the new scenario is then made from it.
+A *draft* here is an editable copy of the scenario's settings. The new scenario is made from it after all changes.
 """
 
 from collections.abc import Iterable, Mapping

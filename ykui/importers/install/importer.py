@@ -17,12 +17,12 @@ from ykui.importers.recognising import may_be_part_of_an_install
 
 
 class InstallImporter:
-    """An `Importer`, as draft.py describes it.
+    """An `Importer`: `take` keeps what it can use of each source, and `add_to` then puts it all into the draft.
 
     An install may be spread over several files, and may stand in one file with other Kubernetes objects.
     """
 
-    shares_sources = True
+    shares_sources = True  # A source that it takes is still offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._bare_configs: list[ConfigSource] = []

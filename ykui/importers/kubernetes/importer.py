@@ -2,6 +2,7 @@
 
 `kinds.py` has three sorts of object, and they are read in this order. First come those that describe the cluster. Then
 come *wrappers*, which make other objects, as a CronJob does. Last come *workloads*, which make pods.
+A `Typed` is an object with its API group and its kind. It becomes a `Manifest` if that kind has a reader.
 """
 
 from collections.abc import Iterator
@@ -37,9 +38,12 @@ _DEEPEST_WRAPPING = 5
 
 
 class KubernetesImporter:
-    """An `Importer`, as draft.py describes it. A spark-submit command counts as a workload."""
+    """An `Importer`: `take` keeps what it can use of each source, and `add_to` then puts it all into the draft.
 
-    shares_sources = True
+    A spark-submit command counts as a workload.
+    """
+
+    shares_sources = True  # A source that it takes is still offered to the importers after it.
 
     def __init__(self, options: Options) -> None:
         self._manifests: list[Manifest] = []  # The objects of the kinds that have a reader.
@@ -93,6 +97,7 @@ class KubernetesImporter:
         else:
             manifests = _without_repeats(self._manifests)
             _describe(cluster, manifests)
+        # An object and its owner may both be given. `without_doubles` sees to it that their pods are made only once.
         workloads = list(without_doubles([each for each in manifests if _kind(each) in WORKLOAD_KINDS], draft.notes))
         for each in manifests:
             if _kind(each) in WRAPPER_KINDS:

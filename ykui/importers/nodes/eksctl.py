@@ -3,6 +3,7 @@
 The importer of nodes calls `read_cluster_config`. Each group becomes a `PoolPlan`, from which pools are made later.
 An `Item` is false if its value is absent. `item.number(default)` reads it as a whole number.
 `exactly(key)` does not check for typing mistakes, because instanceType and instanceTypes are both valid keys.
+`_FIELDS` names the fields that are read, and the harmless ones. `report_others` lists any other as left out.
 """
 
 from attrs import evolve

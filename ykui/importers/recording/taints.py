@@ -24,6 +24,7 @@ def taints_run_under(recording: Recording) -> Iterator[tuple[RecordedPod, tuple[
     for pod in recording.pods:
         if pod.node is None or pod.started_at is None:
             continue
+        # The details at the pod's start. If the node's were first recorded later than that, those first ones are used.
         details = recording.timeline(Topic.NODE_DETAILS, pod.node).at_or_first(pod.started_at)
         if details and details["taints"]:
             yield pod, lasting_taints(details)

@@ -105,6 +105,7 @@ class Replay(RecordingFeed):
         match command:
             case commands.Step(rows) if rows:
                 self._go_to_row(self._shown + rows)
+            # A place on the screen's line of time, which is `width` columns wide and covers the whole recording.
             case commands.GoToColumn(column, width):
                 self._go_to_time(self._extent.time_at(column, width))
             case commands.GoTo(goal) if goal == END:

@@ -1,4 +1,7 @@
-"""Draws the row of boxes under the header. Each box is a card: a figure with a sparkline of its recent values."""
+"""Draws the row of boxes under the header. Each box is a card: a figure with a sparkline of its recent values.
+
+A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
+"""
 
 from itertools import zip_longest
 

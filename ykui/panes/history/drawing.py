@@ -2,6 +2,8 @@
 
 From the top come a title, the usage and the waiting pods of each queue, the nodes, the time axis, and some notes.
 A *band* is the data of one queue in one run. A *cell* is one character with its tone.
+A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
+A band's lists have one value for each column of the screen. Only the first `known_columns` are worked out so far.
 """
 
 from collections.abc import Iterable

@@ -1,6 +1,7 @@
 """The sentences under the History tab's chart, about the chosen queue.
 
 The tab's request calls these functions. Each *note* is one line, as a list of texts with their tones.
+`Steps` is a number that changes over time, and `at(time)` gives its value. It is not about the steps of a run.
 """
 
 from collections.abc import Mapping, Sequence
@@ -43,7 +44,7 @@ def _labelled(source: Source, parts: list[Toned]) -> list[Toned]:
 
 
 def state_note(source: Source, path: str, resource: str, time: int) -> list[Toned]:
-    """Such as "96 cpu in use (guarantee 192, max 320), 6 pods wait: no_node"."""
+    """Such as "96 cpu in use (guarantee 192, max 320), 6 pods pending: no_node"."""
     queue = source.queue(path)
     if time > source.known_until:
         return _labelled(source, [Toned("This moment has not been worked out.", Tone.DIM)])

@@ -2,6 +2,7 @@
 
 The map is a grid of *cells*. A cell is a node's bar with its name, or only the bar, or one character for several nodes.
 A queue's *mark* is its letter with its colour.
+A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
 """
 
 import math

@@ -1,6 +1,7 @@
 """Reads the data of the Map tab: how much of one resource each queue holds on each node, and what is free.
 
 This runs in the worker thread. `MapDrawing` draws the `NodeMap` that results.
+The worker calls `from_run` for a simulated run, and `from_cluster` for a real cluster, live or recorded.
 """
 
 from collections import Counter

@@ -1,4 +1,7 @@
-"""The rows and columns of the Nodes tab. The tab's request makes the records, and calls `node_table`."""
+"""The rows and columns of the Nodes tab. The tab's request makes the records, and calls `node_table`.
+
+When the table is too wide, the column with the highest `drop_rank` is left out first. One without a rank always stays.
+"""
 
 from attrs import frozen
 

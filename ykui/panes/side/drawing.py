@@ -1,6 +1,7 @@
 """Draws the lines of the side pane: those of an explanation, or those of the overview of the cluster.
 
 `SidePane` calls the public functions, and the Stats tab also uses them to draw an explanation.
+A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
 """
 
 from ykui.panes.base.charts import count_bar, level, usage_bar

@@ -39,6 +39,7 @@ def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
 def _message(answer: PodAnswer, remedies: Remedies) -> str:
     """The main sentences of the explanation, as one text."""
     sentences = [headline(answer), *quirk_lines(answer.finding.quirks)]
+    # `growth` says whether the autoscaler will add a node for the pod.
     if answer.growth:
         sentences += growth_lines(answer.growth, answer.pod) + quirk_lines(answer.growth.quirks)
     status, gang = answer.preemption, answer.gang

@@ -2,6 +2,7 @@
 
 A *layer* is one ConfigMap. A *stray* is a queue config in a place where YuniKorn does not look.
 The *policy group* is the setting that names the key with the queues. By default that key is queues.yaml.
+A `Search` goes through the documents, and collects the layers, the strays and the versions that it finds in them.
 """
 
 from collections.abc import Iterable, Mapping

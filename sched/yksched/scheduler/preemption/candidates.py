@@ -33,6 +33,7 @@ def pods_in(leaf: Queue) -> Iterator[Ask]:
         yield from app.placeholders.values()
         if app.running:
             yield from [ask for ask in app.asks.values() if ask.started and not ask.template.placeholder]
+            # `forgotten` has the real pods that started although their asks were no longer in `asks`.
             yield from [ask for ask in app.forgotten if ask.started]
 
 
@@ -100,6 +101,7 @@ class Candidates:
         """Victims outside a full queue would not help the ask."""
         if queue.rules.only_exact_maximum_fences:
             return queue.maximum is not None and nonzero(queue.maximum) == nonzero(queue.usage)
+        # It is full if the ask would take it above its ceiling. `covers` is also false if there is no ceiling.
         return not covers(queue.ceiling(), total((queue.usage, self._ask.request)))
 
     def _descend(self, queue: Queue, priority: int, *, any_priority: bool) -> None:

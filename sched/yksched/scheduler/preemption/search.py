@@ -2,6 +2,10 @@
 
 An attempt runs a search, and then acts on its `stale`, `node` and `victims`.
 The search itself changes nothing, so `explain` can run one too, and read its steps.
+
+A `WorkingCopy` holds the queues' credits. `take(pod)` adds the pod's request to its own queue's credit, as if the pod
+had left. `give(pod)` takes that request off the asker's credit. `overdrawn` means that no guarantee covers the asker.
+`outweighs(need, got)` is YuniKorn's test for "not enough yet". `pruning` has shortcuts, which change no result.
 """
 
 from functools import cached_property

@@ -48,6 +48,7 @@ class NodeWalker:
         """The index of the first open node with no veto, or the number of open nodes if there is none."""
         nodes, template = self._nodes, ask.template
         shape = template.shape
+        # With `max_per_node`, a node's answer depends on more than the shape, so nothing can be remembered.
         if not self._remember or template.max_per_node:
             return nodes.first_to_take(ask)
         if shape in self.watch.shapes:
@@ -75,6 +76,7 @@ class NodeWalker:
     def node_to_reserve(self, shape: Shape) -> Node | None:
         """Of the open nodes that are large enough, the first with the lowest slack. None if there is no such node."""
         nodes = self._nodes
+        # `unreserved_version` goes up when a node changes, unless that node is reserved after the change.
         if self._by_slack_version != nodes.unreserved_version or not self._remember:
             self._by_slack_version = nodes.unreserved_version
             self._by_slack.clear()

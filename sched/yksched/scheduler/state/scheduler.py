@@ -75,7 +75,7 @@ class Scheduler:
     nodes: NodeCollection = field(init=False)
     ledgers: Ledgers = field(init=False)
     apps: dict[str, App] = field(factory=dict)
-    reservations: dict[str, Ask] = field(factory=dict)
+    reservations: dict[str, Ask] = field(factory=dict)  # The asks that have reserved a node, by their names.
     gangs: int = 0  # Apps that hold a placeholder.
     pending_members: int = 0  # Pending real pods that have a task group.
 

@@ -109,6 +109,7 @@ def _apps_with_one_id(
         # The builder gives no gang to an app whose pods have nodes. So the nodes are removed here.
         as_created = [evolve(by_manifest[manifest], node=None) for manifest in life]
         app = builder.without_pods(Members(members.id, as_created))
+        # `with_victims_found` treats a pod as preempted if it was deleted as it ran, and was replaced at once.
         yield observed_app(app, with_victims_found(list(life.values()), notes))
 
 

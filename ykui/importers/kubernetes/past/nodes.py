@@ -1,6 +1,7 @@
 """When each node joined, was cordoned and left, as far as its last state and its pods show that.
 
 `apps.py` adds this to the history of the pods that kubectl listed. Times are milliseconds of the wall clock.
+A `Sighting` is the last state in which kubectl showed an object, and `seen_at` is the time of that state.
 """
 
 from collections.abc import Iterable, Sequence

@@ -2,6 +2,7 @@
 
 Every reader of a Spark job asks a `SparkConf` for its pods' requests. Memory is in bytes.
 The *overhead* is the memory that a pod asks for beyond the Java heap. Names in brackets are those of Spark's code.
+An `Item` is one value of the input. `item.read(parse, default)` parses it, or gives the default if it is absent.
 """
 
 import math

@@ -5,6 +5,7 @@ unable to use the pods' nodes. The import keeps these faults, because the user n
 
 `spec` is the spec of a SparkApplication, and `own` is its part for the driver or for the executors.
 An `Item` is false if its value is absent. `exactly(key)` gives a value without a check for typing mistakes in the key.
+`item.read(parse, default)` parses the value, or gives the default if it is absent. `holding(data)` makes a new item.
 """
 
 import re

@@ -3,6 +3,7 @@
 `kinds.py` names `read_deployment` as the reader. The sizes follow the operator's FlinkConfigBuilder.
 An `Item` is false if its value is absent, so `a or b` gives the first one that is present.
 `item.holding(data)` is an item with other data at the same place. `exactly(key)` does not check for typing mistakes.
+`choice(default, other)` gives the value, which must be one of those words. If it is absent, it gives the first.
 """
 
 import re
