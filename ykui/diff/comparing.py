@@ -1,6 +1,8 @@
 """Runs the two sides of a comparison, and finds the causes of their difference.
 
 `ykui diff` calls `compare_traces` or `compare_scenarios`, and prints the `Report` that it gets.
+That holds both runs, their divergence, and the apps that gain or lose.
+A *trial* here is a further run: the first side with only one of the changes, or the second side without it.
 """
 
 import shlex

@@ -1,6 +1,8 @@
 """Quick checks of a source, which tell whether an importer may want it. Only then is that importer's code loaded.
 
 `registry.py` says which check belongs to which importer.
+`readable_items` gives a source's YAML or JSON documents, or none if it cannot be parsed.
+`whole_items` also accepts JSON that is cut off, and gives the documents that are complete.
 """
 
 import re

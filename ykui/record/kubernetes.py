@@ -1,6 +1,7 @@
 """Watches pods, nodes and priority classes through the user's kubeconfig, for `ykui record --kubernetes`.
 
 Kubernetes tells more than a state dump does, such as tolerations, and the watching costs the scheduler nothing.
+A *description* holds those facts for one object, such as a pod's selectors or a node's labels and taints.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""The machine-readable outputs of `ykui sweep`: its table as JSON or CSV, and its best scenario as a file."""
+"""The machine-readable outputs of `ykui sweep`: its table as JSON or CSV, and its best scenario as a file.
+
+A `Row` is one combination of values. It *qualifies* if its runs meet the sweep's conditions, and `reason` says why not.
+It is `refused` if it cannot be run. Its `figures` each have a low, a middle and a high value over the variants.
+"""
 
 import csv
 import io

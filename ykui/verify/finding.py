@@ -1,4 +1,7 @@
-"""Works out which scenarios the arguments of `verify` mean, and where their goldens are."""
+"""Works out which scenarios the arguments of `verify` mean, and where their goldens are.
+
+The *shipped* scenarios are the examples that come with ykui. A user can give one by its name, in place of a path.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -2,7 +2,8 @@
 
 The actions on the agenda call `submit`, `arrive`, `end_as_planned` and `kill`.
 After each step that decides anything, the simulation calls `react`, which plans what follows, such as a pod's end.
-To *plan* is to put an action on the agenda. A `spec` is the entry of the scenario for an app or a group of pods.
+To *plan* is to put an action on the agenda. Actions that are due at the same time run in the order of their `Rank`.
+A `spec` is the entry of the scenario for an app or a group of pods.
 A group's `spec.after` names a group that must start before it. Its `spec.until` names one whose end also ends it.
 """
 
@@ -166,7 +167,7 @@ class Workload:
         """When a pod whose time of creation is known reaches the scheduler."""
         created_at = group.created_at(number)
         assert created_at is not None
-        return created_at + group.spec.age_of(number)
+        return created_at + group.spec.age_of(number)  # A pod with an age was created that long before it arrives.
 
     def plan_arrival(self, job: Job, group: Group, number: int, time: int) -> None:
         rank = Rank.PINNED_ARRIVAL if job.spec.pinned and time == 0 else Rank.ARRIVAL
@@ -184,7 +185,7 @@ class Workload:
     def plan_end(self, ask: Ask, delay: int) -> None:
         """This replaces any earlier plan for the pod's end."""
         time = self.ends[ask.name] = self.scheduler.now + delay
-        self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
+        self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))  # With 0 for all, ties go by the name of the pod.
 
     def told_to_leave(self, ask: Ask) -> None:
         """A running pod ends after its grace period. One that has not started is deleted at once."""

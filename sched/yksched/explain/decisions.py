@@ -32,13 +32,13 @@ class DecisionStory:
 
     decision: Decision
     companions: tuple[Decision, ...]  # The other decisions of the same action or cycle.
-    choice: Choice | None = None  # For an allocation, a reservation or a swap.
-    eviction: Eviction | None = None  # For a preemption.
+    choice: Choice | None = None  # For an allocation, a reservation or a swap: why this pod and this node.
+    eviction: Eviction | None = None  # For a preemption: who needed the room, or which maximum was enforced.
     admission: Admission | None = None  # For an accepted app, as is the next field.
     other_queue: OtherQueue | None = None
     rejection: Rejected | None = None  # For a rejected app.
     gang: Gang | None = None  # For a placeholder that expires, or an app whose state changes.
-    growth: Growth | None = None  # For a pod that is marked.
+    growth: Growth | None = None  # For a pod that is marked: whether the autoscaler will add a node for it.
     pool_node: PoolNode | None = None  # For a node that the autoscaler adds or removes.
     problems: tuple[Problem, ...] = ()  # For a config that was refused.
 
@@ -66,7 +66,7 @@ class Divergence:
 
 
 def explain_decision(history: History, index: int) -> DecisionStory:
-    """Explains the decision with this index, counted from 0."""
+    """Explains the decision with this index, counted from 0. Its step is run again on a copy, to see what happened."""
     decision = history.decisions[index]
     replay = replay_decision(history, index)
     story = DecisionStory(decision, tuple(each for each in replay.story.decisions if each != decision))

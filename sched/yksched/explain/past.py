@@ -1,4 +1,7 @@
-"""Why a decision was made: its step is run again on a copy, while a recorder watches."""
+"""Why a decision was made: its step is run again on a copy, while a recorder watches.
+
+The recorder gives a `CycleStory`: the leaves, apps and asks that the step visited, in order, and its decisions.
+"""
 
 from attrs import frozen
 

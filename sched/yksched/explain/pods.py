@@ -1,6 +1,8 @@
 """Why a pod waits, runs where it does, or has ended.
 
 `explain_pod` finds the pod's state, and gathers the facts for that state into one `PodAnswer`.
+`Blockers` finds what stops a pending ask now. `PodPast` reads the decisions that name a pod, to tell its start or end.
+The finding `InLine` means that no check stops the pod. It is `starved` if no cycle will ever reach it.
 """
 
 from attrs import evolve

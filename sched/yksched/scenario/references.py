@@ -1,6 +1,7 @@
 """Checks across a scenario's entries: its size, that names are unique, and that what is named exists.
 
 The reader calls `check_references` once each entry has been read without a fault. What is wrong goes into the report.
+A group's `after` names a group that must start before it. Its `until` names one whose end also ends it.
 """
 
 from collections.abc import Collection, Iterable

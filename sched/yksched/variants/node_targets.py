@@ -1,7 +1,8 @@
 """The overrides whose path begins with `nodes.`.
 
 `with_overrides` calls `node_target` for a path such as `nodes.gpu.count`.
-It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
+It gets a `Target`: a function that parses the new value, and one that sets it in a `Draft`.
+That collects the changes of all overrides, so that they can be validated together.
 A path that names no setting raises ValueError.
 """
 

@@ -1,4 +1,4 @@
-"""The parts that a report is made of. They hold plain text, and can be shown in a terminal or as Markdown."""
+"""The parts of the output of `ykui diff`. They hold plain text, and can be shown in a terminal or as Markdown."""
 
 from collections.abc import Sequence
 

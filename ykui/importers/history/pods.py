@@ -1,7 +1,9 @@
 """Plans the scenario's pod for each `Work` of a history: when it arrives, and how long it runs.
 
 `apps.py` makes a `Planner` for each app of a history, and `groups.py` folds the planned pods into groups.
-A `Work` is one real pod, together with any pods that took its place after it was lost. Times are milliseconds.
+A `Work` is one real pod, together with any pods that took its place after it was lost.
+Its `attempts` are all those pods, in order. A pod's `fate` says what became of it.
+STILL_THERE means that it ran or waited when the history ended. Times are milliseconds.
 """
 
 from collections.abc import Hashable, Mapping

@@ -32,7 +32,7 @@ class Story:
 
     def _fill_rows(self, recording: Recording) -> None:
         """Turn the events into numbered decisions, and put each gap between them at its time."""
-        translator = Translator()
+        translator = Translator()  # It reads YuniKorn's events. It must first be told each pod's name and node.
         for pod in recording.pods:
             known = translator.pods.get(pod.key, pod.app or "")
             known.name = pod.name or ""

@@ -1,4 +1,8 @@
-"""Draws the pane beside the table. It shows an explanation, or else an overview of the cluster."""
+"""Draws the pane beside the table. It shows an explanation, or else an overview of the cluster.
+
+Its data is a `Side`, which has nothing to do with the sides of `ykui diff`. It holds the explanation or the overview
+as its `content`, with any remedies for a pod. For an app it has a `life`: a bar for each of its pods.
+"""
 
 from functools import lru_cache
 

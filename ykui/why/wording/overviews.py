@@ -1,7 +1,7 @@
 """Describes the state of a queue, an app or a node at one moment of a run.
 
 `ykui why` and the debugger call the three functions that end in `_explanation`. They read the simulation as it is now,
-and do not advance it.
+and do not advance it. `section` gives a list with one section, or an empty list if there are no lines.
 """
 
 from collections.abc import Iterable

@@ -83,6 +83,7 @@ class ShimWorkload(Workload):
             super().plan_run(job, group, ask)  # For a pod with `until`, `group_done` plans the end.
 
     def plan_end(self, ask: Ask, delay: int) -> None:
+        """Pods that are due to end at the same time end in the order in which they started."""
         time = self.ends[ask.name] = self.scheduler.now + delay
         self.agenda.plan(time, Rank.POD_END, PodEnd(self.start_turns[ask.name], ask.name))
 

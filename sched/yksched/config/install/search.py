@@ -1,7 +1,8 @@
 """Looks through YAML documents for the parts of an install, wherever other tools have put them.
 
 `find_install` adds each document to a `Search`, and then reads what was found.
-Each of YuniKorn's ConfigMaps, and each set of Helm values, gives one *layer* of keys.
+YuniKorn reads two ConfigMaps: yunikorn-defaults and yunikorn-configs. Each, and each set of Helm values, gives one
+*layer* of keys. The layers are merged later. An `Entry` is one key, with its text and its place in the file.
 """
 
 from typing import NamedTuple

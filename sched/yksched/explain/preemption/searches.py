@@ -1,6 +1,8 @@
 """Describes one search for victims: where it looked, which pods and nodes it could use, and what it found.
 
-prospects.py runs a search and passes it here. Each `_with_...` function adds some facts to the `Preemption`.
+prospects.py runs a search and passes it here. The result is a `Preemption`: the facts that say whether preemption
+helps the pod, and if not, why. Each `_with_...` function adds some of them.
+A `WorkingCopy` is a fresh copy of all usage, from which credit is worked out.
 A *candidate* here is a running pod that may be a victim. The *scope* is the queue inside which victims are looked for.
 A *fence* is a queue with `preemption.policy: fence`, whose pods may not preempt outside it.
 """

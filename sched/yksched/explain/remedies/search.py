@@ -1,4 +1,8 @@
-"""Searches for remedies for one pod, in short slices and within a budget. The run itself is never changed."""
+"""Searches for remedies for one pod, in short slices and within a budget. The run itself is never changed.
+
+`WaitingPodSearch` tries the candidates, on copies of the run that `Forks` makes. This file gives it the time to do so.
+A `Work` is a generator that yields after each small piece of work, so that the search can pause there.
+"""
 
 from math import inf
 from time import perf_counter, thread_time
@@ -69,5 +73,6 @@ class RemedySearch:
         """Looks for remedies, and then for quirks that harm the pod and that a later release has fixed."""
         yield from self._remedies.run(self._budget.share(_SHARE_FOR_REMEDIES))
         cut_short = self._budget.meter.ran_out
+        # `in_time` is the simulated time by which a remedy must start the pod. It is the deadline for a fix too.
         fixes = yield from later_fixes(self._scenario, self._pod, self._fate, self._remedies.in_time, self._budget)
         self._final_result = evolve(self._remedies.result, done=True, cut_short=cut_short, later_fixes=fixes)

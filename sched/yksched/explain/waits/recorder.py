@@ -2,6 +2,7 @@
 
 The recorder notes when each pod arrives, starts and ends. Its `Sampler` notes what holds the pending ones.
 The result is a `WaitProfile`, which says where the waiting went.
+An app's `gathering` is a timeline of the holds of its gang. The hold `IN_SHIM` means that the shim still has the pods.
 """
 
 from itertools import takewhile

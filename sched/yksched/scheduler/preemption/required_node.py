@@ -18,6 +18,7 @@ def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
     if cycle.observer:
         cycle.observer.node_cleared(ask, node, victims)
     for victim in victims:
+        # If a victim is not counted, its queues do not learn that its room will come free.
         uncounted = cycle.scheduler.rules.hidden_victim_is_not_counted and _is_hidden(victim)
         preempt(cycle.scheduler, victim, ask, counted=not uncounted)
         ask.has_preempted = True
@@ -61,6 +62,7 @@ def least_protected_first(pod: Ask) -> tuple[int, int, int, int, str]:
 def _is_candidate(pod: Ask, ask: Ask) -> bool:
     if pod.template.priority > ask.template.priority:
         return False
+    # A `released` pod is a placeholder that has expired, or was chosen for a swap.
     if pod.released and not pod.preempted and pod.app.queue.rules.daemon_preempts_leaving_placeholder:
         return overlap(pod.request, ask.request)
     return may_be_victim(pod, ask.request)

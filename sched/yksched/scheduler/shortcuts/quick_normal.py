@@ -2,6 +2,7 @@
 
 run_cycle.py calls `quick_normal_pass`. In a full cluster most leaves are stuck: no pod can start or reserve a node.
 Such a leaf is not visited. Its tried counts are added up, and only its due attempts at preemption are made.
+`make_due_attempts` stops before an attempt that may succeed, and returns False. The leaf then needs a real visit.
 """
 
 from yksched.scheduler.cycle import Cycle, Pass

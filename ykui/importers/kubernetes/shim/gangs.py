@@ -2,6 +2,7 @@
 
 The *terms* are whether the gang is hard, and its timeout in milliseconds. `subject` is the app that a remark names.
 When the timeout ends before the gang has gathered, a *hard* gang fails, and a soft one goes on as an ordinary app.
+`go_json` reads the JSON in an annotation as strictly as the shim does, and raises InputError for what it would refuse.
 """
 
 import re

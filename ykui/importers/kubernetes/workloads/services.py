@@ -1,6 +1,7 @@
 """Reads the objects whose pods never end, such as Deployments, StatefulSets and DaemonSets, and gives those pods.
 
-`kinds.py` names the two readers.
+`kinds.py` names the two readers. Each gives `Pods`: one group of the scenario, with its labels and annotations.
+The `Cluster` holds the draft, and what a reader may look up, such as the priority classes.
 """
 
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from ykui.importers.kubernetes.pods.making import Pods, make_pods
 from ykui.importers.kubernetes.pods.template import read_template
 from ykui.importers.kubernetes.workloads import RUNS_FOR_EVER
 
+# The fields that are read, and those that do not affect scheduling. `report_others` lists the rest as left out.
 _FIELDS = KnownFields(
     "replicas template podManagementPolicy volumeClaimTemplates",
     harmless="""selector strategy updateStrategy minReadySeconds revisionHistoryLimit progressDeadlineSeconds

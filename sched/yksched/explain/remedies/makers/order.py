@@ -1,6 +1,8 @@
 """Candidates that make the scheduler try the pod before its rivals. Then less room must be added for those.
 
 The search for remedies calls `go_first` and `go_first_and_add_room` with the situation of a waiting pod.
+A `Candidate` comes in sizes, which count nodes, or pods to make room for. Its `of_size` gives the changes for a size.
+With `Timing.NOW` they are tried only at the time that the user asked about, and not earlier.
 """
 
 from collections.abc import Iterator

@@ -4,6 +4,7 @@ The search for remedies calls `raise_user_limit` for a pod that such a limit sto
 Each candidate comes in sizes. Size 1 makes room for the pod alone, and each further size for one more rival.
 An *entry* is one item of a queue's `limits` in the config. It names users or groups, and `ANYONE` is the name "*".
 A `Record` has the owner's usage and limit in one queue.
+The `Situation` describes the waiting pod. Its `needs` are the pod's own ask, or all the asks that its gang lacks.
 """
 
 from collections.abc import Iterator

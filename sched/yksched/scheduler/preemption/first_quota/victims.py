@@ -1,6 +1,8 @@
 """The choice of victims for quota preemption, which quota.py calls in a release with Quirk.QUOTA_OVERSHOOTS.
 
 The victims can add up to more than the amount that must go.
+`outweighs(a, b)` is upstream's test that `a` is more than `b`. It is false as soon as `b` has more of any one type
+that both name, even if `b` has less of all the others.
 """
 
 from yksched.resources import Resource, add_to, outweighs, take_from, within
