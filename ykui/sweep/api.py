@@ -39,7 +39,8 @@ def sweep(
     """Run a scenario for each combination of `values`. The keywords are the options of `ykui sweep`.
 
     `values` has the values to try for each setting, such as {"nodes.gpu.count": "6..12"}.
-    `require` has the conditions that a run must meet, and `minimize` names the figure that chooses the best run.
+    `require` has the conditions that a run must meet, such as "p95<5m".
+    `minimize` names the figure that chooses the best run.
     `repeat` is the number of variants of each combination, and `budget` limits the number of combinations.
     `jobs` is the number of local processes. `dask` is the address of a Dask cluster to use in their place.
 

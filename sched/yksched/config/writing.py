@@ -73,7 +73,8 @@ def _unquoted(text: str, key: str, table: str) -> Any:
         if key in _FLAGS and table not in TEXT_TABLES:
             return scalars.flag(text)
     except ValueError:
-        pass
+        pass  # The value is not valid. It is written as it was, so that reading it again gives the same problem.
+    # All other values keep their exact text: 12 is written as the number 12, but 010 and true stay strings.
     return number_or_text(text)
 
 

@@ -20,7 +20,6 @@ _SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
 # so Textual, the screen's library, would wait 100 ms for more. This longer form of Esc needs no such wait.
 _ESCAPE = "\x1b[27u"
 _ENTER = "\r"
-_DOWN = "\x1b[B"
 
 # The key of each tab, with a text that the tab shows only once the worker has answered.
 _TABS = {
@@ -28,7 +27,7 @@ _TABS = {
     "3": "guar",
     "4": "state",
     "5": "reason",
-    "6": "notes",
+    "6": "node-0 ",
     "7": "cycles so far",
     "8": "pods waiting",
     "9": "cpu on 125 nodes",
@@ -83,7 +82,7 @@ class KeysOnFullDay(Operation):
         self._press(_ENTER, "clears the filter")
         self._press(_ESCAPE, "no_node")
         self._press("?", "Pause or play")
-        self._press(_ESCAPE, "│")
+        self._press(_ESCAPE, "ykui cycle time")  # The help has covered this.
         self._press("8", _TABS["8"])
         self._press("l", " at ")
         self._press("i", "─")
