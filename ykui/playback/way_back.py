@@ -56,9 +56,9 @@ class WayBack:
         history = self._history
         if shown <= _DECISIONS_BEHIND or len(history.simulation.workload.pods) > _MOST_PODS_FOR_SPARES:
             return
-        # `history.ticks[n - 1]` is the tick that made decision n. Each goal is one tick before a decision.
-        behind = Goal("tick", history.ticks[shown - 1 - _DECISIONS_BEHIND] - 1)
-        one_step_back = Goal("tick", history.ticks[shown - 2] - 1)
+        latest = shown - 1  # The index of the decision at which the cursor stands.
+        behind = history.just_before(latest - _DECISIONS_BEHIND)
+        one_step_back = history.just_before(latest - 1)
         history.spares = history.spares_for(one_step_back)  # Drop the spares that are of no use here.
         for index in range(_SPARE_COUNT):
             if not keep_going():
@@ -120,9 +120,9 @@ class _Stretch:
             self._simulation = self.start.restore()
             free_when_unused(self._simulation)  # Its apps and queues are emptied once nothing uses the copy.
         goal = Goal("tick", until_tick)
-        while keep_going() and goal.cycles_to_go(self._simulation):
+        while keep_going() and (cycles := goal.cycles_to_go(self._simulation)):
             began = perf_counter()
-            self._simulation.step(None, goal.cycles_to_go(self._simulation))
+            self._simulation.step(None, cycles)
             self._work_since_checkpoint += perf_counter() - began
             if self._work_since_checkpoint > self._gap:
                 self._add_checkpoint(self._simulation)

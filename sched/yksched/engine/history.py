@@ -157,6 +157,10 @@ class History:
             simulation.step(None, most)
         return simulation
 
+    def just_before(self, index: int) -> Goal:
+        """The moment just before the step that made `decisions[index]`."""
+        return Goal("tick", self.ticks[index] - 1)
+
     def restore_before(self, goal: Goal) -> Simulation:
         """A new copy of the run, at the latest checkpoint from which the goal can be reached.
 

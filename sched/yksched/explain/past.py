@@ -32,8 +32,7 @@ class SuccessfulSearch:
 
 def before_decision(history: History, index: int) -> Simulation:
     """A copy of the run just before the step that made this decision, with the clock at the time of that step."""
-    # `ticks` has, for each decision, the tick of the step that made it.
-    simulation = history.fork(Goal("tick", history.ticks[index] - 1))
+    simulation = history.fork(history.just_before(index))
     simulation.wind_clock()
     return simulation
 

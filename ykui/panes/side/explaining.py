@@ -58,7 +58,7 @@ def _just_before(scene: RunScene, subject: Subject) -> Goal:
     if subject.kind == "cycle":
         # The replay starts when `number - 1` cycles are done. A spare is used only if it stands before that goal.
         return Goal("cycle", number - 2)
-    return Goal("tick", scene.history.ticks[number - 1] - 1)  # One tick before the step that made the decision.
+    return scene.history.just_before(number - 1)
 
 
 def pod_question(scene: RunScene, subject: Subject) -> PodQuestion:

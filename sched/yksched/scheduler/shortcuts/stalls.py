@@ -8,7 +8,9 @@ The leaf's memo keeps them, and memos.py throws a stall away when an app changes
 
 from __future__ import annotations
 
-from yksched.resources import Resource, raise_to, within
+from functools import reduce
+
+from yksched.resources import Resource, common_part, raise_to, within
 from yksched.scheduler.shortcuts.batches import Batch, ReservedBatch
 from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.node_sizes import SizeClass
@@ -110,4 +112,4 @@ def _smallest(requests: list[Resource]) -> Resource:
     """The least of each type among the requests. If this is not within a headroom, none of the requests is."""
     if not requests:
         return {}
-    return {name: min(request.get(name, 0) for request in requests) for name in requests[0]}
+    return reduce(common_part, requests)
