@@ -4,7 +4,6 @@ import ast
 import re
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
@@ -19,21 +18,17 @@ SOURCES = {
 LAYERS = [
     "ykui.cli",
     "ykui.bench",
-    "ykui.app",
-    "ykui.panes",
-    "ykui.record",
+    "ykui.tui",
     "ykui.live",
     "ykui.report",
     "ykui.playback",
     "ykui.importers",
-    "ykui.recording",
+    "ykui.observed",
     "ykui.check",
     "ykui.sweep",
     "ykui.diff",
-    "ykui.verify",
-    "ykui.run",
-    "ykui.why",
     "ykui.console",
+    "ykui.wording",
     "yksched.explain",
     "yksched.results",
     "yksched.engine",
@@ -47,9 +42,9 @@ LAYERS = [
     "yksched.rules",
 ]
 ONLY_IN = {
-    "textual": ("ykui.app", "ykui.panes"),
-    "rich": ("ykui.app", "ykui.panes", "ykui.console.progress"),
-    "httpx": ("ykui.live",),
+    "textual": ("ykui.tui",),
+    "rich": ("ykui.tui", "ykui.console"),
+    "httpx": ("ykui.observed",),
 }
 
 
@@ -62,8 +57,6 @@ def imports(source):
 
 
 def layer(module):
-    if module.endswith(".command"):  # A command puts the parts together, so it may import any of them.
-        return None
     return next((number for number, package in enumerate(LAYERS) if f"{module}.".startswith(f"{package}.")), None)
 
 
@@ -79,21 +72,6 @@ def test_imports_point_one_way():
     assert wrong == []
 
 
-def test_ykui_uses_only_the_public_names_of_the_simulator():
-    """It imports from a package that lists its names, or from a small module directly in yksched."""
-    simulator = ROOT / "sched/yksched"
-    packages = {".".join(stub.parent.relative_to(ROOT / "sched").parts) for stub in simulator.rglob("__init__.pyi")}
-    small_modules = {f"yksched.{path.stem}" for path in simulator.glob("*.py")}
-    wrong = []
-    for module, source in SOURCES.items():
-        used = [name.rpartition(".") for name in imports(source) if name.startswith("yksched.")]
-        for origin, _, name in used:
-            is_public = origin in small_modules or (origin in packages and name in import_module(origin).__all__)
-            if module.startswith("ykui") and not is_public:
-                wrong.append((module, origin, name))
-    assert wrong == []
-
-
 def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
     deciding = {module: source for module, source in SOURCES.items() if module.startswith("yksched.scheduler")}
     assert [
@@ -102,19 +80,18 @@ def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
     assert not any(isinstance(node, ast.Global) for source in SOURCES.values() for node in ast.walk(ast.parse(source)))
 
 
-@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importers", "diff", "live", "bench"])
+@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importing", "diff", "attach", "bench"])
 def test_a_headless_command_loads_no_textual(command):
-    code = f"import sys, ykui.cli.running, ykui.{command}.command; print('textual' in sys.modules)"
+    code = f"import sys, ykui.cli.commands, ykui.cli.{command}; print('textual' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_a_plain_run_loads_no_code_that_it_does_not_need():
     """That is what keeps the start quick."""
     code = (
-        "import sys; from ykui.cli.running import run_command_line; sys.argv[1:] = ['run', 'pod-slots']\n"
+        "import sys; from ykui.cli.commands import run_command_line; sys.argv[1:] = ['run', 'pod-slots']\n"
         "run_command_line(); print(*sys.modules, file=sys.stderr)"
     )
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.split())
     assert "yksched.engine.simulation" in loaded
-    unneeded = {"rich", "yksched.explain", "yksched.trace", "yksched.scenario.writing", "ykui.run.as_json"}
-    assert not loaded & {*unneeded, "yksched.scheduler.preemption.search", "yksched.engine.cycle_log"}
+    assert not loaded & {"rich", "yksched.explain", "ykui.importers"}

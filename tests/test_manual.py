@@ -17,7 +17,7 @@ import pytest
 
 from tests.support.recorded import REST, ROOT
 from tests.support.recordings import recorded_night
-from ykui.bench.operations.terminal import Terminal
+from ykui.bench.screen import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,8 +1,40 @@
-"""A deterministic simulator of Apache YuniKorn's scheduling decisions. docs/python.md describes this API.
+"""A deterministic simulator of Apache YuniKorn's scheduling decisions. docs/python.md describes this API."""
 
-`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
-"""
+from yksched.config.editing import ConfigEditor
+from yksched.decisions import Decision, Op
+from yksched.engine.simulation import Simulation
+from yksched.errors import InputError
+from yksched.golden import Verification, assert_matches_golden, scenarios_in, verify
+from yksched.results.model import Result
+from yksched.results.sources import simulate
+from yksched.rules.releases import RELEASES
+from yksched.scenario.model import Scenario
+from yksched.scenario.reading import load_scenario, parse_scenario, scenario_from_data, validated
+from yksched.scenario.writing import scenario_to_data, scenario_to_yaml
+from yksched.trace import read_trace, write_trace
+from yksched.variants.overrides import with_overrides
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "RELEASES",
+    "ConfigEditor",
+    "Decision",
+    "InputError",
+    "Op",
+    "Result",
+    "Scenario",
+    "Simulation",
+    "Verification",
+    "assert_matches_golden",
+    "load_scenario",
+    "parse_scenario",
+    "read_trace",
+    "scenario_from_data",
+    "scenario_to_data",
+    "scenario_to_yaml",
+    "scenarios_in",
+    "simulate",
+    "validated",
+    "verify",
+    "with_overrides",
+    "write_trace",
+]

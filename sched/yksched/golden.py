@@ -4,15 +4,13 @@ from pathlib import Path
 
 from attrs import frozen
 
-from yksched.config.wrappers import find_config
+from yksched.config.loading import find_config
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError, Problem
 from yksched.reading.document import read_documents
-from yksched.rules import Rules
-from yksched.scenario.reader import is_scenario, load_scenario
-from yksched.trace.comparison import Comparison, compare
-from yksched.trace.files import is_trace_name, read_trace
-from yksched.trace.lines import to_line
+from yksched.rules.releases import Rules
+from yksched.scenario.reading import is_scenario, load_scenario
+from yksched.trace import Comparison, compare, is_trace_name, read_trace, to_line
 
 SCENARIO_SUFFIXES = (".yaml", ".yml")
 DECISIONS_OF_CONTEXT = 3  # The number of decisions that a failure message shows before the one that differs.

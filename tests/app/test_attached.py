@@ -4,10 +4,10 @@ from queue import SimpleQueue
 from tests.support.driving import driving, in_a_loop
 from tests.support.server import Night
 from yksched import Simulation, load_scenario
-from ykui.live.client import Client
-from ykui.live.feed.monitor import Monitor
-from ykui.live.feed.pending import pending_pods
+from ykui.live.monitor import Monitor
 from ykui.live.polling import Poller
+from ykui.live.scene import pending_pods
+from ykui.observed.client import Client
 
 
 class Stepped(Poller):

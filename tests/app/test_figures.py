@@ -6,7 +6,7 @@ from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
 from tests.support.recorded import ROOT
 from yksched import load_scenario
-from yksched.engine.history import END
+from yksched.engine.time_machine import END
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 

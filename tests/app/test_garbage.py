@@ -3,7 +3,7 @@
 import gc
 import weakref
 
-from ykui.app import garbage
+from ykui.tui import app as garbage
 
 
 class Loop:

@@ -11,14 +11,14 @@ from tests.support.recorded import ROOT
 from tests.support.recordings import recorded_night
 from yksched import load_scenario
 from yksched.config.loading import load_config
-from yksched.engine.history import Goal
-from yksched.results import simulate
-from ykui.live.feed.pending import pending_pods
-from ykui.live.replay.replay import Replay
+from yksched.engine.time_machine import Goal
+from yksched.results.sources import simulate
+from ykui.live.replay import Replay
+from ykui.live.scene import pending_pods
+from ykui.observed.store import read_recording
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
-from ykui.recording.reader import read_recording
-from ykui.text import rounded
+from ykui.wording.text import rounded
 
 NIGHT = load_scenario(ROOT / "tests/why/cases/fragmented-night.yaml")
 # The second pod waits from 0 s to 100 s, and then runs until 200 s.

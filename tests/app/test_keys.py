@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.driving import driving, in_a_loop
 from tests.support.recorded import ROOT
-from ykui.app import keys
 from ykui.playback.player import Player
 from ykui.playback.setup import open_run
 from ykui.shipped import FOLDER
+from ykui.tui import keys
 
 ENTRIES = [entry for entries in keys.TOPICS.values() for entry in entries]
 

@@ -5,8 +5,8 @@ from textual.scrollbar import ScrollTo
 
 from tests.support.driving import driving, in_a_loop
 from yksched import load_scenario, read_trace
-from yksched.engine.history import END
-from yksched.rules import RELEASES
+from yksched.engine.time_machine import END
+from yksched.rules.releases import RELEASES
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, open_run
 from ykui.shipped import FOLDER

@@ -4,11 +4,11 @@ import time
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
-from yksched.engine.history import Goal
-from yksched.explain.remedies import RemedySearch
+from yksched.engine.time_machine import Goal
+from yksched.explain.remedies.search import RemedySearch
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
-from ykui.text import SectionKind
+from ykui.wording.text import SectionKind
 
 ONE_WAITS = scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, count=2, duration="1h"))])
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from yksched import read_trace
-from ykui.bench.operations.terminal import Terminal
+from ykui.bench.screen import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 LEAVE_SCREEN = b"\x1b[?1049l"

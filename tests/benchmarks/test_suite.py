@@ -2,7 +2,7 @@
 
 import pytest
 
-from ykui.bench.allocations import count_allocations
+from ykui.bench.measuring import count_allocations
 from ykui.bench.suite import SUITE
 
 

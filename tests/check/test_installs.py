@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from yksched import InputError
-from yksched.config.install import find_install
+from yksched.config.install.merging import find_install
 from yksched.config.loading import DEFAULT_CONFIG, load_config, parse_config
 from yksched.reading.document import parse_documents
 

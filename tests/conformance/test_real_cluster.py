@@ -9,7 +9,7 @@ from attrs import evolve
 
 from tests.support.recorded import CLUSTER, FOLDER
 from yksched import Op, Simulation, load_scenario
-from yksched.rules import RELEASES
+from yksched.rules.releases import RELEASES
 
 CASES = Path(__file__).parents[1] / "simulator/shim_cases"
 STORIES = sorted((CLUSTER / "stories").glob("*.jsonl"))

@@ -8,8 +8,8 @@ from attrs import evolve, fields
 from tests.support.building import trace
 from tests.support.recorded import ALL_SCENARIOS, SCENARIOS, label, recorded_trace
 from yksched import InputError, assert_matches_golden, load_scenario, scenarios_in
-from yksched.rules import RELEASES
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
+from yksched.rules.releases import RELEASES
+from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
 from ykui.shipped import FOLDER
 
 EACH_OFF = [evolve(ALL_SHORTCUTS, **{field.name: False}) for field in fields(Shortcuts)]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario_text
-from ykui.diff import trials
+from ykui.diff import causes as trials
 
 
 def queue(name, maximum=None, **more):

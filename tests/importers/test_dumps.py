@@ -9,7 +9,7 @@ from tests.importers.objects import core_alone, job
 from tests.support.building import config
 from tests.support.recorded import REST, dump_at
 from yksched import load_scenario
-from yksched.engine.history import Goal, History
+from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.resources import nonzero
 from ykui.bench.large_dump import large_dump
 
@@ -23,7 +23,7 @@ def imported(ykui, write, tmp_path):
     def run(dump, *more):
         result = ykui("import", write("dump.json", json.dumps(dump)), "-o", "s.yaml", "--force", *more)
         assert result.code == 0, result.err
-        history = History(core_alone(load_scenario(tmp_path / "s.yaml")))
+        history = TimeMachine(core_alone(load_scenario(tmp_path / "s.yaml")))
         history.run_due_actions()
         return history
 

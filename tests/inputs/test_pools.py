@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from yksched import InputError
-from yksched.scenario.nodes import Autoscale
+from yksched.scenario.model import Autoscale
 
 
 def pool(count=0, **autoscale):

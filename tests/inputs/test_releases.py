@@ -5,7 +5,8 @@ import pytest
 from tests.support.building import config, scenario, scenario_text
 from yksched import InputError, parse_scenario
 from yksched.config.loading import config_from_data, parse_config
-from yksched.rules import RELEASES, Quirk
+from yksched.rules.quirks import Quirk
+from yksched.rules.releases import RELEASES
 
 
 def releases_that_load(data):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from yksched.config.scalars import number
+from yksched.config.syntax import number
 
 
 @pytest.mark.parametrize("text", ["0x10", "0X10", "0o20", "0O20", "020", "0b10000", "0B10000", "1_6"])

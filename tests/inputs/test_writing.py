@@ -14,9 +14,8 @@ from yksched import InputError, load_scenario, parse_scenario
 from yksched.config.loading import build_config, config_from_data
 from yksched.config.model import Config, ConfigSource
 from yksched.config.writing import config_to_data, source_to_data
-from yksched.reading.document import parse_documents
-from yksched.reading.plain import value_of, yaml_text
-from yksched.scenario.reader import scenario_from_data, validated
+from yksched.reading.document import parse_documents, value_of, yaml_text
+from yksched.scenario.reading import scenario_from_data, validated
 from yksched.scenario.writing import event_to_data, scenario_to_data, scenario_to_yaml
 
 SAMPLE = random.Random(1).sample(SCENARIOS, 60)

@@ -3,8 +3,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.server import Night
-from ykui.live.client import Client
 from ykui.live.polling import Poller
+from ykui.observed.client import Client
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ from tests.support.recorded import REST
 from tests.support.server import EVENTS, RingBuffer
 from yksched import Op
 from yksched.errors import InputError
-from ykui.live.client import Client
-from ykui.live.events import Event, Follower, Gap, Position, Translator
+from ykui.observed.client import Client
+from ykui.observed.decisions import Translator
+from ykui.observed.events import Event, Follower, Gap, Position
 
 APPS = "/ws/v1/partition/default/applications/active"
 UID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")

@@ -14,7 +14,9 @@ import trustme
 from tests.support.recorded import REST
 from tests.support.server import Yunikorn
 from yksched.errors import InputError
-from ykui.live import address, client, replies
+from ykui.observed import client
+from ykui.observed import client as address
+from ykui.observed import client as replies
 
 TOKEN = "s3cret-token"
 

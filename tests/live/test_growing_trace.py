@@ -10,8 +10,8 @@ from tests.support.recorded import REST
 from yksched import Op, read_trace
 from yksched.decisions import Decision
 from yksched.errors import InputError
-from ykui.live.events import Gap
 from ykui.live.growing_trace import GrowingTrace
+from ykui.observed.events import Gap
 
 NAMES = ["live.jsonl", "live.jsonl.gz"]
 

@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from tests.support.recorded import REST
-from ykui.live.metrics import rates_between, read_counters
+from ykui.observed.metrics import rates_between, read_counters
 
 
 def counters_of(second, at):

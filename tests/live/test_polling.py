@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tests.support.server import EVENTS, METRICS
-from yksched.rules import RELEASES
-from ykui.live.client import Client
-from ykui.live.pacing import pause_after
+from yksched.rules.releases import RELEASES
 from ykui.live.polling import Poller
+from ykui.observed.client import Client
+from ykui.observed.pacing import pause_after
 
 
 def claim_version(server, version):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from yksched.constraints import Taint
-from ykui.live.verdicts import NOT_DESCRIBED
+from ykui.live.reasons import NOT_DESCRIBED
 from ykui.live.wording import node_explanation, pod_explanation
 
 APPS = "/ws/v1/partition/default/applications/active"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ykui.panes.base.charts import sparkline, usage_bar
-from ykui.panes.base.usage import Usage
+from ykui.tui.drawing import sparkline, usage_bar
+from ykui.tui.panes.figures import Usage
 
 
 @pytest.mark.parametrize(

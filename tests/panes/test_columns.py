@@ -2,9 +2,9 @@
 
 from tests.support.building import app, config, scenario
 from tests.support.scenes import TABLE_REQUESTS, scene_of
-from yksched.engine import END
-from ykui.panes.table.model import Query
+from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
+from ykui.tui.panes.table_model import Query
 
 
 def test_the_guarantee_of_gpus_sorts_by_the_guarantee_and_not_by_the_usage():

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
-from ykui.panes.base import lagging
 from ykui.playback.scene import Status
+from ykui.tui.panes import base as lagging
 
 
 def test_a_slow_value_lags_behind_a_step_and_then_catches_up(monkeypatch):

@@ -9,19 +9,19 @@ from attrs import evolve
 
 from tests.support.scenes import TABLE_REQUESTS, explained, scene_of
 from yksched import load_scenario
-from yksched.engine import history as history_module
-from yksched.engine.checkpoints import Checkpoint, thinned
-from yksched.engine.history import END, Goal
-from yksched.explain import Blockers, pending_by_reason
-from ykui.panes.base import results
-from ykui.panes.cards.bars import RecentBars
-from ykui.panes.side.request import SideRequest
-from ykui.panes.table import order
-from ykui.panes.table.model import Query
-from ykui.playback import way_back
+from yksched.engine import time_machine as history_module
+from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
+from yksched.explain.blockers import Blockers
+from yksched.explain.overviews import pending_by_reason
+from ykui.playback import look_ahead as way_back
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
 from ykui.shipped import FOLDER
+from ykui.tui.panes import figures as results
+from ykui.tui.panes import table_model as order
+from ykui.tui.panes.cards import RecentBars
+from ykui.tui.panes.side_content import SideRequest
+from ykui.tui.panes.table_model import Query
 
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
 
@@ -44,7 +44,7 @@ def test_thinning_takes_the_checkpoints_that_stand_closest_together():
 
 
 def test_a_compressed_checkpoint_is_smaller_and_goes_on_in_the_same_way():
-    simulation = cursor_at(300).history.simulation
+    simulation = cursor_at(300).time_machine.simulation
     checkpoint = Checkpoint.of(simulation)
     assert checkpoint.compressed().size < checkpoint.size / 2
     assert list(checkpoint.compressed().restore().run()) == list(simulation.run())
@@ -52,34 +52,36 @@ def test_a_compressed_checkpoint_is_smaller_and_goes_on_in_the_same_way():
 
 def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(monkeypatch):
     monkeypatch.setattr(history_module, "_SHORTEST_GAP", 1000)  # The history keeps only the start of the run.
-    monkeypatch.setattr(history_module.History, "has_long_gaps", True)
+    monkeypatch.setattr(history_module.TimeMachine, "has_long_gaps", True)
     monkeypatch.setattr(way_back, "_SHORTEST_GAP", 0)
     prepared, plain = cursor_at(300), cursor_at(300)
-    history = prepared.history
-    way_back.WayBack(history).prepare_many_steps(always)
-    ticks = [checkpoint.tick for checkpoint in history.extra_checkpoints]
-    assert ticks and max(ticks) <= history.simulation.tick
+    time_machine = prepared.time_machine
+    way_back.WayBack(time_machine).prepare_many_steps(always)
+    ticks = [checkpoint.tick for checkpoint in time_machine.extra_checkpoints]
+    assert ticks and max(ticks) <= time_machine.simulation.tick
 
-    history.checkpoints[0] = evolve(history.checkpoints[0], data=b"")  # This one cannot be restored any more.
+    time_machine.checkpoints[0] = evolve(time_machine.checkpoints[0], data=b"")  # This one cannot be restored any more.
     for cursor in (prepared, plain):
         cursor.step(-20)
-    assert list(prepared.history.simulation.run()) == list(plain.history.simulation.run())
+    assert list(prepared.time_machine.simulation.run()) == list(plain.time_machine.simulation.run())
 
 
 def test_a_step_back_and_its_explanation_take_spares_and_restore_nothing():
     prepared, plain = cursor_at(300), cursor_at(300)
-    history = prepared.history
-    way_back.WayBack(history).prepare_one_step(prepared.shown, always)
-    assert len(history.spares) == 2
+    time_machine = prepared.time_machine
+    way_back.WayBack(time_machine).prepare_one_step(prepared.shown, always)
+    assert len(time_machine.spares) == 2
 
-    history.checkpoints = [evolve(each, data=b"") for each in history.checkpoints]  # None can be restored any more.
-    earlier = max(number for number in range(300) if history.ticks[number - 1] < history.ticks[299])
+    time_machine.checkpoints = [
+        evolve(each, data=b"") for each in time_machine.checkpoints
+    ]  # None can be restored any more.
+    earlier = max(number for number in range(300) if time_machine.ticks[number - 1] < time_machine.ticks[299])
     for cursor in (prepared, plain):
         cursor.step(earlier - 300)
     subject = Subject("decision", str(earlier))
     assert explained(prepared, subject) == explained(plain, subject)
-    assert history.spares == []
-    assert list(history.simulation.run()) == list(plain.history.simulation.run())
+    assert time_machine.spares == []
+    assert list(time_machine.simulation.run()) == list(plain.time_machine.simulation.run())
 
 
 @pytest.mark.parametrize("subject", [Subject("decision", "100"), Subject("cycle", "40"), Subject("cycle", "1")])
@@ -87,10 +89,10 @@ def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch,
     cursor = cursor_at(300)
     at_once = explained(cursor, subject)
 
-    monkeypatch.setattr(history_module.History, "is_slow_to_replay", True)
-    cursor.history.checkpoints = cursor.history.checkpoints[:1]
+    monkeypatch.setattr(history_module.TimeMachine, "is_slow_to_replay", True)
+    cursor.time_machine.checkpoints = cursor.time_machine.checkpoints[:1]
     scene, request = scene_of(cursor, subject), SideRequest()
-    scene.run.way_back = way_back.WayBack(cursor.history)
+    scene.run.way_back = way_back.WayBack(cursor.time_machine)
     assert request.answer(scene).content.headline == "Replaying that moment…"
     if subject.name != "1":
         one_step = iter([True, True, False])
@@ -101,7 +103,7 @@ def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch,
 
 def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_collector():
     cursor = cursor_at(300)
-    apps = [weakref.ref(app) for app in cursor.history.simulation.scheduler.apps.values()]
+    apps = [weakref.ref(app) for app in cursor.time_machine.simulation.scheduler.apps.values()]
     gc.disable()
     try:
         cursor.step(-20)
@@ -113,7 +115,7 @@ def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_co
 
 def test_a_scheduler_that_is_kept_stays_whole_after_its_simulation_has_gone():
     cursor = cursor_at(300)
-    scheduler = cursor.history.simulation.scheduler
+    scheduler = cursor.time_machine.simulation.scheduler
     pods = sum(len(app.asks) for app in scheduler.apps.values())
     cursor.step(-20)
     assert sum(len(app.asks) for app in scheduler.apps.values()) == pods > 0
@@ -121,11 +123,11 @@ def test_a_scheduler_that_is_kept_stays_whole_after_its_simulation_has_gone():
 
 def test_bars_that_are_kept_from_frame_to_frame_are_those_of_the_present_log():
     cursor = Cursor(LIVELY)
-    kept = RecentBars(cursor.history.log)
+    kept = RecentBars(cursor.time_machine.log)
     for time in [*range(0, 100_000, 700), 50_000, 20_000]:
         cursor.go_to(Goal("now", time))
-        cycle = cursor.history.simulation.cycle
-        assert kept.until(cycle, 20, 4) == RecentBars(cursor.history.log).until(cycle, 20, 4)
+        cycle = cursor.time_machine.simulation.cycle
+        assert kept.until(cycle, 20, 4) == RecentBars(cursor.time_machine.log).until(cycle, 20, 4)
 
 
 def test_summing_up_gives_way_to_keys():
@@ -173,7 +175,7 @@ def test_the_overview_counts_the_same_reasons_as_the_whole_explanation():
     seen = set()
     for time in range(0, 400_000, 20_000):
         cursor.go_to(Goal("now", time))
-        scheduler = cursor.history.simulation.scheduler
+        scheduler = cursor.time_machine.simulation.scheduler
         reasons = Counter(Blockers(scheduler).of(ask).reason for app in scheduler.apps.values() for ask in app.pending)
         assert pending_by_reason(scheduler) == reasons
         seen.update(reasons)

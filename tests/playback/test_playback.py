@@ -8,18 +8,18 @@ from attrs import evolve
 
 from tests.support.scenes import TABLE_REQUESTS, scene_of
 from yksched import Op, load_scenario
-from yksched.engine.history import END, Goal
-from ykui.panes.cards.request import CardsRequest
-from ykui.panes.header.request import HeaderRequest
-from ykui.panes.side.request import SideRequest
+from yksched.engine.time_machine import END, Goal
 from ykui.playback.breakpoints import parse_breakpoint
+from ykui.playback.commands import parse_place
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.pace import PACES
-from ykui.playback.places import parse_place
 from ykui.playback.player import Player
 from ykui.playback.scene import Status
 from ykui.playback.setup import RunSetup
 from ykui.shipped import FOLDER
+from ykui.tui.panes.cards import CardsRequest
+from ykui.tui.panes.header import HeaderRequest
+from ykui.tui.panes.side_content import SideRequest
 
 FLAT_OUT = len(PACES) - 1
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
@@ -33,9 +33,9 @@ def test_a_screen_that_never_looks_gets_one_message_and_loses_no_cycle():
         worker.join(0.01)
     player.stop()
     worker.join()
-    history = player.cursor.history
+    time_machine = player.cursor.time_machine
     assert next(messages) == 1
-    assert sum(history.log.column("cycles", 0, len(history.log))) == history.simulation.cycle
+    assert sum(time_machine.log.column("cycles", 0, len(time_machine.log))) == time_machine.simulation.cycle
 
 
 def test_a_paused_worker_ends_if_it_is_stopped_just_as_it_clears_its_wake_up():
@@ -88,7 +88,7 @@ def test_a_breakpoint_on_decisions(text, holds):
     cursor.toggle(point := parse_breakpoint(text))
     assert cursor.advance(END, lambda: True) == Stop(point)
     first = cursor.shown
-    assert holds(cursor.history.decisions[first - 1])
+    assert holds(cursor.time_machine.decisions[first - 1])
     cursor.advance(END, lambda: True)
     assert cursor.shown > first
     assert cursor.go_to_previous_hit(lambda: True) == Stop(point)
@@ -100,12 +100,14 @@ def test_a_threshold_stops_on_cycles_that_decide_nothing_too():
     cursor.toggle(parse_breakpoint("nodes_tried>=0,300"))
     hits = []
     while cursor.advance(END, lambda: True):
-        hits.append(cursor.history.simulation.cycle)
+        hits.append(cursor.time_machine.simulation.cycle)
     rows = [
-        row for row in map(cursor.history.log.__getitem__, range(len(cursor.history.log))) if row.nodes_tried >= 300
+        row
+        for row in map(cursor.time_machine.log.__getitem__, range(len(cursor.time_machine.log)))
+        if row.nodes_tried >= 300
     ]
     assert hits == [row.first for row in rows] and any(row.outcome is None for row in rows)
-    assert cursor.go_to_previous_hit(lambda: True) and cursor.history.simulation.cycle == hits[-1]
+    assert cursor.go_to_previous_hit(lambda: True) and cursor.time_machine.simulation.cycle == hits[-1]
 
 
 @pytest.mark.parametrize("text", ["", "preemt", "pod", "nodes_tried>many", "allocate pending>3", "pod>x"])

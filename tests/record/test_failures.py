@@ -11,12 +11,11 @@ import pytest
 
 from tests.support.recordings import record
 from yksched.errors import InputError
-from ykui.live.client import Client
-from ykui.record.clock import Stopwatch
-from ykui.record.recorder import Recorder
-from ykui.record.store import Store
-from ykui.recording.model import GapCause
-from ykui.recording.reader import read_recording
+from ykui.observed.client import Client
+from ykui.observed.model import GapCause
+from ykui.observed.pacing import Stopwatch
+from ykui.observed.recorder import Recorder
+from ykui.observed.store import Store, read_recording
 
 ZERO = 1_798_746_483_000
 APPS = "/ws/v1/partition/default/applications/active"
@@ -41,7 +40,7 @@ def assert_same_as_unbroken(night, path, seconds):
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 from ykui.cli.main import main
-from ykui.record.pods import Pods
+from ykui.observed.lives import Pods
 
 def save_and_die(pods):
     save(pods)

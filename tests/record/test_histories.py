@@ -1,13 +1,12 @@
 """From observed pods to a scenario, and the agreement, on small histories that are worked out by hand."""
 
 from yksched.config.loading import parse_config
-from yksched.rules import DEFAULT_RULES
-from yksched.scenario.apps import PodGroup
-from yksched.scenario.events import Kill, RemoveNode, ResizeNode
-from yksched.scenario.nodes import NodeGroup
+from yksched.rules.releases import DEFAULT_RULES
+from yksched.scenario.model import Kill, NodeGroup, PodGroup, RemoveNode, ResizeNode
+from ykui.cli.importing import replay, say_agreement
 from ykui.importers.draft import Draft
 from ykui.importers.history.converting import convert_history
-from ykui.importers.history.observed import (
+from ykui.importers.history.model import (
     ConfigChange,
     Fate,
     NodeChange,
@@ -16,7 +15,6 @@ from ykui.importers.history.observed import (
     ObservedNode,
     ObservedPod,
 )
-from ykui.importers.history.report import replay, say_agreement
 
 START = 1_800_000_000_000
 CONFIG = parse_config("partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: a}]}]}]")

@@ -9,9 +9,9 @@ from tests.support.recordings import record, recorded_night, true_pods
 from tests.support.server import NIGHTS
 from yksched import load_scenario
 from yksched.config.loading import load_config
-from yksched.results import simulate
-from yksched.scenario.events import AddNodes, Cordon, Reconfigure
-from ykui.record.describing import Descriptions
+from yksched.results.sources import simulate
+from yksched.scenario.model import AddNodes, Cordon, Reconfigure
+from ykui.observed.describing import Descriptions
 
 pytestmark = pytest.mark.slow
 NOT_READY = "node.kubernetes.io/not-ready"

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.recordings import record
 from tests.support.server import Server
-from ykui.recording.model import Topic
-from ykui.recording.reader import read_recording
+from ykui.observed.model import Topic
+from ykui.observed.store import read_recording
 
 pytest.importorskip("lightkube")
 
@@ -78,7 +78,7 @@ def api_server(write, monkeypatch):
 
 
 def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, night, path, monkeypatch):
-    from ykui.record.kubernetes import KubernetesDescriber
+    from ykui.observed.kubernetes import KubernetesDescriber
 
     monkeypatch.setenv("YKUI_TOKEN", SECRET)
     deadline = time.monotonic() + 30
@@ -98,7 +98,7 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, n
 
 
 def test_a_pod_that_a_restarted_core_has_forgotten_ends_when_kubernetes_says(api_server, night, path):
-    from ykui.record.kubernetes import KubernetesDescriber
+    from ykui.observed.kubernetes import KubernetesDescriber
 
     finished = {"name": "main", "image": "", "imageID": "", "ready": False, "restartCount": 0}
     finished["state"] = {"terminated": {"exitCode": 0, "finishedAt": "2026-12-31T19:48:45Z"}}

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.recordings import record, recorded_night, true_pods
 from tests.support.server import Night
-from ykui.record.clock import Budget, Stopwatch
-from ykui.recording.model import Topic
-from ykui.recording.reader import read_recording
+from ykui.observed.model import Topic
+from ykui.observed.pacing import Budget, Stopwatch
+from ykui.observed.store import read_recording
 
 ZERO = 1_798_746_483_000  # Of the night of 1.9.
 

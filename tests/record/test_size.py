@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.recordings import record
 from tests.support.server import Server
-from ykui.recording.reader import read_recording
+from ykui.observed.store import read_recording
 
 PARTITION = "/ws/v1/partition/default/"
 PODS_PER_APP = 5

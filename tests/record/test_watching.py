@@ -7,13 +7,12 @@ from tests.support.driving import driving, in_a_loop
 from tests.support.recordings import record, recorded_night
 from tests.support.server import Night
 from yksched import Simulation
-from ykui.live.client import Client
 from ykui.live.polling import Poller
-from ykui.live.replay.replay import Replay
-from ykui.live.replay.snapshots import Snapshots
-from ykui.live.replay.story import Story
-from ykui.recording.reader import Events, read_recording
-from ykui.recording.times import parse_moment
+from ykui.live.replay import Replay, Story
+from ykui.live.snapshots import Snapshots
+from ykui.observed.client import Client
+from ykui.observed.model import parse_moment
+from ykui.observed.store import Events, read_recording
 
 pytestmark = pytest.mark.slow
 ZERO = 1_798_746_483_000  # Of the night of 1.9. It is 2026-12-31 19:48:03 UTC.

@@ -8,8 +8,8 @@ from hypothesis import given
 from tests.support.building import app, node, pods, scenario, scenario_text
 from tests.support.strategies import scenarios
 from yksched import Simulation
-from yksched.results import Collector
-from yksched.results.series_recorder import SeriesRecorder
+from yksched.results.collector import Collector
+from yksched.results.series import SeriesRecorder
 from ykui.report.writing import write_comparison
 
 PARTS = {"nodes": [node("n", 2)], "apps": [app("x", pods("p", 2, count=2, duration="100s"))], "until": "200s"}

@@ -3,9 +3,8 @@
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario
-from yksched.results import simulate
-from yksched.results.conditions import parse_conditions
-from yksched.results.judging import matches
+from yksched.results.conditions import matches, parse_conditions
+from yksched.results.sources import simulate
 from yksched.units import HOUR
 
 

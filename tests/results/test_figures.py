@@ -7,8 +7,8 @@ import pytest
 from tests.support.building import app, config, node, pods, scenario
 from tests.support.recorded import ROOT
 from yksched import load_scenario
-from yksched.results import Certainty, Ending, LostWork, Outcome, Wait, simulate
-from yksched.results.waits import WaitList
+from yksched.results.model import Certainty, Ending, LostWork, Outcome, Wait, WaitList
+from yksched.results.sources import simulate
 from yksched.units import HOUR, MINUTE, SECOND
 
 CASES = ROOT / "tests/data/results"

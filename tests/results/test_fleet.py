@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario, scenario_text
 from yksched import Op, read_trace
-from yksched.results import simulate
+from yksched.results.sources import simulate
 
 POOL = node("spot", 4, count=0, price=3, autoscale={"max": 5, "boot": "2m", "idle": "10m"})
 GROWING = {

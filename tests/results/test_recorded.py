@@ -7,8 +7,11 @@ import pytest
 from tests.support.recorded import SCENARIOS, label
 from yksched import Simulation, load_scenario
 from yksched.resources import nonzero
-from yksched.results import Collector, Outcome, result_of_trace
-from yksched.rules import MASTER, RELEASES
+from yksched.results.collector import Collector
+from yksched.results.model import Outcome
+from yksched.results.sources import result_of_trace
+from yksched.rules.catalogue import MASTER
+from yksched.rules.releases import RELEASES
 
 SAMPLE = random.Random(12).sample(SCENARIOS, 30)
 

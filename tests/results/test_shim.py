@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.building import app, node, pods, scenario
-from yksched.results import Certainty, Outcome, Wait, simulate
+from yksched.results.model import Certainty, Outcome, Wait
+from yksched.results.sources import simulate
 
 
 def test_an_app_is_submitted_and_waits_from_its_creation():

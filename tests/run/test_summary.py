@@ -4,7 +4,7 @@ import time
 
 from tests.results.test_figures import CASES
 from tests.support.building import app, config, node, pods, scenario_text
-from ykui.console import progress
+from ykui import console as progress
 
 
 def test_a_mean_of_less_than_one_gpu_is_shown(ykui):

@@ -2,7 +2,7 @@ import tracemalloc
 
 from tests.support.building import app, config, happenings, node, pods, scenario, scenario_text
 from yksched import Simulation
-from yksched.engine.history import Goal, History
+from yksched.engine.time_machine import Goal, TimeMachine
 
 
 def circle_of_preemption():
@@ -36,15 +36,15 @@ def test_a_hopeless_pod_that_backs_off_for_ever_ends_the_run():
 
 
 def test_an_hour_of_idling_played_cycle_by_cycle_grows_nothing():
-    history = History(scenario(nodes=[node("n", 2)], apps=[app("x", pods("p", 2, count=2))], until="3h"))
-    history.seek(Goal("now", 60_000))
-    rows, checkpoints = len(history.log), len(history.checkpoints)
+    time_machine = TimeMachine(scenario(nodes=[node("n", 2)], apps=[app("x", pods("p", 2, count=2))], until="3h"))
+    time_machine.seek(Goal("now", 60_000))
+    rows, checkpoints = len(time_machine.log), len(time_machine.checkpoints)
     tracemalloc.start()
     for time in range(60_000, 3_660_001, 100):
-        history.seek(Goal("now", time))
+        time_machine.seek(Goal("now", time))
     grown = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert history.simulation.now == 3_660_000
-    assert len(history.log) == rows
-    assert grown - sum(len(each.data) + 2000 for each in history.checkpoints[checkpoints:]) < 20_000
-    assert len(history.checkpoints) <= checkpoints + 10
+    assert time_machine.simulation.now == 3_660_000
+    assert len(time_machine.log) == rows
+    assert grown - sum(len(each.data) + 2000 for each in time_machine.checkpoints[checkpoints:]) < 20_000
+    assert len(time_machine.checkpoints) <= checkpoints + 10

@@ -2,7 +2,9 @@ import pytest
 from attrs import fields
 
 from tests.support.recorded import ROOT
-from yksched.rules import CATALOGUE, RELEASE_QUIRKS, RELEASES, Quirk, Rules, nearest_release
+from yksched.rules.catalogue import CATALOGUE, RELEASE_QUIRKS
+from yksched.rules.quirks import Quirk
+from yksched.rules.releases import RELEASES, Rules, nearest_release
 
 
 def test_every_quirk_is_in_the_catalogue_and_every_release_quirk_is_a_field():

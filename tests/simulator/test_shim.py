@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Op, Simulation, load_scenario
-from yksched.results import simulate
+from yksched.results.sources import simulate
 
 CASES = Path(__file__).with_name("shim_cases")
 ONE_MEMBER = {"task_groups": [{"name": "g", "members": 1, "resources": {"vcore": 1}}]}

@@ -6,7 +6,7 @@ from attrs import evolve
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
 from yksched.engine.cycle_log import CycleLog
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
+from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 
 
 def agreed(built):

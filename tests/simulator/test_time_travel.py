@@ -6,10 +6,10 @@ from tests.support.building import app, node, pods, scenario, trace
 from tests.support.scenes import explained, rows_of
 from tests.support.strategies import scenarios
 from yksched import Simulation, load_scenario
-from yksched.engine import history as history_module
-from yksched.engine.checkpoints import Checkpoint, thinned
-from yksched.engine.history import END, Goal
-from yksched.trace.lines import to_line
+from yksched.engine import time_machine
+from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
+from yksched.scheduler.caches.switches import WITH_ALL_ATTEMPTS
+from yksched.trace import to_line
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
 from ykui.shipped import FOLDER
@@ -48,17 +48,17 @@ def ask(cursor, table, number):
 @given(scenarios(), st.lists(moves, min_size=4, max_size=14))
 def test_any_mix_of_steps_seeks_and_questions_is_a_straight_run(built, mix):
     with pytest.MonkeyPatch.context() as patch:  # Checkpoints fall thickly, so that they are really used.
-        patch.setattr(history_module, "_SHORTEST_GAP", 0.0005)
-        patch.setattr(history_module, "_COPY_COST", 0)
+        patch.setattr(time_machine, "_SHORTEST_GAP", 0.0005)
+        patch.setattr(time_machine, "_COPY_COST", 0)
         cursor = Cursor(built)
         for name, argument in mix:
             ask(cursor, *argument) if name == "ask" else getattr(cursor, name)(argument)
-            straight, here = Simulation(built), cursor.history.simulation
+            straight, here = Simulation(built, WITH_ALL_ATTEMPTS), cursor.time_machine.simulation
             while straight.tick < here.tick:
                 straight.step(most=here.tick - straight.tick)
             assert state(here) == state(straight)
         cursor.go_to(END)
-    assert list(map(to_line, cursor.history.decisions)) == trace(built)
+    assert list(map(to_line, cursor.time_machine.decisions)) == trace(built)
 
 
 def test_checkpoints_are_thinned_to_their_bound_and_the_first_stays():
@@ -70,7 +70,7 @@ def test_checkpoints_are_thinned_to_their_bound_and_the_first_stays():
 def test_a_cancelled_seek_stays_where_it_got_to():
     cursor, allowed = Cursor(load_scenario(FOLDER / "spark-teams.yaml")), iter(range(100, -1, -1))
     cursor.go_to(END, lambda: next(allowed))
-    assert 0 < cursor.shown == cursor.history.simulation.decision_count < 200
+    assert 0 < cursor.shown == cursor.time_machine.simulation.decision_count < 200
 
 
 def test_a_tie_between_apps_is_said_to_be_settled_by_name():

@@ -3,8 +3,8 @@
 import json
 
 from yksched import Simulation, parse_scenario
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS
-from yksched.trace.lines import to_line
+from yksched.scheduler.caches.switches import ALL_SHORTCUTS
+from yksched.trace import to_line
 
 
 def config(*queues, **partition):

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import asynccontextmanager
 
-from ykui.app.app import YkuiApp
+from ykui.tui.app import YkuiApp
 
 _PATIENCE = 30
 

@@ -12,14 +12,14 @@ from tests.importers.test_dumps import recorded, with_shim
 from tests.support.recorded import FOLDER, REST, ROOT
 from yksched import Simulation, read_trace
 from yksched.reading.document import parse_documents
-from yksched.results import result_of_trace
-from yksched.scenario.reader import read_scenario
+from yksched.results.sources import result_of_trace
+from yksched.scenario.reading import read_scenario
 from yksched.scenario.writing import scenario_to_yaml
 from ykui.check.scenario_traps import scenario_traps
 from ykui.check.verdicts import judge
 from ykui.importers.importing import import_sources
-from ykui.importers.items import Source
-from ykui.importers.nodes.flag import parse_nodes
+from ykui.importers.nodes.option import parse_nodes
+from ykui.importers.sources import Source
 
 _MOST_STEPS = 300
 _LARGEST_TO_RUN = 5000  # Pods, nodes and apps together.

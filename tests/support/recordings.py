@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.server import NIGHTS, Night
-from ykui.live.client import Client
-from ykui.record.clock import Stopwatch
-from ykui.record.recorder import Recorder
-from ykui.record.store import Store
+from ykui.observed.client import Client
+from ykui.observed.pacing import Stopwatch
+from ykui.observed.recorder import Recorder
+from ykui.observed.store import Store
 
 _folder = TemporaryDirectory()
 

@@ -1,21 +1,20 @@
 """Asking the panes' requests directly, with no screen and no thread."""
 
-from ykui.app.tabs import TABS
-from ykui.panes.side.request import SideRequest
-from ykui.panes.table.model import Query
-from ykui.panes.table.pane import TablePane
 from ykui.playback.pace import DEFAULT_PACE, PACES
-from ykui.playback.run import Run
-from ykui.playback.run_scene import RunScene
+from ykui.playback.run import Run, RunScene
 from ykui.playback.scene import Memory, Status
 from ykui.playback.setup import RunSetup
+from ykui.tui.panes.side_content import SideRequest
+from ykui.tui.panes.table import TablePane
+from ykui.tui.panes.table_model import Query
+from ykui.tui.tabs import TABS
 
 TABLE_REQUESTS = {pane.NAME: pane.REQUEST for pane in TABS if issubclass(pane, TablePane)}
 
 
 def scene_of(cursor, subject=None):
     """The scene of a paused run at the cursor's place."""
-    run = Run(RunSetup(cursor.history.simulation.scenario), [])
+    run = Run(RunSetup(cursor.time_machine.simulation.scenario), [])
     run.cursor = cursor
     return RunScene(
         title="",

@@ -6,7 +6,8 @@ import json
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario, scenario_text
-from ykui.sweep import running, sweep
+from ykui.sweep import engines as running
+from ykui.sweep import sweep
 from ykui.sweep.grid import Grid
 
 # Six pods of 10m each. With n nodes the last waits (ceil(6 / n) - 1) * 10m.

@@ -8,8 +8,9 @@ import pytest
 from tests.support.building import app, config, node, pods, scenario, scenario_text
 from tests.support.recorded import SCENARIOS, label
 from yksched import InputError, load_scenario
-from yksched.results import simulate
-from yksched.variants import original_id, with_luck, with_overrides
+from yksched.results.sources import simulate
+from yksched.variants.luck import original_id, with_luck
+from yksched.variants.overrides import with_overrides
 
 LIMIT = {"limit": "l", "users": ["bob"], "maxresources": {"vcore": 1}}
 ML = {"name": "ml", "resources": {"max": {"vcore": 8}}, "limits": [LIMIT]}

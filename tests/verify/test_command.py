@@ -82,7 +82,7 @@ def test_a_gzipped_golden_is_found_and_a_config_among_scenarios_is_passed_over(y
 
 
 def test_a_gzip_bomb_is_refused(ykui, project, monkeypatch):
-    monkeypatch.setattr("yksched.trace.files.MAX_TRACE_BYTES", 1 << 20)
+    monkeypatch.setattr("yksched.trace.MAX_TRACE_BYTES", 1 << 20)
     project(gzip.compress(b" " * (8 << 20)), f"{NAME}.jsonl.gz")
     assert "more than the limit of 1 MiB" in ykui("verify", "scenarios").err
 

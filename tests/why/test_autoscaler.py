@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Op
-from yksched.engine.history import END, History
+from yksched.engine.time_machine import END, TimeMachine
 from yksched.explain.decisions import explain_decision
-from ykui.why.wording.decisions import decision_explanation
+from ykui.wording.decisions import decision_explanation
 
 SYSTEM = node("system", 1)
 
@@ -75,11 +75,11 @@ def test_what_keeps_a_node(why, ykui, at, least, sentence):
 
 
 def test_each_decision_about_a_pool_has_its_sentence():
-    history = History(scenario(nodes=[SYSTEM, pool()], apps=job(duration="1m")))
-    history.seek(END)
+    time_machine = TimeMachine(scenario(nodes=[SYSTEM, pool()], apps=job(duration="1m")))
+    time_machine.seek(END)
     headlines = {}
-    for index, decision in enumerate(history.decisions):
-        headlines[decision.op] = decision_explanation(explain_decision(history, index), index + 1).headline
+    for index, decision in enumerate(time_machine.decisions):
+        headlines[decision.op] = decision_explanation(explain_decision(time_machine, index), index + 1).headline
     brought = "spot-0 was requested at 00:00:10.000 from the pool spot, for x/w-0."
     assert headlines[Op.UNSCHEDULABLE].startswith("x/w-0 was marked as unschedulable")
     assert headlines[Op.SCALE_UP] == f"{brought} It is ready at 00:01:10.000."

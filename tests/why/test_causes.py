@@ -4,22 +4,22 @@ import pytest
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Op, load_scenario
-from yksched.engine.history import END, Goal, History
+from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.explain.decisions import explain_decision
 from yksched.explain.pods import explain_pod
 from ykui.shipped import find_scenario
-from ykui.text import SectionKind
-from ykui.why.wording.decisions import decision_explanation
-from ykui.why.wording.overviews import app_explanation
-from ykui.why.wording.pods import pod_explanation
+from ykui.wording.decisions import decision_explanation
+from ykui.wording.overviews import app_explanation
+from ykui.wording.pods import pod_explanation
+from ykui.wording.text import SectionKind
 
 ONE_CORE = {"vcore": 1}
 
 
 def run_to(goal, built):
-    history = History(built)
-    history.seek(goal)
-    return history
+    time_machine = TimeMachine(built)
+    time_machine.seek(goal)
+    return time_machine
 
 
 def guaranteed(name, vcore):
@@ -123,14 +123,14 @@ def test_an_app_with_placeholders_is_not_said_to_use_nothing():
     ],
 )
 def test_an_ending_is_explained_by_its_recorded_cause(story, op, cause):
-    history = run_to(END, load_scenario(find_scenario(story)))
-    indexes = [index for index, decision in enumerate(history.decisions) if decision.op is op]
-    headlines = [decision_explanation(explain_decision(history, index), index + 1).headline for index in indexes]
+    time_machine = run_to(END, load_scenario(find_scenario(story)))
+    indexes = [index for index, decision in enumerate(time_machine.decisions) if decision.op is op]
+    headlines = [decision_explanation(explain_decision(time_machine, index), index + 1).headline for index in indexes]
     assert any(cause in headline for headline in headlines)
 
 
 def test_sections_say_what_kind_they_are():
-    history = run_to(END, load_scenario(find_scenario("preemption-ignores-free-space")))
-    explanation = pod_explanation(explain_pod(history, "owner/worker-0"))
+    time_machine = run_to(END, load_scenario(find_scenario("preemption-ignores-free-space")))
+    explanation = pod_explanation(explain_pod(time_machine, "owner/worker-0"))
     kinds = [section.kind for section in explanation.sections]
     assert kinds == [SectionKind.PREEMPTION, SectionKind.QUIRK, SectionKind.PLAIN]

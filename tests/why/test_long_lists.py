@@ -2,7 +2,7 @@
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.scenes import explained
-from yksched.engine import END
+from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
 
@@ -20,5 +20,5 @@ def test_a_node_with_more_than_120_pods():
 
 def test_an_order_of_seven_apps_of_which_six_are_shown():
     cursor = ended([app("x", pods("p", 1), count=7)], vcore=7)
-    first = next(number for number, each in enumerate(cursor.history.decisions, 1) if each.op == "allocate")
+    first = next(number for number, each in enumerate(cursor.time_machine.decisions, 1) if each.op == "allocate")
     assert "of 7 waiting" in str(explained(cursor, Subject("decision", str(first))))

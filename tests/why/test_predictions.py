@@ -8,18 +8,17 @@ from tests.support.recorded import label
 from tests.why.helpers import sample_of_scenarios
 from yksched import Op, load_scenario
 from yksched.decisions import Cause
-from yksched.engine.checkpoints import Checkpoint
-from yksched.engine.history import END, History
+from yksched.engine.time_machine import END, Checkpoint, TimeMachine
 from yksched.errors import InputError
 from yksched.explain.blockers import Blockers
+from yksched.explain.cycles import record_step
 from yksched.explain.findings import InLine, Reason
 from yksched.explain.past import before_decision
 from yksched.explain.pods import explain_pod
-from yksched.explain.preemption.prospects import why_no_preemption
-from yksched.explain.recorder import record_step
-from yksched.rules import RELEASES
+from yksched.explain.preemption import why_no_preemption
+from yksched.rules.releases import RELEASES
 from yksched.scheduler.cycle import Pass
-from yksched.scheduler.passes.gates import Gate
+from yksched.scheduler.gates import Gate
 
 CYCLES_OF_EACH_KIND = 3
 REASONS_FOR_GATE = {
@@ -31,10 +30,10 @@ REASONS_FOR_GATE = {
 }
 
 
-def cycles_to_check(history, seed):
+def cycles_to_check(time_machine, seed):
     """The index of a decision, for a few cycles of each kind of decision."""
     by_kind = {}
-    for index, decision in enumerate(history.decisions):
+    for index, decision in enumerate(time_machine.decisions):
         if decision.apps_tried is not None:
             by_kind.setdefault(decision.op, []).append(index)
     chance = random.Random(seed)
@@ -42,15 +41,15 @@ def cycles_to_check(history, seed):
         yield from chance.sample(indexes, min(len(indexes), CYCLES_OF_EACH_KIND))
 
 
-def check_cycle(history, index):
-    before = before_decision(history, index)
+def check_cycle(time_machine, index):
+    before = before_decision(time_machine, index)
     after = Checkpoint.of(before).restore()
     after.scheduler.forget_shortcuts()
     story = record_step(after)
     if any(changes_things_midway(decision, story) for decision in story.decisions):
         return
-    check_the_pod_that_is_placed(history, before, story)
-    check_the_pod_that_preempts(history, before, story)
+    check_the_pod_that_is_placed(time_machine, before, story)
+    check_the_pod_that_preempts(time_machine, before, story)
     check_the_pods_passed_over(before, story)
 
 
@@ -64,18 +63,18 @@ def changes_things_midway(decision, story):
     return decision.op is Op.EXPIRE
 
 
-def check_the_pod_that_is_placed(history, before, story):
+def check_the_pod_that_is_placed(time_machine, before, story):
     """It was said to be next, on that very node."""
     for decision in story.decisions:
         if decision.op in (Op.ALLOCATE, Op.REPLACE):
-            assert explain_pod(history, decision.pod, before).finding == InLine(node=decision.node)
+            assert explain_pod(time_machine, decision.pod, before).finding == InLine(node=decision.node)
 
 
-def check_the_pod_that_preempts(history, before, story):
+def check_the_pod_that_preempts(time_machine, before, story):
     """It was said to take those very victims, now."""
     preemptions = [decision for decision in story.decisions if decision.by]
     if preemptions:
-        status = explain_pod(history, preemptions[0].by, before).preemption
+        status = explain_pod(time_machine, preemptions[0].by, before).preemption
         assert (status.obstacle, status.at) == (None, story.t)
         assert set(status.victims) == {decision.pod for decision in preemptions}
 
@@ -111,9 +110,9 @@ def check_one_pod_passed_over(blockers, ask, visit):
 def test_why_predicts_the_next_cycle(path):
     release = random.Random(label(path)).choice(list(RELEASES))
     try:
-        history = History(load_scenario(path, RELEASES[release]))
+        time_machine = TimeMachine(load_scenario(path, RELEASES[release]))
     except InputError:  # That release refuses the config.
-        history = History(load_scenario(path))
-    history.seek(END)
-    for index in cycles_to_check(history, label(path)):
-        check_cycle(history, index)
+        time_machine = TimeMachine(load_scenario(path))
+    time_machine.seek(END)
+    for index in cycles_to_check(time_machine, label(path)):
+        check_cycle(time_machine, index)

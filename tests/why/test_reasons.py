@@ -8,17 +8,16 @@ import pytest
 from tests.support.recorded import FOLDER, label
 from tests.why.helpers import sample_of_scenarios
 from yksched import load_scenario
-from yksched.engine.history import END, History
+from yksched.engine.time_machine import END, TimeMachine
 from yksched.explain.blockers import Blockers
 from yksched.explain.decisions import explain_decision
 from yksched.explain.findings import Reason
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import explain_pod
-from yksched.explain.remedies import Remedies
-from ykui.why.wording.cycles import cycle_explanation
-from ykui.why.wording.decisions import decision_explanation
-from ykui.why.wording.pod_json import pod_json
-from ykui.why.wording.pods import pod_explanation
+from yksched.explain.remedies.model import Remedies
+from ykui.wording.cycles import cycle_explanation
+from ykui.wording.decisions import decision_explanation
+from ykui.wording.pods import pod_explanation, pod_json
 
 STORIES = FOLDER / "reference/stories"
 LABELS = list(csv.DictReader((STORIES / "why.tsv").read_text().splitlines(), delimiter="\t"))
@@ -49,9 +48,9 @@ def test_the_sentence_names_the_quirk(arguments, words, ykui):
 
 @pytest.fixture(scope="module", params=sample_of_scenarios(100, seed=11), ids=label)
 def finished_run(request):
-    history = History(load_scenario(request.param))
-    history.seek(END)
-    return history
+    time_machine = TimeMachine(load_scenario(request.param))
+    time_machine.seek(END)
+    return time_machine
 
 
 def test_no_pod_that_still_waits_at_the_end_is_said_to_be_next(finished_run):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.recorded import FOLDER
 from tests.why.helpers import NO_HURRY, start_of, with_events
-from yksched.rules import RELEASES
+from yksched.rules.releases import RELEASES
 
 STORIES = FOLDER / "reference/releases"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario
-from yksched.engine.history import Goal, History
-from yksched.explain.remedies import RemedySearch, find_remedies
-from ykui.why.wording.remedies import remedy_lines
+from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.explain.remedies.search import RemedySearch, find_remedies
+from ykui.wording.remedies import remedy_lines
 
 
 def changes(answer):
@@ -150,36 +150,36 @@ def test_a_pod_that_runs_has_no_remedies(why):
 
 
 def history_at(time, **keys):
-    history = History(scenario(**keys))
-    history.seek(Goal("now", time))
-    return history
+    time_machine = TimeMachine(scenario(**keys))
+    time_machine.seek(Goal("now", time))
+    return time_machine
 
 
 def test_it_says_so_when_no_change_helps():
     nodes = [node("n", 2, taints=["spot:NoSchedule"])]
-    history = history_at(5000, nodes=nodes, apps=[app("x", pods("w", 1, required_node="n"))])
-    assert remedy_lines(find_remedies(history, "x/w-0")) == [
+    time_machine = history_at(5000, nodes=nodes, apps=[app("x", pods("w", 1, required_node="n"))])
+    assert remedy_lines(find_remedies(time_machine, "x/w-0")) == [
         "No change started it sooner, in 2 tries on a copy of the run.",
         "Without a change, it never starts.",
     ]
 
 
 def test_a_search_in_slices_finds_the_same_and_leaves_the_run_alone():
-    history = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=9))])
-    tick, decisions = history.simulation.tick, list(history.decisions)
-    search = RemedySearch(history, "x/w-8")
+    time_machine = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=9))])
+    tick, decisions = time_machine.simulation.tick, list(time_machine.decisions)
+    search = RemedySearch(time_machine, "x/w-8")
     assert remedy_lines(search.result) == ["Trying changes on a copy of the run…"]
     slices = 1
     while not search.advance(0):
         slices += 1
     assert slices > 20
-    assert search.result == find_remedies(history, "x/w-8")
+    assert search.result == find_remedies(time_machine, "x/w-8")
     assert remedy_lines(search.result)[0].startswith("1. Add 4 nodes like n with 2 cores each (8 cores in all).")
-    assert (history.simulation.tick, history.decisions) == (tick, decisions)
+    assert (time_machine.simulation.tick, time_machine.decisions) == (tick, decisions)
 
 
 def test_a_search_without_time_says_so_and_claims_nothing():
-    history = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3))])
-    assert remedy_lines(find_remedies(history, "x/w-2", budget=0)) == [
+    time_machine = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3))])
+    assert remedy_lines(find_remedies(time_machine, "x/w-2", budget=0)) == [
         "The time ran out before the search was complete. 'ykui why --remedy-time' allows more."
     ]

@@ -6,9 +6,9 @@ from math import inf
 from tests.support.recorded import label
 from tests.why.helpers import sample_of_scenarios, start_of, with_events
 from yksched import load_scenario
-from yksched.engine.history import Goal, History
-from yksched.explain.remedies import find_remedies
-from ykui.why.wording.remedies import remedies_json, remedy_lines
+from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.explain.remedies.search import find_remedies
+from ykui.wording.remedies import remedies_json, remedy_lines
 
 
 def waiting_pods(simulation):
@@ -24,20 +24,20 @@ def waiting_pods(simulation):
 def questions(path):
     """A waiting pod at some moment in the run, and one at its end. The history stands at that moment."""
     chance = random.Random(label(path))
-    history = History(load_scenario(path))
-    until = history.simulation.scenario.until
+    time_machine = TimeMachine(load_scenario(path))
+    until = time_machine.simulation.scenario.until
     for time in (chance.randrange(until), until):
-        history.seek(Goal("now", time))
-        if pods := waiting_pods(history.simulation):
-            yield history, chance.choice(pods), time
+        time_machine.seek(Goal("now", time))
+        if pods := waiting_pods(time_machine.simulation):
+            yield time_machine, chance.choice(pods), time
 
 
 def test_every_remedy_starts_the_pod_when_it_says_and_most_pods_get_one():
     asked, helped, offered, wrong = 0, 0, 0, []
     for path in sample_of_scenarios(40, seed=12):
         text = path.read_text()
-        for history, pod, time in questions(path):
-            remedies = find_remedies(history, pod, time, budget=inf)
+        for time_machine, pod, time in questions(path):
+            remedies = find_remedies(time_machine, pod, time, budget=inf)
             assert all(remedy_lines(remedies))
             found = remedies_json(remedies)["remedies"]
             asked += 1

@@ -12,10 +12,12 @@ from tests.support.strategies import scenarios
 from tests.why.helpers import CASES, sample_of_scenarios
 from yksched import Op, Simulation, load_scenario
 from yksched.cluster.waits import pod_start
-from yksched.engine.history import Goal, History
+from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.blockers import Blockers
-from yksched.explain.waits import Phase, WaitRecorder, sampler
-from ykui.why.wording.waits import run_sections
+from yksched.explain.waits import recorder as sampler
+from yksched.explain.waits.lives import Phase
+from yksched.explain.waits.recorder import WaitRecorder
+from ykui.wording.waits import run_sections
 
 MINUTE = 60_000
 
@@ -63,11 +65,11 @@ def test_the_parts_add_up_in_the_recorded_scenarios(path, shim):
 def test_each_part_has_the_reason_that_why_gives_at_that_time(path, monkeypatch):
     monkeypatch.setattr(sampler, "_WORK_FOR_A_STEP", 1e9)
     built = load_scenario(path)
-    profile, history = profile_waits(built), History(built)
+    profile, time_machine = profile_waits(built), TimeMachine(built)
     for time in sorted(random.Random(label(path)).sample(range(built.until), 4)):
-        history.seek(Goal("now", time))
-        blockers = Blockers(history.simulation.scheduler)
-        for waiting_app in history.simulation.scheduler.apps.values():
+        time_machine.seek(Goal("now", time))
+        blockers = Blockers(time_machine.simulation.scheduler)
+        for waiting_app in time_machine.simulation.scheduler.apps.values():
             lives = {life.pod: life for life in profile.lives(waiting_app.id)}
             first_of_each_group = {ask.template: ask for ask in reversed(waiting_app.pending)}
             for ask in first_of_each_group.values():

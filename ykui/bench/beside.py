@@ -12,7 +12,7 @@ from attrs import frozen
 
 from yksched.errors import InputError, Problem
 from ykui.bench.measuring import Report, time_once
-from ykui.bench.operations.commands import THIS_YKUI, Program
+from ykui.bench.operations import THIS_YKUI, Program
 from ykui.bench.suite import Benchmark
 
 # The only version of ykui that was timed together with the real YuniKorn scheduler, on the same machine.

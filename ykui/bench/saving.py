@@ -18,9 +18,8 @@ from yksched.files import MIB, OutputKind, read_file
 from ykui import __version__
 from ykui.bench import wording
 from ykui.bench.beside import Comparison, OtherYkui
-from ykui.bench.interval import Estimate
-from ykui.bench.measuring import Result
-from ykui.importers.items import Source
+from ykui.bench.measuring import Estimate, Result
+from ykui.importers.sources import Source
 
 _MAX_BYTES = 16 * MIB  # The largest file that --compare reads.
 _BEGINNING = re.compile(rb'\{\s*"ykui":')

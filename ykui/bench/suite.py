@@ -7,16 +7,22 @@ from itertools import chain
 
 from attrs import frozen
 
-from yksched.scheduler import Shortcuts
+from yksched.scheduler.caches.switches import Shortcuts
 from ykui import shipped
-from ykui.bench.operations.base import Operation
-from ykui.bench.operations.commands import ImportDump, Program, RunCommand, StartUp
-from ykui.bench.operations.cycles import FailingCycle, VetoCycle
-from ykui.bench.operations.keys import KeysOnFullDay
-from ykui.bench.operations.runs import RecordedRun, ScaledRun
-from ykui.bench.operations.seeks import StepBack
-from ykui.bench.operations.terminal import AppOpen
-from ykui.bench.workload import WORKLOADS
+from ykui.bench.operations import (
+    FailingCycle,
+    ImportDump,
+    Operation,
+    Program,
+    RecordedRun,
+    RunCommand,
+    ScaledRun,
+    StartUp,
+    StepBack,
+    VetoCycle,
+)
+from ykui.bench.screen import AppOpen, KeysOnFullDay
+from ykui.bench.workloads import WORKLOADS
 
 # These are names of scenarios in the folder `workloads`. docs/benchmarks.md describes each.
 ROOMY_CLUSTERS = (

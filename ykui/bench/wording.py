@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping
 from attrs import frozen
 
 from ykui.bench.beside import Comparison
-from ykui.bench.interval import Estimate
-from ykui.bench.measuring import Result
-from ykui.text import compact, machine_time, rounded, three_digits
+from ykui.bench.measuring import Estimate, Result
+from ykui.wording.text import compact, machine_time, rounded, three_digits
 
 HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "rate", "apps/nodes", "allocs/op", "bytes/op")
 LEGEND = "apps/nodes are the apps and the nodes tried in a mean cycle."

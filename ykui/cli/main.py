@@ -16,7 +16,7 @@ def main() -> None:
     # Frozen objects are not collected. Otherwise Python would free a large run, object by object, at exit.
     atexit.register(gc.freeze)
     gc.set_threshold(300_000, 4, 100)  # A run makes many objects and little garbage, so collect rarely.
-    from ykui.cli.running import run_command_line  # Imports make many objects too, so they come after that.
+    from ykui.cli.commands import run_command_line  # Imports make many objects too, so they come after that.
 
     with _cleaning_up_on_signals():
         code = run_command_line()

@@ -8,18 +8,17 @@ from typing import Any
 from attrs import asdict
 
 from yksched.decisions import Decision
-from yksched.results import WAIT_FIGURES, AppChange, AppResult, Ending, Figure, Harm, Match, NodeBill, Result, Wait
-from yksched.rules import CATALOGUE, Quirk
+from yksched.results.changes import AppChange, Harm
+from yksched.results.conditions import WAIT_FIGURES, Figure, Match
+from yksched.results.model import AppResult, Ending, NodeBill, Result, Wait
+from yksched.rules.catalogue import CATALOGUE
+from yksched.rules.quirks import Quirk
 from yksched.trace import Comparison
-from ykui.diff.configs import TriedChange
-from ykui.diff.luck import Variant, ranges_of
-from ykui.diff.releases import Upgrade
-from ykui.diff.report import Report
-from ykui.diff.trials import Effect
-from ykui.diff.wording.config import values_of
-from ykui.ranges import finite
-from ykui.run.as_json import Json, app_json, cluster_json, queue_json
-from ykui.run.bills import bill_json
+from ykui.diff.causes import Effect, TriedChange, Upgrade
+from ykui.diff.comparing import Report, Variant, ranges_of
+from ykui.diff.sections import values_of
+from ykui.wording.results import bill_json, finite
+from ykui.wording.results_json import Json, app_json, cluster_json, queue_json
 
 # If a side is a trace and not a scenario, only these keys of an app are known.
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.config import Config, Partition, QueueConfig
+from yksched.config.model import Config, Partition, QueueConfig
 
 # For each setting: its key in a config file, and the attributes that lead to it from a `Partition` or a `QueueConfig`.
 _PARTITION_SETTINGS = {

@@ -8,13 +8,15 @@ import time
 from attrs import evolve, frozen
 
 from yksched.decisions import Decision, Op
-from yksched.engine import Simulation
-from yksched.results import Collector, Ending, Result, app_of_pod, result_of_trace
-from yksched.scenario import Scenario
+from yksched.engine.simulation import Simulation
+from yksched.results.collector import Collector
+from yksched.results.model import Ending, Result
+from yksched.results.sources import app_of_pod, result_of_trace
+from yksched.scenario.model import Scenario
 from yksched.trace import Trace
-from ykui.console.progress import gauge_of, progress
-from ykui.run.wording import run_notes
-from ykui.text import plural, span
+from ykui.console import gauge_of, progress
+from ykui.wording.results import run_notes
+from ykui.wording.text import plural, span
 
 
 @frozen

@@ -1,23 +1,99 @@
-"""The scenario while it is put together, and the methods that every importer must have.
-
-`importing.py` makes one `Draft` for an import, each importer adds to it, and `finishing.py` makes the scenario.
-"""
+"""The scenario while it is put together, and the methods that every importer must have."""
 
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Protocol
 
-from attrs import define, field
+from attrs import define, field, frozen
 
-from yksched.config import ConfigSource
+from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
-from yksched.scenario import AppGroup, NodeGroup, PodGroup, stem_of
-from ykui.importers.items import Source
-from ykui.importers.notes import Notes
-from ykui.importers.options import Options
+from yksched.rules.releases import Rules
+from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, stem_of
+from ykui.importers.nodes.option import NodesOption
+from ykui.importers.sources import Source
+from ykui.wording.text import Section, listing, sections
 
 if TYPE_CHECKING:
-    from ykui.importers.history.seen import Seen
+    from ykui.importers.history.model import Seen
     from ykui.importers.kubernetes.cluster import Cluster
+    from ykui.importers.table.mapping import ColumnMap
+
+
+# WAS importers.notes
+# What an import must tell its user: what it assumed, what it left out, and its warnings.
+#
+# Every importer adds to one `Notes`. The remarks are printed at the end, and stand at the top of the scenario's file.
+
+# Each remark with the things that it applies to. The inner dict is used as a set that keeps its order.
+_Remarks = dict[str, dict[str, None]]
+
+
+@define
+class Notes:
+    """A remark is shown once, followed by its subjects: the pods, apps or files that it applies to."""
+
+    assumed: _Remarks = field(factory=dict)
+    left_out: _Remarks = field(factory=dict)
+    warnings: list[str] = field(factory=list)
+
+    def assume(self, remark: str, subject: str = "") -> None:
+        """Notes what the scenario assumes about something that the input does not tell."""
+        self.assumed.setdefault(remark, {})[subject] = None
+
+    def omit(self, remark: str, subject: str = "") -> None:
+        """Notes something in the input that is left out of the scenario."""
+        self.left_out.setdefault(remark, {})[subject] = None
+
+    def warn(self, warning: str) -> None:
+        """Notes something in the input that will probably not work as its author meant."""
+        self.warnings.append(warning)
+
+    def sections(self) -> tuple[Section, ...]:
+        return sections(
+            ("Assumed", _sentences(self.assumed)), ("Left out", _sentences(self.left_out)), ("Warnings", self.warnings)
+        )
+
+
+def _sentences(remarks: _Remarks) -> list[str]:
+    sentences = []
+    for remark, subjects in remarks.items():
+        named = [subject for subject in subjects if subject]
+        if named:
+            sentences.append(f"{remark}: {listing(named)}.")
+        else:
+            sentences.append(f"{remark}.")
+    return sentences
+
+
+# WAS importers.options
+# What the user chooses for an import, apart from its files.
+#
+# `command.py` fills it in, and the importers read it as `draft.options`.
+
+
+@frozen
+class Options:
+    """Each field is an option of `ykui import`. Times are milliseconds, and None means that it was not given."""
+
+    nodes: tuple[NodesOption, ...] = ()
+    duration: int | None = None  # How long pods run.
+    until: int | None = None  # When the scenario's run ends.
+    copies: int = 1  # How many times each app is submitted.
+    every: int = 0  # The time from one copy to the next.
+    admission_controller: bool | None = None  # Whether YuniKorn also gets the pods that do not name it as scheduler.
+    rules: Rules | None = None  # The release that --yunikorn names.
+    maps: tuple["ColumnMap", ...] = ()  # Each --map says what the columns of a table mean.
+    history: bool = False  # Whether the pods that kubectl listed are read as a history.
+    replays: bool = True  # False with --no-replay.
+    # --from and --to, which select a part of a history. They stay text, since the date of 02:30 depends on the history.
+    since: str | None = None
+    to: str | None = None
+
+
+# WAS importers.draft
+# The scenario while it is put together, and the methods that every importer must have.
+#
+# `importing.py` makes one `Draft` for an import, each importer adds to it, and `finishing.py` makes the scenario.
 
 
 @define

@@ -7,10 +7,11 @@
 
 import re
 
-from ykui.importers.items import Item, Source
+from yksched.reading.items import Item
 from ykui.importers.kubernetes.kinds import ALL_KINDS, POOL_KINDS
 from ykui.importers.kubernetes.manifest import Typed, has_kind, objects_in
-from ykui.importers.spark_logs.finding import EVENT_NAME
+from ykui.importers.sources import Source
+from ykui.importers.spark_logs.files import EVENT_NAME
 
 # The command spark-submit, or a line that starts with "spark.". The byte \xbf ends a byte order mark.
 _SPARK_WORDS = re.compile(rb"spark-submit|(?:^|[\r\n\xbf])\s{0,99}spark\.")

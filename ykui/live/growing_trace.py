@@ -12,8 +12,8 @@ from attrs import evolve
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
 from yksched.trace import Header, header_line, is_trace_name, to_line
-from ykui.live.events import Gap
-from ykui.text import plural
+from ykui.observed.events import Gap
+from ykui.wording.text import plural
 
 # The header is padded with spaces to this width, so that it can be rewritten in place when there is a new gap.
 _HEADER_WIDTH = 100

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 
 from yksched.resources import total
 from yksched.units import HOUR, SECOND
-from ykui.live.allocation_log import on_one_line
-from ykui.text import Explanation, amounts, brief, plural, sections, span
-from ykui.why.wording.pods import preemption_sentences
+from ykui.live.reasons import on_one_line
+from ykui.wording.pods import preemption_sentences
+from ykui.wording.text import Explanation, amounts, brief, plural, sections, span
 
 if TYPE_CHECKING:  # The screen imports this module at every start, and only a real cluster needs these.
-    from ykui.importers.dump.records import AppState, AskState, Logged, NodeState, QueueState
-    from ykui.live.snapshot import Snapshot
-    from ykui.live.verdicts import Verdict
+    from ykui.live.polling import Snapshot
+    from ykui.live.reasons import Verdict
+    from ykui.observed.records import AppState, AskState, Logged, NodeState, QueueState
 
 NOT_EXPORTED = "not exported"  # Shown in place of a figure that YuniKorn's metrics do not have.
 _MOST_PODS = 120  # The most pods that one list in an explanation names.

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from attrs import frozen
 
 from yksched.decisions import Op
-from yksched.engine import Goal
+from yksched.engine.time_machine import Goal
 from ykui.playback.cursor import START, Cursor
 
 
@@ -38,7 +38,7 @@ class Axis:
 
     def __init__(self, cursor: Cursor, width: int) -> None:
         self._cursor = cursor
-        self._history = cursor.history
+        self._history = cursor.time_machine
         self._last_column = max(1, width - 1)
         decisions = self._history.decisions
         self._has_ended = bool(decisions) and decisions[-1].op is Op.END

@@ -1,21 +1,81 @@
-"""The place in a run that the screen shows, and the ways to move it.
-
-A cursor knows nothing of real time or of threads: the player adds those. Decisions are numbered from 1.
-A `Goal` names a place by its tick, its cycle, its count of decisions or its time ("now").
-`Goal.cycles_to_go` is 0 at the goal. Before that, it is how many idle cycles the next step may skip.
-"""
+"""The place in a run that the screen shows, and the ways to move it."""
 
 from collections.abc import Callable
 from functools import partial
 
 from attrs import frozen
 
-from yksched.decisions import Decision
-from yksched.engine import END, Goal, History, Simulation
-from yksched.scenario import Scenario
+from yksched.decisions import Decision, Op
+from yksched.engine.simulation import Simulation
+from yksched.engine.time_machine import END, Goal, TimeMachine
+from yksched.scenario.model import Scenario
 from ykui.playback.breakpoints import Breakpoint, Names
-from ykui.playback.decision_index import DecisionIndex
 from ykui.playback.scene import KeepGoing
+
+# WAS playback.decision_index
+# What the debugger needs to look up quickly about the decisions made so far.
+#
+# Each cursor has one index, and calls `catch_up` after it moves. The timeline and the breakpoints read the index.
+
+
+class DecisionIndex:
+    """Decisions are numbered from 1, as on the screen."""
+
+    def __init__(self, time_machine: TimeMachine, golden: list[Decision] | None) -> None:
+        self.divergence: int | None = None  # The number of the first decision that differs from the golden.
+        self.preemptions: list[int] = []  # The numbers of those decisions, in rising order.
+        self.rejections: list[int] = []  # The same, for the decisions that reject an app.
+        self._history = time_machine
+        self._golden = golden
+        self._indexed = 0  # The number of decisions that `catch_up` has read.
+        self._queue_of_app: dict[str, str] = {}
+        self._app_of_pod: dict[str, str] = {}
+        for job in time_machine.simulation.workload.jobs.values():
+            for group in job.spec.all_groups:
+                self._app_of_pod.update(dict.fromkeys(group.names, job.id))
+
+    def app_of(self, decision: Decision) -> str | None:
+        """The app that a decision is about. None if it names neither an app nor a pod."""
+        if decision.app or not decision.pod:
+            return decision.app
+        # A pod that replaces a lost one has a new name, which begins with its app's id.
+        return self._app_of_pod.get(decision.pod) or decision.pod.rpartition("/")[0]
+
+    def queue_of(self, app: str | None) -> str | None:
+        """The leaf that accepted an app. None if no decision has put it in a queue."""
+        return self._queue_of_app.get(app or "")
+
+    def matches_golden(self, number: int) -> bool:
+        """False also if there is no golden, or if the golden ends before this decision."""
+        if self._golden is None or number > len(self._golden):
+            return False
+        return self._golden[number - 1] == self._history.decisions[number - 1]
+
+    def catch_up(self) -> None:
+        """Take note of the decisions that were made since the last call."""
+        first_number = self._indexed + 1
+        new = self._history.decisions[self._indexed :]
+        for number, decision in enumerate(new, first_number):
+            if decision.queue:  # Such a decision puts an app in a queue, and its `subject` is that app.
+                self._queue_of_app[decision.subject] = decision.queue
+            elif decision.op is Op.PREEMPT:
+                self.preemptions.append(number)
+            elif decision.op is Op.REJECT:
+                self.rejections.append(number)
+        if self._golden is not None and self.divergence is None:
+            expected = self._golden[self._indexed : self._indexed + len(new)]
+            if new != expected:
+                numbers = range(first_number, first_number + len(new))
+                self.divergence = next(number for number in numbers if not self.matches_golden(number))
+        self._indexed += len(new)
+
+
+# WAS playback.cursor
+# The place in a run that the screen shows, and the ways to move it.
+#
+# A cursor knows nothing of real time or of threads: the player adds those. Decisions are numbered from 1.
+# A `Goal` names a place by its tick, its cycle, its count of decisions or its time ("now").
+# `Goal.cycles_to_go` is 0 at the goal. Before that, it is how many idle cycles the next step may skip.
 
 START = Goal("tick", 0)
 _STEPS_IN_A_BATCH = 16  # `advance` compares with the golden, and calls `keep_going`, after this many steps.
@@ -52,15 +112,15 @@ class Cursor:
     """
 
     def __init__(self, scenario: Scenario, golden: list[Decision] | None = None) -> None:
-        self.history = History(scenario)
+        self.time_machine = TimeMachine(scenario)
         self.golden = golden
-        self.index = DecisionIndex(self.history, golden)
+        self.index = DecisionIndex(self.time_machine, golden)
         self.shown = 0
         self.breakpoints: list[Breakpoint] = []
 
     @property
     def at_end(self) -> bool:
-        simulation = self.history.simulation
+        simulation = self.time_machine.simulation
         return simulation.finished and self.shown == simulation.decision_count
 
     @property
@@ -82,8 +142,8 @@ class Cursor:
         """Move forward or back, and ignore breakpoints. If `keep_going` says to stop, stay at the place reached."""
         if goal.value <= 0 and goal.measure != "now":
             goal = START
-        arrived = self.history.seek(goal, keep_going)
-        self.shown = self.history.simulation.decision_count
+        arrived = self.time_machine.seek(goal, keep_going)
+        self.shown = self.time_machine.simulation.decision_count
         if arrived and goal.measure == "decision_count":
             self.shown = min(self.shown, goal.value)
         self.index.catch_up()
@@ -98,7 +158,7 @@ class Cursor:
 
     def step_cycles(self, cycles: int, keep_going: KeepGoing = _always) -> None:
         """Move by some cycles. A negative number goes back."""
-        self.go_to(Goal("cycle", self.history.simulation.cycle + cycles), keep_going)
+        self.go_to(Goal("cycle", self.time_machine.simulation.cycle + cycles), keep_going)
 
     def advance(
         self, goal: Goal, keep_going: KeepGoing, *, not_past: Goal = END, use_breakpoints: bool = True
@@ -108,7 +168,7 @@ class Cursor:
         Return None if it ends for another reason: either goal is reached, or `keep_going` has said to stop.
         Breakpoints on waits and on a queue's counts (`is_timed`) are not checked here, but in run.py.
         """
-        simulation = self.history.simulation
+        simulation = self.time_machine.simulation
         breakpoints = [point for point in self.breakpoints if use_breakpoints and not point.is_timed]
         cycles_to_go = partial(goal.cycles_to_go, simulation)
         if not_past is not END:
@@ -133,7 +193,7 @@ class Cursor:
         if hit:
             self.go_to(hit.place, keep_going)
         # The cursor now stands at the hit of a decision, if there is one. The hit of a cycle wins if it is later.
-        if cycle_hit and (not hit or cycle_hit.place.value > self.history.simulation.cycle):
+        if cycle_hit and (not hit or cycle_hit.place.value > self.time_machine.simulation.cycle):
             hit = cycle_hit
             self.go_to(hit.place, keep_going)
         if not hit:
@@ -142,27 +202,27 @@ class Cursor:
 
     def _is_of_latest_step(self, number: int) -> bool:
         """Whether the simulation's latest step made the decision with this number."""
-        simulation = self.history.simulation
-        return 0 < number <= simulation.decision_count and self.history.ticks[number - 1] == simulation.tick
+        simulation = self.time_machine.simulation
+        return 0 < number <= simulation.decision_count and self.time_machine.ticks[number - 1] == simulation.tick
 
     def _run_batch(self, cycles_to_go: Callable[[], int]) -> None:
         """Take several steps with no check between them, which is quicker."""
-        history = self.history
+        time_machine = self.time_machine
         for _ in range(_STEPS_IN_A_BATCH):
             cycles = cycles_to_go()
             if not cycles:
                 return
-            history.step(cycles)
+            time_machine.step(cycles)
 
     def _run_step_and_check_cycle(self, most_cycles: int) -> Breakpoint | None:
         """Run one step, which may skip up to `most_cycles` idle cycles.
 
         If the step was exactly one cycle, return a breakpoint that holds for that cycle. Otherwise return None.
         """
-        simulation = self.history.simulation
-        log = self.history.log
+        simulation = self.time_machine.simulation
+        log = self.time_machine.log
         cycle = simulation.cycle + 1
-        self.history.step(most_cycles)
+        self.time_machine.step(most_cycles)
         if simulation.cycle != cycle:
             return None
         # Find the row of the cycle log that holds this cycle. After going back, that may not be the last row.
@@ -198,7 +258,7 @@ class Cursor:
         if not breakpoints:
             return None
         for number in numbers:
-            decision = self.history.decisions[number - 1]
+            decision = self.time_machine.decisions[number - 1]
             app = self.index.app_of(decision)
             pods = (decision.pod, decision.by, decision.placeholder)  # `by` is the pod that a victim leaves for.
             names = Names(pods, app, self.index.queue_of(app), decision.node)
@@ -217,8 +277,8 @@ class Cursor:
         points = [point for point in self.breakpoints if point.is_about_cycles]
         if not points:
             return None
-        log = self.history.log
-        for index in reversed(range(log.rows_until(self.history.simulation.cycle - 1))):
+        log = self.time_machine.log
+        for index in reversed(range(log.rows_until(self.time_machine.simulation.cycle - 1))):
             row = log[index]
             for point in points:
                 if point.stops_cycle(row):

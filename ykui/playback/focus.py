@@ -6,11 +6,11 @@ Decisions and cycles are numbered from 1. `cursor.shown` is the number of the la
 
 from attrs import define
 
-from yksched.engine import Simulation
-from yksched.results import path_and_ancestors
+from yksched.engine.simulation import Simulation
+from yksched.results.series import path_and_ancestors
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
-from ykui.text import Explanation
+from ykui.wording.text import Explanation
 
 
 @define
@@ -47,7 +47,7 @@ class Focus:
         """
         if cursor.divergence == cursor.shown:
             return Subject("decision", str(cursor.shown))
-        latest = {"decision": cursor.shown, "cycle": cursor.history.simulation.cycle}
+        latest = {"decision": cursor.shown, "cycle": cursor.time_machine.simulation.cycle}
         if self.subject is None or self.subject.kind not in latest:
             return self.subject
         number = latest[self.subject.kind]

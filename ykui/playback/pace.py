@@ -7,7 +7,7 @@ from time import perf_counter
 
 from attrs import frozen
 
-from yksched.engine import END, Goal
+from yksched.engine.time_machine import END, Goal
 from yksched.units import SECOND
 from ykui.playback.cursor import Cursor
 
@@ -64,7 +64,7 @@ class PaceClock:
         """Count from now, and from where the cursor stands. The `_allowed_` values say how far the run may go."""
         self._counted_until = perf_counter()
         self._allowed_decisions = self._cursor.shown
-        self._allowed_ms = float(self._cursor.history.simulation.now)
+        self._allowed_ms = float(self._cursor.time_machine.simulation.now)
 
     def goal(self) -> Goal:
         """How far the run may go by now."""
@@ -88,6 +88,6 @@ class PaceClock:
         ms_per_second = SECOND * self.pace.times_real_time
         self._allowed_ms += (now - self._counted_until) * ms_per_second
         self._counted_until = now
-        furthest = self._cursor.history.simulation.next_time() + _LONGEST_LAG * ms_per_second
+        furthest = self._cursor.time_machine.simulation.next_time() + _LONGEST_LAG * ms_per_second
         self._allowed_ms = min(self._allowed_ms, furthest)
         return Goal("now", int(self._allowed_ms))

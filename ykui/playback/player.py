@@ -1,30 +1,141 @@
-"""The feed of a simulated run. It plays a scenario at a pace, and carries out the debugger's commands.
+"""The feed of a simulated run. It plays a scenario at a pace, and carries out the debugger's commands."""
 
-The loop is in the base class, `Feed`, and runs in the worker thread. It calls `_begin` once. In each turn it calls
-`_obey` for a command, `_work` to play, `_scene` for a frame, `_follow_up` for slow work, and `_idle_seconds` to rest.
-A `Run` is one scenario with its cursor. `Focus` holds the subject that the side pane explains.
-"""
-
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
 
 from attrs import evolve
 
-from yksched.engine import Goal
+from yksched.engine.time_machine import END, Goal
 from yksched.errors import InputError
 from ykui.playback import commands
-from ykui.playback.background import Background
+from ykui.playback.axis import Axis
+from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.commands import Command
 from ykui.playback.cursor import Cursor
 from ykui.playback.feed import FRAME_INTERVAL, Feed
 from ykui.playback.focus import Focus, longest_wait_in
-from ykui.playback.moves import move, stopped_at
 from ykui.playback.pace import PACES, PaceClock
-from ykui.playback.run import Run
-from ykui.playback.run_scene import RunScene
-from ykui.playback.scene import Status
+from ykui.playback.run import Run, RunScene
+from ykui.playback.scene import KeepGoing, Status
 from ykui.playback.setup import RunSetup
-from ykui.run.wording import endless_note, pinned_note
+from ykui.wording.results import endless_note, pinned_note
+
+# WAS playback.moves
+# Carries out the commands that move the cursor within one run. The player calls `move`, in the worker thread.
+
+
+def move(run: Run, command: Command, repeats: int, keep_going: KeepGoing) -> str | None:
+    """Move the cursor, and return what the user should be told, if anything. A step is taken `repeats` times.
+
+    `repeats` is the number of equal step commands that the player has joined, as when a key is held down.
+    """
+    cursor = run.cursor
+    match command:
+        case commands.Step(decisions):
+            cursor.step(decisions * repeats, keep_going)
+        case commands.StepCycles(cycles):
+            cursor.step_cycles(cycles * repeats, keep_going)
+        case commands.GoTo(goal):
+            cursor.go_to(goal, keep_going)
+        case commands.GoToColumn(column, width):
+            cursor.go_to(Axis(cursor, width).goal_at(column), keep_going)
+        case commands.GoToDivergence():
+            return _go_to_divergence(cursor, keep_going)
+        case commands.GoToHit(forwards):
+            return _go_to_hit(run, forwards, keep_going)
+    return None
+
+
+def stopped_at(point: Breakpoint) -> str:
+    return f"Stopped at the breakpoint {point.text}."
+
+
+def _go_to_divergence(cursor: Cursor, keep_going: KeepGoing) -> str | None:
+    if cursor.golden is None:
+        return "This run has no golden trace to compare with. Give one with --golden."
+    if cursor.index.divergence is not None:
+        cursor.go_to(Goal("decision_count", cursor.index.divergence), keep_going)
+        return None
+    stop = cursor.advance(END, keep_going, use_breakpoints=False)  # Only a divergence can return a `Stop`.
+    if stop is None:
+        return "Every decision matches the golden."
+    return None
+
+
+def _go_to_hit(run: Run, forwards: bool, keep_going: KeepGoing) -> str | None:
+    if not run.cursor.breakpoints:
+        return "There is no breakpoint. Press b to set one."
+    go = run.go_to_next_hit if forwards else run.go_to_previous_hit
+    stop = go(keep_going)
+    if stop is None:
+        return "No breakpoint is hit in that direction."
+    if stop.breakpoint:
+        return stopped_at(stop.breakpoint)
+    return None
+
+
+# WAS playback.background
+# What the player does while it is paused and the screen wants nothing: work that makes later keys quick.
+#
+# The player calls `prepare_step_back` and then `work`, again and again, in the worker thread.
+# After a key, all of this work waits a moment, so that the screen can paint its answer first.
+# A `Run` is one open run. Its `way_back` makes the checkpoints and spares that let a step back skip a long replay.
+
+# In seconds of real time.
+_TIME_TO_PAINT = 0.06  # The worker rests for this long after a key.
+_LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
+
+
+class Background:
+    """It adds checkpoints and spares just behind the cursor, and lets each run's look-ahead go on.
+
+    It stops as soon as `is_left_alone` returns False, which means that the screen wants something.
+    `sleep` waits for the given number of seconds, or until the screen wants something.
+    """
+
+    def __init__(self, is_left_alone: KeepGoing, sleep: Callable[[float], bool]) -> None:
+        self._is_left_alone = is_left_alone
+        self._sleep = sleep
+        self._is_left_to_work = False  # The screen has wanted nothing since the last slice of work.
+
+    def give_way(self) -> None:
+        """The user has pressed a key. Make the next `wait_for_turn` rest, so that the screen can paint its answer."""
+        self._is_left_to_work = False
+
+    def prepare_step_back(self, run: Run) -> None:
+        """If the run is slow to replay, prepare one step back from the decision with the number `cursor.shown`."""
+        if run.cursor.time_machine.is_slow_to_replay and self.wait_for_turn():
+            run.way_back.prepare_one_step(run.cursor.shown, self._is_left_alone)
+
+    def work(self, shown: Run, runs: list[Run]) -> bool:
+        """Do one slice of work, on the `shown` run first. Return whether there is progress to show."""
+        shown.way_back.prepare_many_steps(self._is_left_alone)
+        unfinished = [run for run in (shown, *runs) if not run.look_ahead.is_done]
+        if not unfinished or not self.wait_for_turn():
+            return False
+        show_at = perf_counter() + _LOOK_AHEAD_SLICE
+        unfinished[0].work_ahead(lambda: self._is_left_alone() and perf_counter() < show_at)
+        self._is_left_to_work = self._is_left_alone()
+        return self._is_left_to_work or unfinished[0].look_ahead.is_done
+
+    def wait_for_turn(self, seconds: float = _TIME_TO_PAINT) -> bool:
+        """Let the screen paint its answer to the last key, which a busy worker would slow down.
+
+        Return whether the screen still wants nothing, so that work may begin.
+        """
+        if not self._is_left_to_work:
+            self._sleep(seconds)
+        self._is_left_to_work = self._is_left_alone()
+        return self._is_left_to_work
+
+
+# WAS playback.player
+# The feed of a simulated run. It plays a scenario at a pace, and carries out the debugger's commands.
+#
+# The loop is in the base class, `Feed`, and runs in the worker thread. It calls `_begin` once. In each turn it calls
+# `_obey` for a command, `_work` to play, `_scene` for a frame, `_follow_up` for slow work, and `_idle_seconds` to rest.
+# A `Run` is one scenario with its cursor. `Focus` holds the subject that the side pane explains.
 
 # In seconds of real time.
 _FRAME_INTERVAL_AT_FULL_SPEED = 0.25
@@ -71,14 +182,14 @@ class Player(Feed):
     def _tell_of_pinned_apps(self) -> None:
         """If the scenario has a rollout, say that its pinned apps stay in their queues. That may surprise the user."""
         if self.setup.scenario.rollout:
-            self._tell(pinned_note(self.cursor.history.simulation))
+            self._tell(pinned_note(self.cursor.time_machine.simulation))
 
     def _scene(self) -> RunScene:
         return RunScene(
             title=self.setup.title,
             status=self._status(),
             memory=self._run.memory,
-            version=(self.cursor.history.simulation.tick, self.cursor.shown),
+            version=(self.cursor.time_machine.simulation.tick, self.cursor.shown),
             subject=self._focus.subject,
             run=self._run,
             compared=tuple(self._runs) if len(self._runs) > 1 else (),
@@ -120,7 +231,7 @@ class Player(Feed):
                 self._focus.choose(subject)
             case commands.ExplainLongestWait(queue):
                 self._playing = False
-                self._focus.choose(longest_wait_in(self.cursor.history.simulation, queue))
+                self._focus.choose(longest_wait_in(self.cursor.time_machine.simulation, queue))
             case commands.Flip() if len(self._runs) == 1:
                 self._tell("There is only one run. Press t to try a change, or start with --against.")
             case commands.WriteTrace(path):
@@ -198,17 +309,17 @@ class Player(Feed):
         self._playing = False
         self._moves += 1
         self._focus.follow(self.cursor)
-        simulation = self.cursor.history.simulation
+        simulation = self.cursor.time_machine.simulation
         if self.cursor.at_end and simulation.endless:
             self._tell(endless_note(simulation), error=True)
 
     def _recover_from(self, error: InputError) -> None:
         """Show the error. A step that failed has left the simulation half changed, so restore the state before it."""
         self._tell(str(error), error=True)
-        history = self.cursor.history
+        time_machine = self.cursor.time_machine
         # `furthest_tick` is that of the last step that succeeded.
-        if history.simulation.tick > history.furthest_tick:
-            self.cursor.go_to(Goal("tick", history.furthest_tick))
+        if time_machine.simulation.tick > time_machine.furthest_tick:
+            self.cursor.go_to(Goal("tick", time_machine.furthest_tick))
             self._arrive()
 
     def _work(self) -> bool:

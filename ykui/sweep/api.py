@@ -10,18 +10,17 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
-from yksched.scenario import Scenario, load_scenario
-from yksched.variants import check_override
-from ykui.console.progress import progress
+from yksched.scenario.model import Scenario
+from yksched.scenario.reading import load_scenario
+from yksched.variants.overrides import check_override
+from ykui.console import progress
 from ykui.shipped import find_scenario
-from ykui.sweep.engines import Engine, dask_engine, local_engine, usable_cores
+from ykui.sweep.engines import Engine, Journal, Runner, dask_engine, local_engine, usable_cores
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
-from ykui.sweep.journal import Journal
 from ykui.sweep.measuring import SharedInput
 from ykui.sweep.rows import Sweep, row_of, shared_horizon
-from ykui.sweep.running import Runner
-from ykui.text import listing, plural
+from ykui.wording.text import listing, plural
 
 
 def sweep(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 from yksched.errors import InputError, Problem
-from yksched.rules import RELEASES
+from yksched.rules.releases import RELEASES
 
 MAX_RUNS = 100_000
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"

@@ -9,16 +9,18 @@ A run that can no longer qualify is stopped early.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from yksched.engine import Simulation
+from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
-from yksched.results import WAIT_FIGURES, Collector, Ending, NodeBill, Result, run_until_told, simulate
-from yksched.scenario import Scenario
-from yksched.variants import with_luck, with_overrides
+from yksched.results.collector import Collector
+from yksched.results.conditions import WAIT_FIGURES
+from yksched.results.model import Ending, NodeBill, Result
+from yksched.results.sources import run_until_told, simulate
+from yksched.scenario.model import Scenario
+from yksched.variants.luck import with_luck
+from yksched.variants.overrides import with_overrides
 from ykui import __version__
-from ykui.sweep.goals import Goals, worst_wait
-from ykui.sweep.qualifying import shortcoming
-from ykui.sweep.stopping import Referee
-from ykui.text import span
+from ykui.sweep.goals import Goals, Referee, shortcoming, worst_wait
+from ykui.wording.text import span
 
 # No run is stopped before this number of steps.
 # Stopping a short run would save almost nothing, and its figures would be missing from the table and the plot.

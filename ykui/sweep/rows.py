@@ -11,9 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from yksched.units import HOUR
-from ykui.ranges import Range, finite
 from ykui.sweep.goals import COST, NODE_HOURS, Goals
 from ykui.sweep.measuring import Measurement
+from ykui.wording.results import Range, finite
 
 
 class Row(NamedTuple):

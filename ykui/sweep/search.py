@@ -12,12 +12,11 @@ from collections.abc import Sequence
 
 import optuna
 
-from ykui.sweep.engines import Engine
+from ykui.sweep.engines import Engine, Runner
 from ykui.sweep.goals import Goals
 from ykui.sweep.grid import Grid, Point
 from ykui.sweep.measuring import Measurement
 from ykui.sweep.rows import row_of, shared_horizon
-from ykui.sweep.running import Runner
 
 # The size of a batch does not depend on the engine, so that every engine searches the same points.
 _LEAST_BATCH = 4

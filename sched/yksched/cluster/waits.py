@@ -13,7 +13,7 @@ from attrs import define
 from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
-from yksched.scenario.events import Kill
+from yksched.scenario.model import Kill
 from yksched.scheduler.state.asks import Ask
 
 

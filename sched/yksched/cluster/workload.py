@@ -1,29 +1,307 @@
-"""The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them.
-
-The actions on the agenda call `submit`, `arrive`, `end_as_planned` and `kill`.
-After each step that decides anything, the simulation calls `react`, which plans what follows, such as a pod's end.
-To *plan* is to put an action on the agenda. Actions that are due at the same time run in the order of their `Rank`.
-A `spec` is the entry of the scenario for an app or a group of pods.
-A group's `spec.after` names a group that must start before it. Its `spec.until` names one whose end also ends it.
-"""
+"""The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from yksched.cluster import arrivals
-from yksched.cluster.actions import Arrive, PodEnd, Rollout, ScenarioEvent, Submit, Timeout
 from yksched.cluster.agenda import Agenda, Entry, Rank
-from yksched.cluster.autoscaler.pools import Autoscaler
 from yksched.cluster.jobs import Group, Job, Recreated
+from yksched.cluster.pools import Autoscaler
 from yksched.decisions import Decision, Op, Why
-from yksched.scenario.model import Scenario
-from yksched.scheduler import updates
-from yksched.scheduler.pending import remove_app
+from yksched.errors import InputError, Problem
+from yksched.scenario import model as events
+from yksched.scenario.model import NodeGroup, Scenario
+from yksched.scheduler import gangs, updates
+from yksched.scheduler.admission import ImpossibleQueueError, submit
+from yksched.scheduler.allocations import add_asks, add_running, remove_app, reserve
+from yksched.scheduler.app_states import Signal, count_as_starting, signal
+from yksched.scheduler.configuration import configure, try_out
+from yksched.scheduler.placement import Submission
+from yksched.scheduler.preemption.quota_deadlines import note_running_arrival
 from yksched.scheduler.state.apps import State
-from yksched.scheduler.state.asks import Ask
-from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.sharing import Shared
+from yksched.units import SECOND, duration_text
+
+# WAS cluster.arrivals
+# Handing apps and pods over to the scheduler: pending, already running, or with a reservation.
+#
+# The workload calls these functions when an app is submitted, and when its pods arrive.
+# The pods of a group are numbered from 0. The first ones are `running_on` a node, and the next ones `reserved_on` one.
+# A number of `spec.count` or more belongs to a pod that was created again after one was lost.
+
+LARGEST_BATCH = 2000  # The most pods that arrive in one action. The limit keeps each step short.
+
+
+def admit(workload: Workload, job: Job, submission: Submission) -> None:
+    """Submit the app, and note the scheduler's verdict in the job."""
+    try:
+        job.admission = submit(workload.scheduler, submission)
+    except ImpossibleQueueError as error:
+        raise InputError(Problem(workload.scenario.file, str(error), job.spec.line, f"app {job.id}")) from None
+
+
+def numbers_arriving_with(number: int, group: Group, scheduler: Scheduler) -> range:
+    """The pods that can be handed over together with this one, because only their names differ."""
+    spec = group.spec
+    is_created_again = number >= spec.count
+    has_own_node = number < spec.running_on.pods + spec.reserved_on.pods
+    has_own_time = len(spec.ages) > 1 or bool(spec.delays)
+    if is_created_again or has_own_node or has_own_time or not scheduler.shortcuts.batch_arrivals:
+        return range(number, number + 1)
+    return range(number, min(spec.count, number + LARGEST_BATCH))
+
+
+def hand_over(workload: Workload, job: Job, group: Group, numbers: range, template: PodTemplate) -> list[Ask]:
+    """Make asks of these pods, give them to the scheduler, and return them.
+
+    A pod that runs already, or has a reservation, always comes alone.
+    """
+    scheduler, spec = workload.scheduler, group.spec
+    asks = _make_asks(workload, job, group, numbers, template)
+    running_on = spec.running_on.of(numbers.start)
+    reserved_on = spec.reserved_on.of(numbers.start - spec.running_on.pods)
+    if running_on:
+        _add_running(workload, asks[0], running_on, spec.line)
+    else:
+        add_asks(scheduler, asks)
+    if reserved_on:
+        _restore_reservation(scheduler, asks[0], reserved_on)
+    if job.spec.pinned:
+        _restore_app_state(scheduler, job, asks[0])
+    return asks
+
+
+def _make_asks(workload: Workload, job: Job, group: Group, numbers: range, template: PodTemplate) -> list[Ask]:
+    app = workload.scheduler.apps[job.id]
+    created_at = group.created_at(numbers.start)
+    assert created_at is not None
+    whole_second = created_at // SECOND * SECOND  # Kubernetes reports the time of creation in whole seconds.
+    names = group.spec.pod_names(job.id, numbers)
+    asks = [Ask(name, app, template, whole_second, created_at) for name in names]
+    if group.spec.has_preempted and numbers.start < group.spec.count:
+        for ask in asks:
+            ask.has_preempted = True
+    workload.pods.update(zip(names, asks, strict=True))
+    job.pods.update(names)
+    if group.spec.durations:
+        _note_durations(group, numbers, names)
+    group.note_arrival(numbers)
+    return asks
+
+
+def _note_durations(group: Group, numbers: range, names: list[str]) -> None:
+    for number, name in zip(numbers, names, strict=True):
+        if number in group.recreated:
+            group.durations[name] = group.recreated[number].duration
+        else:
+            group.durations[name] = group.spec.duration_of(number)
+
+
+def _add_running(workload: Workload, ask: Ask, node_name: str, line: int) -> None:
+    """Put the pod on its node. `line` is that of the pod's group in the scenario, for the error message."""
+    scheduler = workload.scheduler
+    node = scheduler.nodes.by_name.get(node_name)
+    if node is None:
+        when = duration_text(scheduler.now)
+        cause = f"{ask.name} arrives at {when} running on '{node_name}', which does not exist at that time"
+        raise InputError(Problem(workload.scenario.file, cause, line))
+    add_running(scheduler, ask, node)
+    note_running_arrival(scheduler, ask.app.queue)
+
+
+def _restore_reservation(scheduler: Scheduler, ask: Ask, node_name: str) -> None:
+    """Reserve the node for the pod, if the node exists and has no reservation yet.
+
+    As an exception, several pods can reserve one node if each of them has a required node.
+    """
+    node = scheduler.nodes.by_name.get(node_name)
+    if node is None:
+        return
+    all_require_it = all(each.template.required_node for each in (ask, *node.reservations.values()))
+    if not node.reservations or all_require_it:
+        reserve(scheduler, ask, node)
+
+
+def _restore_app_state(scheduler: Scheduler, job: Job, ask: Ask) -> None:
+    """Make a pinned app running or starting, so that it counts against maxapplications as in its real cluster."""
+    if job.spec.started and ask.app.state is State.ACCEPTED and scheduler.now == 0:
+        signal(scheduler, ask.app, Signal.RUN)
+    if ask.started or ask.reserved:
+        count_as_starting(scheduler, ask.app)
+
+
+# WAS cluster.events
+# Carrying out the events of a scenario.
+#
+# The action `ScenarioEvent` calls `apply_change`. The autoscaler adds and removes nodes with the same functions.
+# An event is a time and a `Change`, which says what happens at that time.
+
+
+def apply_change(workload: Workload, change: events.Change) -> None:
+    """Carry out one change. As in YuniKorn, a change to a node that does not exist at this time is ignored."""
+    scheduler, nodes = workload.scheduler, workload.scheduler.nodes
+    match change:
+        case events.AddNodes(group):
+            add_nodes(scheduler, group, group.names(), cordoned=group.cordoned)
+            updates.update_root_maximum(scheduler)
+        case events.RemoveNode(name) if name in nodes.by_name:
+            remove_node(workload, nodes.by_name[name])
+        case events.Cordon(name, cordoned) if name in nodes.by_name:
+            nodes.cordon(nodes.by_name[name], cordoned)
+        case events.ResizeNode(name, capacity) if name in nodes.by_name:
+            nodes.resize(nodes.by_name[name], capacity)
+            updates.update_root_maximum(scheduler)
+        case events.Kill(app_id):
+            workload.kill(workload.job_to_change(app_id))
+        case events.Reconfigure():
+            _reconfigure(scheduler, change)
+
+
+def add_nodes(scheduler: Scheduler, group: NodeGroup, names: Iterable[str], *, cordoned: bool) -> None:
+    """Add nodes of this group's kind. As in YuniKorn, a name that is in use is ignored.
+
+    The caller must then call `update_root_maximum`, because root's maximum is the size of the cluster.
+    """
+    for name in names:
+        if name not in scheduler.nodes.by_name:
+            scheduler.nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, cordoned)
+
+
+def remove_node(workload: Workload, node: Node) -> None:
+    """Take the node out of the cluster, and end the pods that were on it."""
+    workload.autoscaler.forget_node(node.name)
+    for ask in updates.remove_node(workload.scheduler, node):
+        workload.end(ask, Why.NODE_REMOVED)
+
+
+def _reconfigure(scheduler: Scheduler, change: events.Reconfigure) -> None:
+    """Load the new config, or record that YuniKorn refuses it."""
+    if change.config:
+        configure(scheduler, change.config)
+        scheduler.decisions.append(Decision(scheduler.now, Op.RECONFIGURE))
+        return
+    if change.unbuildable_config:
+        # The config was refused only because a placement rule cannot be built.
+        # With Quirk.LIMITS_LOAD_TWICE, its user and group limits still take effect.
+        try_out(scheduler, change.unbuildable_config)
+    scheduler.decisions.append(Decision(scheduler.now, Op.REJECT_CONFIG))
+
+
+# WAS cluster.actions
+# The kinds of action. Each is a named tuple. Those of one kind and time run in the order of their fields.
+#
+# When an action is due, the simulation calls its `perform`.
+# Before that, the agenda calls `is_cancelled` with the action's planned time, and drops the action if that is true.
+# So nothing has to be taken off the agenda when a plan changes.
+# Between the kinds, `Rank` in agenda.py gives the order.
+#
+# `workload.job_to_change` gives a job that may be changed: it first copies one that checkpoints may share.
+
+
+class Rollout(NamedTuple):
+    """The scenario's `rollout` replaces its config."""
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return False
+
+    def perform(self, workload: Workload) -> None:
+        assert workload.scenario.rollout is not None
+        configure(workload.scheduler, workload.scenario.rollout)
+
+
+class ScenarioEvent(NamedTuple):
+    """One of the scenario's events happens, such as the loss of a node."""
+
+    position: int  # Among the scenario's events.
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return False
+
+    def perform(self, workload: Workload) -> None:
+        apply_change(workload, workload.scenario.events[self.position].change)
+
+
+class PodEnd(NamedTuple):
+    """A pod finishes, or has left after it was told to."""
+
+    # With the shim, this is the number of pods that started before this one, so pods end in the order of their starts.
+    # Without the shim it is 0, so pods end in the order of their names.
+    turn: int
+    pod: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        # The pod has gone already, or its end has been planned again for another time.
+        return workload.ends.get(self.pod) != time
+
+    def perform(self, workload: Workload) -> None:
+        workload.end_as_planned(workload.pods[self.pod])
+
+
+class Timeout(NamedTuple):
+    """One of the scheduler's timers fires."""
+
+    app: str
+    timer: Timer  # Either the timeout of the app's placeholders, or the end of its state Completing.
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        app = workload.scheduler.apps.get(self.app)
+        if app is None:
+            return True
+        if self.timer is Timer.PLACEHOLDER:
+            return app.placeholder_deadline != time
+        return app.completing_deadline != time
+
+    def perform(self, workload: Workload) -> None:
+        scheduler = workload.scheduler
+        if self.timer is Timer.PLACEHOLDER:
+            gangs.placeholder_timeout(scheduler, scheduler.apps[self.app])
+        else:
+            gangs.completing_timeout(scheduler, scheduler.apps[self.app])
+
+
+class Submit(NamedTuple):
+    """An app is submitted."""
+
+    position: int  # Of its entry in the scenario.
+    number: int  # Among the apps of that entry.
+    app: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return workload.jobs[self.app].killed
+
+    def perform(self, workload: Workload) -> None:
+        workload.submit(workload.job_to_change(self.app))
+
+
+class Arrive(NamedTuple):
+    """A pod reaches the scheduler. The next pods of its group may come with it."""
+
+    app: str
+    position: int  # Of its group in the app, with the task groups first.
+    number: int  # Of the pod in its group.
+    group: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        job = workload.jobs[self.app]
+        return job.stopped or job.groups[self.group].deletion is not None
+
+    def perform(self, workload: Workload) -> None:
+        job = workload.job_to_change(self.app)
+        workload.arrive(job, job.groups[self.group], self.number)
+
+
+# WAS cluster.workload
+# The stand-in for Kubernetes. It submits apps, creates their pods, and runs and ends them.
+#
+# The actions on the agenda call `submit`, `arrive`, `end_as_planned` and `kill`.
+# After each step that decides anything, the simulation calls `react`, which plans what follows, such as a pod's end.
+# To *plan* is to put an action on the agenda. Actions that are due at the same time run in the order of their `Rank`.
+# A `spec` is the entry of the scenario for an app or a group of pods.
+# A group's `spec.after` names a group that must start before it. Its `spec.until` names one whose end also ends it.
 
 # Looking up a member of an enum is slow, and these are used for every pod.
 _ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
@@ -65,7 +343,7 @@ class Workload:
 
     def submit(self, job: Job) -> None:
         """Submit a new app, and plan the arrival of the groups that nothing holds back."""
-        arrivals.admit(self, job, job.submission(first=True))
+        admit(self, job, job.submission(first=True))
         job.make_groups(self.scheduler)
         for group in job.groups.values():
             exists_already = group.spec.ages and group.spec.after is None  # A pod with an age was created earlier.
@@ -77,11 +355,11 @@ class Workload:
     def arrive(self, job: Job, group: Group, number: int) -> None:
         """A pod reaches the scheduler, and with it as many of the following ones as are just like it."""
         if job.id not in self.scheduler.apps:  # The app has completed, so this pod submits it again.
-            arrivals.admit(self, job, job.submission(first=False))
+            admit(self, job, job.submission(first=False))
             if job.stopped:
                 return
-        numbers = arrivals.numbers_arriving_with(number, group, self.scheduler)
-        arrivals.hand_over(self, job, group, numbers, group.template)
+        numbers = numbers_arriving_with(number, group, self.scheduler)
+        hand_over(self, job, group, numbers, group.template)
         self.plan_rest_of_group(job, group, numbers.stop)
 
     def end_as_planned(self, ask: Ask) -> None:

@@ -6,8 +6,8 @@ from yksched.config.loading import config_from_data
 from yksched.config.model import Config
 from yksched.config.writing import amounts_to_data, config_to_data
 from yksched.errors import InputError, Problem
+from yksched.reading.document import Data
 from yksched.reading.fields import suggestion
-from yksched.reading.plain import Data
 
 
 class ConfigEditor:

@@ -1,20 +1,46 @@
-"""A queue config as it was written.
-
-Each part keeps its `source`: the parsed YAML that it was read from, so that a message can give the line.
-`Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
-"""
+"""A queue config as it was written."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from attrs import evolve, field, frozen
 
 from yksched.errors import Problem
 from yksched.reading.document import NO_LINE, Value
 from yksched.resources import Resource
-from yksched.rules import DEFAULT_RULES, Rules
+from yksched.rules.releases import DEFAULT_RULES, Rules
+
+# WAS config.names
+# The names and regular expressions that YuniKorn accepts.
+
+QUEUE_NAME = re.compile(r"[a-zA-Z0-9_:#/@-]{1,64}")
+USER_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:#/_.@-]*\$?")
+GROUP_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:_.-]*")
+RULE_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9_]*")
+# One of these characters makes the entry of a placement rule's filter a regular expression, and not a name.
+SPECIAL = re.compile(r"[\^$*+?()\[{}|]")
+
+
+def go_regex(text: str) -> Any:
+    """An expression compiled by RE2, which has Go's syntax and never backtracks. Raises ValueError."""
+    import re2  # Imported here because few configs have an expression, and loading the library takes time.
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(text, options)
+    except re2.error as error:
+        raise ValueError(error.args[0].decode(errors="replace")) from None
+
+
+# WAS config.model
+# A queue config as it was written.
+#
+# Each part keeps its `source`: the parsed YAML that it was read from, so that a message can give the line.
+# `Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
 
 GUARANTEE_TAG = "namespace.resourceguaranteed"  # With this tag, an app gives its dynamic queue a guarantee.
 ANYONE = "*"  # The wildcard in an ACL or in a limit.

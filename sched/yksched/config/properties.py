@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from attrs import evolve, frozen
 
 from yksched.reading.fields import one_of
-from yksched.rules import Rules
+from yksched.rules.releases import Rules
 from yksched.units import SECOND, nanoseconds
 
 _NANOSECONDS_IN_MILLISECOND = 10**6

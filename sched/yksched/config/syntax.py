@@ -1,21 +1,95 @@
-"""Reads the keys of a queue config into the classes of config/model.py.
+"""Reads the keys of a queue config into the classes of config/model.py."""
 
-config/validation.py then checks that the parts fit together.
-A `Value` is a piece of parsed YAML with its line. `Fields` reads one mapping, and notes each fault in a `Report`.
-`Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
-"""
-
+import math
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
 from attrs import evolve
 
-from yksched.config import scalars
 from yksched.config.model import FilterConfig, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
 from yksched.reading.document import MERGE_KEY, Value
 from yksched.reading.fields import Fields, Report, name_in
-from yksched.rules import CATALOGUE, Quirk, Rules
+from yksched.rules.catalogue import CATALOGUE
+from yksched.rules.quirks import Quirk
+from yksched.rules.releases import Rules
 from yksched.units import config_quantity
+
+# WAS config.scalars
+# Parses flags and numbers as YuniKorn's Go YAML library does.
+#
+# A *scalar* is a single YAML value: neither a list nor a mapping. A *flag* is a boolean.
+# `flag`, `number` and `count` take the text of a scalar, and raise ValueError if they cannot parse it.
+
+_FLAGS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+# YuniKorn accepts these words as flags even in quotes, but it refuses true and false in quotes.
+# The functions here parse only the text. `_flag` in config/syntax.py checks the quotes, and uses FLAG_WORDS for that.
+_YES_WORDS = ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON")
+_NO_WORDS = ("n", "N", "no", "No", "NO", "off", "Off", "OFF")
+FLAG_WORDS = dict.fromkeys(_YES_WORDS, True) | dict.fromkeys(_NO_WORDS, False)
+
+
+def flag(text: str) -> bool:
+    if text in FLAG_WORDS:
+        return FLAG_WORDS[text]
+    if text not in _FLAGS:
+        raise ValueError(f"'{text}' is not true or false")
+    return _FLAGS[text]
+
+
+def number(text: str) -> float:
+    """A finite number, such as 1_000, 0x10 or 2.5. The result is an int if the text is written as an integer."""
+    try:
+        result = _any_number(text.replace("_", ""))
+        # Python also parses "inf", "nan" and the digits of other alphabets. Those are refused here.
+        if text.isascii() and math.isfinite(result):
+            return result
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"'{text}' is not a number")
+
+
+def _any_number(digits: str) -> float:
+    if re.fullmatch(r"[+-]?0[0-7]+", digits):  # A leading zero means octal, so 010 is 8.
+        return int(digits, 8)
+    if re.match(r"[+-]?0[xobXOB]", digits):
+        return int(digits, 0)  # With base 0, Python takes the base from the prefix: 0x, 0o or 0b.
+    if re.fullmatch(r"[+-]?[0-9]+", digits):
+        return int(digits)
+    return float(digits)
+
+
+def count(text: str) -> int:
+    """A whole number that is not negative. A fraction is rounded down, so 2.5 gives 2."""
+    result = number(text)
+    if not 0 <= result < 2**64:  # YuniKorn stores a count in an unsigned integer of 64 bits.
+        raise ValueError(f"'{text}' is negative or too large")
+    return int(result)
+
+
+def typed(value: Value) -> object:
+    """The content of a YAML value, with the type that Kubernetes and Helm give it.
+
+    A scalar without quotes becomes a flag or a number, if it can be parsed as one.
+    In all other cases the result is `value.data` unchanged: a text, a list, a mapping or None.
+    """
+    # `style` is set if the scalar is in quotes, or is a block of text after | or >. Such a scalar is always text.
+    if value.style or not isinstance(value.data, str):
+        return value.data
+    for parse in (flag, number):
+        try:
+            return parse(value.data)
+        except ValueError:
+            continue
+    return value.data
+
+
+# WAS config.syntax
+# Reads the keys of a queue config into the classes of config/model.py.
+#
+# config/validation.py then checks that the parts fit together.
+# A `Value` is a piece of parsed YAML with its line. `Fields` reads one mapping, and notes each fault in a `Report`.
+# `Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
 
 T = TypeVar("T")
 
@@ -75,7 +149,7 @@ def _refuse_newer_key(fields: Fields, key: str, quirk: Quirk) -> None:
 
 
 def _weights(fields: Fields) -> dict[str, float]:
-    return {resource: float(_unquoted(fields, resource, scalars.number, 0.0)) for resource in fields.entries()}
+    return {resource: float(_unquoted(fields, resource, number, 0.0)) for resource in fields.entries()}
 
 
 def _root(partition: Fields) -> QueueConfig:
@@ -119,7 +193,7 @@ def _settings(fields: Fields, quantity: Callable[[str, str], int]) -> Settings:
     return Settings(
         maximum=amounts.get("max"),
         guarantee=amounts.get("guaranteed"),
-        max_apps=_unquoted(fields, "maxapplications", scalars.count, 0),
+        max_apps=_unquoted(fields, "maxapplications", count, 0),
         properties=fields.text_table("properties"),
     )
 
@@ -156,7 +230,7 @@ def _limit(fields: Fields) -> LimitConfig:
         users=fields.each("users", str),
         groups=fields.each("groups", str),
         resources=fields.table("maxresources", config_quantity) or None,
-        max_apps=_unquoted(fields, "maxapplications", scalars.count, 0),
+        max_apps=_unquoted(fields, "maxapplications", count, 0),
         source=fields.value,
     )
 
@@ -186,9 +260,9 @@ def _rule(fields: Fields) -> RuleConfig:
 def _flag(fields: Fields, key: str, *, default: bool = False) -> bool:
     """Words such as yes and off are accepted even in quotes. True and false are accepted only without quotes."""
     text = name_in(fields.value, key)
-    if text in scalars.FLAG_WORDS:
-        return scalars.FLAG_WORDS[text]
-    return _unquoted(fields, key, scalars.flag, default)
+    if text in FLAG_WORDS:
+        return FLAG_WORDS[text]
+    return _unquoted(fields, key, flag, default)
 
 
 def _unquoted(fields: Fields, key: str, parse: Callable[[str], T], default: T) -> T:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from yksched.config import scalars
+from yksched.config import syntax as scalars
 from yksched.config.model import Config, ConfigSource, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
 from yksched.errors import InputError, Problem
-from yksched.reading.document import Value
-from yksched.reading.plain import Data, number_or_text, without_empty, yaml_text
+from yksched.reading.document import Data, Value, number_or_text, without_empty, yaml_text
 from yksched.units import quantity_text
 
 # In the mappings under these keys, the user chooses the names, and YuniKorn reads every value as text.

@@ -1,8 +1,1 @@
-"""The clock that drives a run, and going back in time.
-
-`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""The clock that drives a run, and going back in time."""

@@ -1,19 +1,33 @@
-"""Periodic work. Each controller says when it next has anything to do, so the clock can jump over the rest.
-
-The simulation gives each controller its turns, and asks `next_wake` and `busy_until` before it moves the clock.
-`changes` is the run's count of the actions, and of the cycles that changed anything. Times are milliseconds.
-"""
+"""The controllers of a cluster that has a node pool."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from yksched.cluster.agenda import Rank
+from yksched.cluster.autoscaler import scan
 from yksched.cluster.workload import Workload
-from yksched.engine.clock import next_multiple
-from yksched.scheduler.dynamic_queues import remove_unused_queues
+from yksched.scheduler.admission import remove_unused_queues
+from yksched.scheduler.marking import mark_pods
 from yksched.scheduler.preemption.quota_deadlines import deadlines
 from yksched.scheduler.state.asks import NEVER
 from yksched.units import SECOND
+
+# WAS engine.clock
+# The grid on which the virtual clock moves. All times are milliseconds from the start of the run.
+
+CYCLE_INTERVAL = 100  # When a cycle places nothing, the next one runs at the next multiple of this.
+
+
+def next_multiple(interval: int, after: int) -> int:
+    """The first multiple of `interval` that is later than `after`."""
+    return (after // interval + 1) * interval
+
+
+# WAS engine.controllers
+# Periodic work. Each controller says when it next has anything to do, so the clock can jump over the rest.
+#
+# The simulation gives each controller its turns, and asks `next_wake` and `busy_until` before it moves the clock.
+# `changes` is the run's count of the actions, and of the cycles that changed anything. Times are milliseconds.
 
 
 class Controller(ABC):
@@ -87,3 +101,45 @@ class Cleanup(Controller):
 
     def run(self, workload: Workload) -> bool:
         return remove_unused_queues(workload.scheduler.root)
+
+
+# WAS engine.scaling
+# The controllers of a cluster that has a node pool.
+#
+# The simulation gives each a turn at every multiple of its `interval`, in milliseconds.
+# Its `rank` says where that turn comes among the actions of the same instant.
+# `run` takes the turn, and returns whether it decided anything.
+# `busy_until` says how long a run without `until` must go on, so that the controller gets the turns that it needs.
+# `deadline` is the time from which a controller has work even if nothing changes. For `Scan`, that is to remove a node.
+
+
+class Marking(Controller):
+    """YuniKorn marks the pods for which an autoscaler should add nodes."""
+
+    rank = Rank.MARKING
+    interval = SECOND
+
+    def run(self, workload: Workload) -> bool:
+        mark_pods(workload.scheduler)
+        return bool(workload.scheduler.decisions)
+
+    def busy_until(self, workload: Workload, last_activity: int) -> int:
+        return next_multiple(self.interval, last_activity)
+
+
+class Scan(Controller):
+    """The autoscaler adds and removes nodes."""
+
+    rank = Rank.SCAN
+    interval = 10 * SECOND
+
+    def run(self, workload: Workload) -> bool:
+        scan(workload)
+        removal_times = [workload.autoscaler.removal_time(name) for name in workload.autoscaler.empty_since]
+        self.deadline = min((time for time in removal_times if time is not None), default=NEVER)
+        return bool(workload.scheduler.decisions)
+
+    def busy_until(self, workload: Workload, last_activity: int) -> int:
+        if self.deadline != NEVER:
+            last_activity = max(last_activity, self.deadline - 1)
+        return next_multiple(self.interval, last_activity)

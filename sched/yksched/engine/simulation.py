@@ -1,8 +1,4 @@
-"""A run of a scenario on the virtual clock. One `step` serves playing, stepping, seeking and the benchmarks.
-
-At each instant, the actions that are due run first, and then one scheduling cycle.
-If the cycle places a pod, the same is done again at once. If not, the clock moves on.
-"""
+"""A run of a scenario on the virtual clock. One `step` serves playing, stepping, seeking and the benchmarks."""
 
 from __future__ import annotations
 
@@ -12,22 +8,19 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from yksched.cluster.actions import ScenarioEvent
 from yksched.cluster.agenda import Rank
-from yksched.cluster.events import add_nodes
-from yksched.cluster.shim.defaults import event_with_defaults, with_kubernetes_defaults
-from yksched.cluster.workload import Workload
+from yksched.cluster.shim import event_with_defaults, with_kubernetes_defaults
+from yksched.cluster.workload import ScenarioEvent, Workload, add_nodes
 from yksched.decisions import Decision, Op
-from yksched.engine import ending
-from yksched.engine.clock import CYCLE_INTERVAL
-from yksched.engine.controllers import Cleanup, Controller, QuotaCheck
-from yksched.engine.idling import Idling
-from yksched.scenario.events import Event
-from yksched.scenario.model import Scenario
+from yksched.engine.controllers import CYCLE_INTERVAL, Cleanup, Controller, QuotaCheck
+from yksched.scenario.model import Event, Scenario
+from yksched.scheduler.caches.idle_retries import ROUND, Round, pass_futile_retries
+from yksched.scheduler.caches.switches import ALL_SHORTCUTS, Shortcuts
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.cycle import Cycle, Observer
+from yksched.scheduler.passes import RESERVATION_TIMEOUT, RESERVE_AFTER
+from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.run_cycle import run_cycle
-from yksched.scheduler.shortcuts.switches import ALL_SHORTCUTS, Shortcuts
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
@@ -35,6 +28,151 @@ from yksched.units import SECOND
 
 if TYPE_CHECKING:
     from yksched.engine.cycle_log import CycleLog
+
+
+# WAS engine.ending
+# The two bounds by which simulation.py ends a run.
+#
+# `longest_delay` says how long a run without `until`, the scenario's end time, goes on after its last activity.
+# `decision_limit` stops a run that would never end.
+
+BASE_DECISIONS = 20_000  # Even the smallest scenario may make so many.
+DECISIONS_PER_POD = 50
+
+
+def decision_limit(scenario: Scenario) -> int:
+    """The most decisions that a whole run without `until` may make. With `until`, that is the most for one instant."""
+    size = scenario.pod_count + sum(app.size for app in scenario.apps) + len(scenario.events)
+    return BASE_DECISIONS + DECISIONS_PER_POD * size
+
+
+def longest_delay(scheduler: Scheduler) -> int:
+    """How long it takes until each of the scheduler's delays has run out once for the pods that wait now."""
+    longest = 0
+    for leaf in scheduler.root.subtree():
+        if not leaf.waiting:
+            continue
+        # A pod must be old enough to reserve a node and to preempt, and then be due for another attempt.
+        delay = RESERVE_AFTER + leaf.properties.preemption_delay + RETRY_AFTER
+        if leaf.properties.backoff_misses:
+            delay += 2 * leaf.properties.backoff_delay
+        if scheduler.reservations:
+            delay += RESERVATION_TIMEOUT
+        longest = max(longest, delay)
+    return longest
+
+
+# WAS engine.idling
+# Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping.
+#
+# The simulation tells `Idling` of each cycle that changed nothing. Before it moves the clock, it asks how far to jump.
+# A jump ends before a delay runs out, and before an ask is due to try preemption. Two shortcuts let it go further:
+# futile attempts are made without a cycle, and rounds are skipped whole.
+# For the second, one round is watched. If it changes only the times of the attempts, the like rounds after it do too.
+
+_CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
+_FEWEST_ROUNDS = 4  # A shorter stretch does not repay the watching of a round.
+
+
+class Idling:
+    """What the last cycle said about the next ones, if it changed nothing."""
+
+    def __init__(self) -> None:
+        self.changes = -1  # The run's count of changes at that cycle.
+        self._wake = 0  # When the next of the scheduler's delays runs out.
+        self._next_attempt = 0  # When the next ask is due to try preemption.
+        self._may_repeat = False  # Later cycles may reuse what that cycle found.
+        self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
+        self._nodes_tried_early = 0  # By the passes before the normal pass, which a repeated cycle leaves out.
+        self._round: Round | None = None  # The round that is being watched, if any.
+
+    def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
+        """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""
+        if self._round is not None:
+            if changes == self.changes:
+                self._round.wake = min(self._round.wake, cycle.wake)
+            else:
+                self._round = None
+        self.changes = changes
+        self._may_repeat = cycle.observer is None  # An observed cycle does not bring the stalls up to date.
+        self._has_tried_all = cycle.has_tried_all
+        self._nodes_tried_early = cycle.nodes_tried_early
+        self._wake = cycle.wake
+        self._next_attempt = cycle.next_attempt
+
+    def prepare_repeat(self, cycle: Cycle) -> None:
+        """Before a cycle, if nothing has changed since the last one: let it reuse that one's results.
+
+        It may not if a delay has run out since.
+        """
+        scheduler = cycle.scheduler
+        if self._may_repeat and scheduler.now < self._wake and scheduler.shortcuts.repeat_idle_cycles:
+            cycle.is_repeat = True
+            cycle.nodes_tried = self._nodes_tried_early
+            cycle.wake = self._wake
+
+    def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """Move the clock over idle cycles, and return how many. It skips `most` at most.
+
+        All of them are before `busy_at`, the first time at which the simulation has anything else to do.
+        """
+        now = scheduler.now
+        busy_at = min(busy_at, self._wake)
+        if self._round is not None and now >= self._round.began_at + ROUND:
+            rounds = self._repeat_round(self._round, scheduler, busy_at, most)
+            if rounds:
+                return rounds * _CYCLES_PER_ROUND
+        if self._round is None and self._is_worth_watching(scheduler, busy_at):
+            self._round = Round.begin(scheduler)
+            self._round.wake = self._wake
+
+        last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)  # The cycles up to this time are skipped.
+        if self._round is not None:
+            last_idle = min(last_idle, self._round.began_at + ROUND)
+        if self._next_attempt <= last_idle:
+            last_idle = self._pass_attempts(scheduler, last_idle)
+        count = last_idle // CYCLE_INTERVAL - now // CYCLE_INTERVAL
+        if count <= 0:
+            return 0
+        scheduler.now = last_idle - last_idle % CYCLE_INTERVAL
+        return count
+
+    def _pass_attempts(self, scheduler: Scheduler, last_idle: int) -> int:
+        """An attempt is due by `last_idle`. Make those that need no cycle, and return how far the clock may go."""
+        may_pass = self._may_repeat and self._has_tried_all and scheduler.shortcuts.makes_retries_alone
+        if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
+            return self._next_attempt - 1
+        last_idle = min(last_idle, max(scheduler.now, self._next_attempt) + ROUND)  # This keeps each step short.
+        last_idle, self._next_attempt = pass_futile_retries(scheduler, self._next_attempt, last_idle, CYCLE_INTERVAL)
+        return last_idle
+
+    def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:
+        """Whether to begin a round now: several would fit before `busy_at`, and an attempt is due in the first."""
+        now = scheduler.now
+        if busy_at - now < _FEWEST_ROUNDS * ROUND or self._next_attempt > now + ROUND:
+            return False
+        return scheduler.shortcuts.skip_idle_retries and now % CYCLE_INTERVAL == 0
+
+    def _repeat_round(self, watched: Round, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """The watched round has ended. Move the clock over the like rounds after it, and return how many."""
+        self._round = None
+        if scheduler.now != watched.began_at + ROUND:
+            return 0
+        last_idle = min(busy_at, watched.repeats_until(scheduler)) - 1
+        rounds = min((last_idle - scheduler.now) // ROUND, most // _CYCLES_PER_ROUND)
+        if rounds <= 0:
+            return 0
+        watched.repeat(scheduler, rounds)
+        scheduler.now += rounds * ROUND
+        self._next_attempt = scheduler.now  # It is not known. The next cycle is run, and finds it out.
+        return rounds
+
+
+# WAS engine.simulation
+# A run of a scenario on the virtual clock. One `step` serves playing, stepping, seeking and the benchmarks.
+#
+# At each instant, the actions that are due run first, and then one scheduling cycle.
+# If the cycle places a pod, the same is done again at once. If not, the clock moves on.
 
 _STATE = Op.STATE  # Looking up a member of an enum is slow.
 
@@ -66,7 +204,7 @@ class Simulation:
         self.endless = False  # It was stopped at the limit of decisions.
 
         # The run is stopped once it has more than `_stop_after` decisions. With `until`, each instant raises that.
-        self._decision_limit = self._stop_after = ending.decision_limit(scenario)
+        self._decision_limit = self._stop_after = decision_limit(scenario)
         self._clock_moves_next = False  # The last cycle of this instant has run.
         self._turns: list[Controller] = []  # Those that still have a turn at this instant, the next one last.
         self._changes = 0  # How many actions, and cycles that changed anything, there have been.
@@ -294,7 +432,7 @@ class Simulation:
             return NEVER
         if self._quiet_end is None:
             ends = [controller.busy_until(self.workload, self._active_at) for controller in self.controllers]
-            self._quiet_end = max(self._active_at + ending.longest_delay(self.scheduler), *ends)
+            self._quiet_end = max(self._active_at + longest_delay(self.scheduler), *ends)
         return self._quiet_end
 
     def _finish(self) -> list[Decision]:
@@ -308,7 +446,7 @@ class Simulation:
 def _workload_of(scenario: Scenario, scheduler: Scheduler) -> Workload:
     if not scenario.shim:
         return Workload(scenario, scheduler)
-    from yksched.cluster.shim.workload import ShimWorkload  # A run without the shim should not pay for loading it.
+    from yksched.cluster.shim import ShimWorkload  # A run without the shim should not pay for loading it.
 
     return ShimWorkload(scenario, scheduler)
 
@@ -317,6 +455,9 @@ def _controllers_of(scenario: Scenario) -> list[Controller]:
     """They are in the order of their ranks."""
     if not scenario.pools:
         return [QuotaCheck(), Cleanup()]
-    from yksched.engine.scaling import Marking, Scan  # A run without a pool should not pay for loading it.
+    from yksched.engine.controllers import (
+        Marking,
+        Scan,  # A run without a pool should not pay for loading it.
+    )
 
     return [QuotaCheck(), Cleanup(), Marking(), Scan()]

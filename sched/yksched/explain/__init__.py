@@ -1,8 +1,1 @@
-"""Answers to "why?", as data. They come from the same checks that decide. The sentences are in `ykui.why`.
-
-`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Answers to "why?", as data. They come from the same checks that decide. The sentences are in `ykui.why`."""

@@ -5,20 +5,17 @@ from attrs import evolve, frozen
 from yksched.cluster.jobs import Job
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
-from yksched.engine.history import History
+from yksched.engine.time_machine import TimeMachine
 from yksched.errors import Problem
 from yksched.explain.admission import other_queue_of, rejection_of
+from yksched.explain.autoscaler import Growth, PoolNode, growth_for, pool_node
+from yksched.explain.blockers import near_miss
+from yksched.explain.cycles import Choice, Eviction, share_in_use
 from yksched.explain.findings import NearMiss, OtherQueue, PodAnswer, Rejected
 from yksched.explain.gangs import Gang, gang_of
-from yksched.explain.growth import Growth, growth_for
-from yksched.explain.names import UnknownPodError
-from yksched.explain.node_misses import near_miss
 from yksched.explain.past import before_decision, choice_in, eviction_in, replay_decision
-from yksched.explain.pods import explain_pod
-from yksched.explain.pool_nodes import PoolNode, pool_node
-from yksched.explain.recorder import share_in_use
-from yksched.explain.visits import Choice, Eviction
-from yksched.scenario.events import Reconfigure
+from yksched.explain.pods import UnknownPodError, explain_pod
+from yksched.scenario.model import Reconfigure
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.scheduler import Scheduler
@@ -65,24 +62,24 @@ class Divergence:
     unknown_pod: bool = False  # The scenario has no pod with the name that `expected` has.
 
 
-def explain_decision(history: History, index: int) -> DecisionStory:
+def explain_decision(time_machine: TimeMachine, index: int) -> DecisionStory:
     """Explains the decision with this index, counted from 0. Its step is run again on a copy, to see what happened."""
-    decision = history.decisions[index]
-    replay = replay_decision(history, index)
+    decision = time_machine.decisions[index]
+    replay = replay_decision(time_machine, index)
     story = DecisionStory(decision, tuple(each for each in replay.story.decisions if each != decision))
     if decision.op in _CHOOSES_A_NODE:
         return evolve(story, choice=choice_in(replay.story, decision))
     if decision.op is Op.PREEMPT:
         return evolve(story, eviction=eviction_in(replay, decision))
     if decision.op is Op.REJECT_CONFIG:
-        return evolve(story, problems=_problems_of_refused_config(history, index))
+        return evolve(story, problems=_problems_of_refused_config(time_machine, index))
     workload = replay.after.workload
     if decision.op is Op.UNSCHEDULABLE:
         return evolve(story, growth=growth_for(workload, workload.pods[decision.subject]))
     if decision.op in (Op.SCALE_UP, Op.NODE_READY):
         return evolve(story, pool_node=pool_node(workload, decision.node or ""))
     if decision.op is Op.SCALE_DOWN:
-        return evolve(story, pool_node=pool_node(before_decision(history, index).workload, decision.node or ""))
+        return evolve(story, pool_node=pool_node(before_decision(time_machine, index).workload, decision.node or ""))
     return _with_facts_of_app(story, workload)
 
 
@@ -109,23 +106,23 @@ def _job_of(decision: Decision, workload: Workload) -> Job | None:
     return workload.jobs.get(app_id)
 
 
-def _problems_of_refused_config(history: History, index: int) -> tuple[Problem, ...]:
+def _problems_of_refused_config(time_machine: TimeMachine, index: int) -> tuple[Problem, ...]:
     """The n-th refusal in the trace belongs to the n-th event with a config that YuniKorn refuses."""
-    earlier_refusals = sum(each.op is Op.REJECT_CONFIG for each in history.decisions[:index])
-    events = sorted(history.simulation.scenario.events, key=lambda event: event.at)
+    earlier_refusals = sum(each.op is Op.REJECT_CONFIG for each in time_machine.decisions[:index])
+    events = sorted(time_machine.simulation.scenario.events, key=lambda event: event.at)
     changes = [event.change for event in events]
     refused = [change for change in changes if isinstance(change, Reconfigure) and change.problems]
     return refused[earlier_refusals].problems
 
 
-def explain_divergence(history: History, index: int, expected: Decision) -> Divergence:
+def explain_divergence(time_machine: TimeMachine, index: int, expected: Decision) -> Divergence:
     """Explains the decision with this index, and why the simulator did not make the `expected` one."""
-    divergence = Divergence(expected, explain_decision(history, index))
+    divergence = Divergence(expected, explain_decision(time_machine, index))
     if expected.pod is None:
         return divergence
-    before = before_decision(history, index)
+    before = before_decision(time_machine, index)
     try:
-        divergence = evolve(divergence, pod=explain_pod(history, expected.pod, before))
+        divergence = evolve(divergence, pod=explain_pod(time_machine, expected.pod, before))
     except UnknownPodError:
         return evolve(divergence, unknown_pod=True)
     ask = before.workload.pods.get(expected.pod)

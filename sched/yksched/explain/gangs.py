@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from yksched.cluster.jobs import Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
-from yksched.rules import Quirk
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.gangs import outgrows
 from yksched.scheduler.state.apps import App
 

@@ -8,9 +8,8 @@ from operator import attrgetter
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
-from yksched.explain.blockers import Blockers
+from yksched.explain.blockers import Blockers, find_node_without_details
 from yksched.explain.findings import Finding, Reason
-from yksched.explain.node_misses import find_node_without_details
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.scheduler import Scheduler

@@ -6,10 +6,9 @@ The recorder gives a `CycleStory`: the leaves, apps and asks that the step visit
 from attrs import frozen
 
 from yksched.decisions import Decision
-from yksched.engine.history import Goal, History
 from yksched.engine.simulation import Simulation
-from yksched.explain.recorder import record_step
-from yksched.explain.visits import Choice, CycleStory, Eviction, VictimSearch
+from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.explain.cycles import Choice, CycleStory, Eviction, VictimSearch, record_step
 from yksched.resources import Resource
 
 
@@ -30,22 +29,22 @@ class SuccessfulSearch:
     search: VictimSearch
 
 
-def before_decision(history: History, index: int) -> Simulation:
+def before_decision(time_machine: TimeMachine, index: int) -> Simulation:
     """A copy of the run just before the step that made this decision, with the clock at the time of that step."""
-    simulation = history.fork(history.just_before(index))
+    simulation = time_machine.fork(time_machine.just_before(index))
     simulation.wind_clock()
     return simulation
 
 
-def replay_decision(history: History, index: int) -> Replay:
+def replay_decision(time_machine: TimeMachine, index: int) -> Replay:
     """Takes the step that made this decision again."""
-    simulation = before_decision(history, index)
+    simulation = before_decision(time_machine, index)
     return Replay(_record_afresh(simulation), simulation)
 
 
-def explain_cycle(history: History, number: int) -> CycleStory:
+def explain_cycle(time_machine: TimeMachine, number: int) -> CycleStory:
     """What the cycle with this number visited. Even a cycle that was skipped as idle is really run."""
-    simulation = history.fork(Goal("cycle", number - 1))
+    simulation = time_machine.fork(Goal("cycle", number - 1))
     # Actions can come before the cycle. Their stories are dropped.
     while True:
         story = _record_afresh(simulation)

@@ -1,27 +1,288 @@
-"""The one collector of results. It is told each decision in turn, and can give the figures at any moment.
-
-To add a figure, update a meter or a count for it in `note`, and give it a field in `model.py`.
-A *backlog* holds the waits of an app's pods that have not started. A `PodStart` describes a pod when it gets a node.
-A *tally* here is the running figures of one app or one queue.
-"""
+"""The one collector of results. It is told each decision in turn, and can give the figures at any moment."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from yksched.cluster.waits import BacklogOf, PodStart, backlogs, pod_start
+from yksched.cluster.waits import Backlog, BacklogOf, PodStart, backlogs, pod_start
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
+from yksched.resources import Resource
 from yksched.results.fleet import SCALING_OPS, Fleet
-from yksched.results.meters import NodeMeter
-from yksched.results.model import AppResult, ClusterResult, Ending, QueueResult, Result
-from yksched.results.tallies import AppTally, QueueTally
-from yksched.results.waits import WaitList
+from yksched.results.model import (
+    AppResult,
+    Certainty,
+    ClusterResult,
+    Ending,
+    LostWork,
+    Outcome,
+    QueueResult,
+    Result,
+    Wait,
+    WaitList,
+)
+from yksched.units import HOUR
 
 if TYPE_CHECKING:
     from yksched.engine.cycle_log import CycleLog
+
+
+# WAS results.meters
+# Amounts that rise and fall during a run, with their peak and their mean over time.
+#
+# The mean is the *area* divided by the length of the run. An amount that is held from t1 to t2 adds amount * (t2 - t1).
+# A meter subtracts amount * t1 when the amount is taken, and adds amount * t2 when it is given back.
+# So it need not remember t1. An amount that is still held at the horizon is treated as given back at that time.
+
+
+class _Level:
+    """The use of one type of resource."""
+
+    __slots__ = ("area", "current", "peak")
+
+    def __init__(self) -> None:
+        self.current = self.peak = self.area = 0
+
+
+class UsageMeter:
+    """The resources that one queue uses."""
+
+    def __init__(self) -> None:
+        self._levels: dict[str, _Level] = defaultdict(_Level)
+
+    @property
+    def current(self) -> Resource:
+        return {name: level.current for name, level in self._levels.items()}
+
+    @property
+    def peak(self) -> Resource:
+        return {name: level.peak for name, level in self._levels.items()}
+
+    def take(self, request: Mapping[str, int], now: int) -> None:
+        for name, amount in request.items():
+            level = self._levels[name]
+            level.current += amount
+            level.area -= amount * now
+            if level.current > level.peak:
+                level.peak = level.current
+
+    def give_back(self, request: Mapping[str, int], now: int) -> None:
+        for name, amount in request.items():
+            level = self._levels[name]
+            level.current -= amount
+            level.area += amount * now
+
+    def mean(self, horizon: int) -> dict[str, float]:
+        return {name: _mean(level.area, level.current, horizon) for name, level in self._levels.items()}
+
+
+class NodeMeter:
+    """The nodes that hold at least one pod."""
+
+    def __init__(self) -> None:
+        self.peak = 0
+        self._pods_on: dict[str, int] = {}  # The number of pods on each node that is in use.
+        self._area: dict[str, int] = {}  # For each node that has ever been in use.
+
+    def add_pod(self, node: str, now: int) -> None:
+        pods_on = self._pods_on
+        if node in pods_on:
+            pods_on[node] += 1
+            return
+        pods_on[node] = 1
+        self._area[node] = self._area.get(node, 0) - now
+        if len(pods_on) > self.peak:
+            self.peak = len(pods_on)
+
+    def remove_pod(self, node: str, now: int) -> None:
+        if node not in self._pods_on:  # In a foreign trace, a pod may end on a node that it did not start on.
+            return
+        self._pods_on[node] -= 1
+        if self._pods_on[node] == 0:
+            del self._pods_on[node]
+            self._area[node] += now
+
+    def mean(self, horizon: int) -> float:
+        return _mean(sum(self._area.values()), len(self._pods_on), horizon)
+
+    def busy_ms(self, horizon: int) -> dict[str, int]:
+        """How long each node has been in use."""
+        busy = dict(self._area)
+        for node in self._pods_on:
+            busy[node] += horizon
+        return busy
+
+
+def _mean(area: int, current: int, horizon: int) -> float:
+    """The mean from time 0 to the horizon. For a run that took no time, it is the current value."""
+    if horizon == 0:
+        return current
+    return (area + current * horizon) / horizon
+
+
+# WAS results.tallies
+# The running counts for one app and for one queue, and the results that are made from them.
+#
+# The collector keeps the tallies, and updates them at each decision.
+# A *backlog* holds the waits of an app's pods that have not started. The *ending* says why the figures end where they
+# do.
+# In a backlog, `waiting` pods may still start, `abandoned` ones never will, and `deleted` ones were not wanted any
+# more.
+# `Ending.SETTLED` means that nothing more can happen. `Ending.TRACE` means that only a trace is known, with no
+# arrivals.
+
+_MILLICORES_PER_CORE = 1000
+
+
+def is_gpu(resource: str) -> bool:
+    """True for `gpu`, `nvidia.com/gpu`, `amd.com/gpu` and the like."""
+    return resource.rpartition("/")[2] == "gpu"
+
+
+class AppTally:
+    """What has happened to one app so far."""
+
+    def __init__(self, submitted_at: int) -> None:
+        self.submitted_at = submitted_at
+        self.queue: str | None = None
+        self.rejected = False
+        self.failed = False
+        self.first_start: int | None = None
+        self.last_end: int | None = None
+        # Numbers of pods. Only `preempted` includes placeholders.
+        self.started = 0
+        self.ended = 0
+        self.preempted = 0
+        self.waits: list[int] = []  # Of the pods that have started.
+        self.lost = LostWork()
+        self.setback = 0  # The running time that it has lost, in milliseconds.
+        self._last_loss_at: int | None = None
+
+    @property
+    def running(self) -> int:
+        return self.started - self.ended
+
+    def lose(self, pod: PodStart, now: int) -> None:
+        """Count the work of a pod that was preempted, or that lost its node or its driver."""
+        hours = (now - pod.running_since) / HOUR
+        cores = pod.request.get("vcore", 0) / _MILLICORES_PER_CORE
+        gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
+        self.lost = self.lost.plus(LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours))
+
+        # Time that an earlier loss has already cost is not counted again.
+        lost_since = pod.running_since
+        if self._last_loss_at is not None:
+            lost_since = max(lost_since, self._last_loss_at)
+        self.setback += now - lost_since
+        self._last_loss_at = now
+
+    def wait_list(self, backlog: Backlog, ending: Ending) -> WaitList:
+        """The waits of all its pods, whether they have started or not."""
+        if ending is Ending.SETTLED:
+            return WaitList(self.waits, unfinished=backlog.deleted, never=backlog.abandoned + backlog.waiting)
+        return WaitList(self.waits, unfinished=backlog.deleted + backlog.waiting, never=backlog.abandoned)
+
+    def result(self, backlog: Backlog, ending: Ending, horizon: int) -> AppResult:
+        waits = self.wait_list(backlog, ending)
+        outcome = self._outcome(backlog, ending)
+        wait = None
+        if ending is Ending.TRACE:
+            wait = self._time_to_first_start(horizon)
+        elif waits:
+            # A restarted pod has several waits, but counts as one pod.
+            wait = waits.mean(pods=max(1, len(waits) - backlog.restarts))
+        submitted_ms = self.submitted_at
+        if backlog.created_at is not None:
+            submitted_ms = backlog.created_at
+        finished_ms = None
+        if outcome is Outcome.FINISHED:
+            finished_ms = self.last_end
+        return AppResult(
+            queue=self.queue,
+            outcome=outcome,
+            submitted_ms=submitted_ms,
+            started_ms=self.first_start,
+            finished_ms=finished_ms,
+            wait=wait,
+            started=self.started,
+            running=self.running,
+            waiting=len(backlog.waiting),
+            not_started=backlog.not_started,
+            stuck=len(waits.never),
+            preempted=self.preempted,
+            restarts=backlog.restarts,
+            lost=self.lost,
+            setback_ms=self.setback,
+        )
+
+    def _outcome(self, backlog: Backlog, ending: Ending) -> Outcome:
+        if self.rejected:
+            return Outcome.REJECTED
+        if self.failed or backlog.lost_its_driver:
+            return Outcome.FAILED
+        has_pods = backlog.not_started > 0 or ending is Ending.TRACE
+        if self.started == 0 and has_pods:
+            if ending is Ending.UNFINISHED and not backlog.killed:
+                return Outcome.WAITING
+            return Outcome.NEVER_STARTED
+        if backlog.waiting:
+            return Outcome.WAITING
+        more_will_come = backlog.not_started > 0 and not backlog.killed and ending is not Ending.SETTLED
+        if self.running or more_will_come:
+            return Outcome.RUNNING
+        return Outcome.FINISHED
+
+    def _time_to_first_start(self, horizon: int) -> Wait:
+        """The time from submission to the first start. It stands for the wait, since a trace has no arrivals."""
+        if self.first_start is not None:
+            return Wait(self.first_start - self.submitted_at)
+        if self.failed or self.rejected:
+            return Wait(horizon - self.submitted_at, Certainty.NEVER)
+        return Wait(horizon - self.submitted_at, Certainty.AT_LEAST)
+
+
+class QueueTally:
+    """What a leaf counts for itself. Its other figures are the sums over its apps."""
+
+    def __init__(self) -> None:
+        self.usage = UsageMeter()
+        self.last_end: int | None = None  # When a real pod last ended.
+
+    def result(self, apps: Sequence[AppResult], waits: WaitList, horizon: int) -> QueueResult:
+        """`apps` are the results of the leaf's apps, and `waits` are those of all their pods."""
+        outcomes = Counter(app.outcome for app in apps)
+        running = sum(app.running for app in apps)
+        waiting = sum(app.waiting for app in apps)
+        lost = LostWork()
+        for app in apps:
+            lost = lost.plus(app.lost)
+        finished_ms = self.last_end
+        if running or waiting or outcomes[Outcome.RUNNING]:
+            finished_ms = None
+        return QueueResult(
+            outcomes=dict(outcomes),
+            waits=waits.summed_up(),
+            started=sum(app.started for app in apps),
+            running=running,
+            waiting=waiting,
+            stuck=sum(app.stuck for app in apps),
+            preempted=sum(app.preempted for app in apps),
+            lost=lost,
+            mean_usage=self.usage.mean(horizon),
+            peak_usage=self.usage.peak,
+            last_end_ms=self.last_end,
+            finished_ms=finished_ms,
+        )
+
+
+# WAS results.collector
+# The one collector of results. It is told each decision in turn, and can give the figures at any moment.
+#
+# To add a figure, update a meter or a count for it in `note`, and give it a field in `model.py`.
+# A *backlog* holds the waits of an app's pods that have not started. A `PodStart` describes a pod when it gets a node.
+# A *tally* here is the running figures of one app or one queue.
 
 # Looking up a member of an enum is slow, and these are needed for every pod.
 _ALLOCATE = Op.ALLOCATE

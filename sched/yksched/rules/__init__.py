@@ -1,8 +1,1 @@
-"""How YuniKorn behaves: its quirks, and what differs from release to release.
-
-`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""How YuniKorn behaves: its quirks, and what differs from release to release."""

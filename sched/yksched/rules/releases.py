@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from yksched.rules.catalogue import CATALOGUE
-from yksched.rules.entries import MASTER, RELEASE_NAMES
+from yksched.rules.catalogue import CATALOGUE, MASTER, RELEASE_NAMES, RELEASE_QUIRKS
 from yksched.rules.quirks import Quirk
-from yksched.rules.release_quirks import RELEASE_QUIRKS
 
 
 @frozen

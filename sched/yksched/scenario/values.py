@@ -12,7 +12,7 @@ from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requireme
 from yksched.reading.document import Value
 from yksched.reading.fields import Fields, one_of
 from yksched.resources import Resource
-from yksched.rules import RELEASES, Rules, nearest_release
+from yksched.rules.releases import RELEASES, Rules, nearest_release
 from yksched.units import kubernetes_quantity
 
 MAX_NAME = 512

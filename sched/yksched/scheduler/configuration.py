@@ -9,13 +9,12 @@ from attrs import evolve
 
 from yksched.config.model import Config, Partition, QueueConfig, RuleConfig, Settings
 from yksched.config.properties import inherit, read_properties
-from yksched.config.rule_validation import unbuildable
-from yksched.scheduler.dynamic_queues import RECOVERY, is_recovery_queue, set_resources
-from yksched.scheduler.limits.loading import load_limits
+from yksched.config.validation import unbuildable
+from yksched.scheduler.admission import RECOVERY, is_recovery_queue, set_resources
+from yksched.scheduler.limits import load_limits
 from yksched.scheduler.preemption.quota_deadlines import update_deadline
 from yksched.scheduler.state.acl import parse_acl
-from yksched.scheduler.state.priorities import apply_priority_policy
-from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.queues import Queue, apply_priority_policy
 from yksched.scheduler.state.scheduler import Scheduler
 
 

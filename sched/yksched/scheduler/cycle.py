@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from attrs import define
 
-from yksched.scheduler.passes.gates import Gate
+from yksched.scheduler.gates import Gate
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.nodes import Node

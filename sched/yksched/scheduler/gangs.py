@@ -11,8 +11,8 @@ To *charge* a node is to count a pod's request as used there. `signal` moves an 
 from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import fits
 from yksched.scheduler import allocations
+from yksched.scheduler.allocations import forget_all, stop_pending
 from yksched.scheduler.app_states import Signal, signal
-from yksched.scheduler.pending import forget_all, stop_pending
 from yksched.scheduler.state.apps import App, State
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node

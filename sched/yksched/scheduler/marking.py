@@ -16,7 +16,7 @@ from attrs import frozen
 
 from yksched.decisions import Decision, Op
 from yksched.resources import Resource, add_to, least, left, within
-from yksched.scheduler.passes.gates import waits_for_placeholder
+from yksched.scheduler.gates import waits_for_placeholder
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue

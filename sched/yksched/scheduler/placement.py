@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from yksched.config.model import FilterConfig, RuleConfig
-from yksched.config.names import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, go_regex
+from yksched.config.model import GROUP_NAME, QUEUE_NAME, SPECIAL, USER_NAME, FilterConfig, RuleConfig, go_regex
 from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.scheduler import Scheduler
 

@@ -7,12 +7,10 @@ A *quick* pass comes to the same result as the plain one, with less work.
 `pending_members` counts the pending real pods that have a task group. Only those can swap with a placeholder.
 """
 
+from yksched.scheduler.caches.normal_pass import quick_normal_pass
+from yksched.scheduler.caches.reserved_pass import quick_reserved_pass
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.passes.normal import normal_pass
-from yksched.scheduler.passes.placeholder import placeholder_pass
-from yksched.scheduler.passes.reserved import reserved_pass
-from yksched.scheduler.shortcuts.quick_normal import quick_normal_pass
-from yksched.scheduler.shortcuts.quick_reserved import quick_reserved_pass
+from yksched.scheduler.passes import normal_pass, placeholder_pass, reserved_pass
 from yksched.scheduler.state.queues import Queue
 
 
@@ -36,7 +34,7 @@ def run_cycle(cycle: Cycle) -> None:
     visit_leaves = quick_normal_pass if scheduler.shortcuts.fold_like_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
         # Few runs need it, so the others do not load it.
-        from yksched.scheduler.preemption.first_quota.check import normal_pass_with_quota_check
+        from yksched.scheduler.preemption.quota import normal_pass_with_quota_check
 
         cycle.has_tried_all = not normal_pass_with_quota_check(cycle, scheduler.root, visit_leaves)
     else:
@@ -52,12 +50,12 @@ def _reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
 
 def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether it ended the cycle. Without an observer, it visits only the leaves that may have a swap."""
-    if not cycle.scheduler.pending_members and not cycle.observer:
+    if not cycle.scheduler.pending_gang_pods and not cycle.observer:
         return False
     for leaf in leaves:
         if not leaf.gangs:
             continue
-        is_worth_a_visit = cycle.observer or (leaf.pending_members and _has_member_to_swap(leaf))
+        is_worth_a_visit = cycle.observer or (leaf.pending_gang_pods and _has_member_to_swap(leaf))
         if is_worth_a_visit and placeholder_pass(cycle, leaf):
             return True
     return False
@@ -66,6 +64,6 @@ def _placeholder_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
 def _has_member_to_swap(leaf: Queue) -> bool:
     """Whether an app that holds a placeholder has a pending real pod with a task group."""
     for app in leaf.gangs.values():  # noqa: SIM110 - twice as fast as any()
-        if app.pending_members:
+        if app.pending_gang_pods:
             return True
     return False

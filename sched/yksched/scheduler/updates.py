@@ -7,9 +7,7 @@ the placeholder has `started`. To `forget` an ask is to remove it from the asks 
 
 from yksched.decisions import Cause, Why
 from yksched.scheduler import gangs
-from yksched.scheduler.allocations import remove_allocation
-from yksched.scheduler.pending import forget, return_to_pending
-from yksched.scheduler.reservations import unreserve
+from yksched.scheduler.allocations import forget, remove_allocation, return_to_pending, unreserve
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler

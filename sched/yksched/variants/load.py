@@ -12,9 +12,7 @@ from fractions import Fraction
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
-from yksched.scenario.events import Event, Kill
-from yksched.scenario.model import MAX_APPS, MAX_PODS, Scenario
+from yksched.scenario.model import MAX_APPS, MAX_PODS, AppGroup, Event, Kill, NodePerPod, PodGroup, Scenario
 
 _COPY_MARK = re.compile(r"\+copy[0-9]+$")
 

@@ -9,11 +9,8 @@ from hashlib import blake2b
 
 from attrs import evolve
 
-from yksched.scenario import events
-from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
-from yksched.scenario.events import Change
-from yksched.scenario.model import Scenario
-from yksched.scenario.nodes import NodeGroup, stem_of
+from yksched.scenario import model as events
+from yksched.scenario.model import AppGroup, Change, NodeGroup, NodePerPod, PodGroup, Scenario, stem_of
 from yksched.units import SECOND
 from yksched.variants.load import single_apps
 

@@ -11,12 +11,11 @@ from statistics import fmean
 
 from attrs import frozen
 
-from yksched.results import Result
+from yksched.results.model import Result
 from yksched.units import SECOND
-from ykui.importers.history.apps import ConvertedApp
+from ykui.importers.history.apps import ConvertedApp, Work
 from ykui.importers.history.converting import Converted
-from ykui.importers.history.observed import ObservedHistory
-from ykui.importers.history.work import Work
+from ykui.importers.history.model import ObservedHistory
 
 # A simulated wait agrees with the real one if they differ by at most this time, or this share of the real wait.
 CLOSE_TIME = 5 * SECOND

@@ -9,14 +9,12 @@ from collections.abc import Mapping
 from attrs import define, field
 
 from yksched.resources import Resource, nonzero
-from yksched.scenario import NodeGroup
-from ykui.importers.draft import Draft
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods.constraints import read_taints
-from ykui.importers.kubernetes.pods.priority import BUILT_IN_CLASSES, PriorityClass, read_priority_class
-from ykui.importers.kubernetes.pods.requests import read_quantities
-from ykui.importers.notes import Notes
+from yksched.scenario.model import NodeGroup
+from ykui.importers.draft import Draft, Notes
+from ykui.importers.kubernetes.constraints import read_taints
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
+from ykui.importers.kubernetes.requests import read_quantities
+from ykui.importers.kubernetes.template import BUILT_IN_CLASSES, PriorityClass, read_priority_class
 
 _NODE_FIELDS = KnownFields("taints unschedulable", harmless="podCIDR podCIDRs providerID configSource externalID")
 _LIMIT_RANGE_FIELDS = KnownFields("limits")

@@ -1,16 +1,12 @@
-"""The importer of manifests. It adds the nodes and the apps that Kubernetes objects describe to the draft.
+"""The importer of manifests. It adds the nodes and the apps that Kubernetes objects describe to the draft."""
 
-`kinds.py` has three sorts of object, and they are read in this order. First come those that describe the cluster. Then
-come *wrappers*, which make other objects, as a CronJob does. Last come *workloads*, which make pods.
-A `Typed` is an object with its API group and its kind. It becomes a `Manifest` if that kind has a reader.
-"""
+import re
+from collections.abc import Iterator, Mapping
 
-from collections.abc import Iterator
-
-from yksched.scenario import MAX_APPS
-from ykui.importers.draft import Draft
-from ykui.importers.items import Item, Source, is_slip
-from ykui.importers.kubernetes.apps.gathering import add_apps
+from yksched.reading.items import Item, is_slip
+from yksched.scenario.model import MAX_APPS
+from ykui.importers.draft import Draft, Notes, Options
+from ykui.importers.kubernetes.apps import add_apps
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.kinds import (
     ALL_KINDS,
@@ -22,12 +18,110 @@ from ykui.importers.kubernetes.kinds import (
     reader_of,
 )
 from ykui.importers.kubernetes.manifest import Manifest, Typed, has_kind, objects_in
-from ykui.importers.kubernetes.ownership import without_doubles
-from ykui.importers.kubernetes.pods.making import Pods
-from ykui.importers.notes import Notes
-from ykui.importers.options import Options
+from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.recognising import is_watch, may_be_for_spark_submit
-from ykui.text import listing
+from ykui.importers.sources import Source
+from ykui.wording.text import listing
+
+# WAS importers.kubernetes.ownership
+# Finds the objects that describe the same pods, such as a Deployment, its ReplicaSet and its Pods.
+#
+# `importer.py` keeps only one level of them, so that no pod is in the scenario twice.
+
+_LONGEST_CHAIN_OF_OWNERS = 8
+_HASH = r"-[a-z0-9]+"
+# People often list pods and the top object, but not the objects between them. A missing object's name shows its owner.
+# For each kind, this has the kinds that can make it, each with a pattern for the ending that it adds to its own name.
+_MAKERS: Mapping[str, Mapping[str, str]] = {
+    "ReplicaSet": {"Deployment": _HASH},
+    "Job": {"JobSet": r"-.+-[0-9]+", "TrainJob": r"-.+-[0-9]+", "MPIJob": "-launcher", "RayJob": ""},
+    "JobSet": {"TrainJob": ""},
+    "RayCluster": {"RayJob": f"(-raycluster)?{_HASH}", "RayService": f"(-raycluster)?{_HASH}"},
+    "Deployment": {"FlinkDeployment": "(-taskmanager)?"},
+    "StatefulSet": {"SparkCluster": "-(master|worker)"},
+}
+# Operators also name their object in a label of each pod.
+_OWNER_LABELS = {
+    "sparkoperator.k8s.io/app-name": "SparkApplication",
+    "spark.operator/spark-app-name": "SparkApplication",
+}
+
+
+def without_doubles(workloads: list[Manifest], notes: Notes) -> Iterator[Manifest]:
+    """The workloads, without those that would make the same pods a second time.
+
+    Pods are always kept, because they tell the most. An owner is dropped if a pod of it is given and has not ended.
+    Any other object is kept only if its own owner is not given.
+    """
+    family = _Family(workloads)
+    has_pods: set[Manifest] = set()
+    for each in workloads:
+        if each.kind == "Pod" and each.status["phase"].text() not in ("Succeeded", "Failed"):
+            has_pods.update(family.owners(each))
+    for each in workloads:
+        if each.kind == "Pod" or not (each in has_pods or family.owners(each)):
+            yield each
+        else:
+            notes.omit("Objects whose pods, or whose owners, are given too", each.title)
+
+
+class _Family:
+    """Finds the owners of an object among the objects that were given."""
+
+    def __init__(self, workloads: list[Manifest]) -> None:
+        self._known = {(each.kind, each.namespace, each.name): each for each in workloads}
+
+    def owners(self, manifest: Manifest) -> list[Manifest]:
+        """The owners that are among the inputs, from the nearest to the top."""
+        owners: list[Manifest] = []
+        while len(owners) < _LONGEST_CHAIN_OF_OWNERS:
+            owner = self._owner(manifest)
+            if owner is None:
+                break
+            owners.append(owner)
+            manifest = owner
+        return owners
+
+    def _owner(self, manifest: Manifest) -> Manifest | None:
+        for reference in manifest.metadata["ownerReferences"]:
+            owner = self._find(reference["kind"].text(), manifest.namespace, reference["name"].text())
+            if owner:
+                return owner
+        if manifest.kind != "Pod":
+            return None
+        for label, kind in _OWNER_LABELS.items():
+            owner = self._known.get((kind, manifest.namespace, manifest.labels.get(label, "")))
+            if owner:
+                return owner
+        return None
+
+    def _find(self, kind: str, namespace: str, name: str) -> Manifest | None:
+        """The object with this kind and name. If it is missing, the closest given owner that its name points to."""
+        if (kind, namespace, name) in self._known:
+            return self._known[kind, namespace, name]
+        for maker, ending in _MAKERS.get(kind, {}).items():
+            for stem in _stems(name):
+                found = re.fullmatch(ending, name.removeprefix(stem)) and self._find(maker, namespace, stem)
+                if found:
+                    return found
+        return None
+
+
+def _stems(name: str) -> Iterator[str]:
+    """The name, and then each start of it that ends before a hyphen."""
+    name = name[:253]  # No name in Kubernetes is longer.
+    while name:
+        yield name
+        name = name.rpartition("-")[0]
+
+
+# WAS importers.kubernetes.importer
+# The importer of manifests. It adds the nodes and the apps that Kubernetes objects describe to the draft.
+#
+# `kinds.py` has three sorts of object, and they are read in this order. First come those that describe the cluster.
+# Then
+# come *wrappers*, which make other objects, as a CronJob does. Last come *workloads*, which make pods.
+# A `Typed` is an object with its API group and its kind. It becomes a `Manifest` if that kind has a reader.
 
 # Helm prints these before the manifests of a chart.
 _HELM_KEYS = {"Pulled", "Digest", "NAME", "LAST DEPLOYED", "NAMESPACE", "STATUS", "REVISION", "TEST SUITE"}
@@ -110,8 +204,10 @@ class KubernetesImporter:
 
         Returns the other objects, which have no creation time and are still to be created.
         """
-        from ykui.importers.kubernetes.past.apps import add_history  # Here, because most imports have no history.
-        from ykui.importers.kubernetes.past.sightings import Sightings
+        from ykui.importers.kubernetes.past import (
+            Sightings,
+            add_history,  # Here, because most imports have no history.
+        )
 
         sightings = Sightings()
         for source in self._watches:
@@ -151,7 +247,9 @@ def _submissions_in(source: Source, notes: Notes) -> list[Manifest]:
     """The Spark jobs in a script with spark-submit commands, or in a file of Spark's properties."""
     if not may_be_for_spark_submit(source):
         return []
-    from ykui.importers.kubernetes.spark.submit import submissions_in  # Here, because most files are no scripts.
+    from ykui.importers.kubernetes.workloads.spark_submit import (
+        submissions_in,  # Here, because most files are no scripts.
+    )
 
     return submissions_in(source, notes)
 

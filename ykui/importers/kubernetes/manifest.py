@@ -1,15 +1,67 @@
-"""One Kubernetes object of the input, and how to find the objects in a document.
-
-`objects_in` gives a `Typed` for each object. An importer that knows the kind makes a `Manifest` of that.
-An `Item` is false if its value is absent. `item.text(default)` reads it as text, and `item.name()` as a required name.
-"""
+"""One Kubernetes object of the input, and how to find the objects in a document."""
 
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 
 from attrs import frozen
 
-from ykui.importers.items import Item
-from ykui.importers.kubernetes.timestamps import timestamp_ms
+from yksched.reading.items import Item
+from ykui.importers.draft import Notes
+
+# WAS importers.kubernetes.timestamps
+# Reads the times in Kubernetes objects, such as a pod's `creationTimestamp`.
+
+
+def timestamp_ms(timestamp: str) -> int:
+    """Milliseconds since 1970, for a text such as 2026-03-04T09:30:00Z. With no zone it is UTC. Raises ValueError."""
+    moment = datetime.fromisoformat(timestamp)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return int(moment.timestamp() * 1000)
+
+
+# WAS importers.kubernetes.fields
+# Makes sure that the user is told of each field of a spec that the import ignores.
+#
+# Each reader declares the fields that it knows, and calls `report_others`. The import then lists the rest as left out.
+
+# A field with one of these values says nothing, so it is not reported.
+_NO_EFFECT: tuple[object, ...] = (None, "", [], {}, "false")
+
+
+class KnownFields:
+    """The fields of one mapping: those that are `read`, and the `harmless` ones, which do not affect scheduling.
+
+    Each is given as one text, with spaces between the names.
+    """
+
+    def __init__(self, read: str, harmless: str = "") -> None:
+        self._names = frozenset(read.split() + harmless.split())
+
+    def report_others(self, item: Item, notes: Notes, subject: str) -> None:
+        """Lists every other field of the mapping `item` as left out. `subject` is the object that the remark names."""
+        if isinstance(item.data, dict) and self._names.issuperset(item.data):
+            return
+        for name, field in item.entries().items():
+            says_nothing = field.data is False or field.data in _NO_EFFECT  # In Python 0 == False, and 0 does count.
+            if name not in self._names and not says_nothing:
+                notes.omit(f"The field {_dotted_path(field)}, which ykui does not read", subject)
+
+
+def _dotted_path(field: Item) -> str:
+    """The keys from the object down to the field, such as spec.template.spec.hostname."""
+    keys = [step for step in field.path if isinstance(step, str)]
+    while keys[0] == "items" and len(keys) > 1:  # A list of objects, such as a PodList, holds them under `items`.
+        del keys[0]
+    return ".".join(keys)
+
+
+# WAS importers.kubernetes.manifest
+# One Kubernetes object of the input, and how to find the objects in a document.
+#
+# `objects_in` gives a `Typed` for each object. An importer that knows the kind makes a `Manifest` of that.
+# An `Item` is false if its value is absent. `item.text(default)` reads it as text, and `item.name()` as a required
+# name.
 
 
 @frozen(eq=False)

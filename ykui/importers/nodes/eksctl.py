@@ -9,14 +9,14 @@ An `Item` is false if its value is absent. `item.number(default)` reads it as a 
 from attrs import evolve
 
 from yksched.constraints import Requirement, Taint
-from yksched.scenario import MAX_NODES, values
-from ykui.importers.items import Item
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods.constraints import read_selector, read_taints
+from yksched.reading.items import Item
+from yksched.scenario import values
+from yksched.scenario.model import MAX_NODES
+from ykui.importers.draft import Notes
+from ykui.importers.kubernetes.constraints import read_selector, read_taints
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
 from ykui.importers.nodes.instance_types import instance_types
-from ykui.importers.nodes.plan import Machine, PoolPlan
-from ykui.importers.notes import Notes
+from ykui.importers.nodes.plans import Machine, PoolPlan
 
 _MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"  # Its value is the name of the group that a node belongs to.
 _ZONE = "topology.kubernetes.io/zone"

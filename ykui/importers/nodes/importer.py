@@ -8,18 +8,16 @@ A `PoolPlan` is a pool as an input describes it. Its `machines` are the sizes of
 from functools import partial
 
 from yksched.errors import InputError, Problem
-from yksched.scenario import NodeGroup, numbered
-from ykui.importers.draft import Draft
-from ykui.importers.items import Source
+from yksched.scenario.model import NodeGroup, numbered
+from ykui.importers.draft import Draft, Notes, Options
+from ykui.importers.kubernetes.constraints import HOSTNAME
 from ykui.importers.kubernetes.kinds import POOL_KINDS
 from ykui.importers.kubernetes.manifest import Manifest, objects_in
-from ykui.importers.kubernetes.pods.constraints import HOSTNAME
-from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS, NodesOption
-from ykui.importers.nodes.plan import PoolPlan, changed_by, machine_of
-from ykui.importers.notes import Notes
-from ykui.importers.options import Options
+from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS, NodesOption
+from ykui.importers.nodes.plans import PoolPlan, changed_by, machine_of
 from ykui.importers.recognising import is_object
-from ykui.text import listing
+from ykui.importers.sources import Source
+from ykui.wording.text import listing
 
 
 class NodesImporter:
@@ -73,7 +71,7 @@ class NodesImporter:
                 advice = f"give --nodes name={plan.name},cpu=N,memory=NGi"
                 draft.notes.omit(f"The pool {plan.name}, since ykui knows no instance type that it allows; {advice}")
         if plans:
-            from ykui.importers.nodes.pools import add_pools
+            from ykui.importers.nodes.plans import add_pools
 
             draft.last_steps.append(partial(add_pools, plans))
 

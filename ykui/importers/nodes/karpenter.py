@@ -9,16 +9,15 @@ from collections import defaultdict
 from attrs import evolve
 
 from yksched.constraints import Requirement
-from yksched.scenario import MAX_NODES
+from yksched.reading.items import Item
+from yksched.scenario.model import MAX_NODES
 from yksched.units import HOUR, milliseconds
-from ykui.importers.items import Item
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods.constraints import read_requirement, read_selector, read_taints
-from ykui.importers.kubernetes.pods.requests import read_quantities
+from ykui.importers.draft import Notes
+from ykui.importers.kubernetes.constraints import read_requirement, read_selector, read_taints
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
+from ykui.importers.kubernetes.requests import read_quantities
 from ykui.importers.nodes.instance_types import InstanceType, instance_types
-from ykui.importers.nodes.plan import Machine, PoolPlan
-from ykui.importers.notes import Notes
+from ykui.importers.nodes.plans import Machine, PoolPlan
 
 _MEMBER_LABEL = "karpenter.sh/nodepool"  # Its value is the name of the NodePool that a node belongs to.
 # An *open* label is one whose value can differ from node to node, so that a pod can select a value.

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.files import MIB
 from yksched.resources import Resource
-from yksched.scenario import AppGroup, PodGroup
+from yksched.scenario.model import AppGroup, PodGroup
 from yksched.units import quantity_text
-from ykui.importers.kubernetes.pods.requests import largest
-from ykui.importers.nodes.choosing import open_label_values
-from ykui.importers.nodes.flag import DEFAULT_LABELS, POD_SLOTS
+from ykui.importers.kubernetes.requests import largest
 from ykui.importers.nodes.instance_types import GPU
-from ykui.text import ordered
+from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS
+from ykui.importers.nodes.plans import open_label_values
+from ykui.wording.text import ordered
 
 _GIB = 1024 * MIB
 _SMALLEST_NODE = {"vcore": 4000, "memory": 16 * _GIB}

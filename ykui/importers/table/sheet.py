@@ -14,11 +14,11 @@ from itertools import islice
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
-from yksched.scenario import MAX_PODS
-from ykui.importers.items import Source
-from ykui.importers.notes import Notes
+from yksched.scenario.model import MAX_PODS
+from ykui.importers.draft import Notes
+from ykui.importers.sources import Source
 from ykui.importers.table.mapping import ColumnMap
-from ykui.text import listing
+from ykui.wording.text import listing
 
 _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_THE_HEADING = 30

@@ -10,10 +10,9 @@ from yksched.engine.simulation import Simulation
 from yksched.explain import findings
 from yksched.explain.admission import rejection_of
 from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, Reason
-from yksched.explain.names import find_pod
-from yksched.explain.preemption.prospects import why_no_preemption
-from yksched.explain.preemption.status import Preemption
+from yksched.explain.findings import Finding, Preemption, Reason
+from yksched.explain.pods import find_pod
+from yksched.explain.preemption import why_no_preemption
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler

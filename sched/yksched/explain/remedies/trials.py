@@ -1,21 +1,94 @@
-"""A trial is a copy of the run that goes on by itself, while we note what happens to its pods.
-
-The search for remedies runs one trial for each change, and compares it with a trial that has no change.
-A method that returns `Work` is a generator. It yields after each step, so that the search can pause there.
-It also stops early when its `budget` of processor time is used up.
-"""
+"""The cost of a remedy: the apps that do worse with it than without it."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from attrs import define, frozen
 
 from yksched.cluster.jobs import Job
 from yksched.decisions import Decision, Op
-from yksched.engine.history import Goal
 from yksched.engine.simulation import Simulation
+from yksched.engine.time_machine import Checkpoint, Goal
 from yksched.errors import InputError
-from yksched.explain.names import find_pod
-from yksched.explain.remedies.budget import Budget, Work
+from yksched.explain.pods import find_pod
+from yksched.explain.remedies.model import Cost, Loss
+from yksched.scenario.model import Event
+
+# WAS explain.remedies.budget
+# How long a search may take. Work is written as generators, so that it can pause after every step of a run.
+#
+# The search here is the search for remedies, which tries changes on copies of a run.
+
+Result = TypeVar("Result")
+# Work that yields wherever it can pause, and returns its result at the end. Call it with `yield from`.
+Work = Generator[None, None, Result]
+
+
+@define
+class Meter:
+    """The seconds of processor time that a search has used. `RemedySearch.advance` updates it."""
+
+    spent: float = 0.0
+    ran_out: bool = False  # Some part of the work was left undone for lack of time.
+
+
+@frozen
+class Budget:
+    """The processor time that one part of a search may use. All budgets of a search share one meter."""
+
+    meter: Meter
+    whole: float  # The seconds that the whole search may use.
+    ends_at: float  # This part must stop when `meter.spent` reaches this value.
+
+    def share(self, of_the_whole: float) -> "Budget":
+        """A budget for a smaller part, which keeps one slow part from using up all the time.
+
+        It begins now, and lasts for the fraction `of_the_whole` of `whole`. It never ends later than this budget.
+        """
+        return Budget(self.meter, self.whole, min(self.ends_at, self.meter.spent + of_the_whole * self.whole))
+
+    def forbids_more(self) -> bool:
+        """Whether the budget is used up. If so, it also sets `meter.ran_out`, so call it only if work remains."""
+        if self.meter.spent < self.ends_at:
+            return False
+        self.meter.ran_out = True
+        return True
+
+
+# WAS explain.remedies.fates
+# What has become of a pod so far.
+#
+# A search for remedies reads this from the decisions first, to know whether the pod still waits or was a victim.
+
+
+@define
+class Fate:
+    """When the pod started, when it was preempted, and when its gang timed out and failed. None means not so far."""
+
+    started_at: int | None = None
+    preempted_at: int | None = None
+    gang_failed_at: int | None = None
+
+
+def fate_of(pod: str, app: str, decisions: Iterable[Decision]) -> Fate:
+    fate = Fate()
+    for decision in decisions:
+        if decision.pod == pod and decision.op is Op.ALLOCATE:
+            fate.started_at = decision.t
+        elif decision.pod == pod and decision.op is Op.PREEMPT:
+            fate.preempted_at = decision.t
+        elif decision.app == app and decision.state == "Failing":
+            fate.gang_failed_at = decision.t
+    return fate
+
+
+# WAS explain.remedies.trials
+# A trial is a copy of the run that goes on by itself, while we note what happens to its pods.
+#
+# The search for remedies runs one trial for each change, and compares it with a trial that has no change.
+# A method that returns `Work` is a generator. It yields after each step, so that the search can pause there.
+# It also stops early when its `budget` of processor time is used up.
 
 
 class GroupOfApp(NamedTuple):
@@ -125,3 +198,126 @@ class Trial:
         replaces_a_lost_pod = group.started > group.spec.count
         if not group.spec.placeholder and not replaces_a_lost_pod:
             self.starts[GroupOfApp(ask.app.id, ask.template.group)].append(now)
+
+
+# WAS explain.remedies.forks
+# A fork is a moment at which changes are made. Every trial of those changes begins as a copy of the run there.
+#
+# `Work` is a generator that yields wherever the search may pause. A budget limits its processor time.
+# A `Trial` runs a copy and watches one pod in it. Its `run_until` returns False if it had to stop before that time.
+
+
+@frozen
+class Fork:
+    """A copy of the run from just before the time `at`, when the changes are made.
+
+    Because the copy is earlier, an event that is added for `at` acts as if the scenario had always had it.
+    """
+
+    at: int
+    pod: str  # The name of the waiting pod, which each trial watches.
+    checkpoint: Checkpoint
+    unchanged: Trial  # How the run goes on from here without any change.
+
+    def trial_with(self, events: Sequence[Event]) -> Trial:
+        """A new trial that begins here, with these events added to the scenario."""
+        simulation = self.checkpoint.restore()
+        simulation.add_events(events)
+        return Trial(simulation, self.pod)
+
+
+class Forks:
+    """Makes the forks of one run, and keeps each for the next use.
+
+    `checkpoints` are those of the run's history, the earliest first. `reaches` is a time that the run has reached.
+    """
+
+    def __init__(self, checkpoints: Sequence[Checkpoint], reaches: int, pod: str) -> None:
+        self._checkpoints = list(checkpoints)
+        self._reaches = reaches
+        self._pod = pod
+        self._made: dict[int, Fork] = {}  # By time.
+
+    def at(self, time: int, budget: Budget) -> Work[Fork | None]:
+        """The fork for changes at this time. None if the budget ends before the copy has run that far."""
+        if time in self._made:
+            return self._made[time]
+        just_before = min(time, self._reaches) - 1  # A copy that has ended could take no further steps.
+        # Begin at the last checkpoint before that time, or else at the very first.
+        earlier = [each for each in self._checkpoints if each.now <= just_before] or self._checkpoints[:1]
+        replay = Trial(earlier[-1].restore(), self._pod)
+        yield
+        if not (yield from replay.run_until(just_before, budget)):
+            return None
+        checkpoint = Checkpoint.of(replay.simulation)
+        self._made[time] = Fork(time, self._pod, checkpoint, unchanged=Trial(replay.simulation, self._pod))
+        yield
+        return self._made[time]
+
+
+# WAS explain.remedies.costs
+# The cost of a remedy: the apps that do worse with it than without it.
+#
+# `changed` is the trial with the remedy, and `unchanged` is the same run without it.
+# A trial notes times: `starts` has them for each group of pods, and `preemptions` and `failures` for each app.
+# Its `known_until` is the simulated time up to which it has run.
+
+
+def cost_of(changed: Trial, unchanged: Trial, until: int) -> Cost:
+    """Compares two trials that began at the same moment, up to `until` or as far as both have run."""
+    until = min(until, changed.known_until, unchanged.known_until)
+    jobs = changed.simulation.workload.jobs
+    delays, not_started = _late_starts(changed, unchanged, until)
+    losses = []
+    for app in sorted({*delays, *not_started, *changed.preemptions, *changed.failures}):
+        job = jobs[app]
+        if job.killed and not unchanged.simulation.workload.jobs[app].killed:
+            continue  # The remedy is to end this app, so that is not listed as a loss.
+        more_preempted = _count(changed.preemptions[app], until) - _count(unchanged.preemptions[app], until)
+        loss = Loss(
+            app=app,
+            queue=_queue_of(app, unchanged),
+            fails=_has_failed(app, changed, until) and not _has_failed(app, unchanged, until),
+            preempted=max(0, more_preempted),
+            not_started=not_started[app],
+            delayed=len(delays[app]),
+            longest_delay=max(delays[app], default=0),
+        )
+        if any(_severity(loss)):
+            losses.append(loss)
+    return Cost(until, tuple(sorted(losses, key=_severity, reverse=True)))
+
+
+def _late_starts(changed: Trial, unchanged: Trial, until: int) -> tuple[dict[str, list[int]], dict[str, int]]:
+    """By app: the delay of each pod that starts later, and the number of pods that no longer start.
+
+    The pods of a group are alike. So the first to start in one run is compared with the first in the other, and so on.
+    """
+    delays: dict[str, list[int]] = defaultdict(list)
+    not_started: dict[str, int] = defaultdict(int)
+    for group, times in unchanged.starts.items():
+        before = [time for time in times if time <= until]
+        after = [time for time in changed.starts[group] if time <= until]
+        delays[group.app] += [new - old for old, new in zip(before, after, strict=False) if new > old]
+        not_started[group.app] += max(0, len(before) - len(after))
+    return delays, not_started
+
+
+def _count(times: Iterable[int], until: int) -> int:
+    return sum(time <= until for time in times)
+
+
+def _has_failed(app: str, trial: Trial, until: int) -> bool:
+    return app in trial.failures and trial.failures[app] <= until
+
+
+def _queue_of(app: str, trial: Trial) -> str:
+    admission = trial.simulation.workload.jobs[app].admission
+    if admission is None:
+        return ""
+    return admission.queue
+
+
+def _severity(loss: Loss) -> tuple[int, ...]:
+    """A key to sort by, with the worst kind of loss first. It is all zeros if the app loses nothing."""
+    return (loss.fails, loss.preempted, loss.not_started, loss.longest_delay)

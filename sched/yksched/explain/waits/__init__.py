@@ -1,8 +1,1 @@
-"""Where the waiting went: every pod's wait, split by what held it at each time.
-
-`__init__.pyi` lists the public names. Each is imported when it is first used, so a command loads only what it needs.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Where the waiting went: every pod's wait, split by what held it at each time."""

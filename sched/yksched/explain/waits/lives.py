@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
-from yksched.explain.waits.holds import BEFORE_THE_RUN, IN_LINE, IN_SHIM, SWAPPING, Hold
+from yksched.explain.waits.reasons import BEFORE_THE_RUN, IN_LINE, IN_SHIM, SWAPPING, Hold
 
 
 class Phase(StrEnum):

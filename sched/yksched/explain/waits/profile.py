@@ -12,8 +12,8 @@ from typing import NamedTuple
 from attrs import field, frozen
 
 from yksched.explain.findings import Reason
-from yksched.explain.waits.holds import Hold
 from yksched.explain.waits.lives import AppRecord, Phase, PodLife, PodRecord, Span
+from yksched.explain.waits.reasons import Hold
 
 
 class Share(NamedTuple):

@@ -5,11 +5,10 @@ The normal pass calls `try_preemption` for an ask that has found no node, or tha
 """
 
 from yksched.decisions import Cause
-from yksched.scheduler.allocations import preempt
+from yksched.scheduler.allocations import preempt, reserve, unreserve
+from yksched.scheduler.caches.searches import search_unless_hopeless
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.obstacles import Obstacle
-from yksched.scheduler.reservations import reserve, unreserve
-from yksched.scheduler.shortcuts.searches import search_unless_hopeless
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND

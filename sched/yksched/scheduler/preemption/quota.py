@@ -1,24 +1,60 @@
-"""Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go.
-
-A controller calls `check_quotas` every second. In release 1.8, the normal pass calls `enforce` in its place.
-When a queue's deadline has come, its excess is divided among the leaves below it, and each leaf gives victims.
-A reload sets that deadline, and so can a pod that arrives running. A property of the queue gives the delay.
-A queue's `preempting` is the usage of its victims that have not left yet.
-"""
+"""Quota preemption as a part of the normal pass, which checks each queue that it reaches."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from yksched.resources import Resource, add_to, covers, left, shares, total, within
-from yksched.rules import Quirk
+from yksched.resources import Resource, add_to, covers, left, outweighs, shares, take_from, total, within
+from yksched.rules.quirks import Quirk
 from yksched.scheduler.allocations import preempt
+from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
-from yksched.scheduler.preemption.first_quota.victims import choose_overshooting_victims
 from yksched.scheduler.preemption.required_node import least_protected_first
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.units import HOUR
+
+# WAS scheduler.preemption.first_quota.victims
+# The choice of victims for quota preemption, which quota.py calls in a release with Quirk.QUOTA_OVERSHOOTS.
+#
+# The victims can add up to more than the amount that must go.
+# `outweighs(a, b)` is upstream's test that `a` is more than `b`. It is false as soon as `b` has more of any one type
+# that both name, even if `b` has less of all the others.
+
+
+def choose_overshooting_victims(leaf: Queue, candidates: list[Ask], amount: Resource) -> list[Ask]:
+    """Take candidates in order until they hold the amount. Upstream: QuotaPreemptionContext.preemptVictims in 1.8.
+
+    A pod is spared if it alone is larger than the amount, or if the leaf would be below its guarantee without it.
+    """
+    got: Resource = {}
+    usage_left = dict(leaf.usage)
+    victims = []
+    for pod in candidates:
+        if not within(pod.request, amount):
+            continue
+        has_enough = not outweighs(amount, got)
+        if has_enough:
+            add_to(got, pod.request)
+            continue
+        usage_without_pod = dict(usage_left)
+        take_from(usage_without_pod, pod.request)
+        if leaf.guarantee and outweighs(leaf.guarantee, usage_without_pod):
+            take_from(got, pod.request)  # Upstream spares the pod and subtracts it, so more of the later pods go.
+            continue
+        victims.append(pod)
+        add_to(got, pod.request)
+        usage_left = usage_without_pod
+    return victims
+
+
+# WAS scheduler.preemption.quota
+# Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go.
+#
+# A controller calls `check_quotas` every second. In release 1.8, the normal pass calls `enforce` in its place.
+# When a queue's deadline has come, its excess is divided among the leaves below it, and each leaf gives victims.
+# A reload sets that deadline, and so can a pod that arrives running. A property of the queue gives the delay.
+# A queue's `preempting` is the usage of its victims that have not left yet.
 
 
 def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
@@ -171,3 +207,41 @@ def _note_crash(scheduler: Scheduler, parent: Queue) -> None:
     elif scheduler.rules.parent_quota_repeats:
         quirk = Quirk.PARENT_QUOTA_REPEATS
     scheduler.crashes.append(Crash(scheduler.now, parent.path, quirk))
+
+
+# WAS scheduler.preemption.first_quota.check
+# Quota preemption as a part of the normal pass, which checks each queue that it reaches.
+#
+# A release with Quirk.QUOTA_CHECK_IN_CYCLE has no periodic check. For such a release, run_cycle.py calls this module.
+# Quota preemption takes victims from a queue that is still above its maximum after its `quota_deadline`.
+# To `enforce` a queue is to preempt what it uses above its maximum. That usually clears the deadline.
+
+
+def normal_pass_with_quota_check(
+    cycle: Cycle, queue: Queue, visit_leaves: Callable[[Cycle, list[Queue]], bool], *, checking: bool = True
+) -> bool:
+    """Run the normal pass from `queue` down, with `visit_leaves` for each leaf. Returns whether one ended the cycle.
+
+    Below a queue that is enforced, no other is checked in this cycle. Upstream: Queue.TryAllocate of release 1.8.
+    """
+    if checking and _enforce_if_due(cycle, queue):
+        checking = False
+    if queue.is_leaf:
+        return visit_leaves(cycle, [queue])
+    children = queue.busy_children()
+    return any(normal_pass_with_quota_check(cycle, child, visit_leaves, checking=checking) for child in children)
+
+
+def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
+    """Enforce the queue's maximum if it is above it, and its deadline has passed. Returns whether it did."""
+    if queue.quota_deadline is None:
+        return False
+    if covers(queue.maximum, queue.usage):
+        queue.quota_deadline = None
+        return False
+    if not cycle.reached(queue.quota_deadline + 1):
+        return False
+    enforce(cycle.scheduler, queue)
+    if queue.quota_deadline is None:
+        cycle.changed = True  # The next cycle checks the queues below it.
+    return True

@@ -12,14 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from attrs import define, field
 
 from yksched.resources import Resource, shares
-from yksched.scheduler.shortcuts.memos import AppMemo
-from yksched.scheduler.state.ask_list import AskList
-from yksched.scheduler.state.asks import LONG_AGO, Ask
-from yksched.scheduler.state.priorities import MIN_PRIORITY
-from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.caches.memos import AppMemo
+from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList
+from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
 
 if TYPE_CHECKING:
-    from yksched.scheduler.limits.accounts import Account
+    from yksched.scheduler.limits import Account
 
 AppKey = tuple[Any, Any, str]  # What the apps of a leaf are sorted by. `App.sort_key` makes it.
 
@@ -64,7 +62,7 @@ class App:
     asks: dict[str, Ask] = field(factory=dict)  # All that it knows, by name.
     ask_list: AskList = field(factory=AskList)  # It decides where in `pending` a new ask goes.
     pending: deque[Ask] = field(factory=deque)  # In the order in which they are tried.
-    pending_members: int = 0  # Pending real pods that have a task group.
+    pending_gang_pods: int = 0  # Pending real pods that have a task group.
     reservations: list[Ask] = field(factory=list)  # Sorted by name.
     running: int = 0  # Real pods on nodes.
     forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.

@@ -14,17 +14,17 @@ from yksched.config.model import RuleConfig
 from yksched.constraints import Constraints
 from yksched.decisions import Decision
 from yksched.resources import Resource
-from yksched.rules import DEFAULT_RULES, Quirk, Rules
-from yksched.scheduler.limits.ledgers import Ledgers
-from yksched.scheduler.shortcuts.memos import AppMemo, LeafMemo, SearchMemo
-from yksched.scheduler.shortcuts.node_walks import NodeWalker
-from yksched.scheduler.shortcuts.switches import Shortcuts
-from yksched.scheduler.shortcuts.unused_ledgers import UnusedLedgers
+from yksched.rules.quirks import Quirk
+from yksched.rules.releases import DEFAULT_RULES, Rules
+from yksched.scheduler.caches.memos import AppMemo, LeafMemo, SearchMemo
+from yksched.scheduler.caches.node_walks import NodeWalker
+from yksched.scheduler.caches.switches import Shortcuts
+from yksched.scheduler.caches.unused_ledgers import UnusedLedgers
+from yksched.scheduler.limits import Ledgers
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
-from yksched.scheduler.state.node_collection import NodeCollection
-from yksched.scheduler.state.priorities import MAX_PRIORITY
-from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.nodes import NodeCollection
+from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
 
 
 class Timer(IntEnum):
@@ -77,7 +77,7 @@ class Scheduler:
     apps: dict[str, App] = field(factory=dict)
     reservations: dict[str, Ask] = field(factory=dict)  # The asks that have reserved a node, by their names.
     gangs: int = 0  # Apps that hold a placeholder.
-    pending_members: int = 0  # Pending real pods that have a task group.
+    pending_gang_pods: int = 0  # Pending real pods that have a task group.
 
     config_text: str | None = None  # Of the config in force.
     placement_rules: tuple[RuleConfig, ...] = ()

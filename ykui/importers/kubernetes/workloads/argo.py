@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping
 from attrs import evolve
 
 from yksched.files import MIB
-from ykui.importers.items import Item, Source
+from yksched.reading.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest, objects_in
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest, objects_in
+from ykui.importers.sources import Source
 
 _VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")  # Such as {{workflow.name}}.
 _LONGEST_FILLED_TEXT = MIB

@@ -14,16 +14,15 @@ from typing import Any
 
 from attrs import evolve
 
+from yksched.reading.items import Item
 from yksched.resources import Resource
-from yksched.scenario import MAX_PODS
+from yksched.scenario.model import MAX_PODS
 from yksched.units import kubernetes_quantity
-from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods.making import Pods, make_pods
-from ykui.importers.kubernetes.pods.requests import Container, read_amount, read_cores, read_resources
-from ykui.importers.kubernetes.pods.template import Template, read_partial_template
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
+from ykui.importers.kubernetes.pods import Pods, make_pods
+from ykui.importers.kubernetes.requests import Container, read_amount, read_cores, read_resources
+from ykui.importers.kubernetes.template import Template, read_partial_template
 from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
 
 _MAIN_CONTAINER = "flink-main-container"

@@ -12,16 +12,16 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from yksched.files import MIB
+from yksched.reading.items import Item
 from yksched.resources import total
-from yksched.scenario import MAX_PODS, PodGroup
-from ykui.importers.items import Item
+from yksched.scenario.model import MAX_PODS, PodGroup
+from ykui.importers.kubernetes import shim as gangs
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods.making import Pods, make_pods
-from ykui.importers.kubernetes.pods.requests import Container, read_resources
-from ykui.importers.kubernetes.pods.template import Template, read_partial_template, read_template
-from ykui.importers.kubernetes.shim import YUNIKORN, gangs
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
+from ykui.importers.kubernetes.pods import Pods, make_pods
+from ykui.importers.kubernetes.requests import Container, read_resources
+from ykui.importers.kubernetes.shim import YUNIKORN
+from ykui.importers.kubernetes.template import Template, read_partial_template, read_template
 from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
 
 _HEAD = "headgroup"

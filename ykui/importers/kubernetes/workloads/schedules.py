@@ -14,11 +14,10 @@ from itertools import count, islice, takewhile
 
 from attrs import evolve
 
+from yksched.reading.items import Item
 from yksched.units import SECOND, milliseconds
-from ykui.importers.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.fields import KnownFields
-from ykui.importers.kubernetes.manifest import Manifest
+from ykui.importers.kubernetes.manifest import KnownFields, Manifest
 from ykui.importers.kubernetes.workloads import NOT_RUNNING
 
 MOST_RUNS = 10_000

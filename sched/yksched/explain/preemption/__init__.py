@@ -1,1 +1,0 @@
-"""Why preemption has not helped a waiting pod."""

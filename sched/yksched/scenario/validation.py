@@ -1,0 +1,185 @@
+"""Checks across a scenario's entries: its size, that names are unique, and that what is named exists.
+
+The reader calls `check_references` once each entry has been read without a fault. What is wrong goes into the report.
+A group's `after` names a group that must start before it. Its `until` names one whose end also ends it.
+"""
+
+from collections.abc import Collection, Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from yksched.reading.fields import Report, suggestion
+from yksched.scenario import model as events
+from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, AppGroup, PodGroup, Scenario, stem_of
+
+
+class _Share(NamedTuple):
+    """How much one entry adds to a total that has a limit."""
+
+    amount: int
+    line: int
+
+
+class _Nodes(NamedTuple):
+    """The names of the nodes that entries make, and the names of the pools."""
+
+    names: set[str]
+    pools: Collection[str]
+
+    def may_come_from_a_pool(self, name: str | None) -> bool:
+        """Whether the name is that of a pool with a number after it, such as spot-12."""
+        return bool(self.pools) and stem_of(name or "") in self.pools
+
+
+class _Names:
+    """Names that must all differ, each with the line of the entry that makes it."""
+
+    def __init__(self, kind: str, report: Report, where: str = "") -> None:
+        self.lines: dict[str, int] = {}
+        self._kind = kind
+        self._report = report
+        self._where = where
+
+    def add(self, names: Iterable[str], line: int) -> None:
+        """Add the names of one entry. Only its first clash is reported."""
+        clashes = []
+        for name in names:
+            if name in self.lines:
+                clashes.append(name)
+            else:
+                self.lines[name] = line
+        if clashes:
+            self._report_clash(clashes[0], line)
+
+    def _report_clash(self, name: str, line: int) -> None:
+        cause = f"two {self._kind} are called '{name}'"
+        if self.lines[name]:
+            cause += f"; the other is at line {self.lines[name]}"
+        self._report.add(line, self._where, cause)
+
+
+def check_references(scenario: Scenario, report: Report) -> None:
+    _check_size(scenario, report)
+    report.raise_any()  # Stop before the names are listed, because a huge `count` would use up all memory.
+
+    nodes = _check_node_names(scenario, report)
+    apps = _Names("apps", report)
+    for app in scenario.apps:
+        apps.add(app.ids(), app.line)
+        _check_groups(app, nodes, report)
+    _check_pod_names(scenario, report)
+
+    for event in scenario.events:
+        match event.change:
+            case events.Kill(app_id):
+                _check_exists("app", app_id, apps.lines, event.line, "event", report)
+            case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
+                if not nodes.may_come_from_a_pool(name):
+                    _check_exists("node", name, nodes.names, event.line, "event", report)
+
+
+def _check_node_names(scenario: Scenario, report: Report) -> _Nodes:
+    first_nodes = _Names("nodes", report)
+    pools = _Names("pools", report)
+    for group in scenario.nodes:
+        first_nodes.add(group.names(), group.line)
+    for pool in scenario.pools:
+        pools.add([pool.name], pool.line)
+
+    # The names that events add need not be unique: an event may add a node again, after another has removed it.
+    nodes = _Nodes(names=set(), pools=pools.lines)
+    for group in scenario.all_nodes:
+        names = group.names()
+        nodes.names.update(names)
+        taken = [name for name in names if nodes.may_come_from_a_pool(name)]
+        if taken and group.autoscale is None:
+            report.add(group.line, "", f"the name '{taken[0]}' belongs to the pool {stem_of(taken[0])}")
+    return nodes
+
+
+def _check_size(scenario: Scenario, report: Report) -> None:
+    apps, pod_groups, pods = [], [], []
+    for app in scenario.apps:
+        apps.append(_Share(app.size, app.line))
+        pod_groups.append(_Share(app.size * len(app.all_groups), app.line))
+        for group in app.all_groups:
+            pods.append(_Share(app.size * group.count, group.line))
+    _check_total("nodes", [_Share(group.largest_size, group.line) for group in scenario.all_nodes], MAX_NODES, report)
+    _check_total("apps", apps, MAX_APPS, report)
+    _check_total("pods", pods, MAX_PODS, report)
+    _check_total("pod groups", pod_groups, MAX_PODS, report)
+
+
+def _check_total(kind: str, shares: list[_Share], limit: int, report: Report) -> None:
+    """A total past its limit is reported at the entry with the largest share."""
+    total = sum(share.amount for share in shares)
+    if total > limit:
+        report.add(max(shares).line, "", f"the scenario has {total:,} {kind}, more than the limit of {limit:,}")
+
+
+def _check_exists(kind: str, name: str | None, known: Collection[str], line: int, where: str, report: Report) -> None:
+    if name is not None and name not in known:
+        report.add(line, where, f"there is no {kind} called '{name}'{suggestion(name, sorted(known))}")
+
+
+def _check_groups(app: AppGroup, nodes: _Nodes, report: Report) -> None:
+    where = f"app {app.id}"
+    group_names = _Names("groups", report, where)
+    with_pods = {group.name for group in app.pods if group.count}
+    task_groups = {group.task_group for group in app.all_groups if group.placeholder and group.task_group}
+    for group in app.all_groups:
+        group_names.add([group.name], group.line)
+        if "/" in group.name:
+            report.add(group.line, where, f"a group's name may not hold a slash: '{group.name}'")
+        _check_exists("group with pods", group.after, with_pods, group.line, where, report)
+        _check_exists("group with pods", group.until, with_pods, group.line, where, report)
+        _check_exists("task group", group.task_group, task_groups, group.line, where, report)
+        if not nodes.may_come_from_a_pool(group.required_node):
+            _check_exists("node", group.required_node, nodes.names, group.line, where, report)
+        for node in dict.fromkeys(group.running_on.nodes + group.reserved_on.nodes):
+            _check_exists("node", node, nodes.names, group.line, where, report)
+    _check_no_circle("after", app.pods, where, report)
+    _check_no_circle("until", app.pods, where, report)
+
+
+def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report: Report) -> None:
+    """`key` is the field by which a group waits for another."""
+    waits_for = {group.name: [getattr(group, key)] for group in groups if getattr(group, key)}
+    if not any(other in waits_for for (other,) in waits_for.values()):
+        return  # No group waits for one that waits itself. That is usual, and far quicker to see.
+    try:
+        TopologicalSorter(waits_for).prepare()
+    except CycleError as error:
+        circle = error.args[1]  # The names of the groups that form the circle.
+        line = next(group.line for group in groups if group.name == circle[0])
+        report.add(line, where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
+
+
+def _check_pod_names(scenario: Scenario, report: Report) -> None:
+    """Listed names must differ from each other, and from any name that a group may come to make."""
+    listed = _Names("pods", report)
+    for app in scenario.apps:
+        for group in app.all_groups:
+            listed.add(group.names * app.size, group.line)  # Each app of the entry would use the same names.
+    if not listed.lines:
+        return
+    groups = _groups_by_stem(scenario)
+    for name, line in listed.lines.items():
+        stem, _, number = name.rpartition("-")
+        if stem in groups and number.isdecimal() and _makes_name(groups[stem], int(number)):
+            report.add(line, "", f"'{name}' is also the name of a pod of the group {stem}")
+
+
+def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
+    """Each group by its *stem*, "app/group". The names that it makes for its pods are the stem and a number."""
+    groups = {}
+    for app in scenario.apps:
+        for app_id in app.ids():
+            for group in app.all_groups:
+                groups[f"{app_id}/{group.name}"] = group
+    return groups
+
+
+def _makes_name(group: PodGroup, number: int) -> bool:
+    """Whether the group may come to have a pod with this number that has no listed name."""
+    return number >= len(group.names) and (number < group.count or group.restart)

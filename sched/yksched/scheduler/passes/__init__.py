@@ -1,1 +1,0 @@
-"""The three passes of a scheduling cycle, and the checks that they share."""

@@ -1,1 +1,0 @@
-"""The small screens that open over the debugger."""

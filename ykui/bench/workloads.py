@@ -1,0 +1,51 @@
+"""The scenarios that the benchmarks run, and the decisions that each must give.
+
+In the benchmarks, "workload" means such a scenario. It is `workloads/NAME.yaml`, with its trace in `NAME.jsonl.gz`.
+The scenarios of a full cluster are large, so each is compressed as `NAME.yaml.xz`.
+In place of their traces, `NAME.sha256` holds only a digest, which is a checksum of the decisions.
+"""
+
+import lzma
+from collections.abc import Iterable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from yksched.decisions import Decision
+from yksched.scenario.model import Scenario
+from yksched.scenario.reading import parse_scenario
+from yksched.trace import read_trace, to_line
+
+WORKLOADS = Path(__file__).with_name("workloads")
+
+
+def workload_text(name: str) -> str:
+    packed = WORKLOADS / f"{name}.yaml.xz"
+    if packed.exists():
+        return lzma.decompress(packed.read_bytes()).decode()
+    return (WORKLOADS / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+@cache
+def workload(name: str) -> Scenario:
+    return parse_scenario(workload_text(name), str(WORKLOADS / f"{name}.yaml"))
+
+
+def recorded_decisions(name: str) -> list[Decision]:
+    return read_trace(WORKLOADS / f"{name}.jsonl.gz").decisions
+
+
+def recorded_digest(name: str) -> str:
+    """The checksum of the decisions that this scenario must give."""
+    stored = WORKLOADS / f"{name}.sha256"
+    if stored.exists():
+        return stored.read_text(encoding="utf-8").strip()
+    return digest(recorded_decisions(name))
+
+
+def digest(decisions: Iterable[Decision]) -> str:
+    """The SHA-256 of the lines that these decisions have in a trace file. The file's header is not included."""
+    checksum = sha256()
+    for decision in decisions:
+        checksum.update(f"{to_line(decision)}\n".encode())
+    return checksum.hexdigest()

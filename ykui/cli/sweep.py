@@ -1,0 +1,168 @@
+"""`ykui sweep`: checks the options, calls `sweep`, and prints or saves the table and the best scenario."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from yksched.errors import InputError, Problem
+from yksched.files import OutputKind, check_replaceable, replacing
+from yksched.rules.releases import Rules
+from yksched.scenario.model import Scenario
+from yksched.units import duration_text
+from ykui.cli import options
+from ykui.cli.options import STANDARD_STREAM
+from ykui.console import Exit, leave, say, say_json, say_prose, say_table
+from ykui.sweep import output as outputs
+from ykui.sweep import output as wording
+from ykui.sweep.api import sweep
+from ykui.sweep.output import plot_lines
+from ykui.sweep.rows import Sweep
+
+_AT_LEAST_ONE = click.IntRange(min=1)
+
+
+@click.command("sweep")
+@click.argument("name", metavar="SCENARIO")
+@click.option(
+    "--set",
+    "values",
+    multiple=True,
+    callback=options.paths_and_values,
+    metavar="PATH=VALUES",
+    help="The values to try for a setting, such as nodes.gpu.count=6..12 or nodesortpolicy=fair,binpacking.",
+)
+@click.option("--require", multiple=True, metavar="CONDITIONS", help="What must hold in every queue, such as 'p95<5m'.")
+@click.option("--minimize", default="node_hours", metavar="FIGURE", help="node_hours (the default), cost, or a wait.")
+@options.repeat_option
+@click.option("--budget", type=_AT_LEAST_ONE, metavar="N", help="Search the grid, and try only N combinations.")
+@click.option("--jobs", type=_AT_LEAST_ONE, metavar="N", help="Use N processes. The default is one for each core.")
+@click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster at this address, such as tcp://host:8786.")
+@click.option("-o", "--output", type=options.FILE, metavar="FILE", help="Write the scenario of the best run.")
+@click.option(
+    "--csv", type=options.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Print or save the table as CSV."
+)
+@options.force_option
+@options.config_option
+@options.until_option
+@options.yunikorn_option
+@click.option("--all", "show_all", is_flag=True, help=f"Show every row, and not only the best {wording.MOST_ROWS}.")
+@options.json_option
+def command(
+    name: str,
+    values: dict[str, str],
+    require: tuple[str, ...],
+    minimize: str,
+    repeat: int,
+    budget: int | None,
+    jobs: int | None,
+    dask: str | None,
+    output: Path | None,
+    csv: Path | None,
+    force: bool,
+    config: Path | None,
+    until: int | None,
+    rules: Rules | None,
+    show_all: bool,
+    as_json: bool,
+) -> None:
+    """Run SCENARIO with every combination of some values, and find the best run that qualifies.
+
+    The exit code is 1 if no run qualifies.
+
+    \b
+    Examples:
+      ykui sweep month.yaml --set nodes.gpu.count=6..12 --require 'p95<5m'
+      ykui sweep month.yaml --set nodes.spot.max=10..50:10 --set load=1.5 --minimize p95 --repeat 5
+    """
+    if output == STANDARD_STREAM or (as_json and csv == STANDARD_STREAM):
+        raise click.UsageError("standard output takes either --json or --csv; give the other outputs a file")
+    if output and csv and output.resolve() == csv.resolve():
+        raise click.UsageError("-o and --csv name the same file")
+    if jobs and dask:
+        raise click.UsageError("--jobs is for local processes, and a Dask cluster has its own workers")
+    if dask:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for a failure that we report in one sentence.
+    scenario = options.open_scenario(name, config, until, rules)
+    _check_output(output, outputs.WINNER_FILE, scenario, force)
+    _check_output(csv, outputs.TABLE_FILE, scenario, force)
+
+    result = sweep(
+        scenario,
+        values,
+        require=require,
+        minimize=minimize,
+        repeat=repeat,
+        budget=budget,
+        jobs=jobs,
+        dask=dask,
+        show_progress=True,
+    )
+
+    arguments = _scenario_arguments(name, config, until, rules)
+    output_is_data = as_json or csv == STANDARD_STREAM
+    if as_json:
+        say_json(outputs.sweep_json(result, arguments))
+    elif csv == STANDARD_STREAM:
+        say(outputs.sweep_csv(result).removesuffix("\n"))
+    else:
+        _show(result, arguments, show_all)
+    for note in wording.notes(result):
+        say(note, "yellow", err=output_is_data)
+
+    if result.interrupted:
+        leave(Exit.INTERRUPTED)
+    if csv is not None and csv != STANDARD_STREAM:
+        with replacing(csv) as stream:
+            stream.write(outputs.sweep_csv(result).encode())
+    if result.best is None:
+        leave(Exit.FINDING)
+    if output is not None:
+        outputs.write_winner(output, scenario, result.best)
+        say(f"Wrote {output}", err=output_is_data)
+
+
+def _check_output(path: Path | None, kind: OutputKind, scenario: Scenario, force: bool) -> None:
+    """Refuse an output file that cannot or must not be written.
+
+    This is done first, so that a long sweep does not end in a refusal.
+    """
+    if path is None or path == STANDARD_STREAM:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(Problem(str(path), "cannot be written: it must be a file in a folder that exists"))
+    config = scenario.rollout or scenario.config
+    options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file)
+    check_replaceable(path, kind, force=force)
+
+
+def _scenario_arguments(name: str, config: Path | None, until: int | None, rules: Rules | None) -> list[str]:
+    """The command-line arguments with which `ykui watch` opens the same scenario."""
+    words = [name]
+    if config is not None:
+        words += ["--config", str(config)]
+    if until is not None:
+        words += ["--until", duration_text(until)]
+    if rules is not None:
+        words += ["--yunikorn", rules.release]
+    return words
+
+
+def _show(result: Sweep, arguments: Sequence[str], show_all: bool) -> None:
+    rows = wording.rows_to_show(result, show_all)
+    if rows:
+        header, body = wording.table(result, rows)
+        say_table(header, body, ends_in_text=True)
+    if len(rows) < len(result.rows):
+        say_prose(f"These are the best {len(rows)} of {len(result.rows):,} rows. Add --all to see every one.")
+    plot = plot_lines(result)
+    if plot:
+        say()
+        say("\n".join(plot))
+    say()
+    say(wording.conclusion(result), bold=True)
+    if result.best is not None:
+        say(f"Open it, or any row with its own values: {outputs.watch_command(result.best, arguments)}")
+    elif rows:
+        say(f"Open any row with its own values: {outputs.watch_command(rows[-1], arguments)}")

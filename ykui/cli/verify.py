@@ -1,0 +1,269 @@
+"""`ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from yksched.decisions import Decision
+from yksched.engine.simulation import Simulation
+from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.errors import InputError, Problem
+from yksched.explain.decisions import explain_divergence
+from yksched.golden import (
+    DECISIONS_OF_CONTEXT,
+    Verification,
+    golden_folder,
+    golden_path,
+    scenarios_in,
+    traces_in,
+    verify,
+)
+from yksched.rules.releases import Rules
+from yksched.scenario.reading import load_scenario
+from yksched.trace import SIMULATOR, compare, read_header, read_trace, write_trace
+from ykui import shipped
+from ykui.cli import options
+from ykui.console import Exit, complain, leave, progress, say, say_explanation, say_prose
+from ykui.wording.decisions import divergence_explanation, one_line, work_change
+from ykui.wording.text import plural
+
+# WAS verify.finding
+# Works out which scenarios the arguments of `verify` mean, and where their goldens are.
+#
+# The *shipped* scenarios are the examples that come with ykui. A user can give one by its name, in place of a path.
+
+
+class Pair(NamedTuple):
+    scenario: Path
+    golden: Path  # It need not exist.
+
+
+class Found(NamedTuple):
+    pairs: list[Pair]
+    orphans: list[Path]  # Goldens that belong to no scenario. Only whole folders are searched for them.
+
+
+def find_pairs(names: Sequence[str], golden: Path | None) -> Found:
+    """Pair each scenario with the path of its golden. Raises InputError or click.UsageError.
+
+    `names` are scenarios or folders; with none, the shipped folder. `golden` is a file or a folder.
+    """
+    targets = [shipped.find_scenario(name) for name in names] or [shipped.FOLDER]
+    is_one_scenario = len(targets) == 1 and not targets[0].is_dir()
+    if golden and is_one_scenario and not golden.is_dir():
+        return Found([Pair(targets[0], golden)], orphans=[])
+    if golden and golden.is_file():
+        raise click.UsageError("--golden is one file, so it takes one scenario")
+
+    scenario_of: dict[Path, Path] = {}  # By the path of its golden.
+    for target in targets:
+        for scenario in _scenarios_at(target):
+            path = golden_path(scenario, golden)
+            owner = scenario_of.setdefault(path, scenario)
+            if owner.resolve() != scenario.resolve():
+                raise InputError(Problem(str(scenario), f"shares the golden {path} with {owner}"))
+
+    orphans = []
+    for folder in {golden or golden_folder(target) for target in targets if target.is_dir()}:
+        orphans += [path for path in traces_in(folder) if path not in scenario_of]
+    return Found([Pair(scenario, path) for path, scenario in scenario_of.items()], sorted(orphans))
+
+
+def _scenarios_at(target: Path) -> list[Path]:
+    if not target.exists():
+        raise InputError(Problem(str(target), "there is no such file or folder"))
+    if not target.is_dir():
+        return [target]
+    scenarios = scenarios_in(target)
+    if not scenarios:
+        raise InputError(Problem(str(target), "holds no scenario (*.yaml)"))
+    return scenarios
+
+
+# WAS verify.checking
+# For `ykui verify`: runs one scenario, compares its decisions with its golden, and prints how it went.
+
+_INDENT = "    "
+
+
+def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
+    """Print the outcome, and return its exit code. Raises InputError if a file cannot be used.
+
+    `rules` is the release that the user asked for, if any.
+    With `strict`, the check also fails if the decisions are the same but their tried counts differ.
+    """
+    name = shipped.short_name(pair.scenario)
+    if not pair.golden.exists():
+        load_scenario(pair.scenario, rules)  # A fault in the scenario is the more useful thing to report.
+        say(f"✗ {name}: its golden {pair.golden} is missing; record one with --update", "red")
+        return Exit.FINDING
+
+    with progress(lambda: (None, name)):  # None: the share that is done is not known.
+        verification = verify(pair.scenario, pair.golden, rules=rules)
+    comparison = verification.comparison
+    if comparison.divergence is not None:
+        _show_divergence(verification, comparison.divergence, rules)
+    elif comparison.work_differs_at is not None:  # "Work" is the counts of apps and nodes tried.
+        change = f"{work_change(comparison)}, first at decision {comparison.work_differs_at + 1:,}"
+        if strict:
+            say(f"✗ {name}: {change}", "red")
+        else:
+            say(f"✓ {name}: {change}", "yellow")
+    else:
+        say(f"✓ {name}: {plural(len(comparison.actual), 'decision')}", "green")
+
+    passed = verification.passed(strict=strict)
+    if verification.is_of_another_release:
+        say_prose(_release_note(verification, passed), _INDENT, "yellow")
+    if passed:
+        return Exit.FINE
+    return Exit.FINDING
+
+
+def _release_note(verification: Verification, passed: bool) -> str:
+    recorded = verification.golden_release
+    note = f"The golden is of YuniKorn {recorded}, and this run was of {verification.rules.release}."
+    if not passed:
+        note += f" To compare like with like, add --yunikorn {recorded}."
+    return note
+
+
+def _show_divergence(verification: Verification, index: int, rules: Rules | None) -> None:
+    """Print the two decisions that differ, those before them, an explanation, and a command that opens that moment.
+
+    `index` is the place of the divergence in the trace, counted from 0.
+    """
+    name = shipped.short_name(verification.scenario)
+    comparison = verification.comparison
+    say(f"✗ {name}: differs from {verification.golden} at decision {index + 1:,}", "red")
+    for earlier in range(max(0, index - DECISIONS_OF_CONTEXT), index):
+        say(f"{_INDENT}{earlier + 1:>8,}  {one_line(comparison.actual[earlier])}")
+    say(f"{_INDENT}expected  {one_line(comparison.expected[index])}", "green")
+    say(f"{_INDENT}  actual  {one_line(comparison.actual[index])}", "red")
+    say()
+
+    time_machine = TimeMachine(load_scenario(verification.scenario, rules))
+    time_machine.seek(Goal("decision_count", index + 1))
+    divergence = explain_divergence(time_machine, index, comparison.expected[index])
+    say_explanation(divergence_explanation(divergence, index + 1), _INDENT)
+    say()
+
+    words = ["ykui", "watch", name, "--golden", str(verification.golden), "--at", f"#{index + 1}"]
+    if rules is not None:
+        words += ["--yunikorn", rules.release]
+    say(f"{_INDENT}Open it: {shlex.join(words)}")
+
+
+# WAS verify.updating
+# `verify --update` for one scenario: writes its golden, if that is missing or out of date.
+
+
+def update_golden(pair: Pair, rules: Rules | None) -> Exit:
+    """Run the scenario, write its golden if needed, print what happened, and return the exit code.
+
+    `pair` has the paths of the scenario and of its golden. `Exit.FINDING` means that a golden was not replaced.
+    A golden that differs, and that ykui did not record, is not replaced, since it may be a real scheduler's.
+    """
+    name = shipped.short_name(pair.scenario)
+    golden = pair.golden
+    with progress(lambda: (None, name)):  # None: the share that is done is not known.
+        scenario = load_scenario(pair.scenario, rules)
+        decisions = list(Simulation(scenario).run())
+    release = scenario.rules.release
+
+    change = f"recorded {plural(len(decisions), 'decision')}"
+    if golden.is_file() and golden.stat().st_size > 0:
+        header = read_header(golden)
+        is_ours = header.recorded_by == SIMULATOR
+        change = _difference(golden, decisions)
+        if is_ours and header.release not in ("", release):
+            change = f"YuniKorn {release} in place of {header.release}; {change or 'the same decisions'}"
+        if not change:
+            say(f"✓ {name}: unchanged", "green")
+            return Exit.FINE
+        if not is_ours:
+            say(f"✗ {name}: refused to replace {golden}: {_origin(header.recorded_by)}. The change: {change}", "red")
+            return Exit.FINDING
+
+    golden.parent.mkdir(exist_ok=True)
+    write_trace(golden, decisions, release=release)
+    say(f"✓ {name}: wrote {golden}: {change}", "yellow")
+    return Exit.FINE
+
+
+def _difference(golden: Path, decisions: list[Decision]) -> str:
+    """How the new decisions differ from the golden's. It is empty if they do not."""
+    count = plural(len(decisions), "decision")
+    try:
+        comparison = compare(read_trace(golden).decisions, decisions)
+    except InputError:
+        return f"recorded {count} in place of a damaged trace"
+    if comparison.identical:
+        return ""
+    index = comparison.divergence
+    if index is None:
+        return work_change(comparison)  # The decisions are the same, and only their tried counts differ.
+    old, new = one_line(comparison.expected[index]), one_line(comparison.actual[index])
+    return f"{count} in place of {len(comparison.expected):,}; number {index + 1:,} was '{old}', and is now '{new}'"
+
+
+def _origin(recorded_by: str) -> str:
+    if recorded_by:
+        return f"{recorded_by} recorded it"
+    return "its header does not say that ykui recorded it"
+
+
+# WAS verify.command
+# `ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome.
+#
+# A *pair* is the path of a scenario and the path of its golden. An *orphan* is a golden that has no scenario.
+# `Exit.FINDING` means that something is wrong, such as a difference. `Exit.UNUSABLE` means that a file cannot be used.
+
+
+@click.command("verify")
+@click.argument("names", metavar="[SCENARIO|DIR]...", nargs=-1)
+@click.option("--golden", type=options.FILE, metavar="FILE|DIR", help="The golden, or the folder of goldens.")
+@click.option("--strict", is_flag=True, help="Also fail if the counts of apps and nodes tried differ.")
+@click.option("--update", is_flag=True, help="Write the goldens that are missing, and ykui's own that differ.")
+@options.yunikorn_option
+def command(names: tuple[str, ...], golden: Path | None, strict: bool, update: bool, rules: Rules | None) -> None:
+    """Compare each scenario's decisions with its golden trace. With no argument, check the shipped scenarios.
+
+    The golden of scenarios/x.yaml is golden/x.jsonl. For a scenario anywhere else, it is x.jsonl beside it.
+
+    \b
+    Examples:
+      ykui verify
+      ykui verify scenarios --strict
+      ykui verify scenarios/mine.yaml --update
+    """
+    found = find_pairs(names, golden)
+    codes = []
+    for pair in found.pairs:
+        try:
+            if update:
+                codes.append(update_golden(pair, rules))
+            else:
+                codes.append(check_golden(pair, rules, strict=strict))
+        except InputError as error:
+            complain(str(error))
+            codes.append(Exit.UNUSABLE)
+    for orphan in found.orphans:
+        say(f"✗ {orphan}: this golden has no scenario; delete it, or add the scenario", "red")
+        codes.append(Exit.FINDING)
+    say(_summary(found, codes.count(Exit.FINE), update), bold=True)
+    leave(max(codes))  # The worst outcome has the highest code.
+
+
+def _summary(found: Found, fine: int, update: bool) -> str:
+    summary = f"{fine:,} of {len(found.pairs):,}"
+    if update:
+        summary += " are up to date"
+    else:
+        summary += " match"
+    if found.orphans:
+        summary += f"; {plural(len(found.orphans), 'orphaned golden')}"
+    return summary

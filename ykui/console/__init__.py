@@ -1,1 +1,0 @@
-"""What all commands share: their options, their output and the progress bar."""

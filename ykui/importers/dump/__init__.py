@@ -1,1 +1,0 @@
-"""YuniKorn's state dump, and the REST replies that hold the same records."""

@@ -1,1 +1,0 @@
-"""Gathers the pods of all objects into YuniKorn's apps."""

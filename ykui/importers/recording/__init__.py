@@ -1,1 +1,0 @@
-"""Turns a recording of a real cluster into a scenario."""

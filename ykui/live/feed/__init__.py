@@ -1,1 +1,0 @@
-"""The feed that shows a running YuniKorn in the debugger."""

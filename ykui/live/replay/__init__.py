@@ -1,1 +1,0 @@
-"""Shows a recording in the debugger, for `ykui watch night.ykr`."""

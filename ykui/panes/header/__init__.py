@@ -1,1 +1,0 @@
-"""The top line: what is open, where it stands, and whether it matches its golden."""

@@ -1,1 +1,0 @@
-"""The History tab: each queue over the whole run."""

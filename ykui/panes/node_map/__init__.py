@@ -1,1 +1,0 @@
-"""The Map tab: the nodes, filled with the colours of their queues."""

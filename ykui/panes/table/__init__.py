@@ -1,1 +1,0 @@
-"""What the panes that are tables share: columns, paging and the widget."""

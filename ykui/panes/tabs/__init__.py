@@ -1,1 +1,0 @@
-"""The row of tabs, with their counts and the breakpoints that are set."""

@@ -1,1 +1,0 @@
-"""`ykui run`: a run without the screen, and its summary."""

@@ -1,0 +1,320 @@
+"""The Map tab: each node is a bar, filled with the colours of the queues that hold it. A click explains a node."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+from string import ascii_lowercase
+
+from attrs import evolve, frozen
+from rich.cells import cell_len
+from rich.segment import Segment
+
+from yksched.resources import Amounts, left
+from yksched.results.collector import is_gpu
+from ykui.live.scene import ClusterScene, ClusterView
+from ykui.playback.commands import Explain
+from ykui.playback.run import RunScene
+from ykui.playback.scene import Subject
+from ykui.tui.drawing import (
+    BACKGROUND,
+    PANEL,
+    Line,
+    Tone,
+    Toned,
+    blank,
+    fit,
+    heading,
+    ink,
+    level,
+    patch,
+    spread,
+    width_of,
+)
+from ykui.tui.panes.base import NEXT_RESOURCE, PaneRequest, TabPane, next_in
+from ykui.tui.panes.figures import resource_label
+from ykui.wording.text import ordered, plural, rounded
+
+# WAS panes.node_map.request
+# Reads the data of the Map tab: how much of one resource each queue holds on each node, and what is free.
+#
+# This runs in the worker thread. `MapDrawing` draws the `NodeMap` that results.
+# The worker calls `from_run` for a simulated run, and `from_cluster` for a real cluster, live or recorded.
+
+# A node with less than this left of cpu or of memory can hardly start a pod that would use its GPUs.
+_NEARLY_USED_UP = 0.05
+
+
+@frozen
+class MapNode:
+    """One node. The amounts are of the resource that is shown."""
+
+    name: str
+    capacity: int
+    free: int
+    by_queue: dict[str, int]  # What each queue holds. The rest, unless it is free, is held by other schedulers' pods.
+    is_closed: bool  # Reserved or cordoned.
+
+
+@frozen
+class NodeMap:
+    resource: str
+    resources: list[str]  # All that the user can choose.
+    nodes: list[MapNode]  # Those that have any of the resource.
+    queues: list[str]  # Their paths. The queue that holds most of the resource comes first.
+    stranded_gpus: int  # Free GPUs on nodes that have almost no cpu or memory left.
+    booting: int = 0  # Nodes of a pool that have not joined yet.
+
+
+@frozen
+class _Node:
+    """A node of a run or of a real cluster, with all its resources."""
+
+    name: str
+    capacity: Amounts
+    free: Amounts
+    is_closed: bool
+
+
+@frozen
+class NodeMapRequest(PaneRequest[NodeMap]):
+    resource: str = "vcore"
+
+    def from_run(self, scene: RunScene) -> NodeMap:
+        return scene.memory.get(NodeMap, lambda: self._map_of_run(scene), (scene.version, self.resource))
+
+    def _map_of_run(self, scene: RunScene) -> NodeMap:
+        nodes = []
+        held: dict[str, dict[str, int]] = {}
+        for node in scene.simulation.scheduler.nodes.by_name.values():
+            nodes.append(_Node(node.name, node.capacity, node.free, node.cordoned or bool(node.reservations)))
+            by_queue = held[node.name] = {}
+            for pod in node.pods.values():
+                path = pod.app.queue.path
+                by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
+        return evolve(self._map(nodes, held), booting=len(scene.simulation.workload.autoscaler.booting))
+
+    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> NodeMap:
+        state = picture.snapshot.state
+        nodes = []
+        for node in state.nodes:
+            # `occupied` is what the pods of other schedulers hold.
+            free = left(left(node.capacity, node.allocated), node.occupied)
+            nodes.append(_Node(node.name, node.capacity, free, node.cordoned or bool(node.reserved_for)))
+        held: dict[str, dict[str, int]] = {}
+        for app in state.apps:
+            for ask in app.running:
+                by_queue = held.setdefault(ask.node or "", {})
+                by_queue[app.queue] = by_queue.get(app.queue, 0) + ask.request.get(self.resource, 0)
+        return self._map(nodes, held)
+
+    def _map(self, nodes: list[_Node], held: dict[str, dict[str, int]]) -> NodeMap:
+        """`held` says how much of the resource each queue holds: by the node's name, and then by the queue's path."""
+        resource = self.resource
+        shown = []
+        totals: Counter[str] = Counter()
+        for node in nodes:
+            if node.capacity.get(resource):
+                by_queue = {path: amount for path, amount in held.get(node.name, {}).items() if amount}
+                totals.update(by_queue)
+                free = max(0, node.free.get(resource, 0))
+                shown.append(MapNode(node.name, node.capacity[resource], free, by_queue, node.is_closed))
+        resources = {"vcore"}.union(*(node.capacity for node in nodes)) - {"pods"}
+        queues = [path for path, _ in totals.most_common()]
+        return NodeMap(resource, ordered(resources), shown, queues, _stranded_gpus(nodes, filter(is_gpu, resources)))
+
+
+def _stranded_gpus(nodes: list[_Node], kinds: Iterable[str]) -> int:
+    """Free GPUs on nodes that have almost no cpu or memory left."""
+    count = 0
+    for kind in kinds:
+        for node in nodes:
+            if node.free.get(kind, 0) > 0 and _is_nearly_used_up(node):
+                count += node.free[kind]
+    return count
+
+
+def _is_nearly_used_up(node: _Node) -> bool:
+    resources = [name for name in ("vcore", "memory") if name in node.capacity]
+    return any(node.free.get(name, 0) < _NEARLY_USED_UP * node.capacity[name] for name in resources)
+
+
+# WAS panes.node_map.drawing
+# Draws the Map tab for `NodeMapPane`. The more nodes there are, the smaller each one is drawn.
+#
+# The map is a grid of *cells*. A cell is a node's bar with its name, or only the bar, or one character for several
+# nodes.
+# A queue's *mark* is its letter with its colour.
+# A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
+
+_QUEUE_TONES = (Tone.INFO, Tone.GOOD, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.BAD)
+_OTHERS = Toned("+", Tone.DIM)  # The smaller queues, and the pods of other schedulers.
+_FREE = Toned("·", Tone.FAINT)
+_LONGEST_NAME = 24
+_FREE_TEXT_WIDTH = 13
+_SHORTEST_NAMED_BAR = 10
+_SHORTEST_BAR = 4
+_LONGEST_BAR = 64
+
+
+class MapDrawing:
+    """Draws one map into `lines`. `node_at` then says which node is at a place, for the mouse."""
+
+    def __init__(self, node_map: NodeMap, width: int, height: int) -> None:
+        self._map = node_map
+        self._marks = _queue_marks(node_map.queues)
+        self._width = max(1, width - 1)  # The first column is a margin.
+        self._nodes_per_cell = 1
+        self._cell_width = 1
+        self._cells_per_line = 1
+        legend = self._legend()
+        self._first_line = 3 + len(legend)  # Of the grid: after the title, the free room, the legend and an empty line.
+        body = self._body(max(1, height - self._first_line))
+        self.lines = [[blank(1), *line] for line in (self._title(), self._free_room(), *legend, [], *body)]
+
+    def node_at(self, x: int, y: int) -> str | None:
+        """The name of the node at this place, or of the first one in its cell. None if there is no node."""
+        column, row = (x - 1) // self._cell_width, y - self._first_line
+        index = (row * self._cells_per_line + column) * self._nodes_per_cell
+        if row < 0 or not 0 <= column < self._cells_per_line or index >= len(self._map.nodes):
+            return None
+        return self._map.nodes[index].name
+
+    def _title(self) -> Line:
+        title = f"{resource_label(self._map.resource)} on {plural(len(self._map.nodes), 'node')}"
+        if self._map.booting:
+            title += f", and {self._map.booting:,} booting"
+        if self._nodes_per_cell > 1:
+            title += f", {self._nodes_per_cell} to a character"
+        return spread([heading(title)], [ink("! reserved or cordoned  u resource", Tone.DIM)], self._width)
+
+    def _free_room(self) -> Line:
+        resource = self._map.resource
+        free = [node.free for node in self._map.nodes]
+        total, largest = rounded(resource, sum(free)), rounded(resource, max(free, default=0))
+        line = [ink(f"{total} free, at most {largest} on one node.")]
+        if self._map.stranded_gpus:
+            stranded = plural(self._map.stranded_gpus, "free GPU is", "free GPUs are")
+            line.append(ink(f" {stranded} stranded, with no cpu or memory.", Tone.WARN))
+        return line
+
+    def _legend(self) -> list[Line]:
+        entries = dict(self._marks)
+        if any(self._holds_others(node) for node in self._map.nodes):
+            entries["others"] = _OTHERS
+        lines: list[Line] = [[]]
+        for name, mark in entries.items():
+            entry = [patch(mark.text, mark.tone), ink(f" {name}  ", Tone.DIM)]
+            if lines[-1] and width_of(lines[-1] + entry) > self._width:
+                lines.append([])
+            lines[-1] += entry
+        return lines
+
+    def _holds_others(self, node: MapNode) -> bool:
+        """Whether some of the node is held by pods that belong to no queue with a mark."""
+        return node.capacity - node.free > sum(node.by_queue.get(path, 0) for path in self._marks)
+
+    def _body(self, height: int) -> list[Line]:
+        """The grid, in the largest kind of cell that fits. This also notes the size of the cells, for `node_at`."""
+        nodes = self._map.nodes
+        if not nodes:
+            return []
+        self._cells_per_line = math.ceil(len(nodes) / height)
+        self._cell_width = self._width // self._cells_per_line
+        name_width = min(_LONGEST_NAME, max(cell_len(node.name) for node in nodes))
+        named_bar = min(_LONGEST_BAR, self._cell_width - name_width - 1 - _FREE_TEXT_WIDTH)
+        if named_bar >= _SHORTEST_NAMED_BAR:
+            self._cell_width = name_width + 1 + named_bar + _FREE_TEXT_WIDTH
+            cells = [self._named_cell(node, name_width, named_bar) for node in nodes]
+        elif self._cell_width > _SHORTEST_BAR:
+            cells = [[*self._bar(node, self._cell_width - 1), _closed_mark(node)] for node in nodes]
+        else:
+            cells = self._one_character_cells(height)
+        firsts = range(0, len(cells), self._cells_per_line)
+        return [[part for cell in cells[first : first + self._cells_per_line] for part in cell] for first in firsts]
+
+    def _named_cell(self, node: MapNode, name_width: int, bar_width: int) -> Line:
+        free = fit(f"{rounded(self._map.resource, node.free)} free", _FREE_TEXT_WIDTH - 1)
+        name = ink(fit(node.name, name_width, keep_end=True) + " ")
+        return [name, *self._bar(node, bar_width), _closed_mark(node), ink(free, Tone.DIM)]
+
+    def _bar(self, node: MapNode, width: int) -> Line:
+        """One node as a bar. Each queue's part has its letter, so that the map can be read without colour."""
+        marks: list[Toned] = []
+        held = 0
+        for path, mark in self._marks.items():
+            held += node.by_queue.get(path, 0)
+            marks += [mark] * (min(width, round(held / node.capacity * width)) - len(marks))
+        marks += [_OTHERS] * (round((node.capacity - node.free) / node.capacity * width) - len(marks))
+        line = [patch(mark.text * len(list(run)), mark.tone) for mark, run in groupby(marks)]
+        return [*line, ink(_FREE.text * (width - len(marks)), _FREE.tone, PANEL)]
+
+    def _one_character_cells(self, height: int) -> list[Line]:
+        nodes = self._map.nodes
+        self._cell_width = 1
+        self._cells_per_line = self._width
+        self._nodes_per_cell = size = math.ceil(len(nodes) / (self._width * height))
+        return [self._character(nodes[first : first + size]) for first in range(0, len(nodes), size)]
+
+    def _character(self, nodes: list[MapNode]) -> Line:
+        """One character for these nodes. It is as high as they are full, in the colour of their largest queue."""
+        capacity = sum(node.capacity for node in nodes)
+        used = capacity - sum(node.free for node in nodes)
+        if used <= 0:
+            return [ink(_FREE.text, _FREE.tone)]
+        held: Counter[str] = Counter()
+        for node in nodes:
+            held.update(node.by_queue)
+        largest = max(held, key=held.__getitem__, default="")
+        return [ink(level(used / capacity), self._marks.get(largest, _OTHERS).tone)]
+
+
+def _closed_mark(node: MapNode) -> Segment:
+    return ink("!" if node.is_closed else " ", Tone.WARN, BACKGROUND, bold=True)
+
+
+def _queue_marks(queues: list[str]) -> dict[str, Toned]:
+    """The largest queues get a colour and a letter. The letter is from the queue's own name, if possible."""
+    marks: dict[str, Toned] = {}
+    for path, tone in zip(sorted(queues[: len(_QUEUE_TONES)]), _QUEUE_TONES, strict=False):
+        taken = {mark.text for mark in marks.values()}
+        letters = path.rpartition(".")[2].lower() + ascii_lowercase
+        letter = next(letter for letter in letters if letter in ascii_lowercase and letter not in taken)
+        marks[path] = Toned(letter, tone)
+    return marks
+
+
+# WAS panes.node_map.pane
+# The Map tab: each node is a bar, filled with the colours of the queues that hold it. A click explains a node.
+
+
+class NodeMapPane(TabPane[NodeMap]):
+    NAME = "map"  # The worker thread sends this tab's data under this name.
+    TITLE = "Map"
+    HAS_OVERVIEW = False  # The side pane appears only with an explanation.
+    KEYS = (NEXT_RESOURCE,)  # The screen calls `press` for this key.
+
+    _wanted = NodeMapRequest()
+    _drawing: MapDrawing | None = None  # The latest one, which knows where each node is.
+
+    def request(self) -> NodeMapRequest:
+        return self._wanted
+
+    def reset(self) -> None:
+        self._wanted = NodeMapRequest()
+        super().reset()
+
+    def draw_data(self, data: NodeMap, width: int, height: int) -> list[Line]:
+        self._drawing = MapDrawing(data, width, height)
+        return self.lines_in_view(self._drawing.lines, height)
+
+    def press(self, key: str) -> None:
+        """Show the next resource."""
+        if self.data:
+            self._wanted = NodeMapRequest(next_in(self.data.resources, self._wanted.resource))
+            self.ask_again()
+
+    def click(self, x: int, y: int) -> None:
+        name = self._drawing and self._drawing.node_at(x, y + self.top)
+        if name:
+            self.send(Explain(Subject("node", name)))

@@ -1,0 +1,229 @@
+"""The Queues tab: the tree of queues as a table, with the usage of each against its guarantee and its maximum."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from yksched.engine.simulation import Simulation
+from yksched.resources import Amounts, least
+from yksched.results.series import path_and_ancestors
+from yksched.scheduler.state.queues import Queue
+from ykui.live.scene import ClusterView
+from ykui.playback.run import RunScene
+from ykui.playback.scene import Subject
+from ykui.tui.drawing import Tone, Toned
+from ykui.tui.panes.figures import Usage, gpus_among, others_among, resource_label, share_of
+from ykui.tui.panes.table import TablePane
+from ykui.tui.panes.table_model import (
+    NOTHING,
+    Column,
+    Heading,
+    Holds,
+    Records,
+    Table,
+    TableRequest,
+    amounts_column,
+    bar_column,
+    count_column,
+    prose_column,
+    toned_column,
+)
+from ykui.wording.text import rounded
+
+if TYPE_CHECKING:
+    from ykui.live.polling import Snapshot
+
+
+# WAS panes.queues.columns
+# The rows and columns of the Queues tab. The tab's request makes the records, and calls `queue_table`.
+#
+# When room is short, the column with the highest `drop_rank` is left out first. One without a rank always stays.
+
+
+@frozen(kw_only=True)
+class QueueRecord:
+    """One row. Its counts include the queues below it. The side pane's overview reads these too."""
+
+    path: str
+    usage: Amounts
+    guarantee: Amounts
+    maximum: Amounts
+    ceiling: Amounts  # The least maximum on the queue's path. The root's maximum is the size of the cluster.
+    apps: int
+    pending: int
+    notes: str
+
+    def usage_of(self, resource: str) -> Usage:
+        """The usage and the guarantee, as shares of the ceiling."""
+        used = share_of(self.usage, self.ceiling, resource)
+        if resource not in self.guarantee:
+            return Usage(used)
+        return Usage(used, share_of(self.guarantee, self.ceiling, resource))
+
+
+def _amount_column(
+    heading: Heading, resource: str, amounts: Callable[[QueueRecord], Amounts], tone: Tone
+) -> Column[QueueRecord]:
+    def cell(queue: QueueRecord) -> Toned:
+        amount = amounts(queue).get(resource)
+        if amount is None:
+            return NOTHING
+        return Toned(rounded(resource, amount), tone)
+
+    return Column(heading, cell, sort_key=lambda queue: amounts(queue).get(resource, 0))
+
+
+def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[QueueRecord], ...]:
+    """For one resource: a bar, the usage, the guarantee and the maximum."""
+    used = Heading("used", Holds.NUMBER)
+    guarantee = Heading("guar", Holds.NUMBER, drop_rank + 1)
+    maximum = Heading("max", Holds.NUMBER, drop_rank)
+    return (
+        bar_column(resource_label(resource), lambda queue: queue.usage_of(resource)),
+        _amount_column(used, resource, lambda queue: queue.usage, Tone.PLAIN),
+        _amount_column(guarantee, resource, lambda queue: queue.guarantee, Tone.DIM),
+        _amount_column(maximum, resource, lambda queue: queue.maximum, Tone.DIM),
+    )
+
+
+def _gpus(queue: QueueRecord) -> str:
+    """Such as 6/8: used, out of the ceiling. If there are several kinds of GPU, each has its name."""
+    kinds = gpus_among({**queue.ceiling, **queue.usage})
+    parts = []
+    for kind in kinds:
+        parts.append(f"{queue.usage.get(kind, 0):,}/{queue.ceiling.get(kind, 0):,}")
+        if len(kinds) > 1:
+            parts.append(kind)
+    return " ".join(parts)
+
+
+def _gpu_guarantee(queue: QueueRecord) -> str:
+    return " ".join(f"{queue.guarantee[kind]:,}" for kind in gpus_among(queue.guarantee))
+
+
+def _gpu_count(amounts: Amounts) -> int:
+    return sum(amounts[kind] for kind in gpus_among(amounts))
+
+
+def _other_usage(queue: QueueRecord) -> Amounts:
+    return {resource: queue.usage[resource] for resource in others_among(queue.usage)}
+
+
+_COLUMNS: tuple[Column[QueueRecord], ...] = (
+    toned_column("queue", lambda queue: Toned(queue.path)),
+    *_resource_columns("vcore", drop_rank=1),
+    *_resource_columns("memory", drop_rank=5),
+    Column(
+        Heading("gpu", Holds.NUMBER),
+        cell=lambda queue: Toned(_gpus(queue)),
+        sort_key=lambda queue: _gpu_count(queue.usage),
+    ),
+    Column(
+        Heading("guar", Holds.NUMBER, drop_rank=3),
+        cell=lambda queue: Toned(_gpu_guarantee(queue), Tone.DIM),
+        sort_key=lambda queue: _gpu_count(queue.guarantee),
+    ),
+    amounts_column("other", _other_usage, drop_rank=8),
+    count_column("apps", lambda queue: queue.apps, drop_rank=4),
+    count_column("pending", lambda queue: queue.pending),
+    prose_column("notes", lambda queue: queue.notes, drop_rank=7),
+)
+
+
+def queue_table(records: Records[QueueRecord]) -> Table[QueueRecord]:
+    return Table(
+        records,
+        _COLUMNS,
+        subject=lambda queue: Subject("queue", queue.path),
+        searched_text=lambda queue: f"{queue.path} {queue.notes}",
+        when_empty="There are no queues.",
+    )
+
+
+# WAS panes.queues.request
+# Reads the rows of the Queues tab, in the worker thread. Each parent comes before its children.
+#
+# The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
+# The side pane's overview also calls `queues_of_run` and `queues_of_cluster`.
+# `Records` is a number of rows, with a function that makes the record of one row when it is needed.
+
+
+class QueuesRequest(TableRequest):
+    def table_of_run(self, scene: RunScene) -> Table[QueueRecord]:
+        return queue_table(queues_of_run(scene.simulation))
+
+    def table_of_cluster(self, picture: ClusterView) -> Table[QueueRecord]:
+        return queue_table(queues_of_cluster(picture.snapshot))
+
+
+def queues_of_run(simulation: Simulation) -> Records[QueueRecord]:
+    queues = list(simulation.scheduler.root.subtree())
+    return Records(len(queues), lambda index: _record_of_run(queues[index]))
+
+
+def _record_of_run(queue: Queue) -> QueueRecord:
+    apps = [app for below in queue.subtree() for app in below.apps.values()]
+    notes = _notes(draining=queue.draining, configured=queue.configured, max_apps=queue.max_apps)
+    if queue.is_leaf and queue.properties.sort_policy == "fair":
+        notes.append("fair")
+    if queue.properties.preemption_policy == "fence":
+        notes.append("fence")
+    return QueueRecord(
+        path=queue.path,
+        usage=queue.usage,
+        guarantee=queue.guarantee or {},
+        maximum=queue.maximum or {},
+        ceiling=queue.ceiling() or {},
+        apps=len(apps),
+        pending=sum(len(app.pending) for app in apps),
+        notes=" ".join(notes),
+    )
+
+
+def queues_of_cluster(snapshot: Snapshot) -> Records[QueueRecord]:
+    queues = snapshot.state.queues
+    apps = snapshot.apps_by_queue()
+    pending = snapshot.pending_by_queue()
+    records = []
+    for path, queue in queues.items():
+        maxima = [queues[above].maximum for above in path_and_ancestors(path) if above in queues]
+        notes = _notes(draining=queue.draining, configured=queue.managed, max_apps=queue.max_apps)
+        record = QueueRecord(
+            path=path,
+            usage=queue.usage,
+            guarantee=queue.guarantee,
+            maximum=queue.maximum,
+            ceiling=least(maxima) or {},
+            apps=apps[path],
+            pending=pending[path],
+            notes=" ".join(notes),
+        )
+        records.append(record)
+    return Records.of(records)
+
+
+def _notes(*, draining: bool, configured: bool, max_apps: int) -> list[str]:
+    """Words for the last column. A draining queue has left the config. A `max_apps` of 0 is no limit."""
+    notes = []
+    if draining:
+        notes.append("draining")
+    if not configured:
+        notes.append("dynamic")
+    if max_apps:
+        notes.append(f"≤{max_apps} apps")
+    return notes
+
+
+# WAS panes.queues.pane
+# The Queues tab: the tree of queues as a table, with the usage of each against its guarantee and its maximum.
+#
+# `TablePane` draws the table and answers its keys. This file only says what is special about this tab.
+
+
+class QueuesPane(TablePane):
+    NAME = "queues"  # The worker thread sends this tab's data under this name.
+    TITLE = "Queues"  # It is shown in the row of tabs.
+    REQUEST = QueuesRequest  # It reads the rows, in the worker thread.

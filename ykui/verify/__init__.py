@@ -1,1 +1,0 @@
-"""`ykui verify`: comparing decisions with golden traces."""

@@ -1,1 +1,0 @@
-"""`ykui why`: the simulator's reasons, as sentences."""

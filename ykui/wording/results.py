@@ -1,0 +1,297 @@
+"""The sentences that sum up a run, and the notes on how it went."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from statistics import median_high
+from typing import Any, NamedTuple
+
+from yksched.engine.simulation import Simulation, decision_limit
+from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Wait
+from yksched.rules.catalogue import CATALOGUE
+from yksched.scheduler.state.scheduler import Crash
+from ykui.wording.text import brief, clock, listing, plural, span, three_digits
+
+# WAS ranges
+# The lowest, middle and highest value of a figure over the variants of `--repeat`.
+#
+# `ykui diff` and `ykui sweep` use these ranges to see whether a difference is real, or comes from luck.
+
+
+class Range(NamedTuple):
+    low: float
+    middle: float  # The median. Of an even number of variants, it is the higher of the two in the middle.
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Range":
+        return cls(min(values), median_high(values), max(values))
+
+    def overlaps(self, other: "Range") -> bool:
+        """Whether the two ranges share a value. If they do, the difference between them may be luck."""
+        return self.low <= other.high and other.low <= self.high
+
+    def text(self, number_text: Callable[[float], str]) -> str:
+        """Such as "2m (1m to 3m)", or only "2m" if the lowest and the highest give the same text."""
+        low, middle, high = map(number_text, self)
+        if low == high:
+            return middle
+        return f"{middle} ({low} to {high})"
+
+
+def finite(number: float) -> float | None:
+    """JSON has no infinity, so the wait of a pod that never starts becomes None."""
+    if math.isinf(number):
+        return None
+    return number
+
+
+# WAS run.tables
+# The columns in which `run`, `diff` and the Stats tab show the figures of queues.
+
+NOTHING = "-"
+MOST_QUEUES = 20  # A summary shows no more than these, unless it is asked for all.
+
+
+class Column(NamedTuple):
+    """One column of a table that has a row for each queue."""
+
+    heading: str
+    cell: Callable[[QueueResult], str]
+
+
+def wait_text(wait: Wait | None) -> str:
+    """Such as "7m". It is "7m+" if pods are still waiting, and "never" if they will not start."""
+    if wait is None:
+        return NOTHING
+    if wait.certainty is Certainty.NEVER:
+        return "never"
+    if wait.certainty is Certainty.AT_LEAST:
+        return f"{span(wait.ms)}+"
+    return span(wait.ms)
+
+
+def length_text(ms: float) -> str:
+    """The text of a wait in milliseconds. An infinite wait is that of a pod that never starts."""
+    if math.isinf(ms):
+        return "never"
+    return span(round(ms))
+
+
+def lost_work_text(lost: LostWork) -> str:
+    """What pods had done when preemption or a lost node ended them, such as "36 core-hours, 9 GPU-hours"."""
+    if not lost.pods:
+        return NOTHING
+    text = f"{three_digits(lost.core_hours)} core-hours"
+    if lost.gpu_hours:
+        text += f", {three_digits(lost.gpu_hours)} GPU-hours"
+    return text
+
+
+def _usage_text(usage: Mapping[str, float]) -> str:
+    if not any(usage.values()):
+        return NOTHING
+    return brief(usage)
+
+
+def _time_text(ms: int | None) -> str:
+    if ms is None:
+        return NOTHING
+    return span(ms)
+
+
+def _wait_column(heading: str, figure: str) -> Column:
+    """`figure` is the name of a field of `Waits`."""
+
+    def cell(queue: QueueResult) -> str:
+        if queue.waits is None:
+            return NOTHING
+        return wait_text(getattr(queue.waits, figure))
+
+    return Column(heading, cell)
+
+
+STARTED = Column("started", lambda queue: f"{queue.started:,}")
+WAITING = Column("waiting", lambda queue: f"{queue.waiting:,}")
+MEDIAN = _wait_column("median wait", "median")
+P95 = _wait_column("95th", "p95")
+P99 = _wait_column("99th", "p99")
+LONGEST = _wait_column("longest", "longest")
+# These two show when a pod of the queue last ended. FINISHED shows no time while the queue still has a pod.
+FINISHED = Column("finished", lambda queue: _time_text(queue.finished_ms))
+LAST_END = Column("last end", lambda queue: _time_text(queue.last_end_ms))
+MEAN_USAGE = Column("mean usage", lambda queue: _usage_text(queue.mean_usage))
+PEAK_USAGE = Column("peak usage", lambda queue: _usage_text(queue.peak_usage))
+PREEMPTED = Column("preempted", lambda queue: f"{queue.preempted:,}")
+LOST_WORK = Column("lost work", lambda queue: lost_work_text(queue.lost))
+
+WAIT_COLUMNS = (STARTED, WAITING, MEDIAN, P95, P99, LONGEST, FINISHED)
+USAGE_COLUMNS = (MEAN_USAGE, PEAK_USAGE, PREEMPTED, LOST_WORK)
+TRACE_COLUMNS = (STARTED, PREEMPTED, LAST_END)  # All that a trace alone can tell.
+
+
+def headings(columns: Sequence[Column]) -> tuple[str, ...]:
+    return tuple(column.heading for column in columns)
+
+
+def cells(queue: QueueResult, columns: Sequence[Column]) -> tuple[str, ...]:
+    return tuple(column.cell(queue) for column in columns)
+
+
+def queue_rows(result: Result, paths: Iterable[str], columns: Sequence[Column]) -> Iterator[tuple[str, ...]]:
+    """A row for each of these queues: its path, and then its cells."""
+    for path in paths:
+        yield path, *cells(result.queues[path], columns)
+
+
+def worst_queues(result: Result) -> list[str]:
+    """The paths of the queues with the worst results, the worst first. There are at most MOST_QUEUES."""
+    paths = sorted(result.queues, key=lambda path: _trouble(result.queues[path]), reverse=True)
+    return paths[:MOST_QUEUES]
+
+
+def _trouble(queue: QueueResult) -> tuple[float, ...]:
+    """A sort key. Apps that failed or never started count most. Then come stuck pods, long waits and lost work.
+
+    A stuck pod is one that is known never to start.
+    """
+    ruined_apps = queue.outcomes.get(Outcome.FAILED, 0) + queue.outcomes.get(Outcome.NEVER_STARTED, 0)
+    p95 = 0.0
+    if queue.waits:
+        p95 = queue.waits.p95.length
+    return ruined_apps, queue.stuck, p95, queue.lost.core_hours
+
+
+# WAS run.bills
+# The bill of a run, in words and as JSON, for `ykui run` and `ykui diff`.
+#
+# A bill is the node-hours and the cost of one pool, or of all nodes. One node that exists for an hour is a node-hour.
+# A node is *idle* while it holds no pod other than a DaemonSet's.
+
+HEADINGS = ("node-hours", "of them idle", "peak nodes", "cost")
+IN_ALL = "in all"
+_MOST_POOLS = 10
+
+
+def money(cost: float | None) -> str:
+    """A cost as text, or "-" if there is no price. It has no currency, since the scenario's prices have none."""
+    if cost is None:
+        return "-"
+    return f"{cost:,.2f}"
+
+
+def bill_cells(bill: NodeBill) -> tuple[str, ...]:
+    """The cells under HEADINGS."""
+    return three_digits(bill.node_hours), three_digits(bill.idle_node_hours), f"{bill.peak_nodes:,}", money(bill.cost)
+
+
+def pools_to_show(result: Result, show_all: bool) -> list[str]:
+    """The names of the pools. If there are many, only those with the most node-hours, unless `show_all` is set."""
+    names = list(result.pools)
+    if len(names) <= _MOST_POOLS or show_all:
+        return names
+    return sorted(names, key=lambda name: result.pools[name].node_hours, reverse=True)[:_MOST_POOLS]
+
+
+def bill_rows(result: Result, show_all: bool) -> list[tuple[str, ...]]:
+    """A row for each pool, and one for their sum unless there is exactly one pool."""
+    rows = [(name, *bill_cells(result.pools[name])) for name in pools_to_show(result, show_all)]
+    if len(rows) != 1:
+        rows.append((IN_ALL, *bill_cells(result.nodes)))
+    return rows
+
+
+def unpriced_note(result: Result) -> str:
+    """Empty, unless some nodes have a price and others have none."""
+    unpriced = [name for name, bill in result.pools.items() if bill.cost is None]
+    if result.nodes.cost is None or not unpriced:
+        return ""
+    return f"The cost leaves out the nodes that have no price: {listing(unpriced)}."
+
+
+def bill_json(bill: NodeBill) -> dict[str, Any]:
+    return {
+        "node_hours": bill.node_hours,
+        "idle_node_hours": bill.idle_node_hours,
+        "peak_nodes": bill.peak_nodes,
+        "cost": bill.cost,
+    }
+
+
+# WAS run.wording
+# The sentences that sum up a run, and the notes on how it went.
+#
+# `ykui run` prints them, and `ykui diff` shows the notes for each of its two runs.
+
+# The apps with these outcomes are listed by name. The others are only counted.
+_OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
+
+
+def run_headline(result: Result) -> str:
+    return (
+        f"{plural(result.decisions, 'decision')} in {plural(result.cycles, 'cycle')} and {span(result.horizon_ms)} of "
+        f"simulated time, on YuniKorn {result.release}. "
+        f"At the end {result.running:,} running, {result.pending:,} pending."
+    )
+
+
+def outcomes_sentence(result: Result) -> str:
+    """Such as "Apps: 12 finished, 1 failed (train)."."""
+    parts = []
+    for outcome in Outcome:
+        apps = result.apps_with(outcome)
+        if apps and outcome in _OUTCOMES_WORTH_NAMES:
+            parts.append(f"{len(apps):,} {outcome} ({listing(apps)})")
+        elif apps:
+            parts.append(f"{len(apps):,} {outcome}")
+    return f"Apps: {', '.join(parts) or 'none'}."
+
+
+def nodes_in_use(result: Result) -> str:
+    cluster = result.cluster
+    return f"mean {three_digits(cluster.mean_nodes_in_use)}, peak {cluster.peak_nodes_in_use:,}"
+
+
+def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
+    """What a reader must know to judge the figures."""
+    for crash in result.crashes:
+        yield crash_note(crash, result.release)
+    if simulation.endless:
+        yield endless_note(simulation)
+    if simulation.scenario.rollout:  # A new config replaces the scenario's own at time 0.
+        yield pinned_note(simulation)
+    about_prices = unpriced_note(result)
+    if about_prices:
+        yield about_prices
+    if result.not_submitted:
+        apps = plural(result.not_submitted, "app")
+        yield f"{apps} had not been submitted when the run ended at {clock(result.horizon_ms)}."
+
+
+def crash_note(crash: Crash, release: str) -> str:
+    note = (
+        f"A real YuniKorn {release} would have crashed at {clock(crash.t)}, as it enforced the maximum of "
+        f"{crash.queue}. This run went on as if it had not."
+    )
+    if crash.quirk is None:
+        return note
+    entry = CATALOGUE[crash.quirk]
+    note += f" The cause is {crash.quirk.label}, which is fixed in {entry.fixed_in}"
+    if entry.ticket:
+        note += f" ({entry.ticket})"
+    return f"{note}."
+
+
+def endless_note(simulation: Simulation) -> str:
+    """The note for a run that was stopped because it reached the limit on the number of decisions."""
+    limit = f"{decision_limit(simulation.scenario):,} decisions"
+    if simulation.scenario.until is not None:
+        limit += " at one instant"
+    return (
+        f"The run would never end, so it was stopped at {clock(simulation.now)}, at this scenario's limit of "
+        f"{limit}. Do pods preempt each other for ever?"
+    )
+
+
+def pinned_note(simulation: Simulation) -> str:
+    pinned = plural(sum(app.size for app in simulation.scenario.apps if app.pinned), "pinned app")
+    return f"The new config is a reconfiguration at time 0: {pinned} stayed where they were, whatever its rules say."
