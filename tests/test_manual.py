@@ -22,7 +22,7 @@ from ykui.bench.screen import Terminal
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-LINK = re.compile(r"\]\((?!http)([^)#]+)#?([^)]*)\)")
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 
 QUEUES = (REST / "t090s/ws/v1/config.yaml").read_text().partition("checksum")[0]
@@ -124,7 +124,7 @@ def test_the_commands_of_a_page(page, server, shell, write):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in LINK.findall(page.read_text()):
-        path = page.parent / target
+        path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
             assert anchor in [anchor_of(heading) for heading in HEADING.findall(path.read_text())]
