@@ -62,14 +62,15 @@ def test_a_story_starts_the_pods_that_the_real_cluster_did(path):
 
 
 @pytest.mark.parametrize("path", STORIES, ids=lambda path: path.stem)
-def test_a_story_evicts_as_many_pods_from_each_app(path, request):
-    if path.stem == "default-config":
-        reason = "Two nodes tie for the third victim. The real scheduler takes whichever answers first."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_story_evicts_as_many_pods_from_each_app(path):
     decisions = Simulation(as_played(path.stem)).run()
     evicted = [each.pod for each in decisions if each.why == "preempted" and not is_placeholder(each.pod)]
     really_evicted = [pod["app"] for pod in real_pods(path) if pod.get("why") == "preempted"]
-    assert Counter(pod.rpartition("/")[0] for pod in evicted) == Counter(really_evicted)
+    if path.stem == "default-config":
+        # The real scheduler races for the third victim: in 16 plays, dev-0, dev-1 and dev-2 lost it 4, 7 and 5 times.
+        assert len(evicted) == len(really_evicted)
+    else:
+        assert Counter(pod.rpartition("/")[0] for pod in evicted) == Counter(really_evicted)
 
 
 def apps_that_start_alike(one, other):
