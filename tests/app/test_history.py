@@ -22,7 +22,9 @@ from ykui.wording.text import rounded
 
 NIGHT = load_scenario(ROOT / "tests/why/cases/fragmented-night.yaml")
 # The second pod waits from 0 s to 100 s, and then runs until 200 s.
-ONE_WAITS = scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, count=2, duration="100s"))], until="200s")
+ONE_WAITS = scenario(
+    shim=False, nodes=[node("n", 1)], apps=[app("x", pods("p", 1, count=2, duration="100s"))], until="200s"
+)
 
 
 async def press_in_turn(ui, *keys):

@@ -87,10 +87,10 @@ def gang(members, vcore):
 
 
 SCENARIO_TRAPS = {
-    "placeholders (vcore 1) are smaller than the p pods (vcore 2)": app(
+    "placeholders (vcore 1, pods 1) are smaller than the p pods (vcore 2, pods 1)": app(
         "x", pods("p", 2, task_group="g"), gang=gang(1, 1)
     ),
-    "it needs vcore 7, and all nodes together have vcore 6": app("x", gang=gang(7, 1)),
+    "it needs vcore 7, pods 7, and all nodes together have vcore 6": app("x", gang=gang(7, 1)),
     "the nodes hold 2 of 3": app("x", gang=gang(3, 2)),
     "p fits no node: it asks for vcore 4": app("x", pods("p", 4)),
     "none has the labels zone=b": app("x", pods("p", 1, node_selector={"zone": "b"})),
@@ -185,7 +185,10 @@ def hard_gang(timeout):
             {"nodes": [pool()], "apps": [hard_gang("90s")]},
             "times out after 1m30s, but a node of the pool spot takes 2m",
         ),
-        ({"nodes": [pool(max=2)], "apps": [hard_gang("5m")]}, "it needs vcore 12, and all nodes together have vcore 8"),
+        (
+            {"nodes": [pool(max=2)], "apps": [hard_gang("5m")]},
+            "it needs vcore 12, pods 3, and all nodes together have vcore 8",
+        ),
     ],
 )
 def test_a_trap_of_a_pool(keys, words, ykui, write):

@@ -6,7 +6,9 @@ NODES = [{"name": "n", "capacity": {"vcore": 9, "pods": 9}}]
 
 
 def notes_for(ykui, write, **keys):
-    result = ykui("check", write("s.yaml", scenario_text(nodes=NODES, **keys)), "--strict", "--json")
+    result = ykui(
+        "check", write("s.yaml", scenario_text(**{"version": 1, "nodes": NODES} | keys)), "--strict", "--json"
+    )
     assert result.code == 0
     return result.json["files"][0]["notes"]
 

@@ -16,9 +16,9 @@ def test_another_config_shows_who_gains_and_loses_and_the_first_difference(ykui,
     arguments = "diff", write("s.yaml", SCENARIO).name, "--config", write("q.yaml", json.dumps(favoured)).name
     result = ykui(*arguments, "--json")
     assert result.code == 1
-    assert result.json["gains"] == [{"app": "b", "before": 5000, "after": 0}]
-    assert result.json["losses"] == [{"app": "a", "before": 5000, "after": 10_000}]
-    assert [side["finished_ms"] for side in result.json["queues"]["root.b"].values()] == [20_000, 10_000]
+    assert result.json["gains"] == [{"app": "b", "before": 7500, "after": 2500}]
+    assert result.json["losses"] == [{"app": "a", "before": 7500, "after": 12_500}]
+    assert [side["finished_ms"] for side in result.json["queues"]["root.b"].values()] == [22_501, 12_501]
     assert [result.json["first_difference"][side]["pod"] for side in ("before", "after")] == ["a/p-0", "b/p-0"]
     assert "Open it: ykui watch s.yaml --config q.yaml --at '#5'" in ykui(*arguments).out
 
@@ -103,7 +103,8 @@ def test_nine_hours_of_lost_work_rank_above_an_hour_of_waiting(ykui, write):
     before = {"nodes": nodes, "apps": [late, train]}
     events = [{"at": "0s", "cordon": "y"}, {"at": "1h", "uncordon": "y"}, {"at": "9h", "remove_node": "x-0"}]
     losses = diff_of_scenarios(ykui, write, before, before | {"events": events}, "--json").json["losses"]
-    assert [(loss["app"], loss["after"]) for loss in losses] == [("train", 0), ("late", 3_600_000)]
+    # `train` waits 2.5s for its first start, and 0.5s for the tick after its restart.
+    assert [(loss["app"], loss["after"]) for loss in losses] == [("train", 3000), ("late", 3_600_000)]
 
 
 def test_a_pod_that_is_lost_for_good_is_no_gain_although_it_waited_less(ykui, write):
@@ -127,7 +128,7 @@ def test_a_run_that_would_stop_earlier_is_run_to_the_same_horizon(ykui, write):
     before = {"nodes": [node("n", 2)], "apps": apps, "until": "1h"}
     after = {"nodes": [node("n", 1)], "apps": apps, "until": "1s"}
     result = diff_of_scenarios(ykui, write, before, after, "--json").json
-    assert result["losses"] == [{"app": "x", "before": 0, "after": 300_000}]  # One of two pods waits 10m.
+    assert result["losses"] == [{"app": "x", "before": 2500, "after": 302_500}]  # One of two waits 10m more.
     assert "--until 1h" in result["open"]
 
 

@@ -138,7 +138,9 @@ def test_node_affinity_and_full_tolerations():
     groups = [
         pods(team, 1, node_affinity=large, tolerations=[{"key": "team", "value": team}]) for team in ("etl", "ml")
     ]
-    assert happenings(scenario(nodes=nodes, apps=[app("x", *groups)]), "allocate") == [(0, "allocate", "x/ml-0", "b")]
+    assert happenings(scenario(nodes=nodes, apps=[app("x", *groups)]), "allocate") == [
+        (2500, "allocate", "x/ml-0", "b")
+    ]
 
 
 def test_an_age_counts_towards_the_preemption_delay():

@@ -63,7 +63,6 @@ def test_the_yaml_is_tidy():
     assert scenario_to_yaml(built).splitlines() == [
         "version: 2",
         "yunikorn: '1.9'",
-        "shim: false",
         "nodes:",
         "- name: n",
         "  count: 3",

@@ -9,7 +9,7 @@ from ykui.playback.setup import RunSetup
 
 # One pod runs at a time, for 100 s. Those of x arrive at 0 s, and those of y at 30 s.
 APPS = [app("x", pods("p", 1, count=2, duration="100s")), app("y", pods("p", 1, count=2, duration="100s"), at="30s")]
-BUILT = scenario(nodes=[node("n", 1)], apps=APPS)
+BUILT = scenario(version=1, nodes=[node("n", 1)], apps=APPS)
 
 
 @pytest.mark.parametrize(

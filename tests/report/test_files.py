@@ -17,7 +17,7 @@ ONE_WAITS = scenario(**PARTS)
 
 
 def test_the_csv_has_a_row_for_each_change_and_each_minute_of_waiting(ykui, write, tmp_path):
-    assert ykui("run", write("s.yaml", scenario_text(**PARTS)), "--series", "series.csv").code == 0
+    assert ykui("run", write("s.yaml", scenario_text(shim=False, **PARTS)), "--series", "series.csv").code == 0
     rows = [line.split(",") for line in (tmp_path / "series.csv").read_text().splitlines()]
     assert [",".join(row[:1] + row[2:]) for row in rows] == [
         "t_ms,vcore,running,pending,oldest_wait_ms",
@@ -46,7 +46,9 @@ def test_the_series_agrees_with_the_simulation_and_with_the_results(built):
 
 def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     hostile = "<img src=x onerror=alert(1)>"
-    roomy = scenario(nodes=[node("n", 4)], apps=[app("x", pods("p", 2, count=2, duration="100s"))], until="200s")
+    roomy = scenario(
+        shim=False, nodes=[node("n", 4)], apps=[app("x", pods("p", 2, count=2, duration="100s"))], until="200s"
+    )
     write_comparison(tmp_path / "page.html", ONE_WAITS, roomy, remarks=[hostile])
     body = (tmp_path / "page.html").read_text().partition("</head><body>")[2]
     assert hostile not in body

@@ -12,7 +12,7 @@ def result_with_wait(wait, queue="root.a"):
     """The pod of `late` waits this long in this queue, and no other pod waits."""
     apps = [app("early", pods("p", 1, duration=wait), queue="root.early"), app("late", pods("p", 1), queue=queue)]
     queues = config({"name": "early", "properties": {"priority.offset": "1"}}, {"name": "a"}, {"name": "ab"})
-    return simulate(scenario(config=queues, nodes=[node("n", 1)], apps=apps), horizon=HOUR)
+    return simulate(scenario(shim=False, config=queues, nodes=[node("n", 1)], apps=apps), horizon=HOUR)
 
 
 def queues_matching(text, after, before=None):
@@ -55,7 +55,7 @@ def test_a_new_queue_is_compared_with_the_one_that_its_apps_came_from():
 
 def test_a_pod_that_never_starts_waits_longer_than_any_threshold():
     stuck = simulate(scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 2))]))
-    assert stuck.horizon_ms == 0
+    assert stuck.horizon_ms == 2500  # When the shim hands the pod over.
     assert queues_matching("p95>1000h", stuck) == ["root.a"]
     assert queues_matching("p95<5m", stuck) == []
     assert queues_matching("starved", stuck) == ["root.a"]

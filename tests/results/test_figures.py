@@ -35,15 +35,15 @@ def test_a_figure_says_whether_pods_that_have_not_started_could_change_it():
 
 
 def test_a_wait_includes_the_time_that_the_gang_took_to_gather():
-    # The second placeholder gets its core at 60s. The swap then takes the grace of 1s. The gang came at 10s.
+    # The second placeholder gets its core at 62.5s. The real pods come at the next tick. The gang came at 10s.
     first = app("first", pods("p", 1, duration="60s"))
     second = app("gang", pods("w", 1, count=2, task_group="w", duration="30s"), at="10s", gang=gang(2))
     result = simulate(scenario(nodes=[node("n", 2)], apps=[first, second]))
     gathered = result.apps["gang"]
-    assert (gathered.submitted_ms, gathered.started_ms, gathered.finished_ms) == (10_000, 61_000, 91_000)
-    assert gathered.wait == Wait(51 * SECOND)
+    assert (gathered.submitted_ms, gathered.started_ms, gathered.finished_ms) == (10_000, 63_500, 93_501)
+    assert gathered.wait == Wait(53_500)
     assert gathered.started == 2  # Placeholders are not its pods.
-    assert result.queues["root.a"].waits.longest == Wait(51 * SECOND)
+    assert result.queues["root.a"].waits.longest == Wait(53_500)
 
 
 def test_pods_that_a_gang_still_holds_back_are_waiting():
@@ -90,8 +90,8 @@ def test_a_lost_node_costs_core_hours_and_gpu_hours():
     request = {"vcore": 4, "nvidia.com/gpu": 1}
     workers = {"name": "w", "count": 2, "resources": request, "duration": "10h"}
     nodes = [{"name": "n", "capacity": {"vcore": 8, "nvidia.com/gpu": 2}}]
-    result = simulate(scenario(nodes=nodes, apps=[app("x", workers)], events=[{"at": "3h", "remove_node": "n"}]))
-    # Two pods, each with 4 cores and 1 GPU, had run for 3 hours.
+    result = simulate(scenario(nodes=nodes, apps=[app("x", workers)], events=[{"at": "3h2500ms", "remove_node": "n"}]))
+    # Two pods, each with 4 cores and 1 GPU, had run for 3 hours since their start at 2.5s.
     assert result.apps["x"].lost == result.queues["root.a"].lost == LostWork(pods=2, core_hours=24, gpu_hours=6)
     assert result.apps["x"].setback_ms == 3 * HOUR  # They were lost together.
     assert result.queues["root.a"].preempted == 0
@@ -107,18 +107,19 @@ def test_preemptions_count_for_the_victims_app_and_queue():
 
 @pytest.mark.parametrize(("policy", "mean", "peak"), [("fair", 1.5, 4), ("binpacking", 0.375, 1)])
 def test_nodes_in_use_show_bin_packing_and_leave_daemons_out(policy, mean, peak):
-    # Four pods run for 3 of 8 minutes, on four nodes or on one.
+    # Four pods run for 3 of 8 minutes, on four nodes or on one. They end 1 ms apart.
     daemons = [pods(f"d{number}", "1m", required_node=f"n-{number}") for number in range(4)]
     apps = [app("agents", *daemons), app("x", pods("p", 1, count=4, duration="3m"))]
     queues = config({"name": "a"}, nodesortpolicy={"type": policy})
     cluster = simulate(scenario(config=queues, nodes=[node("n", 8, count=4)], apps=apps, until="8m")).cluster
-    assert (cluster.mean_nodes_in_use, cluster.peak_nodes_in_use) == (mean, peak)
+    assert (cluster.mean_nodes_in_use, cluster.peak_nodes_in_use) == (pytest.approx(mean, abs=1e-4), peak)
 
 
 def test_a_horizon_cuts_a_run_short_or_draws_it_out():
     built = scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, duration="10s"))])
     assert simulate(built, horizon=5 * SECOND).apps["x"].outcome is Outcome.RUNNING
-    assert simulate(built, horizon=100 * SECOND).queues["root.a"].mean_usage == {"vcore": 100}  # 1000 for 10 of 100s.
+    usage = simulate(built, horizon=100 * SECOND).queues["root.a"].mean_usage
+    assert usage == {"vcore": 100, "pods": 0.1}  # 1000 for 10 of 100s.
 
 
 def test_a_run_can_be_stopped_early():

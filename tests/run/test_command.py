@@ -15,10 +15,11 @@ QUEUED = scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 1, count=5
 
 
 def test_the_summary_has_waits_usage_and_the_time_to_finish(ykui, write):
-    queue = ykui("run", write("s.yaml", QUEUED), "--json", "--until", "30s").json["queues"]["root.a"]
-    assert queue["wait_ms"] == {"mean": 8000, "median": 10_000, "p95": 20_000, "p99": 20_000, "longest": 20_000}
-    assert (queue["started"], queue["finished_ms"], queue["peak_usage"]) == (5, 30_000, {"vcore": 2000})
-    assert queue["mean_usage"] == {"vcore": 5 * 1000 * 10 / 30}
+    # The pods start in pairs, at 2.5s and 12.5s, and the last at 22.5s. Each runs 10s, and one 1 ms more.
+    queue = ykui("run", write("s.yaml", QUEUED), "--json", "--until", "32500ms").json["queues"]["root.a"]
+    assert queue["wait_ms"] == {"mean": 10_500, "median": 12_500, "p95": 22_500, "p99": 22_500, "longest": 22_500}
+    assert (queue["started"], queue["finished_ms"], queue["peak_usage"]) == (5, 32_500, {"vcore": 2000, "pods": 2})
+    assert queue["mean_usage"] == pytest.approx({"vcore": 50_001 / 32.5, "pods": 50.001 / 32.5})
 
 
 def test_a_pod_that_never_starts_has_waited_until_the_end(ykui, write):
@@ -30,7 +31,7 @@ def test_config_overrides_the_scenarios(ykui, write):
     smaller = write("q.yaml", json.dumps(config({"name": "a", "resources": {"max": {"vcore": 1}}})))
     assert (
         ykui("run", write("s.yaml", QUEUED), "--config", smaller, "--json").json["queues"]["root.a"]["finished_ms"]
-        == 50_000
+        == 52_500
     )
 
 

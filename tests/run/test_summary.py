@@ -57,7 +57,7 @@ def test_of_a_thousand_queues_the_worst_twenty_are_shown(ykui, write):
     apps += [app(f"x{n}", pods("p", 9999), queue=f"root.q{n}") for n in range(990, 1000)]
     queues = config(placementrules=[{"name": "provided", "create": True}])
     queues["partitions"][0]["queues"][0]["parent"] = True
-    path = write("s.yaml", scenario_text(config=queues, nodes=[node("n", 1000)], apps=apps, until="0s"))
+    path = write("s.yaml", scenario_text(config=queues, nodes=[node("n", 100, count=10)], apps=apps, until="2500ms"))
 
     printed = ykui("run", path).out
     rows = [line.split()[0] for line in printed.splitlines() if line.startswith("root.")]
@@ -96,5 +96,5 @@ def test_explain_tells_where_the_waiting_went(ykui):
 
 
 def test_pods_that_start_at_the_horizon_have_a_peak_usage_and_no_mean(ykui, write):
-    path = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2), at="1m")], until="1m"))
+    path = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2), at="1m")], until="62500ms"))
     assert ["root.a", "-", "2", "cpu", "0", "-"] in map(str.split, ykui("run", path).out.splitlines())

@@ -14,19 +14,21 @@ def swap_to_another_node(*events, others=()):
     """The placeholder takes `a`; at 0 s the real pod is promised `b`, the only node it selects, for 5 s later."""
     real = pods("p", 2, task_group="g", node_selector={"pick": "me"})
     nodes = [node("a", 2), node("b", 2, labels={"pick": "me"})]
-    built = scenario(nodes=nodes, apps=[app("x", real, gang=gang()), *others], events=events, grace="5s", until="20s")
+    built = scenario(
+        version=1, nodes=nodes, apps=[app("x", real, gang=gang()), *others], events=events, grace="5s", until="20s"
+    )
     assert happenings(built, "replace")[0] == (0, "replace", "x/p-0", "b")
     return built
 
 
 def test_a_pod_that_asks_for_nothing_is_refused():
     with pytest.raises(InputError, match="asks for nothing"):
-        scenario(apps=[app("x", pods("p", 0))])
+        scenario(version=1, apps=[app("x", pods("p", 0))])
 
 
 def test_a_config_without_the_default_partition_is_refused():
     with pytest.raises(InputError, match="no partition called default"):
-        scenario(config={"partitions": [{"name": "other", "queues": [{"name": "root"}]}]})
+        scenario(version=1, config={"partitions": [{"name": "other", "queues": [{"name": "root"}]}]})
 
 
 def test_a_user_without_groups_borrows_none_from_an_earlier_app():
@@ -36,7 +38,7 @@ def test_a_user_without_groups_borrows_none_from_an_earlier_app():
         ]
     }
     apps = [app("first", user="ann", groups=["dev"]), app("second", user="ann")]
-    assert [line[1:3] for line in happenings(scenario(config=closed, apps=apps), "accept", "reject")] == [
+    assert [line[1:3] for line in happenings(scenario(version=1, config=closed, apps=apps), "accept", "reject")] == [
         ("accept", "first"),
         ("reject", "second"),
     ]
@@ -44,14 +46,17 @@ def test_a_user_without_groups_borrows_none_from_an_earlier_app():
 
 def test_a_path_outside_root_rejects_the_app():
     rules = [{"name": "fixed", "value": "rooted", "create": True}]
-    built = scenario(config=config({"name": "a"}, placementrules=rules), apps=[app("x")])
+    built = scenario(version=1, config=config({"name": "a"}, placementrules=rules), apps=[app("x")])
     assert happenings(built, "accept", "reject") == [(0, "reject", "x", None)]
 
 
 def test_a_placeholder_that_has_just_expired_is_not_swapped():
     groups = pods("fussy", 2, task_group="g", node_selector={"pick": "me"}), pods("large", 3, task_group="g")
     built = scenario(
-        nodes=[node("a", 2), node("b", 2, labels={"pick": "me"})], apps=[app("x", *groups, gang=gang())], until="5s"
+        version=1,
+        nodes=[node("a", 2), node("b", 2, labels={"pick": "me"})],
+        apps=[app("x", *groups, gang=gang())],
+        until="5s",
     )
     assert happenings(built, "replace", "expire") == [(0, "expire", "x/tg-g-0", "a")]
 
@@ -77,7 +82,7 @@ def test_a_real_pod_that_has_not_started_is_no_victim():
 
 def test_the_last_swap_of_a_completing_app_starts_its_pod():
     groups = pods("brief", 1, duration="1s"), pods("p", 2, task_group="g")
-    built = scenario(nodes=[node("a", 4)], apps=[app("x", *groups, gang=gang())], grace="5s", until="1m")
+    built = scenario(version=1, nodes=[node("a", 4)], apps=[app("x", *groups, gang=gang())], grace="5s", until="1m")
     assert [(time, state) for time, _, _, state in happenings(built, "state")][-2:] == [
         (1000, "Completing"),
         (5000, "Running"),
@@ -91,15 +96,17 @@ def test_a_parent_that_is_back_under_its_maximum_by_pods_already_leaving_preempt
         return config(queue | {"queues": [child]}, preemption={"quotapreemptionenabled": True})
 
     apps, events = [app("x", pods("p", 1, count=4), queue="root.p.a")], [{"at": "1s", "config": limited(2, 2)}]
-    built = scenario(config=limited(4, 4), nodes=[node("n", 4)], apps=apps, events=events, grace="10s", until="20s")
+    built = scenario(
+        version=1, config=limited(4, 4), nodes=[node("n", 4)], apps=apps, events=events, grace="10s", until="20s"
+    )
     assert [time for time, *_ in happenings(built, "preempt")] == [2000, 2000]
 
 
 def test_a_pod_running_on_a_node_that_is_not_there_is_refused():
     with pytest.raises(InputError, match="no node called 'ghost'"):
-        scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, running_on="ghost"))])
+        scenario(version=1, nodes=[node("n", 1)], apps=[app("x", pods("p", 1, running_on="ghost"))])
     built = scenario(
-        apps=[app("x", pods("p", 1, running_on="late"))], events=[{"at": "1s", "add_nodes": node("late", 1)}]
+        version=1, apps=[app("x", pods("p", 1, running_on="late"))], events=[{"at": "1s", "add_nodes": node("late", 1)}]
     )
     with pytest.raises(InputError, match="does not exist at that time"):
         list(Simulation(built).run())

@@ -34,6 +34,7 @@ def test_a_back_off_is_a_change():
     queue = {"name": "a", "properties": {"application.unschedasks.backoff": "1"}}
     _, rows = agreed(
         scenario(
+            version=1,
             config=config(queue),
             nodes=[node("n", 2), node("m", 2)],
             apps=[app("x", pods("p", 3, count=2))],
@@ -52,7 +53,11 @@ def test_joining_the_starting_set_is_a_change():
     """A daemon too large for its node ends the cycle with no line, and takes the queue's one slot."""
     apps = [app("first", pods("p", 9, node_selector={"no": "such"})), app("second", pods("p", 3, required_node="n"))]
     built = scenario(
-        config=config({"name": "a", "maxapplications": 1}), nodes=[node("n", 2), node("m", 9)], apps=apps, until="20s"
+        version=1,
+        config=config({"name": "a", "maxapplications": 1}),
+        nodes=[node("n", 2), node("m", 9)],
+        apps=apps,
+        until="20s",
     )
     _, rows = agreed(built)
     assert [apps_tried for _, _, _, apps_tried, *_ in rows] == [2, 1]
@@ -126,7 +131,9 @@ def test_a_large_pod_that_arrives_running_uses_up_the_headroom_that_was_counted_
     queue = {"name": "a", "resources": {"max": {"vcore": 10}}}
     small = app("small", pods("p", 1, count=2, delay=["0s", "2s"]))
     large = app("large", pods("p", 9, running_on="n"), at="1s")
-    decisions, _ = agreed(scenario(config=config(queue), nodes=[node("n", 20)], apps=[small, large], until="1m"))
+    decisions, _ = agreed(
+        scenario(version=1, config=config(queue), nodes=[node("n", 20)], apps=[small, large], until="1m")
+    )
     assert [each.pod for each in decisions if each.op == "allocate"] == ["small/p-0", "large/p-0"]
 
 

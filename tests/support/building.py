@@ -28,7 +28,7 @@ def app(app_id, *groups, queue="root.a", **more):
 
 
 def scenario_text(**keys):
-    return json.dumps({"version": 1, "config": config({"name": "a"})} | keys, indent=1)
+    return json.dumps({"version": 2, "config": config({"name": "a"})} | keys, indent=1)
 
 
 def scenario(**keys):

@@ -6,11 +6,15 @@ import json
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario, scenario_text
+from yksched import Simulation
+from yksched.results.collector import Collector
 from ykui.sweep import engines as running
 from ykui.sweep import sweep
+from ykui.sweep.engines import Journal
+from ykui.sweep.goals import Referee, read_goals
 from ykui.sweep.grid import Grid
 
-# Six pods of 10m each. With n nodes the last waits (ceil(6 / n) - 1) * 10m.
+# Six pods of 10m each. With n nodes the last waits (ceil(6 / n) - 1) * 10m, and 2.5s for the shim.
 SIX_PODS = {
     "nodes": [node("n", 1, count=1, price=2)],
     "apps": [app("x", pods("p", 1, count=6, duration="10m"))],
@@ -37,8 +41,8 @@ def test_the_fewest_nodes_that_meet_the_target_win(ykui, six_pods):
 
 def test_the_table_marks_the_best_row_and_the_plot_shows_the_trade_off(ykui, six_pods):
     lines = ykui("sweep", six_pods, *COUNTS, "--require", "p95<15m").out.splitlines()
-    assert lines[2].split() == ["2", "4", "8.00", "20m", "misses", "p95<15m", "in", "root.a"]
-    assert lines[3].split() == ["*", "3", "6", "12.00", "10m", "best"]
+    assert lines[2].split() == ["2", "4", "8.00", "20m", "2s", "misses", "p95<15m", "in", "root.a"]
+    assert lines[3].split() == ["*", "3", "6", "12.00", "10m", "2s", "best"]
     plot = [line.partition("│")[2] for line in lines if "│" in line]
     assert (plot[0], plot[7].split(), plot[9].strip()) == ("x", ["*", "o", "o"], "o")
     assert "Best: nodes.n.count=3" in lines
@@ -47,7 +51,7 @@ def test_the_table_marks_the_best_row_and_the_plot_shows_the_trade_off(ykui, six
 def test_a_wait_can_be_minimized_and_csv_has_a_row_for_each_run(ykui, six_pods):
     rows = list(csv.DictReader(ykui("sweep", six_pods, *COUNTS, "--minimize", "mean", "--csv").out.splitlines()))
     assert [row["best"] for row in rows] == ["False"] * 5 + ["True"]
-    assert rows[0]["mean_ms"] == str(25 * 60_000)
+    assert rows[0]["mean_ms"] == str(25 * 60_000 + 2500)
 
 
 def test_if_no_run_qualifies_the_exit_code_is_1_and_nothing_is_written(ykui, six_pods, tmp_path):
@@ -99,8 +103,9 @@ def test_ranges():
 
 def test_fixed_nodes_are_paid_for_until_the_slowest_run_ends():
     result = sweep(scenario(**SIX_PODS | {"until": None}), {"nodes.n.count": [4, 6]})
-    assert result.horizon_ms == 1_230_000  # Four nodes need 20m, and the app completes 30s later.
-    assert [row["node_hours"] for row in result.records()] == pytest.approx([4 * 20.5 / 60, 6 * 20.5 / 60])
+    # Four nodes need 20m from 2.5s on. The last two pods end 1 ms apart, and the app completes 30s later.
+    assert result.horizon_ms == 1_232_501
+    assert [row["node_hours"] for row in result.records()] == pytest.approx([4 * 1232.501 / 3600, 6 * 1232.501 / 3600])
 
 
 def test_a_run_that_rejects_work_does_not_qualify_unless_the_scenario_does_so_anyway():
@@ -134,6 +139,17 @@ def test_a_run_stops_when_it_cannot_qualify(figure):
     assert fast.qualifies
 
 
+@pytest.mark.parametrize(("target", "reason"), [("mean<451s", "misses mean<451s in root.a"), ("mean<452s", "")])
+def test_a_mean_is_out_of_reach_only_if_it_is_missed_when_no_later_pod_waits(target, reason):
+    # The first four pods wait 0, 10m, 20m and 30m, and 2.5s more each: 3610s. Over eight pods, that is 451.25s.
+    apps = [app("early", pods("p", 1, count=4, duration="10m")), app("late", pods("p", "1m", count=4), at="5h")]
+    built = scenario(nodes=[node("n", 1)], apps=apps)
+    simulation, collector = Simulation(built), Collector()
+    while simulation.now < 35 * 60_000:
+        collector.step(simulation)
+    assert Referee(built, read_goals(target, "node_hours")).reason_to_stop(collector, simulation) == reason
+
+
 def test_a_bad_beginning_does_not_stop_a_run_that_qualifies_in_the_end():
     # Ten pods wait for an hour or more. The thousand that follow do not wait, so the 95th percentile is 0.
     apps = [
@@ -157,7 +173,7 @@ def test_a_target_that_is_met_only_by_luck_does_not_count():
     assert repeated.best.set == {"nodes.n.count": "2"}
     assert repeated.rows[0].reason.startswith("needs luck")
     longest = repeated.rows[0].figures["longest"]
-    assert longest.low <= 60_000 and 590_000 <= longest.high <= 600_000
+    assert longest.low <= 63_000 and 592_000 <= longest.high <= 603_000  # The shim adds 2s to 3s.
 
 
 def test_a_budget_searches_a_large_grid_and_says_that_its_result_is_the_best_found(ykui, six_pods):
@@ -194,3 +210,18 @@ def test_ctrl_c_prints_what_there_is_and_the_same_command_goes_on(ykui, six_pods
     assert resumed.json == whole
     assert f"{kept} runs came from an earlier sweep" in resumed.err
     assert list(cache_folder.iterdir()) == []
+
+
+def test_a_resumed_sweep_keeps_the_variants_of_a_combination_apart(monkeypatch):
+    # Whichever app gets the only node first, the other waits: for about 1m, or for about 10m.
+    apps = [app("a", pods("p", 1, duration="1m"), at="1m"), app("b", pods("p", 1, duration="10m"), at="1m")]
+    built = scenario(nodes=[node("n", 1, count=1)], apps=apps, until="1h")
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "delete", lambda journal: None)  # As if it were killed after its last run.
+        whole = sweep(built, {"nodes.n.count": [1]}, repeat=8, jobs=1)
+
+    resumed = sweep(built, {"nodes.n.count": [1]}, repeat=8, jobs=1)
+    assert "8 runs came from an earlier sweep" in " ".join(resumed.notes)
+    assert resumed.rows == whole.rows
+    longest = resumed.rows[0].figures["longest"]
+    assert (round(longest.low / 60_000), round(longest.high / 60_000)) == (1, 10)

@@ -131,8 +131,8 @@ def test_set_works_on_run_and_on_the_second_side_of_diff(ykui, write):
     path = write(
         "s.yaml", scenario_text(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=2, duration="1m"))])
     )
-    assert ykui("run", path, "--set", "nodes.n.count=2", "--json").json["apps"]["x"]["finished_ms"] == 60_000
+    assert ykui("run", path, "--set", "nodes.n.count=2", "--json").json["apps"]["x"]["finished_ms"] == 62_501
     result = ykui("diff", path, "--set", "nodes.n.count=2", "--json").json
-    assert result["gains"] == [{"app": "x", "before": 30_000, "after": 0}]
+    assert result["gains"] == [{"app": "x", "before": 32_500, "after": 2500}]
     assert "--set nodes.n.count=2" in result["open"]
     assert "use ykui sweep" in ykui("run", path, "--set", "nodes.n.count=1..3").err

@@ -22,7 +22,7 @@ def job(vcore=4, **more):
 @pytest.mark.parametrize(
     ("at", "sentence"),
     [
-        ("0s", "It is not marked as unschedulable yet. YuniKorn marks it at the next whole second."),
+        ("2500ms", "It is not marked as unschedulable yet. YuniKorn marks it at the next whole second."),
         ("5s", "At its next scan the autoscaler requests spot-0 of the pool spot, which is ready at 00:01:10.000."),
         ("30s", "spot-0 of the pool spot is booting for it, and is ready at 00:01:10.000."),
     ],

@@ -96,20 +96,29 @@ def test_an_app_that_was_put_in_another_queue_is_told(why):
 def test_idle_hours_after_the_last_change_are_no_part_of_the_wait(why):
     apps = [app("old", pods("w", 1, count=2)), app("x", pods("w", 2), at="10s")]
     answer = why("x/w-0", nodes=[node("n", 2, count=2)], apps=apps)
-    # The last thing that happens is its reservation, in the first cycle after it has waited 2 s.
-    assert (answer["reserved_on"], answer["t"], answer["waited"]) == ("n-0", 12_100, 2100)
+    # The last thing that happens is its reservation, as it reaches the core: it is over 2 s old by then.
+    assert (answer["reserved_on"], answer["t"], answer["waited"]) == ("n-0", 12_500, 2500)
 
 
-def test_a_pod_that_arrives_after_the_last_decision_has_arrived(why):
-    answer = why("x/late-0", nodes=[node("n", 1)], apps=[app("x", pods("w", 1), pods("late", 1, delay="1m"))])
-    assert (answer["reason"], answer["t"]) == ("cluster_full", 60_000)
+@pytest.mark.parametrize(
+    ("shim", "arrival"),
+    [
+        (False, 60_000),
+        pytest.param(True, 60_500, marks=pytest.mark.xfail(reason="`why` stops before the next tick.", strict=True)),
+    ],
+)
+def test_a_pod_that_arrives_after_the_last_decision_has_arrived(why, shim, arrival):
+    answer = why(
+        "x/late-0", shim=shim, nodes=[node("n", 1)], apps=[app("x", pods("w", 1), pods("late", 1, delay="1m"))]
+    )
+    assert (answer["reason"], answer["t"]) == ("cluster_full", arrival)
 
 
 def test_an_app_with_placeholders_is_not_said_to_use_nothing():
     gang = {"task_groups": [{"name": "g", "members": 3, "resources": ONE_CORE}]}
     built = scenario(nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3, task_group="g"), gang=gang)])
-    headline = app_explanation(run_to(Goal("now", 1000), built).simulation, "x").headline
-    assert headline.endswith("With its 2 placeholders it holds vcore 2.")
+    headline = app_explanation(run_to(Goal("now", 3000), built).simulation, "x").headline
+    assert headline.endswith("With its 2 placeholders it holds vcore 2, pods 2.")
 
 
 @pytest.mark.parametrize(
@@ -134,3 +143,16 @@ def test_sections_say_what_kind_they_are():
     explanation = pod_explanation(explain_pod(time_machine, "owner/worker-0"))
     kinds = [section.kind for section in explanation.sections]
     assert kinds == [SectionKind.PREEMPTION, SectionKind.QUIRK, SectionKind.PLAIN]
+
+
+def test_the_nearest_node_lacks_what_is_asked_minus_what_is_free():
+    # Of the 3 cores that the pod asks for, `near` has 2.5 free and `far` has 1.
+    apps = [
+        app("holder", pods("a", "1500m", running_on="near"), pods("b", 3, running_on="far")),
+        app("x", pods("p", 3)),
+    ]
+    built = scenario(nodes=[node("far", 4), node("near", 4)], apps=apps, until="10s")
+    nearest = explain_pod(run_to(END, built), "x/p-0").finding.nearest
+    (lack,) = nearest.lacks
+    assert (nearest.node, lack.resource) == ("near", "vcore")
+    assert (lack.used, lack.asked, lack.limit, lack.short) == (1500, 3000, 4000, 500)

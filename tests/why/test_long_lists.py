@@ -1,6 +1,6 @@
 """A list that is cut short says so."""
 
-from tests.support.building import app, node, pods, scenario
+from tests.support.building import app, pods, scenario
 from tests.support.scenes import explained
 from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
@@ -8,7 +8,7 @@ from ykui.playback.scene import Subject
 
 
 def ended(apps, vcore):
-    cursor = Cursor(scenario(nodes=[node("n", vcore)], apps=apps))
+    cursor = Cursor(scenario(nodes=[{"name": "n", "capacity": {"vcore": vcore, "pods": 200}}], apps=apps))
     cursor.go_to(END)
     return cursor
 

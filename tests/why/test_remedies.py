@@ -98,8 +98,8 @@ def test_an_app_that_starts_later_because_of_the_remedy_pays(why):
     queues = config({"name": "a", "resources": maximum(1)}, {"name": "b"})
     apps = [app("x", pods("w", 1, count=2, duration="10m")), app("y", pods("w", 1), queue="root.b", at="2m")]
     answer = why("x/w-1", "--at", "1m", config=queues, nodes=[node("n", 2)], apps=apps)
-    assert answer["starts_anyway_at"] == 600_000
-    # With the remedy the node is full from 1m until x/w-0 ends at 10m.
+    assert answer["starts_anyway_at"] == 602_500
+    # With the remedy the node is full from 1m until x/w-0 ends at 10m 2.5s. y reaches the core at 2m 2.5s.
     assert answer["remedies"][0]["who_pays"].endswith("y in root.b has 1 pod started up to 8m later.")
 
 
@@ -120,7 +120,7 @@ def test_a_rejected_user_must_be_let_in_from_the_start(why):
     del queues["partitions"][0]["queues"][0]["submitacl"]
     answer = why("x/w-0", config=queues, nodes=[node("n", 2)], apps=[app("x", pods("w", 1), user="ann", at="5s")])
     assert changes(answer) == ["From the start of the run: add ann to the submitacl of root.a."]
-    assert answer["remedies"][0]["starts_at"] == 5000
+    assert answer["remedies"][0]["starts_at"] == 7500
 
 
 def test_a_gang_that_has_failed_needed_the_room_earlier(why):
@@ -128,8 +128,8 @@ def test_a_gang_that_has_failed_needed_the_room_earlier(why):
     apps = [app("x", pods("w", 1, count=3, task_group="g"), gang=gang, at="5s")]
     answer = why("x/w-0", nodes=[node("n", 2)], apps=apps)
     assert answer["reason"] == "gang_failed"
-    assert changes(answer) == ["Earlier, at 00:00:05.000: add 1 node like n with 2 cores."]
-    assert answer["remedies"][0]["starts_at"] == 6000
+    assert changes(answer) == ["Earlier, at 00:00:06.500: add 1 node like n with 2 cores."]
+    assert answer["remedies"][0]["starts_at"] == 8500  # Placeholders are made at 6.5s, and start at 7.5s.
 
 
 def test_a_later_config_of_the_scenario_keeps_the_change(why):

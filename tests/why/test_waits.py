@@ -82,7 +82,7 @@ def test_a_wait_is_split_where_its_cause_changes():
     queues = config({"name": "a", "resources": {"max": {"vcore": 1}}}, {"name": "b"})
     apps = [app("x", pods("w", 1, count=2, duration="3m")), app("y", pods("w", 1, duration="9m"), queue="root.b")]
     events = [{"at": "1m", "config": config({"name": "a"}, {"name": "b"})}]
-    profile = profile_waits(scenario(config=queues, nodes=[node("n", 2)], apps=apps, events=events))
+    profile = profile_waits(scenario(shim=False, config=queues, nodes=[node("n", 2)], apps=apps, events=events))
     assert run_sections(profile)[0].lines == (
         "   67%         2m  the cluster out of vcore",
         "   33%         1m  root.a's maximum of vcore",
@@ -93,20 +93,20 @@ def test_a_wait_is_split_where_its_cause_changes():
 
 def test_many_sizes_with_one_cause_share_a_row():
     apps = [app(f"x{cores}", pods("w", cores)) for cores in (3, 4, 5, 6)]
-    profile = profile_waits(scenario(nodes=[node("n", 2, count=4)], apps=apps, until="1m"))
+    profile = profile_waits(scenario(shim=False, nodes=[node("n", 2, count=4)], apps=apps, until="1m"))
     assert run_sections(profile)[0].lines == ("  100%         4m  no node large enough for 3 to 6 cores",)
 
 
 def test_time_in_which_several_pods_wait_counts_once_for_their_app(why):
     answer = why("x", nodes=[node("n", 1)], apps=[app("x", pods("w", 1, count=3, duration="1m"))])
-    assert answer["waited_by_reason"] == {"cluster_full": 2 * MINUTE}
-    assert [share["ms"] for share in answer["top"]] == [3 * MINUTE]
+    assert answer["waited_by_reason"] == {"cluster_full": 2 * MINUTE, "not_arrived": 2500}
+    assert [share["ms"] for share in answer["top"]] == [3 * MINUTE, 3 * 2500]
 
 
 def test_a_victims_life_ends_with_its_grace():
     queues = config({"name": "a", "resources": {"guaranteed": {"vcore": 1}}}, {"name": "b"})
     apps = [app("old", pods("w", 1), queue="root.b"), app("x", pods("w", 1), at="5s")]
-    [life] = profile_waits(scenario(config=queues, nodes=[node("n", 1)], apps=apps)).lives("old")
+    [life] = profile_waits(scenario(shim=False, config=queues, nodes=[node("n", 1)], apps=apps)).lives("old")
     assert [span[:3] for span in life.spans] == [(0, 35_000, Phase.RUNNING), (35_000, 36_000, Phase.PREEMPTED)]
     assert life.ended == "preempted"
 
@@ -128,7 +128,7 @@ def test_sampling_keeps_the_sum_and_says_so(monkeypatch):
     monkeypatch.setattr(sampler, "_WORK_AT_THE_START", 1)
     profile = profile_waits(built)
     assert profile.sampled
-    assert sum(share.ms for share in profile.top()) == sum(range(30)) * 1000
+    assert sum(share.ms for share in profile.top()) == sum(range(30)) * 1000 + 30 * 2500
 
 
 @pytest.mark.parametrize(("name", "message"), [("root.mk", "did you mean 'root.ml'"), ("trian-0", "'train-0'")])
