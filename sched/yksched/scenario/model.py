@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from enum import StrEnum, auto
 
 from attrs import evolve, field, frozen
 
@@ -104,6 +105,15 @@ class NodePerPod:
 
 
 @frozen
+class DaemonSet:
+    """The DaemonSet that made a group's pods. Within an app, groups with the same name are of one DaemonSet."""
+
+    name: str
+    # The nodes that get a pod. None if the input does not tell: then they are those of the entries that it runs on.
+    nodes: Constraints | None = None
+
+
+@frozen
 class PodGroup:
     """Pods of one app that are all alike. A gang's task group is a group of placeholders."""
 
@@ -122,6 +132,7 @@ class PodGroup:
     constraints: Constraints = Constraints()
     max_per_node: int = 0  # The most pods of this group that one node may hold. 0 means any number.
     required_node: str | None = None
+    daemon_set: DaemonSet | None = None  # Only for variants with other nodes. A run ignores it.
     task_group: str | None = None  # The task group that these placeholders form, or whose places these real pods take.
     placeholder: bool = False
     originator: bool = False
@@ -197,6 +208,7 @@ class AppGroup:
     pinned: bool = False
     started: bool = False  # A pinned app is in the state Running at time 0, even with no pod on a node.
     age: int = 0  # The app counts as submitted this long before `at`, which matters for the order of apps.
+    cut_off: bool = False  # The recording ended before its work did, so its run times are not known.
     line: int = field(default=1, eq=False)
 
     @property
@@ -312,6 +324,27 @@ MAX_PODS = 2_000_000
 DEFAULT_GRACE = SECOND
 
 
+class Topic(StrEnum):
+    """A part of a run's results."""
+
+    WAITS = auto()  # With all that follows from them: starvation, and when apps finish.
+    COST = auto()  # With the number of nodes, and how full they are.
+    PREEMPTIONS = auto()
+
+
+@frozen
+class Caveat:
+    """Something that an import assumed or left out, and that makes some results less sure.
+
+    With no `queues` and no `apps` it holds for the whole cluster. A queue includes those below it.
+    """
+
+    text: str
+    touches: tuple[Topic, ...] = tuple(Topic)
+    queues: tuple[str, ...] = ()
+    apps: tuple[str, ...] = ()
+
+
 @frozen
 class Scenario:
     """A cluster, a workload, and what happens to them."""
@@ -323,6 +356,7 @@ class Scenario:
     until: int | None = None  # When the run ends. With None, it ends when nothing more can happen.
     grace: int = DEFAULT_GRACE  # How long a pod takes to leave after it is told to.
     description: str = ""
+    caveats: tuple[Caveat, ...] = ()
     rollout: Config | None = None  # It replaces `config` as soon as the pinned apps are in their queues.
     rules: Rules = DEFAULT_RULES  # Those of the release of YuniKorn that runs it.
     shim: bool = True  # False leaves out what Kubernetes and YuniKorn's shim do, so that pods go straight to the core.

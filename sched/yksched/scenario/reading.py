@@ -26,12 +26,15 @@ from yksched.scenario.model import (
     VERSION,
     AppGroup,
     Autoscale,
+    Caveat,
+    DaemonSet,
     Event,
     Gang,
     NodeGroup,
     NodePerPod,
     PodGroup,
     Scenario,
+    Topic,
 )
 from yksched.scenario.validation import check_references
 from yksched.units import milliseconds
@@ -94,6 +97,7 @@ _APP_KEYS = (
     "pods",
     "pinned",
     "started",
+    "cut_off",
     "age",
 )
 # The keys that both a pod group and a task group can have.
@@ -123,6 +127,7 @@ _POD_KEYS = (
     "grace",
     "restart",
     "required_node",
+    "daemon_set",
     "task_group",
     "originator",
     "has_preempted",
@@ -154,6 +159,7 @@ def read_app(top: Fields, value: Value) -> AppGroup:
         pinned=fields.read("pinned", values.flag, False),
         started=fields.read("started", values.flag, False),
         age=fields.read("age", milliseconds, 0),
+        cut_off=fields.read("cut_off", values.flag, False),
         line=value.line,
     )
     if app.pinned and not app.queue.startswith("root."):
@@ -203,10 +209,22 @@ def _pods(app: Fields, value: Value) -> PodGroup:
         grace=fields.read("grace", milliseconds, None),
         restart=fields.read("restart", values.flag, False),
         required_node=fields.read("required_node", values.name, None),
+        daemon_set=_daemon_set(fields),
         task_group=fields.read("task_group", values.name, None),
         originator=fields.read("originator", values.flag, False),
         has_preempted=fields.read("has_preempted", values.flag, False),
     )
+
+
+def _daemon_set(pods: Fields) -> DaemonSet | None:
+    if "daemon_set" not in pods:
+        return None
+    if not isinstance(pods.entries()["daemon_set"].data, dict):
+        return DaemonSet(pods.read("daemon_set", values.name, ""))
+    fields = pods.section("daemon_set", ("name", "nodes"))
+    fields.require("name")
+    nodes = fields.section("nodes", ("node_selector", "node_affinity", "tolerations"))
+    return DaemonSet(fields.read("name", values.name, ""), values.constraints(nodes) if "nodes" in fields else None)
 
 
 def _time_for_all(fields: Fields, key: str) -> int | None:
@@ -248,6 +266,8 @@ def _pod_group(fields: Fields, count: int, **own_fields: Any) -> PodGroup:
         **own_fields,
     )
     _check_list_lengths(fields, group)
+    if group.daemon_set and count and "required_node" not in fields:
+        fields.complain("a DaemonSet's pod needs a required_node", "daemon_set")
     return group
 
 
@@ -446,6 +466,7 @@ _TOP_KEYS = (
     "yunikorn",
     "shim",
     "description",
+    "caveats",
     "config",
     "rollout",
     "until",
@@ -454,6 +475,17 @@ _TOP_KEYS = (
     "apps",
     "events",
 )
+
+
+def _caveat(top: Fields, value: Value) -> Caveat:
+    fields = top.nested(value, ("text", "touches", "queues", "apps"), "caveat")
+    fields.require("text")
+    return Caveat(
+        text=" ".join(fields.text("text").split()),
+        touches=tuple(map(Topic, fields.one_or_each("touches", one_of(*Topic)))) or tuple(Topic),
+        queues=fields.each("queues", values.name),
+        apps=fields.each("apps", values.name),
+    )
 
 
 def load_scenario(path: Path | str, rules: Rules | None = None) -> Scenario:
@@ -507,6 +539,7 @@ def read_scenario(documents: list[Value], file: str, rules: Rules | None = None)
         until=top.read("until", milliseconds, None),
         grace=top.read("grace", milliseconds, DEFAULT_GRACE),
         description=" ".join(top.text("description").split()),
+        caveats=tuple(_caveat(top, value) for value in top.items("caveats")),
         rollout=read_rollout(top, rules),
         rules=rules,
         shim=top.read("shim", values.flag, True),

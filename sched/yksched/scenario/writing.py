@@ -5,7 +5,7 @@ from typing import Any
 from yksched.config.loading import source_of
 from yksched.config.model import Config
 from yksched.config.writing import amounts_to_data, source_to_data
-from yksched.constraints import Requirement, Toleration
+from yksched.constraints import Constraints, Requirement, Toleration
 from yksched.reading.document import Data, without_empty, yaml_text
 from yksched.scenario import model as events
 from yksched.scenario.model import (
@@ -15,6 +15,8 @@ from yksched.scenario.model import (
     VERSION,
     AppGroup,
     Autoscale,
+    Caveat,
+    DaemonSet,
     Event,
     Gang,
     NodeGroup,
@@ -40,6 +42,7 @@ def app_to_data(app: AppGroup) -> Data:
         "pinned": unless(app.pinned, False),
         "started": unless(app.started, False),
         "age": time_unless(app.age, 0),
+        "cut_off": unless(app.cut_off, False),
         "user": unless(app.user, DEFAULT_USER),
         "groups": list(app.groups),
         "tags": dict(app.tags),
@@ -93,28 +96,50 @@ def _pods(group: PodGroup) -> Data:
         "originator": unless(group.originator, False),
         "has_preempted": unless(group.has_preempted, False),
         "required_node": group.required_node,
+        "daemon_set": _daemon_set(group.daemon_set),
     }
     return without_empty(data) | _common_keys(group)
 
 
 def _common_keys(group: PodGroup) -> Data:
     """The keys that both a pod group and a task group can have."""
-    constraints = group.constraints
     data = {
         "resources": amounts_to_data(group.resources),
         "priority": unless(group.priority, 0),
         "preemptible": unless(group.preemptible, True),
         "may_preempt": unless(group.may_preempt, True),
         "max_per_node": unless(group.max_per_node, 0),
-        "node_selector": dict(constraints.selector),
-        "node_affinity": [_term(term) for term in constraints.affinity],
-        "tolerations": [_toleration(toleration) for toleration in constraints.tolerations],
+        **_constraints(group.constraints),
         "names": list(group.names),
         "age": _ages(group.ages),
         "running_on": _node_per_pod(group.running_on, group.count),
         "reserved_on": _node_per_pod(group.reserved_on, group.count),
     }
     return without_empty(data)
+
+
+def _constraints(constraints: Constraints) -> Data:
+    data = {
+        "node_selector": dict(constraints.selector),
+        "node_affinity": [_term(term) for term in constraints.affinity],
+        "tolerations": [_toleration(toleration) for toleration in constraints.tolerations],
+    }
+    return without_empty(data)
+
+
+def _daemon_set(daemon_set: DaemonSet | None) -> str | Data | None:
+    if daemon_set is None:
+        return None
+    if daemon_set.nodes is None:
+        return daemon_set.name
+    return {"name": daemon_set.name, "nodes": _constraints(daemon_set.nodes)}
+
+
+def _caveat(caveat: Caveat) -> Data:
+    touches = [topic.value for topic in caveat.touches]
+    return without_empty(
+        {"text": caveat.text, "touches": touches, "queues": list(caveat.queues), "apps": list(caveat.apps)}
+    )
 
 
 def _times(times: tuple[int | None, ...]) -> list[str | None]:
@@ -163,6 +188,7 @@ def scenario_to_data(scenario: Scenario) -> Data:
         "yunikorn": scenario.rules.release,
         "shim": unless(scenario.shim, True),
         "description": scenario.description,
+        "caveats": [_caveat(caveat) for caveat in scenario.caveats],
         "until": time_unless(scenario.until, None),
         "grace": time_unless(scenario.grace, DEFAULT_GRACE),
         "config": _config(scenario.config),
