@@ -7,11 +7,12 @@ from collections import deque
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from attrs import define, field, fields
+from attrs import define, evolve, field, fields
 
 from yksched.constraints import Constraints
 from yksched.decisions import Why
 from yksched.resources import Resource
+from yksched.scheduler.predicates import depends_on_pods
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
@@ -61,10 +62,15 @@ class PodTemplate:
     required_node: str | None = None
     max_per_node: int = 0  # How many of its pods one node may hold. 0 means any number.
     per_node: dict[str, int] = field(factory=dict)  # Its pods on each node. Counted only if there is a maximum.
+    depends_on_pods: bool = field(init=False)
     is_unusual: bool = field(init=False)  # More than its shape decides whether a node takes the pod.
 
     def __attrs_post_init__(self) -> None:
-        self.is_unusual = bool(self.required_node or self.max_per_node or self.shape.has_zero)
+        self.depends_on_pods = depends_on_pods(self)
+        self.is_unusual = bool(self.required_node or self.depends_on_pods or self.shape.has_zero)
+
+    def as_originator(self) -> PodTemplate:
+        return evolve(self, originator=True)
 
 
 @define(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)

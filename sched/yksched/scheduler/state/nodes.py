@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from enum import StrEnum, auto
 from math import inf
 
 from attrs import define, field
@@ -13,7 +12,9 @@ from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, fits, left, nonzero, release_from, take_from, total
 from yksched.rules.releases import Rules
 from yksched.scheduler.caches.memos import note_reserved_node_changed
-from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
+from yksched.scheduler.predicates import Veto as Veto  # TEMP
+from yksched.scheduler.predicates import closed_veto, node_veto, predicate_veto
+from yksched.scheduler.state.asks import Ask, Shape
 
 # WAS scheduler.state.node_sizes
 # Nodes grouped by their capacity, so that counting those that are large enough for an ask takes no walk.
@@ -126,21 +127,6 @@ class NodeSizes:
 # The passes and preemption ask a node these questions, which change nothing. Only `NodeCollection` changes a node.
 
 
-class Veto(StrEnum):
-    """Why a node refuses an ask. A node is counted under the first that applies."""
-
-    TOO_SMALL = auto()
-    FULL = auto()
-    RESERVED = auto()
-    CORDONED = auto()
-    SELECTOR = auto()
-    TAINT = auto()
-    MAX_PER_NODE = auto()
-
-
-_FULL, _TOO_SMALL = Veto.FULL, Veto.TOO_SMALL  # Looking up a member of an enum is slow, and most vetoes are these.
-
-
 @define(eq=False, repr=False, getstate_setstate=False)
 class Node:
     name: str
@@ -168,41 +154,9 @@ class Node:
         capacity = dict.fromkeys(accounted, 0) | self.capacity
         return nonzero(left(capacity, accounted))
 
-    def veto(self, ask: Ask) -> Veto | None:
-        """None if the node would take the ask now. Upstream: Node.preAllocateCheck and preAllocateConditions."""
-        template = ask.template
-        request = template.shape.request
-        if not fits(request, self.free):
-            if fits(request, self.size.capacity):
-                return _FULL
-            return _TOO_SMALL
-        if self.reservations or self.cordoned:
-            return self.closed_to(ask) or self.predicate_veto(template)
-        return self.predicate_veto(template)
-
-    def closed_to(self, ask: Ask) -> Veto | None:
-        """The veto of a reservation or a cordon, or None if neither keeps the ask away.
-
-        A cordon does not keep the node's own holder away: Quirk.RESERVATION_IGNORES_CORDON.
-        """
-        if ask.name in self.reservations:
-            return None
-        if self.reservations:
-            return Veto.RESERVED
-        if self.cordoned and not ask.template.required_node:
-            return Veto.CORDONED
-        return None
-
-    def predicate_veto(self, template: PodTemplate) -> Veto | None:
-        """The checks that Kubernetes makes: selectors, taints, and pods that keep apart. None if all of them pass."""
-        shape = template.shape
-        if shape.selective and not shape.constraints.selects(self.name, self.labels):
-            return Veto.SELECTOR
-        if self.taints and shape.constraints.untolerated(self.taints):
-            return Veto.TAINT
-        if template.max_per_node and template.per_node.get(self.name, 0) >= template.max_per_node:
-            return Veto.MAX_PER_NODE
-        return None
+    veto = node_veto  # TEMP
+    closed_to = closed_veto  # TEMP
+    predicate_veto = predicate_veto  # TEMP
 
     def usage_score(self) -> float:
         """The weighted share of the node that is in use. Upstream: absResourceUsage in nodesorting.go.

@@ -166,6 +166,26 @@ class Scheduler:
         for app in self.apps.values():
             app.memo = AppMemo()
 
+    def close(self) -> None:
+        """Cut the links that lead in a circle, so that its memory is freed without the garbage collector.
+
+        Its queues and apps are of no use afterwards.
+        """
+        self.forget_shortcuts()
+        for app in self.apps.values():
+            app.asks.clear()
+            app.pending.clear()
+            app.reservations.clear()
+            app.placeholders.clear()
+            app.ask_list.forget_all()
+            if app.account is not None:
+                app.account.apps.clear()
+        for queue in self.root.subtree():
+            queue.apps.clear()
+            queue.waiting.clear()
+            queue.reserving.clear()
+            queue.gangs.clear()
+
     def sort_afresh(self) -> None:
         """Sort nodes, queues and apps from scratch."""
         self.nodes.sort_afresh()
