@@ -27,7 +27,7 @@ def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search
     """
     scheduler = cycle.scheduler
     if cycle.observer or not scheduler.shortcuts.remember_searches:
-        search = _new_search(scheduler, ask, for_quota)
+        search = run_search(scheduler, ask, for_quota=for_quota)
         if cycle.observer:
             cycle.observer.searched(search, search.obstacle)
     elif is_past_guarantee(ask.app.queue, ask.template.shape.request) or _has_no_node_in_reach(scheduler, ask):
@@ -76,11 +76,11 @@ def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
     key = ask.app.queue, likeness, template.priority, for_quota, ask.reserved
     search = memo.by_key.get(key)
     if search is None or search.next_stale_at <= scheduler.now:
-        search = memo.by_key[key] = _new_search(scheduler, ask, for_quota)
+        search = memo.by_key[key] = run_search(scheduler, ask, for_quota=for_quota)
     return search
 
 
-def _new_search(scheduler: Scheduler, ask: Ask, for_quota: bool) -> Search:
+def run_search(scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> Search:
     from yksched.scheduler.preemption.search import Search  # A run with room for all should not pay for loading it.
 
     search = Search(scheduler, ask, for_quota=for_quota)
