@@ -1,14 +1,12 @@
-"""Builds the sections of an explanation."""
+"""Numbers, amounts, times and lists as people read them, and the parts that an explanation is made of."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from yksched.units import HOUR, MINUTE, SECOND, quantity_text
-
-# WAS text
-# Numbers, amounts, times and lists as people read them, and the parts that an explanation is made of.
 
 _BINARY_UNITS = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _LARGE_DECIMAL_UNITS = ("M", "G", "T", "P", "E")
@@ -51,14 +49,26 @@ class Explanation(NamedTuple):
         return "\n".join(parts)
 
 
+def section(heading: str, lines: Iterable[str], kind: SectionKind = SectionKind.PLAIN) -> list[Section]:
+    """A list with this one section, or an empty list if it has no lines. So callers can join sections with `+`."""
+    kept = tuple(line for line in lines if line)
+    return [Section(heading, kept, kind)] if kept else []
+
+
 def sections(*parts: tuple[str, Iterable[str]]) -> tuple[Section, ...]:
-    """Make a section of each heading and its lines. Empty lines, and sections with no lines, are left out."""
-    result = []
-    for heading, lines in parts:
-        kept = tuple(line for line in lines if line)
-        if kept:
-            result.append(Section(heading, kept))
-    return tuple(result)
+    return tuple(each for heading, lines in parts for each in section(heading, lines))
+
+
+def set_arguments(overrides: Mapping[str, str]) -> list[str]:
+    return [word for path, value in overrides.items() for word in ("--set", f"{path}={value}")]
+
+
+def edit_command(overrides: Mapping[str, str], file: str | None = None) -> str | None:
+    """The command that puts these overrides into the user's own config. None if none of them is of the config."""
+    of_config = {path: value for path, value in overrides.items() if path.split(".")[0] in ("queues", "nodesortpolicy")}
+    if not of_config:
+        return None
+    return shlex.join(["ykui", "edit", file or "FILE", *set_arguments(of_config)])
 
 
 def harmless(text: str) -> str:
@@ -202,15 +212,3 @@ def machine_time(ns: float) -> str:
         if ns >= size:
             return f"{three_digits(ns / size)} {unit}"
     return f"{three_digits(ns)} ns"
-
-
-# WAS why.wording.sections
-# Builds the sections of an explanation.
-
-
-def section(heading: str, lines: Iterable[str], kind: SectionKind = SectionKind.PLAIN) -> list[Section]:
-    """A list with this one section, or an empty list if it has no lines. So callers can join sections with `+`."""
-    kept = tuple(line for line in lines if line)
-    if not kept:
-        return []
-    return [Section(heading, kept, kind)]

@@ -1,13 +1,18 @@
 """Changing a config from a program, with YuniKorn's validation."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
-from yksched.config.loading import config_from_data
+from yksched.config.loading import NO_DEFAULT_PARTITION, config_from_data
 from yksched.config.model import Config
-from yksched.config.writing import amounts_to_data, config_to_data
+from yksched.config.writing import amounts_to_data, config_to_data, normalised_data
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Data
 from yksched.reading.fields import suggestion
+
+_LISTS_OF_ENTRIES = ("partitions", "queues", "limits", "placementrules")
 
 
 class ConfigEditor:
@@ -32,11 +37,11 @@ class ConfigEditor:
         for partition in _entries(self._data, "partitions"):
             if _name(partition) in ("", "default"):
                 return partition
-        raise InputError(Problem(self._file, "the config has no partition called default, where pods run"))
+        raise InputError(Problem(self._file, NO_DEFAULT_PARTITION))
 
     def queue(self, path: str) -> Data:
         """The data of the queue with this path, such as root.batch. Raises InputError if there is none."""
-        children = [self._root()]
+        children = [_explicit_root(self.partition())]
         for name in path.lower().split("."):
             by_name = {_name(child): child for child in children}
             if name not in by_name:
@@ -73,29 +78,102 @@ class ConfigEditor:
         _section(self.partition(), "nodesortpolicy")["type"] = policy
 
     def _settings(self, path: str, template: bool) -> Data:
-        if template:
-            return _section(self.queue(path), "childtemplate")
-        return self.queue(path)
+        queue = self.queue(path)
+        return _section(queue, "childtemplate") if template else queue
 
-    def _root(self) -> Data:
-        """The data of the root queue.
 
-        A config may leave root out, and may put root's limits on the partition.
-        So this first changes the data: it adds root if it is missing, and moves those limits to it.
-        """
-        partition = self.partition()
+def carry_over(before: Config, after: Config, later: Config) -> Config:
+    """`later`, with each value that differs between `before` and `after` as it is in `after`.
+
+    A change to a queue or a limit that `later` lacks is left out. Raises InputError if YuniKorn refuses the result.
+    """
+    data = config_to_data(later)
+    with _explicit_roots(data):
+        _merge_mapping(normalised_data(before), normalised_data(after), data)
+    return config_from_data(data, later.file or "config", later.rules)
+
+
+def _merge_mapping(old: Data, new: Data, target: Data) -> None:
+    for key in new | old:
+        if old.get(key) == new.get(key):
+            continue
+        if key not in target and "queues" in target:  # A new setting goes above the children, where people look.
+            target[key] = None
+            target["queues"] = target.pop("queues")
+        if key in _LISTS_OF_ENTRIES:
+            target[key] = _merged_list(key, _entries(old, key), _entries(new, key), _entries(target, key))
+        elif isinstance(new.get(key, old.get(key)), dict):
+            _merge_mapping(old.get(key, {}), new.get(key, {}), _section(target, key))
+        else:
+            target[key] = new.get(key)
+        if key not in new and not target[key]:
+            del target[key]
+
+
+def _merged_list(key: str, old_list: list[Data], new_list: list[Data], target_list: list[Data]) -> list[Data]:
+    old, new, target = (_by_identity(key, entries) for entries in (old_list, new_list, target_list))
+    order = [identity for identity in target if identity in new or identity not in old]
+    position = 0
+    for identity, entry in new.items():
+        if identity in target:
+            _merge_mapping(old.get(identity, {}), entry, target[identity])
+            position = order.index(identity) + 1
+        elif identity not in old:
+            target[identity] = entry
+            order.insert(position, identity)
+            position += 1
+    if list(old) != list(new) and set(order) == set(new):
+        order = list(new)
+    return [target[identity] for identity in order]
+
+
+def _by_identity(key: str, entries: list[Data]) -> dict[Any, Data]:
+    """A limit is known by whom it is for, and all else by its name. Placement rules may share one."""
+    counts: Counter[Any] = Counter()
+    found = {}
+    for entry in entries:
+        whom = tuple(tuple(map(str, entry.get(kind) or ())) for kind in ("users", "groups"))
+        identity = whom if key == "limits" else _name(entry) or "default"
+        counts[identity] += 1
+        found[identity, counts[identity]] = entry
+    return found
+
+
+@contextmanager
+def _explicit_roots(data: Data) -> Iterator[None]:
+    """Gives each partition a root that holds its limits, and afterwards restores the form that it had if it can."""
+    forms = []
+    for partition in _entries(data, "partitions"):
         top = _entries(partition, "queues")
-        if len(top) != 1 or _name(top[0]) != "root":
-            top = partition["queues"] = [{"name": "root", "queues": top}]
-        if partition.get("limits"):
-            top[0]["limits"] = partition.pop("limits")
-        return top[0]
+        own_root = top[0] if _is_root(top) else None
+        forms.append((partition, own_root, bool(partition.get("limits")), bool(own_root and own_root.get("limits"))))
+        _explicit_root(partition)
+    yield
+    for partition, own_root, partition_had_limits, root_had_limits in forms:
+        (root,) = partition["queues"]
+        if partition_had_limits and "limits" in root:
+            partition["limits"] = root["limits"] if root_had_limits else root.pop("limits")
+        if own_root is None and root.keys() == {"name", "queues"}:
+            partition["queues"] = root["queues"]
+
+
+def _explicit_root(partition: Data) -> Data:
+    """A config may leave root out, and may put root's limits on the partition. This undoes both, and returns root."""
+    top = _entries(partition, "queues")
+    if not _is_root(top):
+        top = partition["queues"] = [{"name": "root", "queues": top}]
+    if partition.get("limits"):
+        top[0]["limits"] = partition.pop("limits")
+    return top[0]
+
+
+def _is_root(queues: list[Data]) -> bool:
+    return len(queues) == 1 and _name(queues[0]) == "root"
 
 
 def _name(entry: Data) -> str:
-    if entry.get("name") is None:
-        return ""
-    return str(entry["name"]).lower()
+    name = entry.get("name")
+    return "" if name is None else str(name).lower()
 
 
 def _entries(owner: Data, key: str) -> list[Data]:

@@ -1,4 +1,4 @@
-"""A queue config as it was written."""
+"""A queue config as it was written. Each part keeps its `source` in the YAML, so that a message can give the line."""
 
 from __future__ import annotations
 
@@ -13,9 +13,6 @@ from yksched.reading.document import NO_LINE, Value
 from yksched.resources import Resource
 from yksched.rules.releases import DEFAULT_RULES, Rules
 
-# WAS config.names
-# The names and regular expressions that YuniKorn accepts.
-
 QUEUE_NAME = re.compile(r"[a-zA-Z0-9_:#/@-]{1,64}")
 USER_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:#/_.@-]*\$?")
 GROUP_NAME = re.compile(r"[_a-zA-Z][a-zA-Z0-9:_.-]*")
@@ -26,7 +23,7 @@ SPECIAL = re.compile(r"[\^$*+?()\[{}|]")
 
 def go_regex(text: str) -> Any:
     """An expression compiled by RE2, which has Go's syntax and never backtracks. Raises ValueError."""
-    import re2  # Imported here because few configs have an expression, and loading the library takes time.
+    import re2  # It is slow to load, and few configs have an expression.
 
     options = re2.Options()
     options.log_errors = False
@@ -35,12 +32,6 @@ def go_regex(text: str) -> Any:
     except re2.error as error:
         raise ValueError(error.args[0].decode(errors="replace")) from None
 
-
-# WAS config.model
-# A queue config as it was written.
-#
-# Each part keeps its `source`: the parsed YAML that it was read from, so that a message can give the line.
-# `Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
 
 GUARANTEE_TAG = "namespace.resourceguaranteed"  # With this tag, an app gives its dynamic queue a guarantee.
 ANYONE = "*"  # The wildcard in an ACL or in a limit.
@@ -71,8 +62,6 @@ class Settings:
 
 @frozen
 class QueueConfig:
-    """One queue."""
-
     name: str
     parent: bool = False  # YuniKorn's flag `parent`. It makes the queue a parent even if it has no children.
     settings: Settings = Settings()
@@ -191,7 +180,7 @@ class Config:
 
     @property
     def has_guarantees(self) -> bool:
-        """Whether any queue or child template has a guarantee."""
+        """Child templates count too."""
         for partition in self.partitions:
             for _, queue in partition.root.walk():
                 if queue.settings.guarantee or (queue.template and queue.template.guarantee):
@@ -208,29 +197,21 @@ class Config:
     @property
     def text(self) -> str:
         """A text that identifies the config. YuniKorn ignores a new config with the same text as the one in force."""
-        if self.source is None:
-            return repr(self.partitions)
-        return self.source.text
+        return self.source.text if self.source else repr(self.partitions)
 
     @property
     def file(self) -> str:
-        if self.origin is None:
-            return ""
-        return self.origin.source.file
+        return self.origin.source.file if self.origin else ""
 
     @property
     def rules(self) -> Rules:
         """The rules under which it was validated."""
-        if self.origin is None:
-            return DEFAULT_RULES
-        return self.origin.rules
+        return self.origin.rules if self.origin else DEFAULT_RULES
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
         """What a user should know about the file that it came from, such as that the file sets no queues."""
-        if self.source is None:
-            return ()
-        return self.source.warnings
+        return self.source.warnings if self.source else ()
 
 
 DEFAULT_PARTITION = Partition(

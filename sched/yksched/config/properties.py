@@ -1,7 +1,4 @@
-"""The properties of a queue: the text in a config, and the settings that YuniKorn reads from it.
-
-The scheduler reads a queue's properties when it makes the queue, and again at each reload of the config.
-"""
+"""The properties of a queue: their text in a config, and the settings that YuniKorn reads from it."""
 
 import re
 from collections.abc import Callable, Mapping

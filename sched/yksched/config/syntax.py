@@ -1,4 +1,4 @@
-"""Reads the keys of a queue config into the classes of config/model.py."""
+"""Reads the keys of a queue config as YuniKorn's Go YAML library does. Whether the values fit together comes later."""
 
 import math
 import re
@@ -15,82 +15,6 @@ from yksched.rules.quirks import Quirk
 from yksched.rules.releases import Rules
 from yksched.units import config_quantity
 
-# WAS config.scalars
-# Parses flags and numbers as YuniKorn's Go YAML library does.
-#
-# A *scalar* is a single YAML value: neither a list nor a mapping. A *flag* is a boolean.
-# `flag`, `number` and `count` take the text of a scalar, and raise ValueError if they cannot parse it.
-
-_FLAGS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
-# YuniKorn accepts these words as flags even in quotes, but it refuses true and false in quotes.
-# The functions here parse only the text. `_flag` in config/syntax.py checks the quotes, and uses FLAG_WORDS for that.
-_YES_WORDS = ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON")
-_NO_WORDS = ("n", "N", "no", "No", "NO", "off", "Off", "OFF")
-FLAG_WORDS = dict.fromkeys(_YES_WORDS, True) | dict.fromkeys(_NO_WORDS, False)
-
-
-def flag(text: str) -> bool:
-    if text in FLAG_WORDS:
-        return FLAG_WORDS[text]
-    if text not in _FLAGS:
-        raise ValueError(f"'{text}' is not true or false")
-    return _FLAGS[text]
-
-
-def number(text: str) -> float:
-    """A finite number, such as 1_000, 0x10 or 2.5. The result is an int if the text is written as an integer."""
-    try:
-        result = _any_number(text.replace("_", ""))
-        # Python also parses "inf", "nan" and the digits of other alphabets. Those are refused here.
-        if text.isascii() and math.isfinite(result):
-            return result
-    except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"'{text}' is not a number")
-
-
-def _any_number(digits: str) -> float:
-    if re.fullmatch(r"[+-]?0[0-7]+", digits):  # A leading zero means octal, so 010 is 8.
-        return int(digits, 8)
-    if re.match(r"[+-]?0[xobXOB]", digits):
-        return int(digits, 0)  # With base 0, Python takes the base from the prefix: 0x, 0o or 0b.
-    if re.fullmatch(r"[+-]?[0-9]+", digits):
-        return int(digits)
-    return float(digits)
-
-
-def count(text: str) -> int:
-    """A whole number that is not negative. A fraction is rounded down, so 2.5 gives 2."""
-    result = number(text)
-    if not 0 <= result < 2**64:  # YuniKorn stores a count in an unsigned integer of 64 bits.
-        raise ValueError(f"'{text}' is negative or too large")
-    return int(result)
-
-
-def typed(value: Value) -> object:
-    """The content of a YAML value, with the type that Kubernetes and Helm give it.
-
-    A scalar without quotes becomes a flag or a number, if it can be parsed as one.
-    In all other cases the result is `value.data` unchanged: a text, a list, a mapping or None.
-    """
-    # `style` is set if the scalar is in quotes, or is a block of text after | or >. Such a scalar is always text.
-    if value.style or not isinstance(value.data, str):
-        return value.data
-    for parse in (flag, number):
-        try:
-            return parse(value.data)
-        except ValueError:
-            continue
-    return value.data
-
-
-# WAS config.syntax
-# Reads the keys of a queue config into the classes of config/model.py.
-#
-# config/validation.py then checks that the parts fit together.
-# A `Value` is a piece of parsed YAML with its line. `Fields` reads one mapping, and notes each fault in a `Report`.
-# `Rules` describes a release of YuniKorn. It has nothing to do with the placement rules, which are `RuleConfig`.
-
 T = TypeVar("T")
 
 _PARTITION_KEYS = ("name", "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver")
@@ -99,26 +23,30 @@ _QUEUE_KEYS = ("name", "parent", *_TEMPLATE_KEYS, "adminacl", "submitacl", "chil
 _LIMIT_KEYS = ("limit", "users", "groups", "maxresources", "maxapplications")
 _RULE_KEYS = ("name", "create", "value", "parent", "filter")
 
+_FLAGS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+# YuniKorn accepts these words as flags even in quotes, but it refuses true and false in quotes.
+_YES_WORDS = ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON")
+_NO_WORDS = ("n", "N", "no", "No", "NO", "off", "Off", "OFF")
+_FLAG_WORDS = dict.fromkeys(_YES_WORDS, True) | dict.fromkeys(_NO_WORDS, False)
+
 
 def read_partitions(document: Value, rules: Rules, report: Report) -> tuple[Partition, ...]:
     """Each fault goes into the report, and reading goes on with the default value."""
     _refuse_second_merge_keys(document, report)
     top = Fields(document, ("partitions", "checksum"), "", report)
-    top.text("checksum")  # The result is not needed. Reading a key reports a fault if it holds a list or a mapping.
+    top.text("checksum")  # A list or a mapping is refused even here.
     return tuple(_partition(top, value, rules) for value in top.items("partitions"))
 
 
 def _refuse_second_merge_keys(document: Value, report: Report) -> None:
     for value in document.walk():
-        for repeat in value.repeats:  # The keys that this mapping has more than once.
+        for repeat in value.repeats:
             if repeat.key == MERGE_KEY:
                 report.add(repeat.line, "", "the merge key << is given twice; give it once, with a list: <<: [*a, *b]")
 
 
 def _partition(top: Fields, value: Value, rules: Rules) -> Partition:
-    name = name_in(value)
-    if name.lower() in ("", "default"):
-        name = "default"
+    name = "default" if name_in(value).lower() in ("", "default") else name_in(value)
     fields = top.nested(value, _PARTITION_KEYS, f"partition {name}")
     fields.text("name")
     fields.require("queues")
@@ -193,7 +121,7 @@ def _settings(fields: Fields, quantity: Callable[[str, str], int]) -> Settings:
     return Settings(
         maximum=amounts.get("max"),
         guarantee=amounts.get("guaranteed"),
-        max_apps=_unquoted(fields, "maxapplications", count, 0),
+        max_apps=_unquoted(fields, "maxapplications", _count, 0),
         properties=fields.text_table("properties"),
     )
 
@@ -230,7 +158,7 @@ def _limit(fields: Fields) -> LimitConfig:
         users=fields.each("users", str),
         groups=fields.each("groups", str),
         resources=fields.table("maxresources", config_quantity) or None,
-        max_apps=_unquoted(fields, "maxapplications", count, 0),
+        max_apps=_unquoted(fields, "maxapplications", _count, 0),
         source=fields.value,
     )
 
@@ -244,9 +172,7 @@ def _placement_rules(partition: Fields) -> tuple[RuleConfig, ...]:
 
 def _rule(fields: Fields) -> RuleConfig:
     who = fields.section("filter", ("type", "users", "groups"))
-    parent = None
-    if "parent" in fields:
-        parent = _rule(fields.section("parent", _RULE_KEYS))
+    parent = _rule(fields.section("parent", _RULE_KEYS)) if "parent" in fields else None
     return RuleConfig(
         name=fields.text("name"),
         value=fields.text("value"),
@@ -258,17 +184,66 @@ def _rule(fields: Fields) -> RuleConfig:
 
 
 def _flag(fields: Fields, key: str, *, default: bool = False) -> bool:
-    """Words such as yes and off are accepted even in quotes. True and false are accepted only without quotes."""
     text = name_in(fields.value, key)
-    if text in FLAG_WORDS:
-        return FLAG_WORDS[text]
+    if text in _FLAG_WORDS:
+        return _FLAG_WORDS[text]
     return _unquoted(fields, key, flag, default)
 
 
 def _unquoted(fields: Fields, key: str, parse: Callable[[str], T], default: T) -> T:
     """A flag or a number. YuniKorn refuses these in quotes."""
     value = fields.value.get(key)
-    if value and value.style:  # `style` is set if the value is in quotes, or is a block of text.
+    if value and value.style:
         fields.complain(f"{key}: must be written without quotes", key)
         return default
     return fields.read(key, parse, default)
+
+
+def flag(text: str) -> bool:
+    if text in _FLAG_WORDS:
+        return _FLAG_WORDS[text]
+    if text not in _FLAGS:
+        raise ValueError(f"'{text}' is not true or false")
+    return _FLAGS[text]
+
+
+def number(text: str) -> float:
+    """A finite number, such as 1_000, 0x10 or 2.5. The result is an int if the text is written as an integer."""
+    try:
+        result = _any_number(text.replace("_", ""))
+        # Python also parses "inf", "nan" and the digits of other alphabets. Those are refused here.
+        if text.isascii() and math.isfinite(result):
+            return result
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"'{text}' is not a number")
+
+
+def _any_number(digits: str) -> float:
+    if re.fullmatch(r"[+-]?0[0-7]+", digits):  # A leading zero means octal, so 010 is 8.
+        return int(digits, 8)
+    if re.match(r"[+-]?0[xobXOB]", digits):
+        return int(digits, 0)
+    if re.fullmatch(r"[+-]?[0-9]+", digits):
+        return int(digits)
+    return float(digits)
+
+
+def _count(text: str) -> int:
+    """A whole number that is not negative. A fraction is rounded down, so 2.5 gives 2."""
+    result = number(text)
+    if not 0 <= result < 2**64:  # YuniKorn stores a count in an unsigned integer of 64 bits.
+        raise ValueError(f"'{text}' is negative or too large")
+    return int(result)
+
+
+def typed(value: Value) -> object:
+    """The content of a YAML value for Kubernetes and Helm: without quotes, it may be a flag or a number."""
+    if value.style or not isinstance(value.data, str):
+        return value.data
+    for parse in (flag, number):
+        try:
+            return parse(value.data)
+        except ValueError:
+            continue
+    return value.data

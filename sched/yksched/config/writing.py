@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from yksched.config import syntax as scalars
 from yksched.config.model import Config, ConfigSource, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
+from yksched.config.syntax import flag, number
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Data, Value, number_or_text, without_empty, yaml_text
 from yksched.units import quantity_text
@@ -12,7 +12,7 @@ from yksched.units import quantity_text
 # In the mappings under these keys, the user chooses the names, and YuniKorn reads every value as text.
 TEXT_TABLES = ("max", "guaranteed", "maxresources", "properties")
 _FLAGS = ("parent", "create", "enabled", "quotapreemptionenabled")
-_FIRST_RESOURCES = ("vcore", "memory")  # These are written before all other resources.
+_FIRST_RESOURCES = ("vcore", "memory")
 
 
 def config_to_data(config: Config) -> Data:
@@ -20,6 +20,11 @@ def config_to_data(config: Config) -> Data:
     if config.source is not None and config.source.document is not None:
         data: Data = source_to_data(config.source)
         return data
+    return normalised_data(config)
+
+
+def normalised_data(config: Config) -> Data:
+    """The same for any two configs that mean the same, however each was written."""
     return {"partitions": [_partition(partition) for partition in config.partitions]}
 
 
@@ -56,7 +61,7 @@ def _written(value: Value, key: str, table: str) -> Any:
         return {name: _written(inner, name, key) for name, inner in value.data.items()}
     if isinstance(value.data, list):
         return [_written(item, "", "") for item in value.data]
-    if value.data is None or value.style:  # `style` is set for text in quotes or in a block, which stays text.
+    if value.data is None or value.style:
         return value.data
     return _unquoted(value.data, key, table)
 
@@ -68,9 +73,9 @@ def _unquoted(text: str, key: str, table: str) -> Any:
     """
     try:
         if table == "resourceweights" or (key == "maxapplications" and table not in TEXT_TABLES):
-            return scalars.number(text)
+            return number(text)
         if key in _FLAGS and table not in TEXT_TABLES:
-            return scalars.flag(text)
+            return flag(text)
     except ValueError:
         pass  # The value is not valid. It is written as it was, so that reading it again gives the same problem.
     # All other values keep their exact text: 12 is written as the number 12, but 010 and true stay strings.
@@ -97,7 +102,7 @@ def _partition(partition: Partition) -> Data:
 def _queue(queue: QueueConfig) -> Data:
     data = {
         "name": queue.name,
-        "parent": queue.parent or None,  # `without_empty` drops None, but keeps False and 0.
+        "parent": queue.parent or None,
         "submitacl": queue.submit_acl,
         "adminacl": queue.admin_acl,
         **_settings(queue.settings),

@@ -1,10 +1,11 @@
-"""What YuniKorn's Helm chart makes of its values (upstream: templates/yunikorn-defaults.yaml)."""
+"""The keys that YuniKorn's shim gets from a ConfigMap or from Helm values, each with its place in the user's file."""
 
 import base64
 import gzip
 import io
 import re
 import zlib
+from collections.abc import Sequence
 from decimal import Decimal
 
 from attrs import define, evolve, field, frozen
@@ -16,15 +17,18 @@ from yksched.files import read_stream
 from yksched.reading.document import MAX_YAML_BYTES, Value, YamlSyntaxError, parse_documents
 from yksched.reading.fields import name_in
 
-# WAS config.install.entries
-# The keys of a ConfigMap, each with its text and its place in the user's file.
-#
-# Helm values and ConfigMaps are both read into a `Layer` of entries. `merging.py` then merges the layers.
-
 DEFAULTS_MAP = "yunikorn-defaults"
 CONFIGS_MAP = "yunikorn-configs"
 QUEUES_KEY = "queues.yaml"
 USES_DEFAULT = "so YuniKorn uses its default config: a queue for each namespace"  # The end of a warning.
+
+DEFAULTS_KEY = "yunikornDefaults"
+ADMISSION_KEY = "embedAdmissionController"
+OLD_QUEUES_KEY = "configuration"
+# No other chart is likely to have these.
+OWN_KEYS = (DEFAULTS_KEY, ADMISSION_KEY, "operatorPlugins", "placeHolderImage", "enableSchedulerPlugin")
+_OLD_FILTER_KEYS = ("processNamespaces", "bypassNamespaces", "labelNamespaces", "noLabelNamespaces")
+_SMALLEST_WITH_EXPONENT = 1_000_000
 
 _CONTENT_LINE = re.compile(r"^(?!---)[ \t]*[^#\s].*", re.MULTILINE)  # Not blank, not a comment, and not "---".
 _CONFIG_START = re.compile(r"""\s*\{?\s*["']?(partitions|checksum)["']?\s*:""")
@@ -81,8 +85,7 @@ class Entry:
 
     def as_config(self) -> ConfigSource:
         """The text as a queue config that is not yet validated. Only a text of length 0 means the default config."""
-        # The arguments are the document, the file, a text that only tells configs apart, and the line.
-        source = ConfigSource(None, self.place, repr(self.text), self.line)
+        source = ConfigSource(None, self.place, text=repr(self.text), line=self.line)
         if self.error:
             return evolve(source, errors=(self.problem(self.error),))
         if not self.text:
@@ -103,17 +106,11 @@ class Layer:
     entries: dict[str, Entry] = field(factory=dict)
     errors: list[Problem] = field(factory=list)
     warnings: list[Problem] = field(factory=list)
-
-
-# WAS config.install.configmaps
-# Reads the keys of a ConfigMap into a `Layer`, and notes what Kubernetes would refuse or YuniKorn would ignore.
-#
-# The shim joins `data` and `binaryData` into one mapping of texts (upstream: FlattenConfigMaps and Decompress).
-# An `Entry` is one key of that mapping, with its text and its place in the file.
+    values: Value | None = None  # The Helm values that it was made from.
 
 
 def configmap_layer(configmap: Value, name: str, file: str) -> Layer:
-    """The keys that the shim gets from this ConfigMap. Faults are noted in the layer's errors and warnings."""
+    """The shim joins `data` and `binaryData` (upstream: FlattenConfigMaps and Decompress)."""
     layer = Layer(name, file)
     kind = name_in(configmap, "kind")
     if kind not in ("", "ConfigMap"):
@@ -139,7 +136,7 @@ def _add_text(layer: Layer, entry: Entry, value: Value) -> None:
 def _add_binary(layer: Layer, entry: Entry) -> None:
     """Add a key of `binaryData`. The shim removes the last suffix, so that queues.yaml.gz becomes queues.yaml.
 
-    If the suffix is gz, the text is the unpacked content. With any other suffix, the text is empty.
+    If the suffix is gz, the text is the decompressed content. With any other suffix, the text is empty.
     """
     try:
         data = base64.b64decode(entry.text.replace("\n", "").replace("\r", ""), validate=True)
@@ -159,27 +156,10 @@ def _add_binary(layer: Layer, entry: Entry) -> None:
         return
     if key in layer.entries:
         layer.warnings.append(layer.entries[key].problem(f"YuniKorn ignores this, because {entry.key} overrides it"))
-    # `block=False` says that the lines of the unpacked text are not lines of the file.
-    unpacked = evolve(entry, text=content.decode(errors="replace"), block=False)
-    if unpacked.text.encode() != content:
-        unpacked = evolve(unpacked, error=f"{entry.key} does not hold UTF-8 text")
-    layer.entries[key] = unpacked
-
-
-# WAS config.install.chart
-# What YuniKorn's Helm chart makes of its values (upstream: templates/yunikorn-defaults.yaml).
-#
-# search.py calls `chart_layer` for each mapping that looks like Helm values.
-# The result is a `Layer`: the keys of the ConfigMap that the chart would write, with warnings about what it would
-# ignore.
-
-DEFAULTS_KEY = "yunikornDefaults"
-ADMISSION_KEY = "embedAdmissionController"
-OLD_QUEUES_KEY = "configuration"
-# No other chart is likely to have these.
-OWN_KEYS = (DEFAULTS_KEY, ADMISSION_KEY, "operatorPlugins", "placeHolderImage", "enableSchedulerPlugin")
-_OLD_FILTER_KEYS = ("processNamespaces", "bypassNamespaces", "labelNamespaces", "noLabelNamespaces")
-_SMALLEST_WITH_EXPONENT = 1_000_000
+    decompressed = evolve(entry, text=content.decode(errors="replace"), block=False)
+    if decompressed.text.encode() != content:
+        decompressed = evolve(decompressed, error=f"{entry.key} does not hold UTF-8 text")
+    layer.entries[key] = decompressed
 
 
 def is_chart_values(value: Value) -> bool:
@@ -202,12 +182,22 @@ def has_admission_controller(values: Value) -> bool | None:
     return bool(typed(values.entries()[ADMISSION_KEY]))
 
 
-def chart_layer(values: Value, file: str) -> Layer:
-    """The ConfigMap that the chart writes. A key of yunikornDefaults overrides the older key for the same thing."""
-    layer = Layer(DEFAULTS_MAP, file)
-    for key, value in _older_keys(values).items():
-        layer.entries[key] = _quoted(key, value, file)
-    for key, value in values.entries_under(DEFAULTS_KEY).items():
+def chart_layer(files: Sequence[tuple[str, Value]]) -> Layer:
+    """The ConfigMap that the chart writes (upstream: templates/yunikorn-defaults.yaml).
+
+    The values of a later file override those of an earlier one.
+    A key of yunikornDefaults overrides the older key for the same thing.
+    """
+    last_file, last_values = files[-1]
+    layer = Layer(DEFAULTS_MAP, last_file, values=last_values)
+    older, defaults = {}, {}
+    for file, values in files:
+        older |= {key: (value, file) for key, value in _older_keys(values).items()}
+        if DEFAULTS_KEY in values.entries() and values.get(DEFAULTS_KEY) is None:
+            defaults.clear()  # Helm merges mappings, but a null replaces one.
+        defaults |= {key: (value, file) for key, value in values.entries_under(DEFAULTS_KEY).items()}
+    layer.entries = {key: _quoted(key, value, file) for key, (value, file) in older.items() if value.data}
+    for key, (value, file) in defaults.items():
         entry = _quoted(key, value, file)
         if key == QUEUES_KEY and key in layer.entries:
             cause = f"the Helm chart ignores {OLD_QUEUES_KEY}, because {DEFAULTS_KEY} has {QUEUES_KEY}"
@@ -221,11 +211,11 @@ def chart_layer(values: Value, file: str) -> Layer:
 
 def _older_keys(values: Value) -> dict[str, Value]:
     """The values that the chart still takes from their older places, by their key in the ConfigMap."""
-    found = {QUEUES_KEY: values.get(OLD_QUEUES_KEY)}
+    found = {QUEUES_KEY: values.entries().get(OLD_QUEUES_KEY)}
     admission = values.entries_under("admissionController")
     for key in _OLD_FILTER_KEYS:
         found[f"admissionController.filtering.{key}"] = admission.get(key)
-    return {key: value for key, value in found.items() if value is not None and value.data}
+    return {key: value for key, value in found.items() if value is not None}
 
 
 def _quoted(key: str, value: Value, file: str) -> Entry:
@@ -234,7 +224,7 @@ def _quoted(key: str, value: Value, file: str) -> Entry:
     if isinstance(value.data, dict | list):
         error = f"the Helm chart needs the config as text, and garbles keys and lists; write '{key}: |'"
         return evolve(entry, text="map[...]", error=error)  # Go prints a mapping in this form, which is not YAML.
-    content = typed(value)  # A value without quotes may be a flag or a number.
+    content = typed(value)
     if isinstance(content, bool):
         return evolve(entry, text=str(content).lower())
     if isinstance(content, int | float):

@@ -1,125 +1,15 @@
 """Puts the parts of an install together, and picks the config that the core gets."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from attrs import evolve, field, frozen
 
-from yksched.config.install.layers import CONFIGS_MAP, DEFAULTS_MAP, QUEUES_KEY, USES_DEFAULT, Entry, Layer
-from yksched.config.install.search import Search, Stray
-from yksched.config.model import ConfigSource, go_regex
+from yksched.config.install.layers import CONFIGS_MAP, DEFAULTS_MAP, QUEUES_KEY, USES_DEFAULT, Entry, Layer, chart_layer
+from yksched.config.install.search import Misplaced, Search
+from yksched.config.install.settings import POLICY_GROUP, setting_errors, setting_warnings
+from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Value
-from yksched.reading.fields import suggestion
-from yksched.units import nanoseconds
-
-# WAS config.install.settings
-# The settings that lie beside the queues, as the shim and the admission controller parse them.
-#
-# Each known setting has a check, which raises ValueError for a bad value. `str` is the check that takes any text.
-# `merging.py` adds the errors and warnings from here to those of the queue config.
-
-POLICY_GROUP = "service.policyGroup"
-_GO_FLAGS = ("1", "t", "T", "true", "True", "TRUE", "0", "f", "F", "false", "False", "FALSE")
-
-
-def _flag(text: str) -> None:
-    if text not in _GO_FLAGS:
-        raise ValueError(f"'{text}' is not true or false")
-
-
-def _duration(text: str) -> None:
-    """Go accepts a negative duration and `nanoseconds` does not, so the sign is removed first."""
-    nanoseconds(text.removeprefix("-"))
-
-
-def _whole_number(bits: int) -> Callable[[str], None]:
-    def check(text: str) -> None:
-        if re.fullmatch(r"[0-9.]+e\+[0-9]+", text):
-            raise ValueError(f"'{text}' is not a whole number; Helm writes a large number so, unless it is in quotes")
-        if not re.fullmatch(r"[+-]?[0-9]{1,30}", text) or not -(2 ** (bits - 1)) <= int(text) < 2 ** (bits - 1):
-            raise ValueError(f"'{text}' is not a whole number of {bits} bits")
-
-    return check
-
-
-def _expressions(text: str) -> None:
-    for expression in text.split(","):
-        go_regex(expression.strip())
-
-
-_Check = Callable[[str], object]
-
-# One bad value here makes the shim drop the whole ConfigMap (upstream: parseConfig).
-_SHIM_SETTINGS: Mapping[str, _Check] = {
-    "service.clusterId": str,
-    POLICY_GROUP: str,
-    "service.schedulingInterval": _duration,
-    "service.volumeBindTimeout": _duration,
-    "service.eventChannelCapacity": _whole_number(32),
-    "service.dispatchTimeout": _duration,
-    "service.disableGangScheduling": _flag,
-    "service.enableConfigHotRefresh": _flag,
-    "service.placeholderImage": str,
-    "service.placeholderRunAsUser": _whole_number(64),
-    "service.placeholderRunAsGroup": _whole_number(64),
-    "service.placeholderFsGroup": _whole_number(64),
-    "service.nodeInstanceTypeNodeLabelKey": str,
-    "service.operatorPlugins": str,
-    "kubernetes.qps": _whole_number(32),
-    "kubernetes.burst": _whole_number(32),
-    "admissionController.filtering.generateUniqueAppId": _flag,
-}
-# For a bad value here, the admission controller uses the default (upstream: am_conf.go).
-_ADMISSION_SETTINGS: Mapping[str, _Check] = {
-    "admissionController.webHook.amServiceName": str,
-    "admissionController.webHook.schedulerServiceAddress": str,
-    "admissionController.filtering.processNamespaces": _expressions,
-    "admissionController.filtering.bypassNamespaces": _expressions,
-    "admissionController.filtering.labelNamespaces": _expressions,
-    "admissionController.filtering.noLabelNamespaces": _expressions,
-    "admissionController.accessControl.bypassAuth": _flag,
-    "admissionController.accessControl.trustControllers": _flag,
-    "admissionController.accessControl.systemUsers": _expressions,
-    "admissionController.accessControl.externalUsers": _expressions,
-    "admissionController.accessControl.externalGroups": _expressions,
-}
-_KNOWN = (*_SHIM_SETTINGS, *_ADMISSION_SETTINGS)
-_PREFIXES = ("service.", "kubernetes.", "admissioncontroller.")
-
-
-def setting_errors(entries: Mapping[str, Entry]) -> Iterator[Problem]:
-    """The bad settings of the shim. With one, YuniKorn does not start, or ignores the whole update if it is running."""
-    for key, entry in entries.items():
-        fault = _fault(_SHIM_SETTINGS.get(key, str), entry.text)
-        if fault:
-            yield entry.problem(f"{key}: {fault}. For one bad setting, YuniKorn drops all the others and the queues")
-
-
-def setting_warnings(entries: Mapping[str, Entry]) -> Iterator[Problem]:
-    """The settings that have no effect."""
-    for key, entry in entries.items():
-        if key not in _KNOWN and key.lower().startswith(_PREFIXES):
-            yield entry.problem(f"the unknown setting '{key}' is ignored{suggestion(key, _KNOWN)}")
-        fault = _fault(_ADMISSION_SETTINGS.get(key, str), entry.text)
-        if fault:
-            yield entry.problem(f"{key} is ignored, and the default is used: {fault}")
-
-
-def _fault(check: _Check, text: str) -> str | None:
-    try:
-        check(text)
-    except ValueError as error:
-        return str(error)
-    return None
-
-
-# WAS config.install.merging
-# Puts the parts of an install together, and picks the config that the core gets.
-#
-# A *layer* is one ConfigMap. A *stray* is a queue config in a place where YuniKorn does not look.
-# The *policy group* is the setting that names the key with the queues. By default that key is queues.yaml.
-# A `Search` goes through the documents, and collects the layers, the strays and the versions that it finds in them.
 
 
 @frozen
@@ -136,15 +26,19 @@ class Install:
     unread: tuple[Problem, ...] = ()
 
 
-def find_install(files: Iterable[tuple[str, list[Value]]]) -> Install:
-    """The install in these files, each given as its name and its documents. A later file overrides an earlier one.
+def find_install(files: Iterable[tuple[str, list[Value]]], *, layered: bool = False) -> Install:
+    """The install in these files, each given as its name and its documents.
 
+    With `layered`, the files' Helm values are merged in their order, as by `helm install -f a.yaml -f b.yaml`.
     Raises InputError if they hold two different queue configs, and neither overrides the other.
     """
     search = Search()
     for file, documents in files:
         for document in documents:
             search.add(document, file)
+    values = [(layer.file, layer.values) for layer in search.layers if layer.values is not None]
+    if layered and values:
+        search.layers = [chart_layer(values), *(layer for layer in search.layers if layer.values is None)]
     entries = _merged(search.layers)
     settings = {key: entry.text for key, entry in entries.items() if not key.endswith(".yaml")}
     version = search.image_version or search.chart_version
@@ -177,28 +71,26 @@ def _merged(layers: list[Layer]) -> dict[str, Entry]:
 
 
 def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
-    """The config to validate, with all errors and warnings of the install. None if there is no layer and no stray."""
-    key = QUEUES_KEY
-    if POLICY_GROUP in entries:
-        key = f"{entries[POLICY_GROUP].text}.yaml"
-    strays = [*search.strays, *_under_other_keys(entries, key)]
+    """The config to validate, with all errors and warnings of the install. None if there is no install."""
+    key = f"{entries[POLICY_GROUP].text}.yaml" if POLICY_GROUP in entries else QUEUES_KEY
+    misplaced = [*search.misplaced, *_under_other_keys(entries, key)]
 
     if key in entries:
         source = _only_one(_versions_of(key, search.layers))
-        # A stray with the same content needs no warning. It is usually a YAML anchor that the right key refers to.
-        strays = [stray for stray in strays if _content(stray.source) != _content(source)]
-    elif strays and POLICY_GROUP not in entries:
-        # The stray is probably the config that the user meant, so it is used. `is_read=False` notes that YuniKorn
+        # A copy with the same content needs no warning. It is usually a YAML anchor that the right key refers to.
+        misplaced = [each for each in misplaced if _content(each.source) != _content(source)]
+    elif misplaced and POLICY_GROUP not in entries:
+        # It is probably the config that the user meant, so it is used. `is_read=False` notes that YuniKorn
         # does not read it there. A tool that these files do not show may still move it to the right place.
-        source = evolve(_only_one([stray.source for stray in strays]), is_read=False)
+        source = evolve(_only_one([each.source for each in misplaced]), is_read=False)
     elif search.layers:
         source = _default_config(search.layers[0].file, key)
     else:
         return None
 
     errors = [*source.errors, *setting_errors(entries)]
-    warnings = [*source.warnings, *setting_warnings(entries), *_packed_as_text(entries, key)]
-    warnings += [stray.warning for stray in strays]
+    warnings = [*source.warnings, *setting_warnings(entries), *_compressed_as_text(entries, key)]
+    warnings += [each.warning for each in misplaced]
     for layer in search.layers:
         errors += layer.errors
         warnings += layer.warnings
@@ -210,18 +102,18 @@ def _default_config(file: str, key: str) -> ConfigSource:
     return ConfigSource(None, file, text="", warnings=(warning,))
 
 
-def _under_other_keys(entries: dict[str, Entry], key: str) -> list[Stray]:
+def _under_other_keys(entries: dict[str, Entry], key: str) -> list[Misplaced]:
     """Queues in the right ConfigMap, but under a key that the policy group does not name."""
-    strays = []
+    misplaced = []
     for other_key, entry in entries.items():
         if other_key != key and entry.holds_queues():
             cause = f"YuniKorn ignores queues under the key {entry.key}; it reads {key}, which {POLICY_GROUP} chooses"
-            strays.append(Stray(entry.as_config(), entry.problem(cause)))
-    return strays
+            misplaced.append(Misplaced(entry.as_config(), entry.problem(cause)))
+    return misplaced
 
 
-def _packed_as_text(entries: dict[str, Entry], key: str) -> list[Problem]:
-    """A warning if a key such as queues.yaml.gz is given as text. The shim unpacks it only under `binaryData`."""
+def _compressed_as_text(entries: dict[str, Entry], key: str) -> list[Problem]:
+    """A warning if a key such as queues.yaml.gz is given as text. The shim decompresses it only under `binaryData`."""
     entry = entries.get(f"{key}.gz")
     if entry is None:
         return []
@@ -246,7 +138,7 @@ def _only_one(sources: list[ConfigSource]) -> ConfigSource:
 
 
 def _content(source: ConfigSource) -> object:
-    """What is compared to see whether two configs are the same. `bare` gives the data without line numbers."""
+    """What is compared to see whether two configs are the same."""
     if source.document is None:
         return source.text
     return source.document.bare()

@@ -1,130 +1,38 @@
 """Looks through YAML documents for the parts of an install, wherever other tools have put them."""
 
 import re
-import textwrap
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from yksched.config.install import layers as chart
-from yksched.config.install.layers import CONFIGS_MAP, DEFAULTS_MAP, QUEUES_KEY, Entry, Layer, configmap_layer
+from yksched.config.install.layers import (
+    CONFIGS_MAP,
+    DEFAULTS_KEY,
+    DEFAULTS_MAP,
+    OLD_QUEUES_KEY,
+    OWN_KEYS,
+    QUEUES_KEY,
+    Entry,
+    Layer,
+    chart_layer,
+    configmap_layer,
+    has_admission_controller,
+    is_chart_values,
+)
 from yksched.config.model import ConfigSource
-from yksched.errors import InputError, Problem
-from yksched.reading.document import MAX_DEPTH, Value, YamlSyntaxError, parse_documents, value_of
+from yksched.errors import Problem
+from yksched.reading.document import MAX_DEPTH, Value, YamlSyntaxError
 from yksched.reading.fields import name_in
 
-# WAS config.install.terraform
-# Takes the YAML out of a Terraform file. Only heredocs are read: nothing is evaluated.
-#
-# A *heredoc* is a text of several lines. It begins after a mark such as <<EOT, and ends before the line EOT.
-
-_BLOCK_START = re.compile(r'^(?:resource|module|data|variable|locals)(?: +"[^"\n]*")* *\{', re.MULTILINE)
-_HEREDOC_START = re.compile(r"<<-?([A-Za-z_][\w-]*)\s*$")
-_CHART = re.compile(r'^[ \t]*chart *= *"(?:[^"\n]*/)?yunikorn"', re.MULTILINE)
-_TERRAFORM_VERSION = re.compile(r'^[ \t]*version *= *"([^"\n]*)"', re.MULTILINE)
-# A heredoc concerns YuniKorn if it has one of these words.
-_TERRAFORM_TELLING_WORDS = ("partitions:", "yunikornDefaults", "embedAdmissionController")
-
-
-def is_terraform(text: str) -> bool:
-    return _BLOCK_START.search(text) is not None
-
-
-def terraform_documents(text: str, file: str) -> list[Value]:
-    """The documents of the heredocs that concern YuniKorn. Raises InputError if there are none."""
-    documents = []
-    for first_line, content in _heredocs(text):
-        if any(word in content for word in _TERRAFORM_TELLING_WORDS):
-            documents += parse_documents(content, file, first_line)
-    if not documents:
-        cause = "is Terraform, of which ykui reads only heredocs, and none holds YuniKorn's queues or Helm values"
-        raise InputError(Problem(file, cause))
-    version = _chart_version(text)
-    if version and not documents[0].get("partitions"):
-        # `chart_version` in versions.py finds the version in a document of this form. A plain config needs none.
-        documents.append(value_of({"chart": "yunikorn", "version": version}, file))
-    return documents
-
-
-def _chart_version(text: str) -> str | None:
-    """The version in the block that installs YuniKorn's chart."""
-    for block in _BLOCK_START.split(text):
-        version = _TERRAFORM_VERSION.search(block)
-        if version and _CHART.search(block):
-            return version[1]
-    return None
-
-
-def _heredocs(text: str) -> Iterator[tuple[int, str]]:
-    """For each heredoc, the number of the line on which its content begins, and that content."""
-    lines = enumerate(text.splitlines(), 1)
-    for number, line in lines:
-        start = _HEREDOC_START.search(line)
-        if start is None:
-            continue
-        content = []
-        for _, inner in lines:
-            if inner.strip() == start[1]:
-                break
-            content.append(inner)
-        yield number + 1, textwrap.dedent("\n".join(content) + "\n")
-
-
-# WAS config.install.versions
-# Finds the version of YuniKorn in an install. search.py calls these functions for each YAML mapping that it visits.
-#
-# `name_in(value, key)` gives the text under that key, or "" if there is none.
+MAX_TEXTS_IN_TEXTS = 3  # A text can hold YAML that holds such a text again. The search goes only this deep.
+# A text with one of these words is parsed as YAML. Argo CD, for example, keeps Helm values in a text.
+_TELLING_WORDS = (*OWN_KEYS, "partitions:", CONFIGS_MAP, DEFAULTS_MAP, "tag: scheduler-")
+_KEYS_FOR_OTHER_FILES = ("valueFiles", "valuesFrom", "valuesFile")
 
 _VERSION = r"v?([0-9]+\.[0-9]+(?:\.[0-9]+)?)"
 _IMAGE_TAG = rf"scheduler-(?:plugin-)?(?:amd64-|arm64v8-)?{_VERSION}"
 _NO_VERSION = "0.0.0"  # That of a chart in YuniKorn's repository, before it is released.
 
 
-def image_version(value: Value) -> str | None:
-    """The version in a container's `image`, or in `image.tag` of the chart's values. None if there is none."""
-    image = value.get("image")
-    if image is None:
-        return None
-    if isinstance(image.data, str):
-        return _version(re.search(rf"yunikorn:{_IMAGE_TAG}", image.data))
-    return _version(re.match(_IMAGE_TAG, name_in(image, "tag")))
-
-
-def names_the_chart(value: Value) -> bool:
-    """Whether this mapping installs YuniKorn's chart, in the way of Argo CD, Flux, Helmfile or Terraform."""
-    return name_in(value, "chart").rpartition("/")[2] == "yunikorn"
-
-
-def chart_version(value: Value) -> str | None:
-    """The version in a mapping that installs the chart, or in the label `chart` of an object that the chart made."""
-    if names_the_chart(value):
-        return _version(re.fullmatch(_VERSION, name_in(value, "targetRevision") or name_in(value, "version")))
-    metadata = value.get("metadata")
-    labels = metadata and metadata.get("labels")
-    if labels is None:
-        return None
-    return _version(re.match(f"yunikorn-{_VERSION}", name_in(labels, "chart")))
-
-
-def _version(match: re.Match[str] | None) -> str | None:
-    if match is None or match[1] == _NO_VERSION:
-        return None
-    return match[1]
-
-
-# WAS config.install.search
-# Looks through YAML documents for the parts of an install, wherever other tools have put them.
-#
-# `find_install` adds each document to a `Search`, and then reads what was found.
-# YuniKorn reads two ConfigMaps: yunikorn-defaults and yunikorn-configs. Each, and each set of Helm values, gives one
-# *layer* of keys. The layers are merged later. An `Entry` is one key, with its text and its place in the file.
-
-MAX_TEXTS_IN_TEXTS = 3  # A text can hold YAML that holds such a text again. The search goes only this deep.
-# A text with one of these words is parsed as YAML. Argo CD, for example, keeps Helm values in a text.
-_TELLING_WORDS = (*chart.OWN_KEYS, "partitions:", CONFIGS_MAP, DEFAULTS_MAP, "tag: scheduler-")
-_KEYS_FOR_OTHER_FILES = ("valueFiles", "valuesFrom", "valuesFile")
-
-
-class Stray(NamedTuple):
+class Misplaced(NamedTuple):
     """Queues in a place where YuniKorn does not look, and the warning that says so."""
 
     source: ConfigSource
@@ -149,14 +57,13 @@ class Search:
 
     def __init__(self) -> None:
         self.layers: list[Layer] = []
-        self.strays: list[Stray] = []
+        self.misplaced: list[Misplaced] = []
         self.unread: list[Problem] = []  # Places that may hold queues, but cannot be read from here.
         self.image_version: str | None = None
         self.chart_version: str | None = None
         self.admission_controller: bool | None = None  # Whether Helm values ask for it. None if they do not say.
-        self.deployments: set[str] = set()  # The names of the Kubernetes Deployments.
-        # The data that has been visited, by its `id()`. YAML aliases share their data, which is visited only once.
-        # The dict holds each object so that Python cannot give its id to another object.
+        self.deployments: set[str] = set()
+        # By id, since aliases share their data. The objects are kept so that no id is used again.
         self._visited: dict[int, object] = {}
 
     def add(self, document: Value, file: str) -> None:
@@ -183,8 +90,8 @@ class Search:
             self._visit_other_configmap(value, configmap, place)
         elif place.keys and _is_bare_config(value):
             source = ConfigSource(value, place.file, repr(value.bare()), value.line)
-            self._add_stray_under_key(source, place)
-        elif chart.is_chart_values(value) and not place.in_chart_values:
+            self._add_misplaced(source, place)
+        elif is_chart_values(value) and not place.in_chart_values:
             self._visit_chart_values(value, place)
         else:
             # kubectl keeps an older copy of each object in its metadata.
@@ -197,8 +104,8 @@ class Search:
 
     def _note_facts(self, value: Value, place: _Place) -> None:
         """Note any version, Deployment or reference to another file that this mapping has."""
-        self.image_version = self.image_version or image_version(value)
-        self.chart_version = self.chart_version or chart_version(value)
+        self.image_version = self.image_version or _image_version(value)
+        self.chart_version = self.chart_version or _chart_version(value)
         if name_in(value, "kind") == "Deployment":
             self.deployments.add(_object_name(value))
         for key in _KEYS_FOR_OTHER_FILES:
@@ -207,14 +114,14 @@ class Search:
                 self.unread.append(Problem(place.file, cause, value.line_of(key)))
 
     def _visit_chart_values(self, values: Value, place: _Place) -> None:
-        self.layers.append(chart.chart_layer(values, place.file))
-        embedded = chart.has_admission_controller(values)
+        self.layers.append(chart_layer([(place.file, values)]))
+        embedded = has_admission_controller(values)
         if embedded is not None:
             self.admission_controller = embedded
-        already_read = [chart.OLD_QUEUES_KEY]
-        defaults = values.get(chart.DEFAULTS_KEY)
+        already_read = [OLD_QUEUES_KEY]
+        defaults = values.get(DEFAULTS_KEY)
         if defaults is not None and defaults.entries() and not _is_bare_config(defaults):
-            already_read.append(chart.DEFAULTS_KEY)
+            already_read.append(DEFAULTS_KEY)
         self._visit_keys(values, place._replace(in_chart_values=True), skip=tuple(already_read))
 
     def _visit_other_configmap(self, configmap: Value, name: str, place: _Place) -> None:
@@ -222,7 +129,7 @@ class Search:
         cause = f"YuniKorn ignores the ConfigMap '{name}'; it reads only {CONFIGS_MAP} and {DEFAULTS_MAP}"
         for entry in configmap_layer(configmap, name, place.file).entries.values():
             if entry.holds_queues():
-                self.strays.append(Stray(entry.as_config(), entry.problem(cause)))
+                self.misplaced.append(Misplaced(entry.as_config(), entry.problem(cause)))
             else:
                 self._visit_as_yaml(entry, place)
 
@@ -231,7 +138,7 @@ class Search:
             return
         entry = Entry.of(place.keys[-1], value, place.file)
         if entry.holds_queues():
-            self._add_stray_under_key(entry.as_config(), place)
+            self._add_misplaced(entry.as_config(), place)
         else:
             self._visit_as_yaml(entry, place)
 
@@ -247,10 +154,10 @@ class Search:
         for document in documents:
             self._visit(document, _Place(entry.place, texts=place.texts + 1, depth=place.depth))
 
-    def _add_stray_under_key(self, source: ConfigSource, place: _Place) -> None:
+    def _add_misplaced(self, source: ConfigSource, place: _Place) -> None:
         keys = ".".join(place.keys)
-        cause = f"YuniKorn's Helm chart ignores queues under {keys}; it reads {chart.DEFAULTS_KEY}.{QUEUES_KEY}"
-        self.strays.append(Stray(source, Problem(place.file, cause, source.line or None)))
+        cause = f"YuniKorn's Helm chart ignores queues under {keys}; it reads {DEFAULTS_KEY}.{QUEUES_KEY}"
+        self.misplaced.append(Misplaced(source, Problem(place.file, cause, source.line or None)))
 
 
 def _object_name(value: Value) -> str:
@@ -277,3 +184,35 @@ def _is_bare_config(value: Value) -> bool:
     if partitions is None or not isinstance(partitions.data, list):
         return False
     return any(partition.get("queues") for partition in partitions.data)
+
+
+def _image_version(value: Value) -> str | None:
+    """The version in a container's `image`, or in `image.tag` of the chart's values. None if there is none."""
+    image = value.get("image")
+    if image is None:
+        return None
+    if isinstance(image.data, str):
+        return _version(re.search(rf"yunikorn:{_IMAGE_TAG}", image.data))
+    return _version(re.match(_IMAGE_TAG, name_in(image, "tag")))
+
+
+def _names_the_chart(value: Value) -> bool:
+    """Whether this mapping installs YuniKorn's chart, in the way of Argo CD, Flux, Helmfile or Terraform."""
+    return name_in(value, "chart").rpartition("/")[2] == "yunikorn"
+
+
+def _chart_version(value: Value) -> str | None:
+    """The version in a mapping that installs the chart, or in the label `chart` of an object that the chart made."""
+    if _names_the_chart(value):
+        return _version(re.fullmatch(_VERSION, name_in(value, "targetRevision") or name_in(value, "version")))
+    metadata = value.get("metadata")
+    labels = metadata and metadata.get("labels")
+    if labels is None:
+        return None
+    return _version(re.match(f"yunikorn-{_VERSION}", name_in(labels, "chart")))
+
+
+def _version(match: re.Match[str] | None) -> str | None:
+    if match is None or match[1] == _NO_VERSION:
+        return None
+    return match[1]
