@@ -1,1 +1,1 @@
-"""Variants of a scenario: with other values for some settings, or with other luck."""
+"""Variants of a scenario: with other settings, another load, or other luck."""

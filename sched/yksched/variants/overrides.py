@@ -1,378 +1,257 @@
-"""Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it."""
+"""Overrides, as `--set` gives them: a path such as `nodes.gpu.count`, with a new value as the user typed it.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from fractions import Fraction
-from functools import cached_property, partial
+All overrides are validated together, because one may be valid only with another. An override of the config holds for
+the whole run: it is written into the config of every `config` event too.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from attrs import evolve
 
 from yksched.config.editing import ConfigEditor
-from yksched.config.model import QueueConfig
-from yksched.config.properties import known_properties
+from yksched.config.loading import runnable, source_of
+from yksched.config.model import Config, Origin, Partition
+from yksched.config.syntax import read_partitions
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import Report, one_of, suggestion
-from yksched.rules.releases import RELEASES
-from yksched.scenario.model import MAX_NODES, NodeGroup, Scenario
+from yksched.reading.fields import Report, one_of
+from yksched.rules.releases import RELEASES, Rules
+from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
 from yksched.scenario.validation import check_references
-from yksched.units import config_quantity, kubernetes_quantity, milliseconds
+from yksched.units import duration_text
+from yksched.variants.config_settings import ConfigPaths, ConfigSetting, is_config_path
 from yksched.variants.load import with_load
+from yksched.variants.node_settings import NodeSetting, node_resources, node_setting, pool_fault, with_count
+from yksched.variants.values import decimal, unknown
 
-# WAS variants.draft
-# A scenario while overrides are applied to it, and what the path of an override leads to.
-#
-# An *override* is a path and a new value, such as `nodes.gpu.count` and `8`. The path leads to a `Target`.
-# `with_overrides` lets each target change one `Draft`, and then makes the new scenario from the draft.
 
+class Variant(NamedTuple):
+    """A scenario with overrides. The `notes` tell what else they changed, and where they could not apply."""
 
-class Draft:
-    """Collects the changes. They are validated together, because one may be valid only with another."""
+    scenario: Scenario
+    notes: tuple[Problem, ...]
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
-        self.nodes = list(scenario.nodes)
-        self.rules = scenario.rules
-        self.load = Fraction(1)  # The factor for the number of apps.
-        self.config_is_edited = False
-
-    @cached_property
-    def config(self) -> ConfigEditor:
-        """The editor of the queue config. It is made at first use, and from then on the config counts as edited."""
-        self.config_is_edited = True
-        return ConfigEditor(self._scenario.rollout or self._scenario.config)
-
-
-class Target(NamedTuple):
-    """A setting that can be overridden."""
-
-    parse: Callable[[str], Any]  # It raises ValueError with the cause.
-    apply: Callable[[Draft, Any], None]  # It gets what `parse` returned.
-
-
-def unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
-    """The error for a part of a path that does not exist."""
-    hint = suggestion(word, known)
-    if not hint and known:
-        hint = f"; there are {', '.join(sorted(known)[:12])}"  # Only the first 12, to keep the message short.
-    return ValueError(f"there is no {kind} '{word}'{hint}")
-
-
-def resource_named(name: str, scenario: Scenario) -> str:
-    """Return the name if it is vcore, memory, pods, or a resource that some node has. Otherwise raise ValueError.
-
-    Any other name is probably a typing mistake, because a limit on that resource would change nothing.
-    """
-    known = {"vcore", "memory", "pods"}
-    for group in scenario.all_nodes:
-        known.update(group.capacity)
-    if name == "cpu":
-        raise ValueError("YuniKorn calls that resource vcore; did you mean 'vcore'?")
-    if name not in known:
-        raise unknown("resource", name, known)
-    return name
-
-
-def whole_number(text: str) -> int:
-    """Parse a number of at most 9 digits."""
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise ValueError(f"'{text}' is not a whole number of 0 or more")
-    return int(text)
-
-
-def decimal(text: str) -> Fraction:
-    """Parse a number such as 1.5 exactly. It may have at most 15 digits, and no sign."""
-    whole, _, decimals = text.partition(".")
-    digits = whole + decimals
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 16):
-        raise ValueError(f"'{text}' is not a number, such as 2 or 1.5")
-    return Fraction(int(digits), 10 ** len(decimals))
-
-
-# WAS variants.node_targets
-# The overrides whose path begins with `nodes.`.
-#
-# `with_overrides` calls `node_target` for a path such as `nodes.gpu.count`.
-# It gets a `Target`: a function that parses the new value, and one that sets it in a `Draft`.
-# That collects the changes of all overrides, so that they can be validated together.
-# A path that names no setting raises ValueError.
-
-
-def _node_count(text: str) -> int:
-    count = whole_number(text)
-    if count > MAX_NODES:
-        raise ValueError(f"{count:,} is above the limit of {MAX_NODES:,} nodes")
-    return count
-
-
-_POOL_KEYS: dict[str, Callable[[str], int]] = {
-    "min": _node_count,
-    "max": _node_count,
-    "boot": milliseconds,
-    "idle": milliseconds,
-}
-
-
-def node_target(path: str, scenario: Scenario) -> Target:
-    """`path` is what follows `nodes.`, such as `gpu.count`."""
-    position = _position_of_group(path, scenario)
-    group = scenario.nodes[position]
-    key = path.removeprefix(group.name).removeprefix(".").removeprefix("autoscale.")
-
-    def target(parse: Callable[[str], Any], change: Callable[[NodeGroup, Any], NodeGroup]) -> Target:
-        def apply(draft: Draft, value: Any) -> None:
-            draft.nodes[position] = change(draft.nodes[position], value)
-
-        return Target(parse, apply)
-
-    if key == "count":
-        return target(_node_count, _with_count)
-    if key == "price":
-        return target(decimal, lambda nodes, price: evolve(nodes, price=float(price)))
-    if key.startswith("capacity."):
-        name = key.removeprefix("capacity.")
-        resource = "vcore"  # A scenario's nodes may call it cpu.
-        if name != "cpu":
-            resource = resource_named(name, scenario)
-        return target(partial(kubernetes_quantity, resource), partial(_with_capacity, resource))
-    if key not in _POOL_KEYS:
-        raise unknown("key of nodes", key, ["count", "price", "capacity.vcore", *_POOL_KEYS])
-    if group.autoscale is None:
-        raise ValueError(f"the nodes '{group.name}' have no autoscale, so they have no {key}; set their count")
-    return target(_POOL_KEYS[key], partial(_with_pool_key, key))
-
-
-def pool_fault(group: NodeGroup) -> str | None:
-    """What is wrong with a pool's count, min and max after overrides. None if nothing is, or if it is not a pool."""
-    bounds = group.autoscale
-    if bounds is None:
-        return None
-    if group.size > bounds.max:
-        return f"the pool {group.name} starts with {group.size} nodes, which is above its max of {bounds.max}"
-    if bounds.min > bounds.max:
-        return f"the pool {group.name} has a min of {bounds.min}, which is above its max of {bounds.max}"
-    return None
-
-
-def _position_of_group(path: str, scenario: Scenario) -> int:
-    """The index in `scenario.nodes` of the entry whose name begins the path.
-
-    A name can have dots in it, so several names may match. The longest is taken.
-    """
-    names = [group.name for group in scenario.nodes]
-    fitting = [name for name in names if f"{path}.".startswith(f"{name}.")]
-    if not fitting:
-        raise unknown("entry of nodes called", path.partition(".")[0], names)
-    name = max(fitting, key=len)
-    if names.count(name) > 1:
-        raise ValueError(f"several entries of nodes are called '{name}'")
-    return names.index(name)
-
-
-def _with_count(group: NodeGroup, count: int) -> NodeGroup:
-    """Nodes that have names of their own keep them, because pods and events may refer to them."""
-    if group.count is not None or count == 0:
-        return evolve(group, count=count, listed_names=())
-    names = group.names()[:count]
-    names += [f"{group.name}-added-{number}" for number in range(count - len(names))]
-    return evolve(group, listed_names=tuple(names))
-
-
-def _with_capacity(resource: str, group: NodeGroup, amount: int) -> NodeGroup:
-    return evolve(group, capacity=group.capacity | {resource: amount})
-
-
-def _with_pool_key(key: str, group: NodeGroup, value: int) -> NodeGroup:
-    assert group.autoscale is not None
-    return evolve(group, autoscale=evolve(group.autoscale, **{key: value}))
-
-
-# WAS variants.queue_targets
-# The overrides whose path begins with `queues.`.
-#
-# `with_overrides` calls `queue_target` for a path such as `queues.root.ml.max.vcore`.
-# It gets a `Target`: a function that parses the new value, and one that sets it in a draft of the scenario.
-# That `Draft` collects the changes of all overrides, and its `config` is an editor of the queue config.
-# A path that names no setting raises ValueError.
-
-_KEYS = ("max", "guaranteed", "maxapplications", "properties", "limits", "childtemplate")
-
-
-def queue_target(path: str, scenario: Scenario) -> Target:
-    """`path` is what follows `queues.`, such as `root.ml.guaranteed.vcore`."""
-    partition = (scenario.rollout or scenario.config).default
-    assert partition is not None
-    first, *words = path.split(".")
-    if first.lower() != "root":
-        raise ValueError(f"the path of a queue begins with root; did you mean 'queues.root.{path}'?")
-
-    queue, queue_path = partition.root, "root"
-    # Go down the tree for as long as the next word names a child. What remains is the key.
-    # A path must end with a key, so its last word is never taken for a child.
-    while len(words) > 1 and words[0].lower() in _children(queue):
-        name = words.pop(0).lower()
-        queue, queue_path = _children(queue)[name], f"{queue_path}.{name}"
-
-    key, _, rest = ".".join(words).partition(".")
-    if key == "limits":
-        return _limit_target(queue, queue_path, rest, scenario)
-    template = key == "childtemplate"
-    if template:
-        key, _, rest = rest.partition(".")
-    if key == "resources":  # A config file has this level too.
-        key, _, rest = rest.partition(".")
-    target = _settings_target(queue_path, key, rest, scenario, template=template)
-    if target is None:
-        raise unknown(f"key or configured queue in {queue_path} called", key, [*_KEYS, *_children(queue)])
-    return target
-
-
-def _children(queue: QueueConfig) -> dict[str, QueueConfig]:
-    return {child.name.lower(): child for child in queue.children}
-
-
-def _settings_target(path: str, key: str, rest: str, scenario: Scenario, *, template: bool) -> Target | None:
-    """The target for a key that both a queue and a child template have. None for any other key.
-
-    `path` is that of the queue. `rest` is what follows the key: the name of a resource or of a property.
-    With `template`, the target changes the queue's child template.
-    """
-    if key == "maxapplications" and not rest:
-        return Target(whole_number, lambda draft, count: draft.config.set_max_apps(path, count, template=template))
-    if key == "properties":
-        return _property_target(path, rest, template=template)
-    if key not in ("max", "guaranteed"):
-        return None
-    resource = resource_named(rest, scenario)
-
-    def apply(draft: Draft, amount: int) -> None:
-        if key == "max":
-            draft.config.set_maximum(path, {resource: amount}, template=template)
-        else:
-            draft.config.set_guarantee(path, {resource: amount}, template=template)
-
-    return Target(partial(config_quantity, resource), apply)
-
-
-def _property_target(path: str, name: str, *, template: bool) -> Target:
-    """The target for one property. The name may be that of any release.
-
-    YuniKorn ignores an unknown property and a bad value. Here they are refused, so that the user sees the mistake.
-    """
-    properties = {}
-    for rules in RELEASES.values():
-        properties.update(known_properties(rules))
-    if name not in properties:
-        raise unknown("property", name, properties)
-
-    def parse(text: str) -> str:
-        properties[name].parse(text)
-        return text
-
-    return Target(parse, lambda draft, text: draft.config.set_property(path, name, text, template=template))
-
-
-def _limit_target(queue: QueueConfig, path: str, rest: str, scenario: Scenario) -> Target:
-    """The target in one of the queue's limits. `rest` is, for example, `bob.maxresources.vcore`.
-
-    A limit is named by one of its users or groups, or by its index in the queue's list of limits.
-    """
-    position_of: dict[str, int] = {}
-    for position, limit in enumerate(queue.limits):
-        for name in (*limit.users, *limit.groups, str(position)):
-            position_of.setdefault(name, position)
-
-    who, found, resource_name = rest.partition(".maxresources.")
-    if not found:
-        who = rest.removesuffix(".maxapplications")
-        if who == rest:
-            raise ValueError("the path of a limit ends in maxapplications, or in maxresources and a resource")
-    if who not in position_of:
-        raise unknown(f"limit in {path} for", who, position_of)
-    position = position_of[who]
-    if not found:
-        return Target(whole_number, lambda draft, count: draft.config.set_limit(path, position, max_apps=count))
-    resource = resource_named(resource_name, scenario)
-    return Target(
-        partial(config_quantity, resource),
-        lambda draft, amount: draft.config.set_limit(path, position, {resource: amount}),
-    )
-
-
-# WAS variants.overrides
-# Overrides: a path such as `nodes.gpu.count`, with a new value as the user typed it.
-#
-# They come from the option `--set`. Each path leads to a `Target`, which parses the value and changes a `Draft`.
-# A *draft* here is an editable copy of the scenario's settings. The new scenario is made from it after all changes.
-
-
-def _set_release(draft: Draft, release: str) -> None:
-    draft.rules = RELEASES[release]
-
-
-def _set_load(draft: Draft, load: Fraction) -> None:
-    draft.load = load
-
-
-def _set_node_policy(draft: Draft, policy: str) -> None:
-    draft.config.set_node_policy(policy)
-
-
-_SIMPLE_TARGETS = {
-    "nodesortpolicy": Target(one_of("fair", "binpacking"), _set_node_policy),
-    "yunikorn": Target(one_of(*RELEASES), _set_release),
-    "load": Target(decimal, _set_load),
-}
-
-
-def check_override(scenario: Scenario, path: str, values: Iterable[str]) -> None:
+
+class _Release:
+    parse = staticmethod(one_of(*RELEASES))
+
+
+class _Load:
+    parse = staticmethod(decimal)
+
+
+_Setting = ConfigSetting | NodeSetting | _Release | _Load
+
+
+class _Override(NamedTuple):
+    path: str
+    setting: Any
+    value: Any
+
+
+def with_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Scenario:
+    """The changed scenario. Raises InputError if an override is wrong, or if YuniKorn would refuse a config."""
+    return apply_overrides(scenario, overrides).scenario
+
+
+def apply_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Variant:
+    """As `with_overrides`, with the notes that the user should see."""
+    parsed = []
+    for path, text in overrides.items():
+        with _blaming(path):
+            setting = _setting(path, scenario)
+            parsed.append(_Override(path, setting, setting.parse(text)))
+    values = {each.path: each.value for each in parsed}
+
+    notes: list[Problem] = []
+    if values.get("yunikorn", scenario.rules.release) != scenario.rules.release:
+        scenario = scenario.with_rules(RELEASES[values["yunikorn"]])
+    scenario = _with_configs(scenario, [each for each in parsed if is_config_path(each.path)], notes)
+    if values.get("load", 1) != 1:
+        scenario = with_load(scenario, values["load"])
+    scenario = _with_nodes(scenario, [each for each in parsed if isinstance(each.setting, NodeSetting)], notes)
+    return Variant(scenario, tuple(notes))
+
+
+def config_with_overrides(config: Config, overrides: Mapping[str, str]) -> Config:
+    """The changed config. Raises InputError if an override is wrong, or if YuniKorn would refuse the result."""
+    paths = ConfigPaths([_partition_of(runnable(config))])
+    parsed = []
+    for path, text in overrides.items():
+        with _blaming(path):
+            if not is_config_path(path):
+                raise _not_of_the_config(path)
+            setting = paths.setting(path)
+            parsed.append(_Override(path, setting, setting.parse(text)))
+    return _edited(config, parsed)
+
+
+def check_override(scenario: Scenario, path: str, texts: Iterable[str]) -> None:
     """Raise InputError if the path names no setting, or if a value cannot be parsed. No config is validated."""
+    with _blaming(path):
+        setting = _setting(path, scenario)
+        for text in texts:
+            setting.parse(text)
+
+
+def current_value(scenario: Scenario, path: str, spellings: Iterable[str] = ()) -> str | None:
+    """The value that a valid path has in the scenario. None if it is not set, or if a `config` event changes it.
+
+    If one of the `spellings` means the same, as 1024Mi does for 1Gi, that one is returned.
+    """
+    setting = _setting(path, scenario)
+    text = _read(setting, scenario)
+    if text is None:
+        return None
     try:
-        target = _target(path, scenario)
-        for value in values:
-            target.parse(value)
+        value = setting.parse(text)
+    except ValueError:  # A property can have a value that YuniKorn ignores.
+        return None
+    return next((each for each in spellings if setting.parse(each) == value), text)
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         raise InputError(Problem(f"--set {path}", str(error))) from None
 
 
-def with_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Scenario:
-    """The changed scenario. Raises InputError if an override is wrong, or if YuniKorn would refuse the config."""
-    draft = Draft(scenario)
-    for path, value in overrides.items():
-        check_override(scenario, path, [value])
-        target = _target(path, scenario)
-        target.apply(draft, target.parse(value))
+def _setting(path: str, scenario: Scenario) -> _Setting:
+    first, _, rest = path.partition(".")
+    if is_config_path(path):
+        return ConfigPaths(_partitions_of_run(scenario), node_resources(scenario)).setting(path)
+    if first == "nodes":
+        return node_setting(rest, scenario)
+    if path == "yunikorn":
+        return _Release()
+    if path == "load":
+        return _Load()
+    if path in ("release", "version"):
+        raise ValueError("there is no such setting; did you mean 'yunikorn'?")
+    raise unknown("setting", first, ["nodes", "queues", "nodesortpolicy", "yunikorn", "load"])
 
-    if draft.rules != scenario.rules:
-        scenario = scenario.with_rules(draft.rules)
-    if draft.config_is_edited:
-        scenario = scenario.with_config(draft.config.finish())
-    if draft.load != 1:  # The load is a factor for the number of apps.
-        scenario = with_load(scenario, draft.load)
-    if tuple(draft.nodes) != scenario.nodes:
-        scenario = evolve(scenario, nodes=tuple(draft.nodes))
-        _check_nodes(scenario)
+
+def _not_of_the_config(path: str) -> ValueError:
+    first = path.partition(".")[0]
+    if first in ("nodes", "yunikorn", "load"):
+        return ValueError("that is a setting of a scenario; a queue config has only queues.… and nodesortpolicy")
+    return unknown("setting", first, ["queues", "nodesortpolicy"])
+
+
+def _read(setting: _Setting, scenario: Scenario) -> str | None:
+    if isinstance(setting, _Release):
+        return scenario.rules.release
+    if isinstance(setting, _Load):
+        return "1"
+    if isinstance(setting, NodeSetting):
+        return setting.read(scenario.nodes[setting.position])
+    texts = {setting.read(each) for each in _partitions_of_run(scenario) if not setting.missing_from(each)}
+    return texts.pop() if len(texts) == 1 else None
+
+
+def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Scenario:
+    nodes = list(scenario.nodes)
+    # The counts come last. So a pool whose max is lowered starts smaller, unless its count is given too.
+    for _, setting, value in sorted(overrides, key=lambda each: each.setting.key == "count"):
+        group = setting.written(nodes[setting.position], value)
+        nodes[setting.position] = with_count(group, min(group.size, value)) if setting.key == "max" else group
+    if tuple(nodes) == scenario.nodes:
+        return scenario
+
+    report = Report(scenario.file)
+    for group in nodes:
+        if fault := pool_fault(group):
+            report.add(group.line, "", fault)
+    scenario = evolve(scenario, nodes=tuple(nodes))
+    check_references(scenario, report)
+    report.raise_any()
     return scenario
 
 
-def _target(path: str, scenario: Scenario) -> Target:
-    first, _, rest = path.partition(".")
-    if first == "nodes":
-        return node_target(rest, scenario)
-    if first == "queues":
-        return queue_target(rest, scenario)
-    if path in _SIMPLE_TARGETS:
-        return _SIMPLE_TARGETS[path]
-    if path in ("release", "version"):
-        raise ValueError("there is no such setting; did you mean 'yunikorn'?")
-    raise unknown("setting", first, ["nodes", "queues", *_SIMPLE_TARGETS])
+def _with_configs(scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Scenario:
+    if not overrides:
+        return scenario
+    first = scenario.rollout or scenario.config
+    for cause in _gaps(first, overrides):
+        notes.append(Problem(scenario.file, cause, where="the first config"))
+    events = tuple(_event_with(event, scenario, overrides, notes) for event in scenario.events)
+    edited = _edited(first, overrides)
+    if edited != first:  # For pinned apps even the same config would be a reload, which has effects of its own.
+        scenario = scenario.with_config(edited)
+    return evolve(scenario, events=events)
 
 
-def _check_nodes(scenario: Scenario) -> None:
-    """With fewer nodes, a pod or an event may name one that is no longer there."""
-    report = Report(scenario.file)
-    for group in scenario.nodes:
-        fault = pool_fault(group)
-        if fault:
-            report.problems.append(Problem(scenario.file, fault, group.line))
-    check_references(scenario, report)
-    report.raise_any()
+def _event_with(event: Event, scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Event:
+    """Raises InputError if the overrides would make YuniKorn refuse a config that it takes without them."""
+    if not isinstance(event.change, Reconfigure):
+        return event
+    where = f"the config event at {duration_text(event.at)}"
+    sent = _sent_config(event.change, scenario.rules)
+    change, causes = event.change, []
+    if sent is not None:
+        causes += _gaps(sent, overrides)
+        try:
+            change = reconfiguration(source_of(_edited(sent, overrides)), scenario.rules)
+        except InputError as error:
+            if event.change.config is not None:
+                refusals = [f"with --set, YuniKorn would refuse it: {_fault(each)}" for each in error.problems]
+                raise InputError(*(Problem(scenario.file, each, event.line, where) for each in refusals)) from None
+
+    if change.config is None:
+        causes = ["YuniKorn refuses it as before, so the config with --set stays in force"]
+    elif event.change.config is None:
+        causes.append("YuniKorn refused it before, but takes it with --set, so all its other changes apply too")
+    notes += [Problem(scenario.file, cause, event.line, where) for cause in causes]
+    return evolve(event, change=change)
+
+
+def _fault(problem: Problem) -> str:
+    return f"{problem.where}: {problem.cause}" if problem.where else problem.cause
+
+
+def _gaps(config: Config, overrides: Sequence[_Override]) -> Iterator[str]:
+    for path, setting, _ in overrides:
+        if missing := setting.missing_from(_partition_of(config)):
+            yield f"it has no {missing}, so --set {path} does not apply to it"
+
+
+def _edited(config: Config, overrides: Sequence[_Override]) -> Config:
+    """The config with those overrides that it has a place for. It is the same object if they change nothing."""
+    partition = _partition_of(config)
+    editor = ConfigEditor(config)
+    for _, setting, value in overrides:
+        if not setting.missing_from(partition):
+            setting.write(editor, partition, value)
+    edited = editor.finish()
+    # YuniKorn skips a reload of the text that is in force, so an unchanged config must keep its text.
+    return config if edited == config else edited
+
+
+def _partitions_of_run(scenario: Scenario) -> list[Partition]:
+    reloads = [event.change for event in scenario.events if isinstance(event.change, Reconfigure)]
+    configs = [scenario.rollout or scenario.config, *(_sent_config(each, scenario.rules) for each in reloads)]
+    return [_partition_of(config) for config in configs if config is not None]
+
+
+def _sent_config(change: Reconfigure, rules: Rules) -> Config | None:
+    """The config of an event, even if YuniKorn refuses it. None if it cannot be read well enough to be edited."""
+    if change.config is not None:
+        return change.config
+    source = change.config_source()
+    if source.document is None:
+        return None
+    report = Report(source.file, list(source.errors))
+    try:
+        partitions = read_partitions(source.document, rules, report)
+        report.raise_any()
+        return runnable(Config(partitions, Origin(source, rules, partitions)))
+    except InputError:
+        return None
+
+
+def _partition_of(config: Config) -> Partition:
+    assert config.default is not None
+    return config.default
