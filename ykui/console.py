@@ -1,4 +1,4 @@
-"""Shows progress on standard error, for work that turns out to take a while."""
+"""Writing to the terminal, and showing progress. All text passes through here, so that control codes are escaped."""
 
 import json
 import os
@@ -15,11 +15,20 @@ import click
 from yksched.engine.simulation import Simulation
 from ykui.wording.text import Explanation, Section, clock, harmless, span
 
-# WAS console.output
-# Writing to the terminal. All text passes through here, so that control codes in a user's names are escaped.
-
 WIDEST = 120  # Longer lines of prose are hard to read.
 _NARROWEST = 20
+
+# These are seconds of real time.
+_BAR_APPEARS_AFTER = 0.3
+_BAR_REFRESH = 0.2
+_FIRST_LINE_AFTER = 5.0
+_LONGEST_PAUSE_BETWEEN_LINES = 60.0
+
+_DECISIONS_PER_POD = 2  # Its allocation and its release.
+_NEARLY_DONE = 0.99
+
+# Returns the share of the work that is done (None if that is not known), and a label.
+Gauge = Callable[[], tuple[float | None, str]]
 
 
 class Exit(IntEnum):
@@ -33,7 +42,6 @@ class Exit(IntEnum):
 
 
 def leave(code: Exit) -> NoReturn:
-    """End the command with this exit code."""
     raise click.exceptions.Exit(code)
 
 
@@ -45,9 +53,7 @@ def need_terminal(instead: str) -> None:
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
     """Print a line, to standard error if `err` is set. A character that the output cannot hold becomes a "?"."""
-    encoding = sys.stdout.encoding
-    if err:
-        encoding = sys.stderr.encoding
+    encoding = (sys.stderr if err else sys.stdout).encoding
     text = harmless(text).encode(encoding, "replace").decode(encoding)
     if (colour or bold) and "NO_COLOR" not in os.environ:
         text = click.style(text, fg=colour, bold=bold or None)
@@ -55,7 +61,6 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False, err: b
 
 
 def complain(text: str) -> None:
-    """Print an error."""
     say(text, "red", err=True)
 
 
@@ -95,12 +100,7 @@ def say_table(
 
 
 def _aligned(row: Sequence[str], widths: Sequence[int], text_columns: int) -> str:
-    cells = []
-    for column, cell in enumerate(row):
-        if column < text_columns:
-            cells.append(cell.ljust(widths[column]))
-        else:
-            cells.append(cell.rjust(widths[column]))
+    cells = [cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i]) for i, cell in enumerate(row)]
     return "  ".join(cells).rstrip()
 
 
@@ -126,30 +126,10 @@ def _say_section(section: Section, indent: str) -> None:
             say_prose(line, indent + "  ")
 
 
-# WAS console.progress
-# Shows progress on standard error, for work that turns out to take a while.
-#
-# A terminal gets a bar, which goes away at the end. A log gets a plain line now and then.
-
-# These are seconds of real time.
-_BAR_APPEARS_AFTER = 0.3
-_BAR_REFRESH = 0.2
-_FIRST_LINE_AFTER = 5.0
-_LONGEST_PAUSE_BETWEEN_LINES = 60.0
-
-_DECISIONS_PER_POD = 2  # Its allocation and its release.
-_NEARLY_DONE = 0.99
-
-# Returns the share of the work that is done (None if that is not known), and a label.
-Gauge = Callable[[], tuple[float | None, str]]
-
-
 @contextmanager
 def progress(gauge: Gauge) -> Iterator[None]:
-    """Show progress during the `with` block. Another thread reads the gauge, so the work is not slowed."""
-    show = _show_lines
-    if sys.stderr.isatty():
-        show = _show_bar
+    """A terminal gets a bar, and a log a line now and then. Another thread reads the gauge."""
+    show = _show_bar if sys.stderr.isatty() else _show_lines
     done = Event()
     thread = Thread(target=show, args=(gauge, done), daemon=True)
     thread.start()
@@ -203,6 +183,5 @@ def _show_bar(gauge: Gauge, done: Event) -> None:
             share, label = gauge()
             if share is not None:
                 bar.update(task, completed=share, total=1)
-            # `harmless` escapes control characters, so that the terminal does not act on them.
             bar.update(task, description=harmless(label), refresh=True)
             done.wait(_BAR_REFRESH)

@@ -13,9 +13,7 @@ def _find_folder() -> Path:
     """An installed wheel has the scenarios inside the package. A git clone has them beside it."""
     package = Path(__file__).parent
     in_a_wheel = package / "scenarios"
-    if in_a_wheel.is_dir():
-        return in_a_wheel
-    return package.parent / "scenarios"
+    return in_a_wheel if in_a_wheel.is_dir() else package.parent / "scenarios"
 
 
 FOLDER = _find_folder()
@@ -47,6 +45,4 @@ def find_scenario(argument: str) -> Path:
 def short_name(path: Path) -> str:
     """What the user can type to name this scenario."""
     is_hidden_by_a_file = Path(path.stem).is_file()
-    if path.parent == FOLDER and not is_hidden_by_a_file:
-        return path.stem
-    return str(path)
+    return path.stem if path.parent == FOLDER and not is_hidden_by_a_file else str(path)

@@ -13,9 +13,7 @@ class Problem:
     where: str = ""  # The part of the file in words, such as "app etl".
 
     def __str__(self) -> str:
-        place = self.file
-        if self.line is not None:
-            place += f":{self.line}"
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
         return ": ".join(part for part in (place, self.where, self.cause) if part)
 
 

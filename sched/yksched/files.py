@@ -1,7 +1,9 @@
 """Reading files with a limit on their size, and writing them so that nothing is lost."""
 
+import gzip
 import io
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,15 +26,13 @@ def read_file(path: Path, limit: int) -> bytes:
 
 
 def read_unzipped(path: Path, limit: int) -> bytes:
-    """As `read_file`, but a file whose name ends in .gz is unpacked. The limit also holds for what comes out."""
+    """As `read_file`, but a file whose name ends in .gz is decompressed. The limit also holds for what comes out."""
     data = read_file(path, limit)
-    if path.suffix == ".gz":
-        return gunzip(data, str(path), limit)
-    return data
+    return gunzip(data, str(path), limit) if path.suffix == ".gz" else data
 
 
 def read_stream(stream: BinaryIO | io.BufferedIOBase, name: str, limit: int) -> bytes:
-    """Read to the end, and stop as soon as the limit is passed. `name` is for the message."""
+    """Read to the end, and stop as soon as the limit is passed."""
     data = io.BytesIO()
     while chunk := stream.read(MIB):
         data.write(chunk)
@@ -41,10 +41,6 @@ def read_stream(stream: BinaryIO | io.BufferedIOBase, name: str, limit: int) -> 
 
 
 def gunzip(data: bytes, name: str, limit: int) -> bytes:
-    """Unpack gzip data to at most `limit` bytes. `name` is for the message."""
-    import gzip  # Most commands read no gzipped file, and start sooner without it.
-    import zlib
-
     try:
         return read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
     except (OSError, EOFError, zlib.error) as error:
@@ -60,7 +56,7 @@ class OutputKind(NamedTuple):
     """A kind of file that ykui writes."""
 
     description: str  # It completes the sentence "This file is not ...".
-    # Whether a file is of this kind. It is given the first 64 KiB, after unpacking if the file is gzipped.
+    # Whether a file is of this kind. It is given the first 64 KiB, after decompressing if the file is gzipped.
     recognises: Callable[[bytes], bool]
 
 
@@ -80,14 +76,8 @@ def check_replaceable(
 
 def _beginning_of(path: Path) -> bytes:
     """Empty if the file cannot be read."""
-    import gzip
-    import zlib
-
     try:
-        if path.suffix == ".gz":
-            with gzip.open(path) as unpacked:
-                return unpacked.read(_BYTES_TO_RECOGNISE)
-        with path.open("rb") as stream:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
             return stream.read(_BYTES_TO_RECOGNISE)
     except (OSError, EOFError, zlib.error):
         return b""
@@ -123,5 +113,5 @@ def _draft_for(target: Path) -> Iterator[BinaryIO]:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     finally:
-        if draft.exists():
+        if draft.exists():  # It does not if the folder is missing, or is a file.
             draft.unlink()

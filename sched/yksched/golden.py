@@ -33,25 +33,19 @@ class Verification:
 
     def passed(self, *, strict: bool = False) -> bool:
         """With `strict`, the counts of apps and nodes tried must match too."""
-        if strict:
-            return self.comparison.identical
-        return self.comparison.same_decisions
+        return self.comparison.identical if strict else self.comparison.same_decisions
 
 
 def golden_folder(scenario_folder: Path) -> Path:
     """The goldens of a folder called `scenarios` are in `golden`, beside it. Any other folder holds its own."""
-    folder = scenario_folder
-    if folder.name in ("", ".."):  # A path such as "." does not show the folder's name.
-        folder = folder.resolve()
-    if folder.name == "scenarios":
-        return folder.with_name("golden")
-    return scenario_folder
+    hides_its_name = scenario_folder.name in ("", "..")
+    folder = scenario_folder.resolve() if hides_its_name else scenario_folder
+    return folder.with_name("golden") if folder.name == "scenarios" else scenario_folder
 
 
 def golden_path(scenario: Path, folder: Path | None = None) -> Path:
     """Where a scenario's golden is, gzipped or not. If it has none, where a new one would go."""
-    if folder is None:
-        folder = golden_folder(scenario.parent)
+    folder = folder or golden_folder(scenario.parent)
     plain = folder / f"{scenario.stem}.jsonl"
     zipped = folder / f"{scenario.stem}.jsonl.gz"
     if not zipped.exists():
@@ -97,9 +91,7 @@ def assert_matches_golden(
 
 def _failure_message(verification: Verification) -> str:
     comparison = verification.comparison
-    index = comparison.divergence
-    if index is None:
-        index = comparison.work_differs_at  # The decisions match, so it is the tried counts that differ.
+    index = comparison.work_differs_at if comparison.divergence is None else comparison.divergence
     assert index is not None
     lines = [f"{verification.scenario} differs from {verification.golden} at decision {index + 1}"]
     for decision in comparison.actual[max(0, index - DECISIONS_OF_CONTEXT) : index]:

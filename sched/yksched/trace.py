@@ -1,4 +1,4 @@
-"""Comparing two traces."""
+"""Trace files, plain or gzipped: reading, writing and comparing them. docs/traces.md has the format."""
 
 import gzip
 import io
@@ -16,10 +16,12 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB, OutputKind, read_unzipped, replacing
 from yksched.reading.fields import suggestion
 
-# WAS trace.lines
-# Turning the header and the decisions of a trace into lines of JSON, and back.
+VERSION = 1
+_LINES_PER_WRITE = 500
+MAX_TRACE_BYTES = 512 * MIB
+MAX_LINE_BYTES = MIB
+SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
 
-VERSION = 1  # The version of the trace format.
 # After `t` and `op`, a line has its keys in this order.
 _TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
 _NUMBER_KEYS = ("running", "pending", "apps_tried", "nodes_tried")
@@ -46,104 +48,6 @@ class Header(NamedTuple):
 
     recorded_by: str  # The program that made the decisions, such as "ykui".
     release: str  # The YuniKorn release whose decisions these are.
-
-
-def header_line(header: Header) -> str:
-    fields = {"trace": VERSION, "recorded_by": header.recorded_by}
-    if header.release:
-        fields["yunikorn"] = header.release
-    return json.dumps(fields, separators=(",", ":"))
-
-
-def header_from_object(value: Any) -> Header:
-    """Read the parsed JSON of a first line. Raises ValueError with the cause."""
-    if not isinstance(value, dict) or "trace" not in value:
-        raise ValueError('is not a trace: its first line must be {"trace":1}')
-    version = value["trace"]
-    if type(version) is not int:
-        raise ValueError(f'the version after "trace" must be a whole number, such as {VERSION}')
-    if version != VERSION:
-        raise ValueError(f"is a trace of version {version}, and this ykui reads version {VERSION}. Try a newer ykui")
-    return Header(_text_or_empty(value.get("recorded_by")), _text_or_empty(value.get("yunikorn")))
-
-
-def to_line(decision: Decision) -> str:
-    """A decision as one line of JSON.
-
-    It is put together key by key, because `json.dumps`, or a loop, takes several times as long.
-    `op._value_` is a faster form of `op.value`. `encode_basestring` puts a text in quotes and escapes it.
-    """
-    if decision.t is None:
-        line = f'{{"op":"{decision.op._value_}"'
-    else:
-        line = f'{{"t":{decision.t},"op":"{decision.op._value_}"'
-    if decision.pod is not None:
-        line += f',"pod":{encode_basestring(decision.pod)}'
-    if decision.node is not None:
-        line += f',"node":{encode_basestring(decision.node)}'
-    if decision.app is not None:
-        line += f',"app":{encode_basestring(decision.app)}'
-    if decision.queue is not None:
-        line += f',"queue":{encode_basestring(decision.queue)}'
-    if decision.by is not None:
-        line += f',"by":{encode_basestring(decision.by)}'
-    if decision.why is not None:
-        line += f',"why":{encode_basestring(decision.why)}'
-    if decision.placeholder is not None:
-        line += f',"placeholder":{encode_basestring(decision.placeholder)}'
-    if decision.state is not None:
-        line += f',"state":{encode_basestring(decision.state)}'
-    if decision.running is not None:
-        line += f',"running":{decision.running}'
-    if decision.pending is not None:
-        line += f',"pending":{decision.pending}'
-    if decision.apps_tried is not None:
-        line += f',"apps_tried":{decision.apps_tried}'
-    if decision.nodes_tried is not None:
-        line += f',"nodes_tried":{decision.nodes_tried}'
-    return line + "}"
-
-
-def from_object(fields: Any) -> Decision:
-    """Make a decision from its parsed JSON. This removes keys from `fields`. Raises ValueError with the cause."""
-    op = _take_op(fields)
-    for key, value in fields.items():
-        if key in _TEXT_KEYS:
-            if not (isinstance(value, str) and value and value.isprintable()):
-                raise ValueError(f"{key} must be text, neither empty nor with control characters")
-        elif key == "t" or key in _NUMBER_KEYS:
-            if type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
-                raise ValueError(f"{key} must be a whole number that is not negative")
-        else:
-            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXT_KEYS, *_NUMBER_KEYS))}")
-    for key in _REQUIRED.get(op, _USUALLY_REQUIRED):
-        if key not in fields:
-            raise ValueError(f"'{key}' is missing")
-    time = fields.pop("t", None)
-    return Decision(time, op, **fields)
-
-
-def _take_op(fields: Any) -> Op:
-    if isinstance(fields, dict):
-        name = fields.pop("op", None)
-        if isinstance(name, str) and name in _OP_BY_NAME:
-            return _OP_BY_NAME[name]
-    raise ValueError(f"expected an object whose op is one of {', '.join(Op)}")
-
-
-def _text_or_empty(value: Any) -> str:
-    if isinstance(value, str) and value.isprintable():
-        return value
-    return ""
-
-
-# WAS trace.files
-# Reading and writing trace files, plain or gzipped.
-
-_LINES_PER_WRITE = 500
-MAX_TRACE_BYTES = 512 * MIB
-MAX_LINE_BYTES = MIB
-SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
 
 
 @frozen
@@ -175,7 +79,7 @@ def read_trace(path: Path | str) -> Trace:
         if _has_ended(decisions):
             raise InputError(Problem(file, "there is more after the end line", number))
         try:
-            decisions.append(from_object(value))
+            decisions.append(_decision_from_object(value))
         except ValueError as error:
             raise InputError(Problem(file, str(error), number)) from None
     if not _has_ended(decisions):
@@ -191,10 +95,7 @@ def read_header(path: Path) -> Header:
 def write_trace(
     path: Path | str, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
 ) -> None:
-    """Write a trace file, whole or not at all.
-
-    The header names the `recorder`, which is the program that made the decisions, and the `release` of YuniKorn.
-    """
+    """Write a trace file, whole or not at all."""
     path = Path(path)
     with replacing(path) as stream:
         if path.suffix == ".gz":
@@ -208,7 +109,6 @@ def write_trace(
 def write_lines(
     stream: BinaryIO, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
 ) -> None:
-    """As `write_trace`, to an open stream."""
     stream.write(f"{header_line(Header(recorder, release))}\n".encode())
     remaining = iter(decisions)
     while text := "\n".join(map(to_line, islice(remaining, _LINES_PER_WRITE))):
@@ -218,13 +118,12 @@ def write_lines(
 def _is_simulated_trace(beginning: bytes) -> bool:
     first_line = beginning.partition(b"\n")[0]
     try:
-        return header_from_object(json.loads(first_line)).recorded_by == SIMULATOR
+        return _header_from_object(json.loads(first_line)).recorded_by == SIMULATOR
     except (ValueError, RecursionError):
         return False
 
 
-# Commands may overwrite a file of this kind (see `check_replaceable` in yksched/files.py).
-# A trace of a real scheduler is not of this kind, because it cannot be made again.
+# A trace of a real scheduler cannot be made again, so it is never replaced unasked.
 SIMULATED_TRACE = OutputKind("a trace of a run in ykui", _is_simulated_trace)
 
 
@@ -233,9 +132,9 @@ def _has_ended(decisions: list[Decision]) -> bool:
 
 
 def _take_header(lines: Iterator[_Line], file: str) -> Header:
-    first = next(lines, _Line(1, None))  # An empty file gives None, which is refused below.
+    first = next(lines, _Line(1, None))
     try:
-        return header_from_object(first.value)
+        return _header_from_object(first.value)
     except ValueError as error:
         raise InputError(Problem(file, str(error), first.number)) from None
 
@@ -254,7 +153,7 @@ def _lines_of(path: Path) -> Iterator[_Line]:
 
 def _parse_json(text: bytes, path: Path, number: int) -> Any:
     try:
-        return json.loads(text.decode("utf-8-sig"))  # This codec drops a byte order mark, if there is one.
+        return json.loads(text.decode("utf-8-sig"))
     except UnicodeDecodeError:
         cause = "is not UTF-8 text"
     except json.JSONDecodeError as error:
@@ -264,8 +163,86 @@ def _parse_json(text: bytes, path: Path, number: int) -> Any:
     raise InputError(Problem(str(path), cause, number))
 
 
-# WAS trace.comparison
-# Comparing two traces.
+def header_line(header: Header) -> str:
+    fields = {"trace": VERSION, "recorded_by": header.recorded_by}
+    if header.release:
+        fields["yunikorn"] = header.release
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def _header_from_object(value: Any) -> Header:
+    if not isinstance(value, dict) or "trace" not in value:
+        raise ValueError('is not a trace: its first line must be {"trace":1}')
+    version = value["trace"]
+    if type(version) is not int:
+        raise ValueError(f'the version after "trace" must be a whole number, such as {VERSION}')
+    if version != VERSION:
+        raise ValueError(f"is a trace of version {version}, and this ykui reads version {VERSION}. Try a newer ykui")
+    return Header(_text_or_empty(value.get("recorded_by")), _text_or_empty(value.get("yunikorn")))
+
+
+def to_line(decision: Decision) -> str:
+    """Put together key by key, because `json.dumps`, or a loop, takes several times as long."""
+    if decision.t is None:
+        line = f'{{"op":"{decision.op._value_}"'
+    else:
+        line = f'{{"t":{decision.t},"op":"{decision.op._value_}"'
+    if decision.pod is not None:
+        line += f',"pod":{encode_basestring(decision.pod)}'
+    if decision.node is not None:
+        line += f',"node":{encode_basestring(decision.node)}'
+    if decision.app is not None:
+        line += f',"app":{encode_basestring(decision.app)}'
+    if decision.queue is not None:
+        line += f',"queue":{encode_basestring(decision.queue)}'
+    if decision.by is not None:
+        line += f',"by":{encode_basestring(decision.by)}'
+    if decision.why is not None:
+        line += f',"why":{encode_basestring(decision.why)}'
+    if decision.placeholder is not None:
+        line += f',"placeholder":{encode_basestring(decision.placeholder)}'
+    if decision.state is not None:
+        line += f',"state":{encode_basestring(decision.state)}'
+    if decision.running is not None:
+        line += f',"running":{decision.running}'
+    if decision.pending is not None:
+        line += f',"pending":{decision.pending}'
+    if decision.apps_tried is not None:
+        line += f',"apps_tried":{decision.apps_tried}'
+    if decision.nodes_tried is not None:
+        line += f',"nodes_tried":{decision.nodes_tried}'
+    return line + "}"
+
+
+def _decision_from_object(fields: Any) -> Decision:
+    """Consumes `fields`. Raises ValueError with the cause."""
+    op = _take_op(fields)
+    for key, value in fields.items():
+        if key in _TEXT_KEYS:
+            if not (isinstance(value, str) and value and value.isprintable()):
+                raise ValueError(f"{key} must be text, neither empty nor with control characters")
+        elif key == "t" or key in _NUMBER_KEYS:
+            if type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
+                raise ValueError(f"{key} must be a whole number that is not negative")
+        else:
+            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXT_KEYS, *_NUMBER_KEYS))}")
+    for key in _REQUIRED.get(op, _USUALLY_REQUIRED):
+        if key not in fields:
+            raise ValueError(f"'{key}' is missing")
+    time = fields.pop("t", None)
+    return Decision(time, op, **fields)
+
+
+def _take_op(fields: Any) -> Op:
+    if isinstance(fields, dict):
+        name = fields.pop("op", None)
+        if isinstance(name, str) and name in _OP_BY_NAME:
+            return _OP_BY_NAME[name]
+    raise ValueError(f"expected an object whose op is one of {', '.join(Op)}")
+
+
+def _text_or_empty(value: Any) -> str:
+    return value if isinstance(value, str) and value.isprintable() else ""
 
 
 class Work(NamedTuple):
@@ -276,10 +253,7 @@ class Work(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The result of comparing two traces.
-
-    The *work* of a decision is its counts of apps and nodes tried. A difference in work alone is not a divergence.
-    """
+    """A difference in work alone, which is the counts of apps and nodes tried, is not a divergence."""
 
     expected: Sequence[Decision]
     actual: Sequence[Decision]  # If there is a divergence, this ends with the decision that differs.
@@ -292,7 +266,6 @@ class Comparison(NamedTuple):
 
     @property
     def identical(self) -> bool:
-        """The decisions are the same, and so is the work."""
         return self.divergence is None and self.work_differs_at is None
 
 

@@ -49,8 +49,7 @@ _UNITS = {
 _DURATION_PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
 _DURATION = re.compile(rf"\+?(?:0|(?:{_DURATION_PART.pattern})+)")
 
-# The size of each cache below. A large scenario has the same few texts thousands of times.
-_REMEMBERED_TEXTS = 4096
+_CACHE_SIZE = 4096  # A large scenario has the same few texts thousands of times.
 
 
 def config_quantity(resource: str, text: str) -> int:
@@ -61,7 +60,7 @@ def config_quantity(resource: str, text: str) -> int:
     return _amount(resource, text, Decimal(match[1]), match[2], allow_thousandths=resource == "vcore")
 
 
-@lru_cache(_REMEMBERED_TEXTS)
+@lru_cache(_CACHE_SIZE)
 def kubernetes_quantity(resource: str, text: str, *, round_up: bool = False) -> int:
     """A quantity as Kubernetes users type it.
 
@@ -107,7 +106,7 @@ def nanoseconds(text: str) -> int:
     return result
 
 
-@lru_cache(_REMEMBERED_TEXTS)
+@lru_cache(_CACHE_SIZE)
 def milliseconds(text: str) -> int:
     """A duration in a scenario or an option. It is as in Go, but may have days too: 1d12h."""
     whole, rest = divmod(_duration(text.strip()), _MILLISECOND)
@@ -128,13 +127,11 @@ def _duration(text: str) -> int:
     return result
 
 
-@lru_cache(_REMEMBERED_TEXTS)
+@lru_cache(_CACHE_SIZE)
 def quantity_text(resource: str, amount: int) -> str:
     """A short and exact text for an amount. `config_quantity` and `kubernetes_quantity` can both parse it."""
     if resource == "vcore":
-        if amount % 1000:
-            return f"{amount}m"
-        return str(amount // 1000)
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
     if abs(amount) < _SMALLEST_WITH_SUFFIX:
         return str(amount)
     forms = [f"{amount // size}{suffix}" for suffix, size in _MULTIPLES.items() if amount % size == 0]

@@ -8,7 +8,8 @@ import pytest
 
 from yksched.engine.simulation import Simulation
 from yksched.scheduler.preemption.search import Search
-from ykui.bench.measuring import Estimate, count_allocations, t_quantile
+from ykui.bench.interval import Estimate, t_quantile
+from ykui.bench.measuring import count_allocations
 from ykui.bench.operations import WrongOutcomeError
 from ykui.bench.suite import SUITE
 

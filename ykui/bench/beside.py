@@ -11,8 +11,8 @@ from statistics import median
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
+from ykui.bench.commands import THIS_YKUI, Program
 from ykui.bench.measuring import Report, time_once
-from ykui.bench.operations import THIS_YKUI, Program
 from ykui.bench.suite import Benchmark
 
 # The only version of ykui that was timed together with the real YuniKorn scheduler, on the same machine.
@@ -38,22 +38,16 @@ class OtherYkui:
 
 @frozen
 class Comparison:
-    """The result for one command. `seconds` is its median time with this ykui, and `other_seconds` with the other.
-
-    `times_as_fast` is `other_seconds` divided by `seconds`.
-    Each sample has such a ratio too, and `lowest` and `highest` are the extremes of those.
-    `times_real` is how many times as fast as the real scheduler this ykui is.
-    It is None unless the other ykui is MEASURED_VERSION, and the command is in TIMES_AS_FAST_AS_REAL.
-    """
+    """The median times of one command."""
 
     name: str
     samples: int
     seconds: float
     other_seconds: float
     times_as_fast: float
-    lowest: float
+    lowest: float  # The extremes of that ratio over the single turns.
     highest: float
-    times_real: float | None
+    times_real: float | None  # Against the real scheduler. Known only beside MEASURED_VERSION.
 
 
 def find_other(command: str) -> OtherYkui:
@@ -73,10 +67,6 @@ def find_other(command: str) -> OtherYkui:
 
 
 def time_beside(benchmark: Benchmark, other: OtherYkui, samples: int | None, report: Report) -> Comparison:
-    """Time the benchmark's command with both installations. `report` is given a text for the progress bar.
-
-    If `samples` is None, the benchmark's own number of samples is used.
-    """
     assert benchmark.as_command is not None
     programs: dict[str, Program] = {"this ykui": THIS_YKUI, "the other ykui": [other.path]}
     operations = {who: benchmark.as_command(program) for who, program in programs.items()}

@@ -1,7 +1,4 @@
-"""Makes a state dump of any size, in the form of a real one, with the part that the shim adds.
-
-The benchmark `import-dump` times how long `ykui import` takes to read it.
-"""
+"""Makes a state dump of any size, in the form of a real one, with the part that the shim adds."""
 
 from collections import defaultdict
 from typing import Any

@@ -1,8 +1,4 @@
-"""The JSON of `ykui bench --json` and `--save`, and reading a saved file back for `--compare`.
-
-An `Estimate` is a mean time in seconds, with its `error`, which is half the width of its confidence interval.
-A `Comparison` has the times of one command with this ykui and with the other ykui that --beside names.
-"""
+"""The JSON of `ykui bench --json` and `--save`, and reading a saved file back for `--compare`."""
 
 import math
 import os
@@ -18,17 +14,16 @@ from yksched.files import MIB, OutputKind, read_file
 from ykui import __version__
 from ykui.bench import wording
 from ykui.bench.beside import Comparison, OtherYkui
-from ykui.bench.measuring import Estimate, Result
+from ykui.bench.interval import Estimate
+from ykui.bench.measuring import Result
 from ykui.importers.sources import Source
 
 _MAX_BYTES = 16 * MIB  # The largest file that --compare reads.
 _BEGINNING = re.compile(rb'\{\s*"ykui":')
-# --save may replace its own earlier output, but no other file. It recognises that output by the first bytes.
 SAVED_RESULTS = OutputKind("a file of benchmark results", recognises=lambda data: bool(_BEGINNING.match(data)))
 
 
 def results_json(results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> dict[str, Any]:
-    """The JSON for the results, which are by benchmark name. `saved` has the earlier times of --compare."""
     entries = []
     for result in results.values():
         entry = asdict(result)
@@ -53,8 +48,6 @@ def read_saved(path: Path) -> dict[str, Estimate]:
     """The time of each benchmark in a file that `--save` wrote. Raises InputError."""
     data = read_file(path, _MAX_BYTES) or b"{}"  # An empty file then gets the error that "benchmarks" is missing.
     saved = {}
-    # `Source` parses the JSON into items, whose errors name the place in the file.
-    # `by_hand=False` turns off its search for misspelt keys. The second argument of `read` is the default.
     for document in Source(str(path), data, by_hand=False).items():
         for entry in document["benchmarks"].required():
             mean = entry["mean"].required().read(_seconds, 0.0)

@@ -1,4 +1,4 @@
-"""The benchmark that times the debugger's keys on a day of a full cluster, from a key to its answer on the screen."""
+"""Benchmarks that drive the debugger on a pseudo-terminal, and time it from a key to its answer on the screen."""
 
 import os
 import re
@@ -11,19 +11,35 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from ykui.bench.operations import THIS_YKUI, Facts, Operation, require
+from ykui.bench.commands import THIS_YKUI
+from ykui.bench.operations import Facts, Operation, require
 from ykui.bench.workloads import WORKLOADS, workload_text
-
-# WAS bench.operations.terminal
-# The benchmark that times a run at full speed while the debugger's screen is open.
-#
-# The debugger is a process of its own, on a pseudo-terminal. Some tests use `Terminal` too.
-# `prepare` opens the debugger, `operate` plays the run, and `check` quits. Only `operate` is timed.
 
 _LONGEST_WAIT = 60.0  # Seconds.
 _SECONDS_BETWEEN_SPEED_KEYS = 0.3
-_KEYS_OF_TABLES = "561"  # Each of these three keys opens one of the debugger's tables.
+_KEYS_OF_TABLES = "561"
 _ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")  # The codes for colours and cursor moves.
+
+_DECISION_AT_THE_PEAK = 110_000  # About 650 pods wait then.
+_SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
+
+# The Kitty protocol's Esc. After a plain one, Textual waits 100 ms to see whether an arrow key follows.
+_ESCAPE = "\x1b[27u"
+_ENTER = "\r"
+
+# The key of each tab, with a text that the tab shows only once the worker has answered.
+_TABS = {
+    "2": "ykui took",
+    "3": "guar",
+    "4": "state",
+    "5": "reason",
+    "6": "node-0 ",
+    "7": "cycles so far",
+    "8": "pods waiting",
+    "9": "cpu on 125 nodes",
+    "1": "pod or app",
+}
+_TABS_WITH_ROWS = "123456"
 
 
 class Terminal:
@@ -77,7 +93,7 @@ class Terminal:
         if not readable:
             return b""
         try:
-            return os.read(self._our_end, 1 << 20)  # At most 1 MiB.
+            return os.read(self._our_end, 1 << 20)
         except OSError:  # This is how Linux says that the process has ended.
             return b""
 
@@ -115,43 +131,12 @@ class AppOpen(Operation):
         self._answer_times.append(perf_counter() - pressed_at)
 
     def check(self) -> Facts:
-        # The screen shows this text if the run has made the same decisions as its stored trace.
         matches_golden = self._terminal.wait_for("golden ✓", seconds=1)
         self._terminal.press("q")
         require(self._terminal.close() == 0, "the debugger did not quit well")
         require(self._ended and matches_golden, "the debugger did not play the recorded run")
         times = self._answer_times or [0.0]
         return {"key_seconds": fmean(times), "max_key_seconds": max(times)}
-
-
-# WAS bench.operations.keys
-# The benchmark that times the debugger's keys on a day of a full cluster, from a key to its answer on the screen.
-#
-# The debugger is a process of its own, on a pseudo-terminal. It opens at the busiest time of the day.
-# `prepare` opens it, `operate` presses the keys, and `check` quits. `check` returns the mean and the longest answer
-# time.
-
-_DECISION_AT_THE_PEAK = 110_000  # About 650 pods wait then.
-_SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
-
-# These are the bytes that a terminal sends for the keys. A plain Esc could be the beginning of an arrow key,
-# so Textual, the screen's library, would wait 100 ms for more. This longer form of Esc needs no such wait.
-_ESCAPE = "\x1b[27u"
-_ENTER = "\r"
-
-# The key of each tab, with a text that the tab shows only once the worker has answered.
-_TABS = {
-    "2": "ykui took",
-    "3": "guar",
-    "4": "state",
-    "5": "reason",
-    "6": "node-0 ",
-    "7": "cycles so far",
-    "8": "pods waiting",
-    "9": "cpu on 125 nodes",
-    "1": "pod or app",
-}
-_TABS_WITH_ROWS = "123456"
 
 
 class KeysOnFullDay(Operation):

@@ -9,22 +9,18 @@ from attrs import frozen
 
 from yksched.scheduler.caches.switches import Shortcuts
 from ykui import shipped
+from ykui.bench.commands import ImportDump, Program, RunCommand, StartUp
 from ykui.bench.operations import (
     FailingCycle,
-    ImportDump,
     Operation,
-    Program,
     RecordedRun,
-    RunCommand,
     ScaledRun,
-    StartUp,
     StepBack,
     VetoCycle,
 )
 from ykui.bench.screen import AppOpen, KeysOnFullDay
 from ykui.bench.workloads import WORKLOADS
 
-# These are names of scenarios in the folder `workloads`. docs/benchmarks.md describes each.
 ROOMY_CLUSTERS = (
     "throughput-500",
     "throughput-1000",
@@ -39,8 +35,6 @@ _VETOES = ("veto-constraint-mismatch", "veto-insufficient-resources", "veto-pree
 
 @frozen
 class Benchmark:
-    """One entry of the list. `start` makes the operation that is timed, and `samples` is how often to measure it."""
-
     name: str
     start: Callable[[], Operation]
     samples: int = 10
@@ -69,8 +63,6 @@ def _vetoes() -> Iterator[Benchmark]:
 
 def _user_limit() -> Iterator[Benchmark]:
     """One cycle in which a user's limit stops the waiting apps. Each benchmark adds one speed-up to the one before."""
-    # The first shortcut caches each user's limit. The second remembers a refusal until the user's usage falls.
-    # With `diagnostics`, the cycle also records why each ask failed.
     plain = Shortcuts(cache_user_limits=False, remember_refusals=False)
     cached = Shortcuts(cache_user_limits=True, remember_refusals=False)
     remembered = Shortcuts(cache_user_limits=True, remember_refusals=True)
@@ -104,16 +96,12 @@ def _keys() -> Iterator[Benchmark]:
 
 
 def _scale() -> Iterator[Benchmark]:
-    """The same run at two sizes. The name has the number of pods, and `ScaledRun` gets the size in tenths.
-
-    The tenths are those of the scenario `throughput-many-apps`, so 30 is three times its nodes and apps.
-    """
+    """The same run at two sizes, named by its number of pods."""
     yield Benchmark("scale-15000", partial(ScaledRun, 3), samples=5, counts_allocations=False)
     yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
 
 
 def _steps_back() -> Iterator[Benchmark]:
-    """How long the debugger takes to go back by one decision."""
     scenarios = {
         "step-back-spark-teams": shipped.FOLDER / "spark-teams.yaml",
         "step-back-busy-hour": WORKLOADS / "busy-hour.yaml",

@@ -1,16 +1,12 @@
-"""Turns the results of benchmarks into what `ykui bench` prints: the rows of a table, and remarks below it.
-
-A `Result` has the times of one operation in seconds, and other figures by name in `facts`.
-An `Estimate` is a mean time with its confidence interval. A change is *real* only if two intervals do not overlap.
-A `Comparison` comes from --beside, which times one command with this ykui and with another, in turns.
-"""
+"""What `ykui bench` prints: the rows of a table, and remarks below it."""
 
 from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
 from ykui.bench.beside import Comparison
-from ykui.bench.measuring import Estimate, Result
+from ykui.bench.interval import Estimate
+from ykui.bench.measuring import Result
 from ykui.wording.text import compact, machine_time, rounded, three_digits
 
 HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "rate", "apps/nodes", "allocs/op", "bytes/op")
@@ -48,16 +44,12 @@ def row(result: Result) -> list[str]:
 
 
 def _time(seconds: float | None) -> str:
-    if seconds is None:
-        return _NOTHING
-    return machine_time(seconds * 1e9)  # It takes nanoseconds, and gives a text such as "41 µs".
+    return _NOTHING if seconds is None else machine_time(seconds * 1e9)
 
 
 def _rate_cell(result: Result) -> str:
     speed = rate(result)
-    if speed is None:
-        return _NOTHING
-    return f"{speed.per_second:,.0f} {speed.unit}/s"
+    return f"{speed.per_second:,.0f} {speed.unit}/s" if speed else _NOTHING
 
 
 def _tried_cell(result: Result) -> str:
@@ -67,9 +59,7 @@ def _tried_cell(result: Result) -> str:
 
 
 def _mean_count(count: float) -> str:
-    if count >= 10:
-        return f"{count:,.0f}"
-    return f"{count:.2g}"
+    return f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
 
 
 def _allocation_cells(result: Result) -> list[str]:
@@ -80,9 +70,7 @@ def _allocation_cells(result: Result) -> list[str]:
 
 def beside_row(comparison: Comparison) -> list[str]:
     """The cells under BESIDE_HEADER."""
-    times_real = _NOTHING
-    if comparison.times_real is not None:
-        times_real = three_digits(comparison.times_real)
+    times_real = _NOTHING if comparison.times_real is None else three_digits(comparison.times_real)
     return [
         comparison.name,
         _time(comparison.seconds),
@@ -94,10 +82,7 @@ def beside_row(comparison: Comparison) -> list[str]:
 
 
 def remarks(result: Result, results: Mapping[str, Result], saved: Mapping[str, Estimate]) -> Iterator[str]:
-    """Phrases about the result for which the table has no column.
-
-    `results` has all results of this run, and `saved` has the times of --compare. Both are by benchmark name.
-    """
+    """What the table has no column for. `saved` has the times of --compare."""
     facts = result.facts
     if result.baseline and result.baseline in results:
         yield _against_baseline(result, results[result.baseline])

@@ -1,9 +1,4 @@
-"""The scenarios that the benchmarks run, and the decisions that each must give.
-
-In the benchmarks, "workload" means such a scenario. It is `workloads/NAME.yaml`, with its trace in `NAME.jsonl.gz`.
-The scenarios of a full cluster are large, so each is compressed as `NAME.yaml.xz`.
-In place of their traces, `NAME.sha256` holds only a digest, which is a checksum of the decisions.
-"""
+"""The scenarios that the benchmarks run, each with its trace. For a full cluster, a digest stands in for the trace."""
 
 import lzma
 from collections.abc import Iterable
@@ -20,9 +15,9 @@ WORKLOADS = Path(__file__).with_name("workloads")
 
 
 def workload_text(name: str) -> str:
-    packed = WORKLOADS / f"{name}.yaml.xz"
-    if packed.exists():
-        return lzma.decompress(packed.read_bytes()).decode()
+    compressed = WORKLOADS / f"{name}.yaml.xz"
+    if compressed.exists():
+        return lzma.decompress(compressed.read_bytes()).decode()
     return (WORKLOADS / f"{name}.yaml").read_text(encoding="utf-8")
 
 
@@ -36,7 +31,6 @@ def recorded_decisions(name: str) -> list[Decision]:
 
 
 def recorded_digest(name: str) -> str:
-    """The checksum of the decisions that this scenario must give."""
     stored = WORKLOADS / f"{name}.sha256"
     if stored.exists():
         return stored.read_text(encoding="utf-8").strip()

@@ -13,7 +13,8 @@ from yksched.files import check_replaceable, replacing
 from yksched.reading.fields import suggestion
 from ykui.bench import wording
 from ykui.bench.beside import find_other, time_beside
-from ykui.bench.measuring import Estimate, Result, families, measure
+from ykui.bench.interval import Estimate
+from ykui.bench.measuring import Result, families, measure
 from ykui.bench.operations import WrongOutcomeError
 from ykui.bench.saving import SAVED_RESULTS, comparisons_json, read_saved, results_json
 from ykui.bench.suite import SUITE, Benchmark
@@ -61,9 +62,7 @@ def command(
     """
     if beside is not None and compare:
         raise click.UsageError("give either --beside or --compare")
-    saved = {}
-    if compare:
-        saved = read_saved(compare)
+    saved = read_saved(compare) if compare else {}
     with ExitStack() as stack:
         stream = None
         if save:  # It is opened first, so that a bad path is found before the long work.
@@ -93,19 +92,16 @@ def _chosen(names: tuple[str, ...]) -> list[Benchmark]:
         matches = [each for each in SUITE if each.startswith(name)]
         if not matches:
             raise click.UsageError(f"no benchmark's name begins with '{name}'{suggestion(name, SUITE)}")
-        if name in SUITE:
-            matches = [name]
-        chosen.update(matches)
+        chosen.update([name] if name in SUITE else matches)
     return [benchmark for benchmark in SUITE.values() if benchmark.name in chosen]
 
 
 def _run_here(
     benchmarks: list[Benchmark], samples: int | None, allocations: bool, saved: Mapping[str, Estimate]
 ) -> _Outcome:
-    """Time the benchmarks with this ykui. `saved` has the times of --compare, by name."""
     results: dict[str, Result] = {}
     with _working_on(benchmarks) as work:
-        for family in families(benchmarks):  # A family is the benchmarks that are compared with each other.
+        for family in families(benchmarks):
             for result in measure(family, samples, allocations, work.report):
                 results[result.name] = result
                 work.done += 1

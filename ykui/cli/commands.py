@@ -11,9 +11,6 @@ from yksched.errors import InputError
 from ykui import __version__
 from ykui.console import Exit, complain
 
-# WAS cli.commands
-# The list of commands. To add one, make a folder whose `command.py` defines `command`, and add a line here.
-
 
 class Entry(NamedTuple):
     module: str  # In `ykui.cli`.
@@ -26,6 +23,7 @@ COMMANDS = {
     "verify": Entry("verify", "Compare decisions with golden traces."),
     "why": Entry("why", "Say why a pod waits, runs where it does, or was evicted."),
     "check": Entry("check", "Would YuniKorn load this queue config?"),
+    "edit": Entry("edit", "Change a queue config in the file where it is kept."),
     "import": Entry("importing", "Turn a state dump, manifests or a history into a scenario."),
     "diff": Entry("diff", "Show what changes between two scenarios, configs, releases or traces."),
     "sweep": Entry("sweep", "Try many sizes and settings, and find the best that meets a target."),
@@ -35,14 +33,10 @@ COMMANDS = {
 }
 
 
-# WAS cli.running
-# Runs the command that the command line names. This is the one place where failures become messages and exit codes.
-
 _DEFAULT_COMMAND = "watch"
 
 
 def _load(name: str) -> click.Command:
-    """Import the module of one command, and return its click command."""
     command: click.Command = import_module(f"ykui.cli.{COMMANDS[name].module}").command
     return command
 
@@ -54,9 +48,7 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return _load(cmd_name)
+        return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -94,7 +86,6 @@ def run_command_line() -> int:
 
 
 def _run() -> int:
-    """Run the command, and return its exit code."""
     try:
         with cli.make_context("ykui", sys.argv[1:]) as context:
             cli.invoke(context)

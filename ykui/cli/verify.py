@@ -30,31 +30,63 @@ from ykui.console import Exit, complain, leave, progress, say, say_explanation, 
 from ykui.wording.decisions import divergence_explanation, one_line, work_change
 from ykui.wording.text import plural
 
-# WAS verify.finding
-# Works out which scenarios the arguments of `verify` mean, and where their goldens are.
-#
-# The *shipped* scenarios are the examples that come with ykui. A user can give one by its name, in place of a path.
+_INDENT = "    "
 
 
-class Pair(NamedTuple):
+class _Pair(NamedTuple):
     scenario: Path
     golden: Path  # It need not exist.
 
 
-class Found(NamedTuple):
-    pairs: list[Pair]
+class _Found(NamedTuple):
+    pairs: list[_Pair]
     orphans: list[Path]  # Goldens that belong to no scenario. Only whole folders are searched for them.
 
 
-def find_pairs(names: Sequence[str], golden: Path | None) -> Found:
-    """Pair each scenario with the path of its golden. Raises InputError or click.UsageError.
+@click.command("verify")
+@click.argument("names", metavar="[SCENARIO|DIR]...", nargs=-1)
+@click.option("--golden", type=options.FILE, metavar="FILE|DIR", help="The golden, or the folder of goldens.")
+@click.option("--strict", is_flag=True, help="Also fail if the counts of apps and nodes tried differ.")
+@click.option("--update", is_flag=True, help="Write the goldens that are missing, and ykui's own that differ.")
+@options.yunikorn_option
+def command(names: tuple[str, ...], golden: Path | None, strict: bool, update: bool, rules: Rules | None) -> None:
+    """Compare each scenario's decisions with its golden trace. With no argument, check the shipped scenarios.
 
-    `names` are scenarios or folders; with none, the shipped folder. `golden` is a file or a folder.
+    The golden of scenarios/x.yaml is golden/x.jsonl. For a scenario anywhere else, it is x.jsonl beside it.
+
+    \b
+    Examples:
+      ykui verify
+      ykui verify scenarios --strict
+      ykui verify scenarios/mine.yaml --update
     """
+    found = _find_pairs(names, golden)
+    codes = []
+    for pair in found.pairs:
+        try:
+            codes.append(_update_golden(pair, rules) if update else _check_golden(pair, rules, strict=strict))
+        except InputError as error:
+            complain(str(error))
+            codes.append(Exit.UNUSABLE)
+    for orphan in found.orphans:
+        say(f"✗ {orphan}: this golden has no scenario; delete it, or add the scenario", "red")
+        codes.append(Exit.FINDING)
+    say(_summary(found, codes.count(Exit.FINE), update), bold=True)
+    leave(max(codes))  # The worst outcome has the highest code.
+
+
+def _summary(found: _Found, fine: int, update: bool) -> str:
+    summary = f"{fine:,} of {len(found.pairs):,} {'are up to date' if update else 'match'}"
+    if found.orphans:
+        summary += f"; {plural(len(found.orphans), 'orphaned golden')}"
+    return summary
+
+
+def _find_pairs(names: Sequence[str], golden: Path | None) -> _Found:
     targets = [shipped.find_scenario(name) for name in names] or [shipped.FOLDER]
     is_one_scenario = len(targets) == 1 and not targets[0].is_dir()
     if golden and is_one_scenario and not golden.is_dir():
-        return Found([Pair(targets[0], golden)], orphans=[])
+        return _Found([_Pair(targets[0], golden)], orphans=[])
     if golden and golden.is_file():
         raise click.UsageError("--golden is one file, so it takes one scenario")
 
@@ -69,7 +101,7 @@ def find_pairs(names: Sequence[str], golden: Path | None) -> Found:
     orphans = []
     for folder in {golden or golden_folder(target) for target in targets if target.is_dir()}:
         orphans += [path for path in traces_in(folder) if path not in scenario_of]
-    return Found([Pair(scenario, path) for path, scenario in scenario_of.items()], sorted(orphans))
+    return _Found([_Pair(scenario, path) for path, scenario in scenario_of.items()], sorted(orphans))
 
 
 def _scenarios_at(target: Path) -> list[Path]:
@@ -83,30 +115,19 @@ def _scenarios_at(target: Path) -> list[Path]:
     return scenarios
 
 
-# WAS verify.checking
-# For `ykui verify`: runs one scenario, compares its decisions with its golden, and prints how it went.
-
-_INDENT = "    "
-
-
-def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
-    """Print the outcome, and return its exit code. Raises InputError if a file cannot be used.
-
-    `rules` is the release that the user asked for, if any.
-    With `strict`, the check also fails if the decisions are the same but their tried counts differ.
-    """
+def _check_golden(pair: _Pair, rules: Rules | None, *, strict: bool) -> Exit:
     name = shipped.short_name(pair.scenario)
     if not pair.golden.exists():
         load_scenario(pair.scenario, rules)  # A fault in the scenario is the more useful thing to report.
         say(f"✗ {name}: its golden {pair.golden} is missing; record one with --update", "red")
         return Exit.FINDING
 
-    with progress(lambda: (None, name)):  # None: the share that is done is not known.
+    with progress(lambda: (None, name)):
         verification = verify(pair.scenario, pair.golden, rules=rules)
     comparison = verification.comparison
     if comparison.divergence is not None:
         _show_divergence(verification, comparison.divergence, rules)
-    elif comparison.work_differs_at is not None:  # "Work" is the counts of apps and nodes tried.
+    elif comparison.work_differs_at is not None:
         change = f"{work_change(comparison)}, first at decision {comparison.work_differs_at + 1:,}"
         if strict:
             say(f"✗ {name}: {change}", "red")
@@ -118,9 +139,7 @@ def check_golden(pair: Pair, rules: Rules | None, *, strict: bool) -> Exit:
     passed = verification.passed(strict=strict)
     if verification.is_of_another_release:
         say_prose(_release_note(verification, passed), _INDENT, "yellow")
-    if passed:
-        return Exit.FINE
-    return Exit.FINDING
+    return Exit.FINE if passed else Exit.FINDING
 
 
 def _release_note(verification: Verification, passed: bool) -> str:
@@ -132,10 +151,6 @@ def _release_note(verification: Verification, passed: bool) -> str:
 
 
 def _show_divergence(verification: Verification, index: int, rules: Rules | None) -> None:
-    """Print the two decisions that differ, those before them, an explanation, and a command that opens that moment.
-
-    `index` is the place of the divergence in the trace, counted from 0.
-    """
     name = shipped.short_name(verification.scenario)
     comparison = verification.comparison
     say(f"✗ {name}: differs from {verification.golden} at decision {index + 1:,}", "red")
@@ -157,19 +172,11 @@ def _show_divergence(verification: Verification, index: int, rules: Rules | None
     say(f"{_INDENT}Open it: {shlex.join(words)}")
 
 
-# WAS verify.updating
-# `verify --update` for one scenario: writes its golden, if that is missing or out of date.
-
-
-def update_golden(pair: Pair, rules: Rules | None) -> Exit:
-    """Run the scenario, write its golden if needed, print what happened, and return the exit code.
-
-    `pair` has the paths of the scenario and of its golden. `Exit.FINDING` means that a golden was not replaced.
-    A golden that differs, and that ykui did not record, is not replaced, since it may be a real scheduler's.
-    """
+def _update_golden(pair: _Pair, rules: Rules | None) -> Exit:
+    """A golden that differs is replaced only if ykui recorded it, since another may be a real scheduler's."""
     name = shipped.short_name(pair.scenario)
     golden = pair.golden
-    with progress(lambda: (None, name)):  # None: the share that is done is not known.
+    with progress(lambda: (None, name)):
         scenario = load_scenario(pair.scenario, rules)
         decisions = list(Simulation(scenario).run())
     release = scenario.rules.release
@@ -211,59 +218,4 @@ def _difference(golden: Path, decisions: list[Decision]) -> str:
 
 
 def _origin(recorded_by: str) -> str:
-    if recorded_by:
-        return f"{recorded_by} recorded it"
-    return "its header does not say that ykui recorded it"
-
-
-# WAS verify.command
-# `ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome.
-#
-# A *pair* is the path of a scenario and the path of its golden. An *orphan* is a golden that has no scenario.
-# `Exit.FINDING` means that something is wrong, such as a difference. `Exit.UNUSABLE` means that a file cannot be used.
-
-
-@click.command("verify")
-@click.argument("names", metavar="[SCENARIO|DIR]...", nargs=-1)
-@click.option("--golden", type=options.FILE, metavar="FILE|DIR", help="The golden, or the folder of goldens.")
-@click.option("--strict", is_flag=True, help="Also fail if the counts of apps and nodes tried differ.")
-@click.option("--update", is_flag=True, help="Write the goldens that are missing, and ykui's own that differ.")
-@options.yunikorn_option
-def command(names: tuple[str, ...], golden: Path | None, strict: bool, update: bool, rules: Rules | None) -> None:
-    """Compare each scenario's decisions with its golden trace. With no argument, check the shipped scenarios.
-
-    The golden of scenarios/x.yaml is golden/x.jsonl. For a scenario anywhere else, it is x.jsonl beside it.
-
-    \b
-    Examples:
-      ykui verify
-      ykui verify scenarios --strict
-      ykui verify scenarios/mine.yaml --update
-    """
-    found = find_pairs(names, golden)
-    codes = []
-    for pair in found.pairs:
-        try:
-            if update:
-                codes.append(update_golden(pair, rules))
-            else:
-                codes.append(check_golden(pair, rules, strict=strict))
-        except InputError as error:
-            complain(str(error))
-            codes.append(Exit.UNUSABLE)
-    for orphan in found.orphans:
-        say(f"✗ {orphan}: this golden has no scenario; delete it, or add the scenario", "red")
-        codes.append(Exit.FINDING)
-    say(_summary(found, codes.count(Exit.FINE), update), bold=True)
-    leave(max(codes))  # The worst outcome has the highest code.
-
-
-def _summary(found: Found, fine: int, update: bool) -> str:
-    summary = f"{fine:,} of {len(found.pairs):,}"
-    if update:
-        summary += " are up to date"
-    else:
-        summary += " match"
-    if found.orphans:
-        summary += f"; {plural(len(found.orphans), 'orphaned golden')}"
-    return summary
+    return f"{recorded_by} recorded it" if recorded_by else "its header does not say that ykui recorded it"

@@ -1,4 +1,4 @@
-"""What `ykui run` and `ykui diff` call for `--series` and `--report`. They import it only if one is asked for."""
+"""Writes the files of `--series` and `--report`."""
 
 import csv
 import heapq
@@ -18,10 +18,6 @@ from ykui.playback.look_ahead import Survey
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.text import ordered
 
-# WAS report.series_csv
-# Writes the CSV of `ykui run --series`: the usage, the pods and the oldest wait of each leaf over time.
-
-# How ykui recognises a table that it wrote, which it may replace.
 SERIES_FILE = OutputKind("a table of series from ykui", lambda beginning: beginning.startswith(b"t_ms,queue,"))
 _MOST_EXTRA_ROWS = 1000  # About this many rows may be added to each queue for times at which nothing changed.
 _BEGINS_A_FORMULA = ("=", "+", "-", "@")
@@ -41,9 +37,7 @@ def write_series(path: Path, series: Series) -> None:
 
 def _as_text(name: str) -> str:
     """Put a quote before a name that a spreadsheet would treat as a formula."""
-    if name.startswith(_BEGINS_A_FORMULA):
-        return f"'{name}"
-    return name
+    return f"'{name}" if name.startswith(_BEGINS_A_FORMULA) else name
 
 
 def _rows_of(series: Series, leaf: str, resources: list[str]) -> Iterator[list[int | str]]:
@@ -68,12 +62,6 @@ def _times_of(queue: QueueSeries, end: int) -> list[int]:
     interval = max(MINUTE, end // _MOST_EXTRA_ROWS)
     times.update(time for time in range(0, end, interval) if queue.pending.at(time))
     return sorted(time for time in times if time <= end)
-
-
-# WAS report.writing
-# What `ykui run` and `ykui diff` call for `--series` and `--report`. They import it only if one is asked for.
-#
-# The *report* here is an HTML page with charts of a run. A `Result` has the figures that sum a run up.
 
 
 class RunFiles:

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from yksched.units import HOUR, MINUTE, SECOND, quantity_text
+from yksched.variants.config_settings import is_config_path
 
 _BINARY_UNITS = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _LARGE_DECIMAL_UNITS = ("M", "G", "T", "P", "E")
@@ -65,7 +66,7 @@ def set_arguments(overrides: Mapping[str, str]) -> list[str]:
 
 def edit_command(overrides: Mapping[str, str], file: str | None = None) -> str | None:
     """The command that puts these overrides into the user's own config. None if none of them is of the config."""
-    of_config = {path: value for path, value in overrides.items() if path.split(".")[0] in ("queues", "nodesortpolicy")}
+    of_config = {path: value for path, value in overrides.items() if is_config_path(path)}
     if not of_config:
         return None
     return shlex.join(["ykui", "edit", file or "FILE", *set_arguments(of_config)])

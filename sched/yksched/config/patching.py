@@ -50,7 +50,7 @@ def with_data(text: str, route: Route, wanted: Any, read: Callable[[str], Any]) 
     It takes several rounds: a change under an anchor also reaches its aliases, which the next round puts back.
     """
     seen = set()
-    while (current := read(text)) != wanted:
+    while not _same(current := read(text), wanted):
         if text in seen:
             raise PatchError
         seen.add(text)
@@ -108,7 +108,7 @@ def _node_at(text: str, route: Route) -> _Node:
 
 
 def _documents(text: str) -> Iterator[_Node]:
-    next_event = yaml.CSafeLoader(text).get_event
+    next_event: Callable[[], Any] = yaml.CSafeLoader(text).get_event
     anchors: dict[str, _Node] = {}
 
     def build(event: Any) -> _Node:
@@ -123,7 +123,7 @@ def _documents(text: str) -> Iterator[_Node]:
         node.is_flow = event.flow_style
         is_mapping = isinstance(event, yaml.MappingStartEvent)
         entries, items = {}, []
-        while not isinstance(inner := next_event(), yaml.CollectionEndEvent):
+        while type(inner := next_event()) not in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
             if is_mapping:
                 key = getattr(inner, "value", "")
                 node.keys[key] = build(inner)
@@ -150,7 +150,7 @@ class _Patcher:
         self._is_json = re.match(r'\s*\{\s*"', text) is not None
 
     def edits(self, node: _Node, current: Any, wanted: Any) -> Iterator[_Edit]:
-        if current == wanted:
+        if _same(current, wanted):
             return
         if not _can_change_inside(node, current, wanted):
             yield self._replacement(node, wanted)
@@ -163,7 +163,7 @@ class _Patcher:
         names = list(values)
         spans = [(node.keys[name].start, values[name].end) for name in names]
         # A key that a merge key brings is changed by writing it out.
-        added = [key for key in wanted if key not in values and (key not in current or current[key] != wanted[key])]
+        added = [key for key in wanted if key not in values and not _same(current.get(key), wanted[key])]
         removed = [key for key in current if key not in wanted]
         if added:
             earlier = [key for key in list(wanted)[: list(wanted).index(added[0])] if key in values]
@@ -253,6 +253,17 @@ class _Patcher:
         return _scalar(value)
 
 
+def _same(one: Any, other: Any) -> bool:
+    """A number is the same in quotes, since a value keeps the quotes that it had."""
+    if one == other:
+        return True
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return isinstance(one, str) and type(other) is int and one == str(other)
+
+
 def _can_change_inside(node: _Node, current: Any, wanted: Any) -> bool:
     if not node.children or not wanted or type(current) is not type(wanted):
         return False
@@ -270,6 +281,6 @@ def _identity(item: Any) -> str:
 def _scalar(value: Any, style: str = "") -> str:
     """On one line, and in the quotes that it had."""
     if style == "'" and "\n" not in value:
-        return "'" + value.replace("'", "''") + "'"
+        return "'" + str(value).replace("'", "''") + "'"
     plain = yaml_text([value]).strip()[1:-1]
     return json.dumps(value, ensure_ascii=False) if style or "\n" in plain else plain

@@ -6,7 +6,6 @@ import difflib
 import gzip
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -128,8 +127,10 @@ class _Copies:
 
     def _with_partitions(self, text: str, route: Route) -> str:
         def read(changed: str) -> Any:
-            partitions = reduce(lambda value, step: value.data[step], route, _documents(changed))  # type: ignore[index]
-            document = evolve(partitions, data={"partitions": partitions})
+            document = _documents(changed)
+            for step in route[:-1]:
+                document = _inside(document)[step]
+            document = evolve(document, data={"partitions": document.entries()["partitions"]})
             return source_to_data(evolve(self._source, document=document))["partitions"]
 
         return with_data(text, route, self._partitions, read)
@@ -141,8 +142,11 @@ def _documents(text: str) -> Value:
 
 def _values(value: Value, route: Route) -> Iterator[tuple[Route, Value]]:
     """All that is inside a value, but for `metadata`, where kubectl keeps an older copy of each object."""
-    inside = enumerate(value.data) if isinstance(value.data, list) else value.entries().items()
-    for step, inner in inside:
+    for step, inner in _inside(value).items():
         if step != "metadata":
             yield (*route, step), inner
             yield from _values(inner, (*route, step))
+
+
+def _inside(value: Value) -> dict[Any, Value]:
+    return dict(enumerate(value.data)) if isinstance(value.data, list) else value.entries()

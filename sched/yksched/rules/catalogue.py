@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 from yksched.rules.quirks import Quirk
 
-# WAS rules.entries
-# What the catalogue says about one quirk, and the ranges of releases that it can name.
-
-MASTER = "master"  # Upstream's unreleased commit be3bb487, from just after the branch for 1.9 was made.
+MASTER = "master"  # Upstream's commit be3bb487 of 2 July 2026, just after 1.9 branched.
 RELEASE_NAMES = ("1.6", "1.7", "1.8", "1.9", MASTER)  # The oldest first.
 
 ONLY_1_6 = ("1.6",)
@@ -22,8 +19,6 @@ FROM_1_9 = ("1.9", MASTER)
 
 
 class Entry(NamedTuple):
-    """One quirk in the catalogue."""
-
     sentence: str  # What an operator notices.
     releases: tuple[str, ...] = RELEASE_NAMES  # Those that have the quirk, the oldest first.
     ticket: str | None = None  # Upstream's ticket that ended the quirk, or its pull request that would end it.
@@ -37,13 +32,8 @@ class Entry(NamedTuple):
         return RELEASE_NAMES[RELEASE_NAMES.index(last) + 1]
 
 
-# WAS rules.lasting_quirks
-# The quirks that `master`, upstream's unreleased code, still has. The simulator has no switch for them.
-#
-# An `Entry` has a sentence for users, and then the releases that have the quirk. By default all releases have it.
-# Its `ticket` is the upstream pull request that would end the quirk.
-
-LASTING_QUIRKS = {
+# The quirks that `master` still has. The simulator has no switch for them.
+_LASTING_QUIRKS = {
     # Configuration
     Quirk.ZERO_MAXIMUM_LIMITS_NOTHING: Entry(
         "A maximum or a guarantee in which every amount is 0 counts as not set, so it limits nothing.",
@@ -225,11 +215,7 @@ LASTING_QUIRKS = {
 }
 
 
-# WAS rules.release_quirks
 # The quirks that a later release changed. Each has a field of the same name in `Rules`.
-#
-# An `Entry` has a sentence for users, the releases that have the quirk, and the upstream ticket that ended it.
-
 RELEASE_QUIRKS = {
     # Up to 1.9
     Quirk.REMOVED_PROPERTY_STICKS: Entry(
@@ -400,10 +386,4 @@ RELEASE_QUIRKS = {
 }
 
 
-# WAS rules.catalogue
-# Every quirk, with its sentence, its ticket and its releases. The tables of docs/quirks.md are checked against it.
-#
-# An `Entry` has a sentence that tells users what they will notice, the releases that have the quirk, and upstream's
-# ticket about it. Upstream's newest code still has the *lasting* quirks. A later release changed the *release* quirks.
-
-CATALOGUE: Mapping[Quirk, Entry] = LASTING_QUIRKS | RELEASE_QUIRKS
+CATALOGUE: Mapping[Quirk, Entry] = _LASTING_QUIRKS | RELEASE_QUIRKS

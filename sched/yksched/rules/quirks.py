@@ -1,4 +1,4 @@
-"""The names of YuniKorn's quirks. lasting_quirks.py and release_quirks.py describe each of them.
+"""The names of YuniKorn's quirks. The catalogue describes each of them.
 
 A quirk is behaviour that looks unintended, or that a later release changed. The simulator reproduces all of them.
 To find the code of a quirk, search for its name in both upper and lower case.
@@ -8,10 +8,7 @@ from enum import StrEnum, auto
 
 
 class Quirk(StrEnum):
-    """The groups that are named after topics are still in `master`, upstream's unreleased code.
-
-    The groups that are named after releases exist only in those releases.
-    """
+    """Those under a topic are still in `master`. Those under a release exist only there."""
 
     # Configuration
     ZERO_MAXIMUM_LIMITS_NOTHING = auto()

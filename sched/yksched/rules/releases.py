@@ -12,10 +12,7 @@ from yksched.rules.quirks import Quirk
 
 @frozen
 class Rules:
-    """How one release decides. A field is true if the release has the quirk of that name. `master` has none of these.
-
-    They are the *release quirks*: those that a later release changed. release_quirks.py describes each of them.
-    """
+    """How one release decides. A field is true if the release has the quirk of that name. `master` has none."""
 
     release: str
 
@@ -62,7 +59,6 @@ class Rules:
     recovery_queue_takes_properties: bool = False
 
     def has(self, quirk: Quirk) -> bool:
-        """Whether a run under these rules has this quirk."""
         if quirk in RELEASE_QUIRKS:
             return bool(getattr(self, quirk))
         return self.release in CATALOGUE[quirk].releases
@@ -108,6 +104,4 @@ def nearest_release(version: str) -> NearestRelease | None:
 
 def _major_and_minor(version: str) -> tuple[int, int] | None:
     match = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})", version.strip())
-    if match is None:
-        return None
-    return int(match[1]), int(match[2])
+    return (int(match[1]), int(match[2])) if match else None

@@ -190,7 +190,8 @@ def chart_layer(files: Sequence[tuple[str, Value]]) -> Layer:
     """
     last_file, last_values = files[-1]
     layer = Layer(DEFAULTS_MAP, last_file, values=last_values)
-    older, defaults = {}, {}
+    older: dict[str, tuple[Value, str]] = {}  # Each value with its file.
+    defaults: dict[str, tuple[Value, str]] = {}
     for file, values in files:
         older |= {key: (value, file) for key, value in _older_keys(values).items()}
         if DEFAULTS_KEY in values.entries() and values.get(DEFAULTS_KEY) is None:
