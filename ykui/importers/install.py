@@ -1,7 +1,7 @@
 """The importer of queue configs and of installs: Helm values, ConfigMaps, and what holds those."""
 
 from yksched.config import loading as replies
-from yksched.config.install import search as terraform
+from yksched.config.install import terraform
 from yksched.config.install.merging import find_install
 from yksched.config.loading import NoQueuesError, find_config
 from yksched.config.model import ConfigSource
