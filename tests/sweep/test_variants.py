@@ -38,13 +38,16 @@ def test_every_kind_of_setting_is_reached():
             "queues.root.ml.limits.bob.maxresources.vcore": "500m",
             "queues.root.teams.childtemplate.max.memory": "2Gi",
             "nodesortpolicy": "binpacking",
+            "preemption.enabled": "false",
+            "queues.root.a.submitacl": "ann,bob",
             "yunikorn": "1.7",
         },
     )
     gpu, spot, one = changed.nodes
     assert (gpu.size, gpu.capacity, one.names()) == (5, {"vcore": 4000, "memory": 2**30}, ["one", "one-added-0"])
     assert (spot.autoscale.max, spot.autoscale.idle, spot.price) == (9, 60_000, 0.25)
-    _, ml, teams = changed.config.default.root.children
+    a, ml, teams = changed.config.default.root.children
+    assert (a.submit_acl, changed.config.default.preemption) == ("ann,bob", False)
     assert (ml.settings.guarantee, ml.settings.maximum, ml.settings.max_apps) == (
         {"vcore": 12_000},
         {"vcore": 16_000},

@@ -19,7 +19,9 @@ from yksched.rules.releases import RELEASES
 from yksched.units import config_quantity, quantity_text
 from yksched.variants.values import resource_name, unknown, whole_number
 
-_QUEUE_KEYS = ("max", "guaranteed", "maxapplications", "properties", "limits", "childtemplate")
+_PARTITION_CHOICES = {"nodesortpolicy": ("fair", "binpacking"), "preemption.enabled": ("true", "false")}
+CONFIG_ROOTS = ("queues", *_PARTITION_CHOICES)  # How the path of a setting of the config can begin.
+_QUEUE_KEYS = ("max", "guaranteed", "maxapplications", "properties", "submitacl", "limits", "childtemplate")
 # What Kubernetes allows as a resource, besides cpu and memory: its own few, and any name with a domain.
 _KUBERNETES_RESOURCE = re.compile(r"ephemeral-storage|hugepages-\w+|[a-z0-9][a-z0-9.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 # Those of every release. YuniKorn ignores an unknown property or a bad value, but an override is refused for it.
@@ -27,30 +29,40 @@ _PROPERTIES = {name: each for rules in RELEASES.values() for name, each in known
 
 
 @frozen
-class _NodePolicy:
+class _PartitionSetting:
+    key: str  # One of `_PARTITION_CHOICES`.
+
     def parse(self, text: str) -> str:
-        return one_of("fair", "binpacking")(text)
+        return one_of(*_PARTITION_CHOICES[self.key])(text)
 
     def missing_from(self, partition: Partition) -> str:
         return ""
 
     def read(self, partition: Partition) -> str | None:
-        return partition.node_policy or "fair"
+        if self.key == "nodesortpolicy":
+            return partition.node_policy or "fair"
+        return str(partition.preemption).lower()
 
     def write(self, editor: ConfigEditor, partition: Partition, value: str) -> None:
-        editor.set_node_policy(value)
+        if self.key == "nodesortpolicy":
+            editor.set_node_policy(value)
+        else:
+            data = editor.partition()
+            data["preemption"] = (data.get("preemption") or {}) | {"enabled": value == "true"}
 
 
 @frozen
 class _QueueSetting:
     queue: str
-    key: str  # max, guaranteed, maxapplications or properties.
+    key: str  # max, guaranteed, maxapplications, properties or submitacl.
     name: str  # Of the resource or the property.
     in_template: bool
 
     def parse(self, text: str) -> Any:
         if self.key == "maxapplications":
             return whole_number(text)
+        if self.key == "submitacl":
+            return text
         if self.key == "properties":
             _PROPERTIES[self.name].parse(text)
             return text
@@ -67,6 +79,8 @@ class _QueueSetting:
         settings = (queue.template or Settings()) if self.in_template else queue.settings
         if self.key == "maxapplications":
             return str(settings.max_apps)
+        if self.key == "submitacl":
+            return queue.submit_acl
         if self.key == "properties":
             return settings.properties.get(self.name)
         return _amount_text(settings.maximum if self.key == "max" else settings.guarantee, self.name)
@@ -74,6 +88,8 @@ class _QueueSetting:
     def write(self, editor: ConfigEditor, partition: Partition, value: Any) -> None:
         if self.key == "maxapplications":
             editor.set_max_apps(self.queue, value, template=self.in_template)
+        elif self.key == "submitacl":
+            editor.queue(self.queue)["submitacl"] = value
         elif self.key == "properties":
             editor.set_property(self.queue, self.name, value, template=self.in_template)
         elif self.key == "max":
@@ -112,11 +128,11 @@ class _LimitSetting:
         return [(position, limit) for position, limit in enumerate(limits) if self.who in getattr(limit, self.kind)]
 
 
-ConfigSetting = _NodePolicy | _QueueSetting | _LimitSetting
+ConfigSetting = _PartitionSetting | _QueueSetting | _LimitSetting
 
 
 def is_config_path(path: str) -> bool:
-    return path == "nodesortpolicy" or path.partition(".")[0] == "queues"
+    return path in _PARTITION_CHOICES or path.partition(".")[0] == "queues"
 
 
 class ConfigPaths:
@@ -134,12 +150,14 @@ class ConfigPaths:
 
     def setting(self, path: str) -> ConfigSetting:
         """Raises ValueError if the path names nothing."""
-        if path == "nodesortpolicy":
-            return _NodePolicy()
+        if path in _PARTITION_CHOICES:
+            return _PartitionSetting(path)
         queue, key_path = self._split(path.partition(".")[2])
         key, _, rest = key_path.partition(".")
         if key == "limits":
             return self._limit_setting(queue, rest)
+        if key_path == "submitacl":
+            return _QueueSetting(queue, key, name="", in_template=False)
         in_template = key == "childtemplate"
         if in_template:
             key, _, rest = rest.partition(".")

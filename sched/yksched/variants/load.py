@@ -1,29 +1,27 @@
-"""More or fewer apps of the same kinds, over the same time.
-
-The override `load` is a factor for the number of apps. `with_load` copies apps, or leaves some out, to reach it.
-A *team* is the apps that ask for the same queue from the same namespace.
-"""
+"""More or fewer jobs of the same kinds, over the same time. DaemonSets and services stay as they are."""
 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_APPS, MAX_PODS, AppGroup, Event, Kill, NodePerPod, PodGroup, Scenario
+from yksched.scenario.model import MAX_APPS, MAX_PODS, AppGroup, Event, Kill, NodeGroup, NodePerPod, PodGroup, Scenario
+from yksched.variants.daemon_sets import find_daemon_sets, never_ends
+from yksched.variants.resizing import nodes_by_name, with_each_group, with_tolerations
 
 _COPY_MARK = re.compile(r"\+copy[0-9]+$")
+_ONLY_JOBS = "load changes only the number of jobs; DaemonSets, and services that never end, stay as they are"
+_NO_JOBS = "no pod ends, so jobs cannot be told from services, and load changes all but DaemonSets"
 
 
-def single_apps(scenario: Scenario) -> list[AppGroup]:
-    """The scenario's apps, with an entry for each one."""
-    apps = []
-    for group in scenario.apps:
-        for number, app_id in enumerate(group.ids()):
-            apps.append(evolve(group, id=app_id, count=None, at=group.at + number * group.every, every=0))
-    return apps
+def single_apps(app: AppGroup) -> Iterator[AppGroup]:
+    """An entry for each app of this one."""
+    for number, app_id in enumerate(app.ids()):
+        yield evolve(app, id=app_id, count=None, at=app.at + number * app.every, every=0)
 
 
 def copied_app(app_id: str) -> str:
@@ -31,73 +29,107 @@ def copied_app(app_id: str) -> str:
     return _COPY_MARK.sub("", app_id)
 
 
-def with_load(scenario: Scenario, load: Fraction) -> Scenario:
-    """With a load of 1.5, every second app of each team gets a copy. With 0.5, every second one is left out."""
-    originals = single_apps(scenario)
-    if len(originals) * load > MAX_APPS or scenario.pod_count * load > MAX_PODS:
+def with_load(scenario: Scenario, load: Fraction, notes: list[Problem]) -> Scenario:
+    """With a load of 1.5, every second job of each team gets a copy. With 0.5, every second one is left out."""
+    job_pods = _job_pods(scenario, notes)
+    _check_size(scenario, job_pods, load)
+    nodes = nodes_by_name(scenario)
+    singles = [(app, job_pods[entry.id]) for entry in scenario.apps for app in single_apps(entry)]
+
+    versions = {app.id: [app] for app, _ in singles}
+    seen = 0  # It runs on from team to team, so that rounding errors do not add up, however small the teams are.
+    for team in _teams([(app, pods) for app, pods in singles if pods]):
+        # The last job of a team has no gap to spread its copies over, so that the workload gets no longer.
+        next_times = [app.at for app, _ in (*team[1:], team[-1])]
+        for (app, pods), next_time in zip(team, next_times, strict=True):
+            count = _rounded((seen + 1) * load) - _rounded(seen * load)
+            seen += 1
+            if count == 0:
+                versions[app.id] = _without_job(app, pods)
+            else:
+                versions[app.id] += _copies(evolve(app, pods=pods), count, next_time - app.at, nodes)
+
+    apps = tuple(app for each in versions.values() for app in each)
+    events = tuple(each for event in scenario.events for each in _events_for(event, versions))
+    return evolve(scenario, apps=apps, events=events)
+
+
+def _job_pods(scenario: Scenario, notes: list[Problem]) -> dict[str, tuple[PodGroup, ...]]:
+    """The groups that are an app's job, by the id of its entry. The shim may put all of a namespace into one app."""
+    daemons = {(app_id, pods.name) for members in find_daemon_sets(scenario) for app_id, pods in members}
+    others = {app.id: tuple(pods for pods in app.pods if (app.id, pods.name) not in daemons) for app in scenario.apps}
+    jobs = {app.id: _without_services(others[app.id], app.cut_off) for app in scenario.apps}
+    if not any(jobs.values()):
+        notes.append(Problem(scenario.file, _NO_JOBS))
+        return others
+    if any(len(jobs[app.id]) < len(app.pods) for app in scenario.apps):
+        notes.append(Problem(scenario.file, _ONLY_JOBS))
+    return jobs
+
+
+def _without_services(groups: tuple[PodGroup, ...], is_cut_off: bool) -> tuple[PodGroup, ...]:
+    """The groups that end, and those that are tied to others, as a driver is to its executors."""
+
+    def ends(pods: PodGroup) -> bool:
+        return not never_ends(pods) or (is_cut_off and not pods.restart)
+
+    if not any(map(ends, groups)):
+        return ()
+    awaited = {name for pods in groups for name in (pods.after, pods.until)}
+    return tuple(
+        pods
+        for pods in groups
+        if ends(pods) or pods.name in awaited or pods.after or pods.originator or pods.task_group
+    )
+
+
+def _check_size(scenario: Scenario, job_pods: Mapping[str, Sequence[PodGroup]], load: Fraction) -> None:
+    jobs = [app for app in scenario.apps if job_pods[app.id]]
+    apps = sum(app.size for app in jobs)
+    pods = sum(app.size * sum(group.count for group in job_pods[app.id]) for app in jobs)
+    pods += sum(app.size * app.gang.members for app in jobs if app.gang)
+    if apps * load > MAX_APPS or pods * load > MAX_PODS:
         limits = f"{MAX_APPS:,} apps or {MAX_PODS:,} pods"
         raise InputError(Problem(scenario.file, f"a load of {float(load):g} would pass the limit of {limits}"))
 
-    # By the id of each original: the app and its copies, or an empty list if it is left out.
-    versions: dict[str, list[AppGroup]] = {}
-    seen = 0
-    for team in _teams(originals):
-        for position, app in enumerate(team):
-            # `count` is 0 to leave the app out, 1 to keep it, and more to add copies.
-            # `seen` is not reset for each team. So rounding errors do not add up, however small the teams are.
-            count = _rounded((seen + 1) * load) - _rounded(seen * load)
-            seen += 1
-            versions[app.id] = _versions_of(app, count, _gap_after(position, team))
-
-    apps = [version for app in originals for version in versions[app.id]]
-    events = [each for event in scenario.events for each in _events_for(event, versions)]
-    return evolve(scenario, apps=tuple(apps), events=tuple(events))
-
 
 def _rounded(number: Fraction) -> int:
-    """A half is always rounded up. Python's `round` would round it to the even number."""
+    """A half is rounded up, and not to the even number."""
     return math.floor(number + Fraction(1, 2))
 
 
-def _teams(apps: list[AppGroup]) -> list[list[AppGroup]]:
-    """The apps that ask for the same queue from the same namespace, in the order of their arrival."""
+_Job = tuple[AppGroup, tuple[PodGroup, ...]]
+
+
+def _teams(jobs: list[_Job]) -> list[list[_Job]]:
+    """The jobs that ask for the same queue from the same namespace, in the order of their arrival."""
     teams = defaultdict(list)
-    for app in sorted(apps, key=lambda app: app.at):
-        teams[app.queue, app.tags.get("namespace")].append(app)
+    for app, pods in sorted(jobs, key=lambda job: job[0].at):
+        teams[app.queue, app.tags.get("namespace")].append((app, pods))
     return list(teams.values())
 
 
-def _gap_after(position: int, team: list[AppGroup]) -> int:
-    """The time until the team's next app. It is 0 for the last, so that the workload gets no longer."""
-    if position + 1 == len(team):
-        return 0
-    return team[position + 1].at - team[position].at
+def _without_job(app: AppGroup, job: Sequence[PodGroup]) -> list[AppGroup]:
+    names = {pods.name for pods in job}
+    rest = tuple(pods for pods in app.pods if pods.name not in names)
+    return [evolve(app, pods=rest, gang=None)] if rest else []
 
 
-def _versions_of(app: AppGroup, count: int, gap: int) -> list[AppGroup]:
-    """The app and its copies, `count` in all. The copies arrive evenly over the gap."""
-    if count == 0:
+def _copies(job: AppGroup, count: int, gap: int, nodes: Mapping[str, NodeGroup]) -> list[AppGroup]:
+    """The copies that make `count` with the job itself. They arrive evenly over the gap."""
+
+    def as_new(pods: PodGroup) -> PodGroup:
+        pods = with_tolerations(pods, nodes)
+        return evolve(pods, names=(), ages=(), running_on=NodePerPod(), reserved_on=NodePerPod(), has_preempted=False)
+
+    if count == 1:
         return []
-    versions = [app]
-    for number in range(1, count):
-        copy = evolve(app, id=f"{app.id}+copy{number}", at=app.at + gap * number // count, started=False, age=0)
-        copy = evolve(copy, pods=tuple(map(_as_new, app.pods)))
-        if app.gang is not None:
-            copy = evolve(copy, gang=evolve(app.gang, task_groups=tuple(map(_as_new, app.gang.task_groups))))
-        versions.append(copy)
-    return versions
+    fresh = evolve(with_each_group(job, as_new), started=False, age=0)
+    return [evolve(fresh, id=f"{job.id}+copy{each}", at=job.at + gap * each // count) for each in range(1, count)]
 
 
-def _as_new(pods: PodGroup) -> PodGroup:
-    """The pods for a copy of an app. They keep none of the original's names, ages, nodes or past preemptions."""
-    return evolve(pods, names=(), ages=(), running_on=NodePerPod(), reserved_on=NodePerPod(), has_preempted=False)
-
-
-def _events_for(event: Event, versions: dict[str, list[AppGroup]]) -> list[Event]:
-    """The events that replace this one. A kill is repeated for each copy, and dropped if the app is left out.
-
-    The time from arrival to kill is the same for a copy as for its original.
-    """
+def _events_for(event: Event, versions: Mapping[str, Sequence[AppGroup]]) -> list[Event]:
+    """A kill is repeated for each copy, as long after its arrival, and dropped if the app is left out."""
     if not isinstance(event.change, Kill):
         return [event]
     apps = versions[event.change.app]

@@ -9,12 +9,25 @@ from hashlib import blake2b
 
 from attrs import evolve
 
-from yksched.scenario import model as events
-from yksched.scenario.model import AppGroup, Change, NodeGroup, NodePerPod, PodGroup, Scenario, stem_of
+from yksched.scenario.model import (
+    AddNodes,
+    AppGroup,
+    Change,
+    Cordon,
+    Kill,
+    NodeGroup,
+    NodePerPod,
+    PodGroup,
+    RemoveNode,
+    ResizeNode,
+    Scenario,
+    stem_of,
+)
 from yksched.units import SECOND
 from yksched.variants.load import single_apps
+from yksched.variants.resizing import with_each_group
 
-MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
+_MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
 _PREFIX_LENGTH = 5  # Four hexadecimal digits and a dot, as `_Luck._prefix` makes them.
 
 
@@ -26,16 +39,14 @@ def with_luck(scenario: Scenario, seed: int) -> Scenario:
     return evolve(
         scenario,
         nodes=tuple(map(luck.nodes, scenario.nodes)),
-        apps=tuple(map(luck.app, single_apps(scenario))),
+        apps=tuple(luck.app(app) for entry in scenario.apps for app in single_apps(entry)),
         events=tuple(evolve(event, change=luck.change(event.change)) for event in scenario.events),
     )
 
 
 def original_id(app_id: str, seed: int) -> str:
     """The id that an app of this variant has in the scenario."""
-    if seed == 0:
-        return app_id
-    return app_id[_PREFIX_LENGTH:]
+    return app_id[_PREFIX_LENGTH:] if seed else app_id
 
 
 class _Luck:
@@ -43,7 +54,7 @@ class _Luck:
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self._seed = seed
-        self._until = scenario.until  # When the run ends, if the scenario says so.
+        self._until = scenario.until
         self._pools = {pool.name for pool in scenario.pools}
         # An affinity can refer to nodes by name, and would no longer match if they were renamed.
         self._keeps_node_names = _has_affinity(scenario)
@@ -58,20 +69,16 @@ class _Luck:
         return evolve(group, count=None, listed_names=tuple(map(self._node_name, group.names())))
 
     def app(self, app: AppGroup) -> AppGroup:
-        gang = app.gang
-        if gang is not None:
-            gang = evolve(gang, task_groups=tuple(map(self._pods, gang.task_groups)))
-        pods = tuple(map(self._pods, app.pods))
-        return evolve(app, id=self._app_id(app.id), at=self._arrival(app), pods=pods, gang=gang)
+        return evolve(with_each_group(app, self._pods), id=self._app_id(app.id), at=self._arrival(app))
 
     def change(self, change: Change) -> Change:
         match change:
-            case events.AddNodes(group):
-                return events.AddNodes(self.nodes(group))
-            case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
+            case AddNodes(group):
+                return AddNodes(self.nodes(group))
+            case RemoveNode(name) | Cordon(name) | ResizeNode(name):
                 return evolve(change, name=self._node_name(name))
-            case events.Kill(app_id):
-                return events.Kill(self._app_id(app_id))
+            case Kill(app_id):
+                return Kill(self._app_id(app_id))
         return change
 
     def _pods(self, pods: PodGroup) -> PodGroup:
@@ -82,23 +89,17 @@ class _Luck:
         return pods
 
     def _places(self, places: NodePerPod) -> NodePerPod:
-        """Rename the nodes on which a group's pods run, or which they have reserved, when they arrive."""
         return evolve(places, nodes=tuple(map(self._node_name, places.nodes)))
 
     def _arrival(self, app: AppGroup) -> int:
-        """The app's new time of arrival. An app that is in the cluster already keeps its time.
-
-        No app moves across the end of the run, in either direction.
-        """
+        """An app that is in the cluster already keeps its time, and none moves across the end of the run."""
         is_in_place = app.pinned or any(pods.running_on.pods for pods in app.all_groups)
         if is_in_place or (self._until is not None and app.at > self._until):
             return app.at
-        shift = self._random(f"arrival of {app.id}") % (2 * MOST_SHIFT + 1) - MOST_SHIFT
-        # A negative time becomes positive. If it became 0, many early apps would arrive together.
+        shift = self._random(f"arrival of {app.id}") % (2 * _MOST_SHIFT + 1) - _MOST_SHIFT
+        # If a negative time became 0, many early apps would arrive together.
         arrival = abs(app.at + shift)
-        if self._until is not None:
-            return min(arrival, self._until)
-        return arrival
+        return arrival if self._until is None else min(arrival, self._until)
 
     def _app_id(self, app_id: str) -> str:
         return self._prefix(app_id) + app_id

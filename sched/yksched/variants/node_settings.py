@@ -1,5 +1,6 @@
 """The settings of a scenario's nodes that an override can name, such as `nodes.gpu.count`."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -52,13 +53,15 @@ class NodeSetting:
         value = getattr(group.autoscale, self.key)
         return duration_text(value) if self.key in ("boot", "idle") else str(value)
 
-    def written(self, group: NodeGroup, value: Any) -> NodeGroup:
+    def written(self, group: NodeGroup, value: Any, scenario: Scenario) -> NodeGroup:
         if self.key == "count":
-            return with_count(group, value)
+            return _with_count(group, value, scenario)
         if self.key == "price":
             return evolve(group, price=value)
         if self.key == "capacity":
             return evolve(group, capacity=group.capacity | {self.resource: value})
+        if self.key == "max":
+            group = _with_count(group, min(group.size, value), scenario)
         assert group.autoscale is not None
         return evolve(group, autoscale=evolve(group.autoscale, **{self.key: value}))
 
@@ -83,17 +86,19 @@ def node_resources(scenario: Scenario) -> set[str]:
     return {name for group in scenario.all_nodes for name in group.capacity}
 
 
-def with_count(group: NodeGroup, count: int) -> NodeGroup:
+def _with_count(group: NodeGroup, count: int, scenario: Scenario) -> NodeGroup:
     """The last nodes are the ones that go. Those that stay keep their names, because pods and events refer to them."""
     if count == group.size:
         return group
-    if group.count is not None or count == 0:
-        return evolve(group, count=count, listed_names=())
-    names = group.names()[:count]
-    taken = set(names)  # A scenario that an earlier sweep wrote has added nodes already.
-    fresh = (f"{group.name}-added-{number}" for number in range(count))
-    names += [name for name in fresh if name not in taken]
-    return evolve(group, listed_names=tuple(names[:count]))
+    numbered = evolve(group, count=count, listed_names=())
+    if count == 0 or group.autoscale:
+        return numbered
+    taken = {name for each in scenario.all_nodes for name in each.names()}
+    if group.count is not None and taken.isdisjoint(numbered.names()[group.size :]):
+        return numbered
+    fresh = (f"{group.name}-added-{number}" for number in itertools.count())
+    names = itertools.chain(group.names(), (name for name in fresh if name not in taken))
+    return evolve(group, count=None, listed_names=tuple(itertools.islice(names, count)))
 
 
 def pool_fault(group: NodeGroup) -> str | None:

@@ -20,10 +20,13 @@ from yksched.rules.releases import RELEASES, Rules
 from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
 from yksched.scenario.validation import check_references
 from yksched.units import duration_text
-from yksched.variants.config_settings import ConfigPaths, ConfigSetting, is_config_path
+from yksched.variants.config_settings import CONFIG_ROOTS, ConfigPaths, ConfigSetting, is_config_path
 from yksched.variants.load import with_load
-from yksched.variants.node_settings import NodeSetting, node_resources, node_setting, pool_fault, with_count
+from yksched.variants.node_settings import NodeSetting, node_resources, node_setting, pool_fault
+from yksched.variants.resizing import with_nodes
 from yksched.variants.values import decimal, unknown
+
+_SCENARIO_ROOTS = ("nodes", "yunikorn", "load")
 
 
 class Variant(NamedTuple):
@@ -69,7 +72,7 @@ def apply_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Variant
         scenario = scenario.with_rules(RELEASES[values["yunikorn"]])
     scenario = _with_configs(scenario, [each for each in parsed if is_config_path(each.path)], notes)
     if values.get("load", 1) != 1:
-        scenario = with_load(scenario, values["load"])
+        scenario = with_load(scenario, values["load"], notes)
     scenario = _with_nodes(scenario, [each for each in parsed if isinstance(each.setting, NodeSetting)], notes)
     return Variant(scenario, tuple(notes))
 
@@ -131,14 +134,14 @@ def _setting(path: str, scenario: Scenario) -> _Setting:
         return _Load()
     if path in ("release", "version"):
         raise ValueError("there is no such setting; did you mean 'yunikorn'?")
-    raise unknown("setting", first, ["nodes", "queues", "nodesortpolicy", "yunikorn", "load"])
+    raise unknown("setting", first, [*_SCENARIO_ROOTS, *CONFIG_ROOTS])
 
 
 def _not_of_the_config(path: str) -> ValueError:
     first = path.partition(".")[0]
-    if first in ("nodes", "yunikorn", "load"):
-        return ValueError("that is a setting of a scenario; a queue config has only queues.… and nodesortpolicy")
-    return unknown("setting", first, ["queues", "nodesortpolicy"])
+    if first in _SCENARIO_ROOTS:
+        return ValueError(f"that is a setting of a scenario; a queue config has only {', '.join(CONFIG_ROOTS)}")
+    return unknown("setting", first, CONFIG_ROOTS)
 
 
 def _read(setting: _Setting, scenario: Scenario) -> str | None:
@@ -156,8 +159,7 @@ def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[
     nodes = list(scenario.nodes)
     # The counts come last. So a pool whose max is lowered starts smaller, unless its count is given too.
     for _, setting, value in sorted(overrides, key=lambda each: each.setting.key == "count"):
-        group = setting.written(nodes[setting.position], value)
-        nodes[setting.position] = with_count(group, min(group.size, value)) if setting.key == "max" else group
+        nodes[setting.position] = setting.written(nodes[setting.position], value, scenario)
     if tuple(nodes) == scenario.nodes:
         return scenario
 
@@ -165,7 +167,7 @@ def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[
     for group in nodes:
         if fault := pool_fault(group):
             report.add(group.line, "", fault)
-    scenario = evolve(scenario, nodes=tuple(nodes))
+    scenario = with_nodes(scenario, nodes, notes)
     check_references(scenario, report)
     report.raise_any()
     return scenario
