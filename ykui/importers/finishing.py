@@ -25,6 +25,7 @@ from ykui.importers.install import choose_release
 from ykui.importers.kubernetes.constraints import HOSTNAME
 from ykui.importers.nodes.instance_types import TYPE_LABEL
 from ykui.importers.nodes.option import DEFAULT_LABELS
+from ykui.importers.notes import ALL_RESULTS, NO_RESULT
 from ykui.wording.text import Section, harmless, natural
 
 # WAS importers.folding
@@ -154,8 +155,9 @@ def selected_labels(apps: Iterable[AppGroup]) -> set[str]:
     keys: set[str] = set()
     for app in apps:
         for group in app.all_groups:
-            keys.update(key for key, _ in group.constraints.selector)
-            for term in group.constraints.affinity:
+            constraints = (group.daemon_set and group.daemon_set.nodes) or group.constraints
+            keys.update(key for key, _ in constraints.selector)
+            for term in constraints.affinity:
                 keys.update(requirement.key for requirement in term)
     return keys
 
@@ -216,6 +218,7 @@ def finish(draft: Draft, name: str) -> Imported:
         until=draft.options.until,
         nodes=node_groups(draft),
         apps=tuple(draft.apps.values()),
+        caveats=draft.notes.caveats(),
         file=name,
     )
     scenario = checked(scenario)
@@ -268,13 +271,16 @@ def add_general_remarks(draft: Draft) -> None:
     if draft.config is None:
         notes.assume("No input sets queues, so YuniKorn's default applies: a queue for each namespace")
     if draft.apps and duration is None:
-        notes.assume("Pods run for ever; ykui import --duration gives them a run time")
+        notes.assume("Pods run for ever; ykui import --duration gives them a run time", touches=ALL_RESULTS)
     if draft.apps and duration is not None:
-        notes.assume(f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0")
+        notes.assume(
+            f"Pods that end at all run for {duration_text(duration)}, from their start or from time 0",
+            touches=ALL_RESULTS,
+        )
     if draft.apps:
         notes.assume("A pod that is told to leave takes all of its terminationGracePeriodSeconds, 30s by default")
     if any(node.labels.keys() - {HOSTNAME, *DEFAULT_LABELS} for node in draft.nodes.values()):
-        notes.omit("Node labels that no waiting pod selects by")
+        notes.omit("Node labels that no waiting pod selects by", touches=NO_RESULT)
 
 
 def _warnings(scenario: Scenario) -> list[str]:

@@ -410,4 +410,4 @@ def _without_unknown_node(draft: Draft, pods: Pods) -> Pods:
     if not draft.lacks_node(pods.node or pods.group.required_node):
         return pods
     draft.notes.assume("These wait for any node, since their own is not given", pods.owner.name)
-    return evolve(pods.changed(required_node=None), node=None)
+    return evolve(pods.changed(required_node=None, daemon_set=None), node=None)

@@ -1,67 +1,13 @@
 """One Kubernetes object of the input, and how to find the objects in a document."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 
 from attrs import frozen
 
 from yksched.reading.items import Item
-from ykui.importers.draft import Notes
-
-# WAS importers.kubernetes.timestamps
-# Reads the times in Kubernetes objects, such as a pod's `creationTimestamp`.
-
-
-def timestamp_ms(timestamp: str) -> int:
-    """Milliseconds since 1970, for a text such as 2026-03-04T09:30:00Z. With no zone it is UTC. Raises ValueError."""
-    moment = datetime.fromisoformat(timestamp)
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
-    return int(moment.timestamp() * 1000)
-
-
-# WAS importers.kubernetes.fields
-# Makes sure that the user is told of each field of a spec that the import ignores.
-#
-# Each reader declares the fields that it knows, and calls `report_others`. The import then lists the rest as left out.
-
-# A field with one of these values says nothing, so it is not reported.
-_NO_EFFECT: tuple[object, ...] = (None, "", [], {}, "false")
-
-
-class KnownFields:
-    """The fields of one mapping: those that are `read`, and the `harmless` ones, which do not affect scheduling.
-
-    Each is given as one text, with spaces between the names.
-    """
-
-    def __init__(self, read: str, harmless: str = "") -> None:
-        self._names = frozenset(read.split() + harmless.split())
-
-    def report_others(self, item: Item, notes: Notes, subject: str) -> None:
-        """Lists every other field of the mapping `item` as left out. `subject` is the object that the remark names."""
-        if isinstance(item.data, dict) and self._names.issuperset(item.data):
-            return
-        for name, field in item.entries().items():
-            says_nothing = field.data is False or field.data in _NO_EFFECT  # In Python 0 == False, and 0 does count.
-            if name not in self._names and not says_nothing:
-                notes.omit(f"The field {_dotted_path(field)}, which ykui does not read", subject)
-
-
-def _dotted_path(field: Item) -> str:
-    """The keys from the object down to the field, such as spec.template.spec.hostname."""
-    keys = [step for step in field.path if isinstance(step, str)]
-    while keys[0] == "items" and len(keys) > 1:  # A list of objects, such as a PodList, holds them under `items`.
-        del keys[0]
-    return ".".join(keys)
-
-
-# WAS importers.kubernetes.manifest
-# One Kubernetes object of the input, and how to find the objects in a document.
-#
-# `objects_in` gives a `Typed` for each object. An importer that knows the kind makes a `Manifest` of that.
-# An `Item` is false if its value is absent. `item.text(default)` reads it as text, and `item.name()` as a required
-# name.
+from ykui.importers.notes import KnownFields as KnownFields  # TEMP
+from ykui.kubernetes.metadata import timestamp as timestamp  # TEMP
+from ykui.kubernetes.metadata import timestamp_ms as timestamp_ms  # TEMP
 
 
 @frozen(eq=False)
@@ -163,8 +109,3 @@ def objects_in(item: Item, api_version: str = "", kind: str = "") -> Iterator[Ty
             yield from objects_in(each, api_version, kind.removesuffix("List"))
     else:
         yield Typed(item, api_version.rpartition("/")[0], kind)
-
-
-def timestamp(item: Item) -> int | None:
-    """A time such as 2026-01-01T00:00:00Z, in milliseconds of the wall clock."""
-    return item.read(timestamp_ms, None)

@@ -5,12 +5,11 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.reading.items import Item
 from yksched.scenario.model import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.constraints import keeps_apart, unmodelled_affinity
-from ykui.importers.kubernetes.manifest import Manifest, timestamp
+from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.template import (
     PriorityClass,
     Template,
@@ -18,33 +17,9 @@ from ykui.importers.kubernetes.template import (
     report_other_affinity_fields,
     with_priority,
 )
-
-# WAS importers.kubernetes.pods.live
-# What the labels and the status show about a pod that is in a cluster already.
-#
-# The importers of dumps and of manifests use it to decide whether such a pod ends, and when it started.
-
-# The controllers of services put one of these on each of their pods.
-_SERVICE_LABELS = ("pod-template-hash", "controller-revision-hash", "statefulset.kubernetes.io/pod-name")
-
-
-def is_service_pod(labels: Mapping[str, str]) -> bool:
-    """Whether a Deployment, a StatefulSet or a DaemonSet made it. Such a pod never ends by itself."""
-    return any(label in labels for label in _SERVICE_LABELS)
-
-
-def is_spark_driver(labels: Mapping[str, str]) -> bool:
-    """Whether the pod is a Spark driver. A driver owns its executors, so they are deleted with it."""
-    return labels.get("spark-role") == "driver"
-
-
-def scheduled_at(status: Item) -> int | None:
-    """When the pod got its node, in milliseconds of the wall clock. None if its status does not tell."""
-    for condition in status["conditions"]:
-        if condition["type"].text() == "PodScheduled" and condition["status"].text() == "True":
-            return timestamp(condition["lastTransitionTime"])
-    return None
-
+from ykui.kubernetes.metadata import is_service_pod as is_service_pod  # TEMP
+from ykui.kubernetes.metadata import is_spark_driver as is_spark_driver  # TEMP
+from ykui.kubernetes.metadata import scheduled_at as scheduled_at  # TEMP
 
 # WAS importers.kubernetes.pods.making
 # Makes pods from a template, with the default requests and the priority that the API server would fill in.

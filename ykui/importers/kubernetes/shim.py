@@ -19,14 +19,20 @@ from ykui.importers.kubernetes import constraints
 from ykui.importers.kubernetes.requests import read_quantities
 from ykui.importers.kubernetes.template import is_preemptible
 from ykui.importers.sources import Source
+from ykui.kubernetes.metadata import TASK_GROUP_NAME as TASK_GROUP_NAME  # TEMP
+from ykui.kubernetes.metadata import TASK_GROUPS as TASK_GROUPS  # TEMP
+from ykui.kubernetes.metadata import UNIQUE_ENDING as UNIQUE_ENDING  # TEMP
 
 # WAS importers.kubernetes.shim
 # How YuniKorn's shim and its admission controller read labels, annotations and settings.
 #
 # They ignore a bad value, and at most write a line to their log. An import ignores it too, and tells the user.
-
-YUNIKORN = "yunikorn.apache.org/"  # The prefix of YuniKorn's labels and annotations.
-
+from ykui.kubernetes.metadata import YUNIKORN as YUNIKORN  # TEMP
+from ykui.kubernetes.metadata import Metadata as Metadata  # TEMP
+from ykui.kubernetes.metadata import app_id as app_id  # TEMP
+from ykui.kubernetes.metadata import is_placeholder as is_placeholder  # TEMP
+from ykui.kubernetes.metadata import queue as queue  # TEMP
+from ykui.kubernetes.metadata import with_uid as with_uid  # TEMP
 
 # WAS importers.kubernetes.shim.go_json
 # Reads JSON inside an annotation as strictly as the shim, which is written in Go.
@@ -220,57 +226,14 @@ def _max_apps(annotations: Mapping[str, str], namespace: str, notes: Notes) -> i
 #
 # The importers read these from a pod's labels and annotations, in the same order as the shim does.
 
-Metadata = Mapping[str, str]  # A pod's labels, or its annotations.
-
-# The shim puts the pod's uid in place of this ending, so that each pod is an app of its own.
-UNIQUE_ENDING = "-uniqueautogen"
 # Spark puts the id of each submission in place of this.
 SPARK_APP_ID = "{{APP_ID}}"
-
-_LONGEST_ID = 63
-_LONGEST_NAMESPACE_IN_UNIQUE_ID = 26
 
 
 @frozen
 class User:
     name: str = "nobody"
     groups: tuple[str, ...] = ()
-
-
-def app_id(labels: Metadata, annotations: Metadata, namespace: str, *, generate_unique: bool = False) -> str:
-    """The pod's app id. It may still have the UNIQUE_ENDING.
-
-    Pods that name no id share one for their namespace, unless generateUniqueAppId (`generate_unique`) is on.
-    """
-    key = f"{YUNIKORN}app-id"
-    given = labels.get(key) or annotations.get(key) or labels.get("applicationId") or labels.get("spark-app-selector")
-    if given:
-        return given
-    if generate_unique:
-        return namespace[:_LONGEST_NAMESPACE_IN_UNIQUE_ID] + UNIQUE_ENDING
-    return f"yunikorn-{namespace}-autogen"[:_LONGEST_ID]
-
-
-def with_uid(app_id: str, uid: str) -> str:
-    """The id with the pod's uid in place of the UNIQUE_ENDING, if it has that."""
-    if app_id.endswith(UNIQUE_ENDING):
-        return f"{app_id.removesuffix(UNIQUE_ENDING)}-{uid}"
-    return app_id
-
-
-def queue(labels: Metadata, annotations: Metadata) -> str:
-    """The queue that the pod asks for."""
-    key = f"{YUNIKORN}queue"
-    return labels.get(key) or annotations.get(key) or labels.get("queue", "")
-
-
-def is_placeholder(labels: Metadata, annotations: Metadata) -> bool:
-    marks = (
-        annotations.get(f"internal.{YUNIKORN}placeholder"),
-        annotations.get(f"{YUNIKORN}placeholder"),
-        labels.get("placeholder"),
-    )
-    return "true" in marks
 
 
 def user(labels: Metadata, annotations: Metadata, notes: Notes, subject: str, *, is_caller_recorded: bool) -> User:
@@ -310,8 +273,6 @@ def _annotated_user(annotation: str, notes: Notes, subject: str) -> User:
 # `go_json` reads the JSON in an annotation as strictly as the shim does, and raises InputError for what it would
 # refuse.
 
-TASK_GROUPS = f"{YUNIKORN}task-groups"
-TASK_GROUP_NAME = f"{YUNIKORN}task-group-name"
 _PARAMETERS = f"{YUNIKORN}schedulingPolicyParameters"
 _TIMEOUT = "placeholderTimeoutInSeconds"
 _STYLE = "gangSchedulingStyle"

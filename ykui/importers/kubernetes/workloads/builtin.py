@@ -1,13 +1,14 @@
 """Reads a Kubernetes Job, or a JobSet of them, and gives the pods. `kinds.py` names the two readers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from math import ceil
 
 from attrs import evolve, frozen
 
-from yksched.constraints import NODE_NAME, Constraints, Toleration
+from yksched.constraints import NODE_NAME, Constraints, Taint, Toleration
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.model import MAX_PODS, DaemonSet
+from yksched.scheduler.predicates import constraint_veto
 from yksched.units import SECOND
 from ykui.importers.kubernetes import pods as live
 from ykui.importers.kubernetes.cluster import Cluster
@@ -45,7 +46,7 @@ def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
         notes.assume("Pods that have been told to leave do so within a second", pod.name)
         yield pods.changed(duration=SECOND)
     else:
-        yield _with_its_life(cluster, pods)
+        yield _as_daemon(pods) or _with_its_life(cluster, pods)
 
 
 def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
@@ -56,9 +57,7 @@ def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     # make_pods applies anti-affinity only to a group of several pods. So it makes two, and the count is then set to 1.
     pods = make_pods(cluster, pod, _template(cluster, pod), name="", count=2)
     pods = pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
-    if any(owner["kind"].text() == "DaemonSet" for owner in pod.metadata["ownerReferences"]):
-        pods = pods.changed(required_node=_named_node(pods.group.constraints))
-    yield evolve(pods, created=pod.created)
+    yield evolve(_as_daemon(pods) or pods, created=pod.created)
 
 
 def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
@@ -79,13 +78,21 @@ def _with_its_life(cluster: Cluster, pods: Pods) -> Pods:
     """Sets whether the pod ends, and whether it comes back when it is lost (`restart`). Both depend on its owner."""
     pod = pods.owner
     owner_kinds = {owner["kind"].text() for owner in pod.metadata["ownerReferences"]}
-    if "DaemonSet" in owner_kinds:
-        return pods.changed(required_node=_named_node(pods.group.constraints))
     is_replaced = not owner_kinds.isdisjoint(_SERVICE_OWNERS)
     if is_replaced or pod.spec["restartPolicy"].text() == "Always" or live.is_service_pod(pods.labels):
         cluster.notes.assume(RUNS_FOR_EVER, pod.title)
         return pods.changed(restart=is_replaced)
     return pods.changed(duration=cluster.duration, originator=live.is_spark_driver(pods.labels))
+
+
+def _as_daemon(pods: Pods) -> Pods | None:
+    """The pod tied to its node, or None if it is not a DaemonSet's."""
+    for owner in pods.owner.metadata["ownerReferences"]:
+        if owner["kind"].text() == "DaemonSet":
+            node = _named_node(pods.group.constraints)
+            daemon_set = DaemonSet(owner["name"].name()) if node and owner["name"] else None
+            return pods.changed(required_node=node, daemon_set=daemon_set)
+    return None
 
 
 def _named_node(constraints: Constraints) -> str | None:
@@ -136,22 +143,32 @@ def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     """One pod for each node that it selects and tolerates. `draft.daemons` gets it too, for the nodes of pools."""
     template = read_template(owner.spec["template"], cluster.notes, owner.title)
     _FIELDS.report_others(owner.spec, cluster.notes, owner.title)
-    template = evolve(template, tolerations=template.tolerations + _DAEMON_TOLERATIONS)
     pods = make_pods(cluster, owner, template, owner.name)
-    wanted = pods.group.constraints
-
-    nodes = []
-    for node in cluster.draft.nodes.values():
-        if wanted.selects(node.name, node.labels) and not wanted.untolerated(node.taints):
-            nodes.append(node)
-    cluster.draft.daemons.append(pods.group)
+    own = pods.group.constraints
+    wanted = evolve(own, tolerations=tuple(dict.fromkeys(own.tolerations + _DAEMON_TOLERATIONS)))
+    cluster.draft.daemons.append(evolve(pods.group, constraints=wanted))
+    nodes = [
+        node
+        for node in cluster.draft.nodes.values()
+        if not constraint_veto(wanted, node.name, node.labels, node.taints)
+    ]
     if not nodes:
         cluster.notes.omit("DaemonSets that match no node, apart from those of pools", owner.name)
+
+    # To keep the scenario short, a toleration is written only where it makes a difference.
+    added = _tolerations_for({taint for node in nodes for taint in node.taints}, _DAEMON_TOLERATIONS)
+    daemon_set = DaemonSet(owner.name, evolve(own, tolerations=tuple(dict.fromkeys(own.tolerations + added))))
     for node in nodes:
-        # The pod is tied to this node, so it needs no selector, and only the tolerations for this node's taints.
-        needed = tuple(each for each in wanted.tolerations if any(map(each.tolerates, node.taints)))
-        name = f"{owner.name}-{node.name}".replace("/", "-")
-        yield pods.changed(name=name, required_node=node.name, constraints=Constraints(tolerations=needed))
+        yield pods.changed(
+            name=f"{owner.name}-{node.name}".replace("/", "-"),
+            required_node=node.name,
+            constraints=Constraints(tolerations=_tolerations_for(node.taints, wanted.tolerations)),
+            daemon_set=daemon_set,
+        )
+
+
+def _tolerations_for(taints: Collection[Taint], tolerations: Iterable[Toleration]) -> tuple[Toleration, ...]:
+    return tuple(each for each in tolerations if any(map(each.tolerates, taints)))
 
 
 # WAS importers.kubernetes.workloads.jobs
