@@ -10,7 +10,7 @@ from tests.edit.wrappers import argo_text, configmap, helm
 from tests.support.building import config
 from tests.support.strategies import scenarios
 from yksched import InputError
-from yksched.config.editing import carry_over
+from yksched.config.editing import carry_over, left_out
 from yksched.config.loading import config_from_data, parse_config, parse_layered_config
 from yksched.config.rewriting import rewrite
 from yksched.config.writing import config_to_data
@@ -51,7 +51,9 @@ def test_a_change_is_carried_over_and_the_rest_of_the_later_config_stays():
     after = config(capped("a", vcore=16, memory="1Gi"), capped("b", vcore=3), {"name": "new"})
     later = config(capped("a", vcore=4, memory="8Gi"), {"name": "old"}, {"name": "late"})
     expected = config(capped("a", vcore=16, memory="8Gi"), {"name": "new"}, {"name": "late"})
-    assert carry_over(*map(config_from_data, (before, after, later))) == config_from_data(expected)
+    configs = [config_from_data(data) for data in (before, after, later)]
+    assert carry_over(*configs) == config_from_data(expected)
+    assert [(each.key, each.queue) for each in left_out(*configs)] == [("queues", "root.b")]
 
 
 def layered(*texts):

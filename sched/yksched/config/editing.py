@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from yksched.config.loading import NO_DEFAULT_PARTITION, config_from_data
 from yksched.config.model import Config
@@ -91,6 +91,32 @@ def carry_over(before: Config, after: Config, later: Config) -> Config:
     with _explicit_roots(data):
         _merge_mapping(normalised_data(before), normalised_data(after), data)
     return config_from_data(data, later.file or "config", later.rules)
+
+
+class LeftOut(NamedTuple):
+    """A changed entry that a config lacks."""
+
+    key: str  # That of its list: partitions, queues, limits or placementrules.
+    entry: Data
+    queue: str  # Its own path if it is a queue, or else that of the queue that it is in.
+
+
+def left_out(before: Config, after: Config, later: Config) -> list[LeftOut]:
+    """The changes that `carry_over` cannot make in `later`."""
+    return list(_lacking(normalised_data(before), normalised_data(after), normalised_data(later), path=""))
+
+
+def _lacking(old: Data, new: Data, target: Data, path: str) -> Iterator[LeftOut]:
+    for key in _LISTS_OF_ENTRIES:
+        olds, news, targets = (_by_identity(key, _entries(each, key)) for each in (old, new, target))
+        for identity, entry in news.items():
+            if entry == olds.get(identity):
+                continue
+            inner = f"{path}.{_name(entry)}".lstrip(".") if key == "queues" else path
+            if identity in targets:
+                yield from _lacking(olds.get(identity, {}), entry, targets[identity], inner)
+            elif identity in olds:
+                yield LeftOut(key, entry, inner)
 
 
 def _merge_mapping(old: Data, new: Data, target: Data) -> None:
