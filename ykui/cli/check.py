@@ -1,8 +1,4 @@
-"""`ykui check`: gets a verdict on each file, prints the verdicts as text or as JSON, and sets the exit code.
-
-A `Verdict` is VALID, INVALID if YuniKorn would refuse the config, or UNUSABLE if ykui cannot judge the file.
-The exit codes FINE, FINDING and UNUSABLE are 0, 1 and 2. The command exits with the highest of all its files.
-"""
+"""`ykui check`: prints a verdict on each file, and exits with the highest code among them."""
 
 import sys
 from typing import Any
@@ -35,7 +31,7 @@ def command(names: tuple[str, ...], rules: Rules | None, strict: bool, as_json: 
       ykui check values.yaml --yunikorn 1.8 --strict
       kubectl -n yunikorn get configmap yunikorn-configs -o yaml | ykui check -
     """
-    verdicts = [_judge_name(name, rules) for name in names]
+    verdicts = [judge(sys.stdin.buffer if name == "-" else find_scenario(name), rules) for name in names]
     code = max(_exit_code(verdict, strict=strict) for verdict in verdicts)
     if as_json:
         all_valid = all(verdict.status is Status.VALID for verdict in verdicts)
@@ -44,13 +40,6 @@ def command(names: tuple[str, ...], rules: Rules | None, strict: bool, as_json: 
         for verdict in verdicts:
             _show(verdict, strict=strict)
     leave(code)
-
-
-def _judge_name(name: str, rules: Rules | None) -> Verdict:
-    """The name is a path, the name of a scenario that comes with ykui, or - for standard input."""
-    if name == "-":
-        return judge(sys.stdin.buffer, rules)
-    return judge(find_scenario(name), rules)
 
 
 def _exit_code(verdict: Verdict, *, strict: bool) -> Exit:
@@ -70,7 +59,7 @@ def _show(verdict: Verdict, *, strict: bool) -> None:
         say(f"✗ {headline}", "red")
     elif strict and verdict.warnings:
         say(f"✗ {headline}; --strict allows no warning", "red")
-    elif verdict.caveat:  # The file is valid, but YuniKorn would use none of its queues.
+    elif verdict.caveat:
         say(f"! {headline}", "yellow")
     else:
         say(f"✓ {headline}", "green")
@@ -86,10 +75,7 @@ def _show(verdict: Verdict, *, strict: bool) -> None:
 
 
 def _summary(verdict: Verdict) -> str:
-    """What follows the file's name in the first line. It names the release, unless that is the default one."""
-    release = ""
-    if verdict.release != DEFAULT_RULES.release:
-        release = f" {verdict.release}"
+    release = "" if verdict.release == DEFAULT_RULES.release else f" {verdict.release}"
     if verdict.errors:
         return f"invalid; YuniKorn{release} would refuse it, for {plural(len(verdict.errors), 'error')}"
     summary = f"valid {verdict.kind}"
