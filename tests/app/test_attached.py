@@ -63,6 +63,8 @@ async def test_a_fork_opens_paused_runs_saves_and_tries_another_config(server, t
         await ui.press("end")
         await ui.sees("ended", "12 run")
         await ui.press("f")
+        await ui.until(lambda: ui.app.screen.query("#question"))  # The config that was tried is not saved.
+        await ui.press("y")
         await ui.sees("● live")
     assert list(Simulation(load_scenario(tmp_path / "saved.yaml")).run())[-1].running == 11
     assert server.dumps_taken() == 1

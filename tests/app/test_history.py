@@ -27,29 +27,23 @@ ONE_WAITS = scenario(
 )
 
 
-async def press_in_turn(ui, *keys):
-    for key in keys:
-        await ui.press(key)
-        await ui.settle()
-
-
 @in_a_loop
 async def test_the_fragmented_night_takes_four_keys_from_opening_to_a_confirmed_fix(tmp_path):
     async with driving(Player(RunSetup(NIGHT))) as ui:
         await ui.press("8")
         await ui.sees("root.ml at 02:20:05", "Longest wait: 40m 10s", "room too scattered for 28 cores")
-        await press_in_turn(ui, "enter")
+        await ui.press_in_turn("enter")
         await ui.sees("paused", "02:20:05.000", "255 cores are free")
         changes = [remedy.change for remedy in ui.app.debugger.body.side.remedies]
         number = next(number for number, change in enumerate(changes, 1) if "binpacking" in change)
-        await press_in_turn(ui, "r", str(number))
+        await ui.press_in_turn("r", str(number))
         await ui.sees(
             "AFTER: From the start", "02:20:05.000", "before Longest wait: 40m 10s", "after  Longest wait: 1s"
         )
 
         await ui.answer("w", tmp_path / "fix.yaml")
         await ui.until((tmp_path / "fix.yaml").exists)
-        await press_in_turn(ui, "x")
+        await ui.press_in_turn("x")
         await ui.sees("BEFORE", "02:20:05.000")
     fixed = simulate(NIGHT.with_config(load_config(tmp_path / "fix.yaml")))
     assert fixed.queues["root.ml"].waits.longest.ms == 1000
@@ -58,26 +52,26 @@ async def test_the_fragmented_night_takes_four_keys_from_opening_to_a_confirmed_
 @in_a_loop
 async def test_history_shows_the_whole_run_from_its_start_and_its_cursor_moves_and_zooms():
     async with driving(Player(RunSetup(ONE_WAITS, paused=True)), size=(119, 40)) as ui:
-        await press_in_turn(ui, "8")
+        await ui.press_in_turn("8")
         await ui.sees("00:00:00.000", "at 00:00:50", "1 pod pending: cluster_full", "Longest wait: 1m 40s")
         # The chart has 100 columns of 2 s each.
         assert ui.row("waiting ≤1")[-1] == "▓" * 50 + "·" * 50
-        await press_in_turn(ui, "L", "L", "L", "h")
+        await ui.press_in_turn("L", "L", "L", "h")
         await ui.sees("at 00:01:48", "0 pods pending")
-        await press_in_turn(ui, "i")
+        await ui.press_in_turn("i")
         assert ui.row("00:00:58") == ["00:00:58", "00:02:38"]
-        await press_in_turn(ui, "enter")
+        await ui.press_in_turn("enter")
         await ui.sees("00:01:48.000")
 
 
 @in_a_loop
 async def test_the_timeline_is_shaded_while_a_pod_waits_and_apps_says_how_long():
     async with driving(Player(RunSetup(ONE_WAITS, start=Goal("now", 150_000))), size=(111, 40)) as ui:
-        await press_in_turn(ui, "4")
+        await ui.press_in_turn("4")
         assert ui.app.debugger.timeline.data.waiting == frozenset(range(50))
         # One pod waited for 0 s and the other for 100 s.
         assert "50s 2m 30s" in " ".join(ui.row("Running"))
-        await press_in_turn(ui, "enter")
+        await ui.press_in_turn("enter")
         first, second = ui.row("│ p-0 ")[2], ui.row("│ p-1 ")[2]
         assert first == "━" * len(first)
         assert second.count("▒") == len(first)
@@ -111,10 +105,10 @@ async def test_the_map_shows_scattered_room_and_stranded_gpus():
     apps = [app("x", pods("p", 4, node_selector={"gpu": "yes"})), app("y", pods("p", 1, count=2), at="1s")]
     built = scenario(nodes=[gpu_node, node("n", 4, count=2)], apps=apps)
     async with driving(Player(RunSetup(built, start=Goal("now", 5000)))) as ui:
-        await press_in_turn(ui, "9")
+        await ui.press_in_turn("9")
         await ui.sees("cpu on 3 nodes", "6 free, at most 3 on one node", "2 free GPUs are stranded")
         assert ui.row("n-0")[1].count("·") == 48  # Three quarters of 64.
-        await press_in_turn(ui, "u")
+        await ui.press_in_turn("u")
         await ui.sees("gpu on 1 node")
 
 
@@ -122,7 +116,7 @@ async def test_the_map_shows_scattered_room_and_stranded_gpus():
 async def test_the_map_fits_five_thousand_nodes_on_a_small_screen():
     built = scenario(nodes=[node("n", 1, count=5000)], until="1s")
     async with driving(Player(RunSetup(built, paused=True)), size=(80, 24)) as ui:
-        await press_in_turn(ui, "9")
+        await ui.press_in_turn("9")
         await ui.sees("5,000 nodes, 6 to a character")
         assert ui.screen.count("·") == 834
 
@@ -131,7 +125,7 @@ async def test_the_map_fits_five_thousand_nodes_on_a_small_screen():
 async def test_a_recording_has_a_history_that_agrees_with_its_moments():
     replay = Replay(read_recording(recorded_night("1.9")))
     async with driving(replay) as ui:
-        await press_in_turn(ui, "8", "less_than_sign", "enter")
+        await ui.press_in_turn("8", "less_than_sign", "enter")
         await ui.sees("Longest wait", "root at")
         chart = ui.app.debugger.body.active.data
         assert chart.now == chart.cursor
@@ -143,7 +137,7 @@ async def test_a_recording_has_a_history_that_agrees_with_its_moments():
 async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waited():
     replay = Replay(read_recording(recorded_night("1.9")))
     async with driving(replay) as ui:
-        await press_in_turn(ui, "8")
+        await ui.press_in_turn("8")
         pane = ui.app.debugger.body.active
 
         def has_all_reasons():
@@ -153,7 +147,7 @@ async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waite
         await ui.until(lambda: pane.data and has_all_reasons())
         assert any(pane.data.bands["root"][0].waiting)
         chosen = pane.data.chosen
-        await press_in_turn(ui, "enter")
+        await ui.press_in_turn("enter")
         snapshot = replay._scene().picture.snapshot
     in_pending_tab = Counter(pod.reason for pod in pending_pods(snapshot) if pod.queue == chosen)
     learnt = replay._scene().picture.reasons.waiting_for[chosen]

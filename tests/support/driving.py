@@ -96,6 +96,11 @@ class Driver:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
+    async def press_in_turn(self, *keys):
+        for key in keys:
+            await self.press(key)
+            await self.settle()
+
     async def answer(self, key, text):
         await self.press(key)
         await self.until(lambda: self.app.screen.query("Input"))

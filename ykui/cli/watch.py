@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
+from attrs import evolve
 
 from yksched.engine.time_machine import Goal
 from yksched.rules.releases import Rules
@@ -64,7 +65,8 @@ def command(
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
     start = _place(at, parse_place)
-    scenario = options.open_scenario(name, config, until, rules, overrides)
+    original = options.open_scenario(name, config, until, rules)
+    scenario = options.changed(original, None, overrides)
     expected = None
     if golden:
         expected = read_trace(golden)
@@ -73,6 +75,10 @@ def command(
         expected = find_golden(find_scenario(name))
     setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
     setup = setup.with_golden(expected)
+    if overrides:
+        from ykui.playback.changes import changes_by_overrides
+
+        setup = evolve(setup, changes=changes_by_overrides(original, scenario, overrides))
     other = None
     if against:
         other = RunSetup(options.open_scenario(against, until=until, rules=rules))

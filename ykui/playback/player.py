@@ -164,6 +164,11 @@ class Player(Feed):
     def cursor(self) -> Cursor:
         return self._run.cursor
 
+    def try_run(self, setup: RunSetup) -> None:
+        """Switch to a changed run. The next change builds on it, even if the worker has not got that far."""
+        self.setup = setup
+        self.send(commands.Try(setup))
+
     def _begin(self) -> None:
         """Make the runs. That can be slow, so it is not done in `__init__`, which the screen's thread calls."""
         setup = self.setup
@@ -186,7 +191,7 @@ class Player(Feed):
 
     def _scene(self) -> RunScene:
         return RunScene(
-            title=self.setup.title,
+            title=self._run.setup.title,
             status=self._status(),
             memory=self._run.memory,
             version=(self.cursor.time_machine.simulation.tick, self.cursor.shown),

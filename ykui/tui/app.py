@@ -1,4 +1,4 @@
-"""The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
+"""The app: it runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
 
 import asyncio
 import gc
@@ -8,33 +8,31 @@ from collections.abc import Callable
 from functools import partial
 from threading import Thread
 from time import process_time
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events, on
 from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
 
+from yksched.engine.time_machine import Goal
 from yksched.errors import InputError
 from ykui.live.scene import RecordingFeed
 from ykui.playback import commands
 from ykui.playback.breakpoints import parse_breakpoint
-from ykui.playback.commands import parse_place
 from ykui.playback.feed import Feed
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, open_run
-from ykui.tui.changes import ChangeTrier, write_file
 from ykui.tui.debugger import Debugger
-from ykui.tui.dialogs import Help, Picker, Prompt
+from ykui.tui.dialogs import Confirm, Help, Picker, Prompt
 from ykui.tui.drawing import THEME
 from ykui.tui.keys import Source
 
-# WAS app.garbage
-# Keeps Python's garbage collector from delaying the answer to a key. Every thread waits while it collects.
-#
-# A full collection reads all that is known of a run, which takes a third of a second for a day of a full cluster.
-# It cannot be left out, because the search for remedies throws whole simulations away.
-# `run_app` calls `keep_collections_short` once, and runs `collect_when_idle` beside the app.
-# Python has three generations of objects: young, middle and old. `gc.freeze` sets objects aside, so that it skips them.
+if TYPE_CHECKING:
+    from ykui.tui.changes import ChangeKeys
+
+_Result = TypeVar("_Result")
+
 
 _NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
 _YOUNG_PER_MIDDLE_COLLECTION = 0  # With 0, young and middle collections alternate.
@@ -73,35 +71,21 @@ def collect_fully() -> None:
     gc.freeze()
 
 
-# WAS app.app
-# The app. It runs feeds in worker threads, and has the actions that open a dialog or change the feed.
-#
-# A command that opens the debugger makes a `YkuiApp` for its feed, and gives it to `run_app`.
-# Textual is the library that draws the screen. It calls each `action_NAME` method when the user presses its key.
-# The module `keys` lists the keys.
+class _FrameReady(Message):
+    pass
 
 
-class FrameReady(Message):
-    """The feed has a new frame."""
-
-
-class Loaded(Message):
-    """A run has been loaded in the background. `then` is to be called with its setup, which is the `result`.
-
-    If loading failed, `result` is the exception.
-    """
-
-    def __init__(self, result: RunSetup | Exception, then: Callable[[RunSetup], None]) -> None:
+class _Loaded(Message):
+    def __init__(self, result: object, then: Callable[[Any], None]) -> None:
         super().__init__()
+        self.result = result  # An exception, if loading failed.
         self.then = then
-        self.result = result
 
 
 class YkuiApp(App[None]):
-    """The whole program on the screen. It shows one feed at a time, in the screen `Debugger`.
+    """Shows one feed at a time.
 
-    With the feed of a real cluster, also give `fork`, which makes a simulated run of the cluster's state.
-    It is called in a thread, and raises InputError if it fails.
+    With the feed of a real cluster, `fork` makes a simulated run of its state. It may be slow, and raise InputError.
     """
 
     TITLE = "ykui"
@@ -116,20 +100,18 @@ class YkuiApp(App[None]):
         self.animation_level = "none"
         self.feed = feed
         self.debugger = Debugger(feed)
-        self._live_feed = feed if fork else None  # The feed of the real cluster, live or recorded, if there is one.
+        self._cluster_feed = feed if fork else None
         self._fork = fork
         self._is_loading = False
-        self._trier = ChangeTrier(self.debugger, self._load)
+        self._change_keys: ChangeKeys | None = None
 
     def get_default_screen(self) -> Debugger:
         return self.debugger
 
     def on_mount(self) -> None:
-        self._switch_to(self.feed)
         self._start(self.feed)
 
     async def on_event(self, event: events.Event) -> None:
-        """Textual calls this first for all input, whichever screen or dialog it is for."""
         if isinstance(event, events.Key):
             self.feed.note_key()
         await super().on_event(event)
@@ -139,49 +121,46 @@ class YkuiApp(App[None]):
 
     def stop_feeds(self) -> None:
         self.feed.stop()
-        if self._live_feed:
-            self._live_feed.stop()
+        if self._cluster_feed:
+            self._cluster_feed.stop()
 
     def _start(self, feed: Feed) -> None:
-        """Run the feed in a worker thread. It announces new frames with `FrameReady`."""
-        self.run_worker(partial(feed.run, lambda: self.post_message(FrameReady())), thread=True, group="feeds")
+        self._switch_to(feed)
+        self.run_worker(partial(feed.run, lambda: self.post_message(_FrameReady())), thread=True, group="feeds")
+
+    def _play(self, setup: RunSetup) -> None:
+        self._start(Player(setup))
 
     def _switch_to(self, feed: Feed) -> None:
-        """Show this feed, and stop the one that was shown.
-
-        A live feed is not stopped. It goes on in the background, so that its counters and its recording have no gap.
-        """
-        if self.feed is not feed and self.feed is not self._live_feed:
+        """The feed of a real cluster goes on in the background, so that its counters and its recording have no gap."""
+        if self.feed is not feed and self.feed is not self._cluster_feed:
             self.feed.stop()
         self.feed = feed
-        self.debugger.switch_feed(feed, _source_of(feed))
+        self._change_keys = None
+        self.debugger.switch_feed(feed, _kind_of(feed))
         self._show_latest_frame()
 
-    @on(FrameReady)
+    @on(_FrameReady)
     def _show_latest_frame(self) -> None:
-        frame = self.feed.take()
-        if frame:
+        if frame := self.feed.take():
             self.debugger.show(frame)
 
-    def _load(self, load: Callable[[], RunSetup], then: Callable[[RunSetup], None]) -> None:
-        """Call `load` in another thread, and later `then` in this one. While one load runs, others are ignored.
-
-        The thread is a daemon, since quitting must not wait for a large file or a slow server.
-        """
+    def _load(self, load: Callable[[], _Result], then: Callable[[_Result], None]) -> None:
+        """Call `load` in another thread, and then `then` in this one. While one load runs, others are ignored."""
 
         def work() -> None:
             try:
-                self.post_message(Loaded(load(), then))
-            except Exception as error:  # Uncaught, it would be lost here, and `_is_loading` would stay True.
-                self.post_message(Loaded(error, then))
+                self.post_message(_Loaded(load(), then))
+            except Exception as error:  # It would be lost in this thread, and `_is_loading` would stay True.
+                self.post_message(_Loaded(error, then))
 
         if not self._is_loading:
             self._is_loading = True
             self.debugger.tell("Loading…")
-            Thread(target=work, daemon=True).start()
+            Thread(target=work, daemon=True).start()  # Quitting must not wait for a large file or a slow server.
 
-    @on(Loaded)
-    def _use_loaded_run(self, event: Loaded) -> None:
+    @on(_Loaded)
+    def _finish_loading(self, event: _Loaded) -> None:
         self._is_loading = False
         self.debugger.message_line.hide()
         if isinstance(event.result, InputError | OSError):
@@ -191,92 +170,105 @@ class YkuiApp(App[None]):
         else:
             event.then(event.result)
 
-    def _play(self, setup: RunSetup) -> None:
-        player = Player(setup)
-        self._switch_to(player)
-        self._start(player)
-
-    def _prompt(self, title: str, hint: str, accept: Callable[[Player, str], None]) -> None:
-        """Ask a question that makes sense only for a simulated run."""
+    def _player(self) -> Player | None:
+        """The feed, for a key that needs the simulator. With a real cluster the user is told so."""
         if isinstance(self.feed, Player):
-            self.push_screen(Prompt(title, hint, partial(accept, self.feed)))
+            return self.feed
+        self.debugger.tell(commands.NEEDS_SIMULATOR)
+        return None
+
+    def _changes(self) -> "ChangeKeys | None":
+        from ykui.tui.changes import ChangeKeys  # It imports `diff` and the config writers, which slows the start.
+
+        if self._change_keys is None and (player := self._player()):
+            self._change_keys = ChangeKeys(player, self.debugger, self._load)
+        return self._change_keys
+
+    def _unless_unsaved(self, action: str, proceed: Callable[[], object]) -> None:
+        if self._change_keys:
+            self._change_keys.unless_unsaved(action, proceed)
         else:
-            self.debugger.tell(commands.NEEDS_SIMULATOR)
+            proceed()
 
     def action_go_to(self) -> None:
-        def go(player: Player, text: str) -> None:
-            player.send(commands.GoTo(parse_place(text)))
-
         feed = self.feed
+
+        def ask(hint: str, parse: Callable[[str], Goal]) -> None:
+            self.push_screen(Prompt("Go to", hint, lambda text: feed.send(commands.GoTo(parse(text)))))
+
         if isinstance(feed, RecordingFeed):
             hint = "A time in UTC (02:30:15), a date and time (2026-07-01T02:30+02:00), 90m from the start, or #13"
-            self.push_screen(Prompt("Go to", hint, lambda text: feed.send(commands.GoTo(feed.parse_place(text)))))
-            return
-        self._prompt("Go to", "A time (90s, 14:32.1), a cycle (c120) or a decision (#13)", go)
+            ask(hint, feed.parse_place)
+        elif self._player():
+            ask("A time (90s, 14:32.1), a cycle (c120) or a decision (#13)", commands.parse_place)
 
     def action_breakpoint(self) -> None:
-        def toggle(player: Player, text: str) -> None:
-            if text == "clear":
-                player.send(commands.ClearBreakpoints())
-            else:
-                player.send(commands.ToggleBreakpoint(parse_breakpoint(text)))
+        def toggle(text: str) -> None:
+            clears = text == "clear"
+            self.feed.send(commands.ClearBreakpoints() if clears else commands.ToggleBreakpoint(parse_breakpoint(text)))
 
         hint = "Examples: preempt | pod=etl-* | waited>10m | queue=root.ml pending>50 | nodes_tried>1000"
-        if self.debugger.tab_row.breakpoints:
-            hint += f"\nSet now: {' | '.join(self.debugger.tab_row.breakpoints)}"
+        if breakpoints := self.debugger.tab_row.breakpoints:
+            hint += f"\nSet now: {' | '.join(breakpoints)}"
             hint += "\nEnter one of them again to remove it, or 'clear' to remove all."
-        self._prompt("Break on", hint, toggle)
+        if self._player():
+            self.push_screen(Prompt("Break on", hint, toggle))
 
     def action_open(self) -> None:
-        self.push_screen(Picker(lambda path: self._load(partial(open_run, path), self._play)))
+        def play(setup: RunSetup) -> None:
+            self._unless_unsaved(f"Open {setup.title}", partial(self._play, setup))
+
+        self.push_screen(Picker(lambda path: self._load(partial(open_run, path), play)))
 
     def action_try_config(self) -> None:
-        hint = "Press Enter to edit the queue config in your editor. Or type the path of another config."
-        self._prompt("Try a config", hint, self._trier.try_config)
+        if changes := self._changes():
+            hint = "Press Enter to edit the queue config in your editor. Or type the path of another config."
+            self.push_screen(Prompt("Try a config", hint, changes.try_config))
 
     def action_try_remedy(self) -> None:
-        if isinstance(self.feed, Player):
-            self._trier.choose_remedy(self.feed)
-        else:
-            self.debugger.tell(commands.NEEDS_SIMULATOR)
+        if changes := self._changes():
+            changes.choose_remedy()
 
     def action_write(self) -> None:
-        hint = "NAME.jsonl gets the trace. NAME.yaml gets the change that you are trying, or the scenario of a fork."
-        self._prompt("Write to", hint, partial(write_file, self.debugger))
+        if changes := self._changes():
+            hint = (
+                "Your config file, such as Helm values, gets only the values that you changed.\n"
+                "A new NAME.yaml gets the whole change, or a fork. NAME.jsonl gets the trace."
+            )
+            self.push_screen(Prompt("Write to", hint, changes.write))
 
     def action_fork(self) -> None:
-        """Fork the real cluster into the simulator. If the cluster is not shown now, go back to it."""
-        if self._fork is None or self._live_feed is None:
+        """Fork the real cluster into the simulator, or go back to it."""
+        if self._fork is None or self._cluster_feed is None:
             self.debugger.tell("There is no cluster to fork. Start with: ykui attach URL")
-        elif self.feed is self._live_feed:
+        elif self.feed is self._cluster_feed:
             self._load(self._fork, self._play)
         else:
-            self._switch_to(self._live_feed)
+            self._unless_unsaved("Go back to the cluster", partial(self._switch_to, self._cluster_feed))
 
     def action_help(self) -> None:
         self.push_screen(Help())
 
-    def action_copy_or_quit(self) -> None:
+    async def action_quit(self) -> None:
+        self._unless_unsaved("Quit", self.exit)
+
+    async def action_copy_or_quit(self) -> None:
         if self.screen is self.debugger and self.debugger.get_selected_text():
             self.debugger.action_copy()
-        else:
+        elif isinstance(self.screen, Confirm) and self.screen.if_yes == self.exit:  # Twice always gets out.
             self.exit()
+        else:
+            await self.action_quit()
 
 
-def _source_of(feed: Feed) -> Source:
-    """The kind of the feed. The footer of the screen differs for each kind."""
-    if isinstance(feed, RecordingFeed):
-        return Source.RECORDING
-    if not isinstance(feed, Player):
-        return Source.LIVE
-    if feed.setup.is_fork:
-        return Source.FORK
-    return Source.SCENARIO
+def _kind_of(feed: Feed) -> Source:
+    if isinstance(feed, Player):
+        return Source.FORK if feed.setup.is_fork else Source.SCENARIO
+    return Source.RECORDING if isinstance(feed, RecordingFeed) else Source.LIVE
 
 
 def run_app(app: YkuiApp) -> int:
     """Run the app in the terminal until it quits, and return its exit code."""
-    # Let Python switch threads every 1 ms. With the default 5 ms, a busy worker makes the answer to a key slow.
     sys.setswitchinterval(0.001)
     keep_collections_short()
 
@@ -285,7 +277,6 @@ def run_app(app: YkuiApp) -> int:
         app.run_worker(collect_when_idle(), group="garbage")
 
     try:
-        # Textual calls an `auto_pilot` once the app runs, inside its event loop.
         app.run(auto_pilot=once_running)
     finally:
         app.stop_feeds()

@@ -243,6 +243,9 @@ class Debugger(Screen[None]):
         else:
             self.message_line.say(text)
 
+    def warn(self, text: str) -> None:
+        self.notify(harmless(text), severity="warning", timeout=_TOAST_SECONDS, markup=False)
+
     @on(RequestChanged)
     def ask_feed(self) -> None:
         """Give the feed the requests of the panes in use, if they have changed."""

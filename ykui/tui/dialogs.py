@@ -1,4 +1,4 @@
-"""The dialog that the key ? opens. It lists the keys, and says how to read the screen."""
+"""The small screens that open over the debugger."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -16,110 +16,101 @@ from ykui.shipped import shipped_paths
 from ykui.tui.keys import TOPICS
 from ykui.wording.text import harmless
 
-# WAS app.dialogs.dialog
-# The base class of the dialogs.
+_LONGEST_ANSWER = 1024
+_DIFF_STYLES = {"+": "$success", "-": "$error", "@": "$secondary"}
+_LEGEND = {
+    "▲ ⊘ ✗": "On the timeline: a preemption, a rejection, the divergence",
+    "tried": "The apps/nodes that YuniKorn visits in the cycle",
+    "held": "Placeholders that hold a node",
+    "ykui …": "Measured on this machine. All other times are simulated",
+}
+
+
+def typed_path(text: str) -> Path:
+    """Expand ~/, since there is no shell here to do it."""
+    return Path.home() / text.removeprefix("~/") if text.startswith("~/") else Path(text)
 
 
 class Dialog(ModalScreen[None]):
-    """A small screen over the debugger, which takes all keys until it is closed. Esc closes it."""
+    """Keys that were typed ahead still arrive after a dialog has closed, so each handler checks `is_active`."""
 
     BINDINGS = [("escape", "close", "Close")]
 
+    def __init__(self, title: str, keys: str = "") -> None:
+        super().__init__()
+        self._heading = title
+        self._keys = keys
+
+    def _titled(self, box: Vertical | VerticalScroll) -> Vertical | VerticalScroll:
+        box.border_title = self._heading
+        box.border_subtitle = self._keys or None
+        return box
+
     def action_close(self) -> None:
-        if self.is_active:  # An earlier key may have closed it already, and it can be closed only once.
+        if self.is_active:
             self.dismiss()
 
 
-# WAS app.dialogs.choice
-# A dialog with a short numbered list, from which the user chooses an entry. The key r opens it to offer remedies.
-
-
 class Choice(Dialog):
-    """`choose` gets the index of the entry whose number is pressed. Enter chooses the first."""
+    """A short numbered list. Enter chooses the first entry."""
 
     def __init__(self, title: str, entries: Sequence[str], choose: Callable[[int], None]) -> None:
-        super().__init__()
-        self._heading = title
+        super().__init__(title, "Press its number. Esc closes")
         self._entries = entries
         self._choose = choose
 
     def compose(self) -> ComposeResult:
-        with Vertical() as box:
-            box.border_title = self._heading
-            box.border_subtitle = "Press its number. Esc closes"
+        with self._titled(Vertical()):
             for number, entry in enumerate(self._entries, 1):
                 yield Static(Content.assemble((f"{number} ", "bold $primary"), harmless(entry)))
 
     def on_key(self, event: events.Key) -> None:
         indexes = {str(index + 1): index for index in range(len(self._entries))} | {"enter": 0}
-        # `is_active` is False if an earlier key has closed the dialog already.
         if event.key in indexes and self.is_active:
             event.stop()
             self.action_close()
             self._choose(indexes[event.key])
 
 
-# WAS app.dialogs.confirm
-# A dialog with a question whose answer is yes or no. The key w uses it before it replaces a file.
-
-
 class Confirm(Dialog):
-    """Only the key y means yes, so that pressing Enter again by accident does no harm."""
+    """Only y means yes, so that pressing Enter again by accident does no harm."""
 
     BINDINGS = [("y", "agree"), ("n,enter", "close")]
 
-    def __init__(self, title: str, question: str, on_yes: Callable[[], None]) -> None:
-        super().__init__()
-        self._heading = title
+    def __init__(self, title: str, question: str, on_yes: Callable[[], object], diff: Sequence[str] = ()) -> None:
+        super().__init__(title, "y yes, n no, ↑ ↓ scroll" if diff else "y yes, n no")
         self._question = question
-        self._on_yes = on_yes
+        self.if_yes = on_yes
+        self._diff = diff
 
     def compose(self) -> ComposeResult:
-        with Vertical() as box:
-            box.border_title = self._heading
-            box.border_subtitle = "y yes, n no"
-            yield Static(Content(harmless(self._question)))
+        with self._titled(Vertical()):
+            if self._diff:
+                lines = [Content.styled(harmless(line), _DIFF_STYLES.get(line[:1], "")) for line in self._diff]
+                yield VerticalScroll(Static(Content("\n").join(lines)))
+            yield Static(Content(harmless(self._question)), id="question")
 
     def action_agree(self) -> None:
-        if self.is_active:  # It is False if an earlier key has closed the dialog already.
+        if self.is_active:
             self.action_close()
-            self._on_yes()
-
-
-# WAS app.dialogs.prompt
-# A dialog with a question and a one-line answer, such as a filter. It stays open until the answer is valid.
-
-LONGEST_ANSWER = 1024  # In characters.
-
-
-def typed_path(text: str) -> Path:
-    """Expand ~/, since there is no shell here to do it."""
-    if text.startswith("~/"):
-        return Path.home() / text.removeprefix("~/")
-    return Path(text)
+            self.if_yes()
 
 
 class Prompt(Dialog):
-    """`accept` gets the answer, and raises ValueError to refuse it. With `as_you_type`, it also gets each change.
-
-    `hint` is shown under the line that the user types in, and `value` is the text that this line starts with.
-    `harmless` escapes the control characters in a text, so that the terminal does not act on them.
-    """
+    """Asks for one line. `accept` raises ValueError to refuse it, and with `as_you_type` also gets each change."""
 
     def __init__(
         self, title: str, hint: str, accept: Callable[[str], None], *, value: str = "", as_you_type: bool = False
     ) -> None:
-        super().__init__()
-        self._heading = title
+        super().__init__(title)
         self._hint = hint
         self._accept = accept
         self._value = value
         self._as_you_type = as_you_type
 
     def compose(self) -> ComposeResult:
-        with Vertical() as box:
-            box.border_title = self._heading
-            yield Input(self._value, compact=True, max_length=LONGEST_ANSWER)
+        with self._titled(Vertical()):
+            yield Input(self._value, compact=True, max_length=_LONGEST_ANSWER)
             yield Static(Content(harmless(self._hint)))
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -127,7 +118,7 @@ class Prompt(Dialog):
             self._accept(event.value)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if not self.is_active:  # An earlier key has closed the dialog already.
+        if not self.is_active:
             return
         try:
             self._accept(event.value.strip())
@@ -137,15 +128,8 @@ class Prompt(Dialog):
             self.action_close()
 
 
-# WAS app.dialogs.picker
-# The dialog that the key o opens. The user chooses a scenario that comes with ykui, or types the path of a file.
-
-
 class Picker(Dialog):
-    """What the user types narrows the list. If no scenario matches, the text is treated as a path.
-
-    `choose` gets the path of the scenario.
-    """
+    """Lists the shipped scenarios. Typing narrows the list, and a text that matches none is taken as a path."""
 
     BINDINGS = [
         ("up", "highlight(-1)"),
@@ -155,23 +139,21 @@ class Picker(Dialog):
     ]
 
     def __init__(self, choose: Callable[[Path], None]) -> None:
-        super().__init__()
+        super().__init__("Open a scenario")
         self._choose = choose
         self._descriptions = {path: load_scenario(path).description for path in shipped_paths()}
 
     def compose(self) -> ComposeResult:
-        with Vertical() as box:
-            box.border_title = "Open a scenario"
+        with self._titled(Vertical()):
             hint = "Type to narrow the list, or type the path of a file"
-            yield Input(placeholder=hint, compact=True, max_length=LONGEST_ANSWER)
+            yield Input(placeholder=hint, compact=True, max_length=_LONGEST_ANSWER)
             yield OptionList(*self._options(""), compact=True)
 
     def on_mount(self) -> None:
-        self.query_one(OptionList).can_focus = False  # The keys always go to the line of text.
+        self.query_one(OptionList).can_focus = False  # Keys always go to the input.
         self.action_highlight(0)
 
     def _options(self, text: str) -> list[Option]:
-        """The shipped scenarios whose name or description has every word of the text."""
         options = []
         for path, description in self._descriptions.items():
             searched = f"{path.stem} {description}".lower()
@@ -181,7 +163,6 @@ class Picker(Dialog):
         return options
 
     def action_highlight(self, by: int) -> None:
-        """Move the highlight down by this many entries. 0 only makes sure that an entry is highlighted."""
         options = self.query_one(OptionList)
         options.highlighted = (options.highlighted or 0) + by
 
@@ -191,46 +172,34 @@ class Picker(Dialog):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         option = self.query_one(OptionList).highlighted_option
-        if option:
-            self._open(option.id)
-        else:
-            self._open(event.value.strip())
+        self._open(option.id if option else event.value.strip())
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self._open(event.option.id)
 
     def _open(self, path: str | None) -> None:
-        if path and self.is_active:  # It is not active if an earlier key has closed it already.
+        if path and self.is_active:
             self._choose(typed_path(path))
             self.action_close()
-
-
-# WAS app.dialogs.help
-# The dialog that the key ? opens. It lists the keys, and says how to read the screen.
-
-_LEGEND = {
-    "▲ ⊘ ✗": "On the timeline: a preemption, a rejection, the divergence",
-    "tried": "The apps/nodes that YuniKorn visits in the cycle",
-    "held": "Placeholders that hold a node",
-    "ykui …": "Measured on this machine. All other times are simulated",
-}
 
 
 class Help(Dialog):
     BINDINGS = [("question_mark,q,enter", "close")]
 
+    def __init__(self) -> None:
+        super().__init__("Keys", "↑ ↓ scroll, Esc closes")
+
     def compose(self) -> ComposeResult:
-        with VerticalScroll() as box:
-            box.border_title = "Keys"
-            box.border_subtitle = "↑ ↓ scroll, Esc closes"
-            sections = []
-            for topic, entries in TOPICS.items():
-                sections.append(_section(topic, {" ".join(entry.labels): entry.meaning for entry in entries}))
-            sections.append(_section("Reading the screen", _LEGEND))
+        topics = {
+            topic: {" ".join(entry.labels): entry.meaning for entry in entries} for topic, entries in TOPICS.items()
+        }
+        topics["Reading the screen"] = _LEGEND
+        sections = [_help_section(title, meanings) for title, meanings in topics.items()]
+        with self._titled(VerticalScroll()):
             yield Static(Content("\n\n").join(sections))  # One widget opens sooner than many.
 
 
-def _section(title: str, meanings: Mapping[str, str]) -> Content:
+def _help_section(title: str, meanings: Mapping[str, str]) -> Content:
     lines = [Content.styled(title, "bold $accent")]
     for label, meaning in meanings.items():
         lines.append(Content.assemble((f" {label:<10}", "bold $primary"), meaning))

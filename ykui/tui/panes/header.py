@@ -74,7 +74,7 @@ def _comparison(scene: RunScene) -> Toned | None:
     if not scene.compared:
         return None
     before, after = scene.compared
-    change = after.setup.change or f"{before.setup.title} → {after.setup.title}"
+    change = after.setup.tried or f"{before.setup.title} → {after.setup.title}"
     if scene.run is before:
         return Toned(f"BEFORE: {change}", Tone.COOL)
     return Toned(f"AFTER: {change}", Tone.SPECIAL)
