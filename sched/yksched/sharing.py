@@ -1,4 +1,4 @@
-"""Marks a part of a run's state that never changes, so that checkpoints share it and do not copy it."""
+"""Marks a part of a run's state that never changes, so that checkpoints share it instead of copying it."""
 
 from typing import Generic, TypeVar
 
@@ -6,7 +6,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """A wrapper for such a part, which engine/checkpoints.py recognises. Nothing may change its `value`."""
+    """Nothing may change its `value`."""
 
     def __init__(self, value: T) -> None:
         self.value = value

@@ -48,3 +48,13 @@ def test_an_hour_of_idling_played_cycle_by_cycle_grows_nothing():
     assert len(time_machine.log) == rows
     assert grown - sum(len(each.data) + 2000 for each in time_machine.checkpoints[checkpoints:]) < 20_000
     assert len(time_machine.checkpoints) <= checkpoints + 10
+
+
+def test_a_run_can_go_on_past_its_horizon_without_new_apps():
+    apps = [app("x", pods("p", 1, count=2, duration="1m")), app("late", pods("p", 1), at="31s")]
+    simulation = Simulation(scenario(nodes=[node("n", 1)], apps=apps, until="30s"))
+    assert list(simulation.run())[-1].pending == 1
+    simulation.run_on()
+    later = list(simulation.run())
+    assert [(each.t, each.pod) for each in later if each.op == "allocate"] == [(62_500, "x/p-1")]
+    assert "late" not in {each.app for each in later}

@@ -1,21 +1,19 @@
-"""The entry point of the `ykui` command. It sets up the Python process, and then hands over to running.py."""
+"""The entry point of the `ykui` command, which sets up the Python process."""
 
-import atexit
-import gc
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from ykui.tuning import tune_for_command
+
 _ENDED_BY_SIGNAL = 128  # A shell adds the number of the signal to this.
 
 
 def main() -> None:
     """Run the command line in `sys.argv`, and exit."""
-    # Frozen objects are not collected. Otherwise Python would free a large run, object by object, at exit.
-    atexit.register(gc.freeze)
-    gc.set_threshold(300_000, 4, 100)  # A run makes many objects and little garbage, so collect rarely.
+    tune_for_command()
     from ykui.cli.commands import run_command_line  # Imports make many objects too, so they come after that.
 
     with _cleaning_up_on_signals():
@@ -25,10 +23,7 @@ def main() -> None:
 
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
-    """Make SIGTERM and SIGHUP raise SystemExit, so that temporary files are deleted before the process ends.
-
-    By default, these signals end Python at once.
-    """
+    """Make SIGTERM and SIGHUP raise SystemExit, so that temporary files are deleted before the process ends."""
     numbers = [signal.SIGTERM]
     if sys.platform != "win32":
         numbers.append(signal.SIGHUP)

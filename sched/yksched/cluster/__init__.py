@@ -1,1 +1,1 @@
-"""What Kubernetes does around the scheduler: it creates pods, runs them and ends them."""
+"""What surrounds the scheduler on a cluster: Kubernetes, YuniKorn's shim, and an autoscaler."""

@@ -1,7 +1,4 @@
-"""The actions that are still to come, in the one order that makes a run repeatable.
-
-The workload plans actions here. The simulation looks at the first with `peek`, and takes it with `pop` when it is due.
-"""
+"""The actions that are still to come, in the one order that makes a run repeatable."""
 
 from __future__ import annotations
 
@@ -21,27 +18,27 @@ class Rank(IntEnum):
     # At time 0, pinned apps are put in place before anything else happens.
     PINNED_SUBMISSION = -3
     PINNED_ARRIVAL = -2
-    ROLLOUT = -1  # The scenario's `rollout` replaces its first config.
+    ROLLOUT = -1
 
-    EVENT = 1  # One of the scenario's events.
+    EVENT = 1
     POD_END = 2
-    TIMER = 3  # A timer of the scheduler, such as a gang's timeout.
+    TIMER = 3
     SUBMISSION = 4
     ARRIVAL = 5
     QUOTA_CHECK = 6
-    CLEANUP = 7  # The removal of empty queues.
+    CLEANUP = 7
     NODE_JOINS = 8
     MARKING = 9
     SCAN = 10
 
 
 class Action(Protocol):
-    """Something that happens at one instant. Actions of one time and rank are sorted by their fields."""
+    """Something that happens at one instant. Each is a named tuple, so ties go by the order of its fields."""
 
     def __lt__(self, other: Any, /) -> bool: ...
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
-        """Whether the action, planned for `time`, no longer applies. If so, `Agenda.peek` drops it."""
+        """Whether the plan for `time` is out of date. This way nothing has to be searched for in the heap."""
         ...
 
     def perform(self, workload: Workload) -> None: ...
@@ -53,28 +50,22 @@ Entry = tuple[int, int, Action]  # The time, the rank and the action.
 class Agenda:
     """A heap of actions, with the earliest first.
 
-    The *fixed* actions are those that are known before the run begins. The heap holds only the next of them.
+    Of the actions that are fixed before the run, only the next is on the heap.
     The rest wait in a list that all checkpoints share, so that a copy of the agenda stays small.
     """
 
-    def __init__(self, fixed: Shared[list[Entry]]) -> None:
-        self._fixed = fixed  # Sorted.
+    def __init__(self, fixed: list[Entry]) -> None:
         self.heap: list[Entry] = []
-        self._fixed_taken = 0  # The number of fixed actions that have been put on the heap.
-        self._next_fixed: Entry | None = None  # The fixed action that is on the heap now.
-
-    @classmethod
-    def of(cls, fixed: list[Entry]) -> Agenda:
-        """An agenda with these fixed actions, which need not be sorted."""
-        agenda = cls(Shared(sorted(fixed)))
-        agenda._take_next_fixed()
-        return agenda
+        self._fixed = Shared(sorted(fixed))
+        self._fixed_taken = 0
+        self._next_fixed: Entry | None = None
+        self._take_next_fixed()
 
     def plan(self, time: int, rank: Rank, action: Action) -> None:
         heappush(self.heap, (time, rank._value_, action))  # A plain number is compared much faster than an enum.
 
     def peek(self, workload: Workload) -> Entry | None:
-        """The first entry that is not cancelled. The cancelled ones before it are removed."""
+        """The first entry that is not cancelled. The cancelled ones before it are dropped."""
         heap = self.heap
         while heap:
             time, _, action = heap[0]
@@ -85,7 +76,7 @@ class Agenda:
 
     def pop(self) -> Action:
         entry = heappop(self.heap)
-        if entry is self._next_fixed:
+        if entry == self._next_fixed:
             self._take_next_fixed()
         return entry[2]
 

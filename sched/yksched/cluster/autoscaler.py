@@ -1,165 +1,191 @@
-"""One scan of the autoscaler, and the joining of a node that it has requested."""
+"""What every autoscaler knows and does: it plans where the marked pods can go, applies that plan, and explains it.
+
+An autoscaler cannot see reservations or quotas, and YuniKorn never hears of its plan.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar, NamedTuple
 
-from attrs import define, field
+from attrs import evolve, frozen
 
-from yksched.cluster.agenda import Rank
-from yksched.cluster.pools import Autoscaler, Pool
-from yksched.cluster.workload import add_nodes, remove_node
-from yksched.decisions import Decision, Op
 from yksched.resources import Resource, fits, take_from
+from yksched.scenario.model import NodeGroup
+from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node, NodeSize
 from yksched.scheduler.state.scheduler import Scheduler
-from yksched.scheduler.updates import update_root_maximum
-
-if TYPE_CHECKING:
-    from yksched.cluster.workload import Workload
 
 
-# WAS cluster.autoscaler.places
-# Where the autoscaler expects the marked pods to go. YuniKorn never hears of these places.
-#
-# The autoscaler cannot see reservations or quotas.
-# Finding the places changes nothing in the run, so the command `ykui why` can do it too.
+class Autoscaler(ABC):
+    """The pools and the state of their nodes. A subclass has the rules of one real autoscaler."""
+
+    interval: ClassVar[int]  # The time between its scans.
+
+    def __init__(self, groups: Iterable[NodeGroup]) -> None:
+        self.pools = [Pool(group) for group in groups]  # In the order of the scenario.
+        self.pool_of = {name: pool for pool in self.pools for name in pool.members}
+        self.requests: dict[str, NodeRequest] = {}  # For each member that was not there at the start.
+        self.booting: dict[str, Pool] = {}  # In the order of their requests.
+        self.empty_since: dict[str, int] = {}  # Every scan since then has found the node empty.
+
+    @abstractmethod
+    def plan(self, scheduler: Scheduler) -> list[Place]:
+        """The nodes that a scan would request now, and those on which it expects marked pods. It changes nothing."""
+
+    @abstractmethod
+    def apply(self, plan: list[Place], scheduler: Scheduler) -> Scaling:
+        """Request the plan's new nodes, and give up those that are not needed. The caller changes the cluster."""
+
+    @abstractmethod
+    def removal_time(self, name: str) -> int | None:
+        """From when a scan may remove this node, if nothing changes."""
+
+    @abstractmethod
+    def explain_pods(self, scheduler: Scheduler) -> dict[str, PodOutlook]:
+        """What it does for each marked pod."""
+
+    @abstractmethod
+    def explain_node(self, scheduler: Scheduler, name: str) -> PoolNode | None:
+        """None for a node that is in no pool, or has gone."""
+
+    def explain_pod(self, scheduler: Scheduler, ask: Ask) -> PodOutlook:
+        return self.explain_pods(scheduler)[ask.name]
+
+    def request_node(self, pool: Pool, now: int, pod: str | None) -> str:
+        """Returns the name of the new node, which is booting."""
+        name = pool.next_name()
+        pool.next_number += 1
+        pool.members.add(name)
+        self.pool_of[name] = self.booting[name] = pool
+        self.requests[name] = NodeRequest(now, now + pool.bounds.boot, pod)
+        return name
+
+    def resize_pool(self, name: str, minimum: int, maximum: int) -> None:
+        """Nodes above a lowered maximum stay until they are idle."""
+        pool = next(pool for pool in self.pools if pool.spec.name == name)
+        pool.bounds = evolve(pool.bounds, min=minimum, max=maximum)
+
+    def note_start(self, ask: Ask) -> None:
+        if keeps_its_node(ask):
+            self.empty_since.pop(ask.node or "", None)
+
+    def forget_node(self, name: str) -> None:
+        """The node leaves the cluster, whoever removes it."""
+        pool = self.pool_of.pop(name, None)
+        if pool is not None:
+            pool.members.remove(name)
+            self.requests.pop(name, None)
+            self.empty_since.pop(name, None)
 
 
-@define(eq=False, repr=False)
-class Place:
-    """A node of the cluster, a booting one or a new one, with the marked pods that this scan puts there."""
+def keeps_its_node(ask: Ask) -> bool:
+    """A node that has only the pods of DaemonSets counts as empty."""
+    return not ask.template.required_node
 
-    node: Node
-    free: Resource
-    new_in: Pool | None = None  # The pool that must request it. None if it exists or is booting.
-    pods: list[Ask] = field(factory=list)
-    _counts: Counter[PodTemplate] = field(factory=Counter)  # The number of `pods` of each template.
+
+class Pool:
+    """An entry of the scenario's nodes that has `autoscale`."""
+
+    def __init__(self, spec: NodeGroup) -> None:
+        assert spec.autoscale is not None
+        self.spec = spec
+        self.bounds = spec.autoscale
+        self.members = set(spec.names())  # Booting ones too.
+        self.next_number = spec.size  # A number is never used twice.
+
+    @property
+    def size(self) -> int:
+        return len(self.members)
+
+    @property
+    def may_shrink(self) -> bool:
+        return self.size > self.bounds.min
+
+    def next_name(self, planned: int = 0) -> str:
+        return f"{self.spec.name}-{self.next_number + planned}"
+
+    def empty_place(self, name: str) -> Place:
+        """A node of this pool that has no pods yet, and is not in the cluster."""
+        spec = self.spec
+        free = dict(spec.capacity)
+        take_from(free, spec.occupied)
+        return Place(Node(name, NodeSize(spec.capacity, ()), free, spec.labels, spec.taints, cordoned=False), free)
 
     def suits(self, template: PodTemplate) -> bool:
-        """Whether one more pod like this fits here, and the node's labels, taints and `max_per_node` allow it."""
-        if not fits(template.shape.request, self.free) or self.node.predicate_veto(template):
+        """Whether a new node would take such a pod."""
+        return self.empty_place(self.next_name()).suits(template)
+
+
+class Place:
+    """A node of the cluster, a booting one or a new one, with the marked pods that a plan puts there."""
+
+    def __init__(self, node: Node, free: Resource) -> None:
+        self.node = node
+        self.free = free
+        self.pods: list[Ask] = []
+        self.new_in: Pool | None = None  # The pool that must request it.
+        self.new_for: str | None = None  # The pod that it is requested for. None if the pool is below its minimum.
+        self._planned: dict[PodTemplate, int] = {}
+
+    def suits(self, template: PodTemplate) -> bool:
+        if not fits(template.shape.request, self.free):
             return False
-        if not template.max_per_node:
-            return True
-        return template.per_node.get(self.node.name, 0) + self._counts[template] < template.max_per_node
+        return not predicate_veto(self.node, template, self._planned.get(template, 0))
 
     def put(self, ask: Ask) -> None:
         take_from(self.free, ask.request)
         self.pods.append(ask)
-        self._counts[ask.template] += 1
+        self._planned[ask.template] = self._planned.get(ask.template, 0) + 1
 
 
-def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:
-    """The places that get at least one marked pod. Each pod takes the first place that suits it, or else a new node."""
-    marked = [ask for app in scheduler.apps.values() for ask in app.pending if ask.marked]
-    if not marked:
-        return []
-    places = [Place(node, dict(node.free)) for _, node in sorted(scheduler.nodes.by_name.items()) if not node.cordoned]
-    places += [empty_place(name, pool) for name, pool in autoscaler.booting.items()]
-    added: Counter[Pool] = Counter()  # How many new nodes each pool is to request.
-    # For each template, the index of the first place to try. A place that did not suit a pod will not suit a like one.
-    first_possible: Counter[PodTemplate] = Counter()
-    for ask in sorted(marked, key=lambda ask: ask.name):
-        template = ask.template
-        index = first_possible[template]
-        while index < len(places) and not places[index].suits(template):
-            index += 1
-        first_possible[template] = index
-        if index == len(places):
-            places += _new_node_for(template, autoscaler, added)
-        if index < len(places):
-            places[index].put(ask)
-    return [place for place in places if place.pods]
+class Scaling(NamedTuple):
+    """The names of the nodes that one scan has requested and given up."""
+
+    requested: list[str]
+    removed: list[str]
 
 
-def empty_place(name: str, pool: Pool) -> Place:
-    """A place for a node of this pool that has no pods yet. Its `Node` is not added to the cluster."""
-    spec = pool.spec
-    free = dict(spec.capacity)
-    take_from(free, spec.occupied)
-    return Place(Node(name, NodeSize(spec.capacity, ()), free, spec.labels, spec.taints, cordoned=False), free)
+class NodeRequest(NamedTuple):
+    requested_at: int
+    ready_at: int
+    pod: str | None  # The marked pod that it was requested for. None if the pool was below its minimum.
 
 
-def _new_node_for(template: PodTemplate, autoscaler: Autoscaler, added: Counter[Pool]) -> list[Place]:
-    """A new node of the first pool that may grow and whose nodes suit the pod. Empty if there is no such pool."""
-    for pool in autoscaler.pools:
-        if pool.size + added[pool] >= pool.bounds.max:
-            continue
-        place = empty_place(f"{pool.spec.name}-{pool.next_number + added[pool]}", pool)
-        if place.suits(template):
-            added[pool] += 1
-            place.new_in = pool
-            return [place]
-    return []
+class PodOutlook(NamedTuple):
+    """Where a marked pod is expected to go.
+
+    A `node` with no `pool` is in the cluster and has room. A `pool` with no `node` suits the pod, but may not grow.
+    With neither, no pool suits the pod.
+    """
+
+    node: str | None = None
+    pool: Pool | None = None
+    ready_at: int | None = None
+    is_requested: bool = False  # The node is booting. Otherwise the next scan will request it.
 
 
-# WAS cluster.autoscaler.scan
-# One scan of the autoscaler, and the joining of a node that it has requested.
-#
-# The `Scan` controller calls `scan` every 10 s. A node that is requested goes on the agenda, to join when it has
-# booted.
+@frozen(kw_only=True)
+class PoolNode:
+    """Why a node was added, and why it has not been removed yet."""
 
-
-class NodeJoins(NamedTuple):
-    """The action by which a node that has booted becomes part of the cluster."""
-
-    request_number: int  # Nodes that are ready at the same time join in the order of their requests.
     node: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return False
-
-    def perform(self, workload: Workload) -> None:
-        scheduler = workload.scheduler
-        pool = workload.autoscaler.booting.pop(self.node)
-        add_nodes(scheduler, pool.spec, [self.node], cordoned=False)
-        update_root_maximum(scheduler)
-        scheduler.decisions.append(Decision(scheduler.now, Op.NODE_READY, node=self.node))
-
-
-def scan(workload: Workload) -> None:
-    """Bring each pool up to its minimum, add nodes for the marked pods, and remove nodes that have been idle."""
-    for pool in workload.autoscaler.pools:
-        while pool.size < pool.bounds.min:
-            _request_node(workload, pool, None)
-    places = find_places(workload.autoscaler, workload.scheduler)
-    for place in places:
-        if place.new_in is not None:  # The place is a node that does not exist yet. `new_in` is its pool.
-            _request_node(workload, place.new_in, place.pods[0].name)
-    _note_empty_nodes(workload, wanted={place.node.name for place in places})
-    _remove_idle_nodes(workload)
+    pool: str
+    idle: int  # How long it must be empty.
+    booting: bool
+    request: NodeRequest | None  # None if it was there from the start.
+    # The next three are reasons to keep the node. If there is none, and it has booted, `removed_at` is set.
+    pods: tuple[str, ...] = ()
+    expected_pods: tuple[str, ...] = ()
+    pool_min: int | None = None  # Set if the pool is no larger than that.
+    removed_at: int | None = None  # If it stays empty.
 
 
-def is_empty(node: Node) -> bool:
-    """It holds no pods but those of DaemonSets. No pod is ever evicted to empty a node."""
-    return all(pod.template.required_node for pod in node.pods.values())
+def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:  # TEMP
+    return autoscaler.plan(scheduler)
 
 
-def _request_node(workload: Workload, pool: Pool, pod: str | None) -> None:
-    autoscaler, now = workload.autoscaler, workload.scheduler.now
-    name = autoscaler.request_node(pool, now, pod)
-    workload.agenda.plan(now + pool.bounds.boot, Rank.NODE_JOINS, NodeJoins(autoscaler.request_count, name))
-    workload.scheduler.decisions.append(Decision(now, Op.SCALE_UP, node=name))
-
-
-def _note_empty_nodes(workload: Workload, wanted: set[str]) -> None:
-    """A node that is `wanted` for a marked pod does not count as empty."""
-    autoscaler, scheduler = workload.autoscaler, workload.scheduler
-    for name in autoscaler.pool_of:
-        node = scheduler.nodes.by_name.get(name)
-        if node is not None and name not in wanted and is_empty(node):
-            autoscaler.empty_since.setdefault(name, scheduler.now)
-        else:
-            autoscaler.empty_since.pop(name, None)
-
-
-def _remove_idle_nodes(workload: Workload) -> None:
-    autoscaler, scheduler = workload.autoscaler, workload.scheduler
-    for name in sorted(autoscaler.empty_since):
-        removal_time = autoscaler.removal_time(name)
-        if removal_time is not None and removal_time <= scheduler.now:
-            remove_node(workload, scheduler.nodes.by_name[name])
-            scheduler.decisions.append(Decision(scheduler.now, Op.SCALE_DOWN, node=name))
+def empty_place(name: str, pool: Pool) -> Place:  # TEMP
+    return pool.empty_place(name)

@@ -1,12 +1,13 @@
-"""A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come."""
+"""A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come.
+
+A pod is *created* in Kubernetes, *arrives* when it reaches the scheduler, and *starts* when it gets a node.
+"""
 
 from __future__ import annotations
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from enum import StrEnum, auto
-from typing import NamedTuple
-
-from attrs import define, evolve, field
+from typing import Final, NamedTuple
 
 from yksched.scenario.model import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
@@ -15,8 +16,36 @@ from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.asks import PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 
-# WAS cluster.shim.apps
-# What the shim knows of one app, and which of the app's pods comes first.
+
+class Milestone(StrEnum):
+    SUBMITTED = auto()
+    GATHERED = auto()  # The app has no gang, or its gang has all its placeholders, or a soft gang has timed out.
+    STARTED = auto()  # All pods of a group have started.
+
+
+class StartCondition(NamedTuple):
+    """What must happen before pods are created. Their delays count from then."""
+
+    milestone: Milestone
+    group: str | None = None  # The one that must reach the milestone. None means the app.
+
+
+APP_SUBMITTED: Final = StartCondition(Milestone.SUBMITTED)
+GANG_GATHERED: Final = StartCondition(Milestone.GATHERED)
+
+
+class Deletion(StrEnum):
+    """Why Kubernetes deletes a pod that has not started, or never creates it."""
+
+    OWNER_DELETED = auto()
+    UNTIL_GROUP_DONE = auto()
+
+
+class Replacement(NamedTuple):
+    """A pod that is created in place of a lost one, and runs for as long as that one would have."""
+
+    created_at: int
+    duration: int | None
 
 
 class PodId(NamedTuple):
@@ -26,134 +55,22 @@ class PodId(NamedTuple):
     number: int
 
 
-class ShimApp:
-    """What the shim knows of one app. submissions.py makes a new one each time that the app is submitted."""
-
-    def __init__(
-        self, ready_at: int, first_pod: PodId | None, holds_pods: bool, driver_name: str | None = None
-    ) -> None:
-        self.ready_at = ready_at  # No pending pod reaches the scheduler before this tick.
-        # The pod for which the shim submitted the app. It is the scheduler's originator, and owns the placeholders.
-        self.first_pod = first_pod
-        self.holds_pods = holds_pods  # True while its gang gathers. The shim keeps the real pods back until then.
-        self.held: list[PodId] = []  # The pods that are kept back. They go to the scheduler once the gang has gathered.
-        self.first_pod_name: str | None = None  # None until `first_pod` has reached the scheduler.
-        self.driver_name = driver_name  # The first pod of a group with `originator`. It owns the pods created after it.
-
-
-def first_pod_of(app: AppGroup) -> PodId | None:
-    """The pod that is created first. Of those that are created at the same time, it is the first in the file."""
-    first, first_time = None, 0
-    for group in app.pods:
-        if group.after is not None:  # It is created only after another group has started.
-            continue
-        for number in range(_pods_with_own_time(group)):
-            # Its creation, relative to the app's. A pod with an age was created that long before it arrives.
-            time = group.delay_of(number) - group.age_of(number)
-            if first is None or time < first_time:
-                first, first_time = PodId(group.name, number), time
-    return first
-
-
-def _pods_with_own_time(group: PodGroup) -> int:
-    """The number of the group's pods that must be compared. If all are created together, the first is enough."""
-    if group.delays or len(group.ages) > 1:
-        return group.count
-    return min(1, group.count)
-
-
-# WAS cluster.jobs
-# A job is an app as Kubernetes knows it: which of its pods exist, and which are still to come.
-#
-# The workload keeps one `Job` for each app, and updates it as pods arrive, start and end.
-# The pods of a group are numbered from 0. Pods that are created again are numbered from the group's `count` upwards.
-# A pod *arrives* when it reaches the scheduler. A `spec` is the entry of the scenario that describes a group or an app.
-
-
-class Deletion(StrEnum):
-    """Why Kubernetes deletes a pod that has not started, or never creates it."""
-
-    OWNER_DELETED = auto()
-    UNTIL_GROUP_DONE = auto()  # The pod was to run until another group is done, and that group is done.
-
-
-class Recreated(NamedTuple):
-    """A pod that is created in the place of one that was lost."""
-
-    created_at: int
-    duration: int | None  # That of the lost pod.
-
-
-@define(eq=False, repr=False, getstate_setstate=False)
-class Group:
-    """The progress of one group of like pods. The counts include pods that were created again."""
-
-    spec: PodGroup
-    position: int  # Its index among the app's groups. The task groups come first.
-    template: PodTemplate
-    next_number: int  # For the next pod that is created again.
-    # The time from which `spec.delay` counts. None while its gang or another group holds it back.
-    expected_at: int | None = None
-    arrives_at: int | None = None  # When its first pod reaches the scheduler, if that is known.
-    arrived: int = 0
-    started: int = 0
-    ended: int = 0  # A pod that was lost and created again does not count as ended.
-    deletion: Deletion | None = None  # If set, no further pod of the group starts.
-    deleted_at: int = 0  # When `deletion` was set.
-
-    recreated: dict[int, Recreated] = field(factory=dict)  # By pod number. A pod is removed when it arrives.
-    durations: dict[str, int | None] = field(factory=dict)  # By pod name. Used only if each pod has its own.
-    arrived_in_order: int = 0  # All pods with a lower number have arrived.
-    arrived_early: set[int] = field(factory=set)  # The pods that arrived before one with a lower number.
-
-    @property
-    def done(self) -> bool:
-        return self.ended >= self.spec.count
-
-    def created_at(self, number: int) -> int | None:
-        """When a pod that has not arrived yet is created, or was. None if that is not known yet."""
-        if number in self.recreated:
-            return self.recreated[number].created_at
-        if self.expected_at is None or number >= self.spec.count:
-            return None
-        return self.expected_at + self.spec.delay_of(number) - self.spec.age_of(number)
-
-    def numbers_to_come(self) -> list[int]:
-        """The pods that have not reached the scheduler."""
-        first_ones = range(self.arrived_in_order, self.spec.count)
-        return [number for number in first_ones if number not in self.arrived_early] + list(self.recreated)
-
-    def note_arrival(self, numbers: range) -> None:
-        """The pods with these numbers have reached the scheduler."""
-        self.arrived += len(numbers)
-        if numbers.start >= self.spec.count:
-            del self.recreated[numbers.start]
-        elif numbers.start == self.arrived_in_order:
-            self.arrived_in_order = numbers.stop
-        else:
-            self.arrived_early.update(numbers)
-
-    def copy_with(self, template: PodTemplate) -> Group:
-        """A copy with another template. It has its own dicts and its own set."""
-        copies = {name: getattr(self, name).copy() for name in ("recreated", "durations", "arrived_early")}
-        return evolve(self, template=template, **copies)
-
-
-@define(eq=False, repr=False, getstate_setstate=False)
 class Job:
     """One app of the scenario, and its progress."""
 
-    id: str
-    spec: AppGroup
-    submit_at: int  # When it is created. With the shim, the scheduler hears of it a little later.
-    groups: dict[str, Group] = field(factory=dict)  # Empty until it is submitted.
-    pods: set[str] = field(factory=set)  # Those that have arrived and not ended.
-    admission: Admission | None = None  # The scheduler's verdict. None until the app is submitted.
-    gathered_at: int | None = None  # When its gang stopped holding its pods back. With no gang, its submission.
-    resuming: bool = False  # Its soft gang has timed out, so the app goes on without placeholders.
-    killed: bool = False
-    failed: bool = False
-    shim: ShimApp | None = None  # What the shim knows of it, once it has been submitted.
+    def __init__(self, app_id: str, spec: AppGroup, submit_at: int) -> None:
+        self.id = app_id
+        self.spec = spec
+        self.submit_at = submit_at  # When it is created. With the shim, the scheduler hears of it a little later.
+        self.groups: dict[str, Group] = {}  # Empty until it is submitted.
+        self.blocked: dict[StartCondition, list[str]] = {}  # The names of the groups whose condition is not met yet.
+        self.pods: set[str] = set()  # Those that have arrived and not ended.
+        self.admission: Admission | None = None  # None until it is submitted.
+        self.gathered_at: int | None = None
+        self.resuming = False  # Its soft gang has timed out, so it goes on without placeholders.
+        self.killed = False
+        self.failed = False
+        self.shim: ShimApp | None = None
 
     @property
     def stopped(self) -> bool:
@@ -163,24 +80,116 @@ class Job:
     def submission(self, *, first: bool) -> Submission:
         """What the scheduler is told. A completed app that gets another pod is submitted again, without its gang."""
         spec = self.spec
-        gang, age = None, 0
-        if first:
-            age = spec.age
-            if spec.gang:
-                gang = GangTerms(spec.gang.total, spec.gang.hard, spec.gang.timeout)
+        gang = GangTerms(spec.gang.total, spec.gang.hard, spec.gang.timeout) if first and spec.gang else None
+        age = spec.age if first else 0
         return Submission(self.id, spec.queue, spec.user, spec.groups, spec.tags, gang, spec.pinned, age)
 
     def make_groups(self, scheduler: Scheduler) -> None:
+        """Each group is blocked at first."""
         for position, spec in enumerate(self.spec.all_groups):
-            self.groups[spec.name] = Group(spec, position, _template_of(spec, scheduler), next_number=spec.count)
+            self.groups[spec.name] = Group(spec, position, _template_of(spec, scheduler))
+            self.blocked.setdefault(self._start_condition(spec), []).append(spec.name)
+
+    def unblock(self, condition: StartCondition) -> list[Group]:
+        """The condition is met. Returns the groups that waited for it."""
+        return [self.groups[name] for name in self.blocked.pop(condition, ())]
+
+    def followers_of(self, done: str) -> list[Group]:
+        """The groups that run `until` this one is done, as a driver runs until its executors are."""
+        return [group for group in self.groups.values() if group.spec.until == done]
 
     def copy_for(self, scheduler: Scheduler) -> Job:
-        """A copy that shares nothing that can change, with new templates from this scheduler.
+        """A copy that shares nothing that can change. The job must have no pods."""
+        job = copy(self)
+        job.groups = {name: group.copy_for(scheduler) for name, group in self.groups.items()}
+        job.blocked = self.blocked.copy()
+        job.pods = set()
+        job.shim = deepcopy(self.shim)
+        return job
 
-        The job must have no pods. `Workload.job_to_change` uses this for a job that checkpoints may share.
-        """
-        groups = {name: group.copy_with(_template_of(group.spec, scheduler)) for name, group in self.groups.items()}
-        return evolve(self, groups=groups, pods=set(), shim=deepcopy(self.shim))
+    def _start_condition(self, spec: PodGroup) -> StartCondition:
+        if spec.after is not None:
+            return StartCondition(Milestone.STARTED, spec.after)
+        # A pod with an age exists already. With the shim all pods do, and it is the shim that holds them back.
+        if spec.placeholder or spec.ages or self.shim is not None:
+            return APP_SUBMITTED
+        return GANG_GATHERED
+
+
+class Group:
+    """The progress of a group of identical pods. They are numbered from 0, and replacements follow the last."""
+
+    def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
+        self.spec = spec
+        self.position = position  # Among the app's groups, with the task groups first.
+        self.template = template
+        self.size = spec.count  # How many pods it wants.
+        self.next_number = spec.count
+        self.expected_at: int | None = None  # When its start condition was met.
+        self.arrives_at: int | None = None  # When its first pod arrives, if that is known.
+        self.arrived = 0  # This and `started` count replacements too.
+        self.started = 0
+        self.ended = 0  # A pod that was replaced does not count.
+        self.deletion: Deletion | None = None  # If set, no further pod of the group starts.
+        self.deleted_at = 0
+        self.durations: dict[str, int | None] = {}  # By pod name. Used only if each pod has its own.
+        self._replacements: dict[int, Replacement] = {}  # Those that have not arrived, by number.
+        self._arrived_in_order = 0  # All pods with a lower number have arrived.
+        self._arrived_early: set[int] = set()
+
+    @property
+    def done(self) -> bool:
+        return self.ended >= self.size
+
+    @property
+    def restarts(self) -> int:
+        return self.next_number - self.size
+
+    def is_replacement(self, number: int) -> bool:
+        return number >= self.size
+
+    def add_replacement(self, pod: Replacement) -> int:
+        """Returns the new pod's number."""
+        number = self.next_number
+        self.next_number += 1
+        self._replacements[number] = pod
+        return number
+
+    def created_at(self, number: int) -> int | None:
+        """When a pod that has not arrived yet is created, or was. None if that is not known yet."""
+        if number in self._replacements:
+            return self._replacements[number].created_at
+        if self.expected_at is None or number >= self.size:
+            return None
+        return self.expected_at + self.spec.delay_of(number) - self.spec.age_of(number)
+
+    def numbers_to_come(self) -> list[int]:
+        """The pods that have not arrived."""
+        originals = range(self._arrived_in_order, self.size)
+        return [number for number in originals if number not in self._arrived_early] + list(self._replacements)
+
+    def note_arrival(self, numbers: range, names: list[str]) -> None:
+        """A replacement always arrives alone."""
+        self.arrived += len(numbers)
+        if self.is_replacement(numbers.start):
+            replacement = self._replacements.pop(numbers.start)
+            if self.spec.durations:
+                self.durations[names[0]] = replacement.duration
+            return
+        if self.spec.durations:
+            self.durations.update(zip(names, map(self.spec.duration_of, numbers), strict=True))
+        if numbers.start == self._arrived_in_order:
+            self._arrived_in_order = numbers.stop
+        else:
+            self._arrived_early.update(numbers)
+
+    def copy_for(self, scheduler: Scheduler) -> Group:
+        group = copy(self)
+        group.template = _template_of(self.spec, scheduler)
+        group.durations = self.durations.copy()
+        group._replacements = self._replacements.copy()
+        group._arrived_early = self._arrived_early.copy()
+        return group
 
 
 def _template_of(spec: PodGroup, scheduler: Scheduler) -> PodTemplate:
@@ -196,3 +205,32 @@ def _template_of(spec: PodGroup, scheduler: Scheduler) -> PodTemplate:
         required_node=spec.required_node,
         max_per_node=spec.max_per_node,
     )
+
+
+class ShimApp:
+    """What the shim knows of an app. It starts afresh each time that the app is submitted."""
+
+    def __init__(
+        self, ready_at: int, first_pod: PodId | None, holds_pods: bool, driver_name: str | None = None
+    ) -> None:
+        self.ready_at = ready_at  # No pending pod arrives before this tick.
+        # The pod for which the app was submitted. It is the scheduler's originator, and owns the placeholders.
+        self.first_pod = first_pod
+        self.first_pod_name: str | None = None  # None until it has arrived.
+        self.driver_name = driver_name  # The first pod of a group with `originator`. It owns the pods created after it.
+        self.holds_pods = holds_pods  # True while its gang gathers.
+        self.held: list[PodId] = []
+
+
+def first_pod_of(app: AppGroup) -> PodId | None:
+    """The pod that is created first. Ties go by the order of the file."""
+    first, first_time = None, 0
+    for group in app.pods:
+        if group.after is not None:
+            continue
+        have_own_times = group.delays or len(group.ages) > 1
+        for number in range(group.count if have_own_times else min(1, group.count)):
+            time = group.delay_of(number) - group.age_of(number)
+            if first is None or time < first_time:
+                first, first_time = PodId(group.name, number), time
+    return first

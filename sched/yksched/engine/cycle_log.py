@@ -1,7 +1,4 @@
-"""The numbers of every cycle. A stretch of like idle cycles is one row.
-
-A simulation that is given a `CycleLog` adds each cycle to it, so that the work and the time of cycles can be shown.
-"""
+"""The numbers of every cycle. A stretch of identical idle cycles is one row."""
 
 from array import array
 from bisect import bisect_right
@@ -25,7 +22,7 @@ class CycleRow(NamedTuple):
     nodes_tried: int
     running: int  # Pods, after the cycle.
     pending: int
-    total_ns: int  # Of this machine, for the cycles that were really run.
+    total_ns: int  # Time of this machine, for the cycles that were really run.
     runs: int  # How many of its cycles were really run.
     cycles: int  # Skipped ones too.
 

@@ -264,6 +264,15 @@ class ResizeNode:
 
 
 @frozen
+class ResizePool:
+    """A pool gets other bounds."""
+
+    name: str
+    min: int
+    max: int
+
+
+@frozen
 class Kill:
     """All pods of an app are deleted."""
 
@@ -302,7 +311,7 @@ def reconfiguration(source: ConfigSource, rules: Rules) -> Reconfigure:
     return Reconfigure(config)
 
 
-Change = AddNodes | RemoveNode | Cordon | ResizeNode | Kill | Reconfigure
+Change = AddNodes | RemoveNode | Cordon | ResizeNode | ResizePool | Kill | Reconfigure
 
 
 @frozen

@@ -309,7 +309,7 @@ def _node_per_pod(fields: Fields, key: str, count: int) -> NodePerPod:
 # Each fault goes into the report of the `Fields`, and reading goes on with the default.
 
 _NODE_KEYS = ("name", "count", "names", "capacity", "occupied", "labels", "taints", "cordoned", "autoscale", "price")
-_CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "kill", "config")
+_CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "resize_pool", "kill", "config")
 _node_count = values.whole_number(0, MAX_NODES)
 
 
@@ -442,6 +442,13 @@ def _change(event: Fields, kind: str, rules: Rules) -> events.Change:
             fields = event.section(kind, ("name", "capacity"))
             fields.require("name", "capacity")
             return events.ResizeNode(fields.read("name", values.name, ""), values.resources(fields, "capacity"))
+        case "resize_pool":
+            fields = event.section(kind, ("name", "min", "max"))
+            fields.require("name", "min", "max")
+            least, most = fields.read("min", _node_count, 0), fields.read("max", _node_count, MAX_NODES)
+            if least > most:
+                fields.complain(f"min: {least} is above the pool's max of {most}", "min")
+            return events.ResizePool(fields.read("name", values.name, ""), least, most)
         case "config":
             source = _config_source(event, kind)
             if source is None:

@@ -73,6 +73,8 @@ def check_references(scenario: Scenario, report: Report) -> None:
         match event.change:
             case events.Kill(app_id):
                 _check_exists("app", app_id, apps.lines, event.line, "event", report)
+            case events.ResizePool(name):
+                _check_exists("pool", name, nodes.pools, event.line, "event", report)
             case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
                 if not nodes.may_come_from_a_pool(name):
                     _check_exists("node", name, nodes.names, event.line, "event", report)

@@ -225,6 +225,8 @@ def _change(change: events.Change) -> Data:
             return {"uncordon": name}
         case events.ResizeNode(name, capacity):
             return {"resize_node": {"name": name, "capacity": amounts_to_data(capacity)}}
+        case events.ResizePool(name, least, most):
+            return {"resize_pool": {"name": name, "min": least, "max": most}}
         case events.Kill(app_id):
             return {"kill": app_id}
         case events.Reconfigure():

@@ -1,0 +1,108 @@
+"""Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping.
+
+A jump ends before a delay runs out, and before an ask is due to try preemption. Two shortcuts let it go further:
+futile attempts are made without a cycle, and if one round of attempts changes only their times, later rounds are
+skipped whole.
+"""
+
+from yksched.engine.controllers import CYCLE_INTERVAL
+from yksched.scheduler.caches.idle_retries import ROUND, Round, pass_futile_retries
+from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.state.scheduler import Scheduler
+
+_CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
+_FEWEST_ROUNDS = 4  # Watching a round does not pay for a shorter stretch.
+
+
+class Idling:
+    """What the last cycle said about the next ones, if it changed nothing."""
+
+    def __init__(self) -> None:
+        self.changes = -1  # The run's count of changes at that cycle.
+        self._wake = 0  # When the next of the scheduler's delays runs out.
+        self._next_attempt = 0  # When the next ask is due to try preemption.
+        self._may_repeat = False  # Later cycles may reuse what that cycle found.
+        self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
+        self._nodes_tried_early = 0  # By the passes before the normal pass, which a repeated cycle leaves out.
+        self._round: Round | None = None  # The round that is being watched, if any.
+
+    def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
+        """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""
+        if self._round is not None:
+            if changes == self.changes:
+                self._round.wake = min(self._round.wake, cycle.wake)
+            else:
+                self._round = None
+        self.changes = changes
+        self._may_repeat = cycle.observer is None  # An observed cycle does not bring the stalls up to date.
+        self._has_tried_all = cycle.has_tried_all
+        self._nodes_tried_early = cycle.nodes_tried_early
+        self._wake = cycle.wake
+        self._next_attempt = cycle.next_attempt
+
+    def prepare_repeat(self, cycle: Cycle) -> None:
+        """Before a cycle, if nothing has changed since the last one: let it reuse that one's results.
+
+        It may not if a delay has run out since.
+        """
+        scheduler = cycle.scheduler
+        if self._may_repeat and scheduler.now < self._wake and scheduler.shortcuts.repeat_idle_cycles:
+            cycle.is_repeat = True
+            cycle.nodes_tried = self._nodes_tried_early
+            cycle.wake = self._wake
+
+    def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """Move the clock over idle cycles, and return how many. It skips `most` at most.
+
+        All of them are before `busy_at`, the first time at which the simulation has anything else to do.
+        """
+        now = scheduler.now
+        busy_at = min(busy_at, self._wake)
+        if self._round is not None and now >= self._round.began_at + ROUND:
+            rounds = self._repeat_round(self._round, scheduler, busy_at, most)
+            if rounds:
+                return rounds * _CYCLES_PER_ROUND
+        if self._round is None and self._is_worth_watching(scheduler, busy_at):
+            self._round = Round.begin(scheduler)
+            self._round.wake = self._wake
+
+        last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)  # The cycles up to this time are skipped.
+        if self._round is not None:
+            last_idle = min(last_idle, self._round.began_at + ROUND)
+        if self._next_attempt <= last_idle:
+            last_idle = self._pass_attempts(scheduler, last_idle)
+        count = last_idle // CYCLE_INTERVAL - now // CYCLE_INTERVAL
+        if count <= 0:
+            return 0
+        scheduler.now = last_idle - last_idle % CYCLE_INTERVAL
+        return count
+
+    def _pass_attempts(self, scheduler: Scheduler, last_idle: int) -> int:
+        """An attempt is due by `last_idle`. Make those that need no cycle, and return how far the clock may go."""
+        may_pass = self._may_repeat and self._has_tried_all and scheduler.shortcuts.makes_retries_alone
+        if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
+            return self._next_attempt - 1
+        last_idle = min(last_idle, max(scheduler.now, self._next_attempt) + ROUND)  # This keeps each step short.
+        last_idle, self._next_attempt = pass_futile_retries(scheduler, self._next_attempt, last_idle, CYCLE_INTERVAL)
+        return last_idle
+
+    def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:
+        """Whether to begin a round now: several would fit before `busy_at`, and an attempt is due in the first."""
+        now = scheduler.now
+        if busy_at - now < _FEWEST_ROUNDS * ROUND or self._next_attempt > now + ROUND:
+            return False
+        return scheduler.shortcuts.skip_idle_retries and now % CYCLE_INTERVAL == 0
+
+    def _repeat_round(self, watched: Round, scheduler: Scheduler, busy_at: int, most: int) -> int:
+        """The watched round has ended. Move the clock over the identical rounds after it, and return how many."""
+        self._round = None
+        if scheduler.now != watched.began_at + ROUND:
+            return 0
+        last_idle = min(busy_at, watched.repeats_until(scheduler)) - 1
+        rounds = min((last_idle - scheduler.now) // ROUND, most // _CYCLES_PER_ROUND)
+        if rounds <= 0:
+            return 0
+        watched.repeat(scheduler, rounds)
+        scheduler.now += rounds * ROUND
+        self._next_attempt = scheduler.now  # It is not known. The next cycle is run, and finds it out.
+        return rounds
