@@ -1,4 +1,1 @@
-"""Turns a user's files (state dumps, manifests, queue configs, histories) into a scenario.
-
-Each importer reads one kind of source and adds to a `Draft`. `registry.py` lists the importers.
-"""
+"""Turns state dumps, manifests, queue configs and histories into a scenario. Start at `importing`."""

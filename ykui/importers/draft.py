@@ -1,4 +1,6 @@
-"""The scenario while it is put together, and the methods that every importer must have."""
+"""The scenario while it is being put together, and what every importer must be able to do."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Protocol
@@ -8,104 +10,100 @@ from attrs import define, field, frozen
 from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, stem_of
-from ykui.importers.nodes.option import NodesOption
+from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario, stem_of
 from ykui.importers.notes import Notes as Notes  # TEMP
 from ykui.importers.sources import Source
 
 if TYPE_CHECKING:
-    from ykui.importers.history.model import Seen
+    from ykui.importers.history.model import Seen as History
     from ykui.importers.kubernetes.cluster import Cluster
+    from ykui.importers.nodes.option import NodesOption
     from ykui.importers.table.mapping import ColumnMap
-
-
-# WAS importers.options
-# What the user chooses for an import, apart from its files.
-#
-# `command.py` fills it in, and the importers read it as `draft.options`.
 
 
 @frozen
 class Options:
-    """Each field is an option of `ykui import`. Times are milliseconds, and None means that it was not given."""
+    """The options of `ykui import`. Times are milliseconds, and None means that an option was not given."""
 
     nodes: tuple[NodesOption, ...] = ()
-    duration: int | None = None  # How long pods run.
-    until: int | None = None  # When the scenario's run ends.
-    copies: int = 1  # How many times each app is submitted.
-    every: int = 0  # The time from one copy to the next.
-    admission_controller: bool | None = None  # Whether YuniKorn also gets the pods that do not name it as scheduler.
-    rules: Rules | None = None  # The release that --yunikorn names.
-    maps: tuple["ColumnMap", ...] = ()  # Each --map says what the columns of a table mean.
-    history: bool = False  # Whether the pods that kubectl listed are read as a history.
-    replays: bool = True  # False with --no-replay.
-    # --from and --to, which select a part of a history. They stay text, since the date of 02:30 depends on the history.
+    duration: int | None = None
+    until: int | None = None
+    copies: int = 1
+    every: int = 0
+    admission_controller: bool | None = None
+    rules: Rules | None = None  # --yunikorn
+    maps: tuple[ColumnMap, ...] = ()
+    history: bool = False
+    replays: bool = True
+    # --from and --to stay text, since the date of 02:30 depends on the history.
     since: str | None = None
     to: str | None = None
-
-
-# WAS importers.draft
-# The scenario while it is put together, and the methods that every importer must have.
-#
-# `importing.py` makes one `Draft` for an import, each importer adds to it, and `finishing.py` makes the scenario.
 
 
 @define
 class Install:
     """What the inputs tell of how YuniKorn is installed. None means that they do not tell."""
 
-    is_given: bool = False  # Whether any input is a config, or a part of an install.
+    is_given: bool = False  # Some input is a config, or a part of an install.
+    has_config_option: bool = False  # One of them was given with --config.
     version: str | None = None
-    version_origin: str = ""  # Where the version was found, such as "the dump".
+    version_origin: str = ""  # Such as "the dump".
     has_admission_controller: bool | None = None
     settings: dict[str, str] = field(factory=dict)  # The keys of YuniKorn's ConfigMaps other than queues.yaml.
 
 
 @define
 class Draft:
-    """All that the importers have found so far.
-
-    Each node is a group of its own here. Like nodes are folded into one group when the scenario is built.
-    """
+    """All that the importers have found so far."""
 
     options: Options = Options()
+    notes: Notes = field(factory=Notes)
     install: Install = field(factory=Install)
+    base: Scenario | None = None  # The scenario that the import adds to. Its fixed nodes are in `nodes` too.
     # The configs are validated last, when the release is known.
     config: ConfigSource | None = None
-    rollout: ConfigSource | None = None  # A config that replaces a dump's own at time 0.
-    nodes: dict[str, NodeGroup] = field(factory=dict)
-    pools: list[NodeGroup] = field(factory=list)  # These are groups already, so they are not folded.
-    daemons: list[PodGroup] = field(factory=list)  # The pod of each DaemonSet, for the nodes that pools will add.
+    rollout: ConfigSource | None = None  # Replaces a dump's own config at time 0.
+    nodes: dict[str, NodeGroup] = field(factory=dict)  # Single nodes. Identical ones are folded at the end.
+    pools: list[NodeGroup] = field(factory=list)
+    daemons: list[PodGroup] = field(factory=list)  # One pod of each DaemonSet, for the nodes that pools will add.
     apps: dict[str, AppGroup] = field(factory=dict)
-    pod_names: set[str] = field(factory=set)  # The names that `claim_pod_name` has given out.
-    notes: Notes = field(factory=Notes)
-    cluster: "Cluster | None" = None  # What the manifests tell of the cluster, such as its namespaces.
+    pod_names: set[str] = field(factory=set)
+    cluster: Cluster | None = None
     has_dump: bool = False
-    history: "Seen | None" = None  # Its apps are added to `apps` last, by `history/converting.py`.
-    # Functions that must wait until all apps are known. `node_groups` in `finishing.py` calls them.
-    last_steps: list[Callable[["Draft"], None]] = field(factory=list)
+    lacks_run_times: bool = False  # Some pods end by themselves, and only --duration says when.
+    history: History | None = None  # Its apps are added to `apps` last.
+    last_steps: list[Callable[[Draft], None]] = field(factory=list)  # What must wait until all apps are known.
 
-    def add_history(self, seen: "Seen") -> None:
-        """Keeps the history, and raises InputError if the draft has one already.
+    @property
+    def all_apps(self) -> list[AppGroup]:
+        """Those of the base scenario, and the new ones."""
+        return [*(self.base.apps if self.base else ()), *self.apps.values()]
 
-        Two kinds of history may hold the same work twice, so an import takes only one.
-        """
+    def add_history(self, history: History) -> None:
+        """An import takes only one kind of history, since two may hold the same work twice."""
         if self.history is not None:
             cause = f"is another kind of history than {self.history.file}; import them apart"
-            raise InputError(Problem(seen.file, cause))
-        self.history = seen
+            raise InputError(Problem(history.file, cause))
+        if self.base is not None:
+            raise cannot_add(f"the history in {history.file}", self.base.file)
+        self.history = history
 
     def lacks_node(self, name: str | None) -> bool:
         """Whether a node is named, and the draft does not have it."""
         return name is not None and name not in self.nodes
 
     def unused_stem(self, name: str) -> str:
-        """A free name for a group of nodes. It is the *stem* of their names: spot gives spot-0, spot-1 and so on."""
-        stems = {stem_of(each) or "" for each in self.nodes}
-        return unused(name, stems | {pool.name for pool in self.pools})
+        """A free name for a group of nodes. The stem spot gives the names spot-0, spot-1 and so on."""
+        taken = {stem_of(each) or "" for each in self.nodes} | {pool.name for pool in self.pools}
+        return unused(name, taken | self.base_node_stems())
+
+    def base_node_stems(self) -> set[str]:
+        """The names of the base scenario's node groups, and the stems of its nodes' names."""
+        groups = self.base.all_nodes if self.base else []
+        return {stem_of(name) or name for group in groups for name in group.names()} | {group.name for group in groups}
 
     def claim_pod_name(self, name: str, namespace: str) -> str:
-        """Returns a name that no other pod has, and notes it as taken. The namespace is put in front if needed."""
+        """A name that no other pod has. The namespace is put in front if necessary."""
         if name in self.pod_names:
             name = unused(f"{namespace}/{name}", self.pod_names)
         self.pod_names.add(name)
@@ -113,19 +111,21 @@ class Draft:
 
 
 class Importer(Protocol):
-    """Reads one kind of source. An import makes at most one of each, from its options, and offers it the sources.
+    """Reads one kind of source."""
 
-    `Importers` in registry.py calls `take` with each source that the importer may want, and `add_to` after the last.
-    """
-
-    # Whether a source that this importer takes is still offered to the importers after it.
-    shares_sources: bool
+    shares_sources: bool  # Whether a source that it takes is still offered to the importers after it.
 
     def take(self, source: Source, notes: Notes) -> bool:
-        """Keeps what the source holds for this importer, and says whether there was anything."""
+        """Keep what the source holds for this importer, and say whether there was anything."""
 
     def add_to(self, draft: Draft) -> None:
-        """Adds what `take` has kept to the draft. It is called once, after `add_to` of the earlier importers."""
+        """Add what was kept to the draft. This is called once, after the last source."""
+
+
+def cannot_add(what: str, scenario_file: str) -> InputError:
+    """The error for an input that describes a whole cluster from its own time 0, as a scenario does."""
+    cause = f"is a scenario, and {what} cannot be added to it, since each has its own time 0"
+    return InputError(Problem(scenario_file, f"{cause}. To use only the scenario's queues, give it with --config"))
 
 
 def unused(name: str, taken: Collection[str]) -> str:

@@ -1,13 +1,14 @@
-"""Opens the files that are named on the command line of `ykui import`, and gives a `Source` for each."""
+"""The inputs of an import: files, folders and standard input, and how to tell what each one holds."""
 
+import gzip
 import io
+import re
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO, cast
-
-from attrs import frozen
+from typing import BinaryIO, NamedTuple, cast
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, read_stream, read_unzipped
@@ -24,28 +25,26 @@ from yksched.reading.items import (
     plain_data,
 )
 from yksched.units import milliseconds
-from ykui.importers.spark_logs.files import is_event_log, is_rolling_folder
+from ykui.kubernetes.objects import is_watch_event
 
-# WAS importers.items.source
-# One input of an import: a file, standard input, or a reply of the REST API.
-#
-# An import shows each `Source` to the importers. Most of them read it as items, with one `Item` for each document.
-# A *document* is one top-level value of YAML or JSON. A file may hold several.
-
-# The bytes of larger JSON are dropped when it is parsed, to save memory. An error in it then has no line number.
+# The bytes of larger JSON are dropped once it is parsed, to save memory. Its errors then have no line numbers.
 _MOST_JSON_BYTES_KEPT = 8 * MIB
-TABLE_SUFFIXES = (".csv", ".tsv")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
+
+NO_OBJECTS = "Files with documents that are no Kubernetes objects"
+
+# Spark's names for event logs. Upstream: EventLogFileWriters.
+COMPACTED = ".compact"  # The history server has shortened this file.
+_ROLLING_FOLDER = "eventlog_v2_"  # One log, split into numbered files.
+_CODECS = (".zstd", ".lz4", ".snappy", ".lzf")
+# The start of each line of a log, perhaps after a byte order mark.
+EVENT_NAME = re.compile(rb'(?:\xef\xbb\xbf)?\s{0,20}\{ ?"Event" ?: ?"([\w.$]+)"')
+_BYTES_TO_RECOGNISE = 200
 
 
 class Source:
-    """The bytes of one input, which are parsed when they are first needed.
-
-    `name`: what messages call the input, such as a file's path or a URL.
-    `by_hand`: a person may have typed the input. `Item` then reports a key that is nearly right as a typing mistake.
-    `in_folder`: the user named only its folder. If no importer knows such a file, it is left out and is no error.
-    `arrival`: the simulated time at which its apps are submitted. The user gives it as FILE@TIME.
-    `event_log`: its path, if it is one of Spark's event logs. Those may be very large, so `data` is empty for them.
-    """
+    """The bytes of one input, which are parsed when they are first needed."""
 
     def __init__(
         self,
@@ -54,37 +53,63 @@ class Source:
         *,
         by_hand: bool = True,
         in_folder: bool = False,
+        is_config: bool = False,
         arrival: int = 0,
         event_log: Path | None = None,
     ) -> None:
         self.name = name
         self.data = data
-        self.by_hand = by_hand
-        self.in_folder = in_folder
-        self.arrival = arrival
-        self.event_log = event_log
+        self.by_hand = by_hand  # A person may have typed it, so a key that is nearly right is a typing mistake.
+        self.in_folder = in_folder  # The user named only its folder.
+        self.is_config = is_config  # It was given with --config.
+        self.arrival = arrival  # The TIME of FILE@TIME.
+        self.event_log = event_log  # A Spark log may be huge, so it is streamed from this path, and `data` is empty.
         self.is_json = looks_like_json(data)
-        # The keys that a YAML mapping has twice. Parsing fills the list, and the importers report them.
         self.repeated_keys: list[RepeatedKey] = []
+        self.fault: InputError | None = None  # Why `readable_items` could not parse it.
         self._parsed: list[object] | None = None
-        self.fault: InputError | None = None  # The error that `readable_items` got when it parsed the input.
 
     @property
     def is_named_as_a_table(self) -> bool:
-        return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(TABLE_SUFFIXES)
+        return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(_TABLE_SUFFIXES)
+
+    @property
+    def is_event_log(self) -> bool:
+        return self.event_log is not None or EVENT_NAME.match(self.data) is not None
+
+    @property
+    def is_dump(self) -> bool:
+        items = self.readable_items()
+        if len(items) != 1 or not isinstance(items[0].data, dict) or "kind" in items[0].data:
+            return False
+        keys = items[0].data
+        has_state = any(key in keys for key in ("applications", "nodes", "queues"))
+        return "timestamp" in keys or ("partitions" in keys and has_state)
+
+    @cached_property
+    def is_watch(self) -> bool:
+        """Whether it is the output of kubectl get --watch: either events, or objects of which one comes twice."""
+        uids = set()
+        for document in self.whole_items():
+            if is_watch_event(document):
+                return True
+            if not isinstance(document.data, dict) or not isinstance(document.data.get("metadata"), dict):
+                return False
+            uid = document.exactly("metadata").exactly("uid").text()
+            if uid and uid in uids:
+                return True
+            uids.add(uid)
+        return False
 
     def refuse_arrival(self) -> None:
-        """Raises InputError if the user wrote FILE@TIME. An importer calls it for a history, such as a table."""
-        if self.arrival:
-            raise InputError(Problem(self.name, "has its own times, so it takes no @TIME"))
+        refuse_arrival(self.name, self.arrival)
 
     @cached_property
     def documents(self) -> list[Value]:
-        """The input, parsed as YAML. A `Value` holds a text, a list or a mapping, together with its line number."""
+        """The input as YAML, with line numbers."""
         if len(self.data) > MAX_YAML_BYTES:
             cause = f"holds more YAML than the limit of {MAX_YAML_BYTES // MIB} MiB; use JSON"
             raise InputError(Problem(self.name, cause))
-        # With `as_kubectl`, YAML's merge key (<<) overrides the keys before it, as it does in kubectl.
         return parse_documents(self.data, self.name, as_kubectl=True)
 
     def items(self) -> list[Item]:
@@ -94,10 +119,7 @@ class Source:
         return [Item(data, self, (number,)) for number, data in enumerate(self._parsed)]
 
     def readable_items(self) -> list[Item]:
-        """Like `items`, but for an input that cannot be parsed, it sets `fault` and returns an empty list.
-
-        It does not raise the error, because another importer may know the input's format, such as CSV.
-        """
+        """Like `items`, but a parse error only sets `fault`, since another importer may know the format."""
         if self.fault is None:
             try:
                 return self.items()
@@ -106,17 +128,13 @@ class Source:
         return []
 
     def whole_items(self) -> Iterator[Item]:
-        """Like `readable_items`, but it also accepts JSON that ends in the middle of its last document.
-
-        In that case it yields the complete documents. The output of an interrupted kubectl --watch can end like this.
-        """
+        """Like `readable_items`, but also gives the complete documents of JSON that was cut short."""
         yield from self.readable_items()
         if isinstance(self.fault, CutShortError):
             for number, data in enumerate(self.fault.whole_documents):
                 yield Item(data, self, (number,))
 
     def _parse(self) -> list[object]:
-        """Each document as plain dicts, lists and single values, without line numbers."""
         if not self.is_json:
             return [plain_data(document, self.repeated_keys) for document in self.documents]
         text = decode_json_text(self.data, self.name)
@@ -125,14 +143,11 @@ class Source:
         return parse_json(text, self.name)
 
     def line_at(self, path: ItemPath) -> int | None:
-        """The line number of a value, for an error message. None if it cannot be found.
+        """The line of the value at this path, or of the nearest one above it that exists.
 
-        `path` is no file path. It is the number of a document, then the keys and list positions that lead to the value.
-        If the value is missing, the result is the line of the last value on the path that exists.
-        The JSON parser gives no line numbers. So JSON is parsed again here as YAML, which accepts JSON too.
+        The JSON parser gives no line numbers, so JSON is parsed again here, as YAML.
         """
         try:
-            # A list of all documents, so that the path's first step picks one. The list itself is given line 1.
             value = Value(self.documents, 1)
         except InputError:
             return None
@@ -146,27 +161,19 @@ class Source:
         return value.line
 
 
-# WAS importers.files
-# Opens the files that are named on the command line of `ykui import`, and gives a `Source` for each.
-#
-# A folder stands for the files in it. A file that is packed with gzip or xz is unpacked.
-
-_SUFFIXES_IN_A_FOLDER = (".yaml", ".yml", ".json")
+def refuse_arrival(file: str, arrival: int) -> None:
+    if arrival:
+        raise InputError(Problem(file, "has its own times, so it takes no @TIME"))
 
 
-@frozen
-class FileArgument:
-    """One FILE or FILE@TIME of the command line. `arrival` is the simulated time at which its apps are submitted."""
-
+class FileArgument(NamedTuple):
     path: Path
     arrival: int = 0
+    is_config: bool = False
 
 
 def file_argument(text: str) -> FileArgument:
-    """Reads FILE or FILE@TIME. Raises ValueError for a bad time.
-
-    If a file has the whole text as its name, the @ is a part of that name.
-    """
+    """Read FILE or FILE@TIME. If a file has the whole text as its name, the @ is part of it. Raises ValueError."""
     path, at_sign, time = text.rpartition("@")
     if at_sign and not _exists(text) and (path == "-" or _exists(path)):
         return FileArgument(Path(path), milliseconds(time))
@@ -181,41 +188,33 @@ def _exists(path: str) -> bool:
 
 
 def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables: bool = False) -> Iterator[Source]:
-    """Yields a source for each file, and reads the files one at a time. The path - means standard input.
-
-    `output` is the scenario to be written. It is skipped in a folder, where an earlier import may have left it.
-    `with_tables` says that the CSV and TSV files in a folder are read too.
-    """
-    suffixes: tuple[str, ...] = _SUFFIXES_IN_A_FOLDER
-    if with_tables:
-        suffixes += TABLE_SUFFIXES
+    """Read the files one at a time. In a folder, the `output` of an earlier import is skipped."""
+    suffixes = _DOCUMENT_SUFFIXES + _TABLE_SUFFIXES if with_tables else _DOCUMENT_SUFFIXES
     for argument in arguments:
         path = argument.path
-        if str(path) == "-":
-            data = read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES)
-            source = Source("standard input", data, arrival=argument.arrival)
-            del data  # The source drops large JSON when it parses it. This variable must not keep it in memory.
-            yield source
-        elif path.is_dir() and not is_rolling_folder(path):
+        if path.is_dir() and not _is_rolling_folder(path) and str(path) != "-":
             for file in _files_in(path, suffixes):
                 if file.resolve() != output.resolve():
-                    yield _open(file, argument.arrival, in_folder=True)
+                    yield _open(argument._replace(path=file), in_folder=True)
         else:
-            yield _open(path, argument.arrival, in_folder=False)
+            yield _open(argument, in_folder=False)
 
 
-def _open(path: Path, arrival: int, *, in_folder: bool) -> Source:
-    """One of Spark's event logs may be very large, so its source gets only the path, and not the bytes."""
-    if is_event_log(path):
-        return Source(str(path), b"", in_folder=in_folder, arrival=arrival, event_log=path)
-    return Source(str(path), _read(path), in_folder=in_folder, arrival=arrival)
+def _open(argument: FileArgument, *, in_folder: bool) -> Source:
+    path = argument.path
+    source = partial(Source, in_folder=in_folder, is_config=argument.is_config, arrival=argument.arrival)
+    if str(path) == "-":
+        return source("standard input", read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES))
+    if _is_event_log(path):
+        return source(str(path), b"", event_log=path)
+    return source(str(path), _read(path))
 
 
 def _read(path: Path) -> bytes:
     data = read_unzipped(path, MAX_JSON_BYTES)
     if path.suffix != ".xz":
         return data
-    import lzma  # Loaded late, because few imports need it.
+    import lzma
 
     try:
         return read_stream(cast(BinaryIO, lzma.LZMAFile(io.BytesIO(data))), str(path), MAX_JSON_BYTES)
@@ -224,17 +223,41 @@ def _read(path: Path) -> bytes:
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The files at any depth that have one of these suffixes or are event logs, without hidden ones.
-
-    Spark may write one event log as a folder of files, a *rolling* log. Such a folder counts as one file.
-    """
+    """The files at any depth, without hidden ones. The folder of a rolling log counts as one file."""
     files = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if is_hidden or is_rolling_folder(path.parent):
+        if is_hidden or _is_rolling_folder(path.parent):
             continue
-        if (path.suffix.lower() in suffixes and path.is_file()) or is_event_log(path):
+        if (path.suffix.lower() in suffixes and path.is_file()) or _is_event_log(path):
             files.append(path)
     if not files:
         raise InputError(Problem(str(folder), "holds no YAML or JSON file, and no event log of Spark"))
     return files
+
+
+def codec_of(path: Path) -> str:
+    """The suffix of an event log, such as .zstd, without what Spark may add after it."""
+    return Path(path.name.removesuffix(COMPACTED).removesuffix(".inprogress")).suffix
+
+
+def _is_rolling_folder(path: Path) -> bool:
+    return path.is_dir() and path.resolve().name.startswith(_ROLLING_FOLDER)
+
+
+def _is_event_log(path: Path) -> bool:
+    """A pipe is not checked, since its bytes can be read only once."""
+    try:
+        if not path.is_file():
+            return _is_rolling_folder(path)
+        return codec_of(path) in _CODECS or EVENT_NAME.match(_beginning_of(path)) is not None
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _beginning_of(path: Path) -> bytes:
+    if path.suffix == ".gz":
+        with gzip.open(path) as file:
+            return file.read(_BYTES_TO_RECOGNISE)
+    with path.open("rb") as stream:
+        return stream.read(_BYTES_TO_RECOGNISE)

@@ -1,50 +1,54 @@
-"""The objects that make no pods, but say how the pods of others are read.
-
-`importer.py` calls an `add_` function for each such object, as `kinds.py` lists them, before it reads any pods.
-A `KnownFields` names the fields that are read or are harmless. Its `report_others` notes the rest as left out.
-"""
+"""The objects that make no pods, but describe the cluster: nodes, namespaces, priority classes and limit ranges."""
 
 from collections.abc import Mapping
 
-from attrs import define, field
-
 from yksched.resources import Resource, nonzero
 from yksched.scenario.model import NodeGroup
-from ykui.importers.draft import Draft, Notes
-from ykui.importers.kubernetes.constraints import read_taints
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.requests import read_quantities
-from ykui.importers.kubernetes.template import BUILT_IN_CLASSES, PriorityClass, read_priority_class
+from ykui.importers.draft import Draft
+from ykui.importers.notes import NO_RESULT, KnownFields
+from ykui.kubernetes.constraints import read_taints
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.priority import PriorityClass, read_priority_class
+from ykui.kubernetes.requests import read_quantities
 
 _NODE_FIELDS = KnownFields("taints unschedulable", harmless="podCIDR podCIDRs providerID configSource externalID")
 _LIMIT_RANGE_FIELDS = KnownFields("limits")
 
 
-@define
 class Cluster:
-    """What the reader of a Job, a Deployment or the like may look up."""
+    """What the reader of a workload may look up."""
 
-    draft: Draft
-    namespace_annotations: dict[str, Mapping[str, str]] = field(factory=dict)
-    default_requests: dict[str, Resource] = field(factory=dict)  # A container's default request, by namespace.
-    # By name. The name "" has the class for pods that name no class.
-    priority_classes: dict[str, PriorityClass] = field(factory=lambda: dict(BUILT_IN_CLASSES))
-    # Kubeflow's templates for TrainJobs, by namespace and name. One for the whole cluster has the namespace "".
-    training_runtimes: dict[tuple[str, str], Manifest] = field(factory=dict)
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.notes = draft.notes
+        self.namespace_annotations: dict[str, Mapping[str, str]] = {}
+        self.default_requests: dict[str, Resource] = {}  # For a container, by namespace.
+        self.priority_classes = {
+            "": PriorityClass(),  # For pods that name no class.
+            "system-cluster-critical": PriorityClass(2_000_000_000),
+            "system-node-critical": PriorityClass(2_000_001_000),
+        }
+        # Kubeflow's templates for TrainJobs, by namespace and name. A cluster-wide one has the namespace "".
+        self.training_runtimes: dict[tuple[str, str], Manifest] = {}
 
-    @property
-    def notes(self) -> Notes:
-        return self.draft.notes
+    def note_inactive(self, subject: str) -> None:
+        self.notes.omit("Work that is suspended or over", subject, touches=NO_RESULT)
 
-    @property
-    def duration(self) -> int | None:
-        """The option --duration: the run time of each pod that ends by itself. With None such pods run for ever."""
+    def note_endless(self, subject: str) -> None:
+        self.notes.assume("These run for ever", subject)
+
+    def note_autoscaling(self, subject: str) -> None:
+        self.notes.omit("Pods that are added later, by autoscaling or dynamic allocation", subject)
+
+    def run_time(self) -> int | None:
+        """How long a pod runs if it ends by itself. No manifest tells, so the import notes that this is assumed."""
+        self.draft.lacks_run_times = True
         return self.draft.options.duration
 
 
 def add_node(cluster: Cluster, node: Manifest) -> None:
     if node.name in cluster.draft.nodes:
-        cluster.notes.omit("Nodes whose name an earlier input has already", node.name)
+        cluster.notes.omit("Nodes whose name an earlier input has already", node.name, touches=NO_RESULT)
         return
     cluster.draft.nodes[node.name] = NodeGroup(
         name=node.name,
@@ -61,7 +65,7 @@ def add_namespace(cluster: Cluster, namespace: Manifest) -> None:
 
 
 def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
-    manifest.item["value"].required()  # Raises InputError if the value is missing.
+    manifest.item["value"].required()
     priority_class = read_priority_class(manifest.item, manifest.annotations)
     cluster.priority_classes[manifest.name] = priority_class
     if manifest.item["globalDefault"].flag():
@@ -69,7 +73,6 @@ def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
 
 
 def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
-    """Keeps the requests that a container of this namespace gets if it states none."""
     for limit in limit_range.spec["limits"]:
         if limit["max"] or limit["min"]:
             cluster.notes.omit("The refusal of pods that are outside a LimitRange", limit_range.name)

@@ -1,10 +1,5 @@
-from ykui.kubernetes.constraints import HOSTNAME as HOSTNAME  # TEMP
 from ykui.kubernetes.constraints import keeps_apart as keeps_apart  # TEMP
-from ykui.kubernetes.constraints import make_constraints as make_constraints  # TEMP
 from ykui.kubernetes.constraints import read_constraints as read_constraints  # TEMP
-from ykui.kubernetes.constraints import read_requirement as read_requirement  # TEMP
-from ykui.kubernetes.constraints import read_selector as read_selector  # TEMP
 from ykui.kubernetes.constraints import read_taints as read_taints  # TEMP
-from ykui.kubernetes.constraints import read_tolerations as read_tolerations  # TEMP
 from ykui.kubernetes.constraints import unmodelled_affinity as unmodelled_affinity  # TEMP
 from ykui.kubernetes.constraints import unmodelled_features as unmodelled_features  # TEMP

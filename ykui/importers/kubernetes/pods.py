@@ -1,38 +1,90 @@
-"""Makes pods from a template, with the default requests and the priority that the API server would fill in."""
+"""Pod templates, which an operator may change, and the pods that the API server makes of them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from attrs import evolve, frozen
 
+from yksched.constraints import Constraints, Toleration
+from yksched.reading.items import Item
 from yksched.scenario.model import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.constraints import keeps_apart, unmodelled_affinity
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.template import (
-    PriorityClass,
-    Template,
-    as_admitted,
-    report_other_affinity_fields,
-    with_priority,
+from ykui.importers.notes import ALL_RESULTS, WAITS, KnownFields, Notes
+from ykui.kubernetes.constraints import (
+    keeps_apart,
+    make_constraints,
+    read_selector,
+    read_tolerations,
+    unmodelled_affinity,
+    unmodelled_features,
 )
 from ykui.kubernetes.metadata import is_service_pod as is_service_pod  # TEMP
 from ykui.kubernetes.metadata import is_spark_driver as is_spark_driver  # TEMP
 from ykui.kubernetes.metadata import scheduled_at as scheduled_at  # TEMP
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.priority import PriorityClass, as_admitted, with_priority
+from ykui.kubernetes.requests import Needs, read_needs
 
-# WAS importers.kubernetes.pods.making
-# Makes pods from a template, with the default requests and the priority that the API server would fill in.
-#
-# The reader of each kind of object calls `make_pods`, and then sets the run time with `Pods.changed`.
+DEFAULT_GRACE_SECONDS = 30
+
+_TEMPLATE_FIELDS = KnownFields("metadata spec", harmless="apiVersion kind status")
+_SPEC_FIELDS = KnownFields(
+    """containers initContainers resources overhead nodeSelector affinity tolerations nodeName schedulerName
+    priority priorityClassName preemptionPolicy schedulingGates terminationGracePeriodSeconds restartPolicy
+    topologySpreadConstraints volumes resourceClaims runtimeClassName hostNetwork""",
+    harmless="""automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers hostAliases
+    hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os readinessGates securityContext
+    serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain""",
+)
+_CONTAINER_FIELDS = KnownFields(
+    "name resources restartPolicy ports",
+    harmless="""args command env envFrom image imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
+    restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath terminationMessagePolicy
+    tty volumeDevices volumeMounts workingDir""",
+)
+_RESOURCES_FIELDS = KnownFields("requests limits", harmless="claims")
+_AFFINITY_FIELDS = KnownFields("nodeAffinity podAffinity podAntiAffinity")
+# YuniKorn does not use preferred affinity when it chooses a node.
+_AFFINITY_KIND_FIELDS = KnownFields(
+    "requiredDuringSchedulingIgnoredDuringExecution", harmless="preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+
+@frozen
+class Template:
+    """The parts of a pod that affect scheduling. `spec` is the pod's spec as the user wrote it."""
+
+    spec: Item
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    needs: Needs
+    selector: Mapping[str, str]
+    affinity: Item
+    tolerations: tuple[Toleration, ...]
+    scheduler: str
+    priority_class: str
+    grace_seconds: int
+
+    @property
+    def constraints(self) -> Constraints:
+        return make_constraints(self.selector, self.affinity, self.tolerations)
+
+    def with_labels(self, labels: Mapping[str, str]) -> "Template":
+        return evolve(self, labels={**self.labels, **labels})
+
+    def with_annotations(self, annotations: Mapping[str, str]) -> "Template":
+        return evolve(self, annotations={**self.annotations, **annotations})
+
+    def with_selector(self, selector: Mapping[str, str]) -> "Template":
+        return evolve(self, selector={**self.selector, **selector})
 
 
 @frozen
 class Pods:
-    """Like pods of one object, with the metadata that the shim reads. This is what every reader of a workload gives.
+    """Identical pods of one object, with the metadata that the shim reads.
 
-    `owner` is that object, and `group` is the scenario's group for the pods.
-    The group's `after` and `until` name the groups that it waits for and ends with. Those have the same owner.
+    The group's `after` and `until` name other groups of the same owner.
     """
 
     owner: Manifest
@@ -41,16 +93,14 @@ class Pods:
     annotations: Mapping[str, str]
     scheduler: str
     priority_class: PriorityClass
-    node: str | None = None  # The node that the spec's nodeName gives.
-    # The task groups that an operator makes. With None, they are read from the task-groups annotation.
-    task_groups: tuple[PodGroup, ...] | None = None
-    # When a Pod object from a cluster was created and got its node, in milliseconds of the wall clock. Otherwise None.
+    node: str | None = None  # From the spec's nodeName.
+    task_groups: tuple[PodGroup, ...] | None = None  # Those that an operator makes, in place of the annotation.
+    # Only a Pod object from a cluster has these, on the wall clock.
     created: int | None = None
     scheduled: int | None = None
 
     @property
     def is_pod_object(self) -> bool:
-        """Whether this is one Pod that has a name of its own."""
         return self.owner.kind == "Pod"
 
     def changed(self, **changes: Any) -> "Pods":
@@ -59,20 +109,20 @@ class Pods:
 
 
 def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, count: int = 1) -> Pods:
-    """A group of `count` pods, called `name`. They run for ever, unless the caller changes that."""
+    """They run for ever, unless the caller changes that."""
     is_kept_apart = count > 1 and keeps_apart(template.affinity, template.labels)
     for feature in unmodelled_affinity(template.affinity, is_kept_apart=is_kept_apart):
         cluster.notes.omit(feature, owner.title)
-    report_other_affinity_fields(template.affinity, cluster.notes, owner.title)
+    _report_other_affinity_fields(template.affinity, cluster.notes, owner.title)
     if template.spec["schedulingGates"].data:
-        cluster.notes.assume("Scheduling gates are lifted at once", owner.title)
+        cluster.notes.assume("Scheduling gates are lifted at once", owner.title, touches=WAITS)
 
     group = PodGroup(
         name=name,
         resources=template.needs.request(cluster.default_requests.get(owner.namespace, {})),
         count=count,
         constraints=template.constraints,
-        max_per_node=int(is_kept_apart),  # 0 means no limit.
+        max_per_node=int(is_kept_apart),
         grace=template.grace_seconds * SECOND,
     )
     priority_class = _priority_class(cluster, template)
@@ -90,5 +140,58 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
 def _priority_class(cluster: Cluster, template: Template) -> PriorityClass:
     name = template.priority_class
     if name not in cluster.priority_classes and not template.spec["priority"]:
-        cluster.notes.assume("Pods have priority 0 if their PriorityClass is not given", name)
+        cluster.notes.assume("Pods have priority 0 if their PriorityClass is not given", name, touches=ALL_RESULTS)
     return as_admitted(cluster.priority_classes.get(name, PriorityClass()), template.spec)
+
+
+def read_template(item: Item, notes: Notes, subject: str) -> Template:
+    """A template that must be there, with containers, as Kubernetes' own controllers demand."""
+    template = read_partial_template(item.required(), notes, subject)
+    item["spec"].required()["containers"].required()
+    return template
+
+
+def read_partial_template(item: Item, notes: Notes, subject: str) -> Template:
+    """A template that an operator completes. It may be absent."""
+    spec = item["spec"]
+    template = Template(
+        spec=spec,
+        labels=item["metadata"]["labels"].texts(),
+        annotations=item["metadata"]["annotations"].texts(),
+        needs=read_needs(spec),
+        selector=read_selector(spec["nodeSelector"]),
+        affinity=spec["affinity"],
+        tolerations=read_tolerations(spec["tolerations"]),
+        scheduler=spec["schedulerName"].text(),
+        priority_class=spec["priorityClassName"].text(),
+        grace_seconds=read_grace_seconds(spec, DEFAULT_GRACE_SECONDS),
+    )
+    for feature in unmodelled_features(spec):
+        notes.omit(feature, subject)
+    _report_other_fields(item, notes, subject)
+    return template
+
+
+def read_grace_seconds(spec: Item, default: int) -> int:
+    return spec["terminationGracePeriodSeconds"].number(default, highest=2**31 - 1)
+
+
+def _report_other_fields(template: Item, notes: Notes, subject: str) -> None:
+    spec = template["spec"]
+    _TEMPLATE_FIELDS.report_others(template, notes, subject)
+    _SPEC_FIELDS.report_others(spec, notes, subject)
+    for container in (*spec["containers"], *spec["initContainers"]):
+        report_other_container_fields(container, notes, subject)
+
+
+def report_other_container_fields(container: Item, notes: Notes, subject: str) -> None:
+    _CONTAINER_FIELDS.report_others(container, notes, subject)
+    _RESOURCES_FIELDS.report_others(container["resources"], notes, subject)
+
+
+def _report_other_affinity_fields(affinity: Item, notes: Notes, subject: str) -> None:
+    if not affinity:
+        return
+    _AFFINITY_FIELDS.report_others(affinity, notes, subject)
+    for kind in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
+        _AFFINITY_KIND_FIELDS.report_others(affinity[kind], notes, subject)

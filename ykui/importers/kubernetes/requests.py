@@ -1,10 +1,1 @@
-from ykui.kubernetes.requests import Container as Container  # TEMP
-from ykui.kubernetes.requests import Needs as Needs  # TEMP
-from ykui.kubernetes.requests import as_resized as as_resized  # TEMP
-from ykui.kubernetes.requests import largest as largest  # TEMP
-from ykui.kubernetes.requests import read_amount as read_amount  # TEMP
-from ykui.kubernetes.requests import read_container as read_container  # TEMP
-from ykui.kubernetes.requests import read_cores as read_cores  # TEMP
 from ykui.kubernetes.requests import read_needs as read_needs  # TEMP
-from ykui.kubernetes.requests import read_quantities as read_quantities  # TEMP
-from ykui.kubernetes.requests import read_resources as read_resources  # TEMP

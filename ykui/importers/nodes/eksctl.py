@@ -1,24 +1,19 @@
-"""Reads the node groups of eksctl's ClusterConfig, which describes a cluster on Amazon EKS.
-
-The importer of nodes calls `read_cluster_config`. Each group becomes a `PoolPlan`, from which pools are made later.
-An `Item` is false if its value is absent. `item.number(default)` reads it as a whole number.
-`exactly(key)` does not check for typing mistakes, because instanceType and instanceTypes are both valid keys.
-`_FIELDS` names the fields that are read, and the harmless ones. `report_others` lists any other as left out.
-"""
+"""The node groups of eksctl's ClusterConfig."""
 
 from attrs import evolve
 
 from yksched.constraints import Requirement, Taint
 from yksched.reading.items import Item
+from yksched.resources import nonzero
 from yksched.scenario import values
 from yksched.scenario.model import MAX_NODES
-from ykui.importers.draft import Notes
-from ykui.importers.kubernetes.constraints import read_selector, read_taints
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
 from ykui.importers.nodes.instance_types import instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan
+from ykui.importers.notes import COST, NO_RESULT, WAITS, KnownFields, Notes
+from ykui.kubernetes.constraints import read_selector, read_taints
+from ykui.kubernetes.objects import Manifest
 
-_MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"  # Its value is the name of the group that a node belongs to.
+_MEMBER_LABEL = "alpha.eksctl.io/nodegroup-name"
 _ZONE = "topology.kubernetes.io/zone"
 _DEFAULT_TYPE = "m5.large"
 _DEFAULT_COUNT = 2
@@ -37,13 +32,11 @@ def read_cluster_config(config: Manifest, notes: Notes) -> list[PoolPlan]:
     plans = [_plan(group, notes) for group in config.item["nodeGroups"]]
     for group in config.item["managedNodeGroups"]:
         plan = _plan(group, notes)
-        capacity_type = "ON_DEMAND"
-        if group["spot"].flag():
-            capacity_type = "SPOT"
+        capacity_type = "SPOT" if group["spot"].flag() else "ON_DEMAND"
         labels = {"eks.amazonaws.com/nodegroup": plan.name, "eks.amazonaws.com/capacityType": capacity_type}
         plans.append(evolve(plan, labels={**plan.labels, **labels}))
     if not plans:
-        notes.omit("A ClusterConfig without node groups", config.name)
+        notes.omit("A ClusterConfig without node groups", config.name, touches=NO_RESULT)
     return plans
 
 
@@ -57,13 +50,14 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
     if not least.number(count) <= count <= most:
         raise group.fault("desiredCapacity must be between minSize and maxSize")
     if least.number(count) < most:
-        notes.assume("An autoscaler grows and shrinks these node groups between their minSize and maxSize", name)
+        notes.assume(
+            "An autoscaler grows and shrinks these node groups between their minSize and maxSize",
+            name,
+            touches=WAITS + COST,
+        )
 
     zones = tuple(zone.name() for zone in group["availabilityZones"])
-    # An open label can differ from node to node. With no requirement, any zone is allowed.
-    open_labels: dict[str, tuple[Requirement, ...]] = {_ZONE: ()}
-    if zones:
-        open_labels[_ZONE] = (Requirement(_ZONE, "In", zones),)
+    open_labels = {_ZONE: (Requirement(_ZONE, "In", zones),) if zones else ()}
     labels = read_selector(group["labels"]) | {_MEMBER_LABEL: name}
     if group["amiFamily"].text().startswith("Windows"):
         labels["kubernetes.io/os"] = "windows"
@@ -82,26 +76,23 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
 
 
 def _machines(group: Item) -> tuple[Machine, ...]:
-    """A machine for each instance type that the group names, in its order. Unknown types are skipped."""
+    """The known instance types that the group names, in its order."""
     names = [
         each.text() for each in (*group.exactly("instanceTypes"), *group["instancesDistribution"]["instanceTypes"])
     ]
     if not names and not group["instanceSelector"].data:
         names = [group.exactly("instanceType").text(_DEFAULT_TYPE)]
     known = [instance_types()[name] for name in names if name in instance_types()]
-    if group["maxPodsPerNode"].number():
-        slots = {"pods": group["maxPodsPerNode"].number()}
-        return tuple(Machine.of(each).with_resources(slots) for each in known)
-    return tuple(Machine.of(each) for each in known)
+    slots = nonzero({"pods": group["maxPodsPerNode"].number()})
+    return tuple(Machine.of(each).with_resources(slots) for each in known)
 
 
 def _taints(item: Item) -> tuple[Taint, ...]:
-    """Reads a list of taints. An unmanaged group may also give them as a mapping, in the form key: value:Effect."""
+    """An unmanaged group may also give its taints as a mapping, in the form key: value:Effect."""
     if not isinstance(item.data, dict):
         return read_taints(item)
     taints = []
     for key, rest in item.entries().items():
         value, _, effect = rest.text().rpartition(":")
-        # The taint is rewritten in kubectl's form and then parsed. The empty Taint is a default that is never used.
         taints.append(rest.holding(f"{key}={value}:{effect}").read(values.taint, Taint("", "", "")))
     return tuple(taints)

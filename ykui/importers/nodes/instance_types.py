@@ -50,7 +50,7 @@ _SIZES = {
 _SIZE_NAMES = {1: "medium", 2: "large", 4: "xlarge"}  # By vCPUs. Any other size is Nxlarge, for 4 times N vCPUs.
 # The share of a machine's memory that Linux cannot use. Karpenter assumes this figure.
 _MACHINE_OVERHEAD = 0.075
-_GRAVITON_OVERHEAD_MIB = 64  # Graviton, Amazon's ARM processor, loses this much memory too.
+_GRAVITON_OVERHEAD_MIB = 64  # Machines with ARM processors lose this too.
 
 
 @frozen
@@ -68,10 +68,8 @@ class InstanceType:
 
     @property
     def architecture(self) -> str:
-        """The kind of processor. A g after the digit, as in m6g, stands for Graviton, which is ARM."""
-        if re.match(r"[a-z][0-9]g", self.family):
-            return "arm64"
-        return "amd64"
+        """A g after the digit, as in m6g, stands for Graviton."""
+        return "arm64" if re.match(r"[a-z][0-9]g", self.family) else "amd64"
 
     @property
     def capacity(self) -> Resource:
@@ -96,7 +94,6 @@ class InstanceType:
 
     @property
     def labels(self) -> dict[str, str]:
-        """The labels that every node of this type has."""
         return {TYPE_LABEL: self.name, "kubernetes.io/arch": self.architecture, "kubernetes.io/os": "linux"}
 
     @property
@@ -135,7 +132,6 @@ _EXCEPTIONS = (
 
 @cache
 def instance_types() -> Mapping[str, InstanceType]:
-    """Every type that is known, by name."""
     return {each.name: each for each in (*_by_the_naming_rule(), *_EXCEPTIONS)}
 
 

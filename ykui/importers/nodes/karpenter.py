@@ -1,8 +1,4 @@
-"""Reads a NodePool of the autoscaler Karpenter, for the importer of nodes.
-
-It gives a `PoolPlan` with every known instance type that the NodePool allows. `choosing.py` later picks among them.
-A `PoolPlan` is a pool whose type of node is not chosen yet, and a `Machine` is one type that it may have.
-"""
+"""Karpenter's NodePool, which becomes a plan with every known instance type that it allows."""
 
 from collections import defaultdict
 
@@ -12,20 +8,19 @@ from yksched.constraints import Requirement
 from yksched.reading.items import Item
 from yksched.scenario.model import MAX_NODES
 from yksched.units import HOUR, milliseconds
-from ykui.importers.draft import Notes
-from ykui.importers.kubernetes.constraints import read_requirement, read_selector, read_taints
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.requests import read_quantities
 from ykui.importers.nodes.instance_types import InstanceType, instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan
+from ykui.importers.notes import COST, KnownFields, Notes
+from ykui.kubernetes.constraints import read_requirement, read_selector, read_taints
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.requests import read_quantities
 
-_MEMBER_LABEL = "karpenter.sh/nodepool"  # Its value is the name of the NodePool that a node belongs to.
-# An *open* label is one whose value can differ from node to node, so that a pod can select a value.
-# These labels are open even if the NodePool does not mention them.
+_MEMBER_LABEL = "karpenter.sh/nodepool"
+# Pods can choose the values of these labels, even if the NodePool does not mention them.
 _ALWAYS_OPEN = ("karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
 # The prefix of the labels that describe an instance type, by the kind of node class. The second is EKS Auto Mode's.
 _TRAIT_PREFIXES = {"EC2NodeClass": "karpenter.k8s.aws/instance-", "NodeClass": "eks.amazonaws.com/instance-"}
-_NEVER = 10 * 365 * 24 * HOUR  # Ten years, the idle time for consolidateAfter: Never.
+_NEVER = 10 * 365 * 24 * HOUR  # For consolidateAfter: Never.
 
 _SPEC_FIELDS = KnownFields("template limits disruption weight replicas")
 _NODE_FIELDS = KnownFields("requirements taints nodeClassRef", harmless="startupTaints terminationGracePeriod")
@@ -39,14 +34,12 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
     prefix = _TRAIT_PREFIXES.get(node["nodeClassRef"]["kind"].text("EC2NodeClass"))
     machines = _all_machines(prefix)
 
-    decided_by_type = {key for machine in machines for key in machine.labels}  # The labels that a type sets.
+    decided_by_type = {key for machine in machines for key in machine.labels}
     open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple, dict.fromkeys(_ALWAYS_OPEN, ()))
     for requirement in requirements:
         # Each requirement is also kept as an open label, because a machine from --nodes may lack the label.
-        # If a machine has the label itself, choosing.py uses the machine's value.
         open_labels[requirement.key] += (requirement,)
         if requirement.key in decided_by_type:
-            # The first argument of `holds` is a node's name, and these nodes have none yet.
             machines = [machine for machine in machines if requirement.holds("", machine.labels)]
         elif prefix and requirement.key.startswith(prefix):
             notes.omit(f"The requirement on {requirement.key}, in the choice of an instance type", pool.title)
@@ -100,18 +93,14 @@ def _preference(each: InstanceType) -> tuple[object, ...]:
 
 
 def _idle_time(text: str) -> int:
-    """How long a node stays empty before it is removed, in milliseconds."""
-    if text == "Never":
-        return _NEVER
-    return milliseconds(text)
+    return _NEVER if text == "Never" else milliseconds(text)
 
 
 def _report_the_rest(pool: Manifest, notes: Notes) -> None:
-    """Notes what is left out. `report_others` does so for each field that the `KnownFields` do not name."""
     disruption = pool.spec["disruption"]
     node = pool.spec["template"]["spec"]
     if disruption["consolidationPolicy"].text() != "WhenEmpty" and disruption["consolidateAfter"].text() != "Never":
-        notes.omit("The removal of nodes that are underused but not empty", pool.title)
+        notes.omit("The removal of nodes that are underused but not empty", pool.title, touches=COST)
     _SPEC_FIELDS.report_others(pool.spec, notes, pool.title)
     _NODE_FIELDS.report_others(node, notes, pool.title)
     _DISRUPTION_FIELDS.report_others(disruption, notes, pool.title)

@@ -1,7 +1,4 @@
-"""Reads the text of one --nodes option of `ykui import` into a `NodesOption`, of which nodes or a pool are made.
-
-Each function raises ValueError with the cause.
-"""
+"""Reads one --nodes option. A fault is a ValueError with its cause."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,18 +19,13 @@ EXAMPLE = "count=4,cpu=8,memory=32Gi,gpu=1,label=zone=a,taint=spot=true:NoSchedu
 DEFAULT_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 POD_SLOTS = 110  # The kubelet's default.
 
-_OTHER_NAMES = {"cpu": "vcore", "gpu": GPU, "gpus": GPU}  # A key that the user may type, and the type that it means.
-_RESOURCES = ("vcore", "memory", "pods", "ephemeral-storage", *_OTHER_NAMES)
+_ALIASES = {"cpu": "vcore", "gpu": GPU, "gpus": GPU}
+_RESOURCES = ("vcore", "memory", "pods", "ephemeral-storage", *_ALIASES)
 
 
 @define
 class NodesOption:
-    """One --nodes option. Each field up to `price` is a key of the option, and is None if it was not given.
-
-    With a `max` it describes a pool, which starts with `count` nodes and keeps at least `min`.
-    `boot` is the time that a new node takes to join, and `idle` is how long an empty node stays.
-    `price` is for one node and one hour. `resources`, `labels` and `taints` collect the other keys, and may be empty.
-    """
+    """With a `max` it describes a pool. None means that a key was not given."""
 
     name: str | None = None
     count: int | None = None
@@ -52,10 +44,7 @@ class NodesOption:
         return self.type is not None or ("vcore" in self.resources and "memory" in self.resources)
 
     def refuse_if_incomplete(self) -> None:
-        """Raises ValueError if the option lacks a size, or has keys of a pool but no max.
-
-        Only an option that changes a pool of the input files may leave these out.
-        """
+        """Only an option that changes a pool of the input files may be incomplete."""
         if not self.tells_the_size:
             raise ValueError(f"cpu and memory, or an instance type, are needed, as in {EXAMPLE}")
         if self.max is None and (self.min, self.boot, self.idle) != (None, None, None):
@@ -77,7 +66,6 @@ def _price(text: str) -> float:
     return float(text)
 
 
-# The keys that are fields of NodesOption, each with the function that reads its value.
 _SETTINGS: Mapping[str, Callable[[str], Any]] = {
     "name": values.name,
     "count": values.whole_number(0, MAX_NODES),
@@ -123,7 +111,7 @@ def _add_part(option: NodesOption, part: str) -> None:
 
 
 def _add_resource(option: NodesOption, key: str, value: str) -> None:
-    name = values.name(_OTHER_NAMES.get(key, key))
+    name = values.name(_ALIASES.get(key, key))
     if name in option.resources:
         raise ValueError(f"{key} is given twice")
     if name == "memory" and value.isdecimal() and int(value) < MIB:

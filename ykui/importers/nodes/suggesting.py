@@ -1,4 +1,4 @@
-"""Works out --nodes options on which the apps can run. An import that has no nodes shows them in its warning."""
+"""Works out --nodes options on which the apps can run, for an import that has no nodes."""
 
 import math
 import shlex
@@ -9,11 +9,12 @@ from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.files import MIB
 from yksched.resources import Resource
 from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scheduler.predicates import pods_per_node
 from yksched.units import quantity_text
-from ykui.importers.kubernetes.requests import largest
 from ykui.importers.nodes.instance_types import GPU
 from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS
-from ykui.importers.nodes.plans import open_label_values
+from ykui.importers.nodes.pools import open_label_values
+from ykui.kubernetes.requests import largest
 from ykui.wording.text import ordered
 
 _GIB = 1024 * MIB
@@ -46,13 +47,11 @@ def _labels_for(constraints: Constraints) -> _Labels:
     wanted = [Requirement(key, "In", (value,)) for key, value in constraints.selector]
     for term in constraints.affinity[:1]:
         wanted += [each for each in term if each.key != NODE_NAME]
-    # This finds a value for each label. The empty tuples mean that any value is allowed.
     labels = open_label_values({each.key: () for each in wanted}, wanted)
     return tuple(sorted(labels.items() - DEFAULT_LABELS.items()))
 
 
 def _option(labels: _Labels, needs: list[list[PodGroup]]) -> str:
-    """The text of one option. Each of the `needs` is a list of groups that must have room at the same time."""
     size = largest([_SMALLEST_NODE, *(group.resources for groups in needs for group in groups)])
     for name, unit in _UNITS.items():
         size[name] = unit * 2 ** math.ceil(math.log2(size[name] / unit))
@@ -68,8 +67,7 @@ def _option(labels: _Labels, needs: list[list[PodGroup]]) -> str:
 
 
 def _nodes_for(group: PodGroup, size: Resource) -> int:
-    """How many nodes of this size the group needs. One with a `delay` needs none: it reuses earlier groups' room."""
+    """A group with a delay needs none, since it reuses the room of earlier ones."""
     if group.delay:
         return 0
-    on_one_node = min(size[name] // amount for name, amount in group.resources.items() if amount)
-    return math.ceil(group.count / min(on_one_node, group.max_per_node or on_one_node))
+    return math.ceil(group.count / pods_per_node(group.resources, size, group.max_per_node))

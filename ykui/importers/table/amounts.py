@@ -1,4 +1,4 @@
-"""Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause."""
+"""Parses the cells that hold a number, a length of time, CPUs, memory or GPUs. A fault is a ValueError."""
 
 import math
 import re
@@ -9,18 +9,29 @@ from attrs import frozen
 
 from yksched.files import MIB
 from yksched.units import DAY, HOUR, INT64_MAX, MINUTE, SECOND
-from ykui.importers.draft import Notes
+from ykui.importers.notes import COST, WAITS, Notes
 from ykui.importers.table.mapping import CPU_UNITS, GPU_UNITS, MEMORY_UNITS, TIME_UNITS, Column, Units
-
-# WAS importers.table.numbers
-# Numbers with a decimal point or a decimal comma, and with or without marks between the thousands.
-#
-# 1,500 can be read in two ways. The --map or the table's other cells must show which is meant, or else the import
-# stops.
 
 # Any text that may be a number, such as 1,500.5 or 1 500,5 or 1e3. `_FORMS` then checks the places of its marks.
 NUMBER = r"[+-]?[.,]?[0-9](?:[0-9.,'’]|[ ](?=[0-9]{3})){0,40}(?:[eE][+-]?[0-9]{1,2})?"
-NUMBER_AND_UNIT = re.compile(rf"({NUMBER}) ?([A-Za-z]*)")
+_NUMBER_AND_UNIT = re.compile(rf"({NUMBER}) ?([A-Za-z]*)")
+
+
+_LONGEST_TIME = 200 * 365 * DAY
+# As in 1:30:00, Slurm's 2-01:30:00, and Python's "2 days, 1:30:00".
+_CLOCK = re.compile(
+    r"(?:(?P<days>[0-9]{1,5})(?:-| ?days?,? |d ?))?"
+    r"(?P<first>[0-9]{1,7}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?:[.,](?P<fraction>[0-9]{1,9}))?"
+)
+# One number with its unit, such as the "1 hour " of "1 hour 30 min".
+_PART = re.compile(rf"({NUMBER}) ?([a-z]+)[.,]? ?(?:and )?")
+_ISO_DURATION = re.compile(r"p([0-9.,]+d)?(?:t([0-9.,hms]+))?")
+# As in "2 x A100", "A100 x 2", and Slurm's "gpu:a100:2".
+_GPUS_OF_A_MODEL = (
+    re.compile(r"([0-9]{1,6}) ?[x×] ?[a-z][\w -]*"),
+    re.compile(r"[a-z][\w -]* [x×] ?([0-9]{1,6})"),
+    re.compile(r"(?:gres[/:]|nvidia\.com/)?gpu(?::[a-z][\w.-]*)?[:=] ?([0-9]{1,6})"),
+)
 
 
 def _form(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
@@ -47,7 +58,7 @@ def marks_shown_by(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells certainly use. 0,5 proves the comma, but 1,500 proves nothing."""
     marks: set[str] = set()
     for cell in set(cells):
-        match = NUMBER_AND_UNIT.fullmatch(cell)
+        match = _NUMBER_AND_UNIT.fullmatch(cell)
         if match and not match[1].isdecimal():
             readings = _readings(match[1])
             if len(readings) == 1:
@@ -56,18 +67,15 @@ def marks_shown_by(cells: Iterable[str]) -> set[str]:
 
 
 @frozen
-class Numbers:
-    """Reads the numbers of one column.
-
-    `marks` is the result of `marks_shown_by` for this column or, if that is empty, for the whole table.
-    """
+class NumberParser:
+    """For one column. 1,500 can be read in two ways, so the --map or other cells must show which is meant."""
 
     column: Column
-    marks: set[str]
+    marks: set[str]  # The decimal marks that this column proves or, if it proves none, that the table does.
     has_commas_between_cells: bool
 
     def read(self, text: str) -> Decimal:
-        """The value of a text that matches NUMBER. Raises ValueError if it has no value, or two possible ones."""
+        """The value of a text that matches NUMBER."""
         if text.isdecimal():
             return Decimal(text)
         readings = _readings(text)
@@ -88,51 +96,22 @@ class Numbers:
         )
 
     def read_plain(self, text: str) -> Decimal:
-        """Like `read`, for any text. It raises ValueError if the text is more than a number, such as 2 GB."""
+        """The value of any text, which may have no unit."""
         if not re.fullmatch(NUMBER, text):
             raise ValueError(f"'{text}' is not a number")
         return self.read(text)
 
 
-# WAS importers.table.amounts
-# Reads the cells that hold a length of time, CPUs, memory or GPUs. Each reader raises ValueError with the cause.
-#
-# `cells.py` makes one `Amounts` for each column of numbers.
-# The `..._UNITS` tables give the size of each unit by its name, such as the milliseconds in an hour.
-# `column.with_hint(unit)` is the text for --map that would give the column this unit.
-
-_LONGEST_TIME = 200 * 365 * DAY
-# As in 1:30:00, Slurm's 2-01:30:00, and Python's "2 days, 1:30:00".
-_CLOCK = re.compile(
-    r"(?:(?P<days>[0-9]{1,5})(?:-| ?days?,? |d ?))?"
-    r"(?P<first>[0-9]{1,7}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?:[.,](?P<fraction>[0-9]{1,9}))?"
-)
-# One number with its unit, such as the "1 hour " of "1 hour 30 min".
-_PART = re.compile(rf"({NUMBER}) ?([a-z]+)[.,]? ?(?:and )?")
-_ISO_DURATION = re.compile(r"p([0-9.,]+d)?(?:t([0-9.,hms]+))?")
-# As in "2 x A100", "A100 x 2", and Slurm's "gpu:a100:2".
-_GPUS_OF_A_MODEL = (
-    re.compile(r"([0-9]{1,6}) ?[x×] ?[a-z][\w -]*"),
-    re.compile(r"[a-z][\w -]* [x×] ?([0-9]{1,6})"),
-    re.compile(r"(?:gres[/:]|nvidia\.com/)?gpu(?::[a-z][\w.-]*)?[:=] ?([0-9]{1,6})"),
-)
-
-
 @frozen
-class Amounts:
-    """Reads the cells of one column.
-
-    `unit` is used for a *bare* number, which has no unit in its cell. It comes from --map or from the column's name.
-    `numbers` reads the number itself, with a decimal point or a decimal comma.
-    """
+class AmountParser:
+    """For one column."""
 
     column: Column
-    unit: str | None
-    numbers: Numbers
+    unit: str | None  # For a number that has none in its cell.
+    numbers: NumberParser
     notes: Notes
 
     def duration(self, text: str) -> int:
-        """In milliseconds."""
         length = self.time_from_zero(text)
         if length > _LONGEST_TIME:
             raise ValueError(f"'{text}' is longer than the limit of 200 years")
@@ -150,10 +129,9 @@ class Amounts:
         return round(self._not_negative(text) * TIME_UNITS[self.unit])
 
     def _clock(self, clock: re.Match[str]) -> int:
-        """Reads a length of time such as 1:30:00.
+        """Of two parts, as in 1:30, the first is minutes if there is a fraction, and hours if there are days.
 
-        With only two parts, 1:30 is minutes and seconds if it has a fraction, and hours and minutes if it has days.
-        Otherwise the column's unit must say what the first part is.
+        Otherwise the column's unit must tell.
         """
         days = int(clock["days"] or 0) * DAY
         first = int(clock["first"])
@@ -172,7 +150,7 @@ class Amounts:
         )
 
     def _parts(self, text: str) -> int:
-        """Reads a length of time that is made of numbers with units, as in 1h30m, "1 hour 30 min" and PT1H30M."""
+        """Numbers with units, as in 1h30m, "1 hour 30 min" and PT1H30M."""
         rest = text.lower()
         iso = _ISO_DURATION.fullmatch(rest)
         if iso and any(iso.groups()):
@@ -189,32 +167,32 @@ class Amounts:
     def cpu(self, text: str) -> int:
         """In thousandths of a core."""
         number, unit = self._split(text, CPU_UNITS, "a number of CPUs, such as 2, 0.5 or 500m")
-        return _whole(text, number * CPU_UNITS[(unit or self.unit or "cores").lower()])
+        return _rounded_up(text, number * CPU_UNITS[(unit or self.unit or "cores").lower()])
 
     def gpu(self, text: str) -> int:
-        """A number of whole GPUs."""
         for form in _GPUS_OF_A_MODEL:
             match = form.fullmatch(text.lower())
             if match:
-                self.notes.omit("The models of GPUs. Any GPU will do")
+                self.notes.omit("The models of GPUs. Any GPU will do", touches=WAITS)
                 return int(match[1])
         number, unit = self._split(text, GPU_UNITS, "a number of GPUs, such as 2 or 2 x A100")
-        # GPU_UNITS are in thousandths of a GPU.
         gpus = number * GPU_UNITS[(unit or self.unit or "gpus").lower()] / 1000
         if gpus != math.ceil(gpus):
-            self.notes.assume("A part of a GPU counts as a whole one, since Kubernetes gives out only whole ones")
-        return _whole(text, gpus)
+            self.notes.assume(
+                "A part of a GPU counts as a whole one, since Kubernetes gives out only whole ones",
+                touches=WAITS + COST,
+            )
+        return _rounded_up(text, gpus)
 
     def memory(self, text: str) -> int:
-        """In bytes."""
         number, unit = self._split(text, MEMORY_UNITS, "an amount of memory, such as 512Mi or 4 GB")
         if unit or self.unit:
-            return _whole(text, number * self._bytes_in(unit))
+            return _rounded_up(text, number * self._bytes_in(unit))
         if 0 < number < MIB:  # This is too small to be meant as bytes.
             raise ValueError(f"'{text}' has no unit. Add Mi, Gi, MB or GB in --map: {self.column.with_hint('Gi')}")
         if number:
             self.notes.assume("Memory without a unit is in bytes", self.column.name)
-        return _whole(text, number)
+        return _rounded_up(text, number)
 
     def _bytes_in(self, written: str) -> int:
         """The bytes in the unit that is `written` in the cell, or else in the column's unit.
@@ -233,13 +211,14 @@ class Amounts:
             return binary
         self.notes.assume(
             "MB and GB are powers of 1,000, as M and G are in Kubernetes. For powers of 1,024, write "
-            + self.column.with_hint(f"{unit[0].upper()}i")
+            + self.column.with_hint(f"{unit[0].upper()}i"),
+            touches=WAITS + COST,
         )
         return MEMORY_UNITS[unit]
 
     def _split(self, text: str, units: Units, expected: str) -> tuple[Decimal, str]:
         """The number of a cell, and its unit as it is written there."""
-        match = NUMBER_AND_UNIT.fullmatch(text)
+        match = _NUMBER_AND_UNIT.fullmatch(text)
         if match is None or (match[2] and match[2].lower() not in units):
             raise ValueError(f"'{text}' is not {expected}")
         return self._not_negative(match[1]), match[2]
@@ -251,8 +230,7 @@ class Amounts:
         return number
 
 
-def _whole(text: str, amount: Decimal) -> int:
-    """The amount, rounded up. `text` is the cell, for the message."""
+def _rounded_up(text: str, amount: Decimal) -> int:
     if amount > INT64_MAX:
         raise ValueError(f"'{text}' is too large")
     return math.ceil(amount)

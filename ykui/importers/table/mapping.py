@@ -1,4 +1,4 @@
-"""Reads the option --map, which says what each column of a table means, into a `ColumnMap`."""
+"""Reads the option --map, which says what each column of a table means. A fault is a ValueError with its cause."""
 
 import re
 from collections.abc import Mapping
@@ -11,13 +11,7 @@ from yksched.reading.fields import suggestion
 from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.wording.text import listing
 
-# WAS importers.table.units
-# The units that people write in a table, in lower case. Each table here gives the size of each unit.
-#
-# The sizes are in milliseconds for time, in thousandths for CPUs and GPUs, and in bytes for memory.
-# The readers of cells and of --map look units up here.
-
-Units = Mapping[str, int]
+Units = Mapping[str, int]  # The size of each unit, by its name in lower case.
 
 
 def _named(size: int, names: str) -> dict[str, int]:
@@ -55,29 +49,9 @@ _LAST_WORD = re.compile(r"(?:[\W_]|(?<=[a-z])(?=[A-Z]))([A-Za-z]+)[\W_]*$")
 _UNITS_ONLY_IN_BRACKETS = ("min", "day", "m", "d", "b", "k", "g", "t")
 
 
-def unit_in_heading(heading: str, units: Units) -> str | None:
-    """The unit at the end of a column's name, as in "Runtime (min)", "memory_mib" or "durationMs".
-
-    It is None if the name ends in no unit.
-    """
-    match = _LAST_WORD.search(heading)
-    if match is None:
-        return None
-    word = match[1].lower()
-    is_in_brackets = heading.rstrip().endswith((")", "]"))
-    if word not in units or (word in _UNITS_ONLY_IN_BRACKETS and not is_in_brackets):
-        return None
-    return word
-
-
-# WAS importers.table.mapping
-# Reads the option --map, which says what each column of a table means, into a `ColumnMap`.
-#
-# Each function raises ValueError with the cause.
-
-EXAMPLE = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
+_EXAMPLE = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
 TIME_KEYS = ("at", "started", "ended")
-SIZE_KEYS = ("cpu", "memory", "gpu")
+_SIZE_KEYS = ("cpu", "memory", "gpu")
 # The units that the column of each key may have.
 UNITS: Mapping[str, Units] = {
     **dict.fromkeys((*TIME_KEYS, "duration"), TIME_UNITS),
@@ -86,22 +60,18 @@ UNITS: Mapping[str, Units] = {
     "gpu": GPU_UNITS,
 }
 
-_JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *SIZE_KEYS, "namespace", "queue", "user", "priority")
-_NODE_KEYS = ("node", "count", *SIZE_KEYS, "price")
+_JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *_SIZE_KEYS, "namespace", "queue", "user", "priority")
+_NODE_KEYS = ("node", "count", *_SIZE_KEYS, "price")
 NUMBER_KEYS = (*UNITS, "pods", "priority", "count", "price")
 _DECIMAL_MARKS = {"comma": ",", "point": "."}
-_DATE_ORDERS = ("dmy", "mdy")  # Day, month, year, or month, day, year.
+_DATE_ORDERS = ("dmy", "mdy")
 # A column's name may have a comma in it, so only a comma before the next key ends a part.
 _NEXT_PART = re.compile(r",(?=\s*[\w./-]+\s*=)")
 
 
 @define
 class Column:
-    """One part of a --map, such as duration=Runtime:min.
-
-    There, duration is the `key`, which says what the column means, and Runtime is the column's `name` in the table.
-    Each word after a colon is a *hint* on how to read the cells. It sets one of the four fields after `name`.
-    """
+    """One part of a --map: in duration=Runtime:min, the key, the column's name, and a hint on how to read its cells."""
 
     key: str
     name: str
@@ -109,7 +79,7 @@ class Column:
     decimal_mark: str | None = None
     date_order: str | None = None
     zone: tzinfo | None = None
-    typed: str = ""  # All that the user typed after the = sign: the name with its hints.
+    typed: str = ""  # The name with its hints.
 
     def with_hint(self, hint: str) -> str:
         """What the user would type to add a hint."""
@@ -118,9 +88,7 @@ class Column:
 
 @frozen
 class ColumnMap:
-    """One --map. `columns` has its parts, by their keys."""
-
-    columns: Mapping[str, Column]
+    columns: Mapping[str, Column]  # By key.
 
     @property
     def is_for_nodes(self) -> bool:
@@ -135,7 +103,7 @@ def parse_map(text: str) -> ColumnMap:
     for part in _NEXT_PART.split(text.strip(" ,")):
         key, _, typed = (each.strip() for each in part.partition("="))
         if not typed:
-            raise ValueError(f"'{part}' is not key=column; write something like {EXAMPLE}")
+            raise ValueError(f"'{part}' is not key=column; write something like {_EXAMPLE}")
         if key in columns:
             raise ValueError(f"{key} is given twice")
         columns[key] = _column(key, typed)
@@ -148,21 +116,18 @@ def parse_map(text: str) -> ColumnMap:
 
 
 def _column(key: str, typed: str) -> Column:
-    """Splits `typed` into a name and hints. Hints are taken from the end, since the name may have a colon too."""
+    """Hints are taken from the end, since the name may have a colon too."""
     column = Column(key, name=typed, typed=typed)
     while key in NUMBER_KEYS:
         name, _, hint = column.name.rpartition(":")
-        if not name:
-            break
-        is_a_hint = _take_hint(column, hint.strip())
-        if not is_a_hint:
+        if not name or not _take_hint(column, hint.strip()):
             break
         column.name = name.strip()
     return column
 
 
 def _take_hint(column: Column, hint: str) -> bool:
-    """Stores the hint in the column, and returns True. It returns False if the text is no hint for this column."""
+    """Store the hint in the column, or return False if the text is no hint for it."""
     if hint in _DECIMAL_MARKS:
         column.decimal_mark = _DECIMAL_MARKS[hint]
     elif column.key in UNITS and hint.lower() in UNITS[column.key]:
@@ -200,9 +165,21 @@ def _check_job_keys(columns: Mapping[str, Column]) -> None:
     _refuse_other_keys(columns, _JOB_KEYS, "jobs")
     if "at" not in columns:
         raise ValueError("at is needed: the column that says when each job was submitted")
-    if not any(key in columns for key in SIZE_KEYS):
+    if not any(key in columns for key in _SIZE_KEYS):
         raise ValueError("cpu, memory or gpu is needed: a column that says what each job asks for")
     if "ended" in columns and "started" not in columns and "duration" not in columns:
         raise ValueError("ended needs started or duration too. Otherwise a job's wait would count as its run time")
     if "pod" in columns and ("app" not in columns or "pods" in columns):
         raise ValueError("pod makes each row one pod of its app, so it needs app, and cannot go with pods")
+
+
+def unit_in_heading(heading: str, units: Units) -> str | None:
+    """The unit at the end of a column's name, as in "Runtime (min)", "memory_mib" or "durationMs"."""
+    match = _LAST_WORD.search(heading)
+    if match is None:
+        return None
+    word = match[1].lower()
+    is_in_brackets = heading.rstrip().endswith((")", "]"))
+    if word not in units or (word in _UNITS_ONLY_IN_BRACKETS and not is_in_brackets):
+        return None
+    return word

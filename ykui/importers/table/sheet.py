@@ -1,23 +1,26 @@
-"""Finds a table in a file: its heading row, the character between its cells, and its rows.
-
-The importer calls `best_heading` for each file, and `read_rows` if the heading has all columns of a --map.
-That option, held in a `ColumnMap`, gives each column a *key* that says what it means. In at=Submitted, the key is at.
-"""
+"""A table in a file: finds its heading and its rows, and reads its cells. An error names the line and the column."""
 
 import csv
 import io
 import json
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
+from yksched.resources import Resource
+from yksched.scenario import values
 from yksched.scenario.model import MAX_PODS
-from ykui.importers.draft import Notes
+from ykui.importers.nodes.instance_types import GPU
+from ykui.importers.notes import NO_RESULT, Notes
 from ykui.importers.sources import Source
-from ykui.importers.table.mapping import ColumnMap
+from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by
+from ykui.importers.table.mapping import NUMBER_KEYS, TIME_KEYS, UNITS, Column, ColumnMap, unit_in_heading
+from ykui.importers.table.times import TimeParser
 from ykui.wording.text import listing
 
 _DELIMITERS = ",;\t|"
@@ -28,41 +31,121 @@ _MOST_COLUMNS_LISTED = 30
 _TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 
 
+Parsed = TypeVar("Parsed")
+# What people and programs write, in lower case, in a cell that has no number.
+_NO_VALUE = frozenset(("", "-", "--", "–", "—", "n/a", "na", "nan", "nat", "none", "null", "unknown", "\\n"))
+
+
 @frozen
 class Heading:
-    """The row of a file that has most of the column names of a --map. `names` are all the cells of that row."""
+    """The row of a file that has the most column names of a --map."""
 
     mapping: ColumnMap
     delimiter: str
     line: int
     names: Sequence[str]
-    positions: Mapping[str, int]  # For each key whose column was found, the index of that column in `names`.
+    positions: Mapping[str, int]  # The index in `names`, for each key whose column was found.
 
     @property
     def is_complete(self) -> bool:
         return len(self.positions) == len(self.mapping.columns)
 
     def fault(self, file: str) -> InputError:
-        """The error for a heading that is not complete. It names the columns that are missing."""
         missing = [f"'{each.name}'" for key, each in self.mapping.columns.items() if key not in self.positions]
         present = listing([name for name in self.names if name], _MOST_COLUMNS_LISTED)
         cause = f"--map names {listing(missing)}, but the columns are {present}"
         return InputError(Problem(file, cause, self.line))
 
 
-@frozen
-class Row:
-    """One row of data. `cells` has only the columns that the --map names, by their keys."""
-
+class Row(NamedTuple):
     line: int
-    cells: Mapping[str, str]
+    cells: Mapping[str, str]  # Only those that the --map names, by key.
+
+
+class Sheet:
+    """The rows of one file. Each reader gives None for an empty cell, and for a key that the --map lacks."""
+
+    def __init__(self, file: str, heading: Heading, rows: Sequence[Row], notes: Notes) -> None:
+        self.file = file
+        self.rows = rows
+        self.columns = heading.mapping.columns
+        numeric = [column for column in self.columns.values() if column.key in NUMBER_KEYS]
+        marks = {column.key: marks_shown_by(row.cells[column.key] for row in rows) for column in numeric}
+        marks_of_table = set().union(*marks.values())
+        self._amounts = {}
+        for column in numeric:
+            numbers = NumberParser(column, marks[column.key] or marks_of_table, heading.delimiter == ",")
+            unit = _unit_of(column, heading.names[heading.positions[column.key]], notes)
+            self._amounts[column.key] = AmountParser(column, unit, numbers, notes)
+        time_columns = [column for column in numeric if column.key in TIME_KEYS]
+        self.times = TimeParser(time_columns, {row.cells[column.key] for row in rows for column in time_columns}, notes)
+
+    def fault(self, row: Row, key: str, cause: str) -> InputError:
+        return InputError(Problem(self.file, cause, row.line, f"column {self.columns[key].name}"))
+
+    def name(self, row: Row, key: str) -> str | None:
+        """The cell as a name. A word such as "none" does not count as empty here, since a job may have that name."""
+        if not row.cells.get(key):
+            return None
+        return self._parse(row, key, values.name)
+
+    def time(self, row: Row, key: str) -> int | None:
+        return self._read(row, key, self.times.read)
+
+    def duration(self, row: Row) -> int | None:
+        return self._read(row, "duration", AmountParser.duration)
+
+    def whole_number(self, row: Row, key: str, lowest: int, highest: int) -> int | None:
+        def read(amounts: AmountParser, text: str) -> int:
+            number = amounts.numbers.read_plain(text)
+            if not lowest <= number <= highest or number % 1:
+                raise ValueError(f"'{text}' is not a whole number from {lowest:,} to {highest:,}")
+            return int(number)
+
+        return self._read(row, key, read)
+
+    def price(self, row: Row) -> float | None:
+        def read(amounts: AmountParser, text: str) -> float:
+            return values.price(f"{amounts.numbers.read_plain(text.strip('$€£¥ ')):f}")
+
+        return self._read(row, "price", read)
+
+    def size(self, row: Row) -> Resource:
+        """The row's CPUs, memory and GPUs, without those that are zero."""
+        size = {
+            "vcore": self._read(row, "cpu", AmountParser.cpu),
+            "memory": self._read(row, "memory", AmountParser.memory),
+            GPU: self._read(row, "gpu", AmountParser.gpu),
+        }
+        return {resource: amount for resource, amount in size.items() if amount}
+
+    def is_empty(self, row: Row, key: str) -> bool:
+        return row.cells.get(key, "").lower() in _NO_VALUE
+
+    def _read(self, row: Row, key: str, read: Callable[[AmountParser, str], Parsed]) -> Parsed | None:
+        if self.is_empty(row, key):
+            return None
+        return self._parse(row, key, partial(read, self._amounts[key]))
+
+    def _parse(self, row: Row, key: str, parse: Callable[[str], Parsed]) -> Parsed:
+        try:
+            return parse(row.cells[key])
+        except ValueError as error:
+            raise self.fault(row, key, str(error)) from None
+
+
+def _unit_of(column: Column, heading: str, notes: Notes) -> str | None:
+    """The unit in --map, or else the one in the column's name."""
+    if column.unit or column.key not in UNITS:
+        return column.unit
+    unit = unit_in_heading(heading, UNITS[column.key])
+    if unit and unit not in ("cpu", "cpus", "cores", "gpu", "gpus"):
+        notes.assume("A column's name gives the unit of its numbers", heading)
+    return unit
 
 
 def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | None:
-    """A complete heading if there is one, or else the row that has the most columns of a --map.
-
-    It tries each delimiter on the first rows of the file. The result is None if none of them has several cells.
-    """
+    """The best match for any --map, with any delimiter, in the first rows. None if no row has several cells."""
     text = _decoded(source.data[:_BYTES_TO_SEARCH])
     candidates = []
     for delimiter in _DELIMITERS:
@@ -76,7 +159,7 @@ def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | Non
 
 
 def _heading(mapping: ColumnMap, delimiter: str, line: int, cells: list[str]) -> Heading:
-    """Finds the columns of the --map among the cells of one row: by their exact names, or else by their letters."""
+    """Columns are found by their exact names, or else by their letters."""
     names = [_tidied(cell) for cell in cells]
     folded = [_letters_of(name) for name in names]
     positions = {}
@@ -90,7 +173,7 @@ def _heading(mapping: ColumnMap, delimiter: str, line: int, cells: list[str]) ->
 
 
 def _letters_of(name: str) -> str:
-    """Only the letters and digits, in lower case. So "Run time" and run_time give the same result."""
+    """So that "Run time" and run_time are the same."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
@@ -105,8 +188,8 @@ def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
         cells = [_tidied(cell) for cell in record]
         if line <= heading.line or not any(cells) or cells == heading.names:
             continue
-        if _is_no_data(cells, heading):
-            notes.omit("Rows that are totals or remarks", f"{source.name}:{line}")
+        if _is_total_or_comment(cells, heading):
+            notes.omit("Rows that are totals or remarks", f"{source.name}:{line}", touches=NO_RESULT)
             continue
         rows.append(_row(source.name, line, cells, heading))
         if len(rows) > MAX_PODS:
@@ -116,8 +199,7 @@ def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
     return rows
 
 
-def _is_no_data(cells: list[str], heading: Heading) -> bool:
-    """Whether the row is a comment or a total."""
+def _is_total_or_comment(cells: list[str], heading: Heading) -> bool:
     filled = [cell for cell in cells if cell]
     if cells[0].startswith("#") and len(filled) < len(heading.positions):
         return True
@@ -129,7 +211,6 @@ def _is_no_data(cells: list[str], heading: Heading) -> bool:
 
 
 def _row(file: str, line: int, cells: list[str], heading: Heading) -> Row:
-    """Picks the cells that the --map names. Raises InputError for too many cells, or for one that cannot be used."""
     if any(cells[len(heading.names) :]):
         cause = f"has {len(cells)} cells, but the heading has {len(heading.names)}"
         raise InputError(Problem(file, f"{cause}. A cell with {heading.delimiter!r} in it needs quotes", line))

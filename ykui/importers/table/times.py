@@ -1,22 +1,25 @@
-"""Reads the cells that say when something happened. Each reader raises ValueError with the cause."""
+"""Parses the cells that say when something happened. A fault is a ValueError.
+
+A cell may be a date, a time of day, a Unix time, or a length of time since some unknown start.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from enum import Enum
-
-from attrs import frozen
+from typing import NamedTuple
 
 from yksched.units import DAY, HOUR, MINUTE, SECOND
-from ykui.importers.draft import Notes
 from ykui.importers.history.model import ZERO_WITHOUT_DATES
-from ykui.importers.table.amounts import NUMBER, Amounts
+from ykui.importers.notes import Notes
+from ykui.importers.table.amounts import NUMBER, AmountParser
 from ykui.importers.table.mapping import Column
 
-# WAS importers.table.dates
-# Finds the parts of a date and a time of day, in the forms that people and programs write.
-#
-# It only splits the text. `moments.py` then decides the order of day and month and the zone, and works out the time.
+# From the year 2001 to the year 2096, in seconds since 1970.
+_UNIX_SECONDS = range(10**9, 4 * 10**9)
+_TICKS_PER_SECOND = (1, 10**3, 10**6, 10**9)  # A Unix time may be in seconds, or milli-, micro- or nanoseconds.
+_LATEST_MOMENT = 8000 * 365 * DAY
+_MONTHS_IN_A_YEAR = 12
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -46,25 +49,19 @@ _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, 
 _ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 
-@frozen
-class Date:
-    """A date, which is not yet checked.
-
-    `may_be_swapped` is True for a form such as 03/04/2026, where either the day or the month may come first.
-    `day` then holds the first number, and `month` the second.
-    """
+class _Date(NamedTuple):
+    """A date as it is written, which may not exist."""
 
     year: int
     month: int
     day: int
-    may_be_swapped: bool = False
+    may_be_swapped: bool = False  # As in 03/04/2026. `day` then holds the first number.
 
 
-@frozen
-class Written:
+class _DateAndTime(NamedTuple):
     """What a cell says. Either the date or the time of day may be missing."""
 
-    date: Date | None
+    date: _Date | None
     hour: int = 0
     minute: int = 0
     second: int = 0
@@ -73,41 +70,171 @@ class Written:
     unknown_zone: str = ""  # The cell's name for a zone that is not in `_ZONES`, such as CST.
 
 
-def find_parts(cell: str) -> Written | None:
+class Clock(Enum):
+    """What a time counts from. Times on different clocks cannot be compared. The values are for error messages."""
+
+    WORLD = "has a time zone"
+    LOCAL = "has a date but no time zone"
+    COUNTED = "has no date"
+
+
+class TimeParser:
+    """For all time columns of a table, since they share a clock and an order of day and month."""
+
+    def __init__(self, columns: Sequence[Column], cells: Iterable[str], notes: Notes) -> None:
+        self._notes = notes
+        self._zone = next((column.zone for column in columns if column.zone), None)
+        self._cells = {text: _find_parts(text) for text in cells if not text.isdecimal()}
+        self._order = next((column.date_order for column in columns if column.date_order), self._proved_order())
+        self.clock: Clock | None = None  # None until the first cell is read.
+        self._first_cell = ""  # The cell that set the clock, for error messages.
+
+    def _proved_order(self) -> str | None:
+        """The order "dmy" or "mdy", if the dates prove just one. 25/03/2026 proves that the day comes first."""
+        orders = set()
+        for cell in self._cells.values():
+            if cell and cell.date and cell.date.may_be_swapped:
+                if cell.date.day > _MONTHS_IN_A_YEAR:
+                    orders.add("dmy")
+                if cell.date.month > _MONTHS_IN_A_YEAR:
+                    orders.add("mdy")
+        return orders.pop() if len(orders) == 1 else None
+
+    def read(self, amounts: AmountParser, text: str) -> int:
+        """The time on the table's clock. `amounts` is the parser of the cell's column."""
+        cell = self._cells.get(text)
+        if cell is None:
+            return self._counted(amounts, text)
+        if cell.date is None:
+            return self._time_of_day(cell, amounts, text)
+        return self._on_a_date(cell, cell.date, amounts.column, text)
+
+    def _counted(self, amounts: AmountParser, text: str) -> int:
+        """A number or a length of time. It counts from 1970 if it fits a Unix time, or else from any start."""
+        is_number = re.fullmatch(NUMBER, text) is not None
+        if is_number and "e" in text.lower():
+            raise ValueError(f"'{text}' has lost its last digits. Format the column as a number, and save it again")
+        if is_number and amounts.unit is None:
+            number = amounts.numbers.read(text)
+            for per_second in _TICKS_PER_SECOND:
+                if int(number / per_second) in _UNIX_SECONDS:
+                    self._notes.assume("Times that are large numbers count from 1970, as Unix times do")
+                    self._use_clock(Clock.WORLD, text)
+                    return round(number * SECOND / per_second)
+            raise ValueError(
+                f"'{text}' has no unit. Add one in --map, such as {amounts.column.with_hint('s')} for seconds, "
+                f"or {amounts.column.with_hint('d')} for the days in which a spreadsheet counts dates"
+            )
+        try:
+            moment = amounts.time_from_zero(text)
+        except ValueError:
+            if is_number:
+                raise
+            raise ValueError(f"'{text}' is not a time, such as 2026-03-04 09:30:00, or 90s from the start") from None
+        if moment > _LATEST_MOMENT:
+            raise ValueError(f"'{text}' is too far in the future; is its unit right?")
+        if moment // SECOND in _UNIX_SECONDS and self.clock is not Clock.COUNTED:
+            self._use_clock(Clock.WORLD, text)
+            return moment
+        self._use_clock(Clock.COUNTED, text)
+        return ZERO_WITHOUT_DATES + moment
+
+    def _time_of_day(self, cell: _DateAndTime, amounts: AmountParser, text: str) -> int:
+        """A cell such as 09:30, which has no date. If the column has a unit, it is a length of time instead."""
+        if amounts.unit is not None:
+            return self._counted(amounts, text)
+        if max(cell.minute, cell.second) >= 60 or cell.minutes_ahead_of_utc or cell.unknown_zone:
+            raise ValueError(f"'{text}' is not a time of day, such as 09:30 or 09:30:15")
+        self._use_clock(Clock.COUNTED, text)
+        self._notes.assume("Times such as 09:30 are hours and minutes. They have no date, so all are on one day")
+        whole_seconds = cell.hour * HOUR + cell.minute * MINUTE + cell.second * SECOND
+        return ZERO_WITHOUT_DATES + whole_seconds + cell.microsecond // 1000
+
+    def _on_a_date(self, cell: _DateAndTime, date: _Date, column: Column, text: str) -> int:
+        date = self._in_order(date, column, text)
+        zone = self._zone_of(cell, column, text)
+        try:
+            moment = datetime(date.year, date.month, date.day, tzinfo=zone).replace(
+                hour=cell.hour, minute=cell.minute, second=cell.second, microsecond=cell.microsecond
+            )
+        except ValueError:
+            raise ValueError(f"'{text}' is not a date and time that exists") from None
+        if moment.year <= 1970:
+            raise ValueError(f"'{text}' is too long ago to be the time of a job")
+        # `fold=1` picks the other reading of a local time. The two differ only when summer time begins or ends.
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            self._notes.assume("Times in the hour in which the clocks change are read as before the change", text)
+        return round(moment.timestamp() * SECOND)
+
+    def _in_order(self, date: _Date, column: Column, text: str) -> _Date:
+        if not date.may_be_swapped or date.day == date.month or self._order == "dmy":
+            return date
+        if self._order == "mdy":
+            return _Date(date.year, month=date.day, day=date.month)
+        raise ValueError(
+            f"'{text}' may have the day or the month first, and the other dates do not settle it. "
+            f"Name the order in --map: {column.with_hint('dmy')} or {column.with_hint('mdy')}"
+        )
+
+    def _zone_of(self, cell: _DateAndTime, column: Column, text: str) -> tzinfo:
+        """The zone that the cell names, or else the one in --map, or else UTC."""
+        advice = column.with_hint("Europe/Berlin")
+        if cell.minutes_ahead_of_utc is not None:
+            self._use_clock(Clock.WORLD, text)
+            if abs(cell.minutes_ahead_of_utc) * MINUTE >= DAY:
+                raise ValueError(f"'{text}' is a day or more away from UTC")
+            return timezone(timedelta(minutes=cell.minutes_ahead_of_utc))
+        if self._zone:
+            self._use_clock(Clock.WORLD, text)
+            return self._zone
+        if cell.unknown_zone:
+            raise ValueError(f"the zone {cell.unknown_zone} is not clear. Name it in --map, as in {advice}")
+        if self.clock is None:
+            self._notes.assume(f"Times without a zone are in UTC. To name another, write {advice}")
+        self._use_clock(Clock.LOCAL, text)
+        return UTC
+
+    def _use_clock(self, clock: Clock, text: str) -> None:
+        """The first cell sets the table's clock. A later cell on another clock raises ValueError."""
+        if self.clock is None:
+            self.clock = clock
+            self._first_cell = text
+        if clock is self.clock:
+            return
+        cause = f"'{text}' {clock.value}, but '{self._first_cell}' {self.clock.value}"
+        if Clock.COUNTED in (clock, self.clock):
+            raise ValueError(f"{cause}. Write all times in one way")
+        raise ValueError(f"{cause}. Name the missing zone in --map, as in at=COLUMN:UTC or at=COLUMN:Europe/Berlin")
+
+
+def _find_parts(cell: str) -> _DateAndTime | None:
     """What the cell says, or None if it is no date and no time of day."""
     text = _WEEKDAY.sub("", cell.lower())
     time = _TIME_OF_DAY.search(text)
-    rest = text
-    if time:
-        rest = text[: time.start()] + text[time.end() :]
+    rest = text[: time.start()] + text[time.end() :] if time else text
     date = _date(rest)
     if rest and date is None:
         return None
     if time is None:
-        return Written(date)
+        return _DateAndTime(date)
     offset = _offset(time["zone"], time["offset"])
-    unknown_zone = ""
-    if offset is None and time["zone"]:
-        unknown_zone = time["zone"].upper()
-    return Written(
+    return _DateAndTime(
         date=date,
         hour=_hour(int(time["hour"]), time["half"]),
         minute=int(time["minute"]),
         second=int(time["second"] or 0),
         microsecond=int((time["fraction"] or "").ljust(6, "0")[:6]),
         minutes_ahead_of_utc=offset,
-        unknown_zone=unknown_zone,
+        unknown_zone=time["zone"].upper() if offset is None and time["zone"] else "",
     )
 
 
-def _date(text: str) -> Date | None:
+def _date(text: str) -> _Date | None:
     for form in (*_CLEAR_DATES, _DATE_IN_EITHER_ORDER):
         match = form.fullmatch(text)
         if match:
-            year = int(match["year"])
-            if len(match["year"]) == 2:
-                year += 2000
-            return Date(year, _month(match["month"]), int(match["day"]), may_be_swapped=form is _DATE_IN_EITHER_ORDER)
+            year = int(match["year"]) + (2000 if len(match["year"]) == 2 else 0)
+            return _Date(year, _month(match["month"]), int(match["day"]), may_be_swapped=form is _DATE_IN_EITHER_ORDER)
     return None
 
 
@@ -133,168 +260,9 @@ def _hour(hour: int, half_of_day: str | None) -> int:
 def _offset(zone: str | None, offset: str | None) -> int | None:
     """The minutes ahead of UTC, from an offset such as +02:00 or else from a zone's name. None if neither tells."""
     if offset is None:
-        if zone in _ZONES:
-            return _ZONES[zone] * 60
-        return None
+        return _ZONES[zone] * 60 if zone in _ZONES else None
     digits = offset[1:].replace(":", "")
     if len(digits) <= 2:  # Only the hours are given, as in +02.
         digits += "00"
     minutes = int(digits[:-2]) * 60 + int(digits[-2:])
-    if offset.startswith("-"):
-        return -minutes
-    return minutes
-
-
-# WAS importers.table.moments
-# Reads the cells that say when something happened. Each reader raises ValueError with the cause.
-#
-# `cells.py` makes one `Moments` for each table. A cell may be a date, a time of day, a Unix time, or a length of time
-# since some unknown start. `Written` holds the parts of a date and a time, as a cell has them.
-# A time without a date gets ZERO_WITHOUT_DATES added, because no time of a history may be 0.
-# A *hint* is what follows a column's name in --map, such as a unit or a zone. `with_hint` writes an example of that.
-
-# From the year 2001 to the year 2096, in seconds since 1970.
-_UNIX_SECONDS = range(10**9, 4 * 10**9)
-_PARTS_OF_A_SECOND = (1, 10**3, 10**6, 10**9)  # A Unix time may be in seconds, or milli-, micro- or nanoseconds.
-_LATEST_MOMENT = 8000 * 365 * DAY
-_MONTHS_IN_A_YEAR = 12
-
-
-class Clock(Enum):
-    """What a time counts from. Times on different clocks cannot be compared. The values are for error messages."""
-
-    WORLD = "has a time zone"
-    LOCAL = "has a date but no time zone"
-    COUNTED = "has no date"
-
-
-class Moments:
-    """Reads all the time columns of a table, since they share a clock and an order of day and month."""
-
-    def __init__(self, columns: Sequence[Column], cells: Iterable[str], notes: Notes) -> None:
-        self._notes = notes
-        self._zone = next((column.zone for column in columns if column.zone), None)
-        self._parts = {cell: find_parts(cell) for cell in cells if not cell.isdecimal()}
-        self._order = next((column.date_order for column in columns if column.date_order), self._proved_order())
-        self.clock: Clock | None = None  # None until the first cell is read.
-        self._first_cell = ""  # The cell that set the clock, for error messages.
-
-    def _proved_order(self) -> str | None:
-        """The order "dmy" or "mdy", if the dates prove just one. 25/03/2026 proves that the day comes first."""
-        orders = set()
-        for written in self._parts.values():
-            if written and written.date and written.date.may_be_swapped:
-                if written.date.day > _MONTHS_IN_A_YEAR:
-                    orders.add("dmy")
-                if written.date.month > _MONTHS_IN_A_YEAR:
-                    orders.add("mdy")
-        if len(orders) == 1:
-            return orders.pop()
-        return None
-
-    def read(self, amounts: Amounts, text: str) -> int:
-        """The time in milliseconds, on the table's `clock`. `amounts` is the reader of the cell's column."""
-        written = self._parts.get(text)
-        if written is None:
-            return self._counted(amounts, text)
-        if written.date is None:
-            return self._time_of_day(written, amounts, text)
-        return self._on_a_date(written, written.date, amounts.column, text)
-
-    def _counted(self, amounts: Amounts, text: str) -> int:
-        """Reads a number or a length of time. It counts from 1970 if it fits a Unix time, or else from any start."""
-        is_number = re.fullmatch(NUMBER, text) is not None
-        if is_number and "e" in text.lower():
-            raise ValueError(f"'{text}' has lost its last digits. Format the column as a number, and save it again")
-        if is_number and amounts.unit is None:
-            number = amounts.numbers.read(text)
-            for parts in _PARTS_OF_A_SECOND:
-                if int(number / parts) in _UNIX_SECONDS:
-                    self._notes.assume("Times that are large numbers count from 1970, as Unix times do")
-                    self._keep_to(Clock.WORLD, text)
-                    return round(number * SECOND / parts)
-            raise ValueError(
-                f"'{text}' has no unit. Add one in --map, such as {amounts.column.with_hint('s')} for seconds, "
-                f"or {amounts.column.with_hint('d')} for the days in which a spreadsheet counts dates"
-            )
-        try:
-            moment = amounts.time_from_zero(text)
-        except ValueError:
-            if is_number:
-                raise
-            raise ValueError(f"'{text}' is not a time, such as 2026-03-04 09:30:00, or 90s from the start") from None
-        if moment > _LATEST_MOMENT:
-            raise ValueError(f"'{text}' is too far in the future; is its unit right?")
-        if moment // SECOND in _UNIX_SECONDS and self.clock is not Clock.COUNTED:
-            self._keep_to(Clock.WORLD, text)
-            return moment
-        self._keep_to(Clock.COUNTED, text)
-        return ZERO_WITHOUT_DATES + moment
-
-    def _time_of_day(self, written: Written, amounts: Amounts, text: str) -> int:
-        """Reads a cell such as 09:30, which has no date. If the column has a unit, it is a length of time instead."""
-        if amounts.unit is not None:
-            return self._counted(amounts, text)
-        if max(written.minute, written.second) >= 60 or written.minutes_ahead_of_utc or written.unknown_zone:
-            raise ValueError(f"'{text}' is not a time of day, such as 09:30 or 09:30:15")
-        self._keep_to(Clock.COUNTED, text)
-        self._notes.assume("Times such as 09:30 are hours and minutes. They have no date, so all are on one day")
-        whole_seconds = written.hour * HOUR + written.minute * MINUTE + written.second * SECOND
-        return ZERO_WITHOUT_DATES + whole_seconds + written.microsecond // 1000
-
-    def _on_a_date(self, written: Written, date: Date, column: Column, text: str) -> int:
-        date = self._in_order(date, column, text)
-        zone = self._zone_of(written, column, text)
-        try:
-            moment = datetime(date.year, date.month, date.day, tzinfo=zone).replace(
-                hour=written.hour, minute=written.minute, second=written.second, microsecond=written.microsecond
-            )
-        except ValueError:
-            raise ValueError(f"'{text}' is not a date and time that exists") from None
-        if moment.year <= 1970:
-            raise ValueError(f"'{text}' is too long ago to be the time of a job")
-        # `fold=1` picks the other reading of a local time. The two differ only when summer time begins or ends.
-        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            self._notes.assume("Times in the hour in which the clocks change are read as before the change", text)
-        return round(moment.timestamp() * SECOND)
-
-    def _in_order(self, date: Date, column: Column, text: str) -> Date:
-        """The date with its day and its month in their right places."""
-        if not date.may_be_swapped or date.day == date.month or self._order == "dmy":
-            return date
-        if self._order == "mdy":
-            return Date(date.year, month=date.day, day=date.month)
-        raise ValueError(
-            f"'{text}' may have the day or the month first, and the other dates do not settle it. "
-            f"Name the order in --map: {column.with_hint('dmy')} or {column.with_hint('mdy')}"
-        )
-
-    def _zone_of(self, written: Written, column: Column, text: str) -> tzinfo:
-        """The zone that the cell names, or else the one in --map, or else UTC."""
-        advice = column.with_hint("Europe/Berlin")
-        if written.minutes_ahead_of_utc is not None:
-            self._keep_to(Clock.WORLD, text)
-            if abs(written.minutes_ahead_of_utc) * MINUTE >= DAY:
-                raise ValueError(f"'{text}' is a day or more away from UTC")
-            return timezone(timedelta(minutes=written.minutes_ahead_of_utc))
-        if self._zone:
-            self._keep_to(Clock.WORLD, text)
-            return self._zone
-        if written.unknown_zone:
-            raise ValueError(f"the zone {written.unknown_zone} is not clear. Name it in --map, as in {advice}")
-        if self.clock is None:
-            self._notes.assume(f"Times without a zone are in UTC. To name another, write {advice}")
-        self._keep_to(Clock.LOCAL, text)
-        return UTC
-
-    def _keep_to(self, clock: Clock, text: str) -> None:
-        """The first cell sets the table's clock. A later cell on another clock raises ValueError."""
-        if self.clock is None:
-            self.clock = clock
-            self._first_cell = text
-        if clock is self.clock:
-            return
-        cause = f"'{text}' {clock.value}, but '{self._first_cell}' {self.clock.value}"
-        if Clock.COUNTED in (clock, self.clock):
-            raise ValueError(f"{cause}. Write all times in one way")
-        raise ValueError(f"{cause}. Name the missing zone in --map, as in at=COLUMN:UTC or at=COLUMN:Europe/Berlin")
+    return -minutes if offset.startswith("-") else minutes

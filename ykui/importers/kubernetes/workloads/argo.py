@@ -1,9 +1,4 @@
-"""Reads an Argo workflow, and gives the Kubernetes objects that its steps create, such as Spark jobs.
-
-`kinds.py` names `read_workflow` as the reader, and the importer then reads those objects like any others.
-A *step* and a *template* are Argo's here: a step calls a template, and a `resource` template holds a manifest.
-A `Manifest` is one Kubernetes object. `report_others` lists each field that its `KnownFields` lacks as left out.
-"""
+"""Argo's workflows. Only the objects that their `resource` templates create are imported, such as Spark jobs."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,10 +8,11 @@ from attrs import evolve
 from yksched.files import MIB
 from yksched.reading.items import Item
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest, objects_in
+from ykui.importers.notes import KnownFields
 from ykui.importers.sources import Source
+from ykui.kubernetes.objects import Manifest, objects_in
 
-_VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")  # Such as {{workflow.name}}.
+_VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")
 _LONGEST_FILLED_TEXT = MIB
 _SPEC_FIELDS = KnownFields(
     "templates arguments",
@@ -66,7 +62,7 @@ def _calls(templates: Item) -> dict[str, list[Item]]:
 
 
 def _parameters(holder: Item, prefix: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """The parameters that `holder` lists, each under the name of its variable, such as inputs.parameters.size."""
+    """Each parameter under the name of its variable, such as inputs.parameters.size."""
     parameters = {}
     for parameter in holder["parameters"]:
         value = parameter["value"] or parameter["default"]
@@ -97,8 +93,7 @@ def _created(cluster: Cluster, workflow: Manifest, resource: Item, variables: Ma
     text = _VARIABLE.sub(lambda match: match[1].strip(), text)
 
     place = f"{manifest.source.name}:{manifest.source.line_at(manifest.path) or 1}: manifest"
-    # The text is parsed as an input of its own. An error in it names `place` as the file.
-    for document in Source(place, text.encode(), arrival=workflow.arrival).items():
+    for document in Source(place, text.encode()).items():
         for each in objects_in(document):
-            made = each.manifest()
+            made = each.manifest(workflow.arrival)
             yield evolve(made, namespace=made.metadata["namespace"].text(workflow.namespace))

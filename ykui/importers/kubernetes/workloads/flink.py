@@ -1,10 +1,4 @@
-"""Reads a FlinkDeployment, and gives its pods: the job managers and the task managers.
-
-`kinds.py` names `read_deployment` as the reader. The sizes follow the operator's FlinkConfigBuilder.
-An `Item` is false if its value is absent, so `a or b` gives the first one that is present.
-`item.holding(data)` is an item with other data at the same place. `exactly(key)` does not check for typing mistakes.
-`choice(default, other)` gives the value, which must be one of those words. If it is absent, it gives the first.
-"""
+"""The job managers and task managers of a FlinkDeployment. Upstream: the operator's FlinkConfigBuilder."""
 
 import re
 from collections.abc import Iterator
@@ -19,11 +13,10 @@ from yksched.resources import Resource
 from yksched.scenario.model import MAX_PODS
 from yksched.units import kubernetes_quantity
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.pods import Pods, make_pods
-from ykui.importers.kubernetes.requests import Container, read_amount, read_cores, read_resources
-from ykui.importers.kubernetes.template import Template, read_partial_template
-from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
+from ykui.importers.notes import COST, WAITS, KnownFields
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.requests import Container, read_amount, read_cores, read_resources
 
 _MAIN_CONTAINER = "flink-main-container"
 _SPEC_FIELDS = KnownFields(
@@ -33,16 +26,16 @@ _SPEC_FIELDS = KnownFields(
 _MANAGER_FIELDS = KnownFields("resource resources replicas podTemplate")
 # Flink's settings that affect scheduling, but that ykui does not read.
 _UNREAD_SETTINGS = re.compile(r"external-resource|kubernetes\..*(tolerations|pod-template-file|arrays-by-name)")
-_MEMORY_UNITS = "bkmgt"  # Bytes, kilobytes and so on. Each is 1024 times the one before.
+_MEMORY_UNITS = "bkmgt"
 
 
 def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     spec = owner.spec.required()
     is_suspended = spec["job"]["state"].choice("running", "suspended") == "suspended"
     if is_suspended or owner.status["jobStatus"]["state"].text() in ("FINISHED", "FAILED"):
-        cluster.notes.omit(NOT_RUNNING, owner.title)
+        cluster.note_inactive(owner.title)
         return
-    flink = _Flink(cluster, owner)
+    flink = _Deployment(cluster, owner)
     job_managers = flink.pods("jobManager", spec["jobManager"]["replicas"].number(highest=MAX_PODS) or 1, cores=1)
     task_managers = flink.pods("taskManager", flink.task_manager_count(), cores=flink.slots)
     if spec["mode"].choice("native", "standalone") == "native":  # In this mode the job manager creates them.
@@ -52,8 +45,8 @@ def read_deployment(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     yield task_managers
 
 
-class _Flink:
-    """One FlinkDeployment with its settings. `slots` is how many of Flink's tasks one task manager runs at a time."""
+class _Deployment:
+    """One FlinkDeployment, with its settings."""
 
     def __init__(self, cluster: Cluster, owner: Manifest) -> None:
         self._cluster = cluster
@@ -66,33 +59,23 @@ class _Flink:
         return self._settings.get(key, self._spec.holding(None))
 
     def task_manager_count(self) -> int:
-        """The number of task managers: their `replicas`, or else as many as the job's parallelism needs.
-
-        A *session* is a Flink cluster with no job of its own, so only `replicas` counts for it.
-        """
+        """Their `replicas`, or else as many as the job's parallelism needs."""
         replicas = self._spec["taskManager"]["replicas"].number(highest=MAX_PODS)
         if not self._spec["job"]:
             remark = "A Flink session has the task managers that its replicas say, whatever jobs it gets"
-            self._cluster.notes.assume(remark, self._owner.name)
+            self._cluster.notes.assume(remark, self._owner.name, touches=WAITS + COST)
             return replicas
         parallelism = self._spec["job"]["parallelism"] or self._setting("parallelism.default")
         return replicas or ceil(parallelism.number(1, highest=MAX_PODS) / self.slots)
 
     def pods(self, key: str, count: int, cores: int) -> Pods:
-        """The pods of one role. `key` is their field in the spec, and `cores` is their default number of CPUs.
-
-        They get `restart`, which means that a pod is created again if it is lost.
-        """
+        """The pods of one role. `key` is their field in the spec, and `cores` is their default."""
         role = key.lower()
         own = self._spec[key]
         template = self._template(own, role)
-        main = Container(_MAIN_CONTAINER)
-        others = []
-        for container in template.needs.containers:
-            if container.name == _MAIN_CONTAINER:
-                main = container
-            else:
-                others.append(container)
+        containers = template.needs.containers
+        main = next((each for each in containers if each.name == _MAIN_CONTAINER), Container(_MAIN_CONTAINER))
+        others = [each for each in containers if each.name != _MAIN_CONTAINER]
         if count:
             main = evolve(main, request=main.request | self._size(own, role, cores))
         template = evolve(template, needs=evolve(template.needs, containers=(main, *others)))
@@ -100,7 +83,7 @@ class _Flink:
         return make_pods(self._cluster, self._owner, template, role, count).changed(restart=True)
 
     def _template(self, own: Item, role: str) -> Template:
-        """The common pod template, merged with the one in the role's spec `own` and with the settings' metadata."""
+        """The common pod template, merged with the role's own and with the metadata in the settings."""
         common = self._spec["podTemplate"]
         merged = (own["podTemplate"] or common).holding(_merged(common.data, own["podTemplate"].data))
         template = read_partial_template(merged, self._cluster.notes, self._owner.title)
@@ -110,15 +93,10 @@ class _Flink:
         return template.with_selector(_pairs(self._setting(f"kubernetes.{role}.node-selector")))
 
     def _size(self, own: Item, role: str, cores: int) -> Resource:
-        """The request of Flink's own container.
-
-        The newer field `resources` is used if it is there, or else `resource`, or else Flink's own settings.
-        """
+        """The main container's request: from `resources`, or else the older `resource`, or else Flink's settings."""
         resources = own.exactly("resources")
         newer = read_resources(resources)
-        older = own.exactly("resource")
-        if newer:
-            older = older.holding(None)
+        older = own.holding(None) if newer else own.exactly("resource")
         cpu = older["cpu"] or self._setting(f"kubernetes.{role}.cpu.amount") or self._setting(f"kubernetes.{role}.cpu")
         memory = resources["requests"]["memory"] or resources["limits"]["memory"] or older["memory"]
         memory = memory or self._setting(f"{role}.memory.process.size")
@@ -130,14 +108,13 @@ class _Flink:
         return size | newer | {"memory": memory.read(_memory_size, 0)}
 
     def report_the_rest(self) -> None:
-        """Tells the user that the pods never end, and which fields and settings are not read."""
         notes = self._cluster.notes
         title = self._owner.title
-        notes.assume(RUNS_FOR_EVER, title)
+        self._cluster.note_endless(title)
         _SPEC_FIELDS.report_others(self._spec, notes, title)
         for key, value in self._settings.items():
             if key.endswith("job.autoscaler.enabled") and value.flag():
-                notes.omit(NO_AUTOSCALING, title)
+                self._cluster.note_autoscaling(title)
             if _UNREAD_SETTINGS.match(key):
                 notes.omit(f"The setting {key}, which ykui does not read", title)
 
@@ -151,14 +128,12 @@ def _flattened(settings: Item, prefix: str = "") -> Iterator[tuple[str, Item]]:
 
 
 def _merged(common: Any, own: Any) -> Any:
-    """Merges two templates. Where both have a value, `own` wins. Lists are merged by position."""
+    """Where both have a value, `own` wins. Lists are merged by position."""
     if isinstance(common, dict) and isinstance(own, dict):
         return {key: _merged(common.get(key), own.get(key)) for key in common | own}
     if isinstance(common, list) and isinstance(own, list):
         return [_merged(*pair) for pair in zip_longest(common, own)]
-    if own is None:
-        return common
-    return own
+    return common if own is None else own
 
 
 def _pairs(setting: Item) -> dict[str, str]:
@@ -187,7 +162,7 @@ def _unquoted(text: str) -> str:
 
 
 def _memory_size(text: str) -> int:
-    """A size in bytes. It tries Flink's form, in which 2048m and 2G are both 2Gi, and then Kubernetes' form."""
+    """Flink's form, in which 2048m and 2G are both 2Gi, or else Kubernetes' form."""
     match = re.fullmatch(r"([0-9]{1,15})\s*(?:([kmgt])b?|b)?", text.strip().lower())
     if match:
         return int(match[1]) << (10 * _MEMORY_UNITS.index(match[2] or "b"))

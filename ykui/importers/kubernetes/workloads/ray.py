@@ -1,10 +1,6 @@
-"""The pods that KubeRay makes for a RayCluster, a RayJob or a RayService, and their task groups.
+"""KubeRay's RayCluster, RayJob and RayService.
 
-`kinds.py` names the three `read_` functions as the readers. A Ray cluster has one *head* pod and groups of workers. A
-RayJob may also have a *submitter*, a pod that sends the job to the head.
-A field that no `KnownFields` below has is listed as left out.
-Names in brackets are those of KubeRay's code. `cluster` is the Kubernetes cluster, and never the Ray cluster.
-A `Pods` is a group of like pods for the scenario. A `Template` is a pod template, and its `needs` has the containers.
+A Ray cluster has one head and groups of workers. A RayJob may also have a submitter, which sends the job to the head.
 """
 
 from collections.abc import Iterator
@@ -15,14 +11,13 @@ from yksched.files import MIB
 from yksched.reading.items import Item
 from yksched.resources import total
 from yksched.scenario.model import MAX_PODS, PodGroup
-from ykui.importers.kubernetes import shim as gangs
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.pods import Pods, make_pods
-from ykui.importers.kubernetes.requests import Container, read_resources
-from ykui.importers.kubernetes.shim import YUNIKORN
-from ykui.importers.kubernetes.template import Template, read_partial_template, read_template
-from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+from ykui.importers.kubernetes.gangs import task_group
+from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template, read_template
+from ykui.importers.notes import KnownFields
+from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS, YUNIKORN
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.requests import Container, read_resources
 
 _HEAD = "headgroup"
 _SUBMITTER = "submittergroup"
@@ -61,12 +56,12 @@ _SERVICE_FIELDS = KnownFields(
 
 @frozen
 class _Group:
-    """The head, a group of workers, or the submitter. `placeholders` is its task group, in case the app is a gang."""
+    """The head, a group of workers, or the submitter."""
 
     name: str
     template: Template
     count: int
-    placeholders: PodGroup
+    placeholders: PodGroup  # In case the app is a gang.
 
     def with_container(self, container: Container) -> "_Group":
         """The pods get the container. Their placeholders do not."""
@@ -74,12 +69,9 @@ class _Group:
 
 
 def _group(name: str, template: Template, count: int = 1, members: int = 1) -> _Group:
-    """A group of `count` pods, with `members` placeholders.
-
-    KubeRay sizes a placeholder by the ordinary containers that the user wrote (CalculatePodResource).
-    """
+    """KubeRay sizes a placeholder by the ordinary containers that the user wrote. Upstream: CalculatePodResource."""
     size = total(container.request for container in template.needs.containers)
-    return _Group(name, template, count, gangs.task_group(name, members, size, template.constraints))
+    return _Group(name, template, count, task_group(name, members, size, template.constraints))
 
 
 def read_cluster(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
@@ -93,11 +85,10 @@ def read_service(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
 
 
 def _lasting_cluster(cluster: Cluster, owner: Manifest, spec: Item) -> Iterator[Pods]:
-    """The pods of a Ray cluster that runs for ever. `spec` is the part of the owner that describes the cluster."""
     if owner.spec["suspend"].flag() or spec["suspend"].flag():
-        cluster.notes.omit(NOT_RUNNING, owner.title)
+        cluster.note_inactive(owner.title)
         return
-    cluster.notes.assume(RUNS_FOR_EVER, owner.title)
+    cluster.note_endless(owner.title)
     yield from _pods(cluster, owner, _cluster_groups(cluster, owner, spec))
 
 
@@ -105,7 +96,7 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     notes = cluster.notes
     spec = job.spec.required()
     if spec["suspend"].flag() or job.status["jobDeploymentStatus"].text() in ("Complete", "Failed"):
-        notes.omit(NOT_RUNNING, job.title)
+        cluster.note_inactive(job.title)
         return
     if spec["clusterSelector"].data:
         notes.omit("RayJobs that use an existing cluster", job.name)
@@ -130,24 +121,19 @@ def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
 
 
 def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> list[Pods]:
-    """Sets when the pods of a RayJob end.
-
-    The submitter runs for the time that --duration gives. If the job shuts its cluster down, all pods end then.
-    If such a job has no submitter, the head runs for that time, and the workers end with the head.
-    `until` names the group with which a pod ends, and `after` names the group that must start before it arrives.
-    """
+    """The submitter, or else the head, stands for the job. If that shuts its cluster down, all pods end with it."""
     shuts_down = job.spec["shutdownAfterJobFinishes"].flag()
     if not shuts_down:
-        cluster.notes.assume(RUNS_FOR_EVER, f"the cluster of {job.title}")
+        cluster.note_endless(f"the cluster of {job.title}")
     if all_pods[-1].group.name == _SUBMITTER:
         *ray_pods, submitter = all_pods
         cluster.notes.assume("A RayJob's submitter arrives once its last group of workers has started", job.name)
         if shuts_down:
             ray_pods = [pods.changed(until=_SUBMITTER) for pods in ray_pods]
-        return [*ray_pods, submitter.changed(after=ray_pods[-1].group.name, duration=cluster.duration)]
+        return [*ray_pods, submitter.changed(after=ray_pods[-1].group.name, duration=cluster.run_time())]
     if shuts_down:
         head, *workers = all_pods
-        return [head.changed(duration=cluster.duration), *(pods.changed(until=_HEAD) for pods in workers)]
+        return [head.changed(duration=cluster.run_time()), *(pods.changed(until=_HEAD) for pods in workers)]
     return all_pods
 
 
@@ -156,7 +142,7 @@ def _cluster_groups(cluster: Cluster, owner: Manifest, spec: Item) -> list[_Grou
     notes = cluster.notes
     head = _group(_HEAD, _template(cluster, owner, spec["headGroupSpec"]))
     if spec["enableInTreeAutoscaling"].flag():
-        notes.omit(NO_AUTOSCALING, owner.title)
+        cluster.note_autoscaling(owner.title)
         head = head.with_container(_autoscaler(spec["autoscalerOptions"]["resources"]))
     workers = [_workers(cluster, owner, each) for each in spec["workerGroupSpecs"]]
     _CLUSTER_FIELDS.report_others(spec, notes, owner.title)
@@ -169,9 +155,7 @@ def _template(cluster: Cluster, owner: Manifest, group: Item) -> Template:
 
 
 def _autoscaler(resources: Item) -> Container:
-    if resources:
-        return evolve(_AUTOSCALER, request=read_resources(resources))
-    return _AUTOSCALER
+    return evolve(_AUTOSCALER, request=read_resources(resources)) if resources else _AUTOSCALER
 
 
 def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
@@ -182,7 +166,7 @@ def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
     hosts = spec["numOfHosts"].number(1, highest=MAX_PODS)
     name = spec["groupName"].name()
     if spec["suspend"].flag():
-        cluster.notes.omit(NOT_RUNNING, f"the group {name} of {owner.title}")
+        cluster.note_inactive(f"the group {name} of {owner.title}")
         replicas = 0
     template = _template(cluster, owner, spec)
     template = evolve(template, needs=template.needs.with_init_container(_WAIT_FOR_THE_HEAD))
@@ -191,20 +175,19 @@ def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:
 
 
 def _pods(cluster: Cluster, owner: Manifest, groups: list[_Group]) -> list[Pods]:
-    """The pods, with what KubeRay's plugin for YuniKorn adds to them (AddMetadataToChildResource)."""
+    """The pods, with what KubeRay's plugin for YuniKorn adds. Upstream: AddMetadataToChildResource."""
     labels = {new: owner.labels[old] for old, new in _COPIED_LABELS.items() if owner.labels.get(old)}
     is_gang = _GANG_LABEL in owner.labels  # Whatever its value is.
-    hand_written = owner.annotations.get(gangs.TASK_GROUPS)  # The user's own task groups replace KubeRay's.
+    hand_written = owner.annotations.get(TASK_GROUPS)  # The user's own task groups replace KubeRay's.
     all_pods = []
     for group in groups:
         template = group.template.with_labels(labels)
         if labels or is_gang:
             template = evolve(template, scheduler="yunikorn")
         if is_gang:
-            template = template.with_annotations({gangs.TASK_GROUP_NAME: group.name})
+            template = template.with_annotations({TASK_GROUP_NAME: group.name})
         if is_gang and hand_written:
-            template = template.with_annotations({gangs.TASK_GROUPS: hand_written})
-        # `restart` means that a pod is created again if it is lost.
+            template = template.with_annotations({TASK_GROUPS: hand_written})
         pods = make_pods(cluster, owner, template, group.name, group.count).changed(restart=True)
         if is_gang and not hand_written:
             pods = evolve(pods, task_groups=tuple(each.placeholders for each in groups))

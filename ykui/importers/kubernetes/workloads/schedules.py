@@ -1,11 +1,4 @@
-"""Reads the objects that make another one on a cron schedule, as a CronJob makes Jobs.
-
-`kinds.py` names the `read_` functions. Each gives one object for each time that its schedule fires, and the importer
-then reads those objects like any others.
-An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
-`exactly(key)` does not check for typing mistakes, because keys such as timezone and timeZone are both valid.
-A `Manifest` is one Kubernetes object. `report_others` lists each field that its `KnownFields` lacks as left out.
-"""
+"""Objects that make another one each time that a cron schedule fires, as a CronJob makes Jobs."""
 
 import re
 from collections.abc import Iterator
@@ -17,10 +10,10 @@ from attrs import evolve
 from yksched.reading.items import Item
 from yksched.units import SECOND, milliseconds
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.workloads import NOT_RUNNING
+from ykui.importers.notes import ALL_RESULTS, NO_RESULT, KnownFields
+from ykui.kubernetes.objects import Manifest
 
-MOST_RUNS = 10_000
+_MOST_RUNS = 10_000
 # The date of the scenario's time 0. It is a Monday and the first of a month, so weekly and monthly jobs come early.
 _TIME_ZERO = datetime(2024, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -59,15 +52,9 @@ def read_cron_workflow(cluster: Cluster, owner: Manifest) -> Iterator[Manifest]:
 def _runs(
     cluster: Cluster, owner: Manifest, kind: str, spec: Item, *, keeps_labels: bool = False
 ) -> Iterator[Manifest]:
-    """An object of this `kind` and `spec` for each time that the schedule fires.
-
-    It has none of the owner's status or metadata, except that it gets the owner's labels with `keeps_labels`.
-    """
+    """An object of this kind for each firing. It gets none of the owner's status or metadata, except perhaps labels."""
     _FIELDS.report_others(owner.spec, cluster.notes, owner.title)
-    labels = None
-    if keeps_labels:
-        labels = owner.labels
-    metadata = owner.metadata.holding({"labels": labels})
+    metadata = owner.metadata.holding({"labels": owner.labels if keeps_labels else None})
     run = evolve(owner, kind=kind, spec=spec.required(), metadata=metadata, item=owner.item.holding({}))
     arrivals = _arrivals(cluster, owner)
     if len(arrivals) == 1:
@@ -80,44 +67,41 @@ def _runs(
 
 
 def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
-    """When the owner makes an object, in milliseconds from time 0. Without --until there is at most one time."""
+    """Without --until there is at most one."""
     notes = cluster.notes
     until = cluster.draft.options.until
+    # Both spellings of these keys are valid, each for another kind.
     schedules = list(owner.spec.exactly("schedules")) or [owner.spec["schedule"].required()]
     zone = (owner.spec.exactly("timezone") or owner.spec.exactly("timeZone")).read(_time_zone, UTC)
     times = {time for schedule in schedules for time in _times_before(until or 0, schedule, zone)}
     if owner.spec["suspend"].flag():
-        notes.omit(NOT_RUNNING, owner.title)
+        cluster.note_inactive(owner.title)
         return []
-    if until is None and owner.created is not None:  # The owner comes from a real cluster.
+    if until is None and owner.created is not None:
         notes.omit("The next runs of a schedule (give --until)", owner.title)
         return []
     if until is None:
-        notes.assume("A schedule runs once, at the start. With --until it repeats", owner.title)
+        notes.assume("A schedule runs once, at the start. With --until it repeats", owner.title, touches=ALL_RESULTS)
         return [owner.arrival]
 
     notes.assume("For schedules, time 0 is 00:00 UTC on Monday 1 January 2024")
     arrivals = sorted(time for time in times if time >= owner.arrival)
     if not arrivals:
-        notes.omit("Schedules that do not fire before --until", owner.title)
+        notes.omit("Schedules that do not fire before --until", owner.title, touches=NO_RESULT)
     return arrivals
 
 
 def _times_before(until: int, schedule: Item, zone: tzinfo) -> list[int]:
-    """When the schedule fires, in milliseconds from time 0."""
     all_times = schedule.read(lambda text: _firing_times(text, zone), iter(()))
-    times = list(islice(takewhile(lambda time: time < until, all_times), MOST_RUNS + 1))
-    if len(times) > MOST_RUNS:
-        raise schedule.fault(f"fires more often before --until than the limit of {MOST_RUNS:,} times")
+    times = list(islice(takewhile(lambda time: time < until, all_times), _MOST_RUNS + 1))
+    if len(times) > _MOST_RUNS:
+        raise schedule.fault(f"fires more often before --until than the limit of {_MOST_RUNS:,} times")
     return times
 
 
 def _firing_times(text: str, zone: tzinfo) -> Iterator[int]:
-    """The times of a schedule, without an end, in milliseconds from time 0. Raises ValueError.
-
-    It reads the forms of the Go library robfig/cron, which all these controllers use.
-    """
-    from cronsim import CronSim, CronSimError  # Here, because most imports have no schedule.
+    """All times of a schedule in the form of robfig/cron, the Go library that these controllers use."""
+    from cronsim import CronSim, CronSimError
 
     text = text.strip()
     with_zone = re.fullmatch(r"(?:CRON_)?TZ=(\S+)\s+(.*)", text)

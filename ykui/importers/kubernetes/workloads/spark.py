@@ -1,35 +1,32 @@
-"""The driver and the executors that Spark makes of its properties and two pod templates."""
+"""The driver and the executors that Spark makes of its properties and two pod templates.
+
+A role is "driver" or "executor". Memory is in bytes, and the overhead is what a pod asks for beyond the Java heap.
+"""
 
 import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from yksched.files import MIB
 from yksched.reading.items import Item, is_slip
 from yksched.resources import Resource
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import Manifest
-from ykui.importers.kubernetes.pods import Pods, make_pods
-from ykui.importers.kubernetes.requests import Container, read_cores
-from ykui.importers.kubernetes.shim import SPARK_APP_ID
-from ykui.importers.kubernetes.template import Template, read_partial_template
-from ykui.importers.kubernetes.workloads import NO_AUTOSCALING
+from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
+from ykui.importers.notes import NO_RESULT
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.requests import Container, read_cores
 
-# WAS importers.kubernetes.spark.conf
-# Spark's properties, and the sizes and counts that Spark works out from them.
-#
-# Every reader of a Spark job asks a `SparkConf` for its pods' requests. Memory is in bytes.
-# The *overhead* is the memory that a pod asks for beyond the Java heap. Names in brackets are those of Spark's code.
-# An `Item` is one value of the input. `item.read(parse, default)` parses it, or gives the default if it is absent.
-
+SPARK_APP_ID = "{{APP_ID}}"  # Spark replaces this with the id of each submission.
+CLIENT_DRIVER = "The driver of a job in client mode, which Spark does not make a pod"
 LEAST_OVERHEAD = 384 * MIB
 DEFAULT_MEMORY = 1024 * MIB
 DEFAULT_EXECUTORS = 2
-_SIZE_UNITS = "bkmgtp"  # Bytes, kilobytes and so on. Each is 1024 times the one before.
+_SIZE_UNITS = "bkmgtp"
 
 # Spark's properties for Kubernetes that are read, or that do not affect scheduling.
 _KNOWN_KUBERNETES_PROPERTIES = re.compile(
@@ -52,7 +49,7 @@ _KNOWN_KUBERNETES_PROPERTIES = re.compile(
 
 
 def java_size(text: str, bare_unit: int = MIB) -> int:
-    """A size as Spark reads it, in bytes. Here 512m is 512Mi. `bare_unit` is the unit of a number that has none."""
+    """A size as Spark reads it, where 512m is 512Mi. `bare_unit` is for a number that has no unit."""
     match = re.fullmatch(r"([0-9]{1,15})(?:([kmgtp])i?b?|(b))?", text.strip().lower())
     if not match:
         raise ValueError(f"'{text}' is not a size as Spark writes it, such as 512m or 4g")
@@ -70,22 +67,16 @@ def overhead_factor(text: str) -> float:
 
 def default_overhead_factor(language: str) -> float:
     """The overhead as a share of the heap. A program that runs outside the JVM gets more."""
-    if language in ("Java", "Scala"):
-        return 0.1
-    return 0.4
+    return 0.1 if language in ("Java", "Scala") else 0.4
 
 
 class SparkConf:
-    """The properties of one submission. A `role` is driver or executor.
-
-    `place` is the item that holds them in the input. A property that is not set gives an absent item, which is false.
-    The names of the properties that were asked for are remembered, so that `unread` can find misspellings of them.
-    """
+    """The properties of one submission. `place` is where errors about a missing one point."""
 
     def __init__(self, properties: Mapping[str, Item], place: Item) -> None:
         self._properties = properties
         self._absent = place.holding(None)
-        self._asked_for: set[str] = set()
+        self._asked_for: set[str] = set()  # To find misspellings of them.
 
     def __getitem__(self, key: str) -> Item:
         """A property, named without the spark. at its start."""
@@ -95,11 +86,9 @@ class SparkConf:
     def under(self, prefix: str) -> dict[str, str]:
         """The properties whose names start with this prefix, each under the rest of its name."""
         prefix = f"spark.{prefix}."
-        found = {}
-        for key, value in self._properties.items():
-            if key.startswith(prefix):
-                found[key.removeprefix(prefix)] = value.text()
-        return found
+        return {
+            key.removeprefix(prefix): value.text() for key, value in self._properties.items() if key.startswith(prefix)
+        }
 
     def unread(self) -> list[str]:
         """The properties that may affect scheduling and are not modelled, and misspellings of those read so far."""
@@ -116,16 +105,15 @@ class SparkConf:
         return self["dynamicAllocation.enabled"].flag()
 
     def first_executors(self) -> int:
-        """How many executors the driver asks for at once (getInitialTargetExecutorNumber)."""
+        """How many executors the driver asks for at once. Upstream: getInitialTargetExecutorNumber."""
         if not self.is_dynamic:
             return self["executor.instances"].number(DEFAULT_EXECUTORS, highest=MAX_PODS)
         keys = ("executor.instances", "dynamicAllocation.initialExecutors", "dynamicAllocation.minExecutors")
         return max(self[key].number(highest=MAX_PODS) for key in keys)
 
     def request(self, role: str, language: str) -> Resource:
-        """What Spark's own container asks for (BasicDriverFeatureStep and BasicExecutorFeatureStep)."""
+        """What Spark's own container asks for. Upstream: BasicDriverFeatureStep, BasicExecutorFeatureStep."""
         cores = self[f"kubernetes.{role}.request.cores"] or self[f"{role}.cores"]
-        # The default is one core, which is 1000 in vcore.
         return {"vcore": read_cores(cores, 1000), "memory": self._memory(role, language)} | self._devices(role)
 
     def _memory(self, role: str, language: str) -> int:
@@ -158,36 +146,22 @@ class SparkConf:
 
 
 def whole_mebibytes(size: int) -> int:
-    """The size in bytes, rounded down to a whole Mi."""
     return size // MIB * MIB
 
 
-# WAS importers.kubernetes.spark.submission
-# The driver and the executors that Spark makes of its properties and two pod templates.
-#
-# The readers of both operators, of spark-submit and of event logs all use it. A `role` is driver or executor.
-# A `Pods` is a group of like pods for the scenario, and `changed` gives a changed copy. A `Template` is a pod template,
-# and its `needs` has the containers.
-
-
-@frozen
-class Submission:
-    """One Spark job. `owner` is the object that describes it, and its `language` is Java, Scala, Python or R.
-
-    `conf` has its properties, whose names are written without the "spark." at their start.
-    """
+class Submission(NamedTuple):
+    """One Spark job."""
 
     cluster: Cluster
     owner: Manifest
     conf: SparkConf
-    language: str
+    language: str  # Java, Scala, Python or R.
 
     def template(self, role: str, given: Item) -> Template:
-        """What Spark makes of the user's template, which may be absent. Spark's own container comes first in it."""
+        """What Spark makes of the user's template, which may be absent."""
         conf = self.conf
         template = read_partial_template(given, self.cluster.notes, self.owner.title)
         template = template.with_labels(conf.under(f"kubernetes.{role}.label"))
-        # SPARK_APP_ID stands for the job's id. apps/grouping.py replaces it with the owner's name.
         template = template.with_labels({"spark-app-selector": SPARK_APP_ID, "spark-role": role})
         template = template.with_annotations(conf.under(f"kubernetes.{role}.annotation"))
         template = template.with_selector(conf.under("kubernetes.node.selector"))
@@ -200,10 +174,9 @@ class Submission:
         )
 
     def _containers(self, role: str, given: tuple[Container, ...]) -> tuple[Container, ...]:
-        """The pod's containers, with Spark's own first.
+        """Spark's own container comes first: the one that podTemplateContainerName names, or else the user's first.
 
-        Spark uses the container that podTemplateContainerName names, or else the first one.
-        Spark's request overrides that container's request. Types that Spark does not set, such as GPUs, are kept.
+        Spark overrides its request only for the resources that Spark sets.
         """
         wanted = self.conf[f"kubernetes.{role}.podTemplateContainerName"].text()
         main = next((each for each in given if each.name == wanted), None)
@@ -212,23 +185,19 @@ class Submission:
         return evolve(main, request=main.request | self.conf.request(role, self.language)), *others
 
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
-        """The job's pods. The executors arrive after the driver has started, and the driver runs until they end.
-
-        `driver` is None in client mode, where the driver runs outside the cluster.
-        An executor runs for the time that --duration gives. If it is lost, it is created again (`restart`).
-        """
+        """`driver` is None in client mode, where it runs outside the cluster."""
         cluster = self.cluster
         count = self.conf.first_executors()
         self._report_the_rest()
         executors = make_pods(cluster, self.owner, executor, "executor", count)
-        executors = executors.changed(duration=cluster.duration, restart=True)
+        executors = executors.changed(duration=cluster.run_time(), restart=True)
         if driver is None:
-            cluster.notes.omit("The driver of a job in client mode, which Spark does not make a pod", self.owner.name)
+            cluster.notes.omit(CLIENT_DRIVER, self.owner.name, touches=NO_RESULT)
             yield executors
             return
         driver_pod = make_pods(cluster, self.owner, driver, "driver").changed(originator=True)
         if not count:
-            yield driver_pod.changed(duration=cluster.duration)
+            yield driver_pod.changed(duration=cluster.run_time())
             return
         remark = "Executors arrive as soon as their driver starts, and the driver ends with them"
         cluster.notes.assume(remark, self.owner.title)
@@ -238,7 +207,7 @@ class Submission:
     def _report_the_rest(self) -> None:
         notes = self.cluster.notes
         if self.conf.is_dynamic:
-            notes.omit(NO_AUTOSCALING, self.owner.title)
+            self.cluster.note_autoscaling(self.owner.title)
         for key in self.conf.unread():
             if ".volumes.persistentVolumeClaim." in key:
                 notes.omit("Volumes and their zones", self.owner.title)

@@ -1,10 +1,4 @@
-"""Reads the SparkApplication and the SparkCluster of Apache's own operator, and gives the pods that they make.
-
-`kinds.py` names `read_application` and `read_cluster` as their readers.
-A field that no `KnownFields` below has is listed as left out.
-A `Pods` is a group of like pods for the scenario, and `Submission` works out those of one Spark job.
-`cluster` is the Kubernetes cluster, and never the Spark cluster.
-"""
+"""The SparkApplication and the SparkCluster of Apache's own Spark operator."""
 
 from collections.abc import Iterator
 
@@ -12,12 +6,11 @@ from attrs import evolve
 
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.manifest import KnownFields, Manifest
-from ykui.importers.kubernetes.pods import Pods, make_pods
-from ykui.importers.kubernetes.requests import Container
-from ykui.importers.kubernetes.template import read_partial_template
-from ykui.importers.kubernetes.workloads import NO_AUTOSCALING, NOT_RUNNING, RUNS_FOR_EVER
+from ykui.importers.kubernetes.pods import Pods, make_pods, read_partial_template
 from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission
+from ykui.importers.notes import KnownFields
+from ykui.kubernetes.objects import Manifest
+from ykui.kubernetes.requests import Container
 
 _STATES_THAT_ARE_OVER = (
     *("Succeeded", "Failed", "SchedulingFailure", "DriverEvicted", "ResourceReleased"),
@@ -38,11 +31,10 @@ _ROLE_FIELDS = KnownFields("statefulSetSpec", harmless="statefulSetMetadata serv
 
 
 def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
-    """The driver and the executors of one job. A job that is over has none."""
     notes = cluster.notes
     spec = app.spec.required()
     if _is_over(app):
-        notes.omit(NOT_RUNNING, app.title)
+        cluster.note_inactive(app.title)
         return
     submission = Submission(cluster, app, SparkConf(spec["sparkConf"].entries(), spec), _language(app))
     driver = submission.template("driver", spec["driverSpec"]["podTemplateSpec"])
@@ -59,7 +51,7 @@ def _is_over(manifest: Manifest) -> bool:
 
 
 def _language(app: Manifest) -> str:
-    """The job's language. The first of these fields that is set holds the program, as in SparkAppSubmissionWorker."""
+    """The first of these fields that is set holds the program. Upstream: SparkAppSubmissionWorker."""
     for key, language in (("jars", "Java"), ("pyFiles", "Python"), ("sparkRFiles", "R")):
         if app.spec[key].text():
             return language
@@ -68,22 +60,21 @@ def _language(app: Manifest) -> str:
 
 def read_cluster(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
     """A standalone cluster: one StatefulSet for the master, and one for the workers."""
-    notes = cluster.notes
     spec = owner.spec.required()
     if _is_over(owner):
-        notes.omit(NOT_RUNNING, owner.title)
+        cluster.note_inactive(owner.title)
         return
     sizes = spec["clusterTolerations"]["instanceConfig"]
     if sizes["minWorkers"].number() < sizes["maxWorkers"].number():
-        notes.omit(NO_AUTOSCALING, owner.title)
-    notes.assume(RUNS_FOR_EVER, owner.title)
+        cluster.note_autoscaling(owner.title)
+    cluster.note_endless(owner.title)
     yield _cluster_pods(cluster, owner, "master", 1)
     yield _cluster_pods(cluster, owner, "worker", sizes["initWorkers"].number(highest=MAX_PODS))
-    _CLUSTER_FIELDS.report_others(spec, notes, owner.title)
+    _CLUSTER_FIELDS.report_others(spec, cluster.notes, owner.title)
 
 
 def _cluster_pods(cluster: Cluster, owner: Manifest, role: str, count: int) -> Pods:
-    """The pods of the master or of the workers. The operator adds no requests to those of the user's template."""
+    """The operator adds no requests to those of the user's template."""
     own = owner.spec[f"{role}Spec"]
     template = read_partial_template(own["statefulSetSpec"]["template"], cluster.notes, owner.title)
     needs = template.needs
@@ -92,4 +83,4 @@ def _cluster_pods(cluster: Cluster, owner: Manifest, role: str, count: int) -> P
     scheduler = owner.spec["sparkConf"].exactly("spark.kubernetes.scheduler.name").text()
     template = evolve(template.with_labels({"spark-role": role}), needs=needs, scheduler=scheduler)
     _ROLE_FIELDS.report_others(own, cluster.notes, owner.title)
-    return make_pods(cluster, owner, template, role, count).changed(restart=True)  # A lost pod is created again.
+    return make_pods(cluster, owner, template, role, count).changed(restart=True)

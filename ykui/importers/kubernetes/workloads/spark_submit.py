@@ -1,10 +1,4 @@
-"""Reads a spark-submit command in a shell script, or a file of Spark's properties. Nothing in them is run.
-
-The importer of manifests first calls `submissions_in`, which makes an object of each job. Later it calls
-`read_submission`, which gives the pods of such an object.
-An `Item` is false if its value is absent. `item.holding(data)` is an item with other data at the same place.
-A `Submission` works out the driver and the executors from the job's properties. It gives one `Pods` for each role.
-"""
+"""The spark-submit commands in a shell script, or a file of Spark's properties. Nothing in them is run."""
 
 import re
 import shlex
@@ -14,18 +8,21 @@ from pathlib import PurePath
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.reading.items import Item
-from ykui.importers.draft import Notes
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.kubernetes.kinds import SPARK_SUBMIT
-from ykui.importers.kubernetes.manifest import Manifest
 from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission
+from ykui.importers.notes import ALL_RESULTS, COST, WAITS, Notes
 from ykui.importers.sources import Source
+from ykui.kubernetes.objects import Manifest
+
+KIND = "spark-submit"  # Each job is read as if it were a Kubernetes object of this kind.
 
 _LARGEST_SCRIPT = MIB
+# A quick first test, for the command or for a line that starts with "spark.". The byte \xbf ends a byte order mark.
+_SPARK_WORDS = re.compile(rb"spark-submit|(?:^|[\r\n\xbf])\s{0,99}spark\.")
 # The word spark-submit outside a comment, followed by an option, a variable, a quote or a backslash.
 _COMMAND = re.compile(r"^[^#\n]*?(?<![\w.-])spark-submit[\"']?(?=[ \t]+[-\\$\"]|\\)", re.MULTILINE)
-_PROPERTY = re.compile(r"spark\.[\w.]+[ \t=:]")  # The start of a line that sets a property.
+_PROPERTY = re.compile(r"spark\.[\w.]+[ \t=:]")
 # A key that shows the file to be a Kubernetes object or a queue config, even if it mentions spark-submit.
 _MANIFEST = re.compile(r"^[\s{-]*\"?(apiVersion|partitions)\"?[ \t]*:", re.MULTILINE)
 # A word of the shell: quoted parts, escaped characters and plain ones, with no space between them.
@@ -53,7 +50,7 @@ _LANGUAGES = {".py": "Python", ".r": "R"}
 
 def submissions_in(source: Source, notes: Notes) -> list[Manifest]:
     """The jobs of a script or of a properties file. There are none in any other source."""
-    if len(source.data) > _LARGEST_SCRIPT:
+    if source.is_json or source.in_folder or len(source.data) > _LARGEST_SCRIPT or not _SPARK_WORDS.search(source.data):
         return []
     text = re.sub(r"\r\n?", "\n", source.data.decode("utf-8-sig", "replace"))
     if _MANIFEST.search(text):
@@ -72,19 +69,22 @@ def _is_properties(text: str) -> bool:
 
 
 def _read_properties(source: Source, text: str, notes: Notes) -> Manifest:
-    import javaproperties  # Here, because few imports need it.
+    import javaproperties
 
     try:
         properties = {key: value.strip() for key, value in javaproperties.loads(text).items()}
     except ValueError as error:
         raise InputError(Problem(source.name, f"not a valid properties file: {error}")) from None
     properties.setdefault("spark.submit.deployMode", "cluster")
-    notes.assume("A properties file is for a job in Java or Scala, in cluster mode unless it says otherwise")
+    notes.assume(
+        "A properties file is for a job in Java or Scala, in cluster mode unless it says otherwise",
+        touches=WAITS + COST,
+    )
     return _manifest(source, source.name, properties, "Java")
 
 
 def _read_command(source: Source, text: str, start: int, notes: Notes) -> Manifest:
-    """Reads the options of one command. `start` is the position in the text just after the word spark-submit."""
+    """`start` is the position just after the word spark-submit."""
     line = text.count("\n", 0, start) + 1
     place = f"{source.name}:{line}"
     words = _words(text, start, place)
@@ -128,19 +128,15 @@ def _words(text: str, position: int, place: str) -> Iterator[str]:
 
 
 def _manifest(source: Source, place: str, properties: dict[str, str], language: str) -> Manifest:
-    """The job as if it were a Kubernetes object. Its `spec` has the properties, and its `item` has the language.
-
-    An error in a property names `place` as the file.
-    """
-    # `by_hand=False` turns off the check for typing mistakes in keys. The path (0,) means the first document.
+    """The job as an object whose `spec` has the properties, and whose `item` has the language."""
     spec = Item(properties, Source(place, b"", by_hand=False), (0,))
     name = spec["spark.app.name"].text("spark").strip()
     return Manifest(
         group="",
-        kind=SPARK_SUBMIT,
+        kind=KIND,
         name=spec["spark.app.name"].holding(name).name(),
         namespace=spec["spark.kubernetes.namespace"].text("default"),
-        title=f"{SPARK_SUBMIT} {name}",
+        title=f"{KIND} {name}",
         item=spec.holding({"language": language}),
         metadata=spec.holding(None),
         spec=spec,
@@ -149,16 +145,15 @@ def _manifest(source: Source, place: str, properties: dict[str, str], language: 
 
 
 def read_submission(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
-    """The pods of a job that `submissions_in` found. In client mode, which is Spark's default, it has no driver pod."""
+    """In client mode, which is Spark's default, there is no driver pod."""
     conf = SparkConf(job.spec.entries(), job.spec)
     for key, value in job.spec.texts().items():
         if "$" in value and re.search(r"kubernetes\.(.*(label|annotation|selector)\.|namespace|.*scheduler)", key):
-            cluster.notes.assume("A shell variable stands as it is typed", f"{key} of {job.title}")
+            cluster.notes.assume("A shell variable stands as it is typed", f"{key} of {job.title}", touches=ALL_RESULTS)
     if conf["master"].text().startswith(("yarn", "local", "spark://")):
         cluster.notes.assume("These are submitted to Kubernetes, although their master is another", job.title)
     submission = Submission(cluster, job, conf, job.item["language"].text())
     no_template = job.spec.holding(None)
-    driver = None
-    if conf["submit.deployMode"].choice("client", "cluster") == "cluster":
-        driver = submission.template("driver", no_template)
+    has_driver = conf["submit.deployMode"].choice("client", "cluster") == "cluster"
+    driver = submission.template("driver", no_template) if has_driver else None
     return submission.pods(driver, submission.template("executor", no_template))

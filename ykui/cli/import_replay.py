@@ -1,0 +1,70 @@
+"""Replays an imported history, and prints how well its waits agree with the real ones."""
+
+from yksched.engine.simulation import Simulation
+from yksched.results.collector import Collector
+from ykui.console import gauge_of, progress, say, say_prose, say_table
+from ykui.importers.history.agreement import CLOSE_SHARE, CLOSE_TIME, Agreement, Pair, measure_agreement
+from ykui.importers.history.converting import Converted
+from ykui.wording.text import listing, plural, span
+
+_MOST_QUEUES = 20
+_MOST_APPS = 5
+_WAIT_COLUMNS = ("start: real", "replay", "pod wait: real", "replay")
+
+
+def replay(converted: Converted) -> Agreement:
+    simulation = Simulation(converted.imported.scenario)
+    collector = Collector()
+    with progress(gauge_of(simulation)):
+        while not simulation.finished:
+            collector.step(simulation)
+    return measure_agreement(converted, collector.result(simulation))
+
+
+def say_agreement(agreement: Agreement) -> None:
+    say()
+    say("How well the replay agrees", "cyan")
+    if not agreement.apps:
+        say_prose("No app arrived in this time, so there is nothing to compare.")
+        return
+    close = sum(app.start.is_close for app in agreement.apps)
+    margin = f"{span(CLOSE_TIME)} or {CLOSE_SHARE:.0%}"
+    say_prose(f"{close:,} of {plural(len(agreement.apps), 'app')} start within {margin} of their real wait.")
+    _say_queues(agreement)
+    _say_apps(agreement)
+    _say_doubts(agreement)
+
+
+def _say_queues(agreement: Agreement) -> None:
+    worst_first = sorted(agreement.queues, key=lambda queue: -queue.start.difference)
+    shown = sorted(worst_first[:_MOST_QUEUES], key=lambda queue: queue.path)
+    rows = [[queue.path, f"{queue.apps:,}", *_cells(queue.start), *_cells(queue.pod_wait)] for queue in shown]
+    say()
+    say_table(("queue", "apps", *_WAIT_COLUMNS), rows)
+    if len(shown) < len(worst_first):
+        say_prose(f"These are the {_MOST_QUEUES} queues that differ most, of {len(worst_first):,}.")
+    say_prose("These are means. start is the time from an app's arrival until its first real pod runs.")
+
+
+def _say_apps(agreement: Agreement) -> None:
+    differing = [app for app in agreement.apps if max(app.start.difference, app.pod_wait.difference) > CLOSE_TIME]
+    differing.sort(key=lambda app: -max(app.start.difference, app.pod_wait.difference))
+    rows = [[app.id, app.queue, *_cells(app.start), *_cells(app.pod_wait)] for app in differing[:_MOST_APPS]]
+    if rows:
+        say()
+        say_table(("apps that differ most", "queue", *_WAIT_COLUMNS), rows, text_columns=2)
+
+
+def _say_doubts(agreement: Agreement) -> None:
+    far = [queue.path for queue in agreement.queues if not (queue.start.is_close and queue.pod_wait.is_close)]
+    if far:
+        say()
+        say_prose(f"The replay is far from reality in {listing(far)}. Do not trust a diff there.", colour="yellow")
+    moved = [app.id for app in agreement.apps if app.queue != (app.simulated_queue or "")]
+    if moved:
+        say()
+        say_prose(f"The replay does not put these apps in their real queues: {listing(moved)}.", colour="yellow")
+
+
+def _cells(pair: Pair) -> list[str]:
+    return [span(round(pair.real)), span(round(pair.simulated))]

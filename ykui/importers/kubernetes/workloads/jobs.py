@@ -1,0 +1,153 @@
+"""Jobs and JobSets. A Job that needs more pods than it runs at a time becomes waves: groups that follow each other."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from attrs import evolve, frozen
+
+from yksched.reading.items import Item
+from yksched.scenario.model import MAX_PODS
+from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_template
+from ykui.importers.notes import WAITS, KnownFields
+from ykui.kubernetes.objects import Manifest
+
+_MOST_WAVES = 1000
+_JOB_FIELDS = KnownFields(
+    "parallelism completions suspend template",
+    harmless="""backoffLimit backoffLimitPerIndex completionMode manualSelector maxFailedIndexes podFailurePolicy
+    podReplacementPolicy selector ttlSecondsAfterFinished""",
+)
+_JOB_SET_FIELDS = KnownFields(
+    "replicatedJobs suspend startupPolicy successPolicy",
+    harmless="network coordinator failurePolicy ttlSecondsAfterFinished",
+)
+_REPLICATED_JOB_FIELDS = KnownFields("name replicas template dependsOn", harmless="groupName")
+
+
+@frozen
+class JobPlan:
+    """The pods of one Job, or of all replicas of one job in a JobSet."""
+
+    name: str
+    template: Template
+    parallelism: int = 1
+    completions: int = 1
+    # The job of the same JobSet that this one waits for, and whether that must end or only start.
+    after: str | None = None
+    waits_for_its_end: bool = False
+
+
+def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
+    """The pods that the Job still needs."""
+    plan = _read_plan(cluster, job, job.spec.required(), job.name)
+    plan = evolve(plan, completions=plan.completions - job.status["succeeded"].number())
+    is_over = job.has_condition("Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
+    needs_no_pod = not plan.parallelism or plan.completions <= 0
+    if is_over or job.spec["suspend"].flag() or needs_no_pod:
+        cluster.note_inactive(job.title)
+        return
+    yield from _waves(cluster, job, plan)
+
+
+def _read_plan(cluster: Cluster, owner: Manifest, spec: Item, name: str, replicas: int = 1) -> JobPlan:
+    parallelism = spec["parallelism"].number(1, highest=MAX_PODS)
+    completions = spec["completions"].number(parallelism, highest=MAX_PODS)
+    template = read_template(spec["template"], cluster.notes, owner.title)
+    _JOB_FIELDS.report_others(spec, cluster.notes, owner.title)
+    return JobPlan(name, template, parallelism * replicas, completions * replicas)
+
+
+def _waves(cluster: Cluster, owner: Manifest, plan: JobPlan) -> list[Pods]:
+    needed = ceil(plan.completions / plan.parallelism)
+    duration = cluster.run_time()
+    count = 1 if duration is None else min(needed, _MOST_WAVES)
+    if count < needed:
+        cluster.notes.omit(f"Later pods of a Job (give --duration; at most {_MOST_WAVES:,} waves)", owner.title)
+    if count > 1:
+        cluster.notes.assume(
+            "A Job's next pods arrive in a wave, once all of the last wave have ended", owner.title, touches=WAITS
+        )
+
+    first = make_pods(cluster, owner, plan.template, plan.name, min(plan.parallelism, plan.completions))
+    waves = [first.changed(restart=True, duration=duration)]
+    for number in range(1, count):
+        wave = waves[0].changed(
+            name=f"{plan.name}-wave{number + 1}",
+            count=min(plan.parallelism, plan.completions - number * plan.parallelism),
+            after=waves[-1].group.name,
+            delay=duration,
+        )
+        waves.append(wave)
+    return waves
+
+
+def read_job_set(cluster: Cluster, job_set: Manifest) -> Iterator[Pods]:
+    spec = job_set.spec.required()
+    if spec["suspend"].flag() or job_set.status["terminalState"].text() or job_set.has_condition("Completed", "Failed"):
+        cluster.note_inactive(job_set.title)
+        return
+    yield from job_set_pods(cluster, job_set, spec, read_job_plans(cluster, job_set, spec))
+
+
+def read_job_plans(cluster: Cluster, owner: Manifest, spec: Item) -> list[JobPlan]:
+    is_in_order = spec["startupPolicy"]["startupPolicyOrder"].choice("AnyOrder", "InOrder") == "InOrder"
+    plans: list[JobPlan] = []
+    for job in spec["replicatedJobs"].required():
+        replicas = job["replicas"].number(1, highest=MAX_PODS)
+        plan = _read_plan(cluster, owner, job["template"]["spec"], job["name"].name(), replicas)
+        if is_in_order and plans:
+            plan = evolve(plan, after=plans[-1].name)
+        plans.append(_with_dependency(cluster, owner, plan, job["dependsOn"], plans))
+        _REPLICATED_JOB_FIELDS.report_others(job, cluster.notes, owner.title)
+    _JOB_SET_FIELDS.report_others(spec, cluster.notes, owner.title)
+    return plans
+
+
+def _with_dependency(
+    cluster: Cluster, owner: Manifest, plan: JobPlan, depends_on: Item, earlier: list[JobPlan]
+) -> JobPlan:
+    dependencies = list(depends_on)
+    if not dependencies:
+        return plan
+    if len(dependencies) > 1:
+        cluster.notes.assume(
+            "A job that depends on several others waits for the last one named", owner.title, touches=WAITS
+        )
+    last = dependencies[-1]
+    if last["name"].name() not in (each.name for each in earlier):
+        raise last["name"].fault("no replicated job before this one has that name")
+    return evolve(
+        plan, after=last["name"].name(), waits_for_its_end=last["status"].choice("Ready", "Complete") == "Complete"
+    )
+
+
+def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobPlan]) -> Iterator[Pods]:
+    """The pods of all jobs of a JobSet."""
+    waves_by_job: dict[str | None, list[Pods]] = {}
+    for plan in plans:
+        if not plan.parallelism or not plan.completions:
+            continue
+        waves = _waves(cluster, owner, plan)
+        if plan.after in waves_by_job:
+            waves[0] = _following(cluster, waves[0], waves_by_job[plan.after], to_its_end=plan.waits_for_its_end)
+        waves_by_job[plan.name] = waves
+
+    # When the jobs that decide on success have ended, the JobSet deletes the others.
+    deciding = [each.text() for each in spec["successPolicy"]["targetReplicatedJobs"] if each.text() in waves_by_job]
+    awaited = {plan.after for plan in plans if plan.waits_for_its_end}
+    for name, waves in waves_by_job.items():
+        must_end_by_itself = name in deciding or name in awaited or len(waves) > 1
+        if deciding and not must_end_by_itself:
+            yield waves[0].changed(duration=None, until=waves_by_job[deciding[-1]][-1].group.name)
+        else:
+            yield from waves
+
+
+def _following(cluster: Cluster, pods: Pods, earlier_waves: list[Pods], *, to_its_end: bool) -> Pods:
+    """The pods, made to wait for an earlier job's start, or for the end of its last wave."""
+    if not to_its_end:
+        return pods.changed(after=earlier_waves[0].group.name)
+    if cluster.run_time() is None:
+        cluster.notes.omit("The wait for an earlier job's end (give --duration)", pods.owner.title)
+    return pods.changed(after=earlier_waves[-1].group.name, delay=cluster.run_time() or 0)
