@@ -1,5 +1,5 @@
 import pytest
-from attrs import evolve, fields
+from attrs import evolve
 from hypothesis import given
 
 from tests.conformance.test_traces import EACH_OFF, PLAIN_BUT_FOR_IDLE_CYCLES, THOROUGH
@@ -111,7 +111,7 @@ def test_a_checkpoint_keeps_every_field_of_an_ask():
     simulation = Simulation(scenario(apps=[app("x", pods("p", 1))]))
     list(simulation.run())
     ask = simulation.workload.pods["x/p-0"]
-    plain_fields = [each.name for each in fields(Ask) if each.name not in ("app", "template", "partner")]
+    plain_fields = [name for name in Ask.__slots__ if name not in ("app", "template", "partner")]
     for name in plain_fields:
         setattr(ask, name, f"the value of {name}")
     ask.partner = ask

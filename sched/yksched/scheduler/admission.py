@@ -1,9 +1,13 @@
-"""Accepting an app into a queue, or rejecting it. Upstream: PartitionContext.AddApplication."""
+"""Accepting an app into a queue, or rejecting it. Upstream: PartitionContext.AddApplication.
+
+A placement rule may create a dynamic queue for the app, which is removed again once it is unused.
+"""
 
 import json
 import re
 from collections.abc import Iterator
 from enum import StrEnum, auto
+from typing import Final
 
 from attrs import evolve, frozen
 
@@ -13,140 +17,17 @@ from yksched.decisions import Decision, Op
 from yksched.resources import Resource, least, positive, within
 from yksched.scheduler.placement import REJECT_AT_ONCE, Answer, Outcome, Submission, ask_rule
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import LeakyAskList
-from yksched.scheduler.state.queues import Queue, withdraw_child
+from yksched.scheduler.state.queues import RECOVERY, Queue
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import INT64_MAX
 
-# WAS scheduler.dynamic_queues
-# Queues that a placement rule creates for an app, and their removal once they are unused.
-#
-# admission.py calls `open_leaf` for each app that is placed. A controller calls `remove_unused_queues` every 10 s.
-
-MAX_QUEUE_DEPTH = 64
-RECOVERY = "@recovery@"  # The queue for apps that are forced in although no rule places them.
+_MAX_QUEUE_DEPTH: Final = 64
+FORCE_TAG: Final = "application.create.force"  # If no rule places an app with this tag, it goes to the recovery queue.
+_TRUE: Final = ("1", "t", "T", "true", "True", "TRUE")
 
 
 class ImpossibleQueueError(Exception):
     """An app cannot have its queue. That is a fault of the scenario, and no rejection by YuniKorn."""
-
-
-def is_recovery_queue(queue: Queue) -> bool:
-    return queue.path == f"root.{RECOVERY}"
-
-
-def open_leaf(scheduler: Scheduler, path: str, app: Submission) -> Queue:
-    """The leaf at this path, which is created if it is missing. Upstream: PartitionContext.createQueue.
-
-    The app's tags can overwrite the limits of a dynamic leaf, even of one that exists already.
-    """
-    queue = scheduler.nearest_queue(path)
-    assert queue is not None
-    if path.count(".") >= MAX_QUEUE_DEPTH:
-        raise ImpossibleQueueError(f"its queue would be deeper than the limit of {MAX_QUEUE_DEPTH} levels")
-    missing = path.lower().split(".")[len(queue.lineage) :]
-    for depth, name in enumerate(missing, 1):
-        queue = _add_dynamic_queue(queue, name, is_leaf=depth == len(missing))
-        scheduler.may_remove_queues = True
-    if not queue.configured and not is_recovery_queue(queue):
-        _apply_tags(queue, app)
-        scheduler.searches.forget()
-    return queue
-
-
-def set_resources(queue: Queue, maximum: Resource | None, guarantee: Resource | None) -> None:
-    """Set the queue's maximum and guarantee. Upstream: Queue.setResources.
-
-    One that has no amount above 0 counts as not set: Quirk.ZERO_MAXIMUM_LIMITS_NOTHING.
-    """
-    queue.maximum = _unless_all_zero(maximum)
-    queue.guarantee = _unless_all_zero(guarantee)
-
-
-def remove_unused_queues(queue: Queue) -> bool:
-    """Remove the empty dynamic and draining queues below this one, children first. Returns whether any went.
-
-    Upstream: partitionManager.cleanQueues.
-    """
-    removed = False
-    for child in list(queue.children.values()):
-        if child.children and remove_unused_queues(child):
-            removed = True
-        if not (child.apps or child.children) and (child.draining or not child.configured):
-            queue.remove_child(child)
-            # The child's priority no longer counts for that of its parent.
-            withdraw_child(queue, child)
-            removed = True
-    return removed
-
-
-def _unless_all_zero(amounts: Resource | None) -> Resource | None:
-    if amounts and positive(amounts):
-        return amounts
-    return None
-
-
-def _add_dynamic_queue(parent: Queue, name: str, *, is_leaf: bool) -> Queue:
-    """A leaf gets its settings from the child template alone: Quirk.DYNAMIC_QUEUES_INHERIT_NO_PROPERTIES."""
-    queue = parent.children[name] = Queue(name, parent, is_leaf, configured=False)
-    template = parent.template
-    if not is_leaf:
-        queue.template = template
-    elif template:
-        set_resources(queue, template.maximum, template.guarantee)
-        queue.max_apps = template.max_apps
-        if not is_recovery_queue(queue):
-            queue.written_properties = template.properties
-    queue.properties = read_properties(queue.written_properties, queue.properties, queue.rules, is_leaf=is_leaf)
-    queue.refresh()
-    return queue
-
-
-def _apply_tags(leaf: Queue, app: Submission) -> None:
-    """The tags that an app has from its namespace overwrite the limits of a dynamic leaf."""
-    max_apps = _count_in(app.tag("namespace.resourcemaxapps"))
-    maximum = _resource_in(app.tag("namespace.resourcequota"))
-    guarantee = _resource_in(app.tag(GUARANTEE_TAG))
-    if max_apps:
-        leaf.max_apps = max_apps
-    if maximum or guarantee:
-        set_resources(leaf, maximum, guarantee)
-    if max_apps or maximum or guarantee:
-        leaf.refresh()
-        leaf.sort_afresh()
-        leaf.memo.note_new_limits(leaf)
-
-
-def _count_in(tag: str) -> int:
-    """The number that the tag holds. 0 if it holds anything else."""
-    if re.fullmatch(r"[0-9]{1,19}", tag):
-        return int(tag)
-    return 0
-
-
-def _resource_in(tag: str) -> Resource | None:
-    """Read JSON such as {"resources": {"vcore": {"value": 2000}}}. None if the tag holds anything else."""
-    if not tag:
-        return None
-    try:
-        amounts = {name: each.get("value", 0) for name, each in json.loads(tag)["resources"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-    if all(type(amount) is int and amount <= INT64_MAX for amount in amounts.values()):
-        return _unless_all_zero(amounts)
-    return None
-
-
-# WAS scheduler.admission
-# Accepting an app into a queue, or rejecting it. Upstream: PartitionContext.AddApplication.
-#
-# The workload calls `submit` for each new app, and `ykui check` calls it to try a config out.
-# The verdict becomes a decision. The `Admission` that is returned says how it came about.
-# A `Submission` is what the scheduler is told of an app. An `Answer` has a rule, its `outcome`, and the `path` of the
-# queue that it named. An *ACL* is a queue's list of the users and groups that have access.
-
-FORCE_TAG = "application.create.force"  # If no rule places an app with this tag, it goes to the recovery queue.
-_TRUE = ("1", "t", "T", "true", "True", "TRUE")
 
 
 class Refusal(StrEnum):
@@ -185,9 +66,8 @@ def _add_app(scheduler: Scheduler, submission: Submission, path: str) -> None:
     assert leaf is not None
     age_stamp = scheduler.now - submission.age
     app = App(submission.id, leaf, submission.user, submission.groups, age_stamp, submission.gang)
-    if scheduler.rules.forgotten_ask_stays_listed:
-        app.ask_list = LeakyAskList()
     scheduler.apps[app.id] = leaf.apps[app.id] = app
+    scheduler.caches.app_added(app)
 
 
 def _keep_in_queue(scheduler: Scheduler, app: Submission) -> Admission:
@@ -196,12 +76,12 @@ def _keep_in_queue(scheduler: Scheduler, app: Submission) -> Admission:
     exists = scheduler.queue(app.queue) is not None
     if nearest is None or nearest.is_leaf != exists:  # It must be a leaf, or be missing below a parent.
         raise ImpossibleQueueError(f"it is pinned to {app.queue}, which the config does not allow as a leaf")
-    return Admission(queue=open_leaf(scheduler, app.queue, app).path)
+    return Admission(queue=_open_leaf(scheduler, app.queue, app).path)
 
 
 def _place(scheduler: Scheduler, app: Submission) -> Admission:
     """Ask the rules in order. Upstream: AppPlacementManager.PlaceApplication."""
-    # `given_groups` is empty if the app came without groups. The user's name is then not checked.
+    # Upstream checks the user's name only if the app comes with groups.
     if app.given_groups and not USER_NAME.fullmatch(app.user):
         return Admission(refusal=Refusal.INVALID_USER)
     if not scheduler.placement_rules:
@@ -210,7 +90,7 @@ def _place(scheduler: Scheduler, app: Submission) -> Admission:
     for answer in _answers(scheduler, app):
         answers.append(answer)
         if answer.outcome is Outcome.TAKEN:
-            leaf = open_leaf(scheduler, answer.path, app)
+            leaf = _open_leaf(scheduler, answer.path, app)
             return _check_gang(Admission(tuple(answers), leaf.path), leaf, app)
         if answer.outcome in REJECT_AT_ONCE:
             break
@@ -249,7 +129,7 @@ def _check_queue(scheduler: Scheduler, path: str, app: Submission) -> Outcome:
 
 def _may_submit(queue: Queue, app: Submission) -> bool:
     """Any submit or admin ACL on the path will do. Upstream: Queue.CheckSubmitAccess."""
-    if is_recovery_queue(queue):
+    if queue.is_recovery:
         return False
     return any(acl.admits(app.user, app.groups) for each in queue.lineage for acl in each.acls)
 
@@ -258,9 +138,91 @@ def _check_gang(admission: Admission, leaf: Queue, app: Submission) -> Admission
     """A gang needs a FIFO leaf whose maximum can hold all of it. The size of the cluster does not count."""
     if app.gang is None:
         return admission
-    if leaf.properties.sort_policy == "fair":
+    if not leaf.app_policy.takes_gangs:
         return evolve(admission, refusal=Refusal.GANG_IN_FAIR_QUEUE)
     ceiling = least(queue.maximum for queue in leaf.lineage if queue.parent)
     if not within(app.gang.total, ceiling):
         return evolve(admission, refusal=Refusal.GANG_ABOVE_MAXIMUM, ceiling=ceiling)
     return admission
+
+
+def _open_leaf(scheduler: Scheduler, path: str, app: Submission) -> Queue:
+    """The leaf at this path, which is created if it is missing. Upstream: PartitionContext.createQueue.
+
+    The app's tags can overwrite the limits of a dynamic leaf, even of one that exists already.
+    """
+    queue = scheduler.nearest_queue(path)
+    assert queue is not None
+    if path.count(".") >= _MAX_QUEUE_DEPTH:
+        raise ImpossibleQueueError(f"its queue would be deeper than the limit of {_MAX_QUEUE_DEPTH} levels")
+    missing = path.lower().split(".")[len(queue.lineage) :]
+    for depth, name in enumerate(missing, 1):
+        queue = _add_dynamic_queue(queue, name, is_leaf=depth == len(missing))
+        scheduler.may_remove_queues = True
+        scheduler.caches.queue_added(queue)
+    if not queue.configured and not queue.is_recovery:
+        _apply_tags(scheduler, queue, app)
+    return queue
+
+
+def _add_dynamic_queue(parent: Queue, name: str, *, is_leaf: bool) -> Queue:
+    """A leaf gets its settings from the child template alone: Quirk.DYNAMIC_QUEUES_INHERIT_NO_PROPERTIES."""
+    queue = parent.add_child(name, is_leaf=is_leaf, configured=False)
+    template = parent.template
+    if not is_leaf:
+        queue.template = template
+    elif template:
+        queue.set_resources(template.maximum, template.guarantee)
+        queue.max_apps = template.max_apps
+        if not queue.is_recovery:
+            queue.written_properties = template.properties
+    queue.set_properties(read_properties(queue.written_properties, queue.properties, queue.rules, is_leaf=is_leaf))
+    queue.refresh()
+    return queue
+
+
+def _apply_tags(scheduler: Scheduler, leaf: Queue, app: Submission) -> None:
+    """The tags that an app has from its namespace overwrite the limits of a dynamic leaf."""
+    max_apps = _count_in(app.tag("namespace.resourcemaxapps"))
+    maximum = _resource_in(app.tag("namespace.resourcequota"))
+    guarantee = _resource_in(app.tag(GUARANTEE_TAG))
+    if max_apps:
+        leaf.max_apps = max_apps
+    if maximum or guarantee:
+        leaf.set_resources(maximum, guarantee)
+    if max_apps or maximum or guarantee:
+        leaf.refresh()
+        leaf.sort_afresh()
+        scheduler.caches.leaf_limits_changed(leaf)
+
+
+def _count_in(tag: str) -> int:
+    """The number that the tag holds. 0 if it holds anything else."""
+    return int(tag) if re.fullmatch(r"[0-9]{1,19}", tag) else 0
+
+
+def _resource_in(tag: str) -> Resource | None:
+    """Read JSON such as {"resources": {"vcore": {"value": 2000}}}. None if the tag holds anything else."""
+    if not tag:
+        return None
+    try:
+        amounts = {name: each.get("value", 0) for name, each in json.loads(tag)["resources"].items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    is_valid = all(type(amount) is int and amount <= INT64_MAX for amount in amounts.values())
+    return amounts if is_valid and positive(amounts) else None
+
+
+def remove_unused_queues(queue: Queue) -> bool:
+    """Remove the empty dynamic and draining queues below this one, children first. Returns whether any went.
+
+    Upstream: partitionManager.cleanQueues.
+    """
+    removed = False
+    for child in list(queue.children.values()):
+        if child.children and remove_unused_queues(child):
+            removed = True
+        if not (child.apps or child.children) and (child.draining or not child.configured):
+            queue.remove_child(child)
+            removed = True
+    return removed

@@ -1,17 +1,14 @@
-"""The states of an app, and the counts of running apps that follow from them. Upstream: application_state.go.
-
-Code that adds, starts or ends a pod sends the app a `signal`, and so do the app's timers.
-Each change of state is a decision. The counts are what a queue's maxapplications is compared with.
-"""
+"""The states of an app, and the counts of apps that maxapplications limits. Upstream: application_state.go."""
 
 from enum import IntEnum, auto
+from typing import Final
 
 from yksched.decisions import Decision, Op
 from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App, State
 from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.units import SECOND
 
-COMPLETING_TIMEOUT = 30 * SECOND  # So long an app without pods waits for a new one, before it is completed.
+_COMPLETING_TIMEOUT: Final = 30 * SECOND  # How long an app without pods waits for a new one.
 
 
 class Signal(IntEnum):
@@ -23,8 +20,7 @@ class Signal(IntEnum):
     RESUME = auto()
 
 
-# For each signal: the state that an app is in, and the state that it goes to.
-_NEXT_STATE = {
+_NEXT_STATE: Final = {
     Signal.RUN: {
         State.NEW: State.ACCEPTED,
         State.RESUMING: State.ACCEPTED,
@@ -59,13 +55,12 @@ def signal(scheduler: Scheduler, app: App, sent: Signal) -> None:
             queue.running_apps = max(0, queue.running_apps - 1)
     app.state = state
     app.completing_deadline = None
-    scheduler.app_counts_version += 1
-    app.queue.memo.note_change(app)
+    scheduler.caches.app_state_changed(app)
     scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=state._value_))
     if state is RUNNING:
         _count_as_running(app)
     elif state is State.COMPLETING:
-        app.completing_deadline = scheduler.start_timer(app, Timer.COMPLETING, COMPLETING_TIMEOUT)
+        app.completing_deadline = scheduler.start_timer(app, Timer.COMPLETING, _COMPLETING_TIMEOUT)
 
 
 def count_as_starting(scheduler: Scheduler, app: App) -> bool:
@@ -79,8 +74,9 @@ def count_as_starting(scheduler: Scheduler, app: App) -> bool:
     for queue in app.queue.lineage:
         if app.id not in queue.starting_apps:
             queue.starting_apps.add(app.id)
-            scheduler.app_counts_version += 1
             is_new = True
+    if is_new:
+        scheduler.caches.slot_taken()
     return is_new
 
 

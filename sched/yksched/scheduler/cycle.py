@@ -1,14 +1,9 @@
-"""The scratch state of one scheduling cycle, and what the cycle shows to someone who asks why.
-
-The simulation makes a `Cycle`, and run_cycle.py hands it to the passes. `explain` supplies the `Observer`.
-"""
+"""The scratch state of one scheduling cycle, and what the cycle shows to an observer."""
 
 from __future__ import annotations
 
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Protocol
-
-from attrs import define
 
 from yksched.scheduler.gates import Gate
 from yksched.scheduler.state.apps import App
@@ -18,8 +13,7 @@ from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 if TYPE_CHECKING:
-    from yksched.scheduler.preemption.obstacles import Obstacle
-    from yksched.scheduler.preemption.search import Search
+    from yksched.scheduler.preemption.search import Obstacle, Search
 
 
 class Pass(StrEnum):
@@ -56,31 +50,33 @@ class Observer(Protocol):
         """The ask will preempt these pods on its required node. There are none if no victims would make room."""
 
 
-@define(eq=False, repr=False, weakref_slot=False)
 class Cycle:
     """What the passes of one cycle share, and what the engine learns from them afterwards."""
 
-    scheduler: Scheduler
-    observer: Observer | None = None
-    counting: bool = True  # It is off only to measure what the tried counts cost.
-    apps_tried: int = 0
-    nodes_tried: int = 0
-    nodes_tried_early: int = 0  # By the passes before the normal pass.
-    is_repeat: bool = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
-    attempts_left: int = 0  # Preemption attempts, for the leaf that is being visited.
-    placed: bool = False  # It allocated or swapped, so another cycle follows at once.
-    has_tried_all: bool = False  # The normal pass has gone through every leaf.
-    changed: bool = False  # It changed something that is no decision, such as a back-off.
+    __slots__ = (
+        "apps_tried", "attempts_left", "changed", "counting", "has_tried_all", "is_repeat", "next_attempt",
+        "nodes_tried", "nodes_tried_early", "observer", "placed", "scheduler", "wake",
+    )  # fmt: skip
 
-    # Unless something else happens, later cycles go the same way as this one until the sooner of these times.
-    wake: int = NEVER  # A delay runs out.
-    next_attempt: int = NEVER  # An ask is due to try preemption.
+    def __init__(self, scheduler: Scheduler, observer: Observer | None = None, counting: bool = True) -> None:
+        self.scheduler = scheduler
+        self.observer = observer
+        self.counting = counting  # It is off only to measure what the tried counts cost.
+        self.apps_tried = 0
+        self.nodes_tried = 0
+        self.nodes_tried_early = 0  # By the passes before the normal pass.
+        self.attempts_left = 0  # At preemption, for the leaf that is being visited.
+        self.is_repeat = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
+        self.placed = False  # It allocated or swapped, so another cycle follows at once.
+        self.has_tried_all = False  # The normal pass has gone through every leaf.
+        self.changed = False  # It changed something that is no decision, such as a back-off, so it was not idle.
+
+        # Unless something else happens, later cycles go the same way as this one until the sooner of these times.
+        self.wake = NEVER  # A delay runs out.
+        self.next_attempt = NEVER  # An ask is due to try preemption.
 
     def reached(self, time: int) -> bool:
-        """Whether this time has come. If not, it is noted in `wake`.
-
-        A pass calls this for each delay that it waits for, so that idle skipping stops in time.
-        """
+        """Whether this time has come. Every delay must be tested here, so that a jump over idle cycles stops at it."""
         if time <= self.scheduler.now:
             return True
         if time < self.wake:

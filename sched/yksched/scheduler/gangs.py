@@ -1,18 +1,13 @@
 """Gangs: swapping placeholders for real pods, and what happens when time runs out.
 
-A swap has two steps. The placeholder pass calls `try_swap`, which tells a placeholder to leave.
-When that placeholder has ended, updates.py calls `complete_swap`, which starts the real pod.
-The workload calls the two `..._timeout` functions when a timer of an app is due.
-
-To *expire* a placeholder is to drop it. One that holds a node is told to leave, and a pending one is gone at once.
-To *charge* a node is to count a pod's request as used there. `signal` moves an app to its next state.
+A swap has two steps. First a placeholder is told to leave. When it has ended, the real pod starts.
 """
 
 from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import fits
-from yksched.scheduler import allocations
-from yksched.scheduler.allocations import forget_all, stop_pending
+from yksched.scheduler.allocations import expire, forget_all, remove_allocation, start, stop_pending, tell_to_leave
 from yksched.scheduler.app_states import Signal, signal
+from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.state.apps import App, State
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
@@ -45,10 +40,10 @@ def try_swap(scheduler: Scheduler, app: App) -> bool:
         tried.add(template)  # The other pods of this template would fare the same.
         for placeholder in spare_placeholders(app, template.task_group):
             if outgrows(template, placeholder.template):
-                allocations.expire(scheduler, placeholder, Cause.SMALLER_THAN_POD)
+                expire(scheduler, placeholder, Cause.SMALLER_THAN_POD)
                 continue
             node = _node_of(scheduler, placeholder)
-            if not node.predicate_veto(template):
+            if not predicate_veto(node, template):
                 _swap(scheduler, ask, placeholder, node)
                 return True
             if first_pair is None:
@@ -59,21 +54,20 @@ def try_swap(scheduler: Scheduler, app: App) -> bool:
 def complete_swap(scheduler: Scheduler, placeholder: Ask) -> None:
     """The placeholder has ended, so its real pod starts. Upstream: Application.ReplaceAllocation."""
     real = _separate(placeholder)
-    allocations.remove_allocation(scheduler, placeholder, successor_starts=True)
+    remove_allocation(scheduler, placeholder, successor_starts=True)
     if real.node == placeholder.node:
         scheduler.nodes.charge(_node_of(scheduler, real), real)
     if real.name not in real.app.asks:  # The gang has run out of time in the middle of the swap.
-        real.app.forgotten += (real,)  # This list lets preemption still find the pod.
-    allocations.start(scheduler, real)
+        real.app.forgotten += (real,)  # Preemption can still find the pod.
+    start(scheduler, real)
 
 
 def undo_swap(scheduler: Scheduler, side: Ask) -> Ask:
     """Call off the swap that this pod is one side of. Returns the real pod."""
-    real, placeholder = side, _separate(side)
-    if side.template.placeholder:
-        real, placeholder = placeholder, real
+    other = _separate(side)
+    real, placeholder = (other, side) if side.template.placeholder else (side, other)
     if real.node != placeholder.node:
-        scheduler.nodes.discharge(_node_of(scheduler, real), real)
+        scheduler.nodes.refund(_node_of(scheduler, real), real)
     return real
 
 
@@ -87,12 +81,9 @@ def placeholder_timeout(scheduler: Scheduler, app: App) -> None:
         _expire_held(scheduler, app, Cause.UNUSED_AT_TIMEOUT)
         return
     _expire_held(scheduler, app, Cause.GANG_TIMED_OUT)
-    if app.gang and app.gang.hard:
-        signal(scheduler, app, Signal.FAIL)
-    else:
-        signal(scheduler, app, Signal.RESUME)
+    signal(scheduler, app, Signal.FAIL if app.gang and app.gang.hard else Signal.RESUME)
     for ask in app.pending:
-        allocations.expire(scheduler, ask, Cause.GANG_TIMED_OUT)
+        expire(scheduler, ask, Cause.GANG_TIMED_OUT)
     forget_all(scheduler, app)
 
 
@@ -112,10 +103,11 @@ def _try_swap_to_another_node(scheduler: Scheduler, ask: Ask, placeholder: Ask) 
     """The pod's predicates refuse the node of every placeholder, so it looks for a node of its own."""
     if placeholder.leaving:
         return False  # A later ask has just expired it. Upstream would swap it all the same.
-    index = scheduler.walker.first_to_take(ask)  # An index into `open`, whose entries are (score, name, node).
+    index = scheduler.caches.walks.first_to_take(ask)
     if index == len(scheduler.nodes.open):
         return False
-    _swap(scheduler, ask, placeholder, scheduler.nodes.open[index][2])
+    _, _, node = scheduler.nodes.open[index]
+    _swap(scheduler, ask, placeholder, node)
     return True
 
 
@@ -127,7 +119,7 @@ def _swap(scheduler: Scheduler, ask: Ask, placeholder: Ask, node: Node) -> None:
     placeholder.partner = ask
     if node.name != placeholder.node:
         scheduler.nodes.charge(node, ask)
-    allocations.tell_to_leave(scheduler, placeholder, Why.REPLACED)
+    tell_to_leave(scheduler, placeholder, Why.REPLACED)
     scheduler.decisions.append(Decision(scheduler.now, Op.REPLACE, ask.name, node.name, placeholder=placeholder.name))
 
 
@@ -150,4 +142,4 @@ def _expire_held(scheduler: Scheduler, app: App, cause: Cause) -> None:
         if placeholder.released:
             continue
         if not placeholder.preempted or scheduler.rules.preempted_placeholder_expires:
-            allocations.expire(scheduler, placeholder, cause)
+            expire(scheduler, placeholder, cause)

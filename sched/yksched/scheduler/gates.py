@@ -1,14 +1,12 @@
-"""The checks that an app and an ask must pass before any node is looked at.
-
-The passes, the shortcuts and `explain` all use them. A `..._gate` function returns the first check that fails, or None.
-"""
+"""The checks that an app and an ask must pass before any node is looked at. Each returns the first that fails."""
 
 from enum import StrEnum, auto
+from typing import Final
 
 from yksched.resources import Resource, within
-from yksched.scheduler.limits import Account
 from yksched.scheduler.state.apps import ACCEPTED, App
 from yksched.scheduler.state.asks import PodTemplate
+from yksched.scheduler.state.ledgers import Account, Ledgers
 
 
 class Gate(StrEnum):
@@ -25,7 +23,9 @@ class Gate(StrEnum):
 
 
 # Looking up a member of an enum is slow, and these are on the path of every ask.
-PLACEHOLDER, USER_LIMIT, QUEUE_LIMIT = Gate.PLACEHOLDER, Gate.USER_LIMIT, Gate.QUEUE_LIMIT
+PLACEHOLDER: Final = Gate.PLACEHOLDER
+USER_LIMIT: Final = Gate.USER_LIMIT
+QUEUE_LIMIT: Final = Gate.QUEUE_LIMIT
 
 
 def app_gate(app: App, account: Account, now: int) -> Gate | None:
@@ -43,6 +43,20 @@ def app_gate(app: App, account: Account, now: int) -> Gate | None:
     return None
 
 
+def reserving_app_gate(app: App, ledgers: Ledgers) -> Gate | None:
+    """What makes the reserved pass skip an app. A back-off does not count in that pass.
+
+    An app that its queue holds back is not bound to a group here.
+    """
+    if app.state is not ACCEPTED:
+        return None
+    if app.queue.full_of_apps(app.id):
+        return Gate.QUEUE_APPS
+    if ledgers.account(app).without_slot_for(app.id):
+        return Gate.USER_APPS
+    return None
+
+
 def ask_gate(app: App, template: PodTemplate, user_room: Resource | None, room: Resource | None) -> Gate | None:
     """What keeps the normal pass from looking for a node for an ask. Upstream: Application.tryAllocate."""
     if app.placeholder_counts and waits_for_placeholder(app, template):
@@ -56,7 +70,7 @@ def waits_for_placeholder(app: App, template: PodTemplate) -> bool:
 
 
 def quota_gate(request: Resource, user_room: Resource | None, room: Resource | None) -> Gate | None:
-    """The request must be within the headroom of the user and group, and then within that of the leaf."""
+    """`user_room` is the headroom of the user and the group, and `room` is that of the leaf."""
     if user_room and not within(request, user_room):
         return USER_LIMIT
     if not within(request, room):

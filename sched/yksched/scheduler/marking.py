@@ -1,7 +1,6 @@
 """Marking pods as unschedulable, so that an autoscaler adds nodes for them. Upstream: inspectOutstandingRequests.
 
-Once a second, a controller calls `mark_pods`. It marks the pending pods that maxima and limits would allow.
-It looks at no node, and the size of the cluster plays no part.
+Once a second, YuniKorn marks the pending pods that maxima and limits would allow, without looking at any node.
 A pod stays marked even if it loses its headroom later: Quirk.MARK_IS_NEVER_TAKEN_BACK.
 
 Only an ask that the normal pass has considered can be marked. That has three odd effects:
@@ -25,7 +24,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 @frozen
 class PassedOver:
-    """A considered ask that the walk did not mark, with the rooms that were left when it came to that ask."""
+    """A considered ask that the walk did not mark, with the headroom that was left when it came to that ask."""
 
     ask: Ask
     queue_room: Resource | None
@@ -39,10 +38,7 @@ def mark_pods(scheduler: Scheduler) -> None:
 
 
 class MarkingWalk:
-    """One walk over the queues. Unless it `binds` apps to groups, as YuniKorn's checks do, it changes nothing.
-
-    `explain` uses a walk that does not bind, to say why a pod is not marked.
-    """
+    """One walk over the queues. Unless it `binds` apps to groups, as YuniKorn's checks do, it changes nothing."""
 
     def __init__(self, scheduler: Scheduler, *, binds: bool) -> None:
         self._scheduler = scheduler
@@ -94,6 +90,4 @@ class MarkingWalk:
 
 
 def _rest(room: Resource | None, used: Resource) -> Resource | None:
-    if room is None:
-        return None
-    return left(room, used)
+    return None if room is None else left(room, used)

@@ -2,13 +2,32 @@
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
-from attrs import fields
-
+from yksched.scheduler.caches.invalidation import AppMemo, LeafMemo
+from yksched.scheduler.caches.searches import SearchCache
+from yksched.scheduler.caches.walks import WalkCache
 from yksched.scheduler.state.asks import Ask
 
-_arguments_of = attrgetter(*(each.name for each in fields(Ask) if each.name != "partner"))
+_arguments_of: Final = attrgetter(
+    "name",
+    "app",
+    "template",
+    "created",
+    "arrived",
+    "order",
+    "node",
+    "started",
+    "leaving",
+    "preempted",
+    "released",
+    "reserved",
+    "reserved_at",
+    "attempted_at",
+    "has_preempted",
+    "considered",
+    "marked",
+)
 
 
 def _compact_ask(ask: Ask) -> tuple[object, ...]:
@@ -19,5 +38,19 @@ def _compact_ask(ask: Ask) -> tuple[object, ...]:
     return Ask, _arguments_of(ask), (None, {"partner": ask.partner})
 
 
-# For a pickler's `dispatch_table`.
-REDUCERS: dict[type, Callable[[Any], Any]] = {Ask: _compact_ask}
+def _emptied(cache: object) -> tuple[object, ...]:
+    return type(cache), ()
+
+
+def _emptied_walks(walks: WalkCache) -> tuple[object, ...]:
+    return WalkCache, (walks.nodes, walks.is_on)
+
+
+# For a pickler's `dispatch_table`. The caches refer to each other, so a checkpoint must empty all of them.
+REDUCERS: Final[dict[type, Callable[[Any], Any]]] = {
+    Ask: _compact_ask,
+    AppMemo: _emptied,
+    LeafMemo: _emptied,
+    SearchCache: _emptied,
+    WalkCache: _emptied_walks,
+}

@@ -1,12 +1,9 @@
-"""Placement rules. Each gives the path of a queue for an app, or says why it gives none. Upstream: placement/.
-
-admission.py calls `ask_rule` for each rule of the config in turn. Nothing here changes the scheduler.
-"""
+"""Placement rules. Each gives the path of a queue for an app, or says why it gives none. Upstream: placement/."""
 
 import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from attrs import frozen
 
@@ -58,13 +55,11 @@ class Outcome(StrEnum):
     CANNOT_CREATE = auto()
 
 
-REJECT_AT_ONCE = (Outcome.INVALID_NAME, Outcome.PARENT_IS_LEAF, Outcome.OUTSIDE_ROOT, Outcome.CANNOT_CREATE)
+REJECT_AT_ONCE: Final = (Outcome.INVALID_NAME, Outcome.PARENT_IS_LEAF, Outcome.OUTSIDE_ROOT, Outcome.CANNOT_CREATE)
 
 
 @frozen
 class Answer:
-    """What a rule gave."""
-
     rule: RuleConfig | None  # The rule that settled it, which may be a parent rule. None for the fallback.
     outcome: Outcome
     path: str = ""
@@ -95,7 +90,7 @@ def _fixed(rule: RuleConfig, _: Submission) -> _Source:
 
 
 # A new kind of rule goes here, and in RULE_NAMES of the config's validation.
-_SOURCES: Mapping[str, Callable[[RuleConfig, Submission], _Source]] = {
+_SOURCES: Final[Mapping[str, Callable[[RuleConfig, Submission], _Source]]] = {
     "provided": lambda _, app: _path_or_child_name(app.queue),
     "tag": lambda rule, app: _path_or_child_name(app.tag(rule.value)),
     "user": lambda _, app: _child_name(app.user),
@@ -131,9 +126,8 @@ def _ask_parent(scheduler: Scheduler, rule: RuleConfig, app: Submission) -> Answ
     answer = ask_rule(scheduler, rule, app)
     if answer.outcome is not Outcome.TAKEN:
         return answer
-    path = answer.path
-    if not path.startswith("root."):
-        path = f"root.{path}"  # Even plain "root" gets this prefix: Quirk.FIXED_ROOT_PARENT_IS_ROOT_ROOT.
+    # Even plain "root" gets the prefix: Quirk.FIXED_ROOT_PARENT_IS_ROOT_ROOT.
+    path = answer.path if answer.path.startswith("root.") else f"root.{answer.path}"
     queue = scheduler.queue(path)
     if queue and queue.is_leaf:
         return Answer(rule, Outcome.PARENT_IS_LEAF, path)
@@ -150,9 +144,7 @@ def _passes_filter(rule_filter: FilterConfig, app: Submission) -> bool:
         or _is_listed(app.user, rule_filter.users, USER_NAME)
         or any(_is_listed(group, rule_filter.groups, GROUP_NAME) for group in app.groups)
     )
-    if rule_filter.type == "deny":
-        return not matches
-    return matches
+    return not matches if rule_filter.type == "deny" else matches
 
 
 def _is_listed(name: str, entries: tuple[str, ...], valid_name: re.Pattern[str]) -> bool:

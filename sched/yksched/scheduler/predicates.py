@@ -15,7 +15,7 @@ from yksched.resources import Amounts, fits
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
-    from yksched.scheduler.state.nodes import Node
+    from yksched.scheduler.state.nodes import Entry, Node
 
 
 class Veto(StrEnum):
@@ -103,3 +103,11 @@ def veto_key(template: PodTemplate) -> Shape | PodTemplate:
 def count_on_node(template: PodTemplate, node: str, change: int) -> None:
     """Record that a pod which `depends_on_pods` has started on a node (+1) or has left it (-1)."""
     template.per_node[node] = template.per_node.get(node, 0) + change
+
+
+def first_to_take(open_nodes: list[Entry], ask: Ask, start: int = 0) -> int:
+    """The index of the first of these nodes that takes the ask, or their number if none does."""
+    count = len(open_nodes)
+    while start < count and node_veto(open_nodes[start][2], ask):
+        start += 1
+    return start

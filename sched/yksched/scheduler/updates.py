@@ -1,13 +1,8 @@
-"""What Kubernetes tells the scheduler: nodes come, go and change, and pods end.
-
-The `cluster` package calls these functions when it performs an action. They bring the scheduler's state up to date.
-In the middle of a swap, the placeholder and the real pod are each other's `partner`. Both then have a node, but only
-the placeholder has `started`. To `forget` an ask is to remove it from the asks that its app knows.
-"""
+"""What Kubernetes tells the scheduler: nodes come, go and change, and pods end."""
 
 from yksched.decisions import Cause, Why
-from yksched.scheduler import gangs
 from yksched.scheduler.allocations import forget, remove_allocation, return_to_pending, unreserve
+from yksched.scheduler.gangs import complete_swap, undo_swap
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
@@ -17,8 +12,7 @@ def update_root_maximum(scheduler: Scheduler) -> None:
     """Root's maximum is the sum of all nodes. Call this after nodes were added or resized."""
     scheduler.root.maximum = dict(scheduler.nodes.capacity) or None
     scheduler.root.refresh()
-    if scheduler.nodes.sizes.has_new_size:  # The size classes that the memos hold are out of date.
-        scheduler.forget_shortcuts()
+    scheduler.caches.cluster_resized()
 
 
 def remove_node(scheduler: Scheduler, node: Node) -> list[Ask]:
@@ -41,9 +35,9 @@ def remove_node(scheduler: Scheduler, node: Node) -> list[Ask]:
 def end_pod(scheduler: Scheduler, ask: Ask, why: Why) -> None:
     """A pod has gone, pending or running. Upstream: PartitionContext.removeAllocation."""
     if ask.partner and why is Why.REPLACED:
-        gangs.complete_swap(scheduler, ask)
+        complete_swap(scheduler, ask)
     elif ask.partner:
-        gangs.undo_swap(scheduler, ask)
+        undo_swap(scheduler, ask)
     if ask.started:
         remove_allocation(scheduler, ask)
     if why is not Why.EXPIRED:
@@ -53,9 +47,9 @@ def end_pod(scheduler: Scheduler, ask: Ask, why: Why) -> None:
 def _take_off_removed_node(scheduler: Scheduler, ask: Ask, node: Node) -> None:
     """A swap goes through at once if only its placeholder was on the node. Otherwise it is called off."""
     if ask.started and ask.partner and ask.partner.node != node.name:
-        gangs.complete_swap(scheduler, ask)
+        complete_swap(scheduler, ask)
         return
     if ask.partner:
-        return_to_pending(scheduler, gangs.undo_swap(scheduler, ask))
+        return_to_pending(scheduler, undo_swap(scheduler, ask))
     if ask.started:
         remove_allocation(scheduler, ask)

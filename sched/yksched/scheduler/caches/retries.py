@@ -1,74 +1,148 @@
-"""The preemption attempts of a leaf in which no pod can start or reserve.
+"""The preemption attempts of asks that can neither start nor reserve, for as long as those attempts fail.
 
-Each waiting ask tries again every 15 s. A schedule knows when each app is next due, so a cycle looks only at those.
-quick_normal.py calls `make_due_attempts` in the place of a visit to the leaf.
-futile_retries.py uses the same schedule for cycles that are skipped.
-
-A leaf has ATTEMPTS_PER_LEAF attempts in each cycle, and `cycle.attempts_left` counts them down.
-`fail_asks` makes the due attempts of a batch as long as they are sure to fail, and returns how many asks it dealt with.
-`fail_retries` is its quicker form for futile attempts. It returns the time at which the next ask is due.
+Each waiting ask tries again every 15 s. An attempt that fails still matters: it uses up one of its leaf's attempts in
+that cycle, and it sets the time of the ask's next one.
 """
 
 from __future__ import annotations
 
 from bisect import insort
 from heapq import heappop, heappush
+from typing import Final, NamedTuple
 
 from yksched.resources import within
-from yksched.scheduler.caches.batches import batches_of
-from yksched.scheduler.caches.failing_attempts import fail_asks, fail_retries, retrying_batches
-from yksched.scheduler.caches.searches import all_attempts_fail
-from yksched.scheduler.caches.stalls import limits_version
+from yksched.scheduler.caches.headrooms import limits_version
+from yksched.scheduler.caches.searches import is_past_guarantee
+from yksched.scheduler.caches.visits import Batch, batches_of
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.gates import app_gate, waits_for_placeholder
-from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
-from yksched.scheduler.state.apps import App, AppKey
-from yksched.scheduler.state.asks import NEVER
+from yksched.scheduler.ordering import AppKey
+from yksched.scheduler.passes import consider
+from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, next_attempt_at
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-# An app's place in its leaf, its ticket, and the app.
-Entry = tuple[AppKey | None, int, App]
+ROUND: Final = RETRY_AFTER
+
+_Entry = tuple[AppKey | None, int, App]  # An app's place in its leaf, its ticket, and the app.
 
 
-def make_due_attempts(cycle: Cycle, leaf: Queue) -> bool:
-    """Make the leaf's due attempts in their order. Returns True if all of them failed, and changed nothing.
+def fail_asks(cycle: Cycle, batch: Batch, count: int) -> int:
+    """Do what the normal pass does for the batch's first `count` asks, when each has no node or no headroom.
 
-    It stops before an attempt that may succeed, and returns False. The caller must then visit the leaf in full.
-    That visit repeats no attempt, because an ask that has just tried is no longer due.
+    It makes their due attempts, notes in the cycle when the next is due, and considers the asks for marking.
+    It stops before an ask whose attempt may change something. Returns how many asks it has dealt with.
     """
-    schedule = leaf.memo.retries or schedule_of(leaf)
-    if cycle.scheduler.rules.every_miss_spends_an_attempt:
-        return schedule.visit_first_apps(cycle)
-    return schedule.visit_due_apps(cycle)
+    scheduler = cycle.scheduler
+    if scheduler.rules.every_miss_spends_an_attempt:
+        count = _spend_on_every_miss(cycle, batch, count)
+    elif batch.attempt_at <= scheduler.now:
+        count = _spend_on_due_asks(cycle, batch, count)
+    elif batch.attempt_at < cycle.next_attempt:
+        cycle.next_attempt = batch.attempt_at
+    if scheduler.marks_pods and not batch.considered:
+        for ask in batch.asks[:count]:
+            consider(cycle, ask)
+        batch.considered = count == len(batch.asks)
+    return count
+
+
+def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
+    """Make an attempt for each ask that is due, while the leaf has attempts left."""
+    scheduler, template, asks = cycle.scheduler, batch.template, batch.asks
+    never_tries = scheduler.caches.skips_attempts or not scheduler.preemption or not template.may_preempt
+    if never_tries or template.required_node:
+        batch.attempt_at = NEVER
+        return count
+    now, leaf = scheduler.now, asks[0].app.queue
+    delay = leaf.properties.preemption_delay
+    is_futile = None  # Worked out when the first ask is due.
+    version = scheduler.nodes.version + scheduler.caches.searches.version
+    next_attempt = NEVER
+    for index in range(count):
+        ask = asks[index]
+        if ask.has_preempted:
+            continue
+        due = ask.attempted_at + RETRY_AFTER  # This is `next_attempt_at`, written out because a call is slow.
+        if due < ask.created + delay:
+            due = ask.created + delay
+        if due <= now:
+            if not cycle.attempts_left:
+                next_attempt = now
+                break
+            is_known_to_fail = is_futile or (batch.hopeless_at == version and not ask.reserved)
+            if not is_known_to_fail:
+                if is_futile is None:
+                    is_futile = is_past_guarantee(leaf, batch.request)
+                if not is_futile and _may_change_something(cycle, ask):
+                    count = index
+                    break
+                if not ask.reserved and _failure_lasts(scheduler, ask):
+                    batch.hopeless_at = version
+            cycle.attempts_left -= 1
+            ask.attempted_at = now
+            due = now + RETRY_AFTER
+        if due < next_attempt:
+            next_attempt = due
+    if count == len(asks):
+        batch.attempt_at = next_attempt
+    if next_attempt < cycle.next_attempt:
+        cycle.next_attempt = next_attempt
+    return count
+
+
+def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
+    """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, only the leaf's first ten misses can search, due or not."""
+    scheduler = cycle.scheduler
+    for index in range(min(count, cycle.attempts_left)):
+        ask = batch.asks[index]
+        due = next_attempt_at(scheduler, ask)
+        if due <= scheduler.now:
+            if _may_change_something(cycle, ask):
+                return index
+            ask.attempted_at = scheduler.now
+            due = scheduler.now + RETRY_AFTER
+        cycle.attempts_left -= 1
+        cycle.expect_attempt(due)
+    return count
+
+
+def _failure_lasts(scheduler: Scheduler, ask: Ask) -> bool:
+    """A failed search may succeed with time alone if a reservation of a lower priority becomes stale."""
+    return scheduler.shortcuts.remember_searches and ask.template.priority <= scheduler.caches.lowest_reserving
+
+
+def _may_change_something(cycle: Cycle, ask: Ask) -> bool:
+    for_quota = not within(ask.template.shape.request, ask.app.queue.headroom())
+    return cycle.scheduler.caches.searches.unless_hopeless(cycle, ask, for_quota=for_quota) is not None
 
 
 def schedule_of(leaf: Queue) -> RetrySchedule:
-    """The leaf's schedule, which is made when it is first needed."""
     if leaf.memo.retries is None:
         leaf.memo.retries = RetrySchedule(leaf)
     return leaf.memo.retries
 
 
 class RetrySchedule:
-    """When the waiting apps of one leaf are next due to try preemption.
+    """When the waiting apps of one leaf are next due to try preemption, so that a skipped visit looks only at those.
 
     An app's entry is due, or asleep until the app's next attempt. An app that makes no more attempts has no entry.
-    An app that changes gets an entry with a new ticket. Its entries with older tickets are dropped when they come up.
+    An app that changes gets an entry with a new ticket, and its older entries are dropped when they come up.
     """
 
     def __init__(self, leaf: Queue) -> None:
         self._leaf = leaf
         self._changed = dict.fromkeys(leaf.waiting)  # Each must be looked at, even if no attempt is left.
-        self._due: list[Entry] = []  # In the leaf's order.
-        self._asleep: dict[int, list[Entry]] = {}  # By the time of the next attempt.
+        self._due: list[_Entry] = []  # In the leaf's order.
+        self._asleep: dict[int, list[_Entry]] = {}  # By the time of the next attempt.
         self._wake_times: list[int] = []  # Those times, as a heap.
         self._held: dict[App, None] = {}  # Apps with asks that a limit on users, groups or apps keeps from trying.
         self._held_at = 0  # The `limits_version` at which they were held back.
         self._last_ticket = 0
 
-    def note_change(self, app: App) -> None:
-        """The leaf's memo calls this when the app has changed. The app's entries no longer count."""
+    def app_changed(self, app: App) -> None:
         app.memo.ticket = 0
         self._held.pop(app, None)
         if app.pending:
@@ -80,73 +154,50 @@ class RetrySchedule:
         """Just after a visit: until when no app needs another, unless it changes. 0 if that is not known."""
         if self._due or self._held or self._leaf.rules.every_miss_spends_an_attempt:
             return 0
-        if self._wake_times:
-            return self._wake_times[0]
-        return NEVER
+        return self._wake_times[0] if self._wake_times else NEVER
 
     def next_due(self, scheduler: Scheduler) -> int:
         """No ask of the leaf is due to try preemption before this time. 0 if that is not known."""
         if self._changed or self._due or (self._held and self._held_at != limits_version(scheduler)):
             return 0
-        if self._wake_times:
-            return self._wake_times[0]
-        return NEVER
+        return self._wake_times[0] if self._wake_times else NEVER
 
-    def visit_due_apps(self, cycle: Cycle, *, is_futile: bool = False) -> bool:
-        """Visit the apps that are due or have changed, and tell the cycle when the next is due.
+    def make_due_attempts(self, cycle: Cycle) -> bool:
+        """Make the due attempts in their order, and tell the cycle when the next is due.
 
-        Returns False if it stopped before an attempt that may change something.
-        `is_futile` says that the caller knows already that no attempt of this leaf can succeed.
+        It stops before an attempt that may change something, and returns False. The leaf then needs a real visit.
+        That visit repeats no attempt, because an ask that has just tried is no longer due.
         """
         now, wake_times = cycle.scheduler.now, self._wake_times
         if self._held:
             self._release_held(cycle)
+        if self._leaf.rules.every_miss_spends_an_attempt:
+            return self._visit_first_apps(cycle)
         if self._changed:
             self._make_due([self._new_entry(app) for app in self._changed])
         while wake_times and wake_times[0] <= now:
             self._make_due(self._asleep.pop(heappop(wake_times)))
         if self._due:
-            all_failed = self._visit_in_order(cycle, is_futile or all_attempts_fail(self._leaf))
-            if not all_failed:
+            if not self._visit_due_apps(cycle):
                 return False
             if self._changed:
-                self._visit_changed(cycle)
+                self._visit_changed_apps(cycle)
         if self._due:  # The leaf's attempts have run out, so these apps wait for the next cycle.
             cycle.expect_attempt(now)
         elif wake_times and wake_times[0] < cycle.next_attempt:
             cycle.next_attempt = wake_times[0]
         return True
 
-    def visit_first_apps(self, cycle: Cycle) -> bool:
-        """As `visit_due_apps`, but the first asks use up the attempts, due or not.
-
-        That is Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT.
-        """
-        self._release_held(cycle)
-        for app in self._leaf.waiting:
-            if not cycle.attempts_left:
-                break
-            if self._visit(cycle, app) is None:
-                cycle.attempts_left = ATTEMPTS_PER_LEAF  # The full visit spends one on each of these misses again.
-                return False
-            self._changed.pop(app, None)
-        self._visit_changed(cycle)
-        return True
-
     def _release_held(self, cycle: Cycle) -> None:
-        """If a limit could judge otherwise now, the apps that it held back must be looked at again."""
-        version = limits_version(cycle.scheduler)
-        if self._held_at != version:
+        if self._held_at != limits_version(cycle.scheduler):
             self._changed.update(self._held)
             self._held.clear()
 
-    def _new_entry(self, app: App) -> Entry:
-        """The new ticket makes the app's older entries void."""
+    def _new_entry(self, app: App) -> _Entry:
         self._last_ticket = app.memo.ticket = self._last_ticket + 1
         return app.key, app.memo.ticket, app
 
-    def _make_due(self, entries: list[Entry]) -> None:
-        """Add the entries to those that are due, in the leaf's order."""
+    def _make_due(self, entries: list[_Entry]) -> None:
         entries.sort()
         if not self._due:
             self._due = entries
@@ -156,12 +207,20 @@ class RetrySchedule:
             for entry in entries:
                 insort(self._due, entry)
 
-    def _visit_in_order(self, cycle: Cycle, is_futile: bool) -> bool:
-        """Visit the due apps, and put each to sleep until its next attempt.
+    def _visit_first_apps(self, cycle: Cycle) -> bool:
+        """With Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT, the first asks use up the attempts, due or not."""
+        for app in self._leaf.waiting:
+            if not cycle.attempts_left:
+                break
+            if self._visit(cycle, app) is None:
+                cycle.attempts_left = ATTEMPTS_PER_LEAF  # The real visit spends one on each of these misses again.
+                return False
+            self._changed.pop(app, None)
+        self._visit_changed_apps(cycle)
+        return True
 
-        An app stays due if the leaf's attempts ran out before its last due ask.
-        Returns False if it stopped before an attempt that may change something.
-        """
+    def _visit_due_apps(self, cycle: Cycle) -> bool:
+        """Put each app to sleep until its next attempt. It stays due if the attempts run out before its last ask."""
         now, asleep = cycle.scheduler.now, self._asleep
         done, all_failed = 0, True
         for entry in self._due:
@@ -169,17 +228,11 @@ class RetrySchedule:
             if ticket == app.memo.ticket:
                 if not cycle.attempts_left:
                     break
-                if is_futile and app.memo.retrying:
-                    next_attempt = fail_retries(cycle, app.memo.retrying)
-                else:
-                    due = self._visit(cycle, app)
-                    if due is None:
-                        all_failed = False
-                        break
-                    next_attempt = due
-                    self._changed.pop(app, None)
-                    if is_futile:
-                        app.memo.retrying = retrying_batches(app, now)
+                next_attempt = self._visit(cycle, app)
+                if next_attempt is None:
+                    all_failed = False
+                    break
+                self._changed.pop(app, None)
                 if next_attempt <= now:
                     break
                 if next_attempt in asleep:
@@ -191,8 +244,8 @@ class RetrySchedule:
         del self._due[:done]
         return all_failed
 
-    def _visit_changed(self, cycle: Cycle) -> None:
-        """Visit the other changed apps. No attempt is left, but a visit also binds an app and considers its asks."""
+    def _visit_changed_apps(self, cycle: Cycle) -> None:
+        """No attempt is left for these, but a visit also binds an app and considers its asks."""
         while self._changed:
             app, _ = self._changed.popitem()
             self._visit(cycle, app)
@@ -212,14 +265,101 @@ class RetrySchedule:
             if user_room and not within(batch.request, user_room):
                 self._hold(cycle, app)
                 continue
-            failed = fail_asks(cycle, batch, batch.count)
-            if failed < batch.count:
+            if fail_asks(cycle, batch, batch.count) < batch.count:
                 return None
             if batch.attempt_at < next_attempt:
                 next_attempt = batch.attempt_at
         return next_attempt
 
     def _hold(self, cycle: Cycle, app: App) -> None:
-        """A limit keeps asks of this app from trying. The app is looked at again when `limits_version` changes."""
         self._held[app] = None
         self._held_at = limits_version(cycle.scheduler)
+
+
+class Progress(NamedTuple):
+    last_idle: int  # All cycles up to this time are done.
+    next_attempt: int  # After those cycles, no ask is due before this time.
+
+
+def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, interval: int) -> Progress:
+    """Do what the idle cycles up to `last_idle` would do, but stop before an attempt that needs a real cycle.
+
+    A leaf in which every attempt is futile goes through its schedule alone. Nothing is cached. `full-day` gains.
+    No ask is due before `first_due`. Cycles run at the multiples of `interval`. The clock is left as it was.
+    """
+    futile: list[tuple[Queue, int]] = []  # Each leaf whose attempts are made here, with the time of its first.
+    next_attempt = NEVER  # The first attempt of any other leaf.
+    for leaf in scheduler.root.busy_leaves():
+        schedule = leaf.memo.retries
+        due = max(first_due, schedule.next_due(scheduler)) if schedule else first_due
+        if due <= last_idle and _all_attempts_are_futile(scheduler, leaf):
+            futile.append((leaf, due))
+        elif due < next_attempt:
+            next_attempt = due
+
+    last_idle = min(last_idle, next_attempt - 1)
+    cycle = Cycle(scheduler)
+    for leaf, due in futile:
+        next_attempt = min(next_attempt, _fail_in_leaf(cycle, leaf, due, last_idle, interval))
+    return Progress(last_idle, next_attempt)
+
+
+def _all_attempts_are_futile(scheduler: Scheduler, leaf: Queue) -> bool:
+    if leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until:
+        return False  # Some asks do not try, and only a real visit knows which.
+    return is_past_guarantee(leaf, leaf.smallest_request or {})
+
+
+def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval: int) -> int:
+    """Make the leaf's attempts in each cycle in which any is due. Returns when the next one is due after those."""
+    scheduler, schedule = cycle.scheduler, schedule_of(leaf)
+    time = now = scheduler.now
+    while True:
+        # Go to the first cycle that is later than `time`, and not earlier than `due`.
+        before_due = due - 1 if due > time else time
+        time = before_due - before_due % interval + interval
+        if time > last_idle:
+            break
+        scheduler.now = time
+        cycle.attempts_left = ATTEMPTS_PER_LEAF
+        cycle.next_attempt = NEVER
+        schedule.make_due_attempts(cycle)
+        due = cycle.next_attempt
+    scheduler.now = now
+    return due
+
+
+class Round:
+    """15 s of an idle run, in which each waiting ask tries preemption once.
+
+    If a round only moves each ask's next attempt on by exactly its length, then later rounds do the same, and can be
+    skipped. It is dropped as soon as anything happens but a failed attempt. A long backlog of GPU jobs gains.
+    """
+
+    def __init__(self, began_at: int, due_at: dict[Ask, int]) -> None:
+        self.began_at = began_at
+        self.wake = NEVER  # The first time at which any other delay runs out.
+        self._due_at = due_at  # When each pending ask was due, at the beginning.
+
+    @classmethod
+    def begin(cls, scheduler: Scheduler) -> Round:
+        asks = [ask for app in scheduler.apps.values() for ask in app.pending]
+        return cls(scheduler.now, {ask: next_attempt_at(scheduler, ask) for ask in asks})
+
+    def repeats_until(self, scheduler: Scheduler) -> int:
+        """At its end: the time before which further rounds would go just as this one did. That may be now."""
+        limit = self.wake
+        for ask, due_before in self._due_at.items():
+            due = next_attempt_at(scheduler, ask)
+            if ask.attempted_at <= self.began_at:
+                if due > self.began_at:
+                    limit = min(limit, due)  # It has not tried yet, but from then on it may.
+            elif due != due_before + ROUND:
+                return scheduler.now
+        return limit
+
+    def repeat(self, scheduler: Scheduler, count: int) -> None:
+        """Move the time of each ask's last attempt on, as `count` further rounds would. The caller moves the clock."""
+        for ask in self._due_at:
+            if ask.attempted_at > self.began_at:
+                ask.attempted_at += count * ROUND

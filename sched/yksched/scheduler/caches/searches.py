@@ -1,47 +1,74 @@
-"""Most preemption attempts fail. These shortcuts know that without a search, or from an earlier search.
-
-preemption/attempts.py and failing_attempts.py call `search_unless_hopeless` for an ask that is due.
-A search's `obstacle` says why it failed, and is None if it succeeded. Its `stale` has the holders of the reservations
-that the attempt drops. `next_stale_at` is when one more reservation becomes stale.
-"""
+"""Most searches for victims fail. These shortcuts know that without a search, or make the search shorter."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import Final
 
-from yksched.resources import Resource
+from yksched.resources import Resource, add_to, fits, outweighs, total
 from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.predicates import veto_key
+from yksched.scheduler.preemption.search import Cost, Search
 from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-if TYPE_CHECKING:
-    from yksched.scheduler.preemption.search import Search
+_COST_OF_ONE_ORDINARY_VICTIM: Final = (1, 1)  # Only a node that needs no victim costs less.
 
 
-def search_unless_hopeless(cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
-    """The ask's search for victims, after it has run. None if the attempt is known to change nothing.
-
-    An attempt changes something if it finds victims, or if it drops a stale reservation.
-    `for_quota` says that the ask is above its leaf's headroom. Otherwise it has found no node.
-    """
-    scheduler = cycle.scheduler
-    if cycle.observer or not scheduler.shortcuts.remember_searches:
-        search = run_search(scheduler, ask, for_quota=for_quota)
-        if cycle.observer:
-            cycle.observer.searched(search, search.obstacle)
-    elif is_past_guarantee(ask.app.queue, ask.template.shape.request) or _has_no_node_in_reach(scheduler, ask):
-        return None
-    else:
-        search = _remembered_search(cycle, ask, for_quota)
-    cycle.reached(search.next_stale_at)  # Idle skipping must stop then, because the search could go otherwise.
-    if search.obstacle and not search.stale:
-        return None
+def run_search(scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> Search:
+    """A new search for the ask, after it has run."""
+    kind = _PrunedSearch if scheduler.shortcuts.prune_searches else Search
+    search = kind(scheduler, ask, for_quota=for_quota)
+    search.run()
     return search
 
 
+class SearchCache:
+    """The searches that have run since anything changed. Identical asks of one leaf share a search.
+
+    It is emptied when a node changes, when a pod is told to leave, and when a dynamic leaf gets new limits. A search
+    also expires when a reservation becomes stale. `full-guarantees` gains.
+    """
+
+    def __init__(self) -> None:
+        self.version = 0  # It goes up at the changes that the nodes' version does not show.
+        self.pods_by_age: PodsByAge | None = None  # It is made when a search first needs it.
+        self._nodes_version = -1
+        self._by_key: dict[object, Search] = {}
+
+    def forget(self) -> None:
+        self.version += 1
+        self._by_key.clear()
+
+    def unless_hopeless(self, cycle: Cycle, ask: Ask, *, for_quota: bool) -> Search | None:
+        """The ask's search, after it has run. None if it finds no victims and drops no stale reservation."""
+        scheduler = cycle.scheduler
+        if cycle.observer or not scheduler.shortcuts.remember_searches:
+            search = run_search(scheduler, ask, for_quota=for_quota)
+            if cycle.observer:
+                cycle.observer.searched(search, search.obstacle)
+        elif is_past_guarantee(ask.app.queue, ask.template.shape.request) or _has_no_node_in_reach(scheduler, ask):
+            return None
+        else:
+            search = self._remembered(scheduler, ask, for_quota)
+        cycle.reached(search.next_stale_at)
+        return None if search.obstacle and not search.stale else search
+
+    def _remembered(self, scheduler: Scheduler, ask: Ask, for_quota: bool) -> Search:
+        if self._nodes_version != scheduler.nodes.version:
+            self._nodes_version = scheduler.nodes.version
+            self._by_key.clear()
+        key = ask.app.queue, veto_key(ask.template), ask.template.priority, for_quota, ask.reserved
+        search = self._by_key.get(key)
+        if search is None or search.next_stale_at <= scheduler.now:
+            search = self._by_key[key] = run_search(scheduler, ask, for_quota=for_quota)
+        return search
+
+
 def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
-    """The request would take the leaf above its own guarantee, or there is no guarantee on the leaf's path."""
+    """The request would take the leaf above its own guarantee, or its lineage has none. An attempt is then futile."""
     guarantee = leaf.guarantee
     if guarantee is None:
         return not leaf.with_guarantee
@@ -53,36 +80,93 @@ def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
     return False
 
 
-def all_attempts_fail(leaf: Queue) -> bool:
-    """Whether every attempt in the leaf is futile, because even its smallest request is past the guarantee."""
-    return is_past_guarantee(leaf, leaf.smallest_request or {})
-
-
 def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:
     """No open node is large enough for the ask, it has no reservation, and no holder has a lower priority."""
-    if ask.reserved or ask.template.priority > scheduler.lowest_reserving:
+    if ask.reserved or ask.template.priority > scheduler.caches.lowest_reserving:
         return False
     return not scheduler.nodes.sizes.class_of(ask.template.shape).open_nodes
 
 
-def _remembered_search(cycle: Cycle, ask: Ask, for_quota: bool) -> Search:
-    """Like asks with the same reservation, or with none, have the same search."""
-    scheduler, template = cycle.scheduler, ask.template
-    memo = scheduler.searches
-    if memo.nodes_version != scheduler.nodes.version:
-        memo.nodes_version = scheduler.nodes.version
-        memo.by_key.clear()
-    likeness = template if template.max_per_node else template.shape
-    key = ask.app.queue, likeness, template.priority, for_quota, ask.reserved
-    search = memo.by_key.get(key)
-    if search is None or search.next_stale_at <= scheduler.now:
-        search = memo.by_key[key] = run_search(scheduler, ask, for_quota=for_quota)
-    return search
+class _PrunedSearch(Search):
+    """A search that leaves out the steps which cannot change its node, its victims or its obstacle.
+
+    `full-guarantees` and `full-day` gain.
+    """
+
+    def _find_stale_reservations(self) -> None:
+        if self.ask.template.priority > self.scheduler.caches.lowest_reserving:
+            super()._find_stale_reservations()
+
+    def _nodes_in_reach(self) -> Iterable[Node]:
+        """The open nodes, and those that are reserved for this ask or for a stale one."""
+        nodes = self.scheduler.nodes
+        in_reach = [node for _, _, node in nodes.open] if self._sizes else []
+        for holder in (self.ask, *self.stale):
+            if holder.reserved:
+                in_reach.append(nodes.by_name[holder.reserved])
+        return in_reach
+
+    def _cannot_be_beaten(self, cost: Cost) -> bool:
+        """No node that needs a victim can cost less. Of two equal nodes, the first wins."""
+        return cost <= _COST_OF_ONE_ORDINARY_VICTIM
+
+    def _plan_for(self, node: Node, candidates: list[Ask]) -> list[Ask] | None:
+        room_without_all = dict(node.free)
+        for pod in candidates:
+            add_to(room_without_all, pod.template.shape.request)
+        return super()._plan_for(node, candidates) if fits(self.request, room_without_all) else None
+
+    def _extra_victims(self, plan: list[Ask]) -> list[Ask] | None:
+        return super()._extra_victims(plan) if self._extras_can_matter(plan) else []
+
+    def _extras_can_matter(self, plan: list[Ask]) -> bool:
+        """Extras cannot take a leaf above a guarantee of its own. So they matter only if one could be a victim."""
+        if self.ask.app.queue.guarantee is None or self.scheduler.rules.credit_is_judged_whole:
+            return True
+        got = total(pod.request for pod in plan)
+        if self.request.keys() <= got.keys() and not outweighs(self.request, got):
+            return False  # The plan is enough.
+        assert self.node is not None
+        # If the node lacks room, the victims are chosen from its pods alone.
+        return not plan or len(self.candidates.among(self.node.pods.values())) > len(plan)
+
+    def _all_candidates(self) -> Iterator[Ask]:
+        """Their order is worked out only as far as it is needed, since a search seldom goes far."""
+        cache = self.scheduler.caches.searches
+        if cache.pods_by_age is None:
+            cache.pods_by_age = PodsByAge(self.scheduler.nodes.by_name.values())
+        protected = []  # Originators, and pods that do not allow preemption, come after all others.
+        for of_one_age in cache.pods_by_age.newest_first():
+            for pod in self.candidates.among(of_one_age):
+                if pod.template.preemptible and not pod.template.originator:
+                    yield pod
+                else:
+                    protected.append(pod)
+        yield from self.candidates.among(protected)
 
 
-def run_search(scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> Search:
-    from yksched.scheduler.preemption.search import Search  # A run with room for all should not pay for loading it.
+class PodsByAge:
+    """An index of all started pods by the time of their creation. Each start and each end updates it."""
 
-    search = Search(scheduler, ask, for_quota=for_quota)
-    search.run()
-    return search
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._by_creation: dict[int, set[Ask]] = {}
+        for node in nodes:
+            for pod in node.pods.values():
+                if pod.started:
+                    self.add(pod)
+
+    def add(self, pod: Ask) -> None:
+        if pod.created in self._by_creation:
+            self._by_creation[pod.created].add(pod)
+        else:
+            self._by_creation[pod.created] = {pod}
+
+    def remove(self, pod: Ask) -> None:
+        of_its_age = self._by_creation[pod.created]
+        of_its_age.remove(pod)
+        if not of_its_age:
+            del self._by_creation[pod.created]
+
+    def newest_first(self) -> Iterator[set[Ask]]:
+        for created in sorted(self._by_creation, reverse=True):
+            yield self._by_creation[created]

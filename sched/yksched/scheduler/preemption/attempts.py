@@ -1,24 +1,21 @@
-"""When an ask may try to preempt pods of other queues, and what follows from its search.
+"""When an ask may try to preempt pods of other queues, and what follows from its search."""
 
-The normal pass calls `try_preemption` for an ask that has found no node, or that is above its leaf's headroom.
-`cycle.expect_attempt(time)` notes when an ask is next due, so that a jump over idle cycles stops there.
-"""
+from typing import Final
 
 from yksched.decisions import Cause
 from yksched.scheduler.allocations import preempt, reserve, unreserve
-from yksched.scheduler.caches.searches import search_unless_hopeless
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.preemption.obstacles import Obstacle
+from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND
 
-ATTEMPTS_PER_LEAF = 10  # In each cycle.
-RETRY_AFTER = 15 * SECOND  # The least time between two attempts of one ask.
+ATTEMPTS_PER_LEAF: Final = 10  # In each cycle.
+RETRY_AFTER: Final = 15 * SECOND  # The least time between two attempts of one ask.
 
 
 def barred(scheduler: Scheduler, ask: Ask) -> Obstacle | None:
-    """What rules out an attempt at any time, or None if nothing does. Upstream: Preemptor.CheckPreconditions."""
+    """What rules out an attempt at any time. Upstream: Preemptor.CheckPreconditions."""
     if not scheduler.preemption:
         return Obstacle.SWITCHED_OFF
     if ask.has_preempted:
@@ -36,7 +33,7 @@ def first_attempt_at(ask: Ask) -> int:
 
 def next_attempt_at(scheduler: Scheduler, ask: Ask) -> int:
     """From when the ask is due. The time may have passed already. NEVER if it makes no more attempts."""
-    if scheduler.skips_attempts or barred(scheduler, ask):
+    if scheduler.caches.skips_attempts or barred(scheduler, ask):
         return NEVER
     return max(first_attempt_at(ask), ask.attempted_at + RETRY_AFTER)
 
@@ -49,8 +46,8 @@ def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
     scheduler = cycle.scheduler
     if not _spend_attempt(cycle, ask):
         return False
-    search = search_unless_hopeless(cycle, ask, for_quota=for_quota)
-    if search is None:  # It would find no victims, and drop no stale reservation.
+    search = scheduler.caches.searches.unless_hopeless(cycle, ask, for_quota=for_quota)
+    if search is None:
         return False
     for holder in search.stale:
         unreserve(scheduler, holder, Cause.DISPLACED_BY_PREEMPTOR)
@@ -60,7 +57,7 @@ def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
         preempt(scheduler, victim, ask)
     ask.has_preempted = True
     reserve(scheduler, ask, search.node)
-    ask.app.queue.memo.note_change(ask.app)
+    scheduler.caches.app_changed(ask.app)
     return True
 
 

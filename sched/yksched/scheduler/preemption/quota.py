@@ -1,8 +1,13 @@
-"""Quota preemption as a part of the normal pass, which checks each queue that it reaches."""
+"""Quota preemption: bringing a queue down to its maximum. Upstream: objects/quota_preemptor.go.
+
+A queue that is above its maximum gets a deadline at a reload, or when a pod arrives that is running already. When the
+deadline comes, the queue's excess is divided among the leaves below it, and each leaf gives victims.
+"""
 
 import math
 from collections.abc import Callable, Iterator
 
+from yksched.config.properties import quota_delay_key
 from yksched.resources import Resource, add_to, covers, left, outweighs, shares, take_from, total, within
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.allocations import preempt
@@ -14,47 +19,54 @@ from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.units import HOUR
 
-# WAS scheduler.preemption.first_quota.victims
-# The choice of victims for quota preemption, which quota.py calls in a release with Quirk.QUOTA_OVERSHOOTS.
-#
-# The victims can add up to more than the amount that must go.
-# `outweighs(a, b)` is upstream's test that `a` is more than `b`. It is false as soon as `b` has more of any one type
-# that both name, even if `b` has less of all the others.
 
+def update_deadline(queue: Queue, old_maximum: Resource | None, old_delay: int, now: int) -> None:
+    """Set, move or clear the deadline at a reload. Upstream: Queue.setPreemptionTime.
 
-def choose_overshooting_victims(leaf: Queue, candidates: list[Ask], amount: Resource) -> list[Ask]:
-    """Take candidates in order until they hold the amount. Upstream: QuotaPreemptionContext.preemptVictims in 1.8.
-
-    A pod is spared if it alone is larger than the amount, or if the leaf would be below its guarantee without it.
+    A queue without a deadline gets one if no type of its maximum went up, and either one went down or the delay is new.
+    A deadline that is set already moves by as much as the delay has changed, unless it `stays`.
+    A type that had no maximum counts as having had 0: Quirk.FIRST_MAXIMUM_IS_NOT_ENFORCED.
     """
-    got: Resource = {}
-    usage_left = dict(leaf.usage)
-    victims = []
-    for pod in candidates:
-        if not within(pod.request, amount):
-            continue
-        has_enough = not outweighs(amount, got)
-        if has_enough:
-            add_to(got, pod.request)
-            continue
-        usage_without_pod = dict(usage_left)
-        take_from(usage_without_pod, pod.request)
-        if leaf.guarantee and outweighs(leaf.guarantee, usage_without_pod):
-            take_from(got, pod.request)  # Upstream spares the pod and subtracts it, so more of the later pods go.
-            continue
-        victims.append(pod)
-        add_to(got, pod.request)
-        usage_left = usage_without_pod
-    return victims
+    rules, delay = queue.rules, queue.properties.quota_delay
+    has_written_delay = delay and quota_delay_key(rules) in queue.written_properties
+    if rules.removed_property_sticks and not has_written_delay:
+        return
+    is_within_maximum = not _is_above_maximum(queue) and not rules.quota_deadline_ignores_usage
+    if not delay or queue.maximum is None or is_within_maximum:
+        queue.quota_deadline = None
+        return
+
+    old, new = old_maximum or {}, queue.maximum
+    changes = [new.get(name, 0) - old.get(name, 0) for name in old | new]
+    went_up, went_down = max(changes) > 0, min(changes) < 0
+    if queue.quota_deadline is None:
+        if not went_up and (went_down or not old_delay):
+            queue.quota_deadline = now + delay
+        return
+    stays = went_up and (went_down or rules.raised_quota_ignores_new_delay)
+    if not stays:
+        queue.quota_deadline += delay - old_delay
 
 
-# WAS scheduler.preemption.quota
-# Quota preemption: bringing a queue down to a maximum that a reload has lowered. Upstream: quota_preemptor.go.
-#
-# A controller calls `check_quotas` every second. In release 1.8, the normal pass calls `enforce` in its place.
-# When a queue's deadline has come, its excess is divided among the leaves below it, and each leaf gives victims.
-# A reload sets that deadline, and so can a pod that arrives running. A property of the queue gives the delay.
-# A queue's `preempting` is the usage of its victims that have not left yet.
+def note_running_arrival(scheduler: Scheduler, leaf: Queue) -> None:
+    """A pod has arrived running. Each queue on its path that is now above its maximum may get a deadline."""
+    if not scheduler.quota_preemption or scheduler.rules.running_pod_sets_no_deadline:
+        return
+    for queue in leaf.lineage:
+        delay = queue.properties.quota_delay
+        if queue.configured and delay and queue.quota_deadline is None and _is_above_maximum(queue):
+            queue.quota_deadline = scheduler.now + delay
+
+
+def deadlines(scheduler: Scheduler) -> list[int]:
+    """The deadlines of all queues, if quota preemption is on."""
+    if not scheduler.quota_preemption:
+        return []
+    return [queue.quota_deadline for queue in scheduler.root.subtree() if queue.quota_deadline is not None]
+
+
+def _is_above_maximum(queue: Queue) -> bool:
+    return queue.maximum is not None and not covers(queue.maximum, queue.usage)
 
 
 def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
@@ -66,14 +78,45 @@ def check_quotas(scheduler: Scheduler, queue: Queue) -> None:
         if covers(queue.maximum, queue.usage):
             queue.quota_deadline = None
         elif queue.quota_deadline <= scheduler.now:
-            enforce(scheduler, queue)
+            _enforce(scheduler, queue)
             return
     if not queue.is_leaf:
         for name in sorted(queue.children):
             check_quotas(scheduler, queue.children[name])
 
 
-def enforce(scheduler: Scheduler, queue: Queue) -> None:
+def normal_pass_with_quota_check(
+    cycle: Cycle, queue: Queue, visit_leaves: Callable[[Cycle, list[Queue]], bool], *, checking: bool = True
+) -> bool:
+    """Run the normal pass from `queue` down, with `visit_leaves` for each leaf. Returns whether one ended the cycle.
+
+    With Quirk.QUOTA_CHECK_IN_CYCLE, this takes the place of the periodic check. Below a queue that is enforced, no
+    other is checked in this cycle. Upstream: Queue.TryAllocate in 1.8.
+    """
+    if checking and _enforce_if_due(cycle, queue):
+        checking = False
+    if queue.is_leaf:
+        return visit_leaves(cycle, [queue])
+    children = queue.busy_children()
+    return any(normal_pass_with_quota_check(cycle, child, visit_leaves, checking=checking) for child in children)
+
+
+def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
+    """Enforce the queue's maximum if it is above it, and its deadline has passed. Returns whether it did."""
+    if queue.quota_deadline is None:
+        return False
+    if covers(queue.maximum, queue.usage):
+        queue.quota_deadline = None
+        return False
+    if not cycle.reached(queue.quota_deadline + 1):
+        return False
+    _enforce(cycle.scheduler, queue)
+    if queue.quota_deadline is None:
+        cycle.changed = True  # The next cycle checks the queues below it.
+    return True
+
+
+def _enforce(scheduler: Scheduler, queue: Queue) -> None:
     """Preempt what the queue uses above its maximum.
 
     Its deadline is cleared, even if the victims are too few: Quirk.QUOTA_IS_ENFORCED_ONCE.
@@ -100,10 +143,9 @@ def _excess(queue: Queue) -> Resource:
     for name, rest in left(queue.maximum or {}, left(queue.usage, queue.preempting)).items():
         if rest >= 0:
             continue
-        amount[name] = -rest
         above_guarantee = _most_above_a_guarantee(queue, name)
-        if above_guarantee > 0 and not queue.rules.quota_amount_ignores_guarantees:
-            amount[name] = min(-rest, above_guarantee)
+        is_capped = above_guarantee > 0 and not queue.rules.quota_amount_ignores_guarantees
+        amount[name] = min(-rest, above_guarantee) if is_capped else -rest
     return amount
 
 
@@ -154,9 +196,9 @@ def _cut_leaf(scheduler: Scheduler, queue: Queue, leaf: Queue, amount: Resource)
     if scheduler.rules.quota_spares_originators:
         candidates.sort(key=least_protected_first)
     else:
-        candidates.sort(key=lambda pod: _victim_order(pod, amount))
+        candidates.sort(key=lambda pod: _victim_key(pod, amount))
     if scheduler.rules.quota_overshoots:
-        victims = choose_overshooting_victims(leaf, candidates, amount)
+        victims = _choose_overshooting_victims(leaf, candidates, amount)
     else:
         victims = _choose_victims(candidates, amount)
     for victim in victims:
@@ -178,8 +220,35 @@ def _choose_victims(candidates: list[Ask], amount: Resource) -> list[Ask]:
     return victims
 
 
-def _victim_order(pod: Ask, amount: Resource) -> tuple[bool, bool, int, int, int, tuple[float, ...], str]:
-    """A sort key, and the lowest is taken first. Upstream: SortAllocationsBasedOnAsk.
+def _choose_overshooting_victims(leaf: Queue, candidates: list[Ask], amount: Resource) -> list[Ask]:
+    """Take candidates in order until they hold the amount, or more: Quirk.QUOTA_OVERSHOOTS.
+
+    A pod is spared if it alone is larger than the amount, or if the leaf would be below its guarantee without it.
+    Upstream: QuotaPreemptionContext.preemptVictims in 1.8.
+    """
+    got: Resource = {}
+    usage_left = dict(leaf.usage)
+    victims = []
+    for pod in candidates:
+        if not within(pod.request, amount):
+            continue
+        has_enough = not outweighs(amount, got)
+        if has_enough:
+            add_to(got, pod.request)
+            continue
+        usage_without_pod = dict(usage_left)
+        take_from(usage_without_pod, pod.request)
+        if leaf.guarantee and outweighs(leaf.guarantee, usage_without_pod):
+            take_from(got, pod.request)  # Upstream spares the pod and subtracts it, so more of the later pods go.
+            continue
+        victims.append(pod)
+        add_to(got, pod.request)
+        usage_left = usage_without_pod
+    return victims
+
+
+def _victim_key(pod: Ask, amount: Resource) -> tuple[bool, bool, int, int, int, tuple[float, ...], str]:
+    """The lowest is taken first. Upstream: SortAllocationsBasedOnAsk.
 
     Pods that are not preemptible, and originators, come before the others: Quirk.QUOTA_TAKES_ORIGINATORS_FIRST.
     """
@@ -201,47 +270,9 @@ def _note_crash(scheduler: Scheduler, parent: Queue) -> None:
     """Upstream crashes when a parent has nothing to divide among its children. Here nothing happens."""
     if any(crash.queue == parent.path for crash in scheduler.crashes):
         return
-    quirk = None
+    quirk: Quirk | None
     if parent.maximum is None:
         quirk = Quirk.REMOVED_PROPERTY_STICKS  # Only that quirk lets a deadline outlive its maximum.
-    elif scheduler.rules.parent_quota_repeats:
-        quirk = Quirk.PARENT_QUOTA_REPEATS
+    else:
+        quirk = Quirk.PARENT_QUOTA_REPEATS if scheduler.rules.parent_quota_repeats else None
     scheduler.crashes.append(Crash(scheduler.now, parent.path, quirk))
-
-
-# WAS scheduler.preemption.first_quota.check
-# Quota preemption as a part of the normal pass, which checks each queue that it reaches.
-#
-# A release with Quirk.QUOTA_CHECK_IN_CYCLE has no periodic check. For such a release, run_cycle.py calls this module.
-# Quota preemption takes victims from a queue that is still above its maximum after its `quota_deadline`.
-# To `enforce` a queue is to preempt what it uses above its maximum. That usually clears the deadline.
-
-
-def normal_pass_with_quota_check(
-    cycle: Cycle, queue: Queue, visit_leaves: Callable[[Cycle, list[Queue]], bool], *, checking: bool = True
-) -> bool:
-    """Run the normal pass from `queue` down, with `visit_leaves` for each leaf. Returns whether one ended the cycle.
-
-    Below a queue that is enforced, no other is checked in this cycle. Upstream: Queue.TryAllocate of release 1.8.
-    """
-    if checking and _enforce_if_due(cycle, queue):
-        checking = False
-    if queue.is_leaf:
-        return visit_leaves(cycle, [queue])
-    children = queue.busy_children()
-    return any(normal_pass_with_quota_check(cycle, child, visit_leaves, checking=checking) for child in children)
-
-
-def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
-    """Enforce the queue's maximum if it is above it, and its deadline has passed. Returns whether it did."""
-    if queue.quota_deadline is None:
-        return False
-    if covers(queue.maximum, queue.usage):
-        queue.quota_deadline = None
-        return False
-    if not cycle.reached(queue.quota_deadline + 1):
-        return False
-    enforce(cycle.scheduler, queue)
-    if queue.quota_deadline is None:
-        cycle.changed = True  # The next cycle checks the queues below it.
-    return True

@@ -1,7 +1,6 @@
-"""Preemption for a pod that requires one node. Upstream: objects/required_node_preemptor.go.
+"""Preemption for a pod that has reserved the node that it requires. Upstream: objects/required_node_preemptor.go.
 
-The reserved pass calls `preempt_for_required_node` when such a pod has reserved its node, and lacks room there.
-This kind of preemption ignores the preemption switch, delays, fences and guarantees.
+It ignores the preemption switch, delays, fences and guarantees.
 """
 
 from yksched.resources import Resource, add_to, fits, overlap, take_from
@@ -18,7 +17,6 @@ def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
     if cycle.observer:
         cycle.observer.node_cleared(ask, node, victims)
     for victim in victims:
-        # If a victim is not counted, its queues do not learn that its room will come free.
         uncounted = cycle.scheduler.rules.hidden_victim_is_not_counted and _is_hidden(victim)
         preempt(cycle.scheduler, victim, ask, counted=not uncounted)
         ask.has_preempted = True
@@ -38,9 +36,7 @@ def victims_on(node: Node, ask: Ask) -> list[Ask]:
         add_to(got, pod.request)
     add_to(got, node.free)
     take_from(got, ask.request)
-    if min(got.values()) < 0:
-        return []
-    return victims
+    return victims if min(got.values()) >= 0 else []
 
 
 def candidates_on(node: Node, ask: Ask) -> list[Ask]:
@@ -48,21 +44,16 @@ def candidates_on(node: Node, ask: Ask) -> list[Ask]:
     return sorted((pod for pod in node.pods.values() if _is_candidate(pod, ask)), key=least_protected_first)
 
 
-def least_protected_first(pod: Ask) -> tuple[int, int, int, int, str]:
+def least_protected_first(pod: Ask) -> tuple[bool, bool, int, int, int, str]:
     """Originators go last, and the other non-preemptible pods just before them. Upstream: SortAllocations."""
     template = pod.template
-    protection = 0
-    if template.originator:
-        protection = 2
-    elif not template.preemptible:
-        protection = 1
-    return protection, template.priority, -pod.created, template.shape.size, pod.name
+    is_protected = template.originator or not template.preemptible
+    return template.originator, is_protected, template.priority, -pod.created, template.shape.size, pod.name
 
 
 def _is_candidate(pod: Ask, ask: Ask) -> bool:
     if pod.template.priority > ask.template.priority:
         return False
-    # A `released` pod is a placeholder that has expired, or was chosen for a swap.
     if pod.released and not pod.preempted and pod.app.queue.rules.daemon_preempts_leaving_placeholder:
         return overlap(pod.request, ask.request)
     return may_be_victim(pod, ask.request)

@@ -1,107 +1,52 @@
-"""One search for victims in other queues. Upstream: Preemptor.TryPreemption."""
+"""One search for victims in other queues. Upstream: Preemptor.TryPreemption.
 
-from functools import cached_property
+A search changes nothing. It makes a plan for each node that it may use: the pods that must leave so that the ask fits
+there. Then it chooses the node with the cheapest plan, and the victims.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum, auto
+from typing import Final
 
 from yksched.resources import Resource, add_to, fits, outweighs, total, within_signed
-from yksched.scheduler.caches import pruning
+from yksched.scheduler.predicates import Veto, predicate_veto
 from yksched.scheduler.preemption.candidates import Candidates, Guarantees, WorkingCopy
-from yksched.scheduler.preemption.obstacles import Obstacle
 from yksched.scheduler.state.asks import NEVER, Ask
-from yksched.scheduler.state.nodes import Node, Veto
+from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import MINUTE, SECOND
 
-# WAS scheduler.preemption.plans
-# A plan is the list of pods that must leave one node so that an ask fits there. Upstream: calculateVictimsByNode.
-#
-# search.py makes a plan for each node that it may use, and chooses the one with the lowest `cost_of`.
-# `usage` is a working copy of the queues' usage, on which victims are tried out. See credit.py.
-# A pod is `takeable` if no guarantee protects it. To `take` it is to subtract its request from its own queues.
-# To `give` it is to add that request to the asker's queues. `absorbs` says whether the asker's guarantee has room for
-# it.
-# Here, `room` is what would be free on the node, and not a queue's headroom.
+STALE_AFTER: Final = 120 * MINUTE + 2 * SECOND  # A reservation is stale once its ask is older than this.
 
 # Each victim costs 1, so any of these outweighs the number of victims.
-_ORIGINATOR_COST = 2**33
-_NOT_PREEMPTIBLE_COST = 2**34
-_NO_CANDIDATES_COST = 2**35
+_ORIGINATOR_COST: Final = 2**33
+_NOT_PREEMPTIBLE_COST: Final = 2**34
+_NO_CANDIDATES_COST: Final = 2**35
+
+Cost = tuple[int, int]  # The number of victims with any penalties added, and then without.
 
 
-def plan_for(node: Node, candidates: list[Ask], request: Resource, guarantees: Guarantees) -> list[Ask] | None:
-    """The candidates that must leave, so that the request fits the node. None if they cannot make room."""
-    usage, room = WorkingCopy(guarantees), dict(node.free)
-    plan = []
-    for pod in _helpful_first(node, candidates, request, guarantees):
-        if usage.takeable(pod, request):
-            usage.take(pod)
-            add_to(room, pod.request)
-            plan.append(pod)
-            if fits(request, room):
-                return plan
-    return None
+class Obstacle(StrEnum):
+    """Why preemption does not help an ask."""
 
-
-def cost_of(plan: list[Ask], candidates: list[Ask]) -> tuple[int, int]:
-    """The node with the lowest cost is chosen. Upstream: predicateCheckResult.getSolutionScore.
-
-    It looks at the node's first candidates, which need not be the plan's pods: Quirk.COST_COUNTS_OTHER_PODS.
-    """
-    if not candidates:
-        return _NO_CANDIDATES_COST, len(plan)
-    cost = len(plan)
-    first = [pod.template for pod in candidates[: len(plan)]]
-    if any(pod.originator for pod in first):
-        cost += _ORIGINATOR_COST
-    if not all(pod.preemptible for pod in first):
-        cost += _NOT_PREEMPTIBLE_COST
-    return cost, len(plan)
-
-
-def _helpful_first(node: Node, candidates: list[Ask], request: Resource, guarantees: Guarantees) -> list[Ask]:
-    """The candidates that free something which the ask lacks, and then the others.
-
-    The list ends before the first pod that the asker's guarantee has no room for.
-    """
-    usage, room = WorkingCopy(guarantees), dict(node.free)
-    helpful, set_aside = [], []
-    for pod in candidates:
-        if not usage.takeable(pod, request):
-            continue
-        usage.take(pod)
-        if not usage.absorbs(pod):
-            break
-        if _frees_what_is_lacking(pod, request, room):
-            usage.give(pod)
-            add_to(room, pod.request)
-            helpful.append(pod)
-        else:
-            usage.undo_take(pod)
-            set_aside.append(pod)
-    return helpful + set_aside
-
-
-def _frees_what_is_lacking(pod: Ask, request: Resource, room: Resource) -> bool:
-    return any(amount > 0 and room.get(name, 0) < request.get(name, 0) for name, amount in pod.request.items())
-
-
-# WAS scheduler.preemption.search
-# One search for victims in other queues. Upstream: Preemptor.TryPreemption.
-#
-# An attempt runs a search, and then acts on its `stale`, `node` and `victims`.
-# The search itself changes nothing, so `explain` can run one too, and read its steps.
-#
-# A `WorkingCopy` holds the queues' credits. `take(pod)` adds the pod's request to its own queue's credit, as if the pod
-# had left. `give(pod)` takes that request off the asker's credit. `overdrawn` means that no guarantee covers the asker.
-# `outweighs(need, got)` is YuniKorn's test for "not enough yet". `pruning` has shortcuts, which change no result.
-
-STALE_AFTER = 120 * MINUTE + 2 * SECOND  # A reservation is stale once its ask is older than this.
+    # No attempt is made.
+    NOT_TRIED = auto()  # The ask does not get as far, for example because it has a required node.
+    SWITCHED_OFF = auto()  # By the config.
+    NEVER_PREEMPTS = auto()  # The pod itself is not allowed to preempt.
+    ALREADY_PREEMPTED = auto()
+    DELAY_NOT_OVER = auto()
+    # The search fails.
+    NO_GUARANTEE = auto()  # No queue in the ask's lineage has one.
+    ABOVE_GUARANTEE = auto()  # The ask would take its queue above the guarantee.
+    NO_USABLE_NODE = auto()  # Each node is too small, cordoned, reserved, or refused by the predicates.
+    NO_CANDIDATES = auto()
+    NO_NODE_CAN_BE_CLEARED = auto()  # No usable node has a plan.
+    VICTIMS_EXCEED_GUARANTEE = auto()  # With what the victims hold, the ask's queue would be above its guarantee.
+    VICTIMS_FALL_SHORT = auto()  # Together, the victims hold less than the request.
 
 
 class Search:
-    """One ask's search. It is `for_quota` if the ask is above its leaf's headroom, and otherwise no node had room.
-
-    It checks the ask's guarantee, chooses the node with the cheapest plan, and then chooses the victims.
-    """
+    """One ask's search. It is `for_quota` if the ask is above its leaf's headroom, and otherwise no node had room."""
 
     def __init__(self, scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> None:
         self.scheduler = scheduler
@@ -109,7 +54,7 @@ class Search:
         self.for_quota = for_quota
         self.request = ask.request
         self.guarantees = Guarantees(ask.app.queue)
-        self._prune = scheduler.shortcuts.prune_searches
+        self._candidates: Candidates | None = None
         self._sizes = scheduler.nodes.sizes_for(ask.template.shape)
 
         # What `run` finds.
@@ -120,9 +65,11 @@ class Search:
         self.listed: list[Ask] = []  # The pods that the victims are chosen from.
         self.victims: list[Ask] = []
 
-    @cached_property
+    @property
     def candidates(self) -> Candidates:
-        return Candidates(self.ask, WorkingCopy(self.guarantees))
+        if self._candidates is None:
+            self._candidates = Candidates(self.ask, WorkingCopy(self.guarantees))
+        return self._candidates
 
     def run(self) -> Obstacle | None:
         """Search, and fill in the results. Returns the obstacle, or None if it has found victims."""
@@ -130,12 +77,11 @@ class Search:
         return self.obstacle
 
     def _search(self) -> Obstacle | None:
-        """Returns the first obstacle that it meets. Otherwise it sets `node` and `victims`."""
         obstacle = self._check_entitlement()
         if obstacle:
             return obstacle
         self._find_stale_reservations()
-        usable = self._usable_nodes()
+        usable = [node for node in self._nodes_in_reach() if not self.unusable(node)]
         if not usable:
             return Obstacle.NO_USABLE_NODE
         if not self.candidates.highest_priority:
@@ -143,8 +89,6 @@ class Search:
         plan = self._cheapest_plan(usable)
         if plan is None:
             return Obstacle.NO_NODE_CAN_BE_CLEARED
-        if self._prune and pruning.extras_cannot_matter(self, plan):
-            return self._choose_victims(plan)
         extras = self._extra_victims(plan)
         if extras is None:
             return Obstacle.VICTIMS_EXCEED_GUARANTEE
@@ -170,7 +114,7 @@ class Search:
         holders = node.reservations
         if holders and self.ask.name not in holders and next(iter(holders.values())) not in self.stale:
             return Veto.RESERVED
-        return node.predicate_veto(self.ask.template)
+        return predicate_veto(node, self.ask.template)
 
     def _check_entitlement(self) -> Obstacle | None:
         """The ask must be within a guarantee, now or with all candidates gone.
@@ -197,8 +141,6 @@ class Search:
     def _find_stale_reservations(self) -> None:
         """Fill in `stale` and `next_stale_at`. Upstream: Preemptor.initWorkingState."""
         priority = self.ask.template.priority
-        if self._prune and priority <= self.scheduler.lowest_reserving:
-            return
         for holder in self.scheduler.reservations.values():
             if holder.template.priority < priority and self.may_displace(holder):
                 stale_at = holder.created + STALE_AFTER + 1
@@ -207,35 +149,74 @@ class Search:
                 else:
                     self.next_stale_at = min(self.next_stale_at, stale_at)
 
-    def _usable_nodes(self) -> list[Node]:
-        nodes = pruning.nodes_in_reach(self) if self._prune else self.scheduler.nodes.by_name.values()
-        return [node for node in nodes if not self.unusable(node)]
+    def _nodes_in_reach(self) -> Iterable[Node]:
+        return self.scheduler.nodes.by_name.values()
 
     def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
         """Set `node`, and return its plan. None if no node has a plan. Upstream: Preemptor.tryNodes.
 
         The plan is empty if the node has room already, and the ask only lacks headroom.
         """
-        best_cost, best_plan = None, None
+        best_cost: Cost | None = None
+        best_plan = None
         for node in sorted(usable, key=lambda node: node.name):
             has_room = fits(self.request, node.free)
             if has_room and not self.for_quota:
                 continue
-            if not has_room and self._prune and pruning.cannot_be_beaten(best_cost):
+            if not has_room and best_cost and self._cannot_be_beaten(best_cost):
                 continue
             candidates = self.candidates.among(node.pods.values())
             plan = [] if has_room else self._plan_for(node, candidates)
             if plan is None:
                 continue
-            cost = cost_of(plan, candidates)
+            cost = _cost_of(plan, candidates)
             if best_cost is None or cost < best_cost:
                 best_cost, best_plan, self.node = cost, plan, node
         return best_plan
 
+    def _cannot_be_beaten(self, cost: Cost) -> bool:
+        """Upstream plans every node, whatever it has found so far."""
+        return False
+
     def _plan_for(self, node: Node, candidates: list[Ask]) -> list[Ask] | None:
-        if self._prune and pruning.all_are_too_few(self.request, node, candidates):
-            return None
-        return plan_for(node, candidates, self.request, self.guarantees)
+        """The candidates that must leave, or None if they cannot make room. Upstream: calculateVictimsByNode."""
+        request = self.request
+        usage, room = WorkingCopy(self.guarantees), dict(node.free)
+        plan = []
+        for pod in self._helpful_first(node, candidates):
+            if usage.takeable(pod, request):
+                usage.take(pod)
+                add_to(room, pod.request)
+                plan.append(pod)
+                if fits(request, room):
+                    return plan
+        return None
+
+    def _helpful_first(self, node: Node, candidates: list[Ask]) -> list[Ask]:
+        """The candidates that free something which the ask lacks, and then the others.
+
+        The list ends before the first pod that the asker's guarantee has no room for.
+        """
+        request = self.request
+        usage, room = WorkingCopy(self.guarantees), dict(node.free)
+        helpful, set_aside = [], []
+        for pod in candidates:
+            if not usage.takeable(pod, request):
+                continue
+            usage.take(pod)
+            if not usage.absorbs(pod):
+                break
+            if _frees_what_is_lacking(pod, request, room):
+                usage.give(pod)
+                add_to(room, pod.request)
+                helpful.append(pod)
+            else:
+                usage.undo_take(pod)
+                set_aside.append(pod)
+        return helpful + set_aside
+
+    def _all_candidates(self) -> Iterable[Ask]:
+        return self.candidates.everywhere()
 
     def _extra_victims(self, plan: list[Ask]) -> list[Ask] | None:
         """Further pods, on any node, that the asker's guarantee has room for. Upstream: calculateAdditionalVictims.
@@ -245,8 +226,7 @@ class Search:
         usage, extras = WorkingCopy(self.guarantees), []
         for pod in plan:
             usage.take(pod)
-        candidates = pruning.candidates_one_by_one(self) if self._prune else self.candidates.everywhere()
-        for pod in candidates:
+        for pod in self._all_candidates():
             if pod in plan or not usage.takeable(pod, self.request):
                 continue
             usage.take(pod)
@@ -273,14 +253,33 @@ class Search:
         assert self.node is not None
         if not listed:
             return Obstacle.NO_CANDIDATES
-        self.listed = listed
-        if not fits(self.request, self.node.free):
-            self.listed = [pod for pod in listed if pod.node == self.node.name]
+        has_room = fits(self.request, self.node.free)
+        self.listed = listed if has_room else [pod for pod in listed if pod.node == self.node.name]
         falls_short = outweighs(self.request, total(pod.request for pod in self.listed))
         if falls_short:
             return Obstacle.VICTIMS_FALL_SHORT
         self.victims = _until_enough(self.request, self.listed)
         return None
+
+
+def _cost_of(plan: list[Ask], candidates: list[Ask]) -> Cost:
+    """The node with the lowest cost is chosen. Upstream: predicateCheckResult.getSolutionScore.
+
+    It looks at the node's first candidates, which need not be the plan's pods: Quirk.COST_COUNTS_OTHER_PODS.
+    """
+    if not candidates:
+        return _NO_CANDIDATES_COST, len(plan)
+    cost = len(plan)
+    first = [pod.template for pod in candidates[: len(plan)]]
+    if any(pod.originator for pod in first):
+        cost += _ORIGINATOR_COST
+    if not all(pod.preemptible for pod in first):
+        cost += _NOT_PREEMPTIBLE_COST
+    return cost, len(plan)
+
+
+def _frees_what_is_lacking(pod: Ask, request: Resource, room: Resource) -> bool:
+    return any(amount > 0 and room.get(name, 0) < request.get(name, 0) for name, amount in pod.request.items())
 
 
 def _until_enough(request: Resource, listed: list[Ask]) -> list[Ask]:

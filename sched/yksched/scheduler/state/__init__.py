@@ -1,1 +1,1 @@
-"""What the scheduler knows: queues, apps, asks and nodes. It is plain data, so it can be copied."""
+"""What the scheduler knows: queues, apps, asks, nodes and the ledgers of users and groups."""

@@ -1,14 +1,11 @@
-"""Access control lists, which say who may submit to a queue. Upstream: common/security/acl.go.
-
-configuration.py reads them from the config, and admission.py asks them about each app.
-"""
+"""Access control lists, which say who may submit to a queue. Upstream: common/security/acl.go."""
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-_USER = re.compile(r"[_a-zA-Z][a-zA-Z0-9_.@-]*\$?")
-_GROUP = re.compile(r"[_a-zA-Z][a-zA-Z0-9_-]*")
+_USER: Final = re.compile(r"[_a-zA-Z][a-zA-Z0-9_.@-]*\$?")
+_GROUP: Final = re.compile(r"[_a-zA-Z][a-zA-Z0-9_-]*")
 
 
 class Acl(NamedTuple):
@@ -23,14 +20,13 @@ class Acl(NamedTuple):
 
     @property
     def admits_anyone(self) -> bool:
-        """At least one user or group gets through."""
         return bool(self.everyone or self.users or self.groups)
 
 
 def parse_acl(text: str) -> Acl:
     """Read "user1,user2 group1,group2". A name that is not valid is ignored.
 
-    A group's name with a dot in it is not valid here: Quirk.ACL_IGNORES_DOTTED_GROUPS.
+    A group name with a dot is not valid here: Quirk.ACL_IGNORES_DOTTED_GROUPS.
     """
     users, _, groups = text.partition(" ")
     return Acl(

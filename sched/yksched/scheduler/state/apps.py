@@ -1,25 +1,19 @@
-"""An application: its asks, its state, and its place among the other apps of its leaf.
-
-admission.py makes an `App`. pending.py, allocations.py and app_states.py change it, and the passes read it.
-"""
+"""An application: its state, its asks and what it uses. Upstream: objects/application.go."""
 
 from __future__ import annotations
 
 from collections import deque
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from attrs import define, field
-
-from yksched.resources import Resource, shares
-from yksched.scheduler.caches.memos import AppMemo
-from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList
+from yksched.resources import Resource
+from yksched.scheduler.ordering import AppKey, app_key, app_load
+from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList, LeakyAskList
 from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
 
 if TYPE_CHECKING:
-    from yksched.scheduler.limits import Account
-
-AppKey = tuple[Any, Any, str]  # What the apps of a leaf are sorted by. `App.sort_key` makes it.
+    from yksched.scheduler.caches.invalidation import AppMemo
+    from yksched.scheduler.state.ledgers import Account
 
 
 class State(StrEnum):
@@ -36,7 +30,8 @@ class State(StrEnum):
 
 
 # Looking up a member of an enum is slow, and these two are on the path of every pod.
-ACCEPTED, RUNNING = State.ACCEPTED, State.RUNNING
+ACCEPTED: Final = State.ACCEPTED
+RUNNING: Final = State.RUNNING
 
 
 class GangTerms(NamedTuple):
@@ -47,40 +42,47 @@ class GangTerms(NamedTuple):
     timeout: int
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class App:
-    """One application in its leaf. Upstream: objects/application.go."""
+    __slots__ = (
+        "account", "age_stamp", "ask_list", "asks", "backoff_until", "completing_deadline", "forgotten", "gang",
+        "groups", "id", "key", "memo", "pending", "pending_gang_pods", "placeholder_counts", "placeholder_deadline",
+        "placeholder_usage", "placeholders", "priority", "queue", "reported_priority", "reservations", "running",
+        "state", "usage", "user",
+    )  # fmt: skip
 
-    id: str
-    queue: Queue
-    user: str
-    groups: tuple[str, ...]
-    age_stamp: int  # A FIFO leaf sorts its apps by this time.
-    gang: GangTerms | None = None
-    state: State = State.NEW
+    def __init__(
+        self, id: str, queue: Queue, user: str, groups: tuple[str, ...], age_stamp: int, gang: GangTerms | None
+    ) -> None:
+        self.id = id
+        self.queue = queue
+        self.user = user
+        self.groups = groups
+        self.age_stamp = age_stamp  # A FIFO leaf sorts its apps by this time.
+        self.gang = gang
+        self.state = State.NEW
 
-    asks: dict[str, Ask] = field(factory=dict)  # All that it knows, by name.
-    ask_list: AskList = field(factory=AskList)  # It decides where in `pending` a new ask goes.
-    pending: deque[Ask] = field(factory=deque)  # In the order in which they are tried.
-    pending_gang_pods: int = 0  # Pending real pods that have a task group.
-    reservations: list[Ask] = field(factory=list)  # Sorted by name.
-    running: int = 0  # Real pods on nodes.
-    forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.
-    usage: Resource = field(factory=dict)  # Of real pods only.
+        self.asks: dict[str, Ask] = {}  # Pending or placed, by name.
+        self.ask_list = LeakyAskList() if queue.rules.forgotten_ask_stays_listed else AskList()
+        self.pending: deque[Ask] = deque()  # In the order in which they are tried.
+        self.pending_gang_pods = 0  # Pending real pods that have a task group.
+        self.reservations: list[Ask] = []  # Sorted by name.
+        self.running = 0  # Real pods on nodes.
+        self.forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.
+        self.usage: Resource = {}  # Of real pods only.
 
-    placeholders: dict[str, Ask] = field(factory=dict)  # Those that hold a node.
-    placeholder_usage: Resource = field(factory=dict)
-    placeholder_counts: dict[str, int] = field(factory=dict)  # By task group: pending, held or leaving.
+        self.placeholders: dict[str, Ask] = {}  # Those that hold a node.
+        self.placeholder_usage: Resource = {}
+        self.placeholder_counts: dict[str, int] = {}  # By task group: pending, held or leaving.
 
-    priority: int = MIN_PRIORITY  # The highest among its pending asks.
-    reported_priority: int = MIN_PRIORITY  # What its queue has stored for it.
-    key: AppKey | None = None  # Its place in its queue. None while nothing is pending.
-    backoff_until: int = LONG_AGO
-    placeholder_deadline: int | None = None  # When its gang's time runs out. None while that timer does not run.
-    completing_deadline: int | None = None  # When its wait in the state Completing ends.
+        self.priority = MIN_PRIORITY  # The highest among its pending asks.
+        self.reported_priority = MIN_PRIORITY  # What its queue has stored for it.
+        self.key: AppKey | None = None  # None while nothing is pending.
+        self.backoff_until = LONG_AGO
+        self.placeholder_deadline: int | None = None
+        self.completing_deadline: int | None = None
 
-    account: Account | None = None  # None if the ledgers must be asked for it.
-    memo: AppMemo = field(factory=AppMemo)
+        self.account: Account | None = None  # None until the ledgers are next asked for it.
+        self.memo: AppMemo  # Set by the caches.
 
     @property
     def idle(self) -> bool:
@@ -91,19 +93,5 @@ class App:
     def has_left(self) -> bool:
         return self.state in (State.COMPLETED, State.FAILED)
 
-    def sort_key(self) -> AppKey:
-        """The lowest key goes first. Upstream: sortApplications."""
-        properties = self.queue.properties
-        rank: object = self.age_stamp
-        if properties.sort_policy == "fair":
-            rank = self.load()
-        if properties.sort_priority == "disabled":
-            return rank, -self.priority, self.id
-        return -self.priority, rank, self.id
-
-    def load(self) -> tuple[float, ...]:
-        """What a fair leaf sorts by: the app's shares of the leaf's guarantee.
-
-        A type without a guarantee counts with its plain amount: Quirk.RAW_LOAD_WITHOUT_GUARANTEE.
-        """
-        return shares(self.usage, self.queue.guarantee)
+    sort_key = app_key  # TEMP
+    load = app_load  # TEMP

@@ -1,13 +1,12 @@
-"""The order in which one app's asks are tried. Upstream: objects/sorted_asks.go."""
+"""An ask is a pod as the scheduler knows it. Upstream: objects/allocation.go and objects/sorted_asks.go."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import deque
+from copy import copy
 from operator import attrgetter
-from typing import TYPE_CHECKING
-
-from attrs import define, evolve, field, fields
+from typing import TYPE_CHECKING, Final
 
 from yksched.constraints import Constraints
 from yksched.decisions import Why
@@ -17,120 +16,135 @@ from yksched.scheduler.predicates import depends_on_pods
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
 
-
-# WAS scheduler.state.asks
-# An ask is a pod as the scheduler knows it. Upstream: objects/allocation.go.
-#
-# The `cluster` package makes an `Ask` for each pod that arrives. Like pods share a `PodTemplate`, which has a `Shape`.
-
-# Times before and after all others.
-LONG_AGO = -(2**62)
-NEVER = 2**62
+LONG_AGO: Final = -(2**62)
+NEVER: Final = 2**62
 
 # An ask's place in its app's list: its priority negated, its creation time, and a serial number.
 Order = tuple[int, int, int]
+_order_of: Final = attrgetter("order")
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Shape:
     """What a pod needs of a node. Pods with equal needs share one shape, so one answer can serve them all."""
 
-    request: Resource
-    constraints: Constraints
-    size: int = field(init=False)  # The plain sum of the request's amounts.
-    has_zero: bool = field(init=False)  # The request names a type with the amount 0.
-    selective: bool = field(init=False)  # It has a node selector or a node affinity.
+    __slots__ = ("constraints", "has_zero", "request", "selective", "size")
 
-    def __attrs_post_init__(self) -> None:
-        self.size = sum(self.request.values())
-        self.has_zero = 0 in self.request.values()
-        self.selective = bool(self.constraints.selector or self.constraints.affinity)
+    def __init__(self, request: Resource, constraints: Constraints) -> None:
+        self.request = request
+        self.constraints = constraints
+        self.size = sum(request.values())
+        self.has_zero = 0 in request.values()
+        self.selective = bool(constraints.selector or constraints.affinity)
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class PodTemplate:
     """What the pods of one group of one app have in common."""
 
-    group: str
-    shape: Shape
-    priority: int = 0
-    task_group: str | None = None
-    placeholder: bool = False
-    originator: bool = False
-    preemptible: bool = True  # If False, the pod can still be a victim. This only changes which are preferred.
-    may_preempt: bool = True
-    required_node: str | None = None
-    max_per_node: int = 0  # How many of its pods one node may hold. 0 means any number.
-    per_node: dict[str, int] = field(factory=dict)  # Its pods on each node. Counted only if there is a maximum.
-    depends_on_pods: bool = field(init=False)
-    is_unusual: bool = field(init=False)  # More than its shape decides whether a node takes the pod.
+    __slots__ = (
+        "depends_on_pods", "group", "max_per_node", "may_preempt", "originator", "per_node", "placeholder",
+        "preemptible", "priority", "required_node", "shape", "task_group", "unbatchable",
+    )  # fmt: skip
 
-    def __attrs_post_init__(self) -> None:
+    def __init__(
+        self,
+        group: str,
+        shape: Shape,
+        priority: int = 0,
+        task_group: str | None = None,
+        placeholder: bool = False,
+        originator: bool = False,
+        preemptible: bool = True,
+        may_preempt: bool = True,
+        required_node: str | None = None,
+        max_per_node: int = 0,
+    ) -> None:
+        self.group = group
+        self.shape = shape
+        self.priority = priority
+        self.task_group = task_group
+        self.placeholder = placeholder
+        self.originator = originator
+        self.preemptible = preemptible  # Only a preference: any pod can be a victim.
+        self.may_preempt = may_preempt
+        self.required_node = required_node
+        self.max_per_node = max_per_node  # 0 means any number.
+        self.per_node: dict[str, int] = {}  # Its pods on each node, counted only if it `depends_on_pods`.
         self.depends_on_pods = depends_on_pods(self)
-        self.is_unusual = bool(self.required_node or self.depends_on_pods or self.shape.has_zero)
+        # More than its shape decides where its pods start, so each must be tried on its own.
+        self.unbatchable = bool(required_node or self.depends_on_pods or shape.has_zero)
 
     def as_originator(self) -> PodTemplate:
-        return evolve(self, originator=True)
+        """The template of the app's first pod. It still counts with its group on each node."""
+        template = copy(self)
+        template.originator = True
+        return template
 
 
-@define(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
 class Ask:
-    """One pod. It names its nodes, because links from pod to node to pod would be too deep to copy."""
+    """One pod. It holds the names of its nodes, because links from pod to node to pod would be too deep to pickle."""
 
-    name: str
-    app: App
-    template: PodTemplate
-    created: int  # Rounded down to a second, as Kubernetes reports it.
-    arrived: int  # When its wait began, to the millisecond.
-    order: Order | None = None  # None for a pod that arrived running.
-    node: str | None = None  # None while it is pending.
-    started: bool = False  # It holds its node. That is not yet so in the middle of a swap.
+    __slots__ = (
+        "app", "arrived", "attempted_at", "considered", "created", "has_preempted", "leaving", "marked", "name", "node",
+        "order", "partner", "preempted", "released", "reserved", "reserved_at", "started", "template",
+    )  # fmt: skip
 
-    leaving: Why | None = None  # Why it was last told to leave.
-    preempted: bool = False
-    released: bool = False  # It is a placeholder that has expired, or was chosen for a swap.
+    def __init__(
+        self,
+        name: str,
+        app: App,
+        template: PodTemplate,
+        created: int,
+        arrived: int,
+        order: Order | None = None,
+        node: str | None = None,
+        started: bool = False,
+        leaving: Why | None = None,
+        preempted: bool = False,
+        released: bool = False,
+        reserved: str | None = None,
+        reserved_at: int = 0,
+        attempted_at: int = LONG_AGO,
+        has_preempted: bool = False,
+        considered: bool = False,
+        marked: bool = False,
+    ) -> None:
+        self.name = name
+        self.app = app
+        self.template = template
+        self.created = created  # Rounded down to a second, as Kubernetes reports it.
+        self.arrived = arrived  # When its wait began, to the millisecond.
+        self.order = order  # None for a pod that arrived running.
+        self.node = node  # None while it is pending.
+        self.started = started  # In the middle of a swap, the real pod has a node but has not started.
+        self.partner: Ask | None = None  # The other side of a swap.
 
-    reserved: str | None = None  # The node that it has reserved.
-    reserved_at: int = 0
-    attempted_at: int = LONG_AGO  # When it last tried to preempt.
-    has_preempted: bool = False  # It has taken victims once, so it never tries again.
-    considered: bool = False  # The normal pass has got as far as its headroom. Noted only if there is an autoscaler.
-    marked: bool = False  # It is marked as unschedulable, so that an autoscaler adds a node for it.
+        self.leaving = leaving  # Why it was last told to leave.
+        self.preempted = preempted
+        self.released = released  # It is a placeholder that has expired, or was chosen for a swap.
 
-    partner: Ask | None = field(default=None, init=False)  # The other side of a swap.
+        self.reserved = reserved  # The node that it has reserved.
+        self.reserved_at = reserved_at
+        self.attempted_at = attempted_at  # When it last tried to preempt.
+        self.has_preempted = has_preempted  # It has taken victims once, so it never tries again.
+        self.considered = considered  # The normal pass has reached its headroom check. Set only with an autoscaler.
+        self.marked = marked  # As unschedulable, so that an autoscaler adds a node for it.
 
     @property
     def request(self) -> Resource:
         return self.template.shape.request
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """A checkpoint holds every pod, and arguments are several times cheaper to pickle than named fields."""
-        if self.partner is None:
-            return Ask, _arguments_of(self)
-        # Two partners point at each other, so the link can be set only once both exist.
-        return Ask, _arguments_of(self), (None, {"partner": self.partner})
-
-
-_arguments_of = attrgetter(*(each.name for each in fields(Ask) if each.name != "partner"))
-
-
-# WAS scheduler.state.ask_list
-# The order in which one app's asks are tried. Upstream: objects/sorted_asks.go.
-#
-# YuniKorn keeps a list that is sorted by priority, the highest first, and then by creation time.
-# An ask stays in that list after it has been placed, until it is forgotten.
-# Here each ask holds its place in the list as its `order`, and only the pending asks are really kept in order.
-# Each app has one `AskList`, which pending.py calls. `known` is the app's asks by name, and `pending` its pending ones.
-
-_order_of = attrgetter("order")
-
 
 class AskList:
-    """Knows the last entry of the list, because that decides where a new ask goes."""
+    """YuniKorn's list of an app's asks, sorted by priority and then by creation time.
+
+    An ask stays in that list after it has been placed, until it is forgotten. Here each ask holds its place as its
+    `order`, only the pending asks are kept sorted, and the list tracks its last entry, which decides where a new one
+    goes. `known` is always the app's asks by name.
+    """
 
     def __init__(self) -> None:
         self._serial = 0
-        self._last: Ask | None = None  # None, or an ask that has been forgotten, means that it must be looked for.
+        self._last: Ask | None = None  # If it is None or has been forgotten, it must be looked for.
 
     def add(self, new: list[Ask], known: dict[str, Ask], pending: deque[Ask]) -> None:
         """Add asks of one priority and creation time, as if they arrived one by one.
@@ -152,16 +166,14 @@ class AskList:
             insert_in_order(pending, new[::-1])
 
     def last_order(self, known: dict[str, Ask]) -> Order | None:
-        """The order of the last entry, pending or not. None if the list is empty."""
+        """The order of the last entry, pending or not."""
         if self._last is None or self._last.name not in known:
             listed = [ask for ask in known.values() if ask.order]
             self._last = max(listed, key=_order_of, default=None)
-        if self._last is None:
-            return None
-        return self._last.order
+        return self._last.order if self._last else None
 
     def forget(self, ask: Ask) -> None:
-        """The ask leaves the list. There is nothing to do here, since it is no longer among the known asks."""
+        """Nothing is left to do, since the ask is no longer among the known ones."""
 
     def forget_all(self) -> None:
         self._last = None

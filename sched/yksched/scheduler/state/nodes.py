@@ -1,143 +1,46 @@
-"""All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go."""
+"""The nodes, with the open ones kept in the order of a walk. Upstream: objects/node.go and node_collection.go."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from math import inf
-
-from attrs import define, field
+from typing import TYPE_CHECKING, Final
 
 from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, fits, left, nonzero, release_from, take_from, total
 from yksched.rules.releases import Rules
-from yksched.scheduler.caches.memos import note_reserved_node_changed
+from yksched.scheduler.ordering import NODE_POLICIES, NodePolicy, emptiest_first, fullest_first
 from yksched.scheduler.predicates import Veto as Veto  # TEMP
-from yksched.scheduler.predicates import closed_veto, node_veto, predicate_veto
+from yksched.scheduler.predicates import closed_veto, first_to_take, node_veto, predicate_veto  # TEMP
 from yksched.scheduler.state.asks import Ask, Shape
 
-# WAS scheduler.state.node_sizes
-# Nodes grouped by their capacity, so that counting those that are large enough for an ask takes no walk.
-#
-# `NodeCollection` keeps the counts of open nodes right. The passes and the shortcuts read them for the tried counts.
+if TYPE_CHECKING:
+    from yksched.scheduler.caches.invalidation import Caches
 
-DEFAULT_WEIGHTS = {"vcore": 1.0, "memory": 1.0}  # Of each type in a node's score, if the config gives none.
+_DEFAULT_WEIGHTS: Final = {"vcore": 1.0, "memory": 1.0}
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
-class NodeSize:
-    """What all nodes of one capacity share."""
-
-    capacity: Resource  # Without the types that are zero.
-    zeros: tuple[str, ...]  # Those types, if they count in the score: Quirk.ZERO_CAPACITY_IS_SCORED.
-    open_nodes: int = 0
-    classes: list[SizeClass] = field(factory=list)  # Those that it is in.
-
-    # What counts towards a node's score.
-    weighted: tuple[tuple[str, float, float], ...] = ()  # The name, the capacity and the weight of each type.
-    weighted_zeros: tuple[str, ...] = ()
-    total_weight: float = 0.0
-
-    def count_open(self, change: int) -> None:
-        """A node of this size has become open (+1), or is no longer open (-1)."""
-        self.open_nodes += change
-        for size_class in self.classes:
-            size_class.open_nodes += change
-
-    def weigh(self, weights: Mapping[str, float]) -> None:
-        """Work out what counts towards the score, from the config's weight for each type."""
-        names = [name for name in self.capacity if weights.get(name)]
-        self.weighted = tuple((name, float(self.capacity[name]), weights[name]) for name in names)
-        self.weighted_zeros = tuple(name for name in self.zeros if weights.get(name))
-        self.total_weight = 0.0
-        for name in names:  # Not sum(), which rounds differently from Python 3.12 on.
-            self.total_weight += weights[name]
-
-
-@define(eq=False, repr=False, getstate_setstate=False)
-class SizeClass:
-    """The sizes that could hold some shape. A walk for that shape tries the open nodes of these sizes."""
-
-    sizes: set[NodeSize]
-    open_nodes: int
-    has_all_sizes: bool
-
-
-class NodeSizes:
-    """Every size that a node has had in this run."""
-
-    def __init__(self) -> None:
-        self.weights: Mapping[str, float] = DEFAULT_WEIGHTS
-        # True after a new size has been added. The classes that were handed out before that are out of date.
-        self.has_new_size = False
-        self._sizes: dict[object, NodeSize] = {}
-        self._classes: dict[tuple[int, ...], SizeClass] = {}  # By the positions of their sizes.
-        self._class_by_shape: dict[Shape, SizeClass] = {}
-
-    def size_of(self, capacity: Resource, *, keep_zeros: bool) -> NodeSize:
-        """The one size of all nodes with this capacity."""
-        amounts = tuple(sorted(nonzero(capacity).items()))
-        zeros = tuple(sorted(name for name, amount in capacity.items() if keep_zeros and amount == 0))
-        if (amounts, zeros) not in self._sizes:
-            size = self._sizes[amounts, zeros] = NodeSize(dict(amounts), zeros)
-            size.weigh(self.weights)
-            self.forget_classes()
-            self.has_new_size = True
-        return self._sizes[amounts, zeros]
-
-    def set_weights(self, weights: Mapping[str, float]) -> None:
-        self.weights = weights or DEFAULT_WEIGHTS
-        for size in self._sizes.values():
-            size.weigh(self.weights)
-
-    def class_of(self, shape: Shape) -> SizeClass:
-        size_class = self._class_by_shape.get(shape)
-        if size_class is None:
-            size_class = self._class_by_shape[shape] = self._class_for(shape.request)
-        return size_class
-
-    def forget_shape(self, shape: Shape) -> None:
-        self._class_by_shape.pop(shape, None)
-
-    def forget_classes(self) -> None:
-        """Drop all size classes. Those that were handed out no longer follow the number of open nodes."""
-        for size_class in self._classes.values():
-            for size in size_class.sizes:
-                size.classes.clear()
-        self._classes.clear()
-        self._class_by_shape.clear()
-        self.has_new_size = False
-
-    def _class_for(self, request: Resource) -> SizeClass:
-        """The sizes that this request fits. Requests that fit the same sizes share one class."""
-        all_sizes = list(self._sizes.values())
-        positions = tuple(position for position, size in enumerate(all_sizes) if fits(request, size.capacity))
-        if positions not in self._classes:
-            sizes = {all_sizes[position] for position in positions}
-            open_nodes = sum(size.open_nodes for size in sizes)
-            self._classes[positions] = SizeClass(sizes, open_nodes, has_all_sizes=len(sizes) == len(all_sizes))
-            for size in sizes:
-                size.classes.append(self._classes[positions])
-        return self._classes[positions]
-
-
-# WAS scheduler.state.nodes
-# One node, and whether it will take an ask. Upstream: objects/node.go.
-#
-# The passes and preemption ask a node these questions, which change nothing. Only `NodeCollection` changes a node.
-
-
-@define(eq=False, repr=False, getstate_setstate=False)
 class Node:
-    name: str
-    size: NodeSize  # Its capacity, with the weight that each type has in the score.
-    free: Resource  # It can be negative, after a resize or a pod that arrived running.
-    labels: Mapping[str, str]
-    taints: tuple[Taint, ...]
-    cordoned: bool
-    score: float = 0.0  # Nodes are walked by score, the lowest first.
-    pods: dict[str, Ask] = field(factory=dict)
-    reservations: dict[str, Ask] = field(factory=dict)  # Several only if all of them require this node.
+    __slots__ = ("cordoned", "free", "labels", "name", "pods", "reservations", "score", "size", "taints")
+
+    def __init__(
+        self,
+        name: str,
+        size: NodeSize,
+        free: Resource,
+        labels: Mapping[str, str],
+        taints: tuple[Taint, ...],
+        cordoned: bool,
+    ) -> None:
+        self.name = name
+        self.size = size
+        self.free = free  # It can be negative, after a resize or a pod that arrived running.
+        self.labels = labels
+        self.taints = taints
+        self.cordoned = cordoned
+        self.score = 0.0
+        self.pods: dict[str, Ask] = {}
+        self.reservations: dict[str, Ask] = {}  # Several only if all of them require this node.
 
     @property
     def capacity(self) -> Resource:
@@ -154,25 +57,6 @@ class Node:
         capacity = dict.fromkeys(accounted, 0) | self.capacity
         return nonzero(left(capacity, accounted))
 
-    veto = node_veto  # TEMP
-    closed_to = closed_veto  # TEMP
-    predicate_veto = predicate_veto  # TEMP
-
-    def usage_score(self) -> float:
-        """The weighted share of the node that is in use. Upstream: absResourceUsage in nodesorting.go.
-
-        The floating-point operations are in YuniKorn's order, because their rounding decides ties.
-        """
-        size, free, used = self.size, self.free, 0.0
-        for name, capacity, weight in size.weighted:
-            used += (1.0 - free[name] / capacity) * weight
-        for name in size.weighted_zeros:  # The types that have a weight, but a capacity of 0.
-            if free.get(name, 0) < 0:
-                return inf  # Upstream divides by the capacity of 0.
-        if not size.total_weight:
-            return 0.0
-        return used / size.total_weight
-
     def slack(self, request: Resource) -> float:
         """For each type, the share of the free room that the request would leave, added up.
 
@@ -185,30 +69,38 @@ class Node:
                 slack += float(free - wanted) / float(free)
         return slack
 
+    veto = node_veto  # TEMP
+    closed_to = closed_veto  # TEMP
+    predicate_veto = predicate_veto  # TEMP
 
-# WAS scheduler.state.node_collection
-# All nodes, with the open ones kept in the order in which they are walked. Upstream: objects/node_collection.go.
-#
-# The scheduler has one `NodeCollection`. It also notes which nodes have changed, so the shortcuts look only at those.
-# A node's `size` is an object that all nodes of one capacity share. It counts how many of them are open.
 
-# A node's score, its name, and the node. Names are unique, so sorting never compares two nodes.
+# A node with its score and its name. Names are unique, so sorting never compares two nodes.
 Entry = tuple[float, str, Node]
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class NodeCollection:
-    """Every change to a node goes through here. A node is open if it is neither reserved nor cordoned."""
+    """All nodes. Every change to a node goes through here."""
 
-    rules: Rules
-    by_name: dict[str, Node] = field(factory=dict)
-    open: list[Entry] = field(factory=list)
-    capacity: Resource = field(factory=dict)  # The sum for all nodes.
-    binpacking: bool = False  # The fullest node is walked first. Otherwise the emptiest is.
-    sizes: NodeSizes = field(factory=NodeSizes)
-    version: int = 0  # It goes up whenever anything about any node changes.
-    unreserved_version: int = 0  # The version at the last change to a node that had no reservation afterwards.
-    _changed_at: dict[Node, int] = field(factory=dict)  # The version at each node's last change, the oldest first.
+    __slots__ = (
+        "_caches", "_changed_at", "_rules", "_score", "by_name", "capacity", "open", "sizes", "unreserved_version",
+        "version",
+    )  # fmt: skip
+
+    def __init__(self, rules: Rules, caches: Caches) -> None:
+        self._rules = rules
+        self._caches = caches
+        self._score: NodePolicy = emptiest_first
+        self.by_name: dict[str, Node] = {}
+        self.open: list[Entry] = []
+        self.capacity: Resource = {}
+        self.sizes = NodeSizes()
+        self.version = 0  # It goes up whenever anything about any node changes.
+        self.unreserved_version = 0  # The version at the last change to a node that had no reservation afterwards.
+        self._changed_at: dict[Node, int] = {}  # The version at each node's last change, the oldest first.
+
+    @property
+    def binpacking(self) -> bool:
+        return self._score is fullest_first
 
     def add(
         self,
@@ -228,19 +120,19 @@ class NodeCollection:
         add_to(self.capacity, size.capacity)
         node.score = self._score(node)
         take_from(node.free, occupied)
-        if self.rules.occupied_counts_at_once:
+        if self._rules.occupied_counts_at_once:
             node.score = self._score(node)
         self._enter_order(node)
 
     def remove(self, node: Node) -> None:
         self._leave_order(node)
-        node.cordoned = True  # Whoever still remembers the node must not take it for an open one.
+        node.cordoned = True  # A cache that still holds the node must not take it for an open one.
         del self.by_name[node.name], self._changed_at[node]
         release_from(self.capacity, node.capacity)
         self.version += 1
 
     def resize(self, node: Node, capacity: Resource) -> None:
-        """The node's free room changes by as much as its capacity does. Its pods stay, even if they no longer fit."""
+        """The node's pods stay, even if they no longer fit."""
         if nonzero(capacity) == node.capacity:
             return
         size = self._size_of(capacity)
@@ -262,13 +154,11 @@ class NodeCollection:
         self._enter_order(node)
 
     def charge(self, node: Node, ask: Ask) -> None:
-        """The pod takes its room on the node."""
         node.pods[ask.name] = ask
         take_from(node.free, ask.template.shape.request)
         self.rescore(node)
 
-    def discharge(self, node: Node, ask: Ask) -> None:
-        """The pod gives its room on the node back."""
+    def refund(self, node: Node, ask: Ask) -> None:
         del node.pods[ask.name]
         add_to(node.free, ask.template.shape.request)
         self.rescore(node)
@@ -293,9 +183,9 @@ class NodeCollection:
         self._note_change(node)
 
     def set_policy(self, policy: str, weights: Mapping[str, float]) -> None:
-        """Take a config's policy for the order of nodes, and its weight for each type in a node's score."""
-        self.binpacking = policy == "binpacking"
-        self.sizes.set_weights(weights)
+        """Take a config's nodesortpolicy: its type, and its weight for each resource. Either may be empty."""
+        self._score = NODE_POLICIES[policy or "fair"]
+        self.sizes.set_weights(weights or _DEFAULT_WEIGHTS)
         for node in self.by_name.values():
             node.score = self._score(node)
             self._note_change(node)
@@ -303,6 +193,11 @@ class NodeCollection:
 
     def sort_afresh(self) -> None:
         self.open = sorted((node.score, node.name, node) for node in self.by_name.values() if node.is_open)
+
+    def clear(self) -> None:
+        self.by_name.clear()
+        self.open.clear()
+        self._changed_at.clear()
 
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
@@ -317,13 +212,8 @@ class NodeCollection:
             return size_class.open_nodes
         return sum(node.size in size_class.sizes for _, _, node in self.open[:first])
 
-    def first_to_take(self, ask: Ask, start: int = 0) -> int:
-        """The index of the first open node with no veto, or the number of open nodes if there is none."""
-        entries = self.open
-        count = len(entries)
-        while start < count and entries[start][2].veto(ask):
-            start += 1
-        return start
+    def first_to_take(self, ask: Ask) -> int:  # TEMP
+        return first_to_take(self.open, ask)  # TEMP
 
     def sorted_by_slack(self, shape: Shape) -> list[Node]:
         """The nodes that a failed walk tries, the lowest slack first. Nodes with equal slack keep the walk's order."""
@@ -339,12 +229,7 @@ class NodeCollection:
             yield node
 
     def _size_of(self, capacity: Resource) -> NodeSize:
-        return self.sizes.size_of(capacity, keep_zeros=self.rules.zero_capacity_is_scored)
-
-    def _score(self, node: Node) -> float:
-        if self.binpacking:
-            return 1.0 - node.usage_score()
-        return node.usage_score()
+        return self.sizes.size_of(capacity, keep_zeros=self._rules.zero_capacity_is_scored)
 
     def _leave_order(self, node: Node) -> None:
         if node.is_open:
@@ -358,12 +243,106 @@ class NodeCollection:
         self._note_change(node)
 
     def _note_change(self, node: Node) -> None:
-        """Raise the versions. If the node is reserved, tell the memos of its holders."""
         self.version += 1
         self._changed_at.pop(node, None)
         self._changed_at[node] = self.version
         if node.reservations:
-            for holder in node.reservations.values():
-                note_reserved_node_changed(holder, node)
+            self._caches.reserved_node_changed(node)
         else:
             self.unreserved_version = self.version
+
+
+class NodeSize:
+    """What all nodes of one capacity share."""
+
+    __slots__ = ("capacity", "classes", "open_nodes", "total_weight", "weighted", "weighted_zeros", "zeros")
+
+    def __init__(self, capacity: Resource, zeros: tuple[str, ...]) -> None:
+        self.capacity = capacity  # Without the types that are zero.
+        self.zeros = zeros  # Those types, if they count in the score: Quirk.ZERO_CAPACITY_IS_SCORED.
+        self.open_nodes = 0
+        self.classes: list[SizeClass] = []
+
+        # What counts towards a node's score.
+        self.weighted: tuple[tuple[str, float, float], ...] = ()  # The name, capacity and weight of each type.
+        self.weighted_zeros: tuple[str, ...] = ()
+        self.total_weight = 0.0
+
+    def count_open(self, change: int) -> None:
+        self.open_nodes += change
+        for size_class in self.classes:
+            size_class.open_nodes += change
+
+    def weigh(self, weights: Mapping[str, float]) -> None:
+        names = [name for name in self.capacity if weights.get(name)]
+        self.weighted = tuple((name, float(self.capacity[name]), weights[name]) for name in names)
+        self.weighted_zeros = tuple(name for name in self.zeros if weights.get(name))
+        self.total_weight = 0.0
+        for name in names:  # Not sum(), which rounds differently from Python 3.12 on.
+            self.total_weight += weights[name]
+
+
+class SizeClass:
+    """The sizes that could hold some shape. A failed walk for that shape counts their open nodes as tried."""
+
+    __slots__ = ("has_all_sizes", "open_nodes", "sizes")
+
+    def __init__(self, sizes: set[NodeSize], has_all_sizes: bool) -> None:
+        self.sizes = sizes
+        self.has_all_sizes = has_all_sizes
+        self.open_nodes = sum(size.open_nodes for size in sizes)
+
+
+class NodeSizes:
+    """Every size that a node has had in this run. With it, counting the nodes that are large enough takes no walk."""
+
+    def __init__(self) -> None:
+        self.has_new_size = False  # If so, the classes that were handed out earlier are out of date.
+        self._weights: Mapping[str, float] = _DEFAULT_WEIGHTS
+        self._sizes: dict[object, NodeSize] = {}
+        self._classes: dict[tuple[int, ...], SizeClass] = {}  # By the positions of their sizes.
+        self._class_by_shape: dict[Shape, SizeClass] = {}
+
+    def size_of(self, capacity: Resource, *, keep_zeros: bool) -> NodeSize:
+        amounts = tuple(sorted(nonzero(capacity).items()))
+        zeros = tuple(sorted(name for name, amount in capacity.items() if keep_zeros and amount == 0))
+        if (amounts, zeros) not in self._sizes:
+            size = self._sizes[amounts, zeros] = NodeSize(dict(amounts), zeros)
+            size.weigh(self._weights)
+            self.forget_classes()
+            self.has_new_size = True
+        return self._sizes[amounts, zeros]
+
+    def set_weights(self, weights: Mapping[str, float]) -> None:
+        self._weights = weights
+        for size in self._sizes.values():
+            size.weigh(weights)
+
+    def class_of(self, shape: Shape) -> SizeClass:
+        size_class = self._class_by_shape.get(shape)
+        if size_class is None:
+            size_class = self._class_by_shape[shape] = self._class_for(shape.request)
+        return size_class
+
+    def forget_shape(self, shape: Shape) -> None:
+        self._class_by_shape.pop(shape, None)
+
+    def forget_classes(self) -> None:
+        """Classes that were handed out no longer follow the number of open nodes after this."""
+        for size_class in self._classes.values():
+            for size in size_class.sizes:
+                size.classes.clear()
+        self._classes.clear()
+        self._class_by_shape.clear()
+        self.has_new_size = False
+
+    def _class_for(self, request: Resource) -> SizeClass:
+        """Requests that fit the same sizes share one class."""
+        all_sizes = list(self._sizes.values())
+        positions = tuple(position for position, size in enumerate(all_sizes) if fits(request, size.capacity))
+        if positions not in self._classes:
+            sizes = {all_sizes[position] for position in positions}
+            size_class = self._classes[positions] = SizeClass(sizes, has_all_sizes=len(sizes) == len(all_sizes))
+            for size in sizes:
+                size.classes.append(size_class)
+        return self._classes[positions]

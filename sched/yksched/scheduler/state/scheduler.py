@@ -1,30 +1,24 @@
-"""Everything that the scheduler knows. It is plain data, so a checkpoint is a copy of it.
-
-Each simulation has one `Scheduler`. The functions of the other modules take it as an argument, and change it.
-"""
+"""Everything that the scheduler knows. It is plain data, so a checkpoint is a copy of it."""
 
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import NamedTuple
-
-from attrs import define, field
+from typing import TYPE_CHECKING, NamedTuple
 
 from yksched.config.model import RuleConfig
 from yksched.constraints import Constraints
 from yksched.decisions import Decision
 from yksched.resources import Resource
 from yksched.rules.quirks import Quirk
-from yksched.rules.releases import DEFAULT_RULES, Rules
-from yksched.scheduler.caches.memos import AppMemo, LeafMemo, SearchMemo
-from yksched.scheduler.caches.node_walks import NodeWalker
-from yksched.scheduler.caches.switches import Shortcuts
-from yksched.scheduler.caches.unused_ledgers import UnusedLedgers
-from yksched.scheduler.limits import Ledgers
+from yksched.rules.releases import Rules
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.nodes import NodeCollection
-from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+from yksched.scheduler.state.queues import Queue
+
+if TYPE_CHECKING:
+    from yksched.scheduler.caches.invalidation import Caches
+    from yksched.scheduler.caches.switches import Shortcuts  # TEMP
 
 
 class Timer(IntEnum):
@@ -35,8 +29,6 @@ class Timer(IntEnum):
 
 
 class StartedTimer(NamedTuple):
-    """A timer that the workload must put on its agenda."""
-
     due: int
     app: str
     timer: Timer
@@ -61,56 +53,56 @@ class Crash(NamedTuple):
     quirk: Quirk | None  # The quirk that led there, if a later release has fixed it.
 
 
-@define(eq=False, repr=False, getstate_setstate=False)
 class Scheduler:
-    """The state of YuniKorn's partition `default`: its queues, apps, nodes and ledgers. Upstream: partition.go."""
+    """The state of YuniKorn's partition `default`. Upstream: partition.go."""
 
-    shortcuts: Shortcuts
-    rules: Rules = DEFAULT_RULES
-    marks_pods: bool = False  # There is an autoscaler to mark pods for.
-    has_limits: bool = True  # Some config of the run has a limit for a user or a group.
-    has_guarantees: bool = True  # Some queue of the run can get a guarantee.
-    now: int = 0
-    root: Queue = field(init=False)
-    nodes: NodeCollection = field(init=False)
-    ledgers: Ledgers = field(init=False)
-    apps: dict[str, App] = field(factory=dict)
-    reservations: dict[str, Ask] = field(factory=dict)  # The asks that have reserved a node, by their names.
-    gangs: int = 0  # Apps that hold a placeholder.
-    pending_gang_pods: int = 0  # Pending real pods that have a task group.
+    __slots__ = (
+        "_enforced_at", "_shapes", "apps", "apps_with_placeholders", "caches", "config_text", "crashes", "decisions",
+        "enforced", "ledgers", "marks_pods", "may_remove_queues", "nodes", "now", "pending_gang_pods",
+        "placement_rules", "preemption", "quota_preemption", "reservations", "root", "rules", "shortcuts", "timers",
+    )  # fmt: skip
 
-    config_text: str | None = None  # Of the config in force.
-    placement_rules: tuple[RuleConfig, ...] = ()
-    preemption: bool = True
-    quota_preemption: bool = False
-    may_remove_queues: bool = False  # It has had a dynamic queue, or a reload that can make a queue drain.
+    def __init__(self, caches: Caches | Shortcuts, rules: Rules, *, marks_pods: bool = False, **old: bool) -> None:
+        from yksched.scheduler.caches.invalidation import Caches  # TEMP
 
-    # The caller takes these away after each action and each cycle.
-    decisions: list[Decision] = field(factory=list)
-    timers: list[StartedTimer] = field(factory=list)
+        if not isinstance(caches, Caches):  # TEMP
+            caches = Caches(caches, **old)  # TEMP
+        self.caches = caches
+        self.shortcuts = caches.shortcuts
+        self.rules = rules
+        self.marks_pods = marks_pods  # There is an autoscaler to mark pods for.
+        self.now = 0
 
-    # For those who ask why.
-    enforced: list[Enforcement] = field(factory=list)  # At the latest time that quota preemption took any pod.
-    enforced_at: int = 0
-    crashes: list[Crash] = field(factory=list)  # The first for each queue.
+        self.root = Queue("root", None, rules, is_leaf=False, configured=True)
+        self.nodes = NodeCollection(rules, caches)
+        self.ledgers = caches.new_ledgers()
+        self.apps: dict[str, App] = {}
+        self.reservations: dict[str, Ask] = {}  # By the name of the ask.
+        self.apps_with_placeholders = 0
+        self.pending_gang_pods = 0
+        self._shapes: dict[object, Shape] = {}
 
-    # For the shortcuts.
-    walker: NodeWalker = field(init=False)
-    skips_attempts: bool = field(init=False)  # Without any guarantee, no attempt at preemption can succeed.
-    searches: SearchMemo = field(factory=SearchMemo)
-    lowest_reserving: int = MAX_PRIORITY  # No ask with a reservation has a lower priority than this.
-    app_counts_version: int = 0  # It goes up whenever an app changes its state, or counts against a maxapplications.
-    _shapes: dict[object, Shape] = field(factory=dict)
+        self.config_text: str | None = None
+        self.placement_rules: tuple[RuleConfig, ...] = ()
+        self.preemption = True
+        self.quota_preemption = False
+        self.may_remove_queues = False  # It has had a dynamic queue, or a reload that can make a queue drain.
 
-    def __attrs_post_init__(self) -> None:
-        self.root = Queue("root", None, is_leaf=False, configured=True, rules=self.rules)
-        self.nodes = NodeCollection(self.rules)
-        self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
-        self.skips_attempts = self.shortcuts.skip_futile_attempts and not self.has_guarantees
-        if self.has_limits or not self.shortcuts.skip_unused_ledgers:
-            self.ledgers = Ledgers(self.shortcuts.cache_user_limits)
-        else:
-            self.ledgers = UnusedLedgers(self.shortcuts.cache_user_limits)
+        # The caller takes these away after each action and each cycle.
+        self.decisions: list[Decision] = []
+        self.timers: list[StartedTimer] = []
+
+        self.enforced: list[Enforcement] = []  # At the latest time that quota preemption took any pod.
+        self._enforced_at = 0
+        self.crashes: list[Crash] = []  # The first for each queue.
+
+        caches.attach(self.root, self.nodes)
+
+    has_limits = property(lambda self: self.caches.has_limits)  # TEMP
+    skips_attempts = property(lambda self: self.caches.skips_attempts)  # TEMP
+
+    def forget_shortcuts(self) -> None:  # TEMP
+        self.caches.reset()  # TEMP
 
     def shape(self, request: Resource, constraints: Constraints) -> Shape:
         """The one shape of all pods with these needs."""
@@ -124,14 +116,12 @@ class Scheduler:
         """An app with this shape has left. A long run would otherwise collect the shapes of all its apps."""
         self._shapes.pop(_shape_key(shape.request, shape.constraints), None)
         self.nodes.sizes.forget_shape(shape)
-        self.walker.forget_shape(shape)
+        self.caches.walks.forget_shape(shape)
 
     def queue(self, path: str) -> Queue | None:
-        """The queue with this path, ignoring case. None if there is no such queue."""
+        """The queue with this path, ignoring case."""
         nearest = self.nearest_queue(path)
-        if nearest is None or nearest.path != path.lower():
-            return None
-        return nearest
+        return nearest if nearest and nearest.path == path.lower() else None
 
     def nearest_queue(self, path: str) -> Queue | None:
         """The deepest queue on this path that exists, ignoring case. None if the path is outside root."""
@@ -146,32 +136,29 @@ class Scheduler:
         return queue
 
     def start_timer(self, app: App, timer: Timer, delay: int) -> int:
-        """Ask the workload to call the app's timeout after `delay`. Returns the time at which it is due."""
+        """Returns the time at which the timer is due."""
         self.timers.append(StartedTimer(self.now + delay, app.id, timer))
         return self.now + delay
 
     def note_enforcement(self, enforcement: Enforcement) -> None:
-        """Keep it for `explain`. Those of an earlier time are dropped."""
-        if self.enforced_at != self.now:
-            self.enforced, self.enforced_at = [], self.now
+        if self._enforced_at != self.now:
+            self.enforced, self._enforced_at = [], self.now
         self.enforced.append(enforcement)
 
-    def forget_shortcuts(self) -> None:
-        """Drop all that is remembered from earlier cycles. That is always safe, and a reload makes it necessary."""
-        self.walker = NodeWalker(self.nodes, self.shortcuts.remember_walks)
-        self.searches = SearchMemo()
-        self.nodes.sizes.forget_classes()
+    def sort_afresh(self) -> None:
+        """Sort nodes, queues and apps from scratch."""
+        self.nodes.sort_afresh()
+        self.root.refresh()
         for queue in self.root.subtree():
-            queue.memo = LeafMemo()
-        for app in self.apps.values():
-            app.memo = AppMemo()
+            queue.sort_afresh()
 
     def close(self) -> None:
         """Cut the links that lead in a circle, so that its memory is freed without the garbage collector.
 
-        Its queues and apps are of no use afterwards.
+        Its queues, apps and nodes are of no use afterwards.
         """
-        self.forget_shortcuts()
+        self.caches.reset()
+        self.nodes.clear()
         for app in self.apps.values():
             app.asks.clear()
             app.pending.clear()
@@ -184,14 +171,7 @@ class Scheduler:
             queue.apps.clear()
             queue.waiting.clear()
             queue.reserving.clear()
-            queue.gangs.clear()
-
-    def sort_afresh(self) -> None:
-        """Sort nodes, queues and apps from scratch."""
-        self.nodes.sort_afresh()
-        self.root.refresh()
-        for queue in self.root.subtree():
-            queue.sort_afresh()
+            queue.apps_with_placeholders.clear()
 
 
 def _shape_key(request: Resource, constraints: Constraints) -> object:

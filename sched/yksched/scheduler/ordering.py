@@ -1,0 +1,99 @@
+"""The order of queues, apps, nodes and victims. The lowest key always goes first.
+
+Queues, apps and nodes are kept sorted between cycles, so each key says what can change it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from yksched.resources import shares
+
+if TYPE_CHECKING:
+    from yksched.scheduler.state.apps import App
+    from yksched.scheduler.state.asks import Ask
+    from yksched.scheduler.state.nodes import Node
+    from yksched.scheduler.state.queues import Queue
+
+QueueKey = tuple[float, float, int, str]
+AppKey = tuple[Any, Any, str]
+NodePolicy = Callable[["Node"], float]
+
+
+def queue_key(queue: Queue, by_priority: bool) -> QueueKey:
+    """A queue's place among its siblings. Upstream: sortQueue.
+
+    It changes with the queue's usage, pending asks and priority, and with the settings on its path.
+    """
+    if by_priority:
+        return -queue.priority, queue.share(), -queue.pending_size, queue.name
+    return queue.share(), -queue.priority, -queue.pending_size, queue.name
+
+
+class AppPolicy(NamedTuple):
+    """A value of the property application.sort.policy."""
+
+    rank: Callable[[App], Any]
+    depends_on_usage: bool  # The rank changes whenever one of the app's pods starts or ends.
+    takes_gangs: bool
+
+
+def app_load(app: App) -> tuple[float, ...]:
+    """The app's shares of its leaf's guarantee.
+
+    A type without a guarantee counts with its plain amount: Quirk.RAW_LOAD_WITHOUT_GUARANTEE.
+    """
+    return shares(app.usage, app.queue.guarantee)
+
+
+APP_POLICIES: Final = {
+    "fifo": AppPolicy(attrgetter("age_stamp"), depends_on_usage=False, takes_gangs=True),
+    "fair": AppPolicy(app_load, depends_on_usage=True, takes_gangs=False),
+}
+
+
+def app_key(app: App) -> AppKey:
+    """An app's place in its leaf. Upstream: sortApplications.
+
+    It changes with the app's priority and age, with its leaf's settings, and with its usage if the policy says so.
+    """
+    leaf = app.queue
+    rank = leaf.app_policy.rank(app)
+    if leaf.sorts_by_priority:
+        return -app.priority, rank, app.id
+    return rank, -app.priority, app.id
+
+
+def emptiest_first(node: Node) -> float:
+    """The weighted share of the node that is in use. Upstream: absResourceUsage in nodesorting.go.
+
+    The floating-point operations are in YuniKorn's order, because their rounding decides ties.
+    """
+    size, free, used = node.size, node.free, 0.0
+    for name, capacity, weight in size.weighted:
+        used += (1.0 - free[name] / capacity) * weight
+    for name in size.weighted_zeros:
+        if free.get(name, 0) < 0:
+            return inf  # Upstream divides by the capacity of 0.
+    return used / size.total_weight if size.total_weight else 0.0
+
+
+def fullest_first(node: Node) -> float:
+    return 1.0 - emptiest_first(node)
+
+
+# By the config's nodesortpolicy. A score depends on the node alone, and is stored until the node changes.
+NODE_POLICIES: Final[dict[str, NodePolicy]] = {"fair": emptiest_first, "binpacking": fullest_first}
+
+
+def victim_key(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
+    """A pod's place among the victims of another queue. It never changes. Upstream: sortVictimsForPreemption.
+
+    A pod's age counts, and its priority does not: Quirk.VICTIM_ORDER_IGNORES_PRIORITY.
+    The pruned search's index of pods by age relies on the first three items.
+    """
+    template, app = pod.template, pod.app
+    return not template.preemptible, template.originator, -pod.created, app.queue.path, app.id, pod.name
