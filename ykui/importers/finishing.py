@@ -52,7 +52,7 @@ class Imported:
 
 
 def finish(draft: Draft, name: str) -> Imported:
-    """`name` is the file that the scenario is meant for."""
+    """Build and check the scenario of a draft that has no history. `name` is the file that it is meant for."""
     rules = choose_release(draft)
     add_general_remarks(draft)
     scenario = Scenario(
@@ -105,7 +105,7 @@ def add_general_remarks(draft: Draft) -> None:
         remark = "A pod that is told to leave takes all of its terminationGracePeriodSeconds, 30s by default"
         notes.assume(remark, touches=PREEMPTIONS)
     if any(node.labels.keys() - {HOSTNAME, *DEFAULT_LABELS} for node in _new_nodes(draft)):
-        notes.omit("Node labels that no pod selects by", touches=NO_RESULT)
+        notes.skip("Node labels that no pod selects by")
 
 
 def _duration_remark(draft: Draft) -> str:

@@ -79,6 +79,7 @@ def fold_placeholders(pods: Iterable[Pod]) -> list[PodGroup]:
 
 
 def _group_key(pod: Pod) -> Hashable:
+    """Equal for pods that can share a group."""
     request = frozenset(pod.template.resources.items())
     return request, pod.constraints, pod.age is None, pod.reserved_node is None, _other_fields(pod.template)
 
@@ -95,11 +96,11 @@ def _group_name(pod_name: str) -> str:
 
 def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
     ages = tuple(pod.age for pod in pods if pod.age is not None)
-    if len(set(ages)) == 1:
+    if len(set(ages)) == 1:  # A single age stands for all pods.
         ages = ages[:1]
     running_on = tuple(pod.node for pod in pods if pod.node)
     reserved_on = tuple(pod.reserved_node for pod in pods if pod.reserved_node)
-    last = pods[-1]  # Running pods come first. So if any pod waits and needs its constraints, the last one does.
+    last = pods[-1]  # Running placeholders come first, so the last one has the constraints of those that wait.
     return evolve(
         last.template,
         name=name,
@@ -113,7 +114,7 @@ def _pod_group(name: str, pods: Sequence[Pod]) -> PodGroup:
 
 
 def fold_nodes(nodes: Iterable[NodeGroup], labels: set[str]) -> list[NodeGroup]:
-    """Only these labels are kept, since the hostname alone would make every node different."""
+    """One group for each set of identical nodes. Only these labels are kept, or the hostname would set all apart."""
     identical: defaultdict[Hashable, list[NodeGroup]] = defaultdict(list)
     for node in sorted(nodes, key=lambda node: natural(node.name)):
         node = with_only_labels(node, labels)

@@ -11,7 +11,7 @@ from ykui.importers.install import InstallImporter
 from ykui.importers.kubernetes.importer import KubernetesImporter
 from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.nodes.option import NodesOption
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.importers.scenarios import ScenarioImporter
 from ykui.importers.sources import NO_OBJECTS, Source
 
@@ -78,7 +78,7 @@ def _pass_over(source: Source, notes: Notes) -> None:
     if source.fault:
         notes.omit(f"A file that cannot be read ({source.fault})")
     else:
-        notes.omit(NO_OBJECTS, source.name, touches=NO_RESULT)
+        notes.skip(NO_OBJECTS, source.name)
 
 
 def _why_unknown(source: Source) -> InputError:

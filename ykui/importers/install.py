@@ -22,7 +22,7 @@ class InstallImporter:
 
     def __init__(self) -> None:
         self._has_config_option = False
-        self._bare_configs: list[ConfigSource] = []
+        self._bare_configs: list[ConfigSource] = []  # A queues.yaml, or the REST API's reply, with nothing around it.
         self._install_files: list[tuple[str, list[Value]]] = []  # Each file's name and documents.
 
     def take(self, source: Source, notes: Notes) -> bool:
@@ -57,8 +57,7 @@ class InstallImporter:
                 raise InputError(*config.errors)
             for problem in config.warnings:
                 draft.notes.warn(str(problem))
-        # A config with no document is empty, and means YuniKorn's default.
-        _add_config(draft, _only_one([config for config in configs if config.document]))
+        _add_config(draft, _only_one(configs))
         draft.install.is_given = bool(configs or self._install_files)
 
 
@@ -95,18 +94,20 @@ def _tells_of_an_install(file: str, documents: list[Value]) -> bool:
 
 
 def _only_one(configs: list[ConfigSource]) -> ConfigSource | None:
-    """The same config may be given twice, but two different ones are an error."""
-    if not configs:
+    """The same config may be given twice, but two different ones are an error. An empty one means the default."""
+    given = [(config, config.document.bare()) for config in configs if config.document]
+    if not given:
         return None
-    first = configs[0]
-    for config in configs:
-        if first.document and config.document and config.document.bare() != first.document.bare():
+    first, first_content = given[0]
+    for config, content in given:
+        if content != first_content:
             cause = f"holds a second queue config, after {first.file}; give one"
             raise InputError(Problem(config.file, cause, config.line))
     return first
 
 
 def _add_config(draft: Draft, config: ConfigSource | None) -> None:
+    """If a dump has given a config already, this one becomes the rollout."""
     if draft.config is None:
         draft.config = config
     elif config is not None:

@@ -36,10 +36,14 @@ class Notes:
             self._caveats.setdefault((remark, touches), {})[subject] = None
 
     def omit(self, remark: str, subject: str = "", *, touches: Topics = ALL_RESULTS) -> None:
-        """Note something that the scenario lacks. If YuniKorn ignores it too, it touches NO_RESULT."""
+        """Note something that the scenario lacks."""
         self.left_out.setdefault(remark, {})[subject] = None
         if touches:
             self._caveats.setdefault((f"Left out: {remark}", touches), {})[subject] = None
+
+    def skip(self, remark: str, subject: str = "") -> None:
+        """Note something that is left out and changes no result, such as a value that YuniKorn ignores too."""
+        self.omit(remark, subject, touches=NO_RESULT)
 
     def warn(self, warning: str) -> None:
         """Note something in the input that will probably not work as its author meant."""

@@ -20,13 +20,15 @@ from yksched.variants.resizing import with_each_group
 from ykui.importers.draft import Draft, Options, cannot_add, unused
 from ykui.importers.folding import label_keys, selected_labels
 from ykui.importers.nodes.option import DEFAULT_LABELS
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.importers.sources import Source
 from ykui.kubernetes.metadata import namespace_app_id
 from ykui.wording.text import listing
 
 
 class ScenarioImporter:
+    """Makes the scenario the draft's base, so that the other importers see its nodes, its DaemonSets and its end."""
+
     shares_sources = False
 
     def __init__(self, options: Options) -> None:
@@ -37,7 +39,7 @@ class ScenarioImporter:
         if source.is_config or not _looks_like_a_scenario(source):
             return False
         if source.in_folder:  # It is probably the output of an earlier import.
-            notes.omit("Scenarios in a folder; to add to one, name it as a file", source.name, touches=NO_RESULT)
+            notes.skip("Scenarios in a folder; to add to one, name it as a file", source.name)
             return True
         if self._scenario is not None:
             cause = f"is a second scenario, after {self._scenario.file}; an import adds to only one"
@@ -97,7 +99,7 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
     options = draft.options
     if options.duration is not None or options.copies > 1:
         notes.assume("--duration and --copies apply only to the added apps")
-    new_daemons = draft.daemons[len(_daemons_of(base)) :]
+    new_daemons = draft.daemons[len(_daemons_of(base)) :]  # The scenario's own come first.
     base = _with_room_occupied(_with_labels(base, draft, new_daemons), draft, new_daemons)
     apps = {app.id: app for app in _with_daemons_on(addition.nodes, base, draft)}
     if len(apps) < len(base.apps):
@@ -115,6 +117,7 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
 
 
 def _with_config(scenario: Scenario, config: Config, draft: Draft, file: str) -> Scenario:
+    """The scenario under the config that was given. Its own is replaced only on request."""
     own = scenario.rollout or scenario.config
     if config == own:
         return scenario
@@ -126,10 +129,8 @@ def _with_config(scenario: Scenario, config: Config, draft: Draft, file: str) ->
     for event in scenario.events:
         if isinstance(event.change, Reconfigure):
             time = duration_text(event.at)
-            draft.notes.warn(
-                f"At {time} an event of the scenario replaces the config given. To keep it, delete the event."
-            )
-    return evolve(scenario.with_config(config), events=scenario.events)
+            draft.notes.warn(f"At {time} an event of the scenario replaces the config given, unless you delete it.")
+    return scenario.with_config(config)
 
 
 def _with_labels(base: Scenario, draft: Draft, new_daemons: list[PodGroup]) -> Scenario:
@@ -200,11 +201,13 @@ def _with_daemons_on(nodes: tuple[NodeGroup, ...], base: Scenario, draft: Draft)
             draft.notes.omit("The pods of these DaemonSets on the new nodes, since their selectors are not known", name)
     pools = {pool.name for pool in draft.pools}
     fixed = tuple(group for group in nodes if group.name not in pools)
+    # The new groups are treated as ones that grow from no node.
     empty = tuple(evolve(group, count=0, listed_names=()) for group in fixed)
     return apps_following(evolve(base, nodes=base.nodes + empty), daemon_sets, base.nodes + fixed, gone=())
 
 
 def _adapted_to(scenario: Scenario, apps: tuple[AppGroup, ...], notes: Notes) -> Iterator[AppGroup]:
+    """The new apps, as they can run in this scenario."""
     # Only the shim gives nodes their pod slots, so without it a pod that asks for one might fit nowhere.
     lacks_slots = not scenario.shim and any("pods" not in group.capacity for group in scenario.all_nodes)
     for app in apps:
@@ -230,15 +233,14 @@ def _joined(old: AppGroup | None, new: AppGroup, file: str, notes: Notes) -> App
     taken = {pods.name for pods in old.all_groups}
     added = []
     for pods in new.pods:
-        if pods.name in taken and not pods.names:
-            raise InputError(
-                Problem(file, f"has {pods.name} in the app {new.id} already; give the new object another name")
-            )
+        if pods.name in taken and not pods.names:  # Pods with names of their own are checked by those.
+            cause = f"has {pods.name} in the app {new.id} already; give the new object another name"
+            raise InputError(Problem(file, cause))
         added.append(evolve(pods, name=unused(pods.name, taken)))
         taken.add(added[-1].name)
     notes.assume("Pods without an app id join the scenario's app for their namespace, as in YuniKorn", new.id)
     if new.queue not in ("", old.queue):
-        notes.omit("Queues that these added pods ask for, since an app has only one", new.id, touches=NO_RESULT)
+        notes.skip("Queues that these added pods ask for, since an app has only one", new.id)
     at = min(old.at, new.at)
     groups = [*(_delayed(pods, old.at - at) for pods in old.pods), *(_delayed(pods, new.at - at) for pods in added)]
     return evolve(old, at=at, pods=tuple(groups))

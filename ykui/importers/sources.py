@@ -32,7 +32,7 @@ _MOST_JSON_BYTES_KEPT = 8 * MIB
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 
-NO_OBJECTS = "Files with documents that are no Kubernetes objects"
+NO_OBJECTS = "Files with documents that are not Kubernetes objects"
 
 # Spark's names for event logs. Upstream: EventLogFileWriters.
 COMPACTED = ".compact"  # The history server has shortened this file.
@@ -148,7 +148,7 @@ class Source:
         The JSON parser gives no line numbers, so JSON is parsed again here, as YAML.
         """
         try:
-            value = Value(self.documents, 1)
+            value = Value(self.documents, 1)  # A path begins with the number of its document.
         except InputError:
             return None
         if not self.documents:  # The input is empty, or `_parse` has dropped its bytes.
@@ -167,6 +167,8 @@ def refuse_arrival(file: str, arrival: int) -> None:
 
 
 class FileArgument(NamedTuple):
+    """One FILE or FILE@TIME of the command line, or the file of --config."""
+
     path: Path
     arrival: int = 0
     is_config: bool = False
@@ -246,7 +248,7 @@ def _is_rolling_folder(path: Path) -> bool:
 
 
 def _is_event_log(path: Path) -> bool:
-    """A pipe is not checked, since its bytes can be read only once."""
+    """Whether the file or folder is a Spark log. A pipe is not checked, since its bytes can be read only once."""
     try:
         if not path.is_file():
             return _is_rolling_folder(path)

@@ -17,7 +17,7 @@ from ykui.importers.kubernetes.gangs import read_gang_terms, read_task_groups, t
 from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.shim import ShimSettings, namespace_tags, read_user, shim_settings
 from ykui.importers.kubernetes.workloads.spark import SPARK_APP_ID
-from ykui.importers.notes import COST, NO_RESULT, WAITS
+from ykui.importers.notes import COST, WAITS
 from ykui.kubernetes import metadata
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS, UNIQUE_ENDING, is_placeholder, with_uid
 from ykui.kubernetes.objects import Manifest
@@ -74,6 +74,7 @@ def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
 
 
 def occupy_node(draft: Draft, pods: Pods) -> None:
+    """Add the requests of another scheduler's pods to what is occupied on their node."""
     node = draft.nodes.get(pods.node or pods.group.required_node or "")
     if node is None:
         draft.notes.omit("Pods that YuniKorn does not schedule, and that are on no node given", pods.owner.title)
@@ -117,7 +118,7 @@ def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> 
 
 def _unless_in_dump(members: Members, in_dump: set[str], draft: Draft) -> Iterator[Members]:
     if members.id in in_dump:
-        draft.notes.omit("Manifests of apps that the state dump has already", members.id, touches=NO_RESULT)
+        draft.notes.skip("Manifests of apps that the state dump has already", members.id)
         return
     titles = list(dict.fromkeys(pods.owner.title for pods in members.pods if pods.created is None))
     if len(titles) > 1:
@@ -149,7 +150,7 @@ def _one_app_for_each_pod(
     groups = {pods.group.name: pods.group for pods in members}
     for pods in members:
         group = pods.group
-        if group.after or group.until or group.max_per_node:
+        if group.after or group.until or group.max_per_node:  # These work only within one app.
             remark = "Waiting for each other, and keeping apart, among pods that are apps of their own"
             draft.notes.omit(remark, owner.title)
         alone = pods.changed(count=1, after=None, until=None, max_per_node=0, delay=0)
@@ -187,13 +188,13 @@ class AppBuilder(NamedTuple):
         return evolve(app, pods=self._pod_groups(members, app.gang))
 
     def without_pods(self, members: Members) -> AppGroup:
-        """The first pod decides the queue, the user and the gang. Upstream: getAppMetadata."""
+        """The app's queue, user and gang, which its first pod decides. Upstream: getAppMetadata."""
         first = members.pods[0]
         notes = self.cluster.notes
         queue = metadata.queue(first.labels, first.annotations)
         if any(metadata.queue(pods.labels, pods.annotations) not in ("", queue) for pods in members.pods):
             remark = "Queues that only an app's later pods ask for, which YuniKorn ignores"
-            notes.omit(remark, members.id, touches=NO_RESULT)
+            notes.skip(remark, members.id)
         # The admission controller makes whoever creates a pod its user. For a pod that exists, that is done already.
         is_caller_recorded = self.settings.records_the_caller and first.created is None
         user = read_user(first.labels, first.annotations, notes, members.id, is_caller_recorded=is_caller_recorded)
@@ -223,7 +224,7 @@ class AppBuilder(NamedTuple):
         first = members.pods[0]
         if self.settings.gangs_disabled:
             if first.task_groups or TASK_GROUPS in first.annotations:
-                notes.omit("Gangs, because of service.disableGangScheduling", members.id, touches=NO_RESULT)
+                notes.skip("Gangs, because of service.disableGangScheduling", members.id)
             return None
         placeholders = [pods for pods in members.pods if _is_placeholder(pods)]
         if placeholders:
@@ -244,17 +245,11 @@ class AppBuilder(NamedTuple):
         first = members.pods[0]
         planned = first.task_groups or read_task_groups(first.annotations, notes, members.id)
         if not all(group.count for group in planned):
-            notes.omit(
-                "A gang that YuniKorn drops, because a group has no members (minReplicas: 0)",
-                members.id,
-                touches=NO_RESULT,
-            )
+            notes.skip("A gang that YuniKorn drops, because a group has no members (minReplicas: 0)", members.id)
             return ()
         is_on_a_later_pod = any(pods.task_groups or TASK_GROUPS in pods.annotations for pods in members.pods)
         if is_on_a_later_pod and not planned and TASK_GROUPS not in first.annotations:
-            notes.omit(
-                "Task groups that only an app's later pods have, which YuniKorn ignores", members.id, touches=NO_RESULT
-            )
+            notes.skip("Task groups that only an app's later pods have, which YuniKorn ignores", members.id)
         defaults = self.cluster.default_requests.get(first.owner.namespace, {})
         return tuple(
             evolve(
@@ -320,7 +315,7 @@ def _as_member(pods: Pods, task_groups: set[str | None], app_arrival: int) -> Po
 
 
 def _with_unique_names(members: list[Pods], taken_names: set[str]) -> Iterator[PodGroup]:
-    """Objects that share an app may have groups of the same name. `after` and `until` follow the new names."""
+    """The groups, renamed where two objects in one app use the same name. `after` and `until` follow the new names."""
     new_names: dict[tuple[Manifest, str | None], str] = {}
     for pods in members:
         name = pods.group.name
@@ -364,4 +359,5 @@ def _copies_of(app: AppGroup, members: Members, draft: Draft) -> list[AppGroup]:
 
 
 def _is_in_place(pods: Pods) -> bool:
+    """Whether the pods come from a cluster, or are tied to a node."""
     return pods.created is not None or pods.node is not None or pods.group.required_node is not None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from yksched.resources import Resource, nonzero
 from yksched.scenario.model import NodeGroup
 from ykui.importers.draft import Draft
-from ykui.importers.notes import NO_RESULT, KnownFields
+from ykui.importers.notes import KnownFields
 from ykui.kubernetes.constraints import read_taints
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.priority import PriorityClass, read_priority_class
@@ -32,7 +32,7 @@ class Cluster:
         self.training_runtimes: dict[tuple[str, str], Manifest] = {}
 
     def note_inactive(self, subject: str) -> None:
-        self.notes.omit("Work that is suspended or over", subject, touches=NO_RESULT)
+        self.notes.skip("Work that is suspended or over", subject)
 
     def note_endless(self, subject: str) -> None:
         self.notes.assume("These run for ever", subject)
@@ -48,7 +48,7 @@ class Cluster:
 
 def add_node(cluster: Cluster, node: Manifest) -> None:
     if node.name in cluster.draft.nodes:
-        cluster.notes.omit("Nodes whose name an earlier input has already", node.name, touches=NO_RESULT)
+        cluster.notes.skip("Nodes whose name an earlier input has already", node.name)
         return
     cluster.draft.nodes[node.name] = NodeGroup(
         name=node.name,
@@ -73,6 +73,7 @@ def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
 
 
 def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
+    """Keep the requests that a container in this namespace gets if it states none."""
     for limit in limit_range.spec["limits"]:
         if limit["max"] or limit["min"]:
             cluster.notes.omit("The refusal of pods that are outside a LimitRange", limit_range.name)

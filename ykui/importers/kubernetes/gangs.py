@@ -19,7 +19,7 @@ from ykui.importers.kubernetes.go_json import (
     require_whole_number,
     with_keys,
 )
-from ykui.importers.notes import NO_RESULT, WAITS, Notes
+from ykui.importers.notes import WAITS, Notes
 from ykui.kubernetes.constraints import keeps_apart, read_constraints, unmodelled_affinity, unmodelled_features
 from ykui.kubernetes.metadata import TASK_GROUPS, YUNIKORN
 from ykui.kubernetes.priority import is_preemptible
@@ -35,7 +35,7 @@ _TASK_GROUP_KEYS = (
 
 
 class GangTerms(NamedTuple):
-    hard: bool = False
+    hard: bool = False  # At the timeout the app fails, rather than going on without its gang.
     timeout: int = DEFAULT_GANG_TIMEOUT
 
 
@@ -53,24 +53,21 @@ def task_group(name: str, members: int, size: Resource, nodes: Constraints, *, a
 
 
 def read_task_groups(annotations: Mapping[str, str], notes: Notes, subject: str) -> tuple[PodGroup, ...]:
-    """If one group is bad there are none, as in the shim."""
+    """The placeholders that the annotation asks for. If one group is bad there are none, as in the shim."""
     try:
         listed = parse_annotation(annotations.get(TASK_GROUPS, ""))
         return tuple(_read_task_group(each, notes, subject) for each in listed)
     except InputError as error:
-        notes.omit(
-            f"A gang whose task-groups YuniKorn cannot read, so the app goes on without one ({error})",
-            subject,
-            touches=NO_RESULT,
-        )
+        notes.skip(f"A gang whose task-groups YuniKorn cannot read, so the app goes on without one ({error})", subject)
         return ()
 
 
 def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
+    """Raises InputError if the shim would refuse it."""
     item = with_keys(typed, *_TASK_GROUP_KEYS)
     for key in item.entries():
         if key not in _TASK_GROUP_KEYS:
-            notes.omit(f"The key {key} of a task group, which YuniKorn ignores", subject, touches=NO_RESULT)
+            notes.skip(f"The key {key} of a task group, which YuniKorn ignores", subject)
     name = require_text(item["name"]).name()
     members = require_whole_number(item["minMember"]).number(lowest=1, highest=MAX_PODS)
     size = item["minResource"].required()
@@ -91,6 +88,7 @@ def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
 
 
 def read_gang_terms(annotations: Mapping[str, str], notes: Notes, subject: str) -> GangTerms:
+    """Reads the annotation schedulingPolicyParameters."""
     terms = GangTerms()
     for pair in annotations.get(_PARAMETERS, "").split(" "):
         key, _, value = pair.partition("=")
@@ -100,9 +98,7 @@ def read_gang_terms(annotations: Mapping[str, str], notes: Notes, subject: str) 
             terms = terms._replace(timeout=int(value) * SECOND)
         elif pair:
             understood = f"{_TIMEOUT}=N and {_STYLE}=Hard or Soft"
-            notes.omit(
-                f"The parameter {pair}, which YuniKorn ignores (it reads {understood})", subject, touches=NO_RESULT
-            )
+            notes.skip(f"The parameter {pair}, which YuniKorn ignores (it reads {understood})", subject)
     return terms
 
 

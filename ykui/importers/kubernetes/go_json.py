@@ -7,7 +7,7 @@ from ykui.importers.sources import Source
 
 
 def parse_annotation(text: str) -> Item:
-    """An empty annotation gives an absent item."""
+    """The annotation's JSON, or an absent item if it is empty."""
     nowhere = Item(None, Source("", b"", by_hand=False), (0,))
     try:
         return nowhere.holding(json.loads(text or "null"))

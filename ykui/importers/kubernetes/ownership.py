@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.kubernetes.objects import Manifest
 
 _LONGEST_CHAIN_OF_OWNERS = 8
@@ -26,9 +26,10 @@ _OWNER_LABELS = {
 
 
 def without_overlap(workloads: list[Manifest], notes: Notes) -> Iterator[Manifest]:
-    """Pods are always kept, because they tell the most.
+    """The workloads, without those that would make the same pods a second time.
 
-    Any other object is dropped if one of its pods is given and has not ended, or if its owner is given.
+    Pods are always kept, because they tell the most. Any other object is dropped if its owner is given, or one of its
+    pods that has not ended.
     """
     index = _OwnerIndex(workloads)
     has_pods: set[Manifest] = set()
@@ -39,7 +40,7 @@ def without_overlap(workloads: list[Manifest], notes: Notes) -> Iterator[Manifes
         if each.kind == "Pod" or not (each in has_pods or index.owners(each)):
             yield each
         else:
-            notes.omit("Objects whose pods, or whose owners, are given too", each.title, touches=NO_RESULT)
+            notes.skip("Objects whose pods, or whose owners, are given too", each.title)
 
 
 class _OwnerIndex:

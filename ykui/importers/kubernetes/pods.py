@@ -64,7 +64,7 @@ class Template:
     tolerations: tuple[Toleration, ...]
     scheduler: str
     priority_class: str
-    grace_seconds: int
+    grace_seconds: int  # terminationGracePeriodSeconds
 
     @property
     def constraints(self) -> Constraints:
@@ -109,7 +109,7 @@ class Pods:
 
 
 def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, count: int = 1) -> Pods:
-    """They run for ever, unless the caller changes that."""
+    """Pods with the default requests and the priority that the API server fills in. As yet they never end."""
     is_kept_apart = count > 1 and keeps_apart(template.affinity, template.labels)
     for feature in unmodelled_affinity(template.affinity, is_kept_apart=is_kept_apart):
         cluster.notes.omit(feature, owner.title)

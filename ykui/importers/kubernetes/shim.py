@@ -16,7 +16,7 @@ from ykui.importers.kubernetes.gangs import read_task_groups as read_task_groups
 from ykui.importers.kubernetes.gangs import task_group as task_group  # TEMP
 from ykui.importers.kubernetes.gangs import time_left as time_left  # TEMP
 from ykui.importers.kubernetes.go_json import parse_annotation, require_text, require_texts, with_keys
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.kubernetes.metadata import TASK_GROUP_NAME as TASK_GROUP_NAME  # TEMP
 from ykui.kubernetes.metadata import TASK_GROUPS as TASK_GROUPS  # TEMP
 from ykui.kubernetes.metadata import YUNIKORN as YUNIKORN  # TEMP
@@ -85,9 +85,7 @@ def _patterns(settings: Mapping[str, str], key: str, default: str, notes: Notes)
     try:
         return tuple(re2.compile(pattern, quiet) for pattern in patterns if pattern)
     except re2.error:
-        notes.omit(
-            "Settings with a bad regular expression, for which YuniKorn uses the default", key, touches=NO_RESULT
-        )
+        notes.skip("Settings with a bad regular expression, for which YuniKorn uses the default", key)
         return _patterns({}, key, default, notes)
 
 
@@ -134,7 +132,7 @@ def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resourc
         table = require_texts(parse_annotation(annotation))
         amounts = read_quantities(table)
     except InputError as error:
-        notes.omit(f"A namespace.{key} annotation that YuniKorn ignores ({error})", namespace, touches=NO_RESULT)
+        notes.skip(f"A namespace.{key} annotation that YuniKorn ignores ({error})", namespace)
         return {}
     if table["vcore"]:
         remark = f"In namespace.{key}, vcore counts thousandths of a core, as in YuniKorn (cpu counts cores)"
@@ -143,11 +141,11 @@ def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resourc
 
 
 def _max_apps(annotations: Mapping[str, str], namespace: str, notes: Notes) -> int:
-    """0 means no limit."""
+    """The namespace's limit on apps, or 0 for none."""
     try:
         return values.whole_number(0)(annotations.get(f"{_NAMESPACE}maxApps") or "0")
     except ValueError as error:
-        notes.omit(f"A namespace.maxApps annotation that YuniKorn ignores ({error})", namespace, touches=NO_RESULT)
+        notes.skip(f"A namespace.maxApps annotation that YuniKorn ignores ({error})", namespace)
         return 0
 
 
@@ -157,7 +155,7 @@ class User(NamedTuple):
 
 
 def read_user(labels: Metadata, annotations: Metadata, notes: Notes, subject: str, *, is_caller_recorded: bool) -> User:
-    """With `is_caller_recorded` the user will be whoever applies the manifest, which an import cannot know."""
+    """The app's user. With `is_caller_recorded` it is whoever applies the manifest, which an import cannot know."""
     annotation = annotations.get(f"{YUNIKORN}user.info")
     if annotation:
         return _annotated_user(annotation, notes, subject)
@@ -166,11 +164,7 @@ def read_user(labels: Metadata, annotations: Metadata, notes: Notes, subject: st
         notes.assume("The username label gives the user, as it does up to YuniKorn 1.9", subject)
         return User(labelled)
     if labelled:
-        notes.omit(
-            "The username label, which has no effect where the admission controller names the user",
-            subject,
-            touches=NO_RESULT,
-        )
+        notes.skip("The username label, which has no effect where the admission controller names the user", subject)
     if is_caller_recorded:
         notes.assume("The user is nobody. In a cluster it is whoever applies the manifest", subject)
     return User()
@@ -181,5 +175,5 @@ def _annotated_user(annotation: str, notes: Notes, subject: str) -> User:
         info = with_keys(parse_annotation(annotation), "user", "groups")
         return User(require_text(info["user"]).name(), tuple(require_text(group).name() for group in info["groups"]))
     except InputError as error:
-        notes.omit(f"A user.info annotation that YuniKorn cannot read ({error})", subject, touches=NO_RESULT)
+        notes.skip(f"A user.info annotation that YuniKorn cannot read ({error})", subject)
         return User()

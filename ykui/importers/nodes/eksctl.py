@@ -9,7 +9,7 @@ from yksched.scenario import values
 from yksched.scenario.model import MAX_NODES
 from ykui.importers.nodes.instance_types import instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan
-from ykui.importers.notes import COST, NO_RESULT, WAITS, KnownFields, Notes
+from ykui.importers.notes import COST, WAITS, KnownFields, Notes
 from ykui.kubernetes.constraints import read_selector, read_taints
 from ykui.kubernetes.objects import Manifest
 
@@ -36,7 +36,7 @@ def read_cluster_config(config: Manifest, notes: Notes) -> list[PoolPlan]:
         labels = {"eks.amazonaws.com/nodegroup": plan.name, "eks.amazonaws.com/capacityType": capacity_type}
         plans.append(evolve(plan, labels={**plan.labels, **labels}))
     if not plans:
-        notes.omit("A ClusterConfig without node groups", config.name, touches=NO_RESULT)
+        notes.skip("A ClusterConfig without node groups", config.name)
     return plans
 
 

@@ -32,9 +32,9 @@ class NodesOption:
     type: InstanceType | None = None
     min: int | None = None
     max: int | None = None
-    boot: int | None = None
+    boot: int | None = None  # Milliseconds, as is `idle`.
     idle: int | None = None
-    price: float | None = None
+    price: float | None = None  # For one node and one hour.
     resources: Resource = field(factory=dict)
     labels: dict[str, str] = field(factory=dict)
     taints: list[Taint] = field(factory=list)

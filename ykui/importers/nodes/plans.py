@@ -49,14 +49,14 @@ class PoolPlan:
 
 
 def machine_of(option: NodesOption) -> Machine:
-    """The option must tell the size."""
+    """The machine of an option that has an instance type, or both cpu and memory."""
     if option.type is not None:
         return Machine.of(option.type).with_resources(option.resources)
     return Machine("", {}, {"pods": POD_SLOTS}, DEFAULT_LABELS).with_resources(option.resources)
 
 
 def changed_by(plan: PoolPlan, option: NodesOption) -> PoolPlan:
-    """A `max` also replaces the plan's `limits`."""
+    """The plan with each key that the option gives. A `max` also replaces the plan's `limits`."""
     machines = plan.machines
     if option.tells_the_size:
         chosen = machine_of(option)

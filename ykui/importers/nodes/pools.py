@@ -44,7 +44,7 @@ def add_pools(plans: list[PoolPlan], draft: Draft) -> None:
     needs_disk = any(_DISK in pods.resources for pods in (*all_pods, *draft.daemons))
     for plan, kinds in zip(plans, _choose_kinds(plans, all_pods, draft.daemons), strict=True):
         if len(kinds) > 1:
-            remark = "The pods need several kinds of node of these. Each kind is a pool, with the whole of their limit"
+            remark = "These need several kinds of node. Each kind becomes a pool, with the whole limit"
             draft.notes.assume(remark, plan.name, touches=WAITS + COST)
         for kind in kinds:
             _add_pool(draft, plan, kind, needs_disk=needs_disk)
@@ -76,7 +76,7 @@ def _add_pool(draft: Draft, plan: PoolPlan, kind: _NodeKind, *, needs_disk: bool
         most = _DEFAULT_MAX
         draft.notes.assume(f"A pool without limits has at most {_DEFAULT_MAX:,} nodes", plan.name, touches=WAITS + COST)
     if most < 1:
-        draft.notes.omit("Pools whose limits leave room for no new node", plan.name, touches=NO_RESULT)
+        draft.notes.skip("Pools whose limits leave room for no new node", plan.name)
         return
     if max(plan.min, plan.count) > most:
         cause = f"min and count may not be above the {plural(most, 'node')} that the pool can have; give max too"

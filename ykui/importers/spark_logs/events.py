@@ -42,7 +42,7 @@ class EventLog:
         self._last_lines: deque[bytes] = deque(maxlen=_LAST_LINES_KEPT)
 
     def events(self, kind: str) -> list[Item]:
-        """`kind` is the event's name without SparkListener."""
+        """The events of one kind, in order. `kind` is their name without SparkListener."""
         return self._events.get(f"SparkListener{kind}", [])
 
     @property

@@ -14,7 +14,7 @@ from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, make_pods
 from ykui.importers.kubernetes.shim import shim_settings
 from ykui.importers.kubernetes.workloads.spark import CLIENT_DRIVER, SparkConf, Submission
-from ykui.importers.notes import COST, NO_RESULT, WAITS, Notes
+from ykui.importers.notes import COST, WAITS, Notes
 from ykui.importers.sources import Source
 from ykui.importers.spark_logs.events import (
     EventLog,
@@ -66,7 +66,7 @@ class SparkLogImporter:
         draft.add_history(history)
 
     def _apps(self, builder: AppBuilder) -> list[ObservedApp]:
-        """A log that cannot be read is an error if the user named it, or if no log gives an app."""
+        """One app for each job. A bad log is an error only if the user named it, or if no log gives an app."""
         notes = builder.cluster.notes
         apps: dict[str, ObservedApp] = {}
         faults = []
@@ -82,7 +82,7 @@ class SparkLogImporter:
             if app is None:
                 continue
             if app.id in apps:
-                notes.omit("A second log of the same job", source.name, touches=NO_RESULT)
+                notes.skip("A second log of the same job", source.name)
             else:
                 apps[app.id] = app
         if faults and not apps:
@@ -108,10 +108,10 @@ class _Job:
             self.id += f"-attempt-{self._start_event['App Attempt ID'].name()}"
 
     def observed(self) -> ObservedApp | None:
-        """None if the job had no pods."""
+        """The job as an app with its driver and executors, or None if it had no pods."""
         conf = self._conf({})
         if conf["master"].text().partition("[")[0] == "local":
-            self._notes.omit("Jobs that ran on one machine, with a local master", self.id, touches=NO_RESULT)
+            self._notes.skip("Jobs that ran on one machine, with a local master", self.id)
             return None
         ended = self._end()
         executors = with_replacements_joined(executors_of(self._log, ended), self._notes, self.id)
@@ -170,7 +170,7 @@ class _Job:
         is_in_a_pod = conf["kubernetes.submitInDriver"].flag() or conf["kubernetes.driver.pod.name"]
         if is_in_a_pod or conf["submit.deployMode"].text() != "client":
             return True
-        self._notes.omit(CLIENT_DRIVER, self.id, touches=NO_RESULT)
+        self._notes.skip(CLIENT_DRIVER, self.id)
         return False
 
     def _pod(self, name: str, pods: Pods, created: int, started: int, ended: int) -> ObservedPod:

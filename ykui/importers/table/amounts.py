@@ -68,7 +68,7 @@ def marks_shown_by(cells: Iterable[str]) -> set[str]:
 
 @frozen
 class NumberParser:
-    """For one column. 1,500 can be read in two ways, so the --map or other cells must show which is meant."""
+    """Parses the numbers of one column. 1,500 has two readings, so the --map or other cells must settle it."""
 
     column: Column
     marks: set[str]  # The decimal marks that this column proves or, if it proves none, that the table does.
@@ -104,7 +104,7 @@ class NumberParser:
 
 @frozen
 class AmountParser:
-    """For one column."""
+    """Parses the cells of one column into milliseconds, thousandths of a core, whole GPUs or bytes."""
 
     column: Column
     unit: str | None  # For a number that has none in its cell.
@@ -165,7 +165,6 @@ class AmountParser:
         return round(length)
 
     def cpu(self, text: str) -> int:
-        """In thousandths of a core."""
         number, unit = self._split(text, CPU_UNITS, "a number of CPUs, such as 2, 0.5 or 500m")
         return _rounded_up(text, number * CPU_UNITS[(unit or self.unit or "cores").lower()])
 

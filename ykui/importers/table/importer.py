@@ -12,7 +12,7 @@ from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, NodeGroup, Pod
 from ykui.importers.draft import Draft, Options, unused
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod
 from ykui.importers.history.model import Seen as History
-from ykui.importers.notes import COST, NO_RESULT, WAITS, Notes
+from ykui.importers.notes import COST, WAITS, Notes
 from ykui.importers.sources import Source
 from ykui.importers.table.mapping import ColumnMap
 from ykui.importers.table.sheet import Row, Sheet, best_heading, read_rows
@@ -123,7 +123,7 @@ class _Jobs:
 
     def add_table(self, table: Sheet) -> None:
         if "pods" in table.columns:
-            self._notes.assume("cpu, memory and gpu are those of each pod. The pods of a job are no gang")
+            self._notes.assume("cpu, memory and gpu are those of each pod. The pods of a job are not a gang")
         if "memory" not in table.columns:
             self._notes.assume("Jobs ask for no memory, since --map names no column for it", touches=WAITS + COST)
         for row in table.rows:
@@ -138,7 +138,7 @@ class _Jobs:
         size = table.size(row)
         count = 1 if table.is_empty(row, "pods") else table.whole_number(row, "pods", 0, MAX_PODS)
         if not size or not count:
-            self._notes.omit("Jobs that ask for nothing", place, touches=NO_RESULT)
+            self._notes.skip("Jobs that ask for nothing", place)
             return
         for key in ("cpu", "memory"):
             if key in table.columns and table.is_empty(row, key):

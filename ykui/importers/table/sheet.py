@@ -16,7 +16,7 @@ from yksched.resources import Resource
 from yksched.scenario import values
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.nodes.instance_types import GPU
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.importers.sources import Source
 from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by
 from ykui.importers.table.mapping import NUMBER_KEYS, TIME_KEYS, UNITS, Column, ColumnMap, unit_in_heading
@@ -189,7 +189,7 @@ def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
         if line <= heading.line or not any(cells) or cells == heading.names:
             continue
         if _is_total_or_comment(cells, heading):
-            notes.omit("Rows that are totals or remarks", f"{source.name}:{line}", touches=NO_RESULT)
+            notes.skip("Rows that are totals or remarks", f"{source.name}:{line}")
             continue
         rows.append(_row(source.name, line, cells, heading))
         if len(rows) > MAX_PODS:

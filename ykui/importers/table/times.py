@@ -79,7 +79,7 @@ class Clock(Enum):
 
 
 class TimeParser:
-    """For all time columns of a table, since they share a clock and an order of day and month."""
+    """Parses all time columns of a table, since they share a clock and an order of day and month."""
 
     def __init__(self, columns: Sequence[Column], cells: Iterable[str], notes: Notes) -> None:
         self._notes = notes

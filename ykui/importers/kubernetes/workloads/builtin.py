@@ -10,7 +10,7 @@ from yksched.scheduler.predicates import constraint_veto
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_template
-from ykui.importers.notes import NO_RESULT, WAITS, KnownFields
+from ykui.importers.notes import WAITS, KnownFields
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, is_service_pod, is_spark_driver, scheduled_at
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import as_resized
@@ -34,7 +34,7 @@ def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     notes = cluster.notes
     is_deleted = bool(pod.metadata["deletionTimestamp"])
     if pod.status["phase"].text() in ("Succeeded", "Failed") or (is_deleted and not pod.spec["nodeName"]):
-        notes.omit("Pods that have ended, which --history would take", pod.name, touches=NO_RESULT)
+        notes.skip("Pods that have ended, which --history would take", pod.name)
         return
     if _is_gated(cluster, pod):
         return
@@ -61,7 +61,7 @@ def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
 def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
     if not pod.spec["schedulingGates"].data:
         return False
-    cluster.notes.omit("Pods with scheduling gates, which YuniKorn does not see", pod.name, touches=NO_RESULT)
+    cluster.notes.skip("Pods with scheduling gates, which YuniKorn does not see", pod.name)
     return True
 
 
@@ -130,7 +130,7 @@ def read_daemon_set(cluster: Cluster, owner: Manifest) -> Iterator[Pods]:
         if not constraint_veto(wanted, node.name, node.labels, node.taints)
     ]
     if not nodes:
-        cluster.notes.omit("DaemonSets that match no node, apart from those of pools", owner.name, touches=NO_RESULT)
+        cluster.notes.skip("DaemonSets that match no node, apart from those of pools", owner.name)
 
     # To keep the scenario short, a toleration is written only where it makes a difference.
     added = _tolerations_for({taint for node in nodes for taint in node.taints}, _DAEMON_TOLERATIONS)

@@ -53,15 +53,16 @@ class _Deployment:
         self._owner = owner
         self._spec = owner.spec
         self._settings = dict(_flattened(owner.spec["flinkConfiguration"]))
+        # How many of Flink's tasks one task manager runs at a time.
         self.slots = self._setting("taskmanager.numberOfTaskSlots").number(1, lowest=1, highest=MAX_PODS)
 
     def _setting(self, key: str) -> Item:
         return self._settings.get(key, self._spec.holding(None))
 
     def task_manager_count(self) -> int:
-        """Their `replicas`, or else as many as the job's parallelism needs."""
+        """The spec's `replicas`, or else as many as the job's parallelism needs."""
         replicas = self._spec["taskManager"]["replicas"].number(highest=MAX_PODS)
-        if not self._spec["job"]:
+        if not self._spec["job"]:  # A session cluster.
             remark = "A Flink session has the task managers that its replicas say, whatever jobs it gets"
             self._cluster.notes.assume(remark, self._owner.name, touches=WAITS + COST)
             return replicas

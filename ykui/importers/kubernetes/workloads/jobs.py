@@ -31,8 +31,8 @@ class JobPlan:
 
     name: str
     template: Template
-    parallelism: int = 1
-    completions: int = 1
+    parallelism: int = 1  # How many pods run at a time.
+    completions: int = 1  # How many must finish.
     # The job of the same JobSet that this one waits for, and whether that must end or only start.
     after: str | None = None
     waits_for_its_end: bool = False

@@ -10,7 +10,7 @@ from attrs import evolve
 from yksched.reading.items import Item
 from yksched.units import SECOND, milliseconds
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.notes import ALL_RESULTS, NO_RESULT, KnownFields
+from ykui.importers.notes import ALL_RESULTS, KnownFields
 from ykui.kubernetes.objects import Manifest
 
 _MOST_RUNS = 10_000
@@ -87,7 +87,7 @@ def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
     notes.assume("For schedules, time 0 is 00:00 UTC on Monday 1 January 2024")
     arrivals = sorted(time for time in times if time >= owner.arrival)
     if not arrivals:
-        notes.omit("Schedules that do not fire before --until", owner.title, touches=NO_RESULT)
+        notes.skip("Schedules that do not fire before --until", owner.title)
     return arrivals
 
 

@@ -17,7 +17,6 @@ from yksched.resources import Resource
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
-from ykui.importers.notes import NO_RESULT
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import Container, read_cores
 
@@ -185,14 +184,14 @@ class Submission(NamedTuple):
         return evolve(main, request=main.request | self.conf.request(role, self.language)), *others
 
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
-        """`driver` is None in client mode, where it runs outside the cluster."""
+        """The driver, and then the executors. `driver` is None in client mode, where it runs outside the cluster."""
         cluster = self.cluster
         count = self.conf.first_executors()
         self._report_the_rest()
         executors = make_pods(cluster, self.owner, executor, "executor", count)
         executors = executors.changed(duration=cluster.run_time(), restart=True)
         if driver is None:
-            cluster.notes.omit(CLIENT_DRIVER, self.owner.name, touches=NO_RESULT)
+            cluster.notes.skip(CLIENT_DRIVER, self.owner.name)
             yield executors
             return
         driver_pod = make_pods(cluster, self.owner, driver, "driver").changed(originator=True)

@@ -26,7 +26,7 @@ from ykui.importers.kubernetes.workloads.spark import (
     overhead_factor,
     whole_mebibytes,
 )
-from ykui.importers.notes import NO_RESULT, KnownFields
+from ykui.importers.notes import KnownFields
 from ykui.kubernetes.constraints import (
     keeps_apart,
     make_constraints,
@@ -75,20 +75,17 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
         try:
             planned = _task_groups(spec)
         except _UnreadableSizeError as error:
-            notes.omit(
-                f"A job that the Spark operator fails to submit, as it cannot read {error}",
-                app.title,
-                touches=NO_RESULT,
-            )
+            notes.skip(f"A job that the Spark operator fails to submit, as it cannot read {error}", app.title)
             return
         if TASK_GROUPS in driver.annotations:
-            notes.omit("Hand-written task groups, which the Spark operator overwrites", app.title, touches=NO_RESULT)
+            notes.skip("Hand-written task groups, which the Spark operator overwrites", app.title)
     _report_the_rest(cluster, app)
     for pods in submission.pods(driver, executor):
         yield evolve(pods, task_groups=planned)
 
 
 def _is_gang(app: Manifest) -> bool:
+    """The operator makes task groups for every job that names YuniKorn as its batchScheduler."""
     return app.spec["batchScheduler"].text() == "yunikorn"
 
 
@@ -174,11 +171,7 @@ def _report_the_rest(cluster: Cluster, app: Manifest) -> None:
     for feature in unmodelled_features(spec.holding({"volumes": spec["volumes"].data})):
         notes.omit(feature, app.title)
     if spec["batchSchedulerOptions"]["queue"] and not _is_gang(app):
-        notes.omit(
-            "batchSchedulerOptions.queue, which has no effect without batchScheduler: yunikorn",
-            app.title,
-            touches=NO_RESULT,
-        )
+        notes.skip("batchSchedulerOptions.queue, which has no effect without batchScheduler: yunikorn", app.title)
     if spec["batchScheduler"] and not _is_gang(app):
         notes.omit(f"The batchScheduler {spec['batchScheduler'].text()}, which is not yunikorn", app.title)
     if spec["mode"].text("cluster") != "cluster":
@@ -211,7 +204,7 @@ def _first_executors(spec: Item) -> int:
 
 
 def _task_group(spec: Item, role: str, members: int) -> PodGroup:
-    """The operator ignores the role's pod template here."""
+    """The placeholders of one role. The operator ignores the role's pod template here."""
     own = spec[role]
     selector = read_selector(spec["nodeSelector"]) | read_selector(own["nodeSelector"])
     nodes = make_constraints(selector, own["affinity"], read_tolerations(own["tolerations"]))
@@ -247,7 +240,7 @@ def _other_executor_memory(properties: Item, language: str) -> int:
 
 
 def _bytes(size: Item) -> int:
-    """0 if the size is absent."""
+    """A size as the operator reads it, or 0 if it is absent."""
     amount = size.read(java_size, 0)
     if size and not re.fullmatch(r"[0-9]+(b|[kmgtp]b?)", size.text().lower()):
         raise _UnreadableSizeError(f"the size {size.text()} (it needs a form such as 512m or 4g)")
