@@ -90,7 +90,7 @@ async def test_history_and_the_map_show_what_the_polls_have_seen(server):
         now = picture.snapshot.state.now
         waiting = {reason: steps.at(now) for reason, steps in picture.reasons.waiting_for["root"].items()}
         assert +Counter(waiting) == Counter(pod.reason for pod in pending_pods(picture.snapshot))
-        (band,) = ui.app.debugger.body.active.data.bands["root"]
-        assert band.reasons[0] is not None
+        (lane,) = ui.app.debugger.body.active.data.lanes["root"]
+        assert lane.reasons[0] is not None
         await ui.press("9")
         await ui.sees("cpu on", "free, at most")

@@ -10,8 +10,8 @@ from yksched import Op, Simulation, load_scenario, write_trace
 from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.pace import PACES
 from ykui.playback.player import Player
-from ykui.playback.scene import Subject
 from ykui.playback.setup import RunSetup, open_run
+from ykui.playback.state import Subject
 from ykui.shipped import FOLDER
 
 STORY = open_run(FOLDER / "who-was-preempted.yaml")

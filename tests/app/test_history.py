@@ -141,16 +141,16 @@ async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waite
         pane = ui.app.debugger.body.active
 
         def has_all_reasons():
-            bands = [band for (band,) in pane.data.bands.values()]
-            return all([bool(pods) for pods in band.waiting] == [bool(each) for each in band.reasons] for band in bands)
+            lanes = [lane for (lane,) in pane.data.lanes.values()]
+            return all([bool(pods) for pods in lane.waiting] == [bool(each) for each in lane.reasons] for lane in lanes)
 
         await ui.until(lambda: pane.data and has_all_reasons())
-        assert any(pane.data.bands["root"][0].waiting)
-        chosen = pane.data.chosen
+        assert any(pane.data.lanes["root"][0].waiting)
+        selected = pane.data.selected
         await ui.press_in_turn("enter")
         snapshot = replay._scene().picture.snapshot
-    in_pending_tab = Counter(pod.reason for pod in pending_pods(snapshot) if pod.queue == chosen)
-    learnt = replay._scene().picture.reasons.waiting_for[chosen]
+    in_pending_tab = Counter(pod.reason for pod in pending_pods(snapshot) if pod.queue == selected)
+    learnt = replay._scene().picture.reasons.waiting_for[selected]
     assert +Counter({reason: steps.at(snapshot.state.now) for reason, steps in learnt.items()}) == in_pending_tab
     assert in_pending_tab
 

@@ -24,7 +24,7 @@ def test_no_key_has_two_meanings():
 
 
 @pytest.mark.parametrize(
-    ("source", "first"), [(keys.Source.SCENARIO, "Space"), (keys.Source.FORK, "Space"), (keys.Source.LIVE, "f")]
+    ("source", "first"), [(keys.FeedKind.SCENARIO, "Space"), (keys.FeedKind.FORK, "Space"), (keys.FeedKind.LIVE, "f")]
 )
 def test_a_narrow_footer_keeps_the_most_useful_key_and_help_and_quit(source, first):
     assert keys.footer_bindings(source, 80)[0].key_display == first

@@ -12,8 +12,8 @@ from yksched import Simulation, load_scenario
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 from ykui.tui.app import YkuiApp
-from ykui.tui.panes import stats as stats_request
-from ykui.tui.tabs import TABS
+from ykui.tui.panes import stats
+from ykui.tui.panes.tabs import TABS
 
 SIZES = {"120x40": (120, 40), "80x24": (80, 24)}
 SCENARIO = load_scenario(Path(__file__).with_name("three-teams.yaml"))
@@ -27,7 +27,7 @@ def same_on_every_machine(monkeypatch):
     for name, module in list(sys.modules.items()):
         if name.startswith("yksched") and hasattr(module, "perf_counter_ns"):
             monkeypatch.setattr(module, "perf_counter_ns", nanoseconds.__next__)
-    monkeypatch.setattr(stats_request, "machine_facts", lambda time_machine: [])
+    monkeypatch.setattr(stats, "_machine_facts", lambda time_machine: [])
     monkeypatch.delenv("NO_COLOR", raising=False)
 
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ykui.tui.drawing import sparkline, usage_bar
-from ykui.tui.panes.figures import Usage
+from ykui.tui.widgets.charts import Usage, sparkline, usage_bar
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """What the columns show, and that each sorts by it."""
 
 from tests.support.building import app, config, node, pods, scenario
-from tests.support.scenes import TABLE_REQUESTS, scene_of
+from tests.support.panes import TABLE_REQUESTS, state_of
 from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
-from ykui.tui.panes.table_model import Query
+from ykui.tui.widgets.table_model import Query
 
 
 def test_the_guarantee_of_gpus_sorts_by_the_guarantee_and_not_by_the_usage():
@@ -16,7 +16,7 @@ def test_the_guarantee_of_gpus_sorts_by_the_guarantee_and_not_by_the_usage():
 
     def sorted_by(column):
         query = Query(top=0, height=9, sort_column=column, descending=True)
-        return TABLE_REQUESTS["queues"](query).answer(scene_of(cursor))
+        return TABLE_REQUESTS["queues"](query).answer(state_of(cursor))
 
     gpu_usage = [heading.title for heading in sorted_by(0).headings].index("gpu")
     assert sorted_by(gpu_usage).rows[-1].subject.name == "root.b"
@@ -28,7 +28,7 @@ def test_a_finished_app_ran_from_its_first_start_to_its_last_end():
     apps = [app("done", pods("p", 1, count=2, duration="5m"), at="1m"), app("later", pods("p", 1), at="1h")]
     cursor = Cursor(scenario(nodes=[node("n", 1)], apps=apps))
     cursor.go_to(END)
-    page = TABLE_REQUESTS["apps"](Query(top=0, height=9)).answer(scene_of(cursor))
+    page = TABLE_REQUESTS["apps"](Query(top=0, height=9)).answer(state_of(cursor))
     ran = [heading.title for heading in page.headings].index("ran")
     (done,) = (row for row in page.rows if row.subject.name == "done")
     assert done.cells[ran].text == "10m"

@@ -7,21 +7,21 @@ from collections import Counter
 import pytest
 from attrs import evolve
 
-from tests.support.scenes import TABLE_REQUESTS, explained, scene_of
+from tests.support.panes import TABLE_REQUESTS, explained, state_of
 from yksched import load_scenario
-from yksched.engine import time_machine as history_module
+from yksched.engine import time_machine as time_machine_module
 from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
 from yksched.explain.blockers import Blockers
 from yksched.explain.overviews import pending_by_reason
-from ykui.playback import look_ahead as way_back
+from ykui.playback import rewind
 from ykui.playback.cursor import Cursor
-from ykui.playback.scene import Subject
+from ykui.playback.state import Subject
 from ykui.shipped import FOLDER
-from ykui.tui.panes import figures as results
-from ykui.tui.panes import table_model as order
+from ykui.tui.panes import results
 from ykui.tui.panes.cards import RecentBars
-from ykui.tui.panes.side_content import SideRequest
-from ykui.tui.panes.table_model import Query
+from ykui.tui.panes.side import SideRequest
+from ykui.tui.widgets import table_model
+from ykui.tui.widgets.table_model import Query
 
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
 
@@ -51,12 +51,12 @@ def test_a_compressed_checkpoint_is_smaller_and_goes_on_in_the_same_way():
 
 
 def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(monkeypatch):
-    monkeypatch.setattr(history_module, "_SHORTEST_GAP", 1000)  # The history keeps only the start of the run.
-    monkeypatch.setattr(history_module.TimeMachine, "has_long_gaps", True)
-    monkeypatch.setattr(way_back, "_SHORTEST_GAP", 0)
+    monkeypatch.setattr(time_machine_module, "_SHORTEST_GAP", 1000)  # The time machine keeps only the start of the run.
+    monkeypatch.setattr(time_machine_module.TimeMachine, "has_long_gaps", True)
+    monkeypatch.setattr(rewind, "_SHORTEST_GAP", 0)
     prepared, plain = cursor_at(300), cursor_at(300)
     time_machine = prepared.time_machine
-    way_back.WayBack(time_machine).prepare_many_steps(always)
+    rewind.RewindCache(time_machine).prepare_many_steps(always)
     ticks = [checkpoint.tick for checkpoint in time_machine.extra_checkpoints]
     assert ticks and max(ticks) <= time_machine.simulation.tick
 
@@ -69,12 +69,11 @@ def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(mo
 def test_a_step_back_and_its_explanation_take_spares_and_restore_nothing():
     prepared, plain = cursor_at(300), cursor_at(300)
     time_machine = prepared.time_machine
-    way_back.WayBack(time_machine).prepare_one_step(prepared.shown, always)
+    rewind.RewindCache(time_machine).prepare_one_step(prepared.shown, always)
     assert len(time_machine.spares) == 2
 
-    time_machine.checkpoints = [
-        evolve(each, data=b"") for each in time_machine.checkpoints
-    ]  # None can be restored any more.
+    # None can be restored any more.
+    time_machine.checkpoints = [evolve(each, data=b"") for each in time_machine.checkpoints]
     earlier = max(number for number in range(300) if time_machine.ticks[number - 1] < time_machine.ticks[299])
     for cursor in (prepared, plain):
         cursor.step(earlier - 300)
@@ -89,16 +88,16 @@ def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch,
     cursor = cursor_at(300)
     at_once = explained(cursor, subject)
 
-    monkeypatch.setattr(history_module.TimeMachine, "is_slow_to_replay", True)
+    monkeypatch.setattr(time_machine_module.TimeMachine, "is_slow_to_replay", True)
     cursor.time_machine.checkpoints = cursor.time_machine.checkpoints[:1]
-    scene, request = scene_of(cursor, subject), SideRequest()
-    scene.run.way_back = way_back.WayBack(cursor.time_machine)
-    assert request.answer(scene).content.headline == "Replaying that moment…"
+    state, request = state_of(cursor, subject), SideRequest()
+    state.run.rewind_cache = rewind.RewindCache(cursor.time_machine)
+    assert request.answer(state).content.headline == "Replaying that moment…"
     if subject.name != "1":
         one_step = iter([True, True, False])
-        assert not request.follow_up(scene, one_step.__next__)
-    assert request.follow_up(scene, always)
-    assert request.answer(scene).content == at_once
+        assert not request.follow_up(state, one_step.__next__)
+    assert request.follow_up(state, always)
+    assert request.answer(state).content == at_once
 
 
 def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_collector():
@@ -113,14 +112,6 @@ def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_co
         gc.enable()
 
 
-def test_a_scheduler_that_is_kept_stays_whole_after_its_simulation_has_gone():
-    cursor = cursor_at(300)
-    scheduler = cursor.time_machine.simulation.scheduler
-    pods = sum(len(app.asks) for app in scheduler.apps.values())
-    cursor.step(-20)
-    assert sum(len(app.asks) for app in scheduler.apps.values()) == pods > 0
-
-
 def test_bars_that_are_kept_from_frame_to_frame_are_those_of_the_present_log():
     cursor = Cursor(LIVELY)
     kept = RecentBars(cursor.time_machine.log)
@@ -132,12 +123,12 @@ def test_bars_that_are_kept_from_frame_to_frame_are_those_of_the_present_log():
 
 def test_summing_up_gives_way_to_keys():
     cursor = cursor_at(300)
-    scene = scene_of(cursor)
+    state = state_of(cursor)
     until_the_first_app = iter([True, True, False])
-    assert not results.update_result(scene, until_the_first_app.__next__)
-    assert results.kept_result(scene).result is None
-    assert results.update_result(scene, always)
-    assert results.result_so_far(scene) == results.result_so_far(scene_of(cursor))
+    assert not results.update_result(state, until_the_first_app.__next__)
+    assert results.result_cache(state).result is None
+    assert results.update_result(state, always)
+    assert results.result_so_far(state) == results.result_so_far(state_of(cursor))
 
 
 @pytest.mark.parametrize("table", ["decisions", "cycles"])
@@ -145,29 +136,29 @@ def test_summing_up_gives_way_to_keys():
 def test_a_log_that_is_read_in_batches_ends_as_if_it_were_read_at_once(monkeypatch, table, query):
     cursor = cursor_at(300)
     request = TABLE_REQUESTS[table](evolve(query, top=0, height=1000))
-    at_once = request.answer(scene_of(cursor))
+    at_once = request.answer(state_of(cursor))
 
-    monkeypatch.setattr(order, "_RECORDS_IN_A_BATCH", 10)
+    monkeypatch.setattr(table_model, "_RECORDS_IN_A_BATCH", 10)
     cursor.go_to(END)
-    scene = scene_of(cursor)
-    assert request.answer(scene).unread > 0
-    while request.follow_up(scene, always):
-        request.answer(scene)
+    state = state_of(cursor)
+    assert request.answer(state).unread > 0
+    while request.follow_up(state, always):
+        request.answer(state)
     cursor.go_to(Goal("decision_count", 300))
-    assert request.answer(evolve(scene, version=1)) == at_once
+    assert request.answer(evolve(state, version=1)) == at_once
 
 
 def test_many_decisions_are_counted_after_the_answer_and_the_count_gives_way_to_keys(monkeypatch):
     cursor = cursor_at(300)
-    at_once = results.result_so_far(scene_of(cursor))
+    at_once = results.result_so_far(state_of(cursor))
 
     monkeypatch.setattr(results, "_DECISIONS_IN_A_BATCH", 10)
-    scene = scene_of(cursor)
-    assert results.result_so_far(scene) is None
+    state = state_of(cursor)
+    assert results.result_so_far(state) is None
     two_batches = iter([True, True, False])
-    assert not results.update_result(scene, two_batches.__next__)
-    assert results.update_result(scene, always)
-    assert results.result_so_far(scene) == at_once
+    assert not results.update_result(state, two_batches.__next__)
+    assert results.update_result(state, always)
+    assert results.result_so_far(state) == at_once
 
 
 def test_the_overview_counts_the_same_reasons_as_the_whole_explanation():

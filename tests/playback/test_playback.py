@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 from attrs import evolve
 
-from tests.support.scenes import TABLE_REQUESTS, scene_of
+from tests.support.panes import TABLE_REQUESTS, state_of
 from yksched import Op, load_scenario
 from yksched.engine.time_machine import END, Goal
 from ykui.playback.breakpoints import parse_breakpoint
@@ -14,12 +14,12 @@ from ykui.playback.commands import parse_place
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.pace import PACES
 from ykui.playback.player import Player
-from ykui.playback.scene import Status
 from ykui.playback.setup import RunSetup
+from ykui.playback.state import Status
 from ykui.shipped import FOLDER
 from ykui.tui.panes.cards import CardsRequest
 from ykui.tui.panes.header import HeaderRequest
-from ykui.tui.panes.side_content import SideRequest
+from ykui.tui.panes.side import SideRequest
 
 FLAT_OUT = len(PACES) - 1
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
@@ -56,11 +56,11 @@ def test_a_paused_worker_ends_if_it_is_stopped_just_as_it_clears_its_wake_up():
 
 def test_every_table_and_sparkline_after_going_back_is_that_of_the_moment():
     def looks(cursor):
-        scene = scene_of(cursor)
+        state = state_of(cursor)
         # The Cycles tab and two of the cards hold this machine's times.
-        pages = [request().answer(scene) for name, request in TABLE_REQUESTS.items() if name != "cycles"]
-        apps_tried, nodes_tried, _, _, allocations = CardsRequest(20).answer(scene)
-        return pages, SideRequest().answer(scene), HeaderRequest().answer(scene), apps_tried, nodes_tried, allocations
+        pages = [request().answer(state) for name, request in TABLE_REQUESTS.items() if name != "cycles"]
+        apps_tried, nodes_tried, _, _, allocations = CardsRequest(20).answer(state)
+        return pages, SideRequest().answer(state), HeaderRequest().answer(state), apps_tried, nodes_tried, allocations
 
     straight, returned = Cursor(LIVELY), Cursor(LIVELY)
     returned.go_to(END)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.building import app, node, pods, scenario
+from yksched.engine.time_machine import END
 from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.run import Run
 from ykui.playback.setup import RunSetup
@@ -26,7 +27,7 @@ BUILT = scenario(version=1, nodes=[node("n", 1)], apps=APPS)
 def test_it_stops_at_each_moment_in_both_directions(text, times):
     run = Run(RunSetup(BUILT), [parse_breakpoint(text)])
     forwards = []
-    while run.go_to_next_hit(lambda: True):
+    while run.advance(END, lambda: True):
         forwards.append(run.now)
     backwards = []
     while run.go_to_previous_hit(lambda: True):

@@ -1,4 +1,4 @@
-"""`ykui watch`, and plain `ykui`: it checks the options, and opens a scenario or a recording in the debugger."""
+"""`ykui watch`, and plain `ykui`: opens a scenario or a recording in the debugger."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +15,13 @@ from ykui.console import need_terminal, progress
 from ykui.observed.store import is_recording
 from ykui.playback.breakpoints import Breakpoint, parse_breakpoint
 from ykui.playback.commands import GoTo, parse_place
+from ykui.playback.feed import Feed
 from ykui.playback.pace import DEFAULT_PACE, PACES
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, find_golden
 from ykui.shipped import LIVELY, find_scenario
 
-_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]  # The user types the letter x for the multiplication sign.
+_SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 
 
 @click.command("watch")
@@ -58,61 +59,54 @@ def command(
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
+    changes_scenario = config or overrides or until is not None
     if is_recording(Path(name)):
-        changes_scenario = config or overrides or until is not None
         sets_up_player = golden or against or points or speed != _SPEEDS[DEFAULT_PACE]
         if changes_scenario or sets_up_player:
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
+
     start = _place(at, parse_place)
-    original = options.open_scenario(name, config, until, rules)
-    scenario = options.changed(original, None, overrides)
-    expected = None
-    if golden:
-        expected = read_trace(golden)
-    elif config is None and until is None and not overrides:
-        # The golden that has the scenario's name belongs to the unchanged run, so use it only if nothing is changed.
-        expected = find_golden(find_scenario(name))
+    scenario = options.open_scenario(name, config, until, rules)
     setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
-    setup = setup.with_golden(expected)
     if overrides:
-        from ykui.playback.changes import changes_by_overrides
-
-        setup = evolve(setup, changes=changes_by_overrides(original, scenario, overrides))
-    other = None
-    if against:
-        other = RunSetup(options.open_scenario(against, until=until, rules=rules))
+        setup = _with_overrides(setup, overrides)
+    if golden:
+        setup = setup.with_golden(read_trace(golden))
+    elif not changes_scenario:  # The golden with the scenario's name belongs to the unchanged run.
+        setup = setup.with_golden(find_golden(find_scenario(name)))
+    other = RunSetup(options.open_scenario(against, until=until, rules=rules)) if against else None
     need_terminal(instead="ykui run")
-    from ykui.tui.app import (
-        YkuiApp,
-        run_app,  # Textual is slow to import, so the input is checked first.
-    )
+    _open_debugger(Player(setup, other))
 
-    raise click.exceptions.Exit(run_app(YkuiApp(Player(setup, other))))
+
+def _with_overrides(setup: RunSetup, overrides: dict[str, str]) -> RunSetup:
+    from ykui.playback.changes import changes_by_overrides
+
+    changed = options.changed(setup.scenario, None, overrides)
+    return evolve(setup, scenario=changed, changes=changes_by_overrides(setup.scenario, changed, overrides))
 
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
-    """Open a recording in the debugger, and exit when the user quits."""
-    from ykui.live.replay import Replay  # The feed of a recording.
+    from ykui.live.replay import Replay
     from ykui.observed.store import Events, read_recording
 
-    # The progress has only a label. None means that the share which is done is not known.
     with progress(lambda: (None, f"reading {path}")):
         replay = Replay(read_recording(path, Events.DECISIONS), rules)
-    start = _place(at, replay.parse_place)
-    if start:
+    if start := _place(at, replay.parse_place):
         replay.send(GoTo(start))
     need_terminal(instead="ykui import")
-    from ykui.tui.app import YkuiApp, run_app
+    _open_debugger(replay, replay.fork)
 
-    raise click.exceptions.Exit(run_app(YkuiApp(replay, replay.fork)))
+
+def _open_debugger(feed: Feed, fork: Callable[[], RunSetup] | None = None) -> NoReturn:
+    from ykui.tui.app import YkuiApp, run_app  # Textual is slow to import, so the input is checked first.
+
+    raise click.exceptions.Exit(run_app(YkuiApp(feed, fork)))
 
 
 def _place(text: str | None, parse: Callable[[str], Goal]) -> Goal | None:
-    """The place that `--at` names. None if the option was not given."""
-    if text is None:
-        return None
     try:
-        return parse(text)
+        return None if text is None else parse(text)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="'--at'") from None

@@ -1,1 +1,1 @@
-"""The worker thread's side of the debugger: it owns the run, and answers what the screen asks. No Textual here."""
+"""The debugger's worker thread: it owns the run, and answers what the screen asks. Nothing here imports Textual."""

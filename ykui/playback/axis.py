@@ -1,7 +1,4 @@
-"""Where the moments of a run fall on a line of columns, such as the timeline.
-
-The timeline's request uses an `Axis` to place the cursor and the marks. A click uses one to find where to go.
-"""
+"""Maps the moments of a run to the columns of the timeline, and back."""
 
 from bisect import bisect_left
 from enum import Enum, auto
@@ -14,8 +11,6 @@ from ykui.playback.cursor import START, Cursor
 
 
 class MarkKind(Enum):
-    """The kinds of decision that the timeline points out."""
-
     PREEMPTION = auto()
     REJECTION = auto()
     DIVERGENCE = auto()
@@ -23,33 +18,28 @@ class MarkKind(Enum):
 
 @frozen
 class Mark:
-    """A symbol on the timeline, for one decision. It has nothing to do with marking a pod as unschedulable."""
+    """A decision that the timeline points out."""
 
     kind: MarkKind
     decision_number: int
 
 
 class Axis:
-    """A line of `width` columns for a whole run. It measures time, or decisions if the run takes no time at all.
-
-    `length` is the measure of the whole run. It is a guess unless `length_is_known`.
-    `measures_time` says whether that measure is in milliseconds or in decisions.
-    """
+    """Its `length` is in milliseconds or, for a run that takes no time at all, in decisions."""
 
     def __init__(self, cursor: Cursor, width: int) -> None:
         self._cursor = cursor
-        self._history = cursor.time_machine
+        self._time_machine = cursor.time_machine
         self._last_column = max(1, width - 1)
-        decisions = self._history.decisions
+        decisions = self._time_machine.decisions
         self._has_ended = bool(decisions) and decisions[-1].op is Op.END
         duration = self._duration()
         self.measures_time = duration > 0
         self.length = duration or self._decision_count()
-        has_end_time = self._history.simulation.scenario.until is not None
+        has_end_time = self._time_machine.simulation.scenario.until is not None
         self.length_is_known = self._has_ended or (self.measures_time and has_end_time)
 
     def column_at(self, time: int, decision_count: int) -> int:
-        """The column of the moment that has this time and this many decisions."""
         measure = time if self.measures_time else decision_count
         return min(self._last_column, round(measure * self._last_column / self.length))
 
@@ -61,9 +51,7 @@ class Axis:
         if column <= 0:
             return START
         measure = min(column, self._last_column) * self.length // self._last_column
-        if self.measures_time:
-            return Goal("now", measure)
-        return Goal("decision_count", measure)
+        return Goal("now" if self.measures_time else "decision_count", measure)
 
     def marks(self) -> dict[int, Mark]:
         """The marks by column. In one column, the divergence hides a rejection, which hides a preemption."""
@@ -75,10 +63,7 @@ class Axis:
         return marks
 
     def _marks_of(self, kind: MarkKind, numbers: list[int]) -> dict[int, Mark]:
-        """The first mark in each column. `numbers` are those of the decisions to mark, in rising order.
-
-        The other decisions of a column are skipped by a binary search, since there may be very many.
-        """
+        """The first mark in each column. A binary search skips the others, since there may be very many."""
         marks = {}
         position = 0
         while position < len(numbers):
@@ -88,30 +73,26 @@ class Axis:
         return marks
 
     def _column_of_decision(self, number: int) -> int:
-        time = self._history.decisions[number - 1].t
-        if time is None:  # The last decision, `end`, has no time.
-            time = self._history.furthest_time
-        return self.column_at(time, number)
+        time = self._time_machine.decisions[number - 1].t  # The last decision, `end`, has none.
+        return self.column_at(self._time_machine.furthest_time if time is None else time, number)
 
     def _duration(self) -> int:
-        """The run's length in time. While its end is unknown, this is the latest time that it is expected to reach."""
-        scenario = self._history.simulation.scenario
+        """While the run's end is unknown, this is the latest time that it is expected to reach."""
+        scenario = self._time_machine.simulation.scenario
         if scenario.until is not None:
             return scenario.until
         if self._has_ended:
-            return self._history.furthest_time
-        # An entry of `scenario.apps` stands for `size` apps. They arrive from time `at` on, at intervals of `every`.
+            return self._time_machine.furthest_time
         last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
         golden = self._cursor.golden or []
-        # The last decision has no time, so the one before it is read too.
         golden_end = max((decision.t or 0 for decision in golden[-2:]), default=0)
-        return max(self._history.furthest_time, last_arrival, golden_end)
+        return max(self._time_machine.furthest_time, last_arrival, golden_end)
 
     def _decision_count(self) -> int:
-        """The run's length in decisions. While its end is unknown, guess from the golden or from the number of pods."""
-        count = max(1, len(self._history.decisions))
+        """While the run's end is unknown, this is a guess from the golden or from the number of pods."""
+        count = max(1, len(self._time_machine.decisions))
         if self._has_ended:
             return count
         if self._cursor.golden:
             return max(count, len(self._cursor.golden))
-        return max(count, self._history.simulation.scenario.pod_count)
+        return max(count, self._time_machine.simulation.scenario.pod_count)

@@ -1,4 +1,4 @@
-"""Finds the times at which a breakpoint on a wait, or on a queue's count of pods, begins to hold."""
+"""Breakpoints: conditions at which a run stops, such as `preempt queue=root.ml` or `nodes_tried>1000`."""
 
 import math
 import operator
@@ -17,12 +17,6 @@ from yksched.reading.fields import suggestion
 from yksched.results.series import QueueSeries, Series, path_and_ancestors
 from yksched.units import milliseconds
 
-# WAS playback.breakpoints
-# Breakpoints: conditions at which a run stops, such as `preempt queue=root.ml` or `nodes_tried>1000`.
-#
-# `parse_breakpoint` reads the text that the user gives with the key b or with `--break`. Each word of it is a *term*.
-# The cursor then asks the `Breakpoint` about each decision and each cycle.
-
 _NAME_KEYS = ("pod", "app", "queue", "node")
 _TRIED_KEYS = ("apps_tried", "nodes_tried")
 _COUNT_KEYS = (*_TRIED_KEYS, "pending", "running")
@@ -34,7 +28,7 @@ _COMPARISONS: Mapping[str, Callable[[int, int], bool]] = {
     "=": operator.eq,
 }
 _TERM = re.compile(r"(?P<key>[^<>=]*)(?P<sign>[<>]=?|=)?(?P<value>.*)")
-_NUMBER = re.compile(r"[0-9][0-9,_]{0,20}")  # Such as 1000, 1,000 or 1_000.
+_NUMBER = re.compile(r"[0-9][0-9,_]{0,20}")
 
 
 class Names(NamedTuple):
@@ -47,8 +41,8 @@ class Names(NamedTuple):
 
 
 @frozen
-class NamePattern:
-    """A term such as pod=etl-*. There `key` is "pod", and `pattern` is "etl-*", with wildcards as in a shell."""
+class _NamePattern:
+    """A term such as pod=etl-*."""
 
     key: str
     pattern: str
@@ -57,33 +51,29 @@ class NamePattern:
         return name == self.pattern or fnmatchcase(name, self.pattern)
 
     def holds(self, names: Names) -> bool:
-        """Whether the name of this term's kind matches. A pattern for a queue also covers the queues below it."""
-        of_this_kind: Sequence[str | None]
+        return any(self.matches(name) for name in self._candidates(names) if name)
+
+    def _candidates(self, names: Names) -> Sequence[str | None]:
         match self.key:
             case "pod":
-                of_this_kind = names.pods
+                return names.pods
             case "app":
-                of_this_kind = [names.app]
+                return [names.app]
             case "queue":
-                of_this_kind = path_and_ancestors(names.queue or "")
-            case _:
-                of_this_kind = [names.node]
-        return any(self.matches(name) for name in of_this_kind if name)
+                return path_and_ancestors(names.queue or "")
+        return [names.node]
 
 
 @frozen
-class Threshold:
-    """A term such as nodes_tried>1000. There `key` is "nodes_tried", `sign` is ">", and `limit` is 1000."""
+class _Threshold:
+    """A term such as nodes_tried>1000."""
 
     key: str
     sign: str
     limit: int
 
     def holds(self, counted: object) -> bool:
-        """Compare the attribute of `counted` that `key` names with the limit. If it is None, the term does not hold.
-
-        `counted` is a decision, a row of the cycle log, or the counts of one queue.
-        """
+        """`counted` is a decision, a row of the cycle log, or the counts of one queue."""
         count = getattr(counted, self.key)
         return count is not None and _COMPARISONS[self.sign](count, self.limit)
 
@@ -97,30 +87,25 @@ class _LongWait:
 
 @frozen
 class Breakpoint:
-    """It holds if all patterns and thresholds hold, and the decision is of any one of the kinds."""
+    """It holds if all its patterns and thresholds hold, and the decision is of any of its kinds."""
 
-    text: str  # As the user typed it, with the spaces tidied.
-    kinds: tuple[Op, ...] = ()  # Kinds of decision, such as preempt. If it is empty, any kind matches.
-    patterns: tuple[NamePattern, ...] = ()
-    thresholds: tuple[Threshold, ...] = ()
-    longest_wait: int | None = None  # It holds when a pod has waited for longer than this.
+    text: str
+    kinds: tuple[Op, ...] = ()  # With none, any kind matches.
+    patterns: tuple[_NamePattern, ...] = ()
+    thresholds: tuple[_Threshold, ...] = ()
+    longest_wait: int | None = None
 
     @property
     def counts_pods(self) -> bool:
-        """Whether it has a threshold on `pending` or `running`."""
         return any(threshold.key not in _TRIED_KEYS for threshold in self.thresholds)
 
     @property
     def is_timed(self) -> bool:
-        """Whether it is about a wait, or about a queue's number of pods. Its hits are then times.
-
-        They cannot be seen in a decision or a cycle. The module `timed_hits` finds them once the whole run is known.
-        """
+        """Whether it is about a wait or a queue's pods. No decision or cycle shows those: see `hit_times`."""
         return self.longest_wait is not None or (self.counts_pods and bool(self.patterns))
 
     @property
     def is_about_cycles(self) -> bool:
-        """Whether it has only thresholds. Then it is checked against cycles, and not against decisions."""
         return not self.kinds and not self.patterns and not self.is_timed
 
     def names_match(self, names: Names) -> bool:
@@ -138,7 +123,7 @@ class Breakpoint:
 
 
 def parse_breakpoint(text: str) -> Breakpoint:
-    """Read a breakpoint. Raises ValueError, with a message for the user."""
+    """Raises ValueError, with a message for the user."""
     text = _tidy(text)
     if not text:
         raise ValueError("a breakpoint cannot be empty")
@@ -146,8 +131,8 @@ def parse_breakpoint(text: str) -> Breakpoint:
     point = Breakpoint(
         text,
         kinds=tuple(term for term in terms if isinstance(term, Op)),
-        patterns=tuple(term for term in terms if isinstance(term, NamePattern)),
-        thresholds=tuple(term for term in terms if isinstance(term, Threshold)),
+        patterns=tuple(term for term in terms if isinstance(term, _NamePattern)),
+        thresholds=tuple(term for term in terms if isinstance(term, _Threshold)),
         longest_wait=max((term.longer_than for term in terms if isinstance(term, _LongWait)), default=None),
     )
     _check_terms_go_together(point)
@@ -171,7 +156,7 @@ def _tidy(text: str) -> str:
     return re.sub(r" ?([<>]=?|=) ?", r"\1", text)
 
 
-def _parse_term(word: str) -> Op | NamePattern | Threshold | _LongWait:
+def _parse_term(word: str) -> Op | _NamePattern | _Threshold | _LongWait:
     kind = word.removeprefix("op=")
     if kind in list(Op):
         return Op(kind)
@@ -181,9 +166,9 @@ def _parse_term(word: str) -> Op | NamePattern | Threshold | _LongWait:
     if key == "waited":
         return _parse_wait(sign, value)
     if key in _NAME_KEYS and sign == "=" and value:
-        return NamePattern(key, value)
+        return _NamePattern(key, value)
     if key in _COUNT_KEYS and _NUMBER.fullmatch(value):
-        return Threshold(key, sign, int(re.sub("[,_]", "", value)))
+        return _Threshold(key, sign, int(re.sub("[,_]", "", value)))
     message = f"'{word}' is not a term such as preempt, pod=etl-*, queue=root.a, waited>10m or nodes_tried>1000"
     if key not in _NAME_KEYS + _COUNT_KEYS:
         message += suggestion(key, (*Op, *_NAME_KEYS, *_COUNT_KEYS, "waited"))
@@ -199,29 +184,18 @@ def _parse_wait(sign: str | None, value: str) -> _LongWait:
     raise ValueError("waited needs > or >= and a time, such as waited>10m")
 
 
-# WAS playback.timed_hits
-# Finds the times at which a breakpoint on a wait, or on a queue's count of pods, begins to hold.
-#
-# No decision is made at those moments, so they are read from the series of the whole run. `Run` stops the cursor there.
-
-
 def hit_times(point: Breakpoint, series: Series) -> list[int]:
-    """The times of the hits, in rising order. Each is that of a cycle, since the cursor cannot stand between two."""
-    if point.longest_wait is None:  # The breakpoint is on counts, such as "queue=root.ml pending>50".
-        times = set(_times_of_counts(point, series))
-    else:
-        times = set(_times_of_long_waits(point, point.longest_wait, series))
-    return sorted(times)
+    """When a timed breakpoint begins to hold, in order. Each time is a cycle's, since the cursor stops only there."""
+    if point.longest_wait is None:
+        return sorted(set(_times_of_counts(point, series)))
+    return sorted(set(_times_of_long_waits(point, point.longest_wait, series)))
 
 
 def _next_cycle(time: int) -> int:
-    """The first multiple of the cycle interval at or after this time."""
     return math.ceil(max(0, time) / CYCLE_INTERVAL) * CYCLE_INTERVAL
 
 
 def _times_of_long_waits(point: Breakpoint, longest: int, series: Series) -> Iterator[int]:
-    """For each matching pod, the first moment at which it has waited for longer than `longest`, and still waits."""
-    # Each is one pod's wait, which began at `since` and ended at `until`.
     for wait in series.waits:
         time = _next_cycle(wait.since + longest + 1)
         if time < wait.until and point.names_match(Names(pods=(wait.pod,), app=wait.app, queue=wait.queue)):
@@ -229,13 +203,12 @@ def _times_of_long_waits(point: Breakpoint, longest: int, series: Series) -> Ite
 
 
 def _times_of_counts(point: Breakpoint, series: Series) -> Iterator[int]:
-    """The hits in each queue that matches the breakpoint's patterns. A queue's counts include the queues below it."""
     for path, queue in series.queues.items():
         if all(pattern.matches(path) for pattern in point.patterns):
-            yield from map(_next_cycle, _times_when_it_begins_to_hold(point, queue))
+            yield from map(_next_cycle, _onsets(point, queue))
 
 
-def _times_when_it_begins_to_hold(point: Breakpoint, queue: QueueSeries) -> Iterator[int]:
+def _onsets(point: Breakpoint, queue: QueueSeries) -> Iterator[int]:
     """The times at which the queue's counts meet all thresholds, when they did not just before."""
     held = False
     for time in sorted({0, *queue.pending.times, *queue.running.times}):

@@ -1,7 +1,4 @@
-"""The speeds at which a run is played, and the clock that keeps to them.
-
-While it plays, the player asks `PaceClock.goal` how far the run may go, and moves the cursor there.
-"""
+"""The speeds at which a run is played, and the clock that keeps to them."""
 
 from time import perf_counter
 
@@ -11,7 +8,7 @@ from yksched.engine.time_machine import END, Goal
 from yksched.units import SECOND
 from ykui.playback.cursor import Cursor
 
-_LONGEST_LAG = 0.3  # Seconds of real time. If the run falls further behind its pace, it does not catch up on the rest.
+_LONGEST_LAG = 0.3  # Real seconds. A run that falls further behind its pace does not catch up on the rest.
 
 
 @frozen
@@ -19,9 +16,7 @@ class Pace:
     """A number of decisions a second, or a multiple of real time. With neither, it is as fast as possible."""
 
     label: str
-    # The most rows of the cycle log that one bar of the small charts under the header may cover.
-    # A faster pace has more, so that those charts scroll at a similar speed at any pace.
-    rows_per_bar: int
+    rows_per_bar: int  # Of the cycle log, in the sparklines. It makes them scroll alike at any pace.
     decisions_per_second: int = 0
     times_real_time: int = 0
 
@@ -40,11 +35,11 @@ PACES = (
     Pace("600×", rows_per_bar=192, times_real_time=600),
     Pace("max", rows_per_bar=1024),
 )
-DEFAULT_PACE = 4  # An index in PACES.
+DEFAULT_PACE = 4
 
 
 class PaceClock:
-    """Turns the time that passes on this machine into how far the run may go."""
+    """Turns real time into how far the run may go."""
 
     def __init__(self, cursor: Cursor, pace_index: int) -> None:
         self._cursor = cursor
@@ -56,18 +51,16 @@ class PaceClock:
         return PACES[self._pace_index]
 
     def change_pace(self, by: int) -> None:
-        """Choose the pace that is `by` places further on in `PACES`, but not past either end."""
         self._pace_index = min(max(self._pace_index + by, 0), len(PACES) - 1)
         self.restart()
 
     def restart(self) -> None:
-        """Count from now, and from where the cursor stands. The `_allowed_` values say how far the run may go."""
+        """Count from now, and from where the cursor stands."""
         self._counted_until = perf_counter()
         self._allowed_decisions = self._cursor.shown
         self._allowed_ms = float(self._cursor.time_machine.simulation.now)
 
     def goal(self) -> Goal:
-        """How far the run may go by now."""
         if self.pace.decisions_per_second:
             return self._goal_in_decisions()
         if self.pace.times_real_time:
@@ -75,7 +68,6 @@ class PaceClock:
         return END
 
     def _goal_in_decisions(self) -> Goal:
-        """Allow one more decision after each interval. At 5 decisions a second, the interval is 0.2 seconds."""
         now = perf_counter()
         if now - self._counted_until >= 1 / self.pace.decisions_per_second:
             self._counted_until = now
@@ -83,7 +75,6 @@ class PaceClock:
         return Goal("decision_count", self._allowed_decisions)
 
     def _goal_in_time(self) -> Goal:
-        """Allow more simulated time as real time passes, but never much more than the run has reached."""
         now = perf_counter()
         ms_per_second = SECOND * self.pace.times_real_time
         self._allowed_ms += (now - self._counted_until) * ms_per_second

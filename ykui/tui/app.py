@@ -1,13 +1,11 @@
 """The app: it runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
 
 import asyncio
-import gc
 import signal
 import sys
 from collections.abc import Callable
 from functools import partial
 from threading import Thread
-from time import process_time
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events, on
@@ -17,6 +15,7 @@ from textual.message import Message
 
 from yksched.engine.time_machine import Goal
 from yksched.errors import InputError
+from ykui import tuning
 from ykui.live.scene import RecordingFeed
 from ykui.playback import commands
 from ykui.playback.breakpoints import parse_breakpoint
@@ -25,50 +24,13 @@ from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, open_run
 from ykui.tui.debugger import Debugger
 from ykui.tui.dialogs import Confirm, Help, Picker, Prompt
-from ykui.tui.drawing import THEME
-from ykui.tui.keys import Source
+from ykui.tui.keys import FeedKind
+from ykui.tui.widgets.theme import THEME
 
 if TYPE_CHECKING:
     from ykui.tui.changes import ChangeKeys
 
 _Result = TypeVar("_Result")
-
-
-_NEW_OBJECTS_PER_YOUNG_COLLECTION = 5000
-_YOUNG_PER_MIDDLE_COLLECTION = 0  # With 0, young and middle collections alternate.
-_MIDDLE_PER_FULL_COLLECTION = 500  # This limit matters only if the app is never idle.
-_MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE = 25
-_MANY_OBJECTS = 200_000
-
-_IDLE_SECONDS = 20.0  # By then the user has probably turned to something else.
-_MOST_WORK_WHEN_IDLE = 0.05  # Seconds of processor time, in each `_IDLE_SECONDS`.
-
-
-def keep_collections_short() -> None:
-    """Collect the young objects in small batches, the old ones rarely, and set those that exist now aside."""
-    gc.freeze()
-    gc.set_threshold(_NEW_OBJECTS_PER_YOUNG_COLLECTION, _YOUNG_PER_MIDDLE_COLLECTION, _MIDDLE_PER_FULL_COLLECTION)
-
-
-async def collect_when_idle() -> None:
-    """Make the full collections when nothing has happened for a while. It never returns."""
-    while True:
-        work_before = process_time()
-        await asyncio.sleep(_IDLE_SECONDS)
-        is_idle = process_time() - work_before < _MOST_WORK_WHEN_IDLE
-        _, _, middle_collections = gc.get_count()
-        if is_idle and middle_collections >= _MIDDLE_PER_FULL_COLLECTION_WHEN_IDLE:
-            collect_fully()
-
-
-def collect_fully() -> None:
-    """Make a full collection. If there are many old objects, also freeze all, so that later collections are short."""
-    if len(gc.get_objects(generation=2)) < _MANY_OBJECTS:
-        gc.collect()
-        return
-    gc.unfreeze()  # Some of those that were set aside earlier may be garbage by now.
-    gc.collect()
-    gc.freeze()
 
 
 class _FrameReady(Message):
@@ -261,20 +223,19 @@ class YkuiApp(App[None]):
             await self.action_quit()
 
 
-def _kind_of(feed: Feed) -> Source:
+def _kind_of(feed: Feed) -> FeedKind:
     if isinstance(feed, Player):
-        return Source.FORK if feed.setup.is_fork else Source.SCENARIO
-    return Source.RECORDING if isinstance(feed, RecordingFeed) else Source.LIVE
+        return FeedKind.FORK if feed.setup.is_fork else FeedKind.SCENARIO
+    return FeedKind.RECORDING if isinstance(feed, RecordingFeed) else FeedKind.LIVE
 
 
 def run_app(app: YkuiApp) -> int:
     """Run the app in the terminal until it quits, and return its exit code."""
-    sys.setswitchinterval(0.001)
-    keep_collections_short()
+    tuning.tune_for_screen()
 
     async def once_running(_pilot: object) -> None:
         _quit_on_signals(app)
-        app.run_worker(collect_when_idle(), group="garbage")
+        app.set_interval(tuning.IDLE_SECONDS, tuning.IdleCollector().collect_if_idle)
 
     try:
         app.run(auto_pilot=once_running)

@@ -6,39 +6,36 @@ from enum import Flag, auto
 from attrs import frozen
 from textual.binding import Binding
 
-from ykui.tui.panes.tabs import number_key
-from ykui.tui.tabs import TABS
+from ykui.tui.panes.tabs import TABS, number_key
+
+_ALWAYS = 100  # The footer keeps the hints from this rank on, however narrow it is.
 
 
-class Source(Flag):
-    """The kind of feed that the debugger shows. The footer differs for each."""
-
+class FeedKind(Flag):
     SCENARIO = auto()
     FORK = auto()  # A simulated run that was made from a real cluster.
     LIVE = auto()
     RECORDING = auto()
-    WITH_A_PAST = SCENARIO | FORK | RECORDING  # The feeds in which the user can go back in time.
+    WITH_A_PAST = SCENARIO | FORK | RECORDING
     CLUSTER = LIVE | RECORDING
     ANY = SCENARIO | FORK | LIVE | RECORDING
 
 
 @frozen
-class Hint:
-    """How the footer shows a key. The lowest `rank` comes first. If room is short, the highest are left out first."""
+class _Hint:
+    """How the footer shows a key. The lowest rank comes first. If room is short, the highest are left out."""
 
     text: str
     rank: int
-    sources: Source = Source.WITH_A_PAST  # The kinds of feed for which the footer shows it.
+    feeds: FeedKind = FeedKind.WITH_A_PAST
 
 
 @frozen
-class Key:
-    """One key, and what it does."""
-
-    label: str  # Its name on the screen, such as PgUp. A key with no label is left out of the help.
+class _Key:
+    label: str  # Such as PgUp. A key with no label is left out of the help.
     names: str  # Textual's names for this key and for any others that do the same, with commas between them.
-    action: str  # A method `action_NAME` of the debugger's screen, or of the app if it begins with "app.".
-    hints: tuple[Hint, ...] = ()
+    action: str  # Of the debugger's screen, unless it begins with "app.".
+    hints: tuple[_Hint, ...] = ()
 
 
 @frozen
@@ -46,22 +43,22 @@ class Entry:
     """One row of the help and of the manual."""
 
     meaning: str
-    keys: tuple[Key, ...]
+    keys: tuple[_Key, ...]
 
     @property
     def labels(self) -> list[str]:
         return [key.label for key in self.keys if key.label]
 
 
-def _key(label: str, names: str, action: str, *hints: Hint) -> Key:
-    return Key(label, names, action, hints)
+def _key(label: str, names: str, action: str, *hints: _Hint) -> _Key:
+    return _Key(label, names, action, hints)
 
 
-def _entry(meaning: str, *keys: Key) -> Entry:
+def _entry(meaning: str, *keys: _Key) -> Entry:
     return Entry(meaning, keys)
 
 
-def _tab_keys() -> list[Key]:
+def _tab_keys() -> list[_Key]:
     """The number keys. Only the first has a label, which stands for all of them in the help."""
     keys = [_key(f"1-{number_key(len(TABS) - 1)}", "1", "tab(0)")]
     for index in range(1, len(TABS)):
@@ -70,7 +67,6 @@ def _tab_keys() -> list[Key]:
 
 
 def _pane_entries() -> tuple[Entry, ...]:
-    """The keys that the tabs themselves declare."""
     declared = dict.fromkeys(keys for pane in TABS for keys in pane.KEYS)
     entries = []
     for each in declared:
@@ -78,38 +74,36 @@ def _pane_entries() -> tuple[Entry, ...]:
     return tuple(entries)
 
 
-_ALWAYS = 100  # The footer keeps the hints from this rank on, however narrow it is.
-
 _TIME = (
     _entry(
         "Pause or play",
-        _key("Space", "space", "toggle_pause", Hint("play/pause", 1), Hint("freeze", 5, Source.LIVE)),
+        _key("Space", "space", "toggle_pause", _Hint("play/pause", 1), _Hint("freeze", 5, FeedKind.LIVE)),
     ),
     _entry(
         "Faster or slower, from 1 decision a second to full speed",
-        _key("+", "plus,equals_sign", "change_pace(1)", Hint("faster", 10, Source.SCENARIO | Source.RECORDING)),
+        _key("+", "plus,equals_sign", "change_pace(1)", _Hint("faster", 10, FeedKind.SCENARIO | FeedKind.RECORDING)),
         _key("-", "minus", "change_pace(-1)"),
     ),
     _entry(
         "One decision forward, or back",
-        _key("n", "n", "step(1)", Hint("step", 2)),
-        _key("p", "p", "step(-1)", Hint("back", 3)),
+        _key("n", "n", "step(1)", _Hint("step", 2)),
+        _key("p", "p", "step(-1)", _Hint("back", 3)),
     ),
     _entry(
         "One cycle forward, or back",
-        _key("c", "c", "step_cycles(1)", Hint("cycle", 15, Source.SCENARIO)),
+        _key("c", "c", "step_cycles(1)", _Hint("cycle", 15, FeedKind.SCENARIO)),
         _key("C", "C", "step_cycles(-1)"),
     ),
     _entry(
         "Go to a time (90s), a cycle (c120) or a decision (#13)",
-        _key("g", "g", "app.go_to", Hint("go to", 11)),
+        _key("g", "g", "app.go_to", _Hint("go to", 11)),
     ),
     _entry("Go to the start, or to the end", _key("Home", "home", "go_to_start"), _key("End", "end", "go_to_end")),
     _entry(
         "Go to the first decision that differs from the golden",
-        _key("d", "d", "go_to_divergence", Hint("divergence", 16, Source.SCENARIO)),
+        _key("d", "d", "go_to_divergence", _Hint("divergence", 16, FeedKind.SCENARIO)),
     ),
-    _entry("Set or remove a breakpoint", _key("b", "b", "app.breakpoint", Hint("break", 12, Source.SCENARIO))),
+    _entry("Set or remove a breakpoint", _key("b", "b", "app.breakpoint", _Hint("break", 12, FeedKind.SCENARIO))),
     _entry(
         "Go to the next hit of a breakpoint, or to the previous one",
         _key("]", "right_square_bracket", "go_to_hit(True)"),
@@ -132,18 +126,18 @@ _TABLES = (
     ),
     _entry(
         "Keep the rows that have all your words. !word leaves rows out",
-        _key("/", "slash", "filter", Hint("filter", 13, Source.ANY)),
+        _key("/", "slash", "filter", _Hint("filter", 13, FeedKind.ANY)),
     ),
     _entry(
         "Sort by the next column, or reverse the order",
-        _key("s", "s", "sort", Hint("sort", 14, Source.ANY)),
+        _key("s", "s", "sort", _Hint("sort", 14, FeedKind.ANY)),
         _key("S", "S", "reverse_sort"),
     ),
 )
 _EXPLANATIONS = (
     _entry(
         "Pause and explain the row. The answer follows you in time",
-        _key("Enter", "enter", "explain", Hint("why", 4, Source.ANY)),
+        _key("Enter", "enter", "explain", _Hint("why", 4, FeedKind.ANY)),
     ),
     _entry(
         "Scroll the explanation down, or up",
@@ -157,25 +151,24 @@ _EXPLANATIONS = (
 _CHANGES = (
     _entry(
         "Try a queue config: edit this one, or name a file",
-        _key("t", "t", "app.try_config", Hint("try", 9, Source.SCENARIO | Source.FORK)),
+        _key("t", "t", "app.try_config", _Hint("try", 9, FeedKind.SCENARIO | FeedKind.FORK)),
     ),
     _entry("Try one of the remedies in the explanation", _key("r", "r", "app.try_remedy")),
     _entry("Flip between the runs before and after the change", _key("x", "x", "flip")),
 )
 _FILES = (
-    _entry("Open another scenario", _key("o", "o", "app.open", Hint("open", 6, Source.SCENARIO))),
+    _entry("Open another scenario", _key("o", "o", "app.open", _Hint("open", 6, FeedKind.SCENARIO))),
     _entry(
         "Write the trace, the change that you tried, or a fork",
-        _key("w", "w", "app.write", Hint("save", 8, Source.FORK)),
+        _key("w", "w", "app.write", _Hint("save", 8, FeedKind.FORK)),
     ),
     _entry(
         "Fork a live cluster into the simulator, or go back to it",
-        _key("f", "f", "app.fork", Hint("fork", 0, Source.CLUSTER), Hint("unfork", 7, Source.FORK)),
+        _key("f", "f", "app.fork", _Hint("fork", 0, FeedKind.CLUSTER), _Hint("unfork", 7, FeedKind.FORK)),
     ),
-    _entry("Show the keys", _key("?", "question_mark", "app.help", Hint("help", _ALWAYS, Source.ANY))),
-    _entry("Quit", _key("q", "q", "app.quit", Hint("quit", _ALWAYS, Source.ANY))),
+    _entry("Show the keys", _key("?", "question_mark", "app.help", _Hint("help", _ALWAYS, FeedKind.ANY))),
+    _entry("Quit", _key("q", "q", "app.quit", _Hint("quit", _ALWAYS, FeedKind.ANY))),
 )
-# The sections of the help, by their titles.
 TOPICS = {
     "Time": _TIME,
     "Tables": _TABLES,
@@ -186,20 +179,20 @@ TOPICS = {
 }
 
 
-def _all_keys() -> Iterator[Key]:
+def _all_keys() -> Iterator[_Key]:
     for entries in TOPICS.values():
         for entry in entries:
             yield from entry.keys
 
 
 def bindings() -> list[Binding]:
-    """All keys, for Textual. None is marked as shown, because `footer_bindings` chooses those."""
+    """None is marked as shown, because `footer_bindings` chooses those."""
     return [Binding(key.names, key.action, show=False) for key in _all_keys()]
 
 
-def footer_bindings(source: Source, width: int) -> list[Binding]:
-    """The keys that the footer shows: as many as fit."""
-    hinted = [(hint, key) for key in _all_keys() for hint in key.hints if source in hint.sources]
+def footer_bindings(kind: FeedKind, width: int) -> list[Binding]:
+    """As many as fit."""
+    hinted = [(hint, key) for key in _all_keys() for hint in key.hints if kind in hint.feeds]
     hinted.sort(key=lambda pair: pair[0].rank)
     first: list[Binding] = []
     last: list[Binding] = []

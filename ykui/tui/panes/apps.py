@@ -1,4 +1,4 @@
-"""The Apps tab: a table with a row for each app that has been submitted, finished ones too."""
+"""The Apps tab: every app that has been submitted, finished ones too."""
 
 from attrs import evolve, field, frozen
 
@@ -7,18 +7,17 @@ from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts
 from yksched.results.model import AppResult, Outcome, Wait
 from ykui.live.scene import ClusterScene, ClusterView
-from ykui.playback.run import RunScene
-from ykui.playback.scene import KeepGoing, Scene, Subject
-from ykui.tui.drawing import Tone, Toned
-from ykui.tui.panes.base import PaneRequest
-from ykui.tui.panes.figures import kept_result, result_so_far, update_result
-from ykui.tui.panes.table import TablePane
-from ykui.tui.panes.table_model import (
+from ykui.playback.run import RunState
+from ykui.playback.state import FeedState, KeepGoing, Subject
+from ykui.tui.panes.results import result_cache, result_so_far, update_result
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.table import TablePane
+from ykui.tui.widgets.table_model import (
     Column,
+    ColumnKind,
     Heading,
-    Holds,
-    Records,
-    Table,
+    LazyList,
+    TableModel,
     TableRequest,
     amounts_column,
     count_column,
@@ -26,15 +25,10 @@ from ykui.tui.panes.table_model import (
     name_column,
     toned_column,
 )
+from ykui.tui.widgets.theme import Tone, Toned
 from ykui.wording.results import wait_text
 from ykui.wording.text import span
 
-# WAS panes.apps.columns
-# The rows and columns of the Apps tab. The tab's request makes the records, and `app_table` makes a table of them.
-#
-# When room is short, the column with the highest `drop_rank` is left out first.
-
-# By YuniKorn's names for the states of an app.
 _STATE_TONES = {
     "Running": Tone.GOOD,
     "Accepted": Tone.INFO,
@@ -46,38 +40,29 @@ _STATE_TONES = {
 
 
 @frozen(kw_only=True)
-class AppRecord:
-    """One row. `waited` and `ran` are None where they are not known, as for a real cluster.
-
-    `running`, `pending` and `placeholders` are numbers of pods.
-    """
-
+class _AppRecord:
     id: str
     queue: str
     user: str
     state: str
-    age: int  # The time since it was submitted.
+    age: int
     running: int = 0
     pending: int = 0
     placeholders: int = 0  # Those that hold a node.
     usage: Amounts = field(factory=dict)
-    waited: Wait | None = None  # The mean wait of its pods.
-    ran: int | None = None  # How long it has run, from the start of its first pod.
+    waited: Wait | None = None  # The mean wait of its pods. This and the next are unknown for a real cluster.
+    ran: int | None = None  # From the start of its first pod.
 
 
-def _waited_cell(app: AppRecord) -> Toned:
-    if app.waited is None:
-        return Toned("")
-    return Toned(wait_text(app.waited))
+def _waited_cell(app: _AppRecord) -> Toned:
+    return Toned("" if app.waited is None else wait_text(app.waited))
 
 
-def _ran_cell(app: AppRecord) -> Toned:
-    if app.ran is None:
-        return Toned("")
-    return Toned(span(app.ran))
+def _ran_cell(app: _AppRecord) -> Toned:
+    return Toned("" if app.ran is None else span(app.ran))
 
 
-_COLUMNS: tuple[Column[AppRecord], ...] = (
+_COLUMNS: tuple[Column[_AppRecord], ...] = (
     name_column("app", lambda app: app.id),
     toned_column("state", lambda app: Toned(app.state, _STATE_TONES.get(app.state, Tone.DIM))),
     name_column("queue", lambda app: app.queue, tone=Tone.DIM),
@@ -85,15 +70,15 @@ _COLUMNS: tuple[Column[AppRecord], ...] = (
     count_column("run", lambda app: app.running),
     count_column("wait", lambda app: app.pending),
     count_column("held", lambda app: app.placeholders, drop_rank=2),
-    Column(Heading("waited", Holds.NUMBER), _waited_cell, lambda app: app.waited.length if app.waited else -1),
-    Column(Heading("ran", Holds.NUMBER), _ran_cell, sort_key=lambda app: app.ran or 0),
+    Column(Heading("waited", ColumnKind.NUMBER), _waited_cell, lambda app: app.waited.length if app.waited else -1),
+    Column(Heading("ran", ColumnKind.NUMBER), _ran_cell, sort_key=lambda app: app.ran or 0),
     amounts_column("usage", lambda app: app.usage, drop_rank=1),
     duration_column("age", lambda app: app.age, drop_rank=4),
 )
 
 
-def app_table(records: Records[AppRecord]) -> Table[AppRecord]:
-    return Table(
+def _table(records: LazyList[_AppRecord]) -> TableModel[_AppRecord]:
+    return TableModel(
         records,
         _COLUMNS,
         subject=lambda app: Subject("app", app.id),
@@ -102,87 +87,65 @@ def app_table(records: Records[AppRecord]) -> Table[AppRecord]:
     )
 
 
-# WAS panes.apps.request
-# Reads the rows of the Apps tab from a run or from a real cluster, in the worker thread.
-#
-# The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
-
-
-class AppCount(PaneRequest[int]):
-    """How many apps are in a queue."""
-
-    def from_run(self, scene: RunScene) -> int:
-        return len(scene.simulation.scheduler.apps)
-
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> int:
-        return len(picture.snapshot.state.apps)
-
-
 class AppsRequest(TableRequest):
-    def table_of_run(self, scene: RunScene) -> Table[AppRecord]:
+    def table_of_run(self, state: RunState) -> TableModel[_AppRecord]:
         """First the apps that are in a queue, the oldest first. Then those that have left, the latest first."""
-        simulation = scene.simulation
+        simulation = state.simulation
         jobs = simulation.workload.jobs
         in_queues = simulation.scheduler.apps
-        # A job has an `admission` once it has been submitted, whether it was accepted or rejected.
         gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
         gone.sort(key=lambda job: -job.submit_at)
         in_order = [jobs[app_id] for app_id in in_queues] + gone
-        result = result_so_far(scene)  # The waits and times of the apps. None if they have not been counted yet.
+        result = result_so_far(state)
         results = result.apps if result else {}
 
-        def record(index: int) -> AppRecord:
+        def record(index: int) -> _AppRecord:
             job = in_order[index]
             return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
 
-        # `follow_up` may update the result while the scene stays the same. The version makes the rows be sorted again.
-        return evolve(app_table(Records(len(in_order), record)), version=kept_result(scene).version)
+        return evolve(_table(LazyList(len(in_order), record)), version=result_cache(state).version)
 
-    def follow_up(self, scene: Scene, keep_going: KeepGoing) -> bool:
-        """Count the waits, which is slow in a long run. Return whether they are new."""
-        return update_result(scene, keep_going)
+    def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
+        return update_result(state, keep_going)
 
-    def table_of_cluster(self, picture: ClusterView) -> Table[AppRecord]:
-        state = picture.snapshot.state
+    def table_of_cluster(self, view: ClusterView) -> TableModel[_AppRecord]:
+        snapshot = view.snapshot.state
 
-        def record(index: int) -> AppRecord:
-            app = state.apps[index]
+        def record(index: int) -> _AppRecord:
+            app = snapshot.apps[index]
             placeholders = sum(ask.placeholder for ask in app.running)
-            return AppRecord(
+            return _AppRecord(
                 id=app.id,
                 queue=app.queue,
                 user=app.user,
                 state=app.state,
-                age=state.now - app.submitted,
+                age=snapshot.now - app.submitted,
                 running=len(app.running) - placeholders,
                 pending=len(app.pending),
                 placeholders=placeholders,
                 usage=app.usage,
             )
 
-        return app_table(Records(len(state.apps), record))
+        return _table(LazyList(len(snapshot.apps), record))
 
 
-def _with_result(record: AppRecord, result: AppResult | None, now: int) -> AppRecord:
-    """Add how long the app's pods waited, and how long it ran, as far as the run's result knows that."""
+def _with_result(record: _AppRecord, result: AppResult | None, now: int) -> _AppRecord:
     if result is None:
         return record
-    if result.started_ms is None:
+    # The results do not say when the last pod of a failed app ended.
+    if result.started_ms is None or result.outcome is Outcome.FAILED:
         return evolve(record, waited=result.wait)
     end = now if result.finished_ms is None else result.finished_ms
-    ran = end - result.started_ms
-    if result.outcome is Outcome.FAILED:  # The results do not say when its last pod ended.
-        return evolve(record, waited=result.wait)
-    return evolve(record, waited=result.wait, ran=ran)
+    return evolve(record, waited=result.wait, ran=end - result.started_ms)
 
 
-def _record_of_run(simulation: Simulation, job: Job) -> AppRecord:
+def _record_of_run(simulation: Simulation, job: Job) -> _AppRecord:
     # An imported app has an age already when the run begins.
     age = simulation.now - job.submit_at + job.spec.age
     app = simulation.scheduler.apps.get(job.id)
     if app is None:
         return _record_of_gone_app(job, age)
-    return AppRecord(
+    return _AppRecord(
         id=app.id,
         queue=app.queue.path,
         user=app.user,
@@ -195,7 +158,7 @@ def _record_of_run(simulation: Simulation, job: Job) -> AppRecord:
     )
 
 
-def _record_of_gone_app(job: Job, age: int) -> AppRecord:
+def _record_of_gone_app(job: Job, age: int) -> _AppRecord:
     assert job.admission is not None
     if job.admission.refusal:
         state = "Rejected"
@@ -203,17 +166,21 @@ def _record_of_gone_app(job: Job, age: int) -> AppRecord:
         state = "Failed"
     else:
         state = "Completed"
-    return AppRecord(id=job.id, queue=job.admission.queue, user=job.spec.user, state=state, age=age)
+    return _AppRecord(id=job.id, queue=job.admission.queue, user=job.spec.user, state=state, age=age)
 
 
-# WAS panes.apps.pane
-# The Apps tab: a table with a row for each app that has been submitted, finished ones too.
-#
-# `TablePane` draws the table and answers its keys. This file only says what is special about this tab.
+class _AppCount(PaneRequest[int]):
+    """Only those that are in a queue."""
+
+    def from_run(self, state: RunState) -> int:
+        return len(state.simulation.scheduler.apps)
+
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> int:
+        return len(view.snapshot.state.apps)
 
 
 class AppsPane(TablePane):
-    NAME = "apps"  # The worker thread sends this tab's data under this name.
-    TITLE = "Apps"  # It is shown in the row of tabs.
-    REQUEST = AppsRequest  # It reads the rows, in the worker thread.
-    COUNT = AppCount()  # The number beside the title: the apps that are in a queue.
+    NAME = "apps"
+    TITLE = "Apps"
+    REQUEST = AppsRequest
+    COUNT = _AppCount()

@@ -1,4 +1,4 @@
-"""Draws the row of boxes under the header. Each box is a card: a figure with a sparkline of its recent values."""
+"""The row of cards under the header. Each has a figure, and a sparkline of its recent values."""
 
 import math
 from collections.abc import Sequence
@@ -13,50 +13,61 @@ from yksched.units import MINUTE, SECOND
 from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
 from ykui.live.scene import ClusterScene, ClusterView
 from ykui.live.wording import NOT_EXPORTED
-from ykui.playback.run import RunScene
-from ykui.tui.drawing import Line, Tone, cut, ink, sparkline, spread
-from ykui.tui.panes.base import Canvas, Pane, PaneRequest
+from ykui.playback.run import RunState
+from ykui.tui.widgets.canvas import Canvas
+from ykui.tui.widgets.charts import sparkline
+from ykui.tui.widgets.lines import Line, cut, spread, styled
+from ykui.tui.widgets.pane import Pane
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.theme import Tone
 from ykui.wording.text import compact, machine_time, three_digits
 
-# WAS panes.cards.bars
-# Groups the latest rows of the cycle log into the bars of the sparklines. This runs in the worker thread.
-#
-# The cycle log has a row for each cycle, except that equal idle cycles which follow each other share one row.
-# At full speed one bar covers a thousand rows, so each bar is summed up once, and kept for the next frames.
+_NO_VALUE = "-"
+_NS_PER_SECOND = 1e9
+_TONES = (Tone.INFO, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.GOOD, Tone.BAD)  # One for each card that there can be.
+_USUAL_COUNT = 5  # A real cluster that exports the tried counts has one card more.
+_AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
 
 
 @frozen
-class Column:
-    """The values of one field of the cycle log, such as `apps_tried`, summed up over the rows of one bar."""
+class Card:
+    title: str
+    value: str
+    aside: str = ""  # A second, smaller figure.
+    series: tuple[float, ...] = ()
+    short_title: str = ""  # For a narrow box.
 
+
+@frozen
+class _Summary:
     mean: float
     largest: int
     last: int
 
 
 @frozen
-class Bar:
-    """The rows of one bar, summed up."""
+class _Bar:
+    """The rows of the cycle log that one bar of the sparklines stands for."""
 
-    first_at: int  # The simulated time of its first row.
-    apps_tried: Column
-    nodes_tried: Column
-    running: Column  # The number of running pods.
-    cycle_time: Column  # The real time that ykui took for one cycle, in nanoseconds.
-    cycle_times: list[int]  # That time for each row, the shortest first.
-    total_ns: int  # The real time that ykui took for all of these cycles.
-    started: int  # The number of pods that were allocated.
+    first_at: int
+    apps_tried: _Summary
+    nodes_tried: _Summary
+    running: _Summary
+    cycle_time: _Summary  # ykui's own, in nanoseconds.
+    cycle_times: list[int]  # The shortest first.
+    total_ns: int
+    started: int
 
 
 class RecentBars:
-    """The bars of one run's log."""
+    """At full speed one bar covers a thousand rows, so each is summed up once and kept for the next frames."""
 
     def __init__(self, log: CycleLog) -> None:
         self._log = log
-        self._kept: dict[range, Bar] = {}  # By their rows.
+        self._cached: dict[range, _Bar] = {}
 
-    def until(self, cycle: int, bar_count: int, most_rows_per_bar: int) -> list[Bar]:
-        """The latest bars, the oldest first. There are at most `bar_count`, and the last ends with this cycle's row."""
+    def until(self, cycle: int, bar_count: int, most_rows_per_bar: int) -> list[_Bar]:
+        """The latest bars, the oldest first. The last ends with this cycle's row."""
         stop = self._log.rows_until(cycle)
         rows_per_bar = max(1, min(most_rows_per_bar, stop // bar_count))
         # Bars are counted from the start of the run, so that each keeps its rows as the sparkline moves on.
@@ -64,65 +75,46 @@ class RecentBars:
         bars = {}
         for first in range(first_bar * rows_per_bar, stop, rows_per_bar):
             rows = range(first, min(first + rows_per_bar, stop))
-            bars[rows] = self._kept.get(rows) or self._sum_up(rows)
+            bars[rows] = self._cached.get(rows) or self._sum_up(rows)
         # The log's last row still changes when further idle cycles join it.
-        self._kept = {rows: bar for rows, bar in bars.items() if rows.stop < len(self._log)}
+        self._cached = {rows: bar for rows, bar in bars.items() if rows.stop < len(self._log)}
         return list(bars.values())
 
-    def _sum_up(self, rows: range) -> Bar:
+    def _sum_up(self, rows: range) -> _Bar:
         def values(name: str) -> list[int]:
             return self._log.column(name, rows.start, rows.stop).tolist()
 
-        # `runs` is the number of a row's cycles that were really run, and not skipped.
-        times = [ns // runs for ns, runs in zip(values("total_ns"), values("runs"), strict=True)]
-        return Bar(
+        times = mean_cycle_times(self._log, rows)
+        return _Bar(
             first_at=self._log[rows.start].t,
-            apps_tried=_column_of(values("apps_tried")),
-            nodes_tried=_column_of(values("nodes_tried")),
-            running=_column_of(values("running")),
-            cycle_time=_column_of(times),
+            apps_tried=_summary_of(values("apps_tried")),
+            nodes_tried=_summary_of(values("nodes_tried")),
+            running=_summary_of(values("running")),
+            cycle_time=_summary_of(times),
             cycle_times=sorted(times),
             total_ns=sum(values("total_ns")),
             started=values("outcome_index").count(OUTCOME_INDEX[Op.ALLOCATE]),
         )
 
 
-def _column_of(values: list[int]) -> Column:
-    return Column(mean=sum(values) / len(values), largest=max(values), last=values[-1])
+def mean_cycle_times(log: CycleLog, rows: range) -> list[int]:
+    """For each row, the nanoseconds that ykui took for one of the cycles that it did not skip."""
+    totals, runs = (log.column(name, rows.start, rows.stop) for name in ("total_ns", "runs"))
+    return [total // count for total, count in zip(totals, runs, strict=True)]
 
 
-# WAS panes.cards.request
-# Reads the data of the cards, which are the boxes under the header. This runs in the worker thread.
-#
-# The data comes from the cycle log of a run, or from the polls of a cluster.
-# A `Bar` sums up several rows of that log. A `Column` has the mean, largest and last value of one figure in those rows.
-
-_NO_VALUE = "-"
-_NS_PER_SECOND = 1e9
-
-
-@frozen
-class Card:
-    """A sparkline with its figures. `value` is the latest one, and `aside` is a second, smaller one.
-
-    A sparkline is a small bar chart with no axes.
-    """
-
-    title: str
-    value: str
-    aside: str = ""
-    series: tuple[float, ...] = ()  # One value for each bar.
-    short_title: str = ""  # For a narrow box.
+def _summary_of(values: list[int]) -> _Summary:
+    return _Summary(mean=sum(values) / len(values), largest=max(values), last=values[-1])
 
 
 @frozen
 class CardsRequest(PaneRequest[tuple[Card, ...]]):
     bars: int  # The number of bars that fit in one sparkline.
 
-    def from_run(self, scene: RunScene) -> tuple[Card, ...]:
-        simulation = scene.simulation
-        recent = scene.memory.get(RecentBars, lambda: RecentBars(scene.time_machine.log))
-        bars = recent.until(simulation.cycle, self.bars, scene.pace.rows_per_bar)
+    def from_run(self, state: RunState) -> tuple[Card, ...]:
+        simulation = state.simulation
+        recent = state.cache.get(RecentBars, lambda: RecentBars(state.time_machine.log))
+        bars = recent.until(simulation.cycle, self.bars, state.pace.rows_per_bar)
         pods = Card(
             "allocations",
             value=f"{compact(simulation.workload.running)} run",
@@ -138,35 +130,30 @@ class CardsRequest(PaneRequest[tuple[Card, ...]]):
             pods,
         )
 
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> tuple[Card, ...]:
-        return cards_of_readings(picture.readings[-self.bars :])
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> tuple[Card, ...]:
+        return _cards_of_readings(view.readings[-self.bars :])
 
 
-def _tried_card(title: str, counts: list[Column]) -> Card:
-    """`counts` has one entry for each bar."""
+def _tried_card(title: str, counts: list[_Summary]) -> Card:
     if not counts:
         return Card(title, _NO_VALUE)
     most = max(each.largest for each in counts)
     return Card(title, f"{counts[-1].last:,}", f"max {compact(most)}", tuple(each.mean for each in counts))
 
 
-def _cycle_time_card(bars: list[Bar]) -> Card:
-    """How long ykui itself takes for a cycle, on this machine."""
-    value, aside = _NO_VALUE, ""
-    if bars:
-        value = machine_time(bars[-1].cycle_time.last)
-        aside = f"p99 {machine_time(_p99_of_cycle_times(bars))}"
+def _cycle_time_card(bars: list[_Bar]) -> Card:
+    value = machine_time(bars[-1].cycle_time.last) if bars else _NO_VALUE
+    aside = f"p99 {machine_time(_p99_of_cycle_times(bars))}" if bars else ""
     return Card("ykui cycle time", value, aside, tuple(bar.cycle_time.mean for bar in bars), short_title="ykui cycle")
 
 
-def _p99_of_cycle_times(bars: list[Bar]) -> int:
-    """The 99th percentile of the cycle times. Each bar's `cycle_times` are sorted, the shortest first."""
+def _p99_of_cycle_times(bars: list[_Bar]) -> int:
     row_count = sum(len(bar.cycle_times) for bar in bars)
     rank = row_count - row_count * 99 // 100  # Counted from the longest, so only each list's end is needed.
     return sorted(time for bar in bars for time in bar.cycle_times[-rank:])[-rank]
 
 
-def _throughput_card(bars: list[Bar], now: int) -> Card:
+def _throughput_card(bars: list[_Bar], now: int) -> Card:
     """The pods that the cluster starts in a simulated minute. The aside is ykui's own speed, on this machine."""
     if not bars:
         return Card("throughput", _NO_VALUE)
@@ -182,18 +169,15 @@ def _throughput_card(bars: list[Bar], now: int) -> Card:
 
 
 def _per_minute(pods: int, ms: int) -> float:
-    """Pods per simulated minute. `ms` counts as at least a second, since many pods can start at one instant."""
+    """`ms` counts as at least a second, since many pods can start at one instant."""
     return pods * MINUTE / max(SECOND, ms)
 
 
 def _thousands(number: float) -> str:
-    if number < 1000:
-        return f"{number:.0f}"
-    return f"{number / 1000:.0f}k"
+    return f"{number:.0f}" if number < 1000 else f"{number / 1000:.0f}k"
 
 
-def cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
-    """The cards of a real cluster, with one bar for each poll. A `Reading` holds the metrics of one poll."""
+def _cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
     cards = [_figure_card(figure, readings) for figure in USUAL_FIGURES]
     if any(figure.is_exported(readings[-1]) for figure in TRIED_FIGURES):
         cards += [_figure_card(figure, readings) for figure in TRIED_FIGURES]
@@ -209,19 +193,7 @@ def _figure_card(figure: Figure, readings: Sequence[Reading]) -> Card:
     return Card(title, figure.text(readings[-1]), series=series, short_title=short_title)
 
 
-# WAS panes.cards.pane
-# Draws the row of boxes under the header. Each box is a card: a figure with a sparkline of its recent values.
-#
-# A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
-
-_TONES = (Tone.INFO, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.GOOD, Tone.BAD)  # One for each card that there can be.
-_USUAL_COUNT = 5  # A real cluster that exports the tried counts has one card more.
-_AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
-
-
 class CardBox(Canvas):
-    """One sparkline with its figures. The stylesheet gives it a border."""
-
     def __init__(self, tone: Tone) -> None:
         super().__init__()
         self._tone = tone
@@ -233,27 +205,21 @@ class CardBox(Canvas):
             self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        """The figures on the first line, and the sparkline under them.
-
-        `card.aside` is the card's second figure. If it does not fit on the first line, it is put on the border.
-        """
+        """If the aside does not fit beside the value, it is put on the border."""
         card = self._card
         if card is None:
             return []
-        value = ink(cut(card.value, width), Tone.DIM)
-        if card.series:
-            value = ink(cut(card.value, width), self._tone, bold=True)
+        value = styled(cut(card.value, width), self._tone if card.series else Tone.DIM, bold=bool(card.series))
         aside_fits = len(card.value) + len(card.aside) < width
         self._label_border(card, subtitle="" if aside_fits else card.aside)
-        lines = [spread([value], [ink(card.aside, Tone.DIM)], width)]
-        lines += [[ink(row, self._tone)] for row in sparkline(card.series, width, height - 1)]
+        lines = [spread([value], [styled(card.aside, Tone.DIM)], width)]
+        lines += [[styled(row, self._tone)] for row in sparkline(card.series, width, height - 1)]
         return lines
 
     def _label_border(self, card: Card, subtitle: str) -> None:
         """Set only what has changed, since each change paints the whole card again."""
-        title = card.title
-        if card.short_title and len(title) + _AROUND_BORDER_TITLE > self.outer_size.width:
-            title = card.short_title
+        title_fits = len(card.title) + _AROUND_BORDER_TITLE <= self.outer_size.width
+        title = card.title if title_fits else card.short_title or card.title
         if title != self.border_title:
             self.border_title = Content(title)
             self.styles.min_width = len(card.short_title or card.title) + _AROUND_BORDER_TITLE
@@ -264,8 +230,6 @@ class CardBox(Canvas):
 
 
 class CardsPane(Pane[tuple[Card, ...]]):
-    """A row of boxes. It draws nothing itself."""
-
     NAME = "cards"
 
     def __init__(self) -> None:
@@ -281,7 +245,7 @@ class CardsPane(Pane[tuple[Card, ...]]):
         return CardsRequest(bars=max(1, self.widget.size.width // _USUAL_COUNT - 2))
 
     def show(self, data: tuple[Card, ...] | None) -> None:
-        """Give each box its card, and hide the boxes that get none. With no data, the boxes are only emptied."""
+        """Boxes that get no card are hidden. With no data at all, they are only emptied."""
         for box, card in zip_longest(self._boxes, data or ()):
             if data and box.display != (card is not None):
                 box.display = card is not None

@@ -1,4 +1,4 @@
-"""Draws the top of the screen: the run's name, status and clock, and how it compares with the golden."""
+"""The top of the screen: the run's name, status and clock, and how it compares with the golden or another run."""
 
 from attrs import frozen
 from rich.segment import Segment
@@ -7,21 +7,31 @@ from rich.style import Style
 from ykui.live.scene import ClusterScene, ClusterView
 from ykui.live.wording import wall_clock
 from ykui.playback.cursor import Cursor
-from ykui.playback.run import RunScene
-from ykui.playback.scene import Status
+from ykui.playback.run import RunState
 from ykui.playback.setup import RunSetup
-from ykui.tui.drawing import BACKGROUND, COLOURS, PANEL, Line, Tone, Toned, blank, cut, ink, spread, width_of
-from ykui.tui.panes.base import Pane, PaneRequest
+from ykui.playback.state import Status
+from ykui.tui.widgets.lines import Line, blank, cut, spread, styled, width_of
+from ykui.tui.widgets.pane import Pane
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.theme import BACKGROUND, COLOURS, PANEL, Tone, Toned
 from ykui.wording.text import clock
 
-# WAS panes.header.request
-# Reads what the top line of the screen says, in the worker thread. `HeaderPane` draws the `Header` that results.
+_STATUS_MARKS = {
+    Status.PLAYING: Toned("▶", Tone.GOOD),
+    Status.PAUSED: Toned("‖", Tone.WARN),
+    Status.SEEKING: Toned("»", Tone.WARN),
+    Status.ENDED: Toned("■", Tone.SPECIAL),
+    Status.CONNECTING: Toned("○", Tone.WARN),
+    Status.LIVE: Toned("●", Tone.GOOD),
+    Status.STALE: Toned("○", Tone.BAD),
+}
+_BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
+_WIDE = 110  # From this width on, there is room for the badge, wide gaps and longer texts.
+_SHORTEST_TITLE = 8  # The number of the cycle is shown only if it leaves this many columns for the title.
 
 
 @frozen
 class Header:
-    """The texts of the top line. An empty text is not shown."""
-
     title: str
     status: Status
     release: str = ""
@@ -38,50 +48,48 @@ class HeaderRequest(PaneRequest[Header]):
     def answers_while_seeking(self) -> bool:
         return True
 
-    def from_run(self, scene: RunScene) -> Header:
-        simulation = scene.simulation
-        if scene.status is Status.SEEKING:
+    def from_run(self, state: RunState) -> Header:
+        simulation = state.simulation
+        if state.status is Status.SEEKING:
             progress = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
-            return Header(scene.title, scene.status, verdict=Toned(progress, Tone.WARN), comparison=_comparison(scene))
+            return Header(state.title, state.status, verdict=Toned(progress, Tone.WARN), comparison=_comparison(state))
         return Header(
-            scene.title,
-            scene.status,
+            state.title,
+            state.status,
             release=simulation.scenario.rules.release,
-            pace=scene.pace.label,
+            pace=state.pace.label,
             clock=clock(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",
-            verdict=_golden_verdict(scene.cursor, scene.run.setup),
-            verdict_detail=_golden_length(scene.cursor),
-            comparison=_comparison(scene),
+            verdict=_golden_verdict(state.cursor, state.run.setup),
+            verdict_detail=_golden_length(state.cursor),
+            comparison=_comparison(state),
         )
 
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> Header:
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Header:
         return Header(
-            scene.title,
-            scene.status,
-            release=picture.snapshot.release.rules.release,
-            pace=scene.pace,
-            clock=wall_clock(picture.snapshot.state.now),
-            verdict=_connection_verdict(scene),
+            state.title,
+            state.status,
+            release=view.snapshot.release.rules.release,
+            pace=state.pace,
+            clock=wall_clock(view.snapshot.state.now),
+            verdict=_connection_verdict(state),
         )
 
-    def before_first_poll(self, scene: ClusterScene) -> Header:
-        return Header(scene.title, scene.status, verdict=_connection_verdict(scene))
+    def before_first_poll(self, state: ClusterScene) -> Header:
+        return Header(state.title, state.status, verdict=_connection_verdict(state))
 
 
-def _comparison(scene: RunScene) -> Toned | None:
-    """Which of two runs is shown, and how they differ. None if there is only one run."""
-    if not scene.compared:
+def _comparison(state: RunState) -> Toned | None:
+    if not state.compared:
         return None
-    before, after = scene.compared
+    before, after = state.compared
     change = after.setup.tried or f"{before.setup.title} → {after.setup.title}"
-    if scene.run is before:
+    if state.run is before:
         return Toned(f"BEFORE: {change}", Tone.COOL)
     return Toned(f"AFTER: {change}", Tone.SPECIAL)
 
 
 def _golden_verdict(cursor: Cursor, setup: RunSetup) -> Toned:
-    """Whether the decisions so far match the golden. With no golden, only their number."""
     if cursor.golden is None:
         return Toned(f"decision {cursor.shown:,}", Tone.DIM)
     if cursor.divergence is not None and setup.golden_is_of_another_release:
@@ -97,30 +105,8 @@ def _golden_length(cursor: Cursor) -> str:
     return f" of {len(cursor.golden):,}"
 
 
-def _connection_verdict(scene: ClusterScene) -> Toned | None:
-    if scene.is_unreachable:
-        return Toned("no connection, retrying", Tone.BAD)
-    return None
-
-
-# WAS panes.header.pane
-# Draws the top of the screen: the run's name, status and clock, and how it compares with the golden.
-#
-# When two runs are open, a second line has their `comparison`. The key x then flips from one run to the other.
-# A `Line` is a list of pieces that `ink` has coloured. `spread` puts one part at each end of a line.
-
-_STATUS_MARKS = {
-    Status.PLAYING: Toned("▶", Tone.GOOD),
-    Status.PAUSED: Toned("‖", Tone.WARN),
-    Status.SEEKING: Toned("»", Tone.WARN),
-    Status.ENDED: Toned("■", Tone.SPECIAL),
-    Status.CONNECTING: Toned("○", Tone.WARN),
-    Status.LIVE: Toned("●", Tone.GOOD),
-    Status.STALE: Toned("○", Tone.BAD),
-}
-_BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
-_WIDE = 110  # From this width on, there is room for the badge, wide gaps and longer texts.
-_SHORTEST_TITLE = 8  # The number of the cycle is shown only if it leaves this many columns for the title.
+def _connection_verdict(state: ClusterScene) -> Toned | None:
+    return Toned("no connection, retrying", Tone.BAD) if state.is_unreachable else None
 
 
 class HeaderPane(Pane[Header]):
@@ -136,49 +122,41 @@ class HeaderPane(Pane[Header]):
 
     def draw_data(self, data: Header, width: int, height: int) -> list[Line]:
         is_wide = width >= _WIDE
-        badge, gap = [], "  "
-        if is_wide:
-            badge, gap = [_BADGE], "   "
+        badge = [_BADGE] if is_wide else []
+        gap = "   " if is_wide else "  "
         facts = _release(data, is_wide) + _facts(data, gap)
         verdict = _verdict(data, is_wide)
         room = width - width_of(badge + facts + verdict) - 2  # What is left for the title.
-        cycle = ink(f"{gap}{data.cycle}", Tone.DIM, PANEL)
+        cycle = styled(f"{gap}{data.cycle}", Tone.DIM, PANEL)
         if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
             facts.append(cycle)
             room -= cycle.cell_length
-        title = ink(f" {cut(data.title, room)}", Tone.PLAIN, PANEL, bold=True)
+        title = styled(f" {cut(data.title, room)}", Tone.PLAIN, PANEL, bold=True)
         line = spread([*badge, title, *facts], verdict, width, PANEL)
         lines = [[*line, blank(width, PANEL)]]
         if data.comparison:
-            change = ink(cut(f" {data.comparison.text}", width), data.comparison.tone, PANEL, bold=True)
-            keys = ink("x flips, w saves ", Tone.DIM, PANEL)
+            change = styled(cut(f" {data.comparison.text}", width), data.comparison.tone, PANEL, bold=True)
+            keys = styled("x flips, w saves ", Tone.DIM, PANEL)
             lines.append([*spread([change], [keys], width, PANEL), blank(width, PANEL)])
         return lines
 
 
 def _release(header: Header, is_wide: bool) -> Line:
-    if not header.release:
-        return []
-    if is_wide:
-        return [ink(f" on YuniKorn {header.release}", Tone.DIM, PANEL)]
-    return [ink(f" {header.release}", Tone.DIM, PANEL)]
+    prefix = " on YuniKorn " if is_wide else " "
+    return [styled(prefix + header.release, Tone.DIM, PANEL)] if header.release else []
 
 
 def _verdict(header: Header, is_wide: bool) -> Line:
-    """The right end of the line: the comparison with the golden, the progress of a seek, or a lost connection."""
     if header.verdict is None:
         return []
-    text = header.verdict.text
-    if is_wide:
-        text += header.verdict_detail
-    return [ink(f"{text} ", header.verdict.tone, PANEL)]
+    detail = header.verdict_detail if is_wide else ""
+    return [styled(f"{header.verdict.text}{detail} ", header.verdict.tone, PANEL)]
 
 
 def _facts(header: Header, gap: str) -> Line:
-    """The status, the pace and the clock."""
     mark = _STATUS_MARKS[header.status]
     return [
-        ink(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True),
-        ink(f" {header.pace}", mark.tone, PANEL),
-        ink(f"{gap}{header.clock}", Tone.PLAIN, PANEL, bold=True),
+        styled(f"{gap}{mark.text} {header.status}", mark.tone, PANEL, bold=True),
+        styled(f" {header.pace}", mark.tone, PANEL),
+        styled(f"{gap}{header.clock}", Tone.PLAIN, PANEL, bold=True),
     ]

@@ -1,4 +1,7 @@
-"""The Map tab: each node is a bar, filled with the colours of the queues that hold it. A click explains a node."""
+"""The Map tab: each node is a bar, filled with the colours of the queues that hold it.
+
+The more nodes there are, the smaller each is drawn: a bar with its name, only the bar, or one character for several.
+"""
 
 import math
 from collections import Counter
@@ -14,40 +17,31 @@ from yksched.resources import Amounts, left
 from yksched.results.collector import is_gpu
 from ykui.live.scene import ClusterScene, ClusterView
 from ykui.playback.commands import Explain
-from ykui.playback.run import RunScene
-from ykui.playback.scene import Subject
-from ykui.tui.drawing import (
-    BACKGROUND,
-    PANEL,
-    Line,
-    Tone,
-    Toned,
-    blank,
-    fit,
-    heading,
-    ink,
-    level,
-    patch,
-    spread,
-    width_of,
-)
-from ykui.tui.panes.base import NEXT_RESOURCE, PaneRequest, TabPane, next_in
-from ykui.tui.panes.figures import resource_label
-from ykui.wording.text import ordered, plural, rounded
+from ykui.playback.run import RunState
+from ykui.playback.state import Subject
+from ykui.tui.panes.resources import resource_label, selectable_resources
+from ykui.tui.widgets.charts import level
+from ykui.tui.widgets.lines import Line, blank, fit, heading, in_rows, inverted, spread, styled, width_of
+from ykui.tui.widgets.pane import NEXT_RESOURCE, TabPane, next_in
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.theme import BACKGROUND, PANEL, Tone, Toned
+from ykui.wording.text import plural, rounded
 
-# WAS panes.node_map.request
-# Reads the data of the Map tab: how much of one resource each queue holds on each node, and what is free.
-#
-# This runs in the worker thread. `MapDrawing` draws the `NodeMap` that results.
-# The worker calls `from_run` for a simulated run, and `from_cluster` for a real cluster, live or recorded.
+_NEARLY_USED_UP = 0.05  # A node with less cpu or memory left can hardly start a pod that would use its GPUs.
 
-# A node with less than this left of cpu or of memory can hardly start a pod that would use its GPUs.
-_NEARLY_USED_UP = 0.05
+_QUEUE_TONES = (Tone.INFO, Tone.GOOD, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.BAD)
+_OTHERS = Toned("+", Tone.DIM)  # The smaller queues, and the pods of other schedulers.
+_FREE = Toned("·", Tone.FAINT)
+_LONGEST_NAME = 24
+_FREE_TEXT_WIDTH = 13
+_SHORTEST_NAMED_BAR = 10
+_SHORTEST_BAR = 4
+_LONGEST_BAR = 64
 
 
 @frozen
-class MapNode:
-    """One node. The amounts are of the resource that is shown."""
+class _MapNode:
+    """The amounts are of the resource that is shown."""
 
     name: str
     capacity: int
@@ -59,11 +53,11 @@ class MapNode:
 @frozen
 class NodeMap:
     resource: str
-    resources: list[str]  # All that the user can choose.
-    nodes: list[MapNode]  # Those that have any of the resource.
-    queues: list[str]  # Their paths. The queue that holds most of the resource comes first.
-    stranded_gpus: int  # Free GPUs on nodes that have almost no cpu or memory left.
-    booting: int = 0  # Nodes of a pool that have not joined yet.
+    resources: list[str]
+    nodes: list[_MapNode]  # Those that have any of the resource.
+    queues: list[str]  # The one that holds most comes first.
+    stranded_gpus: int
+    booting: int = 0
 
 
 @frozen
@@ -80,36 +74,35 @@ class _Node:
 class NodeMapRequest(PaneRequest[NodeMap]):
     resource: str = "vcore"
 
-    def from_run(self, scene: RunScene) -> NodeMap:
-        return scene.memory.get(NodeMap, lambda: self._map_of_run(scene), (scene.version, self.resource))
+    def from_run(self, state: RunState) -> NodeMap:
+        return state.cache.get(NodeMap, lambda: self._map_of_run(state), (state.version, self.resource))
 
-    def _map_of_run(self, scene: RunScene) -> NodeMap:
+    def _map_of_run(self, state: RunState) -> NodeMap:
         nodes = []
         held: dict[str, dict[str, int]] = {}
-        for node in scene.simulation.scheduler.nodes.by_name.values():
+        for node in state.simulation.scheduler.nodes.by_name.values():
             nodes.append(_Node(node.name, node.capacity, node.free, node.cordoned or bool(node.reservations)))
             by_queue = held[node.name] = {}
             for pod in node.pods.values():
                 path = pod.app.queue.path
                 by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
-        return evolve(self._map(nodes, held), booting=len(scene.simulation.workload.autoscaler.booting))
+        return evolve(self._map(nodes, held), booting=len(state.simulation.workload.autoscaler.booting))
 
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> NodeMap:
-        state = picture.snapshot.state
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> NodeMap:
+        snapshot = view.snapshot.state
         nodes = []
-        for node in state.nodes:
-            # `occupied` is what the pods of other schedulers hold.
+        for node in snapshot.nodes:
             free = left(left(node.capacity, node.allocated), node.occupied)
             nodes.append(_Node(node.name, node.capacity, free, node.cordoned or bool(node.reserved_for)))
         held: dict[str, dict[str, int]] = {}
-        for app in state.apps:
+        for app in snapshot.apps:
             for ask in app.running:
                 by_queue = held.setdefault(ask.node or "", {})
                 by_queue[app.queue] = by_queue.get(app.queue, 0) + ask.request.get(self.resource, 0)
         return self._map(nodes, held)
 
     def _map(self, nodes: list[_Node], held: dict[str, dict[str, int]]) -> NodeMap:
-        """`held` says how much of the resource each queue holds: by the node's name, and then by the queue's path."""
+        """`held` has the amounts by node, and then by queue."""
         resource = self.resource
         shown = []
         totals: Counter[str] = Counter()
@@ -118,10 +111,10 @@ class NodeMapRequest(PaneRequest[NodeMap]):
                 by_queue = {path: amount for path, amount in held.get(node.name, {}).items() if amount}
                 totals.update(by_queue)
                 free = max(0, node.free.get(resource, 0))
-                shown.append(MapNode(node.name, node.capacity[resource], free, by_queue, node.is_closed))
-        resources = {"vcore"}.union(*(node.capacity for node in nodes)) - {"pods"}
+                shown.append(_MapNode(node.name, node.capacity[resource], free, by_queue, node.is_closed))
+        resources = selectable_resources(node.capacity for node in nodes)
         queues = [path for path, _ in totals.most_common()]
-        return NodeMap(resource, ordered(resources), shown, queues, _stranded_gpus(nodes, filter(is_gpu, resources)))
+        return NodeMap(resource, resources, shown, queues, _stranded_gpus(nodes, filter(is_gpu, resources)))
 
 
 def _stranded_gpus(nodes: list[_Node], kinds: Iterable[str]) -> int:
@@ -139,27 +132,38 @@ def _is_nearly_used_up(node: _Node) -> bool:
     return any(node.free.get(name, 0) < _NEARLY_USED_UP * node.capacity[name] for name in resources)
 
 
-# WAS panes.node_map.drawing
-# Draws the Map tab for `NodeMapPane`. The more nodes there are, the smaller each one is drawn.
-#
-# The map is a grid of *cells*. A cell is a node's bar with its name, or only the bar, or one character for several
-# nodes.
-# A queue's *mark* is its letter with its colour.
-# A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
+class NodeMapPane(TabPane[NodeMap]):
+    NAME = "map"
+    TITLE = "Map"
+    HAS_OVERVIEW = False
+    KEYS = (NEXT_RESOURCE,)
 
-_QUEUE_TONES = (Tone.INFO, Tone.GOOD, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.BAD)
-_OTHERS = Toned("+", Tone.DIM)  # The smaller queues, and the pods of other schedulers.
-_FREE = Toned("·", Tone.FAINT)
-_LONGEST_NAME = 24
-_FREE_TEXT_WIDTH = 13
-_SHORTEST_NAMED_BAR = 10
-_SHORTEST_BAR = 4
-_LONGEST_BAR = 64
+    _wanted = NodeMapRequest()
+    _drawing: "_MapDrawing | None" = None
+
+    def request(self) -> NodeMapRequest:
+        return self._wanted
+
+    def reset(self) -> None:
+        self._wanted = NodeMapRequest()
+        super().reset()
+
+    def draw_data(self, data: NodeMap, width: int, height: int) -> list[Line]:
+        self._drawing = _MapDrawing(data, width, height)
+        return self.lines_in_view(self._drawing.lines, height)
+
+    def press(self, key: str) -> None:
+        if self.data:
+            self._wanted = NodeMapRequest(next_in(self.data.resources, self._wanted.resource))
+            self.ask_again()
+
+    def click(self, x: int, y: int) -> None:
+        name = self._drawing and self._drawing.node_at(x, y + self.top)
+        if name:
+            self.send(Explain(Subject("node", name)))
 
 
-class MapDrawing:
-    """Draws one map into `lines`. `node_at` then says which node is at a place, for the mouse."""
-
+class _MapDrawing:
     def __init__(self, node_map: NodeMap, width: int, height: int) -> None:
         self._map = node_map
         self._marks = _queue_marks(node_map.queues)
@@ -173,7 +177,7 @@ class MapDrawing:
         self.lines = [[blank(1), *line] for line in (self._title(), self._free_room(), *legend, [], *body)]
 
     def node_at(self, x: int, y: int) -> str | None:
-        """The name of the node at this place, or of the first one in its cell. None if there is no node."""
+        """The name of the node at this place, or of the first one in its cell."""
         column, row = (x - 1) // self._cell_width, y - self._first_line
         index = (row * self._cells_per_line + column) * self._nodes_per_cell
         if row < 0 or not 0 <= column < self._cells_per_line or index >= len(self._map.nodes):
@@ -186,16 +190,16 @@ class MapDrawing:
             title += f", and {self._map.booting:,} booting"
         if self._nodes_per_cell > 1:
             title += f", {self._nodes_per_cell} to a character"
-        return spread([heading(title)], [ink("! reserved or cordoned  u resource", Tone.DIM)], self._width)
+        return spread([heading(title)], [styled("! reserved or cordoned  u resource", Tone.DIM)], self._width)
 
     def _free_room(self) -> Line:
         resource = self._map.resource
         free = [node.free for node in self._map.nodes]
         total, largest = rounded(resource, sum(free)), rounded(resource, max(free, default=0))
-        line = [ink(f"{total} free, at most {largest} on one node.")]
+        line = [styled(f"{total} free, at most {largest} on one node.")]
         if self._map.stranded_gpus:
             stranded = plural(self._map.stranded_gpus, "free GPU is", "free GPUs are")
-            line.append(ink(f" {stranded} stranded, with no cpu or memory.", Tone.WARN))
+            line.append(styled(f" {stranded} stranded, with no cpu or memory.", Tone.WARN))
         return line
 
     def _legend(self) -> list[Line]:
@@ -204,14 +208,13 @@ class MapDrawing:
             entries["others"] = _OTHERS
         lines: list[Line] = [[]]
         for name, mark in entries.items():
-            entry = [patch(mark.text, mark.tone), ink(f" {name}  ", Tone.DIM)]
+            entry = [inverted(mark.text, mark.tone), styled(f" {name}  ", Tone.DIM)]
             if lines[-1] and width_of(lines[-1] + entry) > self._width:
                 lines.append([])
             lines[-1] += entry
         return lines
 
-    def _holds_others(self, node: MapNode) -> bool:
-        """Whether some of the node is held by pods that belong to no queue with a mark."""
+    def _holds_others(self, node: _MapNode) -> bool:
         return node.capacity - node.free > sum(node.by_queue.get(path, 0) for path in self._marks)
 
     def _body(self, height: int) -> list[Line]:
@@ -230,24 +233,23 @@ class MapDrawing:
             cells = [[*self._bar(node, self._cell_width - 1), _closed_mark(node)] for node in nodes]
         else:
             cells = self._one_character_cells(height)
-        firsts = range(0, len(cells), self._cells_per_line)
-        return [[part for cell in cells[first : first + self._cells_per_line] for part in cell] for first in firsts]
+        return in_rows(cells, self._cells_per_line)
 
-    def _named_cell(self, node: MapNode, name_width: int, bar_width: int) -> Line:
+    def _named_cell(self, node: _MapNode, name_width: int, bar_width: int) -> Line:
         free = fit(f"{rounded(self._map.resource, node.free)} free", _FREE_TEXT_WIDTH - 1)
-        name = ink(fit(node.name, name_width, keep_end=True) + " ")
-        return [name, *self._bar(node, bar_width), _closed_mark(node), ink(free, Tone.DIM)]
+        name = styled(fit(node.name, name_width, keep_end=True) + " ")
+        return [name, *self._bar(node, bar_width), _closed_mark(node), styled(free, Tone.DIM)]
 
-    def _bar(self, node: MapNode, width: int) -> Line:
-        """One node as a bar. Each queue's part has its letter, so that the map can be read without colour."""
+    def _bar(self, node: _MapNode, width: int) -> Line:
+        """Each queue's part has its letter, so that the map can be read without colour."""
         marks: list[Toned] = []
         held = 0
         for path, mark in self._marks.items():
             held += node.by_queue.get(path, 0)
             marks += [mark] * (min(width, round(held / node.capacity * width)) - len(marks))
         marks += [_OTHERS] * (round((node.capacity - node.free) / node.capacity * width) - len(marks))
-        line = [patch(mark.text * len(list(run)), mark.tone) for mark, run in groupby(marks)]
-        return [*line, ink(_FREE.text * (width - len(marks)), _FREE.tone, PANEL)]
+        line = [inverted(mark.text * len(list(run)), mark.tone) for mark, run in groupby(marks)]
+        return [*line, styled(_FREE.text * (width - len(marks)), _FREE.tone, PANEL)]
 
     def _one_character_cells(self, height: int) -> list[Line]:
         nodes = self._map.nodes
@@ -256,21 +258,21 @@ class MapDrawing:
         self._nodes_per_cell = size = math.ceil(len(nodes) / (self._width * height))
         return [self._character(nodes[first : first + size]) for first in range(0, len(nodes), size)]
 
-    def _character(self, nodes: list[MapNode]) -> Line:
+    def _character(self, nodes: list[_MapNode]) -> Line:
         """One character for these nodes. It is as high as they are full, in the colour of their largest queue."""
         capacity = sum(node.capacity for node in nodes)
         used = capacity - sum(node.free for node in nodes)
         if used <= 0:
-            return [ink(_FREE.text, _FREE.tone)]
+            return [styled(_FREE.text, _FREE.tone)]
         held: Counter[str] = Counter()
         for node in nodes:
             held.update(node.by_queue)
         largest = max(held, key=held.__getitem__, default="")
-        return [ink(level(used / capacity), self._marks.get(largest, _OTHERS).tone)]
+        return [styled(level(used / capacity), self._marks.get(largest, _OTHERS).tone)]
 
 
-def _closed_mark(node: MapNode) -> Segment:
-    return ink("!" if node.is_closed else " ", Tone.WARN, BACKGROUND, bold=True)
+def _closed_mark(node: _MapNode) -> Segment:
+    return styled("!" if node.is_closed else " ", Tone.WARN, BACKGROUND, bold=True)
 
 
 def _queue_marks(queues: list[str]) -> dict[str, Toned]:
@@ -282,39 +284,3 @@ def _queue_marks(queues: list[str]) -> dict[str, Toned]:
         letter = next(letter for letter in letters if letter in ascii_lowercase and letter not in taken)
         marks[path] = Toned(letter, tone)
     return marks
-
-
-# WAS panes.node_map.pane
-# The Map tab: each node is a bar, filled with the colours of the queues that hold it. A click explains a node.
-
-
-class NodeMapPane(TabPane[NodeMap]):
-    NAME = "map"  # The worker thread sends this tab's data under this name.
-    TITLE = "Map"
-    HAS_OVERVIEW = False  # The side pane appears only with an explanation.
-    KEYS = (NEXT_RESOURCE,)  # The screen calls `press` for this key.
-
-    _wanted = NodeMapRequest()
-    _drawing: MapDrawing | None = None  # The latest one, which knows where each node is.
-
-    def request(self) -> NodeMapRequest:
-        return self._wanted
-
-    def reset(self) -> None:
-        self._wanted = NodeMapRequest()
-        super().reset()
-
-    def draw_data(self, data: NodeMap, width: int, height: int) -> list[Line]:
-        self._drawing = MapDrawing(data, width, height)
-        return self.lines_in_view(self._drawing.lines, height)
-
-    def press(self, key: str) -> None:
-        """Show the next resource."""
-        if self.data:
-            self._wanted = NodeMapRequest(next_in(self.data.resources, self._wanted.resource))
-            self.ask_again()
-
-    def click(self, x: int, y: int) -> None:
-        name = self._drawing and self._drawing.node_at(x, y + self.top)
-        if name:
-            self.send(Explain(Subject("node", name)))

@@ -1,26 +1,23 @@
-"""The Nodes tab: a table with a row for each node, which shows how full the node is."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""The Nodes tab: each node, and how full it is."""
 
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts, left, total
+from ykui.live.polling import Snapshot
 from ykui.live.scene import ClusterScene, ClusterView
-from ykui.playback.run import RunScene
-from ykui.playback.scene import Subject
-from ykui.tui.drawing import Tone, Toned
-from ykui.tui.panes.base import PaneRequest
-from ykui.tui.panes.figures import Usage, gpus_among, others_among, resource_label, share_of
-from ykui.tui.panes.table import TablePane
-from ykui.tui.panes.table_model import (
+from ykui.playback.run import RunState
+from ykui.playback.state import Subject
+from ykui.tui.panes.resources import gpus_among, others_among, resource_label, share_of
+from ykui.tui.widgets.charts import Usage
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.table import TablePane
+from ykui.tui.widgets.table_model import (
     Column,
+    ColumnKind,
     Heading,
-    Holds,
-    Records,
-    Table,
+    LazyList,
+    TableModel,
     TableRequest,
     bar_column,
     count_column,
@@ -28,32 +25,21 @@ from ykui.tui.panes.table_model import (
     prose_column,
     toned_column,
 )
+from ykui.tui.widgets.theme import Tone, Toned
 from ykui.wording.text import rounded, span
-
-if TYPE_CHECKING:
-    from ykui.live.polling import Snapshot
-
-
-# WAS panes.nodes.columns
-# The rows and columns of the Nodes tab. The tab's request makes the records, and calls `node_table`.
-#
-# When the table is too wide, the column with the highest `drop_rank` is left out first. One without a rank always
-# stays.
 
 
 @frozen(kw_only=True)
 class NodeRecord:
-    """One row. The side pane's overview reads these too."""
-
     name: str
     capacity: Amounts
     used: Amounts  # The pods of other schedulers count too.
-    pods: int
-    reserved_for: tuple[str, ...]  # The names of the pods that have reserved it.
-    cordoned: bool
+    pods: int = 0
+    reserved_for: tuple[str, ...] = ()
+    cordoned: bool = False
     taints: tuple[str, ...] = ()
-    pool: str = ""  # The name of its pool. Empty if it is in none.
-    is_booting: bool = False  # The autoscaler has asked for it, and it has not joined the cluster yet.
+    pool: str = ""
+    is_booting: bool = False
     pool_state: str = ""  # What the autoscaler is doing with it, if anything.
 
     @property
@@ -72,11 +58,10 @@ def _used_of_capacity(node: NodeRecord, resource: str) -> str:
 
 
 def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[NodeRecord], ...]:
-    """A bar and a figure for one resource. When room is short, the figure is left out by its `drop_rank`."""
     return (
         bar_column(resource_label(resource), lambda node: Usage(node.share_used(resource))),
         Column(
-            Heading("used", Holds.NUMBER, drop_rank),
+            Heading("used", ColumnKind.NUMBER, drop_rank),
             cell=lambda node: Toned(_used_of_capacity(node, resource)),
             sort_key=lambda node: node.used.get(resource, 0),
         ),
@@ -89,32 +74,22 @@ def _named_amounts(node: NodeRecord, resources: list[str]) -> str:
 
 def _gpus(node: NodeRecord) -> Toned:
     kinds = gpus_among(node.capacity)
-    if len(kinds) == 1:
-        return Toned(_used_of_capacity(node, kinds[0]))
-    return Toned(_named_amounts(node, kinds))
+    return Toned(_used_of_capacity(node, kinds[0]) if len(kinds) == 1 else _named_amounts(node, kinds))
 
 
 def _gpus_used(node: NodeRecord) -> int:
-    """A sort key. A node with no GPU sorts below one whose GPUs are all free."""
+    """A node with no GPU sorts below one whose GPUs are all free."""
     kinds = gpus_among(node.capacity)
-    if not kinds:
-        return -1
-    return sum(node.used.get(kind, 0) for kind in kinds)
+    return sum(node.used.get(kind, 0) for kind in kinds) if kinds else -1
 
 
 def _notes(node: NodeRecord) -> Toned:
-    notes = [f"reserved: {pod}" for pod in node.reserved_for]
-    if node.cordoned:
-        notes.insert(0, "cordoned")
-    if node.pool_state:
-        notes.insert(0, node.pool_state)
-    notes.extend(node.taints)
-    tone = Tone.DIM
+    reservations = [f"reserved: {pod}" for pod in node.reserved_for]
+    notes = [node.pool_state, "cordoned" if node.cordoned else "", *reservations, *node.taints]
+    text = ", ".join(filter(None, notes))
     if node.is_closed:
-        tone = Tone.WARN
-    elif node.pool_state:
-        tone = Tone.COOL
-    return Toned(", ".join(notes), tone)
+        return Toned(text, Tone.WARN)
+    return Toned(text, Tone.COOL if node.pool_state else Tone.DIM)
 
 
 def _searched_text(node: NodeRecord) -> str:
@@ -127,15 +102,15 @@ _COLUMNS: tuple[Column[NodeRecord], ...] = (
     name_column("pool", lambda node: node.pool, tone=Tone.DIM, drop_rank=5),
     *_resource_columns("vcore", drop_rank=1),
     *_resource_columns("memory", drop_rank=3),
-    Column(Heading("gpu", Holds.NUMBER), _gpus, sort_key=_gpus_used),
+    Column(Heading("gpu", ColumnKind.NUMBER), _gpus, sort_key=_gpus_used),
     prose_column("other", lambda node: _named_amounts(node, others_among(node.capacity)), drop_rank=4),
     count_column("pods", lambda node: node.pods, drop_rank=2),
-    toned_column("notes", _notes, Holds.PROSE),
+    toned_column("notes", _notes, ColumnKind.PROSE),
 )
 
 
-def node_table(records: Records[NodeRecord]) -> Table[NodeRecord]:
-    return Table(
+def _table(records: LazyList[NodeRecord]) -> TableModel[NodeRecord]:
+    return TableModel(
         records,
         _COLUMNS,
         subject=lambda node: Subject("node", node.name),
@@ -144,33 +119,7 @@ def node_table(records: Records[NodeRecord]) -> Table[NodeRecord]:
     )
 
 
-# WAS panes.nodes.request
-# Reads the rows of the Nodes tab from a run or from a real cluster, in the worker thread.
-#
-# The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
-# The side pane's overview also calls `nodes_of_run` and `nodes_of_cluster`.
-# `Records(count, record)` calls `record(index)` only when that row is needed.
-
-
-class NodeCount(PaneRequest[int]):
-    """How many nodes there are."""
-
-    def from_run(self, scene: RunScene) -> int:
-        return len(scene.simulation.scheduler.nodes.by_name)
-
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> int:
-        return len(picture.snapshot.state.nodes)
-
-
-class NodesRequest(TableRequest):
-    def table_of_run(self, scene: RunScene) -> Table[NodeRecord]:
-        return node_table(nodes_of_run(scene.simulation))
-
-    def table_of_cluster(self, picture: ClusterView) -> Table[NodeRecord]:
-        return node_table(nodes_of_cluster(picture.snapshot))
-
-
-def nodes_of_run(simulation: Simulation) -> Records[NodeRecord]:
+def nodes_of_run(simulation: Simulation) -> LazyList[NodeRecord]:
     """The nodes that are booting come first, and then those of the cluster."""
     autoscaler = simulation.workload.autoscaler
     booting = list(autoscaler.booting)
@@ -193,7 +142,7 @@ def nodes_of_run(simulation: Simulation) -> Records[NodeRecord]:
             pool_state=_idle_state(simulation, node.name),
         )
 
-    return Records(len(booting) + len(nodes), record)
+    return LazyList(len(booting) + len(nodes), record)
 
 
 def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
@@ -203,9 +152,6 @@ def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
         name=name,
         capacity=spec.capacity,
         used={},
-        pods=0,
-        reserved_for=(),
-        cordoned=False,
         pool=spec.name,
         is_booting=True,
         pool_state=f"booting, ready in {span(autoscaler.requests[name].ready_at - simulation.now)}",
@@ -213,7 +159,6 @@ def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
 
 
 def _idle_state(simulation: Simulation, name: str) -> str:
-    """When the autoscaler may remove this empty node, in words. It is "" unless the autoscaler counts it as empty."""
     autoscaler = simulation.workload.autoscaler
     if name not in autoscaler.empty_since:
         return ""
@@ -223,7 +168,7 @@ def _idle_state(simulation: Simulation, name: str) -> str:
     return f"idle, may go in {span(max(0, removal_time - simulation.now))}"
 
 
-def nodes_of_cluster(snapshot: Snapshot) -> Records[NodeRecord]:
+def nodes_of_cluster(snapshot: Snapshot) -> LazyList[NodeRecord]:
     pod_names = {ask.key: ask.name for _, ask in snapshot.pending}
 
     def record(index: int) -> NodeRecord:
@@ -231,23 +176,35 @@ def nodes_of_cluster(snapshot: Snapshot) -> Records[NodeRecord]:
         return NodeRecord(
             name=node.name,
             capacity=node.capacity,
-            used=total((node.allocated, node.occupied)),  # By YuniKorn's pods, and by those of other schedulers.
+            used=total((node.allocated, node.occupied)),
             pods=node.pods,
             reserved_for=tuple(pod_names.get(key, key) for key in node.reserved_for),
             cordoned=node.cordoned,
         )
 
-    return Records(len(snapshot.state.nodes), record)
+    return LazyList(len(snapshot.state.nodes), record)
 
 
-# WAS panes.nodes.pane
-# The Nodes tab: a table with a row for each node, which shows how full the node is.
-#
-# `TablePane` draws the table and answers its keys. This file only says what is special about this tab.
+class NodesRequest(TableRequest):
+    def table_of_run(self, state: RunState) -> TableModel[NodeRecord]:
+        return _table(nodes_of_run(state.simulation))
+
+    def table_of_cluster(self, view: ClusterView) -> TableModel[NodeRecord]:
+        return _table(nodes_of_cluster(view.snapshot))
+
+
+class _NodeCount(PaneRequest[int]):
+    """Without those that are booting."""
+
+    def from_run(self, state: RunState) -> int:
+        return len(state.simulation.scheduler.nodes.by_name)
+
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> int:
+        return len(view.snapshot.state.nodes)
 
 
 class NodesPane(TablePane):
-    NAME = "nodes"  # The worker thread sends this tab's data under this name.
-    TITLE = "Nodes"  # It is shown in the row of tabs.
-    REQUEST = NodesRequest  # It reads the rows, in the worker thread.
-    COUNT = NodeCount()  # The number beside the title: the nodes that have joined the cluster.
+    NAME = "nodes"
+    TITLE = "Nodes"
+    REQUEST = NodesRequest
+    COUNT = _NodeCount()

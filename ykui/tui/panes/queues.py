@@ -1,9 +1,6 @@
-"""The Queues tab: the tree of queues as a table, with the usage of each against its guarantee and its maximum."""
-
-from __future__ import annotations
+"""The Queues tab: the tree of queues, with the usage of each against its guarantee and its maximum."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from attrs import frozen
 
@@ -11,19 +8,20 @@ from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts, least
 from yksched.results.series import path_and_ancestors
 from yksched.scheduler.state.queues import Queue
+from ykui.live.polling import Snapshot
 from ykui.live.scene import ClusterView
-from ykui.playback.run import RunScene
-from ykui.playback.scene import Subject
-from ykui.tui.drawing import Tone, Toned
-from ykui.tui.panes.figures import Usage, gpus_among, others_among, resource_label, share_of
-from ykui.tui.panes.table import TablePane
-from ykui.tui.panes.table_model import (
+from ykui.playback.run import RunState
+from ykui.playback.state import Subject
+from ykui.tui.panes.resources import gpus_among, others_among, resource_label, share_of
+from ykui.tui.widgets.charts import Usage
+from ykui.tui.widgets.table import TablePane
+from ykui.tui.widgets.table_model import (
     NOTHING,
     Column,
+    ColumnKind,
     Heading,
-    Holds,
-    Records,
-    Table,
+    LazyList,
+    TableModel,
     TableRequest,
     amounts_column,
     bar_column,
@@ -31,21 +29,13 @@ from ykui.tui.panes.table_model import (
     prose_column,
     toned_column,
 )
+from ykui.tui.widgets.theme import Tone, Toned
 from ykui.wording.text import rounded
-
-if TYPE_CHECKING:
-    from ykui.live.polling import Snapshot
-
-
-# WAS panes.queues.columns
-# The rows and columns of the Queues tab. The tab's request makes the records, and calls `queue_table`.
-#
-# When room is short, the column with the highest `drop_rank` is left out first. One without a rank always stays.
 
 
 @frozen(kw_only=True)
 class QueueRecord:
-    """One row. Its counts include the queues below it. The side pane's overview reads these too."""
+    """Its counts include the queues below it."""
 
     path: str
     usage: Amounts
@@ -59,9 +49,8 @@ class QueueRecord:
     def usage_of(self, resource: str) -> Usage:
         """The usage and the guarantee, as shares of the ceiling."""
         used = share_of(self.usage, self.ceiling, resource)
-        if resource not in self.guarantee:
-            return Usage(used)
-        return Usage(used, share_of(self.guarantee, self.ceiling, resource))
+        guarantee = share_of(self.guarantee, self.ceiling, resource) if resource in self.guarantee else None
+        return Usage(used, guarantee)
 
 
 def _amount_column(
@@ -69,18 +58,15 @@ def _amount_column(
 ) -> Column[QueueRecord]:
     def cell(queue: QueueRecord) -> Toned:
         amount = amounts(queue).get(resource)
-        if amount is None:
-            return NOTHING
-        return Toned(rounded(resource, amount), tone)
+        return NOTHING if amount is None else Toned(rounded(resource, amount), tone)
 
     return Column(heading, cell, sort_key=lambda queue: amounts(queue).get(resource, 0))
 
 
 def _resource_columns(resource: str, drop_rank: int) -> tuple[Column[QueueRecord], ...]:
-    """For one resource: a bar, the usage, the guarantee and the maximum."""
-    used = Heading("used", Holds.NUMBER)
-    guarantee = Heading("guar", Holds.NUMBER, drop_rank + 1)
-    maximum = Heading("max", Holds.NUMBER, drop_rank)
+    used = Heading("used", ColumnKind.NUMBER)
+    guarantee = Heading("guar", ColumnKind.NUMBER, drop_rank + 1)
+    maximum = Heading("max", ColumnKind.NUMBER, drop_rank)
     return (
         bar_column(resource_label(resource), lambda queue: queue.usage_of(resource)),
         _amount_column(used, resource, lambda queue: queue.usage, Tone.PLAIN),
@@ -117,12 +103,12 @@ _COLUMNS: tuple[Column[QueueRecord], ...] = (
     *_resource_columns("vcore", drop_rank=1),
     *_resource_columns("memory", drop_rank=5),
     Column(
-        Heading("gpu", Holds.NUMBER),
+        Heading("gpu", ColumnKind.NUMBER),
         cell=lambda queue: Toned(_gpus(queue)),
         sort_key=lambda queue: _gpu_count(queue.usage),
     ),
     Column(
-        Heading("guar", Holds.NUMBER, drop_rank=3),
+        Heading("guar", ColumnKind.NUMBER, drop_rank=3),
         cell=lambda queue: Toned(_gpu_guarantee(queue), Tone.DIM),
         sort_key=lambda queue: _gpu_count(queue.guarantee),
     ),
@@ -133,8 +119,8 @@ _COLUMNS: tuple[Column[QueueRecord], ...] = (
 )
 
 
-def queue_table(records: Records[QueueRecord]) -> Table[QueueRecord]:
-    return Table(
+def _table(records: LazyList[QueueRecord]) -> TableModel[QueueRecord]:
+    return TableModel(
         records,
         _COLUMNS,
         subject=lambda queue: Subject("queue", queue.path),
@@ -143,25 +129,9 @@ def queue_table(records: Records[QueueRecord]) -> Table[QueueRecord]:
     )
 
 
-# WAS panes.queues.request
-# Reads the rows of the Queues tab, in the worker thread. Each parent comes before its children.
-#
-# The base class, `TableRequest`, calls one of the two `table_of_` methods, and cuts the table down to the rows in view.
-# The side pane's overview also calls `queues_of_run` and `queues_of_cluster`.
-# `Records` is a number of rows, with a function that makes the record of one row when it is needed.
-
-
-class QueuesRequest(TableRequest):
-    def table_of_run(self, scene: RunScene) -> Table[QueueRecord]:
-        return queue_table(queues_of_run(scene.simulation))
-
-    def table_of_cluster(self, picture: ClusterView) -> Table[QueueRecord]:
-        return queue_table(queues_of_cluster(picture.snapshot))
-
-
-def queues_of_run(simulation: Simulation) -> Records[QueueRecord]:
+def queues_of_run(simulation: Simulation) -> LazyList[QueueRecord]:
     queues = list(simulation.scheduler.root.subtree())
-    return Records(len(queues), lambda index: _record_of_run(queues[index]))
+    return LazyList(len(queues), lambda index: _record_of_run(queues[index]))
 
 
 def _record_of_run(queue: Queue) -> QueueRecord:
@@ -183,7 +153,7 @@ def _record_of_run(queue: Queue) -> QueueRecord:
     )
 
 
-def queues_of_cluster(snapshot: Snapshot) -> Records[QueueRecord]:
+def queues_of_cluster(snapshot: Snapshot) -> LazyList[QueueRecord]:
     queues = snapshot.state.queues
     apps = snapshot.apps_by_queue()
     pending = snapshot.pending_by_queue()
@@ -202,11 +172,10 @@ def queues_of_cluster(snapshot: Snapshot) -> Records[QueueRecord]:
             notes=" ".join(notes),
         )
         records.append(record)
-    return Records.of(records)
+    return LazyList.of(records)
 
 
 def _notes(*, draining: bool, configured: bool, max_apps: int) -> list[str]:
-    """Words for the last column. A draining queue has left the config. A `max_apps` of 0 is no limit."""
     notes = []
     if draining:
         notes.append("draining")
@@ -217,13 +186,15 @@ def _notes(*, draining: bool, configured: bool, max_apps: int) -> list[str]:
     return notes
 
 
-# WAS panes.queues.pane
-# The Queues tab: the tree of queues as a table, with the usage of each against its guarantee and its maximum.
-#
-# `TablePane` draws the table and answers its keys. This file only says what is special about this tab.
+class QueuesRequest(TableRequest):
+    def table_of_run(self, state: RunState) -> TableModel[QueueRecord]:
+        return _table(queues_of_run(state.simulation))
+
+    def table_of_cluster(self, view: ClusterView) -> TableModel[QueueRecord]:
+        return _table(queues_of_cluster(view.snapshot))
 
 
 class QueuesPane(TablePane):
-    NAME = "queues"  # The worker thread sends this tab's data under this name.
-    TITLE = "Queues"  # It is shown in the row of tabs.
-    REQUEST = QueuesRequest  # It reads the rows, in the worker thread.
+    NAME = "queues"
+    TITLE = "Queues"
+    REQUEST = QueuesRequest

@@ -1,153 +1,271 @@
-"""Draws the pane beside the table. It shows an explanation, or else an overview of the cluster."""
+"""The pane beside the tab.
 
-from functools import lru_cache
+It shows the first of these that exists: the run's introduction, the explanation that the user asked for, a preview
+of the latest decision, and the overview of the cluster.
+"""
 
-from ykui.tui.drawing import Line, Tone, count_bar, fit, heading, ink, level, paragraph, spread, usage_bar
-from ykui.tui.panes.base import ScrollingPane
-from ykui.tui.panes.side_content import NodeGlance, Overview, RemedyToTry, Side, SideRequest, life_lines
-from ykui.wording.text import Explanation, SectionKind, plural
+from __future__ import annotations
 
-# WAS panes.side.drawing
-# Draws the lines of the side pane: those of an explanation, or those of the overview of the cluster.
-#
-# `SidePane` calls the public functions, and the Stats tab also uses them to draw an explanation.
-# A `Line` is a list of coloured pieces of text. `ink` makes one piece, and `spread` puts a part at each end of a line.
+from collections.abc import Hashable
+from contextlib import suppress
+from functools import lru_cache, partial
+from time import perf_counter
+from typing import TYPE_CHECKING
 
-_ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
-_TREE_BRANCH = "│"
-_CHOSEN_ROW = "▸"  # It begins a row that should stand out.
-_LONGEST_RESOURCE = 6  # The most characters of a resource's name.
-_HEADING_TONES = {
-    SectionKind.REMEDY: Tone.GOOD,
-    SectionKind.PREEMPTION: Tone.SPECIAL,
-    SectionKind.QUIRK: Tone.WARN,
-    SectionKind.GOLDEN: Tone.WARN,
-}
+from attrs import evolve, frozen
 
+from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.errors import InputError
+from yksched.explain.decisions import explain_decision, explain_divergence
+from yksched.explain.past import explain_cycle
+from yksched.explain.pods import explain_pod
+from yksched.scenario.model import Event
+from ykui.live.scene import ClusterScene, ClusterView
+from ykui.playback.cursor import Cursor
+from ykui.playback.run import RunState
+from ykui.playback.state import FeedState, KeepGoing, Status, Subject
+from ykui.tui.panes.overview import Overview, overview_lines, overview_of_cluster, overview_of_run
+from ykui.tui.widgets.explanation import PodBars, headline_lines, pod_bar_lines, pod_bars_of, section_lines
+from ykui.tui.widgets.lines import Line, paragraph
+from ykui.tui.widgets.pane import ScrollingPane
+from ykui.tui.widgets.request import DeferredValue, PaneRequest
+from ykui.tui.widgets.theme import Tone
+from ykui.wording import overviews
+from ykui.wording.cycles import cycle_explanation
+from ykui.wording.decisions import decision_explanation, divergence_explanation
+from ykui.wording.pods import pod_explanation
+from ykui.wording.text import Explanation, plural
+from ykui.wording.waits import app_life_sections, queue_life_sections
 
-def headline_lines(explanation: Explanation, width: int) -> list[Line]:
-    lines = paragraph(explanation.title, width, Tone.INFO, bold=True)
-    return lines + paragraph(explanation.headline, width, bold=True)
+if TYPE_CHECKING:
+    from yksched.explain.remedies.model import Remedies
+    from yksched.explain.remedies.search import RemedySearch
 
+_SEARCH_SLICE = 0.01  # Real seconds.
+_SLOW_PREVIEW = 0.12
+_MOST_SLOW_PREVIEWS = 2  # After this many in a row, a decision is explained only if the user asks.
 
-def section_lines(explanation: Explanation, width: int) -> list[Line]:
-    lines: list[Line] = []
-    for section in explanation.sections:
-        lines.append([])
-        lines += paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.COOL), bold=True)
-        for text in section.lines:
-            lines += _text_lines(text, width)
-    return lines
-
-
-def _text_lines(text: str, width: int) -> list[Line]:
-    """A row of a list or of a tree keeps its indent when it wraps."""
-    if not text.startswith(_ROW_PREFIX):
-        return paragraph(text, width)
-    row = text.removeprefix(_ROW_PREFIX)
-    if row.startswith(_TREE_BRANCH):
-        return paragraph(row, width, indent=f"{_TREE_BRANCH}     ")
-    if row.startswith(_CHOSEN_ROW):
-        return paragraph(row, width, Tone.GOOD, indent="    ")
-    return paragraph(row, width, indent="    ")
+_cached_section_lines = lru_cache(maxsize=1)(section_lines)  # A long explanation is not wrapped again for each scroll.
 
 
-def overview_lines(overview: Overview, width: int) -> list[Line]:
-    """The queues, the nodes, the pools and the reasons for waiting, and then the description.
-
-    What changes as the run plays comes first, so that a long description does not push it out of view.
-    """
-    lines = [*_queue_lines(overview, width), [], *_node_lines(overview, width), []]
-    if overview.pools:
-        lines += [*_pool_lines(overview, width), []]
-    lines += _waiting_lines(overview, width)
-    for note in (overview.description, *overview.notes):
-        if note:
-            lines += [[], *paragraph(note, width, Tone.DIM)]
-    return lines
+@frozen
+class RemedyToTry:
+    change: str  # In words.
+    events: tuple[Event, ...]
 
 
-def _titled(title: str, legend: str, width: int) -> Line:
-    return spread([heading(title)], [ink(legend, Tone.DIM)], width)
+@frozen
+class SideContent:
+    content: Explanation | Overview | None
+    is_asked: bool = False  # The user asked for the explanation, or the run stopped to show it.
+    remedies: tuple[RemedyToTry, ...] = ()
+    pod_bars: PodBars | None = None
 
 
-def _queue_lines(overview: Overview, width: int) -> list[Line]:
-    names = ["  " * queue.depth + queue.name for queue in overview.queues]
-    name_width = min(width // 2, max(map(len, names), default=0) + 1)
-    longest_resource = max((len(queue.resource) for queue in overview.queues), default=0)
-    resource_width = min(_LONGEST_RESOURCE, longest_resource)
-    lines = [_titled("Queues", "% of max, ┼ guarantee", width)]
-    for name, queue in zip(names, overview.queues, strict=True):
-        figure = f" {queue.usage.used:>4.0%} {fit(queue.resource, resource_width)}"
-        bar = usage_bar(queue.usage, max(1, width - name_width - len(figure)))
-        lines.append([ink(fit(name, name_width)), *bar, ink(figure, Tone.DIM)])
-    left_out = overview.queue_count - len(overview.queues)
-    if left_out:
-        lines.append([ink(f"and {left_out:,} more in the Queues tab", Tone.DIM)])
-    return lines
+@frozen
+class SideRequest(PaneRequest[SideContent]):
+    has_room: bool = True  # If not, the pane shows only what the user has asked for.
+    previews_decision: bool = False
+
+    def from_run(self, state: RunState) -> SideContent:
+        if state.introduction:
+            return SideContent(state.introduction, is_asked=True)
+        if state.subject:
+            return _asked(state, state.subject)
+        if not self.has_room:
+            return SideContent(None)
+        if self._may_preview(state) and (preview := state.cache.get(_Preview, _Preview).ready_for(state)):
+            return SideContent(preview)
+        return SideContent(_deferred_overview(state).get(state, partial(overview_of_run, state.simulation)))
+
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> SideContent:
+        if state.subject:
+            return SideContent(view.explain(state.subject), is_asked=True)
+        if not self.has_room:
+            return SideContent(None)
+        return SideContent(state.cache.get(Overview, lambda: overview_of_cluster(view), state.version))
+
+    def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
+        """While paused, replay a past moment, search for remedies, prepare the preview, or update the overview."""
+        if not isinstance(state, RunState) or state.status is Status.PLAYING or not keep_going():
+            return False
+        if state.subject and _needs_long_replay(state, state.subject):
+            return _replay(state, state.subject, keep_going)
+        if state.subject and state.subject.kind == "pod":
+            with suppress(InputError):  # This run has no such pod, and the answer says so already.
+                return _pod_question(state, state.subject).search_on(keep_going)
+        preview = state.cache.get(_Preview, _Preview)
+        if self._may_preview(state):
+            is_new = preview.prepare(state)
+            if is_new or preview.ready_for(state):
+                return is_new
+        if state.subject or not self.has_room:  # The overview is not in view.
+            return False
+        return _deferred_overview(state).catch_up(state, partial(overview_of_run, state.simulation))
+
+    def _may_preview(self, state: RunState) -> bool:
+        return self.has_room and self.previews_decision and state.just_arrived and state.subject is None
 
 
-def _node_lines(overview: Overview, width: int) -> list[Line]:
-    """A small bar for each node. Its height shows how much of the node's fullest resource is used."""
-    nodes = overview.nodes
-    cell_width = 2 if len(nodes) <= width else 1
-    cells = [_node_cell(node, cell_width) for node in nodes]
-    per_line = max(1, width // cell_width)
-    lines = [_titled("Nodes", "! reserved or cordoned", width)]
-    for first in range(0, len(cells), per_line):
-        lines.append([segment for cell in cells[first : first + per_line] for segment in cell])
-    if len(nodes) < overview.node_count:
-        lines.append([ink(f"a sample of the {overview.node_count:,} nodes", Tone.DIM)])
-    return lines
+def _deferred_overview(state: RunState) -> DeferredValue[Overview]:
+    return state.cache.get(Overview, DeferredValue[Overview])
 
 
-def _node_cell(node: NodeGlance, width: int) -> Line:
-    if node.is_booting:
-        return [ink("+".ljust(width), Tone.COOL)]
-    if not node.is_closed:
-        return [ink(level(node.fullest).ljust(width), Tone.INFO)]
-    if width == 1:
-        return [ink("!", Tone.WARN)]
-    return [ink(f"{level(node.fullest)}!", Tone.WARN)]
+def _asked(state: RunState, subject: Subject) -> SideContent:
+    if _needs_long_replay(state, subject):  # `follow_up` does the replay, and the real explanation comes then.
+        return SideContent(
+            Explanation(f"{subject.kind} {int(subject.name):,}", "Replaying that moment…"), is_asked=True
+        )
+    try:
+        side = SideContent(_explanation_of(state, subject), is_asked=True)
+    except InputError:  # The user has flipped to a run that does not have it.
+        return SideContent(Explanation(subject.name, f"This run has no such {subject.kind}."), is_asked=True)
+    if subject.kind == "pod":
+        return evolve(side, remedies=_pod_question(state, subject).remedies)
+    if subject.kind in ("app", "queue"):
+        return _with_whole_run(state, subject, side)
+    return side
 
 
-def _pool_lines(overview: Overview, width: int) -> list[Line]:
-    lines = [_titled("Pools", "+ booting", width)]
-    for pool in overview.pools:
-        text = f"{pool.name}: {pool.size:,} of at most {pool.maximum:,}"
-        if pool.booting:
-            text += f", {pool.booting:,} booting"
-        if pool.idle:
-            text += f", {pool.idle:,} idle"
-        lines += paragraph(text, width, indent="  ")
-    return lines
+def _with_whole_run(state: RunState, subject: Subject, side: SideContent) -> SideContent:
+    """Once the whole run has been worked out, add the causes of an app's or a queue's waiting."""
+    profile = state.run.look_ahead.analysis.profile
+    if profile is None or not isinstance(side.content, Explanation):
+        return side
+    is_app = subject.kind == "app"
+    if is_app and subject.name not in profile.records:
+        return side
+    sections_of = app_life_sections if is_app else queue_life_sections
+    sections = state.cache.get("causes", lambda: sections_of(profile, subject.name), subject)
+    pod_bars = state.cache.get(PodBars, lambda: pod_bars_of(profile, subject.name), subject) if is_app else None
+    return evolve(side, content=side.content._replace(sections=(*side.content.sections, *sections)), pod_bars=pod_bars)
 
 
-def _waiting_lines(overview: Overview, width: int) -> list[Line]:
-    lines = [[heading("Why pods wait")]]
-    if not overview.waiting:
-        return [*lines, [ink("Nothing is pending.", Tone.DIM)]]
-    largest = max(overview.waiting.values())
-    for reason, count in overview.waiting.items():
-        lines.append(count_bar(reason.text, count, largest, width, reason.tone))
-    return lines
+def _explanation_of(state: RunState, subject: Subject) -> Explanation:
+    if subject.kind == "pod":
+        # While the run plays, a remedy would be out of date at once.
+        return _pod_question(state, subject).explanation(with_remedies=state.status is not Status.PLAYING)
+    version = None if _is_past(subject) else state.version
+    return state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
 
 
-# WAS panes.side.pane
-# Draws the pane beside the table. It shows an explanation, or else an overview of the cluster.
-#
-# Its data is a `Side`, which has nothing to do with the sides of `ykui diff`. It holds the explanation or the overview
-# as its `content`, with any remedies for a pod. For an app it has a `life`: a bar for each of its pods.
-
-_wrapped = lru_cache(maxsize=1)(section_lines)  # A long explanation is not wrapped again for each scroll.
+def _is_past(subject: Subject) -> bool:
+    return subject.kind in ("decision", "cycle")
 
 
-class SidePane(ScrollingPane[Side]):
+def _explain(cursor: Cursor, subject: Subject) -> Explanation:
+    time_machine = cursor.time_machine
+    match subject.kind:
+        case "decision":
+            return _explain_decision(cursor, int(subject.name))
+        case "cycle":
+            return cycle_explanation(explain_cycle(time_machine, int(subject.name)))
+        case "queue":
+            return overviews.queue_explanation(time_machine.simulation, subject.name)
+        case "app":
+            return overviews.app_explanation(time_machine.simulation, subject.name)
+        case _:
+            return overviews.node_explanation(time_machine.simulation, subject.name)
+
+
+def _explain_decision(cursor: Cursor, number: int) -> Explanation:
+    index = number - 1
+    if cursor.golden and number == cursor.index.divergence:
+        return divergence_explanation(explain_divergence(cursor.time_machine, index, cursor.golden[index]), number)
+    return decision_explanation(explain_decision(cursor.time_machine, index), number)
+
+
+def _needs_long_replay(state: RunState, subject: Subject) -> bool:
+    """Whether explaining the subject now would delay the answer to a key."""
+    if not _is_past(subject) or not state.time_machine.is_slow_to_replay:
+        return False
+    is_known = state.cache.has("explanation", (subject, None))
+    return not is_known and not state.time_machine.spares_for(_just_before(state, subject))
+
+
+def _replay(state: RunState, subject: Subject, keep_going: KeepGoing) -> bool:
+    """Cache the explanation of a past moment. Return False if told to stop first."""
+    if not state.run.rewind_cache.prepare_spare_at(_just_before(state, subject), keep_going):
+        return False
+    _explanation_of(state, subject)
+    return True
+
+
+def _just_before(state: RunState, subject: Subject) -> Goal:
+    number = int(subject.name)
+    if subject.kind == "cycle":
+        # The replay starts when `number - 1` cycles are done. A spare is used only if it stands before that goal.
+        return Goal("cycle", number - 2)
+    return state.time_machine.just_before(number - 1)
+
+
+def _pod_question(state: RunState, subject: Subject) -> _PodQuestion:
+    # A seek closes the simulation that it replaces, even if it comes back to the same moment.
+    version = subject, state.version, state.simulation
+    return state.cache.get(_PodQuestion, lambda: _PodQuestion(state.time_machine, subject.name), version)
+
+
+class _PodQuestion:
+    """Why one pod waits at one moment. The answer is there at once, and remedies join it as they are found."""
+
+    def __init__(self, time_machine: TimeMachine, pod: str) -> None:
+        self.remedies: tuple[RemedyToTry, ...] = ()
+        self._answer = explain_pod(time_machine, pod)
+        self._time_machine = time_machine
+        self._pod = pod
+        self._search: RemedySearch | None = None
+        self._found: Remedies | None = None
+
+    def explanation(self, *, with_remedies: bool) -> Explanation:
+        return pod_explanation(self._answer, self._found if with_remedies else None)
+
+    def search_on(self, keep_going: KeepGoing) -> bool:
+        """Search until the result changes, or until told to stop. Return whether it changed."""
+        # These are slow to import, and neither the first screen nor the first answer needs them.
+        from yksched.explain.remedies.search import RemedySearch
+        from ykui.wording.remedies import what_to_change
+
+        if self._search is None:
+            self._search = RemedySearch(self._time_machine, self._pod)
+        while keep_going() and not self._search.result.done:
+            self._search.advance(_SEARCH_SLICE)
+            result = self._search.result
+            if result != self._found:
+                self._found = result
+                self.remedies = tuple(RemedyToTry(what_to_change(each, result.t), each.events) for each in result.found)
+                return True
+        return False
+
+
+class _Preview:
+    """The explanation of the latest decision, which follows a move although the user has not asked for it."""
+
+    def __init__(self) -> None:
+        self._explanation: Explanation | None = None
+        self._version: Hashable = None
+        self._slow_in_a_row = 0
+
+    def ready_for(self, state: RunState) -> Explanation | None:
+        return self._explanation if self._version == state.version else None
+
+    def prepare(self, state: RunState) -> bool:
+        """Return whether there is a new explanation."""
+        has_given_up = self._slow_in_a_row >= _MOST_SLOW_PREVIEWS
+        if has_given_up or self.ready_for(state) or not state.cursor.shown:
+            return False
+        began = perf_counter()
+        self._explanation = _explanation_of(state, Subject("decision", str(state.cursor.shown)))
+        self._version = state.version
+        self._slow_in_a_row = self._slow_in_a_row + 1 if perf_counter() - began > _SLOW_PREVIEW else 0
+        return True
+
+
+class SidePane(ScrollingPane[SideContent]):
     NAME = "side"
 
     def __init__(self) -> None:
         super().__init__()
-        self.wanted = SideRequest()  # `Body` in app/body.py sets this, by the tab and the screen's width.
+        self.wanted = SideRequest()
 
     @property
     def explanation(self) -> Explanation | None:
@@ -157,25 +275,22 @@ class SidePane(ScrollingPane[Side]):
 
     @property
     def is_asked(self) -> bool:
-        """Whether it shows an explanation that the user asked for, or that the run stopped to show."""
         return self.data is not None and self.data.is_asked
 
     @property
     def remedies(self) -> tuple[RemedyToTry, ...]:
-        if self.data is None:
-            return ()
-        return self.data.remedies
+        return self.data.remedies if self.data else ()
 
     def request(self) -> SideRequest:
         return self.wanted
 
-    def show(self, data: Side | None) -> None:
-        """Take the feed's answer. An explanation with another headline is shown from its top."""
+    def show(self, data: SideContent | None) -> None:
+        """An explanation with another headline is shown from its top."""
         if _headline(data) != _headline(self.data):
             self.top = 0
         super().show(data)
 
-    def draw_data(self, data: Side, width: int, height: int) -> list[Line]:
+    def draw_data(self, data: SideContent, width: int, height: int) -> list[Line]:
         if data.content is None:
             return []
         if isinstance(data.content, Explanation):
@@ -183,18 +298,15 @@ class SidePane(ScrollingPane[Side]):
         return self.lines_in_view(overview_lines(data.content, width), height)
 
 
-def _explanation_lines(side: Side, explanation: Explanation, width: int) -> list[Line]:
-    """The headline, then the hint about remedies and the bars of an app's pods, and then the sections."""
+def _explanation_lines(side: SideContent, explanation: Explanation, width: int) -> list[Line]:
     lines = headline_lines(explanation, width)
     if side.remedies:
         found = plural(len(side.remedies), "remedy", "remedies")
         lines += [[], *paragraph(f"ykui found {found}. Press r to try one here.", width, Tone.GOOD)]
-    if side.life:
-        lines += life_lines(side.life, width)
-    return lines + _wrapped(explanation, width)
+    if side.pod_bars:
+        lines += pod_bar_lines(side.pod_bars, width)
+    return lines + _cached_section_lines(explanation, width)
 
 
-def _headline(side: Side | None) -> str:
-    if side and isinstance(side.content, Explanation):
-        return side.content.headline
-    return ""
+def _headline(side: SideContent | None) -> str:
+    return side.content.headline if side and isinstance(side.content, Explanation) else ""

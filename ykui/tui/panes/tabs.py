@@ -1,20 +1,48 @@
-"""Draws the row of tabs."""
+"""The row of tabs. A pane that is added to `TABS` gets its tab, its number key and its place in the help.
 
-from collections.abc import Callable, Sequence
+Textual's Tabs widget is not used. With it, a change of tab took several times as long while a run was playing.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 from attrs import frozen
 
 from ykui.live.scene import ClusterScene, ClusterView
-from ykui.playback.run import RunScene
-from ykui.playback.scene import Scene
-from ykui.tui.drawing import BACKGROUND, SELECTED, Line, Tone, fit, ink, width_of
-from ykui.tui.panes.base import Pane, PaneRequest, TabPane
+from ykui.playback.run import RunState
+from ykui.playback.state import FeedState
+from ykui.tui.panes.apps import AppsPane
+from ykui.tui.panes.cycles import CyclesPane
+from ykui.tui.panes.decisions import DecisionsPane
+from ykui.tui.panes.history import HistoryPane
+from ykui.tui.panes.node_map import NodeMapPane
+from ykui.tui.panes.nodes import NodesPane
+from ykui.tui.panes.pending import PendingPane
+from ykui.tui.panes.queues import QueuesPane
+from ykui.tui.panes.stats import StatsPane
+from ykui.tui.widgets.lines import Line, fit, styled, width_of
+from ykui.tui.widgets.pane import Pane, TabPane
+from ykui.tui.widgets.request import PaneRequest
+from ykui.tui.widgets.theme import SELECTED, Tone
 
-# WAS panes.tabs.request
-# Reads what the row of tabs shows beside the titles: a count for some tabs, and the breakpoints that are set.
-#
-# This runs in the worker thread. `TabsPane` draws the `TabRow` that results.
+TABS: tuple[type[TabPane[Any]], ...] = (
+    DecisionsPane,
+    CyclesPane,
+    QueuesPane,
+    AppsPane,
+    PendingPane,
+    NodesPane,
+    StatsPane,
+    HistoryPane,
+    NodeMapPane,
+)
+_NARROWEST_WITH_COUNTS = 110
+_NARROWEST_WITH_GAPS = 90
+
+
+def number_key(index: int) -> str:
+    """In the order of the keyboard, so the tenth tab has 0."""
+    return "1234567890"[index]
 
 
 @frozen
@@ -23,68 +51,41 @@ class TabRow:
     breakpoints: tuple[str, ...] = ()
 
 
-@frozen
 class TabsRequest(PaneRequest[TabRow]):
-    # For each tab, the request that gives its count, or None if it has no count.
-    counters: tuple[PaneRequest[int] | None, ...]
+    def from_run(self, state: RunState) -> TabRow:
+        return TabRow(_counts(state), tuple(point.text for point in state.cursor.breakpoints))
 
-    def from_run(self, scene: RunScene) -> TabRow:
-        return TabRow(self._counts(scene), tuple(point.text for point in scene.cursor.breakpoints))
-
-    def from_cluster(self, scene: ClusterScene, picture: ClusterView) -> TabRow:
-        return TabRow(self._counts(scene))
-
-    def _counts(self, scene: Scene) -> tuple[int | None, ...]:
-        return tuple(counter.answer(scene) if counter else None for counter in self.counters)
+    def from_cluster(self, state: ClusterScene, view: ClusterView) -> TabRow:
+        return TabRow(_counts(state))
 
 
-# WAS panes.tabs.pane
-# Draws the row of tabs.
-#
-# Textual's Tabs widget is not used. With it, a change of tab took several times as long while a run was playing.
-# `self.data` is the feed's latest answer, or None: a `TabRow` with the count beside each title, and the breakpoints.
-# A `Line` is a list of coloured pieces of text, and `ink` makes one piece.
-
-_NARROWEST_WITH_COUNTS = 110
-_NARROWEST_WITH_GAPS = 90
-
-
-def number_key(index: int) -> str:
-    """The key that brings up the tab with this index. They are in the order of the keyboard, so the tenth is 0."""
-    return "1234567890"[index]
+def _counts(state: FeedState) -> tuple[int | None, ...]:
+    return tuple(tab.COUNT.answer(state) if tab.COUNT else None for tab in TABS)
 
 
 class TabsPane(Pane[TabRow]):
-    """`choose` is called with the index of a tab that the user clicks."""
-
     NAME = "tabs"
     IS_SELECTABLE = False
 
-    def __init__(self, tabs: Sequence[type[TabPane[Any]]], choose: Callable[[int], None]) -> None:
+    def __init__(self, on_click: Callable[[int], None]) -> None:
         super().__init__()
         self.active_index = 0
-        self._tabs = tabs
-        self._choose = choose
-        self._right_edges: list[int] = []  # Where each tab ends, for the mouse.
+        self._on_click = on_click
+        self._right_edges: list[int] = []
 
     @property
     def breakpoints(self) -> tuple[str, ...]:
-        """The text of each breakpoint that is set. They are shown on the right of the tabs."""
-        if self.data is None:
-            return ()
-        return self.data.breakpoints
+        return self.data.breakpoints if self.data else ()
 
     def request(self) -> TabsRequest:
-        return TabsRequest(tuple(tab.COUNT for tab in self._tabs))
+        return TabsRequest()
 
     def activate(self, index: int) -> None:
         self.active_index = index
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        counts: Sequence[int | None] = [None] * len(self._tabs)
-        if self.data and width >= _NARROWEST_WITH_COUNTS:
-            counts = self.data.counts
+        counts = self.data.counts if self.data and width >= _NARROWEST_WITH_COUNTS else (None,) * len(TABS)
         line: Line = []
         self._right_edges = []
         for index, count in enumerate(counts):
@@ -94,22 +95,17 @@ class TabsPane(Pane[TabRow]):
         breakpoints = "".join(f"◆ {text} " for text in self.breakpoints)
         if len(breakpoints) > room:
             breakpoints = "◆" * min(room, len(self.breakpoints))
-        return [[*line, ink(fit(breakpoints, room, right=True), Tone.BAD)]]
+        return [[*line, styled(fit(breakpoints, room, right=True), Tone.BAD)]]
 
     def _draw_tab(self, index: int, count: int | None, *, has_gap: bool) -> Line:
-        """The mark ▸ shows the active tab, also without colour."""
-        title = f"{number_key(index)} {self._tabs[index].TITLE}"
-        if has_gap:
-            title += " "
-        count_text = ""
-        if count is not None:
-            count_text = f"{count:,} "
+        title = f"{number_key(index)} {TABS[index].TITLE}{' ' if has_gap else ''}"
+        count_text = "" if count is None else f"{count:,} "
         if index == self.active_index:
-            return [ink(f"▸{title}", Tone.PLAIN, SELECTED, bold=True), ink(count_text, Tone.INFO, SELECTED)]
-        return [ink(f" {title}", Tone.DIM, BACKGROUND), ink(count_text, Tone.INFO, BACKGROUND)]
+            return [styled(f"▸{title}", Tone.PLAIN, SELECTED, bold=True), styled(count_text, Tone.INFO, SELECTED)]
+        return [styled(f" {title}", Tone.DIM), styled(count_text, Tone.INFO)]
 
     def click(self, x: int, y: int) -> None:
         for index, right_edge in enumerate(self._right_edges):
             if x < right_edge:
-                self._choose(index)
+                self._on_click(index)
                 return

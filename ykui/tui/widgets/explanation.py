@@ -1,0 +1,105 @@
+"""Draws an explanation, and the chart of an app's pods that goes with one."""
+
+from attrs import frozen
+
+from yksched.explain.waits.lives import Phase, PodLife, Span
+from yksched.explain.waits.profile import WaitProfile
+from ykui.tui.widgets.lines import Line, fit, heading, paragraph, runs_of, spread, styled
+from ykui.tui.widgets.theme import Tone, Toned, reason_tone
+from ykui.wording.text import Explanation, SectionKind, clock
+
+_ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
+_TREE_BRANCH = "│"
+_HIGHLIGHT = "▸"
+_HEADING_TONES = {
+    SectionKind.REMEDY: Tone.GOOD,
+    SectionKind.PREEMPTION: Tone.SPECIAL,
+    SectionKind.QUIRK: Tone.WARN,
+    SectionKind.GOLDEN: Tone.WARN,
+}
+
+_MOST_PODS = 200
+_LONGEST_NAME = 14
+_SYMBOLS = {Phase.GATHERING: "░", Phase.WAITING: "▒", Phase.RUNNING: "━", Phase.PREEMPTED: "▲"}
+_LEGEND = "░ gathering  ▒ waiting  ━ running  ▲ preempted"
+
+
+def headline_lines(explanation: Explanation, width: int) -> list[Line]:
+    lines = paragraph(explanation.title, width, Tone.INFO, bold=True)
+    return lines + paragraph(explanation.headline, width, bold=True)
+
+
+def section_lines(explanation: Explanation, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for section in explanation.sections:
+        lines.append([])
+        lines += paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.COOL), bold=True)
+        for text in section.lines:
+            lines += _text_lines(text, width)
+    return lines
+
+
+def _text_lines(text: str, width: int) -> list[Line]:
+    """A row of a list or of a tree keeps its indent when it wraps."""
+    if not text.startswith(_ROW_PREFIX):
+        return paragraph(text, width)
+    row = text.removeprefix(_ROW_PREFIX)
+    if row.startswith(_TREE_BRANCH):
+        return paragraph(row, width, indent=f"{_TREE_BRANCH}     ")
+    if row.startswith(_HIGHLIGHT):
+        return paragraph(row, width, Tone.GOOD, indent="    ")
+    return paragraph(row, width, indent="    ")
+
+
+@frozen
+class PodBars:
+    """The first pods of one app, without placeholders, over the whole run."""
+
+    pods: tuple[PodLife, ...]
+    pod_count: int
+
+
+def pod_bars_of(profile: WaitProfile, app: str) -> PodBars | None:
+    if app not in profile.records:
+        return None
+    pods = [pod for pod in profile.lives(app) if pod.spans and not pod.placeholder]
+    if not pods:
+        return None
+    return PodBars(tuple(pods[:_MOST_PODS]), len(pods))
+
+
+def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
+    start = min(pod.spans[0].start for pod in bars.pods)
+    end = max(pod.spans[-1].end for pod in bars.pods)
+    names = [pod.pod.rpartition("/")[2] for pod in bars.pods]
+    name_width = min(_LONGEST_NAME, max(map(len, names)))
+    columns = max(1, width - name_width - 1)
+    lines = [[], [heading("Its pods over the whole run")]]
+    for name, pod in zip(names, bars.pods, strict=True):
+        label = styled(fit(name, name_width, keep_end=True) + " ", Tone.DIM)
+        lines.append([label, *_bar(pod, start, max(1, end - start), columns)])
+    lines.append(spread([styled(clock(max(0, start)), Tone.DIM)], [styled(clock(end), Tone.DIM)], width))
+    if bars.pod_count > len(bars.pods):
+        lines.append([styled(f"and {bars.pod_count - len(bars.pods):,} more pods", Tone.DIM)])
+    return lines + paragraph(_LEGEND, width, Tone.DIM)
+
+
+def _bar(pod: PodLife, start: int, length: int, columns: int) -> Line:
+    """A preemption is short, so it always gets a column. Any other phase gets the columns that it covers most of."""
+    cells = [Toned(" ")] * columns
+    for span in pod.spans:
+        first = round((span.start - start) * columns / length)
+        last = round((span.end - start) * columns / length)
+        if span.phase is Phase.PREEMPTED:
+            first = min(first, columns - 1)
+            last = max(last, first + 1)
+        cells[first:last] = [Toned(_SYMBOLS[span.phase], _tone(span))] * (last - first)
+    return runs_of(cells)
+
+
+def _tone(span: Span) -> Tone:
+    if span.phase is Phase.RUNNING:
+        return Tone.GOOD
+    if span.phase is Phase.PREEMPTED:
+        return Tone.BAD
+    return reason_tone(span.hold.reason if span.hold else None)
