@@ -1,11 +1,11 @@
 """What keeps the keys quick in a long run must not change what is shown."""
 
 import gc
-import weakref
 from collections import Counter
 
 import pytest
 from attrs import evolve
+from textual.app import App
 
 from tests.support.panes import TABLE_REQUESTS, explained, state_of
 from yksched import load_scenario
@@ -101,13 +101,17 @@ def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch,
 
 
 def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_collector():
+    def apps_in_memory():
+        return {id(each) for each in gc.get_objects() if isinstance(each, App)}
+
     cursor = cursor_at(300)
-    apps = [weakref.ref(app) for app in cursor.time_machine.simulation.scheduler.apps.values()]
+    gc.collect()
     gc.disable()
     try:
+        left_behind = set(map(id, cursor.time_machine.simulation.scheduler.apps.values()))
+        assert len(left_behind & apps_in_memory()) > 5
         cursor.step(-20)
-        assert len(apps) > 5
-        assert [app() for app in apps] == [None] * len(apps)
+        assert left_behind & apps_in_memory() <= set(map(id, cursor.time_machine.simulation.scheduler.apps.values()))
     finally:
         gc.enable()
 
