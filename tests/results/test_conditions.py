@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario
-from yksched.results.conditions import matches, parse_conditions
+from yksched.results.conditions import parse_conditions
+from yksched.results.judge import matches
 from yksched.results.sources import simulate
 from yksched.units import HOUR
 

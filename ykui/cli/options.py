@@ -7,19 +7,21 @@ from pathlib import Path
 import click
 from attrs import evolve
 
-from yksched.config.loading import load_config, parse_config
+from yksched.config.loading import parse_layered_config, source_of
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
-from yksched.files import read_stream
+from yksched.files import read_file, read_stream
 from yksched.reading.document import MAX_YAML_BYTES
 from yksched.rules.releases import DEFAULT_RULES, RELEASES, Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
 from yksched.scenario.reading import load_scenario
 from yksched.units import milliseconds
 from ykui.console import say
 from ykui.shipped import find_scenario
+from ykui.wording.text import listing, plural, span
+from ykui.wording.text import set_arguments as set_arguments  # TEMP
 
-# `readable=False` turns off click's check that the file can be read. ykui's own message gives the cause.
+# ykui's own message gives the cause if a file cannot be read, so click's check is off.
 FILE = click.Path(path_type=Path, readable=False)
 STANDARD_STREAM = Path("-")  # In place of a file, this means standard input or standard output.
 
@@ -49,7 +51,6 @@ def paths_and_values(_context: click.Context, _option: click.Parameter, given: S
     return values
 
 
-# The command gets it as `overrides: dict[str, str]`.
 set_option = click.option(
     "--set",
     "overrides",
@@ -65,11 +66,16 @@ repeat_option = click.option(
     metavar="N",
     help="Tell change from luck: run N variants, with other ties and slightly other arrivals.",
 )
-config_option = click.option(
-    "--config", type=FILE, metavar="FILE|-", help="Use this queue config: bare, a ConfigMap or Helm values."
+configs_option = click.option(
+    "--config",
+    "configs",
+    type=FILE,
+    multiple=True,
+    metavar="FILE|-",
+    help="Use this queue config for the whole run: bare, a ConfigMap or Helm values. Repeat it to layer values files.",
 )
+config_option = click.option("--config", type=FILE, metavar="FILE|-", help="Use this queue config.")  # TEMP
 until_option = click.option("--until", type=duration, metavar="TIME", help="End at this simulated time, such as 10m.")
-# The command gets it as `rules: Rules | None`.
 yunikorn_option = click.option(
     "--yunikorn",
     "rules",
@@ -83,43 +89,50 @@ force_option = click.option("--force", is_flag=True, help="Replace a file even i
 
 def open_scenario(
     name: str,
-    config: Path | None = None,
+    configs: Sequence[Path] | Path | None = (),
     until: int | None = None,
     rules: Rules | None = None,
     overrides: Mapping[str, str] | None = None,
 ) -> Scenario:
-    """Load a scenario from a path or by its shipped name, and apply --config, --until, --yunikorn and --set.
+    """Load a scenario from a path or by its shipped name, and apply --yunikorn, --until, --config and --set.
 
-    It prints the config's warnings. Raises InputError.
+    Warnings, and notes on what the options did, go to standard error.
     """
+    configs = [configs] if isinstance(configs, Path) else configs or ()  # TEMP
     scenario = load_scenario(find_scenario(name), rules)
-    _say_warnings(scenario.config)
+    _warn(*scenario.config.warnings)
     if until is not None:
         scenario = evolve(scenario, until=until)
-    return changed(scenario, config, overrides)
-
-
-def changed(scenario: Scenario, config: Path | None, overrides: Mapping[str, str] | None) -> Scenario:
-    """The scenario with --config and then --set applied, where they are given."""
-    if config is not None:
-        scenario = scenario.with_config(_open_config(config, scenario.rules))
-    if overrides:
-        from yksched.variants.overrides import with_overrides  # Most commands start faster without it.
-
-        for path, value in overrides.items():
-            # In `ykui sweep`, a comma makes a list of values, and ".." makes a range.
-            if "," in value or ".." in value:
-                raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
-        scenario = with_overrides(scenario, overrides)
+    scenario, notes = changed(scenario, configs, overrides or {})
+    _warn(*notes)
     return scenario
 
 
-def set_arguments(overrides: Mapping[str, str]) -> list[str]:
-    """The words of a command line that give these overrides."""
-    words = []
-    for path, value in overrides.items():
-        words += ["--set", f"{path}={value}"]
-    return words
+def changed(
+    scenario: Scenario, configs: Sequence[Path], overrides: Mapping[str, str], option: str = "--config"
+) -> tuple[Scenario, list[str]]:
+    """The scenario with the config in these files and then the overrides, and notes that the user should see."""
+    notes = []
+    if configs:
+        replaced = [span(event.at) for event in scenario.events if _changes_the_config(event)]
+        if replaced:
+            events = plural(len(replaced), "config event")
+            notes.append(f"{option} holds for the whole run, so it also replaces {events}, at {listing(replaced)}.")
+        scenario = _under_one_config(scenario, _open_config(configs, scenario.rules))
+    if overrides:
+        from yksched.variants.overrides import apply_overrides  # Most commands start faster without it.
+
+        for path, value in overrides.items():
+            if "," in value or ".." in value:  # A list or a range.
+                raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
+        scenario, problems = apply_overrides(scenario, overrides)
+        notes += map(str, problems)
+    return scenario, notes
+
+
+def config_arguments(configs: Sequence[Path]) -> list[str]:
+    """The words of a command line that give these files."""
+    return [word for path in configs for word in ("--config", str(path))]
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None:
@@ -131,18 +144,37 @@ def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None
             raise click.UsageError(f"{output} is an input of this command, and would be overwritten")
 
 
-def _open_config(path: Path, rules: Rules) -> Config:
-    if path == STANDARD_STREAM:
-        name = "standard input"
-        if sys.stdin is None:
-            raise InputError(Problem(name, "is closed, so --config - has nothing to read"))
-        config = parse_config(read_stream(sys.stdin.buffer, name, MAX_YAML_BYTES), name, rules)
-    else:
-        config = load_config(path, rules)
-    _say_warnings(config)
+def _under_one_config(scenario: Scenario, config: Config) -> Scenario:
+    """Later events send this config again, which changes nothing, and keeps two runs comparable step by step."""
+    events = tuple(
+        evolve(event, change=reconfiguration(source_of(config), scenario.rules))
+        if _changes_the_config(event)
+        else event
+        for event in scenario.events
+    )
+    return evolve(scenario.with_config(config), events=events)
+
+
+def _changes_the_config(event: Event) -> bool:
+    change = event.change
+    return isinstance(change, Reconfigure) and bool(change.config or change.unbuildable_config)
+
+
+def _open_config(paths: Sequence[Path], rules: Rules) -> Config:
+    config = parse_layered_config([_read(path) for path in paths], rules)
+    _warn(*config.warnings)
     return config
 
 
-def _say_warnings(config: Config) -> None:
-    for warning in config.warnings:
+def _read(path: Path) -> tuple[str, bytes]:
+    if path != STANDARD_STREAM:
+        return str(path), read_file(path, MAX_YAML_BYTES)
+    name = "standard input"
+    if sys.stdin is None:
+        raise InputError(Problem(name, "is closed, so there is no config to read"))
+    return name, read_stream(sys.stdin.buffer, name, MAX_YAML_BYTES)
+
+
+def _warn(*warnings: object) -> None:
+    for warning in warnings:
         say(str(warning), "yellow", err=True)

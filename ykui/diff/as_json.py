@@ -9,7 +9,8 @@ from attrs import asdict
 
 from yksched.decisions import Decision
 from yksched.results.changes import AppChange, Harm
-from yksched.results.conditions import WAIT_FIGURES, Figure, Match
+from yksched.results.conditions import WAIT_FIGURES
+from yksched.results.judge import Figure, Match
 from yksched.results.model import AppResult, Ending, NodeBill, Result, Wait
 from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk

@@ -11,7 +11,8 @@ from attrs import Factory, define, evolve
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
 from yksched.results.changes import Changes, Harm, changes_between
-from yksched.results.conditions import Basis, Condition, HarmCondition, Match, figure_of, is_within, matches, size_of
+from yksched.results.conditions import Basis, Condition, HarmCondition, is_within
+from yksched.results.judge import Match, figure_of, matches, size_of
 from yksched.results.model import Ending, Result
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
@@ -288,7 +289,7 @@ def _second_scenario(first: Scenario, question: Question) -> Scenario:
         except InputError as error:
             refusal = Problem(question.name, f"YuniKorn {question.new_rules.release} would refuse its config")
             raise InputError(refusal, *error.problems) from None
-    return options.changed(scenario, question.config, question.overrides)
+    return options.changed(scenario, [question.config] if question.config else [], question.overrides)[0]
 
 
 def _config_notes(old: Config, new: Config, resubmitter: Resubmitter) -> Iterator[str]:

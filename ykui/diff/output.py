@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from yksched.results.conditions import Figure, Match
+from yksched.results.judge import Figure, Match
 from yksched.results.model import Wait
 from ykui.console import say, say_prose, say_table
 from ykui.diff import sections as apps

@@ -1,1 +1,1 @@
-"""The results of a run: waits, usage, outcomes and lost work."""
+"""The figures of a run, and the judge that tests conditions on them."""

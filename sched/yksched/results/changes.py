@@ -1,11 +1,4 @@
-"""Which apps gain and which lose between two results. The two must have the same horizon.
-
-`changes_between` pairs the apps by their ids, and sorts them into gains and losses.
-`before` is the result without some change, such as a new config, and `after` is the result with it.
-In an `AppResult`, `wait` is the mean wait of the app's pods, and `setback_ms` is the running time that it lost.
-`waiting` counts its pending pods. `not_started` also counts those that are not created yet, or that never start because
-the app has ended.
-"""
+"""Which apps gain and which lose between two final results: one before some change, and one after it."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -18,9 +11,43 @@ _BAD_OUTCOMES = (Outcome.REJECTED, Outcome.FAILED, Outcome.NEVER_STARTED)
 class Harm(StrEnum):
     """The losses that are worse than any longer wait."""
 
-    STARVED = "starved"  # Pods of the app do not start.
+    STARVED = "starved"  # Pods of the app never start, or they run and could never start again.
     FAILED = "failed"
     REJECTED = "rejected"
+
+
+def harm_of(app: AppResult) -> Harm | None:
+    if app.outcome is Outcome.REJECTED:
+        return Harm.REJECTED
+    if app.outcome is Outcome.FAILED:
+        return Harm.FAILED
+    if app.outcome is Outcome.NEVER_STARTED or app.stuck or app.gave_up or app.locked_out:
+        return Harm.STARVED
+    return None
+
+
+def new_harm(before: AppResult | None, after: AppResult) -> Harm | None:
+    """The harm that an app has after the change, unless it had it as badly before. `before` is None for a new app."""
+    harm = harm_of(after)
+    if before is None or harm is None:
+        return harm
+    if harm is not Harm.STARVED:
+        return None if after.outcome is before.outcome else harm
+    return harm if _starves_more(before, after) else None
+
+
+def _starves_more(before: AppResult, after: AppResult) -> bool:
+    if harm_of(before) is None or pods_locked_out(after) > pods_locked_out(before):
+        return True
+    if after.outcome is Outcome.NEVER_STARTED and before.outcome not in _BAD_OUTCOMES:
+        return True
+    if after.gave_up and after.started < before.started:
+        return True
+    return after.stuck > 0 and after.not_started > before.not_started
+
+
+def pods_locked_out(app: AppResult) -> int:
+    return sum(each.pods for each in app.locked_out)
 
 
 class AppChange(NamedTuple):
@@ -32,13 +59,12 @@ class AppChange(NamedTuple):
 
     @property
     def harm(self) -> Harm | None:
-        """The harm that it has after the change, and did not have before."""
         return new_harm(self.before, self.after)
 
     @property
     def is_rescued(self) -> bool:
-        """Before the change, it never started, failed or was rejected. After the change, none of those is so."""
-        return self.before.outcome in _BAD_OUTCOMES and self.after.outcome not in _BAD_OUTCOMES
+        """It starved, failed or was rejected before the change, and no longer does."""
+        return harm_of(self.before) is not None and harm_of(self.after) is None
 
     @property
     def extra_ms(self) -> int:
@@ -47,7 +73,7 @@ class AppChange(NamedTuple):
 
     @property
     def ends_later_ms(self) -> int | None:
-        """How much later it finishes after the change. None unless it finishes in both runs."""
+        """None unless it finishes in both runs."""
         if self.before.finished_ms is None or self.after.finished_ms is None:
             return None
         return self.after.finished_ms - self.before.finished_ms
@@ -62,7 +88,7 @@ class AppChange(NamedTuple):
     def is_loss(self) -> bool:
         if self.harm:
             return True
-        if self.before.outcome in _BAD_OUTCOMES:
+        if self.is_rescued or self.before.outcome in _BAD_OUTCOMES:
             return False
         return self.extra_ms > 0 or self._loses_pods_for_good()
 
@@ -87,51 +113,23 @@ class Changes(NamedTuple):
 
 def changes_between(before: Result, after: Result) -> Changes:
     both = [AppChange(app_id, app, after.apps[app_id]) for app_id, app in before.apps.items() if app_id in after.apps]
-    gains = [change for change in both if change.is_gain]
+    differing = [change for change in both if change.before != change.after]
+    gains = [change for change in differing if change.is_gain]
     gains.sort(key=lambda change: (not change.is_rescued, change.extra_ms))
-    losses = [change for change in both if change.is_loss]
+    losses = [change for change in differing if change.is_loss]
     losses.sort(key=lambda change: (change.harm is None, -change.extra_ms))
     return Changes(
         gains=gains,
         losses=losses,
-        moved=[change for change in both if _has_moved(change)],
-        accepted=[change for change in both if _is_newly_accepted(change)],
+        moved=[change for change in differing if _has_moved(change)],
+        accepted=[change for change in differing if _is_newly_accepted(change)],
         only_before=[app_id for app_id in before.apps if app_id not in after.apps],
         only_after=[app_id for app_id in after.apps if app_id not in before.apps],
     )
 
 
-def harm_of(app: AppResult) -> Harm | None:
-    """The harm that an app has in one run, without any comparison. `stuck` counts its pods that will never start."""
-    if app.outcome is Outcome.REJECTED:
-        return Harm.REJECTED
-    if app.outcome is Outcome.FAILED:
-        return Harm.FAILED
-    if app.outcome is Outcome.NEVER_STARTED or app.stuck:
-        return Harm.STARVED
-    return None
-
-
-def new_harm(before: AppResult | None, after: AppResult) -> Harm | None:
-    """The harm that an app has after the change, if it did not have it before. `before` is None for a new app."""
-    if before is None:
-        return harm_of(after)
-    if after.outcome in (Outcome.REJECTED, Outcome.FAILED):
-        if after.outcome is before.outcome:
-            return None
-        return harm_of(after)
-    if after.outcome is Outcome.NEVER_STARTED and before.outcome not in _BAD_OUTCOMES:
-        return Harm.STARVED
-    # An app whose driver starts, and whose executors no longer do, is starved as well.
-    if after.waiting and after.not_started > before.not_started:
-        return Harm.STARVED
-    return None
-
-
 def _time_lost(app: AppResult) -> int:
-    if app.wait is None:
-        return app.setback_ms
-    return app.wait.ms + app.setback_ms
+    return app.setback_ms + (app.wait.ms if app.wait else 0)
 
 
 def _has_moved(change: AppChange) -> bool:

@@ -1,8 +1,6 @@
 """How long nodes existed, and what they cost.
 
 A node is paid for from the moment when it is requested, because a cloud bills a machine while it boots.
-The collector makes a `Fleet` for each result, and takes its bills: one for all nodes, and one for each entry of nodes.
-An *entry* is one `NodeGroup` of the scenario: nodes of one kind, which may be a pool.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,8 +13,8 @@ from yksched.units import HOUR
 SCALING_OPS = (Op.SCALE_UP, Op.NODE_READY, Op.SCALE_DOWN)
 
 
-class _Account:
-    """The sums so far for some nodes. It has nothing to do with the account of a user."""
+class _Tally:
+    """The running sums for some nodes."""
 
     def __init__(self) -> None:
         self.nodes = 0  # The number of nodes that exist now.
@@ -28,15 +26,11 @@ class _Account:
         self.price_at_end = 0.0
 
     def open(self) -> None:
-        """A node begins to exist."""
         self.nodes += 1
         self.peak = max(self.peak, self.nodes)
 
     def close(self, lifetime: int, busy: int, price: float | None, *, at_end: bool) -> None:
-        """A node is removed, or it still exists at the horizon (`at_end`).
-
-        It existed for `lifetime` milliseconds, and was in use for `busy` of them. The price is for one hour.
-        """
+        """A node is removed, or it still exists at the horizon (`at_end`). The price is for one hour."""
         self.nodes -= 1
         self.node_ms += lifetime
         self.idle_ms += lifetime - busy
@@ -47,14 +41,11 @@ class _Account:
             self.price_at_end += price or 0.0
 
     def bill(self) -> NodeBill:
-        cost = self.cost
-        if cost is not None:
-            cost = round(cost, 6)  # Adding many small amounts leaves noise in the last digits.
         return NodeBill(
             node_hours=self.node_ms / HOUR,
             idle_node_hours=self.idle_ms / HOUR,
             peak_nodes=self.peak,
-            cost=cost,
+            cost=None if self.cost is None else round(self.cost, 6),  # Many small sums leave noise in the last digits.
             nodes_at_end=self.nodes_at_end,
             price_at_end=self.price_at_end,
         )
@@ -65,8 +56,8 @@ class Fleet:
 
     def __init__(self, scenario: Scenario, scaling: Sequence[Decision], busy_ms: Mapping[str, int], horizon: int):
         """`scaling` holds the autoscaler's decisions. `busy_ms` is how long each node was in use."""
-        self._total = _Account()
-        self._accounts = {group.name: _Account() for group in scenario.all_nodes}
+        self._total = _Tally()
+        self._tallies = {group.name: _Tally() for group in scenario.all_nodes}
         self._pools = {pool.name: pool for pool in scenario.pools}
         self._busy_ms = dict(busy_ms)
         self._group_of: dict[str, NodeGroup] = {}
@@ -74,7 +65,7 @@ class Fleet:
         self._booting: set[str] = set()
         for group in scenario.all_nodes:
             if group.price is not None:  # A priced pool that stays empty costs 0, which is not the same as no price.
-                self._total.cost = self._accounts[group.name].cost = 0.0
+                self._total.cost = self._tallies[group.name].cost = 0.0
 
         for group in scenario.nodes:
             self._add(group, group.names(), 0)
@@ -91,7 +82,7 @@ class Fleet:
 
     def by_group(self) -> dict[str, NodeBill]:
         """A bill for each entry of the scenario's nodes, by its name."""
-        return {name: account.bill() for name, account in self._accounts.items()}
+        return {name: tally.bill() for name, tally in self._tallies.items()}
 
     def _follow(self, happening: Event | Decision) -> None:
         time = _time_of(happening)
@@ -101,7 +92,6 @@ class Fleet:
             case Event(change=RemoveNode(name)) if name in self._since and name not in self._booting:
                 self._remove(name, time)
             case Decision(op=Op.SCALE_UP, node=str(name)):
-                # A pool's node is named pool-number, and `stem_of` gives the part before the number.
                 self._add(self._pools[stem_of(name) or ""], [name], time)
                 self._booting.add(name)
             case Decision(op=Op.NODE_READY, node=str(name)):
@@ -115,7 +105,7 @@ class Fleet:
                 self._since[name] = time
                 self._group_of[name] = group
                 self._total.open()
-                self._accounts[group.name].open()
+                self._tallies[group.name].open()
 
     def _remove(self, name: str, time: int, *, at_end: bool = False) -> None:
         group = self._group_of[name]
@@ -125,10 +115,8 @@ class Fleet:
         if busy:
             self._busy_ms[name] -= busy
         self._total.close(lifetime, busy, group.price, at_end=at_end)
-        self._accounts[group.name].close(lifetime, busy, group.price, at_end=at_end)
+        self._tallies[group.name].close(lifetime, busy, group.price, at_end=at_end)
 
 
 def _time_of(happening: Event | Decision) -> int:
-    if isinstance(happening, Event):
-        return happening.at
-    return happening.t or 0
+    return happening.at if isinstance(happening, Event) else happening.t or 0

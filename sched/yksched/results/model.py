@@ -1,4 +1,7 @@
-"""The results of a run. Times are milliseconds of simulated time."""
+"""The results of a run. Times are milliseconds of simulated time.
+
+Each wait says whether it depends on pods that have not started, so that such a pod never looks like a short wait.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,20 +10,16 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from yksched.resources import Resource
 from yksched.scheduler.state.scheduler import Crash
-
-# WAS results.waits
-# The mean and the percentiles of the waits of many pods.
-#
-# Each figure says whether it depends on pods that have not started. So such a pod never looks like a short wait.
 
 
 class Certainty(Enum):
     """How far a figure depends on pods that have not started."""
 
     EXACT = auto()
-    AT_LEAST = auto()  # Pods were still waiting at the horizon, and the figure would grow with them.
-    NEVER = auto()  # The figure includes the wait of a pod that will never start.
+    AT_LEAST = auto()  # It would grow with waits whose end is not known.
+    NEVER = auto()  # It includes the wait of a pod that will never start.
 
 
 class Wait(NamedTuple):
@@ -32,13 +31,16 @@ class Wait(NamedTuple):
     @property
     def length(self) -> float:
         """The value to compare with other waits: `ms`, or infinity for a pod that never starts."""
-        if self.certainty is Certainty.NEVER:
-            return math.inf
-        return self.ms
+        return math.inf if self.certainty is Certainty.NEVER else self.ms
+
+    @property
+    def is_lower_bound(self) -> bool:
+        """The real wait may be longer than `ms`."""
+        return self.certainty is not Certainty.EXACT
 
 
 class Waits(NamedTuple):
-    """The waits of a set of pods. Each percentile is the wait of one of the pods, and never a value between two."""
+    """The waits of a set of pods. Percentiles are nearest-rank."""
 
     mean: Wait
     median: Wait
@@ -49,11 +51,11 @@ class Waits(NamedTuple):
 
 @define(eq=False, repr=False)
 class WaitList:
-    """One wait for each pod, in milliseconds."""
+    """One wait for each pod."""
 
     started: list[int] = Factory(list)
-    unfinished: list[int] = Factory(list)  # These pods had not started at the horizon.
-    never: list[int] = Factory(list)  # These pods will never start.
+    unfinished: list[int] = Factory(list)  # Lower bounds.
+    never: list[int] = Factory(list)  # What the pods that will never start have waited so far.
 
     def __len__(self) -> int:
         return len(self.started) + len(self.unfinished) + len(self.never)
@@ -64,16 +66,13 @@ class WaitList:
         self.never += other.never
 
     def mean(self, pods: int) -> Wait:
-        """The sum of all waits, divided by the number `pods`. A restarted pod can have several waits."""
+        """The sum of all waits, divided among so many pods. A restarted pod can have several waits."""
         ms = round((sum(self.started) + sum(self.unfinished) + sum(self.never)) / pods)
         if self.never:
             return Wait(ms, Certainty.NEVER)
-        if self.unfinished:
-            return Wait(ms, Certainty.AT_LEAST)
-        return Wait(ms)
+        return Wait(ms, Certainty.AT_LEAST if self.unfinished else Certainty.EXACT)
 
     def summed_up(self) -> Waits | None:
-        """The mean and the percentiles. None if there is no wait at all."""
         if not self:
             return None
         started = sorted(self.started)
@@ -87,7 +86,6 @@ class WaitList:
         )
 
     def _percentile(self, percent: int, started: Sequence[int], everything: Sequence[int]) -> Wait:
-        """`started` has the waits of the pods that started, and `everything` those of all pods. Both are sorted."""
         index = math.ceil(len(everything) * percent / 100) - 1
         ms = everything[index]
         # The pods that never start count as the longest waits, whatever they have waited so far.
@@ -97,15 +95,6 @@ class WaitList:
         if index < len(started) and started[index] == ms:
             return Wait(ms)
         return Wait(ms, Certainty.AT_LEAST)
-
-
-# WAS results.model
-# The results of a run. Times are milliseconds of simulated time.
-#
-# The `Collector` in collector.py makes them. They cannot be changed, and they can be pickled.
-# They are named tuples, because such classes are quick to define when ykui starts.
-# A `Wait` is a length of time, which also says whether it is exact, or includes pods that have not started.
-# `Waits` has the mean, the median, the 95th and 99th percentiles and the longest of some pods' waits.
 
 
 class Outcome(StrEnum):
@@ -123,11 +112,30 @@ class LostWork(NamedTuple):
     """The work of pods that were ended by preemption, or by the loss of their node or their driver."""
 
     pods: int = 0
-    core_hours: float = 0.0  # The CPU cores that each pod requested, times the hours that it had run.
+    core_hours: float = 0.0  # The cores that each pod requested, times the hours that it had run.
     gpu_hours: float = 0.0
 
     def plus(self, other: "LostWork") -> "LostWork":
         return LostWork(self.pods + other.pods, self.core_hours + other.core_hours, self.gpu_hours + other.gpu_hours)
+
+
+class Quota(NamedTuple):
+    """A queue's maximum, or the limit of a user or a group in that queue."""
+
+    queue: str
+    owner: str  # Such as "user ann" or "group dev". It is empty for the queue's own maximum.
+    resources: Resource
+    max_apps: int  # 0 means any number.
+
+
+class LockedOut(NamedTuple):
+    """Identical pods that are running, and that could never start again."""
+
+    group: str
+    pods: int
+    need: Resource  # The request of one of them, plus that of their driver if `with_driver`.
+    with_driver: bool
+    quota: Quota | None  # What `need` exceeds. None if their queue is no longer a leaf that the scheduler visits.
 
 
 class AppResult(NamedTuple):
@@ -149,6 +157,9 @@ class AppResult(NamedTuple):
     restarts: int  # Pods that were created in the place of a lost one.
     lost: LostWork
     setback_ms: int  # The running time that it lost. Pods that were lost together count once.
+    # Only `final_result` looks for these two.
+    gave_up: bool = False  # It ended with pods waiting, and nothing but its driver had ever started.
+    locked_out: tuple[LockedOut, ...] = ()
 
 
 class QueueResult(NamedTuple):
@@ -163,10 +174,11 @@ class QueueResult(NamedTuple):
     stuck: int = 0  # Pods that are known never to start.
     preempted: int = 0
     lost: LostWork = LostWork()
-    mean_usage: Mapping[str, float] = {}  # By resource. The mean is over the time from 0 to the horizon.
+    mean_usage: Mapping[str, float] = {}  # By resource, over the time from 0 to the horizon.
     peak_usage: Mapping[str, int] = {}
     last_end_ms: int | None = None  # When a pod last ended.
     finished_ms: int | None = None  # The same, but None while any pod is left.
+    known_waits: Waits | None = None  # As `waits`, but only of the pods whose wait is known and finite.
 
 
 class ClusterResult(NamedTuple):
@@ -187,6 +199,17 @@ class NodeBill(NamedTuple):
     price_at_end: float = 0.0  # What the nodes that exist at the horizon would cost together for one more hour.
 
 
+class LeftOut(NamedTuple):
+    """The numbers of pods whose wait cannot be known, however long the run goes on."""
+
+    cut_off: int = 0  # They waited behind work whose end a recording does not show.
+    deleted: int = 0  # They were deleted before they started.
+
+    @property
+    def pods(self) -> int:
+        return self.cut_off + self.deleted
+
+
 class Ending(StrEnum):
     """Why the figures end where they do."""
 
@@ -205,8 +228,8 @@ class Result(NamedTuple):
     apps: Mapping[str, AppResult]  # By id, in the order of submission.
     queues: Mapping[str, QueueResult]  # By path, sorted. Only leaves that accepted an app are here.
     cluster: ClusterResult
-    decisions: int  # The number of decisions.
-    release: str = ""  # The release of YuniKorn that was simulated. It is empty for a trace.
+    decisions: int
+    release: str = ""  # Of YuniKorn. It is empty for a trace.
     nodes: NodeBill = NodeBill()  # For all nodes together.
     pools: Mapping[str, NodeBill] = {}  # For each entry of the scenario's nodes, whether it can grow or not.
     cycles: int = 0
@@ -214,7 +237,9 @@ class Result(NamedTuple):
     pending: int = 0
     not_submitted: int = 0  # The number of apps that were due after the horizon.
     crashes: tuple[Crash, ...] = ()  # Where the real scheduler would have crashed.
+    # Only `final_result` sets these two.
+    ran_on_to_ms: int | None = None  # None if there was nothing to find out past the horizon.
+    left_out: LeftOut = LeftOut()
 
     def apps_with(self, outcome: Outcome) -> list[str]:
-        """The ids of the apps that have this outcome."""
         return [app_id for app_id, app in self.apps.items() if app.outcome is outcome]

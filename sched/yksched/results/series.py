@@ -1,4 +1,4 @@
-"""Fills a `Series` by watching a simulation, step by step."""
+"""The figures of each queue over time, for charts and CSV, and a recorder that takes them from a simulation."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -13,29 +13,21 @@ from yksched.resources import Resource
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 
-# WAS results.series
-# The figures of each queue over time, for charts and for the CSV of a run. Times are milliseconds.
-#
-# A `SeriesRecorder` fills a `Series` from a simulation. The feeds of a real cluster fill one from their polls.
-
 # The value of `QueueSeries.waiting_since` while no pod is pending.
 # It is far below 0, because an imported pod can have arrived at a negative time.
 NOBODY_WAITS = -(2**62)
 
 
 class Steps:
-    """A number that changes at certain times, and keeps its value between them. It begins as `initial`.
-
-    The name comes from its graph, which looks like stairs. It has nothing to do with the steps of a simulation.
-    """
+    """A step function: a number that begins as `initial`, and changes at certain times."""
 
     def __init__(self, initial: int = 0) -> None:
-        self.times = array("q")  # The time of each change. "q" means 64-bit integers, which save memory.
+        self.times = array("q")  # The time of each change.
         self.values: list[int] = []  # The value from each of those times on.
         self._initial = initial
 
     def set(self, time: int, value: int) -> None:
-        """Sets the value from this time on. Calls must come in order of time. At equal times, the last counts."""
+        """Set the value from this time on. Calls must come in order of time. At equal times, the last counts."""
         values = self.values
         if values and self.times[-1] == time:
             values.pop()
@@ -46,18 +38,14 @@ class Steps:
 
     @property
     def latest(self) -> int:
-        if self.values:
-            return self.values[-1]
-        return self._initial
+        return self.values[-1] if self.values else self._initial
 
     def at(self, time: int) -> int:
         count = bisect_right(self.times, time)
-        if count == 0:
-            return self._initial
-        return self.values[count - 1]
+        return self.values[count - 1] if count else self._initial
 
     def peaks(self, edges: Sequence[int]) -> list[int]:
-        """`edges` are times in rising order. Returns the highest value in each stretch from one edge up to the next."""
+        """The highest value in each stretch from one of these times up to the next."""
         peaks = []
         for start, end in pairwise(edges):
             inside = self.values[bisect_right(self.times, start) : bisect_left(self.times, end)]
@@ -95,7 +83,7 @@ class ResourceSteps(defaultdict[str, Steps]):
         super().__init__(Steps)
 
     def set(self, time: int, amounts: Mapping[str, int]) -> None:
-        """Sets the amounts from this time on. A resource that `amounts` does not name becomes zero."""
+        """Set the amounts from this time on. A resource that `amounts` does not name becomes zero."""
         for resource in amounts:
             if resource not in self:
                 self[resource] = Steps()
@@ -165,7 +153,7 @@ class Series:
             self.queues[path].preemptions.append(time)
 
     def forget_before(self, time: int) -> None:
-        """Drops the figures before this time, so that watching a cluster for weeks does not use ever more memory."""
+        """Drop the figures before this time, so that watching a cluster for weeks does not use ever more memory."""
         self.start = time
         all_steps = [self.nodes, self.nodes_in_use]
         for queue in self.queues.values():
@@ -196,16 +184,11 @@ def path_and_ancestors(path: str) -> list[str]:
     return [".".join(names[:depth]) for depth in range(1, len(names) + 1)]
 
 
-# WAS results.series_recorder
-# Fills a `Series` by watching a simulation, step by step.
-#
-# The series are for `run --series`, for the report, and for the debugger's History tab.
-# The recorder follows each pod from its arrival to its end. After a step, it writes only the queues that have changed.
-# Each figure keeps its values over time: `set(now, value)` says that it has this value from now on.
-
-
 class SeriesRecorder:
-    """Call `record` after every step of one simulation, from its start. Then call `finish`."""
+    """Call `record` after every step of one simulation, from its start. Then call `finish`.
+
+    It follows each pod from its arrival to its end, and after a step it writes only the queues that have changed.
+    """
 
     def __init__(self) -> None:
         self.series = Series()
@@ -220,7 +203,6 @@ class SeriesRecorder:
         self._last_change_at = 0  # The time of the latest decision.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
-        """`decisions` are those of the step that has just been taken."""
         now = self.series.end = simulation.now
         pods = simulation.workload.pods
         self._note_arrivals(pods)
@@ -280,10 +262,9 @@ class SeriesRecorder:
     def _note_start(self, name: str, node: str | None, now: int) -> None:
         ask = self._end_wait(name, now)
         self._count(self._leaf_of[name], self._running_count, 1)
-        if ask.template.required_node:  # It is a daemon, which does not make its node count as in use.
-            node = None
-        self._node_of[name] = node
-        if node is not None:
+        is_daemon = ask.template.required_node is not None  # A daemon does not make its node count as in use.
+        self._node_of[name] = None if is_daemon else node
+        if node is not None and not is_daemon:
             self._pods_on_node[node] += 1
 
     def _note_end(self, name: str, now: int) -> None:
@@ -312,11 +293,9 @@ class SeriesRecorder:
 
     def _count(self, leaf: Queue, counts: Counter[str], change: int) -> None:
         """Add `change` to the count of the leaf, and of each queue above it."""
-        queue: Queue | None = leaf
-        while queue is not None:
+        for queue in leaf.lineage:
             counts[queue.path] += change
             self._changed[queue.path] = queue
-            queue = queue.parent
 
     def _write_changes(self, now: int) -> None:
         for path, queue in self._changed.items():

@@ -1,7 +1,5 @@
 """Makes the `Result` of a run, either by simulating a scenario or by reading a trace."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from attrs import evolve
@@ -13,10 +11,10 @@ from yksched.results.collector import Collector
 from yksched.results.model import Ending, Result
 from yksched.scenario.model import Scenario
 
-# A *look* is a call of `should_stop`, which works out the figures so far. For each app, that takes as long as
-# one or two steps of the run. So looks are many steps apart, and further apart in a run with many apps.
-_FEWEST_STEPS_BETWEEN_LOOKS = 1000
-_STEPS_BETWEEN_LOOKS_PER_APP = 10
+# A `should_stop` works out the figures so far, which for each app takes as long as one or two steps of the run.
+# So it is asked many steps apart, and further apart in a run with many apps.
+_FEWEST_STEPS_BETWEEN_CHECKS = 1000
+_STEPS_BETWEEN_CHECKS_PER_APP = 10
 
 
 def simulate(
@@ -39,30 +37,36 @@ def run_until_told(
     simulation: Simulation,
     collector: Collector,
     should_stop: Callable[[], bool],
-    first_look: int = _FEWEST_STEPS_BETWEEN_LOOKS,
+    first_check: int = _FEWEST_STEPS_BETWEEN_CHECKS,
 ) -> None:
-    """Run to the end, unless `should_stop` returns True. It is asked at the same steps on every machine.
-
-    It is first asked after `first_look` steps, and then once in a thousand steps or more.
-    """
-    steps_to_next_look = first_look
-    while not simulation.finished:
-        if steps_to_next_look == 0:
-            if should_stop():
-                return
-            steps_to_next_look = max(_FEWEST_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS_PER_APP * len(collector.apps))
+    """Run to the end, unless `should_stop` returns True. It is first asked after `first_check` steps."""
+    is_told = now_and_then(should_stop, collector, first_check)
+    while not simulation.finished and not is_told():
         collector.step(simulation)
-        steps_to_next_look -= 1
+
+
+def now_and_then(
+    should_stop: Callable[[], bool], collector: Collector, first_check: int = _FEWEST_STEPS_BETWEEN_CHECKS
+) -> Callable[[], bool]:
+    """A function to call at every step. It asks `should_stop` only now and then, at the same steps on every machine."""
+    steps_left = first_check
+
+    def is_told() -> bool:
+        nonlocal steps_left
+        steps_left -= 1
+        if steps_left >= 0:
+            return False
+        steps_left = max(_FEWEST_STEPS_BETWEEN_CHECKS, _STEPS_BETWEEN_CHECKS_PER_APP * len(collector.apps)) - 1
+        return should_stop()
+
+    return is_told
 
 
 def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -> Result:
     """The figures that a whole trace can tell. An app's `wait` is the time to its first start."""
     collector = Collector()
     for decision in decisions:
-        start = None
-        if decision.op is Op.ALLOCATE:
-            start = _start_by_name(decision, collector)
-        collector.note(decision, start)
+        collector.note(decision, _start_by_name(decision, collector) if decision.op is Op.ALLOCATE else None)
     if horizon is None:
         horizon = collector.last_decision_at
     end = decisions[-1]  # The last decision is `end`, which has the numbers of running and pending pods.
@@ -77,7 +81,7 @@ def app_of_pod(pod: str) -> str:
 
 
 def _start_by_name(decision: Decision, collector: Collector) -> PodStart | None:
-    """Describes the pod of an allocation, as far as its name allows. None if its app or its queue is not known."""
+    """The pod of an allocation, as far as its name describes it. None if its app or its queue is not known."""
     app_id = app_of_pod(decision.subject)
     app = collector.apps.get(app_id)
     if app is None or app.queue is None:

@@ -1,0 +1,224 @@
+"""The one judge of conditions. It takes final results, in which the run has gone on past its horizon.
+
+`after` is the result that is judged, and `before` is the one without the change, if two are compared.
+A wait that cannot be known is left out: it counts against a target with what it is known to be at least, and never
+in its favour. A condition that nothing could test is neither met nor missed, and its verdict says so.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from attrs import frozen
+
+from yksched.results.changes import Harm, new_harm, pods_locked_out
+from yksched.results.conditions import (
+    AMOUNT_FIGURES,
+    OPERATORS,
+    Basis,
+    Condition,
+    FigureCondition,
+    HarmCondition,
+    is_within,
+)
+from yksched.results.model import Certainty, Ending, Outcome, QueueResult, Result, Wait
+
+Figure = Wait | float
+
+
+class Untested(StrEnum):
+    """Why a condition could not be tested."""
+
+    NO_APPS = "no apps"
+    NO_WAITS = "no waits"  # No pod had to be scheduled.
+    ALL_LEFT_OUT = "all left out"
+    NEVER_ENDS = "never ends"
+    TRACE_ENDS = "trace ends"  # It ends with pods pending, and cannot be run on.
+    CRASH = "crash"  # The real scheduler would have crashed.
+
+
+@frozen
+class Match:
+    """What a condition finds in one queue: the harmed `apps`, or else a figure."""
+
+    condition: Condition
+    queue: str | None  # None for apps that no queue ever accepted.
+    apps: tuple[str, ...] = ()
+    if_resubmitted: bool = False  # The apps are pinned, and would be harmed only if they were submitted again.
+    before: Figure | None = None  # None if there is no earlier figure.
+    after: Figure | None = None
+    # If the wait is "never" on both sides: how many pods never start on each. If that is the same number, the figures
+    # are those of the other pods.
+    never_start: tuple[int, int] | None = None
+
+
+class Verdict(NamedTuple):
+    matches: list[Match]
+    untested: Untested | None
+
+    @property
+    def is_clear(self) -> bool:
+        """The condition was tested, and nothing was found."""
+        return not self.matches and self.untested is None
+
+
+def matches(condition: Condition, after: Result, before: Result | None = None) -> list[Match]:
+    """Where the condition holds. With `before`, an app that has the same harm in both results does not count."""
+    if isinstance(condition, HarmCondition):
+        return _harm_matches(condition, after, before)
+    return [match for match, holds in _figure_tests(condition, after, before) if holds]
+
+
+def misses(requirement: Condition, after: Result, before: Result | None = None) -> Verdict:
+    """Where a requirement is not met. To require `starved` is to require that no app starves."""
+    if isinstance(requirement, HarmCondition):
+        missed = _harm_matches(requirement, after, None)
+    else:
+        missed = [match for match, holds in _figure_tests(requirement, after, before) if not holds]
+    return Verdict(missed, why_untested(requirement, after))
+
+
+def why_untested(condition: Condition, after: Result, before: Result | None = None) -> Untested | None:
+    """What keeps a run in which the condition finds nothing from being a pass. None if nothing does."""
+    queues = [queue for path, queue in after.queues.items() if is_within(path, condition.queue)]
+    if after.ending is Ending.TRACE:
+        if before is not None and _may_starve_after_the_trace(condition, after, before):
+            return Untested.TRACE_ENDS
+    elif after.ending is not Ending.SETTLED and any(queue.waiting or queue.preempted for queue in queues):
+        return Untested.NEVER_ENDS
+    if before is not None and after.crashes and not before.crashes:
+        return Untested.CRASH
+
+    if isinstance(condition, HarmCondition):
+        apps = [app for result in (after, before or after) for app in result.apps.values()]
+        return None if any(is_within(app.queue, condition.queue) for app in apps) else Untested.NO_APPS
+    if not queues:
+        return Untested.NO_APPS
+    if condition.figure in AMOUNT_FIGURES or any(queue.known_waits or queue.stuck for queue in queues):
+        return None
+    return Untested.ALL_LEFT_OUT if any(queue.waits for queue in queues) else Untested.NO_WAITS
+
+
+def ruined_apps(
+    after: Result, baseline: Callable[[], Result], same_app: Callable[[str], str] = lambda app_id: app_id
+) -> dict[Harm, list[str]]:
+    """The apps that rule a run out whatever is required of it. Without this, the cheapest run would run nothing.
+
+    An app that is rejected or locked out even in the `baseline` does not count. That costs a run, so it is asked for
+    only if it is needed. `same_app` gives the id that an app has there.
+    """
+    ruined: dict[Harm, list[str]] = defaultdict(list)
+    for app_id, app in after.apps.items():
+        is_rejected = app.outcome is Outcome.REJECTED
+        earlier = baseline().apps.get(same_app(app_id)) if is_rejected or app.locked_out else None
+        if is_rejected:
+            if earlier is None or earlier.outcome is not Outcome.REJECTED:
+                ruined[Harm.REJECTED].append(app_id)
+        elif app.outcome is Outcome.FAILED:
+            ruined[Harm.FAILED].append(app_id)
+        elif app.stuck or app.gave_up or pods_locked_out(app) > (pods_locked_out(earlier) if earlier else 0):
+            ruined[Harm.STARVED].append(app_id)
+    return {harm: ruined[harm] for harm in (Harm.FAILED, Harm.STARVED, Harm.REJECTED) if harm in ruined}
+
+
+def figure_of(queue: QueueResult, name: str) -> Figure | None:
+    """The figure by which the queue is judged. A wait is None if no pod had to be scheduled."""
+    return AMOUNT_FIGURES[name](queue) if name in AMOUNT_FIGURES else _wait_of(queue, name)
+
+
+def worst_wait(result: Result, queue: str, figure: str) -> Wait | None:
+    """The highest value of a wait among the leaves within this queue. It is a lower bound if any of them is."""
+    candidates = [_wait_of(each, figure) for path, each in result.queues.items() if is_within(path, queue)]
+    waits = [wait for wait in candidates if wait is not None]
+    worst = max(waits, key=size_of, default=None)
+    if worst and not worst.is_lower_bound and any(wait.is_lower_bound for wait in waits):
+        return Wait(worst.ms, Certainty.AT_LEAST)
+    return worst
+
+
+def size_of(figure: Figure) -> float:
+    """The number to compare. It is infinite for the wait of a pod that never starts."""
+    return figure.length if isinstance(figure, Wait) else figure
+
+
+def _wait_of(queue: QueueResult, name: str) -> Wait | None:
+    if queue.waits is None:
+        return None
+    wait: Wait = getattr(queue.waits, name)
+    if wait.certainty is Certainty.AT_LEAST and queue.known_waits:
+        # Many short lower bounds must not hide the long waits among the known ones.
+        return Wait(max(wait.ms, getattr(queue.known_waits, name).ms), Certainty.AT_LEAST)
+    return wait
+
+
+def _may_starve_after_the_trace(condition: Condition, after: Result, before: Result) -> bool:
+    if not (isinstance(condition, HarmCondition) and condition.harm is Harm.STARVED and after.pending):
+        return False
+    apps = {app_id: app for app_id, app in before.apps.items() if is_within(app.queue, condition.queue)}
+    return any(app_id in after.apps and after.apps[app_id].started < app.started for app_id, app in apps.items())
+
+
+def _harm_matches(condition: HarmCondition, after: Result, before: Result | None) -> list[Match]:
+    harmed: dict[str | None, list[str]] = defaultdict(list)
+    for app_id, app in after.apps.items():
+        earlier = before.apps.get(app_id) if before else None
+        if new_harm(earlier, app) is not condition.harm:
+            continue
+        queue = (earlier.queue if earlier else None) or app.queue  # The harm is to the queue that the app had.
+        if is_within(queue, condition.queue) or is_within(app.queue, condition.queue):
+            harmed[queue].append(app_id)
+    return [Match(condition, queue, apps=tuple(apps)) for queue, apps in harmed.items()]
+
+
+def _figure_tests(condition: FigureCondition, after: Result, before: Result | None) -> Iterator[tuple[Match, bool]]:
+    """The figures of each queue that the condition is about, and whether it holds there."""
+    earlier_queues = _earlier_queues(before, after) if before else {}
+    for path, queue in after.queues.items():
+        new = figure_of(queue, condition.figure)
+        if new is None or not is_within(path, condition.queue):
+            continue
+        earlier = earlier_queues.get(path, QueueResult())
+        old = figure_of(earlier, condition.figure) if path in earlier_queues else None
+        if condition.basis is not Basis.ABSOLUTE and old is not None and size_of(old) == size_of(new) == math.inf:
+            yield _test_of_never_against_never(condition, path, earlier, queue)
+        else:
+            yield Match(condition, path, before=old, after=new), _holds(condition, old, new)
+
+
+def _earlier_queues(before: Result, after: Result) -> dict[str, QueueResult]:
+    """What to compare each queue with: itself, or for a new queue the one that most of its apps came from."""
+    origins: dict[str, Counter[str]] = defaultdict(Counter)
+    for app_id, app in after.apps.items():
+        earlier = before.apps.get(app_id)
+        if app.queue and app.queue not in before.queues and earlier and earlier.queue:
+            origins[app.queue][earlier.queue] += 1
+    commonest = {path: before.queues[counts.most_common(1)[0][0]] for path, counts in origins.items()}
+    return {**before.queues, **commonest}
+
+
+def _test_of_never_against_never(
+    condition: FigureCondition, path: str, before: QueueResult, after: QueueResult
+) -> tuple[Match, bool]:
+    """More pods that never start is an increase. If it is the same number, the other pods are compared."""
+    compare = OPERATORS[condition.operator]
+    never_start = before.stuck, after.stuck
+    if before.stuck != after.stuck:
+        old, new = _wait_of(before, condition.figure), _wait_of(after, condition.figure)
+        return Match(condition, path, before=old, after=new, never_start=never_start), compare(
+            after.stuck, before.stuck
+        )
+    old, new = (getattr(each.known_waits, condition.figure, Wait(0)) for each in (before, after))
+    return Match(condition, path, before=old, after=new, never_start=never_start), _holds(condition, old, new)
+
+
+def _holds(condition: FigureCondition, old: Figure | None, new: Figure) -> bool:
+    compare = OPERATORS[condition.operator]
+    if condition.basis is Basis.ABSOLUTE or old is None:  # If there was nothing before, all of it is an increase.
+        return compare(size_of(new), condition.threshold(0))
+    if condition.basis is Basis.PERCENT and size_of(old) == size_of(new) == 0:
+        return compare(0, float(condition.number))  # From 0 to 0 is a change of 0%.
+    if size_of(old) == math.inf:
+        return compare(size_of(new), math.inf)
+    return compare(size_of(new), condition.threshold(size_of(old)))

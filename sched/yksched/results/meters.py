@@ -1,0 +1,87 @@
+"""Amounts that rise and fall during a run, with their peak and their mean over time.
+
+The mean is the area under the curve, divided by the length of the run. A meter subtracts amount * time from the area
+when an amount is taken, and adds amount * time when it is given back, so it need not remember when it was taken.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from yksched.resources import Resource
+
+
+class _Level:
+    __slots__ = ("area", "current", "peak")
+
+    def __init__(self) -> None:
+        self.current = self.peak = self.area = 0
+
+
+class UsageMeter:
+    """The resources that one queue uses."""
+
+    def __init__(self) -> None:
+        self._levels: dict[str, _Level] = defaultdict(_Level)
+
+    @property
+    def peak(self) -> Resource:
+        return {name: level.peak for name, level in self._levels.items()}
+
+    def take(self, request: Mapping[str, int], now: int) -> None:
+        for name, amount in request.items():
+            level = self._levels[name]
+            level.current += amount
+            level.area -= amount * now
+            if level.current > level.peak:
+                level.peak = level.current
+
+    def give_back(self, request: Mapping[str, int], now: int) -> None:
+        for name, amount in request.items():
+            level = self._levels[name]
+            level.current -= amount
+            level.area += amount * now
+
+    def mean(self, horizon: int) -> dict[str, float]:
+        return {name: _mean(level.area, level.current, horizon) for name, level in self._levels.items()}
+
+
+class NodeMeter:
+    """The nodes that hold at least one pod."""
+
+    def __init__(self) -> None:
+        self.peak = 0
+        self._pods_on: dict[str, int] = {}  # The number of pods on each node that is in use.
+        self._area: dict[str, int] = {}  # For each node that has ever been in use.
+
+    def add_pod(self, node: str, now: int) -> None:
+        pods_on = self._pods_on
+        if node in pods_on:
+            pods_on[node] += 1
+            return
+        pods_on[node] = 1
+        self._area[node] = self._area.get(node, 0) - now
+        if len(pods_on) > self.peak:
+            self.peak = len(pods_on)
+
+    def remove_pod(self, node: str, now: int) -> None:
+        if node not in self._pods_on:  # In a foreign trace, a pod may end on a node that it did not start on.
+            return
+        self._pods_on[node] -= 1
+        if self._pods_on[node] == 0:
+            del self._pods_on[node]
+            self._area[node] += now
+
+    def mean(self, horizon: int) -> float:
+        return _mean(sum(self._area.values()), len(self._pods_on), horizon)
+
+    def busy_ms(self, horizon: int) -> dict[str, int]:
+        """How long each node has been in use."""
+        busy = dict(self._area)
+        for node in self._pods_on:
+            busy[node] += horizon
+        return busy
+
+
+def _mean(area: int, current: int, horizon: int) -> float:
+    """What is still held counts up to the horizon. For a run that took no time, the mean is the current value."""
+    return (area + current * horizon) / horizon if horizon else current

@@ -1,0 +1,146 @@
+"""What a config means for the pods that already run. YuniKorn leaves them alone, so no run shows it.
+
+Their apps are submitted, without any pods, to a scheduler that loads the scenario's configs as the run does.
+Its own gates then say whether each pod could start in an otherwise empty cluster.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from attrs import evolve
+
+from yksched.cluster.shim import with_kubernetes_defaults
+from yksched.engine.simulation import Simulation
+from yksched.resources import Resource, add_to, times, total, within
+from yksched.results.model import LockedOut, Quota, Result
+from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
+from yksched.scheduler.gates import quota_gate
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.scheduler import Scheduler
+
+
+class Overuse(NamedTuple):
+    """What the pods that run at time 0 use of a quota that is too small for them."""
+
+    quota: Quota
+    usage: Resource
+    apps: int
+
+
+def locked_out_pods(scenario: Scenario, result: Result) -> dict[str, tuple[LockedOut, ...]]:
+    """By app, the running pods that could never start again.
+
+    Pods that arrive running are tried under the config of that time. If an event changes the config, the pods that run
+    for ever are also tried under the last one.
+    """
+    found = locked_out_at_the_start(scenario)
+    reloads = _reloads(scenario)
+    if any(event.at > 0 for event in reloads):
+        services = [app for app in scenario.apps if any(map(_runs_for_ever, app.pods))]
+        for spec, app, scheduler in _submitted(scenario, services, reloads):
+            is_running = app.id in result.apps and result.apps[app.id].running
+            groups = [(group, group.count) for group in spec.pods if _runs_for_ever(group)]
+            if is_running and app.id not in found:
+                found[app.id] = tuple(_locked_out(scheduler, app, spec, groups))
+    return {app_id: pods for app_id, pods in found.items() if pods and app_id in result.apps}
+
+
+def locked_out_at_the_start(scenario: Scenario) -> dict[str, tuple[LockedOut, ...]]:
+    found = {}
+    for spec, app, scheduler in _running_apps(scenario):
+        groups = [(group, group.running_on.pods) for group in spec.pods if group.running_on.pods]
+        if pods := tuple(_locked_out(scheduler, app, spec, groups)):
+            found[app.id] = pods
+    return found
+
+
+def overused_quotas(scenario: Scenario) -> list[Overuse]:
+    tallies: dict[tuple[str, str], Overuse] = {}
+    for spec, app, scheduler in _running_apps(scenario):
+        if spec.at > 0:
+            continue
+        usage = total(times(group.resources, group.running_on.pods) for group in spec.all_groups)
+        for quota in _quotas(scheduler, app):
+            tally = tallies.get((quota.queue, quota.owner)) or Overuse(quota, {}, 0)
+            add_to(tally.usage, usage)
+            tallies[quota.queue, quota.owner] = tally._replace(apps=tally.apps + 1)
+    return [
+        tally
+        for tally in tallies.values()
+        if not within(tally.usage, tally.quota.resources) or 0 < tally.quota.max_apps < tally.apps
+    ]
+
+
+def _reloads(scenario: Scenario) -> list[Event]:
+    events = [event for event in scenario.events if isinstance(event.change, Reconfigure)]
+    return sorted(events, key=lambda event: event.at)
+
+
+def _runs_for_ever(group: PodGroup) -> bool:
+    return group.duration is None and group.until is None and not group.durations
+
+
+def _running_apps(scenario: Scenario) -> Iterator[tuple[AppGroup, App, Scheduler]]:
+    specs = [app for app in scenario.apps if any(group.running_on.pods for group in app.pods)]
+    return _submitted(scenario, specs, [event for event in _reloads(scenario) if event.at == 0])
+
+
+def _submitted(
+    scenario: Scenario, specs: Sequence[AppGroup], reloads: Sequence[Event]
+) -> Iterator[tuple[AppGroup, App, Scheduler]]:
+    """Each of these apps that is accepted, in a scheduler with no nodes that has then had these reloads."""
+    if not specs:
+        return
+    specs = with_kubernetes_defaults(evolve(scenario, apps=tuple(specs), nodes=(), events=())).apps
+    podless = tuple(evolve(spec, pods=(), gang=None, at=0, every=0) for spec in specs)
+    events = tuple(evolve(event, at=min(event.at, 1)) for event in reloads)
+    simulation = Simulation(evolve(scenario, shim=False, apps=podless, nodes=(), events=events, until=1))
+    while not simulation.finished:
+        simulation.step()
+    scheduler = simulation.scheduler
+    for spec in specs:
+        for app_id in spec.ids():
+            if app_id in scheduler.apps:
+                yield spec, scheduler.apps[app_id], scheduler
+
+
+def _locked_out(
+    scheduler: Scheduler, app: App, spec: AppGroup, groups: list[tuple[PodGroup, int]]
+) -> Iterator[LockedOut]:
+    """`groups` has each group to try, with the number of its pods that run."""
+    leaf = app.queue
+    is_hidden = not leaf.is_leaf or any(queue.is_leaf for queue in leaf.lineage[1:])  # Quirk.CHANGE_OF_KIND_HIDES_WORK
+    user_room = scheduler.ledgers.preview(app).headroom(scheduler.ledgers.version)
+    for group, pods in groups:
+        if is_hidden:
+            yield LockedOut(group.name, pods, group.resources, with_driver=False, quota=None)
+            continue
+        drivers = [other.resources for other in spec.pods if _drives(other, group)]
+        for need in (group.resources, total([group.resources, *drivers])):
+            if quota_gate(need, user_room, leaf.headroom()):
+                quota = next(quota for quota in _quotas(scheduler, app) if not within(need, quota.resources))
+                yield LockedOut(group.name, pods, need, with_driver=need != group.resources, quota=quota)
+                break
+
+
+def _drives(driver: PodGroup, group: PodGroup) -> bool:
+    """Whether a pod of `driver` runs for as long as the pods of `group` are wanted.
+
+    A dump calls the first pod of any app its originator, so one that is just like the others is not taken for a driver.
+    """
+    if group.originator:
+        return False
+    if driver.originator and driver.resources != group.resources:
+        return True
+    return group.after == driver.name and (driver.until == group.name or group.until == driver.name)
+
+
+def _quotas(scheduler: Scheduler, app: App) -> Iterator[Quota]:
+    """All that apply to the app: the maxima from its leaf upwards, and then the limits of its user and its group."""
+    for queue in app.queue.lineage:
+        if queue.maximum or queue.max_apps:
+            yield Quota(queue.path, "", queue.maximum or {}, queue.max_apps)
+    for record in scheduler.ledgers.preview(app).records:
+        if record.limit:
+            owner = f"{record.kind} {record.owner}"
+            yield Quota(record.path, owner, record.limit.resources or {}, record.limit.max_apps)
