@@ -23,11 +23,15 @@ def test_the_figures_agree_with_the_scheduler_and_with_the_trace(path):
     decisions = list(collector.record(simulation))
     result = collector.result(simulation)
 
+    twice_as_long = collector.result(simulation, 2 * result.horizon_ms)
     real_pods = [ask for ask in simulation.workload.pods.values() if not ask.template.placeholder]
     assert sum(queue.running for queue in result.queues.values()) == sum(ask.started for ask in real_pods)
     for queue in simulation.scheduler.root.subtree():
-        if queue.is_leaf and queue.path in collector.queues:
-            assert nonzero(collector.queues[queue.path].usage.current) == nonzero(queue.usage)
+        if queue.is_leaf and queue.path in result.queues:
+            # What is still in use at the end is the rate at which the area under the curve goes on growing.
+            now, later = (each.queues[queue.path].mean_usage for each in (result, twice_as_long))
+            in_use = {name: 2 * later[name] - now[name] for name in now}
+            assert in_use == pytest.approx(dict.fromkeys(now, 0) | nonzero(queue.usage), abs=0.01)
 
     from_trace = result_of_trace(decisions)
     for app_id, app in result.apps.items():

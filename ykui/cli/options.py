@@ -16,6 +16,7 @@ from yksched.rules.releases import DEFAULT_RULES, RELEASES, Rules
 from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
 from yksched.scenario.reading import load_scenario
 from yksched.units import milliseconds
+from yksched.variants.overrides import apply_overrides
 from ykui.console import say
 from ykui.shipped import find_scenario
 from ykui.wording.text import listing, plural, span
@@ -120,8 +121,6 @@ def changed(
             notes.append(f"{option} holds for the whole run, so it also replaces {events}, at {listing(replaced)}.")
         scenario = _under_one_config(scenario, _open_config(configs, scenario.rules))
     if overrides:
-        from yksched.variants.overrides import apply_overrides  # Most commands start faster without it.
-
         for path, value in overrides.items():
             if "," in value or ".." in value:  # A list or a range.
                 raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")

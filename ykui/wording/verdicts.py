@@ -14,7 +14,7 @@ _UNTESTED = {
     Untested.NO_APPS: "no app is in {queue}",
     Untested.NO_WAITS: "no pod in {queue} had to be scheduled, so there are no waits",
     Untested.ALL_LEFT_OUT: "no wait in {queue} can be known",
-    Untested.NEVER_ENDS: "the run would never end, so it was stopped while pods in {queue} still waited or were preempted",
+    Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting or being preempted",
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
 }

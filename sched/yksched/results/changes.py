@@ -3,7 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from yksched.results.model import AppResult, Outcome, Result
+from yksched.results.model import AppResult, Certainty, Outcome, Result
+from yksched.units import HOUR, MINUTE, SECOND
 
 _BAD_OUTCOMES = (Outcome.REJECTED, Outcome.FAILED, Outcome.NEVER_STARTED)
 
@@ -69,7 +70,7 @@ class AppChange(NamedTuple):
     @property
     def extra_ms(self) -> int:
         """How much its mean wait and its lost running time together have grown. A gain is negative."""
-        return _time_lost(self.after) - _time_lost(self.before)
+        return self._extra_wait_ms() + self.after.setback_ms - self.before.setback_ms
 
     @property
     def ends_later_ms(self) -> int | None:
@@ -82,7 +83,7 @@ class AppChange(NamedTuple):
     def is_gain(self) -> bool:
         if self.harm or self.after.outcome in _BAD_OUTCOMES:
             return False
-        return self.is_rescued or (self.extra_ms < 0 and not self._loses_pods_for_good())
+        return self.is_rescued or (self.extra_ms <= -SECOND and not self._loses_pods_for_good())
 
     @property
     def is_loss(self) -> bool:
@@ -90,7 +91,16 @@ class AppChange(NamedTuple):
             return True
         if self.is_rescued or self.before.outcome in _BAD_OUTCOMES:
             return False
-        return self.extra_ms > 0 or self._loses_pods_for_good()
+        return self.extra_ms >= SECOND or self._loses_pods_for_good()
+
+    def _extra_wait_ms(self) -> int:
+        """Waits count to the second, and from an hour on to the minute, as they are shown. Two of "never" are equal."""
+        waits = self.before.wait, self.after.wait
+        if all(wait and wait.certainty is Certainty.NEVER for wait in waits):
+            return 0
+        before, after = (wait.ms if wait else 0 for wait in waits)
+        least = MINUTE if min(before, after) >= HOUR else SECOND
+        return after - before if abs(after - before) >= least else 0
 
     def _loses_pods_for_good(self) -> bool:
         """Whether more of its pods are lost and not restarted than before. That is a loss even if it waits less."""
@@ -126,10 +136,6 @@ def changes_between(before: Result, after: Result) -> Changes:
         only_before=[app_id for app_id in before.apps if app_id not in after.apps],
         only_after=[app_id for app_id in after.apps if app_id not in before.apps],
     )
-
-
-def _time_lost(app: AppResult) -> int:
-    return app.setback_ms + (app.wait.ms if app.wait else 0)
 
 
 def _has_moved(change: AppChange) -> bool:

@@ -54,7 +54,14 @@ def locked_out_at_the_start(scenario: Scenario) -> dict[str, tuple[LockedOut, ..
     return found
 
 
-def overused_quotas(scenario: Scenario) -> list[Overuse]:
+def newly_overused(before: Scenario, after: Scenario) -> list[Overuse]:
+    """The quotas that only `after` has, and that are below what is in use at time 0."""
+    overused = _overused_quotas(after)
+    known = _overused_quotas(before) if overused else []
+    return [each for each in overused if each not in known]
+
+
+def _overused_quotas(scenario: Scenario) -> list[Overuse]:
     tallies: dict[tuple[str, str], Overuse] = {}
     for spec, app, scheduler in _running_apps(scenario):
         if spec.at > 0:
