@@ -1,27 +1,24 @@
-"""Kubernetes' rules for which nodes a pod will take: selectors, required node affinity and taints."""
+"""Kubernetes' rules for which nodes a pod may use: selectors, required node affinity and taints."""
 
 from collections.abc import Mapping
+from typing import Final
 
 from attrs import frozen
 
-TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
-NODE_NAME = "metadata.name"  # In a requirement, this key means the node's name, and not one of its labels.
+TAINT_EFFECTS: Final = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+OPERATORS: Final = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+NODE_NAME: Final = "metadata.name"  # In a requirement, this key means the node's name, and not one of its labels.
 
 
 @frozen
 class Taint:
-    """A mark on a node that keeps away the pods that do not tolerate it."""
-
     key: str
     value: str
     effect: str
 
     def __str__(self) -> str:
         """As kubectl writes it."""
-        if self.value:
-            return f"{self.key}={self.value}:{self.effect}"
-        return f"{self.key}:{self.effect}"
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
 
 
 @frozen
@@ -46,9 +43,7 @@ class Requirement:
 
     def holds(self, node: str, labels: Mapping[str, str]) -> bool:
         """Whether the node with this name and these labels passes."""
-        value = labels.get(self.key)
-        if self.key == NODE_NAME:
-            value = node
+        value = node if self.key == NODE_NAME else labels.get(self.key)
         match self.operator:
             case "In":
                 return value in self.values
@@ -66,9 +61,7 @@ class Requirement:
             actual, bound = int(value), int(self.values[0])
         except ValueError:
             return False
-        if self.operator == "Gt":
-            return actual > bound
-        return actual < bound
+        return actual > bound if self.operator == "Gt" else actual < bound
 
 
 @frozen
@@ -84,9 +77,7 @@ class Constraints:
         for key, value in self.selector:
             if labels.get(key) != value:
                 return False
-        if not self.affinity:
-            return True
-        return any(_meets(term, node, labels) for term in self.affinity)
+        return not self.affinity or any(_meets(term, node, labels) for term in self.affinity)
 
     def untolerated(self, taints: tuple[Taint, ...]) -> Taint | None:
         """The first of these taints that keeps the pod away."""

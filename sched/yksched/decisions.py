@@ -1,6 +1,7 @@
 """A decision is one entry of a trace: something that the scheduler did, or that happened to a pod or a node."""
 
 from enum import StrEnum, auto
+from typing import Final
 
 from attrs import define, field
 
@@ -57,7 +58,7 @@ class Cause(StrEnum):
     SMALLER_THAN_POD = auto()  # The real pod asks for more than the placeholder holds.
 
 
-_RANK = {op: rank for rank, op in enumerate(Op)}
+_RANK: Final = {op: rank for rank, op in enumerate(Op)}
 
 
 @define(weakref_slot=False)

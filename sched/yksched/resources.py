@@ -2,7 +2,7 @@
 
 A resource maps the name of a type, such as vcore, to a whole amount.
 A limit of None is unset, which is not the same as empty or zero.
-Many of these functions run in every cycle, so they use plain loops, which are faster than comprehensions.
+The functions that run in every cycle use plain loops, which are faster than comprehensions.
 """
 
 from collections.abc import Iterable, Mapping
@@ -32,7 +32,7 @@ def release_from(usage: Resource, amounts: Amounts) -> None:
 
 
 def raise_to(largest: Resource, amounts: Amounts) -> None:
-    """Raise each type of `largest` that is below these amounts."""
+    """Keep the larger amount of each type in `largest`."""
     for name, amount in amounts.items():
         if amount > largest.get(name, 0):
             largest[name] = amount

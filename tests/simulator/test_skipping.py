@@ -169,3 +169,20 @@ def test_a_guarantee_can_be_added_only_to_a_run_that_has_made_all_attempts():
     simulation = Simulation(scenario(), WITH_ALL_ATTEMPTS)
     simulation.add_events(events)
     assert [each.op for each in simulation.run()] == ["reconfigure", "end"]
+
+
+def test_a_node_that_a_failed_attempt_opens_is_used_in_the_same_cycle():
+    """The first attempt, at 40 s, finds no victim, but drops a stale reservation. The next leaf's pod fits there."""
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 4}}}, {"name": "b"}, {"name": "c"}
+    apps = [
+        app("fixture", pods("p", 2, priority=9, running_on="n"), queue="root.c"),
+        app("holder", pods("p", 4, age="3h"), queue="root.c"),
+        app("small", pods("p", 2, priority=1), queue="root.b", at="5s"),
+        app("asker", pods("p", 4, priority=5), at="10s"),
+    ]
+    nodes = [node("n", 4), node("tiny", 1, count=4)]  # The tiny nodes give root its headroom.
+    decisions, _ = agreed(scenario(config=config(*queues), nodes=nodes, apps=apps, shim=False, until="41s"))
+    assert [(each.t, each.op, each.pod) for each in decisions if each.op in ("unreserve", "allocate")][1:] == [
+        (40_000, "unreserve", "holder/p-0"),
+        (40_000, "allocate", "small/p-0"),
+    ]
