@@ -1,1 +1,1 @@
-"""Reading YAML into values that know their line, so that an error can name the place."""
+"""Reading YAML and JSON as typed values, with errors that name the file, the line and the cause."""

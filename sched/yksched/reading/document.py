@@ -1,4 +1,8 @@
-"""Converts plain data (dicts, lists, text, numbers, booleans and None) to `Value` trees, and to tidy YAML."""
+"""YAML, in and out. It is read as a tree of values that know their line, and keep each scalar's text as written.
+
+The tree is built from libyaml's events. PyYAML's own builder is not used: deep nesting can crash it, and it does not
+limit what aliases expand to.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +17,7 @@ from attrs import define, evolve
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, read_file
-
-# WAS reading.document
-# YAML as a tree of values that know their line, and keep each scalar's text as it was written.
-#
-# A *scalar* is a single value: neither a list nor a mapping.
-# An *anchor* (&name) names a value, and an *alias* (*name) repeats it. A *merge key* (<<) copies in another mapping.
-# The tree is built from the *events* of the parser libyaml, such as "a list starts" or "here is a scalar".
-# PyYAML's own tree builder is not used: deep nesting can crash it, and it does not limit what aliases expand to.
+from yksched.reading.scalars import scalar_text
 
 MAX_YAML_BYTES = 64 * MIB
 MAX_DEPTH = 100
@@ -29,6 +26,13 @@ MERGE_KEY = "<<"
 NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
+LINE_WIDTH = 120
+_TEXT_TAG = "tag:yaml.org,2002:str"
+# PyYAML treats these as text, but YuniKorn's YAML library treats them as numbers. So they need quotes.
+_NUMBER_IN_GO = re.compile(r"[+-]?(?:0o[0-7_]+|[0-9_.]+[eE][+-]?[0-9]+)")
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
+
+Data = dict[str, Any]
 
 
 class YamlSyntaxError(InputError):
@@ -49,39 +53,29 @@ class Value:
     data: str | list[Value] | dict[str, Value] | None
     line: int
     style: str = ""  # How a scalar was written: ' or " for quotes, | or > for a block. Otherwise it is empty.
-    repeats: tuple[Repeat, ...] = ()  # The repeated keys of a mapping, so that the code which reads it can report them.
+    repeats: tuple[Repeat, ...] = ()
 
     def entries(self) -> dict[str, Value]:
-        """The keys and values of a mapping. Any other value has none."""
-        if isinstance(self.data, dict):
-            return self.data
-        return {}
+        """Only a mapping has any."""
+        return self.data if isinstance(self.data, dict) else {}
 
     def get(self, key: str) -> Value | None:
         """The value under a key, unless it is null or this is no mapping."""
         value = self.entries().get(key)
-        if value is None or value.data is None:
-            return None
-        return value
+        return None if value is None or value.data is None else value
 
     def entries_under(self, key: str) -> dict[str, Value]:
-        """The keys and values of the mapping under a key, if there is one."""
         value = self.get(key)
-        if value is None:
-            return {}
-        return value.entries()
+        return {} if value is None else value.entries()
 
-    def line_of(self, *keys: str) -> int:
-        """The line of the value that these keys lead to.
-
-        If one of the keys is missing or null, it is the line of the last value that was reached.
-        """
+    def line_of(self, *path: str | int) -> int:
+        """The line of the value that these keys and list positions lead to, or of the last one on the way."""
         value = self
-        for key in keys:
-            inner = value.get(key)
-            if inner is None:
+        for step in path:
+            inner: dict[Any, Value] = dict(enumerate(value.data)) if isinstance(value.data, list) else value.entries()
+            if step not in inner:
                 break
-            value = inner
+            value = inner[step]
         return value.line
 
     def walk(self) -> Iterator[Value]:
@@ -130,9 +124,7 @@ def parse_documents(
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: bytes, file: str, first_line: int) -> Problem:
-    line = None
-    if error.problem_mark:
-        line = error.problem_mark.line + first_line
+    line = error.problem_mark.line + first_line if error.problem_mark else None
     cause = ", ".join(part for part in (error.problem, error.context) if part)
     if "cannot start any token" in cause:
         cause += "; is there a tab, or a backtick?"
@@ -169,7 +161,6 @@ class _Builder:
                 yield self._value(self._next_event(), depth=1)
 
     def _value(self, event: Any, depth: int) -> Value:
-        """The value that begins with this event."""
         line = event.start_mark.line + self._first_line
         kind = type(event)
         if kind is yaml.AliasEvent:
@@ -211,16 +202,13 @@ class _Builder:
         return Value(items, line)
 
     def _mapping(self, line: int, depth: int) -> Value:
-        """Reads the keys and values up to the end of a mapping, and adds those that its merge keys bring."""
         entries: dict[str, Value] = {}
         merges: list[dict[str, Value]] = []
         repeats = []
         while type(event := self._next_event()) is not yaml.MappingEndEvent:
             key = self._value(event, depth + 1)
             value = self._value(self._next_event(), depth + 1)
-            name = key.data
-            if not isinstance(name, str):
-                name = self._odd_key(key, event)
+            name = key.data if isinstance(key.data, str) else self._odd_key(key, event)
             if name == MERGE_KEY and not key.style:  # In quotes, << is an ordinary key.
                 if merges:
                     repeats.append(Repeat(name, key.line))
@@ -248,9 +236,7 @@ class _Builder:
 
     def _merged(self, value: Value) -> dict[str, Value]:
         """The entries that one merge key brings. In a list of mappings, the first that has a key wins."""
-        sources = [value]
-        if isinstance(value.data, list):
-            sources = value.data
+        sources = value.data if isinstance(value.data, list) else [value]
         merged: dict[str, Value] = {}
         for source in sources:
             if not isinstance(source.data, dict):
@@ -280,32 +266,16 @@ def _scalar(event: Any, line: int) -> Value:
     return Value(event.value, line)
 
 
-# WAS reading.plain
-# Converts plain data (dicts, lists, text, numbers, booleans and None) to `Value` trees, and to tidy YAML.
-#
-# A `Value` is what the YAML reader in document.py gives. It keeps a number or a boolean as text.
-
-Data = dict[str, Any]
-
-LINE_WIDTH = 120
-_TEXT_TAG = "tag:yaml.org,2002:str"
-# PyYAML treats these as text, but YuniKorn's YAML library treats them as numbers. So they need quotes.
-_NUMBER_IN_GO = re.compile(r"[+-]?(?:0o[0-7_]+|[0-9_.]+[eE][+-]?[0-9]+)")
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
-
-
 def value_of(data: Any, file: str, depth: int = 1) -> Value:
     """The tree that reading the same data as JSON would give. It has no lines."""
     if depth > MAX_DEPTH:
         raise InputError(Problem(file, f"is nested deeper than the limit of {MAX_DEPTH} levels"))
     if isinstance(data, str):
-        return Value(data, NO_LINE, '"')  # The last argument marks it as text in quotes.
+        return Value(data, NO_LINE, '"')
     if data is None:
         return Value(None, NO_LINE)
-    if isinstance(data, bool):
-        return Value(str(data).lower(), NO_LINE)
     if isinstance(data, int | float):
-        return Value(str(data), NO_LINE)
+        return Value(scalar_text(data), NO_LINE)
     if isinstance(data, list | tuple):
         return Value([value_of(item, file, depth + 1) for item in data], NO_LINE)
     if isinstance(data, Mapping):
@@ -314,10 +284,8 @@ def value_of(data: Any, file: str, depth: int = 1) -> Value:
 
 
 def number_or_text(text: str) -> int | str:
-    """The text as an int if it is a plain whole number, so that YAML writes it without quotes. Otherwise the text."""
-    if _WHOLE_NUMBER.fullmatch(text):
-        return int(text)
-    return text
+    """A plain whole number becomes an int, so that YAML writes it without quotes."""
+    return int(text) if _WHOLE_NUMBER.fullmatch(text) else text
 
 
 def without_empty(data: Data) -> Data:
@@ -340,9 +308,7 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    if _NUMBER_IN_GO.fullmatch(text):
-        return yaml.ScalarNode(_TEXT_TAG, text, style="'")
-    return yaml.ScalarNode(_TEXT_TAG, text)
+    return yaml.ScalarNode(_TEXT_TAG, text, style="'" if _NUMBER_IN_GO.fullmatch(text) else None)
 
 
 _Dumper.add_representer(str, _represent_text)

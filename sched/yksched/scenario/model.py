@@ -1,4 +1,4 @@
-"""A scenario, as docs/scenarios.md describes it. Times are milliseconds."""
+"""A scenario, with the keys of its file. docs/scenarios.md explains each one. Times are milliseconds."""
 
 import re
 from collections.abc import Mapping
@@ -10,162 +10,152 @@ from yksched.config.loading import DEFAULT_CONFIG, build_config, config_under, r
 from yksched.config.model import GUARANTEE_TAG, Config, ConfigSource
 from yksched.constraints import Constraints, Taint
 from yksched.errors import InputError, Problem
+from yksched.reading.fields import Fields
+from yksched.reading.scalars import one_of, printable
 from yksched.resources import Resource, times, total
 from yksched.rules.releases import DEFAULT_RULES, Rules
-from yksched.units import MINUTE, SECOND
+from yksched.scenario import values
+from yksched.scenario.keys import Form, irregular_key, key, keys_of, scalar, section
+from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, PROSE, TIME, number
+from yksched.units import MINUTE, SECOND, duration_text, milliseconds
 
-# WAS scenario.nodes
-# The nodes of a scenario.
-
+VERSION = 2
+MAX_NODES = 100_000
+MAX_APPS = 200_000
+MAX_PODS = 2_000_000
 DEFAULT_BOOT = 2 * MINUTE
 DEFAULT_IDLE = 10 * MINUTE
+DEFAULT_GANG_TIMEOUT = 15 * MINUTE
+DEFAULT_GRACE = SECOND
+DEFAULT_USER = "nobody"
+
 _NUMBERED_NAME = re.compile(r"(.+)-(?:0|[1-9][0-9]*)")
+_NODE_COUNT = number(0, MAX_NODES)
+_USER = scalar(lambda text: printable(text) or DEFAULT_USER)
+_GANG_TIMEOUT = scalar(lambda text: milliseconds(text) or DEFAULT_GANG_TIMEOUT, duration_text)
+_IS_HARD = scalar(lambda text: one_of("soft", "hard")(text.lower()) == "hard", lambda hard: "hard" if hard else "soft")
 
 
 def numbered(name: str, count: int | None) -> list[str]:
     """The names that an entry makes: name-0, name-1 and so on, or the name alone if there is no count."""
-    if count is None:
-        return [name]
-    return [f"{name}-{number}" for number in range(count)]
+    return [name] if count is None else [f"{name}-{index}" for index in range(count)]
 
 
 def stem_of(name: str) -> str | None:
     """The name without its number: "spot" for "spot-12". None if `numbered` could not have made this name."""
     match = _NUMBERED_NAME.fullmatch(name)
-    if match is None:
-        return None
-    return match[1]
+    return match[1] if match else None
 
 
 @frozen
 class Autoscale:
-    """How a pool grows and shrinks. Its size counts the nodes that are booting too. Times are milliseconds."""
+    """How a pool grows and shrinks. All keys are written, since they are what a user will want to change."""
 
-    min: int
-    max: int
-    boot: int = DEFAULT_BOOT  # From the request for a node until it joins.
-    idle: int = DEFAULT_IDLE  # How long a node stays empty before it is removed.
+    min: int = key(_NODE_COUNT, default=0, always=True)
+    max: int = key(_NODE_COUNT, default=MAX_NODES, required=True)
+    boot: int = key(TIME, default=DEFAULT_BOOT, always=True)  # From the request for a node until it joins.
+    idle: int = key(TIME, default=DEFAULT_IDLE, always=True)  # How long a node stays empty before it is removed.
 
 
 @frozen
 class NodeGroup:
-    """Nodes that are all alike. They have the `listed_names`, or else names made from `name` and `count`."""
+    """Identical nodes. They have the `listed_names`, or else names made from `name` and `count`."""
 
-    name: str
-    capacity: Resource
-    count: int | None = None
-    listed_names: tuple[str, ...] = ()
-    occupied: Resource = field(factory=dict)  # What the pods of other schedulers hold on each node.
-    labels: Mapping[str, str] = field(factory=dict)
-    taints: tuple[Taint, ...] = ()
-    cordoned: bool = False
-    autoscale: Autoscale | None = None  # With this the group is a pool, and `count` is its size at time 0.
-    price: float | None = None  # Of one node for one hour.
-    line: int = field(default=1, eq=False)  # Of its entry in the scenario file, for messages.
+    name: str = key(NAME, default="")
+    capacity: Resource = key(AMOUNTS, default={}, required=True, written_after="names")
+    count: int | None = key(_NODE_COUNT, default=None)
+    listed_names: tuple[str, ...] = key(NAMES, default=(), name="names")
+    occupied: Resource = key(AMOUNTS, default={})  # What the pods of other schedulers hold on each node.
+    labels: Mapping[str, str] = key(values.LABELS, default={})
+    taints: tuple[Taint, ...] = key(values.TAINTS, default=())
+    cordoned: bool = key(FLAG, default=False)
+    autoscale: Autoscale | None = key(section(Autoscale), default=None)  # With this the group is a pool.
+    price: float | None = key(values.PRICE, default=None)  # Of one node for one hour.
+    line: int = field(default=1, eq=False)
 
     @property
     def size(self) -> int:
         """How many nodes there are. A pool has this many at time 0."""
         if self.listed_names:
             return len(self.listed_names)
-        if self.count is None:
-            return 1
-        return self.count
+        return 1 if self.count is None else self.count
 
     @property
     def largest_size(self) -> int:
-        """The most nodes that it can have at one time."""
-        if self.autoscale is None:
-            return self.size
-        return self.autoscale.max
+        return self.size if self.autoscale is None else self.autoscale.max
 
     def names(self) -> list[str]:
         return list(self.listed_names) or numbered(self.name, self.count)
 
 
-# WAS scenario.apps
-# The apps of a scenario, with their gangs and pods. docs/scenarios.md explains each field. Times are milliseconds.
-
-DEFAULT_GANG_TIMEOUT = 15 * MINUTE
-DEFAULT_USER = "nobody"
-
-
 @frozen
 class NodePerPod:
-    """The nodes of some pods of a group."""
+    """The nodes of so many `pods` of a group: one name for all of them, or one for each."""
 
-    nodes: tuple[str, ...] = ()  # One name for all of the pods, or one name for each.
-    pods: int = 0  # The number of pods that have a node here.
+    nodes: tuple[str, ...] = ()
+    pods: int = 0
 
     def of(self, number: int) -> str | None:
-        """The node of the pod with this number, if it has one."""
-        if 0 <= number < self.pods:
-            return self.nodes[number % len(self.nodes)]
-        return None
+        return self.nodes[number % len(self.nodes)] if 0 <= number < self.pods else None
 
 
 @frozen
 class DaemonSet:
-    """The DaemonSet that made a group's pods. Within an app, groups with the same name are of one DaemonSet."""
+    """Within an app, the groups whose DaemonSet has the same name belong together."""
 
-    name: str
+    name: str = key(NAME, default="", required=True)
     # The nodes that get a pod. None if the input does not tell: then they are those of the entries that it runs on.
-    nodes: Constraints | None = None
+    nodes: Constraints | None = key(values.CONSTRAINTS, default=None, always=True)
 
 
 @frozen
 class PodGroup:
-    """Pods of one app that are all alike. A gang's task group is a group of placeholders."""
+    """Identical pods of one app. A gang's task group is a group of placeholders."""
 
-    name: str
-    resources: Resource
-    count: int = 1
-    priority: int = 0
-    duration: int | None = None  # How long each pod runs. With neither this nor `until`, it runs for ever.
-    until: str | None = None  # The name of another group. These pods end when all of its pods have ended.
-    after: str | None = None  # The name of another group. These pods come when all of its pods have started.
-    delay: int = 0  # They arrive this long after the app is submitted, its gang gathers, or `after` has started.
-    durations: tuple[int | None, ...] = ()  # One for each pod, in place of `duration`. None is for ever.
+    name: str = key(NAME, default="", required=True)
+    resources: Resource = key(values.REQUEST, default={}, required=True, written_after="daemon_set")
+    count: int = key(number(0, MAX_PODS), default=1)
+    task_group: str | None = key(NAME, default=None)  # That which these placeholders form, or these real pods join.
+    after: str | None = key(NAME, default=None)  # These pods come when all pods of that group have started.
+    delay: int = irregular_key(default=0)
     delays: tuple[int, ...] = ()  # One for each pod, in place of `delay`.
-    grace: int | None = None  # How long a pod takes to leave when told to. None means the scenario's `grace`.
-    restart: bool = False  # A pod that is preempted, or loses its node, is created again.
-    constraints: Constraints = Constraints()
-    max_per_node: int = 0  # The most pods of this group that one node may hold. 0 means any number.
-    required_node: str | None = None
-    daemon_set: DaemonSet | None = None  # Only for variants with other nodes. A run ignores it.
-    task_group: str | None = None  # The task group that these placeholders form, or whose places these real pods take.
-    placeholder: bool = False
-    originator: bool = False
-    preemptible: bool = True
-    may_preempt: bool = True
-    has_preempted: bool = False  # The pods have preempted before the run. YuniKorn lets a pod do that only once.
+    duration: int | None = irregular_key(default=None)  # With neither this nor `until`, they run for ever.
+    durations: tuple[int | None, ...] = ()  # One for each pod, in place of `duration`.
+    until: str | None = key(NAME, default=None)  # These pods end when all pods of that group have ended.
+    grace: int | None = key(TIME, default=None)  # None means the scenario's.
+    restart: bool = key(FLAG, default=False)  # Recreate a pod that is preempted or loses its node.
+    originator: bool = key(FLAG, default=False)
+    has_preempted: bool = key(FLAG, default=False)  # Before the run. YuniKorn lets a pod preempt only once.
+    required_node: str | None = key(NAME, default=None)
+    daemon_set: DaemonSet | None = irregular_key(default=None)  # For variants with other nodes. A run ignores it.
+
+    # A task group has `resources` and the following keys too.
+    priority: int = key(number(-(2**31)), default=0)
+    preemptible: bool = key(FLAG, default=True)
+    may_preempt: bool = key(FLAG, default=True)
+    max_per_node: int = key(number(0), default=0)  # 0 means any number.
+    constraints: Constraints = irregular_key(*values.CONSTRAINT_KEYS, default=Constraints())
+    names: tuple[str, ...] = key(NAMES, default=())
     # How long before its arrival a pod was created: one time for all pods, or one for each.
-    # A pod with an age exists already, so it does not wait for a gang.
-    ages: tuple[int, ...] = ()
-    names: tuple[str, ...] = ()  # One for each pod, in place of the names that `pod_names` makes.
-    running_on: NodePerPod = NodePerPod()  # The group's first pods are already on these nodes when they arrive.
-    reserved_on: NodePerPod = NodePerPod()  # The pods after those have reserved these nodes when they arrive.
+    ages: tuple[int, ...] = key(values.AGES, default=(), name="age")
+    running_on: NodePerPod = irregular_key(default=NodePerPod())  # For the group's first pods.
+    reserved_on: NodePerPod = irregular_key(default=NodePerPod())  # For the pods after those.
+
+    placeholder: bool = False
     line: int = field(default=1, eq=False)
 
     def duration_of(self, number: int) -> int | None:
-        """How long the pod with this number runs. None if it has no end of its own."""
-        if self.durations:
-            return self.durations[number % len(self.durations)]
-        return self.duration
+        return self.durations[number % len(self.durations)] if self.durations else self.duration
 
     def delay_of(self, number: int) -> int:
-        if self.delays:
-            return self.delays[number % len(self.delays)]
-        return self.delay
+        return self.delays[number % len(self.delays)] if self.delays else self.delay
 
     def age_of(self, number: int) -> int:
-        """How long before its arrival the pod with this number was created. A restarted pod is new."""
-        if self.ages and number < self.count:
-            return self.ages[number % len(self.ages)]
-        return 0
+        """A pod that was created again has none."""
+        return self.ages[number % len(self.ages)] if self.ages and number < self.count else 0
 
     def pod_names(self, app_id: str, numbers: range) -> list[str]:
-        """The names of the pods with these numbers: those that are listed, or else app/group-number."""
+        """Those that are listed, or else app/group-number."""
         listed = self.names[numbers.start : numbers.stop]
         if listed:
             return list(listed)
@@ -173,13 +163,16 @@ class PodGroup:
         return [f"{stem}{number}" for number in numbers]
 
 
+TASK_GROUP_KEYS = keys_of(PodGroup).starting_at("resources")
+
+
 @frozen
 class Gang:
     """The placeholders that an app wants before its pods come. A hard gang fails if they do not come in time."""
 
-    task_groups: tuple[PodGroup, ...]
-    hard: bool = False
-    timeout: int = DEFAULT_GANG_TIMEOUT
+    task_groups: tuple[PodGroup, ...] = irregular_key(default=(), written_after="timeout")
+    hard: bool = key(_IS_HARD, default=False, name="style", always=True)
+    timeout: int = key(_GANG_TIMEOUT, default=DEFAULT_GANG_TIMEOUT)
 
     @property
     def members(self) -> int:
@@ -187,56 +180,44 @@ class Gang:
 
     @property
     def total(self) -> Resource:
-        """What all of its placeholders ask for together."""
         return total(times(group.resources, group.count) for group in self.task_groups)
 
 
 @frozen
 class AppGroup:
-    """One app, or `count` apps that are all alike."""
+    """One app, or `count` identical ones."""
 
-    id: str
-    pods: tuple[PodGroup, ...] = ()
-    count: int | None = None
-    at: int = 0  # When the first app is submitted.
-    every: int = 0  # The time from one app to the next.
-    queue: str = ""
-    user: str = DEFAULT_USER
-    groups: tuple[str, ...] = ()  # The user's groups.
-    tags: Mapping[str, str] = field(factory=dict)
-    gang: Gang | None = None
-    pinned: bool = False
-    started: bool = False  # A pinned app is in the state Running at time 0, even with no pod on a node.
-    age: int = 0  # The app counts as submitted this long before `at`, which matters for the order of apps.
-    cut_off: bool = False  # The recording ended before its work did, so its run times are not known.
+    id: str = key(NAME, default="", required=True)
+    pods: tuple[PodGroup, ...] = irregular_key(default=(), written_after="gang")
+    count: int | None = key(number(0, MAX_APPS), default=None)
+    at: int = key(TIME, default=0)
+    every: int = key(TIME, default=0)
+    queue: str = key(values.TEXT, default="")
+    pinned: bool = key(FLAG, default=False)  # It is in its queue already, so no placement rule or ACL is asked.
+    started: bool = key(FLAG, default=False)  # A pinned app is Running at time 0, even with no pod on a node.
+    age: int = key(TIME, default=0)  # It counts as submitted this long before `at`, for the order of apps.
+    cut_off: bool = key(FLAG, default=False)  # The recording ended before its work did, so its run times are not known.
+    user: str = key(_USER, default=DEFAULT_USER)
+    groups: tuple[str, ...] = key(NAMES, default=())  # The user's groups.
+    tags: Mapping[str, str] = key(values.TAGS, default={})
+    gang: Gang | None = irregular_key(default=None)
     line: int = field(default=1, eq=False)
 
     @property
     def size(self) -> int:
-        """How many apps there are."""
-        if self.count is None:
-            return 1
-        return self.count
+        return 1 if self.count is None else self.count
 
     @property
     def all_groups(self) -> tuple[PodGroup, ...]:
         """The task groups, and then the groups of real pods."""
-        if self.gang is None:
-            return self.pods
-        return self.gang.task_groups + self.pods
+        return self.pods if self.gang is None else self.gang.task_groups + self.pods
 
     def ids(self) -> list[str]:
         return numbered(self.id, self.count)
 
 
-# WAS scenario.events
-# The events of a scenario: changes that come from outside the scheduler.
-
-
 @frozen
 class AddNodes:
-    """Nodes join the cluster."""
-
     nodes: NodeGroup
 
 
@@ -257,19 +238,15 @@ class Cordon:
 
 @frozen
 class ResizeNode:
-    """A node gets another capacity."""
-
-    name: str
-    capacity: Resource
+    name: str = key(NAME, default="", required=True)
+    capacity: Resource = key(AMOUNTS, default={}, required=True)
 
 
 @frozen
 class ResizePool:
-    """A pool gets other bounds."""
-
-    name: str
-    min: int
-    max: int
+    name: str = key(NAME, default="", required=True)
+    min: int = key(_NODE_COUNT, default=0, required=True)
+    max: int = key(_NODE_COUNT, default=MAX_NODES, required=True)
 
 
 @frozen
@@ -316,21 +293,11 @@ Change = AddNodes | RemoveNode | Cordon | ResizeNode | ResizePool | Kill | Recon
 
 @frozen
 class Event:
-    """A change, and its time in milliseconds."""
+    """A change that comes from outside the scheduler."""
 
     at: int
     change: Change
     line: int = field(default=1, eq=False)
-
-
-# WAS scenario.model
-# A scenario, as docs/scenarios.md describes it. Times are milliseconds.
-
-VERSION = 2  # The version of the scenario format.
-MAX_NODES = 100_000
-MAX_APPS = 200_000
-MAX_PODS = 2_000_000
-DEFAULT_GRACE = SECOND
 
 
 class Topic(StrEnum):
@@ -341,43 +308,48 @@ class Topic(StrEnum):
     PREEMPTIONS = auto()
 
 
+def _read_topics(fields: Fields, name: str) -> tuple[Topic, ...] | None:
+    return tuple(map(Topic, fields.one_or_each(name, one_of(*Topic)))) or None
+
+
+_TOPICS = Form(_read_topics, lambda topics: [topic.value for topic in topics])
+
+
 @frozen
 class Caveat:
-    """Something that an import assumed or left out, and that makes some results less sure.
+    """Something that an import assumed or left out, and that makes some results less certain.
 
     With no `queues` and no `apps` it holds for the whole cluster. A queue includes those below it.
     """
 
-    text: str
-    touches: tuple[Topic, ...] = tuple(Topic)
-    queues: tuple[str, ...] = ()
-    apps: tuple[str, ...] = ()
+    text: str = key(PROSE, default="", required=True)
+    touches: tuple[Topic, ...] = key(_TOPICS, default=tuple(Topic), always=True)
+    queues: tuple[str, ...] = key(NAMES, default=())
+    apps: tuple[str, ...] = key(NAMES, default=())
 
 
 @frozen
 class Scenario:
     """A cluster, a workload, and what happens to them."""
 
-    config: Config = DEFAULT_CONFIG
-    nodes: tuple[NodeGroup, ...] = ()
-    apps: tuple[AppGroup, ...] = ()
-    events: tuple[Event, ...] = ()
-    until: int | None = None  # When the run ends. With None, it ends when nothing more can happen.
-    grace: int = DEFAULT_GRACE  # How long a pod takes to leave after it is told to.
-    description: str = ""
-    caveats: tuple[Caveat, ...] = ()
-    rollout: Config | None = None  # It replaces `config` as soon as the pinned apps are in their queues.
-    rules: Rules = DEFAULT_RULES  # Those of the release of YuniKorn that runs it.
-    shim: bool = True  # False leaves out what Kubernetes and YuniKorn's shim do, so that pods go straight to the core.
-    file: str = field(default="", eq=False)  # The file that it was read from, for messages.
+    config: Config = irregular_key(default=DEFAULT_CONFIG, written_after="grace")
+    nodes: tuple[NodeGroup, ...] = irregular_key(default=(), written_after="rollout")
+    apps: tuple[AppGroup, ...] = irregular_key(default=(), written_after="nodes")
+    rules: Rules = key(values.RELEASE, default=DEFAULT_RULES, name="yunikorn", always=True)
+    shim: bool = key(FLAG, default=True)  # With False, pods go straight to the core.
+    description: str = key(PROSE, default="")
+    caveats: tuple[Caveat, ...] = irregular_key(default=())
+    until: int | None = key(TIME, default=None)  # With None, the run ends when nothing more can happen.
+    grace: int = key(TIME, default=DEFAULT_GRACE)  # How long a pod takes to leave after it is told to.
+    # It replaces `config` as soon as the pinned apps are in their queues.
+    rollout: Config | None = irregular_key(default=None, always=True)
+    events: tuple[Event, ...] = irregular_key(default=())
+    file: str = field(default="", eq=False)
 
     @property
     def pod_count(self) -> int:
         """All pods and placeholders, without those that are restarted."""
-        count = 0
-        for app in self.apps:
-            count += app.size * sum(group.count for group in app.all_groups)
-        return count
+        return sum(app.size * sum(group.count for group in app.all_groups) for app in self.apps)
 
     @property
     def all_nodes(self) -> list[NodeGroup]:
@@ -387,7 +359,6 @@ class Scenario:
 
     @property
     def pools(self) -> tuple[NodeGroup, ...]:
-        """The node groups that grow and shrink, in the order of the file."""
         return tuple(group for group in self.nodes if group.autoscale is not None)
 
     @property
@@ -396,7 +367,6 @@ class Scenario:
         configs = [self.config, self.rollout]
         for event in self.events:
             if isinstance(event.change, Reconfigure):
-                # An unbuildable config is one that is refused for a placement rule. Release 1.6 still takes its limits.
                 configs += [event.change.config, event.change.unbuildable_config]
         return [config for config in configs if config is not None]
 
@@ -427,9 +397,7 @@ class Scenario:
         The configs of events are validated again too, because one release may refuse what another accepts.
         """
         config = config_under(self.config, rules)
-        rollout = None
-        if self.rollout is not None:
-            rollout = checked_rollout(self.rollout, rules)
+        rollout = None if self.rollout is None else checked_rollout(self.rollout, rules)
         events = tuple(_event_under(event, rules) for event in self.events)
         return evolve(self, rules=rules, config=config, rollout=rollout, events=events)
 

@@ -1,16 +1,35 @@
-"""Checks across a scenario's entries: its size, that names are unique, and that what is named exists.
-
-The reader calls `check_references` once each entry has been read without a fault. What is wrong goes into the report.
-A group's `after` names a group that must start before it. Its `until` names one whose end also ends it.
-"""
+"""Checks across a scenario's entries: its size, that names are unique, and that what is named exists."""
 
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from yksched.reading.fields import Report, suggestion
-from yksched.scenario import model as events
+from yksched.reading.fields import Report
+from yksched.reading.scalars import suggestion
+from yksched.scenario import model
 from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, AppGroup, PodGroup, Scenario, stem_of
+
+
+def check_references(scenario: Scenario, report: Report) -> None:
+    _check_size(scenario, report)
+    report.raise_any()  # Stop before the names are listed, because a huge `count` would use up all memory.
+
+    nodes = _check_node_names(scenario, report)
+    apps = _Names("apps", report)
+    for app in scenario.apps:
+        apps.add(app.ids(), app.line)
+        _check_groups(app, nodes, report)
+    _check_pod_names(scenario, report)
+
+    for event in scenario.events:
+        match event.change:
+            case model.Kill(app_id):
+                _check_exists("app", app_id, apps.lines, event.line, "event", report)
+            case model.ResizePool(name):
+                _check_exists("pool", name, nodes.pools, event.line, "event", report)
+            case model.RemoveNode(name) | model.Cordon(name) | model.ResizeNode(name):
+                if not nodes.may_come_from_a_pool(name):
+                    _check_exists("node", name, nodes.names, event.line, "event", report)
 
 
 class _Share(NamedTuple):
@@ -21,13 +40,10 @@ class _Share(NamedTuple):
 
 
 class _Nodes(NamedTuple):
-    """The names of the nodes that entries make, and the names of the pools."""
-
     names: set[str]
     pools: Collection[str]
 
     def may_come_from_a_pool(self, name: str | None) -> bool:
-        """Whether the name is that of a pool with a number after it, such as spot-12."""
         return bool(self.pools) and stem_of(name or "") in self.pools
 
 
@@ -58,28 +74,6 @@ class _Names:
         self._report.add(line, self._where, cause)
 
 
-def check_references(scenario: Scenario, report: Report) -> None:
-    _check_size(scenario, report)
-    report.raise_any()  # Stop before the names are listed, because a huge `count` would use up all memory.
-
-    nodes = _check_node_names(scenario, report)
-    apps = _Names("apps", report)
-    for app in scenario.apps:
-        apps.add(app.ids(), app.line)
-        _check_groups(app, nodes, report)
-    _check_pod_names(scenario, report)
-
-    for event in scenario.events:
-        match event.change:
-            case events.Kill(app_id):
-                _check_exists("app", app_id, apps.lines, event.line, "event", report)
-            case events.ResizePool(name):
-                _check_exists("pool", name, nodes.pools, event.line, "event", report)
-            case events.RemoveNode(name) | events.Cordon(name) | events.ResizeNode(name):
-                if not nodes.may_come_from_a_pool(name):
-                    _check_exists("node", name, nodes.names, event.line, "event", report)
-
-
 def _check_node_names(scenario: Scenario, report: Report) -> _Nodes:
     first_nodes = _Names("nodes", report)
     pools = _Names("pools", report)
@@ -106,10 +100,23 @@ def _check_size(scenario: Scenario, report: Report) -> None:
         pod_groups.append(_Share(app.size * len(app.all_groups), app.line))
         for group in app.all_groups:
             pods.append(_Share(app.size * group.count, group.line))
-    _check_total("nodes", [_Share(group.largest_size, group.line) for group in scenario.all_nodes], MAX_NODES, report)
+    _check_total("nodes", _most_nodes(scenario), MAX_NODES, report)
     _check_total("apps", apps, MAX_APPS, report)
     _check_total("pods", pods, MAX_PODS, report)
     _check_total("pod groups", pod_groups, MAX_PODS, report)
+
+
+def _most_nodes(scenario: Scenario) -> list[_Share]:
+    """A pool counts with the largest maximum that it ever has."""
+    resizes: dict[str, list[_Share]] = {}
+    for event in scenario.events:
+        if isinstance(event.change, model.ResizePool):
+            resizes.setdefault(event.change.name, []).append(_Share(event.change.max, event.line))
+    shares = []
+    for group in scenario.all_nodes:
+        later = resizes.get(group.name, []) if group.autoscale else []
+        shares.append(max([_Share(group.largest_size, group.line), *later]))
+    return shares
 
 
 def _check_total(kind: str, shares: list[_Share], limit: int, report: Report) -> None:
@@ -152,7 +159,7 @@ def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report:
     try:
         TopologicalSorter(waits_for).prepare()
     except CycleError as error:
-        circle = error.args[1]  # The names of the groups that form the circle.
+        circle = error.args[1]
         line = next(group.line for group in groups if group.name == circle[0])
         report.add(line, where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
 
@@ -173,7 +180,7 @@ def _check_pod_names(scenario: Scenario, report: Report) -> None:
 
 
 def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
-    """Each group by its *stem*, "app/group". The names that it makes for its pods are the stem and a number."""
+    """By "app/group", which is how the names that a group makes begin."""
     groups = {}
     for app in scenario.apps:
         for app_id in app.ids():

@@ -1,64 +1,32 @@
-"""Reads the single values and small tables of a scenario.
-
-A function that takes a text raises ValueError if the text is wrong.
-A function that takes `Fields`, a YAML mapping that is being read, notes each fault there and goes on.
-`fields.read(key, parse, default)` gives the default if the key is absent, or if `parse` refuses its text.
-"""
+"""The kinds of value in a scenario, each with how it is read and written: times, amounts, labels and constraints."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 
+from yksched.config.writing import amounts_to_data
 from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requirement, Taint, Toleration
-from yksched.reading.document import Value
-from yksched.reading.fields import Fields, one_of
+from yksched.reading import scalars
+from yksched.reading.document import Data, Value, without_empty
+from yksched.reading.fields import Fields
+from yksched.reading.scalars import flag as flag  # TEMP
+from yksched.reading.scalars import name as name  # TEMP
+from yksched.reading.scalars import printable as printable  # TEMP
+from yksched.reading.scalars import whole_number as whole_number  # TEMP
 from yksched.resources import Resource
 from yksched.rules.releases import RELEASES, Rules, nearest_release
-from yksched.units import kubernetes_quantity
+from yksched.scenario.keys import Form, list_of, scalar
+from yksched.units import duration_text, kubernetes_quantity, milliseconds
 
-MAX_NAME = 512
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_WHOLE_NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
+CONSTRAINT_KEYS = ("node_selector", "node_affinity", "tolerations")
+
 _PRICE = r"(?:[0-9]{1,20}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?"
 _TAINT = r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)"
 _NO_CONSTRAINTS = Constraints()
-_taint_effect = one_of(*TAINT_EFFECTS)
+_taint_effect = scalars.one_of(*TAINT_EFFECTS)
 
 
-def name(text: str) -> str:
-    """The name of a node, an app, a pod or a resource."""
-    if not text:
-        raise ValueError("a name cannot be empty")
-    if len(text) > MAX_NAME:
-        raise ValueError(f"a name is longer than the limit of {MAX_NAME} characters")
-    if text != text.strip():
-        raise ValueError(f"{text!r} begins or ends with a blank")
-    return printable(text)
-
-
-def printable(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError(f"{text!r} holds a control or invisible character")
-    return text
-
-
-def flag(text: str) -> bool:
-    if text.lower() not in _FLAGS:
-        raise ValueError(f"'{text}' is not true or false")
-    return _FLAGS[text.lower()]
-
-
-def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
-    """A parser for the numbers in this range, both ends included. By default `highest` is the limit of 32 bits."""
-
-    def parse(text: str) -> int:
-        if not _WHOLE_NUMBER.fullmatch(text.strip()):
-            raise ValueError(f"'{text}' is not a whole number")
-        number = int(text)
-        if not lowest <= number <= highest:
-            raise ValueError(f"{text} is not between {lowest:,} and the limit of {highest:,}")
-        return number
-
-    return parse
+def number(lowest: int, highest: int = 2**31 - 1) -> Form[int]:
+    return scalar(scalars.whole_number(lowest, highest))
 
 
 def price(text: str) -> float:
@@ -67,8 +35,15 @@ def price(text: str) -> float:
     return float(text)
 
 
-def release(text: str) -> Rules:
-    """The rules of a release such as 1.8 or master. A full version, such as v1.8.0, is accepted too."""
+def taint(text: str) -> Taint:
+    match = re.fullmatch(_TAINT, scalars.name(text))
+    if not match:
+        raise ValueError(f"'{text}' is not of the form key[=value]:Effect")
+    return Taint(key=match["key"], value=match["value"] or "", effect=_taint_effect(match["effect"]))
+
+
+def _release(text: str) -> Rules:
+    """A full version, such as v1.8.0, is accepted too."""
     if text in RELEASES:
         return RELEASES[text]
     nearest = nearest_release(text)
@@ -77,15 +52,16 @@ def release(text: str) -> Rules:
     return nearest.rules
 
 
+def _ages_to_data(ages: tuple[int, ...]) -> str | list[str]:
+    return duration_text(ages[0]) if len(ages) == 1 else [duration_text(age) for age in ages]
+
+
 def resource_name(text: str) -> str:
     """YuniKorn's name for a resource of Kubernetes."""
-    if text == "cpu":
-        return "vcore"
-    return text
+    return "vcore" if text == "cpu" else text
 
 
-def resources(fields: Fields, key: str) -> Resource:
-    """The amounts under a key."""
+def _amounts(fields: Fields, key: str) -> Resource:
     amounts = fields.table(key, _quantity)
     if "cpu" not in amounts:
         return amounts
@@ -95,42 +71,50 @@ def resources(fields: Fields, key: str) -> Resource:
 
 
 def _quantity(resource: str, text: str) -> int:
-    return kubernetes_quantity(resource_name(name(resource)), text)
+    return kubernetes_quantity(resource_name(scalars.name(resource)), text)
 
 
-def labels(fields: Fields, key: str) -> dict[str, str]:
+def _request(fields: Fields, key: str) -> Resource:
+    """An empty request is reported only if reading it gave no other fault."""
+    faults_before = len(fields.report.problems)
+    request = _amounts(fields, key)
+    if len(fields.report.problems) == faults_before and not any(request.values()):
+        fields.complain(f"{key}: YuniKorn refuses a pod that asks for nothing", key)
+    return request
+
+
+def _labels(fields: Fields, key: str) -> dict[str, str]:
     return fields.table(key, _label_value)
 
 
 def _label_value(label: str, text: str) -> str:
-    name(label)  # Raises ValueError if the label's own name is not valid.
-    return printable(text)
+    scalars.name(label)
+    return scalars.printable(text)
 
 
-def taint(text: str) -> Taint:
-    match = re.fullmatch(_TAINT, name(text))
-    if not match:
-        raise ValueError(f"'{text}' is not of the form key[=value]:Effect")
-    return Taint(key=match["key"], value=match["value"] or "", effect=_taint_effect(match["effect"]))
-
-
-def constraints(fields: Fields) -> Constraints:
-    """Which nodes the pods of a group will take."""
-    if "node_selector" not in fields and "node_affinity" not in fields and "tolerations" not in fields:
+def read_constraints(fields: Fields) -> Constraints:
+    if fields.given.keys().isdisjoint(CONSTRAINT_KEYS):
         return _NO_CONSTRAINTS
     return Constraints(
-        selector=tuple(sorted(labels(fields, "node_selector").items())),
+        selector=tuple(sorted(_labels(fields, "node_selector").items())),
         affinity=tuple(_term(fields, term) for term in fields.items("node_affinity")),
         tolerations=tuple(_toleration(fields, value) for value in fields.items("tolerations")),
     )
 
 
 def _term(owner: Fields, term: Value) -> tuple[Requirement, ...]:
-    """A term is a list of requirements, or a single one."""
-    entries = [term]
-    if isinstance(term.data, list):
-        entries = term.data
+    """A list of requirements, or a single one."""
+    entries = term.data if isinstance(term.data, list) else [term]
     return tuple(_requirement(owner.nested(entry, ("key", "operator", "values"))) for entry in entries)
+
+
+def _requirement(fields: Fields) -> Requirement:
+    fields.require("key", "operator")
+    operator = fields.read("operator", scalars.one_of(*OPERATORS), "Exists")
+    values = fields.each("values", scalars.printable)
+    if fault := requirement_fault(operator, values):
+        fields.complain(fault)
+    return Requirement(fields.read("key", scalars.name, ""), operator, values)
 
 
 def requirement_fault(operator: str, values: tuple[str, ...]) -> str | None:
@@ -146,29 +130,57 @@ def requirement_fault(operator: str, values: tuple[str, ...]) -> str | None:
     return "In and NotIn take one value or more, Gt and Lt take exactly one, and Exists and DoesNotExist take none"
 
 
-def _requirement(fields: Fields) -> Requirement:
-    fields.require("key", "operator")
-    operator = fields.read("operator", one_of(*OPERATORS), "Exists")
-    values = fields.each("values", printable)
-    fault = requirement_fault(operator, values)
-    if fault:
-        fields.complain(fault)
-    return Requirement(fields.read("key", name, ""), operator, values)
-
-
-def _taint_key(text: str) -> str:
-    if "=" in text or ":" in text:
-        raise ValueError(f"'{text}' is not a taint's key; for a value or an effect write {{key, value, effect}}")
-    return name(text)
-
-
 def _toleration(owner: Fields, entry: Value) -> Toleration:
     """A taint's key alone, or a mapping as in Kubernetes."""
     if not isinstance(entry.data, dict):
         return Toleration(owner.scalar("tolerations", entry, _taint_key, ""))
     fields = owner.nested(entry, ("key", "operator", "value", "effect"))
-    value = None  # With the operator Exists it stays None, which matches any value.
-    if fields.read("operator", one_of("Equal", "Exists"), "Equal") == "Equal":
+    is_equal = fields.read("operator", scalars.one_of("Equal", "Exists"), "Equal") == "Equal"
+    if is_equal:
         fields.require("key")
-        value = fields.read("value", printable, "")
+    value = fields.read("value", scalars.printable, "") if is_equal else None
     return Toleration(fields.read("key", _taint_key, ""), value, fields.read("effect", _taint_effect, ""))
+
+
+def _taint_key(text: str) -> str:
+    if "=" in text or ":" in text:
+        raise ValueError(f"'{text}' is not a taint's key; for a value or an effect write {{key, value, effect}}")
+    return scalars.name(text)
+
+
+def constraints_to_data(constraints: Constraints) -> Data:
+    data = {
+        "node_selector": dict(constraints.selector),
+        "node_affinity": [[_requirement_to_data(each) for each in term] for term in constraints.affinity],
+        "tolerations": [_toleration_to_data(toleration) for toleration in constraints.tolerations],
+    }
+    return without_empty(data)
+
+
+def _requirement_to_data(requirement: Requirement) -> Data:
+    return without_empty({"key": requirement.key, "operator": requirement.operator, "values": list(requirement.values)})
+
+
+def _toleration_to_data(toleration: Toleration) -> str | Data:
+    if toleration.value is not None:
+        return without_empty({"key": toleration.key, "value": toleration.value, "effect": toleration.effect})
+    if toleration.key and not toleration.effect:
+        return toleration.key
+    return without_empty({"key": toleration.key, "operator": "Exists", "effect": toleration.effect})
+
+
+FLAG = scalar(scalars.flag)
+NAME = scalar(scalars.name)
+NAMES = list_of(scalars.name)
+TEXT = scalar(scalars.printable)
+PROSE = scalar(lambda text: " ".join(text.split()))
+TIME = scalar(milliseconds, duration_text)
+AGES = Form(lambda fields, key: fields.one_or_each(key, milliseconds), _ages_to_data)
+PRICE = scalar(price)
+RELEASE = scalar(_release, lambda rules: rules.release)
+AMOUNTS: Form[Resource] = Form(_amounts, amounts_to_data)
+REQUEST: Form[Resource] = Form(_request, amounts_to_data)
+TAGS: Form[Mapping[str, str]] = Form(Fields.text_table, dict)
+LABELS: Form[Mapping[str, str]] = Form(_labels, dict)
+TAINTS = list_of(taint)
+CONSTRAINTS = Form(lambda fields, key: read_constraints(fields.section(key, CONSTRAINT_KEYS)), constraints_to_data)
