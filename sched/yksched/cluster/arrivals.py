@@ -8,7 +8,7 @@ from yksched.scheduler.admission import ImpossibleQueueError, submit
 from yksched.scheduler.allocations import add_asks, add_running, reserve
 from yksched.scheduler.app_states import Signal, count_as_starting, signal
 from yksched.scheduler.placement import Submission
-from yksched.scheduler.preemption.quota_deadlines import note_running_arrival
+from yksched.scheduler.preemption.quota import note_running_arrival
 from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler

@@ -8,8 +8,7 @@ from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.scheduler.admission import remove_unused_queues
 from yksched.scheduler.marking import mark_pods
-from yksched.scheduler.preemption.quota import check_quotas
-from yksched.scheduler.preemption.quota_deadlines import deadlines
+from yksched.scheduler.preemption.quota import check_quotas, deadlines
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.updates import update_root_maximum
 from yksched.units import SECOND

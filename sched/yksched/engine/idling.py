@@ -6,7 +6,7 @@ skipped whole.
 """
 
 from yksched.engine.controllers import CYCLE_INTERVAL
-from yksched.scheduler.caches.idle_retries import ROUND, Round, pass_futile_retries
+from yksched.scheduler.caches.retries import ROUND, Round, pass_futile_retries
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -34,7 +34,9 @@ class Idling:
             else:
                 self._round = None
         self.changes = changes
-        self._may_repeat = cycle.observer is None  # An observed cycle does not bring the stalls up to date.
+        self._may_repeat = (
+            cycle.observer is None
+        )  # An observed cycle does not update the caches.
         self._has_tried_all = cycle.has_tried_all
         self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake

@@ -19,6 +19,7 @@ from yksched.engine.controllers import CYCLE_INTERVAL, Controller, controllers_o
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
 from yksched.scenario.model import Event, Scenario
+from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, Shortcuts
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.cycle import Cycle, Observer
@@ -43,13 +44,8 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
-        self.scheduler = Scheduler(
-            shortcuts,
-            scenario.rules,
-            marks_pods=bool(scenario.pools),
-            has_limits=scenario.has_limits,
-            has_guarantees=scenario.has_guarantees,
-        )
+        caches = Caches(shortcuts, has_limits=scenario.has_limits, has_guarantees=scenario.has_guarantees)
+        self.scheduler = Scheduler(caches, scenario.rules, marks_pods=bool(scenario.pools))
         self.workload = ShimWorkload(scenario, self.scheduler) if scenario.shim else Workload(scenario, self.scheduler)
         self._controllers = controllers_of(self.workload)
         self.counting = counting
@@ -152,9 +148,9 @@ class Simulation:
             events = map(event_with_defaults, events)
         known = len(self.scenario.events)
         longer = evolve(self.scenario, events=(*self.scenario.events, *events))
-        if longer.has_limits and not self.scheduler.has_limits:
+        if longer.has_limits and not self.scheduler.caches.has_limits:
             raise ValueError("an event that is added to a run cannot bring its first user or group limit")
-        if self.scheduler.skips_attempts and longer.has_guarantees:
+        if self.scheduler.caches.skips_attempts and longer.has_guarantees:
             raise ValueError("an event cannot bring a guarantee to a run that has skipped its attempts at preemption")
         self.scenario = self.workload.scenario = longer
         for position, event in enumerate(self.scenario.events[known:], known):
