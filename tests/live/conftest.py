@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.server import Night
-from ykui.live.polling import Poller
+from ykui.live.cluster import LiveCluster
 from ykui.observed.client import Client
 
 
@@ -22,11 +22,11 @@ def polls():
 
         def of(server, **options):
             client = clients.enter_context(closing(Client(server.url)))
-            poller = Poller(client, clock=lambda: server.second, **options)
+            cluster = LiveCluster(client, clock=lambda: server.second, **options)
 
             def poll_at(second):
                 server.second = second
-                return poller.poll()
+                return cluster.poll()
 
             return poll_at
 

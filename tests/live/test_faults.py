@@ -15,8 +15,6 @@ from tests.support.recorded import REST
 from tests.support.server import Yunikorn
 from yksched.errors import InputError
 from ykui.observed import client
-from ykui.observed import client as address
-from ykui.observed import client as replies
 
 TOKEN = "s3cret-token"
 
@@ -66,7 +64,7 @@ def test_a_fault_gets_a_plain_message_without_the_token(route, words, ykui, serv
 def test_a_reply_that_drips_for_ever_is_given_up(server):
     server.routes["*"] = endless(1, pause=0.01)
     with pytest.raises(InputError, match=r"did not end within 0\.1 s"):
-        client.Client(server.url).get("/ws/v1/partitions", replies.Limit(1000, 0.1))
+        client.Client(server.url).get("/ws/v1/partitions", client.Limit(1000, 0.1))
 
 
 @pytest.mark.parametrize("status", [200, 500])
@@ -81,7 +79,7 @@ def test_a_small_reply_that_unpacks_to_a_gigabyte_takes_little_memory(status, se
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < 2 * replies.SMALL.size
+    assert peak < 2 * client.SMALL.size
 
 
 def test_the_wait_for_the_first_byte_is_that_of_the_kind_of_reply(server):
@@ -92,8 +90,8 @@ def test_the_wait_for_the_first_byte_is_that_of_the_kind_of_reply(server):
     server.routes["*"] = slow_to_begin
     ours = client.Client(server.url)
     with pytest.raises(InputError, match=r"no answer within 0\.05 s"):
-        ours.get("/debug/fullstatedump", replies.Limit(1000, 0.05))
-    assert ours.get("/debug/fullstatedump", replies.DUMP) == b"{}"
+        ours.get("/debug/fullstatedump", client.Limit(1000, 0.05))
+    assert ours.get("/debug/fullstatedump", client.DUMP) == b"{}"
 
 
 @contextmanager
@@ -115,7 +113,7 @@ def socks_proxy(*answers):
 @pytest.fixture
 def use_proxy(monkeypatch):
     """Names a proxy in the environment. The test server is taken for another machine, so that the proxy is used."""
-    monkeypatch.setattr(address, "is_this_machine", lambda host: False)
+    monkeypatch.setattr(client, "_is_this_machine", lambda host: False)
     for name in ("all_proxy", "http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
@@ -170,7 +168,7 @@ def test_the_token_goes_to_its_own_host_and_follows_no_redirect_elsewhere(ykui, 
 
 
 def test_the_token_never_crosses_a_network_in_the_clear(server, monkeypatch):
-    monkeypatch.setattr(address, "is_this_machine", lambda host: False)
+    monkeypatch.setattr(client, "_is_this_machine", lambda host: False)
     with pytest.raises(InputError, match="unencrypted"):
         client.Client(server.url, TOKEN)
 

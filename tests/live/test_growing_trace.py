@@ -11,7 +11,7 @@ from yksched import Op, read_trace
 from yksched.decisions import Decision
 from yksched.errors import InputError
 from ykui.live.growing_trace import GrowingTrace
-from ykui.observed.events import Gap
+from ykui.observed.events import Gap, GapCause
 
 NAMES = ["live.jsonl", "live.jsonl.gz"]
 
@@ -37,7 +37,7 @@ def test_the_file_is_a_whole_trace_after_every_poll(name, tmp_path):
     trace = GrowingTrace(tmp_path / name)
     assert len(read_trace(trace.path).decisions) == 1
     trace.add(allocations(2, at=5000), running=1000, pending=1000)
-    trace.add([Gap(7), *allocations(1, at=5250)], running=1000, pending=1000)
+    trace.add([Gap(5000, 5250, GapCause.EVENTS_LOST, lost=7), *allocations(1, at=5250)], running=1000, pending=1000)
     trace.add([], running=3, pending=0)
     saved = read_trace(trace.path)  # It has not been closed, as after a kill.
     assert [decision.t for decision in saved.decisions] == [0, 0, 250, None]

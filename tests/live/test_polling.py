@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.server import EVENTS, METRICS
 from yksched.rules.releases import RELEASES
-from ykui.live.polling import Poller
+from ykui.live.cluster import LiveCluster
 from ykui.observed.client import Client
 from ykui.observed.pacing import pause_after
 
@@ -36,9 +36,9 @@ def test_a_scheduler_whose_dump_has_no_shim_is_asked_for_it_once(server, polls):
 
 @pytest.mark.parametrize("release", ["1.6", "1.7", "1.8", "1.9"])
 def test_the_release_is_the_clusters_own(release, night, polls):
-    snapshot = polls(night(release))(30)
-    assert snapshot.mirror.history.simulation.scenario.rules.release == release
-    assert snapshot.release.note.endswith(f"ykui uses the rules of {release}.")
+    diagnosis = polls(night(release))(30)
+    assert diagnosis.release.rules.release == release
+    assert diagnosis.release.note.endswith(f"ykui uses the rules of {release}.")
 
 
 @pytest.mark.parametrize(
@@ -85,14 +85,14 @@ def test_a_list_that_is_null_is_empty(ykui, server):
 
 
 def test_a_fork_finds_the_dump_where_1_6_has_it(night):
-    scenario = Poller(Client(night("1.6", second=30).url)).fork().scenario
+    scenario = LiveCluster(Client(night("1.6", second=30).url)).fork().scenario
     assert sum(group.size for group in scenario.nodes) == 5
     assert scenario.rules.release == "1.6"
 
 
 def test_a_fork_has_the_release_that_the_user_chose(night):
-    poller = Poller(Client(night("1.7", second=30).url), rules=RELEASES["1.9"])
-    assert poller.fork().scenario.rules.release == "1.9"
+    cluster = LiveCluster(Client(night("1.7", second=30).url), rules=RELEASES["1.9"])
+    assert cluster.fork().scenario.rules.release == "1.9"
 
 
 def test_polling_slows_down_when_replies_are_slow():

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from yksched.constraints import Taint
-from ykui.live.reasons import NOT_DESCRIBED
-from ykui.live.wording import node_explanation, pod_explanation
+from ykui.live.explanations import explain
+from ykui.playback.state import Subject
 
 APPS = "/ws/v1/partition/default/applications/active"
 DUMP = "/debug/fullstatedump"
@@ -15,12 +15,11 @@ GPU_TAINT = Taint("nvidia.com/gpu", "present", "NoSchedule")
 
 
 def pending_of(ykui, server, *options):
-    snapshot = ykui("attach", server.url, "--once", "--json", *options).json
-    return {each["pod"]: each for each in snapshot["pending"]}
+    return {each["pod"]: each for each in ykui("attach", server.url, "--once", "--json", *options).json["pending"]}
 
 
-def verdicts_of(snapshot):
-    return {ask.name: snapshot.verdict(app, ask) for app, ask in snapshot.pending}
+def by_pod(diagnosis):
+    return {ask.name: diagnosis.of(app, ask) for app, ask in diagnosis.pending}
 
 
 def change_apps(server, change):
@@ -43,14 +42,14 @@ def test_all_night_the_simulator_agrees_with_what_yunikorn_logged(release, night
     poll_at = polls(night(release))
     reasons = Counter()
     for second in range(10, 300, 10):
-        snapshot = poll_at(second)
-        assert snapshot.troubles == {}
-        for app, ask in snapshot.pending:
-            verdict = snapshot.verdict(app, ask)
-            reasons[verdict.reason] += 1
+        diagnosis = poll_at(second)
+        assert diagnosis.troubles == {}
+        for app, ask in diagnosis.pending:
+            why = diagnosis.of(app, ask)
+            reasons[why.reason] += 1
             if ask.log:
-                assert verdict.is_simulated, (second, ask.name)
-                assert verdict.reason != "in_line", (second, ask.name)
+                assert why.is_simulated, (second, ask.name)
+                assert why.reason != "in_line", (second, ask.name)
     assert reasons.keys() >= {"queue_max", "max_applications", "gang_waiting", "cluster_full"}
     assert None not in reasons
 
@@ -87,7 +86,7 @@ def test_a_pod_that_was_passed_over_is_never_in_line(app, log, reason, words, yk
     pod = pending_of(ykui, server)["new"]
     assert pod["reason"] == reason
     assert words in pod["message"]
-    assert (pod["caveat"] == NOT_DESCRIBED) == (reason == "in_line")
+    assert ("No state dump has described this pod" in (pod["caveat"] or "")) == (reason == "in_line")
 
 
 def test_a_pod_that_was_tried_is_not_in_line_although_its_log_is_empty(ykui, night):
@@ -118,23 +117,23 @@ def test_tolerations_are_learned_from_where_the_app_ran_and_from_the_log(has_run
     poll_at(10)
     # That pod has left the GPU node again. A new one is so large that only the GPU nodes have room for it.
     change_apps(server, lambda apps: apps["shop"].update(requests=[waiting_pod(*log, cores=15)]))
-    assert words in verdicts_of(poll_at(10))["new"].message
+    assert words in by_pod(poll_at(10))["new"].message
 
 
 def test_a_gangs_held_driver_is_shown_with_what_stops_its_placeholders(night, polls):
     poll_at = polls(night("1.9"))
-    snapshot = poll_at(30)
-    app, driver = next(waiting for waiting in snapshot.pending if waiting.ask.name == "spark-1-driver-0")
+    diagnosis = poll_at(30)
+    app, driver = next(waiting for waiting in diagnosis.pending if waiting.ask.name == "spark-1-driver-0")
     assert driver.request == {"vcore": 1000, "memory": 3 << 30, "pods": 1}
-    assert snapshot.waited(driver) == 12_000
-    assert snapshot.verdict(app, driver).reason == "gang_waiting"
-    assert "root.etl is at its maximum: vcore 20 + 3 > 20" in str(pod_explanation(snapshot, app, driver))
-    assert "spark-1-driver-0" not in verdicts_of(poll_at(120))
+    assert diagnosis.waited(driver) == 12_000
+    assert diagnosis.of(app, driver).reason == "gang_waiting"
+    assert "root.etl is at its maximum: vcore 20 + 3 > 20" in str(explain(diagnosis, [], Subject("pod", driver.key)))
+    assert "spark-1-driver-0" not in by_pod(poll_at(120))
 
 
 def test_a_node_shows_its_taints_and_labels(night, polls):
-    snapshot = polls(night("1.9"))(10)
-    explanation = str(node_explanation(snapshot, snapshot.state.nodes[0]))
+    diagnosis = polls(night("1.9"))(10)
+    explanation = str(explain(diagnosis, [], Subject("node", "gpu-0")))
     assert str(GPU_TAINT) in explanation
     assert "pool=gpu" in explanation
 
@@ -176,9 +175,9 @@ def test_a_dump_that_fails_is_noted_and_is_tried_again_after_a_minute(night, pol
     server = night("1.7")
     server.routes[DUMP] = lambda handler: handler.answer(403)
     poll_at = polls(server)
-    snapshot = poll_at(30)
-    assert "No new labels, taints or selectors" in snapshot.troubles["dump"]
-    assert verdicts_of(snapshot)["query-2-part0-0"].reason == "no_node"
+    diagnosis = poll_at(30)
+    assert "No new labels, taints or selectors" in diagnosis.troubles["dump"]
+    assert by_pod(diagnosis)["query-2-part0-0"].reason == "no_node"
     server.routes.clear()
     assert "dump" in poll_at(80).troubles
     assert "dump" not in poll_at(90).troubles

@@ -12,7 +12,7 @@ import pytest
 from tests.support.recordings import record
 from yksched.errors import InputError
 from ykui.observed.client import Client
-from ykui.observed.model import GapCause
+from ykui.observed.events import GapCause
 from ykui.observed.pacing import Stopwatch
 from ykui.observed.recorder import Recorder
 from ykui.observed.store import Store, read_recording
@@ -40,16 +40,16 @@ def assert_same_as_unbroken(night, path, seconds):
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 from ykui.cli.main import main
-from ykui.observed.lives import Pods
+from ykui.observed.store import Store
 
-def save_and_die(pods):
-    save(pods)
-    pods._store._database.execute("PRAGMA cache_size = 1")
-    pods._store._database.execute("INSERT INTO texts VALUES (NULL, 0, zeroblob(500000))")  # It spills into the file.
+def save_and_die(store, schema, lives):
+    save(store, schema, lives)
+    store._database.execute("PRAGMA cache_size = 1")
+    store._database.execute("INSERT INTO texts VALUES (NULL, 0, zeroblob(500000))")  # It spills into the file.
     os.kill(os.getpid(), signal.SIGKILL)
 
-save = Pods.save
-Pods.save = save_and_die
+save = Store.save_lives
+Store.save_lives = save_and_die
 main()
 """
 

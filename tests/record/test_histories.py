@@ -3,17 +3,17 @@
 from yksched.config.loading import parse_config
 from yksched.rules.releases import DEFAULT_RULES
 from yksched.scenario.model import Kill, NodeGroup, PodGroup, RemoveNode, ResizeNode
-from ykui.cli.importing import replay, say_agreement
+from ykui.cli.import_replay import replay, say_agreement
 from ykui.importers.draft import Draft
-from ykui.importers.history.converting import convert_history
+from ykui.importers.history.converting import convert_period
 from ykui.importers.history.model import (
     ConfigChange,
     Fate,
     NodeChange,
     ObservedApp,
-    ObservedHistory,
     ObservedNode,
     ObservedPod,
+    Period,
 )
 
 START = 1_800_000_000_000
@@ -49,10 +49,10 @@ def app(name, *pods, **more):
 
 
 def convert(*apps, nodes=(NODE,)):
-    history = ObservedHistory(
+    period = Period(
         start=START, end=at(1000), rules=DEFAULT_RULES, configs=[ConfigChange(START, CONFIG)], nodes=nodes, apps=apps
     )
-    return convert_history(history, Draft(), "history.yaml", "A test.")
+    return convert_period(period, Draft(), "history.yaml", "A test.")
 
 
 def groups_of(*pods, **more):
@@ -71,7 +71,7 @@ def test_a_replacement_is_the_same_work_and_gives_its_run_time():
     assert (group.names, group.duration, group.restart) == (("a",), 100_000, True)
 
 
-def test_a_pod_that_was_lost_for_good_runs_as_long_as_its_like_and_is_not_restarted():
+def test_a_pod_that_was_lost_for_good_runs_as_long_as_identical_pods_and_is_not_restarted():
     finished, lost = groups_of(pod("a", 0, 3, 103), pod("b", 0, 3, 25, fate=Fate.LOST, told=20))
     assert (finished.restart, lost.restart, lost.duration) == (True, False, 100_000)
 

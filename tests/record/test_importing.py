@@ -11,7 +11,9 @@ from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results.sources import simulate
 from yksched.scenario.model import AddNodes, Cordon, Reconfigure
-from ykui.observed.describing import Descriptions
+from ykui.observed.lives import PodLife
+from ykui.observed.manifests import NodeDetails
+from ykui.observed.recorder import Descriptions
 
 pytestmark = pytest.mark.slow
 NOT_READY = "node.kubernetes.io/not-ready"
@@ -112,27 +114,26 @@ def test_a_gap_and_a_new_config_are_said(ykui, night, path):
     out, scenario = imported(ykui, path)
     assert [type(event.change) for event in scenario.events] == [Reconfigure]
     assert "the recorder was not running" in out
-    assert "--config replaces only the first config" in out
+    assert "The config changes when it really did" in out
     assert "Cut off at the end: pods that still waited" in out
 
 
 def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):
     class Late:
-        """Tells of one node at 100 s, and of one pod's own tolerations."""
+        """Tells of one node at 100 s, and of one app's own tolerations."""
 
         trouble = ""
 
-        def sees_alive(self, key):
+        def is_alive(self, key):
             return False
 
-        def describe(self, pods, changes, now):
-            for pod in list(pods.alive.values()):
-                if pod.app == "shop":
-                    tolerations = [{"key": key, "operator": "Exists"} for key in ("spot", NOT_READY)]
-                    pods.change(pod, spec={"tolerations": tolerations})
+        def take(self):
             if night.second < 100:
                 return Descriptions()
-            return Descriptions(nodes={"worker-1": {"labels": {}, "taints": [], "unschedulable": True}})
+            spec = {"tolerations": [{"key": key, "operator": "Exists"} for key in ("spot", NOT_READY)]}
+            uids = [pod["uid"] for pod in true_pods("1.9") if pod["app"] == "shop"]
+            pods = {uid: PodLife(uid, spec=spec) for uid in uids}
+            return Descriptions(pods, nodes={"worker-1": NodeDetails(unschedulable=True)})
 
     record(night, path, [10, 100, 110], Late())
     out, scenario = imported(ykui, path)

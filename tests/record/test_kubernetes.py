@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.recordings import record
 from tests.support.server import Server
-from ykui.observed.model import Topic
+from ykui.observed.recording import Topic
 from ykui.observed.store import read_recording
 
 pytest.importorskip("lightkube")
@@ -78,13 +78,13 @@ def api_server(write, monkeypatch):
 
 
 def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, night, path, monkeypatch):
-    from ykui.observed.kubernetes import KubernetesDescriber
+    from ykui.observed.watching import KubernetesWatcher
 
     monkeypatch.setenv("YKUI_TOKEN", SECRET)
     deadline = time.monotonic() + 30
-    with closing(KubernetesDescriber()) as describer:
+    with closing(KubernetesWatcher()) as watcher:
         while time.monotonic() < deadline:  # The watches run in threads.
-            record(night, path, [10], describer)
+            record(night, path, [10], watcher)
             recording = read_recording(path)
             pod = next(pod for pod in recording.pods if pod.name == "shop-replica-0")
             node = recording.timeline(Topic.NODE_DETAILS, "worker-0").at_or_first(0)
@@ -98,7 +98,7 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, n
 
 
 def test_a_pod_that_a_restarted_core_has_forgotten_ends_when_kubernetes_says(api_server, night, path):
-    from ykui.observed.kubernetes import KubernetesDescriber
+    from ykui.observed.watching import KubernetesWatcher
 
     finished = {"name": "main", "image": "", "imageID": "", "ready": False, "restartCount": 0}
     finished["state"] = {"terminated": {"exitCode": 0, "finishedAt": "2026-12-31T19:48:45Z"}}
@@ -119,17 +119,17 @@ def test_a_pod_that_a_restarted_core_has_forgotten_ends_when_kubernetes_says(api
 
     api_server.routes["/api/v1/pods"] = watch_pods
     uid = SHOP_REPLICA["metadata"]["uid"]
-    with closing(KubernetesDescriber()) as describer:
-        wait_until(lambda: describer.sees_alive(uid))
-        record(night, path, [10], describer)
+    with closing(KubernetesWatcher()) as watcher:
+        wait_until(lambda: watcher.is_alive(uid))
+        record(night, path, [10], watcher)
         night.instance = "second"
         night.recorded_events = list
         night.routes["/ws/v1/partition/default/applications/active"] = lambda handler: handler.answer(200, b"null")
-        record(night, path, [20, 30], describer)
+        record(night, path, [20, 30], watcher)
         assert replica().ended_at is None
         may_end.set()
-        wait_until(lambda: not describer.sees_alive(uid))
-        record(night, path, [60], describer)
+        wait_until(lambda: not watcher.is_alive(uid))
+        record(night, path, [60], watcher)
     assert (replica().why, replica().ended_at) == ("finished", (night.start + 42) * 1000)
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.recordings import record, recorded_night, true_pods
 from tests.support.server import Night
-from ykui.observed.model import Topic
 from ykui.observed.pacing import Budget, Stopwatch
+from ykui.observed.recording import Topic
 from ykui.observed.store import read_recording
 
 ZERO = 1_798_746_483_000  # Of the night of 1.9.
@@ -105,9 +105,9 @@ def test_polls_stay_within_their_share_of_the_time():
 def test_the_stopwatch_follows_the_schedulers_clock_and_goes_on_when_that_is_silent():
     ours = 100.0
     stopwatch = Stopwatch(lambda: ours)
-    stopwatch.see(5_000_000)
+    stopwatch.catch_up(5_000_000)
     ours = 101.0
-    stopwatch.see(5_020_000)
+    stopwatch.catch_up(5_020_000)
     assert stopwatch() == 20
     ours = 104.0
     assert stopwatch() == 23

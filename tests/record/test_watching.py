@@ -7,58 +7,60 @@ from tests.support.driving import driving, in_a_loop
 from tests.support.recordings import record, recorded_night
 from tests.support.server import Night
 from yksched import Simulation
-from ykui.live.polling import Poller
-from ykui.live.replay import Replay, Story
-from ykui.live.snapshots import Snapshots
+from ykui.live.cluster import LiveCluster
+from ykui.live.recorded import DecisionLog, RecordedCluster
+from ykui.live.replay import Replay
 from ykui.observed.client import Client
-from ykui.observed.model import parse_moment
-from ykui.observed.store import Events, read_recording
+from ykui.observed.store import EventFilter, read_recording
 
 pytestmark = pytest.mark.slow
 ZERO = 1_798_746_483_000  # Of the night of 1.9. It is 2026-12-31 19:48:03 UTC.
 HOUR = 3_600_000
 
 
-def reasons(snapshot):
-    return {ask.name: snapshot.verdict(app, ask).reason for app, ask in snapshot.pending}
+def reasons(diagnosis):
+    return {ask.name: diagnosis.of(app, ask).reason for app, ask in diagnosis.pending}
 
 
-def running(snapshot):
-    return {(ask.name, ask.node) for app in snapshot.state.apps for ask in app.running}
+def running(diagnosis):
+    return {(ask.name, ask.node) for app in diagnosis.snapshot.apps for ask in app.running}
 
 
 @pytest.mark.parametrize("release", ["1.7", "1.9"])
 def test_a_past_moment_is_what_attach_saw_then(release):
-    snapshots = Snapshots(read_recording(recorded_night(release), Events.DECISIONS), rules=None)
+    recorded = RecordedCluster(read_recording(recorded_night(release), EventFilter.DECISIONS))
     with Night(release) as server:
-        poller = Poller(Client(server.url), clock=lambda: server.second)
+        cluster = LiveCluster(Client(server.url), clock=lambda: server.second)
         for server.second in (30, 100, 170, 250):
-            live = poller.poll()
-            past = snapshots.at(server.listed_at())
+            live = cluster.poll()
+            past = recorded.diagnose(server.listed_at())
             assert running(past) == running(live)
             assert reasons(past) == reasons(live)
-            assert past.state.nodes == live.state.nodes
-            assert past.state.queues["root.etl"].usage == live.state.queues["root.etl"].usage
+            assert past.snapshot.nodes == live.snapshot.nodes
+            assert past.snapshot.queues["root.etl"].usage == live.snapshot.queues["root.etl"].usage
 
 
 def test_the_events_that_watch_reads_give_all_decisions():
     path = recorded_night("1.7")
-    assert Story(read_recording(path, Events.DECISIONS)).rows == Story(read_recording(path, Events.ALL)).rows
+    assert (
+        DecisionLog(read_recording(path, EventFilter.DECISIONS)).rows
+        == DecisionLog(read_recording(path, EventFilter.ALL)).rows
+    )
 
 
 def test_a_fork_starts_from_the_pods_of_its_moment():
-    snapshots = Snapshots(read_recording(recorded_night("1.9")), rules=None)
-    scenario = snapshots.fork(ZERO + 30_000).scenario
-    snapshot = snapshots.at(ZERO + 30_000)
+    recorded = RecordedCluster(read_recording(recorded_night("1.9")))
+    scenario = recorded.fork(ZERO + 30_000).scenario
+    diagnosis = recorded.diagnose(ZERO + 30_000)
     assert scenario.rules.release == "1.9"
-    assert scenario.pod_count == len(running(snapshot)) + len(snapshot.pending)
-    assert list(Simulation(evolve(scenario, until=0)).run())[-1].running == len(running(snapshot))
+    assert scenario.pod_count == len(running(diagnosis)) + len(diagnosis.pending)
+    assert list(Simulation(evolve(scenario, until=0)).run())[-1].running == len(running(diagnosis))
 
 
 def test_in_a_fork_a_gang_has_only_the_rest_of_its_timeout():
     # The first placeholder of spark-1 got its node at 19.85 s of the night of 1.7, and its timeout is 90 s.
-    recording = read_recording(recorded_night("1.7"), Events.DECISIONS)
-    scenario = Snapshots(recording, rules=None).fork(recording.began_at + 30_000).scenario
+    recording = read_recording(recorded_night("1.7"), EventFilter.DECISIONS)
+    scenario = RecordedCluster(recording).fork(recording.began_at + 30_000).scenario
     (spark,) = [app for app in scenario.apps if app.id == "spark-1"]
     assert spark.gang.timeout == pytest.approx(80_000, abs=1500)
 
@@ -90,9 +92,9 @@ def test_a_gap_stands_among_the_decisions_and_is_said_inside_it(night, path):
     record(night, path, [10, 20])
     record(night, path, [60])
     recording = read_recording(path)
-    story = Story(recording)
-    assert story.rows[story.rows_until(ZERO + 20_000) - 1].gap == "the recorder was not running"
-    assert "the recorder was not running" in Snapshots(recording, rules=None).at(ZERO + 30_000).notes[-1]
+    log = DecisionLog(recording)
+    assert log.rows[log.rows_until(ZERO + 20_000) - 1].gap == "the recorder was not running"
+    assert "the recorder was not running" in RecordedCluster(recording).diagnose(ZERO + 30_000).notes[-1]
 
 
 @pytest.fixture
@@ -113,13 +115,13 @@ def day_and_a_half(night, path):
     ],
 )
 def test_times_as_people_type_them(text, after_start, day_and_a_half):
-    assert parse_moment(text, day_and_a_half) == ZERO + after_start
+    assert day_and_a_half.parse_moment(text) == ZERO + after_start
 
 
 def test_a_time_that_is_not_clear_or_is_outside_is_refused(day_and_a_half):
     for text, words in (("20:00", "more than once"), ("40h", "not in the recording"), ("25:00", "is not a time")):
         with pytest.raises(ValueError, match=words):
-            parse_moment(text, day_and_a_half)
+            day_and_a_half.parse_moment(text)
 
 
 def test_the_command_refuses_what_a_recording_cannot_do(ykui):

@@ -16,10 +16,10 @@ from ykui.observed.store import Store
 _folder = TemporaryDirectory()
 
 
-def record(server, path, seconds, describer=None):
+def record(server, path, seconds, watcher=None):
     """One run of the recorder, with a poll at each of these seconds."""
     with closing(Client(server.url)) as client, closing(Store(path)) as store:
-        recorder = Recorder(client, store, Stopwatch(lambda: server.second), describer)
+        recorder = Recorder(client, store, Stopwatch(lambda: server.second), watcher)
         for second in seconds:
             server.second = second
             recorder.poll()

@@ -1,4 +1,4 @@
-"""`ykui attach`: shows a running YuniKorn in the debugger, or prints one snapshot of it."""
+"""`ykui attach`: shows a running YuniKorn in the debugger, or prints one poll of it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,97 +13,16 @@ from yksched.units import SECOND
 from ykui.cli import options
 from ykui.cli.connection import ca_file_option, connect, interval_option
 from ykui.console import Exit, complain, leave, need_terminal, say, say_json, say_prose, say_table
+from ykui.live.cluster import LiveCluster, LiveDiagnosis
+from ykui.live.diagnosis import Diagnosis
 from ykui.live.growing_trace import GrowingTrace
-from ykui.live.polling import Poller, Snapshot
-from ykui.live.reasons import whole_log
-from ykui.live.wording import NOT_EXPORTED
-from ykui.observed.records import AppState, AskState, NodeState, QueueState
+from ykui.live.readings import NOT_EXPORTED
+from ykui.observed.allocation_log import whole_log
+from ykui.observed.snapshot import AppState, AskState
 from ykui.wording.text import brief, plural, span
 
-# WAS live.printing
-# One snapshot as text or as JSON, for `ykui attach --once`.
-#
-# A pod's `verdict` is ykui's own answer to why it waits, and the `caveat` says what ykui had to assume for that.
-# `whole_log` gives YuniKorn's messages about the pod. `troubles` has a sentence for each part that could not be read.
-
-
-def print_snapshot(snapshot: Snapshot) -> None:
-    say_prose(snapshot.release.note)
-    say()
-    # The first four columns hold text, and the others hold numbers.
-    say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), _queue_rows(snapshot), text_columns=4)
-    if snapshot.pending:
-        say()
-        rows = [_pending_row(snapshot, app, ask) for app, ask in snapshot.pending]
-        say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), rows, text_columns=4)
-    for trouble in snapshot.troubles.values():
-        say(trouble, "yellow", err=True)
-
-
-def _queue_rows(snapshot: Snapshot) -> list[list[str]]:
-    apps_in = snapshot.apps_by_queue()
-    pending_in = snapshot.pending_by_queue()
-    rows = []
-    for path, queue in snapshot.state.queues.items():
-        resources = [brief(queue.usage), brief(queue.guarantee), brief(queue.maximum)]
-        rows.append([path, *resources, f"{apps_in[path]:,}", f"{pending_in[path]:,}"])
-    return rows
-
-
-def _pending_row(snapshot: Snapshot, app: AppState, ask: AskState) -> list[str]:
-    return [ask.name, span(snapshot.waited(ask)), snapshot.verdict(app, ask).reason_text, whole_log(ask)]
-
-
-def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
-    return {
-        "time_ms": snapshot.state.now,
-        "version": snapshot.release.version or None,
-        "yunikorn": snapshot.release.rules.release,
-        "queues": [_queue_json(queue) for queue in snapshot.state.queues.values()],
-        "nodes": [_node_json(node) for node in snapshot.state.nodes],
-        "pending": [_pending_json(snapshot, app, ask) for app, ask in snapshot.pending],
-        "apps_tried": _if_exported(snapshot.counters.apps_tried),
-        "nodes_tried": _if_exported(snapshot.counters.nodes_tried),
-        "notes": list(snapshot.troubles.values()),
-    }
-
-
-def _queue_json(queue: QueueState) -> dict[str, Any]:
-    fields = ("path", "usage", "guarantee", "maximum", "max_apps", "managed", "draining")
-    return {field: getattr(queue, field) for field in fields}
-
-
-def _node_json(node: NodeState) -> dict[str, Any]:
-    fields = ("name", "capacity", "allocated", "occupied", "pods", "reserved_for", "cordoned")
-    return {field: getattr(node, field) for field in fields}
-
-
-def _pending_json(snapshot: Snapshot, app: AppState, ask: AskState) -> dict[str, Any]:
-    verdict = snapshot.verdict(app, ask)
-    return {
-        "pod": ask.name,
-        "app": app.id,
-        "queue": app.queue,
-        "request": ask.request,
-        "waited_ms": snapshot.waited(ask),
-        "reason": verdict.reason_text,
-        "message": verdict.message,
-        "caveat": verdict.caveat,
-        "allocationLog": [asdict(entry) for entry in ask.log],
-    }
-
-
-def _if_exported(count: float | None) -> float | str:
-    """The count, or the words "not exported" if YuniKorn's metrics do not have it."""
-    if count is None:
-        return NOT_EXPORTED
-    return count
-
-
-# WAS live.command
-# `ykui attach`: shows a running YuniKorn in the debugger, or prints one snapshot of it.
-#
-# A `Poller` reads the cluster, and each `poll` gives a snapshot. `Monitor` is the feed that polls again and again.
+_QUEUE_KEYS = ("path", "usage", "guarantee", "maximum", "max_apps", "managed", "draining")
+_NODE_KEYS = ("name", "capacity", "allocated", "occupied", "pods", "reserved_for", "cordoned")
 
 
 @click.command("attach")
@@ -140,29 +59,26 @@ def command(
         need_terminal("--once")
     exit_code = 0
     with _saving_to(record) as trace:
-        poller = Poller(client, rules=rules, dumps=not no_dumps, trace=trace)
+        cluster = LiveCluster(client, rules=rules, dumps=not no_dumps, trace=trace)
         if as_json:
-            say_json(snapshot_json(poller.poll()))
+            say_json(_as_json(cluster.poll()))
         elif once:
-            print_snapshot(poller.poll())
+            _print(cluster.poll())
         else:
-            exit_code = _open_screen(poller, interval)
+            exit_code = _open_screen(cluster, interval / SECOND)
     raise click.exceptions.Exit(exit_code)
 
 
-def _open_screen(poller: Poller, interval: int) -> int:
-    """Run the debugger until the user quits, and return its exit code. `interval` is in milliseconds."""
-    # These are imported here, so that --once does not have to load the screen.
+def _open_screen(cluster: LiveCluster, interval: float) -> int:
     from ykui.live.monitor import Monitor
-    from ykui.tui.app import YkuiApp, run_app
+    from ykui.tui.app import YkuiApp, run_app  # Textual is slow to import, and --once does not need it.
 
-    monitor = Monitor(poller, interval / SECOND)
+    monitor = Monitor(cluster, interval)
     return run_app(YkuiApp(monitor, monitor.fork))
 
 
 @contextmanager
 def _saving_to(path: Path | None) -> Iterator[GrowingTrace | None]:
-    """Open the trace of --record, or give None if there is no `path`. At the end, tell the user what it holds."""
     if path is None:
         yield None
         return
@@ -172,3 +88,58 @@ def _saving_to(path: Path | None) -> Iterator[GrowingTrace | None]:
     if trace.unwritten:
         complain(f"{path}: {plural(trace.unwritten, 'more decision')} could not be written. Is the disk full?")
         leave(Exit.UNUSABLE)
+
+
+def _print(diagnosis: Diagnosis) -> None:
+    say_prose(diagnosis.release.note)
+    say()
+    say_table(("queue", "usage", "guaranteed", "maximum", "apps", "pending"), _queue_rows(diagnosis), text_columns=4)
+    if diagnosis.pending:
+        say()
+        rows = [
+            [ask.name, span(diagnosis.waited(ask)), diagnosis.of(app, ask).reason_text, whole_log(ask.log)]
+            for app, ask in diagnosis.pending
+        ]
+        say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), rows, text_columns=4)
+    for trouble in diagnosis.troubles.values():
+        say(trouble, "yellow", err=True)
+
+
+def _queue_rows(diagnosis: Diagnosis) -> list[list[str]]:
+    apps = diagnosis.apps_by_queue()
+    pending = diagnosis.pending_by_queue()
+    return [
+        [path, *map(brief, (queue.usage, queue.guarantee, queue.maximum)), f"{apps[path]:,}", f"{pending[path]:,}"]
+        for path, queue in diagnosis.snapshot.queues.items()
+    ]
+
+
+def _as_json(diagnosis: LiveDiagnosis) -> dict[str, Any]:
+    snapshot = diagnosis.snapshot
+    counters = diagnosis.counters
+    return {
+        "time_ms": snapshot.now,
+        "version": snapshot.version or None,
+        "yunikorn": diagnosis.release.rules.release,
+        "queues": [{key: getattr(queue, key) for key in _QUEUE_KEYS} for queue in snapshot.queues.values()],
+        "nodes": [{key: getattr(node, key) for key in _NODE_KEYS} for node in snapshot.nodes],
+        "pending": [_pending_json(diagnosis, app, ask) for app, ask in diagnosis.pending],
+        "apps_tried": NOT_EXPORTED if counters.apps_tried is None else counters.apps_tried,
+        "nodes_tried": NOT_EXPORTED if counters.nodes_tried is None else counters.nodes_tried,
+        "notes": list(diagnosis.troubles.values()),
+    }
+
+
+def _pending_json(diagnosis: Diagnosis, app: AppState, ask: AskState) -> dict[str, Any]:
+    why = diagnosis.of(app, ask)
+    return {
+        "pod": ask.name,
+        "app": app.id,
+        "queue": app.queue,
+        "request": ask.request,
+        "waited_ms": diagnosis.waited(ask),
+        "reason": why.reason_text,
+        "message": why.message,
+        "caveat": why.caveat,
+        "allocationLog": [asdict(entry) for entry in ask.log],
+    }

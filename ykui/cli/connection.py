@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ykui.cli import options
-from ykui.observed import client as api
+from ykui.observed import api
 from ykui.observed.client import Client
 
 _TOKEN_VARIABLE = "YKUI_TOKEN"
@@ -14,7 +14,6 @@ _SHORTEST_INTERVAL = 100  # Milliseconds.
 
 
 def _interval(text: str) -> int:
-    """Read the value of --interval, such as 2s, as milliseconds."""
     interval = options.duration(text)
     if interval < _SHORTEST_INTERVAL:
         raise ValueError("it must be at least 100ms")
@@ -30,7 +29,7 @@ ca_file_option = click.option(
 
 
 def connect(url: str, ca_file: Path | None) -> Client:
-    """A client for the URL, with the token in YKUI_TOKEN if there is one. Raises InputError unless YuniKorn answers."""
+    """Raises InputError unless a YuniKorn answers."""
     client = Client(url, os.environ.get(_TOKEN_VARIABLE, ""), ca_file)
     api.require_yunikorn(client)
     return client

@@ -56,7 +56,7 @@ def _say_apps(agreement: Agreement) -> None:
 
 
 def _say_doubts(agreement: Agreement) -> None:
-    far = [queue.path for queue in agreement.queues if not (queue.start.is_close and queue.pod_wait.is_close)]
+    far = [queue.path for queue in agreement.queues if not queue.is_close]
     if far:
         say()
         say_prose(f"The replay is far from reality in {listing(far)}. Do not trust a diff there.", colour="yellow")

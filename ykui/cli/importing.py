@@ -17,15 +17,13 @@ from yksched.files import replacing
 from yksched.rules.releases import DEFAULT_RULES, RELEASES
 from yksched.scenario.model import MAX_APPS, NodeGroup, Scenario
 from ykui.cli import options
-from ykui.cli.import_replay import replay as replay  # TEMP
-from ykui.cli.import_replay import say_agreement as say_agreement  # TEMP
 from ykui.console import progress, say, say_prose, say_sections
 from ykui.importers.draft import Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.importing import draft_of
 from ykui.importers.nodes.option import EXAMPLE, NodesOption, parse_nodes
 from ykui.importers.sources import FileArgument, file_argument, open_sources
-from ykui.observed.store import is_recording
+from ykui.observed.format import is_recording
 from ykui.shipped import shipped_paths
 from ykui.wording.text import plural, span
 
@@ -203,7 +201,7 @@ def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options
 def _write_and_replay(converted: Converted, output: Path, chosen: Options, why_no_replay: str = "") -> None:
     _write(converted.imported, output)
     scenario = converted.imported.scenario
-    length = span(converted.history.end - converted.history.start)
+    length = span(converted.period.end - converted.period.start)
     real_pods = sum(app.size * group.count for app in scenario.apps for group in app.pods)
     say(f"Wrote {output}: {length} with {_contents(scenario, scenario.all_nodes, real_pods)}.", "green")
     say_sections(converted.imported.remarks)
@@ -213,9 +211,16 @@ def _write_and_replay(converted: Converted, output: Path, chosen: Options, why_n
         reason = why_no_replay if scenario.all_nodes else "There are no nodes."
         say_prose(f"No replay is compared with what happened. {reason}")
     elif chosen.replays:
+        from ykui.cli.import_replay import replay, say_agreement
+        from ykui.importers.history.agreement import with_agreement
+
         say()
         say_prose("The file is complete. Ctrl-C, or --no-replay, leaves out the replay that follows.")
-        say_agreement(replay(converted))
+        agreement = replay(converted)
+        with_caveats = with_agreement(converted, agreement)
+        if with_caveats is not converted:
+            _write(with_caveats.imported, output)
+        say_agreement(agreement)
     say(f"\nTry a config: {shlex.join(['ykui', 'diff', str(output), '--config', 'queues.yaml'])}")
 
 

@@ -1,7 +1,4 @@
-"""`ykui record`: polls a running YuniKorn until the time of --for has passed, or the user stops it.
-
-Then it prints a summary of the file.
-"""
+"""`ykui record`: polls a running YuniKorn until the time is up or the user stops it, and sums up the file."""
 
 import math
 import time
@@ -15,12 +12,12 @@ from yksched.units import SECOND
 from ykui.cli import options
 from ykui.cli.connection import ca_file_option, connect, interval_option
 from ykui.console import say
-from ykui.observed import client as api
-from ykui.observed import store as format
-from ykui.observed.model import date_and_time, gap_sentence
+from ykui.observed import api
+from ykui.observed.format import APPS, GAPS, PODS
 from ykui.observed.pacing import Stopwatch, pause_after
 from ykui.observed.recorder import Recorder
 from ykui.observed.store import Store, StoreError
+from ykui.observed.times import date_and_time
 from ykui.wording.text import plural, span
 
 
@@ -46,18 +43,16 @@ def command(
     """
     client = connect(url, ca_file)
     with ExitStack() as stack:
-        describer = None  # It tells labels, taints and selectors. With None, the recorder takes state dumps for them.
+        watcher = None
         if kubernetes:
-            from ykui.observed.kubernetes import KubernetesDescriber  # Its library is slow to import.
+            from ykui.observed.watching import KubernetesWatcher  # lightkube is slow to import.
 
-            describer = stack.enter_context(closing(KubernetesDescriber()))
+            watcher = stack.enter_context(closing(KubernetesWatcher()))
         api.require_events(client)
         store = stack.enter_context(closing(Store(output)))
         stopwatch = Stopwatch(time.monotonic)
-        recorder = Recorder(client, store, stopwatch, describer)
-        seconds = math.inf
-        if duration is not None:
-            seconds = duration / SECOND
+        recorder = Recorder(client, store, stopwatch, watcher)
+        seconds = math.inf if duration is None else duration / SECOND
         say(f"Recording {client.host} in {output}. Ctrl-C stops.", err=True)
         try:
             _PollingLoop(recorder, stopwatch, interval / SECOND).run(seconds)
@@ -77,10 +72,10 @@ class _PollingLoop:
         self._stopwatch = stopwatch
         self._interval = interval  # In seconds.
         self._failures = 0
-        self._has_told_trouble = False  # The warning about labels and taints has been shown, and still applies.
+        self._has_told_trouble = False
 
     def run(self, seconds: float) -> None:
-        """Poll until the stopwatch shows this number of seconds. There is always at least one poll."""
+        """There is always at least one poll."""
         while True:
             self._poll()
             left = seconds - self._stopwatch()
@@ -89,7 +84,6 @@ class _PollingLoop:
             time.sleep(min(self._pause(), left))
 
     def _pause(self) -> float:
-        """The seconds to wait before the next poll. It grows after failures, and if polls keep YuniKorn too busy."""
         if self._failures:
             return pause_after(self._interval, took=0, failures=self._failures)
         return max(self._interval, self._recorder.budget.seconds_to_rest())
@@ -97,7 +91,7 @@ class _PollingLoop:
     def _poll(self) -> None:
         try:
             gaps = self._recorder.poll()
-        except StoreError:  # The file cannot be used, so trying again would not help.
+        except StoreError:
             raise
         except InputError as error:
             if not self._failures:
@@ -106,7 +100,7 @@ class _PollingLoop:
             return
         self._failures = 0
         for gap in gaps:
-            say(gap_sentence(gap), "yellow", err=True)
+            say(gap.sentence, "yellow", err=True)
         trouble = self._recorder.trouble
         if trouble and not self._has_told_trouble:
             say(f"Labels, taints and selectors may be missed: {trouble}", "yellow", err=True)
@@ -117,8 +111,8 @@ def _summary(store: Store) -> str:
     progress = store.progress
     if progress is None:
         return f"{store.path} holds no poll yet."
-    apps = plural(store.count(format.APPS), "app")
-    pods = plural(store.count(format.PODS, "WHERE NOT placeholder"), "pod")
-    gaps = plural(store.count(format.GAPS), "gap")
+    apps = plural(store.count(APPS), "app")
+    pods = plural(store.count(PODS, "WHERE NOT placeholder"), "pod")
+    gaps = plural(store.count(GAPS), "gap")
     length = span(progress.ended_at - progress.began_at)
     return f"{store.path} holds {length} from {date_and_time(progress.began_at)}: {apps}, {pods}, {gaps}."

@@ -1,1 +1,1 @@
-"""The client of a running YuniKorn. It only ever reads."""
+"""Shows a real cluster, running or recorded, in the debugger, and asks the simulator why its pods wait."""

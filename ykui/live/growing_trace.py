@@ -1,4 +1,4 @@
-"""Saving a live scheduler's decisions as a trace, for `ykui attach --record`."""
+"""Saves a live scheduler's decisions as a trace, for `ykui attach --record`."""
 
 import gzip
 import os
@@ -15,8 +15,7 @@ from yksched.trace import Header, header_line, is_trace_name, to_line
 from ykui.observed.events import Gap
 from ykui.wording.text import plural
 
-# The header is padded with spaces to this width, so that it can be rewritten in place when there is a new gap.
-_HEADER_WIDTH = 100
+_HEADER_WIDTH = 100  # It is padded, so that it can be rewritten in place when there is a new gap.
 
 
 class GrowingTrace:
@@ -31,14 +30,14 @@ class GrowingTrace:
         if path.exists() or not is_trace_name(path):
             raise InputError(Problem(str(path), "must be a new file, whose name ends in .jsonl or .jsonl.gz"))
         self.path = path
-        self.count = 0  # The number of decisions in the file.
-        self.gaps = 0  # The number of places where decisions may be missing.
+        self.count = 0
+        self.gaps = 0
         self.unwritten = 0  # Decisions that were lost because the file could not be written.
         self._is_failing = False
-        self._time_zero: int | None = None  # The time of the first decision, on the scheduler's clock.
+        self._time_zero: int | None = None
         self._lock = Lock()  # `add` and `close` can be called from different threads.
-        self._end = self._end_line(running=0, pending=0)  # The bytes of the last line.
-        self._end_offset = len(self._header())  # Where the last line begins in the file.
+        self._end = self._end_line(running=0, pending=0)
+        self._end_offset = len(self._header())
         self._create()
 
     def _create(self) -> None:
@@ -53,16 +52,13 @@ class GrowingTrace:
             self.path.unlink()
             raise self._cannot_write(error) from None
 
-    def add(self, news: Sequence[Decision | Gap], running: int, pending: int) -> None:
-        """Write the decisions of one poll, and count its gaps. `running` and `pending` count pods for the last line.
-
-        Raises InputError if the file cannot be written. These decisions are then lost, which counts as a gap.
-        """
-        decisions = [each for each in news if isinstance(each, Decision)]
+    def add(self, reported: Sequence[Decision | Gap], running: int, pending: int) -> None:
+        """Raises InputError if the file cannot be written. These decisions are then lost, which counts as a gap."""
+        decisions = [each for each in reported if isinstance(each, Decision)]
         with self._lock:
             if self._file.closed:  # The user has quit during this poll.
                 return
-            self.gaps += len(news) - len(decisions)
+            self.gaps += len(reported) - len(decisions)
             try:
                 self._append(decisions, self._end_line(running, pending))
             except OSError as error:
@@ -76,7 +72,7 @@ class GrowingTrace:
             self._file.close()
 
     def _append(self, decisions: list[Decision], end: bytes) -> None:
-        lines = self._packed("".join(self._line(decision) for decision in decisions))
+        lines = self._encoded("".join(self._line(decision) for decision in decisions))
         self._write_at(0, self._header())
         self._write_at(self._end_offset, lines + end)
         self._file.truncate()
@@ -109,17 +105,14 @@ class GrowingTrace:
         return to_line(evolve(decision, t=max(0, at - self._time_zero))) + "\n"
 
     def _header(self) -> bytes:
-        recorded_by = "the events of a live YuniKorn"
-        if self.gaps:
-            recorded_by += f", with {plural(self.gaps, 'gap')}"
-        line = header_line(Header(recorded_by, release="")).ljust(_HEADER_WIDTH) + "\n"
-        return self._packed(line, level=0)  # Level 0 does not compress, so the length stays the same.
+        gaps = f", with {plural(self.gaps, 'gap')}" if self.gaps else ""
+        line = header_line(Header(f"the events of a live YuniKorn{gaps}", release="")).ljust(_HEADER_WIDTH) + "\n"
+        return self._encoded(line, level=0)  # Level 0 does not compress, so the length stays the same.
 
     def _end_line(self, running: int, pending: int) -> bytes:
-        return self._packed(to_line(Decision(None, Op.END, running=running, pending=pending)) + "\n")
+        return self._encoded(to_line(Decision(None, Op.END, running=running, pending=pending)) + "\n")
 
-    def _packed(self, text: str, level: int = 9) -> bytes:
-        """The bytes to write for this text. They are gzipped if the file's name ends in .gz."""
+    def _encoded(self, text: str, level: int = 9) -> bytes:
         if text and self.path.suffix == ".gz":
             return gzip.compress(text.encode(), level, mtime=0)
         return text.encode()

@@ -1,31 +1,29 @@
-"""Reading each of YuniKorn's events once, in order, and saying where some were lost."""
+"""The events that YuniKorn reports, the gaps between them, and the decisions that they tell of.
+
+The numbers are those of si.proto, in apache/yunikorn-scheduler-interface.
+"""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from enum import IntEnum
-from http import HTTPStatus
-from itertools import islice
+from collections.abc import Callable, Iterable
+from enum import IntEnum, StrEnum
+from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from yksched.decisions import Why
-from yksched.errors import InputError
-from yksched.reading.items import Item
+from yksched.decisions import Decision, Op
 from yksched.resources import Resource
-from ykui.importers.sources import Source
-from ykui.observed.client import LIST, Client, LiveError
-from ykui.observed.records import ms
-from ykui.wording.text import harmless
+from ykui.observed.lives import Ending, PodLife
+from ykui.observed.times import date_and_time
+from ykui.wording.text import harmless, plural
 
-# WAS recording.events
-# The events that YuniKorn reports about what it does. These are not the events of a scenario.
-#
-# `ykui attach` turns them into decisions, and `ykui record` keeps them.
-# The numbers of the enums are those of si.proto, in apache/yunikorn-scheduler-interface.
+if TYPE_CHECKING:
+    from yksched.reading.items import Item
 
 
 class Kind(IntEnum):
-    """What kind of thing the event is about."""
+    """What the event's subject is."""
 
     REQUEST = 1
     APP = 2
@@ -35,8 +33,6 @@ class Kind(IntEnum):
 
 
 class Change(IntEnum):
-    """What happened to the thing, or to a part of it."""
-
     NONE = 0
     SET = 1
     ADD = 2
@@ -44,11 +40,10 @@ class Change(IntEnum):
 
 
 class Detail(IntEnum):
-    """Which part or state the event is about. YuniKorn says REQUEST for an ask, and ALLOC for a pod on a node."""
+    """Which part or state of the subject changed. A REQUEST is an ask, and an ALLOC is a pod on a node."""
 
     NONE = 0
     REQUEST_CANCEL = 100
-    REQUEST_ALLOC = 101
     REQUEST_TIMEOUT = 102
     APP_ALLOC = 200
     APP_REQUEST = 201
@@ -71,7 +66,6 @@ class Detail(IntEnum):
     ALLOC_NODEREMOVED = 504
 
 
-# The state that an app enters, by the detail of its event.
 APP_STATES: dict[int, str] = {
     Detail.APP_ACCEPTED: "Accepted",
     Detail.APP_RUNNING: "Running",
@@ -81,198 +75,142 @@ APP_STATES: dict[int, str] = {
     Detail.APP_FAILED: "Failed",
     Detail.APP_RESUMING: "Resuming",
 }
-# Why a running pod ended, by the detail of its event.
-ENDINGS: dict[int, Why] = {
-    Detail.ALLOC_CANCEL: Why.FINISHED,
-    Detail.ALLOC_PREEMPT: Why.PREEMPTED,
-    Detail.ALLOC_TIMEOUT: Why.EXPIRED,
-    Detail.ALLOC_REPLACED: Why.REPLACED,
-    Detail.ALLOC_NODEREMOVED: Why.NODE_REMOVED,
+# How a running pod ends, and how a pending one does.
+RELEASES: dict[int, Ending] = {
+    Detail.ALLOC_CANCEL: Ending.FINISHED,
+    Detail.ALLOC_PREEMPT: Ending.PREEMPTED,
+    Detail.ALLOC_TIMEOUT: Ending.EXPIRED,
+    Detail.ALLOC_REPLACED: Ending.REPLACED,
+    Detail.ALLOC_NODEREMOVED: Ending.NODE_REMOVED,
 }
-# How the message of an event about a victim begins. YuniKorn 1.6 has no such event.
-PREEMPTED = "Preempted by "
-# This finds the key and the app of the pod that the victim must leave for.
-PREEMPTOR = re.compile(PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
+WITHDRAWALS: dict[int, Ending] = {Detail.REQUEST_CANCEL: Ending.WITHDRAWN, Detail.REQUEST_TIMEOUT: Ending.EXPIRED}
+PREEMPTED = "Preempted by "  # How the message about a victim begins. YuniKorn 1.6 has no such event.
+UNKNOWN_NODE = "unknown"
+
+_PREEMPTOR = re.compile(PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
+_ABOUT_CONTENTS = (Detail.NODE_ALLOC, Detail.NODE_RESERVATION, Detail.QUEUE_APP)
+_LOWEST_INT64 = -(2**63)
+
+
+def read_time(nanoseconds: Item) -> int:
+    return nanoseconds.number(lowest=_LOWEST_INT64) // 10**6
 
 
 @frozen
 class Event:
-    """One event. `kind`, `change` and `detail` hold values of `Kind`, `Change` and `Detail`.
-
-    They are plain numbers, because YuniKorn has more values than are named above.
-
-    `subject` is the thing that the event is about, such as an app. `reference` is another thing, such as its pod.
-    A pod is named by its key, which is its uid in a real cluster. `at` is in milliseconds, on the scheduler's clock.
-    """
+    """The three codes are plain numbers, because YuniKorn has more values than the enums name."""
 
     kind: int
     change: int
     detail: int
-    subject: str
-    reference: str
+    subject: str  # A pod is named by its key.
+    reference: str  # A second thing: the pod of an app or a node, or the app of a queue or a request.
     message: str
     at: int
-    resources: Resource | None = None  # The amounts that the event is about, such as a pod's request.
+    resources: Resource | None = None
 
+    @classmethod
+    def of(cls, record: Item) -> Event:
+        amounts = record["resource"]["resources"].entries()
+        return cls(
+            kind=record["type"].number(),
+            change=record["eventChangeType"].number(),
+            detail=record["eventChangeDetail"].number(),
+            subject=_name(record["objectID"]),
+            reference=_name(record["referenceID"]),
+            message=record["message"].text(),
+            at=read_time(record["timestampNano"]),
+            resources={name: amount["value"].number(lowest=_LOWEST_INT64) for name, amount in amounts.items()} or None,
+        )
 
-# WAS live.events.reading
-# Makes an `Event` of one record in YuniKorn's reply to /ws/v1/events/batch. `follower.py` calls it for each.
-#
-# `kind`, `change` and `detail` are YuniKorn's codes: for the kind of thing, for what was done to it, and for a detail.
-# `subject` is the thing that the event is about, such as an app. `reference` is another thing, such as its pod.
+    def adds(self, detail: Detail) -> bool:
+        return self.detail == detail and self.change == Change.ADD
 
+    def changes_a(self, kind: Kind) -> bool:
+        """Whether a node or a queue itself has changed, and not only the pods or apps in it."""
+        return self.kind == kind and self.detail not in _ABOUT_CONTENTS
 
-def read_event(record: Item) -> Event:
-    return Event(
-        kind=record["type"].number(),
-        change=record["eventChangeType"].number(),
-        detail=record["eventChangeDetail"].number(),
-        subject=_name(record["objectID"]),
-        reference=_name(record["referenceID"]),
-        message=record["message"].text(),
-        at=ms(record["timestampNano"]),
-        resources=_resources(record["resource"]["resources"]),
-    )
+    @property
+    def names_a_victim(self) -> bool:
+        return self.kind == Kind.REQUEST and self.message.startswith(PREEMPTED)
+
+    @property
+    def preemptor(self) -> PodLife | None:
+        """With only the key and the app that the message names."""
+        match = _PREEMPTOR.match(self.message)
+        return PodLife(match["key"], match["app"]) if match and match[0].isprintable() else None
 
 
 def _name(item: Item) -> str:
-    """The name, with control characters spelt out. An error here would stop every later poll at this same event."""
+    """Control characters are spelt out. An error here would stop every later poll at the same event."""
     return harmless(item.text()).replace("\n", "\\n")
 
 
-def _resources(item: Item) -> Resource | None:
-    """The amounts by type, or None if there are none. An amount may be any signed 64-bit number."""
-    amounts = {name: amount["value"].number(lowest=-(2**63)) for name, amount in item.entries().items()}
-    return amounts or None
-
-
-# WAS live.events.follower
-# Reading each of YuniKorn's events once, in order, and saying where some were lost.
-#
-# YuniKorn keeps its latest events in a ring buffer, and numbers them from 0. A reply does not give each event's id. It
-# gives only the lowest and the highest id in the buffer, and the events from the id that was asked for.
-# `LIST` allows a reply more bytes and more time than the client allows by default.
-
-# YuniKorn's own default for the most events in one reply, and the setting that changes it.
-_PAGE_SIZE = 10_000
-_PAGE_SIZE_SETTING = "event.RESTResponseSize"
-# One call of `fetch` sends at most this number of requests for events, so that a busy scheduler cannot delay a poll.
-_MOST_REQUESTS = 16
+class GapCause(StrEnum):
+    NOT_RECORDING = "the recorder was not running"
+    NO_ANSWER = "YuniKorn did not answer"
+    RESTART = "YuniKorn restarted"
+    EVENTS_LOST = "events were overwritten before they were read"
 
 
 @frozen
 class Gap:
-    """Events that can never be read. `lost` is how many, or None if the scheduler restarted, so that nobody knows."""
+    """A time in which something may have been missed."""
 
-    lost: int | None
+    start: int
+    end: int
+    cause: str  # A `GapCause`.
+    lost: int | None = None  # How many events, if that is known.
 
+    @property
+    def in_short(self) -> str:
+        return self.cause if self.lost is None else f"{plural(self.lost, 'event')} lost"
 
-@frozen
-class Position:
-    """How far the events have been read.
-
-    `instance` is the UUID that the scheduler gets at each start. It is None before the first reply.
-    `next_id` is the id of the first event that has not been read. After each start, the ids count from 0.
-    """
-
-    instance: str | None = None
-    next_id: int = 0
-
-
-@frozen
-class Page:
-    """Events that follow each other, and the gap just before them, if any. `position` is where to go on from."""
-
-    gap: Gap | None
-    events: list[Event]
-    position: Position
+    @property
+    def sentence(self) -> str:
+        return f"Gap from {date_and_time(self.start)} to {date_and_time(self.end)}: {self.in_short}."
 
 
-@frozen
-class _Reply:
-    """One reply. `lowest_id` and `highest_id` describe the whole buffer, and not only the events in this reply.
-
-    `records` is the JSON list of those events, and `count` is its length.
-    """
-
-    instance: str
-    lowest_id: int
-    highest_id: int
-    records: Item
-    count: int
+FindPod = Callable[[str], PodLife | None]
 
 
-class Follower:
-    """Reads the events page by page. To go on where an earlier follower stopped, give the position of its last page."""
+def decisions_in(events: Iterable[Event], find_pod: FindPod) -> list[Decision]:
+    """An event gives a pod's key, and its app or its node but never both. The rest comes from the pod's life."""
+    decisions = (_decision(event, find_pod) for event in events)
+    return [decision for decision in decisions if decision]
 
-    def __init__(self, client: Client, position: Position = Position()) -> None:
-        self._client = client
-        self.position = position
-        self._page_size = _PAGE_SIZE
 
-    def fetch(self) -> Iterator[Page]:
-        """The events since the last call. Raises InputError, and the next call then goes on from the last page."""
-        start = self.position.next_id
-        head_start = 0  # How far past the oldest id in the buffer the next request begins.
-        for _ in range(_MOST_REQUESTS):
-            reply = self._read_from(start)
-            if self.position.instance not in (None, reply.instance):  # The scheduler has restarted.
-                self.position = Position(reply.instance)
-                start = 0
-                yield Page(Gap(lost=None), [], self.position)
-            elif start < reply.lowest_id:  # The events from `start` on have been overwritten.
-                # On a busy scheduler, the oldest event is overwritten before we can ask for it.
-                # So when that happens again, we skip more events each time.
-                if start > self.position.next_id:
-                    head_start = 2 * (head_start + reply.lowest_id - start)
-                start = min(reply.lowest_id + head_start, reply.highest_id)
-            else:
-                page = self._page(reply, start)
-                self.position = page.position
-                start = page.position.next_id
-                yield page
-                if start > reply.highest_id or not page.events:
-                    return
+def _decision(event: Event, find_pod: FindPod) -> Decision | None:
+    if event.kind == Kind.APP:
+        return _decision_of_app(event, find_pod)
+    if event.adds(Detail.QUEUE_APP):
+        return Decision(event.at, Op.ACCEPT, app=event.reference, queue=event.subject)
+    if event.detail == Detail.NODE_RESERVATION:
+        op = Op.RESERVE if event.change == Change.ADD else Op.UNRESERVE
+        return Decision(event.at, op, pod=_pod(find_pod, event.reference).name_in_trace, node=event.subject)
+    if event.names_a_victim:
+        victim = _pod(find_pod, event.subject, app=event.reference)
+        preemptor = event.preemptor
+        by = _pod(find_pod, preemptor.key, preemptor.app).name_in_trace if preemptor else None
+        return Decision(event.at, Op.PREEMPT, pod=victim.name_in_trace, node=victim.node or UNKNOWN_NODE, by=by)
+    return None
 
-    def _read_from(self, start: int) -> _Reply:
-        reply = self._client.json(f"/ws/v1/events/batch?start={start}&count={self._page_size}", LIST)
-        records = reply["EventRecords"]
-        return _Reply(
-            instance=reply["InstanceUUID"].text(),
-            lowest_id=reply["LowestID"].number(),
-            highest_id=reply["HighestID"].number(lowest=-1),  # `lowest` is the least value that is accepted.
-            records=records,
-            count=sum(1 for _ in records),
-        )
 
-    def _page(self, reply: _Reply, start: int) -> Page:
-        events = [read_event(record) for record in self._records_from(start, reply)]
-        gap = None
-        if start > self.position.next_id:
-            gap = Gap(lost=start - self.position.next_id)
-        return Page(gap, events, Position(reply.instance, start + len(events)))
+def _decision_of_app(event: Event, find_pod: FindPod) -> Decision | None:
+    if event.detail in APP_STATES:
+        return Decision(event.at, Op.STATE, app=event.subject, state=APP_STATES[event.detail])
+    if event.detail == Detail.APP_REJECT:
+        return Decision(event.at, Op.REJECT, app=event.subject)
+    if event.adds(Detail.APP_ALLOC):
+        op, why = Op.ALLOCATE, None
+    elif event.detail in RELEASES and event.change == Change.REMOVE:
+        op, why = Op.RELEASE, RELEASES[event.detail].value
+    else:
+        return None
+    pod = _pod(find_pod, event.reference, app=event.subject)
+    return Decision(event.at, op, pod=pod.name_in_trace, node=pod.node or UNKNOWN_NODE, why=why)
 
-    def _records_from(self, start: int, reply: _Reply) -> Iterator[Item]:
-        """The records of the reply whose ids run on from `start` without a jump."""
-        remaining = max(0, reply.highest_id - start + 1)
-        if reply.count >= remaining:
-            # The reply reaches the newest event. If a proxy has dropped our query, it begins too early, so we skip.
-            return islice(reply.records, reply.count - remaining, None)
-        # Once the ring buffer has wrapped around, YuniKorn's getEventsFromID adds its newest events after the page.
-        # Those must be cut off. That needs the page's true size, which may be smaller than we asked for.
-        asked = self._page_size
-        self._page_size = min(_PAGE_SIZE, self._largest_page())
-        return islice(reply.records, min(asked, self._page_size))
 
-    def _largest_page(self) -> int:
-        """The most events that this YuniKorn puts in a page. Like YuniKorn, we ignore a setting that is no number."""
-        path = "/ws/v1/config"
-        try:
-            config = Source(self._client.url + path, self._client.get(path), by_hand=False)
-            return config.items()[0]["extra"][_PAGE_SIZE_SETTING].number() or _PAGE_SIZE
-        except LiveError as error:
-            if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-                raise  # The server may answer next time. A wrong guess would lose events, and show no gap.
-            return _PAGE_SIZE
-        except (InputError, IndexError):
-            return _PAGE_SIZE
+def _pod(find_pod: FindPod, key: str, app: str | None = None) -> PodLife:
+    pod = find_pod(key) or PodLife(key, app)
+    return pod if pod.app else evolve(pod, app=app)

@@ -1,188 +1,216 @@
-"""One poll of the recorder: read YuniKorn, and save what is new.
+"""Fills a recording: each poll's events, the lives of pods and apps, and the changes of everything else."""
 
-`ykui record` calls `Recorder.poll` again and again. A `Look` is what one poll has read.
-A full look also has the nodes and the queues, which most polls leave out.
-"""
+from collections.abc import Mapping
+from typing import Any, Protocol
 
-from collections.abc import Iterator
-
-from attrs import evolve
+from attrs import define, field
 
 from yksched.errors import InputError, Problem
-from yksched.units import MINUTE, SECOND
-from ykui.observed import client as api
-from ykui.observed import store as format
-from ykui.observed.changes import LISTING_DELAY, Changes, Look, is_change_of
+from yksched.units import MINUTE
+from ykui.observed.allocation_log import AllocationLog, Blame, latest_cause
+from ykui.observed.api import Position
 from ykui.observed.client import Client
-from ykui.observed.describing import Describer, Descriptions, DumpDescriber, take_in
-from ykui.observed.events import Event, Follower, Kind, Page, Position
-from ykui.observed.lives import AppLives, Pods, follow_pods
-from ykui.observed.model import GapCause, RecordedGap, Topic
+from ykui.observed.events import Gap, Kind
+from ykui.observed.format import APPS, PODS
+from ykui.observed.lives import PodLife
+from ykui.observed.manifests import Manifests, NodeDetails, is_unbound, read_pod, read_priority_class
 from ykui.observed.pacing import Budget, Stopwatch
+from ykui.observed.poller import DumpTaker, Poll, Poller
+from ykui.observed.recording import VALUE_KEYS, Topic
 from ykui.observed.store import Progress, Store, StoreError
+from ykui.observed.tracking import AppTracker, PodTracker
 
-# The shares of the time that polls and dumps may take. Together, they keep the scheduler busy for at most 5% of it.
+# Together, polls and dumps keep the scheduler busy for at most 5% of the time.
 _SHARE_FOR_POLLS = 0.025
 _SHARE_FOR_DUMPS = 0.025
-# Nodes and queues are read when an event reports a change. Some changes have no event, so they are also read regularly.
-_TIME_BETWEEN_FULL_LOOKS = 15 * SECOND
-# If the scheduler's clock is further behind the recording's end than this, the recorder refuses to go on.
-_LARGEST_STEP_BACK = 5 * MINUTE
+_LARGEST_STEP_BACK = 5 * MINUTE  # Of the scheduler's clock, behind the recording's end.
 
 
-class Recorder:
-    """Fills one recording. A `describer` tells what only Kubernetes knows, such as labels and taints.
+@define
+class Descriptions:
+    """What new manifests tell: of pods by key, and of nodes and priority classes by name."""
 
-    If there is none, or while it has trouble, the recorder takes state dumps for those facts.
-    """
+    pods: dict[str, PodLife] = field(factory=dict)
+    nodes: dict[str, NodeDetails] = field(factory=dict)
+    priority_classes: dict[str, dict[str, Any]] = field(factory=dict)
 
-    def __init__(self, client: Client, store: Store, stopwatch: Stopwatch, describer: Describer | None = None) -> None:
-        self._client = client
-        self._store = store
-        self._stopwatch = stopwatch
-        self._describer = describer
-        self._dumps = DumpDescriber(client, _SHARE_FOR_DUMPS, stopwatch)
-        self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)  # `command.py` asks it how long to pause between polls.
-        self._version: str | None = None
-        self._pods = Pods(store)
-        self._apps = AppLives(store)
-        self._changes = Changes(store)
-        self._last_full_look = 0  # This time and the next are in milliseconds, on the scheduler's clock.
-        self._last_change = 0  # When an event last told of a change to a node or a queue.
-        # Why the polls were interrupted before the next one. It is None if the last poll succeeded.
-        self._break_cause: GapCause | None = GapCause.NOT_RECORDING
+
+class Watcher(Protocol):
+    """Follows Kubernetes itself."""
 
     @property
     def trouble(self) -> str:
-        """Why labels, taints and selectors cannot be learned as they should, or an empty text."""
-        return (self._describer or self._dumps).trouble
+        """Why it is not learning all that it should, if it is not."""
 
-    def poll(self) -> list[RecordedGap]:
-        """Read YuniKorn once, save what is new, and return the new gaps.
+    def take(self) -> Descriptions:
+        """What it has learned since the last call."""
 
-        Raises StoreError if the file fails, and another InputError if YuniKorn does.
-        """
-        seconds_before = self._client.seconds_in_requests
-        try:
-            look = self._look()
-        except InputError:
-            self._break_cause = self._break_cause or GapCause.NO_ANSWER
-            raise
-        self._stopwatch.see(look.now)
-        self.budget.spend(self._client.seconds_in_requests - seconds_before)
-        gaps = list(self._gaps(look))
-        self._save(look, gaps)
-        self._describe(look.now)
-        self._break_cause = None
-        return gaps
+    def is_alive(self, key: str) -> bool:
+        """Whether it knows that this pod exists and has not ended."""
 
-    def _look(self) -> Look:
-        progress = self._store.progress
-        position = Position()
-        previous = None
-        if progress:
-            position = Position(progress.instance, progress.next_event)
-            previous = progress.ended_at
-        config = api.read_config_text(self._client)  # It is small, so a dead connection is noticed quickly.
-        # The events are read before the apps, so that the apps have the name of each new pod in the events.
-        pages = list(Follower(self._client, position).fetch())
-        apps = api.read_apps(self._client)
-        now = self._now(pages, previous)
-        look = Look(
-            now=now, previous=previous, pages=pages, apps=apps, config=config, nodes=None, queues=None, version=None
+
+class Recorder:
+    """Without a watcher, or while that has trouble, the manifests come from state dumps."""
+
+    def __init__(self, client: Client, store: Store, stopwatch: Stopwatch, watcher: Watcher | None = None) -> None:
+        self._client = client
+        self._store = store
+        self._stopwatch = stopwatch
+        self._watcher = watcher
+        progress = store.progress
+        self._poller = Poller(
+            client,
+            strict=True,
+            lazy=True,
+            position=Position(progress.instance, progress.next_event) if progress else None,
+            previous_at=progress.ended_at if progress else None,
         )
-        if self._break_cause or look.has_restarted:
-            look = evolve(look, version=self._read_version())
-        if self._needs_full_look(look):
-            look = evolve(look, nodes=api.read_nodes(self._client), queues=api.read_queues(self._client))
-            self._last_full_look = now
-        return look
+        self._dumps = DumpTaker(client, _SHARE_FOR_DUMPS, stopwatch)
+        self._pods = PodTracker(store.open_pods(), store.find_pod)
+        self._apps = AppTracker(store.open_apps(), store.find_app)
+        self._changes = _Changes(store)
+        self.budget = Budget(_SHARE_FOR_POLLS, stopwatch)
 
-    def _now(self, pages: list[Page], previous: int | None) -> int:
-        """The scheduler's time, but never earlier than the `previous` poll.
+    @property
+    def trouble(self) -> str:
+        """Why labels, taints and selectors may be missed, if they may."""
+        return (self._watcher or self._dumps).trouble
 
-        A reply gives the time only to the second. If the newest event is later, its time is used.
-        """
-        now = self._client.server_time()
-        for page in pages:
-            if page.events:
-                now = max(now, page.events[-1].at)
-        if previous is not None and now < previous - _LARGEST_STEP_BACK:
+    def poll(self) -> list[Gap]:
+        """Returns the poll's gaps. Raises StoreError if the file fails, and another InputError if YuniKorn does."""
+        seconds_before = self._client.seconds_in_requests
+        poll = self._poller.poll()
+        if poll.previous_at is not None and poll.snapshot.now < poll.previous_at - _LARGEST_STEP_BACK:
             cause = "ends later than the time on this scheduler's clock. Is it the recording of another cluster?"
             raise StoreError(Problem(str(self._store.path), cause))
-        return max(now, previous or now)
+        self._stopwatch.catch_up(poll.at)
+        self.budget.spend(self._client.seconds_in_requests - seconds_before)
+        progress = self._progress_after(poll)
+        self._save_poll(poll, progress)
+        # A dump can take minutes, so the descriptions have transactions of their own.
+        if self._watcher:
+            self._save_descriptions(self._watcher.take(), progress)
+        if not self._watcher or self._watcher.trouble:
+            self._save_descriptions(self._descriptions_from_dump(poll.at), progress)
+        return poll.gaps
 
-    def _read_version(self) -> str:
+    def _progress_after(self, poll: Poll) -> Progress:
+        before = self._store.progress
+        return Progress(
+            began_at=before.began_at if before else poll.at,
+            ended_at=poll.at,
+            instance=poll.position.instance,
+            next_event=poll.position.next_id,
+            polls=before.polls + 1 if before else 1,
+        )
+
+    def _save_poll(self, poll: Poll, progress: Progress) -> None:
+        with self._store.saving(progress):
+            for event in poll.events:
+                if event.kind != Kind.USER:  # Those only repeat what the apps' events say.
+                    self._store.add_event(event)
+            for gap in poll.gaps:
+                self._store.add_gap(gap)
+            self._apps.follow(poll)
+            self._store.save_lives(APPS, self._apps.apps)
+            self._apps.drop_ended()
+            self._pods.follow(poll, still_runs=lambda key: bool(self._watcher and self._watcher.is_alive(key)))
+            self._save_pods()
+            self._changes.follow(poll)
+
+    def _save_descriptions(self, descriptions: Descriptions, progress: Progress) -> None:
+        with self._store.saving(progress):
+            for pod in descriptions.pods.values():
+                self._pods.add_manifest(pod, progress.ended_at)
+            self._save_pods()
+            self._changes.describe(descriptions, progress.ended_at)
+
+    def _save_pods(self) -> None:
+        self._store.save_lives(PODS, self._pods.pods.values())
+        self._pods.drop_ended()
+
+    def _descriptions_from_dump(self, now: int) -> Descriptions:
+        self._pods.share_specs()
+        described_nodes = self._changes.latest[Topic.NODE_DETAILS]
+        unknown = {pod.key for pod in self._pods.alive() if pod.spec is None}
+        unknown |= self._changes.latest[Topic.NODE].keys() - described_nodes.keys()
+        manifests = self._dumps.manifests_for(unknown, now)
+        if manifests is None:
+            return Descriptions()
         try:
-            self._version = api.read_version(self._client)
-        except InputError:
-            self._version = self._version or ""
-        return self._version
+            pods = self._undescribed_pods(manifests)
+            classes = {name: read_priority_class(each) for name, each in manifests.priority_classes.items()}
+        except InputError as error:
+            self._dumps.trouble = str(error)
+            return Descriptions()
+        kept = described_nodes if self._watcher else {}  # Kubernetes tells more of a node than a dump does.
+        return Descriptions(pods, {name: node for name, node in manifests.nodes.items() if name not in kept}, classes)
 
-    def _needs_full_look(self, look: Look) -> bool:
-        for event in look.events:
-            if is_change_of(Kind.NODE, event) or is_change_of(Kind.QUEUE, event):
-                self._last_change = event.at
-        has_missed_something = self._break_cause is not None or look.has_lost_events
-        # A list can be up to LISTING_DELAY behind the events, so a full look soon after an event may miss its change.
-        may_have_changed = self._last_change > self._last_full_look - LISTING_DELAY
-        return has_missed_something or may_have_changed or look.now >= self._last_full_look + _TIME_BETWEEN_FULL_LOOKS
+    def _undescribed_pods(self, manifests: Manifests) -> dict[str, PodLife]:
+        """Those that lack a spec, and those that wait unknown to the core, because the shim holds them back."""
+        pods = {}
+        for key, manifest in manifests.pods.items():
+            known = self._pods.pods.get(key)
+            is_wanted = known.spec is None if known else is_unbound(manifest)
+            if is_wanted:
+                pods[key] = read_pod(manifest)
+        return pods
 
-    def _gaps(self, look: Look) -> Iterator[RecordedGap]:
-        if look.previous is None:  # What came before the first poll is no gap.
+
+class _Changes:
+    """Saves the value of a node, a queue, the config and so on, whenever it is new."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.latest = store.latest_values()
+
+    def follow(self, poll: Poll) -> None:
+        snapshot = poll.snapshot
+        self._note(Topic.CONFIG, "", poll.at, poll.config)
+        self._note(Topic.VERSION, "", poll.at, snapshot.version)
+        self._note_all(Topic.NODE, Kind.NODE, {node.name: node for node in snapshot.nodes}, poll)
+        self._note_all(Topic.QUEUE, Kind.QUEUE, snapshot.queues, poll)
+        logs = {ask.key: ask.log for app in snapshot.apps for ask in app.pending}
+        for key, log in logs.items():
+            if log:
+                self._note(Topic.LOG, key, poll.at, _log_value(log))
+        self._forget_all_but(Topic.LOG, logs)
+
+    def describe(self, descriptions: Descriptions, now: int) -> None:
+        for name, details in descriptions.nodes.items():
+            self._note(Topic.NODE_DETAILS, name, now, details.to_record())
+        for name, value in descriptions.priority_classes.items():
+            self._note(Topic.PRIORITY_CLASS, name, now, value)
+        self._forget_all_but(Topic.NODE_DETAILS, self.latest[Topic.NODE] | descriptions.nodes)
+
+    def _note_all(self, topic: Topic, kind: Kind, states: Mapping[str, object], poll: Poll) -> None:
+        event_times = {event.subject: event.at for event in poll.events if event.changes_a(kind)}
+        values = {name: {key: getattr(state, key) for key in VALUE_KEYS[topic]} for name, state in states.items()}
+        for name in [*values, *(self.latest[topic].keys() - values.keys())]:
+            at = event_times.get(name, poll.at)
+            # What the first poll finds must exist from the start of the recording.
+            self._note(topic, name, min(at, poll.at) if poll.previous_at is None else at, values.get(name))
+
+    def _note(self, topic: Topic, name: str, at: int, value: object) -> None:
+        """None says that the thing is gone."""
+        latest = self.latest[topic]
+        if latest.get(name) == value:
             return
-        if self._break_cause:
-            yield RecordedGap(look.previous, look.now, self._break_cause.value)
-        for page in look.pages:
-            if page.gap and page.gap.lost is None:
-                yield RecordedGap(look.previous, look.now, GapCause.RESTART.value)
-            elif page.gap:
-                yield RecordedGap(look.previous, look.now, GapCause.EVENTS_LOST.value, page.gap.lost)
+        self._store.add_change(topic, name, at, value)
+        if value is None:
+            del latest[name]
+        else:
+            latest[name] = value
 
-    def _save(self, look: Look, gaps: list[RecordedGap]) -> None:
-        with self._store.saving(self._progress_after(look)):
-            for event in look.events:
-                if event.kind != Kind.USER:  # A user's events only repeat what the app's events say.
-                    self._store.write(format.EVENTS, _with_subject_marked(event))
-            for gap in gaps:
-                self._store.write(format.GAPS, gap)
-            self._apps.follow(look)
-            follow_pods(self._pods, look, self._is_seen_alive)
-            self._changes.follow(look)
-            self._pods.save()
-
-    def _is_seen_alive(self, key: str) -> bool:
-        return self._describer is not None and self._describer.sees_alive(key)
-
-    def _describe(self, now: int) -> None:
-        """Learn and save what only Kubernetes knows. A dump can take minutes, so this has its own transaction."""
-        if self._describer:
-            self._take_in(self._describer.describe(self._pods, self._changes, now), now)
-            if not self._describer.trouble:
-                return
-        from_dump = self._dumps.describe(self._pods, self._changes, now)
-        if self._describer:  # Kubernetes tells more about a node, so a dump must not replace its details.
-            for name in self._changes.latest[Topic.NODE_DETAILS]:
-                from_dump.nodes.pop(name, None)
-        self._take_in(from_dump, now)
-
-    def _take_in(self, descriptions: Descriptions, now: int) -> None:
-        assert self._store.progress is not None
-        with self._store.saving(self._store.progress):
-            take_in(descriptions, self._pods, self._changes, now)
-            self._pods.save()
-
-    def _progress_after(self, look: Look) -> Progress:
-        before = self._store.progress or Progress(look.now, look.now, instance=None, next_event=0, polls=0)
-        after = evolve(before, ended_at=look.now, polls=before.polls + 1)
-        if not look.pages:
-            return after
-        position = look.pages[-1].position
-        return evolve(after, instance=position.instance, next_event=position.next_id)
+    def _forget_all_but(self, topic: Topic, present: Mapping[str, object]) -> None:
+        """So that memory does not grow over days. The file keeps them."""
+        for name in self.latest[topic].keys() - present.keys():
+            del self.latest[topic][name]
 
 
-def _with_subject_marked(event: Event) -> Event:
-    """Put a mark in place of the subject's name in the message. Many messages are then equal, and are stored once."""
-    if not (event.message and event.subject) or format.SUBJECT_MARK in event.message:
-        return event
-    return evolve(event, message=event.message.replace(event.subject, format.SUBJECT_MARK))
+def _log_value(log: AllocationLog) -> dict[str, Any]:
+    """Only the messages, and which is the latest. Counts and times would change in every poll."""
+    cause = latest_cause(log)
+    # With no cause, the last attempt logged only about preemption, and any such message will do.
+    latest = cause.message if cause else min(entry.message for entry in log if entry.blame is Blame.PREEMPTION)
+    return {"messages": sorted(entry.message for entry in log), "latest": latest}

@@ -1,21 +1,19 @@
-"""How well the replay of a history agrees with what really happened. Times are in milliseconds.
-
-A *replay* is a run of the scenario that was made of the history. `report.py` prints the comparison.
-A `Converted` holds the history and the apps that were made of it. In each of those, `app` is the scenario's app,
-`observed` is the real one, and `works` has its real pods.
-"""
+"""How well the replay of a history agrees with what really happened. Times are in milliseconds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.results.model import Result
+from yksched.scenario.model import Caveat
 from yksched.units import SECOND
-from ykui.importers.history.apps import ConvertedApp, Work
+from ykui.importers.history.apps import ConvertedApp
 from ykui.importers.history.converting import Converted
-from ykui.importers.history.model import ObservedHistory
+from ykui.importers.history.model import Period
+from ykui.importers.history.work import Work
+from ykui.wording.text import span
 
 # A simulated wait agrees with the real one if they differ by at most this time, or this share of the real wait.
 CLOSE_TIME = 5 * SECOND
@@ -40,19 +38,14 @@ class Pair:
 
 @frozen
 class AppAgreement:
-    """The waits of one app. `queue` is its real queue if that is known, and `simulated_queue` is that of the replay.
-
-    `start` is the time from its arrival until its first pod started. Placeholders do not count.
-    `pod_wait` is the mean wait of its pods, and `pods` is their number.
-    An app or a pod that has not started at the end counts as waiting until then.
-    """
+    """The waits of one app. An app or a pod that has not started at the end counts as waiting until then."""
 
     id: str
-    queue: str
+    queue: str  # Its real queue, if that is known.
     simulated_queue: str | None
     pods: int
-    start: Pair
-    pod_wait: Pair
+    start: Pair  # From its arrival until its first real pod started.
+    pod_wait: Pair  # The mean over its pods.
 
 
 @frozen
@@ -64,40 +57,53 @@ class QueueAgreement:
     start: Pair
     pod_wait: Pair
 
+    @property
+    def is_close(self) -> bool:
+        return self.start.is_close and self.pod_wait.is_close
+
 
 @frozen
 class Agreement:
-    """The whole comparison. Apps that ran already at time 0 are left out, since the replay does not start them."""
+    """Apps that were running at time 0 are left out, since the replay does not start them."""
 
     apps: Sequence[AppAgreement]
     queues: Sequence[QueueAgreement]
 
 
-def measure_agreement(converted: Converted, result: Result) -> Agreement:
-    """Compares the real waits with the simulated ones. `result` is that of a run of the converted scenario."""
-    history = converted.history
+def measure_agreement(converted: Converted, replay: Result) -> Agreement:
     apps = []
     by_queue = defaultdict(list)
     for each in converted.apps:
         ran_before = any(group.running_on.pods for group in each.app.pods)
-        if each.app.id in result.apps and not ran_before:
-            app = _of_app(each, history, result)
+        if each.app.id in replay.apps and not ran_before:
+            app = _of_app(each, converted.period, replay)
             apps.append(app)
             by_queue[app.queue].append(app)
     return Agreement(apps, [_of_queue(path, by_queue[path]) for path in sorted(by_queue)])
 
 
-def _of_app(converted: ConvertedApp, history: ObservedHistory, result: Result) -> AppAgreement:
-    """Compares one app. The history's times are on the wall clock, so its start is subtracted from them."""
-    simulated = result.apps[converted.app.id]
-    last_moment = min(converted.killed_at or history.end, history.end) - history.start
-    real_starts = [work.first.started - history.start for work in converted.works if work.first.started is not None]
-    simulated_start = last_moment
-    if simulated.started_ms is not None:
-        simulated_start = simulated.started_ms
-    simulated_wait = 0
-    if simulated.wait:
-        simulated_wait = simulated.wait.ms
+def with_agreement(converted: Converted, agreement: Agreement) -> Converted:
+    """Adds a caveat to the scenario for each queue whose replay is far from reality. Unchanged if there is none."""
+    caveats = [_caveat(queue) for queue in agreement.queues if queue.path and not queue.is_close]
+    if not caveats:
+        return converted
+    scenario = converted.imported.scenario
+    scenario = evolve(scenario, caveats=(*scenario.caveats, *caveats))
+    return evolve(converted, imported=evolve(converted.imported, scenario=scenario))
+
+
+def _caveat(queue: QueueAgreement) -> Caveat:
+    what, wait = ("pods", queue.pod_wait) if queue.start.is_close else ("apps", queue.start)
+    waits = f"its {what} waited {span(round(wait.real))} on average, and wait {span(round(wait.simulated))} here"
+    return Caveat(f"The replay is far from reality in {queue.path}: {waits}.", queues=(queue.path,))
+
+
+def _of_app(converted: ConvertedApp, period: Period, replay: Result) -> AppAgreement:
+    simulated = replay.apps[converted.app.id]
+    last_moment = min(converted.killed_at or period.end, period.end) - period.start
+    real_starts = [work.first.started - period.start for work in converted.works if work.first.started is not None]
+    simulated_start = last_moment if simulated.started_ms is None else simulated.started_ms
+    real_wait = fmean(_real_wait(work, period) for work in converted.works)
     arrival = converted.app.at
     return AppAgreement(
         id=converted.app.id,
@@ -105,20 +111,16 @@ def _of_app(converted: ConvertedApp, history: ObservedHistory, result: Result) -
         simulated_queue=simulated.queue,
         pods=len(converted.works),
         start=Pair(max(0, min([last_moment, *real_starts]) - arrival), simulated_start - arrival),
-        pod_wait=Pair(fmean(_real_wait(work, history) for work in converted.works), simulated_wait),
+        pod_wait=Pair(real_wait, simulated.wait.ms if simulated.wait else 0),
     )
 
 
-def _real_wait(work: Work, history: ObservedHistory) -> int:
-    """How long the work really waited for a node, between the history's start and its end.
-
-    A `Work` is one pod, together with any pods that replaced it after it was lost. These are its `attempts`.
-    Their waits are added up, as the simulator does for a pod that restarts.
-    """
+def _real_wait(work: Work, period: Period) -> int:
+    """The waits of all attempts within the period, added up as the simulator does for a pod that restarts."""
     wait = 0
     for pod in work.attempts:
-        until = min(pod.started or pod.ended or history.end, history.end)
-        wait += max(0, until - max(pod.created, history.start))
+        until = min(pod.started or pod.ended or period.end, period.end)
+        wait += max(0, until - max(pod.created, period.start))
     return wait
 
 

@@ -88,7 +88,9 @@ class KubernetesImporter:
 
     def _add_the_past(self, cluster: Cluster) -> list[Manifest]:
         """Make a history of the objects that come from a cluster. Returns the others, which are still to be created."""
-        from ykui.importers.kubernetes.past import Sightings, add_history  # Slow to load, and seldom needed.
+        # These are slow to load, and seldom needed.
+        from ykui.importers.kubernetes.pod_history import add_history
+        from ykui.importers.kubernetes.sightings import Sightings
 
         sightings = Sightings()
         for source in self._watches:
