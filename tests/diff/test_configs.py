@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario_text
-from ykui.diff import causes as trials
+from ykui.diff import trials
 
 
 def queue(name, maximum=None, **more):
@@ -44,13 +44,13 @@ def test_each_change_is_listed_with_whether_the_workload_reached_it(diff):
         "  root.a resources.max: vcore 4 → vcore 2\n"
         "\n"
         "Config changes that this workload never reached, so this run does not test them\n"
-        "  nodesortpolicy.type: not set → 'binpacking'\n"
-        "  root.a maxapplications: not set → 5\n"
-        "  root.a limits: not set → user bob at most vcore 1\n"
-        "  root.a properties.priority.offset: not set → '3'\n"
-        "  root.idle resources.max: vcore 4 → vcore 8\n"
-        "  root.gone is removed\n"
-        "  root.new is added: max vcore 1\n"
+        "  nodesortpolicy.type: not set → 'binpacking' (no pod had a choice of nodes)\n"
+        "  root.a maxapplications: not set → 5 (no pod was found waiting for it)\n"
+        "  root.a limits: not set → user bob at most vcore 1 (no pod was found waiting for it)\n"
+        "  root.a properties.priority.offset: not set → '3' (no pods competed for room there)\n"
+        "  root.idle resources.max: vcore 4 → vcore 8 (no app is there)\n"
+        "  root.gone is removed (no app is there)\n"
+        "  root.new is added: max vcore 1 (no app is there)\n"
     )
 
 

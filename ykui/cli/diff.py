@@ -1,31 +1,66 @@
-"""`ykui diff`: checks the arguments, compares the two sides, and prints the report in the chosen format.
+"""`ykui diff`: checks the arguments, opens the two sides, and prints their comparison in the chosen format."""
 
-A `Report` here is the result of the comparison, and a `Question` holds the arguments that say what to compare.
-`Exit.FINDING` is the exit code 1.
-"""
-
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
+from yksched.errors import InputError, Problem
 from yksched.files import check_replaceable
 from yksched.reading.fields import suggestion
 from yksched.results.conditions import Condition, FigureCondition, is_within, parse_conditions
 from yksched.rules.releases import Rules
-from yksched.trace import is_trace_name
+from yksched.scenario.model import Scenario
+from yksched.trace import is_trace_name, read_trace
+from yksched.units import duration_text
 from ykui.cli import options
 from ykui.console import Exit, leave, say, say_json
 from ykui.diff.as_json import report_json
-from ykui.diff.comparing import Question, Report, compare_scenarios, compare_traces
-from ykui.diff.output import report_markdown, say_report
-from ykui.diff.sections import config_listings
+from ykui.diff.comparing import Report, Subject, compare_scenarios, compare_traces
+from ykui.diff.output import markdown, say_parts
+from ykui.diff.sections import config_listings, for_a_comment, for_a_terminal
+from ykui.diff.sides import Run
 from ykui.report.kind import REPORT_FILE
+from ykui.wording.text import set_arguments
+
+
+class _Question(NamedTuple):
+    """What the user asks to compare."""
+
+    name: str
+    rules: Rules | None  # --yunikorn
+    bases: Sequence[Path]
+    # These say how the second side differs from the first.
+    other: str | None
+    configs: Sequence[Path]
+    overrides: Mapping[str, str]
+    new_rules: Rules | None  # --to
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.configs or self.overrides or self.new_rules)
+
+    @property
+    def subject(self) -> Subject:
+        if self.other is not None:
+            return Subject.SCENARIOS
+        only_the_release = self.has_changes and not self.configs and set(self.overrides) <= {"yunikorn"}
+        return Subject.RELEASE if only_the_release else Subject.SETTINGS
 
 
 @click.command("diff")
 @click.argument("name", metavar="SCENARIO")
 @click.argument("other", required=False)
-@options.config_option
+@options.configs_option
+@click.option(
+    "--base",
+    "bases",
+    type=options.FILE,
+    multiple=True,
+    metavar="FILE|-",
+    help="Use this queue config for the first side, such as that of the main branch. Repeat it to layer files.",
+)
 @options.set_option
 @options.yunikorn_option
 @click.option("--to", "new_rules", type=options.release, metavar="RELEASE", help="Compare with a run on this release.")
@@ -34,7 +69,7 @@ from ykui.report.kind import REPORT_FILE
     type=parse_conditions,
     multiple=True,
     metavar="CONDITIONS",
-    help="Exit 1 only if one of these holds for some queue, such as 'starved,failed,rejected,p95>+10%'.",
+    help="Exit 1 only if one of these holds, or cannot be tested, such as 'starved,failed,rejected,p95>+10%'.",
 )
 @options.repeat_option
 @click.option(
@@ -50,7 +85,8 @@ from ykui.report.kind import REPORT_FILE
 def command(
     name: str,
     other: str | None,
-    config: Path | None,
+    configs: tuple[Path, ...],
+    bases: tuple[Path, ...],
     overrides: dict[str, str],
     rules: Rules | None,
     new_rules: Rules | None,
@@ -70,7 +106,7 @@ def command(
     \b
     Examples:
       ykui diff cluster.yaml --config new-queues.yaml
-      ykui diff cluster.yaml --config new-queues.yaml --fail-if 'starved,failed,rejected,p95>+10%'
+      ykui diff cluster.yaml --base main.yaml --config new.yaml --fail-if 'starved,failed,rejected,p95>+10%'
       ykui diff cluster.yaml --yunikorn 1.7 --to 1.9
       ykui diff cluster.yaml --set nodes.gpu.count=8 --repeat 5
       ykui diff gang-soft-timeout gang-hard-timeout
@@ -78,66 +114,113 @@ def command(
     """
     if as_json and output_format not in (None, "json"):
         raise click.UsageError("give either --json or --format")
+    question = _Question(name, rules, bases, other, configs, overrides, new_rules)
     conditions = [condition for given in fail_if for condition in given]
-
+    _check_question(question)
     if page is not None:
-        _check_page(page, name, other, config, force=force)
-    report = _compare(Question(name, rules, other, config, overrides, new_rules), repeat, try_all=show_all)
-    _check_conditions_apply(conditions, report)
-    report.judge(conditions)
+        _check_page(page, question, force=force)
+
+    if other is not None and is_trace_name(Path(name)):
+        _check_traces_can_tell(question, conditions, repeat)
+        report = compare_traces(read_trace(name), read_trace(other), conditions)
+    else:
+        report = _compare_scenarios(question, conditions, repeat, try_all=show_all)
+    _check_queues_exist(conditions, report)
     if page is not None:
         _write_page(page, report)
 
     if as_json or output_format == "json":
         say_json(report_json(report))
     elif output_format == "markdown":
-        say(report_markdown(report, show_all))
+        say(markdown(for_a_comment(report, show_all), show_all))
     else:
-        say_report(report, show_all)
+        say_parts(for_a_terminal(report, show_all), show_all)
     if report.is_finding:
         leave(Exit.FINDING)
 
 
-def _compare(question: Question, repeat: int, *, try_all: bool) -> Report:
-    """Refuse arguments that do not go together, and compare. `try_all` removes the time limit on finding causes."""
-    changes_something = bool(question.config or question.overrides or question.new_rules)
-    if (question.other is not None) == changes_something:
+def _check_question(question: _Question) -> None:
+    has_two_sides = question.other is not None or question.has_changes or question.bases
+    if not has_two_sides or (question.other is not None and question.has_changes):
         raise click.UsageError("give either a second scenario, or what to change: --config, --set or --to")
-    is_trace = is_trace_name(Path(question.name))
-    if is_trace != is_trace_name(Path(question.other or "")):
+    if is_trace_name(Path(question.name)) != is_trace_name(Path(question.other or "")):
         raise click.UsageError("a trace can only be compared with another trace")
-    if not is_trace or question.other is None:
-        return compare_scenarios(question, repeat=repeat, try_all=try_all)
-    if question.rules is not None or repeat > 1:
-        raise click.UsageError("--yunikorn and --repeat need scenarios, because a trace cannot be run again")
-    return compare_traces(question.name, question.other)
+    if [*question.bases, *question.configs].count(options.STANDARD_STREAM) > 1:
+        raise click.UsageError("only one of the configs can come from standard input")
 
 
-def _check_page(page: Path, name: str, other: str | None, config: Path | None, *, force: bool) -> None:
-    """Refuse a --report file that cannot or must not be written. This is done before the two runs."""
-    if is_trace_name(Path(name)):
+def _check_traces_can_tell(question: _Question, conditions: list[Condition], repeat: int) -> None:
+    if question.rules is not None or question.bases or repeat > 1:
+        raise click.UsageError("--yunikorn, --base and --repeat need scenarios, because a trace cannot be run again")
+    for condition in conditions:
+        if isinstance(condition, FigureCondition) and condition.figure != "preempted":
+            raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
+
+
+def _check_queues_exist(conditions: list[Condition], report: Report) -> None:
+    paths = sorted({*report.before.final.queues, *report.after.final.queues})
+    for condition in conditions:
+        if condition.queue != "root" and not any(is_within(path, condition.queue) for path in paths):
+            hint = suggestion(condition.queue, paths)
+            raise click.UsageError(f"'{condition.text}' names a queue in which this workload has no app{hint}")
+
+
+def _compare_scenarios(question: _Question, conditions: list[Condition], repeat: int, *, try_all: bool) -> Report:
+    own = options.open_scenario(question.name, rules=question.rules)
+    before, base_notes = options.changed(own, question.bases, {}, option="--base")
+    after, notes = options.changed(_second_scenario(question, own, before), question.configs, question.overrides)
+    report = compare_scenarios(before, after, question.subject, conditions, repeat=repeat, try_all=try_all)
+    report.notes += base_notes + notes
+    report.watch_words = _watch_words(question, after, report)
+    return report
+
+
+def _second_scenario(question: _Question, own: Scenario, before: Scenario) -> Scenario:
+    """The second side, without --config and --set. If only --base is given, it is the scenario with its own config."""
+    if question.other is not None:
+        return options.open_scenario(question.other, rules=question.rules)
+    scenario = before if _builds_on_the_base(question) else own
+    if question.new_rules is None:
+        return scenario
+    try:
+        return scenario.with_rules(question.new_rules)
+    except InputError as error:
+        refusal = Problem(question.name, f"YuniKorn {question.new_rules.release} would refuse its config")
+        raise InputError(refusal, *error.problems) from None
+
+
+def _builds_on_the_base(question: _Question) -> bool:
+    return question.has_changes and not question.configs
+
+
+def _watch_words(question: _Question, after: Scenario, report: Report) -> list[str]:
+    configs = question.bases if _builds_on_the_base(question) else question.configs
+    if options.STANDARD_STREAM in configs:  # The debugger needs standard input for its keys.
+        return []
+    words = ["ykui", "watch", question.other or question.name, *options.config_arguments(configs)]
+    if rules := question.new_rules or question.rules:
+        words += ["--yunikorn", rules.release]
+    words += set_arguments(question.overrides)
+    if (
+        isinstance(report.after, Run) and report.after.scenario.until != after.until
+    ):  # It was made as long as the first.
+        words += ["--until", duration_text(report.after.result.horizon_ms)]
+    return words
+
+
+def _check_page(page: Path, question: _Question, *, force: bool) -> None:
+    """Refuse a --report file that cannot or must not be written, before the two runs."""
+    if is_trace_name(Path(question.name)):
         raise click.UsageError("--report needs scenarios, as a trace holds no waits or requests")
     if page == options.STANDARD_STREAM:
         raise click.UsageError("--report needs a file, and cannot write to standard output")
-    options.refuse_to_overwrite(page, name, other, config)
+    options.refuse_to_overwrite(page, question.name, question.other, *question.bases, *question.configs)
     check_replaceable(page, REPORT_FILE, force=force)
 
 
 def _write_page(page: Path, report: Report) -> None:
-    from ykui.report.writing import write_comparison  # It is imported here, so that only --report loads it.
+    from ykui.report.writing import write_comparison  # It loads `explain`, which only --report needs.
 
-    assert report.before.scenario is not None and report.after.scenario is not None
+    assert isinstance(report.before, Run) and isinstance(report.after, Run)
     changes = [row for listing in config_listings(report.config_changes or []) for row in listing.rows]
     write_comparison(page, report.before.scenario, report.after.scenario, [*changes, *report.notes])
-
-
-def _check_conditions_apply(conditions: list[Condition], report: Report) -> None:
-    """Refuse a condition of --fail-if that can never hold, because it would let every change pass."""
-    paths = report.queue_paths
-    for condition in conditions:
-        needs_a_run = isinstance(condition, FigureCondition) and condition.figure != "preempted"
-        if report.is_of_traces and needs_a_run:
-            raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
-        if condition.queue != "root" and not any(is_within(path, condition.queue) for path in paths):
-            hint = suggestion(condition.queue, paths)
-            raise click.UsageError(f"'{condition.text}' names a queue in which this workload has no app{hint}")

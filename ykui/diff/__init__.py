@@ -1,1 +1,1 @@
-"""`ykui diff`: what changes between two runs."""
+"""`ykui diff`: what changes between two runs, why, and whether that is acceptable."""

@@ -1,9 +1,6 @@
-"""The outcome of a comparison as JSON, for `ykui diff --json`. docs/diff.md describes the keys.
+"""A report as JSON. docs/json.md describes the keys."""
 
-The `Report` here is all that the comparison found. Its `noise` has the matches of --fail-if that luck can explain.
-"""
-
-from typing import Any
+from collections.abc import Mapping
 
 from attrs import asdict
 
@@ -11,29 +8,32 @@ from yksched.decisions import Decision
 from yksched.results.changes import AppChange, Harm
 from yksched.results.conditions import WAIT_FIGURES
 from yksched.results.judge import Figure, Match
-from yksched.results.model import AppResult, Ending, NodeBill, Result, Wait
+from yksched.results.model import Ending, NodeBill, Result, Wait
 from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
-from yksched.trace import Comparison
-from ykui.diff.causes import Effect, TriedChange, Upgrade
-from ykui.diff.comparing import Report, Variant, ranges_of
-from ykui.diff.sections import values_of
-from ykui.wording.results import bill_json, finite
-from ykui.wording.results_json import Json, app_json, cluster_json, queue_json
+from ykui.diff.comparing import Report
+from ykui.diff.config_changes import TriedChange
+from ykui.diff.luck import Variant, ranges_of
+from ykui.diff.resubmission import Resubmission
+from ykui.diff.sections import no_effect_text, watch_command
+from ykui.diff.settings import values_of
+from ykui.diff.trials import Effect, Upgrade
+from ykui.wording.results import finite
+from ykui.wording.results_json import Json, app_json, bill_json, cluster_json, lower_bounds_json, queue_json
+from ykui.wording.verdicts import overuse_text
 
-# If a side is a trace and not a scenario, only these keys of an app are known.
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
 
 
 def report_json(report: Report) -> Json:
-    """The whole document. Some keys appear only for some kinds of comparison."""
     changes = report.changes
     before, after = report.before.result, report.after.result
-    app_ids = [*before.apps, *changes.only_after]
+    app_ids = {**before.apps, **after.apps}
+    divergence = report.comparison.divergence
     document = {
         "same": report.comparison.same_decisions,
         "t": after.horizon_ms,
-        "first_difference": _first_difference(report.comparison),
+        "first_difference": None if divergence is None else _first_difference(report, divergence),
         "starved": _ids(changes.harmed(Harm.STARVED)),
         "failed": _ids(changes.harmed(Harm.FAILED)),
         "rejected": _ids(changes.harmed(Harm.REJECTED)),
@@ -46,18 +46,27 @@ def report_json(report: Report) -> Json:
         "queues": {path: {"before": _queue(before, path), "after": _queue(after, path)} for path in report.queue_paths},
         "apps": {app: {"before": _app(before, app), "after": _app(after, app)} for app in app_ids},
         "cluster": {"before": cluster_json(before), "after": cluster_json(after)},
-        "open": report.watch_command,
+        "open": None if divergence is None else watch_command(report, f"#{divergence + 1}"),
+        "warnings": [overuse_text(overuse) for overuse in report.overuses],
         "notes": report.notes,
     }
     if not report.is_of_traces:
         document |= _bills(before, after)
+        document["if_resubmitted"] = [_resubmission(each) for each in report.resubmissions]
+        document["left_out"] = {
+            "before": report.before.final.left_out._asdict(),
+            "after": report.after.final.left_out._asdict(),
+        }
     if report.config_changes is not None:
         document["config_changes"] = [_config_change(each) for each in report.config_changes]
-        document["if_resubmitted"] = [asdict(each) for each in report.resubmissions]
     if report.upgrade is not None:
         document |= _upgrade(report.upgrade)
-    if report.conditions:
-        document["fail_if"] = [_match(match) for match in report.matches]
+    if report.judgements:
+        document["passed"] = not report.is_finding
+        document["fail_if"] = [_match(match) for match in report.holding]
+        document["untested"] = [
+            {"condition": each.condition.text, "reason": each.untested} for each in report.judgements if each.untested
+        ]
     if report.variants:
         document["ranges"] = {path: _ranges(report.variants, path) for path in report.queue_paths}
         document["noise"] = [_match(match) for match in report.noise]
@@ -65,14 +74,23 @@ def report_json(report: Report) -> Json:
 
 
 def _ranges(variants: list[Variant], path: str) -> Json:
-    """For each wait figure of the queue at `path`: its lowest, middle and highest value over all variants."""
     figures = {}
     for figure in WAIT_FIGURES:
-        ranges = ranges_of(variants, path, figure)
-        if ranges is not None:
-            before, after = list(map(finite, ranges.before)), list(map(finite, ranges.after))
-            figures[figure] = {"before": before, "after": after, "noise": ranges.is_noise}
+        if ranges := ranges_of(variants, path, figure):
+            figures[figure] = {
+                "before": list(map(finite, ranges.before)),
+                "after": list(map(finite, ranges.after)),
+                "noise": ranges.is_noise,
+                **lower_bounds_json(ranges.lower_bounds),
+            }
     return figures
+
+
+def _before_and_after(before: Figure | None, after: Figure | None) -> Json:
+    figures: Mapping[str, Figure | None] = {"before": before, "after": after}
+    numbers = {side: figure.ms if isinstance(figure, Wait) else figure for side, figure in figures.items()}
+    bounds = [side for side, figure in figures.items() if isinstance(figure, Wait) and figure.is_lower_bound]
+    return numbers | lower_bounds_json(bounds)
 
 
 def _bills(before: Result, after: Result) -> Json:
@@ -92,17 +110,9 @@ def _ids(changes: list[AppChange]) -> list[str]:
     return [change.app for change in changes]
 
 
-def _first_difference(comparison: Comparison) -> Json | None:
-    """The divergence, with its number counted from 1. None if all decisions are the same."""
-    index = comparison.divergence
-    if index is None:
-        return None
-    # In a `Comparison`, `expected` has the decisions of the first side, and `actual` those of the second.
-    return {
-        "decision": index + 1,
-        "before": _decision(comparison.expected[index]),
-        "after": _decision(comparison.actual[index]),
-    }
+def _first_difference(report: Report, index: int) -> Json:
+    before, after = report.comparison.expected[index], report.comparison.actual[index]
+    return {"decision": index + 1, "before": _decision(before), "after": _decision(after)}
 
 
 def _decision(decision: Decision) -> Json:
@@ -111,12 +121,8 @@ def _decision(decision: Decision) -> Json:
 
 
 def _app_change(change: AppChange) -> Json:
-    """One app that gains or loses. The keys `before` and `after` are the mean wait of its pods.
-
-    `outcome` is added if the app now starves, fails or is rejected, or if it no longer does.
-    Three more keys are added if the two sides differ in the work that the app lost.
-    """
-    entry: Json = {"app": change.app, "before": _wait_ms(change.before), "after": _wait_ms(change.after)}
+    no_wait = Wait(0)  # Its pods were running from the start.
+    entry = {"app": change.app, **_before_and_after(change.before.wait or no_wait, change.after.wait or no_wait)}
     if change.harm or change.is_rescued:
         entry["outcome"] = change.after.outcome.value
     if change.before.lost != change.after.lost:
@@ -126,14 +132,12 @@ def _app_change(change: AppChange) -> Json:
     return entry
 
 
-def _wait_ms(app: AppResult) -> int:
-    if app.wait is None:
-        return 0  # Its pods were running from the start.
-    return app.wait.ms
+def _resubmission(resubmission: Resubmission) -> Json:
+    entry: Json = {"app": resubmission.app, "before": resubmission.before, "after": resubmission.after}
+    return entry | {"starved": True} if resubmission.locked_out else entry
 
 
 def _queue(result: Result, path: str) -> Json | None:
-    """One side's figures for a queue, or None if that side lacks it. A side that is a trace has fewer figures."""
     queue = result.queues.get(path)
     if queue is None:
         return None
@@ -157,10 +161,17 @@ def _app(result: Result, app_id: str) -> Json | None:
 
 
 def _config_change(tried: TriedChange) -> Json:
-    """Its effect is "changes decisions", "only if resubmitted", "never reached" (it changes none), or "not tried"."""
-    change = tried.change
-    before, after = values_of(change)
-    return {"queue": change.queue, "key": change.key, "before": before, "after": after, "effect": tried.effect.value}
+    setting = tried.change.setting
+    before, after = values_of(setting)
+    return {
+        "queue": setting.queue,
+        "key": setting.key,
+        "t": tried.change.at,
+        "before": before,
+        "after": after,
+        "effect": tried.effect.value,
+        "reason": no_effect_text(tried),
+    }
 
 
 def _upgrade(upgrade: Upgrade) -> Json:
@@ -178,14 +189,10 @@ def _behaviour(quirk: Quirk) -> Json:
 
 
 def _match(match: Match) -> Json:
-    """One queue for which a condition of --fail-if holds. It has the harmed apps, or else the figure of each side."""
     entry: Json = {"condition": match.condition.text, "queue": match.queue}
     if match.apps:
         return entry | {"apps": match.apps}
-    return entry | {"before": _figure(match.before), "after": _figure(match.after)}
-
-
-def _figure(figure: Figure | None) -> Any:
-    if isinstance(figure, Wait):
-        return figure.ms
-    return figure
+    entry |= _before_and_after(match.before, match.after)
+    if match.never_start:
+        entry["never_start"] = dict(zip(("before", "after"), match.never_start, strict=True))
+    return entry

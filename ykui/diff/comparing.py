@@ -1,156 +1,35 @@
-"""Runs the two sides of a comparison, and finds the causes of their difference."""
+"""Compares two sides, and gathers all that is found in a `Report`, from which text, Markdown and JSON are made."""
 
-import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
-from yksched.config.model import Config
-from yksched.errors import InputError, Problem
 from yksched.results.changes import Changes, Harm, changes_between
-from yksched.results.conditions import Basis, Condition, HarmCondition, is_within
-from yksched.results.judge import Match, figure_of, matches, size_of
-from yksched.results.model import Ending, Result
-from yksched.rules.releases import Rules
-from yksched.scenario.model import Scenario
-from yksched.trace import Comparison, compare, read_trace
-from yksched.units import duration_text
-from yksched.variants.luck import original_id, with_luck
-from ykui.cli import options
-from ykui.diff.causes import (
-    Budget,
-    Resubmission,
-    Resubmitter,
-    TriedChange,
-    Upgrade,
-    config_in_force,
-    try_config_changes,
-    try_upgrade,
-)
-from ykui.diff.settings import changed_partitions, changed_settings
-from ykui.diff.sides import Side, sides_of_scenarios, sides_of_traces
-from ykui.wording.results import Range
+from yksched.results.conditions import AMOUNT_FIGURES, Condition, FigureCondition, HarmCondition, is_within
+from yksched.results.judge import Match
+from yksched.results.model import Ending
+from yksched.results.running import Overuse, newly_overused
+from yksched.scenario.model import Scenario, Topic
+from yksched.trace import Comparison, Trace, compare
+from ykui.diff.config_changes import TriedChange, config_changes, config_in_force, try_config_changes
+from ykui.diff.luck import Judgement, Variant, judge, run_variants
+from ykui.diff.resubmission import Resubmission, Resubmitter
+from ykui.diff.settings import changed_partitions
+from ykui.diff.sides import Run, Side, run_both, sides_of_traces
+from ykui.diff.trials import Budget, Upgrade, try_upgrade
+from ykui.wording.results import crash_note
 from ykui.wording.text import listing
-
-# WAS diff.luck
-# `diff --repeat`: finds out whether a difference comes from the change or from luck.
-#
-# Both scenarios are run in several variants. A difference that luck can explain is called *noise*.
-# A `Condition` is a test that the user wrote. `matches` finds the queues for which it holds between two results.
+from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 
 
-class Variant(NamedTuple):
-    """The results of both sides, run with the same luck. The apps have the ids that they have in the scenario."""
+class Subject(Enum):
+    """What the user asks about, which decides the causes to look for."""
 
-    before: Result
-    after: Result
-
-
-class Ranges(NamedTuple):
-    """One figure of one queue, over all variants."""
-
-    before: Range
-    after: Range
-
-    @property
-    def is_noise(self) -> bool:
-        """Whether the two ranges differ, but overlap. Luck can then explain their difference."""
-        return self.before != self.after and self.before.overlaps(self.after)
-
-
-class Judgement(NamedTuple):
-    """Where one condition of --fail-if holds. A match is one queue for which it does."""
-
-    holding: list[Match]  # The condition holds, and luck does not explain that.
-    noise: list[Match]  # The condition holds in some variants, but luck can explain that.
-
-
-def run_variants(before: Side, after: Side, count: int) -> list[Variant]:
-    """Returns `count` variants. The first is the two sides as they are, and is not run again."""
-    assert before.scenario is not None and after.scenario is not None
-    variants = [Variant(before.result, after.result)]
-    for seed in range(1, count):
-        first, second = sides_of_scenarios(with_luck(before.scenario, seed), with_luck(after.scenario, seed))
-        variants.append(Variant(_with_original_ids(first.result, seed), _with_original_ids(second.result, seed)))
-    return variants
-
-
-def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | None:
-    """None unless the queue has this figure on both sides of every variant."""
-    before = _range([variant.before for variant in variants], queue, figure)
-    after = _range([variant.after for variant in variants], queue, figure)
-    if before is None or after is None:
-        return None
-    return Ranges(before, after)
-
-
-def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
-    """Find the queues for which the condition holds in any variant, and divide them into `holding` and `noise`."""
-    found_in: dict[str | None, list[Match]] = defaultdict(list)
-    for variant in variants:
-        for match in matches(condition, variant.after, variant.before):
-            found_in[match.queue].append(match)
-    judgement = Judgement([], [])
-    for queue, found in found_in.items():
-        if _is_more_than_luck(condition, queue, len(found), variants):
-            judgement.holding.append(found[0])
-        else:
-            judgement.noise.append(found[0])
-    return judgement
-
-
-def _is_more_than_luck(condition: Condition, queue: str | None, count: int, variants: Sequence[Variant]) -> bool:
-    """Whether the change, and not luck, makes the condition hold for this queue.
-
-    `count` is the number of variants in which the condition holds for the queue.
-    """
-    if isinstance(condition, HarmCondition):  # Such as `starved`. The others are about a figure.
-        return count == len(variants) or not _luck_alone_harms(condition, queue, variants)
-    if 2 * count < len(variants):  # It holds in fewer than half of the variants.
-        return False
-    if condition.basis is Basis.ABSOLUTE or queue is None:  # An absolute one, such as p95>5m, looks at one side only.
-        return True
-    ranges = ranges_of(variants, queue, condition.figure)
-    return ranges is None or not ranges.is_noise
-
-
-def _luck_alone_harms(condition: HarmCondition, queue: str | None, variants: Sequence[Variant]) -> bool:
-    """Whether the condition also holds between two variants of the first scenario."""
-    first = variants[0].before
-    for variant in variants[1:]:
-        found = matches(condition, variant.before, first) + matches(condition, first, variant.before)
-        if any(match.queue == queue for match in found):
-            return True
-    return False
-
-
-def _range(results: Sequence[Result], queue: str, figure: str) -> Range | None:
-    """The lowest, middle and highest value of the queue's figure. None if one of the results lacks the figure."""
-    values = []
-    for result in results:
-        if queue not in result.queues:
-            return None
-        value = figure_of(result.queues[queue], figure)
-        if value is None:
-            return None
-        values.append(size_of(value))  # A plain number. It is infinite for the wait of a pod that never starts.
-    return Range.of(values)
-
-
-def _with_original_ids(result: Result, seed: int) -> Result:
-    """A variant renames the apps, so that ties are broken in another order. This gives them their own ids back."""
-    return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})
-
-
-# WAS diff.report
-# Everything that `diff` finds out, as data. The text, the Markdown and the JSON are all made from it.
-#
-# A `Condition` is one test of --fail-if. It is about a figure, or about a *harm*: apps that starve, fail or are
-# rejected.
-# A `Match` says that a condition holds for one queue.
+    SETTINGS = auto()  # One scenario, with another config or other settings.
+    RELEASE = auto()  # One scenario, on two releases.
+    SCENARIOS = auto()
 
 
 @define
@@ -159,17 +38,16 @@ class Report:
 
     before: Side
     after: Side
-    comparison: Comparison  # Where the decisions of the two sides first differ, if they do.
-    changes: Changes  # Which apps gain, lose, or are in another queue.
-    notes: list[str]  # Sentences for the user about the runs, and about what could not be tested.
-    config_changes: list[TriedChange] | None = None  # Set if --config or --set changes nothing but the queue config.
-    resubmissions: list[Resubmission] = Factory(list)  # Pinned apps that would be placed differently as new apps.
-    upgrade: Upgrade | None = None  # Set if the release is all that the user asked to change.
-    watch_command: str | None = None  # It opens the first difference in the debugger.
-    conditions: list[Condition] = Factory(list)  # Those of --fail-if.
-    matches: list[Match] = Factory(list)  # One for each condition and queue for which the condition holds.
+    comparison: Comparison  # Up to the horizon. `expected` is before, and `actual` after.
+    changes: Changes
+    notes: list[str]
+    config_changes: list[TriedChange] | None = None  # Set if nothing but the queue config is changed.
+    resubmissions: list[Resubmission] = Factory(list)
+    overuses: list[Overuse] = Factory(list)
+    upgrade: Upgrade | None = None
     variants: list[Variant] = Factory(list)  # Those of --repeat.
-    noise: list[Match] = Factory(list)  # Like `matches`, but luck can explain these, so they cause no failure.
+    judgements: list[Judgement] = Factory(list)  # One for each condition of --fail-if.
+    watch_words: list[str] = Factory(list)  # The command that opens the second side in the debugger, if there is one.
 
     @classmethod
     def of(cls, before: Side, after: Side) -> "Report":
@@ -177,150 +55,134 @@ class Report:
             before=before,
             after=after,
             comparison=compare(before.decisions, after.decisions),
-            changes=changes_between(before.result, after.result),
+            changes=changes_between(before.final, after.final),
             notes=list(dict.fromkeys(before.notes + after.notes)),
         )
 
     @property
     def is_of_traces(self) -> bool:
-        """Whether the sides were read from trace files, and were not run."""
         return self.before.result.ending is Ending.TRACE
 
     @property
     def queue_paths(self) -> list[str]:
-        """The queues of both sides."""
+        """The leaves that have an app at the horizon, on either side."""
         return sorted({*self.before.result.queues, *self.after.result.queues})
+
+    @property
+    def differs_past_the_horizon(self) -> bool:
+        before, after = self.before, self.after
+        return isinstance(before, Run) and isinstance(after, Run) and before.later_decisions != after.later_decisions
+
+    @property
+    def holding(self) -> list[Match]:
+        return [match for judgement in self.judgements for match in judgement.holding]
+
+    @property
+    def noise(self) -> list[Match]:
+        return [match for judgement in self.judgements for match in judgement.noise]
 
     @property
     def is_finding(self) -> bool:
         """Whether the command exits with 1."""
-        if self.conditions:
-            return bool(self.matches)
+        if self.judgements:
+            return any(judgement.holding or judgement.untested for judgement in self.judgements)
         return not self.comparison.same_decisions
 
-    def judge(self, conditions: Sequence[Condition]) -> None:
-        """Find where the conditions of --fail-if hold."""
-        self.conditions = list(conditions)
-        for condition in conditions:
-            judgement = judge(condition, self.variants or [Variant(self.before.result, self.after.result)])
-            self.matches += judgement.holding
-            self.noise += judgement.noise
-            if isinstance(condition, HarmCondition) and condition.harm is Harm.REJECTED:
-                self.matches += self._rejected_if_resubmitted(condition)
 
-    def _rejected_if_resubmitted(self, condition: Condition) -> list[Match]:
-        """The pinned apps that the new config would reject if they were submitted again, by queue.
-
-        The apps of an imported cluster are in their queues already, so no run rejects them.
-        Without this check, a config that rejects all new apps of the same users would pass.
-        """
-        apps_in: dict[str | None, list[str]] = defaultdict(list)
-        for each in self.resubmissions:
-            # `before` and `after` are the app's queue under each config. None means that it is rejected.
-            if each.after is None and is_within(each.before, condition.queue):
-                apps_in[each.before].append(each.app)
-        return [Match(condition, queue, apps=tuple(apps), if_resubmitted=True) for queue, apps in apps_in.items()]
-
-
-# WAS diff.comparing
-# Runs the two sides of a comparison, and finds the causes of their difference.
-#
-# `ykui diff` calls `compare_traces` or `compare_scenarios`, and prints the `Report` that it gets.
-# That holds both runs, their divergence, and the apps that gain or lose.
-# A *trial* here is a further run: the first side with only one of the changes, or the second side without it.
-
-
-class Question(NamedTuple):
-    """What the user asks to compare. The last four fields say how the second side differs from the first."""
-
-    name: str  # The first scenario or trace.
-    rules: Rules | None  # --yunikorn
-    other: str | None  # The second scenario or trace.
-    config: Path | None  # --config
-    overrides: Mapping[str, str]  # --set
-    new_rules: Rules | None  # --to
-
-
-def compare_traces(first: str, second: str) -> Report:
-    return Report.of(*sides_of_traces(read_trace(first), read_trace(second)))
-
-
-def compare_scenarios(question: Question, *, repeat: int, try_all: bool) -> Report:
-    """Run both sides, and try each config change or quirk alone to see which ones matter.
-
-    `repeat` is the number of variants. With `try_all`, those trials have no time limit.
-    """
-    before = options.open_scenario(question.name, rules=question.rules)
-    after = _second_scenario(before, question)
-    report = Report.of(*sides_of_scenarios(before, after))
-    report.watch_command = _watch_command(report, after, question)
-
-    budget = Budget(report.before, report.after, unlimited=try_all)
-    # Quirks are tried only if nothing but the release differs, and config changes only if nothing but the config does.
-    is_about_release = question.new_rules is not None or "yunikorn" in question.overrides
-    differs_only_in_config = evolve(after, config=before.config, rollout=before.rollout) == before
-    changes_nothing_else = question.config is None and set(question.overrides) <= {"yunikorn"}
-    if is_about_release and changes_nothing_else:
-        report.upgrade = try_upgrade(report.before, report.after, budget)
-    elif before.rules != after.rules:
-        releases = f"{before.rules.release}, and the second on {after.rules.release}"
-        report.notes.append(f"The first side runs on YuniKorn {releases}.")
-    if question.other is None and report.upgrade is None:
-        old_config, new_config = config_in_force(before), config_in_force(after)
-        # Pinned apps stay in their queues under a new config. This finds where they would go if they were new apps.
-        resubmitter = Resubmitter(before, old_config)
-        report.resubmissions = resubmitter.differences(old_config, new_config)
-        if differs_only_in_config:
-            report.config_changes = try_config_changes(report.before, report.after, resubmitter, budget)
-            report.notes += _config_notes(old_config, new_config, resubmitter)
-
-    if repeat > 1:
-        report.variants = run_variants(report.before, report.after, repeat)
+def compare_traces(before: Trace, after: Trace, conditions: Sequence[Condition]) -> Report:
+    report = Report.of(*sides_of_traces(before, after))
+    report.judgements = [_judgement(condition, report) for condition in conditions]
     return report
 
 
-def _second_scenario(first: Scenario, question: Question) -> Scenario:
-    scenario = first
-    if question.other is not None:
-        scenario = options.open_scenario(question.other, rules=question.rules)
-    if question.new_rules is not None:
-        try:
-            scenario = scenario.with_rules(question.new_rules)
-        except InputError as error:
-            refusal = Problem(question.name, f"YuniKorn {question.new_rules.release} would refuse its config")
-            raise InputError(refusal, *error.problems) from None
-    return options.changed(scenario, [question.config] if question.config else [], question.overrides)[0]
+def compare_scenarios(
+    before: Scenario, after: Scenario, subject: Subject, conditions: Sequence[Condition], *, repeat: int, try_all: bool
+) -> Report:
+    """`repeat` is the number of variants. With `try_all`, the search for causes has no time limit."""
+    changes = config_changes(before, after) if subject is Subject.SETTINGS else None
+    sides = run_both(before, after, watched={change.queue for change in changes or ()})
+    report = Report.of(*sides)
+    budget = Budget(*sides, unlimited=try_all)
+    if subject is Subject.RELEASE:
+        report.upgrade = try_upgrade(*sides, budget)
+    else:
+        old, new = config_in_force(before), config_in_force(after)
+        resubmitter = Resubmitter(before, old)
+        if subject is Subject.SETTINGS or before.apps == after.apps:
+            report.resubmissions = resubmitter.differences(old, new)
+        report.overuses = newly_overused(before, after)
+        if changes is not None:
+            report.config_changes = try_config_changes(changes, sides, resubmitter, report.overuses, budget)
+            report.notes += _config_notes(report.config_changes, changed_partitions(old, new), resubmitter)
+        if before.rules != after.rules:
+            releases = f"{before.rules.release}, and the second on {after.rules.release}"
+            report.notes.append(f"The first side runs on YuniKorn {releases}.")
+
+    if repeat > 1:
+        report.variants = run_variants(*sides, repeat)
+    report.judgements = [_judgement(condition, report) for condition in conditions]
+    report.notes += dict.fromkeys(filter(None, [*_final_notes(*sides), *_caveats(report, sides)]))
+    return report
 
 
-def _config_notes(old: Config, new: Config, resubmitter: Resubmitter) -> Iterator[str]:
-    """Sentences that say which config changes could not be tested, or that there are no changes."""
-    changes = changed_settings(old, new)
-    if resubmitter.not_placed_by_rules and any(change.key == "placementrules" for change in changes):
+def _judgement(condition: Condition, report: Report) -> Judgement:
+    judgement = judge(condition, report.variants or [Variant(report.before.final, report.after.final)])
+    if not isinstance(condition, HarmCondition):
+        return judgement
+    # No run harms a pinned app by its placement. Without this, a config that locks its users out would pass.
+    apps_in: dict[str | None, list[str]] = defaultdict(list)
+    for each in report.resubmissions:
+        harm = Harm.REJECTED if each.after is None else Harm.STARVED
+        if (
+            harm is condition.harm
+            and (each.after is None or each.locked_out)
+            and is_within(each.before, condition.queue)
+        ):
+            apps_in[each.before].append(each.app)
+    found = [Match(condition, queue, apps=tuple(apps), if_resubmitted=True) for queue, apps in apps_in.items()]
+    return judgement._replace(holding=judgement.holding + found, untested=None) if found else judgement
+
+
+def _config_notes(changes: list[TriedChange], partitions: list[str], resubmitter: Resubmitter) -> Iterator[str]:
+    """`partitions` are the changed ones other than default."""
+    if resubmitter.not_placed_by_rules and any(each.change.setting.key == "placementrules" for each in changes):
         yield (
             f"The new placement rules could not be tried for {listing(resubmitter.not_placed_by_rules)}. "
             "The scenario does not tell how the old rules placed them; a tag may be missing."
         )
-    other_partitions = changed_partitions(old, new)
-    for partition in other_partitions:
+    for partition in partitions:
         yield f"The partition '{partition}' changed too. No pod runs there, so that is not tested."
-    if not changes and not other_partitions:
+    if not changes and not partitions:
         yield "The two configs have the same settings."
 
 
-def _watch_command(report: Report, after: Scenario, question: Question) -> str | None:
-    """The command that opens the second run at its first different decision. None if there is no such command."""
-    index = report.comparison.divergence
-    if index is None or question.config == options.STANDARD_STREAM:  # The debugger needs standard input for its keys.
-        return None
-    words = ["ykui", "watch", question.other or question.name]
-    if question.config is not None:
-        words += ["--config", str(question.config)]
-    rules = question.new_rules or question.rules
-    if rules is not None:
-        words += ["--yunikorn", rules.release]
-    words += options.set_arguments(question.overrides)
-    as_it_was_run = report.after.scenario
-    # If the second run was made longer to match the first (see `sides.py`), the debugger must run as long.
-    if as_it_was_run is not None and as_it_was_run.until != after.until:
-        words += ["--until", duration_text(report.after.result.horizon_ms)]
-    return shlex.join([*words, "--at", f"#{index + 1}"])
+def _final_notes(before: Run, after: Run) -> Iterator[str]:
+    if note := ran_on_note(before.final, after.final):
+        yield f"{note} Verdicts, gains and losses come from that; the tables end at the horizon."
+    for side in (before, after):
+        for crash in side.final.crashes[len(side.result.crashes) :]:
+            yield crash_note(crash, side.final.release)
+    first, second = left_out_note(before.final), left_out_note(after.final)
+    if first == second:
+        yield first
+    else:
+        yield first and f"Before: {first}"
+        yield second and f"After: {second}"
+
+
+def _caveats(report: Report, sides: tuple[Run, Run]) -> Iterator[str]:
+    """Those of an import that touch what was asked, or what differs."""
+    before, after = (side.final for side in sides)
+    conditions = [judgement.condition for judgement in report.judgements]
+    topics = {Topic.WAITS}
+    if before.nodes._replace(idle_node_hours=0) != after.nodes._replace(idle_node_hours=0):
+        topics.add(Topic.COST)
+    asks_about_losses = any(isinstance(each, FigureCondition) and each.figure in AMOUNT_FIGURES for each in conditions)
+    if asks_about_losses or any(queue.preempted for final in (before, after) for queue in final.queues.values()):
+        topics.add(Topic.PREEMPTIONS)
+
+    queues = {condition.queue for condition in conditions}
+    queues.update(tried.change.queue for tried in report.config_changes or ())
+    queues.update(path for path in report.queue_paths if before.queues.get(path) != after.queues.get(path))
+    for side in sides:
+        yield from caveat_notes(side.scenario, side.final, topics, queues or {"root"})

@@ -1,111 +1,254 @@
-"""The part of the report of `ykui diff --to` that names the quirks which make two releases decide differently."""
+"""Puts a report into words, with the worst news first."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import shlex
+from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
-from yksched.config.model import LimitConfig, QueueConfig, RuleConfig, Settings
-from yksched.results.changes import AppChange, Harm
-from yksched.results.model import AppResult, Ending, NodeBill, Outcome, QueueResult
+from yksched.results.changes import AppChange, Harm, harm_of
+from yksched.results.judge import Figure, Match
+from yksched.results.model import AppResult, Ending, Outcome, Wait
 from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
-from ykui.diff.causes import Effect, TriedChange, Upgrade
-from ykui.diff.comparing import Ranges, Report, Variant, ranges_of
-from ykui.diff.settings import WHOLE_QUEUE, SettingChange
-from ykui.wording import results as bills
-from ykui.wording import results as tables
-from ykui.wording.results import Column, length_text, nodes_in_use, wait_text
-from ykui.wording.text import amounts, listing, plural, span, three_digits
-
-# WAS diff.wording.parts
-# The parts of the output of `ykui diff`. They hold plain text, and can be shown in a terminal or as Markdown.
-
-
-@frozen
-class Listing:
-    """A heading with a list of rows. `page.py` leaves out a listing that has no rows."""
-
-    heading: str
-    rows: Sequence[str]
-    most: int = 20  # The number of rows that are shown without --all. Further rows are only counted.
-    is_alarm: bool = False  # It is bad news, so a terminal shows the heading in red.
-
-    def shown_rows(self, show_all: bool) -> list[str]:
-        if show_all or len(self.rows) <= self.most:
-            return list(self.rows)
-        return [*self.rows[: self.most], f"and {len(self.rows) - self.most:,} more (--all shows them)"]
-
-
-@frozen
-class Table:
-    """The first two columns hold text, and the others hold figures."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-@frozen
-class Verbatim:
-    """A heading with lines whose spaces matter, or that are meant to be copied."""
-
-    heading: str
-    lines: Sequence[str]
-
-
-@frozen
-class Sentence:
-    text: str
-    colour: str | None = None  # For a terminal, such as "green". Markdown ignores it.
-
-
-Part = Listing | Table | Verbatim | Sentence
-
-
-# WAS diff.wording.apps
-# The lists in the report of `ykui diff` that say what a change does to single apps. `page.py` orders them.
-#
-# An `AppChange` has the result of one app on both sides, as `before` and `after`.
-# A *loss* is an app that does worse after the change, and a *gain* is one that does better.
-# A *harm* is the worst kind of loss: the app *starves* (pods of it do not start), fails or is rejected.
-# *Lost work* is what pods had done when preemption, or the loss of their node, ended them. `lost` has it for one app.
+from yksched.units import duration_text
+from ykui.diff.comparing import Report
+from ykui.diff.config_changes import NoEffect, TriedChange
+from ykui.diff.obstacles import NO_ROOM, Obstacle
+from ykui.diff.output import Listing, Part, Sentence, Verbatim
+from ykui.diff.resubmission import Resubmission
+from ykui.diff.settings import change_text
+from ykui.diff.settings import values_of as values_of  # TEMP
+from ykui.diff.tables import tables
+from ykui.diff.trials import Effect, Upgrade
+from ykui.wording.decisions import one_line, work_change
+from ykui.wording.results import NOTHING, wait_text
+from ykui.wording.text import listing, plural, span, three_digits
+from ykui.wording.verdicts import locked_out_text, overuse_text, untested_text
 
 _MOST_GAINS_AND_LOSSES = 5
+_HEADINGS = {
+    Effect.CHANGES_DECISIONS: "Config changes that change decisions",
+    Effect.ONLY_IF_RESUBMITTED: "Config changes that matter only when the pinned apps are submitted again",
+    Effect.NO_EFFECT: "Config changes that were reached, with no effect on any decision",
+    Effect.NEVER_REACHED: "Config changes that this workload never reached, so this run does not test them",
+    Effect.NOT_TRIED: "Config changes that there was no time to try (--all tries every one)",
+}
+_NO_EFFECT = {
+    NoEffect.NO_APPS: "no app is there",
+    NoEffect.NEVER_IN_THE_WAY: "no pod was found waiting for it",
+    NoEffect.NO_CONTEST: "no pods competed for room there",
+    NoEffect.NO_CHOICE_OF_NODE: "no pod had a choice of nodes",
+    NoEffect.NO_QUOTA_EXCEEDED: "no maximum had to be enforced",
+    NoEffect.RULES_NOT_TRIED: "the rules could be tried for no app",
+    NoEffect.ALREADY_RUNNING: "more is in use already, and pods that run are not stopped",
+    NoEffect.OTHER_OBSTACLE: "the pods that it holds back also wait for {obstacle}",
+    NoEffect.SAME_PODS_HELD: "both values hold back the same pods",
+    NoEffect.SAME_PLACEMENT: "every app is placed as before",
+    NoEffect.SAME_NODES: "every pod gets the same node as before",
+    NoEffect.SAME_ORDER: "pods waited for {obstacle}, but got it in the same order",
+}
+_QUOTAS = {
+    "resources.max": "the maximum of {queue}",
+    "maxapplications": "a slot under the maxapplications of {queue}",
+    "limits": "a user or group limit in {queue}",
+}
 
 
-def harm_listings(report: Report) -> list[Listing]:
-    """The worst losses: the apps that starve, fail or are rejected only after the change."""
-    changes = report.changes
-    starved_heading = "Never starts"
-    # SETTLED means that nothing more could happen. After any other ending, a waiting pod might still start.
-    if report.after.result.ending is not Ending.SETTLED:
-        starved_heading = f"Never starts (by the end of the run, at {span(report.after.result.horizon_ms)})"
+def for_a_terminal(report: Report, show_all: bool) -> list[Part]:
+    """The verdict comes last, where the reader of a log looks first."""
+    parts = [*_findings(report, show_all), _first_difference(report), *_notes(report), *_verdict(report)]
+    return _without_empty_listings(parts)
+
+
+def for_a_comment(report: Report, show_all: bool) -> list[Part]:
+    """The verdict comes first. Counts of cycles and numbers of decisions mean nothing to a reviewer, and stay out."""
+    parts = [*_verdict(report), *_findings(report, show_all), _first_difference_by_time(report), *_notes(report)]
+    return _without_empty_listings(parts)
+
+
+def _without_empty_listings(parts: list[Part]) -> list[Part]:
+    return [part for part in parts if not isinstance(part, Listing) or part.rows]
+
+
+def _findings(report: Report, show_all: bool) -> Iterator[Part]:
+    yield from _harms(report)
+    yield _resubmissions(report.resubmissions)
+    yield Listing("Warnings", [overuse_text(overuse) for overuse in report.overuses], is_alarm=True)
+    yield from config_listings(report.config_changes or [])
+    if report.upgrade is not None:
+        yield from _upgrade(report.upgrade, report.comparison.same_decisions and not report.differs_past_the_horizon)
+    yield from tables(report, show_all)
+    yield from _gains_and_losses(report)
+    yield Listing("Conditions that hold in some variants, but count as noise", list(map(_match, report.noise)))
+
+
+def _notes(report: Report) -> list[Part]:
+    return [Sentence(note, "yellow") for note in report.notes]
+
+
+def _verdict(report: Report) -> list[Part]:
+    if not report.judgements:
+        return []
+    if not report.is_finding:
+        return [Sentence(" ".join(_passed(report)), "green")]
+    untested = [
+        f"{judgement.condition.text}: {untested_text(judgement.untested, judgement.condition.queue)}"
+        for judgement in report.judgements
+        if judgement.untested
+    ]
     return [
-        Listing(starved_heading, [_starved(change) for change in changes.harmed(Harm.STARVED)], is_alarm=True),
+        Listing("Failed, because these conditions hold", list(map(_match, report.holding)), is_alarm=True),
+        Listing("Failed, because these conditions could not be tested", untested, is_alarm=True),
+    ]
+
+
+def _passed(report: Report) -> Iterator[str]:
+    """A pass says what it does not cover."""
+    conditions = ", ".join(judgement.condition.text for judgement in report.judgements)
+    yield f"Passed. None of these holds for any queue: {conditions}."
+    changes = report.config_changes or []
+    if unreached := sum(tried.effect is Effect.NEVER_REACHED for tried in changes):
+        yield f"This says nothing of {plural(unreached, 'config change')} that the workload never reached."
+    if left_out := report.after.final.left_out.pods:
+        yield f"It leaves out {plural(left_out, 'wait')} that cannot be known."
+
+
+def _match(match: Match) -> str:
+    subject = match.condition.text
+    if match.queue and match.queue != match.condition.queue:
+        subject += f" in {match.queue}"
+    if match.if_resubmitted:
+        subject += ", if submitted again"
+    if match.apps:
+        return f"{subject}: {listing(match.apps)}"
+    figures = f"{_figure(match.before)} → {_figure(match.after)}"
+    if match.never_start is None:
+        return f"{subject}: {figures}"
+    before, after = match.never_start
+    if before == after:
+        return f"{subject}: {figures}, without {plural(after, 'pod')} that can start on neither side"
+    return f"{subject}: pods that never start: {before:,} → {after:,}"
+
+
+def _figure(figure: Figure | None) -> str:
+    if figure is None:
+        return NOTHING
+    return wait_text(figure) if isinstance(figure, Wait) else three_digits(figure)
+
+
+def watch_command(report: Report, at: str) -> str | None:
+    return shlex.join([*report.watch_words, "--at", at]) if report.watch_words else None
+
+
+def _first_difference(report: Report) -> Part:
+    comparison = report.comparison
+    if comparison.divergence is None:
+        work = "" if comparison.identical else f" ({work_change(comparison)})"
+        return _no_difference(report, f"No difference in {plural(len(comparison.actual), 'decision')}{work}.")
+    number = comparison.divergence + 1
+    return _two_decisions(report, f"The first difference is decision {number:,}", comparison.divergence, f"#{number}")
+
+
+def _first_difference_by_time(report: Report) -> Part:
+    index = report.comparison.divergence
+    if index is None:
+        return _no_difference(report, "No difference in any decision.")
+    pair = report.comparison.expected[index], report.comparison.actual[index]
+    time = min((decision.t for decision in pair if decision.t is not None), default=report.after.result.horizon_ms)
+    return _two_decisions(report, "The first difference", index, duration_text(time))
+
+
+def _two_decisions(report: Report, heading: str, index: int, at: str) -> Verbatim:
+    comparison = report.comparison
+    lines = [f"before  {one_line(comparison.expected[index])}", f"after   {one_line(comparison.actual[index])}"]
+    if command := watch_command(report, at):
+        lines.append(f"Open it: {command}")
+    return Verbatim(heading, lines)
+
+
+def _no_difference(report: Report, all_is_well: str) -> Sentence:
+    if report.differs_past_the_horizon:
+        return Sentence(
+            f"The decisions are the same up to {span(report.after.result.horizon_ms)}, but differ later.", "yellow"
+        )
+    if report.changes.losses:
+        return Sentence("The decisions are the same, but only because the pods that run are left alone.", "yellow")
+    if report.resubmissions:
+        apps = plural(len(report.resubmissions), "pinned app")
+        return Sentence(
+            f"The decisions are the same, but {apps} would be treated otherwise if submitted again.", "yellow"
+        )
+    return Sentence(all_is_well, "green")
+
+
+def config_listings(changes: Sequence[TriedChange]) -> list[Listing]:
+    return [
+        Listing(heading, [_config_change(tried) for tried in changes if tried.effect is effect])
+        for effect, heading in _HEADINGS.items()
+    ]
+
+
+def _config_change(tried: TriedChange) -> str:
+    when = f"from {span(tried.change.at)} on, " if tried.change.at else ""
+    why = f" ({no_effect_text(tried)})" if tried.why else ""
+    return f"{when}{change_text(tried.change.setting)}{why}"
+
+
+def no_effect_text(tried: TriedChange) -> str | None:
+    return tried.why and _NO_EFFECT[tried.why].format(obstacle=_obstacle(tried.obstacle))
+
+
+def _obstacle(obstacle: Obstacle | None) -> str:
+    if obstacle is None or obstacle == NO_ROOM:
+        return "room on a node"
+    return _QUOTAS[obstacle.key].format(queue=obstacle.queue)
+
+
+def _upgrade(upgrade: Upgrade, same_decisions: bool) -> list[Part]:
+    move = f"From YuniKorn {upgrade.before.release} to {upgrade.after.release}"
+    if same_decisions:
+        return [Sentence(f"{move}, nothing changes for this workload.")]
+    causes = [_quirk(quirk, upgrade) for quirk in upgrade.quirks_with(Effect.CHANGES_DECISIONS)]
+    not_tried = [quirk.label for quirk in upgrade.quirks_with(Effect.NOT_TRIED)]
+    if not causes and not not_tried:
+        return [Sentence(f"{move}, decisions change. No behaviour causes that alone; it takes several together.")]
+    return [
+        Listing(f"{move}, these behaviours change decisions", causes),
+        Listing("Behaviours that there was no time to try (--all tries every one)", not_tried, most=5),
+    ]
+
+
+def _quirk(quirk: Quirk, upgrade: Upgrade) -> str:
+    """Such as "no-backoff (in 1.7, not in 1.9; YUNIKORN-3121): ..."."""
+    entry = CATALOGUE[quirk]
+    releases = upgrade.before.release, upgrade.after.release
+    having, lacking = releases if upgrade.before.has(quirk) else reversed(releases)
+    ticket = f"; {entry.ticket}" if entry.ticket else ""
+    return f"{quirk.label} (in {having}, not in {lacking}{ticket}): {entry.sentence}"
+
+
+def _harms(report: Report) -> list[Listing]:
+    changes, final = report.changes, report.after.final
+    is_certain = final.ending is Ending.SETTLED
+    end = span(final.ran_on_to_ms or final.horizon_ms)
+    starved = "Never starts" if is_certain else f"Never starts (by the end of the run, at {end})"
+    return [
+        Listing(starved, [_starved(change) for change in changes.harmed(Harm.STARVED)], is_alarm=True),
         Listing("Newly fails", [_outcomes(change) for change in changes.harmed(Harm.FAILED)], is_alarm=True),
         Listing("Newly rejected", [_move(change) for change in changes.harmed(Harm.REJECTED)], is_alarm=True),
     ]
 
 
-def resubmission_listing(report: Report) -> Listing:
-    """The pinned apps that the new config would place differently. Those that it would reject come first.
-
-    `before` and `after` are the app's queue under each config. None means that it is rejected.
-    """
+def _resubmissions(resubmissions: list[Resubmission]) -> Listing:
     rows = []
-    for each in sorted(report.resubmissions, key=lambda each: each.after is not None):
-        rows.append(f"{each.app}: {each.before or 'rejected'} → {each.after or 'rejected'}")
-    any_rejected = any(each.after is None for each in report.resubmissions)
-    return Listing("Pinned apps, if they were submitted again", rows, is_alarm=any_rejected)
+    for each in sorted(resubmissions, key=lambda each: (each.after is not None, not each.locked_out)):
+        move = f"{each.app}: {each.before or 'rejected'} → {each.after or 'rejected'}"
+        rows.append("; ".join([move, *map(locked_out_text, each.locked_out)]))
+    is_alarm = any(each.after is None or each.locked_out for each in resubmissions)
+    return Listing("Pinned apps, if they were submitted again", rows, is_alarm=is_alarm)
 
 
-def other_listings(report: Report) -> list[Listing]:
-    """The losses that are no harm, the gains, and the apps that are placed differently or are on only one side."""
+def _gains_and_losses(report: Report) -> list[Listing]:
     changes = report.changes
-    measure = "mean wait of their pods"
-    if report.is_of_traces:  # A trace does not say when each pod arrived.
-        measure = "time to their first start"
+    measure = "time to their first start" if report.is_of_traces else "mean wait of their pods"
     losses = [_gain_or_loss(change) for change in changes.losses if not change.harm]
     gains = [_gain_or_loss(change) for change in changes.gains]
     return [
@@ -119,10 +262,14 @@ def other_listings(report: Report) -> list[Listing]:
 
 
 def _starved(change: AppChange) -> str:
-    """The row for an app that never starts, or that starts but has more pods than before that do not."""
-    if change.after.outcome is Outcome.NEVER_STARTED:
+    before, after = change.before, change.after
+    if after.locked_out:
+        return f"{change.app}: {'; '.join(map(locked_out_text, after.locked_out))}"
+    if after.outcome is Outcome.NEVER_STARTED:
         return _outcomes(change)
-    return f"{change.app}: pods that do not start: {change.before.not_started:,} → {change.after.not_started:,}"
+    if after.gave_up:
+        return f"{change.app}: it ends before any pod but its driver has started"
+    return f"{change.app}: pods that do not start: {before.not_started:,} → {after.not_started:,}"
 
 
 def _outcomes(change: AppChange) -> str:
@@ -130,9 +277,9 @@ def _outcomes(change: AppChange) -> str:
 
 
 def _outcome(app: AppResult) -> str:
-    if app.finished_ms is not None:
-        return f"finished at {span(app.finished_ms)}"
-    return app.outcome.value
+    if harm_of(app) is Harm.STARVED and app.outcome is not Outcome.NEVER_STARTED:
+        return "starved"
+    return app.outcome.value if app.finished_ms is None else f"finished at {span(app.finished_ms)}"
 
 
 def _move(change: AppChange) -> str:
@@ -140,29 +287,26 @@ def _move(change: AppChange) -> str:
 
 
 def _place(app: AppResult) -> str:
-    if app.outcome is Outcome.REJECTED or app.queue is None:
-        return "rejected"
-    return app.queue
+    return "rejected" if app.outcome is Outcome.REJECTED or app.queue is None else app.queue
 
 
 def _gain_or_loss(change: AppChange) -> str:
-    """The row for one app. If both its wait and its lost work are shown, the more important one comes first."""
-    if change.is_rescued:  # Before the change it did not start, failed or was rejected. Now it runs.
+    """If both its wait and its lost work are shown, the more important one comes first."""
+    if change.is_rescued:
         return _outcomes(change)
-    waits = f"{wait_text(change.before.wait)} → {wait_text(change.after.wait)}"
+    before, after = wait_text(change.before.wait), wait_text(change.after.wait)
+    waits = f"{before} → {after}"
     if change.before.lost == change.after.lost:
         return f"{change.app}: {waits}"
     work = ", and ".join(_lost_work(change))
+    if before == after:
+        return f"{change.app}: {work}"
     if _is_mostly_about_work(change):
         return f"{change.app}: {work} (wait {waits})"
     return f"{change.app}: {waits}; it {work}"
 
 
 def _is_mostly_about_work(change: AppChange) -> bool:
-    """Whether lost work, more than waiting, makes this a loss or a gain.
-
-    `setback_ms` is the running time that an app lost. `extra_ms` is the change in that time and its wait together.
-    """
     from_lost_work = change.after.setback_ms - change.before.setback_ms
     from_waiting = change.extra_ms - from_lost_work
     loses_more_work = change.after.lost.core_hours > change.before.lost.core_hours
@@ -202,291 +346,3 @@ def _hours(core_hours: float, gpu_hours: float) -> str:
     if gpu_hours > 0:
         parts.append(f"{three_digits(gpu_hours)} GPU-hours")
     return listing(parts)
-
-
-# WAS diff.wording.config
-# The lists in the report of `ykui diff` that show each change of the config, grouped by its effect.
-#
-# A `SettingChange` is one setting that differs, with its `key` and its values `before` and `after`.
-# Its `queue` is None for a setting of the whole partition. The key WHOLE_QUEUE means that a queue is added or removed.
-# A `TriedChange` is such a change with its `Effect`, which trial runs of the scenario have shown.
-
-_NOT_SET = "not set"
-_HEADINGS = {
-    Effect.CHANGES_DECISIONS: "Config changes that change decisions",
-    Effect.ONLY_IF_RESUBMITTED: "Config changes that matter only when the pinned apps are submitted again",
-    Effect.NEVER_REACHED: "Config changes that this workload never reached, so this run does not test them",
-    Effect.NOT_TRIED: "Config changes that there was no time to try (--all tries every one)",
-}
-
-
-def config_listings(changes: Sequence[TriedChange]) -> list[Listing]:
-    listings = []
-    for effect, heading in _HEADINGS.items():
-        rows = [_row(tried.change) for tried in changes if tried.effect is effect]
-        listings.append(Listing(heading, rows))
-    return listings
-
-
-def values_of(change: SettingChange) -> tuple[str, str]:
-    """The setting before and after, in words."""
-    before, after = change.before, change.after
-    if change.key == "limits":
-        # A queue can have many limits, so only those that differ are shown.
-        removed = tuple(limit for limit in before if limit not in after)
-        added = tuple(limit for limit in after if limit not in before)
-        if removed or added:
-            before, after = removed, added
-    return _value(change.key, before), _value(change.key, after)
-
-
-def _row(change: SettingChange) -> str:
-    before, after = values_of(change)
-    if change.key == WHOLE_QUEUE and change.before is None:
-        return f"{change.queue} is added: {after}"
-    if change.key == WHOLE_QUEUE:
-        return f"{change.queue} is removed"
-    if change.queue is None:
-        return f"{change.key}: {before} → {after}"
-    return f"{change.queue} {change.key}: {before} → {after}"
-
-
-def _value(key: str, value: Any) -> str:
-    """The value of the config's `key` in words, whatever its type is."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not value:
-        return _NOT_SET
-    if key.startswith("resources."):
-        return amounts(value)
-    match value:
-        case str():
-            return f"'{value}'"  # The spaces in an ACL matter.
-        case tuple():
-            return "; ".join(_value(key, item) for item in value)
-        case Mapping():
-            return ", ".join(f"{name} {item}" for name, item in value.items())
-        case RuleConfig():
-            return _rule(value)
-        case LimitConfig():
-            return _limit(value)
-        case Settings():
-            return _settings(value)
-        case QueueConfig():
-            return _queue(value)
-    return str(value)
-
-
-def _rule(rule: RuleConfig) -> str:
-    """A placement rule in words, such as "tag namespace (create, under fixed root.teams)".
-
-    Its `filter` allows or denies users and groups. Its `parent` rule gives the queue under which this rule looks.
-    """
-    details = []
-    if rule.create:
-        details.append("create")
-    names = [*rule.filter.users, *(f"group {group}" for group in rule.filter.groups)]
-    if names or rule.filter.type:
-        details.append(f"{rule.filter.type or 'allow'} {' '.join(names) or 'all'}")
-    if rule.parent:
-        details.append(f"under {_rule(rule.parent)}")
-    text = f"{rule.name} {rule.value}".strip()
-    if details:
-        text += f" ({', '.join(details)})"
-    return text
-
-
-def _limit(limit: LimitConfig) -> str:
-    """Such as "user bob at most vcore 4"."""
-    names = [f"user {user}" for user in limit.users] + [f"group {group}" for group in limit.groups]
-    bounds = []
-    if limit.resources:
-        bounds.append(amounts(limit.resources))
-    if limit.max_apps:
-        bounds.append(plural(limit.max_apps, "app"))
-    return f"{', '.join(names)} at most {' and '.join(bounds)}"
-
-
-def _settings(settings: Settings) -> str:
-    """The settings of a queue, or of the template from which its dynamic children are made."""
-    parts = []
-    if settings.maximum:
-        parts.append(f"max {amounts(settings.maximum)}")
-    if settings.guarantee:
-        parts.append(f"guaranteed {amounts(settings.guarantee)}")
-    if settings.max_apps:
-        parts.append(f"maxapplications {settings.max_apps}")
-    parts += [f"{name} {value}" for name, value in settings.properties.items()]
-    return "; ".join(parts) or "no maximum or guarantee"
-
-
-def _queue(queue: QueueConfig) -> str:
-    text = _settings(queue.settings)
-    if queue.children:
-        text += f"; {plural(len(queue.children), 'child queue')}"
-    return text
-
-
-# WAS diff.wording.luck
-# The table of `ykui diff --repeat`: the range of each queue's waits over the variants, before and after.
-
-# The figures of a queue's waits, each with its name in the table. p95 is the 95th percentile.
-_FIGURES = {"median": "median wait", "p95": "95th"}
-
-
-def range_parts(variants: Sequence[Variant], paths: Sequence[str]) -> list[Part]:
-    """The table for the queues with these paths, and a sentence that says how to read it."""
-    rows = []
-    for path in paths:
-        for figure, name in _FIGURES.items():
-            ranges = ranges_of(variants, path, figure)
-            if ranges is not None:  # None if some run lacks this figure.
-                before, after = ranges.before.text(length_text), ranges.after.text(length_text)
-                rows.append((path, name, before, after, _difference(ranges)))
-    return [
-        Table(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows),
-        Sentence("A difference is noise if the two ranges overlap. All other figures are of the first variant."),
-    ]
-
-
-def _difference(ranges: Ranges) -> str:
-    """One word for how the waits after the change compare with those before.
-
-    Each range has the lowest, the middle and the highest value over the variants. "noise" means that they overlap.
-    """
-    if ranges.before == ranges.after:
-        return "none"
-    if ranges.is_noise:
-        return "noise"
-    if ranges.after.middle > ranges.before.middle:
-        return "longer"
-    return "shorter"
-
-
-# WAS diff.wording.queues
-# The tables in the report of `ykui diff`: the figures of each queue, and the cost of the nodes, before and after.
-#
-# A `Report` here is all that the comparison found. Its `before` and `after` are the two sides.
-# A `Part` is a piece of the output, such as a `Table` or a `Sentence`. The functions here only build them.
-
-_UNUSED = QueueResult()  # The empty figures that are shown for a queue on a side where it has no app.
-
-
-def queue_parts(report: Report, show_all: bool) -> list[Part]:
-    """The tables, and the sentences below them. `show_all` is the option --all, which leaves out no row."""
-    all_paths = report.queue_paths
-    if not all_paths:
-        return []
-    paths = all_paths
-    if len(paths) > tables.MOST_QUEUES and not show_all:
-        paths = _worst_queues(report)
-
-    parts: list[Part]
-    if report.is_of_traces:  # Two trace files are compared. They hold no requests, so usage and cost are unknown.
-        parts = [_table(report, paths, tables.TRACE_COLUMNS)]
-    else:
-        parts = [_table(report, paths, tables.WAIT_COLUMNS), _table(report, paths, tables.USAGE_COLUMNS)]
-    if report.variants:  # Only with --repeat. This adds the range of each figure over the variants.
-        parts += range_parts(report.variants, paths)
-    if len(paths) < len(all_paths):
-        parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
-    if not report.is_of_traces:
-        parts.append(_bill_table(report, show_all))
-    parts.append(_nodes_in_use(report))
-    return parts
-
-
-def _table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> Table:
-    rows = []
-    for path in paths:
-        before = tables.cells(report.before.result.queues.get(path, _UNUSED), columns)
-        after = tables.cells(report.after.result.queues.get(path, _UNUSED), columns)
-        rows += before_and_after(path, before, after)
-    return Table(("queue", "", *tables.headings(columns)), rows)
-
-
-def _bill_table(report: Report, show_all: bool) -> Table:
-    """The node-hours and the cost of each group of nodes. A total follows, unless exactly one group is shown.
-
-    A result's `pools` has every entry of the scenario's nodes, even one that the autoscaler does not change.
-    """
-    before, after = report.before.result, report.after.result
-    names = bills.pools_to_show(before, show_all) + bills.pools_to_show(after, show_all)
-    rows = []
-    for name in dict.fromkeys(names):
-        old, new = before.pools.get(name, NodeBill()), after.pools.get(name, NodeBill())
-        rows += before_and_after(name, bills.bill_cells(old), bills.bill_cells(new))
-    if len(set(names)) != 1:
-        rows += before_and_after(bills.IN_ALL, bills.bill_cells(before.nodes), bills.bill_cells(after.nodes))
-    return Table(("nodes", "", *bills.HEADINGS), rows)
-
-
-def before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> list[tuple[str, ...]]:
-    """Two rows, or one if they are the same."""
-    if before == after:
-        return [(name, "both", *before)]
-    return [(name, "before", *before), ("", "after", *after)]
-
-
-def _worst_queues(report: Report) -> list[str]:
-    """The queues to show if there are too many to show all.
-
-    First come those with the most harmed apps. An app is *harmed* if it newly fails, is rejected, or has pods that do
-    not start. Then come the queues whose apps lose most time, and then any whose figures change.
-    """
-    harmed: Counter[str | None] = Counter()
-    time_lost: Counter[str | None] = Counter()
-    for change in report.changes.losses:
-        for queue in {change.before.queue, change.after.queue}:  # An app that has moved counts in both.
-            time_lost[queue] += change.extra_ms
-            if change.harm:
-                harmed[queue] += 1
-
-    def badness(path: str) -> tuple[int, int, bool]:
-        changed = report.before.result.queues.get(path) != report.after.result.queues.get(path)
-        return harmed[path], time_lost[path], changed
-
-    return sorted(report.queue_paths, key=badness, reverse=True)[: tables.MOST_QUEUES]
-
-
-def _nodes_in_use(report: Report) -> Sentence:
-    before, after = nodes_in_use(report.before.result), nodes_in_use(report.after.result)
-    if before == after:
-        return Sentence(f"Nodes in use: {before}.")
-    return Sentence(f"Nodes in use: {before} → {after}.")
-
-
-# WAS diff.wording.releases
-# The part of the report of `ykui diff --to` that names the quirks which make two releases decide differently.
-#
-# A `Listing` is a heading with rows under it. The `CATALOGUE` describes each quirk in a sentence.
-
-
-def upgrade_parts(upgrade: Upgrade, same_decisions: bool) -> list[Part]:
-    """`upgrade` has the rules of both releases, and the `Effect` of each quirk that only one of them has.
-
-    Trial runs have shown those effects. NOT_TRIED means that the time allowed for trials ran out first.
-    """
-    move = f"From YuniKorn {upgrade.before.release} to {upgrade.after.release}"
-    if same_decisions:
-        return [Sentence(f"{move}, nothing changes for this workload.")]
-    causes = [_cause(quirk, upgrade) for quirk in upgrade.quirks_with(Effect.CHANGES_DECISIONS)]
-    not_tried = [quirk.label for quirk in upgrade.quirks_with(Effect.NOT_TRIED)]
-    if not causes and not not_tried:
-        return [Sentence(f"{move}, decisions change. No behaviour causes that alone; it takes several together.")]
-    return [
-        Listing(f"{move}, these behaviours change decisions", causes),
-        Listing("Behaviours that there was no time to try (--all tries every one)", not_tried, most=5),
-    ]
-
-
-def _cause(quirk: Quirk, upgrade: Upgrade) -> str:
-    """Such as "no-backoff (in 1.7, not in 1.9; YUNIKORN-3121): ..."."""
-    entry = CATALOGUE[quirk]
-    having, lacking = upgrade.before, upgrade.after
-    if not having.has(quirk):
-        having, lacking = lacking, having
-    where = f"in {having.release}, not in {lacking.release}"
-    if entry.ticket:
-        where += f"; {entry.ticket}"
-    return f"{quirk.label} ({where}): {entry.sentence}"

@@ -1,14 +1,12 @@
-"""Splits the difference between two configs into single changes, each of which can be made by itself.
+"""Splits the difference between two configs into single settings, each of which can be changed or put into words."""
 
-`ykui diff` lists these changes, and tries each alone. Here a setting is any one value of the queue config.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.config.model import Config, Partition, QueueConfig
+from yksched.config.model import Config, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
+from ykui.wording.text import amounts, plural
 
 # For each setting: its key in a config file, and the attributes that lead to it from a `Partition` or a `QueueConfig`.
 _PARTITION_SETTINGS = {
@@ -43,7 +41,7 @@ class SettingChange:
     key: str  # As in a config file, such as "resources.max", or else WHOLE_QUEUE.
     before: Any
     after: Any
-    route: Route  # Where the value is. `with_setting` needs it to make or undo the change.
+    route: Route
 
 
 def changed_settings(before: Config, after: Config) -> list[SettingChange]:
@@ -74,9 +72,8 @@ def _default_partition(config: Config) -> Partition:
 
 
 def _changed_fields(
-    old: object, new: object, settings: dict[str, Any], queue: str | None, route: Route
+    old: object, new: object, settings: Mapping[str, Route], queue: str | None, route: Route
 ) -> Iterator[SettingChange]:
-    """The entries of the table `settings` whose values differ between two partitions, or between two queues."""
     for key, fields in settings.items():
         before, after = old, new
         for name in fields:
@@ -118,3 +115,95 @@ def _replaced(holder: Any, route: Route, value: Any) -> Any:
         entries = holder | {step: _replaced(holder.get(step), rest, value)}
         return {key: entry for key, entry in entries.items() if entry is not None}
     return evolve(holder, **{step: _replaced(getattr(holder, step), rest, value)})
+
+
+def values_of(change: SettingChange) -> tuple[str, str]:
+    """The setting before and after, in words."""
+    before, after = change.before, change.after
+    if change.key == "limits":
+        # A queue can have many limits, so only those that differ are shown.
+        removed = tuple(limit for limit in before if limit not in after)
+        added = tuple(limit for limit in after if limit not in before)
+        if removed or added:
+            before, after = removed, added
+    return _value(change.key, before), _value(change.key, after)
+
+
+def change_text(change: SettingChange) -> str:
+    """Such as "root.a resources.max: vcore 4 → vcore 2"."""
+    before, after = values_of(change)
+    if change.key == WHOLE_QUEUE and change.before is None:
+        return f"{change.queue} is added: {after}"
+    if change.key == WHOLE_QUEUE:
+        return f"{change.queue} is removed"
+    if change.queue is None:
+        return f"{change.key}: {before} → {after}"
+    return f"{change.queue} {change.key}: {before} → {after}"
+
+
+def _value(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not value:
+        return "not set"
+    if key.startswith("resources."):
+        return amounts(value)
+    match value:
+        case str():
+            return f"'{value}'"  # The spaces in an ACL matter.
+        case tuple():
+            return "; ".join(_value(key, item) for item in value)
+        case Mapping():
+            return ", ".join(f"{name} {item}" for name, item in value.items())
+        case RuleConfig():
+            return _rule(value)
+        case LimitConfig():
+            return _limit(value)
+        case Settings():
+            return _settings(value)
+        case QueueConfig():
+            return _queue(value)
+    return str(value)
+
+
+def _rule(rule: RuleConfig) -> str:
+    """Such as "tag namespace (create, under fixed root.teams)"."""
+    details = []
+    if rule.create:
+        details.append("create")
+    names = [*rule.filter.users, *(f"group {group}" for group in rule.filter.groups)]
+    if names or rule.filter.type:
+        details.append(f"{rule.filter.type or 'allow'} {' '.join(names) or 'all'}")
+    if rule.parent:
+        details.append(f"under {_rule(rule.parent)}")
+    text = f"{rule.name} {rule.value}".strip()
+    return f"{text} ({', '.join(details)})" if details else text
+
+
+def _limit(limit: LimitConfig) -> str:
+    """Such as "user bob at most vcore 4"."""
+    names = [f"user {user}" for user in limit.users] + [f"group {group}" for group in limit.groups]
+    bounds = []
+    if limit.resources:
+        bounds.append(amounts(limit.resources))
+    if limit.max_apps:
+        bounds.append(plural(limit.max_apps, "app"))
+    return f"{', '.join(names)} at most {' and '.join(bounds)}"
+
+
+def _settings(settings: Settings) -> str:
+    """The settings of a queue, or of the template from which its dynamic children are made."""
+    parts = []
+    if settings.maximum:
+        parts.append(f"max {amounts(settings.maximum)}")
+    if settings.guarantee:
+        parts.append(f"guaranteed {amounts(settings.guarantee)}")
+    if settings.max_apps:
+        parts.append(f"maxapplications {settings.max_apps}")
+    parts += [f"{name} {value}" for name, value in settings.properties.items()]
+    return "; ".join(parts) or "no maximum or guarantee"
+
+
+def _queue(queue: QueueConfig) -> str:
+    text = _settings(queue.settings)
+    return f"{text}; {plural(len(queue.children), 'child queue')}" if queue.children else text

@@ -1,20 +1,23 @@
-"""Makes the two sides of `ykui diff`, "before" and "after", from two scenarios or from two traces.
+"""The two sides of a comparison, "before" and "after", from two scenarios or from two traces.
 
-The figures of both sides are always counted up to the same horizon, so that they can be compared.
+Their figures are always counted up to the same horizon.
 """
 
 import time
+from collections.abc import Collection
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
+from yksched.results.final import final_result
 from yksched.results.model import Ending, Result
 from yksched.results.sources import app_of_pod, result_of_trace
 from yksched.scenario.model import Scenario
 from yksched.trace import Trace
 from ykui.console import gauge_of, progress
+from ykui.diff.obstacles import ObstacleRecorder, Obstacles
 from ykui.wording.results import run_notes
 from ykui.wording.text import plural, span
 
@@ -23,53 +26,63 @@ from ykui.wording.text import plural, span
 class Side:
     """One run, or one trace."""
 
-    result: Result
+    result: Result  # At the horizon. The tables show this one.
+    final: Result  # With what became of the pods past the horizon. Verdicts, gains and losses come from this one.
     decisions: list[Decision]
-    notes: list[str]  # Sentences for the user about this side.
-    scenario: Scenario | None = None  # As it was run. None for a trace.
-    seconds: float = 0.0  # The processor time that the run took. `trials.py` sets its time limit by this.
+    notes: list[str]
 
 
-class _Run:
-    """A finished run, whose figures can still be counted up to a later horizon."""
+@frozen
+class Run(Side):
+    """A side that was simulated, and so can be run again."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        began = time.process_time()
-        self.simulation = Simulation(scenario)
-        self.collector = Collector()
-        with progress(gauge_of(self.simulation)):
-            self.decisions = list(self.collector.record(self.simulation))
-        self.result = self.collector.result(self.simulation)
-        self.seconds = time.process_time() - began
-
-    def side(self, horizon: int) -> Side:
-        """This run with its figures up to `horizon`, in milliseconds.
-
-        If it was stopped before the horizon while more could still happen, it is run again, up to the horizon.
-        """
-        scenario = self.simulation.scenario
-        result = self.result
-        if result.horizon_ms < horizon:
-            if result.ending is not Ending.SETTLED:
-                return _run_longer(scenario, horizon)
-            result = self.collector.result(self.simulation, horizon)  # Nothing more would happen in it.
-        return Side(result, self.decisions, list(run_notes(self.simulation, result)), scenario, self.seconds)
+    scenario: Scenario  # As it was run.
+    later_decisions: list[Decision]  # Those past the horizon.
+    seconds: float  # The processor time that it took.
+    obstacles: Obstacles = Factory(dict)
 
 
-def sides_of_scenarios(before: Scenario, after: Scenario) -> tuple[Side, Side]:
-    """Run both. The horizon is the end of the longer run."""
-    first = _Run(before)
-    second = _Run(after)
+def run_both(before: Scenario, after: Scenario, watched: Collection[str] = ()) -> tuple[Run, Run]:
+    """The horizon is the end of the longer run. Each run notes the obstacles of the pods in the `watched` queues."""
+    first, second = _RunToItsEnd(before, watched), _RunToItsEnd(after, watched)
     horizon = max(first.result.horizon_ms, second.result.horizon_ms)
-    return first.side(horizon), second.side(horizon)
+    return first.judged_at(horizon), second.judged_at(horizon)
 
 
-def _run_longer(scenario: Scenario, horizon: int) -> Side:
-    """Run again a scenario that was cut off before the other one ended."""
-    run = _Run(evolve(scenario, until=horizon))
-    notes = [f"One run would have stopped earlier. It was run to {span(horizon)}, so that both end at the same time."]
-    notes += run_notes(run.simulation, run.result)
-    return Side(run.result, run.decisions, notes, run.simulation.scenario, run.seconds)
+class _RunToItsEnd:
+    def __init__(self, scenario: Scenario, watched: Collection[str]) -> None:
+        began = time.process_time()
+        self._watched = watched
+        self._recorder = ObstacleRecorder(watched)
+        self._listeners = [self._recorder.record] if watched else []
+        self._simulation = Simulation(scenario)
+        self._collector = Collector()
+        with progress(gauge_of(self._simulation)):
+            self._decisions = list(self._collector.record(self._simulation, listeners=self._listeners))
+        self.result = self._collector.result(self._simulation)
+        self._seconds = time.process_time() - began
+
+    def judged_at(self, horizon: int) -> Run:
+        """If this run was stopped before the horizon while more could still happen, it is run again, up to there."""
+        scenario = self._simulation.scenario
+        if self.result.horizon_ms == horizon:
+            return self._judged(self.result, [])
+        if self.result.ending is Ending.SETTLED:
+            return self._judged(self._collector.result(self._simulation, horizon), [])
+        longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched)
+        note = f"One run would have stopped earlier. It was run to {span(horizon)}, so that both end at the same time."
+        return longer._judged(longer.result, [note])
+
+    def _judged(self, result: Result, notes: list[str]) -> Run:
+        began = time.process_time()
+        simulation, scenario = self._simulation, self._simulation.scenario
+        notes = [*notes, *run_notes(simulation, result)]
+        later: list[Decision] = []
+        listeners = [*self._listeners, lambda _, decisions: later.extend(decisions)]
+        with progress(lambda: (None, f"past the horizon, {simulation.pending:,} pods waiting")):
+            final = final_result(simulation, self._collector, result, listeners=listeners)
+        seconds = self._seconds + time.process_time() - began
+        return Run(result, final, self._decisions, notes, scenario, later, seconds, self._recorder.obstacles)
 
 
 def sides_of_traces(before: Trace, after: Trace) -> tuple[Side, Side]:
@@ -89,4 +102,4 @@ def _side_of_trace(trace: Trace, ordinal: str, horizon: int) -> Side:
     unknown = sum(app_of_pod(start.subject) not in result.apps for start in starts)
     if unknown:
         notes.append(f"The {ordinal} trace does not name the app of {plural(unknown, 'pod')}, which the table omits.")
-    return Side(result, trace.decisions, notes)
+    return Side(result, result, trace.decisions, notes)

@@ -1,9 +1,9 @@
-"""The sentences that sum up a run, and the notes on how it went."""
+"""The results of a run in words: the columns of its tables, the sentences that sum it up, and its notes."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import median_high
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from yksched.engine.simulation import Simulation, decision_limit
 from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Wait
@@ -11,13 +11,17 @@ from yksched.rules.catalogue import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
 from ykui.wording.text import brief, clock, listing, plural, span, three_digits
 
-# WAS ranges
-# The lowest, middle and highest value of a figure over the variants of `--repeat`.
-#
-# `ykui diff` and `ykui sweep` use these ranges to see whether a difference is real, or comes from luck.
+NOTHING = "-"
+IN_ALL = "in all"
+MOST_QUEUES = 20  # A summary shows no more than these, unless it is asked for all.
+_MOST_POOLS = 10
+BILL_HEADINGS = ("node-hours", "of them idle", "peak nodes", "cost")
+_OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
 
 
 class Range(NamedTuple):
+    """A figure over the variants of --repeat."""
+
     low: float
     middle: float  # The median. Of an even number of variants, it is the higher of the two in the middle.
     high: float
@@ -30,26 +34,15 @@ class Range(NamedTuple):
         """Whether the two ranges share a value. If they do, the difference between them may be luck."""
         return self.low <= other.high and other.low <= self.high
 
-    def text(self, number_text: Callable[[float], str]) -> str:
-        """Such as "2m (1m to 3m)", or only "2m" if the lowest and the highest give the same text."""
-        low, middle, high = map(number_text, self)
-        if low == high:
-            return middle
-        return f"{middle} ({low} to {high})"
+    def text(self, number_text: Callable[[float], str], is_bound: bool = False) -> str:
+        """Such as "2m (1m to 3m)", or only "2m" if the lowest and the highest read the same. A bound is "2m+"."""
+        low, middle, high = (number_text(each) + ("+" if is_bound and math.isfinite(each) else "") for each in self)
+        return middle if low == high else f"{middle} ({low} to {high})"
 
 
 def finite(number: float) -> float | None:
     """JSON has no infinity, so the wait of a pod that never starts becomes None."""
-    if math.isinf(number):
-        return None
-    return number
-
-
-# WAS run.tables
-# The columns in which `run`, `diff` and the Stats tab show the figures of queues.
-
-NOTHING = "-"
-MOST_QUEUES = 20  # A summary shows no more than these, unless it is asked for all.
+    return None if math.isinf(number) else number
 
 
 class Column(NamedTuple):
@@ -65,49 +58,32 @@ def wait_text(wait: Wait | None) -> str:
         return NOTHING
     if wait.certainty is Certainty.NEVER:
         return "never"
-    if wait.certainty is Certainty.AT_LEAST:
-        return f"{span(wait.ms)}+"
-    return span(wait.ms)
+    return f"{span(wait.ms)}+" if wait.is_lower_bound else span(wait.ms)
 
 
 def length_text(ms: float) -> str:
     """The text of a wait in milliseconds. An infinite wait is that of a pod that never starts."""
-    if math.isinf(ms):
-        return "never"
-    return span(round(ms))
+    return "never" if math.isinf(ms) else span(round(ms))
 
 
 def lost_work_text(lost: LostWork) -> str:
-    """What pods had done when preemption or a lost node ended them, such as "36 core-hours, 9 GPU-hours"."""
+    """Such as "36 core-hours, 9 GPU-hours"."""
     if not lost.pods:
         return NOTHING
     text = f"{three_digits(lost.core_hours)} core-hours"
-    if lost.gpu_hours:
-        text += f", {three_digits(lost.gpu_hours)} GPU-hours"
-    return text
+    return f"{text}, {three_digits(lost.gpu_hours)} GPU-hours" if lost.gpu_hours else text
 
 
 def _usage_text(usage: Mapping[str, float]) -> str:
-    if not any(usage.values()):
-        return NOTHING
-    return brief(usage)
+    return brief(usage) if any(usage.values()) else NOTHING
 
 
 def _time_text(ms: int | None) -> str:
-    if ms is None:
-        return NOTHING
-    return span(ms)
+    return NOTHING if ms is None else span(ms)
 
 
 def _wait_column(heading: str, figure: str) -> Column:
-    """`figure` is the name of a field of `Waits`."""
-
-    def cell(queue: QueueResult) -> str:
-        if queue.waits is None:
-            return NOTHING
-        return wait_text(getattr(queue.waits, figure))
-
-    return Column(heading, cell)
+    return Column(heading, lambda queue: wait_text(getattr(queue.waits, figure) if queue.waits else None))
 
 
 STARTED = Column("started", lambda queue: f"{queue.started:,}")
@@ -116,7 +92,6 @@ MEDIAN = _wait_column("median wait", "median")
 P95 = _wait_column("95th", "p95")
 P99 = _wait_column("99th", "p99")
 LONGEST = _wait_column("longest", "longest")
-# These two show when a pod of the queue last ended. FINISHED shows no time while the queue still has a pod.
 FINISHED = Column("finished", lambda queue: _time_text(queue.finished_ms))
 LAST_END = Column("last end", lambda queue: _time_text(queue.last_end_ms))
 MEAN_USAGE = Column("mean usage", lambda queue: _usage_text(queue.mean_usage))
@@ -150,37 +125,18 @@ def worst_queues(result: Result) -> list[str]:
 
 
 def _trouble(queue: QueueResult) -> tuple[float, ...]:
-    """A sort key. Apps that failed or never started count most. Then come stuck pods, long waits and lost work.
-
-    A stuck pod is one that is known never to start.
-    """
     ruined_apps = queue.outcomes.get(Outcome.FAILED, 0) + queue.outcomes.get(Outcome.NEVER_STARTED, 0)
-    p95 = 0.0
-    if queue.waits:
-        p95 = queue.waits.p95.length
+    p95 = queue.waits.p95.length if queue.waits else 0
     return ruined_apps, queue.stuck, p95, queue.lost.core_hours
 
 
-# WAS run.bills
-# The bill of a run, in words and as JSON, for `ykui run` and `ykui diff`.
-#
-# A bill is the node-hours and the cost of one pool, or of all nodes. One node that exists for an hour is a node-hour.
-# A node is *idle* while it holds no pod other than a DaemonSet's.
-
-HEADINGS = ("node-hours", "of them idle", "peak nodes", "cost")
-IN_ALL = "in all"
-_MOST_POOLS = 10
-
-
 def money(cost: float | None) -> str:
-    """A cost as text, or "-" if there is no price. It has no currency, since the scenario's prices have none."""
-    if cost is None:
-        return "-"
-    return f"{cost:,.2f}"
+    """A cost has no currency, since the scenario's prices have none."""
+    return NOTHING if cost is None else f"{cost:,.2f}"
 
 
 def bill_cells(bill: NodeBill) -> tuple[str, ...]:
-    """The cells under HEADINGS."""
+    """The cells under BILL_HEADINGS."""
     return three_digits(bill.node_hours), three_digits(bill.idle_node_hours), f"{bill.peak_nodes:,}", money(bill.cost)
 
 
@@ -200,30 +156,12 @@ def bill_rows(result: Result, show_all: bool) -> list[tuple[str, ...]]:
     return rows
 
 
-def unpriced_note(result: Result) -> str:
+def _unpriced_note(result: Result) -> str:
     """Empty, unless some nodes have a price and others have none."""
     unpriced = [name for name, bill in result.pools.items() if bill.cost is None]
     if result.nodes.cost is None or not unpriced:
         return ""
     return f"The cost leaves out the nodes that have no price: {listing(unpriced)}."
-
-
-def bill_json(bill: NodeBill) -> dict[str, Any]:
-    return {
-        "node_hours": bill.node_hours,
-        "idle_node_hours": bill.idle_node_hours,
-        "peak_nodes": bill.peak_nodes,
-        "cost": bill.cost,
-    }
-
-
-# WAS run.wording
-# The sentences that sum up a run, and the notes on how it went.
-#
-# `ykui run` prints them, and `ykui diff` shows the notes for each of its two runs.
-
-# The apps with these outcomes are listed by name. The others are only counted.
-_OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
 
 
 def run_headline(result: Result) -> str:
@@ -257,10 +195,9 @@ def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
         yield crash_note(crash, result.release)
     if simulation.endless:
         yield endless_note(simulation)
-    if simulation.scenario.rollout:  # A new config replaces the scenario's own at time 0.
+    if simulation.scenario.rollout:
         yield pinned_note(simulation)
-    about_prices = unpriced_note(result)
-    if about_prices:
+    if about_prices := _unpriced_note(result):
         yield about_prices
     if result.not_submitted:
         apps = plural(result.not_submitted, "app")
@@ -275,14 +212,11 @@ def crash_note(crash: Crash, release: str) -> str:
     if crash.quirk is None:
         return note
     entry = CATALOGUE[crash.quirk]
-    note += f" The cause is {crash.quirk.label}, which is fixed in {entry.fixed_in}"
-    if entry.ticket:
-        note += f" ({entry.ticket})"
-    return f"{note}."
+    ticket = f" ({entry.ticket})" if entry.ticket else ""
+    return f"{note} The cause is {crash.quirk.label}, which is fixed in {entry.fixed_in}{ticket}."
 
 
 def endless_note(simulation: Simulation) -> str:
-    """The note for a run that was stopped because it reached the limit on the number of decisions."""
     limit = f"{decision_limit(simulation.scenario):,} decisions"
     if simulation.scenario.until is not None:
         limit += " at one instant"
@@ -293,5 +227,6 @@ def endless_note(simulation: Simulation) -> str:
 
 
 def pinned_note(simulation: Simulation) -> str:
-    pinned = plural(sum(app.size for app in simulation.scenario.apps if app.pinned), "pinned app")
-    return f"The new config is a reconfiguration at time 0: {pinned} stayed where they were, whatever its rules say."
+    count = sum(app.size for app in simulation.scenario.apps if app.pinned)
+    stayed = f"{plural(count, 'pinned app')} stayed where {'it was' if count == 1 else 'they were'}"
+    return f"The new config is a reconfiguration at time 0: {stayed}, whatever its rules say."

@@ -1,21 +1,26 @@
-"""The figures of a finished run as JSON, for `ykui run --json`. `ykui diff` uses the parts too.
-
-docs/results.md describes the keys.
-"""
+"""The results of a run as JSON. docs/json.md describes the keys."""
 
 from typing import Any
 
-from yksched.results.model import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Result, Wait, Waits
+from yksched.results.model import (
+    AppResult,
+    Certainty,
+    Ending,
+    LostWork,
+    NodeBill,
+    Outcome,
+    QueueResult,
+    Result,
+    Wait,
+    Waits,
+)
 from yksched.scheduler.state.scheduler import Crash
-from ykui.wording.results import bill_json
 
 Json = dict[str, Any]
 
 
 def result_json(result: Result) -> Json:
-    """What `run --json` prints."""
-    # A run has settled if it ended because nothing more could happen.
-    # Such a run has no set end time to count to, so the wait of a pod that never starts is given as null.
+    # A run that settled has no set end to count to, so the wait of a pod that never starts is given as null.
     has_horizon = result.ending is not Ending.SETTLED
     return {
         "yunikorn": result.release,
@@ -33,6 +38,20 @@ def result_json(result: Result) -> Json:
         "cluster": cluster_json(result),
         "queues": {path: queue_json(queue, has_horizon) for path, queue in result.queues.items()},
         "apps": {app_id: app_json(app, has_horizon) for app_id, app in result.apps.items()},
+    }
+
+
+def lower_bounds_json(keys: list[str]) -> Json:
+    """Names the keys of an object whose figures are only lower bounds, if there are any."""
+    return {"lower_bounds": keys} if keys else {}
+
+
+def bill_json(bill: NodeBill) -> Json:
+    return {
+        "node_hours": bill.node_hours,
+        "idle_node_hours": bill.idle_node_hours,
+        "peak_nodes": bill.peak_nodes,
+        "cost": bill.cost,
     }
 
 
@@ -64,6 +83,7 @@ def app_json(app: AppResult, has_horizon: bool = True) -> Json:
         "started_ms": app.started_ms,
         "finished_ms": app.finished_ms,
         "wait_ms": _milliseconds(app.wait, has_horizon),
+        **lower_bounds_json(["wait_ms"] if app.wait and app.wait.is_lower_bound else []),
         "started": app.started,
         "running": app.running,
         "waiting": app.waiting,
@@ -74,25 +94,20 @@ def app_json(app: AppResult, has_horizon: bool = True) -> Json:
 
 
 def _crash_json(crash: Crash) -> Json:
-    quirk = None
-    if crash.quirk is not None:
-        quirk = crash.quirk.label
-    return {"t": crash.t, "queue": crash.queue, "quirk": quirk}
+    return {"t": crash.t, "queue": crash.queue, "quirk": None if crash.quirk is None else crash.quirk.label}
 
 
 def _waits_json(waits: Waits | None, has_horizon: bool) -> Json:
-    """The figures of a queue's waits, such as the median. Those that may still grow are named as lower bounds."""
     if waits is None:
         return {"wait_ms": None, "wait_lower_bounds": []}
     figures: dict[str, Wait] = waits._asdict()
     return {
         "wait_ms": {name: _milliseconds(wait, has_horizon) for name, wait in figures.items()},
-        "wait_lower_bounds": [name for name, wait in figures.items() if wait.certainty is not Certainty.EXACT],
+        "wait_lower_bounds": [name for name, wait in figures.items() if wait.is_lower_bound],
     }
 
 
 def _milliseconds(wait: Wait | None, has_horizon: bool) -> int | None:
-    """The length of a wait. None if there is no wait, or if it never ends and the run has no end time to count to."""
     if wait is None or (wait.certainty is Certainty.NEVER and not has_horizon):
         return None
     return wait.ms

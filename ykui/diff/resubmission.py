@@ -1,0 +1,85 @@
+"""What a new config would do to pinned apps if they were submitted again.
+
+A reload leaves running apps where they are. So a new ACL or placement rule shows no effect on an imported cluster,
+although it may reject the same apps the next time. They are therefore submitted again, to a cluster without nodes.
+"""
+
+from attrs import evolve, frozen
+
+from yksched.cluster.shim import with_kubernetes_defaults
+from yksched.config.model import Config, RuleConfig
+from yksched.decisions import Op
+from yksched.engine.simulation import Simulation
+from yksched.results.model import LockedOut
+from yksched.results.running import locked_out_at_the_start
+from yksched.scenario.model import AppGroup, Scenario
+from yksched.scheduler.admission import FORCE_TAG
+from ykui.diff.settings import with_setting
+
+_TAKE_THE_QUEUE_ASKED_FOR = (RuleConfig("provided", create=True),)
+
+Placements = dict[str, str | None]  # The queue of each app, or None if it is rejected.
+
+
+@frozen
+class Resubmission:
+    """A pinned app that the two configs would place differently. A queue of None means that it is rejected."""
+
+    app: str
+    before: str | None
+    after: str | None
+    locked_out: tuple[LockedOut, ...] = ()  # Its running pods that could not start in the new queue.
+
+
+class Resubmitter:
+    """Submits the pinned apps of a scenario as new apps, under any config."""
+
+    def __init__(self, scenario: Scenario, config: Config) -> None:
+        """`config` is the one that the apps now run under."""
+        pinned = evolve(scenario, apps=tuple(app for app in scenario.apps if app.pinned), nodes=(), events=())
+        # The shim would only delay the submissions. The tags that it adds are kept.
+        self._scenario = evolve(with_kubernetes_defaults(pinned), shim=False, rollout=None, until=0)
+        self._apps = tuple(map(_as_new, self._scenario.apps))
+        by_rules = self._submit(config)
+        # A dump can lack the tag by which a rule placed an app. New rules cannot be tried for such an app.
+        self.not_placed_by_rules = [
+            app_id for app in self._apps for app_id in app.ids() if by_rules[app_id] != app.queue.lower()
+        ]
+
+    def placements(self, config: Config) -> Placements:
+        """An app in `not_placed_by_rules` skips the rules and asks for its own queue, so that ACLs are still tried."""
+        queues = self._submit(config)
+        if self.not_placed_by_rules:
+            as_asked = self._submit(with_setting(config, ("rules",), _TAKE_THE_QUEUE_ASKED_FOR))
+            queues.update((app_id, as_asked[app_id]) for app_id in self.not_placed_by_rules)
+        return queues
+
+    def differences(self, before: Config, after: Config) -> list[Resubmission]:
+        old, new = self.placements(before), self.placements(after)
+        moves = {app_id: new[app_id] for app_id in old if old[app_id] != new[app_id]}
+        moved = tuple(
+            evolve(app, id=app_id, count=None, queue=queue)
+            for app in self._scenario.apps
+            for app_id in app.ids()
+            if (queue := moves.get(app_id))
+        )
+        locked_out = locked_out_at_the_start(evolve(self._scenario, config=after, apps=moved))
+        return [Resubmission(app_id, old[app_id], new[app_id], locked_out.get(app_id, ())) for app_id in moves]
+
+    def _submit(self, config: Config) -> Placements:
+        if not self._apps:
+            return {}
+        simulation = Simulation(evolve(self._scenario, config=config, apps=self._apps))
+        count = sum(app.size for app in self._apps)
+        queues: Placements = {}
+        while len(queues) < count:  # All submissions come before any pod arrives, and no pod is needed.
+            for decision in simulation.step():
+                if decision.op in (Op.ACCEPT, Op.REJECT):
+                    queues[decision.subject] = decision.queue
+        return queues
+
+
+def _as_new(app: AppGroup) -> AppGroup:
+    """It loses the tag that forces YuniKorn to accept it, which only an app with a pod on a node has."""
+    tags = {key: value for key, value in app.tags.items() if key.lower() != FORCE_TAG}
+    return evolve(app, pinned=False, started=False, at=0, every=0, age=0, tags=tags)

@@ -1,0 +1,114 @@
+"""The tables of a comparison: the figures of each queue and the cost of the nodes, before and after."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from yksched.results.model import NodeBill, QueueResult
+from ykui.diff.comparing import Report
+from ykui.diff.luck import Ranges, Variant, ranges_of
+from ykui.diff.output import Figures, Part, Sentence
+from ykui.wording.results import (
+    BILL_HEADINGS,
+    IN_ALL,
+    MOST_QUEUES,
+    TRACE_COLUMNS,
+    USAGE_COLUMNS,
+    WAIT_COLUMNS,
+    Column,
+    bill_cells,
+    cells,
+    headings,
+    length_text,
+    nodes_in_use,
+    pools_to_show,
+)
+
+_RANGE_FIGURES = {"median": "median wait", "p95": "95th"}
+
+
+def tables(report: Report, show_all: bool) -> list[Part]:
+    all_paths = report.queue_paths
+    if not all_paths:
+        return []
+    paths = all_paths if show_all or len(all_paths) <= MOST_QUEUES else _worst_queues(report)
+    sets_of_columns = [TRACE_COLUMNS] if report.is_of_traces else [WAIT_COLUMNS, USAGE_COLUMNS]
+    parts: list[Part] = [_queue_table(report, paths, columns) for columns in sets_of_columns]
+    if report.variants:
+        parts.append(_range_table(report.variants, paths))
+        parts.append(
+            Sentence("A difference is noise if the two ranges overlap. All other figures are of the first variant.")
+        )
+    if len(paths) < len(all_paths):
+        parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
+    if not report.is_of_traces:
+        parts.append(_bill_table(report, show_all))
+    return [*parts, _nodes_in_use(report)]
+
+
+def _queue_table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> Figures:
+    rows = []
+    for path in paths:
+        before, after = (side.result.queues.get(path, QueueResult()) for side in (report.before, report.after))
+        rows += _before_and_after(path, cells(before, columns), cells(after, columns))
+    return Figures(("queue", "", *headings(columns)), rows)
+
+
+def _range_table(variants: Sequence[Variant], paths: Sequence[str]) -> Figures:
+    rows = []
+    for path in paths:
+        for figure, name in _RANGE_FIGURES.items():
+            if ranges := ranges_of(variants, path, figure):
+                before = ranges.before.text(length_text, is_bound="before" in ranges.lower_bounds)
+                after = ranges.after.text(length_text, is_bound="after" in ranges.lower_bounds)
+                rows.append((path, name, before, after, _difference(ranges)))
+    return Figures(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows)
+
+
+def _difference(ranges: Ranges) -> str:
+    if ranges.before == ranges.after:
+        return "none"
+    if ranges.is_noise:
+        return "noise"
+    return "longer" if ranges.after.middle > ranges.before.middle else "shorter"
+
+
+def _bill_table(report: Report, show_all: bool) -> Figures:
+    """A total follows the entries of nodes, unless exactly one is shown."""
+    before, after = report.before.result, report.after.result
+    names = pools_to_show(before, show_all) + pools_to_show(after, show_all)
+    rows = []
+    for name in dict.fromkeys(names):
+        old, new = before.pools.get(name, NodeBill()), after.pools.get(name, NodeBill())
+        rows += _before_and_after(name, bill_cells(old), bill_cells(new))
+    if len(set(names)) != 1:
+        rows += _before_and_after(IN_ALL, bill_cells(before.nodes), bill_cells(after.nodes))
+    return Figures(("nodes", "", *BILL_HEADINGS), rows)
+
+
+def _before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> list[tuple[str, ...]]:
+    """Two rows, or one if they are the same."""
+    if before == after:
+        return [(name, "both", *before)]
+    return [(name, "before", *before), ("", "after", *after)]
+
+
+def _worst_queues(report: Report) -> list[str]:
+    """First those with the most harmed apps, then those whose apps lose most time, then any whose figures change."""
+    harmed: Counter[str | None] = Counter()
+    time_lost: Counter[str | None] = Counter()
+    for change in report.changes.losses:
+        for queue in {change.before.queue, change.after.queue}:  # An app that has moved counts in both.
+            time_lost[queue] += change.extra_ms
+            if change.harm:
+                harmed[queue] += 1
+
+    def badness(path: str) -> tuple[int, int, bool]:
+        changed = report.before.result.queues.get(path) != report.after.result.queues.get(path)
+        return harmed[path], time_lost[path], changed
+
+    return sorted(report.queue_paths, key=badness, reverse=True)[:MOST_QUEUES]
+
+
+def _nodes_in_use(report: Report) -> Sentence:
+    before, after = nodes_in_use(report.before.result), nodes_in_use(report.after.result)
+    return Sentence(f"Nodes in use: {before}." if before == after else f"Nodes in use: {before} → {after}.")
