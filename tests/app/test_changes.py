@@ -273,3 +273,12 @@ async def test_nothing_drops_an_unsaved_change_without_asking():
         await question(ui)
         await ui.press("y")
         assert ui.app.return_code == 0
+
+
+@in_a_loop
+async def test_config_files_are_layered_and_the_screen_says_that_they_replace_the_events(write):
+    scenario = with_event(write, "{name: q, resources: {max: {vcore: 2}}}")
+    on_top = write("prod.yaml", VALUES.replace("vcore: 3", "vcore: 16"))
+    async with watching(scenario, "--config", write("values.yaml", VALUES), "--config", on_top) as ui:
+        await ui.until(lambda: "also replaces 1 config event" in ui.screen + ui.toasts)
+        assert await pods_at_the_end(ui) == (8, 0)

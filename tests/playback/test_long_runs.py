@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 from attrs import evolve
-from textual.app import App
 
 from tests.support.panes import TABLE_REQUESTS, explained, state_of
 from yksched import load_scenario
@@ -13,6 +12,7 @@ from yksched.engine import time_machine as time_machine_module
 from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
 from yksched.explain.blockers import Blockers
 from yksched.explain.overviews import pending_by_reason
+from yksched.scheduler.state.apps import App
 from ykui.playback import rewind
 from ykui.playback.cursor import Cursor
 from ykui.playback.state import Subject

@@ -32,7 +32,7 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @click.option("--break", "points", type=parse_breakpoint, multiple=True, metavar="WHEN", help="A breakpoint.")
 @click.option("--at", metavar="PLACE", help="Open at a time (90s), cycle (c120) or decision (#13).")
 @click.option("--speed", type=click.Choice(_SPEEDS), default=_SPEEDS[DEFAULT_PACE], show_default=True)
-@options.config_option
+@options.configs_option
 @options.set_option
 @options.until_option
 @options.yunikorn_option
@@ -44,7 +44,7 @@ def command(
     points: tuple[Breakpoint, ...],
     at: str | None,
     speed: str,
-    config: Path | None,
+    configs: tuple[Path, ...],
     overrides: dict[str, str],
     until: int | None,
     rules: Rules | None,
@@ -59,7 +59,7 @@ def command(
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
-    changes_scenario = config or overrides or until is not None
+    changes_scenario = configs or overrides or until is not None
     if is_recording(Path(name)):
         sets_up_player = golden or against or points or speed != _SPEEDS[DEFAULT_PACE]
         if changes_scenario or sets_up_player:
@@ -67,10 +67,10 @@ def command(
         _watch_recording(Path(name), at, rules)
 
     start = _place(at, parse_place)
-    scenario = options.open_scenario(name, config, until, rules)
+    scenario = options.open_scenario(name, until=until, rules=rules)
     setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
-    if overrides:
-        setup = _with_overrides(setup, overrides)
+    if configs or overrides:
+        setup = _changed(setup, configs, overrides)
     if golden:
         setup = setup.with_golden(read_trace(golden))
     elif not changes_scenario:  # The golden with the scenario's name belongs to the unchanged run.
@@ -80,11 +80,14 @@ def command(
     _open_debugger(Player(setup, other))
 
 
-def _with_overrides(setup: RunSetup, overrides: dict[str, str]) -> RunSetup:
+def _changed(setup: RunSetup, configs: tuple[Path, ...], overrides: dict[str, str]) -> RunSetup:
+    """`--config` gives the starting point, and `--set` is a change that w can save."""
     from ykui.playback.changes import changes_by_overrides
 
-    changed = options.changed(setup.scenario, None, overrides)
-    return evolve(setup, scenario=changed, changes=changes_by_overrides(setup.scenario, changed, overrides))
+    original, notes = options.changed(setup.scenario, configs, {})
+    scenario, more_notes = options.changed(original, (), overrides)
+    changes = changes_by_overrides(original, scenario, overrides) if overrides else None
+    return evolve(setup, scenario=scenario, changes=changes, notes=(*notes, *more_notes))
 
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:

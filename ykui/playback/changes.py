@@ -1,4 +1,4 @@
-"""Makes a change to a run on top of the earlier ones, and keeps count of them all so that they can be saved."""
+"""Makes a change to a run on top of the earlier ones, and keeps track of them all so that they can be saved."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ def changes_by_overrides(original: Scenario, changed: Scenario, overrides: Mappi
     config = _first_config(changed)
     beyond = [f"--set {path}={value}" for path, value in overrides.items() if not is_config_path(path)]
     only_later: dict[str, None] = {}
-    for before, after in zip(map(_loaded_by, original.events), map(_loaded_by, changed.events), strict=False):
+    for before, after in zip(_later_configs(original), _later_configs(changed), strict=True):
         if before and after:
             only_later |= dict.fromkeys(missing_from(before, after, config))
     return Changes(_first_config(original), config, (*beyond, *(f"--set for the {each}" for each in only_later)))
@@ -145,6 +145,10 @@ def _first_config(scenario: Scenario) -> Config:
 
 def _loaded_by(event: Event) -> Config | None:
     return event.change.config if isinstance(event.change, Reconfigure) else None
+
+
+def _later_configs(scenario: Scenario) -> list[Config | None]:
+    return [event.change.config for event in scenario.events if isinstance(event.change, Reconfigure)]
 
 
 def _config_in_force(scenario: Scenario, time: int) -> Config:

@@ -60,16 +60,23 @@ class Player(Feed):
         if self._against:
             self._runs.append(Run(self._against, self.cursor.breakpoints))
         self._clock = PaceClock(self.cursor, setup.pace)
-        if setup.golden_is_of_another_release:
-            release = setup.scenario.rules.release
-            self._tell(f"The golden is of YuniKorn {setup.golden_release}. Playing pauses where {release} differs.")
-        self._tell_of_pinned_apps()
+        self._tell_all(*setup.notes, self._golden_note(), self._pinned_note())
         if setup.start:
             self._commands.appendleft(commands.GoTo(setup.start))
 
-    def _tell_of_pinned_apps(self) -> None:
-        if self.setup.scenario.rollout:
-            self._tell(pinned_note(self.cursor.time_machine.simulation))
+    def _tell_all(self, *notes: str) -> None:
+        if any(notes):
+            self._tell("\n".join(filter(None, notes)))
+
+    def _golden_note(self) -> str:
+        if not self.setup.golden_is_of_another_release:
+            return ""
+        release = self.setup.scenario.rules.release
+        return f"The golden is of YuniKorn {self.setup.golden_release}. Playing pauses where {release} differs."
+
+    def _pinned_note(self) -> str:
+        simulation = self.cursor.time_machine.simulation
+        return pinned_note(simulation) if self._run.setup.scenario.rollout else ""
 
     def _state(self) -> RunState:
         return RunState(
@@ -147,7 +154,7 @@ class Player(Feed):
             case commands.Try(setup):
                 self._runs[1:] = [Run(setup, self.cursor.breakpoints)]
                 self._switch_to(self._runs[1])
-                self._tell_of_pinned_apps()
+                self._tell_all(self._pinned_note())
             case commands.Flip():
                 self._switch_to(next(run for run in self._runs if run is not self._run))
             case _:

@@ -40,8 +40,8 @@ class Save:
     def remark(self) -> str:
         if not self.left_out:
             return ""
-        listed = "".join(f"  {each}\n" for each in self.left_out)
-        return f"Not saved, because this file cannot hold it:\n{listed}A new file can hold the whole change."
+        listed = "\n".join(f"  {each}" for each in self.left_out)
+        return f"Not saved, since {self.path.name} has no place for it (a new file has):\n{listed}"
 
     def write(self) -> None:
         """Raises InputError."""
@@ -113,7 +113,7 @@ def _in_place(changes: Changes, path: Path, before: bytes, rules: Rules, saved_e
         path=path,
         before=content.before,
         after=content.after,
-        outcome=f"Changed the queue config in {path}." if differs else f"No value in {path} had to change.",
+        outcome=f"Changed the queue config in {path}." if differs else f"Nothing was changed in {path}.",
         question=f"Make this change in {path}?" if differs else "",
         diff=content.diff(str(path))[2:],  # Without the two lines that name the file.
         left_out=(*changes.beyond_config, *missing),

@@ -38,6 +38,7 @@ class RunSetup:
     pace: int = DEFAULT_PACE  # An index in `PACES`.
     fork_text: str | None = None  # A fork of a real cluster has no file, so this holds its scenario as YAML.
     introduction: Explanation | None = None  # Shown in the side pane until the first command.
+    notes: tuple[str, ...] = ()  # The user is told these when the run opens.
     changes: Changes | None = None
 
     def with_golden(self, golden: Trace | None) -> "RunSetup":

@@ -194,7 +194,7 @@ class YkuiApp(App[None]):
     def action_write(self) -> None:
         if changes := self._changes():
             hint = (
-                "Your config file, such as Helm values, gets only the values that you changed.\n"
+                "Your config file, such as Helm values, gets only the changed values.\n"
                 "A new NAME.yaml gets the whole change, or a fork. NAME.jsonl gets the trace."
             )
             self.push_screen(Prompt("Write to", hint, changes.write))

@@ -79,6 +79,7 @@ class ChangeKeys:
 
     def _ask(self, dialog: Choice | Confirm) -> None:
         app = self._debugger.app
+        app.clear_notifications()  # They would cover the dialog.
         app.call_later(app.push_screen, dialog)  # A prompt may still be closing.
 
     def _try(self, trial: changes.Trial) -> None:
@@ -152,7 +153,7 @@ class ChangeKeys:
             self._saved_configs[save.path.resolve()] = setup.changes.config
         if setup is self._tried and self._unsaved:
             self._unsaved = save.left_out
-        if save.left_out:
+        if save.left_out and not save.question:  # A question has said so already.
             self._debugger.warn(f"{save.outcome}\n{save.remark}")
         else:
             self._debugger.tell(save.outcome)

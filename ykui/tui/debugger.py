@@ -97,7 +97,7 @@ class Debugger(Screen[None]):
         text = harmless(text)
         if error:
             self.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
-        elif len(text) >= self.size.width - 1:
+        elif len(text) >= self.size.width - 1 or "\n" in text:
             self.notify(text, timeout=_TOAST_SECONDS, markup=False)
         else:
             self.message_line.say(text)
@@ -179,7 +179,7 @@ class Debugger(Screen[None]):
         self.action_move(direction * _MORE_ROWS_THAN_ANY_TABLE)
 
     def _explain_new_row(self) -> None:
-        """While an explanation is open beside a table, it follows the chosen row."""
+        """While an explanation is open beside a table, it follows the selected row."""
         if self.body.table and self.body.is_asked and not self.body.is_zoomed:
             self.action_explain()
 
