@@ -5,5 +5,5 @@ import pytest
 def cache_folder(monkeypatch, tmp_path):
     """Where a sweep keeps its finished runs."""
     folder = tmp_path / "cache"
-    monkeypatch.setattr("ykui.sweep.engines.user_cache_path", lambda name: folder)
+    monkeypatch.setattr("ykui.sweep.runner.user_cache_path", lambda name: folder)
     return folder

@@ -8,11 +8,12 @@ import pytest
 from tests.support.building import app, config, node, pods, scenario, scenario_text
 from yksched import Simulation
 from yksched.results.collector import Collector
-from ykui.sweep import engines as running
+from ykui.sweep import runner as running
 from ykui.sweep import sweep
-from ykui.sweep.engines import Journal
-from ykui.sweep.goals import Referee, read_goals
+from ykui.sweep.goals import read_goals
 from ykui.sweep.grid import Grid
+from ykui.sweep.runner import Journal
+from ykui.sweep.stopping import EarlyStop
 
 # Six pods of 10m each. With n nodes the last waits (ceil(6 / n) - 1) * 10m, and 2.5s for the shim.
 SIX_PODS = {
@@ -147,7 +148,7 @@ def test_a_mean_is_out_of_reach_only_if_it_is_missed_when_no_later_pod_waits(tar
     simulation, collector = Simulation(built), Collector()
     while simulation.now < 35 * 60_000:
         collector.step(simulation)
-    assert Referee(built, read_goals(target, "node_hours")).reason_to_stop(collector, simulation) == reason
+    assert EarlyStop(built, read_goals(target, "node_hours")).reason(collector, simulation) == reason
 
 
 def test_a_bad_beginning_does_not_stop_a_run_that_qualifies_in_the_end():

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from tests.support.building import app, node, pods, scenario
 from yksched import InputError
 from ykui.sweep import engines, measuring, sweep
-from ykui.sweep.engines import Journal
+from ykui.sweep.runner import Journal
 
 pytestmark = pytest.mark.slow
 WORK = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=300, duration="1m"))])

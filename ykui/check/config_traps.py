@@ -25,6 +25,7 @@ from yksched.reading.fields import name_in, suggestion
 from yksched.resources import Resource, positive
 from yksched.rules.releases import RELEASES, Rules
 from yksched.scheduler.admission import FORCE_TAG, submit
+from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.placement import Answer, Outcome, Submission
@@ -89,7 +90,7 @@ def _partition_traps(partition: Partition, rules: Rules, with_shim: bool) -> Ite
         for trap in _queue_traps(path, written, rules):
             yield f"queue {path}", trap
 
-    scheduler = Scheduler(ALL_SHORTCUTS, rules)
+    scheduler = Scheduler(Caches(ALL_SHORTCUTS), rules)
     configure(scheduler, Config((evolve(partition, name="default"),)))  # A scheduler loads no other partition.
     sources = {path.lower(): written.source for path, written in partition.root.walk()}
     for queue in _closed_queues(scheduler.root):

@@ -11,7 +11,7 @@ from yksched.config.model import Config, QueueConfig
 from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.errors import Problem
 from yksched.resources import Resource, fits, left, times, total
-from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, Scenario, stem_of
+from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, ResizePool, Scenario, stem_of
 from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.units import duration_text
 from ykui.check.config_traps import Trap
@@ -30,7 +30,7 @@ class AllNodes:
     """Every node that a scenario ever has, once for each size that it has."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.groups = [evolve(each, count=each.largest_size) if each.autoscale else each for each in scenario.all_nodes]
+        self.groups = [_fully_grown(each, scenario) if each.autoscale else each for each in scenario.all_nodes]
         self._pools = {pool.name: pool for pool in scenario.pools}
         self._by_name = {name: group for group in self.groups for name in group.names()}
         for event in scenario.events:
@@ -53,6 +53,11 @@ class AllNodes:
         # A pool never uses a number twice, so its nodes can have numbers beyond its maximum.
         group = self._by_name.get(node) or self._pools[stem_of(node) or ""]
         return evolve(group, count=None, listed_names=(node,))
+
+
+def _fully_grown(pool: NodeGroup, scenario: Scenario) -> NodeGroup:
+    resizes = [event.change for event in scenario.events if isinstance(event.change, ResizePool)]
+    return evolve(pool, count=max([pool.largest_size, *(each.max for each in resizes if each.name == pool.name)]))
 
 
 def _count_allowed(group: NodeGroup, constraints: Constraints) -> int:

@@ -34,8 +34,8 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
         match event.change:
             case Reconfigure(None, (problem, *_)):
                 yield Problem(scenario.file, f"YuniKorn will refuse this config: {problem}", event.line, "event")
-            case Reconfigure(config) if config:
-                yield from guarantee_traps(config, nodes)
+            case Reconfigure(later) if later:
+                yield from guarantee_traps(later, nodes)
     yield from workload_traps(scenario)
 
 
@@ -82,7 +82,8 @@ class _DryRun:
 
         # After a reload, a queue that it dropped stays until it is empty. So only a run can tell where an app lands.
         can_tell_placement = True
-        for step in sorted([*reloads, *self._jobs], key=_time_of):
+        steps: list[Event | Job] = [*reloads, *self._jobs]
+        for step in sorted(steps, key=_time_of):
             if isinstance(step, Event):
                 can_tell_placement = False
                 self._reload(step)
@@ -91,7 +92,7 @@ class _DryRun:
                 problems = self._submit(step)
                 yield from problems if can_tell_placement else ()
             if step.id in self._scheduler.apps:
-                self._unmet += filter(self._quota_in_the_way, _needs(step.spec))
+                self._unmet += [need for need in _needs(step.spec) if self._quota_in_the_way(need)]
 
         for need in self._unmet:
             if quota := self._quota_in_the_way(need):  # The tags of a later app may have raised a maximum.
@@ -105,7 +106,7 @@ class _DryRun:
     def _reload(self, event: Event) -> None:
         if isinstance(event.change, Reconfigure) and event.change.config:
             configure(self._scheduler, event.change.config)
-            self._unmet = list(filter(self._quota_in_the_way, self._unmet))
+            self._unmet = [need for need in self._unmet if self._quota_in_the_way(need)]
 
     def _quota_in_the_way(self, need: _Need) -> str | None:
         """Names the first maximum or limit that the need is above, even if nothing else uses it."""

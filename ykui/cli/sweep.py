@@ -14,10 +14,9 @@ from yksched.units import duration_text
 from ykui.cli import options
 from ykui.cli.options import STANDARD_STREAM
 from ykui.console import Exit, leave, say, say_json, say_prose, say_table
-from ykui.sweep import output as outputs
-from ykui.sweep import output as wording
+from ykui.sweep import exports, text
 from ykui.sweep.api import sweep
-from ykui.sweep.output import plot_lines
+from ykui.sweep.exports import FollowUp
 from ykui.sweep.rows import Sweep
 
 _AT_LEAST_ONE = click.IntRange(min=1)
@@ -44,10 +43,10 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     "--csv", type=options.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Print or save the table as CSV."
 )
 @options.force_option
-@options.config_option
+@options.configs_option
 @options.until_option
 @options.yunikorn_option
-@click.option("--all", "show_all", is_flag=True, help=f"Show every row, and not only the best {wording.MOST_ROWS}.")
+@click.option("--all", "show_all", is_flag=True, help=f"Show every row, and not only the best {text.MOST_ROWS}.")
 @options.json_option
 def command(
     name: str,
@@ -61,7 +60,7 @@ def command(
     output: Path | None,
     csv: Path | None,
     force: bool,
-    config: Path | None,
+    configs: tuple[Path, ...],
     until: int | None,
     rules: Rules | None,
     show_all: bool,
@@ -84,9 +83,9 @@ def command(
         raise click.UsageError("--jobs is for local processes, and a Dask cluster has its own workers")
     if dask:
         logging.disable(logging.ERROR)  # Dask logs a traceback for a failure that we report in one sentence.
-    scenario = options.open_scenario(name, config, until, rules)
-    _check_output(output, outputs.WINNER_FILE, scenario, force)
-    _check_output(csv, outputs.TABLE_FILE, scenario, force)
+    scenario = options.open_scenario(name, configs, until, rules)
+    _check_output(output, exports.WINNER_FILE, scenario, configs, force)
+    _check_output(csv, exports.TABLE_FILE, scenario, configs, force)
 
     result = sweep(
         scenario,
@@ -100,48 +99,44 @@ def command(
         show_progress=True,
     )
 
-    arguments = _scenario_arguments(name, config, until, rules)
+    follow_up = FollowUp(_scenario_arguments(name, configs, until, rules), _config_file(scenario))
     output_is_data = as_json or csv == STANDARD_STREAM
     if as_json:
-        say_json(outputs.sweep_json(result, arguments))
+        say_json(exports.sweep_json(result, follow_up))
     elif csv == STANDARD_STREAM:
-        say(outputs.sweep_csv(result).removesuffix("\n"))
+        say(exports.sweep_csv(result).removesuffix("\n"))
     else:
-        _show(result, arguments, show_all)
-    for note in wording.notes(result):
+        _show(result, follow_up, show_all)
+    for note in result.notes:
         say(note, "yellow", err=output_is_data)
 
     if result.interrupted:
         leave(Exit.INTERRUPTED)
     if csv is not None and csv != STANDARD_STREAM:
         with replacing(csv) as stream:
-            stream.write(outputs.sweep_csv(result).encode())
+            stream.write(exports.sweep_csv(result).encode())
     if result.best is None:
         leave(Exit.FINDING)
     if output is not None:
-        outputs.write_winner(output, scenario, result.best)
+        exports.write_winner(output, scenario, result.best)
         say(f"Wrote {output}", err=output_is_data)
 
 
-def _check_output(path: Path | None, kind: OutputKind, scenario: Scenario, force: bool) -> None:
-    """Refuse an output file that cannot or must not be written.
-
-    This is done first, so that a long sweep does not end in a refusal.
-    """
+def _check_output(
+    path: Path | None, kind: OutputKind, scenario: Scenario, configs: Sequence[Path], force: bool
+) -> None:
+    """This comes first, so that a long sweep does not end in a refusal."""
     if path is None or path == STANDARD_STREAM:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(Problem(str(path), "cannot be written: it must be a file in a folder that exists"))
     config = scenario.rollout or scenario.config
-    options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file)
+    options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file, *configs)
     check_replaceable(path, kind, force=force)
 
 
-def _scenario_arguments(name: str, config: Path | None, until: int | None, rules: Rules | None) -> list[str]:
-    """The command-line arguments with which `ykui watch` opens the same scenario."""
-    words = [name]
-    if config is not None:
-        words += ["--config", str(config)]
+def _scenario_arguments(name: str, configs: Sequence[Path], until: int | None, rules: Rules | None) -> list[str]:
+    words = [name, *options.config_arguments(configs)]
     if until is not None:
         words += ["--until", duration_text(until)]
     if rules is not None:
@@ -149,20 +144,28 @@ def _scenario_arguments(name: str, config: Path | None, until: int | None, rules
     return words
 
 
-def _show(result: Sweep, arguments: Sequence[str], show_all: bool) -> None:
-    rows = wording.rows_to_show(result, show_all)
+def _config_file(scenario: Scenario) -> str | None:
+    file = (scenario.rollout or scenario.config).file
+    return file if file != scenario.file and Path(file).is_file() else None
+
+
+def _show(result: Sweep, follow_up: FollowUp, show_all: bool) -> None:
+    rows = result.rows if show_all else text.best_rows(result)
     if rows:
-        header, body = wording.table(result, rows)
-        say_table(header, body, ends_in_text=True)
+        say_table(*text.table(result, rows), ends_in_text=True)
     if len(rows) < len(result.rows):
         say_prose(f"These are the best {len(rows)} of {len(result.rows):,} rows. Add --all to see every one.")
-    plot = plot_lines(result)
-    if plot:
+    if chart := text.chart_lines(result):
         say()
-        say("\n".join(plot))
+        say("\n".join(chart))
     say()
-    say(wording.conclusion(result), bold=True)
-    if result.best is not None:
-        say(f"Open it, or any row with its own values: {outputs.watch_command(result.best, arguments)}")
+    say(text.conclusion(result), bold=True)
+    best = result.best
+    if result.saving and best is not result.today:
+        say(text.saving_text(result.saving))
+    if best is not None:
+        say(f"Open it, or any row with its own values: {follow_up.watch(best)}")
     elif rows:
-        say(f"Open any row with its own values: {outputs.watch_command(rows[-1], arguments)}")
+        say(f"Open any row with its own values: {follow_up.watch(rows[-1])}")
+    if edit := follow_up.edit(result):
+        say(f"Put its change into your queue config: {edit}")

@@ -1,6 +1,6 @@
-"""`ykui sweep`: runs a scenario with many values for some settings, and finds the best run. See docs/sweep.md."""
+"""`ykui sweep`: runs a scenario with many values for some settings, and finds the best run."""
 
 from ykui.sweep.api import sweep
-from ykui.sweep.rows import Row, Sweep
+from ykui.sweep.rows import Row, Saving, Sweep
 
-__all__ = ["Row", "Sweep", "sweep"]
+__all__ = ["Row", "Saving", "Sweep", "sweep"]

@@ -1,25 +1,23 @@
-"""The function `sweep`, which Python programs and `ykui sweep` both call.
+"""The function `sweep`, for Python programs and for the command."""
 
-It checks the arguments, runs each combination of values in worker processes, and returns a row for each.
-A point is one such combination, and the grid is all of them.
-The *goals* are the conditions that a run must meet, and the figure to minimize.
-"""
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
-from yksched.variants.overrides import check_override
+from yksched.variants.overrides import check_override, current_value
 from ykui.console import progress
 from ykui.shipped import find_scenario
-from ykui.sweep.engines import Engine, Journal, Runner, dask_engine, local_engine, usable_cores
+from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra, usable_cores
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.measuring import SharedInput
-from ykui.sweep.rows import Sweep, row_of, shared_horizon
+from ykui.sweep.rows import Sweep, row_of, saving_of, shared_horizon
+from ykui.sweep.runner import TODAY, Runner
+from ykui.sweep.text import values_text
 from ykui.wording.text import listing, plural
 
 
@@ -35,15 +33,10 @@ def sweep(
     dask: str | None = None,
     show_progress: bool = False,
 ) -> Sweep:
-    """Run a scenario for each combination of `values`. The keywords are the options of `ykui sweep`.
+    """Run a scenario for each combination of `values`, such as {"nodes.gpu.count": "6..12"}.
 
-    `values` has the values to try for each setting, such as {"nodes.gpu.count": "6..12"}.
-    `require` has the conditions that a run must meet, such as "p95<5m".
-    `minimize` names the figure that chooses the best run.
-    `repeat` is the number of variants of each combination, and `budget` limits the number of combinations.
-    `jobs` is the number of local processes. `dask` is the address of a Dask cluster to use in their place.
-
-    Raises InputError if an argument cannot be used. After Ctrl-C it returns the rows that it has.
+    The keywords are the options of `ykui sweep`. Raises InputError if an argument cannot be used.
+    After Ctrl-C it returns the rows that it has.
     """
     if not isinstance(scenario, Scenario):
         scenario = load_scenario(find_scenario(str(scenario)))
@@ -52,34 +45,28 @@ def sweep(
     for path, texts in grid.values.items():
         check_override(scenario, path, texts)
     goals = read_goals(require, minimize)
-    notes = _price_notes(scenario, grid, goals)
+    if goals.objective == COST and len(_unpriced(scenario, grid)) == len(scenario.all_nodes):
+        raise InputError(Problem("--minimize", "cost needs a price on the scenario's nodes, or --set nodes.NAME.price"))
+    search = _load_search() if points < grid.size else None
 
-    shared = SharedInput(scenario, goals)
-    journal = Journal(shared)  # It keeps finished runs on disk, so that an interrupted sweep can go on.
-    runner = Runner(grid, repeat, points, journal)
-    display: AbstractContextManager[None] = nullcontext()
-    if show_progress:
-        display = progress(runner.gauge)
-    interrupted = False
+    shared = SharedInput(scenario, goals, _todays_values(scenario, grid))
+    extra_points = [] if search is None and grid.has(shared.today) else [TODAY]
+    runner = Runner(shared, grid, repeat, points + len(extra_points))
+    display = progress(runner.gauge) if show_progress else nullcontext()
     try:
-        with _engine(shared, points * repeat, jobs, dask) as engine, display:
-            _try_points(grid, points, goals, runner, engine)
-        journal.delete()
+        with _engine(shared, (points + len(extra_points)) * repeat, jobs, dask) as engine, display:
+            runner.start(extra_points, engine)
+            if search is None:
+                runner.run(grid.points(), engine)
+            else:
+                search(grid, points, goals, runner, engine)
+        runner.journal.delete()
     except KeyboardInterrupt:
-        interrupted = True
-
-    if runner.resumed:
-        notes.append(f"{plural(runner.resumed, 'run')} came from an earlier sweep that was interrupted.")
-    if interrupted and journal.failure:
-        notes.append(f"The finished runs could not be kept, so the sweep will begin anew ({journal.failure}).")
-    finished = runner.finished()
-    horizon = shared_horizon(finished.values())
-    rows = [row_of(grid.overrides_at(point), variants, horizon) for point, variants in finished.items()]
-    return Sweep(rows, goals, grid.size, repeat, horizon, interrupted, notes)
+        return _summed_up(runner, shared, grid, repeat, interrupted=True)
+    return _summed_up(runner, shared, grid, repeat, interrupted=False)
 
 
 def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
-    """How many combinations to try: all, or at most `budget`. Raises InputError if that makes too many runs."""
     if repeat < 1 or (budget is not None and budget < 1):
         raise InputError(Problem("sweep", "--repeat and --budget must be at least 1"))
     points = min(grid.size, budget or grid.size)
@@ -89,16 +76,31 @@ def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
     return points
 
 
-def _price_notes(scenario: Scenario, grid: Grid, goals: Goals) -> list[str]:
-    """A note if only some nodes have a price. Raises InputError if cost is to be minimized, and no node has one."""
-    groups = scenario.all_nodes
-    unpriced = [group.name for group in groups if group.price is None]
-    unpriced = [name for name in unpriced if f"nodes.{name}.price" not in grid.values]
-    if len(unpriced) == len(groups) and goals.objective == COST:
-        raise InputError(Problem("--minimize", "cost needs a price on the scenario's nodes, or --set nodes.NAME.price"))
-    if 0 < len(unpriced) < len(groups):
-        return [f"The cost leaves out the nodes that have no price: {listing(unpriced)}."]
-    return []
+def _unpriced(scenario: Scenario, grid: Grid) -> list[str]:
+    names = [group.name for group in scenario.all_nodes if group.price is None]
+    return [name for name in names if f"nodes.{name}.price" not in grid.values]
+
+
+def _load_search() -> Callable[[Grid, int, Goals, Runner, Engine], None]:
+    try:
+        from ykui.sweep.search import search
+    except ImportError:
+        raise missing_extra("--budget", "Optuna", "search") from None
+    return search
+
+
+def _todays_values(scenario: Scenario, grid: Grid) -> dict[str, str]:
+    """The scenario's own value for each setting that has one, spelt as in the grid.
+
+    A single price only says what the nodes cost, so it holds today too.
+    """
+    today = {}
+    for path, texts in grid.values.items():
+        is_given_price = path.startswith("nodes.") and path.endswith(".price") and len(texts) == 1
+        value = texts[0] if is_given_price else current_value(scenario, path, texts)
+        if value is not None:
+            today[path] = value
+    return today
 
 
 def _engine(shared: SharedInput, runs: int, jobs: int | None, dask: str | None) -> AbstractContextManager[Engine]:
@@ -107,11 +109,43 @@ def _engine(shared: SharedInput, runs: int, jobs: int | None, dask: str | None) 
     return local_engine(shared, min(runs, jobs or usable_cores()))
 
 
-def _try_points(grid: Grid, points: int, goals: Goals, runner: Runner, engine: Engine) -> None:
-    """Try the whole grid, or search it if the number `points` is less than its size. The runner keeps the results."""
-    if points == grid.size:
-        runner.run(grid.points(), engine)
-        return
-    from ykui.sweep.search import search  # Optuna is slow to import.
+def _summed_up(runner: Runner, shared: SharedInput, grid: Grid, repeat: int, *, interrupted: bool) -> Sweep:
+    finished = runner.finished()
+    all_runs = list(chain(*finished.values()))
+    todays_runs = finished.pop(TODAY, None) if grid.values else None  # Without settings, TODAY is the whole grid.
+    horizon = shared_horizon(finished.values())
+    rows = [row_of(grid.overrides_at(point), runs, horizon) for point, runs in finished.items()]
+    tried = list(zip(rows, finished.values(), strict=True))
 
-    search(grid, points, goals, runner, engine)
+    outside = row_of(shared.today, todays_runs, horizon) if todays_runs else None
+    today, todays_runs = next((each for each in tried if each[0].set == shared.today), (outside, todays_runs))
+    result = Sweep(rows, shared.goals, grid.size, repeat, horizon, interrupted, today=today)
+    best = result.best
+    best_runs = next((runs for row, runs in tried if row is best), None)
+    saving = saving_of(best_runs, todays_runs, horizon) if best_runs and todays_runs else None
+    of_runs = dict.fromkeys(note for run in all_runs for note in run.notes)
+    caveats = [*_price_notes(shared.scenario, grid), *of_runs, *_notes_on_rows(result)]
+    return result._replace(saving=saving, caveats=caveats, notes=[*caveats, *_notes_on_resuming(runner, interrupted)])
+
+
+def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
+    unpriced = _unpriced(scenario, grid)
+    if 0 < len(unpriced) < len(scenario.all_nodes):
+        yield f"The cost leaves out the nodes that have no price: {listing(unpriced)}."
+
+
+def _notes_on_rows(result: Sweep) -> Iterator[str]:
+    row = result.best or max(result.rows, key=lambda each: (each.left_out, bool(each.remarks)), default=None)
+    if row and row.remarks:
+        yield f"For {values_text(row)}: {' '.join(row.remarks)}"
+    if crashes := sum(each.crashed for each in result.rows):
+        yield f"In {plural(crashes, 'row')} the real scheduler would have crashed. ykui run with --set says where."
+
+
+def _notes_on_resuming(runner: Runner, interrupted: bool) -> Iterator[str]:
+    if runner.resumed:
+        yield f"{plural(runner.resumed, 'run')} came from an earlier sweep that was interrupted."
+    if interrupted and runner.journal.failure:
+        yield f"The sweep was interrupted, and its finished runs could not be kept ({runner.journal.failure})."
+    elif interrupted:
+        yield "The sweep was interrupted. The same command resumes from here."

@@ -1,4 +1,4 @@
-"""Reads the values that `ykui sweep --set` gives for each setting. The grid is all their combinations."""
+"""The values to try for each setting, and all their combinations."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ _RANGE = re.compile(
     rf"(?::(?P<step>{_NUMBER})(?P=unit)?)?"
 )
 
-Point = tuple[int, ...]  # For each setting, the index of one value in its list.
+Point = tuple[int, ...]  # One combination: for each setting, the index of its value.
 
 
 class Grid:
@@ -32,20 +32,18 @@ class Grid:
     def points(self) -> Iterator[Point]:
         return itertools.product(*(range(len(each)) for each in self.values.values()))
 
+    def has(self, overrides: Mapping[str, str]) -> bool:
+        return all(overrides.get(path) in texts for path, texts in self.values.items())
+
     def overrides_at(self, point: Point) -> dict[str, str]:
-        """The value of each setting at this point, by the setting's path, such as {"nodes.gpu.count": "8"}."""
         return {path: self.values[path][place] for path, place in zip(self.values, point, strict=True)}
 
 
 def _values_of(path: str, given: str | Iterable[object]) -> list[str]:
-    """The values for one setting, as texts and without repeats. Raises InputError."""
-    parts = str(given).split(",")
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        # The iterable may be endless. One value more than the limit is enough to refuse it.
-        parts = [str(value) for value in itertools.islice(given, MAX_RUNS + 1)]
-    values: dict[str, None] = {}  # It is used as a set that keeps its order.
+    """The values as texts, without repeats."""
+    values: dict[str, None] = {}
     try:
-        for part in parts:
+        for part in _parts_of(given):
             values |= dict.fromkeys(_expanded(path, part.strip()))
             _check_count(len(values))
         if not values:
@@ -55,8 +53,13 @@ def _values_of(path: str, given: str | Iterable[object]) -> list[str]:
     return list(values)
 
 
+def _parts_of(given: object) -> list[str]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return str(given).split(",")
+    return [str(value) for value in itertools.islice(given, MAX_RUNS + 1)]  # It may be endless.
+
+
 def _expanded(path: str, text: str) -> list[str]:
-    """The values of a range such as 6..12, or the text alone if it is no range. Raises ValueError."""
     if ".." not in text:
         return [text]
     if path == "yunikorn":
@@ -75,7 +78,6 @@ def _expanded(path: str, text: str) -> list[str]:
 
 
 def _releases_in(text: str) -> list[str]:
-    """The releases of YuniKorn in a range such as 1.7..1.9, with both ends. Raises ValueError."""
     names = list(RELEASES)
     first, _, last = text.partition("..")
     if first not in names or last not in names:

@@ -1,69 +1,66 @@
-"""Does one run of a sweep, and measures it. A worker process calls `measure` for each task that it gets.
+"""One run of a sweep, as a worker does it: simulated, run on past its horizon, judged and measured."""
 
-A run qualifies if no app fails, starves or is newly rejected, and every condition of --require is met.
-An app *starves* if one of its pods can never start, or if none has started after a long wait.
-It is *newly* rejected if the scenario without overrides does not reject it.
-A run that can no longer qualify is stopped early.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
 from yksched.results.collector import Collector
-from yksched.results.conditions import WAIT_FIGURES
-from yksched.results.model import Ending, NodeBill, Result
-from yksched.results.sources import run_until_told, simulate
-from yksched.scenario.model import Scenario
+from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition
+from yksched.results.final import final_result, simulate_to_the_end
+from yksched.results.judge import worst_wait
+from yksched.results.model import NodeBill, Result, Wait
+from yksched.results.sources import run_until_told
+from yksched.scenario.model import AddNodes, RemoveNode, Scenario, Topic
 from yksched.variants.luck import with_luck
-from yksched.variants.overrides import with_overrides
+from yksched.variants.overrides import apply_overrides
 from ykui import __version__
-from ykui.sweep.goals import Goals, Referee, shortcoming, worst_wait
+from ykui.sweep.goals import Goals, queue_and_figure, shortcomings
+from ykui.sweep.stopping import EarlyStop
 from ykui.wording.text import span
+from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 
-# No run is stopped before this number of steps.
-# Stopping a short run would save almost nothing, and its figures would be missing from the table and the plot.
-_STEPS_OF_GRACE = 10_000
+# Stopping a run sooner would save almost nothing, and its figures would be missing from the table.
+_STEPS_BEFORE_A_STOP = 10_000
 
 
 class SharedInput:
     """What all runs of a sweep have in common. Each worker gets it once."""
 
-    def __init__(self, scenario: Scenario, goals: Goals) -> None:
+    def __init__(self, scenario: Scenario, goals: Goals, today: Mapping[str, str]) -> None:
         self.scenario = scenario
         self.goals = goals
-        self.version = __version__  # The version of ykui in the process that started the sweep.
+        self.today = today  # The values that change nothing.
+        self.version = __version__
         self._baselines: dict[int, Result] = {}
 
     def baseline(self, seed: int) -> Result:
-        """The result of the scenario without overrides, with the luck of this seed. A worker runs it only once."""
         if seed not in self._baselines:
-            self._baselines[seed] = simulate(with_luck(self.scenario, seed))
+            self._baselines[seed] = simulate_to_the_end(with_luck(self.scenario, seed))
         return self._baselines[seed]
 
 
 class Task(NamedTuple):
-    """One run to do. `overrides` has a value for each setting, and `seed` chooses the variant's luck."""
-
     overrides: Mapping[str, str]
-    seed: int
+    seed: int  # Chooses the run's luck.
 
 
 class Measurement(NamedTuple):
     """The result of a task. It is small, and can be stored as JSON."""
 
-    reason: str  # Why the run does not qualify. It is empty if it does.
+    reason: str  # Why the run does not qualify. Empty if it does.
     refused: bool = False  # The scenario cannot be run with these values.
-    horizon_ms: int = 0  # The time at which the run ended or was stopped.
-    # These two are None if the run was refused or was stopped early.
-    waits: Mapping[str, float] | None = None  # For each wait figure, such as "p95", its highest value in any queue.
-    nodes: NodeBill | None = None  # The node-hours and the cost.
+    horizon_ms: int = 0
+    nodes: NodeBill | None = None  # None if it was refused.
+    figures: Mapping[str, float] = {}  # By label, apart from the bill. Empty if it was refused or stopped early.
+    lower_bounds: Sequence[str] = ()  # The labels of the waits that may really be longer.
+    left_out: int = 0  # The number of pods whose wait cannot be known.
     crashed: bool = False  # The real scheduler would have crashed.
+    remarks: Sequence[str] = ()  # On this run's own figures.
+    notes: Sequence[str] = ()  # On the sweep. Many runs have the same ones.
 
 
 def measure(shared: SharedInput, task: Task) -> Measurement:
-    """Run the task. If its values make the scenario invalid, the measurement says so, and nothing is raised."""
     if shared.version != __version__:  # A worker can join a cluster after its versions were checked.
         raise RuntimeError(f"a worker has ykui {__version__}, and the sweep comes from {shared.version}")
     try:
@@ -74,18 +71,67 @@ def measure(shared: SharedInput, task: Task) -> Measurement:
 
 
 def _run(shared: SharedInput, task: Task) -> Measurement:
-    scenario = with_luck(with_overrides(shared.scenario, task.overrides), task.seed)
-    simulation = Simulation(scenario)
-    collector = Collector()
-    referee = Referee(scenario, shared.goals)
-    run_until_told(simulation, collector, lambda: bool(referee.reason_to_stop(collector, simulation)), _STEPS_OF_GRACE)
-    if not simulation.finished:  # The referee stopped it, because it can no longer qualify.
-        reason = referee.reason_to_stop(collector, simulation)
-        return Measurement(f"{reason}; stopped at {span(simulation.now)}", horizon_ms=simulation.now)
+    scenario, problems = apply_overrides(shared.scenario, task.overrides)
+    # The saving needs today's whole bill. That follows from a part of the run only if the nodes never change.
+    may_stop = task.overrides != shared.today or _has_fixed_nodes(scenario)
+    result, reason_to_stop = _simulated(with_luck(scenario, task.seed), shared.goals, may_stop)
+    notes = [str(problem) for problem in problems]
+    if task.seed == 0:  # The other variants rename the apps that a caveat may name.
+        notes += _notes_on(scenario, result, shared.goals)
+    if reason_to_stop:
+        return Measurement(reason_to_stop, horizon_ms=result.horizon_ms, nodes=result.nodes, notes=notes)
 
+    labels = dict.fromkeys((*WAIT_FIGURES, *shared.goals.wait_labels))
+    waits = {label: worst_wait(result, *queue_and_figure(label)) or Wait(0) for label in labels}
+    losses = {name: round(sum(map(of, result.queues.values())), 9) for name, of in AMOUNT_FIGURES.items()}
+    return Measurement(
+        reason=next(shortcomings(result, shared.goals, task.seed, lambda: shared.baseline(task.seed)), ""),
+        horizon_ms=result.horizon_ms,
+        nodes=result.nodes,
+        figures={label: wait.length for label, wait in waits.items()} | losses,
+        lower_bounds=[label for label, wait in waits.items() if wait.is_lower_bound],
+        left_out=result.left_out.pods,
+        crashed=bool(result.crashes),
+        remarks=list(filter(None, (ran_on_note(result), left_out_note(result)))),
+        notes=notes,
+    )
+
+
+def _has_fixed_nodes(scenario: Scenario) -> bool:
+    return not scenario.pools and not any(isinstance(each.change, AddNodes | RemoveNode) for each in scenario.events)
+
+
+def _simulated(scenario: Scenario, goals: Goals, may_stop: bool) -> tuple[Result, str]:
+    """The result to judge, and "". If the run is stopped as hopeless: its result so far, and the reason."""
+    simulation, collector = Simulation(scenario), Collector()
+    early_stop = EarlyStop(scenario, goals)
+    reason = ""
+
+    def is_hopeless() -> bool:
+        nonlocal reason
+        reason = early_stop.reason(collector, simulation) if may_stop else ""
+        return bool(reason)
+
+    run_until_told(simulation, collector, is_hopeless, _STEPS_BEFORE_A_STOP)
     result = collector.result(simulation)
-    reason = shortcoming(result, shared.goals, task.seed, lambda: shared.baseline(task.seed))
-    if result.ending is Ending.ENDLESS:
-        reason = "it would never end, as pods preempt each other for ever"
-    waits = {label: worst_wait(result, label) for label in (*WAIT_FIGURES, *shared.goals.wait_labels)}
-    return Measurement(reason, False, result.horizon_ms, waits, result.nodes, crashed=bool(result.crashes))
+    if not reason:
+        result = final_result(simulation, collector, result, lambda: _is_long(simulation) and is_hopeless())
+    return result, f"{reason}; stopped at {span(simulation.now)}" if reason else ""
+
+
+def _is_long(simulation: Simulation) -> bool:
+    return simulation.tick - simulation.skipped >= _STEPS_BEFORE_A_STOP
+
+
+def _notes_on(scenario: Scenario, result: Result, goals: Goals) -> Iterator[str]:
+    # Starvation in any queue rules a run out, and the bill is always shown, so those two always matter.
+    topics = [Topic.WAITS, Topic.COST]
+    limits_losses = any(
+        isinstance(each, FigureCondition) and each.figure in AMOUNT_FIGURES for each in goals.requirements
+    )
+    if limits_losses or any(queue.preempted for queue in result.queues.values()):
+        topics.append(Topic.PREEMPTIONS)
+    yield from caveat_notes(scenario, result, topics)
+    for queue, figure in map(queue_and_figure, goals.wait_labels):
+        if result.apps and worst_wait(result, queue, figure) is None:
+            yield f"In some rows no pod in {queue} had to be scheduled, so they do not test the waits."

@@ -1,17 +1,11 @@
-"""The result of a sweep: a row for each combination of values, and the best of them.
+"""The result of a sweep: a row for each combination of values, the best of them, and what it saves."""
 
-`api.py` builds it from the workers' measurements. A label names a figure, such as "cost" or "p95".
-A sweep runs a scenario with each combination. A `Measurement` is the result of one such run.
-A run *qualifies* if nothing rules it out, such as a condition of --require that it does not meet.
-`Goals` holds those conditions and the figure of --minimize.
-"""
-
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from yksched.results.conditions import WAIT_FIGURES
 from yksched.units import HOUR
-from ykui.sweep.goals import COST, NODE_HOURS, Goals
+from ykui.sweep.goals import COST, NODE_HOURS, Goals, queue_and_figure
 from ykui.sweep.measuring import Measurement
 from ykui.wording.results import Range, finite
 
@@ -19,36 +13,52 @@ from ykui.wording.results import Range, finite
 class Row(NamedTuple):
     """One combination of values, over all of its variants."""
 
-    set: Mapping[str, str]  # The value of each setting, as for --set.
-    reason: str  # Why it does not qualify. It is empty if it does.
+    set: Mapping[str, str]  # As for --set.
+    reason: str  # Why it does not qualify. Empty if it does.
     refused: bool  # The scenario cannot be run with these values.
-    # By label: the lowest, middle and highest value over the variants. Waits are milliseconds.
-    # It is empty if a run was refused or stopped early.
-    figures: Mapping[str, Range]
+    figures: Mapping[str, Range]  # By label. Waits are milliseconds. Empty if a run was refused or stopped early.
     crashed: bool = False  # The real scheduler would have crashed.
+    lower_bounds: tuple[str, ...] = ()  # The labels of the waits that may really be longer.
+    left_out: int = 0  # The most pods, in any variant, whose wait cannot be known.
+    remarks: tuple[str, ...] = ()  # On the figures of that variant.
 
     @property
     def qualifies(self) -> bool:
         return not self.reason
 
 
-class Sweep(NamedTuple):
-    """What the function `sweep` returns."""
+class Saving(NamedTuple):
+    """How much less the best row needs than today's, over the same time. It is negative if it needs more."""
 
+    horizon_ms: int
+    node_hours: float
+    cost: float | None
+    todays_node_hours: float
+    todays_cost: float | None
+
+
+class Sweep(NamedTuple):
     rows: Sequence[Row]  # In the order of the grid.
     goals: Goals
     combinations: int  # The size of the grid. If there are fewer rows, `best` is only the best that was found.
-    repeat: int  # The number of variants of each combination.
+    repeat: int
     horizon_ms: int  # Node-hours and cost are counted at least up to this time.
-    interrupted: bool = False  # The user pressed Ctrl-C, so rows may be missing.
-    notes: Sequence[str] = ()
+    interrupted: bool = False
+    caveats: Sequence[str] = ()  # What a reader should know before acting on the answer.
+    notes: Sequence[str] = ()  # The caveats, and then any news of interruptions.
+    today: Row | None = None  # The scenario as it is. It is one of `rows` only if the sweep tried its values.
+    saving: Saving | None = None
 
     @property
     def best(self) -> Row | None:
-        """The qualifying row with the lowest figure of --minimize. A tie is broken by the wait, then by node-hours."""
+        """The qualifying row with the lowest objective. Ties go by the wait, then by node-hours, and then to today."""
         labels = (self.goals.objective, self.goals.wait_labels[0], NODE_HOURS)
         qualifying = [row for row in self.rows if row.qualifies]
-        return min(qualifying, key=lambda row: [row.figures[label].middle for label in labels], default=None)
+        return min(
+            qualifying,
+            key=lambda row: [*(row.figures[label].middle for label in labels), row is not self.today],
+            default=None,
+        )
 
     def records(self) -> list[dict[str, Any]]:
         """A flat dict for each row, all with the same keys. `pandas.DataFrame` takes the list as it is."""
@@ -58,73 +68,82 @@ class Sweep(NamedTuple):
         for row in self.rows:
             record = typed(row.set) | {"best": row is best, "qualifies": row.qualifies, "reason": row.reason}
             for label in labels:
-                record |= self._columns(label, row.figures.get(label))
-            records.append(record)
+                record |= self._columns(key_of(label), row.figures.get(label))
+            bounds = " ".join(map(key_of, row.lower_bounds))
+            records.append(record | {"lower_bounds": bounds, "left_out": row.left_out, "today": row is self.today})
         return records
 
-    def _columns(self, label: str, figure: Range | None) -> dict[str, float | None]:
-        key = key_of(label)
-        if figure is None:
-            figure = Range(math.inf, math.inf, math.inf)  # `finite` turns each of these into None.
-        columns = {key: finite(figure.middle)}
-        if self.repeat > 1:
-            columns |= {f"{key}_low": finite(figure.low), f"{key}_high": finite(figure.high)}
-        return columns
+    def _columns(self, key: str, figure: Range | None) -> dict[str, float | None]:
+        keys = {key: "middle", f"{key}_low": "low", f"{key}_high": "high"} if self.repeat > 1 else {key: "middle"}
+        return {name: finite(getattr(figure, part)) if figure else None for name, part in keys.items()}
 
 
 def shared_horizon(all_variants: Iterable[Sequence[Measurement]]) -> int:
     """The end of the longest run that qualifies. Those runs compete, so they must be billed for the same time."""
-    horizon = 0
-    for variants in all_variants:
-        if not any(variant.reason for variant in variants):
-            horizon = max(horizon, *(variant.horizon_ms for variant in variants))
-    return horizon
+    qualifying = [variants for variants in all_variants if not any(variant.reason for variant in variants)]
+    return max((variant.horizon_ms for variants in qualifying for variant in variants), default=0)
 
 
 def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizon: int) -> Row:
-    """Sum up the variants of one combination as a row. Their nodes are billed up to `horizon`, in milliseconds.
-
-    A combination qualifies only if all of its variants do.
-    """
+    """A combination qualifies only if all of its variants do."""
     reasons = [variant.reason for variant in variants if variant.reason]
-    reason = ""
-    if reasons:
-        reason = reasons[0]
+    reason = reasons[0] if reasons else ""
     if 0 < len(reasons) < len(variants):
         reason = f"needs luck: in {len(reasons)} of {len(variants)} variants, {reason}"
+    is_complete = all(variant.figures for variant in variants)
+    figures = _ranges(variants, horizon) if is_complete else {}
+    least_known = max(variants, key=lambda variant: variant.left_out)
+    return Row(
+        set=overrides,
+        reason=reason,
+        refused=variants[0].refused,
+        figures=figures,
+        crashed=any(variant.crashed for variant in variants),
+        lower_bounds=tuple(label for label in figures if any(label in variant.lower_bounds for variant in variants)),
+        left_out=least_known.left_out,
+        remarks=tuple(least_known.remarks),
+    )
 
+
+def saving_of(best: Sequence[Measurement], today: Sequence[Measurement], horizon: int) -> Saving | None:
+    """Both are billed until the slower has ended, even if that is today's run and it does not qualify."""
+    horizon = max(horizon, *(variant.horizon_ms for variant in today))
+    new, old = ({label: each.middle for label, each in _ranges(runs, horizon).items()} for runs in (best, today))
+    if not old:
+        return None
+    cost = round(old[COST] - new[COST], 6) if COST in old and COST in new else None
+    return Saving(horizon, round(old[NODE_HOURS] - new[NODE_HOURS], 9), cost, old[NODE_HOURS], old.get(COST))
+
+
+def _ranges(variants: Sequence[Measurement], horizon: int) -> dict[str, Range]:
     each = [_figures(variant, horizon) for variant in variants]
-    figures = {}
-    if all(each):
-        figures = {label: Range.of([variant[label] for variant in each]) for label in each[0]}
-    return Row(overrides, reason, variants[0].refused, figures, any(variant.crashed for variant in variants))
+    return {label: Range.of([figures[label] for figures in each]) for label in each[0]} if all(each) else {}
 
 
 def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
-    """The figures of one run, by label. There are none if it was refused or stopped early.
-
-    The nodes that a run has at its end are paid for until the horizon, although the run ended earlier.
-    """
+    """The nodes that a run has at its end are paid for until the horizon, even if it ended earlier."""
     nodes = measurement.nodes
-    if nodes is None or measurement.waits is None:
+    if nodes is None:
         return {}
     more_hours = max(0, horizon - measurement.horizon_ms) / HOUR
-    # The rounding removes floating-point errors, so that equal bills compare as equal.
+    # Without rounding, equal bills would not compare as equal.
     figures = {NODE_HOURS: round(nodes.node_hours + more_hours * nodes.nodes_at_end, 9)}
     if nodes.cost is not None:
         figures[COST] = round(nodes.cost + more_hours * nodes.price_at_end, 6)
-    return figures | {"peak_nodes": nodes.peak_nodes} | dict(measurement.waits)
+    return {**figures, "peak_nodes": nodes.peak_nodes, **measurement.figures}
+
+
+def is_wait(label: str) -> bool:
+    return queue_and_figure(label)[1] in WAIT_FIGURES
 
 
 def key_of(label: str) -> str:
-    """The name of a figure in JSON and CSV. The name of a wait ends with its unit."""
-    if label in (NODE_HOURS, COST, "peak_nodes"):
-        return label
-    return f"{label}_ms"
+    """The name of a figure in JSON and CSV."""
+    return f"{label}_ms" if is_wait(label) else label
 
 
 def typed(overrides: Mapping[str, str]) -> dict[str, Any]:
-    """The overrides, with each text that is a plain number turned into a number. A release such as 1.9 stays text."""
+    """The overrides, with plain numbers as numbers. A release such as 1.9 stays text."""
     values: dict[str, Any] = dict(overrides)
     for path, text in overrides.items():
         if text.isascii() and text.isdigit():

@@ -20,6 +20,7 @@ from yksched.scenario.model import (
     PodGroup,
     RemoveNode,
     ResizeNode,
+    ResizePool,
     Scenario,
     stem_of,
 )
@@ -77,6 +78,8 @@ class _Luck:
                 return AddNodes(self.nodes(group))
             case RemoveNode(name) | Cordon(name) | ResizeNode(name):
                 return evolve(change, name=self._node_name(name))
+            case ResizePool(name) if not self._keeps_node_names:
+                return evolve(change, name=self._prefix(name) + name)
             case Kill(app_id):
                 return Kill(self._app_id(app_id))
         return change

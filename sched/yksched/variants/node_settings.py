@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import MAX_NODES, NodeGroup, Scenario
+from yksched.scenario.model import MAX_NODES, NodeGroup, ResizePool, Scenario
 from yksched.units import duration_text, kubernetes_quantity, milliseconds, quantity_text
 from yksched.variants.values import decimal, resource_name, unknown, whole_number
 
@@ -41,8 +41,9 @@ class NodeSetting:
             return kubernetes_quantity(self.resource, text)
         return _POOL_PARSERS[self.key](text)
 
-    def read(self, group: NodeGroup) -> str | None:
-        """The value as an override would give it. None if it is not set."""
+    def read(self, scenario: Scenario) -> str | None:
+        """The value as an override would give it. None if it is not set, or if an event changes it."""
+        group = scenario.nodes[self.position]
         if self.key == "count":
             return str(group.size)
         if self.key == "price":
@@ -51,7 +52,11 @@ class NodeSetting:
             amount = group.capacity.get(self.resource)
             return None if amount is None else quantity_text(self.resource, amount)
         value = getattr(group.autoscale, self.key)
-        return duration_text(value) if self.key in ("boot", "idle") else str(value)
+        if self.key in ("boot", "idle"):
+            return duration_text(value)
+        resizes = [each.change for each in scenario.events if isinstance(each.change, ResizePool)]
+        is_kept = all(getattr(each, self.key) == value for each in resizes if each.name == group.name)
+        return str(value) if is_kept else None
 
     def written(self, group: NodeGroup, value: Any, scenario: Scenario) -> NodeGroup:
         if self.key == "count":

@@ -1,7 +1,7 @@
 """Overrides, as `--set` gives them: a path such as `nodes.gpu.count`, with a new value as the user typed it.
 
-All overrides are validated together, because one may be valid only with another. An override of the config holds for
-the whole run: it is written into the config of every `config` event too.
+All overrides are validated together, because one may be valid only with another. An override holds for the whole run,
+so it is also written into the events that would undo it.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from yksched.config.syntax import read_partitions
 from yksched.errors import InputError, Problem
 from yksched.reading.fields import Report, one_of
 from yksched.rules.releases import RELEASES, Rules
-from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
+from yksched.scenario.model import Event, Reconfigure, ResizePool, Scenario, reconfiguration
 from yksched.scenario.validation import check_references
 from yksched.units import duration_text
 from yksched.variants.config_settings import CONFIG_ROOTS, ConfigPaths, ConfigSetting, is_config_path
@@ -99,7 +99,7 @@ def check_override(scenario: Scenario, path: str, texts: Iterable[str]) -> None:
 
 
 def current_value(scenario: Scenario, path: str, spellings: Iterable[str] = ()) -> str | None:
-    """The value that a valid path has in the scenario. None if it is not set, or if a `config` event changes it.
+    """The value that a valid path has in the scenario. None if it is not set, or if an event changes it.
 
     If one of the `spellings` means the same, as 1024Mi does for 1Gi, that one is returned.
     """
@@ -150,7 +150,7 @@ def _read(setting: _Setting, scenario: Scenario) -> str | None:
     if isinstance(setting, _Load):
         return "1"
     if isinstance(setting, NodeSetting):
-        return setting.read(scenario.nodes[setting.position])
+        return setting.read(scenario)
     texts = {setting.read(each) for each in _partitions_of_run(scenario) if not setting.missing_from(each)}
     return texts.pop() if len(texts) == 1 else None
 
@@ -160,6 +160,8 @@ def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[
     # The counts come last. So a pool whose max is lowered starts smaller, unless its count is given too.
     for _, setting, value in sorted(overrides, key=lambda each: each.setting.key == "count"):
         nodes[setting.position] = setting.written(nodes[setting.position], value, scenario)
+    events = tuple(_with_pool_bounds(event, scenario, overrides) for event in scenario.events)
+    scenario = evolve(scenario, events=events)
     if tuple(nodes) == scenario.nodes:
         return scenario
 
@@ -171,6 +173,19 @@ def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[
     check_references(scenario, report)
     report.raise_any()
     return scenario
+
+
+def _with_pool_bounds(event: Event, scenario: Scenario, overrides: Sequence[_Override]) -> Event:
+    change = event.change
+    if not isinstance(change, ResizePool):
+        return event
+    for _, setting, value in overrides:
+        if setting.key in ("min", "max") and scenario.nodes[setting.position].name == change.name:
+            change = evolve(change, **{setting.key: value})
+    if change.min > change.max:
+        cause = f"with --set, the pool {change.name} would get a min of {change.min}, above its max of {change.max}"
+        raise InputError(Problem(scenario.file, cause, event.line, "event"))
+    return evolve(event, change=change)
 
 
 def _with_configs(scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Scenario:
@@ -192,7 +207,8 @@ def _event_with(event: Event, scenario: Scenario, overrides: Sequence[_Override]
         return event
     where = f"the config event at {duration_text(event.at)}"
     sent = _sent_config(event.change, scenario.rules)
-    change, causes = event.change, []
+    change = event.change
+    causes: list[str] = []
     if sent is not None:
         causes += _gaps(sent, overrides)
         try:
