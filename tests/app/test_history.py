@@ -14,7 +14,7 @@ from yksched.config.loading import load_config
 from yksched.engine.time_machine import Goal
 from yksched.results.sources import simulate
 from ykui.live.replay import Replay
-from ykui.live.scene import pending_pods
+from ykui.live.view import pending_pods
 from ykui.observed.store import read_recording
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
@@ -129,7 +129,7 @@ async def test_a_recording_has_a_history_that_agrees_with_its_moments():
         await ui.sees("Longest wait", "root at")
         chart = ui.app.debugger.body.active.data
         assert chart.now == chart.cursor
-        state = replay._scene().picture.snapshot.state
+        state = replay._state().view.diagnosis.snapshot
         assert f"{rounded('vcore', state.queues['root'].usage['vcore'])} cpu in use" in ui.screen
 
 
@@ -148,10 +148,10 @@ async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waite
         assert any(pane.data.lanes["root"][0].waiting)
         selected = pane.data.selected
         await ui.press_in_turn("enter")
-        snapshot = replay._scene().picture.snapshot
-    in_pending_tab = Counter(pod.reason for pod in pending_pods(snapshot) if pod.queue == selected)
-    learnt = replay._scene().picture.reasons.waiting_for[selected]
-    assert +Counter({reason: steps.at(snapshot.state.now) for reason, steps in learnt.items()}) == in_pending_tab
+        diagnosis = replay._state().view.diagnosis
+    in_pending_tab = Counter(pod.reason for pod in pending_pods(diagnosis) if pod.queue == selected)
+    learnt = replay._state().view.reasons.waiting_for[selected]
+    assert +Counter({reason: steps.at(diagnosis.snapshot.now) for reason, steps in learnt.items()}) == in_pending_tab
     assert in_pending_tab
 
 

@@ -12,7 +12,7 @@ from yksched.rules.releases import Rules
 from yksched.trace import read_trace
 from ykui.cli import options
 from ykui.console import need_terminal, progress
-from ykui.observed.store import is_recording
+from ykui.observed.format import is_recording
 from ykui.playback.breakpoints import Breakpoint, parse_breakpoint
 from ykui.playback.commands import GoTo, parse_place
 from ykui.playback.feed import Feed
@@ -92,10 +92,10 @@ def _changed(setup: RunSetup, configs: tuple[Path, ...], overrides: dict[str, st
 
 def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoReturn:
     from ykui.live.replay import Replay
-    from ykui.observed.store import Events, read_recording
+    from ykui.observed.store import EventFilter, read_recording
 
     with progress(lambda: (None, f"reading {path}")):
-        replay = Replay(read_recording(path, Events.DECISIONS), rules)
+        replay = Replay(read_recording(path, EventFilter.DECISIONS), rules)
     if start := _place(at, replay.parse_place):
         replay.send(GoTo(start))
     need_terminal(instead="ykui import")

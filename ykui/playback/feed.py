@@ -45,7 +45,6 @@ class Feed(ABC):
         self._cancelled = False
         self._key_was_pressed = False
         self._cache = Cache()
-        self._memory = self._cache  # TEMP
         self._moves = 0
         self._notice: Notice | None = None
         self._frame: Frame | None = None
@@ -156,5 +155,5 @@ class Feed(ABC):
     def _idle_seconds(self) -> float | None:
         """How long there is nothing to do. None means until something wakes the worker."""
 
-    def _state(self) -> FeedState:
-        return self._scene()  # type: ignore[attr-defined,no-any-return]  # TEMP
+    @abstractmethod
+    def _state(self) -> FeedState: ...

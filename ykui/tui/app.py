@@ -16,7 +16,7 @@ from textual.message import Message
 from yksched.engine.time_machine import Goal
 from yksched.errors import InputError
 from ykui import tuning
-from ykui.live.scene import RecordingFeed
+from ykui.live.view import RecordingFeed
 from ykui.playback import commands
 from ykui.playback.breakpoints import parse_breakpoint
 from ykui.playback.feed import Feed

@@ -6,7 +6,7 @@ from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts
 from yksched.results.model import AppResult, Outcome, Wait
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Subject
 from ykui.tui.panes.results import result_cache, result_so_far, update_result
@@ -109,7 +109,7 @@ class AppsRequest(TableRequest):
         return update_result(state, keep_going)
 
     def table_of_cluster(self, view: ClusterView) -> TableModel[_AppRecord]:
-        snapshot = view.snapshot.state
+        snapshot = view.diagnosis.snapshot
 
         def record(index: int) -> _AppRecord:
             app = snapshot.apps[index]
@@ -175,8 +175,8 @@ class _AppCount(PaneRequest[int]):
     def from_run(self, state: RunState) -> int:
         return len(state.simulation.scheduler.apps)
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> int:
-        return len(view.snapshot.state.apps)
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> int:
+        return len(view.diagnosis.snapshot.apps)
 
 
 class AppsPane(TablePane):

@@ -10,9 +10,8 @@ from textual.content import Content
 from yksched.decisions import Op
 from yksched.engine.cycle_log import OUTCOME_INDEX, CycleLog
 from yksched.units import MINUTE, SECOND
-from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
-from ykui.live.scene import ClusterScene, ClusterView
-from ykui.live.wording import NOT_EXPORTED
+from ykui.live.readings import NOT_EXPORTED, TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.tui.widgets.canvas import Canvas
 from ykui.tui.widgets.charts import sparkline
@@ -130,7 +129,7 @@ class CardsRequest(PaneRequest[tuple[Card, ...]]):
             pods,
         )
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> tuple[Card, ...]:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> tuple[Card, ...]:
         return _cards_of_readings(view.readings[-self.bars :])
 
 

@@ -5,8 +5,8 @@ Consecutive idle cycles with equal counts share a row. A real YuniKorn reports n
 
 from yksched.engine.cycle_log import CycleRow
 from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
-from ykui.live.scene import ClusterView
-from ykui.live.wording import wall_clock
+from ykui.live.view import ClusterView
+from ykui.observed.times import wall_clock
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
 from ykui.tui.widgets.table import TablePane

@@ -6,7 +6,7 @@ from functools import partial
 from attrs import frozen
 
 from yksched.decisions import Decision
-from ykui.live.scene import ClusterView
+from ykui.live.view import ClusterView
 from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
@@ -118,7 +118,7 @@ class DecisionsRequest(TableRequest):
             reported = view.decisions[index]
             return _DecisionRecord(reported.number, reported.decision, gap=reported.gap)
 
-        when_empty = view.snapshot.troubles.get("events", _NO_DECISION)
+        when_empty = view.diagnosis.troubles.get("events", _NO_DECISION)
         return TableModel(LazyList(len(view.decisions), record), _COLUMNS, _subject, _searched_text, when_empty)
 
 

@@ -4,8 +4,8 @@ from attrs import frozen
 from rich.segment import Segment
 from rich.style import Style
 
-from ykui.live.scene import ClusterScene, ClusterView
-from ykui.live.wording import wall_clock
+from ykui.live.view import ClusterFeedState, ClusterView
+from ykui.observed.times import wall_clock
 from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState
 from ykui.playback.setup import RunSetup
@@ -65,17 +65,17 @@ class HeaderRequest(PaneRequest[Header]):
             comparison=_comparison(state),
         )
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Header:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Header:
         return Header(
             state.title,
             state.status,
-            release=view.snapshot.release.rules.release,
+            release=view.diagnosis.release.rules.release,
             pace=state.pace,
-            clock=wall_clock(view.snapshot.state.now),
+            clock=wall_clock(view.diagnosis.snapshot.now),
             verdict=_connection_verdict(state),
         )
 
-    def before_first_poll(self, state: ClusterScene) -> Header:
+    def before_first_poll(self, state: ClusterFeedState) -> Header:
         return Header(state.title, state.status, verdict=_connection_verdict(state))
 
 
@@ -105,7 +105,7 @@ def _golden_length(cursor: Cursor) -> str:
     return f" of {len(cursor.golden):,}"
 
 
-def _connection_verdict(state: ClusterScene) -> Toned | None:
+def _connection_verdict(state: ClusterFeedState) -> Toned | None:
     return Toned("no connection, retrying", Tone.BAD) if state.is_unreachable else None
 
 

@@ -10,9 +10,8 @@ from attrs import evolve, frozen
 from yksched.explain.findings import Reason
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.results.series import QueueSeries, Series, Steps
-from ykui.live.readings import Reasons
-from ykui.live.scene import ClusterScene, ClusterView
-from ykui.live.wording import wall_clock
+from ykui.live.view import ClusterFeedState, ClusterView, WaitReasons
+from ykui.observed.times import wall_clock
 from ykui.playback.run import Run, RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, for_at_most
 from ykui.tui.panes.resources import resource_label, selectable_resources
@@ -127,15 +126,15 @@ class HistoryRequest(PaneRequest[Chart]):
         causes = state.cache.get(_CauseNotes, _CauseNotes).of(chart.selected)
         return evolve(chart, notes=chart.notes + causes, can_go_there=True, can_explain=True)
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Chart:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Chart:
         source = _Source("", view.series(), _FOR_EVER, view.reasons.waiting_for, view.reasons.version)
-        chart = self._chart(state, [source], view.snapshot.state.now, wall_clock)
+        chart = self._chart(state, [source], view.diagnosis.snapshot.now, wall_clock)
         return evolve(chart, can_go_there=state.extent is not None)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
         """Work out why pods waited. While the run plays, also look ahead, which the player does only when paused."""
-        if isinstance(state, ClusterScene) and state.extent and state.picture:
-            return self._learn_reasons(state, state.picture, keep_going)
+        if isinstance(state, ClusterFeedState) and state.extent and state.view:
+            return self._learn_reasons(state, state.view, keep_going)
         if not isinstance(state, RunState) or not keep_going():
             return False
         if state.status is Status.PLAYING:
@@ -144,7 +143,7 @@ class HistoryRequest(PaneRequest[Chart]):
                 run.work_ahead(briefly)
         return state.cache.get(_CauseNotes, _CauseNotes).work_out(state.run.look_ahead.analysis.profile)
 
-    def _learn_reasons(self, state: ClusterScene, view: ClusterView, keep_going: KeepGoing) -> bool:
+    def _learn_reasons(self, state: ClusterFeedState, view: ClusterView, keep_going: KeepGoing) -> bool:
         """In a recording, each moment needs a whole snapshot, so the reasons are worked out one moment at a time."""
         chart, reasons = self.from_cluster(state, view), view.reasons
         version_before = reasons.version
@@ -275,7 +274,7 @@ def _progress_of(state: FeedState) -> str:
     return ""
 
 
-def _moments_to_learn(chart: Chart, series: Series, reasons: Reasons, columns: int) -> Iterator[int]:
+def _moments_to_learn(chart: Chart, series: Series, reasons: WaitReasons, columns: int) -> Iterator[int]:
     """The cursor's time, and then the worst moment of each column that has pending pods but no known reason."""
     if series.queues[chart.selected].pending.at(chart.cursor) and reasons.can_learn(chart.cursor):
         yield chart.cursor
@@ -288,7 +287,7 @@ def _moments_to_learn(chart: Chart, series: Series, reasons: Reasons, columns: i
                 yield worst
 
 
-def _has_reason(reasons: Reasons, path: str, start: int, end: int) -> bool:
+def _has_reason(reasons: WaitReasons, path: str, start: int, end: int) -> bool:
     return any(steps.peaks((start, end))[0] for steps in reasons.waiting_for.get(path, {}).values())
 
 

@@ -15,7 +15,7 @@ from rich.segment import Segment
 
 from yksched.resources import Amounts, left
 from yksched.results.collector import is_gpu
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.commands import Explain
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
@@ -88,8 +88,8 @@ class NodeMapRequest(PaneRequest[NodeMap]):
                 by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
         return evolve(self._map(nodes, held), booting=len(state.simulation.workload.autoscaler.booting))
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> NodeMap:
-        snapshot = view.snapshot.state
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> NodeMap:
+        snapshot = view.diagnosis.snapshot
         nodes = []
         for node in snapshot.nodes:
             free = left(left(node.capacity, node.allocated), node.occupied)

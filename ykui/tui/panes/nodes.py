@@ -4,8 +4,7 @@ from attrs import frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts, left, total
-from ykui.live.polling import Snapshot
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
 from ykui.tui.panes.resources import gpus_among, others_among, resource_label, share_of
@@ -168,11 +167,12 @@ def _idle_state(simulation: Simulation, name: str) -> str:
     return f"idle, may go in {span(max(0, removal_time - simulation.now))}"
 
 
-def nodes_of_cluster(snapshot: Snapshot) -> LazyList[NodeRecord]:
-    pod_names = {ask.key: ask.name for _, ask in snapshot.pending}
+def nodes_of_cluster(view: ClusterView) -> LazyList[NodeRecord]:
+    nodes = view.diagnosis.snapshot.nodes
+    pod_names = {ask.key: ask.name for _, ask in view.diagnosis.pending}
 
     def record(index: int) -> NodeRecord:
-        node = snapshot.state.nodes[index]
+        node = nodes[index]
         return NodeRecord(
             name=node.name,
             capacity=node.capacity,
@@ -182,7 +182,7 @@ def nodes_of_cluster(snapshot: Snapshot) -> LazyList[NodeRecord]:
             cordoned=node.cordoned,
         )
 
-    return LazyList(len(snapshot.state.nodes), record)
+    return LazyList(len(nodes), record)
 
 
 class NodesRequest(TableRequest):
@@ -190,7 +190,7 @@ class NodesRequest(TableRequest):
         return _table(nodes_of_run(state.simulation))
 
     def table_of_cluster(self, view: ClusterView) -> TableModel[NodeRecord]:
-        return _table(nodes_of_cluster(view.snapshot))
+        return _table(nodes_of_cluster(view))
 
 
 class _NodeCount(PaneRequest[int]):
@@ -199,8 +199,8 @@ class _NodeCount(PaneRequest[int]):
     def from_run(self, state: RunState) -> int:
         return len(state.simulation.scheduler.nodes.by_name)
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> int:
-        return len(view.snapshot.state.nodes)
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> int:
+        return len(view.diagnosis.snapshot.nodes)
 
 
 class NodesPane(TablePane):

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.explain.overviews import pending_by_reason
-from ykui.live.scene import ClusterView, pending_pods
+from ykui.live.view import ClusterView, pending_pods
 from ykui.tui.panes.nodes import NodeRecord, nodes_of_cluster, nodes_of_run
 from ykui.tui.panes.queues import QueueRecord, queues_of_cluster, queues_of_run
 from ykui.tui.panes.resources import resource_label
@@ -77,9 +77,9 @@ def overview_of_run(simulation: Simulation) -> Overview:
 
 
 def overview_of_cluster(view: ClusterView) -> Overview:
-    queues = queues_of_cluster(view.snapshot)
-    nodes = nodes_of_cluster(view.snapshot)
-    pods = pending_pods(view.snapshot)
+    queues = queues_of_cluster(view)
+    nodes = nodes_of_cluster(view)
+    pods = pending_pods(view.diagnosis)
     waiting = Counter(Toned(pod.reason_text, reason_tone(pod.reason)) for pod in pods)
     return Overview(
         description=f"{view.description} The reasons come from ykui's simulation of it.",
@@ -88,7 +88,7 @@ def overview_of_cluster(view: ClusterView) -> Overview:
         nodes=_sample_of_nodes(nodes),
         node_count=nodes.count,
         waiting=dict(waiting.most_common()),
-        notes=tuple(view.snapshot.notes),
+        notes=tuple(view.diagnosis.notes),
     )
 
 

@@ -10,7 +10,7 @@ from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import Blockers, find_node_or_count_vetoes, find_node_without_details
 from yksched.resources import Amounts
 from yksched.scheduler.state.asks import Ask
-from ykui.live.scene import ClusterScene, ClusterView, pending_pod
+from ykui.live.view import ClusterFeedState, ClusterView, pending_pod
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
 from ykui.tui.widgets.request import PaneRequest
@@ -90,7 +90,7 @@ class PendingRequest(TableRequest):
 
     def table_of_cluster(self, view: ClusterView) -> TableModel[_PendingRecord]:
         def record(index: int) -> _PendingRecord:
-            pod = pending_pod(view.snapshot, index)
+            pod = pending_pod(view.diagnosis, index)
             return _PendingRecord(
                 pod=pod.name,
                 key=pod.key,
@@ -103,7 +103,7 @@ class PendingRequest(TableRequest):
                 logged=pod.logged,
             )
 
-        return _table(LazyList(len(view.snapshot.pending), record), _CLUSTER_COLUMNS)
+        return _table(LazyList(len(view.diagnosis.pending), record), _CLUSTER_COLUMNS)
 
 
 def _pending_asks(state: RunState) -> "_PendingAsks":
@@ -162,8 +162,8 @@ class _PendingCount(PaneRequest[int]):
     def from_run(self, state: RunState) -> int:
         return sum(len(app.pending) for app in state.simulation.scheduler.apps.values())
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> int:
-        return len(view.snapshot.pending)
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> int:
+        return len(view.diagnosis.pending)
 
 
 class PendingPane(TablePane):

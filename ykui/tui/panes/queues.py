@@ -8,8 +8,7 @@ from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts, least
 from yksched.results.series import path_and_ancestors
 from yksched.scheduler.state.queues import Queue
-from ykui.live.polling import Snapshot
-from ykui.live.scene import ClusterView
+from ykui.live.view import ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
 from ykui.tui.panes.resources import gpus_among, others_among, resource_label, share_of
@@ -153,10 +152,10 @@ def _record_of_run(queue: Queue) -> QueueRecord:
     )
 
 
-def queues_of_cluster(snapshot: Snapshot) -> LazyList[QueueRecord]:
-    queues = snapshot.state.queues
-    apps = snapshot.apps_by_queue()
-    pending = snapshot.pending_by_queue()
+def queues_of_cluster(view: ClusterView) -> LazyList[QueueRecord]:
+    queues = view.diagnosis.snapshot.queues
+    apps = view.diagnosis.apps_by_queue()
+    pending = view.diagnosis.pending_by_queue()
     records = []
     for path, queue in queues.items():
         maxima = [queues[above].maximum for above in path_and_ancestors(path) if above in queues]
@@ -191,7 +190,7 @@ class QueuesRequest(TableRequest):
         return _table(queues_of_run(state.simulation))
 
     def table_of_cluster(self, view: ClusterView) -> TableModel[QueueRecord]:
-        return _table(queues_of_cluster(view.snapshot))
+        return _table(queues_of_cluster(view))
 
 
 class QueuesPane(TablePane):

@@ -20,7 +20,7 @@ from yksched.explain.decisions import explain_decision, explain_divergence
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import explain_pod
 from yksched.scenario.model import Event
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
@@ -78,7 +78,7 @@ class SideRequest(PaneRequest[SideContent]):
             return SideContent(preview)
         return SideContent(_deferred_overview(state).get(state, partial(overview_of_run, state.simulation)))
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> SideContent:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> SideContent:
         if state.subject:
             return SideContent(view.explain(state.subject), is_asked=True)
         if not self.has_room:

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from yksched.decisions import Op
 from yksched.engine.time_machine import TimeMachine
 from yksched.explain.past import explain_cycle
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status
 from ykui.tui.panes.cards import mean_cycle_times
@@ -84,10 +84,10 @@ class StatsRequest(PaneRequest[Stats]):
         tried = _tried_counts(state)
         return _deferred_sentences(state).catch_up(state, tried.sentences) or tried.explain_busiest()
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Stats:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Stats:
         outcomes = Counter(seen.decision.op for seen in view.decisions if seen.decision)
         rows: list[tuple[str, ...]] = [("queue", "apps", "pending", "usage")]
-        for queue in queues_of_cluster(view.snapshot):
+        for queue in queues_of_cluster(view):
             rows.append((queue.path, f"{queue.apps:,}", f"{queue.pending:,}", brief(queue.usage)))
         no_cycles = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
         return Stats(dict(outcomes.most_common()), rows, tried=[no_cycles], facts=_machine_facts())

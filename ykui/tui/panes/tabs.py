@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState
 from ykui.tui.panes.apps import AppsPane
@@ -55,7 +55,7 @@ class TabsRequest(PaneRequest[TabRow]):
     def from_run(self, state: RunState) -> TabRow:
         return TabRow(_counts(state), tuple(point.text for point in state.cursor.breakpoints))
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> TabRow:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> TabRow:
         return TabRow(_counts(state))
 
 

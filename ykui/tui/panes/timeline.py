@@ -6,7 +6,7 @@ from itertools import groupby
 
 from attrs import frozen
 
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.axis import Axis, Mark, MarkKind
 from ykui.playback.commands import GoToColumn
 from ykui.playback.run import RunState
@@ -75,13 +75,13 @@ class TimelineRequest(PaneRequest[Timeline | None]):
                 columns.add(column)
         return frozenset(columns)
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Timeline | None:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Timeline | None:
         extent = state.extent
         if extent is None:  # A live cluster has no past to go back to.
             return None
         pending = view.series().queues["root"].pending
         return Timeline(
-            position=extent.column_at(view.snapshot.state.now, self.width),
+            position=extent.column_at(view.diagnosis.snapshot.now, self.width),
             reached=self.width - 1,
             marks=extent.marks(self.width),
             length=span(extent.length),

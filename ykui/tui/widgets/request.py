@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from attrs import frozen
 
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status
 
@@ -23,18 +23,18 @@ class PaneRequest(ABC, Generic[_Answer]):
     def answer(self, state: FeedState) -> _Answer | None:
         if isinstance(state, RunState):
             return self.from_run(state)
-        assert isinstance(state, ClusterScene)
-        if state.picture is None:
+        assert isinstance(state, ClusterFeedState)
+        if state.view is None:
             return self.before_first_poll(state)
-        return self.from_cluster(state, state.picture)
+        return self.from_cluster(state, state.view)
 
     @abstractmethod
     def from_run(self, state: RunState) -> _Answer: ...
 
     @abstractmethod
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> _Answer: ...
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> _Answer: ...
 
-    def before_first_poll(self, state: ClusterScene) -> _Answer | None:
+    def before_first_poll(self, state: ClusterFeedState) -> _Answer | None:
         """None leaves the pane empty."""
         return None
 

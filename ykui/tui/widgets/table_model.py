@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from attrs import frozen
 
 from yksched.resources import Amounts
-from ykui.live.scene import ClusterScene, ClusterView
+from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Subject
 from ykui.tui.widgets.charts import Usage
@@ -131,7 +131,7 @@ class TableRequest(PaneRequest[Page]):
     def from_run(self, state: RunState) -> Page:
         return self._page(self.table_of_run(state), state)
 
-    def from_cluster(self, state: ClusterScene, view: ClusterView) -> Page:
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Page:
         return self._page(self.table_of_cluster(view), state)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
