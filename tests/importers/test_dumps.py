@@ -11,6 +11,7 @@ from tests.support.recorded import REST, dump_at
 from yksched import load_scenario
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.resources import nonzero
+from yksched.scenario.model import DaemonSet
 from ykui.bench.large_dump import large_dump
 
 GPU_TAINT = {"key": "gpu", "effect": "NoSchedule"}
@@ -148,6 +149,22 @@ def test_the_dumps_settings_apply_to_manifests_given_with_it(imported, write):
     assert "new" not in [app.id for app in imported(dump, new_work).simulation.scenario.apps]
 
 
+def test_a_daemon_sets_pods_are_marked_and_what_is_assumed_is_a_caveat(imported):
+    dump = recorded()
+    running = app_in(dump, "toy")["allocations"][:2]
+    for pod, name in zip(running, ("log-agent-x7k2p", "log-agent-9bq4z"), strict=True):
+        pod["allocationTags"] = {"kubernetes.io/meta/podName": name, "yunikorn.apache.org/requiredNode": pod["nodeId"]}
+    scenario = imported(dump, "--duration", "5m").simulation.scenario
+    marks = {name: group.daemon_set for app in scenario.apps for group in app.pods for name in group.names}
+    assert {name: mark for name, mark in marks.items() if mark} == {
+        "log-agent-x7k2p": DaemonSet("log-agent"),
+        "log-agent-9bq4z": DaemonSet("log-agent"),
+    }
+    caveats = " ".join(caveat.text for caveat in scenario.caveats)
+    assert "run for 5m" in caveats and "No further app arrives" in caveats and "no rmDiagnostics" in caveats
+    assert "Apps that have ended" not in caveats
+
+
 def test_a_services_pod_in_a_dump_does_not_end(imported):
     dump = with_shim(recorded(), labels={"pod-template-hash": "5d8f"})
     apps = imported(dump, "--duration", "1m").simulation.scenario.apps
@@ -191,7 +208,7 @@ def test_waiting_pods_keep_their_order(imported):
     assert order == ["urgent", "query-2/worker-1", "query-2/worker-0"]
 
 
-def test_like_nodes_and_pods_are_folded(imported):
+def test_identical_nodes_and_pods_are_folded(imported):
     scenario = imported(large_dump(50, 500)).simulation.scenario
     assert (len(scenario.nodes), scenario.pod_count) == (1, 500)
     assert max(len(app.pods) for app in scenario.apps) == 4

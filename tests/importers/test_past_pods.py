@@ -10,7 +10,7 @@ from tests.importers.objects import NODES, pod, worker
 from tests.record.test_importing import means_by_kind, simulated_waits, true_waits
 from tests.support.recorded import ROOT
 from tests.support.recordings import true_pods
-from yksched.scenario.model import AddNodes, Cordon
+from yksched.scenario.model import AddNodes, Cordon, DaemonSet
 
 NIGHTS = ROOT / "tests/data/histories"
 
@@ -87,6 +87,31 @@ def test_an_old_service_does_not_make_the_history_long(imported):
     scenario = imported(service, past_pod("x", 0, 2, 100), worker(), flags=["--history"])
     assert scenario.until == 100_000
     assert scenario.apps[0].pods[0].running_on.pods == 1
+
+
+def test_an_unfinished_job_is_cut_off_but_no_service_and_no_daemon_set(imported):
+    agent = past_pod("agent-x7k2p", 0, 2, labels={"applicationId": "agents"})
+    agent["metadata"]["ownerReferences"] = [{"kind": "DaemonSet", "name": "agent"}]
+    its_node = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [its_node]}}
+    agent["spec"]["affinity"] = {"nodeAffinity": required}
+    web = past_pod("web", 0, 2, labels={"applicationId": "web", "pod-template-hash": "5d8f"})
+    unfinished = past_pod("y", 10, 12, labels={"applicationId": "unfinished"})
+    scenario = imported(agent, web, unfinished, past_pod("x", 0, 2, 100), worker(), flags=["--history"])
+    apps = {app.id: app for app in scenario.apps}
+    assert [app.id for app in scenario.apps if app.cut_off] == ["unfinished"]
+    assert apps["agents"].pods[0].daemon_set == DaemonSet("agent")
+    assert "Cut off at the end: pods that still ran go on for ever: y." in [each.text for each in scenario.caveats]
+
+
+def test_a_queue_whose_replay_is_far_from_reality_gets_a_caveat_in_the_file(imported):
+    def caveats_on_queues(started, *flags):
+        scenario = imported(past_pod("x", 0, started, 100), worker(), flags=["--history", *flags])
+        return [(each.queues, each.text) for each in scenario.caveats if each.queues]
+
+    text = "The replay is far from reality in root.default: its apps waited 40s on average, and wait 2.5s here."
+    assert caveats_on_queues(40) == [(("root.default",), text)]
+    assert caveats_on_queues(3) == caveats_on_queues(40, "--no-replay") == []
 
 
 def test_a_part_of_the_time(imported):

@@ -9,6 +9,7 @@ from yksched.rules.releases import RELEASES
 from ykui.live.cluster import LiveCluster
 from ykui.observed.client import Client
 from ykui.observed.pacing import pause_after
+from ykui.observed.poller import Poller
 
 
 def claim_version(server, version):
@@ -75,6 +76,24 @@ def test_without_events_metrics_or_a_readable_config_the_rest_is_shown(ykui, ser
     assert {each["reason"] for each in snapshot["pending"]} == {"unknown"}
     assert len(snapshot["notes"]) == 3
     assert "Event tracking is disabled" in snapshot["notes"][0]
+
+
+def test_a_config_that_is_refused_costs_only_the_reasons(ykui, server):
+    server.routes["/ws/v1/config"] = lambda handler: handler.answer(403)
+    snapshot = ykui("attach", server.url, "--once", "--json").json
+    assert [each["reason"] for each in snapshot["pending"]] == ["unknown"] * 5
+    assert "cannot say why pods wait" in snapshot["notes"][0] and "403" in snapshot["notes"][0]
+
+
+def test_a_lazy_poller_reads_the_nodes_only_after_a_change_or_15_seconds(night):
+    server = night("1.9")
+    poller = Poller(Client(server.url), lazy=True)
+    read_at = []
+    for server.second in (140, 150, 154, 156, 160):  # The event of a new node comes at 158 s.
+        server.requests.clear()
+        poller.poll()
+        read_at += [server.second for path, _ in server.requests if path.endswith("/nodes")]
+    assert read_at == [140, 156, 160]
 
 
 def test_a_list_that_is_null_is_empty(ykui, server):

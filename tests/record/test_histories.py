@@ -104,6 +104,17 @@ def test_pods_that_were_deleted_while_they_waited():
     assert (event.at, event.change) == (20_000, Kill("given-up"))
 
 
+def test_an_app_is_cut_off_if_a_run_time_is_unknown_or_a_pod_comes_after_the_end():
+    converted = convert(
+        app("done", pod("a", 0, 3, 9)),
+        app("ends-later", pod("b", 900, 903, 1200)),
+        app("runs", pod("c", 900, 903)),
+        app("waits", pod("d", 900)),
+        app("goes-on", pod("e", 900, 903, 950), pod("f", 1100, 1103, 1150)),
+    )
+    assert [each.id for each in converted.imported.scenario.apps if each.cut_off] == ["runs", "waits", "goes-on"]
+
+
 def test_an_id_that_is_used_again_is_another_app():
     scenario = convert(app("job", pod("a", 0, 3, 9)), app("job", pod("a", 100, 103, 109))).imported.scenario
     assert len({each.id for each in scenario.apps}) == 2

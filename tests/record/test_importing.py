@@ -1,5 +1,6 @@
 """`ykui import night.ykr`, beside what really happened."""
 
+import json
 from collections import defaultdict
 from statistics import fmean
 
@@ -10,12 +11,13 @@ from tests.support.server import NIGHTS
 from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results.sources import simulate
-from yksched.scenario.model import AddNodes, Cordon, Reconfigure
+from yksched.scenario.model import AddNodes, Cordon, DaemonSet, Reconfigure
 from ykui.observed.lives import PodLife
 from ykui.observed.manifests import NodeDetails
 from ykui.observed.recorder import Descriptions
 
 pytestmark = pytest.mark.slow
+APPS = "/ws/v1/partition/default/applications/active"
 NOT_READY = "node.kubernetes.io/not-ready"
 KINDS = ("spark", "query", "train")
 
@@ -116,6 +118,22 @@ def test_a_gap_and_a_new_config_are_said(ykui, night, path):
     assert "the recorder was not running" in out
     assert "The config changes when it really did" in out
     assert "Cut off at the end: pods that still waited" in out
+    assert "Left out: Whatever the recorder missed in 1 gap of 40s in all." in [each.text for each in scenario.caveats]
+    assert {app.id for app in scenario.apps if not app.cut_off} == {"query-0", "spark-0"}
+
+
+def test_a_daemon_sets_pods_are_marked_and_are_not_cut_off(ykui, night, path):
+    night.second = 10
+    apps = json.loads(night.recorded(APPS))
+    for pod in next(app for app in apps if app["applicationID"] == "shop")["allocations"]:
+        pod["allocationTags"]["yunikorn.apache.org/requiredNode"] = pod["nodeId"]
+    night.routes[APPS] = lambda handler: handler.answer(200, json.dumps(apps).encode())
+    record(night, path, [10])
+    _, scenario = imported(ykui, path, "--no-replay")
+    (shop,) = [app for app in scenario.apps if app.id == "shop"]
+    marks = [(group.daemon_set, group.required_node) for group in shop.pods]
+    assert sorted(marks, key=str) == [(DaemonSet("shop-replica"), f"worker-{number}") for number in range(3)]
+    assert not shop.cut_off
 
 
 def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):

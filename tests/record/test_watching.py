@@ -48,6 +48,18 @@ def test_the_events_that_watch_reads_give_all_decisions():
     )
 
 
+def test_watch_shows_the_decisions_that_attach_showed():
+    with Night("1.7") as server:
+        cluster = LiveCluster(Client(server.url), dumps=False)
+        live = []
+        for server.second in range(0, 490, 10):
+            live += cluster.poll().decisions
+    log = DecisionLog(read_recording(recorded_night("1.7")))
+    assert log.times == sorted(decision.t for decision in live)
+    placed = [(row.decision.op, row.decision.node) for row in log.rows]
+    assert placed == [(decision.op, decision.node) for decision in sorted(live, key=lambda decision: decision.t)]
+
+
 def test_a_fork_starts_from_the_pods_of_its_moment():
     recorded = RecordedCluster(read_recording(recorded_night("1.9")))
     scenario = recorded.fork(ZERO + 30_000).scenario

@@ -8,7 +8,7 @@ from yksched.reading.items import Item
 from yksched.rules.releases import Rules
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import Imported, finish
-from ykui.importers.notes import NO_RESULT, Notes
+from ykui.importers.notes import Notes
 from ykui.importers.snapshot import FORK_FILE, add_snapshot
 from ykui.importers.sources import Source
 from ykui.observed.events import read_time
@@ -92,7 +92,7 @@ class _Partitions:
             if name == PARTITION:
                 kept.append(item)
             else:
-                self._notes.omit("Partitions other than default", name, touches=NO_RESULT)
+                self._notes.skip("Partitions other than default", name)
         return kept
 
 

@@ -15,8 +15,7 @@ from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes.gangs import read_gang_terms, time_left
 from ykui.importers.kubernetes.pods import DEFAULT_GRACE_SECONDS
 from ykui.importers.kubernetes.shim import limit_tags
-from ykui.importers.notes import ALL_RESULTS, NO_RESULT, WAITS
-from ykui.importers.sources import Source
+from ykui.importers.notes import ALL_RESULTS, WAITS
 from ykui.importers.tolerations import LikelyTolerations
 from ykui.kubernetes.constraints import read_constraints, unmodelled_affinity, unmodelled_features
 from ykui.kubernetes.metadata import is_service_pod, is_spark_driver
@@ -43,7 +42,7 @@ def fork_snapshot(snapshot: Snapshot, config: Config, rules: Rules | None) -> Im
 
 def add_snapshot(draft: Draft, snapshot: Snapshot, dump: Item | None = None) -> dict[str, str]:
     """Returns the scenario's name for each pod, by its key. Errors point into the `dump`, if there is one."""
-    origin = dump or Item(None, Source("the cluster's state", b""), (0,))
+    origin = dump or Item.of(None, "the cluster's state")
     notes = draft.notes
     draft.install.version = snapshot.version or None
     draft.install.version_origin = "the dump"
@@ -68,7 +67,7 @@ def add_snapshot(draft: Draft, snapshot: Snapshot, dump: Item | None = None) -> 
     converter = _AppConverter(draft, snapshot)
     for app in sorted(snapshot.apps, key=lambda app: (app.submitted, app.id)):
         if app.has_ended or not app.asks:
-            notes.omit("Apps that have ended, or have no pods", app.id, touches=NO_RESULT)
+            notes.skip("Apps that have ended, or have no pods", app.id)
         elif app.id in draft.apps or not app.queue.startswith("root."):
             raise origin["applications"].fault(f"'{app.id}' is there twice, or has no queue")
         else:

@@ -14,8 +14,8 @@ from attrs import frozen
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, gunzip
-from yksched.reading.items import MAX_JSON_BYTES, Item
-from ykui.importers.sources import Source
+from yksched.reading.items import Item, Source
+from yksched.reading.json_text import MAX_JSON_BYTES
 
 _HIGHEST_PORT = 65535
 _MOST_REDIRECTS = 3

@@ -14,7 +14,6 @@ from yksched.reading.items import Item
 from yksched.resources import Resource, nonzero, total
 from yksched.results.series import path_and_ancestors
 from yksched.units import SECOND
-from ykui.importers.sources import Source
 from ykui.observed.allocation_log import AllocationLog, LogEntry
 from ykui.observed.events import APP_STATES, UNKNOWN_NODE, Change, Detail, Event, Gap
 from ykui.observed.lives import AppLife, PodLife
@@ -134,7 +133,8 @@ class Recording:
 
     @cached_property
     def _no_manifest(self) -> Item:
-        return Item(None, Source(self.file, b"", by_hand=False), (0,))
+        """All manifests share its source, which is slow to make for each pod."""
+        return Item.of(None, self.file)
 
     @cached_property
     def tolerated(self) -> Mapping[str, set[Taint]]:

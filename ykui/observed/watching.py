@@ -16,7 +16,6 @@ from lightkube.resources.scheduling_v1 import PriorityClass
 
 from yksched.errors import InputError, Problem
 from yksched.reading.items import Item
-from ykui.importers.sources import Source
 from ykui.kubernetes.metadata import timestamp
 from ykui.observed.lives import Ending
 from ykui.observed.manifests import NodeDetails, read_pod, read_priority_class
@@ -106,7 +105,7 @@ class KubernetesWatcher:
         side_by_side = data | (data.get("spec") or {}) | data["metadata"]
         with self._lock:
             try:
-                watch.keep(Item(side_by_side, Source(watch.name, b"", by_hand=False), (0,)), is_deleted)
+                watch.keep(Item.of(side_by_side, watch.name), is_deleted)
                 self._troubles.pop(watch.name, None)
             except InputError as error:  # One unreadable object must not stop the others.
                 self._troubles[watch.name] = str(error)

@@ -31,7 +31,7 @@ from ykui.importers.finishing import (
 )
 from ykui.importers.history.apps import ConvertedApp, convert_app
 from ykui.importers.history.model import ZERO_WITHOUT_DATES, ConfigChange, Fate, History, ObservedNode, Period
-from ykui.importers.notes import ALL_RESULTS, NO_RESULT, Notes
+from ykui.importers.notes import ALL_RESULTS, Notes
 from ykui.observed.times import date_and_time, moment_between
 from ykui.wording.text import plural
 
@@ -66,7 +66,7 @@ def finish_history(history: History, draft: Draft, name: str) -> Converted:
         raise InputError(Problem(history.file, "has no work in the time to import"))
     without_work = len(history.apps) - len(converted.apps)
     if without_work:
-        draft.notes.omit(f"{plural(without_work, 'app')} with no work in this time", touches=NO_RESULT)
+        draft.notes.skip(f"{plural(without_work, 'app')} with no work in this time")
     scenario = converted.imported.scenario
     add_warnings(scenario, draft.notes)
     return evolve(converted, imported=Imported(scenario, draft.notes.sections()))

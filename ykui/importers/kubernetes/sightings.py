@@ -6,7 +6,7 @@ from attrs import define
 
 from yksched.reading.items import Item
 from yksched.units import SECOND
-from ykui.importers.notes import ALL_RESULTS, NO_RESULT, Notes
+from ykui.importers.notes import ALL_RESULTS, Notes
 from ykui.importers.sources import Source
 from ykui.kubernetes.metadata import timestamp
 from ykui.kubernetes.objects import Manifest, is_watch_event, objects_in
@@ -53,7 +53,7 @@ class Sightings:
     def see_watch(self, source: Source, notes: Notes) -> None:
         source.refuse_arrival()
         if source.fault:
-            notes.omit(f"Cut off at the end: what follows the last whole event ({source.fault})", touches=NO_RESULT)
+            notes.skip(f"Cut off at the end: what follows the last whole event ({source.fault})")
         watch = _Watch(self, notes)
         for document in source.whole_items():
             if not is_watch_event(document):
