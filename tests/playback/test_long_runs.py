@@ -9,7 +9,8 @@ from attrs import evolve
 from tests.support.panes import TABLE_REQUESTS, explained, state_of
 from yksched import load_scenario
 from yksched.engine import time_machine as time_machine_module
-from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
+from yksched.engine.checkpoints import Checkpoint, thinned
+from yksched.engine.time_machine import END, Goal
 from yksched.explain.blockers import Blockers
 from yksched.explain.overviews import pending_by_reason
 from yksched.scheduler.state.apps import App

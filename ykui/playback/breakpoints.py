@@ -13,7 +13,7 @@ from attrs import frozen
 from yksched.decisions import Decision, Op
 from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.engine.cycle_log import CycleRow
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.results.series import QueueSeries, Series, path_and_ancestors
 from yksched.units import milliseconds
 

@@ -14,8 +14,7 @@ from yksched.errors import InputError, Problem
 from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
 from yksched.units import duration_text
 from yksched.variants.config_settings import is_config_path
-from ykui.diff.sections import values_of
-from ykui.diff.settings import changed_settings
+from ykui.diff.settings import changed_settings, values_of
 from ykui.playback.setup import Changes, RunSetup
 from ykui.wording.text import listing
 

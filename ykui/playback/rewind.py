@@ -7,8 +7,9 @@ stand a few decisions back. Neither changes what a seek arrives at.
 from bisect import bisect_left
 from time import perf_counter
 
+from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.simulation import Simulation
-from yksched.engine.time_machine import Checkpoint, Goal, TimeMachine
+from yksched.engine.time_machine import Goal, TimeMachine
 from ykui.playback.state import KeepGoing
 
 _SHORTEST_GAP = 0.025  # Real seconds of simulating between two extra checkpoints.
