@@ -138,3 +138,14 @@ def test_in_traces_too_an_app_that_never_starts_is_a_loss(ykui):
     result = ykui("diff", "a.jsonl", "b.jsonl", "--json").json
     assert (result["starved"], result["gains"]) == (["job-0", "job-1", "job-2"], [])
     assert ykui("diff", "a.jsonl", "b.jsonl", "--fail-if", "p95>5m").code == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_listed"),
+    [("686100ms", "686900ms", False), ("686s", "687s", True), ("3600s", "3659s", False), ("3600s", "3660s", True)],
+)
+def test_a_change_too_small_to_show_is_no_gain_and_no_loss(before, after, is_listed, ykui, write):
+    common = {"nodes": [node("n", 1, cordoned=True)], "apps": [app("x", pods("p", 1))], "shim": False}
+    sides = [common | {"events": [{"at": time, "uncordon": "n"}]} for time in (before, after)]
+    assert bool(diff_of_scenarios(ykui, write, *sides, "--json").json["losses"]) is is_listed
+    assert bool(diff_of_scenarios(ykui, write, *reversed(sides), "--json").json["gains"]) is is_listed

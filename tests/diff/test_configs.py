@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.results.test_figures import CASES
 from tests.support.building import app, config, node, pods, scenario_text
 from ykui.diff import trials
 
@@ -118,3 +119,100 @@ def test_an_app_whose_tag_is_not_known_still_meets_the_new_acl(diff):
         {"app": "x", "before": "root.team", "after": None}
     ]
     assert "The new placement rules could not be tried for x." in diff(old, config(queue("a")), apps=apps).out
+
+
+def reasons(outcome):
+    return [(change["effect"], change["reason"]) for change in outcome.json["config_changes"]]
+
+
+def under_a_parent(leaf, parent=None):
+    return config(queue("p", parent, queues=[leaf]), queue("other"))
+
+
+def user_limit(vcore):
+    return [{"limit": "l", "users": ["*"], "maxresources": {"vcore": vcore}}]
+
+
+ALSO_WAIT = "the pods that it holds back also wait for"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parent", "effect", "reason"),
+    [
+        (queue("a", 40), queue("a", 50), None, "never reached", "no pod was found waiting for it"),
+        (queue("a", 4), queue("a", 5), None, "no effect", "both values hold back the same pods"),
+        (queue("a", 4), queue("a"), 4, "no effect", f"{ALSO_WAIT} the maximum of root.p"),
+        (queue("a", 16), queue("a", 30), None, "no effect", f"{ALSO_WAIT} room on a node"),
+        (
+            queue("a", 4, limits=user_limit(4)),
+            queue("a", 8, limits=user_limit(4)),
+            None,
+            "no effect",
+            f"{ALSO_WAIT} a user or group limit in root.p.a",
+        ),
+        (
+            queue("a", 4, limits=user_limit(4)),
+            queue("a", 4),
+            None,
+            "no effect",
+            f"{ALSO_WAIT} the maximum of root.p.a",
+        ),
+        (queue("a"), queue("a", submitacl="ann"), None, "no effect", "every app is placed as before"),
+    ],
+)
+def test_a_change_without_effect_says_why(old, new, parent, effect, reason, diff):
+    apps = [app("x", pods("p", 2, count=10, duration="1m"), queue="root.p.a")]  # The node has room for eight.
+    assert reasons(diff(under_a_parent(old, parent), under_a_parent(new, parent), "--json", apps=apps)) == [
+        (effect, reason)
+    ]
+
+
+def test_a_guarantee_is_reached_only_when_queues_compete(diff):
+    old = config(queue("a"), queue("b"))
+    new = config({"name": "a", "resources": {"guaranteed": {"vcore": 1}}}, queue("b"))
+    for cores, effect in ((8, "never reached"), (16, "no effect")):
+        first = app("first", pods("p", cores, duration="10s"), queue="root.b")
+        apps = [first, app("x", pods("p", 8, duration="1m"), at="2s")]
+        assert list(effects(diff(old, new, "--json", apps=apps)).values()) == [effect]
+
+
+def test_a_config_event_undoes_neither_set_nor_config(ykui, write):
+    scenario = CASES / "config-event.yaml"
+    by_set = ykui("diff", scenario, "--set", "queues.root.q.max.vcore=1", "--fail-if", "starved", "--json")
+    small = write("q.yaml", json.dumps(config(queue("q", 1))))
+    by_config = ykui("diff", scenario, "--config", small, "--fail-if", "starved", "--json")
+    for result in (by_set, by_config):
+        assert (result.code, result.json["starved"]) == (1, ["b"])
+        assert effects(result) == {("root.q", "resources.max"): "changes decisions"}
+
+    note = "--config holds for the whole run, so it also replaces 1 config event, at 1m."
+    assert by_config.json["notes"] == [note]
+    run = ykui("run", scenario, "--config", small, "--json")
+    assert (run.json["pending"], run.err) == (8, f"{note}\n")
+    assert note in ykui("why", scenario, "b", "--config", small).err
+
+
+def test_a_later_config_that_is_replaced_is_listed_as_a_change(ykui, write):
+    first = config(queue("a", 1), queue("b", 1))
+    events = [{"at": "10s", "config": config(queue("a", 4), queue("b", 4))}]
+    apps = [app("x", pods("p", 1, count=4, duration="1m"))]
+    scenario = write("s.yaml", scenario_text(config=first, nodes=[node("n", 16)], apps=apps, events=events))
+    result = ykui("diff", scenario, "--config", write("q.yaml", json.dumps(first)))
+    assert result.out.startswith(
+        "Config changes that change decisions\n  from 10s on, root.a resources.max: vcore 4 → vcore 1\n\n"
+        "Config changes that this workload never reached"
+    )
+
+
+def test_base_gives_the_first_side_its_config(ykui, write):
+    scenario = write("s.yaml", scenario_text(config=config(queue("a", 9))))
+    base, new = (write(f"{size}.yaml", json.dumps(config(queue("a", size)))).name for size in (4, 2))
+
+    def change(*more):
+        (found,) = ykui("diff", scenario, "--base", base, *more, "--json").json["config_changes"]
+        return found["before"], found["after"]
+
+    assert change("--config", new) == ("vcore 4", "vcore 2")
+    assert change() == ("vcore 4", "vcore 9")
+    assert change("--set", "queues.root.a.maxapplications=3") == ("not set", "3")
+    assert ykui("diff", scenario, "--base", "-", "--config", "-").code == 2

@@ -55,3 +55,6 @@ def test_a_run_says_where_the_real_release_would_have_crashed(ykui, write):
     assert note in ykui("run", path, "--yunikorn", "1.8", "--trace", "-").err
     assert note in ykui("diff", path, "--to", "1.8").out
     assert "crashed" not in ykui("run", path).out
+    assert ykui("diff", path, "--to", "1.8", "--fail-if", "failed", "--json").json["untested"] == [
+        {"condition": "failed", "reason": "crash"}
+    ]

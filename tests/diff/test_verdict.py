@@ -70,3 +70,65 @@ def test_in_markdown_a_name_stays_text(ykui, write):
     for shown in ["&lt;img&gt;:", "**b**:", "[a](b):", "~~c~~:", "x|y:", "```:", "<code>@team:</code>"]:
         assert f"<li>{shown} running → never started</li>" in html
     assert ">root._a_</td>" in html
+
+
+def test_a_comment_has_no_numbers_of_decisions(ykui):
+    differs = diff_of_case(ykui, "starved", "--format", "markdown").out
+    assert "**The first difference**" in differs and "#" not in differs.partition("\n")[2]
+    same = ykui("diff", "pod-slots", "pod-slots", "--format", "markdown").out
+    assert "\nNo difference in any decision.\n" in same
+
+
+@pytest.mark.parametrize("condition", ["p95>+10%", "root.a:longest>5m"])
+def test_a_wait_is_not_tested_where_no_pod_is_scheduled(condition, ykui, write):
+    side = {"nodes": [node("n", 1)], "apps": [app("x", pods("p", 1, running_on="n"))]}
+    result = diff_of_scenarios(ykui, write, side, side, "--fail-if", f"starved,{condition}", "--json")
+    assert (result.code, result.json["passed"], result.json["fail_if"]) == (1, False, [])
+    assert result.json["untested"] == [{"condition": condition, "reason": "no waits"}]
+    assert "Passed" not in diff_of_scenarios(ykui, write, side, side, "--fail-if", condition).out
+
+
+def test_nothing_is_tested_without_apps(ykui, write):
+    result = diff_of_scenarios(ykui, write, {}, {}, "--fail-if", "starved")
+    assert result.code == 1 and "starved: no app is in root" in result.out
+
+
+def test_a_queue_that_loses_all_its_apps_is_not_tested(ykui, write):
+    before = {"nodes": [node("n", 1)], "apps": [app("x", pods("p", 1))]}
+    after = before | {"config": config({"name": "default"})}
+    assert diff_of_scenarios(ykui, write, before, after, "--fail-if", "root.a:p95>5m").code == 1
+
+
+def test_a_trace_that_ends_with_more_pods_waiting_cannot_clear_them(ykui, write):
+    for cores in (1, 2):
+        text = scenario_text(nodes=[node("n", cores)], apps=[app("x", pods("p", 1, count=2))])
+        ykui("run", write("s.yaml", text), "--trace", f"{cores}.jsonl")
+    assert ykui("diff", "2.jsonl", "1.jsonl", "--fail-if", "starved").code == 1
+    assert ykui("diff", "1.jsonl", "2.jsonl", "--fail-if", "starved").code == 0
+
+
+def test_only_the_caveats_that_touch_the_answer_are_repeated(ykui, write):
+    caveats = [
+        {"text": "All."},
+        {"text": "Here.", "queues": ["root.a"]},
+        {"text": "Its app.", "apps": ["x"]},
+        {"text": "Elsewhere.", "queues": ["root.b"]},
+        {"text": "Prices.", "touches": ["cost"]},
+        {"text": "Victims.", "touches": ["preemptions"]},
+    ]
+    apps = [app("x", pods("p", 1)), app("y", pods("p", 1), queue="root.b")]
+    queues = config({"name": "a"}, {"name": "b"})
+    path = write("s.yaml", scenario_text(config=queues, nodes=[node("n", 2, count=1)], apps=apps, caveats=caveats))
+
+    def repeated(*arguments):
+        return [
+            note.removeprefix("From the import: ") for note in ykui("diff", path, *arguments, "--json").json["notes"]
+        ]
+
+    assert repeated("--set", "queues.root.a.max.vcore=9") == ["All.", "Here.", "Its app."]
+    assert repeated("--set", "nodes.n.count=2", "--fail-if", "root.b:preempted>0") == [
+        "All.",
+        "Elsewhere.",
+        "Prices.",
+        "Victims.",
+    ]

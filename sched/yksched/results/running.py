@@ -67,7 +67,7 @@ def _overused_quotas(scenario: Scenario) -> list[Overuse]:
         if spec.at > 0:
             continue
         usage = total(times(group.resources, group.running_on.pods) for group in spec.all_groups)
-        for quota in _quotas(scheduler, app):
+        for quota in quotas_of(scheduler, app):
             tally = tallies.get((quota.queue, quota.owner)) or Overuse(quota, {}, 0)
             add_to(tally.usage, usage)
             tallies[quota.queue, quota.owner] = tally._replace(apps=tally.apps + 1)
@@ -125,7 +125,7 @@ def _locked_out(
         drivers = [other.resources for other in spec.pods if _drives(other, group)]
         for need in (group.resources, total([group.resources, *drivers])):
             if quota_gate(need, user_room, leaf.headroom()):
-                quota = next(quota for quota in _quotas(scheduler, app) if not within(need, quota.resources))
+                quota = next(quota for quota in quotas_of(scheduler, app) if not within(need, quota.resources))
                 yield LockedOut(group.name, pods, need, with_driver=need != group.resources, quota=quota)
                 break
 
@@ -142,7 +142,7 @@ def _drives(driver: PodGroup, group: PodGroup) -> bool:
     return group.after == driver.name and (driver.until == group.name or group.until == driver.name)
 
 
-def _quotas(scheduler: Scheduler, app: App) -> Iterator[Quota]:
+def quotas_of(scheduler: Scheduler, app: App) -> Iterator[Quota]:
     """All that apply to the app: the maxima from its leaf upwards, and then the limits of its user and its group."""
     for queue in app.queue.lineage:
         if queue.maximum or queue.max_apps:
