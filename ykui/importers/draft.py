@@ -11,11 +11,11 @@ from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
 from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario, stem_of
-from ykui.importers.notes import Notes as Notes  # TEMP
-from ykui.importers.sources import Source
+from ykui.importers.notes import Notes
+from ykui.importers.sources import InputFile
 
 if TYPE_CHECKING:
-    from ykui.importers.history.model import Seen as History
+    from ykui.importers.history.model import History
     from ykui.importers.kubernetes.cluster import Cluster
     from ykui.importers.nodes.option import NodesOption
     from ykui.importers.table.mapping import ColumnMap
@@ -115,7 +115,7 @@ class Importer(Protocol):
 
     shares_sources: bool  # Whether a source that it takes is still offered to the importers after it.
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         """Keep what the source holds for this importer, and say whether there was anything."""
 
     def add_to(self, draft: Draft) -> None:

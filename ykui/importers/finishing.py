@@ -15,10 +15,7 @@ from yksched.scenario.writing import scenario_to_yaml
 from yksched.units import duration_text
 from ykui.check.scenario_traps import workload_traps
 from ykui.importers.draft import Draft
-from ykui.importers.folding import Pod as Pod  # TEMP
 from ykui.importers.folding import fold_nodes, selected_labels, with_only_labels
-from ykui.importers.folding import fold_placeholders as fold_placeholders  # TEMP
-from ykui.importers.folding import fold_pods as fold_pods  # TEMP
 from ykui.importers.nodes.instance_types import TYPE_LABEL
 from ykui.importers.nodes.option import DEFAULT_LABELS
 from ykui.importers.nodes.suggesting import suggested_options

@@ -1,10 +1,9 @@
-"""The whole import: each source is offered to the importers, they fill a draft, and the draft becomes a scenario."""
+"""Offers each source to the importers, which then fill a draft."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 from yksched.errors import InputError, Problem
-from yksched.rules.releases import Rules
 from ykui.importers.draft import Draft, Importer, Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.install import InstallImporter
@@ -13,7 +12,7 @@ from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.nodes.option import NodesOption
 from ykui.importers.notes import Notes
 from ykui.importers.scenarios import ScenarioImporter
-from ykui.importers.sources import NO_OBJECTS, Source
+from ykui.importers.sources import NO_OBJECTS, InputFile
 
 _HELM_TEMPLATE_FIELD = re.compile(rb"\{\{-? *(\.|if |include |range |with )")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip, which includes .xlsx, and .xls.
@@ -22,20 +21,12 @@ _PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATU
 Progress = Callable[[float, str], object]  # Gets the share that is done, and a label for the current step.
 
 
-def import_sources(
-    sources: Iterable[Source],
-    name: str,
-    nodes: Sequence[NodesOption] = (),
-    duration: int | None = None,
-    *,
-    rules: Rules | None = None,
-) -> Imported:
-    """Import sources that hold no history. `name` is the file that the scenario is meant for."""
-    options = Options(tuple(nodes), duration, rules=rules)
-    return finish(draft_of(sources, name, options, lambda share, label: None), name)
+def import_sources(sources: Iterable[InputFile], name: str, nodes: Sequence[NodesOption], duration: int) -> Imported:
+    """A whole import of sources that hold no history. `name` is the file that the scenario is meant for."""
+    return finish(draft_of(sources, name, Options(tuple(nodes), duration), lambda share, label: None), name)
 
 
-def draft_of(sources: Iterable[Source], name: str, options: Options, progress: Progress) -> Draft:
+def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress: Progress) -> Draft:
     """Read all sources into a draft. The parsed inputs, which may be very large, are not kept."""
     logs = _OnDemand(_log_importer, options, wants=lambda source: source.is_event_log)
     tables = [_table_importer(options)] if options.maps else []
@@ -60,7 +51,7 @@ def draft_of(sources: Iterable[Source], name: str, options: Options, progress: P
     return draft
 
 
-def _offer(source: Source, importers: Iterable[Importer], notes: Notes) -> bool:
+def _offer(source: InputFile, importers: Iterable[Importer], notes: Notes) -> bool:
     """Whether any of the importers took something from the source."""
     is_taken = False
     for importer in importers:
@@ -71,7 +62,7 @@ def _offer(source: Source, importers: Iterable[Importer], notes: Notes) -> bool:
     return is_taken
 
 
-def _pass_over(source: Source, notes: Notes) -> None:
+def _pass_over(source: InputFile, notes: Notes) -> None:
     """A source that no importer took is an error, unless the user named only its folder."""
     if not source.in_folder:
         raise _why_unknown(source)
@@ -81,7 +72,7 @@ def _pass_over(source: Source, notes: Notes) -> None:
         notes.skip(NO_OBJECTS, source.name)
 
 
-def _why_unknown(source: Source) -> InputError:
+def _why_unknown(source: InputFile) -> InputError:
     advice = _advice_on_format(source)
     if advice:
         return InputError(Problem(source.name, advice))
@@ -97,7 +88,7 @@ def _why_unknown(source: Source) -> InputError:
     return InputError(Problem(source.name, "is empty", 1))
 
 
-def _advice_on_format(source: Source) -> str | None:
+def _advice_on_format(source: InputFile) -> str | None:
     if source.data.startswith(_WORKBOOK_SIGNATURES):
         return "is a workbook or an archive. Save a table of jobs as CSV, or unpack Spark's event logs"
     if _PLAIN_KUBECTL_OUTPUT.match(source.data):
@@ -112,13 +103,15 @@ class _OnDemand:
 
     shares_sources = False
 
-    def __init__(self, load: Callable[[Options], Importer], options: Options, wants: Callable[[Source], bool]) -> None:
+    def __init__(
+        self, load: Callable[[Options], Importer], options: Options, wants: Callable[[InputFile], bool]
+    ) -> None:
         self._load = load
         self._options = options
         self._wants = wants
         self._importer: Importer | None = None
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         if not self._wants(source):
             return False
         self._importer = self._importer or self._load(self._options)

@@ -8,10 +8,9 @@ from yksched.errors import InputError, Problem
 from yksched.reading.document import Value, value_of
 from yksched.reading.items import Item
 from ykui.importers.draft import Draft
-from ykui.importers.finishing import choose_release as choose_release  # TEMP
 from ykui.importers.kubernetes.kinds import MANIFEST_KINDS
 from ykui.importers.notes import Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.kubernetes.objects import has_kind, is_object, objects_in
 
 
@@ -25,7 +24,7 @@ class InstallImporter:
         self._bare_configs: list[ConfigSource] = []  # A queues.yaml, or the REST API's reply, with nothing around it.
         self._install_files: list[tuple[str, list[Value]]] = []  # Each file's name and documents.
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         documents = _candidates(source)
         if not documents:
             return False
@@ -61,7 +60,7 @@ class InstallImporter:
         draft.install.is_given = bool(configs or self._install_files)
 
 
-def _candidates(source: Source) -> list[Value]:
+def _candidates(source: InputFile) -> list[Value]:
     """The documents that may hold a config or a part of an install."""
     items = source.readable_items()
     if source.is_watch:

@@ -21,7 +21,7 @@ from ykui.importers.draft import Draft, Options, cannot_add, unused
 from ykui.importers.folding import label_keys, selected_labels
 from ykui.importers.nodes.option import DEFAULT_LABELS
 from ykui.importers.notes import Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.kubernetes.metadata import namespace_app_id
 from ykui.wording.text import listing
 
@@ -35,7 +35,7 @@ class ScenarioImporter:
         self._rules = options.rules
         self._scenario: Scenario | None = None
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         if source.is_config or not _looks_like_a_scenario(source):
             return False
         if source.in_folder:  # It is probably the output of an earlier import.
@@ -70,7 +70,7 @@ class ScenarioImporter:
                 draft.nodes |= {name: evolve(one, name=name) for name in group.names()}
 
 
-def _looks_like_a_scenario(source: Source) -> bool:
+def _looks_like_a_scenario(source: InputFile) -> bool:
     items = source.readable_items()
     if not items or not isinstance(items[0].data, dict) or "kind" in items[0].data:
         return False

@@ -11,24 +11,13 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 from yksched.errors import InputError, Problem
-from yksched.files import MIB, read_stream, read_unzipped
-from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents
-from yksched.reading.items import (
-    MAX_JSON_BYTES,
-    CutShortError,
-    Item,
-    ItemPath,
-    RepeatedKey,
-    decode_json_text,
-    looks_like_json,
-    parse_json,
-    plain_data,
-)
+from yksched.files import read_stream, read_unzipped
+from yksched.reading import items
+from yksched.reading.items import Item
+from yksched.reading.json_text import MAX_JSON_BYTES, CutShortError
 from yksched.units import milliseconds
 from ykui.kubernetes.objects import is_watch_event
 
-# The bytes of larger JSON are dropped once it is parsed, to save memory. Its errors then have no line numbers.
-_MOST_JSON_BYTES_KEPT = 8 * MIB
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -43,8 +32,8 @@ EVENT_NAME = re.compile(rb'(?:\xef\xbb\xbf)?\s{0,20}\{ ?"Event" ?: ?"([\w.$]+)"'
 _BYTES_TO_RECOGNISE = 200
 
 
-class Source:
-    """The bytes of one input, which are parsed when they are first needed."""
+class InputFile(items.Source):
+    """A source as the command line gave it."""
 
     def __init__(
         self,
@@ -57,17 +46,12 @@ class Source:
         arrival: int = 0,
         event_log: Path | None = None,
     ) -> None:
-        self.name = name
-        self.data = data
-        self.by_hand = by_hand  # A person may have typed it, so a key that is nearly right is a typing mistake.
+        super().__init__(name, data, by_hand=by_hand)
         self.in_folder = in_folder  # The user named only its folder.
         self.is_config = is_config  # It was given with --config.
         self.arrival = arrival  # The TIME of FILE@TIME.
         self.event_log = event_log  # A Spark log may be huge, so it is streamed from this path, and `data` is empty.
-        self.is_json = looks_like_json(data)
-        self.repeated_keys: list[RepeatedKey] = []
         self.fault: InputError | None = None  # Why `readable_items` could not parse it.
-        self._parsed: list[object] | None = None
 
     @property
     def is_named_as_a_table(self) -> bool:
@@ -104,20 +88,6 @@ class Source:
     def refuse_arrival(self) -> None:
         refuse_arrival(self.name, self.arrival)
 
-    @cached_property
-    def documents(self) -> list[Value]:
-        """The input as YAML, with line numbers."""
-        if len(self.data) > MAX_YAML_BYTES:
-            cause = f"holds more YAML than the limit of {MAX_YAML_BYTES // MIB} MiB; use JSON"
-            raise InputError(Problem(self.name, cause))
-        return parse_documents(self.data, self.name, as_kubectl=True)
-
-    def items(self) -> list[Item]:
-        """One item for each document. Raises InputError if the input is neither YAML nor JSON."""
-        if self._parsed is None:
-            self._parsed = self._parse()
-        return [Item(data, self, (number,)) for number, data in enumerate(self._parsed)]
-
     def readable_items(self) -> list[Item]:
         """Like `items`, but a parse error only sets `fault`, since another importer may know the format."""
         if self.fault is None:
@@ -134,31 +104,8 @@ class Source:
             for number, data in enumerate(self.fault.whole_documents):
                 yield Item(data, self, (number,))
 
-    def _parse(self) -> list[object]:
-        if not self.is_json:
-            return [plain_data(document, self.repeated_keys) for document in self.documents]
-        text = decode_json_text(self.data, self.name)
-        if len(self.data) > _MOST_JSON_BYTES_KEPT:
-            self.data = b""
-        return parse_json(text, self.name)
 
-    def line_at(self, path: ItemPath) -> int | None:
-        """The line of the value at this path, or of the nearest one above it that exists.
-
-        The JSON parser gives no line numbers, so JSON is parsed again here, as YAML.
-        """
-        try:
-            value = Value(self.documents, 1)  # A path begins with the number of its document.
-        except InputError:
-            return None
-        if not self.documents:  # The input is empty, or `_parse` has dropped its bytes.
-            return None
-        for step in path:
-            try:
-                value = value.data[step]  # type: ignore[index, assignment]
-            except (LookupError, TypeError):
-                break
-        return value.line
+Source = InputFile  # TEMP
 
 
 def refuse_arrival(file: str, arrival: int) -> None:
@@ -189,7 +136,7 @@ def _exists(path: str) -> bool:
         return False
 
 
-def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables: bool = False) -> Iterator[Source]:
+def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables: bool = False) -> Iterator[InputFile]:
     """Read the files one at a time. In a folder, the `output` of an earlier import is skipped."""
     suffixes = _DOCUMENT_SUFFIXES + _TABLE_SUFFIXES if with_tables else _DOCUMENT_SUFFIXES
     for argument in arguments:
@@ -202,9 +149,9 @@ def open_sources(arguments: Iterable[FileArgument], output: Path, *, with_tables
             yield _open(argument, in_folder=False)
 
 
-def _open(argument: FileArgument, *, in_folder: bool) -> Source:
+def _open(argument: FileArgument, *, in_folder: bool) -> InputFile:
     path = argument.path
-    source = partial(Source, in_folder=in_folder, is_config=argument.is_config, arrival=argument.arrival)
+    source = partial(InputFile, in_folder=in_folder, is_config=argument.is_config, arrival=argument.arrival)
     if str(path) == "-":
         return source("standard input", read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES))
     if _is_event_log(path):

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requirement, Taint, Toleration
-from yksched.reading.fields import one_of
+from yksched.reading import scalars
 from yksched.reading.items import Item
+from yksched.reading.scalars import one_of
 from yksched.scenario import values
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -27,12 +28,12 @@ def make_constraints(selector: Mapping[str, str], affinity: Item, tolerations: t
 
 
 def read_selector(item: Item) -> dict[str, str]:
-    return {item.holding(key).name(): value.read(values.printable, "") for key, value in item.entries().items()}
+    return {item.holding(key).name(): value.read(scalars.printable, "") for key, value in item.entries().items()}
 
 
 def read_requirement(item: Item) -> Requirement:
     operator = item["operator"].required().read(one_of(*OPERATORS), "")
-    listed = tuple(each.read(values.printable, "") for each in item["values"])
+    listed = tuple(each.read(scalars.printable, "") for each in item["values"])
     fault = values.requirement_fault(operator, listed)
     if fault:
         raise item.fault(fault)
@@ -46,15 +47,15 @@ def read_tolerations(item: Item) -> tuple[Toleration, ...]:
 def _read_toleration(item: Item) -> Toleration:
     effect = item["effect"].read(one_of("", *TAINT_EFFECTS), "")
     if item["operator"].read(one_of("", "Equal", "Exists"), "") == "Exists":
-        return Toleration(item["key"].read(values.printable, ""), None, effect)
-    return Toleration(item["key"].name(), item["value"].read(values.printable, ""), effect)
+        return Toleration(item["key"].read(scalars.printable, ""), None, effect)
+    return Toleration(item["key"].name(), item["value"].read(scalars.printable, ""), effect)
 
 
 def read_taints(item: Item) -> tuple[Taint, ...]:
     taints = []
     for each in item:
         effect = each["effect"].required().read(one_of(*TAINT_EFFECTS), "")
-        taints.append(Taint(each["key"].name(), each["value"].read(values.printable, ""), effect))
+        taints.append(Taint(each["key"].name(), each["value"].read(scalars.printable, ""), effect))
     return tuple(taints)
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from attrs import evolve, field, frozen
 
+from yksched.reading import scalars
 from yksched.reading.items import Item
 from yksched.resources import Resource, total
-from yksched.scenario import values
 from yksched.units import kubernetes_quantity
 
 
@@ -72,7 +72,7 @@ def read_quantities(item: Item) -> Resource:
     """Kubernetes' quantities under YuniKorn's names. Only `cpu` is counted in thousandths, and becomes `vcore`."""
     amounts = {}
     for name, quantity in item.entries().items():
-        item.holding(name).read(values.name, "")  # Refuses a name that a scenario cannot hold.
+        item.holding(name).read(scalars.name, "")  # Refuses a name that a scenario cannot hold.
         if name == "cpu":
             amounts["vcore"] = read_cores(quantity)
         else:

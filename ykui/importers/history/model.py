@@ -108,9 +108,6 @@ class History:
     nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those that it saw join, change or leave.
 
 
-Seen = History  # TEMP
-
-
 @frozen(kw_only=True)
 class Period:
     """The time to import, with all that is known of it.

@@ -3,12 +3,11 @@
 import json
 
 from yksched.reading.items import Item
-from ykui.importers.sources import Source
 
 
 def parse_annotation(text: str) -> Item:
     """The annotation's JSON, or an absent item if it is empty."""
-    nowhere = Item(None, Source("", b"", by_hand=False), (0,))
+    nowhere = Item.of(None, "")
     try:
         return nowhere.holding(json.loads(text or "null"))
     except (ValueError, RecursionError):

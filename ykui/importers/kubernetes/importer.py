@@ -1,6 +1,7 @@
 """The importer of manifests, and of spark-submit commands, which it reads as one more kind of workload."""
 
-from yksched.reading.items import Item, is_slip
+from yksched.reading.items import Item
+from yksched.reading.scalars import is_typo
 from yksched.scenario.model import MAX_APPS
 from ykui.importers.draft import Draft, Options
 from ykui.importers.kubernetes.apps import add_apps
@@ -10,7 +11,7 @@ from ykui.importers.kubernetes.ownership import without_overlap
 from ykui.importers.kubernetes.workloads import spark_submit
 from ykui.importers.nodes.importer import POOL_KINDS
 from ykui.importers.notes import ALL_RESULTS, NO_RESULT, Notes
-from ykui.importers.sources import NO_OBJECTS, Source, refuse_arrival
+from ykui.importers.sources import NO_OBJECTS, InputFile, refuse_arrival
 from ykui.kubernetes.objects import ApiObject, Manifest, has_kind, is_object, objects_in
 from ykui.wording.text import listing
 
@@ -34,11 +35,11 @@ class KubernetesImporter:
     def __init__(self, options: Options) -> None:
         self._wants_history = options.history
         self._manifests: list[Manifest] = []
-        self._watches: list[Source] = []
+        self._watches: list[InputFile] = []
         self._unread: list[ApiObject] = []
         self._has_seen_pools = False
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         if source.is_watch:
             self._watches.append(source)
             return True
@@ -51,7 +52,7 @@ class KubernetesImporter:
             return False
         for document in documents:
             if source.in_folder and not is_object(document):
-                notes.omit(NO_OBJECTS, source.name, touches=NO_RESULT)
+                notes.skip(NO_OBJECTS, source.name)
             elif has_kind(document):
                 self._take_objects(document, source.arrival)
             else:
@@ -103,7 +104,7 @@ class KubernetesImporter:
         for each in existing:
             if each.kind != "Pod" and each.type not in CLUSTER_KINDS:
                 remark = "Objects from the cluster, since its pods tell what they did"
-                cluster.notes.omit(remark, each.title, touches=NO_RESULT)
+                cluster.notes.skip(remark, each.title)
         new = _without_repeats([each for each in self._manifests if each.created is None])
         _describe(cluster, [*existing, *new])
         add_history(cluster, sightings, self._watches[0].name if self._watches else self._manifests[0].item.source.name)
@@ -148,7 +149,7 @@ def _is_part_of_the_install(each: ApiObject) -> bool:
 
 def _refuse_misspelt_kind(each: ApiObject) -> None:
     for group, name in (*MANIFEST_KINDS, *POOL_KINDS):
-        is_near = is_slip(each.kind, name) or each.kind.strip().lower() == name.lower()
+        is_near = is_typo(each.kind, name) or each.kind.strip().lower() == name.lower()
         if each.kind != name and each.group in (group, "") and is_near:
             raise each.item["kind"].fault(f"unknown kind '{each.kind}'; did you mean '{name}'?")
 

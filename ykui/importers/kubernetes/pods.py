@@ -19,9 +19,6 @@ from ykui.kubernetes.constraints import (
     unmodelled_affinity,
     unmodelled_features,
 )
-from ykui.kubernetes.metadata import is_service_pod as is_service_pod  # TEMP
-from ykui.kubernetes.metadata import is_spark_driver as is_spark_driver  # TEMP
-from ykui.kubernetes.metadata import scheduled_at as scheduled_at  # TEMP
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.priority import PriorityClass, as_admitted, with_priority
 from ykui.kubernetes.requests import Needs, read_needs

@@ -8,23 +8,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from yksched.errors import InputError
+from yksched.reading import scalars
 from yksched.resources import Resource
-from yksched.scenario import values
 from ykui.importers.draft import Draft
-from ykui.importers.kubernetes.gangs import read_gang_terms as read_gang_terms  # TEMP
-from ykui.importers.kubernetes.gangs import read_task_groups as read_task_groups  # TEMP
-from ykui.importers.kubernetes.gangs import task_group as task_group  # TEMP
-from ykui.importers.kubernetes.gangs import time_left as time_left  # TEMP
 from ykui.importers.kubernetes.go_json import parse_annotation, require_text, require_texts, with_keys
 from ykui.importers.notes import Notes
-from ykui.kubernetes.metadata import TASK_GROUP_NAME as TASK_GROUP_NAME  # TEMP
-from ykui.kubernetes.metadata import TASK_GROUPS as TASK_GROUPS  # TEMP
-from ykui.kubernetes.metadata import YUNIKORN as YUNIKORN  # TEMP
-from ykui.kubernetes.metadata import Metadata
-from ykui.kubernetes.metadata import app_id as app_id  # TEMP
-from ykui.kubernetes.metadata import is_placeholder as is_placeholder  # TEMP
-from ykui.kubernetes.metadata import queue as queue  # TEMP
-from ykui.kubernetes.metadata import with_uid as with_uid  # TEMP
+from ykui.kubernetes.metadata import YUNIKORN, Metadata
 from ykui.kubernetes.requests import read_quantities
 
 _FILTERING = "admissionController.filtering."
@@ -143,7 +132,7 @@ def _amounts(annotation: str, key: str, namespace: str, notes: Notes) -> Resourc
 def _max_apps(annotations: Mapping[str, str], namespace: str, notes: Notes) -> int:
     """The namespace's limit on apps, or 0 for none."""
     try:
-        return values.whole_number(0)(annotations.get(f"{_NAMESPACE}maxApps") or "0")
+        return scalars.whole_number(0)(annotations.get(f"{_NAMESPACE}maxApps") or "0")
     except ValueError as error:
         notes.skip(f"A namespace.maxApps annotation that YuniKorn ignores ({error})", namespace)
         return 0

@@ -12,7 +12,7 @@ from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS, NodesOption
 from ykui.importers.nodes.plans import PoolPlan, changed_by, machine_of
 from ykui.importers.nodes.pools import add_pools
 from ykui.importers.notes import Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.kubernetes.constraints import HOSTNAME
 from ykui.kubernetes.objects import Kind, Manifest, is_object, objects_in
 from ykui.wording.text import listing
@@ -31,7 +31,7 @@ class NodesImporter:
     def __init__(self) -> None:
         self._plans: dict[str, PoolPlan] = {}
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         objects = (each for document in source.readable_items() if is_object(document) for each in objects_in(document))
         pools = [each.manifest() for each in objects if each.type in POOL_KINDS]
         for manifest in pools:

@@ -8,7 +8,8 @@ from attrs import define, field
 
 from yksched.constraints import Taint
 from yksched.files import MIB
-from yksched.reading.fields import suggestion
+from yksched.reading import scalars
+from yksched.reading.scalars import suggestion
 from yksched.resources import Resource
 from yksched.scenario import values
 from yksched.scenario.model import MAX_NODES
@@ -67,11 +68,11 @@ def _price(text: str) -> float:
 
 
 _SETTINGS: Mapping[str, Callable[[str], Any]] = {
-    "name": values.name,
-    "count": values.whole_number(0, MAX_NODES),
+    "name": scalars.name,
+    "count": scalars.whole_number(0, MAX_NODES),
     "type": _instance_type,
-    "min": values.whole_number(0, MAX_NODES),
-    "max": values.whole_number(1, MAX_NODES),
+    "min": scalars.whole_number(0, MAX_NODES),
+    "max": scalars.whole_number(1, MAX_NODES),
     "boot": milliseconds,
     "idle": milliseconds,
     "price": _price,
@@ -96,7 +97,7 @@ def _add_part(option: NodesOption, part: str) -> None:
         raise ValueError(f"'{part}' is not key=value; write something like {EXAMPLE}")
     if key in ("label", "labels") and "=" in value:
         label, _, text = value.partition("=")
-        option.labels[values.name(label)] = values.printable(text)
+        option.labels[scalars.name(label)] = scalars.printable(text)
     elif key in ("taint", "taints"):
         option.taints.append(values.taint(value))
     elif key in _SETTINGS:
@@ -111,7 +112,7 @@ def _add_part(option: NodesOption, part: str) -> None:
 
 
 def _add_resource(option: NodesOption, key: str, value: str) -> None:
-    name = values.name(_ALIASES.get(key, key))
+    name = scalars.name(_ALIASES.get(key, key))
     if name in option.resources:
         raise ValueError(f"{key} is given twice")
     if name == "memory" and value.isdecimal() and int(value) < MIB:

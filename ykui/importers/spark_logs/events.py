@@ -13,7 +13,7 @@ from yksched.files import MIB
 from yksched.reading.items import Item
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.notes import Notes
-from ykui.importers.sources import COMPACTED, EVENT_NAME, Source
+from ykui.importers.sources import COMPACTED, EVENT_NAME, InputFile
 from ykui.importers.spark_logs.codecs import pieces_of
 
 _WANTED = (
@@ -68,12 +68,12 @@ class EventLog:
                 return  # Spark was still writing it.
             raise InputError(Problem(place, "is not valid JSON")) from None
         events = self._events.setdefault(name, [])
-        events.append(Item(data, Source(place, b"", by_hand=False), (0,)))
+        events.append(Item.of(data, place))
         if len(events) > MAX_PODS:
             raise InputError(Problem(place, f"has more events of one kind than the limit of {MAX_PODS:,}"))
 
 
-def read_log(source: Source) -> EventLog:
+def read_log(source: InputFile) -> EventLog:
     """Read a log that is one file, a folder of numbered files, or standard input."""
     log = EventLog(source.name)
     if source.event_log is None:

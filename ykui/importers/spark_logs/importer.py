@@ -7,15 +7,14 @@ from attrs import evolve
 from yksched.errors import InputError, Problem
 from yksched.reading.items import Item
 from ykui.importers.draft import Draft
-from ykui.importers.history.model import Fate, ObservedApp, ObservedPod, observed_app
-from ykui.importers.history.model import Seen as History
+from ykui.importers.history.model import Fate, History, ObservedApp, ObservedPod, observed_app
 from ykui.importers.kubernetes.apps import AppBuilder, Members
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, make_pods
 from ykui.importers.kubernetes.shim import shim_settings
 from ykui.importers.kubernetes.workloads.spark import CLIENT_DRIVER, SparkConf, Submission
 from ykui.importers.notes import COST, WAITS, Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.importers.spark_logs.events import (
     EventLog,
     Executor,
@@ -43,9 +42,9 @@ class SparkLogImporter:
     shares_sources = False
 
     def __init__(self) -> None:
-        self._sources: list[Source] = []
+        self._sources: list[InputFile] = []
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         source.refuse_arrival()
         self._sources.append(source)
         return True

@@ -10,10 +10,9 @@ from attrs import evolve
 from yksched.errors import InputError, Problem
 from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, NodeGroup, PodGroup, numbered
 from ykui.importers.draft import Draft, Options, unused
-from ykui.importers.history.model import Fate, ObservedApp, ObservedPod
-from ykui.importers.history.model import Seen as History
+from ykui.importers.history.model import Fate, History, ObservedApp, ObservedPod
 from ykui.importers.notes import COST, WAITS, Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.importers.table.mapping import ColumnMap
 from ykui.importers.table.sheet import Row, Sheet, best_heading, read_rows
 from ykui.importers.table.times import Clock
@@ -33,7 +32,7 @@ class TableImporter:
         self._job_tables: list[Sheet] = []
         self._node_tables: list[Sheet] = []
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         heading = None if source.is_json else best_heading(source, self._mappings)
         if heading is None:
             return False

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from attrs import define, frozen
 
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.wording.text import listing
 

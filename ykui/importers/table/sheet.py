@@ -12,12 +12,13 @@ from typing import NamedTuple, TypeVar
 from attrs import frozen
 
 from yksched.errors import InputError, Problem
+from yksched.reading import scalars
 from yksched.resources import Resource
 from yksched.scenario import values
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.nodes.instance_types import GPU
 from ykui.importers.notes import Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by
 from ykui.importers.table.mapping import NUMBER_KEYS, TIME_KEYS, UNITS, Column, ColumnMap, unit_in_heading
 from ykui.importers.table.times import TimeParser
@@ -87,7 +88,7 @@ class Sheet:
         """The cell as a name. A word such as "none" does not count as empty here, since a job may have that name."""
         if not row.cells.get(key):
             return None
-        return self._parse(row, key, values.name)
+        return self._parse(row, key, scalars.name)
 
     def time(self, row: Row, key: str) -> int | None:
         return self._read(row, key, self.times.read)
@@ -144,7 +145,7 @@ def _unit_of(column: Column, heading: str, notes: Notes) -> str | None:
     return unit
 
 
-def best_heading(source: Source, mappings: Sequence[ColumnMap]) -> Heading | None:
+def best_heading(source: InputFile, mappings: Sequence[ColumnMap]) -> Heading | None:
     """The best match for any --map, with any delimiter, in the first rows. None if no row has several cells."""
     text = _decoded(source.data[:_BYTES_TO_SEARCH])
     candidates = []
@@ -177,7 +178,7 @@ def _letters_of(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def read_rows(source: Source, heading: Heading, notes: Notes) -> list[Row]:
+def read_rows(source: InputFile, heading: Heading, notes: Notes) -> list[Row]:
     """The rows below the heading, without empty ones, comments, totals and repeats of the heading."""
     for position in heading.positions.values():
         name = heading.names[position]

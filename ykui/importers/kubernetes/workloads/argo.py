@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from attrs import evolve
 
 from yksched.files import MIB
-from yksched.reading.items import Item
+from yksched.reading.items import Item, Source
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.notes import KnownFields
-from ykui.importers.sources import Source
 from ykui.kubernetes.objects import Manifest, objects_in
 
 _VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")

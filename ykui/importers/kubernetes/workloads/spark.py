@@ -12,7 +12,8 @@ from typing import NamedTuple
 from attrs import evolve
 
 from yksched.files import MIB
-from yksched.reading.items import Item, is_slip
+from yksched.reading.items import Item
+from yksched.reading.scalars import is_typo
 from yksched.resources import Resource
 from yksched.scenario.model import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
@@ -94,7 +95,7 @@ class SparkConf:
         unread = []
         for key in self._properties:
             is_unknown = key.startswith("spark.kubernetes.") and not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)
-            is_misspelt = key not in self._asked_for and any(is_slip(key, known) for known in self._asked_for)
+            is_misspelt = key not in self._asked_for and any(is_typo(key, known) for known in self._asked_for)
             if is_unknown or is_misspelt:
                 unread.append(key)
         return unread

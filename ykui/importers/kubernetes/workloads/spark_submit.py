@@ -12,7 +12,7 @@ from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission
 from ykui.importers.notes import ALL_RESULTS, COST, WAITS, Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.kubernetes.objects import Manifest
 
 KIND = "spark-submit"  # Each job is read as if it were a Kubernetes object of this kind.
@@ -48,7 +48,7 @@ _HARMLESS_OPTIONS = (
 _LANGUAGES = {".py": "Python", ".r": "R"}
 
 
-def submissions_in(source: Source, notes: Notes) -> list[Manifest]:
+def submissions_in(source: InputFile, notes: Notes) -> list[Manifest]:
     """The jobs of a script or of a properties file. There are none in any other source."""
     if source.is_json or source.in_folder or len(source.data) > _LARGEST_SCRIPT or not _SPARK_WORDS.search(source.data):
         return []
@@ -68,7 +68,7 @@ def _is_properties(text: str) -> bool:
     return _PROPERTY.match(first) is not None
 
 
-def _read_properties(source: Source, text: str, notes: Notes) -> Manifest:
+def _read_properties(source: InputFile, text: str, notes: Notes) -> Manifest:
     import javaproperties
 
     try:
@@ -83,7 +83,7 @@ def _read_properties(source: Source, text: str, notes: Notes) -> Manifest:
     return _manifest(source, source.name, properties, "Java")
 
 
-def _read_command(source: Source, text: str, start: int, notes: Notes) -> Manifest:
+def _read_command(source: InputFile, text: str, start: int, notes: Notes) -> Manifest:
     """`start` is the position just after the word spark-submit."""
     line = text.count("\n", 0, start) + 1
     place = f"{source.name}:{line}"
@@ -127,9 +127,9 @@ def _words(text: str, position: int, place: str) -> Iterator[str]:
         yield from shlex.split(match[1].replace("\\\n", ""))
 
 
-def _manifest(source: Source, place: str, properties: dict[str, str], language: str) -> Manifest:
+def _manifest(source: InputFile, place: str, properties: dict[str, str], language: str) -> Manifest:
     """The job as an object whose `spec` has the properties, and whose `item` has the language."""
-    spec = Item(properties, Source(place, b"", by_hand=False), (0,))
+    spec = Item.of(properties, place)
     name = spec["spark.app.name"].text("spark").strip()
     return Manifest(
         group="",

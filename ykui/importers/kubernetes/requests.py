@@ -1,1 +1,0 @@
-from ykui.kubernetes.requests import read_needs as read_needs  # TEMP

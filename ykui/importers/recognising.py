@@ -1,1 +1,0 @@
-from ykui.kubernetes.objects import is_watch_event as is_watch_event  # TEMP
