@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from yksched import InputError, simulate, validated, with_overrides
+from yksched.variants.luck import with_luck
 from yksched.variants.overrides import apply_overrides
 
 
@@ -100,6 +101,16 @@ def test_an_added_node_takes_no_name_that_is_in_use():
 def test_a_pool_starts_smaller_if_its_max_is_lowered():
     built = scenario(nodes=[node("w", 4, count=5, autoscale={"max": 9})])
     assert changed(built, w_max=3).nodes[0].size == 3
+
+
+def test_the_bounds_of_a_pool_hold_when_an_event_resizes_it():
+    events = [{"at": "1m", "resize_pool": {"name": "w", "min": 2, "max": 9}}]
+    built = scenario(nodes=[node("w", 4, count=1, autoscale={"max": 3})], events=events)
+    resize = changed(built, w_max=3).events[0].change
+    assert (resize.min, resize.max) == (2, 3)
+    assert simulate(with_luck(built, 1), horizon=600_000).nodes.peak_nodes == 2
+    with pytest.raises(InputError, match="a min of 2, above its max of 1"):
+        changed(built, w_max=1)
 
 
 def test_load_leaves_daemon_sets_and_services_alone_even_in_the_app_of_a_job():

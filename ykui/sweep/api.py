@@ -137,7 +137,7 @@ def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
 def _notes_on_rows(result: Sweep) -> Iterator[str]:
     row = result.best or max(result.rows, key=lambda each: (each.left_out, bool(each.remarks)), default=None)
     if row and row.remarks:
-        yield f"For {values_text(row)}: {' '.join(row.remarks)}"
+        yield f"The row for {values_text(row)}: {' '.join(row.remarks)}"
     if crashes := sum(each.crashed for each in result.rows):
         yield f"In {plural(crashes, 'row')} the real scheduler would have crashed. ykui run with --set says where."
 

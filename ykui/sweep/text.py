@@ -1,7 +1,7 @@
 """A sweep for people to read: its table, its chart and its conclusion."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from yksched.results.conditions import AMOUNT_FIGURES
 from ykui.sweep.goals import COST, NODE_HOURS
@@ -68,9 +68,7 @@ def _formatter(label: str) -> Callable[[float], str]:
 def _cell(row: Row, label: str) -> str:
     if label not in row.figures:
         return NOTHING
-    text_of = _formatter(label)
-    mark = "+" if label in row.lower_bounds else ""
-    return row.figures[label].text(lambda value: text_of(value) + (mark if math.isfinite(value) else ""))
+    return row.figures[label].text(_formatter(label), is_bound=label in row.lower_bounds)
 
 
 def _verdict(row: Row, best: Row | None, objective: str) -> str:
@@ -100,21 +98,23 @@ def values_text(row: Row) -> str:
     return ", ".join(f"{path}={value}" for path, value in row.set.items()) or "the scenario as it is"
 
 
-def saving_text(saving: Saving) -> str:
-    """Such as "Against today, over 2h, it saves 4 node-hours (33%) and saves 8.00 in cost (33%)"."""
-    hours = f"{three_digits(abs(saving.node_hours))} node-hours"
-    parts = list(_change(saving.node_hours, saving.todays_node_hours, hours))
-    if saving.cost and saving.todays_cost is not None:
-        parts += _change(saving.cost, saving.todays_cost, f"{money(abs(saving.cost))} in cost")
+def saving_text(saving: Saving, horizon_ms: int) -> str:
+    """`horizon_ms` is the time for which the table bills the best row."""
+    changes = [
+        (saving.node_hours, saving.todays_node_hours, f"{three_digits(abs(saving.node_hours))} node-hours"),
+        (saving.cost, saving.todays_cost, f"{money(abs(saving.cost or 0))} in cost"),
+    ]
+    parts = [
+        f"{'saves' if saved > 0 else 'adds'} {amount}" + (f" ({abs(saved) / today:.0%})" if today else "")
+        for saved, today, amount in changes
+        if saved
+    ]
     if not parts:
         return "It needs the same node-hours as today."
-    return f"Against today, over {span(saving.horizon_ms)}, it {' and '.join(parts)}."
-
-
-def _change(saved: float, today: float, amount: str) -> Iterator[str]:
-    if saved:
-        share = f" ({abs(saved) / today:.0%})" if today else ""
-        yield f"{'saves' if saved > 0 else 'adds'} {amount}{share}"
+    period = span(saving.horizon_ms)
+    if saving.horizon_ms > horizon_ms:
+        period = f"the {period} of today's run"
+    return f"Against today, over {period}, it {' and '.join(parts)}."
 
 
 def chart_lines(sweep: Sweep) -> list[str]:

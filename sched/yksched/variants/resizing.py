@@ -29,6 +29,7 @@ _T = TypeVar("_T")
 _UNMARKED = "pods that require their nodes and never end are taken for DaemonSets, which follow the nodes"
 _DISPLACED = "running pods whose node is taken away, or is too small for them, wait again"
 _EVENTS_DROPPED = "events that name a node which is taken away are left out"
+_EVENTS_ADD = "a count is of the nodes at time 0; those that events add later come as before"
 _OWN_CAPACITY = "it gives its node a capacity of its own, which --set does not change"
 
 
@@ -65,6 +66,8 @@ def with_nodes(scenario: Scenario, nodes: Sequence[NodeGroup], notes: list[Probl
             events.append(_with_settings(evolve(event, change=change), entry_of, scenario.file, notes))
     if len(events) < len(scenario.events):
         notes.append(Problem(scenario.file, _EVENTS_DROPPED))
+    if any(old.size != new.size for old, new in entries) and any(isinstance(each.change, AddNodes) for each in events):
+        notes.append(Problem(scenario.file, _EVENTS_ADD))
     return evolve(scenario, nodes=tuple(nodes), apps=apps, events=tuple(events))
 
 

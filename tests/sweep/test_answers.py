@@ -1,0 +1,162 @@
+"""What a sweep tells an operator: never a lower bound as a pass, and always how the best compares with today."""
+
+import csv
+import json
+import sys
+
+import pytest
+
+from tests.importers.objects import container, template, thing
+from tests.support.building import app, config, node, pods, scenario, scenario_text
+from tests.support.recorded import dump_at
+from ykui.sweep import sweep
+
+HOUR = 3_600_000
+
+
+@pytest.mark.parametrize("options", [("--require", "p95<5m"), ("--until", "10h", "--require", "starved"), ()])
+def test_a_deadlock_of_drivers_is_never_best(options, ykui):
+    result = ykui("sweep", "drivers-starve-executors", "--set", "nodes.node.count=1..3", *options, "--json")
+    assert (result.code, result.json["best"]) == (1, None)
+    assert [(run["p95_ms"], run["reason"][:14]) for run in result.json["runs"]] == [(None, "2 apps starved")] * 3
+
+
+def test_a_wait_that_the_horizon_cuts_short_is_found_out():
+    # With one node, the second pod has waited 4m at the horizon. It starts after 10m.
+    built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=2, duration="10m"))], until="4m")
+    one, two = sweep(built, {"nodes.n.count": "1,2"}, require="longest<5m").rows
+    assert (one.qualifies, one.figures["longest"].middle, one.lower_bounds) == (False, 602_500, ())
+    assert (two.qualifies, two.figures["node_hours"].middle) == (True, pytest.approx(8 / 60))
+
+
+def test_a_config_event_does_not_undo_the_values():
+    queues = config({"name": "a", "resources": {"max": {"vcore": 16}}})
+    work = [app("b", pods("w", 2, count=8, duration="10m"), at="5m")]
+    built = scenario(config=queues, nodes=[node("n", 16)], apps=work, events=[{"at": "1m", "config": queues}])
+    rows = sweep(built, {"queues.root.a.max.vcore": "1,16"}).rows
+    assert [row.reason for row in rows] == ["1 app starved (b)", ""]
+
+
+def test_a_running_service_that_could_never_start_again_rules_a_row_out():
+    built = scenario(nodes=[node("n", 8)], apps=[app("shop", pods("p", 2, count=3, running_on="n"), pinned=True)])
+    result = sweep(built, {"queues.root.a.max.vcore": "1,6"}, require="p95<5m")
+    assert [row.reason for row in result.rows] == ["1 app starved (shop)", ""]
+    assert "no pod in root had to be scheduled" in result.notes[0]
+
+
+def test_work_that_was_cut_off_is_marked_and_counted_in_every_output(ykui, write):
+    # With one node, the second pod of `cut` has waited from 1m to the end at 10m, and nobody knows how much longer.
+    apps = [app("done", pods("p", 1, duration="30s")), app("cut", pods("p", 1, count=2), at="1m", cut_off=True)]
+    caveats = [{"text": "Sizes are guessed."}, {"text": "Grace is guessed.", "touches": ["preemptions"]}]
+    write("s.yaml", scenario_text(nodes=[node("n", 1, count=2)], apps=apps, until="10m", caveats=caveats))
+    arguments = "sweep", "s.yaml", "--set", "nodes.n.count=1,2", "--require"
+
+    strict = ykui(*arguments, "longest<5m", "--json").json
+    assert [(run["qualifies"], run["left_out"]) for run in strict["runs"]] == [(False, 1), (True, 0)]
+    assert ["longest_ms" in run["lower_bounds"] for run in strict["runs"]] == [True, False]
+    assert strict["caveats"] == ["From the import: Sizes are guessed."]
+
+    lenient = ykui(*arguments, "longest<1h").out
+    assert lenient.splitlines()[1].split() == ["*", "1", "0.167", "9m+", "1", "best"]
+    assert "The waits of 1 of 3 pods cannot be known" in lenient
+    first, second = csv.DictReader(ykui(*arguments, "longest<1h", "--csv").out.splitlines())
+    assert ("longest_ms" in first["lower_bounds"].split(), first["left_out"], second["lower_bounds"]) == (True, "1", "")
+
+
+def manifests():
+    """A DaemonSet of 2 cores, and a job of 14 pods of 2 cores."""
+    size = template(containers=[container("2")])
+    job = thing("Job", "crunch", {"namespace": "data"}, spec={"parallelism": 14, "completions": 14, "template": size})
+    agent = thing("DaemonSet", "agent", {"namespace": "ops"}, spec={"template": size})
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": [agent, job]})
+
+
+def test_each_size_of_an_import_waits_as_a_fresh_import_of_that_size_does(ykui, write):
+    def imported(count):
+        nodes = f"name=w,count={count},cpu=8,memory=32Gi"
+        ykui("import", write("m.yaml", manifests()), "--nodes", nodes, "--duration", "30m", "-o", f"{count}.yaml")
+        return f"{count}.yaml"
+
+    result = ykui("sweep", imported(2), "--set", "nodes.w.count=1..5", "--require", "p95<5m", "--json").json
+    # Each node has room for 3 of the 14 pods, so they run in 5, 3, 2, 2 and 1 rounds of 30m.
+    assert [run["longest_ms"] // 1_800_000 for run in result["runs"]] == [4, 2, 1, 1, 0]
+    assert result["best"]["set"] == {"nodes.w.count": 5}
+    for count in (1, 5):
+        fresh = ykui("run", imported(count), "--json").json
+        assert ykui("run", "2.yaml", "--set", f"nodes.w.count={count}", "--json").json["queues"] == fresh["queues"]
+    doubled = ykui("run", "2.yaml", "--set", "load=2", "--json").json["queues"]
+    assert (doubled["root.ops"]["started"], doubled["root.data"]["started"]) == (2, 28)
+
+
+def test_a_dump_can_be_sized_and_its_best_run_saved(ykui):
+    ykui("import", dump_at(50), "--duration", "2m", "-o", "dump.yaml")
+    arguments = "sweep", "dump.yaml", "--set", "nodes.worker.count=0..5", "--require", "p95<3m", "-o", "best.yaml"
+    result = ykui(*arguments, "--json").json
+    assert not any(run["refused"] for run in result["runs"])
+    assert [run["today"] for run in result["runs"]] == [count == 4 for count in range(6)]
+    saved = ykui("run", "best.yaml", "--json").json
+    assert saved["peak_nodes"] == result["best"]["set"]["nodes.worker.count"] < 4
+    assert max(queue["wait_ms"]["p95"] for queue in saved["queues"].values() if queue["wait_ms"]) < 180_000
+
+
+def four_pods(count, **more):
+    return scenario_text(
+        nodes=[node("n", 1, count=count)], apps=[app("x", pods("p", 1, count=4, duration="1h"))], **more
+    )
+
+
+@pytest.mark.parametrize("counts", ["2..6", "2..5"], ids=["today is tried", "today is not among the values"])
+def test_the_saving_against_today(counts, ykui, write):
+    write("s.yaml", four_pods(6, until="2h"))
+    arguments = "sweep", "s.yaml", "--set", f"nodes.n.count={counts}", "--set", "nodes.n.price=3", "--require", "p95<1m"
+    result = ykui(*arguments, "--json").json
+    assert (result["today"]["set"], result["today"]["cost"]) == ({"nodes.n.count": 6, "nodes.n.price": 3}, 36)
+    assert result["saving"] == {"node_hours": 4, "cost": 12, "t": 2 * HOUR}
+    assert len(result["runs"]) == int(counts[-1]) - 1
+    lines = ykui(*arguments).out.splitlines()
+    assert lines[5].split() == ["6", "3", "12", "36.00", "2.5s", "today:", "qualifies"]
+    assert "Against today, over 2h, it saves 4 node-hours (33%) and saves 12.00 in cost (33%)." in lines
+
+
+def test_more_nodes_that_finish_sooner_are_no_saving(ykui, write):
+    write("s.yaml", four_pods(1))
+    out = ykui("sweep", "s.yaml", "--set", "nodes.n.count=4", "--require", "p95<1m").out
+    assert "Against today, over the 4h of today's run, it adds 12 node-hours (300%)." in out
+
+
+def test_today_has_a_bill_even_if_its_run_is_stopped_as_hopeless():
+    work = [app("x", pods("p", 1, count=4000, duration="1s"))]
+    result = sweep(
+        scenario(nodes=[node("n", 1, count=1)], apps=work, until="2h"), {"nodes.n.count": [500]}, require="p95<20s"
+    )
+    assert "stopped at" in result.today.reason
+    assert result.saving.node_hours == pytest.approx(2 - 1000)
+
+
+def test_preemptions_are_shown_and_the_best_change_of_the_config_is_offered(ykui, write):
+    queues = config({"name": "a", "resources": {"guaranteed": {"vcore": 2}}}, {"name": "b"})
+    write("queues.yaml", json.dumps(queues, indent=1))
+    apps = [
+        app("hog", pods("p", 1, count=4, duration="2h"), queue="root.b"),
+        app("owner", pods("p", 1, count=3, duration="1h"), at="30m"),
+    ]
+    write("s.yaml", scenario_text(config="queues.yaml", nodes=[node("n", 4)], apps=apps))
+    values = "--set", "queues.root.a.guaranteed.vcore=2,3", "--set", "nodesortpolicy=fair"
+    arguments = "sweep", "s.yaml", *values, "--require", "root.a:longest<5m"
+    result = ykui(*arguments, "--json").json
+    # Each victim has run on one core for half an hour, the preemption delay of 30s, and at most 30s more.
+    assert [run["preempted"] for run in result["runs"]] == [2, 3]
+    assert 3 * 30.5 / 60 <= result["best"]["lost_core_hours"] <= 3 * 31 / 60
+    assert result["edit"] == "ykui edit queues.yaml --set queues.root.a.guaranteed.vcore=3"
+    out = ykui(*arguments).out
+    assert out.splitlines()[0].endswith("preempted  lost core-h") and result["edit"] in out
+    assert ykui(*result["edit"].split()[1:]).code == 0
+    again = ykui(*arguments, "--json").json
+    assert (again["best"]["today"], again["edit"]) == (True, None)
+
+
+def test_a_budget_without_optuna_gives_the_install_command(ykui, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "optuna", None)
+    monkeypatch.delitem(sys.modules, "ykui.sweep.search", raising=False)
+    result = ykui("sweep", write("s.yaml", four_pods(1)), "--set", "nodes.n.count=1..9", "--budget", "2")
+    assert result.code == 2 and "pip install '.[search]'" in result.err
