@@ -20,7 +20,7 @@ def binding_headroom(leaf: Queue) -> Resource | None:
     """The leaf's headroom if it can stop an ask. None if every ask that the leaf has ever had is within it.
 
     Each queue caches how many more pods are sure to fit in its maximum. Every pod that starts takes one off, and new
-    asks or a new maximum set the count to 0. Only then are the amounts looked at. `throughput-many-apps` gains.
+    asks or a new maximum set the count to 0. Only then are the amounts looked at. `full-namespaces` gains.
     """
     for queue in leaf.with_maximum:
         if queue.spare_pods <= 0:

@@ -15,6 +15,7 @@ from yksched.scheduler.passes import finish_walk, try_app, try_ask
 from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App
+from yksched.scheduler.state.asks import Shape
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -93,6 +94,9 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     visit = FailedVisit(depends_on_limits=counts_apps)
     leaf.memo.failed_visit = None
     apps_tried_before = cycle.apps_tried
+    blocked = scheduler.caches.walks.blocked.now()
+    # No headroom binds, no ask needs to be considered, and an ask that is not due spends no attempt.
+    may_be_quiet = room is None and not scheduler.marks_pods and not scheduler.rules.every_miss_spends_an_attempt
     for app in leaf.waiting:
         if app.memo.refused_at == ledgers.relaxed_version:
             cycle.apps_tried += 1
@@ -105,15 +109,40 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
         if account.limited:
             user_room = account.headroom(ledgers.version)
             visit.depends_on_limits = True
+        elif may_be_quiet and _count_quiet_app(cycle, app, blocked, visit):
+            continue
         has_started_pod = app.memo.batches is None and _start_next_pod(cycle, app)
         if has_started_pod or _try_batches(cycle, app, user_room, room, visit):
             if app.state is ACCEPTED:
                 cycle.changed |= count_as_starting(scheduler, app)
             return True
+        blocked = scheduler.caches.walks.blocked.now()
     visit.apps_tried = cycle.apps_tried - apps_tried_before
     cycle.reached(visit.until)
     leaf.memo.failed_visit = visit.if_reliable(scheduler)
     return False
+
+
+def _count_quiet_app(cycle: Cycle, app: App, blocked: set[Shape], visit: FailedVisit) -> bool:
+    """The commonest app in a full cluster has one batch, which all nodes refuse and which has nothing due.
+
+    Returns whether the app is of that kind. If so, it has been counted as `_try_batches` would. `full-gangs` gains.
+    """
+    batches, now = app.memo.batches, cycle.scheduler.now
+    if batches is None or len(batches) > 1 or app.pending_gang_pods:
+        return False
+    batch = batches[0]
+    may_find_node = batch.shape not in blocked or batch.template.unbatchable
+    if may_find_node or batch.reserves_at <= now or batch.attempt_at <= now:
+        return False
+    cycle.apps_tried += 1
+    cycle.nodes_tried += batch.count * batch.size_class.open_nodes
+    if batch.attempt_at < cycle.next_attempt:
+        cycle.next_attempt = batch.attempt_at
+    if batch.reserves_at < visit.until:
+        visit.until = batch.reserves_at
+    visit.blocked.append(batch)
+    return True
 
 
 def _start_next_pod(cycle: Cycle, app: App) -> bool:
