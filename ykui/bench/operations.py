@@ -193,7 +193,7 @@ class VetoCycle(FailingCycle):
         scheduler = self.simulation.scheduler
         scheduler.now += RETRY_AFTER
         if self._cold:
-            scheduler.forget_shortcuts()
+            scheduler.caches.reset()
 
     def check(self) -> Facts:
         now = self.simulation.scheduler.now

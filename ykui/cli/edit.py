@@ -43,8 +43,9 @@ def command(file: Path, overrides: dict[str, str], dry_run: bool, rules: Rules |
     comments, order and all other keys stay. A result that YuniKorn would refuse is not written.
 
     \b
-    Example:
+    Examples:
       ykui edit values.yaml --set queues.root.ml.max.vcore=64 --dry-run
+      ykui edit queues.yaml --set queues.root.ml.guaranteed.memory=1Ti --set nodesortpolicy=binpacking
     """
     source = config_in_text(read_file(file, MAX_YAML_BYTES), str(file))
     installed = nearest_release(source.version or "")
