@@ -9,6 +9,7 @@ from tests.importers.objects import core_alone, job
 from tests.support.building import config
 from tests.support.recorded import REST, dump_at
 from yksched import load_scenario
+from yksched.constraints import Constraints, Toleration
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.resources import nonzero
 from yksched.scenario.model import DaemonSet
@@ -99,6 +100,21 @@ def test_the_shim_supplies_names_labels_taints_and_selectors(imported, ykui):
     assert ykui("why", "s.yaml", "wide-1", "--json").json["nodes"]["taint"] == 1
     imported(with_shim(recorded(), nodeSelector={"pool": "cpu"}, tolerations=[GPU_TAINT]))
     assert ykui("why", "s.yaml", "wide-1", "--json").json["nodes"]["selector"] == 1
+
+
+def test_a_running_pod_keeps_its_selector_and_tolerates_what_it_runs_under(imported):
+    dump = with_shim(recorded())
+    on_gpu, elsewhere = app_in(dump, "toy")["allocations"][:2]
+    on_gpu["nodeId"] = "big"
+    dump["rmDiagnostics"]["cache"]["pods"] |= {
+        "a": {"uid": on_gpu["allocationKey"], "nodeSelector": {"pool": "gpu"}},
+        "b": {"uid": elsewhere["allocationKey"], "nodeSelector": {"pool": "a label that its node has lost"}},
+    }
+    simulation = imported(dump).simulation
+    groups = {name: group for app in simulation.scenario.apps for group in app.pods for name in group.names}
+    assert groups[on_gpu["allocationKey"]].constraints == Constraints((("pool", "gpu"),), (), (Toleration("gpu"),))
+    assert simulation.scheduler.nodes.by_name["big"].labels["pool"] == "gpu"
+    assert simulation.workload.pods[elsewhere["allocationKey"]].node == elsewhere["nodeId"]
 
 
 def test_a_missing_toleration_is_assumed_unless_the_log_blames_the_taint(imported, ykui, tmp_path):

@@ -10,7 +10,7 @@ from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.notes import Notes
 from ykui.importers.snapshot import FORK_FILE, add_snapshot
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.observed.events import read_time
 from ykui.observed.manifests import Manifests
 from ykui.observed.snapshot import PARTITION, AppState, NodeState, QueueState, Snapshot, read_queues, read_version
@@ -22,7 +22,7 @@ class DumpImporter:
     def __init__(self, options: Options) -> None:
         self._dump: Item | None = None
 
-    def take(self, source: Source, notes: Notes) -> bool:
+    def take(self, source: InputFile, notes: Notes) -> bool:
         dump = source.items()[0]
         if self._dump is not None:
             raise dump.fault(f"is a second state dump, after {self._dump.source.name}; give one")

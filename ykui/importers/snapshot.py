@@ -1,5 +1,7 @@
 """Turns a snapshot of a cluster into the nodes and pinned apps of a scenario, whose time 0 is that moment."""
 
+from collections.abc import Hashable
+
 from attrs import evolve
 
 from yksched.config.loading import source_of
@@ -16,16 +18,18 @@ from ykui.importers.kubernetes.gangs import read_gang_terms, time_left
 from ykui.importers.kubernetes.pods import DEFAULT_GRACE_SECONDS
 from ykui.importers.kubernetes.shim import limit_tags
 from ykui.importers.notes import ALL_RESULTS, WAITS
-from ykui.importers.tolerations import LikelyTolerations
+from ykui.importers.tolerations import LikelyTolerations, tolerations_for, with_tolerations
 from ykui.kubernetes.constraints import read_constraints, unmodelled_affinity, unmodelled_features
-from ykui.kubernetes.metadata import is_service_pod, is_spark_driver
+from ykui.kubernetes.metadata import YUNIKORN, is_service_pod, is_spark_driver
 from ykui.kubernetes.priority import PriorityClass, as_admitted, read_priority_class, with_priority
 from ykui.observed.allocation_log import AllocationLog
+from ykui.observed.manifests import is_lasting
 from ykui.observed.snapshot import AppState, AskState, QueueState, Snapshot
 
 FORK_FILE = "fork.yaml"
 
 _GRACE = DEFAULT_GRACE_SECONDS * SECOND  # A dump does not have the real value.
+_SCHEDULING_KEYS = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "preemptionPolicy")
 _TOLERATIONS = (
     "The dump has no tolerations. A waiting pod tolerates the taints of the nodes that its app runs on "
     "and, unless its log blames a taint, those that all the nodes it selects have"
@@ -103,6 +107,7 @@ class _AppConverter:
             name: read_priority_class(each, each["annotations"].texts())
             for name, each in snapshot.manifests.priority_classes.items()
         }
+        self._by_scheduling_key: dict[Hashable, PodGroup] = {}
         self.pod_names: dict[str, str] = {}
 
     def app(self, app: AppState) -> AppGroup:
@@ -130,11 +135,11 @@ class _AppConverter:
             age=self._age(app.submitted),
         )
 
-    def _taints_run_under(self, app: AppState) -> set[Taint]:
+    def _taints_run_under(self, app: AppState) -> frozenset[Taint]:
         if not self._tolerations.are_needed:
-            return set()
+            return frozenset()
         nodes = {ask.node for ask in app.running if ask.node and not ask.required_node}
-        return {taint for node in nodes if node in self._draft.nodes for taint in self._draft.nodes[node].taints}
+        return frozenset(taint for node in nodes & self._draft.nodes.keys() for taint in self._draft.nodes[node].taints)
 
     def _age(self, created: int) -> int:
         return max(0, self._snapshot.now - created) if created else 0
@@ -146,20 +151,23 @@ class _AppConverter:
         self._notes.omit("Pods whose node is not in the dump, or that ask for nothing", ask.name)
         return False
 
-    def _pod(self, ask: AskState, run_under: set[Taint]) -> Pod:
+    def _pod(self, ask: AskState, run_under: frozenset[Taint]) -> Pod:
         name = self.pod_names[ask.key] = self._draft.claim_pod_name(ask.name, ask.namespace)
         manifest = self._snapshot.manifest_of(ask)
-        group = self._completed(self._group(ask, name, manifest), ask, manifest)
         if ask.node:
+            # It needs its constraints if it loses its node, and evidently tolerates the taints that it runs under.
+            group = self._group(ask, name, manifest, self._from_manifest(manifest, run_under))
             return Pod(name, group, self._age(ask.created), node=ask.node)
+        group = self._group(ask, name, manifest, self._from_manifest(manifest))
+        self._note_unmodelled(ask, manifest)
         group = self._with_tolerations(group, name, run_under, ask.log)
         return Pod(name, group, self._age(ask.created), reserved_node=self._reserved_nodes.get(ask.key))
 
-    def _held_pod(self, ask: AskState, run_under: set[Taint]) -> Pod:
+    def _held_pod(self, ask: AskState, run_under: frozenset[Taint]) -> Pod:
         name = self._draft.claim_pod_name(ask.name, ask.namespace)
         manifest = self._snapshot.manifest_of(ask)
-        group = PodGroup(
-            name="",
+        group = evolve(
+            self._from_manifest(manifest),
             resources=ask.request,
             priority=ask.priority,
             duration=self._draft.options.duration,
@@ -167,17 +175,22 @@ class _AppConverter:
             grace=_GRACE,
             originator=manifest is not None and is_spark_driver(manifest["labels"].texts()),
         )
-        return Pod(name, self._with_tolerations(self._completed(group, ask, manifest), name, run_under, log=None))
+        self._note_unmodelled(ask, manifest)
+        return Pod(name, self._with_tolerations(group, name, run_under, log=None))
 
-    def _group(self, ask: AskState, name: str, manifest: Item | None) -> PodGroup:
+    def _group(self, ask: AskState, name: str, manifest: Item | None, told: PodGroup) -> PodGroup:
+        """The pod as the core knows it, with what its manifest has `told`."""
         if ask.placeholder:
             task_group = ask.task_group or "gang"
-            return PodGroup("", ask.request, priority=ask.priority, task_group=task_group, placeholder=True)
+            return evolve(told, resources=ask.request, priority=ask.priority, task_group=task_group, placeholder=True)
         required_node = None if self._draft.lacks_node(ask.required_node) else ask.required_node
         return PodGroup(
             name="",
             resources=ask.request,
             priority=ask.priority,
+            constraints=told.constraints,
+            may_preempt=told.may_preempt,
+            preemptible=told.preemptible,
             duration=self._duration(ask, name, manifest),
             required_node=required_node,
             daemon_set=daemon_set_of(ask.name) if required_node else None,
@@ -199,20 +212,25 @@ class _AppConverter:
             return None
         return duration
 
-    def _completed(self, group: PodGroup, ask: AskState, manifest: Item | None) -> PodGroup:
-        """The pod, with what only its manifest tells."""
-        if manifest is None:
-            return group
-        priority_class = self._priority_classes.get(manifest["priorityClassName"].text(), PriorityClass())
-        group = with_priority_of(group, manifest, priority_class)
-        if ask.node:
-            return group
-        for feature in unmodelled_affinity(manifest["affinity"]) + unmodelled_features(manifest):
-            self._notes.omit(feature, ask.name)
-        return evolve(group, constraints=read_constraints(manifest))
+    def _from_manifest(self, manifest: Item | None, tolerated: frozenset[Taint] = frozenset()) -> PodGroup:
+        """A pod that has only its constraints and its part in preemption. Most pods of a dump share these."""
+        key = (_scheduling_key(manifest) if manifest else None, tolerated)
+        if key not in self._by_scheduling_key:
+            manifest = manifest or Item.of(None, "")
+            priority_class = self._priority_classes.get(manifest["priorityClassName"].text(), PriorityClass())
+            group = with_priority_of(PodGroup("", {}, constraints=read_constraints(manifest)), manifest, priority_class)
+            if not self._snapshot.manifests.has_tolerations:
+                group = with_tolerations(group, tolerations_for(filter(is_lasting, tolerated)))
+            self._by_scheduling_key[key] = group
+        return self._by_scheduling_key[key]
+
+    def _note_unmodelled(self, ask: AskState, manifest: Item | None) -> None:
+        if manifest:
+            for feature in unmodelled_affinity(manifest["affinity"]) + unmodelled_features(manifest):
+                self._notes.omit(feature, ask.name)
 
     def _with_tolerations(
-        self, group: PodGroup, name: str, run_under: set[Taint], log: AllocationLog | None
+        self, group: PodGroup, name: str, run_under: frozenset[Taint], log: AllocationLog | None
     ) -> PodGroup:
         if not self._tolerations.are_needed or self._snapshot.manifests.has_tolerations:
             return group
@@ -229,6 +247,13 @@ class _AppConverter:
         placed_at = [app.gang_started_at] if any(ask.placeholder and ask.node for ask in asks) else []
         timeout = time_left(terms.timeout, placed_at, self._snapshot.now, self._notes, app.id)
         return Gang(tuple(placeholders), terms.hard, timeout)
+
+
+def _scheduling_key(manifest: Item) -> Hashable:
+    """Equal for manifests that give the same constraints and the same part in preemption."""
+    parts = [manifest.data.get(key) for key in _SCHEDULING_KEYS]
+    opt_out = manifest["annotations"].exactly(f"{YUNIKORN}allow-preemption").data
+    return tuple(manifest.data), repr([*parts, opt_out])  # All keys count, so that a misspelt one is still found.
 
 
 def _real_groups(pods: list[Pod], placeholders: list[PodGroup]) -> tuple[PodGroup, ...]:

@@ -80,10 +80,6 @@ class Diagnosis:
     troubles: Mapping[str, str]  # A sentence for each part that is missing.
 
     @property
-    def state(self) -> Snapshot:  # TEMP
-        return self.snapshot
-
-    @property
     def notes(self) -> list[str]:
         return [self.release.note, *self.troubles.values()]
 

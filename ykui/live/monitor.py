@@ -140,9 +140,6 @@ class Monitor(Feed):
             is_unreachable=self._failure is not None,
         )
 
-    def _scene(self) -> ClusterFeedState:  # TEMP
-        return self._state()
-
     def _status(self) -> Status:
         if self._latest is None:
             return Status.CONNECTING

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from ykui.live.view import Reasons as Reasons  # TEMP
 from ykui.wording.text import machine_time, three_digits
 
 if TYPE_CHECKING:

@@ -143,9 +143,6 @@ class Replay(RecordingFeed):
             extent=self._extent,
         )
 
-    def _scene(self) -> ClusterFeedState:  # TEMP
-        return self._state()
-
     def _status(self) -> Status:
         if self._played_at is not None:
             return Status.PLAYING

@@ -58,9 +58,6 @@ class WaitReasons:
         """Work out the reasons at a moment that lacks them. That is slow on a large cluster."""
 
 
-Reasons = WaitReasons  # TEMP
-
-
 @frozen(kw_only=True)
 class ClusterView:
     """One moment of a cluster, with what led up to it."""
@@ -72,10 +69,6 @@ class ClusterView:
     series: Callable[[], Series]  # That of a recording is built only when it is needed.
     reasons: WaitReasons
     explain: Callable[[Subject], Explanation]
-
-    @property
-    def snapshot(self) -> Diagnosis:  # TEMP
-        return self.diagnosis
 
 
 @frozen
@@ -108,10 +101,6 @@ class ClusterFeedState(FeedState):
     pace: str  # For the header: the time between polls, or the speed at which a recording plays.
     is_unreachable: bool = False  # The last poll failed.
     extent: Extent | None = None  # Only a recording has one.
-
-    @property
-    def picture(self) -> ClusterView | None:  # TEMP
-        return self.view
 
 
 class RecordingFeed(Feed):

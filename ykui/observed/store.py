@@ -27,7 +27,6 @@ from ykui.observed.format import (
     is_blank,
     require_known_format,
 )
-from ykui.observed.format import is_recording as is_recording  # TEMP
 from ykui.observed.lives import AppLife, PodLife
 from ykui.observed.recording import VALUE_KEYS, Recording, Timeline, Topic
 
@@ -57,9 +56,6 @@ class EventFilter(Enum):
         f"detail IN ({', '.join(str(int(detail)) for detail in _DETAILS_OF_DECISIONS)}) "
         f"OR message IN (SELECT id FROM texts WHERE text LIKE '{PREEMPTED}%')"
     )
-
-
-Events = EventFilter  # TEMP
 
 
 @frozen

@@ -7,7 +7,7 @@ from attrs import define
 from yksched.reading.items import Item
 from yksched.units import SECOND
 from ykui.importers.notes import ALL_RESULTS, Notes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 from ykui.kubernetes.metadata import timestamp
 from ykui.kubernetes.objects import Manifest, is_watch_event, objects_in
 
@@ -50,7 +50,7 @@ class Sightings:
             known.is_deleted = known.is_deleted or new.is_deleted
         return known
 
-    def see_watch(self, source: Source, notes: Notes) -> None:
+    def see_watch(self, source: InputFile, notes: Notes) -> None:
         source.refuse_arrival()
         if source.fault:
             notes.skip(f"Cut off at the end: what follows the last whole event ({source.fault})")
