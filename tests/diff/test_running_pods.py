@@ -6,7 +6,8 @@ import pytest
 
 from tests.diff.test_configs import queue
 from tests.results.test_figures import CASES
-from tests.support.building import app, config, node, pods, scenario_text
+from tests.support.building import app, config, node, pods, scenario, scenario_text
+from yksched.results.final import simulate_to_the_end
 
 SERVICE = CASES / "running-service.yaml"
 REPLICAS = pods("replica", 2, count=3, running_on="n")
@@ -107,3 +108,36 @@ def test_a_config_event_can_lock_out_a_service_that_started_in_the_run(ykui, wri
     cut = [{"at": "1m", "config": config(queue("a", 1))}]
     sides = write("a.yaml", scenario_text(**common)), write("b.yaml", scenario_text(**common, events=cut))
     assert ykui("diff", *sides, "--json").json["starved"] == ["shop"]
+
+
+def test_a_child_template_that_is_too_small_starves_an_app_once_its_queue_is_made_anew(diff):
+    rules = [{"name": "provided", "create": True}]
+    old = config(queue("p", parent=True), placementrules=rules)
+    new = config(queue("p", parent=True, childtemplate={"resources": {"max": {"vcore": 1}}}), placementrules=rules)
+    result = diff(new, old=old)
+    assert result.code == 1
+    assert result.out.startswith(
+        "Pinned apps, if they were submitted again\n  shop: 3 running pods (replica) could never"
+    )
+    assert "matter only when the pinned apps are submitted again\n  root.p childtemplate" in result.out
+
+
+@pytest.mark.parametrize(("maximum", "starved"), [(1, ["late"]), (2, [])])
+def test_a_pod_that_waits_for_ever_in_any_case_does_not_hide_a_quota_that_locks_it_out(maximum, starved, ykui, write):
+    apps = [app("full", pods("p", 1, count=2, running_on="n")), app("late", pods("p", 2))]
+    path = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=apps))
+    arguments = "diff", path, "--set", f"queues.root.a.max.vcore={maximum}", "--fail-if", "starved,p95>+10%"
+    result = ykui(*arguments, "--json").json
+    assert (result["starved"], result["untested"]) == (starved, [{"condition": "p95>+10%", "reason": "none start"}])
+    assert ("late: 1 pod (p) could never start: each needs vcore 2" in ykui(*arguments).out) is bool(starved)
+
+
+def test_an_app_that_comes_after_a_config_event_is_tried_in_the_queue_that_it_gets_then():
+    def with_template(vcore):
+        parent = queue("p", parent=True, childtemplate={"resources": {"max": {"vcore": vcore}}})
+        return config(parent, placementrules=[{"name": "provided", "create": True}])
+
+    shop = app("shop", pods("p", 2), queue="root.p.a", at="2m")
+    events = [{"at": "1m", "config": with_template(2)}]
+    result = simulate_to_the_end(scenario(config=with_template(1), nodes=[node("n", 4)], apps=[shop], events=events))
+    assert (result.apps["shop"].running, result.apps["shop"].locked_out) == (1, ())

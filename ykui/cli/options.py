@@ -20,7 +20,6 @@ from yksched.variants.overrides import apply_overrides
 from ykui.console import say
 from ykui.shipped import find_scenario
 from ykui.wording.text import listing, plural, span
-from ykui.wording.text import set_arguments as set_arguments  # TEMP
 
 # ykui's own message gives the cause if a file cannot be read, so click's check is off.
 FILE = click.Path(path_type=Path, readable=False)

@@ -109,10 +109,16 @@ def compare_scenarios(
         old, new = config_in_force(before), config_in_force(after)
         resubmitter = Resubmitter(before, old)
         if subject is Subject.SETTINGS or before.apps == after.apps:
-            report.resubmissions = resubmitter.differences(old, new)
+            starved = {change.app for change in report.changes.harmed(Harm.STARVED)}
+            differences = resubmitter.differences(old, new)
+            report.resubmissions = [
+                each for each in differences if each.before != each.after or each.app not in starved
+            ]
         report.overuses = newly_overused(before, after)
         if changes is not None:
-            report.config_changes = try_config_changes(changes, sides, resubmitter, report.overuses, budget)
+            report.config_changes = try_config_changes(
+                changes, sides, resubmitter, report.resubmissions, report.overuses, budget
+            )
             report.notes += _config_notes(report.config_changes, changed_partitions(old, new), resubmitter)
         if before.rules != after.rules:
             releases = f"{before.rules.release}, and the second on {after.rules.release}"

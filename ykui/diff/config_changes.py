@@ -16,7 +16,7 @@ from yksched.results.conditions import is_within
 from yksched.results.running import Overuse
 from yksched.scenario.model import Event, Reconfigure, Scenario
 from ykui.diff.obstacles import NO_ROOM, Obstacle
-from ykui.diff.resubmission import Resubmitter
+from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.diff.settings import WHOLE_QUEUE, Route, SettingChange, changed_settings, with_setting
 from ykui.diff.sides import Run
 from ykui.diff.trials import Budget, Effect, Trials
@@ -100,6 +100,7 @@ def try_config_changes(
     changes: Sequence[ConfigChange],
     sides: tuple[Run, Run],
     resubmitter: Resubmitter,
+    resubmissions: Sequence[Resubmission],
     overuses: Sequence[Overuse],
     budget: Budget,
 ) -> list[TriedChange]:
@@ -116,6 +117,9 @@ def try_config_changes(
     def tried(change: ConfigChange, effect: Effect) -> TriedChange:
         if effect is not Effect.NO_EFFECT:
             return TriedChange(change, effect)
+        starves_one = any(each.locked_out and is_within(each.after, change.queue) for each in resubmissions)
+        if starves_one and change.setting.key in (*_QUOTAS, "childtemplate"):
+            return TriedChange(change, Effect.ONLY_IF_RESUBMITTED)
         if old_placements != new_placements and _FIRST in change.by_position:
             if budget.is_spent:
                 return TriedChange(change, Effect.NOT_TRIED)

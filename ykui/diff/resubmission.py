@@ -23,12 +23,12 @@ Placements = dict[str, str | None]  # The queue of each app, or None if it is re
 
 @frozen
 class Resubmission:
-    """A pinned app that the two configs would place differently. A queue of None means that it is rejected."""
+    """A pinned app that would fare differently under the two configs. A queue of None means that it is rejected."""
 
     app: str
     before: str | None
     after: str | None
-    locked_out: tuple[LockedOut, ...] = ()  # Its running pods that could not start in the new queue.
+    locked_out: tuple[LockedOut, ...] = ()  # Its running pods that could then newly never start.
 
 
 class Resubmitter:
@@ -40,6 +40,7 @@ class Resubmitter:
         # The shim would only delay the submissions. The tags that it adds are kept.
         self._scenario = evolve(with_kubernetes_defaults(pinned), shim=False, rollout=None, until=0)
         self._apps = tuple(map(_as_new, self._scenario.apps))
+        self._submitted: dict[str, Placements] = {}  # By the text of the config.
         by_rules = self._submit(config)
         # A dump can lack the tag by which a rule placed an app. New rules cannot be tried for such an app.
         self.not_placed_by_rules = [
@@ -48,7 +49,7 @@ class Resubmitter:
 
     def placements(self, config: Config) -> Placements:
         """An app in `not_placed_by_rules` skips the rules and asks for its own queue, so that ACLs are still tried."""
-        queues = self._submit(config)
+        queues = dict(self._submit(config))
         if self.not_placed_by_rules:
             as_asked = self._submit(with_setting(config, ("rules",), _TAKE_THE_QUEUE_ASKED_FOR))
             queues.update((app_id, as_asked[app_id]) for app_id in self.not_placed_by_rules)
@@ -56,22 +57,33 @@ class Resubmitter:
 
     def differences(self, before: Config, after: Config) -> list[Resubmission]:
         old, new = self.placements(before), self.placements(after)
-        moves = {app_id: new[app_id] for app_id in old if old[app_id] != new[app_id]}
-        moved = tuple(
+        locked_out = self._locked_out(after, new)
+        already = self._locked_out(before, old) if locked_out else {}
+        newly = {app_id: pods for app_id, pods in locked_out.items() if app_id not in already}
+        return [
+            Resubmission(app_id, old[app_id], new[app_id], newly.get(app_id, ()))
+            for app_id in old
+            if old[app_id] != new[app_id] or app_id in newly
+        ]
+
+    def _locked_out(self, config: Config, placements: Placements) -> dict[str, tuple[LockedOut, ...]]:
+        """Unlike a reload, this makes the dynamic queues anew, from the config's child templates."""
+        placed = tuple(
             evolve(app, id=app_id, count=None, queue=queue)
             for app in self._scenario.apps
             for app_id in app.ids()
-            if (queue := moves.get(app_id))
+            if (queue := placements[app_id])
         )
-        locked_out = locked_out_at_the_start(evolve(self._scenario, config=after, apps=moved))
-        return [Resubmission(app_id, old[app_id], new[app_id], locked_out.get(app_id, ())) for app_id in moves]
+        return locked_out_at_the_start(evolve(self._scenario, config=config, apps=placed))
 
     def _submit(self, config: Config) -> Placements:
         if not self._apps:
             return {}
+        if config.text in self._submitted:
+            return self._submitted[config.text]
         simulation = Simulation(evolve(self._scenario, config=config, apps=self._apps))
         count = sum(app.size for app in self._apps)
-        queues: Placements = {}
+        queues = self._submitted[config.text] = {}
         while len(queues) < count:  # All submissions come before any pod arrives, and no pod is needed.
             for decision in simulation.step():
                 if decision.op in (Op.ACCEPT, Op.REJECT):

@@ -15,7 +15,6 @@ from ykui.diff.obstacles import NO_ROOM, Obstacle
 from ykui.diff.output import Listing, Part, Sentence, Verbatim
 from ykui.diff.resubmission import Resubmission
 from ykui.diff.settings import change_text
-from ykui.diff.settings import values_of as values_of  # TEMP
 from ykui.diff.tables import tables
 from ykui.diff.trials import Effect, Upgrade
 from ykui.wording.decisions import one_line, work_change
@@ -170,7 +169,10 @@ def _no_difference(report: Report, all_is_well: str) -> Sentence:
             f"The decisions are the same up to {span(report.after.result.horizon_ms)}, but differ later.", "yellow"
         )
     if report.changes.losses:
-        return Sentence("The decisions are the same, but only because the pods that run are left alone.", "yellow")
+        return Sentence(
+            "The decisions are the same, but only because the pods that are harmed run already, or wait anyway.",
+            "yellow",
+        )
     if report.resubmissions:
         apps = plural(len(report.resubmissions), "pinned app")
         return Sentence(
@@ -240,8 +242,8 @@ def _harms(report: Report) -> list[Listing]:
 def _resubmissions(resubmissions: list[Resubmission]) -> Listing:
     rows = []
     for each in sorted(resubmissions, key=lambda each: (each.after is not None, not each.locked_out)):
-        move = f"{each.app}: {each.before or 'rejected'} → {each.after or 'rejected'}"
-        rows.append("; ".join([move, *map(locked_out_text, each.locked_out)]))
+        move = [] if each.before == each.after else [f"{each.before or 'rejected'} → {each.after or 'rejected'}"]
+        rows.append(f"{each.app}: {'; '.join([*move, *map(locked_out_text, each.locked_out)])}")
     is_alarm = any(each.after is None or each.locked_out for each in resubmissions)
     return Listing("Pinned apps, if they were submitted again", rows, is_alarm=is_alarm)
 
@@ -263,7 +265,8 @@ def _gains_and_losses(report: Report) -> list[Listing]:
 
 def _starved(change: AppChange) -> str:
     before, after = change.before, change.after
-    if after.locked_out:
+    figures_show_it = after.not_started > before.not_started
+    if after.locked_out and (after.locked_out[0].are_running or not figures_show_it):
         return f"{change.app}: {'; '.join(map(locked_out_text, after.locked_out))}"
     if after.outcome is Outcome.NEVER_STARTED:
         return _outcomes(change)

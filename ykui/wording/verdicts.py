@@ -14,6 +14,7 @@ _UNTESTED = {
     Untested.NO_APPS: "no app is in {queue}",
     Untested.NO_WAITS: "no pod in {queue} had to be scheduled, so there are no waits",
     Untested.ALL_LEFT_OUT: "no wait in {queue} can be known",
+    Untested.NONE_START: "the waiting pods in {queue} start on neither side; do the running pods have a duration?",
     Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting or being preempted",
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
@@ -51,7 +52,8 @@ def left_out_note(final: Result) -> str:
 
 def locked_out_text(pods: LockedOut) -> str:
     """Such as "3 running pods (replica) could never start again: each needs vcore 2, and the maximum of ... is 1"."""
-    subject = f"{plural(pods.pods, 'running pod')} ({pods.group}) could never start again"
+    noun, again = ("running pod", " again") if pods.are_running else ("pod", "")
+    subject = f"{plural(pods.pods, noun)} ({pods.group}) could never start{again}"
     if pods.quota is None:
         return f"{subject}: the scheduler no longer visits the queue, which has changed between leaf and parent"
     need, limit = _excess(pods.need, pods.quota)

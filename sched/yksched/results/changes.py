@@ -38,7 +38,7 @@ def new_harm(before: AppResult | None, after: AppResult) -> Harm | None:
 
 
 def _starves_more(before: AppResult, after: AppResult) -> bool:
-    if harm_of(before) is None or pods_locked_out(after) > pods_locked_out(before):
+    if harm_of(before) is None or _pods_locked_out(after) > _pods_locked_out(before):
         return True
     if after.outcome is Outcome.NEVER_STARTED and before.outcome not in _BAD_OUTCOMES:
         return True
@@ -47,7 +47,7 @@ def _starves_more(before: AppResult, after: AppResult) -> bool:
     return after.stuck > 0 and after.not_started > before.not_started
 
 
-def pods_locked_out(app: AppResult) -> int:
+def _pods_locked_out(app: AppResult) -> int:
     return sum(each.pods for each in app.locked_out)
 
 
@@ -83,7 +83,10 @@ class AppChange(NamedTuple):
     def is_gain(self) -> bool:
         if self.harm or self.after.outcome in _BAD_OUTCOMES:
             return False
-        return self.is_rescued or (self.extra_ms <= -SECOND and not self._loses_pods_for_good())
+        if self.is_rescued:
+            return True
+        may_be_longer = _is_lower_bound(self.after) and not _is_lower_bound(self.before)
+        return self.extra_ms <= -SECOND and not may_be_longer and not self._loses_pods_for_good()
 
     @property
     def is_loss(self) -> bool:
@@ -136,6 +139,10 @@ def changes_between(before: Result, after: Result) -> Changes:
         only_before=[app_id for app_id in before.apps if app_id not in after.apps],
         only_after=[app_id for app_id in after.apps if app_id not in before.apps],
     )
+
+
+def _is_lower_bound(app: AppResult) -> bool:
+    return app.wait is not None and app.wait.is_lower_bound
 
 
 def _has_moved(change: AppChange) -> bool:

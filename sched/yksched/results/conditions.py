@@ -117,9 +117,3 @@ def _what_is_wrong_with(text: str, test: str) -> str:
         return f"'{text}' needs a threshold, such as {test}>+10%. Use quotes, or the shell takes the > for itself"
     hint = suggestion(test, [harm.value for harm in Harm])
     return f"'{text}' is not a condition, such as starved, failed, rejected, p95>+10% or p95>5m{hint}"
-
-
-def matches(*arguments):  # type: ignore[no-untyped-def]  # TEMP
-    from yksched.results.judge import matches  # TEMP
-
-    return matches(*arguments)  # TEMP

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from yksched.results.changes import Harm, new_harm, pods_locked_out
+from yksched.results.changes import Harm, new_harm
 from yksched.results.conditions import (
     AMOUNT_FIGURES,
     OPERATORS,
@@ -23,7 +23,7 @@ from yksched.results.conditions import (
     HarmCondition,
     is_within,
 )
-from yksched.results.model import Certainty, Ending, Outcome, QueueResult, Result, Wait
+from yksched.results.model import AppResult, Certainty, Ending, Outcome, QueueResult, Result, Wait
 
 Figure = Wait | float
 
@@ -34,6 +34,7 @@ class Untested(StrEnum):
     NO_APPS = "no apps"
     NO_WAITS = "no waits"  # No pod had to be scheduled.
     ALL_LEFT_OUT = "all left out"
+    NONE_START = "none start"  # The waits to compare are "never" on both sides.
     NEVER_ENDS = "never ends"
     TRACE_ENDS = "trace ends"  # It ends with pods pending, and cannot be run on.
     CRASH = "crash"  # The real scheduler would have crashed.
@@ -96,8 +97,10 @@ def why_untested(condition: Condition, after: Result, before: Result | None = No
         return None if any(is_within(app.queue, condition.queue) for app in apps) else Untested.NO_APPS
     if not queues:
         return Untested.NO_APPS
-    if condition.figure in AMOUNT_FIGURES or any(queue.known_waits or queue.stuck for queue in queues):
+    if condition.figure in AMOUNT_FIGURES or any(queue.known_waits for queue in queues):
         return None
+    if any(queue.stuck for queue in queues):
+        return None if condition.basis is Basis.ABSOLUTE else Untested.NONE_START
     return Untested.ALL_LEFT_OUT if any(queue.waits for queue in queues) else Untested.NO_WAITS
 
 
@@ -109,16 +112,18 @@ def ruined_apps(
     An app that is rejected or locked out even in the `baseline` does not count. That costs a run, so it is asked for
     only if it is needed. `same_app` gives the id that an app has there.
     """
+
+    def is_new(app_id: str, app: AppResult) -> bool:
+        return new_harm(baseline().apps.get(same_app(app_id)), app) is not None
+
     ruined: dict[Harm, list[str]] = defaultdict(list)
     for app_id, app in after.apps.items():
-        is_rejected = app.outcome is Outcome.REJECTED
-        earlier = baseline().apps.get(same_app(app_id)) if is_rejected or app.locked_out else None
-        if is_rejected:
-            if earlier is None or earlier.outcome is not Outcome.REJECTED:
+        if app.outcome is Outcome.REJECTED:
+            if is_new(app_id, app):
                 ruined[Harm.REJECTED].append(app_id)
         elif app.outcome is Outcome.FAILED:
             ruined[Harm.FAILED].append(app_id)
-        elif app.stuck or app.gave_up or pods_locked_out(app) > (pods_locked_out(earlier) if earlier else 0):
+        elif app.stuck or app.gave_up or (app.locked_out and is_new(app_id, app)):
             ruined[Harm.STARVED].append(app_id)
     return {harm: ruined[harm] for harm in (Harm.FAILED, Harm.STARVED, Harm.REJECTED) if harm in ruined}
 

@@ -129,10 +129,11 @@ class Quota(NamedTuple):
 
 
 class LockedOut(NamedTuple):
-    """Identical pods that are running, and that could never start again."""
+    """Identical pods that the config would not let start even in an empty cluster."""
 
     group: str
     pods: int
+    are_running: bool
     need: Resource  # The request of one of them, plus that of their driver if `with_driver`.
     with_driver: bool
     quota: Quota | None  # What `need` exceeds. None if their queue is no longer a leaf that the scheduler visits.

@@ -1,9 +1,10 @@
-"""What a config means for the pods that already run. YuniKorn leaves them alone, so no run shows it.
+"""What a config means for pods that a run does not put to the test, because they run already or wait in any case.
 
 Their apps are submitted, without any pods, to a scheduler that loads the scenario's configs as the run does.
 Its own gates then say whether each pod could start in an otherwise empty cluster.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,28 +29,32 @@ class Overuse(NamedTuple):
 
 
 def locked_out_pods(scenario: Scenario, result: Result) -> dict[str, tuple[LockedOut, ...]]:
-    """By app, the running pods that could never start again.
+    """By app, the pods that could never start, or never start again.
 
-    Pods that arrive running are tried under the config of that time. If an event changes the config, the pods that run
-    for ever are also tried under the last one.
+    Pods that arrive running are tried under the config of that time. The last config is tried on the apps whose pods
+    are stuck, and, if an event has brought it, on the pods that run for ever.
     """
-    found = locked_out_at_the_start(scenario)
+    found = {app_id: pods for app_id, pods in locked_out_at_the_start(scenario).items() if app_id in result.apps}
     reloads = _reloads(scenario)
-    if any(event.at > 0 for event in reloads):
-        services = [app for app in scenario.apps if any(map(_runs_for_ever, app.pods))]
-        for spec, app, scheduler in _submitted(scenario, services, reloads):
-            is_running = app.id in result.apps and result.apps[app.id].running
-            groups = [(group, group.count) for group in spec.pods if _runs_for_ever(group)]
-            if is_running and app.id not in found:
-                found[app.id] = tuple(_locked_out(scheduler, app, spec, groups))
-    return {app_id: pods for app_id, pods in found.items() if pods and app_id in result.apps}
+    stuck = {app_id for app_id, app in result.apps.items() if app.stuck and app.waiting}
+    running = {app_id for app_id, app in result.apps.items() if app.running} if reloads else set()
+    app_ids = (stuck | running) - found.keys()
+    specs = [spec for spec in scenario.apps if not app_ids.isdisjoint(spec.ids())] if app_ids else []
+    for spec, app, scheduler in _submitted(scenario, specs, reloads):
+        if app.id not in app_ids or app.queue.path != result.apps[app.id].queue:
+            continue
+        groups = [(group, group.count) for group in spec.pods if app.id in stuck or _runs_for_ever(group)]
+        if pods := _locked_out(scheduler, app, spec, groups, are_running=app.id not in stuck):
+            found[app.id] = pods
+    return found
 
 
 def locked_out_at_the_start(scenario: Scenario) -> dict[str, tuple[LockedOut, ...]]:
+    """By app, the pods that arrive running and could never start again."""
     found = {}
     for spec, app, scheduler in _running_apps(scenario):
         groups = [(group, group.running_on.pods) for group in spec.pods if group.running_on.pods]
-        if pods := tuple(_locked_out(scheduler, app, spec, groups)):
+        if pods := _locked_out(scheduler, app, spec, groups, are_running=True):
             found[app.id] = pods
     return found
 
@@ -95,13 +100,15 @@ def _running_apps(scenario: Scenario) -> Iterator[tuple[AppGroup, App, Scheduler
 def _submitted(
     scenario: Scenario, specs: Sequence[AppGroup], reloads: Sequence[Event]
 ) -> Iterator[tuple[AppGroup, App, Scheduler]]:
-    """Each of these apps that is accepted, in a scheduler with no nodes that has then had these reloads."""
+    """Each of these apps that is accepted, in a scheduler with no nodes that has had these reloads."""
     if not specs:
         return
     specs = with_kubernetes_defaults(evolve(scenario, apps=tuple(specs), nodes=(), events=())).apps
-    podless = tuple(evolve(spec, pods=(), gang=None, at=0, every=0) for spec in specs)
-    events = tuple(evolve(event, at=min(event.at, 1)) for event in reloads)
-    simulation = Simulation(evolve(scenario, shim=False, apps=podless, nodes=(), events=events, until=1))
+    # Only the order of reloads and submissions matters, so the n-th later reload comes at n milliseconds.
+    later = [event.at for event in reloads if event.at > 0]
+    podless = tuple(evolve(spec, pods=(), gang=None, at=bisect_right(later, spec.at), every=0) for spec in specs)
+    events = tuple(evolve(event, at=bisect_right(later, event.at)) for event in reloads)
+    simulation = Simulation(evolve(scenario, shim=False, apps=podless, nodes=(), events=events, until=len(later)))
     while not simulation.finished:
         simulation.step()
     scheduler = simulation.scheduler
@@ -112,22 +119,23 @@ def _submitted(
 
 
 def _locked_out(
-    scheduler: Scheduler, app: App, spec: AppGroup, groups: list[tuple[PodGroup, int]]
-) -> Iterator[LockedOut]:
-    """`groups` has each group to try, with the number of its pods that run."""
+    scheduler: Scheduler, app: App, spec: AppGroup, groups: list[tuple[PodGroup, int]], *, are_running: bool
+) -> tuple[LockedOut, ...]:
+    """`groups` has each group to try, with the number of its pods in question."""
     leaf = app.queue
-    is_hidden = not leaf.is_leaf or any(queue.is_leaf for queue in leaf.lineage[1:])  # Quirk.CHANGE_OF_KIND_HIDES_WORK
+    if not leaf.is_leaf or any(queue.is_leaf for queue in leaf.lineage[1:]):  # Quirk.CHANGE_OF_KIND_HIDES_WORK
+        return tuple(LockedOut(group.name, pods, are_running, group.resources, False, None) for group, pods in groups)
     user_room = scheduler.ledgers.preview(app).headroom(scheduler.ledgers.version)
+    followed = {group.after for group in spec.pods}
+    drivers = [group for group in spec.pods if group.originator or group.name in followed]
+    found = []
     for group, pods in groups:
-        if is_hidden:
-            yield LockedOut(group.name, pods, group.resources, with_driver=False, quota=None)
-            continue
-        drivers = [other.resources for other in spec.pods if _drives(other, group)]
-        for need in (group.resources, total([group.resources, *drivers])):
-            if quota_gate(need, user_room, leaf.headroom()):
-                quota = next(quota for quota in quotas_of(scheduler, app) if not within(need, quota.resources))
-                yield LockedOut(group.name, pods, need, with_driver=need != group.resources, quota=quota)
-                break
+        with_driver = total([group.resources, *(other.resources for other in drivers if _drives(other, group))])
+        needs = (group.resources, with_driver)
+        if need := next((need for need in needs if quota_gate(need, user_room, leaf.headroom())), None):
+            quota = next(quota for quota in quotas_of(scheduler, app) if not within(need, quota.resources))
+            found.append(LockedOut(group.name, pods, are_running, need, need != group.resources, quota))
+    return tuple(found)
 
 
 def _drives(driver: PodGroup, group: PodGroup) -> bool:
