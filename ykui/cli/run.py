@@ -104,7 +104,7 @@ def command(
     if files is not None:
         files.write(simulation, result)
 
-    profile = recorder.profile(simulation, until=result.horizon_ms) if recorder else None
+    profile = recorder.profile(simulation) if recorder else None
     if as_json:
         _show_json(result, profile)
     elif trace != STANDARD_STREAM:
