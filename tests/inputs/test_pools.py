@@ -3,12 +3,20 @@
 import pytest
 
 from tests.support.building import app, node, pods, scenario
-from yksched import InputError
+from yksched import InputError, scenario_to_data
 from yksched.scenario.model import Autoscale
 
 
 def pool(count=0, **autoscale):
     return node("spot", 4, count=count, autoscale={"max": 3} | autoscale)
+
+
+def resize(**keys):
+    return {"at": "5m", "resize_pool": {"name": "spot", "min": 0, "max": 8} | keys}
+
+
+def test_new_bounds_are_written_as_they_were_given():
+    assert scenario_to_data(scenario(nodes=[pool()], events=[resize()]))["events"] == [resize()]
 
 
 def test_a_pool_has_defaults_and_any_entry_may_have_a_price():
@@ -38,6 +46,10 @@ def test_an_event_or_a_daemon_may_name_a_node_that_the_pool_has_not_made_yet():
         ({"nodes": [pool()], "events": [{"at": "1s", "cordon": "spot-01"}]}, "no node called 'spot-01'"),
         ({"nodes": [pool()], "apps": [app("x", pods("p", 1, running_on="spot-0"))]}, "no node called 'spot-0'"),
         ({"nodes": [pool(max=100_000), node("n", 1)]}, "100,001 nodes, more than the limit"),
+        ({"nodes": [pool()], "events": [resize(name="spto")]}, "no pool called 'spto'; did you mean 'spot'"),
+        ({"nodes": [pool()], "events": [resize(min=9)]}, "min: 9 is above the pool's max of 8"),
+        ({"nodes": [pool()], "events": [resize(min=None)]}, "'min' is missing"),
+        ({"nodes": [pool(), node("n", 1)], "events": [resize(max=100_000)]}, "100,001 nodes, more than the limit"),
         ({"nodes": [node("n", 1, price="0,75")]}, "'0,75' is not a price"),
         ({"nodes": [node("n", 1, price=-1)]}, "'-1' is not a price"),
     ],

@@ -9,12 +9,14 @@ from attrs import evolve
 
 from tests.check.test_config_verdicts import VERDICTS
 from tests.support.building import app, config, node, pods, scenario, trace
-from tests.support.recorded import SCENARIOS, label
+from tests.support.recorded import ROOT, SCENARIOS, label
 from yksched import InputError, load_scenario, parse_scenario
 from yksched.config.loading import build_config, config_from_data
 from yksched.config.model import Config, ConfigSource
 from yksched.config.writing import config_to_data, source_to_data
 from yksched.reading.document import parse_documents, value_of, yaml_text
+from yksched.scenario.keys import keys_of
+from yksched.scenario.model import AppGroup, Autoscale, Caveat, Gang, NodeGroup, PodGroup, Scenario
 from yksched.scenario.reading import scenario_from_data, validated
 from yksched.scenario.writing import event_to_data, scenario_to_data, scenario_to_yaml
 
@@ -124,3 +126,9 @@ def test_a_config_that_a_program_changed_is_not_taken_for_the_one_in_force():
     changed = evolve(built.config, partitions=capped.partitions)
     for each in (built.with_config(changed), evolve(built, rollout=changed)):
         assert sum("allocate" in line for line in trace(each)) == 1
+
+
+@pytest.mark.parametrize("model", [Scenario, Caveat, NodeGroup, Autoscale, AppGroup, Gang, PodGroup])
+def test_the_manual_has_every_key(model):
+    manual = (ROOT / "docs/scenarios.md").read_text()
+    assert [name for name in keys_of(model).names if f"`{name}`" not in manual] == []

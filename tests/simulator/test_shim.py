@@ -11,7 +11,7 @@ ONE_MEMBER = {"task_groups": [{"name": "g", "members": 1, "resources": {"vcore":
 
 
 def with_shim(*apps, nodes=None, **keys):
-    return scenario(version=2, nodes=nodes or [node("n", 8)], apps=apps, **keys)
+    return scenario(nodes=nodes or [node("n", 8)], apps=apps, **keys)
 
 
 def case(name):

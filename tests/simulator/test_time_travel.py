@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +9,10 @@ from tests.support.scenes import explained, rows_of
 from tests.support.strategies import scenarios
 from yksched import Simulation, load_scenario
 from yksched.engine import time_machine
-from yksched.engine.time_machine import END, Checkpoint, Goal, thinned
+from yksched.engine.checkpoints import Checkpoint, thinned
+from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.scheduler.caches.switches import WITH_ALL_ATTEMPTS
+from yksched.scheduler.state.apps import App
 from yksched.trace import to_line
 from ykui.playback.cursor import Cursor
 from ykui.playback.scene import Subject
@@ -65,6 +69,35 @@ def test_checkpoints_are_thinned_to_their_bound_and_the_first_stays():
     first = Checkpoint.of(Simulation(load_scenario(FOLDER / "pod-slots.yaml")))
     kept = thinned([first, *(Checkpoint(n, n, n, n, first.data, []) for n in range(1, 40))], 10 * len(first.data))
     assert kept[0] is first and 5 <= len(kept) <= 10
+
+
+def apps_in_memory():
+    return {id(each) for each in gc.get_objects() if type(each) is App}
+
+
+def test_closing_a_copy_frees_it_without_the_garbage_collector_and_leaves_the_run_whole():
+    built = load_scenario(FOLDER / "spark-teams.yaml")
+    machine = TimeMachine(built)
+    machine.seek(Goal("decision_count", 300))
+    gc.disable()
+    try:
+        copy = machine.fork(Goal("decision_count", 280))
+        apps = set(map(id, copy.scheduler.apps.values()))
+        assert len(apps & apps_in_memory()) > 5
+        copy.close()
+        del copy
+        assert not apps & apps_in_memory()
+    finally:
+        gc.enable()
+    machine.seek(END)
+    assert list(map(to_line, machine.decisions)) == trace(built)
+
+
+def test_a_copy_that_is_not_closed_stays_whole():
+    machine = TimeMachine(scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1, count=3))]))
+    kept = machine.fork(END).scheduler.apps["x"]
+    gc.collect()
+    assert (len(kept.asks), len(kept.pending)) == (3, 2)
 
 
 def test_a_cancelled_seek_stays_where_it_got_to():

@@ -25,7 +25,7 @@ def full_cluster(seed, **keys):
     apps = [random_app(random, features, number) for number in range(random.randint(8, 30))]
     events = [random_event(random, features) for _ in range(6 if "churn" in features else 0)]
     written = {"config": random_config(random, features), "nodes": nodes, "apps": apps, "events": events}
-    return scenario(**{"version": 2, "shim": chance(random, 50), "until": "5m"} | written | keys)
+    return scenario(**{"shim": chance(random, 50), "until": "5m"} | written | keys)
 
 
 def chance(random, percent):

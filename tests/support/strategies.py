@@ -148,7 +148,6 @@ events = st.builds(lambda at, change: {"at": at} | change, seconds(50), changes)
 @st.composite
 def scenarios(draw, until="70s"):
     return scenario(
-        version=2,
         shim=draw(st.booleans()),
         yunikorn=draw(st.sampled_from(["1.9", "master", "1.8"])),
         config=draw(configs),

@@ -51,9 +51,6 @@ class Autoscaler(ABC):
     def explain_node(self, scheduler: Scheduler, name: str) -> PoolNode | None:
         """None for a node that is in no pool, or has gone."""
 
-    def explain_pod(self, scheduler: Scheduler, ask: Ask) -> PodOutlook:
-        return self.explain_pods(scheduler)[ask.name]
-
     def request_node(self, pool: Pool, now: int, pod: str | None) -> str:
         """Returns the name of the new node, which is booting."""
         name = pool.next_name()

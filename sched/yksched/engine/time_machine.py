@@ -215,7 +215,3 @@ def _seconds_to_copy(simulation: Simulation) -> float:
     workload = simulation.workload
     nodes = len(simulation.scheduler.nodes.by_name)
     return _COPY_COST * (len(workload.pods) + _PODS_PER_NODE * nodes + _PODS_PER_APP * len(workload.active_jobs))
-
-
-def free_when_unused(simulation: Simulation) -> None:  # TEMP
-    pass
