@@ -79,6 +79,12 @@ def test_a_pod_that_swaps_onto_another_node_is_on_that_one():
     assert follow(events, cut=2).find("real").node == "other"
 
 
+def test_a_pod_that_starts_long_after_a_placeholder_left_does_not_replace_it():
+    tracker = follow([started(20, "placeholder"), of_app(40, Change.REMOVE, Detail.ALLOC_REPLACED, "placeholder")], 0)
+    tracker.follow(poll(60_000, asked(59_500, "late"), started(59_600, "late")))
+    assert tracker.find("late").replaces is None
+
+
 def test_another_schedulers_pod_has_only_a_node_event_and_is_not_followed():
     assert follow([on_node(20, "foreign", "n")], cut=0).pods == {}
 

@@ -11,9 +11,9 @@ from ykui.importers.finishing import Imported, finish
 from ykui.importers.notes import Notes
 from ykui.importers.snapshot import FORK_FILE, add_snapshot
 from ykui.importers.sources import InputFile
-from ykui.observed.events import read_time
 from ykui.observed.manifests import Manifests
 from ykui.observed.snapshot import PARTITION, AppState, NodeState, QueueState, Snapshot, read_queues, read_version
+from ykui.observed.times import read_time
 
 
 class DumpImporter:

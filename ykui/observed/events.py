@@ -8,18 +8,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from enum import IntEnum, StrEnum
-from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
 from yksched.decisions import Decision, Op
+from yksched.reading.items import Item
 from yksched.resources import Resource
 from ykui.observed.lives import Ending, PodLife
-from ykui.observed.times import date_and_time
+from ykui.observed.times import date_and_time, read_time
 from ykui.wording.text import harmless, plural
-
-if TYPE_CHECKING:
-    from yksched.reading.items import Item
 
 
 class Kind(IntEnum):
@@ -90,10 +87,6 @@ UNKNOWN_NODE = "unknown"
 _PREEMPTOR = re.compile(PREEMPTED + r"(?P<key>\S+) from application (?P<app>\S+)")
 _ABOUT_CONTENTS = (Detail.NODE_ALLOC, Detail.NODE_RESERVATION, Detail.QUEUE_APP)
 _LOWEST_INT64 = -(2**63)
-
-
-def read_time(nanoseconds: Item) -> int:
-    return nanoseconds.number(lowest=_LOWEST_INT64) // 10**6
 
 
 @frozen

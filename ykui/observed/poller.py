@@ -11,10 +11,11 @@ from yksched.units import SECOND
 from ykui.observed import api
 from ykui.observed.api import Page, Position
 from ykui.observed.client import Client, NoAnswerError
-from ykui.observed.events import Event, Gap, GapCause, Kind, read_time
+from ykui.observed.events import Event, Gap, GapCause, Kind
 from ykui.observed.manifests import Manifests
 from ykui.observed.pacing import rest_after
 from ykui.observed.snapshot import NodeState, QueueState, Snapshot
+from ykui.observed.times import read_time
 
 LISTING_DELAY = 5 * SECOND  # How far the lists may lag behind the events.
 _REFRESH_INTERVAL = 15 * SECOND  # Some changes of nodes and queues have no event.

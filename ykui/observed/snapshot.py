@@ -13,9 +13,9 @@ from yksched.reading.items import Item
 from yksched.resources import Resource, nonzero
 from ykui.kubernetes.metadata import scheduled_at
 from ykui.observed.allocation_log import AllocationLog, LogEntry
-from ykui.observed.events import read_time
 from ykui.observed.lives import PodLife
 from ykui.observed.manifests import Manifests, read_pod
+from ykui.observed.times import read_time
 
 PARTITION = "default"  # The only one that ykui reads.
 

@@ -1,14 +1,19 @@
-"""Wall-clock times as people read and type them. They are in UTC unless they name an offset."""
+"""Wall-clock times as YuniKorn writes them, and as people read and type them. The default zone is UTC."""
 
 import re
 from datetime import UTC, datetime, time
 
+from yksched.reading.items import Item
 from yksched.units import DAY, SECOND, milliseconds
 
 _FORMS = "a time of day in UTC (02:30 or 02:30:15), a date and time (2026-07-01T02:30+02:00), or 90m from the start"
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _LAST_SECOND = 253_402_300_799  # Of the year 9999, where Python's dates end.
+
+
+def read_time(nanoseconds: Item) -> int:
+    return nanoseconds.number(lowest=-(2**63)) // 10**6
 
 
 def wall_clock(at: int) -> str:

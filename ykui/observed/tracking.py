@@ -21,7 +21,7 @@ class PodTracker:
         self.pods = {pod.key: pod for pod in alive}
         self._recall = recall
         self._nodes: dict[str, str] = {}  # By pod, from the events of this poll.
-        self._earlier_nodes: dict[str, str] = {}  # From those of the poll before, which may end between two events.
+        self._earlier_nodes: dict[str, str] = {}  # From the poll before, which may have ended between a pod's events.
         self._replaced: dict[str, PodLife] = {}  # By app, the placeholder that has just left.
 
     def alive(self) -> Iterator[PodLife]:
@@ -60,8 +60,9 @@ class PodTracker:
         # Only the node's event says where a pod runs, and it may come before or after the app's.
         self._earlier_nodes = self._nodes
         self._nodes = {event.reference: event.subject for event in poll.events if event.detail == Detail.NODE_ALLOC}
-        if poll.has_lost_events:
-            self._replaced.clear()
+        # A real pod starts just after its placeholder has left, or never.
+        recently = (poll.previous_at or 0) - LISTING_DELAY
+        self._replaced = {app: pod for app, pod in self._replaced.items() if (pod.ended_at or 0) >= recently}
         asked: set[str] = set()
         for event in poll.events:
             if event.names_a_victim:
