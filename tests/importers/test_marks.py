@@ -65,3 +65,10 @@ def test_a_running_pod_keeps_what_it_would_need_on_another_node(imported):
     scenario = imported(pod("x", IN_A_CLUSTER, **spec), worker("n", {"tier": "a"}), flags=())
     assert scenario.apps[0].pods[0].constraints == Constraints((("tier", "a"),), tolerations=(Toleration("gpu"),))
     assert scenario.nodes[0].labels == {"tier": "a"}
+
+
+def test_a_history_has_its_caveats_too(imported, write):
+    table = write("jobs.csv", "At,Run,Cpu\n0s,5m,1\n")
+    scenario = imported.files(table, "--map", "at=At,duration=Run,cpu=Cpu", *NODES)
+    no_memory = "Jobs ask for no memory, since --map names no column for it."
+    assert (no_memory, (Topic.WAITS, Topic.COST)) in caveats(scenario)

@@ -40,19 +40,19 @@ class Options:
     to: str | None = None
 
 
-@define
 class Install:
     """What the inputs tell of how YuniKorn is installed. None means that they do not tell."""
 
-    is_given: bool = False  # Some input is a config, or a part of an install.
-    has_config_option: bool = False  # One of them was given with --config.
-    version: str | None = None
-    version_origin: str = ""  # Such as "the dump".
-    has_admission_controller: bool | None = None
-    settings: dict[str, str] = field(factory=dict)  # The keys of YuniKorn's ConfigMaps other than queues.yaml.
+    def __init__(self) -> None:
+        self.is_given = False  # Some input is a config, or a part of an install.
+        self.has_config_option = False  # One of them was given with --config.
+        self.version: str | None = None
+        self.version_origin = ""  # Such as "the dump".
+        self.has_admission_controller: bool | None = None
+        self.settings: dict[str, str] = {}  # The keys of YuniKorn's ConfigMaps other than queues.yaml.
 
 
-@define
+@define(eq=False, repr=False)
 class Draft:
     """All that the importers have found so far."""
 

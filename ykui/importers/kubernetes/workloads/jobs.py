@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
-
-from attrs import evolve, frozen
+from typing import NamedTuple
 
 from yksched.reading.items import Item
 from yksched.scenario.model import MAX_PODS
@@ -25,8 +24,7 @@ _JOB_SET_FIELDS = KnownFields(
 _REPLICATED_JOB_FIELDS = KnownFields("name replicas template dependsOn", harmless="groupName")
 
 
-@frozen
-class JobPlan:
+class JobPlan(NamedTuple):
     """The pods of one Job, or of all replicas of one job in a JobSet."""
 
     name: str
@@ -41,7 +39,7 @@ class JobPlan:
 def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     """The pods that the Job still needs."""
     plan = _read_plan(cluster, job, job.spec.required(), job.name)
-    plan = evolve(plan, completions=plan.completions - job.status["succeeded"].number())
+    plan = plan._replace(completions=plan.completions - job.status["succeeded"].number())
     is_over = job.has_condition("Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
     needs_no_pod = not plan.parallelism or plan.completions <= 0
     if is_over or job.spec["suspend"].flag() or needs_no_pod:
@@ -97,7 +95,7 @@ def read_job_plans(cluster: Cluster, owner: Manifest, spec: Item) -> list[JobPla
         replicas = job["replicas"].number(1, highest=MAX_PODS)
         plan = _read_plan(cluster, owner, job["template"]["spec"], job["name"].name(), replicas)
         if is_in_order and plans:
-            plan = evolve(plan, after=plans[-1].name)
+            plan = plan._replace(after=plans[-1].name)
         plans.append(_with_dependency(cluster, owner, plan, job["dependsOn"], plans))
         _REPLICATED_JOB_FIELDS.report_others(job, cluster.notes, owner.title)
     _JOB_SET_FIELDS.report_others(spec, cluster.notes, owner.title)
@@ -117,8 +115,8 @@ def _with_dependency(
     last = dependencies[-1]
     if last["name"].name() not in (each.name for each in earlier):
         raise last["name"].fault("no replicated job before this one has that name")
-    return evolve(
-        plan, after=last["name"].name(), waits_for_its_end=last["status"].choice("Ready", "Complete") == "Complete"
+    return plan._replace(
+        after=last["name"].name(), waits_for_its_end=last["status"].choice("Ready", "Complete") == "Complete"
     )
 
 

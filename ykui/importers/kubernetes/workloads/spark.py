@@ -28,9 +28,10 @@ DEFAULT_MEMORY = 1024 * MIB
 DEFAULT_EXECUTORS = 2
 _SIZE_UNITS = "bkmgtp"
 
-# Spark's properties for Kubernetes that are read, or that do not affect scheduling.
-_KNOWN_KUBERNETES_PROPERTIES = re.compile(
-    r"""spark\.kubernetes\.(
+# Spark's properties for Kubernetes that are read, or that do not affect scheduling. It is slow to compile, so that
+# waits until it is used.
+_KNOWN_KUBERNETES_PROPERTIES = r"""(?x)
+    spark\.kubernetes\.(
         namespace | memoryOverheadFactor | scheduler\.name | node\.selector\..* | appKillPodDeletionGracePeriod
       | container\.image.* | authenticate\..* | kerberos\..* | file\.upload\.path | context | pyspark\..* | hadoop\..*
       | submission\..* | report\..* | driverEnv\..* | local\.dirs\.tmpfs | trust\.certificates | configMap\..*
@@ -43,9 +44,7 @@ _KNOWN_KUBERNETES_PROPERTIES = re.compile(
           | checkAllContainers | missingPodDetectDelta | [a-zA-Z]*Interval | enable[a-zA-Z]* | disableConfigMap
           | decommission[a-zA-Z]* | lostCheck\..* | useDriverPodIP | annotateExitException
         )
-    )""",
-    re.VERBOSE,
-)
+    )"""
 
 
 def java_size(text: str, bare_unit: int = MIB) -> int:
@@ -94,7 +93,7 @@ class SparkConf:
         """The properties that may affect scheduling and are not modelled, and misspellings of those read so far."""
         unread = []
         for key in self._properties:
-            is_unknown = key.startswith("spark.kubernetes.") and not _KNOWN_KUBERNETES_PROPERTIES.fullmatch(key)
+            is_unknown = key.startswith("spark.kubernetes.") and not re.fullmatch(_KNOWN_KUBERNETES_PROPERTIES, key)
             is_misspelt = key not in self._asked_for and any(is_typo(key, known) for known in self._asked_for)
             if is_unknown or is_misspelt:
                 unread.append(key)

@@ -67,10 +67,10 @@ def _sized(job: Manifest, runtime: Item, plan: JobPlan) -> JobPlan:
     if plan.name == _NODE and launcher_trains and trainer["numNodes"]:
         nodes = max(nodes - 1, 1)  # MPI's launcher pod counts as one of the nodes.
     if plan.name == _NODE or (is_trainer and not mpi):
-        plan = evolve(plan, parallelism=nodes, completions=nodes)
+        plan = plan._replace(parallelism=nodes, completions=nodes)
     is_resized = is_trainer or not runtime or (plan.name == _NODE and launcher_trains)
     if is_resized and trainer["resourcesPerNode"]:
-        plan = evolve(plan, template=_with_node_size(plan.template, trainer["resourcesPerNode"]))
+        plan = plan._replace(template=_with_node_size(plan.template, trainer["resourcesPerNode"]))
     return plan
 
 
@@ -101,7 +101,7 @@ def _patched(cluster: Cluster, job: Manifest, plan: JobPlan) -> JobPlan:
             tolerations=patch.tolerations or template.tolerations,
             affinity=patch.affinity or template.affinity,
         )
-    return evolve(plan, template=template)
+    return plan._replace(template=template)
 
 
 def _patches_for(spec: Item, job_name: str) -> Iterator[Item]:
