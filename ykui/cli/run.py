@@ -24,7 +24,6 @@ from ykui.console import gauge_of, progress, say, say_json, say_prose, say_secti
 from ykui.wording import results as wording
 from ykui.wording.results_json import result_json
 from ykui.wording.text import listing
-from ykui.wording.verdicts import locked_out_text, overuse_text
 
 if TYPE_CHECKING:
     from yksched.explain.waits.profile import WaitProfile
@@ -188,6 +187,8 @@ def _notes_on_running_pods(scenario: Scenario) -> Iterator[str]:
     """What a new config means for pinned apps. Their pods are left alone, so the figures do not show it."""
     if scenario.rollout is None:
         return
+    from ykui.wording.verdicts import locked_out_text, overuse_text  # It loads the judge, which no other run needs.
+
     yield from map(overuse_text, newly_overused(evolve(scenario, rollout=None), scenario))
     locked_out = locked_out_at_the_start(scenario)
     if locked_out:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from statistics import median_high
 from typing import NamedTuple
 
 from yksched.engine.simulation import Simulation, decision_limit
@@ -28,7 +27,8 @@ class Range(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Range":
-        return cls(min(values), median_high(values), max(values))
+        in_order = sorted(values)
+        return cls(in_order[0], in_order[len(in_order) // 2], in_order[-1])
 
     def overlaps(self, other: "Range") -> bool:
         """Whether the two ranges share a value. If they do, the difference between them may be luck."""

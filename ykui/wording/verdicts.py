@@ -56,29 +56,29 @@ def locked_out_text(pods: LockedOut) -> str:
     subject = f"{plural(pods.pods, noun)} ({pods.group}) could never start{again}"
     if pods.quota is None:
         return f"{subject}: the scheduler no longer visits the queue, which has changed between leaf and parent"
-    need, limit = _excess(pods.need, pods.quota)
+    need, limit = excess(pods.need, pods.quota)
     who = "with its driver, each needs" if pods.with_driver else "each needs"
-    return f"{subject}: {who} {amounts(need)}, and the {_quota_name(pods.quota)} is {amounts(limit)}"
+    return f"{subject}: {who} {amounts(need)}, and the {quota_name(pods.quota)} is {amounts(limit)}"
 
 
 def overuse_text(overuse: Overuse) -> str:
     """Such as "The new maximum of root.web, vcore 4, is below today's usage, vcore 6."."""
-    usage, limit = _excess(overuse.usage, overuse.quota)
+    usage, limit = excess(overuse.usage, overuse.quota)
     used, allowed = [amounts(usage, "")], [amounts(limit, "")]
     if 0 < overuse.quota.max_apps < overuse.apps:
         used.append(plural(overuse.apps, "app"))
         allowed.append(plural(overuse.quota.max_apps, "app"))
     return (
-        f"The new {_quota_name(overuse.quota)} ({', '.join(filter(None, allowed))}) is below today's usage "
+        f"The new {quota_name(overuse.quota)} ({', '.join(filter(None, allowed))}) is below today's usage "
         f"({', '.join(filter(None, used))}), so new work waits until enough has ended."
     )
 
 
-def _quota_name(quota: Quota) -> str:
+def quota_name(quota: Quota) -> str:
     return f"limit for {quota.owner} in {quota.queue}" if quota.owner else f"maximum of {quota.queue}"
 
 
-def _excess(resources: Resource, quota: Quota) -> tuple[Resource, Resource]:
+def excess(resources: Resource, quota: Quota) -> tuple[Resource, Resource]:
     """The amounts that are above the quota, and the quota's own amounts of those types."""
     names = [name for name, limit in quota.resources.items() if resources.get(name, 0) > limit]
     return {name: resources[name] for name in names}, {name: quota.resources[name] for name in names}
