@@ -39,9 +39,9 @@ def team(parent=None, leaf=None):
     [
         (team(leaf=maximum(3)), "the maximum of root.team.a"),
         (team(parent=maximum(3)), "the maximum of root.team"),
-        (team(leaf=limit(3, users=["bob"])), "the limit for the user bob in root.team.a"),
-        (team(parent=limit(3, users=["*"])), "the limit for the user bob in root.team"),
-        (team(parent=limit(3, groups=["dev"])), "the limit for the group dev in root.team"),
+        (team(leaf=limit(3, users=["bob"])), "the limit for user bob in root.team.a"),
+        (team(parent=limit(3, users=["*"])), "the limit for user bob in root.team"),
+        (team(parent=limit(3, groups=["dev"])), "the limit for group dev in root.team"),
         (
             config(
                 {"name": "team", "parent": True, "childtemplate": maximum(3)},
@@ -82,7 +82,7 @@ def test_a_gang_above_a_users_limit_and_executors_with_no_room_beside_their_driv
     gang = app("g", gang={"task_groups": [{"name": "w", "members": 4, "resources": {"vcore": 1}}]})
     spark = app("s", pods("driver", 2, until="exec"), pods("exec", 2, after="driver", duration="1m"))
     queues = config({"name": "a", **limit(3, users=["*"])})
-    quota = "which is above the limit for the user nobody in root.a (vcore 3)"
+    quota = "which is above the limit for user nobody in root.a (vcore 3)"
     assert causes(scenario_text(config=queues, nodes=NODES, apps=[gang, spark])) == [
         f"its gang needs vcore 4, {quota}, so it can never gather",
         f"driver and one exec pod together ask for vcore 4, {quota}, so none can start while driver runs",

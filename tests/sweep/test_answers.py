@@ -105,32 +105,31 @@ def four_pods(count, **more):
     )
 
 
-@pytest.mark.parametrize("counts", ["2..6", "2..5"], ids=["today is tried", "today is not among the values"])
-def test_the_saving_against_today(counts, ykui, write):
+def test_the_saving_against_today(ykui, write):
     write("s.yaml", four_pods(6, until="2h"))
-    arguments = "sweep", "s.yaml", "--set", f"nodes.n.count={counts}", "--set", "nodes.n.price=3", "--require", "p95<1m"
-    result = ykui(*arguments, "--json").json
+    arguments = "sweep", "s.yaml", "--set", "nodes.n.price=3", "--require", "p95<1m", "--set"
+    result = ykui(*arguments, "nodes.n.count=2..6", "--json").json
     assert (result["today"]["set"], result["today"]["cost"]) == ({"nodes.n.count": 6, "nodes.n.price": 3}, 36)
     assert result["saving"] == {"node_hours": 4, "cost": 12, "t": 2 * HOUR}
-    assert len(result["runs"]) == int(counts[-1]) - 1
-    lines = ykui(*arguments).out.splitlines()
-    assert lines[5].split() == ["6", "3", "12", "36.00", "2.5s", "today:", "qualifies"]
-    assert "Against today, over 2h, it saves 4 node-hours (33%) and saves 12.00 in cost (33%)." in lines
+    lines = ykui(*arguments, "nodes.n.count=2..6").out.splitlines()
+    assert lines[5].split() == ["3", "6", "12", "36.00", "2.5s", "today:", "qualifies"]
+    saving = "over 2h, it saves 4 node-hours (33%) and saves 12.00 in cost (33%)."
+    assert f"Against today, {saving}" in lines
+    assert f"Against today's nodes.n.price=3, nodes.n.count=6, {saving}" in ykui(*arguments, "nodes.n.count=4").out
 
 
 def test_more_nodes_that_finish_sooner_are_no_saving(ykui, write):
     write("s.yaml", four_pods(1))
-    out = ykui("sweep", "s.yaml", "--set", "nodes.n.count=4", "--require", "p95<1m").out
+    out = ykui("sweep", "s.yaml", "--set", "nodes.n.count=1,4", "--require", "p95<1m").out
     assert "Against today, over the 4h of today's run, it adds 12 node-hours (300%)." in out
 
 
-def test_today_has_a_bill_even_if_its_run_is_stopped_as_hopeless():
-    work = [app("x", pods("p", 1, count=4000, duration="1s"))]
-    result = sweep(
-        scenario(nodes=[node("n", 1, count=1)], apps=work, until="2h"), {"nodes.n.count": [500]}, require="p95<20s"
-    )
-    assert "stopped at" in result.today.reason
-    assert result.saving.node_hours == pytest.approx(2 - 1000)
+def test_with_a_pool_today_is_run_for_its_bill_even_if_it_is_not_among_the_values():
+    # The pool has nothing to do. Its two nodes stay for the whole hour today, and for 10m with the new value.
+    pool = node("spot", 1, count=2, autoscale={"max": 2, "idle": "2h"})
+    result = sweep(scenario(nodes=[pool], until="1h"), {"nodes.spot.idle": "10m"})
+    assert (len(result.rows), result.today.set) == (1, {"nodes.spot.idle": "2h"})
+    assert result.saving.node_hours == pytest.approx(2 * 50 / 60, abs=0.01)
 
 
 def test_preemptions_are_shown_and_the_best_change_of_the_config_is_offered(ykui, write):

@@ -135,7 +135,9 @@ def test_a_requirement_can_be_for_one_queue_or_relative_to_the_scenario():
 @pytest.mark.parametrize("figure", ["mean", "p95", "longest"])
 def test_a_run_stops_when_it_cannot_qualify(figure):
     built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=4000, duration="1s"))])
-    slow, fast = sweep(built, {"nodes.n.count": [1, 500]}, require=f"{figure}<10s").rows
+    result = sweep(built, {"nodes.n.count": [1, 500]}, require=f"{figure}<10s")
+    slow, fast = result.rows
+    assert result.saving.node_hours == pytest.approx(-499 * result.horizon_ms / 3_600_000)
     assert "stopped at" in slow.reason and not slow.figures
     assert fast.qualifies
 

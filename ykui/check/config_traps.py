@@ -21,7 +21,8 @@ from yksched.config.properties import known_properties, quota_delay_key
 from yksched.config.validation import unbuildable
 from yksched.errors import Problem
 from yksched.reading.document import Value
-from yksched.reading.fields import name_in, suggestion
+from yksched.reading.fields import name_in
+from yksched.reading.scalars import suggestion
 from yksched.resources import Resource, positive
 from yksched.rules.releases import RELEASES, Rules
 from yksched.scheduler.admission import FORCE_TAG, submit

@@ -7,11 +7,11 @@ from attrs import evolve
 
 from yksched.cluster.jobs import Job
 from yksched.cluster.shim import with_kubernetes_defaults
-from yksched.config.model import ANYONE
 from yksched.engine.simulation import Simulation
 from yksched.errors import Problem
 from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.resources import Resource, times, total, within
+from yksched.results.running import quotas_of
 from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from yksched.scheduler.configuration import configure
@@ -21,6 +21,7 @@ from ykui.check.config_traps import Trap, config_traps
 from ykui.check.node_traps import AllNodes, app_traps, guarantee_traps, pool_traps
 from ykui.wording.blockers import rejection, rule_lines
 from ykui.wording.text import amounts
+from ykui.wording.verdicts import excess, quota_name
 
 
 def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
@@ -110,28 +111,16 @@ class _DryRun:
 
     def _quota_in_the_way(self, need: _Need) -> str | None:
         """Names the first maximum or limit that the need is above, even if nothing else uses it."""
-        app = self._scheduler.apps[need.app_id]
-        for queue in app.queue.lineage[:-1]:  # The maximum of root is the size of the cluster.
-            if not within(need.request, queue.maximum):
-                return _above(need.request, queue.maximum, f"the maximum of {queue.path}")
-        if not (self._scheduler.ledgers.user_limits or self._scheduler.ledgers.group_limits):
-            return None
-        for record in self._scheduler.ledgers.preview(app).records:
-            if record.limit and not within(need.request, record.limit.resources):
-                holder = "every group" if record.owner == ANYONE else f"the {record.kind} {record.owner}"
-                return _above(need.request, record.limit.resources, f"the limit for {holder} in {record.path}")
+        for quota in quotas_of(self._scheduler, self._scheduler.apps[need.app_id]):
+            # The maximum of root is the size of the cluster, and this scheduler has no nodes.
+            if (quota.owner or quota.queue != "root") and not within(need.request, quota.resources):
+                asked, allowed = excess(need.request, quota)
+                return f"{amounts(asked)}, which is above the {quota_name(quota)} ({amounts(allowed)})"
         return None
 
 
 def _time_of(step: Event | Job) -> int:
     return step.at if isinstance(step, Event) else step.spec.at
-
-
-def _above(request: Resource, quota: Resource | None, name: str) -> str:
-    assert quota is not None
-    exceeded = [resource for resource, most in quota.items() if request.get(resource, 0) > most]
-    asked, allowed = ({resource: table[resource] for resource in exceeded} for table in (request, quota))
-    return f"{amounts(asked)}, which is above {name} ({amounts(allowed)})"
 
 
 def _needs(app: AppGroup) -> Iterator[_Need]:

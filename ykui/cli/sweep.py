@@ -162,7 +162,7 @@ def _show(result: Sweep, follow_up: FollowUp, show_all: bool) -> None:
     say(text.conclusion(result), bold=True)
     best = result.best
     if result.saving and best is not result.today:
-        say(text.saving_text(result.saving, result.horizon_ms))
+        say(text.saving_text(result, result.saving))
     if best is not None:
         say(f"Open it, or any row with its own values: {follow_up.watch(best)}")
     elif rows:

@@ -14,8 +14,8 @@ from ykui.shipped import find_scenario
 from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra, usable_cores
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
-from ykui.sweep.measuring import SharedInput
-from ykui.sweep.rows import Sweep, row_of, saving_of, shared_horizon
+from ykui.sweep.measuring import Measurement, SharedInput, bill_without_pools
+from ykui.sweep.rows import Saving, Sweep, row_of, saving_of, shared_horizon
 from ykui.sweep.runner import TODAY, Runner
 from ykui.sweep.text import values_text
 from ykui.wording.text import listing, plural
@@ -50,7 +50,8 @@ def sweep(
     search = _load_search() if points < grid.size else None
 
     shared = SharedInput(scenario, goals, _todays_values(scenario, grid))
-    extra_points = [] if search is None and grid.has(shared.today) else [TODAY]
+    will_try_today = search is None and grid.has(shared.today)
+    extra_points = [TODAY] if scenario.pools and not will_try_today else []  # For the saving.
     runner = Runner(shared, grid, repeat, points + len(extra_points))
     display = progress(runner.gauge) if show_progress else nullcontext()
     try:
@@ -119,13 +120,21 @@ def _summed_up(runner: Runner, shared: SharedInput, grid: Grid, repeat: int, *, 
 
     outside = row_of(shared.today, todays_runs, horizon) if todays_runs else None
     today, todays_runs = next((each for each in tried if each[0].set == shared.today), (outside, todays_runs))
-    result = Sweep(rows, shared.goals, grid.size, repeat, horizon, interrupted, today=today)
+    result = Sweep(rows, shared.goals, grid.size, repeat, horizon, interrupted, todays_values=shared.today, today=today)
     best = result.best
     best_runs = next((runs for row, runs in tried if row is best), None)
-    saving = saving_of(best_runs, todays_runs, horizon) if best_runs and todays_runs else None
+    saving = _saving(shared, best_runs, todays_runs or [], horizon) if best_runs else None
     of_runs = dict.fromkeys(note for run in all_runs for note in run.notes)
     caveats = [*_price_notes(shared.scenario, grid), *of_runs, *_notes_on_rows(result)]
     return result._replace(saving=saving, caveats=caveats, notes=[*caveats, *_notes_on_resuming(runner, interrupted)])
+
+
+def _saving(shared: SharedInput, best: list[Measurement], today: list[Measurement], horizon: int) -> Saving | None:
+    """Both are billed until the slower has ended, even if that is today's run and it does not qualify."""
+    horizon = max([horizon, *(run.horizon_ms for run in today if run.nodes)])
+    if not shared.scenario.pools:
+        today = [bill_without_pools(shared, horizon)]
+    return saving_of(best, today, horizon) if today else None
 
 
 def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
@@ -137,7 +146,7 @@ def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
 def _notes_on_rows(result: Sweep) -> Iterator[str]:
     row = result.best or max(result.rows, key=lambda each: (each.left_out, bool(each.remarks)), default=None)
     if row and row.remarks:
-        yield f"The row for {values_text(row)}: {' '.join(row.remarks)}"
+        yield f"The row for {values_text(row.set)}: {' '.join(row.remarks)}"
     if crashes := sum(each.crashed for each in result.rows):
         yield f"In {plural(crashes, 'row')} the real scheduler would have crashed. ykui run with --set says where."
 

@@ -38,7 +38,7 @@ class FollowUp(NamedTuple):
         best = sweep.best
         if best is None:
             return None
-        today = sweep.today.set if sweep.today else {}
+        today = sweep.todays_values
         return edit_command(
             {path: text for path, text in best.set.items() if text != today.get(path)}, self.config_file
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
 from yksched.results.conditions import WAIT_FIGURES, Basis, Condition, FigureCondition, HarmCondition, parse_conditions
 from yksched.results.judge import Untested, misses, ruined_apps, why_untested

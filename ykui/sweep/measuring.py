@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from attrs import evolve
+
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
 from yksched.results.collector import Collector
@@ -10,10 +12,10 @@ from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondi
 from yksched.results.final import final_result, simulate_to_the_end
 from yksched.results.judge import worst_wait
 from yksched.results.model import NodeBill, Result, Wait
-from yksched.results.sources import run_until_told
-from yksched.scenario.model import AddNodes, RemoveNode, Scenario, Topic
+from yksched.results.sources import run_until_told, simulate
+from yksched.scenario.model import Kill, Scenario, Topic
 from yksched.variants.luck import with_luck
-from yksched.variants.overrides import apply_overrides
+from yksched.variants.overrides import apply_overrides, with_overrides
 from ykui import __version__
 from ykui.sweep.goals import Goals, queue_and_figure, shortcomings
 from ykui.sweep.stopping import EarlyStop
@@ -51,8 +53,8 @@ class Measurement(NamedTuple):
     reason: str  # Why the run does not qualify. Empty if it does.
     refused: bool = False  # The scenario cannot be run with these values.
     horizon_ms: int = 0
-    nodes: NodeBill | None = None  # None if it was refused.
-    figures: Mapping[str, float] = {}  # By label, apart from the bill. Empty if it was refused or stopped early.
+    nodes: NodeBill | None = None  # None if the run was refused or stopped early. It then has no figures either.
+    figures: Mapping[str, float] = {}  # By label, apart from the bill.
     lower_bounds: Sequence[str] = ()  # The labels of the waits that may really be longer.
     left_out: int = 0  # The number of pods whose wait cannot be known.
     crashed: bool = False  # The real scheduler would have crashed.
@@ -72,14 +74,14 @@ def measure(shared: SharedInput, task: Task) -> Measurement:
 
 def _run(shared: SharedInput, task: Task) -> Measurement:
     scenario, problems = apply_overrides(shared.scenario, task.overrides)
-    # The saving needs today's whole bill. That follows from a part of the run only if the nodes never change.
-    may_stop = task.overrides != shared.today or _has_fixed_nodes(scenario)
+    # The saving needs today's bill, which with pools only the whole run can tell.
+    may_stop = not (scenario.pools and task.overrides == shared.today)
     result, reason_to_stop = _simulated(with_luck(scenario, task.seed), shared.goals, may_stop)
     notes = [str(problem) for problem in problems]
     if task.seed == 0:  # The other variants rename the apps that a caveat may name.
         notes += _notes_on(scenario, result, shared.goals)
     if reason_to_stop:
-        return Measurement(reason_to_stop, horizon_ms=result.horizon_ms, nodes=result.nodes, notes=notes)
+        return Measurement(reason_to_stop, horizon_ms=result.horizon_ms, notes=notes)
 
     labels = dict.fromkeys((*WAIT_FIGURES, *shared.goals.wait_labels))
     waits = {label: worst_wait(result, *queue_and_figure(label)) or Wait(0) for label in labels}
@@ -97,8 +99,11 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     )
 
 
-def _has_fixed_nodes(scenario: Scenario) -> bool:
-    return not scenario.pools and not any(isinstance(each.change, AddNodes | RemoveNode) for each in scenario.events)
+def bill_without_pools(shared: SharedInput, horizon: int) -> Measurement:
+    """Today's bill, for a scenario whose nodes do not depend on its work."""
+    events = tuple(event for event in shared.scenario.events if not isinstance(event.change, Kill))
+    idle = with_overrides(evolve(shared.scenario, apps=(), events=events), shared.today)
+    return Measurement("", horizon_ms=horizon, nodes=simulate(idle, horizon=horizon).nodes)
 
 
 def _simulated(scenario: Scenario, goals: Goals, may_stop: bool) -> tuple[Result, str]:

@@ -46,7 +46,8 @@ class Sweep(NamedTuple):
     interrupted: bool = False
     caveats: Sequence[str] = ()  # What a reader should know before acting on the answer.
     notes: Sequence[str] = ()  # The caveats, and then any news of interruptions.
-    today: Row | None = None  # The scenario as it is. It is one of `rows` only if the sweep tried its values.
+    todays_values: Mapping[str, str] = {}  # The scenario's own, for the settings that have one.
+    today: Row | None = None  # None if they were not run. With pools they are, even if they are not among `rows`.
     saving: Saving | None = None
 
     @property
@@ -90,8 +91,7 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
     reason = reasons[0] if reasons else ""
     if 0 < len(reasons) < len(variants):
         reason = f"needs luck: in {len(reasons)} of {len(variants)} variants, {reason}"
-    is_complete = all(variant.figures for variant in variants)
-    figures = _ranges(variants, horizon) if is_complete else {}
+    figures = _ranges(variants, horizon)
     least_known = max(variants, key=lambda variant: variant.left_out)
     return Row(
         set=overrides,
@@ -106,8 +106,6 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
 
 
 def saving_of(best: Sequence[Measurement], today: Sequence[Measurement], horizon: int) -> Saving | None:
-    """Both are billed until the slower has ended, even if that is today's run and it does not qualify."""
-    horizon = max(horizon, *(variant.horizon_ms for variant in today))
     new, old = ({label: each.middle for label, each in _ranges(runs, horizon).items()} for runs in (best, today))
     if not old:
         return None

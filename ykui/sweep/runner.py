@@ -15,7 +15,7 @@ from ykui.sweep.grid import Grid, Point
 from ykui.sweep.measuring import Measurement, SharedInput, Task
 from ykui.wording.text import span
 
-TODAY: Point = ()  # Stands for today's values, where the grid does not have them.
+TODAY: Point = ()  # Stands for today's values, where they are run besides the grid.
 _TASKS_PER_SLOT = 2  # One runs and one is ready, so that no worker is ever idle.
 
 

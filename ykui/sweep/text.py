@@ -1,7 +1,7 @@
 """A sweep for people to read: its table, its chart and its conclusion."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from yksched.results.conditions import AMOUNT_FIGURES
 from ykui.sweep.goals import COST, NODE_HOURS
@@ -29,7 +29,7 @@ def best_rows(sweep: Sweep) -> Sequence[Row]:
 
 
 def table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """The header and the body. Today's row is always there. A column that has nothing to tell is left out."""
+    """The header and the body. Today's row is there if it was run. A column that has nothing to tell is left out."""
     paths = list(rows[0].set)
     if sweep.today and not any(row is sweep.today for row in rows):
         rows = [*rows, sweep.today]
@@ -90,16 +90,15 @@ def conclusion(sweep: Sweep) -> str:
     if best is None:
         return "No run qualifies."
     if tried < sweep.combinations:
-        return f"The best found, in {tried:,} of {sweep.combinations:,} combinations: {values_text(best)}"
-    return f"Best: {values_text(best)}"
+        return f"The best found, in {tried:,} of {sweep.combinations:,} combinations: {values_text(best.set)}"
+    return f"Best: {values_text(best.set)}"
 
 
-def values_text(row: Row) -> str:
-    return ", ".join(f"{path}={value}" for path, value in row.set.items()) or "the scenario as it is"
+def values_text(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{path}={value}" for path, value in values.items()) or "the scenario as it is"
 
 
-def saving_text(saving: Saving, horizon_ms: int) -> str:
-    """`horizon_ms` is the time for which the table bills the best row."""
+def saving_text(sweep: Sweep, saving: Saving) -> str:
     changes = [
         (saving.node_hours, saving.todays_node_hours, f"{three_digits(abs(saving.node_hours))} node-hours"),
         (saving.cost, saving.todays_cost, f"{money(abs(saving.cost or 0))} in cost"),
@@ -112,9 +111,10 @@ def saving_text(saving: Saving, horizon_ms: int) -> str:
     if not parts:
         return "It needs the same node-hours as today."
     period = span(saving.horizon_ms)
-    if saving.horizon_ms > horizon_ms:
+    if saving.horizon_ms > sweep.horizon_ms:
         period = f"the {period} of today's run"
-    return f"Against today, over {period}, it {' and '.join(parts)}."
+    today = f"today's {values_text(sweep.todays_values)}" if sweep.todays_values and not sweep.today else "today"
+    return f"Against {today}, over {period}, it {' and '.join(parts)}."
 
 
 def chart_lines(sweep: Sweep) -> list[str]:

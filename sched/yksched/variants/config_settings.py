@@ -13,7 +13,7 @@ from attrs import frozen
 from yksched.config.editing import ConfigEditor
 from yksched.config.model import LimitConfig, Partition, QueueConfig, Settings
 from yksched.config.properties import known_properties
-from yksched.reading.fields import one_of
+from yksched.reading.scalars import one_of
 from yksched.resources import Resource
 from yksched.rules.releases import RELEASES
 from yksched.units import config_quantity, quantity_text

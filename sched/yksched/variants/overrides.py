@@ -15,7 +15,8 @@ from yksched.config.loading import runnable, source_of
 from yksched.config.model import Config, Origin, Partition
 from yksched.config.syntax import read_partitions
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import Report, one_of
+from yksched.reading.fields import Report
+from yksched.reading.scalars import one_of
 from yksched.rules.releases import RELEASES, Rules
 from yksched.scenario.model import Event, Reconfigure, ResizePool, Scenario, reconfiguration
 from yksched.scenario.validation import check_references

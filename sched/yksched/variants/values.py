@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from fractions import Fraction
 
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 
 _MOST_NAMES_SHOWN = 12
 
