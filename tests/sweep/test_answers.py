@@ -113,7 +113,7 @@ def test_the_saving_against_today(ykui, write):
     assert result["saving"] == {"node_hours": 4, "cost": 12, "t": 2 * HOUR}
     lines = ykui(*arguments, "nodes.n.count=2..6").out.splitlines()
     assert lines[5].split() == ["3", "6", "12", "36.00", "2.5s", "today:", "qualifies"]
-    saving = "over 2h, it saves 4 node-hours (33%) and saves 12.00 in cost (33%)."
+    saving = "over 2h, it saves 4 node-hours (33%) and costs 12.00 less (33%)."
     assert f"Against today, {saving}" in lines
     assert f"Against today's nodes.n.price=3, nodes.n.count=6, {saving}" in ykui(*arguments, "nodes.n.count=4").out
 

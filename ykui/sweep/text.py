@@ -99,22 +99,26 @@ def values_text(values: Mapping[str, str]) -> str:
 
 
 def saving_text(sweep: Sweep, saving: Saving) -> str:
-    changes = [
-        (saving.node_hours, saving.todays_node_hours, f"{three_digits(abs(saving.node_hours))} node-hours"),
-        (saving.cost, saving.todays_cost, f"{money(abs(saving.cost or 0))} in cost"),
-    ]
-    parts = [
-        f"{'saves' if saved > 0 else 'adds'} {amount}" + (f" ({abs(saved) / today:.0%})" if today else "")
-        for saved, today, amount in changes
-        if saved
-    ]
+    hours = f"{three_digits(abs(saving.node_hours))} node-hours"
+    parts = []
+    if saving.node_hours:
+        verb = "saves" if saving.node_hours > 0 else "adds"
+        parts.append(f"{verb} {hours}{_share(saving.node_hours, saving.todays_node_hours)}")
+    if saving.cost:
+        way = "less" if saving.cost > 0 else "more"
+        parts.append(f"costs {money(abs(saving.cost))} {way}{_share(saving.cost, saving.todays_cost)}")
     if not parts:
         return "It needs the same node-hours as today."
-    period = span(saving.horizon_ms)
-    if saving.horizon_ms > sweep.horizon_ms:
-        period = f"the {period} of today's run"
+
     today = f"today's {values_text(sweep.todays_values)}" if sweep.todays_values and not sweep.today else "today"
+    period = span(saving.horizon_ms)
+    if saving.horizon_ms > sweep.horizon_ms:  # The table bills the best row for less time than this.
+        period = f"the {period} of today's run"
     return f"Against {today}, over {period}, it {' and '.join(parts)}."
+
+
+def _share(part: float, whole: float | None) -> str:
+    return f" ({abs(part) / whole:.0%})" if whole else ""
 
 
 def chart_lines(sweep: Sweep) -> list[str]:
