@@ -8,7 +8,6 @@ from attrs import evolve
 
 from yksched.constraints import Constraints
 from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, RemoveNode, Scenario
-from yksched.scheduler.predicates import constraint_veto
 
 
 class Member(NamedTuple):
@@ -83,7 +82,7 @@ def _new_members(members: Sequence[Member], old: NodeGroup, new: NodeGroup, lost
     model = min(siblings or members, key=lambda member: member.pods.required_node in lost_in_run)
     on_model = [member for member in members if member.pods.required_node == model.pods.required_node]
     for name in new.names()[old.size :]:
-        if wanted is None or not constraint_veto(wanted, name, new.labels, new.taints):
+        if wanted is None or (wanted.selects(name, new.labels) and not wanted.untolerated(new.taints)):
             yield from (Member(app_id, _moved_to(name, pods, wanted)) for app_id, pods in on_model)
 
 

@@ -6,7 +6,7 @@ so it is also written into the events that would undo it.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from attrs import evolve
 
@@ -46,12 +46,17 @@ class _Load:
 
 
 _Setting = ConfigSetting | NodeSetting | _Release | _Load
+_S = TypeVar("_S")
 
 
-class _Override(NamedTuple):
+class _Override(NamedTuple, Generic[_S]):
     path: str
-    setting: Any
+    setting: _S
     value: Any
+
+
+_ConfigOverrides = Sequence[_Override[ConfigSetting]]
+_NodeOverrides = Sequence[_Override[NodeSetting]]
 
 
 def with_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Scenario:
@@ -61,20 +66,25 @@ def with_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Scenario
 
 def apply_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Variant:
     """As `with_overrides`, with the notes that the user should see."""
-    parsed = []
+    values: dict[str, Any] = {}
+    of_config: list[_Override[ConfigSetting]] = []
+    of_nodes: list[_Override[NodeSetting]] = []
     for path, text in overrides.items():
         with _blaming(path):
             setting = _setting(path, scenario)
-            parsed.append(_Override(path, setting, setting.parse(text)))
-    values = {each.path: each.value for each in parsed}
+            values[path] = setting.parse(text)
+        if isinstance(setting, ConfigSetting):
+            of_config.append(_Override(path, setting, values[path]))
+        elif isinstance(setting, NodeSetting):
+            of_nodes.append(_Override(path, setting, values[path]))
 
     notes: list[Problem] = []
     if values.get("yunikorn", scenario.rules.release) != scenario.rules.release:
         scenario = scenario.with_rules(RELEASES[values["yunikorn"]])
-    scenario = _with_configs(scenario, [each for each in parsed if is_config_path(each.path)], notes)
+    scenario = _with_configs(scenario, of_config, notes)
     if values.get("load", 1) != 1:
         scenario = with_load(scenario, values["load"], notes)
-    scenario = _with_nodes(scenario, [each for each in parsed if isinstance(each.setting, NodeSetting)], notes)
+    scenario = _with_nodes(scenario, of_nodes, notes)
     return Variant(scenario, tuple(notes))
 
 
@@ -156,7 +166,7 @@ def _read(setting: _Setting, scenario: Scenario) -> str | None:
     return texts.pop() if len(texts) == 1 else None
 
 
-def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Scenario:
+def _with_nodes(scenario: Scenario, overrides: _NodeOverrides, notes: list[Problem]) -> Scenario:
     nodes = list(scenario.nodes)
     # The counts come last. So a pool whose max is lowered starts smaller, unless its count is given too.
     for _, setting, value in sorted(overrides, key=lambda each: each.setting.key == "count"):
@@ -176,7 +186,7 @@ def _with_nodes(scenario: Scenario, overrides: Sequence[_Override], notes: list[
     return scenario
 
 
-def _with_pool_bounds(event: Event, scenario: Scenario, overrides: Sequence[_Override]) -> Event:
+def _with_pool_bounds(event: Event, scenario: Scenario, overrides: _NodeOverrides) -> Event:
     change = event.change
     if not isinstance(change, ResizePool):
         return event
@@ -189,7 +199,7 @@ def _with_pool_bounds(event: Event, scenario: Scenario, overrides: Sequence[_Ove
     return evolve(event, change=change)
 
 
-def _with_configs(scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Scenario:
+def _with_configs(scenario: Scenario, overrides: _ConfigOverrides, notes: list[Problem]) -> Scenario:
     if not overrides:
         return scenario
     first = scenario.rollout or scenario.config
@@ -202,7 +212,7 @@ def _with_configs(scenario: Scenario, overrides: Sequence[_Override], notes: lis
     return evolve(scenario, events=events)
 
 
-def _event_with(event: Event, scenario: Scenario, overrides: Sequence[_Override], notes: list[Problem]) -> Event:
+def _event_with(event: Event, scenario: Scenario, overrides: _ConfigOverrides, notes: list[Problem]) -> Event:
     """Raises InputError if the overrides would make YuniKorn refuse a config that it takes without them."""
     if not isinstance(event.change, Reconfigure):
         return event
@@ -231,13 +241,13 @@ def _fault(problem: Problem) -> str:
     return f"{problem.where}: {problem.cause}" if problem.where else problem.cause
 
 
-def _gaps(config: Config, overrides: Sequence[_Override]) -> Iterator[str]:
+def _gaps(config: Config, overrides: _ConfigOverrides) -> Iterator[str]:
     for path, setting, _ in overrides:
         if missing := setting.missing_from(_partition_of(config)):
             yield f"it has no {missing}, so --set {path} does not apply to it"
 
 
-def _edited(config: Config, overrides: Sequence[_Override]) -> Config:
+def _edited(config: Config, overrides: _ConfigOverrides) -> Config:
     """The config with those overrides that it has a place for. It is the same object if they change nothing."""
     partition = _partition_of(config)
     editor = ConfigEditor(config)
