@@ -1,6 +1,7 @@
 import gc
 
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -76,7 +77,7 @@ def apps_in_memory():
 
 
 def test_closing_a_copy_frees_it_without_the_garbage_collector_and_leaves_the_run_whole():
-    built = load_scenario(FOLDER / "spark-teams.yaml")
+    built = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
     machine = TimeMachine(built)
     machine.seek(Goal("decision_count", 300))
     gc.disable()

@@ -34,9 +34,7 @@ class Idling:
             else:
                 self._round = None
         self.changes = changes
-        self._may_repeat = (
-            cycle.observer is None
-        )  # An observed cycle does not update the caches.
+        self._may_repeat = cycle.observer is None  # An observed cycle does not update the caches.
         self._has_tried_all = cycle.has_tried_all
         self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake

@@ -14,11 +14,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.reading import scalars
 from yksched.reading.document import MAX_YAML_BYTES, MERGE_KEY, Repeat, Value, parse_documents
-from yksched.reading.json_text import MAX_JSON_BYTES as MAX_JSON_BYTES  # TEMP
-from yksched.reading.json_text import CutShortError as CutShortError  # TEMP
-from yksched.reading.json_text import decode_json_text as decode_json_text  # TEMP
-from yksched.reading.json_text import looks_like_json as looks_like_json  # TEMP
-from yksched.reading.json_text import parse_json as parse_json  # TEMP
+from yksched.reading.json_text import decode_json_text, looks_like_json, parse_json
 from yksched.reading.scalars import NOT_A_LIST, NOT_A_MAPPING, did_you_mean, is_typo, scalar_text
 
 T = TypeVar("T")
@@ -176,7 +172,7 @@ class Source:
 
     def _parse(self) -> list[Any]:
         if not self.is_json:
-            return [plain_data(document, self.repeated_keys) for document in self.documents]
+            return [_plain_data(document, self.repeated_keys) for document in self.documents]
         text = decode_json_text(self.data, self.name)
         if len(self.data) > _MOST_JSON_BYTES_KEPT:
             self.data = b""
@@ -194,18 +190,14 @@ class _OtherBaseNumber(str):
         return str(int(digits, 8 if digits.isdecimal() else 0))
 
 
-def plain_data(value: Value, repeated: list[Repeat]) -> Any:
+def _plain_data(value: Value, repeated: list[Repeat]) -> Any:
     """The value as dicts, lists, text and None. Each key that a mapping has twice is added to `repeated`."""
     data = value.data
     if isinstance(data, dict):
         repeated += [each for each in value.repeats if each.key != MERGE_KEY]
-        return {key: plain_data(inner, repeated) for key, inner in data.items()}
+        return {key: _plain_data(inner, repeated) for key, inner in data.items()}
     if isinstance(data, list):
-        return [plain_data(inner, repeated) for inner in data]
+        return [_plain_data(inner, repeated) for inner in data]
     if data and data[0] == "0" and not value.style and _OTHER_BASE.fullmatch(data):
         return _OtherBaseNumber(data)
     return data
-
-
-RepeatedKey = Repeat  # TEMP
-is_slip = is_typo  # TEMP

@@ -8,10 +8,6 @@ from yksched.constraints import OPERATORS, TAINT_EFFECTS, Constraints, Requireme
 from yksched.reading import scalars
 from yksched.reading.document import Data, Value, without_empty
 from yksched.reading.fields import Fields
-from yksched.reading.scalars import flag as flag  # TEMP
-from yksched.reading.scalars import name as name  # TEMP
-from yksched.reading.scalars import printable as printable  # TEMP
-from yksched.reading.scalars import whole_number as whole_number  # TEMP
 from yksched.resources import Resource
 from yksched.rules.releases import RELEASES, Rules, nearest_release
 from yksched.scenario.keys import Form, list_of, scalar
