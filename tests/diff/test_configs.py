@@ -133,6 +133,7 @@ def user_limit(vcore):
     return [{"limit": "l", "users": ["*"], "maxresources": {"vcore": vcore}}]
 
 
+WITH_MEMORY = {"name": "a", "resources": {"max": {"vcore": 4, "memory": "1Gi"}}}
 ALSO_WAIT = "the pods that it holds back also wait for"
 
 
@@ -141,27 +142,35 @@ ALSO_WAIT = "the pods that it holds back also wait for"
     [
         (queue("a", 40), queue("a", 50), None, "never reached", "no pod was found waiting for it"),
         (queue("a", 4), queue("a", 5), None, "no effect", "both values hold back the same pods"),
-        (queue("a", 4), queue("a"), 4, "no effect", f"{ALSO_WAIT} the maximum of root.p"),
+        (queue("a", 4), queue("a"), 4, "no effect", f"{ALSO_WAIT} vcore under the maximum of root.p"),
         (queue("a", 16), queue("a", 30), None, "no effect", f"{ALSO_WAIT} room on a node"),
         (
             queue("a", 4, limits=user_limit(4)),
             queue("a", 8, limits=user_limit(4)),
             None,
             "no effect",
-            f"{ALSO_WAIT} a user or group limit in root.p.a",
+            f"{ALSO_WAIT} room under the limit for user ann in root.p.a",
         ),
         (
             queue("a", 4, limits=user_limit(4)),
             queue("a", 4),
             None,
             "no effect",
-            f"{ALSO_WAIT} the maximum of root.p.a",
+            f"{ALSO_WAIT} vcore under the maximum of root.p.a",
+        ),
+        (queue("a", 4), WITH_MEMORY, None, "never reached", "no pod was found waiting for it"),
+        (
+            queue("a", limits=user_limit(4)),
+            queue("a", limits=[{"limit": "b", "users": ["bob"], "maxapplications": 1}, *user_limit(4)]),
+            None,
+            "never reached",
+            "no pod was found waiting for it",
         ),
         (queue("a"), queue("a", submitacl="ann"), None, "no effect", "every app is placed as before"),
     ],
 )
 def test_a_change_without_effect_says_why(old, new, parent, effect, reason, diff):
-    apps = [app("x", pods("p", 2, count=10, duration="1m"), queue="root.p.a")]  # The node has room for eight.
+    apps = [app("x", pods("p", 2, count=10, duration="1m"), queue="root.p.a", user="ann")]  # Eight fit the node.
     assert reasons(diff(under_a_parent(old, parent), under_a_parent(new, parent), "--json", apps=apps)) == [
         (effect, reason)
     ]

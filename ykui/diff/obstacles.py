@@ -11,6 +11,7 @@ from yksched.decisions import Decision
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, within
 from yksched.results.conditions import is_within
+from yksched.results.model import Quota
 from yksched.scheduler.state.apps import App, State
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -25,6 +26,7 @@ class Obstacle(NamedTuple):
 
     queue: str
     key: str  # As in a config file: "resources.max", "maxapplications" or "limits".
+    detail: str = ""  # The resource of a maximum, or the owner of a limit, such as "user ann".
 
 
 NO_ROOM = Obstacle("root", "nodes")  # No node takes the pod.
@@ -71,14 +73,24 @@ class ObstacleRecorder:
 
 def _obstacles_of(scheduler: Scheduler, app: App, request: Resource) -> Iterator[Obstacle]:
     for queue in app.queue.lineage:
-        if not within(request, queue.own_headroom()):
-            yield Obstacle(queue.path, "resources.max") if queue.parent else NO_ROOM  # Root's maximum is the cluster.
+        room = queue.own_headroom()
+        for name, amount in request.items():
+            if not within({name: amount}, room):
+                # Root's maximum is the size of the cluster.
+                yield Obstacle(queue.path, "resources.max", name) if queue.parent else NO_ROOM
     account = scheduler.ledgers.preview(app)
-    for record in account.limited:
-        if not within(request, record.headroom()):
-            yield Obstacle(record.path, "limits")
+    records = [record for record in account.limited if not within(request, record.headroom())]
     if app.state is State.ACCEPTED:  # Quirk.ONLY_ACCEPTED_APPS_ARE_HELD
         if full_queue := app.queue.full_of_apps(app.id):
             yield Obstacle(full_queue.path, "maxapplications")
         if full_record := account.without_slot_for(app.id):
-            yield Obstacle(full_record.path, "limits")
+            records.append(full_record)
+    for record in records:
+        yield Obstacle(record.path, "limits", f"{record.kind} {record.owner}")
+
+
+def obstacles_of_quota(quota: Quota) -> list[Obstacle]:
+    if quota.owner:
+        return [Obstacle(quota.queue, "limits", quota.owner)]
+    slots = [Obstacle(quota.queue, "maxapplications")] if quota.max_apps else []
+    return slots + [Obstacle(quota.queue, "resources.max", name) for name in quota.resources]

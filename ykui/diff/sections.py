@@ -10,8 +10,9 @@ from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
 from yksched.units import duration_text
 from ykui.diff.comparing import Report
-from ykui.diff.config_changes import NoEffect, TriedChange
-from ykui.diff.obstacles import NO_ROOM, Obstacle
+from ykui.diff.config_changes import TriedChange
+from ykui.diff.no_effect import Reached, Unreached
+from ykui.diff.obstacles import NO_ROOM
 from ykui.diff.output import Listing, Part, Sentence, Verbatim
 from ykui.diff.resubmission import Resubmission
 from ykui.diff.settings import change_text
@@ -31,23 +32,24 @@ _HEADINGS = {
     Effect.NOT_TRIED: "Config changes that there was no time to try (--all tries every one)",
 }
 _NO_EFFECT = {
-    NoEffect.NO_APPS: "no app is there",
-    NoEffect.NEVER_IN_THE_WAY: "no pod was found waiting for it",
-    NoEffect.NO_CONTEST: "no pods competed for room there",
-    NoEffect.NO_CHOICE_OF_NODE: "no pod had a choice of nodes",
-    NoEffect.NO_QUOTA_EXCEEDED: "no maximum had to be enforced",
-    NoEffect.RULES_NOT_TRIED: "the rules could be tried for no app",
-    NoEffect.ALREADY_RUNNING: "more is in use already, and pods that run are not stopped",
-    NoEffect.OTHER_OBSTACLE: "the pods that it holds back also wait for {obstacle}",
-    NoEffect.SAME_PODS_HELD: "both values hold back the same pods",
-    NoEffect.SAME_PLACEMENT: "every app is placed as before",
-    NoEffect.SAME_NODES: "every pod gets the same node as before",
-    NoEffect.SAME_ORDER: "pods waited for {obstacle}, but got it in the same order",
+    Unreached.NO_APPS: "no app is there",
+    Unreached.NEVER_IN_THE_WAY: "no pod was found waiting for it",
+    Unreached.NO_CONTEST: "no pods competed for room there",
+    Unreached.NO_CHOICE_OF_NODE: "no pod had a choice of nodes",
+    Unreached.NOTHING_TO_ENFORCE: "no maximum came to be enforced by it",
+    Unreached.RULES_NOT_TRIED: "the rules could be tried for no app",
+    Reached.ALREADY_RUNNING: "more is in use already, and pods that run are not stopped",
+    Reached.OTHER_OBSTACLE: "the pods that it holds back also wait for {obstacle}",
+    Reached.SAME_PODS_HELD: "both values hold back the same pods",
+    Reached.SAME_PLACEMENT: "every app is placed as before",
+    Reached.SAME_NODES: "every pod gets the same node as before",
+    Reached.SAME_ORDER: "pods waited for {obstacle}, and the order stays the same",
 }
-_QUOTAS = {
-    "resources.max": "the maximum of {queue}",
+_OBSTACLES = {
+    NO_ROOM.key: "room on a node",
+    "resources.max": "{detail} under the maximum of {queue}",
     "maxapplications": "a slot under the maxapplications of {queue}",
-    "limits": "a user or group limit in {queue}",
+    "limits": "room under the limit for {detail} in {queue}",
 }
 
 
@@ -190,18 +192,15 @@ def config_listings(changes: Sequence[TriedChange]) -> list[Listing]:
 
 def _config_change(tried: TriedChange) -> str:
     when = f"from {span(tried.change.at)} on, " if tried.change.at else ""
-    why = f" ({no_effect_text(tried)})" if tried.why else ""
+    why = f" ({no_effect_text(tried)})" if tried.no_effect else ""
     return f"{when}{change_text(tried.change.setting)}{why}"
 
 
 def no_effect_text(tried: TriedChange) -> str | None:
-    return tried.why and _NO_EFFECT[tried.why].format(obstacle=_obstacle(tried.obstacle))
-
-
-def _obstacle(obstacle: Obstacle | None) -> str:
-    if obstacle is None or obstacle == NO_ROOM:
-        return "room on a node"
-    return _QUOTAS[obstacle.key].format(queue=obstacle.queue)
+    if tried.no_effect is None:
+        return None
+    reason, obstacle = tried.no_effect
+    return _NO_EFFECT[reason].format(obstacle=_OBSTACLES[obstacle.key].format(**obstacle._asdict()))
 
 
 def _upgrade(upgrade: Upgrade, same_decisions: bool) -> list[Part]:

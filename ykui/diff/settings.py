@@ -26,6 +26,7 @@ _QUEUE_SETTINGS = {
     "limits": ("limits",),
     "childtemplate": ("template",),
 }
+QUOTA_KEYS = ("resources.max", "maxapplications", "limits", "childtemplate")
 WHOLE_QUEUE = "queue"  # In place of a key: the queue itself is added or removed.
 
 # The steps from a partition to one value. A step is an attribute, the name of a child queue, or a property's key.

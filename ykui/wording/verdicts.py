@@ -14,7 +14,7 @@ _UNTESTED = {
     Untested.NO_APPS: "no app is in {queue}",
     Untested.NO_WAITS: "no pod in {queue} had to be scheduled, so there are no waits",
     Untested.ALL_LEFT_OUT: "no wait in {queue} can be known",
-    Untested.NONE_START: "the waiting pods in {queue} start on neither side; do the running pods have a duration?",
+    Untested.NONE_START: "no waiting pod in {queue} ever starts, so there are no waits to compare",
     Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting or being preempted",
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
@@ -62,10 +62,9 @@ def locked_out_text(pods: LockedOut) -> str:
 
 
 def overuse_text(overuse: Overuse) -> str:
-    """Such as "The new maximum of root.web, vcore 4, is below today's usage, vcore 6."."""
     usage, limit = excess(overuse.usage, overuse.quota)
     used, allowed = [amounts(usage, "")], [amounts(limit, "")]
-    if 0 < overuse.quota.max_apps < overuse.apps:
+    if overuse.quota.max_apps:
         used.append(plural(overuse.apps, "app"))
         allowed.append(plural(overuse.quota.max_apps, "app"))
     return (

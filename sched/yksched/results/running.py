@@ -23,7 +23,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 class Overuse(NamedTuple):
     """What the pods that run at time 0 use of a quota that is too small for them."""
 
-    quota: Quota
+    quota: Quota  # Only those of its bounds that are exceeded.
     usage: Resource
     apps: int
 
@@ -62,8 +62,8 @@ def locked_out_at_the_start(scenario: Scenario) -> dict[str, tuple[LockedOut, ..
 def newly_overused(before: Scenario, after: Scenario) -> list[Overuse]:
     """The quotas that only `after` has, and that are below what is in use at time 0."""
     overused = _overused_quotas(after)
-    known = _overused_quotas(before) if overused else []
-    return [each for each in overused if each not in known]
+    known = [each.quota for each in _overused_quotas(before)] if overused else []
+    return [each for each in overused if each.quota not in known]
 
 
 def _overused_quotas(scenario: Scenario) -> list[Overuse]:
@@ -76,11 +76,14 @@ def _overused_quotas(scenario: Scenario) -> list[Overuse]:
             tally = tallies.get((quota.queue, quota.owner)) or Overuse(quota, {}, 0)
             add_to(tally.usage, usage)
             tallies[quota.queue, quota.owner] = tally._replace(apps=tally.apps + 1)
-    return [
-        tally
-        for tally in tallies.values()
-        if not within(tally.usage, tally.quota.resources) or 0 < tally.quota.max_apps < tally.apps
-    ]
+    exceeded = [tally._replace(quota=_exceeded_part(tally)) for tally in tallies.values()]
+    return [each for each in exceeded if each.quota.resources or each.quota.max_apps]
+
+
+def _exceeded_part(tally: Overuse) -> Quota:
+    quota = tally.quota
+    resources = {name: limit for name, limit in quota.resources.items() if tally.usage.get(name, 0) > limit}
+    return quota._replace(resources=resources, max_apps=quota.max_apps if quota.max_apps < tally.apps else 0)
 
 
 def _reloads(scenario: Scenario) -> list[Event]:
