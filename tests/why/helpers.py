@@ -14,11 +14,11 @@ CASES = Path(__file__).parent / "cases"
 NO_HURRY = ("--remedy-time", "1h")
 
 
-def sample_of_scenarios(count, seed):
+def sample_of_scenarios(count, seed, among=SCENARIOS):
     """HYPOTHESIS_PROFILE=thorough takes them all."""
     if os.environ.get("HYPOTHESIS_PROFILE") == "thorough":
-        return SCENARIOS
-    return sorted(random.Random(seed).sample(SCENARIOS, count))
+        return among
+    return sorted(random.Random(seed).sample(among, count))
 
 
 def with_events(text, events):

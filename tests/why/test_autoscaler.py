@@ -37,7 +37,59 @@ def test_a_pod_on_its_way_to_a_new_node(why, at, sentence):
 def test_a_pool_at_its_max(why):
     answer = why("x/w-2", nodes=[SYSTEM, pool()], apps=job(count=3))
     assert "the pool spot, which suits it, has no node left for it within its max of 2" in answer["message"]
-    assert answer["unblock"] == "Add 1 node like spot-0 with 4 cores."
+    raise_max, add_node = answer["remedies"]
+    assert raise_max["change"] == "Raise the max of the pool spot from 2 to 3."
+    # Asked at 1m 10s. The scan of that instant requests the node, which boots for a minute.
+    assert (raise_max["at"], raise_max["starts_at"]) == (70_000, 130_000)
+    assert raise_max["events"] == [{"at": "1m10s", "resize_pool": {"name": "spot", "min": 0, "max": 3}}]
+    assert raise_max["who_pays"].startswith("Who pays: the pool may grow by 1 more node.")
+    assert add_node["change"] == "Add 1 node like spot-0 with 4 cores."
+
+
+def test_a_higher_min_saves_the_wait_for_a_boot(why):
+    answer = why("x", nodes=[SYSTEM, pool(max=5)], apps=[app("x", pods("w", 4, count=2, duration="1m"), at="10m")])
+    assert answer["starts_anyway_at"] == 670_000  # The nodes are requested at 10m 10s.
+    raise_min = answer["remedies"][0]
+    assert raise_min["change"] == "From the start of the run: raise the min of the pool spot from 0 to 2."
+    assert raise_min["starts_at"] == 602_500  # As soon as the shim hands it over.
+
+
+def waits(answer):
+    return {(share.get("autoscaler"), share["reason"], share["cause"]): share["ms"] for share in answer["top"]}
+
+
+def test_pods_that_get_no_node_wait_for_the_pools_max_while_the_others_wait_for_a_boot(why):
+    answer = why("x", "--remedy-time", "0", nodes=[SYSTEM, pool()], apps=job(count=3, duration="10m"), shim=False)
+    # Two pods wait 70 s. The third looks no different until it is marked at 1 s, and starts at 11m 10s.
+    assert waits(answer) == {
+        ("pool_at_max", "cluster_full", "the pool spot at its maximum"): 669_000,
+        ("node_is_booting", "cluster_full", "waiting for a node to boot"): 141_000,
+    }
+    assert answer["waited_by_reason"] == {"cluster_full": 670_000}
+
+
+def test_a_pod_that_its_queues_maximum_keeps_unmarked_waits_for_no_boot(why):
+    queues = config({"name": "a", "resources": {"max": {"vcore": 4}}})
+    answer = why("x", "--at", "1m", config=queues, nodes=[SYSTEM, pool()], apps=job(count=2), shim=False)
+    assert waits(answer) == {
+        ("node_is_booting", "cluster_full", "waiting for a node to boot"): 60_000,
+        (None, "cluster_full", "the cluster out of vcore"): 60_000,
+    }
+
+
+def test_a_pod_that_no_pool_suits_waits_for_no_boot(why):
+    answer = why("x", "--at", "1m", nodes=[SYSTEM, pool()], apps=job(vcore=5), shim=False)
+    assert waits(answer) == {(None, "cluster_full", "the cluster out of vcore"): 60_000}
+
+
+def test_a_gang_that_the_pool_cannot_hold_waits_for_its_max(why):
+    gang = {"task_groups": [{"name": "g", "members": 3, "resources": {"vcore": 4}}]}
+    apps = [app("x", pods("w", 4, count=3, task_group="g"), gang=gang)]
+    answer = why("x", "--at", "1m", nodes=[SYSTEM, pool()], apps=apps, shim=False)
+    assert [(share["cause"], share["ms"]) for share in answer["top"]] == [
+        ("the pool spot at its maximum", 3 * 59_000),
+        ("waiting for a node to boot", 3 * 1000),
+    ]
 
 
 def test_no_pool_suits(why):
@@ -56,7 +108,7 @@ def test_a_maximum_keeps_a_pod_from_being_marked_while_the_pods_ahead_still_wait
 def test_an_empty_cluster_never_grows(why):
     answer = why("x/w-0", nodes=[pool()], apps=job())
     assert "empty_cluster_never_grows" in answer["quirks"]
-    assert answer["unblock"] == "Add 1 node like spot with 4 cores."
+    assert answer["unblock"] == "Raise the min of the pool spot from 0 to 1."
 
 
 @pytest.mark.parametrize(

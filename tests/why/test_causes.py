@@ -100,13 +100,7 @@ def test_idle_hours_after_the_last_change_are_no_part_of_the_wait(why):
     assert (answer["reserved_on"], answer["t"], answer["waited"]) == ("n-0", 12_500, 2500)
 
 
-@pytest.mark.parametrize(
-    ("shim", "arrival"),
-    [
-        (False, 60_000),
-        pytest.param(True, 60_500, marks=pytest.mark.xfail(reason="`why` stops before the next tick.", strict=True)),
-    ],
-)
+@pytest.mark.parametrize(("shim", "arrival"), [(False, 60_000), (True, 60_500)])
 def test_a_pod_that_arrives_after_the_last_decision_has_arrived(why, shim, arrival):
     answer = why(
         "x/late-0", shim=shim, nodes=[node("n", 1)], apps=[app("x", pods("w", 1), pods("late", 1, delay="1m"))]

@@ -4,7 +4,7 @@ from tests.support.building import app, pods, scenario
 from tests.support.scenes import explained
 from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
-from ykui.playback.scene import Subject
+from ykui.playback.state import Subject
 
 
 def ended(apps, vcore):

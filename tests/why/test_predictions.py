@@ -8,7 +8,8 @@ from tests.support.recorded import label
 from tests.why.helpers import sample_of_scenarios
 from yksched import Op, load_scenario
 from yksched.decisions import Cause
-from yksched.engine.time_machine import END, Checkpoint, TimeMachine
+from yksched.engine.checkpoints import Checkpoint
+from yksched.engine.time_machine import END, TimeMachine
 from yksched.errors import InputError
 from yksched.explain.blockers import Blockers
 from yksched.explain.cycles import record_step
@@ -44,7 +45,6 @@ def cycles_to_check(time_machine, seed):
 def check_cycle(time_machine, index):
     before = before_decision(time_machine, index)
     after = Checkpoint.of(before).restore()
-    after.scheduler.forget_shortcuts()
     story = record_step(after)
     if any(changes_things_midway(decision, story) for decision in story.decisions):
         return

@@ -17,7 +17,8 @@ from yksched.explain.pods import explain_pod
 from yksched.explain.remedies.model import Remedies
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation
-from ykui.wording.pods import pod_explanation, pod_json
+from ykui.wording.pods import pod_explanation
+from ykui.wording.pods_json import pod_json
 
 STORIES = FOLDER / "reference/stories"
 LABELS = list(csv.DictReader((STORIES / "why.tsv").read_text().splitlines(), delimiter="\t"))

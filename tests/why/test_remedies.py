@@ -1,8 +1,11 @@
 """Each kind of remedy, with its size and its cost worked out by hand."""
 
+import json
+
 import pytest
 
-from tests.support.building import app, config, node, pods, scenario
+from tests.support.building import app, config, node, pods, scenario, scenario_text
+from tests.why.helpers import NO_HURRY
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.remedies.search import RemedySearch, find_remedies
 from ykui.wording.remedies import remedy_lines
@@ -120,6 +123,7 @@ def test_a_rejected_user_must_be_let_in_from_the_start(why):
     del queues["partitions"][0]["queues"][0]["submitacl"]
     answer = why("x/w-0", config=queues, nodes=[node("n", 2)], apps=[app("x", pods("w", 1), user="ann", at="5s")])
     assert changes(answer) == ["From the start of the run: add ann to the submitacl of root.a."]
+    assert answer["remedies"][0]["edit"] == "ykui edit FILE --set 'queues.root.a.submitacl=bob,ann admins'"
     assert answer["remedies"][0]["starts_at"] == 7500
 
 
@@ -141,6 +145,41 @@ def test_a_later_config_of_the_scenario_keeps_the_change(why):
     assert [event["at"] for event in reloads] == ["1m", "2m"]
     later_queues = reloads[1]["config"]["partitions"][0]["queues"][0]["queues"]
     assert later_queues == [{"name": "a", "resources": maximum(2)}, {"name": "new"}]
+
+
+def test_a_later_config_that_would_be_refused_with_the_change_rules_it_out(why):
+    def queues(parent):
+        return config({"name": "p", "resources": maximum(parent), "queues": [{"name": "a", "resources": maximum(1)}]})
+
+    apps = [app("x", pods("w", 1, count=2), queue="root.p.a")]
+    keys = {"config": queues(4), "nodes": [node("n", 4)], "apps": apps}
+    assert len(why("x/w-1", "--at", "1m", **keys)["remedies"]) == 1
+    assert why("x/w-1", "--at", "1m", **keys, events=[{"at": "2m", "config": queues(1)}])["remedies"] == []
+
+
+def test_the_edit_command_names_the_users_file_and_makes_the_change_there(ykui, write):
+    write("scenario.yaml", scenario_text(nodes=[node("n", 8)], apps=[app("x", pods("w", 1, count=3))]))
+    write("queues.yaml", json.dumps(config({"name": "a", "resources": maximum(2)})))
+    question = ("why", "scenario.yaml", "x", "--config", "queues.yaml", *NO_HURRY)
+    command = ykui(*question, "--json").json["remedies"][0]["edit"]
+    assert command == "ykui edit queues.yaml --set queues.root.a.max.vcore=3"
+    assert f"\n     {command}\n" in ykui(*question).out
+    assert ykui(*command.split()[1:]).code == 0
+    assert "with 3 running and 0 pending" in ykui(*question).out
+
+
+@pytest.mark.parametrize(
+    ("users", "command"),
+    [
+        (["ann"], "ykui edit FILE --set queues.root.a.limits.ann.maxresources.vcore=2"),
+        (["ann", "bob"], None),  # That would raise Bob's limit too, which was not tried.
+        (["*"], None),
+    ],
+)
+def test_there_is_no_edit_command_for_another_change_than_was_tried(why, users, command):
+    queues = config({"name": "a", "limits": [{"users": users, "maxresources": {"vcore": 1}}]})
+    answer = why("x/w-1", config=queues, nodes=[node("n", 8)], apps=[app("x", pods("w", 1, count=2), user="ann")])
+    assert answer["remedies"][0]["edit"] == command
 
 
 def test_a_pod_that_runs_has_no_remedies(why):

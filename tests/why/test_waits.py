@@ -40,10 +40,10 @@ def check_that_the_parts_add_up(built):
                 waits[decision.pod] = pod_start(simulation.workload, decision.pod, simulation.now).wait
     profile = recorder.profile(simulation)
     parts = {}
-    for app_id in profile.apps:
+    for app_id in profile.records:
         for life in profile.lives(app_id):
             assert all(span.start <= span.end for span in life.spans)
-            parts[life.pod] = sum(span.end - span.start for span in life.spans if span.hold)
+            parts[life.pod] = sum(span.end - span.start for span in life.spans if span.cause)
     assert {pod: parts[pod] for pod, wait in waits.items() if wait is not None} == {
         pod: wait for pod, wait in waits.items() if wait is not None
     }
@@ -75,7 +75,7 @@ def test_each_part_has_the_reason_that_why_gives_at_that_time(path, monkeypatch)
             for ask in first_of_each_group.values():
                 [span] = [each for each in lives[ask.name].spans if each.start <= time < each.end]
                 if not waiting_app.reservations:  # A group has one hold, but a reservation sets a pod apart.
-                    assert (ask.name, time, span.hold.reason) == (ask.name, time, blockers.of(ask).reason)
+                    assert (ask.name, time, span.cause.reason) == (ask.name, time, blockers.of(ask).reason)
 
 
 def test_a_wait_is_split_where_its_cause_changes():

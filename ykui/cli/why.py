@@ -1,6 +1,7 @@
-"""`ykui why`: explains a pod and tries remedies for it, or says what has happened to an app, a queue or a node."""
+"""`ykui why`: explains a pod, an app, a queue or a node, and tries remedies for the first two."""
 
-from enum import StrEnum, auto
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,105 +11,25 @@ from attrs import asdict, frozen
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.errors import InputError, Problem
-from yksched.explain.autoscaler import pool_node
-from yksched.explain.findings import PodAnswer
 from yksched.explain.pods import UnknownPodError, explain_pod, find_pod, seek_last_change
 from yksched.explain.remedies.model import Remedies
-from yksched.explain.remedies.search import DEFAULT_BUDGET, find_remedies
+from yksched.explain.remedies.search import DEFAULT_BUDGET, find_app_remedies, find_remedies
+from yksched.explain.waits.holders import held_room
 from yksched.explain.waits.profile import WaitProfile
 from yksched.explain.waits.recorder import WaitRecorder
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
 from yksched.units import SECOND, duration_text
 from ykui.cli import options
 from ykui.console import gauge_of, progress, say, say_explanation, say_json, say_sections
 from ykui.wording.overviews import app_explanation, node_explanation, queue_explanation
-from ykui.wording.pods import pod_explanation, pod_json
-from ykui.wording.remedies import tried_sections
+from ykui.wording.pods import pod_explanation
+from ykui.wording.pods_json import pod_json
+from ykui.wording.remedies import remedies_json, remedy_sections
 from ykui.wording.results import crash_note, endless_note, pinned_note
-from ykui.wording.text import Explanation, clock
-from ykui.wording.waits import app_life_sections, life_json, queue_life_sections
-
-# WAS why.subjects
-# `ykui why` for an app, a queue or a node: its state at one moment, and what happened to it until then.
-
-
-class Kind(StrEnum):
-    APP = auto()
-    QUEUE = auto()
-    NODE = auto()
-
-
-@frozen
-class Report:
-    """The same answer as text and as JSON."""
-
-    explanation: Explanation
-    data: dict[str, Any]
-
-
-def kind_of(name: str, simulation: Simulation) -> Kind | None:
-    """What the name stands for, or None if it is not known.
-
-    This is asked before the run, when dynamic queues and the later nodes of pools do not exist yet.
-    So any path that begins with root counts as a queue, and a pool's name with any number counts as a node.
-    """
-    scenario = simulation.scenario
-    if name in simulation.workload.jobs:
-        return Kind.APP
-    pool_name, _, number = name.rpartition("-")
-    if number.isdecimal() and any(pool.name == pool_name for pool in scenario.pools):
-        return Kind.NODE
-    if any(name in group.names() for group in scenario.all_nodes):
-        return Kind.NODE
-    if name.lower().partition(".")[0] == "root" and "/" not in name:
-        return Kind.QUEUE
-    return None
-
-
-def run_with_waits(simulation: Simulation, at: int | None) -> WaitProfile:
-    """Runs a new simulation up to the time `at`, or else to its end. Returns how long pods waited, and for what."""
-    recorder = WaitRecorder()
-    goal = END
-    if at is not None:
-        goal = Goal("now", at)
-    # `cycles` is the number of idle cycles that the next step may skip. It is 0 at the goal.
-    while cycles := goal.cycles_to_go(simulation):
-        recorder.record(simulation, simulation.step(None, cycles))  # None: no log of cycles is kept.
-    if simulation.endless:  # It was stopped because it would never end, so it may not have reached `at`.
-        return recorder.profile(simulation)
-    return recorder.profile(simulation, until=at)
-
-
-def report_on(kind: Kind, name: str, simulation: Simulation, profile: WaitProfile) -> Report:
-    """The answer about one subject. `profile` is what `run_with_waits` returned for this simulation."""
-    match kind:
-        case Kind.APP:
-            explanation = app_explanation(simulation, name)
-            past, facts = app_life_sections(profile, name), life_json(profile, app=name)
-        case Kind.QUEUE:
-            name = name.lower()
-            explanation = queue_explanation(simulation, name)
-            past, facts = queue_life_sections(profile, name), life_json(profile, queue=name)
-        case Kind.NODE:
-            explanation = node_explanation(simulation, name)
-            past, facts = [], _node_facts(simulation, name)
-    title = f"{name} at {clock(profile.until)}"
-    explanation = explanation._replace(title=title, sections=(*past, *explanation.sections))
-    return Report(explanation, {kind: name, "t": profile.until, "message": explanation.headline} | facts)
-
-
-def _node_facts(simulation: Simulation, name: str) -> dict[str, Any]:
-    """The extra JSON keys that say why a node of a pool is there. Any other node has none."""
-    found = pool_node(simulation.workload, name)
-    if found is None:
-        return {}
-    return asdict(found)
-
-
-# WAS why.command
-# `ykui why`: explains a pod and tries remedies for it, or says what has happened to an app, a queue or a node.
+from ykui.wording.text import Explanation, Section, clock
+from ykui.wording.waits import app_life_sections, holders_json, life_json, queue_life_sections
 
 
 @click.command("why")
@@ -121,9 +42,9 @@ def _node_facts(simulation: Simulation, name: str) -> dict[str, Any]:
     default=f"{DEFAULT_BUDGET:g}s",
     show_default=True,
     metavar="TIME",
-    help="How long to try changes that would start the pod. 0 tries none.",
+    help="How long to try changes that would start the pod or the app. 0 tries none.",
 )
-@options.config_option
+@options.configs_option
 @options.until_option
 @options.yunikorn_option
 @options.set_option
@@ -133,7 +54,7 @@ def command(
     subject: str,
     at: int | None,
     remedy_time: int,
-    config: Path | None,
+    configs: tuple[Path, ...],
     until: int | None,
     rules: Rules | None,
     overrides: dict[str, str],
@@ -141,7 +62,8 @@ def command(
 ) -> None:
     """Say why a pod waits, runs where it does, or was evicted, and what would start it sooner.
 
-    For an app or a queue, say where its waiting went. For a node, say what brought it and what keeps it.
+    For an app or a queue, say where its waiting went. For an app, also say who held the room, and what would start all
+    its pods sooner. For a node, say what brought it and what keeps it.
     Pods have names like app/group-0, and queues like root.batch.
 
     \b
@@ -150,82 +72,127 @@ def command(
       ykui why old-reservation-blocks-preemption urgent/worker-0 --at 10m --json
       ykui why spark-teams root
     """
-    scenario = options.open_scenario(name, config, until, rules, overrides)
-    _check_time(name, scenario, at)
-    time_machine = TimeMachine(scenario)
-    try:
-        find_pod(time_machine.simulation.workload, subject)  # Before the run, so that a wrong name is refused early.
-    except UnknownPodError as error:
-        _explain_other(name, time_machine.simulation, subject, at, as_json, error)
-    else:
-        _explain_pod(time_machine, subject, at, remedy_time, as_json)
-    _say_notes(time_machine)
-
-
-def _explain_pod(time_machine: TimeMachine, pod: str, at: int | None, remedy_time: int, as_json: bool) -> None:
-    """Runs to the time `at`, and prints the answer with its remedies.
-
-    Without `at`, it runs to the last time at which anything happens, or to the scenario's `until` if there is one.
-    """
-    with progress(gauge_of(time_machine.simulation)):
-        if at is None:
-            at = seek_last_change(time_machine)
-        else:
-            time_machine.seek(Goal("now", at))
-    answer = explain_pod(time_machine, pod, at=at)
-    if as_json:
-        say_json(pod_json(answer, _remedies(time_machine, answer, remedy_time)))
-    else:
-        say_explanation(pod_explanation(answer))  # It is shown at once, while the remedies are still being tried.
-        say_sections(tried_sections(_remedies(time_machine, answer, remedy_time)))
-
-
-def _explain_other(
-    file: str, simulation: Simulation, subject: str, at: int | None, as_json: bool, no_pod: UnknownPodError
-) -> None:
-    """Prints the answer for an app, a queue or a node. `file` names the scenario in errors.
-
-    `no_pod` says that no pod has this name. It is reported if no app, queue or node has the name either.
-    """
-    kind = kind_of(subject, simulation)
-    if kind is None:
-        raise InputError(Problem(file, str(no_pod)))
-    with progress(gauge_of(simulation)):
-        profile = run_with_waits(simulation, at)
-    if kind is Kind.QUEUE:
-        _check_queue(file, subject.lower(), simulation, profile)
-    report = report_on(kind, subject, simulation, profile)
-    if as_json:
-        say_json(report.data)
-    else:
-        say_explanation(report.explanation)
-
-
-def _check_time(name: str, scenario: Scenario, at: int | None) -> None:
-    """Refuses an --at that is after the end of the run."""
+    scenario = options.open_scenario(name, configs, until, rules, overrides)
     if at is not None and scenario.until is not None and at > scenario.until:
         cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(at)}"
         raise InputError(Problem(name, cause))
+    time_machine = TimeMachine(scenario)
+    _Question(name, time_machine, at, remedy_time / SECOND, as_json).answer(subject)
+    _say_notes(time_machine.simulation)
 
 
-def _check_queue(file: str, path: str, simulation: Simulation, profile: WaitProfile) -> None:
-    """Refuses a path that names no queue. A dynamic queue that has been removed is accepted if an app was in it."""
-    if simulation.scheduler.queue(path) is None and not profile.apps_in(path):
-        known = {queue.path for queue in simulation.scheduler.root.subtree()} | set(profile.apps.values())
-        raise InputError(Problem(file, f"there is no queue called '{path}'{suggestion(path, sorted(known))}"))
+@frozen
+class _Question:
+    file: str
+    time_machine: TimeMachine
+    at: int | None
+    budget: float
+    as_json: bool
+
+    def answer(self, subject: str) -> None:
+        """The name is looked up before the run, so that a wrong one is refused at once."""
+        simulation = self.time_machine.simulation
+        try:
+            find_pod(simulation.workload, subject)
+        except UnknownPodError as no_pod:
+            if subject in simulation.workload.jobs:
+                self._about_app(subject)
+            elif _may_be_a_node(subject, simulation.scenario):
+                self._about_node(subject)
+            elif subject.lower().partition(".")[0] == "root" and "/" not in subject:
+                self._about_queue(subject.lower())
+            else:
+                raise InputError(Problem(self.file, str(no_pod))) from None
+        else:
+            self._about_pod(subject)
+
+    def _about_pod(self, pod: str) -> None:
+        time_machine, at = self.time_machine, self.at
+        with progress(gauge_of(time_machine.simulation)):
+            if at is None:
+                at = seek_last_change(time_machine)
+            else:
+                time_machine.seek(Goal("now", at))
+        answer = explain_pod(time_machine, pod, at=at)
+        if not self.as_json:
+            say_explanation(pod_explanation(answer))  # At once, since the remedies take a while.
+        with _trying_changes():
+            remedies = find_remedies(time_machine, pod, answer.t, self.budget) if self.budget else _untried(answer.t)
+        if self.as_json:
+            say_json(pod_json(answer, remedies))
+        else:
+            say_sections(remedy_sections(remedies))
+
+    def _about_app(self, app: str) -> None:
+        profile = self._run_with_waits(with_checkpoints=self.budget > 0)
+        state, room = app_explanation(self.time_machine.simulation, app), held_room(profile, app)
+        if not self.as_json:
+            _say_state(app, profile, state, app_life_sections(profile, app, room))
+        with _trying_changes():
+            remedies = find_app_remedies(self.time_machine, app, profile, self.budget) if self.budget else _untried(0)
+        if self.as_json:
+            facts = life_json(profile, app=app) | {"held_by": holders_json(room)} | remedies_json(remedies)
+            _say_state_json({"app": app}, profile, state, facts)
+        else:
+            say_sections(remedy_sections(remedies))
+
+    def _about_queue(self, path: str) -> None:
+        profile, simulation = self._run_with_waits(), self.time_machine.simulation
+        if simulation.scheduler.queue(path) is None and not profile.apps_in(path):  # A dynamic one may have gone.
+            known = {queue.path for queue in simulation.scheduler.root.subtree()}
+            known |= {record.queue for record in profile.records.values()}
+            raise InputError(Problem(self.file, f"there is no queue called '{path}'{suggestion(path, sorted(known))}"))
+        state = queue_explanation(simulation, path)
+        if self.as_json:
+            _say_state_json({"queue": path}, profile, state, life_json(profile, queue=path))
+        else:
+            _say_state(path, profile, state, queue_life_sections(profile, path))
+
+    def _about_node(self, node: str) -> None:
+        profile, simulation = self._run_with_waits(), self.time_machine.simulation
+        state = node_explanation(simulation, node)
+        if self.as_json:
+            pool_node = simulation.workload.autoscaler.explain_node(simulation.scheduler, node)
+            _say_state_json({"node": node}, profile, state, asdict(pool_node) if pool_node else {})
+        else:
+            _say_state(node, profile, state)
+
+    def _run_with_waits(self, *, with_checkpoints: bool = False) -> WaitProfile:
+        """Only remedies need checkpoints, and the run is faster without."""
+        simulation, recorder = self.time_machine.simulation, WaitRecorder()
+        goal = END if self.at is None else Goal("now", self.at)
+        with progress(gauge_of(simulation)):
+            while cycles := goal.cycles_to_go(simulation):
+                decisions = self.time_machine.step(cycles) if with_checkpoints else simulation.step(None, cycles)
+                recorder.record(simulation, decisions)
+        return recorder.profile(simulation, until=None if simulation.endless else self.at)
 
 
-def _remedies(time_machine: TimeMachine, answer: PodAnswer, milliseconds: int) -> Remedies:
-    """Searches for remedies. `milliseconds` limits the real time of the search. With 0, nothing is tried."""
-    if not milliseconds:
-        return Remedies(t=answer.t, done=True, needed=False)
-    with progress(lambda: (None, "trying changes on a copy of the run")):  # None: the share that is done is unknown.
-        return find_remedies(time_machine, answer.pod, answer.t, budget=milliseconds / SECOND)
+def _may_be_a_node(name: str, scenario: Scenario) -> bool:
+    """Before the run, a pool's name with any number counts."""
+    pool_name, _, number = name.rpartition("-")
+    if number.isdecimal() and any(pool.name == pool_name for pool in scenario.pools):
+        return True
+    return any(name in group.names() for group in scenario.all_nodes)
 
 
-def _say_notes(time_machine: TimeMachine) -> None:
-    """Warns, on standard error, of an endless run, of crashes of YuniKorn, and of apps that are pinned in a rollout."""
-    simulation = time_machine.simulation
+def _trying_changes() -> AbstractContextManager[None]:
+    return progress(lambda: (None, "trying changes on a copy of the run"))
+
+
+def _untried(t: int) -> Remedies:
+    return Remedies(t=t, done=True, needed=False)
+
+
+def _say_state(name: str, profile: WaitProfile, state: Explanation, past: Sequence[Section] = ()) -> None:
+    say_explanation(Explanation(f"{name} at {clock(profile.until)}", state.headline, (*past, *state.sections)))
+
+
+def _say_state_json(subject: dict[str, Any], profile: WaitProfile, state: Explanation, facts: dict[str, Any]) -> None:
+    say_json(subject | {"t": profile.until, "message": state.headline} | facts)
+
+
+def _say_notes(simulation: Simulation) -> None:
     if simulation.endless:
         say(endless_note(simulation), "yellow", err=True)
     for crash in simulation.crashes:

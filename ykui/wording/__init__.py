@@ -1,0 +1,1 @@
+"""The sentences, tables and JSON that the commands and the debugger share."""

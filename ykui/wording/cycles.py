@@ -1,38 +1,98 @@
-"""What one cycle visited, as a tree of leaves, apps and asks."""
+"""What one cycle visited, as a tree of leaves, apps and asks, and why it chose a pod and its node."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from yksched.explain.cycles import (
-    AppRank,
-    AppVisit,
-    AskVisit,
-    Choice,
-    CycleStory,
-    LeafVisit,
-    NodeVerdict,
-    QueueRank,
-    VictimSearch,
-    Walk,
-)
+from yksched.explain.cycles import AppRank, AppVisit, AskVisit, CycleStory, LeafVisit, NodeVerdict, QueueRank, Walk
+from yksched.explain.past import Choice
+from yksched.results.conditions import is_within
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
-from ykui.wording.blockers import VETOES, veto_counts
+from ykui.wording.terms import VETOES, and_others, veto_counts
 from ykui.wording.text import Explanation, Section, brief, clock, plural, section, span
 
-# WAS why.wording.choices
-# The sections that say why a cycle chose this pod, and this node for it.
-#
-# They are part of the explanation of a running pod, and of a decision that places a pod or reserves a node.
-# A `Choice` has the facts. Its `during` is the pass that chose, and its `visit` is what that pass did with the pod.
-# A `QueueRank` or an `AppRank` has the values by which one queue or one app was sorted.
+_RANKS_SHOWN = 6
+_DECISIONS_SHOWN = 3
+_GROUPS_SHOWN = 6
+_QUEUES_SHOWN = 50
+_APPS_SHOWN = 200
+_GATES = {
+    Gate.QUEUE_APPS: "skipped: the queue's maxapplications",
+    Gate.USER_APPS: "skipped: the user's or group's maxapplications",
+    Gate.BACKOFF: "skipped: backed off",
+    Gate.PLACEHOLDER: "waits for a placeholder",
+    Gate.USER_LIMIT: "above the user's or group's limit",
+    Gate.QUEUE_LIMIT: "above the queue's headroom",
+}
 
-_ROWS_SHOWN = 6
+
+def cycle_explanation(story: CycleStory) -> Explanation:
+    parts = section("Where the nodes tried came from", _groups_that_tried_most(story))
+    parts += section("Queue order", map(_queue_row, story.queue_order[:_QUEUES_SHOWN]))
+    for during in Pass:
+        rows = [row for leaf in story.leaves if leaf.during is during for row in _leaf_rows(leaf)]
+        parts += section(f"{during.title()} pass", rows)
+    return Explanation(f"cycle {story.cycle:,} at {clock(story.t)}", _headline(story), tuple(parts))
+
+
+def _headline(story: CycleStory) -> str:
+    if not story.leaves:
+        return "Nothing was pending."
+    apps_tried = sum(app.gate is None for leaf in story.leaves if leaf.during is Pass.NORMAL for app in leaf.apps)
+    nodes_tried = sum(app.nodes_tried for app in story.app_visits())
+    tried = f"It tried {plural(apps_tried, 'app')} and {plural(nodes_tried, 'node')}."
+    decided = [f"{each.op} {each.subject}" for each in story.decisions if each.pod]
+    if not decided:
+        return f"{tried} It decided nothing."
+    return f"{tried} It decided: {', '.join(decided[-_DECISIONS_SHOWN:])}."
+
+
+def _groups_that_tried_most(story: CycleStory) -> list[str]:
+    nodes_tried: Counter[str] = Counter()
+    for app in story.app_visits():
+        for ask in app.asks:
+            if ask.walk:
+                nodes_tried[f"{app.app}/{ask.group}"] += ask.walk.tried
+    return [f"  {tried:>7,}  {group}" for group, tried in nodes_tried.most_common(_GROUPS_SHOWN) if tried]
+
+
+def _leaf_rows(leaf: LeafVisit) -> list[str]:
+    rows = [f"  {leaf.path}"]
+    for app in leaf.apps[:_APPS_SHOWN]:
+        rows.append(f"  ├ {app.app}  {_GATES[app.gate]}" if app.gate else f"  ├ {app.app}")
+        rows += _ask_rows(app)
+    if len(leaf.apps) > _APPS_SHOWN:
+        rows.append(f"  └ and {plural(len(leaf.apps) - _APPS_SHOWN, 'more app')}")
+    return rows
+
+
+def _ask_rows(app: AppVisit) -> Iterator[str]:
+    """Asks that follow each other share a row if their group and outcome are the same."""
+    for (_, outcome), same in groupby(app.asks, lambda ask: (ask.group, "; ".join(_steps(ask)))):
+        first, *others = same
+        name = and_others(first.pod.removeprefix(f"{app.app}/"), len(others))
+        yield f"  │   {name} ({brief(first.request)}): {outcome or 'not reached'}"
+
+
+def _steps(ask: AskVisit) -> Iterator[str]:
+    """All that the cycle did with the ask."""
+    if ask.gate:
+        yield _GATES[ask.gate]
+    if own := ask.own_node:
+        yield f"its own node is {VETOES[own.veto]}" if own.veto else f"takes {own.node}"
+    if walk := ask.walk:
+        refusals = veto_counts(walk.passed_over) or "every node is reserved or cordoned"
+        yield f"{plural(walk.tried, 'node')} tried, {f'takes {walk.node}' if walk.node else refusals}"
+    if picked := ask.picked:
+        yield f"{'cannot reserve' if picked.veto else 'reserves'} {picked.node}"
+    if ask.search and ask.search.obstacle:
+        yield f"preemption fails: {ask.search.obstacle.replace('_', ' ')}"
+    elif ask.search:
+        yield f"preempts {len(ask.search.victims)} on {ask.search.node}"
 
 
 def choice_sections(choice: Choice | None) -> list[Section]:
-    """Why this node, and the order in which the cycle took queues and apps. There are none without a choice."""
     if choice is None:
         return []
     return [
@@ -56,58 +116,42 @@ def _node_lines(choice: Choice) -> Iterator[str]:
 
 
 def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
-    """Says how the cycle found the node: by a walk, by preemption, by a new reservation, or with no search at all."""
     if visit.walk and visit.walk.node:
         yield from _by_walk(visit.walk, choice.binpacking)
     elif visit.search and visit.search.victims:
         yield f"Of the nodes that preemption could clear, {visit.search.node} had the fewest, least protected victims."
-    elif visit.picked:  # `picked` is the node that the cycle chose to reserve.
+    elif visit.picked:
         yield f"No node had room for over 2 s. So it reserved {visit.picked.node}, where it would leave the least room."
     elif visit.own_node:
         yield _own_node(visit.own_node, choice.during)
 
 
 def _by_walk(walk: Walk, binpacking: bool) -> Iterator[str]:
-    policy = "the fair policy takes the emptiest"
-    if binpacking:
-        policy = "bin-packing takes the fullest"
+    policy = "bin-packing takes the fullest" if binpacking else "the fair policy takes the emptiest"
     yield f"{walk.node} was {walk.used:.0%} used, and {policy} node that has no veto."
     if walk.ties:
         yield f"{plural(walk.ties, 'other node')} had the same score. YuniKorn then goes by name."
 
 
 def _own_node(verdict: NodeVerdict, during: Pass) -> str:
-    """For a pod that needed no walk, because it requires this node or had reserved it."""
-    words = f"It requires {verdict.node}"
-    if during is Pass.RESERVED:
-        words = f"It had reserved {verdict.node}"
-    if verdict.veto:
-        words += f", which is {VETOES[verdict.veto]}"
-    return f"{words}."
+    veto = f", which is {VETOES[verdict.veto]}" if verdict.veto else ""
+    return f"It {'had reserved' if during is Pass.RESERVED else 'requires'} {verdict.node}{veto}."
 
 
 def _row(text: str, chosen: bool) -> str:
-    if chosen:
-        return f"  ▸ {text}"
-    return f"    {text}"
+    return f"  {'▸' if chosen else ' '} {text}"
 
 
-def queue_row(rank: QueueRank, chosen: bool = False) -> str:
-    """One queue, with the values that it is sorted by. A chosen queue gets an arrow.
-
-    Its *share* is its usage divided by its guarantee, for the resource where that is largest.
-    For a resource without a guarantee, a maximum is used instead.
-    """
+def _queue_row(rank: QueueRank, chosen: bool = False) -> str:
     return _row(f"{rank.path}  priority {rank.priority}  share {rank.share:.2f}", chosen)
 
 
 def _queue_lines(choice: Choice) -> Iterator[str]:
     """The first queues of the order, and always the chosen leaf and the queues above it."""
-    # The dots keep root.a from matching root.ab.
-    on_its_path = [rank for rank in choice.queue_order if f"{choice.queue}.".startswith(f"{rank.path}.")]
+    on_its_path = [rank for rank in choice.queue_order if is_within(choice.queue, rank.path)]
     for number, rank in enumerate(choice.queue_order):
-        if number < _ROWS_SHOWN or rank in on_its_path:
-            yield queue_row(rank, chosen=rank in on_its_path)
+        if number < _RANKS_SHOWN or rank in on_its_path:
+            yield _queue_row(rank, chosen=rank in on_its_path)
     if any(rank.tied for rank in on_its_path):
         yield "A tie goes to the queue with more pending, then by name. The real scheduler may choose at random."
 
@@ -117,7 +161,7 @@ def _app_lines(choice: Choice) -> Iterator[str]:
     if choice.during is Pass.RESERVED:
         yield "Apps with a reservation go before all others, by id."
         return
-    shown = [rank for number, rank in enumerate(choice.app_order) if number < _ROWS_SHOWN or rank.app == choice.app]
+    shown = [rank for number, rank in enumerate(choice.app_order) if number < _RANKS_SHOWN or rank.app == choice.app]
     for rank in shown:
         yield _row(f"{rank.app}  priority {rank.priority}  {_second_key(rank)}", chosen=rank.app == choice.app)
     if len(shown) < len(choice.app_order):
@@ -127,133 +171,5 @@ def _app_lines(choice: Choice) -> Iterator[str]:
 
 
 def _second_key(rank: AppRank) -> str:
-    """What the leaf sorts its apps by, besides their priority.
-
-    A FIFO leaf sorts by `age_stamp`, the time from which the app's age is counted. `load` is then None.
-    A fair leaf sorts by `load`, which has the app's share of the leaf's guarantee for each resource.
-    """
-    if rank.load is None:
-        return f"since {span(rank.age_stamp)}"
-    return f"load {max(rank.load, default=0):.3g}"
-
-
-# WAS why.wording.cycles
-# What one cycle visited, as a tree of leaves, apps and asks.
-#
-# The debugger shows it when the user asks about a cycle. The `CycleStory` has the facts, and this file has the words.
-# A `LeafVisit`, an `AppVisit` or an `AskVisit` is what the cycle did with one leaf, app or ask.
-
-_DECISIONS_SHOWN = 3
-_GROUPS_SHOWN = 6
-_QUEUES_SHOWN = 50
-_APPS_SHOWN = 200
-_GATES = {
-    Gate.QUEUE_APPS: "skipped: the queue's maxapplications",
-    Gate.USER_APPS: "skipped: the user's or group's maxapplications",
-    Gate.BACKOFF: "skipped: backed off",
-    Gate.PLACEHOLDER: "waits for a placeholder",
-    Gate.USER_LIMIT: "above the user's or group's limit",
-    Gate.QUEUE_LIMIT: "above the queue's headroom",
-}
-
-
-def cycle_explanation(story: CycleStory) -> Explanation:
-    parts = section("Where the nodes tried came from", _groups_that_tried_most(story))
-    parts += section("Queue order", map(queue_row, story.queue_order[:_QUEUES_SHOWN]))
-    for during in Pass:
-        rows = []
-        for leaf in story.leaves:
-            if leaf.during is during:
-                rows += _leaf_rows(leaf)
-        parts += section(f"{during.title()} pass", rows)
-    return Explanation(f"cycle {story.cycle:,} at {clock(story.t)}", _headline(story), tuple(parts))
-
-
-def _headline(story: CycleStory) -> str:
-    if not story.leaves:
-        return "Nothing was pending."
-    # An app counts as tried if the pass for ordinary asks reached it, and no gate stopped it.
-    apps_tried = 0
-    for leaf in story.leaves:
-        if leaf.during is Pass.NORMAL:
-            apps_tried += sum(app.gate is None for app in leaf.apps)
-    nodes_tried = sum(app.nodes_tried for app in story.app_visits())
-    tried = f"It tried {plural(apps_tried, 'app')} and {plural(nodes_tried, 'node')}."
-    decided = [f"{each.op} {each.subject}" for each in story.decisions if each.pod]
-    if not decided:
-        return f"{tried} It decided nothing."
-    return f"{tried} It decided: {', '.join(decided[-_DECISIONS_SHOWN:])}."
-
-
-def _groups_that_tried_most(story: CycleStory) -> list[str]:
-    """A row for each of the groups of pods whose walks asked the most nodes, with that number of nodes."""
-    nodes_tried: Counter[str] = Counter()
-    for app in story.app_visits():
-        for ask in app.asks:
-            if ask.walk:
-                nodes_tried[f"{app.app}/{ask.group}"] += ask.walk.tried
-    return [f"  {tried:>7,}  {group}" for group, tried in nodes_tried.most_common(_GROUPS_SHOWN) if tried]
-
-
-def _leaf_rows(leaf: LeafVisit) -> list[str]:
-    rows = [f"  {leaf.path}"]
-    for app in leaf.apps[:_APPS_SHOWN]:
-        if app.gate:
-            rows.append(f"  ├ {app.app}  {_GATES[app.gate]}")
-        else:
-            rows.append(f"  ├ {app.app}")
-        rows += _ask_rows(app)
-    if len(leaf.apps) > _APPS_SHOWN:
-        rows.append(f"  └ and {plural(len(leaf.apps) - _APPS_SHOWN, 'more app')}")
-    return rows
-
-
-def _ask_rows(app: AppVisit) -> Iterator[str]:
-    """Rows for the asks of one app. Asks that follow each other share a row if their group and outcome are equal."""
-    for (_, outcome), alike in groupby(app.asks, lambda ask: (ask.group, _outcome(ask))):
-        first, *others = alike
-        name = first.pod.removeprefix(f"{app.app}/")
-        if others:
-            name += f" and {len(others):,} like it"
-        yield f"  │   {name} ({brief(first.request)}): {outcome}"
-
-
-def _outcome(ask: AskVisit) -> str:
-    """All that the cycle did with the ask, in a few words."""
-    steps = []
-    if ask.gate:
-        steps.append(_GATES[ask.gate])
-    if ask.own_node:  # The node that the ask requires, or had reserved.
-        steps.append(_own_node_outcome(ask.own_node))
-    if ask.walk:
-        steps.append(_walk_outcome(ask.walk))
-    if ask.picked:  # The node that the cycle tried to reserve for it.
-        steps.append(_reservation_outcome(ask.picked))
-    if ask.search:  # The search for victims to preempt.
-        steps.append(_search_outcome(ask.search))
-    return "; ".join(steps) or "not reached"
-
-
-def _own_node_outcome(verdict: NodeVerdict) -> str:
-    if verdict.veto:
-        return f"its own node is {VETOES[verdict.veto]}"
-    return f"takes {verdict.node}"
-
-
-def _walk_outcome(walk: Walk) -> str:
-    tried = f"{plural(walk.tried, 'node')} tried"
-    if walk.node:
-        return f"{tried}, takes {walk.node}"
-    return f"{tried}, {veto_counts(walk.passed_over) or 'every node is reserved or cordoned'}"
-
-
-def _reservation_outcome(verdict: NodeVerdict) -> str:
-    if verdict.veto:
-        return f"cannot reserve {verdict.node}"
-    return f"reserves {verdict.node}"
-
-
-def _search_outcome(search: VictimSearch) -> str:
-    if search.obstacle:
-        return f"preemption fails: {search.obstacle.replace('_', ' ')}"
-    return f"preempts {len(search.victims)} on {search.node}"
+    """What the leaf sorts its apps by, besides their priority."""
+    return f"since {span(rank.age_stamp)}" if rank.load is None else f"load {max(rank.load, default=0):.3g}"

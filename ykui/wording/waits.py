@@ -1,32 +1,26 @@
-"""The life of an app or a queue so far: how long its pods waited, for what, and how they ran."""
+"""Where the waiting went, for a run, a queue or an app, as text and as JSON."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
+from yksched.explain.autoscaler import ScaleUpStatus
 from yksched.explain.findings import Reason
+from yksched.explain.waits.causes import WaitCause, WaitKind
+from yksched.explain.waits.holders import HeldRoom, Holder
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import Share, WaitProfile
-from yksched.explain.waits.reasons import Hold
-from yksched.scheduler.state.nodes import Veto
-from ykui.wording.blockers import quantity
-from ykui.wording.preemption import ENDINGS
-from ykui.wording.text import Section, amount, clock, plural, section, span
+from yksched.scheduler.predicates import Veto
+from ykui.wording.terms import ENDINGS, and_others, quantity
+from ykui.wording.text import Section, amount, clock, listing, plural, section, span
 
-# WAS why.wording.waits
-# What pods waited for, and for how long, as text and as JSON.
-#
-# `ykui run --explain` and `ykui why` show it. A `WaitProfile` has the waits of all pods of the run.
-# A `Share` is the waiting that one hold caused, summed over pods. It has that time in `ms`, and as a `fraction`.
-# A *top list* has the shares of an app, a queue or the whole run, with the largest first. Its fractions add up to 1.
-# A *cause* is the text of one row. Several holds can have the same cause.
-
-_HOLDS_SHOWN = 8
+_CAUSES_SHOWN = 8
 _SIZES_SHOWN = 3
 _NAMES_SHOWN = 10
-# The words for a hold, by its reason. None is for the time that an imported pod had waited before the run began.
-_REASONS = {
+_PODS_SHOWN = 20
+
+_KINDS: dict[WaitKind, str] = {
     None: "before the run began",
     Reason.NOT_ARRIVED: "the shim, which works once a second",
     Reason.QUEUE_MAX: "{queue}'s maximum of {resource}",
@@ -39,9 +33,10 @@ _REASONS = {
     Reason.GANG_FAILED: "an interrupted swap",
     Reason.SWAPPING: "placeholders leaving",
     Reason.IN_LINE: "other pods going first",
+    ScaleUpStatus.NODE_IS_BOOTING: "waiting for a node to boot",
+    ScaleUpStatus.POOL_AT_MAX: "the pool {pool} at its maximum",
 }
-# The words for a hold whose reason is that no node takes the pod, by its veto.
-_VETOES = {
+_NO_NODE = {
     None: "no node exists",
     Veto.FULL: "room too scattered for {quantity}",
     Veto.TOO_SMALL: "no node large enough for {quantity}",
@@ -53,171 +48,140 @@ _VETOES = {
 }
 
 
-def hold_text(hold: Hold) -> str:
+class CauseRow(NamedTuple):
+    text: str
+    kind: WaitKind
+    ms: int
+    fraction: float
+
+
+def cause_text(cause: WaitCause) -> str:
     """Such as "root.etl's maximum of vcore", or "room too scattered for 28 cores"."""
-    if hold.reason is Reason.NO_NODE:
-        return _VETOES[hold.veto].format(quantity=quantity(hold.resource or "", hold.amount or 0))
-    return _REASONS[hold.reason].format(queue=hold.queue, owner=hold.owner, resource=hold.resource)
+    if cause.kind is Reason.NO_NODE:
+        return _NO_NODE[cause.veto].format(quantity=quantity(cause.resource or "", cause.amount or 0))
+    return _KINDS[cause.kind].format(queue=cause.queue, owner=cause.owner, resource=cause.resource, pool=cause.pool)
 
 
-def top_rows(shares: Sequence[Share]) -> list[str]:
-    """A row for each of the largest causes, and one for all the others."""
-    causes = sorted(_by_cause(shares).items(), key=lambda cause: -sum(share.ms for share in cause[1]))
-    rows = [_row_for(alike, text) for text, alike in causes[:_HOLDS_SHOWN]]
-    others: list[Share] = []
-    for _, alike in causes[_HOLDS_SHOWN:]:
-        others += alike
-    if others:
-        rows.append(_row_for(others, plural(len(causes) - _HOLDS_SHOWN, "other cause")))
-    return rows
+hold_text = cause_text  # TEMP
 
 
-def _by_cause(shares: Sequence[Share]) -> dict[str, list[Share]]:
-    """The shares, grouped by the text of their row.
+def merged_causes(shares: Iterable[Share]) -> list[CauseRow]:
+    """One row for each sentence, the largest first.
 
-    Some holds differ only in their `amount`, which is how much of a resource the pod asks for.
-    If there are many such holds, they share one row. In a row of its own, each would look unimportant.
+    Many causes that differ only in the size of the pod share a row, since each alone would look unimportant.
     """
     without_size = defaultdict(list)
     for share in shares:
-        without_size[share.hold._replace(amount=None)].append(share)
-    causes: dict[str, list[Share]] = defaultdict(list)
-    for hold, alike in without_size.items():
-        if len(alike) > _SIZES_SHOWN:
-            causes[_range_text(hold, [share.hold.amount or 0 for share in alike])] += alike
-            continue
-        for share in alike:
-            causes[hold_text(share.hold)].append(share)
-    return causes
+        without_size[share.cause._replace(amount=None)].append(share)
+    by_text: dict[str, list[Share]] = defaultdict(list)
+    for cause, similar in without_size.items():
+        if len(similar) > _SIZES_SHOWN:
+            by_text[_range_text(cause, [share.cause.amount or 0 for share in similar])] += similar
+        else:
+            for share in similar:
+                by_text[cause_text(share.cause)].append(share)
+    rows = [
+        CauseRow(text, same[0].cause.kind, sum(each.ms for each in same), sum(each.fraction for each in same))
+        for text, same in by_text.items()
+    ]
+    return sorted(rows, key=lambda row: -row.ms)
 
 
-def _range_text(hold: Hold, sizes: list[int]) -> str:
-    """Such as "room too scattered for 8 to 28 cores"."""
-    resource = hold.resource or ""
-    return _VETOES[hold.veto].format(quantity=f"{amount(resource, min(sizes))} to {quantity(resource, max(sizes))}")
+def _range_text(cause: WaitCause, sizes: list[int]) -> str:
+    resource = cause.resource or ""
+    return _NO_NODE[cause.veto].format(quantity=f"{amount(resource, min(sizes))} to {quantity(resource, max(sizes))}")
 
 
-def _row_for(shares: Sequence[Share], text: str) -> str:
-    return _row(sum(share.fraction for share in shares), sum(share.ms for share in shares), text)
+def run_sections(profile: WaitProfile) -> list[Section]:
+    parts = _top_section(profile)
+    parts += _ranking_section("Queues that waited most", profile.top_by_leaf())
+    return parts + _ranking_section("Apps that waited most", profile.top_by_app())
+
+
+def queue_life_sections(profile: WaitProfile, path: str) -> list[Section]:
+    parts = _top_section(profile, path) + _by_kind_section(profile, path)
+    return parts + _ranking_section("Apps that waited most", profile.top_by_app(path))
+
+
+def app_life_sections(profile: WaitProfile, app: str, room: HeldRoom | None = None) -> list[Section]:
+    if app not in profile.records:
+        return []
+    parts = _top_section(profile, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
+    return parts + section("Its pods", _life_lines(profile.lives(app)))
+
+
+def _top_section(profile: WaitProfile, queue: str = "root", app: str | None = None) -> list[Section]:
+    causes = merged_causes(profile.top(queue, app))
+    rows = [_row(each.fraction, each.ms, each.text) for each in causes[:_CAUSES_SHOWN]] or ["No pod waited."]
+    if others := causes[_CAUSES_SHOWN:]:
+        fraction, ms = sum(each.fraction for each in others), sum(each.ms for each in others)
+        rows.append(_row(fraction, ms, plural(len(others), "other cause")))
+    if stuck := profile.never_start(queue, app):
+        rows.append(f"{plural(stuck, 'pod')} can never start. That wait is counted up to {clock(profile.until)}.")
+    if profile.sampled:
+        rows.append("So many pods waited that their causes were sampled. The sum of the waits is exact.")
+    return section("Where the waiting went (summed over pods)", rows)
+
+
+def _ranking_section(heading: str, tops: Mapping[str, list[Share]]) -> list[Section]:
+    """The apps or the queues that waited most, each with its main cause."""
+    waited = Counter({name: sum(share.ms for share in shares) for name, shares in tops.items()})
+    rows = []
+    for name, ms in waited.most_common(_NAMES_SHOWN):
+        main = merged_causes(tops[name])[0]
+        rows.append(_row(ms / waited.total(), ms, f"{name}: {main.fraction:.0%} {main.text}"))
+    return section(heading, rows + _more_rows(len(waited)))
 
 
 def _row(fraction: float, ms: int, text: str) -> str:
     return f"  {fraction:>4.0%}  {span(ms):>9}  {text}"
 
 
-def top_section(profile: WaitProfile, shares: Sequence[Share]) -> list[Section]:
-    """The section that shows one top list.
-
-    `profile.sampled` means that too many pods waited to look up their holds after every change.
-    """
-    rows = top_rows(shares) or ["No pod waited."]
-    if profile.sampled:
-        rows.append("So many pods waited that their causes were sampled. The sum of the waits is exact.")
-    return section("Where the waiting went (summed over pods)", rows)
+def _more_rows(count: int) -> list[str]:
+    return [f"  and {count - _NAMES_SHOWN:,} more"] if count > _NAMES_SHOWN else []
 
 
-def ranking_section(heading: str, tops: dict[str, list[Share]]) -> list[Section]:
-    """The apps or the queues that waited most, each with its main cause. `tops` has the top list of each, by name."""
-    waited = {name: sum(share.ms for share in shares) for name, shares in tops.items() if shares}
-    whole = sum(waited.values())
-    rows = []
-    for name in sorted(waited, key=lambda name: -waited[name])[:_NAMES_SHOWN]:
-        main = tops[name][0]
-        rows.append(_row(waited[name] / whole, waited[name], f"{name}: {main.fraction:.0%} {hold_text(main.hold)}"))
-    if len(waited) > _NAMES_SHOWN:
-        rows.append(f"  and {len(waited) - _NAMES_SHOWN:,} more")
-    return section(heading, rows)
-
-
-def run_sections(profile: WaitProfile) -> list[Section]:
-    """What `ykui run --explain` prints."""
-    by_app = profile.top_by_app()
-    parts = top_section(profile, profile.added_up(by_app.values()))
-    parts += ranking_section("Queues that waited most", profile.top_by_leaf(by_app))
-    return parts + ranking_section("Apps that waited most", by_app)
-
-
-def waits_json(profile: WaitProfile) -> dict[str, Any]:
-    """The top list of the whole run, of each leaf and of each app that waited."""
-    by_app = profile.top_by_app()
-    return {
-        "sampled": profile.sampled,
-        "top": shares_json(profile.added_up(by_app.values())),
-        "queues": {queue: shares_json(shares) for queue, shares in profile.top_by_leaf(by_app).items()},
-        "apps": {app: shares_json(shares) for app, shares in by_app.items()},
-    }
-
-
-def shares_json(shares: Sequence[Share]) -> list[dict[str, Any]]:
-    return [hold_json(share.hold) | {"ms": share.ms, "fraction": share.fraction} for share in shares]
-
-
-def hold_json(hold: Hold) -> dict[str, Any]:
-    facts = {key: value for key, value in hold._asdict().items() if value is not None}
-    # The reason in `facts` replaces "before_the_run", unless the hold has none.
-    return {"reason": "before_the_run"} | facts | {"cause": hold_text(hold)}
-
-
-# WAS why.wording.lives
-# The life of an app or a queue so far: how long its pods waited, for what, and how they ran.
-#
-# `ykui why` shows it for an app or a queue. A `WaitProfile` has the lives of all pods of the run.
-# A pod's life is a list of `Span`s. Each is a period of time in one phase, such as waiting or running.
-# Its `hold` is why the pod waited, or None if the pod ran. The function `span` is unrelated: it writes a duration.
-#
-# A *top list*, which `profile.top` gives, has the time that pods waited for each hold, with the longest first.
-
-_ROWS_SHOWN = 20
-
-
-def app_life_sections(profile: WaitProfile, app: str) -> list[Section]:
-    """What the app's pods waited for, and the life of each. Empty for an app that was never accepted."""
-    if app not in profile.records:
-        return []
-    parts = top_section(profile, profile.top(app=app))
-    parts += _by_reason_section(profile, app=app)
-    return parts + section("Its pods", _life_lines(profile.lives(app)))
-
-
-def queue_life_sections(profile: WaitProfile, path: str) -> list[Section]:
-    """What the pods of the queue waited for, and the apps that waited most."""
-    by_app = profile.top_by_app(path)
-    parts = top_section(profile, profile.added_up(by_app.values()))
-    parts += _by_reason_section(profile, queue=path)
-    return parts + ranking_section("Apps that waited most", by_app)
-
-
-def _by_reason_section(profile: WaitProfile, queue: str = "root", app: str | None = None) -> list[Section]:
-    """For each reason, the time in which it stopped at least one pod or placeholder. Overlapping waits count once."""
-    rows = [f"  {span(ms):>9}  {reason}" for reason, ms in profile.waited_by_reason(queue, app).items()]
+def _by_kind_section(profile: WaitProfile, queue: str = "root", app: str | None = None) -> list[Section]:
+    rows = [f"  {span(ms):>9}  {kind}" for kind, ms in profile.waited_by_kind(queue, app).items()]
     return section("Time with a pod or placeholder waiting", rows)
 
 
+def _holders_section(room: HeldRoom | None, waiting_app: str) -> list[Section]:
+    """A row for each queue, with its largest apps."""
+    if room is None:
+        return []
+    by_queue: dict[str, list[Holder]] = defaultdict(list)
+    for holder in room.holders:
+        by_queue[holder.queue].append(holder)
+    held = Counter({queue: sum(each.amount for each in holders) for queue, holders in by_queue.items()})
+    rows = [f"On average, during its wait for this cause: {cause_text(room.cause)}."]
+    for queue, total in held.most_common(_NAMES_SHOWN):
+        apps = [
+            f"{'this app' if each.app == waiting_app else each.app} ({amount(room.resource, each.amount)})"
+            for each in by_queue[queue]
+        ]
+        rows.append(f"  {quantity(room.resource, total)} in {queue}: {listing(apps)}")
+    return section("Who held the room", rows + _more_rows(len(held)))
+
+
 def _life_lines(lives: list[PodLife]) -> list[str]:
-    """One line for each real pod. Pods that follow each other share a line if their text is the same."""
+    """Real pods that follow each other share a line if their story is the same."""
     lines = []
-    real_pods = [life for life in lives if not life.placeholder]
-    for story, alike in groupby(real_pods, _story):
-        first, *others = alike
-        name = first.pod
-        if others:
-            name += f" and {len(others):,} like it"
-        lines.append(f"{name}: {story}.")
-    if len(lines) > _ROWS_SHOWN:
-        return [*lines[:_ROWS_SHOWN], f"And {len(lines) - _ROWS_SHOWN:,} more lines. --json has every pod."]
+    for story, same in groupby((life for life in lives if not life.placeholder), _story):
+        first, *others = same
+        lines.append(f"{and_others(first.pod, len(others))}: {story}.")
+    if len(lines) > _PODS_SHOWN:
+        return [*lines[:_PODS_SHOWN], f"And {len(lines) - _PODS_SHOWN:,} more lines. --json has every pod."]
     return lines
 
 
 def _story(life: PodLife) -> str:
-    """How long the pod waited and for what, when it ran, and how it ended."""
     steps = []
     for phase, words in ((Phase.GATHERING, "its gang gathered for"), (Phase.WAITING, "waited")):
         if spans := [each for each in life.spans if each.phase is phase]:
-            steps.append(f"{words} {span(_length(spans))} ({_main_cause(spans)})")
-    running = [each for each in life.spans if each.hold is None]
-    if running:
-        # A pod that was running before the run began can have a negative start.
-        steps.append(f"ran from {clock(max(0, running[0].start))} for {span(_length(running))}")
+            steps.append(f"{words} {_length(spans)} ({_main_cause(spans)})")
+    if running := [each for each in life.spans if each.cause is None]:
+        steps.append(f"ran from {clock(max(0, running[0].start))} for {_length(running)}")  # It can predate the run.
     else:
         steps.append("has not started")
     if life.ended:
@@ -225,40 +189,63 @@ def _story(life: PodLife) -> str:
     return "; ".join(steps)
 
 
-def _length(spans: list[Span]) -> int:
-    return sum(each.end - each.start for each in spans)
+def _length(spans: list[Span]) -> str:
+    return span(sum(each.length for each in spans))
 
 
 def _main_cause(spans: list[Span]) -> str:
-    """The hold that lasted longest in these spans, as text."""
-    by_cause: Counter[str] = Counter()
+    by_text: Counter[str] = Counter()
     for each in spans:
-        assert each.hold is not None
-        by_cause[hold_text(each.hold)] += each.end - each.start
-    [(cause, _)] = by_cause.most_common(1)
-    if len(by_cause) == 1:
-        return cause
-    return f"most of all, {cause}"
+        assert each.cause is not None
+        by_text[cause_text(each.cause)] += each.length
+    [(text, _)] = by_text.most_common(1)
+    return text if len(by_text) == 1 else f"most of all, {text}"
+
+
+def waits_json(profile: WaitProfile) -> dict[str, Any]:
+    """The top list of the whole run, of each leaf and of each app that waited."""
+    return {
+        "sampled": profile.sampled,
+        "top": _shares_json(profile.top()),
+        "queues": {queue: _shares_json(shares) for queue, shares in profile.top_by_leaf().items()},
+        "apps": {app: _shares_json(shares) for app, shares in profile.top_by_app().items()},
+    }
 
 
 def life_json(profile: WaitProfile, queue: str = "root", app: str | None = None) -> dict[str, Any]:
-    """The keys that `ykui why --json` gives for an app or a queue."""
     result = {
         "waited_by_reason": profile.waited_by_reason(queue, app),
-        "top": shares_json(profile.top(queue, app)),
-        # True if too many pods waited to look up their holds after every change.
+        "top": _shares_json(profile.top(queue, app)),
         "sampled": profile.sampled,
+        "never_start": profile.never_start(queue, app),
     }
     if app is not None:
-        result["pods"] = [_pod_json(life) for life in profile.lives(app)]
+        result["pods"] = [_life_of_pod_json(life) for life in profile.lives(app)]
     return result
 
 
-def _pod_json(life: PodLife) -> dict[str, Any]:
-    spans = []
-    for each in life.spans:
-        data: dict[str, Any] = {"start": each.start, "end": each.end, "phase": each.phase}
-        if each.hold is not None:
-            data |= hold_json(each.hold)
-        spans.append(data)
+def holders_json(room: HeldRoom | None) -> list[dict[str, Any]]:
+    if room is None:
+        return []
+    return [
+        {"app": each.app, "queue": each.queue, "resource": room.resource, "amount": each.amount}
+        for each in room.holders
+    ]
+
+
+def _life_of_pod_json(life: PodLife) -> dict[str, Any]:
+    spans = [
+        {"start": each.start, "end": each.end, "phase": each.phase} | _cause_json(each.cause) for each in life.spans
+    ]
     return {"pod": life.pod, "placeholder": life.placeholder, "ended": life.ended, "spans": spans}
+
+
+def _shares_json(shares: Sequence[Share]) -> list[dict[str, Any]]:
+    return [_cause_json(share.cause) | {"ms": share.ms, "fraction": share.fraction} for share in shares]
+
+
+def _cause_json(cause: WaitCause | None) -> dict[str, Any]:
+    if cause is None:
+        return {}
+    facts = {key: value for key, value in cause._asdict().items() if value is not None}
+    return {"reason": cause.reason or "before_the_run"} | facts | {"cause": cause_text(cause)}

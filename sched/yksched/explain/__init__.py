@@ -1,1 +1,1 @@
-"""Answers to "why?", as data. They come from the same checks that decide. The sentences are in `ykui.why`."""
+"""Answers to "why?", as data, from the same checks that decide. `ykui.wording` turns them into sentences."""

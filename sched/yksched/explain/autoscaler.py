@@ -1,231 +1,188 @@
 """Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it."""
 
 from enum import StrEnum, auto
+from functools import cached_property
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from yksched.cluster.autoscaler import Place, empty_place, find_places
-from yksched.cluster.pools import NodeRequest
+from yksched.cluster.autoscaler import PodOutlook, Pool
 from yksched.cluster.workload import Workload
-from yksched.engine.controllers import Scan
 from yksched.resources import within
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.gates import Gate, app_gate, ask_gate, waits_for_placeholder
 from yksched.scheduler.marking import MarkingWalk, PassedOver
-from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 
-# WAS explain.pool_nodes
-# Why the autoscaler added a node, and why it has not removed the node yet.
 
-
-@frozen(kw_only=True)
-class PoolNode:
-    """A node that the autoscaler may remove, once it has been empty for `idle` milliseconds."""
-
-    node: str
-    pool: str
-    idle: int
-    booting: bool
-    request: NodeRequest | None  # The autoscaler's request for it. None if it was there from the start.
-    # The next three fields are reasons to keep the node. If there is none, and it has booted, `removed_at` is set.
-    pods: tuple[str, ...] = ()  # The pods on it. Those of DaemonSets keep no node, and are left out.
-    expected_pods: tuple[str, ...] = ()  # Marked pods that the autoscaler expects to go there.
-    pool_min: int | None = None  # The pool's least number of nodes, if the pool has no more than that.
-    removed_at: int | None = None  # When the autoscaler will remove it, if it stays empty.
-
-
-def next_scan(time: int) -> int:
-    """The first scan of the autoscaler at or after this time."""
-    interval = Scan().interval
-    return (time + interval - 1) // interval * interval
-
-
-def pool_node(workload: Workload, name: str) -> PoolNode | None:
-    """None for a node that is in no pool, or has gone."""
-    autoscaler, scheduler = workload.autoscaler, workload.scheduler
-    pool = autoscaler.pool_of.get(name)
-    if pool is None:
-        return None
-    found = PoolNode(
-        node=name,
-        pool=pool.spec.name,
-        idle=pool.bounds.idle,
-        booting=name in autoscaler.booting,
-        request=autoscaler.requests.get(name),
-        pods=_pods_that_keep(workload, name),
-        expected_pods=_expected_pods(workload, name),
-    )
-    if found.booting or found.pods or found.expected_pods:
-        return found
-    if not pool.may_shrink:
-        return evolve(found, pool_min=pool.bounds.min)
-    coming_scan = next_scan(scheduler.now + 1)
-    empty_since = autoscaler.empty_since.get(name, coming_scan)
-    return evolve(found, removed_at=max(coming_scan, next_scan(empty_since + pool.bounds.idle)))
-
-
-def _pods_that_keep(workload: Workload, name: str) -> tuple[str, ...]:
-    node = workload.scheduler.nodes.by_name.get(name)
-    if node is None:
-        return ()
-    return tuple(sorted(pod.name for pod in node.pods.values() if not pod.template.required_node))
-
-
-def _expected_pods(workload: Workload, name: str) -> tuple[str, ...]:
-    for place in find_places(workload.autoscaler, workload.scheduler):
-        if place.node.name == name:
-            return tuple(pod.name for pod in place.pods)
-    return ()
-
-
-# WAS explain.growth
-# Whether the autoscaler will add a node for a pending pod: YuniKorn must mark the pod, and a pool must suit it.
-#
-# `growth_for` gives the answer. It goes through the same steps as marking and a scan do, but changes nothing.
-# A `Place` is a node on which the autoscaler expects marked pods to go. It may exist, be booting, or be planned.
-
-
-class Prospect(StrEnum):
+class ScaleUpStatus(StrEnum):
     """What the autoscaler does for a pod, or what stands in the way."""
 
-    # The pod is not marked. Each name after the first is a reason why YuniKorn does not mark it.
+    # The pod is not marked as unschedulable.
     ABOUT_TO_BE_MARKED = auto()
     REQUIRED_NODE = auto()
-    HAS_PLACEHOLDERS = auto()  # The pod waits to swap with a placeholder.
+    HAS_PLACEHOLDERS = auto()
     EMPTY_CLUSTER = auto()
     MAX_APPLICATIONS = auto()
     BACKOFF = auto()
     USER_LIMIT = auto()
     QUEUE_MAX = auto()
-    NOT_REACHED = auto()  # No cycle has got as far as this pod.
+    NOT_REACHED = auto()  # By any cycle.
     # The pod is marked.
-    NODE_HAS_ROOM = auto()  # The autoscaler expects the pod to fit on a node that exists, so it adds none.
+    NODE_HAS_ROOM = auto()  # The autoscaler expects it to fit on a node that exists, and so adds none.
     NODE_IS_BOOTING = auto()
     NODE_WILL_BE_REQUESTED = auto()
-    POOL_AT_MAX = auto()  # A pool's nodes would suit the pod, but that pool may not grow.
+    POOL_AT_MAX = auto()
     NO_POOL_SUITS = auto()
 
 
-@frozen(kw_only=True)
-class Growth:
-    """Whether the autoscaler will add a node for a pod. Which facts are set depends on the `prospect`."""
+_STATUS_AT_GATE: dict[Gate | None, ScaleUpStatus] = {
+    Gate.QUEUE_APPS: ScaleUpStatus.MAX_APPLICATIONS,
+    Gate.USER_APPS: ScaleUpStatus.MAX_APPLICATIONS,
+    Gate.BACKOFF: ScaleUpStatus.BACKOFF,
+    Gate.USER_LIMIT: ScaleUpStatus.USER_LIMIT,
+}
+_QUIRKS = {
+    ScaleUpStatus.EMPTY_CLUSTER: (Quirk.EMPTY_CLUSTER_NEVER_GROWS,),
+    ScaleUpStatus.BACKOFF: (Quirk.BACKOFF_SLOWS_GROWTH,),
+}
 
+
+@frozen(kw_only=True)
+class ScaleUp:
     pod: str
     marked: bool
-    prospect: Prospect
+    status: ScaleUpStatus
     queue: str | None = None  # The one whose maximum keeps the pod from being marked.
-    node: str | None = None  # The node on which the autoscaler expects the pod to go.
-    ready_at: int | None = None  # When that node joins the cluster, if it is booting or will be requested.
-    pool: str | None = None  # The pool of that node, or the pool that may not grow.
-    pool_max: int | None = None  # The most nodes that this pool may have.
+    node: str | None = None  # Where the autoscaler expects the pod to go.
+    ready_at: int | None = None
+    pool: str | None = None  # That of the node, or the one that may not grow.
+    pool_max: int | None = None
     quirks: tuple[Quirk, ...] = ()
 
 
-_QUIRK_OF = {Prospect.EMPTY_CLUSTER: Quirk.EMPTY_CLUSTER_NEVER_GROWS, Prospect.BACKOFF: Quirk.BACKOFF_SLOWS_GROWTH}
+class ScaleUps:
+    """Finds what the autoscaler does for each pending ask. Make a new one whenever the run has changed."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._scheduler = workload.scheduler
+        self._autoscaler = workload.autoscaler
+        self._suitable_pools: dict[PodTemplate, list[Pool]] = {}
+        self.items_planned = 0  # Nodes and pods, as a measure of the work done.
+
+    def of(self, ask: Ask) -> ScaleUp | None:
+        """None if the cluster has no pool."""
+        if not self._autoscaler.pools:
+            return None
+        if ask.marked:
+            return self._of_marked(ask)
+        status = self._why_not_marked(ask)
+        queue = _tightest_maximum(ask) if status is ScaleUpStatus.QUEUE_MAX else None
+        return ScaleUp(pod=ask.name, marked=False, status=status, queue=queue, quirks=_QUIRKS.get(status, ()))
+
+    def awaited(self, ask: Ask) -> tuple[ScaleUpStatus, str | None] | None:
+        """Whether an ask that lacks a node waits for one to boot, or else for the named pool that is at its maximum.
+
+        The seconds until it is marked and the node is requested count as part of that wait.
+        """
+        if ask.marked:
+            outlook = self._outlooks[ask.name]
+            pool, gets_a_node = outlook.pool, outlook.node is not None
+        elif self._why_not_marked(ask) in (ScaleUpStatus.ABOUT_TO_BE_MARKED, ScaleUpStatus.NOT_REACHED):
+            pools = self._pools_for(ask.template)
+            pool, gets_a_node = next(iter(pools), None), any(each.size < each.bounds.max for each in pools)
+        else:
+            pool, gets_a_node = self._pool_that_boots_anyway(ask), True
+        if pool is None:
+            return None
+        return (ScaleUpStatus.NODE_IS_BOOTING, None) if gets_a_node else (ScaleUpStatus.POOL_AT_MAX, pool.spec.name)
+
+    def _pool_that_boots_anyway(self, ask: Ask) -> Pool | None:
+        """A pod that is never marked can still wait for a node that a pool's minimum, or another pod, has brought."""
+        booting = self._autoscaler.booting
+        if ask.template.required_node:
+            return booting.get(ask.template.required_node)
+        if self._scheduler.nodes.by_name:
+            return None
+        return next((pool for pool in self._pools_for(ask.template) if pool in booting.values()), None)
+
+    def _pools_for(self, template: PodTemplate) -> list[Pool]:
+        if template not in self._suitable_pools:
+            self._suitable_pools[template] = [pool for pool in self._autoscaler.pools if pool.suits(template)]
+        return self._suitable_pools[template]
+
+    @cached_property
+    def _outlooks(self) -> dict[str, PodOutlook]:
+        outlooks = self._autoscaler.explain_pods(self._scheduler)
+        self.items_planned = len(outlooks) + len(self._scheduler.nodes.by_name) + len(self._autoscaler.booting)
+        return outlooks
+
+    @cached_property
+    def _marking(self) -> tuple[set[Ask], dict[Ask, PassedOver]]:
+        """The asks that YuniKorn would mark now, and those that it would pass over for lack of headroom."""
+        walk = MarkingWalk(self._scheduler, binds=False)
+        to_mark = set(walk.asks_to_mark())
+        return to_mark, {each.ask: each for each in walk.passed_over}
+
+    def _of_marked(self, ask: Ask) -> ScaleUp:
+        outlook = self._outlooks[ask.name]
+        status, pool = _status_of(outlook), outlook.pool
+        return ScaleUp(
+            pod=ask.name,
+            marked=True,
+            status=status,
+            node=outlook.node,
+            ready_at=outlook.ready_at,
+            pool=pool.spec.name if pool else None,
+            pool_max=pool.bounds.max if pool and status is ScaleUpStatus.POOL_AT_MAX else None,
+            quirks=(Quirk.MARK_IS_NEVER_TAKEN_BACK,) if _is_held_by_a_quota(self._scheduler, ask) else (),
+        )
+
+    def _why_not_marked(self, ask: Ask) -> ScaleUpStatus:
+        if ask.template.required_node:
+            return ScaleUpStatus.REQUIRED_NODE
+        if waits_for_placeholder(ask.app, ask.template):
+            return ScaleUpStatus.HAS_PLACEHOLDERS
+        if not ask.considered and self._scheduler.root.maximum is None:
+            return ScaleUpStatus.EMPTY_CLUSTER
+        if not ask.considered:
+            return _STATUS_AT_GATE.get(_gate_before_headroom(self._scheduler, ask), ScaleUpStatus.NOT_REACHED)
+        to_mark, passed_over = self._marking
+        if ask in to_mark:
+            return ScaleUpStatus.ABOUT_TO_BE_MARKED
+        if ask not in passed_over:
+            return ScaleUpStatus.NOT_REACHED
+        return ScaleUpStatus.QUEUE_MAX if within(ask.request, passed_over[ask].user_room) else ScaleUpStatus.USER_LIMIT
 
 
-def growth_for(workload: Workload, ask: Ask) -> Growth | None:
-    """For a pending ask. None if the cluster has no pool."""
-    if not workload.autoscaler.pools:
-        return None
-    if ask.marked:
-        return _for_marked(workload, ask)
-    prospect = _why_not_marked(workload.scheduler, ask)
-    growth = Growth(pod=ask.name, marked=False, prospect=prospect)
-    if prospect is Prospect.QUEUE_MAX:
-        return evolve(growth, queue=_tightest_maximum(ask))
-    if prospect in _QUIRK_OF:
-        return evolve(growth, quirks=(_QUIRK_OF[prospect],))
-    return growth
+def _status_of(outlook: PodOutlook) -> ScaleUpStatus:
+    if outlook.pool is None:
+        return ScaleUpStatus.NODE_HAS_ROOM if outlook.node else ScaleUpStatus.NO_POOL_SUITS
+    if outlook.node is None:
+        return ScaleUpStatus.POOL_AT_MAX
+    return ScaleUpStatus.NODE_IS_BOOTING if outlook.is_requested else ScaleUpStatus.NODE_WILL_BE_REQUESTED
 
 
-def _why_not_marked(scheduler: Scheduler, ask: Ask) -> Prospect:
-    if ask.template.required_node:
-        return Prospect.REQUIRED_NODE
-    if waits_for_placeholder(ask.app, ask.template):
-        return Prospect.HAS_PLACEHOLDERS
-    if not ask.considered:
-        return _why_not_considered(scheduler, ask)
-    # This finds the asks that YuniKorn would mark now, and those that it would pass over for lack of headroom.
-    # With `binds=False`, it changes nothing.
-    walk = MarkingWalk(scheduler, binds=False)
-    if ask in list(walk.asks_to_mark()):
-        return Prospect.ABOUT_TO_BE_MARKED
-    for passed_over in walk.passed_over:
-        if passed_over.ask is ask:
-            return _room_that_lacks(passed_over)
-    return Prospect.NOT_REACHED
-
-
-def _why_not_considered(scheduler: Scheduler, ask: Ask) -> Prospect:
-    """Why no cycle has considered the ask. It is considered once it has passed its app's gates and its user's limit."""
-    if scheduler.root.maximum is None:
-        return Prospect.EMPTY_CLUSTER
-    match _gate_of(scheduler, ask):
-        case Gate.QUEUE_APPS | Gate.USER_APPS:
-            return Prospect.MAX_APPLICATIONS
-        case Gate.BACKOFF:
-            return Prospect.BACKOFF
-        case Gate.USER_LIMIT:
-            return Prospect.USER_LIMIT
-    return Prospect.NOT_REACHED
-
-
-def _gate_of(scheduler: Scheduler, ask: Ask) -> Gate | None:
-    """The gate that stops the ask, or None. The queue's headroom is not checked, which is what the last None says."""
+def _gate_before_headroom(scheduler: Scheduler, ask: Ask) -> Gate | None:
     app = ask.app
     account = scheduler.ledgers.preview(app)
     user_room = account.headroom(scheduler.ledgers.version)
     return app_gate(app, account, scheduler.now) or ask_gate(app, ask.template, user_room, None)
 
 
-def _room_that_lacks(passed_over: PassedOver) -> Prospect:
-    """Which headroom is too small for the ask: its user's or group's, or else its queue's."""
-    if within(passed_over.ask.request, passed_over.user_room):
-        return Prospect.QUEUE_MAX
-    return Prospect.USER_LIMIT
+def _is_held_by_a_quota(scheduler: Scheduler, ask: Ask) -> bool:
+    """If so, no new node helps the ask."""
+    if _gate_before_headroom(scheduler, ask) in (Gate.QUEUE_APPS, Gate.USER_APPS, Gate.USER_LIMIT):
+        return True
+    return not all(within(ask.request, queue.own_headroom()) for queue in ask.app.queue.lineage[:-1])
 
 
 def _tightest_maximum(ask: Ask) -> str | None:
-    """The queue below root whose headroom would hold the fewest pods like this one."""
+    """The queue below root whose headroom would hold the fewest such pods."""
     pods_that_fit = {}
     for queue in ask.app.queue.lineage[:-1]:
         room = queue.own_headroom() or {}
         counts = [room[name] / asked for name, asked in ask.request.items() if asked and name in room]
         if counts:
             pods_that_fit[queue.path] = min(counts)
-    return min(pods_that_fit, key=lambda path: pods_that_fit[path], default=None)
-
-
-def _for_marked(workload: Workload, ask: Ask) -> Growth:
-    """Where the autoscaler expects the marked ask to go, or else why no pool adds a node for it."""
-    growth = Growth(pod=ask.name, marked=True, prospect=Prospect.NO_POOL_SUITS)
-    if _is_held_by_a_quota(workload.scheduler, ask):
-        growth = evolve(growth, quirks=(Quirk.MARK_IS_NEVER_TAKEN_BACK,))
-    for place in find_places(workload.autoscaler, workload.scheduler):
-        if ask in place.pods:
-            return _with_place(growth, place, workload)
-    for pool in workload.autoscaler.pools:
-        if empty_place(f"{pool.spec.name}-{pool.next_number}", pool).suits(ask.template):
-            return evolve(growth, prospect=Prospect.POOL_AT_MAX, pool=pool.spec.name, pool_max=pool.bounds.max)
-    return growth
-
-
-def _is_held_by_a_quota(scheduler: Scheduler, ask: Ask) -> bool:
-    """Whether a limit on apps, a user's or group's limit, or a maximum below root stops the ask. No node helps then."""
-    if _gate_of(scheduler, ask) in (Gate.QUEUE_APPS, Gate.USER_APPS, Gate.USER_LIMIT):
-        return True
-    return not all(within(ask.request, queue.own_headroom()) for queue in ask.app.queue.lineage[:-1])
-
-
-def _with_place(growth: Growth, place: Place, workload: Workload) -> Growth:
-    autoscaler, name = workload.autoscaler, place.node.name
-    growth = evolve(growth, node=name)
-    if pool := place.new_in:  # The node does not exist yet, and this pool must request it.
-        ready_at = next_scan(workload.scheduler.now + 1) + pool.bounds.boot
-        return evolve(growth, prospect=Prospect.NODE_WILL_BE_REQUESTED, pool=pool.spec.name, ready_at=ready_at)
-    if pool := autoscaler.booting.get(name):
-        ready_at = autoscaler.requests[name].ready_at
-        return evolve(growth, prospect=Prospect.NODE_IS_BOOTING, pool=pool.spec.name, ready_at=ready_at)
-    return evolve(growth, prospect=Prospect.NODE_HAS_ROOM)
+    return min(pods_that_fit, key=pods_that_fit.__getitem__, default=None)

@@ -1,108 +1,203 @@
-"""Why a decision was made: its step is run again on a copy, while a recorder watches.
+"""Why something happened earlier in a run. A decision does not record that, so its step is replayed on a copy."""
 
-The recorder gives a `CycleStory`: the leaves, apps and asks that the step visited, in order, and its decisions.
-"""
+from contextlib import closing
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from yksched.decisions import Decision
+from yksched.cluster.shim import ShimWorkload
+from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import Goal, TimeMachine
-from yksched.explain.cycles import Choice, CycleStory, Eviction, VictimSearch, record_step
-from yksched.resources import Resource
+from yksched.explain.cycles import AppRank, AskVisit, CycleStory, QueueRank, Victim, VictimSearch, record_step
+from yksched.explain.findings import Ended, Running
+from yksched.explain.preemption import Preemption
+from yksched.resources import Resource, total
+from yksched.rules.quirks import Quirk
+from yksched.scheduler.cycle import Pass
+from yksched.scheduler.preemption.search import Obstacle
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.scheduler import Enforcement
 
 
-@frozen
-class Replay:
-    """One step that was run again. `story` is what the recorder saw, and `after` is the copy of the run after it."""
+@frozen(kw_only=True)
+class Choice:
+    """Why a cycle placed a pod, or reserved a node for it."""
 
-    story: CycleStory
-    after: Simulation
-
-
-@frozen
-class SuccessfulSearch:
-    """A search that found victims, with the queue and the request of the pod that it was for."""
-
+    cycle: int
+    during: Pass
+    binpacking: bool
     queue: str
-    request: Resource
-    search: VictimSearch
+    app: str
+    queue_order: tuple[QueueRank, ...]  # The siblings at each level of its queue's path.
+    app_order: tuple[AppRank, ...]
+    failed_before: int  # Other asks that the cycle tried first.
+    visit: AskVisit | None  # None for a swap.
+
+
+@frozen(kw_only=True)
+class Eviction:
+    """Why a pod was preempted: `by` another pod, or in the `enforcement` of a queue's maximum."""
+
+    at: int
+    by: str | None = None
+    by_queue: str | None = None
+    by_request: Resource | None = None
+    search: VictimSearch | None = None
+    victim: Victim | None = None
+    enforcement: Enforcement | None = None
+    originators_last: bool = False  # Quirk.QUOTA_SPARES_ORIGINATORS.
 
 
 def before_decision(time_machine: TimeMachine, index: int) -> Simulation:
-    """A copy of the run just before the step that made this decision, with the clock at the time of that step."""
+    """A copy of the run just before the step that made this decision, with the clock at that step. Close it."""
     simulation = time_machine.fork(time_machine.just_before(index))
     simulation.wind_clock()
     return simulation
 
 
-def replay_decision(time_machine: TimeMachine, index: int) -> Replay:
-    """Takes the step that made this decision again."""
-    simulation = before_decision(time_machine, index)
-    return Replay(_record_afresh(simulation), simulation)
-
-
 def explain_cycle(time_machine: TimeMachine, number: int) -> CycleStory:
     """What the cycle with this number visited. Even a cycle that was skipped as idle is really run."""
-    simulation = time_machine.fork(Goal("cycle", number - 1))
-    # Actions can come before the cycle. Their stories are dropped.
-    while True:
-        story = _record_afresh(simulation)
-        if simulation.cycle >= number or simulation.finished:
-            return story
+    with closing(time_machine.fork(Goal("cycle", number - 1))) as simulation:
+        story = record_step(simulation)
+        while simulation.cycle < number and not simulation.finished:  # Actions can come before the cycle.
+            story = record_step(simulation)
+        return story
 
 
-def _record_afresh(simulation: Simulation) -> CycleStory:
-    """Takes the next step of this copy, and returns what a recorder saw in it."""
-    simulation.scheduler.forget_shortcuts()  # The recorder would not see a search whose result is remembered.
-    return record_step(simulation)
+class Replay:
+    """The step that made one decision, taken again while a recorder watches. Close it when done."""
+
+    def __init__(self, time_machine: TimeMachine, index: int) -> None:
+        self.decision = time_machine.decisions[index]
+        self.simulation = before_decision(time_machine, index)
+        self.story = record_step(self.simulation)
+
+    def close(self) -> None:
+        self.simulation.close()
+
+    def choice(self) -> Choice | None:
+        """Why the cycle chose the decision's pod and node. None if the decision came from an action."""
+        story, pod = self.story, self.decision.pod
+        if not story.leaves or not story.leaves[-1].apps or not _is_of_a_cycle(self.decision):
+            return None
+        # A cycle ends with its choice, so the chosen leaf and app are the last that it visited.
+        leaf = story.leaves[-1]
+        app = leaf.apps[-1]
+        return Choice(
+            cycle=story.cycle,
+            during=leaf.during,
+            binpacking=story.binpacking,
+            queue=leaf.path,
+            app=app.app,
+            queue_order=tuple(rank for rank in story.queue_order if _has_parent_above(rank.path, leaf.path)),
+            app_order=leaf.order,
+            failed_before=len({visit.pod for visit in story.ask_visits()} - {pod}),
+            visit=next((visit for visit in app.asks if visit.pod == pod), None),
+        )
+
+    def eviction(self) -> Eviction:
+        """Why the pod of a `preempt` decision was a victim."""
+        decision, simulation = self.decision, self.simulation
+        at = decision.t or 0
+        if decision.by is None:
+            enforcement = next((each for each in simulation.enforced if decision.pod in each.victims), None)
+            originators_last = simulation.scheduler.rules.quota_spares_originators
+            return Eviction(at=at, enforcement=enforcement, originators_last=originators_last)
+        for leaf in self.story.leaves:
+            for visit in leaf.ask_visits():
+                if visit.pod == decision.by and visit.search and visit.search.victims:
+                    return Eviction(
+                        at=at,
+                        by=decision.by,
+                        by_queue=leaf.path,
+                        by_request=visit.request,
+                        search=visit.search,
+                        victim=next(each for each in visit.search.victims if each.pod == decision.pod),
+                    )
+        raise AssertionError(f"{decision.by} did not preempt in cycle {self.story.cycle}")
 
 
-def choice_in(story: CycleStory, decision: Decision) -> Choice | None:
-    """Why the cycle chose this pod and this node. None if the decision came from an action."""
-    if not story.leaves or not story.leaves[-1].apps or decision.apps_tried is None:
-        return None
-    # A cycle ends with its choice, so the chosen leaf and app are the last that it visited.
-    leaf = story.leaves[-1]
-    app = leaf.apps[-1]
-    others_tried = {visit.pod for visit in story.ask_visits()} - {decision.pod}
-    return Choice(
-        cycle=story.cycle,
-        during=leaf.during,
-        binpacking=story.binpacking,
-        queue=leaf.path,
-        app=app.app,
-        queue_order=tuple(rank for rank in story.queue_order if _parent_is_above(rank.path, leaf.path)),
-        app_order=leaf.order,
-        failed_before=len(others_tried),
-        visit=next((visit for visit in app.asks if visit.pod == decision.pod), None),
-    )
+class PodPast:
+    """How one pod started, whom it preempted and how it ended, up to the moment that `simulation` has reached."""
+
+    def __init__(self, time_machine: TimeMachine, simulation: Simulation, name: str) -> None:
+        self._time_machine = time_machine
+        self._workload = simulation.workload
+        self._name = name
+        self._decisions = {
+            index: decision
+            for index, decision in enumerate(time_machine.decisions[: simulation.decision_count])
+            if name in (decision.pod, decision.by, decision.placeholder)
+        }
+        # For each kind of decision about the pod itself, the index of the last.
+        self._last = {decision.op: index for index, decision in self._decisions.items() if decision.pod == name}
+
+    def running(self, ask: Ask) -> Running:
+        assert ask.node is not None
+        index = self._last[Op.ALLOCATE]
+        start, expiry = self._decisions[index], self._last_decision(Op.EXPIRE)
+        is_orphan = isinstance(self._workload, ShimWorkload) and ask.name in self._workload.orphans
+        finding = Running(
+            node=ask.node,
+            since=start.t or 0,
+            leaving=Why.OWNER_DELETED if is_orphan else ask.leaving,
+            cause=expiry.cause if expiry else None,
+            eviction=self._eviction(),
+        )
+        # After a swap, a pod starts when its placeholder has left. Its node was chosen at the swap.
+        chosen_at = index if _is_of_a_cycle(start) else self._last.get(Op.REPLACE, index)
+        if not _is_of_a_cycle(self._decisions[chosen_at]):
+            return finding
+        with closing(Replay(self._time_machine, chosen_at)) as replay:
+            return evolve(finding, placeholder=replay.decision.placeholder, choice=replay.choice())
+
+    def ending(self) -> Ended | None:
+        """None if no decision says that the pod has ended."""
+        expiry = self._last_decision(Op.EXPIRE)
+        end = self._last_decision(Op.RELEASE) or expiry
+        if end is None:
+            return None
+        finding = Ended(why=end.why or Why.EXPIRED, at=end.t, node=end.node, eviction=self._eviction())
+        if expiry and finding.why == Why.EXPIRED:
+            return evolve(finding, cause=expiry.cause)
+        successors = (each.pod for each in self._decisions.values() if each.placeholder == self._name)
+        return evolve(finding, successor=next(successors, None))
+
+    def own_preemption(self) -> Preemption | None:
+        """The victims that the pod took. None if it did so before an imported run began."""
+        index = next((index for index, each in self._decisions.items() if each.by == self._name), None)
+        if index is None:
+            return None
+        eviction = self._eviction_at(index)
+        search = eviction.search
+        assert search is not None
+        return Preemption(
+            obstacle=Obstacle.ALREADY_PREEMPTED,
+            at=eviction.at,
+            node=search.node,
+            victims=tuple(victim.pod for victim in search.victims),
+            victims_leaving=sum(victim.pod in self._workload.pods for victim in search.victims),
+            freed=total(victim.request for victim in search.victims),
+            quirks=tuple(quirk for quirk in search.quirks if quirk is Quirk.TOO_FEW_VICTIMS),
+        )
+
+    def _eviction(self) -> Eviction | None:
+        return self._eviction_at(self._last[Op.PREEMPT]) if Op.PREEMPT in self._last else None
+
+    def _eviction_at(self, index: int) -> Eviction:
+        with closing(Replay(self._time_machine, index)) as replay:
+            return replay.eviction()
+
+    def _last_decision(self, op: Op) -> Decision | None:
+        return self._decisions[self._last[op]] if op in self._last else None
 
 
-def _parent_is_above(path: str, leaf: str) -> bool:
-    """Whether the parent of `path` is above `leaf`. True for the leaf, the queues above it, and their siblings."""
+def _is_of_a_cycle(decision: Decision) -> bool:
+    """Only a cycle's decisions have tried counts. The others come from actions."""
+    return decision.apps_tried is not None
+
+
+def _has_parent_above(path: str, leaf: str) -> bool:
+    """True for the leaf, the queues above it, and their siblings."""
     parent = path.rpartition(".")[0]
     return leaf.startswith(f"{parent}.")
-
-
-def eviction_in(replay: Replay, decision: Decision) -> Eviction:
-    """Why the pod of this `preempt` decision was a victim."""
-    at = decision.t or 0
-    if decision.by is None:  # No pod needed the room. The victim's queue was above its maximum.
-        enforcements = (each for each in replay.after.enforced if decision.pod in each.victims)
-        originators_last = replay.after.scheduler.rules.quota_spares_originators
-        return Eviction(at=at, enforcement=next(enforcements, None), originators_last=originators_last)
-    found = successful_search_in(replay.story, decision.by)
-    victim = next(each for each in found.search.victims if each.pod == decision.pod)
-    return Eviction(
-        at=at, by=decision.by, by_queue=found.queue, by_request=found.request, search=found.search, victim=victim
-    )
-
-
-def successful_search_in(story: CycleStory, pod: str) -> SuccessfulSearch:
-    """The search by which this pod preempted others in the cycle."""
-    for leaf in story.leaves:
-        for visit in leaf.ask_visits():
-            if visit.pod == pod and visit.search and visit.search.victims:
-                return SuccessfulSearch(leaf.path, visit.request, visit.search)
-    raise AssertionError(f"{pod} did not preempt in cycle {story.cycle}")

@@ -1,229 +1,96 @@
-"""Whether preemption will help a waiting ask. The scheduler's own search is run, but its result is not used."""
+"""Whether preemption will help a pending ask. The scheduler's own search is run, and its result is only described.
 
-from collections import Counter
+A candidate is a running pod that may be a victim. The asking queue is that of the pending ask.
+"""
 
-from attrs import evolve
+from collections.abc import Iterator, Mapping
+from enum import StrEnum, auto
 
-from yksched.explain.blockers import Blockers, is_never_visited
-from yksched.explain.findings import Excess, Finding, GuaranteeExcess, NotTried, Preemption, Reason
+from attrs import evolve, field, frozen
+
+from yksched.explain.blockers import Blockers
+from yksched.explain.findings import LACKS_HEADROOM, Excess, Finding, OverLimit, Reason
+from yksched.explain.nodes import count_vetoes, real_nodes
 from yksched.resources import Resource, covers, fits, total
 from yksched.rules.quirks import Quirk
+from yksched.scheduler.caches.searches import run_search
+from yksched.scheduler.gates import waits_for_placeholder
+from yksched.scheduler.predicates import Veto, predicate_veto
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, barred, first_attempt_at
-from yksched.scheduler.preemption.candidates import WorkingCopy, may_be_victim, pods_in
-from yksched.scheduler.preemption.obstacles import Obstacle
+from yksched.scheduler.preemption.candidates import Spared, WorkingCopy, may_be_victim, pods_in
 from yksched.scheduler.preemption.required_node import candidates_on, victims_on
-from yksched.scheduler.preemption.search import STALE_AFTER, Search
+from yksched.scheduler.preemption.search import STALE_AFTER, Obstacle, Search
 from yksched.scheduler.state.asks import Ask
-from yksched.scheduler.state.nodes import Node, Veto
+from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-# WAS explain.preemption.guarantees
-# Why a search fails although it has candidates: they are too small, or a guarantee stops it.
-#
-# `searches.py` calls this to add the cause to its description of a search.
-# A *candidate* here is a running pod that may be a victim.
-# A `WorkingCopy` is a copy of the queues' usage, on which victims can be moved without any change to the run.
-# `take` subtracts a pod from the usage of its own queues, and `give` adds it to the usage of the asker's queues.
-# `status` is the description so far. A function returns a copy of it with more facts.
+
+class NotTried(StrEnum):
+    """Why the scheduler does not even try preemption for a pod."""
+
+    OTHER_CAUSE = auto()  # The pod lacks neither a node nor headroom.
+    BACKED_OFF = auto()
+    HAS_PLACEHOLDERS = auto()
+    REQUIRED_NODE_WITHOUT_HEADROOM = auto()
+    REQUIRED_NODE_UNSUITABLE = auto()  # The node is missing or too small, or room is not what it lacks.
+    NO_ATTEMPT_LEFT = auto()  # The pods ahead of it use up the attempts of every cycle.
+    NOT_VISITED = auto()
 
 
-def with_cause_of_failure(status: Preemption, search: Search) -> Preemption:
-    """Adds what kept the search from using its candidates."""
-    if not status.candidates:
-        return status
-    if status.obstacle is Obstacle.NO_CANDIDATES:  # A node has room, but no pod could be taken to make headroom.
-        return _with_stopping_guarantee(status, search, search.candidates.everywhere())
-    if status.obstacle is not Obstacle.NO_NODE_CAN_BE_CLEARED:
-        return status
-    pods = _candidates_that_would_make_room(search)
-    if not pods:
-        return evolve(status, candidates_too_small=True)
-    return _with_stopping_guarantee(status, search, pods)
+@frozen
+class GuaranteeExcess:
+    """The asking queue, or one above it, would exceed its guarantee with what `victim` holds, or with the request."""
+
+    queue: str
+    over: tuple[Excess, ...]
+    victim: str | None = None
 
 
-def _candidates_that_would_make_room(search: Search) -> list[Ask]:
-    """The candidates on the first usable node where the ask would fit if all of them left."""
-    for _, node in sorted(search.scheduler.nodes.by_name.items()):
-        if search.unusable(node):
-            continue
-        pods = search.candidates.among(node.pods.values())
-        room = total([node.free, *(pod.request for pod in pods)])
-        if pods and fits(search.request, room):
-            return pods
-    return []
+@frozen(kw_only=True)
+class Preemption:
+    """Why preemption has not helped a pod. A field keeps its default if the search did not get that far."""
+
+    obstacle: Obstacle | None  # None if the next attempt will succeed.
+    at: int | None = None  # The next attempt or, if the pod has preempted already, when it did.
+    not_tried: NotTried | None = None
+
+    queue: str | None = None  # The first with a guarantee, from the asking leaf upwards.
+    guarantee: Resource | None = None
+    credit: Resource | None = None
+    above_guarantee: GuaranteeExcess | None = None
+
+    scope: str | None = None  # The queue inside which it looks. That is root, but for a fence or a maximum.
+    fenced: bool = False
+    scope_limited_by: str | None = None  # The queue that has that maximum.
+    scope_has_maximum: bool = False
+
+    spared: Mapping[str, Spared] = field(factory=dict)  # By the path of each queue that gives no victims.
+    candidates: int = 0
+    outranked: int = 0  # Pods that only their priority protects.
+    candidates_too_small: bool = False  # The pod would fit on no node even if all candidates there left.
+    stops_at_guarantee_of: str | None = None  # A queue that is back within its guarantee before there is room.
+    all_held_in: str | None = None  # The pod's own leaf, if its pods hold all the room that the pod lacks.
+
+    nodes: Mapping[Veto, int] = field(factory=dict)  # Those that it may not use.
+    node: str | None = None  # The one that the search chose, or else a shielded one.
+    shielded_by: str | None = None  # The pod whose reservation keeps preemption off `node`.
+    shielded_until: int | None = None
+
+    victims: tuple[str, ...] = ()
+    victims_leaving: int = 0
+    freed: Resource | None = None
+    free: Resource | None = None  # On `node`, before any victim leaves.
+    quirks: tuple[Quirk, ...] = ()
 
 
-def _with_stopping_guarantee(status: Preemption, search: Search, pods: list[Ask]) -> Preemption:
-    """Takes the pods one by one, as the search does, until a guarantee forbids it."""
-    usage = WorkingCopy(search.guarantees)
-    for pod in pods:
-        # No guarantee may protect the victim (`takeable`), and the asking queue must have credit for it (`absorbs`).
-        if not usage.takeable(pod, search.request):
-            status = evolve(status, stops_at_guarantee_of=pod.app.queue.path)
-            continue
-        usage.take(pod)
-        if not usage.absorbs(pod):
-            excess = guarantee_excess(search, usage, pod.request, victim=pod.name)
-            return evolve(status, above_guarantee=excess)
-        usage.give(pod)
-    return status
+@frozen
+class StuckHolder:
+    """A pod that has reserved the node that another needs, and cannot start there although its victims have left."""
 
-
-def guarantee_excess(
-    search: Search, usage: WorkingCopy, wanted: Resource, victim: str | None = None
-) -> GuaranteeExcess | None:
-    """The guarantee that has no room for what is `wanted`. It is the asker's, or that of a queue above it.
-
-    None if there is room. `victim` names the pod that holds what is wanted. Without it, `wanted` is the ask's request.
-    """
-    credit = usage.own_credit() or {}
-    lacking = [name for name in credit if wanted.get(name, 0) > credit[name]]
-    # Old releases judge the credit in all resources. The others judge only those that are wanted.
-    if not search.scheduler.rules.credit_is_judged_whole:
-        lacking = [name for name in lacking if name in wanted]
-    if not lacking:
-        return None
-    queue = _tightest_guarantee(search, lacking[0])
-    over = []
-    for name, limit in (queue.guarantee or {}).items():
-        if name in lacking and _tightest_guarantee(search, name) is queue:
-            over.append(Excess(name, used=limit - credit[name], asked=wanted.get(name, 0), limit=limit))
-    return GuaranteeExcess(queue.path, tuple(over), victim)
-
-
-def _tightest_guarantee(search: Search, resource: str) -> Queue:
-    """Of the queues whose guarantees count for the asking leaf, the one with the least of this resource unused."""
-    unused = {queue: search.guarantees.unused(queue) for queue in search.guarantees.sources(search.ask.app.queue)}
-    with_the_resource = [queue for queue in unused if resource in unused[queue]]
-    return min(with_the_resource, key=lambda queue: unused[queue][resource])
-
-
-# WAS explain.preemption.searches
-# Describes one search for victims: where it looked, which pods and nodes it could use, and what it found.
-#
-# prospects.py runs a search and passes it here. The result is a `Preemption`: the facts that say whether preemption
-# helps the pod, and if not, why. Each `_with_...` function adds some of them.
-# A `WorkingCopy` is a fresh copy of all usage, from which credit is worked out.
-# A *candidate* here is a running pod that may be a victim. The *scope* is the queue inside which victims are looked
-# for.
-# A *fence* is a queue with `preemption.policy: fence`, whose pods may not preempt outside it.
-
-
-def describe_search(search: Search, obstacle: Obstacle | None) -> Preemption:
-    """Describes a search that has been run. `obstacle` is why it failed, or None if it found victims."""
-    status = _with_guarantee(Preemption(obstacle=obstacle), search)
-    if obstacle is Obstacle.NO_GUARANTEE:
-        return status
-    if obstacle is Obstacle.ABOVE_GUARANTEE:
-        excess = guarantee_excess(search, WorkingCopy(search.guarantees), search.request)
-        return evolve(status, above_guarantee=excess)
-    status = _with_scope(status, search)
-    status = _with_candidates(status, search)
-    status = _with_nodes(status, search)
-    status = with_cause_of_failure(status, search)
-    if search.node is None:
-        return status
-    return _with_victims(status, search, search.node)
-
-
-def _with_guarantee(status: Preemption, search: Search) -> Preemption:
-    """Adds the asker's credit, and the first guarantee that counts for it on the way from its leaf up to root."""
-    leaf = search.ask.app.queue
-    nearest = next(iter(search.guarantees.sources(leaf)), leaf)
-    credit = WorkingCopy(search.guarantees).own_credit()
-    return evolve(status, queue=nearest.path, guarantee=nearest.guarantee, credit=credit)
-
-
-def _with_scope(status: Preemption, search: Search) -> Preemption:
-    """Adds the scope. If it is not root, adds the reason too: a fence, or a maximum that is reached."""
-    scope = search.candidates.scope
-    status = evolve(status, scope=scope.path)
-    if scope.parent is None:
-        return status
-    if scope.properties.preemption_policy == "fence":
-        return evolve(status, fenced=True)
-    owner = _owner_of_the_maximum(scope, search)
-    return evolve(status, scope_limited_by=owner.path, scope_has_maximum=scope.maximum is not None)
-
-
-def _owner_of_the_maximum(scope: Queue, search: Search) -> Queue:
-    """The queue whose maximum keeps the search inside `scope`. It is `scope` itself, or a queue above it.
-
-    The usage of `scope` equals that maximum, or would exceed it with the ask.
-    """
-    with_the_ask = total((scope.usage, search.request))
-    for queue in scope.lineage:
-        if queue.maximum and (queue.maximum == scope.usage or not covers(queue.maximum, with_the_ask)):
-            return queue
-    return search.scheduler.root
-
-
-def _with_candidates(status: Preemption, search: Search) -> Preemption:
-    """Adds the number of candidates, the queues that give none, and the number of pods that priority protects."""
-    candidates = search.candidates
-    eligible = len(candidates.everywhere())
-    of_any_priority = 0
-    for leaf in candidates.highest_priority:  # Its keys are the leaves that may give victims.
-        of_any_priority += sum(may_be_victim(pod, search.request) for pod in pods_in(leaf))
-    spared = {queue.path: why for queue, why in candidates.spared.items()}
-    return evolve(
-        status, spared=dict(sorted(spared.items())), candidates=eligible, outranked=of_any_priority - eligible
-    )
-
-
-def _with_nodes(status: Preemption, search: Search) -> Preemption:
-    """Counts the nodes that preemption may not use, by veto. If the search chose no node, it notes a reserved one."""
-    vetoes = {node: search.unusable(node) for _, node in sorted(search.scheduler.nodes.by_name.items())}
-    counts = Counter(vetoes.values())
-    status = evolve(status, nodes={veto: counts[veto] for veto in Veto if counts[veto]})
-    if search.node is not None:
-        return status
-    for node, veto in vetoes.items():
-        if veto is Veto.RESERVED and not node.predicate_veto(search.ask.template):
-            return _with_shield(status, search, node)
-    return status
-
-
-def _with_shield(status: Preemption, search: Search, node: Node) -> Preemption:
-    """Adds the pod whose reservation keeps preemption off this node, and when that reservation can be dropped."""
-    holder = node.reservations[min(node.reservations)]
-    status = evolve(status, node=node.name, shielded_by=holder.name)
-    if holder.template.priority >= search.ask.template.priority:
-        return status
-    if search.scheduler.rules.old_reservation_is_never_displaced:
-        return evolve(status, quirks=(Quirk.OLD_RESERVATION_IS_NEVER_DISPLACED,))
-    if search.may_displace(holder):
-        status = evolve(status, shielded_until=holder.created + STALE_AFTER)
-    return evolve(status, quirks=(Quirk.RESERVATION_SHIELDS_NODE,))
-
-
-def _with_victims(status: Preemption, search: Search, node: Node) -> Preemption:
-    """Adds the victims. If the search gave up, it adds the pods that the victims were to be chosen from."""
-    request = search.request
-    pods = search.victims or search.listed
-    freed = total(pod.request for pod in pods)
-    status = evolve(
-        status,
-        node=node.name,
-        victims=tuple(pod.name for pod in pods),
-        freed=freed,
-        free={name: node.free.get(name, 0) for name in request},
-    )
-    would_make_room = fits(request, total((freed, node.free))) and not fits(request, node.free)
-    if status.obstacle is Obstacle.VICTIMS_FALL_SHORT and would_make_room:
-        return evolve(status, quirks=(Quirk.FREE_SPACE_IS_IGNORED,))
-    return status
-
-
-# WAS explain.preemption.prospects
-# Whether preemption will help a waiting ask. The scheduler's own search is run, but its result is not used.
-#
-# The answer is a `Preemption`. Its `obstacle` is None if an attempt will succeed.
-# A *candidate* here is a running pod that may be a victim.
-# `blockers.of(ask)` gives the finding for an ask, which is the first check that stops it.
-
-_NO_HEADROOM = (Reason.QUEUE_MAX, Reason.CLUSTER_FULL)
+    pod: str
+    request: Resource
+    preemption: Preemption
 
 
 def why_no_preemption(blockers: Blockers, ask: Ask) -> Preemption:
@@ -235,53 +102,64 @@ def why_no_preemption(blockers: Blockers, ask: Ask) -> Preemption:
         return _not_tried(cause)
     if ask.template.required_node:
         return _for_required_node(blockers.scheduler, ask)
-    # Something may rule out an attempt at any time, such as preemption being turned off.
-    if obstacle := barred(blockers.scheduler, ask):
-        return Preemption(obstacle=obstacle)
-    return _for_queue(blockers, ask, finding)
+    obstacle = barred(blockers.scheduler, ask)
+    status = Preemption(obstacle=obstacle) if obstacle else _for_queue(blockers, ask, finding)
+    # Whichever obstacle comes first, removing it is useless if no other queue has anything to give.
+    leaf = ask.app.queue
+    if status.obstacle and _is_all_held_in(leaf, _pods_in_the_way(blockers.scheduler, ask, finding)):
+        return evolve(status, all_held_in=leaf.path)
+    return status
 
 
-def _not_tried(cause: NotTried) -> Preemption:
-    return Preemption(obstacle=Obstacle.NOT_TRIED, not_tried=cause)
+def _not_tried(cause: NotTried, *quirks: Quirk) -> Preemption:
+    return Preemption(obstacle=Obstacle.NOT_TRIED, not_tried=cause, quirks=quirks)
 
 
 def _why_not_tried(ask: Ask, finding: Finding) -> NotTried | None:
-    """None if the cycle gets as far as preemption for this ask."""
-    template = ask.template
-    lacks_headroom = finding.reason in _NO_HEADROOM
+    lacks_headroom = finding.reason in LACKS_HEADROOM
     if finding.reason is Reason.BACKOFF:
         return NotTried.BACKED_OFF
     if not lacks_headroom and finding.reason is not Reason.NO_NODE:
         return NotTried.OTHER_CAUSE
-    # A real pod waits for a swap as long as its task group has placeholders.
-    if not template.placeholder and template.task_group in ask.app.placeholder_counts:
+    if waits_for_placeholder(ask.app, ask.template):
         return NotTried.HAS_PLACEHOLDERS
-    if is_never_visited(finding):
+    if Quirk.CHANGE_OF_KIND_HIDES_WORK in finding.quirks:
         return NotTried.NOT_VISITED
-    if template.required_node and lacks_headroom:
+    if ask.template.required_node and lacks_headroom:
         return NotTried.REQUIRED_NODE_WITHOUT_HEADROOM
     return None
 
 
+def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
+    node = scheduler.nodes.by_name.get(ask.template.required_node or "")
+    if node is None or fits(ask.request, node.free) or not fits(ask.request, node.capacity):
+        return _not_tried(NotTried.REQUIRED_NODE_UNSUITABLE)
+    candidates = len(candidates_on(node, ask))
+    of_any_priority = sum(may_be_victim(pod, ask.request) for pod in node.pods.values())
+    victims = tuple(pod.name for pod in victims_on(node, ask))
+    return Preemption(
+        obstacle=None if victims else Obstacle.NO_NODE_CAN_BE_CLEARED,
+        at=scheduler.now,
+        node=node.name,
+        candidates=candidates,
+        outranked=max(0, of_any_priority - candidates),
+        candidates_too_small=candidates > 0 and not victims,
+        victims=victims,
+    )
+
+
 def _for_queue(blockers: Blockers, ask: Ask, finding: Finding) -> Preemption:
-    """Whether the ask can preempt pods in other queues, and when its next attempt is."""
     scheduler = blockers.scheduler
-    search = Search(scheduler, ask, for_quota=finding.reason in _NO_HEADROOM)
-    status = describe_search(search, search.run())
+    status = _describe(run_search(scheduler, ask, for_quota=finding.reason in LACKS_HEADROOM))
     first_attempt = first_attempt_at(ask)
-    if status.obstacle is None and _attempts_are_spent_on_others(blockers, ask):
-        return evolve(_not_tried(NotTried.NO_ATTEMPT_LEFT), quirks=(Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT,))
+    if status.obstacle is None and _others_spend_all_attempts(blockers, ask):
+        return _not_tried(NotTried.NO_ATTEMPT_LEFT, Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT)
     if status.obstacle is None and scheduler.now < first_attempt:
         return evolve(status, obstacle=Obstacle.DELAY_NOT_OVER, at=first_attempt)
-    next_attempt = max(first_attempt, ask.attempted_at + RETRY_AFTER, scheduler.now)
-    return evolve(status, at=next_attempt)
+    return evolve(status, at=max(first_attempt, ask.attempted_at + RETRY_AFTER, scheduler.now))
 
 
-def _attempts_are_spent_on_others(blockers: Blockers, ask: Ask) -> bool:
-    """Whether asks ahead of this one use up all the attempts that a leaf may make in one cycle.
-
-    That happens only in releases with Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT.
-    """
+def _others_spend_all_attempts(blockers: Blockers, ask: Ask) -> bool:
     if not blockers.scheduler.rules.every_miss_spends_an_attempt:
         return False
     spent = 0
@@ -289,34 +167,182 @@ def _attempts_are_spent_on_others(blockers: Blockers, ask: Ask) -> bool:
         for other in app.pending:
             if other is ask:
                 return False
-            if _spends_an_attempt(other, blockers.of(other)):
+            reason = blockers.of(other).reason
+            if reason in LACKS_HEADROOM or (reason is Reason.NO_NODE and not other.template.required_node):
                 spent += 1
             if spent == ATTEMPTS_PER_LEAF:
                 return True
     return False
 
 
-def _spends_an_attempt(ask: Ask, finding: Finding) -> bool:
-    if finding.reason is Reason.NO_NODE:
-        return not ask.template.required_node
-    return finding.reason in _NO_HEADROOM
+def _pods_in_the_way(scheduler: Scheduler, ask: Ask, finding: Finding) -> Iterator[Ask]:
+    """The pods that hold what the ask lacks: below the maximum that stops it, or on a node that it could use."""
+    if isinstance(finding, OverLimit):
+        full_queue = scheduler.queue(finding.queue)
+        assert full_queue is not None
+        lacking = {each.resource: each.short for each in finding.over}
+        for queue in full_queue.subtree():
+            yield from (pod for pod in pods_in(queue) if may_be_victim(pod, lacking))
+        return
+    for node in scheduler.nodes.by_name.values():
+        if not node.cordoned and fits(ask.request, node.capacity) and not predicate_veto(node, ask.template):
+            lacking = {name: asked for name, asked in ask.request.items() if asked > node.free.get(name, 0)}
+            yield from (pod for pod in node.pods.values() if may_be_victim(pod, lacking))
 
 
-def _for_required_node(scheduler: Scheduler, ask: Ask) -> Preemption:
-    """Whether the ask can preempt pods on its required node. The victims may be in any queue."""
-    node = scheduler.nodes.by_name.get(ask.template.required_node or "")
-    if node is None or fits(ask.request, node.free) or not fits(ask.request, node.capacity):
-        return _not_tried(NotTried.REQUIRED_NODE_UNSUITABLE)
-    candidates = len(candidates_on(node, ask))
-    of_any_priority = sum(may_be_victim(pod, ask.request) for pod in node.pods.values())
+def _is_all_held_in(leaf: Queue, pods: Iterator[Ask]) -> bool:
+    first = next(pods, None)
+    return first is not None and first.app.queue is leaf and all(pod.app.queue is leaf for pod in pods)
+
+
+def _describe(search: Search) -> Preemption:
+    leaf, usage = search.ask.app.queue, WorkingCopy(search.guarantees)
+    guarantor = next(iter(search.guarantees.sources(leaf)), leaf)
     status = Preemption(
-        obstacle=None,
-        at=scheduler.now,
-        node=node.name,
-        candidates=candidates,
-        outranked=max(0, of_any_priority - candidates),
-        victims=tuple(pod.name for pod in victims_on(node, ask)),
+        obstacle=search.obstacle, queue=guarantor.path, guarantee=guarantor.guarantee, credit=usage.own_credit()
     )
-    if status.victims:
+    if search.obstacle is Obstacle.NO_GUARANTEE:
         return status
-    return evolve(status, obstacle=Obstacle.NO_NODE_CAN_BE_CLEARED, candidates_too_small=candidates > 0)
+    if search.obstacle is Obstacle.ABOVE_GUARANTEE:
+        return evolve(status, above_guarantee=_guarantee_excess(search, usage, victim=None))
+    for add_facts in (_with_scope, _with_candidates, _with_nodes, _with_cause_of_failure, _with_victims):
+        status = add_facts(status, search)
+    return status
+
+
+def _with_scope(status: Preemption, search: Search) -> Preemption:
+    scope = search.candidates.scope
+    if scope.parent is None:
+        return evolve(status, scope=scope.path)
+    if scope.properties.preemption_policy == "fence":
+        return evolve(status, scope=scope.path, fenced=True)
+    full_queue = _queue_filled_by(scope, search)
+    return evolve(
+        status, scope=scope.path, scope_limited_by=full_queue.path, scope_has_maximum=scope.maximum is not None
+    )
+
+
+def _queue_filled_by(scope: Queue, search: Search) -> Queue:
+    """The queue at or above `scope` whose maximum the usage of `scope` equals, or would exceed with the ask."""
+    with_the_ask = total((scope.usage, search.request))
+    for queue in scope.lineage:
+        if queue.maximum and (queue.maximum == scope.usage or not covers(queue.maximum, with_the_ask)):
+            return queue
+    return search.scheduler.root
+
+
+def _with_candidates(status: Preemption, search: Search) -> Preemption:
+    candidates = search.candidates
+    eligible = len(candidates.everywhere())
+    of_any_priority = sum(
+        may_be_victim(pod, search.request) for leaf in candidates.highest_priority for pod in pods_in(leaf)
+    )
+    spared = dict(sorted((queue.path, why) for queue, why in candidates.spared.items()))
+    return evolve(status, spared=spared, candidates=eligible, outranked=of_any_priority - eligible)
+
+
+def _with_nodes(status: Preemption, search: Search) -> Preemption:
+    vetoes = {node: search.unusable(node) for node in _nodes_by_name(search)}
+    status = evolve(status, nodes=count_vetoes(vetoes.values()))
+    if search.node is not None:
+        return status
+    for node, veto in vetoes.items():
+        if veto is Veto.RESERVED and not predicate_veto(node, search.ask.template):
+            return _with_shield(status, search, node)
+    return status
+
+
+def _nodes_by_name(search: Search) -> list[Node]:
+    return sorted(real_nodes(search.scheduler), key=lambda node: node.name)
+
+
+def _with_shield(status: Preemption, search: Search, node: Node) -> Preemption:
+    holder = node.reservations[min(node.reservations)]
+    status = evolve(status, node=node.name, shielded_by=holder.name)
+    if holder.template.priority >= search.ask.template.priority:
+        return status
+    if search.scheduler.rules.old_reservation_is_never_displaced:
+        return evolve(status, quirks=(Quirk.OLD_RESERVATION_IS_NEVER_DISPLACED,))
+    stale_at = holder.created + STALE_AFTER if search.may_displace(holder) else None
+    return evolve(status, shielded_until=stale_at, quirks=(Quirk.RESERVATION_SHIELDS_NODE,))
+
+
+def _with_cause_of_failure(status: Preemption, search: Search) -> Preemption:
+    """Why a search that has candidates still fails: they are too small, or a guarantee stops it."""
+    if not status.candidates:
+        return status
+    if status.obstacle is Obstacle.NO_CANDIDATES:  # A node has room, but no pod could be taken to make headroom.
+        return _with_stopping_guarantee(status, search, search.candidates.everywhere())
+    if status.obstacle is not Obstacle.NO_NODE_CAN_BE_CLEARED:
+        return status
+    if pods := _candidates_that_would_make_room(search):
+        return _with_stopping_guarantee(status, search, pods)
+    return evolve(status, candidates_too_small=True)
+
+
+def _candidates_that_would_make_room(search: Search) -> list[Ask]:
+    """The candidates on the first usable node where the ask would fit if all of them left."""
+    for node in _nodes_by_name(search):
+        if search.unusable(node):
+            continue
+        pods = search.candidates.among(node.pods.values())
+        if pods and fits(search.request, total([node.free, *(pod.request for pod in pods)])):
+            return pods
+    return []
+
+
+def _with_stopping_guarantee(status: Preemption, search: Search, pods: list[Ask]) -> Preemption:
+    """Takes the pods one by one, as the search does, until a guarantee forbids it."""
+    usage = WorkingCopy(search.guarantees)
+    for pod in pods:
+        if not usage.takeable(pod, search.request):
+            status = evolve(status, stops_at_guarantee_of=pod.app.queue.path)
+            continue
+        usage.take(pod)
+        if not usage.absorbs(pod):
+            return evolve(status, above_guarantee=_guarantee_excess(search, usage, victim=pod))
+        usage.give(pod)
+    return status
+
+
+def _guarantee_excess(search: Search, usage: WorkingCopy, victim: Ask | None) -> GuaranteeExcess | None:
+    """The guarantee that has no room for what the victim holds or, without a victim, for the ask itself."""
+    wanted = (victim or search.ask).request
+    credit = usage.own_credit() or {}
+    judged = credit if search.scheduler.rules.credit_is_judged_whole else wanted
+    lacking = [name for name in credit if name in judged and wanted.get(name, 0) > credit[name]]
+    if not lacking:
+        return None
+    queue = _tightest_guarantee(search, lacking[0])
+    over = tuple(
+        Excess(name, used=limit - credit[name], asked=wanted.get(name, 0), limit=limit)
+        for name, limit in (queue.guarantee or {}).items()
+        if name in lacking and _tightest_guarantee(search, name) is queue
+    )
+    return GuaranteeExcess(queue.path, over, victim.name if victim else None)
+
+
+def _tightest_guarantee(search: Search, resource: str) -> Queue:
+    """Of the queues whose guarantees count for the asking leaf, the one with the least of this resource unused."""
+    guarantees = search.guarantees
+    queues = [queue for queue in guarantees.sources(search.ask.app.queue) if resource in guarantees.unused(queue)]
+    return min(queues, key=lambda queue: guarantees.unused(queue)[resource])
+
+
+def _with_victims(status: Preemption, search: Search) -> Preemption:
+    """Adds the victims or, if the search gave up, the pods that they were to be chosen from."""
+    node, request = search.node, search.request
+    if node is None:
+        return status
+    pods = search.victims or search.listed
+    freed = total(pod.request for pod in pods)
+    would_make_room = fits(request, total((freed, node.free))) and not fits(request, node.free)
+    ignores_free_space = status.obstacle is Obstacle.VICTIMS_FALL_SHORT and would_make_room
+    return evolve(
+        status,
+        node=node.name,
+        victims=tuple(pod.name for pod in pods),
+        freed=freed,
+        free={name: node.free.get(name, 0) for name in request},
+        quirks=(Quirk.FREE_SPACE_IS_IGNORED,) if ignores_free_space else (),
+    )

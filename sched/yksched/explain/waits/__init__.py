@@ -1,1 +1,1 @@
-"""Where the waiting went: every pod's wait, split by what held it at each time."""
+"""Where the waiting went: the wait of every pod, split by its cause at each time."""

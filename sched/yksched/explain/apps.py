@@ -1,0 +1,125 @@
+"""Facts about a whole app: why it was rejected, which queue it got, and how far its gang has come."""
+
+from attrs import frozen
+
+from yksched.cluster.jobs import Group, Job
+from yksched.cluster.workload import Workload
+from yksched.explain.findings import Rejected
+from yksched.resources import Resource
+from yksched.rules.quirks import Quirk
+from yksched.scheduler.gangs import outgrows
+from yksched.scheduler.state.apps import App
+
+
+@frozen
+class OtherQueue:
+    """An app asked for one queue, and the placement rules put it in another."""
+
+    asked: str
+    placed: str
+
+
+@frozen
+class Oversized:
+    """A group of real pods that are larger than their placeholders."""
+
+    group: str
+    request: Resource
+
+
+@frozen(kw_only=True)
+class TaskGroup:
+    name: str
+    members: int
+    size: Resource  # The request of each placeholder.
+    held: int  # Placeholders with a node. For a failed gang, those that ever had one.
+    missing: tuple[str, ...]  # Those without, while the gang is gathering.
+    oversized: tuple[Oversized, ...]
+
+
+@frozen(kw_only=True)
+class Gang:
+    hard: bool
+    timeout: int  # Counted from when its first placeholder gets a node.
+    total: Resource
+    gathering: bool
+    timed_out: bool
+    groups: tuple[TaskGroup, ...]
+    deadline: int | None  # When it times out or, if it has gathered, loses its unused placeholders.
+    completing: bool  # The app has no real pod left, which brings the deadline forward.
+    quirks: tuple[Quirk, ...]
+
+
+def rejection_of(job: Job) -> Rejected:
+    assert job.admission is not None
+    submission = job.submission(first=True)
+    return Rejected(
+        admission=job.admission,
+        user=submission.user,
+        groups=submission.groups,
+        gang_total=submission.gang.total if submission.gang else None,
+    )
+
+
+def other_queue_of(job: Job) -> OtherQueue | None:
+    """None unless the app asked for one queue and was placed in another."""
+    admission, asked = job.admission, job.spec.queue
+    if admission is None or admission.refusal or not admission.answers or not asked:
+        return None
+    rule = admission.answers[-1].rule
+    if rule is not None and rule.name.lower() == "provided":
+        return None
+    if admission.queue in (asked.lower(), f"root.{asked.lower()}"):
+        return None
+    return OtherQueue(asked=asked, placed=admission.queue)
+
+
+def gang_of(workload: Workload, job: Job) -> Gang | None:
+    """None unless the app has a gang and has been accepted."""
+    spec = job.spec.gang
+    if spec is None or job.admission is None or job.admission.refusal:
+        return None
+    app = workload.scheduler.apps.get(job.id)
+    timed_out = job.failed or job.resuming
+    gathering = job.gathered_at is None and not timed_out and not job.killed
+    deadline, completing = _deadline(app) if app else (None, False)
+    has_no_timer = gathering and app is not None and app.pending and deadline is None
+    return Gang(
+        hard=spec.hard,
+        timeout=spec.timeout,
+        total=spec.total,
+        gathering=gathering,
+        timed_out=timed_out,
+        groups=tuple(_task_group(job, each, app, gathering) for each in job.groups.values() if each.spec.placeholder),
+        deadline=deadline,
+        completing=completing,
+        quirks=(Quirk.UNPLACED_GANG_NEVER_TIMES_OUT,) if has_no_timer else (),
+    )
+
+
+def _deadline(app: App) -> tuple[int | None, bool]:
+    """When the placeholders end, and whether that is because the app completes before the gang's timeout."""
+    timeout, completion = app.placeholder_deadline, app.completing_deadline
+    if app.placeholders and completion is not None and (timeout is None or completion < timeout):
+        return completion, True
+    return timeout, False
+
+
+def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> TaskGroup:
+    spec = group.spec
+    # A gang can gather again, with new placeholders that have higher numbers. These are the latest.
+    names = spec.pod_names(job.id, range(group.next_number - group.size, group.next_number))
+    missing = tuple(name for name in names if app is None or name not in app.placeholders)
+    oversized = tuple(
+        Oversized(other.spec.name, other.spec.resources)
+        for other in job.groups.values()
+        if other.spec.task_group == spec.task_group and outgrows(other.template, group.template)
+    )
+    return TaskGroup(
+        name=spec.task_group or "",
+        members=group.size,
+        size=spec.resources,
+        held=group.started if job.failed else group.size - len(missing),
+        missing=missing if gathering else (),
+        oversized=oversized,
+    )
