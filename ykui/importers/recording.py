@@ -53,10 +53,10 @@ _TOLERATIONS = (
 )
 
 
-def import_recording(path: Path, name: str, options: Options, *_: object) -> Converted:  # TEMP: drop *_
-    """`name` is the file to be made."""
+def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
+    """`name` is the file to be made. `since` and `until` are --from and --to, as the user typed them."""
     recording = read_recording(path, EventFilter.NONE)
-    start, end = _start_and_end(recording, options)
+    start, end = _start_and_end(recording, since, until)
     draft = Draft(options)
     notes = draft.notes
     draft.install.version = recording.version_at(start)
@@ -79,10 +79,10 @@ def import_recording(path: Path, name: str, options: Options, *_: object) -> Con
     return convert_period(period, draft, name, f"The work of a real cluster, from {date_and_time(start)}.")
 
 
-def _start_and_end(recording: Recording, options: Options) -> tuple[int, int]:
+def _start_and_end(recording: Recording, since: str | None, until: str | None) -> tuple[int, int]:
     try:
-        start = _earliest_start(recording) if options.since is None else recording.parse_moment(options.since)
-        end = recording.ended_at if options.to is None else recording.parse_moment(options.to)
+        start = _earliest_start(recording) if since is None else recording.parse_moment(since)
+        end = recording.ended_at if until is None else recording.parse_moment(until)
     except ValueError as error:
         raise InputError(Problem(recording.file, str(error))) from None
     if end <= start:
