@@ -178,11 +178,3 @@ class PoolNode:
     expected_pods: tuple[str, ...] = ()
     pool_min: int | None = None  # Set if the pool is no larger than that.
     removed_at: int | None = None  # If it stays empty.
-
-
-def find_places(autoscaler: Autoscaler, scheduler: Scheduler) -> list[Place]:  # TEMP
-    return autoscaler.plan(scheduler)
-
-
-def empty_place(name: str, pool: Pool) -> Place:  # TEMP
-    return pool.empty_place(name)

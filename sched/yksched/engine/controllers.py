@@ -137,7 +137,3 @@ class _NodeJoins(NamedTuple):
         workload.add_nodes(pool.spec, [self.node], cordoned=False)
         update_root_maximum(scheduler)
         scheduler.decisions.append(Decision(scheduler.now, Op.NODE_READY, node=self.node))
-
-
-class Scan:  # TEMP
-    interval = 10 * SECOND

@@ -10,8 +10,7 @@ from attrs import frozen
 
 from yksched.cluster.waits import PodStart, pod_start
 from yksched.decisions import Decision, Op
-from yksched.engine.checkpoints import Checkpoint as Checkpoint  # TEMP
-from yksched.engine.checkpoints import thinned
+from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation

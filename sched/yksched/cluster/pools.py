@@ -1,1 +1,0 @@
-from yksched.cluster.autoscaler import NodeRequest as NodeRequest  # TEMP
