@@ -56,8 +56,14 @@ def test_work_that_was_cut_off_is_marked_and_counted_in_every_output(ykui, write
     assert ["longest_ms" in run["lower_bounds"] for run in strict["runs"]] == [True, False]
     assert strict["caveats"] == ["From the import: Sizes are guessed."]
 
+    # 9m+ is below 1h, but this size must not win by leaving out a wait that is known today.
+    smaller, _ = ykui(*arguments, "longest<1h", "--json").json["runs"]
+    assert smaller["reason"].startswith("not known to qualify")
+
+    # If today has that one node, nothing more can be known, and the other pods are judged.
+    write("s.yaml", scenario_text(nodes=[node("n", 1, count=1)], apps=apps, until="10m"))
     lenient = ykui(*arguments, "longest<1h").out
-    assert lenient.splitlines()[1].split() == ["*", "1", "0.167", "9m+", "1", "best"]
+    assert lenient.splitlines()[1].split() == ["*", "1", "0.167", "9m+", "1", "today:", "best"]
     assert "The waits of 1 of 3 pods cannot be known" in lenient
     first, second = csv.DictReader(ykui(*arguments, "longest<1h", "--csv").out.splitlines())
     assert ("longest_ms" in first["lower_bounds"].split(), first["left_out"], second["lower_bounds"]) == (True, "1", "")

@@ -10,7 +10,7 @@ from yksched.errors import InputError, Problem
 from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
 from yksched.results.conditions import WAIT_FIGURES, Basis, Condition, FigureCondition, HarmCondition, parse_conditions
-from yksched.results.judge import Untested, misses, ruined_apps, why_untested
+from yksched.results.judge import Untested, misses, ruined_apps, why_untested, worst_wait
 from yksched.results.model import Result
 from yksched.variants.load import copied_app
 from yksched.variants.luck import original_id
@@ -81,6 +81,24 @@ def shortcomings(final: Result, goals: Goals, seed: int, baseline: Callable[[], 
             queues = [match.queue or "root" for match in verdict.matches]
             yield f"misses {condition.text} in {listing(queues, most=3)}"
         yield from _untested(verdict.untested, condition, final)
+
+    # Work that a recording cut off is excused only as far as it is today. Otherwise a cluster could qualify by being so
+    # small that its pods are still waiting when the recording ends.
+    if (
+        final.left_out.cut_off
+        and _rests_on_a_bound(final, goals)
+        and _unknown_share(final) > _unknown_share(baseline())
+    ):
+        yield "not known to qualify: more pods than today are still waiting when the recording ends"
+
+
+def _rests_on_a_bound(final: Result, goals: Goals) -> bool:
+    waits = [worst_wait(final, *queue_and_figure(label)) for label in goals.wait_labels]
+    return any(wait and wait.is_lower_bound for wait in waits)
+
+
+def _unknown_share(final: Result) -> float:
+    return final.left_out.cut_off / max(1, sum(app.started + app.not_started for app in final.apps.values()))
 
 
 def _untested(untested: Untested | None, condition: Condition, final: Result) -> Iterator[str]:

@@ -8,7 +8,7 @@ from attrs import evolve
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
 from yksched.results.collector import Collector
-from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition
+from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition, is_within
 from yksched.results.final import final_result, simulate_to_the_end
 from yksched.results.judge import worst_wait
 from yksched.results.model import NodeBill, Result, Wait
@@ -138,5 +138,6 @@ def _notes_on(scenario: Scenario, result: Result, goals: Goals) -> Iterator[str]
         topics.append(Topic.PREEMPTIONS)
     yield from caveat_notes(scenario, result, topics)
     for queue, figure in map(queue_and_figure, goals.wait_labels):
-        if result.apps and worst_wait(result, queue, figure) is None:
+        has_apps = any(is_within(path, queue) for path in result.queues)
+        if has_apps and worst_wait(result, queue, figure) is None:
             yield f"In some rows no pod in {queue} had to be scheduled, so they do not test the waits."
