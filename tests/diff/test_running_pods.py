@@ -141,3 +141,12 @@ def test_an_app_that_comes_after_a_config_event_is_tried_in_the_queue_that_it_ge
     events = [{"at": "1m", "config": with_template(2)}]
     result = simulate_to_the_end(scenario(config=with_template(1), nodes=[node("n", 4)], apps=[shop], events=events))
     assert (result.apps["shop"].running, result.apps["shop"].locked_out) == (1, ())
+
+
+@pytest.mark.parametrize(("where", "code"), [({"running_on": "n"}, 1), ({}, 0)])
+def test_a_rejected_app_is_starved_too_if_its_pods_run_now(where, code, diff):
+    gang = {"task_groups": [{"name": "g", "members": 2, "resources": {"vcore": 2}}]}
+    new = config(queue("p", 3, queues=[queue("a")]))
+    result = diff(new, groups=[pods("w", 2, task_group="g", **where)], pinned=False, gang=gang)
+    assert result.code == code and result.out.startswith("Newly rejected\n  shop:")
+    assert ("Even so, the change harms 1 app." in result.out) is (code == 0)

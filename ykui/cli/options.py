@@ -74,7 +74,6 @@ configs_option = click.option(
     metavar="FILE|-",
     help="Use this queue config for the whole run: bare, a ConfigMap or Helm values. Repeat it to layer values files.",
 )
-config_option = click.option("--config", type=FILE, metavar="FILE|-", help="Use this queue config.")  # TEMP
 until_option = click.option("--until", type=duration, metavar="TIME", help="End at this simulated time, such as 10m.")
 yunikorn_option = click.option(
     "--yunikorn",
@@ -89,7 +88,7 @@ force_option = click.option("--force", is_flag=True, help="Replace a file even i
 
 def open_scenario(
     name: str,
-    configs: Sequence[Path] | Path | None = (),
+    configs: Sequence[Path] = (),
     until: int | None = None,
     rules: Rules | None = None,
     overrides: Mapping[str, str] | None = None,
@@ -98,7 +97,6 @@ def open_scenario(
 
     Warnings, and notes on what the options did, go to standard error.
     """
-    configs = [configs] if isinstance(configs, Path) else configs or ()  # TEMP
     scenario = load_scenario(find_scenario(name), rules)
     _warn(*scenario.config.warnings)
     if until is not None:

@@ -105,6 +105,8 @@ def _passed(report: Report) -> Iterator[str]:
     """A pass says what it does not cover."""
     conditions = ", ".join(judgement.condition.text for judgement in report.judgements)
     yield f"Passed. None of these holds for any queue: {conditions}."
+    if harmed := sum(change.harm is not None for change in report.changes.losses):
+        yield f"Even so, the change harms {plural(harmed, 'app')}."
     changes = report.config_changes or []
     if unreached := sum(tried.effect is Effect.NEVER_REACHED for tried in changes):
         yield f"This says nothing of {plural(unreached, 'config change')} that the workload never reached."

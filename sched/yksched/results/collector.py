@@ -157,9 +157,8 @@ class Collector:
         waits_in: dict[str | None, list[int]] = defaultdict(list)
         for app_id, tally in self.apps.items():
             backlog = backlog_of(app_id)
-            waits_in[tally.queue] += (
-                tally.waits + tally.lower_bounds + backlog.waiting + backlog.abandoned + backlog.deleted
-            )
+            waits = tally.wait_list(backlog, Ending.UNFINISHED)
+            waits_in[tally.queue] += waits.started + waits.unfinished + waits.never
         return waits_in
 
     def _own_horizon(self, simulation: Simulation, ending: Ending) -> int:

@@ -17,7 +17,7 @@ from yksched.engine.simulation import Simulation, decision_limit
 from yksched.results.collector import Collector, Listener, ending_of
 from yksched.results.model import Ending, LeftOut, Result
 from yksched.results.running import locked_out_pods
-from yksched.results.sources import now_and_then
+from yksched.results.sources import throttled
 from yksched.scenario.model import PodGroup, Scenario
 from yksched.scheduler.preemption.quota_deadlines import deadlines
 
@@ -47,7 +47,7 @@ def final_result(
     scenario = simulation.scenario
     if _has_more_to_tell(simulation):
         collector.waits_are_bounds = _has_cut_off_work(simulation)
-        is_told = now_and_then(stop_if, collector)
+        is_told = throttled(stop_if, collector)
         for decisions in steps_past_the_horizon(simulation):
             collector.note_step(simulation, decisions)
             for listener in listeners:

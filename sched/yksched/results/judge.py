@@ -169,7 +169,9 @@ def _harm_matches(condition: HarmCondition, after: Result, before: Result | None
     harmed: dict[str | None, list[str]] = defaultdict(list)
     for app_id, app in after.apps.items():
         earlier = before.apps.get(app_id) if before else None
-        if new_harm(earlier, app) is not condition.harm:
+        harm = new_harm(earlier, app)
+        is_starved_too = harm is not None and condition.harm is Harm.STARVED and app.locked_out
+        if harm is not condition.harm and not is_starved_too:
             continue
         queue = (earlier.queue if earlier else None) or app.queue  # The harm is to the queue that the app had.
         if is_within(queue, condition.queue) or is_within(app.queue, condition.queue):

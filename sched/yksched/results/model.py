@@ -136,7 +136,7 @@ class LockedOut(NamedTuple):
     are_running: bool
     need: Resource  # The request of one of them, plus that of their driver if `with_driver`.
     with_driver: bool
-    quota: Quota | None  # What `need` exceeds. None if their queue is no longer a leaf that the scheduler visits.
+    quota: Quota | None  # What `need` exceeds. None if their app is rejected, or its queue is no longer visited.
 
 
 class AppResult(NamedTuple):

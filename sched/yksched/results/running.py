@@ -13,7 +13,7 @@ from attrs import evolve
 from yksched.cluster.shim import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, times, total, within
-from yksched.results.model import LockedOut, Quota, Result
+from yksched.results.model import LockedOut, Outcome, Quota, Result
 from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
 from yksched.scheduler.gates import quota_gate
 from yksched.scheduler.state.apps import App
@@ -35,6 +35,7 @@ def locked_out_pods(scenario: Scenario, result: Result) -> dict[str, tuple[Locke
     are stuck, and, if an event has brought it, on the pods that run for ever.
     """
     found = {app_id: pods for app_id, pods in locked_out_at_the_start(scenario).items() if app_id in result.apps}
+    found |= _running_in_rejected_apps(scenario, result)
     reloads = _reloads(scenario)
     stuck = {app_id for app_id, app in result.apps.items() if app.stuck and app.waiting}
     running = {app_id for app_id, app in result.apps.items() if app.running} if reloads else set()
@@ -84,6 +85,17 @@ def _exceeded_part(tally: Overuse) -> Quota:
     quota = tally.quota
     resources = {name: limit for name, limit in quota.resources.items() if tally.usage.get(name, 0) > limit}
     return quota._replace(resources=resources, max_apps=quota.max_apps if quota.max_apps < tally.apps else 0)
+
+
+def _running_in_rejected_apps(scenario: Scenario, result: Result) -> dict[str, tuple[LockedOut, ...]]:
+    rejected = set(result.apps_with(Outcome.REJECTED))
+    found: dict[str, tuple[LockedOut, ...]] = {}
+    for spec in scenario.apps if rejected else ():
+        running = [group for group in spec.pods if group.running_on.pods]
+        pods = tuple(LockedOut(each.name, each.running_on.pods, True, each.resources, False, None) for each in running)
+        if pods:
+            found |= dict.fromkeys(rejected.intersection(spec.ids()), pods)
+    return found
 
 
 def _reloads(scenario: Scenario) -> list[Event]:

@@ -40,12 +40,12 @@ def run_until_told(
     first_check: int = _FEWEST_STEPS_BETWEEN_CHECKS,
 ) -> None:
     """Run to the end, unless `should_stop` returns True. It is first asked after `first_check` steps."""
-    is_told = now_and_then(should_stop, collector, first_check)
+    is_told = throttled(should_stop, collector, first_check)
     while not simulation.finished and not is_told():
         collector.step(simulation)
 
 
-def now_and_then(
+def throttled(
     should_stop: Callable[[], bool], collector: Collector, first_check: int = _FEWEST_STEPS_BETWEEN_CHECKS
 ) -> Callable[[], bool]:
     """A function to call at every step. It asks `should_stop` only now and then, at the same steps on every machine."""
