@@ -282,3 +282,10 @@ async def test_config_files_are_layered_and_the_screen_says_that_they_replace_th
     async with watching(scenario, "--config", write("values.yaml", VALUES), "--config", on_top) as ui:
         await ui.until(lambda: "also replaces 1 config event" in ui.screen + ui.toasts)
         assert await pods_at_the_end(ui) == (8, 0)
+
+
+@in_a_loop
+async def test_a_remedy_shows_its_edit_command():
+    async with watching(CAPPED) as ui:
+        await ui.press_in_turn("5", "enter")
+        assert re.search(r"ykui edit \S+ --set queues.root.q.max.vcore=4 ", ui.words)

@@ -172,3 +172,12 @@ async def test_an_edit_that_was_refused_is_not_offered_for_another_config(monkey
         await ui.answer("t", "")
         await ui.until(lambda: len(given) == 2)
     assert "another" in given[1]
+
+
+@in_a_loop
+async def test_history_names_a_wait_for_a_node_to_boot():
+    pool = {"name": "pool", "count": 1, "capacity": {"vcore": 1}, "autoscale": {"max": 5, "boot": "2m"}}
+    built = scenario(nodes=[pool], apps=[app("x", pods("p", 1, count=3, duration="20m"))])
+    async with driving(Player(RunSetup(built, paused=True))) as ui:
+        await ui.press_in_turn("8")
+        await ui.sees("2 pods pending", "a node to boot")

@@ -11,8 +11,7 @@ from yksched import load_scenario
 from yksched.engine import time_machine as time_machine_module
 from yksched.engine.checkpoints import Checkpoint, thinned
 from yksched.engine.time_machine import END, Goal
-from yksched.explain.blockers import Blockers
-from yksched.explain.overviews import pending_by_reason
+from yksched.explain.blockers import Blockers, pending_by_reason
 from yksched.scheduler.state.apps import App
 from ykui.playback import rewind
 from ykui.playback.cursor import Cursor

@@ -43,7 +43,7 @@ class RunAnalysis:
         for leaf in self.series.leaves():
             paths = path_and_ancestors(leaf)
             for count, span in enumerate(profile.waiting_spans(leaf)):
-                reason = span.hold.reason if span.hold else None
+                reason = span.cause.reason if span.cause else None
                 for path in paths:
                     changes[path, reason][span.start] += 1
                     changes[path, reason][span.end] -= 1

@@ -18,7 +18,7 @@ from ykui.tui.panes.resources import resource_label, selectable_resources
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
 from ykui.wording.text import clock, plural, rounded, span
-from ykui.wording.waits import hold_text
+from ykui.wording.waits import merged_causes
 
 MOST_CAUSES = 3
 _SMALLEST_SHARE = 0.005
@@ -327,14 +327,14 @@ def _longest_wait_note(source: _Source, path: str) -> list[Toned]:
     return _labelled(source, [Toned("Longest wait: "), Toned(length, Tone.WARN), Toned(f", {wait.pod}", Tone.DIM)])
 
 
-def _share_notes(shares: Sequence[Share]) -> list[list[Toned]]:
-    notes = []
-    for share in shares[:MOST_CAUSES]:
-        if share.fraction < _SMALLEST_SHARE:
-            break
-        tone = reason_tone(share.hold.reason)
-        notes.append([Toned(f"{share.fraction:>4.0%} of the waiting: ", tone), Toned(hold_text(share.hold))])
-    return notes
+def _cause_notes(shares: Sequence[Share]) -> list[list[Toned]]:
+    """A note has the colour of the scheduler's reason, as the chart has, even if it names a boot or a pool."""
+    tones = {share.cause.kind: reason_tone(share.cause.reason) for share in reversed(shares)}
+    return [
+        [Toned(f"{cause.fraction:>4.0%} of the waiting: ", tones[cause.kind]), Toned(cause.text)]
+        for cause in merged_causes(shares)[:MOST_CAUSES]
+        if cause.fraction >= _SMALLEST_SHARE
+    ]
 
 
 class _CauseNotes:
@@ -353,5 +353,5 @@ class _CauseNotes:
         """Return whether there are new notes."""
         if profile is None or self._wanted in self._notes:
             return False
-        self._notes[self._wanted] = _share_notes(profile.top(self._wanted))
+        self._notes[self._wanted] = _cause_notes(profile.top(self._wanted))
         return True

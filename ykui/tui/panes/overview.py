@@ -5,7 +5,7 @@ from collections import Counter
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
-from yksched.explain.overviews import pending_by_reason
+from yksched.explain.blockers import pending_by_reason
 from ykui.live.view import ClusterView, pending_pods
 from ykui.tui.panes.nodes import NodeRecord, nodes_of_cluster, nodes_of_run
 from ykui.tui.panes.queues import QueueRecord, queues_of_cluster, queues_of_run

@@ -7,7 +7,8 @@ from itertools import accumulate
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
-from yksched.explain.blockers import Blockers, find_node_or_count_vetoes, find_node_without_details
+from yksched.explain.blockers import Blockers
+from yksched.explain.nodes import find_node_or_count_vetoes, find_node_without_details
 from yksched.resources import Amounts
 from yksched.scheduler.state.asks import Ask
 from ykui.live.view import ClusterFeedState, ClusterView, pending_pod

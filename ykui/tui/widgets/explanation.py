@@ -102,4 +102,4 @@ def _tone(span: Span) -> Tone:
         return Tone.GOOD
     if span.phase is Phase.PREEMPTED:
         return Tone.BAD
-    return reason_tone(span.hold.reason if span.hold else None)
+    return reason_tone(span.cause.reason if span.cause else None)
