@@ -6,9 +6,7 @@ A wildcard is a limit for the user "*". Each user without a limit of their own i
 from collections.abc import Iterator
 
 from yksched.config.model import ANYONE, QueueConfig
-from yksched.scheduler.state.ledgers import Account as Account  # TEMP
-from yksched.scheduler.state.ledgers import Ledgers, Limit, Limits
-from yksched.scheduler.state.ledgers import Record as Record  # TEMP
+from yksched.scheduler.state.ledgers import Ledgers, Limit, Limits, Record
 
 
 def load_limits(ledgers: Ledgers, root: QueueConfig) -> None:

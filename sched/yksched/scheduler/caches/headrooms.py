@@ -72,7 +72,7 @@ def limits_version(scheduler: Scheduler) -> int:
 class UnusedLedgers(Ledgers):
     """Ledgers that count nothing, for a run in which no config has a limit for a user or a group.
 
-    All apps share one account, which has no records. A run of many short pods gains.
+    All apps share one account, which has no records. The load `short` gains.
     """
 
     def __init__(self, caches: Caches) -> None:

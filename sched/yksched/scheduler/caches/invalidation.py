@@ -23,11 +23,12 @@ from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
 class AppMemo:
     """What is cached for one app. None means that it must be worked out again."""
 
-    __slots__ = ("batches", "refused_at", "reserved_batches", "ticket")
+    __slots__ = ("batches", "refused_at", "reserved_batches", "retrying", "ticket")
 
     def __init__(self) -> None:
         self.batches: list[Batch] | None = None
         self.reserved_batches: list[ReservedBatch] | None = None
+        self.retrying: list[Batch] | None = None
         self.refused_at = -1  # The ledgers' `relaxed_version` when its user's limit last refused all of its asks.
         self.ticket = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
@@ -129,7 +130,7 @@ class Caches:
     def app_changed(self, app: App) -> None:
         """Its pending asks, its placeholders or its place in its leaf have changed, or one of its asks preempted."""
         memo, leaf_memo = app.memo, app.queue.memo
-        memo.batches = leaf_memo.failed_visit = None
+        memo.batches = memo.retrying = leaf_memo.failed_visit = None
         memo.refused_at = -1
         leaf_memo.asleep_until = 0
         if leaf_memo.retries is not None:

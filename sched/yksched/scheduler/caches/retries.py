@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import insort
 from heapq import heappop, heappush
+from operator import attrgetter
 from typing import Final, NamedTuple
 
 from yksched.resources import within
@@ -18,13 +19,14 @@ from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.gates import app_gate, waits_for_placeholder
 from yksched.scheduler.ordering import AppKey
 from yksched.scheduler.passes import consider
-from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, next_attempt_at
+from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, first_attempt_at, next_attempt_at
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 ROUND: Final = RETRY_AFTER
+_has_preempted: Final = attrgetter("has_preempted")
 
 _Entry = tuple[AppKey | None, int, App]  # An app's place in its leaf, its ticket, and the app.
 
@@ -119,6 +121,57 @@ def _may_change_something(cycle: Cycle, ask: Ask) -> bool:
     return cycle.scheduler.caches.searches.unless_hopeless(cycle, ask, for_quota=for_quota) is not None
 
 
+def _retrying_batches(app: App, now: int) -> list[Batch] | None:
+    """Just after a visit to the app: its batches that try preemption. They are cached until the app changes.
+
+    None unless each of their asks simply tries every 15 s. That is not so if a limit could hold the app back, if an
+    ask is too young for its first attempt, or if an ask has preempted already.
+    """
+    account = app.account
+    if account is None or account.limited or account.app_limited or app.queue.limits_apps:
+        return None
+    retrying = []
+    for batch in app.memo.batches or ():
+        if batch.attempt_at == NEVER or waits_for_placeholder(app, batch.template):
+            continue
+        youngest = batch.asks[-1]
+        if now < first_attempt_at(youngest) or any(map(_has_preempted, batch.asks)):
+            return None
+        retrying.append(batch)
+    return retrying
+
+
+def _fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
+    """`fail_asks` for an app's retrying batches, in a leaf where all attempts are futile. `full-backlog` gains.
+
+    Returns when the next of their asks is due. That is now, if the leaf's attempts have run out before a due ask.
+    """
+    now = cycle.scheduler.now
+    long_enough_ago = now - RETRY_AFTER
+    next_attempt = NEVER
+    for batch in batches:
+        if batch.attempt_at <= now:
+            oldest_attempt = now
+            for ask in batch.asks:
+                if ask.attempted_at > long_enough_ago:
+                    if ask.attempted_at < oldest_attempt:
+                        oldest_attempt = ask.attempted_at
+                elif cycle.attempts_left:
+                    cycle.attempts_left -= 1
+                    ask.attempted_at = now
+                else:
+                    return now
+            batch.attempt_at = oldest_attempt + RETRY_AFTER
+        if batch.attempt_at < next_attempt:
+            next_attempt = batch.attempt_at
+    return next_attempt
+
+
+def _is_futile(leaf: Queue) -> bool:
+    """Every attempt in the leaf is futile if even its smallest request is past its guarantee."""
+    return is_past_guarantee(leaf, leaf.smallest_request or {})
+
+
 def schedule_of(leaf: Queue) -> RetrySchedule:
     if leaf.memo.retries is None:
         leaf.memo.retries = RetrySchedule(leaf)
@@ -162,7 +215,7 @@ class RetrySchedule:
             return 0
         return self._wake_times[0] if self._wake_times else NEVER
 
-    def make_due_attempts(self, cycle: Cycle) -> bool:
+    def make_due_attempts(self, cycle: Cycle, is_known_futile: bool = False) -> bool:
         """Make the due attempts in their order, and tell the cycle when the next is due.
 
         It stops before an attempt that may change something, and returns False. The leaf then needs a real visit.
@@ -178,7 +231,7 @@ class RetrySchedule:
         while wake_times and wake_times[0] <= now:
             self._make_due(self._asleep.pop(heappop(wake_times)))
         if self._due:
-            if not self._visit_due_apps(cycle):
+            if not self._visit_due_apps(cycle, is_known_futile or _is_futile(self._leaf)):
                 return False
             if self._changed:
                 self._visit_changed_apps(cycle)
@@ -219,7 +272,7 @@ class RetrySchedule:
         self._visit_changed_apps(cycle)
         return True
 
-    def _visit_due_apps(self, cycle: Cycle) -> bool:
+    def _visit_due_apps(self, cycle: Cycle, is_futile: bool) -> bool:
         """Put each app to sleep until its next attempt. It stays due if the attempts run out before its last ask."""
         now, asleep = cycle.scheduler.now, self._asleep
         done, all_failed = 0, True
@@ -228,11 +281,17 @@ class RetrySchedule:
             if ticket == app.memo.ticket:
                 if not cycle.attempts_left:
                     break
-                next_attempt = self._visit(cycle, app)
-                if next_attempt is None:
-                    all_failed = False
-                    break
-                self._changed.pop(app, None)
+                if is_futile and app.memo.retrying:
+                    next_attempt = _fail_retries(cycle, app.memo.retrying)
+                else:
+                    due = self._visit(cycle, app)
+                    if due is None:
+                        all_failed = False
+                        break
+                    next_attempt = due
+                    self._changed.pop(app, None)
+                    if is_futile:
+                        app.memo.retrying = _retrying_batches(app, now)
                 if next_attempt <= now:
                     break
                 if next_attempt in asleep:
@@ -284,7 +343,7 @@ class Progress(NamedTuple):
 def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, interval: int) -> Progress:
     """Do what the idle cycles up to `last_idle` would do, but stop before an attempt that needs a real cycle.
 
-    A leaf in which every attempt is futile goes through its schedule alone. Nothing is cached. `full-day` gains.
+    A leaf in which every attempt is futile goes through its schedule alone. Nothing is cached. `full-backlog` gains.
     No ask is due before `first_due`. Cycles run at the multiples of `interval`. The clock is left as it was.
     """
     futile: list[tuple[Queue, int]] = []  # Each leaf whose attempts are made here, with the time of its first.
@@ -292,7 +351,9 @@ def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, in
     for leaf in scheduler.root.busy_leaves():
         schedule = leaf.memo.retries
         due = max(first_due, schedule.next_due(scheduler)) if schedule else first_due
-        if due <= last_idle and _all_attempts_are_futile(scheduler, leaf):
+        # With a back-off some asks do not try, and only a real visit knows which.
+        backs_off = leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until
+        if due <= last_idle and not backs_off and _is_futile(leaf):
             futile.append((leaf, due))
         elif due < next_attempt:
             next_attempt = due
@@ -302,12 +363,6 @@ def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, in
     for leaf, due in futile:
         next_attempt = min(next_attempt, _fail_in_leaf(cycle, leaf, due, last_idle, interval))
     return Progress(last_idle, next_attempt)
-
-
-def _all_attempts_are_futile(scheduler: Scheduler, leaf: Queue) -> bool:
-    if leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until:
-        return False  # Some asks do not try, and only a real visit knows which.
-    return is_past_guarantee(leaf, leaf.smallest_request or {})
 
 
 def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval: int) -> int:
@@ -323,7 +378,7 @@ def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval:
         scheduler.now = time
         cycle.attempts_left = ATTEMPTS_PER_LEAF
         cycle.next_attempt = NEVER
-        schedule.make_due_attempts(cycle)
+        schedule.make_due_attempts(cycle, is_known_futile=True)
         due = cycle.next_attempt
     scheduler.now = now
     return due
@@ -333,7 +388,7 @@ class Round:
     """15 s of an idle run, in which each waiting ask tries preemption once.
 
     If a round only moves each ask's next attempt on by exactly its length, then later rounds do the same, and can be
-    skipped. It is dropped as soon as anything happens but a failed attempt. A long backlog of GPU jobs gains.
+    skipped. It is dropped as soon as anything happens but a failed attempt. The load `gpus` gains.
     """
 
     def __init__(self, began_at: int, due_at: dict[Ask, int]) -> None:

@@ -1,6 +1,6 @@
 """A switch for each shortcut. No switch changes a decision or a tried count.
 
-A shortcut must make some benchmark at least 10% faster. Each names that benchmark where it is implemented.
+Each shortcut names a benchmark that gains from it, here or in the docstring of its cache.
 """
 
 from typing import Final
@@ -13,12 +13,12 @@ class Shortcuts:
     """Which shortcuts a run takes."""
 
     # Of the engine and the workload.
-    skip_idle_cycles: bool = True  # Jump over cycles that would go just as the last one did.
-    repeat_idle_cycles: bool = True  # A cycle that runs only because an attempt is due repeats no other check.
-    batch_arrivals: bool = True  # The pods of a group arrive in one action.
+    skip_idle_cycles: bool = True  # Jump over cycles that would go as the last one did. `churn` gains.
+    repeat_idle_cycles: bool = True  # A cycle that runs only for a due attempt repeats no other check. `gpus` gains.
+    batch_arrivals: bool = True  # The pods of a group arrive in one action. `throughput-many-apps` gains.
     # Of the state.
-    keep_order: bool = True  # If off, nodes, queues and apps are sorted from scratch in every cycle.
-    cache_user_limits: bool = True  # An app keeps its records in the ledgers at hand.
+    keep_order: bool = True  # Nodes, queues and apps stay sorted between cycles. `throughput-many-apps` gains.
+    cache_user_limits: bool = True  # An app keeps its account until that is closed. `user-limit-cached` gains.
     # Of the passes.
     batch_asks: bool = True  # Identical asks are judged together. If off, the passes are the plain ones.
     remember_failed_visits: bool = True  # A leaf in which nothing could start is skipped until that can change.

@@ -1,2 +1,1 @@
 from yksched.scheduler.preemption.quota import deadlines as deadlines  # TEMP
-from yksched.scheduler.preemption.quota import note_running_arrival as note_running_arrival  # TEMP

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from yksched.resources import Resource
-from yksched.scheduler.ordering import AppKey, app_key, app_load
+from yksched.scheduler.ordering import AppKey
 from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList, LeakyAskList
 from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
 
@@ -92,6 +92,3 @@ class App:
     @property
     def has_left(self) -> bool:
         return self.state in (State.COMPLETED, State.FAILED)
-
-    sort_key = app_key  # TEMP
-    load = app_load  # TEMP

@@ -11,7 +11,6 @@ from yksched.resources import Resource, add_to, fits, left, nonzero, release_fro
 from yksched.rules.releases import Rules
 from yksched.scheduler.ordering import NODE_POLICIES, NodePolicy, emptiest_first, fullest_first
 from yksched.scheduler.predicates import Veto as Veto  # TEMP
-from yksched.scheduler.predicates import closed_veto, first_to_take, node_veto, predicate_veto  # TEMP
 from yksched.scheduler.state.asks import Ask, Shape
 
 if TYPE_CHECKING:
@@ -68,10 +67,6 @@ class Node:
             if free > wanted:
                 slack += float(free - wanted) / float(free)
         return slack
-
-    veto = node_veto  # TEMP
-    closed_to = closed_veto  # TEMP
-    predicate_veto = predicate_veto  # TEMP
 
 
 # A node with its score and its name. Names are unique, so sorting never compares two nodes.
@@ -211,9 +206,6 @@ class NodeCollection:
         if first == len(self.open):
             return size_class.open_nodes
         return sum(node.size in size_class.sizes for _, _, node in self.open[:first])
-
-    def first_to_take(self, ask: Ask) -> int:  # TEMP
-        return first_to_take(self.open, ask)  # TEMP
 
     def sorted_by_slack(self, shape: Shape) -> list[Node]:
         """The nodes that a failed walk tries, the lowest slack first. Nodes with equal slack keep the walk's order."""

@@ -18,7 +18,6 @@ from yksched.scheduler.state.queues import Queue
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import Caches
-    from yksched.scheduler.caches.switches import Shortcuts  # TEMP
 
 
 class Timer(IntEnum):
@@ -62,11 +61,7 @@ class Scheduler:
         "placement_rules", "preemption", "quota_preemption", "reservations", "root", "rules", "shortcuts", "timers",
     )  # fmt: skip
 
-    def __init__(self, caches: Caches | Shortcuts, rules: Rules, *, marks_pods: bool = False, **old: bool) -> None:
-        from yksched.scheduler.caches.invalidation import Caches  # TEMP
-
-        if not isinstance(caches, Caches):  # TEMP
-            caches = Caches(caches, **old)  # TEMP
+    def __init__(self, caches: Caches, rules: Rules, *, marks_pods: bool = False) -> None:
         self.caches = caches
         self.shortcuts = caches.shortcuts
         self.rules = rules
@@ -97,12 +92,6 @@ class Scheduler:
         self.crashes: list[Crash] = []  # The first for each queue.
 
         caches.attach(self.root, self.nodes)
-
-    has_limits = property(lambda self: self.caches.has_limits)  # TEMP
-    skips_attempts = property(lambda self: self.caches.skips_attempts)  # TEMP
-
-    def forget_shortcuts(self) -> None:  # TEMP
-        self.caches.reset()  # TEMP
 
     def shape(self, request: Resource, constraints: Constraints) -> Shape:
         """The one shape of all pods with these needs."""

@@ -1,1 +1,0 @@
-from yksched.scheduler.preemption.search import Obstacle as Obstacle  # TEMP
