@@ -121,10 +121,12 @@ def test_the_same_config_or_the_first_needs_no_option(imported, base, write, ear
     assert imported.files(earlier(WEB), same).config == load_scenario(base).config
 
 
-def test_an_event_that_undoes_the_new_config_is_warned_of(imported, write):
-    base = write("base.yaml", f"{SCENARIO}  - {{at: 90m, config: {{{QUEUES}}}}}\n")
+def test_the_new_config_replaces_later_config_events_too(imported, write):
+    later = QUEUES.replace("other", "third")
+    base = write("base.yaml", f"{SCENARIO}  - {{at: 90m, config: {{{later}}}}}\n")
     scenario = imported.files(base, "--config", write("queues.yaml", QUEUES))
-    assert len(scenario.events) == 3 and "At 1h30m an event of the scenario replaces" in imported.said
+    assert later != QUEUES and scenario.events[-1].change.config == scenario.config
+    assert "also replaces 1 config event, at 1h 30m" in " ".join(imported.said.split())
 
 
 def test_a_scenario_given_as_the_config_adds_only_that(imported, base, manifest):

@@ -9,7 +9,6 @@ from yksched.cluster.jobs import Job
 from yksched.cluster.shim import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.errors import Problem
-from yksched.explain.admission import other_queue_of, rejection_of
 from yksched.resources import Resource, times, total, within
 from yksched.results.running import quotas_of
 from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
@@ -19,9 +18,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.variants.daemon_sets import never_ends
 from ykui.check.config_traps import Trap, config_traps
 from ykui.check.node_traps import AllNodes, app_traps, guarantee_traps, pool_traps
-from ykui.wording.blockers import rejection, rule_lines
 from ykui.wording.text import amounts
-from ykui.wording.verdicts import excess, quota_name
 
 
 def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
@@ -114,6 +111,8 @@ class _DryRun:
         for quota in quotas_of(self._scheduler, self._scheduler.apps[need.app_id]):
             # The maximum of root is the size of the cluster, and this scheduler has no nodes.
             if (quota.owner or quota.queue != "root") and not within(need.request, quota.resources):
+                from ykui.wording.verdicts import excess, quota_name  # It is slow to load.
+
                 asked, allowed = excess(need.request, quota)
                 return f"{amounts(asked)}, which is above the {quota_name(quota)} ({amounts(allowed)})"
         return None
@@ -151,6 +150,12 @@ def _placement_fault(job: Job, scheduler: Scheduler) -> str | None:
         job.admission = submit(scheduler, job.submission(first=True))
     except ImpossibleQueueError as error:
         return str(error)
+    if not job.admission.refusal and job.spec.queue in ("", job.admission.queue):
+        return None
+    # These are slow to load, and most imports have no trap.
+    from yksched.explain.apps import other_queue_of, rejection_of
+    from ykui.wording.apps import rejection, rule_lines
+
     if job.admission.refusal:
         return f"it will be rejected. {rejection(rejection_of(job))}"
     other = other_queue_of(job)

@@ -11,12 +11,13 @@ from yksched.constraints import NODE_NAME
 from yksched.errors import InputError, Problem
 from yksched.reading.document import parse_documents, value_of
 from yksched.resources import total
-from yksched.scenario.model import AddNodes, AppGroup, Event, NodeGroup, PodGroup, Reconfigure, Scenario
+from yksched.scenario.model import AddNodes, AppGroup, Event, NodeGroup, PodGroup, Scenario
 from yksched.scenario.reading import is_scenario, read_scenario
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import duration_text
 from yksched.variants.daemon_sets import apps_following, find_daemon_sets
 from yksched.variants.resizing import with_each_group
+from ykui.config_option import changes_the_config, under_one_config
 from ykui.importers.draft import Draft, Options, cannot_add, unused
 from ykui.importers.folding import label_keys, selected_labels
 from ykui.importers.nodes.option import DEFAULT_LABELS
@@ -119,18 +120,18 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
 def _with_config(scenario: Scenario, config: Config, draft: Draft, file: str) -> Scenario:
     """The scenario under the config that was given. Its own is replaced only on request."""
     own = scenario.rollout or scenario.config
-    if config == own:
-        return scenario
-    if own != DEFAULT_CONFIG:
-        if not draft.install.has_config_option:
+    if not draft.install.has_config_option:
+        if config == own:
+            return scenario
+        if own != DEFAULT_CONFIG or any(map(changes_the_config, scenario.events)):
             cause = f"holds other queues than the scenario {file}. To replace those, give this file with --config"
             raise InputError(Problem(config.file, cause))
+    if own not in (config, DEFAULT_CONFIG):
         draft.notes.assume("The config given replaces the scenario's")
-    for event in scenario.events:
-        if isinstance(event.change, Reconfigure):
-            time = duration_text(event.at)
-            draft.notes.warn(f"At {time} an event of the scenario replaces the config given, unless you delete it.")
-    return scenario.with_config(config)
+    scenario, notes = under_one_config(scenario, config)
+    for note in notes:
+        draft.notes.assume(note.removesuffix("."))
+    return scenario
 
 
 def _with_labels(base: Scenario, draft: Draft, new_daemons: list[PodGroup]) -> Scenario:
