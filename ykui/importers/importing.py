@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from yksched.errors import InputError, Problem
 from ykui.importers.draft import Draft, Importer, Options
 from ykui.importers.finishing import Imported, finish
-from ykui.importers.install import InstallImporter
-from ykui.importers.kubernetes.importer import KubernetesImporter
 from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.nodes.option import NodesOption
 from ykui.importers.notes import Notes
@@ -32,7 +30,11 @@ def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress
     tables = [_table_importer(options)] if options.maps else []
     dump = _OnDemand(_dump_importer, options, wants=lambda source: source.is_dump)
     scenario = ScenarioImporter(options)
-    others: list[Importer] = [InstallImporter(), NodesImporter(), KubernetesImporter(options)]
+    others: list[Importer] = [
+        _OnDemand(_install_importer, options),
+        NodesImporter(),
+        _OnDemand(_kubernetes_importer, options),
+    ]
 
     draft = Draft(options)
     try:
@@ -101,11 +103,13 @@ def _advice_on_format(source: InputFile) -> str | None:
 class _OnDemand:
     """An importer that is loaded only when there is a source for it. Loading all would slow a small import down."""
 
-    shares_sources = False
-
     def __init__(
-        self, load: Callable[[Options], Importer], options: Options, wants: Callable[[InputFile], bool]
+        self,
+        load: Callable[[Options], Importer],
+        options: Options,
+        wants: Callable[[InputFile], bool] = lambda source: True,
     ) -> None:
+        self.shares_sources = False
         self._load = load
         self._options = options
         self._wants = wants
@@ -115,6 +119,7 @@ class _OnDemand:
         if not self._wants(source):
             return False
         self._importer = self._importer or self._load(self._options)
+        self.shares_sources = self._importer.shares_sources
         return self._importer.take(source, notes)
 
     def add_to(self, draft: Draft) -> None:
@@ -138,3 +143,15 @@ def _dump_importer(options: Options) -> Importer:
     from ykui.importers.dump import DumpImporter
 
     return DumpImporter(options)
+
+
+def _install_importer(options: Options) -> Importer:
+    from ykui.importers.install import InstallImporter
+
+    return InstallImporter()
+
+
+def _kubernetes_importer(options: Options) -> Importer:
+    from ykui.importers.kubernetes.importer import KubernetesImporter
+
+    return KubernetesImporter(options)
