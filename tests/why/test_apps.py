@@ -95,7 +95,16 @@ def test_the_holders_are_weighted_by_how_long_they_held_the_room(why, ykui):
     ]
     answer = why("x", config=TWO_QUEUES, nodes=[node("n", 4)], apps=apps, shim=False)
     assert holders(answer) == {"first": 2000, "second": 2000}
-    assert "  4 cores in root.b: first (2) and second (2)\n" in ykui("why", "scenario.yaml", "x").out
+    assert "  4 cpu in root.b: first (2) and second (2)\n" in ykui("why", "scenario.yaml", "x").out
+
+
+def test_many_brief_holders_of_one_gpu_add_up_to_one_gpu(why):
+    def gpu(**more):
+        return {"name": "w", "resources": {"nvidia.com/gpu": 1}, "duration": "1m", **more}
+
+    apps = [app("brief", gpu(priority=9), count=4), app("x", gpu())]
+    answer = why("x", nodes=[{"name": "n", "capacity": {"nvidia.com/gpu": 1}}], apps=apps, shim=False)
+    assert holders(answer) == {f"brief-{number}": 0.25 for number in range(4)}
 
 
 def test_only_what_counts_against_the_limit_is_held(why):

@@ -137,3 +137,8 @@ def test_each_decision_about_a_pool_has_its_sentence():
     assert headlines[Op.SCALE_UP] == f"{brought} It is ready at 00:01:10.000."
     assert headlines[Op.NODE_READY] == f"spot-0 has booted, and joins the cluster. {brought}"
     assert headlines[Op.SCALE_DOWN] == "spot-0 was removed from the pool spot, because it had been empty for 5m."
+
+
+def test_no_remedy_takes_a_scenario_past_its_limit_of_nodes(why):
+    assert why("x/w-0", "--at", "5s", nodes=[SYSTEM, pool(max=99_998)], apps=job(vcore=5))["remedies"]
+    assert not why("x/w-0", "--at", "5s", nodes=[SYSTEM, pool(max=99_999)], apps=job(vcore=5))["remedies"]

@@ -1,4 +1,4 @@
-"""One decision of a trace, in a line or as a whole explanation, and how a run differs from its golden."""
+"""Why one decision was made, and how a run differs from its golden."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from attrs import fields
 from yksched.cluster.autoscaler import PoolNode
 from yksched.decisions import Decision, Op, Why
 from yksched.explain.decisions import DecisionStory, Divergence, NodeCheck
-from yksched.trace import Comparison, work_of
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
 from ykui.wording.autoscaler import scale_up_lines, what_brought
 from ykui.wording.blockers import obstacles
@@ -16,9 +15,11 @@ from ykui.wording.pods import headline
 from ykui.wording.preemption import eviction_headline, eviction_quirks, eviction_section
 from ykui.wording.terms import ENDINGS, because, quirk_section
 from ykui.wording.text import Explanation, Section, SectionKind, clock, listing, section, span
+from ykui.wording.traces import detail as detail  # TEMP
+from ykui.wording.traces import one_line as one_line  # TEMP
+from ykui.wording.traces import work_change as work_change  # TEMP
 
 _COMPANIONS_SHOWN = 8
-_SMALLEST_SHARE = 0.01  # A smaller change of work would be shown as 0%.
 _FIELD_NAMES = {"t": "time", "by": "preempting pod", "why": "reason"}
 # Each follows the id of an app that has just entered the state.
 _STATES = {
@@ -30,24 +31,6 @@ _STATES = {
     "Failed": "has lost its last placeholder, and leaves its queue",
     "Resuming": "is a soft gang that ran out of time. It goes on as an ordinary app once its placeholders have left",
 }
-
-
-def detail(decision: Decision) -> str:
-    """What a decision says besides its time, kind, subject and node."""
-    if decision.op is Op.END:
-        return f"{decision.running:,} running, {decision.pending:,} pending"
-    if decision.op is Op.PREEMPT:
-        return f"for {decision.by or 'quota'}"
-    if decision.placeholder:
-        return f"takes {decision.placeholder.rpartition('/')[2]}"
-    return decision.queue or decision.why or decision.state or ""
-
-
-def one_line(decision: Decision) -> str:
-    parts = [decision.op, decision.subject, decision.node, detail(decision)]
-    if decision.t is not None:
-        parts.insert(0, clock(decision.t))
-    return "  ".join(part for part in parts if part)
 
 
 def decision_explanation(story: DecisionStory, number: int) -> Explanation:
@@ -171,21 +154,3 @@ def _golden_node(check: NodeCheck) -> str:
         return f"The golden's node, {check.node}, {obstacles(check.miss)}."
     place = f", number {check.place:,} in the order of nodes" if check.place else ""
     return f"{check.node} would have taken it too: it was {check.used:.0%} used{place}."
-
-
-def work_change(comparison: Comparison) -> str:
-    """For traces with the same decisions and other tried counts. Their sums can still be equal."""
-    old, new = work_of(comparison.expected), work_of(comparison.actual)
-    changes = []
-    if old.apps_tried != new.apps_tried:
-        changes.append(_count_change("apps", old.apps_tried, new.apps_tried))
-    if old.nodes_tried != new.nodes_tried:
-        changes.append(_count_change("nodes", old.nodes_tried, new.nodes_tried))
-    return f"same decisions, {' and '.join(changes) or 'the same work in other cycles'}"
-
-
-def _count_change(things: str, before: int, after: int) -> str:
-    difference = abs(after - before)
-    if not before or difference / before < _SMALLEST_SHARE:
-        return f"{after:,} {things} tried in place of {before:,}"
-    return f"{difference / before:.0%} {'fewer' if after < before else 'more'} {things} tried"

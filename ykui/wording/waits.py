@@ -13,7 +13,7 @@ from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.scheduler.predicates import Veto
 from ykui.wording.terms import ENDINGS, and_others, quantity
-from ykui.wording.text import Section, amount, clock, listing, plural, section, span
+from ykui.wording.text import Section, amount, brief, clock, listing, plural, rounded, section, span
 
 _CAUSES_SHOWN = 8
 _SIZES_SHOWN = 3
@@ -153,14 +153,14 @@ def _holders_section(room: HeldRoom | None, waiting_app: str) -> list[Section]:
     by_queue: dict[str, list[Holder]] = defaultdict(list)
     for holder in room.holders:
         by_queue[holder.queue].append(holder)
-    held = Counter({queue: sum(each.amount for each in holders) for queue, holders in by_queue.items()})
-    rows = [f"On average, during its wait for this cause: {cause_text(room.cause)}."]
-    for queue, total in held.most_common(_NAMES_SHOWN):
+    held = {queue: sum(each.amount for each in holders) for queue, holders in by_queue.items()}
+    rows = [f"On average, while the cause was {cause_text(room.cause)}:"]
+    for queue in sorted(held, key=lambda queue: -held[queue])[:_NAMES_SHOWN]:
         apps = [
-            f"{'this app' if each.app == waiting_app else each.app} ({amount(room.resource, each.amount)})"
+            f"{'this app' if each.app == waiting_app else each.app} ({rounded(room.resource, each.amount)})"
             for each in by_queue[queue]
         ]
-        rows.append(f"  {quantity(room.resource, total)} in {queue}: {listing(apps)}")
+        rows.append(f"  {brief({room.resource: held[queue]})} in {queue}: {listing(apps)}")
     return section("Who held the room", rows + _more_rows(len(held)))
 
 

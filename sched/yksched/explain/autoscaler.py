@@ -42,6 +42,7 @@ _STATUS_AT_GATE: dict[Gate | None, ScaleUpStatus] = {
     Gate.BACKOFF: ScaleUpStatus.BACKOFF,
     Gate.USER_LIMIT: ScaleUpStatus.USER_LIMIT,
 }
+_SOON_MARKED = (ScaleUpStatus.ABOUT_TO_BE_MARKED, ScaleUpStatus.NOT_REACHED)
 _QUIRKS = {
     ScaleUpStatus.EMPTY_CLUSTER: (Quirk.EMPTY_CLUSTER_NEVER_GROWS,),
     ScaleUpStatus.BACKOFF: (Quirk.BACKOFF_SLOWS_GROWTH,),
@@ -67,6 +68,8 @@ class ScaleUps:
     def __init__(self, workload: Workload) -> None:
         self._scheduler = workload.scheduler
         self._autoscaler = workload.autoscaler
+        self._pending = len(workload.pods) - workload.running
+        self._booting_pools = set(workload.autoscaler.booting.values())
         self._suitable_pools: dict[PodTemplate, list[Pool]] = {}
         self.items_planned = 0  # Nodes and pods, as a measure of the work done.
 
@@ -80,16 +83,16 @@ class ScaleUps:
         queue = _tightest_maximum(ask) if status is ScaleUpStatus.QUEUE_MAX else None
         return ScaleUp(pod=ask.name, marked=False, status=status, queue=queue, quirks=_QUIRKS.get(status, ()))
 
-    def awaited(self, ask: Ask) -> tuple[ScaleUpStatus, str | None] | None:
+    def awaited(self, ask: Ask, *, a_node_has_room: bool) -> tuple[ScaleUpStatus, str | None] | None:
         """Whether an ask that lacks a node waits for one to boot, or else for the named pool that is at its maximum.
 
         The seconds until it is marked and the node is requested count as part of that wait.
         """
-        if ask.marked:
+        pools = self._pools_for(ask.template)
+        if ask.marked and (a_node_has_room or self._may_run_out(pools)):
             outlook = self._outlooks[ask.name]
             pool, gets_a_node = outlook.pool, outlook.node is not None
-        elif self._why_not_marked(ask) in (ScaleUpStatus.ABOUT_TO_BE_MARKED, ScaleUpStatus.NOT_REACHED):
-            pools = self._pools_for(ask.template)
+        elif ask.marked or self._why_not_marked(ask) in _SOON_MARKED:
             pool, gets_a_node = next(iter(pools), None), any(each.size < each.bounds.max for each in pools)
         else:
             pool, gets_a_node = self._pool_that_boots_anyway(ask), True
@@ -97,14 +100,19 @@ class ScaleUps:
             return None
         return (ScaleUpStatus.NODE_IS_BOOTING, None) if gets_a_node else (ScaleUpStatus.POOL_AT_MAX, pool.spec.name)
 
+    def _may_run_out(self, pools: list[Pool]) -> bool:
+        """Whether these pools may have a node for some pending pods and not for others. Only a plan can tell which."""
+        if any(pool.bounds.max - pool.size >= self._pending for pool in pools):
+            return False
+        return any(pool.size < pool.bounds.max or pool in self._booting_pools for pool in pools)
+
     def _pool_that_boots_anyway(self, ask: Ask) -> Pool | None:
         """A pod that is never marked can still wait for a node that a pool's minimum, or another pod, has brought."""
-        booting = self._autoscaler.booting
         if ask.template.required_node:
-            return booting.get(ask.template.required_node)
+            return self._autoscaler.booting.get(ask.template.required_node)
         if self._scheduler.nodes.by_name:
             return None
-        return next((pool for pool in self._pools_for(ask.template) if pool in booting.values()), None)
+        return next((pool for pool in self._pools_for(ask.template) if pool in self._booting_pools), None)
 
     def _pools_for(self, template: PodTemplate) -> list[Pool]:
         if template not in self._suitable_pools:

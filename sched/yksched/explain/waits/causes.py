@@ -74,7 +74,9 @@ class CauseFinder:
 
     def with_autoscaler(self, ask: Ask, cause: WaitCause) -> WaitCause:
         """The cause for this very pod. A node may be on its way for some pods of a group, and not for others."""
-        awaited = self._scale_ups.awaited(ask) if cause.reason in LACKS_A_NODE else None
+        if cause.reason not in LACKS_A_NODE:
+            return cause
+        awaited = self._scale_ups.awaited(ask, a_node_has_room=cause.veto is Veto.RESERVED)
         if awaited is None:
             return cause
         status, pool = awaited

@@ -26,7 +26,7 @@ _SMALLEST_SHARE = 0.05  # Of an app's waiting. For less, the holders would only 
 class Holder:
     app: str
     queue: str
-    amount: int  # The mean over the wait.
+    amount: float  # The mean over the wait.
 
 
 @frozen
@@ -54,7 +54,7 @@ def held_room(profile: WaitProfile, app: str) -> HeldRoom | None:
         pods = [pod for pod in record.pods if pod.node and _is_in_the_way(pod.node, template, cause)]
         held = sum(pod.template.shape.request.get(resource, 0) * wait.time_held(pod, profile.until) for pod in pods)
         if held:
-            holders.append(Holder(other, record.queue, max(1, round(held / wait.length))))
+            holders.append(Holder(other, record.queue, held / wait.length))
     holders.sort(key=lambda holder: -holder.amount)
     return HeldRoom(cause, resource, tuple(holders)) if holders else None
 
@@ -77,8 +77,8 @@ def _template_that_waited(profile: WaitProfile, app: str, cause: WaitCause) -> P
 
 def _scarce_resource(cause: WaitCause, template: PodTemplate) -> str:
     """The one that the cause names. Otherwise a device such as a GPU, if the pod asks for one, or else cores."""
-    if cause.resource not in (None, APPLICATIONS):
-        return cause.resource or ""
+    if cause.resource and cause.resource != APPLICATIONS:
+        return cause.resource
     asked = [name for name, amount in template.shape.request.items() if amount]
     devices = [name for name in asked if "/" in name]
     return next(iter(devices or sorted(asked, key=lambda name: (name != "vcore", name == POD_SLOTS))), "vcore")
