@@ -19,6 +19,7 @@ VERSIONS |= dict.fromkeys(("TrainJob", "ClusterTrainingRuntime"), "trainer.kubef
 VERSIONS |= {
     "CronJob": "batch/v1",
     "JobSet": "jobset.x-k8s.io/v1alpha2",
+    "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
     "FlinkDeployment": "flink.apache.org/v1beta1",
     "SparkCluster": "spark.apache.org/v1",
     "CronWorkflow": "argoproj.io/v1alpha1",

@@ -8,16 +8,21 @@ from tests.importers.objects import (
     GI,
     MI,
     YK,
+    container,
     happenings,
     pod,
     size,
     sizes,
+    spark,
     starts,
+    template,
+    thing,
 )
 from yksched import Simulation
 
 CASES = Path(__file__).parent / "cases"
 SMALL_CLUSTER = "--nodes count=2,cpu=8,memory=32Gi --duration 5m"
+QUEUES = "partitions: [{name: default, queues: [{name: root, queues: [{name: a}]}]}]"
 LARGE_NODE = "--nodes cpu=32,memory=64Gi,gpu=4"
 
 
@@ -209,3 +214,65 @@ def test_a_request_for_a_queue_that_the_rules_ignore_is_warned_of(case, imported
     assert queues(case("queue-request-ignored.yaml", SMALL_CLUSTER)) == {"mix": "root.studio"}
     warnings = imported.said.partition("Warnings")[2]
     assert "root.small" in warnings and "root.studio" in warnings
+
+
+def test_python_executors_in_client_mode_are_sized_as_for_java(case):
+    (app,) = case("client-python.sh", SMALL_CLUSTER).apps
+    assert sizes(app) == {"executor": (2, size(1000, 9011 * MI))}
+
+
+def test_allow_preemption_as_a_label_gets_a_warning_and_does_nothing(case, imported):
+    (app,) = case("preemption-label.sh", SMALL_CLUSTER).apps
+    assert all(group.preemptible for group in app.pods)
+    assert "allow-preemption does nothing as a label" in imported.said.partition("Warnings")[2]
+
+
+def test_each_replica_of_a_leader_worker_set_has_its_size(case):
+    scenario = case("leader-worker-set.yaml", SMALL_CLUSTER)
+    each = size(2000, 4 * GI)
+    assert sizes(scenario.apps[0]) == {"serve-leader": (2, each), "serve-worker": (4, each)}
+    assert len(starts(scenario)) == 6
+
+
+def test_with_leader_ready_only_the_workers_of_a_started_leader_come(imported):
+    group = {"size": 3, "leaderTemplate": template(containers=[container("5")]), "workerTemplate": template()}
+    spec = {"replicas": 2, "startupPolicy": "LeaderReady", "leaderWorkerTemplate": group}
+    scenario = imported(thing("LeaderWorkerSet", spec=spec), flags=("--nodes", "cpu=9,memory=8Gi"))
+    assert [name.partition("/")[2] for name in starts(scenario)] == ["x-0-leader-0", "x-0-worker-0", "x-0-worker-1"]
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ({"limits": {"cpu": "4", "memory": "8Gi"}}, size(4000, 8 * GI)),
+        ({"limits": {"memory": "8Gi"}}, size(100, 8 * GI)),
+        ({"requests": {"cpu": "2"}}, size(2000, GI)),
+    ],
+)
+def test_a_pods_own_limits_come_before_a_limit_range(resources, expected, imported):
+    defaults = {"type": "Container", "defaultRequest": {"cpu": "100m", "memory": "1Gi"}}
+    limit_range = thing("LimitRange", spec={"limits": [defaults]})
+    (app,) = imported(limit_range, pod(resources=resources, containers=[{"name": "c"}])).apps
+    assert app.pods[0].resources == expected
+
+
+def test_the_spark_operators_gangs_need_its_batch_scheduler(imported):
+    assert "controller.batchScheduler.enable" in imported(spark()).caveats[0].text
+
+
+@pytest.mark.parametrize(
+    ("values", "key", "is_used"),
+    [
+        ("yunikornDefaults: {queues: [{name: root, queues: [{name: a}]}]}", "yunikornDefaults.queues", False),
+        ("yunikornDefaults: {queues: '- name: root'}", "yunikornDefaults.queues", False),
+        (f"yunikornDefaults: {{queues: {{{QUEUES}}}}}", "yunikornDefaults.queues", True),
+        (f"yunikornDefaults: {{queues: '{QUEUES}'}}", "yunikornDefaults.queues", True),
+        (f"yunikornDefaults: {{queues: {{yaml: '{QUEUES}'}}}}", "yunikornDefaults.queues.yaml", True),
+        ("{embedAdmissionController: true, core: {queues: [{name: root}]}}", "core.queues", False),
+    ],
+)
+def test_queues_under_a_key_that_the_chart_never_reads_are_named_once(values, key, is_used, imported, write):
+    scenario = imported.files(write("values.yaml", values))
+    said = " ".join(imported.said.split())
+    assert said.count("ignores queues") == 1 and f"under {key};" in said
+    assert bool(scenario.config.partitions[0].root.children) == is_used

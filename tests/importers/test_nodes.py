@@ -28,15 +28,70 @@ def types(scenario):
 
 
 @pytest.mark.parametrize(
-    ("name", "allocatable"),
-    [
-        ("m5.large", {"vcore": 1930, "memory": 6903 * MI, "pods": 29}),
-        ("r6g.8xlarge", {"vcore": 31_850, "memory": 239_495 * MI, "pods": 234}),
-        ("g5.xlarge", {"vcore": 3920, "memory": 14_162 * MI, "pods": 58, "nvidia.com/gpu": 1}),
+    ("name", "real_mib", "others"),
+    [  # The memory is that of real nodes.
+        ("m6gd.2xlarge", 30_398, {"vcore": 7910, "pods": 58}),
+        ("r5.4xlarge", 124_408, {"vcore": 15_890, "pods": 234}),
+        ("r7i.xlarge", 30_563, {"vcore": 3920, "pods": 58}),
     ],
 )
-def test_an_instance_type_has_the_room_that_karpenter_expects(name, allocatable):
-    assert instance_types()[name].allocatable == allocatable
+def test_an_instance_type_has_about_the_room_of_a_real_node(name, real_mib, others):
+    allocatable = dict(instance_types()[name].allocatable)
+    assert 0.985 * real_mib < allocatable.pop("memory") / MI <= real_mib and allocatable == others
+
+
+def test_pods_fit_where_they_fit_on_real_nodes(imported):
+    assert [node for *_, node in happenings(imported.files(CASES / "real-size.yaml"), "allocate")] == ["spark-0"] * 2
+
+
+@pytest.mark.parametrize(
+    ("key", "group", "slots"),
+    [
+        ("managedNodeGroups", {"instanceType": "m5.xlarge"}, 58),
+        ("managedNodeGroups", {"instanceType": "m5.4xlarge"}, 110),
+        ("managedNodeGroups", {"instanceType": "m5.8xlarge"}, 234),
+        ("managedNodeGroups", {"instanceType": "m5.16xlarge"}, 250),
+        ("managedNodeGroups", {"instanceTypes": ["m5.16xlarge", "m5.xlarge"]}, 58),
+        ("managedNodeGroups", {"instanceType": "m5.4xlarge", "maxPodsPerNode": 200}, 200),
+        ("managedNodeGroups", {"instanceType": "m5.4xlarge", "ami": "ami-1"}, 234),
+        ("nodeGroups", {"instanceType": "m5.4xlarge"}, 234),
+    ],
+)
+def test_a_managed_group_caps_its_pods(key, group, slots, imported):
+    config = thing("ClusterConfig", **{key: [{"name": "g", **group}]}) | {"apiVersion": "eksctl.io/v1alpha5"}
+    assert imported(config, flags=()).nodes[0].capacity["pods"] == slots
+
+
+@pytest.mark.parametrize("name", ["gpu-taint.yaml", "gpu-name.yaml"])
+def test_a_gpu_job_starts_on_a_g5(name, imported):
+    scenario = imported.files(CASES / name)
+    assert types(scenario) == {"gpu": "g5.xlarge"} and len(starts(scenario)) == 1
+
+
+def test_only_new_pods_that_ask_for_a_gpu_tolerate_its_taint(imported):
+    gpu = [{"name": "c", "resources": {"limits": {"nvidia.com/gpu": 1}}}]
+    old = pod("old", {"creationTimestamp": "2026-01-01T00:00:00Z"}, containers=gpu, schedulerName="yunikorn")
+    nodes = "--nodes", "cpu=8,memory=8Gi,gpu=4,taint=nvidia.com/gpu=present:NoSchedule"
+    assert list(starts(imported(old, pod("new", containers=gpu), pod("plain"), flags=nodes))) == ["new"]
+    assert "As on EKS and GKE" in imported.said
+
+
+@pytest.mark.parametrize(
+    ("requirements", "chosen"),
+    [
+        ([trait("category", "In", "m"), trait("cpu-manufacturer", "In", "amd"), trait("cpu", "In", "4")], "m5a.xlarge"),
+        ([trait("family", "In", "r6i", "r6id"), trait("local-nvme", "Gt", "900")], "r6id.4xlarge"),
+        ([trait("gpu-memory", "Gt", "40000"), trait("category", "In", "g")], "g6e.xlarge"),
+    ],
+)
+def test_karpenters_labels_choose_the_type(requirements, chosen, imported):
+    assert types(imported(node_pool(*requirements), job(), flags=())) == {"p": chosen}
+
+
+def test_a_label_of_unknown_value_is_granted_and_that_is_said(imported):
+    selector = {"karpenter.k8s.aws/instance-network-bandwidth": "50000", "karpenter.k8s.aws/ec2nodeclass": "fast"}
+    scenario = imported(node_pool(node={"nodeClassRef": {"name": "fast"}}), pod(nodeSelector=selector), flags=())
+    assert list(starts(scenario)) == ["x"] and "whatever their instance type" in " ".join(imported.said.split())
 
 
 def test_pods_run_on_the_nodes_of_a_node_pool(imported):

@@ -23,11 +23,21 @@ def cron_job(schedule, **spec):
         ("0 9 * * *", "Asia/Tokyo", "2d", [0, 24]),
         ("CRON_TZ=Europe/Paris 0 3 * * *", None, "1d", [2]),
         ("0 0 */4 * 2", None, "6d", [0, 24, 96]),  # The 1st and the 5th, and also Tuesday.
+        ("0 0 * * 1/2", None, "7d", [0, 48, 96]),  # The range ends on Saturday.
+        ("0 0 2 * 1,*", None, "7d", [24]),
+        ("0 22/1 1 JAN-feb *", None, "7d", [22, 23]),
+        # 02:30 does not exist on 31 March, which is day 90. On 27 October, day 300, it comes twice.
+        ("30 2 30,31 3 *", "Europe/Berlin", "100d", [89 * 24 + 1.5]),
+        ("30 2 27 10 *", "Europe/Berlin", "310d", [300 * 24 + 0.5, 300 * 24 + 1.5]),
     ],
 )
 def test_a_schedule_repeats_until_the_end(schedule, zone, until, hours, imported):
     (app,) = imported(cron_job(schedule, timeZone=zone), flags=(*NODES, "--until", until)).apps
     assert [app.at + group.delay for group in app.pods] == [hour * HOUR for hour in hours]
+
+
+def test_a_date_that_does_not_exist_never_fires(imported):
+    assert not imported(cron_job("0 0 31 2 *"), flags=(*NODES, "--until", "400d")).apps
 
 
 def test_the_runs_of_a_cron_job_share_their_app_id_and_all_run(imported):
@@ -60,7 +70,16 @@ def test_a_cron_workflow_creates_its_manifests_at_each_of_its_schedules(imported
 
 @pytest.mark.parametrize(
     ("schedule", "words"),
-    [("61 * * * *", "is not a cron schedule"), ("0 0 0 * * *", "five fields"), ("* * * * *", "limit of 10,000")],
+    [
+        ("61 * * * *", "is not a cron schedule"),
+        ("0 0 0 * * *", "five fields"),
+        ("* * * * *", "limit of 10,000"),
+        ("0 0 * * 7", "from 0 to 6, and not 7"),
+        ("0 0 L * *", "and not L"),
+        ("0 0 * * 5#2", "and not 5#2"),
+        ("0 0 * * mon-sun", "runs backwards"),
+        ("*/0 0 * * *", "and not */0"),
+    ],
 )
 def test_a_bad_schedule_is_refused(schedule, words, imported, write):
     error = imported.error(write("in.yaml", yaml.safe_dump(cron_job(schedule))), "--until", "30d")

@@ -35,6 +35,7 @@ class Options:
     maps: tuple[ColumnMap, ...] = ()
     history: bool = False
     replays: bool = True
+    skips_bad: bool = False  # --skip-bad
     # --from and --to stay text, since the date of 02:30 depends on the history.
     since: str | None = None
     to: str | None = None

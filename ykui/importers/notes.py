@@ -26,7 +26,7 @@ class Notes:
     def __init__(self) -> None:
         self.assumed: dict[str, _Subjects] = {}
         self.left_out: dict[str, _Subjects] = {}
-        self.warnings: list[str] = []
+        self.warnings: dict[str, _Subjects] = {}
         self._caveats: dict[tuple[str, Topics], _Subjects] = {}
 
     def assume(self, remark: str, subject: str = "", *, touches: Topics = NO_RESULT) -> None:
@@ -45,15 +45,15 @@ class Notes:
         """Note something that is left out and changes no result, such as a value that YuniKorn ignores too."""
         self.omit(remark, subject, touches=NO_RESULT)
 
-    def warn(self, warning: str) -> None:
+    def warn(self, warning: str, subject: str = "") -> None:
         """Note something in the input that will probably not work as its author meant."""
-        self.warnings.append(warning)
+        self.warnings.setdefault(warning, {})[subject] = None
 
     def sections(self) -> tuple[Section, ...]:
         return sections(
             ("Assumed", [_sentence(*each) for each in self.assumed.items()]),
             ("Left out", [_sentence(*each) for each in self.left_out.items()]),
-            ("Warnings", self.warnings),
+            ("Warnings", [_sentence(text, named) if any(named) else text for text, named in self.warnings.items()]),
         )
 
     def caveats(self) -> tuple[Caveat, ...]:

@@ -6,7 +6,7 @@ from yksched.reading.items import Item
 from yksched.scenario.model import PodGroup
 from ykui.kubernetes.metadata import YUNIKORN, Metadata
 
-_ALLOW_PREEMPTION = f"{YUNIKORN}allow-preemption"
+ALLOW_PREEMPTION = f"{YUNIKORN}allow-preemption"
 
 
 @frozen
@@ -20,7 +20,7 @@ def read_priority_class(item: Item, annotations: Metadata) -> PriorityClass:
     return PriorityClass(
         value=_read_priority(item["value"]),
         may_preempt=_may_preempt(item),
-        preemptible=annotations.get(_ALLOW_PREEMPTION) != "false",
+        preemptible=annotations.get(ALLOW_PREEMPTION) != "false",
     )
 
 
@@ -35,7 +35,7 @@ def as_admitted(priority_class: PriorityClass, spec: Item) -> PriorityClass:
 
 def is_preemptible(annotations: Metadata, *, by_its_class: bool) -> bool:
     """The pod's own annotation decides only if it is exactly true or false."""
-    own = annotations.get(_ALLOW_PREEMPTION)
+    own = annotations.get(ALLOW_PREEMPTION)
     return own == "true" if own in ("true", "false") else by_its_class
 
 

@@ -36,9 +36,15 @@ class Needs:
 
     def request(self, defaults: Resource) -> Resource:
         """The whole pod's request. `defaults` are those of a LimitRange, for each container."""
-        # A limit of the whole pod is used only for a type that neither the containers nor the pod request.
-        request = _pod_level(self.pod_limits) | self._of_containers(defaults) | _pod_level(self.pod_requests)
-        return total((request, self.overhead)) | {"pods": 1}
+        return total((self._of_containers(defaults) | self._of_the_pod(), self.overhead)) | {"pods": 1}
+
+    def _of_the_pod(self) -> Resource:
+        """Any limit of the whole pod makes the API server fill in the pod's requests, before a LimitRange applies.
+
+        A missing one is what the containers request, or else the limit. Upstream: defaultPodRequests.
+        """
+        filled_in = self.pod_limits | self._of_containers({}) if self.pod_limits else {}
+        return _pod_level(filled_in | self.pod_requests)
 
     def _of_containers(self, defaults: Resource) -> Resource:
         """The most that the containers need at once. Init containers run one by one, beside earlier sidecars."""

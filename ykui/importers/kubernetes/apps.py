@@ -14,7 +14,7 @@ from ykui.importers.draft import Draft, unused
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import read_gang_terms, read_task_groups, time_left
-from ykui.importers.kubernetes.pods import Pods
+from ykui.importers.kubernetes.pods import Pods, tolerating_its_devices
 from ykui.importers.kubernetes.shim import ShimSettings, namespace_tags, read_user, shim_settings
 from ykui.importers.kubernetes.workloads.spark import SPARK_APP_ID
 from ykui.importers.notes import COST, WAITS
@@ -253,7 +253,7 @@ class AppBuilder(NamedTuple):
         defaults = self.cluster.default_requests.get(first.owner.namespace, {})
         return tuple(
             evolve(
-                group,
+                tolerating_its_devices(group, notes),
                 resources=defaults | group.resources,
                 priority=first.priority_class.value,
                 may_preempt=first.priority_class.may_preempt,

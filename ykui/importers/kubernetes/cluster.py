@@ -7,8 +7,9 @@ from yksched.scenario.model import NodeGroup
 from ykui.importers.draft import Draft
 from ykui.importers.notes import KnownFields
 from ykui.kubernetes.constraints import read_taints
+from ykui.kubernetes.metadata import Metadata
 from ykui.kubernetes.objects import Manifest
-from ykui.kubernetes.priority import PriorityClass, read_priority_class
+from ykui.kubernetes.priority import ALLOW_PREEMPTION, PriorityClass, read_priority_class
 from ykui.kubernetes.requests import read_quantities
 
 _NODE_FIELDS = KnownFields("taints unschedulable", harmless="podCIDR podCIDRs providerID configSource externalID")
@@ -40,6 +41,10 @@ class Cluster:
     def note_autoscaling(self, subject: str) -> None:
         self.notes.omit("Pods that are added later, by autoscaling or dynamic allocation", subject)
 
+    def check_preemption_label(self, labels: Metadata, annotations: Metadata, subject: str) -> None:
+        if ALLOW_PREEMPTION in labels and labels[ALLOW_PREEMPTION] != annotations.get(ALLOW_PREEMPTION):
+            self.notes.warn(f"{ALLOW_PREEMPTION} does nothing as a label, and must be an annotation", subject)
+
     def run_time(self) -> int | None:
         """How long a pod runs if it ends by itself. No manifest tells, so the import notes that this is assumed."""
         self.draft.lacks_run_times = True
@@ -67,6 +72,7 @@ def add_namespace(cluster: Cluster, namespace: Manifest) -> None:
 def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
     manifest.item["value"].required()
     priority_class = read_priority_class(manifest.item, manifest.annotations)
+    cluster.check_preemption_label(manifest.labels, manifest.annotations, manifest.title)
     cluster.priority_classes[manifest.name] = priority_class
     if manifest.item["globalDefault"].flag():
         cluster.priority_classes[""] = priority_class

@@ -16,7 +16,8 @@ _MAKERS: Mapping[str, Mapping[str, str]] = {
     "JobSet": {"TrainJob": ""},
     "RayCluster": {"RayJob": f"(-raycluster)?{_HASH}", "RayService": f"(-raycluster)?{_HASH}"},
     "Deployment": {"FlinkDeployment": "(-taskmanager)?"},
-    "StatefulSet": {"SparkCluster": "-(master|worker)"},
+    "StatefulSet": {"SparkCluster": "-(master|worker)", "LeaderWorkerSet": "(-[0-9]+)?"},
+    "Pod": {"LeaderWorkerSet": "-[0-9]+"},  # A leader owns the StatefulSet of its workers.
 }
 # Operators also name their object in a label of each pod.
 _OWNER_LABELS = {

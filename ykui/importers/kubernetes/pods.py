@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.constraints import Constraints, Toleration
+from yksched.constraints import Constraints, Taint, Toleration
 from yksched.reading.items import Item
 from yksched.scenario.model import PodGroup
 from yksched.units import SECOND
@@ -113,6 +113,7 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
     _report_other_affinity_fields(template.affinity, cluster.notes, owner.title)
     if template.spec["schedulingGates"].data:
         cluster.notes.assume("Scheduling gates are lifted at once", owner.title, touches=WAITS)
+    cluster.check_preemption_label(template.labels, template.annotations, owner.title)
 
     group = PodGroup(
         name=name,
@@ -122,6 +123,8 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         max_per_node=int(is_kept_apart),
         grace=template.grace_seconds * SECOND,
     )
+    if owner.kind != "Pod" or owner.created is None:  # A pod from a cluster has been admitted already.
+        group = tolerating_its_devices(group, cluster.notes)
     priority_class = _priority_class(cluster, template)
     return Pods(
         owner=owner,
@@ -132,6 +135,22 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         priority_class=priority_class,
         node=template.spec["nodeName"].text() or None,
     )
+
+
+def tolerating_its_devices(group: PodGroup, notes: Notes) -> PodGroup:
+    """The pods, tolerating a taint with the name of each extended resource that they ask for, such as a GPU.
+
+    Upstream: the admission plugin ExtendedResourceToleration.
+    """
+    taints = [Taint(name, "", "NoSchedule") for name in group.resources if "/" in name and "kubernetes.io/" not in name]
+    missing = [taint for taint in taints if group.constraints.untolerated((taint,))]
+    if not missing:
+        return group
+    for taint in missing:
+        notes.assume("As on EKS and GKE, a pod tolerates the taint of a resource that it asks for", taint.key)
+    added = (Toleration(taint.key, None, taint.effect) for taint in missing)
+    tolerations = (*group.constraints.tolerations, *added)
+    return evolve(group, constraints=evolve(group.constraints, tolerations=tolerations))
 
 
 def _priority_class(cluster: Cluster, template: Template) -> PriorityClass:

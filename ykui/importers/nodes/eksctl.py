@@ -7,7 +7,7 @@ from yksched.reading.items import Item
 from yksched.resources import nonzero
 from yksched.scenario import values
 from yksched.scenario.model import MAX_NODES
-from ykui.importers.nodes.instance_types import instance_types
+from ykui.importers.nodes.instance_types import InstanceType, instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan
 from ykui.importers.notes import COST, WAITS, KnownFields, Notes
 from ykui.kubernetes.constraints import read_selector, read_taints
@@ -29,9 +29,9 @@ _FIELDS = KnownFields(
 
 
 def read_cluster_config(config: Manifest, notes: Notes) -> list[PoolPlan]:
-    plans = [_plan(group, notes) for group in config.item["nodeGroups"]]
+    plans = [_plan(group, notes, is_managed=False) for group in config.item["nodeGroups"]]
     for group in config.item["managedNodeGroups"]:
-        plan = _plan(group, notes)
+        plan = _plan(group, notes, is_managed=True)
         capacity_type = "SPOT" if group["spot"].flag() else "ON_DEMAND"
         labels = {"eks.amazonaws.com/nodegroup": plan.name, "eks.amazonaws.com/capacityType": capacity_type}
         plans.append(evolve(plan, labels={**plan.labels, **labels}))
@@ -40,7 +40,7 @@ def read_cluster_config(config: Manifest, notes: Notes) -> list[PoolPlan]:
     return plans
 
 
-def _plan(group: Item, notes: Notes) -> PoolPlan:
+def _plan(group: Item, notes: Notes, *, is_managed: bool) -> PoolPlan:
     name = group["name"].name()
     least = group["minSize"]
     count = (group["desiredCapacity"] or least).number(_DEFAULT_COUNT, highest=MAX_NODES)
@@ -64,7 +64,7 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
     _FIELDS.report_others(group, notes, f"node group {name}")
     return PoolPlan(
         name=name,
-        machines=_machines(group),
+        machines=_machines(group, is_managed=is_managed),
         labels=labels,
         open_labels=open_labels,
         taints=_taints(group["taints"]),
@@ -75,7 +75,7 @@ def _plan(group: Item, notes: Notes) -> PoolPlan:
     )
 
 
-def _machines(group: Item) -> tuple[Machine, ...]:
+def _machines(group: Item, *, is_managed: bool) -> tuple[Machine, ...]:
     """The known instance types that the group names, in its order."""
     names = [
         each.text() for each in (*group.exactly("instanceTypes"), *group["instancesDistribution"]["instanceTypes"])
@@ -83,8 +83,15 @@ def _machines(group: Item) -> tuple[Machine, ...]:
     if not names and not group["instanceSelector"].data:
         names = [group.exactly("instanceType").text(_DEFAULT_TYPE)]
     known = [instance_types()[name] for name in names if name in instance_types()]
-    slots = nonzero({"pods": group["maxPodsPerNode"].number()})
-    return tuple(Machine.of(each).with_resources(slots) for each in known)
+    slots = group["maxPodsPerNode"].number()
+    if not slots and is_managed and not group["ami"]:
+        slots = min(map(_managed_slots, known), default=0)  # All nodes of the group get the lowest.
+    return tuple(Machine.of(each).with_resources(nonzero({"pods": slots})) for each in known)
+
+
+def _managed_slots(instance_type: InstanceType) -> int:
+    """EKS caps the pods of a managed group. The kubelet still reserves memory for the number without the cap."""
+    return min(instance_type.pod_slots, 250 if instance_type.cpus > 30 else 110)
 
 
 def _taints(item: Item) -> tuple[Taint, ...]:

@@ -17,9 +17,16 @@ from ykui.kubernetes.requests import read_quantities
 
 _MEMBER_LABEL = "karpenter.sh/nodepool"
 # Pods can choose the values of these labels, even if the NodePool does not mention them.
-_ALWAYS_OPEN = ("karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
+_ALWAYS_OPEN = (
+    *("karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region"),
+    *("topology.k8s.aws/zone-id", "karpenter.k8s.aws/instance-tenancy"),
+    *("karpenter.k8s.aws/capacity-reservation-id", "karpenter.k8s.aws/capacity-reservation-type"),
+)
+_UNKNOWN_TRAITS = ("network-bandwidth", "ebs-bandwidth", "cpu-sustained-clock-speed-mhz")
+_READY_LABELS = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
 # The prefix of the labels that describe an instance type, by the kind of node class. The second is EKS Auto Mode's.
 _TRAIT_PREFIXES = {"EC2NodeClass": "karpenter.k8s.aws/instance-", "NodeClass": "eks.amazonaws.com/instance-"}
+_CLASS_LABELS = {"EC2NodeClass": "karpenter.k8s.aws/ec2nodeclass", "NodeClass": "eks.amazonaws.com/nodeclass"}
 _NEVER = 10 * 365 * 24 * HOUR  # For consolidateAfter: Never.
 
 _SPEC_FIELDS = KnownFields("template limits disruption weight replicas")
@@ -35,21 +42,24 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
     machines = _all_machines(prefix)
 
     decided_by_type = {key for machine in machines for key in machine.labels}
-    open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple, dict.fromkeys(_ALWAYS_OPEN, ()))
+    unknown = tuple(prefix + trait for trait in _UNKNOWN_TRAITS) if prefix else ()
+    open_labels: defaultdict[str, tuple[Requirement, ...]] = defaultdict(tuple)
+    open_labels |= dict.fromkeys(_ALWAYS_OPEN + unknown, ())
     for requirement in requirements:
         # Each requirement is also kept as an open label, because a machine from --nodes may lack the label.
         open_labels[requirement.key] += (requirement,)
         if requirement.key in decided_by_type:
             machines = [machine for machine in machines if requirement.holds("", machine.labels)]
-        elif prefix and requirement.key.startswith(prefix):
+        elif prefix and requirement.key.startswith(prefix) and requirement.key not in _ALWAYS_OPEN:
             notes.omit(f"The requirement on {requirement.key}, in the choice of an instance type", pool.title)
 
     limits = read_quantities(spec["limits"])
     plan = PoolPlan(
         name=pool.name,
         machines=tuple(machines),
-        labels=read_selector(spec["template"]["metadata"]["labels"]) | {_MEMBER_LABEL: pool.name},
+        labels=read_selector(spec["template"]["metadata"]["labels"]) | _own_labels(pool, node["nodeClassRef"]),
         open_labels=dict(open_labels),
+        unknown_labels=unknown,
         taints=read_taints(node["taints"]),
         member_label=_MEMBER_LABEL,
         weight=spec["weight"].number(),
@@ -62,6 +72,17 @@ def read_node_pool(pool: Manifest, notes: Notes) -> list[PoolPlan]:
         replicas = spec["replicas"].number(highest=MAX_NODES)
         plan = evolve(plan, count=replicas, min=replicas, max=replicas)
     return [plan]
+
+
+def _own_labels(pool: Manifest, node_class: Item) -> dict[str, str]:
+    """Those that Karpenter puts on each node of the pool."""
+    labels = {_MEMBER_LABEL: pool.name, **_READY_LABELS}
+    kind = node_class["kind"].text("EC2NodeClass")
+    if kind == "NodeClass":
+        labels["eks.amazonaws.com/compute-type"] = "auto"
+    if kind in _CLASS_LABELS and node_class["name"]:
+        labels[_CLASS_LABELS[kind]] = node_class["name"].name()
+    return labels
 
 
 def _read_requirement(item: Item) -> Requirement:

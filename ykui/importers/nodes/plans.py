@@ -36,6 +36,7 @@ class PoolPlan:
     labels: Mapping[str, str] = field(factory=dict)
     # Labels that can differ from node to node, as the zone does, with the requirements that their values must meet.
     open_labels: Mapping[str, tuple[Requirement, ...]] = field(factory=dict)
+    unknown_labels: tuple[str, ...] = ()  # Open only because ykui does not know their values for its machines.
     taints: tuple[Taint, ...] = ()
     member_label: str = ""  # The pool's existing nodes have its name in this label.
     weight: int = 0  # A higher one is tried first.

@@ -16,6 +16,7 @@ from yksched.scenario.model import DEFAULT_BOOT, AppGroup, Autoscale, NodeGroup,
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import duration_text
 from ykui.importers.draft import Draft, unused
+from ykui.importers.folding import selected_labels
 from ykui.importers.nodes.plans import Machine, PoolPlan
 from ykui.importers.notes import COST, NO_RESULT, WAITS
 from ykui.wording.text import amounts, plural
@@ -42,10 +43,15 @@ def add_pools(plans: list[PoolPlan], draft: Draft) -> None:
     plans = [_without_members(plan, draft) for plan in plans]
     all_pods = _pods_to_place(draft.all_apps)
     needs_disk = any(_DISK in pods.resources for pods in (*all_pods, *draft.daemons))
+    selected = selected_labels(draft.all_apps)
     for plan, kinds in zip(plans, _choose_kinds(plans, all_pods, draft.daemons), strict=True):
         if len(kinds) > 1:
             remark = "These need several kinds of node. Each kind becomes a pool, with the whole limit"
             draft.notes.assume(remark, plan.name, touches=WAITS + COST)
+        for key in plan.unknown_labels:
+            if key in selected and any(key in kind.labels for kind in kinds):
+                remark = "Nodes have the value that pods select for these labels, whatever their instance type"
+                draft.notes.assume(remark, key, touches=WAITS + COST)
         for kind in kinds:
             _add_pool(draft, plan, kind, needs_disk=needs_disk)
             plan = evolve(plan, count=0, min=0)  # The nodes that it starts with are all of the first kind.

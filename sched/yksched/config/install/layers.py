@@ -203,7 +203,7 @@ def chart_layer(files: Sequence[tuple[str, Value]]) -> Layer:
         if key == QUEUES_KEY and key in layer.entries:
             cause = f"the Helm chart ignores {OLD_QUEUES_KEY}, because {DEFAULTS_KEY} has {QUEUES_KEY}"
             layer.warnings.append(layer.entries[key].problem(cause))
-        if isinstance(value.data, dict) and not key.endswith(".yaml"):
+        if isinstance(value.data, dict) and not key.endswith(".yaml") and key != "queues":
             cause = f"YuniKorn ignores what is under {key}; {DEFAULTS_KEY} takes flat keys, such as service.policyGroup"
             layer.warnings.append(entry.problem(cause))
         layer.entries[key] = entry

@@ -73,7 +73,8 @@ def _merged(layers: list[Layer]) -> dict[str, Entry]:
 def _config(search: Search, entries: dict[str, Entry]) -> ConfigSource | None:
     """The config to validate, with all errors and warnings of the install. None if there is no install."""
     key = f"{entries[POLICY_GROUP].text}.yaml" if POLICY_GROUP in entries else QUEUES_KEY
-    misplaced = [*search.misplaced, *_under_other_keys(entries, key)]
+    known = {each.source.text for each in search.misplaced}
+    misplaced = search.misplaced + [each for each in _under_other_keys(entries, key) if each.source.text not in known]
 
     if key in entries:
         source = _only_one(_versions_of(key, search.layers))

@@ -99,8 +99,20 @@ class Search:
 
     def _visit_keys(self, value: Value, place: _Place, skip: tuple[str, ...] = ()) -> None:
         for key, inner in value.entries().items():
-            if key not in skip:
+            if key in skip:
+                continue
+            if place.in_chart_values and key == "queues":
+                self._visit_stray_queues(inner, place.below(key), value.line_of(key))
+            else:
                 self._visit(inner, place.below(key))
+
+    def _visit_stray_queues(self, queues: Value, place: _Place, line: int | None) -> None:
+        """If they are no whole config, they can only be pointed out."""
+        found = len(self.misplaced)
+        if not isinstance(queues.data, list):
+            self._visit(queues, place)
+        if queues.data and len(self.misplaced) == found:
+            self.layers[-1].warnings.append(_ignored_by_the_chart(place, line))
 
     def _note_facts(self, value: Value, place: _Place) -> None:
         """Note any version, Deployment or reference to another file that this mapping has."""
@@ -119,10 +131,14 @@ class Search:
         if embedded is not None:
             self.admission_controller = embedded
         already_read = [OLD_QUEUES_KEY]
+        place = place._replace(in_chart_values=True)
         defaults = values.get(DEFAULTS_KEY)
         if defaults is not None and defaults.entries() and not _is_bare_config(defaults):
             already_read.append(DEFAULTS_KEY)
-        self._visit_keys(values, place._replace(in_chart_values=True), skip=tuple(already_read))
+            # The keys that end in .yaml may be chosen by the policy group, so they are judged after the merge.
+            configs = tuple(key for key in defaults.entries() if key.endswith(".yaml"))
+            self._visit_keys(defaults, place.below(DEFAULTS_KEY), skip=configs)
+        self._visit_keys(values, place, skip=tuple(already_read))
 
     def _visit_other_configmap(self, configmap: Value, name: str, place: _Place) -> None:
         """It may hold queues by mistake. It may also hold Helm values on purpose, as for Flux."""
@@ -155,9 +171,13 @@ class Search:
             self._visit(document, _Place(entry.place, texts=place.texts + 1, depth=place.depth))
 
     def _add_misplaced(self, source: ConfigSource, place: _Place) -> None:
-        keys = ".".join(place.keys)
-        cause = f"YuniKorn's Helm chart ignores queues under {keys}; it reads {DEFAULTS_KEY}.{QUEUES_KEY}"
-        self.misplaced.append(Misplaced(source, Problem(place.file, cause, source.line or None)))
+        self.misplaced.append(Misplaced(source, _ignored_by_the_chart(place, source.line)))
+
+
+def _ignored_by_the_chart(place: _Place, line: int | None) -> Problem:
+    keys = ".".join(place.keys)
+    cause = f"YuniKorn's Helm chart ignores queues under {keys}; it reads {DEFAULTS_KEY}.{QUEUES_KEY}"
+    return Problem(place.file, cause, line or None)
 
 
 def _object_name(value: Value) -> str:

@@ -1,31 +1,20 @@
 """Objects that make another one each time that a cron schedule fires, as a CronJob makes Jobs."""
 
-import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import count, islice, takewhile
+from datetime import UTC, datetime, tzinfo
+from itertools import islice, takewhile
 
 from attrs import evolve
 
 from yksched.reading.items import Item
-from yksched.units import SECOND, milliseconds
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.notes import ALL_RESULTS, KnownFields
+from ykui.kubernetes.cron import firing_times, time_zone
 from ykui.kubernetes.objects import Manifest
 
 _MOST_RUNS = 10_000
 # The date of the scenario's time 0. It is a Monday and the first of a month, so weekly and monthly jobs come early.
 _TIME_ZERO = datetime(2024, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
-_SHORT_FORMS = {
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-    "@monthly": "0 0 1 * *",
-    "@weekly": "0 0 * * 0",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@hourly": "0 * * * *",
-}
 _FIELDS = KnownFields(
     "schedule schedules timeZone timezone suspend concurrencyPolicy jobTemplate template workflowSpec",
     harmless="""startingDeadlineSeconds successfulJobsHistoryLimit failedJobsHistoryLimit successfulRunHistoryLimit
@@ -72,7 +61,7 @@ def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
     until = cluster.draft.options.until
     # Both spellings of these keys are valid, each for another kind.
     schedules = list(owner.spec.exactly("schedules")) or [owner.spec["schedule"].required()]
-    zone = (owner.spec.exactly("timezone") or owner.spec.exactly("timeZone")).read(_time_zone, UTC)
+    zone = (owner.spec.exactly("timezone") or owner.spec.exactly("timeZone")).read(time_zone, UTC)
     times = {time for schedule in schedules for time in _times_before(until or 0, schedule, zone)}
     if owner.spec["suspend"].flag():
         cluster.note_inactive(owner.title)
@@ -92,48 +81,8 @@ def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
 
 
 def _times_before(until: int, schedule: Item, zone: tzinfo) -> list[int]:
-    all_times = schedule.read(lambda text: _firing_times(text, zone), iter(()))
+    all_times = schedule.read(lambda text: firing_times(text, zone, _TIME_ZERO), iter(()))
     times = list(islice(takewhile(lambda time: time < until, all_times), _MOST_RUNS + 1))
     if len(times) > _MOST_RUNS:
         raise schedule.fault(f"fires more often before --until than the limit of {_MOST_RUNS:,} times")
     return times
-
-
-def _firing_times(text: str, zone: tzinfo) -> Iterator[int]:
-    """All times of a schedule in the form of robfig/cron, the Go library that these controllers use."""
-    from cronsim import CronSim, CronSimError
-
-    text = text.strip()
-    with_zone = re.fullmatch(r"(?:CRON_)?TZ=(\S+)\s+(.*)", text)
-    if with_zone:
-        zone, text = _time_zone(with_zone[1]), with_zone[2]
-    if text.startswith("@every "):
-        period = max(SECOND, milliseconds(text.removeprefix("@every ")))
-        return count(period, period)
-    try:
-        moments = CronSim(_cron_expression(text), (_TIME_ZERO - timedelta(seconds=1)).astimezone(zone))
-    except CronSimError as error:
-        raise ValueError(f"'{text}' is not a cron schedule: {str(error).lower()}") from None
-    return ((moment - _TIME_ZERO) // _MILLISECOND for moment in moments)
-
-
-def _cron_expression(text: str) -> str:
-    """The schedule's five fields, written so that the library cronsim reads them as robfig/cron does."""
-    fields = _SHORT_FORMS.get(text, text).replace("?", "*").split()
-    if len(fields) != 5:
-        raise ValueError(f"'{text}' is not a cron schedule: it needs five fields, as in */15 * * * *")
-    minute, hour, day, month, weekday = fields
-    # A day matches if either of its two fields does, unless one of them is a plain star.
-    # cronsim would treat a star with a step, such as */2, as a plain star. So that star is written as a range.
-    day = re.sub(r"^\*/(?!1$)", "1-31/", day)
-    weekday = re.sub(r"^\*/(?!1$)", "0-6/", weekday)
-    return f"{minute} {hour} {day} {month} {weekday}"
-
-
-def _time_zone(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"'{name}' is not a time zone, such as Europe/Paris") from None

@@ -122,7 +122,7 @@ class SparkConf:
         factor = given_factor.read(overhead_factor, default_overhead_factor(language))
         least = self[f"{role}.minMemoryOverhead"].read(java_size, LEAST_OVERHEAD)
         parts = [heap, self[f"{role}.memoryOverhead"].read(java_size, max(least, math.floor(heap * factor)))]
-        if role == "executor" and language == "Python":
+        if role == "executor" and (language == "Python" or self["kubernetes.resource.type"].text() == "python"):
             parts.append(self["executor.pyspark.memory"].read(java_size, 0))
         if role == "executor" and self["memory.offHeap.enabled"].flag():
             parts.append(self["memory.offHeap.size"].read(partial(java_size, bare_unit=1), 0))

@@ -26,7 +26,7 @@ from ykui.importers.kubernetes.workloads.spark import (
     overhead_factor,
     whole_mebibytes,
 )
-from ykui.importers.notes import KnownFields
+from ykui.importers.notes import WAITS, KnownFields
 from ykui.kubernetes.constraints import (
     keeps_apart,
     make_constraints,
@@ -77,6 +77,12 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
         except _UnreadableSizeError as error:
             notes.skip(f"A job that the Spark operator fails to submit, as it cannot read {error}", app.title)
             return
+        notes.assume(
+            "The Spark operator runs with controller.batchScheduler.enable=true. By default it does not, "
+            "and then it makes no gang and sets no queue",
+            app.title,
+            touches=WAITS,
+        )
         if TASK_GROUPS in driver.annotations:
             notes.skip("Hand-written task groups, which the Spark operator overwrites", app.title)
     _report_the_rest(cluster, app)
@@ -85,7 +91,7 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
 
 
 def _is_gang(app: Manifest) -> bool:
-    """The operator makes task groups for every job that names YuniKorn as its batchScheduler."""
+    """With its batch scheduler enabled, the operator makes task groups for every job that names YuniKorn."""
     return app.spec["batchScheduler"].text() == "yunikorn"
 
 

@@ -152,8 +152,9 @@ def read_submission(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
             cluster.notes.assume("A shell variable stands as it is typed", f"{key} of {job.title}", touches=ALL_RESULTS)
     if conf["master"].text().startswith(("yarn", "local", "spark://")):
         cluster.notes.assume("These are submitted to Kubernetes, although their master is another", job.title)
-    submission = Submission(cluster, job, conf, job.item["language"].text())
-    no_template = job.spec.holding(None)
     has_driver = conf["submit.deployMode"].choice("client", "cluster") == "cluster"
+    # Executors learn of the language from the steps that make the driver's pod. Without those they are sized for Java.
+    submission = Submission(cluster, job, conf, job.item["language"].text() if has_driver else "Java")
+    no_template = job.spec.holding(None)
     driver = submission.template("driver", no_template) if has_driver else None
     return submission.pods(driver, submission.template("executor", no_template))
