@@ -150,3 +150,12 @@ def test_a_rejected_app_is_starved_too_if_its_pods_run_now(where, code, diff):
     result = diff(new, groups=[pods("w", 2, task_group="g", **where)], pinned=False, gang=gang)
     assert result.code == code and result.out.startswith("Newly rejected\n  shop:")
     assert ("Even so, the change harms 1 app." in result.out) is (code == 0)
+
+
+@pytest.mark.parametrize(("style", "cores", "code"), [("hard", 5, 1), ("hard", 6, 0), ("soft", 5, 0)])
+def test_a_hard_gang_must_fit_whole_within_a_limit(style, cores, code, diff):
+    gang = {"style": style, "task_groups": [{"name": "g", "members": 3, "resources": {"vcore": 2}}]}
+    limited = queue("a", limits=limit({"users": ["ann"]}, maxresources={"vcore": cores}))
+    result = diff(config(queue("p", queues=[limited])), groups=[REPLICAS | {"task_group": "g"}], gang=gang)
+    assert result.code == code
+    assert ("the hard gang needs vcore 6, and the limit for user ann in root.p.a is vcore 5" in result.out) == code

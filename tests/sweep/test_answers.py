@@ -127,7 +127,51 @@ def test_the_saving_against_today(ykui, write):
 def test_more_nodes_that_finish_sooner_are_no_saving(ykui, write):
     write("s.yaml", four_pods(1))
     out = ykui("sweep", "s.yaml", "--set", "nodes.n.count=1,4", "--require", "p95<1m").out
-    assert "Against today, over the 4h of today's run, it adds 12 node-hours (300%)." in out
+    assert (
+        "The table counts its nodes for 1h, but today's run takes 4h. Kept that long, they come to 16 node-hours.\n"
+        "Against today, over 4h, it adds 12 node-hours (300%)."
+    ) in out
+
+
+def test_a_row_that_finishes_early_is_not_billed_for_a_node_that_an_event_removes_later():
+    nodes = [node("n", 1, count=1), node("old", 1, taints=["other:NoSchedule"])]
+    work = [app("x", pods("p", 1, count=4, duration="1h"))]
+    built = scenario(nodes=nodes, apps=work, events=[{"at": "2h", "remove_node": "old"}])
+    rows = sweep(built, {"nodes.n.count": "1,4"}).records()
+    assert [row["node_hours"] for row in rows] == pytest.approx([4 + 2, 4 * 4 + 2], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("values", "harm"),
+    [({"queues.root.childtemplate.max.vcore": "1,2"}, "starved"), ({"queues.root.submitacl": "bob,ann"}, "rejected")],
+)
+def test_a_config_under_which_a_pinned_app_could_not_come_back_rules_a_row_out(values, harm):
+    dynamic = config(placementrules=[{"name": "provided", "create": True}])
+    shop = app("shop", pods("p", 2, running_on="n"), pinned=True, user="ann")
+    rows = sweep(scenario(config=dynamic, nodes=[node("n", 8)], apps=[shop]), values).rows
+    assert [row.reason for row in rows] == [f"1 app {harm} (shop) if submitted again", ""]
+
+
+def test_the_copy_of_an_app_that_is_rejected_anyway_rules_out_no_variant():
+    apps = [app("x", pods("p", 1, duration="1m")), app("lost", pods("p", 1, duration="1m"), queue="root.nowhere")]
+    assert sweep(scenario(nodes=[node("n", 8)], apps=apps), {"load": "2"}, repeat=3).best
+
+
+def test_luck_does_not_make_an_app_arrive_after_its_kill():
+    apps = [app(f"x{number}", pods("p", 1), at="1m") for number in range(4)]
+    kills = [{"at": "61s", "kill": each["id"]} for each in apps]
+    built = scenario(nodes=[node("n", 4)], apps=apps, events=kills, shim=False)
+    (row,) = sweep(built, {}, require="longest<1s", repeat=4).rows
+    assert (row.reason, row.left_out) == ("", 0)
+
+
+@pytest.mark.parametrize(
+    ("counts", "beginning"),
+    [("1,2", ""), ("1,4", "For nodes.n.count=1: "), ("1..4", "For nodes.n.count=1 and 2 other rows: ")],
+)
+def test_a_note_names_rows_only_if_it_does_not_hold_for_all(counts, beginning, ykui, write):
+    out = ykui("sweep", write("s.yaml", four_pods(1, until="30m")), "--set", f"nodes.n.count={counts}").out
+    assert out.splitlines()[-1].startswith(f"{beginning}To learn what becomes of the pods that had not started at 30m")
 
 
 def test_with_a_pool_today_is_run_for_its_bill_even_if_it_is_not_among_the_values():

@@ -53,13 +53,14 @@ def test_a_worker_that_is_killed_midway_does_not_change_the_result(cluster, monk
 
     def add_and_kill_at_the_third(journal, task, measurement):
         add(journal, task, measurement)
-        finished.append(task)
+        finished.append(int(task.overrides["nodes.n.count"]))
         if len(finished) == 3:
             workers[0].kill()
 
     monkeypatch.setattr(Journal, "add", add_and_kill_at_the_third)
     assert sweep(WORK, COUNTS, require="p95<5m", dask=address) == local
-    assert workers[0].wait() != 0 and len(finished) == 16
+    assert workers[0].wait() != 0
+    assert sorted(finished) == list(range(10, 161, 10))  # No run is lost or counted twice.
 
 
 def test_workers_with_another_version_are_refused(cluster, monkeypatch):

@@ -162,6 +162,8 @@ def _show(result: Sweep, follow_up: FollowUp, show_all: bool) -> None:
     say(text.conclusion(result), bold=True)
     best = result.best
     if result.saving and best is not result.today:
+        if longer_bill := text.longer_bill_text(result, result.saving):
+            say(longer_bill)
         say(text.saving_text(result, result.saving))
     if best is not None:
         say(f"Open it, or any row with its own values: {follow_up.watch(best)}")

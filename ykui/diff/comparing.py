@@ -138,12 +138,7 @@ def _judgement(condition: Condition, report: Report) -> Judgement:
     # No run harms a pinned app by its placement. Without this, a config that locks its users out would pass.
     apps_in: dict[str | None, list[str]] = defaultdict(list)
     for each in report.resubmissions:
-        harm = Harm.REJECTED if each.after is None else Harm.STARVED
-        if (
-            harm is condition.harm
-            and (each.after is None or each.locked_out)
-            and is_within(each.before, condition.queue)
-        ):
+        if each.harm is condition.harm and is_within(each.before, condition.queue):
             apps_in[each.before].append(each.app)
     found = [Match(condition, queue, apps=tuple(apps), if_resubmitted=True) for queue, apps in apps_in.items()]
     return judgement._replace(holding=judgement.holding + found, untested=None) if found else judgement

@@ -10,6 +10,7 @@ from yksched.cluster.shim import with_kubernetes_defaults
 from yksched.config.model import Config, RuleConfig
 from yksched.decisions import Op
 from yksched.engine.simulation import Simulation
+from yksched.results.changes import Harm
 from yksched.results.model import LockedOut
 from yksched.results.running import locked_out_at_the_start
 from yksched.scenario.model import AppGroup, Scenario
@@ -29,6 +30,12 @@ class Resubmission:
     before: str | None
     after: str | None
     locked_out: tuple[LockedOut, ...] = ()  # Its running pods that could then newly never start.
+
+    @property
+    def harm(self) -> Harm | None:
+        if self.after is None:
+            return Harm.REJECTED
+        return Harm.STARVED if self.locked_out else None
 
 
 class Resubmitter:

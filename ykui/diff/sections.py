@@ -245,7 +245,7 @@ def _resubmissions(resubmissions: list[Resubmission]) -> Listing:
     for each in sorted(resubmissions, key=lambda each: (each.after is not None, not each.locked_out)):
         move = [] if each.before == each.after else [f"{each.before or 'rejected'} → {each.after or 'rejected'}"]
         rows.append(f"{each.app}: {'; '.join([*move, *map(locked_out_text, each.locked_out)])}")
-    is_alarm = any(each.after is None or each.locked_out for each in resubmissions)
+    is_alarm = any(each.harm for each in resubmissions)
     return Listing("Pinned apps, if they were submitted again", rows, is_alarm=is_alarm)
 
 

@@ -1,6 +1,6 @@
 """The function `sweep`, for Python programs and for the command."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -15,7 +15,7 @@ from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra,
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.measuring import Measurement, SharedInput, bill_without_pools
-from ykui.sweep.rows import Saving, Sweep, row_of, saving_of, shared_horizon
+from ykui.sweep.rows import Row, Saving, Sweep, row_of, saving_of, shared_horizon
 from ykui.sweep.runner import TODAY, Runner
 from ykui.sweep.text import values_text
 from ykui.wording.text import listing, plural
@@ -145,10 +145,20 @@ def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
 
 def _notes_on_rows(result: Sweep) -> Iterator[str]:
     row = result.best or max(result.rows, key=lambda each: (each.left_out, bool(each.remarks)), default=None)
-    if row and row.remarks:
-        yield f"The row for {values_text(row.set)}: {' '.join(row.remarks)}"
+    if row:
+        yield from (_naming_its_rows(remark, row, result.rows) for remark in row.remarks)
     if crashes := sum(each.crashed for each in result.rows):
         yield f"In {plural(crashes, 'row')} the real scheduler would have crashed. ykui run with --set says where."
+
+
+def _naming_its_rows(remark: str, row: Row, rows: Sequence[Row]) -> str:
+    """A remark of `row`. It names no row if it holds for all that have figures."""
+    others = [each for each in rows if each.figures and each is not row]
+    alike = sum(remark in each.remarks for each in others)
+    if alike == len(others):
+        return remark
+    more = f" and {plural(alike, 'other row')}" if alike else ""
+    return f"For {values_text(row.set)}{more}: {remark}"
 
 
 def _notes_on_resuming(runner: Runner, interrupted: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 A label names a figure. "p95" is that wait in the worst queue, and "root.ml:p95" in the worst one within root.ml.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from yksched.errors import InputError, Problem
@@ -13,7 +13,8 @@ from yksched.results.conditions import WAIT_FIGURES, Basis, Condition, FigureCon
 from yksched.results.judge import Untested, misses, ruined_apps, why_untested, worst_wait
 from yksched.results.model import Result
 from yksched.variants.load import copied_app
-from yksched.variants.luck import original_id
+from yksched.variants.luck import id_in_variant, original_id
+from ykui.diff.resubmission import Resubmission
 from ykui.wording.text import listing, plural
 from ykui.wording.verdicts import untested_text
 
@@ -64,9 +65,13 @@ def shortcomings(final: Result, goals: Goals, seed: int, baseline: Callable[[], 
 
     `baseline` gives the final result without overrides, for the same seed. That costs a run, so it is asked for late.
     """
+
+    def in_baseline(app_id: str) -> str:
+        return id_in_variant(copied_app(original_id(app_id, seed)), seed)
+
     if why_untested(_NONE_STARVES, final) is Untested.NEVER_ENDS:
         yield untested_text(Untested.NEVER_ENDS, "root")
-    for harm, app_ids in ruined_apps(final, baseline, copied_app).items():
+    for harm, app_ids in ruined_apps(final, baseline, in_baseline).items():
         yield _harmed(app_ids, harm, seed)
     if goals.objective not in (NODE_HOURS, COST):
         (any_target,) = parse_conditions(f"{goals.objective}<1s")
@@ -90,6 +95,14 @@ def shortcomings(final: Result, goals: Goals, seed: int, baseline: Callable[[], 
         and _unknown_share(final) > _unknown_share(baseline())
     ):
         yield "not known to qualify: more pods than today are still waiting when the recording ends"
+
+
+def resubmission_shortcoming(resubmissions: Sequence[Resubmission]) -> str:
+    """No run harms a pinned app by its placement. Without this, a config that locks its users out could be best."""
+    for harm in (Harm.STARVED, Harm.REJECTED):
+        if app_ids := [each.app for each in resubmissions if each.harm is harm]:
+            return f"{_harmed(app_ids, harm, seed=0)} if submitted again"
+    return ""
 
 
 def _rests_on_a_bound(final: Result, goals: Goals) -> bool:

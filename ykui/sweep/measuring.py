@@ -11,13 +11,14 @@ from yksched.results.collector import Collector
 from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition, is_within
 from yksched.results.final import final_result, simulate_to_the_end
 from yksched.results.judge import worst_wait
-from yksched.results.model import NodeBill, Result, Wait
+from yksched.results.model import Ending, NodeBill, Result, Wait
 from yksched.results.sources import run_until_told, simulate
-from yksched.scenario.model import Kill, Scenario, Topic
+from yksched.scenario.model import AddNodes, Kill, RemoveNode, Scenario, Topic
 from yksched.variants.luck import with_luck
 from yksched.variants.overrides import apply_overrides, with_overrides
 from ykui import __version__
-from ykui.sweep.goals import Goals, queue_and_figure, shortcomings
+from ykui.diff.resubmission import Resubmission, Resubmitter
+from ykui.sweep.goals import Goals, queue_and_figure, resubmission_shortcoming, shortcomings
 from ykui.sweep.stopping import EarlyStop
 from ykui.wording.text import span
 from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
@@ -40,6 +41,13 @@ class SharedInput:
         if seed not in self._baselines:
             self._baselines[seed] = simulate_to_the_end(with_luck(self.scenario, seed))
         return self._baselines[seed]
+
+    def resubmissions(self, changed: Scenario) -> list[Resubmission]:
+        """The pinned apps that would fare differently under the config of `changed`."""
+        if changed.rollout is None or changed.rollout == self.scenario.rollout:
+            return []
+        today = self.scenario.rollout or self.scenario.config
+        return Resubmitter(self.scenario, today).differences(today, changed.rollout)
 
 
 class Task(NamedTuple):
@@ -86,8 +94,9 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     labels = dict.fromkeys((*WAIT_FIGURES, *shared.goals.wait_labels))
     waits = {label: worst_wait(result, *queue_and_figure(label)) or Wait(0) for label in labels}
     losses = {name: round(sum(map(of, result.queues.values())), 9) for name, of in AMOUNT_FIGURES.items()}
+    of_the_run = shortcomings(result, shared.goals, task.seed, lambda: shared.baseline(task.seed))
     return Measurement(
-        reason=next(shortcomings(result, shared.goals, task.seed, lambda: shared.baseline(task.seed)), ""),
+        reason=next(of_the_run, "") or resubmission_shortcoming(shared.resubmissions(scenario)),
         horizon_ms=result.horizon_ms,
         nodes=result.nodes,
         figures={label: wait.length for label, wait in waits.items()} | losses,
@@ -119,9 +128,15 @@ def _simulated(scenario: Scenario, goals: Goals, may_stop: bool) -> tuple[Result
 
     run_until_told(simulation, collector, is_hopeless, _STEPS_BEFORE_A_STOP)
     result = collector.result(simulation)
+    if result.ending is Ending.SETTLED and (changed_at := _last_change_of_nodes(scenario)) > result.horizon_ms:
+        result = collector.result(simulation, changed_at)  # From its horizon on, a row is billed for unchanging nodes.
     if not reason:
         result = final_result(simulation, collector, result, lambda: _is_long(simulation) and is_hopeless())
     return result, f"{reason}; stopped at {span(simulation.now)}" if reason else ""
+
+
+def _last_change_of_nodes(scenario: Scenario) -> int:
+    return max((event.at for event in scenario.events if isinstance(event.change, AddNodes | RemoveNode)), default=0)
 
 
 def _is_long(simulation: Simulation) -> bool:

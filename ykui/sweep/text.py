@@ -111,10 +111,19 @@ def saving_text(sweep: Sweep, saving: Saving) -> str:
         return "It needs the same node-hours as today."
 
     today = f"today's {values_text(sweep.todays_values)}" if sweep.todays_values and not sweep.today else "today"
-    period = span(saving.horizon_ms)
-    if saving.horizon_ms > sweep.horizon_ms:  # The table bills the best row for less time than this.
-        period = f"the {period} of today's run"
-    return f"Against {today}, over {period}, it {' and '.join(parts)}."
+    return f"Against {today}, over {span(saving.horizon_ms)}, it {' and '.join(parts)}."
+
+
+def longer_bill_text(sweep: Sweep, saving: Saving) -> str:
+    """Empty unless the saving bills the best row for longer than the table does."""
+    in_table, of_today = span(sweep.horizon_ms), span(saving.horizon_ms)
+    if in_table == of_today:
+        return ""
+    hours = three_digits(saving.todays_node_hours - saving.node_hours)
+    return (
+        f"The table counts its nodes for {in_table}, but today's run takes {of_today}. "
+        f"Kept that long, they come to {hours} node-hours."
+    )
 
 
 def _share(part: float, whole: float | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from yksched.resources import Resource
 from yksched.results.conditions import is_within
 from yksched.results.judge import Untested
-from yksched.results.model import LockedOut, Quota, Result
+from yksched.results.model import LockedOut, Need, Quota, Result
 from yksched.results.running import Overuse
 from yksched.scenario.model import Caveat, Scenario, Topic
 from ykui.wording.text import amounts, plural, span
@@ -19,6 +19,7 @@ _UNTESTED = {
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
 }
+_NEEDS = {Need.POD: "each needs", Need.WITH_DRIVER: "with its driver, each needs", Need.GANG: "the hard gang needs"}
 
 
 def untested_text(untested: Untested, queue: str) -> str:
@@ -57,8 +58,9 @@ def locked_out_text(pods: LockedOut) -> str:
     if pods.quota is None:
         return f"{subject}: the scheduler no longer visits the queue, which has changed between leaf and parent"
     need, limit = excess(pods.need, pods.quota)
-    who = "with its driver, each needs" if pods.with_driver else "each needs"
-    return f"{subject}: {who} {amounts(need)}, and the {quota_name(pods.quota)} is {amounts(limit)}"
+    return (
+        f"{subject}: {_NEEDS[pods.kind_of_need]} {amounts(need)}, and the {quota_name(pods.quota)} is {amounts(limit)}"
+    )
 
 
 def overuse_text(overuse: Overuse) -> str:

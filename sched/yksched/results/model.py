@@ -128,15 +128,23 @@ class Quota(NamedTuple):
     max_apps: int  # 0 means any number.
 
 
+class Need(Enum):
+    """What must fit within a quota for a pod to start."""
+
+    POD = auto()
+    WITH_DRIVER = auto()
+    GANG = auto()  # All placeholders of its hard gang.
+
+
 class LockedOut(NamedTuple):
     """Identical pods that the config would not let start even in an empty cluster."""
 
     group: str
     pods: int
     are_running: bool
-    need: Resource  # The request of one of them, plus that of their driver if `with_driver`.
-    with_driver: bool
-    quota: Quota | None  # What `need` exceeds. None if their app is rejected, or its queue is no longer visited.
+    quota: Quota | None = None  # What `need` exceeds. None if their app is rejected, or its queue is no longer visited.
+    need: Resource = {}
+    kind_of_need: Need = Need.POD
 
 
 class AppResult(NamedTuple):

@@ -13,11 +13,12 @@ from attrs import evolve
 from yksched.cluster.shim import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, times, total, within
-from yksched.results.model import LockedOut, Outcome, Quota, Result
-from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
+from yksched.results.model import LockedOut, Need, Outcome, Quota, Result
+from yksched.scenario.model import AppGroup, Event, Gang, PodGroup, Reconfigure, Scenario
 from yksched.scheduler.gates import quota_gate
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.variants.daemon_sets import never_ends
 
 
 class Overuse(NamedTuple):
@@ -44,7 +45,7 @@ def locked_out_pods(scenario: Scenario, result: Result) -> dict[str, tuple[Locke
     for spec, app, scheduler in _submitted(scenario, specs, reloads):
         if app.id not in app_ids or app.queue.path != result.apps[app.id].queue:
             continue
-        groups = [(group, group.count) for group in spec.pods if app.id in stuck or _runs_for_ever(group)]
+        groups = [(group, group.count) for group in spec.pods if app.id in stuck or never_ends(group)]
         if pods := _locked_out(scheduler, app, spec, groups, are_running=app.id not in stuck):
             found[app.id] = pods
     return found
@@ -92,7 +93,7 @@ def _running_in_rejected_apps(scenario: Scenario, result: Result) -> dict[str, t
     found: dict[str, tuple[LockedOut, ...]] = {}
     for spec in scenario.apps if rejected else ():
         running = [group for group in spec.pods if group.running_on.pods]
-        pods = tuple(LockedOut(each.name, each.running_on.pods, True, each.resources, False, None) for each in running)
+        pods = tuple(LockedOut(each.name, each.running_on.pods, True) for each in running)
         if pods:
             found |= dict.fromkeys(rejected.intersection(spec.ids()), pods)
     return found
@@ -101,10 +102,6 @@ def _running_in_rejected_apps(scenario: Scenario, result: Result) -> dict[str, t
 def _reloads(scenario: Scenario) -> list[Event]:
     events = [event for event in scenario.events if isinstance(event.change, Reconfigure)]
     return sorted(events, key=lambda event: event.at)
-
-
-def _runs_for_ever(group: PodGroup) -> bool:
-    return group.duration is None and group.until is None and not group.durations
 
 
 def _running_apps(scenario: Scenario) -> Iterator[tuple[AppGroup, App, Scheduler]]:
@@ -139,18 +136,26 @@ def _locked_out(
     """`groups` has each group to try, with the number of its pods in question."""
     leaf = app.queue
     if not leaf.is_leaf or any(queue.is_leaf for queue in leaf.lineage[1:]):  # Quirk.CHANGE_OF_KIND_HIDES_WORK
-        return tuple(LockedOut(group.name, pods, are_running, group.resources, False, None) for group, pods in groups)
+        return tuple(LockedOut(group.name, pods, are_running) for group, pods in groups)
     user_room = scheduler.ledgers.preview(app).headroom(scheduler.ledgers.version)
     followed = {group.after for group in spec.pods}
     drivers = [group for group in spec.pods if group.originator or group.name in followed]
     found = []
     for group, pods in groups:
-        with_driver = total([group.resources, *(other.resources for other in drivers if _drives(other, group))])
-        needs = (group.resources, with_driver)
-        if need := next((need for need in needs if quota_gate(need, user_room, leaf.headroom())), None):
-            quota = next(quota for quota in quotas_of(scheduler, app) if not within(need, quota.resources))
-            found.append(LockedOut(group.name, pods, are_running, need, need != group.resources, quota))
+        for kind, need in _needs(group, drivers, spec.gang):
+            if quota_gate(need, user_room, leaf.headroom()):
+                quota = next(quota for quota in quotas_of(scheduler, app) if not within(need, quota.resources))
+                found.append(LockedOut(group.name, pods, are_running, quota, need, kind))
+                break
     return tuple(found)
+
+
+def _needs(group: PodGroup, drivers: Sequence[PodGroup], gang: Gang | None) -> Iterator[tuple[Need, Resource]]:
+    """What must fit for a pod of this group to start. A soft gang that does not fit goes on pod by pod."""
+    yield Need.POD, group.resources
+    yield Need.WITH_DRIVER, total([group.resources, *(other.resources for other in drivers if _drives(other, group))])
+    if gang and gang.hard and group.task_group:
+        yield Need.GANG, gang.total
 
 
 def _drives(driver: PodGroup, group: PodGroup) -> bool:

@@ -14,6 +14,7 @@ from yksched.scenario.model import (
     AppGroup,
     Change,
     Cordon,
+    Event,
     Kill,
     NodeGroup,
     NodePerPod,
@@ -29,7 +30,7 @@ from yksched.variants.load import single_apps
 from yksched.variants.resizing import with_each_group
 
 _MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
-_PREFIX_LENGTH = 5  # Four hexadecimal digits and a dot, as `_Luck._prefix` makes them.
+_PREFIX_LENGTH = 5  # Four hexadecimal digits and a dot, as `_prefix` makes them.
 
 
 def with_luck(scenario: Scenario, seed: int) -> Scenario:
@@ -40,9 +41,13 @@ def with_luck(scenario: Scenario, seed: int) -> Scenario:
     return evolve(
         scenario,
         nodes=tuple(map(luck.nodes, scenario.nodes)),
-        apps=tuple(luck.app(app) for entry in scenario.apps for app in single_apps(entry)),
-        events=tuple(evolve(event, change=luck.change(event.change)) for event in scenario.events),
+        apps=tuple(map(luck.app, luck.apps.values())),
+        events=tuple(map(luck.event, scenario.events)),
     )
+
+
+def id_in_variant(app_id: str, seed: int) -> str:
+    return _prefix(app_id, seed) + app_id if seed else app_id
 
 
 def original_id(app_id: str, seed: int) -> str:
@@ -54,6 +59,7 @@ class _Luck:
     """Makes the variant of each part of one scenario."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
+        self.apps = {app.id: app for entry in scenario.apps for app in single_apps(entry)}
         self._seed = seed
         self._until = scenario.until
         self._pools = {pool.name for pool in scenario.pools}
@@ -64,24 +70,30 @@ class _Luck:
         if self._keeps_node_names:
             return group
         if group.autoscale is not None:  # A pool makes the names of its nodes from its own.
-            return evolve(group, name=self._prefix(group.name) + group.name)
+            return evolve(group, name=_prefix(group.name, self._seed) + group.name)
         if group.size == 0:
             return group
         return evolve(group, count=None, listed_names=tuple(map(self._node_name, group.names())))
 
     def app(self, app: AppGroup) -> AppGroup:
-        return evolve(with_each_group(app, self._pods), id=self._app_id(app.id), at=self._arrival(app))
+        return evolve(with_each_group(app, self._pods), id=id_in_variant(app.id, self._seed), at=self._arrival(app))
 
-    def change(self, change: Change) -> Change:
+    def event(self, event: Event) -> Event:
+        """A kill moves with its app, which so has as long to live as in the scenario."""
+        app = self.apps.get(event.change.app) if isinstance(event.change, Kill) else None
+        shift = self._arrival(app) - app.at if app else 0
+        return evolve(event, at=max(0, event.at + shift), change=self._change(event.change))
+
+    def _change(self, change: Change) -> Change:
         match change:
             case AddNodes(group):
                 return AddNodes(self.nodes(group))
             case RemoveNode(name) | Cordon(name) | ResizeNode(name):
                 return evolve(change, name=self._node_name(name))
             case ResizePool(name) if not self._keeps_node_names:
-                return evolve(change, name=self._prefix(name) + name)
+                return evolve(change, name=_prefix(name, self._seed) + name)
             case Kill(app_id):
-                return Kill(self._app_id(app_id))
+                return Kill(id_in_variant(app_id, self._seed))
         return change
 
     def _pods(self, pods: PodGroup) -> PodGroup:
@@ -99,28 +111,27 @@ class _Luck:
         is_in_place = app.pinned or any(pods.running_on.pods for pods in app.all_groups)
         if is_in_place or (self._until is not None and app.at > self._until):
             return app.at
-        shift = self._random(f"arrival of {app.id}") % (2 * _MOST_SHIFT + 1) - _MOST_SHIFT
+        shift = _random(f"arrival of {app.id}", self._seed) % (2 * _MOST_SHIFT + 1) - _MOST_SHIFT
         # If a negative time became 0, many early apps would arrive together.
         arrival = abs(app.at + shift)
         return arrival if self._until is None else min(arrival, self._until)
-
-    def _app_id(self, app_id: str) -> str:
-        return self._prefix(app_id) + app_id
 
     def _node_name(self, name: str) -> str:
         if self._keeps_node_names:
             return name
         stem = stem_of(name)
         if stem is not None and stem in self._pools:
-            return self._prefix(stem) + name
-        return self._prefix(name) + name
+            return _prefix(stem, self._seed) + name
+        return _prefix(name, self._seed) + name
 
-    def _prefix(self, name: str) -> str:
-        return f"{self._random(name) % 0x10000:04x}."
 
-    def _random(self, subject: str) -> int:
-        """A number that looks random, but is always the same for this seed and this text."""
-        return int.from_bytes(blake2b(f"{self._seed} {subject}".encode(), digest_size=8).digest())
+def _prefix(name: str, seed: int) -> str:
+    return f"{_random(name, seed) % 0x10000:04x}."
+
+
+def _random(subject: str, seed: int) -> int:
+    """A number that looks random, but is always the same for this seed and this text."""
+    return int.from_bytes(blake2b(f"{seed} {subject}".encode(), digest_size=8).digest())
 
 
 def _has_affinity(scenario: Scenario) -> bool:

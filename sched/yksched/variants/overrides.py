@@ -11,9 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from attrs import evolve
 
 from yksched.config.editing import ConfigEditor
-from yksched.config.loading import runnable, source_of
-from yksched.config.model import Config, Origin, Partition
-from yksched.config.syntax import read_partitions
+from yksched.config.loading import runnable, source_of, unvalidated_config
+from yksched.config.model import Config, Partition
 from yksched.errors import InputError, Problem
 from yksched.reading.fields import Report
 from yksched.reading.scalars import one_of
@@ -272,11 +271,8 @@ def _sent_config(change: Reconfigure, rules: Rules) -> Config | None:
     source = change.config_source()
     if source.document is None:
         return None
-    report = Report(source.file, list(source.errors))
     try:
-        partitions = read_partitions(source.document, rules, report)
-        report.raise_any()
-        return runnable(Config(partitions, Origin(source, rules, partitions)))
+        return unvalidated_config(source, rules)
     except InputError:
         return None
 
