@@ -7,19 +7,19 @@ from pathlib import Path
 import click
 from attrs import evolve
 
-from yksched.config.loading import parse_layered_config, source_of
+from yksched.config.loading import parse_layered_config
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
 from yksched.reading.document import MAX_YAML_BYTES
 from yksched.rules.releases import DEFAULT_RULES, RELEASES, Rules
-from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
+from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
 from yksched.units import milliseconds
 from yksched.variants.overrides import apply_overrides
+from ykui.config_option import under_one_config
 from ykui.console import say
 from ykui.shipped import find_scenario
-from ykui.wording.text import listing, plural, span
 
 # ykui's own message gives the cause if a file cannot be read, so click's check is off.
 FILE = click.Path(path_type=Path, readable=False)
@@ -110,13 +110,9 @@ def changed(
     scenario: Scenario, configs: Sequence[Path], overrides: Mapping[str, str], option: str = "--config"
 ) -> tuple[Scenario, list[str]]:
     """The scenario with the config in these files and then the overrides, and notes that the user should see."""
-    notes = []
+    notes: list[str] = []
     if configs:
-        replaced = [span(event.at) for event in scenario.events if _changes_the_config(event)]
-        if replaced:
-            events = plural(len(replaced), "config event")
-            notes.append(f"{option} holds for the whole run, so it also replaces {events}, at {listing(replaced)}.")
-        scenario = _under_one_config(scenario, _open_config(configs, scenario.rules))
+        scenario, notes = under_one_config(scenario, _open_config(configs, scenario.rules), option)
     if overrides:
         for path, value in overrides.items():
             if "," in value or ".." in value:  # A list or a range.
@@ -138,22 +134,6 @@ def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None
     for each in inputs:
         if each and Path(each).is_file() and output.samefile(each):
             raise click.UsageError(f"{output} is an input of this command, and would be overwritten")
-
-
-def _under_one_config(scenario: Scenario, config: Config) -> Scenario:
-    """Later events send this config again, which changes nothing, and keeps two runs comparable step by step."""
-    events = tuple(
-        evolve(event, change=reconfiguration(source_of(config), scenario.rules))
-        if _changes_the_config(event)
-        else event
-        for event in scenario.events
-    )
-    return evolve(scenario.with_config(config), events=events)
-
-
-def _changes_the_config(event: Event) -> bool:
-    change = event.change
-    return isinstance(change, Reconfigure) and bool(change.config or change.unbuildable_config)
 
 
 def _open_config(paths: Sequence[Path], rules: Rules) -> Config:
