@@ -4,6 +4,8 @@ import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -24,6 +26,7 @@ LAYERS = [
     "ykui.playback",
     "ykui.importers",
     "ykui.observed",
+    "ykui.kubernetes",
     "ykui.check",
     "ykui.sweep",
     "ykui.diff",
@@ -70,6 +73,28 @@ def test_imports_point_one_way():
             if upwards or out_of_place or knows_scenarios or (module.startswith("yksched") and name.startswith("ykui")):
                 wrong.append((module, name))
     assert wrong == []
+
+
+def imports_at_run_time(node):
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ImportFrom):
+            for alias in child.names:
+                submodule = f"{child.module}.{alias.name}"
+                yield submodule if submodule in SOURCES else child.module
+        elif not (isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"):
+            yield from imports_at_run_time(child)
+
+
+def test_no_files_or_folders_import_each_other_in_a_circle():
+    """Each import is an edge between the two files or folders at which its paths part."""
+    needs = defaultdict(set)
+    for module, source in SOURCES.items():
+        for imported in SOURCES.keys() & set(imports_at_run_time(ast.parse(source))):
+            ours, theirs = module.split("."), imported.split(".")
+            depth = next(depth for depth in range(1, len(ours) + 1) if ours[:depth] != theirs[:depth])
+            needs[".".join(ours[:depth])].add(".".join(theirs[:depth]))
+    order = list(TopologicalSorter(needs).static_order())  # It raises CycleError.
+    assert order.index("yksched.scheduler.state") < order.index("yksched.scheduler.caches")
 
 
 def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():

@@ -17,9 +17,11 @@ from yksched.scenario.reading import read_scenario
 from yksched.scenario.writing import scenario_to_yaml
 from ykui.check.scenario_traps import scenario_traps
 from ykui.check.verdicts import judge
-from ykui.importers.importing import import_sources
+from ykui.importers.draft import Options
+from ykui.importers.finishing import finish
+from ykui.importers.importing import draft_of
 from ykui.importers.nodes.option import parse_nodes
-from ykui.importers.sources import Source
+from ykui.importers.sources import InputFile
 
 _MOST_STEPS = 300
 _LARGEST_TO_RUN = 5000  # Pods, nodes and apps together.
@@ -54,7 +56,8 @@ def trace(data):
 
 
 def imported(data):
-    _play(import_sources([Source("in", data)], "s", [parse_nodes("count=2,cpu=8,memory=8Gi")], 1000).scenario)
+    options = Options((parse_nodes("count=2,cpu=8,memory=8Gi"),), 1000)
+    _play(finish(draft_of([InputFile("in", data)], "s", options, lambda share, label: None), "s").scenario)
 
 
 _GANG = {

@@ -16,7 +16,7 @@ from ykui.bench import wording
 from ykui.bench.beside import Comparison, OtherYkui
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result
-from ykui.importers.sources import Source
+from yksched.reading.items import Source
 
 _MAX_BYTES = 16 * MIB  # The largest file that --compare reads.
 _BEGINNING = re.compile(rb'\{\s*"ykui":')

@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 from yksched.explain.findings import Reason
 from yksched.results.series import QueueSeries, Steps
 from yksched.units import HOUR, MINUTE, SECOND
-from ykui.playback.look_ahead import Survey
+from ykui.playback.look_ahead import RunAnalysis
 
 _POINTS = 600  # Of one curve.
 _RUN_COLOURS = ("#2563eb", "#9333ea")
@@ -63,17 +63,17 @@ class TimeAxis:
         )
 
 
-def queue_figure(path: str, runs: dict[str, Survey], resources: Sequence[str], axis: TimeAxis) -> go.Figure:
+def queue_figure(path: str, runs: dict[str, RunAnalysis], resources: Sequence[str], axis: TimeAxis) -> go.Figure:
     """A row for the usage of each resource, and then one for the waiting pods of each run."""
     units = [_UNITS.get(resource, (escape(resource), 1)) for resource in resources]
     titles = [name for name, _ in units] + [_joined("pods waiting", label) for label in runs]
     figure = make_subplots(rows=len(titles), shared_xaxes=True, subplot_titles=titles)
-    for number, (label, survey) in enumerate(runs.items()):
-        queue = survey.series.queues.get(path) or QueueSeries()
+    for number, (label, analysis) in enumerate(runs.items()):
+        queue = analysis.series.queues.get(path) or QueueSeries()
         for row, resource in enumerate(resources, 1):
             traces = _usage_traces(queue, resource, units[row - 1][1], label, _RUN_COLOURS[number], axis)
             figure.add_traces(traces, rows=row, cols=1)
-        waiting = _waiting_traces(survey, path, axis) + _preemption_traces(queue, axis)
+        waiting = _waiting_traces(analysis, path, axis) + _preemption_traces(queue, axis)
         row = len(resources) + number + 1
         figure.add_traces(waiting, rows=row, cols=1)
         if number:  # The second run gets the scale of the first, which is in the row above.
@@ -81,11 +81,11 @@ def queue_figure(path: str, runs: dict[str, Survey], resources: Sequence[str], a
     return _finished(figure, len(titles), axis)
 
 
-def nodes_figure(runs: dict[str, Survey], axis: TimeAxis) -> go.Figure:
+def nodes_figure(runs: dict[str, RunAnalysis], axis: TimeAxis) -> go.Figure:
     """One chart with the nodes of each run: how many there are, and how many are in use."""
     figure = make_subplots(rows=1)
-    for colour, (label, survey) in zip(_RUN_COLOURS, runs.items(), strict=False):
-        series = survey.series
+    for colour, (label, analysis) in zip(_RUN_COLOURS, runs.items(), strict=False):
+        series = analysis.series
         figure.add_trace(axis.trace(series.nodes_in_use, _joined("in use", label), line_color=colour, fill="tozeroy"))
         figure.add_trace(axis.trace(series.nodes, _joined("all nodes", label), line_color=colour, line_dash="dash"))
     return _finished(figure, 1, axis)
@@ -107,9 +107,9 @@ def _usage_traces(
     return traces
 
 
-def _waiting_traces(survey: Survey, path: str, axis: TimeAxis) -> list[go.Scatter]:
+def _waiting_traces(analysis: RunAnalysis, path: str, axis: TimeAxis) -> list[go.Scatter]:
     traces = []
-    for reason, steps in survey.waiting_for.get(path, {}).items():
+    for reason, steps in analysis.waiting_for.get(path, {}).items():
         colour = _REASON_COLOURS.get(reason, _OTHER_REASON)
         traces.append(axis.trace(steps, str(reason or "other"), line_color=colour, line_width=1, fill="tozeroy"))
     return traces or [axis.trace(Steps(), "no pod waits", line_color=_OTHER_REASON)]

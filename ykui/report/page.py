@@ -11,12 +11,12 @@ from plotly.offline import get_plotlyjs
 from yksched.files import replacing
 from yksched.results.collector import is_gpu
 from yksched.results.model import Result
-from ykui.playback.look_ahead import Survey
+from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.charts import TimeAxis, nodes_figure, queue_figure
 from ykui.report.kind import FIRST_LINES
 from ykui.wording import results
 from ykui.wording.text import harmless, ordered, span
-from ykui.wording.waits import hold_text
+from ykui.wording.waits import merged_causes
 
 _MOST_SHARES = 5
 _SMALLEST_SHARE = 0.005
@@ -35,7 +35,7 @@ th:first-child, td:first-child { text-align: left; padding-left: 0; }
 class ReportedRun:
     label: str  # Empty for a single run. Otherwise "before" or "after".
     result: Result
-    survey: Survey
+    analysis: RunAnalysis
 
 
 def write_page(path: Path, title: str, runs: Sequence[ReportedRun], remarks: Sequence[str] = ()) -> None:
@@ -86,25 +86,26 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _charts(runs: Sequence[ReportedRun]) -> list[str]:
-    surveys = {run.label: run.survey for run in runs}
+    analyses = {run.label: run.analysis for run in runs}
     axis = TimeAxis.until(max(run.result.horizon_ms for run in runs))
-    used = ordered({resource for run in runs for resource in run.survey.series.resources()})
+    used = ordered({resource for run in runs for resource in run.analysis.series.resources()})
     resources = [resource for resource in used if resource in ("vcore", "memory") or is_gpu(resource)]
     parts = []
     for number, path in enumerate(dict.fromkeys(["root", *_worst_queues(runs)])):
         parts.append(_tag("h2", "The whole cluster" if path == "root" else path))
         for run in runs:
             parts += _where_the_waiting_went(run, path)
-        parts.append(_embedded(queue_figure(path, surveys, resources, axis), f"queue-{number}"))
-    return [*parts, _tag("h2", "Nodes"), _embedded(nodes_figure(surveys, axis), "nodes")]
+        parts.append(_embedded(queue_figure(path, analyses, resources, axis), f"queue-{number}"))
+    return [*parts, _tag("h2", "Nodes"), _embedded(nodes_figure(analyses, axis), "nodes")]
 
 
 def _where_the_waiting_went(run: ReportedRun, path: str) -> list[str]:
-    assert run.survey.profile is not None
-    shares = [share for share in run.survey.profile.top(path)[:_MOST_SHARES] if share.fraction >= _SMALLEST_SHARE]
+    assert run.analysis.profile is not None
+    causes = merged_causes(run.analysis.profile.top(path))
+    shares = [row for row in causes[:_MOST_SHARES] if row.fraction >= _SMALLEST_SHARE]
     if not shares:
         return [_tag("p", _labelled(run, "No pod waited."))]
-    items = "".join(_tag("li", f"{share.fraction:.0%} {hold_text(share.hold)} ({span(share.ms)})") for share in shares)
+    items = "".join(_tag("li", f"{share.fraction:.0%} {share.text} ({span(share.ms)})") for share in shares)
     return [_tag("p", _labelled(run, "Where the waiting went, summed over all pods")), f"<ul>{items}</ul>"]
 
 

@@ -14,7 +14,7 @@ from yksched.results.series import NOBODY_WAITS, QueueSeries, Series, SeriesReco
 from yksched.scenario.model import Scenario
 from yksched.units import MINUTE
 from ykui.console import gauge_of, progress
-from ykui.playback.look_ahead import Survey
+from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.text import ordered
 
@@ -74,14 +74,14 @@ class RunFiles:
         self._series_path = series
         self._report_path = report
         self._recorder = SeriesRecorder()
-        self._survey = Survey()
+        self._analysis = RunAnalysis()
         self.listeners: list[Listener] = []  # Call each after every step of the run.
         if series is not None:
             check_replaceable(series, SERIES_FILE, force=force)
             self.listeners.append(self._recorder.record)
         if report is not None:
             check_replaceable(report, REPORT_FILE, force=force)
-            self.listeners.append(self._survey.record)
+            self.listeners.append(self._analysis.record)
 
     def write(self, simulation: Simulation, result: Result) -> None:
         """Write the files, once the run has ended."""
@@ -90,20 +90,20 @@ class RunFiles:
         if self._report_path is not None:
             from ykui.report.page import ReportedRun, write_page  # Plotly is slow to import.
 
-            self._survey.finish_at_once(simulation)
-            write_page(self._report_path, _title(simulation.scenario), [ReportedRun("", result, self._survey)])
+            self._analysis.finish_at_once(simulation)
+            write_page(self._report_path, _title(simulation.scenario), [ReportedRun("", result, self._analysis)])
 
 
 def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Sequence[str] = ()) -> None:
     """The page of `diff --report`. It runs both scenarios again, to see what happens over time."""
     from ykui.report.page import ReportedRun, write_page
 
-    first, second = _SurveyedRun(before), _SurveyedRun(after)
+    first, second = _AnalysedRun(before), _AnalysedRun(after)
     # Count the figures of both runs up to the same time, so that they can be compared.
     horizon = max(first.result().horizon_ms, second.result().horizon_ms)
     runs = [
-        ReportedRun("before", first.result(horizon), first.survey),
-        ReportedRun("after", second.result(horizon), second.survey),
+        ReportedRun("before", first.result(horizon), first.analysis),
+        ReportedRun("after", second.result(horizon), second.analysis),
     ]
     write_page(path, _title(before, after), runs, remarks)
 
@@ -113,17 +113,17 @@ def _title(*scenarios: Scenario) -> str:
     return " against ".join(names)
 
 
-class _SurveyedRun:
-    """Runs a scenario to its end, and keeps both its survey and its figures."""
+class _AnalysedRun:
+    """Runs a scenario to its end, and keeps both its analysis and its figures."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.survey = Survey()
+        self.analysis = RunAnalysis()
         self._simulation = Simulation(scenario)
         self._collector = Collector()
         with progress(gauge_of(self._simulation)):
-            for _ in self._collector.record(self._simulation, listeners=[self.survey.record]):
+            for _ in self._collector.record(self._simulation, listeners=[self.analysis.record]):
                 pass
-        self.survey.finish_at_once(self._simulation)
+        self.analysis.finish_at_once(self._simulation)
 
     def result(self, horizon: int | None = None) -> Result:
         return self._collector.result(self._simulation, horizon)

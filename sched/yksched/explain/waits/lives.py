@@ -32,10 +32,6 @@ class Span(NamedTuple):
     def length(self) -> int:
         return self.end - self.start
 
-    @property
-    def hold(self) -> WaitCause | None:  # TEMP
-        return self.cause
-
 
 @frozen
 class PodLife:

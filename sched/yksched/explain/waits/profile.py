@@ -25,10 +25,6 @@ class Share(NamedTuple):
     ms: int
     fraction: float
 
-    @property
-    def hold(self) -> WaitCause:  # TEMP
-        return self.cause
-
 
 @frozen
 class AppSummary:
