@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 
 # The largest shipped scenario, which the debugger opens when it is given none.
 LIVELY = "spark-teams"

@@ -14,7 +14,7 @@ from attrs import frozen
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, OutputKind, read_unzipped, replacing
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 
 VERSION = 1
 _LINES_PER_WRITE = 500

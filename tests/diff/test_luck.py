@@ -6,7 +6,7 @@ from tests.diff.test_apps import diff_of_case, diff_of_scenarios
 from tests.support.building import app, node, pods, scenario
 from yksched.results.conditions import parse_conditions
 from yksched.results.sources import simulate
-from ykui.diff.comparing import Variant, judge
+from ykui.diff.luck import Variant, judge
 
 
 def two_apps(short_at, long_at):

@@ -7,8 +7,8 @@ from tests.support.building import app, pods, scenario, trace
 from tests.support.full_clusters import full_cluster
 from tests.support.strategies import scenarios
 from yksched import Op, Simulation
+from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.cycle_log import CycleLog
-from yksched.engine.time_machine import Checkpoint
 from yksched.resources import nonzero, total
 from yksched.rules.releases import RELEASES
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS

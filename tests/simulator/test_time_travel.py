@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.building import app, node, pods, scenario, trace
-from tests.support.scenes import explained, rows_of
+from tests.support.panes import explained, rows_of
 from tests.support.strategies import scenarios
 from yksched import Simulation, load_scenario
 from yksched.engine import time_machine
@@ -16,7 +16,7 @@ from yksched.scheduler.caches.switches import WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.apps import App
 from yksched.trace import to_line
 from ykui.playback.cursor import Cursor
-from ykui.playback.scene import Subject
+from ykui.playback.state import Subject
 from ykui.shipped import FOLDER
 
 TABLES = ("decisions", "cycles", "queues", "apps", "pending", "nodes")

@@ -1,7 +1,7 @@
 """A list that is cut short says so."""
 
 from tests.support.building import app, pods, scenario
-from tests.support.scenes import explained
+from tests.support.panes import explained
 from yksched.engine.time_machine import END
 from ykui.playback.cursor import Cursor
 from ykui.playback.state import Subject

@@ -11,12 +11,12 @@ from typing import Any
 from attrs import asdict
 
 from yksched.files import MIB, OutputKind, read_file
+from yksched.reading.items import Source
 from ykui import __version__
 from ykui.bench import wording
 from ykui.bench.beside import Comparison, OtherYkui
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result
-from yksched.reading.items import Source
 
 _MAX_BYTES = 16 * MIB  # The largest file that --compare reads.
 _BEGINNING = re.compile(rb'\{\s*"ykui":')

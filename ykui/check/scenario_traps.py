@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from yksched.cluster.defaults import with_kubernetes_defaults
 from yksched.cluster.jobs import Job
-from yksched.cluster.shim import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.errors import Problem
 from yksched.resources import Resource, times, total, within

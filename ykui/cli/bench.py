@@ -10,7 +10,7 @@ import click
 from attrs import define, frozen
 
 from yksched.files import check_replaceable, replacing
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from ykui.bench import wording
 from ykui.bench.beside import find_other, time_beside
 from ykui.bench.interval import Estimate

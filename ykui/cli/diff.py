@@ -8,7 +8,7 @@ import click
 
 from yksched.errors import InputError, Problem
 from yksched.files import check_replaceable
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.results.conditions import Condition, FigureCondition, is_within, parse_conditions
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario

@@ -27,8 +27,9 @@ from yksched.trace import SIMULATOR, compare, read_header, read_trace, write_tra
 from ykui import shipped
 from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_explanation, say_prose
-from ykui.wording.decisions import divergence_explanation, one_line, work_change
+from ykui.wording.decisions import divergence_explanation
 from ykui.wording.text import plural
+from ykui.wording.traces import one_line, work_change
 
 _INDENT = "    "
 

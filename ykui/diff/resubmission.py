@@ -6,7 +6,7 @@ although it may reject the same apps the next time. They are therefore submitted
 
 from attrs import evolve, frozen
 
-from yksched.cluster.shim import with_kubernetes_defaults
+from yksched.cluster.defaults import with_kubernetes_defaults
 from yksched.config.model import Config, RuleConfig
 from yksched.decisions import Op
 from yksched.engine.simulation import Simulation

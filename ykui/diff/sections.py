@@ -18,9 +18,9 @@ from ykui.diff.resubmission import Resubmission
 from ykui.diff.settings import change_text
 from ykui.diff.tables import tables
 from ykui.diff.trials import Effect, Upgrade
-from ykui.wording.decisions import one_line, work_change
 from ykui.wording.results import NOTHING, wait_text
 from ykui.wording.text import listing, plural, span, three_digits
+from ykui.wording.traces import one_line, work_change
 from ykui.wording.verdicts import locked_out_text, overuse_text, untested_text
 
 _MOST_GAINS_AND_LOSSES = 5

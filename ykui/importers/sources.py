@@ -105,9 +105,6 @@ class InputFile(items.Source):
                 yield Item(data, self, (number,))
 
 
-Source = InputFile  # TEMP
-
-
 def refuse_arrival(file: str, arrival: int) -> None:
     if arrival:
         raise InputError(Problem(file, "has its own times, so it takes no @TIME"))

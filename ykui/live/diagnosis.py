@@ -12,7 +12,7 @@ from yksched.errors import InputError
 from yksched.explain.findings import Finding, InLine, NoNode, Reason
 from yksched.results.series import path_and_ancestors
 from yksched.rules.releases import DEFAULT_RULES, Rules, nearest_release
-from yksched.scheduler.state.nodes import Veto
+from yksched.scheduler.predicates import Veto
 from ykui.live.mirror import Mirror, Tolerated
 from ykui.observed.allocation_log import Blame, blames_a_taint, latest_cause
 from ykui.observed.snapshot import AppState, AskState, Snapshot

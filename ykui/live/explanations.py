@@ -11,9 +11,9 @@ from ykui.observed.lives import Ending, PodLife
 from ykui.observed.snapshot import AppState, AskState, NodeState, QueueState, Snapshot
 from ykui.observed.times import wall_clock
 from ykui.playback.state import Subject
-from ykui.wording.decisions import one_line
 from ykui.wording.pods import preemption_sentences
 from ykui.wording.text import Explanation, amounts, brief, plural, sections, span
+from ykui.wording.traces import one_line
 
 _MOST_PODS = 120  # In one list.
 _ENDINGS: dict[str | None, str] = {

@@ -58,9 +58,6 @@ class RunAnalysis:
         self.profile = profile
 
 
-Survey = RunAnalysis  # TEMP
-
-
 class LookAhead:
     """Runs a second simulation through the cursor's time machine, so later seeks find their checkpoints ready."""
 

@@ -20,8 +20,7 @@ from yksched.explain.findings import (
     ScatteredRoom,
     Swapping,
 )
-from ykui.wording.apps import rejection as rejection  # TEMP
-from ykui.wording.apps import rule_lines as rule_lines  # TEMP
+from ykui.wording.apps import rejection
 from ykui.wording.terms import quantities, quantity, sums, veto_counts
 from ykui.wording.text import amount, amounts, clock, listing, plural
 

@@ -15,9 +15,7 @@ from ykui.wording.pods import headline
 from ykui.wording.preemption import eviction_headline, eviction_quirks, eviction_section
 from ykui.wording.terms import ENDINGS, because, quirk_section
 from ykui.wording.text import Explanation, Section, SectionKind, clock, listing, section, span
-from ykui.wording.traces import detail as detail  # TEMP
-from ykui.wording.traces import one_line as one_line  # TEMP
-from ykui.wording.traces import work_change as work_change  # TEMP
+from ykui.wording.traces import detail, one_line
 
 _COMPANIONS_SHOWN = 8
 _FIELD_NAMES = {"t": "time", "by": "preempting pod", "why": "reason"}

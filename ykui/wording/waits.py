@@ -62,9 +62,6 @@ def cause_text(cause: WaitCause) -> str:
     return _KINDS[cause.kind].format(queue=cause.queue, owner=cause.owner, resource=cause.resource, pool=cause.pool)
 
 
-hold_text = cause_text  # TEMP
-
-
 def merged_causes(shares: Iterable[Share]) -> list[CauseRow]:
     """One row for each sentence, the largest first.
 

@@ -11,7 +11,6 @@ from typing import Final, NamedTuple
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.arrivals import batch_from
-from yksched.cluster.defaults import with_kubernetes_defaults as with_kubernetes_defaults  # TEMP
 from yksched.cluster.jobs import APP_SUBMITTED, Deletion, Group, Job, PodId, Replacement, ShimApp, first_pod_of
 from yksched.cluster.workload import LOST, PodEnd, Workload
 from yksched.decisions import Why

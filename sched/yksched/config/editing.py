@@ -10,7 +10,7 @@ from yksched.config.model import Config
 from yksched.config.writing import amounts_to_data, config_to_data, normalised_data
 from yksched.errors import InputError, Problem
 from yksched.reading.document import Data
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 
 _LISTS_OF_ENTRIES = ("partitions", "queues", "limits", "placementrules")
 

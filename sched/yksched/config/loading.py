@@ -19,7 +19,8 @@ from yksched.config.writing import TEXT_TABLES, config_to_data
 from yksched.errors import InputError, Problem
 from yksched.files import read_file
 from yksched.reading.document import MAX_YAML_BYTES, Value, parse_documents, value_of
-from yksched.reading.fields import Report, suggestion
+from yksched.reading.fields import Report
+from yksched.reading.scalars import suggestion
 from yksched.rules.releases import DEFAULT_RULES, Rules
 
 NO_DEFAULT_PARTITION = "the config has no partition called default, where pods run"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from yksched.reading.fields import one_of
+from yksched.reading.scalars import one_of
 from yksched.rules.releases import Rules
 from yksched.units import SECOND, nanoseconds
 

@@ -20,7 +20,8 @@ from yksched.config.model import (
     RuleConfig,
     go_regex,
 )
-from yksched.reading.fields import Report, suggestion
+from yksched.reading.fields import Report
+from yksched.reading.scalars import suggestion
 from yksched.resources import Amounts, Resource, add_to, least, positive
 from yksched.rules.releases import Rules
 from yksched.units import excess_text

@@ -22,9 +22,7 @@ from yksched.explain.findings import (
     OverLimit,
     Reason,
 )
-from yksched.explain.nodes import find_node, stand_in_capacity
-from yksched.explain.nodes import find_node_or_count_vetoes as find_node_or_count_vetoes  # TEMP
-from yksched.explain.nodes import find_node_without_details as find_node_without_details  # TEMP
+from yksched.explain.nodes import find_node, find_node_without_details, stand_in_capacity
 from yksched.resources import Amounts, Resource, left, within
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.gangs import outgrows, spare_placeholders

@@ -11,8 +11,6 @@ from attrs import define, field
 from yksched.errors import InputError, Problem
 from yksched.reading.document import MERGE_KEY, Value
 from yksched.reading.scalars import NOT_A_LIST, NOT_A_MAPPING, scalar_text, unknown_key
-from yksched.reading.scalars import one_of as one_of  # TEMP
-from yksched.reading.scalars import suggestion as suggestion  # TEMP
 
 T = TypeVar("T")
 D = TypeVar("D")

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from attrs import frozen
 
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
 from yksched.results.model import QueueResult, Waits
 from yksched.units import milliseconds

@@ -19,7 +19,7 @@ from yksched.results.model import Ending, LeftOut, Result
 from yksched.results.running import locked_out_pods
 from yksched.results.sources import throttled
 from yksched.scenario.model import PodGroup, Scenario
-from yksched.scheduler.preemption.quota_deadlines import deadlines
+from yksched.scheduler.preemption.quota import deadlines
 
 # A back-off can wake the scheduler for years of simulated time without one decision, so steps are limited too.
 _STEPS_PER_ALLOWED_DECISION = 10

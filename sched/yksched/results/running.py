@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from yksched.cluster.shim import with_kubernetes_defaults
+from yksched.cluster.defaults import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, times, total, within
 from yksched.results.model import LockedOut, Need, Outcome, Quota, Result

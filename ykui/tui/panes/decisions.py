@@ -23,8 +23,8 @@ from ykui.tui.widgets.table_model import (
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned, decision_tone
-from ykui.wording.decisions import detail
 from ykui.wording.text import compact
+from ykui.wording.traces import detail
 
 _NO_DECISION = "No decision yet."
 

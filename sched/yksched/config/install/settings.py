@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from yksched.config.install.layers import Entry
 from yksched.config.model import go_regex
 from yksched.errors import Problem
-from yksched.reading.fields import suggestion
+from yksched.reading.scalars import suggestion
 from yksched.units import nanoseconds
 
 POLICY_GROUP = "service.policyGroup"  # It names the key that holds the queues.

@@ -10,7 +10,6 @@ from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, fits, left, nonzero, release_from, take_from, total
 from yksched.rules.releases import Rules
 from yksched.scheduler.ordering import NODE_POLICIES, NodePolicy, emptiest_first, fullest_first
-from yksched.scheduler.predicates import Veto as Veto  # TEMP
 from yksched.scheduler.state.asks import Ask, Shape
 
 if TYPE_CHECKING:

@@ -1,1 +1,0 @@
-from yksched.scheduler.preemption.quota import deadlines as deadlines  # TEMP

@@ -1,2 +1,0 @@
-from tests.support.panes import explained as explained  # TEMP
-from tests.support.panes import rows_of as rows_of  # TEMP

@@ -1,1 +1,0 @@
-from ykui.playback.state import Subject as Subject  # TEMP
