@@ -48,15 +48,17 @@ class Header(NamedTuple):
 
     recorded_by: str  # The program that made the decisions, such as "ykui".
     release: str  # The YuniKorn release whose decisions these are.
+    policy: str = ""  # The name of the user's policy that made them.
 
 
 @frozen
 class Trace:
-    """The content of a trace file. `recorded_by` and `release` are empty if its header does not tell them."""
+    """The content of a trace file. The texts are those of its `Header`."""
 
     decisions: list[Decision]
     recorded_by: str = ""
     release: str = ""
+    policy: str = ""
 
 
 class _Line(NamedTuple):
@@ -84,7 +86,7 @@ def read_trace(path: Path | str) -> Trace:
             raise InputError(Problem(file, str(error), number)) from None
     if not _has_ended(decisions):
         raise InputError(Problem(file, "is truncated: it has no end line", number))
-    return Trace(decisions, header.recorded_by, header.release)
+    return Trace(decisions, *header)
 
 
 def read_header(path: Path) -> Header:
@@ -93,7 +95,7 @@ def read_header(path: Path) -> Header:
 
 
 def write_trace(
-    path: Path | str, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
+    path: Path | str, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = "", policy: str = ""
 ) -> None:
     """Write a trace file, whole or not at all."""
     path = Path(path)
@@ -101,15 +103,15 @@ def write_trace(
         if path.suffix == ".gz":
             # With no name and no time in it, the same trace always gives the same bytes.
             with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as zipped, io.BufferedWriter(zipped) as buffered:
-                write_lines(buffered, decisions, recorder, release=release)
+                write_lines(buffered, decisions, recorder, release=release, policy=policy)
         else:
-            write_lines(stream, decisions, recorder, release=release)
+            write_lines(stream, decisions, recorder, release=release, policy=policy)
 
 
 def write_lines(
-    stream: BinaryIO, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = ""
+    stream: BinaryIO, decisions: Iterable[Decision], recorder: str = SIMULATOR, *, release: str = "", policy: str = ""
 ) -> None:
-    stream.write(f"{header_line(Header(recorder, release))}\n".encode())
+    stream.write(f"{header_line(Header(recorder, release, policy))}\n".encode())
     remaining = iter(decisions)
     while text := "\n".join(map(to_line, islice(remaining, _LINES_PER_WRITE))):
         stream.write(f"{text}\n".encode())
@@ -167,6 +169,8 @@ def header_line(header: Header) -> str:
     fields = {"trace": VERSION, "recorded_by": header.recorded_by}
     if header.release:
         fields["yunikorn"] = header.release
+    if header.policy:
+        fields["policy"] = header.policy
     return json.dumps(fields, separators=(",", ":"))
 
 
@@ -178,7 +182,7 @@ def _header_from_object(value: Any) -> Header:
         raise ValueError(f'the version after "trace" must be a whole number, such as {VERSION}')
     if version != VERSION:
         raise ValueError(f"is a trace of version {version}, and this ykui reads version {VERSION}. Try a newer ykui")
-    return Header(_text_or_empty(value.get("recorded_by")), _text_or_empty(value.get("yunikorn")))
+    return Header(*(_text_or_empty(value.get(key)) for key in ("recorded_by", "yunikorn", "policy")))
 
 
 def to_line(decision: Decision) -> str:
