@@ -21,6 +21,11 @@ def tune_for_command() -> None:
     atexit.register(gc.freeze)  # Otherwise Python would free a large run, object by object, at exit.
 
 
+def tune_for_service() -> None:
+    """A process that polls for weeks must not let old garbage pile up."""
+    gc.set_threshold(300_000, 4, 1)
+
+
 def tune_for_screen() -> None:
     """Keep every pause short, so that keys are answered at once."""
     sys.setswitchinterval(0.001)  # The default of 5 ms lets a busy worker delay the screen.

@@ -1,4 +1,4 @@
-"""`ykui why`: explains a pod, an app, a queue or a node, and tries remedies for the first two."""
+"""`ykui why`: explains a pod, an app, a queue or a node, in a scenario or in a real cluster."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -23,6 +23,7 @@ from yksched.scenario.model import Scenario
 from yksched.units import SECOND, duration_text
 from ykui.cli import options
 from ykui.console import gauge_of, progress, say, say_explanation, say_json, say_sections
+from ykui.observed.format import is_recording
 from ykui.wording.overviews import app_explanation, node_explanation, queue_explanation
 from ykui.wording.pods import pod_explanation
 from ykui.wording.pods_json import pod_json
@@ -33,9 +34,9 @@ from ykui.wording.waits import app_life_sections, holders_json, life_json, queue
 
 
 @click.command("why")
-@click.argument("name", metavar="SCENARIO")
+@click.argument("name", metavar="SCENARIO|URL|RECORDING")
 @click.argument("subject", metavar="POD|APP|QUEUE|NODE")
-@click.option("--at", type=options.duration, metavar="TIME", help="The simulated time to ask at. Default: the end.")
+@click.option("--at", metavar="TIME", help="A simulated time, or one in a recording, such as 02:30. Default: the end.")
 @click.option(
     "--remedy-time",
     type=options.duration,
@@ -48,16 +49,18 @@ from ykui.wording.waits import app_life_sections, holders_json, life_json, queue
 @options.until_option
 @options.yunikorn_option
 @options.set_option
+@click.option("--ca-file", type=options.FILE, metavar="FILE", help="The certificate authority to trust for a URL.")
 @options.json_option
 def command(
     name: str,
     subject: str,
-    at: int | None,
+    at: str | None,
     remedy_time: int,
     configs: tuple[Path, ...],
     until: int | None,
     rules: Rules | None,
     overrides: dict[str, str],
+    ca_file: Path | None,
     as_json: bool,
 ) -> None:
     """Say why a pod waits, runs where it does, or was evicted, and what would start it sooner.
@@ -66,19 +69,46 @@ def command(
     its pods sooner. For a node, say what brought it and what keeps it.
     Pods have names like app/group-0, and queues like root.batch.
 
+    Of a running YuniKorn or a recording, say why pods wait. A pod there is NAME or NAMESPACE/NAME.
+
     \b
     Examples:
       ykui why queue-max-with-free-nodes job/worker-10
       ykui why old-reservation-blocks-preemption urgent/worker-0 --at 10m --json
       ykui why spark-teams root
+      ykui why http://localhost:9080 spark-3-driver
+      ykui why night.ykr root.etl --at 02:30
     """
+    is_url = "://" in name
+    if ca_file and not is_url:
+        raise click.UsageError("--ca-file is only for a URL")
+    if is_url or is_recording(Path(name)):
+        from ykui.cli import why_real  # It loads the HTTP client and the importers.
+
+        if configs or overrides or until is not None or remedy_time != DEFAULT_BUDGET * SECOND:
+            raise click.UsageError("to try changes on a real cluster, make it a scenario with ykui import first")
+        if is_url and at is not None:
+            raise click.UsageError("a running cluster can be asked only about now. For --at, use ykui record")
+        if is_url:
+            why_real.ask_cluster(name, subject, rules, ca_file, as_json=as_json)
+        else:
+            why_real.ask_recording(Path(name), subject, rules, at, as_json=as_json)
+        return
+    moment = _simulated_time(at)
     scenario = options.open_scenario(name, configs, until, rules, overrides)
-    if at is not None and scenario.until is not None and at > scenario.until:
-        cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(at)}"
+    if moment is not None and scenario.until is not None and moment > scenario.until:
+        cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(moment)}"
         raise InputError(Problem(name, cause))
     time_machine = TimeMachine(scenario)
-    _Question(name, time_machine, at, remedy_time / SECOND, as_json).answer(subject)
+    _Question(name, time_machine, moment, remedy_time / SECOND, as_json).answer(subject)
     _say_notes(time_machine.simulation)
+
+
+def _simulated_time(text: str | None) -> int | None:
+    try:
+        return None if text is None else options.duration(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="'--at'") from None
 
 
 @frozen

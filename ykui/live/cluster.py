@@ -15,7 +15,7 @@ from yksched.errors import InputError
 from yksched.rules.releases import Rules
 from ykui.importers.dump import fork_dump
 from ykui.importers.finishing import Imported
-from ykui.live.diagnosis import Diagnosis, choose_release, mirror_of
+from ykui.live.diagnosis import Diagnosis, choose_release, clock_troubles, mirror_of
 from ykui.live.growing_trace import GrowingTrace
 from ykui.observed import api
 from ykui.observed.client import Client
@@ -44,6 +44,35 @@ class LiveDiagnosis(Diagnosis):
         return super().notes
 
 
+class Diagnoser:
+    """Diagnoses one poll after another, and learns from them what each app tolerates."""
+
+    def __init__(self, url: str, rules: Rules | None = None) -> None:
+        self._url = url
+        self._wanted_rules = rules
+        self._parse_config = lru_cache(1)(parse_config)
+        self._tolerated: dict[str, set[Taint]] = {}
+
+    def diagnose(self, poll: Poll, snapshot: Snapshot) -> Diagnosis:
+        """`snapshot` is the poll's, with manifests."""
+        self._tolerated = {app.id: self._taints_tolerated_by(app, snapshot.manifests) for app in snapshot.apps}
+        release = choose_release(snapshot.version, self._wanted_rules)
+        rules = release.rules
+        troubles = clock_troubles(snapshot)
+        mirror = mirror_of(snapshot, lambda: self._config(poll, rules), rules, self._tolerated, troubles)
+        return Diagnosis(snapshot=snapshot, release=release, mirror=mirror, troubles=troubles)
+
+    def _taints_tolerated_by(self, app: AppState, manifests: Manifests) -> set[Taint]:
+        nodes = {ask.node for ask in app.running if ask.node}
+        run_under = {taint for node in nodes for taint in manifests.node(node).lasting_taints}
+        return self._tolerated.get(app.id, set()) | run_under
+
+    def _config(self, poll: Poll, rules: Rules) -> Config:
+        if "config" in poll.errors:
+            raise poll.errors["config"]
+        return self._parse_config(poll.config, self._url + api.CONFIG_PATH, rules)
+
+
 class LiveCluster:
     """`rules` overrule the cluster's version. Without `dumps`, only a fork takes one. `clock` gives seconds."""
 
@@ -63,9 +92,8 @@ class LiveCluster:
         self._poller = Poller(client)
         self._dumps = DumpTaker(client, _SHARE_FOR_DUMPS, clock) if dumps else None
         self._decisions = _DecisionStream()
-        self._parse_config = lru_cache(1)(parse_config)
+        self._diagnoser = Diagnoser(client.url, rules)
         self._manifests = Manifests()
-        self._tolerated: dict[str, set[Taint]] = {}
         self._counters: Counters | None = None
 
     def poll(self) -> LiveDiagnosis:
@@ -74,17 +102,14 @@ class LiveCluster:
         troubles = {"events": f"No decisions: {poll.errors['events']}"} if "events" in poll.errors else {}
         counters, rates = self._measure(troubles)
         snapshot = self._with_manifests(poll.snapshot, troubles)
-        self._tolerated = {app.id: self._taints_tolerated_by(app) for app in snapshot.apps}
-        release = choose_release(snapshot.version, self._wanted_rules)
-        mirror = mirror_of(
-            snapshot, lambda: self._config(poll, release.rules), release.rules, self._tolerated, troubles
-        )
+        diagnosis = self._diagnoser.diagnose(poll, snapshot)
+        troubles |= diagnosis.troubles
         decisions = self._decisions.after(poll)
         self._save(decisions, snapshot, troubles)
         return LiveDiagnosis(
             snapshot=snapshot,
-            release=release,
-            mirror=mirror,
+            release=diagnosis.release,
+            mirror=diagnosis.mirror,
             troubles=troubles,
             counters=counters,
             rates=rates,
@@ -119,16 +144,6 @@ class LiveCluster:
         except InputError as error:
             troubles["held"] = f"The pods that gangs hold back are not shown: {error}"
             return snapshot
-
-    def _taints_tolerated_by(self, app: AppState) -> set[Taint]:
-        nodes = {ask.node for ask in app.running if ask.node}
-        run_under = {taint for node in nodes for taint in self._manifests.node(node).lasting_taints}
-        return self._tolerated.get(app.id, set()) | run_under
-
-    def _config(self, poll: Poll, rules: Rules) -> Config:
-        if "config" in poll.errors:
-            raise poll.errors["config"]
-        return self._parse_config(poll.config, self.client.url + api.CONFIG_PATH, rules)
 
     def _save(self, decisions: Sequence[Decision | Gap], snapshot: Snapshot, troubles: dict[str, str]) -> None:
         if self._trace is None:

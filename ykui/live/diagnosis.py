@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from yksched.config.model import Config
 from yksched.errors import InputError
@@ -13,11 +13,15 @@ from yksched.explain.findings import Finding, InLine, NoNode, Reason
 from yksched.results.series import path_and_ancestors
 from yksched.rules.releases import DEFAULT_RULES, Rules, nearest_release
 from yksched.scheduler.predicates import Veto
+from yksched.units import MINUTE
 from ykui.live.mirror import Mirror, Tolerated
 from ykui.observed.allocation_log import Blame, blames_a_taint, latest_cause
 from ykui.observed.snapshot import AppState, AskState, Snapshot
 from ykui.wording.blockers import blocker, in_short
 
+UNKNOWN_REASON = "unknown"
+_CLOCK_SLACK = MINUTE  # Between Kubernetes, which dates the pods, and YuniKorn.
+_WRONG_CLOCK = "Waits are too short: the Date of YuniKorn's replies is earlier than some of its pods."
 _NOT_DESCRIBED = "No state dump has described this pod, so ykui does not know its selectors or its affinity."
 _TOLERATIONS_INFERRED = (
     "YuniKorn does not tell tolerations. ykui assumes that the pod does not tolerate these taints, "
@@ -67,7 +71,7 @@ class PodDiagnosis:
 
     @property
     def reason_text(self) -> str:
-        return self.reason or "unknown"
+        return self.reason or UNKNOWN_REASON
 
 
 @frozen(slots=False, kw_only=True)
@@ -78,10 +82,15 @@ class Diagnosis:
     release: Release
     mirror: Mirror | None  # None if no pod waits, or if the snapshot does not load.
     troubles: Mapping[str, str]  # A sentence for each part that is missing.
+    _by_key: dict[str, PodDiagnosis] = field(factory=dict, init=False, eq=False)  # Those worked out so far.
 
     @property
     def notes(self) -> list[str]:
         return [self.release.note, *self.troubles.values()]
+
+    @property
+    def knows_the_time(self) -> bool:
+        return "clock" not in self.troubles
 
     @cached_property
     def pending(self) -> list[Waiting]:
@@ -105,12 +114,22 @@ class Diagnosis:
     def apps_by_queue(self) -> Counter[str]:
         return _count_by_queue(app.queue for app in self.snapshot.apps)
 
+    def close(self) -> None:
+        if self.mirror:
+            self.mirror.close()
+
     def waited(self, ask: AskState) -> int:
         return max(0, self.snapshot.now - ask.created)
 
     def of(self, app: AppState, ask: AskState) -> PodDiagnosis:
-        if ask.key in self._held_keys:
-            return self._of_held(app)
+        if ask.key not in self._by_key:
+            if ask.key in self._held_keys:
+                self._by_key.update(dict.fromkeys((each.key for each in app.held), self._of_held(app)))
+            else:
+                self._by_key[ask.key] = self._of_pending(app, ask)
+        return self._by_key[ask.key]
+
+    def _of_pending(self, app: AppState, ask: AskState) -> PodDiagnosis:
         finding = self.mirror.finding(ask) if self.mirror else None
         if finding is None:
             return PodDiagnosis(reason=None)
@@ -177,6 +196,11 @@ def mirror_of(
     except InputError as error:
         troubles["why"] = f"ykui cannot say why pods wait: {error}"
         return None
+
+
+def clock_troubles(snapshot: Snapshot) -> dict[str, str]:
+    newest = max((ask.created for app in snapshot.apps for ask in app.asks), default=0)
+    return {"clock": _WRONG_CLOCK} if newest > snapshot.now + _CLOCK_SLACK else {}
 
 
 def _oldest_first(ask: AskState) -> tuple[int, str]:

@@ -53,9 +53,8 @@ def explain(diagnosis: Diagnosis, decisions: Sequence[ReportedDecision], subject
     return next(found, gone)
 
 
-def explain_life(pod: PodLife, find_pod: FindPod) -> Explanation:
+def explain_life(pod: PodLife, find_pod: FindPod, advice: str) -> Explanation:
     lines = [f"  {wall_clock(at)}  {what}." for at, what in _milestones(pod, find_pod)]
-    advice = "To see why it waited, go to a moment before its start, and press Enter on it under Pending."
     return Explanation(
         f"{pod.name or pod.key}, in the whole recording",
         f"It belongs to {pod.app}, and asks for {amounts(pod.request)}.",

@@ -35,6 +35,10 @@ class Mirror:
         self._machine.run_due_actions()  # This adds the nodes and the pods.
         self._blockers = Blockers(self._machine.simulation.scheduler)
 
+    def close(self) -> None:
+        """Frees its memory at once. It answers nothing afterwards."""
+        self._machine.simulation.close()
+
     def finding(self, ask: AskState) -> Finding | None:
         """The first check that stops the ask. None if it does not wait in the simulator."""
         simulated = self._machine.simulation.workload.pods.get(self._names.get(ask.key, ""))

@@ -173,7 +173,10 @@ class Replay(RecordingFeed):
             pod = self._pod_of_decision(int(subject.name))
         elif subject.kind == "pod" and not any(ask.key == subject.name for _, ask in diagnosis.pending):
             pod = self._recording.find_pod(subject.name)
-        return explain_life(pod, self._recording.find_pod) if pod else explain(diagnosis, decisions, subject)
+        if pod is None:
+            return explain(diagnosis, decisions, subject)
+        advice = "To see why it waited, go to a moment before its start, and press Enter on it under Pending."
+        return explain_life(pod, self._recording.find_pod, advice)
 
     def _pod_of_decision(self, number: int) -> PodLife | None:
         index = self._log.rows_through(number) - 1
