@@ -10,7 +10,7 @@ from attrs import define, field, frozen
 from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, Scenario, stem_of
+from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, ResourceQuota, Scenario, stem_of
 from ykui.importers.notes import Notes
 from ykui.importers.sources import InputFile
 
@@ -68,6 +68,7 @@ class Draft:
     pools: list[NodeGroup] = field(factory=list)
     daemons: list[PodGroup] = field(factory=list)  # One pod of each DaemonSet, for the nodes that pools will add.
     apps: dict[str, AppGroup] = field(factory=dict)
+    resource_quotas: list[ResourceQuota] = field(factory=list)
     pod_names: set[str] = field(factory=set)
     cluster: Cluster | None = None
     has_dump: bool = False
@@ -79,6 +80,12 @@ class Draft:
     def all_apps(self) -> list[AppGroup]:
         """Those of the base scenario, and the new ones."""
         return [*(self.base.apps if self.base else ()), *self.apps.values()]
+
+    @property
+    def all_resource_quotas(self) -> list[ResourceQuota]:
+        """A new one replaces the base scenario's of the same name."""
+        quotas = (*(self.base.resource_quotas if self.base else ()), *self.resource_quotas)
+        return list({(quota.namespace, quota.name): quota for quota in quotas}.values())
 
     def add_history(self, history: History) -> None:
         """An import takes only one kind of history, since two may hold the same work twice."""

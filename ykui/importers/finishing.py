@@ -60,6 +60,7 @@ def finish(draft: Draft, name: str) -> Imported:
         until=draft.options.until,
         nodes=node_groups(draft),
         apps=tuple(draft.apps.values()),
+        resource_quotas=tuple(draft.all_resource_quotas),
         file=name,
     )
     if draft.base:

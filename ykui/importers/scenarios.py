@@ -113,7 +113,7 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
             apps[app.id] = app
         else:
             apps[app.id] = _joined(apps.get(app.id), app, base.file, notes)
-    scenario = evolve(scenario, apps=tuple(apps.values()))
+    scenario = evolve(scenario, apps=tuple(apps.values()), resource_quotas=addition.resource_quotas)
     return _with_config(scenario, addition.config, draft, base.file) if draft.config else scenario
 
 

@@ -46,6 +46,11 @@ class Manifest:
         """When a cluster created it, on the wall clock. None if it is not from a cluster."""
         return timestamp(self.metadata["creationTimestamp"])
 
+    @property
+    def is_existing_pod(self) -> bool:
+        """Whether it is a pod from a cluster, which the API server has admitted already."""
+        return self.kind == "Pod" and self.created is not None
+
     def has_condition(self, *types: str) -> bool:
         return any(
             condition["type"].text() in types and condition["status"].text() == "True"

@@ -15,6 +15,7 @@ from yksched.units import kubernetes_quantity
 class Container:
     name: str
     request: Resource = field(factory=dict)
+    limit: Resource = field(factory=dict)
     is_sidecar: bool = False  # An init container that keeps running beside the ordinary ones.
 
 
@@ -37,6 +38,31 @@ class Needs:
     def request(self, defaults: Resource) -> Resource:
         """The whole pod's request. `defaults` are those of a LimitRange, for each container."""
         return total((self._of_containers(defaults) | self._of_the_pod(), self.overhead)) | {"pods": 1}
+
+    def limit(self, defaults: Resource) -> Resource:
+        """The whole pod's limits, which are summed as its requests are. Upstream: PodLimits."""
+        as_requests = Needs(
+            containers=tuple(evolve(each, request=each.limit) for each in self.containers),
+            init_containers=tuple(evolve(each, request=each.limit) for each in self.init_containers),
+        )
+        limit = as_requests._of_containers(defaults) | _pod_level(self.pod_limits)
+        return total((limit, {name: amount for name, amount in self.overhead.items() if limit.get(name)}))
+
+    def unstated(self, default_requests: Resource, default_limits: Resource) -> list[str]:
+        """What some container lacks, such as limits.cpu. Nothing, if the pod as a whole has requests or limits."""
+        if self.pod_requests or self.pod_limits:
+            return []
+        containers = (*self.containers, *self.init_containers)
+        stated = {
+            "requests": [default_requests | each.request for each in containers],
+            "limits": [default_limits | each.limit for each in containers],
+        }
+        return [
+            f"{side}.{name}"
+            for side, amounts in stated.items()
+            for name, ours in (("cpu", "vcore"), ("memory", "memory"))
+            if not all(ours in each for each in amounts)
+        ]
 
     def _of_the_pod(self) -> Resource:
         """Any limit of the whole pod makes the API server fill in the pod's requests, before a LimitRange applies.
@@ -96,14 +122,15 @@ def read_amount(item: Item) -> int:
     return item.read_numeric(partial(kubernetes_quantity, "this resource", round_up=True), 0)
 
 
-def read_resources(resources: Item) -> Resource:
-    """A container's request. The API server copies a limit to a request that is missing."""
-    return read_quantities(resources["limits"]) | read_quantities(resources["requests"])
+def sized_container(name: str, resources: Item, *, is_sidecar: bool = False) -> Container:
+    """The API server copies a limit to a request that is missing."""
+    limit = read_quantities(resources["limits"])
+    return Container(name, limit | read_quantities(resources["requests"]), limit, is_sidecar)
 
 
 def read_container(item: Item) -> Container:
     is_sidecar = item["restartPolicy"].choice("Never", "OnFailure", "Always") == "Always"
-    return Container(item["name"].text(), read_resources(item["resources"]), is_sidecar)
+    return sized_container(item["name"].text(), item["resources"], is_sidecar=is_sidecar)
 
 
 def read_needs(spec: Item) -> Needs:

@@ -69,7 +69,9 @@ def gang_lines(gang: Gang | None, now: int) -> Iterator[str]:
         return
     if gang.gathering:
         yield f"The whole gang needs {quantities(gang.total)} at the same time."
-    if gang.timed_out:
+    if gang.over_quota:
+        yield "A ResourceQuota had no room for all its placeholders beside its pods, so it went on as an ordinary app."
+    elif gang.timed_out:
         outcome = "failed" if gang.hard else "went on as an ordinary app"
         yield f"It timed out after {span(gang.timeout)}, and {outcome}."
     elif gang.deadline is not None:

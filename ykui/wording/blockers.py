@@ -15,6 +15,7 @@ from yksched.explain.findings import (
     NoNodeYet,
     NotArrived,
     OverLimit,
+    OverQuota,
     Reason,
     Rejected,
     ScatteredRoom,
@@ -53,6 +54,8 @@ def blocker(finding: Finding) -> str:
             return f"It starts on {finding.node}{when}, when its placeholder {finding.placeholder} has left."
         case Rejected():
             return f"Its app was rejected. {rejection(finding)}"
+        case OverQuota():
+            return _over_quota(finding)
         case NotArrived():
             return _not_arrived(finding)
     raise AssertionError(f"{finding.reason} stops no pod")
@@ -91,6 +94,17 @@ def _over_limit(finding: OverLimit) -> str:
         return f"{finding.queue} {standing} its maximum: {numbers}."
     owner = f"user {finding.user}" if finding.user else f"group {finding.group}"
     return f"In {finding.queue}, {owner} {standing} its limit: {numbers}.{_still_counted(finding.gone)}"
+
+
+def _over_quota(finding: OverQuota) -> str:
+    quota = f"the ResourceQuota {finding.quota} of the namespace {finding.namespace}"
+    if finding.lacks:
+        return f"Kubernetes refuses it, since {quota} needs every container to state {listing(finding.lacks, 4)}."
+    counted = "limits" if finding.counts_limits else "requests"
+    return (
+        f"Kubernetes does not create it, since it would exceed {quota}: {sums(finding.over)}. "
+        f"That counts the {counted} of pending pods too. YuniKorn has not seen this pod."
+    )
 
 
 def _max_applications(finding: MaxApplications) -> str:

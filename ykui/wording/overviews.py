@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
-from yksched.explain.apps import gang_of, other_queue_of, rejection_of
+from yksched.explain.apps import gang_of, held_by_quotas, other_queue_of, rejection_of
 from yksched.explain.blockers import backlog_of
 from yksched.explain.nodes import stand_in_capacity
 from yksched.resources import least, left
@@ -27,18 +27,23 @@ def queue_explanation(simulation: Simulation, path: str) -> Explanation:
     if queue is None:
         return Explanation(title, "This queue does not exist at this moment.")
     apps = [app for each in queue.subtree() for app in each.apps.values()]
-    parts = _waiting_section(simulation.scheduler, apps)
+    jobs = simulation.workload.jobs.values()
+    held = (job for job in jobs if job.held_by and job.admission and f"{job.admission.queue}.".startswith(f"{path}."))
+    parts = _waiting_section(simulation, apps, held)
     parts += section("Limits", _limit_rows(simulation.scheduler, queue))
     parts += section("Properties", (f"  {key}: {value}" for key, value in queue.written_properties.items()))
     summary = f"A {_kind_of(queue)} with {plural(len(apps), 'app')}, using {amounts(queue.usage)}."
     return Explanation(title, summary, tuple(parts))
 
 
-def _waiting_section(scheduler: Scheduler, apps: Iterable[App]) -> list[Section]:
+def _waiting_section(simulation: Simulation, apps: Iterable[App], jobs: Iterable[Job]) -> list[Section]:
     lines = [
         f"{plural(backlog.pods, 'pod')} {reason}, such as {backlog.example}: {blocker(backlog.finding)}"
-        for reason, backlog in backlog_of(scheduler, apps).items()
+        for reason, backlog in backlog_of(simulation.scheduler, apps).items()
     ]
+    if held := held_by_quotas(simulation.workload, jobs):
+        example, finding = next(iter(held.items()))
+        lines.append(f"{plural(len(held), 'pod')} {finding.reason}, such as {example}: {blocker(finding)}")
     return section("Waiting", lines)
 
 
@@ -74,7 +79,7 @@ def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
         return Explanation(title, f"It is submitted at {clock(job.submit_at)}.")
     app = simulation.scheduler.apps.get(app_id)
     gang = gang_of(simulation.workload, job)
-    parts = _waiting_section(simulation.scheduler, [app]) if app else []
+    parts = _waiting_section(simulation, [app] if app else [], [job])
     if gang is not None:
         parts += section("Gang", gang_lines(gang, simulation.now)) + quirk_section(gang.quirks)
     parts += section("Placement rules", other_queue_lines(other_queue_of(job)) + rule_lines(job.admission))

@@ -23,6 +23,7 @@ _PODS_SHOWN = 20
 _KINDS: dict[WaitKind, str] = {
     None: "before the run began",
     Reason.NOT_ARRIVED: "the shim, which works once a second",
+    Reason.RESOURCE_QUOTA: "the ResourceQuota {owner}",
     Reason.QUEUE_MAX: "{queue}'s maximum of {resource}",
     Reason.CLUSTER_FULL: "the cluster out of {resource}",
     Reason.USER_LIMIT: "user {owner}'s limit of {resource} in {queue}",

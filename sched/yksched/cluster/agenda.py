@@ -25,11 +25,12 @@ class Rank(IntEnum):
     TIMER = 3
     SUBMISSION = 4
     ARRIVAL = 5
-    QUOTA_CHECK = 6
-    CLEANUP = 7
-    NODE_JOINS = 8
-    MARKING = 9
-    SCAN = 10
+    RETRY = 6  # Of pods that a ResourceQuota holds.
+    QUOTA_CHECK = 7
+    CLEANUP = 8
+    NODE_JOINS = 9
+    MARKING = 10
+    SCAN = 11
 
 
 class Action(Protocol):

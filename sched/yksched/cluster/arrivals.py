@@ -36,12 +36,12 @@ def batch_from(number: int, group: Group, scheduler: Scheduler) -> range:
 
 
 def hand_over(
-    scheduler: Scheduler, job: Job, group: Group, batch: range, template: PodTemplate, file: str
+    scheduler: Scheduler, job: Job, group: Group, batch: range, template: PodTemplate, created_at: int, file: str
 ) -> dict[str, Ask]:
     """Give a batch of pods to the scheduler, and return their asks by name."""
     spec = group.spec
     names = spec.pod_names(job.id, batch)
-    asks = _make_asks(scheduler, job, group, batch.start, names, template)
+    asks = _make_asks(scheduler, job, group, batch.start, names, template, created_at)
     job.pods.update(names)
     group.note_arrival(batch, names)
 
@@ -57,13 +57,13 @@ def hand_over(
 
 
 def _make_asks(
-    scheduler: Scheduler, job: Job, group: Group, first: int, names: list[str], template: PodTemplate
+    scheduler: Scheduler, job: Job, group: Group, first: int, names: list[str], template: PodTemplate, created_at: int
 ) -> list[Ask]:
     app = scheduler.apps[job.id]
-    created_at = group.created_at(first)
-    assert created_at is not None
+    waits_since = group.created_at(first)  # Earlier than its creation, if a quota has held it.
+    assert waits_since is not None
     whole_second = created_at // SECOND * SECOND  # Kubernetes reports the time of creation in whole seconds.
-    asks = [Ask(name, app, template, whole_second, created_at) for name in names]
+    asks = [Ask(name, app, template, whole_second, waits_since) for name in names]
     if group.spec.has_preempted and not group.is_replacement(first):
         for ask in asks:
             ask.has_preempted = True

@@ -39,6 +39,7 @@ class Deletion(StrEnum):
 
     OWNER_DELETED = auto()
     UNTIL_GROUP_DONE = auto()
+    OVER_QUOTA = auto()  # Only for placeholders: a ResourceQuota had no room for all of the gang.
 
 
 class Replacement(NamedTuple):
@@ -57,6 +58,10 @@ class PodId(NamedTuple):
 
 class Job:
     """One app of the scenario, and its progress."""
+
+    # Few jobs have these, so checkpoints do not store them for the others.
+    held_by: str | None = None  # The ResourceQuota that last held a pod of it.
+    released_at = 0  # The second in which such a pod was last created.
 
     def __init__(self, app_id: str, spec: AppGroup, submit_at: int) -> None:
         self.id = app_id

@@ -42,7 +42,7 @@ class ShimWorkload(Workload):
         """A pinned app is submitted at once, and any other no later than a pod of it that arrives running."""
         if job.spec.pinned:
             return job.submit_at
-        time = _next_tick(job.submit_at)
+        time = next_tick(job.submit_at)
         for group in job.spec.all_groups:
             if group.running_on.pods and group.after is None:
                 time = min(time, job.submit_at + group.delay_of(0))
@@ -54,7 +54,7 @@ class ShimWorkload(Workload):
         if spec.pinned:
             placeholders_at = ready_at = job.submit_at
         else:
-            placeholders_at = _next_tick(job.submit_at) + _TICK
+            placeholders_at = next_tick(job.submit_at) + _TICK
             ready_at = placeholders_at + _TICK
             submission = _with_shorter_timeout(submission, now, created_at=job.submit_at - spec.age)
         self.admit(job, submission)
@@ -79,7 +79,7 @@ class ShimWorkload(Workload):
             submission = _with_shorter_timeout(with_gang, now, created_at=group.created_at(number) or 0)
         self.admit(job, submission)
 
-        placeholders_at = _next_tick(now)
+        placeholders_at = next_tick(now)
         first_pod = PodId(group.spec.name, number)
         job.shim = ShimApp(placeholders_at + _TICK, first_pod, gathers, _shim_of(job).driver_name)
         _clear_originators(job)
@@ -102,7 +102,7 @@ class ShimWorkload(Workload):
             return
         now = job.gathered_at = self.scheduler.now
         shim.holds_pods = False
-        shim.ready_at = max(shim.ready_at, _next_tick(now))
+        shim.ready_at = max(shim.ready_at, next_tick(now))
         for pod in shim.held:
             group = job.groups[pod.group]
             group.arrives_at = shim.ready_at
@@ -116,7 +116,7 @@ class ShimWorkload(Workload):
         without_shim = super().arrival_time(job, group, number)
         if _is_in_cluster_already(job, group, number, without_shim):
             return max(without_shim, self.scheduler.now)
-        return max(_next_tick(without_shim), _shim_of(job).ready_at, self.scheduler.now)
+        return max(next_tick(without_shim), _shim_of(job).ready_at, self.scheduler.now)
 
     def arrive(self, job: Job, group: Group, number: int) -> None:
         """Hand the pod over, unless it must wait for its gang or for a later tick."""
@@ -204,7 +204,7 @@ class ShimWorkload(Workload):
         """A follower that has not started is deleted before any cycle can give it the room that has just come free."""
         followers = job.followers_of(done)
         for group in followers:
-            self._close(job, group, Deletion.UNTIL_GROUP_DONE)
+            self.close(job, group, Deletion.UNTIL_GROUP_DONE)
         for ask in self.pods_of(job, followers):
             if not ask.started:
                 self.end(ask, Why.KILLED)
@@ -225,7 +225,7 @@ class ShimWorkload(Workload):
         for group in job.groups.values():
             is_owned = is_first_pod if group.spec.placeholder else is_driver
             if is_owned:
-                self._close(job, group, Deletion.OWNER_DELETED)
+                self.close(job, group, Deletion.OWNER_DELETED)
         for name in sorted(job.pods):
             ask = self.pods[name]
             is_drivers_pod = is_driver and _creation_order(job, ask) > _creation_order(job, owner)
@@ -242,7 +242,7 @@ class ShimWorkload(Workload):
         elif ask.name not in self._start_turns:  # Otherwise its node is being removed, which will end it.
             self.end(ask, Why.OWNER_DELETED)
 
-    def _close(self, job: Job, group: Group, deletion: Deletion) -> None:
+    def close(self, job: Job, group: Group, deletion: Deletion) -> None:
         """The pods of the group that have not arrived never will. They count as ended."""
         if group.deletion:
             return
@@ -277,7 +277,7 @@ def _shim_of(job: Job) -> ShimApp:
     return job.shim
 
 
-def _next_tick(after: int) -> int:
+def next_tick(after: int) -> int:
     return ((after - _FIRST_TICK) // _TICK + 1) * _TICK + _FIRST_TICK
 
 

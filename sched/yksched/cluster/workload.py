@@ -79,7 +79,7 @@ class Workload:
             if op is _ALLOCATE:
                 self._started(self.pods[decision.pod or ""])
             elif op is _STATE:
-                self._state_changed(self.jobs[decision.app or ""], decision.state)
+                self.state_changed(self.jobs[decision.app or ""], decision.state)
             elif op in _TELLS_TO_LEAVE:
                 # In a swap it is the placeholder that leaves.
                 self.told_to_leave(self.pods[decision.placeholder or decision.subject])
@@ -119,7 +119,7 @@ class Workload:
         for name in sorted(job.pods):
             self.end(self.pods[name], Why.KILLED)
 
-    def _state_changed(self, job: Job, state: str | None) -> None:
+    def state_changed(self, job: Job, state: str | None) -> None:
         if state == State.FAILING:
             job.failed = True
         elif state == State.RESUMING:
@@ -157,7 +157,11 @@ class Workload:
 
     def plan_arrival(self, job: Job, group: Group, number: int, time: int) -> None:
         rank = Rank.PINNED_ARRIVAL if job.spec.pinned and time == 0 else Rank.ARRIVAL
-        self.agenda.plan(time, rank, _Arrive(job.id, group.position, number, group.spec.name))
+        self.agenda.plan(time, rank, Arrival(job.id, group.position, number, group.spec.name))
+
+    def creation_time(self, job: Job, group: Group, number: int) -> int:
+        """When a pod that arrives now was really created."""
+        return group.created_at(number) or 0
 
     def arrival_time(self, job: Job, group: Group, number: int) -> int:
         """The pod's time of creation must be known."""
@@ -173,7 +177,8 @@ class Workload:
         self.hand_over(job, group, arrivals.batch_from(number, group, self.scheduler), group.template)
 
     def hand_over(self, job: Job, group: Group, batch: range, template: PodTemplate) -> None:
-        self.pods |= arrivals.hand_over(self.scheduler, job, group, batch, template, self.scenario.file)
+        created_at = self.creation_time(job, group, batch.start)
+        self.pods |= arrivals.hand_over(self.scheduler, job, group, batch, template, created_at, self.scenario.file)
         if batch.stop < group.size and not group.spec.delays:
             self.plan_arrival(job, group, batch.stop, self.arrival_time(job, group, batch.stop))
 
@@ -211,7 +216,7 @@ class Workload:
         if ask.started:
             self.plan_end(ask, self.grace_of(ask))
         else:
-            self._delete(ask)
+            self.delete(ask)
 
     def grace_of(self, ask: Ask) -> int:
         grace = self.jobs[ask.app.id].groups[ask.template.group].spec.grace
@@ -228,7 +233,7 @@ class Workload:
             scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=text))
             self.running -= 1
         updates.end_pod(scheduler, ask, why)
-        job = self._delete(ask)
+        job = self.delete(ask)
         group = job.groups[ask.template.group]
         duration = group.durations.pop(ask.name, None)
         if group.spec.restart and why in LOST and group.deletion is None:
@@ -250,7 +255,7 @@ class Workload:
         names = {group.spec.name for group in groups}
         return [self.pods[name] for name in sorted(job.pods) if self.pods[name].template.group in names]
 
-    def _delete(self, ask: Ask) -> Job:
+    def delete(self, ask: Ask) -> Job:
         job = self.jobs[ask.app.id]
         job.pods.remove(ask.name)
         del self.pods[ask.name]
@@ -292,7 +297,7 @@ class _Submit(NamedTuple):
         workload.submit(workload.job_to_change(self.app))
 
 
-class _Arrive(NamedTuple):
+class Arrival(NamedTuple):
     app: str
     position: int  # Of the group.
     number: int

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from attrs import evolve, frozen
 
 from yksched.cluster.jobs import Job
+from yksched.cluster.quotas import QuotaWorkload
 from yksched.cluster.shim import ShimWorkload
 from yksched.cluster.workload import Workload
 from yksched.config.model import Config, RuleConfig, Settings
@@ -21,7 +22,7 @@ from yksched.constraints import Constraints
 from yksched.engine.simulation import Simulation
 from yksched.files import MIB
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, Autoscale, NodeGroup, PodGroup, Scenario
+from yksched.scenario.model import AppGroup, Autoscale, NodeGroup, PodGroup, ResourceQuota, Scenario
 from yksched.scheduler import pickling
 from yksched.scheduler.admission import Admission
 from yksched.sharing import Shared
@@ -39,6 +40,7 @@ _SHARED_TYPES = (
     NodeGroup,
     PodGroup,
     Properties,
+    ResourceQuota,
     RuleConfig,
     Rules,
     Scenario,
@@ -158,6 +160,7 @@ def _expand_jobs(ids: Shared[Any], inactive: Shared[Any], active: dict[str, Job]
 _REDUCERS: dict[type, Callable[[Any], Any]] = pickling.REDUCERS | {
     Workload: _reduce_workload,
     ShimWorkload: _reduce_workload,
+    QuotaWorkload: _reduce_workload,
     _CompactJobs: lambda jobs: (_expand_jobs, tuple(jobs)),
 }
 

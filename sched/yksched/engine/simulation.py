@@ -12,6 +12,7 @@ from attrs import evolve
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.defaults import event_with_defaults, with_kubernetes_defaults
+from yksched.cluster.quotas import QuotaWorkload
 from yksched.cluster.shim import ShimWorkload
 from yksched.cluster.workload import ScenarioEvent, Workload
 from yksched.decisions import Decision, Op
@@ -46,7 +47,7 @@ class Simulation:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
         caches = Caches(shortcuts, has_limits=scenario.has_limits, has_guarantees=scenario.has_guarantees)
         self.scheduler = Scheduler(caches, scenario.rules, marks_pods=bool(scenario.pools))
-        self.workload = ShimWorkload(scenario, self.scheduler) if scenario.shim else Workload(scenario, self.scheduler)
+        self.workload = _workload_for(scenario, self.scheduler)
         self._controllers = controllers_of(self.workload)
         self.counting = counting
 
@@ -301,6 +302,12 @@ class Simulation:
         self.tick += 1
         self.decision_count += 1
         return [Decision(None, Op.END, running=self.workload.running, pending=self.pending)]
+
+
+def _workload_for(scenario: Scenario, scheduler: Scheduler) -> Workload:
+    if not scenario.shim:
+        return Workload(scenario, scheduler)
+    return QuotaWorkload(scenario, scheduler) if scenario.resource_quotas else ShimWorkload(scenario, scheduler)
 
 
 def decision_limit(scenario: Scenario) -> int:

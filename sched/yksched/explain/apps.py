@@ -1,10 +1,13 @@
 """Facts about a whole app: why it was rejected, which queue it got, and how far its gang has come."""
 
+from collections.abc import Iterable
+
 from attrs import frozen
 
-from yksched.cluster.jobs import Group, Job
+from yksched.cluster.jobs import Deletion, Group, Job
+from yksched.cluster.quotas import QuotaWorkload
 from yksched.cluster.workload import Workload
-from yksched.explain.findings import Rejected
+from yksched.explain.findings import Excess, OverQuota, Rejected
 from yksched.resources import Resource
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.gangs import outgrows
@@ -44,6 +47,7 @@ class Gang:
     total: Resource
     gathering: bool
     timed_out: bool
+    over_quota: bool | None = None  # True if a ResourceQuota had no room for its placeholders, so it went on without.
     groups: tuple[TaskGroup, ...]
     deadline: int | None  # When it times out or, if it has gathered, loses its unused placeholders.
     completing: bool  # The app has no real pod left, which brings the deadline forward.
@@ -74,6 +78,35 @@ def other_queue_of(job: Job) -> OtherQueue | None:
     return OtherQueue(asked=asked, placed=admission.queue)
 
 
+def over_quota(workload: Workload, job: Job, group: Group, number: int, now: int) -> OverQuota | None:
+    """For a pod that has not arrived. None unless it is due by `now`, and a ResourceQuota refuses it."""
+    if not isinstance(workload, QuotaWorkload) or job.stopped or group.deletion:
+        return None
+    due_at = job.submit_at if group.spec.placeholder else group.created_at(number)
+    refusal = workload.refusal(job, group, number) if due_at is not None and due_at <= now else None
+    if refusal is None:
+        return None
+    return OverQuota(
+        quota=refusal.quota.name,
+        namespace=refusal.quota.namespace,
+        lacks=refusal.lacks,
+        counts_limits=refusal.counts_limits,
+        over=tuple(Excess(*each) for each in refusal.over),
+    )
+
+
+def held_by_quotas(workload: Workload, jobs: Iterable[Job]) -> dict[str, OverQuota]:
+    """The real pods of these apps that a ResourceQuota refuses now, by name."""
+    held = {}
+    for job in jobs:
+        for group in job.groups.values() if job.held_by else ():
+            for number in () if group.spec.placeholder else group.numbers_to_come():
+                if finding := over_quota(workload, job, group, number, workload.scheduler.now):
+                    [name] = group.spec.pod_names(job.id, range(number, number + 1))
+                    held[name] = finding
+    return held
+
+
 def gang_of(workload: Workload, job: Job) -> Gang | None:
     """None unless the app has a gang and has been accepted."""
     spec = job.spec.gang
@@ -90,6 +123,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
         total=spec.total,
         gathering=gathering,
         timed_out=timed_out,
+        over_quota=any(each.deletion is Deletion.OVER_QUOTA for each in job.groups.values()) or None,
         groups=tuple(_task_group(job, each, app, gathering) for each in job.groups.values() if each.spec.placeholder),
         deadline=deadline,
         completing=completing,

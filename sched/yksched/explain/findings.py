@@ -30,6 +30,7 @@ class Reason(StrEnum):
     """The first check that stops a pod, or that it runs or has ended. docs/why.md describes each."""
 
     NOT_ARRIVED = auto()
+    RESOURCE_QUOTA = auto()
     REJECTED = auto()
     GANG_WAITING = auto()
     GANG_FAILED = auto()
@@ -118,6 +119,18 @@ class NotArrived(Finding):
     restart: bool = False  # It would be created only to replace a lost pod.
     killed: bool = False
     in_shim: bool = False  # It exists, or its app does, and waits for the shim's next tick.
+
+
+@frozen(kw_only=True)
+class OverQuota(Finding):
+    """Kubernetes does not create the pod. It either `lacks` something that the quota demands, or would go `over`."""
+
+    reason: Reason = Reason.RESOURCE_QUOTA
+    quota: str
+    namespace: str
+    lacks: tuple[str, ...] = ()
+    counts_limits: bool = False  # `over` is about the limits of pods, and not their requests.
+    over: tuple[Excess, ...] = ()
 
 
 @frozen(kw_only=True)

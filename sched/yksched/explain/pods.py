@@ -11,7 +11,7 @@ from yksched.decisions import Op, Why
 from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal, TimeMachine
-from yksched.explain.apps import gang_of, other_queue_of, rejection_of
+from yksched.explain.apps import gang_of, other_queue_of, over_quota, rejection_of
 from yksched.explain.autoscaler import ScaleUps
 from yksched.explain.blockers import Blockers
 from yksched.explain.cycles import record_extra_cycle
@@ -192,6 +192,8 @@ class _Explainer:
 
     def _still_to_come(self, pod: PodInScenario, group: Group) -> Finding:
         job = pod.job
+        if finding := over_quota(self._workload, job, group, pod.number, self._simulation.now):
+            return finding
         in_shim = self._in_shim_since(pod) is not None
         if job.shim is None:  # Then a gang's pod is not even created until the gang has gathered.
             is_held_for_gang = job.gathered_at is None and group.expected_at is None

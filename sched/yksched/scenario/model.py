@@ -15,7 +15,7 @@ from yksched.reading.scalars import one_of, printable
 from yksched.resources import Resource, times, total
 from yksched.rules.releases import DEFAULT_RULES, Rules
 from yksched.scenario import values
-from yksched.scenario.keys import Form, irregular_key, key, keys_of, scalar, section
+from yksched.scenario.keys import Form, irregular_key, key, keys_of, list_of, scalar, section
 from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, PROSE, TIME, number
 from yksched.units import MINUTE, SECOND, duration_text, milliseconds
 
@@ -30,6 +30,11 @@ DEFAULT_GRACE = SECOND
 DEFAULT_USER = "nobody"
 
 _NUMBERED_NAME = re.compile(r"(.+)-(?:0|[1-9][0-9]*)")
+_DEMANDS = ("requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
+_AMOUNT_PAIRS = Form(  # Unlike a dict, these can be hashed.
+    lambda fields, name: tuple(sorted((AMOUNTS.read(fields, name) or {}).items())),
+    lambda pairs: AMOUNTS.write(dict(pairs)),
+)
 _NODE_COUNT = number(0, MAX_NODES)
 _USER = scalar(lambda text: printable(text) or DEFAULT_USER)
 _GANG_TIMEOUT = scalar(lambda text: milliseconds(text) or DEFAULT_GANG_TIMEOUT, duration_text)
@@ -113,7 +118,7 @@ class PodGroup:
     """Identical pods of one app. A gang's task group is a group of placeholders."""
 
     name: str = key(NAME, default="", required=True)
-    resources: Resource = key(values.REQUEST, default={}, required=True, written_after="daemon_set")
+    resources: Resource = key(values.REQUEST, default={}, required=True, written_after="lacks")
     count: int = key(number(0, MAX_PODS), default=1)
     task_group: str | None = key(NAME, default=None)  # That which these placeholders form, or these real pods join.
     after: str | None = key(NAME, default=None)  # These pods come when all pods of that group have started.
@@ -128,6 +133,9 @@ class PodGroup:
     has_preempted: bool = key(FLAG, default=False)  # Before the run. YuniKorn lets a pod preempt only once.
     required_node: str | None = key(NAME, default=None)
     daemon_set: DaemonSet | None = irregular_key(default=None)  # For variants with other nodes. A run ignores it.
+    # Only a ResourceQuota reads these two.
+    limits: tuple[tuple[str, int], ...] = key(_AMOUNT_PAIRS, default=())  # Where they differ from the requests.
+    lacks: tuple[str, ...] = key(list_of(one_of(*_DEMANDS)), default=())  # What some container does not state.
 
     # A task group has `resources` and the following keys too.
     priority: int = key(number(-(2**31)), default=0)
@@ -212,8 +220,29 @@ class AppGroup:
         """The task groups, and then the groups of real pods."""
         return self.pods if self.gang is None else self.gang.task_groups + self.pods
 
+    @property
+    def namespace(self) -> str:
+        return next((value for name, value in self.tags.items() if name.lower() == "namespace"), "default")
+
     def ids(self) -> list[str]:
         return numbered(self.id, self.count)
+
+
+@frozen
+class ResourceQuota:
+    """Kubernetes' bound on all pods of a namespace together, pending or running."""
+
+    name: str = key(NAME, default="", required=True)
+    namespace: str = key(NAME, default="default", always=True)
+    requests: Resource = key(AMOUNTS, default={})
+    limits: Resource = key(AMOUNTS, default={})
+
+    @property
+    def demands(self) -> list[str]:
+        """What every container must state. Kubernetes demands that only of CPU and memory."""
+        bounds = {"requests": self.requests, "limits": self.limits}
+        names = (("cpu", "vcore"), ("memory", "memory"))
+        return [f"{side}.{name}" for side, amounts in bounds.items() for name, ours in names if ours in amounts]
 
 
 @frozen
@@ -343,6 +372,7 @@ class Scenario:
     grace: int = key(TIME, default=DEFAULT_GRACE)  # How long a pod takes to leave after it is told to.
     # It replaces `config` as soon as the pinned apps are in their queues.
     rollout: Config | None = irregular_key(default=None, always=True)
+    resource_quotas: tuple[ResourceQuota, ...] = irregular_key(default=())
     events: tuple[Event, ...] = irregular_key(default=())
     file: str = field(default="", eq=False)
 

@@ -30,6 +30,7 @@ from yksched.scenario.model import (
     NodeGroup,
     NodePerPod,
     PodGroup,
+    ResourceQuota,
     Scenario,
 )
 from yksched.scenario.validation import check_references
@@ -86,9 +87,12 @@ def read_scenario(documents: list[Value], file: str, rules: Rules | None = None)
         rollout=_rollout(top, rules),
         nodes=tuple(_nodes(top, value) for value in top.items("nodes")),
         apps=tuple(_app(top, value) for value in top.items("apps")),
+        resource_quotas=tuple(_resource_quota(top, value) for value in top.items("resource_quotas")),
         events=tuple(event for value in top.items("events") if (event := _event(top, value, rules))),
         file=file,
     )
+    if scenario.resource_quotas and not scenario.shim:
+        top.complain("resource_quotas belong to Kubernetes, so they need the shim", "resource_quotas")
     report.raise_any()  # The checks across entries need entries without faults.
     check_references(scenario, report)
     report.raise_any()
@@ -128,6 +132,14 @@ def _from_version_1(document: Value, file: str) -> Value:
 def _caveat(top: Fields, value: Value) -> Caveat:
     keys = keys_of(Caveat)
     return Caveat(**keys.read(top.nested(value, keys.names, "caveat")))
+
+
+def _resource_quota(top: Fields, value: Value) -> ResourceQuota:
+    keys = keys_of(ResourceQuota)
+    fields = top.nested(value, keys.names, f"resource quota {name_in(value)}".strip())
+    if fields.given.keys().isdisjoint(("requests", "limits")):
+        fields.complain("it needs requests or limits")
+    return ResourceQuota(**keys.read(fields))
 
 
 # Configs

@@ -26,6 +26,7 @@ def scenario_to_data(scenario: Scenario) -> Data:
         rollout=None if scenario.rollout is None else _config(scenario.rollout),
         nodes=[_nodes(group) for group in scenario.nodes],
         apps=[_app(app) for app in scenario.apps],
+        resource_quotas=[_write(quota) for quota in scenario.resource_quotas],
         events=[event_to_data(event) for event in scenario.events],
     )
 

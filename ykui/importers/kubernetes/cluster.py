@@ -24,6 +24,7 @@ class Cluster:
         self.notes = draft.notes
         self.namespace_annotations: dict[str, Mapping[str, str]] = {}
         self.default_requests: dict[str, Resource] = {}  # For a container, by namespace.
+        self.default_limits: dict[str, Resource] = {}
         self.priority_classes = {
             "": PriorityClass(),  # For pods that name no class.
             "system-cluster-critical": PriorityClass(2_000_000_000),
@@ -79,7 +80,7 @@ def add_priority_class(cluster: Cluster, manifest: Manifest) -> None:
 
 
 def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
-    """Keep the requests that a container in this namespace gets if it states none."""
+    """Keep the requests and limits that a container in this namespace gets if it states none."""
     for limit in limit_range.spec["limits"]:
         if limit["max"] or limit["min"]:
             cluster.notes.omit("The refusal of pods that are outside a LimitRange", limit_range.name)
@@ -88,4 +89,6 @@ def add_limit_range(cluster: Cluster, limit_range: Manifest) -> None:
         defaults = cluster.default_requests.setdefault(limit_range.namespace, {})
         for key in ("min", "max", "default", "defaultRequest"):  # A later key overrides an earlier one.
             defaults |= read_quantities(limit[key])
+        limits = cluster.default_limits.setdefault(limit_range.namespace, {})
+        limits |= read_quantities(limit["max"]) | read_quantities(limit["default"])
     _LIMIT_RANGE_FIELDS.report_others(limit_range.spec, cluster.notes, limit_range.title)

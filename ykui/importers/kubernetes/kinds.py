@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ykui.importers.kubernetes.cluster import Cluster, add_limit_range, add_namespace, add_node, add_priority_class
 from ykui.importers.kubernetes.pods import Pods
+from ykui.importers.kubernetes.quotas import add_resource_quota
 from ykui.importers.kubernetes.workloads import (
     argo,
     builtin,
@@ -25,6 +26,7 @@ CLUSTER_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], None]] = {
     ("", "Node"): add_node,
     ("", "Namespace"): add_namespace,
     ("", "LimitRange"): add_limit_range,
+    ("", "ResourceQuota"): add_resource_quota,
     ("scheduling.k8s.io", "PriorityClass"): add_priority_class,
     ("trainer.kubeflow.org", "TrainingRuntime"): trainjob.add_runtime,
     ("trainer.kubeflow.org", "ClusterTrainingRuntime"): trainjob.add_runtime,

@@ -10,6 +10,7 @@ from yksched.reading.items import Item
 from yksched.scenario.model import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.quotas import as_quotas_count
 from ykui.importers.notes import ALL_RESULTS, WAITS, KnownFields, Notes
 from ykui.kubernetes.constraints import (
     keeps_apart,
@@ -123,7 +124,8 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         max_per_node=int(is_kept_apart),
         grace=template.grace_seconds * SECOND,
     )
-    if owner.kind != "Pod" or owner.created is None:  # A pod from a cluster has been admitted already.
+    group = as_quotas_count(cluster, owner, group, template.needs)
+    if not owner.is_existing_pod:
         group = tolerating_its_devices(group, cluster.notes)
     priority_class = _priority_class(cluster, template)
     return Pods(

@@ -26,7 +26,7 @@ WaitKind = Reason | ScaleUpStatus | None
 class WaitCause(NamedTuple):
     reason: Reason | None  # None for the time that an imported pod had waited before the run began.
     queue: str | None = None
-    owner: str | None = None  # The user or the group.
+    owner: str | None = None  # The user, the group or the ResourceQuota.
     resource: str | None = None  # What is short.
     amount: int | None = None  # For `no_node`: how much of it the pod asks for.
     veto: Veto | None = None  # For `no_node`: that of the nodes that come nearest. None if there is no node.

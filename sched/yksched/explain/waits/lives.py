@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
+from yksched.explain.findings import Reason
 from yksched.explain.waits.causes import BEFORE_THE_RUN, IN_LINE, IN_SHIM, SWAPPING, WaitCause
 from yksched.scenario.model import AppGroup
 from yksched.scheduler.state.asks import PodTemplate
@@ -93,6 +94,8 @@ class PodRecord:
     held_by_gang: bool
     created: int
     arrived: int | None = None  # At the scheduler.
+    quota: str | None = None  # The ResourceQuota that held it, from `created` until it was `released`.
+    released: int | None = None
     swapped: int | None = None  # When its swap with a placeholder began.
     started: int | None = None
     node: Node | None = None
@@ -116,6 +119,10 @@ class PodRecord:
     def _spans_in_shim(self, app: AppRecord, arrived: int) -> Iterator[Span]:
         yield Span(self.created, min(0, arrived), Phase.WAITING, BEFORE_THE_RUN)
         start = max(0, self.created)
+        if self.quota is not None:
+            released = _earliest(self.released, arrived)
+            yield Span(start, released, Phase.WAITING, WaitCause(Reason.RESOURCE_QUOTA, owner=self.quota))
+            start = released
         if not self.held_by_gang:
             yield Span(start, arrived, Phase.WAITING, IN_SHIM)
             return

@@ -5,10 +5,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from yksched.cluster.jobs import Group, Job
+from yksched.cluster.quotas import QuotaWorkload
 from yksched.cluster.shim import waits_for_gang
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
+from yksched.explain.apps import over_quota
 from yksched.explain.waits.causes import GANG_WAITING, IN_LINE, IN_SHIM, CauseFinder, WaitCause
 from yksched.explain.waits.lives import AppRecord, PodRecord, Timeline
 from yksched.explain.waits.profile import WaitProfile
@@ -61,13 +63,14 @@ class WaitRecorder:
         is `ENDLESS_WAIT` later, since a deadlock would otherwise account for no time at all.
         """
         has_ended_by_itself = simulation.finished and simulation.scenario.until is None and not simulation.endless
-        is_stuck = has_ended_by_itself and simulation.pending > 0
+        workload = simulation.workload
+        quota_holds_pods = isinstance(workload, QuotaWorkload) and workload.holds_pods
+        is_stuck = has_ended_by_itself and (simulation.pending > 0 or quota_holds_pods)
         if until is None and has_ended_by_itself:
             until = simulation.active_at + (ENDLESS_WAIT if is_stuck else 0)
         elif until is None:
             until = simulation.now
-        jobs = simulation.workload.jobs
-        held_back = {app: _held_back(jobs[app], record, until) for app, record in self._apps.items()}
+        held_back = {app: _held_back(workload, workload.jobs[app], record, until) for app, record in self._apps.items()}
         return WaitProfile(until, self._apps, held_back, sampled=self._sampler.has_skipped, is_stuck=is_stuck)
 
     def _note_step(self, workload: Workload, decisions: list[Decision], now: int) -> None:
@@ -247,7 +250,10 @@ class _Sampler:
 def _arrived_pod(ask: Ask, job: Job, timeline: Timeline, now: int) -> PodRecord:
     created = ask.arrived  # That is when its wait began, which can be before it reaches the scheduler.
     held_by_gang = _is_held_by_gang(job, job.groups[ask.template.group], created)
-    return PodRecord(ask.name, ask.template, timeline, held_by_gang, created, arrived=now)
+    pod = PodRecord(ask.name, ask.template, timeline, held_by_gang, created, arrived=now)
+    if ask.created > created:
+        pod.quota, pod.released = job.held_by, ask.created
+    return pod
 
 
 def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
@@ -265,7 +271,7 @@ def _is_held_by_gang(job: Job, group: Group, created: int) -> bool:
     return created - group.expected_at in (group.spec.delays or (group.spec.delay,))
 
 
-def _held_back(job: Job, app: AppRecord, until: int) -> list[PodRecord]:
+def _held_back(workload: Workload, job: Job, app: AppRecord, until: int) -> list[PodRecord]:
     """The real pods that have not reached the scheduler, although they exist or only their gang is in the way."""
     pods = []
     for group in job.groups.values():
@@ -275,7 +281,10 @@ def _held_back(job: Job, app: AppRecord, until: int) -> list[PodRecord]:
         for number in group.numbers_to_come():
             created = until if awaits_creation else group.created_at(number)
             if created is not None and created <= until:
-                pods.append(_pod_outside(job, group, number, created, app))
+                pod = _pod_outside(job, group, number, created, app)
+                if finding := over_quota(workload, job, group, number, until):
+                    pod.quota = finding.quota
+                pods.append(pod)
     return pods
 
 

@@ -16,7 +16,7 @@ from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
 from ykui.importers.notes import COST, WAITS, KnownFields
 from ykui.kubernetes.objects import Manifest
-from ykui.kubernetes.requests import Container, read_amount, read_cores, read_resources
+from ykui.kubernetes.requests import Container, read_amount, read_cores, sized_container
 
 _MAIN_CONTAINER = "flink-main-container"
 _SPEC_FIELDS = KnownFields(
@@ -78,7 +78,9 @@ class _Deployment:
         main = next((each for each in containers if each.name == _MAIN_CONTAINER), Container(_MAIN_CONTAINER))
         others = [each for each in containers if each.name != _MAIN_CONTAINER]
         if count:
-            main = evolve(main, request=main.request | self._size(own, role, cores))
+            size = self._size(own, role, cores)
+            limit = size | sized_container(role, own.exactly("resources")).limit
+            main = evolve(main, request=main.request | size, limit=main.limit | limit)
         template = evolve(template, needs=evolve(template.needs, containers=(main, *others)))
         _MANAGER_FIELDS.report_others(own, self._cluster.notes, self._owner.title)
         return make_pods(self._cluster, self._owner, template, role, count).changed(restart=True)
@@ -96,7 +98,7 @@ class _Deployment:
     def _size(self, own: Item, role: str, cores: int) -> Resource:
         """The main container's request: from `resources`, or else the older `resource`, or else Flink's settings."""
         resources = own.exactly("resources")
-        newer = read_resources(resources)
+        newer = sized_container(role, resources).request
         older = own.holding(None) if newer else own.exactly("resource")
         cpu = older["cpu"] or self._setting(f"kubernetes.{role}.cpu.amount") or self._setting(f"kubernetes.{role}.cpu")
         memory = resources["requests"]["memory"] or resources["limits"]["memory"] or older["memory"]

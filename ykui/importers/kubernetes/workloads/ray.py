@@ -17,7 +17,7 @@ from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_parti
 from ykui.importers.notes import KnownFields
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS, YUNIKORN
 from ykui.kubernetes.objects import Manifest
-from ykui.kubernetes.requests import Container, read_resources
+from ykui.kubernetes.requests import Container, sized_container
 
 _HEAD = "headgroup"
 _SUBMITTER = "submittergroup"
@@ -26,9 +26,13 @@ _GANG_LABEL = "ray.io/gang-scheduling-enabled"
 _COPIED_LABELS = {f"{YUNIKORN}app-id": "applicationId", f"{YUNIKORN}queue": "queue"}
 
 # The containers that KubeRay adds.
-_AUTOSCALER = Container("autoscaler", {"vcore": 500, "memory": 512 * MIB})
-_JOB_SUBMITTER = Container("ray-job-submitter", {"vcore": 500, "memory": 200 * MIB})
-_WAIT_FOR_THE_HEAD = Container("wait-gcs-ready", {"vcore": 200, "memory": 256 * MIB})
+_AUTOSCALER = Container("autoscaler", {"vcore": 500, "memory": 512 * MIB}, {"vcore": 500, "memory": 512 * MIB})
+_JOB_SUBMITTER = Container(
+    "ray-job-submitter", {"vcore": 500, "memory": 200 * MIB}, {"vcore": 1000, "memory": 1024 * MIB}
+)
+_WAIT_FOR_THE_HEAD = Container(
+    "wait-gcs-ready", {"vcore": 200, "memory": 256 * MIB}, {"vcore": 200, "memory": 256 * MIB}
+)
 
 _CLUSTER_FIELDS = KnownFields(
     "suspend enableInTreeAutoscaling autoscalerOptions headGroupSpec workerGroupSpecs",
@@ -155,7 +159,7 @@ def _template(cluster: Cluster, owner: Manifest, group: Item) -> Template:
 
 
 def _autoscaler(resources: Item) -> Container:
-    return evolve(_AUTOSCALER, request=read_resources(resources)) if resources else _AUTOSCALER
+    return sized_container(_AUTOSCALER.name, resources) if resources else _AUTOSCALER
 
 
 def _workers(cluster: Cluster, owner: Manifest, spec: Item) -> _Group:

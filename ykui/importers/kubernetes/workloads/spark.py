@@ -181,7 +181,11 @@ class Submission(NamedTuple):
         main = next((each for each in given if each.name == wanted), None)
         main = main or next(iter(given), Container(wanted))
         others = [each for each in given if each is not main]
-        return evolve(main, request=main.request | self.conf.request(role, self.language)), *others
+        request = self.conf.request(role, self.language)
+        limit = {"memory": request["memory"]}
+        if cores := self.conf[f"kubernetes.{role}.limit.cores"]:
+            limit["vcore"] = read_cores(cores)
+        return evolve(main, request=main.request | request, limit=main.limit | limit), *others
 
     def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
         """The driver, and then the executors. `driver` is None in client mode, where it runs outside the cluster."""

@@ -49,8 +49,9 @@ _SPEC_FIELDS = KnownFields(
 )
 _ROLE_FIELDS = KnownFields(
     """template cores coreRequest memory memoryOverhead gpu labels annotations affinity tolerations schedulerName
-    sidecars initContainers nodeSelector terminationGracePeriodSeconds priorityClassName instances""",
-    harmless="""coreLimit memoryLimit image configMaps secrets env envVars envFrom envSecretKeyRefs volumeMounts
+    sidecars initContainers nodeSelector terminationGracePeriodSeconds priorityClassName instances
+    coreLimit memoryLimit""",
+    harmless="""image configMaps secrets env envVars envFrom envSecretKeyRefs volumeMounts
     podSecurityContext securityContext dnsConfig serviceAccount hostAliases shareProcessNamespace podName javaOptions
     lifecycle kubernetesMaster serviceAnnotations serviceLabels ports deleteOnTermination""",
 )
@@ -108,6 +109,7 @@ def _properties(app: Manifest) -> dict[str, Item]:
         own = spec[role]
         listed += [(f"spark.{role}.{key}", own[key]) for key in ("cores", "memory", "memoryOverhead")]
         listed.append((f"spark.kubernetes.{role}.request.cores", own["coreRequest"]))
+        listed.append((f"spark.kubernetes.{role}.limit.cores", own["coreLimit"]))
         listed.append((f"spark.kubernetes.{role}.podTemplateContainerName", own.holding(f"spark-kubernetes-{role}")))
         listed += _prefixed(f"spark.kubernetes.{role}.label", app.metadata["labels"])
         listed += _prefixed(f"spark.kubernetes.{role}.label", own["labels"])
@@ -152,6 +154,8 @@ def _with_added_containers(needs: Needs, own: Item) -> Needs:
     gpus = own["gpu"]["quantity"].number()
     if gpus:
         main = evolve(main, request=main.request | {own["gpu"]["name"].name(): gpus})
+    if own["memoryLimit"]:
+        main = evolve(main, limit=main.limit | {"memory": own["memoryLimit"].read(java_size, 0)})
     needs = evolve(needs, containers=(main, *others))
     names = {container.name for container in (*needs.containers, *needs.init_containers)}
     for container in map(read_container, own["sidecars"]):

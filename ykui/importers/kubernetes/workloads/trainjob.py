@@ -11,7 +11,7 @@ from ykui.importers.kubernetes.pods import Pods, Template, read_partial_template
 from ykui.importers.kubernetes.workloads.jobs import JobPlan, job_set_pods, read_job_plans
 from ykui.importers.notes import ALL_RESULTS, KnownFields
 from ykui.kubernetes.objects import Manifest
-from ykui.kubernetes.requests import Container, read_resources
+from ykui.kubernetes.requests import sized_container
 
 _NODE = "node"  # The name of the job that trains, and of its container.
 _STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
@@ -86,7 +86,7 @@ def _labels_of(template: Item) -> dict[str, str]:
 
 def _with_node_size(template: Template, resources: Item) -> Template:
     others = tuple(container for container in template.needs.containers if container.name != _NODE)
-    containers = (Container(_NODE, read_resources(resources)), *others)
+    containers = (sized_container(_NODE, resources), *others)
     return evolve(template, needs=evolve(template.needs, containers=containers))
 
 
