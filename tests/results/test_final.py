@@ -137,3 +137,28 @@ def test_a_rejection_ruins_a_run_only_if_it_is_new():
     rejected, accepted = final(FIRST, config=config({"name": "b"})), final(FIRST)
     assert ruined_apps(rejected, lambda: accepted) == {Harm.REJECTED: ["first"]}
     assert ruined_apps(rejected, lambda: rejected) == {}
+
+
+def test_a_pod_that_never_starts_counts_to_the_horizon_however_long_the_run_goes_on():
+    result = final(SERVICE, SECOND, events=[{"at": "1h", "add_nodes": node("tiny", "1m")}])
+    assert result.apps["second"].wait == Wait(50_000, Certainty.NEVER)
+
+
+def test_an_app_whose_workers_are_deleted_with_the_only_pod_that_ran_is_starved():
+    job = app("x", pods("leader", 1, duration="10m"), pods("w", 1, until="leader"))
+    assert harm_of(final(job, shim=True).apps["x"]) is Harm.STARVED
+
+
+def test_an_app_that_is_killed_when_only_its_driver_has_started_is_starved():
+    spark = app("x", pods("driver", 1), pods("e", 1, after="driver"))
+    assert harm_of(final(spark, events=[{"at": "30s", "kill": "x"}]).apps["x"]) is Harm.STARVED
+
+
+def test_a_wait_is_exact_if_the_pods_of_a_cut_off_app_have_their_ends():
+    result = final(FIRST | {"cut_off": True}, SECOND)
+    assert (result.apps["second"].wait, result.left_out) == (Wait(590_000), LeftOut())
+
+
+def test_a_daemon_of_a_cut_off_app_still_runs_for_ever():
+    daemon = app("first", pods("p", 1, required_node="n"), cut_off=True)
+    assert harm_of(final(daemon, SECOND).apps["second"]) is Harm.STARVED

@@ -209,3 +209,44 @@ def test_a_budget_without_optuna_gives_the_install_command(ykui, write, monkeypa
     monkeypatch.delitem(sys.modules, "ykui.sweep.search", raising=False)
     result = ykui("sweep", write("s.yaml", four_pods(1)), "--set", "nodes.n.count=1..9", "--budget", "2")
     assert result.code == 2 and "pip install '.[search]'" in result.err
+
+
+def test_nodes_that_finish_early_cost_their_price_until_the_slowest_row_ends():
+    nodes = [node("n", 1, count=1, price=3), node("unpriced", "1m")]
+    built = scenario(nodes=nodes, apps=[app("x", pods("p", 1, count=4, duration="1h"))])
+    rows = sweep(built, {"nodes.n.count": "1,4"}).records()
+    assert [row["cost"] for row in rows] == pytest.approx([1 * 4 * 3, 4 * 4 * 3], abs=0.2)
+
+
+@pytest.mark.parametrize("repeat", [1, 2])
+def test_a_tie_goes_to_today_and_records_have_ranges_only_with_variants(repeat):
+    built = scenario(nodes=[node("n", 1)], apps=[app("x", pods("p", 1))], until="1h", shim=False)
+    other, today = sweep(built, {"nodesortpolicy": "binpacking,fair"}, repeat=repeat).records()
+    assert (other["best"], other["today"], today["best"], today["today"]) == (False, False, True, True)
+    assert ("node_hours_high" in today) is (repeat > 1)
+
+
+def test_a_load_is_a_number_in_the_records_and_a_release_is_not():
+    built = scenario(nodes=[node("n", 1)])
+    (record,) = sweep(built, {"load": "1.5", "yunikorn": "1.8"}).records()
+    assert (record["load"], record["yunikorn"]) == (1.5, "1.8")
+
+
+@pytest.mark.parametrize(
+    ("require", "reasons"),
+    [
+        ("longest<-40%", ["misses longest<-40% in root.a", ""]),  # Today it is 3h, and with two nodes 1h.
+        ("rejected", ["", ""]),
+        ("root.aa:p95<9h", ["no app is in root.aa; did you mean 'root.a'?"] * 2),
+    ],
+)
+def test_each_kind_of_requirement(require, reasons, write):
+    rows = sweep(write("s.yaml", four_pods(1)), {"nodes.n.count": "1,2"}, require=require).rows
+    assert [row.reason for row in rows] == reasons
+
+
+def test_more_load_may_leave_out_more_waits_than_today_but_no_larger_share():
+    # Today 1 of 2 pods still waits at the end. With twice the load it is 2 of 4 on two nodes, and 3 of 4 on one.
+    built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=2), cut_off=True)], until="10m")
+    rows = sweep(built, {"nodes.n.count": "1,2", "load": "2"}, require="longest<1h").rows
+    assert [(row.left_out, row.qualifies) for row in rows] == [(3, False), (2, True)]
