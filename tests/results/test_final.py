@@ -162,3 +162,18 @@ def test_a_wait_is_exact_if_the_pods_of_a_cut_off_app_have_their_ends():
 def test_a_daemon_of_a_cut_off_app_still_runs_for_ever():
     daemon = app("first", pods("p", 1, required_node="n"), cut_off=True)
     assert harm_of(final(daemon, SECOND).apps["second"]) is Harm.STARVED
+
+
+def test_a_quota_preemption_that_is_due_after_the_horizon_is_counted():
+    def queues(vcore):
+        capped = {"name": "a", "resources": {"max": {"vcore": vcore}}, "properties": {"quota.preemption.delay": "10m"}}
+        return config(capped, preemption={"quotapreemptionenabled": True})
+
+    service = app("x", pods("p", 1, count=4))
+    result = final(service, cores=4, config=queues(4), events=[{"at": "30s", "config": queues(1)}])
+    assert (result.queues["root.a"].preempted, result.queues["root.a"].lost.pods) == (3, 3)
+
+
+def test_placeholders_that_wait_at_the_horizon_are_followed_to_their_timeout():
+    gang = {"style": "hard", "task_groups": [{"name": "g", "members": 2, "resources": {"vcore": 1}}]}
+    assert harm_of(final(app("x", gang=gang)).apps["x"]) is Harm.FAILED

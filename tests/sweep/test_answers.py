@@ -157,14 +157,6 @@ def test_the_copy_of_an_app_that_is_rejected_anyway_rules_out_no_variant():
     assert sweep(scenario(nodes=[node("n", 8)], apps=apps), {"load": "2"}, repeat=3).best
 
 
-def test_luck_does_not_make_an_app_arrive_after_its_kill():
-    apps = [app(f"x{number}", pods("p", 1), at="1m") for number in range(4)]
-    kills = [{"at": "61s", "kill": each["id"]} for each in apps]
-    built = scenario(nodes=[node("n", 4)], apps=apps, events=kills, shim=False)
-    (row,) = sweep(built, {}, require="longest<1s", repeat=4).rows
-    assert (row.reason, row.left_out) == ("", 0)
-
-
 @pytest.mark.parametrize(
     ("counts", "beginning"),
     [("1,2", ""), ("1,4", "For nodes.n.count=1: "), ("1..4", "For nodes.n.count=1 and 2 other rows: ")],
@@ -250,3 +242,14 @@ def test_more_load_may_leave_out_more_waits_than_today_but_no_larger_share():
     built = scenario(nodes=[node("n", 1, count=1)], apps=[app("x", pods("p", 1, count=2), cut_off=True)], until="10m")
     rows = sweep(built, {"nodes.n.count": "1,2", "load": "2"}, require="longest<1h").rows
     assert [(row.left_out, row.qualifies) for row in rows] == [(3, False), (2, True)]
+
+
+def test_waits_that_are_left_out_in_another_queue_do_not_rule_a_row_out():
+    apps = [
+        app("x", pods("p", 1, duration="1m")),
+        app("y", pods("p", 1, count=2), queue="root.b", at="2m", cut_off=True),
+    ]
+    queues = config({"name": "a"}, {"name": "b"})
+    built = scenario(config=queues, nodes=[node("n", 1, count=2)], apps=apps, until="10m")
+    (row,) = sweep(built, {"nodes.n.count": "1"}, require="root.a:longest<1m").rows
+    assert (row.left_out, row.qualifies) == (1, True)

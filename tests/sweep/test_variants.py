@@ -139,3 +139,10 @@ def test_set_works_on_run_and_on_the_second_side_of_diff(ykui, write):
     assert result["gains"] == [{"app": "x", "before": 32_500, "after": 2500}]
     assert "--set nodes.n.count=2" in result["open"]
     assert "use ykui sweep" in ykui("run", path, "--set", "nodes.n.count=1..3").err
+
+
+def test_a_kill_moves_with_its_app():
+    built = scenario(apps=[app("x", pods("p", 1), at="1m")], events=[{"at": "61s", "kill": "x"}])
+    variants = [with_luck(built, seed) for seed in range(4)]
+    assert len({each.apps[0].at for each in variants}) == 4
+    assert [each.events[0].at - each.apps[0].at for each in variants] == [1000] * 4
