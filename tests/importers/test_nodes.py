@@ -62,6 +62,12 @@ def test_a_managed_group_caps_its_pods(key, group, slots, imported):
     assert imported(config, flags=()).nodes[0].capacity["pods"] == slots
 
 
+def test_an_empty_managed_group_without_a_max_size_can_have_one_node(imported):
+    config = thing("ClusterConfig", managedNodeGroups=[{"name": "g", "desiredCapacity": 0}])
+    (pool,) = imported(config | {"apiVersion": "eksctl.io/v1alpha5"}, flags=()).pools
+    assert (pool.size, pool.autoscale.max) == (0, 1)
+
+
 @pytest.mark.parametrize("name", ["gpu-taint.yaml", "gpu-name.yaml"])
 def test_a_gpu_job_starts_on_a_g5(name, imported):
     scenario = imported.files(CASES / name)

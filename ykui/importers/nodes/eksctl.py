@@ -44,7 +44,7 @@ def _plan(group: Item, notes: Notes, *, is_managed: bool) -> PoolPlan:
     name = group["name"].name()
     least = group["minSize"]
     count = (group["desiredCapacity"] or least).number(_DEFAULT_COUNT, highest=MAX_NODES)
-    most = group["maxSize"].number(count, highest=MAX_NODES)
+    most = group["maxSize"].number(max(count, 1) if is_managed else count, highest=MAX_NODES)
     if not group["desiredCapacity"] and not least:
         count = min(count, most)
     if not least.number(count) <= count <= most:
