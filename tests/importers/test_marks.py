@@ -23,9 +23,9 @@ def test_an_assumed_duration_is_a_caveat_only_if_some_pod_ends(imported):
 
 
 def test_only_omissions_that_can_change_a_result_are_caveats(imported):
-    objects = worker(), thing("Service"), thing("ResourceQuota"), job(suspend=True)
-    assert caveats(imported(*objects)) == [("Left out: Kinds that ykui does not read: ResourceQuota.", ALL)]
-    assert "Service and ResourceQuota" in imported.said
+    objects = worker(), thing("Service"), thing("PodTemplate"), job(suspend=True)
+    assert caveats(imported(*objects)) == [("Left out: Kinds that ykui does not read: PodTemplate.", ALL)]
+    assert "Service and PodTemplate" in imported.said
 
 
 def test_a_pool_is_a_caveat_while_its_boot_time_is_a_guess(imported):
