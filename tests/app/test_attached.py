@@ -29,7 +29,7 @@ async def test_the_three_moments_in_turn_then_a_dropped_connection(server):
     cluster.moments.put(10)
     async with driving(monitor, monitor.fork) as ui:
         await ui.press("3")
-        await ui.sees("live", "00:00:10 UTC", "root.sandbox.dev", "Pending 4", "not exported")
+        await ui.sees("live", "00:00:10 UTC", "root.sandbox.dev", "Pending 4", "time spent on")
         cluster.moments.put(50)
         await ui.sees("00:00:50 UTC", "│ 10.1 ", "188 µs", "0.125", "Apps 5")
         cluster.moments.put(90)

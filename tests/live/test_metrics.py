@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from tests.support.recorded import REST
-from ykui.observed.metrics import rates_between, read_counters
+from ykui.observed.metrics import Step, Tried, rates_between, read_counters
 
 
 def counters_of(second, at):
@@ -42,4 +42,34 @@ def test_1_6_counts_only_the_cycles_with_a_result(night, polls):
 
 def test_a_patched_scheduler_exports_what_it_tried():
     counters = read_counters("yunikorn_scheduler_trynode_count 41\n", at=0)
-    assert (counters.nodes_tried, counters.apps_tried, counters.cycles) == (41, None, None)
+    assert (counters.tried, counters.cycles) == (Tried(apps=None, nodes=41), None)
+
+
+def sums(at, **seconds):
+    names = {
+        "cycle": "scheduling_cycle_milliseconds_sum",
+        "results": "scheduling_latency_milliseconds_sum",
+        "queues": 'node_sorting_latency_milliseconds_sum{level="queue"}',
+        "apps": 'node_sorting_latency_milliseconds_sum{level="app"}',
+        "walks": "trynode_evaluation_milliseconds_sum",
+        "winning_node": "trynode_latency_milliseconds_sum",
+        "preemption": "trypreemption_latency_milliseconds_sum",
+    }
+    lines = [f"{names[key]} {value}" for key, value in seconds.items()]
+    count = "scheduling_cycle" if "cycle" in seconds else "scheduling_latency"
+    lines.append(f"{count}_milliseconds_count {at}")
+    return read_counters("".join(f"yunikorn_scheduler_{line}\n" for line in lines), at)
+
+
+def test_each_step_is_a_share_of_the_time_that_the_cycles_took_between_two_readings():
+    old = sums(0, cycle=10, walks=3, winning_node=1, preemption=2)  # Nothing has been sorted yet.
+    new = sums(10, cycle=18, queues=0.5, apps=1.5, walks=7, winning_node=2, preemption=3)
+    assert rates_between(old, new).step_shares == {Step.SORTING: 0.25, Step.NODE_WALKS: 0.5, Step.PREEMPTION: 0.125}
+    in_a_long_cycle = sums(20, cycle=19, queues=0.5, apps=1.5, walks=10, preemption=4)
+    shares = rates_between(new, in_a_long_cycle).step_shares
+    assert shares == {Step.SORTING: 0, Step.NODE_WALKS: 0.75, Step.PREEMPTION: 0.25}
+
+
+def test_1_6_gets_no_shares_since_it_does_not_time_all_cycles():
+    rates = rates_between(sums(0, results=1, apps=1, preemption=0), sums(10, results=2, apps=6, preemption=1))
+    assert (rates.step_shares, rates.step_load) == ({}, {Step.SORTING: 0.5, Step.PREEMPTION: 0.1})

@@ -23,6 +23,7 @@ from ykui.live.growing_trace import GrowingTrace
 from ykui.live.readings import NOT_EXPORTED
 from ykui.live.waiting import Verdict, judge, parse_wait_limits, pending_json, waiting_groups, waiting_headline
 from ykui.observed.allocation_log import whole_log
+from ykui.observed.metrics import Tried
 from ykui.observed.pacing import pause_after
 from ykui.wording.text import brief, listing, plural, span
 
@@ -109,7 +110,8 @@ def _serve_metrics(cluster: LiveCluster, address: Address, interval: float) -> i
                     exporter.publish(diagnosis, began)
                 failures = 0
                 troubles = diagnosis.troubles
-            _say_changes(earlier_troubles, troubles)
+            with suppress(OSError):  # A closed terminal or a full log must not end the metrics.
+                _say_changes(earlier_troubles, troubles)
             time.sleep(pause_after(interval, time.monotonic() - began, failures))
     return Exit.FINE
 
@@ -206,7 +208,7 @@ def _queue_rows(diagnosis: Diagnosis) -> list[list[str]]:
 
 def _as_json(diagnosis: LiveDiagnosis) -> dict[str, Any]:
     snapshot = diagnosis.snapshot
-    counters = diagnosis.counters
+    tried = diagnosis.counters.tried or Tried(None, None)
     return {
         "time_ms": snapshot.now,
         "version": snapshot.version or None,
@@ -215,8 +217,8 @@ def _as_json(diagnosis: LiveDiagnosis) -> dict[str, Any]:
         "queues": [{key: getattr(queue, key) for key in _QUEUE_KEYS} for queue in snapshot.queues.values()],
         "nodes": [{key: getattr(node, key) for key in _NODE_KEYS} for node in snapshot.nodes],
         "pending": [pending_json(diagnosis, app, ask) for app, ask in diagnosis.pending],
-        "apps_tried": NOT_EXPORTED if counters.apps_tried is None else counters.apps_tried,
-        "nodes_tried": NOT_EXPORTED if counters.nodes_tried is None else counters.nodes_tried,
+        "apps_tried": NOT_EXPORTED if tried.apps is None else tried.apps,
+        "nodes_tried": NOT_EXPORTED if tried.nodes is None else tried.nodes,
         "notes": list(diagnosis.troubles.values()),
     }
 

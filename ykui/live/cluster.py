@@ -29,19 +29,27 @@ from ykui.observed.tracking import PodTracker
 
 _SHARE_FOR_DUMPS = 0.05
 _POLLS_TO_REMEMBER = 10  # An event about a pod can come some time after the pod has ended.
+_ABOUT_TRIED = (
+    "YuniKorn tells what it tried only just after a cycle with a result: "
+    "the apps in the winning app's queue, and the nodes for that app."
+)
 
 
 @frozen(slots=False, kw_only=True)
 class LiveDiagnosis(Diagnosis):
     counters: Counters
     rates: Rates
+    has_exported_tried: bool  # In this poll or an earlier one.
     decisions: Sequence[Decision | Gap]  # Since the poll before.
 
     @property
     def notes(self) -> list[str]:
+        notes = super().notes
         if self.counters.only_cycles_with_a_result:
-            return [*super().notes, "This YuniKorn counts and times only the cycles that have a result."]
-        return super().notes
+            notes.append("This YuniKorn counts and times only the cycles that have a result.")
+        if self.has_exported_tried:
+            notes.append(_ABOUT_TRIED)
+        return notes
 
 
 class Diagnoser:
@@ -95,6 +103,7 @@ class LiveCluster:
         self._diagnoser = Diagnoser(client.url, rules)
         self._manifests = Manifests()
         self._counters: Counters | None = None
+        self._has_exported_tried = False
 
     def poll(self) -> LiveDiagnosis:
         """Raises InputError without the queues, apps or nodes. If another part fails, the rest is worth showing."""
@@ -113,6 +122,7 @@ class LiveCluster:
             troubles=troubles,
             counters=counters,
             rates=rates,
+            has_exported_tried=self._has_exported_tried,
             decisions=decisions,
         )
 
@@ -127,6 +137,7 @@ class LiveCluster:
             return Counters(self._clock()), Rates()
         rates = rates_between(self._counters, counters) if self._counters else Rates()
         self._counters = counters
+        self._has_exported_tried |= counters.tried is not None
         return counters, rates
 
     def _with_manifests(self, listed: Snapshot, troubles: dict[str, str]) -> Snapshot:

@@ -9,7 +9,7 @@ from yksched.decisions import Decision
 from yksched.errors import InputError
 from ykui.live.cluster import LiveCluster, LiveDiagnosis
 from ykui.live.explanations import explain
-from ykui.live.readings import Reading
+from ykui.live.readings import NOT_EXPORTED, LastTried, Reading
 from ykui.live.series import PolledSeries
 from ykui.live.view import MOST_DECISIONS, ClusterFeedState, ClusterView, ReportedDecision
 from ykui.observed.events import Gap
@@ -94,7 +94,7 @@ class Monitor(Feed):
         self._failure = None
         self._polled.add(diagnosis)
         decisions = [*(earlier.decisions if earlier else ()), *map(self._row, diagnosis.decisions)][-MOST_DECISIONS:]
-        reading = Reading(diagnosis.snapshot.now, diagnosis.counters, diagnosis.rates, len(diagnosis.pending))
+        reading = _reading(diagnosis, earlier.readings[-1] if earlier else None)
         self._latest = ClusterView(
             description=f"YuniKorn at {self._cluster.client.url}.",
             diagnosis=diagnosis,
@@ -146,3 +146,16 @@ class Monitor(Feed):
         if self._failure:
             return Status.STALE
         return Status.PAUSED if self._frozen else Status.LIVE
+
+
+def _reading(diagnosis: LiveDiagnosis, earlier: Reading | None) -> Reading:
+    now, counters = diagnosis.snapshot.now, diagnosis.counters
+    tried_earlier = earlier.last_tried if earlier else None
+    return Reading(
+        now,
+        counters,
+        diagnosis.rates,
+        len(diagnosis.pending),
+        if_missing="not read" if "metrics" in diagnosis.troubles else NOT_EXPORTED,
+        last_tried=LastTried(now, counters.tried) if counters.tried else tried_earlier,
+    )

@@ -1,18 +1,19 @@
 """The figures of each poll, which the screen shows as sparklines and in place of the table of cycles."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from ykui.observed.metrics import Counters, Rates, Step, Tried
 from ykui.wording.text import machine_time, three_digits
 
-if TYPE_CHECKING:
-    from ykui.observed.metrics import Counters, Rates
-
 NOT_EXPORTED = "not exported"
+
+
+@frozen
+class LastTried:
+    at: int  # The latest poll that had the counts.
+    counts: Tried
 
 
 @frozen
@@ -22,6 +23,7 @@ class Reading:
     rates: Rates
     pending: int
     if_missing: str = NOT_EXPORTED  # Shown for a figure that it does not have.
+    last_tried: LastTried | None = None
 
 
 @frozen
@@ -48,10 +50,6 @@ class Figure:
         return "-" if value is None else self.format(value)  # A rate needs two polls.
 
 
-def _gauge(title: str, short_title: str, value: Callable[[Reading], float | None]) -> Figure:
-    return Figure(title, short_title, value, counter=value)
-
-
 USUAL_FIGURES = (
     Figure(
         "YuniKorn cycles/s",
@@ -74,10 +72,44 @@ USUAL_FIGURES = (
         value=lambda reading: reading.rates.allocations,
         counter=lambda reading: reading.counters.allocations,
     ),
-    _gauge("pending pods", "pending", lambda reading: reading.pending),
+    Figure("pending pods", "pending", value=lambda reading: reading.pending, counter=lambda reading: reading.pending),
 )
-# A stock YuniKorn does not export these.
+
+
+def _step_figure(title: str, short_title: str, step: Step, *, as_share: bool) -> Figure:
+    def counter(reading: Reading) -> float | None:
+        return reading.counters.step_seconds.get(step)
+
+    if as_share:
+        return Figure(title, short_title, lambda reading: reading.rates.step_shares.get(step), counter, "{:.0%}".format)
+    return Figure(title, short_title, lambda reading: reading.rates.step_load.get(step), counter, _time_per_second)
+
+
+def _time_per_second(seconds: float) -> str:
+    return f"{machine_time(seconds * 1e9)}/s" if seconds else "0"
+
+
+def step_figures(reading: Reading) -> list[Figure]:
+    """Where the cycles' time goes. YuniKorn 1.6 does not time all cycles, so it gets times in place of shares."""
+    as_share = not reading.counters.only_cycles_with_a_result
+    return [
+        _step_figure("sorting", "sort", Step.SORTING, as_share=as_share),
+        _step_figure("node walks", "walk", Step.NODE_WALKS, as_share=as_share),
+        _step_figure("preemption", "preempt", Step.PREEMPTION, as_share=as_share),
+    ]
+
+
+def _tried_figure(title: str, short_title: str, count: Callable[[Tried], float | None]) -> Figure:
+    return Figure(
+        title,
+        short_title,
+        value=lambda reading: count(reading.counters.tried) if reading.counters.tried else None,
+        counter=lambda reading: 0,  # A reading that lacks it says nothing about the next.
+        format="{:.0f}".format,
+    )
+
+
 TRIED_FIGURES = (
-    _gauge("apps tried", "apps", lambda reading: reading.counters.apps_tried),
-    _gauge("nodes tried", "nodes", lambda reading: reading.counters.nodes_tried),
+    _tried_figure("apps up to winner", "apps", lambda tried: tried.apps),
+    _tried_figure("winner's nodes", "nodes", lambda tried: tried.nodes),
 )

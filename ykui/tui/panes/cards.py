@@ -1,17 +1,19 @@
-"""The row of cards under the header. Each has a figure, and a sparkline of its recent values."""
+"""The row of cards under the header. Most have a figure, and a sparkline of its recent values."""
 
 import math
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 from textual.content import Content
 
 from yksched.decisions import Op
 from yksched.engine.cycle_log import OUTCOME_INDEX, CycleLog
 from yksched.units import MINUTE, SECOND
-from ykui.live.readings import NOT_EXPORTED, TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
+from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, LastTried, Reading, step_figures
 from ykui.live.view import ClusterFeedState, ClusterView
+from ykui.observed.times import wall_clock
 from ykui.playback.run import RunState
 from ykui.tui.widgets.canvas import Canvas
 from ykui.tui.widgets.charts import sparkline
@@ -28,6 +30,13 @@ _USUAL_COUNT = 5  # A real cluster that exports the tried counts has one card mo
 _AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
 
 
+class CardRow(NamedTuple):
+    name: str
+    short_name: str
+    value: str
+    weight: float = 0  # If not all rows fit, the heaviest are shown.
+
+
 @frozen
 class Card:
     title: str
@@ -35,6 +44,9 @@ class Card:
     aside: str = ""  # A second, smaller figure.
     series: tuple[float, ...] = ()
     short_title: str = ""  # For a narrow box.
+    rows: tuple[CardRow, ...] = ()  # Several figures, in place of the value and the sparkline.
+    footnotes: tuple[str, ...] = ()  # Under the rows, if there is room.
+    is_old: bool = False
 
 
 @frozen
@@ -177,12 +189,33 @@ def _thousands(number: float) -> str:
 
 
 def _cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
-    cards = [_figure_card(figure, readings) for figure in USUAL_FIGURES]
-    if any(figure.is_exported(readings[-1]) for figure in TRIED_FIGURES):
-        cards += [_figure_card(figure, readings) for figure in TRIED_FIGURES]
-    else:
-        cards.append(Card("apps, nodes tried", NOT_EXPORTED, short_title="tried"))
+    latest = readings[-1]
+    cards = [*(_figure_card(figure, readings) for figure in USUAL_FIGURES), _steps_card(latest)]
+    if latest.last_tried:
+        cards.append(_winner_card(latest.last_tried, latest))
     return tuple(cards)
+
+
+def _steps_card(reading: Reading) -> Card:
+    rows = tuple(
+        CardRow(figure.title, figure.short_title, figure.text(reading), figure.value(reading) or 0)
+        for figure in step_figures(reading)
+        if figure.is_exported(reading)
+    )
+    return Card("time spent on", reading.if_missing, short_title="spent", rows=rows)
+
+
+def _winner_card(tried: LastTried, latest: Reading) -> Card:
+    """Most polls lack the counts, so the last ones stay, dimmed."""
+    then = evolve(latest, counters=evolve(latest.counters, tried=tried.counts))
+    return Card(
+        "winner tried",
+        _NO_VALUE,
+        short_title="winner",
+        rows=tuple(CardRow(figure.title, figure.short_title, figure.text(then)) for figure in TRIED_FIGURES),
+        footnotes=("for the result", f"at {wall_clock(tried.at)}"),
+        is_old=latest.counters.tried is None,
+    )
 
 
 def _figure_card(figure: Figure, readings: Sequence[Reading]) -> Card:
@@ -208,12 +241,26 @@ class CardBox(Canvas):
         card = self._card
         if card is None:
             return []
+        if card.rows:
+            self._label_border(card, subtitle="")
+            return self._draw_rows(card, width, height)
         value = styled(cut(card.value, width), self._tone if card.series else Tone.DIM, bold=bool(card.series))
         aside_fits = len(card.value) + len(card.aside) < width
         self._label_border(card, subtitle="" if aside_fits else card.aside)
         lines = [spread([value], [styled(card.aside, Tone.DIM)], width)]
         lines += [[styled(row, self._tone)] for row in sparkline(card.series, width, height - 1)]
         return lines
+
+    def _draw_rows(self, card: Card, width: int, height: int) -> list[Line]:
+        heaviest = sorted(card.rows, key=lambda row: -row.weight)[:height]
+        rows = [row for row in card.rows if row in heaviest]
+        names_fit = all(len(row.name) + len(row.value) < width for row in rows)
+        lines = []
+        for row in rows:
+            name = cut(row.name if names_fit else row.short_name, width - len(row.value) - 1)
+            value = styled(row.value, Tone.DIM if card.is_old else self._tone, bold=not card.is_old)
+            lines.append(spread([styled(name, Tone.DIM)], [value], width))
+        return [*lines, *([styled(cut(note, width), Tone.DIM)] for note in card.footnotes)][:height]
 
     def _label_border(self, card: Card, subtitle: str) -> None:
         """Set only what has changed, since each change paints the whole card again."""

@@ -4,7 +4,7 @@ Consecutive idle cycles with equal counts share a row. A real YuniKorn reports n
 """
 
 from yksched.engine.cycle_log import CycleRow
-from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading
+from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading, step_figures
 from ykui.live.view import ClusterView
 from ykui.observed.times import wall_clock
 from ykui.playback.run import RunState
@@ -60,11 +60,14 @@ def _figure_column(figure: Figure, title: str, drop_rank: int) -> Column[Reading
     )
 
 
-_POLL_COLUMNS: tuple[Column[Reading], ...] = (
-    Column(Heading("polled at"), lambda reading: Toned(wall_clock(reading.now)), lambda reading: reading.now),
-    *(_figure_column(figure, figure.short_title, drop_rank=0) for figure in USUAL_FIGURES),
-    *(_figure_column(figure, figure.title, drop_rank=1) for figure in TRIED_FIGURES),
-)
+def _poll_columns(latest: Reading) -> tuple[Column[Reading], ...]:
+    steps = [figure for figure in step_figures(latest) if figure.is_exported(latest)]
+    return (
+        Column(Heading("polled at"), lambda reading: Toned(wall_clock(reading.now)), lambda reading: reading.now),
+        *(_figure_column(figure, figure.short_title, drop_rank=0) for figure in USUAL_FIGURES),
+        *(_figure_column(figure, figure.short_title, drop_rank=1) for figure in steps),
+        *(_figure_column(figure, figure.title, drop_rank=2) for figure in TRIED_FIGURES if latest.last_tried),
+    )
 
 
 class CyclesRequest(TableRequest):
@@ -88,7 +91,7 @@ class CyclesRequest(TableRequest):
     def table_of_cluster(self, view: ClusterView) -> TableModel[Reading]:
         return TableModel(
             LazyList.of(view.readings),
-            _POLL_COLUMNS,
+            _poll_columns(view.readings[-1]),
             subject=lambda reading: None,
             searched_text=lambda reading: wall_clock(reading.now),
             when_empty="No poll yet.",
