@@ -73,8 +73,8 @@ def test_a_bad_nodes_flag_is_refused(flag, ykui):
     assert result.code == 2 and "--nodes" in result.err
 
 
-def test_a_template_in_a_folder_is_left_out_with_its_fault(imported, write):
+def test_a_template_in_a_folder_is_left_out(imported, write):
     write("chart/job.yaml", yaml.safe_dump(job()))
     write("chart/templates/pod.yaml", "kind: Pod\nmetadata: {{ .Values.name }}\n")
     assert imported.files("chart").pod_count == 1
-    assert "A file that cannot be read (chart/templates/pod.yaml:2" in imported.said
+    assert "helm template: chart/templates/pod.yaml" in imported.said

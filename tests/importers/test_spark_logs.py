@@ -151,7 +151,7 @@ def test_a_folder_with_other_masters_a_broken_log_and_a_part_of_its_time(importe
     write("logs/b", beginning("on-yarn", 3600, yarn) + added(1, 3610) + event("ApplicationEnd", 3700))
     write("logs/c", beginning("laptop", 3600, {"spark.master": "local[*]"}))
     write("logs/d", event("LogStart") + "garbage\n")
-    (app,) = imported.files("logs", "--from", "09:30", *NODES).apps
+    (app,) = imported.files("logs", "--from", "09:30", "--skip-bad", *NODES).apps
     assert (app.id, app.at, app.queue, app.user, list(sizes(app))) == (
         "on-yarn",
         1_800_000,

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -82,6 +83,12 @@ def test_a_table_is_read_however_it_was_saved(table, imported, text):
         ("X", ["Wed Mar  4 09:00:00 UTC 2026", "Wed, 04 Mar 2026 09:01:00 GMT"], MINUTE),
         ("X:Europe/Berlin", ["2026-03-29 01:30", "2026-03-29 03:30"], HOUR),  # The clocks go forward between them.
         ("X", ["1772614800", "1772614801500"], 1500),
+        ("X:ymd", ["26/03/04 09:00:00", "26/03/05 09:00:00"], DAY),
+        ("X:dmy", ["26/03/04 09:00:00", "26/03/05 09:00:00"], 365 * DAY),
+        ("X:ymd", ["26-Mar-04", "26.03.05"], DAY),
+        ("X", ["25/03/26", "27/03/26"], 2 * DAY),
+        ("X", ["04.03.26", "05.03.26"], DAY),
+        ("X:America/Chicago", ["2026-03-04 09:00 CST", "2026-03-04 10:00"], HOUR),
         ("X:s", ["0", "427061"], 427_061 * SECOND),
         ("X:d", ["46085.25", "46085.5"], 6 * HOUR),  # As a spreadsheet keeps dates.
         ("X", ["9:30", "14:00:30"], 270 * MINUTE + 30 * SECOND),
@@ -138,6 +145,9 @@ def test_the_ways_to_write_a_size(table, key, name, cells, amounts):
     [
         ("at", ["03/04/2026 09:00"], "Name the order in --map: at=X:dmy or at=X:mdy"),
         ("at", ["13/04/2026", "04/13/2026"], "may have the day or the month first"),
+        ("at", ["26/03/04 09:00:00", "26/03/05 09:00:00"], "Name the order in --map: at=X:dmy or at=X:ymd"),
+        ("at", ["26.03.04", "26.03.05"], "may have the day or the year first"),
+        ("at", ["26-Mar-04", "26-Mar-05"], "may have the day or the year first"),
         ("at", ["2026-02-30"], "is not a date and time that exists"),
         ("at", ["2026-03-04 09:00 CST"], "the zone CST is not clear"),
         ("at", ["2026-03-04 09:00", "2026-03-04T09:00Z"], "has a time zone, but"),
@@ -180,9 +190,9 @@ def test_a_table_or_a_map_that_cannot_be_used(refusal, text, mapping, cause):
     assert cause in refusal(text, mapping)
 
 
-def test_a_table_without_a_map_and_a_workbook_get_advice(imported, write):
+def test_a_table_without_a_map_and_another_kind_of_workbook_get_advice(imported, write):
     assert "needs --map" in imported.error(write("jobs.csv", JOBS).name)
-    assert "as CSV" in imported.error(write("jobs.xlsx", b"PK\x03\x04\0\0").name, "--map", MAP)
+    assert "as .xlsx or as CSV" in imported.error(write("jobs.ods", b"PK\x03\x04\0\0").name, "--map", MAP)
 
 
 LIVES = """\
@@ -235,3 +245,110 @@ def test_a_table_of_nodes_and_a_pool_go_with_a_table_of_jobs(imported, write):
     big, spot = imported.files(write("jobs.csv", JOBS), nodes, "--map", MAP, "--map", node_map, *pool).nodes
     assert (big.name, big.count, big.capacity, big.price) == ("big", 2, {"vcore": 64_000, "memory": 256 * GI}, 3.2)
     assert spot.autoscale.max == 3
+
+
+def real_wait(imported):
+    """Of the only queue, as the comparison with the replay prints it."""
+    return re.search(r"root\.default +1 +(\w+(?: \w+)?)  ", imported.said)[1]
+
+
+def test_an_empty_run_time_is_that_of_the_option_and_never_for_ever(table, refusal):
+    text = """\
+Job,At,St,Dur,Cpu
+old,2026-03-01 09:00,2026-03-01 09:01,,8
+b,2026-03-10 09:00,2026-03-10 09:00,2h,8
+"""
+    mapping = "app=Job,at=At,cpu=Cpu,duration=Dur"
+    assert "jobs.csv:2: column Dur: is empty. --duration gives" in refusal(text, f"{mapping},started=St")
+    for each in (mapping, f"{mapping},started=St"):
+        assert [app.pods[0].duration for app in table(text, each, "--duration", "1h").apps] == [HOUR, 2 * HOUR]
+
+
+def test_jobs_that_had_not_ended_do_not_run_for_ever(table):
+    text = "name,created,scheduled,deleted,cpu\nrunning,0,10,,1\ndone,0,0,100,1\nwaiting,50,,,1\n"
+    scenario = table(text, LIVES_MAP)
+    assert work(scenario) == [("running", 0, 90 * SECOND, 1000), ("done", 0, 100 * SECOND, 1000)]
+    caveats = " ".join(caveat.text for caveat in scenario.caveats)
+    assert "until the table's last moment" in caveats
+    assert "had not started" in caveats
+    assert [app.pods[0].duration for app in table(text, LIVES_MAP, "--duration", "1h").apps] == [HOUR, 100_000, HOUR]
+
+
+@pytest.mark.parametrize(
+    ("start", "hints"),
+    [("St", "started=St:UTC,ended=En:UTC"), ("St (UTC)", "started=St (UTC),ended=En:UTC")],
+)
+def test_each_column_has_its_own_zone(table, imported, start, hints):
+    text = f"Job,At,{start},En,Cpu\na,2026-03-04 09:00,2026-03-04 14:10,2026-03-04 15:10,1\n"
+    scenario = table(text, f"app=Job,cpu=Cpu,at=At:America/New_York,{hints}")
+    assert (real_wait(imported), scenario.apps[0].pods[0].duration) == ("10m", HOUR)
+
+
+def test_a_zone_that_is_not_clear_is_not_taken_from_another_column(refusal):
+    text = "At,St,En,Cpu\n2026-03-04 09:00,2026-03-04 14:10,2026-03-04 15:10,1\n"
+    assert "ended=En:UTC" in refusal(text, "cpu=Cpu,at=At:America/New_York,started=St:UTC,ended=En")
+    text = text.replace("14:10", "14:10 CST")
+    assert "the zone CST is not clear" in refusal(text, "cpu=Cpu,at=At:America/New_York,started=St,ended=En")
+
+
+@pytest.mark.parametrize(("hints", "start"), [("d", "09:00:00"), ("d:Europe/Berlin", "08:00:00")])
+def test_day_numbers_are_a_spreadsheets_dates(table, imported, hints, start):
+    scenario = table(*one_column("at", ["46085.375", "46085.5", "46085.500694"], f"X:{hints}"))
+    assert f"Time 0 is 2026-03-04 {start} UTC" in imported.said
+    assert [app.at for app in scenario.apps] == [0, 3 * HOUR, 3 * HOUR + MINUTE]
+
+
+@pytest.mark.parametrize(
+    ("times", "duration", "wait", "run"),
+    [
+        (("02:50", "02:50", "02:10"), "", "0s", 20 * MINUTE),
+        (("02:50", "02:05", "02:30"), "", "15m", 25 * MINUTE),
+        (("01:50", "02:10", "03:10"), "", "20m", 2 * HOUR),
+        (("01:50", "02:10", "03:10"), "1h", "1h 20m", HOUR),
+    ],
+)
+def test_the_night_on_which_the_clocks_go_back(table, refusal, imported, times, duration, wait, run):
+    text = "At,St,En,Dur,Cpu\n" + "".join(f"2026-10-25 {time}," for time in times) + f"{duration},1\n"
+    if sorted(times) != list(times):
+        assert "If the clocks went back" in refusal(text, "at=At,started=St,ended=En,cpu=Cpu")
+    scenario = table(text, "at=At:Europe/Berlin,started=St,ended=En,duration=Dur,cpu=Cpu")
+    assert (real_wait(imported), scenario.apps[0].pods[0].duration) == (wait, run)
+
+
+def test_a_table_that_is_given_twice_counts_once(table, imported, write):
+    jobs = JOBS + JOBS.splitlines(keepends=True)[1]  # Equal rows of one table are separate jobs.
+    once = table(jobs).apps
+    assert len(once) == 3
+    assert table(jobs, MAP, "jobs.csv").apps == once
+    assert table(jobs, MAP, write("copy.tsv", jobs.replace(",", "\t"))).apps == once
+    assert table(jobs + jobs).apps == once
+    assert "Jobs that are given twice" in imported.said
+
+    nodes = write("nodes.csv", "Name,Cores,RAM\nbig,64,256Gi\n")
+    assert len(imported.files(nodes, nodes, "--map", "node=Name,cpu=Cores,memory=RAM").nodes) == 1
+
+
+def test_of_exports_that_overlap_the_one_with_the_end_counts(table, write):
+    heading = "name,created,scheduled,deleted,cpu\n"
+    later = write("later.csv", f"{heading}long,0,0,500,1\nshort,200,200,210,1\n")
+    scenario = table(f"{heading}long,0,0,,1\nshort,10,10,20,1\n", LIVES_MAP, later)
+    assert work(scenario) == [
+        ("long", 0, 500_000, 1000),
+        ("short", 10_000, 10_000, 1000),
+        ("short.2", 200_000, 10_000, 1000),
+    ]
+
+
+def test_a_total_is_divided_over_the_pods_and_nothing_is_lost(table):
+    text = "at,took,n,cpu,mem,gpu\n0s,1m,2,9,3Gi,3\n"
+    (app,) = table(text, "at=at,duration=took,pods=n,cpu=cpu:total,memory=mem,gpu=gpu:total").apps
+    assert [(group.count, *group.resources.values()) for group in app.pods] == [
+        (1, 4500, 3 * GI, 2),
+        (1, 4500, 3 * GI, 1),
+    ]
+
+
+def test_a_job_with_gpus_runs_on_nodes_that_are_kept_for_such_jobs(table, ykui):
+    gpus = "name=gpu,cpu=4,memory=16Gi,gpu=1,taint=nvidia.com/gpu=true:NoSchedule"
+    table("at,took,gpu\n0s,1m,1\n", "at=at,duration=took,gpu=gpu", "--nodes", gpus)
+    assert "allocate" in ykui("run", "s.yaml", "--trace", "-").out

@@ -82,7 +82,8 @@ def _column_map(text: str) -> ColumnMap:
     type=_column_map,
     metavar="KEY=COLUMN,...",
     help="Read a table of jobs; repeatable. The keys are app, at, started, ended, duration, pods, cpu, memory, gpu, "
-    "namespace, queue, user, priority and pod. A unit follows a colon, as in duration=Runtime:min. "
+    "namespace, queue, user, priority and pod. "
+    "A hint follows a colon, as in duration=Runtime:min or cpu=Cores:total. "
     "A table of nodes has node, count, cpu, memory, gpu and price.",
 )
 @click.option(
@@ -91,6 +92,7 @@ def _column_map(text: str) -> ColumnMap:
 @click.option("--from", "since", metavar="TIME", help="For a history: begin at this time, such as 02:30 (UTC).")
 @click.option("--to", metavar="TIME", help="For a history: end at this time.")
 @click.option("--no-replay", is_flag=True, help="For a history: do not replay it to see how well that agrees.")
+@click.option("--skip-bad", is_flag=True, help="Name and leave out the files and rows that cannot be read.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
     files: tuple[FileArgument, ...],
@@ -108,20 +110,23 @@ def command(
     since: str | None,
     to: str | None,
     no_replay: bool,
+    skip_bad: bool,
     force: bool,
 ) -> None:
     """Write a scenario from a YuniKorn state dump, Kubernetes manifests, a history and a queue config.
 
     A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
     The work in FILE@10m arrives after ten minutes. If a FILE is a scenario, the others are added to it.
-    A recording, which ykui record makes, is imported alone. Other histories are a table of jobs (--map), finished
-    pods (--history), the output of kubectl get pods --watch -o json, and a folder of Spark's event logs.
+    A recording, which ykui record makes, is imported alone. Other histories are a table of jobs in CSV or .xlsx
+    (--map), the output of Slurm's sacct, a log in the Standard Workload Format, finished pods (--history), the output
+    of kubectl get pods --watch -o json, and a folder of Spark's event logs.
 
     \b
     Examples:
       ykui import fullstatedump.json -o cluster.yaml
       ykui import night.ykr --from 01:00 --to 05:30 -o night.yaml
       ykui import jobs.csv --map app=Job,at=Submitted,duration=Runtime,cpu=Cores --nodes type=m5.2xlarge -o jobs.yaml
+      ykui import sacct.txt --nodes count=40,cpu=64,memory=256Gi -o slurm.yaml
       kubectl get pods,nodes -A -o json | ykui import - --history -o today.yaml
       ykui import spark-pi.yaml queues.yaml --nodes count=3,cpu=8,memory=32Gi --duration 5m -o pi.yaml
       ykui import cluster.yaml new-job.yaml@5m --duration 20m -o with-job.yaml
@@ -148,6 +153,7 @@ def command(
         replays=not no_replay,
         since=since,
         to=to,
+        skips_bad=skip_bad,
     )
     if any(is_recording(each.path) for each in files):
         _import_recording(files, output, chosen)

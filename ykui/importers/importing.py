@@ -10,10 +10,11 @@ from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.nodes.option import NodesOption
 from ykui.importers.notes import Notes
 from ykui.importers.scenarios import ScenarioImporter
+from ykui.importers.skipping import is_blamed, note_skipped, with_advice_to_skip
 from ykui.importers.sources import NO_OBJECTS, InputFile
 
 _HELM_TEMPLATE_FIELD = re.compile(rb"\{\{-? *(\.|if |include |range |with )")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip, which includes .xlsx, and .xls.
+_ARCHIVE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip, and .xls or a workbook with a password.
 _PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATUS")
 
 Progress = Callable[[float, str], object]  # Gets the share that is done, and a label for the current step.
@@ -26,8 +27,28 @@ def import_sources(sources: Iterable[InputFile], name: str, nodes: Sequence[Node
 
 def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress: Progress) -> Draft:
     """Read all sources into a draft. The parsed inputs, which may be very large, are not kept."""
+    if not options.skips_bad:
+        return _draft_of_all(sources, name, options, progress)
+    # A fault may show only when the draft is half filled, so the import begins again without that file.
+    remaining = list(sources)
+    skipped: list[Problem] = []
+    while True:
+        try:
+            draft = _draft_of_all(remaining, name, options, progress)
+            break
+        except InputError as error:
+            good = [source for source in remaining if source.is_config or not is_blamed(source, error)]
+            if len(good) in (0, len(remaining)):
+                raise InputError(*skipped, *error.problems) from None
+            remaining = good
+            skipped += error.problems
+    note_skipped(skipped, draft.notes)
+    return draft
+
+
+def _draft_of_all(sources: Iterable[InputFile], name: str, options: Options, progress: Progress) -> Draft:
     logs = _OnDemand(_log_importer, options, wants=lambda source: source.is_event_log)
-    tables = [_table_importer(options)] if options.maps else []
+    tables = _table_importer(options) if options.maps else _OnDemand(_table_importer, options, wants=_may_need_no_map)
     dump = _OnDemand(_dump_importer, options, wants=lambda source: source.is_dump)
     scenario = ScenarioImporter(options)
     others: list[Importer] = [
@@ -37,15 +58,22 @@ def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress
     ]
 
     draft = Draft(options)
+    problems: list[Problem] = []
     try:
         for source in sources:
             progress(0.05, f"reading {source.name}")
-            # Logs and tables come first, so that they are never parsed as YAML.
-            if not _offer(source, [logs, *tables, dump, scenario, *others], draft.notes):
-                _pass_over(source, draft.notes)
+            try:
+                # Logs and tables come first, so that they are never parsed as YAML.
+                _offer(source, [logs, tables, dump, scenario, *others], draft.notes)
+            except InputError as error:
+                if not options.skips_bad:
+                    raise with_advice_to_skip(error, source) from None
+                problems += error.problems  # So that the import begins again only once for all of these.
+        if problems:
+            raise InputError(*problems)
         progress(0.3, "converting")
         # Each may rely on what the earlier ones have added. Logs need the namespaces and YuniKorn's settings.
-        importers: list[Importer] = [dump, scenario, *tables, *others, logs]
+        importers: list[Importer] = [dump, scenario, tables, *others, logs]
         for importer in importers:
             importer.add_to(draft)
     except RecursionError:
@@ -53,25 +81,33 @@ def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress
     return draft
 
 
-def _offer(source: InputFile, importers: Iterable[Importer], notes: Notes) -> bool:
-    """Whether any of the importers took something from the source."""
+def _may_need_no_map(source: InputFile) -> bool:
+    return source.is_job_log or source.is_workbook or source.is_named_as_a_table
+
+
+def _offer(source: InputFile, importers: Iterable[Importer], notes: Notes) -> None:
+    if source.read_error:
+        raise source.read_error
     is_taken = False
     for importer in importers:
         if importer.take(source, notes):
             is_taken = True
             if not importer.shares_sources:
                 break
-    return is_taken
+    if not is_taken:
+        _pass_over(source, notes)
 
 
 def _pass_over(source: InputFile, notes: Notes) -> None:
-    """A source that no importer took is an error, unless the user named only its folder."""
+    """A source that no importer took is an error. But a folder may hold files of other kinds, if they are whole."""
     if not source.in_folder:
         raise _why_unknown(source)
-    if source.fault:
-        notes.omit(f"A file that cannot be read ({source.fault})")
-    else:
+    if source.fault is None:
         notes.skip(NO_OBJECTS, source.name)
+    elif _HELM_TEMPLATE_FIELD.search(source.data):
+        notes.omit("Templates of a Helm chart; import the output of helm template", source.name)
+    else:
+        raise _why_unknown(source)
 
 
 def _why_unknown(source: InputFile) -> InputError:
@@ -91,11 +127,13 @@ def _why_unknown(source: InputFile) -> InputError:
 
 
 def _advice_on_format(source: InputFile) -> str | None:
-    if source.data.startswith(_WORKBOOK_SIGNATURES):
-        return "is a workbook or an archive. Save a table of jobs as CSV, or unpack Spark's event logs"
+    if source.data.startswith(_ARCHIVE_SIGNATURES) and not source.is_workbook:
+        return "is an archive, or a workbook that ykui cannot open. Unpack it, or save the table as .xlsx or as CSV"
+    if source.is_job_log:
+        return "seems to be the output of Slurm's sacct, but has no heading. Run sacct with -P, and without -n"
     if _PLAIN_KUBECTL_OUTPUT.match(source.data):
         return "is kubectl's plain output, which has no times and no requests. Run kubectl with -o json"
-    if source.is_named_as_a_table:
+    if source.is_named_as_a_table or source.is_workbook:
         return "is a table, so it needs --map, as in --map app=Job,at=Submitted,duration=Runtime,cpu=Cores"
     return None
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import re
 import sys
 import zlib
@@ -18,7 +19,7 @@ from yksched.reading.json_text import MAX_JSON_BYTES, CutShortError
 from yksched.units import milliseconds
 from ykui.kubernetes.objects import is_watch_event
 
-_TABLE_SUFFIXES = (".csv", ".tsv")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 
 NO_OBJECTS = "Files with documents that are not Kubernetes objects"
@@ -29,7 +30,14 @@ _ROLLING_FOLDER = "eventlog_v2_"  # One log, split into numbered files.
 _CODECS = (".zstd", ".lz4", ".snappy", ".lzf")
 # The start of each line of a log, perhaps after a byte order mark.
 EVENT_NAME = re.compile(rb'(?:\xef\xbb\xbf)?\s{0,20}\{ ?"Event" ?: ?"([\w.$]+)"')
-_BYTES_TO_RECOGNISE = 200
+_BYTES_TO_RECOGNISE = 8192
+
+# Logs of jobs, which need no --map.
+_LOG_SUFFIXES = (".csv", ".tsv", ".psv", ".txt", ".log", ".out", ".swf")
+SACCT_SIZES = ("NCPUS", "AllocCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "ReqTRES")
+_SACCT_HEADING = rf"(?im)^(?=.*\b(?:JobID|JobIDRaw|Submit)\b)(?=.*\b(?:{'|'.join(SACCT_SIZES)})\b)[\w \t|,;\"]+$"
+_SACCT_ROW = r"[0-9][^|\n]*\|.*\|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\|"
+_SWF_LINE = r"[ \t]*(?:-?[0-9]+(?:\.[0-9]*)?[ \t]+){17}-?[0-9.]+\s*$"
 
 
 class InputFile(items.Source):
@@ -52,10 +60,30 @@ class InputFile(items.Source):
         self.arrival = arrival  # The TIME of FILE@TIME.
         self.event_log = event_log  # A Spark log may be huge, so it is streamed from this path, and `data` is empty.
         self.fault: InputError | None = None  # Why `readable_items` could not parse it.
+        self.read_error: InputError | None = None  # Why its bytes could not be read.
 
     @property
     def is_named_as_a_table(self) -> bool:
         return self.name.lower().removesuffix(".gz").removesuffix(".xz").endswith(_TABLE_SUFFIXES)
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.data.startswith(b"PK") and b"xl/workbook.xml" in self.data
+
+    @property
+    def is_swf(self) -> bool:
+        """Whether it is in the Standard Workload Format: lines of 18 numbers, below remarks that begin with ;."""
+        beginning = decoded(self.data[:_BYTES_TO_RECOGNISE])
+        lines = (line for line in beginning.splitlines() if line.strip() and not line.lstrip().startswith(";"))
+        return ".swf" in Path(self.name.lower()).suffixes[-2:] or re.match(_SWF_LINE, next(lines, "")) is not None
+
+    @property
+    def is_job_log(self) -> bool:
+        """Whether it seems to be the output of Slurm's sacct, or in the Standard Workload Format."""
+        if self.is_json or self.name.lower().endswith(_DOCUMENT_SUFFIXES):
+            return False
+        beginning = decoded(self.data[:_BYTES_TO_RECOGNISE]).replace("\r", "\n")
+        return bool(self.is_swf or re.search(_SACCT_HEADING, beginning) or re.match(_SACCT_ROW, beginning))
 
     @property
     def is_event_log(self) -> bool:
@@ -103,6 +131,12 @@ class InputFile(items.Source):
         if isinstance(self.fault, CutShortError):
             for number, data in enumerate(self.fault.whole_documents):
                 yield Item(data, self, (number,))
+
+
+def decoded(data: bytes) -> str:
+    """Invalid bytes become a replacement character, since they matter only in a cell that is used."""
+    # The json module is used only to tell UTF-8 from UTF-16 and UTF-32.
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def refuse_arrival(file: str, arrival: int) -> None:
@@ -153,7 +187,12 @@ def _open(argument: FileArgument, *, in_folder: bool) -> InputFile:
         return source("standard input", read_stream(sys.stdin.buffer, "standard input", MAX_JSON_BYTES))
     if _is_event_log(path):
         return source(str(path), b"", event_log=path)
-    return source(str(path), _read(path))
+    try:
+        return source(str(path), _read(path))
+    except InputError as error:
+        unreadable = source(str(path), b"")
+        unreadable.read_error = error
+        return unreadable
 
 
 def _read(path: Path) -> bytes:
@@ -169,16 +208,16 @@ def _read(path: Path) -> bytes:
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The files at any depth, without hidden ones. The folder of a rolling log counts as one file."""
+    """The files at any depth, without hidden ones and Excel's locks. The folder of a rolling log counts as one file."""
     files = []
     for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         if is_hidden or _is_rolling_folder(path.parent):
             continue
-        if (path.suffix.lower() in suffixes and path.is_file()) or _is_event_log(path):
+        if (path.suffix.lower() in suffixes and path.is_file()) or _is_event_log(path) or _is_job_log(path):
             files.append(path)
     if not files:
-        raise InputError(Problem(str(folder), "holds no YAML or JSON file, and no event log of Spark"))
+        raise InputError(Problem(str(folder), "holds no YAML or JSON file, and no log of Spark or of Slurm"))
     return files
 
 
@@ -197,6 +236,15 @@ def _is_event_log(path: Path) -> bool:
         if not path.is_file():
             return _is_rolling_folder(path)
         return codec_of(path) in _CODECS or EVENT_NAME.match(_beginning_of(path)) is not None
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _is_job_log(path: Path) -> bool:
+    if not path.name.lower().removesuffix(".gz").endswith(_LOG_SUFFIXES) or not path.is_file():
+        return False
+    try:
+        return InputFile(path.name, _beginning_of(path)).is_job_log
     except (OSError, EOFError, zlib.error):
         return False
 

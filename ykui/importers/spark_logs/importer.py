@@ -14,6 +14,7 @@ from ykui.importers.kubernetes.pods import Pods, make_pods
 from ykui.importers.kubernetes.shim import shim_settings
 from ykui.importers.kubernetes.workloads.spark import CLIENT_DRIVER, SparkConf, Submission
 from ykui.importers.notes import COST, WAITS, Notes
+from ykui.importers.skipping import note_skipped, with_advice_to_skip
 from ykui.importers.sources import InputFile
 from ykui.importers.spark_logs.events import (
     EventLog,
@@ -51,7 +52,9 @@ class SparkLogImporter:
 
     def add_to(self, draft: Draft) -> None:
         notes = draft.notes
-        apps = self._apps(AppBuilder(draft.cluster or Cluster(draft), shim_settings(draft), now=0))
+        apps = self._apps(
+            AppBuilder(draft.cluster or Cluster(draft), shim_settings(draft), now=0), draft.options.skips_bad
+        )
         notes.assume("A job arrives when its driver started. An executor runs from when it registered with the driver")
         notes.omit(
             "What a log does not have: pod templates, tolerations, priorities, and what an operator adds to pods"
@@ -64,8 +67,8 @@ class SparkLogImporter:
         )
         draft.add_history(history)
 
-    def _apps(self, builder: AppBuilder) -> list[ObservedApp]:
-        """One app for each job. A bad log is an error only if the user named it, or if no log gives an app."""
+    def _apps(self, builder: AppBuilder, skips_bad: bool) -> list[ObservedApp]:
+        """One app for each job. Bad logs are skipped here, so that huge good ones are read only once."""
         notes = builder.cluster.notes
         apps: dict[str, ObservedApp] = {}
         faults = []
@@ -73,10 +76,10 @@ class SparkLogImporter:
             try:
                 app = _Job(read_log(source), builder).observed()
             except InputError as error:
-                if not source.in_folder:
-                    raise
+                if not skips_bad:
+                    raise with_advice_to_skip(error, source) from None
                 faults.append(error)
-                notes.omit("Event logs that cannot be read", f"({error})")
+                note_skipped(error.problems, notes)
                 continue
             if app is None:
                 continue

@@ -10,6 +10,7 @@ from attrs import frozen
 from yksched.files import MIB
 from yksched.units import DAY, HOUR, INT64_MAX, MINUTE, SECOND
 from ykui.importers.notes import COST, WAITS, Notes
+from ykui.importers.table.faults import AmbiguousError
 from ykui.importers.table.mapping import CPU_UNITS, GPU_UNITS, MEMORY_UNITS, TIME_UNITS, Column, Units
 
 # Any text that may be a number, such as 1,500.5 or 1 500,5 or 1e3. `_FORMS` then checks the places of its marks.
@@ -90,7 +91,7 @@ class NumberParser:
             return readings[min(self.marks)]
         if self.has_commas_between_cells and "." in text and not self.marks:
             return readings["."]  # Where the comma is the decimal mark, spreadsheets put semicolons between cells.
-        raise ValueError(
+        raise AmbiguousError(
             f"'{text}' may be {readings['.'].normalize():f} or {readings[','].normalize():f}. "
             f"Name the decimal mark in --map: {self.column.with_hint('point')} or {self.column.with_hint('comma')}"
         )
@@ -125,7 +126,7 @@ class AmountParser:
         if not re.fullmatch(NUMBER, text):
             return self._parts(text)
         if self.unit is None:
-            raise ValueError(f"'{text}' has no unit. Add s, ms, min, h or d in --map: {self.column.with_hint('s')}")
+            raise AmbiguousError(f"'{text}' has no unit. Add s, ms, min, h or d in --map: {self.column.with_hint('s')}")
         return round(self._not_negative(text) * TIME_UNITS[self.unit])
 
     def _clock(self, clock: re.Match[str]) -> int:
@@ -144,7 +145,7 @@ class AmountParser:
             return days + first * MINUTE + second * SECOND + fraction
         if clock["days"] or unit_of_first == HOUR:
             return days + first * HOUR + second * MINUTE
-        raise ValueError(
+        raise AmbiguousError(
             f"'{clock[0]}' may be hours and minutes, or minutes and seconds. "
             f"Name its first part in --map: {self.column.with_hint('h')} or {self.column.with_hint('min')}"
         )
@@ -188,7 +189,7 @@ class AmountParser:
         if unit or self.unit:
             return _rounded_up(text, number * self._bytes_in(unit))
         if 0 < number < MIB:  # This is too small to be meant as bytes.
-            raise ValueError(f"'{text}' has no unit. Add Mi, Gi, MB or GB in --map: {self.column.with_hint('Gi')}")
+            raise AmbiguousError(f"'{text}' has no unit. Add Mi, Gi, MB or GB in --map: {self.column.with_hint('Gi')}")
         if number:
             self.notes.assume("Memory without a unit is in bytes", self.column.name)
         return _rounded_up(text, number)

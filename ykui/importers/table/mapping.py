@@ -64,7 +64,8 @@ _JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *_SIZE_KEYS, "namespa
 _NODE_KEYS = ("node", "count", *_SIZE_KEYS, "price")
 NUMBER_KEYS = (*UNITS, "pods", "priority", "count", "price")
 _DECIMAL_MARKS = {"comma": ",", "point": "."}
-_DATE_ORDERS = ("dmy", "mdy")
+_DATE_ORDERS = ("dmy", "mdy", "ymd")
+_IS_TOTAL = {"total": True, "each": False}
 # A column's name may have a comma in it, so only a comma before the next key ends a part.
 _NEXT_PART = re.compile(r",(?=\s*[\w./-]+\s*=)")
 
@@ -79,6 +80,7 @@ class Column:
     decimal_mark: str | None = None
     date_order: str | None = None
     zone: tzinfo | None = None
+    is_total: bool | None = None  # Whether a size is that of the whole job, and not of each pod. None if not said.
     typed: str = ""  # The name with its hints.
 
     def with_hint(self, hint: str) -> str:
@@ -94,6 +96,24 @@ class ColumnMap:
     def is_for_nodes(self) -> bool:
         return "node" in self.columns
 
+    @property
+    def has_run_times(self) -> bool:
+        return "duration" in self.columns or "ended" in self.columns
+
+    @property
+    def lack(self) -> str:
+        """What a table of jobs needs beyond these columns, if anything. A known format may have that of its own."""
+        columns = self.columns
+        if self.is_for_nodes:
+            return ""
+        if "at" not in columns:
+            return "at is needed: the column that says when each job was submitted"
+        if not any(key in columns for key in _SIZE_KEYS):
+            return "cpu, memory or gpu is needed: a column that says what each job asks for"
+        if "ended" in columns and "started" not in columns and "duration" not in columns:
+            return "ended needs started or duration too. Otherwise a job's wait would count as its run time"
+        return ""
+
     def __str__(self) -> str:
         return ",".join(f"{column.key}={column.typed}" for column in self.columns.values())
 
@@ -106,7 +126,7 @@ def parse_map(text: str) -> ColumnMap:
             raise ValueError(f"'{part}' is not key=column; write something like {_EXAMPLE}")
         if key in columns:
             raise ValueError(f"{key} is given twice")
-        columns[key] = _column(key, typed)
+        columns[key] = parse_column(key, typed)
     mapping = ColumnMap(columns)
     if mapping.is_for_nodes:
         _check_node_keys(columns)
@@ -115,7 +135,7 @@ def parse_map(text: str) -> ColumnMap:
     return mapping
 
 
-def _column(key: str, typed: str) -> Column:
+def parse_column(key: str, typed: str) -> Column:
     """Hints are taken from the end, since the name may have a colon too."""
     column = Column(key, name=typed, typed=typed)
     while key in NUMBER_KEYS:
@@ -132,6 +152,8 @@ def _take_hint(column: Column, hint: str) -> bool:
         column.decimal_mark = _DECIMAL_MARKS[hint]
     elif column.key in UNITS and hint.lower() in UNITS[column.key]:
         column.unit = hint.lower()
+    elif column.key in _SIZE_KEYS and hint in _IS_TOTAL:
+        column.is_total = _IS_TOTAL[hint]
     elif column.key in TIME_KEYS and hint in _DATE_ORDERS:
         column.date_order = hint
     elif column.key in TIME_KEYS and (hint == "UTC" or re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", hint)):
@@ -163,12 +185,6 @@ def _check_node_keys(columns: Mapping[str, Column]) -> None:
 
 def _check_job_keys(columns: Mapping[str, Column]) -> None:
     _refuse_other_keys(columns, _JOB_KEYS, "jobs")
-    if "at" not in columns:
-        raise ValueError("at is needed: the column that says when each job was submitted")
-    if not any(key in columns for key in _SIZE_KEYS):
-        raise ValueError("cpu, memory or gpu is needed: a column that says what each job asks for")
-    if "ended" in columns and "started" not in columns and "duration" not in columns:
-        raise ValueError("ended needs started or duration too. Otherwise a job's wait would count as its run time")
     if "pod" in columns and ("app" not in columns or "pods" in columns):
         raise ValueError("pod makes each row one pod of its app, so it needs app, and cannot go with pods")
 
