@@ -1,10 +1,26 @@
-"""A decision in one line, and how the work of two traces differs."""
+"""A decision in one line, two traces side by side, and how the work of two traces differs."""
 
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import NamedTuple, TypeVar
+
+from yksched.alignment import Kind, Stretch, align, count_lines
 from yksched.decisions import Decision, Op
 from yksched.trace import Comparison, work_of
-from ykui.wording.text import clock
+from ykui.wording.text import clock, plural
 
 _SMALLEST_SHARE = 0.01  # A smaller change of work would be shown as 0%.
+_MOST_ROWS = 30
+_ROWS_OF_CONTEXT = 3
+_MARKS = {Kind.SAME: " ", Kind.CHANGED: "~", Kind.MISSING: "<", Kind.EXTRA: ">"}
+
+T = TypeVar("T")
+
+
+class _Row(NamedTuple):
+    left: str
+    kind: Kind = Kind.SAME
+    right: str = ""
 
 
 def detail(decision: Decision) -> str:
@@ -23,6 +39,70 @@ def one_line(decision: Decision) -> str:
     if decision.t is not None:
         parts.insert(0, clock(decision.t))
     return "  ".join(part for part in parts if part)
+
+
+def aligned_difference(
+    expected: Sequence[Decision],
+    actual: Sequence[Decision],
+    *,
+    strict: bool = False,
+    titles: tuple[str, str] = ("expected", "actual"),
+) -> list[str]:
+    """Two traces side by side. With `strict`, the tried counts are compared and shown too."""
+    stretches = align(expected, actual, strict=strict)
+    return side_by_side(stretches, expected, actual, _with_work if strict else one_line, titles)
+
+
+def side_by_side(
+    stretches: Sequence[Stretch],
+    expected: Sequence[T],
+    actual: Sequence[T],
+    describe: Callable[[T], str],
+    titles: tuple[str, str] = ("expected", "actual"),
+) -> list[str]:
+    """The first differences in two numbered columns, with equal stretches folded, and then a count of them all."""
+    digits = len(f"{max(len(expected), len(actual)):,}")
+
+    def cell(side: Sequence[T], index: int | None) -> str:
+        return "" if index is None else f"{index + 1:>{digits},}  {describe(side[index])}"
+
+    def rows_of(stretch: Stretch, part: slice) -> Iterator[_Row]:
+        for left, right in zip_longest(stretch.expected[part], stretch.actual[part]):
+            yield _Row(cell(expected, left), stretch.kind, cell(actual, right))
+
+    def all_rows() -> Iterator[_Row]:
+        for stretch in stretches:
+            head = 0 if stretch is stretches[0] else _ROWS_OF_CONTEXT
+            tail = 0 if stretch is stretches[-1] else _ROWS_OF_CONTEXT
+            folded = stretch.size - head - tail
+            if stretch.kind is Kind.SAME and folded > 1:
+                yield from rows_of(stretch, slice(head))
+                yield _Row(f"{'':{digits}}  ... {folded:,} the same")
+                yield from rows_of(stretch, slice(head + folded, None))
+            else:
+                yield from rows_of(stretch, slice(None))
+
+    rows = list(islice(all_rows(), _MOST_ROWS + 1))
+    if len(rows) > _MOST_ROWS:
+        rows[-1] = _Row(f"{'':{digits}}  ... and so on")
+    rows.insert(0, _Row(titles[0], right=titles[1]))
+    width = max(len(row.left) for row in rows)
+    lines = [f"{row.left:{width}}  {_MARKS[row.kind]}  {row.right}".rstrip() for row in rows]
+    return [*lines, _count_of_differences(stretches, titles)]
+
+
+def _count_of_differences(stretches: Sequence[Stretch], titles: tuple[str, str]) -> str:
+    counts = count_lines(stretches)
+    same = counts.pop(Kind.SAME, 0)
+    labels = {Kind.CHANGED: "changed", Kind.MISSING: f"only in {titles[0]}", Kind.EXTRA: f"only in {titles[1]}"}
+    parts = [f"{counts[kind]:,} {label} ({_MARKS[kind]})" for kind, label in labels.items() if counts[kind]]
+    return f"{plural(counts.total(), 'difference')}: {', '.join([*parts, f'and {same:,} the same'])}"
+
+
+def _with_work(decision: Decision) -> str:
+    if decision.apps_tried is None:
+        return one_line(decision)
+    return f"{one_line(decision)}  (tried {decision.apps_tried}/{decision.nodes_tried})"
 
 
 def work_change(comparison: Comparison) -> str:
