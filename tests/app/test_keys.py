@@ -8,6 +8,9 @@ from ykui.playback.player import Player
 from ykui.playback.setup import open_run
 from ykui.shipped import FOLDER
 from ykui.tui import keys
+from ykui.tui.footer import footer_items
+from ykui.tui.keys import Context
+from ykui.tui.widgets.pane import PaneKeys
 
 ENTRIES = [entry for entries in keys.TOPICS.values() for entry in entries]
 
@@ -23,12 +26,28 @@ def test_no_key_has_two_meanings():
     assert len(names) == len(set(names))
 
 
+def _footer(context, pane_keys=(), width=80):
+    items = footer_items(context, pane_keys, width)
+    return [" ".join([*(key.label for key in item.keys), item.text]) for item in items]
+
+
 @pytest.mark.parametrize(
-    ("source", "first"), [(keys.FeedKind.SCENARIO, "Space"), (keys.FeedKind.FORK, "Space"), (keys.FeedKind.LIVE, "f")]
+    ("context", "first"),
+    [
+        (Context.RUN | Context.PAST | Context.PLAYING, ["Space pause", "n step"]),
+        (Context.RUN | Context.PAUSED | Context.EXPLANATION | Context.REMEDIES, ["Space play", "r remedy"]),
+        (Context.CLUSTER | Context.LIVE | Context.PLAYING, ["f fork", "Space freeze"]),
+    ],
 )
-def test_a_narrow_footer_keeps_the_most_useful_key_and_help_and_quit(source, first):
-    assert keys.footer_bindings(source, 80)[0].key_display == first
-    assert [binding.description for binding in keys.footer_bindings(source, 10)] == ["help", "quit"]
+def test_a_narrow_footer_keeps_the_most_useful_keys_and_help_and_quit(context, first):
+    assert _footer(context)[:2] == first
+    assert _footer(context, width=10)[-2:] == ["? help", "q quit"]
+
+
+def test_the_key_of_a_pane_takes_the_place_of_a_general_one():
+    assert "Enter why" in _footer(Context.TABLE)
+    footer = _footer(Context.TABLE, (PaneKeys(("enter", "."), "Step into", "into"),))
+    assert "Enter . into" in footer and "Enter why" not in footer
 
 
 @in_a_loop

@@ -24,8 +24,8 @@ from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, open_run
 from ykui.tui.debugger import Debugger
 from ykui.tui.dialogs import Confirm, Help, Picker, Prompt
-from ykui.tui.keys import FeedKind
-from ykui.tui.widgets.theme import THEME
+from ykui.tui.keys import Context
+from ykui.tui.widgets.schemes import SCHEMES, remembered_theme, textual_theme
 
 if TYPE_CHECKING:
     from ykui.tui.changes import ChangeKeys
@@ -57,8 +57,9 @@ class YkuiApp(App[None]):
 
     def __init__(self, feed: Feed, fork: Callable[[], RunSetup] | None = None) -> None:
         super().__init__()
-        self.register_theme(THEME)
-        self.theme = THEME.name
+        for scheme in SCHEMES.values():
+            self.register_theme(textual_theme(scheme))
+        self.theme = remembered_theme()
         self.animation_level = "none"
         self.feed = feed
         self.debugger = Debugger(feed)
@@ -223,10 +224,10 @@ class YkuiApp(App[None]):
             await self.action_quit()
 
 
-def _kind_of(feed: Feed) -> FeedKind:
+def _kind_of(feed: Feed) -> Context:
     if isinstance(feed, Player):
-        return FeedKind.FORK if feed.setup.is_fork else FeedKind.SCENARIO
-    return FeedKind.RECORDING if isinstance(feed, RecordingFeed) else FeedKind.LIVE
+        return Context.RUN | Context.PAST | (Context.FORK if feed.setup.is_fork else Context.ANY)
+    return Context.CLUSTER | (Context.PAST if isinstance(feed, RecordingFeed) else Context.LIVE)
 
 
 def run_app(app: YkuiApp) -> int:

@@ -1,15 +1,16 @@
 """The main screen. It tells the feed what the visible panes want, and gives each pane its answer."""
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import ActiveBinding
 from textual.containers import Container
 from textual.content import Content
 from textual.screen import Screen
 from textual.timer import Timer
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from yksched.engine.time_machine import END
 from ykui.playback import commands
@@ -18,12 +19,23 @@ from ykui.playback.feed import Feed, Frame
 from ykui.playback.state import Status
 from ykui.tui import keys
 from ykui.tui.dialogs import Prompt
+from ykui.tui.footer import KeyFooter
+from ykui.tui.keys import Context
 from ykui.tui.panes.cards import CardsPane
 from ykui.tui.panes.header import HeaderPane
 from ykui.tui.panes.side import SidePane, SideRequest
-from ykui.tui.panes.tabs import TABS, TabsPane
+from ykui.tui.panes.tabs import TABS, VIEWS, TabsPane
 from ykui.tui.panes.timeline import TimelinePane
-from ykui.tui.widgets.pane import CommandGiven, Pane, RequestChanged, ScrollingPane, TabPane, WithScrollbar
+from ykui.tui.widgets.pane import (
+    CommandGiven,
+    Pane,
+    PaneKeys,
+    RequestChanged,
+    ScrollingPane,
+    TabPane,
+    ViewWanted,
+    WithScrollbar,
+)
 from ykui.tui.widgets.table import TablePane
 from ykui.wording.text import harmless
 
@@ -49,7 +61,8 @@ class Debugger(Screen[None]):
         self.body = Body()
         self.timeline = TimelinePane()
         self.message_line = MessageLine()
-        self._feed_kind = keys.FeedKind.SCENARIO
+        self.footer = KeyFooter()
+        self._feed_kind = Context.ANY
 
     def compose(self) -> ComposeResult:
         yield self.header.widget
@@ -57,22 +70,35 @@ class Debugger(Screen[None]):
         yield self.tab_row.widget
         yield self.body
         yield self.timeline.widget
-        yield _KeyFooter()
+        yield self.footer
         yield self.message_line
 
     @property
-    def active_bindings(self) -> dict[str, ActiveBinding]:
-        """Textual's footer shows these. It would cut off the last ones, so give it only those that fit."""
-        fitting = keys.footer_bindings(self._feed_kind, self.size.width)
-        return {binding.key: ActiveBinding(self, binding, enabled=True) for binding in fitting}
+    def context(self) -> Context:
+        body, header = self.body, self.header.data
+        is_playing = self.frame is not None and self.frame.status not in (Status.PAUSED, Status.ENDED)
+        holds = {
+            Context.PLAYING: is_playing,
+            Context.PAUSED: not is_playing,
+            Context.TABLE: body.table and not body.is_zoomed,
+            Context.FILTER: body.table and body.table.query.filter,
+            Context.EXPLANATION: body.is_asked,
+            Context.REMEDIES: body.side.remedies,
+            Context.BREAKPOINTS: self.tab_row.breakpoints,
+            Context.TWO_RUNS: header and header.comparison,
+        }
+        return reduce(or_, (each for each in holds if holds[each]), self._feed_kind)
 
-    def switch_feed(self, feed: Feed, kind: keys.FeedKind) -> None:
+    @property
+    def pane_keys(self) -> tuple[PaneKeys, ...]:
+        return tuple(each for _, each in self.body.pane_keys())
+
+    def switch_feed(self, feed: Feed, kind: Context) -> None:
         self.feed = feed
         self.frame = feed.take()  # `show` compares with this, so it does not repeat a notice from before.
         self._feed_kind = kind
         for pane in (*self._fixed_panes(), *self.body.tabs, self.body.side):
             pane.reset()
-        self.refresh_bindings()
         self.body.rearrange()
         self.ask_feed()
 
@@ -110,6 +136,7 @@ class Debugger(Screen[None]):
         requests = {pane.NAME: pane.request() for pane in self._panes_in_use()}
         if requests != self.feed.requests:
             self.feed.ask(requests)
+        self.footer.show(self.context, self.pane_keys)
 
     def _fixed_panes(self) -> list[Pane[Any]]:
         return [self.header, self.cards, self.tab_row, self.timeline]
@@ -123,11 +150,25 @@ class Debugger(Screen[None]):
 
     def on_resize(self) -> None:
         self.body.rearrange()
-        self.refresh_bindings()
 
     @on(CommandGiven)
     def _pass_command_on(self, event: CommandGiven) -> None:
         self.feed.send(event.command)
+
+    @on(ViewWanted)
+    def _open_view(self, event: ViewWanted) -> None:
+        names = [pane.NAME for pane in self.body.tabs]
+        self.action_tab(self.tab_row.active_index if event.name is None else names.index(event.name))
+        if event.name:
+            self.body.active.opened(event.subject)
+            self.ask_feed()
+
+    def on_key(self, event: events.Key) -> None:
+        """A pane's keys come before the bindings."""
+        key = event.character if event.is_printable and event.key != "space" else event.key
+        if key and self.action_pane_key(key):
+            event.stop()
+            event.prevent_default()
 
     def action_toggle_pause(self) -> None:
         if self._is_seeking:
@@ -160,7 +201,9 @@ class Debugger(Screen[None]):
         self.feed.send(commands.Flip())
 
     def action_tab(self, index: int) -> None:
-        self.tab_row.activate(index)
+        """An index beyond the tabs is that of a view."""
+        if index < len(TABS):
+            self.tab_row.activate(index)
         self.body.activate(index)
         self.ask_feed()
 
@@ -200,10 +243,13 @@ class Debugger(Screen[None]):
     def action_explain(self) -> None:
         self.body.active.explain()
 
-    def action_pane_key(self, key: str) -> None:
-        pane = self.body.active
-        if any(key in each.keys for each in pane.KEYS):
+    def action_pane_key(self, key: str) -> bool:
+        """Return whether a pane has this key."""
+        pane = next((pane for pane, each in self.body.pane_keys() if key in each.keys), None)
+        if pane:
             pane.press(key)
+            self.ask_feed()
+        return pane is not None
 
     def action_scroll_side(self, lines: int) -> None:
         self.body.side.move(lines)
@@ -225,7 +271,7 @@ class Debugger(Screen[None]):
         self.tell("Copied.")
 
     def action_back(self) -> None:
-        """Esc ends one thing: a seek, or else the zoom, or else the explanation, or else the filter."""
+        """Esc ends one thing: a seek, or else the zoom, the explanation, the filter or the view."""
         body = self.body
         if self._is_seeking:
             self.feed.cancel()
@@ -233,6 +279,8 @@ class Debugger(Screen[None]):
             self.action_zoom()
         elif body.table and body.table.query.filter and not body.is_asked:
             body.table.set_filter("")
+        elif isinstance(body.active, VIEWS) and not body.is_asked:
+            self.action_tab(self.tab_row.active_index)
         else:
             self.feed.send(commands.Explain(None))
 
@@ -244,7 +292,7 @@ class Body(Container):
         super().__init__()
         self.active = TABS[0]()
         self.tabs: list[TabPane[Any]] = [self.active]
-        self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in TABS[1:]]
+        self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in (*TABS[1:], *VIEWS)]
         self.side = SidePane()
         self.wants_zoom = False
         self._tab_box = WithScrollbar("tab-box", self.active)
@@ -271,6 +319,12 @@ class Body(Container):
     @property
     def moved_by_keys(self) -> ScrollingPane[Any]:
         return self.side if self.is_zoomed else self.active
+
+    def pane_keys(self) -> list[tuple[TabPane[Any], PaneKeys]]:
+        """Those of the active pane come first."""
+        others = [pane for pane in self.tabs if pane is not self.active]
+        own = [(self.active, each) for each in self.active.keys_now() if each.everywhere or not self.is_zoomed]
+        return own + [(pane, each) for pane in others for each in pane.keys_now() if each.everywhere]
 
     def panes_in_use(self) -> list[Pane[Any]]:
         return [self.active] if self.active.TAKES_WHOLE_WIDTH else [self.active, self.side]
@@ -317,19 +371,3 @@ class MessageLine(Static):
             self._timer.stop()
             self._timer = None
         self.display = False
-
-
-class _KeyFooter(Footer):
-    """Textual builds its footer again whenever a dialog closes, which is slow. This one does so only for new keys."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown: list[tuple[str, str]] | None = None  # Each key, with its description.
-
-    def bindings_changed(self, screen: Screen[Any]) -> None:
-        keys = [(key, active.binding.description) for key, active in screen.active_bindings.items()]
-        if keys == self._shown:
-            return
-        super().bindings_changed(screen)
-        if screen.app.app_focus:  # While the terminal has no focus, the call above does not update the footer.
-            self._shown = keys

@@ -13,7 +13,7 @@ from textual.widgets.option_list import Option
 
 from yksched.scenario.reading import load_scenario
 from ykui.shipped import shipped_paths
-from ykui.tui.keys import TOPICS
+from ykui.tui.keys import TOPICS, pane_topics
 from ykui.wording.text import harmless
 
 _LONGEST_ANSWER = 1024
@@ -191,7 +191,8 @@ class Help(Dialog):
 
     def compose(self) -> ComposeResult:
         topics = {
-            topic: {" ".join(entry.labels): entry.meaning for entry in entries} for topic, entries in TOPICS.items()
+            topic: {" ".join(entry.labels): entry.meaning for entry in entries}
+            for topic, entries in (TOPICS | pane_topics()).items()
         }
         topics["Reading the screen"] = _LEGEND
         sections = [_help_section(title, meanings) for title, meanings in topics.items()]
@@ -200,7 +201,7 @@ class Help(Dialog):
 
 
 def _help_section(title: str, meanings: Mapping[str, str]) -> Content:
-    lines = [Content.styled(title, "bold $accent")]
+    lines = [Content.styled(title, "bold")]
     for label, meaning in meanings.items():
         lines.append(Content.assemble((f" {label:<10}", "bold $primary"), meaning))
     return Content("\n").join(lines)

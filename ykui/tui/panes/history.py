@@ -29,8 +29,9 @@ class HistoryPane(TabPane[Chart]):
     TITLE = "History"
     HAS_OVERVIEW = False
     KEYS = (
-        PaneKeys(("h", "l", "H", "L"), "In History, move the cursor by 1 or by 10 columns"),
-        PaneKeys(("i", "I"), "In History, zoom in, or out"),
+        PaneKeys(("h", "l"), "Move the cursor by a column", "move"),
+        PaneKeys(("H", "L"), "Move the cursor by 10 columns"),
+        PaneKeys(("i", "I"), "Zoom in, or out", "zoom", ("Zoom in on the history", "Zoom out of the history")),
         NEXT_RESOURCE,
     )
 

@@ -36,6 +36,8 @@ TABS: tuple[type[TabPane[Any]], ...] = (
     HistoryPane,
     NodeMapPane,
 )
+# A view takes the place of a tab until Esc. It has no number: `Pane.open_view` opens it.
+VIEWS: tuple[type[TabPane[Any]], ...] = ()
 _NARROWEST_WITH_COUNTS = 110
 _NARROWEST_WITH_GAPS = 90
 
@@ -95,14 +97,14 @@ class TabsPane(Pane[TabRow]):
         breakpoints = "".join(f"◆ {text} " for text in self.breakpoints)
         if len(breakpoints) > room:
             breakpoints = "◆" * min(room, len(self.breakpoints))
-        return [[*line, styled(fit(breakpoints, room, right=True), Tone.BAD)]]
+        return [[*line, styled(fit(breakpoints, room, right=True), Tone.ACCENT)]]
 
     def _draw_tab(self, index: int, count: int | None, *, has_gap: bool) -> Line:
         title = f"{number_key(index)} {TABS[index].TITLE}{' ' if has_gap else ''}"
         count_text = "" if count is None else f"{count:,} "
         if index == self.active_index:
-            return [styled(f"▸{title}", Tone.PLAIN, SELECTED, bold=True), styled(count_text, Tone.INFO, SELECTED)]
-        return [styled(f" {title}", Tone.DIM), styled(count_text, Tone.INFO)]
+            return [styled(f"▸{title}", Tone.PLAIN, SELECTED, bold=True), styled(count_text, Tone.ACCENT, SELECTED)]
+        return [styled(f" {title[0]}", Tone.ACCENT), styled(title[1:], Tone.DIM), styled(count_text)]
 
     def click(self, x: int, y: int) -> None:
         for index, right_edge in enumerate(self._right_edges):

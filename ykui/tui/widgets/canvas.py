@@ -2,12 +2,15 @@
 
 from rich.segment import Segment
 from rich.style import Style
+from textual import events
 from textual.geometry import Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ykui.tui.widgets.lines import Line, style
+from ykui.playback.state import Subject
+from ykui.tui.widgets.lines import Line, link_in, style, underlined
+from ykui.tui.widgets.schemes import painted
 
 _SELECTED_TEXT = Style(reverse=True)  # This also shows without colour.
 
@@ -21,6 +24,7 @@ class Canvas(Widget):
         self._drawn: list[Line] = []
         self._drawn_size = Size(0, 0)
         self._is_painting = False
+        self._hovered: tuple[int, Subject] | None = None  # The line and the link that the mouse is over.
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -49,13 +53,36 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         line = self._drawn[y] if y < len(self._drawn) else []
-        strip = Strip(line).adjust_cell_length(self._drawn_size.width, style())
+        if self._hovered and self._hovered[0] == y:
+            line = [underlined(each) if link_in(each.style) == self._hovered[1] else each for each in line]
+        theme = self.app.theme
+        coloured = [Segment(text, painted(roles or style(), theme)) for text, roles, _ in line]
+        strip = Strip(coloured).adjust_cell_length(self._drawn_size.width, painted(style(), theme))
         if not self._is_painting:
             # Textual finds the text under the mouse by these offsets. They would only slow painting down.
             return strip.apply_offsets(0, y)
         if self.text_selection:
             return _highlighted(strip, self.text_selection.get_span(y))
         return strip
+
+    def link_at(self, x: int, y: int) -> Subject | None:
+        for segment in self._drawn[y] if 0 <= y < len(self._drawn) else ():
+            x -= segment.cell_length
+            if x < 0:
+                return link_in(segment.style)
+        return None
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        link = self.link_at(event.x, event.y)
+        self._hover((event.y, link) if link else None)
+
+    def on_leave(self) -> None:
+        self._hover(None)
+
+    def _hover(self, hovered: tuple[int, Subject] | None) -> None:
+        if hovered != self._hovered:
+            self._hovered = hovered
+            self.refresh()
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         lines = [self.render_line(y).text for y in range(self.size.height)]

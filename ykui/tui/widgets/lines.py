@@ -2,19 +2,21 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
+from ykui.playback.state import Subject
 from ykui.tui.widgets.theme import BACKGROUND, COLOURS, Tone, Toned
 from ykui.wording.text import harmless
 
 Line = list[Segment]
 _NARROWEST_TO_KEEP_END = 6
 _REVERSED = Style(reverse=True)
+_UNDERLINED = Style(underline=True)
 
 
 @cache
@@ -28,7 +30,26 @@ def styled(text: str, tone: Tone = Tone.PLAIN, background: str = BACKGROUND, *, 
 
 
 def inverted(text: str, tone: Tone) -> Segment:
-    return Segment(text, style(tone) + _REVERSED)
+    return Segment(harmless(text), style(tone) + _REVERSED)
+
+
+def underlined(segment: Segment) -> Segment:
+    return Segment(segment.text, (segment.style or style()) + _UNDERLINED)
+
+
+def linked(segment: Segment, subject: Subject | None) -> Segment:
+    """A click on it explains the subject. It is underlined while the mouse is over it."""
+    return Segment(segment.text, _link_style(segment.style or style(), subject)) if subject else segment
+
+
+@lru_cache(maxsize=2048)
+def _link_style(plain: Style, subject: Subject) -> Style:
+    return plain + Style.from_meta({"subject": (subject.kind, subject.name)})
+
+
+def link_in(style: Style | None) -> Subject | None:
+    found = style.meta.get("subject") if style else None
+    return Subject(*found) if found else None
 
 
 def blank(width: int, background: str = BACKGROUND) -> Segment:
@@ -36,7 +57,7 @@ def blank(width: int, background: str = BACKGROUND) -> Segment:
 
 
 def heading(text: str) -> Segment:
-    return styled(text, Tone.COOL, bold=True)
+    return styled(text, bold=True)
 
 
 def width_of(line: Line) -> int:

@@ -13,13 +13,15 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.scrollbar import ScrollBar, ScrollDown, ScrollTo, ScrollUp
 
-from ykui.playback.commands import Command
+from ykui.playback.commands import Command, Explain
+from ykui.playback.state import Subject
 from ykui.tui.widgets.canvas import Canvas
 from ykui.tui.widgets.lines import Line
 from ykui.tui.widgets.request import PaneRequest
 
 _Data = TypeVar("_Data")
 _LINES_PER_WHEEL_STEP = 3
+_KEY_LABELS = {"escape": "Esc", "left": "←", "right": "→", "up": "↑", "down": "↓", "backspace": "Bksp"}
 
 
 class RequestChanged(Message):
@@ -32,15 +34,31 @@ class CommandGiven(Message):
         self.command = command
 
 
+class ViewWanted(Message):
+    """Show the tab or the view with this name. None goes back from a view to its tab."""
+
+    def __init__(self, name: str | None, subject: Subject | None = None) -> None:
+        super().__init__()
+        self.name = name
+        self.subject = subject
+
+
 @frozen
 class PaneKeys:
-    """Keys that belong to some tabs only. The help lists them."""
+    """Keys of one pane, and one row of the help. While the pane is in view, they come before the general keys."""
 
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # Characters such as "h" and ".", or Textual's names such as "enter" and "left".
     meaning: str
+    hint: str = ""  # A word or two for the footer. Without one, they are not shown there.
+    commands: tuple[str, ...] = ()  # For the palette: a title for each key.
+    everywhere: bool = False  # They also work while another tab is in view.
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(_KEY_LABELS.get(key, key if len(key) == 1 else key.title()) for key in self.keys)
 
 
-NEXT_RESOURCE = PaneKeys(("u",), "In History and Map, show the usage of the next resource")
+NEXT_RESOURCE = PaneKeys(("u",), "Show the usage of the next resource", "resource", ("Show the next resource",))
 
 
 def next_in(choices: list[str], current: str) -> str:
@@ -95,6 +113,10 @@ class Pane(Generic[_Data]):
     def send(self, command: Command) -> None:
         self.widget.tell_screen(CommandGiven(command))
 
+    def open_view(self, name: str | None, subject: Subject | None = None) -> None:
+        """Show the tab or the view with this `NAME`, and call its `opened`. None goes back from a view to its tab."""
+        self.widget.tell_screen(ViewWanted(name, subject))
+
 
 class ScrollingPane(Pane[_Data]):
     """A pane with more lines than it has room for. Its widget goes inside a `WithScrollbar`."""
@@ -130,6 +152,13 @@ class TabPane(ScrollingPane[_Data]):
     HAS_OVERVIEW: ClassVar[bool] = True  # If not, the side pane appears only with an explanation that was asked for.
     TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # The side pane never appears.
     PREVIEWS_DECISION: ClassVar[bool] = False  # After each move, the side pane explains the latest decision unasked.
+
+    def keys_now(self) -> tuple[PaneKeys, ...]:
+        """Those of its `KEYS` that do something at this moment."""
+        return self.KEYS
+
+    def opened(self, subject: Subject | None) -> None:
+        """A pane has called `open_view` for this one."""
 
     def press(self, key: str) -> None:
         """The user has pressed one of this pane's `KEYS`."""
@@ -170,7 +199,11 @@ class PaneWidget(Canvas):
         self.tell_screen(RequestChanged())
 
     def on_click(self, event: events.Click) -> None:
-        if not self.text_selection:  # Selecting text ends with a click too.
+        if self.text_selection:  # Selecting text ends with a click too.
+            return
+        if link := self.link_at(event.x, event.y):
+            self.pane.send(Explain(link))
+        else:
             self.pane.click(event.x, event.y)
 
     def on_mouse_scroll_down(self) -> None:

@@ -1,4 +1,4 @@
-"""Tones, which are the roles of colours, and the colour of each.
+"""The roles of colours. Each has one meaning, and `schemes` gives it a colour.
 
 Every state also has a word or a symbol, so the screen can be read without colour.
 """
@@ -6,94 +6,79 @@ Every state also has a word or a symbol, so the screen can be read without colou
 from enum import Enum, auto
 
 from attrs import frozen
-from textual.theme import Theme
 
 from yksched.decisions import Op
 from yksched.explain.findings import Reason
+from ykui.playback.state import Subject
 
 
 class Tone(Enum):
     PLAIN = auto()
     DIM = auto()
     FAINT = auto()  # Thin lines, and the empty part of a bar.
-    GOOD = auto()
-    WARN = auto()
-    BAD = auto()
-    INFO = auto()
-    COOL = auto()  # Headings, and some neutral states.
-    SPECIAL = auto()  # What should stand out, and is neither good nor bad.
+    ACCENT = auto()  # Where the user is, and what can be pressed or clicked.
+    GOOD = auto()  # Started, fits, agrees, or is within its guarantee.
+    WARN = auto()  # Waits, is held back, or may be taken back.
+    BAD = auto()  # Refused, preempted, full, or differs.
+    NODES = auto()  # Nodes, and the room that is in use on them.
+    APPS = auto()
+    TIME = auto()  # Measured on this machine.
+    GOLDEN = auto()  # The run that this one is compared with.
+    # These only tell things apart, such as queues or causes. A legend or a label must say which is which.
+    SERIES_1 = auto()
+    SERIES_2 = auto()
+    SERIES_3 = auto()
+    SERIES_4 = auto()
+    SERIES_5 = auto()
+    SERIES_6 = auto()
+    INFO = ACCENT  # TEMP
+    COOL = NODES  # TEMP
+    SPECIAL = APPS  # TEMP
+
+
+SERIES = (Tone.SERIES_1, Tone.SERIES_2, Tone.SERIES_3, Tone.SERIES_4, Tone.SERIES_5, Tone.SERIES_6)
 
 
 @frozen
 class Toned:
     text: str
     tone: Tone = Tone.PLAIN
+    link: Subject | None = None  # What a click on it explains.
 
 
-BACKGROUND = "#10131c"
-PANEL = "#181d2b"  # Behind the header, the headings of a table and the footer.
-SELECTED = "#28324d"  # Behind the selected row or tab.
-SHADED = "#4a3d22"  # Behind the parts of the timeline in which pods waited.
-COLOURS = {
-    Tone.PLAIN: "#d9def2",
-    Tone.DIM: "#8590b4",
-    Tone.FAINT: "#3a4466",
-    Tone.GOOD: "#7fdca4",
-    Tone.WARN: "#f2c879",
-    Tone.BAD: "#ff8095",
-    Tone.INFO: "#74b4ff",
-    Tone.COOL: "#62d6dc",
-    Tone.SPECIAL: "#c3a0ff",
-}
-THEME = Theme(
-    "ykui",
-    primary=COLOURS[Tone.INFO],
-    secondary=COLOURS[Tone.DIM],
-    accent=COLOURS[Tone.SPECIAL],
-    warning=COLOURS[Tone.WARN],
-    error=COLOURS[Tone.BAD],
-    success=COLOURS[Tone.GOOD],
-    foreground=COLOURS[Tone.PLAIN],
-    background=BACKGROUND,
-    surface=PANEL,
-    panel=COLOURS[Tone.FAINT],
-    variables={
-        "block-cursor-background": SELECTED,
-        "block-cursor-foreground": COLOURS[Tone.PLAIN],
-        "footer-background": PANEL,
-        "footer-key-foreground": COLOURS[Tone.INFO],
-        "footer-description-foreground": COLOURS[Tone.DIM],
-        "scrollbar": COLOURS[Tone.FAINT],
-        "scrollbar-background": BACKGROUND,
-    },
-)
+# A line holds only the number of each role. The canvas looks it up as it paints, so lines outlive a change of theme.
+COLOURS = {tone: f"color({100 + tone.value})" for tone in Tone}
+BACKGROUND = "color(200)"
+PANEL = "color(201)"  # Behind the header, the headings of a table and the footer.
+SELECTED = "color(202)"  # Behind the selected row or tab.
+SHADED = "color(203)"  # Behind the parts of the timeline in which pods waited.
 
 _DECISION_TONES: dict[Op | None, Tone] = {
     Op.ALLOCATE: Tone.GOOD,
-    Op.REPLACE: Tone.COOL,
+    Op.REPLACE: Tone.GOOD,
     Op.RESERVE: Tone.WARN,
+    Op.EXPIRE: Tone.WARN,
+    Op.UNSCHEDULABLE: Tone.WARN,
     Op.PREEMPT: Tone.BAD,
     Op.REJECT: Tone.BAD,
     Op.REJECT_CONFIG: Tone.BAD,
-    Op.EXPIRE: Tone.WARN,
-    Op.ACCEPT: Tone.INFO,
-    Op.RECONFIGURE: Tone.SPECIAL,
-    Op.UNSCHEDULABLE: Tone.WARN,
-    Op.SCALE_UP: Tone.INFO,
-    Op.NODE_READY: Tone.COOL,
-    Op.SCALE_DOWN: Tone.SPECIAL,
-    Op.END: Tone.SPECIAL,
+    Op.ACCEPT: Tone.APPS,
+    Op.SCALE_UP: Tone.NODES,
+    Op.NODE_READY: Tone.NODES,
+    Op.SCALE_DOWN: Tone.NODES,
+    Op.RECONFIGURE: Tone.PLAIN,
+    Op.END: Tone.PLAIN,
 }
 _REASON_TONES: dict[Reason | None, Tone] = {
     Reason.IN_LINE: Tone.GOOD,
-    Reason.SWAPPING: Tone.COOL,
-    Reason.GANG_WAITING: Tone.COOL,
-    Reason.NO_NODE: Tone.BAD,
-    Reason.CLUSTER_FULL: Tone.INFO,
-    Reason.USER_LIMIT: Tone.SPECIAL,
-    Reason.GROUP_LIMIT: Tone.SPECIAL,
-    Reason.MAX_APPLICATIONS: Tone.PLAIN,
-    Reason.BACKOFF: Tone.PLAIN,
+    Reason.SWAPPING: Tone.GOOD,
+    Reason.NO_NODE: Tone.SERIES_2,
+    Reason.CLUSTER_FULL: Tone.BAD,
+    Reason.GANG_WAITING: Tone.SERIES_3,
+    Reason.USER_LIMIT: Tone.SERIES_4,
+    Reason.GROUP_LIMIT: Tone.SERIES_4,
+    Reason.MAX_APPLICATIONS: Tone.APPS,
+    Reason.BACKOFF: Tone.SERIES_5,
 }
 
 
