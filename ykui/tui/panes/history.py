@@ -12,7 +12,7 @@ from ykui.tui.panes.history_chart import MOST_CAUSES, Chart, HistoryRequest, Lan
 from ykui.tui.panes.resources import resource_label
 from ykui.tui.widgets.charts import column_symbol, usage_tone
 from ykui.tui.widgets.lines import Line, blank, fit, heading, spread, styled
-from ykui.tui.widgets.pane import NEXT_RESOURCE, PaneKeys, TabPane, next_in
+from ykui.tui.widgets.pane import MOVE_CURSOR, NEXT_RESOURCE, ZOOM, TabPane, next_in
 from ykui.tui.widgets.theme import BACKGROUND, SELECTED, Tone, Toned, reason_tone
 from ykui.wording.text import rounded
 
@@ -28,12 +28,7 @@ class HistoryPane(TabPane[Chart]):
     NAME = "history"
     TITLE = "History"
     HAS_OVERVIEW = False
-    KEYS = (
-        PaneKeys(("h", "l"), "Move the cursor by a column", "move"),
-        PaneKeys(("H", "L"), "Move the cursor by 10 columns"),
-        PaneKeys(("i", "I"), "Zoom in, or out", "zoom", ("Zoom in on the history", "Zoom out of the history")),
-        NEXT_RESOURCE,
-    )
+    KEYS = (MOVE_CURSOR, ZOOM, NEXT_RESOURCE)
 
     _wanted = HistoryRequest()
     _path_of_line: dict[int, str] = {}  # The queue on each line that was drawn, for the mouse.
