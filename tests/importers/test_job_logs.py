@@ -114,6 +114,7 @@ JobID|Submit|Elapsed|NCPUS|ReqMem
         ("AllocTRES", "cpu=2,gres/gpu:a100=1,gres/gpu:1g.5gb=2,gres/gpumem=40G,node=1", 1, (2000, None, 3)),
         ("AllocTRES|ReqTRES|ReqMem", "cpu=4,node=1|cpu=1,mem=1G,node=1|1Gc", 1, (4000, 4 * GI, None)),
         ("NNodes|NCPUS|AllocGRES", "2|8|gpu:tesla:4", 2, (4000, None, 2)),
+        ("NNodes|AllocTRES", "n/a|cpu=8,node=2", 2, (4000, None, None)),
         ("JobName|NCPUS", '"a|b|8', 1, (8000, None, None)),
     ],
 )

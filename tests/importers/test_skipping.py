@@ -18,7 +18,7 @@ e,2026-03-04 09:00,1h,2
 
 def test_bad_rows_are_named_and_skipped_only_on_request(imported, write):
     write("jobs.csv", TABLE)
-    assert "--skip-bad leaves out the rows" in imported.error("jobs.csv", *MAP)
+    assert "(--skip-bad leaves out such rows)" in imported.error("jobs.csv", *MAP)
     scenario = imported.files("jobs.csv", *MAP, "--skip-bad")
     assert [app.id for app in scenario.apps] == ["a", "e"]
     for fault in ("3: column At: 'soon' is not a time", "4: has 5 cells", "5: column Took: is empty"):

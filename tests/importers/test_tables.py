@@ -352,3 +352,9 @@ def test_a_job_with_gpus_runs_on_nodes_that_are_kept_for_such_jobs(table, ykui):
     gpus = "name=gpu,cpu=4,memory=16Gi,gpu=1,taint=nvidia.com/gpu=true:NoSchedule"
     table("at,took,gpu\n0s,1m,1\n", "at=at,duration=took,gpu=gpu", "--nodes", gpus)
     assert "allocate" in ykui("run", "s.yaml", "--trace", "-").out
+
+
+def test_a_part_of_a_unit_in_a_heading_is_no_unit(table, refusal):
+    text = "at,took,RAM (Gi B)\n0s,1m,4\n"
+    assert "has no unit" in refusal(text, "at=at,duration=took,memory=RAM (Gi B)")
+    assert table(text, "at=at,duration=took,memory=RAM (GiB)").apps[0].pods[0].resources == {"memory": 4 * GI}

@@ -127,6 +127,8 @@ def _why_unknown(source: InputFile) -> InputError:
 
 
 def _advice_on_format(source: InputFile) -> str | None:
+    if not source.data.strip():
+        return None
     if source.data.startswith(_ARCHIVE_SIGNATURES) and not source.is_workbook:
         return "is an archive, or a workbook that ykui cannot open. Unpack it, or save the table as .xlsx or as CSV"
     if source.is_job_log:

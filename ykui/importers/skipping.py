@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from yksched.errors import InputError, Problem
 from ykui.importers.notes import Notes
 from ykui.importers.sources import InputFile
@@ -22,6 +24,7 @@ def note_skipped(problems: Iterable[Problem], notes: Notes) -> None:
 
 def with_advice_to_skip(error: InputError, source: InputFile) -> InputError:
     """A file that the user named needs no such advice, since it can simply be left off the command."""
-    if not source.in_folder or any("--skip-bad" in problem.cause for problem in error.problems):
+    *others, last = error.problems
+    if not source.in_folder or "--skip-bad" in last.cause:
         return error
-    return InputError(*error.problems, Problem(source.name, "--skip-bad leaves out the files that cannot be read"))
+    return InputError(*others, evolve(last, cause=f"{last.cause} (--skip-bad leaves out such files)"))

@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
@@ -34,8 +35,8 @@ _BYTES_TO_RECOGNISE = 8192
 
 # Logs of jobs, which need no --map.
 _LOG_SUFFIXES = (".csv", ".tsv", ".psv", ".txt", ".log", ".out", ".swf")
-SACCT_SIZES = ("NCPUS", "AllocCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "ReqTRES")
-_SACCT_HEADING = rf"(?im)^(?=.*\b(?:JobID|JobIDRaw|Submit)\b)(?=.*\b(?:{'|'.join(SACCT_SIZES)})\b)[\w \t|,;\"]+$"
+# sacct's heading has one column of each list.
+SACCT_SIGNATURE = (("jobid", "jobidraw", "submit"), ("ncpus", "alloccpus", "reqcpus", "reqmem", "alloctres", "reqtres"))
 _SACCT_ROW = r"[0-9][^|\n]*\|.*\|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\|"
 _SWF_LINE = r"[ \t]*(?:-?[0-9]+(?:\.[0-9]*)?[ \t]+){17}-?[0-9.]+\s*$"
 
@@ -80,10 +81,12 @@ class InputFile(items.Source):
     @property
     def is_job_log(self) -> bool:
         """Whether it seems to be the output of Slurm's sacct, or in the Standard Workload Format."""
-        if self.is_json or self.name.lower().endswith(_DOCUMENT_SUFFIXES):
+        if self.is_json or self.name.lower().endswith((*_DOCUMENT_SUFFIXES, ".sh")):
             return False
-        beginning = decoded(self.data[:_BYTES_TO_RECOGNISE]).replace("\r", "\n")
-        return bool(self.is_swf or re.search(_SACCT_HEADING, beginning) or re.match(_SACCT_ROW, beginning))
+        beginning = decoded(self.data[:_BYTES_TO_RECOGNISE])
+        if self.is_swf or re.match(_SACCT_ROW, beginning):
+            return True
+        return any(_is_sacct_heading(line, below) for line, below in pairwise([*beginning.splitlines(), ""]))
 
     @property
     def is_event_log(self) -> bool:
@@ -131,6 +134,13 @@ class InputFile(items.Source):
         if isinstance(self.fault, CutShortError):
             for number, data in enumerate(self.fault.whole_documents):
                 yield Item(data, self, (number,))
+
+
+def _is_sacct_heading(line: str, below: str) -> bool:
+    """Its columns have delimiters between them, or else dashes below them."""
+    cells = line.split() if below.lstrip().startswith("---") else re.split("[|,;\t]", line)
+    names = {re.sub("[^a-z]", "", cell.lower()) for cell in cells}
+    return all(names.intersection(choice) for choice in SACCT_SIGNATURE)
 
 
 def decoded(data: bytes) -> str:

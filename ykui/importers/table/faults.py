@@ -1,5 +1,7 @@
 """The two kinds of fault in a table: a bad row, which may be skipped, and an ambiguity, which needs a hint."""
 
+from attrs import evolve
+
 from yksched.errors import InputError, Problem
 from ykui.importers.notes import Notes
 
@@ -26,7 +28,7 @@ class BadRows:
     def add(self, error: BadRowError) -> None:
         (problem,) = error.problems
         if not self._are_skipped:
-            raise InputError(problem, Problem(problem.file, "--skip-bad leaves out the rows that cannot be read"))
+            raise InputError(evolve(problem, cause=f"{problem.cause} (--skip-bad leaves out such rows)"))
         self._problems.append(problem)
         self._notes.omit("Rows that cannot be read", f"{problem.file}:{problem.line}")
         if len(self._problems) <= _MOST_CAUSES_SHOWN:

@@ -15,6 +15,8 @@ from ykui.importers.sources import InputFile, decoded
 
 LONGEST_CELL = 1000
 MOST_ROWS_ABOVE_THE_HEADING = 30
+# What people and programs write, in lower case, in a cell that has no number.
+NO_VALUE = frozenset(("", "-", "--", "–", "—", "n/a", "na", "nan", "nat", "none", "null", "unknown", "\\n"))
 _DELIMITERS = ",;\t|"
 _BYTES_TO_SEARCH = 256 * 1024
 _RULER = re.compile(r"-+(?: +-+)+ *")  # The line below a heading of fixed widths.

@@ -193,7 +193,7 @@ def cells_below(
 
 def _is_total_or_comment(cells: list[str], heading: Heading) -> bool:
     filled = [cell for cell in cells if cell]
-    if cells[0].startswith("#") and len(filled) < len(heading.positions):
+    if cells[0].startswith(("#", "```")) and len(filled) < len(heading.positions):
         return True
     if filled[0].lower().rstrip(":") not in _TOTALS:
         return False

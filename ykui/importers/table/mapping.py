@@ -195,7 +195,7 @@ def unit_in_heading(heading: str, units: Units) -> str | None:
     if match is None:
         return None
     word = match[1].lower()
-    is_in_brackets = heading.rstrip().endswith((")", "]"))
+    is_in_brackets = heading.rstrip().endswith((f"({match[1]})", f"[{match[1]}]", f"in {match[1]})"))
     if word not in units or (word in _UNITS_ONLY_IN_BRACKETS and not is_in_brackets):
         return None
     return word

@@ -14,6 +14,7 @@ from ykui.importers.nodes.instance_types import GPU
 from ykui.importers.notes import Notes
 from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by
 from ykui.importers.table.faults import AmbiguousError, BadRowError, BadRows
+from ykui.importers.table.grids import NO_VALUE
 from ykui.importers.table.heading import Heading, Row
 from ykui.importers.table.mapping import NUMBER_KEYS, TIME_KEYS, UNITS, Column, unit_in_heading
 from ykui.importers.table.times import TimeParser
@@ -21,8 +22,6 @@ from ykui.importers.table.times import TimeParser
 _RESOURCES = {"cpu": "vcore", "memory": "memory", "gpu": GPU}  # By their keys in --map.
 
 Parsed = TypeVar("Parsed")
-# What people and programs write, in lower case, in a cell that has no number.
-_NO_VALUE = frozenset(("", "-", "--", "–", "—", "n/a", "na", "nan", "nat", "none", "null", "unknown", "\\n"))
 
 
 class Sheet:
@@ -105,7 +104,7 @@ class Sheet:
         return {resource: amount for resource, amount in size.items() if amount}
 
     def is_empty(self, row: Row, key: str) -> bool:
-        return row.cells.get(key, "").lower() in _NO_VALUE
+        return row.cells.get(key, "").lower() in NO_VALUE
 
     def _read(self, row: Row, key: str, read: Callable[[AmountParser, str], Parsed]) -> Parsed | None:
         if self.is_empty(row, key):
@@ -125,7 +124,7 @@ def _unit_of(column: Column, heading: str, notes: Notes) -> str | None:
     """The unit in --map, or else the one in the column's name."""
     if column.unit or column.key not in UNITS:
         return column.unit
-    unit = unit_in_heading(heading, UNITS[column.key])
+    unit = unit_in_heading(heading, UNITS[column.key]) or unit_in_heading(column.name, UNITS[column.key])
     if unit and unit not in ("cpu", "cpus", "cores", "gpu", "gpus"):
         notes.assume("A column's name gives the unit of its numbers", heading)
     return unit

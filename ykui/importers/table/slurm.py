@@ -8,15 +8,15 @@ from attrs import evolve
 
 from yksched.files import MIB
 from ykui.importers.notes import COST, WAITS, Notes
-from ykui.importers.sources import SACCT_SIZES, InputFile
+from ykui.importers.sources import SACCT_SIGNATURE, InputFile
 from ykui.importers.table.faults import BadRowError, BadRows
-from ykui.importers.table.grids import Grid, Record, unquoted
+from ykui.importers.table.grids import NO_VALUE, Grid, Record, unquoted
 from ykui.importers.table.heading import Format, Heading, Row, cells_below, letters_of
 
 _COMMAND = "sacct -a -X -P -S START -o JobID,User,Account,Submit,Start,End,Elapsed,State,AllocTRES"
 SACCT = Format(
     name="the output of Slurm's sacct",
-    signature=(("JobID", "JobIDRaw", "Submit"), SACCT_SIZES),
+    signature=SACCT_SIGNATURE,
     columns={
         "app": ("JobID", "JobIDRaw", "JobName"),
         "at": ("Submit", "Eligible"),
@@ -129,6 +129,8 @@ class _Jobs:
                 self._rewritten[key] = sources[sources.index(name) :]
         if not {"jobid", "jobidraw", *self._only_for_jobs} & set(columns):
             notes.assume("No row is a step, as with sacct -X. There is no JobID to tell by", touches=WAITS + COST)
+        if "gpu" not in heading.positions:
+            notes.assume("Jobs ask for no GPUs. sacct has those in the column AllocTRES")
         if "partition" in columns and "Partition" not in (heading.names[each] for each in heading.positions.values()):
             notes.omit("Slurm's partitions, limits and priorities. Any job may run on any node", touches=WAITS)
 
@@ -153,7 +155,7 @@ class _Jobs:
 
     def rewritten(self, row: Row, fields: _Fields) -> Row:
         job_id = _id_of(fields)
-        if "[" in job_id:
+        if "_[" in job_id:
             raise self._bad_row(row.line, f"'{job_id}' stands for several jobs. Run sacct with --array")
         cells = dict(row.cells)
         for key, sources in self._rewritten.items():
@@ -188,15 +190,14 @@ class _Jobs:
             elif column.endswith("tres"):
                 text = _in_tres(text, _IN_TRES[key])
             amount = _AMOUNT.fullmatch(text)
-            if amount is None and text:
+            if text.lower() in NO_VALUE or (amount and not _value_of(amount)):
+                continue
+            if amount is None or not amount["prefix"]:
                 return text
-            if amount and _value_of(amount):
-                return self._memory(amount, fields) if key == "memory" else str(round(_value_of(amount)))
+            return self._memory(amount, fields) if key == "memory" else str(round(_value_of(amount)))
         return ""
 
     def _memory(self, amount: re.Match[str], fields: _Fields) -> str:
-        if not amount["prefix"]:
-            return amount[0]
         size = round(_value_of(amount))
         if amount["per"] and size >= _PER_CPU_FLAG:
             size = (size - _PER_CPU_FLAG) * self._count("cpu", fields)
