@@ -5,9 +5,10 @@ A scenario must hold each piece of work once, because the simulator makes its ow
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from operator import attrgetter
 from statistics import median_low
 
-from attrs import astuple, define
+from attrs import define, fields
 
 from yksched.scenario.model import PodGroup
 from yksched.units import MINUTE, SECOND
@@ -17,6 +18,7 @@ CLOCK_SLACK = SECOND  # Kubernetes gives times only to the second.
 _LONGEST_REPLACEMENT = 6 * MINUTE  # A Job's longest back-off before it recreates a failed pod.
 _LONGEST_DRIVER_START = 10 * MINUTE  # From a driver's start to its first executor.
 _LONGEST_EXECUTOR_GRACE = 35 * SECOND  # From a driver's end to that of its last executor.
+_OTHER_FIELDS = attrgetter(*(field.name for field in fields(PodGroup) if field.name not in ("resources", "line")))
 
 
 @define(eq=False)
@@ -56,8 +58,7 @@ def _time_on_node(pod: ObservedPod) -> int:
 
 def template_key(template: PodGroup) -> Hashable:
     """Equal for identical pods."""
-    others = astuple(template, recurse=False, filter=lambda field, _: field.name not in ("resources", "line"))
-    return frozenset(template.resources.items()), others
+    return frozenset(template.resources.items()), _OTHER_FIELDS(template)
 
 
 def work_of(pods: Sequence[ObservedPod]) -> list[Work]:
