@@ -1,4 +1,4 @@
-"""Finds the example scenarios that come with ykui, so that a user can type `spark-teams` in place of a path."""
+"""Finds the scenarios and policies that come with ykui, so that a user can type `spark-teams` in place of a path."""
 
 from pathlib import Path
 
@@ -24,25 +24,32 @@ def shipped_paths() -> list[Path]:
 
 
 def find_scenario(argument: str) -> Path:
-    """The file that the user means by a path, or by the name of a shipped scenario. Raises InputError.
+    """The file that the user means by a path, or by the name of a shipped scenario. Raises InputError."""
+    if Path(argument).suffix.lower() == ".ykr":
+        cause = "is a recording, and not a scenario. Open it with ykui watch, or make a scenario of it with ykui import"
+        raise InputError(Problem(argument, cause))
+    return _find(argument, shipped_paths(), "scenario")
 
-    If a file of the user has the name of a shipped scenario, the user's file is chosen.
-    """
-    shipped = {path.stem: path for path in shipped_paths()}
+
+def find_policy(argument: str) -> Path:
+    """The file that the user means by a path, or by the name of a shipped policy. Raises InputError."""
+    return _find(argument, sorted(FOLDER.glob("policies/*.py")), "policy")
+
+
+def _find(argument: str, paths: list[Path], kind: str) -> Path:
+    """If a file of the user has the name of a shipped one, the user's file is chosen."""
+    shipped = {path.stem: path for path in paths}
     path = Path(argument)
     if argument in shipped and not path.is_file():
         return shipped[argument]
-    if path.suffix.lower() == ".ykr":
-        cause = "is a recording, and not a scenario. Open it with ykui watch, or make a scenario of it with ykui import"
-        raise InputError(Problem(argument, cause))
     is_a_bare_name = path.name == argument and not path.suffix
     if is_a_bare_name and not path.exists():
         hint = suggestion(argument, shipped)
-        raise InputError(Problem(argument, f"is neither a file nor the name of a shipped scenario{hint}"))
+        raise InputError(Problem(argument, f"is neither a file nor the name of a shipped {kind}{hint}"))
     return path
 
 
 def short_name(path: Path) -> str:
-    """What the user can type to name this scenario."""
+    """What the user can type to name this scenario or policy."""
     is_hidden_by_a_file = Path(path.stem).is_file()
-    return path.stem if path.parent == FOLDER and not is_hidden_by_a_file else str(path)
+    return path.stem if path.parent in (FOLDER, FOLDER / "policies") and not is_hidden_by_a_file else str(path)

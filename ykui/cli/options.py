@@ -11,6 +11,7 @@ from yksched.config.loading import parse_layered_config
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
+from yksched.policy import Policy, load_policy
 from yksched.reading.document import MAX_YAML_BYTES
 from yksched.rules.releases import DEFAULT_RULES, RELEASES, Rules
 from yksched.scenario.model import Scenario
@@ -19,7 +20,7 @@ from yksched.units import milliseconds
 from yksched.variants.overrides import apply_overrides
 from ykui.config_option import under_one_config
 from ykui.console import say
-from ykui.shipped import find_scenario
+from ykui.shipped import find_policy, find_scenario, short_name
 
 # ykui's own message gives the cause if a file cannot be read, so click's check is off.
 FILE = click.Path(path_type=Path, readable=False)
@@ -36,6 +37,11 @@ def release(text: str) -> Rules:
     if text not in RELEASES:
         raise ValueError(f"'{text}' is not one of the releases that ykui models: {', '.join(RELEASES)}")
     return RELEASES[text]
+
+
+def policy_file(text: str) -> Policy:
+    """The type of `--policy`. Loading a policy runs its file."""
+    return load_policy(find_policy(text))
 
 
 def paths_and_values(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -82,6 +88,13 @@ yunikorn_option = click.option(
     metavar="RELEASE",
     help=f"One of {', '.join(RELEASES)}. The default is the scenario's own, or else {DEFAULT_RULES.release}.",
 )
+policy_option = click.option(
+    "--policy",
+    type=policy_file,
+    metavar="FILE.py",
+    help="Order nodes, apps, queues or victims by the functions in this Python file, or by a shipped policy.",
+)
+plain_option = click.option("--plain", is_flag=True, help="Run the rules with no cache or shortcut. It is much slower.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 force_option = click.option("--force", is_flag=True, help="Replace a file even if it is not ykui's earlier output.")
 
@@ -92,12 +105,15 @@ def open_scenario(
     until: int | None = None,
     rules: Rules | None = None,
     overrides: Mapping[str, str] | None = None,
+    *,
+    policy: Policy | None = None,
+    plain: bool = False,
 ) -> Scenario:
-    """Load a scenario from a path or by its shipped name, and apply --yunikorn, --until, --config and --set.
+    """Load a scenario from a path or by its shipped name, and apply the options that commands share.
 
     Warnings, and notes on what the options did, go to standard error.
     """
-    scenario = load_scenario(find_scenario(name), rules)
+    scenario = evolve(load_scenario(find_scenario(name), rules), policy=policy, is_plain=plain)
     _warn(*scenario.config.warnings)
     if until is not None:
         scenario = evolve(scenario, until=until)
@@ -125,6 +141,12 @@ def changed(
 def config_arguments(configs: Sequence[Path]) -> list[str]:
     """The words of a command line that give these files."""
     return [word for path in configs for word in ("--config", str(path))]
+
+
+def policy_arguments(scenario: Scenario) -> list[str]:
+    """The words of a command line that run a scenario in the same way as this one."""
+    words = ["--policy", short_name(Path(scenario.policy.file))] if scenario.policy else []
+    return [*words, "--plain"] if scenario.is_plain else words
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None:

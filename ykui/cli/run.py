@@ -12,6 +12,7 @@ from yksched.decisions import Decision
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.files import OutputKind, check_replaceable, replacing
+from yksched.policy import Policy
 from yksched.results.collector import Collector, Listener
 from yksched.results.model import Result
 from yksched.results.running import locked_out_at_the_start, newly_overused
@@ -44,6 +45,8 @@ _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: begin
 @options.until_option
 @options.yunikorn_option
 @options.set_option
+@options.policy_option
+@options.plain_option
 @click.option("--all", "show_all", is_flag=True, help="Show every queue, and not only the worst twenty.")
 @options.json_option
 def command(
@@ -58,6 +61,8 @@ def command(
     until: int | None,
     rules: Rules | None,
     overrides: dict[str, str],
+    policy: Policy | None,
+    plain: bool,
     show_all: bool,
     as_json: bool,
 ) -> None:
@@ -73,10 +78,12 @@ def command(
     _check_outputs_differ({"--trace": trace, "--cycles": cycles, "--series": series, "--report": report}, as_json)
     if explain and trace == STANDARD_STREAM:
         raise click.UsageError("--trace - and --explain both need standard output; give --trace a file")
-    scenario = options.open_scenario(name, configs, until, rules, overrides)
+    scenario = options.open_scenario(name, configs, until, rules, overrides, policy=policy, plain=plain)
     for path, kind in ((trace, SIMULATED_TRACE), (cycles, _CYCLES_FILE), (series, None), (report, None)):
         if path is not None and path != STANDARD_STREAM:
-            options.refuse_to_overwrite(path, scenario.file, scenario.config.file, *configs)
+            options.refuse_to_overwrite(
+                path, scenario.file, scenario.config.file, policy.file if policy else None, *configs
+            )
             if kind is not None:  # `RunFiles` checks the others.
                 check_replaceable(path, kind, force=force)
 
@@ -96,7 +103,7 @@ def command(
     simulation, collector = Simulation(scenario), Collector()
     log = CycleLog() if cycles else None
     with progress(gauge_of(simulation)):
-        _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario.rules.release)
+        _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario)
     result = collector.result(simulation)
     if cycles is not None and log is not None:
         _write_cycles(cycles, log)
@@ -105,8 +112,10 @@ def command(
 
     profile = recorder.profile(simulation) if recorder else None
     if as_json:
-        _show_json(result, profile)
+        _show_json(result, profile, policy)
     elif trace != STANDARD_STREAM:
+        if policy is not None:
+            say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
         _show(result, profile, show_all)
     for note in (*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)):
         say(note, "yellow", err=as_json or trace == STANDARD_STREAM)
@@ -126,12 +135,13 @@ def _check_outputs_differ(outputs: dict[str, Path | None], as_json: bool) -> Non
             raise click.UsageError(f"{earlier} and {option} name the same file")
 
 
-def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, release: str) -> None:
+def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, scenario: Scenario) -> None:
     """The run goes on as its decisions are taken from the iterator."""
+    release, policy = scenario.rules.release, scenario.policy_name
     if trace == STANDARD_STREAM:
-        write_lines(sys.stdout.buffer, decisions, release=release)
+        write_lines(sys.stdout.buffer, decisions, release=release, policy=policy)
     elif trace is not None:
-        write_trace(trace, decisions, release=release)
+        write_trace(trace, decisions, release=release, policy=policy)
     else:
         for _ in decisions:
             pass
@@ -149,8 +159,10 @@ def _write_cycles(path: Path, log: CycleLog) -> None:
             )
 
 
-def _show_json(result: Result, profile: "WaitProfile | None") -> None:
+def _show_json(result: Result, profile: "WaitProfile | None", policy: Policy | None) -> None:
     document = result_json(result)
+    if policy is not None:
+        document["policy"] = policy.name
     if profile is not None:
         from ykui.wording.waits import waits_json
 

@@ -1,11 +1,13 @@
 """`ykui verify`: checks or updates the golden of each scenario, and exits with the worst outcome."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import click
+from attrs import evolve
 
 from yksched.decisions import Decision
 from yksched.engine.simulation import Simulation
@@ -15,18 +17,23 @@ from yksched.explain.decisions import explain_divergence
 from yksched.golden import (
     DECISIONS_OF_CONTEXT,
     Verification,
+    existing_golden,
     golden_folder,
     golden_path,
+    record_golden,
     scenarios_in,
     traces_in,
     verify,
 )
+from yksched.policy import Policy
 from yksched.rules.releases import Rules
+from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
-from yksched.trace import SIMULATOR, compare, read_header, read_trace, write_trace
+from yksched.trace import SIMULATOR, compare, read_header, read_trace
 from ykui import shipped
 from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_explanation, say_prose
+from ykui.wording.blame import blame_sentence, unchecked_sentence
 from ykui.wording.decisions import divergence_explanation
 from ykui.wording.text import plural
 from ykui.wording.traces import one_line, work_change
@@ -50,10 +57,21 @@ class _Found(NamedTuple):
 @click.option("--strict", is_flag=True, help="Also fail if the counts of apps and nodes tried differ.")
 @click.option("--update", is_flag=True, help="Write the goldens that are missing, and ykui's own that differ.")
 @options.yunikorn_option
-def command(names: tuple[str, ...], golden: Path | None, strict: bool, update: bool, rules: Rules | None) -> None:
+@options.policy_option
+@options.plain_option
+def command(
+    names: tuple[str, ...],
+    golden: Path | None,
+    strict: bool,
+    update: bool,
+    rules: Rules | None,
+    policy: Policy | None,
+    plain: bool,
+) -> None:
     """Compare each scenario's decisions with its golden trace. With no argument, check the shipped scenarios.
 
     The golden of scenarios/x.yaml is golden/x.jsonl. For a scenario anywhere else, it is x.jsonl beside it.
+    Under --policy mine.py it is x+mine.jsonl. Until --update has written that, the run is compared with x.jsonl.
 
     \b
     Examples:
@@ -61,11 +79,13 @@ def command(names: tuple[str, ...], golden: Path | None, strict: bool, update: b
       ykui verify scenarios --strict
       ykui verify scenarios/mine.yaml --update
     """
-    found = _find_pairs(names, golden)
+    locate = partial(golden_path if update else existing_golden, policy=policy.name if policy else "")
+    found = _find_pairs(names, golden, locate)
     codes = []
     for pair in found.pairs:
         try:
-            codes.append(_update_golden(pair, rules) if update else _check_golden(pair, rules, strict=strict))
+            scenario = evolve(load_scenario(pair.scenario, rules), policy=policy, is_plain=plain)
+            codes.append(_update_golden(pair, scenario) if update else _check_golden(pair, scenario, rules, strict))
         except InputError as error:
             complain(str(error))
             codes.append(Exit.UNUSABLE)
@@ -83,7 +103,7 @@ def _summary(found: _Found, fine: int, update: bool) -> str:
     return summary
 
 
-def _find_pairs(names: Sequence[str], golden: Path | None) -> _Found:
+def _find_pairs(names: Sequence[str], golden: Path | None, locate: Callable[[Path, Path | None], Path]) -> _Found:
     targets = [shipped.find_scenario(name) for name in names] or [shipped.FOLDER]
     is_one_scenario = len(targets) == 1 and not targets[0].is_dir()
     if golden and is_one_scenario and not golden.is_dir():
@@ -94,15 +114,22 @@ def _find_pairs(names: Sequence[str], golden: Path | None) -> _Found:
     scenario_of: dict[Path, Path] = {}  # By the path of its golden.
     for target in targets:
         for scenario in _scenarios_at(target):
-            path = golden_path(scenario, golden)
+            path = locate(scenario, golden)
             owner = scenario_of.setdefault(path, scenario)
             if owner.resolve() != scenario.resolve():
                 raise InputError(Problem(str(scenario), f"shares the golden {path} with {owner}"))
 
     orphans = []
+    stems = {scenario.stem for scenario in scenario_of.values()}
     for folder in {golden or golden_folder(target) for target in targets if target.is_dir()}:
-        orphans += [path for path in traces_in(folder) if path not in scenario_of]
+        orphans += [path for path in traces_in(folder) if not _belongs_to_any(path, stems)]
     return _Found([_Pair(scenario, path) for path, scenario in scenario_of.items()], sorted(orphans))
+
+
+def _belongs_to_any(golden: Path, stems: set[str]) -> bool:
+    """Whether it is named after one of these scenarios, with a policy or without."""
+    stem = golden.name.removesuffix(".gz").removesuffix(".jsonl")
+    return stem in stems or stem.rpartition("+")[0] in stems
 
 
 def _scenarios_at(target: Path) -> list[Path]:
@@ -116,15 +143,18 @@ def _scenarios_at(target: Path) -> list[Path]:
     return scenarios
 
 
-def _check_golden(pair: _Pair, rules: Rules | None, *, strict: bool) -> Exit:
+def _check_golden(pair: _Pair, scenario: Scenario, rules: Rules | None, strict: bool) -> Exit:
     name = shipped.short_name(pair.scenario)
     if not pair.golden.exists():
-        load_scenario(pair.scenario, rules)  # A fault in the scenario is the more useful thing to report.
         say(f"✗ {name}: its golden {pair.golden} is missing; record one with --update", "red")
         return Exit.FINDING
 
     with progress(lambda: (None, name)):
-        verification = verify(pair.scenario, pair.golden, rules=rules)
+        verification = verify(scenario, pair.golden)
+    if verification.lacks_policy:
+        whose = f"was made under the policy {verification.golden_policy}, so it is not YuniKorn's"
+        say(f"✗ {name}: {pair.golden} {whose}; add --policy", "red")
+        return Exit.FINDING
     comparison = verification.comparison
     if comparison.divergence is not None:
         _show_divergence(verification, comparison.divergence, rules)
@@ -132,6 +162,7 @@ def _check_golden(pair: _Pair, rules: Rules | None, *, strict: bool) -> Exit:
         change = f"{work_change(comparison)}, first at decision {comparison.work_differs_at + 1:,}"
         if strict:
             say(f"✗ {name}: {change}", "red")
+            _show_blame(verification)
         else:
             say(f"✓ {name}: {change}", "yellow")
     else:
@@ -140,7 +171,20 @@ def _check_golden(pair: _Pair, rules: Rules | None, *, strict: bool) -> Exit:
     passed = verification.passed(strict=strict)
     if verification.is_of_another_release:
         say_prose(_release_note(verification, passed), _INDENT, "yellow")
+    if verification.golden_policy != scenario.policy_name:
+        note = f"The golden is {_whose(verification.golden_policy)}, and this run was {_whose(scenario.policy_name)}."
+        say_prose(note, _INDENT, "yellow")
     return Exit.FINE if passed else Exit.FINDING
+
+
+def _whose(policy: str) -> str:
+    return f"of the policy {policy}" if policy else "YuniKorn's own"
+
+
+def _show_blame(verification: Verification) -> None:
+    with progress(lambda: (None, "trying the plain rules")):
+        blame = verification.blame()
+    say_prose(blame_sentence(blame), _INDENT, "red" if blame.differs else None)
 
 
 def _release_note(verification: Verification, passed: bool) -> str:
@@ -160,25 +204,28 @@ def _show_divergence(verification: Verification, index: int, rules: Rules | None
     say(f"{_INDENT}expected  {one_line(comparison.expected[index])}", "green")
     say(f"{_INDENT}  actual  {one_line(comparison.actual[index])}", "red")
     say()
-
-    time_machine = TimeMachine(load_scenario(verification.scenario, rules))
-    time_machine.seek(Goal("decision_count", index + 1))
-    divergence = explain_divergence(time_machine, index, comparison.expected[index])
-    say_explanation(divergence_explanation(divergence, index + 1), _INDENT)
+    _show_blame(verification)
     say()
+
+    time_machine = TimeMachine(verification.run, checkpoints=False)  # A checkpoint would empty a cache that is wrong.
+    time_machine.seek(Goal("decision_count", index + 1))
+    if time_machine.decisions[: index + 1] == comparison.actual:  # Otherwise it would explain another decision.
+        divergence = explain_divergence(time_machine, index, comparison.expected[index])
+        say_explanation(divergence_explanation(divergence, index + 1), _INDENT)
+        say()
 
     words = ["ykui", "watch", name, "--golden", str(verification.golden), "--at", f"#{index + 1}"]
     if rules is not None:
         words += ["--yunikorn", rules.release]
+    words += options.policy_arguments(verification.run)
     say(f"{_INDENT}Open it: {shlex.join(words)}")
 
 
-def _update_golden(pair: _Pair, rules: Rules | None) -> Exit:
+def _update_golden(pair: _Pair, scenario: Scenario) -> Exit:
     """A golden that differs is replaced only if ykui recorded it, since another may be a real scheduler's."""
     name = shipped.short_name(pair.scenario)
     golden = pair.golden
     with progress(lambda: (None, name)):
-        scenario = load_scenario(pair.scenario, rules)
         decisions = list(Simulation(scenario).run())
     release = scenario.rules.release
 
@@ -186,6 +233,10 @@ def _update_golden(pair: _Pair, rules: Rules | None) -> Exit:
     if golden.is_file() and golden.stat().st_size > 0:
         header = read_header(golden)
         is_ours = header.recorded_by == SIMULATOR
+        if header.policy != scenario.policy_name:
+            reason = f"it is {_whose(header.policy)}, and this run was {_whose(scenario.policy_name)}"
+            say(f"✗ {name}: refused to replace {golden}: {reason}", "red")
+            return Exit.FINDING
         change = _difference(golden, decisions)
         if is_ours and header.release not in ("", release):
             change = f"YuniKorn {release} in place of {header.release}; {change or 'the same decisions'}"
@@ -196,9 +247,15 @@ def _update_golden(pair: _Pair, rules: Rules | None) -> Exit:
             say(f"✗ {name}: refused to replace {golden}: {_origin(header.recorded_by)}. The change: {change}", "red")
             return Exit.FINDING
 
-    golden.parent.mkdir(exist_ok=True)
-    write_trace(golden, decisions, release=release)
+    with progress(lambda: (None, f"{name}: trying the plain rules")):
+        blame = record_golden(scenario, golden, decisions)
+    if blame.differs:
+        say(f"✗ {name}: refused to write {golden}: the plain rules would not make this run", "red")
+        say_prose(blame_sentence(blame), _INDENT, "red")
+        return Exit.FINDING
     say(f"✓ {name}: wrote {golden}: {change}", "yellow")
+    if not blame.is_cleared:
+        say_prose(unchecked_sentence(blame), _INDENT, "yellow")
     return Exit.FINE
 
 

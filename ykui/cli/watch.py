@@ -8,6 +8,7 @@ import click
 from attrs import evolve
 
 from yksched.engine.time_machine import Goal
+from yksched.policy import Policy
 from yksched.rules.releases import Rules
 from yksched.trace import read_trace
 from ykui.cli import options
@@ -36,6 +37,8 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @options.set_option
 @options.until_option
 @options.yunikorn_option
+@options.policy_option
+@options.plain_option
 def command(
     name: str,
     golden: Path | None,
@@ -48,34 +51,41 @@ def command(
     overrides: dict[str, str],
     until: int | None,
     rules: Rules | None,
+    policy: Policy | None,
+    plain: bool,
 ) -> None:
     """Open SCENARIO, a file or a shipped name, or a recording, in the debugger. There, ? lists the keys.
+
+    With --against, a --policy is that of the other scenario.
 
     \b
     Examples:
       ykui watch who-was-preempted --paused
       ykui watch night.ykr --at 02:30
       ykui watch gang-soft-timeout --against gang-hard-timeout
+      ykui watch spark-teams --against spark-teams --policy mine.py
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
     changes_scenario = configs or overrides or until is not None
     if is_recording(Path(name)):
-        sets_up_player = golden or against or points or speed != _SPEEDS[DEFAULT_PACE]
+        sets_up_player = golden or against or points or policy or plain or speed != _SPEEDS[DEFAULT_PACE]
         if changes_scenario or sets_up_player:
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
 
     start = _place(at, parse_place)
-    scenario = options.open_scenario(name, until=until, rules=rules)
+    scenario = options.open_scenario(name, until=until, rules=rules, policy=None if against else policy, plain=plain)
     setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
     if configs or overrides:
         setup = _changed(setup, configs, overrides)
     if golden:
         setup = setup.with_golden(read_trace(golden))
     elif not changes_scenario:  # The golden with the scenario's name belongs to the unchanged run.
-        setup = setup.with_golden(find_golden(find_scenario(name)))
-    other = RunSetup(options.open_scenario(against, until=until, rules=rules)) if against else None
+        setup = setup.with_golden(find_golden(find_scenario(name), scenario.policy_name))
+    other = None
+    if against:
+        other = RunSetup(options.open_scenario(against, until=until, rules=rules, policy=policy, plain=plain))
     need_terminal(instead="ykui run")
     _open_debugger(Player(setup, other))
 

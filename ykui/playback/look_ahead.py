@@ -77,10 +77,9 @@ class LookAhead:
         ahead = time_machine.checkpoints[0].restore()
         while not ahead.finished and ahead.decision_count < _MOST_DECISIONS:
             try:
-                decisions = time_machine.step_ahead(ahead)
+                self.analysis.record(ahead, time_machine.step_ahead(ahead))
             except InputError:  # The user is told of it when the cursor gets there.
                 break
-            self.analysis.record(ahead, decisions)
             yield
         self.stopped_early = not ahead.finished
         yield from self.analysis.finish(ahead)

@@ -69,6 +69,9 @@ class Player(Feed):
             self._tell("\n".join(filter(None, notes)))
 
     def _golden_note(self) -> str:
+        if self.setup.golden_is_of_another_policy:
+            whose = f"of the policy {self.setup.golden_policy}" if self.setup.golden_policy else "YuniKorn's own"
+            return f"The golden is {whose}. Playing pauses where {self.setup.scenario.policy_name} differs."
         if not self.setup.golden_is_of_another_release:
             return ""
         release = self.setup.scenario.rules.release

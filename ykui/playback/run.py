@@ -48,7 +48,8 @@ class Run:
         decisions = self.cursor.time_machine.decisions
         if not decisions or decisions[-1].op is not Op.END:
             return False
-        write_trace(path, decisions, release=self.setup.scenario.rules.release)
+        scenario = self.setup.scenario
+        write_trace(path, decisions, release=scenario.rules.release, policy=scenario.policy_name)
         return True
 
     def advance(self, goal: Goal, keep_going: KeepGoing) -> Stop | None:

@@ -7,7 +7,8 @@ from attrs import evolve, frozen
 from yksched.config.model import Config
 from yksched.decisions import Decision
 from yksched.engine.time_machine import Goal
-from yksched.golden import golden_path
+from yksched.errors import InputError, Problem
+from yksched.golden import existing_golden
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
 from yksched.trace import Trace, read_trace
@@ -32,6 +33,7 @@ class RunSetup:
     scenario: Scenario
     golden: list[Decision] | None = None
     golden_release: str = ""  # Empty if the golden does not name its release.
+    golden_policy: str = ""  # The user's policy under which it was made, if any.
     paused: bool = False
     breakpoints: tuple[Breakpoint, ...] = ()
     start: Goal | None = None
@@ -44,7 +46,10 @@ class RunSetup:
     def with_golden(self, golden: Trace | None) -> "RunSetup":
         if golden is None:
             return self
-        return evolve(self, golden=golden.decisions, golden_release=golden.release)
+        if golden.policy and not self.scenario.policy:
+            cause = f"its golden was made under the policy {golden.policy}, so it is not YuniKorn's; add --policy"
+            raise InputError(Problem(self.scenario.file, cause))
+        return evolve(self, golden=golden.decisions, golden_release=golden.release, golden_policy=golden.policy)
 
     @property
     def golden_is_of_another_release(self) -> bool:
@@ -52,8 +57,13 @@ class RunSetup:
         return self.golden is not None and self.golden_release not in ("", self.scenario.rules.release)
 
     @property
+    def golden_is_of_another_policy(self) -> bool:
+        """If so, a difference shows where the run's policy first matters."""
+        return self.golden is not None and self.golden_policy != self.scenario.policy_name
+
+    @property
     def title(self) -> str:
-        return Path(self.scenario.file).stem
+        return "+".join(filter(None, (Path(self.scenario.file).stem, self.scenario.policy_name)))
 
     @property
     def is_fork(self) -> bool:
@@ -69,6 +79,6 @@ def open_run(path: Path) -> RunSetup:
     return RunSetup(load_scenario(path)).with_golden(find_golden(path))
 
 
-def find_golden(scenario_path: Path) -> Trace | None:
-    path = golden_path(scenario_path)
+def find_golden(scenario_path: Path, policy: str = "") -> Trace | None:
+    path = existing_golden(scenario_path, policy=policy)
     return read_trace(path) if path.exists() else None

@@ -4,7 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from yksched.explain.cycles import AppRank, AppVisit, AskVisit, CycleStory, LeafVisit, NodeVerdict, QueueRank, Walk
+from yksched.explain.cycles import (
+    AppRank,
+    AppVisit,
+    AskVisit,
+    CycleStory,
+    LeafVisit,
+    NodeOrder,
+    NodeVerdict,
+    QueueRank,
+    Walk,
+)
 from yksched.explain.past import Choice
 from yksched.results.conditions import is_within
 from yksched.scheduler.cycle import Pass
@@ -17,6 +27,9 @@ _DECISIONS_SHOWN = 3
 _GROUPS_SHOWN = 6
 _QUEUES_SHOWN = 50
 _APPS_SHOWN = 200
+NOT_REPRODUCED = (
+    "Run again with empty caches, this step decides otherwise. So a cache was wrong, or the policy is not repeatable."
+)
 _GATES = {
     Gate.QUEUE_APPS: "skipped: the queue's maxapplications",
     Gate.USER_APPS: "skipped: the user's or group's maxapplications",
@@ -28,12 +41,15 @@ _GATES = {
 
 
 def cycle_explanation(story: CycleStory) -> Explanation:
+    title = f"cycle {story.cycle:,} at {clock(story.t)}"
+    if not story.is_faithful:
+        return Explanation(title, NOT_REPRODUCED)
     parts = section("Where the nodes tried came from", _groups_that_tried_most(story))
     parts += section("Queue order", map(_queue_row, story.queue_order[:_QUEUES_SHOWN]))
     for during in Pass:
         rows = [row for leaf in story.leaves if leaf.during is during for row in _leaf_rows(leaf)]
         parts += section(f"{during.title()} pass", rows)
-    return Explanation(f"cycle {story.cycle:,} at {clock(story.t)}", _headline(story), tuple(parts))
+    return Explanation(title, _headline(story), tuple(parts))
 
 
 def _headline(story: CycleStory) -> str:
@@ -95,9 +111,11 @@ def _steps(ask: AskVisit) -> Iterator[str]:
 def choice_sections(choice: Choice | None) -> list[Section]:
     if choice is None:
         return []
+    by_policy = any(rank.own_key is not None for rank in choice.queue_order)
+    queue_rule = "the policy's lowest key" if by_policy else "priority, then lowest share"
     return [
         *section("Why this node", _node_lines(choice)),
-        *section("Queue order (priority, then lowest share)", _queue_lines(choice)),
+        *section(f"Queue order ({queue_rule})", _queue_lines(choice)),
         *section(f"App order in {choice.queue}", _app_lines(choice)),
     ]
 
@@ -127,10 +145,24 @@ def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
 
 
 def _by_walk(walk: Walk, binpacking: bool) -> Iterator[str]:
-    policy = "bin-packing takes the fullest" if binpacking else "the fair policy takes the emptiest"
-    yield f"{walk.node} was {walk.used:.0%} used, and {policy} node that has no veto."
+    used, score = f"{walk.node} was {walk.used:.0%} used", key_text(walk.score)
+    if walk.order is NodeOrder.USAGE:
+        policy = "bin-packing takes the fullest" if binpacking else "the fair policy takes the emptiest"
+        yield f"{used}, and {policy} node that has no veto. Its score was {score}."
+    elif walk.order is NodeOrder.POLICY:
+        yield f"{used}. The policy's node_score gave it {score}, the lowest of the nodes with no veto."
+    else:
+        yield f"{used}. Its score was {score}, the lowest of the nodes with no veto. Not all scores matched the usage."
     if walk.ties:
-        yield f"{plural(walk.ties, 'other node')} had the same score. YuniKorn then goes by name."
+        who = "A tie" if walk.order is NodeOrder.POLICY else "YuniKorn then"
+        yield f"{plural(walk.ties, 'other node')} had the same score. {who} goes by name."
+
+
+def key_text(key: object) -> str:
+    """A score, or what a user's policy returned."""
+    if isinstance(key, tuple | list):
+        return f"({', '.join(map(key_text, key))})"
+    return f"{key:.4g}" if isinstance(key, float) else str(key)
 
 
 def _own_node(verdict: NodeVerdict, during: Pass) -> str:
@@ -143,6 +175,8 @@ def _row(text: str, chosen: bool) -> str:
 
 
 def _queue_row(rank: QueueRank, chosen: bool = False) -> str:
+    if rank.own_key is not None:
+        return _row(f"{rank.path}  key {key_text(rank.own_key)}", chosen)
     return _row(f"{rank.path}  priority {rank.priority}  share {rank.share:.2f}", chosen)
 
 
@@ -152,7 +186,9 @@ def _queue_lines(choice: Choice) -> Iterator[str]:
     for number, rank in enumerate(choice.queue_order):
         if number < _RANKS_SHOWN or rank in on_its_path:
             yield _queue_row(rank, chosen=rank in on_its_path)
-    if any(rank.tied for rank in on_its_path):
+    if any(rank.tied and rank.own_key is not None for rank in on_its_path):
+        yield "A tie goes by name."
+    elif any(rank.tied for rank in on_its_path):
         yield "A tie goes to the queue with more pending, then by name. The real scheduler may choose at random."
 
 
@@ -163,13 +199,18 @@ def _app_lines(choice: Choice) -> Iterator[str]:
         return
     shown = [rank for number, rank in enumerate(choice.app_order) if number < _RANKS_SHOWN or rank.app == choice.app]
     for rank in shown:
-        yield _row(f"{rank.app}  priority {rank.priority}  {_second_key(rank)}", chosen=rank.app == choice.app)
+        yield _row(f"{rank.app}  {_app_key(rank)}", chosen=rank.app == choice.app)
     if len(shown) < len(choice.app_order):
         yield f"    of {len(choice.app_order):,} waiting"
-    if any(rank.tied for rank in choice.app_order if rank.app == choice.app):
-        yield "A tie was settled by name here. The real scheduler would choose at random."
+    for rank in shown:
+        if rank.tied and rank.app == choice.app:
+            real = " The real scheduler would choose at random." if rank.own_key is None else ""
+            yield f"A tie was settled by name here.{real}"
 
 
-def _second_key(rank: AppRank) -> str:
-    """What the leaf sorts its apps by, besides their priority."""
-    return f"since {span(rank.age_stamp)}" if rank.load is None else f"load {max(rank.load, default=0):.3g}"
+def _app_key(rank: AppRank) -> str:
+    """What the leaf sorts its apps by."""
+    if rank.own_key is not None:
+        return f"the policy's key {key_text(rank.own_key)}"
+    second = f"since {span(rank.age_stamp)}" if rank.load is None else f"load {max(rank.load, default=0):.3g}"
+    return f"priority {rank.priority}  {second}"

@@ -10,7 +10,7 @@ from yksched.explain.decisions import DecisionStory, Divergence, NodeCheck
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
 from ykui.wording.autoscaler import scale_up_lines, what_brought
 from ykui.wording.blockers import obstacles
-from ykui.wording.cycles import choice_sections
+from ykui.wording.cycles import NOT_REPRODUCED, choice_sections, key_text
 from ykui.wording.pods import headline
 from ykui.wording.preemption import eviction_headline, eviction_quirks, eviction_section
 from ykui.wording.terms import ENDINGS, because, quirk_section
@@ -46,6 +46,9 @@ def decision_explanation(story: DecisionStory, number: int) -> Explanation:
 def _what_happened(story: DecisionStory) -> str:
     decision = story.decision
     pod, node = decision.pod, decision.node
+    if story.replayed is not None:
+        instead = listing([f"'{one_line(each)}'" for each in story.replayed[:_COMPANIONS_SHOWN]]) or "no decision"
+        return f"'{one_line(decision)}' cannot be explained. {NOT_REPRODUCED} The replay made {instead}."
     if story.eviction:
         return eviction_headline(story.eviction, decision.subject)
     if story.rejection:
@@ -150,5 +153,7 @@ def _golden_node(check: NodeCheck) -> str:
         return f"There was no node {check.node}."
     if check.miss:
         return f"The golden's node, {check.node}, {obstacles(check.miss)}."
-    place = f", number {check.place:,} in the order of nodes" if check.place else ""
+    place = (
+        f", with the score {key_text(check.score)}, number {check.place:,} in the order of nodes" if check.place else ""
+    )
     return f"{check.node} would have taken it too: it was {check.used:.0%} used{place}."

@@ -12,7 +12,7 @@ from yksched.rules.quirks import Quirk
 from ykui.wording.apps import gang_lines, other_queue_lines, rule_lines
 from ykui.wording.autoscaler import scale_up_lines
 from ykui.wording.blockers import blocker, too_large_lines
-from ykui.wording.cycles import choice_sections
+from ykui.wording.cycles import NOT_REPRODUCED, choice_sections
 from ykui.wording.preemption import (
     eviction_headline,
     eviction_quirks,
@@ -70,7 +70,7 @@ def _running(finding: Running) -> str:
     runs = f"It has run on {finding.node} since {clock(finding.since)}"
     if finding.placeholder:
         runs += f", in the place of {finding.placeholder}"
-    elif finding.choice is None:
+    elif finding.choice is None and finding.is_reproduced:
         runs += ", and was already bound there when it arrived"
     if finding.eviction:
         return f"{runs}. {eviction_headline(finding.eviction)}"
@@ -104,6 +104,7 @@ def _details(answer: PodAnswer) -> list[Section]:
     parts += section("Gang", gang_lines(answer.gang, answer.t))
     if isinstance(finding, Running):
         parts += choice_sections(finding.choice)
+        parts += section("Why this node", [] if finding.is_reproduced else [NOT_REPRODUCED])
     return parts + section("Request", [amounts(answer.request)])
 
 

@@ -10,6 +10,7 @@ from yksched.rules.quirks import Quirk
 from yksched.scheduler.preemption.candidates import Spared
 from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.scheduler import Enforcement
+from ykui.wording.cycles import NOT_REPRODUCED
 from ykui.wording.terms import sums, veto_counts
 from ykui.wording.text import Section, SectionKind, amount, amounts, clock, listing, plural, section
 
@@ -36,6 +37,7 @@ _SPARED = {
 }
 _ORDER_FOR_A_QUEUE = "preemptible pods first, originators last, then the youngest, then by name"
 _ORDER_FOR_A_REQUIRED_NODE = "originators last, then the lowest priority first, then the youngest"
+_ORDER_OF_A_POLICY = "in the order of the policy's victim_key"
 _ORDER_FOR_A_QUOTA = (
     "Non-preemptible pods and originators go first. Then the lowest priority, the youngest and the smallest."
 )
@@ -173,6 +175,8 @@ def _scope(status: Preemption) -> Iterator[str]:
 
 def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
     preempted = f"{victim} was preempted at {clock(eviction.at)}"
+    if not eviction.is_reproduced:
+        return f"{preempted} for {eviction.by or 'a quota'}."
     if eviction.by is not None:
         return f"{preempted} for {eviction.by} of {eviction.by_queue}, which needs {amounts(eviction.by_request)}."
     queue = eviction.enforcement.queue if eviction.enforcement else "its queue"
@@ -188,22 +192,29 @@ def eviction_quirks(eviction: Eviction | None) -> tuple[Quirk, ...]:
 
 
 def _eviction_lines(eviction: Eviction) -> list[str]:
+    if not eviction.is_reproduced:
+        return [NOT_REPRODUCED]
     if eviction.enforcement:
-        return _enforcement_lines(eviction.enforcement, eviction.originators_last)
+        return [*_enforcement_lines(eviction.enforcement), _order_for_a_quota(eviction)]
     search, victim = eviction.search, eviction.victim
     if search is None or victim is None:
         return []
-    return [_why_any(eviction, search), _why_eligible(search, victim), _why_this_one(search, victim)]
+    return [_why_any(eviction, search), _why_eligible(search, victim), _why_this_one(eviction, search, victim)]
 
 
-def _enforcement_lines(done: Enforcement, originators_last: bool) -> list[str]:
+def _enforcement_lines(done: Enforcement) -> list[str]:
     taken = f"That took {len(done.victims)} of its {plural(done.candidates, 'candidate')}."
     return [
         f"{done.queue} used {amounts(done.usage)} when its delay for quota preemption ran out, "
         f"and may use {amounts(done.maximum)}.",
         f"This pod's leaf had to give up {amounts(done.amount)}. {taken}",
-        _ORDER_THAT_SPARES_ORIGINATORS if originators_last else _ORDER_FOR_A_QUOTA,
     ]
+
+
+def _order_for_a_quota(eviction: Eviction) -> str:
+    if eviction.by_policy:
+        return f"They go {_ORDER_OF_A_POLICY}."
+    return _ORDER_THAT_SPARES_ORIGINATORS if eviction.originators_last else _ORDER_FOR_A_QUOTA
 
 
 def _why_any(eviction: Eviction, search: VictimSearch) -> str:
@@ -227,8 +238,9 @@ def _why_eligible(search: VictimSearch, victim: Victim) -> str:
     return f"It was eligible because {victim.queue} {standing}, and {priority}."
 
 
-def _why_this_one(search: VictimSearch, victim: Victim) -> str:
-    order = _ORDER_FOR_A_REQUIRED_NODE if search.required else _ORDER_FOR_A_QUEUE
+def _why_this_one(eviction: Eviction, search: VictimSearch, victim: Victim) -> str:
+    usual = _ORDER_FOR_A_REQUIRED_NODE if search.required else _ORDER_FOR_A_QUEUE
+    order = _ORDER_OF_A_POLICY if eviction.by_policy else usual
     line = f"It was number {victim.rank} of {plural(victim.rivals, 'candidate')} on its node ({order})."
     others = [each.pod for each in search.victims if each is not victim]
     return f"{line} Also preempted: {listing(others)}." if others else line

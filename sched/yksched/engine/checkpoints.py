@@ -21,6 +21,7 @@ from yksched.config.properties import Properties
 from yksched.constraints import Constraints
 from yksched.engine.simulation import Simulation
 from yksched.files import MIB
+from yksched.policy import Function
 from yksched.rules.releases import Rules
 from yksched.scenario.model import AppGroup, Autoscale, NodeGroup, PodGroup, ResourceQuota, Scenario
 from yksched.scheduler import pickling
@@ -37,6 +38,7 @@ _SHARED_TYPES = (
     Autoscale,
     Config,
     Constraints,
+    Function,
     NodeGroup,
     PodGroup,
     Properties,

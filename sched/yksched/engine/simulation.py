@@ -12,25 +12,26 @@ from attrs import evolve
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.defaults import event_with_defaults, with_kubernetes_defaults
-from yksched.cluster.quotas import QuotaWorkload
 from yksched.cluster.shim import ShimWorkload
 from yksched.cluster.workload import ScenarioEvent, Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.controllers import CYCLE_INTERVAL, Controller, controllers_of
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
+from yksched.policy import PolicyError
 from yksched.scenario.model import Event, Scenario
 from yksched.scheduler.caches.invalidation import Caches
-from yksched.scheduler.caches.switches import ALL_SHORTCUTS, Shortcuts
+from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.cycle import Cycle, Observer
+from yksched.scheduler.ordering import NO_POLICY, OwnOrder
 from yksched.scheduler.passes import RESERVATION_TIMEOUT, RESERVE_AFTER
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.run_cycle import run_cycle
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
-from yksched.units import SECOND
+from yksched.units import SECOND, duration_text
 
 _BASE_DECISIONS: Final = 20_000
 _DECISIONS_PER_POD: Final = 50
@@ -40,13 +41,17 @@ _STATE: Final = Op.STATE  # Looking up a member of an enum is slow.
 class Simulation:
     """The scheduler, the workload and the controllers of one run. It is plain data, so a checkpoint is a copy of it.
 
+    A scenario that `is_plain` takes none of the `shortcuts`.
     With `counting=False`, walks do not count the nodes that they try. That shows what the counting costs.
     """
 
     def __init__(self, scenario: Scenario, shortcuts: Shortcuts = ALL_SHORTCUTS, *, counting: bool = True) -> None:
         self.scenario = scenario = with_kubernetes_defaults(scenario)
+        if scenario.is_plain:
+            shortcuts = PLAIN
+        own_order = OwnOrder(scenario.policy, scenario.resource_types) if scenario.policy else NO_POLICY
         caches = Caches(shortcuts, has_limits=scenario.has_limits, has_guarantees=scenario.has_guarantees)
-        self.scheduler = Scheduler(caches, scenario.rules, marks_pods=bool(scenario.pools))
+        self.scheduler = Scheduler(caches, scenario.rules, marks_pods=bool(scenario.pools), own_order=own_order)
         self.workload = _workload_for(scenario, self.scheduler)
         self._controllers = controllers_of(self.workload)
         self.counting = counting
@@ -98,7 +103,15 @@ class Simulation:
         return self.scheduler.crashes
 
     def run(self, log: CycleLog | None = None) -> Iterator[Decision]:
-        """The rest of the run's decisions. The last one is `end`."""
+        """The rest of the run's decisions. The last one is `end`.
+
+        Raises RuntimeError if the run is over. A benchmark that used one simulation twice would measure nothing.
+        """
+        if self.finished:
+            raise RuntimeError("this Simulation has finished; make a new one to run the scenario again")
+        return self._decisions(log)
+
+    def _decisions(self, log: CycleLog | None) -> Iterator[Decision]:
         while not self.finished:
             yield from self.step(log)
 
@@ -119,9 +132,14 @@ class Simulation:
         self.tick += 1
         heap = self.workload.agenda.heap
         may_have_action = heap and heap[0][0] <= self.scheduler.now  # The first entry is due, but may be cancelled.
-        if (may_have_action or self._turns) and self._run_action():
-            return self._collect()
-        return self.run_cycle(log, observer, may_repeat=observer is None)
+        cycles_before = self.cycle
+        try:
+            if (may_have_action or self._turns) and self._run_action():
+                return self._collect()
+            return self.run_cycle(log, observer, may_repeat=observer is None)
+        except PolicyError as error:
+            when = "in" if self.cycle > cycles_before else "before"
+            raise error.at(f"{when} cycle {cycles_before + 1:,}, at {duration_text(self.now)}") from error.__cause__
 
     def run_on(self) -> None:
         """Reopen a finished run, so that it goes on until nothing more can happen. No further app is created."""
@@ -307,7 +325,11 @@ class Simulation:
 def _workload_for(scenario: Scenario, scheduler: Scheduler) -> Workload:
     if not scenario.shim:
         return Workload(scenario, scheduler)
-    return QuotaWorkload(scenario, scheduler) if scenario.resource_quotas else ShimWorkload(scenario, scheduler)
+    if not scenario.resource_quotas:
+        return ShimWorkload(scenario, scheduler)
+    from yksched.cluster.quotas import QuotaWorkload  # Few runs need it, and each would start slower.
+
+    return QuotaWorkload(scenario, scheduler)
 
 
 def decision_limit(scenario: Scenario) -> int:

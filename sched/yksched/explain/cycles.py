@@ -1,14 +1,16 @@
 """Watches one cycle as it runs, and notes what it finds at each queue, app, ask and node."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from math import inf
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum, auto
+from math import inf, isclose
 
 from attrs import define, evolve, field, frozen
 
 from yksched.decisions import Decision
 from yksched.engine.simulation import Simulation
 from yksched.explain.nodes import share_in_use
+from yksched.policy import Rank
 from yksched.resources import Resource, fits, total
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.cycle import Pass
@@ -35,6 +37,7 @@ class QueueRank:
     priority: int
     share: float  # The largest fraction that it uses of any resource's guarantee, or else of its fair maximum.
     tied: bool
+    own_key: object = None  # What a user's policy returned for it. Then only that counts.
 
 
 @frozen
@@ -46,12 +49,21 @@ class AppRank:
     age_stamp: int  # The time from which its age counts, which a FIFO leaf sorts by.
     load: tuple[float, ...] | None  # Set only in a fair leaf, which sorts by it.
     tied: bool  # Only its id sets it apart from another app.
+    own_key: object = None
 
 
 @frozen
 class NodeVerdict:
     node: str
     veto: Veto | None
+
+
+class NodeOrder(StrEnum):
+    """What the nodes of a walk were sorted by."""
+
+    USAGE = auto()  # Each score followed from its node's usage.
+    SCORE = auto()  # Some did not.
+    POLICY = auto()  # A user's.
 
 
 @frozen
@@ -63,6 +75,8 @@ class Walk:
     examples: tuple[tuple[str, Veto], ...]  # The first nodes that were passed over.
     node: str | None = None  # The first that took the ask.
     used: float = 0.0  # The weighted share of that node that was in use.
+    score: object = None
+    order: NodeOrder = NodeOrder.USAGE
     ties: int = 0  # Later nodes with the same score.
 
 
@@ -140,6 +154,7 @@ class CycleStory:
     queue_order: tuple[QueueRank, ...]  # The queues with pending pods, each parent followed by its children.
     leaves: tuple[LeafVisit, ...]
     decisions: tuple[Decision, ...]
+    is_faithful: bool = True  # If not, the run itself decided otherwise than this replay of it.
 
     def app_visits(self) -> list[AppVisit]:
         return [app for leaf in self.leaves for app in leaf.apps]
@@ -220,31 +235,58 @@ class Recorder:
 def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
     if parent.is_leaf:
         return
-    keys = {child: (child.priority, child.share()) for child in parent.busy_children()}
-    counts = Counter(keys.values())
-    for child, key in keys.items():
-        yield QueueRank(child.path, *key, tied=counts[key] > 1)
+    children = parent.busy_children()
+    own_keys = [own_value(child.key) for child in children]
+    ties = _ties(own_keys if parent.own_order.queue_key else [(child.priority, child.share()) for child in children])
+    for child, tied, own_key in zip(children, ties, own_keys, strict=True):
+        yield QueueRank(child.path, child.priority, child.share(), tied, own_key)
         yield from _queue_ranks(child)
 
 
 def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
-    keys = [app_key(app)[:-1] for app in leaf.waiting]  # Without the last item, which is the app's id.
-    counts = Counter(keys)
+    own_keys = [own_value(app.key) for app in leaf.waiting]
+    # The last item of YuniKorn's key is the app's id.
+    ties = _ties(own_keys if leaf.own_order.app_key else [app_key(app)[:-1] for app in leaf.waiting])
     is_fair = leaf.app_policy.depends_on_usage
-    for app, key in zip(leaf.waiting, keys, strict=True):
-        yield AppRank(app.id, app.priority, app.age_stamp, app_load(app) if is_fair else None, counts[key] > 1)
+    for app, tied, own_key in zip(leaf.waiting, ties, own_keys, strict=True):
+        yield AppRank(app.id, app.priority, app.age_stamp, app_load(app) if is_fair else None, tied, own_key)
+
+
+def own_value(key: object) -> object:
+    """What a user's policy returned, if this is its key. None for one of YuniKorn's."""
+    return key.value if isinstance(key, Rank) else None
+
+
+def score_of(key: object) -> object:
+    """The score in a node's entry, whoever gave it."""
+    return key.value if isinstance(key, Rank) else key
+
+
+def _ties(keys: Sequence[object]) -> list[bool]:
+    """For each of these sorted keys, whether another is equal."""
+    return [key in (*keys[max(0, index - 1) : index], *keys[index + 1 : index + 2]) for index, key in enumerate(keys)]
 
 
 def _walk(scheduler: Scheduler, ask: Ask, index: int, tried: int) -> Walk:
-    """A walk that ended at this index of the open nodes, which is past the last if none took the ask."""
-    entries = scheduler.nodes.open
+    """A walk that ended at this index of its order, which is the number of open nodes if none took the ask."""
+    entries = scheduler.nodes.open if index == len(scheduler.nodes.open) else scheduler.walk_order(ask)
     passed_over = [(name, veto) for _, name, node in entries[:index] if (veto := node_veto(node, ask))]
     walk = Walk(tried, Counter(veto for _, veto in passed_over), tuple(passed_over[:_EXAMPLES_PER_WALK]))
     if index == len(entries):
         return walk
-    score, name, chosen = entries[index]
-    ties = sum(later_score == score for later_score, _, _ in entries[index + 1 :])
-    return evolve(walk, node=name, used=share_in_use(scheduler, chosen), ties=ties)
+    key, name, chosen = entries[index]
+    score = score_of(key)
+    ties = sum(score_of(later) == score for later, _, _ in entries[index + 1 :])
+    return evolve(walk, node=name, used=share_in_use(chosen), score=score, order=_node_order(scheduler), ties=ties)
+
+
+def _node_order(scheduler: Scheduler) -> NodeOrder:
+    if scheduler.own_order.node_score:
+        return NodeOrder.POLICY
+    for score, _, node in scheduler.nodes.open:
+        if not isclose(1.0 - score if scheduler.nodes.binpacking else score, share_in_use(node), abs_tol=1e-9):
+            return NodeOrder.SCORE
+    return NodeOrder.USAGE
 
 
 def _required_node_search(ask: Ask, node: Node, victims: list[Ask]) -> VictimSearch:

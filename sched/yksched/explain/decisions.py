@@ -13,6 +13,7 @@ from yksched.engine.time_machine import TimeMachine
 from yksched.errors import Problem
 from yksched.explain.apps import Gang, OtherQueue, gang_of, other_queue_of, rejection_of
 from yksched.explain.autoscaler import ScaleUp, ScaleUps
+from yksched.explain.cycles import score_of
 from yksched.explain.findings import NearMiss, PodAnswer, Rejected
 from yksched.explain.nodes import near_miss, share_in_use
 from yksched.explain.past import Choice, Eviction, Replay, before_decision
@@ -41,6 +42,7 @@ class DecisionStory:
     scale_up: ScaleUp | None = None
     pool_node: PoolNode | None = None
     problems: tuple[Problem, ...] = ()  # Of a refused config.
+    replayed: tuple[Decision, ...] | None = None  # Set if a replay did not make the decision: what it made instead.
 
 
 @frozen
@@ -51,6 +53,7 @@ class NodeCheck:
     exists: bool
     miss: NearMiss | None = None  # None if the node would have taken the pod.
     used: float = 0.0
+    score: object = None
     place: int | None = None  # In a walk, from 1. None if the node is not open.
 
 
@@ -68,6 +71,8 @@ class Divergence:
 def explain_decision(time_machine: TimeMachine, index: int) -> DecisionStory:
     with closing(Replay(time_machine, index)) as replay:
         decision, workload = replay.decision, replay.simulation.workload
+        if not replay.is_faithful:
+            return DecisionStory(decision, (), replayed=replay.story.decisions)
         story = DecisionStory(decision, tuple(each for each in replay.story.decisions if each != decision))
         match decision.op:
             case op if op in _CHOOSES_A_NODE:
@@ -140,6 +145,10 @@ def _check_node(scheduler: Scheduler, name: str, ask: Ask) -> NodeCheck:
     node = scheduler.nodes.by_name.get(name)
     if node is None:
         return NodeCheck(name, exists=False)
-    places = {each: place for place, (_, each, _) in enumerate(scheduler.nodes.open, 1)}
-    miss = near_miss(node, ask) if node_veto(node, ask) else None
-    return NodeCheck(name, exists=True, miss=miss, used=share_in_use(scheduler, node), place=places.get(name))
+    if node_veto(node, ask):
+        return NodeCheck(name, exists=True, miss=near_miss(node, ask))
+    check = NodeCheck(name, exists=True, used=share_in_use(node))
+    for place, (key, each, _) in enumerate(scheduler.walk_order(ask), 1):
+        if each == name:
+            return evolve(check, score=score_of(key), place=place)
+    return check

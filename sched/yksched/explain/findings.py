@@ -236,6 +236,7 @@ class Running(Finding):
     since: int
     placeholder: str | None = None  # The one whose place it took.
     choice: Choice | None = None  # None if it arrived with a node.
+    is_reproduced: bool = True  # If not, a replay of its start decided otherwise, so there is no `choice`.
     leaving: str | None = None  # Why it was told to leave.
     cause: Cause | None = None  # Why it expired, for a placeholder.
     eviction: Eviction | None = None

@@ -101,9 +101,10 @@ def above_largest_node(workload: Workload, request: Resource) -> tuple[AboveLarg
     )
 
 
-def share_in_use(scheduler: Scheduler, node: Node) -> float:
-    """How full the node is, going by the score that it is sorted by."""
-    return 1.0 - node.score if scheduler.nodes.binpacking else node.score
+def share_in_use(node: Node) -> float:
+    """How full the node is, by the config's weights. It is not taken from the score, which may be stale or wrong."""
+    used = sum((1.0 - node.free[name] / capacity) * weight for name, capacity, weight in node.size.weighted)
+    return used / (node.size.total_weight or 1.0)
 
 
 def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
@@ -113,10 +114,10 @@ def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
         return _check_required_node(ask, nodes.by_name.get(ask.template.required_node))
     if ask.reserved and not node_veto(nodes.by_name[ask.reserved], ask):
         return InLine(node=ask.reserved)
-    index = first_to_take(nodes.open, ask)
-    if index == len(nodes.open):
+    if first_to_take(nodes.open, ask) == len(nodes.open):
         return None
-    _, name, _ = nodes.open[index]
+    entries = scheduler.walk_order(ask)
+    _, name, _ = entries[first_to_take(entries, ask)]
     return InLine(node=name)
 
 

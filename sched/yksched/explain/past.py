@@ -1,5 +1,6 @@
 """Why something happened earlier in a run. A decision does not record that, so its step is replayed on a copy."""
 
+from bisect import bisect_left, bisect_right
 from contextlib import closing
 
 from attrs import evolve, frozen
@@ -46,6 +47,8 @@ class Eviction:
     victim: Victim | None = None
     enforcement: Enforcement | None = None
     originators_last: bool = False  # Quirk.QUOTA_SPARES_ORIGINATORS.
+    by_policy: bool = False  # A user's policy ordered the candidates.
+    is_reproduced: bool = True  # If not, the replay decided otherwise, and only `at` and `by` are known.
 
 
 def before_decision(time_machine: TimeMachine, index: int) -> Simulation:
@@ -61,24 +64,33 @@ def explain_cycle(time_machine: TimeMachine, number: int) -> CycleStory:
         story = record_step(simulation)
         while simulation.cycle < number and not simulation.finished:  # Actions can come before the cycle.
             story = record_step(simulation)
-        return story
+        if simulation.tick > time_machine.furthest_tick:
+            return story
+        first = bisect_left(time_machine.ticks, simulation.tick)
+        made = time_machine.decisions[first : bisect_right(time_machine.ticks, simulation.tick)]
+        return evolve(story, is_faithful=made == list(story.decisions))
 
 
 class Replay:
-    """The step that made one decision, taken again while a recorder watches. Close it when done."""
+    """The step that made one decision, taken again while a recorder watches. Close it when done.
+
+    It starts with empty caches. So it decides otherwise if a cache was wrong, or if a user's policy is not repeatable.
+    What it saw is then no explanation of the decision.
+    """
 
     def __init__(self, time_machine: TimeMachine, index: int) -> None:
         self.decision = time_machine.decisions[index]
         self.simulation = before_decision(time_machine, index)
         self.story = record_step(self.simulation)
+        self.is_faithful = self.decision in self.story.decisions
 
     def close(self) -> None:
         self.simulation.close()
 
     def choice(self) -> Choice | None:
-        """Why the cycle chose the decision's pod and node. None if the decision came from an action."""
+        """Why the cycle chose the decision's pod and node. None if that is not known, or it came from an action."""
         story, pod = self.story, self.decision.pod
-        if not story.leaves or not story.leaves[-1].apps or not _is_of_a_cycle(self.decision):
+        if not self.is_faithful or not story.leaves or not story.leaves[-1].apps or not _is_of_a_cycle(self.decision):
             return None
         # A cycle ends with its choice, so the chosen leaf and app are the last that it visited.
         leaf = story.leaves[-1]
@@ -99,10 +111,13 @@ class Replay:
         """Why the pod of a `preempt` decision was a victim."""
         decision, simulation = self.decision, self.simulation
         at = decision.t or 0
+        if not self.is_faithful:
+            return Eviction(at=at, by=decision.by, is_reproduced=False)
+        by_policy = simulation.scheduler.own_order.victim_key is not None
         if decision.by is None:
             enforcement = next((each for each in simulation.enforced if decision.pod in each.victims), None)
             originators_last = simulation.scheduler.rules.quota_spares_originators
-            return Eviction(at=at, enforcement=enforcement, originators_last=originators_last)
+            return Eviction(at=at, enforcement=enforcement, originators_last=originators_last, by_policy=by_policy)
         for leaf in self.story.leaves:
             for visit in leaf.ask_visits():
                 if visit.pod == decision.by and visit.search and visit.search.victims:
@@ -113,6 +128,7 @@ class Replay:
                         by_request=visit.request,
                         search=visit.search,
                         victim=next(each for each in visit.search.victims if each.pod == decision.pod),
+                        by_policy=by_policy,
                     )
         raise AssertionError(f"{decision.by} did not preempt in cycle {self.story.cycle}")
 
@@ -149,7 +165,8 @@ class PodPast:
         if not _is_of_a_cycle(self._decisions[chosen_at]):
             return finding
         with closing(Replay(self._time_machine, chosen_at)) as replay:
-            return evolve(finding, placeholder=replay.decision.placeholder, choice=replay.choice())
+            placeholder = replay.decision.placeholder
+            return evolve(finding, placeholder=placeholder, choice=replay.choice(), is_reproduced=replay.is_faithful)
 
     def ending(self) -> Ended | None:
         """None if no decision says that the pod has ended."""
@@ -170,7 +187,8 @@ class PodPast:
             return None
         eviction = self._eviction_at(index)
         search = eviction.search
-        assert search is not None
+        if search is None:
+            return Preemption(obstacle=Obstacle.ALREADY_PREEMPTED, at=eviction.at)
         return Preemption(
             obstacle=Obstacle.ALREADY_PREEMPTED,
             at=eviction.at,

@@ -10,6 +10,7 @@ from yksched.config.loading import DEFAULT_CONFIG, build_config, config_under, r
 from yksched.config.model import GUARANTEE_TAG, Config, ConfigSource
 from yksched.constraints import Constraints, Taint
 from yksched.errors import InputError, Problem
+from yksched.policy import Policy, load_policy
 from yksched.reading.fields import Fields
 from yksched.reading.scalars import one_of, printable
 from yksched.resources import Resource, times, total
@@ -375,6 +376,21 @@ class Scenario:
     resource_quotas: tuple[ResourceQuota, ...] = irregular_key(default=())
     events: tuple[Event, ...] = irregular_key(default=())
     file: str = field(default="", eq=False)
+    # How it is run. These two are never read from a file, nor written to one.
+    policy: Policy | None = None
+    is_plain: bool = False  # The run takes no shortcut.
+
+    @property
+    def policy_name(self) -> str:
+        """Empty if the orders are YuniKorn's own."""
+        return self.policy.name if self.policy else ""
+
+    @property
+    def resource_types(self) -> frozenset[str]:
+        """vcore, memory, and whatever else a node has or a pod asks for."""
+        capacities = [group.capacity for group in self.all_nodes]
+        requests = [group.resources for app in self.apps for group in app.all_groups]
+        return frozenset(("vcore", "memory")).union(*capacities, *requests)
 
     @property
     def pod_count(self) -> int:
@@ -411,6 +427,14 @@ class Scenario:
         if any(config.has_guarantees for config in self.all_configs):
             return True
         return any(name.lower() == GUARANTEE_TAG for app in self.apps for name in app.tags)
+
+    def with_policy(self, policy: object) -> "Scenario":
+        """The same scenario under whatever `load_policy` takes, or with None under YuniKorn's own orders."""
+        return evolve(self, policy=None if policy is None else load_policy(policy))
+
+    def plain(self) -> "Scenario":
+        """The same scenario, to be run by the rules alone, with no cache and no skipped cycle."""
+        return evolve(self, is_plain=True)
 
     def with_config(self, config: Config) -> "Scenario":
         """The same workload under another config. Raises InputError if this scenario's release refuses it.

@@ -60,7 +60,8 @@ def scenario_from_data(data: Any, file: str = "scenario", rules: Rules | None = 
 
 def validated(scenario: Scenario) -> Scenario:
     """Check a scenario that a program has built or changed, by writing it as data and reading that again."""
-    return scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
+    checked = scenario_from_data(scenario_to_data(scenario), scenario.file or "scenario", scenario.rules)
+    return evolve(checked, policy=scenario.policy, is_plain=scenario.is_plain)
 
 
 def is_scenario(documents: list[Value]) -> bool:

@@ -184,8 +184,8 @@ def _add_dynamic_queue(parent: Queue, name: str, *, is_leaf: bool) -> Queue:
 def _apply_tags(scheduler: Scheduler, leaf: Queue, app: Submission) -> None:
     """The tags that an app has from its namespace overwrite the limits of a dynamic leaf."""
     max_apps = _count_in(app.tag("namespace.resourcemaxapps"))
-    maximum = _resource_in(app.tag("namespace.resourcequota"))
-    guarantee = _resource_in(app.tag(GUARANTEE_TAG))
+    maximum = resource_in(app.tag("namespace.resourcequota"))
+    guarantee = resource_in(app.tag(GUARANTEE_TAG))
     if max_apps:
         leaf.max_apps = max_apps
     if maximum or guarantee:
@@ -201,7 +201,7 @@ def _count_in(tag: str) -> int:
     return int(tag) if re.fullmatch(r"[0-9]{1,19}", tag) else 0
 
 
-def _resource_in(tag: str) -> Resource | None:
+def resource_in(tag: str) -> Resource | None:
     """Read JSON such as {"resources": {"vcore": {"value": 2000}}}. None if the tag holds anything else."""
     if not tag:
         return None

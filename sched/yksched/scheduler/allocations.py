@@ -53,7 +53,7 @@ def stop_pending(scheduler: Scheduler, ask: Ask, cause: Cause = Cause.POD_PLACED
     priority_before = app.priority
     if ask.template.priority >= priority_before:
         app.queue.report_priority(app)
-    if app.priority != priority_before or not app.pending:
+    if app.priority != priority_before or not app.pending or app.queue.own_order.app_key:
         app.queue.reposition(app)
 
 
@@ -180,7 +180,7 @@ def start(scheduler: Scheduler, ask: Ask) -> None:
         return
     app.running += 1
     add_to(app.usage, request)
-    if app.queue.app_policy.depends_on_usage:
+    if app.queue.sorts_by_usage:
         _reposition(scheduler, app)
     if app.state is not RUNNING:
         signal(scheduler, app, Signal.RUN)
@@ -268,7 +268,7 @@ def _drop_real_pod(scheduler: Scheduler, ask: Ask) -> Signal | None:
     app = ask.app
     app.running -= 1
     release_from(app.usage, ask.template.shape.request)
-    if app.queue.app_policy.depends_on_usage:
+    if app.queue.sorts_by_usage:
         _reposition(scheduler, app)
     return None if app.pending or app.running else Signal.FINISH
 

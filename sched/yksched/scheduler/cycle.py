@@ -38,7 +38,7 @@ class Observer(Protocol):
         """The ask tries the node that it has reserved, or that it requires."""
 
     def nodes_walked(self, ask: Ask, index: int, tried: int) -> None:
-        """A walk has stopped at this index of the open nodes. If no node takes the ask, it is their number."""
+        """A walk has stopped at this index of its `walk_order`. If no node takes the ask, it is the number open."""
 
     def node_picked(self, ask: Ask, node: Node) -> None:
         """The ask will reserve this node, unless the predicates refuse it."""

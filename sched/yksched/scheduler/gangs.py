@@ -7,7 +7,7 @@ from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import fits
 from yksched.scheduler.allocations import expire, forget_all, remove_allocation, start, stop_pending, tell_to_leave
 from yksched.scheduler.app_states import Signal, signal
-from yksched.scheduler.predicates import predicate_veto
+from yksched.scheduler.predicates import first_to_take, predicate_veto
 from yksched.scheduler.state.apps import App, State
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
@@ -103,10 +103,10 @@ def _try_swap_to_another_node(scheduler: Scheduler, ask: Ask, placeholder: Ask) 
     """The pod's predicates refuse the node of every placeholder, so it looks for a node of its own."""
     if placeholder.leaving:
         return False  # A later ask has just expired it. Upstream would swap it all the same.
-    index = scheduler.caches.walks.first_to_take(ask)
-    if index == len(scheduler.nodes.open):
+    if scheduler.caches.walks.all_refuse(ask):
         return False
-    _, _, node = scheduler.nodes.open[index]
+    entries = scheduler.walk_order(ask)
+    _, _, node = entries[first_to_take(entries, ask)]
     _swap(scheduler, ask, placeholder, node)
     return True
 

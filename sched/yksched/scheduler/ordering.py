@@ -1,6 +1,7 @@
 """The order of queues, apps, nodes and victims. The lowest key always goes first.
 
 Queues, apps and nodes are kept sorted between cycles, so each key says what can change it.
+A user's policy can take the place of any of these orders.
 """
 
 from __future__ import annotations
@@ -8,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
-from yksched.resources import shares
+from yksched.policy import Policy
+from yksched.resources import Amounts, shares
+from yksched.scheduler.views import AppView, Purpose, QueueView, VictimView
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
@@ -18,9 +21,27 @@ if TYPE_CHECKING:
     from yksched.scheduler.state.nodes import Node
     from yksched.scheduler.state.queues import Queue
 
-QueueKey = tuple[float, float, int, str]
-AppKey = tuple[Any, Any, str]
+# A tuple that ends with the name, or the `Rank` that a user's policy gives.
+QueueKey: TypeAlias = Any
+AppKey: TypeAlias = Any
 NodePolicy = Callable[["Node"], float]
+
+
+class OwnOrder:
+    """The functions of a user's policy, in one run. Where one is None, YuniKorn's order holds."""
+
+    __slots__ = ("app_key", "node_score", "queue_key", "types", "victim_key")
+
+    def __init__(self, policy: Policy | None = None, types: frozenset[str] = frozenset()) -> None:
+        functions = policy.functions if policy else {}
+        self.node_score = functions.get("node_score")
+        self.app_key = functions.get("app_key")
+        self.queue_key = functions.get("queue_key")
+        self.victim_key = functions.get("victim_key")
+        self.types = types  # All resource types of the scenario.
+
+
+NO_POLICY: Final = OwnOrder()
 
 
 def queue_key(queue: Queue, by_priority: bool) -> QueueKey:
@@ -28,6 +49,8 @@ def queue_key(queue: Queue, by_priority: bool) -> QueueKey:
 
     It changes with the queue's usage, pending asks and priority, and with the settings on its path.
     """
+    if function := queue.own_order.queue_key:
+        return function.rank(queue.name, QueueView(queue, queue.own_order.types))
     if by_priority:
         return -queue.priority, queue.share(), -queue.pending_size, queue.name
     return queue.share(), -queue.priority, -queue.pending_size, queue.name
@@ -59,8 +82,11 @@ def app_key(app: App) -> AppKey:
     """An app's place in its leaf. Upstream: sortApplications.
 
     It changes with the app's priority and age, with its leaf's settings, and with its usage if the policy says so.
+    A user's key also changes with the app's usage and its number of pending asks.
     """
     leaf = app.queue
+    if function := leaf.own_order.app_key:
+        return function.rank(app.id, AppView(app, leaf.own_order.types))
     rank = leaf.app_policy.rank(app)
     if leaf.sorts_by_priority:
         return -app.priority, rank, app.id
@@ -97,3 +123,14 @@ def victim_key(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
     """
     template, app = pod.template, pod.app
     return not template.preemptible, template.originator, -pod.created, app.queue.path, app.id, pod.name
+
+
+def sort_victims(pods: list[Ask], key: Callable[[Ask], Any], purpose: Purpose, wanted: Amounts) -> None:
+    """Sort candidates for preemption by YuniKorn's `key` for this purpose, or by the user's."""
+    if len(pods) < 2:
+        return
+    own = pods[0].app.queue.own_order
+    if function := own.victim_key:
+        pods.sort(key=lambda pod: function.rank(pod.name, VictimView(pod, own.types, purpose, wanted)))
+    else:
+        pods.sort(key=key)

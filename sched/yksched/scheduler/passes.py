@@ -21,7 +21,7 @@ from yksched.scheduler.gates import (
     quota_gate,
     reserving_app_gate,
 )
-from yksched.scheduler.predicates import node_veto, predicate_veto
+from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, try_preemption
 from yksched.scheduler.preemption.required_node import preempt_for_required_node
 from yksched.scheduler.state.apps import App
@@ -243,13 +243,22 @@ def _walk_nodes(cycle: Cycle, ask: Ask) -> bool:
 
 
 def finish_walk(cycle: Cycle, ask: Ask, index: int) -> bool:
-    """Count the nodes that a walk has tried, and start the pod on the open node at `index`, if there is one."""
+    """Count the nodes that a walk has tried, and start the pod on the open node at `index`, if there is one.
+
+    Whether any node takes the pod does not depend on their order. So a user's order is needed only if one does.
+    """
     scheduler = cycle.scheduler
     entries = scheduler.nodes.open
     found = index < len(entries)
+    is_reordered = found and scheduler.own_order.node_score
+    if is_reordered:
+        entries = scheduler.walk_order(ask)
+        index = first_to_take(entries, ask)
     if cycle.counting:
         tried = 1 if found else 0
-        if index:
+        if is_reordered:
+            tried += index
+        elif index:
             tried += scheduler.nodes.count_large_enough(ask.template.shape, index)
         cycle.nodes_tried += tried
         if cycle.observer:
@@ -268,14 +277,18 @@ def _try_to_reserve(cycle: Cycle, ask: Ask) -> bool:
     """
     if ask.reserved or not cycle.reached(ask.created + RESERVE_AFTER):
         return False
-    node = cycle.scheduler.caches.walks.node_to_reserve(ask.template.shape)
+    scheduler = cycle.scheduler
+    node = scheduler.caches.walks.node_to_reserve(ask.template.shape)
     if node is None:
         return False
+    if scheduler.own_order.node_score:
+        equals = scheduler.caches.walks.nodes_to_reserve(ask.template.shape)
+        node = next(each for _, _, each in scheduler.walk_order(ask) if each in equals)
     if cycle.observer:
         cycle.observer.node_picked(ask, node)
     if predicate_veto(node, ask.template):
         return False
-    reserve(cycle.scheduler, ask, node)
+    reserve(scheduler, ask, node)
     return True
 
 

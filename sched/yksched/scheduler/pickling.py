@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any, Final
 
 from yksched.scheduler.caches.invalidation import AppMemo, LeafMemo
+from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.walks import WalkCache
 from yksched.scheduler.state.asks import Ask
@@ -51,6 +52,7 @@ REDUCERS: Final[dict[type, Callable[[Any], Any]]] = {
     Ask: _compact_ask,
     AppMemo: _emptied,
     LeafMemo: _emptied,
+    ScoreCache: _emptied,
     SearchCache: _emptied,
     WalkCache: _emptied_walks,
 }

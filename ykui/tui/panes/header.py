@@ -92,6 +92,8 @@ def _comparison(state: RunState) -> Toned | None:
 def _golden_verdict(cursor: Cursor, setup: RunSetup) -> Toned:
     if cursor.golden is None:
         return Toned(f"decision {cursor.shown:,}", Tone.DIM)
+    if cursor.divergence is not None and setup.golden_is_of_another_policy:
+        return Toned(f"policy differs at {cursor.divergence:,}", Tone.WARN)
     if cursor.divergence is not None and setup.golden_is_of_another_release:
         return Toned(f"{setup.golden_release} differs at {cursor.divergence:,}", Tone.WARN)
     if cursor.divergence is not None:

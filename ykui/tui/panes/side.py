@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
+from yksched.blame import Inquiry
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.errors import InputError
 from yksched.explain.decisions import explain_decision, explain_divergence
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import explain_pod
+from yksched.policy import PolicyError
 from yksched.scenario.model import Event
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.cursor import Cursor
@@ -31,10 +33,11 @@ from ykui.tui.widgets.pane import ScrollingPane
 from ykui.tui.widgets.request import DeferredValue, PaneRequest
 from ykui.tui.widgets.theme import Tone
 from ykui.wording import overviews
+from ykui.wording.blame import blame_sentence
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation, divergence_explanation
 from ykui.wording.pods import pod_explanation
-from ykui.wording.text import Explanation, plural
+from ykui.wording.text import Explanation, plural, section
 from ykui.wording.waits import app_life_sections, queue_life_sections
 
 if TYPE_CHECKING:
@@ -86,11 +89,14 @@ class SideRequest(PaneRequest[SideContent]):
         return SideContent(state.cache.get(Overview, lambda: overview_of_cluster(view), state.version))
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
-        """While paused, replay a past moment, search for remedies, prepare the preview, or update the overview."""
+        """While paused, replay a past moment, find a guilty shortcut or remedies, or update the preview or overview."""
         if not isinstance(state, RunState) or state.status is Status.PLAYING or not keep_going():
             return False
         if state.subject and _needs_long_replay(state, state.subject):
             return _replay(state, state.subject, keep_going)
+        if state.subject and _is_divergence(state, state.subject) and _inquiry(state).blame is None:
+            _inquiry(state).work(keep_going)
+            return _inquiry(state).blame is not None
         if state.subject and state.subject.kind == "pod":
             with suppress(InputError):  # This run has no such pod, and the answer says so already.
                 return _pod_question(state, state.subject).search_on(keep_going)
@@ -118,6 +124,8 @@ def _asked(state: RunState, subject: Subject) -> SideContent:
         )
     try:
         side = SideContent(_explanation_of(state, subject), is_asked=True)
+    except PolicyError as error:
+        return SideContent(Explanation(subject.name, str(error)), is_asked=True)
     except InputError:  # The user has flipped to a run that does not have it.
         return SideContent(Explanation(subject.name, f"This run has no such {subject.kind}."), is_asked=True)
     if subject.kind == "pod":
@@ -146,7 +154,24 @@ def _explanation_of(state: RunState, subject: Subject) -> Explanation:
         # While the run plays, a remedy would be out of date at once.
         return _pod_question(state, subject).explanation(with_remedies=state.status is not Status.PLAYING)
     version = None if _is_past(subject) else state.version
-    return state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
+    explanation = state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
+    if not _is_divergence(state, subject):
+        return explanation
+    blame = _inquiry(state).blame
+    sentence = "Trying the plain rules, and then each shortcut…" if blame is None else blame_sentence(blame)
+    return explanation._replace(sections=(*section("Shortcuts", [sentence]), *explanation.sections))
+
+
+def _is_divergence(state: RunState, subject: Subject) -> bool:
+    return subject == Subject("decision", str(state.cursor.index.divergence))
+
+
+def _inquiry(state: RunState) -> Inquiry:
+    """Into whether a shortcut has caused the divergence."""
+    cursor, scenario = state.cursor, state.run.setup.scenario
+    return state.cache.get(
+        Inquiry, lambda: Inquiry(scenario, cursor.time_machine.decisions[: cursor.index.divergence], cursor.golden)
+    )
 
 
 def _is_past(subject: Subject) -> bool:

@@ -9,6 +9,7 @@ from yksched.resources import Resource, common_part, fits, raise_to
 from yksched.scheduler.caches.headrooms import UnusedLedgers
 from yksched.scheduler.caches.reserved_pass import ReservationCounts
 from yksched.scheduler.caches.retries import RetrySchedule
+from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.switches import Shortcuts
 from yksched.scheduler.caches.visits import Batch, FailedVisit, ReservedBatch
@@ -54,8 +55,8 @@ class Caches:
     """
 
     __slots__ = (
-        "_nodes", "_reservations", "_root", "has_limits", "lowest_reserving", "searches", "shortcuts", "skips_attempts",
-        "slots_version", "walks",
+        "_nodes", "_reservations", "_root", "has_limits", "lowest_reserving", "scores", "searches", "shortcuts",
+        "skips_attempts", "slots_version", "walks",
     )  # fmt: skip
 
     def __init__(self, shortcuts: Shortcuts, *, has_limits: bool = True, has_guarantees: bool = True) -> None:
@@ -68,6 +69,7 @@ class Caches:
         self._root: Queue
         self._nodes: NodeCollection
         self.walks: WalkCache
+        self.scores: ScoreCache
         self.searches: SearchCache
 
     def new_ledgers(self) -> Ledgers:
@@ -82,6 +84,7 @@ class Caches:
     def reset(self) -> None:
         """Forget everything. A new config makes that necessary."""
         self.walks = WalkCache(self._nodes, self.shortcuts.remember_walks)
+        self.scores = ScoreCache()
         self.searches = SearchCache()
         self._nodes.sizes.forget_classes()
         for queue in self._root.subtree():

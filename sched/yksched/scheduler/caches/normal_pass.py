@@ -206,12 +206,19 @@ def _count_without_node(scheduler: Scheduler, batch: Batch, visit: FailedVisit) 
         if batch.reserves_at < visit.until:
             visit.until = batch.reserves_at
     else:
-        node = walks.node_to_reserve(batch.shape)
-        if node and not predicate_veto(node, batch.template):
-            return batch.reserved_count  # The first ask without a reservation would reserve this node.
+        if _may_reserve(scheduler, batch):
+            return batch.reserved_count  # The first ask without a reservation would reserve a node.
         visit.nodes_version = scheduler.nodes.version
     visit.blocked.append(batch)
     return batch.count
+
+
+def _may_reserve(scheduler: Scheduler, batch: Batch) -> bool:
+    walks = scheduler.caches.walks
+    if scheduler.own_order.node_score:  # It may pick another node for each ask.
+        return any(not predicate_veto(node, batch.template) for node in walks.nodes_to_reserve(batch.shape))
+    node = walks.node_to_reserve(batch.shape)
+    return node is not None and not predicate_veto(node, batch.template)
 
 
 def _visit_ask_by_ask(cycle: Cycle, leaf: Queue) -> bool:

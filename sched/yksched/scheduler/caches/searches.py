@@ -130,7 +130,11 @@ class _PrunedSearch(Search):
         # If the node lacks room, the victims are chosen from its pods alone.
         return not plan or len(self.candidates.among(self.node.pods.values())) > len(plan)
 
-    def _all_candidates(self) -> Iterator[Ask]:
+    def _all_candidates(self) -> Iterable[Ask]:
+        """The index of pods by age knows only YuniKorn's order of victims."""
+        return super()._all_candidates() if self.scheduler.own_order.victim_key else self._candidates_by_age()
+
+    def _candidates_by_age(self) -> Iterator[Ask]:
         """Their order is worked out only as far as it is needed, since a search seldom goes far."""
         cache = self.scheduler.caches.searches
         if cache.pods_by_age is None:

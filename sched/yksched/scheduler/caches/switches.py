@@ -24,6 +24,7 @@ class Shortcuts:
     remember_failed_visits: bool = True  # A leaf in which nothing could start is skipped until that can change.
     count_reservations: bool = True  # A count of a leaf's reservations stands in for a visit of the reserved pass.
     remember_walks: bool = True  # Nodes that refused a shape are not asked again until they change.
+    remember_scores: bool = True  # A user's policy is not asked about a node again until the node changes.
     remember_refusals: bool = True  # An app that its user's limit refused is skipped until usage falls.
     skip_unused_ledgers: bool = True  # Users and groups are not charged in a run that has no limit for any.
     # Of preemption.

@@ -7,6 +7,7 @@ Answers are cached by shape, and hold until `nodes.changed_since` names the node
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
+from itertools import takewhile
 from operator import itemgetter
 from typing import Final, NamedTuple
 
@@ -79,6 +80,15 @@ class WalkCache:
         while ranking and not ranking[-1].is_open:  # It has been reserved since.
             ranking.pop()
         return ranking[-1] if ranking else None
+
+    def nodes_to_reserve(self, shape: Shape) -> set[Node]:
+        """All that share the lowest slack. A user's order of nodes chooses among them."""
+        first = self.node_to_reserve(shape)
+        if first is None:
+            return set()
+        lowest = first.slack(shape.request)
+        still_open = (node for node in reversed(self._by_slack[shape]) if node.is_open)
+        return set(takewhile(lambda node: node.slack(shape.request) == lowest, still_open))
 
     def forget_shape(self, shape: Shape) -> None:
         self._bookmarks.pop(shape, None)

@@ -11,9 +11,10 @@ from enum import StrEnum, auto
 from math import inf
 
 from yksched.resources import Amounts, Resource, covers, least, left, nonzero, overlap, total, within_signed
-from yksched.scheduler.ordering import victim_key
+from yksched.scheduler.ordering import sort_victims, victim_key
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.views import Purpose
 
 
 class Spared(StrEnum):
@@ -65,7 +66,7 @@ class Candidates:
             if pod.template.priority <= highest.get(pod.app.queue, -inf) and may_be_victim(pod, wanted)
         ]
         if len(found) > 1:
-            found.sort(key=victim_key)
+            sort_victims(found, victim_key, Purpose.GUARANTEE, wanted)
         return found
 
     def everywhere(self) -> list[Ask]:

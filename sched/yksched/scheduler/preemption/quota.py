@@ -12,11 +12,13 @@ from yksched.resources import Resource, add_to, covers, left, outweighs, shares,
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.ordering import sort_victims
 from yksched.scheduler.preemption.candidates import may_be_victim, pods_in
 from yksched.scheduler.preemption.required_node import least_protected_first
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
+from yksched.scheduler.views import Purpose
 from yksched.units import HOUR
 
 
@@ -194,9 +196,9 @@ def _cut_leaf(scheduler: Scheduler, queue: Queue, leaf: Queue, amount: Resource)
     """Preempt pods of one leaf, because `queue` is above its maximum."""
     candidates = [pod for pod in pods_in(leaf) if may_be_victim(pod, amount)]
     if scheduler.rules.quota_spares_originators:
-        candidates.sort(key=least_protected_first)
+        sort_victims(candidates, least_protected_first, Purpose.QUOTA, amount)
     else:
-        candidates.sort(key=lambda pod: _victim_key(pod, amount))
+        sort_victims(candidates, lambda pod: _victim_key(pod, amount), Purpose.QUOTA, amount)
     if scheduler.rules.quota_overshoots:
         victims = _choose_overshooting_victims(leaf, candidates, amount)
     else:

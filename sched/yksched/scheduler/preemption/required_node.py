@@ -6,9 +6,11 @@ It ignores the preemption switch, delays, fences and guarantees.
 from yksched.resources import Resource, add_to, fits, overlap, take_from
 from yksched.scheduler.allocations import preempt
 from yksched.scheduler.cycle import Cycle
+from yksched.scheduler.ordering import sort_victims
 from yksched.scheduler.preemption.candidates import may_be_victim
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.views import Purpose
 
 
 def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
@@ -41,7 +43,9 @@ def victims_on(node: Node, ask: Ask) -> list[Ask]:
 
 def candidates_on(node: Node, ask: Ask) -> list[Ask]:
     """The node's pods that the ask may preempt, in the order in which they are taken."""
-    return sorted((pod for pod in node.pods.values() if _is_candidate(pod, ask)), key=least_protected_first)
+    candidates = [pod for pod in node.pods.values() if _is_candidate(pod, ask)]
+    sort_victims(candidates, least_protected_first, Purpose.REQUIRED_NODE, ask.request)
+    return candidates
 
 
 def least_protected_first(pod: Ask) -> tuple[bool, bool, int, int, int, str]:

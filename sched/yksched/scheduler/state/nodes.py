@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, fits, left, nonzero, release_from, take_from, total
@@ -68,8 +68,8 @@ class Node:
         return slack
 
 
-# A node with its score and its name. Names are unique, so sorting never compares two nodes.
-Entry = tuple[float, str, Node]
+# A node with its score, or a policy's `Rank`, and its name. Names are unique, so sorting never compares two nodes.
+Entry = tuple[Any, str, Node]
 
 
 class NodeCollection:

@@ -15,7 +15,7 @@ from yksched.config.model import Settings
 from yksched.config.properties import DEFAULT_PROPERTIES, Properties
 from yksched.resources import Resource, least, left, positive, release_from
 from yksched.rules.releases import Rules
-from yksched.scheduler.ordering import APP_POLICIES, QueueKey, app_key, queue_key
+from yksched.scheduler.ordering import APP_POLICIES, NO_POLICY, OwnOrder, QueueKey, app_key, queue_key
 from yksched.scheduler.state.acl import Acl
 from yksched.scheduler.state.asks import LONG_AGO
 
@@ -38,16 +38,17 @@ class Queue:
         "_headroom_version", "_moved_children", "_moved_siblings", "_raw_priority", "_reported_priority",
         "_usage_version", "acls", "app_policy", "apps", "apps_with_placeholders", "backoff_until", "children",
         "configured", "draining", "fair_maximum", "guarantee", "is_leaf", "key", "largest_request", "limits_apps",
-        "lineage", "max_apps", "maximum", "memo", "name", "parent", "path", "pending_gang_pods", "pending_required",
-        "pending_size", "preempting", "priority", "properties", "quota_deadline", "reserving", "rules", "running_apps",
-        "smallest_request", "sorts_by_priority", "spare_pods", "starting_apps", "template", "usage", "waiting",
-        "with_guarantee", "with_maximum", "written_properties",
+        "lineage", "max_apps", "maximum", "memo", "name", "own_order", "parent", "path", "pending_gang_pods",
+        "pending_required", "pending_size", "preempting", "priority", "properties", "quota_deadline", "reserving",
+        "rules", "running_apps", "smallest_request", "sorts_by_priority", "sorts_by_usage", "spare_pods",
+        "starting_apps", "template", "usage", "waiting", "with_guarantee", "with_maximum", "written_properties",
     )  # fmt: skip
 
     def __init__(self, name: str, parent: Queue | None, rules: Rules, *, is_leaf: bool, configured: bool) -> None:
         self.name = name
         self.parent = parent
         self.rules = rules
+        self.own_order: OwnOrder = parent.own_order if parent else NO_POLICY
         self.is_leaf = is_leaf
         self.configured = configured  # False for a dynamic queue, which a placement rule created.
         self.draining = False  # A reload dropped it from the config.
@@ -63,6 +64,7 @@ class Queue:
         self.properties = DEFAULT_PROPERTIES
         self.app_policy = APP_POLICIES[DEFAULT_PROPERTIES.sort_policy]
         self.sorts_by_priority = True
+        self.sorts_by_usage = self.own_order.app_key is not None  # An app's key changes as its pods start and end.
         self.template: Settings | None = None  # For the dynamic queues below it.
         self.acls: tuple[Acl, ...] = ()
         self.quota_deadline: int | None = None  # When quota preemption enforces its maximum.
@@ -150,6 +152,7 @@ class Queue:
         self.properties = properties
         self.app_policy = APP_POLICIES[properties.sort_policy]
         self.sorts_by_priority = properties.sort_priority != "disabled"
+        self.sorts_by_usage = self.app_policy.depends_on_usage or self.own_order.app_key is not None
         self._apply_priority_policy()
 
     def refresh(self) -> None:

@@ -11,9 +11,10 @@ from yksched.decisions import Decision
 from yksched.resources import Resource
 from yksched.rules.quirks import Quirk
 from yksched.rules.releases import Rules
+from yksched.scheduler.ordering import NO_POLICY, OwnOrder
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
-from yksched.scheduler.state.nodes import NodeCollection
+from yksched.scheduler.state.nodes import Entry, NodeCollection
 from yksched.scheduler.state.queues import Queue
 
 if TYPE_CHECKING:
@@ -57,18 +58,22 @@ class Scheduler:
 
     __slots__ = (
         "_enforced_at", "_shapes", "apps", "apps_with_placeholders", "caches", "config_text", "crashes", "decisions",
-        "enforced", "ledgers", "marks_pods", "may_remove_queues", "nodes", "now", "pending_gang_pods",
+        "enforced", "ledgers", "marks_pods", "may_remove_queues", "nodes", "now", "own_order", "pending_gang_pods",
         "placement_rules", "preemption", "quota_preemption", "reservations", "root", "rules", "shortcuts", "timers",
     )  # fmt: skip
 
-    def __init__(self, caches: Caches, rules: Rules, *, marks_pods: bool = False) -> None:
+    def __init__(
+        self, caches: Caches, rules: Rules, *, marks_pods: bool = False, own_order: OwnOrder = NO_POLICY
+    ) -> None:
         self.caches = caches
         self.shortcuts = caches.shortcuts
         self.rules = rules
+        self.own_order = own_order
         self.marks_pods = marks_pods  # There is an autoscaler to mark pods for.
         self.now = 0
 
         self.root = Queue("root", None, rules, is_leaf=False, configured=True)
+        self.root.own_order = own_order
         self.nodes = NodeCollection(rules, caches)
         self.ledgers = caches.new_ledgers()
         self.apps: dict[str, App] = {}
@@ -123,6 +128,12 @@ class Scheduler:
                 break
             queue = queue.children[name]
         return queue
+
+    def walk_order(self, ask: Ask) -> list[Entry]:
+        """The open nodes, in the order in which the ask tries them. A user's order has only those large enough."""
+        if self.own_order.node_score is None:
+            return self.nodes.open
+        return self.caches.scores.order_for(ask, self.nodes, self.own_order, remember=self.shortcuts.remember_scores)
 
     def start_timer(self, app: App, timer: Timer, delay: int) -> int:
         """Returns the time at which the timer is due."""
