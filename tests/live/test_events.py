@@ -26,7 +26,7 @@ def read_ids(server, instance=None, next_id=0):
 
 
 def limit_pages(server, size):
-    config = f'extra:\n    event.RESTResponseSize: "{size}"\n'.encode()
+    config = f'partitions: [{{name: default}}]\nextra:\n    event.RESTResponseSize: "{size}"\n'.encode()
     server.routes["/ws/v1/config"] = lambda handler: handler.answer(200, config)
 
 

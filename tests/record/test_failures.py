@@ -9,13 +9,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.recordings import record
+from tests.support.recordings import record, recovery_events
 from yksched.errors import InputError
-from ykui.observed.client import Client
 from ykui.observed.events import GapCause
-from ykui.observed.pacing import Stopwatch
-from ykui.observed.recorder import Recorder
-from ykui.observed.store import Store, read_recording
+from ykui.observed.store import read_recording
 
 ZERO = 1_798_746_483_000
 APPS = "/ws/v1/partition/default/applications/active"
@@ -60,7 +57,7 @@ def test_a_kill_in_the_middle_of_saving_loses_only_that_poll(night, path, ykui):
     night.second = 50
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, "record", night.url, "-o", path])
     assert killed.returncode == -signal.SIGKILL
-    assert path.with_name("night.ykr-journal").exists()
+    assert path.with_name("night.ykr-wal").exists()
     assert read_recording(path).ended_at == ZERO + 20_000
     night.second = 60
     result = ykui("record", night.url, "-o", path, "--for", "0s")
@@ -126,19 +123,6 @@ def test_after_the_buffer_has_wrapped_what_ended_unseen_is_marked(night, path):
     assert not pods["train-2-rank-0"].start_is_exact
 
 
-def recovery_events(apps, at):
-    """What a scheduler says as it starts again: each app is new, and each running pod is allocated with no ask."""
-    events = []
-    for app in apps:
-        about = {"type": 2, "objectID": app["applicationID"], "eventChangeType": 2, "timestampNano": at * 10**6}
-        events.append(about | {"eventChangeDetail": 203})
-        for pod in app.get("allocations", []):
-            events.append(about | {"eventChangeDetail": 200, "referenceID": pod["allocationKey"]})
-        for pod in app.get("requests", []):
-            events.append(about | {"eventChangeDetail": 201, "referenceID": pod["allocationKey"]})
-    return events
-
-
 def test_a_restart_is_marked_and_what_outlives_it_keeps_its_times(night, path):
     record(night, path, [10, 20])
     before = read_recording(path)
@@ -159,15 +143,6 @@ def test_a_restart_is_marked_and_what_outlives_it_keeps_its_times(night, path):
     assert pods["shop-replica-0"] in before.pods
     assert not pods["train-0-rank-0"].start_is_exact
     assert [app for app in after.apps if app.id == "shop"] == [app for app in before.apps if app.id == "shop"]
-
-
-def test_two_recorders_cannot_share_a_file(night, path):
-    record(night, path, [10])
-    with closing(Store(path)) as store:
-        first = Recorder(Client(night.url), store, Stopwatch(lambda: 0))
-        record(night, path, [20])
-        with pytest.raises(InputError, match="another ykui record"):
-            first.poll()
 
 
 def test_what_cannot_be_recorded_is_refused_and_no_file_is_harmed(night, path, write, ykui):

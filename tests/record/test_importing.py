@@ -12,9 +12,9 @@ from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results.sources import simulate
 from yksched.scenario.model import AddNodes, Cordon, DaemonSet, Reconfigure
+from ykui.observed.describing import Descriptions
 from ykui.observed.lives import PodLife
 from ykui.observed.manifests import NodeDetails
-from ykui.observed.recorder import Descriptions
 
 pytestmark = pytest.mark.slow
 APPS = "/ws/v1/partition/default/applications/active"
@@ -140,19 +140,21 @@ def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):
     class Late:
         """Tells of one node at 100 s, and of one app's own tolerations."""
 
-        trouble = ""
+        troubles = {}
+
+        def seconds_blind(self):
+            return None
 
         def is_alive(self, key):
             return False
 
         def take(self):
-            if night.second < 100:
-                return Descriptions()
             spec = {"tolerations": [{"key": key, "operator": "Exists"} for key in ("spot", NOT_READY)]}
             uids = [pod["uid"] for pod in true_pods("1.9") if pod["app"] == "shop"]
             pods = {uid: PodLife(uid, spec=spec) for uid in uids}
-            return Descriptions(pods, nodes={"worker-1": NodeDetails(unschedulable=True)})
+            return Descriptions(pods, {"worker-1": NodeDetails(unschedulable=True)} if night.second >= 100 else {})
 
+    night.routes["/debug/fullstatedump"] = lambda handler: handler.answer(403)
     record(night, path, [10, 100, 110], Late())
     out, scenario = imported(ykui, path)
     assert not any(group.cordoned for group in scenario.nodes)
@@ -163,7 +165,7 @@ def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):
 
 
 def test_a_command_that_needs_a_scenario_says_what_to_do_with_a_recording(ykui):
-    assert "make a scenario of it with ykui import" in ykui("why", recorded_night("1.9"), "shop-replica-0").err
+    assert "make a scenario of it with ykui import" in ykui("run", recorded_night("1.9")).err
 
 
 def test_options_that_do_not_fit_are_refused(ykui):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.recordings import record, recorded_night, true_pods
 from tests.support.server import Night
-from ykui.observed.pacing import Budget, Stopwatch
 from ykui.observed.recording import Topic
 from ykui.observed.store import read_recording
 
@@ -55,10 +54,10 @@ def test_apps_nodes_and_manifests_are_kept():
 
 def test_each_config_is_kept_from_its_time(night, path):
     record(night, path, [10, 20])
-    night.routes["/ws/v1/config"] = lambda handler: handler.answer(200, b"partitions: []")
+    night.routes["/ws/v1/config"] = lambda handler: handler.answer(200, b"partitions: [{name: default}]")
     record(night, path, [30, 40])
     assert read_recording(path).timeline(Topic.CONFIG).times == [ZERO + 10_000, ZERO + 30_000]
-    assert read_recording(path).config_at(ZERO + 30_000) == "partitions: []"
+    assert read_recording(path).config_at(ZERO + 30_000) == "partitions: [{name: default}]\n"
 
 
 def test_a_dump_is_taken_only_for_a_pod_that_is_unlike_the_known_ones(night, path):
@@ -88,26 +87,3 @@ def test_a_pod_that_ran_before_the_oldest_event_has_no_exact_start(night, path):
     replica = next(pod for pod in recording.pods if pod.name == "shop-replica-0")
     assert (replica.started_at, replica.start_is_exact, replica.node) == (ZERO, False, "worker-0")
     assert recording.gaps == []
-
-
-def test_polls_stay_within_their_share_of_the_time():
-    now = 0.0
-    budget = Budget(0.025, lambda: now)
-    polls = 0
-    while now < 10_000:
-        now += 1  # Each poll takes a second.
-        polls += 1
-        budget.spend(1)
-        now += max(2, budget.seconds_to_rest())
-    assert polls == 251
-
-
-def test_the_stopwatch_follows_the_schedulers_clock_and_goes_on_when_that_is_silent():
-    ours = 100.0
-    stopwatch = Stopwatch(lambda: ours)
-    stopwatch.catch_up(5_000_000)
-    ours = 101.0
-    stopwatch.catch_up(5_020_000)
-    assert stopwatch() == 20
-    ours = 104.0
-    assert stopwatch() == 23

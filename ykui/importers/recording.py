@@ -1,7 +1,7 @@
 """The importer of a recording, which it reads as a period of history."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -64,6 +64,8 @@ def import_recording(path: Path, name: str, options: Options, since: str | None,
     rules = choose_release(draft)
     notes.assume(f"Time 0 is {date_and_time(start)}, and the run ends at {date_and_time(end)}")
     _note_gaps(recording, start, end, notes)
+    if len(recording.configs.times) < len(recording.timeline(Topic.CONFIG).times):
+        notes.assume("Where YuniKorn's reply held no whole config, the config was unchanged")
     if recording.version_at(end) != recording.version_at(start):
         notes.warn(f"YuniKorn became version {recording.version_at(end)} meanwhile. A scenario has only one release.")
     nodes = [_node(name, recording, notes) for name in recording.timelines[Topic.NODE]]
@@ -112,7 +114,7 @@ def _in_step_with_the_shim(start: int, recording: Recording) -> int:
 def _configs(recording: Recording, start: int, end: int, rules: Rules) -> list[ConfigChange]:
     file = f"{recording.file}, its config"
     changes = [ConfigChange(start, parse_config(recording.config_at(start), file, rules))]
-    timeline = recording.timeline(Topic.CONFIG)
+    timeline = recording.configs
     for at, text in zip(timeline.times, timeline.values, strict=True):
         if start < at <= end:
             config = parse_config(text, file, rules)
@@ -125,13 +127,24 @@ def _note_gaps(recording: Recording, start: int, end: int, notes: Notes) -> None
     gaps = [gap for gap in recording.gaps if gap.end > start and gap.start < end]
     if not gaps:
         return
-    stretches = {(max(gap.start, start), min(gap.end, end)) for gap in gaps}  # One stretch may have several causes.
+    stretches = _merged((max(gap.start, start), min(gap.end, end)) for gap in gaps)
     length = span(sum(until - since for since, until in stretches))
     notes.omit(f"Whatever the recorder missed in {plural(len(stretches), 'gap')} of {length} in all")
     for gap in gaps[:_MOST_GAPS_LISTED]:
         notes.warn(gap.sentence)
     if len(gaps) > _MOST_GAPS_LISTED:
         notes.warn(f"And {len(gaps) - _MOST_GAPS_LISTED:,} more gaps, which ykui watch shows.")
+
+
+def _merged(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Gaps with different causes may overlap."""
+    merged: list[tuple[int, int]] = []
+    for since, until in sorted(stretches):
+        if merged and since < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(until, merged[-1][1]))
+        else:
+            merged.append((since, until))
+    return merged
 
 
 def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:

@@ -8,16 +8,16 @@ from itertools import islice
 from attrs import frozen
 
 from yksched.errors import InputError
-from yksched.reading.items import Item
-from ykui.observed.client import DUMP, LIST, ApiError, Client
-from ykui.observed.events import Event
+from yksched.reading.items import Item, Source
+from ykui.observed.client import DUMP, LIST, ApiError, Client, Limit
+from ykui.observed.configs import PAGE_SIZE_SETTING, is_whole_config
+from ykui.observed.events import Event, usable_name
 from ykui.observed.snapshot import PARTITION, AppState, NodeState, QueueState, read_queues, read_version
 
 CONFIG_PATH = "/ws/v1/config"
 _PARTITION_PATH = f"/ws/v1/partition/{PARTITION}"
 _EVENTS_PATH = "/ws/v1/events/batch"
-_PAGE_SIZE = 10_000  # YuniKorn's default for the setting below.
-_PAGE_SIZE_SETTING = "event.RESTResponseSize"
+_PAGE_SIZE = 10_000  # YuniKorn's default for PAGE_SIZE_SETTING.
 _MOST_REQUESTS_FOR_EVENTS = 16  # In one poll, so that a busy scheduler cannot hold it up.
 
 
@@ -29,9 +29,10 @@ def require_yunikorn(client: Client) -> None:
         raise ApiError(client.url, f"this YuniKorn has no partition called {PARTITION}")
 
 
-def require_events(client: Client) -> None:
-    """YuniKorn answers with an error if event tracking is off."""
-    client.get(f"{_EVENTS_PATH}?start={2**63}&count=1")  # No event has so high an id, so the reply is small.
+def get_instance(client: Client) -> str:
+    """The UUID that the scheduler gets at each start. YuniKorn answers with an error if event tracking is off."""
+    no_events = f"{_EVENTS_PATH}?start={2**63}&count=1"  # No event has so high an id, so the reply is small.
+    return client.json(no_events)["InstanceUUID"].name()
 
 
 def get_queues(client: Client) -> dict[str, QueueState]:
@@ -40,8 +41,14 @@ def get_queues(client: Client) -> dict[str, QueueState]:
 
 def get_apps(client: Client) -> tuple[AppState, ...]:
     """Those that have not ended, the oldest first."""
-    apps = map(AppState.of, client.json(f"{_PARTITION_PATH}/applications/active", LIST))
+    apps = map(_app, client.json(f"{_PARTITION_PATH}/applications/active", LIST))
     return tuple(sorted(apps, key=lambda app: (app.submitted, app.id)))
+
+
+def _app(item: Item) -> AppState:
+    """An app's id comes from an annotation, which may hold anything. An error here would stop every poll."""
+    app_id = usable_name(item["applicationID"])
+    return AppState.of(item.holding(item.data | {"applicationID": app_id}))
 
 
 def get_nodes(client: Client) -> tuple[NodeState, ...]:
@@ -49,8 +56,11 @@ def get_nodes(client: Client) -> tuple[NodeState, ...]:
     return tuple(sorted(nodes, key=lambda node: node.name))
 
 
-def get_config(client: Client) -> str:
-    return client.get(CONFIG_PATH).decode(errors="replace")
+def get_config(client: Client, earlier: str = "") -> str:
+    reply = client.get(CONFIG_PATH).decode(errors="replace")
+    if not is_whole_config(reply, earlier):
+        raise ApiError(client.url + CONFIG_PATH, "the reply holds no whole config")
+    return reply
 
 
 def get_metrics(client: Client) -> str:
@@ -61,21 +71,21 @@ def get_version(client: Client) -> str:
     return read_version(client.json("/ws/v1/clusters"))
 
 
-def get_dump(client: Client) -> Item:
+def get_dump(client: Client, limit: Limit = DUMP) -> Item:
     """This is heavy work for the scheduler of a large cluster."""
     try:
-        return client.json("/debug/fullstatedump", DUMP)
+        return client.json("/debug/fullstatedump", limit)
     except ApiError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise
-    return client.json("/ws/v1/fullstatedump", DUMP)  # Where YuniKorn 1.6 has it.
+    return client.json("/ws/v1/fullstatedump", limit)  # Where YuniKorn 1.6 has it.
 
 
 @frozen
 class Position:
     """How far the events have been read."""
 
-    instance: str | None = None  # The UUID that the scheduler gets at each start.
+    instance: str | None = None
     next_id: int = 0  # Ids count from 0 after each start.
 
 
@@ -100,7 +110,7 @@ def get_events(client: Client, position: Position) -> Iterator[Page]:
     page_size = cache(lambda: _page_size(client))
     for _ in range(_MOST_REQUESTS_FOR_EVENTS):
         reply = client.json(f"{_EVENTS_PATH}?start={start}&count={_PAGE_SIZE}", LIST)
-        instance = reply["InstanceUUID"].text()
+        instance = reply["InstanceUUID"].name()
         lowest = reply["LowestID"].number()
         highest = reply["HighestID"].number(lowest=-1)
         if position.instance not in (None, instance):
@@ -134,11 +144,12 @@ def _consecutive(records: Item, unread: int, page_size: Callable[[], int]) -> li
 def _page_size(client: Client) -> int:
     """The most events that this YuniKorn gives us in a page. Like YuniKorn, we ignore a setting that is no number."""
     try:
-        setting = client.source(CONFIG_PATH).items()[0]["extra"][_PAGE_SIZE_SETTING]
+        config = Source(CONFIG_PATH, get_config(client).encode(), by_hand=False)
+        setting = config.items()[0]["extra"][PAGE_SIZE_SETTING]
         return min(setting.number() or _PAGE_SIZE, _PAGE_SIZE)
     except ApiError as error:
         if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise  # The server may answer next time. A wrong guess would lose events, and show no gap.
         return _PAGE_SIZE
-    except (InputError, IndexError):
+    except InputError:
         return _PAGE_SIZE

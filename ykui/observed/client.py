@@ -5,17 +5,18 @@ import json
 import re
 import ssl
 import time
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 import httpx
 import socksio
-from attrs import frozen
+from attrs import Factory, field, frozen
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, gunzip
 from yksched.reading.items import Item, Source
 from yksched.reading.json_text import MAX_JSON_BYTES
+from ykui.observed.clocks import Dates
+from ykui.observed.pacing import Workload
 
 _HIGHEST_PORT = 65535
 _MOST_REDIRECTS = 3
@@ -40,11 +41,12 @@ class NoAnswerError(ApiError):
 @frozen
 class Limit:
     size: int  # Of the body, both before and after it is decompressed.
-    seconds: float  # To begin the reply, and again to finish it.
+    seconds: float  # Of silence, before the reply or within it.
+    seconds_to_finish: float = field(default=Factory(lambda limit: limit.seconds, takes_self=True))
 
 
 SMALL = Limit(32 * MIB, seconds=15)
-LIST = Limit(256 * MIB, seconds=60)
+LIST = Limit(256 * MIB, seconds=25, seconds_to_finish=60)
 DUMP = Limit(MAX_JSON_BYTES, seconds=300)  # YuniKorn builds the whole dump before it sends the first byte.
 _ERROR = Limit(MIB, seconds=15)
 
@@ -56,9 +58,10 @@ class Client:
         self._base = _base_url(url)
         self.url = str(self._base).rstrip("/")
         self.host = self._base.netloc.decode()
-        self.seconds_in_requests = 0.0
+        self.dates = Dates()
+        self.workload = Workload()  # Without dumps.
+        self.network_seconds_of_dump = 0.0  # Of the latest.
         self._token = token.strip()
-        self._last_date = ""
         is_local = _is_this_machine(self._base.host)
         if not re.fullmatch(r"[!-~]*", self._token):
             raise ApiError(self.url, "the token holds a space, or another character that a header cannot hold")
@@ -81,13 +84,6 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def server_time(self) -> int:
-        """The Date of the last successful reply, which is exact to the second. Without one, this machine's time."""
-        try:
-            return int(parsedate_to_datetime(self._last_date).timestamp() * 1000)
-        except (ValueError, OverflowError):
-            return int(time.time() * 1000)
-
     def json(self, path: str, limit: Limit = SMALL) -> Item:
         source = self.source(path, limit)
         documents = source.items() if source.is_json else []
@@ -99,21 +95,19 @@ class Client:
         return Source(self.url + path, self.get(path, limit), by_hand=False)
 
     def get(self, path: str, limit: Limit = SMALL) -> bytes:
-        began = time.monotonic()
         try:
             return self._follow_redirects(self.url + path, limit)
         except (httpx.HTTPError, httpx.InvalidURL, socksio.SOCKSError) as error:
             raise NoAnswerError(self.url + path, self._without_token(_in_plain_words(error, limit))) from None
-        finally:
-            self.seconds_in_requests += time.monotonic() - began
 
     def _follow_redirects(self, url: str, limit: Limit) -> bytes:
         timeout = httpx.Timeout(limit.seconds, connect=_SECONDS_TO_CONNECT)
         target = httpx.URL(url)
         for _ in range(_MOST_REDIRECTS + 1):
+            began = time.monotonic()
             with self._http.stream("GET", target, timeout=timeout) as reply:
                 if not reply.has_redirect_location:
-                    return self._successful_body(reply, url, limit)
+                    return self._successful_body(reply, url, limit, began)
                 target = target.join(reply.headers["location"])
             if _origin(target) != _origin(self._base):
                 where = self._without_token(f"{target.scheme}://{target.netloc.decode()}")
@@ -121,11 +115,17 @@ class Client:
                 raise ApiError(self.url, cause)
         raise ApiError(url, "redirects again and again")
 
-    def _successful_body(self, reply: httpx.Response, url: str, limit: Limit) -> bytes:
+    def _successful_body(self, reply: httpx.Response, url: str, limit: Limit, began: float) -> bytes:
         if not reply.is_success:
             raise ApiError(url, f"answered {reply.status_code}{self._about_refusal(reply, url)}", reply.status_code)
-        self._last_date = reply.headers.get("date", "")
-        return _body(reply, url, limit)
+        answered = time.monotonic()
+        self.dates.note(reply.headers.get("date", ""))
+        body = _body(reply, url, limit)
+        if limit is DUMP:
+            self.network_seconds_of_dump = self.workload.latency + time.monotonic() - answered
+        else:
+            self.workload.note((reply.url.path, limit), answered - began)
+        return body
 
     def _about_refusal(self, reply: httpx.Response, url: str) -> str:
         if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
@@ -190,14 +190,14 @@ def _raw_body(reply: httpx.Response, url: str, limit: Limit) -> bytes:
     announced = reply.headers.get("content-length", "")
     if announced.isdecimal() and int(announced) > limit.size:
         raise too_large
-    deadline = time.monotonic() + limit.seconds
+    deadline = time.monotonic() + limit.seconds_to_finish
     body = bytearray()
     for chunk in reply.iter_raw():
         body += chunk
         if len(body) > limit.size:
             raise too_large
         if time.monotonic() > deadline:
-            raise NoAnswerError(url, f"the reply did not end within {limit.seconds:g} s")
+            raise NoAnswerError(url, f"the reply did not end within {limit.seconds_to_finish:g} s")
     return bytes(body)
 
 

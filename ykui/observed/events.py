@@ -109,8 +109,8 @@ class Event:
             kind=record["type"].number(),
             change=record["eventChangeType"].number(),
             detail=record["eventChangeDetail"].number(),
-            subject=_name(record["objectID"]),
-            reference=_name(record["referenceID"]),
+            subject=usable_name(record["objectID"]),
+            reference=usable_name(record["referenceID"]),
             message=record["message"].text(),
             at=read_time(record["timestampNano"]),
             resources={name: amount["value"].number(lowest=_LOWEST_INT64) for name, amount in amounts.items()} or None,
@@ -134,9 +134,9 @@ class Event:
         return PodLife(match["key"], match["app"]) if match and match[0].isprintable() else None
 
 
-def _name(item: Item) -> str:
+def usable_name(item: Item) -> str:
     """Control characters are spelt out. An error here would stop every later poll at the same event."""
-    return harmless(item.text()).replace("\n", "\\n")
+    return harmless(item.text()).replace("\n", "\\n").strip()
 
 
 class GapCause(StrEnum):
@@ -144,6 +144,14 @@ class GapCause(StrEnum):
     NO_ANSWER = "YuniKorn did not answer"
     RESTART = "YuniKorn restarted"
     EVENTS_LOST = "events were overwritten before they were read"
+    OTHER_CLUSTER = "another cluster answered"
+    FILE_LOCKED = "another program had locked the file"
+    SLOW = "polls were far apart"
+    NO_CONFIG = "the config could not be read"
+    NOT_WATCHED = "Kubernetes was not watched"
+    NO_MANIFESTS = "labels, taints and selectors were not learned"
+    UNLISTED = "a pod came and went between two polls"
+    NO_EVENT = "a pod started or ended with no event"
 
 
 @frozen

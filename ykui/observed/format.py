@@ -15,7 +15,7 @@ _SUFFIX = ".ykr"
 _VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"YKUI")
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
-_SECONDS_TO_WAIT_FOR_A_LOCK = 120
+_SECONDS_TO_WAIT_FOR_A_LOCK = 10
 
 
 @frozen
@@ -87,10 +87,10 @@ def is_recording(path: Path) -> bool:
         return False
 
 
-def connect(path: Path, *, may_create: bool) -> sqlite3.Connection:
-    """Even a reader opens the file for writing: SQLite needs that to undo the last poll of a killed recorder."""
+def connect(path: Path, *, may_create: bool, patience: float = _SECONDS_TO_WAIT_FOR_A_LOCK) -> sqlite3.Connection:
+    """Even a reader opens the file for writing: SQLite needs that to tidy up after a killed recorder."""
     address = f"{path.absolute().as_uri()}?mode={'rwc' if may_create else 'rw'}"
-    return sqlite3.connect(address, uri=True, timeout=_SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None)
+    return sqlite3.connect(address, uri=True, timeout=patience, isolation_level=None)
 
 
 def is_blank(database: sqlite3.Connection) -> bool:

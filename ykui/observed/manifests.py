@@ -54,19 +54,26 @@ class NodeDetails:
     labels: Mapping[str, str] = field(factory=dict)
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
+    created_at: int | None = field(default=None, eq=False)  # It tells the node from another of the same name.
 
     @classmethod
     def of(cls, manifest: Item) -> NodeDetails:
-        return cls(manifest["labels"].texts(), read_taints(manifest["taints"]), manifest["unschedulable"].flag())
+        return cls(
+            labels=manifest["labels"].texts(),
+            taints=read_taints(manifest["taints"]),
+            unschedulable=manifest["unschedulable"].flag(),
+            created_at=timestamp(manifest["creationTimestamp"]),
+        )
 
     @classmethod
     def of_recorded(cls, value: Mapping[str, Any]) -> NodeDetails:
         taints = tuple(Taint(**taint) for taint in value["taints"])
-        return cls(value["labels"], taints, value.get("unschedulable", False))
+        return cls(value["labels"], taints, value.get("unschedulable", False), value.get("created_at"))
 
     def to_record(self) -> dict[str, Any]:
         value = {"labels": self.labels, "taints": [asdict(taint) for taint in self.taints]}
-        return value | {"unschedulable": True} if self.unschedulable else value
+        optional = {"unschedulable": self.unschedulable, "created_at": self.created_at}
+        return value | {key: each for key, each in optional.items() if each}
 
     @property
     def lasting_taints(self) -> tuple[Taint, ...]:

@@ -15,6 +15,7 @@ from yksched.resources import Resource, nonzero, total
 from yksched.results.series import path_and_ancestors
 from yksched.units import SECOND
 from ykui.observed.allocation_log import AllocationLog, LogEntry
+from ykui.observed.configs import is_whole_config
 from ykui.observed.events import APP_STATES, UNKNOWN_NODE, Change, Detail, Event, Gap
 from ykui.observed.lives import AppLife, PodLife
 from ykui.observed.manifests import CORDON_TAINT, Manifests, NodeDetails
@@ -28,7 +29,7 @@ class Topic(StrEnum):
     """The kinds of thing whose changes are recorded."""
 
     VERSION = auto()
-    CONFIG = auto()  # The reply to /ws/v1/config, as text.
+    CONFIG = auto()  # The reply to /ws/v1/config, as text, with only the settings that ykui reads.
     QUEUE = auto()
     NODE = auto()
     NODE_DETAILS = auto()
@@ -98,7 +99,7 @@ class Recording:
         return str(self.timeline(Topic.VERSION).at_or_first(time) or "")
 
     def config_at(self, time: int) -> str:
-        return str(self.timeline(Topic.CONFIG).at_or_first(time) or "")
+        return str(self.configs.at_or_first(time) or "")
 
     def log_at(self, key: str, time: int) -> AllocationLog:
         """The recording knows only which message is the latest. The others are dated to an earlier attempt."""
@@ -126,6 +127,16 @@ class Recording:
     def as_manifest(self, value: object) -> Item:
         """A pod's spec or a priority class, to be read like any other manifest."""
         return self._no_manifest.holding(value)
+
+    @cached_property
+    def configs(self) -> Timeline:
+        """Without the empty and cut replies that some files hold."""
+        replies = self.timeline(Topic.CONFIG)
+        configs = Timeline()
+        for at, reply in zip(replies.times, replies.values, strict=True):
+            if is_whole_config(str(reply), earlier=configs.values[-1] if configs.values else ""):
+                configs.add(at, reply)
+        return configs
 
     @cached_property
     def _pods_by_key(self) -> Mapping[str, PodLife]:

@@ -169,9 +169,9 @@ class PodTracker:
 
     def share_specs(self) -> None:
         """Gives each pod without a spec that of a similar one, such as an earlier executor. That saves dumps."""
-        without_spec = [pod for pod in self.alive() if pod.spec is None and pod.name]
+        without_spec = [pod for pod in self.pods.values() if pod.spec is None and pod.name]
         apps = {pod.app for pod in without_spec}
-        specs = {_similarity(pod): pod.spec for pod in self.alive() if pod.app in apps and pod.spec is not None}
+        specs = {_similarity(pod): pod.spec for pod in self.pods.values() if pod.app in apps and pod.spec is not None}
         for pod in without_spec:
             pod.spec = specs.get(_similarity(pod))
 
