@@ -29,6 +29,12 @@ class Outcome(NamedTuple):
         return json.loads(self.out)
 
 
+@pytest.fixture(autouse=True)
+def own_config_folder(monkeypatch, tmp_path_factory):
+    """The user's remembered theme is neither read nor changed."""
+    monkeypatch.setenv("YKUI_CONFIG_DIR", str(tmp_path_factory.getbasetemp() / "config"))
+
+
 @pytest.fixture
 def ykui(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, in an empty folder."""
