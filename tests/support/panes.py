@@ -34,4 +34,4 @@ def rows_of(cursor, table):
 
 def explained(cursor, subject):
     """The explanation that the side pane shows for a subject."""
-    return SideRequest().answer(state_of(cursor, subject)).content
+    return SideRequest().answer(state_of(cursor, subject)).answer.explanation

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,7 +26,8 @@ from ykui.playback.setup import RunSetup, open_run
 from ykui.tui.debugger import Debugger
 from ykui.tui.dialogs import Confirm, Help, Picker, Prompt
 from ykui.tui.keys import Context
-from ykui.tui.widgets.schemes import SCHEMES, remembered_theme, textual_theme
+from ykui.tui.widgets.pane import next_in
+from ykui.tui.widgets.schemes import SCHEMES, remember_theme, remembered_theme, textual_theme
 
 if TYPE_CHECKING:
     from ykui.tui.changes import ChangeKeys
@@ -52,7 +54,7 @@ class YkuiApp(App[None]):
 
     TITLE = "ykui"
     CSS_PATH = "ykui.tcss"
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = False  # Textual's own key would also work in dialogs. `keys` has ours.
     BINDINGS = [Binding("ctrl+c", "copy_or_quit", priority=True, show=False)]
 
     def __init__(self, feed: Feed, fork: Callable[[], RunSetup] | None = None) -> None:
@@ -89,6 +91,10 @@ class YkuiApp(App[None]):
 
     def _start(self, feed: Feed) -> None:
         self._switch_to(feed)
+        if isinstance(feed, Player) and not feed.setup.paused and not feed.setup.start:
+            self.debugger.show_tab("cycles")
+        elif Context.LIVE in _kind_of(feed):
+            self.debugger.open_on_trouble()
         self.run_worker(partial(feed.run, lambda: self.post_message(_FrameReady())), thread=True, group="feeds")
 
     def _play(self, setup: RunSetup) -> None:
@@ -178,10 +184,13 @@ class YkuiApp(App[None]):
             self.push_screen(Prompt("Break on", hint, toggle))
 
     def action_open(self) -> None:
+        self.push_screen(Picker(self.action_open_file))
+
+    def action_open_file(self, path: str | Path) -> None:
         def play(setup: RunSetup) -> None:
             self._unless_unsaved(f"Open {setup.title}", partial(self._play, setup))
 
-        self.push_screen(Picker(lambda path: self._load(partial(open_run, path), play)))
+        self._load(partial(open_run, Path(path)), play)
 
     def action_try_config(self) -> None:
         if changes := self._changes():
@@ -208,6 +217,24 @@ class YkuiApp(App[None]):
             self._load(self._fork, self._play)
         else:
             self._unless_unsaved("Go back to the cluster", partial(self._switch_to, self._cluster_feed))
+
+    def action_command_palette(self) -> None:
+        from ykui.tui.palette import Palette
+
+        if self.screen is self.debugger:
+            self.push_screen(Palette())
+
+    def action_next_theme(self) -> None:
+        self.action_theme(next_in(list(SCHEMES), self.theme))
+
+    def action_theme(self, name: str) -> None:
+        self.theme = name
+        try:
+            remember_theme(name)
+        except OSError as error:
+            self.debugger.warn(f"The theme cannot be remembered in {error.filename}: {error.strerror}")
+        else:
+            self.debugger.tell(f"Theme: {name}. {SCHEMES[name].description}.")
 
     def action_help(self) -> None:
         self.push_screen(Help())

@@ -1,12 +1,13 @@
 """The main screen. It tells the feed what the visible panes want, and gives each pane its answer."""
 
+import asyncio
+from contextlib import suppress
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from textual import events, on
 from textual.app import ComposeResult
-from textual.containers import Container
 from textual.content import Content
 from textual.screen import Screen
 from textual.timer import Timer
@@ -16,30 +17,31 @@ from yksched.engine.time_machine import END
 from ykui.playback import commands
 from ykui.playback.cursor import START
 from ykui.playback.feed import Feed, Frame
-from ykui.playback.state import Status
+from ykui.playback.state import Request, Status, Subject
 from ykui.tui import keys
+from ykui.tui.body import WIDE, Body
 from ykui.tui.dialogs import Prompt
 from ykui.tui.footer import KeyFooter
 from ykui.tui.keys import Context
 from ykui.tui.panes.cards import CardsPane
 from ykui.tui.panes.header import HeaderPane
-from ykui.tui.panes.side import SidePane, SideRequest
+from ykui.tui.panes.names import Found, NameSearch
+from ykui.tui.panes.pending import PendingPane
 from ykui.tui.panes.tabs import TABS, VIEWS, TabsPane
 from ykui.tui.panes.timeline import TimelinePane
 from ykui.tui.widgets.pane import (
     CommandGiven,
+    LinkClicked,
     Pane,
     PaneKeys,
     RequestChanged,
-    ScrollingPane,
-    TabPane,
     ViewWanted,
-    WithScrollbar,
 )
-from ykui.tui.widgets.table import TablePane
 from ykui.wording.text import harmless
 
-_WIDE = 112  # From this many columns on, the side pane is always beside the table.
+_LONGEST_SEARCH = 1.0  # Seconds. A seek can keep the worker busy for longer.
+_NAMES = "names"
+_TAB_OF_SUBJECT = {"pod": "pending", "app": "apps", "queue": "queues", "node": "nodes", "cycle": "cycles"}
 _MESSAGE_SECONDS = 4
 _TOAST_SECONDS = 10
 _MORE_ROWS_THAN_ANY_TABLE = 10**12
@@ -47,7 +49,7 @@ _MORE_ROWS_THAN_ANY_TABLE = 10**12
 
 class Debugger(Screen[None]):
     AUTO_FOCUS = ""  # All keys come to the screen.
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # Classes for the stylesheet, by the screen's size.
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]  # Classes for the stylesheet, by the screen's size.
     VERTICAL_BREAKPOINTS = [(0, "low"), (32, "tall")]
     BINDINGS = [*keys.bindings()]
 
@@ -63,6 +65,8 @@ class Debugger(Screen[None]):
         self.message_line = MessageLine()
         self.footer = KeyFooter()
         self._feed_kind = Context.ANY
+        self._search: tuple[NameSearch, asyncio.Future[Found]] | None = None
+        self._seeks_trouble = False  # A live cluster has opened, and the user has chosen no tab yet.
 
     def compose(self) -> ComposeResult:
         yield self.header.widget
@@ -102,6 +106,17 @@ class Debugger(Screen[None]):
         self.body.rearrange()
         self.ask_feed()
 
+    def open_on_trouble(self) -> None:
+        """Show the pod that has waited longest. If the first poll finds none, show the queues."""
+        self.show_tab("pending")
+        assert isinstance(self.body.active, PendingPane)
+        self.body.active.put_longest_wait_first()
+        self._seeks_trouble = True
+        self.ask_feed()
+
+    def show_tab(self, name: str) -> None:
+        self.action_tab(self.body.index_of(name))
+
     def show(self, frame: Frame) -> None:
         earlier, self.frame = self.frame, frame
         if earlier and frame.moves != earlier.moves:
@@ -112,11 +127,35 @@ class Debugger(Screen[None]):
                 pane.show(frame.answers[pane.NAME])
             elif pane.data is None:
                 pane.redraw()  # During a seek, a new tab gets no answer. It must not show the lines of the old one.
+        self._pass_names_on(frame.answers.get(_NAMES))
+        if self._seeks_trouble and self.body.active.data:
+            self._seeks_trouble = False
+            if not self.body.active.data.total_without_filter:
+                self.show_tab("queues")
         self.body.rearrange()
         self.ask_feed()
         is_repeated = earlier is not None and frame.notice is earlier.notice
         if frame.notice and not is_repeated:
             self.tell(frame.notice.text, error=frame.notice.error)
+
+    async def find_names(self, words: tuple[str, ...]) -> dict[Subject, str]:
+        answer: asyncio.Future[Found] = asyncio.get_running_loop().create_future()
+        self._search = NameSearch(words), answer
+        self.ask_feed()
+        with suppress(TimeoutError):
+            return (await asyncio.wait_for(answer, _LONGEST_SEARCH)).subjects
+        return {}
+
+    def _pass_names_on(self, found: object) -> None:
+        if self._search and isinstance(found, Found) and found.words == self._search[0].words:
+            (_, answer), self._search = self._search, None
+            if not answer.done():  # It is cancelled if the user has typed on.
+                answer.set_result(found)
+
+    def explain(self, subject: Subject) -> None:
+        if self.body.active.TAKES_WHOLE_WIDTH:
+            self.show_tab(_TAB_OF_SUBJECT.get(subject.kind, "decisions"))
+        self.feed.send(commands.Explain(subject))
 
     def tell(self, text: str, *, error: bool = False) -> None:
         """Show a message on the last line. An error, or a message that is too long for it, pops up in a box."""
@@ -133,7 +172,10 @@ class Debugger(Screen[None]):
 
     @on(RequestChanged)
     def ask_feed(self) -> None:
-        requests = {pane.NAME: pane.request() for pane in self._panes_in_use()}
+        self.body.choose_side_request()
+        requests: dict[str, Request] = {pane.NAME: pane.request() for pane in self._panes_in_use()}
+        if self._search:
+            requests[_NAMES] = self._search[0]
         if requests != self.feed.requests:
             self.feed.ask(requests)
         self.footer.show(self.context, self.pane_keys)
@@ -155,16 +197,23 @@ class Debugger(Screen[None]):
     def _pass_command_on(self, event: CommandGiven) -> None:
         self.feed.send(event.command)
 
+    @on(LinkClicked)
+    def _follow_link(self, event: LinkClicked) -> None:
+        self.explain(event.subject)
+
     @on(ViewWanted)
     def _open_view(self, event: ViewWanted) -> None:
-        names = [pane.NAME for pane in self.body.tabs]
-        self.action_tab(self.tab_row.active_index if event.name is None else names.index(event.name))
+        self.action_tab(self.tab_row.active_index if event.name is None else self.body.index_of(event.name))
         if event.name:
             self.body.active.opened(event.subject)
             self.ask_feed()
 
     def on_key(self, event: events.Key) -> None:
         """A pane's keys come before the bindings."""
+        if event.key.startswith("alt+"):
+            if self.body.table:
+                self.body.table.sort_by_letter(event.key.removeprefix("alt+"))
+            return
         key = event.character if event.is_printable and event.key != "space" else event.key
         if key and self.action_pane_key(key):
             event.stop()
@@ -202,6 +251,7 @@ class Debugger(Screen[None]):
 
     def action_tab(self, index: int) -> None:
         """An index beyond the tabs is that of a view."""
+        self._seeks_trouble = False
         if index < len(TABS):
             self.tab_row.activate(index)
         self.body.activate(index)
@@ -283,74 +333,6 @@ class Debugger(Screen[None]):
             self.action_tab(self.tab_row.active_index)
         else:
             self.feed.send(commands.Explain(None))
-
-
-class Body(Container):
-    """The active tab and the side pane. It arranges them by setting CSS classes on itself."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.active = TABS[0]()
-        self.tabs: list[TabPane[Any]] = [self.active]
-        self.tabs += [pane_class(shared_widget=self.active.widget) for pane_class in (*TABS[1:], *VIEWS)]
-        self.side = SidePane()
-        self.wants_zoom = False
-        self._tab_box = WithScrollbar("tab-box", self.active)
-        self._side_box = WithScrollbar("side-box", self.side)
-        self._side_box.border_subtitle = "J K scroll, z zoom, y copy"
-
-    def compose(self) -> ComposeResult:
-        yield self._tab_box
-        yield self._side_box
-
-    @property
-    def table(self) -> TablePane | None:
-        return self.active if isinstance(self.active, TablePane) else None
-
-    @property
-    def is_asked(self) -> bool:
-        """Whether an explanation that the user asked for is in view."""
-        return self.side.is_asked and not self.active.TAKES_WHOLE_WIDTH
-
-    @property
-    def is_zoomed(self) -> bool:
-        return self.wants_zoom and self.is_asked
-
-    @property
-    def moved_by_keys(self) -> ScrollingPane[Any]:
-        return self.side if self.is_zoomed else self.active
-
-    def pane_keys(self) -> list[tuple[TabPane[Any], PaneKeys]]:
-        """Those of the active pane come first."""
-        others = [pane for pane in self.tabs if pane is not self.active]
-        own = [(self.active, each) for each in self.active.keys_now() if each.everywhere or not self.is_zoomed]
-        return own + [(pane, each) for pane in others for each in pane.keys_now() if each.everywhere]
-
-    def panes_in_use(self) -> list[Pane[Any]]:
-        return [self.active] if self.active.TAKES_WHOLE_WIDTH else [self.active, self.side]
-
-    def activate(self, index: int) -> None:
-        earlier, self.active = self.active, self.tabs[index]
-        self._tab_box.switch_to(self.active)
-        if earlier is not self.active:
-            earlier.show(None)  # Its data would be out of date when the user comes back to it.
-        if self.active.HAS_OVERVIEW:
-            # `Debugger.show` calls `rearrange` with the next frame. Calling it here too would paint the screen twice.
-            self._choose_side_request()
-        else:
-            self.rearrange()
-
-    def rearrange(self) -> None:
-        """Call this when the tab, the size or the explanation changes."""
-        self._choose_side_request()
-        self.set_class(self.is_asked, "asked")
-        self.set_class(self.is_zoomed, "zoomed")
-        has_side = self.is_asked or (self.active.HAS_OVERVIEW and not self.active.TAKES_WHOLE_WIDTH)
-        self.set_class(not has_side, "no-side")
-
-    def _choose_side_request(self) -> None:
-        has_room = self.app.size.width >= _WIDE and self.active.HAS_OVERVIEW
-        self.side.wanted = SideRequest(has_room, previews_decision=self.active.PREVIEWS_DECISION)
 
 
 class MessageLine(Static):

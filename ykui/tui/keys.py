@@ -164,6 +164,7 @@ _TABLES = (
         _key("s", "s", "sort", "", Hint("sort", 16), needs=_TABLE),
         _key("S", "S", "reverse_sort", "Reverse the order", needs=_TABLE),
     ),
+    _entry("With the underlined letter of a heading, sort by that column", _key("Alt", "", "")),
 )
 _EXPLANATIONS = (
     _entry(
@@ -202,7 +203,13 @@ _CHANGES = (
         _key("x", "x", "flip", "Flip between before and after", Hint("flip", 4), needs=Context.TWO_RUNS),
     ),
 )
-_FILES = (
+_GENERAL = (
+    _entry(
+        "Find an action, a pod, an app, a queue, a node, a scenario or a theme",
+        _key(":", "colon", "app.command_palette", "", Hint("find", ALWAYS)),
+        _key("Ctrl+P", "ctrl+p", "app.command_palette"),
+    ),
+    _entry("Change to the next theme", _key("T", "T", "app.next_theme")),
     _entry("Open another scenario", _key("o", "o", "app.open", "Open a scenario or a file", Hint("open", 24, _RUN))),
     _entry(
         "Write the trace, the change that you tried, or a fork",
@@ -230,7 +237,7 @@ _FILES = (
     _entry("Show the keys", _key("?", "question_mark", "app.help", "Show the keys and colours", Hint("help", ALWAYS))),
     _entry("Quit", _key("q", "q", "app.quit", "Quit", Hint("quit", ALWAYS))),
 )
-TOPICS = {"Time": _TIME, "Tables": _TABLES, "Explanations": _EXPLANATIONS, "Changes": _CHANGES, "Files": _FILES}
+TOPICS = {"Time": _TIME, "Tables": _TABLES, "Explanations": _EXPLANATIONS, "Changes": _CHANGES, "General": _GENERAL}
 
 
 def pane_entry(keys: PaneKeys) -> Entry:
@@ -254,7 +261,7 @@ def _all_keys() -> Iterator[Key]:
 
 
 def bindings() -> list[Binding]:
-    return [Binding(key.names, key.action, show=False) for key in _all_keys()]
+    return [Binding(key.names, key.action, show=False) for key in _all_keys() if key.names]
 
 
 def keys_in(context: Context, pane_keys: tuple[PaneKeys, ...]) -> list[Key]:

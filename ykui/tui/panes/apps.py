@@ -23,6 +23,7 @@ from ykui.tui.widgets.table_model import (
     count_column,
     duration_column,
     name_column,
+    queue_column,
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned
@@ -31,7 +32,7 @@ from ykui.wording.text import span
 
 _STATE_TONES = {
     "Running": Tone.GOOD,
-    "Accepted": Tone.INFO,
+    "Accepted": Tone.APPS,
     "Resuming": Tone.WARN,
     "Failing": Tone.BAD,
     "Failed": Tone.BAD,
@@ -65,7 +66,7 @@ def _ran_cell(app: _AppRecord) -> Toned:
 _COLUMNS: tuple[Column[_AppRecord], ...] = (
     name_column("app", lambda app: app.id),
     toned_column("state", lambda app: Toned(app.state, _STATE_TONES.get(app.state, Tone.DIM))),
-    name_column("queue", lambda app: app.queue, tone=Tone.DIM),
+    queue_column(lambda app: app.queue),
     name_column("user", lambda app: app.user, tone=Tone.DIM, drop_rank=3),
     count_column("run", lambda app: app.running),
     count_column("wait", lambda app: app.pending),

@@ -88,7 +88,7 @@ def _notes(node: NodeRecord) -> Toned:
     text = ", ".join(filter(None, notes))
     if node.is_closed:
         return Toned(text, Tone.WARN)
-    return Toned(text, Tone.COOL if node.pool_state else Tone.DIM)
+    return Toned(text, Tone.NODES if node.pool_state else Tone.DIM)
 
 
 def _searched_text(node: NodeRecord) -> str:

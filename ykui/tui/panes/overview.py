@@ -3,15 +3,17 @@
 from collections import Counter
 
 from attrs import frozen
+from rich.segment import Segment
 
 from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import pending_by_reason
 from ykui.live.view import ClusterView, pending_pods
+from ykui.playback.state import Subject
 from ykui.tui.panes.nodes import NodeRecord, nodes_of_cluster, nodes_of_run
 from ykui.tui.panes.queues import QueueRecord, queues_of_cluster, queues_of_run
 from ykui.tui.panes.resources import resource_label
 from ykui.tui.widgets.charts import Usage, count_bar, level, usage_bar
-from ykui.tui.widgets.lines import Line, fit, heading, in_rows, paragraph, spread, styled
+from ykui.tui.widgets.lines import Line, fit, heading, in_rows, linked, paragraph, spread, styled
 from ykui.tui.widgets.table_model import LazyList
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
 from ykui.wording.text import ordered
@@ -23,6 +25,7 @@ _LONGEST_RESOURCE = 6
 
 @frozen
 class _QueueSummary:
+    path: str
     name: str
     depth: int  # 0 for root, 1 for its children, and so on.
     resource: str
@@ -31,6 +34,7 @@ class _QueueSummary:
 
 @frozen
 class _NodeSummary:
+    name: str
     fullest: float  # The used share of its fullest resource, from 0 to 1.
     is_closed: bool  # Reserved or cordoned.
     is_booting: bool
@@ -115,6 +119,7 @@ def _queue_summary(queue: QueueRecord) -> _QueueSummary:
     resources = ordered({"vcore", *queue.usage})
     resource = max(resources, key=lambda resource: queue.usage_of(resource).used)
     return _QueueSummary(
+        path=queue.path,
         name=queue.path.rpartition(".")[2],
         depth=queue.path.count("."),
         resource=resource_label(resource),
@@ -128,7 +133,7 @@ def _sample_of_nodes(nodes: LazyList[NodeRecord]) -> list[_NodeSummary]:
     for number in range(count):
         node = nodes.at(number * nodes.count // count)
         fullest = max((node.share_used(resource) for resource in node.capacity), default=0.0)
-        summaries.append(_NodeSummary(fullest, node.is_closed, node.is_booting))
+        summaries.append(_NodeSummary(node.name, fullest, node.is_closed, node.is_booting))
     return summaries
 
 
@@ -157,7 +162,9 @@ def _queue_lines(overview: Overview, width: int) -> list[Line]:
     for name, queue in zip(names, overview.queues, strict=True):
         figure = f" {queue.usage.used:>4.0%} {fit(queue.resource, resource_width)}"
         bar = usage_bar(queue.usage, max(1, width - name_width - len(figure)))
-        lines.append([styled(fit(name, name_width)), *bar, styled(figure, Tone.DIM)])
+        lines.append(
+            [linked(styled(fit(name, name_width)), Subject("queue", queue.path)), *bar, styled(figure, Tone.DIM)]
+        )
     left_out = overview.queue_count - len(overview.queues)
     if left_out:
         lines.append([styled(f"and {left_out:,} more in the Queues tab", Tone.DIM)])
@@ -167,21 +174,19 @@ def _queue_lines(overview: Overview, width: int) -> list[Line]:
 def _node_lines(overview: Overview, width: int) -> list[Line]:
     nodes = overview.nodes
     cell_width = 2 if len(nodes) <= width else 1
-    cells = [_node_cell(node, cell_width) for node in nodes]
+    cells = [[linked(_node_cell(node, cell_width), Subject("node", node.name))] for node in nodes]
     lines = [_titled("Nodes", "! reserved or cordoned", width), *in_rows(cells, max(1, width // cell_width))]
     if len(nodes) < overview.node_count:
         lines.append([styled(f"a sample of the {overview.node_count:,} nodes", Tone.DIM)])
     return lines
 
 
-def _node_cell(node: _NodeSummary, width: int) -> Line:
+def _node_cell(node: _NodeSummary, width: int) -> Segment:
     if node.is_booting:
-        return [styled("+".ljust(width), Tone.COOL)]
+        return styled("+".ljust(width), Tone.NODES)
     if not node.is_closed:
-        return [styled(level(node.fullest).ljust(width), Tone.INFO)]
-    if width == 1:
-        return [styled("!", Tone.WARN)]
-    return [styled(f"{level(node.fullest)}!", Tone.WARN)]
+        return styled(level(node.fullest).ljust(width), Tone.NODES)
+    return styled("!" if width == 1 else f"{level(node.fullest)}!", Tone.WARN)
 
 
 def _pool_lines(overview: Overview, width: int) -> list[Line]:

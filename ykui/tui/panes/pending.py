@@ -19,6 +19,7 @@ from ykui.tui.widgets.table import TablePane
 from ykui.tui.widgets.table_model import (
     Column,
     LazyList,
+    Query,
     TableModel,
     TableRequest,
     amounts_column,
@@ -26,9 +27,10 @@ from ykui.tui.widgets.table_model import (
     duration_column,
     name_column,
     prose_column,
+    queue_column,
     toned_column,
 )
-from ykui.tui.widgets.theme import Tone, Toned, reason_tone
+from ykui.tui.widgets.theme import Toned, reason_tone
 from ykui.wording.blockers import in_short
 
 _MOST_RECORDS_IN_ADVANCE = 5000
@@ -49,7 +51,7 @@ class _PendingRecord:
 
 _POD_COLUMNS: tuple[Column[_PendingRecord], ...] = (
     name_column("pod", lambda pod: pod.pod),
-    name_column("queue", lambda pod: pod.queue, tone=Tone.DIM, drop_rank=3),
+    queue_column(lambda pod: pod.queue, drop_rank=3),
     duration_column("waited", lambda pod: pod.waited),
     count_column("prio", lambda pod: pod.priority, drop_rank=4),
     amounts_column("request", lambda pod: pod.request, drop_rank=2),
@@ -172,3 +174,7 @@ class PendingPane(TablePane):
     TITLE = "Pending"
     REQUEST = PendingRequest
     COUNT = _PendingCount()
+
+    def put_longest_wait_first(self) -> None:
+        titles = [column.heading.title for column in _POD_COLUMNS]
+        self.query = Query(sort_column=titles.index("waited"), descending=True)

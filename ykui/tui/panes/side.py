@@ -1,38 +1,42 @@
 """The pane beside the tab.
 
-It shows the first of these that exists: the run's introduction, the explanation that the user asked for, a preview
-of the latest decision, and the overview of the cluster.
+It shows the first of these that exists: the run's introduction, the explanation that the user asked for, that of the
+decision to which they have just moved, and a preview of the selected row above the overview of the cluster.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from yksched.blame import Inquiry
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.errors import InputError
 from yksched.explain.decisions import explain_decision, explain_divergence
+from yksched.explain.findings import Ended, Running
 from yksched.explain.past import explain_cycle
-from yksched.explain.pods import explain_pod
+from yksched.explain.pods import UnknownPodError, explain_pod
 from yksched.policy import PolicyError
 from yksched.scenario.model import Event
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
+from ykui.tui.panes.names import links_in_cluster, links_in_run
 from ykui.tui.panes.overview import Overview, overview_lines, overview_of_cluster, overview_of_run
-from ykui.tui.widgets.explanation import PodBars, headline_lines, pod_bar_lines, pod_bars_of, section_lines
-from ykui.tui.widgets.lines import Line, paragraph
+from ykui.tui.panes.preview import Answer, answer_in_cluster, preview_in_run, state_in_run
+from ykui.tui.widgets.explanation import PodBars, headline_lines, pod_bar_lines, pod_bars_of, section_lines, with_links
+from ykui.tui.widgets.lines import Line, paragraph, styled
 from ykui.tui.widgets.pane import ScrollingPane
 from ykui.tui.widgets.request import DeferredValue, PaneRequest
-from ykui.tui.widgets.theme import Tone
-from ykui.wording import overviews
+from ykui.tui.widgets.room import room_for
+from ykui.tui.widgets.table_model import SelectedRow
+from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording.blame import blame_sentence
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation, divergence_explanation
@@ -44,6 +48,7 @@ if TYPE_CHECKING:
     from yksched.explain.remedies.model import Remedies
     from yksched.explain.remedies.search import RemedySearch
 
+_TALLEST_PREVIEW = 18
 _SEARCH_SLICE = 0.01  # Real seconds.
 _SLOW_PREVIEW = 0.12
 _MOST_SLOW_PREVIEWS = 2  # After this many in a row, a decision is explained only if the user asks.
@@ -59,37 +64,60 @@ class RemedyToTry:
 
 @frozen
 class SideContent:
-    content: Explanation | Overview | None
+    answer: Answer | None = None
+    overview: Overview | None = None  # With this, the answer is only a preview.
     is_asked: bool = False  # The user asked for the explanation, or the run stopped to show it.
     remedies: tuple[RemedyToTry, ...] = ()
     pod_bars: PodBars | None = None
+    links: Mapping[str, Subject] = field(factory=dict)  # By the names in the answer.
 
 
 @frozen
 class SideRequest(PaneRequest[SideContent]):
     has_room: bool = True  # If not, the pane shows only what the user has asked for.
     previews_decision: bool = False
+    row: SelectedRow | None = None
 
     def from_run(self, state: RunState) -> SideContent:
+        side = self._content(state)
+        if side.answer is None:
+            return side
+        explanation = side.answer.explanation
+        links = state.cache.get("links", lambda: links_in_run(explanation, state.simulation), explanation)
+        return evolve(side, links=links)
+
+    def _content(self, state: RunState) -> SideContent:
         if state.introduction:
-            return SideContent(state.introduction, is_asked=True)
+            return SideContent(Answer(state.introduction), is_asked=True)
         if state.subject:
             return _asked(state, state.subject)
         if not self.has_room:
-            return SideContent(None)
-        if self._may_preview(state) and (preview := state.cache.get(_Preview, _Preview).ready_for(state)):
-            return SideContent(preview)
-        return SideContent(_deferred_overview(state).get(state, partial(overview_of_run, state.simulation)))
+            return SideContent()
+        if self._may_explain_latest(state) and (latest := _latest_decision(state).ready_for(state)):
+            return SideContent(Answer(latest))
+        overview = _deferred_overview(state).get(state, partial(overview_of_run, state.simulation))
+        preview = _deferred_preview(state).get(state, partial(self._preview, state), self.row)
+        return evolve(preview, overview=overview)
+
+    def _preview(self, state: RunState) -> SideContent:
+        found = self.row.find(state) if self.row else None
+        try:
+            return SideContent(preview_in_run(state.simulation, *found) if found else None)
+        except PolicyError as error:
+            return SideContent(Answer(Explanation("", str(error))))
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> SideContent:
         if state.subject:
-            return SideContent(view.explain(state.subject), is_asked=True)
+            return evolve(_about(state, view, state.subject), is_asked=True)
         if not self.has_room:
-            return SideContent(None)
-        return SideContent(state.cache.get(Overview, lambda: overview_of_cluster(view), state.version))
+            return SideContent()
+        found = self.row.find(state) if self.row else None
+        row = found[0].row(found[1]) if found else None
+        side = _about(state, view, row.subject) if row and row.subject else SideContent()
+        return evolve(side, overview=state.cache.get(Overview, lambda: overview_of_cluster(view), state.version))
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
-        """While paused, replay a past moment, find a guilty shortcut or remedies, or update the preview or overview."""
+        """While paused, replay a past moment, find a guilty shortcut or remedies, or update what is shown unasked."""
         if not isinstance(state, RunState) or state.status is Status.PLAYING or not keep_going():
             return False
         if state.subject and _needs_long_replay(state, state.subject):
@@ -98,61 +126,81 @@ class SideRequest(PaneRequest[SideContent]):
             _inquiry(state).work(keep_going)
             return _inquiry(state).blame is not None
         if state.subject and state.subject.kind == "pod":
-            with suppress(InputError):  # This run has no such pod, and the answer says so already.
+            with suppress(InputError, UnknownPodError):  # This run has no such pod, and the answer says so already.
                 return _pod_question(state, state.subject).search_on(keep_going)
-        preview = state.cache.get(_Preview, _Preview)
-        if self._may_preview(state):
-            is_new = preview.prepare(state)
-            if is_new or preview.ready_for(state):
+        latest = _latest_decision(state)
+        if self._may_explain_latest(state):
+            is_new = latest.prepare(state)
+            if is_new or latest.ready_for(state):
                 return is_new
         if state.subject or not self.has_room:  # The overview is not in view.
             return False
+        if _deferred_preview(state).catch_up(state, partial(self._preview, state), self.row):
+            return True
         return _deferred_overview(state).catch_up(state, partial(overview_of_run, state.simulation))
 
-    def _may_preview(self, state: RunState) -> bool:
-        return self.has_room and self.previews_decision and state.just_arrived and state.subject is None
+    def _may_explain_latest(self, state: RunState) -> bool:
+        is_on_latest = self.row is None or self.row.index is None
+        is_wanted = self.has_room and self.previews_decision and is_on_latest
+        return is_wanted and state.just_arrived and state.subject is None
 
 
 def _deferred_overview(state: RunState) -> DeferredValue[Overview]:
     return state.cache.get(Overview, DeferredValue[Overview])
 
 
+def _deferred_preview(state: RunState) -> DeferredValue[SideContent]:
+    return state.cache.get(SideContent, DeferredValue[SideContent])
+
+
+def _latest_decision(state: RunState) -> _LatestDecision:
+    return state.cache.get(_LatestDecision, _LatestDecision)
+
+
+def _about(state: ClusterFeedState, view: ClusterView, subject: Subject) -> SideContent:
+    def make() -> SideContent:
+        answer = answer_in_cluster(view, subject)
+        return SideContent(answer, links=links_in_cluster(answer.explanation, view))
+
+    return state.cache.get(Answer, make, (subject, state.version))
+
+
 def _asked(state: RunState, subject: Subject) -> SideContent:
     if _needs_long_replay(state, subject):  # `follow_up` does the replay, and the real explanation comes then.
-        return SideContent(
-            Explanation(f"{subject.kind} {int(subject.name):,}", "Replaying that moment…"), is_asked=True
-        )
+        waiting = Explanation(f"{subject.kind} {int(subject.name):,}", "Replaying that moment…")
+        return SideContent(Answer(waiting), is_asked=True)
+    # The user may have flipped to a run that does not have it.
+    missing = SideContent(Answer(Explanation(subject.name, f"This run has no such {subject.kind}.")), is_asked=True)
+    if subject.kind == "app" and subject.name not in state.simulation.workload.jobs:
+        return missing
     try:
-        side = SideContent(_explanation_of(state, subject), is_asked=True)
+        if subject.kind == "pod":
+            question = _pod_question(state, subject)
+            # While the run plays, a remedy would be out of date at once.
+            answer = question.answer(with_remedies=state.status is not Status.PLAYING)
+            return SideContent(answer, is_asked=True, remedies=question.remedies)
+        explanation = _explanation_of(state, subject)
     except PolicyError as error:
-        return SideContent(Explanation(subject.name, str(error)), is_asked=True)
-    except InputError:  # The user has flipped to a run that does not have it.
-        return SideContent(Explanation(subject.name, f"This run has no such {subject.kind}."), is_asked=True)
-    if subject.kind == "pod":
-        return evolve(side, remedies=_pod_question(state, subject).remedies)
-    if subject.kind in ("app", "queue"):
-        return _with_whole_run(state, subject, side)
-    return side
+        return SideContent(Answer(Explanation(subject.name, str(error))), is_asked=True)
+    except (InputError, UnknownPodError):
+        return missing
+    return _with_whole_run(state, subject, explanation)
 
 
-def _with_whole_run(state: RunState, subject: Subject, side: SideContent) -> SideContent:
+def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation) -> SideContent:
     """Once the whole run has been worked out, add the causes of an app's or a queue's waiting."""
     profile = state.run.look_ahead.analysis.profile
-    if profile is None or not isinstance(side.content, Explanation):
-        return side
     is_app = subject.kind == "app"
-    if is_app and subject.name not in profile.records:
-        return side
+    if profile is None or not (subject.name in profile.records if is_app else subject.kind == "queue"):
+        return SideContent(Answer(explanation), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
     sections = state.cache.get("causes", lambda: sections_of(profile, subject.name), subject)
     pod_bars = state.cache.get(PodBars, lambda: pod_bars_of(profile, subject.name), subject) if is_app else None
-    return evolve(side, content=side.content._replace(sections=(*side.content.sections, *sections)), pod_bars=pod_bars)
+    whole = explanation._replace(sections=(*explanation.sections, *sections))
+    return SideContent(Answer(whole), is_asked=True, pod_bars=pod_bars)
 
 
 def _explanation_of(state: RunState, subject: Subject) -> Explanation:
-    if subject.kind == "pod":
-        # While the run plays, a remedy would be out of date at once.
-        return _pod_question(state, subject).explanation(with_remedies=state.status is not Status.PLAYING)
     version = None if _is_past(subject) else state.version
     explanation = state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
     if not _is_divergence(state, subject):
@@ -185,12 +233,8 @@ def _explain(cursor: Cursor, subject: Subject) -> Explanation:
             return _explain_decision(cursor, int(subject.name))
         case "cycle":
             return cycle_explanation(explain_cycle(time_machine, int(subject.name)))
-        case "queue":
-            return overviews.queue_explanation(time_machine.simulation, subject.name)
-        case "app":
-            return overviews.app_explanation(time_machine.simulation, subject.name)
         case _:
-            return overviews.node_explanation(time_machine.simulation, subject.name)
+            return state_in_run(time_machine.simulation, subject)
 
 
 def _explain_decision(cursor: Cursor, number: int) -> Explanation:
@@ -236,13 +280,17 @@ class _PodQuestion:
     def __init__(self, time_machine: TimeMachine, pod: str) -> None:
         self.remedies: tuple[RemedyToTry, ...] = ()
         self._answer = explain_pod(time_machine, pod)
+        nodes = time_machine.simulation.scheduler.nodes.by_name
+        self._room = room_for(self._answer.finding, self._answer.request, nodes)
         self._time_machine = time_machine
         self._pod = pod
         self._search: RemedySearch | None = None
         self._found: Remedies | None = None
 
-    def explanation(self, *, with_remedies: bool) -> Explanation:
-        return pod_explanation(self._answer, self._found if with_remedies else None)
+    def answer(self, *, with_remedies: bool) -> Answer:
+        finding = self._answer.finding
+        tone = Tone.PLAIN if isinstance(finding, Running | Ended) else reason_tone(finding.reason)
+        return Answer(pod_explanation(self._answer, self._found if with_remedies else None), tone, self._room)
 
     def search_on(self, keep_going: KeepGoing) -> bool:
         """Search until the result changes, or until told to stop. Return whether it changed."""
@@ -262,7 +310,7 @@ class _PodQuestion:
         return False
 
 
-class _Preview:
+class _LatestDecision:
     """The explanation of the latest decision, which follows a move although the user has not asked for it."""
 
     def __init__(self) -> None:
@@ -294,9 +342,7 @@ class SidePane(ScrollingPane[SideContent]):
 
     @property
     def explanation(self) -> Explanation | None:
-        if self.data and isinstance(self.data.content, Explanation):
-            return self.data.content
-        return None
+        return self.data.answer.explanation if self.data and self.data.answer else None
 
     @property
     def is_asked(self) -> bool:
@@ -316,22 +362,32 @@ class SidePane(ScrollingPane[SideContent]):
         super().show(data)
 
     def draw_data(self, data: SideContent, width: int, height: int) -> list[Line]:
-        if data.content is None:
-            return []
-        if isinstance(data.content, Explanation):
-            return self.lines_in_view(_explanation_lines(data, data.content, width), height)
-        return self.lines_in_view(overview_lines(data.content, width), height)
+        width -= 1  # A gap before the scrollbar.
+        lines = _answer_lines(data, data.answer, width) if data.answer else []
+        if data.overview:
+            lines = _preview_lines(lines, width, height // 2) + overview_lines(data.overview, width)
+        return [with_links(line, data.links) for line in self.lines_in_view(lines, height)]
 
 
-def _explanation_lines(side: SideContent, explanation: Explanation, width: int) -> list[Line]:
-    lines = headline_lines(explanation, width)
+def _answer_lines(side: SideContent, answer: Answer, width: int) -> list[Line]:
+    lines = headline_lines(answer.explanation, width, answer.tone, answer.room)
     if side.remedies:
         found = plural(len(side.remedies), "remedy", "remedies")
         lines += [[], *paragraph(f"ykui found {found}. Press r to try one here.", width, Tone.GOOD)]
     if side.pod_bars:
         lines += pod_bar_lines(side.pod_bars, width)
-    return lines + _cached_section_lines(explanation, width)
+    return lines + _cached_section_lines(answer.explanation, width)
+
+
+def _preview_lines(lines: list[Line], width: int, most: int) -> list[Line]:
+    """It always has the same height, so that the overview below it stands still."""
+    if not lines:
+        return []
+    room = max(1, min(most, _TALLEST_PREVIEW) - 1)
+    more = " Enter for more "
+    rule = [styled("─" * (width - len(more)), Tone.FAINT), styled(more, Tone.DIM)]
+    return [*lines[:room], *[[] for _ in range(room - len(lines))], rule]
 
 
 def _headline(side: SideContent | None) -> str:
-    return side.content.headline if side and isinstance(side.content, Explanation) else ""
+    return side.answer.explanation.headline if side and side.answer and not side.overview else ""

@@ -23,7 +23,7 @@ def usage_tone(used: float, guarantee: float | None, maximum: float = 1) -> Tone
     if maximum and used >= _FULL * maximum:
         return Tone.BAD
     if guarantee is None:
-        return Tone.INFO
+        return Tone.NODES
     return Tone.WARN if used > guarantee else Tone.GOOD
 
 

@@ -1,22 +1,24 @@
 """Draws an explanation, and the chart of an app's pods that goes with one."""
 
+import re
+from collections.abc import Mapping
+
 from attrs import frozen
+from rich.segment import Segment
 
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import WaitProfile
-from ykui.tui.widgets.lines import Line, fit, heading, paragraph, runs_of, spread, styled
+from ykui.playback.state import Subject
+from ykui.tui.widgets.lines import Line, fit, heading, linked, paragraph, runs_of, spread, styled, underlined
+from ykui.tui.widgets.room import Room, room_lines
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
 from ykui.wording.text import Explanation, SectionKind, clock
 
 _ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
 _TREE_BRANCH = "│"
 _HIGHLIGHT = "▸"
-_HEADING_TONES = {
-    SectionKind.REMEDY: Tone.GOOD,
-    SectionKind.PREEMPTION: Tone.SPECIAL,
-    SectionKind.QUIRK: Tone.WARN,
-    SectionKind.GOLDEN: Tone.WARN,
-}
+_HEADING_TONES = {SectionKind.REMEDY: Tone.GOOD, SectionKind.GOLDEN: Tone.GOLDEN}
+_WORD = re.compile(r"(\w(?:[\w./-]*\w)?)")
 
 _MOST_PODS = 200
 _LONGEST_NAME = 14
@@ -24,19 +26,46 @@ _SYMBOLS = {Phase.GATHERING: "░", Phase.WAITING: "▒", Phase.RUNNING: "━", 
 _LEGEND = "░ gathering  ▒ waiting  ━ running  ▲ preempted"
 
 
-def headline_lines(explanation: Explanation, width: int) -> list[Line]:
-    lines = paragraph(explanation.title, width, Tone.INFO, bold=True)
-    return lines + paragraph(explanation.headline, width, bold=True)
+def headline_lines(
+    explanation: Explanation, width: int, tone: Tone = Tone.PLAIN, room: Room | None = None
+) -> list[Line]:
+    """What it is about, the verdict, which is the headline's first sentence, the bars, and the other sentences."""
+    verdict, stop, rest = explanation.headline.partition(". ")
+    lines = paragraph(explanation.title, width, Tone.DIM) + paragraph(verdict + stop, width, tone, bold=True)
+    if room:
+        lines += [[], *room_lines(room, width)]
+    if room and rest:
+        lines.append([])
+    return lines + paragraph(rest, width)
 
 
 def section_lines(explanation: Explanation, width: int) -> list[Line]:
     lines: list[Line] = []
     for section in explanation.sections:
-        lines.append([])
-        lines += paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.COOL), bold=True)
+        if section.heading:
+            lines += [[], *paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.PLAIN), bold=True)]
         for text in section.lines:
             lines += _text_lines(text, width)
     return lines
+
+
+def names_in(text: str) -> set[str]:
+    """The words that may be names. One of only letters or only digits is taken for prose, even if an app has it."""
+    return {word for word in _WORD.findall(text) if not word.isalpha() and not word.isdigit()}
+
+
+def with_links(line: Line, links: Mapping[str, Subject]) -> Line:
+    """The names in it are underlined, and a click explains them."""
+    result = []
+    for segment in line:
+        parts = _WORD.split(segment.text)
+        if links.keys().isdisjoint(parts):
+            result.append(segment)
+            continue
+        for part in parts:
+            plain = Segment(part, segment.style)
+            result.append(linked(underlined(plain), links[part]) if part in links else plain)
+    return result
 
 
 def _text_lines(text: str, width: int) -> list[Line]:

@@ -13,7 +13,7 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.scrollbar import ScrollBar, ScrollDown, ScrollTo, ScrollUp
 
-from ykui.playback.commands import Command, Explain
+from ykui.playback.commands import Command
 from ykui.playback.state import Subject
 from ykui.tui.widgets.canvas import Canvas
 from ykui.tui.widgets.lines import Line
@@ -32,6 +32,12 @@ class CommandGiven(Message):
     def __init__(self, command: Command) -> None:
         super().__init__()
         self.command = command
+
+
+class LinkClicked(Message):
+    def __init__(self, subject: Subject) -> None:
+        super().__init__()
+        self.subject = subject
 
 
 class ViewWanted(Message):
@@ -155,6 +161,19 @@ class TabPane(ScrollingPane[_Data]):
     TAKES_WHOLE_WIDTH: ClassVar[bool] = False  # The side pane never appears.
     PREVIEWS_DECISION: ClassVar[bool] = False  # After each move, the side pane explains the latest decision unasked.
 
+    def draw_on(self, widget: PaneWidget) -> None:
+        """Take over a widget. Its old lines stay until this pane is drawn."""
+        self.widget = widget
+        widget.pane = self
+
+    def redraw_if_known(self) -> None:
+        if self.data is not None:
+            self.redraw()
+
+    def lines_wanted(self) -> int | None:
+        """How many lines it can fill. None is any number."""
+        return None
+
     def keys_now(self) -> tuple[PaneKeys, ...]:
         """Those of its `KEYS` that do something at this moment."""
         return self.KEYS
@@ -204,7 +223,7 @@ class PaneWidget(Canvas):
         if self.text_selection:  # Selecting text ends with a click too.
             return
         if link := self.link_at(event.x, event.y):
-            self.pane.send(Explain(link))
+            self.tell_screen(LinkClicked(link))
         else:
             self.pane.click(event.x, event.y)
 
@@ -221,15 +240,15 @@ class WithScrollbar(Horizontal):
     A ScrollView would lay out the whole screen again each time that a table grows, which slows a playing run.
     """
 
-    def __init__(self, id: str, pane: ScrollingPane[Any]) -> None:
-        pane.widget.scrollbar = ScrollBar()
-        super().__init__(pane.widget, pane.widget.scrollbar, id=id)
-        self.pane = pane
+    def __init__(self, id: str, widget: PaneWidget) -> None:
+        widget.scrollbar = ScrollBar()
+        super().__init__(widget, widget.scrollbar, id=id)
+        self._widget = widget
 
-    def switch_to(self, pane: ScrollingPane[Any]) -> None:
-        """Give the widget to another pane that shares it. The old lines stay until the new pane is drawn."""
-        self.pane = pane
-        pane.widget.pane = pane
+    @property
+    def pane(self) -> ScrollingPane[Any]:
+        assert isinstance(self._widget.pane, ScrollingPane)
+        return self._widget.pane
 
     @on(ScrollTo)
     def _dragged(self, event: ScrollTo) -> None:

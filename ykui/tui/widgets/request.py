@@ -53,19 +53,20 @@ class DeferredValue(Generic[_Value]):
         self._value: _Value | None = None
         self._is_slow = False
 
-    def get(self, state: FeedState, make: Callable[[], _Value]) -> _Value:
+    def get(self, state: FeedState, make: Callable[[], _Value], about: Hashable = None) -> _Value:
+        """The value is out of date when the state has changed, or `about` has."""
         may_lag = self._is_slow and state.status is not Status.PLAYING
         if self._value is None or not may_lag:
-            self.catch_up(state, make)
+            self.catch_up(state, make, about)
         assert self._value is not None
         return self._value
 
-    def catch_up(self, state: FeedState, make: Callable[[], _Value]) -> bool:
+    def catch_up(self, state: FeedState, make: Callable[[], _Value], about: Hashable = None) -> bool:
         """Call this in a request's `follow_up`. Return whether the value is new."""
-        if self._value is not None and self._version == state.version:
+        if self._value is not None and self._version == (state.version, about):
             return False
         began = thread_time()
         self._value = make()
-        self._version = state.version
+        self._version = state.version, about
         self._is_slow = thread_time() - began > _SLOW
         return True

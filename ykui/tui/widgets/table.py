@@ -6,6 +6,7 @@ Textual's DataTable holds all rows, and is far too slow for the 100,000 that a r
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import zip_longest
+from string import ascii_lowercase
 from typing import ClassVar
 
 from attrs import evolve, frozen
@@ -14,15 +15,16 @@ from rich.cells import cell_len
 from ykui.playback.commands import Explain
 from ykui.playback.state import Subject
 from ykui.tui.widgets.charts import Usage, usage_bar
-from ykui.tui.widgets.lines import Line, blank, fit, styled
+from ykui.tui.widgets.lines import Line, blank, fit, linked, styled, underlined
 from ykui.tui.widgets.pane import PaneWidget, TabPane
-from ykui.tui.widgets.table_model import Cell, ColumnKind, Heading, Page, Query, Row, TableRequest
+from ykui.tui.widgets.table_model import Cell, ColumnKind, Heading, Page, Query, Row, SelectedRow, TableRequest
 from ykui.tui.widgets.theme import BACKGROUND, PANEL, SELECTED, Tone
 
 _GAP = 2
 _MARGIN = 1  # On the left, for the mark of the selected row.
 _NARROWEST = 6
 _WIDEST_BAR = 24
+_SORT_LETTERS = frozenset(ascii_lowercase) - set("bf")  # Terminals send Alt+b and Alt+f for Ctrl with an arrow.
 
 
 class TablePane(TabPane[Page]):
@@ -41,6 +43,7 @@ class TablePane(TabPane[Page]):
         self._follows = self.IS_LOG  # While it does, the last row is selected.
         self._widest: tuple[int, ...] = ()  # What each column has ever needed, so that columns stay in place.
         self._widths: dict[int, int] = {}  # Of the columns that are shown, by index.
+        self._most_rows = 0  # That it has ever had.
 
     @property
     def subject(self) -> Subject | None:
@@ -64,6 +67,15 @@ class TablePane(TabPane[Page]):
         """Ask for as many rows as the whole screen has, so that the request stays the same as the side pane opens."""
         top = None if self._follows else self.top
         return self.REQUEST(evolve(self.query, top=top, height=self.widget.app.size.height))
+
+    def selected_row(self) -> SelectedRow:
+        index = None if self._follows else self._selected
+        return SelectedRow(self.REQUEST(evolve(self.query, top=index, height=1)), index)
+
+    def lines_wanted(self) -> int | None:
+        if self.data:
+            self._most_rows = max(self._most_rows, self.data.total_without_filter)
+        return None if self.IS_LOG else self._most_rows + 2
 
     def reset(self) -> None:
         self._start_afresh()
@@ -106,6 +118,25 @@ class TablePane(TabPane[Page]):
         else:
             self._change_query(evolve(self.query, descending=not self.query.descending))
 
+    def sortable_columns(self) -> dict[int, tuple[str, str]]:
+        """The title of each column that is shown, and the letter that sorts by it, if it has one."""
+        headings = self.data.headings if self.data else ()
+        letters = _sort_letters(headings)
+        shown = [index for index in self._widths if index < len(headings) and headings[index].title]
+        return {index: (headings[index].title, letters.get(index, "")) for index in shown}
+
+    def sort_by_letter(self, letter: str) -> None:
+        for column, (_, its_letter) in self.sortable_columns().items():
+            if its_letter == letter:
+                self.sort_by(column)
+
+    def sort_by(self, column: int) -> None:
+        """The second time, it reverses the order."""
+        if column == self.query.sort_column:
+            self.reverse_sort()
+        elif self.data:
+            self._sort_by(column, self.data)
+
     def _sort_by(self, column: int, page: Page) -> None:
         largest_first = page.headings[column].kind in (ColumnKind.NUMBER, ColumnKind.BAR)
         self._change_query(evolve(self.query, sort_column=column, descending=largest_first))
@@ -124,24 +155,20 @@ class TablePane(TabPane[Page]):
         if self.data is None:
             return
         if y == 0:
-            self._click_heading(x, self.data)
+            self._click_heading(x)
             return
         clicked = self.top + y - 1
         if clicked < self.data.total and y <= self._rows_in_view:
             self.move(clicked - self._selected)
             self.explain()
 
-    def _click_heading(self, x: int, page: Page) -> None:
+    def _click_heading(self, x: int) -> None:
         right_edge = _MARGIN
         for column, width in self._widths.items():
             right_edge += width + _GAP
-            if x >= right_edge:
-                continue
-            if column == self.query.sort_column:
-                self.reverse_sort()
-            else:
-                self._sort_by(column, page)
-            return
+            if x < right_edge:
+                self.sort_by(column)
+                return
 
     def explain(self) -> None:
         if self.subject:
@@ -177,19 +204,33 @@ class TablePane(TabPane[Page]):
         return _row_line(page, row, self._widths, width, selected=index == self._selected) if row else []
 
 
+@lru_cache(maxsize=16)
+def _sort_letters(headings: tuple[Heading, ...]) -> dict[int, str]:
+    """By column: the first letter of its title that is free. Columns that are always shown choose first."""
+    letters: dict[int, str] = {}
+    for index in sorted(range(len(headings)), key=lambda index: headings[index].drop_rank):
+        free = [each for each in headings[index].title if each in _SORT_LETTERS and each not in letters.values()]
+        if free:
+            letters[index] = free[0]
+    return letters
+
+
 def _heading_line(page: Page, query: Query, widths: Mapping[int, int], width: int) -> Line:
+    letters = _sort_letters(page.headings)
     line = [blank(_MARGIN, PANEL)]
     for column, room in widths.items():
         heading = page.headings[column]
         arrow = _sort_arrow(column, query)
         title = fit(heading.title + arrow, room, right=heading.kind is ColumnKind.NUMBER)
-        line.append(styled(title + " " * _GAP, Tone.WARN if arrow else Tone.DIM, PANEL, bold=True))
+        parts = (title + " " * _GAP).partition(letters.get(column, "\n"))
+        before, letter, after = (styled(part, Tone.ACCENT if arrow else Tone.DIM, PANEL, bold=True) for part in parts)
+        line += [before, underlined(letter), after]
     return [*line, blank(width, PANEL)]
 
 
 def _row_line(page: Page, row: Row, widths: Mapping[int, int], width: int, *, selected: bool) -> Line:
     background = SELECTED if selected else BACKGROUND
-    line = [styled("▌", Tone.INFO, SELECTED) if selected else blank(_MARGIN)]
+    line = [styled("▌", Tone.ACCENT, SELECTED) if selected else blank(_MARGIN)]
     for column, room in widths.items():
         cell = row.cells[column]
         kind = page.headings[column].kind
@@ -197,7 +238,10 @@ def _row_line(page: Page, row: Row, widths: Mapping[int, int], width: int, *, se
             line += [*usage_bar(cell, room, background), blank(_GAP, background)]
         else:
             text = fit(cell.text, room, right=kind is ColumnKind.NUMBER, keep_end=kind is ColumnKind.NAME)
-            line.append(styled(text + " " * _GAP, cell.tone, background))
+            name = text.rstrip() if cell.link else ""  # The room beside a link still selects the row.
+            if name:
+                line.append(linked(styled(name, cell.tone, background), cell.link))
+            line.append(styled(text[len(name) :] + " " * _GAP, cell.tone, background))
     if selected:
         line.append(blank(width, SELECTED))
     return line
@@ -207,9 +251,9 @@ def _filter_line(page: Page, query: Query) -> Line:
     """The last line: how many rows pass the filter, or how far the reading of a long table has come."""
     if page.unread:
         done = 1 - page.unread / page.total_without_filter
-        return [styled(f" Reading the rows: {done:.0%} so far…", Tone.WARN)]
+        return [styled(f" Reading the rows: {done:.0%} so far…", Tone.DIM)]
     found = f"  {page.total:,} of {page.total_without_filter:,} rows. Esc clears the filter."
-    return [styled(f" / {query.filter}", Tone.WARN, bold=True), styled(found, Tone.DIM)]
+    return [styled(f" / {query.filter}", Tone.ACCENT, bold=True), styled(found, Tone.DIM)]
 
 
 def _sort_arrow(column: int, query: Query) -> str:

@@ -167,6 +167,19 @@ class TableRequest(PaneRequest[Page]):
         )
 
 
+@frozen
+class SelectedRow:
+    table: TableRequest
+    index: int | None  # None is the last row.
+
+    def find(self, state: FeedState) -> tuple[Page, int] | None:
+        """A page that has the row, and the row's index. Rows come and go, so it may be the last one by now."""
+        page = self.table.answer(state)
+        if page is None:
+            return None
+        return page, page.total - 1 if self.index is None else min(self.index, page.total - 1)
+
+
 def _row(table: TableModel[_Record], record: _Record) -> Row:
     return Row(table.subject(record), tuple(column.cell(record) for column in table.columns))
 
@@ -258,6 +271,15 @@ def name_column(
         Heading(title, ColumnKind.NAME, drop_rank),
         cell=lambda record: Toned(name(record), tone),
         sort_key=lambda record: natural(name(record)),
+    )
+
+
+def queue_column(path: Callable[[_Record], str], *, drop_rank: int = 0) -> Column[_Record]:
+    """A click on a cell explains that queue."""
+    return Column(
+        Heading("queue", ColumnKind.NAME, drop_rank),
+        cell=lambda record: Toned(path(record), Tone.DIM, Subject("queue", path(record))),
+        sort_key=lambda record: natural(path(record)),
     )
 
 

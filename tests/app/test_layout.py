@@ -1,0 +1,99 @@
+"""What opens first, the side pane's bars, links and previews, sorting, and tiles."""
+
+import pytest
+
+from tests.support.building import app, node, pods, scenario
+from tests.support.driving import driving, in_a_loop
+from yksched.engine.time_machine import Goal
+from yksched.explain.findings import Excess, OverLimit, Reason
+from ykui.live.cluster import LiveCluster
+from ykui.live.monitor import Monitor
+from ykui.observed.client import Client
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup
+from ykui.tui.widgets.room import room_for, room_lines
+
+# Each node has 1 of its 4 cores free, and the last two pods need 3.
+SCATTERED = scenario(
+    nodes=[node("n", 4, count=4)],
+    apps=[app("job-1", pods("p", 3, count=6, duration="9h")), app("later", pods("p", 1), at="8h")],
+)
+
+
+def player():
+    return Player(RunSetup(SCATTERED, start=Goal("now", 5000)))
+
+
+async def click_on(ui, text):
+    y, line = next((y, line) for y, line in enumerate(ui.screen.splitlines()) if text in line)
+    await ui.pilot.click(offset=(line.index(text), y))
+
+
+@in_a_loop
+async def test_the_verdict_comes_first_then_the_bars_and_a_click_follows_a_name():
+    async with driving(player()) as ui:
+        await ui.press_in_turn("5", "enter")
+        parts = ["No node takes it", "On n-0, the nearest miss", "✗ needs 3, 1 free", "4 cores are free"]
+        assert sorted(parts, key=ui.words.index) == parts
+        await click_on(ui, "n-0, the nearest")
+        await ui.sees("n-0 at 00:00:05.000")
+        await ui.press_in_turn("escape", "4")
+        await click_on(ui, "root.default")
+        await ui.sees("root.default at 00:00:05.000")
+
+
+@pytest.mark.parametrize(
+    ("used", "line"),
+    [
+        (7, "cpu ■■■■■■■■■□□□ ✗ needs 4, 3 free"),
+        (12, "cpu □□□□□□□□□□□□ ✗ needs 4, 0 free"),  # The maximum was lowered below the usage.
+    ],
+)
+def test_a_bar_shows_the_share_of_the_need_that_is_free(used, line):
+    finding = OverLimit(reason=Reason.QUEUE_MAX, queue="root.a", over=(Excess("vcore", used * 1000, 4000, 10_000),))
+    lines = room_lines(room_for(finding, {}, {}), width=34)
+    assert ["".join(each.text for each in drawn) for drawn in lines] == ["Under the maximum of root.a", line]
+
+
+@in_a_loop
+async def test_a_run_that_plays_opens_on_cycles_and_the_selected_row_is_previewed_without_a_pause():
+    async with driving(Player(RunSetup(SCATTERED))) as ui:
+        await ui.sees("▸2 Cycles")
+        await ui.press("5")
+        await ui.sees("job-1/p-4: no_node", "needs 3, 1 free", "% of max")
+        await ui.press("down")
+        await ui.sees("job-1/p-5: no_node", "playing")
+
+
+@in_a_loop
+async def test_alt_and_a_letter_sorts_and_then_reverses():
+    async with driving(player()) as ui:
+        await ui.press_in_turn("6", "alt+n")
+        assert ui.app.debugger.body.table.subject.name == "n-0"
+        await ui.press_in_turn("alt+n")
+        assert ui.app.debugger.body.table.subject.name == "n-3"
+        assert "00:00:05.000" in ui.screen  # The n was not taken for a step.
+
+
+@in_a_loop
+async def test_a_second_tab_is_tiled_from_160_columns_and_takes_its_keys():
+    async with driving(player(), size=(159, 50)) as ui:
+        await ui.press_in_turn("3")
+        assert "pods waiting" not in ui.screen
+        await ui.pilot.resize_terminal(160, 50)
+        await ui.sees("guar", "cpu in use, and pods waiting", "% of max")
+        await ui.press_in_turn("6")
+        await ui.sees("cpu on 4 nodes")
+        await ui.press_in_turn("9")
+        await ui.sees("cpu on 4 nodes", "pods waiting")
+        await ui.press_in_turn("8")
+        assert "cpu on 4 nodes" not in ui.screen and "pods waiting" in ui.screen
+
+
+@in_a_loop
+async def test_a_live_cluster_opens_on_the_longest_wait(server):
+    async with driving(Monitor(LiveCluster(Client(server.url)), 60)) as ui:
+        await ui.sees("▸5 Pending", "waited▾", "waiting for")
+        diagnosis = ui.app.feed._state().view.diagnosis
+        longest = max(diagnosis.pending, key=lambda each: diagnosis.waited(each.ask))
+        await ui.sees(f"{longest.ask.name}, waiting for", diagnosis.of(*longest).message.partition(". ")[0])

@@ -1,0 +1,72 @@
+"""A few lines about the selected row. They never replay the past, so they can keep up with a run that plays."""
+
+from attrs import frozen
+
+from yksched.engine.simulation import Simulation
+from yksched.explain.blockers import Blockers
+from ykui.live.view import ClusterView
+from ykui.playback.state import Subject
+from ykui.tui.widgets.room import Room, room_for
+from ykui.tui.widgets.table_model import Page
+from ykui.tui.widgets.theme import Tone, Toned, reason_tone
+from ykui.wording import overviews
+from ykui.wording.blockers import blocker
+from ykui.wording.text import Explanation, section, span
+
+_STATES = {"queue": overviews.queue_explanation, "app": overviews.app_explanation, "node": overviews.node_explanation}
+
+
+@frozen
+class Answer:
+    """An explanation, with what is drawn around its words."""
+
+    explanation: Explanation
+    tone: Tone = Tone.PLAIN  # Of the verdict.
+    room: Room | None = None
+
+
+def state_in_run(simulation: Simulation, subject: Subject) -> Explanation:
+    """Of a queue, an app or a node."""
+    return _STATES[subject.kind](simulation, subject.name)
+
+
+def preview_in_run(simulation: Simulation, page: Page, index: int) -> Answer | None:
+    row = page.row(index)
+    if row is None or row.subject is None:
+        return None
+    if row.subject.kind == "pod":
+        return _pending_pod(simulation, row.subject.name)
+    if row.subject.kind in _STATES:
+        return Answer(state_in_run(simulation, row.subject))
+    cells = zip(page.headings, row.cells, strict=True)
+    facts = {heading.title: cell.text for heading, cell in cells if heading.title and isinstance(cell, Toned)}
+    width = max(map(len, facts))
+    lines = [f"  {title:<{width}}  {text}" for title, text in facts.items() if text]
+    return Answer(Explanation("", f"The selected {row.subject.kind}", tuple(section("", lines))))
+
+
+def _pending_pod(simulation: Simulation, name: str) -> Answer | None:
+    scheduler = simulation.scheduler
+    app = scheduler.apps.get(name.rpartition("/")[0])
+    ask = next((ask for ask in app.pending if ask.name == name), None) if app else None
+    if ask is None:
+        return None
+    finding = Blockers(scheduler).of(ask)
+    title = f"{name}: {finding.reason}, waiting for {span(simulation.now - ask.arrived)}"
+    room = room_for(finding, ask.request, scheduler.nodes.by_name)
+    return Answer(Explanation(title, blocker(finding)), reason_tone(finding.reason), room)
+
+
+def answer_in_cluster(view: ClusterView, subject: Subject) -> Answer:
+    """The verdict on a pending pod is ykui's reason."""
+    explanation, diagnosis = view.explain(subject), view.diagnosis
+    pods = (each for each in diagnosis.pending if subject.kind == "pod" and each.ask.key == subject.name)
+    pod = next(pods, None)
+    if pod is None:
+        return Answer(explanation)
+    why = diagnosis.of(pod.app, pod.ask)
+    room = None
+    if why.is_simulated and diagnosis.mirror:
+        room = room_for(diagnosis.mirror.answer(pod.ask).finding, pod.ask.request, {})
+    headline = f"{why.message} {explanation.headline}" if why.message else explanation.headline
+    return Answer(explanation._replace(headline=headline), reason_tone(why.reason), room)
