@@ -38,8 +38,8 @@ async def test_the_verdict_comes_first_then_the_bars_and_a_click_follows_a_name(
         await click_on(ui, "n-0, the nearest")
         await ui.sees("n-0 at 00:00:05.000")
         await ui.press_in_turn("escape", "4")
-        await click_on(ui, "root.default")
-        await ui.sees("root.default at 00:00:05.000")
+        await click_on(ui, "root.a")
+        await ui.sees("root.a at 00:00:05.000")
 
 
 @pytest.mark.parametrize(

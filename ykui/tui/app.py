@@ -91,7 +91,7 @@ class YkuiApp(App[None]):
 
     def _start(self, feed: Feed) -> None:
         self._switch_to(feed)
-        if isinstance(feed, Player) and not feed.setup.paused and not feed.setup.start:
+        if isinstance(feed, Player) and _just_plays(feed.setup):
             self.debugger.show_tab("cycles")
         elif Context.LIVE in _kind_of(feed):
             self.debugger.open_on_trouble()
@@ -249,6 +249,11 @@ class YkuiApp(App[None]):
             self.exit()
         else:
             await self.action_quit()
+
+
+def _just_plays(setup: RunSetup) -> bool:
+    """Otherwise the user has come for one moment of the run, and Decisions explains that."""
+    return not (setup.paused or setup.start or setup.breakpoints)
 
 
 def _kind_of(feed: Feed) -> Context:
