@@ -92,12 +92,12 @@ def test_a_slow_replay_comes_after_the_answer_and_gives_way_to_keys(monkeypatch,
     cursor.time_machine.checkpoints = cursor.time_machine.checkpoints[:1]
     state, request = state_of(cursor, subject), SideRequest()
     state.run.rewind_cache = rewind.RewindCache(cursor.time_machine)
-    assert request.answer(state).content.headline == "Replaying that moment…"
+    assert request.answer(state).answer.explanation.headline == "Replaying that moment…"
     if subject.name != "1":
         one_step = iter([True, True, False])
         assert not request.follow_up(state, one_step.__next__)
     assert request.follow_up(state, always)
-    assert request.answer(state).content == at_once
+    assert request.answer(state).answer.explanation == at_once
 
 
 def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_collector():
