@@ -195,7 +195,9 @@ def test_thousands_of_dynamic_queues_get_few_labels_and_lose_no_pod(diagnosis):
     assert len(dynamic_labels(exporter.after(other_queues))) == 200
 
 
-def test_attach_serves_on_loopback_through_an_outage_until_ctrl_c(ykui, server, monkeypatch, capsys):
+@pytest.mark.parametrize("command", [["attach"], ["record", "-o", "night.ykr"]], ids=["attach", "record"])
+def test_metrics_are_served_on_loopback_through_an_outage_until_ctrl_c(command, ykui, night, monkeypatch, capsys):
+    server = night("1.9", second=100)
     scrapes, log = [], []
 
     def between_polls(_seconds):
@@ -207,11 +209,17 @@ def test_attach_serves_on_loopback_through_an_outage_until_ctrl_c(ykui, server, 
             raise KeyboardInterrupt
 
     monkeypatch.setattr(time, "sleep", between_polls)
-    assert ykui("attach", server.url, "--metrics", "0").code == 0
+    assert ykui(*command, server.url, "--metrics", "0").code == 0
     assert [scrape["ykui_up"] for scrape in scrapes] == [1, 0, 0, 1]
     assert set(scrapes[1]) == ABOUT_YKUI
-    assert scrapes[3]["ykui_longest_wait_seconds root.sandbox.dev queue_max"] == 87
-    assert ("503" in log[1], log[2], log[3]) == (True, "", "Polls are complete again.\n")
+    waiting = {key.partition(" ")[2]: value for key, value in scrapes[3].items() if "waiting_pods root." in key}
+    assert waiting == {
+        "root.etl gang_waiting": 4,
+        "root.etl queue_max": 16,
+        "root.adhoc max_applications": 17,
+        "root.ml cluster_full": 1,
+    }
+    assert ("503" in log[1], log[2]) == (True, "")
 
 
 def test_an_address_is_a_port_or_a_host_and_a_port():

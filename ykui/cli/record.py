@@ -12,6 +12,7 @@ from yksched.errors import InputError
 from yksched.units import SECOND
 from ykui.cli import options
 from ykui.cli.connection import ca_file_option, connect, interval_option
+from ykui.cli.exporting import Address, RecorderMetrics, metrics_option, serving_metrics
 from ykui.console import say
 from ykui.observed import api
 from ykui.observed.clocks import Stopwatch
@@ -33,9 +34,8 @@ _POLLS_TO_RECOVER = 30  # At the usual pace, before the user is told that polls 
 @click.option("--for", "duration", type=options.duration, metavar="TIME", help="Stop after this time, such as 12h.")
 @interval_option
 @click.option("--kubernetes", is_flag=True, help="Also watch pods and nodes, through kubectl.")
-@click.option(
-    "--copy", type=options.FILE, metavar="FILE", help="Only copy this recording, even while it grows."
-)
+@click.option("--copy", type=options.FILE, metavar="FILE", help="Only copy this recording, even while it grows.")
+@metrics_option
 @ca_file_option
 def command(
     url: str | None,
@@ -44,6 +44,7 @@ def command(
     interval: int,
     kubernetes: bool,
     copy: Path | None,
+    metrics: Address | None,
     ca_file: Path | None,
 ) -> None:
     """Record the YuniKorn whose REST API is at URL, until Ctrl-C. If FILE is a recording already, it goes on with it.
@@ -58,7 +59,7 @@ def command(
       ykui import night.ykr -o night.yaml
     """
     if copy:
-        if url or duration is not None or kubernetes or ca_file:
+        if url or duration is not None or kubernetes or metrics or ca_file:
             raise click.UsageError("--copy takes only -o")
         say(f"{output} holds {_extent(copy_recording(copy, output))}.")
         return
@@ -72,10 +73,12 @@ def command(
 
             watcher = stack.enter_context(closing(KubernetesWatcher()))
         api.get_instance(client)  # So that no file is made if event tracking is off.
+        exporter = stack.enter_context(serving_metrics(metrics, interval / SECOND)) if metrics else None
         store = stack.enter_context(closing(Store(output)))
         stopwatch = Stopwatch(time.monotonic)
         recorder = Recorder(client, store, stopwatch, watcher, interval / SECOND)
-        loop = PollingLoop(recorder, stopwatch, interval / SECOND)
+        served = RecorderMetrics(exporter, recorder, client.url) if exporter else None
+        loop = PollingLoop(recorder, stopwatch, interval / SECOND, served)
         say(f"Recording {client.host} in {output}. Ctrl-C stops.", err=True)
         try:
             loop.run(math.inf if duration is None else duration / SECOND)
@@ -92,10 +95,13 @@ def command(
 class PollingLoop:
     """Polls again and again, and tells the user when something goes wrong. Times are in seconds."""
 
-    def __init__(self, recorder: Recorder, stopwatch: Stopwatch, interval: float) -> None:
+    def __init__(
+        self, recorder: Recorder, stopwatch: Stopwatch, interval: float, metrics: RecorderMetrics | None = None
+    ) -> None:
         self._recorder = recorder
         self._stopwatch = stopwatch
         self._interval = interval
+        self._metrics = metrics
         self._failure: InputError | None = None  # Of the last poll.
         self._failures = 0
         self._told_troubles: set[str] = set()
@@ -109,6 +115,8 @@ class PollingLoop:
             self._poll()
             if self._recorder.latest is None and isinstance(self._failure, OtherClusterError):
                 raise self._failure
+            if self._metrics:
+                self._metrics.update(began, failed=self._failure is not None)
             left = seconds - self._stopwatch()
             if left <= 0:
                 break

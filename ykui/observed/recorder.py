@@ -20,10 +20,12 @@ from ykui.observed.describing import CheckedWatcher, Descriptions, DumpReader, W
 from ykui.observed.events import Gap, GapCause, Kind
 from ykui.observed.format import APPS, PODS
 from ykui.observed.identity import ClusterCheck, OtherClusterError
+from ykui.observed.manifests import NodeDetails
 from ykui.observed.omissions import Omissions
 from ykui.observed.pacing import LONGEST_PAUSE, Budget
 from ykui.observed.poller import DumpTaker, Poll, Poller
 from ykui.observed.recording import VALUE_KEYS, Topic
+from ykui.observed.snapshot import Snapshot
 from ykui.observed.store import LockedError, Progress, Store, StoreError
 from ykui.observed.tracking import AppTracker, PodTracker
 
@@ -74,6 +76,12 @@ class Recorder:
         if self.latest and "config" in self.latest.errors:
             troubles["config"] = f"Changes of the config may be missed: {self.latest.errors['config']}"
         return troubles
+
+    def with_manifests(self, snapshot: Snapshot) -> Snapshot:
+        """The snapshot of the latest poll, with what the dumps and the watches have told."""
+        latest = self._changes.latest
+        nodes = {name: NodeDetails.of_recorded(value) for name, value in latest[Topic.NODE_DETAILS].items()}
+        return snapshot.described_by(list(self._pods.alive()), nodes, latest[Topic.PRIORITY_CLASS])
 
     @property
     def _needs_dumps(self) -> bool:

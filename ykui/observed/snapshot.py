@@ -5,7 +5,8 @@ Each `of` reads one of YuniKorn's JSON records, which leave out every field that
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -14,7 +15,7 @@ from yksched.resources import Resource, nonzero
 from ykui.kubernetes.metadata import scheduled_at
 from ykui.observed.allocation_log import AllocationLog, LogEntry
 from ykui.observed.lives import PodLife
-from ykui.observed.manifests import Manifests, read_pod
+from ykui.observed.manifests import Manifests, NodeDetails, read_pod
 from ykui.observed.times import read_time
 
 PARTITION = "default"  # The only one that ykui reads.
@@ -211,6 +212,20 @@ class Snapshot:
     def with_gangs_completed(self) -> Snapshot:
         """Fills in each app's `held` and `gang_started_at` from a dump's manifests."""
         return evolve(self, apps=tuple(self._completed(app) for app in self.apps))
+
+    def described_by(
+        self, pods: Sequence[PodLife], nodes: Mapping[str, NodeDetails], priority_classes: Mapping[str, object]
+    ) -> Snapshot:
+        """Fills in the manifests, and each app's `held`, from what a recorder knows of the pods that are alive."""
+        item = Item.of(None, "the recording").holding
+        specs = {pod.key: item(pod.spec) for pod in pods if pod.spec is not None}
+        held = defaultdict(list)
+        for pod in pods:
+            if pod.key in specs and pod.asked_at is None and pod.started_at is None and not pod.placeholder:
+                held[pod.app].append(AskState.of_life(pod))
+        apps = tuple(evolve(app, held=tuple(held[app.id])) if app.is_gathering else app for app in self.apps)
+        classes = {name: item(value) for name, value in priority_classes.items()}
+        return evolve(self, apps=apps, manifests=Manifests(nodes, specs, classes))
 
     def _completed(self, app: AppState) -> AppState:
         if not any(ask.placeholder for ask in app.asks):
