@@ -49,6 +49,8 @@ class Policy:
         self.name = name
         self.file = file  # As the user gave it. Empty if the functions came from Python.
         self._source = source
+        # Results may be kept under it. What functions from Python do cannot be told, so theirs is never the same twice.
+        self._fingerprint = os.urandom(4).hex() if source is None else f"{zlib.crc32(source):08x}"
         _refuse_misspelt_names(namespace, file or name)
         self.functions = {
             each: Function(each, namespace[each], file or name) for each in SIGNATURES if each in namespace
@@ -57,7 +59,7 @@ class Policy:
             raise PolicyError(Problem(file or name, f"defines none of the functions of a policy: {_ALL_FUNCTIONS}"))
 
     def __repr__(self) -> str:
-        return f"<Policy {self.name}: {', '.join(self.functions)}>"
+        return f"<Policy {self.name} {self._fingerprint}: {', '.join(self.functions)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A file travels as its text, so another process runs the same code even if it cannot see the file."""

@@ -8,6 +8,7 @@ import click
 
 from yksched.errors import InputError, Problem
 from yksched.files import check_replaceable
+from yksched.policy import Policy
 from yksched.reading.scalars import suggestion
 from yksched.results.conditions import Condition, FigureCondition, is_within, parse_conditions
 from yksched.rules.releases import Rules
@@ -30,12 +31,14 @@ class _Question(NamedTuple):
 
     name: str
     rules: Rules | None  # --yunikorn
+    plain: bool
     bases: Sequence[Path]
     # These say how the second side differs from the first.
     other: str | None
     configs: Sequence[Path]
     overrides: Mapping[str, str]
     new_rules: Rules | None  # --to
+    policy: Policy | None
 
     @property
     def has_changes(self) -> bool:
@@ -43,7 +46,7 @@ class _Question(NamedTuple):
 
     @property
     def subject(self) -> Subject:
-        if self.other is not None:
+        if self.other is not None or self.policy:  # With a policy, no difference can be put down to a setting.
             return Subject.SCENARIOS
         only_the_release = self.has_changes and not self.configs and set(self.overrides) <= {"yunikorn"}
         return Subject.RELEASE if only_the_release else Subject.SETTINGS
@@ -64,6 +67,8 @@ class _Question(NamedTuple):
 @options.set_option
 @options.yunikorn_option
 @click.option("--to", "new_rules", type=options.release, metavar="RELEASE", help="Compare with a run on this release.")
+@options.policy_option
+@options.plain_option
 @click.option(
     "--fail-if",
     type=parse_conditions,
@@ -90,6 +95,8 @@ def command(
     overrides: dict[str, str],
     rules: Rules | None,
     new_rules: Rules | None,
+    policy: Policy | None,
+    plain: bool,
     fail_if: tuple[list[Condition], ...],
     repeat: int,
     output_format: str | None,
@@ -98,7 +105,7 @@ def command(
     show_all: bool,
     as_json: bool,
 ) -> None:
-    """Show what changes from SCENARIO to OTHER, or when SCENARIO gets another config, setting or release.
+    """Show what changes from SCENARIO to OTHER, or when SCENARIO gets another config, setting, release or policy.
 
     SCENARIO and OTHER may also be two traces (*.jsonl, *.jsonl.gz), whoever recorded them.
     Without --fail-if, the exit code is 1 if any decision differs.
@@ -109,12 +116,13 @@ def command(
       ykui diff cluster.yaml --base main.yaml --config new.yaml --fail-if 'starved,failed,rejected,p95>+10%'
       ykui diff cluster.yaml --yunikorn 1.7 --to 1.9
       ykui diff cluster.yaml --set nodes.gpu.count=8 --repeat 5
+      ykui diff gpus-are-scattered --policy pack-gpus
       ykui diff gang-soft-timeout gang-hard-timeout
       ykui diff before.jsonl after.jsonl
     """
     if as_json and output_format not in (None, "json"):
         raise click.UsageError("give either --json or --format")
-    question = _Question(name, rules, bases, other, configs, overrides, new_rules)
+    question = _Question(name, rules, plain, bases, other, configs, overrides, new_rules, policy)
     conditions = [condition for given in fail_if for condition in given]
     _check_question(question)
     if page is not None:
@@ -140,9 +148,9 @@ def command(
 
 
 def _check_question(question: _Question) -> None:
-    has_two_sides = question.other is not None or question.has_changes or question.bases
+    has_two_sides = question.other is not None or question.has_changes or question.bases or question.policy
     if not has_two_sides or (question.other is not None and question.has_changes):
-        raise click.UsageError("give either a second scenario, or what to change: --config, --set or --to")
+        raise click.UsageError("give either a second scenario, or what to change: --config, --set, --to or --policy")
     if is_trace_name(Path(question.name)) != is_trace_name(Path(question.other or "")):
         raise click.UsageError("a trace can only be compared with another trace")
     if [*question.bases, *question.configs].count(options.STANDARD_STREAM) > 1:
@@ -152,6 +160,8 @@ def _check_question(question: _Question) -> None:
 def _check_traces_can_tell(question: _Question, conditions: list[Condition], repeat: int) -> None:
     if question.rules is not None or question.bases or repeat > 1:
         raise click.UsageError("--yunikorn, --base and --repeat need scenarios, because a trace cannot be run again")
+    if question.policy or question.plain:
+        raise click.UsageError("--policy and --plain need scenarios, because a trace cannot be run again")
     for condition in conditions:
         if isinstance(condition, FigureCondition) and condition.figure != "preempted":
             raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
@@ -166,9 +176,10 @@ def _check_queues_exist(conditions: list[Condition], report: Report) -> None:
 
 
 def _compare_scenarios(question: _Question, conditions: list[Condition], repeat: int, *, try_all: bool) -> Report:
-    own = options.open_scenario(question.name, rules=question.rules)
+    own = options.open_scenario(question.name, rules=question.rules, plain=question.plain)
     before, base_notes = options.changed(own, question.bases, {}, option="--base")
     after, notes = options.changed(_second_scenario(question, own, before), question.configs, question.overrides)
+    after = after.with_policy(question.policy)
     report = compare_scenarios(before, after, question.subject, conditions, repeat=repeat, try_all=try_all)
     report.notes += base_notes + notes
     report.watch_words = _watch_words(question, after, report)
@@ -178,7 +189,7 @@ def _compare_scenarios(question: _Question, conditions: list[Condition], repeat:
 def _second_scenario(question: _Question, own: Scenario, before: Scenario) -> Scenario:
     """The second side, without --config and --set. If only --base is given, it is the scenario with its own config."""
     if question.other is not None:
-        return options.open_scenario(question.other, rules=question.rules)
+        return options.open_scenario(question.other, rules=question.rules, plain=question.plain)
     scenario = before if _builds_on_the_base(question) else own
     if question.new_rules is None:
         return scenario
@@ -190,7 +201,8 @@ def _second_scenario(question: _Question, own: Scenario, before: Scenario) -> Sc
 
 
 def _builds_on_the_base(question: _Question) -> bool:
-    return question.has_changes and not question.configs
+    changes_the_first = question.has_changes or (question.policy is not None and question.other is None)
+    return changes_the_first and not question.configs
 
 
 def _watch_words(question: _Question, after: Scenario, report: Report) -> list[str]:
@@ -200,7 +212,7 @@ def _watch_words(question: _Question, after: Scenario, report: Report) -> list[s
     words = ["ykui", "watch", question.other or question.name, *options.config_arguments(configs)]
     if rules := question.new_rules or question.rules:
         words += ["--yunikorn", rules.release]
-    words += set_arguments(question.overrides)
+    words += set_arguments(question.overrides) + options.policy_arguments(after)
     if (
         isinstance(report.after, Run) and report.after.scenario.until != after.until
     ):  # It was made as long as the first.
@@ -214,7 +226,8 @@ def _check_page(page: Path, question: _Question, *, force: bool) -> None:
         raise click.UsageError("--report needs scenarios, as a trace holds no waits or requests")
     if page == options.STANDARD_STREAM:
         raise click.UsageError("--report needs a file, and cannot write to standard output")
-    options.refuse_to_overwrite(page, question.name, question.other, *question.bases, *question.configs)
+    policy_file = question.policy.file if question.policy else None
+    options.refuse_to_overwrite(page, question.name, question.other, policy_file, *question.bases, *question.configs)
     check_replaceable(page, REPORT_FILE, force=force)
 
 

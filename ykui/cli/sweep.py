@@ -8,6 +8,7 @@ import click
 
 from yksched.errors import InputError, Problem
 from yksched.files import OutputKind, check_replaceable, replacing
+from yksched.policy import Policy
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
 from yksched.units import duration_text
@@ -46,6 +47,8 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 @options.configs_option
 @options.until_option
 @options.yunikorn_option
+@options.policy_option
+@options.plain_option
 @click.option("--all", "show_all", is_flag=True, help=f"Show every row, and not only the best {text.MOST_ROWS}.")
 @options.json_option
 def command(
@@ -63,6 +66,8 @@ def command(
     configs: tuple[Path, ...],
     until: int | None,
     rules: Rules | None,
+    policy: Policy | None,
+    plain: bool,
     show_all: bool,
     as_json: bool,
 ) -> None:
@@ -83,7 +88,7 @@ def command(
         raise click.UsageError("--jobs is for local processes, and a Dask cluster has its own workers")
     if dask:
         logging.disable(logging.ERROR)  # Dask logs a traceback for a failure that we report in one sentence.
-    scenario = options.open_scenario(name, configs, until, rules)
+    scenario = options.open_scenario(name, configs, until, rules, policy=policy, plain=plain)
     _check_output(output, exports.WINNER_FILE, scenario, configs, force)
     _check_output(csv, exports.TABLE_FILE, scenario, configs, force)
 
@@ -99,7 +104,9 @@ def command(
         show_progress=True,
     )
 
-    follow_up = FollowUp(_scenario_arguments(name, configs, until, rules), _config_file(scenario))
+    follow_up = FollowUp(
+        _scenario_arguments(name, configs, until, rules) + options.policy_arguments(scenario), _config_file(scenario)
+    )
     output_is_data = as_json or csv == STANDARD_STREAM
     if as_json:
         say_json(exports.sweep_json(result, follow_up))
@@ -119,7 +126,8 @@ def command(
         leave(Exit.FINDING)
     if output is not None:
         exports.write_winner(output, scenario, result.best)
-        say(f"Wrote {output}", err=output_is_data)
+        needs = f", which does not hold the policy {policy.name}" if policy else ""
+        say(f"Wrote {output}{needs}", err=output_is_data)
 
 
 def _check_output(
@@ -131,7 +139,8 @@ def _check_output(
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(Problem(str(path), "cannot be written: it must be a file in a folder that exists"))
     config = scenario.rollout or scenario.config
-    options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file, *configs)
+    policy_file = scenario.policy.file if scenario.policy else None
+    options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file, policy_file, *configs)
     check_replaceable(path, kind, force=force)
 
 

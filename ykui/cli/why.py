@@ -17,6 +17,7 @@ from yksched.explain.remedies.search import DEFAULT_BUDGET, find_app_remedies, f
 from yksched.explain.waits.holders import held_room
 from yksched.explain.waits.profile import WaitProfile
 from yksched.explain.waits.recorder import WaitRecorder
+from yksched.policy import Policy
 from yksched.reading.scalars import suggestion
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
@@ -49,6 +50,8 @@ from ykui.wording.waits import app_life_sections, holders_json, life_json, queue
 @options.until_option
 @options.yunikorn_option
 @options.set_option
+@options.policy_option
+@options.plain_option
 @click.option("--ca-file", type=options.FILE, metavar="FILE", help="The certificate authority to trust for a URL.")
 @options.json_option
 def command(
@@ -60,6 +63,8 @@ def command(
     until: int | None,
     rules: Rules | None,
     overrides: dict[str, str],
+    policy: Policy | None,
+    plain: bool,
     ca_file: Path | None,
     as_json: bool,
 ) -> None:
@@ -85,7 +90,7 @@ def command(
     if is_url or is_recording(Path(name)):
         from ykui.cli import why_real  # It loads the HTTP client and the importers.
 
-        if configs or overrides or until is not None or remedy_time != DEFAULT_BUDGET * SECOND:
+        if configs or overrides or policy or plain or until is not None or remedy_time != DEFAULT_BUDGET * SECOND:
             raise click.UsageError("to try changes on a real cluster, make it a scenario with ykui import first")
         if is_url and at is not None:
             raise click.UsageError("a running cluster can be asked only about now. For --at, use ykui record")
@@ -95,7 +100,7 @@ def command(
             why_real.ask_recording(Path(name), subject, rules, at, as_json=as_json)
         return
     moment = _simulated_time(at)
-    scenario = options.open_scenario(name, configs, until, rules, overrides)
+    scenario = options.open_scenario(name, configs, until, rules, overrides, policy=policy, plain=plain)
     if moment is not None and scenario.until is not None and moment > scenario.until:
         cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(moment)}"
         raise InputError(Problem(name, cause))

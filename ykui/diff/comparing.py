@@ -123,6 +123,8 @@ def compare_scenarios(
         if before.rules != after.rules:
             releases = f"{before.rules.release}, and the second on {after.rules.release}"
             report.notes.append(f"The first side runs on YuniKorn {releases}.")
+        if after.policy:
+            report.notes.append(f"The second side runs under the policy {after.policy.name}.")
 
     if repeat > 1:
         report.variants = run_variants(*sides, repeat)

@@ -98,6 +98,8 @@ def _side_of_trace(trace: Trace, ordinal: str, horizon: int) -> Side:
         notes.append(f"The {ordinal} trace was recorded by {trace.recorded_by}.")
     if trace.release:
         notes.append(f"The {ordinal} trace is of YuniKorn {trace.release}.")
+    if trace.policy:
+        notes.append(f"The {ordinal} trace was made under the policy {trace.policy}, and not by YuniKorn's own orders.")
     starts = [decision for decision in trace.decisions if decision.op is Op.ALLOCATE]
     unknown = sum(app_of_pod(start.subject) not in result.apps for start in starts)
     if unknown:

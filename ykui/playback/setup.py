@@ -63,7 +63,7 @@ class RunSetup:
 
     @property
     def title(self) -> str:
-        return "+".join(filter(None, (Path(self.scenario.file).stem, self.scenario.policy_name)))
+        return self.scenario.title
 
     @property
     def is_fork(self) -> bool:

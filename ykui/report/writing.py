@@ -109,7 +109,7 @@ def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Seq
 
 
 def _title(*scenarios: Scenario) -> str:
-    names = dict.fromkeys(Path(scenario.file).stem for scenario in scenarios)
+    names = dict.fromkeys(scenario.title for scenario in scenarios)
     return " against ".join(names)
 
 

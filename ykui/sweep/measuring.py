@@ -7,6 +7,7 @@ from attrs import evolve
 
 from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
+from yksched.policy import PolicyError
 from yksched.results.collector import Collector
 from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition, is_within
 from yksched.results.final import final_result, simulate_to_the_end
@@ -75,6 +76,8 @@ def measure(shared: SharedInput, task: Task) -> Measurement:
         raise RuntimeError(f"a worker has ykui {__version__}, and the sweep comes from {shared.version}")
     try:
         return _run(shared, task)
+    except PolicyError:  # That is no fault of this row's values.
+        raise
     except InputError as error:
         first = error.problems[0]
         return Measurement(": ".join(filter(None, ("refused", first.where, first.cause))), refused=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import StrEnum, auto
+from pathlib import Path
 
 from attrs import evolve, field, frozen
 
@@ -384,6 +385,11 @@ class Scenario:
     def policy_name(self) -> str:
         """Empty if the orders are YuniKorn's own."""
         return self.policy.name if self.policy else ""
+
+    @property
+    def title(self) -> str:
+        """The name of its file, and of its policy."""
+        return "+".join(filter(None, (Path(self.file).stem, self.policy_name)))
 
     @property
     def resource_types(self) -> frozenset[str]:
