@@ -19,7 +19,7 @@ from attrs import evolve
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, read_file
-from yksched.reading.scalars import suggestion
+from yksched.reading.scalars import did_you_mean
 
 # The functions that a policy may define, with their arguments.
 SIGNATURES: Final = {
@@ -31,6 +31,7 @@ SIGNATURES: Final = {
 _ALL_FUNCTIONS: Final = ", ".join(f"{name}({', '.join(arguments)})" for name, arguments in SIGNATURES.items())
 # The name of a function that orders something, such as score_node or appSortKey.
 _ORDERING_NAME: Final = r"(?i)(?=.*(node|app|queue|victim))(?=.*(scor|key|order|sort|rank))"
+_LIKENESS_OF_A_TYPO: Final = 0.8
 _MAX_BYTES: Final = MIB
 
 
@@ -112,6 +113,8 @@ def _print_to_stderr(*values: object, **keywords: Any) -> None:
 
 def _refuse_misspelt_names(namespace: Mapping[str, Any], file: str) -> None:
     """A function that nothing calls, with a name like one of ours, would be ignored in silence."""
+    from difflib import get_close_matches  # A run without a policy starts sooner without it.
+
     codes = {name: code for name, value in namespace.items() if (code := _code_of(value))}
     used = {name for code in codes.values() for name in _names_in(code)}
     used |= {name for name in codes for each in SIGNATURES if namespace.get(each) is namespace[name]}
@@ -119,7 +122,8 @@ def _refuse_misspelt_names(namespace: Mapping[str, Any], file: str) -> None:
         is_imported = code.co_filename != namespace.get("__file__", code.co_filename)
         if name in used or name in SIGNATURES or is_imported or name.startswith(("_", "test")):
             continue
-        hint = suggestion(name, [each for each in SIGNATURES if each not in namespace])
+        close = get_close_matches(name.lower(), SIGNATURES, n=1, cutoff=_LIKENESS_OF_A_TYPO)
+        hint = did_you_mean(close[0]) if close else ""
         if hint or re.match(_ORDERING_NAME, name):
             cause = f"nothing calls '{name}'{hint or '.'} A policy's functions are {_ALL_FUNCTIONS}"
             raise PolicyError(Problem(code.co_filename or file, cause, code.co_firstlineno))
