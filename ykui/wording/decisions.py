@@ -14,7 +14,7 @@ from ykui.wording.cycles import NOT_REPRODUCED, choice_sections, key_text
 from ykui.wording.pods import headline
 from ykui.wording.preemption import eviction_headline, eviction_quirks, eviction_section
 from ykui.wording.terms import ENDINGS, because, quirk_section
-from ykui.wording.text import Explanation, Section, SectionKind, clock, listing, section, span
+from ykui.wording.text import Explanation, Section, SectionKind, clock, listing, section, share_text, span
 from ykui.wording.traces import detail, one_line
 
 _COMPANIONS_SHOWN = 8
@@ -156,4 +156,4 @@ def _golden_node(check: NodeCheck) -> str:
     place = (
         f", with the score {key_text(check.score)}, number {check.place:,} in the order of nodes" if check.place else ""
     )
-    return f"{check.node} would have taken it too: it was {check.used:.0%} used{place}."
+    return f"{check.node} would have taken it too: it was {share_text(check.used)} used{place}."

@@ -95,6 +95,11 @@ def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {many or noun + 's'}"
 
 
+def share_text(share: float) -> str:
+    """Such as "25%", or "0.3%" for a share that would otherwise look like nothing."""
+    return f"{share * 100:.1g}%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
 def listing(names: Sequence[str], most: int = 4) -> str:
     """Such as "a, b and c", or "a, b, c and 7 more". `most` is the largest number of parts, "7 more" included."""
     parts = list(names)
