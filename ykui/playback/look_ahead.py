@@ -7,7 +7,7 @@ from yksched.decisions import Decision
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import TimeMachine
 from yksched.errors import InputError
-from yksched.explain.findings import Reason
+from yksched.explain.waits.causes import WaitKind
 from yksched.explain.waits.profile import WaitProfile
 from yksched.explain.waits.recorder import WaitRecorder
 from yksched.results.series import SeriesRecorder, Steps, path_and_ancestors, steps_of_changes
@@ -25,7 +25,7 @@ class RunAnalysis:
         self._wait_recorder = WaitRecorder()
         self.series = self._series_recorder.series
         self.profile: WaitProfile | None = None  # This and the next are set when it is finished.
-        self.waiting_for: dict[str, dict[Reason | None, Steps]] = {}  # Waiting pods over time, by queue and reason.
+        self.waiting_for: dict[str, dict[WaitKind, Steps]] = {}  # Waiting pods over time, by queue and kind of cause.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
         self._series_recorder.record(simulation, decisions)
@@ -39,18 +39,18 @@ class RunAnalysis:
         """This can take long, so it yields often to let the caller pause it."""
         self._series_recorder.finish(simulation)
         profile = self._wait_recorder.profile(simulation)
-        changes: defaultdict[tuple[str, Reason | None], Counter[int]] = defaultdict(Counter)
+        changes: defaultdict[tuple[str, WaitKind], Counter[int]] = defaultdict(Counter)
         for leaf in self.series.leaves():
             paths = path_and_ancestors(leaf)
             for count, span in enumerate(profile.waiting_spans(leaf)):
-                reason = span.cause.reason if span.cause else None
+                kind = span.cause.kind if span.cause else None
                 for path in paths:
-                    changes[path, reason][span.start] += 1
-                    changes[path, reason][span.end] -= 1
+                    changes[path, kind][span.start] += 1
+                    changes[path, kind][span.end] -= 1
                 if count % _SPANS_BETWEEN_PAUSES == 0:
                     yield
-        for (path, reason), changed in changes.items():
-            self.waiting_for.setdefault(path, {})[reason] = steps_of_changes(changed)
+        for (path, kind), changed in changes.items():
+            self.waiting_for.setdefault(path, {})[kind] = steps_of_changes(changed)
             yield
         for app in profile.records:
             profile.summary(app)  # The profile caches it, so that no key waits for it later.

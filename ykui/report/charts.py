@@ -8,14 +8,16 @@ import plotly.graph_objects as go
 from attrs import frozen
 from plotly.subplots import make_subplots
 
+from yksched.explain.autoscaler import ScaleUpStatus
 from yksched.explain.findings import Reason
+from yksched.explain.waits.causes import WaitKind
 from yksched.results.series import QueueSeries, Steps
 from yksched.units import HOUR, MINUTE, SECOND
 from ykui.playback.look_ahead import RunAnalysis
 
 _POINTS = 600  # Of one curve.
 _RUN_COLOURS = ("#2563eb", "#9333ea")
-_REASON_COLOURS: dict[Reason | None, str] = {
+_REASON_COLOURS: dict[WaitKind, str] = {
     Reason.NO_NODE: "#dc2626",
     Reason.CLUSTER_FULL: "#0891b2",
     Reason.QUEUE_MAX: "#f59e0b",
@@ -23,6 +25,8 @@ _REASON_COLOURS: dict[Reason | None, str] = {
     Reason.GROUP_LIMIT: "#db2777",
     Reason.MAX_APPLICATIONS: "#92400e",
     Reason.IN_LINE: "#16a34a",
+    ScaleUpStatus.NODE_IS_BOOTING: "#2563eb",
+    ScaleUpStatus.POOL_AT_MAX: "#65a30d",
 }
 _OTHER_REASON = "#94a3b8"
 _ROW_HEIGHT = 150  # Pixels.
