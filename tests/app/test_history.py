@@ -11,6 +11,8 @@ from tests.support.recorded import ROOT
 from tests.support.recordings import recorded_night
 from yksched import load_scenario
 from yksched.config.loading import load_config
+from yksched.decisions import Op
+from yksched.engine.cycle_log import CycleLog
 from yksched.engine.time_machine import Goal
 from yksched.results.sources import simulate
 from ykui.live.replay import Replay
@@ -18,6 +20,7 @@ from ykui.live.view import pending_pods
 from ykui.observed.store import read_recording
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
+from ykui.tui.panes.history_chart import _most_nodes_tried
 from ykui.wording.text import rounded
 
 NIGHT = load_scenario(ROOT / "tests/why/cases/fragmented-night.yaml")
@@ -59,7 +62,16 @@ async def test_history_shows_the_whole_run_from_its_start_and_its_cursor_moves_a
         await ui.press_in_turn("L", "L", "L", "h")
         await ui.sees("at 00:01:48", "0 pods pending")
         await ui.press_in_turn("i")
-        assert ui.row("00:00:58") == ["00:00:58", "00:02:38"]
+        await ui.sees("00:00:58 to 00:02:38")
+        assert ui.row("00:01:15") == [
+            "00:01:00",
+            "00:01:15",
+            "00:01:30",
+            "00:01:45",
+            "00:02:00",
+            "00:02:15",
+            "00:02:30",
+        ]
         await ui.press_in_turn("enter")
         await ui.sees("00:01:48.000")
 
@@ -104,10 +116,11 @@ async def test_the_map_shows_scattered_room_and_stranded_gpus():
     gpu_node = {"name": "g", "capacity": {"vcore": 4, "nvidia.com/gpu": 2}, "labels": {"gpu": "yes"}}
     apps = [app("x", pods("p", 4, node_selector={"gpu": "yes"})), app("y", pods("p", 1, count=2), at="1s")]
     built = scenario(nodes=[gpu_node, node("n", 4, count=2)], apps=apps)
-    async with driving(Player(RunSetup(built, start=Goal("now", 5000)))) as ui:
+    async with driving(Player(RunSetup(built, start=Goal("now", 5000))), size=(119, 40)) as ui:
         await ui.press_in_turn("9")
         await ui.sees("cpu on 3 nodes", "6 free, at most 3 on one node", "2 free GPUs are stranded")
-        assert ui.row("n-0")[1].count("·") == 48  # Three quarters of 64.
+        # The bar is 100 columns long, and the queue a holds one of the four cores.
+        assert "n-0 " + " a 1".ljust(25) + "·" * 75 + " 3 free" in ui.screen
         await ui.press_in_turn("u")
         await ui.sees("gpu on 1 node")
 
@@ -118,7 +131,7 @@ async def test_the_map_fits_five_thousand_nodes_on_a_small_screen():
     async with driving(Player(RunSetup(built, paused=True)), size=(80, 24)) as ui:
         await ui.press_in_turn("9")
         await ui.sees("5,000 nodes, 6 to a character")
-        assert ui.screen.count("·") == 834
+        assert ui.screen.count("·") == 834 + 1  # With that of the legend.
 
 
 @in_a_loop
@@ -180,4 +193,14 @@ async def test_history_names_a_wait_for_a_node_to_boot():
     built = scenario(nodes=[pool], apps=[app("x", pods("p", 1, count=3, duration="20m"))])
     async with driving(Player(RunSetup(built, paused=True))) as ui:
         await ui.press_in_turn("8")
-        await ui.sees("2 pods pending", "a node to boot")
+        await ui.sees("2 pods pending", "a node to boot", "▒ node_is_booting")
+
+
+def test_the_lane_of_work_has_the_heaviest_cycle_of_each_column():
+    log = CycleLog()
+    log.add(1, 0, Op.ALLOCATE, 1, 3, 1, 1, 0)
+    log.add(2, 5, Op.ALLOCATE, 1, 9, 2, 1, 0)
+    log.add(3, 12, None, 1, 4, 2, 1, 0)
+    log.add_skipped(20)  # These try 4 nodes each, until the next row begins at 30.
+    log.add(21, 30, Op.ALLOCATE, 1, 1, 3, 0, 0)
+    assert _most_nodes_tried(log, [0, 10, 20, 30, 40, 50]) == [9, 4, 4, 1, 0]

@@ -3,6 +3,7 @@
 import pytest
 from rich.color import Color
 from textual.command import CommandList
+from textual.events import Key
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
@@ -21,8 +22,10 @@ def player():
 
 
 async def choose(ui, text):
-    """Enter follows at once, as it does from someone who knows what they want."""
-    await ui.answer("colon", text)
+    """All keys arrive at once, as they do from a quick typist on a slow line."""
+    for key, character in [("colon", ":"), *((each, each) for each in text), ("enter", "\r")]:
+        ui.app.post_message(Key(key, character))
+    await ui.pilot.pause()
     await ui.until(lambda: ui.app.screen is ui.app.debugger)
 
 

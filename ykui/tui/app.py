@@ -1,6 +1,7 @@
 """The app: it runs feeds in worker threads, and has the actions that open a dialog or change the feed."""
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -58,10 +59,10 @@ class YkuiApp(App[None]):
     BINDINGS = [Binding("ctrl+c", "copy_or_quit", priority=True, show=False)]
 
     def __init__(self, feed: Feed, fork: Callable[[], RunSetup] | None = None) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # Textual would otherwise paint greys.
         for scheme in SCHEMES.values():
             self.register_theme(textual_theme(scheme))
-        self.theme = remembered_theme()
+        self.theme = "terminal" if self.no_color else remembered_theme()
         self.animation_level = "none"
         self.feed = feed
         self.debugger = Debugger(feed)
@@ -218,11 +219,11 @@ class YkuiApp(App[None]):
         else:
             self._unless_unsaved("Go back to the cluster", partial(self._switch_to, self._cluster_feed))
 
-    def action_command_palette(self) -> None:
+    async def action_open_palette(self) -> None:
         from ykui.tui.palette import Palette
 
         if self.screen is self.debugger:
-            self.push_screen(Palette())
+            await self.push_screen(Palette())
 
     def action_next_theme(self) -> None:
         self.action_theme(next_in(list(SCHEMES), self.theme))

@@ -22,7 +22,7 @@ _TILE_BELOW = {
     "stats": "history",
     "map": "history",
 }
-_HEIGHT_STEP = 6  # A table gets more rows only so many at a time, since each change lays out the screen again.
+_HEIGHT_STEP = 4  # A table gets more rows only so many at a time, since each change lays out the screen again.
 
 
 class Body(Container):
@@ -75,7 +75,8 @@ class Body(Container):
         return own + [(pane, each) for pane in others for each in pane.keys_now() if each.everywhere]
 
     def panes_in_use(self) -> list[Pane[Any]]:
-        return [self.active] if self.active.TAKES_WHOLE_WIDTH else [*self._tabs_in_view(), self.side]
+        tabs = self._tabs_in_view()
+        return [*tabs] if self.active.TAKES_WHOLE_WIDTH else [*tabs, self.side]
 
     def _tabs_in_view(self) -> list[TabPane[Any]]:
         return [self.active, self.tile] if self.tile else [self.active]

@@ -85,6 +85,7 @@ class Debugger(Screen[None]):
             Context.PLAYING: is_playing,
             Context.PAUSED: not is_playing,
             Context.TABLE: body.table and not body.is_zoomed,
+            Context.HISTORY: body.active.NAME == "history",
             Context.FILTER: body.table and body.table.query.filter,
             Context.EXPLANATION: body.is_asked,
             Context.REMEDIES: body.side.remedies,

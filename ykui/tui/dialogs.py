@@ -14,6 +14,8 @@ from textual.widgets.option_list import Option
 from yksched.scenario.reading import load_scenario
 from ykui.shipped import shipped_paths
 from ykui.tui.keys import TOPICS, pane_topics
+from ykui.tui.widgets.schemes import SCHEMES, css
+from ykui.tui.widgets.theme import MEANINGS
 from ykui.wording.text import harmless
 
 _LONGEST_ANSWER = 1024
@@ -187,7 +189,7 @@ class Help(Dialog):
     BINDINGS = [("question_mark,q,enter", "close")]
 
     def __init__(self) -> None:
-        super().__init__("Keys", "↑ ↓ scroll, Esc closes")
+        super().__init__("Keys and colours", "↑ ↓ scroll, Esc closes")
 
     def compose(self) -> ComposeResult:
         topics = {
@@ -196,6 +198,10 @@ class Help(Dialog):
         }
         topics["Reading the screen"] = _LEGEND
         sections = [_help_section(title, meanings) for title, meanings in topics.items()]
+        tones = SCHEMES[self.app.theme].tones
+        colours = [Content.assemble((" ■■■       ", css(tones[tone])), meaning) for tone, meaning in MEANINGS.items()]
+        others = Content(" Other colours only tell things apart, and have a legend or a label.")
+        sections.append(Content("\n").join([Content.styled("Colours", "bold"), *colours, others]))
         with self._titled(VerticalScroll()):
             yield Static(Content("\n\n").join(sections))  # One widget opens sooner than many.
 

@@ -25,6 +25,7 @@ class Context(Flag):
     PLAYING = auto()
     PAUSED = auto()
     TABLE = auto()
+    HISTORY = auto()
     FILTER = auto()
     EXPLANATION = auto()
     REMEDIES = auto()
@@ -41,6 +42,7 @@ class Hint:
     needs: Context = Context.ANY
 
 
+_OPEN_PALETTE = "app.open_palette"
 PANE_RANK = 10  # Of the keys of the pane in view.
 ALWAYS = 100  # The footer keeps the hints of this rank, however narrow it is.
 
@@ -169,7 +171,14 @@ _TABLES = (
 _EXPLANATIONS = (
     _entry(
         "Pause and explain the row. The answer follows you in time",
-        _key("Enter", "enter", "explain", "Explain the selected row", Hint("why", 7, _TABLE)),
+        _key(
+            "Enter",
+            "enter",
+            "explain",
+            "Explain the selected row",
+            Hint("why", 7, _TABLE),
+            Hint("go there", 2, Context.HISTORY | _PAST),
+        ),
     ),
     _entry(
         "Scroll the explanation down, or up",
@@ -206,8 +215,8 @@ _CHANGES = (
 _GENERAL = (
     _entry(
         "Find an action, a pod, an app, a queue, a node, a scenario or a theme",
-        _key(":", "colon", "app.command_palette", "", Hint("find", ALWAYS)),
-        _key("Ctrl+P", "ctrl+p", "app.command_palette"),
+        _key(":", "colon", _OPEN_PALETTE, "", Hint("find", ALWAYS)),
+        _key("Ctrl+P", "ctrl+p", _OPEN_PALETTE),
     ),
     _entry("Change to the next theme", _key("T", "T", "app.next_theme")),
     _entry("Open another scenario", _key("o", "o", "app.open", "Open a scenario or a file", Hint("open", 24, _RUN))),
@@ -261,7 +270,9 @@ def _all_keys() -> Iterator[Key]:
 
 
 def bindings() -> list[Binding]:
-    return [Binding(key.names, key.action, show=False) for key in _all_keys() if key.names]
+    """The palette's keys have priority: it then opens before the next key is handed out, so none is lost to a tab."""
+    bound = [key for key in _all_keys() if key.names]
+    return [Binding(key.names, key.action, show=False, priority=key.action == _OPEN_PALETTE) for key in bound]
 
 
 def keys_in(context: Context, pane_keys: tuple[PaneKeys, ...]) -> list[Key]:

@@ -81,6 +81,9 @@ class Palette(CommandPalette):
     def __init__(self) -> None:
         super().__init__([_Offers], placeholder="An action, pod, app, queue, node, scenario or theme")
 
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))  # Textual would do so later, and keys typed ahead would be lost.
+
     async def on_input_submitted(self, _event: Input.Submitted) -> None:
         """An Enter that was typed ahead must choose among the hits for the whole text, so wait for those."""
         searches = [worker for worker in self.workers if worker.node is self and not worker.is_cancelled]

@@ -8,19 +8,26 @@ from attrs import evolve
 from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.engine.time_machine import Goal
 from ykui.playback.commands import ExplainLongestWait, GoTo
-from ykui.tui.panes.history_chart import MOST_CAUSES, Chart, HistoryRequest, Lane, NodeLane, Window
+from ykui.playback.state import Subject
+from ykui.tui.panes.history_chart import MOST_CAUSES, Chart, HistoryRequest, Lane, NodeLane, Window, WorkLane
 from ykui.tui.panes.resources import resource_label
 from ykui.tui.widgets.charts import column_symbol, usage_tone
-from ykui.tui.widgets.lines import Line, blank, fit, heading, spread, styled
+from ykui.tui.widgets.lines import Line, blank, fit, flowed, heading, linked, spread, styled
 from ykui.tui.widgets.pane import MOVE_CURSOR, NEXT_RESOURCE, ZOOM, TabPane, next_in
 from ykui.tui.widgets.theme import BACKGROUND, SELECTED, Tone, Toned, reason_tone
-from ykui.wording.text import rounded
+from ykui.wording.text import compact, rounded
 
 _LABEL_WIDTH = 18
 _EMPTY = Toned(" ")
-_MOST_ROWS = 4  # Of one chart.
-_LINES_BESIDE_LANES = 10
-_LINES_PER_LANE = 2
+_MOST_ROWS = 8  # Of one chart.
+_LINES_BESIDE_LANES = 11
+_LINES_PER_LANE = 3  # Its usage, its waiting pods, and a gap.
+_USAGE_LEGEND = {
+    Tone.GOOD: "within guarantee",
+    Tone.WARN: "above it",
+    Tone.BAD: "at max",
+    Tone.NODES: "no guarantee",
+}
 _COLUMNS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
 
 
@@ -38,7 +45,8 @@ class HistoryPane(TabPane[Chart]):
         return max(2, self.widget.size.width - _LABEL_WIDTH)
 
     def request(self) -> HistoryRequest:
-        most_lanes = (self.widget.size.height - _LINES_BESIDE_LANES) // _LINES_PER_LANE
+        room = self.widget.size.height - _LINES_BESIDE_LANES
+        most_lanes = max(room // _LINES_PER_LANE, min(4, room // 2))  # A low screen goes without the gaps.
         return evolve(self._wanted, columns=self._columns, most_lanes=max(2, most_lanes))
 
     def reset(self) -> None:
@@ -125,38 +133,52 @@ class _ChartDrawing:
         self._columns = len(chart.nodes[0].total)
         self._cursor_column = chart.window.column_of(chart.cursor, self._columns)
         self.path_of_line: dict[int, str] = {}
+        self._usage_tones: set[Tone] = set()  # Those that were drawn.
+        notes = self._notes()
+        queue_charts = sum(map(len, chart.lanes.values()))
+        small_charts = len(chart.nodes) + len(chart.work)
+        # The lines left when each chart has one row. The title, the axis and the legend take four.
+        spare = height - 4 - len(notes) - 2 * queue_charts - small_charts
+        gaps = len(chart.lanes) + bool(chart.work)
+        gap = [self._line(Toned(""), [_EMPTY] * self._columns)] if spare >= gaps else []
+        spare = max(0, spare - gaps * len(gap))
+        extra = min(_MOST_ROWS - 1, spare // (queue_charts + small_charts // 2))
+        small_rows = 1 + min(extra, (spare - extra * queue_charts) // small_charts)
         self.lines = [self._title()]
-        footer = [*self._axis(), *self._notes()]
-        most_notes = MOST_CAUSES + 2 * len(chart.nodes)
-        footer += [[]] * (most_notes - len(chart.notes))  # Empty lines, so that the chart keeps its height.
-        usage_rows, node_rows = self._rows_per_chart(height - 1 - len(footer))
         for path in chart.lanes:
-            for line in self._queue_lines(path, usage_rows):
+            for line in self._queue_lines(path, 1 + extra):
                 self.path_of_line[len(self.lines)] = path
                 self.lines.append(line)
+            self.lines += gap
         for nodes in chart.nodes:
-            self.lines += self._node_lines(nodes, node_rows)
-        self.lines += footer
-
-    def _rows_per_chart(self, lines: int) -> tuple[int, int]:
-        """The rows of each chart of usage, and of each chart of nodes. A queue also needs a line for waiting."""
-        queue_charts = sum(map(len, self._chart.lanes.values()))
-        node_charts = len(self._chart.nodes)
-        lines -= queue_charts
-        if all(len(set(nodes.total)) == 1 for nodes in self._chart.nodes):  # The number of nodes never changes.
-            return min(_MOST_ROWS, max(1, (lines - node_charts) // queue_charts)), 1
-        usage_rows = min(_MOST_ROWS, max(1, lines // (queue_charts + node_charts)))
-        lines -= queue_charts * usage_rows
-        return usage_rows, min(_MOST_ROWS, usage_rows + 1, max(1, lines // node_charts))
+            self.lines += self._node_lines(nodes, small_rows)
+        if chart.work:
+            self.lines += gap
+        for work in chart.work:
+            self.lines += self._work_lines(work, small_rows)
+        self.lines += self._axis()
+        self.lines += self._legend()[: max(1, height - len(self.lines) - len(notes))] + notes
 
     def _title(self) -> Line:
         chart = self._chart
         title = [heading(f" {resource_label(chart.resource)} in use, and pods waiting")]
         if len(chart.lanes) < len(chart.paths):
             title.append(styled(f" ({len(chart.lanes)} of {len(chart.paths):,} queues)", Tone.DIM))
-        if chart.progress:
-            return spread(title, [styled(chart.progress, Tone.WARN)], self._width)
-        return spread(title, [styled("┄ guarantee  ▲ preemption", Tone.DIM)], self._width)
+        right = chart.progress or f"{chart.first_time} to {chart.last_time}"
+        return spread(title, [styled(right, Tone.DIM)], self._width)
+
+    def _legend(self) -> list[Line]:
+        """Only what is in view."""
+        lanes = [lane for of_queue in self._chart.lanes.values() for lane in of_queue]
+        reasons = sorted({reason for lane in lanes for reason in lane.reasons if reason})
+        entries = [(Toned("▒", reason_tone(reason)), str(reason)) for reason in reasons]
+        if any(any(lane.has_preemption) for lane in lanes):
+            entries.append((Toned("▲", Tone.BAD), "preemption"))
+        entries += [(Toned("▆", tone), text) for tone, text in _USAGE_LEGEND.items() if tone in self._usage_tones]
+        if any(any(lane.guarantee) for lane in lanes):
+            entries.append((Toned("┄", Tone.DIM), "guarantee"))
+        drawn = [[styled(mark.text, mark.tone), styled(f" {text}", Tone.DIM)] for mark, text in entries]
+        return [[blank(1), *line] for line in flowed(drawn, self._width - 1)]
 
     def _queue_lines(self, path: str, usage_rows: int) -> list[Line]:
         """For each run, the queue's usage and then its waiting pods. All runs have one scale."""
@@ -169,6 +191,7 @@ class _ChartDrawing:
             labels += [Toned("")] * usage_rows
             for row in range(usage_rows):
                 cells = _usage_cells(lane, scale, usage_rows - 1 - row, usage_rows)
+                self._usage_tones.update(cell.tone for cell in cells)
                 lines.append(self._line(labels[row], cells, is_selected=path == self._chart.selected))
             waiting = Toned(f"  waiting ≤{max(lane.waiting):,}" if any(lane.waiting) else "", Tone.DIM)
             lines.append(
@@ -178,7 +201,7 @@ class _ChartDrawing:
 
     def _name(self, path: str, lane: Lane) -> Toned:
         name = path.removeprefix("root.")
-        return Toned(_with_run_label(name, lane.run_label) if lane.run_label else name)
+        return Toned(_with_run_label(name, lane.run_label) if lane.run_label else name, link=Subject("queue", path))
 
     def _limit_labels(self, lane: Lane) -> list[Toned]:
         labels = []
@@ -192,37 +215,56 @@ class _ChartDrawing:
         most = max(max(*each.total, 1) for each in self._chart.nodes)
         scale = f"{'used /' if rows == 1 else '≤'}{max(nodes.total):,}"
         name = _with_run_label("nodes", nodes.run_label) if nodes.run_label else f"nodes {scale}"
-        labels = [Toned(name, Tone.COOL), Toned("  █ in use", Tone.DIM), Toned("  ░ empty", Tone.DIM), Toned("")]
+        labels = [Toned(name), Toned("  ░ empty", Tone.DIM), *[Toned("")] * rows]
         return [self._line(labels[row], _node_cells(nodes, most, rows - 1 - row, rows)) for row in range(rows)]
+
+    def _work_lines(self, work: WorkLane, rows: int) -> list[Line]:
+        most = max(max(each.nodes_tried, default=0) for each in self._chart.work) or 1
+        peak = f"≤{compact(max(work.nodes_tried, default=0))}"
+        name = _with_run_label("tried", work.run_label) if work.run_label else f"tried {peak}"
+        labels = [Toned(name), Toned("  nodes a cycle", Tone.DIM), *[Toned("")] * rows]
+        lines = []
+        for row in range(rows):
+            symbols = [column_symbol(tried / most, rows - 1 - row, rows) for tried in work.nodes_tried]
+            lines.append(
+                self._line(labels[row], [_EMPTY if each == " " else Toned(each, Tone.NODES) for each in symbols])
+            )
+        return lines
 
     def _line(self, label: Toned, cells: Iterable[Toned], *, is_selected: bool = False) -> Line:
         mark = "▌" if is_selected else " "
-        line = [styled(mark, Tone.INFO), styled(fit(label.text, _LABEL_WIDTH - 2, keep_end=True) + " ", label.tone)]
+        text = fit(label.text, _LABEL_WIDTH - 2, keep_end=True).rstrip()
+        name = linked(styled(text, label.tone), label.link)
+        line = [styled(mark, Tone.ACCENT), name, blank(_LABEL_WIDTH - 1 - name.cell_length)]
         keyed = ((cell, column == self._cursor_column) for column, cell in enumerate(cells))
         for (cell, at_cursor), run in groupby(keyed):
             if at_cursor and cell == _EMPTY:
-                cell = Toned("│", Tone.DIM)
+                cell = Toned("│", Tone.ACCENT)
             line.append(styled(cell.text * len(list(run)), cell.tone, SELECTED if at_cursor else BACKGROUND))
         return line
 
     def _axis(self) -> list[Line]:
-        """The line of time, with ┴ at the tab's cursor and ● where the run stands. Under it are its two ends."""
+        """The line of time, with ┴ at the tab's cursor and ● where the run stands."""
         chart = self._chart
         cells = [Toned("─", Tone.FAINT)] * self._columns
+        times = ""
+        for column, text in chart.ticks.items():
+            cells[column] = Toned("┬", Tone.DIM)
+            if column + len(text) <= self._columns:
+                times = times.ljust(column) + text
         if self._cursor_column is not None:
-            cells[self._cursor_column] = Toned("┴")
+            cells[self._cursor_column] = Toned("┴", Tone.ACCENT)
         now_column = chart.window.column_of(chart.now, self._columns)
         if now_column is not None:
             cells[now_column] = Toned("●")
-        times = spread([styled(chart.first_time, Tone.DIM)], [styled(chart.last_time, Tone.DIM)], self._columns)
-        return [self._line(Toned(""), cells), [blank(_LABEL_WIDTH), *times]]
+        return [self._line(Toned(""), cells), [blank(_LABEL_WIDTH), styled(times, Tone.DIM)]]
 
     def _notes(self) -> list[Line]:
+        """Always as many lines, so that the chart keeps its height."""
         chart = self._chart
-        title = [heading(f" {chart.selected} at {chart.cursor_time}")]
-        keys = [styled("h l move  i I zoom  u resource", Tone.DIM)]
-        lines = [spread(title, keys, self._width)]
-        return lines + [[blank(1), *(styled(part.text, part.tone) for part in note)] for note in chart.notes]
+        lines = [[blank(1), *(styled(part.text, part.tone) for part in note)] for note in chart.notes]
+        lines += [[]] * (MOST_CAUSES + 2 * len(chart.nodes) - len(lines))
+        return [[heading(f" {chart.selected} at {chart.cursor_time}")], *lines]
 
 
 def _with_run_label(name: str, run_label: str) -> str:
@@ -250,7 +292,7 @@ def _node_cells(nodes: NodeLane, most: int, row: int, rows: int) -> list[Toned]:
     for in_use, total in zip(nodes.in_use, nodes.total, strict=True):
         symbol = column_symbol(in_use / most, row, rows)
         if in_use and symbol != " ":
-            cells.append(Toned(symbol, Tone.COOL))
+            cells.append(Toned(symbol, Tone.NODES))
         elif total > in_use and row < max(1, round(total * rows / most)):
             cells.append(Toned("░", Tone.DIM))
         else:

@@ -1,15 +1,18 @@
 """The data of the History tab: the series of a run, of two runs or of a cluster, cut down to columns and notes."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, count, pairwise
 from time import perf_counter
+from typing import Any
 
 from attrs import evolve, frozen
 
-from yksched.explain.findings import Reason
+from yksched.engine.cycle_log import CycleLog
+from yksched.explain.waits.causes import WaitKind
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.results.series import QueueSeries, Series, Steps
+from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.live.view import ClusterFeedState, ClusterView, WaitReasons
 from ykui.observed.times import wall_clock
 from ykui.playback.run import Run, RunState
@@ -26,6 +29,11 @@ _MOST_IN_TREE_ORDER = 12  # With more queues than this, those with the longest w
 _SLICE_WHILE_PLAYING = 0.05  # Real seconds of look-ahead in one follow-up.
 _SLICE_OF_LEARNING = 0.3
 _FOR_EVER = 2**62
+_COLUMNS_PER_TICK = 12  # At least.
+_TICK_STEPS = (
+    *(unit * times for unit in (SECOND, MINUTE) for times in (1, 2, 5, 10, 15, 30)),
+    *(HOUR * times for times in (1, 2, 3, 6, 12)),
+)
 
 
 @frozen
@@ -51,6 +59,12 @@ class Window:
     def middle_of(self, column: int, columns: int) -> int:
         return self.start + self.length * (2 * column + 1) // (2 * columns)
 
+    def ticks(self, columns: int) -> range:
+        """Round times, far enough apart for their labels."""
+        steps = chain(_TICK_STEPS, (DAY * 2**power for power in count()))
+        step = next(step for step in steps if step * columns >= self.length * _COLUMNS_PER_TICK)
+        return range(-(-self.start // step) * step, self.end + 1, step)
+
 
 @frozen(kw_only=True)
 class Lane:
@@ -62,7 +76,7 @@ class Lane:
     guarantee: list[int]
     ceiling: list[int]
     waiting: list[int]  # The number of pending pods.
-    reasons: list[Reason | None]  # The reason for which the most pods wait.
+    reasons: list[WaitKind]  # The reason for which the most pods wait.
     has_preemption: list[bool]
 
 
@@ -71,6 +85,12 @@ class NodeLane:
     run_label: str
     in_use: list[int]
     total: list[int]
+
+
+@frozen
+class WorkLane:
+    run_label: str
+    nodes_tried: list[int]  # The most that one cycle tried, in each column that has been worked out.
 
 
 @frozen(kw_only=True)
@@ -85,6 +105,8 @@ class Chart:
     selected: str  # The queue that the notes are about.
     lanes: dict[str, list[Lane]]  # For each queue in view, one for each run.
     nodes: list[NodeLane]
+    work: list[WorkLane]  # A real cluster does not tell of single cycles, and has none.
+    ticks: dict[int, str]  # By column.
     first_time: str
     last_time: str
     cursor_time: str
@@ -101,8 +123,9 @@ class _Source:
     label: str
     series: Series
     known_until: int
-    waiting_for: Mapping[str, Mapping[Reason | None, Steps]]
+    waiting_for: Mapping[str, Mapping[Any, Steps]]  # By queue and `WaitKind`. A cluster has only reasons.
     reasons_version: int  # It changes whenever `waiting_for` does.
+    cycles: CycleLog | None = None
 
     def queue(self, path: str) -> QueueSeries:
         return self.series.queues.get(path) or QueueSeries()
@@ -166,7 +189,8 @@ class HistoryRequest(PaneRequest[Chart]):
         resource = self.resource if self.resource in resources else resources[0]
         # Moving the cursor changes no lane, so the lanes are kept until anything else changes.
         known = [(source.series, source.series.end, source.reasons_version) for source in sources]
-        cached: dict[str, list[Lane]] = state.cache.get(Lane, dict, (edges, resource, known, _progress_of(state)))
+        version = edges, resource, known, _progress_of(state)
+        cached: dict[str, list[Lane]] = state.cache.get(Lane, dict, version)
         in_view = _in_view(paths, selected, max(1, self.most_lanes // len(sources)))
         for path in in_view:
             if path not in cached:
@@ -182,6 +206,8 @@ class HistoryRequest(PaneRequest[Chart]):
             selected=selected,
             lanes={path: cached[path] for path in in_view},
             nodes=[_node_lane(source, edges) for source in sources],
+            work=state.cache.get(WorkLane, lambda: _work_lanes(sources, edges), version),
+            ticks=_tick_labels(window, self.columns, time_text),
             first_time=time_text(window.start),
             last_time=time_text(window.end),
             cursor_time=time_text(cursor),
@@ -203,7 +229,8 @@ def _source_of(run: Run, label: str) -> _Source:
     has_settled = look_ahead.is_done and not look_ahead.stopped_early and run.setup.scenario.until is None
     known_until = _FOR_EVER if has_settled else analysis.series.end
     # `waiting_for` is filled only once, so its length serves as its version.
-    return _Source(label, analysis.series, known_until, analysis.waiting_for, len(analysis.waiting_for))
+    log = run.cursor.time_machine.log
+    return _Source(label, analysis.series, known_until, analysis.waiting_for, len(analysis.waiting_for), log)
 
 
 def _lane(source: _Source, path: str, resource: str, edges: Sequence[int]) -> Lane:
@@ -221,7 +248,7 @@ def _lane(source: _Source, path: str, resource: str, edges: Sequence[int]) -> La
     )
 
 
-def _commonest_reasons(waiting_for: Mapping[Reason | None, Steps], edges: Sequence[int]) -> list[Reason | None]:
+def _commonest_reasons(waiting_for: Mapping[WaitKind, Steps], edges: Sequence[int]) -> list[WaitKind]:
     """The counts in the middle of each column decide. If they are equal, the column's highest counts do."""
     peaks = {reason: steps.peaks(edges) for reason, steps in waiting_for.items()}
     reasons = []
@@ -240,6 +267,32 @@ def _node_lane(source: _Source, edges: Sequence[int]) -> NodeLane:
     return NodeLane(source.label, source.series.nodes_in_use.peaks(edges), source.series.nodes.peaks(edges))
 
 
+def _work_lanes(sources: list[_Source], edges: Sequence[int]) -> list[WorkLane]:
+    return [
+        WorkLane(source.label, _most_nodes_tried(source.cycles, edges[: bisect_left(edges, source.series.end) + 1]))
+        for source in sources
+        if source.cycles is not None
+    ]
+
+
+def _most_nodes_tried(log: CycleLog, edges: Sequence[int]) -> list[int]:
+    """A row of several cycles lasts until the next row begins, so it counts in each column that it reaches."""
+    times, tried = (log.column(name, 0, len(log)) for name in ("t", "nodes_tried"))
+    peaks = []
+    for start, end in pairwise(edges):
+        first = bisect_left(times, start)
+        if first and bisect_right(times, start) == first and log[first - 1].cycles > 1:
+            first -= 1
+        peaks.append(max(tried[first : bisect_left(times, end)], default=0))
+    return peaks
+
+
+def _tick_labels(window: Window, columns: int, time_text: Callable[[int], str]) -> dict[int, str]:
+    return {
+        window.column_of(time, columns) or 0: time_text(time).removesuffix(" UTC") for time in window.ticks(columns)
+    }
+
+
 def _paths(sources: list[_Source]) -> list[str]:
     """The queues that ever had a pod."""
     used = {"root"}
@@ -253,9 +306,9 @@ def _paths(sources: list[_Source]) -> list[str]:
     return paths
 
 
-def _in_view(paths: list[str], selected: str, count: int) -> list[str]:
-    first = max(0, min(paths.index(selected) - count // 2, len(paths) - count))
-    return paths[first : first + count]
+def _in_view(paths: list[str], selected: str, most: int) -> list[str]:
+    first = max(0, min(paths.index(selected) - most // 2, len(paths) - most))
+    return paths[first : first + most]
 
 
 def _short_clock(ms: int) -> str:
@@ -292,7 +345,7 @@ def _has_reason(reasons: WaitReasons, path: str, start: int, end: int) -> bool:
 
 
 def _labelled(source: _Source, parts: list[Toned]) -> list[Toned]:
-    return [Toned(f"{source.label:<7}", Tone.INFO), *parts] if source.label else parts
+    return [Toned(f"{source.label:<7}", Tone.DIM), *parts] if source.label else parts
 
 
 def _state_note(source: _Source, path: str, resource: str, time: int) -> list[Toned]:
@@ -328,10 +381,8 @@ def _longest_wait_note(source: _Source, path: str) -> list[Toned]:
 
 
 def _cause_notes(shares: Sequence[Share]) -> list[list[Toned]]:
-    """A note has the colour of the scheduler's reason, as the chart has, even if it names a boot or a pool."""
-    tones = {share.cause.kind: reason_tone(share.cause.reason) for share in reversed(shares)}
     return [
-        [Toned(f"{cause.fraction:>4.0%} of the waiting: ", tones[cause.kind]), Toned(cause.text)]
+        [Toned(f"{cause.fraction:>4.0%} of the waiting: ", reason_tone(cause.kind)), Toned(cause.text)]
         for cause in merged_causes(shares)[:MOST_CAUSES]
         if cause.fraction >= _SMALLEST_SHARE
     ]

@@ -1,4 +1,4 @@
-"""The Map tab: each node is a bar, filled with the colours of the queues that hold it.
+"""The Map tab: each node is a bar, with a labelled segment for each queue that holds part of it.
 
 The more nodes there are, the smaller each is drawn: a bar with its name, only the bar, or one character for several.
 """
@@ -6,7 +6,6 @@ The more nodes there are, the smaller each is drawn: a bar with its name, only t
 import math
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby
 from string import ascii_lowercase
 
 from attrs import evolve, frozen
@@ -18,25 +17,37 @@ from yksched.results.collector import is_gpu
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.commands import Explain
 from ykui.playback.run import RunState
-from ykui.playback.state import Subject
+from ykui.playback.state import FeedState, KeepGoing, Status, Subject
 from ykui.tui.panes.resources import resource_label, selectable_resources
 from ykui.tui.widgets.charts import level
-from ykui.tui.widgets.lines import Line, blank, fit, heading, in_rows, inverted, spread, styled, width_of
+from ykui.tui.widgets.lines import (
+    Line,
+    blank,
+    fit,
+    flowed,
+    heading,
+    in_rows,
+    inverted,
+    linked,
+    spread,
+    styled,
+    underlined,
+)
 from ykui.tui.widgets.pane import NEXT_RESOURCE, TabPane, next_in
-from ykui.tui.widgets.request import PaneRequest
-from ykui.tui.widgets.theme import BACKGROUND, PANEL, Tone, Toned
+from ykui.tui.widgets.request import DeferredValue, PaneRequest
+from ykui.tui.widgets.theme import BACKGROUND, PANEL, SERIES, Tone, Toned
 from ykui.wording.text import plural, rounded
 
 _NEARLY_USED_UP = 0.05  # A node with less cpu or memory left can hardly start a pod that would use its GPUs.
 
-_QUEUE_TONES = (Tone.INFO, Tone.GOOD, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.BAD)
 _OTHERS = Toned("+", Tone.DIM)  # The smaller queues, and the pods of other schedulers.
 _FREE = Toned("·", Tone.FAINT)
 _LONGEST_NAME = 24
 _FREE_TEXT_WIDTH = 13
 _SHORTEST_NAMED_BAR = 10
 _SHORTEST_BAR = 4
-_LONGEST_BAR = 64
+_SHORTEST_ROOMY_BAR = 18  # Bars have gaps between them if they can be this long.
+_THICKEST_BAR = 3
 
 
 @frozen
@@ -75,7 +86,12 @@ class NodeMapRequest(PaneRequest[NodeMap]):
     resource: str = "vcore"
 
     def from_run(self, state: RunState) -> NodeMap:
-        return state.cache.get(NodeMap, lambda: self._map_of_run(state), (state.version, self.resource))
+        return state.cache.get(NodeMap, DeferredValue[NodeMap]).get(state, lambda: self._map_of_run(state), self)
+
+    def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
+        if not isinstance(state, RunState) or state.status is Status.PLAYING or not keep_going():
+            return False
+        return state.cache.get(NodeMap, DeferredValue[NodeMap]).catch_up(state, lambda: self._map_of_run(state), self)
 
     def _map_of_run(self, state: RunState) -> NodeMap:
         nodes = []
@@ -171,6 +187,7 @@ class _MapDrawing:
         self._nodes_per_cell = 1
         self._cell_width = 1
         self._cells_per_line = 1
+        self._cell_height = 1  # With the gap below it.
         legend = self._legend()
         self._first_line = 3 + len(legend)  # Of the grid: after the title, the free room, the legend and an empty line.
         body = self._body(max(1, height - self._first_line))
@@ -178,7 +195,7 @@ class _MapDrawing:
 
     def node_at(self, x: int, y: int) -> str | None:
         """The name of the node at this place, or of the first one in its cell."""
-        column, row = (x - 1) // self._cell_width, y - self._first_line
+        column, row = (x - 1) // self._cell_width, (y - self._first_line) // self._cell_height
         index = (row * self._cells_per_line + column) * self._nodes_per_cell
         if row < 0 or not 0 <= column < self._cells_per_line or index >= len(self._map.nodes):
             return None
@@ -190,7 +207,7 @@ class _MapDrawing:
             title += f", and {self._map.booting:,} booting"
         if self._nodes_per_cell > 1:
             title += f", {self._nodes_per_cell} to a character"
-        return spread([heading(title)], [styled("! reserved or cordoned  u resource", Tone.DIM)], self._width)
+        return spread([heading(title)], [styled("· free  ! reserved or cordoned", Tone.DIM)], self._width)
 
     def _free_room(self) -> Line:
         resource = self._map.resource
@@ -203,16 +220,13 @@ class _MapDrawing:
         return line
 
     def _legend(self) -> list[Line]:
-        entries = dict(self._marks)
+        entries = [
+            [inverted(mark.text, mark.tone), blank(1), linked(styled(path, Tone.DIM), Subject("queue", path))]
+            for path, mark in self._marks.items()
+        ]
         if any(self._holds_others(node) for node in self._map.nodes):
-            entries["others"] = _OTHERS
-        lines: list[Line] = [[]]
-        for name, mark in entries.items():
-            entry = [inverted(mark.text, mark.tone), styled(f" {name}  ", Tone.DIM)]
-            if lines[-1] and width_of(lines[-1] + entry) > self._width:
-                lines.append([])
-            lines[-1] += entry
-        return lines
+            entries.append([inverted(_OTHERS.text, _OTHERS.tone), styled(" others", Tone.DIM)])
+        return flowed(entries, self._width)
 
     def _holds_others(self, node: _MapNode) -> bool:
         return node.capacity - node.free > sum(node.by_queue.get(path, 0) for path in self._marks)
@@ -222,34 +236,59 @@ class _MapDrawing:
         nodes = self._map.nodes
         if not nodes:
             return []
-        self._cells_per_line = math.ceil(len(nodes) / height)
-        self._cell_width = self._width // self._cells_per_line
         name_width = min(_LONGEST_NAME, max(cell_len(node.name) for node in nodes))
-        named_bar = min(_LONGEST_BAR, self._cell_width - name_width - 1 - _FREE_TEXT_WIDTH)
-        if named_bar >= _SHORTEST_NAMED_BAR:
-            self._cell_width = name_width + 1 + named_bar + _FREE_TEXT_WIDTH
-            cells = [self._named_cell(node, name_width, named_bar) for node in nodes]
+        beside_bar = name_width + 1 + _FREE_TEXT_WIDTH
+        with_gaps = math.ceil(len(nodes) / ((height + 1) // 2))
+        is_roomy = self._width // with_gaps - beside_bar >= _SHORTEST_ROOMY_BAR
+        self._cells_per_line = with_gaps if is_roomy else math.ceil(len(nodes) / height)
+        self._cell_width = self._width // self._cells_per_line
+        if is_roomy:
+            return self._roomy_grid(name_width, self._cell_width - beside_bar, height)
+        if self._cell_width - beside_bar >= _SHORTEST_NAMED_BAR:
+            cells = [self._named_cell(node, name_width, self._cell_width - beside_bar) for node in nodes]
         elif self._cell_width > _SHORTEST_BAR:
             cells = [[*self._bar(node, self._cell_width - 1), _closed_mark(node)] for node in nodes]
         else:
             cells = self._one_character_cells(height)
         return in_rows(cells, self._cells_per_line)
 
+    def _roomy_grid(self, name_width: int, bar_width: int, height: int) -> list[Line]:
+        """Bars with gaps between them, and as thick as the height allows."""
+        nodes, per_line = self._map.nodes, self._cells_per_line
+        self._cell_height = min(_THICKEST_BAR + 1, (height + 1) // math.ceil(len(nodes) / per_line))
+        labelled = in_rows([self._named_cell(node, name_width, bar_width) for node in nodes], per_line)
+        bars = [self._bar(node, bar_width, has_labels=False) for node in nodes]
+        bare = in_rows([[blank(name_width + 1), *bar, blank(_FREE_TEXT_WIDTH)] for bar in bars], per_line)
+        lines = []
+        for first, other in zip(labelled, bare, strict=True):
+            lines += [first, *[other] * (self._cell_height - 2), []]
+        return lines[:-1]
+
     def _named_cell(self, node: _MapNode, name_width: int, bar_width: int) -> Line:
         free = fit(f"{rounded(self._map.resource, node.free)} free", _FREE_TEXT_WIDTH - 1)
         name = styled(fit(node.name, name_width, keep_end=True) + " ")
         return [name, *self._bar(node, bar_width), _closed_mark(node), styled(free, Tone.DIM)]
 
-    def _bar(self, node: _MapNode, width: int) -> Line:
-        """Each queue's part has its letter, so that the map can be read without colour."""
-        marks: list[Toned] = []
-        held = 0
-        for path, mark in self._marks.items():
-            held += node.by_queue.get(path, 0)
-            marks += [mark] * (min(width, round(held / node.capacity * width)) - len(marks))
-        marks += [_OTHERS] * (round((node.capacity - node.free) / node.capacity * width) - len(marks))
-        line = [inverted(mark.text * len(list(run)), mark.tone) for mark, run in groupby(marks)]
-        return [*line, styled(_FREE.text * (width - len(marks)), _FREE.tone, PANEL)]
+    def _bar(self, node: _MapNode, width: int, *, has_labels: bool = True) -> Line:
+        parts = [(path.rpartition(".")[2], mark, node.by_queue.get(path, 0)) for path, mark in self._marks.items()]
+        parts.append(("others", _OTHERS, node.capacity - node.free - sum(amount for _, _, amount in parts)))
+        line = []
+        held = filled = 0
+        for name, mark, amount in parts:
+            held += amount
+            length = min(width, round(held / node.capacity * width)) - filled
+            if length > 0:
+                label = self._label(name, mark, amount, length) if has_labels else ""
+                segment = inverted(fit(label, length), mark.tone)
+                # Where bars touch, an underline in the colour of the ground parts them.
+                line.append(underlined(segment) if self._cell_height == 1 else segment)
+                filled += length
+        return [*line, styled(_FREE.text * (width - filled), _FREE.tone, PANEL)]
+
+    def _label(self, name: str, mark: Toned, amount: int, length: int) -> str:
+        """The longest that fits. The queue's letter always does, so the map can be read without colour."""
+        labels = (f" {name} {rounded(self._map.resource, amount)} ", f" {name} ", f"{name} ", mark.text)
+        return next(label for label in labels if cell_len(label) <= length)
 
     def _one_character_cells(self, height: int) -> list[Line]:
         nodes = self._map.nodes
@@ -278,7 +317,7 @@ def _closed_mark(node: _MapNode) -> Segment:
 def _queue_marks(queues: list[str]) -> dict[str, Toned]:
     """The largest queues get a colour and a letter. The letter is from the queue's own name, if possible."""
     marks: dict[str, Toned] = {}
-    for path, tone in zip(sorted(queues[: len(_QUEUE_TONES)]), _QUEUE_TONES, strict=False):
+    for path, tone in zip(sorted(queues[: len(SERIES)]), SERIES, strict=False):
         taken = {mark.text for mark in marks.values()}
         letters = path.rpartition(".")[2].lower() + ascii_lowercase
         letter = next(letter for letter in letters if letter in ascii_lowercase and letter not in taken)

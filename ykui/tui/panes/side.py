@@ -65,7 +65,8 @@ class RemedyToTry:
 @frozen
 class SideContent:
     answer: Answer | None = None
-    overview: Overview | None = None  # With this, the answer is only a preview.
+    overview: Overview | None = None  # It goes below the answer.
+    is_preview: bool = False  # Only the first lines of the answer are shown.
     is_asked: bool = False  # The user asked for the explanation, or the run stopped to show it.
     remedies: tuple[RemedyToTry, ...] = ()
     pod_bars: PodBars | None = None
@@ -93,11 +94,11 @@ class SideRequest(PaneRequest[SideContent]):
             return _asked(state, state.subject)
         if not self.has_room:
             return SideContent()
-        if self._may_explain_latest(state) and (latest := _latest_decision(state).ready_for(state)):
-            return SideContent(Answer(latest))
         overview = _deferred_overview(state).get(state, partial(overview_of_run, state.simulation))
+        if self._may_explain_latest(state) and (latest := _latest_decision(state).ready_for(state)):
+            return SideContent(Answer(latest), overview)
         preview = _deferred_preview(state).get(state, partial(self._preview, state), self.row)
-        return evolve(preview, overview=overview)
+        return evolve(preview, overview=overview, is_preview=True)
 
     def _preview(self, state: RunState) -> SideContent:
         found = self.row.find(state) if self.row else None
@@ -114,7 +115,8 @@ class SideRequest(PaneRequest[SideContent]):
         found = self.row.find(state) if self.row else None
         row = found[0].row(found[1]) if found else None
         side = _about(state, view, row.subject) if row and row.subject else SideContent()
-        return evolve(side, overview=state.cache.get(Overview, lambda: overview_of_cluster(view), state.version))
+        overview = state.cache.get(Overview, lambda: overview_of_cluster(view), state.version)
+        return evolve(side, overview=overview, is_preview=True)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
         """While paused, replay a past moment, find a guilty shortcut or remedies, or update what is shown unasked."""
@@ -128,11 +130,8 @@ class SideRequest(PaneRequest[SideContent]):
         if state.subject and state.subject.kind == "pod":
             with suppress(InputError, UnknownPodError):  # This run has no such pod, and the answer says so already.
                 return _pod_question(state, state.subject).search_on(keep_going)
-        latest = _latest_decision(state)
-        if self._may_explain_latest(state):
-            is_new = latest.prepare(state)
-            if is_new or latest.ready_for(state):
-                return is_new
+        if self._may_explain_latest(state) and _latest_decision(state).prepare(state):
+            return True
         if state.subject or not self.has_room:  # The overview is not in view.
             return False
         if _deferred_preview(state).catch_up(state, partial(self._preview, state), self.row):
@@ -365,7 +364,8 @@ class SidePane(ScrollingPane[SideContent]):
         width -= 1  # A gap before the scrollbar.
         lines = _answer_lines(data, data.answer, width) if data.answer else []
         if data.overview:
-            lines = _preview_lines(lines, width, height // 2) + overview_lines(data.overview, width)
+            above = _preview_lines(lines, width, height // 2) if data.is_preview else [*lines, [], _rule(width)]
+            lines = above + overview_lines(data.overview, width)
         return [with_links(line, data.links) for line in self.lines_in_view(lines, height)]
 
 
@@ -384,10 +384,12 @@ def _preview_lines(lines: list[Line], width: int, most: int) -> list[Line]:
     if not lines:
         return []
     room = max(1, min(most, _TALLEST_PREVIEW) - 1)
-    more = " Enter for more "
-    rule = [styled("─" * (width - len(more)), Tone.FAINT), styled(more, Tone.DIM)]
-    return [*lines[:room], *[[] for _ in range(room - len(lines))], rule]
+    return [*lines[:room], *[[] for _ in range(room - len(lines))], _rule(width, " Enter for more")]
+
+
+def _rule(width: int, note: str = "") -> Line:
+    return [styled("─" * (width - len(note)), Tone.FAINT), styled(note, Tone.DIM)]
 
 
 def _headline(side: SideContent | None) -> str:
-    return side.answer.explanation.headline if side and side.answer and not side.overview else ""
+    return side.answer.explanation.headline if side and side.answer and not side.is_preview else ""

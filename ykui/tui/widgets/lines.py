@@ -102,6 +102,16 @@ def paragraph(text: str, width: int, tone: Tone = Tone.PLAIN, *, bold: bool = Fa
     return [[styled(line, tone, bold=bold)] for line in lines]
 
 
+def flowed(entries: Iterable[Line], width: int) -> list[Line]:
+    """Put the entries of a legend side by side, on as few lines as they need."""
+    lines: list[Line] = [[]]
+    for entry in entries:
+        if lines[-1] and width_of(lines[-1] + entry) > width:
+            lines.append([])
+        lines[-1] += [*entry, blank(2)]
+    return lines
+
+
 def in_rows(cells: Sequence[Line], per_row: int) -> list[Line]:
     firsts = range(0, len(cells), per_row)
     return [[segment for cell in cells[first : first + per_row] for segment in cell] for first in firsts]

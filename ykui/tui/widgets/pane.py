@@ -64,7 +64,7 @@ class PaneKeys:
         return tuple(_KEY_LABELS.get(key, key if len(key) == 1 else key.title()) for key in self.keys)
 
 
-MOVE_CURSOR = PaneKeys(("h", "l", "H", "L"), "Move the chart's cursor by 1 or by 10 columns")
+MOVE_CURSOR = PaneKeys(("h", "l", "H", "L"), "Move the chart's cursor by 1 or by 10 columns", "move")
 ZOOM = PaneKeys(("i", "I"), "Zoom in, or out", "zoom", ("Zoom in on the chart", "Zoom out of the chart"))
 NEXT_RESOURCE = PaneKeys(("u",), "Show the usage of the next resource", "resource", ("Show the next resource",))
 

@@ -138,12 +138,13 @@ def painted(style: Style, theme: str) -> Style:
     return coloured + Style(dim=text == COLOURS[Tone.DIM]) + _IN_PLACE_OF_A_GROUND.get(ground)
 
 
+def css(colour: str) -> str:
+    """Textual's name for a colour of a scheme."""
+    return colour if colour.startswith("#") else f"ansi_{colour}"
+
+
 def textual_theme(scheme: Scheme) -> Theme:
     """For the parts that Textual draws: borders, scrollbars, dialogs and the palette."""
-
-    def css(colour: str) -> str:
-        return colour if colour.startswith("#") else f"ansi_{colour}"
-
     tones = {tone: css(colour) for tone, colour in scheme.tones.items()}
     variables = {
         "block-cursor-background": scheme.selected,

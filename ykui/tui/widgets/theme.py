@@ -8,7 +8,9 @@ from enum import Enum, auto
 from attrs import frozen
 
 from yksched.decisions import Op
+from yksched.explain.autoscaler import ScaleUpStatus
 from yksched.explain.findings import Reason
+from yksched.explain.waits.causes import WaitKind
 from ykui.playback.state import Subject
 
 
@@ -16,14 +18,14 @@ class Tone(Enum):
     PLAIN = auto()
     DIM = auto()
     FAINT = auto()  # Thin lines, and the empty part of a bar.
-    ACCENT = auto()  # Where the user is, and what can be pressed or clicked.
-    GOOD = auto()  # Started, fits, agrees, or is within its guarantee.
-    WARN = auto()  # Waits, is held back, or may be taken back.
-    BAD = auto()  # Refused, preempted, full, or differs.
-    NODES = auto()  # Nodes, and the room that is in use on them.
+    ACCENT = auto()
+    GOOD = auto()
+    WARN = auto()
+    BAD = auto()
+    NODES = auto()
     APPS = auto()
-    TIME = auto()  # Measured on this machine.
-    GOLDEN = auto()  # The run that this one is compared with.
+    TIME = auto()
+    GOLDEN = auto()
     # These only tell things apart, such as queues or causes. A legend or a label must say which is which.
     SERIES_1 = auto()
     SERIES_2 = auto()
@@ -36,6 +38,16 @@ class Tone(Enum):
     SPECIAL = APPS  # TEMP
 
 
+MEANINGS = {
+    Tone.ACCENT: "Where you are, and what you can press",
+    Tone.GOOD: "Started, fits, agrees, or is within its guarantee",
+    Tone.WARN: "Waits, is held back, or may be taken back",
+    Tone.BAD: "Refused, preempted, full, or differs",
+    Tone.NODES: "Nodes, and the room that is in use on them",
+    Tone.APPS: "Apps",
+    Tone.TIME: "Time on this machine",
+    Tone.GOLDEN: "The run that this one is compared with",
+}
 SERIES = (Tone.SERIES_1, Tone.SERIES_2, Tone.SERIES_3, Tone.SERIES_4, Tone.SERIES_5, Tone.SERIES_6)
 
 
@@ -69,16 +81,19 @@ _DECISION_TONES: dict[Op | None, Tone] = {
     Op.RECONFIGURE: Tone.PLAIN,
     Op.END: Tone.PLAIN,
 }
-_REASON_TONES: dict[Reason | None, Tone] = {
+_REASON_TONES: dict[WaitKind, Tone] = {
     Reason.IN_LINE: Tone.GOOD,
     Reason.SWAPPING: Tone.GOOD,
+    Reason.NOT_ARRIVED: Tone.DIM,
     Reason.NO_NODE: Tone.SERIES_2,
     Reason.CLUSTER_FULL: Tone.BAD,
     Reason.GANG_WAITING: Tone.SERIES_3,
     Reason.USER_LIMIT: Tone.SERIES_4,
     Reason.GROUP_LIMIT: Tone.SERIES_4,
     Reason.MAX_APPLICATIONS: Tone.APPS,
-    Reason.BACKOFF: Tone.SERIES_5,
+    Reason.BACKOFF: Tone.SERIES_6,
+    ScaleUpStatus.NODE_IS_BOOTING: Tone.SERIES_1,
+    ScaleUpStatus.POOL_AT_MAX: Tone.SERIES_5,
 }
 
 
@@ -86,5 +101,5 @@ def decision_tone(kind: Op | None) -> Tone:
     return _DECISION_TONES.get(kind, Tone.DIM)
 
 
-def reason_tone(reason: Reason | None) -> Tone:
+def reason_tone(reason: WaitKind) -> Tone:
     return _REASON_TONES.get(reason, Tone.WARN)
