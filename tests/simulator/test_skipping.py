@@ -186,3 +186,11 @@ def test_a_node_that_a_failed_attempt_opens_is_used_in_the_same_cycle():
         (40_000, "unreserve", "holder/p-0"),
         (40_000, "allocate", "small/p-0"),
     ]
+
+
+def test_a_pod_reserves_on_time_although_an_oversized_daemon_ends_every_cycle():
+    waiting = app("a", pods("p", 2, may_preempt=False), at="10s")
+    daemon = app("b", pods("p", 5, required_node="n-0"), at="10s")
+    apps = [app("full", pods("p", 3, count=6)), waiting, daemon]
+    decisions, _ = agreed(scenario(shim=False, nodes=[node("n", 4, count=6)], apps=apps, until="13s"))
+    assert next(each.t for each in decisions if each.op == "reserve") == 12_100

@@ -185,6 +185,7 @@ def _try_batches(cycle: Cycle, app: App, user_room: Resource | None, room: Resou
             cycle.nodes_tried += failing * batch.size_class.open_nodes
         if failing < batch.count:
             visit.is_complete = False
+            cycle.reached(visit.until)  # An ask can end the cycle and change nothing, which leaves the cycle idle.
             if any(try_ask(cycle, ask, gate) for ask in batch.asks[failing:]):
                 return True
     if all_refused:
