@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
+from tests.support.server import Night
 from yksched.engine.time_machine import Goal
 from yksched.explain.findings import Excess, OverLimit, Reason
 from ykui.live.cluster import LiveCluster
@@ -39,7 +40,7 @@ async def test_the_verdict_comes_first_then_the_bars_and_a_click_follows_a_name(
         await ui.sees("n-0 at 00:00:05.000")
         await ui.press_in_turn("escape", "4")
         await click_on(ui, "root.a")
-        await ui.sees("root.a at 00:00:05.000")
+        await ui.sees("root.a at 00:00:05.000", "the nearest miss, for job-1/p-4", "✗ needs 3, 1 free")
 
 
 @pytest.mark.parametrize(
@@ -97,3 +98,10 @@ async def test_a_live_cluster_opens_on_the_longest_wait(server):
         diagnosis = ui.app.feed._state().view.diagnosis
         longest = max(diagnosis.pending, key=lambda each: diagnosis.waited(each.ask))
         await ui.sees(f"{longest.ask.name}, waiting for", diagnosis.of(*longest).message.partition(". ")[0])
+
+
+@in_a_loop
+async def test_a_live_cluster_where_nothing_waits_opens_on_its_queues():
+    with Night("1.9", second=0) as server:
+        async with driving(Monitor(LiveCluster(Client(server.url)), 60)) as ui:
+            await ui.sees("▸3 Queues", "Pending 0")

@@ -17,6 +17,13 @@ MARKUP = "[red]x[b"
 BUILT = scenario(nodes=[node("n", 4, count=12)], apps=[app("job-1", pods("p", 3, count=13)), app(MARKUP, pods("p", 9))])
 
 
+@pytest.fixture(autouse=True)
+def config_folder(monkeypatch, tmp_path):
+    """A theme that one test chooses must not reach the next."""
+    monkeypatch.setenv("YKUI_CONFIG_DIR", str(tmp_path / "config"))
+    return tmp_path / "config"
+
+
 def player():
     return Player(RunSetup(BUILT, start=Goal("now", 5000)))
 

@@ -232,8 +232,8 @@ class YkuiApp(App[None]):
         self.theme = name
         try:
             remember_theme(name)
-        except OSError as error:
-            self.debugger.warn(f"The theme cannot be remembered in {error.filename}: {error.strerror}")
+        except (InputError, OSError) as error:
+            self.debugger.warn(f"The theme cannot be remembered: {error}")
         else:
             self.debugger.tell(f"Theme: {name}. {SCHEMES[name].description}.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from heapq import nsmallest
+from typing import Literal
 
 from attrs import frozen
 
@@ -14,7 +15,8 @@ from ykui.tui.widgets.request import PaneRequest
 from ykui.wording.text import Explanation, natural
 
 _MOST_FOUND = 20
-_Named = tuple[str, str, str]  # The kind, the name that people know, and the name by which the feed finds it.
+# The kind, the name that people know, and the name by which the feed finds it.
+_Named = tuple[Literal["queue", "app", "node", "pod"], str, str]
 
 
 @frozen
@@ -44,11 +46,7 @@ class NameSearch(PaneRequest[Found]):
             matches = [each for each in matches if word == each[0] or word in each[1].lower()]
         best = nsmallest(_MOST_FOUND, matches, key=lambda each: len(each[1]))
         best.sort(key=lambda each: (len(each[1]), natural(each[1])))
-        return Found(self.words, {_subject(kind, key): name for kind, name, key in best})
-
-
-def _subject(kind: str, name: str) -> Subject:
-    return Subject(kind, name)  # type: ignore[arg-type]
+        return Found(self.words, {Subject(kind, key): name for kind, name, key in best})
 
 
 def _all_in_run(simulation: Simulation) -> Iterator[_Named]:
@@ -87,4 +85,4 @@ def links_in_run(explanation: Explanation, simulation: Simulation) -> dict[str, 
 
 def links_in_cluster(explanation: Explanation, view: ClusterView) -> dict[str, Subject]:
     names = names_in(str(explanation))
-    return {name: _subject(kind, key) for kind, name, key in _all_in_cluster(view) if name in names}
+    return {name: Subject(kind, key) for kind, name, key in _all_in_cluster(view) if name in names}

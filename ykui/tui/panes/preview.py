@@ -3,10 +3,11 @@
 from attrs import frozen
 
 from yksched.engine.simulation import Simulation
-from yksched.explain.blockers import Blockers
+from yksched.explain.blockers import Blockers, backlog_of
+from yksched.results.conditions import is_within
 from ykui.live.view import ClusterView
 from ykui.playback.state import Subject
-from ykui.tui.widgets.room import Room, room_for
+from ykui.tui.widgets.room import Room, room_for, room_lacking
 from ykui.tui.widgets.table_model import Page
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
 from ykui.wording import overviews
@@ -30,6 +31,19 @@ def state_in_run(simulation: Simulation, subject: Subject) -> Explanation:
     return _STATES[subject.kind](simulation, subject.name)
 
 
+def room_of_backlog(simulation: Simulation, subject: Subject) -> Room | None:
+    """For an app or a queue: what a pod of the largest waiting group lacks."""
+    scheduler = simulation.scheduler
+    if subject.kind == "app":
+        apps = [scheduler.apps[subject.name]] if subject.name in scheduler.apps else []
+    elif subject.kind == "queue":
+        apps = [app for app in scheduler.apps.values() if is_within(app.queue.path, subject.name)]
+    else:
+        return None
+    largest = max(backlog_of(scheduler, apps).values(), key=lambda backlog: backlog.pods, default=None)
+    return room_lacking(largest.finding, largest.example) if largest else None
+
+
 def preview_in_run(simulation: Simulation, page: Page, index: int) -> Answer | None:
     row = page.row(index)
     if row is None or row.subject is None:
@@ -37,7 +51,7 @@ def preview_in_run(simulation: Simulation, page: Page, index: int) -> Answer | N
     if row.subject.kind == "pod":
         return _pending_pod(simulation, row.subject.name)
     if row.subject.kind in _STATES:
-        return Answer(state_in_run(simulation, row.subject))
+        return Answer(state_in_run(simulation, row.subject), room=room_of_backlog(simulation, row.subject))
     cells = zip(page.headings, row.cells, strict=True)
     facts = {heading.title: cell.text for heading, cell in cells if heading.title and isinstance(cell, Toned)}
     width = max(map(len, facts))

@@ -29,12 +29,12 @@ from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
 from ykui.tui.panes.names import links_in_cluster, links_in_run
 from ykui.tui.panes.overview import Overview, overview_lines, overview_of_cluster, overview_of_run
-from ykui.tui.panes.preview import Answer, answer_in_cluster, preview_in_run, state_in_run
+from ykui.tui.panes.preview import Answer, answer_in_cluster, preview_in_run, room_of_backlog, state_in_run
 from ykui.tui.widgets.explanation import PodBars, headline_lines, pod_bar_lines, pod_bars_of, section_lines, with_links
 from ykui.tui.widgets.lines import Line, paragraph, styled
 from ykui.tui.widgets.pane import ScrollingPane
 from ykui.tui.widgets.request import DeferredValue, PaneRequest
-from ykui.tui.widgets.room import room_for
+from ykui.tui.widgets.room import Room, room_for
 from ykui.tui.widgets.table_model import SelectedRow
 from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording.blame import blame_sentence
@@ -187,16 +187,17 @@ def _asked(state: RunState, subject: Subject) -> SideContent:
 
 
 def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation) -> SideContent:
-    """Once the whole run has been worked out, add the causes of an app's or a queue's waiting."""
+    """For an app or a queue, add what its pods lack, and the causes of its waiting once the whole run is known."""
     profile = state.run.look_ahead.analysis.profile
     is_app = subject.kind == "app"
+    room = state.cache.get(Room, lambda: room_of_backlog(state.simulation, subject), (subject, state.version))
     if profile is None or not (subject.name in profile.records if is_app else subject.kind == "queue"):
-        return SideContent(Answer(explanation), is_asked=True)
+        return SideContent(Answer(explanation, room=room), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
     sections = state.cache.get("causes", lambda: sections_of(profile, subject.name), subject)
     pod_bars = state.cache.get(PodBars, lambda: pod_bars_of(profile, subject.name), subject) if is_app else None
     whole = explanation._replace(sections=(*explanation.sections, *sections))
-    return SideContent(Answer(whole), is_asked=True, pod_bars=pod_bars)
+    return SideContent(Answer(whole, room=room), is_asked=True, pod_bars=pod_bars)
 
 
 def _explanation_of(state: RunState, subject: Subject) -> Explanation:

@@ -53,12 +53,17 @@ def room_for(finding: Finding, request: Amounts, nodes: Mapping[str, Node]) -> R
             place, needs = f"Under the ResourceQuota {finding.quota}", _under_limit(finding.over)
         case Backoff():
             return room_for(finding.otherwise, request, nodes)
-        case GangWaiting(blocker=Finding() as blocker):  # The placeholder may ask for other amounts than the pod.
-            room = room_for(blocker, {}, {})
-            return room and Room(f"{room.place}, for {finding.blocked}", room.needs)
+        case GangWaiting(blocker=Finding() as blocker, blocked=str(placeholder)):
+            return room_lacking(blocker, placeholder)
         case _:
             return None
     return Room(place, needs) if needs else None
+
+
+def room_lacking(finding: Finding, pod: str) -> Room | None:
+    """For a pod other than the one that was asked about."""
+    room = room_for(finding, {}, {})
+    return room and Room(f"{room.place}, for {pod}", room.needs)
 
 
 def _limit_place(finding: OverLimit) -> str:

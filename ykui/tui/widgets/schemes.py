@@ -11,6 +11,7 @@ from rich.color import Color
 from rich.style import Style
 from textual.theme import BUILTIN_THEMES, Theme
 
+from yksched.files import replacing
 from ykui.tui.widgets.theme import BACKGROUND, COLOURS, PANEL, SELECTED, SERIES, SHADED, Tone
 
 
@@ -185,7 +186,8 @@ def remembered_theme() -> str:
 
 
 def remember_theme(name: str) -> None:
-    """Raises OSError."""
+    """Raises OSError or InputError."""
     path = _theme_file()
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"{name}\n", encoding="utf-8")
+    with replacing(path) as stream:
+        stream.write(f"{name}\n".encode())
