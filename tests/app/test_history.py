@@ -193,7 +193,7 @@ async def test_history_names_a_wait_for_a_node_to_boot():
     built = scenario(nodes=[pool], apps=[app("x", pods("p", 1, count=3, duration="20m"))])
     async with driving(Player(RunSetup(built, paused=True))) as ui:
         await ui.press_in_turn("8")
-        await ui.sees("2 pods pending", "a node to boot", "▒ node_is_booting")
+        await ui.sees("2 pods pending", "a node to boot", "▓ node_is_booting")
 
 
 def test_the_lane_of_work_has_the_heaviest_cycle_of_each_column():

@@ -214,7 +214,7 @@ _CHANGES = (
 )
 _GENERAL = (
     _entry(
-        "Find an action, a pod, an app, a queue, a node, a scenario or a theme",
+        "Find an action, pod, app, queue, node, scenario or theme",
         _key(":", "colon", _OPEN_PALETTE, "", Hint("find", ALWAYS)),
         _key("Ctrl+P", "ctrl+p", _OPEN_PALETTE),
     ),

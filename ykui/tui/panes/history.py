@@ -20,7 +20,7 @@ from ykui.wording.text import compact, rounded
 _LABEL_WIDTH = 18
 _EMPTY = Toned(" ")
 _MOST_ROWS = 8  # Of one chart.
-_LINES_BESIDE_LANES = 11
+_LINES_BESIDE_LANES = 12
 _LINES_PER_LANE = 3  # Its usage, its waiting pods, and a gap.
 _USAGE_LEGEND = {
     Tone.GOOD: "within guarantee",
@@ -139,9 +139,11 @@ class _ChartDrawing:
         small_charts = len(chart.nodes) + len(chart.work)
         # The lines left when each chart has one row. The title, the axis and the legend take four.
         spare = height - 4 - len(notes) - 2 * queue_charts - small_charts
-        gaps = len(chart.lanes) + bool(chart.work)
+        gaps = len(chart.lanes)
         gap = [self._line(Toned(""), [_EMPTY] * self._columns)] if spare >= gaps else []
         spare = max(0, spare - gaps * len(gap))
+        work_gap = gap if chart.work and spare else []
+        spare -= len(work_gap)
         extra = min(_MOST_ROWS - 1, spare // (queue_charts + small_charts // 2))
         small_rows = 1 + min(extra, (spare - extra * queue_charts) // small_charts)
         self.lines = [self._title()]
@@ -152,8 +154,7 @@ class _ChartDrawing:
             self.lines += gap
         for nodes in chart.nodes:
             self.lines += self._node_lines(nodes, small_rows)
-        if chart.work:
-            self.lines += gap
+        self.lines += work_gap
         for work in chart.work:
             self.lines += self._work_lines(work, small_rows)
         self.lines += self._axis()
@@ -171,7 +172,7 @@ class _ChartDrawing:
         """Only what is in view."""
         lanes = [lane for of_queue in self._chart.lanes.values() for lane in of_queue]
         reasons = sorted({reason for lane in lanes for reason in lane.reasons if reason})
-        entries = [(Toned("▒", reason_tone(reason)), str(reason)) for reason in reasons]
+        entries = [(Toned("▓", reason_tone(reason)), str(reason)) for reason in reasons]
         if any(any(lane.has_preemption) for lane in lanes):
             entries.append((Toned("▲", Tone.BAD), "preemption"))
         entries += [(Toned("▆", tone), text) for tone, text in _USAGE_LEGEND.items() if tone in self._usage_tones]

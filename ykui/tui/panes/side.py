@@ -385,7 +385,10 @@ def _preview_lines(lines: list[Line], width: int, most: int) -> list[Line]:
     if not lines:
         return []
     room = max(1, min(most, _TALLEST_PREVIEW) - 1)
-    return [*lines[:room], *[[] for _ in range(room - len(lines))], _rule(width, " Enter for more")]
+    shown = lines[:room]
+    if len(lines) > room > 1 and not shown[-2]:  # It would end with a heading, or with one line of a paragraph.
+        shown.pop()
+    return [*shown, *[[] for _ in range(room - len(shown))], _rule(width, " Enter for more")]
 
 
 def _rule(width: int, note: str = "") -> Line:
