@@ -1,5 +1,6 @@
-"""Breakpoints: conditions at which a run stops, such as `preempt queue=root.ml` or `nodes_tried>1000`."""
+"""Breakpoints: conditions at which a run stops, such as `preempt queue=root.ml` or `visit app=etl-*`."""
 
+import glob
 import math
 import operator
 import re
@@ -8,7 +9,7 @@ from fnmatch import fnmatchcase
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.decisions import Decision, Op
 from yksched.engine.controllers import CYCLE_INTERVAL
@@ -16,8 +17,10 @@ from yksched.engine.cycle_log import CycleRow
 from yksched.reading.scalars import suggestion
 from yksched.results.series import QueueSeries, Series, path_and_ancestors
 from yksched.units import milliseconds
+from ykui.playback.state import Subject
 
-_NAME_KEYS = ("pod", "app", "queue", "node")
+_NAME_KEYS = ("queue", "app", "pod", "node")  # In the order in which a cycle comes to them.
+_VISIT = "visit"
 _TRIED_KEYS = ("apps_tried", "nodes_tried")
 _COUNT_KEYS = (*_TRIED_KEYS, "pending", "running")
 _COMPARISONS: Mapping[str, Callable[[int, int], bool]] = {
@@ -52,6 +55,10 @@ class _NamePattern:
 
     def holds(self, names: Names) -> bool:
         return any(self.matches(name) for name in self._candidates(names) if name)
+
+    def may_hold(self, names: Names) -> bool:
+        """It holds, or the name that it is about is not known yet."""
+        return self.holds(names) or not any(self._candidates(names))
 
     def _candidates(self, names: Names) -> Sequence[str | None]:
         match self.key:
@@ -94,6 +101,7 @@ class Breakpoint:
     patterns: tuple[_NamePattern, ...] = ()
     thresholds: tuple[_Threshold, ...] = ()
     longest_wait: int | None = None
+    visited: str | None = None  # If it stops on a visit: to what. That is the innermost of the things that it names.
 
     @property
     def counts_pods(self) -> bool:
@@ -111,11 +119,14 @@ class Breakpoint:
     def names_match(self, names: Names) -> bool:
         return all(pattern.holds(names) for pattern in self.patterns)
 
+    def names_may_match(self, names: Names) -> bool:
+        return all(pattern.may_hold(names) for pattern in self.patterns)
+
     def stops_cycle(self, row: CycleRow) -> bool:
         return self.is_about_cycles and all(threshold.holds(row) for threshold in self.thresholds)
 
     def stops_decision(self, decision: Decision, names: Names) -> bool:
-        if self.is_about_cycles or self.is_timed:
+        if self.is_about_cycles or self.is_timed or self.visited:
             return False
         if self.kinds and decision.op not in self.kinds:
             return False
@@ -127,7 +138,8 @@ def parse_breakpoint(text: str) -> Breakpoint:
     text = _tidy(text)
     if not text:
         raise ValueError("a breakpoint cannot be empty")
-    terms = [_parse_term(word) for word in text.split()]
+    words = text.split()
+    terms = [_parse_term(word) for word in words if word != _VISIT]
     point = Breakpoint(
         text,
         kinds=tuple(term for term in terms if isinstance(term, Op)),
@@ -135,8 +147,21 @@ def parse_breakpoint(text: str) -> Breakpoint:
         thresholds=tuple(term for term in terms if isinstance(term, _Threshold)),
         longest_wait=max((term.longer_than for term in terms if isinstance(term, _LongWait)), default=None),
     )
+    if _VISIT in words:
+        return _on_visit(point)
     _check_terms_go_together(point)
     return point
+
+
+def _on_visit(point: Breakpoint) -> Breakpoint:
+    if not point.patterns or point.kinds or point.thresholds or point.longest_wait is not None:
+        raise ValueError("visit needs queue=, app=, pod= or node=, and goes with no other term")
+    return evolve(point, visited=max((pattern.key for pattern in point.patterns), key=_NAME_KEYS.index))
+
+
+def visit_of(subject: Subject) -> Breakpoint:
+    """It stops on each visit to this queue, app, pod or node."""
+    return _on_visit(Breakpoint(subject.name, patterns=(_NamePattern(subject.kind, glob.escape(subject.name)),)))
 
 
 def _check_terms_go_together(point: Breakpoint) -> None:
@@ -171,7 +196,7 @@ def _parse_term(word: str) -> Op | _NamePattern | _Threshold | _LongWait:
         return _Threshold(key, sign, int(re.sub("[,_]", "", value)))
     message = f"'{word}' is not a term such as preempt, pod=etl-*, queue=root.a, waited>10m or nodes_tried>1000"
     if key not in _NAME_KEYS + _COUNT_KEYS:
-        message += suggestion(key, (*Op, *_NAME_KEYS, *_COUNT_KEYS, "waited"))
+        message += suggestion(key, (*Op, *_NAME_KEYS, *_COUNT_KEYS, "waited", _VISIT))
     raise ValueError(message)
 
 

@@ -1,6 +1,7 @@
 """What the screen can tell a feed to do."""
 
 import re
+from enum import Enum, auto
 from pathlib import Path
 
 from attrs import frozen
@@ -40,6 +41,36 @@ class Step(Command):
 @frozen
 class StepCycles(Command):
     cycles: int
+
+
+@frozen
+class EnterCycle(Command):
+    """Pause inside a cycle, or inside that of a decision. Any other subject is looked for in the latest cycle."""
+
+    at: Subject | None = None
+
+
+class Move(Enum):
+    INTO = auto()
+    OVER = auto()
+    OUT = auto()
+    BACK_INTO = auto()
+    BACK_OVER = auto()
+    BACK_OUT = auto()
+
+
+@frozen
+class StepInside(Command):
+    """From one visit of a cycle to another. Beyond its ends, this leads into the next cycle or the previous one."""
+
+    move: Move
+
+
+@frozen
+class MoveInside(Command):
+    """By so many of the visits that are in view."""
+
+    rows: int
 
 
 @frozen

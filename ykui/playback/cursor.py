@@ -3,7 +3,7 @@
 A cursor knows nothing of real time or of threads: the player adds those.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import frozen
@@ -36,8 +36,8 @@ def _always() -> bool:
     return True
 
 
-def _cycles_to_nearer(simulation: Simulation, one: Goal, other: Goal) -> int:
-    return min(one.cycles_to_go(simulation), other.cycles_to_go(simulation))
+def _cycles_to_nearest(simulation: Simulation, goals: Sequence[Goal]) -> int:
+    return min(goal.cycles_to_go(simulation) for goal in goals)
 
 
 class _DecisionIndex:
@@ -136,14 +136,14 @@ class Cursor:
         self.go_to(Goal("cycle", self.time_machine.simulation.cycle + cycles), keep_going)
 
     def advance(
-        self, goal: Goal, keep_going: KeepGoing, *, not_past: Goal = END, use_breakpoints: bool = True
+        self, goal: Goal, keep_going: KeepGoing, *, not_past: Sequence[Goal] = (), use_breakpoints: bool = True
     ) -> Stop | None:
-        """Go forward to the nearer of two goals, but stop at the divergence and at breakpoints that are not timed."""
+        """Go forward to the nearest goal, but stop at the divergence and at breakpoints on decisions and cycles."""
         simulation = self.time_machine.simulation
-        breakpoints = [point for point in self.breakpoints if use_breakpoints and not point.is_timed]
+        breakpoints = [point for point in self.breakpoints if use_breakpoints and not (point.is_timed or point.visited)]
         cycles_to_go = partial(goal.cycles_to_go, simulation)
-        if not_past is not END:
-            cycles_to_go = partial(_cycles_to_nearer, simulation, goal, not_past)
+        if not_past:
+            cycles_to_go = partial(_cycles_to_nearest, simulation, (goal, *not_past))
         most_shown = goal.value if goal.measure == "decision_count" else END.value
         while True:
             stop = self._show_until(min(most_shown, simulation.decision_count), breakpoints)

@@ -6,19 +6,18 @@ from time import perf_counter
 from attrs import define, evolve
 
 from yksched.engine.simulation import Simulation
-from yksched.engine.time_machine import END, Goal
+from yksched.engine.time_machine import Goal
 from yksched.errors import InputError
 from yksched.results.series import path_and_ancestors
 from ykui.playback import commands
-from ykui.playback.axis import Axis
-from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.commands import Command
-from ykui.playback.cursor import Cursor
-from ykui.playback.feed import FRAME_INTERVAL, Feed
+from ykui.playback.cursor import Cursor, Stop
+from ykui.playback.feed import FRAME_INTERVAL, Feed, Notice
+from ykui.playback.moves import move_cursor, stop_inside
 from ykui.playback.pace import PACES, PaceClock
 from ykui.playback.run import Run, RunState
 from ykui.playback.setup import RunSetup
-from ykui.playback.state import KeepGoing, Status, Subject, for_at_most
+from ykui.playback.state import Status, Subject, for_at_most
 from ykui.wording.results import endless_note, pinned_note
 from ykui.wording.text import Explanation
 
@@ -29,6 +28,10 @@ _TIME_TO_PAINT_AT_FULL_SPEED = 0.01  # A longer wait would slow the run by more 
 _SLEEP_WHEN_ON_TIME = 0.025
 _SHOW_PROGRESS_AFTER = 0.07  # Of a seek.
 _LOOK_AHEAD_SLICE = 0.4  # After this much work, the screen is shown the progress.
+
+
+class StoppedOnVisit(Notice):
+    """With this notice, the screen shows the inside of the cycle."""
 
 
 class Player(Feed):
@@ -161,9 +164,16 @@ class Player(Feed):
             case commands.Flip():
                 self._switch_to(next(run for run in self._runs if run is not self._run))
             case _:
-                message = _move_cursor(self._run, command, self._count_repeats(command), self._keep_seeking)
-                if message and not self._cancelled:
-                    self._tell(message)
+                result = move_cursor(self._run, command, self._count_repeats(command), self._keep_seeking)
+                if not self._cancelled:
+                    self._report(result)
+
+    def _report(self, result: Stop | str | None) -> None:
+        if isinstance(result, str):
+            self._tell(result)
+        elif result and result.breakpoint:
+            kind = StoppedOnVisit if result.breakpoint.visited else Notice
+            self._notice = kind(f"Stopped at the breakpoint {result.breakpoint.text}.")
 
     def _switch_to(self, run: Run) -> None:
         """Show another run, at the same simulated time."""
@@ -234,8 +244,7 @@ class Player(Feed):
             return True
         if not stop and not self.cursor.at_end:
             return False
-        if stop and stop.breakpoint:
-            self._tell(_stopped_at(stop.breakpoint))
+        self._report(stop_inside(self._run, stop, forwards=True))
         self._arrive()
         return True
 
@@ -304,48 +313,6 @@ class _Focus:
         elif self.subject and self.subject.kind in latest:
             number = latest[self.subject.kind]
             self.subject = Subject(self.subject.kind, str(number)) if number else None
-
-
-def _move_cursor(run: Run, command: Command, repeats: int, keep_going: KeepGoing) -> str | None:
-    """Return what the user should be told, if anything."""
-    cursor = run.cursor
-    match command:
-        case commands.Step(decisions):
-            cursor.step(decisions * repeats, keep_going)
-        case commands.StepCycles(cycles):
-            cursor.step_cycles(cycles * repeats, keep_going)
-        case commands.GoTo(goal):
-            cursor.go_to(goal, keep_going)
-        case commands.GoToColumn(column, width):
-            cursor.go_to(Axis(cursor, width).goal_at(column), keep_going)
-        case commands.GoToDivergence():
-            return _go_to_divergence(cursor, keep_going)
-        case commands.GoToHit(forwards):
-            return _go_to_hit(run, forwards, keep_going)
-    return None
-
-
-def _go_to_divergence(cursor: Cursor, keep_going: KeepGoing) -> str | None:
-    if cursor.golden is None:
-        return "This run has no golden trace to compare with. Give one with --golden."
-    if cursor.index.divergence is not None:
-        cursor.go_to(Goal("decision_count", cursor.index.divergence), keep_going)
-        return None
-    diverges = cursor.advance(END, keep_going, use_breakpoints=False)
-    return None if diverges else "Every decision matches the golden."
-
-
-def _go_to_hit(run: Run, forwards: bool, keep_going: KeepGoing) -> str | None:
-    if not run.cursor.breakpoints:
-        return "There is no breakpoint. Press b to set one."
-    stop = run.advance(END, keep_going) if forwards else run.go_to_previous_hit(keep_going)
-    if stop is None:
-        return "No breakpoint is hit in that direction."
-    return _stopped_at(stop.breakpoint) if stop.breakpoint else None
-
-
-def _stopped_at(point: Breakpoint) -> str:
-    return f"Stopped at the breakpoint {point.text}."
 
 
 def _longest_wait_in(simulation: Simulation, queue: str) -> Subject:

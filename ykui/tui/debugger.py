@@ -17,6 +17,7 @@ from yksched.engine.time_machine import END
 from ykui.playback import commands
 from ykui.playback.cursor import START
 from ykui.playback.feed import Feed, Frame
+from ykui.playback.player import StoppedOnVisit
 from ykui.playback.state import Request, Status, Subject
 from ykui.tui import keys
 from ykui.tui.body import WIDE, Body
@@ -25,6 +26,7 @@ from ykui.tui.footer import KeyFooter
 from ykui.tui.keys import Context
 from ykui.tui.panes.cards import CardsPane
 from ykui.tui.panes.header import HeaderPane
+from ykui.tui.panes.inside import InsidePane
 from ykui.tui.panes.names import Found, NameSearch
 from ykui.tui.panes.pending import PendingPane
 from ykui.tui.panes.tabs import TABS, VIEWS, TabsPane
@@ -138,6 +140,8 @@ class Debugger(Screen[None]):
         is_repeated = earlier is not None and frame.notice is earlier.notice
         if frame.notice and not is_repeated:
             self.tell(frame.notice.text, error=frame.notice.error)
+            if isinstance(frame.notice, StoppedOnVisit):
+                self.show_tab(InsidePane.NAME)
 
     async def find_names(self, words: tuple[str, ...]) -> dict[Subject, str]:
         answer: asyncio.Future[Found] = asyncio.get_running_loop().create_future()

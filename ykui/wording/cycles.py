@@ -20,7 +20,7 @@ from yksched.results.conditions import is_within
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
 from ykui.wording.terms import VETOES, and_others, veto_counts
-from ykui.wording.text import Explanation, Section, brief, clock, plural, section, span
+from ykui.wording.text import Explanation, Section, brief, clock, plural, section, share_text, span
 
 _RANKS_SHOWN = 6
 _DECISIONS_SHOWN = 3
@@ -30,7 +30,7 @@ _APPS_SHOWN = 200
 NOT_REPRODUCED = (
     "Run again with empty caches, this step decides otherwise. So a cache was wrong, or the policy is not repeatable."
 )
-_GATES = {
+GATES = {
     Gate.QUEUE_APPS: "skipped: the queue's maxapplications",
     Gate.USER_APPS: "skipped: the user's or group's maxapplications",
     Gate.BACKOFF: "skipped: backed off",
@@ -76,7 +76,7 @@ def _groups_that_tried_most(story: CycleStory) -> list[str]:
 def _leaf_rows(leaf: LeafVisit) -> list[str]:
     rows = [f"  {leaf.path}"]
     for app in leaf.apps[:_APPS_SHOWN]:
-        rows.append(f"  ├ {app.app}  {_GATES[app.gate]}" if app.gate else f"  ├ {app.app}")
+        rows.append(f"  ├ {app.app}  {GATES[app.gate]}" if app.gate else f"  ├ {app.app}")
         rows += _ask_rows(app)
     if len(leaf.apps) > _APPS_SHOWN:
         rows.append(f"  └ and {plural(len(leaf.apps) - _APPS_SHOWN, 'more app')}")
@@ -85,16 +85,16 @@ def _leaf_rows(leaf: LeafVisit) -> list[str]:
 
 def _ask_rows(app: AppVisit) -> Iterator[str]:
     """Asks that follow each other share a row if their group and outcome are the same."""
-    for (_, outcome), same in groupby(app.asks, lambda ask: (ask.group, "; ".join(_steps(ask)))):
+    for (_, outcome), same in groupby(app.asks, lambda ask: (ask.group, "; ".join(ask_steps(ask)))):
         first, *others = same
         name = and_others(first.pod.removeprefix(f"{app.app}/"), len(others))
         yield f"  │   {name} ({brief(first.request)}): {outcome or 'not reached'}"
 
 
-def _steps(ask: AskVisit) -> Iterator[str]:
+def ask_steps(ask: AskVisit) -> Iterator[str]:
     """All that the cycle did with the ask."""
     if ask.gate:
-        yield _GATES[ask.gate]
+        yield GATES[ask.gate]
     if own := ask.own_node:
         yield f"its own node is {VETOES[own.veto]}" if own.veto else f"takes {own.node}"
     if walk := ask.walk:
@@ -145,7 +145,7 @@ def _how_it_was_found(choice: Choice, visit: AskVisit) -> Iterator[str]:
 
 
 def _by_walk(walk: Walk, binpacking: bool) -> Iterator[str]:
-    used, score = f"{walk.node} was {walk.used:.0%} used", key_text(walk.score)
+    used, score = f"{walk.node} was {share_text(walk.used)} used", key_text(walk.score)
     if walk.order is NodeOrder.USAGE:
         policy = "bin-packing takes the fullest" if binpacking else "the fair policy takes the emptiest"
         yield f"{used}, and {policy} node that has no veto. Its score was {score}."

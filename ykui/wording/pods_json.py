@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import asdict
+from attrs import Attribute, asdict
 
 from yksched.explain.findings import OverLimit, PodAnswer
 from yksched.explain.preemption import NotTried
@@ -70,5 +70,9 @@ def _later_fix(fix: LaterFix) -> dict[str, Any]:
 
 
 def _facts(value: Any) -> dict[str, Any]:
+    return asdict(value, filter=_is_fact)
+
+
+def _is_fact(field: "Attribute[Any]", value: object) -> bool:
     """The field `source` only says where a placement rule is in the config's file."""
-    return asdict(value, filter=lambda field, fact: fact is not None and field.name != "source")
+    return value is not None and field.name != "source" and field.metadata.get("in_json", True)

@@ -3,30 +3,34 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
+from itertools import islice
 from math import inf, isclose
 
-from attrs import define, evolve, field, frozen
+from attrs import define, field, frozen
 
 from yksched.decisions import Decision
 from yksched.engine.simulation import Simulation
 from yksched.explain.nodes import share_in_use
+from yksched.explain.rankings import NodeCopies, NodeRanking, refusals_of_all
 from yksched.policy import Rank
 from yksched.resources import Resource, fits, total
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
 from yksched.scheduler.ordering import app_key, app_load
-from yksched.scheduler.predicates import Veto, node_veto, predicate_veto
+from yksched.scheduler.predicates import Veto, node_veto, predicate_veto, veto_key
 from yksched.scheduler.preemption.candidates import WorkingCopy
 from yksched.scheduler.preemption.required_node import candidates_on
 from yksched.scheduler.preemption.search import Obstacle, Search
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import Ask, PodTemplate
-from yksched.scheduler.state.nodes import Node
+from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.state.nodes import Entry, Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler.views import Purpose, VictimView
 
 _EXAMPLES_PER_WALK = 3
+_FOR_RANKINGS = {"in_json": False}  # Marks a field that the answer about a pod leaves out.
 
 
 @frozen
@@ -37,6 +41,7 @@ class QueueRank:
     priority: int
     share: float  # The largest fraction that it uses of any resource's guarantee, or else of its fair maximum.
     tied: bool
+    usage: Resource = field(metadata=_FOR_RANKINGS)
     own_key: object = None  # What a user's policy returned for it. Then only that counts.
 
 
@@ -49,6 +54,9 @@ class AppRank:
     age_stamp: int  # The time from which its age counts, which a FIFO leaf sorts by.
     load: tuple[float, ...] | None  # Set only in a fair leaf, which sorts by it.
     tied: bool  # Only its id sets it apart from another app.
+    usage: Resource = field(metadata=_FOR_RANKINGS)
+    is_reserving: bool = field(metadata=_FOR_RANKINGS)
+    has_placeholders: bool = field(metadata=_FOR_RANKINGS)
     own_key: object = None
 
 
@@ -96,6 +104,20 @@ class Victim:
     credit: Resource | None  # The unused part of its queue's guarantee, negative if the queue is above it.
 
 
+@frozen
+class VictimRank:
+    """What a candidate for preemption is sorted by."""
+
+    pod: str
+    queue: str
+    request: Resource
+    priority: int
+    preemptible: bool
+    originator: bool
+    created: int
+    own_key: object = None
+
+
 @frozen(kw_only=True)
 class VictimSearch:
     obstacle: Obstacle | None  # None if it succeeded.
@@ -104,6 +126,8 @@ class VictimSearch:
     node: str | None = None
     credit: Resource | None = None  # The unused part of the asking queue's guarantee.
     victims: tuple[Victim, ...] = ()
+    # Those on the node, and any victims elsewhere, in order.
+    candidates: tuple[VictimRank, ...] = field(default=(), metadata=_FOR_RANKINGS)
     quirks: tuple[Quirk, ...] = ()
 
 
@@ -118,6 +142,7 @@ class AskVisit:
     walk: Walk | None = None
     picked: NodeVerdict | None = None  # The node that it tried to reserve.
     search: VictimSearch | None = None
+    nodes: NodeRanking | None = field(default=None, eq=False, metadata=_FOR_RANKINGS)  # None if it looked at no node.
 
 
 @define
@@ -151,6 +176,7 @@ class CycleStory:
     cycle: int
     t: int
     binpacking: bool
+    has_node_policy: bool
     queue_order: tuple[QueueRank, ...]  # The queues with pending pods, each parent followed by its children.
     leaves: tuple[LeafVisit, ...]
     decisions: tuple[Decision, ...]
@@ -187,13 +213,15 @@ class Recorder:
         self._queue_order: tuple[QueueRank, ...] = ()
         self._leaves: list[LeafVisit] = []
         self._visits: dict[Ask, AskVisit] = {}
-        self._walks: dict[tuple[PodTemplate, int], Walk] = {}  # Identical asks share one until a node changes.
+        self._walks: dict[object, Walk] = {}  # Asks that no node tells apart share one, until a node changes.
+        self._copies: NodeCopies | None = None
 
     def story(self, cycle: int, decisions: list[Decision]) -> CycleStory:
         return CycleStory(
             cycle=cycle,
             t=self._scheduler.now,
             binpacking=self._scheduler.nodes.binpacking,
+            has_node_policy=self._scheduler.own_order.node_score is not None,
             queue_order=self._queue_order,
             leaves=tuple(self._leaves),
             decisions=tuple(decisions),
@@ -213,13 +241,23 @@ class Recorder:
         self._leaves[-1].apps[-1].asks.append(visit)
 
     def node_asked(self, ask: Ask, node: Node) -> None:
-        self._visits[ask].own_node = NodeVerdict(node.name, node_veto(node, ask))
+        visit = self._visits[ask]
+        visit.own_node = NodeVerdict(node.name, node_veto(node, ask))
+        visit.nodes = NodeRanking(ask, self._nodes_now(), node.name)
 
     def nodes_walked(self, ask: Ask, index: int, tried: int) -> None:
-        key = (ask.template, self._scheduler.nodes.version)
+        visit, nodes = self._visits[ask], self._nodes_now()
+        own = visit.own_node.node if visit.own_node else None
+        if index < len(nodes.open):
+            order = list(self._scheduler.walk_order(ask))
+            visit.walk = _successful_walk(self._scheduler, ask, order, index, tried)
+            visit.nodes = NodeRanking(ask, nodes, own, order, index + 1)
+            return
+        key = (veto_key(ask.template), nodes.version)
         if key not in self._walks:
-            self._walks[key] = _walk(self._scheduler, ask, index, tried)
-        self._visits[ask].walk = self._walks[key]
+            self._walks[key] = Walk(tried, refusals_of_all(ask, nodes, tried), _first_vetoes(ask, nodes.open))
+        visit.walk = self._walks[key]
+        visit.nodes = NodeRanking(ask, nodes, own, nodes.open, index)
 
     def node_picked(self, ask: Ask, node: Node) -> None:
         self._visits[ask].picked = NodeVerdict(node.name, predicate_veto(node, ask.template))
@@ -231,6 +269,11 @@ class Recorder:
         self.node_asked(ask, node)
         self._visits[ask].search = _required_node_search(ask, node, victims)
 
+    def _nodes_now(self) -> NodeCopies:
+        if self._copies is None or self._copies.version != self._scheduler.nodes.version:
+            self._copies = NodeCopies(self._scheduler.nodes)
+        return self._copies
+
 
 def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
     if parent.is_leaf:
@@ -239,7 +282,7 @@ def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
     own_keys = [own_value(child.key) for child in children]
     ties = _ties(own_keys if parent.own_order.queue_key else [(child.priority, child.share()) for child in children])
     for child, tied, own_key in zip(children, ties, own_keys, strict=True):
-        yield QueueRank(child.path, child.priority, child.share(), tied, own_key)
+        yield QueueRank(child.path, child.priority, child.share(), tied, dict(child.usage), own_key)
         yield from _queue_ranks(child)
 
 
@@ -249,7 +292,17 @@ def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
     ties = _ties(own_keys if leaf.own_order.app_key else [app_key(app)[:-1] for app in leaf.waiting])
     is_fair = leaf.app_policy.depends_on_usage
     for app, tied, own_key in zip(leaf.waiting, ties, own_keys, strict=True):
-        yield AppRank(app.id, app.priority, app.age_stamp, app_load(app) if is_fair else None, tied, own_key)
+        yield AppRank(
+            app=app.id,
+            priority=app.priority,
+            age_stamp=app.age_stamp,
+            load=app_load(app) if is_fair else None,
+            tied=tied,
+            usage=dict(app.usage),
+            is_reserving=app.id in leaf.reserving,
+            has_placeholders=bool(app.placeholders),
+            own_key=own_key,
+        )
 
 
 def own_value(key: object) -> object:
@@ -267,17 +320,24 @@ def _ties(keys: Sequence[object]) -> list[bool]:
     return [key in (*keys[max(0, index - 1) : index], *keys[index + 1 : index + 2]) for index, key in enumerate(keys)]
 
 
-def _walk(scheduler: Scheduler, ask: Ask, index: int, tried: int) -> Walk:
-    """A walk that ended at this index of its order, which is the number of open nodes if none took the ask."""
-    entries = scheduler.nodes.open if index == len(scheduler.nodes.open) else scheduler.walk_order(ask)
-    passed_over = [(name, veto) for _, name, node in entries[:index] if (veto := node_veto(node, ask))]
-    walk = Walk(tried, Counter(veto for _, veto in passed_over), tuple(passed_over[:_EXAMPLES_PER_WALK]))
-    if index == len(entries):
-        return walk
-    key, name, chosen = entries[index]
+def _first_vetoes(ask: Ask, entries: list[Entry]) -> tuple[tuple[str, Veto], ...]:
+    vetoes = ((name, veto) for _, name, node in entries if (veto := node_veto(node, ask)))
+    return tuple(islice(vetoes, _EXAMPLES_PER_WALK))
+
+
+def _successful_walk(scheduler: Scheduler, ask: Ask, order: list[Entry], index: int, tried: int) -> Walk:
+    key, name, chosen = order[index]
     score = score_of(key)
-    ties = sum(score_of(later) == score for later, _, _ in entries[index + 1 :])
-    return evolve(walk, node=name, used=share_in_use(chosen), score=score, order=_node_order(scheduler), ties=ties)
+    return Walk(
+        tried=tried,
+        passed_over=Counter(veto for _, _, node in order[:index] if (veto := node_veto(node, ask))),
+        examples=_first_vetoes(ask, order[:index]),
+        node=name,
+        used=share_in_use(chosen),
+        score=score,
+        order=_node_order(scheduler),
+        ties=sum(score_of(later) == score for later, _, _ in order[index + 1 :]),
+    )
 
 
 def _node_order(scheduler: Scheduler) -> NodeOrder:
@@ -290,15 +350,17 @@ def _node_order(scheduler: Scheduler) -> NodeOrder:
 
 
 def _required_node_search(ask: Ask, node: Node, victims: list[Ask]) -> VictimSearch:
-    if not victims:
-        return VictimSearch(obstacle=Obstacle.NO_NODE_CAN_BE_CLEARED, required=True, node=node.name)
     candidates = candidates_on(node, ask)
+    ranks = _victim_ranks(candidates, ask, Purpose.REQUIRED_NODE)
+    if not victims:
+        return VictimSearch(obstacle=Obstacle.NO_NODE_CAN_BE_CLEARED, required=True, node=node.name, candidates=ranks)
     last_is_needless = fits(ask.request, total([node.free, *(pod.request for pod in victims[:-1])]))
     return VictimSearch(
         obstacle=None,
         required=True,
         node=node.name,
         victims=tuple(_victim(pod, candidates, ask.template.priority, credit=None) for pod in victims),
+        candidates=ranks,
         quirks=(Quirk.DAEMON_IGNORES_FREE_SPACE,) if last_is_needless else (),
     )
 
@@ -307,13 +369,34 @@ def _queue_search(search: Search, obstacle: Obstacle | None) -> VictimSearch:
     credit = WorkingCopy(search.guarantees).own_credit()
     if search.node is None:
         return VictimSearch(obstacle=obstacle, for_quota=search.for_quota, credit=credit)
+    candidates = search.candidates.among(dict.fromkeys([*search.node.pods.values(), *search.victims]))
     return VictimSearch(
         obstacle=obstacle,
         for_quota=search.for_quota,
         credit=credit,
         node=search.node.name,
         victims=tuple(_queue_victim(search, pod) for pod in search.victims),
+        candidates=_victim_ranks(candidates, search.ask, Purpose.GUARANTEE),
         quirks=tuple(_quirks_of(search, search.node)) if search.victims else (),
+    )
+
+
+def _victim_ranks(candidates: list[Ask], ask: Ask, purpose: Purpose) -> tuple[VictimRank, ...]:
+    own = ask.app.queue.own_order
+    # The scheduler does not ask a policy about a sole candidate.
+    function = own.victim_key if len(candidates) > 1 else None
+    return tuple(
+        VictimRank(
+            pod=pod.name,
+            queue=pod.app.queue.path,
+            request=pod.request,
+            priority=pod.template.priority,
+            preemptible=pod.template.preemptible,
+            originator=pod.template.originator,
+            created=pod.created,
+            own_key=function and function.rank(pod.name, VictimView(pod, own.types, purpose, ask.request)).value,
+        )
+        for pod in candidates
     )
 
 

@@ -15,6 +15,7 @@ from ykui.tui.panes.apps import AppsPane
 from ykui.tui.panes.cycles import CyclesPane
 from ykui.tui.panes.decisions import DecisionsPane
 from ykui.tui.panes.history import HistoryPane
+from ykui.tui.panes.inside import InsidePane
 from ykui.tui.panes.node_map import NodeMapPane
 from ykui.tui.panes.nodes import NodesPane
 from ykui.tui.panes.pending import PendingPane
@@ -37,7 +38,7 @@ TABS: tuple[type[TabPane[Any]], ...] = (
     NodeMapPane,
 )
 # A view takes the place of a tab until Esc. It has no number: `Pane.open_view` opens it.
-VIEWS: tuple[type[TabPane[Any]], ...] = ()
+VIEWS: tuple[type[TabPane[Any]], ...] = (InsidePane,)
 _NARROWEST_WITH_COUNTS = 110
 _NARROWEST_WITH_GAPS = 90
 
