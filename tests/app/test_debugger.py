@@ -139,7 +139,7 @@ async def test_tables_filter_and_sort():
         await ui.press("s", "S")
         await ui.until(lambda: ui.app.debugger.body.table.subject == Subject("node", "gpu-3"))
         await ui.press("escape", "7")
-        await ui.sees("Decisions by outcome", "Where the nodes tried came from", "ykui's memory")
+        await ui.sees("Decisions by outcome", "nodes tainted", "ykui's memory")
 
 
 @in_a_loop

@@ -40,10 +40,3 @@ async def test_a_quarter_of_the_cores_fills_a_quarter_of_the_bar(tab):
         await ui.sees("ended", "memory")
         bar = ui.row("▌")[1]
         assert bar == ("━" * round(len(bar) / 4)).ljust(len(bar), "─")
-
-
-@in_a_loop
-async def test_the_sparkline_of_running_pods_climbs_as_they_start():
-    built = scenario(nodes=[node("only", 8)], apps=[app("x", pods("p", 1, count=8))], until="5s")
-    async with driving(Player(RunSetup(built, start=END)), size=(80, 24)) as ui:
-        await ui.sees("ended", "8 run", "▁▂▃▄▅▆▇█")

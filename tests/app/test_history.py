@@ -130,8 +130,8 @@ async def test_the_map_fits_five_thousand_nodes_on_a_small_screen():
     built = scenario(nodes=[node("n", 1, count=5000)], until="1s")
     async with driving(Player(RunSetup(built, paused=True)), size=(80, 24)) as ui:
         await ui.press_in_turn("9")
-        await ui.sees("5,000 nodes, 6 to a character")
-        assert ui.screen.count("·") == 834 + 1  # With that of the legend.
+        await ui.sees("5,000 nodes, 5 to a character")
+        assert ui.screen.count("·") == 1000 + 1  # With that of the legend.
 
 
 @in_a_loop

@@ -45,7 +45,7 @@ async def test_the_mouse_chooses_tabs_scrolls_and_explains():
         await ui.settle()
         await ui.pilot.click(table.widget, (5, 2))
         await ui.sees("decision 2 at")
-        await ui.pilot.click("#tabs", (ui.screen.splitlines()[5].index("Nodes"), 0))
+        await ui.pilot.click("#tabs", (ui.screen.splitlines()[2].index("Nodes"), 0))
         await ui.sees("▸6 Nodes", "memory")
 
 

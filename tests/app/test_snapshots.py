@@ -9,6 +9,7 @@ from attrs import evolve
 
 from tests.support.driving import Driver, watched
 from yksched import Simulation, load_scenario
+from yksched.explain.work import latency
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 from ykui.tui.app import YkuiApp
@@ -27,6 +28,8 @@ def same_on_every_machine(monkeypatch):
     for name, module in list(sys.modules.items()):
         if name.startswith("yksched") and hasattr(module, "perf_counter_ns"):
             monkeypatch.setattr(module, "perf_counter_ns", nanoseconds.__next__)
+    monkeypatch.setattr(latency, "thread_time_ns", count(1000, 1000).__next__)  # Each visit seems to take 1 µs.
+    monkeypatch.setattr(latency, "median_low", lambda empty_laps: 0)
     monkeypatch.setattr(stats, "_machine_facts", lambda time_machine: [])
     monkeypatch.delenv("NO_COLOR", raising=False)
 

@@ -18,7 +18,6 @@ from ykui.playback.cursor import Cursor
 from ykui.playback.state import Subject
 from ykui.shipped import FOLDER
 from ykui.tui.panes import results
-from ykui.tui.panes.cards import RecentBars
 from ykui.tui.panes.side import SideRequest
 from ykui.tui.widgets import table_model
 from ykui.tui.widgets.table_model import Query
@@ -114,15 +113,6 @@ def test_the_copy_that_a_step_back_leaves_behind_is_freed_without_the_garbage_co
         assert left_behind & apps_in_memory() <= set(map(id, cursor.time_machine.simulation.scheduler.apps.values()))
     finally:
         gc.enable()
-
-
-def test_bars_that_are_kept_from_frame_to_frame_are_those_of_the_present_log():
-    cursor = Cursor(LIVELY)
-    kept = RecentBars(cursor.time_machine.log)
-    for time in [*range(0, 100_000, 700), 50_000, 20_000]:
-        cursor.go_to(Goal("now", time))
-        cycle = cursor.time_machine.simulation.cycle
-        assert kept.until(cycle, 20, 4) == RecentBars(cursor.time_machine.log).until(cycle, 20, 4)
 
 
 def test_summing_up_gives_way_to_keys():

@@ -59,7 +59,7 @@ def test_every_table_and_sparkline_after_going_back_is_that_of_the_moment():
         state = state_of(cursor)
         # The Cycles tab and two of the cards hold this machine's times.
         pages = [request().answer(state) for name, request in TABLE_REQUESTS.items() if name != "cycles"]
-        apps_tried, nodes_tried, _, _, allocations = CardsRequest(20).answer(state)
+        apps_tried, nodes_tried, _, _, allocations = CardsRequest().answer(state).cards
         return pages, SideRequest().answer(state), HeaderRequest().answer(state), apps_tried, nodes_tried, allocations
 
     straight, returned = Cursor(LIVELY), Cursor(LIVELY)

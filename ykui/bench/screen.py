@@ -17,7 +17,7 @@ from ykui.bench.workloads import WORKLOADS, workload_text
 
 _LONGEST_WAIT = 60.0  # Seconds.
 _SECONDS_BETWEEN_SPEED_KEYS = 0.3
-_KEYS_OF_TABLES = "561"
+_KEYS_OF_TABLES = "2561"
 _ESCAPE_SEQUENCES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")  # The codes for colours and cursor moves.
 
 _DECISION_AT_THE_PEAK = 110_000  # About 650 pods wait then.
@@ -173,11 +173,11 @@ class KeysOnFullDay(Operation):
                 self._press("k" if key in "12" else "j", "▌")  # Move up or down. "▌" marks the chosen row.
                 self._press(_ENTER, " at 15:", "Replaying")  # Explain the row. The peak is in hour 15 of the day.
                 self._step("p")
-                self._press(_ESCAPE, "% of max")
+                self._press(_ESCAPE, "Latency" if key == "2" else "% of max")
         self._use_other_keys()
 
     def _use_other_keys(self) -> None:
-        """Sort and filter a table, open and close the help, and use the keys of the History tab."""
+        """Sort and filter a table, open and close the help, and use the keys of History and Cycles."""
         self._press("5", _TABS["5"])
         self._press("s", "▴", "▾")
         self._press("/", "Keep the rows")
@@ -192,6 +192,11 @@ class KeysOnFullDay(Operation):
         self._press("I", "─")
         for _ in range(3):
             self._press("u", "in use")
+        self._press("2", _TABS["2"])
+        self._press("i", "a bar is")
+        self._press("I", "a bar is")
+        for shown in ("Work per cycle", "Work by cause", "Latency", "ykui took", "Work by cause"):
+            self._press("v", shown, "│")
         self._press("1", _TABS["1"])
 
     def _step(self, key: str) -> None:

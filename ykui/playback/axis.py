@@ -56,13 +56,13 @@ class Axis:
     def marks(self) -> dict[int, Mark]:
         """The marks by column. In one column, the divergence hides a rejection, which hides a preemption."""
         index = self._cursor.index
-        marks = self._marks_of(MarkKind.PREEMPTION, index.preemptions)
-        marks |= self._marks_of(MarkKind.REJECTION, index.rejections)
+        marks = self.marks_of(MarkKind.PREEMPTION, index.preemptions)
+        marks |= self.marks_of(MarkKind.REJECTION, index.rejections)
         if index.divergence is not None:
-            marks |= self._marks_of(MarkKind.DIVERGENCE, [index.divergence])
+            marks |= self.marks_of(MarkKind.DIVERGENCE, [index.divergence])
         return marks
 
-    def _marks_of(self, kind: MarkKind, numbers: list[int]) -> dict[int, Mark]:
+    def marks_of(self, kind: MarkKind, numbers: list[int]) -> dict[int, Mark]:
         """The first mark in each column. A binary search skips the others, since there may be very many."""
         marks = {}
         position = 0

@@ -110,9 +110,12 @@ class Feed(ABC):
         return True
 
     def _follow_up(self) -> bool:
-        """Let a pane do slow work until the screen wants something. Return whether there is news."""
+        """Let a pane do slow work until the screen wants something. Return whether there is news.
+
+        The last request goes first. It is the side pane's, which has the user's own question.
+        """
         state = self._state()
-        return any(request.follow_up(state, self._is_left_alone) for request in self.requests.values())
+        return any(request.follow_up(state, self._is_left_alone) for request in reversed([*self.requests.values()]))
 
     def _is_left_alone(self) -> bool:
         """Whether the screen has wanted nothing in this turn of the loop."""

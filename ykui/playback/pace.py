@@ -16,7 +16,6 @@ class Pace:
     """A number of decisions a second, or a multiple of real time. With neither, it is as fast as possible."""
 
     label: str
-    rows_per_bar: int  # Of the cycle log, in the sparklines. It makes them scroll alike at any pace.
     decisions_per_second: int = 0
     times_real_time: int = 0
 
@@ -26,14 +25,14 @@ class Pace:
 
 
 PACES = (
-    Pace("1/s", rows_per_bar=1, decisions_per_second=1),
-    Pace("5/s", rows_per_bar=1, decisions_per_second=5),
-    Pace("1×", rows_per_bar=1, times_real_time=1),
-    Pace("5×", rows_per_bar=4, times_real_time=5),
-    Pace("30×", rows_per_bar=12, times_real_time=30),
-    Pace("120×", rows_per_bar=48, times_real_time=120),
-    Pace("600×", rows_per_bar=192, times_real_time=600),
-    Pace("max", rows_per_bar=1024),
+    Pace("1/s", decisions_per_second=1),
+    Pace("5/s", decisions_per_second=5),
+    Pace("1×", times_real_time=1),
+    Pace("5×", times_real_time=5),
+    Pace("30×", times_real_time=30),
+    Pace("120×", times_real_time=120),
+    Pace("600×", times_real_time=600),
+    Pace("max"),
 )
 DEFAULT_PACE = 4
 

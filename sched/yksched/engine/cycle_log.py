@@ -36,9 +36,10 @@ class CycleRow(NamedTuple):
 
 
 _WIDTH = len(CycleRow._fields)
+_OFFSETS = {name: offset for offset, name in enumerate(CycleRow._fields)}
 # Where the fields of the last row are, counted from the end of the array.
 _OUTCOME, _TOTAL_NS, _RUNS, _CYCLES = (
-    CycleRow._fields.index(name) - _WIDTH for name in ("outcome_index", "total_ns", "runs", "cycles")
+    _OFFSETS[name] - _WIDTH for name in ("outcome_index", "total_ns", "runs", "cycles")
 )
 _pack = Struct(f"{_WIDTH}q").pack  # With frombytes, three times as fast as extend.
 
@@ -58,11 +59,19 @@ class CycleLog:
 
     def column(self, name: str, start: int, stop: int) -> "array[int]":
         """One field of the rows from `start` up to `stop`."""
-        return self._numbers[start * _WIDTH + CycleRow._fields.index(name) : stop * _WIDTH : _WIDTH]
+        return self._numbers[start * _WIDTH + _OFFSETS[name] : stop * _WIDTH : _WIDTH]
 
     def rows_until(self, cycle: int) -> int:
         """How many rows begin at or before this cycle."""
-        return bisect_right(range(len(self)), cycle, key=lambda index: self._numbers[index * _WIDTH])
+        return self._rows_up_to("first", cycle)
+
+    def rows_until_time(self, time: int) -> int:
+        """How many rows begin at or before this time."""
+        return self._rows_up_to("t", time)
+
+    def _rows_up_to(self, name: str, value: int) -> int:
+        places = range(_OFFSETS[name], len(self._numbers), _WIDTH)
+        return bisect_right(places, value, key=self._numbers.__getitem__)
 
     def add(
         self, cycle: int, t: int, outcome: Op | None, apps: int, nodes: int, running: int, pending: int, ns: int

@@ -1,33 +1,41 @@
-"""The row of cards under the header. Most have a figure, and a sparkline of its recent values."""
+"""The row of cards under the header. Most have a figure, and a sparkline over a fixed span.
 
-import math
-from collections.abc import Sequence
-from itertools import zip_longest
+No figure depends on the window's size. Where room is short, the cards of a run share one line. A click enlarges one.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from attrs import evolve, frozen
-from textual.content import Content
 
-from yksched.decisions import Op
-from yksched.engine.cycle_log import OUTCOME_INDEX, CycleLog
-from yksched.units import MINUTE, SECOND
+from yksched.explain.work.totals import Count
+from yksched.units import MINUTE
 from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, LastTried, Reading, step_figures
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.observed.times import wall_clock
 from ykui.playback.run import RunState
-from ykui.tui.widgets.canvas import Canvas
-from ykui.tui.widgets.charts import sparkline
-from ykui.tui.widgets.lines import Line, cut, spread, styled
+from ykui.tui.panes.work.columns import Column, Columns, Span, Window, index_of, place_of, takes_time
+from ykui.tui.widgets import braille
+from ykui.tui.widgets.boxes import BORDER, beside, bottom_edge, box, edge, first_that_fits
+from ykui.tui.widgets.charts import column_symbol
+from ykui.tui.widgets.lines import Line, blank, cut, fit, heading, spread, styled, width_of
 from ykui.tui.widgets.pane import Pane
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone
-from ykui.wording.text import compact, machine_time, three_digits
+from ykui.wording.text import machine_time, three_digits
+from ykui.wording.work import short_count
 
 _NO_VALUE = "-"
-_NS_PER_SECOND = 1e9
-_TONES = (Tone.INFO, Tone.SPECIAL, Tone.WARN, Tone.COOL, Tone.GOOD, Tone.BAD)  # One for each card that there can be.
-_USUAL_COUNT = 5  # A real cluster that exports the tried counts has one card more.
-_AROUND_BORDER_TITLE = 6  # The columns that Textual's border needs beside a title.
+_BARS = 60
+_TIME_SPAN = Span("now", 5 * MINUTE)
+_CYCLE_SPAN = Span("cycle", 6000)  # For a run that takes no time.
+_WIDE = 112  # From here on, a card has a margin.
+_AXIS_WIDTH = 11
+_FIGURE_TONES = (Tone.APPS, Tone.TIME, Tone.GOOD, Tone.WARN)
+
+Series = tuple[float | None, ...]  # `_BARS` values, the oldest first. None is before the start.
 
 
 class CardRow(NamedTuple):
@@ -41,156 +49,83 @@ class CardRow(NamedTuple):
 class Card:
     title: str
     value: str
+    tone: Tone
     aside: str = ""  # A second, smaller figure.
-    series: tuple[float, ...] = ()
+    series: Series = ()
+    format: Callable[[float], str] = short_count  # Of the series.
     short_title: str = ""  # For a narrow box.
+    in_line: str = ""  # Its name and its value, for when all cards share a line.
     rows: tuple[CardRow, ...] = ()  # Several figures, in place of the value and the sparkline.
     footnotes: tuple[str, ...] = ()  # Under the rows, if there is room.
     is_old: bool = False
 
 
-@frozen
-class _Summary:
-    mean: float
-    largest: int
-    last: int
+class Cards(NamedTuple):
+    cards: tuple[Card, ...]
+    span: tuple[str, ...]  # What the sparklines cover, in fewer and fewer words.
+    of_cluster: bool = False
 
 
-@frozen
-class _Bar:
-    """The rows of the cycle log that one bar of the sparklines stands for."""
+class CardsRequest(PaneRequest[Cards]):
+    def from_run(self, state: RunState) -> Cards:
+        simulation, index = state.simulation, index_of(state)
+        index.catch_up()  # The cards are always in view, so no other pane finds much left to index.
+        span = _TIME_SPAN if takes_time(state) else _CYCLE_SPAN
+        place = place_of(state, span)
+        window = Window(span, _BARS).with_place_at(place, _BARS - 1)
+        columns = state.cache.get(Cards, lambda: Columns(index)).of(window, simulation.cycle, place)
+        before = index.cycle_at(place - span.length) if span is _TIME_SPAN else max(0, place - span.length)
+        cycles = range(before + 1, simulation.cycle + 1)
+        latest = index.log[index.rows_of(cycles)[-1]] if cycles else None
 
-    first_at: int
-    apps_tried: _Summary
-    nodes_tried: _Summary
-    running: _Summary
-    cycle_time: _Summary  # ykui's own, in nanoseconds.
-    cycle_times: list[int]  # The shortest first.
-    total_ns: int
-    started: int
+        def series(value: Callable[[Column], float]) -> Series:
+            return tuple(column and value(column) for column in columns)
 
+        def tried_card(name: str, count: Count, tone: Tone, values: Series) -> Card:
+            value = getattr(latest, count, 0)
+            most = f"max {short_count(index.peak(count, cycles).tried)}"
+            return Card(f"{name} tried", f"{value:,}", tone, most, values, in_line=f"{name} {short_count(value)}")
 
-class RecentBars:
-    """At full speed one bar covers a thousand rows, so each is summed up once and kept for the next frames."""
+        cards = (
+            tried_card("apps", "apps_tried", Tone.APPS, series(lambda column: column.apps.tried)),
+            tried_card("nodes", "nodes_tried", Tone.NODES, series(lambda column: column.nodes.tried)),
+            _own_time_card(series(lambda column: column.own_ns)),
+            _throughput_card(index.totals(cycles).started, series(lambda column: column.started), span, place),
+            _pods_card(simulation.workload.running, simulation.pending, series(lambda column: column.running)),
+        )
+        if span is _TIME_SPAN:
+            return Cards(cards, ("last 5 simulated min", "last 5 min", "5 min"))
+        return Cards(cards, (f"last {span.length:,} cycles", f"{span.length // 1000}k cycles"))
 
-    def __init__(self, log: CycleLog) -> None:
-        self._log = log
-        self._cached: dict[range, _Bar] = {}
-
-    def until(self, cycle: int, bar_count: int, most_rows_per_bar: int) -> list[_Bar]:
-        """The latest bars, the oldest first. The last ends with this cycle's row."""
-        stop = self._log.rows_until(cycle)
-        rows_per_bar = max(1, min(most_rows_per_bar, stop // bar_count))
-        # Bars are counted from the start of the run, so that each keeps its rows as the sparkline moves on.
-        first_bar = max(0, math.ceil(stop / rows_per_bar) - bar_count)
-        bars = {}
-        for first in range(first_bar * rows_per_bar, stop, rows_per_bar):
-            rows = range(first, min(first + rows_per_bar, stop))
-            bars[rows] = self._cached.get(rows) or self._sum_up(rows)
-        # The log's last row still changes when further idle cycles join it.
-        self._cached = {rows: bar for rows, bar in bars.items() if rows.stop < len(self._log)}
-        return list(bars.values())
-
-    def _sum_up(self, rows: range) -> _Bar:
-        def values(name: str) -> list[int]:
-            return self._log.column(name, rows.start, rows.stop).tolist()
-
-        times = mean_cycle_times(self._log, rows)
-        return _Bar(
-            first_at=self._log[rows.start].t,
-            apps_tried=_summary_of(values("apps_tried")),
-            nodes_tried=_summary_of(values("nodes_tried")),
-            running=_summary_of(values("running")),
-            cycle_time=_summary_of(times),
-            cycle_times=sorted(times),
-            total_ns=sum(values("total_ns")),
-            started=values("outcome_index").count(OUTCOME_INDEX[Op.ALLOCATE]),
+    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Cards:
+        return Cards(
+            _cards_of_readings(view.readings[-_BARS:]), (f"last {_BARS} polls", f"{_BARS} polls"), of_cluster=True
         )
 
 
-def mean_cycle_times(log: CycleLog, rows: range) -> list[int]:
-    """For each row, the nanoseconds that ykui took for one of the cycles that it did not skip."""
-    totals, runs = (log.column(name, rows.start, rows.stop) for name in ("total_ns", "runs"))
-    return [total // count for total, count in zip(totals, runs, strict=True)]
+def _own_time_card(times: Series) -> Card:
+    value = machine_time(times[-1]) if times[-1] else _NO_VALUE
+    in_line = f"ykui {value.replace(' ', '')}"
+    return Card("ykui cycle time", value, Tone.TIME, "with caches", times, machine_time, "ykui cycle", in_line)
 
 
-def _summary_of(values: list[int]) -> _Summary:
-    return _Summary(mean=sum(values) / len(values), largest=max(values), last=values[-1])
+def _throughput_card(started: int, by_bar: Series, span: Span, now: int) -> Card:
+    """A rate would mislead in the first minute, since many pods can start at one instant."""
+    if span.measure == "cycle" or now < MINUTE:
+        return Card("pods started", f"{started:,}", Tone.GOOD, series=by_bar, in_line=f"+{short_count(started)}")
+    rate = three_digits(started * MINUTE / min(now, span.length))
+    rates = tuple(pods and pods * MINUTE * _BARS / span.length for pods in by_bar)
+    return Card("throughput", f"{rate} pods/min", Tone.GOOD, series=rates, in_line=f"{rate}/min")
 
 
-@frozen
-class CardsRequest(PaneRequest[tuple[Card, ...]]):
-    bars: int  # The number of bars that fit in one sparkline.
-
-    def from_run(self, state: RunState) -> tuple[Card, ...]:
-        simulation = state.simulation
-        recent = state.cache.get(RecentBars, lambda: RecentBars(state.time_machine.log))
-        bars = recent.until(simulation.cycle, self.bars, state.pace.rows_per_bar)
-        pods = Card(
-            "allocations",
-            value=f"{compact(simulation.workload.running)} run",
-            aside=f"{compact(simulation.pending)} wait",
-            series=tuple(bar.running.mean for bar in bars),
-            short_title="pods",
-        )
-        return (
-            _tried_card("apps tried", [bar.apps_tried for bar in bars]),
-            _tried_card("nodes tried", [bar.nodes_tried for bar in bars]),
-            _cycle_time_card(bars),
-            _throughput_card(bars, simulation.now),
-            pods,
-        )
-
-    def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> tuple[Card, ...]:
-        return _cards_of_readings(view.readings[-self.bars :])
-
-
-def _tried_card(title: str, counts: list[_Summary]) -> Card:
-    if not counts:
-        return Card(title, _NO_VALUE)
-    most = max(each.largest for each in counts)
-    return Card(title, f"{counts[-1].last:,}", f"max {compact(most)}", tuple(each.mean for each in counts))
-
-
-def _cycle_time_card(bars: list[_Bar]) -> Card:
-    value = machine_time(bars[-1].cycle_time.last) if bars else _NO_VALUE
-    aside = f"p99 {machine_time(_p99_of_cycle_times(bars))}" if bars else ""
-    return Card("ykui cycle time", value, aside, tuple(bar.cycle_time.mean for bar in bars), short_title="ykui cycle")
-
-
-def _p99_of_cycle_times(bars: list[_Bar]) -> int:
-    row_count = sum(len(bar.cycle_times) for bar in bars)
-    rank = row_count - row_count * 99 // 100  # Counted from the longest, so only each list's end is needed.
-    return sorted(time for bar in bars for time in bar.cycle_times[-rank:])[-rank]
-
-
-def _throughput_card(bars: list[_Bar], now: int) -> Card:
-    """The pods that the cluster starts in a simulated minute. The aside is ykui's own speed, on this machine."""
-    if not bars:
-        return Card("throughput", _NO_VALUE)
-    started = sum(bar.started for bar in bars)
-    own_speed = started * _NS_PER_SECOND / max(1, sum(bar.total_ns for bar in bars))
-    ends = [bar.first_at for bar in bars[1:]] + [now]
-    return Card(
-        "throughput",
-        value=f"{three_digits(_per_minute(started, now - bars[0].first_at))} pods/min",
-        aside=f"ykui {_thousands(own_speed)}/s",
-        series=tuple(_per_minute(bar.started, end - bar.first_at) for bar, end in zip(bars, ends, strict=True)),
-    )
-
-
-def _per_minute(pods: int, ms: int) -> float:
-    """`ms` counts as at least a second, since many pods can start at one instant."""
-    return pods * MINUTE / max(SECOND, ms)
-
-
-def _thousands(number: float) -> str:
-    return f"{number:.0f}" if number < 1000 else f"{number / 1000:.0f}k"
+def _pods_card(running: int, pending: int, series: Series) -> Card:
+    value, aside = f"{short_count(running)} run", f"{short_count(pending)} wait"
+    return Card("allocations", value, Tone.GOOD, aside, series, short_title="pods", in_line=f"{value} {aside}")
 
 
 def _cards_of_readings(readings: Sequence[Reading]) -> tuple[Card, ...]:
     latest = readings[-1]
-    cards = [*(_figure_card(figure, readings) for figure in USUAL_FIGURES), _steps_card(latest)]
+    cards = [*map(partial(_figure_card, readings), USUAL_FIGURES, _FIGURE_TONES), _steps_card(latest)]
     if latest.last_tried:
         cards.append(_winner_card(latest.last_tried, latest))
     return tuple(cards)
@@ -202,7 +137,7 @@ def _steps_card(reading: Reading) -> Card:
         for figure in step_figures(reading)
         if figure.is_exported(reading)
     )
-    return Card("time spent on", reading.if_missing, short_title="spent", rows=rows)
+    return Card("time spent on", reading.if_missing, Tone.TIME, short_title="spent", rows=rows)
 
 
 def _winner_card(tried: LastTried, latest: Reading) -> Card:
@@ -211,6 +146,7 @@ def _winner_card(tried: LastTried, latest: Reading) -> Card:
     return Card(
         "winner tried",
         _NO_VALUE,
+        Tone.NODES,
         short_title="winner",
         rows=tuple(CardRow(figure.title, figure.short_title, figure.text(then)) for figure in TRIED_FIGURES),
         footnotes=("for the result", f"at {wall_clock(tried.at)}"),
@@ -218,81 +154,120 @@ def _winner_card(tried: LastTried, latest: Reading) -> Card:
     )
 
 
-def _figure_card(figure: Figure, readings: Sequence[Reading]) -> Card:
-    values = [figure.value(reading) for reading in readings]
-    series = tuple(value for value in values if value is not None)
+def _figure_card(readings: Sequence[Reading], figure: Figure, tone: Tone) -> Card:
+    values = tuple(map(figure.value, readings))
+    series = (None,) * (_BARS - len(values)) + values if any(value is not None for value in values) else ()
     title, short_title = figure.titles(readings[-1])
-    return Card(title, figure.text(readings[-1]), series=series, short_title=short_title)
+    return Card(title, figure.text(readings[-1]), tone, series=series, format=figure.format, short_title=short_title)
 
 
-class CardBox(Canvas):
-    def __init__(self, tone: Tone) -> None:
-        super().__init__()
-        self._tone = tone
-        self._card: Card | None = None
-
-    def show(self, card: Card | None) -> None:
-        if card != self._card:
-            self._card = card
-            self.redraw()
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        """If the aside does not fit beside the value, it is put on the border."""
-        card = self._card
-        if card is None:
-            return []
-        if card.rows:
-            self._label_border(card, subtitle="")
-            return self._draw_rows(card, width, height)
-        value = styled(cut(card.value, width), self._tone if card.series else Tone.DIM, bold=bool(card.series))
-        aside_fits = len(card.value) + len(card.aside) < width
-        self._label_border(card, subtitle="" if aside_fits else card.aside)
-        lines = [spread([value], [styled(card.aside, Tone.DIM)], width)]
-        lines += [[styled(row, self._tone)] for row in sparkline(card.series, width, height - 1)]
-        return lines
-
-    def _draw_rows(self, card: Card, width: int, height: int) -> list[Line]:
-        heaviest = sorted(card.rows, key=lambda row: -row.weight)[:height]
-        rows = [row for row in card.rows if row in heaviest]
-        names_fit = all(len(row.name) + len(row.value) < width for row in rows)
-        lines = []
-        for row in rows:
-            name = cut(row.name if names_fit else row.short_name, width - len(row.value) - 1)
-            value = styled(row.value, Tone.DIM if card.is_old else self._tone, bold=not card.is_old)
-            lines.append(spread([styled(name, Tone.DIM)], [value], width))
-        return [*lines, *([styled(cut(note, width), Tone.DIM)] for note in card.footnotes)][:height]
-
-    def _label_border(self, card: Card, subtitle: str) -> None:
-        """Set only what has changed, since each change paints the whole card again."""
-        title_fits = len(card.title) + _AROUND_BORDER_TITLE <= self.outer_size.width
-        title = card.title if title_fits else card.short_title or card.title
-        if title != self.border_title:
-            self.border_title = Content(title)
-            self.styles.min_width = len(card.short_title or card.title) + _AROUND_BORDER_TITLE
-        if len(subtitle) + _AROUND_BORDER_TITLE > self.outer_size.width:
-            subtitle = ""  # A number that is cut short would mislead.
-        if subtitle != (self.border_subtitle or ""):
-            self.border_subtitle = Content(subtitle)
-
-
-class CardsPane(Pane[tuple[Card, ...]]):
+class CardsPane(Pane[Cards]):
     NAME = "cards"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._boxes = [CardBox(tone) for tone in _TONES]
-        for box in self._boxes[_USUAL_COUNT:]:
-            box.display = False
-        for box in self._boxes:
-            self.widget.compose_add_child(box)
+    _enlarged: int | None = None
+    _right_edges: Sequence[int] = ()
 
     def request(self) -> CardsRequest:
-        """Ask for as many bars as one box has columns, without the 2 of its border."""
-        return CardsRequest(bars=max(1, self.widget.size.width // _USUAL_COUNT - 2))
+        return CardsRequest()
 
-    def show(self, data: tuple[Card, ...] | None) -> None:
-        """Boxes that get no card are hidden. With no data at all, they are only emptied."""
-        for box, card in zip_longest(self._boxes, data or ()):
-            if data and box.display != (card is not None):
-                box.display = card is not None
-            box.show(card)
+    def reset(self) -> None:
+        self._enlarge(None)
+        super().reset()
+
+    def show(self, data: Cards | None) -> None:
+        """The stylesheet sets the height by the classes."""
+        if data:
+            self.widget.set_class(data.of_cluster, "of-cluster")
+        super().show(data)
+
+    def click(self, x: int, y: int) -> None:
+        clicked = next((index for index, right in enumerate(self._right_edges) if x < right), None)
+        can_grow = clicked is not None and self.data is not None and bool(self.data.cards[clicked].series)
+        self._enlarge(clicked if can_grow and self._enlarged is None else None)
+
+    def _enlarge(self, index: int | None) -> None:
+        self._enlarged = index
+        self.widget.set_class(index is not None, "enlarged")
+        self.redraw()
+
+    def draw_data(self, data: Cards, width: int, height: int) -> list[Line]:
+        if height <= BORDER:
+            return [self._one_line(data, width)]
+        if self._enlarged is not None:
+            return _enlarged_box(data.cards[self._enlarged], data.span[0], width, height)
+        count = len(data.cards)
+        edges = [width * index // count for index in range(count + 1)]
+        self._right_edges = edges[1:]
+        margin = 1 if width >= _WIDE else 0
+        spans = [data.span, *[data.span[-1:]] * (count - 1)]  # Only the first says it in full.
+        boxes = (
+            _card_box(card, right - left, height, margin, span)
+            for card, (left, right), span in zip(data.cards, pairwise(edges), spans, strict=True)
+        )
+        return beside(*boxes)
+
+    def _one_line(self, data: Cards, width: int) -> Line:
+        span = styled(f" {data.span[-1 if width < _WIDE else -2]} ", Tone.DIM)
+        texts = [f" {card.in_line} " for card in data.cards]
+        bars = max(0, (width - span.cell_length - sum(map(len, texts))) // len(texts))
+        cells = [
+            [styled(text, card.tone, bold=True), styled(_sparkline(card.series, bars, 1)[0], card.tone)]
+            for card, text in zip(data.cards, texts, strict=True)
+        ]
+        self._right_edges = [span.cell_length + edge for edge in accumulate(map(width_of, cells))]
+        return [span, *(segment for cell in cells for segment in cell)]
+
+
+def _card_box(card: Card, width: int, height: int, margin: int, spans: Sequence[str]) -> list[Line]:
+    inner, rows, room = width - BORDER - 2 * margin, height - BORDER, width - 2 * BORDER
+    if card.rows:
+        lines = _row_lines(card, inner, rows)
+    else:
+        value = styled(cut(card.value, inner), card.tone if card.series else Tone.DIM, bold=bool(card.series))
+        lines = [spread([value], [styled(card.aside, Tone.DIM)], inner)]
+        lines += [[styled(row, card.tone)] for row in _sparkline(card.series, inner, rows - 1)]
+    title = first_that_fits(room, card.title, card.short_title) or cut(card.short_title or card.title, room)
+    aside_fits = len(card.value) + len(card.aside) < inner
+    footer = first_that_fits(room, *spans) if aside_fits or not card.aside else card.aside
+    bottom = bottom_edge(width, right=[styled(footer if card.series else "", Tone.DIM)])
+    return box(edge(width, [styled(title, Tone.DIM)]), [[blank(margin), *line] for line in lines], bottom, height)
+
+
+def _row_lines(card: Card, width: int, height: int) -> list[Line]:
+    heaviest = sorted(card.rows, key=lambda row: -row.weight)[:height]
+    rows = [row for row in card.rows if row in heaviest]
+    names_fit = all(len(row.name) + len(row.value) < width for row in rows)
+    lines = []
+    for row in rows:
+        name = cut(row.name if names_fit else row.short_name, width - len(row.value) - 1)
+        value = styled(row.value, Tone.DIM if card.is_old else card.tone, bold=not card.is_old)
+        lines.append(spread([styled(name, Tone.DIM)], [value], width))
+    return [*lines, *([styled(cut(note, width), Tone.DIM)] for note in card.footnotes)]
+
+
+def _enlarged_box(card: Card, span: str, width: int, height: int) -> list[Line]:
+    rows = height - BORDER
+    values = [value or 0 for value in _resampled(card.series, braille.DOTS_ACROSS * (width - BORDER - _AXIS_WIDTH))]
+    scale = braille.Scale(max(values, default=0))
+    lines = []
+    for row, text in enumerate(braille.bars([scale.height(value, rows) for value in values], rows)):
+        label = {rows - 1: "0 ┤", 0: f"{card.format(scale.top)} ┤"}.get(row, "│")
+        lines.append([styled(fit(label, _AXIS_WIDTH, right=True), Tone.DIM), styled(text, card.tone)])
+    title = [heading(f"{card.title}  "), styled(card.value, card.tone, bold=True), styled(f"  {card.aside}", Tone.DIM)]
+    top = edge(width, title, [styled("click to go back", Tone.DIM)])
+    return box(top, lines, bottom_edge(width, [styled(span, Tone.DIM)], [styled("now", Tone.DIM)]), height)
+
+
+def _sparkline(series: Series, width: int, rows: int) -> list[str]:
+    """It begins at zero, so that a steady load does not look like none. Zero itself is a thin line."""
+    values = _resampled(series, width)
+    peak = max(filter(None, values), default=1)
+    shares = [0 if value is None else max(value / peak, 1e-9) for value in values]
+    return ["".join(column_symbol(share, row, rows) for share in shares) for row in reversed(range(rows))]
+
+
+def _resampled(series: Series, count: int) -> list[float | None]:
+    """The same span in another number of bars. Each has the largest of its values."""
+    edges = [len(series) * index // max(1, count) for index in range(count + 1)]
+    parts = (series[start : max(stop, start + 1)] for start, stop in pairwise(edges))
+    return [max((value for value in part if value is not None), default=None) for part in parts]

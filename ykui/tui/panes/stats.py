@@ -2,35 +2,32 @@
 
 import gc
 from collections import Counter
-from collections.abc import Sequence
 from itertools import zip_longest
 from operator import attrgetter
-from statistics import StatisticsError, correlation
 
 from attrs import frozen
 from rich.cells import cell_len
 
 from yksched.decisions import Op
 from yksched.engine.time_machine import TimeMachine
-from yksched.explain.past import explain_cycle
+from yksched.explain.work.causes import Work
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
-from ykui.playback.state import FeedState, KeepGoing, Status
-from ykui.tui.panes.cards import mean_cycle_times
+from ykui.playback.state import FeedState, KeepGoing
 from ykui.tui.panes.queues import queues_of_cluster
 from ykui.tui.panes.results import result_so_far, update_result
+from ykui.tui.panes.work.causes import cause_lines
+from ykui.tui.panes.work.surveys import Shown, cause_surveyor
 from ykui.tui.widgets.charts import count_bar
-from ykui.tui.widgets.explanation import headline_lines, section_lines
 from ykui.tui.widgets.lines import Line, blank, fit, heading, paragraph, styled, width_of
 from ykui.tui.widgets.pane import TabPane
-from ykui.tui.widgets.request import DeferredValue, PaneRequest
+from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, decision_tone
 from ykui.wording import results as tables
-from ykui.wording.cycles import cycle_explanation
-from ykui.wording.text import Explanation, brief, plural, rounded
+from ykui.wording.text import brief, plural, rounded
+from ykui.wording.work import cycles_text, method
 
-_MOST_ROWS = 20_000  # Only the latest rows of the cycle log are read.
-_ROWS_TO_CORRELATE = 2000  # More would delay a key.
+_NO_CYCLES = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
 _op_of = attrgetter("op")
 
 # If room is short, the last ones are left out.
@@ -50,6 +47,8 @@ _GAP = 4  # Between the two parts that stand side by side.
 _BETWEEN_CELLS = "  "
 _WIDEST_CELL = 32
 _OUTCOMES_WIDTH = 36
+_WIDEST_CAUSES = 120
+_LINES_OF_CAUSES = 14
 _WIDE = 110  # From this width on, the outcomes stand beside the tried counts.
 
 
@@ -57,87 +56,33 @@ _WIDE = 110  # From this width on, the outcomes stand beside the tried counts.
 class Stats:
     outcomes: dict[Op, int]  # The commonest first.
     queue_rows: list[tuple[str, ...]]  # The first row holds the headings.
-    tried: list[str]  # Sentences about the tried counts.
     facts: list[str]  # Sentences about ykui's own work.
-    busiest_cycle: Explanation | None = None
+    work: Shown[Work] | None = None  # Of the cycles so far. A real cluster reports none.
 
 
 class StatsRequest(PaneRequest[Stats]):
     def from_run(self, state: RunState) -> Stats:
-        tried = _tried_counts(state)
         simulation = state.simulation
         cycles = f"{plural(simulation.cycle, 'cycle')} so far. ykui skipped {simulation.skipped:,} that were idle."
         return Stats(
             outcomes=state.cache.get(_OutcomeCounter, _OutcomeCounter).until_cursor(state),
             queue_rows=_queue_rows(state),
-            tried=_deferred_sentences(state).get(state, tried.sentences),
             facts=[cycles, *_machine_facts(state.time_machine)],
-            busiest_cycle=tried.busiest,
+            work=cause_surveyor(state, "so far").about(range(1, simulation.cycle + 1), state),
         )
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
-        """Count the waits and then, while paused, explain the busiest cycle."""
+        """Count the waits, and then the causes of the work."""
         if update_result(state, keep_going):
             return True
-        if not isinstance(state, RunState) or state.status is Status.PLAYING or not keep_going():
-            return False
-        tried = _tried_counts(state)
-        return _deferred_sentences(state).catch_up(state, tried.sentences) or tried.explain_busiest()
+        return isinstance(state, RunState) and cause_surveyor(state, "so far").work(state, keep_going)
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Stats:
         outcomes = Counter(seen.decision.op for seen in view.decisions if seen.decision)
         rows: list[tuple[str, ...]] = [("queue", "apps", "pending", "usage")]
         for queue in queues_of_cluster(view):
             rows.append((queue.path, f"{queue.apps:,}", f"{queue.pending:,}", brief(queue.usage)))
-        no_cycles = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
-        return Stats(dict(outcomes.most_common()), rows, tried=[no_cycles], facts=_machine_facts())
-
-
-def _tried_counts(state: RunState) -> "_TriedCounts":
-    return state.cache.get(_TriedCounts, lambda: _TriedCounts(state), state.version)
-
-
-def _deferred_sentences(state: RunState) -> DeferredValue[list[str]]:
-    return state.cache.get("tried sentences", DeferredValue[list[str]])
-
-
-class _TriedCounts:
-    """The apps and nodes tried in a run's recent cycles."""
-
-    def __init__(self, state: RunState) -> None:
-        self._time_machine = state.time_machine
-        self._cache = state.cache
-        self._stop = state.time_machine.log.rows_until(state.simulation.cycle)
-        self._start = max(0, self._stop - _MOST_ROWS)
-        self._nodes = self._column("nodes_tried")
-        self.busiest: Explanation | None = None
-
-    def _column(self, name: str) -> Sequence[int]:
-        return self._time_machine.log.column(name, self._start, self._stop)
-
-    def explain_busiest(self) -> bool:
-        """Replay the cycle that tried most nodes, which is slow. Return whether `busiest` is new."""
-        if self.busiest or not any(self._nodes):
-            return False
-        cycle = self._column("first")[self._nodes.index(max(self._nodes))]
-        whole = self._cache.get(
-            "busiest cycle", lambda: cycle_explanation(explain_cycle(self._time_machine, cycle)), cycle
-        )
-        self.busiest = Explanation(whole.title, whole.headline, whole.sections[:1])
-        return True
-
-    def sentences(self) -> list[str]:
-        if not any(self._nodes):
-            return ["No node has been tried yet."]
-        most_apps = max(self._column("apps_tried"))
-        sentences = [f"The most in one cycle: {plural(max(self._nodes), 'node')}, and {plural(most_apps, 'app')}."]
-        latest = range(max(self._start, self._stop - _ROWS_TO_CORRELATE), self._stop)
-        times = mean_cycle_times(self._time_machine.log, latest)
-        try:
-            strength = correlation(self._nodes[-_ROWS_TO_CORRELATE:], times)
-        except StatisticsError:  # There are too few cycles, or one of the two never varies.
-            return sentences
-        return [*sentences, f"ykui's own cycle time against nodes tried: r = {strength:.2f}."]
+        return Stats(dict(outcomes.most_common()), rows, _machine_facts())
 
 
 class _OutcomeCounter:
@@ -221,11 +166,12 @@ def _outcomes(stats: Stats) -> list[Line]:
 
 
 def _tried(stats: Stats, width: int) -> list[Line]:
-    lines = [[heading("What makes the tried counts high")]]
-    for sentence in stats.tried:
-        lines += paragraph(sentence, width)
-    if stats.busiest_cycle:
-        lines += [[], *headline_lines(stats.busiest_cycle, width), *section_lines(stats.busiest_cycle, width)]
+    title = [heading("What makes the tried counts high")]
+    if stats.work is None:
+        return [title, *paragraph(_NO_CYCLES, width)]
+    lines = [title, *cause_lines(stats.work, min(width, _WIDEST_CAUSES), _LINES_OF_CAUSES)]
+    if work := stats.work.answer:
+        lines += paragraph(f"{cycles_text(work.cycles)}: {method(work)}  {stats.work.note}", width, Tone.DIM)
     return lines
 
 
