@@ -178,6 +178,7 @@ class YkuiApp(App[None]):
             self.feed.send(commands.ClearBreakpoints() if clears else commands.ToggleBreakpoint(parse_breakpoint(text)))
 
         hint = "Examples: preempt | pod=etl-* | waited>10m | queue=root.ml pending>50 | nodes_tried>1000"
+        hint += "\nInside a cycle: visit app=etl-* node=gpu-0"
         if breakpoints := self.debugger.tab_row.breakpoints:
             hint += f"\nSet now: {' | '.join(breakpoints)}"
             hint += "\nEnter one of them again to remove it, or 'clear' to remove all."

@@ -88,6 +88,7 @@ class Debugger(Screen[None]):
             Context.PAUSED: not is_playing,
             Context.TABLE: body.table and not body.is_zoomed,
             Context.HISTORY: body.active.NAME == "history",
+            Context.VIEW: isinstance(body.active, VIEWS),
             Context.FILTER: body.table and body.table.query.filter,
             Context.EXPLANATION: body.is_asked,
             Context.REMEDIES: body.side.remedies,

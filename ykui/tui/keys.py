@@ -26,6 +26,7 @@ class Context(Flag):
     PAUSED = auto()
     TABLE = auto()
     HISTORY = auto()
+    VIEW = auto()
     FILTER = auto()
     EXPLANATION = auto()
     REMEDIES = auto()
@@ -195,7 +196,15 @@ _EXPLANATIONS = (
     ),
     _entry(
         "Cancel a seek, close the explanation, or clear the filter",
-        _key("Esc", "escape", "back", "", Hint("close", 3, _EXPLANATION), Hint("clear filter", 3, Context.FILTER)),
+        _key(
+            "Esc",
+            "escape",
+            "back",
+            "",
+            Hint("close", 3, _EXPLANATION),
+            Hint("clear filter", 3, Context.FILTER),
+            Hint("leave", 3, Context.VIEW),
+        ),
     ),
 )
 _CHANGES = (
