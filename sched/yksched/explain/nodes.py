@@ -8,6 +8,7 @@ from attrs import evolve
 from yksched.cluster.workload import Workload
 from yksched.explain.findings import AboveLargestNode, Excess, Finding, InLine, NearMiss, NoNode, ScatteredRoom
 from yksched.files import MIB
+from yksched.policy import PolicyError
 from yksched.resources import Resource, fits, total
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.predicates import Veto, closed_veto, first_to_take, node_veto, predicate_veto
@@ -116,7 +117,10 @@ def _find_taker(scheduler: Scheduler, ask: Ask) -> Finding | None:
         return InLine(node=ask.reserved)
     if first_to_take(nodes.open, ask) == len(nodes.open):
         return None
-    entries = scheduler.walk_order(ask)
+    try:
+        entries = scheduler.walk_order(ask)
+    except PolicyError:  # The run reports that, if a cycle gets as far. The pod would fit all the same.
+        entries = nodes.open
     _, name, _ = entries[first_to_take(entries, ask)]
     return InLine(node=name)
 
