@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import os
-import pickle
 import re
 import sys
 import zlib
@@ -66,6 +65,8 @@ class Policy:
         """A file travels as its text, so another process runs the same code even if it cannot see the file."""
         if self._source is not None:
             return _from_source, (self._source, self.file)
+        import pickle  # A plain run starts sooner without it.
+
         callables = {name: function.callable for name, function in self.functions.items()}
         try:
             pickle.dumps(callables)

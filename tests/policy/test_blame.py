@@ -151,3 +151,22 @@ async def test_the_app_shows_a_policys_failure_and_goes_on():
         await ui.until(lambda: "ZeroDivisionError" in ui.toasts)
         await ui.pilot.press("home")
         await ui.sees("decision 0")
+
+
+@pytest.mark.parametrize("function", ["node_score", "queue_key"])
+@in_a_loop
+async def test_no_tab_is_brought_down_by_a_policy_that_fails(function):
+    def fail(view, *_):
+        if function == "node_score" or view.pending == 20:  # The late app has come, and no pod is marked yet.
+            raise ValueError("no answer")
+        return 0
+
+    pool = node("pool", 4, count=1, autoscale={"max": 2})
+    apps = [*TWO_APPS["apps"], app("late", pods("w", 1, count=12), at="500ms")]
+    built = scenario(nodes=[pool], apps=apps, shim=False).with_policy({function: fail})
+    async with driving(Player(RunSetup(built, start=END))) as ui:
+        await ui.until(lambda: "no answer" in ui.toasts)
+        for keys in ("5", "enter", "escape", "3", "enter", "escape", "4", "enter", "6", "7", "8", "9", "2", "1"):
+            await ui.pilot.press(keys)
+        await ui.pilot.press("home")
+        await ui.sees("decision 0")
