@@ -111,7 +111,7 @@ class Body(Container):
 
     @property
     def _has_overview(self) -> bool:
-        return (self.active.HAS_OVERVIEW or self.tile is not None) and not self.active.TAKES_WHOLE_WIDTH
+        return self.active.HAS_OVERVIEW and not self.active.TAKES_WHOLE_WIDTH
 
     def _choose_tile(self) -> None:
         width, height = self.app.size

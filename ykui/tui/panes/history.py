@@ -46,7 +46,7 @@ class HistoryPane(TabPane[Chart]):
 
     def request(self) -> HistoryRequest:
         room = self.widget.size.height - _LINES_BESIDE_LANES
-        most_lanes = max(room // _LINES_PER_LANE, min(4, room // 2))  # A low screen goes without the gaps.
+        most_lanes = max(room // _LINES_PER_LANE, min(3, room // 2))  # A low screen goes without the gaps.
         return evolve(self._wanted, columns=self._columns, most_lanes=max(2, most_lanes))
 
     def reset(self) -> None:
