@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from tests.support.recordings import record, recorded_night, true_pods
-from tests.support.server import NIGHTS
+from tests.support.server import NIGHTS, Night
 from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results.sources import simulate
@@ -134,6 +134,15 @@ def test_a_daemon_sets_pods_are_marked_and_are_not_cut_off(ykui, night, path):
     marks = [(group.daemon_set, group.required_node) for group in shop.pods]
     assert sorted(marks, key=str) == [(DaemonSet("shop-replica"), f"worker-{number}") for number in range(3)]
     assert not shop.cut_off
+
+
+def test_a_gang_that_ended_before_the_first_poll_is_replayed_as_it_ran(ykui, path):
+    with Night("1.7") as server:
+        record(server, path, [60, 70])
+    (spark,) = [app for app in imported(ykui, path)[1].apps if app.id == "spark-0"]
+    groups = {group.task_group: (group.count, group.resources["vcore"]) for group in spark.gang.task_groups}
+    assert [groups[pods.task_group] for pods in spark.pods] == [(1, 1000), (4, 3000)]
+    assert spark.at == pytest.approx(10_000, abs=100)  # Its driver reached the core only 3 s later.
 
 
 def test_a_cordon_that_was_learned_late_is_not_dated_back(ykui, night, path):

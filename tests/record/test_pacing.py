@@ -167,6 +167,15 @@ def test_a_date_that_stays_wrong_for_some_polls_changes_nothing(error, run, nigh
     assert read_recording(path).ended_at == ZERO + 60_000
 
 
+@pytest.mark.parametrize("error", [YEAR, -YEAR])
+def test_dates_that_are_wrong_from_the_start_give_way_to_the_events(error, run, night, path):
+    night.second = 10
+    night.routes["*"] = with_date(night, formatdate(night.start + error, usegmt=True), since=0, times=20)
+    assert run("60s").code == 0
+    recording = read_recording(path)
+    assert (recording.began_at, recording.ended_at) == pytest.approx((ZERO + 10_000, ZERO + 70_000), abs=5000)
+
+
 def test_the_stopwatch_follows_the_schedulers_clock_where_two_polls_agree():
     ours = 100.0
     stopwatch = Stopwatch(lambda: ours)

@@ -1,4 +1,4 @@
-"""A recording that ykui 0.2.1 wrote."""
+"""Recordings that earlier releases wrote."""
 
 import lzma
 
@@ -12,6 +12,7 @@ from yksched import Simulation, load_scenario
 from ykui.live.recorded import DecisionLog, RecordedCluster
 from ykui.observed.events import Gap, GapCause
 from ykui.observed.lives import PodLife
+from ykui.observed.recording import Topic
 from ykui.observed.store import read_recording
 
 ZERO = 1_798_746_495_000  # Of the night of 1.7.
@@ -74,3 +75,11 @@ def test_it_can_be_continued(released):
     recording = read_recording(path)
     assert {pod.key for pod in recording.pods} == {pod["uid"] for pod in true_pods("1.7")}
     assert [gap.cause for gap in recording.gaps] == [GapCause.NOT_RECORDING] * 2
+
+
+def test_one_that_holds_an_empty_config_reply_opens_whole_and_imports(released, ykui):
+    path = released("empty-config.ykr")
+    recording = read_recording(path)
+    assert {pod.key for pod in recording.pods} == {pod["uid"] for pod in true_pods("1.9")}
+    assert [bool(reply) for reply in recording.timeline(Topic.CONFIG).values] == [True, False, True]
+    assert "25 of 25 apps start within" in ykui("import", path, "-o", "night.yaml").out

@@ -99,7 +99,10 @@ class ApiServer(Server):
         return [query for query in queries if ("watch" in query) == watch]
 
     def mute(self, handler):
-        """A route that begins its reply, and then says nothing."""
+        """A route that begins a watch, and then says nothing."""
+        if "watch=" not in handler.path:
+            self.serve(handler)
+            return
         handler.answer(200)
         while self._is_running:
             time.sleep(0.05)

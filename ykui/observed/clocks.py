@@ -63,6 +63,15 @@ class Reading:
         return expected
 
 
+def first_time(claimed: int, newest_event: int | None) -> int:
+    """The time of a first poll. It is the newest event's if the Date is long before that, or alone in the future."""
+    if newest_event is None:
+        return claimed
+    is_alone_in_the_future = newest_event <= time.time() * SECOND + LARGEST_JUMP < claimed
+    is_far_from_the_event = abs(claimed - newest_event) > LARGEST_JUMP
+    return newest_event if is_far_from_the_event and (is_alone_in_the_future or claimed < newest_event) else claimed
+
+
 class Stopwatch:
     """Counts seconds by this machine's clock, but jumps forward if the scheduler's has run ahead, as after a sleep."""
 

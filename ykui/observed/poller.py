@@ -15,7 +15,7 @@ from yksched.units import SECOND
 from ykui.observed import api
 from ykui.observed.api import Page, Position
 from ykui.observed.client import ApiError, Client, NoAnswerError
-from ykui.observed.clocks import Reading
+from ykui.observed.clocks import Reading, first_time
 from ykui.observed.events import Event, Gap, GapCause, Kind
 from ykui.observed.manifests import Manifests
 from ykui.observed.pacing import LONGEST_PAUSE, rest_after
@@ -42,6 +42,7 @@ class Poll:
     position: Position
     interruption: GapCause | None  # Why polls were missed before this one.
     errors: Mapping[str, InputError]  # Why the "config" or the "events" are missing.
+    is_date_believed: bool = True  # Otherwise the snapshot's time is an estimate.
 
     @cached_property
     def events(self) -> list[Event]:
@@ -133,7 +134,7 @@ class Poller:
         apps = _confirmed(lambda: api.get_apps(self._client), was_filled=self._had_apps)
         newest_event = max((page.events[-1].at for page in pages if page.events), default=None)
         claimed = self._client.dates.now()
-        now = self._reading.checked(claimed, newest_event) if self._reading else claimed
+        now = self._reading.checked(claimed, newest_event) if self._reading else first_time(claimed, newest_event)
         at = max(now, self._previous_at or 0, newest_event or 0)
         if self.interruption or any(page.restarted for page in pages):
             self._version_is_current = False
@@ -153,6 +154,7 @@ class Poller:
             position=position,
             interruption=self.interruption,
             errors=errors,
+            is_date_believed=now == claimed,
         )
 
     def _read_config(self, errors: dict[str, InputError]) -> str:

@@ -104,7 +104,8 @@ class Recorder:
             self._poller.interruption = GapCause.FILE_LOCKED
             raise
         self._polled_at = time.time()
-        self._stopwatch.catch_up(poll.snapshot.now)
+        if poll.is_date_believed:
+            self._stopwatch.catch_up(poll.snapshot.now)
         return gaps + self._describe_and_review(poll, progress, is_last=False)
 
     def finish(self) -> list[Gap]:
@@ -156,13 +157,16 @@ class Recorder:
             self._store.add_gap(gap)
         self._apps.follow(poll)
         self._store.save_lives(APPS, self._apps.apps)
-        self._apps.drop_ended()
         self._pods.follow(poll, still_runs=lambda key: bool(self._watcher and self._watcher.is_alive(key)))
+        if poll.previous_at is None:
+            self._pods.infer_creation_times(self._apps.apps)
+        self._apps.drop_ended()
         self._changes.follow(poll)
         if self._watcher:
             self._add_descriptions(self._watcher.take(poll), poll.at)
         if self._needs_dumps:
             self._pods.share_specs()
+        self._pods.infer_task_groups()
         self._omissions.follow(poll)
         self._save_pods()
         return gaps

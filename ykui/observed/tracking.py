@@ -5,6 +5,7 @@ A tracker holds only the lives that are open or have just ended. It asks `recall
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from zlib import crc32
 
 from yksched.units import MINUTE, SECOND
 from ykui.observed.events import RELEASES, WITHDRAWALS, Change, Detail, Event, FindPod, Kind
@@ -13,6 +14,8 @@ from ykui.observed.poller import LISTING_DELAY, Poll
 from ykui.observed.snapshot import AppState, AskState
 
 _CLOCK_SLACK = SECOND  # A poll's time is known only to the second.
+_SHIM_TICK = SECOND
+_TIME_TO_BE_ACCEPTED = 3 * _SHIM_TICK
 _TIME_TO_COME_BACK = 30 * MINUTE  # After a restart, an app that the shim submits again within this is the same app.
 
 
@@ -175,6 +178,42 @@ class PodTracker:
         for pod in without_spec:
             pod.spec = specs.get(_similarity(pod))
 
+    def infer_task_groups(self) -> None:
+        """For pods that took a placeholder's place, and ended before any poll listed them. Events name no task group.
+
+        Without one, a replay would run such a pod beside its placeholder, which would stay until the gang's timeout.
+        """
+        unlisted = [pod for pod in self.pods.values() if pod.replaces and pod.task_group is None and pod.why]
+        apps = {pod.app for pod in unlisted}
+        placeholders = {pod.key: self._open(pod.replaces or "") for pod in unlisted}
+        members = [pod for pod in self.pods.values() if pod.app in apps]
+        groups = {(pod.app, _size(pod)): pod.task_group for pod in members if pod.task_group}
+        for pod in members:
+            if pod.placeholder and pod.task_group is None:
+                pod.task_group = groups.get((pod.app, _size(pod))) or f"size-{crc32(repr(_size(pod)).encode()):08x}"
+        for pod in unlisted:
+            pod.task_group = placeholders[pod.key].task_group
+
+    def infer_creation_times(self, apps: Iterable[AppLife]) -> None:
+        """After the first poll, for the pods that had ended by then. An event tells only when the core was asked.
+
+        The shim holds an app's first pods back until the app is accepted, or its gang has gathered. So they are older.
+        """
+        submitted = {app.id: app.submitted_at for app in apps}
+        asked = sorted((pod.asked_at, pod.key) for pod in self.pods.values() if pod.asked_at and not pod.placeholder)
+        first_asked: dict[str | None, int] = {}
+        for asked_at, key in asked:
+            pod = self.pods[key]
+            is_among_the_first = asked_at - first_asked.setdefault(pod.app, asked_at) < _SHIM_TICK // 2
+            if is_among_the_first and pod.created_at is None and pod.app in submitted:
+                was_held = pod.replaces or asked_at - submitted[pod.app] < _TIME_TO_BE_ACCEPTED
+                if was_held and submitted[pod.app] <= asked_at:
+                    pod.created_at = submitted[pod.app] - _SHIM_TICK
+
+
+def _size(pod: PodLife) -> Hashable:
+    return tuple(sorted((pod.request or {}).items()))
+
 
 def _guessed_time(ask: AskState, poll: Poll) -> int:
     """When a listed pod arrived or started, if no event has said so.
@@ -204,8 +243,7 @@ def _correct_end(pod: PodLife, told: PodLife, now: int) -> None:
 
 def _similarity(pod: PodLife) -> Hashable:
     stem = (pod.name or "").rpartition("-")[0] or pod.name  # job-exec, for job-exec-7.
-    request = frozenset((pod.request or {}).items())
-    return pod.app, stem, request, pod.priority, pod.task_group, pod.placeholder, pod.required_node
+    return pod.app, stem, _size(pod), pod.priority, pod.task_group, pod.placeholder, pod.required_node
 
 
 class AppTracker:

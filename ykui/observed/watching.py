@@ -24,6 +24,7 @@ from ykui.observed.pacing import pause_after
 
 _ENDED_PHASES = ("Succeeded", "Failed")
 _OBJECTS_IN_A_PAGE = 500
+_SECONDS_FOR_A_PAGE = 30
 _FAILURES_BEFORE_A_NEW_LIST = 3  # In case the version that the watch goes on from is what the server refuses.
 
 
@@ -126,7 +127,7 @@ class KubernetesWatcher:
     def _pages(self, watch: _Watch) -> Iterator[Item]:
         query: dict[str, object] = {"limit": _OBJECTS_IN_A_PAGE}
         while True:
-            page = Item.of(self._kubectl.get(watch.url(**query), self._timing.watch + self._timing.slack), watch.name)
+            page = Item.of(self._kubectl.get(watch.url(**query), _SECONDS_FOR_A_PAGE), watch.name)
             yield page
             query["continue"] = page["metadata"]["continue"].text()
             if not query["continue"]:
