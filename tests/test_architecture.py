@@ -19,6 +19,7 @@ SOURCES = {
 # A package may import those after it, and none before it.
 LAYERS = [
     "ykui.cli",
+    "ykui.workbench",
     "ykui.bench",
     "ykui.tui",
     "ykui.live",
@@ -30,8 +31,10 @@ LAYERS = [
     "ykui.check",
     "ykui.sweep",
     "ykui.diff",
+    "ykui.goldens",
     "ykui.console",
     "ykui.wording",
+    "yksched.workbench",
     "yksched.explain",
     "yksched.results",
     "yksched.engine",
@@ -105,7 +108,7 @@ def test_the_scheduler_has_no_clock_no_chance_and_no_global_state():
     assert not any(isinstance(node, ast.Global) for source in SOURCES.values() for node in ast.walk(ast.parse(source)))
 
 
-@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importing", "diff", "attach", "bench"])
+@pytest.mark.parametrize("command", ["run", "verify", "why", "check", "importing", "diff", "attach", "bench", "fuzz"])
 def test_a_headless_command_loads_no_textual(command):
     code = f"import sys, ykui.cli.commands, ykui.cli.{command}; print('textual' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -18,7 +18,7 @@ AFFORDABLE_SECONDS: Final = 5.0  # For one trial. A check never decides anything
 # Turning one of these off also disables those before it, or others. So each is a suspect only after all the others.
 _BROAD: Final = ("remember_failed_visits", "remember_walks", "cache_user_limits", "batch_asks", "skip_idle_cycles")
 _SUSPECTS: Final = (*(each.name for each in fields(Shortcuts) if each.name not in _BROAD), *_BROAD)
-_PLAIN_BUT_FOR_IDLE_CYCLES: Final = evolve(PLAIN, skip_idle_cycles=True)
+PLAIN_BUT_FOR_IDLE_CYCLES: Final = evolve(PLAIN, skip_idle_cycles=True)
 
 T = TypeVar("T")
 _Steps = Generator[None, None, T]  # Work that yields often, so that it can be put down, and returns a result.
@@ -98,7 +98,7 @@ class Inquiry:
         reference = PLAIN
         trial = yield from self._try(reference, decisions)
         if trial.instead is None and trial.agreed < total:  # Most of the time goes into idle cycles.
-            reference = _PLAIN_BUT_FOR_IDLE_CYCLES
+            reference = PLAIN_BUT_FOR_IDLE_CYCLES
             trial = yield from self._try(reference, decisions)
         found = Blame(total, trial.agreed, reference.skip_idle_cycles)
         if trial.instead is not None:

@@ -70,11 +70,11 @@ def check_replaceable(
     """
     if force or not path.is_file() or path.stat().st_size == 0:
         return
-    if not kind.recognises(_beginning_of(path)):
+    if not kind.recognises(beginning_of(path)):
         raise InputError(Problem(str(path), f"already exists, and is not {kind.description}. {advice}"))
 
 
-def _beginning_of(path: Path) -> bytes:
+def beginning_of(path: Path) -> bytes:
     """Empty if the file cannot be read."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:

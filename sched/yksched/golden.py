@@ -132,7 +132,7 @@ def record_golden(scenario: Scenario, golden: Path, decisions: list[Decision] | 
     decisions = decisions or list(Simulation(scenario).run())
     blame = check_against_plain(scenario, decisions)
     if not blame.differs:
-        golden.parent.mkdir(exist_ok=True)
+        golden.parent.mkdir(parents=True, exist_ok=True)
         write_trace(golden, decisions, release=scenario.rules.release, policy=scenario.policy_name)
     return blame
 

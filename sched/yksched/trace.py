@@ -149,6 +149,9 @@ def _lines_of(path: Path) -> Iterator[_Line]:
         number += 1
         if len(text) == MAX_LINE_BYTES:
             raise InputError(Problem(str(path), "a line is longer than the limit of 1 MiB", number))
+        if number == 1 and text.startswith(b"["):
+            cause = "is not a trace, but a JSON list. Only ykui verify and yk_golden read upstream's goldens"
+            raise InputError(Problem(str(path), cause, number))
         if not text.isspace():
             yield _Line(number, _parse_json(text, path, number))
 

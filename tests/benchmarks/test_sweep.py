@@ -5,7 +5,7 @@ from time import perf_counter
 import pytest
 
 from ykui.sweep import sweep
-from ykui.sweep.engines import usable_cores
+from ykui.workers import usable_cores
 
 
 def seconds_with(jobs):

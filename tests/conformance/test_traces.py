@@ -7,13 +7,13 @@ from attrs import evolve, fields
 
 from tests.support.building import trace
 from tests.support.recorded import ALL_SCENARIOS, SCENARIOS, label, recorded_trace
-from yksched import InputError, assert_matches_golden, load_scenario, scenarios_in
+from yksched import InputError, load_scenario, scenarios_in
+from yksched.blame import PLAIN_BUT_FOR_IDLE_CYCLES
 from yksched.rules.releases import RELEASES
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
 from ykui.shipped import FOLDER
 
 EACH_OFF = [evolve(ALL_SHORTCUTS, **{field.name: False}) for field in fields(Shortcuts)]
-PLAIN_BUT_FOR_IDLE_CYCLES = evolve(PLAIN, skip_idle_cycles=True)
 THOROUGH = os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
 
 
@@ -66,5 +66,5 @@ def test_and_a_run_with_any_one_shortcut_off(path, release):
 
 
 @pytest.mark.parametrize("scenario", scenarios_in(FOLDER), ids=lambda path: path.stem)
-def test_a_shipped_scenario_matches_its_golden(scenario):
-    assert_matches_golden(scenario, strict=True)
+def test_a_shipped_scenario_matches_its_golden(scenario, yk_golden):
+    yk_golden(scenario, strict=True)

@@ -1,6 +1,6 @@
 import pytest
 from attrs import evolve
-from hypothesis import given
+from hypothesis import given, settings
 
 from tests.conformance.test_traces import EACH_OFF, PLAIN_BUT_FOR_IDLE_CYCLES, THOROUGH
 from tests.support.building import app, pods, scenario, trace
@@ -9,62 +9,16 @@ from tests.support.strategies import scenarios
 from yksched import Op, Simulation
 from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.cycle_log import CycleLog
-from yksched.resources import nonzero, total
 from yksched.rules.releases import RELEASES
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.asks import Ask
 from yksched.trace import to_line
-
-
-def requested(asks):
-    return nonzero(total(ask.request for ask in asks))
-
-
-def check_books(simulation):
-    scheduler, asks = simulation.scheduler, simulation.workload.pods.values()
-    running = [ask for ask in asks if ask.started]
-    assert len(running) == simulation.workload.running
-    for queue in scheduler.root.subtree():
-        assert nonzero(queue.usage) == requested(ask for ask in running if queue in ask.app.queue.lineage)
-    for each in scheduler.apps.values():
-        assert nonzero(total((each.usage, each.placeholder_usage))) == requested(
-            ask for ask in running if ask.app is each
-        )
-    autoscaler = simulation.workload.autoscaler
-    for pool in autoscaler.pools:
-        in_cluster = {name for name in scheduler.nodes.by_name if name.startswith("pool-")}
-        assert pool.members == in_cluster | autoscaler.booting.keys()
-        assert pool.size <= pool.bounds.max
-    for name, each in scheduler.nodes.by_name.items():
-        swapping_in = {
-            ask.name for ask in asks if ask.partner and not ask.started and ask.node == name != ask.partner.node
-        }
-        assert set(each.pods) == {ask.name for ask in running if ask.node == name} | swapping_in
-        assert each.occupied() in ({}, {"vcore": 1000})
-
-
-def check_room(simulation, decision):
-    ask = simulation.workload.pods[decision.pod]
-    free = simulation.scheduler.nodes.by_name[decision.node].free
-    assert all(free[name] >= 0 for name, amount in ask.request.items() if amount)
-    for queue in ask.app.queue.lineage:
-        assert all(
-            queue.usage.get(name, 0) <= most for name, most in (queue.maximum or {}).items() if ask.request.get(name)
-        )
+from yksched.workbench.invariants import first_violation
 
 
 @given(scenarios())
-def test_the_books_add_up_and_nothing_is_overfilled(built):
-    simulation, placed = Simulation(built), set()
-    while not simulation.finished:
-        lines = simulation.step()
-        for decision in (each for each in lines if each.op is Op.ALLOCATE):
-            assert decision.pod not in placed
-            placed.add(decision.pod)
-            if decision.apps_tried is not None:
-                check_room(simulation, decision)
-        if lines:
-            check_books(simulation)
+def test_the_invariants_hold(built):
+    assert first_violation(built) is None
 
 
 @given(scenarios())
@@ -76,6 +30,7 @@ def test_no_shortcut_changes_a_decision_or_a_tried_count(built):
 
 
 @given(scenarios(until=None))
+@settings(max_examples=settings().max_examples // 3)  # A run that never ends takes seconds to reach its limit.
 def test_a_run_without_until_ends_and_waiting_longer_would_write_nothing(built):
     simulation = Simulation(built)
     decisions = list(simulation.run())
@@ -100,6 +55,7 @@ def everything_of(built, shortcuts, copy_every=0):
 @pytest.mark.parametrize("seed", range(200 if THOROUGH else 8))
 def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
     built = full_cluster(f"{seed} {release}", yunikorn=release)
+    assert first_violation(built) is None
     expected = everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
     assert everything_of(built, WITH_ALL_ATTEMPTS, copy_every=149) == expected
     decisions, rows, attempts = everything_of(built, ALL_SHORTCUTS)

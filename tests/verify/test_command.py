@@ -32,7 +32,7 @@ def test_a_mismatch_shows_both_lines_what_came_before_why_and_how_to_open_it(yku
     golden = project(moved(GOLDEN))
     result = ykui("verify", "scenarios")
     assert result.code == 1
-    assert re.search(r"accept.*\n(.*\n)*.*expected .*elsewhere\n.*actual .*allocate", result.out)
+    assert re.search(r"expected +actual\n.*accept(.*\n)*.*elsewhere +~ .*allocate", result.out)
     assert "There was no node elsewhere." in result.out and "Why this node" in result.out
     assert f"ykui watch scenarios/{NAME}.yaml --golden golden/{NAME}.jsonl --at '#" in result.out
     with pytest.raises(AssertionError, match=r"expected .*elsewhere"):

@@ -80,5 +80,5 @@ def test_the_text_folds_equal_stretches_and_counts_the_differences():
 
 def test_a_long_difference_is_cut_short_but_counted_whole():
     lines = aligned_difference(starts(500), starts(500, late_from=0))
-    assert (len(lines), lines[-2].strip()) == (33, "... and so on")
+    assert (len(lines), lines[-2].strip()) == (23, "... and so on")
     assert lines[-1] == "500 differences: 500 changed (~), and 0 the same"

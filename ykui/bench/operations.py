@@ -15,11 +15,13 @@ from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal
 from yksched.explain.cycles import Recorder
+from yksched.golden import golden_path
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, WITH_ALL_ATTEMPTS, Shortcuts
 from yksched.scheduler.preemption.attempts import RETRY_AFTER
 from yksched.scheduler.state.asks import Ask
+from yksched.trace import read_trace
 from ykui.bench.workloads import digest, recorded_decisions, recorded_digest, workload
 from ykui.playback.cursor import Cursor
 
@@ -112,6 +114,26 @@ class RecordedRun(Run):
         if self._counting:
             return digest(decisions)
         return digest(evolve(decision, nodes_tried=None) for decision in decisions)
+
+
+class RepeatedRun(Run):
+    """A run of any scenario. It must make the decisions of the `golden` or, without one, those of a first run."""
+
+    def __init__(self, scenario: Scenario, golden: Path | None = None) -> None:
+        super().__init__(scenario)
+        self._expected = read_trace(golden).decisions if golden else list(Simulation(scenario).run())
+        self._complaint = f"the decisions are not those of {golden or 'the first run'}"
+
+    @classmethod
+    def of_file(cls, scenario: Scenario) -> "RepeatedRun":
+        """For a scenario that is as its file has it, and so may have a golden."""
+        golden = golden_path(Path(scenario.file), policy=scenario.policy_name)
+        return cls(scenario, golden if golden.is_file() else None)
+
+    def check(self) -> Facts:
+        require(self.decisions == self._expected, self._complaint)
+        require(not self.simulation.endless, "the run would never end, and was stopped")
+        return super().check()
 
 
 class ScaledRun(Run):

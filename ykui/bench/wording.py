@@ -7,6 +7,7 @@ from attrs import frozen
 from ykui.bench.beside import Comparison
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result
+from ykui.bench.operations import Facts
 from ykui.wording.text import compact, machine_time, rounded, three_digits
 
 HEADER = ("benchmark", "mean", "± 99.9%", "stdev", "rate", "apps/nodes", "allocs/op", "bytes/op")
@@ -66,6 +67,21 @@ def _allocation_cells(result: Result) -> list[str]:
     if result.allocations is None or result.bytes is None:
         return [NOT_MEASURED, NOT_MEASURED]
     return [compact(result.allocations), rounded("memory", result.bytes)]
+
+
+def facts_sentence(facts: Facts) -> str:
+    """What pytest-benchmark's own table does not show."""
+    parts = []
+    if "pods_per_second" in facts:
+        parts.append(f"{facts['pods_per_second']:,.0f} pods/s")
+    if "apps_tried" in facts:
+        apps, nodes = _mean_count(facts["apps_tried"]), _mean_count(facts["nodes_tried"])
+        parts.append(f"{apps} apps and {nodes} nodes tried in a mean cycle")
+    if "allocations" in facts:
+        parts.append(f"{compact(facts['allocations'])} allocations of {rounded('memory', facts['bytes'])}B in all")
+    else:
+        parts.append(f"allocations {NOT_MEASURED}")
+    return "; ".join(parts)
 
 
 def beside_row(comparison: Comparison) -> list[str]:

@@ -3,23 +3,27 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-from attrs import define, frozen
+from attrs import define, evolve, frozen
 
 from yksched.files import check_replaceable, replacing
+from yksched.policy import Policy
 from yksched.reading.scalars import suggestion
 from ykui.bench import wording
 from ykui.bench.beside import find_other, time_beside
 from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result, families, measure
-from ykui.bench.operations import WrongOutcomeError
+from ykui.bench.operations import RepeatedRun, WrongOutcomeError
 from ykui.bench.saving import SAVED_RESULTS, comparisons_json, read_saved, results_json
-from ykui.bench.suite import SUITE, Benchmark
+from ykui.bench.suite import FULL_CLUSTERS, ROOMY_CLUSTERS, SUITE, Benchmark
+from ykui.bench.workloads import workload
 from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_json, say_prose, say_table
+from ykui.shipped import shipped_paths
 
 
 @frozen
@@ -33,12 +37,14 @@ class _Outcome:
 
 
 @click.command("bench", epilog=f"Benchmarks: {', '.join(SUITE)}.")
-@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.argument("names", metavar="[NAME|SCENARIO]...", nargs=-1)
 @click.option("--samples", type=click.IntRange(1, 10_000), help="For each benchmark. Default: 3 to 40, by its length.")
 @click.option("--allocations/--no-allocations", default=True, help="Count them with memray, in an untimed run.")
 @click.option("--beside", metavar="YKUI", help="Time whole commands, in turns with this other ykui command.")
 @click.option("--save", type=options.FILE, metavar="FILE", help="Write the results as JSON.")
 @click.option("--compare", type=options.FILE, metavar="FILE", help="Compare with saved results.")
+@options.policy_option
+@options.plain_option
 @options.force_option
 @options.json_option
 def command(
@@ -48,20 +54,28 @@ def command(
     beside: str | None,
     save: Path | None,
     compare: Path | None,
+    policy: Policy | None,
+    plain: bool,
     force: bool,
     as_json: bool,
 ) -> None:
     """Run the benchmarks whose names begin with a NAME. With no NAME it runs all, which takes several minutes.
 
+    A SCENARIO is timed as a whole run, which must match its golden if it has one.
+
     \b
     Examples:
       ykui bench veto user-limit
+      ykui bench my.yaml --policy mine.py
       ykui bench throughput-500 --save before.json
       ykui bench throughput-500 --compare before.json
       ykui bench full --beside ../old/.venv/bin/ykui
     """
     if beside is not None and compare:
         raise click.UsageError("give either --beside or --compare")
+    if beside is not None and (policy or plain):
+        raise click.UsageError("--beside times the suite's own commands, so it takes no --policy or --plain")
+    benchmarks = _chosen(names, policy, plain)
     saved = read_saved(compare) if compare else {}
     with ExitStack() as stack:
         stream = None
@@ -69,9 +83,9 @@ def command(
             check_replaceable(save, SAVED_RESULTS, force=force)
             stream = stack.enter_context(replacing(save))
         if beside is None:
-            outcome = _run_here(_chosen(names), samples, allocations, saved)
+            outcome = _run_here(benchmarks, samples, allocations, saved)
         else:
-            outcome = _run_beside(_chosen(names), samples, beside)
+            outcome = _run_beside(benchmarks, samples, beside)
         if stream:
             stream.write(json.dumps(outcome.document, indent=2).encode())
     if as_json:
@@ -80,20 +94,37 @@ def command(
         _show(outcome)
 
 
-def _chosen(names: tuple[str, ...]) -> list[Benchmark]:
-    """The benchmarks whose names begin with one of the `names`, in the order of the suite. No names choose all.
+def _chosen(names: tuple[str, ...], policy: Policy | None, plain: bool) -> list[Benchmark]:
+    """The benchmarks whose names begin with one of the `names`, in the order of the suite, and then the scenarios.
 
-    A complete name chooses only that benchmark, even if other names begin with it.
+    No names choose all. A complete name chooses only that benchmark, even if other names begin with it.
     """
-    if not names:
-        return list(SUITE.values())
-    chosen: set[str] = set()
-    for name in names:
+    chosen: set[str] = set() if names else set(SUITE)
+    of_scenarios = []
+    for name in dict.fromkeys(names):
         matches = [each for each in SUITE if each.startswith(name)]
-        if not matches:
+        if matches:
+            chosen.update([name] if name in SUITE else matches)
+        elif _is_a_scenario(name):
+            scenario = options.open_scenario(name, policy=policy, plain=plain)
+            of_scenarios.append(Benchmark(name, partial(RepeatedRun.of_file, scenario)))
+        else:
             raise click.UsageError(f"no benchmark's name begins with '{name}'{suggestion(name, SUITE)}")
-        chosen.update([name] if name in SUITE else matches)
-    return [benchmark for benchmark in SUITE.values() if benchmark.name in chosen]
+    of_the_suite = [benchmark for benchmark in SUITE.values() if benchmark.name in chosen]
+    if policy or plain:
+        of_the_suite = [_run_otherwise(benchmark, policy, plain) for benchmark in of_the_suite]
+    return of_the_suite + of_scenarios
+
+
+def _is_a_scenario(name: str) -> bool:
+    return bool(Path(name).suffix) or Path(name).is_file() or name in {path.stem for path in shipped_paths()}
+
+
+def _run_otherwise(benchmark: Benchmark, policy: Policy | None, plain: bool) -> Benchmark:
+    whole_runs = (*ROOMY_CLUSTERS, *FULL_CLUSTERS)
+    if benchmark.name not in whole_runs:
+        raise click.UsageError(f"--policy and --plain take only scenarios, and the whole runs: {', '.join(whole_runs)}")
+    return evolve(benchmark, start=lambda: RepeatedRun(evolve(workload(benchmark.name), policy=policy, is_plain=plain)))
 
 
 def _run_here(

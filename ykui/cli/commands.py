@@ -27,6 +27,8 @@ COMMANDS = {
     "import": Entry("importing", "Turn a state dump, manifests or a history into a scenario."),
     "diff": Entry("diff", "Show what changes between two scenarios, configs, releases or traces."),
     "sweep": Entry("sweep", "Try many sizes and settings, and find the best that meets a target."),
+    "shrink": Entry("shrink", "Make a scenario as small as it can be, and keep a difference."),
+    "fuzz": Entry("fuzz", "Hunt for a difference, or a fault, in generated scenarios."),
     "attach": Entry("attach", "Watch a running YuniKorn."),
     "record": Entry("record", "Record a running YuniKorn, to watch or replay it later."),
     "bench": Entry("bench", "Run the benchmarks."),

@@ -128,14 +128,18 @@ def changed(
     """The scenario with the config in these files and then the overrides, and notes that the user should see."""
     notes: list[str] = []
     if configs:
-        scenario, notes = under_one_config(scenario, _open_config(configs, scenario.rules), option)
+        scenario, notes = under_one_config(scenario, open_config(configs, scenario.rules), option)
     if overrides:
-        for path, value in overrides.items():
-            if "," in value or ".." in value:  # A list or a range.
-                raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
+        refuse_several_values(overrides)
         scenario, problems = apply_overrides(scenario, overrides)
         notes += map(str, problems)
     return scenario, notes
+
+
+def refuse_several_values(overrides: Mapping[str, str]) -> None:
+    for path, value in overrides.items():
+        if "," in value or ".." in value:  # A list or a range.
+            raise click.UsageError(f"--set {path} takes one value here; to try several, use ykui sweep")
 
 
 def config_arguments(configs: Sequence[Path]) -> list[str]:
@@ -158,7 +162,7 @@ def refuse_to_overwrite(output: Path | None, *inputs: Path | str | None) -> None
             raise click.UsageError(f"{output} is an input of this command, and would be overwritten")
 
 
-def _open_config(paths: Sequence[Path], rules: Rules) -> Config:
+def open_config(paths: Sequence[Path], rules: Rules) -> Config:
     config = parse_layered_config([_read(path) for path in paths], rules)
     _warn(*config.warnings)
     return config

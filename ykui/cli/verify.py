@@ -9,18 +9,14 @@ from typing import NamedTuple
 import click
 from attrs import evolve
 
-from yksched.decisions import Decision
-from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.errors import InputError, Problem
 from yksched.explain.decisions import explain_divergence
 from yksched.golden import (
-    DECISIONS_OF_CONTEXT,
     Verification,
     existing_golden,
     golden_folder,
     golden_path,
-    record_golden,
     scenarios_in,
     traces_in,
     verify,
@@ -29,14 +25,15 @@ from yksched.policy import Policy
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
-from yksched.trace import SIMULATOR, compare, read_header, read_trace
+from yksched.upstream_golden import compare_with_upstream, is_upstream_golden
 from ykui import shipped
 from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_explanation, say_prose
-from ykui.wording.blame import blame_sentence, unchecked_sentence
+from ykui.goldens import difference_from_golden, update_golden, whose
+from ykui.wording.blame import blame_sentence
 from ykui.wording.decisions import divergence_explanation
 from ykui.wording.text import plural
-from ykui.wording.traces import one_line, work_change
+from ykui.wording.traces import upstream_difference, upstream_note, work_change
 
 _INDENT = "    "
 
@@ -72,6 +69,7 @@ def command(
 
     The golden of scenarios/x.yaml is golden/x.jsonl. For a scenario anywhere else, it is x.jsonl beside it.
     Under --policy mine.py it is x+mine.jsonl. Until --update has written that, the run is compared with x.jsonl.
+    --golden also takes a JSON golden of yunikorn-core's own tests.
 
     \b
     Examples:
@@ -148,12 +146,14 @@ def _check_golden(pair: _Pair, scenario: Scenario, rules: Rules | None, strict: 
     if not pair.golden.exists():
         say(f"✗ {name}: its golden {pair.golden} is missing; record one with --update", "red")
         return Exit.FINDING
+    if is_upstream_golden(pair.golden):
+        return _check_upstream_golden(pair, scenario, strict)
 
     with progress(lambda: (None, name)):
         verification = verify(scenario, pair.golden)
     if verification.lacks_policy:
-        whose = f"was made under the policy {verification.golden_policy}, so it is not YuniKorn's"
-        say(f"✗ {name}: {pair.golden} {whose}; add --policy", "red")
+        origin = f"was made under the policy {verification.golden_policy}, so it is not YuniKorn's"
+        say(f"✗ {name}: {pair.golden} {origin}; add --policy", "red")
         return Exit.FINDING
     comparison = verification.comparison
     if comparison.divergence is not None:
@@ -172,13 +172,29 @@ def _check_golden(pair: _Pair, scenario: Scenario, rules: Rules | None, strict: 
     if verification.is_of_another_release:
         say_prose(_release_note(verification, passed), _INDENT, "yellow")
     if verification.golden_policy != scenario.policy_name:
-        note = f"The golden is {_whose(verification.golden_policy)}, and this run was {_whose(scenario.policy_name)}."
+        note = f"The golden is {whose(verification.golden_policy)}, and this run was {whose(scenario.policy_name)}."
         say_prose(note, _INDENT, "yellow")
     return Exit.FINE if passed else Exit.FINDING
 
 
-def _whose(policy: str) -> str:
-    return f"of the policy {policy}" if policy else "YuniKorn's own"
+def _check_upstream_golden(pair: _Pair, scenario: Scenario, strict: bool) -> Exit:
+    if strict:
+        raise InputError(Problem(str(pair.golden), "is one of upstream's goldens, with no tried counts for --strict"))
+    name = shipped.short_name(pair.scenario)
+    with progress(lambda: (None, name)):
+        comparison = compare_with_upstream(scenario, pair.golden)
+    if comparison.passed:
+        say(f"✓ {name}: {plural(len(comparison.actual), 'allocation or release', 'allocations and releases')}", "green")
+    else:
+        say(f"✗ {name}: differs from {pair.golden}", "red")
+        _say_lines(upstream_difference(comparison))
+    say_prose(upstream_note(comparison), _INDENT, "yellow")
+    return Exit.FINE if comparison.passed else Exit.FINDING
+
+
+def _say_lines(lines: list[str]) -> None:
+    for line in lines:
+        say(_INDENT + line)
 
 
 def _show_blame(verification: Verification) -> None:
@@ -199,10 +215,9 @@ def _show_divergence(verification: Verification, index: int, rules: Rules | None
     name = shipped.short_name(verification.scenario)
     comparison = verification.comparison
     say(f"✗ {name}: differs from {verification.golden} at decision {index + 1:,}", "red")
-    for earlier in range(max(0, index - DECISIONS_OF_CONTEXT), index):
-        say(f"{_INDENT}{earlier + 1:>8,}  {one_line(comparison.actual[earlier])}")
-    say(f"{_INDENT}expected  {one_line(comparison.expected[index])}", "green")
-    say(f"{_INDENT}  actual  {one_line(comparison.actual[index])}", "red")
+    with progress(lambda: (None, name)):
+        lines = difference_from_golden(verification)
+    _say_lines(lines)
     say()
     _show_blame(verification)
     say()
@@ -222,58 +237,13 @@ def _show_divergence(verification: Verification, index: int, rules: Rules | None
 
 
 def _update_golden(pair: _Pair, scenario: Scenario) -> Exit:
-    """A golden that differs is replaced only if ykui recorded it, since another may be a real scheduler's."""
     name = shipped.short_name(pair.scenario)
-    golden = pair.golden
     with progress(lambda: (None, name)):
-        decisions = list(Simulation(scenario).run())
-    release = scenario.rules.release
-
-    change = f"recorded {plural(len(decisions), 'decision')}"
-    if golden.is_file() and golden.stat().st_size > 0:
-        header = read_header(golden)
-        is_ours = header.recorded_by == SIMULATOR
-        if header.policy != scenario.policy_name:
-            reason = f"it is {_whose(header.policy)}, and this run was {_whose(scenario.policy_name)}"
-            say(f"✗ {name}: refused to replace {golden}: {reason}", "red")
-            return Exit.FINDING
-        change = _difference(golden, decisions)
-        if is_ours and header.release not in ("", release):
-            change = f"YuniKorn {release} in place of {header.release}; {change or 'the same decisions'}"
-        if not change:
-            say(f"✓ {name}: unchanged", "green")
-            return Exit.FINE
-        if not is_ours:
-            say(f"✗ {name}: refused to replace {golden}: {_origin(header.recorded_by)}. The change: {change}", "red")
-            return Exit.FINDING
-
-    with progress(lambda: (None, f"{name}: trying the plain rules")):
-        blame = record_golden(scenario, golden, decisions)
-    if blame.differs:
-        say(f"✗ {name}: refused to write {golden}: the plain rules would not make this run", "red")
-        say_prose(blame_sentence(blame), _INDENT, "red")
-        return Exit.FINDING
-    say(f"✓ {name}: wrote {golden}: {change}", "yellow")
-    if not blame.is_cleared:
-        say_prose(unchecked_sentence(blame), _INDENT, "yellow")
-    return Exit.FINE
-
-
-def _difference(golden: Path, decisions: list[Decision]) -> str:
-    """How the new decisions differ from the golden's. It is empty if they do not."""
-    count = plural(len(decisions), "decision")
-    try:
-        comparison = compare(read_trace(golden).decisions, decisions)
-    except InputError:
-        return f"recorded {count} in place of a damaged trace"
-    if comparison.identical:
-        return ""
-    index = comparison.divergence
-    if index is None:
-        return work_change(comparison)  # The decisions are the same, and only their tried counts differ.
-    old, new = one_line(comparison.expected[index]), one_line(comparison.actual[index])
-    return f"{count} in place of {len(comparison.expected):,}; number {index + 1:,} was '{old}', and is now '{new}'"
-
-
-def _origin(recorded_by: str) -> str:
-    return f"{recorded_by} recorded it" if recorded_by else "its header does not say that ykui recorded it"
+        update = update_golden(scenario, pair.golden)
+    if update.is_refused:
+        say(f"✗ {name}: {update.outcome}", "red")
+    else:
+        say(f"✓ {name}: {update.outcome}", "yellow" if update.is_written else "green")
+    if update.note:
+        say_prose(update.note, _INDENT, "red" if update.is_refused else "yellow")
+    return Exit.FINDING if update.is_refused else Exit.FINE

@@ -133,6 +133,15 @@ def compare_scenarios(
     return report
 
 
+def holding_matches(before: Scenario, after: Scenario, conditions: Sequence[Condition]) -> list[Match]:
+    """What --fail-if finds for one workload under other settings, without the search for causes."""
+    report = Report.of(*run_both(before, after, quiet=True))
+    old, new = config_in_force(before), config_in_force(after)
+    if old != new:
+        report.resubmissions = Resubmitter(before, old).differences(old, new)
+    return [match for condition in conditions for match in _judgement(condition, report).holding]
+
+
 def _judgement(condition: Condition, report: Report) -> Judgement:
     judgement = judge(condition, report.variants or [Variant(report.before.final, report.after.final)])
     if not isinstance(condition, HarmCondition):

@@ -78,7 +78,7 @@ def _findings(report: Report, show_all: bool) -> Iterator[Part]:
         yield from _upgrade(report.upgrade, report.comparison.same_decisions and not report.differs_past_the_horizon)
     yield from tables(report, show_all)
     yield from _gains_and_losses(report)
-    yield Listing("Conditions that hold in some variants, but count as noise", list(map(_match, report.noise)))
+    yield Listing("Conditions that hold in some variants, but count as noise", list(map(match_text, report.noise)))
 
 
 def _notes(report: Report) -> list[Part]:
@@ -96,7 +96,7 @@ def _verdict(report: Report) -> list[Part]:
         if judgement.untested
     ]
     return [
-        Listing("Failed, because these conditions hold", list(map(_match, report.holding)), is_alarm=True),
+        Listing("Failed, because these conditions hold", list(map(match_text, report.holding)), is_alarm=True),
         Listing("Failed, because these conditions could not be tested", untested, is_alarm=True),
     ]
 
@@ -114,7 +114,7 @@ def _passed(report: Report) -> Iterator[str]:
         yield f"It leaves out {plural(left_out, 'wait')} that cannot be known."
 
 
-def _match(match: Match) -> str:
+def match_text(match: Match) -> str:
     subject = match.condition.text
     if match.queue and match.queue != match.condition.queue:
         subject += f" in {match.queue}"

@@ -5,6 +5,7 @@ Their figures are always counted up to the same horizon.
 
 import time
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 
 from attrs import Factory, evolve, frozen
 
@@ -16,7 +17,7 @@ from yksched.results.model import Ending, Result
 from yksched.results.sources import app_of_pod, result_of_trace
 from yksched.scenario.model import Scenario
 from yksched.trace import Trace
-from ykui.console import gauge_of, progress
+from ykui.console import Gauge, gauge_of, progress
 from ykui.diff.obstacles import ObstacleRecorder, Obstacles
 from ykui.wording.results import run_notes
 from ykui.wording.text import plural, span
@@ -42,22 +43,28 @@ class Run(Side):
     obstacles: Obstacles = Factory(dict)
 
 
-def run_both(before: Scenario, after: Scenario, watched: Collection[str] = ()) -> tuple[Run, Run]:
-    """The horizon is the end of the longer run. Each run notes the obstacles of the pods in the `watched` queues."""
-    first, second = _RunToItsEnd(before, watched), _RunToItsEnd(after, watched)
+def run_both(
+    before: Scenario, after: Scenario, watched: Collection[str] = (), *, quiet: bool = False
+) -> tuple[Run, Run]:
+    """The horizon is the end of the longer run. Each run notes the obstacles of the pods in the `watched` queues.
+
+    With `quiet`, no progress is shown.
+    """
+    first, second = _RunToItsEnd(before, watched, quiet), _RunToItsEnd(after, watched, quiet)
     horizon = max(first.result.horizon_ms, second.result.horizon_ms)
     return first.judged_at(horizon), second.judged_at(horizon)
 
 
 class _RunToItsEnd:
-    def __init__(self, scenario: Scenario, watched: Collection[str]) -> None:
+    def __init__(self, scenario: Scenario, watched: Collection[str], quiet: bool) -> None:
         began = time.process_time()
         self._watched = watched
+        self._quiet = quiet
         self._recorder = ObstacleRecorder(watched)
         self._listeners = [self._recorder.record] if watched else []
         self._simulation = Simulation(scenario)
         self._collector = Collector()
-        with progress(gauge_of(self._simulation)):
+        with self._progress(gauge_of(self._simulation)):
             self._decisions = list(self._collector.record(self._simulation, listeners=self._listeners))
         self.result = self._collector.result(self._simulation)
         self._seconds = time.process_time() - began
@@ -69,9 +76,12 @@ class _RunToItsEnd:
             return self._judged(self.result, [])
         if self.result.ending is Ending.SETTLED:
             return self._judged(self._collector.result(self._simulation, horizon), [])
-        longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched)
+        longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched, self._quiet)
         note = f"One run would have stopped earlier. It was run to {span(horizon)}, so that both end at the same time."
         return longer._judged(longer.result, [note])
+
+    def _progress(self, gauge: Gauge) -> AbstractContextManager[None]:
+        return nullcontext() if self._quiet else progress(gauge)
 
     def _judged(self, result: Result, notes: list[str]) -> Run:
         began = time.process_time()
@@ -79,7 +89,7 @@ class _RunToItsEnd:
         notes = [*notes, *run_notes(simulation, result)]
         later: list[Decision] = []
         listeners = [*self._listeners, lambda _, decisions: later.extend(decisions)]
-        with progress(lambda: (None, f"past the horizon, {simulation.pending:,} pods waiting")):
+        with self._progress(lambda: (None, f"past the horizon, {simulation.pending:,} pods waiting")):
             final = final_result(simulation, self._collector, result, listeners=listeners)
         seconds = self._seconds + time.process_time() - began
         return Run(result, final, self._decisions, notes, scenario, later, seconds, self._recorder.obstacles)

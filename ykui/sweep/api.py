@@ -11,7 +11,7 @@ from yksched.scenario.reading import load_scenario
 from yksched.variants.overrides import check_override, current_value
 from ykui.console import progress
 from ykui.shipped import find_scenario
-from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra, usable_cores
+from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.measuring import Measurement, SharedInput, bill_without_pools
@@ -19,6 +19,7 @@ from ykui.sweep.rows import Row, Saving, Sweep, row_of, saving_of, shared_horizo
 from ykui.sweep.runner import TODAY, Runner
 from ykui.sweep.text import values_text
 from ykui.wording.text import listing, plural
+from ykui.workers import usable_cores
 
 
 def sweep(

@@ -1,21 +1,15 @@
 """An engine does the runs of a sweep: in local processes, or on a Dask cluster."""
 
-import multiprocessing
-import os
 import pickle
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-import psutil
-
 from yksched.errors import InputError, Problem
 from ykui.sweep.measuring import Measurement, SharedInput, Task, measure
+from ykui.workers import worker_pool
 
 _CAN_RESUME = "The same command resumes from the runs that have finished"
 _SECONDS_TO_CONNECT = 10
@@ -27,13 +21,6 @@ class Engine(NamedTuple):
     slots: int  # How many runs it can do at once.
 
 
-def usable_cores() -> int:
-    process = psutil.Process()
-    if hasattr(process, "cpu_affinity"):  # macOS has none.
-        return len(process.cpu_affinity())
-    return os.cpu_count() or 1
-
-
 def missing_extra(option: str, library: str, extra: str) -> InputError:
     return InputError(Problem(option, f"needs {library}. In your clone of ykui, run: pip install '.[{extra}]'"))
 
@@ -41,43 +28,9 @@ def missing_extra(option: str, library: str, extra: str) -> InputError:
 @contextmanager
 def local_engine(shared: SharedInput, processes: int) -> Iterator[Engine]:
     """Raises InputError if a worker process dies."""
-    callers_own = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes, initializer=_Worker.start, initargs=(shared,))
-    try:
-        yield Engine(lambda task: pool.submit(_Worker.measure, task), processes)
-    except BrokenProcessPool:
-        cause = f"a worker process was killed. If memory ran out, use fewer with --jobs. {_CAN_RESUME}"
-        raise InputError(Problem("sweep", cause)) from None
-    finally:
-        # After Ctrl-C, nobody should have to wait for the runs that are under way.
-        for worker in set(multiprocessing.active_children()) - callers_own:
-            worker.kill()
-        pool.shutdown(cancel_futures=True)
-
-
-class _Worker:
-    """The state of a local worker process."""
-
-    shared: SharedInput
-
-    @classmethod
-    def start(cls, shared: SharedInput) -> None:
-        cls.shared = shared
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process. Only the parent handles it.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent's handler may have been inherited.
-        threading.Thread(target=cls._end_with_parent, daemon=True).start()
-
-    @classmethod
-    def measure(cls, task: Task) -> Measurement:
-        return measure(cls.shared, task)
-
-    @staticmethod
-    def _end_with_parent() -> None:
-        """A parent that is killed cannot end its workers."""
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
+    killed = Problem("sweep", f"a worker process was killed. If memory ran out, use fewer with --jobs. {_CAN_RESUME}")
+    with worker_pool(measure, shared, processes, killed) as submit:
+        yield Engine(submit, processes)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A decision in one line, two traces side by side, and how the work of two traces differs."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import NamedTuple, TypeVar
@@ -7,10 +8,13 @@ from typing import NamedTuple, TypeVar
 from yksched.alignment import Kind, Stretch, align, count_lines
 from yksched.decisions import Decision, Op
 from yksched.trace import Comparison, work_of
+from yksched.upstream_golden import Notice, UpstreamComparison
 from ykui.wording.text import clock, plural
 
 _SMALLEST_SHARE = 0.01  # A smaller change of work would be shown as 0%.
-_MOST_ROWS = 30
+_MOST_ROWS = 20
+_MARGIN = 4  # Columns of the terminal that are left for an indent.
+_NO_TERMINAL = (10_000, 0)
 _ROWS_OF_CONTEXT = 3
 _MARKS = {Kind.SAME: " ", Kind.CHANGED: "~", Kind.MISSING: "<", Kind.EXTRA: ">"}
 
@@ -85,10 +89,25 @@ def side_by_side(
     rows = list(islice(all_rows(), _MOST_ROWS + 1))
     if len(rows) > _MOST_ROWS:
         rows[-1] = _Row(f"{'':{digits}}  ... and so on")
-    rows.insert(0, _Row(titles[0], right=titles[1]))
-    width = max(len(row.left) for row in rows)
-    lines = [f"{row.left:{width}}  {_MARKS[row.kind]}  {row.right}".rstrip() for row in rows]
+    lines = _two_columns([_Row(titles[0], right=titles[1]), *rows])
+    if max(map(len, lines)) + _MARGIN > shutil.get_terminal_size(_NO_TERMINAL).columns:
+        lines = [f"< {titles[0]}, > {titles[1]}", *_one_column(rows)]
     return [*lines, _count_of_differences(stretches, titles)]
+
+
+def _two_columns(rows: list[_Row]) -> list[str]:
+    width = max(len(row.left) for row in rows)
+    return [f"{row.left:{width}}  {_MARKS[row.kind]}  {row.right}".rstrip() for row in rows]
+
+
+def _one_column(rows: list[_Row]) -> Iterator[str]:
+    """For a narrow terminal, which would wrap two columns."""
+    for left, kind, right in rows:
+        if kind is Kind.SAME:
+            yield f"   {left}"
+        else:
+            mark = "~" if kind is Kind.CHANGED else " "
+            yield from (f"{mark}{side} {text}" for side, text in (("<", left), (">", right)) if text)
 
 
 def _count_of_differences(stretches: Sequence[Stretch], titles: tuple[str, str]) -> str:
@@ -103,6 +122,24 @@ def _with_work(decision: Decision) -> str:
     if decision.apps_tried is None:
         return one_line(decision)
     return f"{one_line(decision)}  (tried {decision.apps_tried}/{decision.nodes_tried})"
+
+
+def upstream_difference(comparison: UpstreamComparison) -> list[str]:
+    return side_by_side(comparison.stretches, comparison.expected, comparison.actual, _notice_line)
+
+
+def _notice_line(notice: Notice) -> str:
+    return f"{notice.app}  {notice.pod}  {notice.node or notice.termination or 'rejected'}"
+
+
+def upstream_note(comparison: UpstreamComparison) -> str:
+    note = (
+        "This is one of upstream's goldens. It holds no times, reservations, queues, states or tried counts, "
+        "so those were not compared."
+    )
+    if any(notice.is_rejection for notice in comparison.expected):
+        note += " It has a rejected pod, which cannot match: ykui rejects only whole apps."
+    return note
 
 
 def work_change(comparison: Comparison) -> str:

@@ -1,0 +1,1 @@
+"""The logic and the output of `ykui shrink` and `ykui fuzz`, and what the pytest plugin does."""
