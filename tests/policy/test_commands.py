@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario_text
 from yksched import assert_matches_golden, load_policy, load_scenario, simulate
-from yksched.variants.luck import with_luck
 from ykui.shipped import find_policy, find_scenario
 
 LAST_NODE = "def node_score(node, pod):\n    return -ord(node.name)\n"
@@ -20,8 +19,8 @@ def folder(write):
     return write("s.yaml", scenario_text(nodes=[node("a", 4), node("b", 4)], apps=apps)).parent
 
 
-def under(policy, name, seed=0):
-    return simulate(with_luck(load_scenario(find_scenario(name)), seed).with_policy(policy and find_policy(policy)))
+def under(policy, name):
+    return simulate(load_scenario(find_scenario(name)).with_policy(policy and find_policy(policy)))
 
 
 @pytest.mark.parametrize(
@@ -35,9 +34,10 @@ def test_the_longest_wait_that_a_shipped_policy_saves(policy, name, queue, befor
     assert [under(each, name).queues[queue].waits.longest.ms for each in (None, policy)] == [before, after]
 
 
-def test_the_preemptions_that_largest_victims_saves():
-    results = [under(each, "spark-teams") for each in (None, "largest-victims")]
-    assert [sum(queue.preempted for queue in result.queues.values()) for result in results] == [212, 168]
+def test_on_spark_teams_one_policy_saves_preemptions_and_another_has_its_price():
+    usual, largest, together = (under(each, "spark-teams") for each in (None, "largest-victims", "keep-apps-together"))
+    assert [sum(queue.preempted for queue in each.queues.values()) for each in (usual, largest)] == [212, 168]
+    assert [round(each.queues["root.etl"].waits.longest.ms / 60_000) for each in (usual, together)] == [3, 40]
 
 
 def test_a_trace_names_its_policy(ykui, folder):
@@ -47,7 +47,7 @@ def test_a_trace_names_its_policy(ykui, folder):
     assert ykui("run", "s.yaml", "--policy", "last.py", "--trace", "last.py", "--force").code == 2
 
 
-def test_plain_skips_no_cycle_and_decides_the_same(ykui, folder):
+def test_plain_decides_the_same(ykui, folder):
     fast, plain = (ykui("run", "s.yaml", "--trace", "-", *more).out for more in ([], ["--plain"]))
     assert fast == plain
 
