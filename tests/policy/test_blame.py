@@ -91,7 +91,7 @@ def test_a_wrong_score_is_shown_beside_the_real_usage(ykui, monkeypatch):
     monkeypatch.setitem(ordering.NODE_POLICIES, "fair", rounded_score)
     out = ykui("why", "pod-slots", "job/worker-1").out
     # It has 0.1 of its 16 cores and none of its memory in use, and the mean of the two is 0.3%.
-    assert "used. Its score was 0, the lowest of the nodes with no veto." in out
+    assert "node-0 was 0.3% used. Its score was 0, the lowest of the nodes with no veto." in out
     assert "emptiest" not in out
 
 
