@@ -17,6 +17,7 @@ def _find_folder() -> Path:
 
 
 FOLDER = _find_folder()
+_FULL_BACKLOG = Path(__file__).parent / "bench/workloads/full-backlog.yaml"  # A benchmark, which the manual uses too.
 
 
 def shipped_paths() -> list[Path]:
@@ -28,7 +29,7 @@ def find_scenario(argument: str) -> Path:
     if Path(argument).suffix.lower() == ".ykr":
         cause = "is a recording, and not a scenario. Open it with ykui watch, or make a scenario of it with ykui import"
         raise InputError(Problem(argument, cause))
-    return _find(argument, shipped_paths(), "scenario")
+    return _find(argument, [*shipped_paths(), _FULL_BACKLOG], "scenario")
 
 
 def find_policy(argument: str) -> Path:
