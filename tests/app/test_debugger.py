@@ -73,9 +73,7 @@ async def test_it_pauses_at_the_first_divergence_and_shows_both_lines(size):
     async with driving(player(golden=golden, paused=False, pace=FLAT_OUT), size=size) as ui:
         await ui.sees("paused", "It has another node")
         await ui.press("1")
-        await ui.sees(
-            "paused", f"golden ✗ differs at {FIRST_PREEMPTION}", "golden:", "elsewhere", "It has another node"
-        )
+        await ui.sees("paused", "golden ✗", "1 difference", "golden:", "elsewhere", "It has another node")
         await ui.press("home")
         await ui.sees("golden ✓ 0")
         await ui.press("d")

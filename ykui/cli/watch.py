@@ -1,4 +1,4 @@
-"""`ykui watch`, and plain `ykui`: opens a scenario or a recording in the debugger."""
+"""`ykui watch`, and plain `ykui`: opens a scenario, a recording or two traces in the debugger."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,14 +8,16 @@ import click
 from attrs import evolve
 
 from yksched.engine.time_machine import Goal
+from yksched.golden import golden_path
 from yksched.policy import Policy
 from yksched.rules.releases import Rules
-from yksched.trace import read_trace
+from yksched.trace import is_trace_name, read_trace
 from ykui.cli import options
 from ykui.console import need_terminal, progress
 from ykui.observed.format import is_recording
 from ykui.playback.breakpoints import Breakpoint, parse_breakpoint
 from ykui.playback.commands import GoTo, parse_place
+from ykui.playback.comparison import Comparison
 from ykui.playback.feed import Feed
 from ykui.playback.pace import DEFAULT_PACE, PACES
 from ykui.playback.player import Player
@@ -23,10 +25,15 @@ from ykui.playback.setup import RunSetup, find_golden
 from ykui.shipped import LIVELY, find_scenario
 
 _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
+_TWO_TRACES = (
+    "give one scenario, or two traces (.jsonl or .jsonl.gz). "
+    "To compare a scenario with a trace, use --golden; with another scenario, use --against"
+)
 
 
 @click.command("watch")
-@click.argument("name", metavar="SCENARIO", default=LIVELY)
+@click.argument("name", metavar="[SCENARIO|TRACE]", default=LIVELY)
+@click.argument("second_trace", metavar="[TRACE]", type=options.FILE, required=False)
 @click.option("--golden", type=options.FILE, metavar="FILE", help="The trace to compare with. Default: found by name.")
 @click.option("--against", metavar="OTHER", help="Also open this scenario, to compare with. x flips between them.")
 @click.option("--paused", is_flag=True, help="Wait at the start.")
@@ -41,6 +48,7 @@ _SPEEDS = [pace.label.replace("×", "x") for pace in PACES]
 @options.plain_option
 def command(
     name: str,
+    second_trace: Path | None,
     golden: Path | None,
     against: str | None,
     paused: bool,
@@ -56,7 +64,7 @@ def command(
 ) -> None:
     """Open SCENARIO, a file or a shipped name, or a recording, in the debugger. There, ? lists the keys.
 
-    With --against, a --policy is that of the other scenario.
+    Two trace files are opened side by side. With --against, a --policy is that of the other scenario.
 
     \b
     Examples:
@@ -64,12 +72,19 @@ def command(
       ykui watch night.ykr --at 02:30
       ykui watch gang-soft-timeout --against gang-hard-timeout
       ykui watch spark-teams --against spark-teams --policy mine.py
+      ykui watch before.jsonl after.jsonl
       ykui watch quota-cut --yunikorn 1.8
       ykui watch spark-teams --break preempt --break 'nodes_tried>1000'
     """
     changes_scenario = configs or overrides or until is not None
+    sets_up_player = golden or against or points or policy or plain or speed != _SPEEDS[DEFAULT_PACE]
+    if second_trace or is_trace_name(Path(name)):
+        if not (second_trace and is_trace_name(Path(name)) and is_trace_name(second_trace)):
+            raise click.UsageError(_TWO_TRACES)
+        if changes_scenario or sets_up_player or paused or at or rules:
+            raise click.UsageError("two traces are only compared, and not played, so they take no options")
+        _watch_traces(Path(name), second_trace)
     if is_recording(Path(name)):
-        sets_up_player = golden or against or points or policy or plain or speed != _SPEEDS[DEFAULT_PACE]
         if changes_scenario or sets_up_player:
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
@@ -83,6 +98,8 @@ def command(
         setup = setup.with_golden(read_trace(golden))
     elif not changes_scenario:  # The golden with the scenario's name belongs to the unchanged run.
         setup = setup.with_golden(find_golden(find_scenario(name), scenario.policy_name))
+    if not changes_scenario:
+        setup = evolve(setup, golden_file=golden or golden_path(find_scenario(name), policy=scenario.policy_name))
     other = None
     if against:
         other = RunSetup(options.open_scenario(against, until=until, rules=rules, policy=policy, plain=plain))
@@ -110,6 +127,19 @@ def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoRetur
         replay.send(GoTo(start))
     need_terminal(instead="ykui import")
     _open_debugger(replay, replay.fork)
+
+
+def _watch_traces(left: Path, right: Path) -> NoReturn:
+    with progress(lambda: (None, f"comparing {left} with {right}")):
+        actual = read_trace(left).decisions
+        comparison = Comparison.of(read_trace(right).decisions, actual)
+    need_terminal(instead="ykui verify --golden")
+
+    from ykui.tui.app import run_in_terminal
+    from ykui.tui.panes.compare.drawing import Titles
+    from ykui.tui.traces import TracesApp
+
+    raise click.exceptions.Exit(run_in_terminal(TracesApp(comparison, Titles(expected=str(right), actual=str(left)))))
 
 
 def _open_debugger(feed: Feed, fork: Callable[[], RunSetup] | None = None) -> NoReturn:

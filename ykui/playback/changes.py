@@ -130,7 +130,7 @@ def _carried(before: Config, after: Config, target: Config) -> Config:
 def _changed(setup: RunSetup, scenario: Scenario, changes: Changes, description: str) -> RunSetup:
     """The golden belongs to the unchanged run, so it is dropped."""
     changes = evolve(changes, tried=(*changes.tried, description))
-    return evolve(setup, scenario=scenario, changes=changes, golden=None, introduction=None)
+    return evolve(setup, scenario=scenario, changes=changes, golden=None, golden_file=None, introduction=None)
 
 
 def _changes_of(setup: RunSetup) -> Changes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from yksched.engine.time_machine import Goal
+from yksched.trace import Trace
 from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.setup import RunSetup
@@ -132,6 +133,13 @@ class Try(Command):
 @frozen
 class Flip(Command):
     """Switch to the other of two runs, at the same simulated time."""
+
+
+@frozen
+class TakeGolden(Command):
+    """Compare the first run with this trace from now on."""
+
+    golden: Trace
 
 
 @frozen

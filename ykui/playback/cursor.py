@@ -70,6 +70,10 @@ class _DecisionIndex:
             return False
         return self._golden[number - 1] == self._time_machine.decisions[number - 1]
 
+    def compare_anew(self, golden: list[Decision]) -> None:
+        self._golden = golden
+        self.divergence = next((each for each in range(1, self._indexed + 1) if not self.matches_golden(each)), None)
+
     def catch_up(self) -> None:
         first_number = self._indexed + 1
         new = self._time_machine.decisions[self._indexed :]

@@ -134,6 +134,9 @@ class Player(Feed):
                 self._tell("There is only one run. Press t to try a change, or start with --against.")
             case commands.WriteTrace(path):
                 self._write_trace(path)
+            case commands.TakeGolden(golden):
+                self._runs[0].take_golden(golden)
+                self.setup = self._run.setup
             case _:
                 self._playing = False
                 self._move(command)

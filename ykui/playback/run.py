@@ -10,7 +10,7 @@ from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.errors import InputError
-from yksched.trace import write_trace
+from yksched.trace import Trace, write_trace
 from ykui.playback.breakpoints import Breakpoint, hit_times
 from ykui.playback.cursor import Cursor, Stop
 from ykui.playback.inside import Inspection
@@ -81,6 +81,13 @@ class Run:
     def work_ahead(self, keep_going: KeepGoing) -> None:
         self.look_ahead.work(keep_going)
         self.cursor.index.catch_up()
+
+    def take_golden(self, golden: Trace) -> None:
+        self.setup = self.setup.with_golden(golden)
+        self.cursor.golden = golden.decisions
+        self.cursor.index.compare_anew(golden.decisions)
+        self.cache = Cache()
+        self._inspection = None
 
     def write_trace(self, path: Path) -> bool:
         """Return False, and write nothing, if the end of the run is not known yet."""

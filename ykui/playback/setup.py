@@ -8,7 +8,7 @@ from yksched.config.model import Config
 from yksched.decisions import Decision
 from yksched.engine.time_machine import Goal
 from yksched.errors import InputError, Problem
-from yksched.golden import existing_golden
+from yksched.golden import existing_golden, golden_path
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
 from yksched.trace import Trace, read_trace
@@ -34,6 +34,7 @@ class RunSetup:
     golden: list[Decision] | None = None
     golden_release: str = ""  # Empty if the golden does not name its release.
     golden_policy: str = ""  # The user's policy under which it was made, if any.
+    golden_file: Path | None = None  # Where `verify --update` would write. None if the run is not its file's own.
     paused: bool = False
     breakpoints: tuple[Breakpoint, ...] = ()
     start: Goal | None = None
@@ -76,7 +77,7 @@ class RunSetup:
 
 def open_run(path: Path) -> RunSetup:
     """Load a scenario with its golden, if it has one. Raises InputError."""
-    return RunSetup(load_scenario(path)).with_golden(find_golden(path))
+    return RunSetup(load_scenario(path), golden_file=golden_path(path)).with_golden(find_golden(path))
 
 
 def find_golden(scenario_path: Path, policy: str = "") -> Trace | None:

@@ -27,6 +27,7 @@ from ykui.playback.setup import RunSetup, open_run
 from ykui.tui.debugger import Debugger
 from ykui.tui.dialogs import Confirm, Help, Picker, Prompt
 from ykui.tui.keys import Context
+from ykui.tui.panes.compare.pane import AcceptWanted
 from ykui.tui.widgets.pane import next_in
 from ykui.tui.widgets.schemes import SCHEMES, remember_theme, remembered_theme, textual_theme
 
@@ -115,7 +116,7 @@ class YkuiApp(App[None]):
         if frame := self.feed.take():
             self.debugger.show(frame)
 
-    def _load(self, load: Callable[[], _Result], then: Callable[[_Result], None]) -> None:
+    def _load(self, load: Callable[[], _Result], then: Callable[[_Result], None], doing: str = "Loading…") -> None:
         """Call `load` in another thread, and then `then` in this one. While one load runs, others are ignored."""
 
         def work() -> None:
@@ -126,7 +127,7 @@ class YkuiApp(App[None]):
 
         if not self._is_loading:
             self._is_loading = True
-            self.debugger.tell("Loading…")
+            self.debugger.tell(doing)
             Thread(target=work, daemon=True).start()  # Quitting must not wait for a large file or a slow server.
 
     @on(_Loaded)
@@ -211,6 +212,13 @@ class YkuiApp(App[None]):
             )
             self.push_screen(Prompt("Write to", hint, changes.write))
 
+    @on(AcceptWanted)
+    def _accept_golden(self, event: AcceptWanted) -> None:
+        from ykui.tui.accepting import LONG_WAIT, ask_to_accept
+
+        if player := self._player():
+            ask_to_accept(player, self.debugger, partial(self._load, doing=LONG_WAIT), event.differences)
+
     def action_fork(self) -> None:
         """Fork the real cluster into the simulator, or go back to it."""
         if self._fork is None or self._cluster_feed is None:
@@ -265,21 +273,25 @@ def _kind_of(feed: Feed) -> Context:
 
 
 def run_app(app: YkuiApp) -> int:
-    """Run the app in the terminal until it quits, and return its exit code."""
+    try:
+        return run_in_terminal(app)
+    finally:
+        app.stop_feeds()
+
+
+def run_in_terminal(app: App[None]) -> int:
+    """Run the app until it quits, and return its exit code."""
     tuning.tune_for_screen()
 
     async def once_running(_pilot: object) -> None:
         _quit_on_signals(app)
         app.set_interval(tuning.IDLE_SECONDS, tuning.IdleCollector().collect_if_idle)
 
-    try:
-        app.run(auto_pilot=once_running)
-    finally:
-        app.stop_feeds()
+    app.run(auto_pilot=once_running)
     return app.return_code or 0
 
 
-def _quit_on_signals(app: YkuiApp) -> None:
+def _quit_on_signals(app: App[None]) -> None:
     """Quit in the normal way, so that the terminal is restored and a recording is saved."""
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

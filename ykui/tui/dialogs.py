@@ -13,7 +13,7 @@ from textual.widgets.option_list import Option
 
 from yksched.scenario.reading import load_scenario
 from ykui.shipped import shipped_paths
-from ykui.tui.keys import TOPICS, pane_topics
+from ykui.tui.keys import TOPICS, Entry, pane_topics
 from ykui.tui.widgets.schemes import SCHEMES, css
 from ykui.tui.widgets.theme import MEANINGS
 from ykui.wording.text import harmless
@@ -21,7 +21,9 @@ from ykui.wording.text import harmless
 _LONGEST_ANSWER = 1024
 _DIFF_STYLES = {"+": "$success", "-": "$error", "@": "$secondary"}
 _LEGEND = {
-    "▲ ⊘ ✗": "On the timeline: a preemption, a rejection, the divergence",
+    "▲ ⊘": "On the timeline: a preemption, a rejection",
+    "✗ ≠": "A difference from the golden, or from the other run",
+    "~ < >": "In Compare: changed, only on the left, only on the right",
     "tried": "The apps/nodes that YuniKorn visits in the cycle",
     "held": "Placeholders that hold a node",
     "ykui …": "Measured on this machine. All other times are simulated",
@@ -188,13 +190,14 @@ class Picker(Dialog):
 class Help(Dialog):
     BINDINGS = [("question_mark,q,enter", "close")]
 
-    def __init__(self) -> None:
+    def __init__(self, topics: Mapping[str, Sequence[Entry]] | None = None) -> None:
         super().__init__("Keys and colours", "↑ ↓ scroll, Esc closes")
+        self._topics = topics or TOPICS | pane_topics()
 
     def compose(self) -> ComposeResult:
         topics = {
             topic: {" ".join(entry.labels): entry.meaning for entry in entries}
-            for topic, entries in (TOPICS | pane_topics()).items()
+            for topic, entries in self._topics.items()
         }
         topics["Reading the screen"] = _LEGEND
         sections = [_help_section(title, meanings) for title, meanings in topics.items()]

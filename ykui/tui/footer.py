@@ -54,8 +54,11 @@ class KeyFooter(Canvas):
             self._situation = context, pane_keys
             self.redraw()
 
+    def items(self, width: int) -> list[Item]:
+        return footer_items(*self._situation, width)
+
     def draw(self, width: int, height: int) -> list[Line]:
-        items = footer_items(*self._situation, width)
+        items = self.items(width)
         spare = max(0, width - sum(item.width for item in items))
         parts: list[tuple[str, Tone, Key | None]] = []
         for item in items:
@@ -70,4 +73,7 @@ class KeyFooter(Canvas):
 
     async def on_click(self, event: events.Click) -> None:
         if event.x < len(self._key_of_column) and (key := self._key_of_column[event.x]):
-            await self.screen.run_action(key.action)
+            await self.run_key(key)
+
+    async def run_key(self, key: Key) -> None:
+        await self.screen.run_action(key.action)

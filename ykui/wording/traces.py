@@ -1,6 +1,7 @@
 """A decision in one line, two traces side by side, and how the work of two traces differs."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import NamedTuple, TypeVar
@@ -9,7 +10,7 @@ from yksched.alignment import Kind, Stretch, align, count_lines
 from yksched.decisions import Decision, Op
 from yksched.trace import Comparison, work_of
 from yksched.upstream_golden import Notice, UpstreamComparison
-from ykui.wording.text import clock, plural
+from ykui.wording.text import clock, plural, span
 
 _SMALLEST_SHARE = 0.01  # A smaller change of work would be shown as 0%.
 _MOST_ROWS = 20
@@ -17,6 +18,16 @@ _MARGIN = 4  # Columns of the terminal that are left for an indent.
 _NO_TERMINAL = (10_000, 0)
 _ROWS_OF_CONTEXT = 3
 _MARKS = {Kind.SAME: " ", Kind.CHANGED: "~", Kind.MISSING: "<", Kind.EXTRA: ">"}
+_WORDS_OF_FIELDS = {
+    "node": "on",
+    "app": "of",
+    "queue": "in",
+    "by": "for",
+    "why": "as",
+    "placeholder": "takes",
+    "running": "running",
+    "pending": "pending",
+}
 
 T = TypeVar("T")
 
@@ -92,7 +103,7 @@ def side_by_side(
     lines = _two_columns([_Row(titles[0], right=titles[1]), *rows])
     if max(map(len, lines)) + _MARGIN > shutil.get_terminal_size(_NO_TERMINAL).columns:
         lines = [f"< {titles[0]}, > {titles[1]}", *_one_column(rows)]
-    return [*lines, _count_of_differences(stretches, titles)]
+    return [*lines, count_of_differences(count_lines(stretches), titles)]
 
 
 def _two_columns(rows: list[_Row]) -> list[str]:
@@ -110,12 +121,27 @@ def _one_column(rows: list[_Row]) -> Iterator[str]:
             yield from (f"{mark}{side} {text}" for side, text in (("<", left), (">", right)) if text)
 
 
-def _count_of_differences(stretches: Sequence[Stretch], titles: tuple[str, str]) -> str:
-    counts = count_lines(stretches)
-    same = counts.pop(Kind.SAME, 0)
+def count_of_differences(counts: Counter[Kind], titles: tuple[str, str], *, marks: bool = True) -> str:
+    same = counts[Kind.SAME]
     labels = {Kind.CHANGED: "changed", Kind.MISSING: f"only in {titles[0]}", Kind.EXTRA: f"only in {titles[1]}"}
-    parts = [f"{counts[kind]:,} {label} ({_MARKS[kind]})" for kind, label in labels.items() if counts[kind]]
-    return f"{plural(counts.total(), 'difference')}: {', '.join([*parts, f'and {same:,} the same'])}"
+    if marks:
+        labels = {kind: f"{label} ({_MARKS[kind]})" for kind, label in labels.items()}
+    parts = [f"{counts[kind]:,} {label}" for kind, label in labels.items() if counts[kind]]
+    if not parts:
+        return f"0 differences: all {same:,} are the same"
+    return f"{plural(counts.total() - same, 'difference')}: {', '.join([*parts, f'and {same:,} the same'])}"
+
+
+def changed_fields(expected: Decision, actual: Decision) -> str:
+    """Such as "2s later; on n1 in place of n2"."""
+    changes = []
+    if actual.t is not None and expected.t is not None and actual.t != expected.t:
+        changes.append(f"{span(abs(actual.t - expected.t))} {'later' if actual.t > expected.t else 'earlier'}")
+    for name, word in _WORDS_OF_FIELDS.items():
+        old, new = (getattr(each, name) for each in (expected, actual))
+        if old != new:
+            changes.append(f"{word} {'none' if new is None else new} in place of {'none' if old is None else old}")
+    return "; ".join(changes)
 
 
 def _with_work(decision: Decision) -> str:

@@ -6,10 +6,11 @@ from rich.style import Style
 
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.observed.times import wall_clock
-from ykui.playback.cursor import Cursor
+from ykui.playback.comparison import comparer_of, comparison_of, golden_comparison
 from ykui.playback.run import RunState
-from ykui.playback.setup import RunSetup
-from ykui.playback.state import Status
+from ykui.playback.state import FeedState, KeepGoing, Status
+from ykui.tui.panes.compare.drawing import difference_count
+from ykui.tui.panes.compare.pane import ComparePane
 from ykui.tui.widgets.lines import Line, blank, cut, spread, styled, width_of
 from ykui.tui.widgets.pane import Pane
 from ykui.tui.widgets.request import PaneRequest
@@ -20,12 +21,12 @@ _STATUS_MARKS = {
     Status.PLAYING: Toned("▶", Tone.GOOD),
     Status.PAUSED: Toned("‖", Tone.WARN),
     Status.SEEKING: Toned("»", Tone.WARN),
-    Status.ENDED: Toned("■", Tone.SPECIAL),
+    Status.ENDED: Toned("■"),
     Status.CONNECTING: Toned("○", Tone.WARN),
     Status.LIVE: Toned("●", Tone.GOOD),
     Status.STALE: Toned("○", Tone.BAD),
 }
-_BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.INFO], bold=True))
+_BADGE = Segment(" ykui ", Style(color=BACKGROUND, bgcolor=COLOURS[Tone.ACCENT], bold=True))
 _WIDE = 110  # From this width on, there is room for the badge, wide gaps and longer texts.
 _SHORTEST_TITLE = 8  # The number of the cycle is shown only if it leaves this many columns for the title.
 
@@ -40,8 +41,9 @@ class Header:
     cycle: str = ""
     # On the right: the comparison with the golden, the progress of a seek, or a lost connection.
     verdict: Toned | None = None
-    verdict_detail: str = ""  # It follows the verdict, if there is room.
+    long_verdict: str = ""  # It takes the place of the verdict's text, if there is room.
     comparison: Toned | None = None  # A second line, when two runs are open.
+    differences: str = ""  # How many there are between those.
 
 
 class HeaderRequest(PaneRequest[Header]):
@@ -53,6 +55,8 @@ class HeaderRequest(PaneRequest[Header]):
         if state.status is Status.SEEKING:
             progress = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
             return Header(state.title, state.status, verdict=Toned(progress, Tone.WARN), comparison=_comparison(state))
+        verdict, long_verdict = _golden_verdict(state)
+        comparison = comparison_of(state) if state.compared else None
         return Header(
             state.title,
             state.status,
@@ -60,9 +64,10 @@ class HeaderRequest(PaneRequest[Header]):
             pace=state.pace.label,
             clock=clock(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",
-            verdict=_golden_verdict(state.cursor, state.run.setup),
-            verdict_detail=_golden_length(state.cursor),
+            verdict=verdict,
+            long_verdict=long_verdict,
             comparison=_comparison(state),
+            differences=difference_count(comparison) if comparison else "",
         )
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Header:
@@ -75,6 +80,13 @@ class HeaderRequest(PaneRequest[Header]):
             verdict=_connection_verdict(state),
         )
 
+    def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
+        """Count the differences. That would slow a run that plays, so then only the Compare view has it done."""
+        if not isinstance(state, RunState) or state.status is Status.PLAYING:
+            return False
+        comparer = comparer_of(state)
+        return comparer is not None and comparer.work(state, keep_going)
+
     def before_first_poll(self, state: ClusterFeedState) -> Header:
         return Header(state.title, state.status, verdict=_connection_verdict(state))
 
@@ -85,26 +97,33 @@ def _comparison(state: RunState) -> Toned | None:
     before, after = state.compared
     change = after.setup.tried or f"{before.setup.title} → {after.setup.title}"
     if state.run is before:
-        return Toned(f"BEFORE: {change}", Tone.COOL)
-    return Toned(f"AFTER: {change}", Tone.SPECIAL)
+        return Toned(f"BEFORE: {change}", Tone.GOLDEN)
+    return Toned(f"AFTER: {change}")
 
 
-def _golden_verdict(cursor: Cursor, setup: RunSetup) -> Toned:
+def _golden_verdict(state: RunState) -> tuple[Toned, str]:
+    """Also a longer text for it."""
+    cursor, setup = state.cursor, state.run.setup
     if cursor.golden is None:
-        return Toned(f"decision {cursor.shown:,}", Tone.DIM)
-    if cursor.divergence is not None and setup.golden_is_of_another_policy:
-        return Toned(f"policy differs at {cursor.divergence:,}", Tone.WARN)
-    if cursor.divergence is not None and setup.golden_is_of_another_release:
-        return Toned(f"{setup.golden_release} differs at {cursor.divergence:,}", Tone.WARN)
-    if cursor.divergence is not None:
-        return Toned(f"golden ✗ differs at {cursor.divergence:,}", Tone.BAD)
-    return Toned(f"golden ✓ {cursor.shown:,}", Tone.GOOD)
+        return Toned(f"decision {cursor.shown:,}", Tone.DIM), ""
+    comparison = golden_comparison(state)
+    count = difference_count(comparison) if comparison and comparison.differences else ""
+    if cursor.divergence is None:
+        same = f"golden ✓ {cursor.shown:,}"
+        long_text = f"{same} of {len(cursor.golden):,}"
+        if comparison and count:
+            return Toned(f"{same}, ✗ {len(comparison.differences):,} ahead", Tone.WARN), f"{long_text}; {count} (D)"
+        return Toned(same, Tone.GOOD), long_text
 
-
-def _golden_length(cursor: Cursor) -> str:
-    if cursor.golden is None or cursor.divergence is not None:
-        return ""
-    return f" of {len(cursor.golden):,}"
+    whose, tone = "golden ✗", Tone.BAD
+    if setup.golden_is_of_another_policy:
+        whose, tone = "policy", Tone.WARN
+    elif setup.golden_is_of_another_release:
+        whose, tone = setup.golden_release, Tone.WARN
+    first = f"{whose} differs at {cursor.divergence:,}"
+    if not count:
+        return Toned(first, tone), ""
+    return Toned(f"{whose}{'' if tone is Tone.BAD else ':'} {count}", tone), f"{first}; {count} (D)"
 
 
 def _connection_verdict(state: ClusterFeedState) -> Toned | None:
@@ -137,10 +156,17 @@ class HeaderPane(Pane[Header]):
         line = spread([*badge, title, *facts], verdict, width, PANEL)
         lines = [[*line, blank(width, PANEL)]]
         if data.comparison:
-            change = styled(cut(f" {data.comparison.text}", width), data.comparison.tone, PANEL, bold=True)
-            keys = styled("x flips, w saves ", Tone.DIM, PANEL)
-            lines.append([*spread([change], [keys], width, PANEL), blank(width, PANEL)])
+            right = _two_runs(data, is_wide)
+            change = styled(
+                cut(f" {data.comparison.text}", width - width_of(right) - 1), data.comparison.tone, PANEL, bold=True
+            )
+            lines.append([*spread([change], right, width, PANEL), blank(width, PANEL)])
         return lines
+
+    def click(self, x: int, y: int) -> None:
+        """On the verdict, or on the line of two runs."""
+        if self.data and self.data.verdict and (y or x >= self.widget.size.width * 3 // 4):
+            self.open_view(ComparePane.NAME)
 
 
 def _release(header: Header, is_wide: bool) -> Line:
@@ -151,8 +177,16 @@ def _release(header: Header, is_wide: bool) -> Line:
 def _verdict(header: Header, is_wide: bool) -> Line:
     if header.verdict is None:
         return []
-    detail = header.verdict_detail if is_wide else ""
-    return [styled(f"{header.verdict.text}{detail} ", header.verdict.tone, PANEL)]
+    text = header.long_verdict if is_wide and header.long_verdict else header.verdict.text
+    return [styled(f"{text} ", header.verdict.tone, PANEL)]
+
+
+def _two_runs(header: Header, is_wide: bool) -> Line:
+    keys = "D compares, x flips, w saves " if is_wide else "(D) "
+    return [
+        styled(f"{header.differences}{'   ' if is_wide else ' '}", Tone.GOLDEN, PANEL),
+        styled(keys, Tone.DIM, PANEL),
+    ]
 
 
 def _facts(header: Header, gap: str) -> Line:

@@ -12,6 +12,7 @@ from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState
 from ykui.tui.panes.apps import AppsPane
+from ykui.tui.panes.compare.pane import ComparePane
 from ykui.tui.panes.cycles import CyclesPane
 from ykui.tui.panes.decisions import DecisionsPane
 from ykui.tui.panes.history import HistoryPane
@@ -38,7 +39,7 @@ TABS: tuple[type[TabPane[Any]], ...] = (
     NodeMapPane,
 )
 # A view takes the place of a tab until Esc. It has no number: `Pane.open_view` opens it.
-VIEWS: tuple[type[TabPane[Any]], ...] = (InsidePane,)
+VIEWS: tuple[type[TabPane[Any]], ...] = (InsidePane, ComparePane)
 _NARROWEST_WITH_COUNTS = 110
 _NARROWEST_WITH_GAPS = 90
 

@@ -6,9 +6,11 @@ from itertools import groupby
 
 from attrs import frozen
 
+from yksched.engine.time_machine import Goal
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.axis import Axis, Mark, MarkKind
-from ykui.playback.commands import GoToColumn
+from ykui.playback.commands import GoTo, GoToColumn
+from ykui.playback.comparison import comparison_of
 from ykui.playback.run import RunState
 from ykui.playback.state import Status
 from ykui.tui.widgets.lines import Line, blank, fit, styled
@@ -22,8 +24,10 @@ _MARKS = {
     MarkKind.REJECTION: Toned("⊘", Tone.WARN),
     MarkKind.DIVERGENCE: Toned("✗", Tone.BAD),
 }
+_OTHER_RUN_DIFFERS = Toned("≠", Tone.GOLDEN)
 _HERE = Toned("●")
-_PAST = Toned("━", Tone.INFO)
+_HERE_ON_DIFFERENCE = Toned("●", Tone.BAD)
+_PAST = Toned("━", Tone.ACCENT)
 _VISITED = Toned("─", Tone.DIM)  # After the cursor, but worked out already.
 _NOT_YET_RUN = Toned("┄", Tone.FAINT)
 _MARGIN = 1
@@ -39,6 +43,7 @@ class Timeline:
     marks: Mapping[int, Mark]
     length: str  # Such as 2h, or 2h+ if the run may go on for longer.
     waiting: frozenset[int] = frozenset()  # The columns at whose time some pod was pending.
+    has_two_runs: bool = False  # Then the differences are from the other run, and not from the golden.
 
 
 @frozen
@@ -57,10 +62,20 @@ class TimelineRequest(PaneRequest[Timeline | None]):
         return Timeline(
             position=axis.column_at(state.simulation.now, decisions),
             reached=axis.column_at(time_machine.furthest_time, len(time_machine.decisions)),
-            marks=axis.marks(),
+            marks=self._marks(state, axis),
             length=_length_text(axis),
             waiting=state.cache.get(Timeline, lambda: self._waiting_in_run(state, axis), version),
+            has_two_runs=bool(state.compared),
         )
+
+    def _marks(self, state: RunState, axis: Axis) -> dict[int, Mark]:
+        """A difference from the golden hides other marks. Two runs are meant to differ, so theirs hide none."""
+        comparison = comparison_of(state)
+        if comparison is None:
+            return axis.marks()
+        version = comparison, self.width, axis.length
+        differences = state.cache.get(Mark, lambda: axis.marks_of(MarkKind.DIVERGENCE, comparison.places), version)
+        return differences | axis.marks() if state.compared else axis.marks() | differences
 
     def _waiting_in_run(self, state: RunState, axis: Axis) -> frozenset[int]:
         """The columns in which some pod was pending, as far as the run has been played or worked out."""
@@ -118,16 +133,22 @@ class TimelinePane(Pane[Timeline | None]):
 
     def click(self, x: int, y: int) -> None:
         column = min(max(0, x - _MARGIN), self._columns - 1)
-        self.send(GoToColumn(column, self._columns))
+        mark = self.data.marks.get(column) if self.data else None
+        if mark and mark.kind is MarkKind.DIVERGENCE:
+            self.send(GoTo(Goal("decision_count", mark.decision_number)))
+        else:
+            self.send(GoToColumn(column, self._columns))
 
 
 def _symbol(timeline: Timeline, column: int) -> Toned:
-    """The cursor hides any mark but that of the divergence."""
     mark = timeline.marks.get(column)
-    if mark and (column != timeline.position or mark.kind is MarkKind.DIVERGENCE):
-        return _MARKS[mark.kind]
     if column == timeline.position:
-        return _HERE
+        is_on_difference = mark and mark.kind is MarkKind.DIVERGENCE and not timeline.has_two_runs
+        return _HERE_ON_DIFFERENCE if is_on_difference else _HERE
+    if mark and mark.kind is MarkKind.DIVERGENCE and timeline.has_two_runs:
+        return _OTHER_RUN_DIFFERS
+    if mark:
+        return _MARKS[mark.kind]
     if column < timeline.position:
         return _PAST
     if column <= timeline.reached:

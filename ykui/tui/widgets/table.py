@@ -66,11 +66,14 @@ class TablePane(TabPane[Page]):
     def request(self) -> TableRequest:
         """Ask for as many rows as the whole screen has, so that the request stays the same as the side pane opens."""
         top = None if self._follows else self.top
-        return self.REQUEST(evolve(self.query, top=top, height=self.widget.app.size.height))
+        return self.request_for(evolve(self.query, top=top, height=self.widget.app.size.height))
+
+    def request_for(self, query: Query) -> TableRequest:
+        return self.REQUEST(query)
 
     def selected_row(self) -> SelectedRow:
         index = None if self._follows else self._selected
-        return SelectedRow(self.REQUEST(evolve(self.query, top=index, height=1)), index)
+        return SelectedRow(self.request_for(evolve(self.query, top=index, height=1)), index)
 
     def lines_wanted(self) -> int | None:
         if self.data:

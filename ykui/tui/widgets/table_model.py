@@ -140,7 +140,7 @@ class TableRequest(PaneRequest[Page]):
         if not isinstance(state, RunState) or not filters_or_sorts:
             return False
         table = self.table_of_run(state)
-        row_order = state.cache.get(type(self), _RowOrder)
+        row_order = state.cache.get(type(self), _RowOrder, table.version)
         batches = 0
         while batches < _BATCHES_IN_A_FRAME and row_order.unread(table, self.query) and keep_going():
             row_order.read_batch(table, self.query)
@@ -149,7 +149,7 @@ class TableRequest(PaneRequest[Page]):
 
     def _page(self, table: TableModel[_Record], state: FeedState) -> Page:
         query = self.query
-        row_order = state.cache.get(type(self), _RowOrder)
+        row_order = state.cache.get(type(self), _RowOrder, table.version)
         order = row_order.indexes(table, query, (state.version, table.version))
         last_top = max(0, len(order) - query.height)
         top = last_top if query.top is None else min(query.top, last_top)
