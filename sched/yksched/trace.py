@@ -252,8 +252,8 @@ def _text_or_empty(value: Any) -> str:
     return value if isinstance(value, str) and value.isprintable() else ""
 
 
-class Work(NamedTuple):
-    """How much the scheduler looked at to reach its decisions."""
+class TriedSums(NamedTuple):
+    """What a trace can tell of the work. It lacks the cycles that decided nothing."""
 
     apps_tried: int
     nodes_tried: int
@@ -293,9 +293,9 @@ def compare(expected: Sequence[Decision], actual: Iterable[Decision]) -> Compari
     return Comparison(expected, seen, None, work_differs_at)
 
 
-def work_of(decisions: Sequence[Decision]) -> Work:
+def work_of(decisions: Sequence[Decision]) -> TriedSums:
     """The sum over the decisions that carry counts."""
-    return Work(
+    return TriedSums(
         apps_tried=sum(decision.apps_tried or 0 for decision in decisions),
         nodes_tried=sum(decision.nodes_tried or 0 for decision in decisions),
     )

@@ -164,7 +164,9 @@ def _check_traces_can_tell(question: _Question, conditions: list[Condition], rep
         raise click.UsageError("--policy and --plain need scenarios, because a trace cannot be run again")
     for condition in conditions:
         if isinstance(condition, FigureCondition) and condition.figure != "preempted":
-            raise click.UsageError(f"'{condition.text}' needs two scenarios, as a trace holds no waits or requests")
+            raise click.UsageError(
+                f"'{condition.text}' needs two scenarios, as a trace holds no waits, requests or idle cycles"
+            )
 
 
 def _check_queues_exist(conditions: list[Condition], report: Report) -> None:

@@ -178,6 +178,10 @@ def _show(result: Result, profile: "WaitProfile | None", show_all: bool) -> None
         _show_queues(result, show_all)
     say()
     say_table(("nodes", *wording.BILL_HEADINGS), wording.bill_rows(result, show_all))
+    if result.work is not None:
+        say()
+        rows = [(name, *cells) for name, cells in wording.work_cells(result.work).items()]
+        say_table(("work", *wording.WORK_HEADINGS), rows)
     if profile is not None:
         from ykui.wording.waits import run_sections
 

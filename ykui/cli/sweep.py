@@ -34,7 +34,12 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="The values to try for a setting, such as nodes.gpu.count=6..12 or nodesortpolicy=fair,binpacking.",
 )
 @click.option("--require", multiple=True, metavar="CONDITIONS", help="What must hold in every queue, such as 'p95<5m'.")
-@click.option("--minimize", default="node_hours", metavar="FIGURE", help="node_hours (the default), cost, or a wait.")
+@click.option(
+    "--minimize",
+    default="node_hours",
+    metavar="FIGURE",
+    help="node_hours (the default), cost, a wait, or work such as nodes_tried.",
+)
 @options.repeat_option
 @click.option("--budget", type=_AT_LEAST_ONE, metavar="N", help="Search the grid, and try only N combinations.")
 @click.option("--jobs", type=_AT_LEAST_ONE, metavar="N", help="Use N processes. The default is one for each core.")

@@ -19,7 +19,7 @@ from ykui.diff.sections import no_effect_text, watch_command
 from ykui.diff.settings import values_of
 from ykui.diff.trials import Effect, Upgrade
 from ykui.wording.results import finite
-from ykui.wording.results_json import Json, app_json, bill_json, cluster_json, lower_bounds_json, queue_json
+from ykui.wording.results_json import Json, app_json, bill_json, cluster_json, lower_bounds_json, queue_json, work_json
 from ykui.wording.verdicts import overuse_text
 
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
@@ -52,6 +52,7 @@ def report_json(report: Report) -> Json:
     }
     if not report.is_of_traces:
         document |= _bills(before, after)
+        document["work"] = {"before": work_json(before), "after": work_json(after)}
         document["if_resubmitted"] = [_resubmission(each) for each in report.resubmissions]
         document["left_out"] = {
             "before": report.before.final.left_out._asdict(),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from yksched.results.conditions import Basis, Condition, HarmCondition
-from yksched.results.judge import Match, Untested, figure_of, matches, size_of, why_untested
+from yksched.results.judge import Match, Untested, figure_in, matches, size_of, why_untested
 from yksched.results.model import Result, Wait
 from yksched.variants.luck import original_id, with_luck
 from ykui.diff.sides import Run, run_both
@@ -67,7 +67,7 @@ def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | 
     """None unless the queue has this figure on both sides of every variant."""
     ranges, lower_bounds = [], []
     for side, results in zip(Variant._fields, zip(*variants, strict=True), strict=True):
-        figures = [figure_of(result.queues[queue], figure) for result in results if queue in result.queues]
+        figures = [figure_in(result, queue, figure) for result in results]
         sizes = [size_of(each) for each in figures if each is not None]
         if len(sizes) < len(results):
             return None

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from yksched.results.changes import AppChange, Harm, harm_of
+from yksched.results.conditions import WORK_FIGURES, FigureCondition
 from yksched.results.judge import Figure, Match
 from yksched.results.model import AppResult, Ending, Outcome, Wait
 from yksched.rules.catalogue import CATALOGUE
@@ -55,13 +56,21 @@ _OBSTACLES = {
 
 def for_a_terminal(report: Report, show_all: bool) -> list[Part]:
     """The verdict comes last, where the reader of a log looks first."""
-    parts = [*_findings(report, show_all), _first_difference(report), *_notes(report), *_verdict(report)]
+    parts = [
+        *_findings(report, show_all, with_work=True),
+        _first_difference(report),
+        *_notes(report),
+        *_verdict(report),
+    ]
     return _without_empty_listings(parts)
 
 
 def for_a_comment(report: Report, show_all: bool) -> list[Part]:
     """The verdict comes first. Counts of cycles and numbers of decisions mean nothing to a reviewer, and stay out."""
-    parts = [*_verdict(report), *_findings(report, show_all), _first_difference_by_time(report), *_notes(report)]
+    conditions = [judgement.condition for judgement in report.judgements]
+    asks_about_work = any(isinstance(each, FigureCondition) and each.figure in WORK_FIGURES for each in conditions)
+    findings = _findings(report, show_all, with_work=asks_about_work)
+    parts = [*_verdict(report), *findings, _first_difference_by_time(report), *_notes(report)]
     return _without_empty_listings(parts)
 
 
@@ -69,14 +78,14 @@ def _without_empty_listings(parts: list[Part]) -> list[Part]:
     return [part for part in parts if not isinstance(part, Listing) or part.rows]
 
 
-def _findings(report: Report, show_all: bool) -> Iterator[Part]:
+def _findings(report: Report, show_all: bool, *, with_work: bool) -> Iterator[Part]:
     yield from _harms(report)
     yield _resubmissions(report.resubmissions)
     yield Listing("Warnings", [overuse_text(overuse) for overuse in report.overuses], is_alarm=True)
     yield from config_listings(report.config_changes or [])
     if report.upgrade is not None:
         yield from _upgrade(report.upgrade, report.comparison.same_decisions and not report.differs_past_the_horizon)
-    yield from tables(report, show_all)
+    yield from tables(report, show_all, with_work=with_work)
     yield from _gains_and_losses(report)
     yield Listing("Conditions that hold in some variants, but count as noise", list(map(match_text, report.noise)))
 
@@ -144,7 +153,8 @@ def watch_command(report: Report, at: str) -> str | None:
 def _first_difference(report: Report) -> Part:
     comparison = report.comparison
     if comparison.divergence is None:
-        work = "" if comparison.identical else f" ({work_change(comparison)})"
+        # For scenarios, the table of work says more.
+        work = f" ({work_change(comparison)})" if report.is_of_traces and not comparison.identical else ""
         return _no_difference(report, f"No difference in {plural(len(comparison.actual), 'decision')}{work}.")
     number = comparison.divergence + 1
     return _two_decisions(report, f"The first difference is decision {number:,}", comparison.divergence, f"#{number}")

@@ -10,11 +10,12 @@ from contextlib import AbstractContextManager, nullcontext
 from attrs import Factory, evolve, frozen
 
 from yksched.decisions import Decision, Op
+from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
 from yksched.results.final import final_result
-from yksched.results.model import Ending, Result
-from yksched.results.sources import app_of_pod, result_of_trace
+from yksched.results.model import Ending, Result, Work
+from yksched.results.sources import app_of_pod, result_of_trace, simulate
 from yksched.scenario.model import Scenario
 from yksched.trace import Trace
 from ykui.console import Gauge, gauge_of, progress
@@ -52,7 +53,10 @@ def run_both(
     """
     first, second = _RunToItsEnd(before, watched, quiet), _RunToItsEnd(after, watched, quiet)
     horizon = max(first.result.horizon_ms, second.result.horizon_ms)
-    return first.judged_at(horizon), second.judged_at(horizon)
+    # A run that settles has gone on for a while after its last decision, and its waiting pods were tried all that time.
+    both_settled = first.result.ending is second.result.ending is Ending.SETTLED
+    last_cycle_at = max(first.now, second.now) if both_settled else horizon
+    return first.judged_at(horizon, last_cycle_at), second.judged_at(horizon, last_cycle_at)
 
 
 class _RunToItsEnd:
@@ -69,16 +73,30 @@ class _RunToItsEnd:
         self.result = self._collector.result(self._simulation)
         self._seconds = time.process_time() - began
 
-    def judged_at(self, horizon: int) -> Run:
+    @property
+    def now(self) -> int:
+        return self._simulation.now
+
+    def judged_at(self, horizon: int, last_cycle_at: int) -> Run:
         """If this run was stopped before the horizon while more could still happen, it is run again, up to there."""
         scenario = self._simulation.scenario
-        if self.result.horizon_ms == horizon:
-            return self._judged(self.result, [])
+        has_the_horizon = self.result.horizon_ms == horizon
         if self.result.ending is Ending.SETTLED:
-            return self._judged(self._collector.result(self._simulation, horizon), [])
+            result = self.result if has_the_horizon else self._collector.result(self._simulation, horizon)
+            return self._judged(result._replace(work=self._work_until(last_cycle_at)), [])
+        if has_the_horizon:
+            return self._judged(self.result, [])
         longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched, self._quiet)
         note = f"One run would have stopped earlier. It was run to {span(horizon)}, so that both end at the same time."
         return longer._judged(longer.result, [note])
+
+    def _work_until(self, time: int) -> Work | None:
+        """Of a run that has settled. If no pod waits, its further cycles would try nothing."""
+        more_cycles = time // CYCLE_INTERVAL - self.now // CYCLE_INTERVAL
+        if more_cycles == 0 or (more_cycles > 0 and not self._simulation.pending):
+            return self._collector.work.work(more_cycles)
+        with self._progress(lambda: (None, "counting the work up to the same time")):
+            return simulate(self._simulation.scenario, horizon=time).work
 
     def _progress(self, gauge: Gauge) -> AbstractContextManager[None]:
         return nullcontext() if self._quiet else progress(gauge)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from yksched.results.model import NodeBill, QueueResult
+from yksched.results.model import NodeBill, QueueResult, Work
 from ykui.diff.comparing import Report
 from ykui.diff.luck import Ranges, Variant, ranges_of
 from ykui.diff.output import Figures, Part, Sentence
@@ -14,6 +14,7 @@ from ykui.wording.results import (
     TRACE_COLUMNS,
     USAGE_COLUMNS,
     WAIT_COLUMNS,
+    WORK_HEADINGS,
     Column,
     bill_cells,
     cells,
@@ -21,12 +22,13 @@ from ykui.wording.results import (
     length_text,
     nodes_in_use,
     pools_to_show,
+    work_cells,
 )
 
 _RANGE_FIGURES = {"median": "median wait", "p95": "95th"}
 
 
-def tables(report: Report, show_all: bool) -> list[Part]:
+def tables(report: Report, show_all: bool, *, with_work: bool) -> list[Part]:
     all_paths = report.queue_paths
     if not all_paths:
         return []
@@ -42,6 +44,9 @@ def tables(report: Report, show_all: bool) -> list[Part]:
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
     if not report.is_of_traces:
         parts.append(_bill_table(report, show_all))
+    before, after = report.before.result.work, report.after.result.work
+    if with_work and before and after:
+        parts.append(_work_table(before, after))
     return [*parts, _nodes_in_use(report)]
 
 
@@ -83,6 +88,16 @@ def _bill_table(report: Report, show_all: bool) -> Figures:
     if len(set(names)) != 1:
         rows += _before_and_after(IN_ALL, bill_cells(before.nodes), bill_cells(after.nodes))
     return Figures(("nodes", "", *BILL_HEADINGS), rows)
+
+
+def _work_table(before: Work, after: Work) -> Figures:
+    rows = []
+    for (name, cells_before), cells_after, old, new in zip(
+        work_cells(before).items(), work_cells(after).values(), before, after, strict=True
+    ):
+        change = f"{new.total / old.total - 1:+.1%}" if old.total and new.total != old.total else ""
+        rows += _before_and_after(name, (*cells_before, ""), (*cells_after, change))
+    return Figures(("work", "", *WORK_HEADINGS, "change"), rows)
 
 
 def _before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> list[tuple[str, ...]]:

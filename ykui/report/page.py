@@ -76,7 +76,15 @@ def _summary(runs: Sequence[ReportedRun]) -> list[str]:
         for run in runs:
             if path in run.result.queues:
                 rows.append((f"{path} {run.label}", *results.cells(run.result.queues[path], columns)))
-    return [*parts, _table(("queue", *results.headings(columns)), rows)]
+    return [*parts, _table(("queue", *results.headings(columns)), rows), _work_table(runs)]
+
+
+def _work_table(runs: Sequence[ReportedRun]) -> str:
+    rows = []
+    for run in runs:
+        assert run.result.work is not None
+        rows += [(f"{name} {run.label}", *cells) for name, cells in results.work_cells(run.result.work).items()]
+    return _table(("work", *results.WORK_HEADINGS), rows)
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from yksched.files import OutputKind, replacing
+from yksched.results.conditions import WORK_FIGURES, work_figure
+from yksched.results.model import Tried, Work
 from yksched.scenario.model import Scenario
 from yksched.scenario.writing import scenario_to_yaml
 from yksched.variants.overrides import with_overrides
@@ -47,7 +49,11 @@ class FollowUp(NamedTuple):
 def sweep_json(sweep: Sweep, follow_up: FollowUp) -> dict[str, Any]:
     def row_json(row: Row) -> dict[str, Any]:
         entry = {"set": typed(row.set), "qualifies": row.qualifies, "refused": row.refused, "reason": row.reason}
-        entry |= {key_of(label): finite(figure.middle) for label, figure in row.figures.items()}
+        entry |= {
+            key_of(label): finite(figure.middle) for label, figure in row.figures.items() if label not in WORK_FIGURES
+        }
+        if row.figures:
+            entry["work"] = _work_json(row)
         if sweep.repeat > 1:
             ranges = {key_of(label): [finite(each.low), finite(each.high)] for label, each in row.figures.items()}
             entry["ranges"] = ranges
@@ -66,6 +72,12 @@ def sweep_json(sweep: Sweep, follow_up: FollowUp) -> dict[str, Any]:
         "interrupted": sweep.interrupted,
         "t": sweep.horizon_ms,
         "caveats": list(sweep.caveats),
+    }
+
+
+def _work_json(row: Row) -> dict[str, Any]:
+    return {
+        count: {part: row.figures[work_figure(count, part)].middle for part in Tried._fields} for count in Work._fields
     }
 
 

@@ -9,7 +9,15 @@ from typing import NamedTuple
 from yksched.errors import InputError, Problem
 from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
-from yksched.results.conditions import WAIT_FIGURES, Basis, Condition, FigureCondition, HarmCondition, parse_conditions
+from yksched.results.conditions import (
+    WAIT_FIGURES,
+    WORK_FIGURES,
+    Basis,
+    Condition,
+    FigureCondition,
+    HarmCondition,
+    parse_conditions,
+)
 from yksched.results.judge import Untested, misses, ruined_apps, why_untested, worst_wait
 from yksched.results.model import Result
 from yksched.variants.load import copied_app
@@ -25,12 +33,22 @@ _NONE_STARVES = HarmCondition("starved", "root", Harm.STARVED)
 
 class Goals(NamedTuple):
     requirements: tuple[Condition, ...]
-    objective: str  # NODE_HOURS, COST, or the label of a wait.
+    objective: str  # NODE_HOURS, COST, a name in WORK_FIGURES, or the label of a wait.
+
+    @property
+    def minimizes_a_wait(self) -> bool:
+        return queue_and_figure(self.objective)[1] in WAIT_FIGURES
+
+    @property
+    def work_labels(self) -> list[str]:
+        """The figures of work that this sweep is about."""
+        named = {self.objective, *(each.figure for each in self.requirements if isinstance(each, FigureCondition))}
+        return [name for name in WORK_FIGURES if name in named]
 
     @property
     def wait_labels(self) -> list[str]:
         """The waits that matter to this sweep, the most important first. There is at least one."""
-        labels = [] if self.objective in (NODE_HOURS, COST) else [self.objective]
+        labels = [self.objective] if self.minimizes_a_wait else []
         for each in self.requirements:
             if isinstance(each, FigureCondition) and each.figure in WAIT_FIGURES:
                 labels.append(_label(each.queue, each.figure))
@@ -45,7 +63,7 @@ def read_goals(require: str | Iterable[str], minimize: str) -> Goals:
         raise InputError(Problem("--require", str(error))) from None
 
     queue, _, figure = minimize.lower().rpartition(":")
-    choices = [NODE_HOURS, COST, *WAIT_FIGURES]
+    choices = [NODE_HOURS, COST, *WAIT_FIGURES, *WORK_FIGURES]
     if figure not in choices or (queue and figure not in WAIT_FIGURES):
         raise InputError(Problem("--minimize", f"must be one of {', '.join(choices)}{suggestion(minimize, choices)}"))
     return Goals(requirements, _label(queue or "root", figure))
@@ -73,7 +91,7 @@ def shortcomings(final: Result, goals: Goals, seed: int, baseline: Callable[[], 
         yield untested_text(Untested.NEVER_ENDS, "root")
     for harm, app_ids in ruined_apps(final, baseline, in_baseline).items():
         yield _harmed(app_ids, harm, seed)
-    if goals.objective not in (NODE_HOURS, COST):
+    if goals.minimizes_a_wait:
         (any_target,) = parse_conditions(f"{goals.objective}<1s")
         yield from _untested(why_untested(any_target, final), any_target, final)
 

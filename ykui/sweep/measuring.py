@@ -9,7 +9,7 @@ from yksched.engine.simulation import Simulation
 from yksched.errors import InputError
 from yksched.policy import PolicyError
 from yksched.results.collector import Collector
-from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, FigureCondition, is_within
+from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, WORK_FIGURES, FigureCondition, is_within
 from yksched.results.final import final_result, simulate_to_the_end
 from yksched.results.judge import worst_wait
 from yksched.results.model import Ending, NodeBill, Result, Wait
@@ -97,12 +97,14 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     labels = dict.fromkeys((*WAIT_FIGURES, *shared.goals.wait_labels))
     waits = {label: worst_wait(result, *queue_and_figure(label)) or Wait(0) for label in labels}
     losses = {name: round(sum(map(of, result.queues.values())), 9) for name, of in AMOUNT_FIGURES.items()}
+    assert result.work is not None
+    work = {name: of(result.work) for name, of in WORK_FIGURES.items()}
     of_the_run = shortcomings(result, shared.goals, task.seed, lambda: shared.baseline(task.seed))
     return Measurement(
         reason=next(of_the_run, "") or resubmission_shortcoming(shared.resubmissions(scenario)),
         horizon_ms=result.horizon_ms,
         nodes=result.nodes,
-        figures={label: wait.length for label, wait in waits.items()} | losses,
+        figures={label: wait.length for label, wait in waits.items()} | losses | work,
         lower_bounds=[label for label, wait in waits.items() if wait.is_lower_bound],
         left_out=result.left_out.pods,
         crashed=bool(result.crashes),

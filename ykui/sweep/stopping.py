@@ -4,7 +4,7 @@ import math
 
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
-from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, Basis, FigureCondition, is_within
+from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, WORK_FIGURES, Basis, FigureCondition, is_within
 from yksched.results.model import Outcome
 from yksched.scenario.model import Reconfigure, RemoveNode, Scenario
 from ykui.sweep.goals import Goals
@@ -24,6 +24,7 @@ class EarlyStop:
             each
             for each in goals.requirements
             if isinstance(each, FigureCondition) and each.basis is Basis.ABSOLUTE and each.operator in ("<", "<=")
+            if each.figure not in WORK_FIGURES
         ]
 
     def reason(self, collector: Collector, simulation: Simulation) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from yksched.results.conditions import AMOUNT_FIGURES
+from yksched.results.conditions import AMOUNT_FIGURES, WORK_FIGURES
 from ykui.sweep.goals import COST, NODE_HOURS
 from ykui.sweep.rows import Row, Saving, Sweep, is_wait
 from ykui.wording.results import NOTHING, length_text, money
@@ -35,7 +35,7 @@ def table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]
         rows = [*rows, sweep.today]
     costs = [COST] if any(COST in row.figures for row in rows) else []
     losses = [label for label in AMOUNT_FIGURES if any(row.figures and row.figures[label].high for row in rows)]
-    labels = [NODE_HOURS, *costs, *sweep.goals.wait_labels, *losses]
+    labels = [NODE_HOURS, *costs, *sweep.goals.wait_labels, *losses, *sweep.goals.work_labels]
     has_left_out = any(row.left_out for row in rows)
 
     best = sweep.best
@@ -54,13 +54,13 @@ def table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]
 
 
 def _heading(label: str) -> str:
-    return f"{label} wait" if is_wait(label) else _HEADINGS.get(label, label)
+    return f"{label} wait" if is_wait(label) else _HEADINGS.get(label, label.replace("_", " "))
 
 
 def _formatter(label: str) -> Callable[[float], str]:
     if is_wait(label):
         return length_text
-    if label == "preempted":
+    if label == "preempted" or (label in WORK_FIGURES and not label.endswith("_mean")):
         return "{:,}".format
     return money if label == COST else three_digits
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from yksched.engine.simulation import Simulation, decision_limit
-from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Wait
+from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Tried, Wait, Work
 from yksched.rules.catalogue import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
 from ykui.wording.text import brief, clock, listing, plural, span, three_digits
@@ -15,6 +15,7 @@ IN_ALL = "in all"
 MOST_QUEUES = 20  # A summary shows no more than these, unless it is asked for all.
 _MOST_POOLS = 10
 BILL_HEADINGS = ("node-hours", "of them idle", "peak nodes", "cost")
+WORK_HEADINGS = ("in all", "mean per cycle", "99th", "most")
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
 
 
@@ -154,6 +155,15 @@ def bill_rows(result: Result, show_all: bool) -> list[tuple[str, ...]]:
     if len(rows) != 1:
         rows.append((IN_ALL, *bill_cells(result.nodes)))
     return rows
+
+
+def work_cells(work: Work) -> dict[str, tuple[str, ...]]:
+    """The cells under WORK_HEADINGS, by the name of their row."""
+
+    def cells_of(tried: Tried) -> tuple[str, ...]:
+        return f"{tried.total:,}", three_digits(tried.mean), f"{tried.p99:,}", f"{tried.max:,}"
+
+    return {"apps tried": cells_of(work.apps_tried), "nodes tried": cells_of(work.nodes_tried)}
 
 
 def _unpriced_note(result: Result) -> str:

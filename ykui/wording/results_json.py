@@ -36,6 +36,7 @@ def result_json(result: Result) -> Json:
         **bill_json(result.nodes),
         "pools": {name: bill_json(bill) for name, bill in result.pools.items()},
         "cluster": cluster_json(result),
+        "work": work_json(result),
         "queues": {path: queue_json(queue, has_horizon) for path, queue in result.queues.items()},
         "apps": {app_id: app_json(app, has_horizon) for app_id, app in result.apps.items()},
     }
@@ -57,6 +58,12 @@ def bill_json(bill: NodeBill) -> Json:
 
 def cluster_json(result: Result) -> Json:
     return {"nodes_in_use": {"mean": result.cluster.mean_nodes_in_use, "peak": result.cluster.peak_nodes_in_use}}
+
+
+def work_json(result: Result) -> Json | None:
+    if result.work is None:
+        return None
+    return {name: tried._asdict() for name, tried in result.work._asdict().items()}
 
 
 def queue_json(queue: QueueResult, has_horizon: bool = True) -> Json:

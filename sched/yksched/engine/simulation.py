@@ -58,6 +58,7 @@ class Simulation:
 
         self.cycle = 0  # Cycles so far, skipped ones too.
         self.skipped = 0  # Idle cycles that were counted, but not run.
+        self.last_tried = 0, 0  # The apps and the nodes that the latest cycle tried. Skipped cycles repeat it.
         self.tick = 0  # Cycles and actions so far. It names a place in the run.
         self.decision_count = 0
         self.active_at = 0  # Of the last action or decision. A back-off does not count: it can recur for ever.
@@ -202,6 +203,7 @@ class Simulation:
             run_cycle(cycle)
             took = perf_counter_ns() - began
         self._clock_moves_next = not cycle.placed
+        self.last_tried = cycle.apps_tried, cycle.nodes_tried
         outcome = None
         if scheduler.decisions or cycle.changed:
             decisions = self._collect()

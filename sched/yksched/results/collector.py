@@ -8,7 +8,7 @@ from yksched.decisions import Decision, Op, Why
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.results.fleet import SCALING_OPS, Fleet
-from yksched.results.meters import NodeMeter, UsageMeter
+from yksched.results.meters import NodeMeter, UsageMeter, WorkMeter
 from yksched.results.model import (
     AppResult,
     Certainty,
@@ -41,6 +41,7 @@ class Collector:
         self.apps: dict[str, _AppTally] = {}  # By app id.
         self._queues: dict[str, _QueueTally] = {}  # By the path of the leaf.
         self._nodes = NodeMeter()
+        self.work = WorkMeter()
         self._scaling: list[Decision] = []  # The autoscaler's decisions, from which the cost of nodes is worked out.
         self.decisions = 0
         self.last_decision_at = 0
@@ -53,8 +54,7 @@ class Collector:
         """Run the simulation to its end. Each decision is noted, and then yielded. `log` gets figures on each cycle."""
         while not simulation.finished:
             decisions = simulation.step(log)
-            if decisions:
-                self.note_step(simulation, decisions)
+            self.note_step(simulation, decisions)
             for listener in listeners:
                 listener(simulation, decisions)
             yield from decisions
@@ -66,7 +66,9 @@ class Collector:
         return decisions
 
     def note_step(self, simulation: Simulation, decisions: list[Decision]) -> None:
-        """Count the decisions of the step that the simulation has just taken."""
+        """Count the step that the simulation has just taken."""
+        if simulation.cycle != self.work.cycles:
+            self.work.add_up_to(simulation.cycle, simulation.last_tried)
         workload = simulation.workload
         for decision in decisions:
             if decision.op is _ALLOCATE:
@@ -117,6 +119,7 @@ class Collector:
             release=simulation.scenario.rules.release,
             crashes=tuple(simulation.crashes),
             cycles=simulation.cycle,
+            work=self.work.work() if self.work.cycles == simulation.cycle else None,
             running=simulation.workload.running,
             pending=simulation.pending,
             not_submitted=sum(job.admission is None and not job.killed for job in jobs),

@@ -10,8 +10,14 @@ from attrs import frozen
 
 from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
-from yksched.results.model import QueueResult, Waits
+from yksched.results.model import QueueResult, Tried, Waits, Work
 from yksched.units import milliseconds
+
+
+def work_figure(count: str, part: str) -> str:
+    """Such as nodes_tried_p99. The total is plain nodes_tried."""
+    return count if part == "total" else f"{count}_{part}"
+
 
 WAIT_FIGURES = Waits._fields
 AMOUNT_FIGURES: dict[str, Callable[[QueueResult], float]] = {
@@ -19,6 +25,10 @@ AMOUNT_FIGURES: dict[str, Callable[[QueueResult], float]] = {
     "lost_core_hours": lambda queue: queue.lost.core_hours,
     "lost_gpu_hours": lambda queue: queue.lost.gpu_hours,
 }
+WORK_FIGURES: dict[str, Callable[[Work], float]] = {
+    work_figure(count, part): operator.attrgetter(f"{count}.{part}") for count in Work._fields for part in Tried._fields
+}
+_FIGURES = (*WAIT_FIGURES, *AMOUNT_FIGURES, *WORK_FIGURES)
 OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -48,11 +58,11 @@ class HarmCondition:
 
 @frozen
 class FigureCondition:
-    """A figure of a queue is above or below a threshold."""
+    """A figure of a queue, or the work of the run, is above or below a threshold."""
 
     text: str
     queue: str
-    figure: str  # A name in `WAIT_FIGURES` or `AMOUNT_FIGURES`.
+    figure: str  # A name in `WAIT_FIGURES`, `AMOUNT_FIGURES` or `WORK_FIGURES`.
     operator: str  # A key of `OPERATORS`.
     basis: Basis
     number: Fraction  # For a wait it is milliseconds, unless it is a percentage.
@@ -92,9 +102,10 @@ def _parse_condition(text: str) -> Condition:
     if match is None:
         raise ValueError(_what_is_wrong_with(text, test))
     figure = match["figure"]
-    figures = [*WAIT_FIGURES, *AMOUNT_FIGURES]
-    if figure not in figures:
-        raise ValueError(f"'{figure}' is not one of the figures {', '.join(figures)}{suggestion(figure, figures)}")
+    if figure not in _FIGURES:
+        raise ValueError(f"'{figure}' is not one of the figures {', '.join(_FIGURES)}{suggestion(figure, _FIGURES)}")
+    if figure in WORK_FIGURES and queue != "root":
+        raise ValueError(f"in '{text}', {figure} is counted for whole cycles, so it takes no queue")
 
     basis = _basis(match, text)
     is_duration = figure in WAIT_FIGURES and basis is not Basis.PERCENT
@@ -113,7 +124,7 @@ def _basis(match: re.Match[str], text: str) -> Basis:
 
 
 def _what_is_wrong_with(text: str, test: str) -> str:
-    if test in WAIT_FIGURES or test in AMOUNT_FIGURES:
+    if test in _FIGURES:
         return f"'{text}' needs a threshold, such as {test}>+10%. Use quotes, or the shell takes the > for itself"
     hint = suggestion(test, [harm.value for harm in Harm])
     return f"'{text}' is not a condition, such as starved, failed, rejected, p95>+10% or p95>5m{hint}"

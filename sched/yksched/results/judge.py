@@ -17,6 +17,8 @@ from yksched.results.changes import Harm, new_harm
 from yksched.results.conditions import (
     AMOUNT_FIGURES,
     OPERATORS,
+    WAIT_FIGURES,
+    WORK_FIGURES,
     Basis,
     Condition,
     FigureCondition,
@@ -97,7 +99,7 @@ def why_untested(condition: Condition, after: Result, before: Result | None = No
         return None if any(is_within(app.queue, condition.queue) for app in apps) else Untested.NO_APPS
     if not queues:
         return Untested.NO_APPS
-    if condition.figure in AMOUNT_FIGURES or any(queue.known_waits for queue in queues):
+    if condition.figure not in WAIT_FIGURES or any(queue.known_waits for queue in queues):
         return None
     if any(queue.stuck for queue in queues):
         return None if condition.basis is Basis.ABSOLUTE else Untested.NONE_START
@@ -131,6 +133,13 @@ def ruined_apps(
 def figure_of(queue: QueueResult, name: str) -> Figure | None:
     """The figure by which the queue is judged. A wait is None if no pod had to be scheduled."""
     return AMOUNT_FIGURES[name](queue) if name in AMOUNT_FIGURES else _wait_of(queue, name)
+
+
+def figure_in(result: Result, queue: str, name: str) -> Figure | None:
+    """That of a leaf, or the work of the run. None if it has none."""
+    if name in WORK_FIGURES:
+        return None if result.work is None else WORK_FIGURES[name](result.work)
+    return figure_of(result.queues[queue], name) if queue in result.queues else None
 
 
 def worst_wait(result: Result, queue: str, figure: str) -> Wait | None:
@@ -181,6 +190,9 @@ def _harm_matches(condition: HarmCondition, after: Result, before: Result | None
 
 def _figure_tests(condition: FigureCondition, after: Result, before: Result | None) -> Iterator[tuple[Match, bool]]:
     """The figures of each queue that the condition is about, and whether it holds there."""
+    if condition.figure in WORK_FIGURES:
+        yield from _work_test(condition, after, before)
+        return
     earlier_queues = _earlier_queues(before, after) if before else {}
     for path, queue in after.queues.items():
         new = figure_of(queue, condition.figure)
@@ -192,6 +204,13 @@ def _figure_tests(condition: FigureCondition, after: Result, before: Result | No
             yield _test_of_never_against_never(condition, path, earlier, queue)
         else:
             yield Match(condition, path, before=old, after=new), _holds(condition, old, new)
+
+
+def _work_test(condition: FigureCondition, after: Result, before: Result | None) -> Iterator[tuple[Match, bool]]:
+    old = figure_in(before, condition.queue, condition.figure) if before else None
+    new = figure_in(after, condition.queue, condition.figure)
+    if new is not None:
+        yield Match(condition, condition.queue, before=old, after=new), _holds(condition, old, new)
 
 
 def _earlier_queues(before: Result, after: Result) -> dict[str, QueueResult]:

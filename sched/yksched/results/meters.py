@@ -1,13 +1,17 @@
-"""Amounts that rise and fall during a run, with their peak and their mean over time.
+"""Amounts that rise and fall during a run, with their peak and their mean over time, and the work of its cycles.
 
 The mean is the area under the curve, divided by the length of the run. A meter subtracts amount * time from the area
 when an amount is taken, and adds amount * time when it is given back, so it need not remember when it was taken.
 """
 
+import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import accumulate
 
 from yksched.resources import Resource
+from yksched.results.model import Tried, Work
 
 
 class _Level:
@@ -85,3 +89,31 @@ class NodeMeter:
 def _mean(area: int, current: int, horizon: int) -> float:
     """What is still held counts up to the horizon. For a run that took no time, the mean is the current value."""
     return (area + current * horizon) / horizon if horizon else current
+
+
+class WorkMeter:
+    """For each count of apps, and of nodes, how many cycles tried that many."""
+
+    def __init__(self) -> None:
+        self.cycles = 0
+        self._by_apps: dict[int, int] = defaultdict(int)
+        self._by_nodes: dict[int, int] = defaultdict(int)
+
+    def add_up_to(self, cycle: int, tried: tuple[int, int]) -> None:
+        """All cycles since the last call have tried so many apps and nodes."""
+        apps, nodes = tried
+        count = cycle - self.cycles
+        self.cycles = cycle
+        self._by_apps[apps] += count
+        self._by_nodes[nodes] += count
+
+    def work(self, more_empty_cycles: int = 0) -> Work:
+        return Work(_tried(self._by_apps, more_empty_cycles), _tried(self._by_nodes, more_empty_cycles))
+
+
+def _tried(cycles_by_count: Mapping[int, int], more_empty_cycles: int) -> Tried:
+    rows = [(0, more_empty_cycles), *sorted(cycles_by_count.items())]
+    cycles_up_to = list(accumulate(cycles for _, cycles in rows))
+    total = sum(count * cycles for count, cycles in rows)
+    p99, _ = rows[bisect_left(cycles_up_to, math.ceil(cycles_up_to[-1] * 99 / 100))]
+    return Tried(total, total / max(1, cycles_up_to[-1]), p99, max=rows[-1][0])

@@ -197,6 +197,22 @@ class ClusterResult(NamedTuple):
     peak_nodes_in_use: int
 
 
+class Tried(NamedTuple):
+    """How many apps, or nodes, the cycles of a run tried. All but `total` are of one cycle, and idle cycles count."""
+
+    total: int
+    mean: float
+    p99: int
+    max: int
+
+
+class Work(NamedTuple):
+    """What YuniKorn's algorithm looks at, whatever shortcuts the simulator takes. It is the same on every machine."""
+
+    apps_tried: Tried
+    nodes_tried: Tried
+
+
 class NodeBill(NamedTuple):
     """How long some nodes existed, booting included, and what they cost."""
 
@@ -246,9 +262,10 @@ class Result(NamedTuple):
     pending: int = 0
     not_submitted: int = 0  # The number of apps that were due after the horizon.
     crashes: tuple[Crash, ...] = ()  # Where the real scheduler would have crashed.
-    # Only `final_result` sets these two.
+    # Only `final_result` sets the next two.
     ran_on_to_ms: int | None = None  # None if there was nothing to find out past the horizon.
     left_out: LeftOut = LeftOut()
+    work: Work | None = None  # None if the figures come from decisions alone.
 
     def apps_with(self, outcome: Outcome) -> list[str]:
         return [app_id for app_id, app in self.apps.items() if app.outcome is outcome]
