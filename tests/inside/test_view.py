@@ -92,7 +92,7 @@ async def test_the_ranking_has_usage_scores_verdicts_and_both_choices():
             "4 n3 0% 4 0 (fits) ← golden",
             "5 n1 25% 3 0.25 (fits)",
         ]
-        assert rank_of(ui, "small") == "7 small 0 0 00:00:00.000 starts on n2 ← chosen, golden"
+        assert rank_of(ui, "small") == "7 small 0 0 00:00 starts ← chosen, golden"
         assert "In the golden, small/p-0 starts on n3." in ui.screen
 
 
@@ -103,15 +103,23 @@ async def test_a_policy_shows_its_scores_beside_the_real_usage():
         assert rank_of(ui, "n1") == "1 n1 25% 3 3000 fits ← chosen"
 
 
+@pytest.mark.parametrize(
+    ("later", "why"),
+    [
+        (lambda node: -node.free["vcore"], "this step decides otherwise"),
+        (lambda node: (node.name != "gpu", node.free["vcore"]), "it tries 7 apps and 8 nodes, but the run counted 7"),
+        (lambda node: 1 / 0, "raised ZeroDivisionError"),
+    ],
+)
 @in_a_loop
-async def test_a_replay_that_decides_otherwise_shows_no_ranking():
-    sign = [1]
-    policy = {"node_score": lambda node, pod: sign[0] * node.free["vcore"]}
-    async with driving(paused(CROWD.with_policy(policy), 2)) as ui:
+async def test_a_replay_that_goes_otherwise_shows_no_ranking(later, why):
+    scores = [lambda node: node.free["vcore"]]
+    policy = {"node_score": lambda node, pod: scores[-1](node) if pod.app == "small" else node.free["vcore"]}
+    async with driving(paused(CROWD.with_policy(policy), 2), size=(250, 24)) as ui:
         await ui.settle()
-        sign[0] = -1
-        await enter(ui)
-        assert "Cycle 2 cannot be shown" in ui.screen and "chosen" not in ui.screen
+        scores.append(later)
+        await ui.press_in_turn("3", "e")
+        assert "Cycle 2 cannot be shown" in ui.screen and why in ui.screen and "chosen" not in ui.screen
 
 
 @in_a_loop
@@ -133,8 +141,8 @@ async def test_a_preemption_opens_on_its_victims():
         await ui.settle()
         await ui.press_in_turn("1", "e")
         assert crumbs(ui).endswith("owed › p-0 › search for victims")
-        assert rank_of(ui, "new/p-0").endswith("00:00:02.000 preempted ← chosen")
-        assert rank_of(ui, "old/p-0").endswith("00:00:00.000 not needed")
+        assert rank_of(ui, "new/p-0").endswith("00:02 preempted ← chosen")
+        assert rank_of(ui, "old/p-0").endswith("00:00 not needed")
 
 
 @in_a_loop
@@ -154,8 +162,21 @@ def test_a_visit_takes_only_names(text):
 
 
 @in_a_loop
-async def test_one_key_leads_from_the_heaviest_cycle_of_the_backlog_to_its_node_ranking():
-    async with driving(paused(evolve(workload("full-backlog"), until=1000), 165)) as ui:
-        await enter(ui)
-        assert "835 more, all short of room" in ui.screen
+async def test_one_key_leads_from_the_cause_of_the_backlogs_heaviest_cycle_to_its_node_ranking():
+    async with driving(paused(evolve(workload("full-backlog"), until=5000), 200)) as ui:
+        await ui.settle()
+        await ui.press_in_turn("2", "m")
+        await ui.sees("Cycle 165: 836 apps × 20 nodes")
+        await ui.press("e")
+        await ui.sees("cycle 165 › normal pass › root.batch › job-212 › task-0", "835 more, all short of room")
         assert rank_of(ui, "node-7") == "1 node-7 78% 7.1 128Mi 0.7771 short of room"
+
+
+@in_a_loop
+async def test_a_long_ranking_scrolls_and_keeps_its_marked_row():
+    nodes = [node("n", 4, count=40, taints=["a:NoSchedule"]), node("z", 4)]
+    async with driving(paused(scenario(shim=False, nodes=nodes, apps=[app("a", pods("p", 1))]), 1)) as ui:
+        await enter(ui)
+        assert rank_of(ui, "n-0").startswith("1 ") and rank_of(ui, "z").endswith("fits ← chosen")
+        await ui.press_in_turn("J")
+        assert " n-0 " not in ui.screen and rank_of(ui, "z").startswith("41 ")

@@ -50,7 +50,7 @@ def check_some_cycles(built, count):
 
 
 def check_cycle(inside, row):
-    assert inside.story.is_faithful
+    assert not inside.problem
     visits = list(steps_from(inside.root, "into"))
     assert list(steps_from(visits[-1], "back_into")) == visits[::-1]
     apps = nodes = 0
@@ -62,7 +62,8 @@ def check_cycle(inside, row):
         if visit.ask and visit.ask.nodes:
             check_ranking(visit)
     assert (apps, nodes) == inside.root.tried == (row.apps_tried, row.nodes_tried)
-    assert (inside.decider and inside.decider.decision) is choice_of(inside.story)
+    preemption = next((each for each in inside.story.decisions if each.by), None)
+    assert (inside.decider and inside.decider.decision) is (choice_of(inside.story) or preemption)
     for inside.at in Random(0).sample(visits, 2):
         assert InsideRequest(layout_for(200, 50)).view_of(inside).total == (apps, nodes)
 

@@ -4,14 +4,20 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from attrs import evolve
+
 from yksched.decisions import Decision, Op
+from yksched.engine.time_machine import TimeMachine
 from yksched.explain.cycles import CycleStory
 from yksched.explain.past import explain_cycle
-from yksched.explain.visits import CHOICES, Level, Visit, choice_of, visits_of
+from yksched.explain.visits import CHOICES, Level, Tried, Visit, choice_of, visits_of
+from yksched.policy import PolicyError
 from yksched.scheduler.state.asks import NEVER
 from ykui.playback.breakpoints import Breakpoint, Names, visit_of
 from ykui.playback.cursor import Cursor
 from ykui.playback.state import Subject
+from ykui.wording.cycles import NOT_REPRODUCED
+from ykui.wording.visits import other_counts
 
 _OPEN_LEVELS = (Level.CYCLE, Level.PASS, Level.QUEUE, Level.APP)
 
@@ -31,11 +37,18 @@ class Inspection:
     """One recorded cycle, and the visit at which the user stands."""
 
     def __init__(self, cursor: Cursor, cycle: int) -> None:
-        self.story = explain_cycle(cursor.time_machine, cycle)
-        self.root = visits_of(self.story)
+        self.problem = ""  # Why the cycle cannot be shown. Then it has no visits.
+        try:
+            self.story, self.root = _checked_replay(cursor.time_machine, cycle)
+        except (PolicyError, _NotReproducedError) as error:
+            self.problem = str(error)
+            self.story = CycleStory(cycle=cycle, t=cursor.time_machine.simulation.now)
+            self.root = visits_of(self.story)
         self.golden = _golden_choice(cursor, self.story)
-        choice, pods = choice_of(self.story), list(self.root.down_to(Level.POD))
-        self.decider = next((pod for pod in reversed(pods) if choice and pod.decision is choice), None)
+        pods = list(self.root.down_to(Level.POD))
+        # The pod that the cycle chose, or else one that preempted on the node that it had reserved already.
+        deciders = [pod for pod in pods if pod.decision]
+        self.decider = max(deciders, key=lambda pod: pod.decision is choice_of(self.story), default=None)
         heaviest = max(pods, key=lambda pod: pod.tried.nodes, default=None)
         self.at = self.decider or heaviest or next(self.root.down_to(Level.APP), self.root)
         self._node_names = next((pod.ask.nodes.names for pod in pods if pod.ask and pod.ask.nodes), [])
@@ -97,6 +110,21 @@ class Inspection:
         self.at = rows[max(0, min(rows.index(self.at) + count, len(rows) - 1))]
 
 
+class _NotReproducedError(Exception):
+    pass
+
+
+def _checked_replay(time_machine: TimeMachine, cycle: int) -> tuple[CycleStory, Visit]:
+    """A replay explains the cycle only if it decides and counts as the run did."""
+    story = explain_cycle(time_machine, cycle)
+    root, row = visits_of(story), time_machine.log[time_machine.log.rows_until(cycle) - 1]
+    if not story.is_faithful:
+        raise _NotReproducedError(NOT_REPRODUCED)
+    if root.tried != (row.apps_tried, row.nodes_tried):
+        raise _NotReproducedError(other_counts(root.tried, Tried(row.apps_tried, row.nodes_tried)))
+    return story, root
+
+
 def _names_of(visit: Visit) -> Names:
     names = {each.level: each.name for each in visit.path() if not each.is_fold}
     pod = names.get(Level.POD)
@@ -113,15 +141,18 @@ def _golden_choice(cursor: Cursor, story: CycleStory) -> GoldenChoice:
     theirs = [each for each in golden if each.op in CHOICES]
     place = ours.index(choice) if choice in ours else len(ours)
     expected = theirs[place] if place < len(theirs) else None
-    app = cursor.index.app_of(expected) if expected else None
-    placed = [each for each in (expected, _same_choice(cursor.golden, choice)) if each and each.node]
+    preemptions = [each for each in golden if each.op is Op.PREEMPT and each.by]
+    # A pod that preempts on the node that it has reserved makes no choice. Only its victims name it.
+    served = expected or next((evolve(each, pod=each.by) for each in preemptions if choice is None), None)
+    app = cursor.index.app_of(served) if served else None
+    placed = [each for each in (served, _same_choice(cursor.golden, choice)) if each and each.node]
     return GoldenChoice(
         exists=True,
         decision=expected,
         app=app,
         queue=cursor.index.queue_of(app),
         nodes=tuple((each.subject, each.node or "") for each in placed),
-        victims=frozenset((each.subject, each.by) for each in golden if each.op is Op.PREEMPT and each.by),
+        victims=frozenset((each.subject, each.by or "") for each in preemptions),
     )
 
 

@@ -46,6 +46,7 @@ class Player(Feed):
         self._on_time = True  # The last slice of playing got as far as the pace allows.
         self._owes_an_answer = False  # The frame for a command must be sent before playing goes on.
         self._screen_has_painted = False  # Since the last key.
+        self._has_failed_replay = False
 
     @property
     def cursor(self) -> Cursor:
@@ -256,6 +257,15 @@ class Player(Feed):
         return self._on_time
 
     def _follow_up(self) -> bool:
+        try:
+            return self._do_background_work()
+        except InputError as error:  # A policy that is not repeatable can fail in a replay of what has run well.
+            is_news, self._has_failed_replay = not self._has_failed_replay, True
+            if is_news:
+                self._tell(str(error), error=True)
+            return is_news
+
+    def _do_background_work(self) -> bool:
         if self._playing:
             return super()._follow_up()
         # The side pane explains the latest decision by going back to it, so make going back quick first.

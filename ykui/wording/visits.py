@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from yksched.decisions import Decision, Op
 from yksched.explain.cycles import CycleStory, VictimSearch
-from yksched.explain.visits import Level, Miss, Refusal, Visit, choice_of
+from yksched.explain.visits import Level, Miss, Refusal, Tried, Visit, choice_of
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
 from yksched.scheduler.predicates import Veto
@@ -89,14 +89,24 @@ def outcome(story: CycleStory) -> str:
     return ", ".join([choice_text(choice_of(story)), *counts])
 
 
+def _tried_text(tried: Tried) -> str:
+    return f"{plural(tried.apps, 'app')} and {plural(tried.nodes, 'node')}"
+
+
+def other_counts(replayed: Tried, counted: Tried) -> str:
+    return (
+        f"Run again with empty caches, it tries {_tried_text(replayed)}, but the run counted {_tried_text(counted)}. "
+        "So a cache was wrong, or the policy is not repeatable."
+    )
+
+
 def sentence(visit: Visit, story: CycleStory) -> str:
     """About the visit at the cursor."""
     if visit.is_fold:
         members = listing([member.name for member in visit.children], 3)
         return f"{members} went the same way. Step into them to see each."
     if visit.level in (Level.CYCLE, Level.END):
-        tried = visit.path()[0].tried
-        counts = f"The cycle tries {plural(tried.apps, 'app')} and {plural(tried.nodes, 'node')}"
+        counts = f"The cycle tries {_tried_text(visit.path()[0].tried)}"
         return f"{counts}: {outcome(story)}." if story.leaves else "Nothing is pending, so the cycle visits nothing."
     if visit.level is Level.PASS:
         return _PASSES[Pass(visit.name)]
@@ -105,6 +115,9 @@ def sentence(visit: Visit, story: CycleStory) -> str:
             f"{len(visit.leaf.apps):,} of its {plural(len(visit.leaf.order), 'waiting app')} visited: {verdict(visit)}."
         )
     pod = visit.enclosing(Level.POD)
+    if visit.decision and visit.decision.placeholder:
+        swap = visit.decision
+        return f"{swap.pod} takes the place of {swap.placeholder}, and starts on {swap.node} when that has left."
     if pod is None or pod.ask is None:
         return f"{visit.name}: {verdict(visit)}."
     steps = "; ".join(ask_steps(pod.ask)) or verdict(pod)

@@ -175,11 +175,11 @@ class CycleStory:
 
     cycle: int
     t: int
-    binpacking: bool
-    has_node_policy: bool
-    queue_order: tuple[QueueRank, ...]  # The queues with pending pods, each parent followed by its children.
-    leaves: tuple[LeafVisit, ...]
-    decisions: tuple[Decision, ...]
+    binpacking: bool = False
+    has_node_policy: bool = False
+    queue_order: tuple[QueueRank, ...] = ()  # The queues with pending pods, each parent followed by its children.
+    leaves: tuple[LeafVisit, ...] = ()
+    decisions: tuple[Decision, ...] = ()
     is_faithful: bool = True  # If not, the run itself decided otherwise than this replay of it.
 
     def app_visits(self) -> list[AppVisit]:

@@ -15,20 +15,21 @@ from ykui.playback.commands import Move
 from ykui.playback.inside import Inspection
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
-from ykui.tui.panes.rankings import RankingPage, ranking_lines, ranking_pages, verdict_cell
+from ykui.tui.panes.rankings import ranking_pages, verdict_cell
 from ykui.tui.widgets.lines import Line, blank, cut, fit, paragraph, spread, style, styled, width_of
 from ykui.tui.widgets.pane import PaneKeys, TabPane
+from ykui.tui.widgets.ranking import RankingPage, ranking_lines
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.table import TablePane
 from ykui.tui.widgets.theme import BACKGROUND, PANEL, SELECTED, Tone, Toned
 from ykui.wording import visits as words
-from ykui.wording.cycles import NOT_REPRODUCED
 
 _SIDE_BY_SIDE = 110  # From this many columns on. With fewer, the rankings go below the visits.
 _ROOM_FOR_BARS = 150
 _TOP_LINES = 2
 _COUNT_BAR = 8
 _RANKS_PER_SCROLL = 3
+_REPLAYING = "Replaying the cycle…"
 _COUNTED = {"apps": Tone.APPS, "nodes": Tone.NODES}
 
 
@@ -80,10 +81,10 @@ class InsideRequest(PaneRequest[InsideView | str]):
         if not state.simulation.cycle:
             return "No cycle has run yet. Press s to step into the first."
         if not state.run.is_inspected and state.time_machine.is_slow_to_replay:
-            return f"Replaying cycle {state.simulation.cycle:,}…"
+            return _REPLAYING
         inside = state.run.inspection()
-        if not inside.story.is_faithful:
-            return f"Cycle {inside.story.cycle:,} cannot be shown. {NOT_REPRODUCED}"
+        if inside.problem:
+            return f"Cycle {inside.story.cycle:,} cannot be shown. {inside.problem}"
         return state.cache.get(InsideView, lambda: self.view_of(inside), (self, inside.at))
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> str:
@@ -136,7 +137,7 @@ def _visit_row(inside: Inspection, visits: list[Visit], index: int) -> _VisitRow
 _ENTER = PaneKeys(
     ("e",),
     "Enter the cycle: that of the selected row, or else the latest",
-    hint="enter cycle",
+    hint="inside",
     commands=("Step inside the cycle",),
     everywhere=True,
 )
@@ -182,7 +183,7 @@ class InsidePane(TabPane[InsideView | str]):
 
     def show(self, data: InsideView | str | None) -> None:
         """The last cycle stays in view while the next is replayed, so that the screen does not flicker."""
-        if not (isinstance(data, str) and data.endswith("…") and self.data):
+        if data != _REPLAYING or self.data is None:
             super().show(data)
 
     def press(self, key: str) -> None:

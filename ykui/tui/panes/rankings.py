@@ -1,111 +1,27 @@
 """The rankings beside a cycle's visits: queues, apps, nodes and victims, each in the order that the scheduler saw."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from attrs import frozen
-from rich.cells import cell_len
+from attrs import evolve
 
-from yksched.explain.cycles import AppRank, AskVisit, LeafVisit, VictimSearch, score_of
+from yksched.decisions import Decision, Op
+from yksched.explain.cycles import AppRank, AskVisit, LeafVisit, QueueRank, VictimRank, VictimSearch, score_of
 from yksched.explain.rankings import NodeRank, NodeRanking
-from yksched.explain.visits import Level, Miss, Visit, choice_of
+from yksched.explain.visits import Level, Miss, Visit
 from yksched.resources import nonzero
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.predicates import Veto
 from ykui.playback.inside import Inspection
-from ykui.tui.widgets.charts import Usage, usage_bar
-from ykui.tui.widgets.lines import Line, blank, cut, fit, styled
-from ykui.tui.widgets.theme import BACKGROUND, PANEL, SELECTED, Tone, Toned, decision_tone
+from ykui.playback.state import Subject
+from ykui.tui.widgets.charts import Usage
+from ykui.tui.widgets.ranking import Cell, RankColumn, Ranking, RankingPage
+from ykui.tui.widgets.theme import Tone, Toned, decision_tone
 from ykui.wording import visits as words
 from ykui.wording.cycles import key_text
-from ykui.wording.text import brief, clock, ordered, plural, rounded, share_text
+from ykui.wording.text import brief, clock, ordered, rounded, share_text
 
-_GAP = 2
-_BAR = 10
-_NARROWEST = 8
-_HEADING_LINES = 2
 _ROOM_FOR_SEVERAL = 22  # With fewer lines, only the ranking at the cursor is shown.
 _NOT_REACHED = Toned("not reached", Tone.DIM)
-
-Cell = Toned | Usage
-
-
-class _Column(NamedTuple):
-    title: str
-    is_number: bool = False
-    drop_rank: int = 0  # If room is short, the highest goes first. With 0 it stays.
-
-
-class _Row(NamedTuple):
-    cells: tuple[Cell, ...]
-    is_at_cursor: bool
-    is_chosen: bool
-    is_golden: bool
-
-
-@frozen
-class RankingPage:
-    """The rows of a ranking that are in view. A number stands for so many that are left out."""
-
-    title: str
-    note: str
-    columns: tuple[_Column, ...]
-    rows: tuple[_Row | int, ...]
-    first: int  # The index at which the unbroken part begins.
-
-
-@frozen(kw_only=True)
-class _Ranking:
-    title: str
-    note: str
-    columns: tuple[_Column, ...]
-    names: Sequence[str]
-    cells: Callable[[int], tuple[Cell, ...]]
-    at_cursor: Collection[str | None] = ()
-    chosen: Collection[str | None] = ()
-    golden: Collection[str | None] = ()
-
-    @property
-    def lines(self) -> int:
-        return _HEADING_LINES + len(self.names) if self.names else 1
-
-    def page(self, lines: int, first: int | None = None) -> RankingPage:
-        """The rows from `first`, or else those around the cursor. Marked rows are kept, however far off they are."""
-        room, count = max(1, lines - _HEADING_LINES), len(self.names)
-        marked = [self._last_index(names) for names in (self.at_cursor, self.chosen, self.golden)]
-        kept = [index for index in marked if index is not None]
-        for size in range(room, 0, -1):
-            start = _start_near(marked[0] or 0, size) if first is None else first
-            start = max(0, min(start, count - size))
-            rows = _with_gaps({*range(start, min(count, start + size)), *kept}, count)
-            if len(rows) <= room:
-                break
-        else:
-            rows = [*sorted(set(kept))]
-        shown = tuple(self._row(each) if isinstance(each, int) else len(each) for each in rows)
-        return RankingPage(self.title, self.note, self.columns, shown, start)
-
-    def _last_index(self, names: Collection[str | None]) -> int | None:
-        return max((self.names.index(name) for name in names if name in self.names), default=None)
-
-    def _row(self, index: int) -> _Row:
-        name = self.names[index]
-        return _Row(self.cells(index), name in self.at_cursor, name in self.chosen, name in self.golden)
-
-
-def _start_near(index: int, size: int) -> int:
-    return 0 if index < size else index - size // 2
-
-
-def _with_gaps(indexes: set[int], count: int) -> list[int | range]:
-    rows: list[int | range] = []
-    following = 0
-    for index in [*sorted(indexes), count]:
-        gap = range(following, index)
-        rows += [gap] if len(gap) > 1 else gap
-        rows += [index] if index < count else []
-        following = index + 1
-    return rows
 
 
 def ranking_pages(inside: Inspection, lines: int, first: int | None) -> tuple[tuple[RankingPage, ...], int]:
@@ -128,7 +44,7 @@ def ranking_pages(inside: Inspection, lines: int, first: int | None) -> tuple[tu
     return tuple(own_page if each is own else each.page(heights[each.title]) for each in shown), shown.index(own)
 
 
-def _rankings_at(inside: Inspection, at: Visit) -> dict[Level, _Ranking]:
+def _rankings_at(inside: Inspection, at: Visit) -> dict[Level, Ranking]:
     example = at.children[0] if at.is_fold else at
     queue, pod = example.enclosing(Level.QUEUE), example.enclosing(Level.POD)
     rankings = {Level.QUEUE: _queues(inside, at)} if inside.story.queue_order else {}
@@ -155,11 +71,17 @@ def verdict_cell(visit: Visit | None) -> Toned:
     return Toned(words.verdict(visit), Tone.BAD if is_refused else Tone.WARN)
 
 
+def _short_verdict(visit: Visit | None) -> Toned:
+    """Without the node, which has a ranking of its own."""
+    cell = verdict_cell(visit)
+    return evolve(cell, text=cell.text.split()[0]) if visit and visit.decision else cell
+
+
 def _place(number: int) -> Toned:
     return Toned(f"{number:,}", Tone.DIM)
 
 
-def _queues(inside: Inspection, at: Visit) -> _Ranking:
+def _queues(inside: Inspection, at: Visit) -> Ranking:
     order = inside.story.queue_order
     during = at.enclosing(Level.PASS) or inside.root.children[-2]
     visits = {visit.name: visit for visit in during.members()}
@@ -168,22 +90,22 @@ def _queues(inside: Inspection, at: Visit) -> _Ranking:
 
     def cells(index: int) -> tuple[Cell, ...]:
         rank = order[index]
-        parent = rank.path.rpartition(".")[0]
+        parent, _, name = rank.path.rpartition(".")
         place = sum(each.path.rpartition(".")[0] == parent for each in order[: index + 1])
         return (
             _place(place),
-            Toned(" " * (rank.path.count(".") - 1) + rank.path),
+            Toned("  " * (rank.path.count(".") - 1) + name, link=Subject("queue", rank.path)),
             Toned(brief(rank.usage) or "0"),
             Toned(str(rank.priority)),
             Toned(key_text(rank.own_key) if by_policy else f"{rank.share:.3f}"),
-            Toned("") if rank.path in parents else verdict_cell(visits.get(rank.path)),
+            Toned("") if rank.path in parents else _short_verdict(visits.get(rank.path)),
         )
 
-    return _Ranking(
+    return Ranking(
         title="Queues",
         note="the policy's lowest queue_key first" if by_policy else "siblings by priority and by lowest share",
         columns=_columns(
-            "queue", _Column("uses", drop_rank=1), _PRIORITY, _Column("key" if by_policy else "share", True)
+            "queue", RankColumn("uses"), _priority_column(order), RankColumn("key" if by_policy else "share", True)
         ),
         names=[rank.path for rank in order],
         cells=cells,
@@ -193,14 +115,21 @@ def _queues(inside: Inspection, at: Visit) -> _Ranking:
     )
 
 
-_PRIORITY = _Column("priority", is_number=True, drop_rank=2)
+def _priority_column(order: Iterable[QueueRank | AppRank | VictimRank]) -> RankColumn:
+    """It stays if it bears on the order."""
+    return RankColumn("priority", is_number=True, drop_rank=0 if len({rank.priority for rank in order}) > 1 else 2)
 
 
-def _columns(name: str, *between: _Column) -> tuple[_Column, ...]:
-    return _Column("#", is_number=True), _Column(name), *between, _Column("verdict")
+def _moment(ms: int) -> str:
+    """An imported pod can be older than the run."""
+    return f"-{_moment(-ms)}" if ms < 0 else clock(ms).removeprefix("00:").removesuffix(".000")
 
 
-def _apps(inside: Inspection, at: Visit, queue: Visit, leaf: LeafVisit) -> _Ranking:
+def _columns(name: str, *between: RankColumn) -> tuple[RankColumn, ...]:
+    return RankColumn("#", is_number=True), RankColumn(name), *between, RankColumn("verdict")
+
+
+def _apps(inside: Inspection, at: Visit, queue: Visit, leaf: LeafVisit) -> Ranking:
     visits = {visit.name: visit for visit in queue.members()}
     order = list(leaf.order)
     key, note = _app_key_words(order[0]) if order else ("", "")
@@ -215,17 +144,17 @@ def _apps(inside: Inspection, at: Visit, queue: Visit, leaf: LeafVisit) -> _Rank
         rank = order[index]
         return (
             _place(index + 1),
-            Toned(rank.app),
+            Toned(rank.app, link=Subject("app", rank.app)),
             Toned(brief(rank.usage) or "0"),
             Toned(str(rank.priority)),
             Toned(_app_score(rank)),
-            verdict_cell(visits.get(rank.app)),
+            _short_verdict(visits.get(rank.app)),
         )
 
-    return _Ranking(
+    return Ranking(
         title=f"Apps in {leaf.path}",
         note=note,
-        columns=_columns("app", _Column("uses", drop_rank=1), _PRIORITY, _Column(key, is_number=True)),
+        columns=_columns("app", RankColumn("uses"), _priority_column(order), RankColumn(key, is_number=True)),
         names=[rank.app for rank in order],
         cells=cells,
         at_cursor=[_name_at(at, Level.APP)],
@@ -247,36 +176,37 @@ def _app_score(rank: AppRank) -> str:
     if rank.own_key is not None:
         return key_text(rank.own_key)
     if rank.load is None:
-        return clock(rank.age_stamp) if rank.age_stamp >= 0 else f"-{clock(-rank.age_stamp)}"
+        return _moment(rank.age_stamp)
     return key_text(float(max(rank.load, default=0)))
 
 
-def _nodes(inside: Inspection, at: Visit, pod: Visit, ask: AskVisit, nodes: NodeRanking) -> _Ranking:
+def _nodes(inside: Inspection, at: Visit, pod: Visit, ask: AskVisit, nodes: NodeRanking) -> Ranking:
     wanted = [name for name in ordered(nonzero(ask.request)) if name != "pods"]
-    chosen = pod.decision.node if pod.decision and pod.decision is choice_of(inside.story) else None
+    decided = pod.decision.node if pod.decision else None
+    chosen = ask.search.node if ask.search and ask.search.victims else decided  # A victim can be on another node.
     lacks_scores = inside.story.has_node_policy and not (ask.walk and ask.walk.node)
 
     def cells(index: int) -> tuple[Cell, ...]:
         rank = nodes[index]
         has_score = rank.place and not lacks_scores
         return (
-            Toned("own", Tone.DIM) if rank.is_own else _place(rank.place) if rank.place else Toned(""),
-            Toned(rank.node),
+            _place(rank.place) if rank.place else Toned("own" if rank.is_own else "", Tone.DIM),
+            Toned(rank.node, link=Subject("node", rank.node)),
             Usage(rank.used),
             Toned(share_text(rank.used)),
             *(_free_cell(name, rank.free.get(name, 0), ask.request[name]) for name in wanted),
             Toned(key_text(score_of(rank.score)) if has_score else "-"),
             *([Toned(f"{rank.slack:.3f}")] if ask.picked else []),
-            _node_verdict(rank, rank.node == chosen),
+            _node_verdict(rank, pod.decision if rank.node == chosen else None),
         )
 
-    free = [_Column(f"free {_short(name)}", is_number=True, drop_rank=1) for name in wanted]
-    slack = [_Column("slack", is_number=True)] if ask.picked else []
-    return _Ranking(
+    free = [RankColumn(f"free {_short(name)}", is_number=True, drop_rank=1) for name in wanted]
+    slack = [RankColumn("slack", is_number=True)] if ask.picked else []
+    return Ranking(
         title=f"Nodes for {brief(ask.request)}",
         note=_node_rule(inside, ask, lacks_scores),
         columns=_columns(
-            "node", _Column("", drop_rank=2), _Column("used", True), *free, _Column("score", True), *slack
+            "node", RankColumn("", drop_rank=2), RankColumn("used", True), *free, RankColumn("score", True), *slack
         ),
         names=nodes.names,
         cells=cells,
@@ -289,8 +219,10 @@ def _nodes(inside: Inspection, at: Visit, pod: Visit, ask: AskVisit, nodes: Node
 def _node_rule(inside: Inspection, ask: AskVisit, lacks_scores: bool) -> str:
     if ask.walk is None:
         return "it asks only its own node"
+    if ask.search and ask.search.victims:
+        return "none fits, so it preempts"
     if ask.picked:
-        return "none fits, so the lowest slack may be reserved"
+        return "none fits; lowest slack reserved" if not ask.picked.veto else f"it cannot reserve {ask.picked.node}"
     if lacks_scores:
         return "none fits, so node_score was not asked"
     if inside.story.has_node_policy:
@@ -306,16 +238,19 @@ def _free_cell(resource: str, free: int, asked: int) -> Toned:
     return Toned(rounded(resource, free), Tone.BAD if free < asked else Tone.PLAIN)
 
 
-def _node_verdict(rank: NodeRank, is_chosen: bool) -> Toned:
-    """In brackets: what a node would have said, had it been asked."""
-    if not rank.is_reached:
-        return Toned(f"({words.REFUSALS[rank.veto] if rank.veto else 'fits'})", Tone.DIM)
-    if rank.veto is None and is_chosen:
+def _node_verdict(rank: NodeRank, decision: Decision | None) -> Toned:
+    """`decision` is what the cycle did with this node. In brackets: what it would have said, had it been asked."""
+    if decision and decision.op is Op.ALLOCATE:
         return Toned("fits", Tone.GOOD)
+    if decision:
+        return Toned("waits here", Tone.WARN)
+    if not rank.is_reached:
+        refusal = words.REFUSALS[rank.veto].removesuffix(" for another pod") if rank.veto else "fits"
+        return Toned(f"({refusal})", Tone.DIM)
     return Toned(words.REFUSALS[rank.veto or Miss.OVERDRAWN], Tone.BAD)
 
 
-def _victims(inside: Inspection, pod: str, search: VictimSearch) -> _Ranking:
+def _victims(inside: Inspection, pod: str, search: VictimSearch) -> Ranking:
     order = search.candidates
     taken = {victim.pod for victim in search.victims}
     last_taken = max((index for index, rank in enumerate(order) if rank.pod in taken), default=len(order))
@@ -327,22 +262,25 @@ def _victims(inside: Inspection, pod: str, search: VictimSearch) -> _Ranking:
         protections = ["originator"] * rank.originator + ["not preemptible"] * (not rank.preemptible)
         return (
             _place(index + 1),
-            Toned(rank.pod),
+            Toned(rank.pod, link=Subject("pod", rank.pod)),
             Toned(rank.queue),
             Toned(brief(rank.request)),
             Toned(str(rank.priority)),
             Toned(", ".join(protections)),
-            Toned(key_text(rank.own_key) if by_policy else clock(max(0, rank.created))),
+            Toned(key_text(rank.own_key) if by_policy else _moment(rank.created)),
             Toned("preempted", Tone.BAD) if rank.pod in taken else spared,
         )
 
-    rule = "lowest priority, then newest first" if search.required else "the unprotected, newest first"
-    rule = "the policy's lowest victim_key first" if by_policy else rule
-    between = (_Column("queue", drop_rank=4), _Column("holds", drop_rank=1), _PRIORITY, _Column("", drop_rank=3))
-    return _Ranking(
+    between = (
+        RankColumn("queue", drop_rank=4),
+        RankColumn("holds"),
+        _priority_column(order),
+        RankColumn("", drop_rank=3),
+    )
+    return Ranking(
         title=f"Victims on {search.node}" if search.node else "Victims",
-        note=f"the search {words.search_outcome(search)}" if search.obstacle else rule,
-        columns=_columns("pod", *between, _Column("key" if by_policy else "created", is_number=True)),
+        note=f"the search {words.search_outcome(search)}" if search.obstacle else _victim_rule(search, by_policy),
+        columns=_columns("pod", *between, RankColumn("key" if by_policy else "created", is_number=True)),
         names=[rank.pod for rank in order],
         cells=cells,
         chosen=taken,
@@ -350,60 +288,7 @@ def _victims(inside: Inspection, pod: str, search: VictimSearch) -> _Ranking:
     )
 
 
-def ranking_lines(page: RankingPage, width: int, *, is_own: bool) -> list[Line]:
-    title = cut(page.title, width - 1)
-    note = cut(f"  {page.note}", width - 1 - cell_len(title))
-    lines = [[blank(1), styled(title, Tone.ACCENT if is_own else Tone.PLAIN, bold=True), styled(note, Tone.DIM)]]
-    rows = [row for row in page.rows if isinstance(row, _Row)]
-    if not rows:
-        return lines
-    widths = _widths(page.columns, rows, width - 1 - max(sum(len(each.text) for each in _marks(row)) for row in rows))
-    headings = [Toned(column.title, Tone.DIM) for column in page.columns]
-    lines.append([blank(1, PANEL), *_cells(headings, page.columns, widths, PANEL), blank(width, PANEL)])
-    for row in page.rows:
-        if isinstance(row, int):
-            lines.append([styled(f" {'⋯':>{widths[0]}}  {plural(row, 'more', 'more')}", Tone.DIM)])
-            continue
-        ground = SELECTED if row.is_at_cursor else BACKGROUND
-        marks = [styled(mark.text, mark.tone, ground, bold=True) for mark in _marks(row)]
-        edge = styled("▌" if row.is_at_cursor else " ", Tone.ACCENT, ground)
-        lines.append([edge, *_cells(row.cells, page.columns, widths, ground), *marks, blank(width, ground)])
-    return lines
-
-
-def _marks(row: _Row) -> list[Toned]:
-    marks = [Toned("← chosen", Tone.GOOD)] if row.is_chosen else []
-    return [*marks, Toned(", golden" if marks else "← golden", Tone.GOLDEN)] if row.is_golden else marks
-
-
-def _widths(columns: Sequence[_Column], rows: list[_Row], room: int) -> dict[int, int]:
-    """Of the columns that are shown, by index. Some are left out, and then the widest are cut."""
-    widths = {}
-    for index, column in enumerate(columns):
-        cells = [row.cells[index] for row in rows]
-        if widest := max(_BAR if isinstance(cell, Usage) else cell_len(cell.text) for cell in cells):
-            widths[index] = max(widest, len(column.title))
-
-    def excess() -> int:
-        return sum(widths.values()) + _GAP * len(widths) - room
-
-    for index in sorted(widths, key=lambda index: (columns[index].drop_rank, index), reverse=True):
-        if columns[index].drop_rank and excess() > 0:
-            del widths[index]
-    while excess() > 0 and max(widths.values()) > _NARROWEST:
-        widths[max(widths, key=widths.__getitem__)] -= 1
-    return widths
-
-
-def _cells(cells: Iterable[Cell], columns: Sequence[_Column], widths: dict[int, int], ground: str) -> Line:
-    line: Line = []
-    for index, cell in enumerate(cells):
-        if index not in widths:
-            continue
-        if isinstance(cell, Usage):
-            line += usage_bar(cell, widths[index], ground)
-        else:
-            text = fit(cell.text, widths[index], right=columns[index].is_number, keep_end=index == 1)
-            line.append(styled(text, cell.tone, ground))
-        line.append(blank(_GAP, ground))
-    return line
+def _victim_rule(search: VictimSearch, by_policy: bool) -> str:
+    if by_policy:
+        return "the policy's lowest victim_key first"
+    return "unprotected first, by lowest priority" if search.required else "unprotected first, and newest first"
