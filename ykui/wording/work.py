@@ -26,7 +26,6 @@ _VERDICTS: dict[Veto | Gate | Outcome, str] = {
     Outcome.REFUSED_BY_QUEUE: "refused by the queue's maximum",
     Outcome.NOT_SAMPLED: "outside the sample",
 }
-_PARTS_IN_A_SENTENCE = 2
 _QUEUES_SHOWN = 2
 _SHARE_WORTH_NAMING = 0.1
 
@@ -77,19 +76,22 @@ def cycle_sentence(work: Work) -> str:
         return "nothing was tried"
     if len(work.parts) == 1:
         return _clause(work.parts[0], "all " if work.totals.apps > 1 or work.totals.nodes > 1 else "")
-    shown, others = work.parts[:_PARTS_IN_A_SENTENCE], work.parts[_PARTS_IN_A_SENTENCE:]
-    clauses = [_clause(part) for part in shown]
+    first, second, *others = work.parts
+    clauses = [_clause(first), _clause(second, says_where=len(second.queues) > 1 or _where(first) != _where(second))]
     if others:
         tries = plural(sum(part.tries for part in others), "try", "tries")
         clauses.append(f"{tries} with {plural(len(others), 'other cause')}")
     return "; ".join(clauses)
 
 
-def _clause(part: Part, quantifier: str = "") -> str:
-    where = part.queues[0][0] if len(part.queues) == 1 else plural(len(part.queues), "queue")
+def _clause(part: Part, quantifier: str = "", *, says_where: bool = True) -> str:
     if part.cause.verdict is Outcome.TAKEN:
         return f"1 node took {part.example}"
-    return f"{_tried(part)} in {where}, {quantifier}{_verdict(part.cause)}"
+    return f"{_tried(part)}{_where(part) if says_where else ''}, {quantifier}{_verdict(part.cause)}"
+
+
+def _where(part: Part) -> str:
+    return f" in {part.queues[0][0]}" if len(part.queues) == 1 else f" in {len(part.queues):,} queues"
 
 
 def _tried(part: Part) -> str:

@@ -5,6 +5,7 @@ table, whose rows are polls.
 """
 
 from enum import Enum, auto
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from attrs import asdict, frozen
@@ -49,6 +50,7 @@ from ykui.wording.text import machine_time
 _CHARACTERS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
 _REACH_OF_A_PEAK = 2  # A click this many characters beside a peak goes to it.
 _LOWEST_CHART = 6
+_TALLEST_CAUSES = 14
 _SMALLEST_FOR_BOXES = Size(50, 16)
 _SMALLEST_FOR_LATENCY = Size(110, 25)
 
@@ -206,7 +208,7 @@ def _arrange(size: Size, enlarged: _Box | None) -> dict[_Box, Region]:
     regions = {_Box.CHART: chart}
     if width >= _SMALLEST_FOR_LATENCY.width and height >= _SMALLEST_FOR_LATENCY.height:
         below, regions[_Box.LATENCY] = below.split_vertical(width * 5 // 8)
-    regions[_Box.CAUSES], regions[_Box.TABLE] = below.split_horizontal(below.height * 2 // 3)
+    regions[_Box.CAUSES], regions[_Box.TABLE] = below.split_horizontal(min(_TALLEST_CAUSES, below.height * 2 // 3))
     return regions
 
 
@@ -280,7 +282,7 @@ class CyclesPane(TablePane):
         if box is _Box.CAUSES:
             return causes_box(boxes.causes, boxes.one_cycle, boxes.one_cycle_name, width, height)
         own_times = [column.own_ns for column in boxes.chart.columns if column]
-        return latency_box(boxes.latency, sum(own_times) // max(1, len(own_times)), width, height)
+        return latency_box(boxes.latency, median_low(own_times or [0]), width, height)
 
     def press(self, key: str) -> None:
         if self._boxes is None:

@@ -29,6 +29,7 @@ from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 _FEWEST_TO_CORRELATE = 5
+_CLEARLY_BETTER = 0.1
 _LAPS_TO_CALIBRATE = 9
 # YuniKorn keeps its nodes sorted, and sorts queues and apps in each cycle. That sorting is timed on its own.
 _TIMED_RULES = evolve(PLAIN, keep_order=True)
@@ -61,8 +62,9 @@ class Latency(NamedTuple):
 
     @property
     def best_count(self) -> str:
-        """The field of the timings, nodes or apps, that their time follows more closely."""
-        return max("nodes", "apps", key=lambda name: self.correlation_with(name) or 0)
+        """The field of the timings to plot their time against: nodes, unless it follows apps clearly better."""
+        with_nodes, with_apps = self.correlation_with("nodes"), self.correlation_with("apps")
+        return "apps" if (with_apps or 0) > (with_nodes or 0) + _CLEARLY_BETTER else "nodes"
 
     def correlation_with(self, count: str) -> float | None:
         """Pearson's r. None if there are too few timings, or if the count never varies."""

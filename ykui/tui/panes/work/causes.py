@@ -12,7 +12,7 @@ from ykui.wording.work import cause_label, cycle_sentence, cycles_text, method, 
 
 _SHARE_WIDTH = 5
 _SHORT_COUNT_WIDTH = 8
-_FULL_COUNT_WIDTH = 16
+_FULL_COUNT_WIDTH = 10
 _WIDE = 100  # From here on, counts are written in full.
 _ROOMY = 7  # Rows. From here on, the sentence about one cycle has two.
 
@@ -20,8 +20,6 @@ _ROOMY = 7  # Rows. From here on, the sentence about one cycle has two.
 def causes_box(in_view: Shown[Work], one: Shown[Work], one_name: str, width: int, height: int) -> list[Line]:
     inner, rows = width - BORDER - 2, height - BORDER
     lines = _one_cycle(one, one_name, inner, rows=1 if rows < _ROOMY else 2)
-    if rows >= 2 * _ROOMY:
-        lines.append([])
     work = in_view.answer
     lines += cause_lines(in_view, inner, rows - len(lines))
     top = edge(width, [heading("Work by cause")], [styled(in_view.note if work else "", Tone.WARN)])
@@ -67,7 +65,8 @@ class _Table:
     def __init__(self, work: Work, width: int) -> None:
         self._work = work
         self._is_wide = width >= _WIDE
-        self._count_width = _FULL_COUNT_WIDTH if self._is_wide else _SHORT_COUNT_WIDTH
+        self._counts_in_full = self._is_wide and work.sampled is None
+        self._count_width = _FULL_COUNT_WIDTH if self._counts_in_full else _SHORT_COUNT_WIDTH
         self._bar_width = max(4, width // 8)
         self._indent = _SHARE_WIDTH + self._bar_width + 2
         self._width = width
@@ -105,5 +104,5 @@ class _Table:
         return [styled(figure, bold=True), bar, *words, self._count(apps, Tone.APPS), self._count(nodes, Tone.NODES)]
 
     def _count(self, count: int, tone: Tone) -> Segment:
-        text = f"{count:,}" if self._is_wide and not self._about else self._about + short_count(count)
+        text = f"{count:,}" if self._counts_in_full else self._about + short_count(count)
         return styled(fit(text if count else "·", self._count_width, right=True), tone)

@@ -1,6 +1,7 @@
 """Cuts a span of a run into the columns of a chart. The cost follows the number of columns, not of cycles."""
 
 from itertools import pairwise
+from statistics import median
 from typing import Literal, NamedTuple
 
 from yksched.decisions import Op
@@ -204,7 +205,10 @@ def _whole_span(state: RunState) -> Span:
 
 
 def _peaks(columns: tuple[Column | None, ...]) -> tuple[LabelledPeak, ...]:
-    """A peak is the highest column of its neighbourhood, and the first of several as high."""
+    """A peak is the highest column of its neighbourhood, and the first of several as high.
+
+    All but the highest must also stand out from the usual height.
+    """
     peaks = [column.nodes if column else Peak(0, 0) for column in columns]
     if not any(peak.tried for peak in peaks):
         peaks = [column.apps if column else Peak(0, 0) for column in columns]
@@ -214,4 +218,6 @@ def _peaks(columns: tuple[Column | None, ...]) -> tuple[LabelledPeak, ...]:
         before = max(heights[max(0, index - _BETWEEN_PEAKS) : index], default=0)
         if height > before and height == max(heights[index : index + _BETWEEN_PEAKS + 1]):
             found.append(LabelledPeak(index, *peaks[index]))
-    return tuple(sorted(found, key=lambda peak: -peak.tried)[:_MOST_PEAKS])
+    found.sort(key=lambda peak: -peak.tried)
+    usual = median(filter(None, heights)) if found else 0
+    return (*found[:1], *(peak for peak in found[1:_MOST_PEAKS] if peak.tried > usual))

@@ -2,17 +2,19 @@
 
 from yksched.explain.work.latency import Latency, Phase
 from ykui.tui.panes.work.surveys import Shown
-from ykui.tui.widgets.boxes import BORDER, bottom_edge, box, edge, first_that_fits, share_bar
+from ykui.tui.widgets.boxes import BORDER, beside, block, bottom_edge, box, edge, first_that_fits, share_bar
 from ykui.tui.widgets.braille import scatter
-from ykui.tui.widgets.lines import Line, blank, fit, heading, spread, styled
+from ykui.tui.widgets.lines import Line, blank, fit, heading, spread, styled, width_of
 from ykui.tui.widgets.theme import Tone
 from ykui.wording.text import machine_time, plural
 from ykui.wording.work import PHASES, percent, short_count
 
 _AXIS_WIDTH = 8
-_PHASE_WIDTH = 21
+_NAME_WIDTH = 21
+_PHASES_WIDTH = 32  # If they stand beside the scatter, as in a box that is wide and low.
+_GAP = 3
 _LINES_BESIDE_SCATTER = 4  # The method, r, the axis, and the heading of the phases.
-_FEWEST_ROWS_OF_SCATTER = 3
+_ROWS_OF_A_TALL_SCATTER = 12
 
 
 def latency_box(shown: Shown[Latency], own_ns: int, width: int, height: int) -> list[Line]:
@@ -37,14 +39,17 @@ def _content(latency: Latency, width: int, height: int) -> list[Line]:
         "ykui's plain rules, this machine's CPU",
         "ykui's plain rules",
     )
-    rows = max(_FEWEST_ROWS_OF_SCATTER, height - _LINES_BESIDE_SCATTER - len(Phase))
-    return [
-        [styled(method, Tone.DIM)],
-        _correlations(latency, width),
-        *_scatter(latency, width, rows),
-        [heading("Where the time goes")],
-        *(_phase_line(phase, share, width) for phase, share in latency.shares().items()),
-    ]
+    lines = [[styled(method, Tone.DIM)]]
+    rows_above_phases = height - _LINES_BESIDE_SCATTER - len(Phase)
+    if rows_above_phases >= _ROWS_OF_A_TALL_SCATTER or width < 2 * _PHASES_WIDTH:
+        return [*lines, *_plot(latency, width, max(2, rows_above_phases)), *_phase_lines(latency, width)]
+    left = width - _PHASES_WIDTH - _GAP
+    plot = block(_plot(latency, left, max(2, height - 3)), left + _GAP, height - 1)
+    return lines + beside(plot, block(_phase_lines(latency, _PHASES_WIDTH), _PHASES_WIDTH, height - 1))
+
+
+def _plot(latency: Latency, width: int, rows: int) -> list[Line]:
+    return [_correlations(latency, width), *_scatter(latency, width, rows)]
 
 
 def _correlations(latency: Latency, width: int) -> Line:
@@ -73,6 +78,9 @@ def _scatter(latency: Latency, width: int, rows: int) -> list[Line]:
     return [*lines, [corner, styled(end, Tone.NODES if name == "nodes" else Tone.APPS)]]
 
 
-def _phase_line(phase: Phase, share: float, width: int) -> Line:
-    words = [styled(fit(PHASES[phase], _PHASE_WIDTH)), styled(f"{percent(share):>4} ", bold=True)]
-    return [*words, styled(share_bar(share, max(1, width - _PHASE_WIDTH - 5)), Tone.TIME)]
+def _phase_lines(latency: Latency, width: int) -> list[Line]:
+    lines = [[heading("Where the time goes")]]
+    for phase, share in latency.shares().items():
+        words = [styled(fit(PHASES[phase], _NAME_WIDTH)), styled(f"{percent(share):>4} ", bold=True)]
+        lines.append([*words, styled(share_bar(share, max(1, width - width_of(words))), Tone.TIME)])
+    return lines
