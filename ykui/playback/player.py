@@ -211,6 +211,7 @@ class Player(Feed):
 
     def _arrive(self) -> None:
         self._playing = False
+        self._screen_has_painted = False
         self._moves += 1
         self._focus.follow(self.cursor)
         simulation = self.cursor.time_machine.simulation
@@ -241,11 +242,14 @@ class Player(Feed):
     def _play_slice(self) -> bool:
         """Return whether playing has stopped."""
         self._on_time = True
+        self.cursor.time_machine.is_in_a_hurry = not self._clock.pace.is_limited
         try:
             stop = self._run.advance(self._clock.goal(), self._keep_playing)
         except InputError as error:
             self._recover_from(error)
             return True
+        finally:
+            self.cursor.time_machine.is_in_a_hurry = False
         if not stop and not self.cursor.at_end:
             return False
         self._report(stop_inside(self._run, stop, forwards=True))

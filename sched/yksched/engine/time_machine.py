@@ -28,6 +28,7 @@ _PODS_PER_APP = 10
 # The gap, as a multiple of the time that one copy takes. The least multiple holds even beyond `_LONGEST_GAP`.
 _USUAL_WORK_PER_COPY = 4.5
 _LEAST_WORK_PER_COPY = 2.5
+_WORK_PER_COPY_IN_A_HURRY = 12
 # In a long run, the gap grows with the work that has been done, so that copies cost little time and memory.
 _WORK_OF_A_SHORT_RUN = 2.5
 _GAP_AS_SHARE_OF_FURTHER_WORK = 0.025
@@ -93,13 +94,19 @@ class TimeMachine:
         # A caller may add these, to make certain seeks quick. A seek or a fork uses a spare up.
         self.extra_checkpoints: list[Checkpoint] = []
         self.spares: list[Simulation] = []
+        self.is_in_a_hurry = False  # Going forward matters more for now, so a large run is copied less often.
+        self._has_hurried = False
         self._work_before_checkpoint = 0.0
         self._work_since_checkpoint = 0.0
         self._gap = _SHORTEST_GAP if checkpoints else math.inf
 
     @property
     def has_long_gaps(self) -> bool:
-        """Whether the run is so long that its checkpoints have been spread out."""
+        """Whether its checkpoints have been spread out, because the run is long or was played in a hurry."""
+        return self._has_hurried or self._is_long
+
+    @property
+    def _is_long(self) -> bool:
         return self._gap_for_length() > 2 * _SHORTEST_GAP
 
     @property
@@ -196,11 +203,14 @@ class TimeMachine:
         copy_time = _seconds_to_copy(simulation)
         usual_gap = min(_USUAL_WORK_PER_COPY * copy_time, _LONGEST_GAP)
         self._gap = max(_SHORTEST_GAP, usual_gap, _LEAST_WORK_PER_COPY * copy_time, self._gap_for_length())
+        if self.is_in_a_hurry and _WORK_PER_COPY_IN_A_HURRY * copy_time > max(self._gap, _LONGEST_GAP_FOR_LENGTH):
+            self._gap = _WORK_PER_COPY_IN_A_HURRY * copy_time
+            self._has_hurried = True
         if self._work_since_checkpoint > self._gap:
             self._work_before_checkpoint += self._work_since_checkpoint
             self._work_since_checkpoint = 0.0
             checkpoint = Checkpoint.of(simulation, self._work_before_checkpoint)
-            if self.has_long_gaps:
+            if self._is_long:
                 checkpoint = checkpoint.compressed()
             self.checkpoints = thinned([*self.checkpoints, checkpoint])
 
