@@ -1,17 +1,19 @@
 """The Cycles tab and the cards, on the screen."""
 
 import pytest
+from attrs import evolve
 
-from tests.support.building import app, node, pods, scenario
+from tests.support.building import app, config, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
 from tests.support.panes import state_of
 from tests.work.test_causes import STUCK
+from yksched import load_policy
 from yksched.engine.time_machine import END, Goal
 from yksched.explain.work.totals import WorkIndex
-from ykui.bench.workloads import workload
 from ykui.playback.cursor import Cursor
 from ykui.playback.player import Player
-from ykui.playback.setup import RunSetup
+from ykui.playback.setup import RunSetup, open_run
+from ykui.shipped import find_scenario
 from ykui.tui.panes.cards import CardsRequest
 from ykui.tui.panes.work.columns import Columns, Span, Window
 from ykui.tui.widgets import braille
@@ -45,10 +47,33 @@ async def click_on(ui, text, right=0):
 
 @in_a_loop
 async def test_one_key_reaches_the_cause_of_the_heaviest_cycle_of_full_backlog():
-    async with driving(Player(RunSetup(workload("full-backlog"))), size=(80, 24)) as ui:
+    async with driving(Player(open_run(find_scenario("full-backlog"))), size=(80, 24)) as ui:
         await ui.sees("playing", "Work per cycle", "▾16,720")
         await ui.press("m")
         await ui.sees("paused", "Cycle 165: 836 apps × 20 nodes in root.batch, all short of room")
+
+
+@in_a_loop
+async def test_where_apps_outnumber_nodes_the_heaviest_cycle_is_that_with_most_apps():
+    capped = config({"name": "a", "resources": {"max": {"vcore": 1}}})
+    built = scenario(
+        config=capped, nodes=[node("n", 8)], apps=[app("x", pods("p", 1), count=7)], until="2s", shim=False
+    )
+    async with at_the_end(built) as ui:
+        await ui.press_in_turn("2", "m")
+        await ui.sees("Cycle 2: 6 apps in root.a, all above the queue's headroom")
+
+
+@in_a_loop
+async def test_a_policy_that_fails_only_in_a_replay_is_reported():
+    broken = []
+    policy = load_policy({"node_score": lambda node, pod: 1 / (not broken)})
+    async with at_the_end(evolve(STUCK, policy=policy)) as ui:
+        await ui.sees("ended")
+        await ui.settle()
+        broken.append(True)
+        await ui.press("2")
+        await ui.sees("the policy failed in a replay", "ZeroDivisionError")
 
 
 @in_a_loop

@@ -27,6 +27,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 # Within both limits, every cycle is replayed. That takes a second or two.
 MOST_EXACT_CYCLES = 4000
 MOST_EXACT_TRIES = 500_000
+_MOST_TRIES_AT_ONCE = 5000  # With no more than these, even a rough answer is exact.
 
 
 class Outcome(StrEnum):
@@ -105,8 +106,9 @@ class CauseSurvey(Survey[Work]):
 
     def of(self, cycles: range, *, rough: bool = False) -> Iterator[Work | None]:
         totals = self._index.totals(cycles)
-        is_small = len(cycles) <= MOST_EXACT_CYCLES and totals.tries <= MOST_EXACT_TRIES
-        is_exact = len(cycles) <= 1 or not totals.tries or (is_small and not rough)
+        most_tries = _MOST_TRIES_AT_ONCE if rough else MOST_EXACT_TRIES
+        is_small = len(cycles) <= MOST_EXACT_CYCLES and totals.tries <= most_tries
+        is_exact = is_small or len(cycles) <= 1 or not totals.tries
         if is_exact:
             weights = self._every_cycle(cycles) if totals.tries else {}
         else:

@@ -44,7 +44,7 @@ def cause_lines(shown: Shown[Work], width: int, rows: int) -> list[Line]:
     """Causes that have no room share the last row, so the rows always add up to the totals."""
     work = shown.answer
     if work is None or not work.parts:
-        return [[styled("Nothing was tried." if work else shown.note.capitalize(), Tone.DIM)]]
+        return paragraph("Nothing was tried." if work else shown.note, width, Tone.DIM)
     table = _Table(work, width)
     rows -= 1
     parts = work.parts if len(work.parts) <= rows else work.parts[: max(0, rows - 1)]

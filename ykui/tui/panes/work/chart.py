@@ -46,7 +46,7 @@ def chart_box(chart: Chart, width: int, height: int) -> list[Line]:
     nodes = _Lane(("nodes", "tried"), Tone.NODES, [each.nodes.tried if each else 0 for each in columns])
     apps = _Lane(("apps", "tried"), Tone.APPS, [each.apps.tried if each else 0 for each in columns])
     pods = _Lane(("pods", "started"), Tone.GOOD, [each.started if each else 0 for each in columns])
-    first, second = (nodes, apps) if chart.tried_nodes or not chart.peaks else (apps, nodes)
+    first, second = (apps, nodes) if chart.peaks_are_of_apps else (nodes, apps)
     rows = height - BORDER - 1  # One is above the first lane, for the labels of its peaks.
     lines = _lane_lines(chart, first, rows - rows // 3 - max(1, rows // 6), chart.peaks)
     lines += _lane_lines(chart, second, rows // 3)

@@ -1,6 +1,7 @@
 """Cuts a span of a run into the columns of a chart. The cost follows the number of columns, not of cycles."""
 
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -63,7 +64,7 @@ class Column(NamedTuple):
 
     @property
     def heaviest(self) -> Peak:
-        return self.nodes if self.nodes.tried else self.apps
+        return self.apps if self.apps.tried > self.nodes.tried else self.nodes
 
 
 def index_of(state: RunState) -> WorkIndex:
@@ -71,7 +72,7 @@ def index_of(state: RunState) -> WorkIndex:
 
 
 def takes_time(state: RunState) -> bool:
-    return Axis(state.cursor, width=1).measures_time
+    return state.time_machine.furthest_time > 0 or Axis(state.cursor, width=1).measures_time
 
 
 def place_of(state: RunState, span: Span) -> int:
@@ -135,18 +136,18 @@ class Chart(NamedTuple):
     has_ended: bool  # The end of the run is known.
     columns: tuple[Column | None, ...]
     cycles: range
-    peaks: tuple[LabelledPeak, ...]  # Of nodes tried or, if no node was, of apps tried. The heaviest is first.
+    peaks: tuple[LabelledPeak, ...]  # The heaviest is first.
     cursor: int  # The run's own cursor, as a time or a cycle, like the window.
     cycle: int
 
     @property
-    def tried_nodes(self) -> bool:
-        return any(column and column.nodes.tried for column in self.columns)
+    def peaks_are_of_apps(self) -> bool:
+        return _apps_outnumber_nodes(self.columns)
 
     def goal_in(self, columns: range) -> Goal:
         """The heaviest cycle of these columns. If they tried nothing, or lie outside what is known, their start."""
         known = [self.columns[each] for each in columns if 0 <= each < len(self.columns)]
-        heaviest = max(filter(None, known), key=lambda each: (each.nodes.tried, each.apps.tried), default=None)
+        heaviest = max(filter(None, known), key=lambda each: each.heaviest.tried, default=None)
         if heaviest and heaviest.heaviest.tried:
             return Goal("cycle", heaviest.heaviest.cycle)
         return self.goal_at(columns[0])
@@ -204,14 +205,18 @@ def _whole_span(state: RunState) -> Span:
     return span._replace(length=length if limit is None else min(length, limit + 1))
 
 
+def _apps_outnumber_nodes(columns: tuple[Column | None, ...]) -> bool:
+    known = [column for column in columns if column]
+    return bool(known) and max(each.apps.tried for each in known) > max(each.nodes.tried for each in known)
+
+
 def _peaks(columns: tuple[Column | None, ...]) -> tuple[LabelledPeak, ...]:
     """A peak is the highest column of its neighbourhood, and the first of several as high.
 
     All but the highest must also stand out from the usual height.
     """
-    peaks = [column.nodes if column else Peak(0, 0) for column in columns]
-    if not any(peak.tried for peak in peaks):
-        peaks = [column.apps if column else Peak(0, 0) for column in columns]
+    of = attrgetter("apps" if _apps_outnumber_nodes(columns) else "nodes")
+    peaks = [of(column) if column else Peak(0, 0) for column in columns]
     heights = [peak.tried for peak in peaks]
     found = []
     for index, height in enumerate(heights):

@@ -4,7 +4,7 @@ from yksched.explain.work.latency import Latency, Phase
 from ykui.tui.panes.work.surveys import Shown
 from ykui.tui.widgets.boxes import BORDER, beside, block, bottom_edge, box, edge, first_that_fits, share_bar
 from ykui.tui.widgets.braille import scatter
-from ykui.tui.widgets.lines import Line, blank, fit, heading, spread, styled, width_of
+from ykui.tui.widgets.lines import Line, blank, fit, heading, paragraph, spread, styled, width_of
 from ykui.tui.widgets.theme import Tone
 from ykui.wording.text import machine_time, plural
 from ykui.wording.work import PHASES, percent, short_count
@@ -23,7 +23,7 @@ def latency_box(shown: Shown[Latency], own_ns: int, width: int, height: int) -> 
     if latency and latency.timings:
         lines = _content(latency, inner, height - BORDER)
     else:
-        lines = [[styled("No cycle tried anything." if latency else shown.note.capitalize(), Tone.DIM)]]
+        lines = paragraph("No cycle of the sample tried anything." if latency else shown.note, inner, Tone.DIM)
     sample = plural(len(latency.timings), "cycle") + " timed" if latency else ""
     note = styled(shown.note, Tone.WARN) if latency and shown.note else styled(sample, Tone.DIM)
     corner = f"ykui with its caches: {machine_time(own_ns)} a cycle" if own_ns else ""

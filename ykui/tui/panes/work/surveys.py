@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from yksched.explain.work.causes import CauseSurvey, Work
 from yksched.explain.work.latency import Latency, LatencySurvey
 from yksched.explain.work.sampling import Survey
+from yksched.policy import PolicyError
 from ykui.playback.run import RunState
 from ykui.playback.state import KeepGoing, Status, for_at_most
 from ykui.tui.panes.work.columns import index_of
@@ -41,6 +42,7 @@ class Surveyor(Generic[_Answer]):
         self._answer: _Answer | None = None
         self._answered = _Question(range(0), rough=False)
         self._answered_at = 0.0
+        self._failure = ""
         self._job: tuple[_Question, Iterator[_Answer | None]] | None = None
 
     @property
@@ -51,6 +53,8 @@ class Surveyor(Generic[_Answer]):
     def about(self, cycles: range, state: RunState) -> Shown[_Answer]:
         """Say which cycles are in view, and get the latest answer."""
         self._cycles = cycles
+        if self._failure:
+            return Shown(note=self._failure)
         if not cycles:
             return Shown(note="no cycle in view")
         if self.is_up_to_date:
@@ -76,7 +80,7 @@ class Surveyor(Generic[_Answer]):
         return self._go_on(*self._job, keep_going)
 
     def _next_question(self, is_playing: bool, view_grows: bool) -> _Question | None:
-        if not self._cycles:
+        if not self._cycles or self._failure:
             return None
         if self.is_up_to_date:
             return _Question(self._cycles, rough=False) if self._answered.rough and not view_grows else None
@@ -87,7 +91,11 @@ class Surveyor(Generic[_Answer]):
 
     def _go_on(self, question: _Question, steps: Iterator[_Answer | None], keep_going: KeepGoing) -> bool:
         while keep_going():
-            answer = next(steps)
+            try:
+                answer = next(steps)
+            except PolicyError as error:  # The run itself got past here, so the policy keeps some state.
+                self._failure, self._job = f"the policy failed in a replay: {error}", None
+                return True
             if answer is not None:
                 self._answer, self._answered, self._answered_at = answer, question, perf_counter()
                 self._job = None
