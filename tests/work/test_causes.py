@@ -120,7 +120,7 @@ def test_an_estimate_says_so_and_is_near_the_exact_split(monkeypatch):
     exact = answer(CauseSurvey(time_machine, index), whole)
     monkeypatch.setattr(causes, "MOST_EXACT_CYCLES", 0)
     estimate = answer(CauseSurvey(time_machine, index), whole)
-    assert (exact.sampled, 100 <= estimate.sampled <= 200) == (None, True)
+    assert (exact.sampled, 95 <= estimate.sampled <= 200) == (None, True)
     errors = Counter({part.cause: part.tries for part in exact.parts})
     errors.subtract({part.cause: part.tries for part in estimate.parts})
     assert max(map(abs, errors.values())) < 0.05 * exact.totals.tries
@@ -135,7 +135,14 @@ def test_a_cycle_that_is_given_up_is_measured_again(monkeypatch):
     assert answer(survey, range(3, 8)) == answer(CauseSurvey(time_machine, index), range(3, 8))
 
 
-def test_a_sample_keeps_its_members_as_its_range_moves():
-    assert evenly(range(3, 40), 4) == range(8, 40, 8)
-    assert evenly(range(10, 50), 4) == range(16, 50, 8)
-    assert evenly(range(5, 8), 4) == range(5, 8)
+def test_a_sample_keeps_its_members_as_its_range_moves_or_grows():
+    sample = evenly(range(6400), 100)
+    assert [number // 64 for number in sample] == list(range(100))
+    assert evenly(range(640, 7040), 100)[:90] == sample[10:]
+    assert set(evenly(range(12_800), 100)[:50]) < set(sample)
+    assert evenly(range(5, 8), 4) == [5, 6, 7]
+
+
+def test_a_sample_does_not_fall_in_step_with_apps_that_take_turns():
+    turns = Counter(number % 2 for number in evenly(range(1, 20_001), 100))
+    assert 0.4 < turns[0] / turns.total() < 0.6

@@ -24,7 +24,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
-# Within both limits, every cycle is replayed. That takes a second or two.
+# Within both limits, every cycle that tried anything is replayed. That takes a second or two.
 MOST_EXACT_CYCLES = 4000
 MOST_EXACT_TRIES = 500_000
 _MOST_TRIES_AT_ONCE = 5000  # With no more than these, even a rough answer is exact.
@@ -107,7 +107,7 @@ class CauseSurvey(Survey[Work]):
     def of(self, cycles: range, *, rough: bool = False) -> Iterator[Work | None]:
         totals = self._index.totals(cycles)
         most_tries = _MOST_TRIES_AT_ONCE if rough else MOST_EXACT_TRIES
-        is_small = len(cycles) <= MOST_EXACT_CYCLES and totals.tries <= most_tries
+        is_small = min(len(cycles), totals.tries) <= MOST_EXACT_CYCLES and totals.tries <= most_tries
         is_exact = is_small or len(cycles) <= 1 or not totals.tries
         if is_exact:
             weights = self._every_cycle(cycles) if totals.tries else {}
@@ -133,14 +133,14 @@ class CauseSurvey(Survey[Work]):
         return weights
 
     def _sample(self, cycles: range, totals: Totals, size: int) -> dict[int, float]:
-        """Take tries at even distances. Each stands for as much work as any other, in the mix of its cycle."""
+        """Draw tries from all over the range. Each stands for as much work as any other, in the mix of its cycle."""
         index, log = self._index, self._index.log
         first = index.totals_until(cycles.start - 1).tries + 1
         tries = evenly(range(first, first + totals.tries), size)
         weights = {}
         for cycle, hits in Counter(map(index.cycle_of_try, tries)).items():
             row = log[log.rows_until(cycle) - 1]
-            weights[cycle] = hits * tries.step / (row.apps_tried + row.nodes_tried)
+            weights[cycle] = hits * totals.tries / len(tries) / (row.apps_tried + row.nodes_tried)
         return weights
 
 

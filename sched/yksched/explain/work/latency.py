@@ -58,7 +58,7 @@ class Timing(NamedTuple):
 
 class Latency(NamedTuple):
     cycles: range
-    timings: tuple[Timing, ...]  # Of rows of the log at even distances, so an idle stretch is timed at most once.
+    timings: tuple[Timing, ...]  # Of a sample of the log's rows, so an idle stretch is timed at most once.
 
     @property
     def best_count(self) -> str:

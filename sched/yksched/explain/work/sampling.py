@@ -1,6 +1,7 @@
 """Choosing a sample of a run's cycles, and replaying each on a copy of the run to measure it."""
 
 from collections.abc import Callable, Collection, Iterator
+from hashlib import blake2b
 from time import perf_counter
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -30,13 +31,23 @@ def sample_size(rough: bool) -> int:
     return 12 if rough else 100
 
 
-def evenly(numbers: range, least: int) -> range:
-    """At least so many of the numbers, if there are that many, and at most twice as many.
+def evenly(numbers: range, least: int) -> list[int]:
+    """All of the numbers or, if they are many, between about `least` and twice as many: one from each block.
 
-    They are the multiples of a power of two, so a range that moves or grows keeps most of its sample.
+    Its place in the block is as good as random, since a fixed step would keep hitting one of several apps that take
+    turns. The blocks are powers of two, so a range that moves or grows keeps most of its sample.
     """
-    step = 1 << max(0, (len(numbers) // least).bit_length() - 1)
-    return range(numbers.start + -numbers.start % step, numbers.stop, step)
+    levels = max(0, (len(numbers) // least).bit_length() - 1)
+    blocks = range(numbers.start >> levels, (numbers.stop >> levels) + 1)
+    return [number for block in blocks if (number := _pick(block, levels)) in numbers]
+
+
+def _pick(block: int, levels: int) -> int:
+    """Go down into one half after another, so a block's pick is also that of the half in which it lies."""
+    for level in range(levels, 0, -1):
+        coin = blake2b(b"%d %d" % (level, block), digest_size=1).digest()[0] % 2
+        block = 2 * block + coin
+    return block
 
 
 def run_next_cycle(simulation: Simulation, observer: Observer) -> None:

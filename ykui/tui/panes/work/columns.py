@@ -213,7 +213,7 @@ def _apps_outnumber_nodes(columns: tuple[Column | None, ...]) -> bool:
 def _peaks(columns: tuple[Column | None, ...]) -> tuple[LabelledPeak, ...]:
     """A peak is the highest column of its neighbourhood, and the first of several as high.
 
-    All but the highest must also stand out from the usual height.
+    One that is neither above the usual height nor a tenth of the highest is not worth a label.
     """
     of = attrgetter("apps" if _apps_outnumber_nodes(columns) else "nodes")
     peaks = [of(column) if column else Peak(0, 0) for column in columns]
@@ -224,5 +224,5 @@ def _peaks(columns: tuple[Column | None, ...]) -> tuple[LabelledPeak, ...]:
         if height > before and height == max(heights[index : index + _BETWEEN_PEAKS + 1]):
             found.append(LabelledPeak(index, *peaks[index]))
     found.sort(key=lambda peak: -peak.tried)
-    usual = median(filter(None, heights)) if found else 0
-    return (*found[:1], *(peak for peak in found[1:_MOST_PEAKS] if peak.tried > usual))
+    least = min(median(filter(None, heights)), found[0].tried / 10) if found else 0
+    return tuple(peak for peak in found[:_MOST_PEAKS] if peak.tried > least)

@@ -84,7 +84,7 @@ class Surveyor(Generic[_Answer]):
             return None
         if self.is_up_to_date:
             return _Question(self._cycles, rough=False) if self._answered.rough and not view_grows else None
-        if is_playing and self._answer is not None:
+        if is_playing and self._answer is not None and len(self._cycles) > 1:
             is_due = perf_counter() > self._answered_at + _RENEWAL_WHILE_PLAYING
             return _Question(self._cycles, rough=False) if is_due else None
         return _Question(self._cycles, rough=len(self._cycles) > 1)
