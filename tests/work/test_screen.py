@@ -46,11 +46,13 @@ async def click_on(ui, text, right=0):
 
 
 @in_a_loop
-async def test_one_key_reaches_the_cause_of_the_heaviest_cycle_of_full_backlog():
+async def test_one_key_reaches_the_cause_of_full_backlogs_heaviest_cycle_and_another_its_nodes():
     async with driving(Player(open_run(find_scenario("full-backlog"))), size=(80, 24)) as ui:
         await ui.sees("playing", "Work per cycle", "▾16,720")
         await ui.press("m")
         await ui.sees("paused", "Cycle 165: 836 apps × 20 nodes in root.batch, all short of room")
+        await ui.press("e")
+        await ui.sees("cycle 165 ›", "score", "node-0")
 
 
 @in_a_loop

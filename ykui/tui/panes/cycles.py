@@ -26,7 +26,7 @@ from ykui.tui.panes.work.causes import causes_box
 from ykui.tui.panes.work.chart import PLOT_STARTS_AT, chart_box, plot_width
 from ykui.tui.panes.work.columns import Chart, ChartReader, Span, index_of, zoom_levels
 from ykui.tui.panes.work.latency import latency_box
-from ykui.tui.panes.work.surveys import Shown, Surveyor, cause_surveyor, latency_surveyor
+from ykui.tui.panes.work.surveys import Shown, Surveyor, cause_surveyor, is_looking_ahead, latency_surveyor
 from ykui.tui.widgets.boxes import beside, block
 from ykui.tui.widgets.braille import DOTS_ACROSS
 from ykui.tui.widgets.lines import Line
@@ -154,9 +154,9 @@ class CyclesRequest(TableRequest):
             surveyors += [cause_surveyor(state, "one"), cause_surveyor(state, "in view")]
         if _Box.LATENCY in self.in_view:
             surveyors.append(latency_surveyor(state))
-        grows = self.span is None and state.status is not Status.PLAYING and not state.run.look_ahead.is_done
+        grows = self.span is None and is_looking_ahead(state)  # A full answer would be out of date at once.
         surveyors.sort(key=lambda each: each.is_up_to_date)  # Each gives a rough answer before any gives a full one.
-        return any(each.work(state, keep_going, view_grows=grows) for each in surveyors)
+        return any(each.work(state, keep_going, rough_will_do=grows) for each in surveyors)
 
     def table_of_run(self, state: RunState) -> TableModel[CycleRow]:
         log, latest = state.time_machine.log, state.simulation.cycle

@@ -17,7 +17,7 @@ from ykui.playback.state import FeedState, KeepGoing
 from ykui.tui.panes.queues import queues_of_cluster
 from ykui.tui.panes.results import result_so_far, update_result
 from ykui.tui.panes.work.causes import cause_lines
-from ykui.tui.panes.work.surveys import Shown, cause_surveyor
+from ykui.tui.panes.work.surveys import Shown, cause_surveyor, is_looking_ahead
 from ykui.tui.widgets.charts import count_bar
 from ykui.tui.widgets.lines import Line, blank, fit, heading, paragraph, styled, width_of
 from ykui.tui.widgets.pane import TabPane
@@ -75,7 +75,9 @@ class StatsRequest(PaneRequest[Stats]):
         """Count the waits, and then the causes of the work."""
         if update_result(state, keep_going):
             return True
-        return isinstance(state, RunState) and cause_surveyor(state, "so far").work(state, keep_going)
+        if not isinstance(state, RunState):
+            return False
+        return cause_surveyor(state, "so far").work(state, keep_going, rough_will_do=is_looking_ahead(state))
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Stats:
         outcomes = Counter(seen.decision.op for seen in view.decisions if seen.decision)

@@ -59,7 +59,7 @@ def _correlations(latency: Latency, width: int) -> Line:
 
     line = [styled(f"r = {r_text(latency.best_count)}", bold=True), styled(f" with {latency.best_count} tried")]
     other = "apps" if latency.best_count == "nodes" else "nodes"
-    return spread(line, [styled(f"{r_text(other)} with {other}", Tone.DIM)], width)
+    return spread(line, [styled(f" {r_text(other)} with {other}", Tone.DIM)], width)
 
 
 def _scatter(latency: Latency, width: int, rows: int) -> list[Line]:

@@ -64,11 +64,11 @@ class Surveyor(Generic[_Answer]):
         is_renewed = state.status is Status.PLAYING and self._answer is not None
         return Shown(self._answer, "" if is_renewed else "working it out…")
 
-    def work(self, state: RunState, keep_going: KeepGoing, *, view_grows: bool = False) -> bool:
-        """Return whether a frame is due. If the `view_grows` after each slice of other work, a rough answer will do."""
+    def work(self, state: RunState, keep_going: KeepGoing, *, rough_will_do: bool = False) -> bool:
+        """Return whether a frame is due."""
         is_playing = state.status is Status.PLAYING
         if self._job is None or (self._job[0].cycles != self._cycles and not is_playing):
-            question = self._next_question(is_playing, view_grows)
+            question = self._next_question(is_playing, rough_will_do)
             self._job = question and (question, self._survey.of(question.cycles, rough=question.rough))
         if self._job is None or _is_at_full_speed(state):
             return False
@@ -79,11 +79,11 @@ class Surveyor(Generic[_Answer]):
         _let_screen_paint(keep_going)
         return self._go_on(*self._job, keep_going)
 
-    def _next_question(self, is_playing: bool, view_grows: bool) -> _Question | None:
+    def _next_question(self, is_playing: bool, rough_will_do: bool) -> _Question | None:
         if not self._cycles or self._failure:
             return None
         if self.is_up_to_date:
-            return _Question(self._cycles, rough=False) if self._answered.rough and not view_grows else None
+            return _Question(self._cycles, rough=False) if self._answered.rough and not rough_will_do else None
         if is_playing and self._answer is not None and len(self._cycles) > 1:
             is_due = perf_counter() > self._answered_at + _RENEWAL_WHILE_PLAYING
             return _Question(self._cycles, rough=False) if is_due else None
@@ -101,6 +101,11 @@ class Surveyor(Generic[_Answer]):
                 self._job = None
                 return True
         return False
+
+
+def is_looking_ahead(state: RunState) -> bool:
+    """The player is working out the rest of the run, which has to wait for any survey."""
+    return state.status is not Status.PLAYING and not state.run.look_ahead.is_done
 
 
 def _is_at_full_speed(state: RunState) -> bool:
