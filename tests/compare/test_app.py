@@ -11,6 +11,7 @@ from yksched import Op, golden, write_trace
 from yksched.blame import Blame
 from yksched.trace import read_trace
 from ykui.cli import verify, watch
+from ykui.playback.changes import with_remedy
 from ykui.playback.comparison import Comparison
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup, open_run
@@ -57,6 +58,26 @@ async def test_keys_go_from_difference_to_difference_and_the_run_goes_along(stor
         await ui.sees("In both")
         await ui.press("P", "P", "enter")
         await ui.sees(f"decision {FIRST + 1} differs from the golden", "tried")
+
+
+@in_a_loop
+async def test_a_click_on_a_mark_of_the_timeline_goes_to_that_difference(story):
+    async with driving(player(story)) as ui:
+        await ui.press_in_turn("D")
+        marks = ui.app.debugger.timeline.data.marks
+        column = next(column for column, mark in marks.items() if mark.decision_number == LAST + 1)
+        await ui.pilot.click("#timeline", offset=(column + 1, 0))
+        await ui.sees("difference 2 of 2")
+
+
+@in_a_loop
+async def test_a_run_without_a_golden_can_become_one_but_a_tried_change_cannot(story):
+    story.with_suffix(".jsonl").unlink()
+    async with driving(player(story)) as ui:
+        await ui.press_in_turn("D", "A", "y")
+        await ui.sees("golden ✓ 0 of 41", "all 41 are the same")
+    assert read_trace(story.with_suffix(".jsonl")).decisions == RUN
+    assert with_remedy(open_run(story), (), "nothing").setup.golden_file is None
 
 
 def test_verify_prints_the_same_counts(story):

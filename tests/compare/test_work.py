@@ -16,7 +16,7 @@ from ykui.tui.panes.decisions import DecisionsRequest
 from ykui.tui.panes.header import HeaderRequest
 from ykui.tui.widgets.table_model import Query
 
-# Each app makes 8 decisions: accept, Accepted, an allocation, Running, 4 more allocations. The second arrives after a minute.
+# Each app makes 8 decisions: accept, Accepted, an allocation, Running, and 4 more allocations.
 SCENARIO = scenario(
     nodes=[node("n1", 8), node("n2", 8)],
     apps=[app("one", pods("p", 1, count=5)), app("two", pods("p", 1, count=5), at="1m")],

@@ -133,7 +133,7 @@ def _watch_traces(left: Path, right: Path) -> NoReturn:
     with progress(lambda: (None, f"comparing {left} with {right}")):
         actual = read_trace(left).decisions
         comparison = Comparison.of(read_trace(right).decisions, actual)
-    need_terminal(instead="ykui verify --golden")
+    need_terminal(instead="ykui diff")
 
     from ykui.tui.app import run_in_terminal
     from ykui.tui.panes.compare.drawing import Titles

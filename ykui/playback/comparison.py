@@ -105,7 +105,6 @@ class Comparer:
         self._steps: Iterator[None] | None = None
 
     def work(self, state: RunState, keep_going: KeepGoing) -> bool:
-        """Return whether there is a new comparison."""
         if self.comparison and self.comparison.until is None:
             return False
         if state.status is Status.PLAYING:
@@ -145,6 +144,12 @@ def comparer_of(state: RunState) -> Comparer | None:
     if other is None and state.cursor.golden is None:
         return None
     return state.cache.get(Comparer, lambda: Comparer(state.run, other), other)
+
+
+def update_comparison(state: RunState, keep_going: KeepGoing) -> bool:
+    """Return whether there is a new one."""
+    comparer = comparer_of(state)
+    return comparer is not None and comparer.work(state, keep_going)
 
 
 def comparison_of(state: RunState) -> Comparison | None:

@@ -13,7 +13,7 @@ from ykui.tui.changes import Loader
 from ykui.tui.debugger import Debugger
 from ykui.tui.dialogs import Confirm
 
-LONG_WAIT = "Running the scenario again, and then by the plain rules…"
+LONG_WAIT = "Running the scenario again, also by the plain rules. Nothing is written until that is done…"
 _NOT_ITS_OWN_RUN = (
     "This run is not that of a scenario file as it stands, so verify could never match its trace. "
     "Press w to save the scenario or the trace."
@@ -41,6 +41,7 @@ def ask_to_accept(player: Player, debugger: Debugger, load: Loader, differences:
         if golden:
             player.send(TakeGolden(golden))
         outcome = update.outcome[:1].upper() + update.outcome[1:]
+        debugger.app.clear_notifications()
         debugger.tell("\n".join(filter(None, (outcome, update.note))), error=update.is_refused)
 
     def accept() -> None:

@@ -54,6 +54,7 @@ class _DecisionRecord:
     fold_mark: str = ""
     app: str = ""  # Of a fold.
     gap: str = ""  # Why there is one.
+    is_real: bool = False  # A real cluster can explain only the pods that wait, so its pods are no links.
 
     @property
     def decision(self) -> Decision | None:
@@ -77,7 +78,7 @@ class _DecisionRecord:
         if self.is_fold:
             return Toned(self.app)
         pod = self.decision.pod
-        return Toned(self.decision.subject, link=Subject("pod", pod) if pod else None)
+        return Toned(self.decision.subject, link=Subject("pod", pod) if pod and not self.is_real else None)
 
     @property
     def node(self) -> Toned:
@@ -183,7 +184,8 @@ class DecisionsRequest(TableRequest):
     def table_of_cluster(self, view: ClusterView) -> TableModel[_DecisionRecord]:
         def record(index: int) -> _DecisionRecord:
             reported = view.decisions[index]
-            return _DecisionRecord(reported.number, [reported.decision] if reported.decision else [], gap=reported.gap)
+            decisions = [reported.decision] if reported.decision else []
+            return _DecisionRecord(reported.number, decisions, gap=reported.gap, is_real=True)
 
         when_empty = view.diagnosis.troubles.get("events", _NO_DECISION)
         return TableModel(LazyList(len(view.decisions), record), _COLUMNS, _subject, _searched_text, when_empty)

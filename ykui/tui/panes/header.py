@@ -6,7 +6,7 @@ from rich.style import Style
 
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.observed.times import wall_clock
-from ykui.playback.comparison import comparer_of, comparison_of, golden_comparison
+from ykui.playback.comparison import comparison_of, golden_comparison, update_comparison
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status
 from ykui.tui.panes.compare.drawing import difference_count
@@ -84,8 +84,8 @@ class HeaderRequest(PaneRequest[Header]):
         """Count the differences. That would slow a run that plays, so then only the Compare view has it done."""
         if not isinstance(state, RunState) or state.status is Status.PLAYING:
             return False
-        comparer = comparer_of(state)
-        return comparer is not None and comparer.work(state, keep_going)
+        may_differ = bool(state.compared or state.cursor.index.divergence)
+        return may_differ and update_comparison(state, keep_going)
 
     def before_first_poll(self, state: ClusterFeedState) -> Header:
         return Header(state.title, state.status, verdict=_connection_verdict(state))

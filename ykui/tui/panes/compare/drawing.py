@@ -17,7 +17,9 @@ from ykui.wording.traces import changed_fields, count_of_differences, detail, on
 
 _MARGIN = 1  # For the mark of the selected row.
 _MARKS = {Kind.SAME: " │ ", Kind.CHANGED: " ~ ", Kind.EXTRA: " < ", Kind.MISSING: " > "}
+_NARROWEST_OP = 6
 _NARROWEST_NAME = 8
+_READABLE_NAME = 12
 _COMFORTABLE_NAME = 18
 _SHORTEST_DETAIL = 10
 
@@ -63,7 +65,7 @@ class Columns:
         shown = [side for both in sides.values() for side in both if side]
         for side in shown:
             self._wanted = list(map(max, self._wanted, map(cell_len, side.fields)))
-        widths = _share(self._wanted, half, {name for side in shown if len(side.lit) == 1 for name in side.lit})
+        widths = _share(self._wanted, half, {side.lit for side in shown})
 
         lines = [self._title_line(selected, half, width)]
         for row in rows:
@@ -93,6 +95,8 @@ class Columns:
 
     def _title_line(self, selected: int, half: int, width: int) -> Line:
         where = f"{_position(self._comparison, selected)} "
+        if len(where) + len(self._titles.expected) >= half:
+            where = where.removeprefix("difference ")
         left = fit(self._titles.actual, half, keep_end=True) + " " * len(_MARKS[Kind.SAME])
         right = cut(self._titles.expected, half - len(where) - 1, keep_end=True)
         titles = [styled(f" {left}", Tone.PLAIN, PANEL, bold=True), styled(right, Tone.GOLDEN, PANEL, bold=True)]
@@ -122,7 +126,7 @@ def lines_below(comparison: Comparison, selected: range, titles: Titles, width: 
     """A rule with the summary in it, and the selected row in words."""
     total = summary(comparison, titles)
     if len(total) + 3 > width:  # The line of titles has the sum.
-        total = total.partition(": ")[2].replace("only in the", "only in")
+        total = total.partition(": ")[2].replace("only in the", "only in").replace(", and ", ", ")
     rule = [styled("─", Tone.FAINT), styled(cut(f" {total} ", width - 1), Tone.DIM), styled("─" * width, Tone.FAINT)]
     return [rule, *([blank(1), *line] for line in paragraph(_in_words(comparison, selected, titles), width - 1))]
 
@@ -151,8 +155,10 @@ def _side(decisions: Sequence[Decision], index: int | None) -> _Side | None:
     return _Side(fields, decision, frozenset())
 
 
-def _share(wanted: Sequence[int], room: int, telling: set[str]) -> dict[str, int]:
-    """The widths of the fields that fit. Those in `telling` are all that differs on some line, so they go last."""
+def _share(wanted: Sequence[int], room: int, lit_by_line: set[frozenset[str]]) -> dict[str, int]:
+    """The widths of the fields that fit. One that is all that differs on some line is left out last."""
+    lit = {name for names in lit_by_line for name in names}
+    telling = {name for names in lit_by_line if len(names) == 1 for name in names}
     widths = {name: width for name, width in zip(_Fields._fields, wanted, strict=True) if width}
 
     def excess() -> int:
@@ -172,8 +178,11 @@ def _share(wanted: Sequence[int], room: int, telling: set[str]) -> dict[str, int
         leave_out("detail")
     shorten("subject", _COMFORTABLE_NAME)
     leave_out("number")
+    if "time" not in lit:
+        leave_out("time")
     shorten("node", _NARROWEST_NAME)
-    shorten("op", _NARROWEST_NAME)
+    shorten("subject", _READABLE_NAME)
+    shorten("op", _NARROWEST_OP)
     shorten("subject", _NARROWEST_NAME)
     for name in sorted(("detail", "node", "time", "op"), key=telling.__contains__):
         leave_out(name)

@@ -9,7 +9,7 @@ from textual.message import Message
 from yksched.engine.time_machine import Goal
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.commands import Explain, GoTo
-from ykui.playback.comparison import Comparison, comparer_of
+from ykui.playback.comparison import Comparison, comparer_of, update_comparison
 from ykui.playback.run import Run, RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
 from ykui.tui.panes.compare.drawing import Columns, Titles, lines_below, summary
@@ -48,7 +48,7 @@ _ACCEPT = PaneKeys(("A",), "Accept the run as the new golden", "accept", ("Accep
 class AcceptWanted(Message):
     def __init__(self, differences: str) -> None:
         super().__init__()
-        self.differences = differences  # In words. Empty if none is known.
+        self.differences = differences  # In words. Empty if nothing has been compared.
 
 
 @frozen
@@ -81,11 +81,7 @@ class CompareRequest(PaneRequest[Compared]):
         return Compared(None, when_empty="A real cluster has no golden. Press f to fork it, and t to try a change.")
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
-        """While the run is paused, the header has this done."""
-        if not isinstance(state, RunState) or state.status is not Status.PLAYING:
-            return False
-        comparer = comparer_of(state)
-        return comparer is not None and comparer.work(state, keep_going)
+        return isinstance(state, RunState) and update_comparison(state, keep_going)
 
 
 def _title(state: RunState, run: Run) -> str:
@@ -201,7 +197,7 @@ class ComparePane(ComparisonPane):
 
     def _start_afresh(self) -> None:
         self._follows = True
-        self._early_keys: list[str] = []  # They came before the comparison.
+        self._early_keys: list[str] = []  # They wait for the comparison, or for more of it.
         self._is_moving_run = False
         self._next_place: int | None = None  # Only the latest waits, so that a key can be held down.
 
@@ -224,7 +220,7 @@ class ComparePane(ComparisonPane):
 
     def cursor_moved(self) -> None:
         if not self._is_moving_run:
-            self._follows = True
+            self._follows, self._early_keys = True, []
         self._is_moving_run = False
         if self._next_place is not None:
             self._move_run(self._next_place)
@@ -256,8 +252,7 @@ class ComparePane(ComparisonPane):
         if key == "D" and is_in_view:
             self.open_view(None)
         elif key == "A":
-            differs = self.data and self._rows and self._rows.comparison.differences
-            self.widget.tell_screen(AcceptWanted(self._summary() if differs else ""))
+            self.widget.tell_screen(AcceptWanted(self._summary()))
         elif key == "enter":
             self.explain()
         elif is_in_view and self.data and self.data.comparison:
@@ -269,18 +264,21 @@ class ComparePane(ComparisonPane):
                 self.open_view(self.NAME)
 
     def _press_in_comparison(self, data: Compared, comparison: Comparison, key: str) -> None:
+        lines = {"N": comparison.differences, "}": comparison.blocks}.get(key)
         is_before_first = not data.shown and not self._is_moving_run and self.selected == 0
-        if key in "N}" and is_before_first and comparison.differences:
-            self.go_to(comparison.differences[0])
+        self._early_keys = []
+        if lines and is_before_first:
+            self.go_to(lines[0])
+        elif lines is not None and comparison.until is not None and bisect_right(lines, self.selected) == len(lines):
+            self._early_keys = [key]  # The rest of the run may have one.
         else:
             super().press(key)
 
     def _summary(self) -> str:
-        assert self.data and self._rows
-        return summary(self._rows.comparison, self.data.titles)
+        return summary(self.data.comparison, self.data.titles) if self.data and self.data.comparison else ""
 
     def move(self, lines: int) -> None:
-        self._follows = False
+        self._follows, self._early_keys = False, []
         super().move(lines)
 
     def scroll_to_line(self, top: int) -> None:
