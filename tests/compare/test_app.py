@@ -45,7 +45,8 @@ def shown(ui):
 @in_a_loop
 async def test_keys_go_from_difference_to_difference_and_the_run_goes_along(story):
     async with driving(player(story)) as ui:
-        await ui.sees("golden ✓ 0 of 40; 2 differences")
+        await ui.settle()  # Before the first layout, the timeline has two columns.
+        await ui.sees("golden ✓ 0 of 40; 2 differences (D)")
         marks = ui.app.debugger.timeline.data.marks.values()
         assert {FIRST + 1, LAST + 1} <= {mark.decision_number for mark in marks}
         await ui.press_in_turn("N")
