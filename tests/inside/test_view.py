@@ -155,6 +155,17 @@ async def test_playing_stops_on_a_visit_and_goes_from_hit_to_hit():
             assert crumbs(ui) == "cycle {} › normal pass › root.a › large-{} › p-0 › gpu".format(*place)
 
 
+@in_a_loop
+async def test_a_cordoned_node_is_visited_by_a_pod_that_requires_it():
+    built = scenario(
+        shim=False, nodes=[node("off", 4, cordoned=True)], apps=[app("daemon", pods("p", 1, required_node="off"))]
+    )
+    async with driving(Player(RunSetup(built, breakpoints=(parse_breakpoint("visit node=off"),)))) as ui:
+        await ui.sees("cycle 1 › normal pass › root.a › daemon › p-0 › off")
+        await ui.settle()
+        assert rank_of(ui, "off") == "own off 0% 4 - fits ← chosen"
+
+
 @pytest.mark.parametrize("text", ["visit", "visit preempt pod=a", "visit app=a waited>1m", "visit queue=a pending>1"])
 def test_a_visit_takes_only_names(text):
     with pytest.raises(ValueError, match="visit needs queue=, app=, pod= or node="):

@@ -91,12 +91,14 @@ class _Target:
         self.level = point.visited
         self.pods: dict[str, Ask] = {}
         self._nodes: dict[Node, None] = {}
+        self._required: set[str | None] = set()  # The nodes that its pods have required.
         self._scheduler = scheduler
 
     def take_in(self, pods: list[Ask], nodes: list[Node]) -> None:
         for pod in pods:
             if self.point.names_may_match(Names((pod.name,), pod.app.id, pod.app.queue.path)):
                 self.pods[pod.name] = pod
+                self._required.add(pod.template.required_node)
         if self.level == "node":
             self._nodes |= {node: None for node in nodes if self.point.names_may_match(Names(node=node.name))}
 
@@ -106,8 +108,12 @@ class _Target:
             name, pod = self.pods.popitem()
             if not pod.started and present.get(name) is pod:
                 self.pods[name] = pod
-                return self.level != "node" or bool(self._nodes)
+                return self.level != "node" or any(map(self._may_be_asked, self._nodes))
         return False
+
+    def _may_be_asked(self, node: Node) -> bool:
+        """A node that has been removed counts as cordoned."""
+        return not node.cordoned or bool(node.reservations) or node.name in self._required
 
     def is_asked(self, ask: Ask, node: Node) -> bool:
         return ask.name in self.pods and node in self._nodes

@@ -298,7 +298,7 @@ def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
             age_stamp=app.age_stamp,
             load=app_load(app) if is_fair else None,
             tied=tied,
-            usage=dict(app.usage),
+            usage=total([app.usage, *(each.request for each in app.placeholders.values())]),
             is_reserving=app.id in leaf.reserving,
             has_placeholders=bool(app.placeholders),
             own_key=own_key,

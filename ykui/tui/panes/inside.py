@@ -102,7 +102,7 @@ class InsideRequest(PaneRequest[InsideView | str]):
         rankings, own_ranking = ranking_pages(inside, self.layout.ranking_lines, self.first_rank)
         return InsideView(
             breadcrumbs=tuple(words.label(each) for each in at.path() if each is at or not each.is_fold),
-            sentence=words.sentence(at, inside.story) + _golden_note(inside),
+            sentence=_golden_note(inside) + words.sentence(at, inside.story),
             so_far=at.tried_so_far(),
             total=inside.root.tried,
             rows={index: _visit_row(inside, visits, index) for index in near},
@@ -118,7 +118,7 @@ def _golden_note(inside: Inspection) -> str:
     is_about_choice = at.level in (Level.CYCLE, Level.END) or at.decision
     if not is_about_choice or not golden.exists or golden.decision == choice_of(inside.story):
         return ""
-    return f" In the golden, {words.choice_text(golden.decision)}."
+    return f"In the golden, {words.choice_text(golden.decision)}. "
 
 
 def _visit_row(inside: Inspection, visits: list[Visit], index: int) -> _VisitRow:
@@ -164,6 +164,7 @@ class InsidePane(TabPane[InsideView | str]):
     NAME = "inside"
     TITLE = "Inside a cycle"
     KEYS = (_ENTER, *_STEPS)
+    HAS_OVERVIEW = False
     TAKES_WHOLE_WIDTH = True
 
     _first_rank: int | None = None
