@@ -66,3 +66,15 @@ def test_view(snap_compare, view, size):
 
     player = Player(SETUP, against=other if view == "compared" else None)
     assert snap_compare(YkuiApp(watched(player)), terminal_size=SIZES[size], run_before=go_to_the_view)
+
+
+@pytest.mark.parametrize(("theme", "tab"), [("light", "3"), ("terminal", "5"), ("colour-blind", "4")])
+def test_tiles(snap_compare, theme, tab):
+    async def go_to_the_tab(pilot):
+        ui = Driver(pilot)
+        ui.app.theme = theme
+        await ui.settle()
+        await ui.answer("g", "130s")
+        await ui.press_in_turn("escape", tab)
+
+    assert snap_compare(YkuiApp(watched(Player(SETUP))), terminal_size=(160, 44), run_before=go_to_the_tab)

@@ -191,7 +191,8 @@ class HistoryRequest(PaneRequest[Chart]):
         known = [(source.series, source.series.end, source.reasons_version) for source in sources]
         version = edges, resource, known, _progress_of(state)
         cached: dict[str, list[Lane]] = state.cache.get(Lane, dict, version)
-        in_view = _in_view(paths, selected, max(1, self.most_lanes // len(sources)))
+        # A second run has lanes of nodes and work, and notes, too. They take the room of about two lanes.
+        in_view = _in_view(paths, selected, max(1, self.most_lanes // len(sources) - len(sources) + 1))
         for path in in_view:
             if path not in cached:
                 cached[path] = [_lane(source, path, resource, edges) for source in sources]

@@ -33,9 +33,6 @@ class Tone(Enum):
     SERIES_4 = auto()
     SERIES_5 = auto()
     SERIES_6 = auto()
-    INFO = ACCENT  # TEMP
-    COOL = NODES  # TEMP
-    SPECIAL = APPS  # TEMP
 
 
 MEANINGS = {
