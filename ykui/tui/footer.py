@@ -34,11 +34,13 @@ def footer_items(context: Context, pane_keys: tuple[PaneKeys, ...], width: int) 
             keys_by_hint.setdefault((hint.rank, hint.text), []).append(key)
     items = [Item(tuple(keys), text, rank) for (rank, text), keys in keys_by_hint.items()]
     items.sort(key=lambda item: item.rank)
-    first = [item for item in items if item.rank < ALWAYS]
-    last = items[len(first) :]
-    while first and sum(item.width for item in first + last) > width:
-        first.pop()
-    return first + last
+    room = width - sum(item.width for item in items if item.rank >= ALWAYS)
+    shown = []
+    for item in items:
+        if item.rank >= ALWAYS or item.width <= room:
+            shown.append(item)
+            room -= item.width
+    return shown
 
 
 class KeyFooter(Canvas):
