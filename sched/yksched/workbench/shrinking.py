@@ -64,12 +64,12 @@ class Shrinker:
 
     def _remove_the_bulk(self) -> None:
         self._shorten_the_run()
-        for key in ("events", "apps", "nodes"):
+        self._thin_out_one_by_one("apps")
+        for key in ("events", "nodes"):
             self._thin_out((key,))
-        for key in ("nodes", "apps"):
-            for place in self._entries((key,)):
-                self._lower_count((*place, "count"))
-            self._thin_out_counted(key)
+        for place in self._entries(("nodes",)):
+            self._lower_count((*place, "count"))
+        self._thin_out_one_by_one("nodes")
         for app in self._entries(("apps",)):
             self._thin_out((*app, "pods"))
             for group in self._entries((*app, "pods")):
@@ -116,12 +116,11 @@ class Shrinker:
     def _lower_count(self, place: Place) -> None:
         _lower(1, self._value(place) or 0, partial(self._try_value, place))
 
-    def _thin_out_counted(self, key: str) -> None:
-        """A lower count drops only the last apps or nodes of an entry. This can drop any of them."""
+    def _thin_out_one_by_one(self, key: str) -> None:
+        """This can drop any app or node, even out of an entry with a count. A chunk of apps is a stretch of time."""
         base = self._data
-        entries = one_entry_each(base.get(key, []))
-        if len(entries) > len(base.get(key, [])):
-            _thin_out(entries, lambda kept: self._try(base | {key: kept}))
+        entries = sorted(one_entry_each(base.get(key, [])), key=lambda entry: milliseconds(entry.get("at", "0s")))
+        _thin_out(entries, lambda kept: self._try(base | {key: kept}))
 
     def _thin_out_pods(self, place: Place) -> None:
         base, group = self._data, self._value(place)
