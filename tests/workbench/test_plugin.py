@@ -19,6 +19,7 @@ TWO_NODES = {"shim": False, "nodes": [node("a", 4), node("b", 4)], "apps": [app(
 def project(pytester, monkeypatch):
     """Runs a test file that is in a subfolder, beside a scenario and a policy."""
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # With it, pytest-benchmark times nothing.
     monkeypatch.setenv("COLUMNS", "200")
     folder = pytester.mkdir("suite")
     (folder / "mine.yaml").write_text(scenario_text(**TWO_NODES))

@@ -133,7 +133,7 @@ def test_after_ctrl_c_the_smallest_so_far_is_written(ykui, write, monkeypatch):
     write("mine.py", PACKING)
     result = ykui("shrink", "spark-teams", "--until", "1m", "--policy", "mine.py", "-o", "small.yaml")
     assert (result.code, "interrupted" in result.out, see_it(ykui, result).code) == (130, True, 1)
-    assert len(load_scenario("small.yaml").apps) < 7
+    assert load_scenario("small.yaml").pod_count < 1000  # Of 6,159.
 
 
 @pytest.mark.parametrize(
