@@ -30,8 +30,9 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture(autouse=True)
-def own_config_folder(monkeypatch, tmp_path_factory):
-    """The user's remembered theme is neither read nor changed."""
+def own_settings(monkeypatch, tmp_path_factory):
+    """The user's remembered theme is neither read nor changed, and the width of their terminal does not count."""
+    monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.setenv("YKUI_CONFIG_DIR", str(tmp_path_factory.getbasetemp() / "config"))
 
 

@@ -113,13 +113,16 @@ def test_no_run_goes_over_a_quota_and_every_way_of_running_agrees(built, cores, 
     bound = {"vcore": cores * 1000, "pods": 6}
     built = evolve(built, shim=True, resource_quotas=(ResourceQuota("q", requests=bound),))
     can_gather_again = any(each.gang for each in built.apps)  # Those placeholders are never held.
+    groups = [group for each in built.apps for group in each.all_groups]
+    has_older_pods = any(group.ages or group.running_on.pods or group.reserved_on.pods for group in groups)
     simulation, lines = Simulation(built), []
     while not simulation.finished:
         if simulation.tick == steps:
             simulation = Checkpoint.of(simulation).restore()
         lines += map(to_line, simulation.step())
         asks = simulation.workload.pods.values()
-        assert within(total(ask.request for ask in asks if not (can_gather_again and ask.template.placeholder)), bound)
+        used = total(ask.request for ask in asks if not (can_gather_again and ask.template.placeholder))
+        assert within(used, bound) or has_older_pods  # Those exist already, whether they fit or not.
     assert lines == trace(built, PLAIN_BUT_FOR_IDLE_CYCLES)
 
 

@@ -66,7 +66,7 @@ class Diagnoser:
         self._tolerated = {app.id: self._taints_tolerated_by(app, snapshot.manifests) for app in snapshot.apps}
         release = choose_release(snapshot.version, self._wanted_rules)
         rules = release.rules
-        troubles = clock_troubles(snapshot)
+        troubles = clock_troubles(snapshot, is_date_believed=poll.is_date_believed)
         mirror = mirror_of(snapshot, lambda: self._config(poll, rules), rules, self._tolerated, troubles)
         return Diagnosis(snapshot=snapshot, release=release, mirror=mirror, troubles=troubles)
 

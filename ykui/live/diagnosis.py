@@ -21,7 +21,7 @@ from ykui.wording.blockers import blocker, in_short
 
 UNKNOWN_REASON = "unknown"
 _CLOCK_SLACK = MINUTE  # Between Kubernetes, which dates the pods, and YuniKorn.
-_WRONG_CLOCK = "Waits are too short: the Date of YuniKorn's replies is earlier than some of its pods."
+_WRONG_CLOCK = "Waits may be too short: the Date of YuniKorn's replies does not fit its pods and events."
 _NOT_DESCRIBED = "No state dump has described this pod, so ykui does not know its selectors or its affinity."
 _TOLERATIONS_INFERRED = (
     "YuniKorn does not tell tolerations. ykui assumes that the pod does not tolerate these taints, "
@@ -198,9 +198,9 @@ def mirror_of(
         return None
 
 
-def clock_troubles(snapshot: Snapshot) -> dict[str, str]:
+def clock_troubles(snapshot: Snapshot, *, is_date_believed: bool) -> dict[str, str]:
     newest = max((ask.created for app in snapshot.apps for ask in app.asks), default=0)
-    return {"clock": _WRONG_CLOCK} if newest > snapshot.now + _CLOCK_SLACK else {}
+    return {"clock": _WRONG_CLOCK} if newest > snapshot.now + _CLOCK_SLACK or not is_date_believed else {}
 
 
 def _oldest_first(ask: AskState) -> tuple[int, str]:
