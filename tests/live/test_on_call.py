@@ -129,8 +129,8 @@ def test_a_gang_whose_held_pods_are_unknown_is_no_pass(ykui, night):
 
 
 def test_a_date_before_the_pods_is_neither_a_pass_nor_healthy(ykui, server, polls):
-    server.start -= 3600
-    outcome = ykui("attach", server.url, "--once", "--fail-if", "longest>1s")
+    server.start -= 3600  # The longest wait is really 88 s, and was 70 s at the newest event.
+    outcome = ykui("attach", server.url, "--once", "--fail-if", "longest>80s")
     assert (outcome.code, "could not be tested" in outcome.out) == (1, True)
     assert Scraped().after(polls(server)(90))["ykui_up"] == 0
 
