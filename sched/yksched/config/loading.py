@@ -10,7 +10,6 @@ from typing import Any
 
 from attrs import evolve
 
-from yksched.config.install.merging import Install, find_install
 from yksched.config.install.terraform import is_terraform, terraform_documents
 from yksched.config.model import DEFAULT_PARTITION, Config, ConfigSource, Origin, Partition
 from yksched.config.syntax import read_partitions
@@ -53,7 +52,7 @@ def parse_layered_config(files: Sequence[tuple[str, bytes]], rules: Rules = DEFA
             raise InputError(Problem(file, _EMPTY_FILE))
         if any(document.get("partitions") or reply_in(document) for document in documents):
             raise InputError(Problem(file, "is a whole queue config, so it cannot be layered with other files"))
-    source = _config_of_install(find_install(parsed, layered=True))
+    source = _config_of_install(parsed, layered=True)
     if source is None:
         raise _no_queues(", ".join(file for file, _ in files))
     return runnable(build_config(source, rules))
@@ -158,10 +157,13 @@ def find_config(documents: list[Value], file: str, text: str) -> ConfigSource:
         return ConfigSource(config_of(reply), file, text)
     if "partitions" in filled[0].entries():
         return ConfigSource(None, file, text).with_first_of(documents)
-    return _config_of_install(find_install([(file, filled)])) or _config_with_misspelt_key(filled, file)
+    return _config_of_install([(file, filled)]) or _config_with_misspelt_key(filled, file)
 
 
-def _config_of_install(install: Install) -> ConfigSource | None:
+def _config_of_install(files: list[tuple[str, list[Value]]], *, layered: bool = False) -> ConfigSource | None:
+    from yksched.config.install.merging import find_install  # Most runs have a bare config, and start sooner so.
+
+    install = find_install(files, layered=layered)
     sets_no_queues = install.config is None or (install.config.document is None and not install.config.errors)
     if sets_no_queues and install.unread:
         raise NoQueuesError(*install.unread)

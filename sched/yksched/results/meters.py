@@ -92,27 +92,28 @@ def _mean(area: int, current: int, horizon: int) -> float:
 
 
 class WorkMeter:
-    """For each count of apps, and of nodes, how many cycles tried that many."""
+    """For each count of apps and nodes, how many cycles tried that many."""
 
     def __init__(self) -> None:
         self.cycles = 0
-        self._by_apps: dict[int, int] = defaultdict(int)
-        self._by_nodes: dict[int, int] = defaultdict(int)
+        self._cycles_by_counts: dict[tuple[int, int], int] = defaultdict(int)
 
     def add_up_to(self, cycle: int, tried: tuple[int, int]) -> None:
         """All cycles since the last call have tried so many apps and nodes."""
-        apps, nodes = tried
-        count = cycle - self.cycles
+        self._cycles_by_counts[tried] += cycle - self.cycles
         self.cycles = cycle
-        self._by_apps[apps] += count
-        self._by_nodes[nodes] += count
 
     def work(self, more_empty_cycles: int = 0) -> Work:
-        return Work(_tried(self._by_apps, more_empty_cycles), _tried(self._by_nodes, more_empty_cycles))
+        rows = [((0, 0), more_empty_cycles), *self._cycles_by_counts.items()]
+        return Work(
+            _tried([(apps, cycles) for (apps, _), cycles in rows]),
+            _tried([(nodes, cycles) for (_, nodes), cycles in rows]),
+        )
 
 
-def _tried(cycles_by_count: Mapping[int, int], more_empty_cycles: int) -> Tried:
-    rows = [(0, more_empty_cycles), *sorted(cycles_by_count.items())]
+def _tried(rows: list[tuple[int, int]]) -> Tried:
+    """Each row has a count, and the number of cycles that tried so many."""
+    rows = sorted(rows)
     cycles_up_to = list(accumulate(cycles for _, cycles in rows))
     total = sum(count * cycles for count, cycles in rows)
     p99, _ = rows[bisect_left(cycles_up_to, math.ceil(cycles_up_to[-1] * 99 / 100))]
