@@ -41,10 +41,13 @@ def test_the_total_is_that_of_the_table_of_cycles(ykui):
 
 def test_the_99th_percentile_is_nearest_rank():
     meter = WorkMeter()
-    meter.add_up_to(99, (1, 1))
-    meter.add_up_to(100, (1, 50))
+    meter.change_to((1, 1))
+    meter.cycles = 99
+    meter.change_to((1, 50))
+    meter.cycles = 100
     assert meter.work().nodes_tried == (149, 1.49, 1, 50)
-    meter.add_up_to(101, (1, 40))
+    meter.change_to((1, 40))
+    meter.cycles = 101
     assert meter.work().nodes_tried.p99 == 40
 
 

@@ -27,7 +27,7 @@ def project(pytester, monkeypatch):
 
     def run(body, *options, fixture="yk_golden"):
         (folder / "test_it.py").write_text(f"from yksched import *\n\ndef test_it({fixture}):\n    {body}")
-        result = pytester.runpytest_inprocess("-p", "pytest_ykui", *options)
+        result = pytester.runpytest_inprocess("-p", "ykui.pytest_plugin", *options)
         return result.ret, result.stdout.str()
 
     run.folder = folder

@@ -67,12 +67,15 @@ class Collector:
 
     def note_step(self, simulation: Simulation, decisions: list[Decision]) -> None:
         """Count the step that the simulation has just taken."""
-        if simulation.cycle != self.work.cycles:
-            self.work.add_up_to(simulation.cycle, simulation.last_tried)
+        if simulation.last_tried != self.work.tried:
+            self.work.change_to(simulation.last_tried)
+        self.work.cycles = simulation.cycle
         workload = simulation.workload
         for decision in decisions:
-            if decision.op is _ALLOCATE:
-                self.note(decision, pod_start(workload, decision.pod or "", workload.scheduler.now))
+            if decision.op is _ALLOCATE:  # As `note` would, without its tests, since every pod comes here.
+                self.decisions += 1
+                self.last_decision_at = now = workload.scheduler.now
+                self._note_start(decision, pod_start(workload, decision.pod or "", now), now)
             else:
                 self.note(decision)
 

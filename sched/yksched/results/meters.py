@@ -92,18 +92,22 @@ def _mean(area: int, current: int, horizon: int) -> float:
 
 
 class WorkMeter:
-    """For each count of apps and nodes, how many cycles tried that many."""
+    """For each count of apps and nodes, how many cycles tried that many. Most try just as many as the one before."""
 
     def __init__(self) -> None:
-        self.cycles = 0
+        self.cycles = 0  # So far. The collector keeps it up to date.
+        self.tried = 0, 0  # By each cycle since the last change.
+        self._cycles_at_change = 0
         self._cycles_by_counts: dict[tuple[int, int], int] = defaultdict(int)
 
-    def add_up_to(self, cycle: int, tried: tuple[int, int]) -> None:
-        """All cycles since the last call have tried so many apps and nodes."""
-        self._cycles_by_counts[tried] += cycle - self.cycles
-        self.cycles = cycle
+    def change_to(self, tried: tuple[int, int]) -> None:
+        """The cycles after those so far try so many apps and nodes."""
+        self._cycles_by_counts[self.tried] += self.cycles - self._cycles_at_change
+        self._cycles_at_change = self.cycles
+        self.tried = tried
 
     def work(self, more_empty_cycles: int = 0) -> Work:
+        self.change_to(self.tried)
         rows = [((0, 0), more_empty_cycles), *self._cycles_by_counts.items()]
         return Work(
             _tried([(apps, cycles) for (apps, _), cycles in rows]),
@@ -113,7 +117,7 @@ class WorkMeter:
 
 def _tried(rows: list[tuple[int, int]]) -> Tried:
     """Each row has a count, and the number of cycles that tried so many."""
-    rows = sorted(rows)
+    rows = sorted(row for row in rows if row[1]) or [(0, 0)]
     cycles_up_to = list(accumulate(cycles for _, cycles in rows))
     total = sum(count * cycles for count, cycles in rows)
     p99, _ = rows[bisect_left(cycles_up_to, math.ceil(cycles_up_to[-1] * 99 / 100))]

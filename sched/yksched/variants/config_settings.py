@@ -6,9 +6,7 @@ A path is resolved once, against all the configs of a run. Its setting can then 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
-
-from attrs import frozen
+from typing import Any, NamedTuple
 
 from yksched.config.editing import ConfigEditor
 from yksched.config.model import LimitConfig, Partition, QueueConfig, Settings
@@ -28,8 +26,7 @@ _KUBERNETES_RESOURCE = re.compile(r"ephemeral-storage|hugepages-\w+|[a-z0-9][a-z
 _PROPERTIES = {name: each for rules in RELEASES.values() for name, each in known_properties(rules).items()}
 
 
-@frozen
-class _PartitionSetting:
+class _PartitionSetting(NamedTuple):
     key: str  # One of `_PARTITION_CHOICES`.
 
     def parse(self, text: str) -> str:
@@ -51,8 +48,7 @@ class _PartitionSetting:
             data["preemption"] = (data.get("preemption") or {}) | {"enabled": value == "true"}
 
 
-@frozen
-class _QueueSetting:
+class _QueueSetting(NamedTuple):
     queue: str
     key: str  # max, guaranteed, maxapplications, properties or submitacl.
     name: str  # Of the resource or the property.
@@ -98,8 +94,7 @@ class _QueueSetting:
             editor.set_guarantee(self.queue, {self.name: value}, template=self.in_template)
 
 
-@frozen
-class _LimitSetting:
+class _LimitSetting(NamedTuple):
     queue: str
     kind: str  # "users" or "groups". With `who`, it finds the limit in any config, wherever it stands in the list.
     who: str

@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from yksched.scenario.model import MAX_NODES, NodeGroup, ResizePool, Scenario
 from yksched.units import duration_text, kubernetes_quantity, milliseconds, quantity_text
@@ -26,8 +26,7 @@ _POOL_PARSERS: dict[str, Callable[[str], int]] = {
 }
 
 
-@frozen
-class NodeSetting:
+class NodeSetting(NamedTuple):
     position: int  # Of the entry in `Scenario.nodes`.
     key: str  # count, price, capacity, or a key of a pool.
     resource: str = ""

@@ -1,6 +1,6 @@
 """ykui's plugin for pytest. docs/python.md describes it.
 
-Every run of pytest loads this file, so it imports ykui only when a test asks for a fixture.
+Every run of pytest loads this file, so it imports the rest of ykui only when a test asks for a fixture.
 """
 
 from __future__ import annotations
