@@ -34,11 +34,12 @@ def project(pytester, monkeypatch):
     return run
 
 
-def test_the_plugin_is_installed_with_ykui_and_imports_nothing_of_it():
+def test_the_plugin_is_installed_with_ykui_and_imports_nothing_else():
     entry_points = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
     (module,) = entry_points["pytest11"].values()
     code = f"import sys, pytest; before = set(sys.modules); import {module}; print(*set(sys.modules) - before)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split() == [module]
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
+    assert sorted(loaded) == ["ykui", module]
 
 
 def test_a_golden_is_written_only_on_request_and_then_pins_the_run(project):

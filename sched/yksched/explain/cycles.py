@@ -13,7 +13,7 @@ from yksched.engine.simulation import Simulation
 from yksched.explain.nodes import share_in_use
 from yksched.explain.rankings import NodeCopies, NodeRanking, refusals_of_all
 from yksched.policy import Rank
-from yksched.resources import Resource, fits, total
+from yksched.resources import Resource, add_to, fits, total
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
@@ -45,7 +45,7 @@ class QueueRank:
     own_key: object = None  # What a user's policy returned for it. Then only that counts.
 
 
-@frozen
+@define  # A frozen class is slower to make, and a cycle makes one for each waiting app.
 class AppRank:
     """What an app is sorted by in its leaf."""
 
@@ -287,22 +287,19 @@ def _queue_ranks(parent: Queue) -> Iterator[QueueRank]:
 
 
 def _app_ranks(leaf: Queue) -> Iterator[AppRank]:
-    own_keys = [own_value(app.key) for app in leaf.waiting]
+    apps = leaf.waiting
+    has_own_keys = bool(leaf.own_order.app_key)
     # The last item of YuniKorn's key is the app's id.
-    ties = _ties(own_keys if leaf.own_order.app_key else [app_key(app)[:-1] for app in leaf.waiting])
+    keys = [own_value(app.key) for app in apps] if has_own_keys else [app_key(app)[:-1] for app in apps]
     is_fair = leaf.app_policy.depends_on_usage
-    for app, tied, own_key in zip(leaf.waiting, ties, own_keys, strict=True):
-        yield AppRank(
-            app=app.id,
-            priority=app.priority,
-            age_stamp=app.age_stamp,
-            load=app_load(app) if is_fair else None,
-            tied=tied,
-            usage=total([app.usage, *(each.request for each in app.placeholders.values())]),
-            is_reserving=app.id in leaf.reserving,
-            has_placeholders=bool(app.placeholders),
-            own_key=own_key,
-        )
+    for app, tied, key in zip(apps, _ties(keys), keys, strict=True):
+        load = app_load(app) if is_fair else None
+        usage = app.usage.copy()
+        for placeholder in app.placeholders.values():
+            add_to(usage, placeholder.request)
+        is_reserving, has_placeholders = app.id in leaf.reserving, bool(app.placeholders)
+        own_key = key if has_own_keys else None
+        yield AppRank(app.id, app.priority, app.age_stamp, load, tied, usage, is_reserving, has_placeholders, own_key)
 
 
 def own_value(key: object) -> object:
