@@ -203,7 +203,7 @@ class VetoCycle(FailingCycle):
 
     The simulated clock moves on before each cycle, so that preemption is due again.
 
-    Before a `cold` cycle, the scheduler forgets all that its shortcuts remember.
+    Before a `cold` cycle, the scheduler forgets all that it knows of nodes, visits and searches.
     """
 
     def __init__(self, name: str, *, cold: bool) -> None:
@@ -215,7 +215,7 @@ class VetoCycle(FailingCycle):
         scheduler = self.simulation.scheduler
         scheduler.now += RETRY_AFTER
         if self._cold:
-            scheduler.caches.reset()
+            scheduler.caches.forget_failures()
 
     def check(self) -> Facts:
         now = self.simulation.scheduler.now

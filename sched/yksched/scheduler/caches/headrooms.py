@@ -43,7 +43,9 @@ def _count_spare_pods(queue: Queue) -> int:
     spare = _PLENTY
     for name, largest in queue.largest_request.items():
         if name in queue.maximum:
-            spare = min(spare, (queue.maximum[name] - queue.usage.get(name, 0)) // largest)
+            fitting = (queue.maximum[name] - queue.usage.get(name, 0)) // largest
+            if fitting < spare:
+                spare = fitting
     return spare
 
 

@@ -83,13 +83,18 @@ class Caches:
 
     def reset(self) -> None:
         """Forget everything. A new config makes that necessary."""
+        self.forget_failures()
+        for queue in self._root.subtree():
+            queue.spare_pods = 0
+
+    def forget_failures(self) -> None:
+        """Forget all that is known of nodes, visits and searches. Only the queues' spare room is kept."""
         self.walks = WalkCache(self._nodes, self.shortcuts.remember_walks)
         self.scores = ScoreCache()
         self.searches = SearchCache()
         self._nodes.sizes.forget_classes()
         for queue in self._root.subtree():
             queue.memo = LeafMemo()
-            queue.spare_pods = 0
             for app in queue.apps.values():
                 app.memo = AppMemo()
 
@@ -99,7 +104,7 @@ class Caches:
         """Nodes have come, gone or been resized, and root has a new maximum."""
         self._root.spare_pods = 0
         if self._nodes.sizes.has_new_size:
-            self.reset()
+            self.forget_failures()
 
     def reserved_node_changed(self, node: Node) -> None:
         """Changes to other nodes need no event, because the caches read them from `nodes.changed_since`."""

@@ -91,7 +91,7 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
         return True
     ledgers, room = scheduler.ledgers, binding_headroom(leaf)
     counts_apps = leaf.limits_apps or ledgers.limits_apps
-    visit = FailedVisit(depends_on_limits=counts_apps)
+    visit = FailedVisit(counts_apps)
     leaf.memo.failed_visit = None
     apps_tried_before = cycle.apps_tried
     blocked = scheduler.caches.walks.blocked.now()

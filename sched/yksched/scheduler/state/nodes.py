@@ -330,10 +330,10 @@ class NodeSizes:
     def _class_for(self, request: Resource) -> SizeClass:
         """Requests that fit the same sizes share one class."""
         all_sizes = list(self._sizes.values())
-        positions = tuple(position for position, size in enumerate(all_sizes) if fits(request, size.capacity))
+        positions = tuple([position for position, size in enumerate(all_sizes) if fits(request, size.capacity)])
         if positions not in self._classes:
             sizes = {all_sizes[position] for position in positions}
-            size_class = self._classes[positions] = SizeClass(sizes, has_all_sizes=len(sizes) == len(all_sizes))
+            size_class = self._classes[positions] = SizeClass(sizes, len(sizes) == len(all_sizes))
             for size in sizes:
                 size.classes.append(size_class)
         return self._classes[positions]
