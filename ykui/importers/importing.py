@@ -1,13 +1,11 @@
 """Offers each source to the importers, which then fill a draft."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from yksched.errors import InputError, Problem
 from ykui.importers.draft import Draft, Importer, Options
-from ykui.importers.finishing import Imported, finish
 from ykui.importers.nodes.importer import NodesImporter
-from ykui.importers.nodes.option import NodesOption
 from ykui.importers.notes import Notes
 from ykui.importers.scenarios import ScenarioImporter
 from ykui.importers.skipping import is_blamed, note_skipped, with_advice_to_skip
@@ -18,11 +16,6 @@ _ARCHIVE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip, and .xls or a
 _PLAIN_KUBECTL_OUTPUT = re.compile(rb"(EVENT +)?(NAMESPACE +)?NAME +READY +STATUS")
 
 Progress = Callable[[float, str], object]  # Gets the share that is done, and a label for the current step.
-
-
-def import_sources(sources: Iterable[InputFile], name: str, nodes: Sequence[NodesOption], duration: int) -> Imported:
-    """A whole import of sources that hold no history. `name` is the file that the scenario is meant for."""
-    return finish(draft_of(sources, name, Options(tuple(nodes), duration), lambda share, label: None), name)
 
 
 def draft_of(sources: Iterable[InputFile], name: str, options: Options, progress: Progress) -> Draft:
