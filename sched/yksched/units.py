@@ -11,6 +11,7 @@ SECOND = 1000  # The simulator counts time in milliseconds.
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+MILLICORES_PER_CORE = 1000
 
 _MULTIPLES = {
     "": 1,

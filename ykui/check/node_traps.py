@@ -158,7 +158,7 @@ def pool_traps(scenario: Scenario) -> Iterator[Problem]:
             "the cluster has no node and will never grow, because YuniKorn marks no pod for the autoscaler "
             "until there is a node; give a pool 'min: 1', or add one node of any size"
         )
-    partition = (scenario.rollout or scenario.config).default
+    partition = scenario.first_config.default
     can_shrink = any(pool.autoscale and pool.autoscale.min < pool.autoscale.max for pool in scenario.pools)
     if can_shrink and partition and partition.node_policy != "binpacking":
         causes.append(

@@ -27,7 +27,7 @@ def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
         yield from config.warnings
         yield from config_traps(config, with_shim=scenario.shim)
     nodes = AllNodes(with_kubernetes_defaults(scenario))
-    yield from guarantee_traps(scenario.rollout or scenario.config, nodes)
+    yield from guarantee_traps(scenario.first_config, nodes)
     for event in scenario.events:
         match event.change:
             case Reconfigure(None, (problem, *_)):

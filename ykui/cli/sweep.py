@@ -143,7 +143,7 @@ def _check_output(
         return
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(Problem(str(path), "cannot be written: it must be a file in a folder that exists"))
-    config = scenario.rollout or scenario.config
+    config = scenario.first_config
     policy_file = scenario.policy.file if scenario.policy else None
     options.refuse_to_overwrite(path, scenario.file, scenario.config.file, config.file, policy_file, *configs)
     check_replaceable(path, kind, force=force)
@@ -159,7 +159,7 @@ def _scenario_arguments(name: str, configs: Sequence[Path], until: int | None, r
 
 
 def _config_file(scenario: Scenario) -> str | None:
-    file = (scenario.rollout or scenario.config).file
+    file = scenario.first_config.file
     return file if file != scenario.file and Path(file).is_file() else None
 
 

@@ -13,7 +13,7 @@ from yksched.results.model import Ending
 from yksched.results.running import Overuse, newly_overused
 from yksched.scenario.model import Scenario, Topic
 from yksched.trace import Comparison, Trace, compare
-from ykui.diff.config_changes import TriedChange, config_changes, config_in_force, try_config_changes
+from ykui.diff.config_changes import TriedChange, config_changes, try_config_changes
 from ykui.diff.luck import Judgement, Variant, judge, run_variants
 from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.diff.settings import changed_partitions
@@ -106,7 +106,7 @@ def compare_scenarios(
     if subject is Subject.RELEASE:
         report.upgrade = try_upgrade(*sides, budget)
     else:
-        old, new = config_in_force(before), config_in_force(after)
+        old, new = before.first_config, after.first_config
         resubmitter = Resubmitter(before, old)
         if subject is Subject.SETTINGS or before.apps == after.apps:
             starved = {change.app for change in report.changes.harmed(Harm.STARVED)}
@@ -136,7 +136,7 @@ def compare_scenarios(
 def holding_matches(before: Scenario, after: Scenario, conditions: Sequence[Condition]) -> list[Match]:
     """What --fail-if finds for one workload under other settings, without the search for causes."""
     report = Report.of(*run_both(before, after, quiet=True))
-    old, new = config_in_force(before), config_in_force(after)
+    old, new = before.first_config, after.first_config
     if old != new:
         report.resubmissions = Resubmitter(before, old).differences(old, new)
     return [match for condition in conditions for match in _judgement(condition, report).holding]

@@ -45,10 +45,6 @@ class TriedChange:
     no_effect: NoEffect | None = None
 
 
-def config_in_force(scenario: Scenario) -> Config:
-    return scenario.rollout or scenario.config
-
-
 def config_changes(before: Scenario, after: Scenario) -> list[ConfigChange] | None:
     """The settings that differ. None if the scenarios differ in more than their configs."""
     if _without_configs(before) != _without_configs(after):
@@ -70,7 +66,7 @@ def try_config_changes(
     budget: Budget,
 ) -> list[TriedChange]:
     before, after = sides
-    old, new = config_in_force(before.scenario), config_in_force(after.scenario)
+    old, new = before.scenario.first_config, after.scenario.first_config
     old_placements, new_placements = resubmitter.placements(old), resubmitter.placements(new)
 
     def moves_a_pinned_app(setting: SettingChange) -> bool:
@@ -98,7 +94,7 @@ def try_config_changes(
 
 def _configs(scenario: Scenario) -> dict[int, Config]:
     """By position. Events whose config YuniKorn refuses are left out."""
-    configs = {_FIRST: config_in_force(scenario)}
+    configs = {_FIRST: scenario.first_config}
     for position, event in enumerate(scenario.events):
         if isinstance(event.change, Reconfigure) and event.change.config:
             configs[position] = event.change.config

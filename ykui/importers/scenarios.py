@@ -119,7 +119,7 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
 
 def _with_config(scenario: Scenario, config: Config, draft: Draft, file: str) -> Scenario:
     """The scenario under the config that was given. Its own is replaced only on request."""
-    own = scenario.rollout or scenario.config
+    own = scenario.first_config
     if not draft.install.has_config_option:
         if config == own:
             return scenario

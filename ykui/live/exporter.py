@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 
 from yksched.errors import InputError, Problem
 from yksched.results.series import path_and_ancestors
-from yksched.units import MINUTE, SECOND
+from yksched.units import MILLICORES_PER_CORE, MINUTE, SECOND
 from ykui.live.diagnosis import UNKNOWN_REASON, Diagnosis
 from ykui.live.waiting import WaitingGroup, waiting_groups
 from ykui.observed.snapshot import QueueState
@@ -25,7 +25,6 @@ _SECONDS_OF_GRACE = 90.0  # Beyond the interval. It covers slow polls, and the l
 _MOST_DYNAMIC_QUEUES = 100  # For each of the two ways to get a label.
 _SECONDS_TO_KEEP_A_LABEL = 3600.0
 _WAIT_WORTH_A_LABEL = MINUTE  # On a busy cluster, shorter waits would take up all the labels.
-_MILLICORES_PER_CORE = 1000
 
 
 @frozen
@@ -153,7 +152,7 @@ def _amount_metrics(queues: Sequence[QueueState]) -> list[Metric]:
 
 def _by_resource(name: str, meaning: str, by_queue: Mapping[str, Mapping[str, int]]) -> Metric:
     values = {
-        (path, resource): amount / _MILLICORES_PER_CORE if resource == "vcore" else amount
+        (path, resource): amount / MILLICORES_PER_CORE if resource == "vcore" else amount
         for path, amounts in by_queue.items()
         for resource, amount in amounts.items()
     }

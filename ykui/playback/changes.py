@@ -26,13 +26,13 @@ class Trial(NamedTuple):
 
 def changes_by_overrides(original: Scenario, changed: Scenario, overrides: Mapping[str, str]) -> Changes:
     """What `--set` has done to a scenario."""
-    config = _first_config(changed)
+    config = changed.first_config
     beyond = [f"--set {path}={value}" for path, value in overrides.items() if not is_config_path(path)]
     only_later: dict[str, None] = {}
     for before, after in zip(_later_configs(original), _later_configs(changed), strict=True):
         if before and after:
             only_later |= dict.fromkeys(missing_from(before, after, config))
-    return Changes(_first_config(original), config, (*beyond, *(f"--set for the {each}" for each in only_later)))
+    return Changes(original.first_config, config, (*beyond, *(f"--set for the {each}" for each in only_later)))
 
 
 def config_text(setup: RunSetup) -> str:
@@ -49,7 +49,7 @@ def with_edited_config(setup: RunSetup, text: str) -> Trial:
 
 def with_config_file(setup: RunSetup, path: Path) -> Trial:
     """The file takes the place of the run's first config. Earlier remedies stay. Raises InputError."""
-    return _with_config_change(setup, _first_config(setup.scenario), load_config(path, setup.scenario.rules))
+    return _with_config_change(setup, setup.scenario.first_config, load_config(path, setup.scenario.rules))
 
 
 def with_remedy(setup: RunSetup, events: Sequence[Event], description: str) -> Trial:
@@ -90,7 +90,7 @@ def _with_config_change(setup: RunSetup, before: Config, after: Config, typed: s
     """Make the change from `before` to `after` in every config of the run, so that no reload undoes it."""
     scenario, changes = setup.scenario, _changes_of(setup)
     try:
-        first = _carried(before, after, _first_config(scenario))
+        first = _carried(before, after, scenario.first_config)
     except InputError:  # The edit relies on a remedy, which must then hold from the start too.
         first = after
     warnings: list[str] = []
@@ -134,12 +134,8 @@ def _changed(setup: RunSetup, scenario: Scenario, changes: Changes, description:
 
 
 def _changes_of(setup: RunSetup) -> Changes:
-    config = _first_config(setup.scenario)
+    config = setup.scenario.first_config
     return setup.changes or Changes(config, config)
-
-
-def _first_config(scenario: Scenario) -> Config:
-    return scenario.rollout or scenario.config
 
 
 def _loaded_by(event: Event) -> Config | None:
@@ -151,7 +147,7 @@ def _later_configs(scenario: Scenario) -> list[Config | None]:
 
 
 def _config_in_force(scenario: Scenario, time: int) -> Config:
-    config = _first_config(scenario)
+    config = scenario.first_config
     for event in sorted(scenario.events, key=lambda event: event.at):
         if event.at <= time:
             config = _loaded_by(event) or config

@@ -47,7 +47,7 @@ class SharedInput:
         """The pinned apps that would fare differently under the config of `changed`."""
         if changed.rollout is None or changed.rollout == self.scenario.rollout:
             return []
-        today = self.scenario.rollout or self.scenario.config
+        today = self.scenario.first_config
         return Resubmitter(self.scenario, today).differences(today, changed.rollout)
 
 

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from yksched.units import HOUR, MINUTE, SECOND, quantity_text
+from yksched.units import HOUR, MILLICORES_PER_CORE, MINUTE, SECOND, quantity_text
 from yksched.variants.config_settings import is_config_path
 
 _BINARY_UNITS = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _LARGE_DECIMAL_UNITS = ("M", "G", "T", "P", "E")
 _NEEDS_A_UNIT = 100_000  # A smaller amount is written out in full.
 _LONGEST_EXACT_AMOUNT = 7  # Characters.
-_MILLICORES_PER_CORE = 1000
 _RESOURCES_SHOWN_FIRST = ("vcore", "memory")
 _DIGITS = re.compile(r"[0-9]+")
 
@@ -140,7 +139,7 @@ def amount(resource: str, value: int) -> str:
     The `value` of vcore is in thousandths of a core, and is shown in cores.
     """
     if resource == "vcore":
-        return f"{value / _MILLICORES_PER_CORE:,.3f}".rstrip("0").rstrip(".")
+        return f"{value / MILLICORES_PER_CORE:,.3f}".rstrip("0").rstrip(".")
     if abs(value) < _NEEDS_A_UNIT:
         return f"{value:,}"
     exact = quantity_text(resource, value)
@@ -155,7 +154,7 @@ def amount(resource: str, value: int) -> str:
 def rounded(resource: str, value: float) -> str:
     """An amount of a resource in about three digits, such as 5.85 or 11.7Gi."""
     if resource == "vcore":
-        return three_digits(value / _MILLICORES_PER_CORE)
+        return three_digits(value / MILLICORES_PER_CORE)
     if abs(value) < _NEEDS_A_UNIT:
         return three_digits(value)
     # Each binary unit is 10 bits larger than the last.

@@ -21,12 +21,11 @@ from yksched.results.model import (
     Wait,
     WaitList,
 )
-from yksched.units import HOUR
+from yksched.units import HOUR, MILLICORES_PER_CORE
 
 # Looking up a member of an enum is slow, and these are needed for every pod.
 _ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
 _WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)
-_MILLICORES_PER_CORE = 1000
 
 Listener = Callable[[Simulation, list[Decision]], None]  # It is called after every step, with that step's decisions.
 
@@ -253,7 +252,7 @@ class _AppTally:
     def lose(self, pod: PodStart, now: int) -> None:
         """Count the work of a pod that was preempted, or that lost its node or its driver."""
         hours = (now - pod.running_since) / HOUR
-        cores = pod.request.get("vcore", 0) / _MILLICORES_PER_CORE
+        cores = pod.request.get("vcore", 0) / MILLICORES_PER_CORE
         gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
         self.lost = self.lost.plus(LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours))
 

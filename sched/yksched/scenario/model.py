@@ -442,6 +442,11 @@ class Scenario:
         """The same scenario, to be run by the rules alone, with no cache and no skipped cycle."""
         return evolve(self, is_plain=True)
 
+    @property
+    def first_config(self) -> Config:
+        """The one in force from time 0. With a rollout, `config` only places the pinned apps."""
+        return self.rollout or self.config
+
     def with_config(self, config: Config) -> "Scenario":
         """The same workload under another config. Raises InputError if this scenario's release refuses it.
 

@@ -201,7 +201,7 @@ def _with_pool_bounds(event: Event, scenario: Scenario, overrides: _NodeOverride
 def _with_configs(scenario: Scenario, overrides: _ConfigOverrides, notes: list[Problem]) -> Scenario:
     if not overrides:
         return scenario
-    first = scenario.rollout or scenario.config
+    first = scenario.first_config
     for cause in _gaps(first, overrides):
         notes.append(Problem(scenario.file, cause, where="the first config"))
     events = tuple(_event_with(event, scenario, overrides, notes) for event in scenario.events)
@@ -260,7 +260,7 @@ def _edited(config: Config, overrides: _ConfigOverrides) -> Config:
 
 def _partitions_of_run(scenario: Scenario) -> list[Partition]:
     reloads = [event.change for event in scenario.events if isinstance(event.change, Reconfigure)]
-    configs = [scenario.rollout or scenario.config, *(_sent_config(each, scenario.rules) for each in reloads)]
+    configs = [scenario.first_config, *(_sent_config(each, scenario.rules) for each in reloads)]
     return [_partition_of(config) for config in configs if config is not None]
 
 

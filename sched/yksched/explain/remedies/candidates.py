@@ -119,7 +119,7 @@ def _allow_user(situation: Situation) -> Iterator[Candidate]:
     for answer in finding.admission.answers:
         if answer.outcome is Outcome.NO_ACCESS and (queues := _configured_queues_on(answer.path, situation)):
             path = queues[0].path
-            acl = _written_acl(ConfigEditor(scenario.rollout or scenario.config), path)
+            acl = _written_acl(ConfigEditor(scenario.first_config), path)
             change = AllowUser(user=finding.user, queue=path, old_acl=acl)
             yield Candidate.of_one_size(change, timing=Timing.FROM_THE_START)
 

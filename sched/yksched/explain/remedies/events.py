@@ -68,7 +68,7 @@ def _reloads(scenario: Scenario, edits: Sequence[ConfigChange], at: int) -> list
 
 def _configs_from(scenario: Scenario, at: int) -> dict[int, Config]:
     """By time, the config in force at `at` and those that come later."""
-    configs = {at: scenario.rollout or scenario.config}
+    configs = {at: scenario.first_config}
     for event in sorted(scenario.events, key=lambda event: event.at):
         if isinstance(event.change, Reconfigure) and event.change.config is not None:
             configs[max(at, event.at)] = event.change.config
