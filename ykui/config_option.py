@@ -4,7 +4,8 @@ from attrs import evolve
 
 from yksched.config.loading import source_of
 from yksched.config.model import Config
-from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
+from yksched.scenario.events import Event, Reconfigure, reconfiguration
+from yksched.scenario.model import Scenario
 from ykui.wording.text import listing, plural, span
 
 

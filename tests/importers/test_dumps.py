@@ -12,7 +12,7 @@ from yksched import load_scenario
 from yksched.constraints import Constraints, Toleration
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.resources import nonzero
-from yksched.scenario.model import DaemonSet
+from yksched.scenario.apps import DaemonSet
 from ykui.bench.large_dump import large_dump
 
 GPU_TAINT = {"key": "gpu", "effect": "NoSchedule"}

@@ -2,7 +2,8 @@
 
 from tests.importers.objects import NODES, job, pod, template, thing, worker
 from yksched.constraints import Constraints, Toleration
-from yksched.scenario.model import DaemonSet, Topic
+from yksched.scenario.apps import DaemonSet
+from yksched.scenario.model import Topic
 
 ALL = tuple(Topic)
 IN_A_CLUSTER = {"creationTimestamp": "2026-01-01T00:00:00Z"}

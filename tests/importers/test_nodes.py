@@ -7,7 +7,7 @@ import yaml
 
 from tests.importers.objects import GI, MI, container, happenings, job, pod, spark, starts, template, thing, worker
 from tests.importers.test_cases import CASES
-from yksched.scenario.model import Autoscale
+from yksched.scenario.nodes import Autoscale
 from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
 
 CAPACITY_TYPE = "karpenter.sh/capacity-type"

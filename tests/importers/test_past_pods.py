@@ -10,7 +10,8 @@ from tests.importers.objects import NODES, pod, worker
 from tests.record.test_importing import means_by_kind, simulated_waits, true_waits
 from tests.support.recorded import ROOT
 from tests.support.recordings import true_pods
-from yksched.scenario.model import AddNodes, Cordon, DaemonSet
+from yksched.scenario.apps import DaemonSet
+from yksched.scenario.events import AddNodes, Cordon
 
 NIGHTS = ROOT / "tests/data/histories"
 

@@ -5,7 +5,8 @@ import pytest
 from tests.support.building import app, node, pods, scenario, trace
 from yksched import InputError, parse_scenario, scenario_to_yaml
 from yksched.constraints import Constraints, Toleration
-from yksched.scenario.model import Caveat, DaemonSet, Topic
+from yksched.scenario.apps import DaemonSet
+from yksched.scenario.model import Caveat, Topic
 
 CAVEATS = [
     {"text": "Pods run for 30m."},

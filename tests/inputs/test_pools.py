@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from yksched import InputError, scenario_to_data
-from yksched.scenario.model import Autoscale
+from yksched.scenario.nodes import Autoscale
 
 
 def pool(count=0, **autoscale):

@@ -15,8 +15,10 @@ from yksched.config.loading import build_config, config_from_data
 from yksched.config.model import Config, ConfigSource
 from yksched.config.writing import config_to_data, source_to_data
 from yksched.reading.document import parse_documents, value_of, yaml_text
+from yksched.scenario.apps import AppGroup, Gang, PodGroup
 from yksched.scenario.keys import keys_of
-from yksched.scenario.model import AppGroup, Autoscale, Caveat, Gang, NodeGroup, PodGroup, Scenario
+from yksched.scenario.model import Caveat, Scenario
+from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.scenario.reading import scenario_from_data, validated
 from yksched.scenario.writing import event_to_data, scenario_to_data, scenario_to_yaml
 

@@ -2,7 +2,7 @@
 
 from tests.support.building import app, config, node, pods, scenario
 from yksched.config.loading import config_from_data, load_config
-from yksched.scenario.model import Event, Reconfigure
+from yksched.scenario.events import Event, Reconfigure
 from yksched.variants.overrides import with_overrides
 from ykui.playback.changes import changes_by_overrides, config_text, with_edited_config, with_remedy
 from ykui.playback.saving import plan_save

@@ -2,7 +2,9 @@
 
 from yksched.config.loading import parse_config
 from yksched.rules.releases import DEFAULT_RULES
-from yksched.scenario.model import Kill, NodeGroup, PodGroup, RemoveNode, ResizeNode
+from yksched.scenario.apps import PodGroup
+from yksched.scenario.events import Kill, RemoveNode, ResizeNode
+from yksched.scenario.nodes import NodeGroup
 from ykui.cli.import_replay import replay, say_agreement
 from ykui.importers.draft import Draft
 from ykui.importers.history.converting import convert_period

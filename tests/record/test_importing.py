@@ -11,7 +11,8 @@ from tests.support.server import NIGHTS, Night
 from yksched import load_scenario
 from yksched.config.loading import load_config
 from yksched.results.sources import simulate
-from yksched.scenario.model import AddNodes, Cordon, DaemonSet, Reconfigure
+from yksched.scenario.apps import DaemonSet
+from yksched.scenario.events import AddNodes, Cordon, Reconfigure
 from ykui.observed.describing import Descriptions
 from ykui.observed.lives import PodLife
 from ykui.observed.manifests import NodeDetails

@@ -11,7 +11,11 @@ from yksched.config.model import Config, QueueConfig
 from yksched.constraints import NODE_NAME, Constraints, Toleration
 from yksched.errors import Problem
 from yksched.resources import Resource, fits, left, times, total
-from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup, ResizeNode, ResizePool, Scenario, stem_of
+from yksched.scenario.apps import AppGroup, Gang, PodGroup
+from yksched.scenario.events import ResizeNode, ResizePool
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import stem_of
 from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.units import duration_text
 from ykui.check.config_traps import Trap

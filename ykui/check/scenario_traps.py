@@ -11,7 +11,9 @@ from yksched.engine.simulation import Simulation
 from yksched.errors import Problem
 from yksched.resources import Resource, times, total, within
 from yksched.results.running import quotas_of
-from yksched.scenario.model import AppGroup, Event, PodGroup, Reconfigure, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.state.scheduler import Scheduler

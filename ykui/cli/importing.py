@@ -15,7 +15,9 @@ import click
 from yksched.errors import InputError, Problem
 from yksched.files import replacing
 from yksched.rules.releases import DEFAULT_RULES, RELEASES
-from yksched.scenario.model import MAX_APPS, NodeGroup, Scenario
+from yksched.scenario.apps import MAX_APPS
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from ykui.cli import options
 from ykui.console import progress, say, say_prose, say_sections
 from ykui.importers.draft import Options

@@ -12,7 +12,8 @@ from attrs import evolve, frozen
 from yksched.config.model import DEFAULT_PARTITION, Config
 from yksched.results.conditions import is_within
 from yksched.results.running import Overuse
-from yksched.scenario.model import Event, Reconfigure, Scenario
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario
 from ykui.diff.no_effect import NoEffect, Unreached, why_no_effect
 from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.diff.settings import QUOTA_KEYS, Route, SettingChange, changed_settings, with_setting

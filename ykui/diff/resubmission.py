@@ -13,7 +13,8 @@ from yksched.engine.simulation import Simulation
 from yksched.results.changes import Harm
 from yksched.results.model import LockedOut
 from yksched.results.running import locked_out_at_the_start
-from yksched.scenario.model import AppGroup, Scenario
+from yksched.scenario.apps import AppGroup
+from yksched.scenario.model import Scenario
 from yksched.scheduler.admission import FORCE_TAG
 from ykui.diff.settings import with_setting
 

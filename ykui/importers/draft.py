@@ -10,7 +10,10 @@ from attrs import define, field, frozen
 from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, NodeGroup, PodGroup, ResourceQuota, Scenario, stem_of
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.model import ResourceQuota, Scenario
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import stem_of
 from ykui.importers.notes import Notes
 from ykui.importers.sources import InputFile
 

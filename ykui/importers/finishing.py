@@ -9,7 +9,8 @@ from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import DEFAULT_RULES, Rules, nearest_release
-from yksched.scenario.model import NodeGroup, Scenario
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.reading import validated
 from yksched.scenario.writing import scenario_to_yaml
 from yksched.units import duration_text

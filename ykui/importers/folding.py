@@ -10,7 +10,9 @@ from operator import attrgetter
 from attrs import evolve, fields, frozen
 
 from yksched.constraints import Constraints
-from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, numbered
+from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import numbered
 from ykui.importers.draft import unused
 from ykui.wording.text import natural
 

@@ -11,7 +11,8 @@ from yksched.config.writing import config_to_data
 from yksched.errors import InputError, Problem
 from yksched.resources import Resource
 from yksched.rules.releases import Rules
-from yksched.scenario.model import DaemonSet, Gang, NodeGroup, PodGroup
+from yksched.scenario.apps import DaemonSet, Gang, PodGroup
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import choose_release

@@ -11,7 +11,10 @@ from yksched.constraints import NODE_NAME
 from yksched.errors import InputError, Problem
 from yksched.reading.document import parse_documents, value_of
 from yksched.resources import total
-from yksched.scenario.model import AddNodes, AppGroup, Event, NodeGroup, PodGroup, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.events import AddNodes, Event
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.reading import is_scenario, read_scenario
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import duration_text

@@ -9,7 +9,8 @@ from yksched.config.model import Config
 from yksched.constraints import Taint
 from yksched.reading.items import Item
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, DaemonSet, Gang, NodeGroup, PodGroup
+from yksched.scenario.apps import AppGroup, DaemonSet, Gang, PodGroup
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import SECOND
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import Imported, finish

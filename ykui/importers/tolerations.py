@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 from attrs import evolve
 
 from yksched.constraints import Constraints, Taint, Toleration
-from yksched.scenario.model import NodeGroup, PodGroup
+from yksched.scenario.apps import PodGroup
+from yksched.scenario.nodes import NodeGroup
 from ykui.observed.allocation_log import AllocationLog, blamed_taint_keys
 from ykui.observed.manifests import is_lasting
 

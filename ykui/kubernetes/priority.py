@@ -3,7 +3,7 @@
 from attrs import evolve, frozen
 
 from yksched.reading.items import Item
-from yksched.scenario.model import PodGroup
+from yksched.scenario.apps import PodGroup
 from ykui.kubernetes.metadata import YUNIKORN, Metadata
 
 ALLOW_PREEMPTION = f"{YUNIKORN}allow-preemption"

@@ -11,7 +11,8 @@ from yksched.explain.blockers import Blockers
 from yksched.explain.findings import Finding, PodAnswer
 from yksched.explain.pods import explain_pod
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, PodGroup, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.model import Scenario
 from ykui.importers.draft import Draft
 from ykui.importers.snapshot import add_snapshot
 from ykui.importers.tolerations import tolerations_for, with_tolerations

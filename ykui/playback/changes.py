@@ -11,7 +11,8 @@ from yksched.config.loading import load_config, parse_config, source_of
 from yksched.config.model import Config
 from yksched.config.writing import config_to_yaml
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import Event, Reconfigure, Scenario, reconfiguration
+from yksched.scenario.events import Event, Reconfigure, reconfiguration
+from yksched.scenario.model import Scenario
 from yksched.units import duration_text
 from yksched.variants.config_settings import is_config_path
 from ykui.diff.settings import changed_settings, values_of

@@ -14,7 +14,8 @@ from yksched.results.final import final_result, simulate_to_the_end
 from yksched.results.judge import worst_wait
 from yksched.results.model import Ending, NodeBill, Result, Wait
 from yksched.results.sources import run_until_told, simulate
-from yksched.scenario.model import AddNodes, Kill, RemoveNode, Scenario, Topic
+from yksched.scenario.events import AddNodes, Kill, RemoveNode
+from yksched.scenario.model import Scenario, Topic
 from yksched.variants.luck import with_luck
 from yksched.variants.overrides import apply_overrides, with_overrides
 from ykui import __version__

@@ -6,7 +6,8 @@ from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
 from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, WORK_FIGURES, Basis, FigureCondition, is_within
 from yksched.results.model import Outcome
-from yksched.scenario.model import Reconfigure, RemoveNode, Scenario
+from yksched.scenario.events import Reconfigure, RemoveNode
+from yksched.scenario.model import Scenario
 from ykui.sweep.goals import Goals
 
 _PERCENTILES = {"median": 50, "p95": 95, "p99": 99}

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple
 from attrs import evolve, frozen
 
 from yksched.resources import Resource, fits, take_from
-from yksched.scenario.model import NodeGroup
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node, NodeSize

@@ -4,7 +4,10 @@ from attrs import evolve
 
 from yksched.cluster.jobs import first_pod_of
 from yksched.resources import Resource
-from yksched.scenario.model import AddNodes, AppGroup, Event, NodeGroup, PodGroup, ResizeNode, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.events import AddNodes, Event, ResizeNode
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.admission import FORCE_TAG
 
 POD_SLOTS = "pods"

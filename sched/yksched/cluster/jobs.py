@@ -9,7 +9,7 @@ from copy import copy, deepcopy
 from enum import StrEnum, auto
 from typing import Final, NamedTuple
 
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms

@@ -15,7 +15,8 @@ from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.shim import ShimWorkload, next_tick, waits_for_gang
 from yksched.cluster.workload import Arrival, Workload
 from yksched.resources import Resource
-from yksched.scenario.model import PodGroup, ResourceQuota, Scenario
+from yksched.scenario.apps import PodGroup
+from yksched.scenario.model import ResourceQuota, Scenario
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND

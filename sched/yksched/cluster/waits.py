@@ -5,7 +5,7 @@ from collections.abc import Callable
 from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
-from yksched.scenario.model import Kill
+from yksched.scenario.events import Kill
 from yksched.scheduler.state.asks import Ask
 
 

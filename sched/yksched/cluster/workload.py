@@ -14,17 +14,9 @@ from yksched.cluster.autoscaler import Autoscaler
 from yksched.cluster.cluster_autoscaler import ClusterAutoscaler
 from yksched.cluster.jobs import APP_SUBMITTED, GANG_GATHERED, Group, Job, Milestone, Replacement, StartCondition
 from yksched.decisions import Decision, Op, Why
-from yksched.scenario.model import (
-    AddNodes,
-    Cordon,
-    Kill,
-    NodeGroup,
-    Reconfigure,
-    RemoveNode,
-    ResizeNode,
-    ResizePool,
-    Scenario,
-)
+from yksched.scenario.events import AddNodes, Cordon, Kill, Reconfigure, RemoveNode, ResizeNode, ResizePool
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler import gangs, updates
 from yksched.scheduler.allocations import remove_app
 from yksched.scheduler.configuration import configure, try_out

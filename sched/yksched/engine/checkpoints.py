@@ -23,7 +23,9 @@ from yksched.engine.simulation import Simulation
 from yksched.files import MIB
 from yksched.policy import Function
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, Autoscale, NodeGroup, PodGroup, ResourceQuota, Scenario
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.model import ResourceQuota, Scenario
+from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.scheduler import pickling
 from yksched.scheduler.admission import Admission
 from yksched.sharing import Shared

@@ -19,7 +19,8 @@ from yksched.engine.controllers import CYCLE_INTERVAL, Controller, controllers_o
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
 from yksched.policy import PolicyError
-from yksched.scenario.model import Event, Scenario
+from yksched.scenario.events import Event
+from yksched.scenario.model import Scenario
 from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, Shortcuts
 from yksched.scheduler.configuration import configure

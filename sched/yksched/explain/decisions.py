@@ -18,7 +18,7 @@ from yksched.explain.findings import NearMiss, PodAnswer, Rejected
 from yksched.explain.nodes import near_miss, share_in_use
 from yksched.explain.past import Choice, Eviction, Replay, before_decision
 from yksched.explain.pods import UnknownPodError, explain_pod
-from yksched.scenario.model import Reconfigure
+from yksched.scenario.events import Reconfigure
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.predicates import node_veto
 from yksched.scheduler.state.asks import Ask

@@ -32,7 +32,7 @@ from yksched.explain.past import PodPast
 from yksched.explain.preemption import Preemption, StuckHolder, why_no_preemption
 from yksched.reading.scalars import suggestion
 from yksched.rules.quirks import Quirk
-from yksched.scenario.model import PodGroup
+from yksched.scenario.apps import PodGroup
 from yksched.scheduler.predicates import Veto
 from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.asks import Ask

@@ -18,7 +18,8 @@ from yksched.results.collector import Collector, Listener, ending_of
 from yksched.results.model import Ending, LeftOut, Result
 from yksched.results.running import locked_out_pods
 from yksched.results.sources import throttled
-from yksched.scenario.model import PodGroup, Scenario
+from yksched.scenario.apps import PodGroup
+from yksched.scenario.model import Scenario
 from yksched.scheduler.preemption.quota import deadlines
 
 # A back-off can wake the scheduler for years of simulated time without one decision, so steps are limited too.

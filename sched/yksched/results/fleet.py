@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from yksched.decisions import Decision, Op
 from yksched.results.model import NodeBill
-from yksched.scenario.model import AddNodes, Event, NodeGroup, RemoveNode, Scenario, stem_of
+from yksched.scenario.events import AddNodes, Event, RemoveNode
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import stem_of
 from yksched.units import HOUR
 
 SCALING_OPS = (Op.SCALE_UP, Op.NODE_READY, Op.SCALE_DOWN)

@@ -14,7 +14,9 @@ from yksched.cluster.defaults import with_kubernetes_defaults
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, times, total, within
 from yksched.results.model import LockedOut, Need, Outcome, Quota, Result
-from yksched.scenario.model import AppGroup, Event, Gang, PodGroup, Reconfigure, Scenario
+from yksched.scenario.apps import AppGroup, Gang, PodGroup
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario
 from yksched.scheduler.gates import quota_gate
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.scheduler import Scheduler

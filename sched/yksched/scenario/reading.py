@@ -15,24 +15,21 @@ from yksched.reading import scalars
 from yksched.reading.document import Value, parse_documents, read_documents, value_of
 from yksched.reading.fields import Fields, Report, name_in
 from yksched.rules.releases import DEFAULT_RULES, Rules
-from yksched.scenario import model
-from yksched.scenario.keys import keys_of, read_section
-from yksched.scenario.model import (
-    MAX_PODS,
-    TASK_GROUP_KEYS,
-    VERSION,
-    AppGroup,
-    Autoscale,
-    Caveat,
-    DaemonSet,
+from yksched.scenario.apps import MAX_PODS, TASK_GROUP_KEYS, AppGroup, DaemonSet, Gang, NodePerPod, PodGroup
+from yksched.scenario.events import (
+    AddNodes,
+    Change,
+    Cordon,
     Event,
-    Gang,
-    NodeGroup,
-    NodePerPod,
-    PodGroup,
-    ResourceQuota,
-    Scenario,
+    Kill,
+    RemoveNode,
+    ResizeNode,
+    ResizePool,
+    reconfiguration,
 )
+from yksched.scenario.keys import keys_of, read_section
+from yksched.scenario.model import VERSION, Caveat, ResourceQuota, Scenario
+from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.scenario.validation import check_references
 from yksched.scenario.values import read_constraints
 from yksched.scenario.writing import scenario_to_data
@@ -220,7 +217,7 @@ def _check_pool(fields: Fields, count: int | None, autoscale: Autoscale) -> None
     _check_bounds(fields, "autoscale", autoscale)
 
 
-def _check_bounds(fields: Fields, key: str, bounds: Autoscale | model.ResizePool) -> None:
+def _check_bounds(fields: Fields, key: str, bounds: Autoscale | ResizePool) -> None:
     if bounds.min > bounds.max:
         fields.complain(f"min: {bounds.min} is above the pool's max of {bounds.max}", key, "min")
 
@@ -332,25 +329,25 @@ def _event(top: Fields, value: Value, rules: Rules) -> Event | None:
     return None if change is None else Event(at, change, value.line)
 
 
-def _change(event: Fields, kind: str, rules: Rules) -> model.Change | None:
+def _change(event: Fields, kind: str, rules: Rules) -> Change | None:
     match kind:
         case "add_nodes":
             group = _nodes(event, event.given[kind])
             if group.autoscale is not None:
                 event.complain("add_nodes cannot add a pool; put it in the scenario's nodes", kind, "autoscale")
-            return model.AddNodes(group)
+            return AddNodes(group)
         case "remove_node":
-            return model.RemoveNode(event.read(kind, scalars.name, ""))
+            return RemoveNode(event.read(kind, scalars.name, ""))
         case "cordon" | "uncordon":
-            return model.Cordon(event.read(kind, scalars.name, ""), cordoned=kind == "cordon")
+            return Cordon(event.read(kind, scalars.name, ""), cordoned=kind == "cordon")
         case "resize_node":
-            return read_section(model.ResizeNode, event, kind)
+            return read_section(ResizeNode, event, kind)
         case "resize_pool":
-            resize = read_section(model.ResizePool, event, kind)
+            resize = read_section(ResizePool, event, kind)
             _check_bounds(event, kind, resize)
             return resize
         case "kill":
-            return model.Kill(event.read(kind, scalars.name, ""))
+            return Kill(event.read(kind, scalars.name, ""))
         case _:
             source = _config_source(event, kind)
-            return None if source is None else model.reconfiguration(source, rules)
+            return None if source is None else reconfiguration(source, rules)

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from yksched.reading.fields import Report
 from yksched.reading.scalars import suggestion
-from yksched.scenario import model
-from yksched.scenario.model import MAX_APPS, MAX_NODES, MAX_PODS, AppGroup, PodGroup, Scenario, stem_of
+from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup, PodGroup
+from yksched.scenario.events import Cordon, Kill, RemoveNode, ResizeNode, ResizePool
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import MAX_NODES
+from yksched.scenario.values import stem_of
 
 
 def check_references(scenario: Scenario, report: Report) -> None:
@@ -23,11 +26,11 @@ def check_references(scenario: Scenario, report: Report) -> None:
 
     for event in scenario.events:
         match event.change:
-            case model.Kill(app_id):
+            case Kill(app_id):
                 _check_exists("app", app_id, apps.lines, event.line, "event", report)
-            case model.ResizePool(name):
+            case ResizePool(name):
                 _check_exists("pool", name, nodes.pools, event.line, "event", report)
-            case model.RemoveNode(name) | model.Cordon(name) | model.ResizeNode(name):
+            case RemoveNode(name) | Cordon(name) | ResizeNode(name):
                 if not nodes.may_come_from_a_pool(name):
                     _check_exists("node", name, nodes.names, event.line, "event", report)
 
@@ -110,7 +113,7 @@ def _most_nodes(scenario: Scenario) -> list[_Share]:
     """A pool counts with the largest maximum that it ever has."""
     resizes: dict[str, list[_Share]] = {}
     for event in scenario.events:
-        if isinstance(event.change, model.ResizePool):
+        if isinstance(event.change, ResizePool):
             resizes.setdefault(event.change.name, []).append(_Share(event.change.max, event.line))
     shares = []
     for group in scenario.all_nodes:

@@ -17,6 +17,7 @@ CONSTRAINT_KEYS = ("node_selector", "node_affinity", "tolerations")
 
 _PRICE = r"(?:[0-9]{1,20}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?"
 _TAINT = r"(?P<key>[^=:\s]+)(?:=(?P<value>[^:]*))?:(?P<effect>\w+)"
+_NUMBERED_NAME = re.compile(r"(.+)-(?:0|[1-9][0-9]*)")
 _NO_CONSTRAINTS = Constraints()
 _taint_effect = scalars.one_of(*TAINT_EFFECTS)
 
@@ -180,3 +181,14 @@ TAGS: Form[Mapping[str, str]] = Form(Fields.text_table, dict)
 LABELS: Form[Mapping[str, str]] = Form(_labels, dict)
 TAINTS = list_of(taint)
 CONSTRAINTS = Form(lambda fields, key: read_constraints(fields.section(key, CONSTRAINT_KEYS)), constraints_to_data)
+
+
+def numbered(name: str, count: int | None) -> list[str]:
+    """The names that an entry makes: name-0, name-1 and so on, or the name alone if there is no count."""
+    return [name] if count is None else [f"{name}-{index}" for index in range(count)]
+
+
+def stem_of(name: str) -> str | None:
+    """The name without its number: "spot" for "spot-12". None if `numbered` could not have made this name."""
+    match = _NUMBERED_NAME.fullmatch(name)
+    return match[1] if match else None

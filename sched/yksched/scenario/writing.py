@@ -6,9 +6,21 @@ from yksched.config.loading import source_of
 from yksched.config.model import Config
 from yksched.config.writing import source_to_data
 from yksched.reading.document import Data, yaml_text
-from yksched.scenario import model
+from yksched.scenario.apps import TASK_GROUP_KEYS, AppGroup, DaemonSet, Gang, NodePerPod, PodGroup
+from yksched.scenario.events import (
+    AddNodes,
+    Change,
+    Cordon,
+    Event,
+    Kill,
+    Reconfigure,
+    RemoveNode,
+    ResizeNode,
+    ResizePool,
+)
 from yksched.scenario.keys import keys_of
-from yksched.scenario.model import VERSION, AppGroup, DaemonSet, Event, Gang, NodeGroup, NodePerPod, PodGroup, Scenario
+from yksched.scenario.model import VERSION, Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.values import constraints_to_data
 from yksched.units import duration_text
 
@@ -39,21 +51,21 @@ def _write(entry: object, /, **irregular: Any) -> Data:
     return keys_of(type(entry)).write(entry, irregular)
 
 
-def _change(change: model.Change) -> Data:
+def _change(change: Change) -> Data:
     match change:
-        case model.AddNodes(group):
+        case AddNodes(group):
             return {"add_nodes": _nodes(group)}
-        case model.RemoveNode(name):
+        case RemoveNode(name):
             return {"remove_node": name}
-        case model.Cordon(name, cordoned):
+        case Cordon(name, cordoned):
             return {"cordon" if cordoned else "uncordon": name}
-        case model.ResizeNode():
+        case ResizeNode():
             return {"resize_node": _write(change)}
-        case model.ResizePool():
+        case ResizePool():
             return {"resize_pool": _write(change)}
-        case model.Kill(app_id):
+        case Kill(app_id):
             return {"kill": app_id}
-        case model.Reconfigure():
+        case Reconfigure():
             return {"config": source_to_data(change.config_source())}
 
 
@@ -75,7 +87,7 @@ def _gang(gang: Gang) -> Data:
 
 
 def _task_group(group: PodGroup) -> Data:
-    return {"name": group.task_group, "members": group.count} | model.TASK_GROUP_KEYS.write(group, _placement(group))
+    return {"name": group.task_group, "members": group.count} | TASK_GROUP_KEYS.write(group, _placement(group))
 
 
 def _pods(group: PodGroup) -> Data:

@@ -7,7 +7,10 @@ from typing import NamedTuple
 from attrs import evolve
 
 from yksched.constraints import Constraints
-from yksched.scenario.model import AppGroup, NodeGroup, NodePerPod, PodGroup, RemoveNode, Scenario
+from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
+from yksched.scenario.events import RemoveNode
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 
 
 class Member(NamedTuple):

@@ -9,7 +9,10 @@ from fractions import Fraction
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_APPS, MAX_PODS, AppGroup, Event, Kill, NodeGroup, NodePerPod, PodGroup, Scenario
+from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup, NodePerPod, PodGroup
+from yksched.scenario.events import Event, Kill
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.variants.daemon_sets import find_daemon_sets, never_ends
 from yksched.variants.resizing import nodes_by_name, with_each_group, with_tolerations
 

@@ -9,22 +9,11 @@ from hashlib import blake2b
 
 from attrs import evolve
 
-from yksched.scenario.model import (
-    AddNodes,
-    AppGroup,
-    Change,
-    Cordon,
-    Event,
-    Kill,
-    NodeGroup,
-    NodePerPod,
-    PodGroup,
-    RemoveNode,
-    ResizeNode,
-    ResizePool,
-    Scenario,
-    stem_of,
-)
+from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
+from yksched.scenario.events import AddNodes, Change, Cordon, Event, Kill, RemoveNode, ResizeNode, ResizePool
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import stem_of
 from yksched.units import SECOND
 from yksched.variants.load import single_apps
 from yksched.variants.resizing import with_each_group

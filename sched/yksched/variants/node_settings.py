@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
-from yksched.scenario.model import MAX_NODES, NodeGroup, ResizePool, Scenario
+from yksched.scenario.events import ResizePool
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import MAX_NODES, NodeGroup
 from yksched.units import duration_text, kubernetes_quantity, milliseconds, quantity_text
 from yksched.variants.values import decimal, resource_name, unknown, whole_number
 

@@ -17,7 +17,8 @@ from yksched.errors import InputError, Problem
 from yksched.reading.fields import Report
 from yksched.reading.scalars import one_of
 from yksched.rules.releases import RELEASES, Rules
-from yksched.scenario.model import Event, Reconfigure, ResizePool, Scenario, reconfiguration
+from yksched.scenario.events import Event, Reconfigure, ResizePool, reconfiguration
+from yksched.scenario.model import Scenario
 from yksched.scenario.validation import check_references
 from yksched.units import duration_text
 from yksched.variants.config_settings import CONFIG_ROOTS, ConfigPaths, ConfigSetting, is_config_path

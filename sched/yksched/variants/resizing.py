@@ -8,20 +8,10 @@ from attrs import evolve
 from yksched.constraints import Toleration
 from yksched.errors import Problem
 from yksched.resources import Resource, left
-from yksched.scenario.model import (
-    AddNodes,
-    AppGroup,
-    Change,
-    Cordon,
-    Event,
-    Kill,
-    NodeGroup,
-    NodePerPod,
-    PodGroup,
-    RemoveNode,
-    ResizeNode,
-    Scenario,
-)
+from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
+from yksched.scenario.events import AddNodes, Change, Cordon, Event, Kill, RemoveNode, ResizeNode
+from yksched.scenario.model import Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.variants.daemon_sets import apps_following, find_daemon_sets
 
 _T = TypeVar("_T")

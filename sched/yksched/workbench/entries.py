@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from yksched.reading.document import Data
-from yksched.scenario.model import numbered, stem_of
+from yksched.scenario.values import numbered, stem_of
 from yksched.units import duration_text, milliseconds
 
 PER_POD_KEYS = ("names", "duration", "delay", "age", "running_on", "reserved_on")  # These may be lists.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, nonzero, total
-from yksched.scenario.model import Scenario, stem_of
+from yksched.scenario.model import Scenario
+from yksched.scenario.values import stem_of
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.queues import Queue
 

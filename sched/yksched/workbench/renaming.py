@@ -18,9 +18,11 @@ from yksched.config.writing import normalised_data
 from yksched.constraints import NODE_NAME, Taint
 from yksched.reading.document import Data, value_of
 from yksched.rules.releases import RELEASES
-from yksched.scenario.model import DEFAULT_USER, Reconfigure, Scenario, stem_of
+from yksched.scenario.apps import DEFAULT_USER
+from yksched.scenario.events import Reconfigure
+from yksched.scenario.model import Scenario
 from yksched.scenario.reading import scenario_from_data
-from yksched.scenario.values import taint
+from yksched.scenario.values import stem_of, taint
 from yksched.scenario.writing import scenario_to_data
 from yksched.scheduler.admission import FORCE_TAG, resource_in
 from yksched.workbench.entries import NODE_EVENTS

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from yksched.scenario.model import AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.apps import AppGroup, Gang, NodePerPod, PodGroup
 from yksched.units import MINUTE
 from ykui.importers.draft import Draft, unused
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod, Period

@@ -6,18 +6,9 @@ from statistics import median_low
 from attrs import evolve, frozen
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import (
-    DEFAULT_GRACE,
-    AddNodes,
-    Cordon,
-    Event,
-    Kill,
-    NodeGroup,
-    Reconfigure,
-    RemoveNode,
-    ResizeNode,
-    Scenario,
-)
+from yksched.scenario.events import AddNodes, Cordon, Event, Kill, Reconfigure, RemoveNode, ResizeNode
+from yksched.scenario.model import DEFAULT_GRACE, Scenario
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import duration_text
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import (

@@ -11,7 +11,8 @@ from attrs import field, frozen
 from yksched.config.model import Config
 from yksched.resources import Resource
 from yksched.rules.releases import Rules
-from yksched.scenario.model import AppGroup, Gang, NodeGroup, PodGroup
+from yksched.scenario.apps import AppGroup, Gang, PodGroup
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import DAY
 
 ZERO_WITHOUT_DATES = DAY  # Added to times that have no date, to keep them above 0.

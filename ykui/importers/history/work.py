@@ -10,7 +10,7 @@ from statistics import median_low
 
 from attrs import define, fields
 
-from yksched.scenario.model import PodGroup
+from yksched.scenario.apps import PodGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod
 

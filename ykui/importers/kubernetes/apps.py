@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from yksched.errors import InputError, Problem
 from yksched.resources import nonzero, times, total
-from yksched.scenario.model import MAX_APPS, AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.apps import MAX_APPS, AppGroup, Gang, NodePerPod, PodGroup
 from ykui.importers.draft import Draft, unused
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes.cluster import Cluster

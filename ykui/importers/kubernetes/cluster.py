@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from yksched.resources import Resource, nonzero
-from yksched.scenario.model import NodeGroup
+from yksched.scenario.nodes import NodeGroup
 from ykui.importers.draft import Draft
 from ykui.importers.notes import KnownFields
 from ykui.kubernetes.constraints import read_taints

@@ -10,7 +10,7 @@ from yksched.constraints import Constraints
 from yksched.errors import InputError
 from yksched.reading.items import Item
 from yksched.resources import Resource
-from yksched.scenario.model import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
+from yksched.scenario.apps import DEFAULT_GANG_TIMEOUT, MAX_PODS, PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.go_json import (
     parse_annotation,

@@ -2,7 +2,7 @@
 
 from yksched.reading.items import Item
 from yksched.reading.scalars import is_typo
-from yksched.scenario.model import MAX_APPS
+from yksched.scenario.apps import MAX_APPS
 from ykui.importers.draft import Draft, Options
 from ykui.importers.kubernetes.apps import add_apps
 from ykui.importers.kubernetes.cluster import Cluster

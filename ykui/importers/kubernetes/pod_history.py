@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve
 
-from yksched.scenario.model import NodeGroup
+from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.draft import Draft
 from ykui.importers.history.model import Fate, History, NodeChange, ObservedApp, ObservedNode, ObservedPod, observed_app

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from yksched.constraints import Constraints, Taint, Toleration
 from yksched.reading.items import Item
-from yksched.scenario.model import PodGroup
+from yksched.scenario.apps import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.quotas import as_quotas_count

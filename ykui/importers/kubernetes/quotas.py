@@ -3,7 +3,8 @@
 from attrs import evolve
 
 from yksched.resources import Resource
-from yksched.scenario.model import PodGroup, ResourceQuota
+from yksched.scenario.apps import PodGroup
+from yksched.scenario.model import ResourceQuota
 from ykui.importers.draft import Draft
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.notes import NO_RESULT, WAITS, KnownFields

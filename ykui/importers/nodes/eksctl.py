@@ -6,7 +6,7 @@ from yksched.constraints import Requirement, Taint
 from yksched.reading.items import Item
 from yksched.resources import nonzero
 from yksched.scenario import values
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario.nodes import MAX_NODES
 from ykui.importers.nodes.instance_types import InstanceType, instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan
 from ykui.importers.notes import COST, WAITS, KnownFields, Notes

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import NodeGroup, numbered
+from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.values import numbered
 from ykui.importers.draft import Draft
 from ykui.importers.nodes.eksctl import read_cluster_config
 from ykui.importers.nodes.karpenter import read_node_pool

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from yksched.constraints import Requirement
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario.nodes import MAX_NODES
 from yksched.units import HOUR, milliseconds
 from ykui.importers.nodes.instance_types import InstanceType, instance_types
 from ykui.importers.nodes.plans import Machine, PoolPlan

@@ -12,7 +12,7 @@ from yksched.reading import scalars
 from yksched.reading.scalars import suggestion
 from yksched.resources import Resource
 from yksched.scenario import values
-from yksched.scenario.model import MAX_NODES
+from yksched.scenario.nodes import MAX_NODES
 from yksched.units import kubernetes_quantity, milliseconds
 from ykui.importers.nodes.instance_types import GPU, InstanceType, instance_types
 

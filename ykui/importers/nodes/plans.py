@@ -7,7 +7,7 @@ from attrs import evolve, field, frozen
 
 from yksched.constraints import Requirement, Taint
 from yksched.resources import Resource
-from yksched.scenario.model import DEFAULT_BOOT, DEFAULT_IDLE
+from yksched.scenario.nodes import DEFAULT_BOOT, DEFAULT_IDLE
 from ykui.importers.nodes.instance_types import InstanceType
 from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS, NodesOption
 

@@ -12,7 +12,8 @@ from yksched.constraints import Constraints, Requirement
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.resources import Resource, fits, left, total, within
-from yksched.scenario.model import DEFAULT_BOOT, AppGroup, Autoscale, NodeGroup, PodGroup
+from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.nodes import DEFAULT_BOOT, Autoscale, NodeGroup
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import duration_text
 from ykui.importers.draft import Draft, unused

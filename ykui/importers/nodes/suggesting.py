@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.files import MIB
 from yksched.resources import Resource
-from yksched.scenario.model import AppGroup, PodGroup
+from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.predicates import pods_per_node
 from yksched.units import quantity_text
 from ykui.importers.nodes.instance_types import GPU

@@ -11,7 +11,7 @@ from attrs import define
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.notes import Notes
 from ykui.importers.sources import COMPACTED, EVENT_NAME, InputFile
 from ykui.importers.spark_logs.codecs import pieces_of

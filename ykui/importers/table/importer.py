@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.model import MAX_NODES, NodeGroup, numbered
+from yksched.scenario.nodes import MAX_NODES, NodeGroup
+from yksched.scenario.values import numbered
 from ykui.importers.draft import Draft, Options
 from ykui.importers.notes import Notes
 from ykui.importers.sources import InputFile

@@ -12,7 +12,7 @@ from attrs import evolve
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_APPS, MAX_PODS, PodGroup
+from yksched.scenario.apps import MAX_APPS, MAX_PODS, PodGroup
 from yksched.units import HOUR, duration_text
 from ykui.importers.draft import unused
 from ykui.importers.history.model import Fate, History, ObservedApp, ObservedPod

@@ -9,7 +9,7 @@ from yksched.errors import InputError, Problem
 from yksched.reading import scalars
 from yksched.resources import Resource
 from yksched.scenario import values
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.nodes.instance_types import GPU
 from ykui.importers.notes import Notes
 from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by

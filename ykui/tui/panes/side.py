@@ -22,7 +22,7 @@ from yksched.explain.findings import Ended, Running
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import UnknownPodError, explain_pod
 from yksched.policy import PolicyError
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState

@@ -44,7 +44,7 @@ from yksched.explain.remedies.queue_changes import (
 )
 from yksched.explain.remedies.targets import Situation
 from yksched.resources import Resource, add_to, fits, total
-from yksched.scenario import model as events
+from yksched.scenario import events
 from yksched.scheduler.admission import Refusal
 from yksched.scheduler.ordering import app_load
 from yksched.scheduler.placement import Outcome

@@ -10,7 +10,8 @@ from yksched.config.model import Config
 from yksched.errors import InputError
 from yksched.explain.remedies.model import Change, ClusterChange, ConfigChange, ConfigEdit
 from yksched.reading.fields import Report
-from yksched.scenario.model import Event, Reconfigure, Scenario, checked_rollout
+from yksched.scenario.events import Event, Reconfigure
+from yksched.scenario.model import Scenario, checked_rollout
 from yksched.scenario.validation import check_references
 from yksched.variants.overrides import config_with_overrides
 

@@ -7,8 +7,8 @@ from attrs import frozen
 
 from yksched.config.editing import ConfigEditor
 from yksched.rules.quirks import Quirk
-from yksched.scenario import model as events
-from yksched.scenario.model import Event
+from yksched.scenario import events
+from yksched.scenario.events import Event
 
 
 class Change:

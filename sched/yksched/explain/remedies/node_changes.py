@@ -13,8 +13,9 @@ from yksched.explain.nodes import real_nodes
 from yksched.explain.remedies.model import Candidate, Change, ClusterChange, Timing
 from yksched.explain.remedies.targets import Situation
 from yksched.resources import Resource, fits, left, nonzero, total
-from yksched.scenario import model as events
-from yksched.scenario.model import Autoscale, NodeGroup, stem_of
+from yksched.scenario import events
+from yksched.scenario.nodes import Autoscale, NodeGroup
+from yksched.scenario.values import stem_of
 from yksched.scheduler.predicates import constraint_veto
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node

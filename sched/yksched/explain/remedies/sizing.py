@@ -8,7 +8,7 @@ from yksched.explain.remedies.events import events_for
 from yksched.explain.remedies.model import Candidate, Change, Timing
 from yksched.explain.remedies.targets import Situation, situation_of
 from yksched.explain.remedies.trials import Budget, Pausable, StartingPoint, Trial
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 
 _MOST_PARTS = 3  # Each obstacle needs a part, and a remedy with more is too long to be useful.
 _MOST_WASTE = 3  # If the budget ends early, a size is offered only if it is at most so many times what is needed.

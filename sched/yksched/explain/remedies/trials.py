@@ -14,7 +14,7 @@ from yksched.engine.time_machine import Goal
 from yksched.errors import InputError
 from yksched.explain.remedies.model import Cost, Loss
 from yksched.explain.remedies.targets import Target
-from yksched.scenario.model import Event
+from yksched.scenario.events import Event
 from yksched.scheduler.state.asks import Ask
 
 _Result = TypeVar("_Result")

@@ -11,7 +11,7 @@ from attrs import define, field, frozen
 
 from yksched.explain.findings import Reason
 from yksched.explain.waits.causes import BEFORE_THE_RUN, IN_LINE, IN_SHIM, SWAPPING, WaitCause
-from yksched.scenario.model import AppGroup
+from yksched.scenario.apps import AppGroup
 from yksched.scheduler.state.asks import PodTemplate
 from yksched.scheduler.state.nodes import Node
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from attrs import evolve
 
 from yksched.constraints import NODE_NAME, Constraints, Taint, Toleration
-from yksched.scenario.model import MAX_PODS, DaemonSet
+from yksched.scenario.apps import MAX_PODS, DaemonSet
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster

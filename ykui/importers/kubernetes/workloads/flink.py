@@ -10,7 +10,7 @@ from attrs import evolve
 
 from yksched.reading.items import Item
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from yksched.units import kubernetes_quantity
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template

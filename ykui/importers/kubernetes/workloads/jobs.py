@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_template
 from ykui.importers.notes import WAITS, KnownFields

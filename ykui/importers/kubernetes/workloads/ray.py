@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from yksched.files import MIB
 from yksched.reading.items import Item
 from yksched.resources import total
-from yksched.scenario.model import MAX_PODS, PodGroup
+from yksched.scenario.apps import MAX_PODS, PodGroup
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import task_group
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template, read_template

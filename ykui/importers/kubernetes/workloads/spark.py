@@ -15,7 +15,7 @@ from yksched.files import MIB
 from yksched.reading.items import Item
 from yksched.reading.scalars import is_typo
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
 from ykui.kubernetes.objects import Manifest

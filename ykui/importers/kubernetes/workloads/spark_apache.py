@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, make_pods, read_partial_template
 from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from yksched.reading.items import Item
 from yksched.resources import Resource
-from yksched.scenario.model import MAX_PODS, PodGroup
+from yksched.scenario.apps import MAX_PODS, PodGroup
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import task_group
 from ykui.importers.kubernetes.pods import Pods, Template, read_grace_seconds, report_other_container_fields

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, make_pods, read_template
 from ykui.importers.notes import KnownFields

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from yksched.reading.items import Item
-from yksched.scenario.model import MAX_PODS
+from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, read_partial_template
 from ykui.importers.kubernetes.workloads.jobs import JobPlan, job_set_pods, read_job_plans
