@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from attrs import field, frozen
 
 from yksched.constraints import Constraints
+from yksched.reading import scalars
 from yksched.reading.scalars import one_of, printable
 from yksched.resources import Resource, times, total
 from yksched.scenario import values
+from yksched.scenario.dates import DEADLINE, Deadline
 from yksched.scenario.keys import Form, irregular_key, key, keys_of, list_of, scalar
 from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, TIME, number, numbered
 from yksched.units import MINUTE, duration_text, milliseconds
@@ -22,6 +24,7 @@ _AMOUNT_PAIRS = Form(  # Unlike a dict, these can be hashed.
     lambda fields, name: tuple(sorted((AMOUNTS.read(fields, name) or {}).items())),
     lambda pairs: AMOUNTS.write(dict(pairs)),
 )
+_APP_NAMES = Form(lambda fields, name: fields.one_or_each(name, scalars.name), list)
 _USER = scalar(lambda text: printable(text) or DEFAULT_USER)
 _GANG_TIMEOUT = scalar(lambda text: milliseconds(text) or DEFAULT_GANG_TIMEOUT, duration_text)
 _IS_HARD = scalar(lambda text: one_of("soft", "hard")(text.lower()) == "hard", lambda hard: "hard" if hard else "soft")
@@ -61,6 +64,8 @@ class PodGroup:
     duration: int | None = irregular_key(default=None)  # With neither this nor `until`, they run for ever.
     durations: tuple[int | None, ...] = ()  # One for each pod, in place of `duration`.
     until: str | None = key(NAME, default=None)  # These pods end when all pods of that group have ended.
+    linger: int = key(TIME, default=0)  # How long they stay after that.
+    together: bool = key(FLAG, default=False)  # They make progress only while all such pods of the app run.
     grace: int | None = key(TIME, default=None)  # None means the scenario's.
     restart: bool = key(FLAG, default=False)  # Recreate a pod that is preempted or loses its node.
     originator: bool = key(FLAG, default=False)
@@ -75,6 +80,7 @@ class PodGroup:
     priority: int = key(number(-(2**31)), default=0)
     preemptible: bool = key(FLAG, default=True)
     may_preempt: bool = key(FLAG, default=True)
+    evictable: bool = key(FLAG, default=True)  # With False, no autoscaler removes their node to save money.
     max_per_node: int = key(number(0), default=0)  # 0 means any number.
     constraints: Constraints = irregular_key(*values.CONSTRAINT_KEYS, default=Constraints())
     names: tuple[str, ...] = key(NAMES, default=())
@@ -134,6 +140,11 @@ class AppGroup:
     count: int | None = key(number(0, MAX_APPS), default=None)
     at: int = key(TIME, default=0)
     every: int = key(TIME, default=0)
+    after: tuple[str, ...] = key(_APP_NAMES, default=())  # It is submitted when these apps have finished.
+    delay: int = key(TIME, default=0)  # So long after the last of them, but not before `at`.
+    deadline: Deadline | None = key(DEADLINE, default=None)
+    backoff_limit: int | None = key(number(0), default=None)  # It fails when more pods than this have been lost.
+    restart: bool = key(FLAG, default=False)  # It starts over when its driver is lost.
     queue: str = key(values.TEXT, default="")
     pinned: bool = key(FLAG, default=False)  # It is in its queue already, so no placement rule or ACL is asked.
     started: bool = key(FLAG, default=False)  # A pinned app is Running at time 0, even with no pod on a node.

@@ -1,5 +1,6 @@
 """A scenario, with the keys of its file. docs/scenarios.md explains each one. Times are milliseconds."""
 
+from datetime import datetime
 from enum import StrEnum, auto
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from yksched.resources import Resource
 from yksched.rules.releases import DEFAULT_RULES, Rules
 from yksched.scenario import values
 from yksched.scenario.apps import AppGroup
+from yksched.scenario.dates import START
 from yksched.scenario.events import AddNodes, Event, Reconfigure, reconfiguration
-from yksched.scenario.keys import Form, irregular_key, key
+from yksched.scenario.keys import Form, irregular_key, key, scalar
 from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, PROSE, TIME
 from yksched.units import SECOND
@@ -40,6 +42,16 @@ class ResourceQuota:
         bounds = {"requests": self.requests, "limits": self.limits}
         names = (("cpu", "vcore"), ("memory", "memory"))
         return [f"{side}.{name}" for side, amounts in bounds.items() for name, ours in names if ours in amounts]
+
+
+class AutoscalerKind(StrEnum):
+    """Whose rules grow and shrink the pools."""
+
+    CLUSTER_AUTOSCALER = "cluster-autoscaler"
+    KARPENTER = "karpenter"
+
+
+_AUTOSCALER = scalar(lambda text: AutoscalerKind(one_of(*AutoscalerKind)(text)), str)
 
 
 class Topic(StrEnum):
@@ -81,6 +93,8 @@ class Scenario:
     shim: bool = key(FLAG, default=True)  # With False, pods go straight to the core.
     description: str = key(PROSE, default="")
     caveats: tuple[Caveat, ...] = irregular_key(default=())
+    start: datetime | None = key(START, default=None)  # Time 0 by the clock. It has a zone.
+    autoscaler: AutoscalerKind = key(_AUTOSCALER, default=AutoscalerKind.CLUSTER_AUTOSCALER)
     until: int | None = key(TIME, default=None)  # With None, the run ends when nothing more can happen.
     grace: int = key(TIME, default=DEFAULT_GRACE)  # How long a pod takes to leave after it is told to.
     # It replaces `config` as soon as the pinned apps are in their queues.

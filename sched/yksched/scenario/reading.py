@@ -236,6 +236,14 @@ def _app(top: Fields, value: Value) -> AppGroup:
     )
     if app.pinned and not app.queue.startswith("root."):
         fields.complain("a pinned app needs the full path of its queue, such as root.batch", "queue")
+    if "delay" in fields and "after" not in fields:
+        fields.complain("delay counts from the end of the apps in 'after'; for a fixed time, give 'at'", "delay")
+    if app.after and (app.pinned or app.age):
+        fields.complain("an app that is pinned or has an age was submitted already, so it cannot come after", "after")
+    if app.restart and not any(group.originator for group in app.pods):
+        fields.complain(
+            "restart: the app has no originator to lose; for single pods, give it to their group", "restart"
+        )
     return app
 
 
@@ -274,6 +282,8 @@ def _pods(app: Fields, value: Value) -> PodGroup:
         arguments["duration"] = fields.read("duration", milliseconds, None)
     if "duration" in fields and "until" in fields:
         fields.complain("give duration or until, not both", "until")
+    if "linger" in fields and "until" not in fields:
+        fields.complain("linger counts from the end of the group in 'until', which is missing", "linger")
 
     if "daemon_set" in fields:
         arguments["daemon_set"] = _daemon_set(fields)

@@ -1,16 +1,24 @@
 """Checks across a scenario's entries: its size, that names are unique, and that what is named exists."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
+
+from attrs import evolve
 
 from yksched.reading.fields import Report
 from yksched.reading.scalars import suggestion
 from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup, PodGroup
+from yksched.scenario.dates import in_zone
 from yksched.scenario.events import Cordon, Kill, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import MAX_NODES
+from yksched.scenario.pipelines import Pipelines
 from yksched.scenario.values import stem_of
+
+_LONGEST_CIRCLE = 10  # Of a longer one, a message shows only the beginning.
 
 
 def check_references(scenario: Scenario, report: Report) -> None:
@@ -22,7 +30,10 @@ def check_references(scenario: Scenario, report: Report) -> None:
     for app in scenario.apps:
         apps.add(app.ids(), app.line)
         _check_groups(app, nodes, report)
+        _check_deadline(app, scenario.start, report)
     _check_pod_names(scenario, report)
+    if any(app.after for app in scenario.apps):
+        _check_pipelines(scenario, apps.lines, report)
 
     for event in scenario.events:
         match event.change:
@@ -167,6 +178,40 @@ def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report:
         report.add(line, where, f"groups wait for each other with '{key}': {' -> '.join(circle)}")
 
 
+def _check_deadline(app: AppGroup, start: datetime | None, report: Report) -> None:
+    if app.deadline is None or not app.deadline.is_by_the_clock:
+        return
+    when = app.deadline.when
+    if start is None:
+        cause = "a time by the clock needs the scenario's 'start'; or give a time after its submission, such as 90m"
+        report.add(app.line, f"app {app.id}", f"deadline: {cause}")
+    elif isinstance(when, datetime) and when.tzinfo is None:
+        try:
+            in_zone(when, start.tzinfo)
+        except ValueError as error:
+            report.add(app.line, f"app {app.id}", f"deadline: {error}")
+
+
+def _check_pipelines(scenario: Scenario, app_lines: dict[str, int], report: Report) -> None:
+    entries = Counter(app.id for app in scenario.apps if app.count is not None)
+    lines = {app.id: app.line for app in scenario.apps} | app_lines
+    for app in scenario.apps:
+        for name in app.after:
+            _check_exists("app", name, lines, app.line, f"app {app.id}", report)
+            if entries[name] + (name in app_lines) > 1:
+                report.add(app.line, f"app {app.id}", f"after: '{name}' is both an app and an entry with a count")
+
+    # The apps of an entry all come after the same entries, so any circle is one of entries too.
+    pipelines = Pipelines(scenario.apps)
+    waits_for = {app.id: list(map(pipelines.entry_of, app.after)) for app in scenario.apps if app.after}
+    try:
+        TopologicalSorter(waits_for).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        shown = circle if len(circle) <= _LONGEST_CIRCLE else [*circle[: _LONGEST_CIRCLE - 2], "...", circle[-1]]
+        report.add(lines[circle[0]], "", f"apps wait for each other: {' after '.join(shown)}")
+
+
 def _check_pod_names(scenario: Scenario, report: Report) -> None:
     """Listed names must differ from each other, and from any name that a group may come to make."""
     listed = _Names("pods", report)
@@ -188,7 +233,7 @@ def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
     for app in scenario.apps:
         for app_id in app.ids():
             for group in app.all_groups:
-                groups[f"{app_id}/{group.name}"] = group
+                groups[f"{app_id}/{group.name}"] = evolve(group, restart=True) if app.restart else group
     return groups
 
 

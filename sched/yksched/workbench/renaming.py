@@ -121,6 +121,9 @@ class Renaming:
     def _node(self, name: str) -> str:
         return self._numbered("node", name, self._node_entries)
 
+    def _app(self, name: str) -> str:
+        return self._numbered("app", name, self._apps)
+
     def _pod_group(self, name: str) -> str:
         """It stays on its side of the placeholders, whose names begin with "tg-"."""
         return self._name("pods" if f"{name}-" < "tg-" else "work", name)
@@ -157,11 +160,13 @@ class Renaming:
         amounts = ("capacity", "occupied", "resources", "requests", "limits")
         return {
             **dict.fromkeys(("yunikorn", "style", "operator", "effect", "lacks"), str),
+            **dict.fromkeys(("start", "deadline", "autoscaler"), str),
             **dict.fromkeys(amounts, self._amounts),
             **dict.fromkeys(("nodes", "add_nodes", "resize_node", "resize_pool"), nodes),
             **dict.fromkeys((*NODE_EVENTS, "required_node", "running_on", "reserved_on"), self._node),
-            **dict.fromkeys(("apps", "events", "gang", "autoscale"), self._mapping),
-            **dict.fromkeys(("id", "kill"), lambda name: self._numbered("app", name, self._apps)),
+            **dict.fromkeys(("events", "gang", "autoscale"), self._mapping),
+            **dict.fromkeys(("id", "kill"), self._app),
+            "apps": lambda app: self._mapping(app, after=self._app),
             **dict.fromkeys(("labels", "node_selector"), self._labels),
             "pods": lambda group: self._mapping(group, name=self._pod_group, names=named("pod"), until=self._pod_group),
             "after": self._pod_group,
