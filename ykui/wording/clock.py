@@ -1,0 +1,106 @@
+"""Moments as people read them: by the clock if it is known, and else as a time since the start, with a plus sign."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from yksched.scenario.model import Scenario
+from yksched.units import DAY, HOUR, MINUTE, SECOND
+
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")  # In any locale.
+_MILLISECOND = timedelta(milliseconds=1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST = datetime(9999, 12, 30, tzinfo=UTC)  # Python's dates end soon after.
+
+
+class Clock(NamedTuple):
+    """Words the moments of one run or one real cluster. A moment is a number of milliseconds after `zero`."""
+
+    zero: datetime | None = None  # With the zone to show. None if nobody knows the time of day.
+    first: int = 0
+    last: int = 0  # The end, or else the latest moment that is sure to come.
+    has_end: bool = False
+    is_exact: bool = True  # A real cluster's moments are shown to the second.
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Clock":
+        if scenario.until is not None:
+            return cls(scenario.start, last=scenario.until, has_end=True)
+        last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
+        return cls(scenario.start, last=last_arrival)
+
+    @classmethod
+    def real(cls, first: int, last: int) -> "Clock":
+        """For a period in the life of a real cluster, whose moments count from 1970."""
+        return cls(_EPOCH, first, last, has_end=True, is_exact=False)
+
+    def ending_at(self, last: int) -> "Clock":
+        return self._replace(last=last, has_end=True)
+
+    def __call__(self, at: int) -> str:
+        """For a sentence: +00:14:32.100, 05:10:00 CET, or 30 Dec 05:10:00.100 CET."""
+        if self.zero is None:
+            return _offset(at)
+        return f"{self._digits(at).removesuffix('.000')} {self.local(at).tzname()}"
+
+    def cell(self, at: int) -> str:
+        """For a column: +14:32.100 or 05:10:00.000. It has the zone only in the hour that comes twice."""
+        if self.zero is None:
+            return _offset(at).replace("+00:", "+")
+        return self._digits(at) + self._zone_if_needed(at)
+
+    def short(self, at: int) -> str:
+        """For an axis or a narrow column, to the second: +00:14:32, 05:10:00 or 30 Dec 05:10:00."""
+        if self.zero is None:
+            return _offset(at).partition(".")[0]
+        return self._digits(at).partition(".")[0] + self._zone_if_needed(at)
+
+    def full(self, at: int) -> str:
+        """To the second, and always with the date: 2026-12-30 05:10:00 CET."""
+        return self(at) if self.zero is None else f"{self.local(at):%Y-%m-%d %H:%M:%S %Z}"
+
+    def iso(self, at: int | None) -> str | None:
+        """For CSV and JSON: 2026-12-30T05:10:00.000+01:00. None if there is no moment, or no time of day."""
+        if self.zero is None or at is None:
+            return None
+        return self.local(at).isoformat(timespec="milliseconds")
+
+    def local(self, at: int) -> datetime:
+        assert self.zero is not None
+        # Python adds to what the clocks show, and would miss that they change. UTC's never do.
+        zero = self.zero.astimezone(UTC)
+        at = max(min(at, (_LATEST - zero) // _MILLISECOND), (_EPOCH.replace(year=1800) - zero) // _MILLISECOND)
+        return (zero + at * _MILLISECOND).astimezone(self.zero.tzinfo)
+
+    def moment(self, local: datetime) -> int:
+        """The reverse of `local`."""
+        assert self.zero is not None
+        return (local.astimezone(UTC) - self.zero.astimezone(UTC)) // _MILLISECOND
+
+    def needs_date(self, at: int) -> bool:
+        """Whether a time of day could be that of two days. A day has 23 hours when the clocks go forward."""
+        first, last = min(at, self.first), max(at, self.last)
+        if last - first < DAY - HOUR:
+            return False
+        return self.local(last) - self.local(first) >= timedelta(days=1)
+
+    def _digits(self, at: int) -> str:
+        local = self.local(at)
+        date = f"{day_text(local)} " if self.needs_date(at) else ""
+        return date + local.time().isoformat("milliseconds" if self.is_exact else "seconds")
+
+    def _zone_if_needed(self, at: int) -> str:
+        local = self.local(at)
+        comes_twice = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+        return f" {local.tzname()}" if comes_twice else ""
+
+
+SINCE_START = Clock()  # For what has no scenario, such as a trace file.
+
+
+def day_text(local: datetime) -> str:
+    return f"{local.day:02} {MONTHS[local.month - 1]}"
+
+
+def _offset(at: int) -> str:
+    sign, ms = "-" if at < 0 else "+", abs(at)
+    return f"{sign}{ms // HOUR:02}:{ms // MINUTE % 60:02}:{ms // SECOND % 60:02}.{ms % SECOND:03}"
