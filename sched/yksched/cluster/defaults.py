@@ -36,6 +36,8 @@ def event_with_defaults(event: Event) -> Event:
 
 
 def _nodes_with_defaults(nodes: NodeGroup) -> NodeGroup:
+    if nodes.types:
+        return evolve(nodes, types=tuple(evolve(each, capacity=_with_slots(each.capacity)) for each in nodes.types))
     return evolve(nodes, capacity=_with_slots(nodes.capacity))
 
 

@@ -119,7 +119,7 @@ class Scenario:
     @property
     def resource_types(self) -> frozenset[str]:
         """vcore, memory, and whatever else a node has or a pod asks for."""
-        capacities = [group.capacity for group in self.all_nodes]
+        capacities = [each.capacity for group in self.all_nodes for each in group.node_types]
         requests = [group.resources for app in self.apps for group in app.all_groups]
         return frozenset(("vcore", "memory")).union(*capacities, *requests)
 

@@ -196,6 +196,8 @@ def _inline_source(value: Value, file: str) -> ConfigSource:
 def _nodes(owner: Fields, value: Value) -> NodeGroup:
     keys = keys_of(NodeGroup)
     fields = owner.nested(value, keys.names, f"node {name_in(value)}".strip())
+    if "types" not in fields:
+        fields.require("capacity")
     regular = keys.read(fields)
     if regular.get("listed_names"):
         regular["name"] = regular["listed_names"][0]

@@ -13,8 +13,8 @@ from yksched.reading.scalars import suggestion
 from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup, PodGroup
 from yksched.scenario.dates import in_zone
 from yksched.scenario.events import Cordon, Kill, RemoveNode, ResizeNode, ResizePool
-from yksched.scenario.model import Scenario
-from yksched.scenario.nodes import MAX_NODES
+from yksched.scenario.model import AutoscalerKind, Scenario
+from yksched.scenario.nodes import MAX_NODES, pool_faults
 from yksched.scenario.pipelines import Pipelines
 from yksched.scenario.values import stem_of
 
@@ -26,6 +26,7 @@ def check_references(scenario: Scenario, report: Report) -> None:
     report.raise_any()  # Stop before the names are listed, because a huge `count` would use up all memory.
 
     nodes = _check_node_names(scenario, report)
+    _check_pools(scenario, report)
     apps = _Names("apps", report)
     for app in scenario.apps:
         apps.add(app.ids(), app.line)
@@ -105,6 +106,16 @@ def _check_node_names(scenario: Scenario, report: Report) -> _Nodes:
         if taken and group.autoscale is None:
             report.add(group.line, "", f"the name '{taken[0]}' belongs to the pool {stem_of(taken[0])}")
     return nodes
+
+
+def _check_pools(scenario: Scenario, report: Report) -> None:
+    is_karpenter = scenario.autoscaler is AutoscalerKind.KARPENTER
+    for group in scenario.all_nodes:
+        for fault in pool_faults(group, is_karpenter=is_karpenter):
+            report.add(group.line, f"node {group.name}", fault)
+    for event in scenario.events:
+        if is_karpenter and isinstance(event.change, ResizePool) and event.change.min:
+            report.add(event.line, "event", "resize_pool: Karpenter's pools have no minimum, so min must be 0")
 
 
 def _check_size(scenario: Scenario, report: Report) -> None:

@@ -75,6 +75,8 @@ def _config(config: Config) -> Any:
 
 
 def _nodes(group: NodeGroup) -> Data:
+    if group.types:
+        return _write(group, capacity=None)
     return _write(group, name=None, count=None) if group.listed_names else _write(group)
 
 

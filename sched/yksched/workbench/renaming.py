@@ -157,9 +157,9 @@ class Renaming:
         nodes = entries(self._node, names=self._node)
         pods = entries(self._pod_group, names=named("pod"))
         daemon_set = entries(named("daemons"), nodes=self._mapping)
-        amounts = ("capacity", "occupied", "resources", "requests", "limits")
+        amounts = ("capacity", "machine", "occupied", "resources", "requests", "limits")
         return {
-            **dict.fromkeys(("yunikorn", "style", "operator", "effect", "lacks"), str),
+            **dict.fromkeys(("yunikorn", "style", "operator", "effect", "lacks", "budget"), str),
             **dict.fromkeys(("start", "deadline", "autoscaler"), str),
             **dict.fromkeys(amounts, self._amounts),
             **dict.fromkeys(("nodes", "add_nodes", "resize_node", "resize_pool"), nodes),
@@ -178,6 +178,7 @@ class Renaming:
             "user": self._user,
             "groups": self._group,
             "tags": self._tags,
+            "types": entries(named("type")),
             "taints": self._taint,
             "tolerations": self._toleration,
             "node_affinity": self._requirement,
