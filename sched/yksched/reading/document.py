@@ -293,6 +293,10 @@ def without_empty(data: Data) -> Data:
     return {key: value for key, value in data.items() if value not in (None, "", [], {})}
 
 
+class OneLine(dict[str, Any]):
+    """A mapping that is written in brackets, whatever it holds."""
+
+
 def yaml_text(data: Any) -> str:
     """YAML with the keys in their order. A list or a mapping that holds only single values goes on one line."""
     return yaml.dump(
@@ -312,3 +316,4 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 
 
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(OneLine, lambda dumper, data: dumper.represent_mapping(dumper.DEFAULT_MAPPING_TAG, data, True))
