@@ -6,14 +6,17 @@ A pod is *created* in Kubernetes, *arrives* when it reaches the scheduler, and *
 from __future__ import annotations
 
 from copy import copy, deepcopy
+from datetime import datetime
 from enum import StrEnum, auto
 from typing import Final, NamedTuple
 
+from yksched.cluster.ranks import Ranks
+from yksched.decisions import Why
 from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms
-from yksched.scheduler.state.asks import PodTemplate
+from yksched.scheduler.state.asks import NEVER, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 
 
@@ -37,9 +40,24 @@ GANG_GATHERED: Final = StartCondition(Milestone.GATHERED)
 class Deletion(StrEnum):
     """Why Kubernetes deletes a pod that has not started, or never creates it."""
 
-    OWNER_DELETED = auto()
+    OWNER_DELETED = auto()  # Or its app has failed.
     UNTIL_GROUP_DONE = auto()
     OVER_QUOTA = auto()  # Only for placeholders: a ResourceQuota had no room for all of the gang.
+
+
+class Fatal(StrEnum):
+    """Why an app does not survive the loss of a pod."""
+
+    DRIVER = auto()
+    BACKOFF_LIMIT = auto()
+    RANK = auto()  # The other pods work only together with it, and nothing creates it again.
+
+
+class Failure(NamedTuple):
+    cause: Fatal
+    at: int
+    pod: str
+    why: Why  # How that pod was lost.
 
 
 class Replacement(NamedTuple):
@@ -62,25 +80,46 @@ class Job:
     # Few jobs have these, so checkpoints do not store them for the others.
     held_by: str | None = None  # The ResourceQuota that last held a pod of it.
     released_at = 0  # The second in which such a pod was last created.
+    ranks: Ranks | None = None  # Its pods that work together.
+    losses = 0  # Real pods that were lost. They are counted only against a `backoff_limit`.
+    failure: Failure | None = None
+    lost_pod: str | None = None  # The first that was lost and not replaced, so that some of its work is never done.
+    finished_at: int | None = None  # When the last of its real pods ended, if all its work was done.
+    after_driver: list[PodId] | None = None  # While it starts over, the pods that its new driver will create.
 
     def __init__(self, app_id: str, spec: AppGroup, submit_at: int) -> None:
         self.id = app_id
         self.spec = spec
-        self.submit_at = submit_at  # When it is created. With the shim, the scheduler hears of it a little later.
+        # When it is created, or NEVER while it waits for other apps. With the shim, the scheduler hears of it later.
+        self.submit_at = submit_at
+        self.planned_at = submit_at  # Its own `at`, or the latest of the apps that it comes after.
         self.groups: dict[str, Group] = {}  # Empty until it is submitted.
         self.blocked: dict[StartCondition, list[str]] = {}  # The names of the groups whose condition is not met yet.
+        self.groups_left = 0  # Those of real pods that are not done.
         self.pods: set[str] = set()  # Those that have arrived and not ended.
         self.admission: Admission | None = None  # None until it is submitted.
         self.gathered_at: int | None = None
         self.resuming = False  # Its soft gang has timed out, so it goes on without placeholders.
         self.killed = False
-        self.failed = False
+        self.failed = False  # Its hard gang has timed out.
         self.shim: ShimApp | None = None
 
     @property
     def stopped(self) -> bool:
         """Nothing more of it arrives."""
         return self.killed or self.failed or bool(self.admission and self.admission.refusal)
+
+    @property
+    def is_given_up(self) -> bool:
+        """It will never finish."""
+        return self.finished_at is None and (self.stopped or self.failure is not None or self.lost_pod is not None)
+
+    def due_at(self, start: datetime | None) -> int | None:
+        """None if it has no deadline, or one that counts from a submission whose time is not known."""
+        deadline = self.spec.deadline
+        if deadline is None or (self.submit_at == NEVER and not deadline.is_by_the_clock):
+            return None
+        return deadline.due(start, self.planned_at, self.submit_at - self.spec.age)
 
     def submission(self, *, first: bool) -> Submission:
         """What the scheduler is told. A completed app that gets another pod is submitted again, without its gang."""
@@ -94,6 +133,10 @@ class Job:
         for position, spec in enumerate(self.spec.all_groups):
             self.groups[spec.name] = Group(spec, position, _template_of(spec, scheduler))
             self.blocked.setdefault(self._start_condition(spec), []).append(spec.name)
+            if not spec.placeholder and spec.count:
+                self.groups_left += 1
+        if counts := {spec.name: spec.count for spec in self.spec.pods if spec.together and spec.count}:
+            self.ranks = Ranks(counts)
 
     def unblock(self, condition: StartCondition) -> list[Group]:
         """The condition is met. Returns the groups that waited for it."""
@@ -103,6 +146,11 @@ class Job:
         """The groups that run `until` this one is done, as a driver runs until its executors are."""
         return [group for group in self.groups.values() if group.spec.until == done]
 
+    def needs(self, group: Group) -> bool:
+        """False for placeholders, and for pods that only linger or are being deleted."""
+        spec = group.spec
+        return not (spec.placeholder or group.deletion or (spec.until and self.groups[spec.until].done))
+
     def copy_for(self, scheduler: Scheduler) -> Job:
         """A copy that shares nothing that can change. The job must have no pods."""
         job = copy(self)
@@ -110,6 +158,10 @@ class Job:
         job.blocked = self.blocked.copy()
         job.pods = set()
         job.shim = deepcopy(self.shim)
+        if self.ranks is not None:
+            job.ranks = deepcopy(self.ranks)
+        if self.after_driver is not None:
+            job.after_driver = self.after_driver.copy()
         return job
 
     def _start_condition(self, spec: PodGroup) -> StartCondition:
@@ -123,6 +175,9 @@ class Job:
 
 class Group:
     """The progress of a group of identical pods. They are numbered from 0, and replacements follow the last."""
+
+    done_at = 0
+    withdrawn = 0  # Pods that were replaced before they had started.
 
     def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
         self.spec = spec

@@ -11,8 +11,19 @@ from typing import Final, NamedTuple
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.arrivals import batch_from
-from yksched.cluster.jobs import APP_SUBMITTED, Deletion, Group, Job, PodId, Replacement, ShimApp, first_pod_of
-from yksched.cluster.workload import LOST, PodEnd, Workload
+from yksched.cluster.jobs import (
+    APP_SUBMITTED,
+    Deletion,
+    Failure,
+    Fatal,
+    Group,
+    Job,
+    PodId,
+    Replacement,
+    ShimApp,
+    first_pod_of,
+)
+from yksched.cluster.workload import BEFORE_ALL_ENDS, LOST, PodEnd, Workload
 from yksched.decisions import Why
 from yksched.scenario.model import Scenario
 from yksched.scheduler.placement import Submission
@@ -24,7 +35,6 @@ _TICK: Final = SECOND
 _FIRST_TICK: Final = 500  # On a real cluster it can be anywhere in the second.
 _FOLLOWER_DELAY: Final = 100  # The time that a running pod takes to notice that its `until` group is done.
 _SHORTEST_TIMEOUT: Final = 1
-_BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
 
 
 class ShimWorkload(Workload):
@@ -32,7 +42,6 @@ class ShimWorkload(Workload):
 
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         super().__init__(scenario, scheduler)
-        self.orphans: set[str] = set()  # Pods that are leaving because their owner was deleted.
         self._starts = 0
         self._start_turns: dict[str, int] = {}  # For each running pod, how many pods had started before it.
 
@@ -128,6 +137,8 @@ class ShimWorkload(Workload):
         if shim.holds_pods and waits_for_gang(group, number):
             shim.held.append(pod)
             group.arrives_at = None
+        elif job.after_driver is not None and not (group.spec.originator or group.spec.placeholder):
+            job.after_driver.append(pod)
         elif (time := self.arrival_time(job, group, number)) > self.scheduler.now:
             self.plan_arrival(job, group, number, time)
         else:
@@ -151,8 +162,14 @@ class ShimWorkload(Workload):
     def plan_run(self, job: Job, group: Group, ask: Ask) -> None:
         self._start_turns[ask.name] = self._starts
         self._starts += 1
-        if group.spec.until is None:
-            super().plan_run(job, group, ask)
+        super().plan_run(job, group, ask)
+        if job.after_driver is not None and ask.name == _shim_of(job).driver_name:
+            pods, job.after_driver = job.after_driver, None
+            for pod in pods:
+                self.plan_arrival(job, job.groups[pod.group], pod.number, next_tick(self.scheduler.now))
+
+    def started_too_late(self, ask: Ask, end: int) -> None:
+        """Only in the instant in which that group is done. `end_followers` is still to come."""
 
     def plan_end(self, ask: Ask, delay: int) -> None:
         """Pods that are due to end at the same time end in the order in which they started."""
@@ -163,16 +180,9 @@ class ShimWorkload(Workload):
         """The shim makes placeholders with a grace period of 0. Upstream: newPlaceholder."""
         return 0 if ask.template.placeholder else super().grace_of(ask)
 
-    def told_to_leave(self, ask: Ask) -> None:
-        if ask.name not in self.orphans:  # The end of an orphan is planned already.
-            super().told_to_leave(ask)
-
     def end_as_planned(self, ask: Ask) -> None:
         self._put_off_other_ends(ask)
-        if ask.name in self.orphans:
-            self.end(ask, Why.OWNER_DELETED)
-        else:
-            super().end_as_planned(ask)
+        super().end_as_planned(ask)
 
     def _put_off_other_ends(self, ask: Ask) -> None:
         """Pods that are due together end 1 ms apart, so the scheduler gives away the room of each before the next."""
@@ -188,16 +198,15 @@ class ShimWorkload(Workload):
 
     def end(self, ask: Ask, why: Why) -> None:
         self._start_turns.pop(ask.name, None)
-        self.orphans.discard(ask.name)
         if why in LOST:
-            self._delete_what_it_owns(ask)
+            self._delete_what_it_owns(ask, why)
         super().end(ask, why)
 
     # Pods that Kubernetes deletes
 
     def group_done(self, job: Job, done: Group) -> None:
         if job.followers_of(done.spec.name):
-            action = _EndFollowers(_BEFORE_ALL_ENDS, job.id, done.spec.name)
+            action = _EndFollowers(BEFORE_ALL_ENDS, job.id, done.spec.name)
             self.agenda.plan(self.scheduler.now, Rank.POD_END, action)
 
     def end_followers(self, job: Job, done: str) -> None:
@@ -209,12 +218,12 @@ class ShimWorkload(Workload):
             if not ask.started:
                 self.end(ask, Why.KILLED)
             elif ask.name not in self.ends:
-                self.plan_end(ask, _FOLLOWER_DELAY)
+                self.plan_end(ask, _FOLLOWER_DELAY + job.groups[ask.template.group].spec.linger)
 
-    def _delete_what_it_owns(self, owner: Ask) -> None:
+    def _delete_what_it_owns(self, owner: Ask, why: Why) -> None:
         """The app's first pod owns the placeholders, and a driver owns the pods that were created after it.
 
-        Nothing creates a driver again, and a driver that is gone creates no more pods.
+        A driver that is gone creates no more pods, and only the `restart` of its app creates it again.
         """
         job = self.jobs[owner.app.id]
         shim = _shim_of(job)
@@ -222,36 +231,23 @@ class ShimWorkload(Workload):
         is_driver = owner.name == shim.driver_name
         if not (is_first_pod or is_driver):
             return
+        starts_over = is_driver and job.spec.restart
+        if is_driver and not starts_over and job.failure is None:
+            job.failure = Failure(Fatal.DRIVER, self.scheduler.now, owner.name, why)
         for group in job.groups.values():
-            is_owned = is_first_pod if group.spec.placeholder else is_driver
+            is_owned = is_first_pod if group.spec.placeholder else is_driver and not starts_over
             if is_owned:
                 self.close(job, group, Deletion.OWNER_DELETED)
         for name in sorted(job.pods):
             ask = self.pods[name]
             is_drivers_pod = is_driver and _creation_order(job, ask) > _creation_order(job, owner)
             is_owned = is_first_pod if ask.template.placeholder else is_drivers_pod
-            if is_owned:
-                self._delete_orphan(ask)
-
-    def _delete_orphan(self, ask: Ask) -> None:
-        """A running pod leaves after its grace period. The scheduler does not know of that until the pod has gone."""
-        if ask.started:
-            if not ask.leaving:
-                self.orphans.add(ask.name)
-                self.plan_end(ask, self.grace_of(ask))
-        elif ask.name not in self._start_turns:  # Otherwise its node is being removed, which will end it.
-            self.end(ask, Why.OWNER_DELETED)
-
-    def close(self, job: Job, group: Group, deletion: Deletion) -> None:
-        """The pods of the group that have not arrived never will. They count as ended."""
-        if group.deletion:
-            return
-        group.deletion = deletion
-        group.deleted_at = self.scheduler.now
-        was_done = group.done
-        group.ended += len(group.numbers_to_come())
-        if group.done and not was_done:
-            self.group_done(job, group)
+            is_losing_its_node = not ask.started and name in self._start_turns  # That will end it.
+            if is_owned and not is_losing_its_node:
+                self.delete_orphan(ask)
+        if starts_over:
+            shim.driver_name = None
+            job.after_driver = job.after_driver or []
 
 
 class _EndFollowers(NamedTuple):

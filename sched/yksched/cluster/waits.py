@@ -1,8 +1,9 @@
 """How long real pods wait: first for their gang to gather, and then for a node. A trace does not hold these facts."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-from yksched.cluster.jobs import Deletion, Group, Job
+from yksched.cluster.jobs import Deletion, Failure, Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
 from yksched.scenario.events import Kill
@@ -37,14 +38,29 @@ class Backlog:
     """The real pods of one app that have not started. Each list holds one wait for each pod."""
 
     def __init__(self, created_at: int | None = None, killed: bool = False) -> None:
-        self.created_at = created_at
+        self.created_at = created_at  # For an app that comes after others, when those let it come.
+        self.due_at: int | None = None
         self.killed = killed
         self.waiting: list[int] = []
         self.abandoned: list[int] = []  # The app failed or was rejected, so these will never start.
         self.deleted: list[int] = []  # The app was killed, or their `until` group was done.
         self.not_started = 0  # With those that are not created yet, and without those whose `until` group was done.
         self.restarts = 0
-        self.lost_its_driver = False
+        self.failure: Failure | None = None
+        self.is_whole = True  # False if it failed, was rejected or killed, or lost a pod that nothing replaced.
+        self.cut_off = False
+
+    @property
+    def lost_its_driver(self) -> bool:
+        return self.failure is not None
+
+
+class Unsubmitted(NamedTuple):
+    """An app that comes after others, and that the scheduler has not heard of, although its `at` has passed."""
+
+    job: Job
+    due_at: int | None
+    culprit: str | None  # An app along its chain that will never finish. If None, it may still come.
 
 
 BacklogOf = Callable[[str], Backlog]  # It takes the id of an app that has been submitted.
@@ -70,17 +86,32 @@ def backlogs(workload: Workload, time: int) -> BacklogOf:
     return lambda app_id: _backlog_of(workload, workload.jobs[app_id], time, kill_times)
 
 
+def unsubmitted(workload: Workload, time: int) -> list[Unsubmitted]:
+    """Those of pipelines that were to begin by `time`. Apps that were killed themselves are left out."""
+    followers = workload.followers
+    culprits = followers.called_off(workload.jobs)
+    jobs = (workload.jobs[app_id] for join in followers.links.value.joins for app_id in join.followers)
+    return [
+        Unsubmitted(job, job.due_at(workload.scenario.start), culprits.get(job.id))
+        for job in jobs
+        if job.admission is None and not job.killed and job.planned_at <= min(time, workload.last_creation)
+    ]
+
+
 def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, int]) -> Backlog:
     groups = [group for group in job.groups.values() if not group.spec.placeholder]
     backlog = Backlog(created_at=job.submit_at, killed=job.killed)
-    backlog.lost_its_driver = any(group.deletion is Deletion.OWNER_DELETED for group in groups)
+    backlog.due_at = job.due_at(workload.scenario.start)
+    backlog.failure = job.failure
+    backlog.is_whole = not job.is_given_up
+    backlog.cut_off = job.spec.cut_off
     is_rejected = job.admission is not None and job.admission.refusal is not None
     for group in groups:
         backlog.restarts += group.restarts
         if group.deletion is Deletion.UNTIL_GROUP_DONE:
             backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue
-        backlog.not_started += group.size + group.restarts - group.started
+        backlog.not_started += group.size + group.restarts - group.withdrawn - group.started
         if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
             backlog.abandoned += _waits_of_missing_pods(job, group, time)
         elif job.killed:

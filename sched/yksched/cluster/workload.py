@@ -12,7 +12,20 @@ from yksched.cluster import arrivals
 from yksched.cluster.agenda import Agenda, Entry, Rank
 from yksched.cluster.autoscaler import Autoscaler
 from yksched.cluster.cluster_autoscaler import ClusterAutoscaler
-from yksched.cluster.jobs import APP_SUBMITTED, GANG_GATHERED, Group, Job, Milestone, Replacement, StartCondition
+from yksched.cluster.followers import Followers
+from yksched.cluster.jobs import (
+    APP_SUBMITTED,
+    GANG_GATHERED,
+    Deletion,
+    Failure,
+    Fatal,
+    Group,
+    Job,
+    Milestone,
+    Replacement,
+    StartCondition,
+)
+from yksched.cluster.ranks import Ranks
 from yksched.decisions import Decision, Op, Why
 from yksched.scenario.events import AddNodes, Cordon, Kill, Reconfigure, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import Scenario
@@ -28,10 +41,12 @@ from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.sharing import Shared
 
 LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED)
+BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
 
 # Looking up a member of an enum is slow, and these are used for every pod.
 _ALLOCATE: Final = Op.ALLOCATE
 _RELEASE: Final = Op.RELEASE
+_FINISHED: Final = Why.FINISHED
 _STATE: Final = Op.STATE
 _TELLS_TO_LEAVE: Final = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
 
@@ -43,19 +58,23 @@ class Workload:
         self.scenario = scenario
         self.scheduler = scheduler
         self.jobs = _jobs_of(scenario)
+        self.followers = Followers(scenario.apps, self.jobs)
         self.job_ids = Shared(tuple(self.jobs))
         # Only these jobs may change. The others are still to come or over, and checkpoints share them.
         self.active_jobs: dict[str, Job] = {}
         self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended, in the order of their arrival.
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
+        self.orphans: set[str] = set()  # Pods that are leaving because their owner was deleted, or their app failed.
         self.running = 0
-        self.last_creation = NEVER  # Apps that the scenario creates after this time are left out.
+        self.last_creation = NEVER  # Apps, and whole pipelines, that are planned for after this time are left out.
         self.autoscaler: Autoscaler = ClusterAutoscaler(scenario.pools)
         self.agenda = Agenda(self._fixed_actions())
 
     def _fixed_actions(self) -> list[Entry]:
         entries: list[Entry] = []
         for position, job in enumerate(self.jobs.values()):
+            if job.submit_at == NEVER:
+                continue
             rank = Rank.PINNED_SUBMISSION if job.spec.pinned and job.submit_at == 0 else Rank.SUBMISSION
             entries.append((self.submission_time(job), rank, _Submit(position, job.id)))
         for position, event in enumerate(self.scenario.events):
@@ -122,6 +141,24 @@ class Workload:
             remove_app(self.scheduler, self.scheduler.apps[job.id])
             if not job.pods:
                 self._deactivate(job)
+
+    def note_if_finished(self, job: Job) -> None:
+        """If it has, the apps that waited only for this one are created."""
+        if job.groups_left or job.is_given_up:
+            return
+        now = job.finished_at = self.scheduler.now
+        for app_id in self.followers.released_by(job.id):
+            follower = self.job_to_change(app_id)
+            follower.submit_at = max(follower.planned_at, now + follower.spec.delay)
+            action = _Submit(self.followers.links.value.positions[app_id], app_id)
+            self.agenda.plan(self.submission_time(follower), Rank.SUBMISSION, action)
+
+    def fail(self, job: Job, failure: Failure) -> None:
+        """Its pods go in an action of their own, since the scheduler may be in the middle of removing their node."""
+        job.failure = failure
+        for group in job.groups.values():
+            self.close(job, group, Deletion.OWNER_DELETED)
+        self.agenda.plan(self.scheduler.now, Rank.POD_END, _DeletePods(BEFORE_ALL_ENDS, job.id))
 
     def _deactivate(self, job: Job) -> None:
         del self.active_jobs[job.id]
@@ -194,10 +231,28 @@ class Workload:
         """Plan the end of a pod that has just started, if that is known."""
         spec = group.spec
         duration = group.durations[ask.name] if spec.durations else spec.duration
-        if duration is not None:
+        if job.ranks is not None and spec.name in job.ranks.missing:
+            job.ranks.start(ask.name, spec.name, duration, self.scheduler.now)
+            self.plan_ranks(job.id, job.ranks)
+        elif duration is not None:
             self.plan_end(ask, duration)
-        elif spec.until is not None and job.groups[spec.until].done:
-            self.plan_end(ask, 0)
+        if spec.until is not None and job.groups[spec.until].done:
+            self.started_too_late(ask, job.groups[spec.until].done_at + spec.linger)
+
+    def started_too_late(self, ask: Ask, end: int) -> None:
+        """The group that it runs `until` is done already."""
+        self.plan_end(ask, max(0, end - self.scheduler.now))
+
+    def plan_ranks(self, app_id: str, ranks: Ranks) -> None:
+        if (time := ranks.next_end()) is not None:
+            self.agenda.plan(time, Rank.POD_END, _RanksFinish(BEFORE_ALL_ENDS, app_id))
+
+    def _stop_rank(self, ask: Ask, *, is_lost: bool) -> None:
+        job = self.jobs[ask.app.id]
+        if job.ranks is not None and ask.name in job.ranks.running:
+            group = job.groups[ask.template.group]
+            job.ranks.stop(ask.name, group.spec.name, self.scheduler.now, is_needed=is_lost and job.needs(group))
+            self.plan_ranks(job.id, job.ranks)
 
     def plan_end(self, ask: Ask, delay: int) -> None:
         """This replaces any earlier plan for the pod's end."""
@@ -205,7 +260,10 @@ class Workload:
         self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
 
     def told_to_leave(self, ask: Ask) -> None:
+        if ask.name in self.orphans:  # Its end is planned already.
+            return
         if ask.started:
+            self._stop_rank(ask, is_lost=True)
             self.plan_end(ask, self.grace_of(ask))
         else:
             self.delete(ask)
@@ -215,12 +273,13 @@ class Workload:
         return self.scenario.grace if grace is None else grace
 
     def end_as_planned(self, ask: Ask) -> None:
-        self.end(ask, ask.leaving or Why.FINISHED)
+        self.end(ask, Why.OWNER_DELETED if ask.name in self.orphans else ask.leaving or Why.FINISHED)
 
     def end(self, ask: Ask, why: Why) -> None:
         """The pod is gone, whether it ran or was pending."""
         scheduler = self.scheduler
-        if ask.started or why is Why.NODE_REMOVED:  # The scheduler has already taken the pods off a removed node.
+        had_started = ask.started or why is Why.NODE_REMOVED  # The scheduler has taken the pods off a removed node.
+        if had_started:
             text = why._value_  # All decisions share this one string, where str() would make one for each.
             scheduler.decisions.append(Decision(scheduler.now, _RELEASE, ask.name, ask.node, why=text))
             self.running -= 1
@@ -228,17 +287,48 @@ class Workload:
         job = self.delete(ask)
         group = job.groups[ask.template.group]
         duration = group.durations.pop(ask.name, None)
-        if group.spec.restart and why in LOST and group.deletion is None:
+        if job.ranks is not None:
+            self._stop_rank(ask, is_lost=why is not _FINISHED)
+        if why is not _FINISHED and self._is_replaced(job, group, ask, why):
             self.plan_replacement(job, group, Replacement(scheduler.now, duration))
-            return
-        group.ended += 1
-        if group.ended == group.size:
+            if not had_started:
+                group.withdrawn += 1
+        else:
+            self._count_ends(job, group, 1)
+
+    def _is_replaced(self, job: Job, group: Group, ask: Ask, why: Why) -> bool:
+        """Whether a pod that did not finish is created again. Its loss may make the app fail instead."""
+        if why not in LOST:
+            return why is Why.OWNER_DELETED and job.spec.restart and job.needs(group)
+        restarts = group.spec.restart or (job.spec.restart and group.spec.originator)
+        if job.needs(group):
+            if job.spec.backoff_limit is not None:
+                job.losses += 1
+                if job.losses > job.spec.backoff_limit:
+                    self.fail(job, Failure(Fatal.BACKOFF_LIMIT, self.scheduler.now, ask.name, why))
+            if not restarts and job.failure is None:
+                job.lost_pod = job.lost_pod or ask.name
+                if group.spec.together:
+                    self.fail(job, Failure(Fatal.RANK, self.scheduler.now, ask.name, why))
+        return restarts and group.deletion is None
+
+    def _count_ends(self, job: Job, group: Group, count: int) -> None:
+        group.ended += count
+        if group.ended - count < group.size <= group.ended:
+            group.done_at = self.scheduler.now
             self.group_done(job, group)
+            if job.ranks is not None:
+                for follower in job.followers_of(group.spec.name):
+                    job.ranks.stop_waiting_for(follower.spec.name, self.scheduler.now)
+                self.plan_ranks(job.id, job.ranks)
+            if not group.spec.placeholder:
+                job.groups_left -= 1
+                self.note_if_finished(job)
 
     def group_done(self, job: Job, done: Group) -> None:
         for ask in self.pods_of(job, job.followers_of(done.spec.name)):
-            if ask.started and not ask.leaving:
-                self.plan_end(ask, 0)
+            if ask.started and not ask.leaving and ask.name not in self.orphans:
+                self.plan_end(ask, job.groups[ask.template.group].spec.linger)
 
     def pods_of(self, job: Job, groups: list[Group]) -> list[Ask]:
         """In the order of their names."""
@@ -252,7 +342,25 @@ class Workload:
         job.pods.remove(ask.name)
         del self.pods[ask.name]
         self.ends.pop(ask.name, None)
+        self.orphans.discard(ask.name)
         return job
+
+    # Pods that Kubernetes deletes
+
+    def close(self, job: Job, group: Group, deletion: Deletion) -> None:
+        """The pods of the group that have not arrived never will. They count as ended."""
+        if not group.deletion:
+            group.deletion = deletion
+            group.deleted_at = self.scheduler.now
+            self._count_ends(job, group, len(group.numbers_to_come()))
+
+    def delete_orphan(self, ask: Ask) -> None:
+        """A running pod leaves after its grace period. The scheduler does not know of that until the pod has gone."""
+        if not ask.started:
+            self.end(ask, Why.OWNER_DELETED)
+        elif not ask.leaving and ask.name not in self.orphans:
+            self.told_to_leave(ask)
+            self.orphans.add(ask.name)
 
     # Nodes
 
@@ -283,10 +391,12 @@ class _Submit(NamedTuple):
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
         job = workload.jobs[self.app]
-        return job.killed or job.submit_at > workload.last_creation
+        return job.killed or job.planned_at > workload.last_creation
 
     def perform(self, workload: Workload) -> None:
-        workload.submit(workload.job_to_change(self.app))
+        job = workload.job_to_change(self.app)
+        workload.submit(job)
+        workload.note_if_finished(job)  # It may have no pods.
 
 
 class Arrival(NamedTuple):
@@ -315,6 +425,36 @@ class PodEnd(NamedTuple):
 
     def perform(self, workload: Workload) -> None:
         workload.end_as_planned(workload.pods[self.pod])
+
+
+class _RanksFinish(NamedTuple):
+    turn: int
+    app: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        ranks = workload.jobs[self.app].ranks
+        return ranks is None or ranks.next_end() != time
+
+    def perform(self, workload: Workload) -> None:
+        ranks = workload.job_to_change(self.app).ranks
+        assert ranks is not None
+        for name in ranks.take_finished(workload.scheduler.now):
+            workload.plan_end(workload.pods[name], 0)
+        workload.plan_ranks(self.app, ranks)
+
+
+class _DeletePods(NamedTuple):
+    """The app has failed."""
+
+    turn: int
+    app: str
+
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return not workload.jobs[self.app].pods
+
+    def perform(self, workload: Workload) -> None:
+        for name in sorted(workload.jobs[self.app].pods):
+            workload.delete_orphan(workload.pods[name])
 
 
 class _Timeout(NamedTuple):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import NamedTuple
 
 from attrs import evolve
@@ -15,7 +16,7 @@ from yksched.scenario.dates import in_zone
 from yksched.scenario.events import Cordon, Kill, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import AutoscalerKind, Scenario
 from yksched.scenario.nodes import MAX_NODES, pool_faults
-from yksched.scenario.pipelines import Pipelines
+from yksched.scenario.pipelines import MAX_LINKS, count_links, in_order, joins_of
 from yksched.scenario.values import stem_of
 
 _LONGEST_CIRCLE = 10  # Of a longer one, a message shows only the beginning.
@@ -209,18 +210,21 @@ def _check_pipelines(scenario: Scenario, app_lines: dict[str, int], report: Repo
     for app in scenario.apps:
         for name in app.after:
             _check_exists("app", name, lines, app.line, f"app {app.id}", report)
-            if entries[name] + (name in app_lines) > 1:
-                report.add(app.line, f"app {app.id}", f"after: '{name}' is both an app and an entry with a count")
+            if name in entries and entries[name] + (name in app_lines) > 1:
+                report.add(app.line, f"app {app.id}", f"after: '{name}' is the id of two entries; rename one")
+    first_line = next(app.line for app in scenario.apps if app.after)
+    _check_total("links between apps", [_Share(count_links(scenario.apps), first_line)], MAX_LINKS, report)
+    report.raise_any()
 
-    # The apps of an entry all come after the same entries, so any circle is one of entries too.
-    pipelines = Pipelines(scenario.apps)
-    waits_for = {app.id: list(map(pipelines.entry_of, app.after)) for app in scenario.apps if app.after}
+    joins = joins_of(scenario.apps)
     try:
-        TopologicalSorter(waits_for).prepare()
+        in_order(joins)
     except CycleError as error:
-        circle = error.args[1][::-1]
-        shown = circle if len(circle) <= _LONGEST_CIRCLE else [*circle[: _LONGEST_CIRCLE - 2], "...", circle[-1]]
-        report.add(lines[circle[0]], "", f"apps wait for each other: {' after '.join(shown)}")
+        # From each join of the circle, the follower that the next one waits for.
+        pairs = pairwise(joins[position] for position in error.args[1])
+        circle = [min(set(join.followers).intersection(later.awaited)) for join, later in pairs][::-1]
+        shown = circle if len(circle) <= _LONGEST_CIRCLE else [*circle[:_LONGEST_CIRCLE], "..."]
+        report.add(lines[circle[0]], "", f"apps wait for each other: {' after '.join([*shown, circle[0]])}")
 
 
 def _check_pod_names(scenario: Scenario, report: Report) -> None:
