@@ -16,12 +16,14 @@ class Op(StrEnum):
     UNRESERVE = auto()
     PREEMPT = auto()
     EXPIRE = auto()  # An unused placeholder is dropped.
+    EVICT = auto()  # Karpenter tells a pod to leave.
     RELEASE = auto()  # A pod has ended, and its room on the node is free.
     RESERVE = auto()
     REPLACE = auto()  # A swap begins.
     ALLOCATE = auto()
     STATE = auto()  # An app changes its state.
     UNSCHEDULABLE = auto()  # A pod is marked for the autoscaler.
+    TAINT = auto()  # Karpenter has chosen a node to go, and it takes no more pods.
     SCALE_UP = auto()
     NODE_READY = auto()
     SCALE_DOWN = auto()
@@ -38,6 +40,7 @@ class Why(StrEnum):
     NODE_REMOVED = auto()
     KILLED = auto()
     OWNER_DELETED = auto()  # Kubernetes deleted it with the pod that owned it.
+    EVICTED = auto()
 
 
 class Cause(StrEnum):
@@ -72,9 +75,10 @@ class Decision:
     app: str | None = None
     queue: str | None = None
     by: str | None = None  # The pod that a victim is preempted for. None in quota preemption.
-    why: str | None = None  # For `release`: the text of a `Why`.
+    why: str | None = None  # For `release`: the text of a `Why`. For `taint`: "empty" or "underutilized".
     placeholder: str | None = None  # In a swap, the placeholder whose place the pod takes.
     state: str | None = None  # For `state`: the app's new state.
+    type: str | None = None  # For `scale_up`, in a pool that has types.
     running: int | None = None  # For `end`: the number of pods that are still running.
     pending: int | None = None  # For `end`: the number of pods that are still pending.
     apps_tried: int | None = field(default=None, eq=False)

@@ -23,7 +23,7 @@ MAX_LINE_BYTES = MIB
 SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
 
 # After `t` and `op`, a line has its keys in this order.
-_TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state")
+_TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state", "type")
 _NUMBER_KEYS = ("running", "pending", "apps_tried", "nodes_tried")
 _NUMBER_LIMIT = 2**63  # A number must fit in a signed integer of 64 bits.
 _OP_BY_NAME = {op.value: op for op in Op}
@@ -36,6 +36,7 @@ _REQUIRED = {
     Op.STATE: ("t", "app", "state"),
     Op.EXPIRE: ("t", "pod"),
     Op.UNSCHEDULABLE: ("t", "pod"),
+    Op.TAINT: ("t", "node", "why"),
     Op.SCALE_UP: ("t", "node"),
     Op.NODE_READY: ("t", "node"),
     Op.SCALE_DOWN: ("t", "node"),
@@ -210,6 +211,8 @@ def to_line(decision: Decision) -> str:
         line += f',"placeholder":{encode_basestring(decision.placeholder)}'
     if decision.state is not None:
         line += f',"state":{encode_basestring(decision.state)}'
+    if decision.type is not None:
+        line += f',"type":{encode_basestring(decision.type)}'
     if decision.running is not None:
         line += f',"running":{decision.running}'
     if decision.pending is not None:

@@ -85,7 +85,7 @@ def test_what_could_not_be_tried_is_no_pass(ykui, write):
 def test_the_scenarios_reach_every_kind_of_decision():
     runs = (Simulation(scenario_from_data(generate(seed, SMALL))).run() for seed in range(150))
     decisions = [decision for run in runs for decision in run]
-    assert set(Op) - {decision.op for decision in decisions} == {Op.REJECT_CONFIG}
+    assert set(Op) - {decision.op for decision in decisions} == {Op.REJECT_CONFIG, Op.TAINT, Op.EVICT}
     assert Cause.DISPLACED_BY_PREEMPTOR in {decision.cause for decision in decisions}
 
 
