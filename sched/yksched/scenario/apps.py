@@ -11,6 +11,7 @@ from yksched.resources import Resource, times, total
 from yksched.scenario import values
 from yksched.scenario.dates import DEADLINE, Deadline
 from yksched.scenario.keys import Form, irregular_key, key, keys_of, list_of, scalar
+from yksched.scenario.spark import SPARK, Spark
 from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, TIME, number, numbered
 from yksched.units import MINUTE, duration_text, milliseconds
 
@@ -72,6 +73,7 @@ class PodGroup:
     has_preempted: bool = key(FLAG, default=False)  # Before the run. YuniKorn lets a pod preempt only once.
     required_node: str | None = key(NAME, default=None)
     daemon_set: DaemonSet | None = irregular_key(default=None)  # For variants with other nodes. A run ignores it.
+    spark: Spark | None = key(SPARK, default=None, written_after="resources")  # They are executors with this work.
     # Only a ResourceQuota reads these two.
     limits: tuple[tuple[str, int], ...] = key(_AMOUNT_PAIRS, default=())  # Where they differ from the requests.
     lacks: tuple[str, ...] = key(list_of(one_of(*_DEMANDS)), default=())  # What some container does not state.
@@ -91,6 +93,11 @@ class PodGroup:
 
     placeholder: bool = False
     line: int = field(default=1, eq=False)
+
+    @property
+    def most_pods(self) -> int:
+        """How many it can want at once."""
+        return self.spark.most_executors(self.count, self.resources) if self.spark else self.count
 
     def duration_of(self, number: int) -> int | None:
         return self.durations[number % len(self.durations)] if self.durations else self.duration

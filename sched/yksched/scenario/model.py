@@ -126,7 +126,7 @@ class Scenario:
     @property
     def pod_count(self) -> int:
         """All pods and placeholders, without those that are restarted."""
-        return sum(app.size * sum(group.count for group in app.all_groups) for app in self.apps)
+        return sum(app.size * sum(group.most_pods for group in app.all_groups) for app in self.apps)
 
     @property
     def all_nodes(self) -> list[NodeGroup]:

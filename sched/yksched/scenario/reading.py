@@ -30,6 +30,7 @@ from yksched.scenario.events import (
 from yksched.scenario.keys import keys_of, read_section
 from yksched.scenario.model import VERSION, Caveat, ResourceQuota, Scenario
 from yksched.scenario.nodes import Autoscale, NodeGroup
+from yksched.scenario.spark import Spark
 from yksched.scenario.validation import check_references
 from yksched.scenario.values import read_constraints
 from yksched.scenario.writing import scenario_to_data
@@ -286,12 +287,26 @@ def _pods(app: Fields, value: Value) -> PodGroup:
         fields.complain("give duration or until, not both", "until")
     if "linger" in fields and "until" not in fields:
         fields.complain("linger counts from the end of the group in 'until', which is missing", "linger")
+    if spark := arguments.get("spark"):
+        _check_executors(fields, spark, arguments["count"])
 
     if "daemon_set" in fields:
         arguments["daemon_set"] = _daemon_set(fields)
         if arguments["count"] and "required_node" not in fields:
             fields.complain("a DaemonSet's pod needs a required_node", "daemon_set")
     return _pod_group(fields, arguments)
+
+
+def _check_executors(fields: Fields, spark: Spark, count: int) -> None:
+    for key in ("duration", "until", "together", "originator"):
+        if key in fields:
+            fields.complain(f"{key}: not for Spark's executors, which their driver starts and ends", key)
+    if fields.is_list("delay"):
+        fields.complain("delay: Spark's executors take one delay, after which their driver asks for them", "delay")
+    if spark.dynamic is None and count == 0:
+        fields.complain("count: without dynamic allocation, 0 executors would never do the work", "count")
+    if spark.dynamic and spark.dynamic.max is not None and count > spark.dynamic.max:
+        fields.complain(f"count: {count} is above the dynamic max of {spark.dynamic.max}", "count")
 
 
 def _time_for_each(fields: Fields, key: str) -> tuple[int | None, ...]:

@@ -17,6 +17,7 @@ from yksched.scenario.events import Cordon, Kill, RemoveNode, ResizeNode, Resize
 from yksched.scenario.model import AutoscalerKind, Scenario
 from yksched.scenario.nodes import MAX_NODES, pool_faults
 from yksched.scenario.pipelines import MAX_LINKS, count_links, in_order, joins_of
+from yksched.scenario.spark import stage_fault
 from yksched.scenario.values import stem_of
 
 _LONGEST_CIRCLE = 10  # Of a longer one, a message shows only the beginning.
@@ -125,7 +126,7 @@ def _check_size(scenario: Scenario, report: Report) -> None:
         apps.append(_Share(app.size, app.line))
         pod_groups.append(_Share(app.size * len(app.all_groups), app.line))
         for group in app.all_groups:
-            pods.append(_Share(app.size * group.count, group.line))
+            pods.append(_Share(app.size * group.most_pods, group.line))
     _check_total("nodes", _most_nodes(scenario), MAX_NODES, report)
     _check_total("apps", apps, MAX_APPS, report)
     _check_total("pods", pods, MAX_PODS, report)
@@ -161,13 +162,15 @@ def _check_groups(app: AppGroup, nodes: _Nodes, report: Report) -> None:
     where = f"app {app.id}"
     group_names = _Names("groups", report, where)
     with_pods = {group.name for group in app.pods if group.count}
+    executors = [group for group in app.pods if group.spark]
+    with_an_end = with_pods.union(group.name for group in executors)
     task_groups = {group.task_group for group in app.all_groups if group.placeholder and group.task_group}
     for group in app.all_groups:
         group_names.add([group.name], group.line)
         if "/" in group.name:
             report.add(group.line, where, f"a group's name may not hold a slash: '{group.name}'")
         _check_exists("group with pods", group.after, with_pods, group.line, where, report)
-        _check_exists("group with pods", group.until, with_pods, group.line, where, report)
+        _check_exists("group with pods", group.until, with_an_end, group.line, where, report)
         _check_exists("task group", group.task_group, task_groups, group.line, where, report)
         if not nodes.may_come_from_a_pool(group.required_node):
             _check_exists("node", group.required_node, nodes.names, group.line, where, report)
@@ -175,6 +178,8 @@ def _check_groups(app: AppGroup, nodes: _Nodes, report: Report) -> None:
             _check_exists("node", node, nodes.names, group.line, where, report)
     _check_no_circle("after", app.pods, where, report)
     _check_no_circle("until", app.pods, where, report)
+    if executors and (fault := stage_fault([stage for each in executors if each.spark for stage in each.spark.stages])):
+        report.add(executors[0].line, where, fault)
 
 
 def _check_no_circle(key: str, groups: tuple[PodGroup, ...], where: str, report: Report) -> None:
@@ -254,4 +259,4 @@ def _groups_by_stem(scenario: Scenario) -> dict[str, PodGroup]:
 
 def _makes_name(group: PodGroup, number: int) -> bool:
     """Whether the group may come to have a pod with this number that has no listed name."""
-    return number >= len(group.names) and (number < group.count or group.restart)
+    return number >= len(group.names) and (number < group.count or group.restart or group.spark is not None)
