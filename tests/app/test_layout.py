@@ -12,6 +12,7 @@ from ykui.live.monitor import Monitor
 from ykui.observed.client import Client
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
+from ykui.tui.widgets.lines import cut
 from ykui.tui.widgets.room import room_for, room_lines
 
 # Each node has 1 of its 4 cores free, and the last two pods need 3.
@@ -80,9 +81,11 @@ async def test_alt_and_a_letter_sorts_and_then_reverses():
 async def test_a_second_tab_is_tiled_from_160_columns_and_takes_its_keys():
     async with driving(player(), size=(159, 50)) as ui:
         await ui.press_in_turn("3")
+        assert "pods waiting" in ui.screen  # The queues leave room for a tile at any width.
+        await ui.press_in_turn("4")
         assert "pods waiting" not in ui.screen
         await ui.pilot.resize_terminal(160, 50)
-        await ui.sees("guar", "cpu in use, and pods waiting", "% of max")
+        await ui.sees("waited", "cpu in use, and pods waiting", "% of max")
         await ui.press_in_turn("6")
         await ui.sees("cpu on 4 nodes")
         await ui.press_in_turn("9")
@@ -105,3 +108,34 @@ async def test_a_live_cluster_where_nothing_waits_opens_on_its_queues():
     with Night("1.9", second=0) as server:
         async with driving(Monitor(LiveCluster(Client(server.url)), 60)) as ui:
             await ui.sees("▸3 Queues", "Pending 0")
+
+
+@in_a_loop
+async def test_the_side_pane_is_painted_anew_when_it_comes_back_from_a_tab_that_hides_it():
+    async with driving(player()) as ui:
+        await ui.press_in_turn("escape", "6", "2", "3")
+        assert "A configured parent" in ui.screen
+        assert "n-0 at" not in ui.screen
+
+
+@in_a_loop
+async def test_a_past_choice_has_bars_for_the_room_that_it_found():
+    async with driving(player()) as ui:
+        await ui.answer("/", "allocate p-0")
+        await ui.press_in_turn("enter")
+        await ui.sees("job-1/p-0 was placed on n-0", "On n-0, just before", "✓ needs 3, 4 free")
+
+
+@in_a_loop
+async def test_the_preview_of_a_decision_tells_how_its_app_stands():
+    async with driving(player()) as ui:
+        await ui.press_in_turn("escape", "less_than_sign")
+        await ui.sees("decision 1 ", "accept job-1 root.a", "with 4 running and 2 pending")
+
+
+@pytest.mark.parametrize(
+    ("width", "shown"),
+    [(18, "ingest-114/exe…r-5"), (12, "inges…utor-5")],  # With 12, the pod's own name would have one character.
+)
+def test_a_long_name_of_a_pod_keeps_its_app(width, shown):
+    assert cut("ingest-114/executor-5", width, keep_end=True) == shown

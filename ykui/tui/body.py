@@ -12,6 +12,7 @@ from ykui.tui.widgets.table import TablePane
 
 WIDE = 112  # From this many columns on, the side pane is beside the tab.
 _TILED = 160
+_TILED_SOONER = {"queues": WIDE}  # There are seldom enough of them to fill the screen.
 _LOWEST_TILED = 36  # Rows of the screen.
 _TILE_BELOW = {
     "decisions": "map",
@@ -115,7 +116,8 @@ class Body(Container):
 
     def _choose_tile(self) -> None:
         width, height = self.app.size
-        name = _TILE_BELOW.get(self.active.NAME) if width >= _TILED and height >= _LOWEST_TILED else None
+        has_room = width >= _TILED_SOONER.get(self.active.NAME, _TILED) and height >= _LOWEST_TILED
+        name = _TILE_BELOW.get(self.active.NAME) if has_room else None
         earlier, self.tile = self.tile, self.tabs[self.index_of(name)] if name else None
         if earlier is self.tile:
             return

@@ -256,10 +256,8 @@ class Debugger(Screen[None]):
         self.feed.send(commands.Flip())
 
     def action_tab(self, index: int) -> None:
-        """An index beyond the tabs is that of a view."""
         self._seeks_trouble = False
-        if index < len(TABS):
-            self.tab_row.activate(index)
+        self.tab_row.activate(index)
         self.body.activate(index)
         self.ask_feed()
 

@@ -162,7 +162,7 @@ class Picker(Dialog):
         for path, description in self._descriptions.items():
             searched = f"{path.stem} {description}".lower()
             if all(word in searched for word in text.lower().split()):
-                label = Content.assemble((path.stem, "bold $primary"), "\n  ", description)
+                label = Content.assemble((path.stem, "bold $primary"), "\n", description)
                 options.append(Option(label, id=str(path)))
         return options
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from heapq import nsmallest
+from itertools import islice
 from typing import Literal
 
 from attrs import frozen
 
+from yksched.decisions import Op
 from yksched.engine.simulation import Simulation
 from ykui.live.view import ClusterFeedState, ClusterView
+from ykui.playback.cursor import Cursor
 from ykui.playback.run import RunState
 from ykui.playback.state import Subject
 from ykui.tui.widgets.explanation import names_in
@@ -32,7 +35,7 @@ class NameSearch(PaneRequest[Found]):
     words: tuple[str, ...]  # In lower case.
 
     def from_run(self, state: RunState) -> Found:
-        return state.cache.get(Found, lambda: self._best(_all_in_run(state.simulation)), (self, state.version))
+        return state.cache.get(Found, lambda: self._best(_all_in_run(state.cursor)), (self, state.version))
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Found:
         return self._best(_all_in_cluster(view))
@@ -49,14 +52,16 @@ class NameSearch(PaneRequest[Found]):
         return Found(self.words, {Subject(kind, key): name for kind, name, key in best})
 
 
-def _all_in_run(simulation: Simulation) -> Iterator[_Named]:
-    """Of the pods, those that are pending or running."""
+def _all_in_run(cursor: Cursor) -> Iterator[_Named]:
+    """Of the pods, those that are pending or have started."""
+    simulation = cursor.time_machine.simulation
     scheduler = simulation.scheduler
     yield from (("queue", queue.path, queue.path) for queue in scheduler.root.subtree())
     yield from (("app", app, app) for app in simulation.workload.jobs)
     yield from (("node", node, node) for node in scheduler.nodes.by_name)
     yield from (("pod", ask.name, ask.name) for app in scheduler.apps.values() for ask in app.pending)
-    yield from (("pod", pod, pod) for node in scheduler.nodes.by_name.values() for pod in node.pods)
+    so_far = islice(cursor.time_machine.decisions, simulation.decision_count)
+    yield from (("pod", each.pod, each.pod) for each in so_far if each.pod and each.op is Op.ALLOCATE)
 
 
 def _all_in_cluster(view: ClusterView) -> Iterator[_Named]:

@@ -266,8 +266,8 @@ class _MapDrawing:
 
     def _named_cell(self, node: _MapNode, name_width: int, bar_width: int) -> Line:
         free = fit(f"{rounded(self._map.resource, node.free)} free", _FREE_TEXT_WIDTH - 1)
-        name = styled(fit(node.name, name_width, keep_end=True) + " ")
-        return [name, *self._bar(node, bar_width), _closed_mark(node), styled(free, Tone.DIM)]
+        name = styled(fit(node.name, name_width, keep_end=True))
+        return [name, _closed_mark(node), *self._bar(node, bar_width), styled(f" {free}", Tone.DIM)]
 
     def _bar(self, node: _MapNode, width: int, *, has_labels: bool = True) -> Line:
         parts = [(path.rpartition(".")[2], mark, node.by_queue.get(path, 0)) for path, mark in self._marks.items()]

@@ -6,13 +6,15 @@ from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import Blockers, backlog_of
 from yksched.results.conditions import is_within
 from ykui.live.view import ClusterView
+from ykui.playback.cursor import Cursor
 from ykui.playback.state import Subject
 from ykui.tui.widgets.room import Room, room_for, room_lacking
 from ykui.tui.widgets.table_model import Page
-from ykui.tui.widgets.theme import Tone, Toned, reason_tone
+from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording import overviews
 from ykui.wording.blockers import blocker
 from ykui.wording.text import Explanation, section, span
+from ykui.wording.traces import one_line
 
 _STATES = {"queue": overviews.queue_explanation, "app": overviews.app_explanation, "node": overviews.node_explanation}
 
@@ -44,19 +46,26 @@ def room_of_backlog(simulation: Simulation, subject: Subject) -> Room | None:
     return room_lacking(largest.finding, largest.example) if largest else None
 
 
-def preview_in_run(simulation: Simulation, page: Page, index: int) -> Answer | None:
-    row = page.row(index)
+def preview_in_run(cursor: Cursor, page: Page, index: int) -> Answer | None:
+    simulation, row = cursor.time_machine.simulation, page.row(index)
     if row is None or row.subject is None:
         return None
     if row.subject.kind == "pod":
         return _pending_pod(simulation, row.subject.name)
     if row.subject.kind in _STATES:
         return Answer(state_in_run(simulation, row.subject), room=room_of_backlog(simulation, row.subject))
-    cells = zip(page.headings, row.cells, strict=True)
-    facts = {heading.title: cell.text for heading, cell in cells if heading.title and isinstance(cell, Toned)}
-    width = max(map(len, facts))
-    lines = [f"  {title:<{width}}  {text}" for title, text in facts.items() if text]
-    return Answer(Explanation("", f"The selected {row.subject.kind}", tuple(section("", lines))))
+    return _decision(cursor, int(row.subject.name)) if row.subject.kind == "decision" else None
+
+
+def _decision(cursor: Cursor, number: int) -> Answer:
+    """Its line of the trace, and how its app stands now."""
+    simulation, decision = cursor.time_machine.simulation, cursor.time_machine.decisions[number - 1]
+    line = Explanation(f"decision {number:,}", one_line(decision))
+    app_id = cursor.index.app_of(decision)
+    if app_id is None or app_id not in simulation.workload.jobs:
+        return Answer(line)
+    app = overviews.app_explanation(simulation, app_id)
+    return Answer(line._replace(sections=(*section(app.title, [app.headline]), *app.sections)))
 
 
 def _pending_pod(simulation: Simulation, name: str) -> Answer | None:

@@ -34,7 +34,7 @@ from ykui.tui.widgets.explanation import PodBars, headline_lines, pod_bar_lines,
 from ykui.tui.widgets.lines import Line, paragraph, styled
 from ykui.tui.widgets.pane import ScrollingPane
 from ykui.tui.widgets.request import DeferredValue, PaneRequest
-from ykui.tui.widgets.room import Room, room_for
+from ykui.tui.widgets.room import Room, room_for, room_of_choice
 from ykui.tui.widgets.table_model import SelectedRow
 from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording.blame import blame_sentence
@@ -96,14 +96,14 @@ class SideRequest(PaneRequest[SideContent]):
             return SideContent()
         overview = _deferred_overview(state).get(state, partial(overview_of_run, state.simulation))
         if self._may_explain_latest(state) and (latest := _latest_decision(state).ready_for(state)):
-            return SideContent(Answer(latest), overview)
+            return SideContent(latest, overview)
         preview = _deferred_preview(state).get(state, partial(self._preview, state), self.row)
         return evolve(preview, overview=overview, is_preview=True)
 
     def _preview(self, state: RunState) -> SideContent:
         found = self.row.find(state) if self.row else None
         try:
-            return SideContent(preview_in_run(state.simulation, *found) if found else None)
+            return SideContent(preview_in_run(state.cursor, *found) if found else None)
         except PolicyError as error:
             return SideContent(Answer(Explanation("", str(error))))
 
@@ -178,12 +178,14 @@ def _asked(state: RunState, subject: Subject) -> SideContent:
             # While the run plays, a remedy would be out of date at once.
             answer = question.answer(with_remedies=state.status is not Status.PLAYING)
             return SideContent(answer, is_asked=True, remedies=question.remedies)
-        explanation = _explanation_of(state, subject)
+        answer = _answer_about(state, subject)
     except PolicyError as error:
         return SideContent(Answer(Explanation(subject.name, str(error))), is_asked=True)
     except (InputError, UnknownPodError):
         return missing
-    return _with_whole_run(state, subject, explanation)
+    if subject.kind in ("app", "queue"):
+        return _with_whole_run(state, subject, answer.explanation)
+    return SideContent(answer, is_asked=True)
 
 
 def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation) -> SideContent:
@@ -191,7 +193,7 @@ def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation)
     profile = state.run.look_ahead.analysis.profile
     is_app = subject.kind == "app"
     room = state.cache.get(Room, lambda: room_of_backlog(state.simulation, subject), (subject, state.version))
-    if profile is None or not (subject.name in profile.records if is_app else subject.kind == "queue"):
+    if profile is None or (is_app and subject.name not in profile.records):
         return SideContent(Answer(explanation, room=room), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
     sections = state.cache.get("causes", lambda: sections_of(profile, subject.name), subject)
@@ -200,14 +202,17 @@ def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation)
     return SideContent(Answer(whole, room=room), is_asked=True, pod_bars=pod_bars)
 
 
-def _explanation_of(state: RunState, subject: Subject) -> Explanation:
+def _answer_about(state: RunState, subject: Subject) -> Answer:
     version = None if _is_past(subject) else state.version
-    explanation = state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
+    answer = state.cache.get("explanation", lambda: _explain(state.cursor, subject), (subject, version))
     if not _is_divergence(state, subject):
-        return explanation
+        return answer
     blame = _inquiry(state).blame
     sentence = "Trying the plain rules, and then each shortcut…" if blame is None else blame_sentence(blame)
-    return explanation._replace(sections=(*section("Shortcuts", [sentence]), *explanation.sections))
+    shortcuts, others = tuple(section("Shortcuts", [sentence])), answer.explanation.sections
+    is_the_cause = blame is not None and (blame.differs or not blame.is_repeatable)
+    sections = shortcuts + others if is_the_cause else others + shortcuts
+    return Answer(answer.explanation._replace(sections=sections))
 
 
 def _is_divergence(state: RunState, subject: Subject) -> bool:
@@ -226,22 +231,24 @@ def _is_past(subject: Subject) -> bool:
     return subject.kind in ("decision", "cycle")
 
 
-def _explain(cursor: Cursor, subject: Subject) -> Explanation:
+def _explain(cursor: Cursor, subject: Subject) -> Answer:
     time_machine = cursor.time_machine
     match subject.kind:
         case "decision":
             return _explain_decision(cursor, int(subject.name))
         case "cycle":
-            return cycle_explanation(explain_cycle(time_machine, int(subject.name)))
+            return Answer(cycle_explanation(explain_cycle(time_machine, int(subject.name))))
         case _:
-            return state_in_run(time_machine.simulation, subject)
+            return Answer(state_in_run(time_machine.simulation, subject))
 
 
-def _explain_decision(cursor: Cursor, number: int) -> Explanation:
+def _explain_decision(cursor: Cursor, number: int) -> Answer:
     index = number - 1
     if cursor.golden and number == cursor.index.divergence:
-        return divergence_explanation(explain_divergence(cursor.time_machine, index, cursor.golden[index]), number)
-    return decision_explanation(explain_decision(cursor.time_machine, index), number)
+        divergence = explain_divergence(cursor.time_machine, index, cursor.golden[index])
+        return Answer(divergence_explanation(divergence, number))
+    story = explain_decision(cursor.time_machine, index)
+    return Answer(decision_explanation(story, number), room=room_of_choice(story))
 
 
 def _needs_long_replay(state: RunState, subject: Subject) -> bool:
@@ -256,7 +263,7 @@ def _replay(state: RunState, subject: Subject, keep_going: KeepGoing) -> bool:
     """Cache the explanation of a past moment. Return False if told to stop first."""
     if not state.run.rewind_cache.prepare_spare_at(_just_before(state, subject), keep_going):
         return False
-    _explanation_of(state, subject)
+    _answer_about(state, subject)
     return True
 
 
@@ -314,12 +321,12 @@ class _LatestDecision:
     """The explanation of the latest decision, which follows a move although the user has not asked for it."""
 
     def __init__(self) -> None:
-        self._explanation: Explanation | None = None
+        self._answer: Answer | None = None
         self._version: Hashable = None
         self._slow_in_a_row = 0
 
-    def ready_for(self, state: RunState) -> Explanation | None:
-        return self._explanation if self._version == state.version else None
+    def ready_for(self, state: RunState) -> Answer | None:
+        return self._answer if self._version == state.version else None
 
     def prepare(self, state: RunState) -> bool:
         """Return whether there is a new explanation."""
@@ -327,7 +334,7 @@ class _LatestDecision:
         if has_given_up or self.ready_for(state) or not state.cursor.shown:
             return False
         began = perf_counter()
-        self._explanation = _explanation_of(state, Subject("decision", str(state.cursor.shown)))
+        self._answer = _answer_about(state, Subject("decision", str(state.cursor.shown)))
         self._version = state.version
         self._slow_in_a_row = self._slow_in_a_row + 1 if perf_counter() - began > _SLOW_PREVIEW else 0
         return True

@@ -73,7 +73,8 @@ class TabsPane(Pane[TabRow]):
 
     def __init__(self, on_click: Callable[[int], None]) -> None:
         super().__init__()
-        self.active_index = 0
+        self.active_index = 0  # While a view is open, that of the tab to which Esc goes back.
+        self._view_title = ""
         self._on_click = on_click
         self._right_edges: list[int] = []
 
@@ -85,7 +86,11 @@ class TabsPane(Pane[TabRow]):
         return TabsRequest()
 
     def activate(self, index: int) -> None:
-        self.active_index = index
+        """An index beyond the tabs is that of a view."""
+        if index < len(TABS):
+            self.active_index, self._view_title = index, ""
+        else:
+            self._view_title = VIEWS[index - len(TABS)].TITLE
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -95,6 +100,9 @@ class TabsPane(Pane[TabRow]):
         for index, count in enumerate(counts):
             line += self._draw_tab(index, count, has_gap=width >= _NARROWEST_WITH_GAPS)
             self._right_edges.append(width_of(line))
+        view = styled(f"▸{self._view_title} ", Tone.ACCENT, SELECTED, bold=True)
+        if self._view_title and width_of([*line, view]) <= width:
+            line.append(view)
         room = width - width_of(line)
         breakpoints = "".join(f"◆ {text} " for text in self.breakpoints)
         if len(breakpoints) > room:

@@ -37,6 +37,8 @@ class Canvas(Widget):
         changed = [y for y in range(height) if old[y : y + 1] != self._drawn[y : y + 1]]
         if changed:
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
+        elif old and not height:
+            self.refresh()  # Textual would paint the old lines again, if it came back at its old size.
 
     def _draw_at(self, size: Size) -> None:
         self._drawn_size = size

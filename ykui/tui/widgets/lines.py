@@ -75,6 +75,10 @@ def cut(text: str, width: int, *, keep_end: bool = False) -> str:
         return text
     if width <= 0:
         return ""
+    app, slash, pod = text.rpartition("/")
+    room_for_pod = width - cell_len(app + slash)
+    if keep_end and slash and room_for_pod >= _NARROWEST_TO_KEEP_END:  # Half an app's id can read as another app's.
+        return app + slash + cut(pod, room_for_pod, keep_end=True)
     end = text[-(width // 2) :] if keep_end and width >= _NARROWEST_TO_KEEP_END and text.isascii() else ""
     return set_cell_size(text, width - 1 - len(end)) + "…" + end
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from attrs import frozen
 
+from yksched.explain.decisions import DecisionStory
 from yksched.explain.findings import (
     Backoff,
     Excess,
@@ -43,10 +44,10 @@ def room_for(finding: Finding, request: Amounts, nodes: Mapping[str, Node]) -> R
     """None if room is not the question. Of a node that is not in `nodes`, it has only what is lacking."""
     match finding:
         case NoNode(nearest=miss) if miss:
-            needs = _on_node(request, nodes[miss.node]) if miss.node in nodes else _under_limit(miss.lacks)
+            needs = _on_node(request, nodes[miss.node].free) if miss.node in nodes else _under_limit(miss.lacks)
             place = f"On {miss.node}, {'its required node' if finding.required_node else 'the nearest miss'}"
         case InLine(node=str(name)) if name in nodes:
-            place, needs = f"On {name}", _on_node(request, nodes[name])
+            place, needs = f"On {name}", _on_node(request, nodes[name].free)
         case OverLimit():
             place, needs = _limit_place(finding), _under_limit(finding.over)
         case OverQuota():
@@ -66,6 +67,15 @@ def room_lacking(finding: Finding, pod: str) -> Room | None:
     return room and Room(f"{room.place}, for {pod}", room.needs)
 
 
+def room_of_choice(story: DecisionStory) -> Room | None:
+    """On the node that a cycle chose for a pod, as the cycle found it."""
+    visit, node = story.choice and story.choice.visit, story.decision.node
+    if not visit or not visit.nodes or node is None:
+        return None
+    needs = _on_node(visit.request, visit.nodes[visit.nodes.names.index(node)].free)
+    return Room(f"On {node}, just before", needs) if needs else None
+
+
 def _limit_place(finding: OverLimit) -> str:
     if finding.reason is Reason.CLUSTER_FULL:
         return "On all nodes together"
@@ -74,9 +84,9 @@ def _limit_place(finding: OverLimit) -> str:
     return f"Under the limit of {finding.user or finding.group} in {finding.queue}"
 
 
-def _on_node(request: Amounts, node: Node) -> tuple[Need, ...]:
+def _on_node(request: Amounts, free: Amounts) -> tuple[Need, ...]:
     """Every pod asks for a slot, so that is shown only if none is free."""
-    needs = [Need(name, request[name], max(0, node.free.get(name, 0))) for name in ordered(request) if request[name]]
+    needs = [Need(name, request[name], max(0, free.get(name, 0))) for name in ordered(request) if request[name]]
     return tuple(need for need in needs if need.resource != "pods" or need.asked > need.free)
 
 

@@ -100,6 +100,7 @@ class ComparisonPane(TabPane[Compared]):
         super().__init__(shared_widget)
         self.selected = 0
         self._rows: Rows | None = None
+        self._wants_all_open: bool | None = None  # Until the user says, equal decisions fold only around differences.
         self._columns: Columns | None = None
         self._in_view: list[range] = []
 
@@ -117,7 +118,8 @@ class ComparisonPane(TabPane[Compared]):
     def _take(self, comparison: Comparison, titles: Titles) -> None:
         """A longer comparison takes the place of a shorter one. The selection stays near its decision."""
         earlier = self._rows
-        self._rows = Rows(comparison, all_open=earlier is not None and earlier.all_open)
+        all_open = not comparison.differences if self._wants_all_open is None else self._wants_all_open
+        self._rows = Rows(comparison, all_open)
         self._columns = Columns(comparison, titles)
         is_there = earlier and self.selected < comparison.length
         if earlier and not (
@@ -137,7 +139,11 @@ class ComparisonPane(TabPane[Compared]):
             if 0 <= index < len(lines):
                 self.go_to(lines[index])
             return
-        self._rows = rows.toggled(self.selected) if key == "a" else Rows(rows.comparison, all_open=key == ")")
+        if key == "a":
+            self._rows = rows.toggled(self.selected)
+        else:
+            self._wants_all_open = key == ")"
+            self._rows = Rows(rows.comparison, self._wants_all_open)
         self.redraw()
 
     def go_to(self, line: int) -> None:
