@@ -101,6 +101,7 @@ async def test_a_live_cluster_opens_on_the_longest_wait(server):
         diagnosis = ui.app.feed._state().view.diagnosis
         longest = max(diagnosis.pending, key=lambda each: diagnosis.waited(each.ask))
         await ui.sees(f"{longest.ask.name}, waiting for", diagnosis.of(*longest).message.partition(". ")[0])
+        assert "e inside" not in ui.screen  # A real cluster has no cycle to enter.
 
 
 @in_a_loop

@@ -286,7 +286,8 @@ def bindings() -> list[Binding]:
 
 def keys_in(context: Context, pane_keys: tuple[PaneKeys, ...]) -> list[Key]:
     """The keys that do something now. A pane's key takes the place of a general one."""
-    own = [key for keys in pane_keys for key in pane_entry(keys).keys]
+    offered = [keys for keys in pane_keys if Context.RUN in context or not keys.needs_simulator]
+    own = [key for keys in offered for key in pane_entry(keys).keys]
     taken = {key.names for key in own}
     general = [key for key in _all_keys() if key.needs in context and taken.isdisjoint(key.names.split(","))]
     return own + general

@@ -140,6 +140,7 @@ _ENTER = PaneKeys(
     hint="inside",
     commands=("Step inside the cycle",),
     everywhere=True,
+    needs_simulator=True,
 )
 _STEPS = (
     PaneKeys(("s", "S"), "Step into the next visit, or the previous one", "into", ("Step into", "Step back into")),

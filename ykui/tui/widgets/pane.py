@@ -58,6 +58,7 @@ class PaneKeys:
     hint: str = ""  # A word or two for the footer. Without one, they are not shown there.
     commands: tuple[str, ...] = ()  # For the palette: a title for each key.
     everywhere: bool = False  # They also work while another tab is in view.
+    needs_simulator: bool = False
 
     @property
     def labels(self) -> tuple[str, ...]:
