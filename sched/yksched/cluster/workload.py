@@ -13,6 +13,7 @@ from yksched.cluster.agenda import Agenda, Entry, Rank
 from yksched.cluster.autoscaler import Autoscaler
 from yksched.cluster.cluster_autoscaler import ClusterAutoscaler
 from yksched.cluster.followers import Followers
+from yksched.cluster.guarantees import GuaranteeMeter
 from yksched.cluster.jobs import (
     APP_SUBMITTED,
     GANG_GATHERED,
@@ -66,6 +67,7 @@ class Workload:
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
         self.orphans: set[str] = set()  # Pods that are leaving because their owner was deleted, or their app failed.
         self.running = 0
+        self.guarantees = GuaranteeMeter()
         self.last_creation = NEVER  # Apps, and whole pipelines, that are planned for after this time are left out.
         self.autoscaler: Autoscaler = ClusterAutoscaler(scenario.pools)
         self.agenda = Agenda(self._fixed_actions())
@@ -93,7 +95,9 @@ class Workload:
                 self.state_changed(self.jobs[decision.app or ""], decision.state)
             elif op in _TELLS_TO_LEAVE:
                 # In a swap it is the placeholder that leaves.
-                self.told_to_leave(self.pods[decision.placeholder or decision.subject])
+                ask = self.pods[decision.placeholder or decision.subject]
+                self.guarantees.note(ask.app.queue, self.scheduler.now)
+                self.told_to_leave(ask)
         timers = self.scheduler.timers
         while timers:
             started = timers.pop()
@@ -208,6 +212,7 @@ class Workload:
     def hand_over(self, job: Job, group: Group, batch: range, template: PodTemplate) -> None:
         created_at = self.creation_time(job, group, batch.start)
         self.pods |= arrivals.hand_over(self.scheduler, job, group, batch, template, created_at, self.scenario.file)
+        self.guarantees.note(self.scheduler.apps[job.id].queue, self.scheduler.now)
         if batch.stop < group.size and not group.spec.delays:
             self.plan_arrival(job, group, batch.stop, self.arrival_time(job, group, batch.stop))
 
@@ -215,6 +220,8 @@ class Workload:
 
     def _started(self, ask: Ask) -> None:
         self.running += 1
+        if ask.app.queue.with_guarantee:
+            self.guarantees.note(ask.app.queue, self.scheduler.now)
         if self.autoscaler.pools:
             self.autoscaler.note_start(ask)
         job = self.jobs[ask.app.id]
@@ -343,6 +350,8 @@ class Workload:
         del self.pods[ask.name]
         self.ends.pop(ask.name, None)
         self.orphans.discard(ask.name)
+        if ask.app.queue.with_guarantee:
+            self.guarantees.note(ask.app.queue, self.scheduler.now)
         return job
 
     # Pods that Kubernetes deletes
@@ -483,6 +492,7 @@ class _Rollout(NamedTuple):
     def perform(self, workload: Workload) -> None:
         assert workload.scenario.rollout is not None
         configure(workload.scheduler, workload.scenario.rollout)
+        workload.guarantees.note_all(workload.scheduler.root, 0, new_since=0)
 
 
 class ScenarioEvent(NamedTuple):
@@ -510,7 +520,9 @@ class ScenarioEvent(NamedTuple):
             case Kill(app_id):
                 workload.kill(workload.job_to_change(app_id))
             case Reconfigure() as change:
+                workload.guarantees.note_all(scheduler.root, scheduler.now, new_since=0)
                 _reconfigure(scheduler, change)
+                workload.guarantees.note_all(scheduler.root, scheduler.now, new_since=scheduler.now)
 
 
 def _reconfigure(scheduler: Scheduler, change: Reconfigure) -> None:
