@@ -6,7 +6,8 @@ from yksched.config.loading import source_of
 from yksched.config.model import Config
 from yksched.scenario.events import Event, Reconfigure, reconfiguration
 from yksched.scenario.model import Scenario
-from ykui.wording.text import listing, plural, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import listing, plural
 
 
 def under_one_config(scenario: Scenario, config: Config, option: str = "--config") -> tuple[Scenario, list[str]]:
@@ -14,7 +15,8 @@ def under_one_config(scenario: Scenario, config: Config, option: str = "--config
 
     Such an event sends this config again, which changes nothing, and keeps two runs comparable step by step.
     """
-    times = [span(event.at) for event in scenario.events if changes_the_config(event)]
+    clock = Clock.of(scenario)
+    times = [clock.in_prose(event.at) for event in scenario.events if changes_the_config(event)]
     if not times:
         return scenario.with_config(config), []
     again = reconfiguration(source_of(config), scenario.rules)

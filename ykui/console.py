@@ -13,7 +13,8 @@ from typing import NoReturn
 import click
 
 from yksched.engine.simulation import Simulation
-from ykui.wording.text import Explanation, Section, clock, harmless, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import Explanation, Section, harmless, span
 
 WIDEST = 120  # Longer lines of prose are hard to read.
 _NARROWEST = 20
@@ -142,11 +143,11 @@ def progress(gauge: Gauge) -> Iterator[None]:
 
 def gauge_of(simulation: Simulation) -> Gauge:
     """A gauge for a run. If the scenario has no end time, the share is estimated from the number of pods."""
-    until = simulation.scenario.until
+    until, clock = simulation.scenario.until, Clock.of(simulation.scenario)
     expected_decisions = _DECISIONS_PER_POD * simulation.scenario.pod_count + 1
 
     def gauge() -> tuple[float | None, str]:
-        label = f"simulated {clock(simulation.now)}, {simulation.decision_count:,} decisions"
+        label = f"simulated to {clock(simulation.now)}, {simulation.decision_count:,} decisions"
         if until:
             return simulation.now / until, label
         return min(_NEARLY_DONE, simulation.decision_count / expected_decisions), label

@@ -11,6 +11,7 @@ from yksched.scenario.model import Scenario
 from yksched.trace import SIMULATOR, compare, read_header, read_trace
 from yksched.upstream_golden import compare_with_upstream, is_upstream_golden
 from ykui.wording.blame import blame_sentence, unchecked_sentence
+from ykui.wording.clock import Clock
 from ykui.wording.text import plural
 from ykui.wording.traces import aligned_difference, one_line, work_change
 
@@ -19,7 +20,7 @@ def difference_from_golden(verification: Verification) -> list[str]:
     """A verification stops at the first difference, so this runs the scenario again, to its end."""
     comparison = verification.comparison
     actual = list(Simulation(verification.run).run())
-    return aligned_difference(comparison.expected, actual, strict=comparison.same_decisions)
+    return aligned_difference(comparison.expected, actual, Clock.of(verification.run), strict=comparison.same_decisions)
 
 
 class Update(NamedTuple):
@@ -57,13 +58,13 @@ def update_golden(scenario: Scenario, golden: Path) -> Update:
         return _UNCHANGED if compare_with_upstream(scenario, golden).passed else Update(refusal, is_refused=True)
 
     decisions = list(Simulation(scenario).run())
-    release = scenario.rules.release
+    release, clock = scenario.rules.release, Clock.of(scenario)
     change = f"recorded {plural(len(decisions), 'decision')}"
     if _has_content(golden):
         header = read_header(golden)
         if header.policy != scenario.policy_name:
             return Update(refusal, is_refused=True)
-        change = _change(golden, decisions)
+        change = _change(golden, decisions, clock)
         if not reason and header.release not in ("", release):
             change = f"YuniKorn {release} in place of {header.release}; {change or 'the same decisions'}"
         if not change:
@@ -74,7 +75,7 @@ def update_golden(scenario: Scenario, golden: Path) -> Update:
     blame = record_golden(scenario, golden, decisions)
     if blame.differs:
         outcome = f"refused to write {golden}: the plain rules would not make this run"
-        return Update(outcome, is_refused=True, note=blame_sentence(blame))
+        return Update(outcome, is_refused=True, note=blame_sentence(blame, clock))
     return Update(
         f"wrote {golden}: {change}", is_written=True, note="" if blame.is_cleared else unchecked_sentence(blame)
     )
@@ -84,7 +85,7 @@ def whose(policy: str) -> str:
     return f"of the policy {policy}" if policy else "YuniKorn's own"
 
 
-def _change(golden: Path, decisions: list[Decision]) -> str:
+def _change(golden: Path, decisions: list[Decision], clock: Clock) -> str:
     """How the new decisions differ from the golden's. It is empty if they do not."""
     count = plural(len(decisions), "decision")
     try:
@@ -96,7 +97,7 @@ def _change(golden: Path, decisions: list[Decision]) -> str:
     index = comparison.divergence
     if index is None:
         return work_change(comparison)  # The decisions are the same, and only their tried counts differ.
-    old, new = one_line(comparison.expected[index]), one_line(comparison.actual[index])
+    old, new = one_line(comparison.expected[index], clock), one_line(comparison.actual[index], clock)
     return f"{count} in place of {len(comparison.expected):,}; number {index + 1:,} was '{old}', and is now '{new}'"
 
 

@@ -27,7 +27,7 @@ def player(setup=STORY, **changes):
 @in_a_loop
 async def test_space_plays_and_pauses():
     async with driving(player(LIVELY)) as ui:
-        await ui.sees("paused", "00:00:00.000", "cycle 0")
+        await ui.sees("paused", "+00:00:00.000", "cycle 0")
         await ui.press("space")
         await ui.sees("playing", "allocate")
         await ui.press("space")
@@ -122,9 +122,9 @@ async def test_a_pods_explanation_follows_it_through_time():
         await ui.press("5")
         await ui.sees("cluster_full")
         await ui.press("enter")
-        await ui.sees("x/p-1 at 00:00:05.000: cluster_full")
-        await ui.answer("g", "00:15")
-        await ui.sees("x/p-1 at 00:00:15.000: running", "No pod is pending")
+        await ui.sees("x/p-1 at +00:00:05.000: cluster_full")
+        await ui.answer("g", "00:15.0")
+        await ui.sees("x/p-1 at +00:00:15.000: running", "No pod is pending")
 
 
 @in_a_loop
@@ -199,4 +199,4 @@ async def test_key_mashing_and_resizing_crash_nothing():
             await ui.pilot.resize_terminal(chance.choice([1, 9, 40, 80, 200]), chance.choice([1, 5, 12, 24, 60]))
         await ui.pilot.resize_terminal(120, 40)
         await ui.press("escape", "escape", "home", "1")
-        await ui.sees("00:00:00.000")
+        await ui.sees("+00:00:00.000")

@@ -34,20 +34,20 @@ ONE_WAITS = scenario(
 async def test_the_fragmented_night_takes_four_keys_from_opening_to_a_confirmed_fix(tmp_path):
     async with driving(Player(RunSetup(NIGHT))) as ui:
         await ui.press("8")
-        await ui.sees("root.ml at 02:20:05", "Longest wait: 40m 10s", "room too scattered for 28 cores")
+        await ui.sees("root.ml at +02:20:05", "Longest wait: 40m 10s", "room too scattered for 28 cores")
         await ui.press_in_turn("enter")
-        await ui.sees("paused", "02:20:05.000", "255 cores are free")
+        await ui.sees("paused", "+02:20:05.000", "255 cores are free")
         changes = [remedy.change for remedy in ui.app.debugger.body.side.remedies]
         number = next(number for number, change in enumerate(changes, 1) if "binpacking" in change)
         await ui.press_in_turn("r", str(number))
         await ui.sees(
-            "AFTER: From the start", "02:20:05.000", "before Longest wait: 40m 10s", "after  Longest wait: 1s"
+            "AFTER: From the start", "+02:20:05.000", "before Longest wait: 40m 10s", "after  Longest wait: 1s"
         )
 
         await ui.answer("w", tmp_path / "fix.yaml")
         await ui.until((tmp_path / "fix.yaml").exists)
         await ui.press_in_turn("x")
-        await ui.sees("BEFORE", "02:20:05.000")
+        await ui.sees("BEFORE", "+02:20:05.000")
     fixed = simulate(NIGHT.with_config(load_config(tmp_path / "fix.yaml")))
     assert fixed.queues["root.ml"].waits.longest.ms == 1000
 
@@ -56,24 +56,23 @@ async def test_the_fragmented_night_takes_four_keys_from_opening_to_a_confirmed_
 async def test_history_shows_the_whole_run_from_its_start_and_its_cursor_moves_and_zooms():
     async with driving(Player(RunSetup(ONE_WAITS, paused=True)), size=(119, 40)) as ui:
         await ui.press_in_turn("8")
-        await ui.sees("00:00:00.000", "at 00:00:50", "1 pod pending: cluster_full", "Longest wait: 1m 40s")
+        await ui.sees("+00:00:00.000", "at +00:00:50", "1 pod pending: cluster_full", "Longest wait: 1m 40s")
         # The chart has 100 columns of 2 s each.
         assert ui.row("waiting ≤1")[-1] == "▓" * 50 + "·" * 50
         await ui.press_in_turn("L", "L", "L", "h")
-        await ui.sees("at 00:01:48", "0 pods pending")
+        await ui.sees("at +00:01:48", "0 pods pending")
         await ui.press_in_turn("i")
-        await ui.sees("00:00:58 to 00:02:38")
-        assert ui.row("00:01:15") == [
-            "00:01:00",
-            "00:01:15",
-            "00:01:30",
-            "00:01:45",
-            "00:02:00",
-            "00:02:15",
-            "00:02:30",
+        await ui.sees("+00:00:58 to +00:02:38")
+        assert ui.row("+00:01:15") == [
+            "+00:01:00",
+            "+00:01:15",
+            "+00:01:30",
+            "+00:01:45",
+            "+00:02:00",
+            "+00:02:15",
         ]
         await ui.press_in_turn("enter")
-        await ui.sees("00:01:48.000")
+        await ui.sees("+00:01:48.000")
 
 
 @in_a_loop
@@ -106,7 +105,7 @@ async def test_t_opens_the_editor_and_an_invalid_edit_is_not_lost(monkeypatch):
         await ui.answer("t", "")
         await ui.until(lambda: "the edited config" in ui.toasts)
         await ui.answer("t", "")
-        await ui.sees("AFTER: ", "root.other", "00:00:50.000", "0 run")
+        await ui.sees("AFTER: ", "root.other", "+00:00:50.000", "0 run")
     assert "partitions:" in given[0]
     assert given[1] == "partitions: [oops"
 

@@ -41,10 +41,10 @@ async def test_the_palette_finds_each_kind_of_name_an_action_and_a_scenario():
     async with driving(player()) as ui:
         await ui.settle()
         for text, shown in {
-            "node n-1": "n-1 at 00:00:05.000",  # And not n-10.
-            "job-1/p-12": "job-1/p-12 at 00:00:05.000: no_node",
+            "node n-1": "n-1 at +00:00:05.000",  # And not n-10.
+            "job-1/p-12": "job-1/p-12 at +00:00:05.000: no_node",
             "app JOB": "12 running and 1 pending",
-            "queue root": "root at 00:00:05.000",
+            "queue root": "root at +00:00:05.000",
             "nodes tab": "▸6 Nodes",
             "sort by node": "node▴",
             "pod-slots": "pod-slots on YuniKorn",
@@ -64,7 +64,7 @@ async def test_a_name_that_looks_like_markup_stays_text():
         await ui.until(lambda: hits.option_count == 2)
         assert [hit.prompt.plain.split() for hit in hits.options] == [["app", MARKUP], ["pod", f"{MARKUP}/p-0"]]
         await ui.press("enter")
-        await ui.sees(f"{MARKUP} at 00:00:05.000")
+        await ui.sees(f"{MARKUP} at +00:00:05.000")
 
 
 @in_a_loop

@@ -37,9 +37,9 @@ async def test_keys_are_answered_during_a_search_that_never_ends(monkeypatch):
     monkeypatch.setattr(RemedySearch, "advance", lambda self, seconds: time.sleep(seconds))
     async with driving(Player(RunSetup(ONE_WAITS, start=Goal("now", 5000)))) as ui:
         await ask_about_the_waiting_pod(ui)
-        await ui.sees("x/p-1 at 00:00:05.000")
+        await ui.sees("x/p-1 at +00:00:05.000")
         await ui.until(lambda: "Trying" in remedy_text(ui))
         await ui.press("6")
         await ui.sees("memory")
         await ui.press("c")
-        await ui.sees("x/p-1 at 00:00:05.100")
+        await ui.sees("x/p-1 at +00:00:05.100")

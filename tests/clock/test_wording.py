@@ -48,3 +48,15 @@ def test_a_real_cluster_is_shown_in_utc_to_the_second():
     at = 1_782_873_015_250
     assert Clock.real(at - HOUR, at)(at) == "02:30:15 UTC"
     assert Clock.real(at - 2 * DAY, at)(at) == "01 Jul 02:30:15 UTC"
+
+
+def test_ticks_are_round_by_the_clock_on_both_sides_of_a_change():
+    clock = clock_from("2026-03-28 17:20 Europe/Berlin", DAY)
+    ticks = clock.ticks(0, DAY, 6 * HOUR)
+    assert [clock.tick(at) for at in ticks] == ["18:00", "29 Mar", "06:00", "12:00", "18:00"]
+    assert [at // MINUTE for at in ticks] == [40, 400, 700, 1060, 1420]
+
+
+def test_ticks_in_a_zone_that_is_half_an_hour_off():
+    clock = clock_from("2026-03-28 17:20 Asia/Kolkata", 2 * HOUR)
+    assert [clock.tick(at) for at in clock.ticks(0, 2 * HOUR, HOUR)] == ["18:00", "19:00"]

@@ -62,14 +62,14 @@ def test_equal_stretches_fold_but_for_two_lines_at_each_end():
 def test_only_the_field_that_differs_is_lit():
     rows = [range(8), *(range(line, line + 1) for line in (9, 10, 11, 20, 26))]
     lines = Columns(COMPARISON, TITLES).lines(rows, 11, 80)
-    assert [lit(line) for line in lines[1:]] == [[], [], ["n2", "n1"], ["00:11.250", "00:11.000"], [], []]
+    assert [lit(line) for line in lines[1:]] == [[], [], ["n2", "n1"], ["+00:11.250", "+00:11.000"], [], []]
     assert text_of(lines)[0] == "this run the golden difference 2 of 4"
     assert "▸ 8 equal decisions" in text_of(lines)[1]
     assert text_of(lines)[3:] == [
-        "11 00:10.000 allocate a/p-10 n2 ~ 11 00:10.000 allocate a/p-10 n1",
-        "▌12 00:11.250 allocate a/p-11 n1 ~ 12 00:11.000 allocate a/p-11 n1",
-        "21 00:19.500 reserve b/big n3 < —",
-        "— > 26 00:25.000 allocate a/p-25 n1",
+        "11 +00:10.000 allocate a/p-10 n2 ~ 11 +00:10.000 allocate a/p-10 n1",
+        "▌12 +00:11.250 allocate a/p-11 n1 ~ 12 +00:11.000 allocate a/p-11 n1",
+        "21 +00:19.500 reserve b/big n3 < —",
+        "— > 26 +00:25.000 allocate a/p-25 n1",
     ]
 
 
@@ -86,6 +86,6 @@ def test_the_selected_line_is_also_told_in_words():
     assert said == [
         "allocate a/p-10: on n2 in place of n1",
         "allocate a/p-11: 0.25s later",
-        "Only in this run: 00:00:19.500 reserve b/big n3",
-        "Only in the golden: 00:00:25.000 allocate a/p-25 n1",
+        "Only in this run: +00:00:19.500 reserve b/big n3",
+        "Only in the golden: +00:00:25.000 allocate a/p-25 n1",
     ]

@@ -50,7 +50,7 @@ def test_a_run_says_where_the_real_release_would_have_crashed(ykui, write):
     path = write("s.yaml", text)
     crashes = ykui("run", path, "--yunikorn", "1.8", "--json").json["crashes"]
     assert crashes == [{"t": 20_200, "queue": "root.team", "quirk": "parent-quota-repeats"}]
-    note = "A real YuniKorn 1.8 would have crashed at 00:00:20.200, as it enforced the maximum of root.team."
+    note = "A real YuniKorn 1.8 would have crashed at +00:00:20.200, as it enforced the maximum of root.team."
     assert note in ykui("run", path, "--yunikorn", "1.8").out
     assert note in ykui("run", path, "--yunikorn", "1.8", "--trace", "-").err
     assert note in ykui("diff", path, "--to", "1.8").out

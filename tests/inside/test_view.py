@@ -92,7 +92,7 @@ async def test_the_ranking_has_usage_scores_verdicts_and_both_choices():
             "4 n3 0% 4 0 (fits) ← golden",
             "5 n1 25% 3 0.25 (fits)",
         ]
-        assert rank_of(ui, "small") == "7 small 0 0 00:00 starts ← chosen, golden"
+        assert rank_of(ui, "small") == "7 small 0 0 +00:00 starts ← chosen, golden"
         assert "In the golden, small/p-0 starts on n3." in ui.screen
 
 
@@ -141,8 +141,8 @@ async def test_a_preemption_opens_on_its_victims():
         await ui.settle()
         await ui.press_in_turn("1", "e")
         assert crumbs(ui).endswith("owed › p-0 › search for victims")
-        assert rank_of(ui, "new/p-0").endswith("00:02 preempted ← chosen")
-        assert rank_of(ui, "old/p-0").endswith("00:00 not needed")
+        assert rank_of(ui, "new/p-0").endswith("+00:02 preempted ← chosen")
+        assert rank_of(ui, "old/p-0").endswith("+00:00 not needed")
 
 
 @in_a_loop

@@ -20,6 +20,7 @@ from ykui.shipped import FOLDER
 from ykui.tui.panes.cards import CardsRequest
 from ykui.tui.panes.header import HeaderRequest
 from ykui.tui.panes.side import SideRequest
+from ykui.wording.clock import SINCE_START
 
 FLAT_OUT = len(PACES) - 1
 LIVELY = evolve(load_scenario(FOLDER / "spark-teams.yaml"), until=400_000)
@@ -117,7 +118,7 @@ def test_a_bad_breakpoint_is_refused(text):
 
 
 def test_places():
-    places = [parse_place(text) for text in ("1m 30s", "14:32.1", "01:00:00", "c1,200", "#13")]
+    places = [parse_place(text, SINCE_START) for text in ("1m 30s", "14:32.1", "01:00:00", "c1,200", "#13")]
     assert places == [
         Goal("now", 90_000),
         Goal("now", 872_100),

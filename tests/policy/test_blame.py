@@ -18,6 +18,7 @@ from yksched.scheduler.predicates import node_veto
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 from ykui.shipped import FOLDER
+from ykui.wording.clock import SINCE_START
 from ykui.wording.cycles import NOT_REPRODUCED, cycle_explanation
 from ykui.wording.pods import pod_explanation
 
@@ -82,9 +83,12 @@ def test_no_explanation_contradicts_the_decision_of_a_wrong_cache(wrong_cache):
 
     story = explain_decision(time_machine, index)
     assert story.choice is None and golden[index] in story.replayed
-    about_the_pod = str(pod_explanation(explain_pod(time_machine, made.pod)))
+    about_the_pod = str(pod_explanation(explain_pod(time_machine, made.pod), SINCE_START))
     assert NOT_REPRODUCED in about_the_pod and "node-2 " not in about_the_pod and "bound" not in about_the_pod
-    assert cycle_explanation(explain_cycle(time_machine, time_machine.simulation.cycle)).headline == NOT_REPRODUCED
+    assert (
+        cycle_explanation(explain_cycle(time_machine, time_machine.simulation.cycle), SINCE_START).headline
+        == NOT_REPRODUCED
+    )
 
 
 def test_a_wrong_score_is_shown_beside_the_real_usage(ykui, monkeypatch):

@@ -17,6 +17,7 @@ def state_of(cursor, subject=None):
     run = Run(RunSetup(cursor.time_machine.simulation.scenario), [])
     run.cursor = cursor
     return RunState(
+        clock=cursor.clock,
         title="",
         status=Status.PAUSED,
         cache=Cache(),

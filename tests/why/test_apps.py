@@ -34,7 +34,7 @@ def test_a_job_of_40_cores_is_offered_a_guarantee_of_40(why):
     assert holders(answer) == {"hog": 120_000}
 
 
-@pytest.mark.parametrize(("at", "when"), [(("--at", "20m"), "G"), ((), "Earlier, at 00:10:00.000: g")])
+@pytest.mark.parametrize(("at", "when"), [(("--at", "20m"), "G"), ((), "Earlier, at +00:10:00.000: g")])
 def test_executors_that_do_not_exist_yet_are_covered_also_once_the_job_has_finished(why, at, when):
     driver = pods("driver", 4, originator=True, until="executor")
     answer = why("x", *at, **behind_a_hog(driver, pods("executor", 4, count=10, after="driver", duration="30m")))
@@ -77,7 +77,7 @@ def test_a_rejected_app_and_a_failed_gang_get_remedies(why):
 
     gang = {"style": "hard", "timeout": "20s", "task_groups": [{"name": "g", "members": 3, "resources": {"vcore": 1}}]}
     answer = why("x", nodes=[node("n", 1)], apps=[app("x", pods("w", 1, count=3, task_group="g"), gang=gang, at="5s")])
-    assert changes(answer) == ["Earlier, at 00:00:05.000: add 2 nodes like n with 1 core each (2 cores in all)."]
+    assert changes(answer) == ["Earlier, at +00:00:05.000: add 2 nodes like n with 1 core each (2 cores in all)."]
 
 
 @pytest.mark.parametrize("at", [(), ("--at", "1s"), ("--at", "61s")])

@@ -6,6 +6,7 @@ from tests.support.building import app, config, node, pods, scenario
 from yksched import Op
 from yksched.engine.time_machine import END, TimeMachine
 from yksched.explain.decisions import explain_decision
+from ykui.wording.clock import SINCE_START
 from ykui.wording.decisions import decision_explanation
 
 SYSTEM = node("system", 1)
@@ -23,8 +24,8 @@ def job(vcore=4, **more):
     ("at", "sentence"),
     [
         ("2500ms", "It is not marked as unschedulable yet. YuniKorn marks it at the next whole second."),
-        ("5s", "At its next scan the autoscaler requests spot-0 of the pool spot, which is ready at 00:01:10.000."),
-        ("30s", "spot-0 of the pool spot is booting for it, and is ready at 00:01:10.000."),
+        ("5s", "At its next scan the autoscaler requests spot-0 of the pool spot, which is ready at +00:01:10.000."),
+        ("30s", "spot-0 of the pool spot is booting for it, and is ready at +00:01:10.000."),
     ],
 )
 def test_a_pod_on_its_way_to_a_new_node(why, at, sentence):
@@ -114,10 +115,10 @@ def test_an_empty_cluster_never_grows(why):
 @pytest.mark.parametrize(
     ("at", "least", "sentence"),
     [
-        ("30s", 0, "It is booting, and is ready at 00:01:10.000."),
+        ("30s", 0, "It is booting, and is ready at +00:01:10.000."),
         ("90s", 0, "It stays because it holds x/w-0."),
         # The pod ends at 2m 10s, and the scan of that instant finds the node empty.
-        ("3m", 0, "It is empty. If it stays so, it goes at 00:07:10.000, after 5m idle."),
+        ("3m", 0, "It is empty. If it stays so, it goes at +00:07:10.000, after 5m idle."),
         ("3m", 1, "It is empty, but stays because its pool is at its min of 1."),
     ],
 )
@@ -131,10 +132,12 @@ def test_each_decision_about_a_pool_has_its_sentence():
     time_machine.seek(END)
     headlines = {}
     for index, decision in enumerate(time_machine.decisions):
-        headlines[decision.op] = decision_explanation(explain_decision(time_machine, index), index + 1).headline
-    brought = "spot-0 was requested at 00:00:10.000 from the pool spot, for x/w-0."
+        headlines[decision.op] = decision_explanation(
+            explain_decision(time_machine, index), index + 1, SINCE_START
+        ).headline
+    brought = "spot-0 was requested at +00:00:10.000 from the pool spot, for x/w-0."
     assert headlines[Op.UNSCHEDULABLE].startswith("x/w-0 was marked as unschedulable")
-    assert headlines[Op.SCALE_UP] == f"{brought} It is ready at 00:01:10.000."
+    assert headlines[Op.SCALE_UP] == f"{brought} It is ready at +00:01:10.000."
     assert headlines[Op.NODE_READY] == f"spot-0 has booted, and joins the cluster. {brought}"
     assert headlines[Op.SCALE_DOWN] == "spot-0 was removed from the pool spot, because it had been empty for 5m."
 

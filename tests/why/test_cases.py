@@ -66,7 +66,7 @@ def test_no_maximum_is_blamed_that_the_config_does_not_have(ask):
 
 def test_a_placeholder_of_a_completing_app_goes_before_the_gangs_timeout(ask):
     answer = ask("placeholder-expiry", "batch/tg-pool-3", "--at", "50s")
-    assert "is Completing, so this placeholder is told to go at 00:01:11.000" in answer["message"]
+    assert "is Completing, so this placeholder is told to go at +00:01:11.000" in answer["message"]
     assert answer["gang"]["deadline"] == 71_000
     assert "because its app had finished" in ask("placeholder-expiry", "batch/tg-pool-3")["message"]
 
@@ -108,7 +108,7 @@ def test_a_deadlock_of_drivers_is_not_put_down_to_the_shim(ask):
 def test_run_explains_a_deadlock_of_drivers_too(ykui):
     out = ykui("run", CASES / "drivers-deadlock.yaml", "--explain").out
     assert "100%         8h  the cluster out of vcore" in out
-    assert "8 pods can never start. That wait is counted up to 01:00:03.500." in out
+    assert "8 pods can never start. That wait is counted up to +01:00:03.500." in out
 
 
 def test_a_guarantee_is_not_blamed_alone_when_the_pods_own_leaf_holds_the_room(ask):

@@ -8,6 +8,7 @@ from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.explain.decisions import explain_decision
 from yksched.explain.pods import explain_pod
 from ykui.shipped import find_scenario
+from ykui.wording.clock import SINCE_START
 from ykui.wording.decisions import decision_explanation
 from ykui.wording.overviews import app_explanation
 from ykui.wording.pods import pod_explanation
@@ -36,7 +37,7 @@ def guaranteed(name, vcore):
 def test_the_node_policy_is_named_with_what_it_prefers(policy, sentence):
     queues = config({"name": "a"}, nodesortpolicy={"type": policy})
     built = scenario(config=queues, nodes=[node("n", 4, count=2)], apps=[app("x", pods("w", 1, count=2))])
-    assert sentence in str(pod_explanation(explain_pod(run_to(END, built), "x/w-1")))
+    assert sentence in str(pod_explanation(explain_pod(run_to(END, built), "x/w-1"), SINCE_START))
 
 
 def test_the_preemption_delay_is_named_until_it_is_over(why):
@@ -45,7 +46,7 @@ def test_the_preemption_delay_is_named_until_it_is_over(why):
     keys = {"config": queues, "nodes": [node("n", 1)], "apps": apps}
     answer = why("x/w-0", "--at", "34s", **keys)
     assert (answer["preemption"]["reason"], answer["preemption"]["at"]) == ("delay_not_over", 35_000)
-    assert "runs until 00:00:35.000. It would then preempt old/w-0." in answer["message"]
+    assert "runs until +00:00:35.000. It would then preempt old/w-0." in answer["message"]
     assert why("x/w-0", "--at", "35s", **keys)["preemption"]["reason"] == "already_preempted"
 
 
@@ -128,13 +129,16 @@ def test_an_app_with_placeholders_is_not_said_to_use_nothing():
 def test_an_ending_is_explained_by_its_recorded_cause(story, op, cause):
     time_machine = run_to(END, load_scenario(find_scenario(story)))
     indexes = [index for index, decision in enumerate(time_machine.decisions) if decision.op is op]
-    headlines = [decision_explanation(explain_decision(time_machine, index), index + 1).headline for index in indexes]
+    headlines = [
+        decision_explanation(explain_decision(time_machine, index), index + 1, SINCE_START).headline
+        for index in indexes
+    ]
     assert any(cause in headline for headline in headlines)
 
 
 def test_sections_say_what_kind_they_are():
     time_machine = run_to(END, load_scenario(find_scenario("preemption-ignores-free-space")))
-    explanation = pod_explanation(explain_pod(time_machine, "owner/worker-0"))
+    explanation = pod_explanation(explain_pod(time_machine, "owner/worker-0"), SINCE_START)
     kinds = [section.kind for section in explanation.sections]
     assert kinds == [SectionKind.PREEMPTION, SectionKind.QUIRK, SectionKind.PLAIN]
 

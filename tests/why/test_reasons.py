@@ -15,6 +15,7 @@ from yksched.explain.findings import Reason
 from yksched.explain.past import explain_cycle
 from yksched.explain.pods import explain_pod
 from yksched.explain.remedies.model import Remedies
+from ykui.wording.clock import SINCE_START
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation
 from ykui.wording.pods import pod_explanation
@@ -62,14 +63,14 @@ def test_no_pod_that_still_waits_at_the_end_is_said_to_be_next(finished_run):
     for ask in one_for_each_reason.values():
         answer = explain_pod(finished_run, ask.name)
         assert answer.finding.reason is not Reason.IN_LINE or answer.finding.starved
-        assert pod_explanation(answer).headline in as_json(answer)["message"]
+        assert pod_explanation(answer, SINCE_START).headline in as_json(answer)["message"]
 
 
 def test_every_kind_of_decision_has_a_story(finished_run):
     last_of_each_kind = {decision.op: index for index, decision in enumerate(finished_run.decisions)}
     for index in last_of_each_kind.values():
         decision = finished_run.decisions[index]
-        headline = decision_explanation(explain_decision(finished_run, index), index + 1).headline
+        headline = decision_explanation(explain_decision(finished_run, index), index + 1, SINCE_START).headline
         assert decision.subject in headline
         assert ("because" in headline) == (decision.op in ("unreserve", "expire")) or decision.op == "reject"
         if decision.pod:
@@ -81,8 +82,8 @@ def test_the_story_of_a_cycle_accounts_for_all_its_nodes_tried(finished_run):
     busiest = max((log[index] for index in range(len(log))), key=lambda row: row.nodes_tried)
     story = explain_cycle(finished_run, busiest.first)
     assert sum(app.nodes_tried for app in story.app_visits()) == busiest.nodes_tried
-    assert not story.leaves or f" and {busiest.nodes_tried:,} node" in cycle_explanation(story).headline
+    assert not story.leaves or f" and {busiest.nodes_tried:,} node" in cycle_explanation(story, SINCE_START).headline
 
 
 def as_json(answer):
-    return json.loads(json.dumps(pod_json(answer, Remedies(t=answer.t))))
+    return json.loads(json.dumps(pod_json(answer, Remedies(t=answer.t), SINCE_START)))

@@ -8,6 +8,7 @@ from tests.support.building import app, config, node, pods, scenario, scenario_t
 from tests.why.helpers import NO_HURRY
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.remedies.search import RemedySearch, find_remedies
+from ykui.wording.clock import SINCE_START
 from ykui.wording.remedies import remedy_lines
 
 
@@ -93,7 +94,7 @@ def test_a_guarantee_is_paid_for_by_the_victim(why):
     guarantee, ending = answer["remedies"][1:]
     # Its attempts come at 35s, 50s and 65s, and the victim takes a second to leave.
     assert guarantee["starts_at"] == 66_000
-    assert guarantee["who_pays"] == "Who pays, up to 01:01:06.000: old in root.b has 1 more pod preempted."
+    assert guarantee["who_pays"] == "Who pays, up to +01:01:06.000: old in root.b has 1 more pod preempted."
     assert ending["who_pays"].startswith("Who pays: old loses 2 running pods.")
 
 
@@ -132,7 +133,7 @@ def test_a_gang_that_has_failed_needed_the_room_earlier(why):
     apps = [app("x", pods("w", 1, count=3, task_group="g"), gang=gang, at="5s")]
     answer = why("x/w-0", nodes=[node("n", 2)], apps=apps)
     assert answer["reason"] == "gang_failed"
-    assert changes(answer) == ["Earlier, at 00:00:06.500: add 1 node like n with 2 cores."]
+    assert changes(answer) == ["Earlier, at +00:00:06.500: add 1 node like n with 2 cores."]
     assert answer["remedies"][0]["starts_at"] == 8500  # Placeholders are made at 6.5s, and start at 7.5s.
 
 
@@ -197,7 +198,7 @@ def history_at(time, **keys):
 def test_it_says_so_when_no_change_helps():
     nodes = [node("n", 2, taints=["spot:NoSchedule"])]
     time_machine = history_at(5000, nodes=nodes, apps=[app("x", pods("w", 1, required_node="n"))])
-    assert remedy_lines(find_remedies(time_machine, "x/w-0")) == [
+    assert remedy_lines(find_remedies(time_machine, "x/w-0"), SINCE_START) == [
         "No change started it sooner, in 2 tries on a copy of the run.",
         "Without a change, it never starts.",
     ]
@@ -207,18 +208,20 @@ def test_a_search_in_slices_finds_the_same_and_leaves_the_run_alone():
     time_machine = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=9))])
     tick, decisions = time_machine.simulation.tick, list(time_machine.decisions)
     search = RemedySearch(time_machine, "x/w-8")
-    assert remedy_lines(search.result) == ["Trying changes on a copy of the run…"]
+    assert remedy_lines(search.result, SINCE_START) == ["Trying changes on a copy of the run…"]
     slices = 1
     while not search.advance(0):
         slices += 1
     assert slices > 20
     assert search.result == find_remedies(time_machine, "x/w-8")
-    assert remedy_lines(search.result)[0].startswith("1. Add 4 nodes like n with 2 cores each (8 cores in all).")
+    assert remedy_lines(search.result, SINCE_START)[0].startswith(
+        "1. Add 4 nodes like n with 2 cores each (8 cores in all)."
+    )
     assert (time_machine.simulation.tick, time_machine.decisions) == (tick, decisions)
 
 
 def test_a_search_without_time_says_so_and_claims_nothing():
     time_machine = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3))])
-    assert remedy_lines(find_remedies(time_machine, "x/w-2", budget=0)) == [
+    assert remedy_lines(find_remedies(time_machine, "x/w-2", budget=0), SINCE_START) == [
         "The time ran out before the search was complete. 'ykui why --remedy-time' allows more."
     ]

@@ -11,6 +11,7 @@ from yksched import Op, Simulation, load_scenario, parse_scenario, scenario_to_y
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.remedies.search import find_app_remedies, find_remedies
 from yksched.explain.waits.recorder import WaitRecorder
+from ykui.wording.clock import SINCE_START
 from ykui.wording.remedies import remedies_json, remedy_lines
 
 WITH_POOLS = [path for path in ALL_SCENARIOS if path.parent.name == "autoscale"]
@@ -49,12 +50,12 @@ def test_every_remedy_starts_the_pod_when_it_says_and_most_pods_get_one():
         text = path.read_text()
         for time_machine, pod, time in questions(path):
             remedies = find_remedies(time_machine, pod, time, budget=inf)
-            assert all(remedy_lines(remedies))
+            assert all(remedy_lines(remedies, SINCE_START))
             asked += 1
             helped += bool(remedies.found)
             offered += len(remedies.found)
             without = start_of(pod, text)
-            for remedy, data in zip(remedies.found, remedies_json(remedies)["remedies"], strict=True):
+            for remedy, data in zip(remedies.found, remedies_json(remedies, SINCE_START)["remedies"], strict=True):
                 for_pools += "of the pool" in data["change"]
                 starts = {start_of(pod, with_events(text, data["events"])), start_of(pod, saved(path, remedy))}
                 if starts != {remedy.starts_at} or (without is not None and remedy.starts_at >= without):

@@ -10,8 +10,8 @@ GANG = {"task_groups": [{"name": "g", "members": 2, "resources": {"vcore": 1}}]}
 @pytest.mark.parametrize(
     ("at", "waited", "sentence"),
     [
-        ("10s", 0, "has not seen its app yet. It will do so at 00:00:10.500."),
-        ("12s", 2000, "It exists, but the shim works only once a second. The scheduler gets it at 00:00:12.500."),
+        ("10s", 0, "has not seen its app yet. It will do so at +00:00:10.500."),
+        ("12s", 2000, "It exists, but the shim works only once a second. The scheduler gets it at +00:00:12.500."),
     ],
 )
 def test_a_pod_that_the_shim_has_not_handed_over(why, at, waited, sentence):
@@ -22,7 +22,7 @@ def test_a_pod_that_the_shim_has_not_handed_over(why, at, waited, sentence):
 
 @pytest.mark.parametrize(
     ("at", "waited", "sentence"),
-    [("2s", 2000, "They reach the scheduler at 00:00:02.500."), ("1m", 60_000, "x/tg-g-1 has none.")],
+    [("2s", 2000, "They reach the scheduler at +00:00:02.500."), ("1m", 60_000, "x/tg-g-1 has none.")],
 )
 def test_a_pod_that_is_held_until_its_gang_is_placed(why, at, waited, sentence):
     apps = [app("x", pods("w", 1, count=2, task_group="g"), gang=GANG)]
@@ -36,8 +36,8 @@ def test_a_pod_that_is_held_until_its_gang_is_placed(why, at, waited, sentence):
     ("pod", "at", "reason", "sentence"),
     [
         ("x/exec-0", "60500ms", "running", "It is leaving: it was deleted with its owner."),
-        ("x/exec-0", "2m", "ended", "It was deleted with its owner on b at 00:01:01.000."),
-        ("x/exec-1", "2m", "ended", "It was deleted with its owner before it had a node at 00:01:00.000."),
+        ("x/exec-0", "2m", "ended", "It was deleted with its owner on b at +00:01:01.000."),
+        ("x/exec-1", "2m", "ended", "It was deleted with its owner before it had a node at +00:01:00.000."),
     ],
 )
 def test_pods_that_go_with_their_driver(why, pod, at, reason, sentence):

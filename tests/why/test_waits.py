@@ -17,6 +17,7 @@ from yksched.explain.blockers import Blockers
 from yksched.explain.waits import recorder as sampler
 from yksched.explain.waits.lives import Phase
 from yksched.explain.waits.recorder import WaitRecorder
+from ykui.wording.clock import SINCE_START
 from ykui.wording.waits import run_sections
 
 MINUTE = 60_000
@@ -83,7 +84,7 @@ def test_a_wait_is_split_where_its_cause_changes():
     apps = [app("x", pods("w", 1, count=2, duration="3m")), app("y", pods("w", 1, duration="9m"), queue="root.b")]
     events = [{"at": "1m", "config": config({"name": "a"}, {"name": "b"})}]
     profile = profile_waits(scenario(shim=False, config=queues, nodes=[node("n", 2)], apps=apps, events=events))
-    assert run_sections(profile)[0].lines == (
+    assert run_sections(profile, SINCE_START)[0].lines == (
         "   67%         2m  the cluster out of vcore",
         "   33%         1m  root.a's maximum of vcore",
     )
@@ -94,7 +95,7 @@ def test_a_wait_is_split_where_its_cause_changes():
 def test_many_sizes_with_one_cause_share_a_row():
     apps = [app(f"x{cores}", pods("w", cores)) for cores in (3, 4, 5, 6)]
     profile = profile_waits(scenario(shim=False, nodes=[node("n", 2, count=4)], apps=apps, until="1m"))
-    assert run_sections(profile)[0].lines == ("  100%         4m  no node large enough for 3 to 6 cores",)
+    assert run_sections(profile, SINCE_START)[0].lines == ("  100%         4m  no node large enough for 3 to 6 cores",)
 
 
 def test_time_in_which_several_pods_wait_counts_once_for_their_app(why):

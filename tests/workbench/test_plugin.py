@@ -54,7 +54,7 @@ def test_a_golden_is_written_only_on_request_and_then_pins_the_run(project):
     (project.folder / "mine.yaml").write_text(scenario_text(**TWO_NODES | {"nodes": [node("a", 4)]}))
     code, out = project("yk_golden('mine.yaml')")
     assert (code, golden.read_text()) == (1, recorded)
-    assert "job/p-1  b  ~  5  00:00:00.000  allocate  job/p-1  a" in out
+    assert "job/p-1  b  ~  5  +00:00:00.000  allocate  job/p-1  a" in out
     assert "1 difference: 1 changed (~), and 5 the same" in out
 
     golden.write_text(recorded.replace('"ykui"', '"the real core"'))

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from yksched import Decision, Op, read_trace, write_trace
 from yksched.alignment import Kind, align, align_by
+from ykui.wording.clock import SINCE_START
 from ykui.wording.traces import aligned_difference
 
 END = Decision(None, Op.END, running=0, pending=0)
@@ -43,8 +44,8 @@ def test_nor_does_one_that_delays_all_the_rest():
 def test_tried_counts_matter_only_if_strict():
     one, other = ([Decision(0, Op.ALLOCATE, "p", "n", apps_tried=1, nodes_tried=tried), END] for tried in (1, 2))
     assert kinds(align(one, other)) == [("SAME", 2)]
-    assert aligned_difference(one, other, strict=True)[1].endswith(
-        "(tried 1/1)  ~  1  00:00:00.000  allocate  p  n  (tried 1/2)"
+    assert aligned_difference(one, other, SINCE_START, strict=True)[1].endswith(
+        "(tried 1/1)  ~  1  +00:00:00.000  allocate  p  n  (tried 1/2)"
     )
 
 
@@ -63,22 +64,22 @@ def test_the_stretches_cover_both_sides_in_order(left, right):
 def test_the_text_folds_equal_stretches_and_counts_the_differences():
     expected = [*starts(9), END]
     actual = [*expected[:5], evolve(expected[5], node="m"), *expected[7:]]
-    assert aligned_difference(expected, actual) == [
-        "expected                              actual",
+    assert aligned_difference(expected, actual, SINCE_START) == [
+        "expected                               actual",
         "    ... 2 the same",
-        " 3  00:00:02.000  allocate  p2  n      3  00:00:02.000  allocate  p2  n",
-        " 4  00:00:03.000  allocate  p3  n      4  00:00:03.000  allocate  p3  n",
-        " 5  00:00:04.000  allocate  p4  n      5  00:00:04.000  allocate  p4  n",
-        " 6  00:00:05.000  allocate  p5  n  ~   6  00:00:05.000  allocate  p5  m",
-        " 7  00:00:06.000  allocate  p6  n  <",
-        " 8  00:00:07.000  allocate  p7  n      7  00:00:07.000  allocate  p7  n",
-        " 9  00:00:08.000  allocate  p8  n      8  00:00:08.000  allocate  p8  n",
-        "10  end  0 running, 0 pending          9  end  0 running, 0 pending",
+        " 3  +00:00:02.000  allocate  p2  n      3  +00:00:02.000  allocate  p2  n",
+        " 4  +00:00:03.000  allocate  p3  n      4  +00:00:03.000  allocate  p3  n",
+        " 5  +00:00:04.000  allocate  p4  n      5  +00:00:04.000  allocate  p4  n",
+        " 6  +00:00:05.000  allocate  p5  n  ~   6  +00:00:05.000  allocate  p5  m",
+        " 7  +00:00:06.000  allocate  p6  n  <",
+        " 8  +00:00:07.000  allocate  p7  n      7  +00:00:07.000  allocate  p7  n",
+        " 9  +00:00:08.000  allocate  p8  n      8  +00:00:08.000  allocate  p8  n",
+        "10  end  0 running, 0 pending           9  end  0 running, 0 pending",
         "2 differences: 1 changed (~), 1 only in expected (<), and 8 the same",
     ]
 
 
 def test_a_long_difference_is_cut_short_but_counted_whole():
-    lines = aligned_difference(starts(500), starts(500, late_from=0))
+    lines = aligned_difference(starts(500), starts(500, late_from=0), SINCE_START)
     assert (len(lines), lines[-2].strip()) == (23, "... and so on")
     assert lines[-1] == "500 differences: 500 changed (~), and 0 the same"

@@ -1,7 +1,8 @@
 """Options that several commands take, and opening the files that they name."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from attrs import evolve
 
 from yksched.config.loading import parse_layered_config
 from yksched.config.model import Config
+from yksched.engine.simulation import Simulation
 from yksched.errors import InputError, Problem
 from yksched.files import read_file, read_stream
 from yksched.policy import Policy, load_policy
@@ -19,8 +21,10 @@ from yksched.scenario.reading import load_scenario
 from yksched.units import milliseconds
 from yksched.variants.overrides import apply_overrides
 from ykui.config_option import under_one_config
-from ykui.console import say
+from ykui.console import gauge_of, progress, say
 from ykui.shipped import find_policy, find_scenario, short_name
+from ykui.wording.clock import Clock
+from ykui.wording.typed_times import depends_on_the_end, parse_moment
 
 # ykui's own message gives the cause if a file cannot be read, so click's check is off.
 FILE = click.Path(path_type=Path, readable=False)
@@ -80,7 +84,7 @@ configs_option = click.option(
     metavar="FILE|-",
     help="Use this queue config for the whole run: bare, a ConfigMap or Helm values. Repeat it to layer values files.",
 )
-until_option = click.option("--until", type=duration, metavar="TIME", help="End at this simulated time, such as 10m.")
+until_option = click.option("--until", metavar="TIME", help="End the run after 10m or, if it has a start, at 06:00.")
 yunikorn_option = click.option(
     "--yunikorn",
     "rules",
@@ -102,7 +106,7 @@ force_option = click.option("--force", is_flag=True, help="Replace a file even i
 def open_scenario(
     name: str,
     configs: Sequence[Path] = (),
-    until: int | None = None,
+    until: str | None = None,
     rules: Rules | None = None,
     overrides: Mapping[str, str] | None = None,
     *,
@@ -116,10 +120,31 @@ def open_scenario(
     scenario = evolve(load_scenario(find_scenario(name), rules), policy=policy, is_plain=plain)
     _warn(*scenario.config.warnings)
     if until is not None:
-        scenario = evolve(scenario, until=until)
+        with reading_option("--until"):
+            scenario = evolve(scenario, until=parse_moment(until, Clock.of(scenario)._replace(has_end=False)))
     scenario, notes = changed(scenario, configs, overrides or {})
     _warn(*notes)
     return scenario
+
+
+@contextmanager
+def reading_option(option: str) -> Iterator[None]:
+    """For a value that can be read only once the scenario or the recording is open."""
+    try:
+        yield
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=f"'{option}'") from None
+
+
+def clock_for(text: str, scenario: Scenario) -> Clock:
+    """The clock by which to read a typed time. Which day 05:10 means can be told only by running to the end."""
+    clock = Clock.of(scenario)
+    if not depends_on_the_end(text, clock):
+        return clock
+    with closing(Simulation(scenario)) as simulation, progress(gauge_of(simulation)):
+        for _ in simulation.run():
+            pass
+        return clock.ending_at(simulation.now)
 
 
 def changed(

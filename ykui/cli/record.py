@@ -22,7 +22,7 @@ from ykui.observed.identity import OtherClusterError
 from ykui.observed.pacing import LONGEST_PAUSE, pause_after
 from ykui.observed.recorder import Recorder
 from ykui.observed.store import LockedError, Progress, Store, StoreError, copy_recording
-from ykui.observed.times import date_and_time
+from ykui.wording.clock import date_and_time
 from ykui.wording.text import plural, span
 
 _POLLS_TO_RECOVER = 30  # At the usual pace, before the user is told that polls are no longer slowed.

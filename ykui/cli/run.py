@@ -23,13 +23,14 @@ from ykui.cli import options
 from ykui.cli.options import STANDARD_STREAM
 from ykui.console import gauge_of, progress, say, say_json, say_prose, say_sections, say_table
 from ykui.wording import results as wording
+from ykui.wording.clock import Clock
 from ykui.wording.results_json import result_json
 from ykui.wording.text import listing
 
 if TYPE_CHECKING:
     from yksched.explain.waits.profile import WaitProfile
 
-_CYCLES_HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns\n"
+_CYCLES_HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns"
 _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_CYCLES_HEADER))
 
 
@@ -58,7 +59,7 @@ def command(
     explain: bool,
     force: bool,
     configs: tuple[Path, ...],
-    until: int | None,
+    until: str | None,
     rules: Rules | None,
     overrides: dict[str, str],
     policy: Policy | None,
@@ -105,8 +106,9 @@ def command(
     with progress(gauge_of(simulation)):
         _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario)
     result = collector.result(simulation)
+    clock = Clock.of(scenario).ending_at(result.horizon_ms)
     if cycles is not None and log is not None:
-        _write_cycles(cycles, log)
+        _write_cycles(cycles, log, clock)
     if files is not None:
         files.write(simulation, result)
 
@@ -116,7 +118,7 @@ def command(
     elif trace != STANDARD_STREAM:
         if policy is not None:
             say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
-        _show(result, profile, show_all)
+        _show(result, profile, clock, show_all)
     for note in (*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)):
         say(note, "yellow", err=as_json or trace == STANDARD_STREAM)
 
@@ -147,15 +149,16 @@ def _run_to_the_end(decisions: Iterator[Decision], trace: Path | None, scenario:
             pass
 
 
-def _write_cycles(path: Path, log: CycleLog) -> None:
+def _write_cycles(path: Path, log: CycleLog, clock: Clock) -> None:
     """The rows hold no text from the user, so no value needs quotes."""
     with replacing(path) as stream:
-        stream.write(_CYCLES_HEADER)
+        stream.write(_CYCLES_HEADER + (b",time\n" if clock.zero else b"\n"))
         for index in range(len(log)):
             row = log[index]
+            time = f",{clock.iso(row.t)}" if clock.zero else ""
             stream.write(
                 f"{row.first},{row.cycles},{row.t},{row.outcome or 'none'},{row.apps_tried},{row.nodes_tried},"
-                f"{row.running},{row.pending},{row.mean_ns}\n".encode()
+                f"{row.running},{row.pending},{row.mean_ns}{time}\n".encode()
             )
 
 
@@ -170,8 +173,8 @@ def _show_json(result: Result, profile: "WaitProfile | None", policy: Policy | N
     say_json(document)
 
 
-def _show(result: Result, profile: "WaitProfile | None", show_all: bool) -> None:
-    say_prose(wording.run_headline(result))
+def _show(result: Result, profile: "WaitProfile | None", clock: Clock, show_all: bool) -> None:
+    say_prose(wording.run_headline(result, clock))
     say_prose(wording.outcomes_sentence(result))
     say_prose(f"Nodes in use: {wording.nodes_in_use(result)}.")
     if result.queues:
@@ -185,7 +188,7 @@ def _show(result: Result, profile: "WaitProfile | None", show_all: bool) -> None
     if profile is not None:
         from ykui.wording.waits import run_sections
 
-        say_sections(run_sections(profile))
+        say_sections(run_sections(profile, clock))
 
 
 def _show_queues(result: Result, show_all: bool) -> None:

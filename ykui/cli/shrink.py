@@ -28,7 +28,7 @@ from ykui.workbench.findings import ExitsWith, Finding, difference_in, fault_in
 )
 @options.until_option
 @click.option("--rename", is_flag=True, help="Replace all names, so that the case can go into a public bug report.")
-def command(name: str, command_line: str | None, until: int | None, rename: bool, **shared: Any) -> None:
+def command(name: str, command_line: str | None, until: str | None, rename: bool, **shared: Any) -> None:
     """Remove apps, pods, nodes, events, queues and time from SCENARIO, for as long as a difference stays.
 
     The difference is given as for diff, or by --plain or --while. After Ctrl-C, the smallest case so far is written.

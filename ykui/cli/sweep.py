@@ -11,7 +11,6 @@ from yksched.files import OutputKind, check_replaceable, replacing
 from yksched.policy import Policy
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
-from yksched.units import duration_text
 from ykui.cli import options
 from ykui.cli.options import STANDARD_STREAM
 from ykui.console import Exit, leave, say, say_json, say_prose, say_table
@@ -69,7 +68,7 @@ def command(
     csv: Path | None,
     force: bool,
     configs: tuple[Path, ...],
-    until: int | None,
+    until: str | None,
     rules: Rules | None,
     policy: Policy | None,
     plain: bool,
@@ -149,10 +148,10 @@ def _check_output(
     check_replaceable(path, kind, force=force)
 
 
-def _scenario_arguments(name: str, configs: Sequence[Path], until: int | None, rules: Rules | None) -> list[str]:
+def _scenario_arguments(name: str, configs: Sequence[Path], until: str | None, rules: Rules | None) -> list[str]:
     words = [name, *options.config_arguments(configs)]
     if until is not None:
-        words += ["--until", duration_text(until)]
+        words += ["--until", until]
     if rules is not None:
         words += ["--yunikorn", rules.release]
     return words

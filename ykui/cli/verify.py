@@ -31,6 +31,7 @@ from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_explanation, say_prose
 from ykui.goldens import difference_from_golden, update_golden, whose
 from ykui.wording.blame import blame_sentence
+from ykui.wording.clock import Clock
 from ykui.wording.decisions import divergence_explanation
 from ykui.wording.text import plural
 from ykui.wording.traces import upstream_difference, upstream_note, work_change
@@ -200,7 +201,7 @@ def _say_lines(lines: list[str]) -> None:
 def _show_blame(verification: Verification) -> None:
     with progress(lambda: (None, "trying the plain rules")):
         blame = verification.blame()
-    say_prose(blame_sentence(blame), _INDENT, "red" if blame.differs else None)
+    say_prose(blame_sentence(blame, Clock.of(verification.run)), _INDENT, "red" if blame.differs else None)
 
 
 def _release_note(verification: Verification, passed: bool) -> str:
@@ -226,7 +227,7 @@ def _show_divergence(verification: Verification, index: int, rules: Rules | None
     time_machine.seek(Goal("decision_count", index + 1))
     if time_machine.decisions[: index + 1] == comparison.actual:  # Otherwise it would explain another decision.
         divergence = explain_divergence(time_machine, index, comparison.expected[index])
-        say_explanation(divergence_explanation(divergence, index + 1), _INDENT)
+        say_explanation(divergence_explanation(divergence, index + 1, Clock.of(verification.run)), _INDENT)
         say()
 
     words = ["ykui", "watch", name, "--golden", str(verification.golden), "--at", f"#{index + 1}"]

@@ -7,7 +7,6 @@ from typing import NoReturn
 import click
 from attrs import evolve
 
-from yksched.engine.time_machine import Goal
 from yksched.golden import golden_path
 from yksched.policy import Policy
 from yksched.rules.releases import Rules
@@ -38,7 +37,7 @@ _TWO_TRACES = (
 @click.option("--against", metavar="OTHER", help="Also open this scenario, to compare with. x flips between them.")
 @click.option("--paused", is_flag=True, help="Wait at the start.")
 @click.option("--break", "points", type=parse_breakpoint, multiple=True, metavar="WHEN", help="A breakpoint.")
-@click.option("--at", metavar="PLACE", help="Open at a time (90s), cycle (c120) or decision (#13).")
+@click.option("--at", metavar="PLACE", help="Open at a time (90s, 05:10), cycle (c120) or decision (#13).")
 @click.option("--speed", type=click.Choice(_SPEEDS), default=_SPEEDS[DEFAULT_PACE], show_default=True)
 @options.configs_option
 @options.set_option
@@ -57,7 +56,7 @@ def command(
     speed: str,
     configs: tuple[Path, ...],
     overrides: dict[str, str],
-    until: int | None,
+    until: str | None,
     rules: Rules | None,
     policy: Policy | None,
     plain: bool,
@@ -89,11 +88,14 @@ def command(
             raise click.UsageError("a recording takes only --at and --yunikorn. To change it, use ykui import first")
         _watch_recording(Path(name), at, rules)
 
-    start = _place(at, parse_place)
     scenario = options.open_scenario(name, until=until, rules=rules, policy=None if against else policy, plain=plain)
-    setup = RunSetup(scenario, paused=paused, breakpoints=points, start=start, pace=_SPEEDS.index(speed))
+    setup = RunSetup(scenario, paused=paused, breakpoints=points, pace=_SPEEDS.index(speed))
     if configs or overrides:
         setup = _changed(setup, configs, overrides)
+    if at is not None:
+        clock = options.clock_for(at, setup.scenario)
+        with options.reading_option("--at"):
+            setup = evolve(setup, start=parse_place(at, clock))
     if golden:
         setup = setup.with_golden(read_trace(golden))
     elif not changes_scenario:  # The golden with the scenario's name belongs to the unchanged run.
@@ -123,8 +125,9 @@ def _watch_recording(path: Path, at: str | None, rules: Rules | None) -> NoRetur
 
     with progress(lambda: (None, f"reading {path}")):
         replay = Replay(read_recording(path, EventFilter.DECISIONS), rules)
-    if start := _place(at, replay.parse_place):
-        replay.send(GoTo(start))
+    if at is not None:
+        with options.reading_option("--at"):
+            replay.send(GoTo(replay.parse_place(at)))
     need_terminal(instead="ykui import")
     _open_debugger(replay, replay.fork)
 
@@ -146,10 +149,3 @@ def _open_debugger(feed: Feed, fork: Callable[[], RunSetup] | None = None) -> No
     from ykui.tui.app import YkuiApp, run_app  # Textual is slow to import, so the input is checked first.
 
     raise click.exceptions.Exit(run_app(YkuiApp(feed, fork)))
-
-
-def _place(text: str | None, parse: Callable[[str], Goal]) -> Goal | None:
-    try:
-        return None if text is None else parse(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="'--at'") from None

@@ -25,19 +25,21 @@ from yksched.units import SECOND, duration_text
 from ykui.cli import options
 from ykui.console import gauge_of, progress, say, say_explanation, say_json, say_sections
 from ykui.observed.format import is_recording
+from ykui.wording.clock import Clock
 from ykui.wording.overviews import app_explanation, node_explanation, queue_explanation
 from ykui.wording.pods import pod_explanation
 from ykui.wording.pods_json import pod_json
 from ykui.wording.remedies import remedies_json, remedy_sections
 from ykui.wording.results import crash_note, endless_note, pinned_note
-from ykui.wording.text import Explanation, Section, clock
+from ykui.wording.text import Explanation, Section
+from ykui.wording.typed_times import parse_moment
 from ykui.wording.waits import app_life_sections, holders_json, life_json, queue_life_sections
 
 
 @click.command("why")
 @click.argument("name", metavar="SCENARIO|URL|RECORDING")
 @click.argument("subject", metavar="POD|APP|QUEUE|NODE")
-@click.option("--at", metavar="TIME", help="A simulated time, or one in a recording, such as 02:30. Default: the end.")
+@click.option("--at", metavar="TIME", help="A time since the start (10m) or by the clock (02:30). Default: the end.")
 @click.option(
     "--remedy-time",
     type=options.duration,
@@ -60,7 +62,7 @@ def command(
     at: str | None,
     remedy_time: int,
     configs: tuple[Path, ...],
-    until: int | None,
+    until: str | None,
     rules: Rules | None,
     overrides: dict[str, str],
     policy: Policy | None,
@@ -99,30 +101,32 @@ def command(
         else:
             why_real.ask_recording(Path(name), subject, rules, at, as_json=as_json)
         return
-    moment = _simulated_time(at)
     scenario = options.open_scenario(name, configs, until, rules, overrides, policy=policy, plain=plain)
+    clock, moment = Clock.of(scenario), None
+    if at is not None:
+        clock = options.clock_for(at, scenario)
+        with options.reading_option("--at"):
+            moment = parse_moment(at, clock)
     if moment is not None and scenario.until is not None and moment > scenario.until:
         cause = f"the run ends at {duration_text(scenario.until)}, before --at; add --until {duration_text(moment)}"
         raise InputError(Problem(name, cause))
     time_machine = TimeMachine(scenario)
-    _Question(name, time_machine, moment, remedy_time / SECOND, as_json).answer(subject)
+    _Question(name, time_machine, clock, moment, remedy_time / SECOND, as_json).answer(subject)
     _say_notes(time_machine.simulation)
-
-
-def _simulated_time(text: str | None) -> int | None:
-    try:
-        return None if text is None else options.duration(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="'--at'") from None
 
 
 @frozen
 class _Question:
     file: str
     time_machine: TimeMachine
+    planned_clock: Clock
     at: int | None
     budget: float
     as_json: bool
+
+    @property
+    def clock(self) -> Clock:
+        return self.planned_clock.reaching(max(self.time_machine.furthest_time, self.time_machine.simulation.now))
 
     def answer(self, subject: str) -> None:
         """The name is looked up before the run, so that a wrong one is refused at once."""
@@ -150,26 +154,26 @@ class _Question:
                 time_machine.seek(Goal("now", at))
         answer = explain_pod(time_machine, pod, at=at)
         if not self.as_json:
-            say_explanation(pod_explanation(answer))  # At once, since the remedies take a while.
+            say_explanation(pod_explanation(answer, self.clock))  # At once, since the remedies take a while.
         with _trying_changes():
             remedies = find_remedies(time_machine, pod, answer.t, self.budget) if self.budget else _untried(answer.t)
         if self.as_json:
-            say_json(pod_json(answer, remedies))
+            say_json(pod_json(answer, remedies, self.clock))
         else:
-            say_sections(remedy_sections(remedies))
+            say_sections(remedy_sections(remedies, self.clock))
 
     def _about_app(self, app: str) -> None:
         profile = self._run_with_waits(with_checkpoints=self.budget > 0)
         state, room = app_explanation(self.time_machine.simulation, app), held_room(profile, app)
         if not self.as_json:
-            _say_state(app, profile, state, app_life_sections(profile, app, room))
+            _say_state(app, self.clock(profile.until), state, app_life_sections(profile, app, self.clock, room))
         with _trying_changes():
             remedies = find_app_remedies(self.time_machine, app, profile, self.budget) if self.budget else _untried(0)
         if self.as_json:
-            facts = life_json(profile, app=app) | {"held_by": holders_json(room)} | remedies_json(remedies)
+            facts = life_json(profile, app=app) | {"held_by": holders_json(room)} | remedies_json(remedies, self.clock)
             _say_state_json({"app": app}, profile, state, facts)
         else:
-            say_sections(remedy_sections(remedies))
+            say_sections(remedy_sections(remedies, self.clock))
 
     def _about_queue(self, path: str) -> None:
         profile, simulation = self._run_with_waits(), self.time_machine.simulation
@@ -181,7 +185,7 @@ class _Question:
         if self.as_json:
             _say_state_json({"queue": path}, profile, state, life_json(profile, queue=path))
         else:
-            _say_state(path, profile, state, queue_life_sections(profile, path))
+            _say_state(path, self.clock(profile.until), state, queue_life_sections(profile, path, self.clock))
 
     def _about_node(self, node: str) -> None:
         profile, simulation = self._run_with_waits(), self.time_machine.simulation
@@ -190,7 +194,7 @@ class _Question:
             pool_node = simulation.workload.autoscaler.explain_node(simulation.scheduler, node)
             _say_state_json({"node": node}, profile, state, asdict(pool_node) if pool_node else {})
         else:
-            _say_state(node, profile, state)
+            _say_state(node, self.clock(profile.until), state)
 
     def _run_with_waits(self, *, with_checkpoints: bool = False) -> WaitProfile:
         """Only remedies need checkpoints, and the run is faster without."""
@@ -219,8 +223,8 @@ def _untried(t: int) -> Remedies:
     return Remedies(t=t, done=True, needed=False)
 
 
-def _say_state(name: str, profile: WaitProfile, state: Explanation, past: Sequence[Section] = ()) -> None:
-    say_explanation(Explanation(f"{name} at {clock(profile.until)}", state.headline, (*past, *state.sections)))
+def _say_state(name: str, when: str, state: Explanation, past: Sequence[Section] = ()) -> None:
+    say_explanation(Explanation(f"{name} at {when}", state.headline, (*past, *state.sections)))
 
 
 def _say_state_json(subject: dict[str, Any], profile: WaitProfile, state: Explanation, facts: dict[str, Any]) -> None:
@@ -231,6 +235,6 @@ def _say_notes(simulation: Simulation) -> None:
     if simulation.endless:
         say(endless_note(simulation), "yellow", err=True)
     for crash in simulation.crashes:
-        say(crash_note(crash, simulation.scenario.rules.release), "yellow", err=True)
+        say(crash_note(crash, simulation.scenario.rules.release, Clock.of(simulation.scenario)), "yellow", err=True)
     if simulation.scenario.rollout:
         say(pinned_note(simulation), "yellow", err=True)

@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-import click
-
 from yksched.rules.releases import Rules
 from ykui.cli.connection import connect
+from ykui.cli.options import reading_option
 from ykui.console import progress, say, say_explanation, say_json, say_prose
 from ykui.live.answers import Answer, answer
 from ykui.live.cluster import LiveCluster
 from ykui.live.diagnosis import Diagnosis
 from ykui.live.recorded import RecordedCluster
 from ykui.observed.store import EventFilter, read_recording
-from ykui.observed.times import date_and_time
+from ykui.wording.clock import date_and_time
 
 
 def ask_cluster(url: str, subject: str, rules: Rules | None, ca_file: Path | None, *, as_json: bool) -> None:
@@ -26,10 +25,8 @@ def ask_cluster(url: str, subject: str, rules: Rules | None, ca_file: Path | Non
 def ask_recording(path: Path, subject: str, rules: Rules | None, at: str | None, *, as_json: bool) -> None:
     with progress(lambda: (None, f"reading {path}")):
         recording = read_recording(path, EventFilter.DECISIONS)
-    try:
+    with reading_option("--at"):
         moment = recording.ended_at if at is None else recording.parse_moment(at)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="'--at'") from None
     diagnosis = RecordedCluster(recording, rules).diagnose(moment)
     _say_troubles(diagnosis)
     _print(answer(diagnosis, subject, str(path), recording), diagnosis, as_json)

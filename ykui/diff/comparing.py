@@ -173,7 +173,7 @@ def _final_notes(before: Run, after: Run) -> Iterator[str]:
         yield f"{note} Verdicts, gains and losses come from that; the tables end at the horizon."
     for side in (before, after):
         for crash in side.final.crashes[len(side.result.crashes) :]:
-            yield crash_note(crash, side.final.release)
+            yield crash_note(crash, side.final.release, side.clock)
     first, second = left_out_note(before.final), left_out_note(after.final)
     if first == second:
         yield first

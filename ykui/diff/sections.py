@@ -171,7 +171,10 @@ def _first_difference_by_time(report: Report) -> Part:
 
 def _two_decisions(report: Report, heading: str, index: int, at: str) -> Verbatim:
     comparison = report.comparison
-    lines = [f"before  {one_line(comparison.expected[index])}", f"after   {one_line(comparison.actual[index])}"]
+    lines = [
+        f"before  {one_line(comparison.expected[index], report.before.clock)}",
+        f"after   {one_line(comparison.actual[index], report.after.clock)}",
+    ]
     if command := watch_command(report, at):
         lines.append(f"Open it: {command}")
     return Verbatim(heading, lines)
@@ -179,9 +182,8 @@ def _two_decisions(report: Report, heading: str, index: int, at: str) -> Verbati
 
 def _no_difference(report: Report, all_is_well: str) -> Sentence:
     if report.differs_past_the_horizon:
-        return Sentence(
-            f"The decisions are the same up to {span(report.after.result.horizon_ms)}, but differ later.", "yellow"
-        )
+        horizon = report.after.clock.in_prose(report.after.result.horizon_ms)
+        return Sentence(f"The decisions are the same up to {horizon}, but differ later.", "yellow")
     if report.changes.losses:
         return Sentence(
             "The decisions are the same, but only because the pods that are harmed run already, or wait anyway.",
@@ -241,7 +243,7 @@ def _quirk(quirk: Quirk, upgrade: Upgrade) -> str:
 def _harms(report: Report) -> list[Listing]:
     changes, final = report.changes, report.after.final
     is_certain = final.ending is Ending.SETTLED
-    end = span(final.ran_on_to_ms or final.horizon_ms)
+    end = report.after.clock.in_prose(final.ran_on_to_ms or final.horizon_ms)
     starved = "Never starts" if is_certain else f"Never starts (by the end of the run, at {end})"
     return [
         Listing(starved, [_starved(change) for change in changes.harmed(Harm.STARVED)], is_alarm=True),

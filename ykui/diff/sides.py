@@ -20,6 +20,7 @@ from yksched.scenario.model import Scenario
 from yksched.trace import Trace
 from ykui.console import Gauge, gauge_of, progress
 from ykui.diff.obstacles import ObstacleRecorder, Obstacles
+from ykui.wording.clock import SINCE_START, Clock
 from ykui.wording.results import run_notes
 from ykui.wording.text import plural, span
 
@@ -33,6 +34,10 @@ class Side:
     decisions: list[Decision]
     notes: list[str]
 
+    @property
+    def clock(self) -> Clock:
+        return SINCE_START
+
 
 @frozen
 class Run(Side):
@@ -42,6 +47,10 @@ class Run(Side):
     later_decisions: list[Decision]  # Those past the horizon.
     seconds: float  # The processor time that it took.
     obstacles: Obstacles = Factory(dict)
+
+    @property
+    def clock(self) -> Clock:
+        return Clock.of(self.scenario).reaching(self.result.horizon_ms)
 
 
 def run_both(

@@ -39,7 +39,7 @@ from ykui.observed.lives import AppLife, Ending, PodLife
 from ykui.observed.manifests import NodeDetails
 from ykui.observed.recording import Recording, Topic
 from ykui.observed.store import EventFilter, read_recording
-from ykui.observed.times import date_and_time
+from ykui.wording.clock import date_and_time
 from ykui.wording.text import plural, span
 
 _LONGEST_LOOK_BACK = 10 * MINUTE  # From the first poll. YuniKorn's events reach back to before it.

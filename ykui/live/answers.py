@@ -17,8 +17,9 @@ from ykui.live.waiting import pending_json, waiting_groups, waiting_headline
 from ykui.observed.lives import PodLife
 from ykui.observed.recording import Recording
 from ykui.observed.snapshot import AppState, AskState
-from ykui.observed.times import date_and_time, whole_seconds
+from ykui.observed.times import whole_seconds
 from ykui.playback.state import Subject
+from ykui.wording.clock import date_and_time
 from ykui.wording.text import Explanation, listing, plural, sections, span
 
 _MOST_GROUPS = 20
@@ -113,7 +114,7 @@ def _about_life(pod: PodLife, recording: Recording, now: int) -> Answer:
     middle = whole_seconds((since + (pod.started_at or pod.ended_at or recording.ended_at)) // 2)
     moment = datetime.fromtimestamp(middle // SECOND, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     advice = f"To see why it waited, ask --at {moment}, halfway through its wait." if middle > since else ""
-    explanation = explain_life(pod, recording.find_pod, advice)
+    explanation = explain_life(pod, recording.find_pod, advice, recording.clock)
     facts = {"pod": pod.name or pod.key, "app": pod.app, "reason": _stage(pod, now), "message": explanation.headline}
     times = {key: getattr(pod, key) for key in ("created_at", "asked_at", "started_at", "ended_at")}
     return Answer(explanation, facts | {"node": pod.node, "why": pod.why} | times)

@@ -18,6 +18,7 @@ from ykui.live.mirror import Mirror, Tolerated
 from ykui.observed.allocation_log import Blame, blames_a_taint, latest_cause
 from ykui.observed.snapshot import AppState, AskState, Snapshot
 from ykui.wording.blockers import blocker, in_short
+from ykui.wording.clock import Clock
 
 UNKNOWN_REASON = "unknown"
 _CLOCK_SLACK = MINUTE  # Between Kubernetes, which dates the pods, and YuniKorn.
@@ -89,6 +90,10 @@ class Diagnosis:
         return [self.release.note, *self.troubles.values()]
 
     @property
+    def clock(self) -> Clock:
+        return Clock.real(self.snapshot.now, self.snapshot.now)
+
+    @property
     def knows_the_time(self) -> bool:
         return "clock" not in self.troubles
 
@@ -131,7 +136,7 @@ class Diagnosis:
 
     def _of_pending(self, app: AppState, ask: AskState) -> PodDiagnosis:
         finding = self.mirror.finding(ask) if self.mirror else None
-        if finding is None:
+        if self.mirror is None or finding is None:
             return PodDiagnosis(reason=None)
         if isinstance(finding, InLine):  # Nothing stops it in the simulator, but YuniKorn may know better.
             if app.backed_off:
@@ -139,8 +144,10 @@ class Diagnosis:
                 return PodDiagnosis(Reason.BACKOFF, message)
             if ask.log or ask.tried:
                 return self._from_log(app, ask)
-        caveat = self._caveat(ask, finding)
-        return PodDiagnosis(finding.reason, blocker(finding), in_short(finding), caveat, is_simulated=True)
+        caveat, clock = self._caveat(ask, finding), self.mirror.clock
+        return PodDiagnosis(
+            finding.reason, blocker(finding, clock), in_short(finding, clock), caveat, is_simulated=True
+        )
 
     @cached_property
     def _held_keys(self) -> set[str]:

@@ -9,8 +9,8 @@ from ykui.observed.allocation_log import LogEntry
 from ykui.observed.events import FindPod
 from ykui.observed.lives import Ending, PodLife
 from ykui.observed.snapshot import AppState, AskState, NodeState, QueueState, Snapshot
-from ykui.observed.times import wall_clock
 from ykui.playback.state import Subject
+from ykui.wording.clock import Clock
 from ykui.wording.pods import preemption_sentences
 from ykui.wording.text import Explanation, amounts, brief, plural, sections, span
 from ykui.wording.traces import one_line
@@ -44,7 +44,7 @@ def explain(diagnosis: Diagnosis, decisions: Sequence[ReportedDecision], subject
             advice = "YuniKorn's events do not say why. Press f to fork: the simulator explains what comes next."
             number = int(name)
             found = (
-                Explanation(one_line(row.decision), advice)
+                Explanation(one_line(row.decision, diagnosis.clock), advice)
                 for row in decisions
                 if row.decision and row.number == number
             )
@@ -53,8 +53,8 @@ def explain(diagnosis: Diagnosis, decisions: Sequence[ReportedDecision], subject
     return next(found, gone)
 
 
-def explain_life(pod: PodLife, find_pod: FindPod, advice: str) -> Explanation:
-    lines = [f"  {wall_clock(at)}  {what}." for at, what in _milestones(pod, find_pod)]
+def explain_life(pod: PodLife, find_pod: FindPod, advice: str, clock: Clock) -> Explanation:
+    lines = [f"  {clock(at)}  {what}." for at, what in _milestones(pod, find_pod)]
     return Explanation(
         f"{pod.name or pod.key}, in the whole recording",
         f"It belongs to {pod.app}, and asks for {amounts(pod.request)}.",
@@ -83,7 +83,7 @@ def _milestones(pod: PodLife, find_pod: FindPod) -> Iterator[tuple[int, str]]:
 
 def _pending_pod(diagnosis: Diagnosis, app: AppState, ask: AskState) -> Explanation:
     why = diagnosis.of(app, ask)
-    log = [_log_line(entry) for entry in ask.log]
+    log = [_log_line(entry, diagnosis.clock) for entry in ask.log]
     empty_log = ["It is empty. YuniKorn has not tried this pod, or has noted no failure."]
     return Explanation(
         f"{ask.name}, waiting for {span(diagnosis.waited(ask))}",
@@ -101,14 +101,14 @@ def _reason_lines(diagnosis: Diagnosis, ask: AskState, why: PodDiagnosis) -> lis
         return [diagnosis.troubles.get("why", "It is not in the simulator's copy of this state.")]
     lines = [f"{why.reason}: {why.message}"]
     if why.is_simulated and diagnosis.mirror:
-        lines += preemption_sentences(diagnosis.mirror.answer(ask))
+        lines += preemption_sentences(diagnosis.mirror.answer(ask), diagnosis.mirror.clock)
     return lines
 
 
-def _log_line(entry: LogEntry) -> str:
+def _log_line(entry: LogEntry, clock: Clock) -> str:
     if entry.count == 0:
         return f"  {entry.one_line}"
-    return f"  {entry.count:,}× {entry.one_line}, last at {wall_clock(entry.at)}"
+    return f"  {entry.count:,}× {entry.one_line}, last at {clock(entry.at)}"
 
 
 def _app(app: AppState) -> Explanation:

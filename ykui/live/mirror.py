@@ -18,6 +18,7 @@ from ykui.importers.snapshot import add_snapshot
 from ykui.importers.tolerations import tolerations_for, with_tolerations
 from ykui.observed.allocation_log import AllocationLog, blamed_taint_keys
 from ykui.observed.snapshot import AskState, Snapshot
+from ykui.wording.clock import Clock
 
 Tolerated = Mapping[str, Set[Taint]]  # By app, the taints that its pods have ever been seen to run under.
 
@@ -26,6 +27,7 @@ class Mirror:
     """A simulation that runs no cycle, and only answers questions. Raises InputError if the snapshot does not load."""
 
     def __init__(self, snapshot: Snapshot, config: Config, rules: Rules, tolerated: Tolerated) -> None:
+        self.clock = Clock(Clock.real(0, 0).local(snapshot.now), is_exact=False)  # Time 0 is that of the snapshot.
         draft = Draft()
         self._names = add_snapshot(draft, snapshot)
         pending = (ask for app in snapshot.apps for ask in app.pending)

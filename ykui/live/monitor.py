@@ -18,6 +18,7 @@ from ykui.playback import commands
 from ykui.playback.feed import Feed
 from ykui.playback.setup import RunSetup
 from ykui.playback.state import Status, Subject
+from ykui.wording.clock import SINCE_START
 from ykui.wording.text import Explanation
 
 _MOST_READINGS = 10_000
@@ -97,6 +98,7 @@ class Monitor(Feed):
         reading = _reading(diagnosis, earlier.readings[-1] if earlier else None)
         self._latest = ClusterView(
             description=f"YuniKorn at {self._cluster.client.url}.",
+            clock=earlier.clock.reaching(diagnosis.snapshot.now) if earlier else diagnosis.clock,
             diagnosis=diagnosis,
             decisions=decisions,
             readings=[*(earlier.readings if earlier else ()), reading][-_MOST_READINGS:],
@@ -111,7 +113,7 @@ class Monitor(Feed):
         if isinstance(reported, Gap):
             return ReportedDecision(self._decision_count, None, reported.in_short)
         self._decision_count += 1
-        return ReportedDecision.of(self._decision_count, reported)
+        return ReportedDecision(self._decision_count, reported)
 
     def _idle_seconds(self) -> float | None:
         return None
@@ -132,6 +134,7 @@ class Monitor(Feed):
         return ClusterFeedState(
             title=self._cluster.client.host,
             status=self._status(),
+            clock=self._latest.clock if self._latest else SINCE_START,
             cache=self._cache,
             version=self._version,
             subject=self._subject,

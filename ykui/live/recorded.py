@@ -91,7 +91,7 @@ class DecisionLog:
                 self.rows.append(ReportedDecision(number, None, entry.in_short))
             else:
                 number += 1
-                self.rows.append(ReportedDecision.of(number, entry))
+                self.rows.append(ReportedDecision(number, entry))
 
     def rows_until(self, time: int) -> int:
         """How many rows are at or before this time."""

@@ -18,10 +18,10 @@ from ykui.live.series import RecordedReasons, recorded_series
 from ykui.live.view import MOST_DECISIONS, ClusterFeedState, ClusterView, Extent, RecordingFeed, ReportedDecision
 from ykui.observed.lives import PodLife
 from ykui.observed.recording import Recording
-from ykui.observed.times import date_and_time
 from ykui.playback import commands
 from ykui.playback.setup import RunSetup
 from ykui.playback.state import Status, Subject
+from ykui.wording.clock import date_and_time
 from ykui.wording.text import Explanation
 
 _SPEEDS = (1, 10, 60, 600)  # Seconds of the recording in one real second.
@@ -135,6 +135,7 @@ class Replay(RecordingFeed):
         return ClusterFeedState(
             title=self._title,
             status=self._status(),
+            clock=self._recording.clock,
             cache=self._cache,
             version=version,
             subject=self._subject,
@@ -155,6 +156,7 @@ class Replay(RecordingFeed):
         *earlier, latest = self._cluster.readings(self._now)
         return ClusterView(
             description=f"What a real YuniKorn did from {extent}.",
+            clock=self._recording.clock,
             diagnosis=diagnosis,
             decisions=decisions,
             readings=[*earlier, evolve(latest, pending=len(diagnosis.pending))],
@@ -176,7 +178,7 @@ class Replay(RecordingFeed):
         if pod is None:
             return explain(diagnosis, decisions, subject)
         advice = "To see why it waited, go to a moment before its start, and press Enter on it under Pending."
-        return explain_life(pod, self._recording.find_pod, advice)
+        return explain_life(pod, self._recording.find_pod, advice, self._recording.clock)
 
     def _pod_of_decision(self, number: int) -> PodLife | None:
         index = self._log.rows_through(number) - 1

@@ -10,18 +10,18 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from yksched.decisions import Decision
 from yksched.engine.time_machine import Goal
 from yksched.explain.findings import Reason
 from yksched.resources import Amounts
 from yksched.results.series import Series, Steps
-from yksched.units import DAY
 from ykui.observed.allocation_log import whole_log
 from ykui.playback.axis import Mark, MarkKind
 from ykui.playback.feed import Feed
 from ykui.playback.state import FeedState, Subject
+from ykui.wording.clock import Clock
 from ykui.wording.text import Explanation
 
 if TYPE_CHECKING:
@@ -36,12 +36,8 @@ class ReportedDecision:
     """A row of the table of decisions: one that YuniKorn's events reported, or a gap in them."""
 
     number: int  # A gap has that of the decision before it.
-    decision: Decision | None  # Its time is the time of day.
+    decision: Decision | None
     gap: str = ""
-
-    @classmethod
-    def of(cls, number: int, decision: Decision) -> ReportedDecision:
-        return cls(number, evolve(decision, t=(decision.t or 0) % DAY))
 
 
 class WaitReasons:
@@ -63,6 +59,7 @@ class ClusterView:
     """One moment of a cluster, with what led up to it."""
 
     description: str  # A sentence that says which cluster or recording this is.
+    clock: Clock
     diagnosis: Diagnosis
     decisions: list[ReportedDecision]
     readings: list[Reading]

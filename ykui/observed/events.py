@@ -15,7 +15,8 @@ from yksched.decisions import Decision, Op
 from yksched.reading.items import Item
 from yksched.resources import Resource
 from ykui.observed.lives import Ending, PodLife
-from ykui.observed.times import date_and_time, read_time
+from ykui.observed.times import read_time
+from ykui.wording.clock import date_and_time
 from ykui.wording.text import harmless, plural
 
 

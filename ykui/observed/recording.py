@@ -20,7 +20,9 @@ from ykui.observed.events import APP_STATES, UNKNOWN_NODE, Change, Detail, Event
 from ykui.observed.lives import AppLife, PodLife
 from ykui.observed.manifests import CORDON_TAINT, Manifests, NodeDetails
 from ykui.observed.snapshot import AppState, AskState, NodeState, QueueState, Snapshot
-from ykui.observed.times import moment_between, whole_seconds
+from ykui.observed.times import whole_seconds
+from ykui.wording.clock import Clock
+from ykui.wording.typed_times import parse_moment
 
 _TIME_TO_LEARN = 30 * SECOND  # From a node's first sighting until its details are known, if all goes well.
 
@@ -88,8 +90,12 @@ class Recording:
     def find_pod(self, key: str) -> PodLife | None:
         return self._pods_by_key.get(key)
 
+    @property
+    def clock(self) -> Clock:
+        return Clock.real(self.began_at, self.ended_at)
+
     def parse_moment(self, text: str) -> int:
-        return moment_between(text, self.began_at, self.ended_at, "recording")
+        return parse_moment(text, self.clock, "recording")
 
     def snapshot_at(self, time: int) -> Snapshot:
         """The cluster at the end of this millisecond."""

@@ -83,10 +83,9 @@ class Axis:
             return scenario.until
         if self._has_ended:
             return self._time_machine.furthest_time
-        last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
         golden = self._cursor.golden or []
         golden_end = max((decision.t or 0 for decision in golden[-2:]), default=0)
-        return max(self._time_machine.furthest_time, last_arrival, golden_end)
+        return max(self._cursor.clock.last, golden_end)
 
     def _decision_count(self) -> int:
         """While the run's end is unknown, this is a guess from the golden or from the number of pods."""

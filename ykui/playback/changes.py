@@ -13,10 +13,10 @@ from yksched.config.writing import config_to_yaml
 from yksched.errors import InputError, Problem
 from yksched.scenario.events import Event, Reconfigure, reconfiguration
 from yksched.scenario.model import Scenario
-from yksched.units import duration_text
 from yksched.variants.config_settings import is_config_path
 from ykui.diff.settings import changed_settings, values_of
 from ykui.playback.setup import Changes, RunSetup
+from ykui.wording.clock import Clock
 from ykui.wording.text import listing
 
 
@@ -107,7 +107,7 @@ def _event_with(event: Event, before: Config, after: Config, scenario: Scenario,
     sent = event.change.config or event.change.unbuildable_config
     if sent is None:  # YuniKorn refuses it, so the change stays in force.
         return event
-    where = f"the config event at {duration_text(event.at)}"
+    where = f"the config event at {Clock.of(scenario).in_prose(event.at)}"
     try:
         change = reconfiguration(source_of(_carried(before, after, sent)), scenario.rules)
         if event.change.config and not change.config:

@@ -8,16 +8,16 @@ from attrs import frozen
 
 from yksched.engine.time_machine import Goal
 from yksched.trace import Trace
-from yksched.units import HOUR, MINUTE, SECOND, milliseconds
 from ykui.playback.breakpoints import Breakpoint
 from ykui.playback.setup import RunSetup
 from ykui.playback.state import Subject
+from ykui.wording.clock import Clock
+from ykui.wording.typed_times import NotATimeError, parse_moment
 
 NEEDS_SIMULATOR = "That needs the simulator. Press f to fork the cluster into it."
 
 _DECISION = re.compile(r"(?:#|d|decision) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
 _CYCLE = re.compile(r"(?:c|cycle) ?([0-9][0-9,]{0,18})", re.IGNORECASE)
-_CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2})(?:\.([0-9]{1,3}))?")  # [h:]m:s[.fraction]
 
 
 class Command:
@@ -147,22 +147,14 @@ class WriteTrace(Command):
     path: Path
 
 
-def parse_place(text: str) -> Goal:
-    """Read a time such as 5m or 00:14:32.100, a cycle such as c120, or a decision such as #13. Raises ValueError."""
+def parse_place(text: str, clock: Clock) -> Goal:
+    """Read a time, a cycle such as c120, or a decision such as #13. Raises ValueError."""
     text = text.strip()
     if match := _DECISION.fullmatch(text):
         return Goal("decision_count", int(match[1].replace(",", "")))
     if match := _CYCLE.fullmatch(text):
         return Goal("cycle", int(match[1].replace(",", "")))
-    if match := _CLOCK.fullmatch(text):
-        return Goal("now", _clock_ms(match))
     try:
-        return Goal("now", milliseconds(text.replace(" ", "")))
-    except ValueError:
-        raise ValueError(f"'{text}' is not a time (90s, 14:32.1), a cycle (c120) or a decision (#13)") from None
-
-
-def _clock_ms(match: re.Match[str]) -> int:
-    hours, minutes, seconds, fraction = match.groups(default="0")
-    thousandths = int(fraction.ljust(3, "0"))
-    return int(hours) * HOUR + int(minutes) * MINUTE + int(seconds) * SECOND + thousandths
+        return Goal("now", parse_moment(text, clock))
+    except NotATimeError as error:
+        raise ValueError(f"{error}; nor a cycle (c120) or a decision (#13)") from None

@@ -14,6 +14,7 @@ from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.scenario.model import Scenario
 from ykui.playback.breakpoints import Breakpoint, Names
 from ykui.playback.state import KeepGoing
+from ykui.wording.clock import Clock
 
 START = Goal("tick", 0)
 _STEPS_IN_A_BATCH = 16  # Between two comparisons with the golden.
@@ -101,6 +102,14 @@ class Cursor:
         self.index = _DecisionIndex(self.time_machine, golden)
         self.shown = 0
         self.breakpoints: list[Breakpoint] = []
+        self._planned_clock = Clock.of(scenario)
+
+    @property
+    def clock(self) -> Clock:
+        """With all that is known by now of how long the run lasts."""
+        decisions, furthest = self.time_machine.decisions, self.time_machine.furthest_time
+        clock = self._planned_clock.reaching(furthest)
+        return clock.ending_at(clock.last) if decisions and decisions[-1].op is Op.END else clock
 
     @property
     def at_end(self) -> bool:

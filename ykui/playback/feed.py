@@ -10,6 +10,7 @@ from attrs import frozen
 
 from ykui.playback.commands import Command
 from ykui.playback.state import Cache, FeedState, Request, Status
+from ykui.wording.clock import SINCE_START
 
 FRAME_INTERVAL = 0.1  # In seconds.
 _LARGEST_SHARE_FOR_FRAMES = 0.12  # Of the worker's time.
@@ -39,6 +40,7 @@ class Feed(ABC):
 
     def __init__(self) -> None:
         self.requests: Mapping[str, Request] = {}
+        self.clock = SINCE_START  # That of the latest frame.
         self.stopped = False
         self._commands: deque[Command] = deque()
         self._wake = Event()  # Set when the screen wants something.
@@ -131,6 +133,7 @@ class Feed(ABC):
 
     def _publish(self, state: FeedState, requests: Mapping[str, Request]) -> None:
         answers = {name: request.answer(state) for name, request in requests.items()}
+        self.clock = state.clock
         self._frame = Frame(state.status, answers, self._notice, self._moves)
         if not self._frame_is_unread:
             self._frame_is_unread = True

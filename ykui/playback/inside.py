@@ -37,6 +37,7 @@ class Inspection:
     """One recorded cycle, and the visit at which the user stands."""
 
     def __init__(self, cursor: Cursor, cycle: int) -> None:
+        self.clock = cursor.clock
         self.problem = ""  # Why the cycle cannot be shown. Then it has no visits.
         try:
             self.story, self.root = _checked_replay(cursor.time_machine, cycle)

@@ -89,6 +89,7 @@ class Player(Feed):
         return RunState(
             title=self._run.setup.title,
             status=self._status(),
+            clock=self.cursor.clock,
             cache=self._run.cache,
             version=(self.cursor.time_machine.simulation.tick, self.cursor.shown),
             subject=self._focus.subject,

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from attrs import frozen
 
+from ykui.wording.clock import Clock
+
 _Value = TypeVar("_Value")
 KeepGoing = Callable[[], bool]  # Long work calls this often, and stops when it returns False.
 
@@ -58,6 +60,7 @@ class FeedState:
 
     title: str
     status: Status
+    clock: Clock
     cache: Cache
     version: Hashable  # Two states of one feed with the same version have the same content.
     subject: Subject | None = None  # What the user has asked to have explained.

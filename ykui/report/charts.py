@@ -14,6 +14,7 @@ from yksched.explain.waits.causes import WaitKind
 from yksched.results.series import QueueSeries, Steps
 from yksched.units import HOUR, MINUTE, SECOND
 from ykui.playback.look_ahead import RunAnalysis
+from ykui.wording.clock import Clock
 
 _POINTS = 600  # Of one curve.
 _RUN_COLOURS = ("#2563eb", "#9333ea")
@@ -42,22 +43,32 @@ class TimeAxis:
 
     edges: list[int]  # The times at which the points begin, and then the end of the last one.
     unit: int
-    unit_name: str
+    title: str
+    clock: Clock
 
     @classmethod
-    def until(cls, end: int) -> "TimeAxis":
+    def until(cls, end: int, clock: Clock) -> "TimeAxis":
         """An axis from time 0 to `end`, in a unit that suits its length."""
         edges = sorted({max(end, SECOND) * point // _POINTS for point in range(_POINTS + 1)})
+        if clock.zero:
+            return cls(_onwards(edges, clock), SECOND, f"time in {escape(clock.zone)}", clock)
         if end >= 5 * HOUR:
-            return cls(edges, HOUR, "hours")
+            return cls(edges, HOUR, "hours of simulated time", clock)
         if end >= 5 * MINUTE:
-            return cls(edges, MINUTE, "minutes")
-        return cls(edges, SECOND, "seconds")
+            return cls(edges, MINUTE, "minutes of simulated time", clock)
+        return cls(edges, SECOND, "seconds of simulated time", clock)
+
+    def x(self, time: int, digits: int = 3) -> float | str:
+        """`digits` is the number of decimals of a unit. Plotly knows no zones, so it gets what the clocks show."""
+        rounded = round(time / self.unit, digits)
+        if self.clock.zero is None:
+            return rounded
+        return self.clock.local(round(rounded * self.unit)).replace(tzinfo=None).isoformat(" ")
 
     def trace(self, steps: Steps, name: str, *, unit: int = 1, **style: Any) -> go.Scatter:
         """A curve, with its values divided by `unit`."""
         return go.Scatter(
-            x=[round(edge / self.unit, 3) for edge in self.edges[:-1]],
+            x=[self.x(edge) for edge in self.edges[:-1]],
             y=[round(peak / unit, 3) for peak in steps.peaks(self.edges)],
             name=name,
             legendgroup=name,
@@ -65,6 +76,15 @@ class TimeAxis:
             line_shape="hv",
             **style,
         )
+
+
+def _onwards(edges: list[int], clock: Clock) -> list[int]:
+    """When the clocks go back, one point stands for all that passes until they have caught up."""
+    kept = edges[:1]
+    for edge in edges[1:-1]:
+        if clock.local(edge) > clock.local(kept[-1]):  # Within one zone, Python compares what the clocks show.
+            kept.append(edge)
+    return [*kept, edges[-1]]
 
 
 def queue_figure(path: str, runs: dict[str, RunAnalysis], resources: Sequence[str], axis: TimeAxis) -> go.Figure:
@@ -120,7 +140,7 @@ def _waiting_traces(analysis: RunAnalysis, path: str, axis: TimeAxis) -> list[go
 
 
 def _preemption_traces(queue: QueueSeries, axis: TimeAxis) -> list[go.Scatter]:
-    times = sorted({round(time / axis.unit, 1) for time in queue.preemptions})
+    times = list(dict.fromkeys(axis.x(time, digits=1) for time in queue.preemptions))
     if not times:
         return []
     marker = {"symbol": "triangle-up", "color": "#111827", "size": 8}
@@ -134,7 +154,7 @@ def _finished(figure: go.Figure, rows: int, axis: TimeAxis) -> go.Figure:
     for trace in figure.data:
         trace.showlegend = trace.name not in named
         named.add(trace.name)
-    figure.update_xaxes(title_text=f"{axis.unit_name} of simulated time", row=rows)
+    figure.update_xaxes(title_text=axis.title, row=rows)
     figure.update_yaxes(rangemode="tozero")
     figure.update_annotations(font_size=13)
     figure.update_layout(

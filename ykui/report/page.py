@@ -15,6 +15,7 @@ from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.charts import TimeAxis, nodes_figure, queue_figure
 from ykui.report.kind import FIRST_LINES
 from ykui.wording import results
+from ykui.wording.clock import Clock
 from ykui.wording.text import harmless, ordered, span
 from ykui.wording.waits import merged_causes
 
@@ -36,6 +37,7 @@ class ReportedRun:
     label: str  # Empty for a single run. Otherwise "before" or "after".
     result: Result
     analysis: RunAnalysis
+    clock: Clock
 
 
 def write_page(path: Path, title: str, runs: Sequence[ReportedRun], remarks: Sequence[str] = ()) -> None:
@@ -64,7 +66,7 @@ def _worst_queues(runs: Sequence[ReportedRun]) -> list[str]:
 def _summary(runs: Sequence[ReportedRun]) -> list[str]:
     parts = []
     for run in runs:
-        sentences = f"{results.run_headline(run.result)} {results.outcomes_sentence(run.result)}"
+        sentences = f"{results.run_headline(run.result, run.clock)} {results.outcomes_sentence(run.result)}"
         parts.append(_tag("p", _labelled(run, sentences)))
     paths = _worst_queues(runs)
     all_paths = {path for run in runs for path in run.result.queues}
@@ -95,7 +97,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _charts(runs: Sequence[ReportedRun]) -> list[str]:
     analyses = {run.label: run.analysis for run in runs}
-    axis = TimeAxis.until(max(run.result.horizon_ms for run in runs))
+    axis = TimeAxis.until(max(run.result.horizon_ms for run in runs), runs[-1].clock)
     used = ordered({resource for run in runs for resource in run.analysis.series.resources()})
     resources = [resource for resource in used if resource in ("vcore", "memory") or is_gpu(resource)]
     parts = []

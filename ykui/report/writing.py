@@ -16,6 +16,7 @@ from yksched.units import MINUTE
 from ykui.console import gauge_of, progress
 from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.kind import REPORT_FILE
+from ykui.wording.clock import Clock
 from ykui.wording.text import ordered
 
 SERIES_FILE = OutputKind("a table of series from ykui", lambda beginning: beginning.startswith(b"t_ms,queue,"))
@@ -23,15 +24,17 @@ _MOST_EXTRA_ROWS = 1000  # About this many rows may be added to each queue for t
 _BEGINS_A_FORMULA = ("=", "+", "-", "@")
 
 
-def write_series(path: Path, series: Series) -> None:
+def write_series(path: Path, series: Series, clock: Clock) -> None:
     """One row for each leaf and each time at which it changed. Raises InputError."""
     resources = ordered(series.resources())
     rows = [_rows_of(series, leaf, resources) for leaf in series.leaves()]
     with replacing(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["t_ms", "queue", *map(_as_text, resources), "running", "pending", "oldest_wait_ms"])
-        writer.writerows(heapq.merge(*rows, key=lambda row: int(row[0])))
+        header = ["t_ms", "queue", *map(_as_text, resources), "running", "pending", "oldest_wait_ms"]
+        writer.writerow([*header, "time"] if clock.zero else header)
+        for row in heapq.merge(*rows, key=lambda row: int(row[0])):
+            writer.writerow([*row, clock.iso(int(row[0]))] if clock.zero else row)
         text.detach()  # This flushes it, and leaves the stream open.
 
 
@@ -85,13 +88,14 @@ class RunFiles:
 
     def write(self, simulation: Simulation, result: Result) -> None:
         """Write the files, once the run has ended."""
+        clock = Clock.of(simulation.scenario).ending_at(result.horizon_ms)
         if self._series_path is not None:
-            write_series(self._series_path, self._recorder.finish(simulation))
+            write_series(self._series_path, self._recorder.finish(simulation), clock)
         if self._report_path is not None:
             from ykui.report.page import ReportedRun, write_page  # Plotly is slow to import.
 
             self._analysis.finish_at_once(simulation)
-            write_page(self._report_path, _title(simulation.scenario), [ReportedRun("", result, self._analysis)])
+            write_page(self._report_path, _title(simulation.scenario), [ReportedRun("", result, self._analysis, clock)])
 
 
 def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Sequence[str] = ()) -> None:
@@ -102,8 +106,8 @@ def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Seq
     # Count the figures of both runs up to the same time, so that they can be compared.
     horizon = max(first.result().horizon_ms, second.result().horizon_ms)
     runs = [
-        ReportedRun("before", first.result(horizon), first.analysis),
-        ReportedRun("after", second.result(horizon), second.analysis),
+        ReportedRun("before", first.result(horizon), first.analysis, Clock.of(before).ending_at(horizon)),
+        ReportedRun("after", second.result(horizon), second.analysis, Clock.of(after).ending_at(horizon)),
     ]
     write_page(path, _title(before, after), runs, remarks)
 

@@ -30,6 +30,7 @@ from ykui.tui.keys import Context
 from ykui.tui.panes.compare.pane import AcceptWanted
 from ykui.tui.widgets.pane import next_in
 from ykui.tui.widgets.schemes import SCHEMES, remember_theme, remembered_theme, textual_theme
+from ykui.wording.typed_times import time_forms
 
 if TYPE_CHECKING:
     from ykui.tui.changes import ChangeKeys
@@ -164,14 +165,14 @@ class YkuiApp(App[None]):
     def action_go_to(self) -> None:
         feed = self.feed
 
-        def ask(hint: str, parse: Callable[[str], Goal]) -> None:
+        def ask(others: str, parse: Callable[[str], Goal]) -> None:
+            hint = f"Type {time_forms(feed.clock)}; or {others}"
             self.push_screen(Prompt("Go to", hint, lambda text: feed.send(commands.GoTo(parse(text)))))
 
         if isinstance(feed, RecordingFeed):
-            hint = "A time in UTC (02:30:15), a date and time (2026-07-01T02:30+02:00), 90m from the start, or #13"
-            ask(hint, feed.parse_place)
+            ask("a decision (#13)", feed.parse_place)
         elif self._player():
-            ask("A time (90s, 14:32.1), a cycle (c120) or a decision (#13)", commands.parse_place)
+            ask("a cycle (c120) or a decision (#13)", lambda text: commands.parse_place(text, feed.clock))
 
     def action_breakpoint(self) -> None:
         def toggle(text: str) -> None:

@@ -6,8 +6,9 @@ from yksched.explain.apps import Gang, OtherQueue, TaskGroup
 from yksched.explain.findings import Rejected
 from yksched.scheduler.admission import Admission, Refusal
 from yksched.scheduler.placement import Answer, Outcome
+from ykui.wording.clock import Clock
 from ykui.wording.terms import quantities
-from ykui.wording.text import amounts, clock, listing, span
+from ykui.wording.text import amounts, listing, span
 
 _AT_ONCE = "That rejects the app at once"
 # Each follows the name of a rule.
@@ -64,7 +65,7 @@ def other_queue_lines(other: OtherQueue | None) -> list[str]:
     return [f"The app asked for the queue {other.asked}, but the placement rules put it in {other.placed}."]
 
 
-def gang_lines(gang: Gang | None, now: int) -> Iterator[str]:
+def gang_lines(gang: Gang | None, now: int, clock: Clock) -> Iterator[str]:
     if gang is None:
         return
     if gang.gathering:
@@ -75,13 +76,13 @@ def gang_lines(gang: Gang | None, now: int) -> Iterator[str]:
         outcome = "failed" if gang.hard else "went on as an ordinary app"
         yield f"It timed out after {span(gang.timeout)}, and {outcome}."
     elif gang.deadline is not None:
-        yield _deadline(gang, gang.deadline, now)
+        yield _deadline(gang, gang.deadline, now, clock)
     if gang.gathering or gang.deadline is not None:
         yield from map(_task_group_row, gang.groups)
     yield from oversize_lines(gang)
 
 
-def _deadline(gang: Gang, deadline: int, now: int) -> str:
+def _deadline(gang: Gang, deadline: int, now: int, clock: Clock) -> str:
     if gang.completing:
         return f"Its app is Completing, so the placeholders that are left expire at {clock(deadline)}."
     if not gang.gathering:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from yksched.cluster.autoscaler import PoolNode
 from yksched.explain.autoscaler import ScaleUp, ScaleUpStatus
-from ykui.wording.text import clock, listing, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import listing, span
 
 # Each follows "It is marked as unschedulable", or "It is not marked as unschedulable".
 _STATUSES = {
@@ -38,7 +39,7 @@ _STATUSES = {
 }
 
 
-def scale_up_lines(scale_up: ScaleUp | None, asked_about: str) -> list[str]:
+def scale_up_lines(scale_up: ScaleUp | None, asked_about: str, clock: Clock) -> list[str]:
     """While a pod's gang is gathering, the sentence is about a placeholder, and names it."""
     if scale_up is None:
         return []
@@ -53,11 +54,11 @@ def scale_up_lines(scale_up: ScaleUp | None, asked_about: str) -> list[str]:
     return [f"{subject} {'is' if scale_up.marked else 'is not'} marked as unschedulable{status}"]
 
 
-def pool_node_lines(node: PoolNode | None) -> Iterator[str]:
+def pool_node_lines(node: PoolNode | None, clock: Clock) -> Iterator[str]:
     """Why the pool has the node, and why it stays or when it goes."""
     if node is None:
         return
-    yield what_brought(node)
+    yield what_brought(node, clock)
     if node.booting and node.request:
         yield f"It is booting, and is ready at {clock(node.request.ready_at)}."
     elif node.pods:
@@ -70,7 +71,7 @@ def pool_node_lines(node: PoolNode | None) -> Iterator[str]:
         yield f"It is empty. If it stays so, it goes at {clock(node.removed_at)}, after {span(node.idle)} idle."
 
 
-def what_brought(node: PoolNode) -> str:
+def what_brought(node: PoolNode, clock: Clock) -> str:
     if node.request is None:
         return f"{node.node} has been in the pool {node.pool} from the start."
     requested = f"{node.node} was requested at {clock(node.request.requested_at)}"

@@ -2,18 +2,19 @@
 
 from yksched.blame import Blame
 from yksched.decisions import Decision
+from ykui.wording.clock import Clock
 from ykui.wording.text import listing, plural
 from ykui.wording.traces import one_line
 
 
-def blame_sentence(blame: Blame) -> str:
+def blame_sentence(blame: Blame, clock: Clock) -> str:
     if not blame.is_repeatable:
         return (
             f"The policy is to blame: two plain runs differ by decision {blame.agreed + 1:,}. "
             "Its functions must depend only on their arguments, and not on chance, a clock or earlier calls."
         )
     if blame.plain is not None and blame.fast is not None:
-        plain, fast = _told_apart(blame.plain, blame.fast), _told_apart(blame.fast, blame.plain)
+        plain, fast = _told_apart(blame.plain, blame.fast, clock), _told_apart(blame.fast, blame.plain, clock)
         difference = f"As decision {blame.agreed + 1:,}, the plain rules make '{plain}', and not '{fast}'."
         return f"{_culprit(blame)} {difference}"
     if blame.is_cleared:
@@ -38,7 +39,7 @@ def _culprit(blame: Blame) -> str:
     return f"The shortcut {first} is to blame: with it off, the run {outcome}.{also}"
 
 
-def _told_apart(decision: Decision, other: Decision) -> str:
+def _told_apart(decision: Decision, other: Decision, clock: Clock) -> str:
     if decision != other:
-        return one_line(decision)
-    return f"{one_line(decision)}, with apps_tried {decision.apps_tried} and nodes_tried {decision.nodes_tried}"
+        return one_line(decision, clock)
+    return f"{one_line(decision, clock)}, with apps_tried {decision.apps_tried} and nodes_tried {decision.nodes_tried}"

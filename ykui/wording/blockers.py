@@ -22,13 +22,14 @@ from yksched.explain.findings import (
     Swapping,
 )
 from ykui.wording.apps import rejection
+from ykui.wording.clock import Clock
 from ykui.wording.terms import quantities, quantity, sums, veto_counts
-from ykui.wording.text import amount, amounts, clock, listing, plural
+from ykui.wording.text import amount, amounts, listing, plural
 
 _MOST_OBSTACLES = 6
 
 
-def blocker(finding: Finding) -> str:
+def blocker(finding: Finding, clock: Clock) -> str:
     """Why a pod has not started."""
     match finding:
         case NoNodeYet():
@@ -40,11 +41,11 @@ def blocker(finding: Finding) -> str:
         case MaxApplications():
             return _max_applications(finding)
         case Backoff():
-            return _backoff(finding)
+            return _backoff(finding, clock)
         case InLine():
             return _in_line(finding)
         case GangWaiting():
-            return _gang_waiting(finding)
+            return _gang_waiting(finding, clock)
         case GangFailed(stranded=True):
             return "Its swap with a placeholder was interrupted, and YuniKorn never tries it again."
         case GangFailed():
@@ -57,11 +58,11 @@ def blocker(finding: Finding) -> str:
         case OverQuota():
             return _over_quota(finding)
         case NotArrived():
-            return _not_arrived(finding)
+            return _not_arrived(finding, clock)
     raise AssertionError(f"{finding.reason} stops no pod")
 
 
-def in_short(finding: Finding) -> str:
+def in_short(finding: Finding, clock: Clock) -> str:
     """A few words to go beside the reason. Empty if the reason says enough."""
     match finding:
         case NoNodeYet():
@@ -116,10 +117,10 @@ def _still_counted(apps: Sequence[str]) -> str:
     return f" The count includes {listing(apps)}, which left." if apps else ""
 
 
-def _backoff(finding: Backoff) -> str:
+def _backoff(finding: Backoff, clock: Clock) -> str:
     return (
         f"Its app is backed off until {clock(finding.until)}, because {finding.misses} of its pods found no node. "
-        f"None of its pods is tried until then. If this one were tried: {blocker(finding.otherwise)}"
+        f"None of its pods is tried until then. If this one were tried: {blocker(finding.otherwise, clock)}"
     )
 
 
@@ -134,7 +135,7 @@ def _in_line(finding: InLine) -> str:
     return f"Nothing blocks it: it {fits}."
 
 
-def _gang_waiting(finding: GangWaiting) -> str:
+def _gang_waiting(finding: GangWaiting, clock: Clock) -> str:
     if finding.leaving:
         return f"It cannot use its task group's {plural(finding.leaving, 'placeholder')}, and waits until none is left."
     how = "The shim holds it back" if finding.in_shim else "It is not created"
@@ -143,10 +144,10 @@ def _gang_waiting(finding: GangWaiting) -> str:
         return f"{held} They reach the scheduler at {clock(finding.placeholders_at)}."
     if finding.blocker is None:
         return f"{held} No placeholder is pending, so the gang can only time out."
-    return f"{held} {finding.blocked} has none. {blocker(finding.blocker)}"
+    return f"{held} {finding.blocked} has none. {blocker(finding.blocker, clock)}"
 
 
-def _not_arrived(finding: NotArrived) -> str:
+def _not_arrived(finding: NotArrived, clock: Clock) -> str:
     if finding.killed:
         return "Its app was killed before it arrived."
     if finding.restart:

@@ -1,10 +1,12 @@
 """Moments as people read them: by the clock if it is known, and else as a time since the start, with a plus sign."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from yksched.scenario.model import Scenario
 from yksched.units import DAY, HOUR, MINUTE, SECOND
+from ykui.wording.text import span
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")  # In any locale.
 _MILLISECOND = timedelta(milliseconds=1)
@@ -36,11 +38,26 @@ class Clock(NamedTuple):
     def ending_at(self, last: int) -> "Clock":
         return self._replace(last=last, has_end=True)
 
+    def reaching(self, at: int) -> "Clock":
+        return self._replace(last=max(self.last, at))
+
+    @property
+    def zone(self) -> str:
+        """Such as Europe/Berlin."""
+        assert self.zero is not None
+        return str(self.zero.tzinfo)
+
     def __call__(self, at: int) -> str:
         """For a sentence: +00:14:32.100, 05:10:00 CET, or 30 Dec 05:10:00.100 CET."""
-        if self.zero is None:
-            return _offset(at)
-        return f"{self._digits(at).removesuffix('.000')} {self.local(at).tzname()}"
+        return self.running(at).replace(".000 ", " ")
+
+    def in_prose(self, at: int) -> str:
+        """Where the millisecond does not matter: 1h 5m, or 05:10:00 CET."""
+        return span(at) if self.zero is None else self.zoned(at)
+
+    def running(self, at: int) -> str:
+        """For a clock that runs, and must keep its width: 05:10:00.000 CET."""
+        return _offset(at) if self.zero is None else f"{self._digits(at)} {self.local(at).tzname()}"
 
     def cell(self, at: int) -> str:
         """For a column: +14:32.100 or 05:10:00.000. It has the zone only in the hour that comes twice."""
@@ -49,10 +66,33 @@ class Clock(NamedTuple):
         return self._digits(at) + self._zone_if_needed(at)
 
     def short(self, at: int) -> str:
-        """For an axis or a narrow column, to the second: +00:14:32, 05:10:00 or 30 Dec 05:10:00."""
+        """Where room is short, to the second: +00:14:32, 05:10:00 or 30 Dec 05:10:00."""
         if self.zero is None:
             return _offset(at).partition(".")[0]
         return self._digits(at).partition(".")[0] + self._zone_if_needed(at)
+
+    def zoned(self, at: int) -> str:
+        """As `short`, but always with the zone."""
+        return self.short(at) if self.zero is None else self._replace(is_exact=False)(at)
+
+    def tick(self, at: int) -> str:
+        """For a round time on an axis: 05:10, 05:10:30, or at midnight 30 Dec."""
+        if self.zero is None:
+            return self.short(at)
+        local = self.local(at)
+        text = local.time().isoformat("milliseconds").removesuffix(".000").removesuffix(":00")
+        return day_text(local) if text == "00:00" else text + self._zone_if_needed(at)
+
+    def ticks(self, start: int, end: int, step: int) -> Sequence[int]:
+        """The moments at which this clock shows a multiple of `step`."""
+        if self.zero is None:
+            return range(start + -start % step, end + 1, step)
+        local = self.local(start)
+        past_round = (local.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND % step
+        if step <= HOUR:  # Such times stay round when the clocks change.
+            return range(start + -past_round % step, end + 1, step)
+        shown = (local + (number * step - past_round) * _MILLISECOND for number in range((end - start) // step + 3))
+        return [at for at in map(self.moment, shown) if start <= at <= end]
 
     def full(self, at: int) -> str:
         """To the second, and always with the date: 2026-12-30 05:10:00 CET."""
@@ -95,6 +135,11 @@ class Clock(NamedTuple):
 
 
 SINCE_START = Clock()  # For what has no scenario, such as a trace file.
+
+
+def date_and_time(at: int) -> str:
+    """A moment of a real cluster, such as 2026-07-01 02:30:15 UTC."""
+    return Clock.real(at, at).full(at)
 
 
 def day_text(local: datetime) -> str:

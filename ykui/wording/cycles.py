@@ -19,8 +19,9 @@ from yksched.explain.past import Choice
 from yksched.results.conditions import is_within
 from yksched.scheduler.cycle import Pass
 from yksched.scheduler.gates import Gate
+from ykui.wording.clock import Clock
 from ykui.wording.terms import VETOES, and_others, veto_counts
-from ykui.wording.text import Explanation, Section, brief, clock, plural, section, share_text, span
+from ykui.wording.text import Explanation, Section, brief, plural, section, share_text, span
 
 _RANKS_SHOWN = 6
 _DECISIONS_SHOWN = 3
@@ -40,7 +41,7 @@ GATES = {
 }
 
 
-def cycle_explanation(story: CycleStory) -> Explanation:
+def cycle_explanation(story: CycleStory, clock: Clock) -> Explanation:
     title = f"cycle {story.cycle:,} at {clock(story.t)}"
     if not story.is_faithful:
         return Explanation(title, NOT_REPRODUCED)

@@ -10,11 +10,12 @@ from yksched.explain.decisions import DecisionStory, Divergence, NodeCheck
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
 from ykui.wording.autoscaler import scale_up_lines, what_brought
 from ykui.wording.blockers import obstacles
+from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED, choice_sections, key_text
 from ykui.wording.pods import headline
 from ykui.wording.preemption import eviction_headline, eviction_quirks, eviction_section
 from ykui.wording.terms import ENDINGS, because, quirk_section
-from ykui.wording.text import Explanation, Section, SectionKind, clock, listing, section, share_text, span
+from ykui.wording.text import Explanation, Section, SectionKind, listing, section, share_text, span
 from ykui.wording.traces import detail, one_line
 
 _COMPANIONS_SHOWN = 8
@@ -31,7 +32,7 @@ _STATES = {
 }
 
 
-def decision_explanation(story: DecisionStory, number: int) -> Explanation:
+def decision_explanation(story: DecisionStory, number: int, clock: Clock) -> Explanation:
     """`number` is the decision's place in the trace, from 1."""
     title = f"decision {number:,}"
     if story.decision.t is not None:
@@ -39,18 +40,20 @@ def decision_explanation(story: DecisionStory, number: int) -> Explanation:
     companions = [
         f"  {each.op} {each.subject or each.node} {detail(each)}" for each in story.companions[:_COMPANIONS_SHOWN]
     ]
-    parts = _grounds(story) + section("In the same step", companions)
-    return Explanation(title, _what_happened(story), tuple(parts))
+    parts = _grounds(story, clock) + section("In the same step", companions)
+    return Explanation(title, _what_happened(story, clock), tuple(parts))
 
 
-def _what_happened(story: DecisionStory) -> str:
+def _what_happened(story: DecisionStory, clock: Clock) -> str:
     decision = story.decision
     pod, node = decision.pod, decision.node
     if story.replayed is not None:
-        instead = listing([f"'{one_line(each)}'" for each in story.replayed[:_COMPANIONS_SHOWN]]) or "no decision"
-        return f"'{one_line(decision)}' cannot be explained. {NOT_REPRODUCED} The replay made {instead}."
+        instead = (
+            listing([f"'{one_line(each, clock)}'" for each in story.replayed[:_COMPANIONS_SHOWN]]) or "no decision"
+        )
+        return f"'{one_line(decision, clock)}' cannot be explained. {NOT_REPRODUCED} The replay made {instead}."
     if story.eviction:
-        return eviction_headline(story.eviction, decision.subject)
+        return eviction_headline(story.eviction, clock, decision.subject)
     if story.rejection:
         return f"{decision.app} was rejected. {rejection(story.rejection)}"
     match decision.op:
@@ -77,17 +80,17 @@ def _what_happened(story: DecisionStory) -> str:
         case Op.UNSCHEDULABLE:
             return f"{pod} was marked as unschedulable: it waits, and the maxima of its queues have room for it."
         case Op.SCALE_UP | Op.NODE_READY | Op.SCALE_DOWN if story.pool_node:
-            return _change_of_pool(decision.op, story.pool_node)
+            return _change_of_pool(decision.op, story.pool_node, clock)
     return f"The run is over, with {detail(decision)}."
 
 
-def _change_of_pool(op: Op, node: PoolNode) -> str:
+def _change_of_pool(op: Op, node: PoolNode, clock: Clock) -> str:
     if op is Op.SCALE_DOWN:
         return f"{node.node} was removed from the pool {node.pool}, because it had been empty for {span(node.idle)}."
     if op is Op.NODE_READY:
-        return f"{node.node} has booted, and joins the cluster. {what_brought(node)}"
+        return f"{node.node} has booted, and joins the cluster. {what_brought(node, clock)}"
     assert node.request is not None
-    return f"{what_brought(node)} It is ready at {clock(node.request.ready_at)}."
+    return f"{what_brought(node, clock)} It is ready at {clock(node.request.ready_at)}."
 
 
 def _allocation(story: DecisionStory) -> str:
@@ -100,25 +103,25 @@ def _allocation(story: DecisionStory) -> str:
     return f"{pod} started on {node}, where it was already bound."
 
 
-def _grounds(story: DecisionStory) -> list[Section]:
+def _grounds(story: DecisionStory, clock: Clock) -> list[Section]:
     parts = choice_sections(story.choice)
     parts += eviction_section(story.eviction)
     parts += quirk_section(eviction_quirks(story.eviction))
-    parts += section("Autoscaler", scale_up_lines(story.scale_up, story.decision.subject))
+    parts += section("Autoscaler", scale_up_lines(story.scale_up, story.decision.subject, clock))
     parts += section("Queue", other_queue_lines(story.other_queue))
     if admission := story.rejection.admission if story.rejection else story.admission:
         parts += section("Placement rules", rule_lines(admission))
-    parts += section("Gang", gang_lines(story.gang, story.decision.t or 0))
+    parts += section("Gang", gang_lines(story.gang, story.decision.t or 0, clock))
     return parts + section("Problems", map(str, story.problems))
 
 
-def divergence_explanation(divergence: Divergence, number: int) -> Explanation:
+def divergence_explanation(divergence: Divergence, number: int, clock: Clock) -> Explanation:
     """`number` is the place of the first decision that differs, from 1."""
     expected, story = divergence.expected, divergence.story
-    parts = section("Golden", [f"  {one_line(expected)}"], SectionKind.GOLDEN)
-    parts += section("Simulator", [f"  {one_line(story.decision)}", _what_happened(story)])
-    parts += section("Against the golden's choice", _against_the_golden(divergence))
-    parts += _grounds(story)
+    parts = section("Golden", [f"  {one_line(expected, clock)}"], SectionKind.GOLDEN)
+    parts += section("Simulator", [f"  {one_line(story.decision, clock)}", _what_happened(story, clock)])
+    parts += section("Against the golden's choice", _against_the_golden(divergence, clock))
+    parts += _grounds(story, clock)
     title = f"decision {number:,} differs from the golden"
     return Explanation(title, _difference(expected, story.decision), tuple(parts))
 
@@ -135,7 +138,7 @@ def _difference(expected: Decision, actual: Decision) -> str:
     return "The golden has another decision here."
 
 
-def _against_the_golden(divergence: Divergence) -> Iterator[str]:
+def _against_the_golden(divergence: Divergence, clock: Clock) -> Iterator[str]:
     """Why the simulator did not choose the golden's pod or node, as far as that is known."""
     expected, actual = divergence.expected, divergence.story.decision
     if divergence.unknown_pod:
@@ -145,7 +148,7 @@ def _against_the_golden(divergence: Divergence) -> Iterator[str]:
     if divergence.node:
         yield _golden_node(divergence.node)
     if divergence.pod:
-        yield f"{expected.pod}, just before: {headline(divergence.pod)}"
+        yield f"{expected.pod}, just before: {headline(divergence.pod, clock)}"
 
 
 def _golden_node(check: NodeCheck) -> str:

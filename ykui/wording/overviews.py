@@ -15,13 +15,15 @@ from yksched.scheduler.state.scheduler import Scheduler
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
 from ykui.wording.autoscaler import pool_node_lines
 from ykui.wording.blockers import blocker
+from ykui.wording.clock import Clock
 from ykui.wording.terms import quirk_section
-from ykui.wording.text import Explanation, Section, amounts, brief, clock, plural, section
+from ykui.wording.text import Explanation, Section, amounts, brief, plural, section
 
 _PODS_SHOWN = 120
 
 
 def queue_explanation(simulation: Simulation, path: str) -> Explanation:
+    clock = Clock.of(simulation.scenario)
     title = f"{path} at {clock(simulation.now)}"
     queue = simulation.scheduler.queue(path)
     if queue is None:
@@ -37,13 +39,14 @@ def queue_explanation(simulation: Simulation, path: str) -> Explanation:
 
 
 def _waiting_section(simulation: Simulation, apps: Iterable[App], jobs: Iterable[Job]) -> list[Section]:
+    clock = Clock.of(simulation.scenario)
     lines = [
-        f"{plural(backlog.pods, 'pod')} {reason}, such as {backlog.example}: {blocker(backlog.finding)}"
+        f"{plural(backlog.pods, 'pod')} {reason}, such as {backlog.example}: {blocker(backlog.finding, clock)}"
         for reason, backlog in backlog_of(simulation.scheduler, apps).items()
     ]
     if held := held_by_quotas(simulation.workload, jobs):
         example, finding = next(iter(held.items()))
-        lines.append(f"{plural(len(held), 'pod')} {finding.reason}, such as {example}: {blocker(finding)}")
+        lines.append(f"{plural(len(held), 'pod')} {finding.reason}, such as {example}: {blocker(finding, clock)}")
     return section("Waiting", lines)
 
 
@@ -71,6 +74,7 @@ def _limit_rows(scheduler: Scheduler, queue: Queue) -> list[str]:
 
 
 def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
+    clock = Clock.of(simulation.scenario)
     title = f"{app_id} at {clock(simulation.now)}"
     job = simulation.workload.jobs[app_id]
     if job.admission is None and job.killed:
@@ -81,7 +85,7 @@ def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
     gang = gang_of(simulation.workload, job)
     parts = _waiting_section(simulation, [app] if app else [], [job])
     if gang is not None:
-        parts += section("Gang", gang_lines(gang, simulation.now)) + quirk_section(gang.quirks)
+        parts += section("Gang", gang_lines(gang, simulation.now, clock)) + quirk_section(gang.quirks)
     parts += section("Placement rules", other_queue_lines(other_queue_of(job)) + rule_lines(job.admission))
     return Explanation(title, _app_summary(job, app), tuple(parts))
 
@@ -104,10 +108,11 @@ def _what_it_holds(app: App) -> str:
 
 
 def node_explanation(simulation: Simulation, name: str) -> Explanation:
+    clock = Clock.of(simulation.scenario)
     title = f"{name} at {clock(simulation.now)}"
     node = simulation.scheduler.nodes.by_name.get(name)
     pool_node = simulation.workload.autoscaler.explain_node(simulation.scheduler, name)
-    parts = section("Autoscaler", pool_node_lines(pool_node))
+    parts = section("Autoscaler", pool_node_lines(pool_node, clock))
     if node is None and pool_node:
         return Explanation(title, "This node has not joined the cluster yet.", tuple(parts))
     if node is None:

@@ -12,6 +12,7 @@ from yksched.rules.quirks import Quirk
 from ykui.wording.apps import gang_lines, other_queue_lines, rule_lines
 from ykui.wording.autoscaler import scale_up_lines
 from ykui.wording.blockers import blocker, too_large_lines
+from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED, choice_sections
 from ykui.wording.preemption import (
     eviction_headline,
@@ -21,39 +22,39 @@ from ykui.wording.preemption import (
     stuck_holder_line,
 )
 from ykui.wording.terms import ENDINGS, because, quirk_lines, quirk_section
-from ykui.wording.text import Explanation, Section, SectionKind, amounts, clock, section, span
+from ykui.wording.text import Explanation, Section, SectionKind, amounts, section, span
 
 if TYPE_CHECKING:
     from yksched.explain.remedies.model import Remedies
 
 
-def pod_explanation(answer: PodAnswer, remedies: Remedies | None = None) -> Explanation:
+def pod_explanation(answer: PodAnswer, clock: Clock, remedies: Remedies | None = None) -> Explanation:
     waited = "" if answer.waited is None else f", waiting for {span(answer.waited)}"
     title = f"{answer.pod} at {clock(answer.t)}: {answer.finding.reason}{waited}"
-    parts = section("Autoscaler", scale_up_lines(answer.scale_up, answer.pod))
-    parts += section("Preemption", _preemption_lines(answer), SectionKind.PREEMPTION)
+    parts = section("Autoscaler", scale_up_lines(answer.scale_up, answer.pod, clock))
+    parts += section("Preemption", _preemption_lines(answer, clock), SectionKind.PREEMPTION)
     parts += eviction_section(_eviction(answer.finding))
     parts += quirk_section(quirks_of(answer))
     if remedies is not None:
         from ykui.wording.remedies import remedy_sections  # The debugger's first answer should not wait for it.
 
-        parts += remedy_sections(remedies)
-    return Explanation(title, headline(answer), tuple(parts + _details(answer)))
+        parts += remedy_sections(remedies, clock)
+    return Explanation(title, headline(answer, clock), tuple(parts + _details(answer, clock)))
 
 
-def headline(answer: PodAnswer) -> str:
+def headline(answer: PodAnswer, clock: Clock) -> str:
     """Why the pod waits, or where it runs, or how it ended."""
     finding = answer.finding
     if isinstance(finding, Running):
-        return _running(finding) + _coming_expiry(finding, answer.gang)
+        return _running(finding, clock) + _coming_expiry(finding, answer.gang, clock)
     if isinstance(finding, Ended):
-        return _ended(finding)
-    return " ".join([*too_large_lines(answer.too_large), blocker(finding)])
+        return _ended(finding, clock)
+    return " ".join([*too_large_lines(answer.too_large), blocker(finding, clock)])
 
 
-def preemption_sentences(answer: PodAnswer) -> list[str]:
+def preemption_sentences(answer: PodAnswer, clock: Clock) -> list[str]:
     """Why preemption has not helped, with the quirks that are the cause."""
-    return _preemption_lines(answer) + quirk_lines(_preemption_quirks(answer))
+    return _preemption_lines(answer, clock) + quirk_lines(_preemption_quirks(answer))
 
 
 def quirks_of(answer: PodAnswer) -> list[Quirk]:
@@ -66,29 +67,29 @@ def quirks_of(answer: PodAnswer) -> list[Quirk]:
     return list(dict.fromkeys(quirks))
 
 
-def _running(finding: Running) -> str:
+def _running(finding: Running, clock: Clock) -> str:
     runs = f"It has run on {finding.node} since {clock(finding.since)}"
     if finding.placeholder:
         runs += f", in the place of {finding.placeholder}"
     elif finding.choice is None and finding.is_reproduced:
         runs += ", and was already bound there when it arrived"
     if finding.eviction:
-        return f"{runs}. {eviction_headline(finding.eviction)}"
+        return f"{runs}. {eviction_headline(finding.eviction, clock)}"
     if finding.leaving:
         return f"{runs}. It is leaving: it {ENDINGS[finding.leaving]}{because(finding.cause)}."
     return f"{runs}."
 
 
-def _coming_expiry(finding: Running, gang: Gang | None) -> str:
+def _coming_expiry(finding: Running, gang: Gang | None, clock: Clock) -> str:
     """A Completing app has no real pod left, so a pod of it that still runs is a placeholder."""
     if gang is None or not gang.completing or finding.leaving:
         return ""
     return f" Its app has finished and is Completing, so this placeholder is told to go at {clock(gang.deadline or 0)}."
 
 
-def _ended(finding: Ended) -> str:
+def _ended(finding: Ended, clock: Clock) -> str:
     if finding.eviction:
-        return f"{eviction_headline(finding.eviction)} It left {finding.node} at {clock(finding.at or 0)}."
+        return f"{eviction_headline(finding.eviction, clock)} It left {finding.node} at {clock(finding.at or 0)}."
     was_replaced = finding.successor and finding.why == Why.REPLACED
     how = f"gave its place to {finding.successor}" if was_replaced else ENDINGS[finding.why]
     where = f"on {finding.node}" if finding.node else "before it had a node"
@@ -96,12 +97,12 @@ def _ended(finding: Ended) -> str:
     return f"It {how} {where}{when}{because(finding.cause)}."
 
 
-def _details(answer: PodAnswer) -> list[Section]:
+def _details(answer: PodAnswer, clock: Clock) -> list[Section]:
     finding = answer.finding
     parts = section("Queue", other_queue_lines(answer.other_queue))
     if isinstance(finding, Rejected):
         parts += section("Placement rules", rule_lines(finding.admission))
-    parts += section("Gang", gang_lines(answer.gang, answer.t))
+    parts += section("Gang", gang_lines(answer.gang, answer.t, clock))
     if isinstance(finding, Running):
         parts += choice_sections(finding.choice)
         parts += section("Why this node", [] if finding.is_reproduced else [NOT_REPRODUCED])
@@ -112,10 +113,10 @@ def _eviction(finding: Finding) -> Eviction | None:
     return finding.eviction if isinstance(finding, Running | Ended) else None
 
 
-def _preemption_lines(answer: PodAnswer) -> list[str]:
+def _preemption_lines(answer: PodAnswer, clock: Clock) -> list[str]:
     lines = []
     if answer.preemption:
-        lines.append(preemption_line(answer.preemption, answer.request))
+        lines.append(preemption_line(answer.preemption, answer.request, clock))
     if answer.holder:
         lines.append(stuck_holder_line(answer.holder))
     return lines

@@ -10,41 +10,42 @@ from yksched.explain.remedies.model import LaterFix, Remedies
 from yksched.rules.catalogue import CATALOGUE
 from ykui.wording.apps import other_queue_lines, oversize_lines
 from ykui.wording.autoscaler import scale_up_lines
+from ykui.wording.clock import Clock
 from ykui.wording.pods import headline, preemption_sentences, quirks_of
 from ykui.wording.remedies import later_fix_line, remedies_json
 from ykui.wording.terms import quirk_lines
 
 
-def pod_json(answer: PodAnswer, remedies: Remedies) -> dict[str, Any]:
+def pod_json(answer: PodAnswer, remedies: Remedies, clock: Clock) -> dict[str, Any]:
     """A key that has no value is left out."""
     finding = answer.finding
-    result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": _message(answer, remedies)}
+    result = {"pod": answer.pod, "t": answer.t, "reason": finding.reason, "message": _message(answer, remedies, clock)}
     result |= _facts(finding)
     if isinstance(finding, OverLimit) and finding.over:
         result |= asdict(finding.over[0])
     result |= {"quirks": quirks_of(answer), "request": answer.request, "waited": answer.waited}
-    result |= _optional_parts(answer)
-    result |= remedies_json(remedies)
+    result |= _optional_parts(answer, clock)
+    result |= remedies_json(remedies, clock)
     if remedies.later_fixes:
         result["fixed_later"] = [_later_fix(fix) for fix in remedies.later_fixes]
     return {key: value for key, value in result.items() if value is not None}
 
 
-def _message(answer: PodAnswer, remedies: Remedies) -> str:
+def _message(answer: PodAnswer, remedies: Remedies, clock: Clock) -> str:
     """The main sentences of the explanation, as one text."""
-    sentences = [headline(answer), *quirk_lines(answer.finding.quirks)]
+    sentences = [headline(answer, clock), *quirk_lines(answer.finding.quirks)]
     if answer.scale_up:
-        sentences += scale_up_lines(answer.scale_up, answer.pod) + quirk_lines(answer.scale_up.quirks)
+        sentences += scale_up_lines(answer.scale_up, answer.pod, clock) + quirk_lines(answer.scale_up.quirks)
     if answer.preemption and answer.preemption.not_tried is not NotTried.OTHER_CAUSE:
-        sentences += preemption_sentences(answer)
+        sentences += preemption_sentences(answer, clock)
     if answer.preemption and answer.gang:
         sentences += oversize_lines(answer.gang)
     sentences += other_queue_lines(answer.other_queue)
-    sentences += map(later_fix_line, remedies.later_fixes)
+    sentences += (later_fix_line(fix, clock) for fix in remedies.later_fixes)
     return " ".join(sentences)
 
 
-def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
+def _optional_parts(answer: PodAnswer, clock: Clock) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     if answer.too_large:
         parts["too_large"] = [asdict(each) for each in answer.too_large]
@@ -53,7 +54,7 @@ def _optional_parts(answer: PodAnswer) -> dict[str, Any]:
     if answer.preemption:
         facts = _facts(answer.preemption)
         reason = facts.pop("obstacle", "due")
-        parts["preemption"] = {"reason": reason, "message": " ".join(preemption_sentences(answer))} | facts
+        parts["preemption"] = {"reason": reason, "message": " ".join(preemption_sentences(answer, clock))} | facts
     if answer.scale_up:
         facts = _facts(answer.scale_up)
         parts["autoscaler"] = {"prospect": facts.pop("status")} | facts

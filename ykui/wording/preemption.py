@@ -10,9 +10,10 @@ from yksched.rules.quirks import Quirk
 from yksched.scheduler.preemption.candidates import Spared
 from yksched.scheduler.preemption.search import Obstacle
 from yksched.scheduler.state.scheduler import Enforcement
+from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED
 from ykui.wording.terms import sums, veto_counts
-from ykui.wording.text import Section, SectionKind, amount, amounts, clock, listing, plural, section
+from ykui.wording.text import Section, SectionKind, amount, amounts, listing, plural, section
 
 _NOT_TRIED = {
     NotTried.OTHER_CAUSE: "Preemption is not tried. It is only for a pod that is stopped by the nodes or by a maximum.",
@@ -46,9 +47,9 @@ _ORDER_THAT_SPARES_ORIGINATORS = (
 )
 
 
-def preemption_line(status: Preemption, request: Resource) -> str:
+def preemption_line(status: Preemption, request: Resource, clock: Clock) -> str:
     """What keeps preemption from helping a pod with this request, or else when it will help."""
-    line = _obstacle(status, request)
+    line = _obstacle(status, request, clock)
     if status.all_held_in is None:
         return line
     return (
@@ -57,7 +58,7 @@ def preemption_line(status: Preemption, request: Resource) -> str:
     )
 
 
-def _obstacle(status: Preemption, request: Resource) -> str:
+def _obstacle(status: Preemption, request: Resource, clock: Clock) -> str:
     victims, when = listing(status.victims), clock(status.at or 0)
     match status.obstacle:
         case None:
@@ -71,7 +72,7 @@ def _obstacle(status: Preemption, request: Resource) -> str:
         case Obstacle.DELAY_NOT_OVER:
             return f"Its preemption delay runs until {when}. It would then preempt {victims}."
         case Obstacle.ALREADY_PREEMPTED:
-            return _already_preempted(status, request)
+            return _already_preempted(status, request, clock)
         case Obstacle.NO_GUARANTEE:
             return f"It cannot preempt: neither {status.queue} nor a queue above it has a guarantee."
         case Obstacle.ABOVE_GUARANTEE if status.above_guarantee:
@@ -84,8 +85,8 @@ def _obstacle(status: Preemption, request: Resource) -> str:
             return f"Preemption gives up: with what the victims hold, {status.queue} would be above its guarantee."
         case Obstacle.NO_USABLE_NODE:
             no_node = f"Preemption has no node to work on: {veto_counts(status.nodes) or 'there are none'}."
-            return " ".join([no_node, *_shield(status)])
-    return " ".join([*_what_it_finds(status), *_shield(status), *_what_limits_it(status)])
+            return " ".join([no_node, *_shield(status, clock)])
+    return " ".join([*_what_it_finds(status), *_shield(status, clock), *_what_limits_it(status)])
 
 
 def stuck_holder_line(holder: StuckHolder) -> str:
@@ -96,7 +97,7 @@ def stuck_holder_line(holder: StuckHolder) -> str:
     )
 
 
-def _already_preempted(status: Preemption, request: Resource) -> str:
+def _already_preempted(status: Preemption, request: Resource, clock: Clock) -> str:
     if not status.victims:
         return "It has preempted before, and a pod preempts only once."
     done = f"It preempted {listing(status.victims)} at {clock(status.at or 0)}, which freed {amounts(status.freed)}."
@@ -140,7 +141,7 @@ def _what_it_finds(status: Preemption) -> Iterator[str]:
         yield f"{found}, but cannot clear any node with them."
 
 
-def _shield(status: Preemption) -> Iterator[str]:
+def _shield(status: Preemption, clock: Clock) -> Iterator[str]:
     if status.shielded_by:
         until = "" if status.shielded_until is None else f" until {clock(status.shielded_until)}"
         yield f"It may not use {status.node}{until}, because that is reserved for {status.shielded_by}."
@@ -173,7 +174,7 @@ def _scope(status: Preemption) -> Iterator[str]:
         yield f"{inside}, because the maximum of that queue has no room for this pod."
 
 
-def eviction_headline(eviction: Eviction, victim: str = "It") -> str:
+def eviction_headline(eviction: Eviction, clock: Clock, victim: str = "It") -> str:
     preempted = f"{victim} was preempted at {clock(eviction.at)}"
     if not eviction.is_reproduced:
         return f"{preempted} for {eviction.by or 'a quota'}."

@@ -14,38 +14,41 @@ from yksched.explain.remedies.node_changes import AddNodes, EnlargeNode, ResizeP
 from yksched.explain.remedies.queue_changes import AllowMoreApps, QueueChange, RaiseGuarantee, RaiseMaximum, SetProperty
 from yksched.resources import Resource
 from yksched.scenario.writing import event_to_data
+from ykui.wording.clock import Clock
 from ykui.wording.terms import quantities, quantity, quirk_line
-from ykui.wording.text import Section, SectionKind, amounts, clock, edit_command, listing, plural, section, span
+from ykui.wording.text import Section, SectionKind, amounts, edit_command, listing, plural, section, span
 
 _LOSSES_SHOWN = 3
 
 
-def remedy_sections(remedies: Remedies) -> list[Section]:
+def remedy_sections(remedies: Remedies, clock: Clock) -> list[Section]:
     """What was learned from copies of the run: remedies, and what a later release would do."""
     heading = "What would start all its pods sooner" if remedies.for_app else "What would unblock it"
-    parts = section(heading, remedy_lines(remedies), SectionKind.REMEDY)
-    return parts + section("In a later release", map(later_fix_line, remedies.later_fixes), SectionKind.QUIRK)
+    parts = section(heading, remedy_lines(remedies, clock), SectionKind.REMEDY)
+    later_fixes = [later_fix_line(fix, clock) for fix in remedies.later_fixes]
+    return parts + section("In a later release", later_fixes, SectionKind.QUIRK)
 
 
-def remedy_lines(remedies: Remedies) -> list[str]:
+def remedy_lines(remedies: Remedies, clock: Clock) -> list[str]:
     if not remedies.needed:
         return []
     lines = []
     for number, remedy in enumerate(remedies.found, 1):
-        lines.append(f"{number}. {what_to_change(remedy, remedies.t)} {_outcome(remedy, remedies)} {_who_pays(remedy)}")
+        change = what_to_change(remedy, remedies.t, clock)
+        lines.append(f"{number}. {change} {_outcome(remedy, remedies, clock)} {_who_pays(remedy, clock)}")
         if command := _edit_command(remedy):
             lines.append(f"     {command}")
     if not remedies.done:
         return [*lines, "Trying changes on a copy of the run…"]
     if not lines and not remedies.cut_short:
         lines.append(_none_helps(remedies))
-    lines += _without_a_change(remedies)
+    lines += _without_a_change(remedies, clock)
     if remedies.cut_short:
         lines.append("The time ran out before the search was complete. 'ykui why --remedy-time' allows more.")
     return lines
 
 
-def what_to_change(remedy: Remedy, now: int) -> str:
+def what_to_change(remedy: Remedy, now: int, clock: Clock) -> str:
     """One sentence, which says so if the change had to be made before `now`."""
     words = "; and ".join(map(_instruction, remedy.changes))
     if remedy.at >= now:
@@ -54,15 +57,15 @@ def what_to_change(remedy: Remedy, now: int) -> str:
     return f"{when}: {words}."
 
 
-def later_fix_line(fix: LaterFix) -> str:
+def later_fix_line(fix: LaterFix, clock: Clock) -> str:
     outcome = "is not preempted" if fix.spared else f"starts at {clock(fix.starts_at)}"
     return f"{quirk_line(fix.quirk)} In a run without it, this pod {outcome}."
 
 
-def remedies_json(remedies: Remedies) -> dict[str, Any]:
+def remedies_json(remedies: Remedies, clock: Clock) -> dict[str, Any]:
     if not remedies.needed:
         return {"remedies": []}
-    found = [_remedy_json(remedy, remedies.t) for remedy in remedies.found]
+    found = [_remedy_json(remedy, remedies.t, clock) for remedy in remedies.found]
     result: dict[str, Any] = {"remedies": found, "remedies_cut_short": remedies.cut_short}
     if remedies.starts_anyway_at is not None:
         result["starts_anyway_at"] = remedies.starts_anyway_at
@@ -71,12 +74,12 @@ def remedies_json(remedies: Remedies) -> dict[str, Any]:
     return result
 
 
-def _remedy_json(remedy: Remedy, now: int) -> dict[str, Any]:
+def _remedy_json(remedy: Remedy, now: int, clock: Clock) -> dict[str, Any]:
     return {
-        "change": what_to_change(remedy, now),
+        "change": what_to_change(remedy, now, clock),
         "at": remedy.at,
         "starts_at": remedy.starts_at,
-        "who_pays": _who_pays(remedy),
+        "who_pays": _who_pays(remedy, clock),
         "losses": [asdict(loss) for loss in remedy.cost.losses],
         "events": [event_to_data(event) for event in remedy.events],
         "edit": _edit_command(remedy),
@@ -164,7 +167,7 @@ def _resize_pool(change: ResizePool) -> str:
     return f"raise the min of the pool {change.pool} from {old.min} to {new.min}{and_the_max}"
 
 
-def _outcome(remedy: Remedy, remedies: Remedies) -> str:
+def _outcome(remedy: Remedy, remedies: Remedies, clock: Clock) -> str:
     now, subject = remedies.t, "its last pod" if remedies.for_app else "the pod"
     if remedy.starts_at < now:
         return f"Had it been so, {subject} would have started at {clock(remedy.starts_at)}."
@@ -177,7 +180,7 @@ def _outcome(remedy: Remedy, remedies: Remedies) -> str:
     return f"{subject.capitalize()} then starts {when}{ahead}."
 
 
-def _who_pays(remedy: Remedy) -> str:
+def _who_pays(remedy: Remedy, clock: Clock) -> str:
     losses, end = remedy.cost.losses, clock(remedy.cost.until)
     prices = [*_own_prices(remedy), *map(_loss, losses[:_LOSSES_SHOWN])]
     if more := len(losses[_LOSSES_SHOWN:]):
@@ -225,7 +228,7 @@ def _none_helps(remedies: Remedies) -> str:
     return f"No change started it sooner, in {plural(remedies.tried, 'try', 'tries')} on a copy of the run."
 
 
-def _without_a_change(remedies: Remedies) -> Iterator[str]:
+def _without_a_change(remedies: Remedies, clock: Clock) -> Iterator[str]:
     subject = "its last pod" if remedies.for_app else "it"
     if remedies.starts_anyway_at is not None:
         verb = "started" if remedies.starts_anyway_at < remedies.t else "starts"

@@ -8,7 +8,8 @@ from yksched.engine.simulation import Simulation, decision_limit
 from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Tried, Wait, Work
 from yksched.rules.catalogue import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
-from ykui.wording.text import brief, clock, listing, plural, span, three_digits
+from ykui.wording.clock import Clock
+from ykui.wording.text import brief, listing, plural, span, three_digits
 
 NOTHING = "-"
 IN_ALL = "in all"
@@ -174,10 +175,11 @@ def _unpriced_note(result: Result) -> str:
     return f"The cost leaves out the nodes that have no price: {listing(unpriced)}."
 
 
-def run_headline(result: Result) -> str:
+def run_headline(result: Result, clock: Clock) -> str:
+    period = f", from {clock.full(0)} to {clock.full(result.horizon_ms)}" if clock.zero else ""
     return (
         f"{plural(result.decisions, 'decision')} in {plural(result.cycles, 'cycle')} and {span(result.horizon_ms)} of "
-        f"simulated time, on YuniKorn {result.release}. "
+        f"simulated time{period}, on YuniKorn {result.release}. "
         f"At the end {result.running:,} running, {result.pending:,} pending."
     )
 
@@ -201,8 +203,9 @@ def nodes_in_use(result: Result) -> str:
 
 def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
     """What a reader must know to judge the figures."""
+    clock = Clock.of(simulation.scenario)
     for crash in result.crashes:
-        yield crash_note(crash, result.release)
+        yield crash_note(crash, result.release, clock)
     if simulation.endless:
         yield endless_note(simulation)
     if simulation.scenario.rollout:
@@ -214,7 +217,7 @@ def run_notes(simulation: Simulation, result: Result) -> Iterator[str]:
         yield f"{apps} had not been submitted when the run ended at {clock(result.horizon_ms)}."
 
 
-def crash_note(crash: Crash, release: str) -> str:
+def crash_note(crash: Crash, release: str, clock: Clock) -> str:
     note = (
         f"A real YuniKorn {release} would have crashed at {clock(crash.t)}, as it enforced the maximum of "
         f"{crash.queue}. This run went on as if it had not."
@@ -227,6 +230,7 @@ def crash_note(crash: Crash, release: str) -> str:
 
 
 def endless_note(simulation: Simulation) -> str:
+    clock = Clock.of(simulation.scenario)
     limit = f"{decision_limit(simulation.scenario):,} decisions"
     if simulation.scenario.until is not None:
         limit += " at one instant"

@@ -193,11 +193,6 @@ def _brief_amount(resource: str, value: float) -> str:
     return f"{number} {resource.rpartition('/')[2]}"
 
 
-def clock(ms: int) -> str:
-    """A moment of simulated time, such as 00:14:32.100."""
-    return f"{ms // HOUR:02}:{ms // MINUTE % 60:02}:{ms // SECOND % 60:02}.{ms % SECOND:03}"
-
-
 def span(ms: int) -> str:
     """A length of simulated time in at most two units, such as 1.5s, 2m 10s or 9h 1m."""
     if ms < 0:

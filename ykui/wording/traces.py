@@ -10,7 +10,8 @@ from yksched.alignment import Kind, Stretch, align, count_lines
 from yksched.decisions import Decision, Op
 from yksched.trace import Comparison, work_of
 from yksched.upstream_golden import Notice, UpstreamComparison
-from ykui.wording.text import clock, plural, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import plural, span
 
 _SMALLEST_SHARE = 0.01  # A smaller change of work would be shown as 0%.
 _MOST_ROWS = 20
@@ -49,7 +50,7 @@ def detail(decision: Decision) -> str:
     return decision.queue or decision.why or decision.state or ""
 
 
-def one_line(decision: Decision) -> str:
+def one_line(decision: Decision, clock: Clock) -> str:
     parts = [decision.op, decision.subject, decision.node, detail(decision)]
     if decision.t is not None:
         parts.insert(0, clock(decision.t))
@@ -59,13 +60,15 @@ def one_line(decision: Decision) -> str:
 def aligned_difference(
     expected: Sequence[Decision],
     actual: Sequence[Decision],
+    clock: Clock,
     *,
     strict: bool = False,
     titles: tuple[str, str] = ("expected", "actual"),
 ) -> list[str]:
     """Two traces side by side. With `strict`, the tried counts are compared and shown too."""
     stretches = align(expected, actual, strict=strict)
-    return side_by_side(stretches, expected, actual, _with_work if strict else one_line, titles)
+    describe = _with_work if strict else one_line
+    return side_by_side(stretches, expected, actual, lambda decision: describe(decision, clock), titles)
 
 
 def side_by_side(
@@ -144,10 +147,10 @@ def changed_fields(expected: Decision, actual: Decision) -> str:
     return "; ".join(changes)
 
 
-def _with_work(decision: Decision) -> str:
+def _with_work(decision: Decision, clock: Clock) -> str:
     if decision.apps_tried is None:
-        return one_line(decision)
-    return f"{one_line(decision)}  (tried {decision.apps_tried}/{decision.nodes_tried})"
+        return one_line(decision, clock)
+    return f"{one_line(decision, clock)}  (tried {decision.apps_tried}/{decision.nodes_tried})"
 
 
 def upstream_difference(comparison: UpstreamComparison) -> list[str]:

@@ -12,8 +12,9 @@ from yksched.explain.waits.holders import HeldRoom, Holder
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.scheduler.predicates import Veto
+from ykui.wording.clock import Clock
 from ykui.wording.terms import ENDINGS, and_others, quantity
-from ykui.wording.text import Section, amount, brief, clock, listing, plural, rounded, section, span
+from ykui.wording.text import Section, amount, brief, listing, plural, rounded, section, span
 
 _CAUSES_SHOWN = 8
 _SIZES_SHOWN = 3
@@ -90,25 +91,25 @@ def _range_text(cause: WaitCause, sizes: list[int]) -> str:
     return _NO_NODE[cause.veto].format(quantity=f"{amount(resource, min(sizes))} to {quantity(resource, max(sizes))}")
 
 
-def run_sections(profile: WaitProfile) -> list[Section]:
-    parts = _top_section(profile)
+def run_sections(profile: WaitProfile, clock: Clock) -> list[Section]:
+    parts = _top_section(profile, clock)
     parts += _ranking_section("Queues that waited most", profile.top_by_leaf())
     return parts + _ranking_section("Apps that waited most", profile.top_by_app())
 
 
-def queue_life_sections(profile: WaitProfile, path: str) -> list[Section]:
-    parts = _top_section(profile, path) + _by_kind_section(profile, path)
+def queue_life_sections(profile: WaitProfile, path: str, clock: Clock) -> list[Section]:
+    parts = _top_section(profile, clock, path) + _by_kind_section(profile, path)
     return parts + _ranking_section("Apps that waited most", profile.top_by_app(path))
 
 
-def app_life_sections(profile: WaitProfile, app: str, room: HeldRoom | None = None) -> list[Section]:
+def app_life_sections(profile: WaitProfile, app: str, clock: Clock, room: HeldRoom | None = None) -> list[Section]:
     if app not in profile.records:
         return []
-    parts = _top_section(profile, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
-    return parts + section("Its pods", _life_lines(profile.lives(app)))
+    parts = _top_section(profile, clock, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
+    return parts + section("Its pods", _life_lines(profile.lives(app), clock))
 
 
-def _top_section(profile: WaitProfile, queue: str = "root", app: str | None = None) -> list[Section]:
+def _top_section(profile: WaitProfile, clock: Clock, queue: str = "root", app: str | None = None) -> list[Section]:
     causes = merged_causes(profile.top(queue, app))
     rows = [_row(each.fraction, each.ms, each.text) for each in causes[:_CAUSES_SHOWN]] or ["No pod waited."]
     if others := causes[_CAUSES_SHOWN:]:
@@ -162,10 +163,10 @@ def _holders_section(room: HeldRoom | None, waiting_app: str) -> list[Section]:
     return section("Who held the room", rows + _more_rows(len(held)))
 
 
-def _life_lines(lives: list[PodLife]) -> list[str]:
+def _life_lines(lives: list[PodLife], clock: Clock) -> list[str]:
     """Real pods that follow each other share a line if their story is the same."""
     lines = []
-    for story, same in groupby((life for life in lives if not life.placeholder), _story):
+    for story, same in groupby((life for life in lives if not life.placeholder), lambda life: _story(life, clock)):
         first, *others = same
         lines.append(f"{and_others(first.pod, len(others))}: {story}.")
     if len(lines) > _PODS_SHOWN:
@@ -173,7 +174,7 @@ def _life_lines(lives: list[PodLife]) -> list[str]:
     return lines
 
 
-def _story(life: PodLife) -> str:
+def _story(life: PodLife, clock: Clock) -> str:
     steps = []
     for phase, words in ((Phase.GATHERING, "its gang gathered for"), (Phase.WAITING, "waited")):
         if spans := [each for each in life.spans if each.phase is phase]:

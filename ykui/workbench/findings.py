@@ -32,7 +32,8 @@ from ykui.diff.comparing import holding_matches
 from ykui.diff.sections import match_text
 from ykui.shipped import short_name
 from ykui.wording.blame import blame_sentence
-from ykui.wording.text import clock, set_arguments
+from ykui.wording.clock import Clock
+from ykui.wording.text import set_arguments
 from ykui.wording.traces import aligned_difference
 
 _CANNOT_RUN = (126, 127)  # A shell's exit codes for a command that is not executable, or not found.
@@ -95,7 +96,7 @@ class SidesDiffer(Finding):
 
     def describe(self, scenario: Scenario) -> list[str]:
         before, after = (list(Simulation(side).run()) for side in (scenario, self.change.applied_to(scenario)))
-        return aligned_difference(before, after, titles=("before", "after"))
+        return aligned_difference(before, after, Clock.of(scenario), titles=("before", "after"))
 
 
 @frozen
@@ -150,7 +151,8 @@ class BreaksInvariant(Fault):
     def describe(self, scenario: Scenario) -> list[str]:
         violation = first_violation(self.change.applied_to(scenario))
         assert violation is not None
-        return [f"By {clock(violation.at)}, this does not hold for {violation.subject}: {self.invariant}."]
+        when = Clock.of(scenario)(violation.at)
+        return [f"By {when}, this does not hold for {violation.subject}: {self.invariant}."]
 
 
 @frozen
@@ -172,8 +174,9 @@ class FastDiffers(Fault):
         comparison = compare(plain, fast)
         if comparison.identical:
             return ["The decisions are those of the plain rules, but the counts of the other cycles are not."]
-        lines = aligned_difference(plain, fast, strict=comparison.same_decisions, titles=("plain", "fast"))
-        return [*lines, blame_sentence(check_against_plain(scenario, fast))]
+        clock = Clock.of(scenario)
+        lines = aligned_difference(plain, fast, clock, strict=comparison.same_decisions, titles=("plain", "fast"))
+        return [*lines, blame_sentence(check_against_plain(scenario, fast), clock)]
 
 
 def _rows(log: CycleLog) -> list[CycleRow]:

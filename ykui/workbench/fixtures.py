@@ -19,6 +19,7 @@ from ykui.bench.operations import Facts, Operation, RepeatedRun, WrongOutcomeErr
 from ykui.bench.wording import facts_sentence
 from ykui.goldens import difference_from_golden, update_golden
 from ykui.wording.blame import blame_sentence
+from ykui.wording.clock import Clock
 from ykui.wording.text import harmless
 from ykui.wording.traces import upstream_difference, upstream_note, work_change
 
@@ -112,7 +113,7 @@ class GoldenFixture(_Fixture):
         lines = [f"The run differs from {golden}", *difference_from_golden(verification), ""]
         if verification.is_of_another_release:
             lines.append(f"The golden is of YuniKorn {verification.golden_release}, not {run.rules.release}.")
-        return [*lines, blame_sentence(verification.blame()), f"If the change is meant, {_UPDATE}."]
+        return [*lines, blame_sentence(verification.blame(), Clock.of(run)), f"If the change is meant, {_UPDATE}."]
 
 
 class BenchmarkFixture(_Fixture):

@@ -23,8 +23,9 @@ from ykui.importers.finishing import (
 from ykui.importers.history.apps import ConvertedApp, convert_app
 from ykui.importers.history.model import ZERO_WITHOUT_DATES, ConfigChange, Fate, History, ObservedNode, Period
 from ykui.importers.notes import ALL_RESULTS, Notes
-from ykui.observed.times import date_and_time, moment_between
+from ykui.wording.clock import Clock, date_and_time
 from ykui.wording.text import plural
+from ykui.wording.typed_times import parse_moment
 
 
 @frozen
@@ -90,7 +91,7 @@ def _start_and_end(history: History, options: Options) -> tuple[int, int]:
 
 def _moment(text: str, history: History, first: int, last: int) -> int:
     try:
-        return moment_between(text, first, last, "history")
+        return parse_moment(text, Clock.real(first, last), "history")
     except ValueError as error:
         length = duration_text(last - first)
         without_dates = f"'{text}' is not a time from the history's start, such as 90m. It lasts {length}"

@@ -14,7 +14,6 @@ from yksched.explain.work.totals import Count
 from yksched.units import MINUTE
 from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, LastTried, Reading, step_figures
 from ykui.live.view import ClusterFeedState, ClusterView
-from ykui.observed.times import wall_clock
 from ykui.playback.run import RunState
 from ykui.tui.panes.work.columns import Column, Columns, Span, Window, index_of, place_of, takes_time
 from ykui.tui.widgets import braille
@@ -24,6 +23,7 @@ from ykui.tui.widgets.lines import Line, blank, cut, fit, heading, spread, style
 from ykui.tui.widgets.pane import Pane
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone
+from ykui.wording.clock import Clock
 from ykui.wording.text import machine_time, three_digits
 from ykui.wording.work import short_count
 
@@ -149,7 +149,7 @@ def _winner_card(tried: LastTried, latest: Reading) -> Card:
         Tone.NODES,
         short_title="winner",
         rows=tuple(CardRow(figure.title, figure.short_title, figure.text(then)) for figure in TRIED_FIGURES),
-        footnotes=("for the result", f"at {wall_clock(tried.at)}"),
+        footnotes=("for the result", f"at {Clock.real(latest.now, latest.now)(tried.at)}"),
         is_old=latest.counters.tried is None,
     )
 

@@ -18,7 +18,6 @@ from yksched.explain.work.causes import Work
 from yksched.explain.work.latency import Latency
 from ykui.live.readings import TRIED_FIGURES, USUAL_FIGURES, Figure, Reading, step_figures
 from ykui.live.view import ClusterView
-from ykui.observed.times import wall_clock
 from ykui.playback.commands import GoTo
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, Subject
@@ -45,6 +44,7 @@ from ykui.tui.widgets.table_model import (
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned, decision_tone
+from ykui.wording.clock import Clock
 from ykui.wording.text import machine_time
 
 _CHARACTERS_PER_KEY = {"h": -1, "l": 1, "H": -10, "L": 10}
@@ -76,17 +76,18 @@ def _time_taken(row: CycleRow) -> Toned:
     return Toned(machine_time(row.mean_ns))
 
 
-_CYCLE_COLUMNS: tuple[Column[CycleRow], ...] = (
-    count_column("cycle", lambda row: row.first),
-    Column(Heading("×", ColumnKind.NUMBER), _repeats, sort_key=lambda row: row.cycles),
-    Column(Heading("time", ColumnKind.NUMBER), lambda row: time_cell(row.t), sort_key=lambda row: row.first),
-    toned_column("outcome", _outcome),
-    count_column("apps", lambda row: row.apps_tried),
-    count_column("nodes", lambda row: row.nodes_tried),
-    Column(Heading("ykui took", ColumnKind.NUMBER), _time_taken, sort_key=lambda row: row.mean_ns),
-    count_column("running", lambda row: row.running, drop_rank=2),
-    count_column("pending", lambda row: row.pending, drop_rank=1),
-)
+def _cycle_columns(clock: Clock) -> tuple[Column[CycleRow], ...]:
+    return (
+        count_column("cycle", lambda row: row.first),
+        Column(Heading("×", ColumnKind.NUMBER), _repeats, sort_key=lambda row: row.cycles),
+        Column(Heading("time", ColumnKind.NUMBER), lambda row: time_cell(row.t, clock), sort_key=lambda row: row.first),
+        toned_column("outcome", _outcome),
+        count_column("apps", lambda row: row.apps_tried),
+        count_column("nodes", lambda row: row.nodes_tried),
+        Column(Heading("ykui took", ColumnKind.NUMBER), _time_taken, sort_key=lambda row: row.mean_ns),
+        count_column("running", lambda row: row.running, drop_rank=2),
+        count_column("pending", lambda row: row.pending, drop_rank=1),
+    )
 
 
 def _figure_column(figure: Figure, title: str, drop_rank: int) -> Column[Reading]:
@@ -97,10 +98,10 @@ def _figure_column(figure: Figure, title: str, drop_rank: int) -> Column[Reading
     )
 
 
-def _poll_columns(latest: Reading) -> tuple[Column[Reading], ...]:
+def _poll_columns(latest: Reading, clock: Clock) -> tuple[Column[Reading], ...]:
     steps = [figure for figure in step_figures(latest) if figure.is_exported(latest)]
     return (
-        Column(Heading("polled at"), lambda reading: Toned(wall_clock(reading.now)), lambda reading: reading.now),
+        Column(Heading("polled at"), lambda reading: Toned(clock(reading.now)), lambda reading: reading.now),
         *(_figure_column(figure, figure.short_title, drop_rank=0) for figure in USUAL_FIGURES),
         *(_figure_column(figure, figure.short_title, drop_rank=1) for figure in steps),
         *(_figure_column(figure, figure.title, drop_rank=2) for figure in TRIED_FIGURES if latest.last_tried),
@@ -168,9 +169,9 @@ class CyclesRequest(TableRequest):
         count = log.rows_until(latest)
         return TableModel(
             LazyList(count, row_at),
-            _CYCLE_COLUMNS,
+            _cycle_columns(state.clock),
             subject=lambda row: Subject("cycle", str(row.first)),
-            searched_text=lambda row: f"{row.first} {time_cell(row.t).text} {_outcome(row).text}",
+            searched_text=lambda row: f"{row.first} {state.clock.cell(row.t)} {_outcome(row).text}",
             when_empty="No cycle yet.",
             immutable=max(0, count - 1),  # More idle cycles may join the last row.
         )
@@ -178,9 +179,9 @@ class CyclesRequest(TableRequest):
     def table_of_cluster(self, view: ClusterView) -> TableModel[Reading]:
         return TableModel(
             LazyList.of(view.readings),
-            _poll_columns(view.readings[-1]),
+            _poll_columns(view.readings[-1], view.clock),
             subject=lambda reading: None,
-            searched_text=lambda reading: wall_clock(reading.now),
+            searched_text=lambda reading: view.clock(reading.now),
             when_empty="No poll yet.",
         )
 

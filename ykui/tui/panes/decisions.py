@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from enum import Enum
+from functools import partial
 from operator import attrgetter
 
 from attrs import frozen
@@ -29,6 +30,7 @@ from ykui.tui.widgets.table_model import (
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned, decision_tone
+from ykui.wording.clock import Clock
 from ykui.wording.text import compact, plural
 from ykui.wording.traces import detail
 
@@ -111,10 +113,10 @@ def _number_cell(record: _DecisionRecord) -> Toned:
     return Toned(f"{record.number:,}", Tone.DIM)
 
 
-def _time_cell(record: _DecisionRecord) -> Toned:
+def _time_cell(record: _DecisionRecord, clock: Clock) -> Toned:
     if record.match is _Match.IS_GOLDEN:
         return Toned("golden:", Tone.GOLDEN)
-    return time_cell(record.decision.t if record.decision else None)
+    return time_cell(record.decision.t if record.decision else None, clock)
 
 
 def _tried_cell(record: _DecisionRecord) -> Toned:
@@ -142,23 +144,21 @@ def _searched_text(record: _DecisionRecord) -> str:
     return f"{record.match.value.text} {decision.op} {decision.subject} {decision.node or ''} {detail(decision)}"
 
 
-def _columns(*, is_explaining: bool) -> tuple[Column[_DecisionRecord], ...]:
+def _columns(clock: Clock, *, is_explaining: bool) -> tuple[Column[_DecisionRecord], ...]:
     """An explanation takes room from the table. The detail then gives way, so an app's new state is shown elsewhere."""
     kind_cell = _kind_or_state_cell if is_explaining else attrgetter("kind")
     return (
         toned_column("", _mark_cell),
         Column(Heading("#", ColumnKind.NUMBER, drop_rank=2), _number_cell, sort_key=lambda record: record.number),
-        Column(Heading("time", ColumnKind.NUMBER), _time_cell, sort_key=lambda record: record.number),
+        Column(
+            Heading("time", ColumnKind.NUMBER), partial(_time_cell, clock=clock), sort_key=lambda record: record.number
+        ),
         Column(Heading("decision"), kind_cell, sort_key=lambda record: record.kind.text),
         toned_column("pod or app", lambda record: record.pod_or_app),
         toned_column("node", lambda record: record.node),
         prose_column("detail", lambda record: record.detail, drop_rank=1 if is_explaining else 0),
         Column(Heading("tried", ColumnKind.NUMBER), _tried_cell, sort_key=_nodes_then_apps_tried),
     )
-
-
-_COLUMNS = _columns(is_explaining=False)
-_COLUMNS_BESIDE_EXPLANATION = _columns(is_explaining=True)
 
 
 @frozen
@@ -173,7 +173,7 @@ class DecisionsRequest(TableRequest):
         records = _RecordsOfRun(state, FoldedRows(index, state.cursor.shown, self.toggled))
         return TableModel(
             LazyList(records.count, records.at),
-            _COLUMNS_BESIDE_EXPLANATION if state.subject else _COLUMNS,
+            _columns(state.clock, is_explaining=state.subject is not None),
             _subject,
             _searched_text,
             _NO_DECISION,
@@ -188,7 +188,8 @@ class DecisionsRequest(TableRequest):
             return _DecisionRecord(reported.number, decisions, gap=reported.gap, is_real=True)
 
         when_empty = view.diagnosis.troubles.get("events", _NO_DECISION)
-        return TableModel(LazyList(len(view.decisions), record), _COLUMNS, _subject, _searched_text, when_empty)
+        columns = _columns(view.clock, is_explaining=False)
+        return TableModel(LazyList(len(view.decisions), record), columns, _subject, _searched_text, when_empty)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
         if not (self.folds and isinstance(state, RunState)):

@@ -5,7 +5,6 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ykui.live.view import ClusterFeedState, ClusterView
-from ykui.observed.times import wall_clock
 from ykui.playback.comparison import comparison_of, golden_comparison, update_comparison
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Status
@@ -15,7 +14,6 @@ from ykui.tui.widgets.lines import Line, blank, cut, spread, styled, width_of
 from ykui.tui.widgets.pane import Pane
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import BACKGROUND, COLOURS, PANEL, Tone, Toned
-from ykui.wording.text import clock
 
 _STATUS_MARKS = {
     Status.PLAYING: Toned("▶", Tone.GOOD),
@@ -53,7 +51,7 @@ class HeaderRequest(PaneRequest[Header]):
     def from_run(self, state: RunState) -> Header:
         simulation = state.simulation
         if state.status is Status.SEEKING:
-            progress = f"at {clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
+            progress = f"at {state.clock(simulation.now)}, decision {simulation.decision_count:,}. Esc cancels"
             return Header(state.title, state.status, verdict=Toned(progress, Tone.WARN), comparison=_comparison(state))
         verdict, long_verdict = _golden_verdict(state)
         comparison = comparison_of(state) if state.compared else None
@@ -62,7 +60,7 @@ class HeaderRequest(PaneRequest[Header]):
             state.status,
             release=simulation.scenario.rules.release,
             pace=state.pace.label,
-            clock=clock(simulation.now),
+            clock=state.clock.running(simulation.now),
             cycle=f"cycle {simulation.cycle:,}",
             verdict=verdict,
             long_verdict=long_verdict,
@@ -76,7 +74,7 @@ class HeaderRequest(PaneRequest[Header]):
             state.status,
             release=view.diagnosis.release.rules.release,
             pace=state.pace,
-            clock=wall_clock(view.diagnosis.snapshot.now),
+            clock=state.clock.running(view.diagnosis.snapshot.now),
             verdict=_connection_verdict(state),
         )
 

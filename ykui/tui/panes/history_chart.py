@@ -1,7 +1,7 @@
 """The data of the History tab: the series of a run, of two runs or of a cluster, cut down to columns and notes."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count, pairwise
 from time import perf_counter
 from typing import Any
@@ -14,13 +14,13 @@ from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.results.series import QueueSeries, Series, Steps
 from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.live.view import ClusterFeedState, ClusterView, WaitReasons
-from ykui.observed.times import wall_clock
 from ykui.playback.run import Run, RunState
 from ykui.playback.state import FeedState, KeepGoing, Status, for_at_most
 from ykui.tui.panes.resources import resource_label, selectable_resources
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
-from ykui.wording.text import clock, plural, rounded, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import plural, rounded, span
 from ykui.wording.waits import merged_causes
 
 MOST_CAUSES = 3
@@ -59,11 +59,11 @@ class Window:
     def middle_of(self, column: int, columns: int) -> int:
         return self.start + self.length * (2 * column + 1) // (2 * columns)
 
-    def ticks(self, columns: int) -> range:
+    def ticks(self, columns: int, clock: Clock) -> Sequence[int]:
         """Round times, far enough apart for their labels."""
         steps = chain(_TICK_STEPS, (DAY * 2**power for power in count()))
         step = next(step for step in steps if step * columns >= self.length * _COLUMNS_PER_TICK)
-        return range(-(-self.start // step) * step, self.end + 1, step)
+        return clock.ticks(self.start, self.end, step)
 
 
 @frozen(kw_only=True)
@@ -145,13 +145,13 @@ class HistoryRequest(PaneRequest[Chart]):
     def from_run(self, state: RunState) -> Chart:
         labels = ("before", "after") if state.compared else ("",)
         sources = list(map(_source_of, state.compared or (state.run,), labels))
-        chart = self._chart(state, sources, state.simulation.now, _short_clock)
+        chart = self._chart(state, sources, state.simulation.now)
         causes = state.cache.get(_CauseNotes, _CauseNotes).of(chart.selected)
         return evolve(chart, notes=chart.notes + causes, can_go_there=True, can_explain=True)
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Chart:
         source = _Source("", view.series(), _FOR_EVER, view.reasons.waiting_for, view.reasons.version)
-        chart = self._chart(state, [source], view.diagnosis.snapshot.now, wall_clock)
+        chart = self._chart(state, [source], view.diagnosis.snapshot.now)
         return evolve(chart, can_go_there=state.extent is not None)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
@@ -179,7 +179,7 @@ class HistoryRequest(PaneRequest[Chart]):
                 break
         return reasons.version != version_before
 
-    def _chart(self, state: FeedState, sources: list[_Source], now: int, time_text: Callable[[int], str]) -> Chart:
+    def _chart(self, state: FeedState, sources: list[_Source], now: int) -> Chart:
         whole = Window(sources[0].series.start, max(source.series.end for source in sources))
         window = self.window or whole
         edges = window.edges(self.columns)
@@ -208,10 +208,10 @@ class HistoryRequest(PaneRequest[Chart]):
             lanes={path: cached[path] for path in in_view},
             nodes=[_node_lane(source, edges) for source in sources],
             work=state.cache.get(WorkLane, lambda: _work_lanes(sources, edges), version),
-            ticks=_tick_labels(window, self.columns, time_text),
-            first_time=time_text(window.start),
-            last_time=time_text(window.end),
-            cursor_time=time_text(cursor),
+            ticks=_tick_labels(window, self.columns, state.clock),
+            first_time=state.clock.short(window.start),
+            last_time=state.clock.zoned(window.end),
+            cursor_time=state.clock.zoned(cursor),
             progress=_progress_of(state),
             notes=[_state_note(source, selected, resource, cursor) for source in sources]
             + [_longest_wait_note(source, selected) for source in sources],
@@ -288,10 +288,8 @@ def _most_nodes_tried(log: CycleLog, edges: Sequence[int]) -> list[int]:
     return peaks
 
 
-def _tick_labels(window: Window, columns: int, time_text: Callable[[int], str]) -> dict[int, str]:
-    return {
-        window.column_of(time, columns) or 0: time_text(time).removesuffix(" UTC") for time in window.ticks(columns)
-    }
+def _tick_labels(window: Window, columns: int, clock: Clock) -> dict[int, str]:
+    return {window.column_of(time, columns) or 0: clock.tick(time) for time in window.ticks(columns, clock)}
 
 
 def _paths(sources: list[_Source]) -> list[str]:
@@ -310,10 +308,6 @@ def _paths(sources: list[_Source]) -> list[str]:
 def _in_view(paths: list[str], selected: str, most: int) -> list[str]:
     first = max(0, min(paths.index(selected) - most // 2, len(paths) - most))
     return paths[first : first + most]
-
-
-def _short_clock(ms: int) -> str:
-    return clock(ms).partition(".")[0]
 
 
 def _progress_of(state: FeedState) -> str:

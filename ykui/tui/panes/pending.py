@@ -32,6 +32,7 @@ from ykui.tui.widgets.table_model import (
 )
 from ykui.tui.widgets.theme import Toned, reason_tone
 from ykui.wording.blockers import in_short
+from ykui.wording.clock import Clock
 
 _MOST_RECORDS_IN_ADVANCE = 5000
 
@@ -112,14 +113,15 @@ class PendingRequest(TableRequest):
 def _pending_asks(state: RunState) -> "_PendingAsks":
     # A seek can replace the simulation with a copy at the same moment, so the version includes the object too.
     version = state.version, state.simulation
-    return state.cache.get(_PendingAsks, lambda: _PendingAsks(state.simulation), version)
+    return state.cache.get(_PendingAsks, lambda: _PendingAsks(state.simulation, state.clock), version)
 
 
 class _PendingAsks:
     """The pending asks of all apps, as if in one list. It lists an app's asks only when one of them is needed."""
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, clock: Clock) -> None:
         self._now = simulation.now
+        self._clock = clock
         # Both find the first check that stops an ask. The second is slower, and also counts the nodes by veto.
         self._reasons = Blockers(simulation.scheduler, check_nodes=find_node_without_details)
         self._details = Blockers(simulation.scheduler, check_nodes=find_node_or_count_vetoes)
@@ -151,7 +153,7 @@ class _PendingAsks:
             priority=ask.template.priority,
             request=ask.request,
             reason=Toned(reason, reason_tone(reason)),
-            detail=lambda: in_short(self._details.of(ask)),
+            detail=lambda: in_short(self._details.of(ask), self._clock),
         )
 
     def _ask(self, index: int) -> Ask:

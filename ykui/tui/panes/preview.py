@@ -13,6 +13,7 @@ from ykui.tui.widgets.table_model import Page
 from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording import overviews
 from ykui.wording.blockers import blocker
+from ykui.wording.clock import Clock
 from ykui.wording.text import Explanation, section, span
 from ykui.wording.traces import one_line
 
@@ -60,7 +61,7 @@ def preview_in_run(cursor: Cursor, page: Page, index: int) -> Answer | None:
 def _decision(cursor: Cursor, number: int) -> Answer:
     """Its line of the trace, and how its app stands now."""
     simulation, decision = cursor.time_machine.simulation, cursor.time_machine.decisions[number - 1]
-    line = Explanation(f"decision {number:,}", one_line(decision))
+    line = Explanation(f"decision {number:,}", one_line(decision, cursor.clock))
     app_id = cursor.index.app_of(decision)
     if app_id is None or app_id not in simulation.workload.jobs:
         return Answer(line)
@@ -77,7 +78,9 @@ def _pending_pod(simulation: Simulation, name: str) -> Answer | None:
     finding = Blockers(scheduler).of(ask)
     title = f"{name}: {finding.reason}, waiting for {span(simulation.now - ask.arrived)}"
     room = room_for(finding, ask.request, scheduler.nodes.by_name)
-    return Answer(Explanation(title, blocker(finding)), reason_tone(finding.reason), room)
+    return Answer(
+        Explanation(title, blocker(finding, Clock.of(simulation.scenario))), reason_tone(finding.reason), room
+    )
 
 
 def answer_in_cluster(view: ClusterView, subject: Subject) -> Answer:

@@ -17,8 +17,9 @@ from ykui.tui.widgets.charts import Usage
 from ykui.tui.widgets.ranking import Cell, RankColumn, Ranking, RankingPage
 from ykui.tui.widgets.theme import Tone, Toned, decision_tone
 from ykui.wording import visits as words
+from ykui.wording.clock import Clock
 from ykui.wording.cycles import key_text
-from ykui.wording.text import brief, clock, ordered, rounded, share_text
+from ykui.wording.text import brief, ordered, rounded, share_text
 
 _ROOM_FOR_SEVERAL = 22  # With fewer lines, only the ranking at the cursor is shown.
 _NOT_REACHED = Toned("not reached", Tone.DIM)
@@ -120,9 +121,8 @@ def _priority_column(order: Iterable[QueueRank | AppRank | VictimRank]) -> RankC
     return RankColumn("priority", is_number=True, drop_rank=0 if len({rank.priority for rank in order}) > 1 else 2)
 
 
-def _moment(ms: int) -> str:
-    """An imported pod can be older than the run."""
-    return f"-{_moment(-ms)}" if ms < 0 else clock(ms).removeprefix("00:").removesuffix(".000")
+def _moment(at: int, clock: Clock) -> str:
+    return clock.cell(at).replace(".000", "")
 
 
 def _columns(name: str, *between: RankColumn) -> tuple[RankColumn, ...]:
@@ -147,7 +147,7 @@ def _apps(inside: Inspection, at: Visit, queue: Visit, leaf: LeafVisit) -> Ranki
             Toned(rank.app, link=Subject("app", rank.app)),
             Toned(brief(rank.usage) or "0"),
             Toned(str(rank.priority)),
-            Toned(_app_score(rank)),
+            Toned(_app_score(rank, inside.clock)),
             _short_verdict(visits.get(rank.app)),
         )
 
@@ -172,11 +172,11 @@ def _app_key_words(rank: AppRank) -> tuple[str, str]:
     return "load", "by priority and by lowest load"
 
 
-def _app_score(rank: AppRank) -> str:
+def _app_score(rank: AppRank, clock: Clock) -> str:
     if rank.own_key is not None:
         return key_text(rank.own_key)
     if rank.load is None:
-        return _moment(rank.age_stamp)
+        return _moment(rank.age_stamp, clock)
     return key_text(float(max(rank.load, default=0)))
 
 
@@ -267,7 +267,7 @@ def _victims(inside: Inspection, pod: str, search: VictimSearch) -> Ranking:
             Toned(brief(rank.request)),
             Toned(str(rank.priority)),
             Toned(", ".join(protections)),
-            Toned(key_text(rank.own_key) if by_policy else _moment(rank.created)),
+            Toned(key_text(rank.own_key) if by_policy else _moment(rank.created, inside.clock)),
             Toned("preempted", Tone.BAD) if rank.pod in taken else spared,
         )
 

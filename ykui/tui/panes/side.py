@@ -38,6 +38,7 @@ from ykui.tui.widgets.room import Room, room_for, room_of_choice
 from ykui.tui.widgets.table_model import SelectedRow
 from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording.blame import blame_sentence
+from ykui.wording.clock import Clock
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation, divergence_explanation
 from ykui.wording.pods import pod_explanation
@@ -196,8 +197,10 @@ def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation)
     if profile is None or (is_app and subject.name not in profile.records):
         return SideContent(Answer(explanation, room=room), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
-    sections = state.cache.get("causes", lambda: sections_of(profile, subject.name), subject)
-    pod_bars = state.cache.get(PodBars, lambda: pod_bars_of(profile, subject.name), subject) if is_app else None
+    sections = state.cache.get("causes", lambda: sections_of(profile, subject.name, state.clock), subject)
+    pod_bars = (
+        state.cache.get(PodBars, lambda: pod_bars_of(profile, subject.name, state.clock), subject) if is_app else None
+    )
     whole = explanation._replace(sections=(*explanation.sections, *sections))
     return SideContent(Answer(whole, room=room), is_asked=True, pod_bars=pod_bars)
 
@@ -208,7 +211,9 @@ def _answer_about(state: RunState, subject: Subject) -> Answer:
     if not _is_divergence(state, subject):
         return answer
     blame = _inquiry(state).blame
-    sentence = "Trying the plain rules, and then each shortcut…" if blame is None else blame_sentence(blame)
+    sentence = (
+        "Trying the plain rules, and then each shortcut…" if blame is None else blame_sentence(blame, state.clock)
+    )
     shortcuts, others = tuple(section("Shortcuts", [sentence])), answer.explanation.sections
     is_the_cause = blame is not None and (blame.differs or not blame.is_repeatable)
     sections = shortcuts + others if is_the_cause else others + shortcuts
@@ -237,7 +242,7 @@ def _explain(cursor: Cursor, subject: Subject) -> Answer:
         case "decision":
             return _explain_decision(cursor, int(subject.name))
         case "cycle":
-            return Answer(cycle_explanation(explain_cycle(time_machine, int(subject.name))))
+            return Answer(cycle_explanation(explain_cycle(time_machine, int(subject.name)), cursor.clock))
         case _:
             return Answer(state_in_run(time_machine.simulation, subject))
 
@@ -246,9 +251,9 @@ def _explain_decision(cursor: Cursor, number: int) -> Answer:
     index = number - 1
     if cursor.golden and number == cursor.index.divergence:
         divergence = explain_divergence(cursor.time_machine, index, cursor.golden[index])
-        return Answer(divergence_explanation(divergence, number))
+        return Answer(divergence_explanation(divergence, number, cursor.clock))
     story = explain_decision(cursor.time_machine, index)
-    return Answer(decision_explanation(story, number), room=room_of_choice(story))
+    return Answer(decision_explanation(story, number, cursor.clock), room=room_of_choice(story))
 
 
 def _needs_long_replay(state: RunState, subject: Subject) -> bool:
@@ -278,13 +283,14 @@ def _just_before(state: RunState, subject: Subject) -> Goal:
 def _pod_question(state: RunState, subject: Subject) -> _PodQuestion:
     # A seek closes the simulation that it replaces, even if it comes back to the same moment.
     version = subject, state.version, state.simulation
-    return state.cache.get(_PodQuestion, lambda: _PodQuestion(state.time_machine, subject.name), version)
+    return state.cache.get(_PodQuestion, lambda: _PodQuestion(state.time_machine, subject.name, state.clock), version)
 
 
 class _PodQuestion:
     """Why one pod waits at one moment. The answer is there at once, and remedies join it as they are found."""
 
-    def __init__(self, time_machine: TimeMachine, pod: str) -> None:
+    def __init__(self, time_machine: TimeMachine, pod: str, clock: Clock) -> None:
+        self._clock = clock
         self.remedies: tuple[RemedyToTry, ...] = ()
         self._answer = explain_pod(time_machine, pod)
         nodes = time_machine.simulation.scheduler.nodes.by_name
@@ -297,7 +303,9 @@ class _PodQuestion:
     def answer(self, *, with_remedies: bool) -> Answer:
         finding = self._answer.finding
         tone = Tone.PLAIN if isinstance(finding, Running | Ended) else reason_tone(finding.reason)
-        return Answer(pod_explanation(self._answer, self._found if with_remedies else None), tone, self._room)
+        return Answer(
+            pod_explanation(self._answer, self._clock, self._found if with_remedies else None), tone, self._room
+        )
 
     def search_on(self, keep_going: KeepGoing) -> bool:
         """Search until the result changes, or until told to stop. Return whether it changed."""
@@ -312,7 +320,9 @@ class _PodQuestion:
             result = self._search.result
             if result != self._found:
                 self._found = result
-                self.remedies = tuple(RemedyToTry(what_to_change(each, result.t), each.events) for each in result.found)
+                self.remedies = tuple(
+                    RemedyToTry(what_to_change(each, result.t, self._clock), each.events) for each in result.found
+                )
                 return True
         return False
 

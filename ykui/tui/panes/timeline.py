@@ -17,6 +17,7 @@ from ykui.tui.widgets.lines import Line, blank, fit, styled
 from ykui.tui.widgets.pane import Pane
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import BACKGROUND, SHADED, Tone, Toned
+from ykui.wording.clock import Clock, day_text
 from ykui.wording.text import compact, span
 
 _MARKS = {
@@ -31,7 +32,7 @@ _PAST = Toned("━", Tone.ACCENT)
 _VISITED = Toned("─", Tone.DIM)  # After the cursor, but worked out already.
 _NOT_YET_RUN = Toned("┄", Tone.FAINT)
 _MARGIN = 1
-_LABEL_WIDTH = 9  # On the right, for the length of the run.
+_LABEL_WIDTH = 9  # On the right, for the end of the run.
 
 
 @frozen
@@ -41,7 +42,7 @@ class Timeline:
     position: int  # Where the cursor stands.
     reached: int  # The furthest that the run has ever been.
     marks: Mapping[int, Mark]
-    length: str  # Such as 2h, or 2h+ if the run may go on for longer.
+    end: str  # Such as → 06:00, or 2h, or 2h+ if the run may go on for longer.
     waiting: frozenset[int] = frozenset()  # The columns at whose time some pod was pending.
     has_two_runs: bool = False  # Then the differences are from the other run, and not from the golden.
 
@@ -63,7 +64,7 @@ class TimelineRequest(PaneRequest[Timeline | None]):
             position=axis.column_at(state.simulation.now, decisions),
             reached=axis.column_at(time_machine.furthest_time, len(time_machine.decisions)),
             marks=self._marks(state, axis),
-            length=_length_text(axis),
+            end=_end_text(axis, state.clock),
             waiting=state.cache.get(Timeline, lambda: self._waiting_in_run(state, axis), version),
             has_two_runs=bool(state.compared),
         )
@@ -99,12 +100,19 @@ class TimelineRequest(PaneRequest[Timeline | None]):
             position=extent.column_at(view.diagnosis.snapshot.now, self.width),
             reached=self.width - 1,
             marks=extent.marks(self.width),
-            length=span(extent.length),
+            end=_end_by_the_clock(extent.ended_at, state.clock),
             waiting=frozenset(column for column in range(self.width) if pending.at(extent.time_at(column, self.width))),
         )
 
 
-def _length_text(axis: Axis) -> str:
+def _end_by_the_clock(at: int, clock: Clock) -> str:
+    local = clock.local(at)
+    return f"→ {day_text(local)}" if clock.needs_date(at) else f"→ {local:%H:%M}"
+
+
+def _end_text(axis: Axis, clock: Clock) -> str:
+    if clock.zero and axis.measures_time and axis.length_is_known:
+        return _end_by_the_clock(axis.length, clock)
     text = span(axis.length) if axis.measures_time else f"#{compact(axis.length)}"
     return text if axis.length_is_known else f"{text}+"
 
@@ -128,7 +136,7 @@ class TimelinePane(Pane[Timeline | None]):
         cells = [(_symbol(timeline, column), column in timeline.waiting) for column in range(self._columns)]
         for (symbol, pods_waited), run in groupby(cells):
             line.append(styled(symbol.text * len(list(run)), symbol.tone, SHADED if pods_waited else BACKGROUND))
-        line.append(styled(fit(f"{timeline.length} ", _LABEL_WIDTH, right=True), Tone.DIM))
+        line.append(styled(fit(f"{timeline.end} ", _LABEL_WIDTH, right=True), Tone.DIM))
         return [line]
 
     def click(self, x: int, y: int) -> None:

@@ -12,7 +12,8 @@ from ykui.playback.state import Subject
 from ykui.tui.widgets.lines import Line, fit, heading, linked, paragraph, runs_of, spread, styled, underlined
 from ykui.tui.widgets.room import Room, room_lines
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
-from ykui.wording.text import Explanation, SectionKind, clock
+from ykui.wording.clock import Clock
+from ykui.wording.text import Explanation, SectionKind
 
 _ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
 _TREE_BRANCH = "│"
@@ -86,15 +87,16 @@ class PodBars:
 
     pods: tuple[PodLife, ...]
     pod_count: int
+    clock: Clock
 
 
-def pod_bars_of(profile: WaitProfile, app: str) -> PodBars | None:
+def pod_bars_of(profile: WaitProfile, app: str, clock: Clock) -> PodBars | None:
     if app not in profile.records:
         return None
     pods = [pod for pod in profile.lives(app) if pod.spans and not pod.placeholder]
     if not pods:
         return None
-    return PodBars(tuple(pods[:_MOST_PODS]), len(pods))
+    return PodBars(tuple(pods[:_MOST_PODS]), len(pods), clock)
 
 
 def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
@@ -107,7 +109,8 @@ def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
     for name, pod in zip(names, bars.pods, strict=True):
         label = styled(fit(name, name_width, keep_end=True) + " ", Tone.DIM)
         lines.append([label, *_bar(pod, start, max(1, end - start), columns)])
-    lines.append(spread([styled(clock(max(0, start)), Tone.DIM)], [styled(clock(end), Tone.DIM)], width))
+    first, last = (styled(bars.clock.short(at), Tone.DIM) for at in (max(0, start), end))
+    lines.append(spread([first], [last], width))
     if bars.pod_count > len(bars.pods):
         lines.append([styled(f"and {bars.pod_count - len(bars.pods):,} more pods", Tone.DIM)])
     return lines + paragraph(_LEGEND, width, Tone.DIM)

@@ -19,7 +19,8 @@ from ykui.playback.state import FeedState, KeepGoing, Subject
 from ykui.tui.widgets.charts import Usage
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, Toned
-from ykui.wording.text import brief, clock, natural, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import brief, natural, span
 
 _Record = TypeVar("_Record")
 Cell = Toned | Usage
@@ -320,5 +321,5 @@ def bar_column(title: str, usage: Callable[[_Record], Usage]) -> Column[_Record]
     return Column(Heading(title, ColumnKind.BAR), cell=usage, sort_key=lambda record: usage(record).used)
 
 
-def time_cell(ms: int | None) -> Toned:
-    return Toned("") if ms is None else Toned(clock(ms).removeprefix("00:"), Tone.DIM)
+def time_cell(at: int | None, clock: Clock) -> Toned:
+    return Toned("") if at is None else Toned(clock.cell(at), Tone.DIM)

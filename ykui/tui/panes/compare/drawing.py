@@ -12,7 +12,8 @@ from ykui.playback.comparison import Comparison
 from ykui.tui.widgets.lines import Line, blank, cut, fit, inverted, paragraph, spread, styled
 from ykui.tui.widgets.table_model import time_cell
 from ykui.tui.widgets.theme import BACKGROUND, PANEL, SELECTED, Tone
-from ykui.wording.text import clock, plural
+from ykui.wording.clock import SINCE_START, Clock
+from ykui.wording.text import plural
 from ykui.wording.traces import changed_fields, count_of_differences, detail, one_line
 
 _MARGIN = 1  # For the mark of the selected row.
@@ -25,10 +26,11 @@ _SHORTEST_DETAIL = 10
 
 
 class Titles(NamedTuple):
-    """`actual` is on the left."""
+    """What to call the two sides, and their moments. `actual` is on the left."""
 
     expected: str
     actual: str
+    clock: Clock = SINCE_START
 
 
 class _Fields(NamedTuple):
@@ -85,7 +87,8 @@ class Columns:
     def _sides(self, line: int) -> tuple[_Side | None, _Side | None]:
         comparison = self._comparison
         _, expected, actual = comparison.pair_at(line)
-        left, right = _side(comparison.actual, actual), _side(comparison.expected, expected)
+        clock = self._titles.clock
+        left, right = _side(comparison.actual, actual, clock), _side(comparison.expected, expected, clock)
         if left is None or right is None or left.decision == right.decision:
             return left, right
         each_field = zip(_Fields._fields, left.fields, right.fields, strict=True)
@@ -118,8 +121,8 @@ def difference_count(comparison: Comparison) -> str:
 
 def summary(comparison: Comparison, titles: Titles) -> str:
     """What `verify` prints."""
-    text = count_of_differences(comparison.counts, titles, marks=False)
-    return text if comparison.until is None else f"Before {clock(comparison.until)}, {text}"
+    text = count_of_differences(comparison.counts, (titles.expected, titles.actual), marks=False)
+    return text if comparison.until is None else f"Before {titles.clock(comparison.until)}, {text}"
 
 
 def lines_below(comparison: Comparison, selected: range, titles: Titles, width: int) -> list[Line]:
@@ -138,20 +141,20 @@ def _in_words(comparison: Comparison, row: range, titles: Titles) -> str:
         return f"{plural(len(row), 'decision')} are the same in both. Tried counts are not compared."
     if expected is None or actual is None:
         decision = comparison.actual[actual] if actual is not None else comparison.expected[expected or 0]
-        return f"Only in {titles.expected if actual is None else titles.actual}: {one_line(decision)}"
+        return f"Only in {titles.expected if actual is None else titles.actual}: {one_line(decision, titles.clock)}"
     decision = comparison.actual[actual]
     if kind is Kind.SAME:
-        return f"In both: {one_line(decision)}"
+        return f"In both: {one_line(decision, titles.clock)}"
     changes = changed_fields(comparison.expected[expected], decision)
     return f"{decision.op} {decision.subject or decision.node or 'of the run'}: {changes}"
 
 
-def _side(decisions: Sequence[Decision], index: int | None) -> _Side | None:
+def _side(decisions: Sequence[Decision], index: int | None, clock: Clock) -> _Side | None:
     if index is None:
         return None
     decision = decisions[index]
     names = [name for name in (decision.subject, decision.node, detail(decision)) if name]  # They close up.
-    fields = _Fields(f"{index + 1:,}", time_cell(decision.t).text, decision.op, *names)
+    fields = _Fields(f"{index + 1:,}", time_cell(decision.t, clock).text, decision.op, *names)
     return _Side(fields, decision, frozenset())
 
 

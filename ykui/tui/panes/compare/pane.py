@@ -69,13 +69,14 @@ class CompareRequest(PaneRequest[Compared]):
             return Compared(None, when_empty=when_empty, may_accept=True)
         compared = Compared(
             comparer.comparison,
+            Titles("the golden", "this run", state.clock),
             shown=state.cursor.shown,
             may_accept=comparer.other is None,
             is_playing=state.status is Status.PLAYING,
         )
         if comparer.other is None:
             return compared
-        return evolve(compared, titles=Titles(_title(state, comparer.other), _title(state, state.run)))
+        return evolve(compared, titles=Titles(_title(state, comparer.other), _title(state, state.run), state.clock))
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> Compared:
         return Compared(None, when_empty="A real cluster has no golden. Press f to fork it, and t to try a change.")

@@ -13,6 +13,7 @@ from ykui.tui.widgets.boxes import BORDER, box, edge, first_that_fits
 from ykui.tui.widgets.braille import DOTS_ACROSS, DOTS_DOWN, Scale
 from ykui.tui.widgets.lines import Line, fit, heading, inverted, styled
 from ykui.tui.widgets.theme import SELECTED, Tone
+from ykui.wording.clock import SINCE_START, Clock
 from ykui.wording.text import plural, span
 from ykui.wording.work import short_count
 
@@ -137,9 +138,11 @@ def _axis(chart: Chart, width: int) -> Line:
         marks[cursor] = styled("●", Tone.ACCENT)
     step = _tick_step(window.span, length)
     first = window.start_of(0)
-    for place in range(first + -first % step, window.start_of(window.columns), step):
+    is_time = window.span.measure == "now"
+    clock = chart.clock if is_time else SINCE_START
+    for place in clock.ticks(first, window.start_of(window.columns) - 1, step):
         start = window.column_of(place) // DOTS_ACROSS
-        text = f"┴{_moment(place, step)}" if window.span.measure == "now" else f"┴{place:,}"
+        text = f"┴{_moment(place, step, clock)}" if is_time else f"┴{place:,}"
         if start + len(text) <= length and _is_free(marks, start, len(text)):
             marks[start] = styled(text, Tone.DIM)
     corner = styled("╰" + "─" * _GUTTER, Tone.FAINT)
@@ -154,8 +157,8 @@ def _tick_step(in_view: Span, width: int) -> int:
     return next((step for step in small_steps if step >= least), 0) or next(step for step in steps if step >= least)
 
 
-def _moment(ms: int, step: int) -> str:
-    """Such as 1h 5m. Where that would hide the seconds, 1:05:10."""
-    if ms >= HOUR and step < MINUTE:
-        return f"{ms // HOUR}:{ms // MINUTE % 60:02}:{ms // SECOND % 60:02}"
+def _moment(ms: int, step: int, clock: Clock) -> str:
+    """Without a start, 1h 5m is shorter than +01:05:00. But it would hide the seconds."""
+    if clock.zero or (ms >= HOUR and step < MINUTE):
+        return clock.tick(ms)
     return span(ms) if ms else "0"

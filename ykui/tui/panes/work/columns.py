@@ -12,6 +12,7 @@ from yksched.units import HOUR, MINUTE
 from ykui.playback.axis import Axis
 from ykui.playback.run import RunState
 from ykui.playback.state import Status
+from ykui.wording.clock import Clock
 
 _ROWS_FOR_OWN_TIME = 64  # Of a column, the latest.
 _MOST_PEAKS = 8
@@ -139,6 +140,7 @@ class Chart(NamedTuple):
     peaks: tuple[LabelledPeak, ...]  # The heaviest is first.
     cursor: int  # The run's own cursor, as a time or a cycle, like the window.
     cycle: int
+    clock: Clock
 
     @property
     def peaks_are_of_apps(self) -> bool:
@@ -172,7 +174,7 @@ class ChartReader:
         columns = self._columns.of(window, last_cycle, last_place)
         cursor = place_of(state, window.span)
         cycles, cycle = self._columns.cycles, state.simulation.cycle
-        return Chart(window, whole, _has_ended(state), columns, cycles, _peaks(columns), cursor, cycle)
+        return Chart(window, whole, _has_ended(state), columns, cycles, _peaks(columns), cursor, cycle, state.clock)
 
     def _zoomed(self, state: RunState, span: Span, column_count: int) -> Window:
         place, window = place_of(state, span), Window(span, column_count)
