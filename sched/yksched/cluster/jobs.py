@@ -8,7 +8,7 @@ from __future__ import annotations
 from copy import copy, deepcopy
 from datetime import datetime
 from enum import StrEnum, auto
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from yksched.cluster.ranks import Ranks
 from yksched.decisions import Why
@@ -18,6 +18,9 @@ from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.asks import NEVER, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from yksched.cluster.spark.driver import Driver
 
 
 class Milestone(StrEnum):
@@ -81,6 +84,7 @@ class Job:
     held_by: str | None = None  # The ResourceQuota that last held a pod of it.
     released_at = 0  # The second in which such a pod was last created.
     ranks: Ranks | None = None  # Its pods that work together.
+    spark: Driver | None = None  # If it has Spark's stages, from when its executors are due.
     losses = 0  # Real pods that were lost. They are counted only against a `backoff_limit`.
     failure: Failure | None = None
     lost_pod: str | None = None  # The first that was lost and not replaced, so that some of its work is never done.
@@ -131,9 +135,10 @@ class Job:
     def make_groups(self, scheduler: Scheduler) -> None:
         """Each group is blocked at first."""
         for position, spec in enumerate(self.spec.all_groups):
-            self.groups[spec.name] = Group(spec, position, _template_of(spec, scheduler))
+            kind = Group if spec.spark is None else Executors
+            self.groups[spec.name] = kind(spec, position, _template_of(spec, scheduler))
             self.blocked.setdefault(self._start_condition(spec), []).append(spec.name)
-            if not spec.placeholder and spec.count:
+            if not spec.placeholder and (spec.count or spec.spark):
                 self.groups_left += 1
         if counts := {spec.name: spec.count for spec in self.spec.pods if spec.together and spec.count}:
             self.ranks = Ranks(counts)
@@ -141,6 +146,11 @@ class Job:
     def unblock(self, condition: StartCondition) -> list[Group]:
         """The condition is met. Returns the groups that waited for it."""
         return [self.groups[name] for name in self.blocked.pop(condition, ())]
+
+    def executors(self, name: str) -> Executors:
+        group = self.groups[name]
+        assert isinstance(group, Executors)
+        return group
 
     def followers_of(self, done: str) -> list[Group]:
         """The groups that run `until` this one is done, as a driver runs until its executors are."""
@@ -160,6 +170,8 @@ class Job:
         job.shim = deepcopy(self.shim)
         if self.ranks is not None:
             job.ranks = deepcopy(self.ranks)
+        if self.spark is not None:
+            job.spark = deepcopy(self.spark, {id(spec): spec for spec in self.spec.pods})
         if self.after_driver is not None:
             job.after_driver = self.after_driver.copy()
         return job
@@ -177,7 +189,8 @@ class Group:
     """The progress of a group of identical pods. They are numbered from 0, and replacements follow the last."""
 
     done_at = 0
-    withdrawn = 0  # Pods that were replaced before they had started.
+    withdrawn = 0  # Pods that were replaced, or no longer wanted, before they had started.
+    cancelled: frozenset[int] = frozenset()  # The numbers of those that had not even arrived.
 
     def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
         self.spec = spec
@@ -249,6 +262,43 @@ class Group:
         group.durations = self.durations.copy()
         group._replacements = self._replacements.copy()
         group._arrived_early = self._arrived_early.copy()
+        return group
+
+
+class Executors(Group):
+    """Spark's executors. Their driver creates each as a replacement is created, and says when the group is done.
+
+    Its `size` counts only pods to which the scenario gives times or nodes of their own.
+    """
+
+    def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
+        super().__init__(spec, position, template)
+        if not (spec.delays or spec.ages or spec.running_on.pods or spec.reserved_on.pods):
+            self.size = self.next_number = 0
+        self.is_over = False
+        self.lost = 0
+        self.vain_waits: list[int] = []  # Of the pods that were withdrawn.
+
+    @property
+    def done(self) -> bool:
+        return self.is_over
+
+    @property
+    def restarts(self) -> int:
+        return self.lost
+
+    def cancel(self, numbers: list[int]) -> None:
+        if numbers:
+            self.cancelled = self.cancelled.union(numbers)
+            self.withdrawn += len(numbers)
+        for number in numbers:
+            if self._replacements.pop(number, None) is None:
+                self._arrived_early.add(number)
+
+    def copy_for(self, scheduler: Scheduler) -> Group:
+        group = super().copy_for(scheduler)
+        assert isinstance(group, Executors)
+        group.vain_waits = self.vain_waits.copy()
         return group
 
 

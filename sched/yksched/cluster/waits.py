@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from yksched.cluster.jobs import Deletion, Failure, Group, Job
+from yksched.cluster.jobs import Deletion, Executors, Failure, Group, Job
 from yksched.cluster.workload import Workload
 from yksched.resources import Resource
 from yksched.scenario.events import Kill
@@ -111,7 +111,9 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
         if group.deletion is Deletion.UNTIL_GROUP_DONE:
             backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue
-        backlog.not_started += group.size + group.restarts - group.withdrawn - group.started
+        backlog.not_started += group.next_number - group.withdrawn - group.started
+        if isinstance(group, Executors):
+            backlog.deleted += group.vain_waits
         if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
             backlog.abandoned += _waits_of_missing_pods(job, group, time)
         elif job.killed:

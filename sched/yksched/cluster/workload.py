@@ -27,6 +27,7 @@ from yksched.cluster.jobs import (
     StartCondition,
 )
 from yksched.cluster.ranks import Ranks
+from yksched.cluster.spark.driver import Driver
 from yksched.decisions import Decision, Op, Why
 from yksched.scenario.events import AddNodes, Cordon, Kill, Reconfigure, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import Scenario
@@ -183,6 +184,9 @@ class Workload:
         for number, time in enumerate(times):
             self.plan_arrival(job, group, number, time)
         group.arrives_at = min(times, default=self.scheduler.now)
+        if group.spec.spark is not None:
+            job.spark = job.spark or Driver(job.spec)
+            job.spark.begin(self, job, group)
 
     def plan_replacement(self, job: Job, group: Group, pod: Replacement) -> None:
         number = group.add_replacement(pod)
@@ -228,6 +232,8 @@ class Workload:
         group = job.groups[ask.template.group]
         group.started += 1
         self.plan_run(job, group, ask)
+        if job.spark is not None:
+            job.spark.pod_started(self, job, group, ask)
         if job.blocked and group.started == group.size:
             self._meet(job, StartCondition(Milestone.STARTED, group.spec.name))
         gang = job.spec.gang
@@ -269,6 +275,9 @@ class Workload:
     def told_to_leave(self, ask: Ask) -> None:
         if ask.name in self.orphans:  # Its end is planned already.
             return
+        job = self.jobs[ask.app.id]
+        if job.spark is not None:
+            job.spark.pod_leaves(self, job, ask)
         if ask.started:
             self._stop_rank(ask, is_lost=True)
             self.plan_end(ask, self.grace_of(ask))
@@ -293,6 +302,12 @@ class Workload:
         updates.end_pod(scheduler, ask, why)
         job = self.delete(ask)
         group = job.groups[ask.template.group]
+        if job.spark is not None:
+            if group.spec.spark is not None:
+                job.spark.executor_ended(self, job, ask, had_started)
+                return
+            if group.spec.originator and why in LOST:
+                job.spark.own_pod_lost(self, job, group, ask, why)
         duration = group.durations.pop(ask.name, None)
         if job.ranks is not None:
             self._stop_rank(ask, is_lost=why is not _FINISHED)
@@ -322,15 +337,18 @@ class Workload:
     def _count_ends(self, job: Job, group: Group, count: int) -> None:
         group.ended += count
         if group.ended - count < group.size <= group.ended:
-            group.done_at = self.scheduler.now
-            self.group_done(job, group)
-            if job.ranks is not None:
-                for follower in job.followers_of(group.spec.name):
-                    job.ranks.stop_waiting_for(follower.spec.name, self.scheduler.now)
-                self.plan_ranks(job.id, job.ranks)
-            if not group.spec.placeholder:
-                job.groups_left -= 1
-                self.note_if_finished(job)
+            self.note_done(job, group)
+
+    def note_done(self, job: Job, group: Group) -> None:
+        group.done_at = self.scheduler.now
+        self.group_done(job, group)
+        if job.ranks is not None:
+            for follower in job.followers_of(group.spec.name):
+                job.ranks.stop_waiting_for(follower.spec.name, self.scheduler.now)
+            self.plan_ranks(job.id, job.ranks)
+        if not group.spec.placeholder:
+            job.groups_left -= 1
+            self.note_if_finished(job)
 
     def group_done(self, job: Job, done: Group) -> None:
         for ask in self.pods_of(job, job.followers_of(done.spec.name)):
@@ -416,7 +434,8 @@ class Arrival(NamedTuple):
 
     def is_cancelled(self, workload: Workload, time: int) -> bool:
         job = workload.jobs[self.app]
-        return job.stopped or job.groups[self.group].deletion is not None
+        group = job.groups[self.group]
+        return job.stopped or group.deletion is not None or self.number in group.cancelled
 
     def perform(self, workload: Workload) -> None:
         job = workload.job_to_change(self.app)

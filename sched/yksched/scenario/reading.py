@@ -301,8 +301,6 @@ def _check_executors(fields: Fields, spark: Spark, count: int) -> None:
     for key in ("duration", "until", "together", "originator"):
         if key in fields:
             fields.complain(f"{key}: not for Spark's executors, which their driver starts and ends", key)
-    if fields.is_list("delay"):
-        fields.complain("delay: Spark's executors take one delay, after which their driver asks for them", "delay")
     if spark.dynamic is None and count == 0:
         fields.complain("count: without dynamic allocation, 0 executors would never do the work", "count")
     if spark.dynamic and spark.dynamic.max is not None and count > spark.dynamic.max:

@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 from attrs import frozen
 
 from yksched.reading import scalars
-from yksched.reading.document import Data, Value
+from yksched.reading.document import Data, OneLine, Value
 from yksched.reading.fields import Fields
 from yksched.scenario.keys import Form, irregular_key, key, keys_of, read_section, scalar
 from yksched.scenario.values import FLAG, TIME, number
@@ -239,7 +239,7 @@ def _stage_to_data(stage: Stage, index: int, previous: Sequence[Stage]) -> str |
         data["delay"] = duration_text(stage.delay)
     if stage.caches:
         data["caches"] = True
-    return data["tasks"] if data.keys() == {"tasks"} else data
+    return data["tasks"] if data.keys() == {"tasks"} else OneLine(data)
 
 
 def _one_or_list(names: tuple[str, ...]) -> str | list[str]:

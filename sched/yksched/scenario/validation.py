@@ -170,6 +170,8 @@ def _check_groups(app: AppGroup, nodes: _Nodes, report: Report) -> None:
         if "/" in group.name:
             report.add(group.line, where, f"a group's name may not hold a slash: '{group.name}'")
         _check_exists("group with pods", group.after, with_pods, group.line, where, report)
+        if any(group.after == each.name for each in executors):
+            report.add(group.line, where, f"after: '{group.after}' are Spark's executors, which may never all start")
         _check_exists("group with pods", group.until, with_an_end, group.line, where, report)
         _check_exists("task group", group.task_group, task_groups, group.line, where, report)
         if not nodes.may_come_from_a_pool(group.required_node):
