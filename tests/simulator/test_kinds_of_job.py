@@ -14,6 +14,8 @@ with_and_without_the_shim = pytest.mark.parametrize("shim", [True, False])
 TWO_NODES = [node("n0", 2), node("n1", 2)]
 LOSE_N0 = {"at": "30s", "remove_node": "n0"}
 NEW_NODE = {"at": "50s", "add_nodes": node("n2", 2)}
+GUARANTEED = config({"name": "a"}, {"name": "b", "resources": {"guaranteed": {"vcore": 2}}})
+URGENT = app("y", pods("p", 2, duration="10s"), queue="root.b", at="1s")
 
 
 def built(*apps, nodes=TWO_NODES, shim=False, **keys):
@@ -72,9 +74,7 @@ def test_a_lost_rank_stops_the_rest_until_it_is_replaced(shim, end):
 
 
 def test_work_stops_when_a_rank_is_told_to_leave():
-    queues = config({"name": "a"}, {"name": "b", "resources": {"guaranteed": {"vcore": 2}}})
-    urgent = app("y", pods("p", 2, duration="10s"), queue="root.b")
-    case = built(app("x", ranks(restart=True, grace="20s")), urgent | {"at": "1s"}, config=queues)
+    case = built(app("x", ranks(restart=True, grace="20s")), URGENT, config=GUARANTEED)
     [preempted_at] = times(case, Op.PREEMPT).values()
     # It leaves for 20 s, and the other app then runs for 10 s.
     assert preempted_at < 60_000
@@ -182,6 +182,12 @@ def test_an_app_fails_when_it_loses_more_pods_than_its_limit(shim):
     assert sorted(why for _, why in ends(case(1)).values()) == ["node_removed"] * 2 + ["owner_deleted"] * 2
     assert finished(case(1)).jobs["x"].failure == Failure(Fatal.BACKOFF_LIMIT, 30_000, "x/p-2", Why.NODE_REMOVED)
     assert not finished(case(1)).pods
+
+
+def test_an_app_that_ignores_disruptions_fails_only_by_preemption():
+    batch = app("x", pods("p", 2, count=2, duration="2m", restart=True), backoff_limit=0, ignores_disruptions=True)
+    assert simulate(built(batch, events=[LOSE_N0])).apps["x"].outcome is Outcome.FINISHED
+    assert finished(built(batch, URGENT, config=GUARANTEED)).jobs["x"].failure.why is Why.PREEMPTED
 
 
 def test_a_failed_app_gives_its_resource_quota_back():

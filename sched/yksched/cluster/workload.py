@@ -324,7 +324,7 @@ class Workload:
             return why is Why.OWNER_DELETED and job.spec.restart and job.needs(group)
         restarts = group.spec.restart or (job.spec.restart and group.spec.originator)
         if job.needs(group):
-            if job.spec.backoff_limit is not None:
+            if job.spec.backoff_limit is not None and (why is Why.PREEMPTED or not job.spec.ignores_disruptions):
                 job.losses += 1
                 if job.losses > job.spec.backoff_limit:
                     self.fail(job, Failure(Fatal.BACKOFF_LIMIT, self.scheduler.now, ask.name, why))

@@ -151,6 +151,7 @@ class AppGroup:
     delay: int = key(TIME, default=0)  # So long after the last of them, but not before `at`.
     deadline: Deadline | None = key(DEADLINE, default=None)
     backoff_limit: int | None = key(number(0), default=None)  # It fails when more pods than this have been lost.
+    ignores_disruptions: bool = key(FLAG, default=False)  # Only pods that YuniKorn preempts count towards that.
     restart: bool = key(FLAG, default=False)  # It starts over when its driver is lost.
     queue: str = key(values.TEXT, default="")
     pinned: bool = key(FLAG, default=False)  # It is in its queue already, so no placement rule or ACL is asked.

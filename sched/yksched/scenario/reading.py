@@ -243,6 +243,10 @@ def _app(top: Fields, value: Value) -> AppGroup:
         fields.complain("delay counts from the end of the apps in 'after'; for a fixed time, give 'at'", "delay")
     if app.after and (app.pinned or app.age):
         fields.complain("an app that is pinned or has an age was submitted already, so it cannot come after", "after")
+    if app.ignores_disruptions and app.backoff_limit is None:
+        fields.complain(
+            "ignores_disruptions says what counts towards backoff_limit, which is missing", "ignores_disruptions"
+        )
     if app.restart and not any(group.originator for group in app.pods):
         fields.complain(
             "restart: the app has no originator to lose; for single pods, give it to their group", "restart"
