@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Final, NamedTuple
 
 from attrs import evolve, frozen
 
@@ -17,6 +17,9 @@ from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node, NodeSize
 from yksched.scheduler.state.scheduler import Scheduler
+
+_PRIME: Final = 1_000_000_007  # No two numbers below it have the same cube modulo it, so shuffled names do not repeat.
+_SEED_STRIDE: Final = 618_033_989
 
 
 class Autoscaler(ABC):
@@ -102,7 +105,10 @@ class Pool:
         return self.size > self.bounds.min
 
     def next_name(self, planned: int = 0) -> str:
-        return f"{self.spec.name}-{self.next_number + planned}"
+        number = self.next_number + planned
+        if self.bounds.name_seed:
+            number = self.spec.size + pow(number + self.bounds.name_seed * _SEED_STRIDE, 3, _PRIME)
+        return f"{self.spec.name}-{number}"
 
     def empty_place(self, name: str) -> Place:
         """A node of this pool that has no pods yet, and is not in the cluster."""

@@ -8,6 +8,7 @@ from collections import Counter
 from attrs import evolve
 
 from yksched.cluster.autoscaler import Autoscaler, Place, PodOutlook, Pool, PoolNode, Scaling, keeps_its_node
+from yksched.scenario.nodes import NEVER
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.units import SECOND
@@ -80,7 +81,7 @@ class ClusterAutoscaler(Autoscaler):
 
     def removal_time(self, name: str) -> int | None:
         pool = self.pool_of[name]
-        if name not in self.empty_since or not pool.may_shrink:
+        if name not in self.empty_since or not pool.may_shrink or pool.bounds.idle == NEVER:
             return None
         return self.empty_since[name] + pool.bounds.idle
 

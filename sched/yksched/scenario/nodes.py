@@ -8,19 +8,21 @@ from typing import NamedTuple
 from attrs import evolve, field, frozen
 
 from yksched.constraints import Taint
+from yksched.reading.document import OneLine
 from yksched.reading.fields import Fields, name_in
 from yksched.reading.scalars import whole_number
 from yksched.resources import Resource
 from yksched.scenario import values
-from yksched.scenario.keys import Form, key, keys_of, section
+from yksched.scenario.keys import Form, key, keys_of, scalar, section
 from yksched.scenario.values import AMOUNTS, FLAG, NAME, NAMES, TIME, number, numbered
-from yksched.units import MILLICORES_PER_CORE, MINUTE
+from yksched.units import MILLICORES_PER_CORE, MINUTE, duration_text, milliseconds
 
 MAX_NODES = 100_000
 MAX_TYPES = 5_000
 NO_MAX = 2**31 - 1
 DEFAULT_BOOT = 2 * MINUTE
 DEFAULT_IDLE = 10 * MINUTE
+NEVER = 2**62  # As an idle time.
 
 NODE_COUNT = number(0, MAX_NODES)
 _KARPENTER_KEYS = ("limits", "consolidate", "budget", "empty_budget")
@@ -59,6 +61,17 @@ def _budgets_to_data(budgets: tuple[Budget, ...]) -> object:
 _BUDGETS = Form(lambda fields, name: fields.one_or_each(name, budget), _budgets_to_data)
 
 
+def idle_time(text: str) -> int:
+    return NEVER if text.strip().lower() == "never" else milliseconds(text)
+
+
+def idle_text(time: int) -> str:
+    return "never" if time == NEVER else duration_text(time)
+
+
+_IDLE = scalar(idle_time, idle_text)
+
+
 @frozen
 class Autoscale:
     """How a pool grows and shrinks. Some defaults are written too, since they are what a user will want to change."""
@@ -66,15 +79,18 @@ class Autoscale:
     min: int = key(NODE_COUNT, default=0, always=True)
     max: int = key(NODE_COUNT, default=NO_MAX)
     boot: int = key(TIME, default=DEFAULT_BOOT, always=True)  # From the request for a node until it joins.
-    idle: int = key(TIME, default=DEFAULT_IDLE, always=True)  # How long a node is empty, or quiet, before it may go.
+    idle: int = key(_IDLE, default=DEFAULT_IDLE, always=True)  # How long a node is empty, or quiet, before it may go.
     # The rest are Karpenter's.
     limits: Resource = key(AMOUNTS, default={})  # On the sum of the pool's machines.
     consolidate: bool = key(FLAG, default=False)  # Whether it evicts pods to save money.
     budget: tuple[Budget, ...] = key(_BUDGETS, default=())  # The least of them holds.
     empty_budget: tuple[Budget, ...] = key(_BUDGETS, default=())  # In place of `budget`, for empty nodes.
+    name_seed: int = 0  # In a variant, this shuffles the numbers of new nodes, since real ones have random names.
 
     def allowed_removals(self, nodes: int, *, empty: bool) -> int:
         """How many of the pool's ready nodes may be on their way out at once."""
+        if self.idle == NEVER:
+            return 0
         budgets = (self.empty_budget if empty else ()) or self.budget or (DEFAULT_BUDGET,)
         return min(each.of(nodes) for each in budgets)
 
@@ -106,7 +122,7 @@ def _read_types(pool: Fields, name: str) -> tuple[NodeType, ...]:
     return tuple(NodeType(**keys.read(fields)) for fields in listed)
 
 
-_TYPES = Form(_read_types, lambda types: [keys_of(NodeType).write(each, {}) for each in types])
+_TYPES = Form(_read_types, lambda types: [OneLine(keys_of(NodeType).write(each, {})) for each in types])
 
 
 @frozen
