@@ -16,8 +16,8 @@ def test_another_config_shows_who_gains_and_loses_and_the_first_difference(ykui,
     arguments = "diff", write("s.yaml", SCENARIO).name, "--config", write("q.yaml", json.dumps(favoured)).name
     result = ykui(*arguments, "--json")
     assert result.code == 1
-    assert result.json["gains"] == [{"app": "b", "before": 7500, "after": 2500}]
-    assert result.json["losses"] == [{"app": "a", "before": 7500, "after": 12_500}]
+    assert result.json["gains"] == [{"app": "b", "before": 7500, "after": 2500, "ends_later_ms": -10_000}]
+    assert result.json["losses"] == [{"app": "a", "before": 7500, "after": 12_500, "ends_later_ms": 1}]
     assert [side["finished_ms"] for side in result.json["queues"]["root.b"].values()] == [22_501, 12_501]
     assert [result.json["first_difference"][side]["pod"] for side in ("before", "after")] == ["a/p-0", "b/p-0"]
     assert "Open it: ykui watch s.yaml --config q.yaml --at '#5'" in ykui(*arguments).out
@@ -89,7 +89,7 @@ def test_lost_work_is_a_loss(ykui):
     assert loss["app"] == "train"
     assert loss["lost_core_hours"] == pytest.approx(4 * (9 + 31 / 3600))
     assert loss["ends_later_ms"] == (9 * 3600 + 91) * 1000
-    assert "train: loses 36 core-hours of work, and ends 9h 1m later" in diff_of_case(ykui, "lost-work").out
+    assert "train: ends 9h 1m later; loses 36 core-hours of work" in diff_of_case(ykui, "lost-work").out
 
 
 def diff_of_scenarios(ykui, write, before, after, *more):
@@ -128,7 +128,8 @@ def test_a_run_that_would_stop_earlier_is_run_to_the_same_horizon(ykui, write):
     before = {"nodes": [node("n", 2)], "apps": apps, "until": "1h"}
     after = {"nodes": [node("n", 1)], "apps": apps, "until": "1s"}
     result = diff_of_scenarios(ykui, write, before, after, "--json").json
-    assert result["losses"] == [{"app": "x", "before": 2500, "after": 302_500}]  # One of two waits 10m more.
+    # One of two waits 10m more. Pods that are due together end 1 ms apart.
+    assert result["losses"] == [{"app": "x", "before": 2500, "after": 302_500, "ends_later_ms": 599_999}]
     assert "--until 1h" in result["open"]
 
 

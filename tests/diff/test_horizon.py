@@ -59,9 +59,10 @@ def two_jobs(cores, **more):
 def test_the_tables_end_at_the_horizon_and_the_verdict_goes_on(ykui, write):
     result = diff_of_scenarios(ykui, write, two_jobs(2), two_jobs(1), "--fail-if", "starved,p95>5m", "--json").json
     assert result["fail_if"] == [{"condition": "p95>5m", "queue": "root.a", "before": 0, "after": 600_000}]
-    assert (result["starved"], result["losses"]) == ([], [{"app": "x", "before": 0, "after": 300_000}])
+    assert result["starved"] == []
+    assert result["losses"] == [{"app": "x", "before": 0, "after": 300_000, "ends_later_ms": 600_000}]
     assert result["queues"]["root.a"]["after"]["wait_ms"]["p95"] == 60_000
-    assert result["apps"]["x"]["after"]["lower_bounds"] == ["wait_ms"]
+    assert result["apps"]["x"]["after"]["lower_bounds"] == ["wait_ms", "runtime_ms"]
 
 
 def test_a_change_that_matters_only_past_the_horizon_is_found(ykui, write):

@@ -30,7 +30,7 @@ def test_the_csv_has_a_row_for_each_change_and_each_minute_of_waiting(ykui, writ
 
 @given(scenarios())
 def test_the_series_agrees_with_the_simulation_and_with_the_results(built):
-    simulation, collector, recorder = Simulation(built), Collector(), SeriesRecorder()
+    simulation, collector, recorder = Simulation(built), Collector(built), SeriesRecorder()
     while not simulation.finished:
         recorder.record(simulation, collector.step(simulation))
         root = recorder.series.queues["root"]

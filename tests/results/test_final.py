@@ -6,7 +6,7 @@ from tests.support.building import app, config, node, pods, scenario
 from yksched.results.changes import Harm, harm_of
 from yksched.results.conditions import parse_conditions
 from yksched.results.final import simulate_to_the_end
-from yksched.results.judge import Untested, misses, ruined_apps, worst_wait
+from yksched.results.judge import Untested, misses, ruined_apps, worst_time
 from yksched.results.model import Certainty, Ending, LeftOut, Outcome, Wait
 from yksched.units import HOUR, MINUTE
 
@@ -46,7 +46,7 @@ def test_an_app_that_the_shim_has_not_yet_submitted_is_judged():
 
 
 def test_a_run_with_nothing_to_find_out_is_not_run_on():
-    result = final(FIRST)
+    result = final(SERVICE)
     assert (result.ran_on_to_ms, result.ending, result.apps["first"].outcome) == (None, Ending.SETTLED, Outcome.RUNNING)
 
 
@@ -91,7 +91,7 @@ def test_a_wait_behind_cut_off_work_is_left_out_and_is_no_starvation():
     result = final(CUT_OFF, SECOND)
     assert result.left_out == LeftOut(cut_off=1)
     assert ruined_apps(result, baseline=None) == {}
-    assert worst_wait(result, "root", "longest") == Wait(50_000, Certainty.AT_LEAST)
+    assert worst_time(result, "root", "", "longest") == Wait(50_000, Certainty.AT_LEAST)
     assert verdict("longest<1m", result).is_clear
     assert not verdict("longest<50s", result).is_clear  # The lower bound alone misses this.
 
@@ -112,7 +112,7 @@ def test_short_lower_bounds_do_not_hide_a_long_known_wait():
     many = app("many", pods("p", 1, count=98), at="11m", cut_off=True)
     result = final(FIRST, slow, many, until="11m")
     assert result.queues["root.a"].waits.p95.ms == 0
-    assert worst_wait(result, "root", "p95") == Wait(599_000, Certainty.AT_LEAST)
+    assert worst_time(result, "root", "", "p95") == Wait(599_000, Certainty.AT_LEAST)
 
 
 def test_a_requirement_with_nothing_to_look_at_is_not_met():

@@ -17,7 +17,13 @@ GROWING = {
 def test_a_pools_node_is_paid_for_from_its_request_to_its_removal(ykui, write, tmp_path):
     # Two nodes are requested at 10s. They boot for 2m, work for 18m and idle for 10m: 30m each.
     result = ykui("run", write("s.yaml", scenario_text(shim=False, **GROWING)), "--json", "--trace", "t.jsonl").json
-    assert result["pools"]["spot"] == {"node_hours": 1, "idle_node_hours": 0.4, "peak_nodes": 2, "cost": 3}
+    assert result["pools"]["spot"] == {
+        "node_hours": 1,
+        "idle_node_hours": 0.4,
+        "peak_nodes": 2,
+        "cost": 3,
+        "unpriced_node_hours": 0,
+    }
     assert (result["node_hours"], result["idle_node_hours"], result["peak_nodes"], result["cost"]) == (2, 1.4, 3, 3.5)
     ops = {decision.op for decision in read_trace(tmp_path / "t.jsonl").decisions}
     assert {Op.UNSCHEDULABLE, Op.SCALE_UP, Op.NODE_READY, Op.SCALE_DOWN} <= ops

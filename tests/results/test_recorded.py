@@ -19,7 +19,7 @@ SAMPLE = random.Random(12).sample(SCENARIOS, 30)
 @pytest.mark.parametrize("path", SAMPLE, ids=label)
 def test_the_figures_agree_with_the_scheduler_and_with_the_trace(path):
     simulation = Simulation(load_scenario(path, RELEASES[MASTER]))
-    collector = Collector()
+    collector = Collector(simulation.scenario)
     decisions = list(collector.record(simulation))
     result = collector.result(simulation)
 

@@ -162,8 +162,10 @@ def test_the_copy_of_an_app_that_is_rejected_anyway_rules_out_no_variant():
     [("1,2", ""), ("1,4", "For nodes.n.count=1: "), ("1..4", "For nodes.n.count=1 and 2 other rows: ")],
 )
 def test_a_note_names_rows_only_if_it_does_not_hold_for_all(counts, beginning, ykui, write):
-    out = ykui("sweep", write("s.yaml", four_pods(1, until="30m")), "--set", f"nodes.n.count={counts}").out
-    assert out.splitlines()[-1].startswith(f"{beginning}To learn what becomes of the pods that had not started at 30m")
+    out = ykui("sweep", write("s.yaml", four_pods(1, until="90m")), "--set", f"nodes.n.count={counts}").out
+    assert out.splitlines()[-1].startswith(
+        f"{beginning}To learn what becomes of the apps that had not finished after 1h 30m"
+    )
 
 
 def test_with_a_pool_today_is_run_for_its_bill_even_if_it_is_not_among_the_values():

@@ -147,7 +147,7 @@ def test_a_mean_is_out_of_reach_only_if_it_is_missed_when_no_later_pod_waits(tar
     # The first four pods wait 0, 10m, 20m and 30m, and 2.5s more each: 3610s. Over eight pods, that is 451.25s.
     apps = [app("early", pods("p", 1, count=4, duration="10m")), app("late", pods("p", "1m", count=4), at="5h")]
     built = scenario(nodes=[node("n", 1)], apps=apps)
-    simulation, collector = Simulation(built), Collector()
+    simulation, collector = Simulation(built), Collector(built)
     while simulation.now < 35 * 60_000:
         collector.step(simulation)
     assert EarlyStop(built, read_goals(target, "node_hours")).reason(collector, simulation) == reason

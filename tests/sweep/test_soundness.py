@@ -53,7 +53,7 @@ def test_a_run_that_qualifies_at_its_horizon_still_does_when_it_is_run_to_its_en
 @given(scenarios(until="40s"), st.sampled_from(FIGURES), st.sampled_from(["3s", "10s", "30s"]))
 def test_a_run_that_could_be_stopped_early_misses_its_target_in_the_end(built, figure, limit):
     goals = read_goals(f"{figure}<{limit}", "node_hours")
-    simulation, collector, early_stop = Simulation(built), Collector(), EarlyStop(built, goals)
+    simulation, collector, early_stop = Simulation(built), Collector(built), EarlyStop(built, goals)
     while not simulation.finished:
         if collector.step(simulation) and not simulation.finished and early_stop.reason(collector, simulation):
             break

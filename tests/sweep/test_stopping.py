@@ -20,7 +20,7 @@ def is_hopeless(target, *, later_pods, restart=False, required_node=None, **more
         app("late", late, queue="root.b", at="5h"),
     ]
     built = scenario(**{"config": QUEUES, "nodes": [node("n", 1)], "apps": apps, "shim": False} | more)
-    simulation, collector = Simulation(built), Collector()
+    simulation, collector = Simulation(built), Collector(built)
     while simulation.now < 45 * 60_000:
         collector.step(simulation)
     return bool(EarlyStop(built, read_goals(f"root.b:{target}", "node_hours")).reason(collector, simulation))

@@ -136,7 +136,7 @@ def test_set_works_on_run_and_on_the_second_side_of_diff(ykui, write):
     )
     assert ykui("run", path, "--set", "nodes.n.count=2", "--json").json["apps"]["x"]["finished_ms"] == 62_501
     result = ykui("diff", path, "--set", "nodes.n.count=2", "--json").json
-    assert result["gains"] == [{"app": "x", "before": 32_500, "after": 2500}]
+    assert result["gains"] == [{"app": "x", "before": 32_500, "after": 2500, "ends_later_ms": -59_999}]
     assert "--set nodes.n.count=2" in result["open"]
     assert "use ykui sweep" in ykui("run", path, "--set", "nodes.n.count=1..3").err
 

@@ -10,7 +10,8 @@ from yksched.errors import InputError, Problem
 from yksched.files import check_replaceable
 from yksched.policy import Policy
 from yksched.reading.scalars import suggestion
-from yksched.results.conditions import Condition, FigureCondition, is_within, parse_conditions
+from yksched.results.conditions import Condition, figure_named_by, is_within, parse_conditions
+from yksched.results.judge import Untested
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
 from yksched.trace import is_trace_name, read_trace
@@ -24,6 +25,7 @@ from ykui.diff.sections import config_listings, for_a_comment, for_a_terminal
 from ykui.diff.sides import Run
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.text import set_arguments
+from ykui.wording.verdicts import name_hint
 
 
 class _Question(NamedTuple):
@@ -74,7 +76,7 @@ class _Question(NamedTuple):
     type=parse_conditions,
     multiple=True,
     metavar="CONDITIONS",
-    help="Exit 1 only if one of these holds, or cannot be tested, such as 'starved,failed,rejected,p95>+10%'.",
+    help="Exit 1 only if one of these holds, or cannot be tested, such as 'starved,failed,late,p95>+10%'.",
 )
 @options.repeat_option
 @click.option(
@@ -133,7 +135,7 @@ def command(
         report = compare_traces(read_trace(name), read_trace(other), conditions)
     else:
         report = _compare_scenarios(question, conditions, repeat, try_all=show_all)
-    _check_queues_exist(conditions, report)
+    _check_subjects_exist(report)
     if page is not None:
         _write_page(page, report)
 
@@ -163,15 +165,20 @@ def _check_traces_can_tell(question: _Question, conditions: list[Condition], rep
     if question.policy or question.plain:
         raise click.UsageError("--policy and --plain need scenarios, because a trace cannot be run again")
     for condition in conditions:
-        if isinstance(condition, FigureCondition) and condition.figure != "preempted":
+        if figure_named_by(condition) not in ("", "preempted", "evicted"):
             raise click.UsageError(
-                f"'{condition.text}' needs two scenarios, as a trace holds no waits, requests or idle cycles"
+                f"'{condition.text}' needs two scenarios, as a trace holds no waits, requests, deadlines or idle cycles"
             )
 
 
-def _check_queues_exist(conditions: list[Condition], report: Report) -> None:
+def _check_subjects_exist(report: Report) -> None:
     paths = sorted({*report.before.final.queues, *report.after.final.queues})
-    for condition in conditions:
+    for condition, _, _, untested in report.judgements:
+        if condition.app and untested is Untested.NO_APPS:
+            hint = name_hint(condition, report.after.final)
+            raise click.UsageError(
+                f"'{condition.text}' names no app of this run, nor a queue, which begins with root{hint}"
+            )
         if condition.queue != "root" and not any(is_within(path, condition.queue) for path in paths):
             hint = suggestion(condition.queue, paths)
             raise click.UsageError(f"'{condition.text}' names a queue in which this workload has no app{hint}")

@@ -14,7 +14,7 @@ _WAIT_COLUMNS = ("start: real", "replay", "pod wait: real", "replay")
 
 def replay(converted: Converted) -> Agreement:
     simulation = Simulation(converted.imported.scenario)
-    collector = Collector()
+    collector = Collector(simulation.scenario)
     with progress(gauge_of(simulation)):
         while not simulation.finished:
             collector.step(simulation)

@@ -22,6 +22,7 @@ from yksched.trace import SIMULATED_TRACE, write_lines, write_trace
 from ykui.cli import options
 from ykui.cli.options import STANDARD_STREAM
 from ykui.console import gauge_of, progress, say, say_json, say_prose, say_sections, say_table
+from ykui.wording import accounts
 from ykui.wording import results as wording
 from ykui.wording.clock import Clock
 from ykui.wording.results_json import result_json
@@ -48,7 +49,7 @@ _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: begin
 @options.set_option
 @options.policy_option
 @options.plain_option
-@click.option("--all", "show_all", is_flag=True, help="Show every queue, and not only the worst twenty.")
+@click.option("--all", "show_all", is_flag=True, help="Show every queue and missed deadline, not only the worst.")
 @options.json_option
 def command(
     name: str,
@@ -67,7 +68,7 @@ def command(
     show_all: bool,
     as_json: bool,
 ) -> None:
-    """Run SCENARIO, and sum up the waits, usage and lost work of each queue.
+    """Run SCENARIO, and sum up its deadlines and the waits, usage, lost work and cost of each queue.
 
     SCENARIO is a file, or the name of a shipped scenario.
 
@@ -101,7 +102,7 @@ def command(
         files = RunFiles(series, report, force=force)
         listeners += files.listeners
 
-    simulation, collector = Simulation(scenario), Collector()
+    simulation, collector = Simulation(scenario), Collector(scenario)
     log = CycleLog() if cycles else None
     with progress(gauge_of(simulation)):
         _run_to_the_end(collector.record(simulation, log, listeners), trace, scenario)
@@ -114,7 +115,7 @@ def command(
 
     profile = recorder.profile(simulation) if recorder else None
     if as_json:
-        _show_json(result, profile, policy)
+        _show_json(result, profile, policy, clock)
     elif trace != STANDARD_STREAM:
         if policy is not None:
             say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
@@ -162,8 +163,8 @@ def _write_cycles(path: Path, log: CycleLog, clock: Clock) -> None:
             )
 
 
-def _show_json(result: Result, profile: "WaitProfile | None", policy: Policy | None) -> None:
-    document = result_json(result)
+def _show_json(result: Result, profile: "WaitProfile | None", policy: Policy | None, clock: Clock) -> None:
+    document = result_json(result, clock)
     if policy is not None:
         document["policy"] = policy.name
     if profile is not None:
@@ -177,10 +178,15 @@ def _show(result: Result, profile: "WaitProfile | None", clock: Clock, show_all:
     say_prose(wording.run_headline(result, clock))
     say_prose(wording.outcomes_sentence(result))
     say_prose(f"Nodes in use: {wording.nodes_in_use(result)}.")
+    if deadlines := accounts.deadlines_sentence(result, clock):
+        say_prose(deadlines)
+    _show_table(accounts.deadline_table(result, clock, show_all))
     if result.queues:
-        _show_queues(result, show_all)
+        _show_queues(result, clock, show_all)
+    _show_table(accounts.fairness_table(result, show_all))
     say()
     say_table(("nodes", *wording.BILL_HEADINGS), wording.bill_rows(result, show_all))
+    _show_table(accounts.cost_table(result, show_all))
     if result.work is not None:
         say()
         rows = [(name, *cells) for name, cells in wording.work_cells(result.work).items()]
@@ -191,10 +197,18 @@ def _show(result: Result, profile: "WaitProfile | None", clock: Clock, show_all:
         say_sections(run_sections(profile, clock))
 
 
-def _show_queues(result: Result, show_all: bool) -> None:
+def _show_table(table: accounts.Table) -> None:
+    if table.rows:
+        say()
+        say_table(table.headings, table.rows)
+    if table.left_out:
+        say_prose(f"{table.left_out} Add --all to see every one.")
+
+
+def _show_queues(result: Result, clock: Clock, show_all: bool) -> None:
     shows_all = show_all or len(result.queues) <= wording.MOST_QUEUES
     paths = list(result.queues) if shows_all else wording.worst_queues(result)
-    for columns in (wording.WAIT_COLUMNS, wording.USAGE_COLUMNS):
+    for columns in (wording.wait_columns(clock), wording.usage_columns(result)):
         say()
         say_table(("queue", *wording.headings(columns)), wording.queue_rows(result, paths, columns))
     if not shows_all:

@@ -13,13 +13,24 @@ from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
 from ykui.diff.comparing import Report
 from ykui.diff.config_changes import TriedChange
-from ykui.diff.luck import Variant, ranges_of
+from ykui.diff.luck import Ranges, Variant, bill_ranges, ranges_of
 from ykui.diff.resubmission import Resubmission
 from ykui.diff.sections import no_effect_text, watch_command
 from ykui.diff.settings import values_of
+from ykui.diff.sides import Side
 from ykui.diff.trials import Effect, Upgrade
 from ykui.wording.results import finite
-from ykui.wording.results_json import Json, app_json, bill_json, cluster_json, lower_bounds_json, queue_json, work_json
+from ykui.wording.results_json import (
+    Json,
+    app_json,
+    bill_json,
+    cluster_json,
+    fairness_json,
+    lower_bounds_json,
+    queue_json,
+    unused_cost_json,
+    work_json,
+)
 from ykui.wording.verdicts import overuse_text
 
 _APP_KEYS_OF_A_TRACE = ("queue", "outcome", "submitted_ms", "started_ms", "started", "running", "preempted")
@@ -37,6 +48,8 @@ def report_json(report: Report) -> Json:
         "starved": _ids(changes.harmed(Harm.STARVED)),
         "failed": _ids(changes.harmed(Harm.FAILED)),
         "rejected": _ids(changes.harmed(Harm.REJECTED)),
+        "late": _ids(changes.late),
+        "no_longer_late": _ids(changes.no_longer_late),
         "accepted": _ids(changes.accepted),
         "losses": [_app_change(change) for change in changes.losses],
         "gains": [_app_change(change) for change in changes.gains],
@@ -44,7 +57,7 @@ def report_json(report: Report) -> Json:
         "only_before": changes.only_before,
         "only_after": changes.only_after,
         "queues": {path: {"before": _queue(before, path), "after": _queue(after, path)} for path in report.queue_paths},
-        "apps": {app: {"before": _app(before, app), "after": _app(after, app)} for app in app_ids},
+        "apps": {app: {"before": _app(report.before, app), "after": _app(report.after, app)} for app in app_ids},
         "cluster": {"before": cluster_json(before), "after": cluster_json(after)},
         "open": None if divergence is None else watch_command(report, f"#{divergence + 1}"),
         "warnings": [overuse_text(overuse) for overuse in report.overuses],
@@ -53,6 +66,7 @@ def report_json(report: Report) -> Json:
     if not report.is_of_traces:
         document |= _bills(before, after)
         document["work"] = {"before": work_json(before), "after": work_json(after)}
+        document["fairness"] = {"before": fairness_json(before), "after": fairness_json(after)}
         document["if_resubmitted"] = [_resubmission(each) for each in report.resubmissions]
         document["left_out"] = {
             "before": report.before.final.left_out._asdict(),
@@ -70,21 +84,22 @@ def report_json(report: Report) -> Json:
         ]
     if report.variants:
         document["ranges"] = {path: _ranges(report.variants, path) for path in report.queue_paths}
+        document["bill_ranges"] = {label: _range(each) for label, each in bill_ranges(report.variants).items()}
         document["noise"] = [_match(match) for match in report.noise]
     return document
 
 
 def _ranges(variants: list[Variant], path: str) -> Json:
-    figures = {}
-    for figure in WAIT_FIGURES:
-        if ranges := ranges_of(variants, path, figure):
-            figures[figure] = {
-                "before": list(map(finite, ranges.before)),
-                "after": list(map(finite, ranges.after)),
-                "noise": ranges.is_noise,
-                **lower_bounds_json(ranges.lower_bounds),
-            }
-    return figures
+    return {figure: _range(ranges) for figure in WAIT_FIGURES if (ranges := ranges_of(variants, path, figure))}
+
+
+def _range(ranges: Ranges) -> Json:
+    return {
+        "before": list(map(finite, ranges.before)),
+        "after": list(map(finite, ranges.after)),
+        "noise": ranges.is_noise,
+        **lower_bounds_json(ranges.lower_bounds),
+    }
 
 
 def _before_and_after(before: Figure | None, after: Figure | None) -> Json:
@@ -96,7 +111,7 @@ def _before_and_after(before: Figure | None, after: Figure | None) -> Json:
 
 def _bills(before: Result, after: Result) -> Json:
     """The node-hours and the cost, before and after: first of all nodes together, and then of each pool."""
-    old, new = bill_json(before.nodes), bill_json(after.nodes)
+    old, new = (bill_json(side.nodes) | unused_cost_json(side) for side in (before, after))
     document: Json = {key: {"before": old[key], "after": new[key]} for key in old}
     document["pools"] = {}
     for name in {**before.pools, **after.pools}:
@@ -124,12 +139,12 @@ def _decision(decision: Decision) -> Json:
 def _app_change(change: AppChange) -> Json:
     no_wait = Wait(0)  # Its pods were running from the start.
     entry = {"app": change.app, **_before_and_after(change.before.wait or no_wait, change.after.wait or no_wait)}
+    entry["ends_later_ms"] = change.ends_later_ms
     if change.harm or change.is_rescued:
         entry["outcome"] = change.after.outcome.value
     if change.before.lost != change.after.lost:
         entry["lost_core_hours"] = change.after.lost.core_hours - change.before.lost.core_hours
         entry["lost_gpu_hours"] = change.after.lost.gpu_hours - change.before.lost.gpu_hours
-        entry["ends_later_ms"] = change.ends_later_ms
     return entry
 
 
@@ -143,7 +158,7 @@ def _queue(result: Result, path: str) -> Json | None:
     if queue is None:
         return None
     if result.ending is not Ending.TRACE:
-        return queue_json(queue)
+        return queue_json(result, path)
     return {
         "started": queue.started,
         "preempted": queue.preempted,
@@ -152,10 +167,11 @@ def _queue(result: Result, path: str) -> Json | None:
     }
 
 
-def _app(result: Result, app_id: str) -> Json | None:
+def _app(side: Side, app_id: str) -> Json | None:
+    result = side.result
     if app_id not in result.apps:
         return None
-    figures = app_json(result.apps[app_id])
+    figures = app_json(result.apps[app_id], side.clock)
     if result.ending is Ending.TRACE:
         return {key: figures[key] for key in _APP_KEYS_OF_A_TRACE}
     return figures
@@ -192,7 +208,9 @@ def _behaviour(quirk: Quirk) -> Json:
 def _match(match: Match) -> Json:
     entry: Json = {"condition": match.condition.text, "queue": match.queue}
     if match.apps:
-        return entry | {"apps": match.apps}
+        entry["apps"] = match.apps
+    if match.after is None:
+        return entry
     entry |= _before_and_after(match.before, match.after)
     if match.never_start:
         entry["never_start"] = dict(zip(("before", "after"), match.never_start, strict=True))

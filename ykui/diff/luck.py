@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from yksched.results.conditions import Basis, Condition, HarmCondition
-from yksched.results.judge import Match, Untested, figure_in, matches, size_of, why_untested
-from yksched.results.model import Result, Wait
-from yksched.variants.luck import original_id, with_luck
+from yksched.results.final import with_original_ids
+from yksched.results.judge import Figure, Match, Untested, figure_in, matches, size_of, why_untested
+from yksched.results.model import Cost, Result, Wait
+from yksched.variants.luck import with_luck
 from ykui.diff.sides import Run, run_both
 from ykui.wording.results import Range
+from ykui.wording.results_json import cost_parts
 
 
 class Variant(NamedTuple):
@@ -20,7 +22,7 @@ class Variant(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """One figure of one queue, over all variants."""
+    """One figure, over all variants."""
 
     before: Range
     after: Range
@@ -45,47 +47,67 @@ def run_variants(before: Run, after: Run, count: int) -> list[Variant]:
     variants = [Variant(before.final, after.final)]
     for seed in range(1, count):
         first, second = run_both(with_luck(before.scenario, seed), with_luck(after.scenario, seed))
-        variants.append(Variant(_with_original_ids(first.final, seed), _with_original_ids(second.final, seed)))
+        variants.append(Variant(with_original_ids(first.final, seed), with_original_ids(second.final, seed)))
     return variants
 
 
 def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
-    found_in: dict[str | None, list[Match]] = defaultdict(list)
+    found_in: dict[str | None, list[Match]] = defaultdict(list)  # By queue, or by app for the figure of one.
     for variant in variants:
         for match in matches(condition, variant.after, variant.before):
-            found_in[match.queue].append(match)
+            is_about_one_app = match.apps and not isinstance(condition, HarmCondition)
+            found_in[match.apps[0] if is_about_one_app else match.queue].append(match)
     holding: list[Match] = []
     noise: list[Match] = []
-    for queue, found in found_in.items():
-        is_real = len(variants) == 1 or _is_more_than_luck(condition, queue, len(found), variants)
+    for subject, found in found_in.items():
+        is_real = len(variants) == 1 or _is_more_than_luck(condition, subject, len(found), variants)
         (holding if is_real else noise).append(found[0])
     reasons = (why_untested(condition, variant.after, variant.before) for variant in variants)
     return Judgement(condition, holding, noise, None if holding else next(filter(None, reasons), None))
 
 
-def ranges_of(variants: Sequence[Variant], queue: str, figure: str) -> Ranges | None:
-    """None unless the queue has this figure on both sides of every variant."""
+def ranges_of(variants: Sequence[Variant], subject: str, figure: str) -> Ranges | None:
+    """None unless the queue or the app has this figure on both sides of every variant."""
+    return _ranges([[figure_in(result, subject, figure) for result in variant] for variant in variants])
+
+
+def bill_ranges(variants: Sequence[Variant]) -> dict[str, Ranges]:
+    """The node-hours, the cost and its parts, by their keys in JSON. What any variant cannot know is left out."""
+    bills = [(_bill_of(before), _bill_of(after)) for before, after in variants]
+    labels = [label for label in bills[0][0] if label in bills[0][1]]
+    ranges = {label: _ranges([(before.get(label), after.get(label)) for before, after in bills]) for label in labels}
+    return {label: each for label, each in ranges.items() if each}
+
+
+def _bill_of(result: Result) -> dict[str, Cost]:
+    bill = result.nodes
+    total = {} if bill.cost is None else {"cost": Cost(bill.cost, is_lower_bound=bill.unpriced_node_hours > 0)}
+    parts = {label: cost for label, cost in cost_parts(result).items() if cost.known is not None}
+    return {"node_hours": Cost(bill.node_hours), **total, **parts}
+
+
+def _ranges(pairs: Sequence[Sequence[Figure | Cost | None]]) -> Ranges | None:
+    """Each variant has a pair of figures: before and after."""
     ranges, lower_bounds = [], []
-    for side, results in zip(Variant._fields, zip(*variants, strict=True), strict=True):
-        figures = [figure_in(result, queue, figure) for result in results]
-        sizes = [size_of(each) for each in figures if each is not None]
-        if len(sizes) < len(results):
+    for side, figures in zip(Variant._fields, zip(*pairs, strict=True), strict=True):
+        sizes = [each.amount if isinstance(each, Cost) else size_of(each) for each in figures if each is not None]
+        if len(sizes) < len(figures):
             return None
         ranges.append(Range.of(sizes))
-        if any(isinstance(each, Wait) and each.is_lower_bound for each in figures):
+        if any(isinstance(each, Wait | Cost) and each.is_lower_bound for each in figures):
             lower_bounds.append(side)
     return Ranges(ranges[0], ranges[1], lower_bounds)
 
 
-def _is_more_than_luck(condition: Condition, queue: str | None, count: int, variants: Sequence[Variant]) -> bool:
-    """`count` is the number of variants in which the condition holds for the queue."""
+def _is_more_than_luck(condition: Condition, subject: str | None, count: int, variants: Sequence[Variant]) -> bool:
+    """`count` is the number of variants in which the condition holds for the queue or the app."""
     if isinstance(condition, HarmCondition):
-        return count == len(variants) or not _luck_alone_harms(condition, queue, variants)
+        return count == len(variants) or not _luck_alone_harms(condition, subject, variants)
     if 2 * count < len(variants):
         return False
-    if condition.basis is Basis.ABSOLUTE or queue is None:
+    if condition.basis is Basis.ABSOLUTE or subject is None:
         return True
-    ranges = ranges_of(variants, queue, condition.figure)
+    ranges = ranges_of(variants, subject, condition.figure)
     return ranges is None or not ranges.is_noise
 
 
@@ -97,7 +119,3 @@ def _luck_alone_harms(condition: HarmCondition, queue: str | None, variants: Seq
         if any(match.queue == queue for match in found):
             return True
     return False
-
-
-def _with_original_ids(result: Result, seed: int) -> Result:
-    return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})

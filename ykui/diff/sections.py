@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from yksched.results.changes import AppChange, Harm, harm_of
-from yksched.results.conditions import WORK_FIGURES, FigureCondition
+from yksched.results.conditions import APP_FIGURES, WORK_FIGURES, FigureCondition, figure_named_by
 from yksched.results.judge import Figure, Match
-from yksched.results.model import AppResult, Ending, Outcome, Wait
+from yksched.results.model import AppResult, Certainty, Ending, Outcome, Result, Wait
 from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
 from yksched.units import duration_text
@@ -19,6 +19,8 @@ from ykui.diff.resubmission import Resubmission
 from ykui.diff.settings import change_text
 from ykui.diff.tables import tables
 from ykui.diff.trials import Effect, Upgrade
+from ykui.wording.accounts import deadlines_sentence, end_text, late_text
+from ykui.wording.clock import Clock
 from ykui.wording.results import NOTHING, wait_text
 from ykui.wording.text import listing, plural, span, three_digits
 from ykui.wording.traces import one_line, work_change
@@ -80,6 +82,7 @@ def _without_empty_listings(parts: list[Part]) -> list[Part]:
 
 def _findings(report: Report, show_all: bool, *, with_work: bool) -> Iterator[Part]:
     yield from _harms(report)
+    yield from _deadlines(report)
     yield _resubmissions(report.resubmissions)
     yield Listing("Warnings", [overuse_text(overuse) for overuse in report.overuses], is_alarm=True)
     yield from config_listings(report.config_changes or [])
@@ -100,7 +103,7 @@ def _verdict(report: Report) -> list[Part]:
     if not report.is_finding:
         return [Sentence(" ".join(_passed(report)), "green")]
     untested = [
-        f"{judgement.condition.text}: {untested_text(judgement.untested, judgement.condition.queue)}"
+        f"{judgement.condition.text}: {untested_text(judgement.untested, judgement.condition)}"
         for judgement in report.judgements
         if judgement.untested
     ]
@@ -121,17 +124,29 @@ def _passed(report: Report) -> Iterator[str]:
         yield f"This says nothing of {plural(unreached, 'config change')} that the workload never reached."
     if left_out := report.after.final.left_out.pods:
         yield f"It leaves out {plural(left_out, 'wait')} that cannot be known."
+    if any(figure_named_by(judgement.condition) in APP_FIGURES for judgement in report.judgements):
+        yield from _apps_not_covered(report.after.final)
+
+
+def _apps_not_covered(final: Result) -> Iterator[str]:
+    apps = final.apps.values()
+    if late := sum(bool(app.is_late) for app in apps):
+        yield f"Even so, {plural(late, 'deadline is', 'deadlines are')} missed."
+    if unknown := sum(app.runtime is not None and app.runtime.certainty is Certainty.AT_LEAST for app in apps):
+        yield f"It leaves out {plural(unknown, 'runtime')} that cannot be known."
+    if final.not_submitted:
+        yield f"It says nothing of {plural(final.not_submitted, 'app')} that would come after the end."
 
 
 def match_text(match: Match) -> str:
     subject = match.condition.text
-    if match.queue and match.queue != match.condition.queue:
+    if match.queue and match.queue != match.condition.queue and not match.condition.app:
         subject += f" in {match.queue}"
     if match.if_resubmitted:
         subject += ", if submitted again"
-    if match.apps:
+    if match.after is None:
         return f"{subject}: {listing(match.apps)}"
-    figures = f"{_figure(match.before)} → {_figure(match.after)}"
+    figures = " ".join([*match.apps, _figure(match.before), "→", _figure(match.after)])
     if match.never_start is None:
         return f"{subject}: {figures}"
     before, after = match.never_start
@@ -246,10 +261,30 @@ def _harms(report: Report) -> list[Listing]:
     end = report.after.clock.in_prose(final.ran_on_to_ms or final.horizon_ms)
     starved = "Never starts" if is_certain else f"Never starts (by the end of the run, at {end})"
     return [
-        Listing(starved, [_starved(change) for change in changes.harmed(Harm.STARVED)], is_alarm=True),
-        Listing("Newly fails", [_outcomes(change) for change in changes.harmed(Harm.FAILED)], is_alarm=True),
+        Listing(starved, [_starved(change, report) for change in changes.harmed(Harm.STARVED)], is_alarm=True),
+        Listing("Newly fails", [_outcomes(change, report) for change in changes.harmed(Harm.FAILED)], is_alarm=True),
         Listing("Newly rejected", [_move(change) for change in changes.harmed(Harm.REJECTED)], is_alarm=True),
     ]
+
+
+def _deadlines(report: Report) -> Iterator[Part]:
+    changes = report.changes
+    yield Listing("Newly late, or later", [_lateness(change, report) for change in changes.late], is_alarm=True)
+    yield Listing("No longer late", [_lateness(change, report) for change in changes.no_longer_late])
+    if deadlines := deadlines_sentence(report.after.final, report.after.clock, "Deadlines after the change"):
+        yield Sentence(deadlines)
+
+
+def _lateness(change: AppChange, report: Report) -> str:
+    """Such as "etl, due 06:00:00: 05:50:00 (on time) → 06:10:00 (10m late)"."""
+
+    def side_text(app: AppResult, clock: Clock) -> str:
+        is_a_time = app.is_late and app.late and app.late.certainty is not Certainty.NEVER
+        return f"{end_text(app, clock)} ({late_text(app)}{' late' if is_a_time else ''})"
+
+    clock, due_ms = report.after.clock, change.after.due_ms
+    due = "" if due_ms is None else f", due {clock.short(due_ms)}"
+    return f"{change.app}{due}: {side_text(change.before, report.before.clock)} → {side_text(change.after, clock)}"
 
 
 def _resubmissions(resubmissions: list[Resubmission]) -> Listing:
@@ -263,12 +298,12 @@ def _resubmissions(resubmissions: list[Resubmission]) -> Listing:
 
 def _gains_and_losses(report: Report) -> list[Listing]:
     changes = report.changes
-    measure = "time to their first start" if report.is_of_traces else "mean wait of their pods"
-    losses = [_gain_or_loss(change) for change in changes.losses if not change.harm]
-    gains = [_gain_or_loss(change) for change in changes.gains]
+    measure = "time to its first start" if report.is_of_traces else "mean wait"
+    losses = [_gain_or_loss(change, report, measure) for change in changes.losses if not change.harm]
+    gains = [_gain_or_loss(change, report, measure) for change in changes.gains]
     return [
-        Listing(f"Apps that lose most ({measure})", losses, most=_MOST_GAINS_AND_LOSSES),
-        Listing(f"Apps that gain most ({measure})", gains, most=_MOST_GAINS_AND_LOSSES),
+        Listing("Apps that lose most", losses, most=_MOST_GAINS_AND_LOSSES),
+        Listing("Apps that gain most", gains, most=_MOST_GAINS_AND_LOSSES),
         Listing("Newly accepted", [_move(change) for change in changes.accepted]),
         Listing("Moved to another queue", [_move(change) for change in changes.moved]),
         Listing("Submitted only before", changes.only_before, most=_MOST_GAINS_AND_LOSSES),
@@ -276,26 +311,30 @@ def _gains_and_losses(report: Report) -> list[Listing]:
     ]
 
 
-def _starved(change: AppChange) -> str:
+def _starved(change: AppChange, report: Report) -> str:
     before, after = change.before, change.after
     figures_show_it = after.not_started > before.not_started
     if after.locked_out and (after.locked_out[0].are_running or not figures_show_it):
         return f"{change.app}: {'; '.join(map(locked_out_text, after.locked_out))}"
     if after.outcome is Outcome.NEVER_STARTED:
-        return _outcomes(change)
+        return _outcomes(change, report)
     if after.gave_up:
         return f"{change.app}: it ends before any pod but its driver has started"
     return f"{change.app}: pods that do not start: {before.not_started:,} → {after.not_started:,}"
 
 
-def _outcomes(change: AppChange) -> str:
-    return f"{change.app}: {_outcome(change.before)} → {_outcome(change.after)}"
+def _outcomes(change: AppChange, report: Report) -> str:
+    return (
+        f"{change.app}: {_outcome(change.before, report.before.clock)} → {_outcome(change.after, report.after.clock)}"
+    )
 
 
-def _outcome(app: AppResult) -> str:
+def _outcome(app: AppResult, clock: Clock) -> str:
+    if app.submitted_ms is None:
+        return end_text(app, clock)
     if harm_of(app) is Harm.STARVED and app.outcome is not Outcome.NEVER_STARTED:
         return "starved"
-    return app.outcome.value if app.finished_ms is None else f"finished at {span(app.finished_ms)}"
+    return app.outcome.value if app.finished_ms is None else f"finished at {clock.in_prose(app.finished_ms)}"
 
 
 def _move(change: AppChange) -> str:
@@ -306,32 +345,22 @@ def _place(app: AppResult) -> str:
     return "rejected" if app.outcome is Outcome.REJECTED or app.queue is None else app.queue
 
 
-def _gain_or_loss(change: AppChange) -> str:
-    """If both its wait and its lost work are shown, the more important one comes first."""
+def _gain_or_loss(change: AppChange, report: Report, measure: str) -> str:
+    """Such as "etl: ends 9h later; loses 36 core-hours of work; mean wait 1s → 8h"."""
     if change.is_rescued:
-        return _outcomes(change)
+        return _outcomes(change, report)
+    parts = []
+    if later := change.delay_ms:
+        parts.append(f"ends {span(abs(later))} {'later' if later > 0 else 'sooner'}")
+    if change.before.lost != change.after.lost:
+        parts.append(", and ".join(_lost_work(change)))
     before, after = wait_text(change.before.wait), wait_text(change.after.wait)
-    waits = f"{before} → {after}"
-    if change.before.lost == change.after.lost:
-        return f"{change.app}: {waits}"
-    work = ", and ".join(_lost_work(change))
-    if before == after:
-        return f"{change.app}: {work}"
-    if _is_mostly_about_work(change):
-        return f"{change.app}: {work} (wait {waits})"
-    return f"{change.app}: {waits}; it {work}"
-
-
-def _is_mostly_about_work(change: AppChange) -> bool:
-    from_lost_work = change.after.setback_ms - change.before.setback_ms
-    from_waiting = change.extra_ms - from_lost_work
-    loses_more_work = change.after.lost.core_hours > change.before.lost.core_hours
-    # The lost work must point the same way as the whole change: more of it for a loss, and not more for a gain.
-    return loses_more_work == change.is_loss and abs(from_lost_work) >= abs(from_waiting)
+    if before != after or not parts:
+        parts.append(f"{measure} {before} → {after}")
+    return f"{change.app}: {'; '.join(parts)}"
 
 
 def _lost_work(change: AppChange) -> Iterator[str]:
-    """Such as "loses 36 core-hours of work" and "ends 9h later"."""
     before, after = change.before.lost, change.after.lost
     core_hours = after.core_hours - before.core_hours
     gpu_hours = after.gpu_hours - before.gpu_hours
@@ -343,15 +372,9 @@ def _lost_work(change: AppChange) -> Iterator[str]:
         yield f"no longer loses {saved} of work"
     if not lost and not saved:
         yield f"loses {plural(after.pods, 'pod')} in place of {before.pods:,}"
-
-    later = change.ends_later_ms or 0
     not_restarted = after.pods - change.after.restarts
-    if not_restarted > 0:
+    if not_restarted > 0 and change.delay_ms is None:
         yield f"does not get {plural(not_restarted, 'lost pod')} back"
-    elif later > 0:
-        yield f"ends {span(later)} later"
-    elif later < 0:
-        yield f"ends {span(-later)} sooner"
 
 
 def _hours(core_hours: float, gpu_hours: float) -> str:

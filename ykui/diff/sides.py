@@ -76,7 +76,7 @@ class _RunToItsEnd:
         self._recorder = ObstacleRecorder(watched)
         self._listeners = [self._recorder.record] if watched else []
         self._simulation = Simulation(scenario)
-        self._collector = Collector()
+        self._collector = Collector(scenario)
         with self._progress(gauge_of(self._simulation)):
             self._decisions = list(self._collector.record(self._simulation, listeners=self._listeners))
         self.result = self._collector.result(self._simulation)

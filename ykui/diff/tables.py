@@ -1,30 +1,35 @@
-"""The tables of a comparison: the figures of each queue and the cost of the nodes, before and after."""
+"""The tables of a comparison: the figures of each queue, its fairness and the cost, before and after."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from yksched.results.model import NodeBill, QueueResult, Work
 from ykui.diff.comparing import Report
-from ykui.diff.luck import Ranges, Variant, ranges_of
+from ykui.diff.luck import Ranges, Variant, bill_ranges, ranges_of
 from ykui.diff.output import Figures, Part, Sentence
+from ykui.wording import accounts
 from ykui.wording.results import (
     BILL_HEADINGS,
     IN_ALL,
     MOST_QUEUES,
+    NOTHING,
     TRACE_COLUMNS,
-    USAGE_COLUMNS,
-    WAIT_COLUMNS,
     WORK_HEADINGS,
     Column,
     bill_cells,
     cells,
     headings,
     length_text,
+    money,
     nodes_in_use,
     pools_to_show,
+    usage_columns,
+    wait_columns,
     work_cells,
 )
+from ykui.wording.text import three_digits
 
+_BOTH = "both"
 _RANGE_FIGURES = {"median": "median wait", "p95": "95th"}
 
 
@@ -33,8 +38,7 @@ def tables(report: Report, show_all: bool, *, with_work: bool) -> list[Part]:
     if not all_paths:
         return []
     paths = all_paths if show_all or len(all_paths) <= MOST_QUEUES else _worst_queues(report)
-    sets_of_columns = [TRACE_COLUMNS] if report.is_of_traces else [WAIT_COLUMNS, USAGE_COLUMNS]
-    parts: list[Part] = [_queue_table(report, paths, columns) for columns in sets_of_columns]
+    parts: list[Part] = list(_queue_tables(report, paths))
     if report.variants:
         parts.append(_range_table(report.variants, paths))
         parts.append(
@@ -43,19 +47,51 @@ def tables(report: Report, show_all: bool, *, with_work: bool) -> list[Part]:
     if len(paths) < len(all_paths):
         parts.append(Sentence(f"These are the worst {len(paths)} of {len(all_paths):,} queues. --all shows every one."))
     if not report.is_of_traces:
-        parts.append(_bill_table(report, show_all))
+        parts += [*_fairness_table(report, show_all), _bill_table(report, show_all), *_cost_table(report, show_all)]
     before, after = report.before.result.work, report.after.result.work
     if with_work and before and after:
         parts.append(_work_table(before, after))
     return [*parts, _nodes_in_use(report)]
 
 
-def _queue_table(report: Report, paths: Sequence[str], columns: Sequence[Column]) -> Figures:
+def _queue_tables(report: Report, paths: Sequence[str]) -> Iterator[Figures]:
+    if report.is_of_traces:
+        yield _queue_table(report, paths, TRACE_COLUMNS, TRACE_COLUMNS)
+        return
+    yield _queue_table(report, paths, wait_columns(report.before.clock), wait_columns(report.after.clock))
+    usage = usage_columns(report.before.result, report.after.result)
+    yield _queue_table(report, paths, usage, usage)
+
+
+def _queue_table(report: Report, paths: Sequence[str], old: Sequence[Column], new: Sequence[Column]) -> Figures:
+    """Each side has its own columns, since it may have its own clock."""
     rows = []
     for path in paths:
         before, after = (side.result.queues.get(path, QueueResult()) for side in (report.before, report.after))
-        rows += _before_and_after(path, cells(before, columns), cells(after, columns))
-    return Figures(("queue", "", *headings(columns)), rows)
+        rows += _before_and_after(path, cells(before, old), cells(after, new))
+    return Figures(("queue", "", *headings(new)), rows)
+
+
+def _fairness_table(report: Report, show_all: bool) -> Iterator[Figures]:
+    """Only if it has changed."""
+    before, after = report.before.result, report.after.result
+    rows = []
+    for path in sorted({*accounts.guaranteed_queues(before, show_all), *accounts.guaranteed_queues(after, show_all)}):
+        rows += _before_and_after(path, *(accounts.fairness_cells(side.fairness.get(path)) for side in (before, after)))
+    if any(side != _BOTH for _, side, *_ in rows):
+        yield Figures(("queue", "", *accounts.FAIRNESS_HEADINGS), rows)
+
+
+def _cost_table(report: Report, show_all: bool) -> Iterator[Figures]:
+    sides = report.before.result, report.after.result
+    paths = dict.fromkeys(path for side in sides for path in accounts.costliest_queues(side, show_all))
+    before, after = (accounts.cost_cells(side, paths) for side in sides)
+    nothing = (NOTHING,) * len(accounts.COST_HEADINGS)
+    rows = []
+    for name in sorted(before | after, key=lambda name: name == IN_ALL):
+        rows += _before_and_after(name, before.get(name, nothing), after.get(name, nothing))
+    if rows:
+        yield Figures(("used by", "", *accounts.COST_HEADINGS), rows)
 
 
 def _range_table(variants: Sequence[Variant], paths: Sequence[str]) -> Figures:
@@ -63,18 +99,24 @@ def _range_table(variants: Sequence[Variant], paths: Sequence[str]) -> Figures:
     for path in paths:
         for figure, name in _RANGE_FIGURES.items():
             if ranges := ranges_of(variants, path, figure):
-                before = ranges.before.text(length_text, is_bound="before" in ranges.lower_bounds)
-                after = ranges.after.text(length_text, is_bound="after" in ranges.lower_bounds)
-                rows.append((path, name, before, after, _difference(ranges)))
+                rows.append((path, name, *_range_cells(ranges, length_text, "longer", "shorter")))
+    bill = bill_ranges(variants)
+    names = {f"{path}:cost": (path, "cost") for path in paths}
+    names |= {"idle_cost": ("idle", "cost"), "cost": (IN_ALL, "cost"), "node_hours": (IN_ALL, "node-hours")}
+    for label in filter(bill.__contains__, names):
+        number_text = three_digits if label == "node_hours" else money
+        rows.append((*names[label], *_range_cells(bill[label], number_text, "more", "less")))
     return Figures(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows)
 
 
-def _difference(ranges: Ranges) -> str:
+def _range_cells(ranges: Ranges, number_text: Callable[[float], str], more: str, less: str) -> tuple[str, str, str]:
+    before = ranges.before.text(number_text, is_bound="before" in ranges.lower_bounds)
+    after = ranges.after.text(number_text, is_bound="after" in ranges.lower_bounds)
     if ranges.before == ranges.after:
-        return "none"
+        return before, after, "none"
     if ranges.is_noise:
-        return "noise"
-    return "longer" if ranges.after.middle > ranges.before.middle else "shorter"
+        return before, after, "noise"
+    return before, after, more if ranges.after.middle > ranges.before.middle else less
 
 
 def _bill_table(report: Report, show_all: bool) -> Figures:
@@ -103,7 +145,7 @@ def _work_table(before: Work, after: Work) -> Figures:
 def _before_and_after(name: str, before: Sequence[str], after: Sequence[str]) -> list[tuple[str, ...]]:
     """Two rows, or one if they are the same."""
     if before == after:
-        return [(name, "both", *before)]
+        return [(name, _BOTH, *before)]
     return [(name, "before", *before), ("", "after", *after)]
 
 

@@ -1,6 +1,7 @@
 """The HTML page of `run --report` and `diff --report`. It is one file, and loads nothing from anywhere else."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -9,12 +10,11 @@ from attrs import frozen
 from plotly.offline import get_plotlyjs
 
 from yksched.files import replacing
-from yksched.results.collector import is_gpu
-from yksched.results.model import Result
+from yksched.results.model import Result, is_gpu
 from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.charts import TimeAxis, nodes_figure, queue_figure
 from ykui.report.kind import FIRST_LINES
-from ykui.wording import results
+from ykui.wording import accounts, results
 from ykui.wording.clock import Clock
 from ykui.wording.text import harmless, ordered, span
 from ykui.wording.waits import merged_causes
@@ -67,18 +67,39 @@ def _summary(runs: Sequence[ReportedRun]) -> list[str]:
     parts = []
     for run in runs:
         sentences = f"{results.run_headline(run.result, run.clock)} {results.outcomes_sentence(run.result)}"
-        parts.append(_tag("p", _labelled(run, sentences)))
+        deadlines = accounts.deadlines_sentence(run.result, run.clock)
+        parts.append(_tag("p", _labelled(run, f"{sentences} {deadlines}".rstrip())))
+        parts += _table_if_any(accounts.deadline_table(run.result, run.clock))
     paths = _worst_queues(runs)
     all_paths = {path for run in runs for path in run.result.queues}
     if len(paths) < len(all_paths):
         parts.append(_tag("p", f"This page shows the worst {len(paths)} of {len(all_paths):,} queues."))
-    columns = (*results.WAIT_COLUMNS, results.PREEMPTED, results.LOST_WORK)
+    losses = results.loss_columns(*(run.result for run in runs))
+    columns = {run.label: (*results.wait_columns(run.clock), *losses) for run in runs}
     rows = []
     for path in paths:
         for run in runs:
             if path in run.result.queues:
-                rows.append((f"{path} {run.label}", *results.cells(run.result.queues[path], columns)))
-    return [*parts, _table(("queue", *results.headings(columns)), rows), _work_table(runs)]
+                rows.append((f"{path} {run.label}", *results.cells(run.result.queues[path], columns[run.label])))
+    parts.append(_table(("queue", *results.headings(columns[runs[0].label])), rows))
+    for table_of in (accounts.fairness_table, accounts.cost_table):
+        parts += _table_if_any(_joined({run.label: table_of(run.result) for run in runs}))
+    return [*parts, _work_table(runs)]
+
+
+def _joined(tables: Mapping[str, accounts.Table]) -> accounts.Table:
+    """The tables of the runs, by their labels, as one. Rows with the same name stand together."""
+    rows_called: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for label, table in tables.items():
+        for name, *cells in table.rows:
+            rows_called[name].append((f"{name} {label}", *cells))
+    return table._replace(rows=[row for rows in rows_called.values() for row in rows])
+
+
+def _table_if_any(table: accounts.Table) -> list[str]:
+    if not table.rows:
+        return []
+    return [_table(table.headings, table.rows), _tag("p", table.left_out) if table.left_out else ""]
 
 
 def _work_table(runs: Sequence[ReportedRun]) -> str:

@@ -123,7 +123,7 @@ class _AnalysedRun:
     def __init__(self, scenario: Scenario) -> None:
         self.analysis = RunAnalysis()
         self._simulation = Simulation(scenario)
-        self._collector = Collector()
+        self._collector = Collector(scenario)
         with progress(gauge_of(self._simulation)):
             for _ in self._collector.record(self._simulation, listeners=[self.analysis.record]):
                 pass

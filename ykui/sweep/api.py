@@ -15,7 +15,7 @@ from ykui.sweep.engines import Engine, dask_engine, local_engine, missing_extra
 from ykui.sweep.goals import COST, NODE_HOURS, Goals, read_goals
 from ykui.sweep.grid import MAX_RUNS, Grid
 from ykui.sweep.measuring import Measurement, SharedInput, bill_without_pools
-from ykui.sweep.rows import Row, Saving, Sweep, row_of, saving_of, shared_horizon
+from ykui.sweep.rows import Row, Saving, Sweep, row_of, saving_of, shared_horizon, without_hidden_costs
 from ykui.sweep.runner import TODAY, Runner
 from ykui.sweep.text import values_text
 from ykui.wording.text import listing, plural
@@ -79,8 +79,9 @@ def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
 
 
 def _unpriced(scenario: Scenario, grid: Grid) -> list[str]:
-    names = [group.name for group in scenario.all_nodes if group.price is None]
-    return [name for name in names if f"nodes.{name}.price" not in grid.values]
+    names = [group.name for group in scenario.all_nodes if group.node_types[0].price is None]
+    prices = [path for path in grid.values if path.endswith(".price")]
+    return [name for name in names if not any(path.startswith(f"nodes.{name}.") for path in prices)]
 
 
 def _load_search() -> Callable[[Grid, int, Goals, Runner, Engine], None]:
@@ -117,6 +118,8 @@ def _summed_up(runner: Runner, shared: SharedInput, grid: Grid, repeat: int, *, 
     todays_runs = finished.pop(TODAY, None) if grid.values else None  # Without settings, TODAY is the whole grid.
     horizon = shared_horizon(finished.values())
     rows = [row_of(grid.overrides_at(point), runs, horizon) for point, runs in finished.items()]
+    if shared.goals.objective == COST:
+        rows = without_hidden_costs(rows)
     tried = list(zip(rows, finished.values(), strict=True))
 
     outside = row_of(shared.today, todays_runs, horizon) if todays_runs else None

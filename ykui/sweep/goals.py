@@ -1,6 +1,7 @@
 """What a sweep requires of a run, which figure it minimizes, and why a run falls short.
 
 A label names a figure. "p95" is that wait in the worst queue, and "root.ml:p95" in the worst one within root.ml.
+"runtime" is that of the slowest app, and "etl:runtime" that of the app etl.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,34 +11,37 @@ from yksched.errors import InputError, Problem
 from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
 from yksched.results.conditions import (
-    WAIT_FIGURES,
+    TIME_FIGURES,
     WORK_FIGURES,
     Basis,
     Condition,
     FigureCondition,
     HarmCondition,
+    figure_named_by,
     parse_conditions,
+    queue_and_app,
 )
-from yksched.results.judge import Untested, misses, ruined_apps, why_untested, worst_wait
-from yksched.results.model import Result
+from yksched.results.judge import Untested, misses, ruined_apps, why_untested, worst_time
+from yksched.results.model import Result, Wait
 from yksched.variants.load import copied_app
-from yksched.variants.luck import id_in_variant, original_id
 from ykui.diff.resubmission import Resubmission
 from ykui.wording.text import listing, plural
-from ykui.wording.verdicts import untested_text
+from ykui.wording.verdicts import name_hint, untested_text
 
 NODE_HOURS = "node_hours"
 COST = "cost"
+UNPRICED = "unpriced_node_hours"
+LATE_APPS = "late_apps"
 _NONE_STARVES = HarmCondition("starved", "root", Harm.STARVED)
 
 
 class Goals(NamedTuple):
     requirements: tuple[Condition, ...]
-    objective: str  # NODE_HOURS, COST, a name in WORK_FIGURES, or the label of a wait.
+    objective: str  # NODE_HOURS, COST, a name in WORK_FIGURES, or the label of a time.
 
     @property
-    def minimizes_a_wait(self) -> bool:
-        return queue_and_figure(self.objective)[1] in WAIT_FIGURES
+    def minimizes_a_time(self) -> bool:
+        return is_time(self.objective)
 
     @property
     def work_labels(self) -> list[str]:
@@ -46,12 +50,12 @@ class Goals(NamedTuple):
         return [name for name in WORK_FIGURES if name in named]
 
     @property
-    def wait_labels(self) -> list[str]:
-        """The waits that matter to this sweep, the most important first. There is at least one."""
-        labels = [self.objective] if self.minimizes_a_wait else []
+    def time_labels(self) -> list[str]:
+        """The times that matter to this sweep, the most important first. There is at least one."""
+        labels = [self.objective] if self.minimizes_a_time else []
         for each in self.requirements:
-            if isinstance(each, FigureCondition) and each.figure in WAIT_FIGURES:
-                labels.append(_label(each.queue, each.figure))
+            if (figure := figure_named_by(each)) in TIME_FIGURES:
+                labels.append(_label(each.queue, each.app, figure))
         return list(dict.fromkeys(labels)) or ["p95"]
 
 
@@ -62,47 +66,54 @@ def read_goals(require: str | Iterable[str], minimize: str) -> Goals:
     except ValueError as error:
         raise InputError(Problem("--require", str(error))) from None
 
-    queue, _, figure = minimize.lower().rpartition(":")
-    choices = [NODE_HOURS, COST, *WAIT_FIGURES, *WORK_FIGURES]
-    if figure not in choices or (queue and figure not in WAIT_FIGURES):
+    scope, _, figure = minimize.rpartition(":")
+    figure = figure.lower()
+    choices = [NODE_HOURS, COST, *TIME_FIGURES, *WORK_FIGURES]
+    if figure not in choices or (scope and figure not in TIME_FIGURES):
         raise InputError(Problem("--minimize", f"must be one of {', '.join(choices)}{suggestion(minimize, choices)}"))
-    return Goals(requirements, _label(queue or "root", figure))
+    return Goals(requirements, _label(*queue_and_app(scope, figure), figure))
 
 
-def queue_and_figure(label: str) -> tuple[str, str]:
-    queue, _, figure = label.rpartition(":")
-    return queue or "root", figure
+def parts_of(label: str) -> tuple[str, str, str]:
+    """The queue, the app or "", and the figure."""
+    scope, _, figure = label.rpartition(":")
+    return *queue_and_app(scope, figure), figure
 
 
-def _label(queue: str, figure: str) -> str:
-    return figure if queue == "root" else f"{queue}:{figure}"
+def _label(queue: str, app: str, figure: str) -> str:
+    return figure if queue == "root" and not app else f"{app or queue}:{figure}"
 
 
-def shortcomings(final: Result, goals: Goals, seed: int, baseline: Callable[[], Result]) -> Iterator[str]:
+def is_time(label: str) -> bool:
+    return label.rpartition(":")[2] in TIME_FIGURES
+
+
+def time_called(label: str, result: Result) -> Wait | None:
+    return worst_time(result, *parts_of(label))
+
+
+def shortcomings(final: Result, goals: Goals, baseline: Callable[[], Result]) -> Iterator[str]:
     """Why a run does not qualify, the gravest reason first.
 
-    `baseline` gives the final result without overrides, for the same seed. That costs a run, so it is asked for late.
+    `baseline` gives the final result without overrides, with the same luck. That costs a run, so it is asked for late.
     """
-
-    def in_baseline(app_id: str) -> str:
-        return id_in_variant(copied_app(original_id(app_id, seed)), seed)
-
     if why_untested(_NONE_STARVES, final) is Untested.NEVER_ENDS:
-        yield untested_text(Untested.NEVER_ENDS, "root")
-    for harm, app_ids in ruined_apps(final, baseline, in_baseline).items():
-        yield _harmed(app_ids, harm, seed)
-    if goals.minimizes_a_wait:
-        (any_target,) = parse_conditions(f"{goals.objective}<1s")
+        yield untested_text(Untested.NEVER_ENDS, _NONE_STARVES)
+    for harm, app_ids in ruined_apps(final, baseline, copied_app).items():
+        yield _harmed(app_ids, harm)
+    if goals.minimizes_a_time:
+        (any_target,) = parse_conditions(f"{goals.objective}<365d")
         yield from _untested(why_untested(any_target, final), any_target, final)
 
     for condition in goals.requirements:
         is_relative = isinstance(condition, FigureCondition) and condition.basis is not Basis.ABSOLUTE
         verdict = misses(condition, final, baseline() if is_relative else None)
+        app_ids = [app_id for match in verdict.matches for app_id in match.apps]
         if verdict.matches and isinstance(condition, HarmCondition):
-            yield _harmed([app_id for match in verdict.matches for app_id in match.apps], condition.harm, seed)
+            yield _harmed(app_ids, condition.harm)
         elif verdict.matches:
-            queues = [match.queue or "root" for match in verdict.matches]
-            yield f"misses {condition.text} in {listing(queues, most=3)}"
+            subjects = app_ids or [match.queue or "root" for match in verdict.matches]
+            yield f"misses {condition.text} in {listing(subjects, most=3)}"
         yield from _untested(verdict.untested, condition, final)
 
     # Work that a recording cut off is excused only as far as it is today. Otherwise a cluster could qualify by being so
@@ -119,12 +130,12 @@ def resubmission_shortcoming(resubmissions: Sequence[Resubmission]) -> str:
     """No run harms a pinned app by its placement. Without this, a config that locks its users out could be best."""
     for harm in (Harm.STARVED, Harm.REJECTED):
         if app_ids := [each.app for each in resubmissions if each.harm is harm]:
-            return f"{_harmed(app_ids, harm, seed=0)} if submitted again"
+            return f"{_harmed(app_ids, harm)} if submitted again"
     return ""
 
 
 def _rests_on_a_bound(final: Result, goals: Goals) -> bool:
-    waits = [worst_wait(final, *queue_and_figure(label)) for label in goals.wait_labels]
+    waits = [time_called(label, final) for label in goals.time_labels]
     return any(wait and wait.is_lower_bound for wait in waits)
 
 
@@ -135,10 +146,8 @@ def _unknown_share(final: Result) -> float:
 def _untested(untested: Untested | None, condition: Condition, final: Result) -> Iterator[str]:
     # With NO_WAITS, every pod is running already. That must not rule out a size at which all of them keep their nodes.
     if untested not in (None, Untested.NO_WAITS):
-        hint = suggestion(condition.queue, final.queues) if untested is Untested.NO_APPS else ""
-        yield untested_text(untested, condition.queue) + hint
+        yield untested_text(untested, condition) + (name_hint(condition, final) if untested is Untested.NO_APPS else "")
 
 
-def _harmed(app_ids: list[str], harm: Harm, seed: int) -> str:
-    names = listing([original_id(app_id, seed) for app_id in app_ids], most=2)
-    return f"{plural(len(app_ids), 'app')} {harm} ({names})"
+def _harmed(app_ids: list[str], harm: Harm) -> str:
+    return f"{plural(len(app_ids), 'app')} {harm} ({listing(app_ids, most=2)})"

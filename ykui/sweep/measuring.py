@@ -10,9 +10,8 @@ from yksched.errors import InputError
 from yksched.policy import PolicyError
 from yksched.results.collector import Collector
 from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, WORK_FIGURES, FigureCondition, is_within
-from yksched.results.final import final_result, simulate_to_the_end
-from yksched.results.judge import worst_wait
-from yksched.results.model import Ending, NodeBill, Result, Wait
+from yksched.results.final import final_result, simulate_to_the_end, with_original_ids
+from yksched.results.model import Cost, Ending, NodeBill, Result, Wait
 from yksched.results.sources import run_until_told, simulate
 from yksched.scenario.events import AddNodes, Kill, RemoveNode
 from yksched.scenario.model import Scenario, Topic
@@ -20,8 +19,9 @@ from yksched.variants.luck import with_luck
 from yksched.variants.overrides import apply_overrides, with_overrides
 from ykui import __version__
 from ykui.diff.resubmission import Resubmission, Resubmitter
-from ykui.sweep.goals import Goals, queue_and_figure, resubmission_shortcoming, shortcomings
+from ykui.sweep.goals import COST, LATE_APPS, Goals, parts_of, resubmission_shortcoming, shortcomings, time_called
 from ykui.sweep.stopping import EarlyStop
+from ykui.wording.results_json import cost_parts
 from ykui.wording.text import span
 from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 
@@ -41,7 +41,7 @@ class SharedInput:
 
     def baseline(self, seed: int) -> Result:
         if seed not in self._baselines:
-            self._baselines[seed] = simulate_to_the_end(with_luck(self.scenario, seed))
+            self._baselines[seed] = with_original_ids(simulate_to_the_end(with_luck(self.scenario, seed)), seed)
         return self._baselines[seed]
 
     def resubmissions(self, changed: Scenario) -> list[Resubmission]:
@@ -65,7 +65,8 @@ class Measurement(NamedTuple):
     horizon_ms: int = 0
     nodes: NodeBill | None = None  # None if the run was refused or stopped early. It then has no figures either.
     figures: Mapping[str, float] = {}  # By label, apart from the bill.
-    lower_bounds: Sequence[str] = ()  # The labels of the waits that may really be longer.
+    costs: Mapping[str, Cost] = {}  # The parts of the bill, by label.
+    lower_bounds: Sequence[str] = ()  # The labels of the figures that may really be higher.
     left_out: int = 0  # The number of pods whose wait cannot be known.
     crashed: bool = False  # The real scheduler would have crashed.
     remarks: Sequence[str] = ()  # On this run's own figures.
@@ -89,24 +90,34 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     # The saving needs today's bill, which with pools only the whole run can tell.
     may_stop = not (scenario.pools and task.overrides == shared.today)
     result, reason_to_stop = _simulated(with_luck(scenario, task.seed), shared.goals, may_stop)
+    result = with_original_ids(result, task.seed)
     notes = [str(problem) for problem in problems]
-    if task.seed == 0:  # The other variants rename the apps that a caveat may name.
+    if task.seed == 0:
         notes += _notes_on(scenario, result, shared.goals)
     if reason_to_stop:
         return Measurement(reason_to_stop, horizon_ms=result.horizon_ms, notes=notes)
 
-    labels = dict.fromkeys((*WAIT_FIGURES, *shared.goals.wait_labels))
-    waits = {label: worst_wait(result, *queue_and_figure(label)) or Wait(0) for label in labels}
+    has_deadlines = any(app.deadline for app in shared.scenario.apps)
+    labels = dict.fromkeys((*WAIT_FIGURES, *(["late"] if has_deadlines else []), *shared.goals.time_labels))
+    times = {label: time_called(label, result) or Wait(0) for label in labels}
+    late = {LATE_APPS: sum(bool(app.is_late) for app in result.apps.values())} if has_deadlines else {}
+    costs = cost_parts(result)
+    bounds = [label for label, figure in (times | costs).items() if figure.is_lower_bound]
+    if costs and result.nodes.unpriced_node_hours:
+        bounds.append(COST)
+    if any(app.late and app.is_late is None for app in result.apps.values()):
+        bounds.append(LATE_APPS)
     losses = {name: round(sum(map(of, result.queues.values())), 9) for name, of in AMOUNT_FIGURES.items()}
     assert result.work is not None
     work = {name: of(result.work) for name, of in WORK_FIGURES.items()}
-    of_the_run = shortcomings(result, shared.goals, task.seed, lambda: shared.baseline(task.seed))
+    of_the_run = shortcomings(result, shared.goals, lambda: shared.baseline(task.seed))
     return Measurement(
         reason=next(of_the_run, "") or resubmission_shortcoming(shared.resubmissions(scenario)),
         horizon_ms=result.horizon_ms,
         nodes=result.nodes,
-        figures={label: wait.length for label, wait in waits.items()} | losses | work,
-        lower_bounds=[label for label, wait in waits.items() if wait.is_lower_bound],
+        figures={label: time.length for label, time in times.items()} | late | losses | work,
+        costs={label: cost for label, cost in costs.items() if cost.known is not None},
+        lower_bounds=bounds,
         left_out=result.left_out.pods,
         crashed=bool(result.crashes),
         remarks=list(filter(None, (ran_on_note(result), left_out_note(result)))),
@@ -123,7 +134,7 @@ def bill_without_pools(shared: SharedInput, horizon: int) -> Measurement:
 
 def _simulated(scenario: Scenario, goals: Goals, may_stop: bool) -> tuple[Result, str]:
     """The result to judge, and "". If the run is stopped as hopeless: its result so far, and the reason."""
-    simulation, collector = Simulation(scenario), Collector()
+    simulation, collector = Simulation(scenario), Collector(scenario)
     early_stop = EarlyStop(scenario, goals)
     reason = ""
 
@@ -158,7 +169,8 @@ def _notes_on(scenario: Scenario, result: Result, goals: Goals) -> Iterator[str]
     if limits_losses or any(queue.preempted for queue in result.queues.values()):
         topics.append(Topic.PREEMPTIONS)
     yield from caveat_notes(scenario, result, topics)
-    for queue, figure in map(queue_and_figure, goals.wait_labels):
+    for label in goals.time_labels:
+        queue, _, figure = parts_of(label)
         has_apps = any(is_within(path, queue) for path in result.queues)
-        if has_apps and worst_wait(result, queue, figure) is None:
+        if figure in WAIT_FIGURES and has_apps and time_called(label, result) is None:
             yield f"In some rows no pod in {queue} had to be scheduled, so they do not test the waits."

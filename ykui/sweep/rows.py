@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from yksched.results.conditions import WAIT_FIGURES
 from yksched.units import HOUR
-from ykui.sweep.goals import COST, NODE_HOURS, Goals, queue_and_figure
+from ykui.sweep.goals import COST, NODE_HOURS, UNPRICED, Goals, is_time
 from ykui.sweep.measuring import Measurement
 from ykui.wording.results import Range, finite
 
@@ -16,9 +15,9 @@ class Row(NamedTuple):
     set: Mapping[str, str]  # As for --set.
     reason: str  # Why it does not qualify. Empty if it does.
     refused: bool  # The scenario cannot be run with these values.
-    figures: Mapping[str, Range]  # By label. Waits are milliseconds. Empty if a run was refused or stopped early.
+    figures: Mapping[str, Range]  # By label. Times are milliseconds. Empty if a run was refused or stopped early.
     crashed: bool = False  # The real scheduler would have crashed.
-    lower_bounds: tuple[str, ...] = ()  # The labels of the waits that may really be longer.
+    lower_bounds: tuple[str, ...] = ()  # The labels of the figures that may really be higher.
     left_out: int = 0  # The most pods, in any variant, whose wait cannot be known.
     remarks: tuple[str, ...] = ()  # On the figures of that variant.
 
@@ -52,8 +51,8 @@ class Sweep(NamedTuple):
 
     @property
     def best(self) -> Row | None:
-        """The qualifying row with the lowest objective. Ties go by the wait, then by node-hours, and then to today."""
-        labels = (self.goals.objective, self.goals.wait_labels[0], NODE_HOURS)
+        """The qualifying row with the lowest objective. Ties go by the time, then by node-hours, and then to today."""
+        labels = (self.goals.objective, self.goals.time_labels[0], NODE_HOURS)
         qualifying = [row for row in self.rows if row.qualifies]
         return min(
             qualifying,
@@ -105,17 +104,37 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
     )
 
 
+def without_hidden_costs(rows: Sequence[Row]) -> list[Row]:
+    """For the lowest cost, a row must not qualify by moving work to nodes whose price is not known."""
+
+    def unpriced(row: Row) -> float:
+        return row.figures[UNPRICED].middle if UNPRICED in row.figures else 0
+
+    def is_priced(row: Row) -> bool:
+        return row.qualifies and COST in row.figures
+
+    least = min(map(unpriced, filter(is_priced, rows)), default=0)
+    reason = "cost not known: it has more node-hours without a price than another row"
+    return [
+        row._replace(reason=reason) if row.qualifies and (not is_priced(row) or unpriced(row) > least) else row
+        for row in rows
+    ]
+
+
 def saving_of(best: Sequence[Measurement], today: Sequence[Measurement], horizon: int) -> Saving | None:
     new, old = ({label: each.middle for label, each in _ranges(runs, horizon).items()} for runs in (best, today))
     if not old:
         return None
-    cost = round(old[COST] - new[COST], 6) if COST in old and COST in new else None
-    return Saving(horizon, round(old[NODE_HOURS] - new[NODE_HOURS], 9), cost, old[NODE_HOURS], old.get(COST))
+    is_known = COST in old and COST in new and old.get(UNPRICED) == new.get(UNPRICED)
+    cost = round(old[COST] - new[COST], 6) if is_known else None
+    todays_cost = None if UNPRICED in old else old.get(COST)
+    return Saving(horizon, round(old[NODE_HOURS] - new[NODE_HOURS], 9), cost, old[NODE_HOURS], todays_cost)
 
 
 def _ranges(variants: Sequence[Measurement], horizon: int) -> dict[str, Range]:
     each = [_figures(variant, horizon) for variant in variants]
-    return {label: Range.of([figures[label] for figures in each]) for label in each[0]} if all(each) else {}
+    labels = [label for label in (each[0] if each else ()) if all(label in figures for figures in each)]
+    return {label: Range.of([figures[label] for figures in each]) for label in labels}
 
 
 def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
@@ -128,16 +147,17 @@ def _figures(measurement: Measurement, horizon: int) -> dict[str, float]:
     figures = {NODE_HOURS: round(nodes.node_hours + more_hours * nodes.nodes_at_end, 9)}
     if nodes.cost is not None:
         figures[COST] = round(nodes.cost + more_hours * nodes.price_at_end, 6)
-    return {**figures, "peak_nodes": nodes.peak_nodes, **measurement.figures}
-
-
-def is_wait(label: str) -> bool:
-    return queue_and_figure(label)[1] in WAIT_FIGURES
+        if nodes.unpriced_node_hours:
+            figures[UNPRICED] = round(nodes.unpriced_node_hours + more_hours * nodes.unpriced_at_end, 9)
+    parts = {
+        label: round(cost.amount + more_hours * cost.hourly_at_end, 6) for label, cost in measurement.costs.items()
+    }
+    return {**figures, "peak_nodes": nodes.peak_nodes, **measurement.figures, **parts}
 
 
 def key_of(label: str) -> str:
     """The name of a figure in JSON and CSV."""
-    return f"{label}_ms" if is_wait(label) else label
+    return f"{label}_ms" if is_time(label) else label
 
 
 def typed(overrides: Mapping[str, str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from time import monotonic
 
 from platformdirs import user_cache_path
 
-from yksched.results.model import NodeBill
+from yksched.results.model import Cost, NodeBill
 from ykui.sweep.engines import Engine
 from ykui.sweep.grid import Grid, Point
 from ykui.sweep.measuring import Measurement, SharedInput, Task
@@ -54,6 +54,7 @@ class Journal:
             key, fields = json.loads(line)
             if fields["nodes"] is not None:
                 fields["nodes"] = NodeBill(*fields["nodes"])
+            fields["costs"] = {label: Cost(*cost) for label, cost in fields["costs"].items()}
             self._known[key] = Measurement(**fields)
 
 

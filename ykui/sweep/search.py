@@ -78,7 +78,7 @@ def _score(variants: Sequence[Measurement], goals: Goals, horizon: int) -> float
     if row.qualifies:
         return row.figures[goals.objective].middle
     if row.figures:
-        return _MISSES_A_TARGET + min(row.figures[goals.wait_labels[0]].high, _MISSES_A_TARGET)
+        return _MISSES_A_TARGET + min(row.figures[goals.time_labels[0]].high, _MISSES_A_TARGET)
     if row.refused:
         return _IS_REFUSED
     return _WAS_STOPPED - min(variant.horizon_ms for variant in variants)

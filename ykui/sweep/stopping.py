@@ -4,10 +4,10 @@ import math
 
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
-from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, WORK_FIGURES, Basis, FigureCondition, is_within
+from yksched.results.conditions import AMOUNT_FIGURES, OPERATORS, WAIT_FIGURES, Basis, FigureCondition, is_within
 from yksched.results.model import Outcome
 from yksched.scenario.events import Reconfigure, RemoveNode
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import AutoscalerKind, Scenario
 from ykui.sweep.goals import Goals
 
 _PERCENTILES = {"median": 50, "p95": 95, "p99": 99}
@@ -25,7 +25,7 @@ class EarlyStop:
             each
             for each in goals.requirements
             if isinstance(each, FigureCondition) and each.basis is Basis.ABSOLUTE and each.operator in ("<", "<=")
-            if each.figure not in WORK_FIGURES
+            if each.figure in WAIT_FIGURES or each.figure in AMOUNT_FIGURES
         ]
 
     def reason(self, collector: Collector, simulation: Simulation) -> str:
@@ -62,8 +62,10 @@ def _least_possible(figure: str, waits: list[int], pods_to_come: float) -> float
 
 
 def _most_pods(scenario: Scenario) -> float:
-    """Of real pods. There is no limit if pods can be lost and then restarted."""
-    if any(pods.restart for app in scenario.apps for pods in app.pods) and _can_lose_pods(scenario):
+    """Of real pods. There is no limit if pods can be lost and then restarted, or if Spark asks for them."""
+    if any(pods.spark for app in scenario.apps for pods in app.pods):
+        return math.inf
+    if any(app.restart or pods.restart for app in scenario.apps for pods in app.pods) and _can_lose_pods(scenario):
         return math.inf
     return sum(app.size * pods.count for app in scenario.apps for pods in app.pods)
 
@@ -72,6 +74,7 @@ def _can_lose_pods(scenario: Scenario) -> bool:
     """In doubt, the answer is yes."""
     return (
         scenario.has_guarantees
+        or scenario.autoscaler is AutoscalerKind.KARPENTER
         or any(config.default and config.default.quota_preemption for config in scenario.all_configs)
         or any(isinstance(event.change, RemoveNode | Reconfigure) for event in scenario.events)
         or any(pods.required_node for app in scenario.apps for pods in app.pods)  # These preempt without a guarantee.

@@ -3,16 +3,22 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from yksched.results.conditions import AMOUNT_FIGURES, WORK_FIGURES
-from ykui.sweep.goals import COST, NODE_HOURS
-from ykui.sweep.rows import Row, Saving, Sweep, is_wait
+from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, WORK_FIGURES
+from ykui.sweep.goals import COST, LATE_APPS, NODE_HOURS, is_time, parts_of
+from ykui.sweep.rows import Row, Saving, Sweep
 from ykui.wording.results import NOTHING, length_text, money
 from ykui.wording.text import span, three_digits
 
 MOST_ROWS = 40
 _CHART_WIDTH = 56
 _CHART_HEIGHT = 10
-_HEADINGS = {NODE_HOURS: "node-hours", "lost_core_hours": "lost core-h", "lost_gpu_hours": "lost gpu-h"}
+_HEADINGS = {
+    NODE_HOURS: "node-hours",
+    "runtime": "longest runtime",
+    "late": "most late by",
+    "lost_core_hours": "lost core-h",
+    "lost_gpu_hours": "lost gpu-h",
+}
 
 
 def best_rows(sweep: Sweep) -> Sequence[Row]:
@@ -22,7 +28,7 @@ def best_rows(sweep: Sweep) -> Sequence[Row]:
     best = sweep.best
 
     def rank(row: Row) -> tuple[bool, bool, float]:
-        label = sweep.goals.objective if row.qualifies else sweep.goals.wait_labels[0]
+        label = sweep.goals.objective if row.qualifies else sweep.goals.time_labels[0]
         return row is not best, not row.qualifies, row.figures[label].middle if row.figures else math.inf
 
     return sorted(sweep.rows, key=rank)[:MOST_ROWS]
@@ -35,7 +41,8 @@ def table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]
         rows = [*rows, sweep.today]
     costs = [COST] if any(COST in row.figures for row in rows) else []
     losses = [label for label in AMOUNT_FIGURES if any(row.figures and row.figures[label].high for row in rows)]
-    labels = [NODE_HOURS, *costs, *sweep.goals.wait_labels, *losses, *sweep.goals.work_labels]
+    late = [LATE_APPS] if any(LATE_APPS in row.figures for row in rows) else []
+    labels = [NODE_HOURS, *costs, *sweep.goals.time_labels, *late, *losses, *sweep.goals.work_labels]
     has_left_out = any(row.left_out for row in rows)
 
     best = sweep.best
@@ -54,13 +61,15 @@ def table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]
 
 
 def _heading(label: str) -> str:
-    return f"{label} wait" if is_wait(label) else _HEADINGS.get(label, label.replace("_", " "))
+    if parts_of(label)[2] in WAIT_FIGURES:
+        return f"{label} wait"
+    return _HEADINGS.get(label, label if is_time(label) else label.replace("_", " "))
 
 
 def _formatter(label: str) -> Callable[[float], str]:
-    if is_wait(label):
+    if is_time(label):
         return length_text
-    if label == "preempted" or (label in WORK_FIGURES and not label.endswith("_mean")):
+    if label in ("preempted", "evicted", LATE_APPS) or (label in WORK_FIGURES and not label.endswith("_mean")):
         return "{:,}".format
     return money if label == COST else three_digits
 
@@ -131,9 +140,9 @@ def _share(part: float, whole: float | None) -> str:
 
 
 def chart_lines(sweep: Sweep) -> list[str]:
-    """A wait against the bill, with a character for each row. Empty unless two rows have different figures."""
+    """A time against the bill, with a character for each row. Empty unless two rows have different figures."""
     across = COST if sweep.goals.objective == COST else NODE_HOURS
-    up = sweep.goals.wait_labels[0]
+    up = sweep.goals.time_labels[0]
     best = sweep.best
     rows = [row for row in sweep.rows if row.figures and math.isfinite(row.figures[up].middle)]
     rows.sort(key=lambda row: (row is best, row.qualifies))  # Where marks meet, the better one is drawn last.
@@ -150,7 +159,7 @@ def chart_lines(sweep: Sweep) -> list[str]:
     labels = {0: length_text(max(ys)), _CHART_HEIGHT - 1: length_text(min(ys))}
     margin = max(map(len, labels.values()))
     left, right = map(_formatter(across), (min(xs), max(xs)))
-    bounds = "; some waits are lower bounds" if any(up in row.lower_bounds for row in rows) else ""
+    bounds = "; some times are lower bounds" if any(up in row.lower_bounds for row in rows) else ""
     return [
         f"{_heading(up)} against {_heading(across)} (* best, o qualifies, x does not{bounds})",
         *(f"{labels.get(number, ''):>{margin}} │{''.join(cells)}".rstrip() for number, cells in enumerate(canvas)),

@@ -8,7 +8,7 @@ from yksched.engine.simulation import Simulation, decision_limit
 from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Tried, Wait, Work
 from yksched.rules.catalogue import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
-from ykui.wording.clock import Clock
+from ykui.wording.clock import SINCE_START, Clock
 from ykui.wording.text import brief, listing, plural, span, three_digits
 
 NOTHING = "-"
@@ -80,8 +80,10 @@ def _usage_text(usage: Mapping[str, float]) -> str:
     return brief(usage) if any(usage.values()) else NOTHING
 
 
-def _time_text(ms: int | None) -> str:
-    return NOTHING if ms is None else span(ms)
+def _moment_text(at: int | None, clock: Clock) -> str:
+    if at is None:
+        return NOTHING
+    return clock.short(at) if clock.zero else span(at)
 
 
 def _wait_column(heading: str, figure: str) -> Column:
@@ -94,16 +96,28 @@ MEDIAN = _wait_column("median wait", "median")
 P95 = _wait_column("95th", "p95")
 P99 = _wait_column("99th", "p99")
 LONGEST = _wait_column("longest", "longest")
-FINISHED = Column("finished", lambda queue: _time_text(queue.finished_ms))
-LAST_END = Column("last end", lambda queue: _time_text(queue.last_end_ms))
+LAST_END = Column("last end", lambda queue: _moment_text(queue.last_end_ms, SINCE_START))
 MEAN_USAGE = Column("mean usage", lambda queue: _usage_text(queue.mean_usage))
 PEAK_USAGE = Column("peak usage", lambda queue: _usage_text(queue.peak_usage))
 PREEMPTED = Column("preempted", lambda queue: f"{queue.preempted:,}")
+EVICTED = Column("evicted", lambda queue: f"{queue.evicted:,}")
 LOST_WORK = Column("lost work", lambda queue: lost_work_text(queue.lost))
 
-WAIT_COLUMNS = (STARTED, WAITING, MEDIAN, P95, P99, LONGEST, FINISHED)
-USAGE_COLUMNS = (MEAN_USAGE, PEAK_USAGE, PREEMPTED, LOST_WORK)
 TRACE_COLUMNS = (STARTED, PREEMPTED, LAST_END)  # All that a trace alone can tell.
+
+
+def wait_columns(clock: Clock) -> tuple[Column, ...]:
+    finished = Column("finished", lambda queue: _moment_text(queue.finished_ms, clock))
+    return STARTED, WAITING, MEDIAN, P95, P99, LONGEST, finished
+
+
+def loss_columns(*results: Result) -> tuple[Column, ...]:
+    has_evictions = any(queue.evicted for result in results for queue in result.queues.values())
+    return (PREEMPTED, EVICTED, LOST_WORK) if has_evictions else (PREEMPTED, LOST_WORK)
+
+
+def usage_columns(*results: Result) -> tuple[Column, ...]:
+    return MEAN_USAGE, PEAK_USAGE, *loss_columns(*results)
 
 
 def headings(columns: Sequence[Column]) -> tuple[str, ...]:
@@ -139,7 +153,8 @@ def money(cost: float | None) -> str:
 
 def bill_cells(bill: NodeBill) -> tuple[str, ...]:
     """The cells under BILL_HEADINGS."""
-    return three_digits(bill.node_hours), three_digits(bill.idle_node_hours), f"{bill.peak_nodes:,}", money(bill.cost)
+    cost = money(bill.cost) + ("+" if bill.cost is not None and bill.unpriced_node_hours else "")
+    return three_digits(bill.node_hours), three_digits(bill.idle_node_hours), f"{bill.peak_nodes:,}", cost
 
 
 def pools_to_show(result: Result, show_all: bool) -> list[str]:
@@ -169,7 +184,7 @@ def work_cells(work: Work) -> dict[str, tuple[str, ...]]:
 
 def _unpriced_note(result: Result) -> str:
     """Empty, unless some nodes have a price and others have none."""
-    unpriced = [name for name, bill in result.pools.items() if bill.cost is None]
+    unpriced = [name for name, bill in result.pools.items() if bill.unpriced_node_hours]
     if result.nodes.cost is None or not unpriced:
         return ""
     return f"The cost leaves out the nodes that have no price: {listing(unpriced)}."

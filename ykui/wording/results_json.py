@@ -5,21 +5,22 @@ from typing import Any
 from yksched.results.model import (
     AppResult,
     Certainty,
+    Cost,
     Ending,
     LostWork,
     NodeBill,
     Outcome,
-    QueueResult,
     Result,
     Wait,
     Waits,
 )
 from yksched.scheduler.state.scheduler import Crash
+from ykui.wording.clock import Clock
 
 Json = dict[str, Any]
 
 
-def result_json(result: Result) -> Json:
+def result_json(result: Result, clock: Clock) -> Json:
     # A run that settled has no set end to count to, so the wait of a pod that never starts is given as null.
     has_horizon = result.ending is not Ending.SETTLED
     return {
@@ -31,14 +32,17 @@ def result_json(result: Result) -> Json:
         "pending": result.pending,
         "rejected": result.apps_with(Outcome.REJECTED),
         "failed": result.apps_with(Outcome.FAILED),
+        "late": [app_id for app_id, app in result.apps.items() if app.is_late],
         "stopped_as_endless": result.ending is Ending.ENDLESS,
         "crashes": [_crash_json(crash) for crash in result.crashes],
         **bill_json(result.nodes),
+        **unused_cost_json(result),
         "pools": {name: bill_json(bill) for name, bill in result.pools.items()},
         "cluster": cluster_json(result),
         "work": work_json(result),
-        "queues": {path: queue_json(queue, has_horizon) for path, queue in result.queues.items()},
-        "apps": {app_id: app_json(app, has_horizon) for app_id, app in result.apps.items()},
+        "queues": {path: queue_json(result, path, has_horizon) for path in result.queues},
+        "fairness": fairness_json(result),
+        "apps": {app_id: app_json(app, clock, has_horizon) for app_id, app in result.apps.items()},
     }
 
 
@@ -53,7 +57,26 @@ def bill_json(bill: NodeBill) -> Json:
         "idle_node_hours": bill.idle_node_hours,
         "peak_nodes": bill.peak_nodes,
         "cost": bill.cost,
+        "unpriced_node_hours": bill.unpriced_node_hours,
     }
+
+
+def unused_cost_json(result: Result) -> Json:
+    """The parts of the cost that no queue pays."""
+    costs = result.costs
+    return {"idle_cost": costs and costs.idle.known, "occupied_cost": costs and costs.occupied.known}
+
+
+def cost_parts(result: Result) -> dict[str, Cost]:
+    """All parts of the cost, by the keys that they have where nothing is nested."""
+    if result.costs is None:
+        return {}
+    queues = {f"{path}:cost": cost for path, cost in result.costs.queues.items()}
+    return {"idle_cost": result.costs.idle, "occupied_cost": result.costs.occupied, **queues}
+
+
+def fairness_json(result: Result) -> Json:
+    return {path: fairness._asdict() for path, fairness in result.fairness.items()}
 
 
 def cluster_json(result: Result) -> Json:
@@ -66,7 +89,9 @@ def work_json(result: Result) -> Json | None:
     return {name: tried._asdict() for name, tried in result.work._asdict().items()}
 
 
-def queue_json(queue: QueueResult, has_horizon: bool = True) -> Json:
+def queue_json(result: Result, path: str, has_horizon: bool = True) -> Json:
+    queue = result.queues[path]
+    cost = result.costs.queues[path] if result.costs else None
     return {
         "apps": {outcome.value: queue.outcomes.get(outcome, 0) for outcome in Outcome},
         "started": queue.started,
@@ -74,15 +99,20 @@ def queue_json(queue: QueueResult, has_horizon: bool = True) -> Json:
         "waiting": queue.waiting,
         "never_start": queue.stuck,
         "preempted": queue.preempted,
+        "evicted": queue.evicted,
         **_waits_json(queue.waits, has_horizon),
         **_lost_work_json(queue.lost),
         "mean_usage": queue.mean_usage,
         "peak_usage": queue.peak_usage,
         "finished_ms": queue.finished_ms,
+        "cost": cost and cost.known,
+        **lower_bounds_json(["cost"] if cost and cost.is_lower_bound else []),
     }
 
 
-def app_json(app: AppResult, has_horizon: bool = True) -> Json:
+def app_json(app: AppResult, clock: Clock, has_horizon: bool = True) -> Json:
+    times = {"wait_ms": app.wait, "runtime_ms": app.runtime, "late_ms": app.late}
+    by_the_clock = {"submitted": app.submitted_ms, "finished": app.finished_ms, "deadline": app.due_ms}
     return {
         "queue": app.queue,
         "outcome": app.outcome.value,
@@ -90,12 +120,18 @@ def app_json(app: AppResult, has_horizon: bool = True) -> Json:
         "started_ms": app.started_ms,
         "finished_ms": app.finished_ms,
         "wait_ms": _milliseconds(app.wait, has_horizon),
-        **lower_bounds_json(["wait_ms"] if app.wait and app.wait.is_lower_bound else []),
+        "runtime_ms": _milliseconds(app.runtime, has_horizon=False),
+        "deadline_ms": app.due_ms,
+        "late": app.is_late,
+        "late_ms": _milliseconds(app.late, has_horizon=False),
+        **lower_bounds_json([key for key, time in times.items() if time and time.is_lower_bound]),
+        **{key: clock.iso(at) for key, at in by_the_clock.items() if clock.zero},
         "started": app.started,
         "running": app.running,
         "waiting": app.waiting,
         "never_start": app.stuck,
         "preempted": app.preempted,
+        "evicted": app.evicted,
         **_lost_work_json(app.lost),
     }
 

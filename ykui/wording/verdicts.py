@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
+from yksched.reading.scalars import suggestion
 from yksched.resources import Resource
-from yksched.results.conditions import is_within
+from yksched.results.conditions import Condition, is_within
 from yksched.results.judge import Untested
 from yksched.results.model import LockedOut, Need, Quota, Result
 from yksched.results.running import Overuse
@@ -15,15 +16,31 @@ _UNTESTED = {
     Untested.NO_WAITS: "no pod in {queue} had to be scheduled, so there are no waits",
     Untested.ALL_LEFT_OUT: "no wait in {queue} can be known",
     Untested.NONE_START: "no waiting pod in {queue} ever starts, so there are no waits to compare",
+    Untested.NO_DEADLINES: "no app in {queue} has a deadline",
+    Untested.NO_RUNTIMES: "no runtime in {queue} can be known",
+    Untested.END_NOT_KNOWN: "it cannot be known when some apps in {queue} finish",
     Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting or being preempted",
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
 }
+_UNTESTED_FOR_AN_APP = {
+    Untested.NO_APPS: "the run has no app called {app}",
+    Untested.NO_DEADLINES: "{app} has no deadline",
+    Untested.NO_RUNTIMES: "the runtime of {app} cannot be known",
+    Untested.END_NOT_KNOWN: "it cannot be known when {app} finishes",
+}
 _NEEDS = {Need.POD: "each needs", Need.WITH_DRIVER: "with its driver, each needs", Need.GANG: "the hard gang needs"}
 
 
-def untested_text(untested: Untested, queue: str) -> str:
-    return _UNTESTED[untested].format(queue=queue)
+def untested_text(untested: Untested, condition: Condition) -> str:
+    if condition.app and untested in _UNTESTED_FOR_AN_APP:
+        return _UNTESTED_FOR_AN_APP[untested].format(app=condition.app)
+    return _UNTESTED[untested].format(queue=condition.queue)
+
+
+def name_hint(condition: Condition, final: Result) -> str:
+    """For a condition that is about no app, what it may have meant."""
+    return suggestion(condition.app, final.apps) if condition.app else suggestion(condition.queue, final.queues)
 
 
 def ran_on_note(*finals: Result) -> str:
@@ -31,7 +48,7 @@ def ran_on_note(*finals: Result) -> str:
     if all(final.ran_on_to_ms is None for final in finals):
         return ""
     horizon = span(finals[0].horizon_ms)
-    return f"To learn what becomes of the pods that had not started at {horizon}, the run went on with no new apps."
+    return f"To learn what becomes of the apps that had not finished after {horizon}, the run went on with no new apps."
 
 
 def left_out_note(final: Result) -> str:

@@ -15,6 +15,7 @@ class Harm(StrEnum):
     STARVED = "starved"  # Pods of the app never start, or they run and could never start again.
     FAILED = "failed"
     REJECTED = "rejected"
+    LATE = "late"  # It can come with any of the others, so `harm_of` leaves it to `is_newly_late`.
 
 
 def harm_of(app: AppResult) -> Harm | None:
@@ -35,6 +36,15 @@ def new_harm(before: AppResult | None, after: AppResult) -> Harm | None:
     if harm is not Harm.STARVED:
         return None if after.outcome is before.outcome else harm
     return harm if _starves_more(before, after) else None
+
+
+def is_newly_late(before: AppResult | None, after: AppResult) -> bool:
+    """Whether it misses its deadline, and was not as late before."""
+    if after.late is None or not after.is_late:
+        return False
+    if before is None or before.late is None or not before.is_late:
+        return True
+    return after.late.length > before.late.length
 
 
 def _starves_more(before: AppResult, after: AppResult) -> bool:
@@ -69,8 +79,8 @@ class AppChange(NamedTuple):
 
     @property
     def extra_ms(self) -> int:
-        """How much its mean wait and its lost running time together have grown. A gain is negative."""
-        return self._extra_wait_ms() + self.after.setback_ms - self.before.setback_ms
+        """How much later it ends, or else how much its mean wait and lost running time grow. A gain is negative."""
+        return self.delay_ms or self._extra_wait_ms() + self.after.setback_ms - self.before.setback_ms
 
     @property
     def ends_later_ms(self) -> int | None:
@@ -80,12 +90,20 @@ class AppChange(NamedTuple):
         return self.after.finished_ms - self.before.finished_ms
 
     @property
+    def delay_ms(self) -> int | None:
+        """How much later its work is done. None unless that is known for both runs."""
+        before, after = self.before.runtime, self.after.runtime
+        if before is None or after is None or before.is_lower_bound or after.is_lower_bound:
+            return None
+        return _if_visible(self.ends_later_ms or 0, min(before.ms, after.ms))
+
+    @property
     def is_gain(self) -> bool:
         if self.harm or self.after.outcome in _BAD_OUTCOMES:
             return False
         if self.is_rescued:
             return True
-        may_be_longer = _is_lower_bound(self.after) and not _is_lower_bound(self.before)
+        may_be_longer = _is_lower_bound(self.after) and not _is_lower_bound(self.before) and not self.delay_ms
         return self.extra_ms <= -SECOND and not may_be_longer and not self._loses_pods_for_good()
 
     @property
@@ -97,16 +115,17 @@ class AppChange(NamedTuple):
         return self.extra_ms >= SECOND or self._loses_pods_for_good()
 
     def _extra_wait_ms(self) -> int:
-        """Waits count to the second, and from an hour on to the minute, as they are shown. Two of "never" are equal."""
+        """Two waits of "never" are equal."""
         waits = self.before.wait, self.after.wait
         if all(wait and wait.certainty is Certainty.NEVER for wait in waits):
             return 0
         before, after = (wait.ms if wait else 0 for wait in waits)
-        least = MINUTE if min(before, after) >= HOUR else SECOND
-        return after - before if abs(after - before) >= least else 0
+        return _if_visible(after - before, min(before, after))
 
     def _loses_pods_for_good(self) -> bool:
         """Whether more of its pods are lost and not restarted than before. That is a loss even if it waits less."""
+        if self.delay_ms is not None:  # Its work is done all the same, as that of a Spark job is.
+            return False
         return self.after.lost.pods - self.after.restarts > self.before.lost.pods - self.before.restarts
 
 
@@ -115,6 +134,8 @@ class Changes(NamedTuple):
 
     gains: list[AppChange]  # The largest comes first.
     losses: list[AppChange]  # The apps with a `Harm` come first. Within each part, the largest loss is first.
+    late: list[AppChange]  # They are newly late, or later than before. The latest comes first.
+    no_longer_late: list[AppChange]
     moved: list[AppChange]  # They are in another queue.
     accepted: list[AppChange]  # They were rejected, and no longer are.
     only_before: list[str]  # The ids of the apps that only the earlier result has.
@@ -131,14 +152,23 @@ def changes_between(before: Result, after: Result) -> Changes:
     gains.sort(key=lambda change: (not change.is_rescued, change.extra_ms))
     losses = [change for change in differing if change.is_loss]
     losses.sort(key=lambda change: (change.harm is None, -change.extra_ms))
+    late = [change for change in differing if is_newly_late(change.before, change.after)]
+    late.sort(key=lambda change: -change.after.late.length if change.after.late else 0)
     return Changes(
         gains=gains,
         losses=losses,
+        late=late,
+        no_longer_late=[change for change in differing if change.before.is_late and change.after.is_late is False],
         moved=[change for change in differing if _has_moved(change)],
         accepted=[change for change in differing if _is_newly_accepted(change)],
         only_before=[app_id for app_id in before.apps if app_id not in after.apps],
         only_after=[app_id for app_id in after.apps if app_id not in before.apps],
     )
+
+
+def _if_visible(difference: int, length: int) -> int:
+    """Times count to the second, and from an hour on to the minute, as they are shown."""
+    return difference if abs(difference) >= (MINUTE if length >= HOUR else SECOND) else 0
 
 
 def _is_lower_bound(app: AppResult) -> bool:

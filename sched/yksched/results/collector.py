@@ -1,47 +1,36 @@
 """Collects the results of a run. It is told each decision in turn, and can give the figures at any moment."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import Final
 
-from yksched.cluster.waits import Backlog, BacklogOf, PodStart, backlogs, pod_start
+from yksched.cluster.waits import BacklogOf, PodStart, Unsubmitted, backlogs, pod_start, unsubmitted
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.simulation import Simulation
 from yksched.results.fleet import SCALING_OPS, Fleet
-from yksched.results.meters import NodeMeter, UsageMeter, WorkMeter
-from yksched.results.model import (
-    AppResult,
-    Certainty,
-    ClusterResult,
-    Ending,
-    LostWork,
-    Outcome,
-    QueueResult,
-    Result,
-    Wait,
-    WaitList,
-)
-from yksched.units import HOUR, MILLICORES_PER_CORE
+from yksched.results.meters import NodeMeter, WorkMeter
+from yksched.results.model import AppResult, ClusterResult, Ending, QueueResult, Result, WaitList
+from yksched.results.tallies import AppTally, QueueTally, result_of_unsubmitted
+from yksched.scenario.model import Scenario
+from yksched.scheduler.state.asks import NEVER
 
 # Looking up a member of an enum is slow, and these are needed for every pod.
-_ALLOCATE, _RELEASE, _STATE = Op.ALLOCATE, Op.RELEASE, Op.STATE
-_WORK_IS_LOST = (Why.PREEMPTED, Why.NODE_REMOVED, Why.OWNER_DELETED)
+_ALLOCATE: Final = Op.ALLOCATE
+_RELEASE: Final = Op.RELEASE
+_STATE: Final = Op.STATE
+_WORK_IS_LOST: Final = frozenset((Why.PREEMPTED, Why.EVICTED, Why.NODE_REMOVED, Why.OWNER_DELETED))
 
 Listener = Callable[[Simulation, list[Decision]], None]  # It is called after every step, with that step's decisions.
 
 
-def is_gpu(resource: str) -> bool:
-    """True for `gpu`, `nvidia.com/gpu`, `amd.com/gpu` and the like."""
-    return resource.rpartition("/")[2] == "gpu"
-
-
 class Collector:
-    def __init__(self) -> None:
-        self.apps: dict[str, _AppTally] = {}  # By app id.
-        self._queues: dict[str, _QueueTally] = {}  # By the path of the leaf.
+    def __init__(self, scenario: Scenario) -> None:
+        self.apps: dict[str, AppTally] = {}  # By app id.
+        self._queues: dict[str, QueueTally] = {}  # By the path of the leaf.
         self._nodes = NodeMeter()
         self.work = WorkMeter()
-        self._scaling: list[Decision] = []  # The autoscaler's decisions, from which the cost of nodes is worked out.
+        self._fleet = Fleet(scenario)
         self.decisions = 0
         self.last_decision_at = 0
         self.waits_are_bounds = False  # While this is set, the wait of a pod that starts is only a lower bound.
@@ -96,10 +85,13 @@ class Collector:
         elif op is Op.PREEMPT:
             if decision.pod in self._running_pods:
                 self.apps[self._running_pods[decision.pod].app].preempted += 1
+        elif op is Op.EVICT:
+            if decision.pod in self._running_pods:
+                self.apps[self._running_pods[decision.pod].app].evicted += 1
         elif op is Op.ACCEPT or op is Op.REJECT:
             self._note_submission(decision, now)
         elif op in SCALING_OPS:
-            self._scaling.append(decision)
+            self._fleet.note_scaling(decision, now)
 
     def result(
         self, simulation: Simulation, horizon: int | None = None, now_and_then: Callable[[], None] = lambda: None
@@ -112,23 +104,33 @@ class Collector:
         ending = ending_of(simulation)
         if horizon is None:
             horizon = self._own_horizon(simulation, ending)
-        jobs = simulation.workload.jobs.values()
-        result = self.result_with(backlogs(simulation.workload, horizon), ending, horizon, now_and_then)
-        fleet = Fleet(simulation.scenario, self._scaling, self._nodes.busy_ms(horizon), horizon)
+        workload = simulation.workload
+        # A pipeline that never begins has no decision, and so may be planned for after the horizon.
+        followers = unsubmitted(workload, NEVER if ending is Ending.SETTLED else horizon)
+        result = self.result_with(backlogs(workload, horizon), followers, ending, horizon, now_and_then)
+        nodes, pools = self._fleet.bills(self._nodes.busy_ms(horizon), horizon)
+        jobs = workload.jobs.values()
         return result._replace(
-            nodes=fleet.total(),
-            pools=fleet.by_group(),
+            nodes=nodes,
+            pools=pools,
+            costs=self._fleet.costs(nodes, result.queues, horizon),
+            fairness=workload.guarantees.fairness(horizon),
             release=simulation.scenario.rules.release,
             crashes=tuple(simulation.crashes),
             cycles=simulation.cycle,
             work=self.work.work() if self.work.cycles == simulation.cycle else None,
-            running=simulation.workload.running,
+            running=workload.running,
             pending=simulation.pending,
-            not_submitted=sum(job.admission is None and not job.killed for job in jobs),
+            not_submitted=sum(job.id not in result.apps and not job.killed for job in jobs),
         )
 
     def result_with(
-        self, backlog_of: BacklogOf, ending: Ending, horizon: int, now_and_then: Callable[[], None] = lambda: None
+        self,
+        backlog_of: BacklogOf,
+        followers: Sequence[Unsubmitted],
+        ending: Ending,
+        horizon: int,
+        now_and_then: Callable[[], None] = lambda: None,
     ) -> Result:
         """The figures of the apps and the queues. Those that need a simulation, such as the cost, are left unset."""
         apps: dict[str, AppResult] = {}
@@ -141,6 +143,8 @@ class Collector:
             apps_in[tally.queue].append(apps[app_id])
             waits_in[tally.queue].extend(waits)
             now_and_then()
+        for follower in followers:
+            apps[follower.job.id] = result_of_unsubmitted(follower, ending, horizon)
 
         queues: dict[str, QueueResult] = {}
         for path in sorted(self._queues):
@@ -177,17 +181,19 @@ class Collector:
     def _note_submission(self, decision: Decision, now: int) -> None:
         """A completed app that gets another pod is submitted again. It stays one app here."""
         if decision.subject not in self.apps:
-            self.apps[decision.subject] = _AppTally(submitted_at=now)
+            self.apps[decision.subject] = AppTally(submitted_at=now)
         app = self.apps[decision.subject]
         app.rejected = decision.op is Op.REJECT
         if decision.queue:
             app.queue = decision.queue
             if decision.queue not in self._queues:
-                self._queues[decision.queue] = _QueueTally()
+                self._queues[decision.queue] = QueueTally()
 
     def _note_start(self, decision: Decision, pod: PodStart, now: int) -> None:
         self._running_pods[decision.pod] = pod
         self._queues[pod.queue].usage.take(pod.request, now)
+        if self._fleet.has_prices:
+            self._fleet.note_start(decision.subject, pod.queue, pod.request, decision.node or "", now)
         if not pod.is_daemon:
             self._nodes.add_pod(decision.node or "", now)
         if pod.is_placeholder:
@@ -206,6 +212,8 @@ class Collector:
             return
         queue = self._queues[pod.queue]
         queue.usage.give_back(pod.request, now)
+        if self._fleet.has_prices:
+            self._fleet.note_end(decision.subject, now)
         if not pod.is_daemon:
             self._nodes.remove_pod(decision.node or "", now)
         if pod.is_placeholder:
@@ -223,128 +231,3 @@ def ending_of(simulation: Simulation) -> Ending:
     if simulation.endless:
         return Ending.ENDLESS
     return Ending.SETTLED if simulation.scenario.until is None else Ending.UNTIL
-
-
-class _AppTally:
-    """What has happened to one app so far."""
-
-    def __init__(self, submitted_at: int) -> None:
-        self.submitted_at = submitted_at
-        self.queue: str | None = None
-        self.rejected = False
-        self.failed = False
-        self.first_start: int | None = None
-        self.last_end: int | None = None
-        # These three count pods. Only `preempted` includes placeholders.
-        self.started = 0
-        self.ended = 0
-        self.preempted = 0
-        self.waits: list[int] = []  # Of the pods that have started.
-        self.lower_bounds: list[int] = []  # Of those that started while `Collector.waits_are_bounds` was set.
-        self.lost = LostWork()
-        self.setback_ms = 0
-        self._last_loss_at: int | None = None
-
-    @property
-    def running(self) -> int:
-        return self.started - self.ended
-
-    def lose(self, pod: PodStart, now: int) -> None:
-        """Count the work of a pod that was preempted, or that lost its node or its driver."""
-        hours = (now - pod.running_since) / HOUR
-        cores = pod.request.get("vcore", 0) / MILLICORES_PER_CORE
-        gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
-        self.lost = self.lost.plus(LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours))
-
-        # Time that an earlier loss has already cost is not counted again.
-        lost_since = pod.running_since if self._last_loss_at is None else max(pod.running_since, self._last_loss_at)
-        self.setback_ms += now - lost_since
-        self._last_loss_at = now
-
-    def wait_list(self, backlog: Backlog, ending: Ending) -> WaitList:
-        """The waits of all its pods, whether they have started or not."""
-        bounds = self.lower_bounds + backlog.deleted
-        if ending is Ending.SETTLED:
-            return WaitList(self.waits, unfinished=bounds, never=backlog.abandoned + backlog.waiting)
-        return WaitList(self.waits, unfinished=bounds + backlog.waiting, never=backlog.abandoned)
-
-    def result(self, backlog: Backlog, waits: WaitList, ending: Ending, horizon: int) -> AppResult:
-        outcome = self._outcome(backlog, ending)
-        return AppResult(
-            queue=self.queue,
-            outcome=outcome,
-            submitted_ms=self.submitted_at if backlog.created_at is None else backlog.created_at,
-            started_ms=self.first_start,
-            finished_ms=self.last_end if outcome is Outcome.FINISHED else None,
-            wait=self._time_to_first_start(horizon) if ending is Ending.TRACE else _mean_wait(waits, backlog),
-            started=self.started,
-            running=self.running,
-            waiting=len(backlog.waiting),
-            not_started=backlog.not_started,
-            stuck=len(waits.never),
-            preempted=self.preempted,
-            restarts=backlog.restarts,
-            lost=self.lost,
-            setback_ms=self.setback_ms,
-        )
-
-    def _outcome(self, backlog: Backlog, ending: Ending) -> Outcome:
-        if self.rejected:
-            return Outcome.REJECTED
-        if self.failed or backlog.lost_its_driver:
-            return Outcome.FAILED
-        has_pods = backlog.not_started > 0 or ending is Ending.TRACE
-        if self.started == 0 and has_pods:
-            may_start = ending is Ending.UNFINISHED and not backlog.killed
-            return Outcome.WAITING if may_start else Outcome.NEVER_STARTED
-        if backlog.waiting:
-            return Outcome.WAITING
-        more_will_come = backlog.not_started > 0 and not backlog.killed and ending is not Ending.SETTLED
-        return Outcome.RUNNING if self.running or more_will_come else Outcome.FINISHED
-
-    def _time_to_first_start(self, horizon: int) -> Wait:
-        """The time from submission to the first start. It stands for the wait, since a trace has no arrivals."""
-        if self.first_start is not None:
-            return Wait(self.first_start - self.submitted_at)
-        certainty = Certainty.NEVER if self.failed or self.rejected else Certainty.AT_LEAST
-        return Wait(horizon - self.submitted_at, certainty)
-
-
-def _mean_wait(waits: WaitList, backlog: Backlog) -> Wait | None:
-    """A restarted pod has several waits, but counts as one pod."""
-    count = len(waits)
-    return waits.mean(pods=max(1, count - backlog.restarts)) if count else None
-
-
-class _QueueTally:
-    """What a leaf counts for itself. Its other figures are the sums over its apps."""
-
-    def __init__(self) -> None:
-        self.usage = UsageMeter()
-        self.last_end: int | None = None  # When a real pod last ended.
-
-    def result(self, apps: Sequence[AppResult], waits: WaitList, horizon: int) -> QueueResult:
-        outcomes = Counter(app.outcome for app in apps)
-        running = sum(app.running for app in apps)
-        waiting = sum(app.waiting for app in apps)
-        lost = LostWork()
-        for app in apps:
-            lost = lost.plus(app.lost)
-        has_pods_left = running or waiting or outcomes[Outcome.RUNNING]
-        all_waits = waits.summed_up()
-        are_all_known = len(waits) == len(waits.started)
-        return QueueResult(
-            outcomes=dict(outcomes),
-            waits=all_waits,
-            known_waits=all_waits if are_all_known else WaitList(waits.started).summed_up(),
-            started=sum(app.started for app in apps),
-            running=running,
-            waiting=waiting,
-            stuck=sum(app.stuck for app in apps),
-            preempted=sum(app.preempted for app in apps),
-            lost=lost,
-            mean_usage=self.usage.mean(horizon),
-            peak_usage=self.usage.peak,
-            last_end_ms=self.last_end,
-            finished_ms=None if has_pods_left else self.last_end,
-        )

@@ -1,4 +1,4 @@
-"""Conditions as users type them, such as `starved`, `p95>+10%` or `root.ml:longest>5m`."""
+"""Conditions as users type them, such as `starved`, `p95>+10%`, `root.ml:longest>5m` or `etl:late`."""
 
 import operator
 import re
@@ -20,15 +20,18 @@ def work_figure(count: str, part: str) -> str:
 
 
 WAIT_FIGURES = Waits._fields
+APP_FIGURES = ("runtime", "late")  # Fields of `AppResult`. They are tested on each app.
+TIME_FIGURES = (*WAIT_FIGURES, *APP_FIGURES)
 AMOUNT_FIGURES: dict[str, Callable[[QueueResult], float]] = {
     "preempted": lambda queue: queue.preempted,
+    "evicted": lambda queue: queue.evicted,
     "lost_core_hours": lambda queue: queue.lost.core_hours,
     "lost_gpu_hours": lambda queue: queue.lost.gpu_hours,
 }
 WORK_FIGURES: dict[str, Callable[[Work], float]] = {
     work_figure(count, part): operator.attrgetter(f"{count}.{part}") for count in Work._fields for part in Tried._fields
 }
-_FIGURES = (*WAIT_FIGURES, *AMOUNT_FIGURES, *WORK_FIGURES)
+_FIGURES = (*TIME_FIGURES, *AMOUNT_FIGURES, *WORK_FIGURES)
 OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -49,23 +52,25 @@ class Basis(Enum):
 
 @frozen
 class HarmCondition:
-    """Some app starves, fails or is rejected."""
+    """Some app starves, fails, is rejected or is late."""
 
     text: str  # As the user typed it.
     queue: str  # The condition is about this queue and those below it.
     harm: Harm
+    app: str = ""  # If set, it is only about the app, or the entry of apps, that has this id.
 
 
 @frozen
 class FigureCondition:
-    """A figure of a queue, or the work of the run, is above or below a threshold."""
+    """A figure of a queue or an app, or the work of the run, is above or below a threshold."""
 
     text: str
     queue: str
-    figure: str  # A name in `WAIT_FIGURES`, `AMOUNT_FIGURES` or `WORK_FIGURES`.
+    figure: str  # A name in `TIME_FIGURES`, `AMOUNT_FIGURES` or `WORK_FIGURES`.
     operator: str  # A key of `OPERATORS`.
     basis: Basis
-    number: Fraction  # For a wait it is milliseconds, unless it is a percentage.
+    number: Fraction  # For a time it is milliseconds, unless it is a percentage.
+    app: str = ""
 
     def threshold(self, before: float) -> float:
         """The value to compare with, given the figure before the change. It is worked out without rounding."""
@@ -84,6 +89,19 @@ def is_within(queue: str | None, ancestor: str) -> bool:
     return f"{queue or 'root'}.".startswith(f"{ancestor}.")
 
 
+def figure_named_by(condition: Condition) -> str:
+    """Plain `late` names that figure too. Other harms name none."""
+    if isinstance(condition, FigureCondition):
+        return condition.figure
+    return condition.harm.value if condition.harm is Harm.LATE else ""
+
+
+def queue_and_app(scope: str, figure: str) -> tuple[str, str]:
+    """What the text before a colon names. Only the figures of apps take an app, whose id keeps its case."""
+    queue = scope.lower() or "root"
+    return ("root", scope) if figure in APP_FIGURES and not is_within(queue, "root") else (queue, "")
+
+
 def parse_conditions(text: str) -> list[Condition]:
     """Read conditions that are separated by commas. Raises ValueError with a cause that a user can act on."""
     parts = [part.strip() for part in text.split(",") if part.strip()]
@@ -93,10 +111,11 @@ def parse_conditions(text: str) -> list[Condition]:
 
 
 def _parse_condition(text: str) -> Condition:
-    queue, _, test = "".join(text.split()).lower().rpartition(":")  # Spaces and case are ignored.
-    queue = queue or "root"
+    scope, _, test = "".join(text.split()).rpartition(":")
+    test = test.lower()
     if test in list(Harm):
-        return HarmCondition(text, queue, Harm(test))
+        queue, app = queue_and_app(scope, test)
+        return HarmCondition(text, queue, Harm(test), app)
 
     match = _COMPARISON.fullmatch(test)
     if match is None:
@@ -104,15 +123,17 @@ def _parse_condition(text: str) -> Condition:
     figure = match["figure"]
     if figure not in _FIGURES:
         raise ValueError(f"'{figure}' is not one of the figures {', '.join(_FIGURES)}{suggestion(figure, _FIGURES)}")
+    queue, app = queue_and_app(scope, figure)
     if figure in WORK_FIGURES and queue != "root":
         raise ValueError(f"in '{text}', {figure} is counted for whole cycles, so it takes no queue")
 
     basis = _basis(match, text)
-    is_duration = figure in WAIT_FIGURES and basis is not Basis.PERCENT
+    is_duration = figure in TIME_FIGURES and basis is not Basis.PERCENT
     if not is_duration and not _NUMBER.fullmatch(match["value"]):
         raise ValueError(f"in '{text}', '{match['value']}' is not a number")
     size = Fraction(milliseconds(match["value"]) if is_duration else match["value"])
-    return FigureCondition(text, queue, figure, match["operator"], basis, -size if match["sign"] == "-" else size)
+    number = -size if match["sign"] == "-" else size
+    return FigureCondition(text, queue, figure, match["operator"], basis, number, app)
 
 
 def _basis(match: re.Match[str], text: str) -> Basis:
@@ -127,4 +148,4 @@ def _what_is_wrong_with(text: str, test: str) -> str:
     if test in _FIGURES:
         return f"'{text}' needs a threshold, such as {test}>+10%. Use quotes, or the shell takes the > for itself"
     hint = suggestion(test, [harm.value for harm in Harm])
-    return f"'{text}' is not a condition, such as starved, failed, rejected, p95>+10% or p95>5m{hint}"
+    return f"'{text}' is not a condition, such as starved, failed, rejected, late, p95>+10% or p95>5m{hint}"

@@ -1,7 +1,8 @@
-"""Runs on past the horizon, to find out what becomes of the pods that have not started.
+"""Runs on past the horizon, to find out what becomes of the apps that have not finished.
 
-No further app arrives. The apps that have arrived go on whole, with their executors and their restarts, and so do the
-scenario's later events. So the figures are those that the scenario would give without `until` and its later apps.
+No further app arrives. Those that have arrived go on whole, with their executors, their restarts and the apps that come
+after them, and so do the scenario's later events.
+So the figures are those that the scenario would give without `until` and its later apps.
 
 Work that a recording cut off runs for ever in the scenario, though it really ended at some time. Past the horizon it
 ends at once instead. That is the best case: a pod that still never starts is starved, and other waits are lower bounds.
@@ -10,7 +11,7 @@ ends at once instead. That is the best case: a pod that still never starts is st
 from collections.abc import Callable, Iterator, Sequence
 
 from yksched.cluster.jobs import Deletion, Group, Job
-from yksched.cluster.waits import Backlog, backlogs
+from yksched.cluster.waits import Backlog, backlogs, unsubmitted
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation, decision_limit
@@ -21,16 +22,22 @@ from yksched.results.sources import throttled
 from yksched.scenario.apps import PodGroup
 from yksched.scenario.model import Scenario
 from yksched.scheduler.preemption.quota import deadlines
+from yksched.variants.luck import original_id
 
 # A back-off can wake the scheduler for years of simulated time without one decision, so steps are limited too.
 _STEPS_PER_ALLOWED_DECISION = 10
 
 
 def simulate_to_the_end(scenario: Scenario) -> Result:
-    simulation, collector = Simulation(scenario), Collector()
+    simulation, collector = Simulation(scenario), Collector(scenario)
     while not simulation.finished:
         collector.step(simulation)
     return final_result(simulation, collector, collector.result(simulation))
+
+
+def with_original_ids(result: Result, seed: int) -> Result:
+    """The result of a variant with other luck, in which each app has its id from the scenario again."""
+    return result._replace(apps={original_id(app_id, seed): app for app_id, app in result.apps.items()})
 
 
 def final_result(
@@ -57,7 +64,8 @@ def final_result(
                 break
         result = _with_later_figures(result, simulation, collector)
     elif result.ending is Ending.UNTIL:
-        result = result._replace(ending=Ending.SETTLED)
+        settled = _figures_at_the_end(result.horizon_ms, Ending.SETTLED, simulation, collector)
+        result = result._replace(ending=Ending.SETTLED, apps=settled.apps)
 
     apps = dict(result.apps)
     ended_early = [job for job in simulation.workload.jobs.values() if job.id in apps and _has_deleted_pods(job)]
@@ -93,7 +101,7 @@ def steps_past_the_horizon(simulation: Simulation) -> Iterator[list[Decision]]:
 
 
 def _has_more_to_tell(simulation: Simulation) -> bool:
-    """Whether any pod could still start, be lost, or turn out never to start."""
+    """Whether any pod could still start, end, or turn out never to start."""
     workload, until = simulation.workload, simulation.scenario.until
     if simulation.endless:
         return False
@@ -103,9 +111,15 @@ def _has_more_to_tell(simulation: Simulation) -> bool:
         simulation.pending > 0
         or any(event.at > until for event in simulation.scenario.events)
         or any(deadline >= simulation.now for deadline in deadlines(simulation.scheduler))
-        or any(ask.leaving for ask in workload.pods.values())
-        or any(job.submit_at <= until and _has_pods_to_start(job) for job in workload.jobs.values())
+        or bool(workload.ends)
+        or any(job.pods and _ends_by_its_work(job) for job in workload.active_jobs.values())
+        or any(job.planned_at <= until and _has_pods_to_start(job) for job in workload.jobs.values())
     )
+
+
+def _ends_by_its_work(job: Job) -> bool:
+    """The ends of its pods are planned only when that work is done."""
+    return any(group.spark or (group.together and not _lacks_an_end(group)) for group in job.spec.pods)
 
 
 def _has_pods_to_start(job: Job) -> bool:
@@ -121,8 +135,18 @@ def _real_groups(job: Job) -> list[Group]:
 
 
 def _with_later_figures(result: Result, simulation: Simulation, collector: Collector) -> Result:
-    ending = ending_of(simulation)
-    end = max(simulation.now, result.horizon_ms)
+    later = _figures_at_the_end(result.horizon_ms, ending_of(simulation), simulation, collector)
+    return result._replace(
+        ending=later.ending,
+        apps=later.apps,
+        queues=later.queues,
+        crashes=tuple(simulation.crashes),
+        ran_on_to_ms=max(collector.last_decision_at, result.horizon_ms),
+    )
+
+
+def _figures_at_the_end(horizon: int, ending: Ending, simulation: Simulation, collector: Collector) -> Result:
+    end = max(simulation.now, horizon)
     backlog_at_end = backlogs(simulation.workload, end)
 
     def backlog_of(app_id: str) -> Backlog:
@@ -134,16 +158,9 @@ def _with_later_figures(result: Result, simulation: Simulation, collector: Colle
         return backlog
 
     def up_to_horizon(waits: list[int]) -> list[int]:
-        return [max(0, wait - (end - result.horizon_ms)) for wait in waits]
+        return [max(0, wait - (end - horizon)) for wait in waits]
 
-    later = collector.result_with(backlog_of, ending, end)
-    return result._replace(
-        ending=ending,
-        apps=later.apps,
-        queues=later.queues,
-        crashes=tuple(simulation.crashes),
-        ran_on_to_ms=max(collector.last_decision_at, result.horizon_ms),
-    )
+    return collector.result_with(backlog_of, unsubmitted(simulation.workload, horizon), ending, end)
 
 
 def _has_deleted_pods(job: Job) -> bool:
@@ -176,7 +193,8 @@ def _has_cut_off_work(simulation: Simulation) -> bool:
 
 def _lacks_an_end(group: PodGroup) -> bool:
     """Whether some of its pods run for ever. A DaemonSet's pods really do."""
-    return None in (group.durations or [group.duration]) and group.until is None and group.required_node is None
+    has_no_duration = None in (group.durations or [group.duration]) and not group.spark
+    return has_no_duration and group.until is None and group.required_node is None
 
 
 def _end_cut_off_starters(workload: Workload, decisions: list[Decision]) -> None:

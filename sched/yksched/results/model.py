@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from yksched.cluster.guarantees import Fairness
 from yksched.resources import Resource
 from yksched.scheduler.state.scheduler import Crash
 
@@ -23,7 +24,7 @@ class Certainty(Enum):
 
 
 class Wait(NamedTuple):
-    """One figure, such as a mean or a median. In `ms`, a pod that has not started waits until the horizon."""
+    """One length of time, such as a mean wait or a runtime. In `ms`, what has not ended counts up to the horizon."""
 
     ms: int
     certainty: Certainty = Certainty.EXACT
@@ -102,14 +103,19 @@ class Outcome(StrEnum):
 
     FINISHED = "finished"  # Its pods have ended, and no more will come.
     RUNNING = "running"  # Some pods run or are still to come, and none waits.
-    WAITING = "waiting"  # Some pods wait.
+    WAITING = "waiting"  # Some pods wait, or it waits for other apps.
     NEVER_STARTED = "never started"  # The run is over, and none of its pods started.
-    FAILED = "failed"  # Its hard gang timed out, or it lost its driver.
+    FAILED = "failed"  # Its hard gang timed out, or it lost a pod that it cannot do without.
     REJECTED = "rejected"
 
 
+def is_gpu(resource: str) -> bool:
+    """True for `gpu`, `nvidia.com/gpu`, `amd.com/gpu` and the like."""
+    return resource.rpartition("/")[2] == "gpu"
+
+
 class LostWork(NamedTuple):
-    """The work of pods that were ended by preemption, or by the loss of their node or their driver."""
+    """The work of pods that were ended by preemption or eviction, or by the loss of their node or their driver."""
 
     pods: int = 0
     core_hours: float = 0.0  # The cores that each pod requested, times the hours that it had run.
@@ -148,40 +154,53 @@ class LockedOut(NamedTuple):
 
 
 class AppResult(NamedTuple):
-    """The results of one app. Placeholders count in `preempted`, and nowhere else."""
+    """The results of one app. Placeholders count in `preempted` and `evicted`, and nowhere else."""
 
     queue: str | None  # None if the app was never accepted.
     outcome: Outcome
-    submitted_ms: int
-    started_ms: int | None  # When its first real pod started.
-    finished_ms: int | None  # When its last pod ended. None unless the outcome is FINISHED.
-    wait: Wait | None  # The mean over its pods. The waits of a pod that was restarted add up.
+    submitted_ms: int | None  # None while it waits for other apps.
+    started_ms: int | None = None  # When its first real pod started.
+    finished_ms: int | None = None  # When its last pod ended. None unless the outcome is FINISHED.
+    wait: Wait | None = None  # The mean over its pods. The waits of a pod that was restarted add up.
     # The fields from here to `restarts` are numbers of pods.
-    started: int
-    running: int
-    waiting: int
-    not_started: int  # Pods that wait, that never start because the app ended, or that are not created yet.
-    stuck: int  # Pods that are known never to start.
-    preempted: int
-    restarts: int  # Pods that were created in the place of a lost one.
-    lost: LostWork
-    setback_ms: int  # The running time that it lost. Pods that were lost together count once.
+    started: int = 0
+    running: int = 0
+    waiting: int = 0
+    not_started: int = 0  # Pods that wait, that never start because the app ended, or that are not created yet.
+    stuck: int = 0  # Pods that are known never to start.
+    preempted: int = 0
+    evicted: int = 0  # By the autoscaler.
+    restarts: int = 0  # Pods that were created in the place of a lost one.
+    lost: LostWork = LostWork()
+    setback_ms: int = 0  # The running time that it lost. Pods that were lost together count once.
+    # From its submission until its work is done. None in a trace, and for a service, which is not meant to end.
+    runtime: Wait | None = None
+    due_ms: int | None = None  # Its deadline, if that is known.
+    late: Wait | None = None  # How long after its deadline its work is done, or 0. None if it has no deadline.
     # Only `final_result` looks for these two.
     gave_up: bool = False  # It ended with pods waiting, and nothing but its driver had ever started.
     locked_out: tuple[LockedOut, ...] = ()
 
+    @property
+    def is_late(self) -> bool | None:
+        """None if it has no deadline, or if the run does not tell."""
+        if self.late is None or self.late == Wait(0, Certainty.AT_LEAST):
+            return None
+        return self.late.length > 0
+
 
 class QueueResult(NamedTuple):
-    """The results of the apps of one leaf. Placeholders count in usage and in `preempted`, and nowhere else."""
+    """The results of the apps of one leaf. Placeholders count only in usage, `preempted` and `evicted`."""
 
     outcomes: Mapping[Outcome, int] = {}  # How many apps have each outcome.
     waits: Waits | None = None  # None if no pod had to be scheduled.
-    # The fields from here to `preempted` are numbers of pods.
+    # The fields from here to `evicted` are numbers of pods.
     started: int = 0
     running: int = 0
     waiting: int = 0
     stuck: int = 0  # Pods that are known never to start.
     preempted: int = 0
+    evicted: int = 0
     lost: LostWork = LostWork()
     mean_usage: Mapping[str, float] = {}  # By resource, over the time from 0 to the horizon.
     peak_usage: Mapping[str, int] = {}
@@ -222,6 +241,29 @@ class NodeBill(NamedTuple):
     cost: float | None = None  # None if none of them has a price.
     nodes_at_end: int = 0
     price_at_end: float = 0.0  # What the nodes that exist at the horizon would cost together for one more hour.
+    unpriced_node_hours: float = 0.0  # The cost leaves these out.
+    unpriced_at_end: int = 0
+
+
+class Cost(NamedTuple):
+    """A part of the cost of all nodes."""
+
+    amount: float = 0.0
+    hourly_at_end: float = 0.0  # What one more hour would add, if all stayed as it is at the horizon.
+    is_lower_bound: bool = False  # It leaves out nodes that have no price.
+
+    @property
+    def known(self) -> float | None:
+        """The amount, or None if all that is known is that it is not 0."""
+        return None if self.is_lower_bound and not self.amount else self.amount
+
+
+class Costs(NamedTuple):
+    """The parts add up to the cost of all nodes."""
+
+    queues: Mapping[str, Cost]  # By the path of the leaf.
+    occupied: Cost  # Of what the pods of other schedulers hold, such as a pool's DaemonSets.
+    idle: Cost  # Of nodes that boot or are empty, and of the room that is left on the others.
 
 
 class LeftOut(NamedTuple):
@@ -250,7 +292,7 @@ class Result(NamedTuple):
 
     horizon_ms: int
     ending: Ending
-    apps: Mapping[str, AppResult]  # By id, in the order of submission.
+    apps: Mapping[str, AppResult]  # By id, in the order of submission. Those that wait for other apps come last.
     queues: Mapping[str, QueueResult]  # By path, sorted. Only leaves that accepted an app are here.
     cluster: ClusterResult
     decisions: int
@@ -266,6 +308,8 @@ class Result(NamedTuple):
     ran_on_to_ms: int | None = None  # None if there was nothing to find out past the horizon.
     left_out: LeftOut = LeftOut()
     work: Work | None = None  # None if the figures come from decisions alone.
+    costs: Costs | None = None  # None if no node has a price.
+    fairness: Mapping[str, Fairness] = {}  # By path, for the queues that have had a guarantee.
 
     def apps_with(self, outcome: Outcome) -> list[str]:
         return [app_id for app_id, app in self.apps.items() if app.outcome is outcome]

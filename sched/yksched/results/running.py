@@ -120,7 +120,9 @@ def _submitted(
     specs = with_kubernetes_defaults(evolve(scenario, apps=tuple(specs), nodes=(), events=())).apps
     # Only the order of reloads and submissions matters, so the n-th later reload comes at n milliseconds.
     later = [event.at for event in reloads if event.at > 0]
-    podless = tuple(evolve(spec, pods=(), gang=None, at=bisect_right(later, spec.at), every=0) for spec in specs)
+    podless = tuple(
+        evolve(spec, pods=(), gang=None, after=(), at=bisect_right(later, spec.at), every=0) for spec in specs
+    )
     events = tuple(evolve(event, at=bisect_right(later, event.at)) for event in reloads)
     simulation = Simulation(evolve(scenario, shim=False, apps=podless, nodes=(), events=events, until=len(later)))
     while not simulation.finished:

@@ -28,7 +28,7 @@ def simulate(
     if horizon is not None:
         scenario = evolve(scenario, until=horizon)
     simulation = Simulation(scenario)
-    collector = Collector()
+    collector = Collector(scenario)
     run_until_told(simulation, collector, lambda: stop_if is not None and stop_if(collector.result(simulation)))
     return collector.result(simulation)
 
@@ -64,14 +64,14 @@ def throttled(
 
 def result_of_trace(decisions: Sequence[Decision], horizon: int | None = None) -> Result:
     """The figures that a whole trace can tell. An app's `wait` is the time to its first start."""
-    collector = Collector()
+    collector = Collector(Scenario())
     for decision in decisions:
         collector.note(decision, _start_by_name(decision, collector) if decision.op is Op.ALLOCATE else None)
     if horizon is None:
         horizon = collector.last_decision_at
     end = decisions[-1]  # The last decision is `end`, which has the numbers of running and pending pods.
     # A trace does not show the pods that have not started, so each app gets an empty backlog.
-    result = collector.result_with(lambda _: Backlog(), Ending.TRACE, horizon)
+    result = collector.result_with(lambda _: Backlog(), (), Ending.TRACE, horizon)
     return result._replace(running=end.running or 0, pending=end.pending or 0)
 
 

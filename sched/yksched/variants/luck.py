@@ -1,10 +1,12 @@
 """The same workload with other luck: ties are broken differently, and apps arrive a little earlier or later.
 
 Real YuniKorn breaks ties at random. The simulator breaks them by name, and uses no randomness.
-So a variant puts a random prefix before the name of each app and node.
+So a variant puts a random prefix before the name of each app and node. Karpenter's new nodes get random numbers.
 Each random value depends only on the seed and a name, so two scenarios that are compared get the same luck.
 """
 
+from datetime import time
+from functools import cache
 from hashlib import blake2b
 
 from attrs import evolve
@@ -13,9 +15,9 @@ from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
 from yksched.scenario.events import AddNodes, Change, Cordon, Event, Kill, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.pipelines import single_apps
 from yksched.scenario.values import stem_of
 from yksched.units import SECOND
-from yksched.variants.load import single_apps
 from yksched.variants.resizing import with_each_group
 
 _MOST_SHIFT = 5 * SECOND  # An arrival moves by at most this much, in either direction.
@@ -48,9 +50,14 @@ class _Luck:
     """Makes the variant of each part of one scenario."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
-        self.apps = {app.id: app for entry in scenario.apps for app in single_apps(entry)}
+        self.apps = {app.id: app for _, app in single_apps(scenario.apps)}
         self._seed = seed
         self._until = scenario.until
+        self._start = scenario.start
+        self._awaited = set().union(*{app.after for app in self.apps.values()})
+        followers = [app for app in scenario.apps if app.after]
+        self._deadlines = {app.deadline for app in followers if app.deadline and isinstance(app.deadline.when, time)}
+        self._renamed = cache(lambda ids: tuple(id_in_variant(each, seed) for each in ids))  # Many apps share theirs.
         self._pools = {pool.name for pool in scenario.pools}
         # An affinity can refer to nodes by name, and would no longer match if they were renamed.
         self._keeps_node_names = _has_affinity(scenario)
@@ -65,7 +72,12 @@ class _Luck:
         return evolve(group, count=None, listed_names=tuple(map(self._node_name, group.names())))
 
     def app(self, app: AppGroup) -> AppGroup:
-        return evolve(with_each_group(app, self._pods), id=id_in_variant(app.id, self._seed), at=self._arrival(app))
+        return evolve(
+            with_each_group(app, self._pods),
+            id=id_in_variant(app.id, self._seed),
+            at=self._arrival(app),
+            after=self._renamed(app.after),
+        )
 
     def event(self, event: Event) -> Event:
         """A kill moves with its app, which so has as long to live as in the scenario."""
@@ -103,7 +115,14 @@ class _Luck:
         shift = _random(f"arrival of {app.id}", self._seed) % (2 * _MOST_SHIFT + 1) - _MOST_SHIFT
         # If a negative time became 0, many early apps would arrive together.
         arrival = abs(app.at + shift)
-        return arrival if self._until is None else min(arrival, self._until)
+        if self._until is not None:
+            arrival = min(arrival, self._until)
+        # One that is a time of day counts from the `at` of its app, or of an app that it comes after.
+        deadlines = filter(None, [app.deadline, *(self._deadlines if app.id in self._awaited else ())])
+        moves_a_deadline = any(
+            each.due(self._start, arrival, 0) != each.due(self._start, app.at, 0) for each in deadlines
+        )
+        return app.at if moves_a_deadline else arrival
 
     def _node_name(self, name: str) -> str:
         if self._keeps_node_names:

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from yksched.resources import Amounts, left
-from yksched.results.collector import is_gpu
+from yksched.results.model import is_gpu
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.commands import Explain
 from ykui.playback.run import RunState

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from yksched.resources import Amounts
-from yksched.results.collector import is_gpu
+from yksched.results.model import is_gpu
 from ykui.wording.text import ordered
 
 

@@ -47,7 +47,7 @@ class _ResultCache:
         self.result: Result | None = None
         self.version: Hashable = None
         self._time_machine = time_machine
-        self._collector = Collector()
+        self._collector = Collector(time_machine.simulation.scenario)
         self._seconds_to_sum_up = 0.0
         self._updated_at = 0.0
 
@@ -80,7 +80,7 @@ class _ResultCache:
         """The indexes of the decisions that the collector still needs."""
         decision_count = self._time_machine.simulation.decision_count
         if decision_count < self._collector.decisions:
-            self._collector = Collector()
+            self._collector = Collector(self._time_machine.simulation.scenario)
         return range(self._collector.decisions, decision_count)
 
 

@@ -1,7 +1,8 @@
-"""The Stats tab: the waits of each queue, the decisions by kind, and what makes the tried counts high."""
+"""The Stats tab: the waits and the cost of each queue, the decisions by kind, and what makes the tried counts high."""
 
 import gc
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 from operator import attrgetter
 
@@ -23,6 +24,7 @@ from ykui.tui.widgets.lines import Line, blank, fit, heading, paragraph, styled,
 from ykui.tui.widgets.pane import TabPane
 from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, decision_tone
+from ykui.wording import accounts
 from ykui.wording import results as tables
 from ykui.wording.text import brief, plural, rounded
 from ykui.wording.work import cycles_text, method
@@ -30,16 +32,12 @@ from ykui.wording.work import cycles_text, method
 _NO_CYCLES = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
 _op_of = attrgetter("op")
 
-# If room is short, the last ones are left out.
-_QUEUE_COLUMNS = (
+_WAIT_COLUMNS = (
     tables.STARTED,
     tables.WAITING,
     tables.MEDIAN,
     tables.P95,
     tables.LONGEST,
-    tables.PREEMPTED,
-    tables.MEAN_USAGE,
-    tables.LOST_WORK,
 )
 
 _MARGIN = 1
@@ -58,6 +56,7 @@ class Stats:
     queue_rows: list[tuple[str, ...]]  # The first row holds the headings.
     facts: list[str]  # Sentences about ykui's own work.
     work: Shown[Work] | None = None  # Of the cycles so far. A real cluster reports none.
+    accounts: Sequence[list[tuple[str, ...]]] = ()  # The tables of missed deadlines, cost and fairness, if it has any.
 
 
 class StatsRequest(PaneRequest[Stats]):
@@ -69,6 +68,7 @@ class StatsRequest(PaneRequest[Stats]):
             queue_rows=_queue_rows(state),
             facts=[cycles, *_machine_facts(state.time_machine)],
             work=cause_surveyor(state, "so far").about(range(1, simulation.cycle + 1), state),
+            accounts=_account_rows(state),
         )
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
@@ -110,7 +110,19 @@ def _queue_rows(state: RunState) -> list[tuple[str, ...]]:
     paths = sorted(tables.worst_queues(result))
     shows_all = len(paths) == len(result.queues)
     title = "queue" if shows_all else f"the {len(paths)} worst of {len(result.queues):,} queues"
-    return [(title, *tables.headings(_QUEUE_COLUMNS)), *tables.queue_rows(result, paths, _QUEUE_COLUMNS)]
+    *victims, lost_work = tables.loss_columns(result)
+    columns = (*_WAIT_COLUMNS, *victims, tables.MEAN_USAGE, lost_work)  # If room is short, the last are left out.
+    return [(title, *tables.headings(columns)), *tables.queue_rows(result, paths, columns)]
+
+
+def _account_rows(state: RunState) -> list[list[tuple[str, ...]]]:
+    result = result_so_far(state)
+    if result is None:
+        return []
+    missed = {app_id: app for app_id, app in result.apps.items() if app.is_late}
+    deadlines = accounts.deadline_table(result._replace(apps=missed), state.clock)
+    all_tables = deadlines, accounts.cost_table(result), accounts.fairness_table(result)
+    return [[table.headings, *table.rows] for table in all_tables if table.rows]
 
 
 def _machine_facts(time_machine: TimeMachine | None = None) -> list[str]:
@@ -135,7 +147,9 @@ class StatsPane(TabPane[Stats]):
 
     def draw_data(self, data: Stats, width: int, height: int) -> list[Line]:
         inner = width - 2 * _MARGIN
-        lines = [[], *_queue_table(data.queue_rows, inner), []]
+        lines = [[], *_table(data.queue_rows, inner), []]
+        for rows in data.accounts:
+            lines += [*_table(rows, inner), []]
         if width >= _WIDE:
             tried = _tried(data, inner - _OUTCOMES_WIDTH - _GAP)
             lines += _side_by_side(_outcomes(data), tried, _OUTCOMES_WIDTH + _GAP)
@@ -147,7 +161,7 @@ class StatsPane(TabPane[Stats]):
         return [[blank(_MARGIN), *line] for line in self.lines_in_view(lines, height)]
 
 
-def _queue_table(rows: list[tuple[str, ...]], width: int) -> list[Line]:
+def _table(rows: list[tuple[str, ...]], width: int) -> list[Line]:
     widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
     while len(widths) > 1 and sum(widths) + len(_BETWEEN_CELLS) * (len(widths) - 1) > width:
         widths.pop()
