@@ -119,7 +119,7 @@ class Clock(NamedTuple):
     def needs_date(self, at: int) -> bool:
         """Whether a time of day could be that of two days. A day has 23 hours when the clocks go forward."""
         first, last = min(at, self.first), max(at, self.last)
-        if last - first < DAY - HOUR:
+        if self.zero is None or last - first < DAY - HOUR:
             return False
         return self.local(last) - self.local(first) >= timedelta(days=1)
 

@@ -5,6 +5,7 @@ table, whose rows are polls.
 """
 
 from enum import Enum, auto
+from functools import partial
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -76,15 +77,20 @@ def _time_taken(row: CycleRow) -> Toned:
     return Toned(machine_time(row.mean_ns))
 
 
+def _time_of(row: CycleRow, clock: Clock) -> Toned:
+    """The table is too narrow for both a date and milliseconds."""
+    return Toned(clock.short(row.t), Tone.DIM) if clock.needs_date(row.t) else time_cell(row.t, clock)
+
+
 def _cycle_columns(clock: Clock) -> tuple[Column[CycleRow], ...]:
     return (
         count_column("cycle", lambda row: row.first),
         Column(Heading("×", ColumnKind.NUMBER), _repeats, sort_key=lambda row: row.cycles),
-        Column(Heading("time", ColumnKind.NUMBER), lambda row: time_cell(row.t, clock), sort_key=lambda row: row.first),
+        Column(Heading("time", ColumnKind.NUMBER), partial(_time_of, clock=clock), sort_key=lambda row: row.first),
         toned_column("outcome", _outcome),
         count_column("apps", lambda row: row.apps_tried),
         count_column("nodes", lambda row: row.nodes_tried),
-        Column(Heading("ykui took", ColumnKind.NUMBER), _time_taken, sort_key=lambda row: row.mean_ns),
+        Column(Heading("ykui took", ColumnKind.NUMBER, drop_rank=3), _time_taken, sort_key=lambda row: row.mean_ns),
         count_column("running", lambda row: row.running, drop_rank=2),
         count_column("pending", lambda row: row.pending, drop_rank=1),
     )

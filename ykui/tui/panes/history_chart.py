@@ -209,7 +209,7 @@ class HistoryRequest(PaneRequest[Chart]):
             nodes=[_node_lane(source, edges) for source in sources],
             work=state.cache.get(WorkLane, lambda: _work_lanes(sources, edges), version),
             ticks=_tick_labels(window, self.columns, state.clock),
-            first_time=state.clock.short(window.start),
+            first_time=state.clock.zoned(window.start),
             last_time=state.clock.zoned(window.end),
             cursor_time=state.clock.zoned(cursor),
             progress=_progress_of(state),
