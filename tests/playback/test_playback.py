@@ -127,4 +127,4 @@ def test_places():
         Goal("decision_count", 13),
     ]
     with pytest.raises(ValueError, match="is not a time"):
-        parse_place("13")
+        parse_place("13", SINCE_START)

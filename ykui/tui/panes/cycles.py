@@ -90,9 +90,9 @@ def _cycle_columns(clock: Clock) -> tuple[Column[CycleRow], ...]:
         toned_column("outcome", _outcome),
         count_column("apps", lambda row: row.apps_tried),
         count_column("nodes", lambda row: row.nodes_tried),
-        Column(Heading("ykui took", ColumnKind.NUMBER, drop_rank=3), _time_taken, sort_key=lambda row: row.mean_ns),
-        count_column("running", lambda row: row.running, drop_rank=2),
-        count_column("pending", lambda row: row.pending, drop_rank=1),
+        Column(Heading("ykui took", ColumnKind.NUMBER, drop_rank=1), _time_taken, sort_key=lambda row: row.mean_ns),
+        count_column("running", lambda row: row.running, drop_rank=3),
+        count_column("pending", lambda row: row.pending, drop_rank=2),
     )
 
 
