@@ -21,9 +21,9 @@ from ykui.wording.text import Section, SectionKind, amounts, edit_command, listi
 _LOSSES_SHOWN = 3
 
 
-def remedy_sections(remedies: Remedies, clock: Clock) -> list[Section]:
+def remedy_sections(remedies: Remedies, clock: Clock, pods: str = "its pods") -> list[Section]:
     """What was learned from copies of the run: remedies, and what a later release would do."""
-    heading = "What would start all its pods sooner" if remedies.for_app else "What would unblock it"
+    heading = f"What would start all {pods} sooner" if remedies.for_app else "What would unblock it"
     parts = section(heading, remedy_lines(remedies, clock), SectionKind.REMEDY)
     later_fixes = [later_fix_line(fix, clock) for fix in remedies.later_fixes]
     return parts + section("In a later release", later_fixes, SectionKind.QUIRK)

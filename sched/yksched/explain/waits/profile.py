@@ -104,7 +104,7 @@ class WaitProfile:
         for each in self._apps_of(queue, app):
             for cause, of_app in self.summary(each).intervals.items():
                 intervals[key_of(cause)] += of_app
-        return dict(Counter({key: _time_covered(each) for key, each in intervals.items()}).most_common())
+        return dict(Counter({key: time_covered(each) for key, each in intervals.items()}).most_common())
 
     def _apps_of(self, queue: str, app: str | None) -> list[str]:
         return self.apps_in(queue) if app is None else [app]
@@ -142,6 +142,6 @@ def _joined(intervals: Iterable[Interval]) -> list[Interval]:
     return joined
 
 
-def _time_covered(intervals: list[Interval]) -> int:
+def time_covered(intervals: list[Interval]) -> int:
     """Overlaps count once, and the time before the run began does not count."""
     return sum(max(0, end) - max(0, start) for start, end in _joined(intervals))
