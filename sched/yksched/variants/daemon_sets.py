@@ -21,7 +21,9 @@ class Member(NamedTuple):
 
 
 def never_ends(pods: PodGroup) -> bool:
-    return pods.duration is None and pods.until is None and all(each is None for each in pods.durations)
+    if pods.spark or pods.until is not None:
+        return False
+    return pods.duration is None and all(each is None for each in pods.durations)
 
 
 def find_daemon_sets(scenario: Scenario) -> list[list[Member]]:
@@ -84,8 +86,9 @@ def _new_members(members: Sequence[Member], old: NodeGroup, new: NodeGroup, lost
     # The pods of a node that is lost during the run end early, so that is a poor model.
     model = min(siblings or members, key=lambda member: member.pods.required_node in lost_in_run)
     on_model = [member for member in members if member.pods.required_node == model.pods.required_node]
-    for name in new.names()[old.size :]:
-        if wanted is None or (wanted.selects(name, new.labels) and not wanted.untolerated(new.taints)):
+    for name, node_type in list(new.first_nodes().items())[old.size :]:
+        labels = {**new.labels, **node_type.labels}
+        if wanted is None or (wanted.selects(name, labels) and not wanted.untolerated(new.taints)):
             yield from (Member(app_id, _moved_to(name, pods, wanted)) for app_id, pods in on_model)
 
 

@@ -4,15 +4,20 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from fractions import Fraction
+from typing import NamedTuple
 
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
 from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup, NodePerPod, PodGroup
+from yksched.scenario.dates import Deadline
 from yksched.scenario.events import Event, Kill
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.pipelines import single_apps
+from yksched.units import SECOND
 from yksched.variants.daemon_sets import find_daemon_sets, never_ends
 from yksched.variants.resizing import nodes_by_name, with_each_group, with_tolerations
 
@@ -21,10 +26,12 @@ _ONLY_JOBS = "load changes only the number of jobs; DaemonSets, and services tha
 _NO_JOBS = "no pod ends, so jobs cannot be told from services, and load changes all but DaemonSets"
 
 
-def single_apps(app: AppGroup) -> Iterator[AppGroup]:
-    """An entry for each app of this one."""
-    for number, app_id in enumerate(app.ids()):
-        yield evolve(app, id=app_id, count=None, at=app.at + number * app.every, every=0)
+class _Step(NamedTuple):
+    app: AppGroup
+    pods: tuple[PodGroup, ...]  # Those of its groups that belong to the job.
+
+
+_Job = list[_Step]  # One app, or a pipeline. The first to arrive comes first.
 
 
 def copied_app(app_id: str) -> str:
@@ -33,26 +40,29 @@ def copied_app(app_id: str) -> str:
 
 
 def with_load(scenario: Scenario, load: Fraction, notes: list[Problem]) -> Scenario:
-    """With a load of 1.5, every second job of each team gets a copy. With 0.5, every second one is left out."""
+    """With a load of 1.5, every second job of each team gets a copy. With 0.5, every second one is left out.
+
+    Apps that come after one another are one job.
+    """
     job_pods = _job_pods(scenario, notes)
     _check_size(scenario, job_pods, load)
     nodes = nodes_by_name(scenario)
-    singles = [(app, job_pods[entry.id]) for entry in scenario.apps for app in single_apps(entry)]
+    singles = [_Step(app, job_pods[entry.id]) for entry, app in single_apps(scenario.apps)]
 
-    versions = {app.id: [app] for app, _ in singles}
+    versions = {step.app.id: [step.app] for step in singles}
     seen = 0  # It runs on from team to team, so that rounding errors do not add up, however small the teams are.
-    for team in _teams([(app, pods) for app, pods in singles if pods]):
+    for team in _teams(_jobs([step for step in singles if step.pods])):
         # The last job of a team has no gap to spread its copies over, so that the workload gets no longer.
-        next_times = [app.at for app, _ in (*team[1:], team[-1])]
-        for (app, pods), next_time in zip(team, next_times, strict=True):
+        for job, following in zip(team, (*team[1:], team[-1]), strict=True):
             count = _rounded((seen + 1) * load) - _rounded(seen * load)
             seen += 1
             if count == 0:
-                versions[app.id] = _without_job(app, pods)
-            else:
-                versions[app.id] += _copies(evolve(app, pods=pods), count, next_time - app.at, nodes)
+                versions |= {app.id: _without_job(app, pods) for app, pods in job}
+            elif count > 1:
+                for app_id, copy in _copies(job, count, following[0].app.at - job[0].app.at, nodes):
+                    versions[app_id].append(copy)
 
-    apps = tuple(app for each in versions.values() for app in each)
+    apps = tuple(_without_lost_links(app, versions) for each in versions.values() for app in each)
     events = tuple(each for event in scenario.events for each in _events_for(event, versions))
     return evolve(scenario, apps=apps, events=events)
 
@@ -101,34 +111,63 @@ def _rounded(number: Fraction) -> int:
     return math.floor(number + Fraction(1, 2))
 
 
-_Job = tuple[AppGroup, tuple[PodGroup, ...]]
+def _jobs(steps: list[_Step]) -> list[_Job]:
+    """Joins the steps that are linked, directly or not."""
+    job_of = {step.app.id: [step] for step in steps}
+    for step in steps:
+        for name in step.app.after:
+            own, other = job_of[step.app.id], job_of.get(name)
+            if other is not None and other is not own:
+                smaller, larger = sorted((own, other), key=len)
+                larger += smaller
+                job_of |= {each.app.id: larger for each in smaller}
+    jobs = {id(job): job for job in job_of.values()}.values()
+    return [sorted(job, key=lambda step: (bool(step.app.after), step.app.at)) for job in jobs]
 
 
 def _teams(jobs: list[_Job]) -> list[list[_Job]]:
     """The jobs that ask for the same queue from the same namespace, in the order of their arrival."""
     teams = defaultdict(list)
-    for app, pods in sorted(jobs, key=lambda job: job[0].at):
-        teams[app.queue, app.tags.get("namespace")].append((app, pods))
+    for job in sorted(jobs, key=lambda job: job[0].app.at):
+        first = job[0].app
+        teams[first.queue, first.tags.get("namespace")].append(job)
     return list(teams.values())
 
 
 def _without_job(app: AppGroup, job: Sequence[PodGroup]) -> list[AppGroup]:
     names = {pods.name for pods in job}
     rest = tuple(pods for pods in app.pods if pods.name not in names)
-    return [evolve(app, pods=rest, gang=None)] if rest else []
+    return [evolve(app, pods=rest, gang=None, after=(), delay=0, deadline=None)] if rest else []
 
 
-def _copies(job: AppGroup, count: int, gap: int, nodes: Mapping[str, NodeGroup]) -> list[AppGroup]:
-    """The copies that make `count` with the job itself. They arrive evenly over the gap."""
+def _without_lost_links(app: AppGroup, versions: Mapping[str, Sequence[AppGroup]]) -> AppGroup:
+    """A service may come after a job that is left out."""
+    after = tuple(name for name in app.after if versions.get(name, True))
+    return app if after == app.after else evolve(app, after=after, delay=app.delay if after else 0)
+
+
+def _copies(job: _Job, count: int, gap: int, nodes: Mapping[str, NodeGroup]) -> Iterator[tuple[str, AppGroup]]:
+    """The copies that make `count` with the job itself, each with the id of its original. They spread over the gap."""
 
     def as_new(pods: PodGroup) -> PodGroup:
         pods = with_tolerations(pods, nodes)
         return evolve(pods, names=(), ages=(), running_on=NodePerPod(), reserved_on=NodePerPod(), has_preempted=False)
 
-    if count == 1:
-        return []
-    fresh = evolve(with_each_group(job, as_new), started=False, age=0)
-    return [evolve(fresh, id=f"{job.id}+copy{each}", at=job.at + gap * each // count) for each in range(1, count)]
+    own = {step.app.id for step in job}
+    for app, pods in job:
+        fresh = evolve(with_each_group(evolve(app, pods=pods), as_new), started=False, age=0)
+        for number in range(1, count):
+            mark, shift = f"+copy{number}", gap * number // count
+            after = tuple(name + mark if name in own else name for name in app.after)
+            deadline = _later(app.deadline, shift)
+            yield app.id, evolve(fresh, id=app.id + mark, at=app.at + shift, after=after, deadline=deadline)
+
+
+def _later(deadline: Deadline | None, shift: int) -> Deadline | None:
+    """A copy has as much time as its original. Only a date does not follow from the arrival."""
+    if deadline and isinstance(deadline.when, datetime):
+        return Deadline(deadline.when + timedelta(seconds=shift // SECOND))
+    return deadline
 
 
 def _events_for(event: Event, versions: Mapping[str, Sequence[AppGroup]]) -> list[Event]:

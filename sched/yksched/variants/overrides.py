@@ -23,7 +23,7 @@ from yksched.scenario.validation import check_references
 from yksched.units import duration_text
 from yksched.variants.config_settings import CONFIG_ROOTS, ConfigPaths, ConfigSetting, is_config_path
 from yksched.variants.load import with_load
-from yksched.variants.node_settings import NodeSetting, node_resources, node_setting, pool_fault
+from yksched.variants.node_settings import NodeSetting, bounds_fault, node_resources, node_setting
 from yksched.variants.resizing import with_nodes
 from yksched.variants.values import decimal, unknown
 
@@ -70,7 +70,7 @@ def apply_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Variant
     of_config: list[_Override[ConfigSetting]] = []
     of_nodes: list[_Override[NodeSetting]] = []
     for path, text in overrides.items():
-        with _blaming(path):
+        with blaming(path):
             setting = _setting(path, scenario)
             values[path] = setting.parse(text)
         if isinstance(setting, ConfigSetting):
@@ -93,7 +93,7 @@ def config_with_overrides(config: Config, overrides: Mapping[str, str]) -> Confi
     paths = ConfigPaths([_partition_of(runnable(config))])
     parsed = []
     for path, text in overrides.items():
-        with _blaming(path):
+        with blaming(path):
             if not is_config_path(path):
                 raise _not_of_the_config(path)
             setting = paths.setting(path)
@@ -103,7 +103,7 @@ def config_with_overrides(config: Config, overrides: Mapping[str, str]) -> Confi
 
 def check_override(scenario: Scenario, path: str, texts: Iterable[str]) -> None:
     """Raise InputError if the path names no setting, or if a value cannot be parsed. No config is validated."""
-    with _blaming(path):
+    with blaming(path):
         setting = _setting(path, scenario)
         for text in texts:
             setting.parse(text)
@@ -126,7 +126,8 @@ def current_value(scenario: Scenario, path: str, spellings: Iterable[str] = ()) 
 
 
 @contextmanager
-def _blaming(path: str) -> Iterator[None]:
+def blaming(path: str) -> Iterator[None]:
+    """Turns a ValueError into an error about this override."""
     try:
         yield
     except ValueError as error:
@@ -168,8 +169,7 @@ def _read(setting: _Setting, scenario: Scenario) -> str | None:
 
 def _with_nodes(scenario: Scenario, overrides: _NodeOverrides, notes: list[Problem]) -> Scenario:
     nodes = list(scenario.nodes)
-    # The counts come last. So a pool whose max is lowered starts smaller, unless its count is given too.
-    for _, setting, value in sorted(overrides, key=lambda each: each.setting.key == "count"):
+    for _, setting, value in sorted(overrides, key=lambda each: each.setting.turn):
         nodes[setting.position] = setting.written(nodes[setting.position], value, scenario)
     events = tuple(_with_pool_bounds(event, scenario, overrides) for event in scenario.events)
     scenario = evolve(scenario, events=events)
@@ -178,7 +178,7 @@ def _with_nodes(scenario: Scenario, overrides: _NodeOverrides, notes: list[Probl
 
     report = Report(scenario.file)
     for group in nodes:
-        if fault := pool_fault(group):
+        if fault := bounds_fault(group):
             report.add(group.line, "", fault)
     scenario = with_nodes(scenario, nodes, notes)
     check_references(scenario, report)

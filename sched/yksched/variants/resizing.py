@@ -1,5 +1,6 @@
 """A scenario on more, fewer or other nodes. Whatever names a node follows it: pods, reservations and events."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -29,12 +30,21 @@ class _Entry(NamedTuple):
     old: NodeGroup
     new: NodeGroup
 
+    def new_names(self) -> dict[str, str]:
+        """For each node that stays. A pool's nodes are numbered by type, so they move up when a type goes."""
+        free = defaultdict(list)
+        for name, node_type in reversed(self.new.first_nodes().items()):
+            free[node_type.name].append(name)
+        return {name: free[each.name].pop() for name, each in self.old.first_nodes().items() if free[each.name]}
+
 
 def with_nodes(scenario: Scenario, nodes: Sequence[NodeGroup], notes: list[Problem]) -> Scenario:
     """`nodes` replace the scenario's own, entry by entry. What else has to change is told in `notes`."""
     entries = [_Entry(old, new) for old, new in zip(scenario.nodes, nodes, strict=True) if old != new]
     entry_of = {name: entry for entry in entries for name in entry.old.names()}
-    gone = {name for old, new in entries for name in old.names()[new.size :]}
+    new_names = {old: new for entry in entries for old, new in entry.new_names().items()}
+    gone = entry_of.keys() - new_names.keys()
+    moved = {old: new for old, new in new_names.items() if old != new}
 
     daemon_sets = find_daemon_sets(scenario)
     apps = tuple(apps_following(scenario, daemon_sets, nodes, gone))
@@ -45,6 +55,8 @@ def with_nodes(scenario: Scenario, nodes: Sequence[NodeGroup], notes: list[Probl
     apps = seating.reseated(apps)
     if seating.has_displaced:
         notes.append(Problem(scenario.file, _DISPLACED))
+    if moved:
+        apps = tuple(with_nodes_renamed(app, moved) for app in apps)
 
     # A pool may make a node of the same name again, so its events stay.
     gone_for_good = {name for name in gone if entry_of[name].old.autoscale is None}
@@ -75,6 +87,23 @@ def nodes_by_name(scenario: Scenario) -> dict[str, NodeGroup]:
     return {name: group for group in scenario.all_nodes for name in group.names()}
 
 
+def with_nodes_renamed(app: AppGroup, names: Mapping[str, str]) -> AppGroup:
+    """The app with these new names for the nodes that its pods run on, have reserved or require."""
+
+    def places(old: NodePerPod) -> NodePerPod:
+        return evolve(old, nodes=tuple(names.get(node, node) for node in old.nodes))
+
+    def renamed(pods: PodGroup) -> PodGroup:
+        if not (pods.running_on.pods or pods.reserved_on.pods or pods.required_node):
+            return pods
+        required = pods.required_node and names.get(pods.required_node, pods.required_node)
+        return evolve(
+            pods, running_on=places(pods.running_on), reserved_on=places(pods.reserved_on), required_node=required
+        )
+
+    return with_each_group(app, renamed)
+
+
 def with_each_group(app: AppGroup, change: Callable[[PodGroup], PodGroup]) -> AppGroup:
     """The app with `change` applied to its pods and to its gang's placeholders."""
     gang = app.gang and evolve(app.gang, task_groups=tuple(map(change, app.gang.task_groups)))
@@ -89,8 +118,11 @@ class _Seating:
         self._gone = gone
         self._room: dict[str, Resource] = {}  # What is left on each node, of the resources that have shrunk.
         for old, new in entries:
-            free = left(new.capacity, new.occupied)
-            shrunk = {name: free[name] for name, amount in old.capacity.items() if new.capacity[name] < amount}
+            if len(old.types) > 1:  # No setting changes the capacity of one among several.
+                continue
+            before, after = old.node_types[0].capacity, new.node_types[0].capacity
+            free = left(after, new.occupied)
+            shrunk = {name: free[name] for name, amount in before.items() if after[name] < amount}
             if shrunk:
                 self._room.update((name, dict(shrunk)) for name in new.names())
         self._old_nodes = nodes_by_name(scenario) if gone or self._room else {}
