@@ -14,7 +14,7 @@ from yksched.engine.simulation import Simulation
 from yksched.files import OutputKind, check_replaceable, replacing
 from yksched.policy import Policy
 from yksched.results.collector import Collector, Listener
-from yksched.results.model import Result
+from yksched.results.model import Cost, Result
 from yksched.results.running import locked_out_at_the_start, newly_overused
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
@@ -30,6 +30,8 @@ from ykui.wording.text import listing
 
 if TYPE_CHECKING:
     from yksched.explain.waits.profile import WaitProfile
+
+_Bills = dict[str, list[Cost]]  # By the key of a figure, its value in each variant.
 
 _CYCLES_HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns"
 _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_CYCLES_HEADER))
@@ -49,6 +51,7 @@ _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: begin
 @options.set_option
 @options.policy_option
 @options.plain_option
+@options.repeat_option
 @click.option("--all", "show_all", is_flag=True, help="Show every queue and missed deadline, not only the worst.")
 @options.json_option
 def command(
@@ -65,6 +68,7 @@ def command(
     overrides: dict[str, str],
     policy: Policy | None,
     plain: bool,
+    repeat: int,
     show_all: bool,
     as_json: bool,
 ) -> None:
@@ -80,6 +84,8 @@ def command(
     _check_outputs_differ({"--trace": trace, "--cycles": cycles, "--series": series, "--report": report}, as_json)
     if explain and trace == STANDARD_STREAM:
         raise click.UsageError("--trace - and --explain both need standard output; give --trace a file")
+    if repeat > 1 and trace == STANDARD_STREAM:
+        raise click.UsageError("--trace - and --repeat both need standard output; give --trace a file")
     scenario = options.open_scenario(name, configs, until, rules, overrides, policy=policy, plain=plain)
     for path, kind in ((trace, SIMULATED_TRACE), (cycles, _CYCLES_FILE), (series, None), (report, None)):
         if path is not None and path != STANDARD_STREAM:
@@ -114,12 +120,15 @@ def command(
         files.write(simulation, result)
 
     profile = recorder.profile(simulation) if recorder else None
+    bills = _bills_of_variants(scenario, result, repeat) if repeat > 1 else {}
     if as_json:
-        _show_json(result, profile, policy, clock)
+        _show_json(result, profile, policy, clock, bills)
     elif trace != STANDARD_STREAM:
         if policy is not None:
             say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
         _show(result, profile, clock, show_all)
+        if bills:
+            _show_ranges(bills, accounts.costliest_queues(result, show_all), repeat)
     for note in (*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)):
         say(note, "yellow", err=as_json or trace == STANDARD_STREAM)
 
@@ -163,8 +172,37 @@ def _write_cycles(path: Path, log: CycleLog, clock: Clock) -> None:
             )
 
 
-def _show_json(result: Result, profile: "WaitProfile | None", policy: Policy | None, clock: Clock) -> None:
+def _bills_of_variants(scenario: Scenario, first: Result, count: int) -> _Bills:
+    from yksched.results.sources import simulate
+    from yksched.variants.luck import with_luck
+
+    bills = [accounts.bill_figures(first)]
+    with progress(lambda: (len(bills) / count, f"variant {len(bills) + 1} of {count}")):
+        for seed in range(1, count):
+            bills.append(accounts.bill_figures(simulate(with_luck(scenario, seed))))
+    return {label: [bill[label] for bill in bills] for label in bills[0] if all(label in bill for bill in bills)}
+
+
+def _range_of(figures: list[Cost]) -> wording.Range:
+    return wording.Range.of([figure.amount for figure in figures])
+
+
+def _show_ranges(bills: _Bills, paths: list[str], count: int) -> None:
+    rows = []
+    for label, user, name, number_text in accounts.bill_labels(paths):
+        if figures := bills.get(label):
+            is_bound = any(figure.is_lower_bound for figure in figures)
+            rows.append((user, name, _range_of(figures).text(number_text, is_bound)))
+    say()
+    say_table(("used by", "", f"median and range of {count} variants"), rows, text_columns=2)
+
+
+def _show_json(
+    result: Result, profile: "WaitProfile | None", policy: Policy | None, clock: Clock, bills: _Bills
+) -> None:
     document = result_json(result, clock)
+    if bills:
+        document["bill_ranges"] = {label: list(_range_of(figures)) for label, figures in bills.items()}
     if policy is not None:
         document["policy"] = policy.name
     if profile is not None:

@@ -10,8 +10,8 @@ from yksched.results.judge import Figure, Match, Untested, figure_in, matches, s
 from yksched.results.model import Cost, Result, Wait
 from yksched.variants.luck import with_luck
 from ykui.diff.sides import Run, run_both
+from ykui.wording.accounts import bill_figures
 from ykui.wording.results import Range
-from ykui.wording.results_json import cost_parts
 
 
 class Variant(NamedTuple):
@@ -73,17 +73,10 @@ def ranges_of(variants: Sequence[Variant], subject: str, figure: str) -> Ranges 
 
 def bill_ranges(variants: Sequence[Variant]) -> dict[str, Ranges]:
     """The node-hours, the cost and its parts, by their keys in JSON. What any variant cannot know is left out."""
-    bills = [(_bill_of(before), _bill_of(after)) for before, after in variants]
+    bills = [(bill_figures(before), bill_figures(after)) for before, after in variants]
     labels = [label for label in bills[0][0] if label in bills[0][1]]
     ranges = {label: _ranges([(before.get(label), after.get(label)) for before, after in bills]) for label in labels}
     return {label: each for label, each in ranges.items() if each}
-
-
-def _bill_of(result: Result) -> dict[str, Cost]:
-    bill = result.nodes
-    total = {} if bill.cost is None else {"cost": Cost(bill.cost, is_lower_bound=bill.unpriced_node_hours > 0)}
-    parts = {label: cost for label, cost in cost_parts(result).items() if cost.known is not None}
-    return {"node_hours": Cost(bill.node_hours), **total, **parts}
 
 
 def _ranges(pairs: Sequence[Sequence[Figure | Cost | None]]) -> Ranges | None:

@@ -20,14 +20,12 @@ from ykui.wording.results import (
     cells,
     headings,
     length_text,
-    money,
     nodes_in_use,
     pools_to_show,
     usage_columns,
     wait_columns,
     work_cells,
 )
-from ykui.wording.text import three_digits
 
 _BOTH = "both"
 _RANGE_FIGURES = {"median": "median wait", "p95": "95th"}
@@ -101,11 +99,9 @@ def _range_table(variants: Sequence[Variant], paths: Sequence[str]) -> Figures:
             if ranges := ranges_of(variants, path, figure):
                 rows.append((path, name, *_range_cells(ranges, length_text, "longer", "shorter")))
     bill = bill_ranges(variants)
-    names = {f"{path}:cost": (path, "cost") for path in paths}
-    names |= {"idle_cost": ("idle", "cost"), "cost": (IN_ALL, "cost"), "node_hours": (IN_ALL, "node-hours")}
-    for label in filter(bill.__contains__, names):
-        number_text = three_digits if label == "node_hours" else money
-        rows.append((*names[label], *_range_cells(bill[label], number_text, "more", "less")))
+    for label, user, name, number_text in accounts.bill_labels(paths):
+        if label in bill:
+            rows.append((user, name, *_range_cells(bill[label], number_text, "more", "less")))
     return Figures(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows)
 
 

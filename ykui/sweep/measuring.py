@@ -21,7 +21,7 @@ from ykui import __version__
 from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.sweep.goals import COST, LATE_APPS, Goals, parts_of, resubmission_shortcoming, shortcomings, time_called
 from ykui.sweep.stopping import EarlyStop
-from ykui.wording.results_json import cost_parts
+from ykui.wording.accounts import cost_parts
 from ykui.wording.text import span
 from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 

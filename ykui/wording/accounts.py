@@ -1,13 +1,13 @@
 """What a run means for those who share the cluster: their deadlines, their guarantees, and their parts of the cost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from yksched.cluster.guarantees import Fairness
 from yksched.results.model import AppResult, Certainty, Cost, Outcome, Result
 from ykui.wording.clock import Clock
 from ykui.wording.results import IN_ALL, MOST_QUEUES, NOTHING, money, wait_text
-from ykui.wording.text import brief, plural, share_text, span
+from ykui.wording.text import brief, plural, share_text, span, three_digits
 
 DEADLINE_HEADINGS = ("app", "deadline", "finished", "runtime", "late by")
 FAIRNESS_HEADINGS = ("guarantee", "mean use", "use while waiting", "waited below it")
@@ -127,6 +127,31 @@ def cost_cells(result: Result, paths: Iterable[str]) -> dict[str, tuple[str, ...
 
 def cost_text(cost: Cost) -> str:
     return "not known" if cost.known is None else money(cost.amount) + ("+" if cost.is_lower_bound else "")
+
+
+def cost_parts(result: Result) -> dict[str, Cost]:
+    """All parts of the cost, by the keys that they have where nothing is nested."""
+    if result.costs is None:
+        return {}
+    queues = {f"{path}:cost": cost for path, cost in result.costs.queues.items()}
+    return {"idle_cost": result.costs.idle, "occupied_cost": result.costs.occupied, **queues}
+
+
+def bill_figures(result: Result) -> dict[str, Cost]:
+    """The node-hours, the cost and those of its parts that are known, by their keys."""
+    bill = result.nodes
+    total = {} if bill.cost is None else {"cost": Cost(bill.cost, is_lower_bound=bill.unpriced_node_hours > 0)}
+    parts = {label: cost for label, cost in cost_parts(result).items() if cost.known is not None}
+    return {"node_hours": Cost(bill.node_hours), **total, **parts}
+
+
+def bill_labels(paths: Iterable[str]) -> Iterator[tuple[str, str, str, Callable[[float], str]]]:
+    """For each row of a table of ranges: the key of its figure, its two names, and how to write a number."""
+    for path in paths:
+        yield f"{path}:cost", path, "cost", money
+    yield "idle_cost", "idle", "cost", money
+    yield "cost", IN_ALL, "cost", money
+    yield "node_hours", IN_ALL, "node-hours", three_digits
 
 
 def _left_out(shown: int, count: int, noun: str) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 from yksched.results.model import (
     AppResult,
     Certainty,
-    Cost,
     Ending,
     LostWork,
     NodeBill,
@@ -65,14 +64,6 @@ def unused_cost_json(result: Result) -> Json:
     """The parts of the cost that no queue pays."""
     costs = result.costs
     return {"idle_cost": costs and costs.idle.known, "occupied_cost": costs and costs.occupied.known}
-
-
-def cost_parts(result: Result) -> dict[str, Cost]:
-    """All parts of the cost, by the keys that they have where nothing is nested."""
-    if result.costs is None:
-        return {}
-    queues = {f"{path}:cost": cost for path, cost in result.costs.queues.items()}
-    return {"idle_cost": result.costs.idle, "occupied_cost": result.costs.occupied, **queues}
 
 
 def fairness_json(result: Result) -> Json:

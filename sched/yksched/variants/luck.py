@@ -13,7 +13,7 @@ from attrs import evolve
 
 from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
 from yksched.scenario.events import AddNodes, Change, Cordon, Event, Kill, RemoveNode, ResizeNode, ResizePool
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import AutoscalerKind, Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.pipelines import single_apps
 from yksched.scenario.values import stem_of
@@ -59,6 +59,7 @@ class _Luck:
         self._deadlines = {app.deadline for app in followers if app.deadline and isinstance(app.deadline.when, time)}
         self._renamed = cache(lambda ids: tuple(id_in_variant(each, seed) for each in ids))  # Many apps share theirs.
         self._pools = {pool.name for pool in scenario.pools}
+        self._shuffled_pools = _pools_with_random_names(scenario)
         # An affinity can refer to nodes by name, and would no longer match if they were renamed.
         self._keeps_node_names = _has_affinity(scenario)
 
@@ -66,7 +67,9 @@ class _Luck:
         if self._keeps_node_names:
             return group
         if group.autoscale is not None:  # A pool makes the names of its nodes from its own.
-            return evolve(group, name=_prefix(group.name, self._seed) + group.name)
+            name_seed = 1 + _random(group.name, self._seed) % 10**9 if group.name in self._shuffled_pools else 0
+            autoscale = evolve(group.autoscale, name_seed=name_seed)
+            return evolve(group, name=_prefix(group.name, self._seed) + group.name, autoscale=autoscale)
         if group.size == 0:
             return group
         return evolve(group, count=None, listed_names=tuple(map(self._node_name, group.names())))
@@ -140,6 +143,18 @@ def _prefix(name: str, seed: int) -> str:
 def _random(subject: str, seed: int) -> int:
     """A number that looks random, but is always the same for this seed and this text."""
     return int.from_bytes(blake2b(f"{seed} {subject}".encode(), digest_size=8).digest())
+
+
+def _pools_with_random_names(scenario: Scenario) -> set[str]:
+    """Karpenter's, unless the scenario names a node that the pool has yet to make."""
+    if scenario.autoscaler is not AutoscalerKind.KARPENTER:
+        return set()
+    changes = [event.change for event in scenario.events]
+    named = {change.name for change in changes if isinstance(change, RemoveNode | Cordon | ResizeNode)}
+    for pods in (pods for app in scenario.apps for pods in app.all_groups):
+        named.update(pods.running_on.nodes, pods.reserved_on.nodes, [pods.required_node or ""])
+    still_to_make = named.difference(*(pool.names() for pool in scenario.pools))
+    return {pool.name for pool in scenario.pools}.difference(map(stem_of, still_to_make))
 
 
 def _has_affinity(scenario: Scenario) -> bool:
