@@ -10,7 +10,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import OutputKind, check_replaceable, replacing
 from yksched.policy import Policy
 from yksched.rules.releases import Rules
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import AutoscalerKind, Scenario
 from ykui.cli import options
 from ykui.cli.options import STANDARD_STREAM
 from ykui.console import Exit, leave, say, say_json, say_prose, say_table
@@ -109,7 +109,9 @@ def command(
     )
 
     follow_up = FollowUp(
-        _scenario_arguments(name, configs, until, rules) + options.policy_arguments(scenario), _config_file(scenario)
+        _scenario_arguments(name, configs, until, rules) + options.policy_arguments(scenario),
+        _config_file(scenario),
+        [pool.name for pool in scenario.pools if scenario.autoscaler is AutoscalerKind.KARPENTER],
     )
     output_is_data = as_json or csv == STANDARD_STREAM
     if as_json:
@@ -184,3 +186,5 @@ def _show(result: Sweep, follow_up: FollowUp, show_all: bool) -> None:
         say(f"Open any row with its own values: {follow_up.watch(rows[-1])}")
     if edit := follow_up.edit(result):
         say(f"Put its change into your queue config: {edit}")
+    if edit := follow_up.edit_pools(result):
+        say(f"Put its change into your NodePool: {edit}")

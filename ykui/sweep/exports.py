@@ -12,6 +12,7 @@ from yksched.results.conditions import WORK_FIGURES, work_figure
 from yksched.results.model import Tried, Work
 from yksched.scenario.model import Scenario
 from yksched.scenario.writing import scenario_to_yaml
+from yksched.variants.node_settings import is_node_pool_path
 from yksched.variants.overrides import with_overrides
 from ykui.sweep.rows import Row, Sweep, key_of, typed
 from ykui.wording.results import finite
@@ -31,19 +32,26 @@ class FollowUp(NamedTuple):
 
     arguments: Sequence[str]  # The scenario's name and options, as the user gave them.
     config_file: str | None  # None if the queue config is not in a file of its own.
+    node_pools: Sequence[str] = ()  # The names of the pools that are Karpenter's.
 
     def watch(self, row: Row) -> str:
         return shlex.join(["ykui", "watch", *self.arguments, *set_arguments(row.set)])
 
     def edit(self, sweep: Sweep) -> str | None:
         """None unless the best row changes the config."""
-        best = sweep.best
-        if best is None:
-            return None
-        today = sweep.todays_values
-        return edit_command(
-            {path: text for path, text in best.set.items() if text != today.get(path)}, self.config_file
-        )
+        return edit_command(_best_changes(sweep), self.config_file)
+
+    def edit_pools(self, sweep: Sweep) -> str | None:
+        """None unless the best row changes a setting of a NodePool."""
+        changes = {
+            path: text for path, text in _best_changes(sweep).items() if is_node_pool_path(path, self.node_pools)
+        }
+        return shlex.join(["ykui", "edit", "FILE", *set_arguments(changes)]) if changes else None
+
+
+def _best_changes(sweep: Sweep) -> dict[str, str]:
+    best = sweep.best.set if sweep.best else {}
+    return {path: text for path, text in best.items() if text != sweep.todays_values.get(path)}
 
 
 def sweep_json(sweep: Sweep, follow_up: FollowUp) -> dict[str, Any]:
@@ -66,6 +74,7 @@ def sweep_json(sweep: Sweep, follow_up: FollowUp) -> dict[str, Any]:
         "today": sweep.today and row_json(sweep.today),
         "saving": saving and {"node_hours": saving.node_hours, "cost": saving.cost, "t": saving.horizon_ms},
         "edit": follow_up.edit(sweep),
+        "edit_pools": follow_up.edit_pools(sweep),
         "runs": [row_json(row) for row in sweep.rows],
         "combinations": sweep.combinations,
         "complete": len(sweep.rows) == sweep.combinations,
