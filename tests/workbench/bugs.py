@@ -32,7 +32,7 @@ BUGS = {
     "a started pod does not count against the spare pods": Bug(Caches.pod_started, "-= 1", "-= 0", seed=1),
     "a search is shared by pods of any priority": Bug(SearchCache._remembered, "ask.template.priority, ", "", seed=142),
     "a failed visit outlives a change of a limit": Bug(
-        FailedVisit._rare_reasons_hold, "if self.depends_on_limits and", "if False and", seed=18
+        FailedVisit._rare_reasons_hold, "if self.depends_on_limits and", "if False and", seed=6
     ),
     "the ranking of nodes to reserve is never renewed": Bug(
         WalkCache.node_to_reserve, "self._by_slack_version != nodes.unreserved_version or ", "", seed=1

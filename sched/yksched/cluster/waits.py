@@ -50,10 +50,6 @@ class Backlog:
         self.is_whole = True  # False if it failed, was rejected or killed, or lost a pod that nothing replaced.
         self.cut_off = False
 
-    @property
-    def lost_its_driver(self) -> bool:
-        return self.failure is not None
-
 
 class Unsubmitted(NamedTuple):
     """An app that comes after others, and that the scheduler has not heard of, although its `at` has passed."""

@@ -149,7 +149,9 @@ class Workload:
 
     def note_if_finished(self, job: Job) -> None:
         """If it has, the apps that waited only for this one are created."""
-        if job.groups_left or job.is_given_up:
+        if job.groups_left or job.is_given_up or job.finished_at is not None:
+            return
+        if not all(self.pods[name].template.placeholder for name in job.pods):  # Spark's executors are still leaving.
             return
         now = job.finished_at = self.scheduler.now
         for app_id in self.followers.released_by(job.id):
@@ -305,6 +307,7 @@ class Workload:
         if job.spark is not None:
             if group.spec.spark is not None:
                 job.spark.executor_ended(self, job, ask, had_started)
+                self.note_if_finished(job)
                 return
             if group.spec.originator and why in LOST:
                 job.spark.own_pod_lost(self, job, group, ask, why)

@@ -83,9 +83,13 @@ def in_order(joins: Sequence[Join]) -> list[Join]:
 
 
 def single_apps(apps: Sequence[AppGroup]) -> Iterator[tuple[AppGroup, AppGroup]]:
-    """Each entry, with an entry of its own for each of its apps. Their `after` names single apps only."""
+    """For each app, its entry and an entry of its own. The `after` of that names single apps only."""
     awaited = {app_id: join.awaited for join in joins_of(apps) for app_id in join.followers}
     for entry in apps:
         for number, app_id in enumerate(entry.ids()):
             at = entry.at + number * entry.every
-            yield entry, evolve(entry, id=app_id, count=None, at=at, every=0, after=awaited.get(app_id, ()))
+            after = awaited.get(app_id, ())
+            if after:
+                yield entry, evolve(entry, id=app_id, count=None, at=at, every=0, after=after)
+            else:  # Its `after` may have named only entries without apps.
+                yield entry, evolve(entry, id=app_id, count=None, at=max(at, entry.delay), every=0, after=(), delay=0)

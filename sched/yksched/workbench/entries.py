@@ -1,10 +1,14 @@
 """Taking entries out of a scenario's plain data, so that what is left still fits together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+
+from attrs import evolve
 
 from yksched.reading.document import Data
+from yksched.scenario.model import Scenario
+from yksched.scenario.pipelines import single_apps
 from yksched.scenario.values import numbered, stem_of
-from yksched.units import duration_text, milliseconds
+from yksched.scenario.writing import scenario_to_data
 
 PER_POD_KEYS = ("names", "duration", "delay", "age", "running_on", "reserved_on")  # These may be lists.
 NODE_EVENTS = ("remove_node", "cordon", "uncordon")
@@ -14,19 +18,17 @@ def node_names(entry: Data) -> list[str]:
     return entry.get("names") or numbered(entry.get("name", ""), entry.get("count"))
 
 
-def one_entry_each(entries: list[Data]) -> list[Data]:
-    """The same apps or nodes, with an entry for each. A pool stays whole."""
+def one_entry_each(scenario: Scenario, key: str) -> list[Data]:
+    """Its "apps" or its "nodes", with an entry for each. A pool stays whole."""
+    if key == "apps":
+        apps = sorted((app for _, app in single_apps(scenario.apps)), key=lambda app: app.at)
+        return list(scenario_to_data(evolve(scenario, apps=tuple(apps))).get(key, ()))
     single = []
-    for entry in entries:
-        rest = {key: value for key, value in entry.items() if key not in ("id", "name", "names", "count", "every")}
+    for entry in scenario_to_data(evolve(scenario, apps=())).get(key, ()):
         if "autoscale" in entry:
             single.append(entry)
-        elif "id" in entry:
-            first, every = milliseconds(entry.get("at", "0s")), milliseconds(entry.get("every", "0s"))
-            for number, app_id in enumerate(numbered(entry["id"], entry.get("count"))):
-                single.append({"id": app_id} | rest | {"at": duration_text(first + number * every)})
         else:
-            single += [{"name": name} | rest for name in node_names(entry)]
+            single += [{"name": name} | _without(entry, "name", "names", "count") for name in node_names(entry)]
     return single
 
 
@@ -62,15 +64,16 @@ def without_loose_ends(data: Data) -> Data:
         return all(is_node(event[kind]) for kind in NODE_EVENTS if kind in event)
 
     tidy = dict(data)
+    may_be_awaited = apps.union(app.get("id") for app in data.get("apps", []))
     if "events" in data:
         tidy["events"] = list(filter(has_its_target, events))
     if "apps" in data:
-        tidy["apps"] = [_tidy_app(app, is_node) for app in data["apps"]]
+        tidy["apps"] = [_tidy_app(app, is_node, may_be_awaited) for app in data["apps"]]
     return tidy
 
 
-def _tidy_app(app: Data, is_node: Callable[[str], bool]) -> Data:
-    tidy = dict(app)
+def _tidy_app(app: Data, is_node: Callable[[str], bool], apps: Container[str]) -> Data:
+    tidy = app | {"after": [name for name in app.get("after", ()) if name in apps]}
     task_groups = _on_nodes(app.get("gang", {}).get("task_groups", []), is_node)
     if task_groups:
         tidy["gang"] = app["gang"] | {"task_groups": task_groups}
@@ -80,10 +83,17 @@ def _tidy_app(app: Data, is_node: Callable[[str], bool]) -> Data:
         groups = _on_nodes(app["pods"], is_node)
         names = [group.get("name") for group in groups]
         known = {"after": names, "until": names, "task_group": [group.get("name") for group in task_groups]}
-        tidy["pods"] = [
+        groups = [
             {key: value for key, value in group.items() if key not in known or value in known[key]} for group in groups
         ]
-    return tidy
+        tidy["pods"] = [group if "until" in group else _without(group, "linger") for group in groups]
+    if not any(group.get("originator") for group in tidy.get("pods", ())):
+        tidy = _without(tidy, "restart")
+    return tidy if tidy["after"] else _without(tidy, "after", "delay")
+
+
+def _without(entry: Data, *keys: str) -> Data:
+    return {key: value for key, value in entry.items() if key not in keys}
 
 
 def _on_nodes(groups: list[Data], is_node: Callable[[str], bool]) -> list[Data]:

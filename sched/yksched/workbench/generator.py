@@ -15,6 +15,7 @@ from yksched.rules.releases import RELEASES, Rules
 from yksched.scenario.model import VERSION
 from yksched.scheduler.preemption.search import STALE_AFTER
 from yksched.units import HOUR, MINUTE, SECOND, duration_text
+from yksched.workbench.kinds import add_kinds
 
 _GPU = "nvidia.com/gpu"
 _USERS = ("ann", "bo", "cy")
@@ -72,7 +73,9 @@ def generate(
     """
     random = Random(seed)
     any_scale, any_release = random.choice(_SCALES), random.choice(list(RELEASES.values()))
-    return _Generator(random, scale or any_scale, releases or [any_release], config).scenario()
+    scenario = _Generator(random, scale or any_scale, releases or [any_release], config).scenario()
+    add_kinds(scenario, seed)
+    return scenario
 
 
 class _Generator:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from yksched.cluster.jobs import Fatal
+from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource, add_to, nonzero, total
 from yksched.scenario.model import Scenario
 from yksched.scenario.values import stem_of
 from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.queues import Queue
 
 _DECISIONS_BETWEEN_AUDITS = 20  # An audit reads every pod. Books that are wrong seldom come right again.
@@ -27,6 +30,13 @@ class Invariant(StrEnum):
     RUNNING_COUNT = "the count of running pods is right"
     POOL_MEMBERS = "a pool's members are its nodes in the cluster, and those that boot"
     POOL_MAXIMUM = "a pool grows only within its maximum"
+    SUBMITTED_IN_TURN = (
+        "an app is submitted only once all those that it comes after have finished, and its delay is over"
+    )
+    FOLLOWER_COMES = "an app's time of submission is set once all those that it comes after have finished"
+    FINISHED_IS_EMPTY = "an app that has finished has no real pod"
+    FAILED_STARTS_NOTHING = "no pod of an app is placed after it has failed"
+    RANKS_WORK_TOGETHER = "pods that work together make progress if all of them run, and only then"
 
 
 class Violation(NamedTuple):
@@ -44,6 +54,7 @@ def first_violation(scenario: Scenario) -> Violation | None:
         if simulation.decision_count >= audit_at or simulation.finished:
             audit_at = simulation.decision_count + _DECISIONS_BETWEEN_AUDITS
             broken += [*_audit_usage(simulation), *_audit_nodes(simulation), *_audit_pools(simulation)]
+            broken += _audit_jobs(simulation.workload)
         if broken:
             return Violation(*broken[0], simulation.now)
     return None
@@ -57,6 +68,8 @@ def _check_decision(simulation: Simulation, decision: Decision, started: set[str
         pool = simulation.workload.autoscaler.pool_of[decision.node or ""]
         if pool.size > pool.bounds.max:
             yield Invariant.POOL_MAXIMUM, pool.spec.name
+    if decision.op in (Op.ACCEPT, Op.REJECT) and not _has_its_turn(simulation, decision.subject):
+        yield Invariant.SUBMITTED_IN_TURN, decision.subject
     if decision.op is not Op.ALLOCATE:
         return
     if decision.subject in started:
@@ -65,6 +78,9 @@ def _check_decision(simulation: Simulation, decision: Decision, started: set[str
     if decision.apps_tried is None:  # No cycle placed it: it was running already, or it ends a swap.
         return
     ask = simulation.workload.pods[decision.subject]
+    failure = simulation.workload.jobs[ask.app.id].failure
+    if failure and failure.cause is not Fatal.DRIVER:  # A driver owns only the pods that came after it.
+        yield Invariant.FAILED_STARTS_NOTHING, ask.name
     wanted = nonzero(ask.request)
     free = simulation.scheduler.nodes.by_name[decision.node or ""].free
     if any(free.get(name, -1) < 0 for name in wanted):
@@ -72,6 +88,30 @@ def _check_decision(simulation: Simulation, decision: Decision, started: set[str
     for queue in ask.app.queue.lineage:
         if any(queue.usage.get(name, 0) > most for name, most in (queue.maximum or {}).items() if name in wanted):
             yield Invariant.QUEUE_HAS_ROOM, ask.name
+
+
+def _has_its_turn(simulation: Simulation, app_id: str) -> bool:
+    jobs = simulation.workload.jobs
+    ends = [jobs[each].finished_at for each in simulation.workload.followers.awaited_by(app_id)]
+    return all(end is not None and end + jobs[app_id].spec.delay <= simulation.now for end in ends)
+
+
+def _audit_jobs(workload: Workload) -> _Broken:
+    for join in workload.followers.links.value.joins:
+        if all(workload.jobs[app_id].finished_at is not None for app_id in join.awaited):
+            forgotten = [app_id for app_id in join.followers if workload.jobs[app_id].submit_at == NEVER]
+            yield from ((Invariant.FOLLOWER_COMES, app_id) for app_id in forgotten)
+    for job in workload.active_jobs.values():
+        pods = [workload.pods[name] for name in job.pods]
+        if job.finished_at is not None and not all(ask.template.placeholder for ask in pods):
+            yield Invariant.FINISHED_IS_EMPTY, job.id
+        if job.ranks is None or job.is_given_up:
+            continue
+        groups = {name: group for name, group in job.groups.items() if group.spec.together and job.needs(group)}
+        wanted = sum(group.size - group.ended for group in groups.values())
+        running = [ask for ask in pods if ask.started and not ask.leaving and ask.name not in workload.orphans]
+        if wanted and job.ranks.is_working != (sum(ask.template.group in groups for ask in running) == wanted):
+            yield Invariant.RANKS_WORK_TOGETHER, job.id
 
 
 def _audit_usage(simulation: Simulation) -> _Broken:

@@ -43,6 +43,7 @@ _KEPT = {
 _PROPERTIES = {key: known for rules in RELEASES.values() for key, known in known_properties(rules).items()}
 _TIME = re.compile(r"(\d+(ms|[smhd]))+")
 _NUMBER = re.compile(r"[+-]?\d{1,19}")
+_DIGITS_OF_A_POSITION = 6
 _REFUSED_CONFIG = {"partitions": [{"name": "default"}]}  # It has no queues.
 
 
@@ -164,12 +165,14 @@ class Renaming:
             **dict.fromkeys(amounts, self._amounts),
             **dict.fromkeys(("nodes", "add_nodes", "resize_node", "resize_pool"), nodes),
             **dict.fromkeys((*NODE_EVENTS, "required_node", "running_on", "reserved_on"), self._node),
-            **dict.fromkeys(("events", "gang", "autoscale"), self._mapping),
+            **dict.fromkeys(("events", "gang", "autoscale", "spark"), self._mapping),
             **dict.fromkeys(("id", "kill"), self._app),
             "apps": lambda app: self._mapping(app, after=self._app),
             **dict.fromkeys(("labels", "node_selector"), self._labels),
             "pods": lambda group: self._mapping(group, name=self._pod_group, names=named("pod"), until=self._pod_group),
             "after": self._pod_group,
+            "dynamic": lambda value: self._mapping(value) if isinstance(value, dict) else value,
+            "stages": self._stage,
             "task_groups": lambda group: pods(group) | {"name": self._name("gang", group["name"])},
             "task_group": named("gang"),
             "daemon_set": lambda value: daemon_set(value) if isinstance(value, dict) else self._name("daemons", value),
@@ -203,6 +206,14 @@ class Renaming:
             elif _names_nothing(value):
                 renamed[key] = value
         return renamed
+
+    def _stage(self, stage: str | Data) -> str | Data:
+        """A stage that is called by its position keeps that number."""
+
+        def name(text: str) -> str:
+            return text if text.isdecimal() and len(text) <= _DIGITS_OF_A_POSITION else self._name("stage", text)
+
+        return stage if isinstance(stage, str) else self._mapping(stage, name=name, reads=name, after=name, tasks=str)
 
     def _amounts(self, amounts: Mapping[str, Any]) -> Data:
         return {self._resource(name): amount for name, amount in amounts.items()}

@@ -28,7 +28,7 @@ _LONGEST_HORIZON = 1000 * HOUR
 _FINEST_HORIZON = 100  # Milliseconds.
 _KEPT_AT_THE_TOP = ("version", "yunikorn", "shim", "until")
 _CONFIG_KEYS = ("config", "rollout")
-_TIME_KEYS = ("at", "every", "delay", "duration", "grace", "timeout", "boot", "idle")
+_TIME_KEYS = ("at", "every", "delay", "duration", "linger", "grace", "timeout", "boot", "idle")
 _TABLE_KEYS = ("labels", "tags", "node_selector")  # The user chooses the keys of these.
 
 
@@ -119,8 +119,7 @@ class Shrinker:
     def _thin_out_one_by_one(self, key: str) -> None:
         """This can drop any app or node, even out of an entry with a count. A chunk of apps is a stretch of time."""
         base = self._data
-        entries = sorted(one_entry_each(base.get(key, [])), key=lambda entry: milliseconds(entry.get("at", "0s")))
-        _thin_out(entries, lambda kept: self._try(base | {key: kept}))
+        _thin_out(one_entry_each(self.smallest, key), lambda kept: self._try(base | {key: kept}))
 
     def _thin_out_pods(self, place: Place) -> None:
         base, group = self._data, self._value(place)
