@@ -45,9 +45,28 @@ def workload_traps(scenario: Scenario) -> Iterator[Problem]:
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)
     for app in scenario.apps:
-        for trap in app_traps(app, nodes):
+        for trap in (*app_traps(app, nodes), *_ranks_without_a_gang(app)):
             yield trap.located(scenario.file, f"app {app.id}")
     yield from _DryRun(scenario).traps()
+
+
+def _ranks_without_a_gang(app: AppGroup) -> Iterator[Trap]:
+    ranks = [pods for pods in app.pods if pods.together and pods.count]
+    to_place = sum(pods.count - pods.running_on.pods for pods in ranks)
+    count = sum(pods.count for pods in ranks)
+    if count < 2 or not to_place:
+        return
+    risk = "those that start hold their room idle until the rest do, and two such apps can block each other for ever"
+    places = sum(
+        min(group.count, sum(pods.count for pods in ranks if pods.task_group == group.task_group))
+        for group in (app.gang.task_groups if app.gang else ())
+    )
+    if app.gang is None:
+        yield Trap(ranks[0].line, f"its {count:,} pods work only together, but it has no gang. So {risk}")
+    elif places < count:
+        yield Trap(
+            ranks[0].line, f"its gang has places for {places:,} of the {count:,} pods that work together. So {risk}"
+        )
 
 
 class _Need(NamedTuple):
@@ -65,7 +84,7 @@ class _DryRun:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        apps = tuple(evolve(app, count=None) for app in scenario.apps if app.size)
+        apps = tuple(evolve(app, count=None, after=()) for app in scenario.apps if app.size)
         simulation = Simulation(evolve(scenario, nodes=(), events=(), apps=apps))
         self._scheduler = simulation.scheduler
         self._jobs = sorted(simulation.workload.jobs.values(), key=lambda job: job.spec.at)
@@ -127,6 +146,10 @@ def _time_of(step: Event | Job) -> int:
 def _needs(app: AppGroup) -> Iterator[_Need]:
     if app.gang and any(group.count > group.running_on.pods for group in app.gang.task_groups):
         yield _Need(app.id, app.gang.total, app.line, "its gang needs", "it can never gather")
+    ranks = [pods for pods in app.pods if pods.together]
+    if sum(pods.count for pods in ranks) > 1 and any(pods.count > pods.running_on.pods for pods in ranks):
+        request = total(times(pods.resources, pods.count) for pods in ranks)
+        yield _Need(app.id, request, ranks[0].line, "the pods that work together ask for", "it can never finish")
     for pods in app.pods:
         if pods.count == pods.running_on.pods:
             continue
