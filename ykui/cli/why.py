@@ -11,6 +11,7 @@ from attrs import asdict, frozen
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.errors import InputError, Problem
+from yksched.explain.chains import chain_of, slowest_link
 from yksched.explain.pods import UnknownPodError, explain_pod, find_pod, seek_last_change
 from yksched.explain.remedies.model import Remedies
 from yksched.explain.remedies.search import DEFAULT_BUDGET, find_app_remedies, find_remedies
@@ -25,10 +26,11 @@ from yksched.units import SECOND, duration_text
 from ykui.cli import options
 from ykui.console import gauge_of, progress, say, say_explanation, say_json, say_sections
 from ykui.observed.format import is_recording
+from ykui.wording.chains import chain_json, chain_section
 from ykui.wording.clock import Clock
 from ykui.wording.overviews import app_explanation, node_explanation, queue_explanation
 from ykui.wording.pods import pod_explanation
-from ykui.wording.pods_json import pod_json
+from ykui.wording.pods_json import job_json, pod_json
 from ykui.wording.remedies import remedies_json, remedy_sections
 from ykui.wording.results import crash_note, endless_note, pinned_note
 from ykui.wording.text import Explanation, Section
@@ -163,17 +165,25 @@ class _Question:
             say_sections(remedy_sections(remedies, self.clock))
 
     def _about_app(self, app: str) -> None:
+        """In a chain, the remedies are for the link that lost the most time."""
         profile = self._run_with_waits(with_checkpoints=self.budget > 0)
-        state, room = app_explanation(self.time_machine.simulation, app), held_room(profile, app)
+        simulation, clock = self.time_machine.simulation, self.clock
+        state, room = app_explanation(simulation, app), held_room(profile, app)
+        chain = chain_of(simulation.workload, profile, app, profile.until)
+        target = slowest.app if (slowest := slowest_link(chain)) else app
         if not self.as_json:
-            _say_state(app, self.clock(profile.until), state, app_life_sections(profile, app, self.clock, room))
+            past = chain_section(chain, clock) + app_life_sections(profile, app, clock, room)
+            _say_state(app, clock(profile.until), state, past)
         with _trying_changes():
-            remedies = find_app_remedies(self.time_machine, app, profile, self.budget) if self.budget else _untried(0)
+            remedies = (
+                find_app_remedies(self.time_machine, target, profile, self.budget) if self.budget else _untried(0)
+            )
         if self.as_json:
-            facts = life_json(profile, app=app) | {"held_by": holders_json(room)} | remedies_json(remedies, self.clock)
+            facts = life_json(profile, app=app) | job_json(simulation, app, profile.until) | chain_json(chain, target)
+            facts |= {"held_by": holders_json(room)} | remedies_json(remedies, clock)
             _say_state_json({"app": app}, profile, state, facts)
         else:
-            say_sections(remedy_sections(remedies, self.clock))
+            say_sections(remedy_sections(remedies, clock, "its pods" if target == app else f"pods of {target}"))
 
     def _about_queue(self, path: str) -> None:
         profile, simulation = self._run_with_waits(), self.time_machine.simulation

@@ -23,6 +23,7 @@ from yksched.explain.findings import (
 )
 from ykui.wording.apps import rejection
 from ykui.wording.clock import Clock
+from ykui.wording.jobs import awaited_text
 from ykui.wording.terms import quantities, quantity, sums, veto_counts
 from ykui.wording.text import amount, amounts, listing, plural
 
@@ -150,6 +151,8 @@ def _gang_waiting(finding: GangWaiting, clock: Clock) -> str:
 def _not_arrived(finding: NotArrived, clock: Clock) -> str:
     if finding.killed:
         return "Its app was killed before it arrived."
+    if finding.after_apps:
+        return awaited_text(finding.after_apps, "Its app")
     if finding.restart:
         return "It does not exist. A pod with this number is created only to replace one that is lost."
     if finding.at is None:

@@ -6,8 +6,11 @@ from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.explain.apps import gang_of, held_by_quotas, other_queue_of, rejection_of
 from yksched.explain.blockers import backlog_of
+from yksched.explain.jobs import awaited_of, fatal_loss_of, fate_of, together_of
 from yksched.explain.nodes import stand_in_capacity
 from yksched.resources import least, left
+from yksched.results.collector import ending_of
+from yksched.results.model import Ending
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
@@ -16,6 +19,7 @@ from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lin
 from ykui.wording.autoscaler import pool_node_lines
 from ykui.wording.blockers import blocker
 from ykui.wording.clock import Clock
+from ykui.wording.jobs import awaited_text, deadline_text, failure_text, idle_ranks_text, together_lines
 from ykui.wording.terms import quirk_section
 from ykui.wording.text import Explanation, Section, amounts, brief, plural, section
 
@@ -74,26 +78,34 @@ def _limit_rows(scheduler: Scheduler, queue: Queue) -> list[str]:
 
 
 def app_explanation(simulation: Simulation, app_id: str) -> Explanation:
-    clock = Clock.of(simulation.scenario)
-    title = f"{app_id} at {clock(simulation.now)}"
-    job = simulation.workload.jobs[app_id]
-    if job.admission is None and job.killed:
-        return Explanation(title, "It was killed before it was submitted.")
+    clock, workload, now = Clock.of(simulation.scenario), simulation.workload, simulation.now
+    job, app = workload.jobs[app_id], simulation.scheduler.apps.get(app_id)
+    has_settled = ending_of(simulation) is Ending.SETTLED
+    awaited, ranks = awaited_of(workload, job, has_settled=has_settled), together_of(job, now)
+    fate = awaited.fate if awaited else fate_of(workload, job, has_settled=has_settled)
+    sentences = (
+        awaited_text(awaited) if awaited else _app_summary(job, app, clock),
+        idle_ranks_text(ranks, is_for_ever=has_settled),
+        deadline_text(job, job.due_at(simulation.scenario.start), now, clock, never_finishes=fate.is_final),
+    )
+    parts = section("Pods that work together", together_lines(ranks, clock))
+    parts += _waiting_section(simulation, [app] if app else [], [job])
+    if gang := gang_of(workload, job):
+        parts += section("Gang", gang_lines(gang, now, clock)) + quirk_section(gang.quirks)
+    if job.admission is not None:
+        parts += section("Placement rules", other_queue_lines(other_queue_of(job)) + rule_lines(job.admission))
+    return Explanation(f"{app_id} at {clock(now)}", " ".join(filter(None, sentences)), tuple(parts))
+
+
+def _app_summary(job: Job, app: App | None, clock: Clock) -> str:
     if job.admission is None:
-        return Explanation(title, f"It is submitted at {clock(job.submit_at)}.")
-    app = simulation.scheduler.apps.get(app_id)
-    gang = gang_of(simulation.workload, job)
-    parts = _waiting_section(simulation, [app] if app else [], [job])
-    if gang is not None:
-        parts += section("Gang", gang_lines(gang, simulation.now, clock)) + quirk_section(gang.quirks)
-    parts += section("Placement rules", other_queue_lines(other_queue_of(job)) + rule_lines(job.admission))
-    return Explanation(title, _app_summary(job, app), tuple(parts))
-
-
-def _app_summary(job: Job, app: App | None) -> str:
-    assert job.admission is not None
+        return "It was killed before it was submitted." if job.killed else f"It is submitted at {clock(job.submit_at)}."
     if job.admission.refusal:
         return f"It was rejected. {rejection(rejection_of(job))}"
+    if loss := fatal_loss_of(job):
+        return failure_text(loss, clock)
+    if app is None and job.lost_pod:
+        return f"It has left {job.admission.queue} with work undone: it lost {job.lost_pod}, and nothing replaced that."
     if app is None:
         return f"It has {'failed' if job.failed else 'completed'}, and left {job.admission.queue}."
     pods = f"{app.running:,} running and {len(app.pending):,} pending"

@@ -14,6 +14,7 @@ from ykui.wording.autoscaler import scale_up_lines
 from ykui.wording.blockers import blocker, too_large_lines
 from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED, choice_sections
+from ykui.wording.jobs import failure_text, together_lines
 from ykui.wording.preemption import (
     eviction_headline,
     eviction_quirks,
@@ -22,7 +23,7 @@ from ykui.wording.preemption import (
     stuck_holder_line,
 )
 from ykui.wording.terms import ENDINGS, because, quirk_lines, quirk_section
-from ykui.wording.text import Explanation, Section, SectionKind, amounts, section, span
+from ykui.wording.text import Explanation, Section, SectionKind, amounts, plural, section, span
 
 if TYPE_CHECKING:
     from yksched.explain.remedies.model import Remedies
@@ -46,9 +47,12 @@ def headline(answer: PodAnswer, clock: Clock) -> str:
     """Why the pod waits, or where it runs, or how it ended."""
     finding = answer.finding
     if isinstance(finding, Running):
-        return _running(finding, clock) + _coming_expiry(finding, answer.gang, clock)
+        running = _running(finding, clock) + _coming_expiry(finding, answer.gang, clock)
+        if answer.together and answer.together.idle_since is not None and not finding.leaving:
+            return f"{running} But it is idle, and waits for {plural(answer.together.missing, 'other pod')} of its app."
+        return running + _failure(answer, clock)
     if isinstance(finding, Ended):
-        return _ended(finding, clock)
+        return _ended(finding, clock) + _failure(answer, clock)
     return " ".join([*too_large_lines(answer.too_large), blocker(finding, clock)])
 
 
@@ -80,6 +84,10 @@ def _running(finding: Running, clock: Clock) -> str:
     return f"{runs}."
 
 
+def _failure(answer: PodAnswer, clock: Clock) -> str:
+    return f" {failure_text(answer.failure, clock, 'Its app')}" if answer.failure else ""
+
+
 def _coming_expiry(finding: Running, gang: Gang | None, clock: Clock) -> str:
     """A Completing app has no real pod left, so a pod of it that still runs is a placeholder."""
     if gang is None or not gang.completing or finding.leaving:
@@ -103,6 +111,7 @@ def _details(answer: PodAnswer, clock: Clock) -> list[Section]:
     if isinstance(finding, Rejected):
         parts += section("Placement rules", rule_lines(finding.admission))
     parts += section("Gang", gang_lines(answer.gang, answer.t, clock))
+    parts += section("Pods that work together", together_lines(answer.together, clock))
     if isinstance(finding, Running):
         parts += choice_sections(finding.choice)
         parts += section("Why this node", [] if finding.is_reproduced else [NOT_REPRODUCED])

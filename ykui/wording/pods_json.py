@@ -4,9 +4,13 @@ from typing import Any
 
 from attrs import Attribute, asdict
 
+from yksched.engine.simulation import Simulation
 from yksched.explain.findings import OverLimit, PodAnswer
+from yksched.explain.jobs import awaited_of, fatal_loss_of, together_of
 from yksched.explain.preemption import NotTried
 from yksched.explain.remedies.model import LaterFix, Remedies
+from yksched.results.collector import ending_of
+from yksched.results.model import Ending
 from yksched.rules.catalogue import CATALOGUE
 from ykui.wording.apps import other_queue_lines, oversize_lines
 from ykui.wording.autoscaler import scale_up_lines
@@ -29,6 +33,17 @@ def pod_json(answer: PodAnswer, remedies: Remedies, clock: Clock) -> dict[str, A
     if remedies.later_fixes:
         result["fixed_later"] = [_later_fix(fix) for fix in remedies.later_fixes]
     return {key: value for key, value in result.items() if value is not None}
+
+
+def job_json(simulation: Simulation, app: str, now: int) -> dict[str, Any]:
+    """The facts about an app that the answer about one of its pods has too."""
+    job = simulation.workload.jobs[app]
+    parts = {
+        "after_apps": awaited_of(simulation.workload, job, has_settled=ending_of(simulation) is Ending.SETTLED),
+        "together": together_of(job, now),
+        "failure": fatal_loss_of(job),
+    }
+    return {key: _facts(value) for key, value in parts.items() if value}
 
 
 def _message(answer: PodAnswer, remedies: Remedies, clock: Clock) -> str:
@@ -60,6 +75,10 @@ def _optional_parts(answer: PodAnswer, clock: Clock) -> dict[str, Any]:
         parts["autoscaler"] = {"prospect": facts.pop("status")} | facts
     if answer.gang:
         parts["gang"] = _facts(answer.gang)
+    if answer.together:
+        parts["together"] = _facts(answer.together)
+    if answer.failure:
+        parts["failure"] = _facts(answer.failure)
     if answer.holder:
         parts["holder"] = _facts(answer.holder)
     return parts

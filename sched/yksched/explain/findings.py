@@ -20,6 +20,7 @@ from yksched.scheduler.predicates import Veto
 if TYPE_CHECKING:
     from yksched.explain.apps import Gang, OtherQueue
     from yksched.explain.autoscaler import ScaleUp
+    from yksched.explain.jobs import Awaited, FatalLoss, Together
     from yksched.explain.past import Choice, Eviction
     from yksched.explain.preemption import Preemption, StuckHolder
 
@@ -108,7 +109,7 @@ class Finding:
 
 @frozen(kw_only=True)
 class NotArrived(Finding):
-    """The pod arrives `at` a known time, or `after` another group has started, or never."""
+    """The pod arrives `at` a known time, or `after` another group has started, or after other apps, or never."""
 
     reason: Reason = Reason.NOT_ARRIVED
     at: int | None = None
@@ -116,6 +117,7 @@ class NotArrived(Finding):
     after: str | None = None
     started: int = 0  # Pods of the `after` group, out of `needed`.
     needed: int = 0
+    after_apps: Awaited | None = None
     restart: bool = False  # It would be created only to replace a lost pod.
     killed: bool = False
     in_shim: bool = False  # It exists, or its app does, and waits for the shim's next tick.
@@ -267,4 +269,6 @@ class PodAnswer:
     preemption: Preemption | None = None  # Set while it is pending.
     scale_up: ScaleUp | None = None
     gang: Gang | None = None
+    together: Together | None = None  # For a pod that works together with others.
+    failure: FatalLoss | None = None  # Of its app.
     holder: StuckHolder | None = None

@@ -5,7 +5,6 @@ from contextlib import closing
 
 from attrs import evolve, frozen
 
-from yksched.cluster.shim import ShimWorkload
 from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import Goal, TimeMachine
@@ -152,7 +151,7 @@ class PodPast:
         assert ask.node is not None
         index = self._last[Op.ALLOCATE]
         start, expiry = self._decisions[index], self._last_decision(Op.EXPIRE)
-        is_orphan = isinstance(self._workload, ShimWorkload) and ask.name in self._workload.orphans
+        is_orphan = ask.name in self._workload.orphans
         finding = Running(
             node=ask.node,
             since=start.t or 0,

@@ -27,6 +27,7 @@ from yksched.explain.findings import (
     Reason,
     Swapping,
 )
+from yksched.explain.jobs import awaited_of, fatal_loss_of, together_of
 from yksched.explain.nodes import above_largest_node
 from yksched.explain.past import PodPast
 from yksched.explain.preemption import Preemption, StuckHolder, why_no_preemption
@@ -103,6 +104,8 @@ class _Explainer:
             request=pod.group.resources,
             other_queue=other_queue_of(pod.job),
             gang=gang_of(self._workload, pod.job),
+            together=together_of(pod.job, now) if pod.group.together else None,
+            failure=fatal_loss_of(pod.job),
         )
         if ask is None:
             return self._with_facts_of_absent_pod(answer, pod)
@@ -187,8 +190,16 @@ class _Explainer:
     def _before_submission(self, job: Job) -> NotArrived:
         if job.killed:
             return NotArrived(killed=True)
+        if awaited := awaited_of(self._workload, job, has_settled=self._has_settled()):
+            return NotArrived(app_submitted=False, after_apps=awaited)
         in_shim = self._workload.scenario.shim and job.submit_at <= self._simulation.now
         return NotArrived(at=self._workload.submission_time(job), app_submitted=False, in_shim=in_shim)
+
+    def _has_settled(self) -> bool:
+        """Whether the run is known to make no further decision, and to end by itself."""
+        simulation, decisions = self._simulation, self._time_machine.decisions
+        is_last = bool(decisions) and decisions[-1].op is Op.END and simulation.decision_count >= len(decisions) - 1
+        return is_last and simulation.scenario.until is None and not simulation.endless
 
     def _still_to_come(self, pod: PodInScenario, group: Group) -> Finding:
         job = pod.job
@@ -201,6 +212,8 @@ class _Explainer:
             is_held_for_gang = in_shim and job.shim.holds_pods and waits_for_gang(group, pod.number)
         if is_held_for_gang:
             return self._gathering(job)
+        if job.after_driver is not None and not (pod.group.originator or pod.group.placeholder):
+            return NotArrived(after=next(each.name for each in job.spec.pods if each.originator), needed=1)
         if group.created_at(pod.number) is not None:
             return NotArrived(at=self._workload.arrival_time(job, group, pod.number), in_shim=in_shim)
         awaited = job.groups[pod.group.after or ""]
@@ -273,7 +286,8 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
     number = int(digits)
     for group in job.spec.all_groups:
         # A pod that replaces a lost one gets a new number, from `count` upwards.
-        can_exist = number < group.count or group.restart or (group.placeholder and workload.scenario.shim)
+        restarts = group.restart or job.spec.restart
+        can_exist = number < group.count or restarts or (group.placeholder and workload.scenario.shim)
         if group.name == group_name and can_exist and number >= len(group.names):
             return PodInScenario(job, group, number)
     return None

@@ -17,6 +17,7 @@ from attrs import evolve, field, frozen
 from yksched.blame import Inquiry
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.errors import InputError
+from yksched.explain.chains import chain_of
 from yksched.explain.decisions import explain_decision, explain_divergence
 from yksched.explain.findings import Ended, Running
 from yksched.explain.past import explain_cycle
@@ -38,6 +39,7 @@ from ykui.tui.widgets.room import Room, room_for, room_of_choice
 from ykui.tui.widgets.table_model import SelectedRow
 from ykui.tui.widgets.theme import Tone, reason_tone
 from ykui.wording.blame import blame_sentence
+from ykui.wording.chains import chain_section
 from ykui.wording.clock import Clock
 from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation, divergence_explanation
@@ -194,6 +196,14 @@ def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation)
     profile = state.run.look_ahead.analysis.profile
     is_app = subject.kind == "app"
     room = state.cache.get(Room, lambda: room_of_backlog(state.simulation, subject), (subject, state.version))
+    if profile is not None and is_app:
+        simulation = state.simulation
+        chain = state.cache.get(
+            "chain",
+            lambda: chain_of(simulation.workload, profile, subject.name, simulation.now),
+            (subject, state.version),
+        )
+        explanation = explanation._replace(sections=(*chain_section(chain, state.clock), *explanation.sections))
     if profile is None or (is_app and subject.name not in profile.records):
         return SideContent(Answer(explanation, room=room), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
