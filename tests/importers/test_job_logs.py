@@ -88,7 +88,7 @@ def test_a_map_changes_only_the_columns_that_it_names(log, imported):
         ("501", "ann", "ann"),
         ("502", "ben", "ben"),
     ]
-    assert "Time 0 is 2026-02-02 07:00:00 UTC" in imported.said
+    assert "Time 0 is 2026-02-02 08:00:00 CET" in imported.said
     assert pods(log(TOTALS, "--map", "cpu=NCPUS:each"))[0] == (4, 64_000, 2 * HOUR)
 
 

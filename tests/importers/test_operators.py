@@ -122,7 +122,7 @@ def test_a_train_job_takes_its_pods_from_its_runtime(imported):
 
 
 def test_each_step_of_a_workflow_creates_its_manifest(imported):
-    manifest = yaml.safe_dump(spark(executor={"instances": "COUNT"}, image="{{workflow.uid}}"))
+    manifest = yaml.safe_dump(spark(executor={"instances": "COUNT"}, image="{{steps.build.outputs.result}}"))
     manifest = manifest.replace("COUNT", "{{ inputs.parameters.count }}")
     larger = {"parameters": [{"name": "count", "value": "{{workflow.parameters.large}}"}]}
     templates = [
@@ -136,7 +136,7 @@ def test_each_step_of_a_workflow_creates_its_manifest(imported):
     spec = {"arguments": {"parameters": [{"name": "large", "value": 7}]}, "templates": templates}
     apps = imported(thing("Workflow", "w", {"namespace": "etl"}, spec=spec)).apps
     assert [(app.tags["namespace"], counts(app)["executor"]) for app in apps] == [("etl", 2), ("etl", 7)]
-    assert "workflow.uid" in imported.said and "The order, loops and conditions" in imported.said
+    assert "steps.build.outputs.result" in imported.said and apps[1].after == (apps[0].id,)
 
 
 @pytest.mark.parametrize(

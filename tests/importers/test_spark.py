@@ -54,7 +54,7 @@ def test_a_spark_gang_runs_to_its_end_in_its_queue(imported, write):
     app = spark(dynamicAllocation={"enabled": True, "minExecutors": 3}, batchSchedulerOptions={"queue": "root.spark"})
     scenario = imported(app, flags=(*NODES, "--duration", "5m", "--config", queues))
     assert len(happenings(scenario, "replace")) == 4 and happenings(scenario, "state")[-1][3] == "Completed"
-    assert "dynamic allocation" in imported.said and "dynamic allocation" in imported.text
+    assert "Without maxExecutors" in imported.said and "Without maxExecutors" in imported.text
 
 
 def test_apaches_spark_operator_says_it_all_in_spark_conf(imported):

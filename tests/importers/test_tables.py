@@ -291,10 +291,10 @@ def test_a_zone_that_is_not_clear_is_not_taken_from_another_column(refusal):
     assert "the zone CST is not clear" in refusal(text, "cpu=Cpu,at=At:America/New_York,started=St,ended=En")
 
 
-@pytest.mark.parametrize(("hints", "start"), [("d", "09:00:00"), ("d:Europe/Berlin", "08:00:00")])
+@pytest.mark.parametrize(("hints", "start"), [("d", "09:00:00 UTC"), ("d:Europe/Berlin", "09:00:00 CET")])
 def test_day_numbers_are_a_spreadsheets_dates(table, imported, hints, start):
     scenario = table(*one_column("at", ["46085.375", "46085.5", "46085.500694"], f"X:{hints}"))
-    assert f"Time 0 is 2026-03-04 {start} UTC" in imported.said
+    assert f"Time 0 is 2026-03-04 {start}" in imported.said
     assert [app.at for app in scenario.apps] == [0, 3 * HOUR, 3 * HOUR + MINUTE]
 
 

@@ -75,7 +75,7 @@ def test_the_scenario_has_the_work_that_was_played(ykui):
     assert (spark.queue, spark.user, spark.tags) == ("root.etl", "etl-bot", {"namespace": "etl"})
     assert (spark.gang.hard, spark.gang.timeout, spark.gang.members) == (False, 90_000, 5)
     assert (driver.originator, driver.until, executors.after) == (True, "executor", "driver")
-    assert [executors.duration_of(number) for number in range(4)] == pytest.approx([35_000] * 4, abs=200)
+    assert (executors.count, executors.spark.stages[0].work) == (4, pytest.approx(4 * 35_000, abs=800))
     assert executors.delay_of(0) == pytest.approx(4000, abs=600)
     (rank,) = apps["train-0"].pods
     assert (rank.priority, rank.constraints.selector) == (100, (("pool", "gpu"),))

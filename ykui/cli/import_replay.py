@@ -1,5 +1,7 @@
 """Replays an imported history, and prints how well its waits agree with the real ones."""
 
+from attrs import evolve
+
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
 from ykui.console import gauge_of, progress, say, say_prose, say_table
@@ -13,7 +15,8 @@ _WAIT_COLUMNS = ("start: real", "replay", "pod wait: real", "replay")
 
 
 def replay(converted: Converted) -> Agreement:
-    simulation = Simulation(converted.imported.scenario)
+    """Work that is laid over the history is left out, since it did not happen."""
+    simulation = Simulation(evolve(converted.imported.scenario, apps=tuple(each.app for each in converted.apps)))
     collector = Collector(simulation.scenario)
     with progress(gauge_of(simulation)):
         while not simulation.finished:

@@ -63,7 +63,7 @@ def _column_map(text: str) -> ColumnMap:
 @click.option("--config", type=options.FILE, metavar="FILE", help="A queue config; it may also be one of the FILEs.")
 @click.option("--duration", type=options.duration, metavar="TIME", help="How long pods run. Default: for ever.")
 @click.option("--until", type=options.duration, metavar="TIME", help="End the run then. Schedules repeat until then.")
-@click.option("--copies", type=click.IntRange(1, MAX_APPS), default=1, metavar="N", help="Submit each app N times.")
+@click.option("--copies", type=click.IntRange(1, MAX_APPS), default=1, metavar="N", help="Submit each new app N times.")
 @click.option("--every", type=options.duration, metavar="TIME", help="The time from one copy to the next. Default: 0s.")
 @click.option(
     "--yunikorn",
@@ -84,7 +84,7 @@ def _column_map(text: str) -> ColumnMap:
     type=_column_map,
     metavar="KEY=COLUMN,...",
     help="Read a table of jobs; repeatable. The keys are app, at, started, ended, duration, pods, cpu, memory, gpu, "
-    "namespace, queue, user, priority and pod. "
+    "namespace, queue, user, priority, pod, after and deadline. "
     "A hint follows a colon, as in duration=Runtime:min or cpu=Cores:total. "
     "A table of nodes has node, count, cpu, memory, gpu and price.",
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from datetime import datetime
 from typing import TYPE_CHECKING, Protocol
 
 from attrs import define, field, frozen
@@ -74,6 +75,9 @@ class Draft:
     resource_quotas: list[ResourceQuota] = field(factory=list)
     pod_names: set[str] = field(factory=set)
     cluster: Cluster | None = None
+    start: datetime | None = None  # Time 0 by the clock.
+    horizon: int | None = None  # Schedules fire until then.
+    add_new_work: Callable[[], None] | None = None  # Adds the manifests' apps, once the two above are known.
     has_dump: bool = False
     lacks_run_times: bool = False  # Some pods end by themselves, and only --duration says when.
     history: History | None = None  # Its apps are added to `apps` last.

@@ -58,6 +58,7 @@ def finish(draft: Draft, name: str) -> Imported:
         rules=rules,
         config=config_of(draft, rules),
         rollout=runnable(build_config(draft.rollout, rules)) if draft.rollout else None,
+        start=draft.start,
         until=draft.options.until,
         nodes=node_groups(draft),
         apps=tuple(draft.apps.values()),

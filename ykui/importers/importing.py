@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from yksched.errors import InputError, Problem
+from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Importer, Options
 from ykui.importers.nodes.importer import NodesImporter
 from ykui.importers.notes import Notes
@@ -69,9 +70,28 @@ def _draft_of_all(sources: Iterable[InputFile], name: str, options: Options, pro
         importers: list[Importer] = [dump, scenario, tables, *others, logs]
         for importer in importers:
             importer.add_to(draft)
+        _set_clock(draft)
+        if draft.add_new_work:
+            draft.add_new_work()
+            draft.add_new_work = None  # It holds on to the parsed inputs.
     except RecursionError:
         raise InputError(Problem(name, "the input is nested too deeply")) from None
     return draft
+
+
+def _set_clock(draft: Draft) -> None:
+    """Take time 0 and the horizon from the history or the scenario, so that schedules line up with its work."""
+    draft.horizon = draft.options.until
+    if draft.history and draft.history.apps:
+        from ykui.importers.history.converting import start_and_end
+
+        start, end = start_and_end(draft.history, draft.options)
+        draft.start = date_of(start, draft.history.zero)
+        draft.horizon = end - start
+    elif draft.base and draft.base.start:
+        draft.start = draft.base.start
+        last_arrival = max((app.at + app.every * (app.size - 1) for app in draft.base.apps), default=0)
+        draft.horizon = draft.horizon or last_arrival or None
 
 
 def _may_need_no_map(source: InputFile) -> bool:

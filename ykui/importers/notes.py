@@ -14,6 +14,8 @@ WAITS: Topics = (Topic.WAITS,)
 COST: Topics = (Topic.COST,)
 PREEMPTIONS: Topics = (Topic.PREEMPTIONS,)
 
+SHARED_BACKOFF_LIMIT = "The backoffLimit of Jobs that share an app with other objects"
+
 _Subjects = dict[str, None]  # An ordered set.
 
 

@@ -14,6 +14,7 @@ from yksched.rules.releases import Rules
 from yksched.scenario.apps import DaemonSet, Gang, PodGroup
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
+from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import choose_release
 from ykui.importers.history.converting import Converted, convert_period
@@ -58,7 +59,7 @@ def import_recording(path: Path, name: str, options: Options, since: str | None,
     """`name` is the file to be made. `since` and `until` are --from and --to, as the user typed them."""
     recording = read_recording(path, EventFilter.NONE)
     start, end = _start_and_end(recording, since, until)
-    draft = Draft(options)
+    draft = Draft(options, start=date_of(start))
     notes = draft.notes
     draft.install.version = recording.version_at(start)
     draft.install.version_origin = "the recording"

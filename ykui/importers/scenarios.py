@@ -24,7 +24,7 @@ from ykui.config_option import changes_the_config, under_one_config
 from ykui.importers.draft import Draft, Options, cannot_add, unused
 from ykui.importers.folding import label_keys, selected_labels
 from ykui.importers.nodes.option import DEFAULT_LABELS
-from ykui.importers.notes import Notes
+from ykui.importers.notes import PREEMPTIONS, SHARED_BACKOFF_LIMIT, Notes
 from ykui.importers.sources import InputFile
 from ykui.kubernetes.metadata import namespace_app_id
 from ykui.wording.text import listing
@@ -108,7 +108,9 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
     apps = {app.id: app for app in _with_daemons_on(addition.nodes, base, draft)}
     if len(apps) < len(base.apps):
         raise InputError(Problem(base.file, "has two entries of apps with one id; give each its own id to add to it"))
-    scenario = evolve(base, nodes=base.nodes + addition.nodes, until=addition.until, file=addition.file)
+    scenario = evolve(
+        base, nodes=base.nodes + addition.nodes, start=addition.start, until=addition.until, file=addition.file
+    )
 
     taken = {name for app in base.apps for name in (app.id, *app.ids())}
     for app in _adapted_to(scenario, addition.apps, notes):
@@ -231,7 +233,7 @@ def _without_slot(pods: PodGroup) -> PodGroup:
 def _joined(old: AppGroup | None, new: AppGroup, file: str, notes: Notes) -> AppGroup:
     """Two apps with one id, as one. That suits only the shim's app for the pods of a namespace that have no id."""
     is_catch_all = new.id == namespace_app_id(new.tags.get("namespace", ""))
-    if old is None or not is_catch_all or any(app.gang or app.count is not None for app in (old, new)):
+    if old is None or not is_catch_all or any(app.gang or app.after or app.count is not None for app in (old, new)):
         cause = f"has an app called {new.id} already. Give the new pods another id, with the label applicationId"
         raise InputError(Problem(file, cause))
     taken = {pods.name for pods in old.all_groups}
@@ -247,7 +249,9 @@ def _joined(old: AppGroup | None, new: AppGroup, file: str, notes: Notes) -> App
         notes.skip("Queues that these added pods ask for, since an app has only one", new.id)
     at = min(old.at, new.at)
     groups = [*(_delayed(pods, old.at - at) for pods in old.pods), *(_delayed(pods, new.at - at) for pods in added)]
-    return evolve(old, at=at, pods=tuple(groups))
+    if old.backoff_limit is not None or new.backoff_limit is not None:
+        notes.omit(SHARED_BACKOFF_LIMIT, new.id, touches=PREEMPTIONS)
+    return evolve(old, at=at, pods=tuple(groups), backoff_limit=None, ignores_disruptions=False)
 
 
 def _delayed(pods: PodGroup, delay: int) -> PodGroup:

@@ -12,6 +12,7 @@ from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, DaemonSet, Gang, PodGroup
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import SECOND
+from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
@@ -21,8 +22,9 @@ from ykui.importers.kubernetes.shim import limit_tags
 from ykui.importers.notes import ALL_RESULTS, WAITS
 from ykui.importers.tolerations import LikelyTolerations, tolerations_for, with_tolerations
 from ykui.kubernetes.constraints import read_constraints, unmodelled_affinity, unmodelled_features
-from ykui.kubernetes.metadata import YUNIKORN, is_service_pod, is_spark_driver
-from ykui.kubernetes.priority import PriorityClass, as_admitted, read_priority_class, with_priority
+from ykui.kubernetes.disruption import DO_NOT_DISRUPT
+from ykui.kubernetes.metadata import is_service_pod, is_spark_driver
+from ykui.kubernetes.priority import ALLOW_PREEMPTION, PriorityClass, as_admitted, read_priority_class, with_priority
 from ykui.observed.allocation_log import AllocationLog
 from ykui.observed.manifests import is_lasting
 from ykui.observed.snapshot import AppState, AskState, QueueState, Snapshot
@@ -49,6 +51,7 @@ def add_snapshot(draft: Draft, snapshot: Snapshot, dump: Item | None = None) -> 
     """Returns the scenario's name for each pod, by its key. Errors point into the `dump`, if there is one."""
     origin = dump or Item.of(None, "the cluster's state")
     notes = draft.notes
+    draft.start = date_of(snapshot.now)
     draft.install.version = snapshot.version or None
     draft.install.version_origin = "the dump"
     for node in snapshot.nodes:
@@ -87,7 +90,10 @@ def daemon_set_of(pod_name: str) -> DaemonSet:
 
 
 def with_priority_of(group: PodGroup, manifest: Item, priority_class: PriorityClass) -> PodGroup:
-    """The pod, with whether it may preempt and be preempted. The core's value for its priority beats the class's."""
+    """The pod, with whether it may preempt, be preempted and be evicted.
+
+    The core's value for its priority beats the class's.
+    """
     admitted = as_admitted(evolve(priority_class, value=group.priority), manifest)
     return with_priority(group, admitted, manifest["annotations"].texts())
 
@@ -192,6 +198,7 @@ class _AppConverter:
             constraints=told.constraints,
             may_preempt=told.may_preempt,
             preemptible=told.preemptible,
+            evictable=told.evictable,
             duration=self._duration(ask, name, manifest),
             required_node=required_node,
             daemon_set=daemon_set_of(ask.name) if required_node else None,
@@ -253,8 +260,8 @@ class _AppConverter:
 def _scheduling_key(manifest: Item) -> Hashable:
     """Equal for manifests that give the same constraints and the same part in preemption."""
     parts = [manifest.data.get(key) for key in _SCHEDULING_KEYS]
-    opt_out = manifest["annotations"].exactly(f"{YUNIKORN}allow-preemption").data
-    return tuple(manifest.data), repr([*parts, opt_out])  # All keys count, so that a misspelt one is still found.
+    opt_outs = [manifest["annotations"].exactly(key).data for key in (ALLOW_PREEMPTION, DO_NOT_DISRUPT)]
+    return tuple(manifest.data), repr(parts + opt_outs)  # All keys count, so that a misspelt one is still found.
 
 
 def _real_groups(pods: list[Pod], placeholders: list[PodGroup]) -> tuple[PodGroup, ...]:

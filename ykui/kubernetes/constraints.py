@@ -64,10 +64,10 @@ def keeps_apart(affinity: Item, labels: Mapping[str, str]) -> bool:
     terms = list(affinity["podAntiAffinity"][_REQUIRED])
     if len(terms) != 1 or terms[0]["topologyKey"].text() != HOSTNAME:
         return False
-    return _selects(terms[0]["labelSelector"], labels)
+    return selects(terms[0]["labelSelector"], labels)
 
 
-def _selects(selector: Item, labels: Mapping[str, str]) -> bool:
+def selects(selector: Item, labels: Mapping[str, str]) -> bool:
     """Whether a label selector matches these labels. An absent selector matches nothing."""
     if not selector or not selector["matchLabels"].texts().items() <= labels.items():
         return False

@@ -106,10 +106,7 @@ def _moments(on_the_clock: datetime, zone: tzinfo) -> Iterator[datetime]:
 
 def firing_times(text: str, zone: tzinfo, start: datetime) -> Iterator[int]:
     """The milliseconds from `start` to each firing, in order. Raises ValueError at once for a bad schedule."""
-    text = text.strip()
-    with_zone = re.fullmatch(r"(?:CRON_)?TZ=(\S+)\s+(.*)", text)
-    if with_zone:
-        zone, text = time_zone(with_zone[1]), with_zone[2]
+    zone, text = zone_and_rest(text, zone)
     if text.startswith("@every "):
         period = max(SECOND, milliseconds(text.removeprefix("@every ")) // SECOND * SECOND)
         return count(period, period)
@@ -118,6 +115,12 @@ def firing_times(text: str, zone: tzinfo, start: datetime) -> Iterator[int]:
     except ValueError as error:
         raise ValueError(f"'{text}' is not a cron schedule: {error}") from None
     return ((moment - start) // _MILLISECOND for moment in schedule.moments_from(start, zone))
+
+
+def zone_and_rest(text: str, default: tzinfo) -> tuple[tzinfo, str]:
+    """A schedule may begin with its own zone."""
+    with_zone = re.fullmatch(r"(?:CRON_)?TZ=(\S+)\s+(.*)", text.strip())
+    return (time_zone(with_zone[1]), with_zone[2]) if with_zone else (default, text.strip())
 
 
 def time_zone(name: str) -> tzinfo:

@@ -11,6 +11,16 @@ from ykui.kubernetes.metadata import timestamp
 Kind = tuple[str, str]  # The API group, which is "" for the core group, and the name of the kind.
 
 
+@frozen(eq=False, repr=False)
+class Step:
+    """A place in the order of a workflow."""
+
+    name: str
+    after: tuple["Step", ...]
+    delay: int = 0  # A step that makes nothing may take this long.
+    count: int | None = None  # How many identical turns of a loop it stands for.
+
+
 @frozen(eq=False)
 class Manifest:
     """A named object that was given, or that another one makes, as a CronJob makes Jobs."""
@@ -24,6 +34,7 @@ class Manifest:
     metadata: Item
     spec: Item
     arrival: int = 0  # When it is created in the scenario.
+    step: Step | None = None  # That of the workflow which makes it.
 
     @property
     def type(self) -> Kind:

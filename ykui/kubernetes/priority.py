@@ -1,9 +1,10 @@
-"""A pod's priority, whether it may preempt, and whether it may be preempted."""
+"""A pod's priority, whether it may preempt, and whether it may be preempted or evicted."""
 
 from attrs import evolve, frozen
 
 from yksched.reading.items import Item
 from yksched.scenario.apps import PodGroup
+from ykui.kubernetes.disruption import is_evictable
 from ykui.kubernetes.metadata import YUNIKORN, Metadata
 
 ALLOW_PREEMPTION = f"{YUNIKORN}allow-preemption"
@@ -45,6 +46,7 @@ def with_priority(group: PodGroup, priority_class: PriorityClass, annotations: M
         priority=priority_class.value,
         may_preempt=priority_class.may_preempt,
         preemptible=is_preemptible(annotations, by_its_class=priority_class.preemptible),
+        evictable=is_evictable(annotations),
     )
 
 

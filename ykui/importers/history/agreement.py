@@ -103,24 +103,26 @@ def _of_app(converted: ConvertedApp, period: Period, replay: Result) -> AppAgree
     last_moment = min(converted.killed_at or period.end, period.end) - period.start
     real_starts = [work.first.started - period.start for work in converted.works if work.first.started is not None]
     simulated_start = last_moment if simulated.started_ms is None else simulated.started_ms
-    real_wait = fmean(_real_wait(work, period) for work in converted.works)
-    arrival = converted.app.at
+    real_wait = fmean(_real_wait(work, period, converted.held_until) for work in converted.works)
+    arrival = max(period.start, converted.works[0].first.created, converted.held_until) - period.start
+    simulated_arrival = simulated.submitted_ms if converted.app.after else arrival
+    simulated_wait = 0 if simulated_arrival is None else max(0, simulated_start - simulated_arrival)
     return AppAgreement(
         id=converted.app.id,
         queue=converted.observed.queue or simulated.queue or "",
         simulated_queue=simulated.queue,
         pods=len(converted.works),
-        start=Pair(max(0, min([last_moment, *real_starts]) - arrival), simulated_start - arrival),
+        start=Pair(max(0, min([last_moment, *real_starts]) - arrival), simulated_wait),
         pod_wait=Pair(real_wait, simulated.wait.ms if simulated.wait else 0),
     )
 
 
-def _real_wait(work: Work, period: Period) -> int:
+def _real_wait(work: Work, period: Period, held_until: int) -> int:
     """The waits of all attempts within the period, added up as the simulator does for a pod that restarts."""
     wait = 0
     for pod in work.attempts:
         until = min(pod.started or pod.ended or period.end, period.end)
-        wait += max(0, until - max(pod.created, period.start))
+        wait += max(0, until - max(pod.created, period.start, held_until))
     return wait
 
 

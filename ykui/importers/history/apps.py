@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from yksched.scenario.apps import AppGroup, Gang, NodePerPod, PodGroup
 from yksched.units import MINUTE
 from ykui.importers.draft import Draft, unused
+from ykui.importers.history.executors import Sharing, sharing_among
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod, Period
 from ykui.importers.history.work import CLOCK_SLACK, Work, find_driver, median_run_times, template_key, work_of
 from ykui.importers.notes import ALL_RESULTS, NO_RESULT, WAITS, Notes
@@ -25,6 +26,7 @@ class ConvertedApp:
     app: AppGroup
     works: Sequence[Work]  # Those that the scenario includes.
     killed_at: int | None  # When it was deleted, if none of its pods had started.
+    held_until: int = 0  # When the apps that it comes after had really ended.
 
 
 def convert_app(observed: ObservedApp, period: Period, draft: Draft) -> ConvertedApp | None:
@@ -43,21 +45,33 @@ def convert_app(observed: ObservedApp, period: Period, draft: Draft) -> Converte
     planner = _Planner(draft, period.start, arrival, driver, median_run_times(all_works))
     pods = [planner.plan(work) for work in works]
     gang = _gang(observed, period, notes)
+    sharing = _sharing(works, driver, period.start, observed.id, notes)
     is_pinned = bool(observed.queue) and any(pod.running_on for pod in pods)
     app = AppGroup(
         id=unused(observed.id, draft.apps),
-        pods=_pod_groups(observed.id, pods, driver, gang.task_groups if gang else ()),
+        pods=_pod_groups(observed.id, pods, driver, gang.task_groups if gang else (), sharing),
         at=arrival - period.start,
         queue=observed.queue if is_pinned else observed.asked_queue,
         user=observed.user,
         groups=observed.groups,
         tags=observed.tags,
         gang=gang,
+        deadline=observed.deadline,
         pinned=is_pinned,
         age=arrival - all_works[0].first.created if arrival == period.start else 0,
         cut_off=any(_is_cut_off(work, period) for work in all_works),
     )
     return ConvertedApp(observed, app, works, _killed_at(works, observed.id, notes))
+
+
+def _sharing(works: Sequence[Work], driver: Work | None, start: int, app_id: str, notes: Notes) -> Sharing | None:
+    """None unless it is a Spark job that was seen in a cluster, and whose driver ended with its executors."""
+    executors = [work for work in works if work is not driver]
+    if driver is None or not driver.first.is_named_driver or not executors or driver.first.node is None:
+        return None
+    if (driver.last.ended or math.inf) > max(work.last.ended or math.inf for work in executors) + _LONGEST_SHUTDOWN:
+        return None
+    return sharing_among(executors, start, app_id, notes)
 
 
 def _is_inside(work: Work, period: Period) -> bool:
@@ -209,10 +223,14 @@ class _Batch:
 
 
 def _pod_groups(
-    app_id: str, pods: Sequence[_PlannedPod], driver: Work | None, placeholders: Sequence[PodGroup]
+    app_id: str,
+    pods: Sequence[_PlannedPod],
+    driver: Work | None,
+    placeholders: Sequence[PodGroup],
+    sharing: Sharing | None,
 ) -> tuple[PodGroup, ...]:
     """Folds the pods into groups. Executors come `after` their driver, which runs `until` the last of them end."""
-    batches = _batches(app_id, pods, driver, taken={group.name for group in placeholders})
+    batches = _batches(app_id, pods, driver, sharing, taken={group.name for group in placeholders})
     driver_batch = next((batch for batch in batches if batch.work is driver), None)
     workers = [batch for batch in batches if batch is not driver_batch and not batch.work.was_withdrawn]
     last_workers = max(workers, key=lambda batch: batch.end, default=None)
@@ -229,6 +247,8 @@ def _pod_groups(
             group = evolve(group, originator=True)
             if last_workers and batch.end <= last_workers.end + _LONGEST_SHUTDOWN:
                 group = _lasting_until(group, last_workers)
+        elif sharing and batch.work in sharing.executors:
+            group = evolve(group, spark=sharing.spark, duration=None, durations=(), restart=False)
         elif batch.work.was_withdrawn and last:
             group = _lasting_until(group, last)
         groups.append(group)
@@ -239,13 +259,19 @@ def _lasting_until(group: PodGroup, other: _Batch) -> PodGroup:
     return evolve(group, until=other.name, duration=None, durations=())
 
 
-def _batches(app_id: str, pods: Sequence[_PlannedPod], driver: Work | None, taken: set[str]) -> list[_Batch]:
+def _batches(
+    app_id: str, pods: Sequence[_PlannedPod], driver: Work | None, sharing: Sharing | None, taken: set[str]
+) -> list[_Batch]:
     identical: defaultdict[Hashable, list[_PlannedPod]] = defaultdict(list)
     for pod in pods:
+        if sharing and pod.work in sharing.executors:
+            identical[sharing.executors].append(pod)
+            continue
         role = (pod.work is driver, pod.follows_driver, pod.restarts, pod.running_on is None, pod.work.was_withdrawn)
         identical[template_key(pod.work.first.template), role].append(pod)
     batches = []
     for members in identical.values():
+        members.sort(key=lambda pod: (pod.running_on is None, pod.work.was_withdrawn))
         name = unused(_group_name(members[0].name, app_id), taken)
         taken.add(name)
         batches.append(_Batch(name, members))

@@ -22,8 +22,9 @@ from ykui.importers.finishing import (
 )
 from ykui.importers.history.apps import ConvertedApp, convert_app
 from ykui.importers.history.model import ZERO_WITHOUT_DATES, ConfigChange, Fate, History, ObservedNode, Period
+from ykui.importers.history.order import linked
 from ykui.importers.notes import ALL_RESULTS, Notes
-from ykui.wording.clock import Clock, date_and_time
+from ykui.wording.clock import Clock
 from ykui.wording.text import plural
 from ykui.wording.typed_times import parse_moment
 
@@ -42,7 +43,7 @@ def finish_history(history: History, draft: Draft, name: str) -> Converted:
     _refuse_what_cannot_apply(history, draft)
     rules = choose_release(draft)
     add_general_remarks(draft)
-    start, end = _start_and_end(history, draft.options)
+    start, end = start_and_end(history, draft.options)
     period = Period(
         start=start,
         end=end,
@@ -69,8 +70,8 @@ def _refuse_what_cannot_apply(history: History, draft: Draft) -> None:
         cause = "has no work for YuniKorn"
     elif draft.has_dump:
         cause = "cannot go with a state dump, which has its own pods. Give the output of kubectl get nodes instead"
-    elif draft.options.copies > 1:
-        cause = "cannot go with --copies. For more work of its kind, run the scenario with --set load=2"
+    elif draft.options.copies > 1 and not draft.apps:
+        cause = "is not copied by --copies, which is for manifests. For more of its work, run with --set load=2"
     elif draft.options.until is not None:
         cause = "cannot go with --until. Give --to instead"
     else:
@@ -78,7 +79,7 @@ def _refuse_what_cannot_apply(history: History, draft: Draft) -> None:
     raise InputError(Problem(history.file, cause))
 
 
-def _start_and_end(history: History, options: Options) -> tuple[int, int]:
+def start_and_end(history: History, options: Options) -> tuple[int, int]:
     pods = [pod for app in history.apps for pod in app.pods]
     first = history.start or min(pod.created for pod in pods)
     last = max(history.end or 0, *(pod.ended or pod.started or pod.created for pod in pods))
@@ -103,8 +104,8 @@ def _ends_with_pods_left(history: History) -> bool:
 
 
 def _note_start_and_end(history: History, period: Period, notes: Notes) -> None:
-    if history.has_dates:
-        start = date_and_time(period.start)
+    if history.zero:
+        start = Clock(history.zero).full(period.start)
     else:
         start = f"{duration_text(period.start - ZERO_WITHOUT_DATES)} on the source's own clock"
     end = f"after {duration_text(period.end - period.start)}" if period.is_cut_off else "when all work is done"
@@ -124,6 +125,7 @@ def convert_period(period: Period, draft: Draft, name: str, description: str) ->
         description=description,
         rules=period.rules,
         config=period.configs[0].config,
+        start=draft.start,
         until=period.end - period.start if period.is_cut_off else None,
         grace=_grace(period, notes),
         nodes=node_groups(draft),
@@ -150,6 +152,8 @@ def _add_apps(period: Period, draft: Draft, node_names: set[str]) -> list[Conver
         if converted:
             draft.apps[converted.app.id] = converted.app
             apps.append(converted)
+    apps = linked(apps, period, draft.notes)
+    draft.apps |= {each.app.id: each.app for each in apps}
     return apps
 
 

@@ -4,6 +4,7 @@ Times are milliseconds on the source's own clock, and are never 0.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from enum import Enum, auto
 
 from attrs import field, frozen
@@ -12,8 +13,10 @@ from yksched.config.model import Config
 from yksched.resources import Resource
 from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, Gang, PodGroup
+from yksched.scenario.dates import Deadline
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import DAY
+from ykui.importers.clock import EPOCH
 
 ZERO_WITHOUT_DATES = DAY  # Added to times that have no date, to keep them above 0.
 
@@ -53,6 +56,8 @@ class ObservedApp:
     tags: Mapping[str, str] = field(factory=dict)
     gang: Gang | None = None
     has_unrelated_pods: bool = False  # Then none of them is taken for a driver.
+    after: tuple[str, ...] = ()  # The ids of the apps that it waited for.
+    deadline: Deadline | None = None
 
 
 def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:
@@ -105,6 +110,7 @@ class History:
     start: int | None = None  # The default is the creation of the first pod.
     end: int | None = None  # The last moment that the source covers, if that is known.
     has_dates: bool = True  # False if its times count from an unknown moment.
+    zero: datetime | None = EPOCH  # The moment from which its times count, in the user's zone.
     why_no_replay: str = ""  # Why a replay cannot be compared with the real waits, if it cannot.
     nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those that it saw join, change or leave.
 

@@ -48,12 +48,15 @@ class Work:
     def longest_attempt(self) -> int:
         return max(_time_on_node(pod) for pod in self.attempts)
 
+    def time_on_nodes(self, since: int) -> int:
+        return sum(_time_on_node(pod, since) for pod in self.attempts)
 
-def _time_on_node(pod: ObservedPod) -> int:
+
+def _time_on_node(pod: ObservedPod, since: int = 0) -> int:
     """Without the time that a victim took to leave."""
     if pod.started is None or pod.ended is None:
         return 0
-    return max(0, (pod.told_to_leave or pod.ended) - pod.started)
+    return max(0, (pod.told_to_leave or pod.ended) - max(pod.started, since))
 
 
 def template_key(template: PodGroup) -> Hashable:

@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from yksched.errors import InputError, Problem
 from yksched.resources import nonzero, times, total
-from yksched.scenario.apps import MAX_APPS, AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.apps import AppGroup, Gang, NodePerPod, PodGroup
+from yksched.scenario.values import numbered
 from ykui.importers.draft import Draft, unused
 from ykui.importers.folding import Pod, fold_placeholders, fold_pods
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import read_gang_terms, read_task_groups, time_left
+from ykui.importers.kubernetes.ordering import NewApp, add_in_order
 from ykui.importers.kubernetes.pods import Pods, tolerating_its_devices
 from ykui.importers.kubernetes.shim import ShimSettings, namespace_tags, read_user, shim_settings
+from ykui.importers.kubernetes.workloads.argo import step_pods
 from ykui.importers.kubernetes.workloads.spark import SPARK_APP_ID
-from ykui.importers.notes import COST, WAITS
+from ykui.importers.notes import COST, PREEMPTIONS, SHARED_BACKOFF_LIMIT, WAITS
 from ykui.kubernetes import metadata
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS, UNIQUE_ENDING, is_placeholder, with_uid
 from ykui.kubernetes.objects import Manifest
@@ -32,31 +34,30 @@ class Members:
     count: int | None = None  # How many identical apps this stands for.
 
 
-def add_apps(cluster: Cluster, all_pods: list[Pods]) -> None:
+def add_apps(cluster: Cluster, all_pods: list[Pods], now: int) -> None:
+    """`now` is the last moment at which one of the pods was created in a cluster, or got its node."""
     draft = cluster.draft
     settings = shim_settings(draft)
     yunikorns = []
     for pods in sorted(all_pods, key=_order_of_creation):
-        if not pods.group.count:
+        if not pods.group.most_pods:
             continue
         if _is_yunikorns(cluster, settings, pods):
             yunikorns.append(_without_unknown_node(draft, pods))
         else:
             occupy_node(draft, pods)
 
-    builder = AppBuilder(cluster, settings, now=_latest_moment(all_pods))
-    for members in group_by_app(yunikorns, settings, draft):
-        for app in _copies_of(builder.app(members), members, draft):
-            draft.apps[app.id] = app
+    builder = AppBuilder(cluster, settings, now)
+    new_apps = [
+        NewApp(builder.app(members), members.pods[0].owner.step, any(map(_is_in_place, members.pods)))
+        for members in group_by_app(yunikorns, settings, draft)
+    ]
+    add_in_order(new_apps, draft)
 
 
 def _order_of_creation(pods: Pods) -> tuple[int, float]:
     """By arrival, and then pods from a cluster before new ones."""
     return pods.owner.arrival, math.inf if pods.created is None else pods.created
-
-
-def _latest_moment(all_pods: list[Pods]) -> int:
-    return max((max(pods.created or 0, pods.scheduled or 0) for pods in all_pods), default=0)
 
 
 def _is_yunikorns(cluster: Cluster, settings: ShimSettings, pods: Pods) -> bool:
@@ -93,27 +94,41 @@ def _without_unknown_node(draft: Draft, pods: Pods) -> Pods:
 
 def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> Iterator[Members]:
     """The apps, in the order of their first pods."""
-    # An id that Spark or the shim would make unique is kept apart by its owner.
-    by_app: defaultdict[tuple[str, Manifest | None], list[Pods]] = defaultdict(list)
+    by_id: defaultdict[str, list[Pods]] = defaultdict(list)
+    ids = []
     for pods in all_pods:
-        app_id = metadata.app_id(
-            pods.labels, pods.annotations, pods.owner.namespace, generate_unique=settings.unique_app_ids
-        )
-        if SPARK_APP_ID in app_id or app_id.endswith(UNIQUE_ENDING):
-            by_app[app_id, pods.owner].append(pods)
-        else:
-            by_app[app_id, None].append(pods)
+        namespace = pods.owner.namespace
+        ids.append(metadata.app_id(pods.labels, pods.annotations, namespace, generate_unique=settings.unique_app_ids))
+        by_id[ids[-1]].append(pods)
+    trainings = {app_id: {pods.owner for pods in each if pods.group.together} for app_id, each in by_id.items()}
+    by_app: defaultdict[tuple[str, Manifest | None], list[Pods]] = defaultdict(list)
+    for app_id, pods in zip(ids, all_pods, strict=True):
+        # Spark and the shim make some ids unique. Steps wait for each other only as apps, and ranks only within one.
+        is_apart = SPARK_APP_ID in app_id or app_id.endswith(UNIQUE_ENDING) or pods.owner.step is not None
+        is_apart = is_apart or (len(trainings[app_id]) > 1 and pods.owner in trainings[app_id])
+        by_app[app_id, pods.owner if is_apart else None].append(pods)
 
     in_dump = set(draft.apps)
     taken = {app.id for app in draft.all_apps} | {app_id for app_id, owner in by_app if owner is None}
     for (app_id, owner), members in by_app.items():
-        if owner is not None and SPARK_APP_ID in app_id:
-            name = app_id.replace(SPARK_APP_ID, owner.name)
-            yield Members(_claim(name, owner, taken), members)
-        elif owner is not None:
+        if owner is None:
+            yield from _unless_in_dump(Members(app_id, members), in_dump, draft)
+        elif SPARK_APP_ID in app_id:
+            yield Members(_claim(app_id.replace(SPARK_APP_ID, owner.name), owner, taken), members)
+        elif app_id.endswith(UNIQUE_ENDING) and not (owner.step and owner.kind == step_pods.KIND):
             yield from _one_app_for_each_pod(app_id, owner, members, taken, draft)
         else:
-            yield from _unless_in_dump(Members(app_id, members), in_dump, draft)
+            yield _split_off(app_id, owner, members, taken, draft)
+
+
+def _split_off(app_id: str, owner: Manifest, members: list[Pods], taken: set[str], draft: Draft) -> Members:
+    """An app for one step or one training job, which in YuniKorn may be a part of a larger one."""
+    if not app_id.endswith(UNIQUE_ENDING):
+        remark = "Each step or training job is an app of its own. In YuniKorn, those with one app id are one app"
+        draft.notes.assume(remark, app_id, touches=WAITS)
+    step = owner.step
+    name = _claim(step.name if step else owner.name, owner, taken, step.count if step else None)
+    return Members(name, members, step.count if step else None)
 
 
 def _unless_in_dump(members: Members, in_dump: set[str], draft: Draft) -> Iterator[Members]:
@@ -127,11 +142,12 @@ def _unless_in_dump(members: Members, in_dump: set[str], draft: Draft) -> Iterat
     yield members
 
 
-def _claim(app_id: str, owner: Manifest, taken: set[str]) -> str:
+def _claim(app_id: str, owner: Manifest, taken: set[str], count: int | None = None) -> str:
     """An id that no other app has, which is added to `taken`. The namespace is put in front if necessary."""
-    if app_id in taken:
+    if not taken.isdisjoint((app_id, *numbered(app_id, count))):
+        taken.add(app_id)
         app_id = unused(f"{owner.namespace}-{app_id}", taken)
-    taken.add(app_id)
+    taken.update((app_id, *numbered(app_id, count)))
     return app_id
 
 
@@ -150,10 +166,10 @@ def _one_app_for_each_pod(
     groups = {pods.group.name: pods.group for pods in members}
     for pods in members:
         group = pods.group
-        if group.after or group.until or group.max_per_node:  # These work only within one app.
+        if group.after or group.until or group.together or group.max_per_node:  # These work only within one app.
             remark = "Waiting for each other, and keeping apart, among pods that are apps of their own"
             draft.notes.omit(remark, owner.title)
-        alone = pods.changed(count=1, after=None, until=None, max_per_node=0, delay=0)
+        alone = pods.changed(count=1, after=None, until=None, linger=0, together=False, max_per_node=0, delay=0)
         if group.until:
             alone = alone.changed(duration=draft.options.duration)
         alone = evolve(alone, owner=evolve(owner, arrival=owner.arrival + _earliest_arrival(group, groups)))
@@ -185,7 +201,20 @@ class AppBuilder(NamedTuple):
 
     def app(self, members: Members) -> AppGroup:
         app = self.without_pods(members)
-        return evolve(app, pods=self._pod_groups(members, app.gang))
+        app = evolve(app, pods=self._pod_groups(members, app.gang))
+        first = members.pods[0]
+        if all(pods.owner is first.owner for pods in members.pods):
+            return evolve(
+                app,
+                backoff_limit=first.backoff_limit,
+                ignores_disruptions=first.ignores_disruptions,
+                restart=first.starts_over,
+            )
+        if any(pods.backoff_limit is not None for pods in members.pods):
+            self.cluster.notes.omit(SHARED_BACKOFF_LIMIT, members.id, touches=PREEMPTIONS)
+        if any(pods.starts_over for pods in members.pods):
+            self.cluster.notes.omit("The restart of Spark jobs that share an app", members.id, touches=PREEMPTIONS)
+        return app
 
     def without_pods(self, members: Members) -> AppGroup:
         """The app's queue, user and gang, which its first pod decides. Upstream: getAppMetadata."""
@@ -271,6 +300,7 @@ class AppBuilder(NamedTuple):
             priority=pods.group.priority,
             may_preempt=pods.group.may_preempt,
             preemptible=pods.group.preemptible,
+            evictable=pods.group.evictable,
             constraints=pods.group.constraints,
             task_group=task_group,
             placeholder=True,
@@ -333,29 +363,6 @@ def _with_unique_names(members: list[Pods], taken_names: set[str]) -> Iterator[P
             after=new_names.get((pods.owner, group.after)),
             until=new_names.get((pods.owner, group.until)),
         )
-
-
-def _copies_of(app: AppGroup, members: Members, draft: Draft) -> list[AppGroup]:
-    """The app's entries for --copies and --every."""
-    copies, every = draft.options.copies, draft.options.every
-    if copies == 1:
-        return [app]
-    if any(_is_in_place(pods) for pods in members.pods):
-        draft.notes.omit("Copies of apps that are in the cluster already, or that are tied to nodes", app.id)
-        return [app]
-    draft.notes.assume("Each copy is an app of its own, as if it were given a new app id")
-    # Copies cannot share the names of their pods.
-    app = evolve(app, pods=tuple(evolve(group, names=()) for group in app.pods))
-    if app.count is None:
-        return [evolve(app, count=copies, every=every)]
-
-    # The entry stands for several apps already, so each copy needs its own entry.
-    if len(draft.apps) + copies * app.count > MAX_APPS:
-        raise InputError(Problem("--copies", f"that makes more apps than the limit of {MAX_APPS:,}"))
-    return [
-        evolve(app, id=unused(f"{app.id}-copy{number}", draft.apps), at=app.at + number * every)
-        for number in range(copies)
-    ]
 
 
 def _is_in_place(pods: Pods) -> bool:

@@ -32,6 +32,10 @@ class Cluster:
         }
         # Kubeflow's templates for TrainJobs, by namespace and name. A cluster-wide one has the namespace "".
         self.training_runtimes: dict[tuple[str, str], Manifest] = {}
+        # Argo's templates by kind and name, and those of them that something calls.
+        self.workflow_templates: dict[tuple[str, str], Manifest] = {}
+        self.called_templates: set[tuple[str, str]] = set()
+        self.budgets: list[Manifest] = []  # PodDisruptionBudgets
 
     def note_inactive(self, subject: str) -> None:
         self.notes.skip("Work that is suspended or over", subject)

@@ -21,6 +21,7 @@ from ykui.importers.kubernetes.go_json import (
 )
 from ykui.importers.notes import WAITS, Notes
 from ykui.kubernetes.constraints import keeps_apart, read_constraints, unmodelled_affinity, unmodelled_features
+from ykui.kubernetes.disruption import is_evictable
 from ykui.kubernetes.metadata import TASK_GROUPS, YUNIKORN
 from ykui.kubernetes.priority import is_preemptible
 from ykui.kubernetes.requests import read_quantities
@@ -83,8 +84,11 @@ def _read_task_group(typed: Item, notes: Notes, subject: str) -> PodGroup:
     for feature in unmodelled + unmodelled_features(item):
         notes.omit(feature, f"the placeholders of {subject}")
     group = task_group(name, members, read_quantities(size), read_constraints(item), apart=apart)
+    annotations = item["annotations"].texts()
     # The PriorityClass of the app's first pod is applied later.
-    return evolve(group, preemptible=is_preemptible(item["annotations"].texts(), by_its_class=True))
+    return evolve(
+        group, preemptible=is_preemptible(annotations, by_its_class=True), evictable=is_evictable(annotations)
+    )
 
 
 def read_gang_terms(annotations: Mapping[str, str], notes: Notes, subject: str) -> GangTerms:

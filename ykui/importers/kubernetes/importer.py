@@ -1,13 +1,19 @@
 """The importer of manifests, and of spark-submit commands, which it reads as one more kind of workload."""
 
+from collections.abc import Iterable
+from functools import partial
+
 from yksched.reading.items import Item
 from yksched.reading.scalars import is_typo
 from yksched.scenario.apps import MAX_APPS
+from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Options
 from ykui.importers.kubernetes.apps import add_apps
+from ykui.importers.kubernetes.budgets import under_budgets
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.kinds import CLUSTER_KINDS, MANIFEST_KINDS, WORKLOAD_KINDS, WRAPPER_KINDS
 from ykui.importers.kubernetes.ownership import without_overlap
+from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.workloads import spark_submit
 from ykui.importers.nodes.importer import POOL_KINDS
 from ykui.importers.notes import ALL_RESULTS, NO_RESULT, Notes
@@ -80,12 +86,7 @@ class KubernetesImporter:
         else:
             manifests = _without_repeats(self._manifests)
             _describe(cluster, manifests)
-        workloads = list(without_overlap([each for each in manifests if each.type in WORKLOAD_KINDS], draft.notes))
-        for each in manifests:
-            if each.type in WRAPPER_KINDS:
-                _unwrap(cluster, each, workloads)
-        if workloads:
-            add_apps(cluster, [pods for each in workloads for pods in WORKLOAD_KINDS[each.type](cluster, each)])
+        draft.add_new_work = partial(_add_workloads, cluster, manifests)
 
     def _add_the_past(self, cluster: Cluster) -> list[Manifest]:
         """Make a history of the objects that come from a cluster. Returns the others, which are still to be created."""
@@ -117,12 +118,33 @@ class KubernetesImporter:
         )
         if self._unread and not has_other_input:
             unread = list(dict.fromkeys(map(_full_kind, self._unread)))
-            known = list(dict.fromkeys(name for _, name in (*MANIFEST_KINDS, *POOL_KINDS) if name != spark_submit.KIND))
+            known = list(dict.fromkeys(name for _, name in (*MANIFEST_KINDS, *POOL_KINDS) if name.isalpha()))
             cause = f"ykui does not read {listing(unread)}. It reads {listing(known, len(known))}"
             raise self._unread[0].item["kind"].fault(cause)
         for each in self._unread:
             touches = NO_RESULT if each.kind in _HARMLESS_KINDS else ALL_RESULTS
             draft.notes.omit("Kinds that ykui does not read", _full_kind(each), touches=touches)
+
+
+def _add_workloads(cluster: Cluster, manifests: list[Manifest]) -> None:
+    draft = cluster.draft
+    given = without_overlap([each for each in manifests if each.type in WORKLOAD_KINDS], draft.notes)
+    all_pods = _pods_of(cluster, given)
+    now = max((max(pods.created or 0, pods.scheduled or 0) for pods in all_pods), default=0)
+    if now and not draft.base:
+        draft.start = draft.start or date_of(now)
+    made: list[Manifest] = []
+    # Argo's templates come last, when it is known which of them the workflows call.
+    for each in sorted(manifests, key=lambda each: each.type in CLUSTER_KINDS):
+        if each.type in WRAPPER_KINDS:
+            _unwrap(cluster, each, made)
+    all_pods += _pods_of(cluster, made)
+    if all_pods:
+        add_apps(cluster, under_budgets(cluster, all_pods), now)
+
+
+def _pods_of(cluster: Cluster, workloads: Iterable[Manifest]) -> list[Pods]:
+    return [pods for each in workloads for pods in WORKLOAD_KINDS[each.type](cluster, each)]
 
 
 def _full_kind(each: ApiObject) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from ykui.importers.kubernetes.budgets import add_budget
 from ykui.importers.kubernetes.cluster import Cluster, add_limit_range, add_namespace, add_node, add_priority_class
 from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.quotas import add_resource_quota
 from ykui.importers.kubernetes.workloads import (
-    argo,
     builtin,
     flink,
     jobs,
@@ -19,6 +19,7 @@ from ykui.importers.kubernetes.workloads import (
     training,
     trainjob,
 )
+from ykui.importers.kubernetes.workloads.argo import step_pods, workflows
 from ykui.kubernetes.objects import Kind, Manifest
 
 # These describe the cluster, and are read first.
@@ -28,6 +29,9 @@ CLUSTER_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], None]] = {
     ("", "LimitRange"): add_limit_range,
     ("", "ResourceQuota"): add_resource_quota,
     ("scheduling.k8s.io", "PriorityClass"): add_priority_class,
+    ("policy", "PodDisruptionBudget"): add_budget,
+    ("argoproj.io", "WorkflowTemplate"): workflows.add_template,
+    ("argoproj.io", "ClusterWorkflowTemplate"): workflows.add_template,
     ("trainer.kubeflow.org", "TrainingRuntime"): trainjob.add_runtime,
     ("trainer.kubeflow.org", "ClusterTrainingRuntime"): trainjob.add_runtime,
 }
@@ -37,9 +41,9 @@ WRAPPER_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], Iterable[Manifest]]] 
     ("batch", "CronJob"): schedules.read_cron_job,
     ("sparkoperator.k8s.io", "ScheduledSparkApplication"): schedules.read_scheduled_spark,
     ("ray.io", "RayCronJob"): schedules.read_ray_cron_job,
-    ("argoproj.io", "Workflow"): argo.read_workflow,
-    ("argoproj.io", "WorkflowTemplate"): argo.read_workflow,
-    ("argoproj.io", "ClusterWorkflowTemplate"): argo.read_workflow,
+    ("argoproj.io", "Workflow"): workflows.read_workflow,
+    ("argoproj.io", "WorkflowTemplate"): workflows.read_template,
+    ("argoproj.io", "ClusterWorkflowTemplate"): workflows.read_template,
     ("argoproj.io", "CronWorkflow"): schedules.read_cron_workflow,
 }
 
@@ -58,6 +62,7 @@ WORKLOAD_KINDS: Mapping[Kind, Callable[[Cluster, Manifest], Iterable[Pods]]] = {
     ("spark.apache.org", "SparkApplication"): spark_apache.read_application,
     ("spark.apache.org", "SparkCluster"): spark_apache.read_cluster,
     ("", spark_submit.KIND): spark_submit.read_submission,
+    ("argoproj.io", step_pods.KIND): step_pods.read_step,
     ("ray.io", "RayCluster"): ray.read_cluster,
     ("ray.io", "RayJob"): ray.read_job,
     ("ray.io", "RayService"): ray.read_service,

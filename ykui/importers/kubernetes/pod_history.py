@@ -12,6 +12,7 @@ from ykui.importers.draft import Draft
 from ykui.importers.history.model import Fate, History, NodeChange, ObservedApp, ObservedNode, ObservedPod, observed_app
 from ykui.importers.history.work import CLOCK_SLACK, template_key
 from ykui.importers.kubernetes.apps import AppBuilder, Members, group_by_app, occupy_node
+from ykui.importers.kubernetes.budgets import under_budgets
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.kubernetes.shim import ShimSettings, shim_settings
@@ -66,7 +67,7 @@ def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping
         cluster.notes.assume("No pod names YuniKorn. It gets those that its admission controller would give it")
 
     kept = []
-    for pods in all_pods:
+    for pods in under_budgets(cluster, all_pods):
         namespace = pods.owner.namespace
         annotations = cluster.namespace_annotations.get(namespace, {})
         is_given_to_yunikorn = not has_yunikorn and settings.admits(pods.labels, namespace, annotations)

@@ -11,7 +11,7 @@ from yksched.scenario.apps import PodGroup
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.quotas import as_quotas_count
-from ykui.importers.notes import ALL_RESULTS, WAITS, KnownFields, Notes
+from ykui.importers.notes import ALL_RESULTS, COST, WAITS, KnownFields, Notes
 from ykui.kubernetes.constraints import (
     keeps_apart,
     make_constraints,
@@ -20,6 +20,7 @@ from ykui.kubernetes.constraints import (
     unmodelled_affinity,
     unmodelled_features,
 )
+from ykui.kubernetes.disruption import DO_NOT_DISRUPT, is_evictable
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.priority import PriorityClass, as_admitted, with_priority
 from ykui.kubernetes.requests import Needs, read_needs
@@ -93,6 +94,10 @@ class Pods:
     priority_class: PriorityClass
     node: str | None = None  # From the spec's nodeName.
     task_groups: tuple[PodGroup, ...] | None = None  # Those that an operator makes, in place of the annotation.
+    # These are for the app, and hold only if it has the pods of one object.
+    backoff_limit: int | None = None
+    ignores_disruptions: bool = False
+    starts_over: bool = False  # When its driver is lost.
     # Only a Pod object from a cluster has these, on the wall clock.
     created: int | None = None
     scheduled: int | None = None
@@ -115,6 +120,7 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
     if template.spec["schedulingGates"].data:
         cluster.notes.assume("Scheduling gates are lifted at once", owner.title, touches=WAITS)
     cluster.check_preemption_label(template.labels, template.annotations, owner.title)
+    _check_do_not_disrupt(template, cluster.notes, owner.title)
 
     group = PodGroup(
         name=name,
@@ -137,6 +143,14 @@ def make_pods(cluster: Cluster, owner: Manifest, template: Template, name: str, 
         priority_class=priority_class,
         node=template.spec["nodeName"].text() or None,
     )
+
+
+def _check_do_not_disrupt(template: Template, notes: Notes, subject: str) -> None:
+    if is_evictable(template.annotations):
+        if DO_NOT_DISRUPT in template.labels:
+            notes.warn(f"{DO_NOT_DISRUPT} does nothing as a label, and must be an annotation", subject)
+    elif template.annotations[DO_NOT_DISRUPT] != "true":
+        notes.assume(f"A {DO_NOT_DISRUPT} that gives a length of time lasts for ever", subject, touches=COST)
 
 
 def tolerating_its_devices(group: PodGroup, notes: Notes) -> PodGroup:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import groupby, product
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB
 from yksched.resources import Resource
 from yksched.scenario.apps import MAX_APPS, MAX_PODS, PodGroup
+from yksched.scenario.dates import Deadline
 from yksched.units import HOUR, duration_text
 from ykui.importers.draft import unused
 from ykui.importers.history.model import Fate, History, ObservedApp, ObservedPod
@@ -20,6 +21,7 @@ from ykui.importers.kubernetes.pods import tolerating_its_devices
 from ykui.importers.notes import ALL_RESULTS, COST, WAITS, Notes
 from ykui.importers.table.faults import BadRowError
 from ykui.importers.table.heading import Row
+from ykui.importers.table.order import JobsByName
 from ykui.importers.table.sheet import Sheet
 from ykui.importers.table.times import Clock
 
@@ -48,6 +50,8 @@ class _Job(NamedTuple):
     queue: str
     user: str
     priority: int
+    after: str  # The cell as it is.
+    deadline: Deadline | None
 
     @property
     def place(self) -> str:
@@ -76,6 +80,7 @@ def history_of(tables: Sequence[Sheet], default_duration: int | None, notes: Not
         file=first.file,
         apps=apps.all(),
         has_dates=first.times.clock is not Clock.COUNTED,
+        zero=first.times.zero,
         why_no_replay=_why_no_replay(tables),
     )
 
@@ -123,6 +128,8 @@ class _Reader:
             queue=table.name(row, "queue") or "",
             user=table.name(row, "user") or "nobody",
             priority=table.whole_number(row, "priority", -_PRIORITY_LIMIT, _PRIORITY_LIMIT) or 0,
+            after="" if table.is_empty(row, "after") else row.cells["after"],
+            deadline=table.deadline(row),
         )
 
     def _times(self, row: Row) -> _Times:
@@ -264,9 +271,16 @@ class _Apps:
         self._pod_count = 0
         self._uses_of_name: Counter[str] = Counter()
         self._namespaces: dict[str, str] = {}
+        self._by_name = JobsByName(notes)
+        self._waiting: list[tuple[str, _Job]] = []  # The jobs that come after others, with the ids of their apps.
 
     def all(self) -> list[ObservedApp]:
-        return [evolve(app, pods=self._pods[app.id]) for app in self._apps.values()]
+        after: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        for app_id, job in self._waiting:
+            after[app_id] |= dict.fromkeys(
+                self._by_name.named_in(job.after, app_id, job.times.started or job.times.created)
+            )
+        return [evolve(app, pods=self._pods[app.id], after=tuple(after.get(app.id, ()))) for app in self._apps.values()]
 
     def add(self, job: _Job) -> None:
         if not job.size or not job.pods:
@@ -276,6 +290,8 @@ class _Apps:
             if key in job.table.columns and job.table.is_empty(job.row, key):
                 self._notes.assume(f"Jobs whose cell for {key} is empty ask for none", job.place, touches=WAITS + COST)
         app = self._app(job)
+        if job.after:
+            self._waiting.append((app.id, job))
         self._pod_count += job.pods
         if self._pod_count > MAX_PODS or len(self._apps) > MAX_APPS:
             cause = f"has more than the limit of {MAX_APPS:,} apps or {MAX_PODS:,} pods"
@@ -313,7 +329,9 @@ class _Apps:
             user=job.user,
             tags={"namespace": self._namespace(job.namespace)},
             has_unrelated_pods=True,
+            deadline=job.deadline,
         )
+        self._by_name.add(job.name or name, job.times.created, app.id)
         self._apps[app.id] = app
         self._pods[app.id] = []
         return app

@@ -51,16 +51,20 @@ _UNITS_ONLY_IN_BRACKETS = ("min", "day", "m", "d", "b", "k", "g", "t")
 
 _EXAMPLE = "app=Job,at=Submitted,duration=Runtime,cpu=Cores,namespace=Team"
 TIME_KEYS = ("at", "started", "ended")
+DATED_KEYS = (*TIME_KEYS, "deadline")  # Their cells may hold a date.
 _SIZE_KEYS = ("cpu", "memory", "gpu")
 # The units that the column of each key may have.
 UNITS: Mapping[str, Units] = {
-    **dict.fromkeys((*TIME_KEYS, "duration"), TIME_UNITS),
+    **dict.fromkeys((*DATED_KEYS, "duration"), TIME_UNITS),
     "cpu": CPU_UNITS,
     "memory": MEMORY_UNITS,
     "gpu": GPU_UNITS,
 }
 
-_JOB_KEYS = ("app", "pod", *TIME_KEYS, "duration", "pods", *_SIZE_KEYS, "namespace", "queue", "user", "priority")
+_JOB_KEYS = (
+    *("app", "pod", *TIME_KEYS, "duration", "after", "deadline"),
+    *("pods", *_SIZE_KEYS, "namespace", "queue", "user", "priority"),
+)
 _NODE_KEYS = ("node", "count", *_SIZE_KEYS, "price")
 NUMBER_KEYS = (*UNITS, "pods", "priority", "count", "price")
 _DECIMAL_MARKS = {"comma": ",", "point": "."}
@@ -154,9 +158,9 @@ def _take_hint(column: Column, hint: str) -> bool:
         column.unit = hint.lower()
     elif column.key in _SIZE_KEYS and hint in _IS_TOTAL:
         column.is_total = _IS_TOTAL[hint]
-    elif column.key in TIME_KEYS and hint in _DATE_ORDERS:
+    elif column.key in DATED_KEYS and hint in _DATE_ORDERS:
         column.date_order = hint
-    elif column.key in TIME_KEYS and (hint == "UTC" or re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", hint)):
+    elif column.key in DATED_KEYS and (hint == "UTC" or re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", hint)):
         column.zone = _zone(hint)
     else:
         return False

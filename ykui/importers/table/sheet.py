@@ -10,13 +10,14 @@ from yksched.reading import scalars
 from yksched.resources import Resource
 from yksched.scenario import values
 from yksched.scenario.apps import MAX_PODS
+from yksched.scenario.dates import Deadline
 from ykui.importers.nodes.instance_types import GPU
 from ykui.importers.notes import Notes
 from ykui.importers.table.amounts import AmountParser, NumberParser, marks_shown_by
 from ykui.importers.table.faults import AmbiguousError, BadRowError, BadRows
 from ykui.importers.table.grids import NO_VALUE
 from ykui.importers.table.heading import Heading, Row
-from ykui.importers.table.mapping import NUMBER_KEYS, TIME_KEYS, UNITS, Column, unit_in_heading
+from ykui.importers.table.mapping import DATED_KEYS, NUMBER_KEYS, UNITS, Column, unit_in_heading
 from ykui.importers.table.times import TimeParser
 
 _RESOURCES = {"cpu": "vcore", "memory": "memory", "gpu": GPU}  # By their keys in --map.
@@ -46,7 +47,7 @@ class Sheet:
             numbers = NumberParser(column, marks[column.key] or marks_of_table, heading.grid.delimiter == ",")
             unit = _unit_of(column, heading.names[heading.positions[column.key]], notes)
             self._amounts[column.key] = AmountParser(column, unit, numbers, notes)
-        time_columns = [column for column in numeric if column.key in TIME_KEYS]
+        time_columns = [column for column in numeric if column.key in DATED_KEYS]
         self.times = TimeParser(time_columns, {row.cells[column.key] for row in rows for column in time_columns}, notes)
 
     def each_row(self, read: Callable[[Row], Parsed]) -> list[Parsed]:
@@ -75,6 +76,9 @@ class Sheet:
     def time(self, row: Row, key: str) -> tuple[int, ...]:
         """The moments that the cell may mean: none if it is empty, and two in the hour in which the clocks go back."""
         return self._read(row, key, self.times.read) or ()
+
+    def deadline(self, row: Row) -> Deadline | None:
+        return self._read(row, "deadline", self.times.deadline)
 
     def duration(self, row: Row) -> int | None:
         return self._read(row, "duration", AmountParser.duration)

@@ -7,11 +7,13 @@ a length of time since some unknown start.
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from enum import Enum
 from typing import NamedTuple
 
+from yksched.scenario.dates import Deadline
 from yksched.units import DAY, HOUR, MINUTE, SECOND
+from ykui.importers.clock import ASSUMED_DAY, EPOCH, date_of
 from ykui.importers.history.model import ZERO_WITHOUT_DATES
 from ykui.importers.notes import Notes
 from ykui.importers.table.amounts import NUMBER, AmountParser
@@ -86,12 +88,44 @@ class TimeParser:
 
     def __init__(self, columns: Sequence[Column], cells: Iterable[str], notes: Notes) -> None:
         self._notes = notes
-        self._zones = {column.zone for column in columns if column.zone}
+        self._zones = list(dict.fromkeys(column.zone for column in columns if column.zone))
         self._cells = {text: _find_parts(text) for text in cells if not text.isdecimal()}
         named_orders = [column.date_order for column in columns if column.date_order]
         self._orders = named_orders[:1] or _likely_orders(cell.days for cell in self._cells.values() if cell)
         self.clock: Clock | None = None  # None until the first cell is read.
         self._first_cell = ""  # The cell that set the clock, for error messages.
+        self._zone: tzinfo | None = None  # That of the first date.
+        self._has_times_of_day = False
+
+    @property
+    def zero(self) -> datetime | None:
+        """The moment from which the table's times count, in its zone. None if they say nothing of the clock."""
+        if self.clock is not Clock.COUNTED:
+            return EPOCH.astimezone(self._zone or next(iter(self._zones), UTC))
+        return ASSUMED_DAY - timedelta(milliseconds=ZERO_WITHOUT_DATES) if self._has_times_of_day else None
+
+    def deadline(self, amounts: AmountParser, text: str) -> Deadline:
+        """A date and time, a time of day, or a length of time. The job's other times must have been read."""
+        column = amounts.column
+        cell = self._cells.get(text) or _spreadsheet_date(amounts, text)
+        is_unix_time = re.fullmatch("[0-9]{10,19}", text) and amounts.unit is None
+        if not is_unix_time and (cell is None or (cell.days is None and amounts.unit is not None)):
+            return Deadline(amounts.duration(text))
+        zero = self.zero
+        if zero is None:
+            raise AmbiguousError(f"'{text}' is by the clock, and the jobs' times are not. Write one such as 90m")
+        if cell is None or cell.days is not None:
+            due = self.read(amounts, text)[-1]
+            if cell and ":" not in text and not re.fullmatch(NUMBER, text):
+                raise AmbiguousError(f"'{text}' may mean the start of that day or its end. Give the time too")
+            return Deadline(date_of(due, zero) or zero)
+        if cell.minutes_ahead_of_utc is not None or cell.unknown_zone or column.zone not in (None, zero.tzinfo):
+            raise AmbiguousError(f"'{text}' needs a date, since only then can it have a zone of its own")
+        if cell.hour > 23 or max(cell.minute, cell.second) > 59:
+            raise ValueError(f"'{text}' is not a time of day. For a length of time, write {column.with_hint('h')}")
+        remark = f"Deadlines such as 06:00 are times of day. For lengths of time, write {column.with_hint('h')}"
+        self._notes.assume(remark)
+        return Deadline(time(cell.hour, cell.minute, cell.second))
 
     def read(self, amounts: AmountParser, text: str) -> tuple[int, ...]:
         """The times on the table's clock that the cell may mean, earliest first. `amounts` is that of its column."""
@@ -139,6 +173,7 @@ class TimeParser:
         if max(cell.minute, cell.second) >= 60 or cell.minutes_ahead_of_utc or cell.unknown_zone:
             raise ValueError(f"'{text}' is not a time of day, such as 09:30 or 09:30:15")
         self._use_clock(Clock.COUNTED, text)
+        self._has_times_of_day = True
         self._notes.assume("Times such as 09:30 are hours and minutes. They have no date, so all are on one day")
         whole_seconds = cell.hour * HOUR + cell.minute * MINUTE + cell.second * SECOND
         return ZERO_WITHOUT_DATES + whole_seconds + cell.microsecond // 1000
@@ -162,6 +197,7 @@ class TimeParser:
 
     def _on_a_day(self, cell: _DateAndTime, day: date, column: Column, text: str) -> tuple[int, ...]:
         zone = self._zone_of(cell, column, text)
+        self._zone = self._zone or column.zone or next(iter(self._zones), zone)
         try:
             moment = datetime(day.year, day.month, day.day, cell.hour, cell.minute, cell.second, cell.microsecond, zone)
         except ValueError:
@@ -263,22 +299,22 @@ def _find_parts(cell: str) -> _DateAndTime | None:
         with suppress(ValueError):
             return _parts_of(datetime.fromisoformat(cell))
     text = _WEEKDAY.sub("", cell.lower())
-    time = _TIME_OF_DAY.search(text)
-    rest = text[: time.start()] + text[time.end() :] if time else text
+    match = _TIME_OF_DAY.search(text)
+    rest = text[: match.start()] + text[match.end() :] if match else text
     days = _days(rest)
     if rest and days is None:
         return None
-    if time is None:
+    if match is None:
         return _DateAndTime(days)
-    offset = _offset(time["zone"], time["offset"])
+    offset = _offset(match["zone"], match["offset"])
     return _DateAndTime(
         days=days,
-        hour=_hour(int(time["hour"]), time["half"]),
-        minute=int(time["minute"]),
-        second=int(time["second"] or 0),
-        microsecond=int((time["fraction"] or "").ljust(6, "0")[:6]),
+        hour=_hour(int(match["hour"]), match["half"]),
+        minute=int(match["minute"]),
+        second=int(match["second"] or 0),
+        microsecond=int((match["fraction"] or "").ljust(6, "0")[:6]),
         minutes_ahead_of_utc=offset,
-        unknown_zone=time["zone"].upper() if offset is None and time["zone"] else "",
+        unknown_zone=match["zone"].upper() if offset is None and match["zone"] else "",
     )
 
 

@@ -4,22 +4,25 @@ from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
+from attrs import evolve
+
 from yksched.reading.items import Item
 from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_template
-from ykui.importers.notes import WAITS, KnownFields
+from ykui.importers.notes import PREEMPTIONS, WAITS, KnownFields
 from ykui.kubernetes.objects import Manifest
 
 _MOST_WAVES = 1000
+_DEFAULT_BACKOFF_LIMIT = 6
+_EXIT_CODES_OF_A_VICTIM = {137, 143}  # After SIGKILL and SIGTERM.
 _JOB_FIELDS = KnownFields(
-    "parallelism completions suspend template",
-    harmless="""backoffLimit backoffLimitPerIndex completionMode manualSelector maxFailedIndexes podFailurePolicy
-    podReplacementPolicy selector ttlSecondsAfterFinished""",
+    "parallelism completions suspend template backoffLimit backoffLimitPerIndex podFailurePolicy",
+    harmless="completionMode manualSelector maxFailedIndexes podReplacementPolicy selector ttlSecondsAfterFinished",
 )
 _JOB_SET_FIELDS = KnownFields(
-    "replicatedJobs suspend startupPolicy successPolicy",
-    harmless="network coordinator failurePolicy ttlSecondsAfterFinished",
+    "replicatedJobs suspend startupPolicy successPolicy failurePolicy",
+    harmless="network coordinator ttlSecondsAfterFinished",
 )
 _REPLICATED_JOB_FIELDS = KnownFields("name replicas template dependsOn", harmless="groupName")
 
@@ -34,12 +37,17 @@ class JobPlan(NamedTuple):
     # The job of the same JobSet that this one waits for, and whether that must end or only start.
     after: str | None = None
     waits_for_its_end: bool = False
+    backoff_limit: int | None = _DEFAULT_BACKOFF_LIMIT  # How many pods may be lost.
+    ignores_disruptions: bool = False
+    together: bool = False
 
 
 def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     """The pods that the Job still needs."""
     plan = _read_plan(cluster, job, job.spec.required(), job.name)
     plan = plan._replace(completions=plan.completions - job.status["succeeded"].number())
+    if plan.backoff_limit:
+        plan = plan._replace(backoff_limit=max(0, plan.backoff_limit - job.status["failed"].number()))
     is_over = job.has_condition("Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
     needs_no_pod = not plan.parallelism or plan.completions <= 0
     if is_over or job.spec["suspend"].flag() or needs_no_pod:
@@ -53,7 +61,46 @@ def _read_plan(cluster: Cluster, owner: Manifest, spec: Item, name: str, replica
     completions = spec["completions"].number(parallelism, highest=MAX_PODS)
     template = read_template(spec["template"], cluster.notes, owner.title)
     _JOB_FIELDS.report_others(spec, cluster.notes, owner.title)
-    return JobPlan(name, template, parallelism * replicas, completions * replicas)
+    plan = JobPlan(name, template, parallelism * replicas, completions * replicas)
+    return _with_backoff_limit(cluster, owner, spec, plan, replicas)
+
+
+def _with_backoff_limit(cluster: Cluster, owner: Manifest, spec: Item, plan: JobPlan, replicas: int) -> JobPlan:
+    """The first rule of the podFailurePolicy that matches a lost pod decides whether it counts.
+
+    YuniKorn deletes a victim without the condition DisruptionTarget, so only a rule on exit codes matches that.
+    """
+    rules = list(spec["podFailurePolicy"]["rules"])
+    on_a_victim = next((rule["action"].text() for rule in rules if _matches_a_victim(rule)), "Count")
+    on_a_disruption = next((rule["action"].text() for rule in rules if _matches_a_disruption(rule)), "Count")
+    limit: int | None = spec["backoffLimit"].number(_DEFAULT_BACKOFF_LIMIT) * replicas
+    if spec["backoffLimitPerIndex"]:
+        cluster.notes.omit("The backoffLimitPerIndex of a Job", owner.title, touches=PREEMPTIONS)
+        limit = limit if spec["backoffLimit"] else None
+    if on_a_victim != "Count":
+        remark = "A lost pod exits with 137 or 143, which its podFailurePolicy matches"
+        cluster.notes.assume(remark, owner.title, touches=PREEMPTIONS)
+        limit = 0 if on_a_victim == "FailJob" else None
+    ignores_disruptions = on_a_disruption == "Ignore" and limit is not None
+    if ignores_disruptions:
+        remark = (
+            "YuniKorn's victims count towards backoffLimit, since it does not give them the condition DisruptionTarget"
+        )
+        cluster.notes.warn(remark, owner.title)
+    return plan._replace(backoff_limit=limit, ignores_disruptions=ignores_disruptions)
+
+
+def _matches_a_victim(rule: Item) -> bool:
+    codes = rule["onExitCodes"]
+    is_listed = not _EXIT_CODES_OF_A_VICTIM.isdisjoint(each.number() for each in codes["values"])
+    return bool(codes) and is_listed == (codes["operator"].choice("In", "NotIn") == "In")
+
+
+def _matches_a_disruption(rule: Item) -> bool:
+    return _matches_a_victim(rule) or any(
+        each["type"].text() == "DisruptionTarget" and each["status"].text("True").title() == "True"
+        for each in rule["onPodConditions"]
+    )
 
 
 def _waves(cluster: Cluster, owner: Manifest, plan: JobPlan) -> list[Pods]:
@@ -68,7 +115,8 @@ def _waves(cluster: Cluster, owner: Manifest, plan: JobPlan) -> list[Pods]:
         )
 
     first = make_pods(cluster, owner, plan.template, plan.name, min(plan.parallelism, plan.completions))
-    waves = [first.changed(restart=True, duration=duration)]
+    first = evolve(first, backoff_limit=plan.backoff_limit, ignores_disruptions=plan.ignores_disruptions)
+    waves = [first.changed(restart=True, duration=duration, together=plan.together and count == 1)]
     for number in range(1, count):
         wave = waves[0].changed(
             name=f"{plan.name}-wave{number + 1}",
@@ -123,7 +171,7 @@ def _with_dependency(
 def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobPlan]) -> Iterator[Pods]:
     """The pods of all jobs of a JobSet."""
     waves_by_job: dict[str | None, list[Pods]] = {}
-    for plan in plans:
+    for plan in _with_one_backoff_limit(cluster, owner, spec, plans):
         if not plan.parallelism or not plan.completions:
             continue
         waves = _waves(cluster, owner, plan)
@@ -140,6 +188,20 @@ def job_set_pods(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobP
             yield waves[0].changed(duration=None, until=waves_by_job[deciding[-1]][-1].group.name)
         else:
             yield from waves
+
+
+def _with_one_backoff_limit(cluster: Cluster, owner: Manifest, spec: Item, plans: list[JobPlan]) -> list[JobPlan]:
+    """A JobSet fails with any of its Jobs, but an app has only one limit."""
+    limits = [plan.backoff_limit for plan in plans if plan.backoff_limit is not None]
+    limit = sum(limits) if len(limits) == len(plans) else None
+    if spec["failurePolicy"]["maxRestarts"].number() or spec["failurePolicy"]["rules"].data:
+        remark = "A JobSet's failurePolicy. Its lost pods are created again, one by one"
+        cluster.notes.omit(remark, owner.title, touches=PREEMPTIONS)
+        limit = None
+    elif limit and len(plans) > 1:
+        cluster.notes.assume("The jobs of a JobSet share the sum of their backoffLimits", owner.title)
+    ignores = limit is not None and all(plan.ignores_disruptions for plan in plans)
+    return [plan._replace(backoff_limit=limit, ignores_disruptions=ignores) for plan in plans]
 
 
 def _following(cluster: Cluster, pods: Pods, earlier_waves: list[Pods], *, to_its_end: bool) -> Pods:

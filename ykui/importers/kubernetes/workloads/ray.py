@@ -11,6 +11,7 @@ from yksched.files import MIB
 from yksched.reading.items import Item
 from yksched.resources import total
 from yksched.scenario.apps import MAX_PODS, PodGroup
+from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import task_group
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template, read_template
@@ -47,9 +48,10 @@ _WORKER_FIELDS = KnownFields(
     harmless="rayStartParams idleTimeoutSeconds priority resources scaleStrategy",
 )
 _JOB_FIELDS = KnownFields(
-    "rayClusterSpec clusterSelector submitterPodTemplate submissionMode shutdownAfterJobFinishes suspend",
+    """rayClusterSpec clusterSelector submitterPodTemplate submissionMode shutdownAfterJobFinishes suspend
+    ttlSecondsAfterFinished""",
     harmless="""entrypoint runtimeEnvYAML jobId metadata backoffLimit submitterConfig entrypointResources
-    entrypointNumCpus entrypointNumGpus ttlSecondsAfterFinished""",
+    entrypointNumCpus entrypointNumGpus""",
 )
 _SERVICE_FIELDS = KnownFields(
     "rayClusterConfig suspend",
@@ -125,19 +127,25 @@ def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
 
 
 def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> list[Pods]:
-    """The submitter, or else the head, stands for the job. If that shuts its cluster down, all pods end with it."""
+    """The submitter, or else the head, stands for the job. If that shuts its cluster down, all pods end with it.
+
+    They first stay for the job's time to live.
+    """
     shuts_down = job.spec["shutdownAfterJobFinishes"].flag()
+    linger = job.spec["ttlSecondsAfterFinished"].number(highest=2**31 - 1) * SECOND
     if not shuts_down:
         cluster.note_endless(f"the cluster of {job.title}")
     if all_pods[-1].group.name == _SUBMITTER:
         *ray_pods, submitter = all_pods
         cluster.notes.assume("A RayJob's submitter arrives once its last group of workers has started", job.name)
         if shuts_down:
-            ray_pods = [pods.changed(until=_SUBMITTER) for pods in ray_pods]
+            ray_pods = [pods.changed(until=_SUBMITTER, linger=linger) for pods in ray_pods]
         return [*ray_pods, submitter.changed(after=ray_pods[-1].group.name, duration=cluster.run_time())]
     if shuts_down:
         head, *workers = all_pods
-        return [head.changed(duration=cluster.run_time()), *(pods.changed(until=_HEAD) for pods in workers)]
+        run_time = cluster.run_time()
+        head = head.changed(duration=None if run_time is None else run_time + linger)
+        return [head, *(pods.changed(until=_HEAD) for pods in workers)]
     return all_pods
 
 

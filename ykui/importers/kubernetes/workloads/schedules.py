@@ -7,14 +7,14 @@ from itertools import islice, takewhile
 from attrs import evolve
 
 from yksched.reading.items import Item
+from yksched.units import duration_text
+from ykui.importers.clock import ASSUMED_DAY
 from ykui.importers.kubernetes.cluster import Cluster
-from ykui.importers.notes import ALL_RESULTS, KnownFields
-from ykui.kubernetes.cron import firing_times, time_zone
+from ykui.importers.notes import ALL_RESULTS, WAITS, KnownFields
+from ykui.kubernetes.cron import firing_times, time_zone, zone_and_rest
 from ykui.kubernetes.objects import Manifest
 
 _MOST_RUNS = 10_000
-# The date of the scenario's time 0. It is a Monday and the first of a month, so weekly and monthly jobs come early.
-_TIME_ZERO = datetime(2024, 1, 1, tzinfo=UTC)
 _FIELDS = KnownFields(
     "schedule schedules timeZone timezone suspend concurrencyPolicy jobTemplate template workflowSpec",
     harmless="""startingDeadlineSeconds successfulJobsHistoryLimit failedJobsHistoryLimit successfulRunHistoryLimit
@@ -56,33 +56,39 @@ def _runs(
 
 
 def _arrivals(cluster: Cluster, owner: Manifest) -> list[int]:
-    """Without --until there is at most one."""
-    notes = cluster.notes
-    until = cluster.draft.options.until
+    """There is at most one if nothing tells how long the run is."""
+    draft, notes = cluster.draft, cluster.notes
+    horizon = draft.horizon
     # Both spellings of these keys are valid, each for another kind.
     schedules = list(owner.spec.exactly("schedules")) or [owner.spec["schedule"].required()]
     zone = (owner.spec.exactly("timezone") or owner.spec.exactly("timeZone")).read(time_zone, UTC)
-    times = {time for schedule in schedules for time in _times_before(until or 0, schedule, zone)}
+    start = draft.start or ASSUMED_DAY
+    times = {time for schedule in schedules for time in _times_before(horizon or 0, schedule, zone, start)}
     if owner.spec["suspend"].flag():
         cluster.note_inactive(owner.title)
         return []
-    if until is None and owner.created is not None:
+    if horizon is None and owner.created is not None:
         notes.omit("The next runs of a schedule (give --until)", owner.title)
         return []
-    if until is None:
+    if horizon is None:
         notes.assume("A schedule runs once, at the start. With --until it repeats", owner.title, touches=ALL_RESULTS)
         return [owner.arrival]
 
-    notes.assume("For schedules, time 0 is 00:00 UTC on Monday 1 January 2024")
+    own_zone = zone_and_rest(schedules[0].text(), zone)[0]
+    if draft.start is None:
+        notes.assume("For schedules, time 0 is 00:00 UTC on Monday 1 January 2024")
+        draft.start = ASSUMED_DAY.astimezone(own_zone)
+    elif own_zone is UTC and draft.start.utcoffset():
+        notes.assume("Schedules that name no time zone are in UTC", owner.title, touches=WAITS)
     arrivals = sorted(time for time in times if time >= owner.arrival)
     if not arrivals:
-        notes.skip("Schedules that do not fire before --until", owner.title)
+        notes.skip(f"Schedules that do not fire within {duration_text(horizon)}", owner.title)
     return arrivals
 
 
-def _times_before(until: int, schedule: Item, zone: tzinfo) -> list[int]:
-    all_times = schedule.read(lambda text: firing_times(text, zone, _TIME_ZERO), iter(()))
-    times = list(islice(takewhile(lambda time: time < until, all_times), _MOST_RUNS + 1))
+def _times_before(horizon: int, schedule: Item, zone: tzinfo, start: datetime) -> list[int]:
+    all_times = schedule.read(lambda text: firing_times(text, zone, start.astimezone(UTC)), iter(()))
+    times = list(islice(takewhile(lambda time: time < horizon, all_times), _MOST_RUNS + 1))
     if len(times) > _MOST_RUNS:
-        raise schedule.fault(f"fires more often before --until than the limit of {_MOST_RUNS:,} times")
+        raise schedule.fault(f"fires more often within {duration_text(horizon)} than the limit of {_MOST_RUNS:,} times")
     return times

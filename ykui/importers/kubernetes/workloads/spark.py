@@ -6,6 +6,7 @@ A role is "driver" or "executor". Memory is in bytes, and the overhead is what a
 import math
 import re
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ from yksched.resources import Resource
 from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template
+from ykui.importers.kubernetes.workloads.spark_settings import driver_settings
+from ykui.importers.notes import ALL_RESULTS, PREEMPTIONS
+from ykui.importers.shared_work import shared_work
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import Container, read_cores
 
@@ -148,6 +152,21 @@ def whole_mebibytes(size: int) -> int:
     return size // MIB * MIB
 
 
+class Restart(Enum):
+    """When an operator submits a job again."""
+
+    NEVER = auto()
+    ON_FAILURE = auto()
+    ALWAYS = auto()  # Also when it ends, so it is a service.
+
+
+def restart_of(policy: Item, retries: Item) -> Restart:
+    chosen = policy.choice("Never", "Always", "OnFailure", "OnInfrastructureFailure")
+    if chosen == "Always":
+        return Restart.ALWAYS
+    return Restart.ON_FAILURE if chosen != "Never" and retries.number() else Restart.NEVER
+
+
 class Submission(NamedTuple):
     """One Spark job."""
 
@@ -187,30 +206,56 @@ class Submission(NamedTuple):
             limit["vcore"] = read_cores(cores)
         return evolve(main, request=main.request | request, limit=main.limit | limit), *others
 
-    def pods(self, driver: Template | None, executor: Template) -> Iterator[Pods]:
+    def pods(self, driver: Template | None, executor: Template, restart: Restart = Restart.NEVER) -> Iterator[Pods]:
         """The driver, and then the executors. `driver` is None in client mode, where it runs outside the cluster."""
         cluster = self.cluster
-        count = self.conf.first_executors()
+        if restart is Restart.ALWAYS:
+            cluster.note_endless(self.owner.title)
+        if restart is Restart.ON_FAILURE:
+            remark = "These start over at once whenever their driver is lost, with no limit"
+            cluster.notes.assume(remark, self.owner.title, touches=PREEMPTIONS)
+        run_time = None if restart is Restart.ALWAYS else cluster.run_time()
+        executors = self._executors(executor, run_time)
         self._report_the_rest()
-        executors = make_pods(cluster, self.owner, executor, "executor", count)
-        executors = executors.changed(duration=cluster.run_time(), restart=True)
         if driver is None:
             cluster.notes.skip(CLIENT_DRIVER, self.owner.name)
             yield executors
             return
         driver_pod = make_pods(cluster, self.owner, driver, "driver").changed(originator=True)
-        if not count:
-            yield driver_pod.changed(duration=cluster.run_time())
+        driver_pod = evolve(driver_pod, starts_over=restart is not Restart.NEVER)
+        if not executors.group.most_pods:
+            yield driver_pod.changed(duration=run_time)
             return
-        remark = "Executors arrive as soon as their driver starts, and the driver ends with them"
+        remark = "A driver asks for its executors as soon as it starts, and ends with them"
         cluster.notes.assume(remark, self.owner.title)
         yield driver_pod.changed(until="executor")
         yield executors.changed(after="driver")
 
+    def _executors(self, template: Template, run_time: int | None) -> Pods:
+        """`run_time` is how long the job takes with all the executors that it may have."""
+        conf, notes, title = self.conf, self.cluster.notes, self.owner.title
+        if conf["kubernetes.driver.master"].text().startswith("local"):
+            notes.assume("These have a local master, so the driver does all the work", title)
+            return make_pods(self.cluster, self.owner, template, "executor", 0)
+        first = conf.first_executors()
+        spark = driver_settings(conf, self.owner.spec.exactly("sparkVersion").text())
+        most = (spark.dynamic.max or max(1, first)) if spark.dynamic else first
+        if run_time is None or not most:
+            if spark.dynamic:
+                notes.omit("The executors that dynamic allocation adds to a job that never ends", title)
+            return make_pods(self.cluster, self.owner, template, "executor", first).changed(restart=True)
+        if most > MAX_PODS or first > most:
+            raise conf["dynamicAllocation.maxExecutors"].fault(f"must be from {first:,} to {MAX_PODS:,}")
+        if spark.dynamic and spark.dynamic.max:
+            notes.assume("With dynamic allocation, --duration is the run time on maxExecutors", title)
+        elif spark.dynamic:
+            notes.assume("Without maxExecutors, a job keeps its first number of executors", title, touches=ALL_RESULTS)
+            spark = evolve(spark, dynamic=evolve(spark.dynamic, max=most))
+        spark = evolve(spark, slots=1, stages=shared_work(most, run_time, notes, title))
+        return make_pods(self.cluster, self.owner, template, "executor", most).changed(count=first, spark=spark)
+
     def _report_the_rest(self) -> None:
         notes = self.cluster.notes
-        if self.conf.is_dynamic:
-            self.cluster.note_autoscaling(self.owner.title)
         for key in self.conf.unread():
             if ".volumes.persistentVolumeClaim." in key:
                 notes.omit("Volumes and their zones", self.owner.title)

@@ -7,7 +7,7 @@ from attrs import evolve
 from yksched.scenario.apps import MAX_PODS
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.pods import Pods, make_pods, read_partial_template
-from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission
+from ykui.importers.kubernetes.workloads.spark import SparkConf, Submission, restart_of
 from ykui.importers.notes import KnownFields
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import Container
@@ -23,7 +23,7 @@ _APPLICATION_FIELDS = KnownFields(
 )
 # The operator's "tolerations" are settings such as those for restarts. They have nothing to do with taints.
 _TOLERATION_FIELDS = KnownFields(
-    "", harmless="restartConfig resourceRetainPolicy resourceRetainDurationMillis ttlAfterStopMillis"
+    "restartConfig", harmless="resourceRetainPolicy resourceRetainDurationMillis ttlAfterStopMillis"
 )
 _POD_FIELDS = KnownFields("podTemplateSpec")
 _CLUSTER_FIELDS = KnownFields("sparkConf clusterTolerations masterSpec workerSpec", harmless="runtimeVersions")
@@ -43,7 +43,8 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
     _TOLERATION_FIELDS.report_others(spec["applicationTolerations"], notes, app.title)
     _POD_FIELDS.report_others(spec["driverSpec"], notes, app.title)
     _POD_FIELDS.report_others(spec["executorSpec"], notes, app.title)
-    yield from submission.pods(driver, executor)
+    restarts = spec["applicationTolerations"]["restartConfig"]
+    yield from submission.pods(driver, executor, restart_of(restarts["restartPolicy"], restarts["maxRestartAttempts"]))
 
 
 def _is_over(manifest: Manifest) -> bool:

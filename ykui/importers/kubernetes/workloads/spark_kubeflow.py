@@ -24,6 +24,7 @@ from ykui.importers.kubernetes.workloads.spark import (
     default_overhead_factor,
     java_size,
     overhead_factor,
+    restart_of,
     whole_mebibytes,
 )
 from ykui.importers.notes import WAITS, KnownFields
@@ -34,6 +35,7 @@ from ykui.kubernetes.constraints import (
     read_tolerations,
     unmodelled_features,
 )
+from ykui.kubernetes.disruption import DO_NOT_DISRUPT
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import Needs, read_container, read_cores
@@ -42,22 +44,22 @@ _ROLES = ("driver", "executor")
 _STATES_THAT_ARE_OVER = ("COMPLETED", "FAILED", "SUSPENDING", "SUSPENDED")
 _SPEC_FIELDS = KnownFields(
     """suspend type mode sparkConf volumes driver executor nodeSelector memoryOverheadFactor batchScheduler
-    batchSchedulerOptions dynamicAllocation""",
-    harmless="""sparkVersion proxyUser image imagePullPolicy imagePullSecrets mainClass mainApplicationFile arguments
-    hadoopConf sparkConfigMap hadoopConfigMap deps restartPolicy failureRetries retryInterval pythonVersion monitoring
-    timeToLiveSeconds sparkUIOptions driverIngressOptions driverPodDisruptionBudget""",
+    batchSchedulerOptions dynamicAllocation restartPolicy driverPodDisruptionBudget sparkVersion""",
+    harmless="""proxyUser image imagePullPolicy imagePullSecrets mainClass mainApplicationFile arguments
+    hadoopConf sparkConfigMap hadoopConfigMap deps failureRetries retryInterval pythonVersion monitoring
+    timeToLiveSeconds sparkUIOptions driverIngressOptions""",
 )
 _ROLE_FIELDS = KnownFields(
     """template cores coreRequest memory memoryOverhead gpu labels annotations affinity tolerations schedulerName
     sidecars initContainers nodeSelector terminationGracePeriodSeconds priorityClassName instances
-    coreLimit memoryLimit""",
+    coreLimit memoryLimit kubernetesMaster""",
     harmless="""image configMaps secrets env envVars envFrom envSecretKeyRefs volumeMounts
     podSecurityContext securityContext dnsConfig serviceAccount hostAliases shareProcessNamespace podName javaOptions
-    lifecycle kubernetesMaster serviceAnnotations serviceLabels ports deleteOnTermination""",
+    lifecycle serviceAnnotations serviceLabels ports deleteOnTermination""",
 )
 _BATCH_OPTION_FIELDS = KnownFields("queue")
 _DYNAMIC_FIELDS = KnownFields(
-    "enabled initialExecutors minExecutors", harmless="maxExecutors shuffleTrackingEnabled shuffleTrackingTimeout"
+    "enabled initialExecutors minExecutors maxExecutors", harmless="shuffleTrackingEnabled shuffleTrackingTimeout"
 )
 
 
@@ -87,7 +89,11 @@ def read_application(cluster: Cluster, app: Manifest) -> Iterator[Pods]:
         if TASK_GROUPS in driver.annotations:
             notes.skip("Hand-written task groups, which the Spark operator overwrites", app.title)
     _report_the_rest(cluster, app)
-    for pods in submission.pods(driver, executor):
+    if spec["driverPodDisruptionBudget"].flag():
+        notes.assume("The Spark operator runs with --enable-driver-pdb, so the driver is not evictable", app.title)
+        driver = driver.with_annotations({DO_NOT_DISRUPT: "true"})
+    restart = restart_of(spec["restartPolicy"]["type"], spec["restartPolicy"]["onFailureRetries"])
+    for pods in submission.pods(driver, executor, restart):
         yield evolve(pods, task_groups=planned)
 
 
@@ -105,6 +111,7 @@ def _properties(app: Manifest) -> dict[str, Item]:
     listed.append(("spark.executor.instances", spec["executor"]["instances"] or _default_instances(spec)))
     if spec["dynamicAllocation"]["enabled"].flag():
         listed += _prefixed("spark.dynamicAllocation", spec["dynamicAllocation"])
+    listed.append(("spark.kubernetes.driver.master", spec["driver"]["kubernetesMaster"]))
     for role in _ROLES:
         own = spec[role]
         listed += [(f"spark.{role}.{key}", own[key]) for key in ("cores", "memory", "memoryOverhead")]

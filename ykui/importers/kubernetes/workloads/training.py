@@ -24,7 +24,7 @@ _JOB_KINDS = {
     "TFJob": _JobKind(
         "tfReplicaSpecs",
         roles=("chief", "master", "worker", "ps", "evaluator"),
-        harmless="successPolicy enableDynamicWorker",
+        harmless="successPolicy",
         serving=("ps",),
     ),
     "MPIJob": _JobKind(
@@ -37,7 +37,7 @@ _JOB_KINDS = {
     "PaddleJob": _JobKind("paddleReplicaSpecs"),
     "JAXJob": _JobKind("jaxReplicaSpecs", roles=("worker",)),
 }
-_COMMON_FIELDS = "runPolicy cleanPodPolicy elasticPolicy launcherCreationPolicy"
+_COMMON_FIELDS = "runPolicy cleanPodPolicy elasticPolicy enableDynamicWorker launcherCreationPolicy"
 _RUN_POLICY_FIELDS = KnownFields("suspend cleanPodPolicy", harmless="ttlSecondsAfterFinished backoffLimit")
 _ROLE_FIELDS = KnownFields("replicas template", harmless="restartPolicy")
 
@@ -60,7 +60,9 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
     ending = [name for name in names if name not in kind.serving]
     clean_up = spec["cleanPodPolicy"] or spec["runPolicy"]["cleanPodPolicy"]
     is_cleaned_up = clean_up.choice("None", "Running", "All") != "None"
+    ranks = _ranks(spec, roles)
     for pods in roles:
+        pods = pods.changed(together=pods.group.name in ranks)
         if pods.group.name == "launcher" and "worker" in names and _launcher_waits(job):
             pods = pods.changed(after="worker")
         if pods.group.name not in kind.serving:
@@ -70,6 +72,18 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
         else:
             cluster.note_endless(f"the {pods.group.name} pods of {job.title}, which has no cleanPodPolicy")
             yield pods
+
+
+def _ranks(spec: Item, roles: list[Pods]) -> set[str]:
+    """The roles whose pods work only together, since the operator gives each the size or the addresses of all.
+
+    An elastic job goes on with fewer, and so do TensorFlow's workers if they share parameter servers.
+    """
+    counts = {pods.group.name: pods.group.count for pods in roles if pods.group.name != "evaluator"}
+    size = sum(counts.values())
+    least = spec["elasticPolicy"]["minReplicas"].number(size)
+    is_elastic = least < counts.get("worker", 0) or spec["enableDynamicWorker"].flag()
+    return set() if size < 2 or is_elastic or counts.get("ps") else set(counts)
 
 
 def _role(cluster: Cluster, job: Manifest, key: str, spec: Item) -> Pods:

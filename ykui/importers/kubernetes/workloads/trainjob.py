@@ -42,6 +42,8 @@ def read_train_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
         notes.assume("A TrainJob whose runtime is not given has only its training pods", job.name, touches=ALL_RESULTS)
         plans = [JobPlan(_NODE, read_partial_template(runtime, notes, job.title))]
     plans = [_patched(cluster, job, _sized(job, runtime, plan)) for plan in plans]
+    ranks = _ranks(runtime, plans)
+    plans = [plan._replace(together=plan.name in ranks) for plan in plans]
     _JOB_FIELDS.report_others(spec, notes, job.title)
     _TRAINER_FIELDS.report_others(spec["trainer"], notes, job.title)
     _RUNTIME_FIELDS.report_others(runtime, notes, job.title)
@@ -72,6 +74,16 @@ def _sized(job: Manifest, runtime: Item, plan: JobPlan) -> JobPlan:
     if is_resized and trainer["resourcesPerNode"]:
         plan = plan._replace(template=_with_node_size(plan.template, trainer["resourcesPerNode"]))
     return plan
+
+
+def _ranks(runtime: Item, plans: list[JobPlan]) -> set[str]:
+    """The jobs whose pods work only together. Without a framework in its mlPolicy, a runtime's nodes never meet."""
+    policy = runtime["mlPolicy"]
+    has_framework = any(key != "numNodes" and each for key, each in policy.entries().items())
+    if runtime and (not has_framework or policy["torch"]["elasticPolicy"]):
+        return set()
+    names = {_NODE, *_trainer_jobs(runtime)}
+    return names if sum(plan.parallelism for plan in plans if plan.name in names) > 1 else set()
 
 
 def _trainer_jobs(runtime: Item) -> list[str]:
