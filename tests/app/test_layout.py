@@ -38,7 +38,7 @@ async def test_the_verdict_comes_first_then_the_bars_and_a_click_follows_a_name(
         parts = ["No node takes it", "On n-0, the nearest miss", "✗ needs 3, 1 free", "4 cores are free"]
         assert sorted(parts, key=ui.words.index) == parts
         await click_on(ui, "n-0, the nearest")
-        await ui.sees("n-0 at +00:00:05.000")
+        await ui.sees("n-0 at +00:00:05.000", "It has 1 of 4 cores free.")
         await ui.press_in_turn("escape", "4")
         await click_on(ui, "root.a")
         await ui.sees("root.a at +00:00:05.000", "the nearest miss, for job-1/p-4", "✗ needs 3, 1 free")

@@ -8,7 +8,7 @@ import pytest
 from attrs import evolve
 
 from tests.support.driving import Driver, watched
-from yksched import Simulation, load_scenario
+from yksched import Simulation, load_scenario, with_overrides
 from yksched.explain.work import latency
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
@@ -66,6 +66,20 @@ def test_view(snap_compare, view, size):
 
     player = Player(SETUP, against=other if view == "compared" else None)
     assert snap_compare(YkuiApp(watched(player)), terminal_size=SIZES[size], run_before=go_to_the_view)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("keys", ["de", "N"], ids=["inside", "differences"])
+def test_against_a_golden(snap_compare, keys, size):
+    packed = evolve(SETUP, scenario=with_overrides(SCENARIO, {"nodesortpolicy": "binpacking"}))
+
+    async def go_to_the_view(pilot):
+        ui = Driver(pilot)
+        await ui.settle()
+        await ui.press_in_turn(*keys)
+        ui.app.debugger.message_line.hide()
+
+    assert snap_compare(YkuiApp(watched(Player(packed))), terminal_size=SIZES[size], run_before=go_to_the_view)
 
 
 @pytest.mark.parametrize(("theme", "tab"), [("light", "3"), ("terminal", "5"), ("colour-blind", "4")])

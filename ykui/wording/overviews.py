@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from yksched.cluster.defaults import POD_SLOTS
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.explain.apps import gang_of, held_by_quotas, other_queue_of, rejection_of
@@ -20,8 +21,8 @@ from ykui.wording.autoscaler import pool_node_lines
 from ykui.wording.blockers import blocker
 from ykui.wording.clock import Clock
 from ykui.wording.jobs import awaited_text, deadline_text, failure_text, idle_ranks_text, together_lines
-from ykui.wording.terms import quirk_section
-from ykui.wording.text import Explanation, Section, amounts, brief, plural, section
+from ykui.wording.terms import quantity, quirk_section
+from ykui.wording.text import Explanation, Section, amount, amounts, brief, listing, ordered, plural, section
 
 _PODS_SHOWN = 120
 
@@ -136,7 +137,10 @@ def node_explanation(simulation: Simulation, name: str) -> Explanation:
 
 
 def _node_summary(node: Node) -> str:
-    summary = f"It has {amounts(node.free)} free, of {amounts(node.capacity)}."
+    # A node seldom runs out of pod slots.
+    shown = [name for name in ordered(node.capacity) if name != POD_SLOTS or node.free.get(name, 0) <= 0]
+    free = [f"{amount(name, node.free.get(name, 0))} of {quantity(name, node.capacity[name])}" for name in shown]
+    summary = f"It has {listing(free, most=len(free)) or 'nothing'} free."
     if node.reservations:
         summary += f" It is reserved for {', '.join(node.reservations)}."
     if node.cordoned:

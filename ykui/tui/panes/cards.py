@@ -31,6 +31,7 @@ _NO_VALUE = "-"
 _BARS = 60
 _TIME_SPAN = Span("now", 5 * MINUTE)
 _CYCLE_SPAN = Span("cycle", 6000)  # For a run that takes no time.
+_FEWEST_BARS = 5  # Fewer show no shape. If room is short, only the first cards have a sparkline.
 _WIDE = 112  # From here on, a card has a margin.
 _AXIS_WIDTH = 11
 _FIGURE_TONES = (Tone.APPS, Tone.TIME, Tone.GOOD, Tone.WARN)
@@ -209,11 +210,11 @@ class CardsPane(Pane[Cards]):
     def _one_line(self, data: Cards, width: int) -> Line:
         span = styled(f" {data.span[-1 if width < _WIDE else -2]} ", Tone.DIM)
         texts = [f" {card.in_line} " for card in data.cards]
-        bars = max(0, (width - span.cell_length - sum(map(len, texts))) // len(texts))
-        cells = [
-            [styled(text, card.tone, bold=True), styled(_sparkline(card.series, bars, 1)[0], card.tone)]
-            for card, text in zip(data.cards, texts, strict=True)
-        ]
+        room = max(0, width - span.cell_length - sum(map(len, texts)))
+        charted = data.cards[: room // _FEWEST_BARS]
+        cells = [[styled(text, card.tone, bold=True)] for card, text in zip(data.cards, texts, strict=True)]
+        for cell, card in zip(cells, charted, strict=False):
+            cell.append(styled(_sparkline(card.series, room // len(charted), 1)[0], card.tone))
         self._right_edges = [span.cell_length + edge for edge in accumulate(map(width_of, cells))]
         return [span, *(segment for cell in cells for segment in cell)]
 

@@ -144,7 +144,8 @@ class HeaderPane(Pane[Header]):
         badge = [_BADGE] if is_wide else []
         gap = "   " if is_wide else "  "
         facts = _release(data, is_wide) + _facts(data, gap)
-        verdict = _verdict(data, is_wide)
+        taken = width_of(badge + facts) + len(f" {data.title}{gap}{data.cycle} ")
+        verdict = _verdict(data, room=width - taken if is_wide else 0)
         room = width - width_of(badge + facts + verdict) - 2  # What is left for the title.
         cycle = styled(f"{gap}{data.cycle}", Tone.DIM, PANEL)
         if room - cycle.cell_length >= min(len(data.title), _SHORTEST_TITLE):
@@ -172,10 +173,10 @@ def _release(header: Header, is_wide: bool) -> Line:
     return [styled(prefix + header.release, Tone.DIM, PANEL)] if header.release else []
 
 
-def _verdict(header: Header, is_wide: bool) -> Line:
+def _verdict(header: Header, room: int) -> Line:
     if header.verdict is None:
         return []
-    text = header.long_verdict if is_wide and header.long_verdict else header.verdict.text
+    text = header.long_verdict if 0 < len(header.long_verdict) < room else header.verdict.text
     return [styled(f"{text} ", header.verdict.tone, PANEL)]
 
 

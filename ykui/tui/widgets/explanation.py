@@ -20,6 +20,7 @@ _TREE_BRANCH = "│"
 _HIGHLIGHT = "▸"
 _HEADING_TONES = {SectionKind.REMEDY: Tone.GOOD, SectionKind.GOLDEN: Tone.GOLDEN}
 _WORD = re.compile(r"(\w(?:[\w./-]*\w)?)")
+_NUMBERED = re.compile(r"(?P<change>[0-9]+\. .+?\.) (?P<outcome>.+)")
 
 _MOST_PODS = 200
 _LONGEST_NAME = 14
@@ -46,7 +47,8 @@ def section_lines(explanation: Explanation, width: int) -> list[Line]:
         if section.heading:
             lines += [[], *paragraph(section.heading, width, _HEADING_TONES.get(section.kind, Tone.PLAIN), bold=True)]
         for text in section.lines:
-            lines += _text_lines(text, width)
+            remedy = _NUMBERED.fullmatch(text) if section.kind is SectionKind.REMEDY else None
+            lines += _remedy_lines(remedy["change"], remedy["outcome"], width) if remedy else _text_lines(text, width)
     return lines
 
 
@@ -67,6 +69,12 @@ def with_links(line: Line, links: Mapping[str, Subject]) -> Line:
             plain = Segment(part, segment.style)
             result.append(linked(underlined(plain), links[part]) if part in links else plain)
     return result
+
+
+def _remedy_lines(change: str, outcome: str, width: int) -> list[Line]:
+    """The change stands out from what comes of it."""
+    indent = " " * len("1. ")
+    return paragraph(change, width, bold=True, indent=indent) + paragraph(indent + outcome, width, indent=indent)
 
 
 def _text_lines(text: str, width: int) -> list[Line]:
