@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 
-
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # For times of day that have no date. It is a Monday and the first of a month, so weekly and monthly jobs come early.
 ASSUMED_DAY = datetime(2024, 1, 1, tzinfo=UTC)
@@ -14,5 +13,3 @@ def date_of(time: int, zero: datetime | None = EPOCH) -> datetime | None:
     if zero is None or not 0 <= time <= (_LATEST - zero) / timedelta(milliseconds=1):
         return None
     return (zero.astimezone(UTC) + timedelta(milliseconds=time)).astimezone(zero.tzinfo)
-
-
