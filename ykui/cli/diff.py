@@ -244,5 +244,5 @@ def _write_page(page: Path, report: Report) -> None:
     from ykui.report.writing import write_comparison  # It loads `explain`, which only --report needs.
 
     assert isinstance(report.before, Run) and isinstance(report.after, Run)
-    changes = [row for listing in config_listings(report.config_changes or []) for row in listing.rows]
+    changes = [row for listing in config_listings(report) for row in listing.rows]
     write_comparison(page, report.before.scenario, report.after.scenario, [*changes, *report.notes])

@@ -1,7 +1,7 @@
 """Puts a report into words, with the worst news first."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from yksched.results.changes import AppChange, Harm, harm_of
 from yksched.results.conditions import APP_FIGURES, WORK_FIGURES, FigureCondition, figure_named_by
@@ -85,7 +85,7 @@ def _findings(report: Report, show_all: bool, *, with_work: bool) -> Iterator[Pa
     yield from _deadlines(report)
     yield _resubmissions(report.resubmissions)
     yield Listing("Warnings", [overuse_text(overuse) for overuse in report.overuses], is_alarm=True)
-    yield from config_listings(report.config_changes or [])
+    yield from config_listings(report)
     if report.upgrade is not None:
         yield from _upgrade(report.upgrade, report.comparison.same_decisions and not report.differs_past_the_horizon)
     yield from tables(report, show_all, with_work=with_work)
@@ -212,15 +212,16 @@ def _no_difference(report: Report, all_is_well: str) -> Sentence:
     return Sentence(all_is_well, "green")
 
 
-def config_listings(changes: Sequence[TriedChange]) -> list[Listing]:
+def config_listings(report: Report) -> list[Listing]:
+    changes, clock = report.config_changes or [], report.after.clock
     return [
-        Listing(heading, [_config_change(tried) for tried in changes if tried.effect is effect])
+        Listing(heading, [_config_change(tried, clock) for tried in changes if tried.effect is effect])
         for effect, heading in _HEADINGS.items()
     ]
 
 
-def _config_change(tried: TriedChange) -> str:
-    when = f"from {span(tried.change.at)} on, " if tried.change.at else ""
+def _config_change(tried: TriedChange, clock: Clock) -> str:
+    when = f"from {clock.in_prose(tried.change.at)} on, " if tried.change.at else ""
     why = f" ({no_effect_text(tried)})" if tried.no_effect else ""
     return f"{when}{change_text(tried.change.setting)}{why}"
 

@@ -22,7 +22,7 @@ from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.sweep.goals import COST, LATE_APPS, Goals, parts_of, resubmission_shortcoming, shortcomings, time_called
 from ykui.sweep.stopping import EarlyStop
 from ykui.wording.accounts import cost_parts
-from ykui.wording.text import span
+from ykui.wording.clock import Clock
 from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 
 # Stopping a run sooner would save almost nothing, and its figures would be missing from the table.
@@ -149,7 +149,7 @@ def _simulated(scenario: Scenario, goals: Goals, may_stop: bool) -> tuple[Result
         result = collector.result(simulation, changed_at)  # From its horizon on, a row is billed for unchanging nodes.
     if not reason:
         result = final_result(simulation, collector, result, lambda: _is_long(simulation) and is_hopeless())
-    return result, f"{reason}; stopped at {span(simulation.now)}" if reason else ""
+    return result, f"{reason}; stopped at {Clock.of(scenario).in_prose(simulation.now)}" if reason else ""
 
 
 def _last_change_of_nodes(scenario: Scenario) -> int:

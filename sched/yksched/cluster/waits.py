@@ -13,11 +13,12 @@ from yksched.scheduler.state.asks import Ask
 class PodStart:
     """What is known about a pod at the moment when it gets a node."""
 
-    __slots__ = ("app", "is_daemon", "is_placeholder", "queue", "request", "running_since", "wait")
+    __slots__ = ("app", "group", "is_daemon", "is_placeholder", "queue", "request", "running_since", "wait")
 
     def __init__(
         self,
         app: str,
+        group: str,
         queue: str,
         request: Resource,
         is_placeholder: bool,
@@ -26,6 +27,7 @@ class PodStart:
         wait: int | None,
     ) -> None:
         self.app = app
+        self.group = group
         self.queue = queue
         self.request = request
         self.is_placeholder = is_placeholder
@@ -44,11 +46,15 @@ class Backlog:
         self.waiting: list[int] = []
         self.abandoned: list[int] = []  # The app failed or was rejected, so these will never start.
         self.deleted: list[int] = []  # The app was killed, or their `until` group was done.
+        self.withdrawn: list[int] = []  # Executors that their job no longer needed, which ended their wait.
         self.not_started = 0  # With those that are not created yet, and without those whose `until` group was done.
         self.restarts = 0
         self.failure: Failure | None = None
         self.is_whole = True  # False if it failed, was rejected or killed, or lost a pod that nothing replaced.
         self.cut_off = False
+        self.has_stages_left = False  # A Spark job may have no pod for a while.
+        # For the groups whose lost pods do not lose all that they have done: the time that is lost, summed over pods.
+        self.lost_ms: dict[str, float] = {}
 
 
 class Unsubmitted(NamedTuple):
@@ -72,7 +78,14 @@ def pod_start(workload: Workload, pod: str, now: int) -> PodStart:
     is_daemon = template.required_node is not None
     # This runs for every pod, and keyword arguments are slower.
     return PodStart(
-        app.id, app.queue.path, template.shape.request, template.placeholder, is_daemon, running_since, wait
+        app.id,
+        template.group,
+        app.queue.path,
+        template.shape.request,
+        template.placeholder,
+        is_daemon,
+        running_since,
+        wait,
     )
 
 
@@ -101,6 +114,8 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
     backlog.failure = job.failure
     backlog.is_whole = not job.is_given_up
     backlog.cut_off = job.spec.cut_off
+    if job.spark is not None or job.ranks is not None:
+        backlog.lost_ms = _lost_ms(job)
     is_rejected = job.admission is not None and job.admission.refusal is not None
     for group in groups:
         backlog.restarts += group.restarts
@@ -109,7 +124,8 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
             continue
         backlog.not_started += group.next_number - group.withdrawn - group.started
         if isinstance(group, Executors):
-            backlog.deleted += group.vain_waits
+            backlog.withdrawn += group.vain_waits
+            backlog.has_stages_left = job.finished_at is None and not job.is_given_up
         if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
             backlog.abandoned += _waits_of_missing_pods(job, group, time)
         elif job.killed:
@@ -119,6 +135,18 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
     if not job.stopped:
         backlog.waiting += _waits_of_pending_pods(workload, job, time)
     return backlog
+
+
+def _lost_ms(job: Job) -> dict[str, float]:
+    """Ranks go on where they were, and Spark only runs some tasks again. An app that fails or starts over loses all."""
+    if job.failure is not None or (job.spark is not None and job.spark.began_at != job.spark.first_began_at):
+        return {}
+    lost_ms = {spec.name: 0.0 for spec in job.spec.pods if spec.spark or (spec.together and spec.restart)}
+    for spec in job.spec.pods:
+        if job.spark is not None and spec.spark is not None and job.executors(spec.name).lost:
+            lost_ms[spec.name] = job.spark.stages.lost_work / spec.spark.slots_of(spec.resources)
+            break  # The tasks of all its groups are counted together.
+    return lost_ms
 
 
 def _wait_until(job: Job, ask: Ask, time: int) -> int:

@@ -98,6 +98,12 @@ class AppChange(NamedTuple):
         return _if_visible(self.ends_later_ms or 0, min(before.ms, after.ms))
 
     @property
+    def is_never_done(self) -> bool:
+        """Its work was done before the change, and no longer is."""
+        before, after = self.before.runtime, self.after.runtime
+        return bool(before and after and not before.is_lower_bound and after.certainty is Certainty.NEVER)
+
+    @property
     def is_gain(self) -> bool:
         if self.harm or self.after.outcome in _BAD_OUTCOMES:
             return False
@@ -133,7 +139,7 @@ class Changes(NamedTuple):
     """What differs for the apps."""
 
     gains: list[AppChange]  # The largest comes first.
-    losses: list[AppChange]  # The apps with a `Harm` come first. Within each part, the largest loss is first.
+    losses: list[AppChange]  # First the apps with a `Harm`, then those that are never done, then by their loss.
     late: list[AppChange]  # They are newly late, or later than before. The latest comes first.
     no_longer_late: list[AppChange]
     moved: list[AppChange]  # They are in another queue.
@@ -151,7 +157,7 @@ def changes_between(before: Result, after: Result) -> Changes:
     gains = [change for change in differing if change.is_gain]
     gains.sort(key=lambda change: (not change.is_rescued, change.extra_ms))
     losses = [change for change in differing if change.is_loss]
-    losses.sort(key=lambda change: (change.harm is None, -change.extra_ms))
+    losses.sort(key=lambda change: (change.harm is None, not change.is_never_done, -change.extra_ms))
     late = [change for change in differing if is_newly_late(change.before, change.after)]
     late.sort(key=lambda change: -change.after.late.length if change.after.late else 0)
     return Changes(

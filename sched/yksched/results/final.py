@@ -112,13 +112,16 @@ def _has_more_to_tell(simulation: Simulation) -> bool:
         or any(event.at > until for event in simulation.scenario.events)
         or any(deadline >= simulation.now for deadline in deadlines(simulation.scheduler))
         or bool(workload.ends)
-        or any(job.pods and _ends_by_its_work(job) for job in workload.active_jobs.values())
-        or any(job.planned_at <= until and _has_pods_to_start(job) for job in workload.jobs.values())
+        or any(
+            job.planned_at <= until and (_has_pods_to_start(job) or _is_at_work(job)) for job in workload.jobs.values()
+        )
     )
 
 
-def _ends_by_its_work(job: Job) -> bool:
-    """The ends of its pods are planned only when that work is done."""
+def _is_at_work(job: Job) -> bool:
+    """The ends of executors and of ranks are planned only when their work is done."""
+    if job.finished_at is not None or job.is_given_up:
+        return False
     return any(group.spark or (group.together and not _lacks_an_end(group)) for group in job.spec.pods)
 
 
@@ -127,7 +130,9 @@ def _has_pods_to_start(job: Job) -> bool:
         return False
     if job.admission is None:  # The shim has not submitted it yet.
         return True
-    return any(group.started < group.next_number and not group.deletion for group in _real_groups(job))
+    return any(
+        group.started + group.withdrawn < group.next_number and not group.deletion for group in _real_groups(job)
+    )
 
 
 def _real_groups(job: Job) -> list[Group]:

@@ -47,7 +47,7 @@ def locked_out_pods(scenario: Scenario, result: Result) -> dict[str, tuple[Locke
     for spec, app, scheduler in _submitted(scenario, specs, reloads):
         if app.id not in app_ids or app.queue.path != result.apps[app.id].queue:
             continue
-        groups = [(group, group.count) for group in spec.pods if app.id in stuck or never_ends(group)]
+        groups = [(group, group.most_pods) for group in spec.pods if app.id in stuck or never_ends(group)]
         if pods := _locked_out(scheduler, app, spec, groups, are_running=app.id not in stuck):
             found[app.id] = pods
     return found

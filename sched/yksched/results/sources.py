@@ -88,6 +88,7 @@ def _start_by_name(decision: Decision, collector: Collector) -> PodStart | None:
         return None
     return PodStart(
         app=app_id,
+        group="",
         queue=app.queue,
         request={},
         # The name of a placeholder's group begins with "tg-".

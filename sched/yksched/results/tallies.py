@@ -2,11 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from yksched.cluster.waits import Backlog, PodStart, Unsubmitted
+from yksched.resources import Resource
 from yksched.results.meters import UsageMeter
 from yksched.results.model import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Wait, WaitList, is_gpu
 from yksched.units import HOUR, MILLICORES_PER_CORE
+
+
+class _Loss(NamedTuple):
+    """The lost pods of one group."""
+
+    pods: int
+    ms: int  # How long they had run, added up.
+    request: Resource
 
 
 class AppTally:
@@ -26,7 +36,7 @@ class AppTally:
         self.evicted = 0
         self.waits: list[int] = []  # Of the pods that have started.
         self.lower_bounds: list[int] = []  # Of those that started while `Collector.waits_are_bounds` was set.
-        self.lost = LostWork()
+        self._losses: dict[str, _Loss] = {}  # By group.
         self.setback_ms = 0
         self._last_loss_at: int | None = None
 
@@ -36,10 +46,8 @@ class AppTally:
 
     def lose(self, pod: PodStart, now: int) -> None:
         """Count the work of a pod that was preempted or evicted, or that lost its node or its driver."""
-        hours = (now - pod.running_since) / HOUR
-        cores = pod.request.get("vcore", 0) / MILLICORES_PER_CORE
-        gpus = sum(amount for name, amount in pod.request.items() if is_gpu(name))
-        self.lost = self.lost.plus(LostWork(pods=1, core_hours=cores * hours, gpu_hours=gpus * hours))
+        pods, ms, _ = self._losses.get(pod.group, (0, 0, None))
+        self._losses[pod.group] = _Loss(pods + 1, ms + now - pod.running_since, pod.request)
 
         # Time that an earlier loss has already cost is not counted again.
         lost_since = pod.running_since if self._last_loss_at is None else max(pod.running_since, self._last_loss_at)
@@ -48,10 +56,10 @@ class AppTally:
 
     def wait_list(self, backlog: Backlog, ending: Ending) -> WaitList:
         """The waits of all its pods, whether they have started or not."""
-        bounds = self.lower_bounds + backlog.deleted
+        ended, bounds = self.waits + backlog.withdrawn, self.lower_bounds + backlog.deleted
         if ending is Ending.SETTLED:
-            return WaitList(self.waits, unfinished=bounds, never=backlog.abandoned + backlog.waiting)
-        return WaitList(self.waits, unfinished=bounds + backlog.waiting, never=backlog.abandoned)
+            return WaitList(ended, unfinished=bounds, never=backlog.abandoned + backlog.waiting)
+        return WaitList(ended, unfinished=bounds + backlog.waiting, never=backlog.abandoned)
 
     def result(self, backlog: Backlog, waits: WaitList, ending: Ending, horizon: int) -> AppResult:
         outcome = self._outcome(backlog, ending)
@@ -76,12 +84,21 @@ class AppTally:
             preempted=self.preempted,
             evicted=self.evicted,
             restarts=backlog.restarts,
-            lost=self.lost,
+            lost=self._lost_work(backlog),
             setback_ms=self.setback_ms,
             runtime=None if is_service or ending is Ending.TRACE else runtime,
             due_ms=backlog.due_at,
             late=None if backlog.due_at is None else Wait(max(0, end.ms - backlog.due_at), end.certainty),
         )
+
+    def _lost_work(self, backlog: Backlog) -> LostWork:
+        lost = LostWork()
+        for group, (pods, ms, request) in self._losses.items():
+            hours = backlog.lost_ms.get(group, ms) / HOUR
+            cores = request.get("vcore", 0) / MILLICORES_PER_CORE
+            gpus = sum(amount for name, amount in request.items() if is_gpu(name))
+            lost = lost.plus(LostWork(pods, cores * hours, gpus * hours))
+        return lost
 
     def _end(self, backlog: Backlog, waits: WaitList, outcome: Outcome, ending: Ending, horizon: int) -> Wait:
         """When its work is done. For an app that was killed, or that a recording cut off, that is a lower bound."""
@@ -107,7 +124,7 @@ class AppTally:
         if backlog.waiting:
             return Outcome.WAITING
         more_will_come = backlog.not_started > 0 and not backlog.killed and ending is not Ending.SETTLED
-        return Outcome.RUNNING if self.running or more_will_come else Outcome.FINISHED
+        return Outcome.RUNNING if self.running or more_will_come or backlog.has_stages_left else Outcome.FINISHED
 
     def _time_to_first_start(self, horizon: int) -> Wait:
         """The time from submission to the first start. It stands for the wait, since a trace has no arrivals."""
