@@ -89,7 +89,7 @@ async def test_a_second_tab_is_tiled_from_160_columns_and_takes_its_keys():
         await ui.press_in_turn("6")
         await ui.sees("cpu on 4 nodes")
         await ui.press_in_turn("9")
-        await ui.sees("cpu on 4 nodes", "pods waiting")
+        await ui.sees("cpu on 4 nodes", "pods waiting", "  u resource")  # Both tiles have this key.
         await ui.press_in_turn("8")
         assert "cpu on 4 nodes" not in ui.screen and "pods waiting" in ui.screen
 

@@ -99,7 +99,7 @@ class Debugger(Screen[None]):
 
     @property
     def pane_keys(self) -> tuple[PaneKeys, ...]:
-        return tuple(each for _, each in self.body.pane_keys())
+        return tuple(dict.fromkeys(each for _, each in self.body.pane_keys()))  # Two tiles may share a key.
 
     def switch_feed(self, feed: Feed, kind: Context) -> None:
         self.feed = feed

@@ -130,6 +130,11 @@ def _difference(expected: Decision, actual: Decision) -> str:
     if expected.op is actual.op:
         compared = [field.name for field in fields(Decision) if field.eq]  # Not the tried counts.
         different = [name for name in compared if getattr(expected, name) != getattr(actual, name)]
+        if different == ["node"]:
+            return f"It has another node: {actual.node}, where the golden has {expected.node}."
+        if different == ["t"] and actual.t is not None and expected.t is not None:
+            side = "later" if actual.t > expected.t else "earlier"
+            return f"It comes {span(abs(actual.t - expected.t))} {side} than in the golden."
         return f"It has another {listing([_FIELD_NAMES.get(name, name) for name in different])}."
     if expected.op is Op.END:
         return "The run goes on past the golden's end."
