@@ -94,6 +94,12 @@ def _column_map(text: str) -> ColumnMap:
 @click.option("--from", "since", metavar="TIME", help="For a history: begin at this time, such as 02:30 (UTC).")
 @click.option("--to", metavar="TIME", help="For a history: end at this time.")
 @click.option("--no-replay", is_flag=True, help="For a history: do not replay it to see how well that agrees.")
+@click.option(
+    "--spark-startup",
+    type=options.duration,
+    metavar="TIME",
+    help="For Spark's logs: how long an executor takes to register once it has a node. Default: the least in the logs.",
+)
 @click.option("--skip-bad", is_flag=True, help="Name and leave out the files and rows that cannot be read.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
@@ -112,6 +118,7 @@ def command(
     since: str | None,
     to: str | None,
     no_replay: bool,
+    spark_startup: int | None,
     skip_bad: bool,
     force: bool,
 ) -> None:
@@ -156,6 +163,7 @@ def command(
         since=since,
         to=to,
         skips_bad=skip_bad,
+        spark_startup=spark_startup,
     )
     if any(is_recording(each.path) for each in files):
         _import_recording(files, output, chosen)

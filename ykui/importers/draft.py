@@ -40,6 +40,7 @@ class Options:
     history: bool = False
     replays: bool = True
     skips_bad: bool = False  # --skip-bad
+    spark_startup: int | None = None
     # --from and --to stay text, since the date of 02:30 depends on the history.
     since: str | None = None
     to: str | None = None

@@ -36,6 +36,9 @@ def convert_app(observed: ObservedApp, period: Period, draft: Draft) -> Converte
     works = _without_early_withdrawals([work for work in all_works if _is_inside(work, period)], notes)
     if not works:
         return None
+    if observed.pod_groups and all_works[0].first.created >= period.start:
+        return ConvertedApp(observed, _as_it_wanted(observed, works[0], period, draft), works, killed_at=None)
+    notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
     driver = find_driver(observed, all_works)
     if driver not in works:
         driver = None
@@ -62,6 +65,19 @@ def convert_app(observed: ObservedApp, period: Period, draft: Draft) -> Converte
         cut_off=any(_is_cut_off(work, period) for work in all_works),
     )
     return ConvertedApp(observed, app, works, _killed_at(works, observed.id, notes))
+
+
+def _as_it_wanted(observed: ObservedApp, first: Work, period: Period, draft: Draft) -> AppGroup:
+    return AppGroup(
+        id=unused(observed.id, draft.apps),
+        pods=observed.pod_groups,
+        at=first.first.created - period.start,
+        queue=observed.asked_queue,
+        user=observed.user,
+        groups=observed.groups,
+        tags=observed.tags,
+        gang=observed.gang,
+    )
 
 
 def _sharing(works: Sequence[Work], driver: Work | None, start: int, app_id: str, notes: Notes) -> Sharing | None:

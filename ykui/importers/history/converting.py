@@ -139,7 +139,6 @@ def convert_period(period: Period, draft: Draft, name: str, description: str) ->
 
 def _add_apps(period: Period, draft: Draft, node_names: set[str]) -> list[ConvertedApp]:
     """Adds the apps in the order of their first pods, without the pods that need a node from outside the period."""
-    draft.notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
     possible_nodes = {None, *node_names}
     with_pods = []
     for app in period.apps:

@@ -58,6 +58,8 @@ class ObservedApp:
     has_unrelated_pods: bool = False  # Then none of them is taken for a driver.
     after: tuple[str, ...] = ()  # The ids of the apps that it waited for.
     deadline: Deadline | None = None
+    # Its groups, if the source tells what it wanted. They replace its pods, unless the period cuts its start off.
+    pod_groups: tuple[PodGroup, ...] = ()
 
 
 def observed_app(app: AppGroup, pods: Sequence[ObservedPod]) -> ObservedApp:

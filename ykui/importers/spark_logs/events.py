@@ -14,12 +14,16 @@ from yksched.reading.items import Item
 from yksched.scenario.apps import MAX_PODS
 from ykui.importers.notes import Notes
 from ykui.importers.sources import COMPACTED, EVENT_NAME, InputFile
+from ykui.importers.spark_logs import stages
 from ykui.importers.spark_logs.codecs import pieces_of
 
-_WANTED = (
-    *(b"SparkListenerApplicationStart", b"SparkListenerApplicationEnd", b"SparkListenerEnvironmentUpdate"),
-    *(b"SparkListenerExecutorAdded", b"SparkListenerExecutorRemoved", b"SparkListenerResourceProfileAdded"),
+_KEPT = (
+    *("LogStart", "ApplicationStart", "ApplicationEnd", "EnvironmentUpdate", "ResourceProfileAdded"),
+    *("ExecutorAdded", "ExecutorRemoved", "BlockManagerAdded"),
 )
+_KINDS = {f"SparkListener{kind}".encode(): kind for kind in (*_KEPT, *stages.EVENTS)}
+# Nine tenths of a task's end are metrics, which Spark writes after all that is needed.
+_METRICS = b',"Accumulables":'
 _LONGEST_LINE = 16 * MIB  # A line with the plan of an SQL query can be longer. Such a line is shortened.
 _ROLLED_FILE = re.compile(r"events_([0-9]{1,9})_")
 _TIME = re.compile(rb'"(?:Timestamp|(?:Launch|Finish|Submission|Completion) Time|time)": ?([0-9]{13})\b')
@@ -28,8 +32,8 @@ _LAST_LINES_KEPT = 200
 _START_OF_A_LINE = 2000
 _EARLIEST_TIME = 10**11  # A smaller number is not in milliseconds since 1970.
 _LATEST_TIME = 10**14
-# The reason that Spark logs when the job removes an executor on purpose, as dynamic allocation does.
-_GIVEN_BACK = "killed by driver"
+# The reasons that Spark logs when the job removes an executor on purpose, as dynamic allocation does.
+_GIVEN_BACK = re.compile("killed by driver|spark scale down")
 
 
 class EventLog:
@@ -38,12 +42,29 @@ class EventLog:
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_compacted = False  # The history server has removed the executors that had ended.
+        self.has_gaps = False  # An event about its stages was too long to read.
+        self.stages = stages.LoggedStages()
         self._events: dict[str, list[Item]] = {}
         self._last_lines: deque[bytes] = deque(maxlen=_LAST_LINES_KEPT)
 
     def events(self, kind: str) -> list[Item]:
         """The events of one kind, in order. `kind` is their name without SparkListener."""
-        return self._events.get(f"SparkListener{kind}", [])
+        return self._events.get(kind, [])
+
+    def profile(self, number: int) -> Item | None:
+        added = self.events("ResourceProfileAdded")
+        return next((event for event in added if event["Resource Profile Id"].number() == number), None)
+
+    @property
+    def started_at(self) -> int:
+        return time_of(self.events("ApplicationStart")[0]["Timestamp"])
+
+    @property
+    def driver_ready_at(self) -> int:
+        """When the driver registered its block manager, or 0."""
+        added = self.events("BlockManagerAdded")
+        is_driver = added and added[0]["Block Manager ID"]["Executor ID"].text() == "driver"
+        return added[0]["Timestamp"].number() if is_driver else 0
 
     @property
     def last_time(self) -> int:
@@ -55,22 +76,40 @@ class EventLog:
         for number, line in enumerate(_lines(pieces), start=1):
             self._last_lines.append(line[:_START_OF_A_LINE])
             name = EVENT_NAME.match(line)
-            if name and name[1] in _WANTED:
-                self._keep(name[1].decode(), line, f"{file}:{number}")
+            if name and name[1] in _KINDS:
+                self._take(_KINDS[name[1]], line, f"{file}:{number}")
             elif not name and line.strip() and line.endswith(b"\n"):
                 raise InputError(Problem(file, "is not one of Spark's events", number))
 
-    def _keep(self, name: str, line: bytes, place: str) -> None:
+    def _take(self, kind: str, line: bytes, place: str) -> None:
+        if kind in stages.EVENTS and len(line) >= _LONGEST_LINE:
+            self.has_gaps = True
+            return
+        if kind == "TaskEnd":
+            line = _without_metrics(line)
         try:
             data = json.loads(line.decode("utf-8-sig", "replace"), parse_float=str)
         except (ValueError, RecursionError):
             if not line.endswith(b"\n"):
                 return  # Spark was still writing it.
             raise InputError(Problem(place, "is not valid JSON")) from None
-        events = self._events.setdefault(name, [])
-        events.append(Item.of(data, place))
+        event = Item.of(data, place)
+        if kind in stages.EVENTS:
+            self.stages.add(kind, event)
+            return
+        if kind == "ExecutorRemoved":
+            self.stages.has_removed_an_executor = True
+        events = self._events.setdefault(kind, [])
+        events.append(event)
         if len(events) > MAX_PODS:
             raise InputError(Problem(place, f"has more events of one kind than the limit of {MAX_PODS:,}"))
+
+
+def _without_metrics(line: bytes) -> bytes:
+    """The reason of a failed task has metrics too, so only those after the task's own times are cut off."""
+    times = line.find(b'"Finish Time":')
+    metrics = line.find(_METRICS, times) if times > 0 else -1
+    return line if metrics < 0 else line[:metrics] + b"}}\n"
 
 
 def read_log(source: InputFile) -> EventLog:
@@ -124,10 +163,11 @@ def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 class Executor:
     id: str
     profile: int  # Which of the job's resource profiles gives its size.
-    cores: str
+    cores: int
     requested: int | None  # When the driver asked for it, if the log tells.
     started: int  # When it registered with the driver.
     ended: int
+    was_given_back: bool = False
     is_lost: bool = False  # It was removed, although the job did not ask for that.
 
 
@@ -144,7 +184,7 @@ def executors_of(log: EventLog, job_end: int) -> list[Executor]:
         executor = Executor(
             id=event["Executor ID"].name(),
             profile=info["Resource Profile Id"].number(),
-            cores=info["Total Cores"].text("1"),
+            cores=info["Total Cores"].number(1),
             requested=info["Request Time"].number() or None,
             started=started,
             ended=max(started, job_end),
@@ -153,9 +193,10 @@ def executors_of(log: EventLog, job_end: int) -> list[Executor]:
             executors[executor.id] = executor
     for event in log.events("ExecutorRemoved"):
         removed = executors.get(event["Executor ID"].text())
-        if removed:
+        if removed and not (removed.was_given_back or removed.is_lost):  # Spark logs it again when the pod has gone.
             removed.ended = min(removed.ended, max(removed.started, time_of(event["Timestamp"])))
-            removed.is_lost = _GIVEN_BACK not in event["Removed Reason"].text()
+            removed.was_given_back = _GIVEN_BACK.search(event["Removed Reason"].text()) is not None
+            removed.is_lost = not removed.was_given_back
     return sorted(executors.values(), key=lambda executor: executor.started)
 
 

@@ -67,6 +67,8 @@ class Stages:
                 self._readers[parent] += 1
         self._due: list[tuple[int, int]] = []  # A heap of the stages that wait only for their delay.
         self._missing: dict[int, list[Tasks]] = {}  # By stage, the tasks whose output was lost.
+        # The stages that may launch tasks, each with the output that it had before this attempt.
+        self._attempts: dict[int, dict[str, tuple[int, int]]] = {}
 
     @property
     def is_done(self) -> bool:
@@ -85,16 +87,23 @@ class Stages:
         """End the stages that are done, submit those that are due, and launch what may run."""
         graph = self.graph.value
         for number in list(self.active):
-            self._redo_missing(number, now)
             if self.slots[graph[number].profile].close_if_done(number, now):
-                self._end(number, now)
+                self._attempts.pop(number, None)
+                if not self._redo_missing(number, now):
+                    self._end(number, now)
         while self._due and self._due[0][0] <= now:
             self._submit(heappop(self._due)[1], now)
         if self._missing:
             self._redo_parents(now)
         ready = [number for number in sorted(self.active) if self.active.keys().isdisjoint(graph[number].reads)]
+        self._attempts = {number: self._attempt(number) for number in ready}
         for slots in self.slots:
             slots.allow(ready, now)
+
+    def _attempt(self, number: int) -> dict[str, tuple[int, int]]:
+        if number in self._attempts:
+            return self._attempts[number]
+        return self.slots[self.graph.value[number].profile].output.get(number, {}).copy()
 
     def _submit(self, number: int, now: int) -> None:
         node = self.graph.value[number]
@@ -153,7 +162,18 @@ class Stages:
         for number, holders in slots.output.items():
             held = holders.pop(executor, None)
             if held is not None and self.graph.value[number].shuffles:
-                self._missing.setdefault(number, []).append(equal_tasks(work=held[1], count=held[0]))
+                self._lose_output(number, executor, *held)
+
+    def _lose_output(self, number: int, executor: str, tasks: int, work: int) -> None:
+        """A running attempt repeats its own tasks at once. Older output is missed only when that attempt has ended."""
+        old_tasks, old_work = tasks, work
+        if number in self._attempts:
+            old_tasks, old_work = self._attempts[number].pop(executor, (0, 0))
+            old_tasks, old_work = min(tasks, old_tasks), min(work, old_work)
+        if old_tasks:
+            self._missing.setdefault(number, []).append(equal_tasks(old_work, old_tasks))
+        if tasks > old_tasks:
+            self._redo(number, [equal_tasks(work - old_work, tasks - old_tasks)])
 
     def _redo_parents(self, now: int) -> None:
         """Lost output is computed again only when a task that reads it is still to be launched."""
@@ -161,15 +181,21 @@ class Stages:
         while stack:
             number = stack.pop()
             node = self.graph.value[number]
+            if number not in self._attempts:
+                self._redo_missing(number, now)
             if self.slots[node.profile].has_waiting(number):
-                stack += [parent for parent in node.reads if self._redo_missing(parent, now)]
+                idle = [parent for parent in node.reads if parent not in self.active]
+                stack += [parent for parent in idle if self._redo_missing(parent, now)]
 
     def _redo_missing(self, number: int, now: int) -> bool:
         missing = self._missing.pop(number, None)
         if missing is None:
             return False
         self.active.setdefault(number, now)
-        self.slots[self.graph.value[number].profile].add_tasks(number, tuple(missing))
-        self.lost_tasks += sum(tasks.number for tasks in missing)
-        self.lost_work += sum(tasks.number * tasks.length for tasks in missing)
+        self._redo(number, missing)
         return True
+
+    def _redo(self, number: int, lost: list[Tasks]) -> None:
+        self.slots[self.graph.value[number].profile].add_tasks(number, tuple(lost))
+        self.lost_tasks += sum(tasks.number for tasks in lost)
+        self.lost_work += sum(tasks.number * tasks.length for tasks in lost)
