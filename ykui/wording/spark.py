@@ -1,0 +1,123 @@
+"""What made a Spark job slow, and its stages, as text and as JSON."""
+
+from typing import Any
+
+from yksched.explain.spark import Brake, Pace, StageLife
+from ykui.wording.clock import Clock
+from ykui.wording.text import Section, listing, plural, section, span
+
+_STAGES_SHOWN = 12
+
+
+def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
+    if pace is None:
+        return []
+    whole = pace.took or pace.alone
+    rows = [f"  {time / whole:>4.0%}  {span(time):>9}  {_brake_text(brake, pace)}" for brake, time in pace.parts.items()]
+    if pace.took is None:
+        ended = f"{sum(life.has_ended for life in pace.stages)} of its {plural(len(pace.stages), 'stage')}"
+        lines = [f"It has ended {ended}. With all the room that it asks for, it takes {span(pace.alone)}:", *rows]
+        if losses := _losses(pace):
+            lines.append(f"So far it has lost {losses}.")
+    else:
+        lines = [_verdict(pace, pace.took), *rows]
+    return section("What its time is due to", lines) + section("Its stages", _stage_rows(pace.stages, clock))
+
+
+def _verdict(pace: Pace, took: int) -> str:
+    if took == pace.alone:
+        sentence = f"It took {span(took)}, and more room would not shorten that."
+    else:
+        sentence = f"It took {span(took)}. With all the room that it asks for, it takes {span(pace.alone)}."
+    if next(iter(pace.parts), None) is Brake.CHAIN:
+        sentence += " The largest part is its own longest chain, which more executors would not shorten."
+    return sentence
+
+
+def _brake_text(brake: Brake, pace: Pace) -> str:
+    match brake:
+        case Brake.ROOM:
+            return "waiting for room"
+        case Brake.LOST_WORK:
+            return f"work lost, by estimate: {_losses(pace)}"
+        case Brake.CHAIN:
+            return f"its own longest chain: {_chain_text(pace)}"
+        case Brake.OWN_SETTINGS if pace.most_executors is not None:
+            return f"its own settings: it asks for at most {plural(pace.most_executors, 'executor')}"
+        case Brake.OWN_SETTINGS:
+            return "its own settings: it asks for executors step by step"
+        case Brake.STARTUP:
+            return "starting its pods"
+
+
+def _chain_text(pace: Pace) -> str:
+    names = [stage.name for stage in pace.chain if stage.tasks]
+    parts = []
+    if names:
+        longest = max(pace.chain, key=lambda stage: stage.longest)
+        parts.append(f"a task of {span(longest.longest)} in stage {longest.name}")
+    if len(names) > 1:
+        parts[0] = f"stages {listing(names)}, with {parts[0]}"
+    delay = sum(stage.delay for stage in pace.chain)
+    if delay >= pace.parts[Brake.CHAIN] / 20:
+        parts.append(f"{span(delay)} in the driver")
+    return ", and ".join(parts)
+
+
+def _losses(pace: Pace) -> str:
+    losses = []
+    if pace.started_over:
+        losses.append(f"its driver and {span(pace.started_over)} with it")
+    if pace.lost_executors:
+        losses.append(plural(pace.lost_executors, "executor"))
+    if pace.lost_tasks:
+        losses.append(f"{span(pace.lost_work)} of work in {plural(pace.lost_tasks, 'task')}")
+    return listing(losses) if losses else ""
+
+
+def longest_stages(stages: tuple[StageLife, ...], most: int) -> list[StageLife]:
+    """Those that ran longest, in their own order."""
+    longest = sorted(stages, key=lambda life: -sum(end - start for start, end in life.runs))[:most]
+    names = {life.stage.name for life in longest}
+    return [life for life in stages if life.stage.name in names]
+
+
+def _stage_rows(stages: tuple[StageLife, ...], clock: Clock) -> list[str]:
+    shown = longest_stages(stages, _STAGES_SHOWN)
+    width = max((len(life.stage.name) for life in shown), default=0)
+    rows = [f"  {life.stage.name:<{width}}  {_stage_text(life, clock)}" for life in shown]
+    if len(stages) > len(shown):
+        rows.append(f"  and {plural(len(stages) - len(shown), 'stage')} that ran for less")
+    return rows
+
+
+def _stage_text(life: StageLife, clock: Clock) -> str:
+    tasks = f"{plural(life.stage.size, 'task')}, {span(life.stage.work)} in all"
+    if not life.runs:
+        return f"{tasks}: not begun"
+    (start, end), *again = life.runs
+    when = f"{clock.short(start)} to {clock.short(end)}" if life.has_ended else f"from {clock.short(start)}, not ended"
+    if again:
+        when += f", and {span(sum(end - start for start, end in again))} again for lost output"
+    return f"{tasks}: {when}"
+
+
+def pace_json(pace: Pace | None) -> dict[str, Any]:
+    if pace is None:
+        return {}
+    stages = [
+        {"name": life.stage.name, "tasks": life.stage.size, "work_ms": life.stage.work, "ended": life.has_ended}
+        | {"runs": [{"start": start, "end": end} for start, end in life.runs]}
+        for life in pace.stages
+    ]
+    facts = {
+        "took_ms": pace.took,
+        "alone_ms": pace.alone,
+        "due_to": pace.parts,
+        "chain": [stage.name for stage in pace.chain],
+        "lost_executors": pace.lost_executors,
+        "lost_tasks": pace.lost_tasks,
+        "lost_work_ms": pace.lost_work,
+        "stages": stages,
+    }
+    return {"spark": facts}
