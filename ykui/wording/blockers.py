@@ -153,6 +153,8 @@ def _not_arrived(finding: NotArrived, clock: Clock) -> str:
         return "Its app was killed before it arrived."
     if finding.after_apps:
         return awaited_text(finding.after_apps, "Its app")
+    if finding.executor:
+        return "It does not exist. Its driver has not asked for so many executors."
     if finding.restart:
         return "It does not exist. A pod with this number is created only to replace one that is lost."
     if finding.at is None:

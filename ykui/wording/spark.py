@@ -13,7 +13,9 @@ def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
     if pace is None:
         return []
     whole = pace.took or pace.alone
-    rows = [f"  {time / whole:>4.0%}  {span(time):>9}  {_brake_text(brake, pace)}" for brake, time in pace.parts.items()]
+    rows = [
+        f"  {time / whole:>4.0%}  {span(time):>9}  {_brake_text(brake, pace)}" for brake, time in pace.parts.items()
+    ]
     if pace.took is None:
         ended = f"{sum(life.has_ended for life in pace.stages)} of its {plural(len(pace.stages), 'stage')}"
         lines = [f"It has ended {ended}. With all the room that it asks for, it takes {span(pace.alone)}:", *rows]

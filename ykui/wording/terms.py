@@ -33,6 +33,7 @@ ENDINGS: dict[str, str] = {
     Why.KILLED: "was killed with its app",
     Why.OWNER_DELETED: "was deleted with its owner",
     Deletion.UNTIL_GROUP_DONE: "was no longer needed, and was deleted",
+    Deletion.WITHDRAWN: "was withdrawn by its driver",
     Deletion.OVER_QUOTA: "was given up for lack of room in a ResourceQuota",
 }
 

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 from yksched.explain.autoscaler import ScaleUpStatus
 from yksched.explain.findings import Reason
+from yksched.explain.spark import pace_of
 from yksched.explain.waits.causes import WaitCause, WaitKind
 from yksched.explain.waits.holders import HeldRoom, Holder
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.scheduler.predicates import Veto
 from ykui.wording.clock import Clock
+from ykui.wording.spark import pace_json, pace_sections
 from ykui.wording.terms import ENDINGS, and_others, quantity
 from ykui.wording.text import Section, amount, brief, listing, plural, rounded, section, span
 
@@ -105,7 +107,8 @@ def queue_life_sections(profile: WaitProfile, path: str, clock: Clock) -> list[S
 def app_life_sections(profile: WaitProfile, app: str, clock: Clock, room: HeldRoom | None = None) -> list[Section]:
     if app not in profile.records:
         return []
-    parts = _top_section(profile, clock, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
+    parts = pace_sections(pace_of(profile, app), clock)
+    parts += _top_section(profile, clock, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
     return parts + section("Its pods", _life_lines(profile.lives(app), clock))
 
 
@@ -220,6 +223,7 @@ def life_json(profile: WaitProfile, queue: str = "root", app: str | None = None)
     }
     if app is not None:
         result["pods"] = [_life_of_pod_json(life) for life in profile.lives(app)]
+        result |= pace_json(pace_of(profile, app))
     return result
 
 

@@ -45,6 +45,7 @@ class Deletion(StrEnum):
 
     OWNER_DELETED = auto()  # Or its app has failed.
     UNTIL_GROUP_DONE = auto()
+    WITHDRAWN = auto()  # Spark's driver no longer wants it.
     OVER_QUOTA = auto()  # Only for placeholders: a ResourceQuota had no room for all of the gang.
 
 
@@ -151,6 +152,11 @@ class Job:
         group = self.groups[name]
         assert isinstance(group, Executors)
         return group
+
+    def why_deleted(self, group: str) -> Deletion | Why:
+        """For a pod of this group that has gone without having started."""
+        is_withdrawn = isinstance(self.groups[group], Executors) and not self.stopped
+        return self.groups[group].deletion or (Deletion.WITHDRAWN if is_withdrawn else Why.KILLED)
 
     def followers_of(self, done: str) -> list[Group]:
         """The groups that run `until` this one is done, as a driver runs until its executors are."""

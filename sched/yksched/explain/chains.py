@@ -6,6 +6,7 @@ from typing import NamedTuple
 from yksched.cluster.jobs import Job
 from yksched.cluster.workload import LOST, Workload
 from yksched.explain.jobs import chain_to
+from yksched.explain.spark import Brake, pace_of
 from yksched.explain.waits.causes import IN_SHIM, WaitCause
 from yksched.explain.waits.profile import Interval, WaitProfile, time_covered
 
@@ -55,13 +56,18 @@ def _link(job: Job, profile: WaitProfile, now: int, delay: int) -> Link:
         if pod.started is not None and pod.ended is not None and pod.ended <= now
     ]
     keep_their_work = {group.name for group in job.spec.pods if group.together or group.spark}
+    waited = time_covered(waits)
+    setback = time_covered([(start, end) for group, start, end in lost if group not in keep_their_work])
+    pace = pace_of(profile, job.id)
+    if pace and pace.took is not None and job.submit_at + pace.took <= now:  # It works while some of its pods wait.
+        waited, setback = pace.parts.get(Brake.ROOM, 0), pace.parts.get(Brake.LOST_WORK, 0)
     return Link(
         app=job.id,
         delay=delay,
         submitted=job.submit_at if job.submit_at <= now else None,
         finished=job.finished_at,
-        waited=time_covered(waits),
+        waited=waited,
         cause=max(by_cause, key=by_cause.__getitem__, default=None),
         lost_pods=len(lost),
-        setback=time_covered([(start, end) for group, start, end in lost if group not in keep_their_work]),
+        setback=setback,
     )

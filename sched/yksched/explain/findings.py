@@ -119,6 +119,7 @@ class NotArrived(Finding):
     needed: int = 0
     after_apps: Awaited | None = None
     restart: bool = False  # It would be created only to replace a lost pod.
+    executor: bool = False  # It would be created only if Spark's driver asked for so many.
     killed: bool = False
     in_shim: bool = False  # It exists, or its app does, and waits for the shim's next tick.
 

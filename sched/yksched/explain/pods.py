@@ -4,7 +4,7 @@ from contextlib import closing
 
 from attrs import evolve, frozen
 
-from yksched.cluster.jobs import Group, Job
+from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.shim import waits_for_gang
 from yksched.cluster.workload import Workload
 from yksched.decisions import Op, Why
@@ -176,7 +176,7 @@ class _Explainer:
         if group is None:
             return self._before_submission(job)
         if number >= group.next_number:
-            return NotArrived(restart=True)
+            return NotArrived(executor=True) if group.spec.spark else NotArrived(restart=True)
         if job.killed and number in group.numbers_to_come():
             return NotArrived(killed=True)
         if group.deletion:
@@ -185,6 +185,8 @@ class _Explainer:
             return Ended(why=Why.KILLED)
         if job.failed:
             return GangFailed()
+        if group.spec.spark and number not in group.numbers_to_come():
+            return Ended(why=Deletion.WITHDRAWN)
         return self._still_to_come(pod, group)
 
     def _before_submission(self, job: Job) -> NotArrived:
@@ -286,7 +288,7 @@ def _by_generated_name(workload: Workload, name: str) -> PodInScenario | None:
     number = int(digits)
     for group in job.spec.all_groups:
         # A pod that replaces a lost one gets a new number, from `count` upwards.
-        restarts = group.restart or job.spec.restart
+        restarts = group.restart or job.spec.restart or group.spark
         can_exist = number < group.count or restarts or (group.placeholder and workload.scenario.shim)
         if group.name == group_name and can_exist and number >= len(group.names):
             return PodInScenario(job, group, number)

@@ -78,6 +78,10 @@ def _spark_job(profile: WaitProfile, app: str) -> Job | None:
     return job if job is not None and job.spark is not None else None
 
 
+def _first_executors(job: Job) -> PodGroup:
+    return next(group for group in job.spec.pods if group.spark)
+
+
 def _last_moment(job: Job, profile: WaitProfile, since: int) -> int:
     if not job.is_given_up or job.pods:
         return profile.until
@@ -105,7 +109,7 @@ def pace_of(profile: WaitProfile, app: str) -> Pace | None:
     if took is not None:
         lost = _time_lost(profile, job, driver, took - alone, started_over)
         parts |= {Brake.ROOM: took - alone - lost, Brake.LOST_WORK: lost}
-    first = next(group for group in job.spec.pods if group.spark)
+    first = _first_executors(job)
     dynamic = first.spark.dynamic if first.spark else None
     return Pace(
         took=took,
@@ -137,7 +141,17 @@ def _longest_chain(graph: Sequence[Node]) -> tuple[tuple[Stage, ...], int]:
     return tuple(chain), max(times.values(), default=0)
 
 
+def executors_alone(job: Job, group: PodGroup) -> int:
+    """How many pods of this group the job starts if it has all the room that it asks for, up to its maximum."""
+    return min(group.most_pods, _run_alone(job, with_startup=True).groups[group.name].started)
+
+
 def _time_alone(job: Job, *, with_startup: bool) -> int:
+    alone = _run_alone(job, with_startup=with_startup)
+    return alone.groups[_first_executors(job).name].done_at - alone.submit_at
+
+
+def _run_alone(job: Job, *, with_startup: bool) -> Job:
     executors = [group for group in job.spec.pods if group.spark]
     groups = [_unhindered(group, with_startup) for group in executors]
     if owner := next((group for group in job.spec.pods if group.name == executors[0].after), None):
@@ -148,10 +162,8 @@ def _time_alone(job: Job, *, with_startup: bool) -> int:
     simulation = Simulation(Scenario(nodes=(_ENDLESS_NODE,), apps=(app,), shim=with_startup and job.shim is not None))
     while not simulation.finished:
         simulation.step()
-    driver = simulation.workload.jobs[app.id].spark
     simulation.close()
-    assert driver is not None
-    return (driver.ended_at or simulation.now) - app.at
+    return simulation.workload.jobs[app.id]
 
 
 def _unhindered(group: PodGroup, with_startup: bool) -> PodGroup:
@@ -171,8 +183,8 @@ def _time_lost(profile: WaitProfile, job: Job, driver: Driver, excess: int, star
     if not driver.lost_executors and not started_over:
         return 0
     record = profile.records[job.id]
-    executors = {group.name: group for group in job.spec.pods if group.spark}
-    first = next(iter(executors.values()))
+    executors = {group.name for group in job.spec.pods if group.spark}
+    first = _first_executors(job)
     assert first.spark is not None
     waited = driver_waited = 0
     for pod in record.pods:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from attrs import frozen
 from rich.segment import Segment
 
+from yksched.explain.spark import StageLife, stage_lives
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import WaitProfile
 from ykui.playback.state import Subject
@@ -13,6 +14,7 @@ from ykui.tui.widgets.lines import Line, fit, heading, linked, paragraph, runs_o
 from ykui.tui.widgets.room import Room, room_lines
 from ykui.tui.widgets.theme import Tone, Toned, reason_tone
 from ykui.wording.clock import Clock
+from ykui.wording.spark import longest_stages
 from ykui.wording.text import Explanation, SectionKind
 
 _ROW_PREFIX = "  "  # In an explanation, this begins a row of a list or of a tree.
@@ -23,9 +25,11 @@ _WORD = re.compile(r"(\w(?:[\w./-]*\w)?)")
 _NUMBERED = re.compile(r"(?P<change>[0-9]+\. .+?\.) (?P<outcome>.+)")
 
 _MOST_PODS = 200
+_MOST_STAGES = 20
 _LONGEST_NAME = 14
 _SYMBOLS = {Phase.GATHERING: "░", Phase.WAITING: "▒", Phase.RUNNING: "━", Phase.PREEMPTED: "▲"}
 _LEGEND = "░ gathering  ▒ waiting  ━ running  ▲ preempted"
+_STAGE_LEGEND = "■ a stage  □ again, for lost output"
 
 
 def headline_lines(
@@ -91,11 +95,13 @@ def _text_lines(text: str, width: int) -> list[Line]:
 
 @frozen
 class PodBars:
-    """The first pods of one app, without placeholders, over the whole run."""
+    """The first pods of one app, without placeholders, over the whole run. A Spark job has its longest stages too."""
 
     pods: tuple[PodLife, ...]
     pod_count: int
     clock: Clock
+    stages: tuple[StageLife, ...] = ()
+    stage_count: int = 0
 
 
 def pod_bars_of(profile: WaitProfile, app: str, clock: Clock) -> PodBars | None:
@@ -104,16 +110,23 @@ def pod_bars_of(profile: WaitProfile, app: str, clock: Clock) -> PodBars | None:
     pods = [pod for pod in profile.lives(app) if pod.spans and not pod.placeholder]
     if not pods:
         return None
-    return PodBars(tuple(pods[:_MOST_PODS]), len(pods), clock)
+    stages = tuple(life for life in stage_lives(profile, app) if life.runs)
+    return PodBars(tuple(pods[:_MOST_PODS]), len(pods), clock, tuple(longest_stages(stages, _MOST_STAGES)), len(stages))
 
 
 def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
     start = min(pod.spans[0].start for pod in bars.pods)
-    end = max(pod.spans[-1].end for pod in bars.pods)
+    end = max([*(pod.spans[-1].end for pod in bars.pods), *(life.runs[-1][1] for life in bars.stages)])
     names = [pod.pod.rpartition("/")[2] for pod in bars.pods]
-    name_width = min(_LONGEST_NAME, max(map(len, names)))
+    stage_names = [f"stage {life.stage.name}" for life in bars.stages]
+    name_width = min(_LONGEST_NAME, max(map(len, names + stage_names)))
     columns = max(1, width - name_width - 1)
-    lines = [[], [heading("Its pods over the whole run")]]
+    lines = [[], [heading(f"Its {'stages and ' if bars.stages else ''}pods over the whole run")]]
+    for name, life in zip(stage_names, bars.stages, strict=True):
+        label = styled(fit(name, name_width, keep_end=True) + " ", Tone.DIM)
+        lines.append([label, *_stage_bar(life, start, max(1, end - start), columns)])
+    if bars.stage_count > len(bars.stages):
+        lines.append([styled(f"and {bars.stage_count - len(bars.stages):,} shorter stages", Tone.DIM)])
     for name, pod in zip(names, bars.pods, strict=True):
         label = styled(fit(name, name_width, keep_end=True) + " ", Tone.DIM)
         lines.append([label, *_bar(pod, start, max(1, end - start), columns)])
@@ -121,7 +134,18 @@ def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
     lines.append(spread([first], [last], width))
     if bars.pod_count > len(bars.pods):
         lines.append([styled(f"and {bars.pod_count - len(bars.pods):,} more pods", Tone.DIM)])
-    return lines + paragraph(_LEGEND, width, Tone.DIM)
+    lines += paragraph(_LEGEND, width, Tone.DIM)
+    return lines + paragraph(_STAGE_LEGEND, width, Tone.DIM) if bars.stages else lines
+
+
+def _stage_bar(life: StageLife, start: int, length: int, columns: int) -> Line:
+    """Each run gets at least one column."""
+    cells = [Toned(" ")] * columns
+    for index, (since, until) in enumerate(life.runs):
+        first = min(columns - 1, round((since - start) * columns / length))
+        last = max(first + 1, round((until - start) * columns / length))
+        cells[first:last] = [Toned("□", Tone.BAD) if index else Toned("■", Tone.ACCENT)] * (last - first)
+    return runs_of(cells)
 
 
 def _bar(pod: PodLife, start: int, length: int, columns: int) -> Line:

@@ -14,6 +14,7 @@ from yksched.explain.blockers import Blockers
 from yksched.explain.findings import LACKS_A_NODE, Backoff, Finding, MaxApplications, OverLimit, Reason
 from yksched.explain.pods import PodInScenario
 from yksched.explain.preemption import Preemption, why_no_preemption
+from yksched.explain.spark import executors_alone
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
@@ -132,6 +133,8 @@ def _wanted_pods(job: Job, moment: int, cutoff: int) -> Mapping[str, int]:
         expected_at = group.expected_at if group else None
         longest = _LONGEST_DELAY if expected_at is None or expected_at > moment else cutoff - expected_at
         wanted[spec.name] = sum(spec.delay_of(number) <= longest for number in range(spec.count))
+        if spec.spark and spec.spark.dynamic:
+            wanted[spec.name] = executors_alone(job, spec)
     return wanted
 
 

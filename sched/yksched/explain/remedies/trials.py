@@ -132,7 +132,7 @@ class Trial:
                 self.started_before.append(ask.name)
         # A placeholder does no work, and a pod that replaces a lost one does no new work.
         group = job.groups[ask.template.group]
-        if not group.spec.placeholder and group.started <= group.size:
+        if not group.spec.placeholder and group.started <= group.spec.most_pods:
             self.starts[job.id, ask.template.group].append(now)
 
 

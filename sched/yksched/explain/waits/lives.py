@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
+from yksched.cluster.jobs import Job
 from yksched.explain.findings import Reason
 from yksched.explain.waits.causes import BEFORE_THE_RUN, IN_LINE, IN_SHIM, SWAPPING, WaitCause
 from yksched.scenario.apps import AppGroup
@@ -79,6 +80,7 @@ class AppRecord:
     has_shim: bool
     pods: list["PodRecord"] = field(factory=list)
     timelines: defaultdict[str, Timeline] = field(factory=partial(defaultdict, Timeline))  # By pod group.
+    job: Job | None = None  # As it stood when the latest profile was made.
     gathering_from: int | None = None
     gathering_until: int | None = None
     gathering: Timeline = field(factory=Timeline)  # The causes of its first pending group of placeholders.

@@ -70,6 +70,8 @@ class WaitRecorder:
             until = simulation.active_at + (ENDLESS_WAIT if is_stuck else 0)
         elif until is None:
             until = simulation.now
+        for app, record in self._apps.items():
+            record.job = workload.jobs[app]
         held_back = {app: _held_back(workload, workload.jobs[app], record, until) for app, record in self._apps.items()}
         return WaitProfile(until, self._apps, held_back, sampled=self._sampler.has_skipped, is_stuck=is_stuck)
 
@@ -132,7 +134,7 @@ class WaitRecorder:
         """No decision tells of a pod that is deleted while it is pending."""
         for name in self._pods.keys() - workload.pods.keys():
             group, _ = self._pods[name]
-            self._end(name, now, workload.jobs[group.app].groups[group.group].deletion or Why.KILLED)
+            self._end(name, now, workload.jobs[group.app].why_deleted(group.group))
 
     def _end(self, name: str, now: int, why: str | None) -> None:
         group, pod = self._pods.pop(name)
