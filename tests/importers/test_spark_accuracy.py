@@ -23,9 +23,9 @@ DISTURBED = [each for each in TRUTH if each[1] not in ROOMS]
 @pytest.fixture
 def logged(imported):
     @cache
-    def apps(*runs):
+    def apps(*runs, flags=()):
         files = [FOLDER / f"{job}.{run}.zstd" for job, run in runs]
-        found = imported.files(*files, "--nodes", "cpu=16,memory=64Gi").apps
+        found = imported.files(*files, "--nodes", "cpu=16,memory=64Gi", *flags).apps
         return {each.id.removeprefix("spark-"): each for each in found}
 
     return apps
@@ -72,5 +72,13 @@ def test_two_logs_predict_the_run_in_one_queue(logged, jobs, source):
 
 
 @pytest.mark.parametrize(("job", "source"), DISTURBED)
-def test_the_log_of_a_disturbed_run_alone_predicts_the_others(logged, job, source):
-    assert max(errors(target, logged((job, source)))[job] for target in ROOMS) <= 0.1
+def test_the_logs_of_a_disturbed_run_predict_the_others(logged, job, source):
+    apps = logged(*(each for each in DISTURBED if each == (job, source) or each[1] == source != "preempted"))
+    assert max(errors(target, {job: apps[job]})[job] for target in ROOMS) <= 0.1
+
+
+def test_a_lone_log_in_which_every_executor_waited_needs_to_be_told_the_startup(logged, imported):
+    logged(("join", "wide-join"))
+    assert "That is a guess" in imported.said
+    apps = logged(("join", "wide-join"), flags=("--spark-startup", "15s"))
+    assert max(errors(target, apps)["join"] for target in ROOMS) <= 0.1

@@ -53,14 +53,18 @@ def usual_log():
     return beginning() + added(1, 60) + added(2, 70) + event("TaskStart", Pad="ab" * 400) + event("ApplicationEnd", 160)
 
 
-def assert_is_the_usual_job(scenario):
+def assert_is_the_usual_job(scenario, is_compacted=False):
     (app,) = scenario.apps
     driver, executors = app.pods
     assert (app.id, app.queue, app.tags) == ("job", "root.etl", {"namespace": "etl"})
     # Python's overhead is 40%: 1024Mi and 409Mi for the driver, 5Gi and 2Gi for an executor.
     assert sizes(app) == {"driver": (1, size(1000, 1433 * MI)), "executor": (2, size(2000, 7 * GI))}
     assert (driver.originator, driver.until) == (True, "executor")
-    assert (executors.after, executors.delay, executors.durations) == ("driver", 0, (100_000, 90_000))
+    assert (executors.after, executors.delay) == ("driver", 0)
+    if is_compacted:
+        assert executors.durations == (100_000, 90_000)
+    else:
+        assert executors.spark.stages[0].work == 2 * (100_000 + 90_000)
 
 
 def test_executors_follow_their_driver_and_their_wait_is_not_run_time(imported, write):
@@ -79,7 +83,7 @@ def test_each_codec_of_spark(imported, write, codec):
 def test_a_log_that_is_still_being_written(imported, write, codec):
     packed = (PACKED / f"job.{codec}").read_bytes()
     unfinished = imported.files(write(f"job.{codec}.inprogress", packed[: -len(packed) // 10]), *NODES)
-    assert unfinished.apps[0].pods[1].durations == (10_000, 1)
+    assert unfinished.apps[0].pods[1].spark.stages[0].work == 2 * 10_000
     assert "end with their log: job" in imported.said
 
 
@@ -98,9 +102,9 @@ def test_a_rolling_log_is_read_in_order_from_its_last_compacted_file(imported, w
     write("logs/eventlog_v2_job/events_8_job", beginning() + added(7, 5))
     write("logs/eventlog_v2_job/events_9_job.compact", beginning() + added(1, 60))
     last = write("logs/eventlog_v2_job/events_10_job", added(2, 70) + event("ApplicationEnd", 160))
-    assert_is_the_usual_job(imported.files("logs", *NODES))
+    assert_is_the_usual_job(imported.files("logs", *NODES), is_compacted=True)
     assert "when it compacted these logs: job" in imported.said
-    assert_is_the_usual_job(imported.files(last.parent, *NODES))
+    assert_is_the_usual_job(imported.files(last.parent, *NODES), is_compacted=True)
 
     last.rename(last.with_name("events_11_job"))
     last.parent.parent.with_name("s.yaml").unlink()
@@ -109,7 +113,8 @@ def test_a_rolling_log_is_read_in_order_from_its_last_compacted_file(imported, w
 
 def test_a_lost_executor_and_its_replacement_are_the_same_work(imported, write):
     lost = removed(1, 40, "The executor with id 1 was deleted by a user or the framework.")
-    log = beginning() + added(1, 10) + added(2, 10) + lost + added(3, 70) + event("ApplicationEnd", 100)
+    lives = added(1, 10) + added(2, 10) + lost + added(3, 70)
+    log = beginning(properties=DYNAMIC) + lives + event("ApplicationEnd", 100)
     executors = imported.files(write("job", log), *NODES).apps[0].pods[1]
     assert (executors.durations, executors.delay) == ((60_000, 90_000), 0)
 
@@ -131,7 +136,7 @@ def test_a_resource_profile_gives_its_executors_another_size(imported, write):
     profile = event("ResourceProfileAdded", Resource_Profile_Id=1, Executor_Resource_Requests=requests)
     log = beginning(properties=DYNAMIC) + profile + added(1, 5, profile=1, cores=8) + event("ApplicationEnd", 60)
     (app,) = imported.files(write("job", log), *NODES).apps
-    assert sizes(app)["executor"] == (1, size(8000, 9 * GI, **{"amd.com/gpu": 1}))
+    assert sizes(app)["profile1-executor"] == (1, size(8000, 9 * GI, **{"amd.com/gpu": 1}))
 
 
 def test_a_gang_comes_from_the_annotations(imported, write):

@@ -77,6 +77,7 @@ def _as_it_wanted(observed: ObservedApp, first: Work, period: Period, draft: Dra
         groups=observed.groups,
         tags=observed.tags,
         gang=observed.gang,
+        deadline=observed.deadline,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from attrs import evolve
@@ -134,10 +135,11 @@ class _Job:
             driver_end = max([ended - wait, *(executor.ended for executor in executors)])
             pod = self._pod("driver-0", driver, self._submitted(conf), self._started, driver_end)
             pods.append(evolve(pod, is_named_driver=True))
-        for number, executor in enumerate(executors):
+        numbers = {profile: count() for profile in templates}
+        for position, executor in enumerate(executors):
             requested = (executor.requested or executor.started) - wait
-            created = self._started if number < first_count else max(self._started, requested)
-            name = f"{_name_of(executor.profile)}-{number}"
+            created = self._started if position < first_count else max(self._started, requested)
+            name = f"{_name_of(executor.profile)}-{next(numbers[executor.profile])}"
             pods.append(self._pod(name, templates[executor.profile], created, executor.started, executor.ended))
         return pods
 
