@@ -22,7 +22,7 @@ def outlooks(built, time):
     machine = TimeMachine(built)
     machine.seek(Goal("now", time))
     simulation = machine.simulation
-    found = simulation.workload.autoscaler.explain_pods(simulation.scheduler)
+    found = simulation.workload.autoscaler.explain_pods()
     return {
         pod: (each.node, each.pool and each.pool.spec.name, each.ready_at, each.is_requested)
         for pod, each in found.items()

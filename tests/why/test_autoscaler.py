@@ -24,7 +24,7 @@ def job(vcore=4, **more):
     ("at", "sentence"),
     [
         ("2500ms", "It is not marked as unschedulable yet. YuniKorn marks it at the next whole second."),
-        ("5s", "At its next scan the autoscaler requests spot-0 of the pool spot, which is ready at +00:01:10.000."),
+        ("5s", "At its next turn the autoscaler requests spot-0 of the pool spot, which is ready at +00:01:10.000."),
         ("30s", "spot-0 of the pool spot is booting for it, and is ready at +00:01:10.000."),
     ],
 )
@@ -139,7 +139,10 @@ def test_each_decision_about_a_pool_has_its_sentence():
     assert headlines[Op.UNSCHEDULABLE].startswith("x/w-0 was marked as unschedulable")
     assert headlines[Op.SCALE_UP] == f"{brought} It is ready at +00:01:10.000."
     assert headlines[Op.NODE_READY] == f"spot-0 has booted, and joins the cluster. {brought}"
-    assert headlines[Op.SCALE_DOWN] == "spot-0 was removed from the pool spot, because it had been empty for 5m."
+    assert (
+        headlines[Op.SCALE_DOWN]
+        == "spot-0 was removed from the pool spot at +00:07:10.000, because it had been empty for 5m."
+    )
 
 
 def test_no_remedy_takes_a_scenario_past_its_limit_of_nodes(why):

@@ -97,7 +97,7 @@ def test_the_scenarios_reach_every_kind_of_decision():
         (Invariant.NODE_PODS, lambda run, ask: run.scheduler.nodes.by_name[ask.node].pods.clear()),
         (Invariant.NODE_FREE, lambda run, ask: run.scheduler.nodes.by_name[ask.node].free.update(vcore=1)),
         (Invariant.RUNNING_COUNT, lambda run, ask: setattr(run.workload, "running", 2)),
-        (Invariant.POOL_MEMBERS, lambda run, ask: run.workload.autoscaler.pools[0].members.add("pool-7")),
+        (Invariant.POOL_MEMBERS, lambda run, ask: run.workload.autoscaler.pools[0].members.setdefault("pool-7")),
     ],
 )
 def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import click
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.errors import InputError, Problem
 from yksched.explain.chains import chain_of, slowest_link
+from yksched.explain.decisions import explain_removal
 from yksched.explain.pods import UnknownPodError, explain_pod, find_pod, seek_last_change
 from yksched.explain.remedies.model import Remedies
 from yksched.explain.remedies.search import DEFAULT_BUDGET, find_app_remedies, find_remedies
@@ -198,16 +199,19 @@ class _Question:
             _say_state(path, self.clock(profile.until), state, queue_life_sections(profile, path, self.clock))
 
     def _about_node(self, node: str) -> None:
-        profile, simulation = self._run_with_waits(), self.time_machine.simulation
-        state = node_explanation(simulation, node)
+        profile = self._run_with_waits(with_checkpoints=bool(self.time_machine.simulation.scenario.pools))
+        simulation, removal = self.time_machine.simulation, explain_removal(self.time_machine, node)
+        state = node_explanation(simulation, node, removal)
         if self.as_json:
-            pool_node = simulation.workload.autoscaler.explain_node(simulation.scheduler, node)
+            pool_node = simulation.workload.autoscaler.explain_node(node)
+            if removal and removal.pool_node:
+                pool_node = evolve(removal.pool_node, stay=None, removed_at=removal.decision.t)
             _say_state_json({"node": node}, profile, state, asdict(pool_node) if pool_node else {})
         else:
             _say_state(node, self.clock(profile.until), state)
 
     def _run_with_waits(self, *, with_checkpoints: bool = False) -> WaitProfile:
-        """Only remedies need checkpoints, and the run is faster without."""
+        """Only remedies and replays need checkpoints, and the run is faster without."""
         simulation, recorder = self.time_machine.simulation, WaitRecorder()
         goal = END if self.at is None else Goal("now", self.at)
         with progress(gauge_of(simulation)):

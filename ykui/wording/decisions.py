@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from attrs import fields
 
-from yksched.cluster.autoscaler import PoolNode
 from yksched.decisions import Decision, Op, Why
 from yksched.explain.decisions import DecisionStory, Divergence, NodeCheck
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
-from ykui.wording.autoscaler import scale_up_lines, what_brought
+from ykui.wording.autoscaler import change_of_pool, scale_up_lines
 from ykui.wording.blockers import obstacles
 from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED, choice_sections, key_text
@@ -79,18 +78,9 @@ def _what_happened(story: DecisionStory, clock: Clock) -> str:
             return "A new config was refused, so the old one stays in force."
         case Op.UNSCHEDULABLE:
             return f"{pod} was marked as unschedulable: it waits, and the maxima of its queues have room for it."
-        case Op.SCALE_UP | Op.NODE_READY | Op.SCALE_DOWN if story.pool_node:
-            return _change_of_pool(decision.op, story.pool_node, clock)
+        case _ if story.pool_node:
+            return change_of_pool(decision, story.pool_node, clock)
     return f"The run is over, with {detail(decision)}."
-
-
-def _change_of_pool(op: Op, node: PoolNode, clock: Clock) -> str:
-    if op is Op.SCALE_DOWN:
-        return f"{node.node} was removed from the pool {node.pool}, because it had been empty for {span(node.idle)}."
-    if op is Op.NODE_READY:
-        return f"{node.node} has booted, and joins the cluster. {what_brought(node, clock)}"
-    assert node.request is not None
-    return f"{what_brought(node, clock)} It is ready at {clock(node.request.ready_at)}."
 
 
 def _allocation(story: DecisionStory) -> str:

@@ -1,12 +1,13 @@
 """The state of a queue, an app or a node at one moment of a run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from yksched.cluster.defaults import POD_SLOTS
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.explain.apps import gang_of, held_by_quotas, other_queue_of, rejection_of
 from yksched.explain.blockers import backlog_of
+from yksched.explain.decisions import DecisionStory
 from yksched.explain.jobs import awaited_of, fatal_loss_of, fate_of, together_of
 from yksched.explain.nodes import stand_in_capacity
 from yksched.resources import least, left
@@ -17,7 +18,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
-from ykui.wording.autoscaler import pool_node_lines
+from ykui.wording.autoscaler import change_of_pool, origin_lines, pool_node_lines
 from ykui.wording.blockers import blocker
 from ykui.wording.clock import Clock
 from ykui.wording.jobs import awaited_text, deadline_text, failure_text, idle_ranks_text, together_lines
@@ -120,17 +121,20 @@ def _what_it_holds(app: App) -> str:
     return f"{held} Its real pods use {amounts(app.usage)}." if app.running else held
 
 
-def node_explanation(simulation: Simulation, name: str) -> Explanation:
+def node_explanation(simulation: Simulation, name: str, removal: DecisionStory | None = None) -> Explanation:
     clock = Clock.of(simulation.scenario)
     title = f"{name} at {clock(simulation.now)}"
     node = simulation.scheduler.nodes.by_name.get(name)
-    pool_node = simulation.workload.autoscaler.explain_node(simulation.scheduler, name)
+    pool_node = simulation.workload.autoscaler.explain_node(name)
     parts = section("Autoscaler", pool_node_lines(pool_node, clock))
     if node is None and pool_node:
         return Explanation(title, "This node has not joined the cluster yet.", tuple(parts))
+    if node is None and removal and removal.pool_node:
+        gone = change_of_pool(removal.decision, removal.pool_node, clock)
+        return Explanation(title, gone, tuple(section("Autoscaler", origin_lines(removal.pool_node, clock))))
     if node is None:
         return Explanation(title, "This node does not exist at this moment.")
-    parts += section(plural(len(node.pods), "pod"), _pod_rows(node))
+    parts += section(plural(len(node.pods), "pod"), _pod_rows(node, simulation.workload.deleted))
     parts += section("Labels", (f"  {key}={value}" for key, value in node.labels.items()))
     parts += section("Taints", (f"  {taint}" for taint in node.taints))
     return Explanation(title, _node_summary(node), tuple(parts))
@@ -148,10 +152,10 @@ def _node_summary(node: Node) -> str:
     return summary
 
 
-def _pod_rows(node: Node) -> list[str]:
+def _pod_rows(node: Node, deleted: Mapping[str, str]) -> list[str]:
     """The row of a pod that was told to leave ends with the reason."""
     pods = sorted(node.pods.items())[:_PODS_SHOWN]
-    rows = [f"  {name}  {brief(ask.request)}  {ask.leaving or ''}".rstrip() for name, ask in pods]
+    rows = [f"  {name}  {brief(ask.request)}  {deleted.get(name) or ask.leaving or ''}".rstrip() for name, ask in pods]
     if len(node.pods) > len(pods):
         rows.append(f"  and {len(node.pods) - len(pods):,} more")
     return rows

@@ -10,7 +10,7 @@ from yksched.explain.findings import Ended, Finding, PodAnswer, Rejected, Runnin
 from yksched.explain.past import Eviction
 from yksched.rules.quirks import Quirk
 from ykui.wording.apps import gang_lines, other_queue_lines, rule_lines
-from ykui.wording.autoscaler import scale_up_lines
+from ykui.wording.autoscaler import eviction_sentences, scale_up_lines
 from ykui.wording.blockers import blocker, too_large_lines
 from ykui.wording.clock import Clock
 from ykui.wording.cycles import NOT_REPRODUCED, choice_sections
@@ -77,6 +77,8 @@ def _running(finding: Running, clock: Clock) -> str:
         runs += f", in the place of {finding.placeholder}"
     elif finding.choice is None and finding.is_reproduced:
         runs += ", and was already bound there when it arrived"
+    if finding.drain:
+        return f"{runs}. {eviction_sentences('It', finding.drain, clock)}"
     if finding.eviction:
         return f"{runs}. {eviction_headline(finding.eviction, clock)}"
     if finding.leaving:
@@ -96,6 +98,8 @@ def _coming_expiry(finding: Running, gang: Gang | None, clock: Clock) -> str:
 
 
 def _ended(finding: Ended, clock: Clock) -> str:
+    if finding.drain:
+        return f"{eviction_sentences('It', finding.drain, clock)} It left {finding.node} at {clock(finding.at or 0)}."
     if finding.eviction:
         return f"{eviction_headline(finding.eviction, clock)} It left {finding.node} at {clock(finding.at or 0)}."
     was_replaced = finding.successor and finding.why == Why.REPLACED

@@ -30,6 +30,7 @@ ENDINGS: dict[str, str] = {
     Why.REPLACED: "gave its place to a real pod",
     Why.EXPIRED: "expired unused",
     Why.NODE_REMOVED: "lost its node",
+    Why.EVICTED: "was evicted by consolidation",
     Why.KILLED: "was killed with its app",
     Why.OWNER_DELETED: "was deleted with its owner",
     Deletion.UNTIL_GROUP_DONE: "was no longer needed, and was deleted",

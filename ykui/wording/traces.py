@@ -47,7 +47,7 @@ def detail(decision: Decision) -> str:
         return f"for {decision.by or 'quota'}"
     if decision.placeholder:
         return f"takes {decision.placeholder.rpartition('/')[2]}"
-    return decision.queue or decision.why or decision.state or ""
+    return decision.queue or decision.why or decision.state or decision.type or ""
 
 
 def one_line(decision: Decision, clock: Clock) -> str:

@@ -63,6 +63,8 @@ def cause_text(cause: WaitCause) -> str:
     """Such as "root.etl's maximum of vcore", or "room too scattered for 28 cores"."""
     if cause.kind is Reason.NO_NODE:
         return _NO_NODE[cause.veto].format(quantity=quantity(cause.resource or "", cause.amount or 0))
+    if cause.pool and cause.resource:
+        return f"the pool {cause.pool} at its limit of {cause.resource}"
     return _KINDS[cause.kind].format(queue=cause.queue, owner=cause.owner, resource=cause.resource, pool=cause.pool)
 
 

@@ -1,84 +1,115 @@
-"""What every autoscaler knows and does: it plans where the marked pods can go, applies that plan, and explains it.
+"""What every autoscaler knows and does: it has pools, requests and removes their nodes, and explains itself.
 
-An autoscaler cannot see reservations or quotas, and YuniKorn never hears of its plan.
+An autoscaler cannot see reservations or quotas, and YuniKorn never hears of its plans.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import ClassVar, Final, NamedTuple
+from collections.abc import Sequence
+from enum import StrEnum, auto
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from attrs import evolve, frozen
 
-from yksched.resources import Resource, fits, take_from
-from yksched.scenario.nodes import NodeGroup
-from yksched.scheduler.predicates import predicate_veto
-from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.cluster.agenda import Rank
+from yksched.decisions import Decision, Op
+from yksched.resources import fits, take_from
+from yksched.scenario.nodes import NodeGroup, NodeType
+from yksched.scheduler.predicates import constraint_veto
+from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node, NodeSize
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.scheduler.updates import update_root_maximum
+
+if TYPE_CHECKING:
+    from yksched.cluster.karpenter.reasons import Launch, Obstacle, Removal
+    from yksched.cluster.workload import Workload
 
 _PRIME: Final = 1_000_000_007  # No two numbers below it have the same cube modulo it, so shuffled names do not repeat.
 _SEED_STRIDE: Final = 618_033_989
 
 
 class Autoscaler(ABC):
-    """The pools and the state of their nodes. A subclass has the rules of one real autoscaler."""
+    """The pools and their nodes. A subclass has the rules of one real autoscaler."""
 
-    interval: ClassVar[int]  # The time between its scans.
-
-    def __init__(self, groups: Iterable[NodeGroup]) -> None:
-        self.pools = [Pool(group) for group in groups]  # In the order of the scenario.
-        self.pool_of = {name: pool for pool in self.pools for name in pool.members}
+    def __init__(self, pools: Sequence[Pool], scheduler: Scheduler, interval: int) -> None:
+        self.pools = pools  # In the order of the scenario.
+        self.scheduler = scheduler
+        self.interval = interval  # The time between its turns.
+        self.deadline = NEVER  # When a turn may next do something, if the run does not change before.
+        self.pool_of = {name: pool for pool in pools for name in pool.members}
         self.requests: dict[str, NodeRequest] = {}  # For each member that was not there at the start.
         self.booting: dict[str, Pool] = {}  # In the order of their requests.
-        self.empty_since: dict[str, int] = {}  # Every scan since then has found the node empty.
+        self._request_count = 0
 
     @abstractmethod
-    def plan(self, scheduler: Scheduler) -> list[Place]:
-        """The nodes that a scan would request now, and those on which it expects marked pods. It changes nothing."""
+    def take_turn(self, workload: Workload) -> None:
+        """Request and remove nodes, and set `deadline`."""
 
     @abstractmethod
-    def apply(self, plan: list[Place], scheduler: Scheduler) -> Scaling:
-        """Request the plan's new nodes, and give up those that are not needed. The caller changes the cluster."""
-
-    @abstractmethod
-    def removal_time(self, name: str) -> int | None:
-        """From when a scan may remove this node, if nothing changes."""
-
-    @abstractmethod
-    def explain_pods(self, scheduler: Scheduler) -> dict[str, PodOutlook]:
+    def explain_pods(self) -> dict[str, PodOutlook]:
         """What it does for each marked pod."""
 
     @abstractmethod
-    def explain_node(self, scheduler: Scheduler, name: str) -> PoolNode | None:
+    def explain_node(self, name: str) -> PoolNode | None:
         """None for a node that is in no pool, or has gone."""
 
-    def request_node(self, pool: Pool, now: int, pod: str | None) -> str:
+    @abstractmethod
+    def idleness(self, name: str) -> Idleness | None:
+        """None unless it is a pool's node that is empty, or on its way out. This is quick enough for a table."""
+
+    # What it is told of pods
+
+    @abstractmethod
+    def note_start(self, ask: Ask, *, is_evictable: bool) -> None: ...
+
+    def note_mark(self, ask: Ask) -> None:
+        return
+
+    def note_leaving(self, ask: Ask) -> None:
+        """A running pod is told to leave."""
+        return
+
+    def note_end(self, ask: Ask, *, is_deleted: bool) -> None:
+        """A pod is gone, whether it ran or was pending."""
+        return
+
+    # Nodes
+
+    def request_node(self, workload: Workload, pool: Pool, node_type: NodeType, pod: str | None) -> str:
         """Returns the name of the new node, which is booting."""
-        name = pool.next_name()
+        name, now = pool.next_name(), self.scheduler.now
         pool.next_number += 1
-        pool.members.add(name)
+        pool.members[name] = node_type
         self.pool_of[name] = self.booting[name] = pool
-        self.requests[name] = NodeRequest(now, now + pool.bounds.boot, pod)
+        request = self.requests[name] = NodeRequest(now, now + pool.bounds.boot, pod)
+        self._request_count += 1
+        workload.agenda.plan(request.ready_at, Rank.NODE_JOINS, _NodeJoins(self._request_count, name))
+        self.scheduler.decisions.append(Decision(now, Op.SCALE_UP, node=name, type=node_type.name or None))
         return name
 
-    def resize_pool(self, name: str, minimum: int, maximum: int) -> None:
-        """Nodes above a lowered maximum stay until they are idle."""
-        pool = next(pool for pool in self.pools if pool.spec.name == name)
-        pool.bounds = evolve(pool.bounds, min=minimum, max=maximum)
+    def join(self, workload: Workload, name: str) -> None:
+        pool = self.booting.pop(name)
+        workload.add_nodes(pool.spec, [name], cordoned=False)
+        update_root_maximum(self.scheduler)
+        self.scheduler.decisions.append(Decision(self.scheduler.now, Op.NODE_READY, node=name))
 
-    def note_start(self, ask: Ask) -> None:
-        if keeps_its_node(ask):
-            self.empty_since.pop(ask.node or "", None)
+    def remove_node(self, workload: Workload, name: str) -> None:
+        workload.remove_node(self.scheduler.nodes.by_name[name])
+        self.scheduler.decisions.append(Decision(self.scheduler.now, Op.SCALE_DOWN, node=name))
 
     def forget_node(self, name: str) -> None:
         """The node leaves the cluster, whoever removes it."""
         pool = self.pool_of.pop(name, None)
         if pool is not None:
-            pool.members.remove(name)
+            del pool.members[name]
             self.requests.pop(name, None)
-            self.empty_since.pop(name, None)
+
+    def resize_pool(self, name: str, minimum: int, maximum: int) -> None:
+        """Nodes above a lowered maximum stay until they go for another reason."""
+        pool = next(pool for pool in self.pools if pool.spec.name == name)
+        pool.bounds = evolve(pool.bounds, min=minimum, max=maximum)
 
 
 def keeps_its_node(ask: Ask) -> bool:
@@ -93,16 +124,12 @@ class Pool:
         assert spec.autoscale is not None
         self.spec = spec
         self.bounds = spec.autoscale
-        self.members = set(spec.names())  # Booting ones too.
+        self.members = spec.first_nodes()  # With their types. Booting ones are among them.
         self.next_number = spec.size  # A number is never used twice.
 
     @property
     def size(self) -> int:
         return len(self.members)
-
-    @property
-    def may_shrink(self) -> bool:
-        return self.size > self.bounds.min
 
     def next_name(self, planned: int = 0) -> str:
         number = self.next_number + planned
@@ -110,51 +137,51 @@ class Pool:
             number = self.spec.size + pow(number + self.bounds.name_seed * _SEED_STRIDE, 3, _PRIME)
         return f"{self.spec.name}-{number}"
 
-    def empty_place(self, name: str) -> Place:
+    def empty_node(self, name: str, node_type: NodeType) -> Node:
         """A node of this pool that has no pods yet, and is not in the cluster."""
-        spec = self.spec
-        free = dict(spec.capacity)
+        spec, free = self.spec, dict(node_type.capacity)
         take_from(free, spec.occupied)
-        return Place(Node(name, NodeSize(spec.capacity, ()), free, spec.labels, spec.taints, cordoned=False), free)
+        return Node(name, NodeSize(node_type.capacity, ()), free, spec.labels_of(node_type), spec.taints, False)
+
+    def type_for(self, template: PodTemplate) -> NodeType:
+        """What it would launch for one such pod. If it does not suit the pod, any type."""
+        return self.spec.node_types[0]
 
     def suits(self, template: PodTemplate) -> bool:
-        """Whether a new node would take such a pod."""
-        return self.empty_place(self.next_name()).suits(template)
-
-
-class Place:
-    """A node of the cluster, a booting one or a new one, with the marked pods that a plan puts there."""
-
-    def __init__(self, node: Node, free: Resource) -> None:
-        self.node = node
-        self.free = free
-        self.pods: list[Ask] = []
-        self.new_in: Pool | None = None  # The pool that must request it.
-        self.new_for: str | None = None  # The pod that it is requested for. None if the pool is below its minimum.
-        self._planned: dict[PodTemplate, int] = {}
-
-    def suits(self, template: PodTemplate) -> bool:
-        if not fits(template.shape.request, self.free):
+        """Whether a new node would take such a pod, if the pool might grow."""
+        node, shape = self.empty_node(self.next_name(), self.spec.node_types[0]), template.shape
+        if not fits(shape.request, node.free):
             return False
-        return not predicate_veto(self.node, template, self._planned.get(template, 0))
+        return not constraint_veto(shape.constraints, node.name, node.labels, node.taints)
 
-    def put(self, ask: Ask) -> None:
-        take_from(self.free, ask.request)
-        self.pods.append(ask)
-        self._planned[ask.template] = self._planned.get(ask.template, 0) + 1
+    def may_grow_for(self, template: PodTemplate) -> bool:
+        """Whether its bounds allow one more node for a pod that it suits."""
+        return self.spare_nodes() > 0
+
+    def tightest_limit(self, template: PodTemplate) -> str | None:
+        """The resource whose limit leaves room for the fewest nodes that suit the pod. None if its `max` does."""
+        return None
+
+    def spare_nodes(self) -> int:
+        """How many more nodes its bounds allow, whatever their types."""
+        return self.bounds.max - self.size
 
 
-class Scaling(NamedTuple):
-    """The names of the nodes that one scan has requested and given up."""
+class _NodeJoins(NamedTuple):
+    request_number: int  # Nodes that are ready at the same time join in the order of their requests.
+    node: str
 
-    requested: list[str]
-    removed: list[str]
+    def is_cancelled(self, workload: Workload, time: int) -> bool:
+        return False
+
+    def perform(self, workload: Workload) -> None:
+        workload.autoscaler.join(workload, self.node)
 
 
 class NodeRequest(NamedTuple):
     requested_at: int
     ready_at: int
-    pod: str | None  # The marked pod that it was requested for. None if the pool was below its minimum.
+    pod: str | None  # The first pod that it was requested for. None if the pool was below its minimum.
 
 
 class PodOutlook(NamedTuple):
@@ -167,7 +194,35 @@ class PodOutlook(NamedTuple):
     node: str | None = None
     pool: Pool | None = None
     ready_at: int | None = None
-    is_requested: bool = False  # The node is booting. Otherwise the next scan will request it.
+    is_requested: bool = False  # The node is booting. Otherwise the next plan will request it.
+    type: str = ""
+
+
+class Stay(StrEnum):
+    """What keeps a node in its pool."""
+
+    BOOTING = auto()
+    PODS = auto()  # The autoscaler evicts none.
+    EXPECTED_PODS = auto()
+    POOL_MIN = auto()
+    FOR_EVER = auto()  # The pool's idle time never ends.
+    IDLE_TIME = auto()
+    # The rest are Karpenter's.
+    PROTECTED_PODS = auto()
+    NOMINATED = auto()  # A recent plan has put pods on it.
+    NOT_QUIET = auto()
+    BUDGET = auto()
+    NO_SAVING = auto()
+    RESTING = auto()  # It could go, but Karpenter has seen no change since it last looked.
+    ITS_TURN = auto()  # It could go, and Karpenter has not come to it yet.
+    SECOND_LOOK = auto()
+    REPLACEMENT = auto()  # It is tainted, and its replacement is booting.
+    DRAINING = auto()
+
+
+class Idleness(NamedTuple):
+    stay: Stay
+    until: int | None = None  # When that ends, if it is only a matter of time.
 
 
 @frozen(kw_only=True)
@@ -176,11 +231,19 @@ class PoolNode:
 
     node: str
     pool: str
-    idle: int  # How long it must be empty.
+    idle: int  # How long it must be empty, or quiet.
     booting: bool
     request: NodeRequest | None  # None if it was there from the start.
-    # The next three are reasons to keep the node. If there is none, and it has booted, `removed_at` is set.
-    pods: tuple[str, ...] = ()
+    stay: Stay | None  # None once it has gone.
+    pods: tuple[str, ...] = ()  # For PROTECTED_PODS, only those.
     expected_pods: tuple[str, ...] = ()
-    pool_min: int | None = None  # Set if the pool is no larger than that.
-    removed_at: int | None = None  # If it stays empty.
+    pool_min: int | None = None  # For POOL_MIN.
+    removed_at: int | None = None  # When it went. For IDLE_TIME: when it goes, if it stays empty.
+    # The rest are Karpenter's.
+    type: str = ""
+    price: float | None = None
+    until: int | None = None  # When its reason to stay ends, if that is only a matter of time.
+    budget: int | None = None  # For BUDGET: how many of the pool's nodes may be on their way out at once.
+    launch: Launch | None = None
+    obstacle: Obstacle | None = None  # For NO_SAVING.
+    removal: Removal | None = None  # From the moment that it is chosen to go.

@@ -30,7 +30,7 @@ from yksched.cluster.ranks import Ranks
 from yksched.cluster.spark.driver import Driver
 from yksched.decisions import Decision, Op, Why
 from yksched.scenario.events import AddNodes, Cordon, Kill, Reconfigure, RemoveNode, ResizeNode, ResizePool
-from yksched.scenario.model import Scenario
+from yksched.scenario.model import AutoscalerKind, Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler import gangs, updates
 from yksched.scheduler.allocations import remove_app
@@ -42,7 +42,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler, Timer
 from yksched.sharing import Shared
 
-LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED)
+LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED, Why.EVICTED)
 BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
 
 # Looking up a member of an enum is slow, and these are used for every pod.
@@ -50,6 +50,7 @@ _ALLOCATE: Final = Op.ALLOCATE
 _RELEASE: Final = Op.RELEASE
 _FINISHED: Final = Why.FINISHED
 _STATE: Final = Op.STATE
+_UNSCHEDULABLE: Final = Op.UNSCHEDULABLE
 _TELLS_TO_LEAVE: Final = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
 
 
@@ -66,11 +67,12 @@ class Workload:
         self.active_jobs: dict[str, Job] = {}
         self.pods: dict[str, Ask] = {}  # Those that have arrived and not ended, in the order of their arrival.
         self.ends: dict[str, int] = {}  # When each pod ends, if that is known.
-        self.orphans: set[str] = set()  # Pods that are leaving because their owner was deleted, or their app failed.
+        # Pods that leave without the scheduler knowing: they were evicted, or deleted with their owner or app.
+        self.deleted: dict[str, Why] = {}
         self.running = 0
         self.guarantees = GuaranteeMeter()
         self.last_creation = NEVER  # Apps, and whole pipelines, that are planned for after this time are left out.
-        self.autoscaler: Autoscaler = ClusterAutoscaler(scenario.pools)
+        self.autoscaler = _autoscaler_for(scenario, scheduler)
         self.agenda = Agenda(self._fixed_actions())
 
     def _fixed_actions(self) -> list[Entry]:
@@ -99,6 +101,8 @@ class Workload:
                 ask = self.pods[decision.placeholder or decision.subject]
                 self.guarantees.note(ask.app.queue, self.scheduler.now)
                 self.told_to_leave(ask)
+            elif op is _UNSCHEDULABLE:
+                self.autoscaler.note_mark(self.pods[decision.subject])
         timers = self.scheduler.timers
         while timers:
             started = timers.pop()
@@ -228,10 +232,10 @@ class Workload:
         self.running += 1
         if ask.app.queue.with_guarantee:
             self.guarantees.note(ask.app.queue, self.scheduler.now)
-        if self.autoscaler.pools:
-            self.autoscaler.note_start(ask)
         job = self.jobs[ask.app.id]
         group = job.groups[ask.template.group]
+        if self.autoscaler.pools:
+            self.autoscaler.note_start(ask, is_evictable=group.spec.evictable)
         group.started += 1
         self.plan_run(job, group, ask)
         if job.spark is not None:
@@ -275,15 +279,17 @@ class Workload:
         self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
 
     def told_to_leave(self, ask: Ask) -> None:
-        if ask.name in self.orphans:  # Its end is planned already.
+        if ask.name in self.deleted:  # Its end is planned already.
             return
         job = self.jobs[ask.app.id]
         if job.spark is not None:
             job.spark.pod_leaves(self, job, ask)
         if ask.started:
             self._stop_rank(ask, is_lost=True)
+            self.autoscaler.note_leaving(ask)
             self.plan_end(ask, self.grace_of(ask))
         else:
+            self.autoscaler.note_end(ask, is_deleted=True)
             self.delete(ask)
 
     def grace_of(self, ask: Ask) -> int:
@@ -291,7 +297,10 @@ class Workload:
         return self.scenario.grace if grace is None else grace
 
     def end_as_planned(self, ask: Ask) -> None:
-        self.end(ask, Why.OWNER_DELETED if ask.name in self.orphans else ask.leaving or Why.FINISHED)
+        why = self.deleted.get(ask.name)
+        if why is None or (why is Why.EVICTED and ask.partner):  # A swap that has begun since then goes through.
+            why = ask.leaving or _FINISHED
+        self.end(ask, why)
 
     def end(self, ask: Ask, why: Why) -> None:
         """The pod is gone, whether it ran or was pending."""
@@ -304,6 +313,8 @@ class Workload:
         updates.end_pod(scheduler, ask, why)
         job = self.delete(ask)
         group = job.groups[ask.template.group]
+        if self.autoscaler.pools:  # A pod that finishes is left in the cluster, but Spark deletes its executors.
+            self.autoscaler.note_end(ask, is_deleted=why is not _FINISHED or group.spec.spark is not None)
         if job.spark is not None:
             if group.spec.spark is not None:
                 job.spark.executor_ended(self, job, ask, had_started)
@@ -355,7 +366,7 @@ class Workload:
 
     def group_done(self, job: Job, done: Group) -> None:
         for ask in self.pods_of(job, job.followers_of(done.spec.name)):
-            if ask.started and not ask.leaving and ask.name not in self.orphans:
+            if ask.started and not ask.leaving and ask.name not in self.deleted:
                 self.plan_end(ask, job.groups[ask.template.group].spec.linger)
 
     def pods_of(self, job: Job, groups: list[Group]) -> list[Ask]:
@@ -370,7 +381,7 @@ class Workload:
         job.pods.remove(ask.name)
         del self.pods[ask.name]
         self.ends.pop(ask.name, None)
-        self.orphans.discard(ask.name)
+        self.deleted.pop(ask.name, None)
         if ask.app.queue.with_guarantee:
             self.guarantees.note(ask.app.queue, self.scheduler.now)
         return job
@@ -388,9 +399,15 @@ class Workload:
         """A running pod leaves after its grace period. The scheduler does not know of that until the pod has gone."""
         if not ask.started:
             self.end(ask, Why.OWNER_DELETED)
-        elif not ask.leaving and ask.name not in self.orphans:
+        elif not ask.leaving and ask.name not in self.deleted:
             self.told_to_leave(ask)
-            self.orphans.add(ask.name)
+            self.deleted[ask.name] = Why.OWNER_DELETED
+
+    def evict(self, ask: Ask) -> None:
+        """The autoscaler drains the node of a running pod that is not leaving yet."""
+        self.scheduler.decisions.append(Decision(self.scheduler.now, Op.EVICT, ask.name, ask.node))
+        self.told_to_leave(ask)
+        self.deleted[ask.name] = Why.EVICTED
 
     # Nodes
 
@@ -399,12 +416,22 @@ class Workload:
         nodes = self.scheduler.nodes
         for name in names:
             if name not in nodes.by_name:
-                nodes.add(name, group.capacity, group.occupied, group.labels, group.taints, cordoned)
+                pool = self.autoscaler.pool_of.get(name)
+                node_type = pool.members[name] if pool else group.node_types[0]
+                nodes.add(name, node_type.capacity, group.occupied, group.labels_of(node_type), group.taints, cordoned)
 
     def remove_node(self, node: Node) -> None:
         self.autoscaler.forget_node(node.name)
         for ask in updates.remove_node(self.scheduler, node):
             self.end(ask, Why.NODE_REMOVED)
+
+
+def _autoscaler_for(scenario: Scenario, scheduler: Scheduler) -> Autoscaler:
+    if scenario.autoscaler is not AutoscalerKind.KARPENTER:
+        return ClusterAutoscaler(scenario.pools, scheduler)
+    from yksched.cluster.karpenter.autoscaler import Karpenter  # Other runs would start slower.
+
+    return Karpenter(scenario.pools, scheduler)
 
 
 def _jobs_of(scenario: Scenario) -> dict[str, Job]:

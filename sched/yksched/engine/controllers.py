@@ -1,16 +1,14 @@
 """Periodic work. Each controller says when it next has anything to do, so that the clock can jump over the rest."""
 
 from abc import ABC, abstractmethod
-from typing import Final, NamedTuple
+from typing import Final
 
 from yksched.cluster.agenda import Rank
 from yksched.cluster.workload import Workload
-from yksched.decisions import Decision, Op
 from yksched.scheduler.admission import remove_unused_queues
 from yksched.scheduler.marking import mark_pods
 from yksched.scheduler.preemption.quota import check_quotas, deadlines
 from yksched.scheduler.state.asks import NEVER
-from yksched.scheduler.updates import update_root_maximum
 from yksched.units import SECOND
 
 CYCLE_INTERVAL: Final = 100  # When a cycle places nothing, the next one runs at the next multiple of this.
@@ -101,39 +99,10 @@ class _Marking(Controller):
 class _Scan(Controller):
     """The autoscaler adds and removes nodes."""
 
-    def __init__(self, rank: Rank, interval: int) -> None:
-        super().__init__(rank, interval)
-        self._request_count = 0
-
     def run(self, workload: Workload) -> bool:
-        autoscaler, scheduler = workload.autoscaler, workload.scheduler
-        scaling = autoscaler.apply(autoscaler.plan(scheduler), scheduler)
-        for name in scaling.requested:
-            self._request_count += 1
-            ready_at = autoscaler.requests[name].ready_at
-            workload.agenda.plan(ready_at, Rank.NODE_JOINS, _NodeJoins(self._request_count, name))
-            scheduler.decisions.append(Decision(scheduler.now, Op.SCALE_UP, node=name))
-        for name in scaling.removed:
-            workload.remove_node(scheduler.nodes.by_name[name])
-            scheduler.decisions.append(Decision(scheduler.now, Op.SCALE_DOWN, node=name))
-        removal_times = map(autoscaler.removal_time, autoscaler.empty_since)
-        self.deadline = min((time for time in removal_times if time is not None), default=NEVER)
-        return bool(scheduler.decisions)
+        workload.autoscaler.take_turn(workload)
+        self.deadline = workload.autoscaler.deadline
+        return bool(workload.scheduler.decisions)
 
     def busy_until(self, workload: Workload, last_activity: int) -> int:
         return self._next_turn(last_activity if self.deadline == NEVER else max(last_activity, self.deadline - 1))
-
-
-class _NodeJoins(NamedTuple):
-    request_number: int  # Nodes that are ready at the same time join in the order of their requests.
-    node: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return False
-
-    def perform(self, workload: Workload) -> None:
-        scheduler = workload.scheduler
-        pool = workload.autoscaler.booting.pop(self.node)
-        workload.add_nodes(pool.spec, [self.node], cordoned=False)
-        update_root_maximum(scheduler)
-        scheduler.decisions.append(Decision(scheduler.now, Op.NODE_READY, node=self.node))

@@ -2,12 +2,13 @@
 
 from enum import StrEnum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 from attrs import frozen
 
 from yksched.cluster.autoscaler import PodOutlook, Pool
 from yksched.cluster.workload import Workload
-from yksched.resources import within
+from yksched.resources import Resource, within
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.gates import Gate, app_gate, ask_gate, waits_for_placeholder
 from yksched.scheduler.marking import MarkingWalk, PassedOver
@@ -32,7 +33,7 @@ class ScaleUpStatus(StrEnum):
     NODE_HAS_ROOM = auto()  # The autoscaler expects it to fit on a node that exists, and so adds none.
     NODE_IS_BOOTING = auto()
     NODE_WILL_BE_REQUESTED = auto()
-    POOL_AT_MAX = auto()
+    POOL_AT_MAX = auto()  # Or at one of its limits.
     NO_POOL_SUITS = auto()
 
 
@@ -59,7 +60,17 @@ class ScaleUp:
     ready_at: int | None = None
     pool: str | None = None  # That of the node, or the one that may not grow.
     pool_max: int | None = None
+    pool_limit: Resource | None = None  # The limit that keeps the pool from growing, if its max does not.
+    type: str | None = None  # That of the node, in a pool that has types.
     quirks: tuple[Quirk, ...] = ()
+
+
+class Awaited(NamedTuple):
+    """A node that boots, or else room in a pool that may not grow."""
+
+    status: ScaleUpStatus
+    pool: str | None = None
+    limit: str | None = None  # The resource, if it is not the pool's max that it has reached.
 
 
 class ScaleUps:
@@ -83,28 +94,27 @@ class ScaleUps:
         queue = _tightest_maximum(ask) if status is ScaleUpStatus.QUEUE_MAX else None
         return ScaleUp(pod=ask.name, marked=False, status=status, queue=queue, quirks=_QUIRKS.get(status, ()))
 
-    def awaited(self, ask: Ask, *, a_node_has_room: bool) -> tuple[ScaleUpStatus, str | None] | None:
-        """Whether an ask that lacks a node waits for one to boot, or else for the named pool that is at its maximum.
-
-        The seconds until it is marked and the node is requested count as part of that wait.
-        """
+    def awaited(self, ask: Ask, *, a_node_has_room: bool) -> Awaited | None:
+        """For an ask that lacks a node. The seconds until it is marked and the node is requested count as booting."""
         pools = self._pools_for(ask.template)
-        if ask.marked and (a_node_has_room or self._may_run_out(pools)):
+        if ask.marked and (a_node_has_room or self._may_run_out(pools, ask.template)):
             outlook = self._outlooks[ask.name]
             pool, gets_a_node = outlook.pool, outlook.node is not None
         elif ask.marked or self._why_not_marked(ask) in _SOON_MARKED:
-            pool, gets_a_node = next(iter(pools), None), any(each.size < each.bounds.max for each in pools)
+            pool, gets_a_node = next(iter(pools), None), any(each.may_grow_for(ask.template) for each in pools)
         else:
             pool, gets_a_node = self._pool_that_boots_anyway(ask), True
         if pool is None:
             return None
-        return (ScaleUpStatus.NODE_IS_BOOTING, None) if gets_a_node else (ScaleUpStatus.POOL_AT_MAX, pool.spec.name)
+        if gets_a_node:
+            return Awaited(ScaleUpStatus.NODE_IS_BOOTING)
+        return Awaited(ScaleUpStatus.POOL_AT_MAX, pool.spec.name, pool.tightest_limit(ask.template))
 
-    def _may_run_out(self, pools: list[Pool]) -> bool:
+    def _may_run_out(self, pools: list[Pool], template: PodTemplate) -> bool:
         """Whether these pools may have a node for some pending pods and not for others. Only a plan can tell which."""
-        if any(pool.bounds.max - pool.size >= self._pending for pool in pools):
+        if any(pool.spare_nodes() >= self._pending for pool in pools):
             return False
-        return any(pool.size < pool.bounds.max or pool in self._booting_pools for pool in pools)
+        return any(pool in self._booting_pools or pool.may_grow_for(template) for pool in pools)
 
     def _pool_that_boots_anyway(self, ask: Ask) -> Pool | None:
         """A pod that is never marked can still wait for a node that a pool's minimum, or another pod, has brought."""
@@ -121,7 +131,7 @@ class ScaleUps:
 
     @cached_property
     def _outlooks(self) -> dict[str, PodOutlook]:
-        outlooks = self._autoscaler.explain_pods(self._scheduler)
+        outlooks = self._autoscaler.explain_pods()
         self.items_planned = len(outlooks) + len(self._scheduler.nodes.by_name) + len(self._autoscaler.booting)
         return outlooks
 
@@ -135,6 +145,8 @@ class ScaleUps:
     def _of_marked(self, ask: Ask) -> ScaleUp:
         outlook = self._outlooks[ask.name]
         status, pool = _status_of(outlook), outlook.pool
+        full_pool = pool if status is ScaleUpStatus.POOL_AT_MAX else None
+        limit = full_pool.tightest_limit(ask.template) if full_pool else None
         return ScaleUp(
             pod=ask.name,
             marked=True,
@@ -142,7 +154,9 @@ class ScaleUps:
             node=outlook.node,
             ready_at=outlook.ready_at,
             pool=pool.spec.name if pool else None,
-            pool_max=pool.bounds.max if pool and status is ScaleUpStatus.POOL_AT_MAX else None,
+            pool_max=full_pool.bounds.max if full_pool and not limit else None,
+            pool_limit={limit: full_pool.bounds.limits[limit]} if full_pool and limit else None,
+            type=outlook.type or None,
             quirks=(Quirk.MARK_IS_NEVER_TAKEN_BACK,) if _is_held_by_a_quota(self._scheduler, ask) else (),
         )
 

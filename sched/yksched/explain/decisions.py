@@ -83,12 +83,20 @@ def explain_decision(time_machine: TimeMachine, index: int) -> DecisionStory:
                 return evolve(story, problems=_problems_of_refused_config(time_machine, index))
             case Op.UNSCHEDULABLE:
                 return evolve(story, scale_up=ScaleUps(workload).of(workload.pods[decision.subject]))
-            case Op.SCALE_UP | Op.NODE_READY:
+            case Op.SCALE_UP | Op.NODE_READY | Op.TAINT | Op.EVICT:
                 return evolve(story, pool_node=_pool_node(replay.simulation, decision))
             case Op.SCALE_DOWN:
                 with closing(before_decision(time_machine, index)) as before:
                     return evolve(story, pool_node=_pool_node(before, decision))
         return _with_facts_of_app(story, workload)
+
+
+def explain_removal(time_machine: TimeMachine, node: str) -> DecisionStory | None:
+    """None unless the autoscaler has removed this node by now."""
+    decisions = time_machine.decisions[: time_machine.simulation.decision_count]
+    removals = (index for index, each in enumerate(decisions) if each.node == node and each.op is Op.SCALE_DOWN)
+    index = next(removals, None)
+    return None if index is None else explain_decision(time_machine, index)
 
 
 def explain_divergence(time_machine: TimeMachine, index: int, expected: Decision) -> Divergence:
@@ -108,7 +116,7 @@ def explain_divergence(time_machine: TimeMachine, index: int, expected: Decision
 
 
 def _pool_node(simulation: Simulation, decision: Decision) -> PoolNode | None:
-    return simulation.workload.autoscaler.explain_node(simulation.scheduler, decision.node or "")
+    return simulation.workload.autoscaler.explain_node(decision.node or "")
 
 
 def _with_facts_of_app(story: DecisionStory, workload: Workload) -> DecisionStory:

@@ -18,6 +18,7 @@ from yksched.scheduler.admission import Admission
 from yksched.scheduler.predicates import Veto
 
 if TYPE_CHECKING:
+    from yksched.cluster.karpenter.reasons import Removal
     from yksched.explain.apps import Gang, OtherQueue
     from yksched.explain.autoscaler import ScaleUp
     from yksched.explain.jobs import Awaited, FatalLoss, Together
@@ -232,6 +233,14 @@ class InLine(Finding):
     hidden_by: str | None = None  # A queue that changed between leaf and parent, so that the app is not visited.
 
 
+@frozen
+class Drain:
+    """Karpenter evicted a pod."""
+
+    at: int
+    removal: Removal | None  # None if a replay did not come to the same.
+
+
 @frozen(kw_only=True)
 class Running(Finding):
     reason: Reason = Reason.RUNNING
@@ -243,6 +252,7 @@ class Running(Finding):
     leaving: str | None = None  # Why it was told to leave.
     cause: Cause | None = None  # Why it expired, for a placeholder.
     eviction: Eviction | None = None
+    drain: Drain | None = None
 
 
 @frozen(kw_only=True)
@@ -254,6 +264,7 @@ class Ended(Finding):
     successor: str | None = None  # The real pod that took this placeholder's place.
     cause: Cause | None = None  # Why it expired, for a placeholder.
     eviction: Eviction | None = None
+    drain: Drain | None = None
 
 
 @frozen(kw_only=True)

@@ -93,7 +93,7 @@ def near_miss(node: Node, ask: Ask) -> NearMiss:
 def above_largest_node(workload: Workload, request: Resource) -> tuple[AboveLargestNode, ...]:
     """Each resource of which the request is more than any node has, or any that a pool could add."""
     capacities = [node.capacity for node in real_nodes(workload.scheduler)]
-    capacities += [pool.spec.capacity for pool in workload.autoscaler.pools]
+    capacities += [each.capacity for pool in workload.autoscaler.pools for each in pool.spec.node_types]
     if not capacities:
         return ()
     largest = {name: max(capacity.get(name, 0) for capacity in capacities) for name in request}

@@ -9,7 +9,7 @@ from yksched.decisions import Decision, Op, Why
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.cycles import AppRank, AskVisit, CycleStory, QueueRank, Victim, VictimSearch, record_step
-from yksched.explain.findings import Ended, Running
+from yksched.explain.findings import Drain, Ended, Running
 from yksched.explain.preemption import Preemption
 from yksched.resources import Resource, total
 from yksched.rules.quirks import Quirk
@@ -151,13 +151,13 @@ class PodPast:
         assert ask.node is not None
         index = self._last[Op.ALLOCATE]
         start, expiry = self._decisions[index], self._last_decision(Op.EXPIRE)
-        is_orphan = ask.name in self._workload.orphans
         finding = Running(
             node=ask.node,
             since=start.t or 0,
-            leaving=Why.OWNER_DELETED if is_orphan else ask.leaving,
+            leaving=self._workload.deleted.get(ask.name) or ask.leaving,
             cause=expiry.cause if expiry else None,
             eviction=self._eviction(),
+            drain=self._drain(),
         )
         # After a swap, a pod starts when its placeholder has left. Its node was chosen at the swap.
         chosen_at = index if _is_of_a_cycle(start) else self._last.get(Op.REPLACE, index)
@@ -174,6 +174,8 @@ class PodPast:
         if end is None:
             return None
         finding = Ended(why=end.why or Why.EXPIRED, at=end.t, node=end.node, eviction=self._eviction())
+        if finding.why == Why.EVICTED:
+            return evolve(finding, eviction=None, drain=self._drain())
         if expiry and finding.why == Why.EXPIRED:
             return evolve(finding, cause=expiry.cause)
         successors = (each.pod for each in self._decisions.values() if each.placeholder == self._name)
@@ -200,6 +202,13 @@ class PodPast:
 
     def _eviction(self) -> Eviction | None:
         return self._eviction_at(self._last[Op.PREEMPT]) if Op.PREEMPT in self._last else None
+
+    def _drain(self) -> Drain | None:
+        if Op.EVICT not in self._last:
+            return None
+        with closing(Replay(self._time_machine, self._last[Op.EVICT])) as replay:
+            node = replay.simulation.workload.autoscaler.explain_node(replay.decision.node or "")
+            return Drain(replay.decision.t or 0, node.removal if node else None)
 
     def _eviction_at(self, index: int) -> Eviction:
         with closing(Replay(self._time_machine, index)) as replay:

@@ -87,10 +87,12 @@ class Autoscale:
     empty_budget: tuple[Budget, ...] = key(_BUDGETS, default=())  # In place of `budget`, for empty nodes.
     name_seed: int = 0  # In a variant, this shuffles the numbers of new nodes, since real ones have random names.
 
+    @property
+    def lets_nodes_go(self) -> bool:
+        return self.idle != NEVER
+
     def allowed_removals(self, nodes: int, *, empty: bool) -> int:
         """How many of the pool's ready nodes may be on their way out at once."""
-        if self.idle == NEVER:
-            return 0
         budgets = (self.empty_budget if empty else ()) or self.budget or (DEFAULT_BUDGET,)
         return min(each.of(nodes) for each in budgets)
 
@@ -168,11 +170,14 @@ class NodeGroup:
         counted = (each for each in types for _ in range(each.count))
         return dict(zip(self.names(), chain(counted, repeat(types[0])), strict=False))
 
+    def labels_of(self, node_type: NodeType) -> Mapping[str, str]:
+        return {**self.labels, **node_type.labels} if node_type.labels else self.labels
+
     def of_type(self, node_type: NodeType) -> "NodeGroup":
         """The same entry, as if all its nodes were of this type."""
         if not self.types:
             return self
-        labels = {**self.labels, **node_type.labels}
+        labels = self.labels_of(node_type)
         return evolve(self, capacity=node_type.capacity, price=node_type.price, labels=labels, types=())
 
 

@@ -66,7 +66,7 @@ _Broken = Iterator[tuple[Invariant, str]]
 def _check_decision(simulation: Simulation, decision: Decision, started: set[str]) -> _Broken:
     if decision.op is Op.SCALE_UP:
         pool = simulation.workload.autoscaler.pool_of[decision.node or ""]
-        if pool.size > pool.bounds.max:
+        if pool.spare_nodes() < 0:
             yield Invariant.POOL_MAXIMUM, pool.spec.name
     if decision.op in (Op.ACCEPT, Op.REJECT) and not _has_its_turn(simulation, decision.subject):
         yield Invariant.SUBMITTED_IN_TURN, decision.subject
@@ -109,7 +109,7 @@ def _audit_jobs(workload: Workload) -> _Broken:
             continue
         groups = {name: group for name, group in job.groups.items() if group.spec.together and job.needs(group)}
         wanted = sum(group.size - group.ended for group in groups.values())
-        running = [ask for ask in pods if ask.started and not ask.leaving and ask.name not in workload.orphans]
+        running = [ask for ask in pods if ask.started and not ask.leaving and ask.name not in workload.deleted]
         if wanted and job.ranks.is_working != (sum(ask.template.group in groups for ask in running) == wanted):
             yield Invariant.RANKS_WORK_TOGETHER, job.id
 
@@ -152,5 +152,5 @@ def _audit_pools(simulation: Simulation) -> _Broken:
     autoscaler = simulation.workload.autoscaler
     names = [*simulation.scheduler.nodes.by_name, *autoscaler.booting]
     for pool in autoscaler.pools:
-        if pool.members != {name for name in names if stem_of(name) == pool.spec.name}:
+        if pool.members.keys() != {name for name in names if stem_of(name) == pool.spec.name}:
             yield Invariant.POOL_MEMBERS, pool.spec.name

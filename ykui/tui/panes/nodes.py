@@ -25,6 +25,7 @@ from ykui.tui.widgets.table_model import (
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned
+from ykui.wording.autoscaler import idle_state
 from ykui.wording.text import rounded, span
 
 
@@ -38,6 +39,7 @@ class NodeRecord:
     cordoned: bool = False
     taints: tuple[str, ...] = ()
     pool: str = ""
+    type: str = ""
     is_booting: bool = False
     pool_state: str = ""  # What the autoscaler is doing with it, if anything.
 
@@ -93,12 +95,13 @@ def _notes(node: NodeRecord) -> Toned:
 
 def _searched_text(node: NodeRecord) -> str:
     resources = gpus_among(node.capacity) + others_among(node.capacity)
-    return f"{node.name} {node.pool} {_notes(node).text} {_named_amounts(node, resources)}"
+    return f"{node.name} {node.pool} {node.type} {_notes(node).text} {_named_amounts(node, resources)}"
 
 
 _COLUMNS: tuple[Column[NodeRecord], ...] = (
     name_column("node", lambda node: node.name),
     name_column("pool", lambda node: node.pool, tone=Tone.DIM, drop_rank=5),
+    name_column("type", lambda node: node.type, tone=Tone.DIM, drop_rank=2),
     *_resource_columns("vcore", drop_rank=1),
     *_resource_columns("memory", drop_rank=3),
     Column(Heading("gpu", ColumnKind.NUMBER), _gpus, sort_key=_gpus_used),
@@ -138,7 +141,8 @@ def nodes_of_run(simulation: Simulation) -> LazyList[NodeRecord]:
             cordoned=node.cordoned,
             taints=tuple(map(str, node.taints)),
             pool=pool.spec.name if pool else "",
-            pool_state=_idle_state(simulation, node.name),
+            type=pool.members[node.name].name if pool else "",
+            pool_state=idle_state(autoscaler.idleness(node.name), simulation.now),
         )
 
     return LazyList(len(booting) + len(nodes), record)
@@ -146,25 +150,16 @@ def nodes_of_run(simulation: Simulation) -> LazyList[NodeRecord]:
 
 def _booting_record(simulation: Simulation, name: str) -> NodeRecord:
     autoscaler = simulation.workload.autoscaler
-    spec = autoscaler.booting[name].spec
+    pool = autoscaler.booting[name]
     return NodeRecord(
         name=name,
-        capacity=spec.capacity,
+        capacity=pool.members[name].capacity,
         used={},
-        pool=spec.name,
+        pool=pool.spec.name,
+        type=pool.members[name].name,
         is_booting=True,
         pool_state=f"booting, ready in {span(autoscaler.requests[name].ready_at - simulation.now)}",
     )
-
-
-def _idle_state(simulation: Simulation, name: str) -> str:
-    autoscaler = simulation.workload.autoscaler
-    if name not in autoscaler.empty_since:
-        return ""
-    removal_time = autoscaler.removal_time(name)
-    if removal_time is None:
-        return "idle, kept for its pool's min"
-    return f"idle, may go in {span(max(0, removal_time - simulation.now))}"
 
 
 def nodes_of_cluster(view: ClusterView) -> LazyList[NodeRecord]:

@@ -7,6 +7,7 @@ from rich.segment import Segment
 
 from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import pending_by_reason
+from yksched.scenario.nodes import NO_MAX
 from ykui.live.view import ClusterView, pending_pods
 from ykui.playback.state import Subject
 from ykui.tui.panes.nodes import NodeRecord, nodes_of_cluster, nodes_of_run
@@ -103,8 +104,8 @@ def _pools(simulation: Simulation) -> tuple[_PoolSummary, ...]:
             name=pool.spec.name,
             size=pool.size,
             maximum=pool.bounds.max,
-            booting=len(pool.members & autoscaler.booting.keys()),
-            idle=len(pool.members & autoscaler.empty_since.keys()),
+            booting=len(pool.members.keys() & autoscaler.booting.keys()),
+            idle=sum(autoscaler.idleness(name) is not None for name in pool.members),
         )
         for pool in autoscaler.pools
     )
@@ -192,7 +193,9 @@ def _node_cell(node: _NodeSummary, width: int) -> Segment:
 def _pool_lines(overview: Overview, width: int) -> list[Line]:
     lines = [_titled("Pools", "+ booting", width)]
     for pool in overview.pools:
-        text = f"{pool.name}: {pool.size:,} of at most {pool.maximum:,}"
+        text = f"{pool.name}: {pool.size:,}"
+        if pool.maximum != NO_MAX:
+            text += f" of at most {pool.maximum:,}"
         if pool.booting:
             text += f", {pool.booting:,} booting"
         if pool.idle:

@@ -14,6 +14,7 @@ from yksched.explain.remedies.model import Candidate, Change, ClusterChange, Tim
 from yksched.explain.remedies.targets import Situation
 from yksched.resources import Resource, fits, left, nonzero, total
 from yksched.scenario import events
+from yksched.scenario.model import AutoscalerKind
 from yksched.scenario.nodes import Autoscale, NodeGroup
 from yksched.scenario.values import stem_of
 from yksched.scheduler.predicates import constraint_veto
@@ -108,7 +109,7 @@ def add_nodes(situation: Situation) -> Iterator[Candidate]:
 
 def raise_pool_maximum(situation: Situation) -> Iterator[Candidate]:
     for pool in _suitable_pools(situation):
-        lacking = pool.size + _nodes_for_all(situation, pool.spec) - pool.bounds.max
+        lacking = pool.size + _nodes_for_all(situation, _kind_in(situation, pool)) - pool.bounds.max
         if lacking > 0:
             yield Candidate(partial(_with_higher_maximum, situation, pool), largest=lacking)
 
@@ -125,6 +126,8 @@ def raise_pool_minimum(situation: Situation) -> Iterator[Candidate]:
 
 def _higher_minimums(situation: Situation, pool: Pool, highest: int, timings: Sequence[Timing]) -> Iterator[Candidate]:
     bounds = pool.bounds
+    if situation.simulation.scenario.autoscaler is AutoscalerKind.KARPENTER:  # Its pools have no minimum.
+        return
 
     def of_size(more: int) -> list[Change]:
         least = bounds.min + more
@@ -143,13 +146,17 @@ def _resize(situation: Situation, pool: Pool, bounds: Autoscale) -> ResizePool:
     return ResizePool(pool.spec.name, old=pool.bounds, new=bounds, cluster_size=cluster_size)
 
 
-def _pools(situation: Situation) -> list[Pool]:
+def _pools(situation: Situation) -> Sequence[Pool]:
     return situation.simulation.workload.autoscaler.pools
 
 
 def _suitable_pools(situation: Situation) -> list[Pool]:
     template = situation.ask.template
     return [pool for pool in _pools(situation) if pool.suits(template) and not template.required_node]
+
+
+def _kind_in(situation: Situation, pool: Pool) -> NodeGroup:
+    return pool.spec.of_type(pool.type_for(situation.ask.template))
 
 
 def _nodes_for_all(situation: Situation, kind: NodeGroup) -> int:
@@ -172,7 +179,7 @@ def _kind_of_node(situation: Situation) -> AddNodes:
     nodes, name = _sorted_nodes(situation), _unused_name(situation)
     cluster_size = len(situation.scheduler.nodes.by_name)
     one_of_each_group = {ask.template: ask for ask in (*situation.needs, *situation.further_needs)}.values()
-    of_pools = [pool.empty_place(pool.spec.name).node for pool in _pools(situation)]
+    of_pools = [pool.empty_node(pool.spec.name, pool.type_for(situation.ask.template)) for pool in _pools(situation)]
     suit_the_pod = [node for node in nodes + of_pools if _suits(node, situation.ask)]
     suit_all = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
     if like := _most_common(suit_all or suit_the_pod):

@@ -31,7 +31,7 @@ class WaitCause(NamedTuple):
     amount: int | None = None  # For `no_node`: how much of it the pod asks for.
     veto: Veto | None = None  # For `no_node`: that of the nodes that come nearest. None if there is no node.
     autoscaler: ScaleUpStatus | None = None  # NODE_IS_BOOTING or POOL_AT_MAX, for a pod that lacks a node.
-    pool: str | None = None  # The one at its maximum.
+    pool: str | None = None  # The one at its maximum, or at its limit of `resource`.
 
     @property
     def kind(self) -> WaitKind:
@@ -79,8 +79,7 @@ class CauseFinder:
         awaited = self._scale_ups.awaited(ask, a_node_has_room=cause.veto is Veto.RESERVED)
         if awaited is None:
             return cause
-        status, pool = awaited
-        return WaitCause(cause.reason, autoscaler=status, pool=pool)
+        return WaitCause(cause.reason, resource=awaited.limit, autoscaler=awaited.status, pool=awaited.pool)
 
 
 @frozen(kw_only=True)

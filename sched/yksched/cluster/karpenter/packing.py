@@ -1,0 +1,236 @@
+"""Karpenter's plan: where some pods would go, and which new nodes that takes. Making one changes nothing.
+
+Pods go by size, the largest first. Each takes the first that suits it of the ready nodes, the booting ones and the new
+nodes of this plan, or else one more new node. A new node keeps every type that would still hold its pods, so a batch
+fills the largest type before a second node opens. Price comes in only at the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from itertools import islice
+from operator import attrgetter
+from typing import Final
+
+from yksched.cluster.karpenter.catalogue import Types, cost_of
+from yksched.cluster.karpenter.reasons import Hindrance, Launch, Obstacle
+from yksched.cluster.karpenter.state import Batch, Claim, Need, NodePool, State
+from yksched.resources import Resource, add_to, take_from, times
+from yksched.scenario.nodes import NodeType
+from yksched.scheduler.predicates import constraint_veto, pods_per_node
+from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.nodes import Node
+
+_order_of: Final = attrgetter("order")
+
+
+class Place:
+    """A node that a plan puts pods on. A new one has no name yet."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.counts: dict[PodTemplate, int] = {}  # Only of the templates that have a `max_per_node`.
+
+    def spread_allows(self, template: PodTemplate, wanted: int) -> int:
+        """How many of so many more pods `max_per_node` lets in."""
+        if not template.max_per_node:
+            return wanted
+        there = template.per_node.get(self.name, 0) + self.counts.get(template, 0)
+        return max(0, min(wanted, template.max_per_node - there))
+
+    def count(self, template: PodTemplate, pods: int) -> None:
+        if template.max_per_node:
+            self.counts[template] = self.counts.get(template, 0) + pods
+
+
+class OldNode(Place):
+    """It is ready or booting."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node.name)
+        self.free = dict(node.free)
+
+
+class NewNode(Place):
+    def __init__(self, pool: NodePool, within_limits: Types, first_pod: str) -> None:
+        super().__init__("")
+        self.pool = pool
+        self.first_pod = first_pod
+        self.types = within_limits  # Those that it may still be.
+        self.pods = 0
+        self.requests: Resource = {}
+        self._right_labels = pool.catalogue.all
+
+    @property
+    def type(self) -> NodeType:
+        return self.pool.catalogue.cheapest(self.types)
+
+    def take(self, template: PodTemplate, need: Need) -> bool:
+        """Add one pod, if some type would still hold all."""
+        types = self.types & need.types[self.pool]
+        if not types or not self.spread_allows(template, 1):
+            return False
+        requests = dict(self.requests)
+        add_to(requests, template.shape.request)
+        types = self.pool.catalogue.holding(requests, types)
+        if not types:
+            return False
+        self.types, self.requests = types, requests
+        self._right_labels &= need.types[self.pool]
+        self.pods += 1
+        self.count(template, 1)
+        return True
+
+    def launch(self, replaces: tuple[str, ...]) -> Launch:
+        catalogue = self.pool.catalogue
+        cheaper = catalogue.cheaper_than(cost_of(self.type))
+        large_enough = catalogue.holding(self.requests, cheaper)
+        suitable = large_enough & self._right_labels
+        return Launch(
+            pods=self.pods,
+            requests=self.requests,
+            replaces=replaces,
+            types=len(catalogue.types),
+            too_small=(cheaper & ~large_enough).bit_count(),
+            wrong_labels=(large_enough & ~suitable).bit_count(),
+            over_limits=suitable.bit_count(),
+        )
+
+
+class _Search:
+    """How far the search for one kind of pod has come. A place that refused one such pod refuses all later ones."""
+
+    def __init__(self, nodes: Iterator[Node]) -> None:
+        self.nodes = nodes
+        self.node = next(nodes, None)
+        self.is_hopeless = False
+
+
+class Plan:
+    """For the pods that were marked before `marked_before`, and those on tainted nodes.
+
+    With `without`, it judges the removal of those nodes, and stops at the first `obstacle`.
+    """
+
+    def __init__(self, state: State, marked_before: int, without: Sequence[Claim] = ()) -> None:
+        self.old_nodes: dict[str, OldNode] = {}  # Those that it puts pods on.
+        self.new_nodes: list[NewNode] = []
+        self.destinations: set[str] = set()  # The old nodes that take pods of those that it does without.
+        self.obstacle: Obstacle | None = None
+        self._placed: list[tuple[Batch, Place | None, int]] = []
+
+        self._state = state
+        self._without = {claim.name for claim in without}
+        self._booting = [claim.empty_node for _, claim in sorted(state.booting.items())]
+        self._searches: dict[tuple[object, bool], _Search] = {}
+        self._limits_left = {pool: pool.limits_left() for pool in state.pools}
+        self._nodes_left = {pool: pool.nodes_left() for pool in state.pools}
+        for claim in without:
+            limits_left, machine = self._limits_left[claim.pool], claim.type.whole_machine
+            add_to(limits_left, {name: machine.get(name, 0) for name in limits_left})
+            self._nodes_left[claim.pool] += 1
+
+        self._moving = set(_batches_on(without))
+        self._displaced = set(_batches_on(state.tainted.values()))
+        waiting = [batch for batch in state.waiting.values() if batch.marked_at < marked_before]
+        for batch in sorted([*waiting, *self._displaced, *self._moving], key=_order_of):
+            self._place(batch)
+            if self.obstacle:
+                break
+
+    def placements(self) -> Iterator[tuple[Place | None, list[Ask]]]:
+        """The pods, in the order in which they were placed. Some may have no place."""
+        pods_left: dict[Batch, Iterator[Ask]] = {}
+        for batch, place, count in self._placed:
+            if batch not in pods_left:
+                pods_left[batch] = iter(batch.pods.values())
+            yield place, list(islice(pods_left[batch], count))
+
+    def _place(self, batch: Batch) -> None:
+        template, is_moving = batch.template, batch in self._moving
+        need = self._state.need_of(template.shape)
+        key = template if template.depends_on_pods else need, is_moving
+        search = self._searches.get(key)
+        if search is None:
+            search = self._searches[key] = _Search(self._old_nodes_for(need, is_moving))
+
+        count = len(batch.pods)
+        while count and search.node is not None:
+            count -= self._put_on_old_node(batch, search.node, count)
+            if count:
+                search.node = next(search.nodes, None)
+        if count and not search.is_hopeless:
+            count = self._put_on_new_nodes(batch, need, count)
+            search.is_hopeless = count > 0
+        if count:
+            self._placed.append((batch, None, count))
+            if is_moving or (self._without and batch in self._displaced):
+                self._stop(Hindrance.NO_PLACE, batch)
+
+    def _old_nodes_for(self, need: Need, is_moving: bool) -> Iterator[Node]:
+        """The pods of a node that might go are not moved to a node that is not quiet."""
+        claims, now = self._state.claims, self._state.scheduler.now
+        for node in need.nodes_with_room():
+            claim = claims.get(node.name)
+            if claim is None or not (node.name in self._without or (is_moving and claim.quiet_at > now)):
+                yield node
+        for node in self._booting:
+            if not constraint_veto(need.shape.constraints, node.name, node.labels, node.taints):
+                yield node
+
+    def _put_on_old_node(self, batch: Batch, node: Node, wanted: int) -> int:
+        """Returns how many it took."""
+        template, request = batch.template, batch.template.shape.request
+        place = self.old_nodes.get(node.name) or OldNode(node)
+        count = place.spread_allows(template, min(wanted, pods_per_node(request, place.free, 0)))
+        if count:
+            self.old_nodes[node.name] = place
+            take_from(place.free, times(request, count))
+            place.count(template, count)
+            self._placed.append((batch, place, count))
+            if batch in self._moving:
+                self.destinations.add(node.name)
+                if node.name in self._state.booting:
+                    self._stop(Hindrance.BOOTING_NODE, batch)
+        return count
+
+    def _put_on_new_nodes(self, batch: Batch, need: Need, count: int) -> int:
+        """The one with the fewest pods is tried first. Returns how many pods are left without a place."""
+        heap = [(node.pods, position) for position, node in enumerate(self.new_nodes)]
+        heapify(heap)
+        while count and not self.obstacle:
+            if heap:
+                position = heappop(heap)[1]
+                if not self.new_nodes[position].take(batch.template, need):
+                    continue
+            elif self._open_node(batch, need, count):
+                position = len(self.new_nodes) - 1
+            else:
+                break
+            node = self.new_nodes[position]
+            heappush(heap, (node.pods, position))
+            self._placed.append((batch, node, 1))
+            count -= 1
+        return count
+
+    def _open_node(self, batch: Batch, need: Need, pods_left: int) -> bool:
+        """The largest type that it may become is taken off the pool's limits for the rest of the plan."""
+        pod = next(islice(batch.pods, len(batch.pods) - pods_left, None))
+        for pool, limits_left in self._limits_left.items():
+            node = NewNode(pool, pool.catalogue.within(limits_left), pod)
+            if self._nodes_left[pool] > 0 and node.take(batch.template, need):
+                take_from(limits_left, pool.catalogue.largest_machine(node.types, limits_left))
+                self._nodes_left[pool] -= 1
+                self.new_nodes.append(node)
+                if self._without and len(self.new_nodes) > 1:
+                    self.obstacle = Obstacle(Hindrance.SEVERAL_NODES)
+                return True
+        return False
+
+    def _stop(self, hindrance: Hindrance, batch: Batch) -> None:
+        self.obstacle = self.obstacle or Obstacle(hindrance, next(reversed(batch.pods)))
+
+
+def _batches_on(claims: Iterable[Claim]) -> list[Batch]:
+    return [batch for claim in claims for batch in claim.batches()]
