@@ -60,11 +60,25 @@ def test_it_can_be_watched(released):
     assert (running, diagnosis.troubles) == (truth, {})
 
 
-def test_its_import_gives_the_trace_that_it_gave(released, ykui):
+def test_its_import_has_the_work_that_it_had(released, ykui):
+    """Only the executors that ended with their job differ: they now share their work."""
     assert ykui("import", released("night-0.2.1.ykr"), "-o", "now.yaml", "--no-replay").code == 0
     now, then = load_scenario("now.yaml"), load_scenario(released("night-0.2.1.yaml"))
-    assert tuple(evolve(app, cut_off=False) for app in now.apps) == then.apps
-    assert list(Simulation(now).run()) == list(Simulation(then).run())
+    changed = {new.id: (new, old) for new, old in zip(now.apps, then.apps, strict=True) if uncut(new) != old}
+    assert list(changed) == ["spark-0", "spark-3", "spark-5", "spark-8"]
+    for new, old in changed.values():
+        assert evolve(uncut(new), pods=old.pods) == old
+        assert time_of_executors(new) == pytest.approx(time_of_executors(old), abs=100)
+    assert list(Simulation(evolve(now, apps=then.apps)).run()) == list(Simulation(then).run())
+
+
+def uncut(app):
+    return evolve(app, cut_off=False)
+
+
+def time_of_executors(app):
+    shared = sum(stage.work for group in app.pods if group.spark for stage in group.spark.stages)
+    return shared + sum(group.duration_of(number) or 0 for group in app.pods for number in range(group.count))
 
 
 def test_it_can_be_continued(released):
