@@ -12,9 +12,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from attrs import fields
-
-from yksched.decisions import Decision
+from yksched.decisions import COMPARED_FIELDS, Decision
 
 T = TypeVar("T")
 Key = Callable[[T], Hashable]
@@ -22,9 +20,8 @@ Steps = Generator[None, None, T]  # Work that yields often, so that it can be pu
 _Pair = tuple[int, int]  # An index on the left, and one on the right.
 
 _LINES_IN_A_STEP = 1000
-_COMPARED = [field.name for field in fields(Decision) if field.eq]
-_content = attrgetter(*_COMPARED)
-_content_and_work = attrgetter(*_COMPARED, "apps_tried", "nodes_tried")
+_content = attrgetter(*COMPARED_FIELDS)
+_content_and_work = attrgetter(*COMPARED_FIELDS, "apps_tried", "nodes_tried")
 
 
 class Kind(Enum):

@@ -1,9 +1,8 @@
 """A decision is one entry of a trace: something that the scheduler did, or that happened to a pod or a node."""
 
 from enum import StrEnum, auto
-from typing import Final
-
-from attrs import define, field
+from operator import attrgetter
+from typing import Any, Final
 
 
 class Op(StrEnum):
@@ -62,28 +61,79 @@ class Cause(StrEnum):
 
 
 _RANK: Final = {op: rank for rank, op in enumerate(Op)}
+COMPARED_FIELDS: Final = (
+    "t", "op", "pod", "node", "app", "queue", "by", "why", "placeholder", "state", "type", "running", "pending"
+)  # fmt: skip
+_FIELDS: Final = (*COMPARED_FIELDS, "apps_tried", "nodes_tried", "cause")
+_values_of: Final = attrgetter(*_FIELDS)
 
 
-@define(weakref_slot=False)
 class Decision:
     """A field is None if it does not apply to the `op`. `==` ignores the tried counts and `cause`."""
 
-    t: int | None  # Milliseconds. Only `end` has no time.
-    op: Op
-    pod: str | None = None
-    node: str | None = None
-    app: str | None = None
-    queue: str | None = None
-    by: str | None = None  # The pod that a victim is preempted for. None in quota preemption.
-    why: str | None = None  # For `release`: the text of a `Why`. For `taint`: "empty" or "underutilized".
-    placeholder: str | None = None  # In a swap, the placeholder whose place the pod takes.
-    state: str | None = None  # For `state`: the app's new state.
-    type: str | None = None  # For `scale_up`, in a pool that has types.
-    running: int | None = None  # For `end`: the number of pods that are still running.
-    pending: int | None = None  # For `end`: the number of pods that are still pending.
-    apps_tried: int | None = field(default=None, eq=False)
-    nodes_tried: int | None = field(default=None, eq=False)
-    cause: Cause | None = field(default=None, eq=False)
+    __slots__ = (
+        "app", "apps_tried", "by", "cause", "node", "nodes_tried", "op", "pending", "placeholder", "pod", "queue",
+        "running", "state", "t", "type", "why",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        t: int | None,
+        op: Op,
+        pod: str | None = None,
+        node: str | None = None,
+        app: str | None = None,
+        queue: str | None = None,
+        by: str | None = None,
+        why: str | None = None,
+        placeholder: str | None = None,
+        state: str | None = None,
+        type: str | None = None,
+        running: int | None = None,
+        pending: int | None = None,
+        apps_tried: int | None = None,
+        nodes_tried: int | None = None,
+        cause: Cause | None = None,
+    ) -> None:
+        self.t = t  # Milliseconds. Only `end` has no time.
+        self.op = op
+        self.pod = pod
+        self.node = node
+        self.app = app
+        self.queue = queue
+        self.by = by  # The pod that a victim is preempted for. None in quota preemption.
+        self.why = why  # For `release`: the text of a `Why`. For `taint`: "empty" or "underutilized".
+        self.placeholder = placeholder  # In a swap, the placeholder whose place the pod takes.
+        self.state = state  # For `state`: the app's new state.
+        self.type = type  # For `scale_up`, in a pool that has types.
+        self.running = running  # For `end`: the number of pods that are still running.
+        self.pending = pending  # For `end`: the number of pods that are still pending.
+        self.apps_tried = apps_tried
+        self.nodes_tried = nodes_tried
+        self.cause = cause
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Decision) and self._compared() == other._compared()
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self.fields().items())
+        return f"Decision({fields})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Decision, _values_of(self)
+
+    def fields(self) -> dict[str, object]:
+        """Those that are not None, in the order of a trace line."""
+        return {name: value for name, value in zip(_FIELDS, _values_of(self), strict=True) if value is not None}
+
+    def replace(self, **changes: Any) -> "Decision":
+        return Decision(**dict(zip(_FIELDS, _values_of(self), strict=True)) | changes)
+
+    def _compared(self) -> tuple[object, ...]:
+        return (
+            self.t, self.op, self.pod, self.node, self.app, self.queue, self.by, self.why, self.placeholder,
+            self.state, self.type, self.running, self.pending,
+        )  # fmt: skip
 
     @property
     def subject(self) -> str:

@@ -69,7 +69,7 @@ async def test_the_trace_after_pauses_steps_and_seeks_is_that_of_a_headless_run(
 async def test_a_decision_at_another_time_says_by_how_much():
     golden = STORY.golden.copy()
     expected = golden[FIRST_PREEMPTION - 1]
-    golden[FIRST_PREEMPTION - 1] = evolve(expected, t=expected.t + 2000)
+    golden[FIRST_PREEMPTION - 1] = expected.replace(t=expected.t + 2000)
     async with driving(player(golden=golden, paused=False, pace=FLAT_OUT)) as ui:
         await ui.sees("It comes 2s earlier than in the golden.")
 
@@ -78,7 +78,7 @@ async def test_a_decision_at_another_time_says_by_how_much():
 @in_a_loop
 async def test_it_pauses_at_the_first_divergence_and_shows_both_lines(size):
     golden = STORY.golden.copy()
-    golden[FIRST_PREEMPTION - 1] = evolve(golden[FIRST_PREEMPTION - 1], node="elsewhere")
+    golden[FIRST_PREEMPTION - 1] = golden[FIRST_PREEMPTION - 1].replace(node="elsewhere")
     async with driving(player(golden=golden, paused=False, pace=FLAT_OUT), size=size) as ui:
         await ui.sees("paused", "It has another node", "where the golden has elsewhere.")
         await ui.press("1")

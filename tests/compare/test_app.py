@@ -24,7 +24,7 @@ RUN = STORY.golden  # 41 decisions.
 ON_A_NODE = [index for index, each in enumerate(RUN) if each.op is Op.ALLOCATE]
 FIRST, LAST = ON_A_NODE[0], ON_A_NODE[-1]
 # The first allocation is on another node, and the last one is not there.
-OLD = [evolve(each, node="elsewhere") if index == FIRST else each for index, each in enumerate(RUN) if index != LAST]
+OLD = [each.replace(node="elsewhere") if index == FIRST else each for index, each in enumerate(RUN) if index != LAST]
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """The lines of a comparison, their folds, and what is lit on them."""
 
-from attrs import evolve
-
 from yksched import Decision, Op
 from yksched.alignment import Kind
 from ykui.playback.comparison import Comparison, Pair
@@ -18,8 +16,8 @@ def changed_run():
     run = GOLDEN.copy()
     del run[25]
     run.insert(20, Decision(19_500, Op.RESERVE, "b/big", "n3"))
-    run[10] = evolve(run[10], node="n2")
-    run[11] = evolve(run[11], t=11_250)
+    run[10] = run[10].replace(node="n2")
+    run[11] = run[11].replace(t=11_250)
     return run
 
 
@@ -75,7 +73,7 @@ def test_only_the_field_that_differs_is_lit():
 
 def test_a_narrow_screen_keeps_the_field_that_differs():
     one = Decision(0, Op.RELEASE, "a-long-name-of-an-app/executor-12", "ip-10-0-12-34.ec2.internal", why="finished")
-    comparison = Comparison.of([one, END], [evolve(one, why="killed"), END])
+    comparison = Comparison.of([one, END], [one.replace(why="killed"), END])
     line = Columns(comparison, TITLES).lines([range(1)], 0, 79)[1]
     assert lit(line) == ["killed", "finished"]
     assert sum(segment.cell_length for segment in line[:-1]) <= 79

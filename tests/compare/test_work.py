@@ -2,8 +2,6 @@
 
 from itertools import count
 
-from attrs import evolve
-
 from tests.support.building import app, node, pods, scenario
 from tests.support.panes import state_of
 from yksched import Simulation, alignment
@@ -83,7 +81,7 @@ def test_tried_stays_when_the_explanation_opens_and_the_detail_gives_way():
 
 
 def test_a_run_whose_end_is_unknown_is_compared_only_as_far_as_it_has_come():
-    golden = [evolve(each, node="elsewhere") if each.node else each for each in TRACE]
+    golden = [each.replace(node="elsewhere") if each.node else each for each in TRACE]
     state = state_at(Goal("decision_count", 9), golden)
     assert HeaderRequest().follow_up(state, always)
     assert HeaderRequest().answer(state).verdict.text == "golden ✗ 5 differences so far"

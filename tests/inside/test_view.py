@@ -82,7 +82,7 @@ async def test_the_keys_step_into_over_and_out_and_the_counts_run():
 
 @in_a_loop
 async def test_the_ranking_has_usage_scores_verdicts_and_both_choices():
-    golden = [evolve(each, node="n3") if each.pod == "small/p-0" else each for each in Simulation(CROWD).run()]
+    golden = [each.replace(node="n3") if each.pod == "small/p-0" else each for each in Simulation(CROWD).run()]
     async with driving(paused(CROWD, 2, golden=golden), size=(160, 50)) as ui:
         await enter(ui)
         assert [rank_of(ui, name) for name in ("gpu", "mini", "n2", "n3", "n1")] == [

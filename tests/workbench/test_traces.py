@@ -1,4 +1,3 @@
-from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,7 +62,7 @@ def test_the_stretches_cover_both_sides_in_order(left, right):
 
 def test_the_text_folds_equal_stretches_and_counts_the_differences():
     expected = [*starts(9), END]
-    actual = [*expected[:5], evolve(expected[5], node="m"), *expected[7:]]
+    actual = [*expected[:5], expected[5].replace(node="m"), *expected[7:]]
     assert aligned_difference(expected, actual, SINCE_START) == [
         "expected                               actual",
         "    ... 2 the same",

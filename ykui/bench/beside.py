@@ -63,7 +63,7 @@ def find_other(command: str) -> OtherYkui:
     words = reply.stdout.decode(errors="replace").split()
     if not words or not words[0].startswith("ykui"):
         raise InputError(Problem(command, "is not ykui, by its answer to --version"))
-    return OtherYkui(path, version=words[-1])
+    return OtherYkui(path, version=" ".join(words[2:]))
 
 
 def time_beside(benchmark: Benchmark, other: OtherYkui, samples: int | None, report: Report) -> Comparison:

@@ -113,7 +113,7 @@ class RecordedRun(Run):
         """A checksum of the decisions. A run that does not count nodes is compared without those counts."""
         if self._counting:
             return digest(decisions)
-        return digest(evolve(decision, nodes_tried=None) for decision in decisions)
+        return digest(decision.replace(nodes_tried=None) for decision in decisions)
 
 
 class RepeatedRun(Run):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import click
 
+from yksched.compiling import BUILD
 from yksched.errors import InputError
 from ykui import __version__
 from ykui.console import Exit, complain
@@ -58,7 +59,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="ykui")
+@click.version_option(f"{__version__} ({BUILD})", prog_name="ykui")
 @click.pass_context
 def cli(context: click.Context) -> None:
     """A debugger for Apache YuniKorn's scheduling decisions.

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from attrs import asdict
-
 from yksched.decisions import Decision
 from yksched.results.changes import AppChange, Harm
 from yksched.results.conditions import WAIT_FIGURES
@@ -133,7 +131,7 @@ def _first_difference(report: Report, index: int) -> Json:
 
 def _decision(decision: Decision) -> Json:
     """A decision with the keys that it has in a trace file."""
-    return asdict(decision, filter=lambda field, value: value is not None and field.name != "cause")
+    return {name: value for name, value in decision.fields().items() if name != "cause"}
 
 
 def _app_change(change: AppChange) -> Json:

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from attrs import evolve
-
 from yksched.decisions import Decision, Op
 from yksched.errors import InputError, Problem
 from yksched.trace import Header, header_line, is_trace_name, to_line
@@ -102,7 +100,7 @@ class GrowingTrace:
         at = decision.t or 0
         if self._time_zero is None:
             self._time_zero = at
-        return to_line(evolve(decision, t=max(0, at - self._time_zero))) + "\n"
+        return to_line(decision.replace(t=max(0, at - self._time_zero))) + "\n"
 
     def _header(self) -> bytes:
         gaps = f", with {plural(self.gaps, 'gap')}" if self.gaps else ""

@@ -4,8 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from attrs import evolve
-
 from yksched.decisions import Decision, Op
 from yksched.engine.time_machine import TimeMachine
 from yksched.explain.cycles import CycleStory
@@ -144,7 +142,7 @@ def _golden_choice(cursor: Cursor, story: CycleStory) -> GoldenChoice:
     expected = theirs[place] if place < len(theirs) else None
     preemptions = [each for each in golden if each.op is Op.PREEMPT and each.by]
     # A pod that preempts on the node that it has reserved makes no choice. Only its victims name it.
-    served = expected or next((evolve(each, pod=each.by) for each in preemptions if choice is None), None)
+    served = expected or next((each.replace(pod=each.by) for each in preemptions if choice is None), None)
     app = cursor.index.app_of(served) if served else None
     placed = [each for each in (served, _same_choice(cursor.golden, choice)) if each and each.node]
     return GoldenChoice(

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from attrs import fields
-
-from yksched.decisions import Decision, Op, Why
+from yksched.decisions import COMPARED_FIELDS, Decision, Op, Why
 from yksched.explain.decisions import DecisionStory, Divergence, NodeCheck
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
 from ykui.wording.autoscaler import change_of_pool, scale_up_lines
@@ -118,8 +116,7 @@ def divergence_explanation(divergence: Divergence, number: int, clock: Clock) ->
 
 def _difference(expected: Decision, actual: Decision) -> str:
     if expected.op is actual.op:
-        compared = [field.name for field in fields(Decision) if field.eq]  # Not the tried counts.
-        different = [name for name in compared if getattr(expected, name) != getattr(actual, name)]
+        different = [name for name in COMPARED_FIELDS if getattr(expected, name) != getattr(actual, name)]
         if different == ["node"]:
             return f"It has another node: {actual.node}, where the golden has {expected.node}."
         if different == ["t"] and actual.t is not None and expected.t is not None:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Protocol
 
-from yksched.sharing import Shared
+from yksched.sharing import Copyable, Shared
 
 if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
@@ -48,7 +48,7 @@ class Action(Protocol):
 Entry = tuple[int, int, Action]  # The time, the rank and the action.
 
 
-class Agenda:
+class Agenda(Copyable):
     """A heap of actions, with the earliest first.
 
     Of the actions that are fixed before the run, only the next is on the heap.

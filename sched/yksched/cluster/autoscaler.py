@@ -21,6 +21,7 @@ from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node, NodeSize
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.scheduler.updates import update_root_maximum
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.cluster.karpenter.reasons import Launch, Obstacle, Removal
@@ -30,7 +31,7 @@ _PRIME: Final = 1_000_000_007  # No two numbers below it have the same cube modu
 _SEED_STRIDE: Final = 618_033_989
 
 
-class Autoscaler(ABC):
+class Autoscaler(Copyable, ABC):
     """The pools and their nodes. A subclass has the rules of one real autoscaler."""
 
     def __init__(self, pools: Sequence[Pool], scheduler: Scheduler, interval: int) -> None:
@@ -117,7 +118,7 @@ def keeps_its_node(ask: Ask) -> bool:
     return not ask.template.required_node
 
 
-class Pool:
+class Pool(Copyable):
     """An entry of the scenario's nodes that has `autoscale`."""
 
     def __init__(self, spec: NodeGroup) -> None:

@@ -9,7 +9,7 @@ from yksched.cluster.jobs import Job
 from yksched.scenario.apps import AppGroup
 from yksched.scenario.pipelines import Join, in_order, joins_of
 from yksched.scheduler.state.asks import NEVER
-from yksched.sharing import Shared
+from yksched.sharing import Copyable, Shared
 
 
 class Links(NamedTuple):
@@ -19,7 +19,7 @@ class Links(NamedTuple):
     positions: dict[str, int]  # Among all apps of the scenario.
 
 
-class Followers:
+class Followers(Copyable):
     """Counts the apps that finish, until all that some others wait for have."""
 
     def __init__(self, apps: Sequence[AppGroup], jobs: dict[str, Job]) -> None:

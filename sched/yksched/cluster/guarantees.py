@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from yksched.resources import Resource
 from yksched.scheduler.state.queues import Queue
+from yksched.sharing import Copyable
 
 
 class Fairness(NamedTuple):
@@ -21,7 +22,7 @@ class Fairness(NamedTuple):
     still_waits_below: bool
 
 
-class GuaranteeMeter:
+class GuaranteeMeter(Copyable):
     def __init__(self) -> None:
         self._tallies: dict[str, _Tally] = {}  # By path.
 
@@ -47,7 +48,7 @@ class GuaranteeMeter:
         return {path: each for path, each in by_path.items() if each.mean_share or each.waited_ms}
 
 
-class _Tally:
+class _Tally(Copyable):
     def __init__(self, since: int) -> None:
         self.guarantee: Resource = {}
         # The queue has been in this state since `at`.

@@ -18,6 +18,7 @@ from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms
 from yksched.scheduler.state.asks import NEVER, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.cluster.spark.driver import Driver
@@ -78,7 +79,7 @@ class PodId(NamedTuple):
     number: int
 
 
-class Job:
+class Job(Copyable):
     """One app of the scenario, and its progress."""
 
     # Few jobs have these, so checkpoints do not store them for the others.
@@ -191,12 +192,15 @@ class Job:
         return GANG_GATHERED
 
 
-class Group:
+_NO_PODS: Final[frozenset[int]] = frozenset()
+
+
+class Group(Copyable):
     """The progress of a group of identical pods. They are numbered from 0, and replacements follow the last."""
 
     done_at = 0
     withdrawn = 0  # Pods that were replaced, or no longer wanted, before they had started.
-    cancelled: frozenset[int] = frozenset()  # The numbers of those that had not even arrived.
+    cancelled: frozenset[int] = _NO_PODS  # The numbers of those that had not even arrived.
 
     def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
         self.spec = spec
@@ -323,7 +327,7 @@ def _template_of(spec: PodGroup, scheduler: Scheduler) -> PodTemplate:
     )
 
 
-class ShimApp:
+class ShimApp(Copyable):
     """What the shim knows of an app. It starts afresh each time that the app is submitted."""
 
     def __init__(

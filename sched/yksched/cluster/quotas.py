@@ -19,6 +19,7 @@ from yksched.scenario.apps import PodGroup
 from yksched.scenario.model import ResourceQuota, Scenario
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.sharing import Copyable
 from yksched.units import SECOND
 
 
@@ -31,7 +32,7 @@ class Refusal(NamedTuple):
     over: tuple[tuple[str, int, int, int], ...] = ()  # A resource, what is used, what the pod adds, and the bound.
 
 
-class _Account:
+class _Account(Copyable):
     """What the pods of one namespace count for, and which are held."""
 
     def __init__(self) -> None:

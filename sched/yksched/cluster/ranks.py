@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 
+from yksched.sharing import Copyable
 
-class Ranks:
+
+class Ranks(Copyable):
     """They share a clock, which runs only while all of them do. Each finishes when that clock shows its duration.
 
     So a pod that replaces a lost one goes on where that one stopped, and stopping the rest costs nothing.

@@ -40,7 +40,7 @@ from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler, Timer
-from yksched.sharing import Shared
+from yksched.sharing import Copyable, Shared
 
 LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED, Why.EVICTED)
 BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
@@ -54,7 +54,7 @@ _UNSCHEDULABLE: Final = Op.UNSCHEDULABLE
 _TELLS_TO_LEAVE: Final = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
 
 
-class Workload:
+class Workload(Copyable):
     """Pods go straight to the scheduler. `ShimWorkload` overrides the steps in which a real cluster differs."""
 
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:

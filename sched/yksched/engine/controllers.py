@@ -9,12 +9,13 @@ from yksched.scheduler.admission import remove_unused_queues
 from yksched.scheduler.marking import mark_pods
 from yksched.scheduler.preemption.quota import check_quotas, deadlines
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 from yksched.units import SECOND
 
 CYCLE_INTERVAL: Final = 100  # When a cycle places nothing, the next one runs at the next multiple of this.
 
 
-class Controller(ABC):
+class Controller(Copyable, ABC):
     """It has a turn at every multiple of its `interval` after 0, which must be whole seconds.
 
     A turn can do something only if the run has changed since the last turn, or if the `deadline` has come.

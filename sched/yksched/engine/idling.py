@@ -9,12 +9,13 @@ from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.scheduler.caches.retries import ROUND, Round, pass_futile_retries
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.sharing import Copyable
 
 _CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
 _FEWEST_ROUNDS = 4  # Watching a round does not pay for a shorter stretch.
 
 
-class Idling:
+class Idling(Copyable):
     """What the last cycle said about the next ones, if it changed nothing."""
 
     def __init__(self) -> None:

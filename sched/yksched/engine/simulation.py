@@ -14,6 +14,7 @@ from yksched.cluster.agenda import Rank
 from yksched.cluster.defaults import event_with_defaults, with_kubernetes_defaults
 from yksched.cluster.shim import ShimWorkload
 from yksched.cluster.workload import ScenarioEvent, Workload
+from yksched.compiling import give_way
 from yksched.decisions import Decision, Op
 from yksched.engine.controllers import CYCLE_INTERVAL, Controller, controllers_of
 from yksched.engine.cycle_log import CycleLog
@@ -32,6 +33,7 @@ from yksched.scheduler.run_cycle import run_cycle
 from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
+from yksched.sharing import Copyable
 from yksched.units import SECOND, duration_text
 
 _BASE_DECISIONS: Final = 20_000
@@ -39,7 +41,7 @@ _DECISIONS_PER_POD: Final = 50
 _STATE: Final = Op.STATE  # Looking up a member of an enum is slow.
 
 
-class Simulation:
+class Simulation(Copyable):
     """The scheduler, the workload and the controllers of one run. It is plain data, so a checkpoint is a copy of it.
 
     A scenario that `is_plain` takes none of the `shortcuts`.
@@ -122,6 +124,7 @@ class Simulation:
 
         An `observer` is told what a cycle visits, and a `log` gets the cycle's numbers.
         """
+        give_way()
         if self.decision_count > self._stop_after:
             self.endless = True
             return self._finish()

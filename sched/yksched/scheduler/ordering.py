@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 from yksched.policy import Policy
 from yksched.resources import Amounts, shares
 from yksched.scheduler.views import AppView, Purpose, QueueView, VictimView
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
@@ -27,7 +28,7 @@ AppKey: TypeAlias = Any
 NodePolicy = Callable[["Node"], float]
 
 
-class OwnOrder:
+class OwnOrder(Copyable):
     """The functions of a user's policy, in one run. Where one is None, YuniKorn's order holds."""
 
     __slots__ = ("app_key", "node_score", "queue_key", "types", "victim_key")

@@ -36,7 +36,11 @@ def _compact_ask(ask: Ask) -> tuple[object, ...]:
     if ask.partner is None:
         return Ask, _arguments_of(ask)
     # Two partners point at each other, so the link can be set only once both exist.
-    return Ask, _arguments_of(ask), (None, {"partner": ask.partner})
+    return Ask, _arguments_of(ask), ask.partner, None, None, _set_partner
+
+
+def _set_partner(ask: Ask, partner: Ask) -> None:
+    ask.partner = partner
 
 
 def _emptied(cache: object) -> tuple[object, ...]:

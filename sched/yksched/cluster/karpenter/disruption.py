@@ -15,6 +15,7 @@ from yksched.cluster.karpenter.consolidation import Choice
 from yksched.cluster.karpenter.reasons import Method, Removal
 from yksched.cluster.karpenter.state import Claim, NodePool, State
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 from yksched.units import MINUTE, SECOND
 
 SECOND_LOOK: Final = 15 * SECOND
@@ -23,7 +24,7 @@ _SLEEP: Final = 10 * SECOND
 _METHODS: Final = tuple(Method)
 
 
-class Disruptor:
+class Disruptor(Copyable):
     def __init__(self, state: State) -> None:
         self._state = state
         self._consolidates = any(pool.bounds.consolidate for pool in state.pools)

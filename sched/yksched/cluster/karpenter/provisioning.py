@@ -10,6 +10,7 @@ from typing import Final
 from yksched.cluster.karpenter.packing import Plan
 from yksched.cluster.karpenter.state import NOMINATION, Claim, State
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 from yksched.units import SECOND
 
 _PHASES: Final = 10  # The seconds until a trigger repeats.
@@ -18,7 +19,7 @@ _LONGEST_WINDOW: Final = 10 * SECOND
 _PERIOD: Final = 110 * SECOND
 
 
-class Provisioner:
+class Provisioner(Copyable):
     def __init__(self, state: State) -> None:
         self._state = state
         self._triggers = [0] * _PHASES  # How many repeat in each of those seconds.

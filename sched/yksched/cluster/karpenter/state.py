@@ -15,7 +15,7 @@ from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate, Shape
 from yksched.scheduler.state.nodes import Node, NodeCollection
 from yksched.scheduler.state.scheduler import Scheduler
-from yksched.sharing import Shared
+from yksched.sharing import Copyable, Shared
 from yksched.units import SECOND
 
 DISRUPTED: Final = Taint("karpenter.sh/disrupted", "", "NoSchedule")
@@ -75,7 +75,7 @@ class NodePool(Pool):
         return self.bounds.allowed_removals(self.size - self.booting, empty=empty)
 
 
-class Batch:
+class Batch(Copyable):
     """Pods that Karpenter cannot tell apart. A plan places them by number, and not one by one."""
 
     def __init__(self, first: Ask, marked_at: int = LONG_AGO) -> None:
@@ -86,7 +86,7 @@ class Batch:
         self.order = -request.get("vcore", 0), -request.get("memory", 0), first.created, first.name
 
 
-class Claim:
+class Claim(Copyable):
     """A node of a pool, from its request until it has gone."""
 
     def __init__(self, node: Node, pool: NodePool, node_type: NodeType, launch: Launch | None) -> None:
@@ -151,7 +151,7 @@ def _weight_of(ask: Ask) -> float:
     return min(max(0.0, 1 + ask.template.priority / _PRIORITY_PER_POD), _HEAVIEST_POD)
 
 
-class State:
+class State(Copyable):
     def __init__(self, pools: list[NodePool], scheduler: Scheduler) -> None:
         self.pools = pools
         self.scheduler = scheduler

@@ -11,11 +11,12 @@ from yksched.cluster.spark.slots import Slots
 from yksched.cluster.spark.stages import Stages
 from yksched.scenario.spark import Dynamic
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 
 CHECK_INTERVAL: Final = 100
 
 
-class DynamicTarget:
+class DynamicTarget(Copyable):
     def __init__(self, rules: Dynamic, first: int, slots: Slots) -> None:
         self.rules = rules
         self.value = max(first, rules.min)

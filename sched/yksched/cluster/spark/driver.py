@@ -14,12 +14,13 @@ from yksched.cluster.spark.stages import Stages
 from yksched.decisions import Why
 from yksched.scenario.apps import AppGroup
 from yksched.scheduler.state.asks import NEVER, Ask
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
 
 
-class Driver:
+class Driver(Copyable):
     def __init__(self, app: AppGroup) -> None:
         self.wakes_at = NEVER
         self.first_began_at: int | None = None  # `began_at` is later if it has started over.

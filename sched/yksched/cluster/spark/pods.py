@@ -13,6 +13,7 @@ from yksched.decisions import Why
 from yksched.scenario.apps import PodGroup
 from yksched.scenario.spark import Spark
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
@@ -23,7 +24,7 @@ class _Request(NamedTuple):
     created_at: int
 
 
-class Allocator:
+class Allocator(Copyable):
     def __init__(self, spec: PodGroup, profile: int) -> None:
         self.spec = spec
         self.profile = profile

@@ -11,6 +11,7 @@ from typing import Final
 
 from yksched.scenario.spark import Tasks
 from yksched.scheduler.state.asks import NEVER
+from yksched.sharing import Copyable
 
 _NO_OUTPUT: Final = (0, 0)
 _FEWEST_ROUNDS: Final = 2  # Skipping fewer does not pay.
@@ -18,7 +19,7 @@ _FEWEST_ROUNDS: Final = 2  # Skipping fewer does not pay.
 _Running = tuple[int, str, int, int, int]  # The end, the executor, the number of tasks, their stage and their length.
 
 
-class Slots:
+class Slots(Copyable):
     """Stages are known by their numbers, and executors by their pods' names. The clock moves only in `advance`."""
 
     def __init__(self, per_executor: int) -> None:

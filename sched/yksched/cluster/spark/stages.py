@@ -12,7 +12,7 @@ from typing import NamedTuple
 from yksched.cluster.spark.slots import Slots
 from yksched.scenario.spark import Spark, Stage, Tasks, equal_tasks
 from yksched.scheduler.state.asks import NEVER
-from yksched.sharing import Shared
+from yksched.sharing import Copyable, Shared
 
 
 class Node(NamedTuple):
@@ -48,7 +48,7 @@ class Run(NamedTuple):
     end: int
 
 
-class Stages:
+class Stages(Copyable):
     def __init__(self, profiles: Sequence[Spark], slots: list[Slots]) -> None:
         self.graph = Shared(graph_of(profiles))
         self.slots = slots  # One for each profile.

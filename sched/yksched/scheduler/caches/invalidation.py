@@ -19,6 +19,7 @@ from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.ledgers import Ledgers
 from yksched.scheduler.state.nodes import Node, NodeCollection
 from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+from yksched.sharing import Copyable
 
 
 class AppMemo:
@@ -47,7 +48,7 @@ class LeafMemo:
         self.asleep_until = 0  # Until then, a visit with no open node would only count each waiting app as tried.
 
 
-class Caches:
+class Caches(Copyable):
     """The caches of one scheduler. Each event is reported after the state has changed.
 
     `has_limits` and `has_guarantees` say whether the run can ever have a limit for a user or a group, and a queue

@@ -24,6 +24,7 @@ from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.sharing import Copyable
 
 ROUND: Final = RETRY_AFTER
 _has_preempted: Final = attrgetter("has_preempted")
@@ -384,7 +385,7 @@ def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval:
     return due
 
 
-class Round:
+class Round(Copyable):
     """15 s of an idle run, in which each waiting ask tries preemption once.
 
     If a round only moves each ask's next attempt on by exactly its length, then later rounds do the same, and can be

@@ -10,6 +10,7 @@ from yksched.resources import Resource
 from yksched.scheduler.ordering import AppKey
 from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList, LeakyAskList
 from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import AppMemo
@@ -42,7 +43,7 @@ class GangTerms(NamedTuple):
     timeout: int
 
 
-class App:
+class App(Copyable):
     __slots__ = (
         "account", "age_stamp", "ask_list", "asks", "backoff_until", "completing_deadline", "forgotten", "gang",
         "groups", "id", "key", "memo", "pending", "pending_gang_pods", "placeholder_counts", "placeholder_deadline",

@@ -12,6 +12,7 @@ from yksched.constraints import Constraints
 from yksched.decisions import Why
 from yksched.resources import Resource
 from yksched.scheduler.predicates import depends_on_pods
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
@@ -24,7 +25,7 @@ Order = tuple[int, int, int]
 _order_of: Final = attrgetter("order")
 
 
-class Shape:
+class Shape(Copyable):
     """What a pod needs of a node. Pods with equal needs share one shape, so one answer can serve them all."""
 
     __slots__ = ("constraints", "has_zero", "request", "selective", "size")
@@ -37,7 +38,7 @@ class Shape:
         self.selective = bool(constraints.selector or constraints.affinity)
 
 
-class PodTemplate:
+class PodTemplate(Copyable):
     """What the pods of one group of one app have in common."""
 
     __slots__ = (
@@ -80,7 +81,7 @@ class PodTemplate:
         return template
 
 
-class Ask:
+class Ask(Copyable):
     """One pod. It holds the names of its nodes, because links from pod to node to pod would be too deep to pickle."""
 
     __slots__ = (
@@ -134,7 +135,7 @@ class Ask:
         return self.template.shape.request
 
 
-class AskList:
+class AskList(Copyable):
     """YuniKorn's list of an app's asks, sorted by priority and then by creation time.
 
     An ask stays in that list after it has been placed, until it is forgotten. Here each ask holds its place as its

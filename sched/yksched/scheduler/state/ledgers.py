@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from yksched.config.model import ANYONE
 from yksched.resources import Resource, add_to, least, left, release_from
 from yksched.scheduler.state.apps import App
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import Caches
@@ -29,7 +30,7 @@ Limits = dict[str, dict[str, Limit]]
 _AccountKey = tuple[str, str | None, str]
 
 
-class Record:
+class Record(Copyable):
     """What one user or group uses in one queue, and in the queues below it."""
 
     __slots__ = ("accounts", "apps", "children", "from_wildcard", "kind", "limit", "owner", "path", "usage")
@@ -97,7 +98,7 @@ class Record:
                 del self.children[name]
 
 
-class Account:
+class Account(Copyable):
     """The records that apply to an app: those of its user and of its group, from root down to its leaf.
 
     The apps of one user, group and leaf share an account. It is closed when one of its records goes.
@@ -129,7 +130,7 @@ class Account:
         return None
 
 
-class Ledgers:
+class Ledgers(Copyable):
     """A ledger for each user and each group. An app is bound to at most one group, and only that one is charged."""
 
     def __init__(self, caches: Caches) -> None:

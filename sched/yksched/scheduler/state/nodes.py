@@ -11,6 +11,7 @@ from yksched.resources import Resource, add_to, fits, left, nonzero, release_fro
 from yksched.rules.releases import Rules
 from yksched.scheduler.ordering import NODE_POLICIES, NodePolicy, emptiest_first, fullest_first
 from yksched.scheduler.state.asks import Ask, Shape
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import Caches
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _DEFAULT_WEIGHTS: Final = {"vcore": 1.0, "memory": 1.0}
 
 
-class Node:
+class Node(Copyable):
     __slots__ = ("cordoned", "free", "labels", "name", "pods", "reservations", "score", "size", "taints")
 
     def __init__(
@@ -72,7 +73,7 @@ class Node:
 Entry = tuple[Any, str, Node]
 
 
-class NodeCollection:
+class NodeCollection(Copyable):
     """All nodes. Every change to a node goes through here."""
 
     __slots__ = (
@@ -243,7 +244,7 @@ class NodeCollection:
             self.unreserved_version = self.version
 
 
-class NodeSize:
+class NodeSize(Copyable):
     """What all nodes of one capacity share."""
 
     __slots__ = ("capacity", "classes", "open_nodes", "total_weight", "weighted", "weighted_zeros", "zeros")
@@ -273,7 +274,7 @@ class NodeSize:
             self.total_weight += weights[name]
 
 
-class SizeClass:
+class SizeClass(Copyable):
     """The sizes that could hold some shape. A failed walk for that shape counts their open nodes as tried."""
 
     __slots__ = ("has_all_sizes", "open_nodes", "sizes")
@@ -284,7 +285,7 @@ class SizeClass:
         self.open_nodes = sum(size.open_nodes for size in sizes)
 
 
-class NodeSizes:
+class NodeSizes(Copyable):
     """Every size that a node has had in this run. With it, counting the nodes that are large enough takes no walk."""
 
     def __init__(self) -> None:

@@ -18,6 +18,7 @@ from yksched.rules.releases import Rules
 from yksched.scheduler.ordering import APP_POLICIES, NO_POLICY, OwnOrder, QueueKey, app_key, queue_key
 from yksched.scheduler.state.acl import Acl
 from yksched.scheduler.state.asks import LONG_AGO
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import LeafMemo
@@ -30,7 +31,7 @@ RECOVERY: Final = "@recovery@"  # The queue for apps that are forced in although
 _key_of: Final = attrgetter("key")
 
 
-class Queue:
+class Queue(Copyable):
     """One queue of the tree. Upstream: objects/queue.go."""
 
     __slots__ = (

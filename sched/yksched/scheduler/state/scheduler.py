@@ -16,6 +16,7 @@ from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.nodes import Entry, NodeCollection
 from yksched.scheduler.state.queues import Queue
+from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import Caches
@@ -53,7 +54,7 @@ class Crash(NamedTuple):
     quirk: Quirk | None  # The quirk that led there, if a later release has fixed it.
 
 
-class Scheduler:
+class Scheduler(Copyable):
     """The state of YuniKorn's partition `default`. Upstream: partition.go."""
 
     __slots__ = (
