@@ -56,7 +56,7 @@ class Driver(Copyable):
             return
         now = workload.scheduler.now
         had_started = ask.name not in allocator.requested
-        allocator.slots.advance(now)
+        allocator.advance(now)
         if allocator.forget(ask.name, self.stages, now):
             if had_started and not job.killed:
                 self.lost_executors += 1
@@ -115,9 +115,7 @@ class Driver(Copyable):
                     workload.delete_orphan(workload.pods[name])
             return
         for allocator in allocators:
-            allocator.slots.advance(now)
-            if allocator.dynamic is not None:
-                allocator.dynamic.catch_up()
+            allocator.advance(now)
             if allocator.starting:
                 allocator.register(now)
         next_time = self._await_first_executors(allocators[0], now) if self.ready_at is None else NEVER

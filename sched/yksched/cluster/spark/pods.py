@@ -64,6 +64,12 @@ class Allocator(Copyable):
         time = self.starting[name] = now if was_running else now + self.spark.startup
         return time
 
+    def advance(self, now: int) -> None:
+        """Catch up with the tasks that have ended while the driver slept."""
+        self.slots.advance(now)
+        if self.dynamic is not None:
+            self.dynamic.catch_up()
+
     def register(self, now: int) -> None:
         for name in [name for name, time in self.starting.items() if time <= now]:
             del self.starting[name]
