@@ -7,6 +7,7 @@ import yaml
 
 from tests.importers.objects import GI, MI, container, happenings, job, pod, spark, starts, template, thing, worker
 from tests.importers.test_cases import CASES
+from yksched.engine.simulation import Simulation
 from yksched.scenario.nodes import Autoscale
 from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
 
@@ -24,7 +25,12 @@ def trait(name, operator, *values):
 
 
 def types(scenario):
-    return {pool.name: pool.labels.get(TYPE_LABEL) for pool in scenario.pools}
+    return {pool.name: [each.name for each in pool.types] for pool in scenario.pools}
+
+
+def launched(scenario):
+    """The type of each node that a run requests."""
+    return [each.type for each in Simulation(scenario).run() if each.op == "scale_up"]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +77,7 @@ def test_an_empty_managed_group_without_a_max_size_can_have_one_node(imported):
 @pytest.mark.parametrize("name", ["gpu-taint.yaml", "gpu-name.yaml"])
 def test_a_gpu_job_starts_on_a_g5(name, imported):
     scenario = imported.files(CASES / name)
-    assert types(scenario) == {"gpu": "g5.xlarge"} and len(starts(scenario)) == 1
+    assert launched(scenario) == ["g5.xlarge"] and len(starts(scenario)) == 1
 
 
 def test_only_new_pods_that_ask_for_a_gpu_tolerate_its_taint(imported):
@@ -90,8 +96,8 @@ def test_only_new_pods_that_ask_for_a_gpu_tolerate_its_taint(imported):
         ([trait("gpu-memory", "Gt", "40000"), trait("category", "In", "g")], "g6e.xlarge"),
     ],
 )
-def test_karpenters_labels_choose_the_type(requirements, chosen, imported):
-    assert types(imported(node_pool(*requirements), job(), flags=())) == {"p": chosen}
+def test_karpenters_labels_choose_the_types_and_the_cheapest_comes_first(requirements, chosen, imported):
+    assert types(imported(node_pool(*requirements), job(), flags=()))["p"][0] == chosen
 
 
 def test_a_label_of_unknown_value_is_granted_and_that_is_said(imported):
@@ -103,19 +109,20 @@ def test_a_label_of_unknown_value_is_granted_and_that_is_said(imported):
 def test_pods_run_on_the_nodes_of_a_node_pool(imported):
     scenario = imported.files(CASES / "node-pool.yaml", "--duration", "5m")
     (pool,) = scenario.pools
-    assert (pool.labels["pool"], pool.autoscale.max, pool.capacity["vcore"]) == ("bulk", 2, 7910)
+    assert (pool.labels["pool"], pool.autoscale.limits) == ("bulk", {"vcore": 16_000})
     assert sorted(node for *_, node in happenings(scenario, "allocate")) == ["bulk-0", "bulk-0", "bulk-1", "bulk-1"]
 
 
-def test_the_smallest_type_that_holds_the_largest_pod_is_taken_and_another_can_be_chosen(imported):
-    pool = node_pool(trait("family", "In", "m6i"), trait("cpu", "Lte", "32"), limits={"cpu": 100})
+def test_a_node_pool_has_all_its_types_unless_one_is_chosen(imported):
+    pool = node_pool(trait("family", "In", "m6i"), trait("cpu", "Lte", "16"), limits={"cpu": 100})
     objects = pool, pod(containers=[container("4")]), pod("small")
     scenario = imported(*objects, flags=())
-    assert (types(scenario), scenario.pools[0].autoscale.max) == ({"p": "m6i.2xlarge"}, 12)
-    assert "ykui knows 5 types that it allows" in imported.said and "--nodes name=p,type=TYPE" in imported.said
+    assert types(scenario) == {"p": ["m6i.large", "m6i.xlarge", "m6i.2xlarge", "m6i.4xlarge"]}
+    assert launched(scenario) == ["m6i.2xlarge"]
 
-    (pool,) = imported(*objects, flags=["--nodes", "name=p,type=m6i.8xlarge,min=1,boot=40s,price=1.5"]).pools
-    assert (pool.count, pool.autoscale, pool.price) == (1, Autoscale(1, 3, 40_000, 0), 1.5)
+    (pool,) = imported(*objects, flags=["--nodes", "name=p,type=m6i.8xlarge,count=1,boot=40s,price=1.5"]).pools
+    assert (pool.count, pool.autoscale.boot) == (1, 40_000)
+    assert [(each.name, each.price) for each in pool.types] == [("m6i.8xlarge", 1.5)]
 
 
 def test_a_node_pool_gives_each_pod_the_labels_that_it_selects_if_it_allows_them(imported):
@@ -139,13 +146,13 @@ def test_the_heaviest_node_pool_comes_first_and_a_daemon_set_takes_room(imported
         ("heavy", 1000),
         ("light", 1000),
     ]
-    assert types(scenario)["heavy"] == "c5.2xlarge"  # An xlarge has 3.92 cores, and the two pods need 4.
+    assert launched(scenario) == ["t4g.2xlarge"]  # An xlarge has 3.92 cores, and the two pods need 4.
 
 
 def test_nodes_that_a_node_pool_has_already_count_against_its_limit(imported):
     pool = node_pool((TYPE_LABEL, "In", "m5.xlarge"), limits={"cpu": 12})
     scenario = imported(pool, worker(labels={"karpenter.sh/nodepool": "p"}), flags=())
-    assert scenario.pools[0].autoscale.max == 2
+    assert scenario.pools[0].autoscale.limits == {"vcore": 8000}
 
 
 def test_the_size_of_an_unknown_type_is_never_guessed(imported):
@@ -188,11 +195,12 @@ def test_the_option_makes_a_pool_or_priced_nodes(imported):
         ("type=m5.3xlarge", "does not know the instance type"),
         ("type=m5.large,price=$1", "is not a price"),
         ("name=q,max=3", "The files have p"),
-        ("name=p,min=9", "min and count may not be above the 2 nodes"),
+        ("name=p,min=1", "under Karpenter a pool has no min"),
+        ("name=p,price=1", "one price cannot hold for the pool's 2 types"),
     ],
 )
 def test_a_bad_option_is_refused(option, words, imported, write):
-    pool = node_pool((TYPE_LABEL, "In", "m5.xlarge"), limits={"cpu": 8})
+    pool = node_pool((TYPE_LABEL, "In", "m5.xlarge", "m5.large"), limits={"cpu": 8})
     assert words in imported.error(write("in.yaml", yaml.safe_dump(pool)), "--nodes", option)
 
 

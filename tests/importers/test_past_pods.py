@@ -143,7 +143,7 @@ def test_a_cordoned_node_was_open_for_its_pods_and_a_missing_one_is_warned_of(im
     scenario = imported(past_pod("x", 0, 10, 100), elsewhere, node, flags=["--history"])
     assert (scenario.nodes[0].cordoned, scenario.nodes[0].taints) == (False, ())
     assert [(event.at, event.change) for event in scenario.events] == [(12_000, Cordon("n", True))]
-    assert "the replay has less room: gone" in imported.said
+    assert "the replay may have less room: gone" in imported.said
 
 
 def test_a_deleted_pod_is_a_victim_only_if_it_is_replaced_at_once(imported, write):

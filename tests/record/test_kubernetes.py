@@ -55,7 +55,10 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, w
     api_server.put(NODES, WORKER)
     record(night, path, [10], watch())
     replica = recorded_pod(path, "shop-replica-0")
-    assert (replica.spec, replica.owner) == ({"tolerations": [TOLERATION]}, "ReplicaSet/shop-5d9")
+    assert (replica.spec, replica.owner) == (
+        {"tolerations": [TOLERATION], "knowsProtection": True},
+        "ReplicaSet/shop-5d9",
+    )
     node = read_recording(path).details_at("worker-0", ZERO)
     assert (node.labels, node.unschedulable) == ({"pool": "general"}, True)
     assert night.dumps_taken() == 0

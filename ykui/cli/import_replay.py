@@ -1,4 +1,4 @@
-"""Replays an imported history, and prints how well its waits agree with the real ones."""
+"""Replays an imported history, and prints how well its waits and its bill agree with the real ones."""
 
 from attrs import evolve
 
@@ -16,8 +16,13 @@ _WAIT_COLUMNS = ("start: real", "replay", "pod wait: real", "replay")
 
 def replay(converted: Converted) -> Agreement:
     """Work that is laid over the history is left out, since it did not happen."""
-    simulation = Simulation(evolve(converted.imported.scenario, apps=tuple(each.app for each in converted.apps)))
-    collector = Collector(simulation.scenario)
+    scenario = converted.imported.scenario
+    real = {each.app.id for each in converted.apps}
+    scenario = evolve(scenario, apps=tuple(app for app in scenario.apps if app.id in real))
+    if converted.real_hours:  # What the pools used is known only until the end of the period.
+        scenario = evolve(scenario, until=converted.period.end - converted.period.start)
+    simulation = Simulation(scenario)
+    collector = Collector(scenario)
     with progress(gauge_of(simulation)):
         while not simulation.finished:
             collector.step(simulation)
@@ -27,6 +32,11 @@ def replay(converted: Converted) -> Agreement:
 def say_agreement(agreement: Agreement) -> None:
     say()
     say("How well the replay agrees", "cyan")
+    if pools := agreement.pools:
+        doubt = "" if pools.is_close else " That is far from reality, so do not trust a diff of the cost."
+        say_prose(f"Pools: {pools.text}.{doubt}", colour="yellow" if doubt else None)
+    if failures := agreement.false_failures:
+        say_prose(f"These apps really finished, and fail in the replay: {listing(failures)}.", colour="yellow")
     if not agreement.apps:
         say_prose("No app arrived in this time, so there is nothing to compare.")
         return

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from attrs import evolve
 
 from yksched.errors import InputError, Problem
 from yksched.files import replacing
@@ -24,6 +25,7 @@ from ykui.importers.draft import Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.importing import draft_of
 from ykui.importers.nodes.option import EXAMPLE, NodesOption, parse_nodes
+from ykui.importers.nodes.prices import read_prices
 from ykui.importers.sources import FileArgument, file_argument, open_sources
 from ykui.observed.format import is_recording
 from ykui.shipped import shipped_paths
@@ -32,6 +34,8 @@ from ykui.wording.text import plural, span
 if TYPE_CHECKING:
     from ykui.importers.history.converting import Converted
     from ykui.importers.table.mapping import ColumnMap
+
+_FOR_RECORDINGS = ("nodes", "prices", "duration", "rules", "since", "to", "replays")
 
 
 def _file(text: str) -> FileArgument:
@@ -58,8 +62,9 @@ def _column_map(text: str) -> ColumnMap:
     metavar="SPEC",
     help=f"Add nodes; repeatable. {EXAMPLE}. Also type=m5.2xlarge and price=0.38. "
     "With max=20 they are a pool, which may have min, boot and idle. "
-    "With the name of a pool in a FILE, it changes that pool.",
+    "With the name of a pool in a FILE, it changes that pool. Any other replaces a recording's nodes.",
 )
+@click.option("--prices", type=options.FILE, metavar="FILE", help="Your own prices, as lines of m5.large: 0.107.")
 @click.option("--config", type=options.FILE, metavar="FILE", help="A queue config; it may also be one of the FILEs.")
 @click.option("--duration", type=options.duration, metavar="TIME", help="How long pods run. Default: for ever.")
 @click.option("--until", type=options.duration, metavar="TIME", help="End the run then. Schedules repeat until then.")
@@ -106,6 +111,7 @@ def command(
     files: tuple[FileArgument, ...],
     output: Path,
     nodes: tuple[NodesOption, ...],
+    prices: Path | None,
     config: Path | None,
     duration: int | None,
     until: int | None,
@@ -126,7 +132,7 @@ def command(
 
     A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
     The work in FILE@10m arrives after ten minutes. If a FILE is a scenario, the others are added to it.
-    A recording, which ykui record makes, is imported alone. Other histories are a table of jobs in CSV or .xlsx
+    A recording, which ykui record makes, may go only with NodePools. Other histories are a table in CSV or .xlsx
     (--map), the output of Slurm's sacct, a log in the Standard Workload Format, finished pods (--history), the output
     of kubectl get pods --watch -o json, and a folder of Spark's event logs.
 
@@ -145,12 +151,13 @@ def command(
         files += (FileArgument(config, is_config=True),)
     if every is not None and copies == 1:
         raise click.UsageError("--every is the time between copies, so it needs --copies")
-    options.refuse_to_overwrite(output, *(each.path for each in files))
+    options.refuse_to_overwrite(output, *(each.path for each in files), *filter(None, [prices]))
     if output.exists() and not force:
         raise InputError(Problem(str(output), "exists; give --force to replace it"))
 
     chosen = Options(
         nodes=nodes,
+        prices=read_prices(prices) if prices else None,
         duration=duration,
         until=until,
         copies=copies,
@@ -174,18 +181,16 @@ def command(
 def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:
     from ykui.importers.recording import import_recording
 
-    allowed = Options(
-        duration=chosen.duration, rules=chosen.rules, since=chosen.since, to=chosen.to, replays=chosen.replays
-    )
-    if len(files) > 1 or files[0].arrival or chosen != allowed:
+    recording, *others = sorted(files, key=lambda each: not is_recording(each.path))
+    allowed = evolve(Options(), **{name: getattr(chosen, name) for name in _FOR_RECORDINGS})
+    if recording.arrival or chosen != allowed or any(each.is_config or is_recording(each.path) for each in others):
         raise click.UsageError(
-            "a recording is imported alone, with only --from, --to, --duration, --yunikorn and --no-replay. "
-            "To try another config, give it to ykui diff afterwards"
+            "a recording is imported alone or with its NodePools, and with only --from, --to, --nodes, --prices, "
+            "--duration, --yunikorn and --no-replay. To try another config, give it to ykui diff afterwards"
         )
-    path = files[0].path
-    with progress(lambda: (None, f"reading {path}")):
-        converted = import_recording(path, str(output), chosen, chosen.since, chosen.to)
-    _write_and_replay(converted, output, chosen)
+    with progress(lambda: (None, f"reading {recording.path}")):
+        converted = import_recording(recording.path, str(output), chosen, open_sources(others, output))
+    _write_and_replay(converted, output, chosen, "These are other nodes." if converted.has_other_nodes else "")
 
 
 def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:

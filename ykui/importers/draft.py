@@ -12,7 +12,7 @@ from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, PodGroup
-from yksched.scenario.model import ResourceQuota, Scenario
+from yksched.scenario.model import AutoscalerKind, ResourceQuota, Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.values import stem_of
 from ykui.importers.notes import Notes
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ykui.importers.history.model import History
     from ykui.importers.kubernetes.cluster import Cluster
     from ykui.importers.nodes.option import NodesOption
+    from ykui.importers.nodes.plans import PoolPlan
+    from ykui.importers.nodes.prices import PriceList
     from ykui.importers.table.mapping import ColumnMap
 
 
@@ -30,6 +32,7 @@ class Options:
     """The options of `ykui import`. Times are milliseconds, and None means that an option was not given."""
 
     nodes: tuple[NodesOption, ...] = ()
+    prices: PriceList | None = None
     duration: int | None = None
     until: int | None = None
     copies: int = 1
@@ -70,7 +73,9 @@ class Draft:
     config: ConfigSource | None = None
     rollout: ConfigSource | None = None  # Replaces a dump's own config at time 0.
     nodes: dict[str, NodeGroup] = field(factory=dict)  # Single nodes. Identical ones are folded at the end.
+    pool_plans: dict[str, PoolPlan] = field(factory=dict)  # They become `pools` once all apps are known.
     pools: list[NodeGroup] = field(factory=list)
+    autoscaler: AutoscalerKind = AutoscalerKind.CLUSTER_AUTOSCALER
     daemons: list[PodGroup] = field(factory=list)  # One pod of each DaemonSet, for the nodes that pools will add.
     apps: dict[str, AppGroup] = field(factory=dict)
     resource_quotas: list[ResourceQuota] = field(factory=list)

@@ -19,6 +19,7 @@ from ykui.importers.draft import Draft
 from ykui.importers.folding import fold_nodes, selected_labels, with_only_labels
 from ykui.importers.nodes.instance_types import TYPE_LABEL
 from ykui.importers.nodes.option import DEFAULT_LABELS
+from ykui.importers.nodes.prices import with_prices
 from ykui.importers.nodes.suggesting import suggested_options
 from ykui.importers.notes import ALL_RESULTS, NO_RESULT, PREEMPTIONS, Notes
 from ykui.importers.scenarios import extended
@@ -61,6 +62,7 @@ def finish(draft: Draft, name: str) -> Imported:
         start=draft.start,
         until=draft.options.until,
         nodes=node_groups(draft),
+        autoscaler=draft.autoscaler,
         apps=tuple(draft.apps.values()),
         resource_quotas=tuple(draft.all_resource_quotas),
         file=name,
@@ -125,7 +127,7 @@ def node_groups(draft: Draft) -> tuple[NodeGroup, ...]:
         step(draft)
     labels = selected_labels(draft.all_apps)
     pools = [with_only_labels(pool, labels | {TYPE_LABEL}) for pool in draft.pools]
-    return *fold_nodes(_new_nodes(draft), labels), *pools
+    return *fold_nodes(with_prices(_new_nodes(draft), draft), labels), *pools
 
 
 def _new_nodes(draft: Draft) -> list[NodeGroup]:

@@ -16,7 +16,7 @@ from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Options
-from ykui.importers.finishing import choose_release
+from ykui.importers.finishing import Imported, add_warnings, choose_release
 from ykui.importers.history.converting import Converted, convert_period
 from ykui.importers.history.model import (
     ConfigChange,
@@ -30,14 +30,17 @@ from ykui.importers.history.model import (
 )
 from ykui.importers.kubernetes.gangs import read_gang_terms, read_task_groups, task_group
 from ykui.importers.kubernetes.shim import limit_tags
+from ykui.importers.nodes.importer import NodesImporter
+from ykui.importers.nodes.karpenter import MEMBER_LABEL
 from ykui.importers.notes import ALL_RESULTS, WAITS, Notes
 from ykui.importers.snapshot import daemon_set_of, groups_unless_default, with_priority_of
+from ykui.importers.sources import InputFile
 from ykui.importers.tolerations import LikelyTolerations, with_tolerations
 from ykui.kubernetes import metadata
 from ykui.kubernetes.constraints import keeps_apart, read_constraints, unmodelled_affinity, unmodelled_features
 from ykui.kubernetes.priority import PriorityClass, read_priority_class
 from ykui.observed.lives import AppLife, Ending, PodLife
-from ykui.observed.manifests import NodeDetails
+from ykui.observed.manifests import KNOWS_PROTECTION, NodeDetails
 from ykui.observed.recording import Recording, Topic
 from ykui.observed.store import EventFilter, read_recording
 from ykui.wording.clock import date_and_time
@@ -55,11 +58,12 @@ _TOLERATIONS = (
 )
 
 
-def import_recording(path: Path, name: str, options: Options, since: str | None, until: str | None) -> Converted:
-    """`name` is the file to be made. `since` and `until` are --from and --to, as the user typed them."""
+def import_recording(path: Path, name: str, options: Options, pool_files: Iterable[InputFile] = ()) -> Converted:
+    """`name` is the file to be made."""
+    draft = _draft_with_pools(pool_files, options)
     recording = read_recording(path, EventFilter.NONE)
-    start, end = _start_and_end(recording, since, until)
-    draft = Draft(options, start=date_of(start))
+    start, end = _start_and_end(recording, options.since, options.to)
+    draft.start = date_of(start)
     notes = draft.notes
     draft.install.version = recording.version_at(start)
     draft.install.version_origin = "the recording"
@@ -72,15 +76,37 @@ def import_recording(path: Path, name: str, options: Options, since: str | None,
         notes.warn(f"YuniKorn became version {recording.version_at(end)} meanwhile. A scenario has only one release.")
     nodes = [_node(name, recording, notes) for name in recording.timelines[Topic.NODE]]
     reader = _AppReader(recording, {node.node.name: node.node for node in nodes}, notes)
+    apps = list(reader.apps_between(start, end))
     period = Period(
         start=start,
         end=end,
         rules=rules,
         configs=_configs(recording, start, end, rules),
         nodes=nodes,
-        apps=list(reader.apps_between(start, end)),
+        apps=apps,
+        other_pods=list(reader.other_pods()),
+        knows_protection=any(KNOWS_PROTECTION in pod.spec for pod in recording.pods if pod.spec),
+        knows_budgets=False,
     )
-    return convert_period(period, draft, name, f"The work of a real cluster, from {date_and_time(start)}.")
+    description = f"The work of a real cluster, from {date_and_time(start)}."
+    converted = convert_period(period, draft, name, description, may_replace_nodes=True)
+    if not converted.has_other_nodes:
+        return converted
+    add_warnings(converted.imported.scenario, notes)
+    return evolve(converted, imported=Imported(converted.imported.scenario, notes.sections()))
+
+
+def _draft_with_pools(files: Iterable[InputFile], options: Options) -> Draft:
+    draft = Draft(evolve(options, history=True))
+    importer = NodesImporter()
+    for source in files:
+        if importer.take(source, draft.notes):
+            draft.notes.skip("All but the pools in these files", source.name)
+        elif not source.in_folder:
+            cause = "has no NodePool, and a recording is imported alone or with its pools"
+            raise source.read_error or source.fault or InputError(Problem(source.name, cause))
+    importer.add_to(draft)
+    return draft
 
 
 def _start_and_end(recording: Recording, since: str | None, until: str | None) -> tuple[int, int]:
@@ -151,6 +177,8 @@ def _merged(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
     states = recording.timeline(Topic.NODE, name)
+    if MEMBER_LABEL in recording.details_at(name, recording.ended_at).labels:
+        notes = Notes()  # It only serves as a model for its pool, so the changes of its first seconds do not matter.
     details = _usual_details(name, recording, notes)
     changes = _node_changes(name, recording)
     group = NodeGroup(
@@ -163,7 +191,16 @@ def _node(name: str, recording: Recording, notes: Notes) -> ObservedNode:
     )
     joined = states.times[0] if states.times[0] > recording.began_at else None
     left = states.times[-1] if states.values[-1] is None else None
-    return ObservedNode(node=group, joined=joined, left=left, changes=changes)
+    return ObservedNode(node=group, joined=joined, left=left, condemned=_condemned(name, recording), changes=changes)
+
+
+def _condemned(name: str, recording: Recording) -> int | None:
+    """Since when it has had an autoscaler's taint for removal. One that was taken off again does not count."""
+    timeline = recording.timeline(Topic.NODE_DETAILS, name)
+    since = None
+    for at, value in zip(timeline.times, timeline.values, strict=True):
+        since = (since or at) if NodeDetails.of_recorded(value).is_condemned else None
+    return since
 
 
 def _node_changes(name: str, recording: Recording) -> list[NodeChange]:
@@ -219,6 +256,7 @@ class _AppReader:
         self._nodes = nodes
         self._notes = notes
         self._tolerations = LikelyTolerations(nodes)
+        self._keys_read: set[str] = set()
 
     def apps_between(self, start: int, end: int) -> Iterator[ObservedApp]:
         for app, pods in _apps_with_pods(self._recording):
@@ -229,6 +267,21 @@ class _AppReader:
                 self._notes.omit("Apps that YuniKorn rejected", app.id)
             elif real_pods:
                 yield self._app(app, real_pods, [pod for pod in pods if pod.placeholder])
+
+    def other_pods(self) -> Iterator[ObservedPod]:
+        """Those that `apps_between` has not given, with no more than their nodes and times."""
+        nothing = PodGroup()
+        for pod in self._recording.pods:
+            if pod.key not in self._keys_read and pod.started_at is not None and not pod.required_node:
+                created = (pod.asked_at or pod.first_seen_at) - _TICK // 2
+                yield ObservedPod(
+                    name="",
+                    template=nothing,
+                    created=created,
+                    started=pod.started_at,
+                    node=pod.node,
+                    ended=pod.ended_at,
+                )
 
     def _app(self, app: AppLife, pods: Sequence[PodLife], placeholders: Sequence[PodLife]) -> ObservedApp:
         if app.user is None:
@@ -247,6 +300,7 @@ class _AppReader:
 
     def _pod(self, pod: PodLife, app: AppLife) -> ObservedPod:
         name = pod.name or pod.key
+        self._keys_read.add(pod.key)
         if pod.why == Ending.UNKNOWN:
             self._notes.assume(
                 "Pods whose end no event told of end when they were last seen", name, touches=ALL_RESULTS

@@ -64,6 +64,7 @@ class ScenarioImporter:
         if draft.has_dump:
             raise cannot_add("a state dump", base.file)
         draft.base = base
+        draft.autoscaler = base.autoscaler
         if draft.options.until is None:  # Schedules fire until then.
             draft.options = evolve(draft.options, until=base.until)
         draft.daemons += _daemons_of(base)
@@ -109,7 +110,12 @@ def extended(base: Scenario, addition: Scenario, draft: Draft) -> Scenario:
     if len(apps) < len(base.apps):
         raise InputError(Problem(base.file, "has two entries of apps with one id; give each its own id to add to it"))
     scenario = evolve(
-        base, nodes=base.nodes + addition.nodes, start=addition.start, until=addition.until, file=addition.file
+        base,
+        nodes=base.nodes + addition.nodes,
+        autoscaler=addition.autoscaler,
+        start=addition.start,
+        until=addition.until,
+        file=addition.file,
     )
 
     taken = {name for app in base.apps for name in (app.id, *app.ids())}
@@ -146,7 +152,8 @@ def _with_labels(base: Scenario, draft: Draft, new_daemons: list[PodGroup]) -> S
     for key, value in labels.items():
         draft.notes.assume("The scenario's nodes get the usual value of these labels", f"{key}={value}")
     nodes = (*base.all_nodes, *draft.nodes.values(), *draft.pools)
-    missing = selected.difference([NODE_NAME], labels, *(node.labels for node in nodes))
+    of_types = (each.labels for node in nodes for each in node.types)
+    missing = selected.difference([NODE_NAME], labels, *(node.labels for node in nodes), *of_types)
     if missing and base.all_nodes:
         draft.notes.warn(
             f"No node has the label {listing(sorted(missing))}. An import keeps only the labels that its pods "

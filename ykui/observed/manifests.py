@@ -6,7 +6,7 @@ A manifest here has the keys of its metadata and of its spec side by side, as in
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,18 +14,23 @@ from attrs import asdict, field, frozen
 
 from yksched.constraints import Taint
 from yksched.reading.items import Item
+from yksched.units import SECOND
 from ykui.kubernetes.constraints import read_taints
+from ykui.kubernetes.disruption import DO_NOT_DISRUPT
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, YUNIKORN, app_id, is_placeholder, timestamp, with_uid
 from ykui.kubernetes.requests import read_needs
 from ykui.observed.lives import PodLife
 
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
+_TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler"
+_REMOVAL_TAINTS = ("karpenter.sh/disrupt", _TO_BE_DELETED)
 # A node gets taints with these prefixes when it is cordoned, fails or is about to be removed.
 _TEMPORARY_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
-    "karpenter.sh/disrupt",
-    "ToBeDeletedByClusterAutoscaler",
+    *_REMOVAL_TAINTS,
+    "karpenter.sh/unregistered",
+    "DeletionCandidateOfClusterAutoscaler",
     "aws-node-termination-handler/",
     "cloud.google.com/impending-node-termination",
 )
@@ -41,12 +46,20 @@ _KEPT_KEYS = (
 _KEPT_LABELS = ("queue", "spark-role")
 # A recording has the app and the user elsewhere. Without them, the pods of many apps can share one spec.
 _KEPT_ELSEWHERE = (f"{YUNIKORN}app-id", f"{YUNIKORN}user.info")
+# A pod's spec has this key if its annotations would include do-not-disrupt. Older recordings dropped that.
+KNOWS_PROTECTION = "knowsProtection"
 _LOWEST_PRIORITY = -(2**31)
 
 
 def is_lasting(taint: Taint) -> bool:
     """A temporary taint comes after the node's pods, so their being there does not prove that they tolerate it."""
     return not taint.key.startswith(_TEMPORARY_TAINTS)
+
+
+def condemned_at(taints: Iterable[Taint]) -> int | None:
+    """When Cluster Autoscaler chose to remove a node. Its taint has that Unix time as its value."""
+    times = (taint.value for taint in taints if taint.key == _TO_BE_DELETED)
+    return next((int(time) * SECOND for time in times if time.isdecimal() and len(time) == 10), None)
 
 
 @frozen
@@ -78,6 +91,11 @@ class NodeDetails:
     @property
     def lasting_taints(self) -> tuple[Taint, ...]:
         return tuple(filter(is_lasting, self.taints))
+
+    @property
+    def is_condemned(self) -> bool:
+        """Whether an autoscaler has chosen to remove it."""
+        return any(taint.key.startswith(_REMOVAL_TAINTS) for taint in self.taints)
 
     @property
     def is_cordoned(self) -> bool:
@@ -168,6 +186,9 @@ def _app_of(pod: Item) -> str:
 def _spec(pod: Item, labels: Mapping[str, str], annotations: Mapping[str, str]) -> dict[str, Any]:
     spec = {key: pod[key].data for key in _KEPT_KEYS}
     spec["annotations"] = _for_yunikorn(annotations)
+    if DO_NOT_DISRUPT in annotations:
+        spec["annotations"][DO_NOT_DISRUPT] = annotations[DO_NOT_DISRUPT]
+    spec[KNOWS_PROTECTION] = True
     if pod["affinity"]["podAntiAffinity"]:  # Any label may decide whether it selects the pod's own kind.
         spec["labels"] = dict(labels)
     else:

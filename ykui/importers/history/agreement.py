@@ -6,23 +6,24 @@ from statistics import fmean
 
 from attrs import evolve, frozen
 
-from yksched.results.model import Result
-from yksched.scenario.model import Caveat
+from yksched.results.model import Outcome, Result
+from yksched.scenario.model import Caveat, Topic
 from yksched.units import SECOND
 from ykui.importers.history.apps import ConvertedApp
 from ykui.importers.history.converting import Converted
 from ykui.importers.history.model import Period
 from ykui.importers.history.work import Work
-from ykui.wording.text import span
+from ykui.wording.text import listing, span, three_digits
 
 # A simulated wait agrees with the real one if they differ by at most this time, or this share of the real wait.
 CLOSE_TIME = 5 * SECOND
 CLOSE_SHARE = 0.25
+_CLOSE_BILL = 0.15  # Two real runs of the same night differ by up to this share.
 
 
 @frozen
 class Pair:
-    """One wait, in reality and in the replay."""
+    """One figure, in reality and in the replay."""
 
     real: float
     simulated: float
@@ -63,11 +64,35 @@ class QueueAgreement:
 
 
 @frozen
+class PoolAgreement:
+    """What all pools used until the end of the period."""
+
+    node_hours: Pair
+    cost: Pair | None  # None unless every type that was used has a price.
+
+    @property
+    def is_close(self) -> bool:
+        """By the cost if that is known, since two small nodes may stand for a large one."""
+        figure = self.cost or self.node_hours
+        return figure.difference <= _CLOSE_BILL * figure.real
+
+    @property
+    def text(self) -> str:
+        hours, cost = self.node_hours, self.cost
+        text = f"they used {three_digits(hours.real)} node-hours, and use {three_digits(hours.simulated)} here"
+        if cost:
+            text += f"; they cost {three_digits(cost.real)}, and cost {three_digits(cost.simulated)} here"
+        return text
+
+
+@frozen
 class Agreement:
     """Apps that were running at time 0 are left out, since the replay does not start them."""
 
     apps: Sequence[AppAgreement]
     queues: Sequence[QueueAgreement]
+    pools: PoolAgreement | None
+    false_failures: Sequence[str]  # The apps that fail in the replay, although all their work really finished.
 
 
 def measure_agreement(converted: Converted, replay: Result) -> Agreement:
@@ -79,12 +104,21 @@ def measure_agreement(converted: Converted, replay: Result) -> Agreement:
             app = _of_app(each, converted.period, replay)
             apps.append(app)
             by_queue[app.queue].append(app)
-    return Agreement(apps, [_of_queue(path, by_queue[path]) for path in sorted(by_queue)])
+    queues = [_of_queue(path, by_queue[path]) for path in sorted(by_queue)]
+    finished = {each.app.id for each in converted.apps if all(work.run_time is not None for work in each.works)}
+    false_failures = [app for app in replay.apps_with(Outcome.FAILED) if app in finished]
+    return Agreement(apps, queues, _of_pools(converted, replay), false_failures)
 
 
 def with_agreement(converted: Converted, agreement: Agreement) -> Converted:
-    """Adds a caveat to the scenario for each queue whose replay is far from reality. Unchanged if there is none."""
+    """Adds a caveat for each way in which the replay is far from reality. Unchanged if there is none."""
     caveats = [_caveat(queue) for queue in agreement.queues if queue.path and not queue.is_close]
+    if agreement.pools and not agreement.pools.is_close:
+        caveats.append(Caveat(f"The replay is far from reality in its pools: {agreement.pools.text}.", (Topic.COST,)))
+    if agreement.false_failures:
+        caveats.append(
+            Caveat(f"These apps really finished, and fail in the replay: {listing(agreement.false_failures)}.")
+        )
     if not caveats:
         return converted
     scenario = converted.imported.scenario
@@ -137,3 +171,21 @@ def _of_queue(path: str, apps: Sequence[AppAgreement]) -> QueueAgreement:
             fmean([app.pod_wait.simulated for app in apps], weights=pods),
         ),
     )
+
+
+def _of_pools(converted: Converted, replay: Result) -> PoolAgreement | None:
+    real = converted.real_hours
+    if not real:
+        return None
+    pools = converted.imported.scenario.pools
+    bills = [replay.pools[pool.name] for pool in pools]
+    node_hours = Pair(sum(real.values()), sum(bill.node_hours for bill in bills))
+    prices = {(pool.name, each.name): each.price for pool in pools for each in pool.node_types}
+    has_unpriced_nodes = any(bill.unpriced_node_hours for bill in bills)
+    cost = 0.0
+    for (pool, type_name), hours in real.items():
+        price = prices.get((pool, type_name), prices.get((pool, "")))
+        if price is None or has_unpriced_nodes:
+            return PoolAgreement(node_hours, None)
+        cost += price * hours
+    return PoolAgreement(node_hours, Pair(cost, sum(bill.cost or 0 for bill in bills)))

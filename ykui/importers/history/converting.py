@@ -23,6 +23,9 @@ from ykui.importers.finishing import (
 from ykui.importers.history.apps import ConvertedApp, convert_app
 from ykui.importers.history.model import ZERO_WITHOUT_DATES, ConfigChange, Fate, History, ObservedNode, Period
 from ykui.importers.history.order import linked
+from ykui.importers.history.pools import NodeHours, PastPools
+from ykui.importers.nodes.importer import apply_node_options
+from ykui.importers.nodes.prices import with_prices
 from ykui.importers.notes import ALL_RESULTS, Notes
 from ykui.wording.clock import Clock
 from ykui.wording.text import plural
@@ -36,6 +39,8 @@ class Converted:
     period: Period
     imported: Imported
     apps: Sequence[ConvertedApp]
+    real_hours: NodeHours  # Empty if it had no pools, if their use is not known, or if they now have other nodes.
+    has_other_nodes: bool  # --nodes has replaced the real ones.
 
 
 def finish_history(history: History, draft: Draft, name: str) -> Converted:
@@ -51,6 +56,7 @@ def finish_history(history: History, draft: Draft, name: str) -> Converted:
         configs=[ConfigChange(start, config_of(draft, rules))],
         nodes=[history.nodes.get(node.name, ObservedNode(node=node)) for node in draft.nodes.values()],
         apps=history.apps,
+        other_pods=history.other_pods,
         is_cut_off=draft.options.to is not None or _ends_with_pods_left(history),
     )
     _note_start_and_end(history, period, draft.notes)
@@ -82,7 +88,8 @@ def _refuse_what_cannot_apply(history: History, draft: Draft) -> None:
 def start_and_end(history: History, options: Options) -> tuple[int, int]:
     pods = [pod for app in history.apps for pod in app.pods]
     first = history.start or min(pod.created for pod in pods)
-    last = max(history.end or 0, *(pod.ended or pod.started or pod.created for pod in pods))
+    removals = (node.left for node in history.nodes.values() if node.left and node.condemned)
+    last = max(history.end or 0, *removals, *(pod.ended or pod.started or pod.created for pod in pods))
     start = first if options.since is None else _moment(options.since, history, first, last)
     end = last if options.to is None else _moment(options.to, history, first, last)
     if end <= start and options.to is not None:
@@ -112,15 +119,27 @@ def _note_start_and_end(history: History, period: Period, notes: Notes) -> None:
     notes.assume(f"Time 0 is {start}, and the run ends {end}")
 
 
-def convert_period(period: Period, draft: Draft, name: str, description: str) -> Converted:
+def convert_period(
+    period: Period, draft: Draft, name: str, description: str, *, may_replace_nodes: bool = False
+) -> Converted:
     """Makes the scenario for the file `name`, and checks it. The draft has the options and the remarks so far."""
     notes = draft.notes
+    pools = PastPools(period)
+    named = {option.name or "" for option in draft.options.nodes}
+    has_other_nodes = may_replace_nodes and not named <= pools.names | draft.pool_plans.keys()
+    is_resized = any(each.name in pools.names and (each.type or each.resources) for each in draft.options.nodes)
+    real_hours = {} if has_other_nodes or is_resized else pools.node_hours()
+    pools.add_plans(named | draft.pool_plans.keys() if has_other_nodes else pools.names, draft)
+    period = pools.rest_of_the_period(notes)
+    if has_other_nodes:
+        period = _without_nodes(period, notes)
     nodes = [node for node in period.nodes if _is_inside(node, period)]
-    draft.nodes = {node.node.name: _node_at(node, period.start) for node in nodes if not _joins_later(node, period)}
-    apps = _add_apps(period, draft, node_names={node.node.name for node in nodes})
+    apps = _add_nodes_and_apps(nodes, period, draft)
     events = [*_config_events(period, notes), *_kill_events(apps, period)]
+    later = [node for node in nodes if _joins_later(node, period)]
+    priced = {each.name: each for each in with_prices((node.node for node in later), draft)}
     for node in nodes:
-        events += _node_events(node, period, notes)
+        events += _node_events(evolve(node, node=priced.get(node.node.name, node.node)), period, notes)
     scenario = Scenario(
         description=description,
         rules=period.rules,
@@ -129,12 +148,36 @@ def convert_period(period: Period, draft: Draft, name: str, description: str) ->
         until=period.end - period.start if period.is_cut_off else None,
         grace=_grace(period, notes),
         nodes=node_groups(draft),
+        autoscaler=draft.autoscaler,
         apps=tuple(draft.apps.values()),
         events=tuple(sorted(events, key=lambda event: event.at)),
         caveats=notes.caveats(),
         file=name,
     )
-    return Converted(period, Imported(checked(scenario), notes.sections()), apps)
+    return Converted(period, Imported(checked(scenario), notes.sections()), apps, real_hours, has_other_nodes)
+
+
+def _without_nodes(period: Period, notes: Notes) -> Period:
+    notes.assume("The nodes of --nodes replace the real ones. Pods that ran at time 0 wait for them")
+    if any(pod.template.required_node for app in period.apps for pod in app.pods):
+        notes.omit("The pods of DaemonSets on the nodes of --nodes")
+    return evolve(period, nodes=())
+
+
+def _add_nodes_and_apps(nodes: Sequence[ObservedNode], period: Period, draft: Draft) -> list[ConvertedApp]:
+    """Leaves in the draft the nodes that are there at time 0, and belong to no pool."""
+    draft.nodes = {node.node.name: _node_at(node, period.start) for node in nodes}
+    apply_node_options(draft)
+    node_names = set(draft.nodes)
+    for node in nodes:
+        if _joins_later(node, period):
+            del draft.nodes[node.node.name]
+    own = draft.nodes
+    # Pods may stay on a pool's first nodes, which keep their real names until the pool is made.
+    draft.nodes = own | {name: NodeGroup(name) for plan in draft.pool_plans.values() for name in plan.first_nodes}
+    apps = _add_apps(period, draft, node_names)
+    draft.nodes = own
+    return apps
 
 
 def _add_apps(period: Period, draft: Draft, node_names: set[str]) -> list[ConvertedApp]:

@@ -30,7 +30,7 @@ class Fate(Enum):
 
 @frozen(kw_only=True)
 class ObservedPod:
-    """A real pod, never a placeholder. `template` says what it asks for, and has no name and no times."""
+    """`template` says what it asks for, and has no name and no times."""
 
     name: str
     namespace: str = ""
@@ -48,7 +48,7 @@ class ObservedPod:
 @frozen(kw_only=True)
 class ObservedApp:
     id: str
-    pods: Sequence[ObservedPod]
+    pods: Sequence[ObservedPod]  # Without placeholders.
     asked_queue: str = ""
     queue: str = ""  # Where it was placed, if that is known.
     user: str = "nobody"
@@ -93,6 +93,8 @@ class ObservedNode:
     node: NodeGroup
     joined: int | None = None  # None if it was there from the start.
     left: int | None = None
+    left_is_exact: bool = True  # Otherwise `left` is only the last time at which it was seen.
+    condemned: int | None = None  # When it was chosen for removal, if that was seen.
     changes: Sequence[NodeChange] = ()
 
 
@@ -115,6 +117,7 @@ class History:
     zero: datetime | None = EPOCH  # The moment from which its times count, in the user's zone.
     why_no_replay: str = ""  # Why a replay cannot be compared with the real waits, if it cannot.
     nodes: Mapping[str, ObservedNode] = field(factory=dict)  # Those that it saw join, change or leave.
+    other_pods: Sequence[ObservedPod] = ()  # As in a `Period`.
 
 
 @frozen(kw_only=True)
@@ -131,3 +134,7 @@ class Period:
     nodes: Sequence[ObservedNode]
     apps: Sequence[ObservedApp]
     is_cut_off: bool = True  # False lets the run go on after `end`, until its work is done.
+    # Placeholders, and pods of other schedulers or of apps outside the period. They only tell how nodes were used.
+    other_pods: Sequence[ObservedPod] = ()
+    knows_protection: bool = True  # Whether the source tells which pods have do-not-disrupt.
+    knows_budgets: bool = True  # Whether it can have PodDisruptionBudgets.

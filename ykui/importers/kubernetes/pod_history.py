@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve
 
+from yksched.scenario.apps import PodGroup
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.draft import Draft
@@ -21,7 +22,7 @@ from ykui.importers.kubernetes.workloads.builtin import read_past_pod
 from ykui.importers.notes import ALL_RESULTS, PREEMPTIONS, WAITS, Notes
 from ykui.kubernetes.metadata import is_placeholder, is_service_pod, is_spark_driver, scheduled_at, timestamp
 from ykui.kubernetes.objects import Manifest
-from ykui.observed.manifests import is_lasting
+from ykui.observed.manifests import condemned_at, is_lasting
 from ykui.wording.text import listing
 
 _TIME_TO_COMPLETE = 30 * SECOND  # YuniKorn completes an app that has had no pod for this long.
@@ -40,7 +41,8 @@ def add_history(cluster: Cluster, sightings: Sightings, file: str) -> None:
     settings = shim_settings(draft)
     builder = AppBuilder(cluster, settings, now=0)
     apps: list[ObservedApp] = []
-    for members in group_by_app(_yunikorns_pods(cluster, settings, by_manifest), settings, draft):
+    own, foreign = _pods_by_scheduler(cluster, settings, by_manifest)
+    for members in group_by_app(own, settings, draft):
         apps += _apps_with_one_id(members, by_manifest, builder)
     pods = [pod for app in apps for pod in app.pods]
     _note_deleted_pods(apps, draft.notes)
@@ -52,12 +54,18 @@ def add_history(cluster: Cluster, sightings: Sightings, file: str) -> None:
         start=_start(pods),
         end=max(each.seen_at for each in by_manifest.values()),
         nodes=_nodes(sightings, pods, draft),
+        other_pods=[*(_pod(each, by_manifest[each.owner], Notes()) for each in foreign), *_placeholders(sightings)],
     )
     draft.add_history(history)
 
 
-def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping[Manifest, Sighting]) -> list[Pods]:
-    """The oldest first, without placeholders. Other schedulers' running pods are put on their nodes."""
+def _pods_by_scheduler(
+    cluster: Cluster, settings: ShimSettings, sightings: Mapping[Manifest, Sighting]
+) -> tuple[list[Pods], list[Pods]]:
+    """YuniKorn's pods, the oldest first and without placeholders, and the ended ones of other schedulers.
+
+    Other schedulers' running pods are put on their nodes.
+    """
     all_pods: list[Pods] = []
     for manifest in sorted(sightings, key=lambda manifest: manifest.created or 0):
         if not is_placeholder(manifest.labels, manifest.annotations):
@@ -66,18 +74,32 @@ def _yunikorns_pods(cluster: Cluster, settings: ShimSettings, sightings: Mapping
     if not has_yunikorn:
         cluster.notes.assume("No pod names YuniKorn. It gets those that its admission controller would give it")
 
-    kept = []
+    own, foreign = [], []
     for pods in under_budgets(cluster, all_pods):
         namespace = pods.owner.namespace
         annotations = cluster.namespace_annotations.get(namespace, {})
         is_given_to_yunikorn = not has_yunikorn and settings.admits(pods.labels, namespace, annotations)
         if pods.scheduler == "yunikorn" or is_given_to_yunikorn:
-            kept.append(pods)
+            own.append(pods)
         elif sightings[pods.owner].has_ended:
             cluster.notes.omit("Other schedulers' pods that have ended", pods.owner.name)
+            foreign.append(pods)
         else:
             occupy_node(cluster.draft, pods)
-    return kept
+    return own, foreign
+
+
+def _placeholders(sightings: Iterable[Sighting]) -> Iterator[ObservedPod]:
+    """Those that got a node, with no more than that and their times."""
+    nothing = PodGroup()
+    for sighting in sightings:
+        pod = sighting.manifest
+        if pod.kind == "Pod" and is_placeholder(pod.labels, pod.annotations) and (node := pod.spec["nodeName"].text()):
+            started = _time_of_start(pod)
+            ended = _end(sighting, started, Notes()) if sighting.has_ended else None
+            yield ObservedPod(
+                name=pod.name, template=nothing, created=pod.created or 0, started=started, node=node, ended=ended
+            )
 
 
 def _apps_with_one_id(
@@ -103,11 +125,9 @@ def _apps_with_one_id(
 
 
 def _pod(pods: Pods, sighting: Sighting, notes: Notes) -> ObservedPod:
-    """A pod starts when it gets a node. Nodes' clocks may be a little off, so its times are forced into order."""
     manifest = sighting.manifest
     created = manifest.created or 0
-    status = manifest.status
-    started = max(created, scheduled_at(status) or timestamp(status["startTime"]) or 0) if pods.node else None
+    started = _time_of_start(manifest) if pods.node else None
     ended = _end(sighting, started or created, notes) if sighting.has_ended else None
     return ObservedPod(
         name=manifest.name,
@@ -122,6 +142,11 @@ def _pod(pods: Pods, sighting: Sighting, notes: Notes) -> ObservedPod:
         is_named_driver=is_spark_driver(pods.labels),
         is_service=bool(pods.group.required_node) or is_service_pod(pods.labels),
     )
+
+
+def _time_of_start(pod: Manifest) -> int:
+    """A pod starts when it gets a node. Nodes' clocks may be a little off, so its times are forced into order."""
+    return max(pod.created or 0, scheduled_at(pod.status) or timestamp(pod.status["startTime"]) or 0)
 
 
 def _end(sighting: Sighting, earliest: int, notes: Notes) -> int:
@@ -223,16 +248,19 @@ def _nodes(sightings: Iterable[Sighting], pods: Sequence[ObservedPod], draft: Dr
     if nodes and missing:
         draft.notes.omit("Nodes that pods ran on, but that are not given", listing(missing))
         draft.notes.warn(
-            f"Pods ran on nodes that are not given, so the replay has less room: {listing(missing)}. "
-            "If an autoscaler removed them, add a pool with --nodes."
+            f"Pods ran on nodes that are not given, so the replay may have less room: {listing(missing)}. "
+            "If an autoscaler removed them, import a watch of the nodes or their NodePool, or add a pool with --nodes."
         )
     return nodes
 
 
 def _node(group: NodeGroup, sighting: Sighting, last_start: int | None, notes: Notes) -> ObservedNode:
     """A node that takes no pods now must have taken them until `last_start`, so it is cordoned only after that."""
-    left = sighting.seen_at if sighting.is_deleted else None
-    node = ObservedNode(node=group, joined=sighting.manifest.created, left=left)
+    condemned = sighting.told_to_leave or condemned_at(group.taints)
+    left = max(sighting.seen_at, condemned or 0) if sighting.is_deleted else None
+    node = ObservedNode(
+        node=group, joined=sighting.manifest.created, left=left, left_is_exact=False, condemned=condemned
+    )
     lasting_taints = tuple(filter(is_lasting, group.taints))
     if last_start is None or not (group.cordoned or lasting_taints != group.taints):
         return node

@@ -6,9 +6,9 @@ from yksched.constraints import Requirement, Taint
 from yksched.reading.items import Item
 from yksched.resources import nonzero
 from yksched.scenario import values
-from yksched.scenario.nodes import MAX_NODES
+from yksched.scenario.nodes import MAX_NODES, Autoscale, NodeType
 from ykui.importers.nodes.instance_types import InstanceType, instance_types
-from ykui.importers.nodes.plans import Machine, PoolPlan
+from ykui.importers.nodes.plans import PoolPlan, with_resources
 from ykui.importers.notes import COST, WAITS, KnownFields, Notes
 from ykui.kubernetes.constraints import read_selector, read_taints
 from ykui.kubernetes.objects import Manifest
@@ -50,11 +50,8 @@ def _plan(group: Item, notes: Notes, *, is_managed: bool) -> PoolPlan:
     if not least.number(count) <= count <= most:
         raise group.fault("desiredCapacity must be between minSize and maxSize")
     if least.number(count) < most:
-        notes.assume(
-            "An autoscaler grows and shrinks these node groups between their minSize and maxSize",
-            name,
-            touches=WAITS + COST,
-        )
+        remark = "Unless Karpenter is there, Cluster Autoscaler resizes these node groups between minSize and maxSize"
+        notes.assume(remark, name, touches=WAITS + COST)
 
     zones = tuple(zone.name() for zone in group["availabilityZones"])
     open_labels = {_ZONE: (Requirement(_ZONE, "In", zones),) if zones else ()}
@@ -64,18 +61,17 @@ def _plan(group: Item, notes: Notes, *, is_managed: bool) -> PoolPlan:
     _FIELDS.report_others(group, notes, f"node group {name}")
     return PoolPlan(
         name=name,
-        machines=_machines(group, is_managed=is_managed),
+        types=_types(group, is_managed=is_managed),
+        autoscale=Autoscale(least.number(count), most),
         labels=labels,
         open_labels=open_labels,
         taints=_taints(group["taints"]),
         member_label=_MEMBER_LABEL,
         count=count,
-        min=least.number(count),
-        max=most,
     )
 
 
-def _machines(group: Item, *, is_managed: bool) -> tuple[Machine, ...]:
+def _types(group: Item, *, is_managed: bool) -> tuple[NodeType, ...]:
     """The known instance types that the group names, in its order."""
     names = [
         each.text() for each in (*group.exactly("instanceTypes"), *group["instancesDistribution"]["instanceTypes"])
@@ -86,7 +82,7 @@ def _machines(group: Item, *, is_managed: bool) -> tuple[Machine, ...]:
     slots = group["maxPodsPerNode"].number()
     if not slots and is_managed and not group["ami"]:
         slots = min(map(_managed_slots, known), default=0)  # All nodes of the group get the lowest.
-    return tuple(Machine.of(each).with_resources(nonzero({"pods": slots})) for each in known)
+    return tuple(with_resources(each.node_type(), nonzero({"pods": slots})) for each in known)
 
 
 def _managed_slots(instance_type: InstanceType) -> int:

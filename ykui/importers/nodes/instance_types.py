@@ -8,13 +8,15 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from yksched.files import MIB
 from yksched.resources import Resource, nonzero
+from yksched.scenario.nodes import NodeType
 
 GPU = "nvidia.com/gpu"
 TYPE_LABEL = "node.kubernetes.io/instance-type"
+ARCH_LABEL = "kubernetes.io/arch"
 
 # By the name of a family, or else by its first letter.
 _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8, "i": 8, "g": 4, "g5g": 2, "g6e": 8, "p": 12}
@@ -115,6 +117,12 @@ class InstanceType:
         left = {"vcore": self.cpus * 1000 - kept_cpu, "memory": (self._usable_mib() - kept_mib) * MIB}
         return self.capacity | left | {"pods": self.pod_slots}
 
+    def node_type(self, more_labels: Mapping[str, str] | None = None) -> NodeType:
+        """It has no price yet."""
+        node_type = NodeType(self.name, self.allocatable, labels={**self.labels, **(more_labels or {})})
+        implied = node_type.whole_machine
+        return evolve(node_type, machine={name: size for name, size in self.capacity.items() if size != implied[name]})
+
     def _usable_mib(self) -> int:
         return round(self.memory_mib * (1 - _LOST_SHARE)) - _LOST_MIB
 
@@ -122,7 +130,7 @@ class InstanceType:
     def labels(self) -> dict[str, str]:
         return {
             TYPE_LABEL: self.name,
-            "kubernetes.io/arch": self.architecture,
+            ARCH_LABEL: self.architecture,
             "kubernetes.io/os": "linux",
             # Nodes still have the older names too.
             "beta.kubernetes.io/instance-type": self.name,

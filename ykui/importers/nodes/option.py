@@ -12,7 +12,7 @@ from yksched.reading import scalars
 from yksched.reading.scalars import suggestion
 from yksched.resources import Resource
 from yksched.scenario import values
-from yksched.scenario.nodes import MAX_NODES
+from yksched.scenario.nodes import MAX_NODES, idle_time
 from yksched.units import kubernetes_quantity, milliseconds
 from ykui.importers.nodes.instance_types import GPU, InstanceType, instance_types
 
@@ -74,7 +74,7 @@ _SETTINGS: Mapping[str, Callable[[str], Any]] = {
     "min": scalars.whole_number(0, MAX_NODES),
     "max": scalars.whole_number(1, MAX_NODES),
     "boot": milliseconds,
-    "idle": milliseconds,
+    "idle": idle_time,
     "price": _price,
 }
 

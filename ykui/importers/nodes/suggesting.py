@@ -12,8 +12,8 @@ from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.predicates import pods_per_node
 from yksched.units import quantity_text
 from ykui.importers.nodes.instance_types import GPU
+from ykui.importers.nodes.kinds import open_label_values
 from ykui.importers.nodes.option import DEFAULT_LABELS, POD_SLOTS
-from ykui.importers.nodes.pools import open_label_values
 from ykui.kubernetes.requests import largest
 from ykui.wording.text import ordered
 
