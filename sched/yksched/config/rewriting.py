@@ -34,7 +34,7 @@ class Rewritten(NamedTuple):
 
     def diff(self, file: str) -> list[str]:
         """The lines of a unified diff."""
-        before, after = (_decoded(content, file)[0].splitlines() for content in self)
+        before, after = (decoded(content, file)[0].splitlines() for content in self)
         return list(difflib.unified_diff(before, after, file, file, lineterm=""))
 
 
@@ -52,7 +52,7 @@ def rewrite(path: Path, config: Config, rules: Rules) -> Rewritten:
     if wanted == own:
         return Rewritten(before, before)
 
-    text, encode = _decoded(before, str(path))
+    text, encode = decoded(before, str(path))
     for changed in _Copies(source, config_to_data(wanted)["partitions"]).rewritings(text):
         after = encode(changed)
         with suppress(InputError):
@@ -62,7 +62,7 @@ def rewrite(path: Path, config: Config, rules: Rules) -> Rewritten:
     raise InputError(Problem(str(path), cause))
 
 
-def _decoded(data: bytes, file: str) -> tuple[str, Callable[[str], bytes]]:
+def decoded(data: bytes, file: str) -> tuple[str, Callable[[str], bytes]]:
     """The text, and a function that encodes a text with the same byte order mark and line ends."""
     marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
     mark = next((mark for mark in marks if data.startswith(mark)), b"")
