@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import psutil
 
 from yksched.errors import InputError, Problem
+from ykui.console import progress
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -43,6 +44,20 @@ def worker_pool(
         for worker in set(multiprocessing.active_children()) - callers_own:
             worker.kill()
         pool.shutdown(cancel_futures=True)
+
+
+def other_variants(work: Callable[[Shared, int], Answer], shared: Shared, count: int) -> list[Answer]:
+    """For `--repeat`: the answer for each seed from 1 up to `count`, worked out on all cores."""
+    killed = Problem("--repeat", "a worker process was killed. Did memory run out?")
+    with worker_pool(work, shared, min(count - 1, usable_cores()), killed) as submit:
+        futures = [submit(seed) for seed in range(1, count)]
+
+        def gauge() -> tuple[float, str]:
+            done = 1 + sum(future.done() for future in futures)
+            return done / count, f"{done} of {count} variants"
+
+        with progress(gauge):
+            return [future.result() for future in futures]
 
 
 class _Worker:

@@ -75,7 +75,7 @@ def test_an_unknown_price_is_not_zero(ykui, write):
     ]
     assert (result["cost"], result["idle_cost"], result["unpriced_node_hours"]) == (8, None, 1)
     text = " ".join(ykui("run", path).out.split())
-    assert "root.a 8.00+ - root.b not known - idle not known - in all 8.00+ -" in text
+    assert "root.a 8.00+ 100% root.b not known - idle not known - in all 8.00+ 100%" in text
 
 
 def test_a_sweep_does_not_take_nodes_without_a_price_for_cheap_ones():
@@ -116,12 +116,12 @@ def test_a_sweep_bills_the_pods_that_are_left_until_the_longest_run_ends():
 def test_repeat_gives_the_range(ykui, write):
     # b comes up to 5s late, and then pays up to 5/3600 less.
     path = write("s.yaml", scenario_text(**TWO))
-    ranges = ykui("run", path, "--repeat", "4", "--json").json["bill_ranges"]
+    ranges = ykui("run", path, "--repeat", "4", "--json").json["total_ranges"]
     assert (ranges["cost"], ranges["root.a:cost"]) == ([8, 8, 8], [2, 2, 2])
     assert 1 - 5 / 3600 <= ranges["root.b:cost"][0] < ranges["root.b:cost"][2] == 1
     assert "in all cost 8.00 in all node-hours 1" in " ".join(ykui("run", path, "--repeat", "2").out.split())
     compared = "diff", path, "--set", "nodes.n.price=4", "--repeat", "2"
-    assert ykui(*compared, "--json").json["bill_ranges"]["cost"] == {
+    assert ykui(*compared, "--json").json["total_ranges"]["cost"] == {
         "before": [8] * 3,
         "after": [4] * 3,
         "noise": False,

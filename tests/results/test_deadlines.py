@@ -216,3 +216,29 @@ def test_luck_keeps_a_pipeline_and_the_day_of_its_deadline():
 def test_only_the_figures_of_apps_take_an_app():
     conditions = parse_conditions("ETL:late,Root.ML:runtime>1h,ETL:p95>1m")
     assert [(each.queue, each.app) for each in conditions] == [("root", "ETL"), ("root.ml", ""), ("etl", "")]
+
+
+def test_an_app_that_is_killed_while_it_waits_for_others_is_late(diff):
+    kill = [{"at": "50m", "kill": "report"}]
+    verdict = diff(night(2, events=kill), night(1, events=kill), "report:late", "--json").json
+    assert (verdict["passed"], verdict["untested"]) == (False, [])
+
+
+def test_a_sweep_does_not_take_a_killed_app_for_a_quick_one():
+    # On one core, Load is killed before its end, and only the runtime of the other app is known.
+    quick = app("quick", pods("p", 1, duration="1m"), at="2h")
+    built = scenario(**night(2, LOAD, quick, events=[{"at": "40m", "kill": "Load"}]))
+    for goal in ({"require": "runtime<45m"}, {"minimize": "runtime"}):
+        rows = sweep(built, {"nodes.n.count": "1,2"}, jobs=1, **goal).rows
+        assert [row.reason for row in rows] == ["it cannot be known when some apps in root finish", ""]
+
+
+def test_a_missed_deadline_is_no_later_for_less_than_a_second(diff):
+    slower = night(1, LOAD | {"pods": [pods("p", 1, count=2, duration="1800400ms")]}, REPORT)
+    assert diff(night(1), slower, "late").code == 0
+
+
+def test_notes_give_the_horizon_by_the_clock(diff):
+    text = words(diff(night(1, until="10m"), night(1, until="20m"), "late"))
+    assert "It was run to 04:20:00 CET" in text
+    assert "had not finished by 04:20:00 CET" in text

@@ -59,7 +59,7 @@ def test_a_parent_counts_all_below_it():
 def test_every_output_shows_it_and_only_where_there_is_a_guarantee(ykui, write, tmp_path):
     path = write("s.yaml", scenario_text(**KEYS))
     text = " ".join(ykui("run", path, "--until", "20m", "--report", "page.html").out.split())
-    assert "guarantee mean use use while waiting waited below it root.a 2 cpu 25% 50% 10m+ nodes" in text
+    assert "guarantee mean share share while waiting waited below it root.a 2 cpu 25% 50% 10m+ nodes" in text
     assert "<td>2 cpu</td><td>25%</td><td>50%</td><td>10m+</td>" in (tmp_path / "page.html").read_text()
     assert ykui("run", path, "--json").json["fairness"]["root.a"]["waited_below_ms"] == 20 * MINUTE
     compared = " ".join(ykui("diff", path, "--set", "nodes.n.capacity.vcore=8").out.split())

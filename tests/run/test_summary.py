@@ -36,6 +36,7 @@ def test_json_tells_what_came_of_each_app(ykui):
         "evicted": 0,
         "lost_core_hours": 0,
         "lost_gpu_hours": 0,
+        "lost_to": {},
     }
     ml = result["queues"]["root.ml"]
     assert (ml["preempted"], round(ml["lost_core_hours"], 2), ml["apps"]["finished"]) == (1, 36.03, 1)

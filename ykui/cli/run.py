@@ -14,8 +14,9 @@ from yksched.engine.simulation import Simulation
 from yksched.files import OutputKind, check_replaceable, replacing
 from yksched.policy import Policy
 from yksched.results.collector import Collector, Listener
-from yksched.results.model import Cost, Result
+from yksched.results.model import Result
 from yksched.results.running import locked_out_at_the_start, newly_overused
+from yksched.results.sources import simulate
 from yksched.rules.releases import Rules
 from yksched.scenario.model import Scenario
 from yksched.trace import SIMULATED_TRACE, write_lines, write_trace
@@ -27,11 +28,12 @@ from ykui.wording import results as wording
 from ykui.wording.clock import Clock
 from ykui.wording.results_json import result_json
 from ykui.wording.text import listing
+from ykui.wording.totals import Total, TotalRange, total_ranges, total_rows, totals_of
 
 if TYPE_CHECKING:
     from yksched.explain.waits.profile import WaitProfile
 
-_Bills = dict[str, list[Cost]]  # By the key of a figure, its value in each variant.
+_Ranges = dict[str, TotalRange]
 
 _CYCLES_HEADER = b"cycle,cycles,t_ms,outcome,apps_tried,nodes_tried,running,pending,simulator_ns"
 _CYCLES_FILE = OutputKind("a table of cycles from ykui", lambda beginning: beginning.startswith(_CYCLES_HEADER))
@@ -120,15 +122,15 @@ def command(
         files.write(simulation, result)
 
     profile = recorder.profile(simulation) if recorder else None
-    bills = _bills_of_variants(scenario, result, repeat) if repeat > 1 else {}
+    ranges = _ranges_over_variants(scenario, result, repeat) if repeat > 1 else {}
     if as_json:
-        _show_json(result, profile, policy, clock, bills)
+        _show_json(result, profile, policy, clock, ranges)
     elif trace != STANDARD_STREAM:
         if policy is not None:
             say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
         _show(result, profile, clock, show_all)
-        if bills:
-            _show_ranges(bills, accounts.costliest_queues(result, show_all), repeat)
+        if ranges:
+            _show_ranges(ranges, accounts.costliest_queues(result, show_all), repeat)
     for note in (*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)):
         say(note, "yellow", err=as_json or trace == STANDARD_STREAM)
 
@@ -172,37 +174,33 @@ def _write_cycles(path: Path, log: CycleLog, clock: Clock) -> None:
             )
 
 
-def _bills_of_variants(scenario: Scenario, first: Result, count: int) -> _Bills:
-    from yksched.results.sources import simulate
+def _ranges_over_variants(scenario: Scenario, first: Result, count: int) -> _Ranges:
+    from ykui.workers import other_variants
+
+    return total_ranges([totals_of(first), *other_variants(_totals_of_variant, scenario, count)])
+
+
+def _totals_of_variant(scenario: Scenario, seed: int) -> dict[str, Total]:
     from yksched.variants.luck import with_luck
 
-    bills = [accounts.bill_figures(first)]
-    with progress(lambda: (len(bills) / count, f"variant {len(bills) + 1} of {count}")):
-        for seed in range(1, count):
-            bills.append(accounts.bill_figures(simulate(with_luck(scenario, seed))))
-    return {label: [bill[label] for bill in bills] for label in bills[0] if all(label in bill for bill in bills)}
+    return totals_of(simulate(with_luck(scenario, seed)))
 
 
-def _range_of(figures: list[Cost]) -> wording.Range:
-    return wording.Range.of([figure.amount for figure in figures])
-
-
-def _show_ranges(bills: _Bills, paths: list[str], count: int) -> None:
-    rows = []
-    for label, user, name, number_text in accounts.bill_labels(paths):
-        if figures := bills.get(label):
-            is_bound = any(figure.is_lower_bound for figure in figures)
-            rows.append((user, name, _range_of(figures).text(number_text, is_bound)))
+def _show_ranges(ranges: _Ranges, paths: list[str], count: int) -> None:
+    rows = [
+        (owner, name, ranges[key].range.text(number_text, ranges[key].is_lower_bound))
+        for key, owner, name, number_text in total_rows(paths, ranges)
+    ]
     say()
-    say_table(("used by", "", f"median and range of {count} variants"), rows, text_columns=2)
+    say_table(("", f"over {count} variants", "median and range"), rows, text_columns=2)
 
 
 def _show_json(
-    result: Result, profile: "WaitProfile | None", policy: Policy | None, clock: Clock, bills: _Bills
+    result: Result, profile: "WaitProfile | None", policy: Policy | None, clock: Clock, ranges: _Ranges
 ) -> None:
     document = result_json(result, clock)
-    if bills:
-        document["bill_ranges"] = {label: list(_range_of(figures)) for label, figures in bills.items()}
+    if ranges:
+        document["total_ranges"] = {key: list(each.range) for key, each in ranges.items()}
     if policy is not None:
         document["policy"] = policy.name
     if profile is not None:
@@ -221,6 +219,9 @@ def _show(result: Result, profile: "WaitProfile | None", clock: Clock, show_all:
     _show_table(accounts.deadline_table(result, clock, show_all))
     if result.queues:
         _show_queues(result, clock, show_all)
+    if causes := wording.lost_work_sentence(result):
+        say()
+        say_prose(causes)
     _show_table(accounts.fairness_table(result, show_all))
     say()
     say_table(("nodes", *wording.BILL_HEADINGS), wording.bill_rows(result, show_all))

@@ -11,7 +11,7 @@ from yksched.rules.catalogue import CATALOGUE
 from yksched.rules.quirks import Quirk
 from ykui.diff.comparing import Report
 from ykui.diff.config_changes import TriedChange
-from ykui.diff.luck import Ranges, Variant, bill_ranges, ranges_of
+from ykui.diff.luck import Ranges, Variant, ranges_of, totals_of_both
 from ykui.diff.resubmission import Resubmission
 from ykui.diff.sections import no_effect_text, watch_command
 from ykui.diff.settings import values_of
@@ -82,7 +82,8 @@ def report_json(report: Report) -> Json:
         ]
     if report.variants:
         document["ranges"] = {path: _ranges(report.variants, path) for path in report.queue_paths}
-        document["bill_ranges"] = {label: _range(each) for label, each in bill_ranges(report.variants).items()}
+        old, new = totals_of_both(report.variants)
+        document["total_ranges"] = {key: _range(Ranges.of_totals(old[key], new[key])) for key in old if key in new}
         document["noise"] = [_match(match) for match in report.noise]
     return document
 

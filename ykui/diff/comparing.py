@@ -169,7 +169,7 @@ def _config_notes(changes: list[TriedChange], partitions: list[str], resubmitter
 
 
 def _final_notes(before: Run, after: Run) -> Iterator[str]:
-    if note := ran_on_note(before.final, after.final):
+    if note := ran_on_note(after.clock, before.final, after.final):
         yield f"{note} Verdicts, gains and losses come from that; the tables end at the horizon."
     for side in (before, after):
         for crash in side.final.crashes[len(side.result.crashes) :]:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from yksched.results.conditions import Basis, Condition, HarmCondition
 from yksched.results.final import with_original_ids
-from yksched.results.judge import Figure, Match, Untested, figure_in, matches, size_of, why_untested
-from yksched.results.model import Cost, Result, Wait
+from yksched.results.judge import Match, Untested, figure_in, matches, size_of, why_untested
+from yksched.results.model import Result, Wait
+from yksched.scenario.model import Scenario
 from yksched.variants.luck import with_luck
 from ykui.diff.sides import Run, run_both
-from ykui.wording.accounts import bill_figures
 from ykui.wording.results import Range
+from ykui.wording.totals import TotalRange, total_ranges, totals_of
 
 
 class Variant(NamedTuple):
@@ -27,6 +28,11 @@ class Ranges(NamedTuple):
     before: Range
     after: Range
     lower_bounds: list[str]  # "before" and "after", if the figure is a lower bound there in any variant.
+
+    @classmethod
+    def of_totals(cls, before: TotalRange, after: TotalRange) -> "Ranges":
+        bounds = [side for side, total in zip(Variant._fields, (before, after), strict=True) if total.is_lower_bound]
+        return cls(before.range, after.range, bounds)
 
     @property
     def is_noise(self) -> bool:
@@ -44,11 +50,14 @@ class Judgement(NamedTuple):
 
 def run_variants(before: Run, after: Run, count: int) -> list[Variant]:
     """The first of the `count` variants is the two sides as they are."""
-    variants = [Variant(before.final, after.final)]
-    for seed in range(1, count):
-        first, second = run_both(with_luck(before.scenario, seed), with_luck(after.scenario, seed))
-        variants.append(Variant(with_original_ids(first.final, seed), with_original_ids(second.final, seed)))
-    return variants
+    from ykui.workers import other_variants
+
+    return [Variant(before.final, after.final), *other_variants(_variant, (before.scenario, after.scenario), count)]
+
+
+def _variant(scenarios: tuple[Scenario, Scenario], seed: int) -> Variant:
+    before, after = (with_luck(scenario, seed) for scenario in scenarios)
+    return Variant(*(with_original_ids(run.final, seed) for run in run_both(before, after, quiet=True)))
 
 
 def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
@@ -68,28 +77,21 @@ def judge(condition: Condition, variants: Sequence[Variant]) -> Judgement:
 
 def ranges_of(variants: Sequence[Variant], subject: str, figure: str) -> Ranges | None:
     """None unless the queue or the app has this figure on both sides of every variant."""
-    return _ranges([[figure_in(result, subject, figure) for result in variant] for variant in variants])
-
-
-def bill_ranges(variants: Sequence[Variant]) -> dict[str, Ranges]:
-    """The node-hours, the cost and its parts, by their keys in JSON. What any variant cannot know is left out."""
-    bills = [(bill_figures(before), bill_figures(after)) for before, after in variants]
-    labels = [label for label in bills[0][0] if label in bills[0][1]]
-    ranges = {label: _ranges([(before.get(label), after.get(label)) for before, after in bills]) for label in labels}
-    return {label: each for label, each in ranges.items() if each}
-
-
-def _ranges(pairs: Sequence[Sequence[Figure | Cost | None]]) -> Ranges | None:
-    """Each variant has a pair of figures: before and after."""
     ranges, lower_bounds = [], []
-    for side, figures in zip(Variant._fields, zip(*pairs, strict=True), strict=True):
-        sizes = [each.amount if isinstance(each, Cost) else size_of(each) for each in figures if each is not None]
+    for side, results in zip(Variant._fields, zip(*variants, strict=True), strict=True):
+        figures = [figure_in(result, subject, figure) for result in results]
+        sizes = [size_of(each) for each in figures if each is not None]
         if len(sizes) < len(figures):
             return None
         ranges.append(Range.of(sizes))
-        if any(isinstance(each, Wait | Cost) and each.is_lower_bound for each in figures):
+        if any(isinstance(each, Wait) and each.is_lower_bound for each in figures):
             lower_bounds.append(side)
     return Ranges(ranges[0], ranges[1], lower_bounds)
+
+
+def totals_of_both(variants: Sequence[Variant]) -> list[dict[str, TotalRange]]:
+    """Before, and after."""
+    return [total_ranges([totals_of(result) for result in side]) for side in zip(*variants, strict=True)]
 
 
 def _is_more_than_luck(condition: Condition, subject: str | None, count: int, variants: Sequence[Variant]) -> bool:

@@ -22,7 +22,7 @@ from ykui.console import Gauge, gauge_of, progress
 from ykui.diff.obstacles import ObstacleRecorder, Obstacles
 from ykui.wording.clock import SINCE_START, Clock
 from ykui.wording.results import run_notes
-from ykui.wording.text import plural, span
+from ykui.wording.text import plural
 
 
 @frozen
@@ -96,7 +96,8 @@ class _RunToItsEnd:
         if has_the_horizon:
             return self._judged(self.result, [])
         longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched, self._quiet)
-        note = f"One run would have stopped earlier. It was run to {span(horizon)}, so that both end at the same time."
+        end = Clock.of(scenario).ending_at(horizon).in_prose(horizon)
+        note = f"One run would have stopped earlier. It was run to {end}, so that both end at the same time."
         return longer._judged(longer.result, [note])
 
     def _work_until(self, time: int) -> Work | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from yksched.results.model import NodeBill, QueueResult, Work
 from ykui.diff.comparing import Report
-from ykui.diff.luck import Ranges, Variant, bill_ranges, ranges_of
+from ykui.diff.luck import Ranges, Variant, ranges_of, totals_of_both
 from ykui.diff.output import Figures, Part, Sentence
 from ykui.wording import accounts
 from ykui.wording.results import (
@@ -20,12 +20,14 @@ from ykui.wording.results import (
     cells,
     headings,
     length_text,
+    lost_work_sentence,
     nodes_in_use,
     pools_to_show,
     usage_columns,
     wait_columns,
     work_cells,
 )
+from ykui.wording.totals import total_rows
 
 _BOTH = "both"
 _RANGE_FIGURES = {"median": "median wait", "p95": "95th"}
@@ -36,7 +38,7 @@ def tables(report: Report, show_all: bool, *, with_work: bool) -> list[Part]:
     if not all_paths:
         return []
     paths = all_paths if show_all or len(all_paths) <= MOST_QUEUES else _worst_queues(report)
-    parts: list[Part] = list(_queue_tables(report, paths))
+    parts: list[Part] = [*_queue_tables(report, paths), *_causes_of_loss(report)]
     if report.variants:
         parts.append(_range_table(report.variants, paths))
         parts.append(
@@ -70,6 +72,14 @@ def _queue_table(report: Report, paths: Sequence[str], old: Sequence[Column], ne
     return Figures(("queue", "", *headings(new)), rows)
 
 
+def _causes_of_loss(report: Report) -> Iterator[Sentence]:
+    if report.is_of_traces:
+        return
+    for name, side in (("before", report.before), ("after", report.after)):
+        if sentence := lost_work_sentence(side.result, f"Lost work {name}"):
+            yield Sentence(sentence)
+
+
 def _fairness_table(report: Report, show_all: bool) -> Iterator[Figures]:
     """Only if it has changed."""
     before, after = report.before.result, report.after.result
@@ -98,10 +108,10 @@ def _range_table(variants: Sequence[Variant], paths: Sequence[str]) -> Figures:
         for figure, name in _RANGE_FIGURES.items():
             if ranges := ranges_of(variants, path, figure):
                 rows.append((path, name, *_range_cells(ranges, length_text, "longer", "shorter")))
-    bill = bill_ranges(variants)
-    for label, user, name, number_text in accounts.bill_labels(paths):
-        if label in bill:
-            rows.append((user, name, *_range_cells(bill[label], number_text, "more", "less")))
+    before, after = totals_of_both(variants)
+    for key, owner, name, number_text in total_rows(paths, before, after):
+        ranges = Ranges.of_totals(before[key], after[key])
+        rows.append((owner, name, *_range_cells(ranges, number_text, "more", "less")))
     return Figures(("queue", f"over {len(variants)} variants", "before", "after", "difference"), rows)
 
 

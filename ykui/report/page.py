@@ -82,9 +82,16 @@ def _summary(runs: Sequence[ReportedRun]) -> list[str]:
             if path in run.result.queues:
                 rows.append((f"{path} {run.label}", *results.cells(run.result.queues[path], columns[run.label])))
     parts.append(_table(("queue", *results.headings(columns[runs[0].label])), rows))
-    for table_of in (accounts.fairness_table, accounts.cost_table):
+    for run in runs:
+        if causes := results.lost_work_sentence(run.result):
+            parts.append(_tag("p", _labelled(run, causes)))
+    for table_of in (accounts.fairness_table, _bill_table, accounts.cost_table):
         parts += _table_if_any(_joined({run.label: table_of(run.result) for run in runs}))
     return [*parts, _work_table(runs)]
+
+
+def _bill_table(result: Result) -> accounts.Table:
+    return accounts.Table(("nodes", *results.BILL_HEADINGS), results.bill_rows(result, show_all=False))
 
 
 def _joined(tables: Mapping[str, accounts.Table]) -> accounts.Table:

@@ -79,7 +79,7 @@ def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
 
 
 def _unpriced(scenario: Scenario, grid: Grid) -> list[str]:
-    names = [group.name for group in scenario.all_nodes if group.node_types[0].price is None]
+    names = [group.name for group in scenario.all_nodes if any(kind.price is None for kind in group.node_types)]
     prices = [path for path in grid.values if path.endswith(".price")]
     return [name for name in names if not any(path.startswith(f"nodes.{name}.") for path in prices)]
 

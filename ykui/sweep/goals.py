@@ -7,6 +7,7 @@ A label names a figure. "p95" is that wait in the worst queue, and "root.ml:p95"
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from yksched.decisions import Why
 from yksched.errors import InputError, Problem
 from yksched.reading.scalars import suggestion
 from yksched.results.changes import Harm
@@ -101,13 +102,16 @@ def shortcomings(final: Result, goals: Goals, baseline: Callable[[], Result]) ->
         yield untested_text(Untested.NEVER_ENDS, _NONE_STARVES)
     for harm, app_ids in ruined_apps(final, baseline, copied_app).items():
         yield _harmed(app_ids, harm)
+    # Work that is never done again costs nothing, so such a run would look cheap.
+    if app_ids := [app_id for app_id, app in final.apps.items() if app.cut_short_by == Why.EVICTED]:
+        yield _harmed(app_ids, "cut short by eviction")
     if goals.minimizes_a_time:
         (any_target,) = parse_conditions(f"{goals.objective}<365d")
-        yield from _untested(why_untested(any_target, final), any_target, final)
+        today = baseline() if _needs_the_baseline(any_target, final) else None
+        yield from _untested(why_untested(any_target, final, baseline=today), any_target, final)
 
     for condition in goals.requirements:
-        is_relative = isinstance(condition, FigureCondition) and condition.basis is not Basis.ABSOLUTE
-        verdict = misses(condition, final, baseline() if is_relative else None)
+        verdict = misses(condition, final, baseline() if _needs_the_baseline(condition, final) else None)
         app_ids = [app_id for match in verdict.matches for app_id in match.apps]
         if verdict.matches and isinstance(condition, HarmCondition):
             yield _harmed(app_ids, condition.harm)
@@ -134,6 +138,16 @@ def resubmission_shortcoming(resubmissions: Sequence[Resubmission]) -> str:
     return ""
 
 
+def _needs_the_baseline(condition: Condition, final: Result) -> bool:
+    """An app whose runtime is not known is left out, but only if it is not known today either."""
+    if not isinstance(condition, FigureCondition):
+        return False
+    if condition.basis is not Basis.ABSOLUTE:
+        return True
+    runtimes = (app.runtime for app in final.apps.values())
+    return condition.figure == "runtime" and any(each is None or each.is_lower_bound for each in runtimes)
+
+
 def _rests_on_a_bound(final: Result, goals: Goals) -> bool:
     waits = [time_called(label, final) for label in goals.time_labels]
     return any(wait and wait.is_lower_bound for wait in waits)
@@ -149,5 +163,5 @@ def _untested(untested: Untested | None, condition: Condition, final: Result) ->
         yield untested_text(untested, condition) + (name_hint(condition, final) if untested is Untested.NO_APPS else "")
 
 
-def _harmed(app_ids: list[str], harm: Harm) -> str:
+def _harmed(app_ids: list[str], harm: str) -> str:
     return f"{plural(len(app_ids), 'app')} {harm} ({listing(app_ids, most=2)})"

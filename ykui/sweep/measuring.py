@@ -23,6 +23,7 @@ from ykui.sweep.goals import COST, LATE_APPS, Goals, parts_of, resubmission_shor
 from ykui.sweep.stopping import EarlyStop
 from ykui.wording.accounts import cost_parts
 from ykui.wording.clock import Clock
+from ykui.wording.totals import late_apps
 from ykui.wording.verdicts import caveat_notes, left_out_note, ran_on_note
 
 # Stopping a run sooner would save almost nothing, and its figures would be missing from the table.
@@ -100,12 +101,13 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
     has_deadlines = any(app.deadline for app in shared.scenario.apps)
     labels = dict.fromkeys((*WAIT_FIGURES, *(["late"] if has_deadlines else []), *shared.goals.time_labels))
     times = {label: time_called(label, result) or Wait(0) for label in labels}
-    late = {LATE_APPS: sum(bool(app.is_late) for app in result.apps.values())} if has_deadlines else {}
+    missed = late_apps(result)
+    late = {LATE_APPS: missed.amount} if has_deadlines else {}
     costs = cost_parts(result)
     bounds = [label for label, figure in (times | costs).items() if figure.is_lower_bound]
     if costs and result.nodes.unpriced_node_hours:
         bounds.append(COST)
-    if any(app.late and app.is_late is None for app in result.apps.values()):
+    if missed.is_lower_bound:
         bounds.append(LATE_APPS)
     losses = {name: round(sum(map(of, result.queues.values())), 9) for name, of in AMOUNT_FIGURES.items()}
     assert result.work is not None
@@ -120,7 +122,7 @@ def _run(shared: SharedInput, task: Task) -> Measurement:
         lower_bounds=bounds,
         left_out=result.left_out.pods,
         crashed=bool(result.crashes),
-        remarks=list(filter(None, (ran_on_note(result), left_out_note(result)))),
+        remarks=list(filter(None, (ran_on_note(Clock.of(scenario), result), left_out_note(result)))),
         notes=notes,
     )
 

@@ -1,16 +1,16 @@
 """What a run means for those who share the cluster: their deadlines, their guarantees, and their parts of the cost."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from yksched.cluster.guarantees import Fairness
 from yksched.results.model import AppResult, Certainty, Cost, Outcome, Result
 from ykui.wording.clock import Clock
 from ykui.wording.results import IN_ALL, MOST_QUEUES, NOTHING, money, wait_text
-from ykui.wording.text import brief, plural, share_text, span, three_digits
+from ykui.wording.text import brief, plural, share_text, span
 
 DEADLINE_HEADINGS = ("app", "deadline", "finished", "runtime", "late by")
-FAIRNESS_HEADINGS = ("guarantee", "mean use", "use while waiting", "waited below it")
+FAIRNESS_HEADINGS = ("guarantee", "mean share", "share while waiting", "waited below it")
 COST_HEADINGS = ("cost", "share")
 _MOST_DEADLINES = 10
 
@@ -90,7 +90,7 @@ def fairness_cells(fairness: Fairness | None) -> tuple[str, ...]:
     """The cells under FAIRNESS_HEADINGS."""
     if fairness is None:
         return (NOTHING,) * len(FAIRNESS_HEADINGS)
-    meanwhile = NOTHING if fairness.share_while_waiting is None else share_text(fairness.share_while_waiting)
+    meanwhile = NOTHING if fairness.share_while_waiting is None else f"{fairness.share_while_waiting:.0%}"
     below = span(fairness.waited_below_ms) + ("+" if fairness.still_waits_below else "")
     return brief(fairness.guarantee), share_text(fairness.mean_share), meanwhile, below
 
@@ -118,14 +118,13 @@ def cost_cells(result: Result, paths: Iterable[str]) -> dict[str, tuple[str, ...
     if costs.occupied != Cost():
         parts["pods outside YuniKorn"] = costs.occupied
     parts |= {"idle": costs.idle, IN_ALL: Cost(total, is_lower_bound=costs.idle.is_lower_bound)}
-    has_shares = total > 0 and not costs.idle.is_lower_bound
     return {
-        name: (cost_text(cost), share_text(cost.amount / total) if has_shares else NOTHING)
+        name: (_cost_text(cost), share_text(cost.amount / total) if total and cost.known is not None else NOTHING)
         for name, cost in parts.items()
     }
 
 
-def cost_text(cost: Cost) -> str:
+def _cost_text(cost: Cost) -> str:
     return "not known" if cost.known is None else money(cost.amount) + ("+" if cost.is_lower_bound else "")
 
 
@@ -135,23 +134,6 @@ def cost_parts(result: Result) -> dict[str, Cost]:
         return {}
     queues = {f"{path}:cost": cost for path, cost in result.costs.queues.items()}
     return {"idle_cost": result.costs.idle, "occupied_cost": result.costs.occupied, **queues}
-
-
-def bill_figures(result: Result) -> dict[str, Cost]:
-    """The node-hours, the cost and those of its parts that are known, by their keys."""
-    bill = result.nodes
-    total = {} if bill.cost is None else {"cost": Cost(bill.cost, is_lower_bound=bill.unpriced_node_hours > 0)}
-    parts = {label: cost for label, cost in cost_parts(result).items() if cost.known is not None}
-    return {"node_hours": Cost(bill.node_hours), **total, **parts}
-
-
-def bill_labels(paths: Iterable[str]) -> Iterator[tuple[str, str, str, Callable[[float], str]]]:
-    """For each row of a table of ranges: the key of its figure, its two names, and how to write a number."""
-    for path in paths:
-        yield f"{path}:cost", path, "cost", money
-    yield "idle_cost", "idle", "cost", money
-    yield "cost", IN_ALL, "cost", money
-    yield "node_hours", IN_ALL, "node-hours", three_digits
 
 
 def _left_out(shown: int, count: int, noun: str) -> str:

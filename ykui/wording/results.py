@@ -4,8 +4,20 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from yksched.decisions import Why
 from yksched.engine.simulation import Simulation, decision_limit
-from yksched.results.model import Certainty, LostWork, NodeBill, Outcome, QueueResult, Result, Tried, Wait, Work
+from yksched.results.model import (
+    Certainty,
+    LostWork,
+    NodeBill,
+    Outcome,
+    QueueResult,
+    Result,
+    Tried,
+    Wait,
+    Work,
+    lost_by_cause,
+)
 from yksched.rules.catalogue import CATALOGUE
 from yksched.scheduler.state.scheduler import Crash
 from ykui.wording.clock import SINCE_START, Clock
@@ -18,6 +30,11 @@ _MOST_POOLS = 10
 BILL_HEADINGS = ("node-hours", "of them idle", "peak nodes", "cost")
 WORK_HEADINGS = ("in all", "mean per cycle", "99th", "most")
 _OUTCOMES_WORTH_NAMES = (Outcome.NEVER_STARTED, Outcome.FAILED, Outcome.REJECTED)
+_CAUSES_OF_LOSS: dict[str, str] = {
+    Why.PREEMPTED: "preemption",
+    Why.EVICTED: "consolidation",
+    Why.NODE_REMOVED: "the removal of nodes",
+}
 
 
 class Range(NamedTuple):
@@ -74,6 +91,18 @@ def lost_work_text(lost: LostWork) -> str:
         return NOTHING
     text = f"{three_digits(lost.core_hours)} core-hours"
     return f"{text}, {three_digits(lost.gpu_hours)} GPU-hours" if lost.gpu_hours else text
+
+
+def lost_work_sentence(result: Result, title: str = "Lost work") -> str:
+    """Empty if preemption is the only cause, which the table then shows."""
+    lost_to = lost_by_cause(loss for queue in result.queues.values() for loss in queue.lost_to.items())
+    if lost_to.keys() <= {Why.PREEMPTED}:
+        return ""
+    parts = [
+        f"{lost_work_text(lost)} in {plural(lost.pods, 'pod')} to {_CAUSES_OF_LOSS.get(cause, 'a lost driver')}"
+        for cause, lost in lost_to.items()
+    ]
+    return f"{title}: {'; '.join(parts)}."
 
 
 def _usage_text(usage: Mapping[str, float]) -> str:
@@ -147,8 +176,10 @@ def _trouble(queue: QueueResult) -> tuple[float, ...]:
 
 
 def money(cost: float | None) -> str:
-    """A cost has no currency, since the scenario's prices have none."""
-    return NOTHING if cost is None else f"{cost:,.2f}"
+    """A cost has no currency, since the scenario's prices have none. A small one gets more digits."""
+    if cost is None:
+        return NOTHING
+    return f"{cost:.4f}" if 0.00005 <= cost < 0.095 else f"{cost:,.2f}"
 
 
 def bill_cells(bill: NodeBill) -> tuple[str, ...]:
@@ -208,7 +239,10 @@ def outcomes_sentence(result: Result) -> str:
             parts.append(f"{len(apps):,} {outcome} ({listing(apps)})")
         elif apps:
             parts.append(f"{len(apps):,} {outcome}")
-    return f"Apps: {', '.join(parts) or 'none'}."
+    sentence = f"Apps: {', '.join(parts) or 'none'}."
+    if cut_short := [app_id for app_id, app in result.apps.items() if app.cut_short_by]:
+        return f"{sentence} Nothing replaced the lost pods of {listing(cut_short)}."
+    return sentence
 
 
 def nodes_in_use(result: Result) -> str:

@@ -6,9 +6,9 @@ from yksched.results.model import (
     AppResult,
     Certainty,
     Ending,
-    LostWork,
     NodeBill,
     Outcome,
+    QueueResult,
     Result,
     Wait,
     Waits,
@@ -25,6 +25,7 @@ def result_json(result: Result, clock: Clock) -> Json:
     return {
         "yunikorn": result.release,
         "t": result.horizon_ms,
+        **({"start": clock.iso(0), "end": clock.iso(result.horizon_ms)} if clock.zero else {}),
         "decisions": result.decisions,
         "cycles": result.cycles,
         "running": result.running,
@@ -92,7 +93,7 @@ def queue_json(result: Result, path: str, has_horizon: bool = True) -> Json:
         "preempted": queue.preempted,
         "evicted": queue.evicted,
         **_waits_json(queue.waits, has_horizon),
-        **_lost_work_json(queue.lost),
+        **_losses_json(queue),
         "mean_usage": queue.mean_usage,
         "peak_usage": queue.peak_usage,
         "finished_ms": queue.finished_ms,
@@ -123,7 +124,7 @@ def app_json(app: AppResult, clock: Clock, has_horizon: bool = True) -> Json:
         "never_start": app.stuck,
         "preempted": app.preempted,
         "evicted": app.evicted,
-        **_lost_work_json(app.lost),
+        **_losses_json(app),
     }
 
 
@@ -147,5 +148,9 @@ def _milliseconds(wait: Wait | None, has_horizon: bool) -> int | None:
     return wait.ms
 
 
-def _lost_work_json(lost: LostWork) -> Json:
-    return {"lost_core_hours": lost.core_hours, "lost_gpu_hours": lost.gpu_hours}
+def _losses_json(owner: AppResult | QueueResult) -> Json:
+    return {
+        "lost_core_hours": owner.lost.core_hours,
+        "lost_gpu_hours": owner.lost.gpu_hours,
+        "lost_to": {str(cause): lost._asdict() for cause, lost in owner.lost_to.items()},
+    }

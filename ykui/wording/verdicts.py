@@ -9,7 +9,8 @@ from yksched.results.judge import Untested
 from yksched.results.model import LockedOut, Need, Quota, Result
 from yksched.results.running import Overuse
 from yksched.scenario.model import Caveat, Scenario, Topic
-from ykui.wording.text import amounts, plural, span
+from ykui.wording.clock import Clock
+from ykui.wording.text import amounts, plural
 
 _UNTESTED = {
     Untested.NO_APPS: "no app is in {queue}",
@@ -19,7 +20,7 @@ _UNTESTED = {
     Untested.NO_DEADLINES: "no app in {queue} has a deadline",
     Untested.NO_RUNTIMES: "no runtime in {queue} can be known",
     Untested.END_NOT_KNOWN: "it cannot be known when some apps in {queue} finish",
-    Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting or being preempted",
+    Untested.NEVER_ENDS: "the run would never end, and pods in {queue} were still waiting, or preempted or evicted",
     Untested.TRACE_ENDS: "the second trace ends while pods wait that had started in the first",
     Untested.CRASH: "the real scheduler would have crashed",
 }
@@ -43,12 +44,12 @@ def name_hint(condition: Condition, final: Result) -> str:
     return suggestion(condition.app, final.apps) if condition.app else suggestion(condition.queue, final.queues)
 
 
-def ran_on_note(*finals: Result) -> str:
+def ran_on_note(clock: Clock, *finals: Result) -> str:
     """Empty, unless one of these final results comes from running on past the horizon."""
     if all(final.ran_on_to_ms is None for final in finals):
         return ""
-    horizon = span(finals[0].horizon_ms)
-    return f"To learn what becomes of the apps that had not finished after {horizon}, the run went on with no new apps."
+    horizon = f"{'by' if clock.zero else 'after'} {clock.in_prose(finals[0].horizon_ms)}"
+    return f"To learn what becomes of the apps that had not finished {horizon}, the run went on with no new apps."
 
 
 def left_out_note(final: Result) -> str:

@@ -51,6 +51,7 @@ class Backlog:
         self.restarts = 0
         self.failure: Failure | None = None
         self.is_whole = True  # False if it failed, was rejected or killed, or lost a pod that nothing replaced.
+        self.lost_pod: str | None = None  # The first such pod.
         self.cut_off = False
         self.has_stages_left = False  # A Spark job may have no pod for a while.
         # For the groups whose lost pods do not lose all that they have done: the time that is lost, summed over pods.
@@ -62,7 +63,7 @@ class Unsubmitted(NamedTuple):
 
     job: Job
     due_at: int | None
-    culprit: str | None  # An app along its chain that will never finish. If None, it may still come.
+    culprit: str | None  # An app along its chain, or itself, that will never finish. If None, it may still come.
 
 
 BacklogOf = Callable[[str], Backlog]  # It takes the id of an app that has been submitted.
@@ -96,14 +97,15 @@ def backlogs(workload: Workload, time: int) -> BacklogOf:
 
 
 def unsubmitted(workload: Workload, time: int) -> list[Unsubmitted]:
-    """Those of pipelines that were to begin by `time`. Apps that were killed themselves are left out."""
+    """Those of pipelines that were to begin by `time`. Apps that were killed before that are left out."""
     followers = workload.followers
     culprits = followers.called_off(workload.jobs)
+    kill_times = _kill_times(workload)
     jobs = (workload.jobs[app_id] for join in followers.links.value.joins for app_id in join.followers)
     return [
-        Unsubmitted(job, job.due_at(workload.scenario.start), culprits.get(job.id))
+        Unsubmitted(job, job.due_at(workload.scenario.start), culprits.get(job.id, job.id if job.killed else None))
         for job in jobs
-        if job.admission is None and not job.killed and job.planned_at <= min(time, workload.last_creation)
+        if job.admission is None and job.planned_at <= min(time, workload.last_creation, kill_times.get(job.id, time))
     ]
 
 
@@ -113,6 +115,7 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
     backlog.due_at = job.due_at(workload.scenario.start)
     backlog.failure = job.failure
     backlog.is_whole = not job.is_given_up
+    backlog.lost_pod = job.lost_pod
     backlog.cut_off = job.spec.cut_off
     if job.spark is not None or job.ranks is not None:
         backlog.lost_ms = _lost_ms(job)

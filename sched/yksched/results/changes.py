@@ -44,7 +44,9 @@ def is_newly_late(before: AppResult | None, after: AppResult) -> bool:
         return False
     if before is None or before.late is None or not before.is_late:
         return True
-    return after.late.length > before.late.length
+    if Certainty.NEVER in (before.late.certainty, after.late.certainty):
+        return after.late.length > before.late.length
+    return _if_visible(after.late.ms - before.late.ms, before.late.ms) > 0
 
 
 def _starves_more(before: AppResult, after: AppResult) -> bool:

@@ -82,12 +82,8 @@ class Collector:
         elif op is _STATE:
             if decision.state == "Failing" and decision.subject in self.apps:
                 self.apps[decision.subject].failed = True
-        elif op is Op.PREEMPT:
-            if decision.pod in self._running_pods:
-                self.apps[self._running_pods[decision.pod].app].preempted += 1
-        elif op is Op.EVICT:
-            if decision.pod in self._running_pods:
-                self.apps[self._running_pods[decision.pod].app].evicted += 1
+        elif op is Op.PREEMPT or op is Op.EVICT:
+            self._note_victim(decision)
         elif op is Op.ACCEPT or op is Op.REJECT:
             self._note_submission(decision, now)
         elif op in SCALING_OPS:
@@ -206,6 +202,17 @@ class Collector:
             waits = app.lower_bounds if self.waits_are_bounds else app.waits
             waits.append(pod.wait)
 
+    def _note_victim(self, decision: Decision) -> None:
+        if decision.pod not in self._running_pods:
+            return
+        app = self.apps[self._running_pods[decision.pod].app]
+        if decision.op is Op.PREEMPT:
+            app.preempted += 1
+            app.latest_cause = Why.PREEMPTED
+        else:
+            app.evicted += 1
+            app.latest_cause = Why.EVICTED
+
     def _note_release(self, decision: Decision, now: int) -> None:
         pod = self._running_pods.pop(decision.pod, None)
         if pod is None:  # A trace of a live cluster can begin after the pod did.
@@ -221,8 +228,8 @@ class Collector:
         app = self.apps[pod.app]
         app.ended += 1
         app.last_end = queue.last_end = now
-        if decision.why in _WORK_IS_LOST:
-            app.lose(pod, now)
+        if decision.why is not None and decision.why in _WORK_IS_LOST:
+            app.lose(decision.subject, pod, decision.why, now)
 
 
 def ending_of(simulation: Simulation) -> Ending:

@@ -108,7 +108,7 @@ def why_untested(
     if after.ending is Ending.TRACE:
         if before is not None and _may_starve_after_the_trace(condition, after, before):
             return Untested.TRACE_ENDS
-    elif after.ending is not Ending.SETTLED and any(queue.waiting or queue.preempted for queue in queues):
+    elif after.ending is not Ending.SETTLED and any(each.waiting or each.preempted or each.evicted for each in queues):
         return Untested.NEVER_ENDS
     if before is not None and after.crashes and not before.crashes:
         return Untested.CRASH

@@ -4,11 +4,9 @@ Each wait says whether it depends on pods that have not started, so that such a 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
-
-from attrs import Factory, define
 
 from yksched.cluster.guarantees import Fairness
 from yksched.resources import Resource
@@ -50,13 +48,13 @@ class Waits(NamedTuple):
     longest: Wait
 
 
-@define(eq=False, repr=False)
 class WaitList:
     """One wait for each pod."""
 
-    started: list[int] = Factory(list)
-    unfinished: list[int] = Factory(list)  # Lower bounds.
-    never: list[int] = Factory(list)  # What the pods that will never start have waited so far.
+    def __init__(self, started: Sequence[int] = (), unfinished: Sequence[int] = (), never: Sequence[int] = ()) -> None:
+        self.started = list(started)
+        self.unfinished = list(unfinished)  # Lower bounds.
+        self.never = list(never)  # What the pods that will never start have waited so far.
 
     def __len__(self) -> int:
         return len(self.started) + len(self.unfinished) + len(self.never)
@@ -115,7 +113,7 @@ def is_gpu(resource: str) -> bool:
 
 
 class LostWork(NamedTuple):
-    """The work of pods that were ended by preemption or eviction, or by the loss of their node or their driver."""
+    """The work of pods that were preempted or evicted, that lost their node, or that went with such a pod."""
 
     pods: int = 0
     core_hours: float = 0.0  # The cores that each pod requested, times the hours that it had run.
@@ -123,6 +121,14 @@ class LostWork(NamedTuple):
 
     def plus(self, other: "LostWork") -> "LostWork":
         return LostWork(self.pods + other.pods, self.core_hours + other.core_hours, self.gpu_hours + other.gpu_hours)
+
+
+def lost_by_cause(losses: Iterable[tuple[str, LostWork]]) -> dict[str, LostWork]:
+    """Adds up the losses that have the same cause. The largest comes first."""
+    sums: dict[str, LostWork] = {}
+    for cause, lost in losses:
+        sums[cause] = sums.get(cause, LostWork()).plus(lost)
+    return dict(sorted(sums.items(), key=lambda item: -item[1].core_hours))
 
 
 class Quota(NamedTuple):
@@ -172,6 +178,8 @@ class AppResult(NamedTuple):
     evicted: int = 0  # By the autoscaler.
     restarts: int = 0  # Pods that were created in the place of a lost one.
     lost: LostWork = LostWork()
+    lost_to: Mapping[str, LostWork] = {}  # The same, by the `Why` of the pod whose loss began it.
+    cut_short_by: str | None = None  # The `Why` of the first lost pod that nothing replaced, unless that failed it.
     setback_ms: int = 0  # The running time that it lost. Pods that were lost together count once.
     # From its submission until its work is done. None in a trace, and for a service, which is not meant to end.
     runtime: Wait | None = None
@@ -202,6 +210,7 @@ class QueueResult(NamedTuple):
     preempted: int = 0
     evicted: int = 0
     lost: LostWork = LostWork()
+    lost_to: Mapping[str, LostWork] = {}
     mean_usage: Mapping[str, float] = {}  # By resource, over the time from 0 to the horizon.
     peak_usage: Mapping[str, int] = {}
     last_end_ms: int | None = None  # When a pod last ended.

@@ -1,18 +1,30 @@
 """What has happened to each app and each queue so far, and the figures that follow from it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from yksched.cluster.waits import Backlog, PodStart, Unsubmitted
+from yksched.decisions import Why
 from yksched.resources import Resource
 from yksched.results.meters import UsageMeter
-from yksched.results.model import AppResult, Certainty, Ending, LostWork, Outcome, QueueResult, Wait, WaitList, is_gpu
+from yksched.results.model import (
+    AppResult,
+    Certainty,
+    Ending,
+    LostWork,
+    Outcome,
+    QueueResult,
+    Wait,
+    WaitList,
+    is_gpu,
+    lost_by_cause,
+)
 from yksched.units import HOUR, MILLICORES_PER_CORE
 
 
 class _Loss(NamedTuple):
-    """The lost pods of one group."""
+    """The pods of one group that were lost for one cause."""
 
     pods: int
     ms: int  # How long they had run, added up.
@@ -36,7 +48,9 @@ class AppTally:
         self.evicted = 0
         self.waits: list[int] = []  # Of the pods that have started.
         self.lower_bounds: list[int] = []  # Of those that started while `Collector.waits_are_bounds` was set.
-        self._losses: dict[str, _Loss] = {}  # By group.
+        self._losses: dict[str, dict[str, _Loss]] = {}  # By group, and then by cause.
+        self._cause_of: dict[str, str] = {}  # By the name of each lost pod.
+        self.latest_cause: str = Why.OWNER_DELETED  # Why a pod of it was last told to leave, or lost its node.
         self.setback_ms = 0
         self._last_loss_at: int | None = None
 
@@ -44,10 +58,14 @@ class AppTally:
     def running(self) -> int:
         return self.started - self.ended
 
-    def lose(self, pod: PodStart, now: int) -> None:
-        """Count the work of a pod that was preempted or evicted, or that lost its node or its driver."""
-        pods, ms, _ = self._losses.get(pod.group, (0, 0, None))
-        self._losses[pod.group] = _Loss(pods + 1, ms + now - pod.running_since, pod.request)
+    def lose(self, name: str, pod: PodStart, why: str, now: int) -> None:
+        """A pod that is deleted with its driver or its app has the cause of the loss that led to that."""
+        if why != Why.OWNER_DELETED:
+            self.latest_cause = why
+        cause = self._cause_of[name] = self.latest_cause
+        by_cause = self._losses.setdefault(pod.group, {})
+        so_far = by_cause.get(cause) or _Loss(0, 0, pod.request)
+        by_cause[cause] = _Loss(so_far.pods + 1, so_far.ms + now - pod.running_since, pod.request)
 
         # Time that an earlier loss has already cost is not counted again.
         lost_since = pod.running_since if self._last_loss_at is None else max(pod.running_since, self._last_loss_at)
@@ -69,6 +87,7 @@ class AppTally:
         is_service = end.certainty is Certainty.NEVER and outcome is Outcome.RUNNING and backlog.is_whole
         if not backlog.is_whole:  # It is late even if it was killed before its deadline.
             end = Wait(end.ms, Certainty.NEVER)
+        lost_to = lost_by_cause(self._lost_work(backlog)) if self._losses else {}
         return AppResult(
             queue=self.queue,
             outcome=outcome,
@@ -84,21 +103,24 @@ class AppTally:
             preempted=self.preempted,
             evicted=self.evicted,
             restarts=backlog.restarts,
-            lost=self._lost_work(backlog),
+            lost=_in_all(lost_to),
+            lost_to=lost_to,
+            cut_short_by=None if outcome is Outcome.FAILED else self._cause_of.get(backlog.lost_pod or ""),
             setback_ms=self.setback_ms,
             runtime=None if is_service or ending is Ending.TRACE else runtime,
             due_ms=backlog.due_at,
             late=None if backlog.due_at is None else Wait(max(0, end.ms - backlog.due_at), end.certainty),
         )
 
-    def _lost_work(self, backlog: Backlog) -> LostWork:
-        lost = LostWork()
-        for group, (pods, ms, request) in self._losses.items():
-            hours = backlog.lost_ms.get(group, ms) / HOUR
-            cores = request.get("vcore", 0) / MILLICORES_PER_CORE
-            gpus = sum(amount for name, amount in request.items() if is_gpu(name))
-            lost = lost.plus(LostWork(pods, cores * hours, gpus * hours))
-        return lost
+    def _lost_work(self, backlog: Backlog) -> Iterator[tuple[str, LostWork]]:
+        """The tasks that Spark runs again are shared equally among the executors that it lost."""
+        for group, by_cause in self._losses.items():
+            all_pods = sum(loss.pods for loss in by_cause.values())
+            for cause, (pods, ms, request) in by_cause.items():
+                hours = (backlog.lost_ms[group] * pods / all_pods if group in backlog.lost_ms else ms) / HOUR
+                cores = request.get("vcore", 0) / MILLICORES_PER_CORE
+                gpus = sum(amount for name, amount in request.items() if is_gpu(name))
+                yield cause, LostWork(pods, cores * hours, gpus * hours)
 
     def _end(self, backlog: Backlog, waits: WaitList, outcome: Outcome, ending: Ending, horizon: int) -> Wait:
         """When its work is done. For an app that was killed, or that a recording cut off, that is a lower bound."""
@@ -150,6 +172,13 @@ def result_of_unsubmitted(app: Unsubmitted, ending: Ending, horizon: int) -> App
     )
 
 
+def _in_all(lost_to: Mapping[str, LostWork]) -> LostWork:
+    in_all = LostWork()
+    for lost in lost_to.values():
+        in_all = in_all.plus(lost)
+    return in_all
+
+
 def _mean_wait(waits: WaitList, backlog: Backlog) -> Wait | None:
     """A restarted pod has several waits, but counts as one pod."""
     count = len(waits)
@@ -167,9 +196,7 @@ class QueueTally:
         outcomes = Counter(app.outcome for app in apps)
         running = sum(app.running for app in apps)
         waiting = sum(app.waiting for app in apps)
-        lost = LostWork()
-        for app in apps:
-            lost = lost.plus(app.lost)
+        lost_to = lost_by_cause(loss for app in apps for loss in app.lost_to.items())
         has_pods_left = running or waiting or outcomes[Outcome.RUNNING]
         all_waits = waits.summed_up()
         are_all_known = len(waits) == len(waits.started)
@@ -183,7 +210,8 @@ class QueueTally:
             stuck=sum(app.stuck for app in apps),
             preempted=sum(app.preempted for app in apps),
             evicted=sum(app.evicted for app in apps),
-            lost=lost,
+            lost=_in_all(lost_to),
+            lost_to=lost_to,
             mean_usage=self.usage.mean(horizon),
             peak_usage=self.usage.peak,
             last_end_ms=self.last_end,
