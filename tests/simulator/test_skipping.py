@@ -194,3 +194,13 @@ def test_a_pod_reserves_on_time_although_an_oversized_daemon_ends_every_cycle():
     apps = [app("full", pods("p", 3, count=6)), waiting, daemon]
     decisions, _ = agreed(scenario(shim=False, nodes=[node("n", 4, count=6)], apps=apps, until="13s"))
     assert next(each.t for each in decisions if each.op == "reserve") == 12_100
+
+
+def test_an_attempt_that_succeeds_without_a_victim_is_a_change():
+    """A request that names a zero needs no victim. At 31 s it ends the cycle with no line, before the second app."""
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 2}}}, {"name": "b"}
+    zero = app("first", {"name": "p", "resources": {"vcore": 2, "memory": 0}}, at="1s")
+    apps = [app("squatter", pods("p", 2), queue="root.b"), zero, app("second", pods("p", 9), at="1s")]
+    nodes = [node("n", 2), node("tiny", 1, count=2)]
+    _, rows = agreed(scenario(config=config(*queues), nodes=nodes, apps=apps, shim=False, until="40s"))
+    assert [(time, apps_tried) for _, time, _, apps_tried, *_ in rows][-2:] == [(31_000, 1), (31_100, 2)]

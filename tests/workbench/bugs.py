@@ -4,11 +4,10 @@ import inspect
 import textwrap
 from typing import NamedTuple
 
-from yksched.scheduler.caches import normal_pass
 from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.searches import SearchCache
-from yksched.scheduler.caches.visits import FailedVisit
-from yksched.scheduler.caches.walks import WalkCache
+from yksched.scheduler.caches.tallies import Tally
+from yksched.scheduler.caches.walks import Territory, WalkCache
 
 
 class Bug(NamedTuple):
@@ -30,18 +29,10 @@ BUGS = {
         WalkCache._resume, "and not node_veto", "and not node.pods and not node_veto", seed=0
     ),
     "a started pod does not count against the spare pods": Bug(Caches.pod_started, "-= 1", "-= 0", seed=1),
-    "a search is shared by pods of any priority": Bug(SearchCache._remembered, "ask.template.priority, ", "", seed=142),
-    "a failed visit outlives a change of a limit": Bug(
-        FailedVisit._rare_reasons_hold, "if self.depends_on_limits and", "if False and", seed=6
+    "a search is shared by pods of any priority": Bug(SearchCache._remembered, "ask.template.priority, ", "", seed=664),
+    "a refusal outlives a change of the user's usage": Bug(
+        Caches.limited_record_changed, "if record in watchers.of_usage", "if False", seed=6
     ),
-    "the ranking of nodes to reserve is never renewed": Bug(
-        WalkCache.node_to_reserve, "self._by_slack_version != nodes.unreserved_version or ", "", seed=1
-    ),
-    "a failed visit outlives a change of the nodes": Bug(
-        FailedVisit._rare_reasons_hold, "if self.nodes_version is not None and", "if False and", seed=4
-    ),
-    # Release 0.2.1 had this one.
-    "a repeated cycle misses a node that a failed attempt has opened": Bug(
-        normal_pass._repeat_failed_visit, " or scheduler.decisions", "", seed=30
-    ),
+    "a tally outlives a change of the headroom": Bug(Tally.holds, "if self._above and", "if False and", seed=1),
+    "a node that opens is not noticed": Bug(Territory.has_open_node, "nodes.changed_since(self.version)", "()", seed=4),
 }

@@ -55,12 +55,12 @@ def signal(scheduler: Scheduler, app: App, sent: Signal) -> None:
             queue.running_apps = max(0, queue.running_apps - 1)
     app.state = state
     app.completing_deadline = None
-    scheduler.caches.app_state_changed(app)
     scheduler.decisions.append(Decision(scheduler.now, Op.STATE, app=app.id, state=state._value_))
     if state is RUNNING:
         _count_as_running(app)
     elif state is State.COMPLETING:
         app.completing_deadline = scheduler.start_timer(app, Timer.COMPLETING, _COMPLETING_TIMEOUT)
+    scheduler.caches.app_state_changed(app)
 
 
 def count_as_starting(scheduler: Scheduler, app: App) -> bool:
@@ -76,7 +76,7 @@ def count_as_starting(scheduler: Scheduler, app: App) -> bool:
             queue.starting_apps.add(app.id)
             is_new = True
     if is_new:
-        scheduler.caches.slot_taken()
+        scheduler.caches.slot_taken(app)
     return is_new
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, Final
 
+from yksched.scheduler.caches.headrooms import Watchers
 from yksched.scheduler.caches.invalidation import AppMemo, LeafMemo
 from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
@@ -56,6 +57,7 @@ REDUCERS: Final[dict[type, Callable[[Any], Any]]] = {
     Ask: _compact_ask,
     AppMemo: _emptied,
     LeafMemo: _emptied,
+    Watchers: _emptied,
     ScoreCache: _emptied,
     SearchCache: _emptied,
     WalkCache: _emptied_walks,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from yksched.resources import Resource, within
 from yksched.scheduler.state.apps import ACCEPTED, App
-from yksched.scheduler.state.ledgers import Account, Ledgers
+from yksched.scheduler.state.ledgers import Account, Ledgers, Record
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -55,20 +55,39 @@ def user_headroom(scheduler: Scheduler, app: App) -> Resource | None:
     return account.headroom(scheduler.ledgers.version) if account.limited else None
 
 
-def remember_refusal(scheduler: Scheduler, app: App) -> None:
-    """Cache that the limit of the app's user or group refuses all of its asks.
+class Watchers:
+    """The apps whose cached answers depend on each limit. A change reaches only these, and each only once."""
 
-    That holds until the app changes or the ledgers are relaxed, as by a pod that ends. `user-limit-remembered` gains.
-    It is not cached for an app that may yet lose its slot, because that app would then no longer count as tried.
-    """
-    may_be_held = app.state is ACCEPTED and (app.queue.limits_apps or scheduler.ledgers.account(app).app_limited)
-    if scheduler.shortcuts.remember_refusals and not may_be_held:
-        app.memo.refused_at = scheduler.ledgers.relaxed_version
+    def __init__(self) -> None:
+        self.of_usage: dict[Record, set[App]] = {}
+        self.of_last_slot: dict[Queue | Record, set[App]] = {}  # They may start, until the last slot is taken.
+        self.of_free_slot: dict[Queue | Record, set[App]] = {}  # They wait for one.
 
 
-def limits_version(scheduler: Scheduler) -> int:
-    """It goes up whenever a limit on users, groups or the number of apps could judge otherwise."""
-    return scheduler.ledgers.version + scheduler.caches.slots_version
+def watched_headroom(scheduler: Scheduler, app: App, account: Account) -> Resource | None:
+    """What the app's user and group have left. The caches forget what follows from it when that changes."""
+    of_usage = scheduler.caches.watchers.of_usage
+    for record in account.limited:
+        of_usage.setdefault(record, set()).add(app)
+    return account.headroom(scheduler.ledgers.version)
+
+
+def has_slot(scheduler: Scheduler, app: App, account: Account) -> bool:
+    """No limit on apps holds the app back. The caches forget what follows from it when that can change."""
+    leaf = app.queue
+    if app.state is not ACCEPTED or not (leaf.limits_apps or account.app_limited):
+        return True
+    watchers = scheduler.caches.watchers
+    full = leaf.full_of_apps(app.id) or account.without_slot_for(app.id)
+    if full:
+        watchers.of_free_slot.setdefault(full, set()).add(app)
+        return False
+    for queue in leaf.lineage:
+        if queue.max_apps:
+            watchers.of_last_slot.setdefault(queue, set()).add(app)
+    for record in account.app_limited:
+        watchers.of_last_slot.setdefault(record, set()).add(app)
+    return True
 
 
 class UnusedLedgers(Ledgers):

@@ -5,47 +5,51 @@ It is always safe to empty all caches together.
 
 from __future__ import annotations
 
-from yksched.resources import Resource, common_part, fits, raise_to
-from yksched.scheduler.caches.headrooms import UnusedLedgers
-from yksched.scheduler.caches.reserved_pass import ReservationCounts
+from collections.abc import Iterable
+
+from yksched.resources import Resource, common_part, raise_to
+from yksched.scheduler.caches.batches import Batch, ReservedBatches, add_reservation, remove_reservation
+from yksched.scheduler.caches.headrooms import UnusedLedgers, Watchers
 from yksched.scheduler.caches.retries import RetrySchedule
 from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.switches import Shortcuts
-from yksched.scheduler.caches.visits import Batch, FailedVisit, ReservedBatch
+from yksched.scheduler.caches.tallies import Tally
 from yksched.scheduler.caches.walks import WalkCache
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
-from yksched.scheduler.state.ledgers import Ledgers
+from yksched.scheduler.state.ledgers import Ledgers, Record
 from yksched.scheduler.state.nodes import Node, NodeCollection
-from yksched.scheduler.state.queues import MAX_PRIORITY, Queue
+from yksched.scheduler.state.queues import Queue
 from yksched.sharing import Copyable
 
 
 class AppMemo:
     """What is cached for one app. None means that it must be worked out again."""
 
-    __slots__ = ("batches", "refused_at", "reserved_batches", "retrying", "ticket")
+    __slots__ = ("allowed", "batches", "is_refused", "reserved_batches", "retrying", "ticket")
 
     def __init__(self) -> None:
         self.batches: list[Batch] | None = None
-        self.reserved_batches: list[ReservedBatch] | None = None
+        self.allowed: list[Batch] | None = None
+        self.reserved_batches: ReservedBatches | None = None
         self.retrying: list[Batch] | None = None
-        self.refused_at = -1  # The ledgers' `relaxed_version` when its user's limit last refused all of its asks.
+        self.is_refused = False  # Its user's limit is known to refuse all of its asks.
         self.ticket = 0  # Only the entry with this ticket counts in its leaf's schedule of retries.
 
 
 class LeafMemo:
     """What is cached for one leaf. None means that it must be worked out again."""
 
-    __slots__ = ("asleep_until", "failed_reserved_visit", "failed_visit", "reservation_counts", "retries")
+    __slots__ = ("apps_tried", "asleep_until", "reserved_tally", "retries", "tally", "without_slot")
 
     def __init__(self) -> None:
-        self.failed_visit: FailedVisit | None = None
-        self.failed_reserved_visit: FailedVisit | None = None
-        self.reservation_counts: ReservationCounts | None = None
+        self.tally: Tally | None = None
+        self.reserved_tally: Tally | None = None
         self.retries: RetrySchedule | None = None
-        self.asleep_until = 0  # Until then, a visit with no open node would only count each waiting app as tried.
+        self.without_slot: set[App] = set()  # Of the apps whose allowed batches are known.
+        self.asleep_until = 0  # Until then no attempt is due, and a visit that fails tries `apps_tried` apps.
+        self.apps_tried = 0
 
 
 class Caches(Copyable):
@@ -56,22 +60,21 @@ class Caches(Copyable):
     """
 
     __slots__ = (
-        "_nodes", "_reservations", "_root", "has_limits", "lowest_reserving", "scores", "searches", "shortcuts",
-        "skips_attempts", "slots_version", "walks",
+        "_nodes", "_root", "has_limits", "scores", "searches", "shortcuts",
+        "skips_attempts", "skips_visits", "walks", "watchers",
     )  # fmt: skip
 
     def __init__(self, shortcuts: Shortcuts, *, has_limits: bool = True, has_guarantees: bool = True) -> None:
         self.shortcuts = shortcuts
         self.has_limits = has_limits
         self.skips_attempts = shortcuts.skip_futile_attempts and not has_guarantees
-        self.slots_version = 0  # It goes up whenever a limit on the number of apps could judge otherwise.
-        self.lowest_reserving = MAX_PRIORITY  # No ask with a reservation has a lower priority than this.
-        self._reservations = 0
         self._root: Queue
         self._nodes: NodeCollection
         self.walks: WalkCache
         self.scores: ScoreCache
         self.searches: SearchCache
+        self.watchers: Watchers
+        self.skips_visits: bool
 
     def new_ledgers(self) -> Ledgers:
         is_unused = self.shortcuts.skip_unused_ledgers and not self.has_limits
@@ -93,6 +96,8 @@ class Caches(Copyable):
         self.walks = WalkCache(self._nodes, self.shortcuts.remember_walks)
         self.scores = ScoreCache()
         self.searches = SearchCache()
+        self.watchers = Watchers()
+        self.skips_visits = self.shortcuts.skips_visits
         self._nodes.sizes.forget_classes()
         for queue in self._root.subtree():
             queue.memo = LeafMemo()
@@ -111,13 +116,9 @@ class Caches(Copyable):
         """Changes to other nodes need no event, because the caches read them from `nodes.changed_since`."""
         for holder in node.reservations.values():
             app = holder.app
-            memo, batches = app.queue.memo, app.memo.reserved_batches
-            if memo.reservation_counts is not None:
-                memo.reservation_counts.check_own_node(holder, node)
-            if batches is None:
-                continue
-            if fits(holder.template.shape.request, node.free) or any(batch.may_start for batch in batches):
-                app.memo.reserved_batches = memo.failed_reserved_visit = None
+            batch = app.memo.reserved_batches.get(holder.template) if app.memo.reserved_batches else None
+            if batch is not None and batch.check_own_node(holder, node):
+                self._reservations_changed(app)
 
     def queue_added(self, queue: Queue) -> None:
         queue.memo = LeafMemo()
@@ -126,7 +127,7 @@ class Caches(Copyable):
     def leaf_limits_changed(self, leaf: Queue) -> None:
         """The leaf has a new maximum, guarantee or limit on apps."""
         leaf.spare_pods = 0
-        leaf.memo.failed_reserved_visit = leaf.memo.retries = None
+        leaf.memo.tally = leaf.memo.reserved_tally = leaf.memo.retries = None
         for app in leaf.waiting:
             self.app_changed(app)
         self.searches.forget()
@@ -137,31 +138,69 @@ class Caches(Copyable):
         app.memo = AppMemo()
 
     def app_changed(self, app: App) -> None:
-        """Its pending asks, its placeholders or its place in its leaf have changed, or one of its asks preempted."""
-        memo, leaf_memo = app.memo, app.queue.memo
-        memo.batches = memo.retrying = leaf_memo.failed_visit = None
-        memo.refused_at = -1
-        leaf_memo.asleep_until = 0
-        if leaf_memo.retries is not None:
-            leaf_memo.retries.app_changed(app)
+        """Its pending asks, its placeholders or its place in its leaf have changed."""
+        app.memo.batches = None
+        self._forget_allowed(app)
 
     def app_state_changed(self, app: App) -> None:
-        self.slots_version += 1
         self.app_changed(app)
+        self._slots_changed(app)
 
-    def slot_taken(self) -> None:
-        self.slots_version += 1
+    def slot_taken(self, app: App) -> None:
+        self._forget_allowed(app)
+        self._slots_changed(app)
 
     def account_closed(self, app: App) -> None:
         """A visit looks the account up again, which can bind the app to a group. So no pass may skip the app."""
-        if app.pending:
-            self.app_changed(app)
-            app.queue.memo.failed_reserved_visit = None
+        self._limits_changed((app,))
 
     def app_removed(self, app: App) -> None:
-        self.slots_version += 1
+        self._slots_changed(app)
+
+    def _forget_allowed(self, app: App) -> None:
+        memo, leaf_memo = app.memo, app.queue.memo
+        memo.allowed = memo.retrying = None
+        memo.is_refused = False
+        leaf_memo.asleep_until = 0
+        leaf_memo.without_slot.discard(app)
+        if leaf_memo.tally is not None:
+            leaf_memo.tally.app_changed(app)
+        if leaf_memo.retries is not None:
+            leaf_memo.retries.app_changed(app)
+
+    def _reservations_changed(self, app: App) -> None:
+        tally = app.queue.memo.reserved_tally
+        if tally is not None:
+            tally.app_changed(app)
+
+    # Limits.
+
+    def limited_record_changed(self, record: Record) -> None:
+        """A user or a group has been charged or refunded in a queue where it has a limit."""
+        watchers = self.watchers
+        if record in watchers.of_usage:
+            self._limits_changed(watchers.of_usage.pop(record))
+        if watchers.of_free_slot or watchers.of_last_slot:
+            self._check_slots(record, record.is_full_of_apps)
+
+    def _slots_changed(self, app: App) -> None:
         if app.reservations:
-            app.queue.memo.failed_reserved_visit = app.queue.memo.reservation_counts = None
+            self._reservations_changed(app)
+        if app.queue.limits_apps:
+            for queue in app.queue.lineage:
+                self._check_slots(queue, queue.is_full_of_apps)
+
+    def _check_slots(self, holder: Queue | Record, is_full: bool) -> None:
+        outdated = self.watchers.of_last_slot if is_full else self.watchers.of_free_slot
+        if holder in outdated:
+            self._limits_changed(outdated.pop(holder))
+
+    def _limits_changed(self, apps: Iterable[App]) -> None:
+        for app in apps:
+            if app.pending:
+                self._forget_allowed(app)
+            if app.reservations:
+                self._reservations_changed(app)
 
     # Pods.
 
@@ -178,24 +217,31 @@ class Caches(Copyable):
 
     def reserved(self, ask: Ask) -> None:
         """The ask is still pending, so its batch stays, and so does its next attempt."""
-        self._reservations += 1
-        self.lowest_reserving = min(self.lowest_reserving, ask.template.priority)
-        app, memo = ask.app, ask.app.queue.memo
-        app.memo.reserved_batches = memo.failed_reserved_visit = memo.failed_visit = None
+        if self.searches.holders is not None:
+            self.searches.holders.add(ask)
+        app, tally = ask.app, ask.app.queue.memo.tally
         for batch in app.memo.batches or ():
             batch.skip_reserved_asks()
-        if memo.reservation_counts is not None:
-            memo.reservation_counts.add(ask)
+        if tally is not None:
+            tally.app_changed(app)
+        if app.memo.reserved_batches is not None:
+            add_reservation(app.memo.reserved_batches, ask, self.walks)
+        self._reservations_changed(app)
 
     def unreserved(self, ask: Ask) -> None:
-        self._reservations -= 1
-        if not self._reservations:
-            self.lowest_reserving = MAX_PRIORITY
-        app, memo = ask.app, ask.app.queue.memo
+        if self.searches.holders is not None:
+            self.searches.holders.discard(ask)
+        app = ask.app
         self.app_changed(app)
-        app.memo.reserved_batches = memo.failed_reserved_visit = None
-        if memo.reservation_counts is not None:
-            memo.reservation_counts.remove(ask)
+        if app.memo.reserved_batches is not None:
+            remove_reservation(app.memo.reserved_batches, ask)
+        self._reservations_changed(app)
+
+    def ask_preempted(self, ask: Ask) -> None:
+        """It has taken victims, so it makes no more attempts, and its reservation is safe."""
+        self.app_changed(ask.app)
+        if self.searches.holders is not None:
+            self.searches.holders.discard(ask)
 
     def pod_started(self, pod: Ask) -> None:
         for queue in pod.app.queue.with_maximum:

@@ -11,12 +11,9 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Final, NamedTuple
 
-from yksched.resources import within
-from yksched.scheduler.caches.headrooms import limits_version
+from yksched.scheduler.caches.batches import Batch, allowed_batches
 from yksched.scheduler.caches.searches import is_past_guarantee
-from yksched.scheduler.caches.visits import Batch, batches_of
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.gates import app_gate, waits_for_placeholder
 from yksched.scheduler.ordering import AppKey
 from yksched.scheduler.passes import consider
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, RETRY_AFTER, first_attempt_at, next_attempt_at
@@ -27,6 +24,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
 
 ROUND: Final = RETRY_AFTER
+_asleep_until: Final = attrgetter("memo.asleep_until")
 _has_preempted: Final = attrgetter("has_preempted")
 
 _Entry = tuple[AppKey | None, int, App]  # An app's place in its leaf, its ticket, and the app.
@@ -61,8 +59,6 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    is_futile = None  # Worked out when the first ask is due.
-    version = scheduler.nodes.version + scheduler.caches.searches.version
     next_attempt = NEVER
     for index in range(count):
         ask = asks[index]
@@ -75,15 +71,9 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
             if not cycle.attempts_left:
                 next_attempt = now
                 break
-            is_known_to_fail = is_futile or (batch.hopeless_at == version and not ask.reserved)
-            if not is_known_to_fail:
-                if is_futile is None:
-                    is_futile = is_past_guarantee(leaf, batch.request)
-                if not is_futile and _may_change_something(cycle, ask):
-                    count = index
-                    break
-                if not ask.reserved and _failure_lasts(scheduler, ask):
-                    batch.hopeless_at = version
+            if not _is_hopeless(cycle, batch, ask):
+                count = index
+                break
             cycle.attempts_left -= 1
             ask.attempted_at = now
             due = now + RETRY_AFTER
@@ -103,7 +93,7 @@ def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
         ask = batch.asks[index]
         due = next_attempt_at(scheduler, ask)
         if due <= scheduler.now:
-            if _may_change_something(cycle, ask):
+            if not _is_hopeless(cycle, batch, ask):
                 return index
             ask.attempted_at = scheduler.now
             due = scheduler.now + RETRY_AFTER
@@ -112,28 +102,33 @@ def _spend_on_every_miss(cycle: Cycle, batch: Batch, count: int) -> int:
     return count
 
 
-def _failure_lasts(scheduler: Scheduler, ask: Ask) -> bool:
-    """A failed search may succeed with time alone if a reservation of a lower priority becomes stale."""
-    return scheduler.shortcuts.remember_searches and ask.template.priority <= scheduler.caches.lowest_reserving
-
-
-def _may_change_something(cycle: Cycle, ask: Ask) -> bool:
-    for_quota = not within(ask.template.shape.request, ask.app.queue.headroom())
-    return cycle.scheduler.caches.searches.unless_hopeless(cycle, ask, for_quota=for_quota) is not None
+def _is_hopeless(cycle: Cycle, batch: Batch, ask: Ask) -> bool:
+    """Whether an attempt of this ask of the batch would change nothing now."""
+    scheduler = cycle.scheduler
+    searches = scheduler.caches.searches
+    version = scheduler.nodes.version + searches.version
+    if ask.reserved or batch.hopeless_at != version or batch.hopeless_until <= scheduler.now:
+        until = searches.hopeless_until(scheduler, ask)
+        if until <= scheduler.now:
+            return False
+        if not ask.reserved and scheduler.shortcuts.remember_searches:
+            batch.hopeless_at, batch.hopeless_until = version, until
+    else:
+        until = batch.hopeless_until
+    if until < cycle.wake:
+        cycle.wake = until
+    return True
 
 
 def _retrying_batches(app: App, now: int) -> list[Batch] | None:
     """Just after a visit to the app: its batches that try preemption. They are cached until the app changes.
 
-    None unless each of their asks simply tries every 15 s. That is not so if a limit could hold the app back, if an
-    ask is too young for its first attempt, or if an ask has preempted already.
+    None unless each of their asks simply tries every 15 s. That is not so if an ask is too young for its first
+    attempt, or if an ask has preempted already.
     """
-    account = app.account
-    if account is None or account.limited or account.app_limited or app.queue.limits_apps:
-        return None
     retrying = []
-    for batch in app.memo.batches or ():
-        if batch.attempt_at == NEVER or waits_for_placeholder(app, batch.template):
+    for batch in app.memo.allowed or ():
+        if batch.attempt_at == NEVER:
             continue
         youngest = batch.asks[-1]
         if now < first_attempt_at(youngest) or any(map(_has_preempted, batch.asks)):
@@ -142,10 +137,11 @@ def _retrying_batches(app: App, now: int) -> list[Batch] | None:
     return retrying
 
 
-def _fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
-    """`fail_asks` for an app's retrying batches, in a leaf where all attempts are futile. `full-backlog` gains.
+def _fail_retries(cycle: Cycle, batches: list[Batch], is_futile: bool) -> int | None:
+    """`fail_asks` for an app's retrying batches. If all attempts in its leaf are futile, none needs a look.
 
     Returns when the next of their asks is due. That is now, if the leaf's attempts have run out before a due ask.
+    It is None if an attempt may change something.
     """
     now = cycle.scheduler.now
     long_enough_ago = now - RETRY_AFTER
@@ -157,20 +153,17 @@ def _fail_retries(cycle: Cycle, batches: list[Batch]) -> int:
                 if ask.attempted_at > long_enough_ago:
                     if ask.attempted_at < oldest_attempt:
                         oldest_attempt = ask.attempted_at
-                elif cycle.attempts_left:
+                elif not cycle.attempts_left:
+                    return now
+                elif is_futile or _is_hopeless(cycle, batch, ask):
                     cycle.attempts_left -= 1
                     ask.attempted_at = now
                 else:
-                    return now
+                    return None
             batch.attempt_at = oldest_attempt + RETRY_AFTER
         if batch.attempt_at < next_attempt:
             next_attempt = batch.attempt_at
     return next_attempt
-
-
-def _is_futile(leaf: Queue) -> bool:
-    """Every attempt in the leaf is futile if even its smallest request is past its guarantee."""
-    return is_past_guarantee(leaf, leaf.smallest_request or {})
 
 
 def schedule_of(leaf: Queue) -> RetrySchedule:
@@ -192,60 +185,54 @@ class RetrySchedule:
         self._due: list[_Entry] = []  # In the leaf's order.
         self._asleep: dict[int, list[_Entry]] = {}  # By the time of the next attempt.
         self._wake_times: list[int] = []  # Those times, as a heap.
-        self._held: dict[App, None] = {}  # Apps with asks that a limit on users, groups or apps keeps from trying.
-        self._held_at = 0  # The `limits_version` at which they were held back.
         self._last_ticket = 0
+        self._is_futile = False
+        self._futile_at = -1  # The version of the cluster for which that was worked out.
 
     def app_changed(self, app: App) -> None:
         app.memo.ticket = 0
-        self._held.pop(app, None)
+        self._futile_at = -1
         if app.pending:
             self._changed[app] = None
         else:
             self._changed.pop(app, None)
 
-    def asleep_until(self) -> int:
-        """Just after a visit: until when no app needs another, unless it changes. 0 if that is not known."""
-        if self._due or self._held or self._leaf.rules.every_miss_spends_an_attempt:
-            return 0
-        return self._wake_times[0] if self._wake_times else NEVER
+    def is_futile(self, scheduler: Scheduler) -> bool:
+        """Every attempt in the leaf is futile if even its smallest request is past its guarantee."""
+        version = scheduler.nodes.version + scheduler.caches.searches.version
+        if self._futile_at != version:
+            self._is_futile = is_past_guarantee(self._leaf, self._leaf.smallest_request or {})
+            self._futile_at = version
+        return self._is_futile
 
-    def next_due(self, scheduler: Scheduler) -> int:
-        """No ask of the leaf is due to try preemption before this time. 0 if that is not known."""
-        if self._changed or self._due or (self._held and self._held_at != limits_version(scheduler)):
-            return 0
-        return self._wake_times[0] if self._wake_times else NEVER
-
-    def make_due_attempts(self, cycle: Cycle, is_known_futile: bool = False) -> bool:
+    def make_due_attempts(self, cycle: Cycle) -> bool:
         """Make the due attempts in their order, and tell the cycle when the next is due.
 
         It stops before an attempt that may change something, and returns False. The leaf then needs a real visit.
         That visit repeats no attempt, because an ask that has just tried is no longer due.
         """
-        now, wake_times = cycle.scheduler.now, self._wake_times
-        if self._held:
-            self._release_held(cycle)
-        if self._leaf.rules.every_miss_spends_an_attempt:
-            return self._visit_first_apps(cycle)
-        if self._changed:
-            self._make_due([self._new_entry(app) for app in self._changed])
-        while wake_times and wake_times[0] <= now:
-            self._make_due(self._asleep.pop(heappop(wake_times)))
-        if self._due:
-            if not self._visit_due_apps(cycle, is_known_futile or _is_futile(self._leaf)):
+        leaf, now, wake_times = self._leaf, cycle.scheduler.now, self._wake_times
+        asleep_until = 0
+        if leaf.rules.every_miss_spends_an_attempt:
+            if not self._visit_first_apps(cycle):
+                return False
+        else:
+            if self._changed:
+                self._make_due([self._new_entry(app) for app in self._changed])
+            while wake_times and wake_times[0] <= now:
+                self._make_due(self._asleep.pop(heappop(wake_times)))
+            if self._due and not self._visit_due_apps(cycle):
                 return False
             if self._changed:
                 self._visit_changed_apps(cycle)
-        if self._due:  # The leaf's attempts have run out, so these apps wait for the next cycle.
-            cycle.expect_attempt(now)
-        elif wake_times and wake_times[0] < cycle.next_attempt:
-            cycle.next_attempt = wake_times[0]
+            if self._due:  # The leaf's attempts have run out, so these apps wait for the next cycle.
+                cycle.expect_attempt(now)
+            else:
+                asleep_until = wake_times[0] if wake_times else NEVER
+                cycle.expect_attempt(asleep_until)
+        leaf.memo.asleep_until = 0 if leaf.pending_required else asleep_until
+        leaf.memo.apps_tried = len(leaf.waiting) - len(leaf.memo.without_slot)
         return True
-
-    def _release_held(self, cycle: Cycle) -> None:
-        if self._held_at != limits_version(cycle.scheduler):
-            self._changed.update(self._held)
-            self._held.clear()
 
     def _new_entry(self, app: App) -> _Entry:
         self._last_ticket = app.memo.ticket = self._last_ticket + 1
@@ -273,26 +260,25 @@ class RetrySchedule:
         self._visit_changed_apps(cycle)
         return True
 
-    def _visit_due_apps(self, cycle: Cycle, is_futile: bool) -> bool:
+    def _visit_due_apps(self, cycle: Cycle) -> bool:
         """Put each app to sleep until its next attempt. It stays due if the attempts run out before its last ask."""
         now, asleep = cycle.scheduler.now, self._asleep
-        done, all_failed = 0, True
+        done, all_failed, is_futile = 0, True, self.is_futile(cycle.scheduler)
         for entry in self._due:
             _, ticket, app = entry
             if ticket == app.memo.ticket:
                 if not cycle.attempts_left:
                     break
-                if is_futile and app.memo.retrying:
-                    next_attempt = _fail_retries(cycle, app.memo.retrying)
+                if app.memo.retrying:
+                    next_attempt = _fail_retries(cycle, app.memo.retrying, is_futile)
                 else:
-                    due = self._visit(cycle, app)
-                    if due is None:
-                        all_failed = False
-                        break
-                    next_attempt = due
-                    self._changed.pop(app, None)
-                    if is_futile:
+                    next_attempt = self._visit(cycle, app)
+                    if next_attempt is not None:
+                        self._changed.pop(app, None)
                         app.memo.retrying = _retrying_batches(app, now)
+                if next_attempt is None:
+                    all_failed = False
+                    break
                 if next_attempt <= now:
                     break
                 if next_attempt in asleep:
@@ -312,28 +298,16 @@ class RetrySchedule:
 
     def _visit(self, cycle: Cycle, app: App) -> int | None:
         """Make the app's due attempts. Returns when it is next due, or None if an attempt may change something."""
-        scheduler = cycle.scheduler
-        account = app.account or scheduler.ledgers.account(app)
-        if (account.app_limited or app.queue.limits_apps) and app_gate(app, account, scheduler.now):
-            self._hold(cycle, app)
-            return NEVER
-        user_room = account.headroom(scheduler.ledgers.version) if account.limited else None
+        allowed = app.memo.allowed
+        if allowed is None:
+            allowed = allowed_batches(cycle.scheduler, app)
         next_attempt = NEVER
-        for batch in app.memo.batches or batches_of(scheduler, app):
-            if app.placeholder_counts and waits_for_placeholder(app, batch.template):
-                continue
-            if user_room and not within(batch.request, user_room):
-                self._hold(cycle, app)
-                continue
+        for batch in allowed:
             if fail_asks(cycle, batch, batch.count) < batch.count:
                 return None
             if batch.attempt_at < next_attempt:
                 next_attempt = batch.attempt_at
         return next_attempt
-
-    def _hold(self, cycle: Cycle, app: App) -> None:
-        self._held[app] = None
-        self._held_at = limits_version(cycle.scheduler)
 
 
 class Progress(NamedTuple):
@@ -349,15 +323,16 @@ def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, in
     """
     futile: list[tuple[Queue, int]] = []  # Each leaf whose attempts are made here, with the time of its first.
     next_attempt = NEVER  # The first attempt of any other leaf.
-    for leaf in scheduler.root.busy_leaves():
-        schedule = leaf.memo.retries
-        due = max(first_due, schedule.next_due(scheduler)) if schedule else first_due
+    for leaf in sorted(scheduler.root.busy_leaves(), key=_asleep_until):
+        due = max(first_due, leaf.memo.asleep_until)
         # With a back-off some asks do not try, and only a real visit knows which.
         backs_off = leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until
-        if due <= last_idle and not backs_off and _is_futile(leaf):
-            futile.append((leaf, due))
-        elif due < next_attempt:
+        if due > last_idle or backs_off or not schedule_of(leaf).is_futile(scheduler):
             next_attempt = due
+            break
+        futile.append((leaf, due))
+    if not futile:
+        return Progress(min(last_idle, next_attempt - 1), next_attempt)
 
     last_idle = min(last_idle, next_attempt - 1)
     cycle = Cycle(scheduler)
@@ -379,7 +354,7 @@ def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval:
         scheduler.now = time
         cycle.attempts_left = ATTEMPTS_PER_LEAF
         cycle.next_attempt = NEVER
-        schedule.make_due_attempts(cycle, is_known_futile=True)
+        schedule.make_due_attempts(cycle)
         due = cycle.next_attempt
     scheduler.now = now
     return due

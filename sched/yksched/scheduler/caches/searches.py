@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from yksched.resources import Resource, add_to, fits, outweighs, total
+from yksched.resources import Resource, add_to, fits, outweighs, total, within
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.predicates import veto_key
-from yksched.scheduler.preemption.search import Cost, Search
-from yksched.scheduler.state.asks import Ask
+from yksched.scheduler.preemption.search import Cost, Search, may_be_displaced, stale_at
+from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
@@ -35,6 +36,7 @@ class SearchCache:
     def __init__(self) -> None:
         self.version = 0  # It goes up at the changes that the nodes' version does not show.
         self.pods_by_age: PodsByAge | None = None  # It is made when a search first needs it.
+        self.holders: HoldersByAge | None = None  # So is this.
         self._nodes_version = -1
         self._by_key: dict[object, Search] = {}
 
@@ -49,15 +51,23 @@ class SearchCache:
             search = run_search(scheduler, ask, for_quota=for_quota)
             if cycle.observer:
                 cycle.observer.searched(search, search.obstacle)
-        elif is_past_guarantee(ask.app.queue, ask.template.shape.request) or _has_no_node_in_reach(scheduler, ask):
-            return None
-        else:
+        elif cycle.reached(_surely_hopeless_until(scheduler, ask)):
             search = self._remembered(scheduler, ask, for_quota)
+        else:
+            return None
         cycle.reached(search.next_stale_at)
         return None if search.obstacle and not search.stale else search
 
+    def hopeless_until(self, scheduler: Scheduler, ask: Ask) -> int:
+        """Until when an attempt would change nothing, if the cluster stays as it is. That time may have passed."""
+        until = _surely_hopeless_until(scheduler, ask) if scheduler.shortcuts.remember_searches else LONG_AGO
+        if until > scheduler.now:
+            return until
+        search = self._remembered(scheduler, ask, not within(ask.request, ask.app.queue.headroom()))
+        return search.next_stale_at if search.obstacle and not search.stale else LONG_AGO
+
     def _remembered(self, scheduler: Scheduler, ask: Ask, for_quota: bool) -> Search:
-        if self._nodes_version != scheduler.nodes.version:
+        if self._nodes_version != scheduler.nodes.version or not scheduler.shortcuts.remember_searches:
             self._nodes_version = scheduler.nodes.version
             self._by_key.clear()
         key = ask.app.queue, veto_key(ask.template), ask.template.priority, for_quota, ask.reserved
@@ -80,11 +90,15 @@ def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
     return False
 
 
-def _has_no_node_in_reach(scheduler: Scheduler, ask: Ask) -> bool:
-    """No open node is large enough for the ask, it has no reservation, and no holder has a lower priority."""
-    if ask.reserved or ask.template.priority > scheduler.caches.lowest_reserving:
-        return False
-    return not scheduler.nodes.sizes.class_of(ask.template.shape).open_nodes
+def _surely_hopeless_until(scheduler: Scheduler, ask: Ask) -> int:
+    """Without a search: the attempt is futile, or it may use no node until a reservation becomes stale."""
+    template = ask.template
+    if is_past_guarantee(ask.app.queue, template.shape.request):
+        return NEVER
+    territory = scheduler.caches.walks.territory_of(template.shape)
+    if ask.reserved or (territory.size_class.open_nodes and territory.has_open_node(scheduler.nodes)):
+        return LONG_AGO
+    return _holders(scheduler).first_stale_at(template.priority)
 
 
 class _PrunedSearch(Search):
@@ -94,8 +108,14 @@ class _PrunedSearch(Search):
     """
 
     def _find_stale_reservations(self) -> None:
-        if self.ask.template.priority > self.scheduler.caches.lowest_reserving:
-            super()._find_stale_reservations()
+        for holders in _holders(self.scheduler).below(self.ask.template.priority):
+            for time, _, holder in holders:
+                if not self.may_displace(holder):
+                    continue
+                if time > self.scheduler.now:
+                    self.next_stale_at = min(self.next_stale_at, time)
+                    break
+                self.stale.append(holder)
 
     def _nodes_in_reach(self) -> Iterable[Node]:
         """The open nodes, and those that are reserved for this ask or for a stale one."""
@@ -147,6 +167,46 @@ class _PrunedSearch(Search):
                 else:
                     protected.append(pod)
         yield from self.candidates.among(protected)
+
+
+_Holder = tuple[int, str, Ask]  # When its reservation is stale, its name, and the ask.
+
+
+class HoldersByAge:
+    """An index of the asks whose reservations an attempt may drop, by priority, the oldest first."""
+
+    def __init__(self, holders: Iterable[Ask]) -> None:
+        self._by_priority: dict[int, list[_Holder]] = {}
+        for holder in holders:
+            self.add(holder)
+
+    def add(self, ask: Ask) -> None:
+        if may_be_displaced(ask):
+            insort(self._by_priority.setdefault(ask.template.priority, []), (stale_at(ask), ask.name, ask))
+
+    def discard(self, ask: Ask) -> None:
+        holders = self._by_priority.get(ask.template.priority, [])
+        index = bisect_left(holders, (stale_at(ask), ask.name))
+        if index < len(holders) and holders[index][2] is ask:
+            del holders[index]
+
+    def below(self, priority: int) -> list[list[_Holder]]:
+        return [holders for of_holders, holders in self._by_priority.items() if of_holders < priority]
+
+    def first_stale_at(self, priority: int) -> int:
+        """When an ask of this priority can first drop a reservation."""
+        first = NEVER
+        for of_holders, holders in self._by_priority.items():
+            if of_holders < priority and holders and holders[0][0] < first:
+                first = holders[0][0]
+        return first
+
+
+def _holders(scheduler: Scheduler) -> HoldersByAge:
+    cache = scheduler.caches.searches
+    if cache.holders is None:
+        cache.holders = HoldersByAge(scheduler.reservations.values())
+    return cache.holders
 
 
 class PodsByAge:

@@ -21,11 +21,10 @@ class Shortcuts:
     cache_user_limits: bool = True  # An app keeps its account until that is closed. `user-limit-cached` gains.
     # Of the passes.
     batch_asks: bool = True  # Identical asks are judged together. If off, the passes are the plain ones.
-    remember_failed_visits: bool = True  # A leaf in which nothing could start is skipped until that can change.
-    count_reservations: bool = True  # A count of a leaf's reservations stands in for a visit of the reserved pass.
+    remember_failed_visits: bool = True  # A tally of a leaf's asks stands in for a visit that would fail.
     remember_walks: bool = True  # Nodes that refused a shape are not asked again until they change.
     remember_scores: bool = True  # A user's policy is not asked about a node again until the node changes.
-    remember_refusals: bool = True  # An app that its user's limit refused is skipped until usage falls.
+    remember_refusals: bool = True  # An app that its user's limit refused is skipped until the usage changes.
     skip_unused_ledgers: bool = True  # Users and groups are not charged in a run that has no limit for any.
     # Of preemption.
     remember_searches: bool = True  # A search for victims that failed is not run again until something changes.
@@ -36,7 +35,7 @@ class Shortcuts:
 
     @property
     def skips_visits(self) -> bool:
-        """A failed visit needs the remembered walks and accounts, to learn that it is out of date."""
+        """A tally needs the remembered walks, and the accounts to learn that it is out of date."""
         return self.remember_failed_visits and self.remember_walks and self.cache_user_limits
 
     @property

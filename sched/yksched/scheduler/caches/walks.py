@@ -7,14 +7,16 @@ Answers are cached by shape, and hold until `nodes.changed_since` names the node
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from itertools import takewhile
+from collections.abc import Iterable
+from heapq import heapify, heappop, heappush
 from operator import itemgetter
 from typing import Final, NamedTuple
 
+from yksched.constraints import Constraints
 from yksched.resources import Resource, common_part, fits
-from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
+from yksched.scheduler.predicates import constraint_veto, first_to_take, node_veto, predicate_veto
 from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
-from yksched.scheduler.state.nodes import Node, NodeCollection
+from yksched.scheduler.state.nodes import Node, NodeCollection, SizeClass
 
 # The index of blocked shapes starts again from nothing if it costs more than the walks that it saves.
 _MOST_TAKERS: Final = 40
@@ -39,8 +41,9 @@ class WalkCache:
         self.is_on = is_on
         self.blocked = BlockedShapes(nodes)
         self._bookmarks: dict[Shape, _Bookmark] = {}
-        self._by_slack: dict[Shape, list[Node]] = {}  # The best node to reserve is the last.
-        self._by_slack_version = 0
+        self._rankings: dict[Shape, _SlackRanking] = {}
+        self._territories: dict[tuple[SizeClass, Constraints], Territory] = {}
+        self._territory_by_shape: dict[Shape, Territory] = {}
 
     def first_to_take(self, ask: Ask) -> int:
         """The index of the first open node that takes the ask, or the number of open nodes if none does."""
@@ -68,30 +71,41 @@ class WalkCache:
     def all_refuse(self, ask: Ask) -> bool:
         return self.first_to_take(ask) == len(self.nodes.open)
 
+    def territory_of(self, shape: Shape) -> Territory:
+        territory = self._territory_by_shape.get(shape)
+        if territory is None:
+            key = self.nodes.sizes.class_of(shape), shape.constraints
+            territory = self._territory_by_shape[shape] = self._territories.setdefault(key, Territory(*key))
+        return territory
+
     def node_to_reserve(self, shape: Shape) -> Node | None:
         """Of the open nodes that are large enough, the first with the lowest slack."""
-        nodes = self.nodes
-        if self._by_slack_version != nodes.unreserved_version or not self.is_on:
-            self._by_slack_version = nodes.unreserved_version
-            self._by_slack.clear()
-        if shape not in self._by_slack:
-            self._by_slack[shape] = nodes.sorted_by_slack(shape)[::-1]
-        ranking = self._by_slack[shape]
-        while ranking and not ranking[-1].is_open:  # It has been reserved since.
-            ranking.pop()
-        return ranking[-1] if ranking else None
+        if not self.is_on:
+            return next(iter(self.nodes.sorted_by_slack(shape)), None)
+        ranking = self._rankings.get(shape)
+        if ranking is None:
+            ranking = self._rankings[shape] = _SlackRanking(shape)
+        return ranking.first(self.nodes)
 
     def nodes_to_reserve(self, shape: Shape) -> set[Node]:
         """All that share the lowest slack. A user's order of nodes chooses among them."""
         first = self.node_to_reserve(shape)
         if first is None:
             return set()
-        lowest = first.slack(shape.request)
-        still_open = (node for node in reversed(self._by_slack[shape]) if node.is_open)
-        return set(takewhile(lambda node: node.slack(shape.request) == lowest, still_open))
+        lowest, sizes = first.slack(shape.request), self.nodes.sizes_for(shape)
+        return {node for _, _, node in self.nodes.open if node.size in sizes and node.slack(shape.request) == lowest}
+
+    def may_reserve(self, template: PodTemplate, *, in_any_order: bool) -> bool:
+        """Whether the predicates accept the node to reserve or, `in_any_order` of the nodes, one of its equals."""
+        if in_any_order:
+            return any(not predicate_veto(node, template) for node in self.nodes_to_reserve(template.shape))
+        node = self.node_to_reserve(template.shape)
+        return node is not None and not predicate_veto(node, template)
 
     def forget_shape(self, shape: Shape) -> None:
         self._bookmarks.pop(shape, None)
+        self._rankings.pop(shape, None)
+        self._territory_by_shape.pop(shape, None)
 
     def _resume(self, ask: Ask) -> int:
         """Where the walk must start: at the bookmark, or at a node before it that has changed and now has room."""
@@ -102,6 +116,75 @@ class WalkCache:
             if node.is_open and (node.score, node.name) < place and not node_veto(node, ask):
                 place = node.score, node.name
         return bisect_left(nodes.open, place)
+
+
+class Territory:
+    """The nodes of a size class that some constraints allow. While none is open, no shape of these needs a look.
+
+    It keeps one open node as proof or, without one, tests the nodes that change. `gpus` gains.
+    """
+
+    __slots__ = ("_constraints", "_proof", "is_closed", "size_class", "version")
+
+    def __init__(self, size_class: SizeClass, constraints: Constraints) -> None:
+        self.size_class = size_class
+        self._constraints = constraints
+        self._proof: Node | None = None
+        self.is_closed = False
+        self.version = -1  # Of the nodes, when `is_closed` was worked out.
+
+    def has_open_node(self, nodes: NodeCollection) -> bool:
+        if self.version == nodes.version:
+            return not self.is_closed
+        if self.is_closed:
+            self._proof = self._first_open(nodes.changed_since(self.version))
+        elif self._proof is None or self._proof.changed_at > self.version:
+            self._proof = self._first_open(node for _, _, node in nodes.open)
+        self.is_closed, self.version = self._proof is None, nodes.version
+        return not self.is_closed
+
+    def _first_open(self, nodes: Iterable[Node]) -> Node | None:
+        for node in nodes:
+            is_candidate = node.size in self.size_class.sizes and node.is_open
+            if is_candidate and not constraint_veto(self._constraints, node.name, node.labels, node.taints):
+                return node
+        return None
+
+
+class _SlackRanking:
+    """The open nodes that are large enough for one shape, as a heap by slack. `pools` and `gpus` gain.
+
+    A node that changes gets a new entry, and its older ones are dropped when they come first.
+    """
+
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        self._heap: list[tuple[float, float, str, int, Node]] = []  # The number is the node's `changed_at`.
+        self._version = -1
+
+    def first(self, nodes: NodeCollection) -> Node | None:
+        if self._version != nodes.version:
+            self._update(nodes)
+        heap = self._heap
+        while heap and heap[0][3] != heap[0][4].changed_at:
+            heappop(heap)
+        return heap[0][4] if heap else None
+
+    def _update(self, nodes: NodeCollection) -> None:
+        sizes, request, heap = nodes.sizes_for(self._shape), self._shape.request, self._heap
+        open_nodes = len(nodes.open)
+        if nodes.version - self._version > open_nodes or len(heap) > 2 * open_nodes:
+            heap[:] = [
+                (node.slack(request), score, name, node.changed_at, node)
+                for score, name, node in nodes.open
+                if node.size in sizes
+            ]
+            heapify(heap)
+        else:
+            for node in nodes.changed_since(self._version):
+                if node.size in sizes and node.is_open:
+                    heappush(heap, (node.slack(request), node.score, node.name, node.changed_at, node))
+        self._version = nodes.version
 
 
 class BlockedShapes:

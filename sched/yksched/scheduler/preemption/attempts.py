@@ -56,8 +56,9 @@ def try_preemption(cycle: Cycle, ask: Ask, *, for_quota: bool) -> bool:
     for victim in search.victims:
         preempt(scheduler, victim, ask)
     ask.has_preempted = True
+    cycle.changed = True  # There is no decision if it needs no victim, on the node that it has reserved already.
     reserve(scheduler, ask, search.node)
-    scheduler.caches.app_changed(ask.app)
+    scheduler.caches.ask_preempted(ask)
     return True
 
 

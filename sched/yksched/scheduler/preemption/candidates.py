@@ -52,29 +52,41 @@ class Candidates:
         self._ask = ask
         self._usage = usage
         self._priority_on_path: dict[Queue, int] = {}
-        self.highest_priority: dict[Queue, float] = {}  # That a victim may have, for each leaf that may give any.
-        self.spared: dict[Queue, Spared] = {}
+        self._verdicts: dict[Queue, float | Spared | None] = {}
         self.scope = self._climb()  # Only the queues below this one are searched.
-        self._descend(self.scope, 0, any_priority=False)
+
+    @property
+    def highest_priority(self) -> dict[Queue, float]:
+        """That a victim may have, for each leaf that may give any."""
+        return dict(self._leaves_that_give())
+
+    @property
+    def spared(self) -> dict[Queue, Spared]:
+        verdicts = {queue: self._verdict(queue) for queue in self.scope.subtree()}
+        return {queue: verdict for queue, verdict in verdicts.items() if isinstance(verdict, Spared)}
+
+    def any_leaf_gives(self) -> bool:
+        return any(self._leaves_that_give())
 
     def among(self, pods: Iterable[Ask]) -> list[Ask]:
         """The candidates among these pods, in the order in which they are taken."""
-        highest, wanted = self.highest_priority, self._ask.request
-        found = [
-            pod
-            for pod in pods
-            if pod.template.priority <= highest.get(pod.app.queue, -inf) and may_be_victim(pod, wanted)
-        ]
+        verdicts, wanted = self._verdicts, self._ask.request
+        found = []
+        for pod in pods:
+            leaf = pod.app.queue
+            highest = verdicts[leaf] if leaf in verdicts else self._verdict(leaf)
+            if isinstance(highest, float) and pod.template.priority <= highest and may_be_victim(pod, wanted):
+                found.append(pod)
         if len(found) > 1:
             sort_victims(found, victim_key, Purpose.GUARANTEE, wanted)
         return found
 
     def everywhere(self) -> list[Ask]:
         """All candidates, on any node, in the order in which they are taken."""
-        return self.among(pod for leaf in self.highest_priority for pod in pods_in(leaf))
+        return self.among(pod for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf))
 
     def exist(self) -> bool:
-        return any(self.among([pod]) for leaf in self.highest_priority for pod in pods_in(leaf))
+        return any(self.among([pod]) for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf))
 
     def _climb(self) -> Queue:
         """Note the ask's priority at each queue up to the first that is a fence, is full, or is root. Returns that one.
@@ -99,35 +111,50 @@ class Candidates:
         # It is full if the ask would take it above its ceiling. `covers` is also false if there is no ceiling.
         return not covers(queue.ceiling(), total((queue.usage, self._ask.request)))
 
-    def _descend(self, queue: Queue, priority: int, *, any_priority: bool) -> None:
-        """Find the leaves below this queue that may give victims. `priority` is the ask's, as the parent sees it.
+    def _leaves_that_give(self) -> Iterator[tuple[Queue, float]]:
+        stack = [self.scope]
+        while stack:
+            queue = stack.pop()
+            stack += queue.children.values()
+            verdict = self._verdict(queue)
+            if isinstance(verdict, float):
+                yield queue, verdict
 
-        Below a priority fence that the ask gets past, a pod of `any_priority` may be a victim.
+    def _verdict(self, queue: Queue) -> float | Spared | None:
+        """The highest priority of a victim in this leaf, or why the queue gives none. None if it is not looked at.
+
+        Most searches meet few leaves, so each is judged only when it is met.
         """
-        properties = queue.properties
-        if queue in self._priority_on_path:
-            priority = self._priority_on_path[queue]
-        elif properties.priority_policy != "fence":
-            priority -= properties.priority_offset
-        elif properties.priority_offset > priority:
-            self.spared[queue] = Spared.PRIORITY_FENCE
-            return
-        else:
-            any_priority = True
-        if not queue.is_leaf:
-            for child in queue.children.values():
-                self._descend(child, priority, any_priority=any_priority)
-        elif queue is not self._ask.app.queue and queue.usage:
-            self._add_leaf(queue, inf if any_priority else priority)
+        if queue not in self._verdicts:
+            self._verdicts[queue] = self._descend_to(queue)
+        return self._verdicts[queue]
 
-    def _add_leaf(self, leaf: Queue, highest_priority: float) -> None:
-        credit = self._usage.credit(leaf)
+    def _descend_to(self, target: Queue) -> float | Spared | None:
+        """Below a priority fence that the ask gets past, a pod of any priority may be a victim."""
+        if self.scope not in target.lineage:
+            return None
+        priority, any_priority = 0, False
+        for queue in target.lineage[-len(self.scope.lineage) :: -1]:
+            properties = queue.properties
+            if queue in self._priority_on_path:
+                priority = self._priority_on_path[queue]
+            elif properties.priority_policy != "fence":
+                priority -= properties.priority_offset
+            elif properties.priority_offset > priority:
+                return Spared.PRIORITY_FENCE if queue is target else None
+            else:
+                any_priority = True
+            if queue.is_leaf:
+                break
+        if queue is not target or not queue.is_leaf or queue is self._ask.app.queue or not queue.usage:
+            return None
+        return self._protection_of(queue) or (inf if any_priority else float(priority))
+
+    def _protection_of(self, leaf: Queue) -> Spared | None:
         if leaf.properties.preemption_policy == "disabled":
-            self.spared[leaf] = Spared.DISABLED
-        elif credit is not None and min(credit.values()) >= 0:
-            self.spared[leaf] = Spared.WITHIN_GUARANTEE
-        else:
-            self.highest_priority[leaf] = highest_priority
+            return Spared.DISABLED
+        credit = self._usage.credit(leaf)
+        return Spared.WITHIN_GUARANTEE if credit is not None and min(credit.values()) >= 0 else None
 
 
 class Guarantees:

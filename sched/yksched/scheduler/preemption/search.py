@@ -84,7 +84,7 @@ class Search:
         usable = [node for node in self._nodes_in_reach() if not self.unusable(node)]
         if not usable:
             return Obstacle.NO_USABLE_NODE
-        if not self.candidates.highest_priority:
+        if not self.candidates.any_leaf_gives():
             return Obstacle.NO_CANDIDATES
         plan = self._cheapest_plan(usable)
         if plan is None:
@@ -98,9 +98,7 @@ class Search:
         """Whether the attempt drops the reservation of this ask, once that is stale."""
         if holder.template.priority >= self.ask.template.priority:
             return False
-        if holder.template.required_node or holder.has_preempted or holder.reserved == self.ask.reserved:
-            return False
-        return not self.scheduler.rules.old_reservation_is_never_displaced
+        return may_be_displaced(holder) and holder.reserved != self.ask.reserved
 
     def unusable(self, node: Node) -> Veto | None:
         """What keeps the search off a node, or None if it may use the node.
@@ -140,14 +138,11 @@ class Search:
 
     def _find_stale_reservations(self) -> None:
         """Fill in `stale` and `next_stale_at`. Upstream: Preemptor.initWorkingState."""
-        priority = self.ask.template.priority
-        for holder in self.scheduler.reservations.values():
-            if holder.template.priority < priority and self.may_displace(holder):
-                stale_at = holder.created + STALE_AFTER + 1
-                if stale_at <= self.scheduler.now:
-                    self.stale.append(holder)
-                else:
-                    self.next_stale_at = min(self.next_stale_at, stale_at)
+        for holder in filter(self.may_displace, self.scheduler.reservations.values()):
+            if stale_at(holder) <= self.scheduler.now:
+                self.stale.append(holder)
+            else:
+                self.next_stale_at = min(self.next_stale_at, stale_at(holder))
 
     def _nodes_in_reach(self) -> Iterable[Node]:
         return self.scheduler.nodes.by_name.values()
@@ -260,6 +255,17 @@ class Search:
             return Obstacle.VICTIMS_FALL_SHORT
         self.victims = _until_enough(self.request, self.listed)
         return None
+
+
+def may_be_displaced(holder: Ask) -> bool:
+    """Whether an ask of a higher priority drops this one's reservation, once that is stale."""
+    if holder.template.required_node or holder.has_preempted:
+        return False
+    return not holder.app.queue.rules.old_reservation_is_never_displaced
+
+
+def stale_at(holder: Ask) -> int:
+    return holder.created + STALE_AFTER + 1
 
 
 def _cost_of(plan: list[Ask], candidates: list[Ask]) -> Cost:

@@ -58,6 +58,10 @@ class Record(Copyable):
     def droppable(self) -> bool:
         return not (self.apps or self.children or self.limit or self.in_use)
 
+    @property
+    def is_full_of_apps(self) -> bool:
+        return self.limit is not None and 0 < self.limit.max_apps <= len(self.apps)
+
     def set_limit(self, limit: Limit | None, *, from_wildcard: bool = False) -> None:
         self.limit = limit
         self.from_wildcard = from_wildcard
@@ -125,7 +129,7 @@ class Account(Copyable):
     def without_slot_for(self, app_id: str) -> Record | None:
         """The first record whose limit on apps keeps this app from starting. Upstream: Manager.CanRunApp."""
         for record in self.app_limited:
-            if record.limit and app_id not in record.apps and len(record.apps) >= record.limit.max_apps:
+            if record.is_full_of_apps and app_id not in record.apps:
                 return record
         return None
 
@@ -142,7 +146,6 @@ class Ledgers(Copyable):
         self.group_limits: Limits = {}
         self.limits_apps = False  # Some config of this run has limited the number of apps of a user or a group.
         self.version = 0  # It goes up whenever a usage, a limit or a record changes.
-        self.relaxed_version = 0  # The version at the last change that could let a refused ask through.
         self._accounts: dict[_AccountKey, Account] = {}
 
     def account(self, app: App) -> Account:
@@ -175,6 +178,8 @@ class Ledgers(Copyable):
                 record.usage = {}
             add_to(record.usage, request)
             record.apps.add(app.id)
+            if record.limit:
+                self._caches.limited_record_changed(record)
 
     def refund(self, app: App, request: Resource, *, give_slot_back: bool) -> None:
         """A pod ends. Upstream: Manager.DecreaseTrackedResource.
@@ -182,7 +187,7 @@ class Ledgers(Copyable):
         With `give_slot_back`, the app is also unbound from its group. So a placeholder that ends later is not
         refunded to the group: Quirk.PLACEHOLDERS_STAY_CHARGED_TO_GROUP.
         """
-        self.relaxed_version = self.version = self.version + 1
+        self.version += 1
         if app.user not in self.users:
             return
         bound = self.bindings.get(app.user, {})
@@ -226,7 +231,7 @@ class Ledgers(Copyable):
             self._close(list(root.accounts))
 
     def _close(self, accounts: list[Account]) -> None:
-        self.relaxed_version = self.version = self.version + 1
+        self.version += 1
         for account in accounts:
             del self._accounts[account.key]
             for record in account.records:
@@ -281,6 +286,8 @@ class Ledgers(Copyable):
                 release_from(record.usage, request)
             if give_slot_back:
                 record.apps.discard(app.id)
+            if record.limit:
+                self._caches.limited_record_changed(record)
             if child is not None and not child.apps and child.droppable:
                 del record.children[child.name]
                 self._close(list(child.accounts))

@@ -20,7 +20,7 @@ _DEFAULT_WEIGHTS: Final = {"vcore": 1.0, "memory": 1.0}
 
 
 class Node(Copyable):
-    __slots__ = ("cordoned", "free", "labels", "name", "pods", "reservations", "score", "size", "taints")
+    __slots__ = ("changed_at", "cordoned", "free", "labels", "name", "pods", "reservations", "score", "size", "taints")
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class Node(Copyable):
         self.taints = taints
         self.cordoned = cordoned
         self.score = 0.0
+        self.changed_at = 0  # The version of all nodes at its last change.
         self.pods: dict[str, Ask] = {}
         self.reservations: dict[str, Ask] = {}  # Several only if all of them require this node.
 
@@ -76,10 +77,7 @@ Entry = tuple[Any, str, Node]
 class NodeCollection(Copyable):
     """All nodes. Every change to a node goes through here."""
 
-    __slots__ = (
-        "_caches", "_changed_at", "_rules", "_score", "by_name", "capacity", "open", "sizes", "unreserved_version",
-        "version",
-    )  # fmt: skip
+    __slots__ = ("_by_change", "_caches", "_rules", "_score", "by_name", "capacity", "open", "sizes", "version")
 
     def __init__(self, rules: Rules, caches: Caches) -> None:
         self._rules = rules
@@ -90,8 +88,7 @@ class NodeCollection(Copyable):
         self.capacity: Resource = {}
         self.sizes = NodeSizes()
         self.version = 0  # It goes up whenever anything about any node changes.
-        self.unreserved_version = 0  # The version at the last change to a node that had no reservation afterwards.
-        self._changed_at: dict[Node, int] = {}  # The version at each node's last change, the oldest first.
+        self._by_change: dict[Node, None] = {}  # The node that changed last is last.
 
     @property
     def binpacking(self) -> bool:
@@ -122,9 +119,9 @@ class NodeCollection(Copyable):
     def remove(self, node: Node) -> None:
         self._leave_order(node)
         node.cordoned = True  # A cache that still holds the node must not take it for an open one.
-        del self.by_name[node.name], self._changed_at[node]
+        del self.by_name[node.name], self._by_change[node]
         release_from(self.capacity, node.capacity)
-        self.version += 1
+        node.changed_at = self.version = self.version + 1
 
     def resize(self, node: Node, capacity: Resource) -> None:
         """The node's pods stay, even if they no longer fit."""
@@ -192,7 +189,7 @@ class NodeCollection(Copyable):
     def clear(self) -> None:
         self.by_name.clear()
         self.open.clear()
-        self._changed_at.clear()
+        self._by_change.clear()
 
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
@@ -215,8 +212,8 @@ class NodeCollection(Copyable):
 
     def changed_since(self, version: int) -> Iterator[Node]:
         """The nodes that have changed after this version, the latest first. Removed nodes are not among them."""
-        for node, changed_at in reversed(self._changed_at.items()):
-            if changed_at <= version:
+        for node in reversed(self._by_change):
+            if node.changed_at <= version:
                 return
             yield node
 
@@ -235,13 +232,11 @@ class NodeCollection(Copyable):
         self._note_change(node)
 
     def _note_change(self, node: Node) -> None:
-        self.version += 1
-        self._changed_at.pop(node, None)
-        self._changed_at[node] = self.version
+        node.changed_at = self.version = self.version + 1
+        self._by_change.pop(node, None)
+        self._by_change[node] = None
         if node.reservations:
             self._caches.reserved_node_changed(node)
-        else:
-            self.unreserved_version = self.version
 
 
 class NodeSize(Copyable):

@@ -226,11 +226,14 @@ class Queue(Copyable):
                 room[name] = rest
         return room
 
+    @property
+    def is_full_of_apps(self) -> bool:
+        return 0 < self.max_apps <= self.running_apps + len(self.starting_apps)
+
     def full_of_apps(self, app_id: str) -> Queue | None:
         """The first queue in its lineage whose maxapplications keeps this app from starting. Upstream: canRunApp."""
         for queue in self.lineage:
-            starting = queue.starting_apps
-            if queue.max_apps and app_id not in starting and queue.running_apps + len(starting) >= queue.max_apps:
+            if queue.max_apps and queue.is_full_of_apps and app_id not in queue.starting_apps:
                 return queue
         return None
 
