@@ -1,8 +1,8 @@
 """What a scenario's nodes can never hold, even when they are empty and every pool has grown to its maximum."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 from attrs import evolve
@@ -13,8 +13,8 @@ from yksched.errors import Problem
 from yksched.resources import Resource, fits, left, times, total
 from yksched.scenario.apps import AppGroup, Gang, PodGroup
 from yksched.scenario.events import ResizeNode, ResizePool
-from yksched.scenario.model import Scenario
-from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.model import AutoscalerKind, Scenario
+from yksched.scenario.nodes import MAX_NODES, NodeGroup
 from yksched.scenario.values import stem_of
 from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.units import duration_text
@@ -31,44 +31,90 @@ class _Eligible(NamedTuple):
 
 
 class AllNodes:
-    """Every node that a scenario ever has, once for each size that it has."""
+    """Every node that a scenario ever has, once for each size that it has. A pool is there once for each type."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.groups = [_fully_grown(each, scenario) if each.autoscale else each for each in scenario.all_nodes]
-        self._pools = {pool.name: pool for pool in scenario.pools}
+        self.groups = [each for each in scenario.all_nodes if each.autoscale is None]
+        self._pools = {pool.name: _fully_grown(pool, scenario) for pool in scenario.pools}
         self._by_name = {name: group for group in self.groups for name in group.names()}
         for event in scenario.events:
             if isinstance(event.change, ResizeNode):
-                self.groups.append(evolve(self._alone(event.change.name), capacity=event.change.capacity))
-        self.capacity = total(times(group.capacity, group.size) for group in self.groups)
-        self.room = total(times(_room(group), group.size) for group in self.groups)
+                self.groups.append(evolve(self._alone(event.change.name)[0], capacity=event.change.capacity))
+        self.capacity = self._sum_of(lambda group: group.capacity)
+        self.room = self._sum_of(_room)
+        self.groups += [group for pool in self._pools.values() for group in _of_each_type(pool)]
+        self.consolidates = any(pool.autoscale and pool.autoscale.evicts for pool in scenario.pools)
         self._eligible = cache(self._find_eligible)
+
+    def _sum_of(self, amounts_of: Callable[[NodeGroup], Resource]) -> Resource:
+        fixed = [times(amounts_of(group), group.size) for group in self.groups]
+        return total([*fixed, *(_most_of(pool, amounts_of) for pool in self._pools.values())])
 
     def eligible(self, pods: PodGroup) -> list[_Eligible]:
         """The nodes that the selector, the affinity and the tolerations of these pods allow."""
         return self._eligible(pods.constraints, pods.required_node)
 
     def _find_eligible(self, constraints: Constraints, required_node: str | None) -> list[_Eligible]:
-        groups = self.groups if required_node is None else [self._alone(required_node)]
+        groups = self.groups if required_node is None else self._alone(required_node)
         counts = [(group, _count_allowed(group, constraints)) for group in groups]
         return [_Eligible(group, count, _room(group)) for group, count in counts if count]
 
-    def _alone(self, node: str) -> NodeGroup:
-        # A pool never uses a number twice, so its nodes can have numbers beyond its maximum.
-        group = self._by_name.get(node) or self._pools[stem_of(node) or ""]
-        return evolve(group, count=None, listed_names=(node,))
+    def _alone(self, node: str) -> list[NodeGroup]:
+        """What the node may be. A pool never uses a number twice, so its nodes can have numbers beyond its maximum."""
+        groups = [self._by_name[node]] if node in self._by_name else _of_each_type(self._pools[stem_of(node) or ""])
+        return [evolve(group, count=None, listed_names=(node,)) for group in groups]
 
 
 def _fully_grown(pool: NodeGroup, scenario: Scenario) -> NodeGroup:
+    """With the widest bounds that it ever has. It may start above its limits."""
+    assert pool.autoscale is not None
     resizes = [event.change for event in scenario.events if isinstance(event.change, ResizePool)]
-    return evolve(pool, count=max([pool.largest_size, *(each.max for each in resizes if each.name == pool.name)]))
+    ever = [pool.autoscale, *(each.applied_to(pool.autoscale) for each in resizes if each.name == pool.name)]
+    most = max(each.max for each in ever)
+    at_first = total(each.whole_machine for each in pool.first_nodes().values())
+    limits = {name: max(at_first.get(name, 0), *(each.limits[name] for each in ever)) for name in pool.autoscale.limits}
+    return evolve(pool, autoscale=evolve(pool.autoscale, max=min(most, MAX_NODES), limits=limits))
+
+
+def _of_each_type(pool: NodeGroup) -> list[NodeGroup]:
+    """Each is as large as the pool can be with that type alone. The largest type comes first."""
+    assert pool.autoscale is not None
+    groups = []
+    for each in sorted(pool.node_types, key=lambda each: -each.capacity.get("vcore", 0)):
+        machine = each.whole_machine
+        counts = [limit // machine[name] for name, limit in pool.autoscale.limits.items() if machine.get(name)]
+        groups.append(evolve(pool.of_type(each), count=min([pool.autoscale.max, *counts])))
+    return groups
+
+
+def _most_of(pool: NodeGroup, amounts_of: Callable[[NodeGroup], Resource]) -> Resource:
+    """No mix of the pool's types has more. Each bound allows what it would with the type that makes the most of it."""
+    assert pool.autoscale is not None
+    groups = [group for group in _of_each_type(pool) if group.size]
+    if len(groups) == 1:
+        return times(amounts_of(groups[0]), groups[0].size)
+    names = {name for group in groups for name in amounts_of(group)}
+    kinds = [(amounts_of(pool.of_type(each)), each.whole_machine) for each in pool.node_types]
+    most = {name: pool.autoscale.max * max(has.get(name, 0) for has, _ in kinds) for name in names}
+    for name, (limited, limit) in product(names, pool.autoscale.limits.items()):
+        uses = [(has[name], machine.get(limited, 0)) for has, machine in kinds if has.get(name)]
+        if all(used for _, used in uses):
+            most[name] = min(most[name], max((limit * amount // used for amount, used in uses), default=0))
+    return most
 
 
 def _count_allowed(group: NodeGroup, constraints: Constraints) -> int:
     def allows(name: str) -> bool:
         return constraint_veto(constraints, name, group.labels, group.taints) is None
 
-    if any(requirement.key == NODE_NAME for requirement in chain(*constraints.affinity)):
+    named = {name for each in chain(*constraints.affinity) if each.key == NODE_NAME for name in each.values}
+    if named and group.autoscale and not group.listed_names:
+        return (
+            group.size
+            if any(map(allows, [group.name, *(name for name in named if stem_of(name) == group.name)]))
+            else 0
+        )
+    if named:
         return sum(map(allows, group.names()))
     return group.size if allows(group.name) else 0  # The nodes of an entry differ only in name.
 
@@ -86,6 +132,7 @@ def app_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
             yield Trap(pods.line, f"{pods.name} fits no node: {cause}")
     if app.gang and app.gang.hard:
         yield from _times_out_before_boot(app.gang, app.line, nodes)
+    yield from _evicted_by_consolidation(app, nodes)
 
 
 def _why_no_node(pods: PodGroup, nodes: AllNodes) -> str | None:
@@ -132,8 +179,11 @@ def _gang_too_large(gang: Gang, line: int, nodes: AllNodes) -> Iterator[Trap]:
         yield Trap(line, f"its gang cannot fit: it needs {amounts(gang.total)}, and all nodes together have {room}")
         return
     for group in gang.task_groups:
-        eligible = nodes.eligible(group)
-        places = sum(each.nodes * pods_per_node(group.resources, each.room, group.max_per_node) for each in eligible)
+        places = 0
+        for each in nodes.eligible(group):
+            places += each.nodes * pods_per_node(group.resources, each.room, group.max_per_node)
+            if places >= group.count:
+                break
         if 0 < places < group.count:  # With no place at all, the group "fits no node".
             cause = f"its gang cannot fit: the nodes hold {places:,} of {group.count:,} {group.name} members"
             yield Trap(group.line, cause)
@@ -152,19 +202,52 @@ def _times_out_before_boot(gang: Gang, line: int, nodes: AllNodes) -> Iterator[T
             return
 
 
+def _evicted_by_consolidation(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
+    """Other pods are made to be lost now and then. These take their whole app with them, or are not made again."""
+    if not nodes.consolidates:
+        return
+    cure = "annotate {} with karpenter.sh/do-not-disrupt ('evictable: false' in a scenario)"
+    ranks = sum(pods.count for pods in app.pods if pods.together)
+    for pods in app.pods:
+        is_driver = pods.originator and len(app.pods) > 1
+        if (is_driver or (pods.together and ranks > 1)) and (pool := _consolidating_pool(pods, nodes)):
+            loss = "which takes the app's other pods with it" if is_driver else "which stops all that work with it"
+            yield Trap(
+                pods.line, f"consolidation in the pool {pool} may evict {pods.name}, {loss}; {cure.format('it')}"
+            )
+    for group in app.gang.task_groups if app.gang else ():
+        if pool := _consolidating_pool(group, nodes):
+            cause = (
+                f"consolidation in the pool {pool} may evict its placeholders, which are not made again, and which "
+                f"do not inherit a pod's protection; {cure.format('each task group')}"
+            )
+            yield Trap(group.line, cause)
+            return
+
+
+def _consolidating_pool(pods: PodGroup, nodes: AllNodes) -> str | None:
+    """The first that may evict these pods. A pod that tolerates Karpenter's taint goes with its node all the same."""
+    if not pods.evictable or pods.required_node:
+        return None
+    suitable = (each.group for each in nodes.eligible(pods) if fits(pods.resources, each.room))
+    return next((group.name for group in suitable if group.autoscale and group.autoscale.evicts), None)
+
+
 def pool_traps(scenario: Scenario) -> Iterator[Problem]:
     """The traps of all pools together. Each is reported once, at the first pool."""
     if not scenario.pools:
         return
     causes = []
     if not any(group.size or (group.autoscale and group.autoscale.min) for group in scenario.all_nodes):
+        by_a_min = "" if scenario.autoscaler is AutoscalerKind.KARPENTER else "give a pool 'min: 1', or "
         causes.append(
             "the cluster has no node and will never grow, because YuniKorn marks no pod for the autoscaler "
-            "until there is a node; give a pool 'min: 1', or add one node of any size"
+            f"until there is a node; {by_a_min}add one node of any size"
         )
     partition = scenario.first_config.default
-    can_shrink = any(pool.autoscale and pool.autoscale.min < pool.autoscale.max for pool in scenario.pools)
-    if can_shrink and partition and partition.node_policy != "binpacking":
+    bounds = [pool.autoscale for pool in scenario.pools if pool.autoscale]
+    waits_until_empty = any(each.min < each.max and each.lets_nodes_go and not each.consolidate for each in bounds)
+    if waits_until_empty and partition and partition.node_policy != "binpacking":
         causes.append(
             "the node sort policy is fair, which spreads pods over all nodes, so few become empty and are removed; "
             "set nodesortpolicy to binpacking"

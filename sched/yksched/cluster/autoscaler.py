@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from yksched.cluster.agenda import Rank
 from yksched.decisions import Decision, Op
 from yksched.resources import fits, take_from
+from yksched.scenario.events import ResizePool
 from yksched.scenario.nodes import NodeGroup, NodeType
 from yksched.scheduler.predicates import constraint_veto
 from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
@@ -107,10 +108,10 @@ class Autoscaler(Copyable, ABC):
             del pool.members[name]
             self.requests.pop(name, None)
 
-    def resize_pool(self, name: str, minimum: int, maximum: int) -> None:
+    def resize_pool(self, change: ResizePool) -> None:
         """Nodes above a lowered maximum stay until they go for another reason."""
-        pool = next(pool for pool in self.pools if pool.spec.name == name)
-        pool.bounds = evolve(pool.bounds, min=minimum, max=maximum)
+        pool = next(pool for pool in self.pools if pool.spec.name == change.name)
+        pool.bounds = change.applied_to(pool.bounds)
 
 
 def keeps_its_node(ask: Ask) -> bool:

@@ -564,8 +564,8 @@ class ScenarioEvent(NamedTuple):
             case ResizeNode(name, capacity) if name in nodes.by_name:
                 nodes.resize(nodes.by_name[name], capacity)
                 updates.update_root_maximum(scheduler)
-            case ResizePool(name, minimum, maximum):
-                workload.autoscaler.resize_pool(name, minimum, maximum)
+            case ResizePool() as resize:
+                workload.autoscaler.resize_pool(resize)
             case Kill(app_id):
                 workload.kill(workload.job_to_change(app_id))
             case Reconfigure() as change:

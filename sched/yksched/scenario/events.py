@@ -1,6 +1,6 @@
 """The changes that a scenario makes from outside the scheduler."""
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from yksched.config.loading import build_config, reload_problems, runnable, source_of
 from yksched.config.model import Config, ConfigSource
@@ -8,7 +8,7 @@ from yksched.errors import InputError, Problem
 from yksched.resources import Resource
 from yksched.rules.releases import Rules
 from yksched.scenario.keys import key
-from yksched.scenario.nodes import MAX_NODES, NODE_COUNT, NodeGroup
+from yksched.scenario.nodes import NODE_COUNT, Autoscale, NodeGroup
 from yksched.scenario.values import AMOUNTS, NAME
 
 
@@ -40,9 +40,17 @@ class ResizeNode:
 
 @frozen
 class ResizePool:
+    """It gives both `min` and `max`, or neither. What it does not give stays as it is."""
+
     name: str = key(NAME, default="", required=True)
-    min: int = key(NODE_COUNT, default=0, required=True)
-    max: int = key(NODE_COUNT, default=MAX_NODES, required=True)
+    min: int | None = key(NODE_COUNT, default=None)
+    max: int | None = key(NODE_COUNT, default=None)
+    limits: Resource = key(AMOUNTS, default={})
+
+    def applied_to(self, bounds: Autoscale) -> Autoscale:
+        if self.min is not None and self.max is not None:
+            bounds = evolve(bounds, min=self.min, max=self.max)
+        return evolve(bounds, limits=bounds.limits | self.limits)
 
 
 @frozen

@@ -91,6 +91,10 @@ class Autoscale:
     def lets_nodes_go(self) -> bool:
         return self.idle != NEVER
 
+    @property
+    def evicts(self) -> bool:
+        return self.consolidate and self.lets_nodes_go and all(each.amount for each in self.budget)
+
     def allowed_removals(self, nodes: int, *, empty: bool) -> int:
         """How many of the pool's ready nodes may be on their way out at once."""
         budgets = (self.empty_budget if empty else ()) or self.budget or (DEFAULT_BUDGET,)

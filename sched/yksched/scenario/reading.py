@@ -221,7 +221,7 @@ def _check_pool(fields: Fields, count: int | None, autoscale: Autoscale) -> None
 
 
 def _check_bounds(fields: Fields, key: str, bounds: Autoscale | ResizePool) -> None:
-    if bounds.min > bounds.max:
+    if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
         fields.complain(f"min: {bounds.min} is above the pool's max of {bounds.max}", key, "min")
 
 
@@ -374,6 +374,8 @@ def _change(event: Fields, kind: str, rules: Rules) -> Change | None:
         case "resize_pool":
             resize = read_section(ResizePool, event, kind)
             _check_bounds(event, kind, resize)
+            if (resize.min is None) != (resize.max is None) or (resize.max is None and not resize.limits):
+                event.complain("resize_pool needs both min and max, or limits", kind)
             return resize
         case "kill":
             return Kill(event.read(kind, scalars.name, ""))

@@ -118,6 +118,8 @@ def _check_pools(scenario: Scenario, report: Report) -> None:
     for event in scenario.events:
         if is_karpenter and isinstance(event.change, ResizePool) and event.change.min:
             report.add(event.line, "event", "resize_pool: Karpenter's pools have no minimum, so min must be 0")
+        elif not is_karpenter and isinstance(event.change, ResizePool) and event.change.limits:
+            report.add(event.line, "event", "resize_pool: limits are for a scenario with 'autoscaler: karpenter'")
 
 
 def _check_size(scenario: Scenario, report: Report) -> None:
@@ -138,7 +140,7 @@ def _most_nodes(scenario: Scenario) -> list[_Share]:
     resizes: dict[str, list[_Share]] = {}
     for event in scenario.events:
         if isinstance(event.change, ResizePool):
-            resizes.setdefault(event.change.name, []).append(_Share(event.change.max, event.line))
+            resizes.setdefault(event.change.name, []).append(_Share(event.change.max or 0, event.line))
     shares = []
     for group in scenario.all_nodes:
         later = resizes.get(group.name, []) if group.autoscale else []

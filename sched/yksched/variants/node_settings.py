@@ -73,6 +73,8 @@ class NodeSetting(NamedTuple):
     def _read_autoscale(self, scenario: Scenario) -> str | None:
         bounds = self.entry.autoscale
         assert bounds is not None
+        resizes = [each.change for each in scenario.events if isinstance(each.change, ResizePool)]
+        later = [each.applied_to(bounds) for each in resizes if each.name == self.entry.name]
         match self.key:
             case "boot":
                 return duration_text(bounds.boot)
@@ -82,14 +84,15 @@ class NodeSetting(NamedTuple):
                 return str(bounds.consolidate).lower()
             case "limits":
                 limit = bounds.limits.get(self.resource)
+                if any(each.limits.get(self.resource) != limit for each in later):
+                    return None
                 return _NO_LIMIT if limit is None else quantity_text(self.resource, limit)
             case "budget" | "empty_budget":
                 usual = bounds.budget or (DEFAULT_BUDGET,)
                 budgets = {*bounds.empty_budget, *(usual if self.key == "budget" or not bounds.empty_budget else ())}
                 return str(*budgets) if len(budgets) == 1 else None
         value = getattr(bounds, self.key)
-        resizes = [each.change for each in scenario.events if isinstance(each.change, ResizePool)]
-        is_kept = all(getattr(each, self.key) == value for each in resizes if each.name == self.entry.name)
+        is_kept = all(getattr(each, self.key) == value for each in later)
         return str(value) if is_kept and value != NO_MAX else None
 
     def written(self, group: NodeGroup, value: Any, scenario: Scenario) -> NodeGroup:

@@ -171,7 +171,7 @@ def _with_nodes(scenario: Scenario, overrides: _NodeOverrides, notes: list[Probl
     nodes = list(scenario.nodes)
     for _, setting, value in sorted(overrides, key=lambda each: each.setting.turn):
         nodes[setting.position] = setting.written(nodes[setting.position], value, scenario)
-    events = tuple(_with_pool_bounds(event, scenario, overrides) for event in scenario.events)
+    events = tuple(filter(None, (_with_pool_bounds(event, scenario, overrides) for event in scenario.events)))
     scenario = evolve(scenario, events=events)
     if tuple(nodes) == scenario.nodes:
         return scenario
@@ -186,17 +186,23 @@ def _with_nodes(scenario: Scenario, overrides: _NodeOverrides, notes: list[Probl
     return scenario
 
 
-def _with_pool_bounds(event: Event, scenario: Scenario, overrides: _NodeOverrides) -> Event:
+def _with_pool_bounds(event: Event, scenario: Scenario, overrides: _NodeOverrides) -> Event | None:
+    """None if nothing is left for the event to change."""
     change = event.change
     if not isinstance(change, ResizePool):
         return event
     for _, setting, value in overrides:
-        if setting.key in ("min", "max") and scenario.nodes[setting.position].name == change.name:
+        if scenario.nodes[setting.position].name != change.name:
+            continue
+        if setting.key in ("min", "max") and change.max is not None:
             change = evolve(change, **{setting.key: value})
-    if change.min > change.max:
+        elif setting.key == "limits" and setting.resource in change.limits:
+            limits = change.limits | {setting.resource: value}
+            change = evolve(change, limits={name: limit for name, limit in limits.items() if limit is not None})
+    if change.min is not None and change.max is not None and change.min > change.max:
         cause = f"with --set, the pool {change.name} would get a min of {change.min}, above its max of {change.max}"
         raise InputError(Problem(scenario.file, cause, event.line, "event"))
-    return evolve(event, change=change)
+    return evolve(event, change=change) if change.limits or change.max is not None else None
 
 
 def _with_configs(scenario: Scenario, overrides: _ConfigOverrides, notes: list[Problem]) -> Scenario:

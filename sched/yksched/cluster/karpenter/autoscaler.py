@@ -16,6 +16,7 @@ from yksched.cluster.karpenter.provisioning import Provisioner
 from yksched.cluster.karpenter.reasons import Method, Obstacle, Removal
 from yksched.cluster.karpenter.state import DISRUPTED, NOMINATION, Claim, NodePool, State
 from yksched.decisions import Decision, Op
+from yksched.scenario.events import ResizePool
 from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.scheduler import Scheduler
@@ -119,8 +120,8 @@ class Karpenter(Autoscaler):
             self._provisioner.remove_trigger(claim.removal.tainted_at or 0)
         self._state.forget_node(name)
 
-    def resize_pool(self, name: str, minimum: int, maximum: int) -> None:
-        super().resize_pool(name, minimum, maximum)
+    def resize_pool(self, change: ResizePool) -> None:
+        super().resize_pool(change)
         self._state.notice_change()
 
     # Explanations
