@@ -8,7 +8,7 @@ from yksched.scheduler.admission import Admission, Refusal
 from yksched.scheduler.placement import Answer, Outcome
 from ykui.wording.clock import Clock
 from ykui.wording.terms import quantities
-from ykui.wording.text import amounts, listing, span
+from ykui.wording.text import amounts, listing, plural, span
 
 _AT_ONCE = "That rejects the app at once"
 # Each follows the name of a rule.
@@ -70,6 +70,9 @@ def gang_lines(gang: Gang | None, now: int, clock: Clock) -> Iterator[str]:
         return
     if gang.gathering:
         yield f"The whole gang needs {quantities(gang.total)} at the same time."
+    if gang.lost:
+        no_timeout = " With none left on a node, its timeout has stopped." if gang.deadline is None else ""
+        yield f"It has lost {plural(gang.lost, 'placeholder')}, and none is made again.{no_timeout}"
     if gang.over_quota:
         yield "A ResourceQuota had no room for all its placeholders beside its pods, so it went on as an ordinary app."
     elif gang.timed_out:

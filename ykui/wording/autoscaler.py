@@ -152,14 +152,14 @@ def _removal(removal: Removal, clock: Clock) -> str:
     chose = f"Karpenter chose at {clock(removal.chosen_at)} to"
     if removal.method is Method.EMPTY:
         return f"{chose} remove {listing(removal.nodes)}, which {'was' if len(removal.nodes) == 1 else 'were'} empty."
-    old = _priced(listing(removal.nodes), removal.price)
+    old = _priced(listing(removal.nodes), removal.price, " together" if len(removal.nodes) > 1 else "")
     if removal.new_type is None:
         return f"{chose} consolidate {old}, whose pods it found room for on {listing(removal.destinations)}."
-    new = " ".join(
-        filter(None, ("a new", removal.new_type or "node", removal.replacement and f"({removal.replacement})"))
-    )
+    new = _priced(f"a new {removal.new_type or 'node'}", removal.new_price)
+    if removal.replacement:
+        new = f"{removal.replacement}, {new}"
     also = f", with room on {listing(removal.destinations)} for some pods" if removal.destinations else ""
-    return f"{chose} consolidate {old} into {_priced(new, removal.new_price)}{also}."
+    return f"{chose} consolidate {old} into {new}{also}."
 
 
 def _what_keeps(node: PoolNode, clock: Clock) -> str:
@@ -212,5 +212,5 @@ def _obstacle(obstacle: Obstacle) -> str:
     )
 
 
-def _priced(name: str, price: float | None) -> str:
-    return name if price is None else f"{name} at {price:,.6g} an hour"
+def _priced(name: str, price: float | None, note: str = "") -> str:
+    return name if price is None else f"{name} ({price:,.6g} an hour{note})"

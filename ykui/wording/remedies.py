@@ -10,7 +10,7 @@ from yksched.config.model import ANYONE
 from yksched.explain.remedies.candidates import AllowUser, EndApp, PackNodes, TurnOnPreemption
 from yksched.explain.remedies.limit_changes import RaiseUserLimit
 from yksched.explain.remedies.model import Change, LaterFix, Loss, Remedies, Remedy
-from yksched.explain.remedies.node_changes import AddNodes, EnlargeNode, ResizePool, Uncordon
+from yksched.explain.remedies.node_changes import AddNodes, EnlargeNode, RaisePoolLimits, ResizePool, Uncordon
 from yksched.explain.remedies.queue_changes import AllowMoreApps, QueueChange, RaiseGuarantee, RaiseMaximum, SetProperty
 from yksched.resources import Resource
 from yksched.scenario.writing import event_to_data
@@ -110,6 +110,8 @@ def _instruction(change: Change) -> str:
             return _add_nodes(change)
         case ResizePool():
             return _resize_pool(change)
+        case RaisePoolLimits():
+            return f"raise the limits of the pool {change.pool} {_by_and_to(change.old, change.new)}"
         case Uncordon():
             return f"uncordon {listing(change.nodes)}"
         case EnlargeNode():
@@ -202,6 +204,8 @@ def _own_prices(remedy: Remedy) -> Iterator[str]:
                 yield f"the pool keeps {plural(change.new.min, 'node')}, needed or not"
             case ResizePool():
                 yield f"the pool may grow by {plural(change.new.max - change.old.max, 'more node')}"
+            case RaisePoolLimits():
+                yield f"the pool {change.pool} may grow that much more"
             case EnlargeNode():
                 yield f"{change.node} must be replaced by a larger machine"
             case EndApp():

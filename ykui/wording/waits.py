@@ -61,6 +61,8 @@ class CauseRow(NamedTuple):
 
 def cause_text(cause: WaitCause) -> str:
     """Such as "root.etl's maximum of vcore", or "room too scattered for 28 cores"."""
+    if cause.after_eviction:
+        return f"evicted by consolidation, then {cause_text(cause._replace(after_eviction=None))}"
     if cause.kind is Reason.NO_NODE:
         return _NO_NODE[cause.veto].format(quantity=quantity(cause.resource or "", cause.amount or 0))
     if cause.pool and cause.resource:
@@ -78,7 +80,7 @@ def merged_causes(shares: Iterable[Share]) -> list[CauseRow]:
         without_size[share.cause._replace(amount=None)].append(share)
     by_text: dict[str, list[Share]] = defaultdict(list)
     for cause, similar in without_size.items():
-        if len(similar) > _SIZES_SHOWN:
+        if len(similar) > _SIZES_SHOWN and not cause.after_eviction:
             by_text[_range_text(cause, [share.cause.amount or 0 for share in similar])] += similar
         else:
             for share in similar:

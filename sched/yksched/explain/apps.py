@@ -48,6 +48,7 @@ class Gang:
     gathering: bool
     timed_out: bool
     over_quota: bool | None = None  # True if a ResourceQuota had no room for its placeholders, so it went on without.
+    lost: int | None = None  # While it gathers: how many of its placeholders have ended, if any have.
     groups: tuple[TaskGroup, ...]
     deadline: int | None  # When it times out or, if it has gathered, loses its unused placeholders.
     completing: bool  # The app has no real pod left, which brings the deadline forward.
@@ -117,6 +118,8 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
     gathering = job.gathered_at is None and not timed_out and not job.killed
     deadline, completing = _deadline(app) if app else (None, False)
     has_no_timer = gathering and app is not None and app.pending and deadline is None
+    arrived = [each for each in job.groups.values() if each.spec.placeholder and not each.numbers_to_come()]
+    lost = sum(name not in workload.pods for each in arrived for name in _latest(job, each)) if gathering else 0
     return Gang(
         hard=spec.hard,
         timeout=spec.timeout,
@@ -124,6 +127,7 @@ def gang_of(workload: Workload, job: Job) -> Gang | None:
         gathering=gathering,
         timed_out=timed_out,
         over_quota=any(each.deletion is Deletion.OVER_QUOTA for each in job.groups.values()) or None,
+        lost=lost or None,
         groups=tuple(_task_group(job, each, app, gathering) for each in job.groups.values() if each.spec.placeholder),
         deadline=deadline,
         completing=completing,
@@ -139,11 +143,14 @@ def _deadline(app: App) -> tuple[int | None, bool]:
     return timeout, False
 
 
+def _latest(job: Job, group: Group) -> list[str]:
+    """A gang can gather again, with new placeholders that have higher numbers."""
+    return group.spec.pod_names(job.id, range(group.next_number - group.size, group.next_number))
+
+
 def _task_group(job: Job, group: Group, app: App | None, gathering: bool) -> TaskGroup:
     spec = group.spec
-    # A gang can gather again, with new placeholders that have higher numbers. These are the latest.
-    names = spec.pod_names(job.id, range(group.next_number - group.size, group.next_number))
-    missing = tuple(name for name in names if app is None or name not in app.placeholders)
+    missing = tuple(name for name in _latest(job, group) if app is None or name not in app.placeholders)
     oversized = tuple(
         Oversized(other.spec.name, other.spec.resources)
         for other in job.groups.values()

@@ -86,6 +86,12 @@ class Catalogue:
     def cheaper_than(self, cost: int) -> Types:
         return (1 << bisect_left(self._costs, cost)) - 1
 
+    def cheaper_than_all(self, old: Sequence[NodeType]) -> Types:
+        """Than these nodes together. Unless both sides have prices, those with fewer cores count as cheaper."""
+        if self.types[0].price is None or any(each.price is None for each in old):
+            return self.within({"vcore": sum(each.whole_machine["vcore"] for each in old) - 1})
+        return self.cheaper_than(sum(cost_of(each) for each in old))
+
     def cheapest(self, types: Types) -> NodeType:
         return self.types[(types & -types).bit_length() - 1]
 

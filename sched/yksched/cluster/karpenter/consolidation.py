@@ -31,7 +31,7 @@ def judge(state: State, claims: Sequence[Claim]) -> Choice | Obstacle:
         return plan.obstacle
     node = next(iter(plan.new_nodes), None)
     if node:
-        cheaper = node.types & node.pool.catalogue.cheaper_than(sum(claim.cost for claim in claims))
+        cheaper = node.types & node.pool.catalogue.cheaper_than_all([claim.type for claim in claims])
         if not cheaper:
             return Obstacle(Hindrance.NOT_CHEAPER, type=node.type.name, price=node.type.price)
         node.types = cheaper
@@ -116,7 +116,7 @@ class _Sieve:
         if not left_over:
             return True
         catalogues = (pool.catalogue for pool in state.pools)
-        return any(each.holding(left_over, each.cheaper_than(claim.cost)) for each in catalogues)
+        return any(each.holding(left_over, each.cheaper_than_all([claim.type])) for each in catalogues)
 
     def _room_for(self, need: Need) -> int:
         if need not in self._room:

@@ -29,6 +29,7 @@ from yksched.explain.remedies.model import Candidate, Change, ClusterChange, Con
 from yksched.explain.remedies.node_changes import (
     add_nodes,
     provide_required_node,
+    raise_pool_limits,
     raise_pool_maximum,
     raise_pool_minimum,
     uncordon,
@@ -317,6 +318,7 @@ _STRATEGIES = (
     Strategy(_turn_off_backoff, _IS_PENDING),
     Strategy(uncordon, [Reason.NO_NODE]),
     Strategy(raise_pool_maximum, LACKS_A_NODE, follows_up=True),
+    Strategy(raise_pool_limits, LACKS_A_NODE, follows_up=True),
     Strategy(add_nodes, LACKS_A_NODE, follows_up=True),
     Strategy(provide_required_node, LACKS_A_NODE, follows_up=True),
     Strategy(raise_pool_minimum, LACKS_A_NODE),

@@ -8,11 +8,12 @@ from math import ceil
 from attrs import evolve, frozen
 
 from yksched.cluster.autoscaler import Pool
+from yksched.cluster.karpenter.state import NodePool
 from yksched.constraints import NODE_NAME, Constraints, Requirement
 from yksched.explain.nodes import real_nodes
 from yksched.explain.remedies.model import Candidate, Change, ClusterChange, Timing
 from yksched.explain.remedies.targets import Situation
-from yksched.resources import Resource, fits, left, nonzero, total
+from yksched.resources import Resource, fits, left, nonzero, times, total
 from yksched.scenario import events
 from yksched.scenario.model import AutoscalerKind
 from yksched.scenario.nodes import Autoscale, NodeGroup
@@ -28,7 +29,7 @@ _MOST_NEW_NODES = 1000
 class AddNodes(ClusterChange):
     nodes: NodeGroup
     cluster_size: int  # Before the change.
-    like: str | None = None  # The node or pool that they are copied from. None if they were made to fit the pod.
+    like: str | None = None  # The node, pool or type that they are copied from. None if made to fit the pod.
 
     @property
     def is_drastic(self) -> bool:
@@ -51,6 +52,20 @@ class ResizePool(ClusterChange):
 
     def actions(self) -> Sequence[events.Change]:
         return [events.ResizePool(self.pool, self.new.min, self.new.max)]
+
+
+@frozen
+class RaisePoolLimits(ClusterChange):
+    pool: str
+    old: Resource
+    new: Resource  # Only the limits that change.
+
+    @property
+    def is_drastic(self) -> bool:
+        return any(limit > 2 * self.old[name] for name, limit in self.new.items())
+
+    def actions(self) -> Sequence[events.Change]:
+        return [events.ResizePool(self.pool, limits=self.new)]
 
 
 @frozen
@@ -114,13 +129,31 @@ def raise_pool_maximum(situation: Situation) -> Iterator[Candidate]:
             yield Candidate(partial(_with_higher_maximum, situation, pool), largest=lacking)
 
 
+def raise_pool_limits(situation: Situation) -> Iterator[Candidate]:
+    """Makes room for more nodes of the cheapest type that suits the target."""
+    for pool in _suitable_pools(situation):
+        if isinstance(pool, NodePool) and pool.bounds.limits:
+            machine = pool.type_for(situation.ask.template).whole_machine
+            of_size = partial(_with_higher_limits, pool.spec.name, pool.bounds.limits, dict(pool.machines), machine)
+            most = _nodes_for_all(situation, _kind_in(situation, pool))
+            if least := next(filter(of_size, range(1, most + 1)), None):
+                yield Candidate(of_size, smallest=least, largest=most)
+
+
+def _with_higher_limits(pool: str, limits: Resource, in_use: Resource, machine: Resource, more: int) -> list[Change]:
+    """No change, if the limits have room for that many more machines."""
+    needed = total((in_use, times(machine, more)))
+    higher = {name: needed[name] for name, limit in limits.items() if needed.get(name, 0) > limit}
+    return [RaisePoolLimits(pool, limits, higher)] if higher else []
+
+
 def raise_pool_minimum(situation: Situation) -> Iterator[Candidate]:
     """Keeps nodes ready, so that pods need not wait for them to boot. An empty cluster gets its first node this way."""
     timings = [Timing.FROM_THE_START if situation.scheduler.nodes.by_name else Timing.ANY_TIME]
     booting = situation.simulation.workload.autoscaler.booting.values()
     for pool in _suitable_pools(situation):
         if pool.size < pool.bounds.max or pool in booting:
-            nodes = min(pool.bounds.max, pool.size + _nodes_for_all(situation, pool.spec))
+            nodes = min(pool.bounds.max, pool.size + _nodes_for_all(situation, _kind_in(situation, pool)))
             yield from _higher_minimums(situation, pool, nodes, timings)
 
 
@@ -179,7 +212,8 @@ def _kind_of_node(situation: Situation) -> AddNodes:
     nodes, name = _sorted_nodes(situation), _unused_name(situation)
     cluster_size = len(situation.scheduler.nodes.by_name)
     one_of_each_group = {ask.template: ask for ask in (*situation.needs, *situation.further_needs)}.values()
-    of_pools = [pool.empty_node(pool.spec.name, pool.type_for(situation.ask.template)) for pool in _pools(situation)]
+    types = [(pool, pool.type_for(situation.ask.template)) for pool in _pools(situation)]
+    of_pools = [pool.empty_node(each.name or pool.spec.name, each) for pool, each in types]
     suit_the_pod = [node for node in nodes + of_pools if _suits(node, situation.ask)]
     suit_all = [node for node in suit_the_pod if all(_suits(node, ask) for ask in one_of_each_group)]
     if like := _most_common(suit_all or suit_the_pod):

@@ -32,6 +32,7 @@ class WaitCause(NamedTuple):
     veto: Veto | None = None  # For `no_node`: that of the nodes that come nearest. None if there is no node.
     autoscaler: ScaleUpStatus | None = None  # NODE_IS_BOOTING or POOL_AT_MAX, for a pod that lacks a node.
     pool: str | None = None  # The one at its maximum, or at its limit of `resource`.
+    after_eviction: bool | None = None  # True if the pod takes the place of one that consolidation evicted.
 
     @property
     def kind(self) -> WaitKind:

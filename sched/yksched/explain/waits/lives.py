@@ -104,6 +104,7 @@ class PodRecord:
     preempted: int | None = None
     ended: int | None = None
     why_ended: str | None = None
+    after_eviction: bool = False
 
     def life(self, app: AppRecord, until: int) -> PodLife:
         """In order, a pod waits outside the scheduler, is pending, may swap with a placeholder, and runs."""
@@ -115,6 +116,8 @@ class PodRecord:
             *self.timeline.spans(arrived, pending_until, Phase.WAITING),
             Span(pending_until, waits_until, Phase.WAITING, SWAPPING),
         ]
+        if self.after_eviction:
+            waits = [span._replace(cause=span.cause and span.cause._replace(after_eviction=True)) for span in waits]
         spans = [span for span in waits if span.start < span.end] + self._running_spans(until)
         return PodLife(self.name, self.template.placeholder, tuple(spans), self.why_ended)
 

@@ -15,9 +15,10 @@ from yksched.explain.waits.causes import GANG_WAITING, IN_LINE, IN_SHIM, CauseFi
 from yksched.explain.waits.lives import AppRecord, PodRecord, Timeline
 from yksched.explain.waits.profile import WaitProfile
 from yksched.scheduler.state.asks import Ask
-from yksched.units import HOUR
+from yksched.units import HOUR, SECOND
 
 ENDLESS_WAIT = HOUR  # How long past the run's last change a wait that never ends is counted.
+_REPLACED_WITHIN = 5 * SECOND  # Of an evicted pod's end. Spark asks for another executor only if it needs one.
 
 # The sampler's unit of work is the look-up of one group.
 _WORK_AT_THE_START = 20_000.0
@@ -39,6 +40,7 @@ class WaitRecorder:
         self._sampler = _Sampler(self._apps)
         self._pods: dict[str, tuple[_GroupOfApp, PodRecord]] = {}  # Those that have arrived and not ended.
         self._gathering: set[str] = set()
+        self._evicted: dict[_GroupOfApp, list[int]] = {}  # For each pod: until when a new one counts as replacing it.
         # The simulation's counts after the previous step.
         self._skipped = 0
         self._cycle = 0
@@ -108,6 +110,9 @@ class WaitRecorder:
             has_own_causes = bool(workload.autoscaler.pools)
             timeline = Timeline() if has_own_causes else record.timelines[group.group]
             pod = _arrived_pod(ask, workload.jobs[group.app], timeline, now)
+            if group in self._evicted:
+                still_open = [until for until in self._evicted[group] if pod.created <= until]
+                pod.after_eviction, self._evicted[group] = bool(still_open), still_open[1:]
             record.pods.append(pod)
             self._pods[name] = (group, pod)
             self._sampler.add(group, pod, has_own_causes=has_own_causes)
@@ -125,6 +130,8 @@ class WaitRecorder:
                 self._sampler.remove(group, pod.name)
             case Op.PREEMPT:
                 pod.preempted = now
+            case Op.EVICT if not pod.template.placeholder:
+                self._evicted.setdefault(group, []).append(workload.ends[pod.name] + _REPLACED_WITHIN)
             case Op.RELEASE:
                 self._end(pod.name, now, decision.why)
             case Op.EXPIRE if pod.started is None:
