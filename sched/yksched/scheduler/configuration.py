@@ -30,7 +30,7 @@ def configure(scheduler: Scheduler, config: Config) -> None:
     _configure_queue(scheduler.root, partition.root, scheduler.now, is_new=not is_reload)
     if is_reload:
         _reset_recovery_queue(scheduler, partition)
-    load_limits(scheduler.ledgers, partition.root)
+    load_limits(scheduler.ledgers, partition.root, defer=scheduler.shortcuts.defer_wildcards)
     scheduler.sort_afresh()
     scheduler.caches.reset()
 
@@ -41,7 +41,7 @@ def try_out(scheduler: Scheduler, config: Config) -> None:
     With Quirk.LIMITS_LOAD_TWICE, that writes the config's limits to the real ledgers. Otherwise it has no effect.
     """
     if scheduler.rules.limits_load_twice and config.default and not _is_in_force(scheduler, config):
-        load_limits(scheduler.ledgers, config.default.root)
+        load_limits(scheduler.ledgers, config.default.root, defer=scheduler.shortcuts.defer_wildcards)
         scheduler.caches.reset()
 
 

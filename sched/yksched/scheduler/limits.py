@@ -1,29 +1,39 @@
 """Writing a config's limits into the ledgers, and clearing those that have gone. Upstream: Manager.UpdateConfig.
 
 A wildcard is a limit for the user "*". Each user without a limit of their own in that queue gets a copy of it.
+That is a record for each user in each queue, so the copies can be deferred: a new record takes its queue's wildcard
+anyway. Only where a reload removes a limit does it matter which records exist, so there they are made first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from yksched.config.model import ANYONE, QueueConfig
 from yksched.scheduler.state.ledgers import Ledgers, Limit, Limits, Record
 
 
-def load_limits(ledgers: Ledgers, root: QueueConfig) -> None:
+def load_limits(ledgers: Ledgers, root: QueueConfig, *, defer: bool) -> None:
     """Put the limits of this queue tree in force. The steps are in YuniKorn's order.
 
     Until they are done, a new record copies its wildcard from the old config.
     """
     users, groups = _limits_of(root)
+    old_named = _without_wildcards(ledgers.user_limits)
+    losers = {name for path, by_name in old_named.items() for name in by_name if name not in users.get(path, ())}
+    removed = {path for path in _wildcard_paths(ledgers.user_limits) if ANYONE not in users.get(path, ())}
+    _make_deferred_copies(ledgers, losers, removed)
     _write_limits(ledgers, "user", _without_wildcards(users))
     _write_limits(ledgers, "group", groups)
     for records in _paths_of_removed_limits(ledgers.groups, ledgers.group_limits, groups):
         _wipe_group(ledgers, records)
         _clear_and_cut(ledgers, records)
-    for records in _paths_of_removed_limits(ledgers.users, _without_wildcards(ledgers.user_limits), users):
+    for records in _paths_of_removed_limits(ledgers.users, old_named, users):
         _clear_and_cut(ledgers, records)
-    _clear_removed_wildcards(ledgers, users)
-    _write_wildcards(ledgers, users)
+    # Upstream passes over a queue that has limits for named users in both configs: Quirk.REMOVED_WILDCARD_STAYS.
+    _clear_wildcards(ledgers, removed - (old_named.keys() & _without_wildcards(users).keys()))
+    if defer:
+        _defer_wildcards(ledgers, users, losers, removed)
+    else:
+        _write_wildcards(ledgers, users, _wildcard_paths(users), ledgers.users)
     ledgers.user_limits, ledgers.group_limits = users, groups
     if any(limit.max_apps for _, queue in root.walk() for limit in queue.limits):
         ledgers.limits_apps = True
@@ -63,14 +73,51 @@ def _write_limits(ledgers: Ledgers, kind: str, limits: Limits) -> None:
             ledgers.records_to(kind, name, path)[-1].set_limit(limit)
 
 
-def _write_wildcards(ledgers: Ledgers, users: Limits) -> None:
-    """Give each queue's limit for "*" to every known user who has no limit of their own there."""
-    for path, by_name in sorted(users.items()):
-        if ANYONE not in by_name:
-            continue
-        for user in ledgers.users:
-            if user not in by_name or user == ANYONE:
-                ledgers.records_to("user", user, path)[-1].set_limit(by_name[ANYONE], from_wildcard=True)
+def _wildcard_paths(users: Limits) -> list[str]:
+    return sorted(path for path, by_name in users.items() if ANYONE in by_name)
+
+
+def _paths_above(path: str) -> list[str]:
+    return [path[:index] for index, character in enumerate(path) if character == "."]
+
+
+def _gets_copy(user: str, by_name: dict[str, Limit]) -> bool:
+    return ANYONE in by_name and (user not in by_name or user == ANYONE)
+
+
+def _write_wildcards(ledgers: Ledgers, users: Limits, paths: Collection[str], names: Collection[str]) -> None:
+    """Give the limit for "*" of each of these queues to each of these users who has no limit of their own there."""
+    for path in paths:
+        for user in names:
+            if _gets_copy(user, users[path]):
+                ledgers.records_to("user", user, path)[-1].set_limit(users[path][ANYONE], from_wildcard=True)
+
+
+def _defer_wildcards(ledgers: Ledgers, users: Limits, losers: set[str], removed: set[str]) -> None:
+    """Write the wildcards into the records that exist, and into those that would differ if they were made later.
+
+    Those are of the `losers`, who have lost a limit and perhaps records, and those below a `removed` wildcard.
+    """
+    paths = _wildcard_paths(users)
+    below_removed = [path for path in paths if not removed.isdisjoint(_paths_above(path))]
+    _write_wildcards(ledgers, users, below_removed, ledgers.users)
+    _write_wildcards(ledgers, users, paths, losers & ledgers.users.keys())
+    records = list(ledgers.users.values())
+    while records:
+        record = records.pop()
+        records += record.children.values()
+        if record.path in users and _gets_copy(record.owner, users[record.path]):
+            record.set_limit(users[record.path][ANYONE], from_wildcard=True)
+    ledgers.with_deferred_copies = ledgers.users.keys() - losers
+    ledgers.above_wildcards = {above for path in paths for above in _paths_above(path)}
+
+
+def _make_deferred_copies(ledgers: Ledgers, losers: set[str], removed: set[str]) -> None:
+    """Before a reload: all copies of the users who lose a limit, and all copies of the wildcards that are removed."""
+    old, deferred = ledgers.user_limits, ledgers.with_deferred_copies
+    _write_wildcards(ledgers, old, _wildcard_paths(old), deferred & losers)
+    _write_wildcards(ledgers, old, removed, deferred)
+    ledgers.with_deferred_copies = set()
 
 
 def _paths_of_removed_limits(roots: dict[str, Record], old: Limits, new: Limits) -> Iterator[list[Record]]:
@@ -110,16 +157,9 @@ def _clear_and_cut(ledgers: Ledgers, records: list[Record]) -> None:
     ledgers.drop_if_empty(records[0])
 
 
-def _clear_removed_wildcards(ledgers: Ledgers, users: Limits) -> None:
-    """Clear the users' copies of each wildcard that has gone.
-
-    Upstream passes over a queue that has limits for named users in both configs: Quirk.REMOVED_WILDCARD_STAYS.
-    """
-    named_in_both = _without_wildcards(ledgers.user_limits).keys() & _without_wildcards(users).keys()
-    for path, by_name in sorted(ledgers.user_limits.items()):
-        was_removed = ANYONE in by_name and ANYONE not in users.get(path, ())
-        if not was_removed or path in named_in_both:
-            continue
+def _clear_wildcards(ledgers: Ledgers, paths: set[str]) -> None:
+    """Clear the users' copies of the wildcards of these queues."""
+    for path in sorted(paths):
         for user in ledgers.users:
             record = ledgers.records_to("user", user, path)[-1]
             if record.from_wildcard:

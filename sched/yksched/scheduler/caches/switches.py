@@ -19,6 +19,7 @@ class Shortcuts:
     # Of the state.
     keep_order: bool = True  # Nodes, queues and apps stay sorted between cycles. `throughput-many-apps` gains.
     cache_user_limits: bool = True  # An app keeps its account until that is closed. `user-limit-cached` gains.
+    defer_wildcards: bool = True  # A user's copy of a limit for "*" is made when it is needed. `check-wide` gains.
     # Of the passes.
     batch_asks: bool = True  # Identical asks are judged together. If off, the passes are the plain ones.
     remember_failed_visits: bool = True  # A tally of a leaf's asks stands in for a visit that would fail.

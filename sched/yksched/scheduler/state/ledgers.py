@@ -55,10 +55,6 @@ class Record(Copyable):
         return self.usage is not None and any(self.usage.values())
 
     @property
-    def droppable(self) -> bool:
-        return not (self.apps or self.children or self.limit or self.in_use)
-
-    @property
     def is_full_of_apps(self) -> bool:
         return self.limit is not None and 0 < self.limit.max_apps <= len(self.apps)
 
@@ -144,6 +140,9 @@ class Ledgers(Copyable):
         self.bindings: dict[str, dict[str, str | None]] = {}  # By user, then by app: its group, if any.
         self.user_limits: Limits = {}
         self.group_limits: Limits = {}
+        # These users have a copy of each limit for "*", but its record is made only when it is needed.
+        self.with_deferred_copies: set[str] = set()
+        self.above_wildcards: set[str] = set()  # The paths of the queues that have a limit for "*" below them.
         self.limits_apps = False  # Some config of this run has limited the number of apps of a user or a group.
         self.version = 0  # It goes up whenever a usage, a limit or a record changes.
         self._accounts: dict[_AccountKey, Account] = {}
@@ -224,11 +223,17 @@ class Ledgers(Copyable):
 
     def drop_if_empty(self, root: Record) -> None:
         """Drop a whole ledger that holds nothing. A user whose ledger goes loses all bindings."""
-        if root.droppable:
+        if self._is_droppable(root):
             del self._roots(root.kind)[root.owner]
             if root.kind == "user":
                 self.bindings.pop(root.owner, None)
             self._close(list(root.accounts))
+
+    def _is_droppable(self, record: Record) -> bool:
+        if record.apps or record.children or record.limit or record.in_use:
+            return False
+        has_deferred_copies = record.kind == "user" and record.owner in self.with_deferred_copies
+        return not (has_deferred_copies and record.path in self.above_wildcards)
 
     def _close(self, accounts: list[Account]) -> None:
         self.version += 1
@@ -288,7 +293,7 @@ class Ledgers(Copyable):
                 record.apps.discard(app.id)
             if record.limit:
                 self._caches.limited_record_changed(record)
-            if child is not None and not child.apps and child.droppable:
+            if child is not None and not child.apps and self._is_droppable(child):
                 del record.children[child.name]
                 self._close(list(child.accounts))
             child = record
