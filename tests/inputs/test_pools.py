@@ -48,7 +48,7 @@ def test_an_event_or_a_daemon_may_name_a_node_that_the_pool_has_not_made_yet():
         ({"nodes": [pool(max=100_000), node("n", 1)]}, "100,001 nodes, more than the limit"),
         ({"nodes": [pool()], "events": [resize(name="spto")]}, "no pool called 'spto'; did you mean 'spot'"),
         ({"nodes": [pool()], "events": [resize(min=9)]}, "min: 9 is above the pool's max of 8"),
-        ({"nodes": [pool()], "events": [resize(min=None)]}, "'min' is missing"),
+        ({"nodes": [pool()], "events": [resize(min=None)]}, "needs both min and max"),
         ({"nodes": [pool(), node("n", 1)], "events": [resize(max=100_000)]}, "100,001 nodes, more than the limit"),
         ({"nodes": [node("n", 1, price="0,75")]}, "'0,75' is not a price"),
         ({"nodes": [node("n", 1, price=-1)]}, "'-1' is not a price"),
