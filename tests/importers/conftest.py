@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.importers.objects import NODES
+from tests.importers.objects import CASES, NODES
 from yksched import load_scenario
 
 
@@ -32,3 +32,8 @@ class Importing:
 @pytest.fixture
 def imported(ykui, write, tmp_path):
     return Importing(ykui, write, tmp_path)
+
+
+@pytest.fixture
+def case(imported):
+    return lambda name, flags="": imported.files(CASES / name, *flags.split())

@@ -1,9 +1,12 @@
 """Small Kubernetes objects to import, and ways to look at the result."""
 
+from pathlib import Path
+
 from attrs import evolve
 
 from tests.support import building
 
+CASES = Path(__file__).parent / "cases"
 YK = "yunikorn.apache.org/"
 MI, GI = 2**20, 2**30
 NODES = "--nodes", "count=2,cpu=16,memory=64Gi"
@@ -24,6 +27,8 @@ VERSIONS |= {
     "SparkCluster": "spark.apache.org/v1",
     "CronWorkflow": "argoproj.io/v1alpha1",
     "Workflow": "argoproj.io/v1alpha1",
+    "WorkflowTemplate": "argoproj.io/v1alpha1",
+    "PodDisruptionBudget": "policy/v1",
 }
 
 

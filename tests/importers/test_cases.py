@@ -1,7 +1,5 @@
 """Small inputs that are easy to misread. Each right value comes from the source of the program that reads it."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.importers.objects import (
@@ -20,15 +18,9 @@ from tests.importers.objects import (
 )
 from yksched import Simulation
 
-CASES = Path(__file__).parent / "cases"
 SMALL_CLUSTER = "--nodes count=2,cpu=8,memory=32Gi --duration 5m"
 QUEUES = "partitions: [{name: default, queues: [{name: root, queues: [{name: a}]}]}]"
 LARGE_NODE = "--nodes cpu=32,memory=64Gi,gpu=4"
-
-
-@pytest.fixture
-def case(imported):
-    return lambda name, flags="": imported.files(CASES / name, *flags.split())
 
 
 def queues(scenario):

@@ -65,6 +65,7 @@ def test_a_fork_starts_from_the_pods_of_its_moment():
     scenario = recorded.fork(ZERO + 30_000).scenario
     diagnosis = recorded.diagnose(ZERO + 30_000)
     assert scenario.rules.release == "1.9"
+    assert round(scenario.start.timestamp() * 1000) == ZERO + 30_000
     assert scenario.pod_count == len(running(diagnosis)) + len(diagnosis.pending)
     assert list(Simulation(evolve(scenario, until=0)).run())[-1].running == len(running(diagnosis))
 

@@ -2,13 +2,16 @@
 
 import pytest
 
-from tests.support.building import app, config, node, pods, scenario
+from tests.support.building import app, config, node, pods, scenario, trace
 from yksched import Op, Simulation
 from yksched.cluster.jobs import Failure, Fatal
 from yksched.cluster.waits import unsubmitted
 from yksched.decisions import Why
+from yksched.engine.checkpoints import Checkpoint
 from yksched.results.model import Ending, Outcome
 from yksched.results.sources import simulate
+from yksched.scheduler.caches.switches import PLAIN
+from yksched.trace import to_line
 
 with_and_without_the_shim = pytest.mark.parametrize("shim", [True, False])
 TWO_NODES = [node("n0", 2), node("n1", 2)]
@@ -215,3 +218,40 @@ def test_without_the_shim_only_its_driver_is_replaced():
 def test_pods_linger_after_their_until_group(shim, end):
     case = built(app("x", pods("work", 1, duration="10s"), pods("head", 1, until="work", linger="1m")), shim=shim)
     assert ends(case)["x/head-0"] == (end, "finished")
+
+
+# Going back, and the plain rules
+
+
+def all_kinds(shim):
+    """Ranks lose a node, a preemption fails an app and so its follower, and a pipeline runs to its end."""
+    apps = [
+        app("ranks", ranks(restart=True), queue="root.a"),
+        app("batch", pods("p", 1, count=2, duration="1m", restart=True), backoff_limit=0, queue="root.a"),
+        URGENT | {"at": "5s"},
+        job("never", after="batch", queue="root.a"),
+        job("next", after=["ranks", "y"], delay="3s", queue="root.a"),
+    ]
+    nodes = [*TWO_NODES, node("n3", 2)]
+    events = [{"at": "45s", "remove_node": "n3"}, {"at": "46s", "remove_node": "n1"}, NEW_NODE]
+    return built(*apps, nodes=nodes, config=GUARANTEED, events=events, shim=shim)
+
+
+@with_and_without_the_shim
+def test_the_plain_rules_agree(shim):
+    case = all_kinds(shim)
+    assert trace(case) == trace(case, PLAIN)
+    apps = simulate(case).apps
+    assert (apps["batch"].outcome, apps["never"].submitted_ms) == (Outcome.FAILED, None)
+    assert (apps["ranks"].restarts, apps["next"].outcome) == (1, Outcome.FINISHED)
+
+
+@with_and_without_the_shim
+def test_a_checkpoint_from_any_step_goes_on_in_the_same_way(shim):
+    case = all_kinds(shim)
+    whole, simulation = trace(case), Simulation(case)
+    while not simulation.finished:
+        restored = Checkpoint.of(simulation).restore()
+        assert list(map(to_line, restored.run())) == whole[simulation.decision_count :]
+        restored.close()
+        simulation.step()

@@ -186,7 +186,8 @@ def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Opt
     if recording.arrival or chosen != allowed or any(each.is_config or is_recording(each.path) for each in others):
         raise click.UsageError(
             "a recording is imported alone or with its NodePools, and with only --from, --to, --nodes, --prices, "
-            "--duration, --yunikorn and --no-replay. To try another config, give it to ykui diff afterwards"
+            "--duration, --yunikorn and --no-replay. Afterwards, import the scenario with manifests to add work, "
+            "or give a config to ykui diff"
         )
     with progress(lambda: (None, f"reading {recording.path}")):
         converted = import_recording(recording.path, str(output), chosen, open_sources(others, output))

@@ -111,7 +111,7 @@ def add_general_remarks(draft: Draft) -> None:
 
 
 def _duration_remark(draft: Draft) -> str:
-    pods = "The added pods" if draft.base else "Pods"
+    pods = "The added pods" if draft.base or draft.history else "Pods"
     if draft.options.duration is None:
         return f"{pods} run for ever; ykui import --duration gives them a run time"
     return f"{pods} that end at all run for {duration_text(draft.options.duration)}, from their start or from time 0"

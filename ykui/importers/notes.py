@@ -14,6 +14,7 @@ WAITS: Topics = (Topic.WAITS,)
 COST: Topics = (Topic.COST,)
 PREEMPTIONS: Topics = (Topic.PREEMPTIONS,)
 
+RAN_AS_LONG = "Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver"
 SHARED_BACKOFF_LIMIT = "The backoffLimit of Jobs that share an app with other objects"
 
 _Subjects = dict[str, None]  # An ordered set.

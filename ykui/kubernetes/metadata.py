@@ -65,6 +65,15 @@ def is_spark_driver(labels: Metadata) -> bool:
     return labels.get("spark-role") == "driver"
 
 
+def training_job(labels: Metadata) -> str | None:
+    """The job of Kubeflow that made the pod."""
+    return labels.get("training.kubeflow.org/job-name")
+
+
+def training_role(labels: Metadata) -> str | None:
+    return labels.get("training.kubeflow.org/replica-type")
+
+
 def timestamp_ms(text: str) -> int:
     """Milliseconds since 1970, for a time such as 2026-03-04T09:30:00Z. With no zone it is UTC. Raises ValueError."""
     moment = datetime.fromisoformat(text)

@@ -13,7 +13,7 @@ from ykui.importers.draft import Draft, unused
 from ykui.importers.history.executors import Sharing, sharing_among
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod, Period
 from ykui.importers.history.work import CLOCK_SLACK, Work, find_driver, median_run_times, template_key, work_of
-from ykui.importers.notes import ALL_RESULTS, NO_RESULT, WAITS, Notes
+from ykui.importers.notes import ALL_RESULTS, NO_RESULT, RAN_AS_LONG, WAITS, Notes
 
 _LONGEST_SHUTDOWN = MINUTE  # Pods that end within this time of each other count as ending together.
 _NUMBERED_ENDING = re.compile(r"(-[a-z]*[0-9][a-z0-9]*)+$")
@@ -38,14 +38,15 @@ def convert_app(observed: ObservedApp, period: Period, draft: Draft) -> Converte
         return None
     if observed.pod_groups and all_works[0].first.created >= period.start:
         return ConvertedApp(observed, _as_it_wanted(observed, works[0], period, draft), works, killed_at=None)
-    notes.assume("Each pod runs for as long as it really ran. A pod that is lost is created again, but no driver")
+    notes.assume(RAN_AS_LONG)
     driver = find_driver(observed, all_works)
     if driver not in works:
         driver = None
     if driver and len(works) > 1:
         notes.assume("Executors follow their driver's start, and a driver lasts until they end", observed.id)
     arrival = max(period.start, works[0].first.created)
-    planner = _Planner(draft, period.start, arrival, driver, median_run_times(all_works))
+    ranks = [work.last.started or 0 for work in works if work.last.template.together]
+    planner = _Planner(draft, period.start, arrival, driver, median_run_times(all_works), max(ranks, default=0))
     pods = [planner.plan(work) for work in works]
     gang = _gang(observed, period, notes)
     sharing = _sharing(works, driver, period.start, observed.id, notes)
@@ -165,6 +166,7 @@ class _Planner:
     arrival: int
     driver: Work | None
     median_run_times: Mapping[Hashable, int]
+    last_rank_started: int  # Of the pods that work together.
 
     def plan(self, work: Work) -> _PlannedPod:
         notes = self.draft.notes
@@ -200,6 +202,8 @@ class _Planner:
     def _duration(self, work: Work, name: str, last_is_running: bool) -> int | None:
         notes = self.draft.notes
         last = work.last
+        if last.template.together:
+            return max(1, (last.ended or 0) - max(self.start, self.last_rank_started))
         if last.fate is Fate.FINISHED and last_is_running:
             return max(1, (last.ended or 0) - self.start)
         if work.run_time is not None:

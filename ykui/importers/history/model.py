@@ -58,6 +58,7 @@ class ObservedApp:
     has_unrelated_pods: bool = False  # Then none of them is taken for a driver.
     after: tuple[str, ...] = ()  # The ids of the apps that it waited for.
     deadline: Deadline | None = None
+    has_known_waits: bool = True  # If not, its pods are taken to have started at once.
     # Its groups, if the source tells what it wanted. They replace its pods, unless the period cuts its start off.
     pod_groups: tuple[PodGroup, ...] = ()
 

@@ -39,7 +39,10 @@ def _following(later: ConvertedApp, earlier: list[ConvertedApp], period: Period,
     app = evolve(later.app, after=tuple(each.app.id for each in earlier))
     ready = max(work.last.ended or period.end for each in earlier for work in each.works)
     arrival = period.start + app.at
-    if arrival >= ready:
+    if not all(each.observed.has_known_waits for each in earlier):
+        remark = "The table does not say when jobs ended, so one that comes after others keeps its time as the earliest"
+        notes.assume(remark, app.id, touches=WAITS)
+    elif arrival >= ready:
         remark = "A job that came when those before it had ended keeps its distance from them, not its time"
         notes.assume(remark, app.id, touches=WAITS if arrival > ready else ())
         app = evolve(app, at=max(each.app.at for each in earlier), delay=arrival - ready)

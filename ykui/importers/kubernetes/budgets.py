@@ -27,13 +27,17 @@ def add_budget(cluster: Cluster, budget: Manifest) -> None:
 def under_budgets(cluster: Cluster, all_pods: list[Pods]) -> list[Pods]:
     if not cluster.budgets:
         return all_pods
-    in_namespace = defaultdict(list)
+    by_label: defaultdict[tuple[str, object], list[Pods]] = defaultdict(list)  # None stands for any label.
     for pods in all_pods:
-        in_namespace[pods.owner.namespace].append(pods)
+        for label in (None, *pods.labels.items()):
+            by_label[pods.owner.namespace, label].append(pods)
     budgets_of: Counter[int] = Counter()
     held: set[int] = set()
     for budget in cluster.budgets:
-        selected = [pods for pods in in_namespace[budget.namespace] if selects(budget.spec["selector"], pods.labels)]
+        selector = budget.spec["selector"]
+        labels = (None, *selector["matchLabels"].texts().items())
+        candidates = min((by_label[budget.namespace, label] for label in labels), key=len)
+        selected = [pods for pods in candidates if selects(selector, pods.labels)]
         budgets_of.update(map(id, selected))
         held.update(map(id, _held_by(cluster, budget, selected)))
     # Kubernetes evicts no pod that has two budgets, whatever they allow.

@@ -1,16 +1,19 @@
 """Turns the order of a workflow's steps into the `after` and `delay` of their apps, and makes the copies of apps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import evolve
 
 from yksched.errors import InputError, Problem
-from yksched.scenario.apps import MAX_APPS, MAX_PODS, AppGroup
+from yksched.scenario.apps import MAX_APPS, AppGroup
+from yksched.scenario.pipelines import MAX_LINKS
 from ykui.importers.draft import Draft, unused
 from ykui.importers.notes import WAITS
 from ykui.kubernetes.objects import Step
+
+_MOST_WITHOUT_A_JOIN = 20  # If more steps each wait for more others, their links would outgrow the scenario.
 
 
 class NewApp(NamedTuple):
@@ -32,51 +35,75 @@ def add_in_order(new_apps: Sequence[NewApp], draft: Draft) -> None:
     ids_of_copies: dict[str, list[str]] = {}
     links = 0
     for new in new_apps:
-        app = order.placed(new)
-        links += len(app.after) * draft.options.copies
-        if links > MAX_PODS:
-            raise InputError(Problem(f"app {app.id}", f"apps wait for each other more than {MAX_PODS:,} times"))
-        for copy in _copies(new._replace(app=app), ids_of_copies, draft):
-            draft.apps[copy.id] = copy
+        for app in order.placed(new):
+            links += len(app.after) * draft.options.copies
+            if links > MAX_LINKS:
+                raise InputError(Problem(f"app {app.id}", f"apps wait for each other more than {MAX_LINKS:,} times"))
+            for copy in _copies(new._replace(app=app), ids_of_copies, draft):
+                draft.apps[copy.id] = copy
 
 
 class _Order:
+    """Steps that start together share one tuple as their `after`, which may be long. So they go by its identity."""
+
     def __init__(self, new_apps: Sequence[NewApp], draft: Draft) -> None:
         self._draft = draft
+        self._ids = {app.id for app in draft.all_apps} | {new.app.id for new in new_apps}
         self._apps_of: defaultdict[Step | None, list[AppGroup]] = defaultdict(list)
         for new in new_apps:
             self._apps_of[new.step].append(new.app)
+        self._followers = Counter(id(new.step.after) for new in new_apps if new.step)
+        self._starts: dict[int, _Wait] = {}
         self._ends: dict[Step, _Wait] = {}
 
-    def placed(self, new: NewApp) -> AppGroup:
-        if new.step is None:
-            return new.app
-        for step in self._unresolved_before(new.step):
-            self._ends[step] = self._end_of(step)
-        wait = self._start_of(new.step)
+    def placed(self, new: NewApp) -> Iterator[AppGroup]:
+        """The app. Before it may come one without pods, which joins many steps to many others."""
+        app, step = new.app, new.step
+        if step is None:
+            yield app
+            return
+        for earlier in self._unresolved_before(step):
+            self._ends[earlier] = self._end_of(earlier)
+        wait = self._start_of(step)
         if not wait.apps:
-            return evolve(new.app, at=new.app.at + wait.delay)
+            yield evolve(app, at=app.at + wait.delay)
+            return
         if self._draft.options.duration is None:
-            self._draft.notes.warn("Without --duration no step ends, so these never start", new.app.id)
-        return evolve(new.app, after=wait.apps, delay=wait.delay)
+            self._draft.notes.warn("Without --duration no step ends, so these never start", app.id)
+        if min(len(wait.apps), self._followers[id(step.after)]) > _MOST_WITHOUT_A_JOIN:
+            join = self._join(app, wait.apps)
+            wait = self._starts[id(step.after)] = _Wait((join.id,), wait.delay)
+            yield join
+        yield evolve(app, after=wait.apps, delay=wait.delay)
+
+    def _join(self, follower: AppGroup, awaited: tuple[str, ...]) -> AppGroup:
+        name = unused(f"before-{follower.id}", self._ids)
+        self._ids.add(name)
+        self._draft.notes.assume("These apps have no pods, and only make many steps wait for many others", name)
+        placement = {key: getattr(follower, key) for key in ("queue", "user", "groups", "tags")}
+        return AppGroup(id=name, at=follower.at, after=awaited, **placement)
 
     def _unresolved_before(self, step: Step) -> Iterator[Step]:
         """Each comes after those that it waits for. A chain may be too long for recursion."""
-        stack = list(step.after)
+        stack = self._missing_for(step)
         while stack:
-            missing = [each for each in stack[-1].after if each not in self._ends]
-            if missing:
+            if missing := self._missing_for(stack[-1]):
                 stack += missing
             elif (ready := stack.pop()) not in self._ends:
                 yield ready
 
+    def _missing_for(self, step: Step) -> list[Step]:
+        return [] if id(step.after) in self._starts else [each for each in step.after if each not in self._ends]
+
     def _start_of(self, step: Step) -> _Wait:
-        waits = [self._ends[each] for each in step.after]
-        if len({wait.delay for wait in waits}) > 1:
-            remark = "A pause on one branch counts from the end of all that the next step waits for"
-            self._draft.notes.assume(remark, step.name, touches=WAITS)
-        apps = dict.fromkeys(app for wait in waits for app in wait.apps)
-        return _Wait(tuple(apps), max((wait.delay for wait in waits), default=0))
+        if id(step.after) not in self._starts:
+            waits = [self._ends[each] for each in step.after]
+            if len({wait.delay for wait in waits}) > 1:
+                remark = "A pause on one branch counts from the end of all that the next step waits for"
+                self._draft.notes.assume(remark, step.name, touches=WAITS)
+            apps = dict.fromkeys(app for wait in waits for app in wait.apps)
+            self._starts[id(step.after)] = _Wait(tuple(apps), max((wait.delay for wait in waits), default=0))
+        return self._starts[id(step.after)]
 
     def _end_of(self, step: Step) -> _Wait:
         """A step with no app that ends passes its own wait on."""

@@ -20,7 +20,15 @@ from ykui.importers.kubernetes.shim import ShimSettings, shim_settings
 from ykui.importers.kubernetes.sightings import Sighting, Sightings, container_states
 from ykui.importers.kubernetes.workloads.builtin import read_past_pod
 from ykui.importers.notes import ALL_RESULTS, PREEMPTIONS, WAITS, Notes
-from ykui.kubernetes.metadata import is_placeholder, is_service_pod, is_spark_driver, scheduled_at, timestamp
+from ykui.kubernetes.metadata import (
+    is_placeholder,
+    is_service_pod,
+    is_spark_driver,
+    scheduled_at,
+    timestamp,
+    training_job,
+    training_role,
+)
 from ykui.kubernetes.objects import Manifest
 from ykui.observed.manifests import condemned_at, is_lasting
 from ykui.wording.text import listing
@@ -121,7 +129,31 @@ def _apps_with_one_id(
     for life in lives:
         as_created = [evolve(pods, node=None) for pods, _ in life]  # An app whose pods have nodes would get no gang.
         app = builder.without_pods(Members(members.id, as_created))
-        yield observed_app(app, _with_victims_found([pod for _, pod in life], notes))
+        yield observed_app(app, _with_victims_found(_with_ranks_found(life, notes), notes))
+
+
+def _with_ranks_found(life: list[tuple[Pods, ObservedPod]], notes: Notes) -> list[ObservedPod]:
+    """The pods of an app's one training job work `together`, if they all ran at once and ended together."""
+    members = [(pods.labels, pod) for pods, pod in life if training_job(pods.labels)]
+    ranks = [pod for labels, pod in members if training_role(labels) != "evaluator"]
+    jobs = {training_job(labels) for labels, _ in members}
+    has_servers = any(training_role(labels) == "ps" for labels, _ in members)
+    if has_servers or not ranks:
+        return [pod for _, pod in life]
+    if len(jobs) > 1 or not _ran_together(ranks):
+        if len(ranks) > len(jobs):
+            remark = "Training pods work each alone if their app has several jobs, or if they did not end together"
+            notes.assume(remark, ranks[0].name, touches=WAITS)
+        return [pod for _, pod in life]
+    notes.assume("The pods of a training job work only while all of them run", jobs.pop() or "")
+    found = set(map(id, ranks))
+    return [evolve(pod, template=evolve(pod.template, together=True)) if id(pod) in found else pod for _, pod in life]
+
+
+def _ran_together(pods: Sequence[ObservedPod]) -> bool:
+    ends = [pod.ended or 0 for pod in pods]
+    have_finished = len(pods) > 1 and all(pod.fate is Fate.FINISHED for pod in pods)
+    return have_finished and max(pod.started or 0 for pod in pods) < min(ends) and max(ends) - min(ends) <= MINUTE
 
 
 def _pod(pods: Pods, sighting: Sighting, notes: Notes) -> ObservedPod:

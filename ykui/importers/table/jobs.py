@@ -18,7 +18,7 @@ from yksched.units import HOUR, duration_text
 from ykui.importers.draft import unused
 from ykui.importers.history.model import Fate, History, ObservedApp, ObservedPod
 from ykui.importers.kubernetes.pods import tolerating_its_devices
-from ykui.importers.notes import ALL_RESULTS, COST, WAITS, Notes
+from ykui.importers.notes import ALL_RESULTS, COST, RAN_AS_LONG, WAITS, Notes
 from ykui.importers.table.faults import BadRowError
 from ykui.importers.table.heading import Row
 from ykui.importers.table.order import JobsByName
@@ -72,6 +72,7 @@ def history_of(tables: Sequence[Sheet], default_duration: int | None, notes: Not
         jobs += table.each_row(_Reader(table, default_duration, notes).job)
         if table.times.clock is not first.times.clock:
             raise InputError(Problem(table.file, f"its times are not on the same clock as those of {first.file}"))
+    notes.assume(RAN_AS_LONG)
     apps = _Apps(notes)
     for job in _with_run_times(_without_repeats(jobs, notes), default_duration, notes):
         apps.add(job)
@@ -99,10 +100,13 @@ def _note_assumptions(table: Sheet, notes: Notes) -> None:
 
 
 def _why_no_replay(tables: Iterable[Sheet]) -> str:
-    for table in tables:
-        if "started" not in table.columns and "ended" not in table.columns:
-            return "The table does not say how long jobs waited. If it has their start, add started=COLUMN to --map."
-    return ""
+    if all(map(_has_waits, tables)):
+        return ""
+    return "The table does not say how long jobs waited. If it has their start, add started=COLUMN to --map."
+
+
+def _has_waits(table: Sheet) -> bool:
+    return "started" in table.columns or "ended" in table.columns
 
 
 class _Reader:
@@ -268,6 +272,8 @@ class _Apps:
         self._notes = notes
         self._apps: dict[str, ObservedApp] = {}
         self._pods: dict[str, list[ObservedPod]] = {}  # By the id of their app.
+        self._groups: defaultdict[str, list[PodGroup]] = defaultdict(list)  # Of the apps that are one whole row.
+        self._templates: dict[Hashable, PodGroup] = {}
         self._pod_count = 0
         self._uses_of_name: Counter[str] = Counter()
         self._namespaces: dict[str, str] = {}
@@ -280,7 +286,10 @@ class _Apps:
             after[app_id] |= dict.fromkeys(
                 self._by_name.named_in(job.after, app_id, job.times.started or job.times.created)
             )
-        return [evolve(app, pods=self._pods[app.id], after=tuple(after.get(app.id, ()))) for app in self._apps.values()]
+        return [
+            evolve(app, pods=self._pods[name], pod_groups=tuple(self._groups[name]), after=tuple(after.get(name, ())))
+            for name, app in self._apps.items()
+        ]
 
     def add(self, job: _Job) -> None:
         if not job.size or not job.pods:
@@ -299,9 +308,15 @@ class _Apps:
         pods = self._pods[app.id]
         created, started, ended = job.times
         for kind, (size, identical) in enumerate(groupby(_pod_sizes(job))):
-            template = tolerating_its_devices(PodGroup(name="", resources=size, priority=job.priority), self._notes)
+            template = self._template(size, job.priority)
             stem = f"pod.{kind + 1}" if kind else "pod"
-            for number, _ in enumerate(identical, start=0 if kind else len(pods)):
+            first, count = 0 if kind else len(pods), len(list(identical))
+            if started is not None and ended is not None and "pod" not in job.table.columns:
+                group = evolve(template, name=stem, count=count, duration=max(1, ended - started), restart=True)
+                self._groups[app.id].append(group)
+            else:
+                self._groups.pop(app.id, None)
+            for number in range(first, first + count):
                 pod = ObservedPod(
                     name=job.pod_name or f"{app.id}/{stem}-{number}",
                     namespace=app.id,  # It is only put before the pod's name if another pod has that name.
@@ -312,6 +327,13 @@ class _Apps:
                     fate=Fate.STILL_THERE if ended is None else Fate.FINISHED,
                 )
                 pods.append(pod)
+
+    def _template(self, size: Resource, priority: int) -> PodGroup:
+        key = (priority, *size.items())
+        if key not in self._templates:
+            group = PodGroup(name="", resources=size, priority=priority)
+            self._templates[key] = tolerating_its_devices(group, self._notes)
+        return self._templates[key]
 
     def _app(self, job: _Job) -> ObservedApp:
         """A new app for the job. If each row is a pod, it may be the app that an earlier row began."""
@@ -330,6 +352,7 @@ class _Apps:
             tags={"namespace": self._namespace(job.namespace)},
             has_unrelated_pods=True,
             deadline=job.deadline,
+            has_known_waits=_has_waits(job.table),
         )
         self._by_name.add(job.name or name, job.times.created, app.id)
         self._apps[app.id] = app

@@ -12,7 +12,7 @@ from yksched.reading.items import Item
 Variables = Mapping[str, str]  # By their full names, such as inputs.parameters.size.
 
 MOST_STEPS = 20_000  # Of one workflow.
-VARIABLE = re.compile(r"\{\{([^{}]*)\}\}")
+VARIABLE = re.compile(r"\{\{([^{}]*|=(?:[^{}]|\{[^{}]*\})*)\}\}")  # After =, an expression may hold braces.
 # In `depends`: a task, perhaps with one of its results.
 TASK_RESULT = re.compile(r"([A-Za-z0-9][\w-]*)(?:\.([A-Za-z]+))?")
 

@@ -91,7 +91,7 @@ def read_workflow(cluster: Cluster, workflow: Manifest) -> Iterator[Manifest]:
 class _Scope(NamedTuple):
     """Where a step stands."""
 
-    library: Item  # The spec in whose templates it looks up a name.
+    library: Mapping[str, Item]  # The templates that it can call by name.
     caller: Item  # The template with its steps or its DAG.
     variables: Variables
     name: str  # The workflow's, and those of the steps that led here.
@@ -107,7 +107,7 @@ class _Lanes:
         self._ends: dict[Steps, list[Steps]] = {}
 
     def next_after(self, after: Steps) -> Steps:
-        ends = self._ends.get(after, [])
+        ends = self._ends.get(after, []) if self.count else []
         return ends[-self.count] if 0 < self.count <= len(ends) else after
 
     def add(self, after: Steps, end: Steps) -> None:
@@ -126,6 +126,7 @@ class _Run:
         self._made = made
         self._depth = depth
         self._calls = 0
+        self._libraries: dict[int, Mapping[str, Item]] = {}  # By the identity of their spec.
         name = workflow.name
         self._globals = {"workflow.name": name, "workflow.uid": name, "workflow.namespace": workflow.namespace}
         self._globals |= parameters(self._workflow.spec["arguments"], "workflow.parameters", {})
@@ -149,6 +150,11 @@ class _Run:
         template.spec.required().entries()
         return template.spec
 
+    def _templates_of(self, spec: Item) -> Mapping[str, Item]:
+        if id(spec.data) not in self._libraries:
+            self._libraries[id(spec.data)] = {each["name"].text(): each for each in spec["templates"]}
+        return self._libraries[id(spec.data)]
+
     def whole(self, after: Steps) -> Steps:
         spec = self._workflow.spec
         if spec["suspend"].flag():
@@ -157,7 +163,7 @@ class _Run:
         if spec["workflowTemplateRef"]:  # Its template is not given.
             return after
         _SPEC_FIELDS.report_others(spec, self._notes, self._title)
-        scope = _Scope(spec, spec.holding(None), self._globals, self._workflow.name.rstrip("-"))
+        scope = _Scope(self._templates_of(spec), spec.holding(None), self._globals, self._workflow.name.rstrip("-"))
         entry_point = spec["entrypoint"]
         if not entry_point:
             self._notes.assume("Workflows without an entrypoint begin with their first template", self._title)
@@ -280,7 +286,7 @@ class _Run:
         )
         if library is None:
             return step.holding({}), scope
-        scope = scope._replace(library=library)
+        scope = scope._replace(library=self._templates_of(library))
         return _named(reference["template"].required(), scope), scope
 
     def _folded(self, first_made: int, end: Steps, name: str) -> Steps:
@@ -291,7 +297,7 @@ class _Run:
         first = made[0]
         if any(each.kind != step_pods.KIND or each.spec.data != first.spec.data for each in made):
             return end
-        if any(step.name != f"{name}-{number}" or step.after != end[0].after for number, step in enumerate(end)):
+        if any(step.name != f"{name}-{number}" or step.after is not end[0].after for number, step in enumerate(end)):
             return end
         step = Step(name, end[0].after, count=len(made))
         self._made[first_made:] = [evolve(first, step=step)]
@@ -357,10 +363,9 @@ class _Run:
 
 def _named(name: Item, scope: _Scope) -> Item:
     wanted = filled(name, scope.variables)
-    templates = {each["name"].text(): each for each in scope.library["templates"]}
-    if wanted not in templates:
-        raise name.fault(f"there is no template called '{wanted}'{suggestion(wanted, list(templates))}")
-    return templates[wanted]
+    if wanted not in scope.library:
+        raise name.fault(f"there is no template called '{wanted}'{suggestion(wanted, list(scope.library))}")
+    return scope.library[wanted]
 
 
 def _joined(ends: Sequence[Steps]) -> Steps:
