@@ -3,12 +3,11 @@
 import pytest
 import yaml
 
-from tests.importers.objects import MI, pod, template, thing, worker
+from tests.importers.objects import MI, job, pod, template, thing, worker
 from tests.importers.test_nodes import CAPACITY_TYPE, node_pool, trait, types
+from yksched import Simulation
 from yksched.scenario.nodes import NEVER
-from ykui.importers.draft import Draft
 from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
-from ykui.importers.nodes.prices import price_of
 
 TWO_TYPES = (TYPE_LABEL, "In", "m5.large", "m5.xlarge")
 
@@ -81,6 +80,25 @@ def test_a_type_keeps_an_unusual_architecture_and_loses_the_room_of_its_own_daem
     ]
 
 
+def budget_of_none(name):
+    spec = {"maxUnavailable": 0, "selector": {"matchLabels": {"app": name}}}
+    return thing("PodDisruptionBudget", spec=spec) | {"apiVersion": "policy/v1"}
+
+
+@pytest.mark.parametrize(
+    ("annotations", "selected", "evictions"),
+    [({}, "other", 1), ({"karpenter.sh/do-not-disrupt": "true"}, "other", 0), ({}, "web", 0)],
+    ids=["unprotected", "do-not-disrupt", "budget"],
+)
+def test_a_protected_pod_keeps_its_node_from_consolidation(annotations, selected, evictions, imported):
+    """Once the job has ended, the service would fit on the smaller type."""
+    metadata = {"labels": {"app": "web"}, "annotations": annotations}
+    service = thing("Deployment", "web", spec={"template": template(metadata)})
+    flags = ["--duration", "1m", "--until", "20m"]
+    scenario = imported(node_pool(TWO_TYPES), service, job(), budget_of_none(selected), flags=flags)
+    assert sum(each.op == "evict" for each in Simulation(scenario).run()) == evictions
+
+
 def test_node_groups_keep_their_size_beside_karpenter(imported):
     config = thing("ClusterConfig", managedNodeGroups=[{"name": "core", "minSize": 2, "maxSize": 4}])
     scenario = imported(config | {"apiVersion": "eksctl.io/v1alpha5"}, node_pool(TWO_TYPES), flags=())
@@ -95,12 +113,12 @@ def test_a_node_pool_cannot_join_the_pools_of_cluster_autoscaler(imported, write
     assert "Import all the pools again" in imported.error("queue-max-stops-scale-up", pool)
 
 
-@pytest.mark.parametrize(
-    ("name", "price"), [("m5.large", 0.096), ("c5.9xlarge", 1.53), ("t3.medium", 0.0416), ("g5.12xlarge", 5.672)]
-)
-def test_list_prices(name, price):
-    assert price_of(name, {}, "", Draft()) == price
-    assert price_of(name, {"kubernetes.io/os": "windows"}, "", Draft()) is None
+def test_list_prices_are_those_of_linux(imported):
+    prices = {"t3.medium": 0.0416, "m5.large": 0.096, "c5.9xlarge": 1.53, "g5.16xlarge": 4.096, "g5.12xlarge": 5.672}
+    windows = worker(labels={TYPE_LABEL: "m5.large", "kubernetes.io/os": "windows"})
+    scenario = imported(node_pool((TYPE_LABEL, "In", *prices)), windows, flags=())
+    assert [(each.name, each.price) for each in scenario.pools[0].types] == list(prices.items())
+    assert scenario.nodes[0].price is None
 
 
 def test_own_prices_replace_all_others(imported, write):

@@ -9,6 +9,7 @@ from tests.importers.objects import GI, MI, container, happenings, job, pod, spa
 from tests.importers.test_cases import CASES
 from yksched.engine.simulation import Simulation
 from yksched.scenario.nodes import Autoscale
+from yksched.variants.overrides import with_overrides
 from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
 
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
@@ -129,9 +130,11 @@ def test_a_node_pool_gives_each_pod_the_labels_that_it_selects_if_it_allows_them
     app = spark(
         driver={"nodeSelector": {CAPACITY_TYPE: "on-demand"}}, executor={"nodeSelector": {CAPACITY_TYPE: "spot"}}
     )
-    both = imported(node_pool((CAPACITY_TYPE, "In", "spot", "on-demand")), app, flags=())
-    assert sorted(pool.labels[CAPACITY_TYPE] for pool in both.pools) == ["on-demand", "spot"]
-    assert "x/executor-0" in starts(both)
+    large = trait("size", "In", "large"), trait("family", "In", "m5")
+    both = imported(node_pool((CAPACITY_TYPE, "In", "spot", "on-demand"), *large), app, flags=())
+    assert launched(both) == ["m5.large", "m5.large@spot"] and "x/executor-0" in starts(both)
+    assert types(with_overrides(both, {"nodes.p.types": "*.large"})) == {"p": ["m5.large", "m5.large@spot"]}
+    assert "x/executor-0" not in starts(with_overrides(both, {"nodes.p.limits.vcore": "2"}))
     only_spot = imported(node_pool((CAPACITY_TYPE, "In", "spot")), app, flags=())
     assert len(only_spot.pools) == 1 and "x/driver-0" not in starts(only_spot)
 

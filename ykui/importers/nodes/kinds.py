@@ -1,6 +1,7 @@
 """Chooses the kinds of node that each plan needs for the workload. Each kind becomes a pool of the scenario.
 
-A plan leaves some labels open, such as the zone, while all nodes of a scenario's pool have the same ones.
+A plan leaves some labels open, such as the zone, while all nodes of a scenario's type have the same ones. So a NodePool
+lists its types once for each choice of those that pods need, and any other plan needs a kind for each.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,8 +13,10 @@ from attrs import evolve
 from yksched.constraints import Constraints, Requirement
 from yksched.resources import Resource, common_part, fits, left, total, within
 from yksched.scenario.apps import AppGroup, PodGroup
-from yksched.scenario.nodes import NodeType
+from yksched.scenario.nodes import MAX_TYPES, NodeType
 from yksched.scheduler.predicates import constraint_veto
+from yksched.variants.pool_types import OFFERING
+from ykui.importers.draft import unused
 from ykui.importers.nodes.plans import PoolPlan
 
 DISK = "ephemeral-storage"
@@ -22,6 +25,7 @@ DISK = "ephemeral-storage"
 class NodeKind(NamedTuple):
     types: tuple[NodeType, ...]  # Each has all the labels of its nodes.
     occupied: Resource  # By DaemonSets.
+    open_labels: Mapping[str, str]  # The values that were chosen.
 
     def suits(self, pods: PodGroup, limits: Resource) -> bool:
         """Whether one of the pods fits on an empty node of this kind, and selects it. The disk is not counted."""
@@ -56,7 +60,7 @@ def choose_kinds(plans: list[PoolPlan], all_pods: list[PodGroup], daemons: list[
             # Karpenter goes on to the next pool when one is at its limits, so each must be ready for the pods.
             if chooser.provide(pods) and not chooser.plan.is_karpenters:
                 break
-    return [chooser.chosen or [next(chooser.possible_kinds(Constraints()))] for chooser in choosers]
+    return [chooser.kinds() for chooser in choosers]
 
 
 class _Chooser:
@@ -75,12 +79,31 @@ class _Chooser:
             return True
         if self.chosen and self.plan.is_fixed:
             return False
-        kind = next((kind for kind in self.possible_kinds(pods.constraints) if kind.suits(pods, limits)), None)
+        kind = next((kind for kind in self._possible_kinds(pods.constraints) if kind.suits(pods, limits)), None)
         if kind:
             self.chosen.append(kind)
         return kind is not None
 
-    def possible_kinds(self, wanted: Constraints) -> Iterator[NodeKind]:
+    def kinds(self) -> list[NodeKind]:
+        """Those of a NodePool become one if they can, so that they share its limits, its budget and its name."""
+        if not self.chosen:
+            return [next(self._possible_kinds(Constraints()))]
+        plan = self.plan
+        if not (plan.is_karpenters and plan.types[0].name and 1 < len(self.chosen) <= MAX_TYPES // len(plan.types)):
+            return self.chosen
+        first, *others = (kind.open_labels for kind in self.chosen)
+        by_suffix = {"": first}
+        for labels in others:
+            values = "-".join(value for key, value in labels.items() if first.get(key) != value)
+            by_suffix[unused(OFFERING + (values or "other"), by_suffix)] = labels
+        types = [
+            evolve(self._labelled(each, labels), name=each.name + suffix)
+            for each in plan.types
+            for suffix, labels in by_suffix.items()
+        ]
+        return [self._kind(types, first)]
+
+    def _possible_kinds(self, wanted: Constraints) -> Iterator[NodeKind]:
         """Open labels get the `wanted` values that the plan allows."""
         selected = [Requirement(key, "In", (value,)) for key, value in wanted.selector]
         # A node must meet only one term of the affinity, so each term gives one choice of labels.
@@ -98,16 +121,21 @@ class _Chooser:
         key = frozenset(labels.items())
         if key not in self._by_labels:
             plan = self.plan
-            types = [evolve(each, labels={**labels, **each.labels, **plan.labels}) for each in plan.types]
+            types = [self._labelled(each, labels) for each in plan.types]
             together = plan.is_karpenters and not plan.is_fixed
-            self._by_labels[key] = [self._kind(types)] if together else [self._kind([each]) for each in types]
+            groups = [types] if together else [[each] for each in types]
+            self._by_labels[key] = [self._kind(group, labels) for group in groups]
         return self._by_labels[key]
 
-    def _kind(self, types: Sequence[NodeType]) -> NodeKind:
+    def _labelled(self, node_type: NodeType, open_labels: Mapping[str, str]) -> NodeType:
+        return evolve(node_type, labels={**open_labels, **node_type.labels, **self.plan.labels})
+
+    def _kind(self, types: Sequence[NodeType], open_labels: Mapping[str, str]) -> NodeKind:
         """A DaemonSet that runs only on some types, as a GPU's plugin does, comes off their capacity."""
         held = [self._held_on(each) for each in types]
         common = reduce(common_part, held)
-        return NodeKind(tuple(_without(left(on, common), each) for on, each in zip(held, types, strict=True)), common)
+        smaller = (_without(left(on, common), each) for on, each in zip(held, types, strict=True))
+        return NodeKind(tuple(smaller), common, open_labels)
 
     def _held_on(self, node_type: NodeType) -> Resource:
         taints = self.plan.taints

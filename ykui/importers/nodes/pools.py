@@ -18,7 +18,7 @@ from ykui.importers.nodes.instance_types import ARCH_LABEL, TYPE_LABEL
 from ykui.importers.nodes.kinds import DISK, NodeKind, choose_kinds, pods_to_place
 from ykui.importers.nodes.option import DEFAULT_LABELS
 from ykui.importers.nodes.plans import USUAL_MAX, PoolPlan
-from ykui.importers.nodes.prices import price_of
+from ykui.importers.nodes.prices import priced_types
 from ykui.importers.notes import COST, NO_RESULT, WAITS
 from ykui.wording.text import amounts, listing, natural, plural
 
@@ -37,7 +37,7 @@ def add_pools(draft: Draft) -> None:
             remark = "These need several kinds of node. Each kind becomes a pool, with the whole limit"
             draft.notes.assume(remark, plan.name, touches=WAITS + COST)
         for key in plan.unknown_labels:
-            if key in selected and any(key in kind.types[0].labels for kind in kinds):
+            if key in selected and any(key in each.labels for kind in kinds for each in kind.types):
                 remark = "Nodes have the value that pods select for these labels, whatever their instance type"
                 draft.notes.assume(remark, key, touches=WAITS + COST)
         for kind in kinds:
@@ -109,11 +109,7 @@ def _without_members(plan: PoolPlan, draft: Draft) -> PoolPlan:
 def _priced(plan: PoolPlan, draft: Draft) -> PoolPlan:
     """Karpenter chooses by price, so either all types of its pool have one, or none has."""
     notes = draft.notes
-    types = []
-    for each in plan.types:
-        if each.price is None and each.name:
-            each = evolve(each, price=price_of(each.name, {**each.labels, **plan.labels}, plan.name, draft))
-        types.append(each)
+    types = priced_types(plan, draft)
     unpriced = [each.name for each in types if each.price is None]
     if plan.is_karpenters and len(unpriced) < len(types) and plan.used_types.isdisjoint(unpriced):
         if unpriced:
@@ -208,7 +204,7 @@ def _description(plan: PoolPlan, kind: NodeKind, pool: NodeGroup) -> str:
         text = f"{pool.name} launches nodes"
     first = kind.types[0]
     if len(kind.types) > 1:
-        text += f" of {len(kind.types):,} types"
+        text += f" of {plural(len(plan.types), 'type')}"
     elif first.name:
         text += f" of type {first.name}, each with {amounts(first.capacity)} for pods"
     if bounds and bounds.limits:

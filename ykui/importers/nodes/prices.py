@@ -13,9 +13,10 @@ from yksched.files import read_file
 from yksched.reading.document import MAX_YAML_BYTES
 from yksched.reading.items import Source
 from yksched.scenario import values
-from yksched.scenario.nodes import NodeGroup
+from yksched.scenario.nodes import NodeGroup, NodeType
 from ykui.importers.draft import Draft
 from ykui.importers.nodes.instance_types import TYPE_LABEL, instance_types
+from ykui.importers.nodes.plans import PoolPlan
 from ykui.importers.notes import COST, NO_RESULT
 
 _PRICE_LABEL = "eks-node-viewer/instance-price"  # With this a cluster tells eks-node-viewer of its own prices.
@@ -63,7 +64,7 @@ class PriceList(NamedTuple):
     prices: Mapping[str, float]
 
 
-def price_of(type_name: str, labels: Mapping[str, str], subject: str, draft: Draft) -> float | None:
+def _price_of(type_name: str, labels: Mapping[str, str], subject: str, draft: Draft) -> float | None:
     """None if it is not known. Where a price comes from is noted."""
     notes, own = draft.notes, draft.options.prices
     if own:
@@ -79,6 +80,17 @@ def price_of(type_name: str, labels: Mapping[str, str], subject: str, draft: Dra
     if any(labels.get(key, "").lower() == "spot" for key in _CAPACITY_LABELS):
         notes.omit("Spot prices. These are priced as on demand", subject, touches=COST)
     return _list_prices()[type_name]
+
+
+def priced_types(plan: PoolPlan, draft: Draft) -> list[NodeType]:
+    """If a label gives some of them the cluster's own prices, the others get no list price, which might be lower."""
+    has_own = not draft.options.prices and any(_PRICE_LABEL in each.labels for each in plan.types)
+    types = []
+    for each in plan.types:
+        if each.price is None and each.name and (_PRICE_LABEL in each.labels or not has_own):
+            each = evolve(each, price=_price_of(each.name, {**each.labels, **plan.labels}, plan.name, draft))
+        types.append(each)
+    return types
 
 
 def read_prices(path: Path) -> PriceList:
@@ -97,7 +109,7 @@ def with_prices(nodes: Iterable[NodeGroup], draft: Draft) -> list[NodeGroup]:
     priced = []
     for node in nodes:
         if node.price is None and TYPE_LABEL in node.labels:
-            node = evolve(node, price=price_of(node.labels[TYPE_LABEL], node.labels, node.name, draft))
+            node = evolve(node, price=_price_of(node.labels[TYPE_LABEL], node.labels, node.name, draft))
         priced.append(node)
     has_a_bill = draft.pool_plans or any(node.price is not None for node in priced)
     for node in priced:
