@@ -7,7 +7,7 @@ import tarfile
 import pytest
 import yaml
 
-from tests.importers.objects import worker
+from tests.importers.objects import YK, worker
 from tests.importers.test_nodes import node_pool
 from tests.importers.test_past_pods import events, past_pod, time
 from tests.support.recorded import ROOT
@@ -112,6 +112,56 @@ def test_a_type_that_was_used_and_has_no_price_leaves_the_pool_without_a_cost(hi
     assert [each.price for each in pool.types] == [None, None] and "no price is known for x9.huge" in imported.said
 
 
+def test_a_type_that_the_node_pool_no_longer_allows_is_left_out(history, imported, write):
+    manifest = write("pool.yaml", yaml.safe_dump(node_pool((TYPE_LABEL, "In", "m5.2xlarge"), name="work")))
+    (pool,) = history(*two_jobs(KARPENTER), node("n3", KARPENTER, -9000), more=[manifest]).pools
+    assert ([each.name for each in pool.types], pool.size) == (["m5.2xlarge"], 0)
+    assert "does not allow: m5.xlarge" in imported.said
+
+
+def test_a_clusters_own_prices_are_not_mixed_with_list_prices(history, imported, write):
+    manifest = node_pool((TYPE_LABEL, "In", "m5.xlarge", "m5.2xlarge"), name="work")
+    dear = KARPENTER | {"eks-node-viewer/instance-price": "0.5"}
+    (pool,) = history(*two_jobs(dear), more=[write("pool.yaml", yaml.safe_dump(manifest))]).pools
+    assert [(each.name, each.price) for each in pool.types] == [("m5.xlarge", 0.5)]
+    assert "with no price: m5.2xlarge" in imported.said
+
+
+def test_placeholders_tell_the_boot_time(history):
+    placeholder = pod_on("n1", "a-placeholder", 0, 62, 70)
+    placeholder["metadata"]["annotations"] = {f"{YK}placeholder": "true"}
+    (pool,) = history(node("n1", KARPENTER, 60, 440), placeholder, pod_on("n1", "a", 65, 70, 300)).pools
+    assert pool.autoscale.boot == 60_000
+
+
+def test_a_daemon_set_of_another_scheduler_holds_its_room_on_nodes_that_went(history):
+    def agent(on, joined, removed):
+        made = pod_on(on, f"agent-{on}", joined, joined, removed)
+        made["metadata"]["ownerReferences"] = [{"kind": "DaemonSet", "name": "agent"}]
+        term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [on]}]}
+        affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+        made["spec"] |= {"schedulerName": "default-scheduler", "affinity": affinity}
+        return made
+
+    (pool,) = history(*two_jobs(KARPENTER), agent("n1", 60, 440), agent("n2", 1060, 1440)).pools
+    assert pool.occupied == {"vcore": 1000, "pods": 1} and pool.autoscale.idle == 125_000
+
+
+def test_a_pod_that_was_bound_just_before_the_taint_is_no_sign_of_consolidation(history):
+    unlucky = pod_on("n1", "c-1", 438, 439, 442, evicted=True), pod_on("n2", "c-2", 442, 1062, 1100)
+    (pool,) = history(*two_jobs(KARPENTER), *unlucky).pools
+    assert (pool.autoscale.consolidate, pool.autoscale.idle) == (False, 125_000)
+
+
+def test_a_node_group_that_was_at_its_maximum_gets_that_back(history, imported):
+    """Eight pods come at once, and four at a time run on the only node. A second node would stand idle for longer."""
+    first, second = (62, 300), (300, 540)
+    pods = [pod_on("n1", f"a{number}", 0, *(first if number < 4 else second)) for number in range(8)]
+    later = node("n2", NODE_GROUP, 2060, 2700), pod_on("n2", "b", 2000, 2062, 2100)
+    (pool,) = history(node("n1", NODE_GROUP, 60, 1140), *pods, *later).pools
+    assert pool.autoscale.max == 1 and "taken for a limit" in imported.said and "far from" not in imported.said
+
+
 @pytest.fixture
 def recording(write):
     return lambda name: write(f"{name}.ykr", lzma.decompress((RECORDINGS / f"{name}.ykr.xz").read_bytes()))
@@ -145,8 +195,24 @@ def test_a_recorded_consolidation_kills_no_job_in_the_replay(imported, recording
     scenario = imported.files(recording("c-1"))
     (pool,) = scenario.pools
     assert pool.autoscale.consolidate and pool.occupied["vcore"] == 400
+    assert pool.autoscale.limits == {"vcore": 112_000}  # As the real NodePool had.
+    assert "far from reality" not in imported.said and "fail in the replay" not in imported.said
     assert [group.count for group in scenario.apps[0].pods] == [2]  # Its two replicas were evicted three times.
     assert not any(group.evictable for app in scenario.apps for group in app.pods if group.originator)
+
+
+def test_a_job_that_fails_only_in_the_replay_is_named(history, imported, write):
+    """The NodePool is not the one of that night: it moves the driver from its large node to a small one."""
+    large = KARPENTER | {TYPE_LABEL: "m5.2xlarge"}
+    driver = pod_on("n1", "a-driver", -9000, -9000, 900)
+    driver["metadata"]["labels"]["spark-role"] = "driver"
+    manifest = write("pool.yaml", yaml.safe_dump(node_pool(name="work")))
+    scenario = history(node("n1", large, -9000), driver, more=[manifest, "--from", time(0)])
+    assert "These apps really finished, and fail in the replay: a." in [each.text for each in scenario.caveats]
+
+
+def test_a_mistyped_pool_does_not_replace_the_nodes_of_a_recording(imported, recording):
+    assert "The files have work" in imported.error(recording("a-1"), "--nodes", "name=wrok,boot=1m")
 
 
 def test_nodes_replace_those_of_a_recording(imported, recording):

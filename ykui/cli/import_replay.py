@@ -4,14 +4,26 @@ from attrs import evolve
 
 from yksched.engine.simulation import Simulation
 from yksched.results.collector import Collector
-from ykui.console import gauge_of, progress, say, say_prose, say_table
+from ykui.console import gauge_of, progress, say, say_prose, say_sections, say_table
 from ykui.importers.history.agreement import CLOSE_SHARE, CLOSE_TIME, Agreement, Pair, measure_agreement
+from ykui.importers.history.capping import capped, is_closer
 from ykui.importers.history.converting import Converted
 from ykui.wording.text import listing, plural, span
 
 _MOST_QUEUES = 20
 _MOST_APPS = 5
 _WAIT_COLUMNS = ("start: real", "replay", "pod wait: real", "replay")
+
+
+def closest_replay(converted: Converted) -> tuple[Converted, Agreement]:
+    """That of the import as it is, or with upper bounds for its pools."""
+    agreement = replay(converted)
+    if with_bounds := capped(converted, agreement):
+        second = replay(with_bounds)
+        if is_closer(second, agreement):
+            say_sections(with_bounds.imported.remarks[-1:])
+            return with_bounds, second
+    return converted, agreement
 
 
 def replay(converted: Converted) -> Agreement:

@@ -233,13 +233,13 @@ def _write_and_replay(converted: Converted, output: Path, chosen: Options, why_n
         reason = why_no_replay if scenario.all_nodes else "There are no nodes."
         say_prose(f"No replay is compared with what happened. {reason}")
     elif chosen.replays:
-        from ykui.cli.import_replay import replay, say_agreement
+        from ykui.cli.import_replay import closest_replay, say_agreement
         from ykui.importers.history.agreement import with_agreement
 
         say()
-        say_prose("The file is complete. Ctrl-C, or --no-replay, leaves out the replay that follows.")
-        agreement = replay(converted)
-        with_caveats = with_agreement(converted, agreement)
+        say_prose("The file is written. Ctrl-C, or --no-replay, leaves out the replay that follows.")
+        closest, agreement = closest_replay(converted)
+        with_caveats = with_agreement(closest, agreement)
         if with_caveats is not converted:
             _write(with_caveats.imported, output)
         say_agreement(agreement)

@@ -18,7 +18,7 @@ from ykui.wording.text import listing, span, three_digits
 # A simulated wait agrees with the real one if they differ by at most this time, or this share of the real wait.
 CLOSE_TIME = 5 * SECOND
 CLOSE_SHARE = 0.25
-_CLOSE_BILL = 0.15  # Two real runs of the same night differ by up to this share.
+CLOSE_BILL = 0.15  # Two real runs of the same night differ by up to this share.
 
 
 @frozen
@@ -71,10 +71,13 @@ class PoolAgreement:
     cost: Pair | None  # None unless every type that was used has a price.
 
     @property
+    def bill(self) -> Pair:
+        """The cost if that is known, since two small nodes may stand for a large one."""
+        return self.cost or self.node_hours
+
+    @property
     def is_close(self) -> bool:
-        """By the cost if that is known, since two small nodes may stand for a large one."""
-        figure = self.cost or self.node_hours
-        return figure.difference <= _CLOSE_BILL * figure.real
+        return self.bill.difference <= CLOSE_BILL * self.bill.real
 
     @property
     def text(self) -> str:

@@ -1,6 +1,6 @@
 """Makes a scenario of a history. Its start becomes time 0, and later changes of nodes and config become events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median_low
 
 from attrs import evolve, frozen
@@ -40,6 +40,7 @@ class Converted:
     imported: Imported
     apps: Sequence[ConvertedApp]
     real_hours: NodeHours  # Empty if it had no pools, if their use is not known, or if they now have other nodes.
+    peaks: Mapping[str, int]  # The real ones of the pools whose upper bound no input tells.
     has_other_nodes: bool  # --nodes has replaced the real ones.
 
 
@@ -125,11 +126,14 @@ def convert_period(
     """Makes the scenario for the file `name`, and checks it. The draft has the options and the remarks so far."""
     notes = draft.notes
     pools = PastPools(period)
-    named = {option.name or "" for option in draft.options.nodes}
-    has_other_nodes = may_replace_nodes and not named <= pools.names | draft.pool_plans.keys()
-    is_resized = any(each.name in pools.names and (each.type or each.resources) for each in draft.options.nodes)
+    options, given = draft.options.nodes, set(draft.pool_plans)
+    has_other_nodes = may_replace_nodes and any(
+        each.tells_the_size and each.name not in pools.names | given for each in options
+    )
+    is_resized = any(each.name in pools.names and (each.type or each.resources) for each in options)
     real_hours = {} if has_other_nodes or is_resized else pools.node_hours()
-    pools.add_plans(named | draft.pool_plans.keys() if has_other_nodes else pools.names, draft)
+    peaks = pools.peaks(pools.names - given - {each.name for each in options if each.max})
+    pools.add_plans(given | {each.name or "" for each in options} if has_other_nodes else pools.names, draft)
     period = pools.rest_of_the_period(notes)
     if has_other_nodes:
         period = _without_nodes(period, notes)
@@ -154,7 +158,7 @@ def convert_period(
         caveats=notes.caveats(),
         file=name,
     )
-    return Converted(period, Imported(checked(scenario), notes.sections()), apps, real_hours, has_other_nodes)
+    return Converted(period, Imported(checked(scenario), notes.sections()), apps, real_hours, peaks, has_other_nodes)
 
 
 def _without_nodes(period: Period, notes: Notes) -> Period:

@@ -25,12 +25,13 @@ from ykui.importers.history.scaling import (
     measure_boot,
     measure_budget,
     measure_idle,
+    peak_of,
     quiet_times,
     sizes_between,
 )
 from ykui.importers.nodes.instance_types import TYPE_LABEL
 from ykui.importers.nodes.karpenter import ALWAYS_OPEN, MEMBER_LABEL
-from ykui.importers.nodes.plans import PoolPlan
+from ykui.importers.nodes.plans import USUAL_MAX, PoolPlan
 from ykui.importers.notes import COST, WAITS, Notes
 from ykui.kubernetes.constraints import HOSTNAME
 from ykui.observed.manifests import is_lasting
@@ -75,6 +76,14 @@ class PastPools:
             apps = with_drivers_protected(apps, self._evictions, notes)
         pooled = {member.node.node.name for pool in self._pools.values() for member in pool.members}
         return evolve(period, nodes=[node for node in period.nodes if node.node.name not in pooled], apps=apps)
+
+    def peaks(self, names: Iterable[str]) -> dict[str, int]:
+        """The most that these had, in what a pool's bound counts: millicores under Karpenter, and otherwise nodes."""
+
+        def size(node: NodeGroup) -> int:
+            return NodeType(capacity=node.capacity).whole_machine["vcore"] if self._is_karpenter else 1
+
+        return {name: peak_of(self._pools[name].members, size, is_karpenter=self._is_karpenter) for name in names}
 
     def node_hours(self) -> NodeHours:
         """What the pools used within the period. Empty if pods ran on nodes that the history does not have."""
@@ -166,10 +175,8 @@ class _Pool:
         if given is None:
             plan = evolve(seen, autoscale=self._measured_autoscale(notes))
         else:
-            known = {each.name for each in seen.types}
-            others = (each for each in given.types if self._is_karpenter and each.name not in known)
-            plan = evolve(given, name=self.name, types=(*self._as_given(seen.types, given), *others))
-            plan = evolve(plan, labels={**seen.labels, **given.labels})
+            types = tuple(self._types_under(given, seen.types, notes))
+            plan = evolve(given, name=self.name, types=types, labels={**seen.labels, **given.labels})
         if self._boot:
             remark = f"A node of {self.name} takes {duration_text(self._boot.time)} to boot"
             notes.assume(f"{remark}, as measured on {plural(self._boot.nodes, 'node')}")
@@ -180,12 +187,14 @@ class _Pool:
             if member.has_failed:
                 notes.omit("The loss of nodes of pools that went with pods on them", member.node.node.name)
 
-        first_nodes = {each.node.node.name: _type_name(each.node.node) for each in self.members if self._is_first(each)}
+        used = frozenset(each.name for each in seen.types).intersection(each.name for each in plan.types)
+        first = (each.node.node for each in self.members if self._is_first(each))
+        first_nodes = {node.name: _type_name(node) for node in first if _type_name(node) in used}
         return evolve(
             plan,
             count=len(first_nodes),
             first_nodes=first_nodes,
-            used_types=frozenset(each.name for each in seen.types),
+            used_types=used,
             occupied=self._occupied(daemons, notes),
         )
 
@@ -199,12 +208,19 @@ class _Pool:
                 notes.omit("What other schedulers' pods held on a pool's nodes beyond the usual amount", name)
         return usual
 
-    def _as_given(self, types: Iterable[NodeType], given: PoolPlan) -> Iterator[NodeType]:
-        """The real capacity of each type, with what only the manifest's plan knows of it."""
+    def _types_under(self, given: PoolPlan, seen: Iterable[NodeType], notes: Notes) -> Iterator[NodeType]:
+        """Those that a manifest allows. One that was seen has its real capacity, and may be unknown to ykui."""
         listed = {each.name: each for each in given.types}
-        for each in types:
-            other = listed.get(each.name)
-            yield evolve(other, capacity=each.capacity, labels={**other.labels, **each.labels}) if other else each
+        requirements = [each for key, rules in given.open_labels.items() if key not in ALWAYS_OPEN for each in rules]
+        for each in seen:
+            if other := listed.pop(each.name, None):
+                yield evolve(other, capacity=each.capacity, labels={**other.labels, **each.labels})
+            elif all(rule.holds("", each.labels) for rule in requirements if rule.key in each.labels):
+                yield each
+            else:
+                notes.omit(f"Types that {self.name} really used, and that its NodePool does not allow", each.name)
+        if self._is_karpenter:
+            yield from listed.values()
 
     def _is_first(self, member: Member) -> bool:
         node, start = member.node, self._period.start
@@ -259,15 +275,15 @@ class _Pool:
             least = min(sizes_between(period.start, period.end, members))
             if least:
                 notes.assume(f"{name} keeps {plural(least, 'node')}, which is the fewest that it had", touches=COST)
-            return Autoscale(min=least, idle=idle)
+            return Autoscale(min=least, max=max(USUAL_MAX, len(members)), idle=idle)
 
         consolidates = has_consolidated(members)
         budget = measure_budget(members)
         policy = "consolidates, since it evicted pods" if consolidates else "removes only empty nodes"
         source = "Karpenter's default" if budget == DEFAULT_BUDGET else "the most that went at once"
         notes.assume(
-            f"{name} has the types that were seen, no limits, and a budget of {budget}, which is {source}. "
-            f"It {policy}. Import its NodePool too for the real settings",
+            f"{name} has the types that were seen, and a budget of {budget}, which is {source}. "
+            f"It {policy}. Import its NodePool too for the real settings and limits",
             touches=WAITS + COST,
         )
         return Autoscale(idle=idle, consolidate=consolidates, budget=(budget,))

@@ -4,12 +4,13 @@ No source tells when a node was requested or why it went, so each figure allows 
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from math import ceil
 from statistics import median_high, median_low
 from typing import NamedTuple
 
-from yksched.scenario.nodes import DEFAULT_BUDGET, Budget
+from yksched.scenario.nodes import DEFAULT_BUDGET, Budget, NodeGroup
 from yksched.units import SECOND
 from ykui.importers.history.model import Fate, ObservedNode, ObservedPod
 
@@ -157,6 +158,18 @@ def measure_budget(members: Sequence[Member]) -> Budget:
         if together > DEFAULT_BUDGET.of(size):
             share = max(share, ceil(100 * together / size))
     return Budget(share, is_percent=True)
+
+
+def peak_of(members: Sequence[Member], size: Callable[[NodeGroup], int], *, is_karpenter: bool) -> int:
+    """The most that the pool had at once. A node that is about to go does not count, as it may have been replaced."""
+    steps = []
+    for each in members:
+        joined, amount = each.node.joined or 0, size(each.node.node)
+        steps.append((joined, amount))
+        if each.node.left:
+            doomed = each.chosen_at(each.node.left, is_karpenter=is_karpenter) - SECOND_LOOK
+            steps.append((max(joined + 1, doomed), -amount))
+    return max(accumulate(amount for _, amount in sorted(steps)))
 
 
 def sizes_between(start: int, end: int, members: Sequence[Member]) -> Iterator[int]:
