@@ -1,5 +1,6 @@
 """The series as CSV, and the page of charts."""
 
+import json
 import re
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from tests.support.strategies import scenarios
 from yksched import Simulation
 from yksched.results.collector import Collector
 from yksched.results.series import SeriesRecorder
+from ykui.diff.output import Listing, Sentence
 from ykui.report.writing import write_comparison
 
 PARTS = {"nodes": [node("n", 2)], "apps": [app("x", pods("p", 2, count=2, duration="100s"))], "until": "200s"}
@@ -34,7 +36,8 @@ def test_the_series_agrees_with_the_simulation_and_with_the_results(built):
     while not simulation.finished:
         recorder.record(simulation, collector.step(simulation))
         root = recorder.series.queues["root"]
-        assert root.running.latest + root.pending.latest == len(simulation.workload.pods)
+        if simulation.next_time() > simulation.now:
+            assert (root.running.latest, root.pending.latest) == (simulation.workload.running, simulation.pending)
     series, result = recorder.finish(simulation), collector.result(simulation)
     assert series.end == result.horizon_ms
     for path, queue in result.queues.items():
@@ -49,7 +52,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     roomy = scenario(
         shim=False, nodes=[node("n", 4)], apps=[app("x", pods("p", 2, count=2, duration="100s"))], until="200s"
     )
-    write_comparison(tmp_path / "page.html", ONE_WAITS, roomy, remarks=[hostile])
+    write_comparison(tmp_path / "page.html", ONE_WAITS, roomy, [Sentence(hostile), Listing(hostile, [hostile])])
     body = (tmp_path / "page.html").read_text().partition("</head><body>")[2]
     assert hostile not in body
     assert "&lt;img src=x" in body
@@ -57,6 +60,26 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     assert "Before: Where the waiting went" in body
     assert "After: No pod waited." in body
     assert body.count("Plotly.newPlot") == 3  # The cluster, its one leaf, and the nodes.
+
+
+def test_a_chart_has_the_peak_of_each_point(ykui, write, tmp_path):
+    # Each of the 600 points is a third of a second. The second pod waits for 100s, and then runs for as long.
+    path = write("s.yaml", scenario_text(shim=False, **PARTS))
+    out = ykui("run", path, "--report", "page.html", "--series", "series.csv", "--explain").out
+    traces = json.loads(re.search(r"newPlot\('queue-0', (.*?)\.map", (tmp_path / "page.html").read_text())[1])
+    curves = {(trace["name"], trace["yaxis"]): trace["y"] for trace in traces}
+    assert curves["in use", "y"] == [2] * 600
+    assert curves["cluster full", "y2"] == [1] * 300 + [0] * 300
+    assert "the cluster out of vcore" in out
+    assert (tmp_path / "series.csv").read_text().endswith("200000,root.a,0,0,0,0\n")
+
+
+def test_the_page_has_the_notes_and_the_verdict(ykui, write, tmp_path):
+    path = write("s.yaml", scenario_text(**PARTS | {"apps": [*PARTS["apps"], app("y", pods("p", 1), at="1h")]}))
+    ykui("run", path, "--report", "page.html")
+    assert "1 app had not been submitted" in (tmp_path / "page.html").read_text()
+    ykui("diff", path, "--set", "nodes.n.capacity.vcore=1", "--fail-if", "starved", "--report", "page.html")
+    assert "these conditions hold</h3><ul><li>starved in root.a: x</li>" in (tmp_path / "page.html").read_text()
 
 
 def test_the_commands_replace_only_their_own_files(ykui, write):

@@ -78,6 +78,13 @@ def test_an_unknown_price_is_not_zero(ykui, write):
     assert "root.a 8.00+ 100% root.b not known - idle not known - in all 8.00+ 100%" in text
 
 
+def test_the_token_node_of_an_import_is_not_billed():
+    token = {"name": "system", "capacity": {"vcore": "1m", "memory": "1Mi"}, "cordoned": True}
+    result = simulate(scenario(**keys(nodes=[token, BIG])))
+    assert (list(result.pools), result.nodes.node_hours, result.nodes.peak_nodes) == (["n"], 1, 1)
+    assert not result.costs.idle.is_lower_bound
+
+
 def test_a_sweep_does_not_take_nodes_without_a_price_for_cheap_ones():
     nodes = [node("paid", 1, count=1, price=1), node("unknown", 1, count=1)]
     built = scenario(**keys(job("a", {"vcore": 1}, count=2), nodes=nodes))

@@ -100,7 +100,7 @@ def test_a_sweep_can_require_and_minimize_work(ykui, monkeypatch, tmp_path):
 
 def test_the_report_has_the_work(ykui):
     ykui("run", "full.yaml", "--report", "page.html")
-    assert "<td>nodes tried </td><td>24</td><td>1.85</td>" in Path("page.html").read_text()
+    assert "<td>nodes tried</td><td>24</td><td>1.85</td>" in Path("page.html").read_text()
 
 
 def test_work_belongs_to_no_queue_and_to_no_trace(ykui):

@@ -21,7 +21,7 @@ from ykui.console import Exit, leave, say, say_json
 from ykui.diff.as_json import report_json
 from ykui.diff.comparing import Report, Subject, compare_scenarios, compare_traces
 from ykui.diff.output import markdown, say_parts
-from ykui.diff.sections import config_listings, for_a_comment, for_a_terminal
+from ykui.diff.sections import for_a_comment, for_a_page, for_a_terminal
 from ykui.diff.sides import Run
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.text import set_arguments
@@ -244,5 +244,4 @@ def _write_page(page: Path, report: Report) -> None:
     from ykui.report.writing import write_comparison  # It loads `explain`, which only --report needs.
 
     assert isinstance(report.before, Run) and isinstance(report.after, Run)
-    changes = [row for listing in config_listings(report) for row in listing.rows]
-    write_comparison(page, report.before.scenario, report.after.scenario, [*changes, *report.notes])
+    write_comparison(page, report.before.scenario, report.after.scenario, for_a_page(report))

@@ -99,7 +99,7 @@ def command(
 
     listeners: list[Listener] = []
     recorder = files = None
-    if explain:
+    if explain and not report:  # A report finds the causes too.
         from yksched.explain.waits.recorder import WaitRecorder
 
         recorder = WaitRecorder()
@@ -107,8 +107,8 @@ def command(
     if series or report:
         from ykui.report.writing import RunFiles  # It loads `explain`.
 
-        files = RunFiles(series, report, force=force)
-        listeners += files.listeners
+        files = RunFiles(series, report, explain=explain, force=force)
+        listeners.append(files.listener)
 
     simulation, collector = Simulation(scenario), Collector(scenario)
     log = CycleLog() if cycles else None
@@ -118,21 +118,28 @@ def command(
     clock = Clock.of(scenario).ending_at(result.horizon_ms)
     if cycles is not None and log is not None:
         _write_cycles(cycles, log, clock)
-    if files is not None:
-        files.write(simulation, result)
-
+    notes = [*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)]
     profile = recorder.profile(simulation) if recorder else None
+    if files is not None:
+        files.write(simulation, result, [_policy_sentence(policy), *notes] if policy else notes)
+        if explain and files.analysis:
+            profile = files.analysis.profile
+
     ranges = _ranges_over_variants(scenario, result, repeat) if repeat > 1 else {}
     if as_json:
         _show_json(result, profile, policy, clock, ranges)
     elif trace != STANDARD_STREAM:
         if policy is not None:
-            say_prose(f"Under the policy {policy.name}, with its {listing(list(policy.functions))}.")
+            say_prose(_policy_sentence(policy))
         _show(result, profile, clock, show_all)
         if ranges:
             _show_ranges(ranges, accounts.costliest_queues(result, show_all), repeat)
-    for note in (*wording.run_notes(simulation, result), *_notes_on_running_pods(scenario)):
+    for note in notes:
         say(note, "yellow", err=as_json or trace == STANDARD_STREAM)
+
+
+def _policy_sentence(policy: Policy) -> str:
+    return f"Under the policy {policy.name}, with its {listing(list(policy.functions))}."
 
 
 def _check_outputs_differ(outputs: dict[str, Path | None], as_json: bool) -> None:

@@ -76,16 +76,26 @@ def for_a_comment(report: Report, show_all: bool) -> list[Part]:
     return _without_empty_listings(parts)
 
 
+def for_a_page(report: Report) -> list[Listing | Sentence]:
+    """What the page's own tables do not tell."""
+    parts = [*_verdict(report), *_harms(report), *_lateness_listings(report), *_config_listings(report)]
+    if report.watch_words:
+        parts.insert(0, Sentence(f"To open the second run: {shlex.join(report.watch_words)}"))
+    return [*parts, *_gains_and_losses(report), *_notes(report)]
+
+
 def _without_empty_listings(parts: list[Part]) -> list[Part]:
     return [part for part in parts if not isinstance(part, Listing) or part.rows]
 
 
 def _findings(report: Report, show_all: bool, *, with_work: bool) -> Iterator[Part]:
     yield from _harms(report)
-    yield from _deadlines(report)
+    yield from _lateness_listings(report)
+    if deadlines := deadlines_sentence(report.after.final, report.after.clock, "Deadlines after the change"):
+        yield Sentence(deadlines)
     yield _resubmissions(report.resubmissions)
     yield Listing("Warnings", [overuse_text(overuse) for overuse in report.overuses], is_alarm=True)
-    yield from config_listings(report)
+    yield from _config_listings(report)
     if report.upgrade is not None:
         yield from _upgrade(report.upgrade, report.comparison.same_decisions and not report.differs_past_the_horizon)
     yield from tables(report, show_all, with_work=with_work)
@@ -93,11 +103,11 @@ def _findings(report: Report, show_all: bool, *, with_work: bool) -> Iterator[Pa
     yield Listing("Conditions that hold in some variants, but count as noise", list(map(match_text, report.noise)))
 
 
-def _notes(report: Report) -> list[Part]:
+def _notes(report: Report) -> list[Sentence]:
     return [Sentence(note, "yellow") for note in report.notes]
 
 
-def _verdict(report: Report) -> list[Part]:
+def _verdict(report: Report) -> list[Listing | Sentence]:
     if not report.judgements:
         return []
     if not report.is_finding:
@@ -212,7 +222,7 @@ def _no_difference(report: Report, all_is_well: str) -> Sentence:
     return Sentence(all_is_well, "green")
 
 
-def config_listings(report: Report) -> list[Listing]:
+def _config_listings(report: Report) -> list[Listing]:
     changes, clock = report.config_changes or [], report.after.clock
     return [
         Listing(heading, [_config_change(tried, clock) for tried in changes if tried.effect is effect])
@@ -268,12 +278,10 @@ def _harms(report: Report) -> list[Listing]:
     ]
 
 
-def _deadlines(report: Report) -> Iterator[Part]:
+def _lateness_listings(report: Report) -> Iterator[Listing]:
     changes = report.changes
     yield Listing("Newly late, or later", [_lateness(change, report) for change in changes.late], is_alarm=True)
     yield Listing("No longer late", [_lateness(change, report) for change in changes.no_longer_late])
-    if deadlines := deadlines_sentence(report.after.final, report.after.clock, "Deadlines after the change"):
-        yield Sentence(deadlines)
 
 
 def _lateness(change: AppChange, report: Report) -> str:

@@ -1,6 +1,6 @@
 """Works out a whole run, for its charts and its causes of waiting, while the cursor stays where it is."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from yksched.decisions import Decision
@@ -13,22 +13,21 @@ from yksched.explain.waits.recorder import WaitRecorder
 from yksched.results.series import SeriesRecorder, Steps, path_and_ancestors, steps_of_changes
 from ykui.playback.state import KeepGoing
 
-_SPANS_BETWEEN_PAUSES = 2000
 _MOST_DECISIONS = 2_000_000  # So that an endless run does not fill the memory.
 
 
 class RunAnalysis:
     """The series of each queue, and why pods waited. Call `record` after every step of a run, and then finish."""
 
-    def __init__(self) -> None:
-        self._series_recorder = SeriesRecorder()
-        self._wait_recorder = WaitRecorder()
-        self.series = self._series_recorder.series
+    def __init__(self, effort: float = 1.0) -> None:
+        self.series_recorder = SeriesRecorder()
+        self._wait_recorder = WaitRecorder(effort)
+        self.series = self.series_recorder.series
         self.profile: WaitProfile | None = None  # This and the next are set when it is finished.
         self.waiting_for: dict[str, dict[WaitKind, Steps]] = {}  # Waiting pods over time, by queue and kind of cause.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
-        self._series_recorder.record(simulation, decisions)
+        self.series_recorder.record(simulation, decisions)
         self._wait_recorder.record(simulation, decisions)
 
     def finish_at_once(self, simulation: Simulation) -> None:
@@ -37,23 +36,22 @@ class RunAnalysis:
 
     def finish(self, simulation: Simulation) -> Iterator[None]:
         """This can take long, so it yields often to let the caller pause it."""
-        self._series_recorder.finish(simulation)
+        self.series_recorder.finish(simulation)
         profile = self._wait_recorder.profile(simulation)
-        changes: defaultdict[tuple[str, WaitKind], Counter[int]] = defaultdict(Counter)
-        for leaf in self.series.leaves():
-            paths = path_and_ancestors(leaf)
-            for count, span in enumerate(profile.waiting_spans(leaf)):
-                kind = span.cause.kind if span.cause else None
-                for path in paths:
-                    changes[path, kind][span.start] += 1
-                    changes[path, kind][span.end] -= 1
-                if count % _SPANS_BETWEEN_PAUSES == 0:
-                    yield
+        changes: defaultdict[tuple[str, WaitKind], defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
+        for app, record in profile.records.items():
+            waits = profile.shared_waits(app)
+            profile.summary(app, waits)  # The profile caches it, so that no key waits for it later.
+            for spans, pods in waits:
+                for start, end, _, cause in spans if pods else ():
+                    kind = cause.kind if cause else None
+                    for path in path_and_ancestors(record.queue):
+                        changed = changes[path, kind]
+                        changed[start] += pods
+                        changed[end] -= pods
+            yield
         for (path, kind), changed in changes.items():
             self.waiting_for.setdefault(path, {})[kind] = steps_of_changes(changed)
-            yield
-        for app in profile.records:
-            profile.summary(app)  # The profile caches it, so that no key waits for it later.
             yield
         self.profile = profile
 

@@ -1,12 +1,14 @@
-"""The charts of a report, for one run or two. Plotly reads HTML in its labels, so no queue's name goes into one."""
+"""The charts of a report, for one run or two. Plotly reads HTML in its labels, so no queue's name goes into one.
 
-from collections.abc import Sequence
+They are plain data for plotly.js, because Plotly's Python classes take about a second to check a page of them.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
-import plotly.graph_objects as go
 from attrs import frozen
-from plotly.subplots import make_subplots
 
 from yksched.explain.autoscaler import ScaleUpStatus
 from yksched.explain.findings import Reason
@@ -32,6 +34,26 @@ _REASON_COLOURS: dict[WaitKind, str] = {
 _OTHER_REASON = "#94a3b8"
 _ROW_HEIGHT = 150  # Pixels.
 _UNITS = {"vcore": ("cores", 1000), "memory": ("memory, GiB", 2**30)}  # A title, and what to divide amounts by.
+_GRID = {"gridcolor": "#e5e7eb", "zerolinecolor": "#e5e7eb", "automargin": True}
+_ABOVE_THE_MIDDLE = {"xref": "paper", "x": 0.5, "y": 1, "yanchor": "bottom", "showarrow": False}
+
+
+Trace = dict[str, Any]
+
+
+class Row(NamedTuple):
+    """One chart of a figure."""
+
+    title: str
+    traces: list[Trace]
+    has_scale_above: bool = False
+
+
+class Figure(NamedTuple):
+    """As `Plotly.newPlot` takes it. A trace with no `x` has that of the page's axis."""
+
+    data: list[Trace]
+    layout: dict[str, Any]
 
 
 @frozen
@@ -58,24 +80,31 @@ class TimeAxis:
             return cls(edges, MINUTE, "minutes of simulated time", clock)
         return cls(edges, SECOND, "seconds of simulated time", clock)
 
-    def x(self, time: int, digits: int = 3) -> float | str:
-        """`digits` is the number of decimals of a unit. Plotly knows no zones, so it gets what the clocks show."""
-        rounded = round(time / self.unit, digits)
+    def thinned(self, times: Sequence[int]) -> list[int]:
+        """One of these times for each point that has any."""
+        return list({bisect_right(self.edges, time): time for time in times}.values())
+
+    def x(self, time: int) -> float | str:
+        """Plotly knows no zones, so it gets what the clocks show."""
+        rounded = round(time / self.unit, 3)
         if self.clock.zero is None:
             return rounded
         return self.clock.local(round(rounded * self.unit)).replace(tzinfo=None).isoformat(" ")
 
-    def trace(self, steps: Steps, name: str, *, unit: int = 1, **style: Any) -> go.Scatter:
+    def points(self) -> list[float | str]:
+        return [self.x(edge) for edge in self.edges[:-1]]
+
+    def trace(self, steps: Steps, name: str, *, unit: int = 1, is_filled: bool = False, **line: Any) -> Trace:
         """A curve, with its values divided by `unit`."""
-        return go.Scatter(
-            x=[self.x(edge) for edge in self.edges[:-1]],
-            y=[round(peak / unit, 3) for peak in steps.peaks(self.edges)],
-            name=name,
-            legendgroup=name,
-            mode="lines",
-            line_shape="hv",
-            **style,
-        )
+        peaks = steps.peaks(self.edges)
+        shown = {peak: round(peak / unit, 3) if peak % unit else peak // unit for peak in set(peaks)}
+        return {
+            "y": [shown[peak] for peak in peaks],
+            "name": name,
+            "mode": "lines",
+            "line": {"shape": "hv", **line},
+            "fill": "tozeroy" if is_filled else "none",
+        }
 
 
 def _onwards(edges: list[int], clock: Clock) -> list[int]:
@@ -87,32 +116,30 @@ def _onwards(edges: list[int], clock: Clock) -> list[int]:
     return [*kept, edges[-1]]
 
 
-def queue_figure(path: str, runs: dict[str, RunAnalysis], resources: Sequence[str], axis: TimeAxis) -> go.Figure:
+def queue_figure(path: str, runs: dict[str, RunAnalysis], resources: Sequence[str], axis: TimeAxis) -> Figure:
     """A row for the usage of each resource, and then one for the waiting pods of each run."""
-    units = [_UNITS.get(resource, (escape(resource), 1)) for resource in resources]
-    titles = [name for name, _ in units] + [_joined("pods waiting", label) for label in runs]
-    figure = make_subplots(rows=len(titles), shared_xaxes=True, subplot_titles=titles)
+    queues = {label: analysis.series.queues.get(path) or QueueSeries() for label, analysis in runs.items()}
+    rows = []
+    for resource in resources:
+        title, unit = _UNITS.get(resource, (escape(resource), 1))
+        traces = []
+        for colour, (label, queue) in zip(_RUN_COLOURS, queues.items(), strict=False):
+            traces += _usage_traces(queue, resource, unit, label, colour, axis)
+        rows.append(Row(title, traces))
     for number, (label, analysis) in enumerate(runs.items()):
-        queue = analysis.series.queues.get(path) or QueueSeries()
-        for row, resource in enumerate(resources, 1):
-            traces = _usage_traces(queue, resource, units[row - 1][1], label, _RUN_COLOURS[number], axis)
-            figure.add_traces(traces, rows=row, cols=1)
-        waiting = _waiting_traces(analysis, path, axis) + _preemption_traces(queue, axis)
-        row = len(resources) + number + 1
-        figure.add_traces(waiting, rows=row, cols=1)
-        if number:  # The second run gets the scale of the first, which is in the row above.
-            figure.update_yaxes(matches=f"y{row - 1}", row=row)
-    return _finished(figure, len(titles), axis)
+        traces = [*_waiting_traces(analysis, path, axis), *_victim_traces(queues[label], axis)]
+        rows.append(Row(_joined("pods waiting", label), traces, has_scale_above=number > 0))
+    return _figure(rows, axis)
 
 
-def nodes_figure(runs: dict[str, RunAnalysis], axis: TimeAxis) -> go.Figure:
+def nodes_figure(runs: dict[str, RunAnalysis], axis: TimeAxis) -> Figure:
     """One chart with the nodes of each run: how many there are, and how many are in use."""
-    figure = make_subplots(rows=1)
+    traces = []
     for colour, (label, analysis) in zip(_RUN_COLOURS, runs.items(), strict=False):
         series = analysis.series
-        figure.add_trace(axis.trace(series.nodes_in_use, _joined("in use", label), line_color=colour, fill="tozeroy"))
-        figure.add_trace(axis.trace(series.nodes, _joined("all nodes", label), line_color=colour, line_dash="dash"))
-    return _finished(figure, 1, axis)
+        traces.append(axis.trace(series.nodes_in_use, _joined("in use", label), color=colour, is_filled=True))
+        traces.append(axis.trace(series.nodes, _joined("all nodes", label), color=colour, dash="dash"))
+    return _figure([Row("nodes", traces)], axis)
 
 
 def _joined(name: str, run_label: str) -> str:
@@ -121,47 +148,55 @@ def _joined(name: str, run_label: str) -> str:
 
 def _usage_traces(
     queue: QueueSeries, resource: str, unit: int, run_label: str, colour: str, axis: TimeAxis
-) -> list[go.Scatter]:
+) -> list[Trace]:
     name = _joined("in use", run_label)
-    traces = [axis.trace(queue.usage.of(resource), name, unit=unit, line_color=colour, fill="tozeroy")]
+    traces = [axis.trace(queue.usage.of(resource), name, unit=unit, color=colour, is_filled=True)]
     for limit, amounts, dash in (("guarantee", queue.guarantee, "dot"), ("maximum", queue.ceiling, "dash")):
         if resource in amounts:
-            style = {"line_color": colour, "line_dash": dash, "line_width": 1}
-            traces.append(axis.trace(amounts[resource], _joined(limit, run_label), unit=unit, **style))
+            name = _joined(limit, run_label)
+            traces.append(axis.trace(amounts[resource], name, unit=unit, color=colour, dash=dash, width=1))
     return traces
 
 
-def _waiting_traces(analysis: RunAnalysis, path: str, axis: TimeAxis) -> list[go.Scatter]:
+def _waiting_traces(analysis: RunAnalysis, path: str, axis: TimeAxis) -> list[Trace]:
     traces = []
     for reason, steps in analysis.waiting_for.get(path, {}).items():
         colour = _REASON_COLOURS.get(reason, _OTHER_REASON)
-        traces.append(axis.trace(steps, str(reason or "other"), line_color=colour, line_width=1, fill="tozeroy"))
-    return traces or [axis.trace(Steps(), "no pod waits", line_color=_OTHER_REASON)]
+        name = str(reason or "before the run").replace("_", " ")
+        traces.append(axis.trace(steps, name, color=colour, width=1, is_filled=True))
+    return traces or [axis.trace(Steps(), "no pod waits", color=_OTHER_REASON)]
 
 
-def _preemption_traces(queue: QueueSeries, axis: TimeAxis) -> list[go.Scatter]:
-    times = list(dict.fromkeys(axis.x(time, digits=1) for time in queue.preemptions))
-    if not times:
-        return []
-    marker = {"symbol": "triangle-up", "color": "#111827", "size": 8}
-    name = "preemption"
-    return [go.Scatter(x=times, y=[0] * len(times), name=name, legendgroup=name, mode="markers", marker=marker)]
+def _victim_traces(queue: QueueSeries, axis: TimeAxis) -> Iterator[Trace]:
+    for name, times, symbol in (("preemption", queue.preemptions, "triangle-up"), ("eviction", queue.evictions, "x")):
+        if marks := [axis.x(time) for time in axis.thinned(times)]:
+            marker = {"symbol": symbol, "color": "#111827", "size": 8}
+            yield {"x": marks, "y": [0] * len(marks), "name": name, "mode": "markers", "marker": marker}
 
 
-def _finished(figure: go.Figure, rows: int, axis: TimeAxis) -> go.Figure:
-    """Give a figure the page's style. Of several curves with one name, only the first is in the legend."""
-    named = set()
-    for trace in figure.data:
-        trace.showlegend = trace.name not in named
-        named.add(trace.name)
-    figure.update_xaxes(title_text=axis.title, row=rows)
-    figure.update_yaxes(rangemode="tozero")
-    figure.update_annotations(font_size=13)
-    figure.update_layout(
-        template="plotly_white",
-        height=90 + _ROW_HEIGHT * rows,
-        margin={"l": 50, "r": 190, "t": 30, "b": 50},
-        hovermode="x unified",
-        showlegend=True,
-    )
-    return figure
+def _figure(rows: Sequence[Row], axis: TimeAxis) -> Figure:
+    """The rows share the axis of time. Of several curves with one name, only the first is in the legend."""
+    layout: dict[str, Any] = {
+        "grid": {"rows": len(rows), "columns": 1, "ygap": 0.3},
+        "xaxis": {"title": {"text": axis.title}, "range": [axis.x(axis.edges[0]), axis.x(axis.edges[-1])], **_GRID},
+        "annotations": [],
+        "height": 90 + _ROW_HEIGHT * len(rows),
+        "margin": {"l": 50, "r": 190, "t": 30, "b": 50},
+        "hovermode": "x unified",
+        "showlegend": True,
+    }
+    data, named = [], set()
+    for number, row in enumerate(rows, 1):
+        own = _axis_suffix(number)
+        scale = {"matches": f"y{_axis_suffix(number - 1)}"} if row.has_scale_above else {}
+        layout[f"yaxis{own}"] = {"rangemode": "tozero", **_GRID, **scale}
+        layout["annotations"].append({"text": row.title, "yref": f"y{own} domain", **_ABOVE_THE_MIDDLE})
+        for trace in row.traces:
+            name = trace["name"]
+            data.append(trace | {"yaxis": f"y{own}", "legendgroup": name, "showlegend": name not in named})
+            named.add(name)
+    return Figure(data, layout)
+
+
+def _axis_suffix(number: int) -> str:
+    return str(number) if number > 1 else ""

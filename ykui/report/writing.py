@@ -14,6 +14,7 @@ from yksched.results.series import NOBODY_WAITS, QueueSeries, Series, SeriesReco
 from yksched.scenario.model import Scenario
 from yksched.units import MINUTE
 from ykui.console import gauge_of, progress
+from ykui.diff.output import Listing, Sentence
 from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.clock import Clock
@@ -22,6 +23,7 @@ from ykui.wording.text import ordered
 SERIES_FILE = OutputKind("a table of series from ykui", lambda beginning: beginning.startswith(b"t_ms,queue,"))
 _MOST_EXTRA_ROWS = 1000  # About this many rows may be added to each queue for times at which nothing changed.
 _BEGINS_A_FORMULA = ("=", "+", "-", "@")
+_EFFORT = 0.15  # In finding the causes of waits. A page has only their sums for whole queues.
 
 
 def write_series(path: Path, series: Series, clock: Clock) -> None:
@@ -73,32 +75,35 @@ class RunFiles:
     Make this before the run. It raises InputError if a file exists that ykui did not write, unless `force` is set.
     """
 
-    def __init__(self, series: Path | None, report: Path | None, *, force: bool = False) -> None:
+    def __init__(self, series: Path | None, report: Path | None, *, explain: bool, force: bool) -> None:
         self._series_path = series
         self._report_path = report
-        self._recorder = SeriesRecorder()
-        self._analysis = RunAnalysis()
-        self.listeners: list[Listener] = []  # Call each after every step of the run.
         if series is not None:
             check_replaceable(series, SERIES_FILE, force=force)
-            self.listeners.append(self._recorder.record)
         if report is not None:
             check_replaceable(report, REPORT_FILE, force=force)
-            self.listeners.append(self._analysis.record)
+        self.analysis = RunAnalysis(1.0 if explain else _EFFORT) if report else None
+        self._recorder = self.analysis.series_recorder if self.analysis else SeriesRecorder()
+        self.listener: Listener = (self.analysis or self._recorder).record
 
-    def write(self, simulation: Simulation, result: Result) -> None:
+    def write(self, simulation: Simulation, result: Result, notes: Sequence[str]) -> None:
         """Write the files, once the run has ended."""
         clock = Clock.of(simulation.scenario).ending_at(result.horizon_ms)
-        if self._series_path is not None:
-            write_series(self._series_path, self._recorder.finish(simulation), clock)
-        if self._report_path is not None:
+        if self._report_path is None or self.analysis is None:
+            self._recorder.finish(simulation)
+        else:
             from ykui.report.page import ReportedRun, write_page  # Plotly is slow to import.
 
-            self._analysis.finish_at_once(simulation)
-            write_page(self._report_path, _title(simulation.scenario), [ReportedRun("", result, self._analysis, clock)])
+            self.analysis.finish_at_once(simulation)
+            runs = [ReportedRun("", result, self.analysis, clock)]
+            write_page(self._report_path, _title(simulation.scenario), runs, list(map(Sentence, notes)))
+        if self._series_path is not None:
+            write_series(self._series_path, self._recorder.series, clock)
 
 
-def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Sequence[str] = ()) -> None:
+def write_comparison(
+    path: Path, before: Scenario, after: Scenario, findings: Sequence[Listing | Sentence] = ()
+) -> None:
     """The page of `diff --report`. It runs both scenarios again, to see what happens over time."""
     from ykui.report.page import ReportedRun, write_page
 
@@ -109,7 +114,7 @@ def write_comparison(path: Path, before: Scenario, after: Scenario, remarks: Seq
         ReportedRun("before", first.result(horizon), first.analysis, Clock.of(before).ending_at(horizon)),
         ReportedRun("after", second.result(horizon), second.analysis, Clock.of(after).ending_at(horizon)),
     ]
-    write_page(path, _title(before, after), runs, remarks)
+    write_page(path, _title(before, after), runs, findings)
 
 
 def _title(*scenarios: Scenario) -> str:
@@ -121,7 +126,7 @@ class _AnalysedRun:
     """Runs a scenario to its end, and keeps both its analysis and its figures."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.analysis = RunAnalysis()
+        self.analysis = RunAnalysis(_EFFORT)
         self._simulation = Simulation(scenario)
         self._collector = Collector(scenario)
         with progress(gauge_of(self._simulation)):

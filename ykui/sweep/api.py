@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from yksched.errors import InputError, Problem
+from yksched.results.fleet import billed_groups
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import load_scenario
 from yksched.variants.overrides import check_override, current_value
@@ -46,7 +47,7 @@ def sweep(
     for path, texts in grid.values.items():
         check_override(scenario, path, texts)
     goals = read_goals(require, minimize)
-    if goals.objective == COST and len(_unpriced(scenario, grid)) == len(scenario.all_nodes):
+    if goals.objective == COST and len(_unpriced(scenario, grid)) == len(billed_groups(scenario)):
         raise InputError(Problem("--minimize", "cost needs a price on the scenario's nodes, or --set nodes.NAME.price"))
     search = _load_search() if points < grid.size else None
 
@@ -79,7 +80,7 @@ def _points_to_try(grid: Grid, repeat: int, budget: int | None) -> int:
 
 
 def _unpriced(scenario: Scenario, grid: Grid) -> list[str]:
-    names = [group.name for group in scenario.all_nodes if any(kind.price is None for kind in group.node_types)]
+    names = [group.name for group in billed_groups(scenario) if any(kind.price is None for kind in group.node_types)]
     prices = [path for path in grid.values if path.endswith(".price")]
     return [name for name in names if not any(path.startswith(f"nodes.{name}.") for path in prices)]
 
@@ -143,7 +144,7 @@ def _saving(shared: SharedInput, best: list[Measurement], today: list[Measuremen
 
 def _price_notes(scenario: Scenario, grid: Grid) -> Iterator[str]:
     unpriced = _unpriced(scenario, grid)
-    if 0 < len(unpriced) < len(scenario.all_nodes):
+    if 0 < len(unpriced) < len(billed_groups(scenario)):
         yield f"The cost leaves out the nodes that have no price: {listing(unpriced)}."
 
 

@@ -12,7 +12,7 @@ from yksched.resources import Resource, within
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.gates import Gate, app_gate, ask_gate, waits_for_placeholder
 from yksched.scheduler.marking import MarkingWalk, PassedOver
-from yksched.scheduler.state.asks import Ask, PodTemplate
+from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
 from yksched.scheduler.state.scheduler import Scheduler
 
 
@@ -73,6 +73,14 @@ class Awaited(NamedTuple):
     limit: str | None = None  # The resource, if it is not the pool's max that it has reached.
 
 
+class _Prospect(NamedTuple):
+    """What the pools can do for pods of one shape."""
+
+    pools: list[Pool]  # Those that suit them.
+    may_grow: bool
+    may_run_out: bool  # They may have a node for some pending pods and not for others. Only a plan can tell which.
+
+
 class ScaleUps:
     """Finds what the autoscaler does for each pending ask. Make a new one whenever the run has changed."""
 
@@ -81,7 +89,7 @@ class ScaleUps:
         self._autoscaler = workload.autoscaler
         self._pending = len(workload.pods) - workload.running
         self._booting_pools = set(workload.autoscaler.booting.values())
-        self._suitable_pools: dict[PodTemplate, list[Pool]] = {}
+        self._prospects: dict[Shape, _Prospect] = {}
         self.items_planned = 0  # Nodes and pods, as a measure of the work done.
 
     def of(self, ask: Ask) -> ScaleUp | None:
@@ -96,12 +104,12 @@ class ScaleUps:
 
     def awaited(self, ask: Ask, *, a_node_has_room: bool) -> Awaited | None:
         """For an ask that lacks a node. The seconds until it is marked and the node is requested count as booting."""
-        pools = self._pools_for(ask.template)
-        if ask.marked and (a_node_has_room or self._may_run_out(pools, ask.template)):
+        pools, may_grow, may_run_out = self._prospect_of(ask.template)
+        if ask.marked and (a_node_has_room or may_run_out):
             outlook = self._outlooks[ask.name]
             pool, gets_a_node = outlook.pool, outlook.node is not None
         elif ask.marked or self._why_not_marked(ask) in _SOON_MARKED:
-            pool, gets_a_node = next(iter(pools), None), any(each.may_grow_for(ask.template) for each in pools)
+            pool, gets_a_node = next(iter(pools), None), may_grow
         else:
             pool, gets_a_node = self._pool_that_boots_anyway(ask), True
         if pool is None:
@@ -110,11 +118,19 @@ class ScaleUps:
             return Awaited(ScaleUpStatus.NODE_IS_BOOTING)
         return Awaited(ScaleUpStatus.POOL_AT_MAX, pool.spec.name, pool.tightest_limit(ask.template))
 
-    def _may_run_out(self, pools: list[Pool], template: PodTemplate) -> bool:
-        """Whether these pools may have a node for some pending pods and not for others. Only a plan can tell which."""
-        if any(pool.spare_nodes() >= self._pending for pool in pools):
-            return False
-        return any(pool in self._booting_pools or pool.may_grow_for(template) for pool in pools)
+    def _prospect_of(self, template: PodTemplate) -> _Prospect:
+        if template.shape not in self._prospects:
+            pools = [pool for pool in self._autoscaler.pools if pool.suits(template)]
+            may_grow = any(pool.may_grow_for(template) for pool in pools)
+            may_get_nodes = may_grow or not self._booting_pools.isdisjoint(pools)
+            may_run_out = may_get_nodes and self._ample_pools.isdisjoint(pools)
+            self._prospects[template.shape] = _Prospect(pools, may_grow, may_run_out)
+        return self._prospects[template.shape]
+
+    @cached_property
+    def _ample_pools(self) -> set[Pool]:
+        """Those that could add a node for every pending pod."""
+        return {pool for pool in self._autoscaler.pools if pool.spare_nodes() >= self._pending}
 
     def _pool_that_boots_anyway(self, ask: Ask) -> Pool | None:
         """A pod that is never marked can still wait for a node that a pool's minimum, or another pod, has brought."""
@@ -122,12 +138,7 @@ class ScaleUps:
             return self._autoscaler.booting.get(ask.template.required_node)
         if self._scheduler.nodes.by_name:
             return None
-        return next((pool for pool in self._pools_for(ask.template) if pool in self._booting_pools), None)
-
-    def _pools_for(self, template: PodTemplate) -> list[Pool]:
-        if template not in self._suitable_pools:
-            self._suitable_pools[template] = [pool for pool in self._autoscaler.pools if pool.suits(template)]
-        return self._suitable_pools[template]
+        return next((pool for pool in self._prospect_of(ask.template).pools if pool in self._booting_pools), None)
 
     @cached_property
     def _outlooks(self) -> dict[str, PodOutlook]:

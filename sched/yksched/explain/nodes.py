@@ -7,9 +7,9 @@ from attrs import evolve
 
 from yksched.cluster.workload import Workload
 from yksched.explain.findings import AboveLargestNode, Excess, Finding, InLine, NearMiss, NoNode, ScatteredRoom
-from yksched.files import MIB
 from yksched.policy import PolicyError
 from yksched.resources import Resource, fits, total
+from yksched.results.fleet import is_stand_in_size
 from yksched.rules.quirks import Quirk
 from yksched.scheduler.predicates import Veto, closed_veto, first_to_take, node_veto, predicate_veto
 from yksched.scheduler.state.asks import Ask
@@ -33,7 +33,7 @@ def is_stand_in(node: Node) -> bool:
 
     No input of the user has it, so explanations leave it out.
     """
-    return node.cordoned and node.capacity.get("vcore") == 1 and node.capacity.get("memory") == MIB
+    return node.cordoned and is_stand_in_size(node.capacity)
 
 
 def stand_in_capacity(scheduler: Scheduler) -> Resource:

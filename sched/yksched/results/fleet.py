@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 
 from yksched.cluster.defaults import POD_SLOTS
 from yksched.decisions import Decision, Op
+from yksched.files import MIB
 from yksched.resources import Resource
 from yksched.results.model import Cost, Costs, NodeBill
 from yksched.scenario.events import AddNodes, RemoveNode, ResizeNode
@@ -80,7 +81,7 @@ class Fleet:
     """Follows all nodes through the scenario's events and the autoscaler's decisions. Calls come in order of time."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._groups = scenario.all_nodes
+        self._groups = billed_groups(scenario)
         self.has_prices = any(map(_has_price, self._groups))
         self._pools = {pool.name: pool for pool in scenario.pools}
         # The next one is last. Of equal times, that is the first in the file.
@@ -92,7 +93,8 @@ class Fleet:
         self._paid: dict[str, float] = defaultdict(float)  # By queue, for the pods that have ended.
         self._on_unpriced: set[str] = set()  # The queues that have used a node with no price.
         for group in scenario.nodes:
-            self._add_group(group, 0)
+            if not _is_stand_in(group):
+                self._add_group(group, 0)
 
     def note_scaling(self, decision: Decision, now: int) -> None:
         self._follow_events(now)
@@ -191,6 +193,19 @@ class Fleet:
         machine = self._by_name.pop(name)
         machine.until = now
         self._sizes[machine.group.name] -= 1
+
+
+def is_stand_in_size(capacity: Resource) -> bool:
+    return capacity.get("vcore") == 1 and capacity.get("memory") == MIB
+
+
+def _is_stand_in(group: NodeGroup) -> bool:
+    return group.cordoned and is_stand_in_size(group.node_types[0].capacity)
+
+
+def billed_groups(scenario: Scenario) -> list[NodeGroup]:
+    """All but the token node that an import adds to a cluster which would be empty."""
+    return [group for group in scenario.all_nodes if not _is_stand_in(group)]
 
 
 def _has_price(group: NodeGroup) -> bool:

@@ -2,20 +2,29 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter, OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import accumulate
+from operator import attrgetter
+from typing import Final, NamedTuple
 
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
 from yksched.resources import Resource
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
+from yksched.scheduler.state.scheduler import Scheduler
 
 # The value of `QueueSeries.waiting_since` while no pod is pending.
 # It is far below 0, because an imported pod can have arrived at a negative time.
-NOBODY_WAITS = -(2**62)
+NOBODY_WAITS: Final = -(2**62)
+
+# Looking up a member of an enum is slow, and these are needed for every decision.
+_ALLOCATE: Final = Op.ALLOCATE
+_RELEASE: Final = Op.RELEASE
+_RECONFIGURE: Final = Op.RECONFIGURE
+_ARRIVAL: Final = attrgetter("arrived")
 
 
 class Steps:
@@ -24,21 +33,22 @@ class Steps:
     def __init__(self, initial: int = 0) -> None:
         self.times = array("q")  # The time of each change.
         self.values: list[int] = []  # The value from each of those times on.
+        self.latest = initial
         self._initial = initial
 
     def set(self, time: int, value: int) -> None:
         """Set the value from this time on. Calls must come in order of time. At equal times, the last counts."""
+        if value == self.latest:
+            return
+        self.latest = value
         values = self.values
         if values and self.times[-1] == time:
             values.pop()
             self.times.pop()
-        if value != self.latest:
-            values.append(value)
-            self.times.append(time)
-
-    @property
-    def latest(self) -> int:
-        return self.values[-1] if self.values else self._initial
+            if value == (values[-1] if values else self._initial):
+                return
+        values.append(value)
+        self.times.append(time)
 
     def at(self, time: int) -> int:
         count = bisect_right(self.times, time)
@@ -46,10 +56,13 @@ class Steps:
 
     def peaks(self, edges: Sequence[int]) -> list[int]:
         """The highest value in each stretch from one of these times up to the next."""
-        peaks = []
-        for start, end in pairwise(edges):
-            inside = self.values[bisect_right(self.times, start) : bisect_left(self.times, end)]
-            peaks.append(max([self.at(start), *inside]))
+        times, values, peaks = self.times, self.values, []
+        for position in range(len(edges) - 1):
+            first = bisect_right(times, edges[position])
+            peak = values[first - 1] if first else self._initial
+            if first < len(times) and times[first] < edges[position + 1]:
+                peak = max(peak, max(values[first : bisect_left(times, edges[position + 1], first)]))
+            peaks.append(peak)
         return peaks
 
     def time_of_peak(self, start: int, end: int) -> int:
@@ -71,8 +84,9 @@ class Steps:
 def steps_of_changes(changes: Mapping[int, int]) -> Steps:
     """The running total of some changes. `changes` says by how much the number rises or falls at each time."""
     steps = Steps()
-    for time in sorted(changes):
-        steps.set(time, steps.latest + changes[time])
+    steps.times.extend(sorted(time for time, change in changes.items() if change))
+    steps.values.extend(accumulate(changes[time] for time in steps.times))
+    steps.latest = sum(changes.values())
     return steps
 
 
@@ -84,11 +98,12 @@ class ResourceSteps(defaultdict[str, Steps]):
 
     def set(self, time: int, amounts: Mapping[str, int]) -> None:
         """Set the amounts from this time on. A resource that `amounts` does not name becomes zero."""
-        for resource in amounts:
-            if resource not in self:
-                self[resource] = Steps()
-        for resource, steps in self.items():
-            steps.set(time, amounts.get(resource, 0))
+        for resource, amount in amounts.items():
+            self[resource].set(time, amount)
+        if len(self) > len(amounts):
+            for resource, steps in self.items():
+                if resource not in amounts:
+                    steps.set(time, 0)
 
     def of(self, resource: str) -> Steps:
         """The steps of one resource. Unlike `[resource]`, this does not add a resource that was never there."""
@@ -120,6 +135,7 @@ class QueueSeries:
         self.pending = Steps()
         self.waiting_since = Steps(NOBODY_WAITS)  # The arrival of the oldest pending pod. Only a leaf has this.
         self.preemptions: list[int] = []  # The time of each victim, in rising order.
+        self.evictions: list[int] = []  # Likewise, for those of the autoscaler.
         self.longest_wait: PodWait | None = None  # The longest wait of any one pod.
 
 
@@ -141,16 +157,21 @@ class Series:
 
     def note_if_longest(self, wait: PodWait) -> None:
         """Keep the wait as the longest of its leaf, and of each queue above, unless they have one as long."""
-        if wait.length <= 0:
+        length = wait.length
+        if length <= 0:
             return
         for path in path_and_ancestors(wait.queue):
             queue = self.queues[path]
-            if queue.longest_wait is None or wait.length > queue.longest_wait.length:
+            if queue.longest_wait is None or length > queue.longest_wait.length:
                 queue.longest_wait = wait
 
     def add_preemption(self, time: int, leaf: str) -> None:
         for path in path_and_ancestors(leaf):
             self.queues[path].preemptions.append(time)
+
+    def add_eviction(self, time: int, leaf: str) -> None:
+        for path in path_and_ancestors(leaf):
+            self.queues[path].evictions.append(time)
 
     def forget_before(self, time: int) -> None:
         """Drop the figures before this time, so that watching a cluster for weeks does not use ever more memory."""
@@ -178,54 +199,60 @@ class Series:
         return list(self.queues["root"].usage)
 
 
-def path_and_ancestors(path: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def path_and_ancestors(path: str) -> tuple[str, ...]:
     """For root.ml.training: root, root.ml and root.ml.training."""
     names = path.split(".")
-    return [".".join(names[:depth]) for depth in range(1, len(names) + 1)]
+    return tuple(".".join(names[:depth]) for depth in range(1, len(names) + 1))
+
+
+class _Pod:
+    """One that has arrived and not ended."""
+
+    def __init__(self, ask: Ask) -> None:
+        self.ask = ask
+        self.leaf = ask.app.queue
+        self.is_running = False
+        self.node: str | None = None  # It stays None for the pod of a DaemonSet, which does not put a node in use.
 
 
 class SeriesRecorder:
     """Call `record` after every step of one simulation, from its start. Then call `finish`.
 
-    It follows each pod from its arrival to its end, and after a step it writes only the queues that have changed.
+    It follows each pod from its arrival to its end. When an instant is over, it writes the queues that have changed.
     """
 
     def __init__(self) -> None:
         self.series = Series()
-        self._leaf_of: dict[str, Queue] = {}  # For each pod that has arrived and not ended.
-        self._pending: defaultdict[str, OrderedDict[str, Ask]] = defaultdict(OrderedDict)  # By leaf, the oldest first.
-        self._node_of: dict[str, str | None] = {}  # For each running pod. None for the pod of a DaemonSet.
-        self._pods_on_node: Counter[str] = Counter()
-        self._pending_count: Counter[str] = Counter()  # By path, for parents too.
-        self._running_count: Counter[str] = Counter()  # By path, for parents too.
-        self._changed: dict[str, Queue] = {}  # The queues whose counts have changed in this step, by path.
-        self._cluster_size: Resource | None = None  # Root's maximum after the previous step. It changes with the nodes.
+        self._pods: dict[str, _Pod] = {}  # By name.
+        self._pending: dict[str, OrderedDict[str, Ask]] = {}  # By leaf, the oldest first.
+        self._pods_on_node: dict[str, int] = {}
+        # By leaf, how much its numbers of pods have changed at this instant.
+        self._more_pending: dict[Queue, int] = {}
+        self._more_running: dict[Queue, int] = {}
+        self._cluster_size: Resource | None = None  # Root's maximum when last written. It changes with the nodes.
+        self._was_reconfigured = False
         self._last_change_at = 0  # The time of the latest decision.
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
-        now = self.series.end = simulation.now
-        pods = simulation.workload.pods
-        self._note_arrivals(pods)
-        cluster_size = simulation.scheduler.root.maximum or {}
-        limits_changed = cluster_size != self._cluster_size
+        scheduler, pods = simulation.scheduler, simulation.workload.pods
+        now = self.series.end = scheduler.now
+        if pods and next(reversed(pods)) not in self._pods:
+            self._note_arrivals(pods)
         for decision in decisions:
             if decision.t is not None:  # Only the last decision, `end`, has no time.
                 self._last_change_at = now
                 self._note_decision(decision, now)
-                limits_changed |= decision.op is Op.RECONFIGURE
-        if len(self._leaf_of) != len(pods):  # No decision tells of a pending pod that is deleted.
-            for name in self._leaf_of.keys() - pods.keys():
-                self._note_end(name, now)
-        if limits_changed:
-            self._cluster_size = dict(cluster_size)
-            self._write_limits(simulation.scheduler.root.subtree(), now)
-        if self._changed or limits_changed:
-            self._write_changes(now)
-            self.series.nodes.set(now, len(simulation.scheduler.nodes.by_name))
-            self.series.nodes_in_use.set(now, len(self._pods_on_node))
+        if len(self._pods) != len(pods):  # No decision tells of a pending pod that is deleted.
+            for name in self._pods.keys() - pods.keys():
+                self._note_end(self._pods[name], now)
+        has_changed = self._more_pending or self._more_running or self._limits_have_changed(scheduler)
+        if has_changed and simulation.next_time() > now:
+            self._write_changes(scheduler)
 
     def finish(self, simulation: Simulation) -> Series:
         """End the series at the run's horizon, and return it. Pods that are still pending have waited until then."""
+        self._write_changes(simulation.scheduler)
         series = self.series
         if simulation.finished and not simulation.endless and simulation.scenario.until is not None:
             series.end = simulation.scenario.until
@@ -240,75 +267,82 @@ class SeriesRecorder:
         """Count the pods that have just arrived as pending. They are the last ones in `pods`."""
         arrivals = []
         for ask in reversed(pods.values()):
-            if ask.name in self._leaf_of:
+            if ask.name in self._pods:
                 break
             arrivals.append(ask)
-        for ask in sorted(arrivals, key=lambda ask: ask.arrived):
-            leaf = self._leaf_of[ask.name] = ask.app.queue
-            self._pending[leaf.path][ask.name] = ask
-            self._count(leaf, self._pending_count, 1)
+        for ask in sorted(arrivals, key=_ARRIVAL):
+            pod = self._pods[ask.name] = _Pod(ask)
+            if pod.leaf.path not in self._pending:
+                self._pending[pod.leaf.path] = OrderedDict()
+            self._pending[pod.leaf.path][ask.name] = ask
+            self._more_pending[pod.leaf] = self._more_pending.get(pod.leaf, 0) + 1
 
     def _note_decision(self, decision: Decision, now: int) -> None:
-        name = decision.pod
-        if name is None or name not in self._leaf_of:
+        op, pod = decision.op, self._pods.get(decision.pod or "")
+        if pod is None:
+            self._was_reconfigured |= op is _RECONFIGURE
+        elif op is _ALLOCATE:
+            self._note_start(pod, decision.node, now)
+        elif op is _RELEASE:
+            self._note_end(pod, now)
+        elif op is Op.PREEMPT:
+            self.series.add_preemption(now, pod.leaf.path)
+        elif op is Op.EVICT:
+            self.series.add_eviction(now, pod.leaf.path)
+
+    def _note_start(self, pod: _Pod, node: str | None, now: int) -> None:
+        self._end_wait(pod, now)
+        pod.is_running = True
+        self._more_running[pod.leaf] = self._more_running.get(pod.leaf, 0) + 1
+        if node is not None and pod.ask.template.required_node is None:
+            pod.node = node
+            self._pods_on_node[node] = self._pods_on_node.get(node, 0) + 1
+
+    def _note_end(self, pod: _Pod, now: int) -> None:
+        del self._pods[pod.ask.name]
+        if not pod.is_running:
+            self._end_wait(pod, now)
             return
-        if decision.op is Op.ALLOCATE:
-            self._note_start(name, decision.node, now)
-        elif decision.op is Op.RELEASE:
-            self._note_end(name, now)
-        elif decision.op is Op.PREEMPT:
-            self.series.add_preemption(now, self._leaf_of[name].path)
+        self._more_running[pod.leaf] = self._more_running.get(pod.leaf, 0) - 1
+        if pod.node is not None:
+            self._pods_on_node[pod.node] -= 1
+            if not self._pods_on_node[pod.node]:
+                del self._pods_on_node[pod.node]
 
-    def _note_start(self, name: str, node: str | None, now: int) -> None:
-        ask = self._end_wait(name, now)
-        self._count(self._leaf_of[name], self._running_count, 1)
-        is_daemon = ask.template.required_node is not None  # A daemon does not make its node count as in use.
-        self._node_of[name] = None if is_daemon else node
-        if node is not None and not is_daemon:
-            self._pods_on_node[node] += 1
-
-    def _note_end(self, name: str, now: int) -> None:
-        if name not in self._node_of:
-            self._end_wait(name, now)
-        else:
-            self._count(self._leaf_of[name], self._running_count, -1)
-            self._leave_node(self._node_of.pop(name))
-        del self._leaf_of[name]
-
-    def _leave_node(self, node: str | None) -> None:
-        if node is not None:
-            self._pods_on_node[node] -= 1
-            if not self._pods_on_node[node]:
-                del self._pods_on_node[node]
-
-    def _end_wait(self, name: str, now: int) -> Ask:
-        """The pod is not pending any more. Note how long it waited, and return its ask."""
-        leaf = self._leaf_of[name]
-        ask = self._pending[leaf.path].pop(name)
-        self._count(leaf, self._pending_count, -1)
+    def _end_wait(self, pod: _Pod, now: int) -> None:
+        ask, leaf = pod.ask, pod.leaf
+        del self._pending[leaf.path][ask.name]
+        self._more_pending[leaf] = self._more_pending.get(leaf, 0) - 1
         arrived_running = ask.order is None  # A pod gets an `order` only if it has to be scheduled.
         if not arrived_running:
-            self.series.add_wait(PodWait(name, ask.app.id, leaf.path, ask.arrived, now))
-        return ask
+            self.series.add_wait(PodWait(ask.name, ask.app.id, leaf.path, ask.arrived, now))
 
-    def _count(self, leaf: Queue, counts: Counter[str], change: int) -> None:
-        """Add `change` to the count of the leaf, and of each queue above it."""
-        for queue in leaf.lineage:
-            counts[queue.path] += change
-            self._changed[queue.path] = queue
+    def _limits_have_changed(self, scheduler: Scheduler) -> bool:
+        return self._was_reconfigured or (scheduler.root.maximum or {}) != self._cluster_size
 
-    def _write_changes(self, now: int) -> None:
-        for path, queue in self._changed.items():
-            if not self.series.queues[path].ceiling:  # A placement rule has just created this queue.
-                self._write_limits([queue], now)
-            series = self.series.queues[path]
-            series.usage.set(now, queue.usage)
-            series.running.set(now, self._running_count[path])
-            series.pending.set(now, self._pending_count[path])
-            if path in self._pending:
-                arrivals = (ask.arrived for ask in self._pending[path].values())
-                series.waiting_since.set(now, next(arrivals, NOBODY_WAITS))
-        self._changed.clear()
+    def _write_changes(self, scheduler: Scheduler) -> None:
+        now, queues = scheduler.now, self.series.queues
+        if self._limits_have_changed(scheduler):
+            self._cluster_size, self._was_reconfigured = dict(scheduler.root.maximum or {}), False
+            self._write_limits(scheduler.root.subtree(), now)
+        for leaf, more in self._more_pending.items():
+            for queue in leaf.lineage:
+                series = queues[queue.path]
+                if not series.ceiling:  # A placement rule has just created this queue.
+                    self._write_limits([queue], now)
+                if more:
+                    series.pending.set(now, series.pending.latest + more)
+            asks = self._pending[leaf.path]
+            queues[leaf.path].waiting_since.set(now, next(iter(asks.values())).arrived if asks else NOBODY_WAITS)
+        for leaf, more in self._more_running.items():
+            for queue in leaf.lineage:
+                series = queues[queue.path]
+                series.usage.set(now, queue.usage)
+                series.running.set(now, series.running.latest + more)
+        self._more_pending.clear()
+        self._more_running.clear()
+        self.series.nodes.set(now, len(scheduler.nodes.by_name))
+        self.series.nodes_in_use.set(now, len(self._pods_on_node))
 
     def _write_limits(self, queues: Iterable[Queue], now: int) -> None:
         """Note the guarantee and the ceiling that these queues have from now on."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import StrEnum, auto
 from functools import partial
 from typing import NamedTuple
@@ -107,8 +107,18 @@ class PodRecord:
     after_eviction: bool = False
 
     def life(self, app: AppRecord, until: int) -> PodLife:
-        """In order, a pod waits outside the scheduler, is pending, may swap with a placeholder, and runs."""
-        waits_until = _earliest(self.started, self.ended, until)
+        spans = *self.waits(app, until), *self._running_spans(until)
+        return PodLife(self.name, self.template.placeholder, spans, self.why_ended)
+
+    def waits_key(self) -> Hashable:
+        """Pods of one app that have the same key have the same `waits`."""
+        end = self.ended if self.started is None else self.started
+        times = self.created, self.released, self.arrived, self.swapped, end
+        return self.timeline, self.held_by_gang, self.quota, self.after_eviction, times
+
+    def waits(self, app: AppRecord, until: int) -> list[Span]:
+        """In order, a pod waits outside the scheduler, is pending, and may swap with a placeholder."""
+        waits_until = _earliest(self.started, _earliest(self.ended, until))
         arrived = _earliest(self.arrived, waits_until)
         pending_until = _earliest(self.swapped, waits_until)
         waits = [
@@ -116,10 +126,10 @@ class PodRecord:
             *self.timeline.spans(arrived, pending_until, Phase.WAITING),
             Span(pending_until, waits_until, Phase.WAITING, SWAPPING),
         ]
+        spans = [span for span in waits if span.start < span.end]
         if self.after_eviction:
-            waits = [span._replace(cause=span.cause and span.cause._replace(after_eviction=True)) for span in waits]
-        spans = [span for span in waits if span.start < span.end] + self._running_spans(until)
-        return PodLife(self.name, self.template.placeholder, tuple(spans), self.why_ended)
+            return [span._replace(cause=span.cause and span.cause._replace(after_eviction=True)) for span in spans]
+        return spans
 
     def _spans_in_shim(self, app: AppRecord, arrived: int) -> Iterator[Span]:
         yield Span(self.created, min(0, arrived), Phase.WAITING, BEFORE_THE_RUN)
@@ -150,5 +160,5 @@ class PodRecord:
         return [Span(self.started, min(self.preempted, end), Phase.RUNNING), Span(self.preempted, end, Phase.PREEMPTED)]
 
 
-def _earliest(*times: int | None) -> int:
-    return min([time for time in times if time is not None])
+def _earliest(time: int | None, other: int) -> int:
+    return other if time is None or other < time else time

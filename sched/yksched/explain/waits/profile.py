@@ -4,7 +4,7 @@ A method that takes a `queue` and an `app` covers that app if one is given, and 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from attrs import field, frozen
@@ -24,6 +24,11 @@ class Share(NamedTuple):
     cause: WaitCause
     ms: int
     fraction: float
+
+
+class SharedWaits(NamedTuple):
+    spans: list[Span]
+    real_pods: int  # 0 for placeholders.
 
 
 @frozen
@@ -49,21 +54,29 @@ class WaitProfile:
 
     def lives(self, app: str) -> list[PodLife]:
         """Each of the app's pods and placeholders, in the order of arrival."""
-        record = self.records.get(app)
-        if record is None:
-            return []
-        return [pod.life(record, self.until) for pod in [*record.pods, *self.held_back.get(app, ())]]
+        return [pod.life(self.records[app], self.until) for pod in self._pods_of(app)]
 
     def waiting_spans(self, queue: str = "root", app: str | None = None) -> Iterator[Span]:
         """Each span in which a real pod waited. A placeholder's wait appears as the real pods' gathering."""
         for each in self._apps_of(queue, app):
-            for life in self.lives(each):
-                if not life.placeholder:
-                    yield from (span for span in life.spans if span.cause)
+            for pod in self._pods_of(each):
+                if not pod.template.placeholder:
+                    yield from pod.waits(self.records[each], self.until)
 
-    def summary(self, app: str) -> AppSummary:
+    def shared_waits(self, app: str) -> list[SharedWaits]:
+        """The waits of the app's pods and placeholders. Most pods of a group wait alike, and have one entry."""
+        alike: defaultdict[Hashable, list[PodRecord]] = defaultdict(list)
+        for pod in self._pods_of(app):
+            alike[pod.waits_key()].append(pod)
+        return [
+            SharedWaits(pods[0].waits(self.records[app], self.until), 0 if pods[0].template.placeholder else len(pods))
+            for pods in alike.values()
+        ]
+
+    def summary(self, app: str, waits: list[SharedWaits] | None = None) -> AppSummary:
+        """A caller who has the app's `shared_waits` saves the work of finding them again."""
         if app not in self._summaries:
-            self._summaries[app] = _summary_of(self.lives(app), self.until)
+            self._summaries[app] = _summary_of(waits or self.shared_waits(app), self.until)
         return self._summaries[app]
 
     def top(self, queue: str = "root", app: str | None = None) -> list[Share]:
@@ -106,21 +119,23 @@ class WaitProfile:
                 intervals[key_of(cause)] += of_app
         return dict(Counter({key: time_covered(each) for key, each in intervals.items()}).most_common())
 
+    def _pods_of(self, app: str) -> list[PodRecord]:
+        return [*self.records[app].pods, *self.held_back.get(app, ())] if app in self.records else []
+
     def _apps_of(self, queue: str, app: str | None) -> list[str]:
         return self.apps_in(queue) if app is None else [app]
 
 
-def _summary_of(lives: list[PodLife], until: int) -> AppSummary:
+def _summary_of(waits: list[SharedWaits], until: int) -> AppSummary:
     by_cause: Counter[WaitCause] = Counter()
     intervals: defaultdict[WaitCause, list[Interval]] = defaultdict(list)
     still_waiting = 0
-    for life in lives:
-        for start, end, phase, cause in life.spans:
-            if cause is None:
-                break
-            if not life.placeholder:
-                by_cause[cause] += end - start
-                still_waiting += end == until
+    for spans, real_pods in waits:
+        for start, end, phase, cause in spans:
+            assert cause is not None
+            if real_pods:
+                by_cause[cause] += (end - start) * real_pods
+                still_waiting += real_pods if end == until else 0
             if phase is Phase.WAITING and cause.reason:
                 intervals[cause].append((start, end))
     return AppSummary(by_cause, {cause: _joined(each) for cause, each in intervals.items()}, still_waiting)

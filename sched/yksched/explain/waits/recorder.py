@@ -33,29 +33,37 @@ class _GroupOfApp(NamedTuple):
 
 
 class WaitRecorder:
-    """Call `record` after every step of one run, from its start."""
+    """Call `record` after every step of one run, from its start.
 
-    def __init__(self) -> None:
+    With less `effort`, the causes in a large run are looked up less often. That is enough for the sums of whole queues.
+    """
+
+    def __init__(self, effort: float = 1.0) -> None:
         self._apps: dict[str, AppRecord] = {}
-        self._sampler = _Sampler(self._apps)
+        self._sampler = _Sampler(self._apps, effort)
         self._pods: dict[str, tuple[_GroupOfApp, PodRecord]] = {}  # Those that have arrived and not ended.
         self._gathering: set[str] = set()
+        self._may_have_gathered = False  # The run has changed since those were last looked at.
         self._evicted: dict[_GroupOfApp, list[int]] = {}  # For each pod: until when a new one counts as replacing it.
         # The simulation's counts after the previous step.
         self._skipped = 0
         self._cycle = 0
 
     def record(self, simulation: Simulation, decisions: list[Decision]) -> None:
-        now, workload = simulation.now, simulation.workload
+        now, workload = simulation.scheduler.now, simulation.workload
         if simulation.finished:
             return
         if simulation.skipped == self._skipped:  # The step was no jump over idle cycles.
             was_action = simulation.cycle == self._cycle
-            self._note_step(workload, decisions, now)
-            self._sampler.step_taken(now, has_changed=was_action or bool(decisions))
+            has_changed = was_action or bool(decisions)
+            if has_changed:
+                self._note_step(workload, decisions, now)
+                self._may_have_gathered = True
+            self._sampler.step_taken(now, has_changed=has_changed)
         self._skipped, self._cycle = simulation.skipped, simulation.cycle
         if simulation.next_time() > now:
-            self._note_gangs_that_stopped_gathering(workload, now)
+            if self._gathering and self._may_have_gathered:
+                self._note_gangs_that_stopped_gathering(workload, now)
             self._sampler.instant_ended(simulation, is_settled=not decisions)
 
     def profile(self, simulation: Simulation, until: int | None = None) -> WaitProfile:
@@ -81,7 +89,8 @@ class WaitRecorder:
         for decision in decisions:
             if decision.op is Op.ACCEPT:
                 self._note_app(workload.jobs[decision.subject], decision)
-        self._note_arrivals(workload, now)
+        if workload.pods and next(reversed(workload.pods)) not in self._pods:
+            self._note_arrivals(workload, now)
         for decision in decisions:
             if decision.pod in self._pods:
                 self._note_decision(workload, decision, now)
@@ -149,12 +158,12 @@ class WaitRecorder:
         self._sampler.remove(group, name)
 
     def _note_gangs_that_stopped_gathering(self, workload: Workload, now: int) -> None:
-        for app in list(self._gathering):
-            job = workload.jobs[app]
-            if job.gathered_at is not None or job.stopped:
-                self._apps[app].gathering_until = now
-                self._apps[app].gathering.note(now, IN_SHIM)  # If there is a shim, it still holds the pods.
-                self._gathering.remove(app)
+        self._may_have_gathered = False
+        jobs = workload.jobs
+        for app in [app for app in self._gathering if jobs[app].gathered_at is not None or jobs[app].stopped]:
+            self._apps[app].gathering_until = now
+            self._apps[app].gathering.note(now, IN_SHIM)  # If there is a shim, it still holds the pods.
+            self._gathering.remove(app)
 
 
 class _Sampler:
@@ -165,8 +174,9 @@ class _Sampler:
     the result is the same on every machine.
     """
 
-    def __init__(self, apps: Mapping[str, AppRecord]) -> None:
+    def __init__(self, apps: Mapping[str, AppRecord], effort: float) -> None:
         self._apps = apps
+        self._work_for_a_step = effort * _WORK_FOR_A_STEP
         self._pending: dict[_GroupOfApp, dict[str, PodRecord]] = {}  # The first pod of each stands for all.
         self._new_groups: set[_GroupOfApp] = set()  # These are looked up even when the others are not.
         self._changed_apps: set[str] = set()  # If one has a gathering gang, that needs a new cause.
@@ -192,7 +202,7 @@ class _Sampler:
             self._changed_apps.add(group.app)
 
     def step_taken(self, now: int, *, has_changed: bool) -> None:
-        self._work_left += _WORK_FOR_A_STEP
+        self._work_left += self._work_for_a_step
         # A back-off begins and ends in cycles that seem to change nothing.
         if has_changed or (self._may_back_off and self._changed_at is None):
             self._changed_at = now
