@@ -5,8 +5,20 @@ import shlex
 import pytest
 import yaml
 
-from tests.importers.objects import GI, MI, container, happenings, job, pod, spark, starts, template, thing, worker
-from tests.importers.test_cases import CASES
+from tests.importers.objects import (
+    CASES,
+    GI,
+    MI,
+    container,
+    happenings,
+    job,
+    pod,
+    spark,
+    starts,
+    template,
+    thing,
+    worker,
+)
 from yksched.engine.simulation import Simulation
 from yksched.scenario.nodes import Autoscale
 from yksched.variants.overrides import with_overrides

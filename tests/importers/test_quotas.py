@@ -2,8 +2,7 @@
 
 import yaml
 
-from tests.importers.objects import GI, MI, NODES, job, pod, spark, template, thing
-from tests.importers.test_cases import CASES
+from tests.importers.objects import CASES, GI, MI, NODES, job, pod, spark, template, thing
 from yksched.results.final import simulate_to_the_end
 from yksched.scenario.model import ResourceQuota
 
