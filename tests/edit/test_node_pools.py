@@ -109,5 +109,10 @@ def test_a_bad_change_writes_nothing(override, words, ykui, write):
     assert (result.code, file.read_text()) == (2, POOLS) and words in result.err
 
 
+def test_the_types_of_another_cloud_are_not_written(ykui, write):
+    on_azure = POOLS.replace("      requirements:", "      nodeClassRef: {kind: AKSNodeClass}\n      requirements:")
+    assert "knows none of this NodePool's types" in ykui("edit", write("p.yaml", on_azure), *sets("batch.types=D*")).err
+
+
 def test_a_file_without_node_pools_is_refused(ykui, write):
     assert "has no NodePool" in ykui("edit", write("q.yaml", "partitions: []"), *sets("batch.max=3")).err

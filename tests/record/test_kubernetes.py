@@ -8,6 +8,8 @@ import pytest
 from tests.support.kubernetes import CLASSES, NODES, PODS, TOLERATION, ApiServer, kubeconfig, refusing, wait_until
 from tests.support.recordings import record, recorder_of
 from tests.support.server import Night
+from ykui.importers.draft import Options
+from ykui.importers.recording import import_recording
 from ykui.observed.events import Gap, GapCause
 from ykui.observed.recording import Topic
 from ykui.observed.store import read_recording
@@ -63,6 +65,14 @@ def test_it_gives_tolerations_owners_and_cordons_and_needs_no_dump(api_server, w
     assert (node.labels, node.unschedulable) == ({"pool": "general"}, True)
     assert night.dumps_taken() == 0
     assert SECRET.encode() not in path.read_bytes()
+
+
+def test_a_recorded_pod_keeps_its_protection_in_an_import(api_server, watch, night, path):
+    metadata = SHOP_REPLICA["metadata"] | {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
+    api_server.put(PODS, SHOP_REPLICA | {"metadata": metadata})
+    record(night, path, [10, 20], watch())
+    apps = import_recording(path, "s.yaml", Options()).imported.scenario.apps
+    assert [app.id for app in apps for group in app.pods if not group.evictable] == ["shop"]
 
 
 def test_a_pod_that_a_restarted_core_has_forgotten_ends_when_kubernetes_says(api_server, watch, night, path):

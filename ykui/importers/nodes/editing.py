@@ -80,6 +80,8 @@ def _as_entry(pool: Manifest) -> NodeGroup:
 def _changes(overrides: Mapping[str, str], scenario: Scenario) -> Iterator[_Change]:
     for path, text in overrides.items():
         with blaming(path):
+            if any(path == f"nodes.{pool.name}.types" and not pool.types for pool in scenario.nodes):
+                raise ValueError(f"ykui knows none of this NodePool's types; add a requirement on {TYPE_LABEL} by hand")
             setting = node_setting(path.removeprefix("nodes."), scenario)
             if setting.key not in NODE_POOL_KEYS:
                 raise ValueError(f"a NodePool has no {setting.key}; it has {', '.join(NODE_POOL_KEYS)}")
