@@ -84,6 +84,12 @@ def test_the_edited_file_imports_as_the_variant(overrides, ykui, write, tmp_path
     )
 
 
+def test_two_budgets_that_become_the_same_are_written_once(ykui, write):
+    file = write("pools.yaml", POOLS.replace('- nodes: "20%"', '- nodes: "20%"\n      - nodes: "5"'))
+    assert ykui("edit", file, *sets("batch.budget=20%")).code == 0
+    assert file.read_text() == POOLS
+
+
 def test_a_list_in_json_stays_json(ykui, write):
     items = [each for each in yaml.safe_load_all(POOLS) if each]
     file = write("pools.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2))

@@ -274,7 +274,7 @@ def _can_change_inside(node: _Node, current: Any, wanted: Any) -> bool:
 def _identity(item: Any) -> str:
     """What tells the entries of a list apart, so that one which changes is not taken for a new one."""
     if isinstance(item, dict):
-        return repr([item.get(key) for key in ("name", "users", "groups")])
+        return repr([item.get(key) for key in ("name", "users", "groups", "schedule", "reasons")])
     return repr(item)
 
 

@@ -169,7 +169,8 @@ def _budgets_with(budget: Budget, reasons: Sequence[str], budgets: Item) -> list
             covered |= own
         elif own.intersection(reasons):
             data["reasons"] = [each for each in data.get("reasons") or _REASONS if each not in reasons]
-        written.append(data)
+        if data not in written:
+            written.append(data)
     if missing := [reason for reason in reasons if reason not in covered]:
         written.append({"nodes": str(budget), "reasons": missing})
     return written
