@@ -5,7 +5,10 @@ import pickle
 import random
 
 import pytest
+import yaml
 from attrs import evolve
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from tests.check.test_config_verdicts import VERDICTS
 from tests.support.building import app, config, node, pods, scenario, trace
@@ -14,7 +17,8 @@ from yksched import InputError, load_scenario, parse_scenario
 from yksched.config.loading import build_config, config_from_data
 from yksched.config.model import Config, ConfigSource
 from yksched.config.writing import config_to_data, source_to_data
-from yksched.reading.document import parse_documents, value_of, yaml_text
+from yksched.reading.document import parse_documents, value_of
+from yksched.reading.yaml_writing import yaml_text
 from yksched.scenario.apps import AppGroup, Gang, PodGroup
 from yksched.scenario.keys import keys_of
 from yksched.scenario.model import Caveat, Scenario
@@ -134,3 +138,29 @@ def test_a_config_that_a_program_changed_is_not_taken_for_the_one_in_force():
 def test_the_manual_has_every_key(model):
     manual = (ROOT / "docs/scenarios.md").read_text()
     assert [name for name in keys_of(model).names if f"`{name}`" not in manual] == []
+
+
+AWKWARD = ["no", "null", "~", "010", "1e3", "0o7", "12:30", "<<", "=", "---", "...", "- a", "a: b", "a #b", "é\n", "?"]
+words = st.sampled_from(AWKWARD) | st.text(" -?:,[]{}#&*!|>'\"%@`\\\t\x85\u2028.a1", max_size=4)
+texts = words | st.lists(words, max_size=80).map(" ".join)
+singles = texts | st.integers() | st.booleans() | st.none() | st.floats(allow_nan=False)
+plain_data = st.recursive(singles, lambda inner: st.lists(inner) | st.dictionaries(words, inner), max_leaves=12)
+
+
+@given(st.dictionaries(words, plain_data, max_size=3))
+@example({"tags": {"k" * 2000: "v"}, "long": ["word " * 40 + "- x", *AWKWARD * 5], "nested": [[[1], []], {}]})
+def test_any_data_is_read_back_as_it_was_written(data):
+    assert yaml.load(yaml_text(data), yaml.CSafeLoader) == data
+
+
+def test_the_layout_of_yaml():
+    data = {"apps": [{"id": "007", "pods": [{"name": "a b", "size": {"cpu": 1.5}}], "after": ["x" * 60, "y" * 60]}]}
+    expected = f"""apps:
+- id: '007'
+  pods:
+  - name: a b
+    size: {{cpu: 1.5}}
+  after: [{"x" * 60},
+    {"y" * 60}]
+"""
+    assert yaml_text(data) == expected

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import yaml
 from attrs import define, field
 
-from yksched.reading.document import yaml_text
+from yksched.reading.yaml_writing import yaml_text
 
 # The way to a value: the index of its document, and then keys and list indexes.
 Route = tuple[int | str, ...]

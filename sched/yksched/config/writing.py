@@ -6,7 +6,8 @@ from typing import Any
 from yksched.config.model import Config, ConfigSource, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
 from yksched.config.syntax import flag, number
 from yksched.errors import InputError, Problem
-from yksched.reading.document import Data, Value, number_or_text, without_empty, yaml_text
+from yksched.reading.document import Data, Value, number_or_text, without_empty
+from yksched.reading.yaml_writing import yaml_text
 from yksched.units import quantity_text
 
 # In the mappings under these keys, the user chooses the names, and YuniKorn reads every value as text.

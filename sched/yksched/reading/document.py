@@ -1,4 +1,4 @@
-"""YAML, in and out. It is read as a tree of values that know their line, and keep each scalar's text as written.
+"""YAML is read as a tree of values that know their line, and keep each scalar's text as written.
 
 The tree is built from libyaml's events. PyYAML's own builder is not used: deep nesting can crash it, and it does not
 limit what aliases expand to.
@@ -26,10 +26,7 @@ MERGE_KEY = "<<"
 NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
-LINE_WIDTH = 120
 _TEXT_TAG = "tag:yaml.org,2002:str"
-# PyYAML treats these as text, but YuniKorn's YAML library treats them as numbers. So they need quotes.
-_NUMBER_IN_GO = re.compile(r"[+-]?(?:0o[0-7_]+|[0-9_.]+[eE][+-]?[0-9]+)")
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
 
 Data = dict[str, Any]
@@ -291,29 +288,3 @@ def number_or_text(text: str) -> int | str:
 def without_empty(data: Data) -> Data:
     """A copy without the keys whose value is None or empty. 0 and False are kept."""
     return {key: value for key, value in data.items() if value not in (None, "", [], {})}
-
-
-class OneLine(dict[str, Any]):
-    """A mapping that is written in brackets, whatever it holds."""
-
-
-def yaml_text(data: Any) -> str:
-    """YAML with the keys in their order. A list or a mapping that holds only single values goes on one line."""
-    return yaml.dump(
-        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=LINE_WIDTH, allow_unicode=True
-    )
-
-
-class _Dumper(yaml.CSafeDumper):
-    """Writes no anchors, and quotes all text that could be read as a number, a boolean or null."""
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    return yaml.ScalarNode(_TEXT_TAG, text, style="'" if _NUMBER_IN_GO.fullmatch(text) else None)
-
-
-_Dumper.add_representer(str, _represent_text)
-_Dumper.add_representer(OneLine, lambda dumper, data: dumper.represent_mapping(dumper.DEFAULT_MAPPING_TAG, data, True))

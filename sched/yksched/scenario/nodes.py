@@ -8,9 +8,9 @@ from typing import NamedTuple
 from attrs import evolve, field, frozen
 
 from yksched.constraints import Taint
-from yksched.reading.document import OneLine
 from yksched.reading.fields import Fields, name_in
 from yksched.reading.scalars import whole_number
+from yksched.reading.yaml_writing import OneLine
 from yksched.resources import Resource
 from yksched.scenario import values
 from yksched.scenario.keys import Form, key, keys_of, scalar, section

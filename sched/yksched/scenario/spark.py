@@ -12,8 +12,9 @@ from typing import Any, Final, NamedTuple
 from attrs import frozen
 
 from yksched.reading import scalars
-from yksched.reading.document import Data, OneLine, Value
+from yksched.reading.document import Data, Value
 from yksched.reading.fields import Fields
+from yksched.reading.yaml_writing import OneLine
 from yksched.scenario.keys import Form, irregular_key, key, keys_of, read_section, scalar
 from yksched.scenario.values import FLAG, TIME, number
 from yksched.units import MILLICORES_PER_CORE, MINUTE, SECOND, duration_text, milliseconds

@@ -5,7 +5,8 @@ from typing import Any
 from yksched.config.loading import source_of
 from yksched.config.model import Config
 from yksched.config.writing import source_to_data
-from yksched.reading.document import Data, yaml_text
+from yksched.reading.document import Data
+from yksched.reading.yaml_writing import yaml_text
 from yksched.scenario.apps import TASK_GROUP_KEYS, AppGroup, DaemonSet, Gang, NodePerPod, PodGroup
 from yksched.scenario.events import (
     AddNodes,
