@@ -7,6 +7,8 @@ for a day of a full cluster.
 import atexit
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import process_time
 
 IDLE_SECONDS = 20.0  # By then the user has probably turned to something else.
@@ -19,6 +21,18 @@ def tune_for_command() -> None:
     """A run makes many objects and little garbage, so collect rarely."""
     gc.set_threshold(300_000, 4, 100)
     atexit.register(gc.freeze)  # Otherwise Python would free a large run, object by object, at exit.
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """For an import, which keeps nearly all that it makes. Collections took a fifth of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # With the next line, this makes all objects old, which spares the next collection their cost.
+        gc.unfreeze()
+        gc.enable()
 
 
 def tune_for_service() -> None:

@@ -19,8 +19,9 @@ def read_file(path: Path, limit: int) -> bytes:
     """Raises InputError if the file cannot be read, or holds more than `limit` bytes."""
     try:
         with path.open("rb") as stream:
-            _check_size(os.fstat(stream.fileno()).st_size, str(path), limit)
-            return read_stream(stream, str(path), limit)
+            size = os.fstat(stream.fileno()).st_size  # A pipe has none.
+            _check_size(size, str(path), limit)
+            return stream.read(size) if size else read_stream(stream, str(path), limit)
     except OSError as error:
         raise InputError(Problem(str(path), f"cannot be read: {error.strerror}")) from None
 

@@ -150,6 +150,7 @@ def excess_text(amounts: Mapping[str, int] | None, limit: Mapping[str, int] | No
     return ", ".join(parts)
 
 
+@lru_cache(_CACHE_SIZE)
 def duration_text(ms: int) -> str:
     """The exact text of a duration. It has no days, so that YuniKorn can read it too."""
     if ms < 0:

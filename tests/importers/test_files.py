@@ -78,3 +78,9 @@ def test_a_template_in_a_folder_is_left_out(imported, write):
     write("chart/templates/pod.yaml", "kind: Pod\nmetadata: {{ .Values.name }}\n")
     assert imported.files("chart").pod_count == 1
     assert "helm template: chart/templates/pod.yaml" in imported.said
+
+
+def test_a_scenario_that_could_not_be_opened_is_not_written(imported, write, monkeypatch):
+    monkeypatch.setattr("ykui.importers.finishing.MAX_VALUES", 10)
+    manifest = write("job.json", json.dumps(job()))
+    assert "would be past the limit of 64 MiB or 10 values" in imported.error(manifest)

@@ -175,3 +175,20 @@ def test_what_is_no_history_gets_advice(imported, write):
     watch = events(("ADDED", past_pod("x", 0, 2, 9)))
     assert "watch.json:2: not valid JSON" in imported.error(write("watch.json", f"{watch}error: EOF\n{watch}"))
     assert "--copies" in imported.error(write("watch.json", watch), "--copies", "2")
+
+
+def test_pods_that_look_alike_keep_what_sets_them_apart(imported):
+    pods = [past_pod(f"p{number}", 0, 1, 60) for number in range(7)]
+    pods[1]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "2"
+    pods[2]["status"]["containerStatuses"][0]["allocatedResources"] = {"cpu": "3"}
+    pods[3]["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    for each in pods[4:6]:
+        each["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    (app,) = imported(worker(), *pods, flags=("--history", "--no-replay")).apps
+    assert [(group.names, group.resources["vcore"], group.evictable) for group in app.pods] == [
+        (("p0", "p4", "p5", "p6"), 1000, True),
+        (("p1",), 2000, True),
+        (("p2",), 3000, True),
+        (("p3",), 1000, False),
+    ]
+    assert "Volumes and their zones: Pod p4 and Pod p5." in imported.said

@@ -122,7 +122,7 @@ def test_an_alias_cannot_nest_deeper_than_the_limit():
 
 def test_aliases_are_counted_before_anything_expands():
     laughs = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
-    with pytest.raises(InputError, match="more than the limit of 3,000,000 values"):
+    with pytest.raises(InputError, match="more than the limit of 6,000,000 values"):
         parse_scenario(f"version: 1\na0: &a0 [x]\n{laughs}")
 
 

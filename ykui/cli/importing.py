@@ -29,6 +29,7 @@ from ykui.importers.nodes.prices import read_prices
 from ykui.importers.sources import FileArgument, file_argument, open_sources
 from ykui.observed.format import is_recording
 from ykui.shipped import shipped_paths
+from ykui.tuning import without_collections
 from ykui.wording.text import plural, span
 
 if TYPE_CHECKING:
@@ -172,10 +173,11 @@ def command(
         skips_bad=skip_bad,
         spark_startup=spark_startup,
     )
-    if any(is_recording(each.path) for each in files):
-        _import_recording(files, output, chosen)
-    else:
-        _import_files(files, output, chosen)
+    with without_collections():
+        if any(is_recording(each.path) for each in files):
+            _import_recording(files, output, chosen)
+        else:
+            _import_files(files, output, chosen)
 
 
 def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:

@@ -8,11 +8,14 @@ from attrs import evolve, frozen
 from yksched.config.loading import DEFAULT_CONFIG, build_config, runnable
 from yksched.config.model import Config
 from yksched.errors import InputError, Problem
+from yksched.files import MIB
+from yksched.reading.document import MAX_VALUES, MAX_YAML_BYTES
+from yksched.reading.yaml_writing import yaml_text
 from yksched.rules.releases import DEFAULT_RULES, Rules, nearest_release
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.reading import validated
-from yksched.scenario.writing import scenario_to_yaml
+from yksched.scenario.writing import scenario_to_data
 from yksched.units import duration_text
 from ykui.check.scenario_traps import workload_traps
 from ykui.importers.draft import Draft
@@ -47,7 +50,21 @@ class Imported:
                 lines += textwrap.wrap(
                     harmless(remark), _COMMENT_WIDTH, initial_indent="# - ", subsequent_indent="#   "
                 )
-        return "\n".join([*lines, scenario_to_yaml(self.scenario)])
+        data = scenario_to_data(self.scenario)
+        text = "\n".join([*lines, yaml_text(data)])
+        may_be_too_large = len(text) > 2 * MAX_VALUES  # Each value takes two characters or more.
+        if may_be_too_large and (len(text.encode()) > MAX_YAML_BYTES or _count_values(data) > MAX_VALUES):
+            limits = f"{MAX_YAML_BYTES // MIB} MiB or {MAX_VALUES:,} values"
+            cause = f"would be past the limit of {limits}. Import less, as with --from and --to"
+            raise InputError(Problem(self.scenario.file, cause))
+        return text
+
+
+def _count_values(data: object) -> int:
+    """As the reader of YAML counts them."""
+    if isinstance(data, dict):
+        return 1 + len(data) + sum(map(_count_values, data.values()))
+    return 1 + sum(map(_count_values, data)) if isinstance(data, list) else 1
 
 
 def finish(draft: Draft, name: str) -> Imported:

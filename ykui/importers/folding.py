@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
-from attrs import evolve, fields, frozen
+from attrs import define, evolve, fields
 
 from yksched.constraints import Constraints
 from yksched.scenario.apps import AppGroup, NodePerPod, PodGroup
@@ -26,7 +26,7 @@ _DEFAULT_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unre
 _NO_CONSTRAINTS = Constraints()
 
 
-@frozen
+@define
 class Pod:
     """One pod with a name of its own, before it is folded into a group."""
 

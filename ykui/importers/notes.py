@@ -52,6 +52,10 @@ class Notes:
         """Note something in the input that will probably not work as its author meant."""
         self.warnings.setdefault(warning, {})[subject] = None
 
+    def mention(self, subject: str) -> bool:
+        kinds = (self.assumed, self.left_out, self.warnings)
+        return any(subject in subjects for remarks in kinds for subjects in remarks.values())
+
     def sections(self) -> tuple[Section, ...]:
         return sections(
             ("Assumed", [_sentence(*each) for each in self.assumed.items()]),
@@ -80,7 +84,11 @@ class KnownFields:
     _EMPTY: tuple[object, ...] = (None, "", [], {}, "false")
 
     def __init__(self, read: str, harmless: str = "") -> None:
-        self._names = frozenset(read.split() + harmless.split())
+        self._harmless = frozenset(harmless.split())
+        self._names = self._harmless.union(read.split())
+
+    def without_harmless_values(self, item: Item) -> dict[str, object]:
+        return {name: None if name in self._harmless else value for name, value in item.mapping().items()}
 
     def report_others(self, item: Item, notes: Notes, subject: str) -> None:
         """Note each other field that has a value as left out."""

@@ -133,7 +133,7 @@ class InputFile(items.Source):
         yield from self.readable_items()
         if isinstance(self.fault, CutShortError):
             for number, data in enumerate(self.fault.whole_documents):
-                yield Item(data, self, (number,))
+                yield Item(data, self, None, number)
 
 
 def _is_sacct_heading(line: str, below: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from yksched.reading.items import Item
 
@@ -74,6 +75,7 @@ def training_role(labels: Metadata) -> str | None:
     return labels.get("training.kubeflow.org/replica-type")
 
 
+@lru_cache(maxsize=4096)
 def timestamp_ms(text: str) -> int:
     """Milliseconds since 1970, for a time such as 2026-03-04T09:30:00Z. With no zone it is UTC. Raises ValueError."""
     moment = datetime.fromisoformat(text)

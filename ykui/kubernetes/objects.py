@@ -1,6 +1,7 @@
 """Finds the Kubernetes objects in a document."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from attrs import frozen
@@ -40,19 +41,19 @@ class Manifest:
     def type(self) -> Kind:
         return self.group, self.kind
 
-    @property
+    @cached_property
     def labels(self) -> Mapping[str, str]:
         return self.metadata["labels"].texts()
 
-    @property
+    @cached_property
     def annotations(self) -> Mapping[str, str]:
         return self.metadata["annotations"].texts()
 
-    @property
+    @cached_property
     def status(self) -> Item:
         return self.item["status"]
 
-    @property
+    @cached_property
     def created(self) -> int | None:
         """When a cluster created it, on the wall clock. None if it is not from a cluster."""
         return timestamp(self.metadata["creationTimestamp"])

@@ -170,6 +170,13 @@ def as_resized(needs: Needs, status: Item) -> Needs:
     )
 
 
+def resize_state(status: Item) -> object:
+    """All that `as_resized` reads of a status, as plain data."""
+    statuses = [each.mapping() for key in ("containerStatuses", "initContainerStatuses") for each in status[key]]
+    sizes = [(each.get("name"), each.get("resources"), each.get("allocatedResources")) for each in statuses]
+    return sizes, any(size or allocated for _, size, allocated in sizes) and _is_resize_refused(status)
+
+
 def _is_resize_refused(status: Item) -> bool:
     for condition in status["conditions"]:
         if condition["type"].text() == "PodResizePending" and condition["reason"].text() == "Infeasible":

@@ -1,6 +1,7 @@
 """A config as plain data and as YAML, in the form of YuniKorn's queues.yaml."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from yksched.config.model import Config, ConfigSource, LimitConfig, Partition, QueueConfig, RuleConfig, Settings
@@ -35,6 +36,12 @@ def config_to_yaml(config: Config) -> str:
 
 def amounts_to_data(amounts: Mapping[str, int]) -> Data:
     """Amounts as exact quantities, such as {"vcore": "500m", "memory": "4Gi"}."""
+    return dict(_written_amounts(tuple(amounts.items())))
+
+
+@lru_cache(maxsize=1024)
+def _written_amounts(pairs: tuple[tuple[str, int], ...]) -> Data:
+    amounts = dict(pairs)
     first = [name for name in _FIRST_RESOURCES if name in amounts]
     others = sorted(name for name in amounts if name not in _FIRST_RESOURCES)
     return {name: number_or_text(quantity_text(name, amounts[name])) for name in first + others}

@@ -21,7 +21,7 @@ from yksched.reading.scalars import scalar_text
 
 MAX_YAML_BYTES = 64 * MIB
 MAX_DEPTH = 100
-MAX_VALUES = 3_000_000
+MAX_VALUES = 6_000_000
 MERGE_KEY = "<<"
 NO_LINE = 0  # The line of a value that did not come from a file.
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -271,11 +271,11 @@ def value_of(data: Any, file: str, depth: int = 1) -> Value:
         return Value(data, NO_LINE, '"')
     if data is None:
         return Value(None, NO_LINE)
-    if isinstance(data, int | float):
+    if isinstance(data, (int, float)):
         return Value(scalar_text(data), NO_LINE)
-    if isinstance(data, list | tuple):
+    if isinstance(data, (list, tuple)):
         return Value([value_of(item, file, depth + 1) for item in data], NO_LINE)
-    if isinstance(data, Mapping):
+    if isinstance(data, (dict, Mapping)):
         return Value({str(key): value_of(item, file, depth + 1) for key, item in data.items()}, NO_LINE)
     raise InputError(Problem(file, f"holds a {type(data).__name__}, which is not plain data"))
 

@@ -6,6 +6,7 @@ The values are plain dicts and lists. The first fault raises InputError, and onl
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
@@ -28,35 +29,45 @@ _OTHER_BASE = re.compile(r"0(?:[0-7_]{1,30}|o[0-7_]{1,30}|x[0-9a-fA-F_]{1,20}|b[
 class Item:
     """A value, and the place where it stands. One that is absent or null is false, and acts as empty."""
 
-    __slots__ = ("data", "path", "source")
+    __slots__ = ("_parent", "_step", "data", "source")
 
-    def __init__(self, data: Any, source: Source, path: ItemPath) -> None:
+    def __init__(self, data: Any, source: Source, parent: Item | None, step: str | int) -> None:
         self.data = data
         self.source = source
-        self.path = path
+        self._parent = parent
+        self._step = step
+
+    @property
+    def path(self) -> ItemPath:
+        return (self._step,) if self._parent is None else (*self._parent.path, self._step)
 
     @classmethod
     def of(cls, data: Any, name: str) -> Item:
         """Plain data that a program made. `name` is what messages call it."""
-        return cls(data, Source(name, b"", by_hand=False), (0,))
+        return cls(data, Source(name, b"", by_hand=False), None, 0)
 
     def __bool__(self) -> bool:
         return self.data is not None
 
     def __getitem__(self, key: str) -> Item:
         """In a source that a person may have typed, a key that is only nearly this one is a fault."""
-        if self.data is None:
-            return Item(None, self.source, (*self.path, key))
-        mapping = self._mapping()
-        if key not in mapping and self.source.by_hand:
-            for typed in mapping:
-                if is_typo(typed, key):
-                    raise self.exactly(typed).fault(f"unknown key '{typed}'{did_you_mean(key)}")
-        return Item(mapping.get(key), self.source, (*self.path, key))
+        mapping = self.data if type(self.data) is dict else self.mapping()
+        value = mapping.get(key)
+        if value is None and self.source.by_hand and not self.source.no_typos_of[key].issuperset(mapping):
+            self._refuse_typos_of(key)
+        return Item(value, self.source, self, key)
+
+    def _refuse_typos_of(self, key: str) -> None:
+        if key in self.data:
+            return
+        for typed in self.data:
+            if is_typo(typed, key):
+                raise self.exactly(typed).fault(f"unknown key '{typed}'{did_you_mean(key)}")
+        self.source.no_typos_of[key].update(self.data)
 
     def exactly(self, key: str) -> Item:
         """With no check for typos, for valid keys that are nearly the same, such as `resource` and `resources`."""
-        return Item(self._mapping().get(key), self.source, (*self.path, key))
+        return Item(self.mapping().get(key), self.source, self, key)
 
     def __iter__(self) -> Iterator[Item]:
         """The entries of a list, without those that are null."""
@@ -66,18 +77,18 @@ class Item:
             raise self.fault(f"{NOT_A_LIST} here")
         for index, each in enumerate(self.data):
             if each is not None:
-                yield Item(each, self.source, (*self.path, index))
+                yield Item(each, self.source, self, index)
 
     def holding(self, data: Any) -> Item:
         """Other data, whose faults name this item's place."""
-        return Item(data, self.source, self.path)
+        return Item(data, self.source, self._parent, self._step)
 
     def entries(self) -> dict[str, Item]:
-        return {key: self.exactly(key) for key in self._mapping()}
+        return {key: self.exactly(key) for key in self.mapping()}
 
     def texts(self) -> dict[str, str]:
         """A mapping of text to text, such as labels."""
-        texts = dict(self._mapping())
+        texts = dict(self.mapping())
         for key, value in texts.items():
             if type(value) is not str:
                 texts[key] = self.exactly(key).text()
@@ -105,7 +116,8 @@ class Item:
 
     def text(self, default: str = "") -> str:
         """An empty value gives the default too."""
-        return self.read(str, default) or default
+        data = self.data
+        return (data if data is None or type(data) is str else self.read(str, default)) or default
 
     def choice(self, default: str, *others: str) -> str:
         return self.read(scalars.one_of(default, *others), default) if self.text() else default
@@ -120,13 +132,13 @@ class Item:
         return self.read_numeric(scalars.whole_number(lowest, highest), default)
 
     def flag(self, default: bool = False) -> bool:
-        return self.read(scalars.flag, default)
+        return default if self.data is None else self.read(scalars.flag, default)
 
     def fault(self, cause: str) -> InputError:
         where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path[1:])
         return InputError(Problem(self.source.name, cause, self.source.line_at(self.path), where.lstrip(".")))
 
-    def _mapping(self) -> dict[str, Any]:
+    def mapping(self) -> dict[str, Any]:
         if isinstance(self.data, dict):
             return self.data
         if self.data is None:
@@ -146,6 +158,7 @@ class Source:
         self.by_hand = by_hand
         self.is_json = looks_like_json(data)
         self.repeated_keys: list[Repeat] = []  # Known once YAML is parsed. The last value counts, as for kubectl.
+        self.no_typos_of: defaultdict[str, set[str]] = defaultdict(set)  # By key, those that were checked against it.
         self._parsed: list[Any] | None = None
 
     @cached_property
@@ -160,7 +173,7 @@ class Source:
         """One item for each document. Raises InputError if the input is neither YAML nor JSON."""
         if self._parsed is None:
             self._parsed = self._parse()
-        return [Item(data, self, (number,)) for number, data in enumerate(self._parsed)]
+        return [Item(data, self, None, number) for number, data in enumerate(self._parsed)]
 
     def line_at(self, path: ItemPath) -> int | None:
         """The JSON parser gives no lines, so JSON is parsed again here as YAML."""

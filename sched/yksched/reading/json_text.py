@@ -80,6 +80,8 @@ def _add_documents(text: str, documents: list[Any]) -> None:
 
 def _slimmed(entries: dict[str, Any]) -> dict[str, Any]:
     """Dropping these while the text is parsed, and not afterwards, keeps the peak of memory low."""
+    if _LISTS_TO_SLIM.isdisjoint(entries):
+        return entries
     for key in _LISTS_TO_SLIM.intersection(entries):
         if not isinstance(entries[key], list):
             continue

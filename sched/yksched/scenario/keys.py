@@ -84,6 +84,7 @@ class Keys:
         self.names = tuple(each.name for each in self._keys)
         self._required = [each.name for each in self._keys if each.required]
         self._readers = {each.name: (each.attribute, each.form.read) for each in self._keys if each.form}
+        self._writers = [(each.name, each.attribute, each.form, each.default, each.always) for each in self._keys]
 
     def starting_at(self, name: str) -> Keys:
         return Keys(self._keys[self.names.index(name) :])
@@ -103,12 +104,12 @@ class Keys:
     def write(self, model: object, written: Data) -> Data:
         """`written` has the data of each irregular key, and may overrule a regular one. None leaves a key out."""
         data = {}
-        for name, attribute, form, default, _, always, _ in self._keys:
-            if form is None or name in written:
-                value = written.get(name)
+        for name, attribute, form, default, always in self._writers:
+            if name in written:
+                value = written[name]
             else:
                 value = getattr(model, attribute)
-                if value is None or (value == default and not always):
+                if form is None or value is None or (not always and (value is default or value == default)):
                     continue
                 value = form.write(value)
             if value is not None and (always or value not in _EMPTY):

@@ -146,6 +146,8 @@ def _taint_key(text: str) -> str:
 
 
 def constraints_to_data(constraints: Constraints) -> Data:
+    if not (constraints.selector or constraints.affinity or constraints.tolerations):
+        return {}
     data = {
         "node_selector": dict(constraints.selector),
         "node_affinity": [[_requirement_to_data(each) for each in term] for term in constraints.affinity],

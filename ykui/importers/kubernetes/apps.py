@@ -216,8 +216,11 @@ class AppBuilder(NamedTuple):
             self.cluster.notes.omit("The restart of Spark jobs that share an app", members.id, touches=PREEMPTIONS)
         return app
 
-    def without_pods(self, members: Members) -> AppGroup:
-        """The app's queue, user and gang, which its first pod decides. Upstream: getAppMetadata."""
+    def without_pods(self, members: Members, *, is_past: bool = False) -> AppGroup:
+        """The app's queue, user and gang, which its first pod decides. Upstream: getAppMetadata.
+
+        The pods of an app that `is_past` count as they were created, without their nodes.
+        """
         first = members.pods[0]
         notes = self.cluster.notes
         queue = metadata.queue(first.labels, first.annotations)
@@ -234,20 +237,20 @@ class AppBuilder(NamedTuple):
             queue=queue,
             user=user.name,
             groups=user.groups,
-            tags=self._tags(first),
-            gang=self._gang(members),
+            tags=self._tags(first, is_running=bool(first.node) and not is_past),
+            gang=self._gang(members, is_running=not is_past and any(pods.node for pods in members.pods)),
             pods=(),
         )
 
-    def _tags(self, first: Pods) -> dict[str, str]:
+    def _tags(self, first: Pods, *, is_running: bool) -> dict[str, str]:
         namespace = first.owner.namespace
         tags = namespace_tags(namespace, self.cluster.namespace_annotations.get(namespace, {}), self.cluster.notes)
-        if first.node:
+        if is_running:
             # With this tag, an app that no rule places goes to the recovery queue, and is not rejected.
             tags["application.create.force"] = "true"
         return tags
 
-    def _gang(self, members: Members) -> Gang | None:
+    def _gang(self, members: Members, *, is_running: bool) -> Gang | None:
         """From the placeholders that exist, or else from the task groups."""
         notes = self.cluster.notes
         first = members.pods[0]
@@ -258,7 +261,7 @@ class AppBuilder(NamedTuple):
         placeholders = [pods for pods in members.pods if _is_placeholder(pods)]
         if placeholders:
             task_groups = tuple(fold_placeholders(map(self._placeholder, placeholders)))
-        elif any(pods.node for pods in members.pods):
+        elif is_running:
             return None  # It has gathered, and has used its placeholders.
         else:
             task_groups = self._planned_task_groups(members)

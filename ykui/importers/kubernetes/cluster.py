@@ -1,6 +1,6 @@
 """The objects that make no pods, but describe the cluster: nodes, namespaces, priority classes and limit ranges."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from yksched.resources import Resource, nonzero
 from yksched.scenario.nodes import NodeGroup
@@ -36,6 +36,7 @@ class Cluster:
         self.workflow_templates: dict[tuple[str, str], Manifest] = {}
         self.called_templates: set[tuple[str, str]] = set()
         self.budgets: list[Manifest] = []  # PodDisruptionBudgets
+        self.identical_pods: dict[Hashable, object] = {}  # The cache of `read_once`.
 
     def note_inactive(self, subject: str) -> None:
         self.notes.skip("Work that is suspended or over", subject)

@@ -141,6 +141,7 @@ def _add_workloads(cluster: Cluster, manifests: list[Manifest]) -> None:
     all_pods += _pods_of(cluster, made)
     if all_pods:
         add_apps(cluster, under_budgets(cluster, all_pods), now)
+    cluster.identical_pods.clear()  # It holds on to the parsed inputs.
 
 
 def _pods_of(cluster: Cluster, workloads: Iterable[Manifest]) -> list[Pods]:

@@ -127,8 +127,7 @@ def _apps_with_one_id(
     if len(lives) > 1:
         notes.assume("An id that came back after its app had completed is a new app, and gets a number", members.id)
     for life in lives:
-        as_created = [evolve(pods, node=None) for pods, _ in life]  # An app whose pods have nodes would get no gang.
-        app = builder.without_pods(Members(members.id, as_created))
+        app = builder.without_pods(Members(members.id, [pods for pods, _ in life]), is_past=True)
         yield observed_app(app, _with_victims_found(_with_ranks_found(life, notes), notes))
 
 
@@ -215,6 +214,8 @@ def _with_victims_found(pods: Sequence[ObservedPod], notes: Notes) -> list[Obser
 
     A victim's deletion looks the same as that of an executor that is done. But only a victim is replaced at once.
     """
+    if not any(pod.told_to_leave for pod in pods):
+        return list(pods)
     deleted: defaultdict[Hashable, list[ObservedPod]] = defaultdict(list)  # The first to be deleted comes last.
     for pod in sorted(pods, key=lambda pod: pod.told_to_leave or 0, reverse=True):
         if pod.told_to_leave and pod.fate is Fate.FINISHED:

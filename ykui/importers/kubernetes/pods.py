@@ -28,7 +28,7 @@ from ykui.kubernetes.requests import Needs, read_needs
 DEFAULT_GRACE_SECONDS = 30
 
 _TEMPLATE_FIELDS = KnownFields("metadata spec", harmless="apiVersion kind status")
-_SPEC_FIELDS = KnownFields(
+SPEC_FIELDS = KnownFields(
     """containers initContainers resources overhead nodeSelector affinity tolerations nodeName schedulerName
     priority priorityClassName preemptionPolicy schedulingGates terminationGracePeriodSeconds restartPolicy
     topologySpreadConstraints volumes resourceClaims runtimeClassName hostNetwork""",
@@ -36,7 +36,7 @@ _SPEC_FIELDS = KnownFields(
     hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os readinessGates securityContext
     serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain""",
 )
-_CONTAINER_FIELDS = KnownFields(
+CONTAINER_FIELDS = KnownFields(
     "name resources restartPolicy ports",
     harmless="""args command env envFrom image imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
     restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath terminationMessagePolicy
@@ -211,13 +211,13 @@ def read_grace_seconds(spec: Item, default: int) -> int:
 def _report_other_fields(template: Item, notes: Notes, subject: str) -> None:
     spec = template["spec"]
     _TEMPLATE_FIELDS.report_others(template, notes, subject)
-    _SPEC_FIELDS.report_others(spec, notes, subject)
+    SPEC_FIELDS.report_others(spec, notes, subject)
     for container in (*spec["containers"], *spec["initContainers"]):
         report_other_container_fields(container, notes, subject)
 
 
 def report_other_container_fields(container: Item, notes: Notes, subject: str) -> None:
-    _CONTAINER_FIELDS.report_others(container, notes, subject)
+    CONTAINER_FIELDS.report_others(container, notes, subject)
     _RESOURCES_FIELDS.report_others(container["resources"], notes, subject)
 
 

@@ -9,6 +9,7 @@ from yksched.scenario.apps import MAX_PODS, DaemonSet
 from yksched.scheduler.predicates import constraint_veto
 from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.identical_pods import read_once
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_template
 from ykui.importers.notes import WAITS, KnownFields
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, is_service_pod, is_spark_driver, scheduled_at
@@ -39,8 +40,7 @@ def read_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     if _is_gated(cluster, pod):
         return
 
-    pods = make_pods(cluster, pod, _template(cluster, pod), name="")
-    pods = evolve(pods, created=pod.created, scheduled=scheduled_at(pod.status))
+    pods = evolve(read_once(cluster, pod, _present_pod), scheduled=scheduled_at(pod.status))
     if is_deleted:
         notes.assume("Pods that have been told to leave do so within a second", pod.name)
         yield pods.changed(duration=SECOND)
@@ -52,10 +52,18 @@ def read_past_pod(cluster: Cluster, pod: Manifest) -> Iterator[Pods]:
     """A pod of a history, which may have ended."""
     if _is_gated(cluster, pod):
         return
+    pods = read_once(cluster, pod, _past_pod)
+    yield _as_daemon(pods) or pods
+
+
+def _present_pod(cluster: Cluster, pod: Manifest) -> Pods:
+    return make_pods(cluster, pod, _template(cluster, pod), name="")
+
+
+def _past_pod(cluster: Cluster, pod: Manifest) -> Pods:
     # Anti-affinity is read only for several pods. This one needs it, since it is later folded with identical ones.
     pods = make_pods(cluster, pod, _template(cluster, pod), name="", count=2)
-    pods = pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
-    yield evolve(_as_daemon(pods) or pods, created=pod.created)
+    return pods.changed(count=1, task_group=pods.annotations.get(TASK_GROUP_NAME))
 
 
 def _is_gated(cluster: Cluster, pod: Manifest) -> bool:
