@@ -14,7 +14,8 @@ from yksched.cluster.karpenter.disruption import SECOND_LOOK, Disruptor
 from yksched.cluster.karpenter.packing import NewNode, Place, Plan
 from yksched.cluster.karpenter.provisioning import Provisioner
 from yksched.cluster.karpenter.reasons import Method, Obstacle, Removal
-from yksched.cluster.karpenter.state import DISRUPTED, NOMINATION, Claim, NodePool, State
+from yksched.cluster.karpenter.room import DISRUPTED
+from yksched.cluster.karpenter.state import NOMINATION, Claim, NodePool, State
 from yksched.decisions import Decision, Op
 from yksched.scenario.events import ResizePool
 from yksched.scenario.nodes import NodeGroup

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from yksched.constraints import Constraints
-from yksched.resources import Amounts, Resource
+from yksched.resources import Resource
 from yksched.scenario.nodes import NodeGroup, NodeType
 from yksched.scheduler.predicates import constraint_veto
+from yksched.sharing import Copyable
 
 Types = int  # A set of types. Each is a bit, and the cheapest is the lowest.
 
@@ -21,7 +22,7 @@ def cost_of(node_type: NodeType) -> int:
     return round(node_type.price * _COST_UNITS)
 
 
-class _Ladder:
+class _Ladder(Copyable):
     """The types, sorted by their amount of one resource."""
 
     def __init__(self, amounts: Sequence[int]) -> None:
@@ -37,13 +38,14 @@ class _Ladder:
         return self.steps[beyond - 1]
 
 
-class Catalogue:
-    """It never changes."""
+class Catalogue(Copyable):
+    """Its answers never change."""
 
     def __init__(self, pool: NodeGroup) -> None:
         self.types = sorted(pool.node_types, key=lambda each: (cost_of(each), each.capacity.get("memory", 0)))
         self.all: Types = (1 << len(self.types)) - 1
         self._pool = pool
+        self._allowed: dict[Constraints, Types] = {}
         self._costs = [cost_of(each) for each in self.types]
         self._labels = [pool.labels_of(each) for each in self.types]
         self._room = {
@@ -53,7 +55,7 @@ class Catalogue:
         machines = [each.whole_machine for each in self.types]
         self._machines = {name: _Ladder([each.get(name, 0) for each in machines]) for name in set().union(*machines)}
 
-    def holding(self, requests: Amounts, types: Types) -> Types:
+    def holding(self, requests: Resource, types: Types) -> Types:
         """Those of these types that have room for the requests, beside the pool's DaemonSets."""
         for name, amount in requests.items():
             if amount:
@@ -65,14 +67,13 @@ class Catalogue:
 
     def allowing(self, constraints: Constraints) -> Types:
         """The types whose labels and taints let such a pod in."""
-        if constraints.untolerated(self._pool.taints):
-            return 0
-        if not (constraints.selector or constraints.affinity):
-            return self.all
-        allowed = (not constraint_veto(constraints, "", labels, ()) for labels in self._labels)
-        return sum(1 << position for position, is_allowed in enumerate(allowed) if is_allowed)
+        types = self._allowed.get(constraints)
+        if types is None:
+            vetoes = [constraint_veto(constraints, "", labels, self._pool.taints) for labels in self._labels]
+            types = self._allowed[constraints] = sum(1 << position for position, veto in enumerate(vetoes) if not veto)
+        return types
 
-    def within(self, limits_left: Amounts) -> Types:
+    def within(self, limits_left: Resource) -> Types:
         types = self.all
         for name, left in limits_left.items():
             if ladder := self._machines.get(name):

@@ -9,8 +9,9 @@ from typing import Final, NamedTuple
 from yksched.cluster.karpenter.catalogue import cost_of
 from yksched.cluster.karpenter.packing import NewNode, Plan
 from yksched.cluster.karpenter.reasons import Hindrance, Obstacle
-from yksched.cluster.karpenter.state import Claim, Need, NodePool, State
+from yksched.cluster.karpenter.state import Claim, NodePool, State
 from yksched.resources import Resource, add_to, times
+from yksched.scheduler.predicates import pods_per_node
 from yksched.scheduler.state.asks import NEVER
 
 _MOST_AT_ONCE: Final = 100
@@ -82,45 +83,32 @@ def single(state: State, candidates: Sequence[Claim]) -> Choice | None:
     by_pool: dict[NodePool, list[Claim]] = {}
     for claim in candidates:
         by_pool.setdefault(claim.pool, []).append(claim)
-    sieve = _Sieve(state)
     for claims in zip_longest(*by_pool.values()):
         for claim in claims:
-            if claim is not None and (state.is_plain or sieve.may_save(claim)):
+            if claim is not None and (state.is_plain or _may_save(state, claim)):
                 choice = judge(state, [claim])
                 if isinstance(choice, Choice):
                     return choice
     return None
 
 
-class _Sieve:
-    """Rules out most nodes without a plan, and never one that could go. It holds until anything changes.
+def _may_save(state: State, claim: Claim) -> bool:
+    """Rules out most nodes without a plan, and never one that could go.
 
-    It lets each shape have all the room of the cluster to itself. The pods that are still left must fit a cheaper type.
+    It lets each batch have all the quiet room to itself. The pods that are still left must fit a cheaper type.
     """
-
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self._room: dict[Need, int] = {}  # How many such pods the quiet nodes would take.
-
-    def may_save(self, claim: Claim) -> bool:
-        state = self._state
-        pods: dict[Need, int] = {}
-        for batch in claim.batches():
-            need = state.need_of(batch.template.shape)
-            pods[need] = pods.get(need, 0) + len(batch.pods)
-        left_over: Resource = {}
-        for need, count in pods.items():
-            elsewhere = self._room_for(need) - need.room.get(claim.name, 0)
-            if count > elsewhere:
-                add_to(left_over, times(need.shape.request, count - elsewhere))
-        if not left_over:
-            return True
-        catalogues = (pool.catalogue for pool in state.pools)
-        return any(each.holding(left_over, each.cheaper_than_all([claim.type])) for each in catalogues)
-
-    def _room_for(self, need: Need) -> int:
-        if need not in self._room:
-            claims, now = self._state.claims, self._state.scheduler.now
-            room = need.room.items()
-            self._room[need] = sum(count for name, count in room if name not in claims or claims[name].quiet_at <= now)
-        return self._room[need]
+    room = state.room()
+    others = ~(room.set_of(claim.name) | room.booting | state.not_quiet())
+    left_over: Resource = {}
+    for batch in claim.batches():
+        shape, count = batch.template.shape, len(batch.pods)
+        nodes = room.levels.may_hold(shape.request, room.open_to(shape.constraints) & others)
+        while count > 0 and nodes:
+            position = room.first_of(nodes)
+            nodes ^= 1 << position
+            count -= pods_per_node(shape.request, room.nodes[position].free, 0)
+        if count > 0:
+            add_to(left_over, times(shape.request, count))
+    if not left_over:
+        return True
+    return any(pool.catalogue.holding(left_over, pool.catalogue.cheaper_than_all([claim.type])) for pool in state.pools)

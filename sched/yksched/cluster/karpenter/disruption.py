@@ -96,7 +96,6 @@ class Disruptor(Copyable):
         self._version = state.version
         self._ripens_at = self._next_to_ripen()
         self._had_candidates = False
-        state.needs.trim()
         has_rested = self._try(_METHODS)
         self._has_missed_changes = has_rested and (is_different or self._has_missed_changes)
 

@@ -15,17 +15,18 @@ from typing import Final
 
 from yksched.cluster.karpenter.catalogue import Types, cost_of
 from yksched.cluster.karpenter.reasons import Hindrance, Launch, Obstacle
-from yksched.cluster.karpenter.state import Batch, Claim, Need, NodePool, State
-from yksched.resources import Resource, add_to, take_from, times
+from yksched.cluster.karpenter.state import Batch, Claim, NodePool, State
+from yksched.resources import Resource, add_to, take_from
 from yksched.scenario.nodes import NodeType
-from yksched.scheduler.predicates import constraint_veto, pods_per_node
+from yksched.scheduler.predicates import pods_per_node
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
+from yksched.sharing import Copyable
 
 _order_of: Final = attrgetter("order")
 
 
-class Place:
+class Place(Copyable):
     """A node that a plan puts pods on. A new one has no name yet."""
 
     def __init__(self, name: str) -> None:
@@ -66,9 +67,9 @@ class NewNode(Place):
     def type(self) -> NodeType:
         return self.pool.catalogue.cheapest(self.types)
 
-    def take(self, template: PodTemplate, need: Need) -> bool:
-        """Add one pod, if some type would still hold all."""
-        types = self.types & need.types[self.pool]
+    def take(self, template: PodTemplate, suitable: Types) -> bool:
+        """Add one pod, if one of the types that suit it would still hold all."""
+        types = self.types & suitable
         if not types or not self.spread_allows(template, 1):
             return False
         requests = dict(self.requests)
@@ -77,7 +78,7 @@ class NewNode(Place):
         if not types:
             return False
         self.types, self.requests = types, requests
-        self._right_labels &= need.types[self.pool]
+        self._right_labels &= suitable
         self.pods += 1
         self.count(template, 1)
         return True
@@ -98,15 +99,6 @@ class NewNode(Place):
         )
 
 
-class _Search:
-    """How far the search for one kind of pod has come. A place that refused one such pod refuses all later ones."""
-
-    def __init__(self, nodes: Iterator[Node]) -> None:
-        self.nodes = nodes
-        self.node = next(nodes, None)
-        self.is_hopeless = False
-
-
 class Plan:
     """For the pods that were marked before `marked_before`, and those on tainted nodes.
 
@@ -121,15 +113,17 @@ class Plan:
         self._placed: list[tuple[Batch, Place | None, int]] = []
 
         self._state = state
-        self._without = {claim.name for claim in without}
-        self._booting = [claim.empty_node for _, claim in sorted(state.booting.items())]
-        self._searches: dict[tuple[object, bool], _Search] = {}
+        self._room = state.room()
+        self._levels = self._room.levels.copy()
+        self._without = sum(self._room.set_of(claim.name) for claim in without)
+        self._not_quiet = state.not_quiet() if without else 0
         self._limits_left = {pool: pool.limits_left() for pool in state.pools}
         self._nodes_left = {pool: pool.nodes_left() for pool in state.pools}
         for claim in without:
             limits_left, machine = self._limits_left[claim.pool], claim.type.whole_machine
             add_to(limits_left, {name: machine.get(name, 0) for name in limits_left})
             self._nodes_left[claim.pool] += 1
+        self._may_launch = {pool: self._types_within_bounds(pool) for pool in state.pools}
 
         self._moving = set(_batches_on(without))
         self._displaced = set(_batches_on(state.tainted.values()))
@@ -148,45 +142,44 @@ class Plan:
             yield place, list(islice(pods_left[batch], count))
 
     def _place(self, batch: Batch) -> None:
-        template, is_moving = batch.template, batch in self._moving
-        need = self._state.need_of(template.shape)
-        key = template if template.depends_on_pods else need, is_moving
-        search = self._searches.get(key)
-        if search is None:
-            search = self._searches[key] = _Search(self._old_nodes_for(need, is_moving))
-
-        count = len(batch.pods)
-        while count and search.node is not None:
-            count -= self._put_on_old_node(batch, search.node, count)
-            if count:
-                search.node = next(search.nodes, None)
-        if count and not search.is_hopeless:
-            count = self._put_on_new_nodes(batch, need, count)
-            search.is_hopeless = count > 0
+        is_moving = batch in self._moving
+        count = self._put_on_old_nodes(batch, is_moving)
+        if count and (self.new_nodes or any(self._may_launch.values())):
+            count = self._put_on_new_nodes(batch, count)
         if count:
             self._placed.append((batch, None, count))
             if is_moving or (self._without and batch in self._displaced):
                 self._stop(Hindrance.NO_PLACE, batch)
 
-    def _old_nodes_for(self, need: Need, is_moving: bool) -> Iterator[Node]:
-        """The pods of a node that might go are not moved to a node that is not quiet."""
-        claims, now = self._state.claims, self._state.scheduler.now
-        for node in need.nodes_with_room():
-            claim = claims.get(node.name)
-            if claim is None or not (node.name in self._without or (is_moving and claim.quiet_at > now)):
-                yield node
-        for node in self._booting:
-            if not constraint_veto(need.shape.constraints, node.name, node.labels, node.taints):
-                yield node
+    def _put_on_old_nodes(self, batch: Batch, is_moving: bool) -> int:
+        """Returns how many pods are left. Those of a node that might go are not moved to a node that is not quiet."""
+        room, shape, count = self._room, batch.template.shape, len(batch.pods)
+        nodes = room.open_to(shape.constraints) & ~self._without
+        if is_moving:
+            nodes &= ~self._not_quiet
+        if not self._state.is_plain:
+            nodes = self._levels.may_hold(shape.request, nodes)
+        while count and nodes:
+            position = room.first_of(nodes)
+            nodes ^= 1 << position
+            count -= self._put_on_old_node(batch, position, count)
+        return count
 
-    def _put_on_old_node(self, batch: Batch, node: Node, wanted: int) -> int:
+    def _put_on_old_node(self, batch: Batch, position: int, wanted: int) -> int:
         """Returns how many it took."""
-        template, request = batch.template, batch.template.shape.request
-        place = self.old_nodes.get(node.name) or OldNode(node)
-        count = place.spread_allows(template, min(wanted, pods_per_node(request, place.free, 0)))
+        template, request, node = batch.template, batch.template.shape.request, self._room.nodes[position]
+        place = self.old_nodes.get(node.name)
+        count = min(wanted, pods_per_node(request, place.free if place else node.free, 0))
+        if not count:
+            return 0
+        place = place or OldNode(node)
+        count = place.spread_allows(template, count)
         if count:
             self.old_nodes[node.name] = place
-            take_from(place.free, times(request, count))
+            for name, amount in request.items():
+                before = place.free.get(name, 0)
+                after = place.free[name] = before - amount * count
+                self._levels.move(1 << position, name, before, after)
             place.count(template, count)
             self._placed.append((batch, place, count))
             if batch in self._moving:
@@ -195,16 +188,17 @@ class Plan:
                     self._stop(Hindrance.BOOTING_NODE, batch)
         return count
 
-    def _put_on_new_nodes(self, batch: Batch, need: Need, count: int) -> int:
+    def _put_on_new_nodes(self, batch: Batch, count: int) -> int:
         """The one with the fewest pods is tried first. Returns how many pods are left without a place."""
+        suitable = {pool: pool.suitable_types(batch.template.shape) for pool in self._state.pools}
         heap = [(node.pods, position) for position, node in enumerate(self.new_nodes)]
         heapify(heap)
         while count and not self.obstacle:
             if heap:
                 position = heappop(heap)[1]
-                if not self.new_nodes[position].take(batch.template, need):
+                if not self.new_nodes[position].take(batch.template, suitable[self.new_nodes[position].pool]):
                     continue
-            elif self._open_node(batch, need, count):
+            elif self._open_node(batch, suitable, count):
                 position = len(self.new_nodes) - 1
             else:
                 break
@@ -214,19 +208,24 @@ class Plan:
             count -= 1
         return count
 
-    def _open_node(self, batch: Batch, need: Need, pods_left: int) -> bool:
+    def _open_node(self, batch: Batch, suitable: dict[NodePool, Types], pods_left: int) -> bool:
         """The largest type that it may become is taken off the pool's limits for the rest of the plan."""
-        pod = next(islice(batch.pods, len(batch.pods) - pods_left, None))
-        for pool, limits_left in self._limits_left.items():
-            node = NewNode(pool, pool.catalogue.within(limits_left), pod)
-            if self._nodes_left[pool] > 0 and node.take(batch.template, need):
+        for pool, types in self._may_launch.items():
+            if types & suitable[pool]:
+                node = NewNode(pool, types, next(islice(batch.pods, len(batch.pods) - pods_left, None)))
+                node.take(batch.template, suitable[pool])
+                limits_left = self._limits_left[pool]
                 take_from(limits_left, pool.catalogue.largest_machine(node.types, limits_left))
                 self._nodes_left[pool] -= 1
+                self._may_launch[pool] = self._types_within_bounds(pool)
                 self.new_nodes.append(node)
                 if self._without and len(self.new_nodes) > 1:
                     self.obstacle = Obstacle(Hindrance.SEVERAL_NODES)
                 return True
         return False
+
+    def _types_within_bounds(self, pool: NodePool) -> Types:
+        return pool.catalogue.within(self._limits_left[pool]) if self._nodes_left[pool] > 0 else 0
 
     def _stop(self, hindrance: Hindrance, batch: Batch) -> None:
         self.obstacle = self.obstacle or Obstacle(hindrance, next(reversed(batch.pods)))

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, Final
+from typing import Final
 
 from yksched.cluster.autoscaler import Pool, keeps_its_node
 from yksched.cluster.karpenter.catalogue import Catalogue, Types, cost_of
 from yksched.cluster.karpenter.reasons import Launch, Removal
-from yksched.constraints import Taint
+from yksched.cluster.karpenter.room import DISRUPTED, Nodes, Room
 from yksched.resources import Resource, add_to, left, take_from
 from yksched.scenario.nodes import NodeGroup, NodeType
-from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate, Shape
-from yksched.scheduler.state.nodes import Node, NodeCollection
+from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable, Shared
 from yksched.units import SECOND
 
-DISRUPTED: Final = Taint("karpenter.sh/disrupted", "", "NoSchedule")
 NOMINATION: Final = 20 * SECOND
 _EVENT_GAP: Final = 10 * SECOND  # A pod event that follows the last recorded one sooner is dropped.
 _PRIORITY_PER_POD: Final = 2**25  # A priority of this much makes a pod count double.
 _HEAVIEST_POD: Final = 10.0
-_MOST_SHAPES: Final = 2000  # That `Needs` keeps.
 
 
 class NodePool(Pool):
@@ -160,7 +156,9 @@ class State(Copyable):
         self.tainted: dict[str, Claim] = {}
         self.waiting: dict[tuple[PodTemplate, int, int], Batch] = {}  # The marked pods.
         self._batch_of: dict[str, Batch] = {}
-        self.needs = Needs()
+        self._room = Room()
+        self._not_quiet: Nodes = 0
+        self._not_quiet_as_of = -1, -1  # A version and a time.
         self.is_plain = not scheduler.shortcuts.skip_idle_cycles  # It then neither caches nor skips any work.
 
         self.changes = 0  # Whatever a plan or a removal depends on counts here, or in the version of the nodes.
@@ -180,6 +178,7 @@ class State(Copyable):
         """It is booting."""
         node_type = pool.members[name]
         self.claims[name] = self.booting[name] = Claim(pool.empty_node(name, node_type), pool, node_type, launch)
+        self._room.put(self.claims[name].empty_node, is_booting=True)
         pool.booting += 1
         add_to(pool.machines, node_type.whole_machine)
         self.notice_change()
@@ -202,6 +201,7 @@ class State(Copyable):
 
     def forget_node(self, name: str) -> None:
         self.notice_change()
+        self._room.remove(name)
         if claim := self.claims.pop(name, None):
             if self.tainted.pop(name, None):
                 claim.pool.tainted -= 1
@@ -240,64 +240,22 @@ class State(Copyable):
         if claim := self.claims.get(ask.node or ""):
             claim.discard(ask, self.scheduler.now)
 
-    def need_of(self, shape: Shape) -> Need:
+    def room(self) -> Room:
         """It is up to date."""
-        need = self.needs.of(shape, self.pools)
-        need.refresh(self.scheduler.nodes, afresh=self.is_plain)
-        return need
+        if self.is_plain:
+            self._room = Room()
+        if self._room.version < 0:
+            for claim in self.booting.values():
+                self._room.put(claim.empty_node, is_booting=True)
+        self._room.follow(self.scheduler.nodes)
+        return self._room
 
-
-class Need:
-    """Where pods of one shape could go. Only the nodes that have changed since the last time are looked at again."""
-
-    def __init__(self, shape: Shape, pools: Iterable[NodePool]) -> None:
-        self.shape = shape
-        self.types = {pool: pool.suitable_types(shape) for pool in pools}
-        self.room: dict[str, int] = {}  # How many such pods each ready node would take, if any.
-        self._version = -1
-        self._nodes: list[Node] = []
-
-    def nodes_with_room(self) -> list[Node]:
-        """By name."""
-        return self._nodes
-
-    def refresh(self, nodes: NodeCollection, *, afresh: bool) -> None:
-        if nodes.version == self._version:
-            return
-        request, constraints = self.shape.request, self.shape.constraints
-        for node in nodes.by_name.values() if afresh else nodes.changed_since(self._version):
-            count = pods_per_node(request, node.free, 0)
-            is_open = count and not node.cordoned and DISRUPTED not in node.taints
-            if is_open and not constraint_veto(constraints, node.name, node.labels, node.taints):
-                self.room[node.name] = count
-            else:
-                self.room.pop(node.name, None)
-        for name in self.room.keys() - nodes.by_name.keys():
-            del self.room[name]
-        self._nodes = [nodes.by_name[name] for name in sorted(self.room)]
-        self._version = nodes.version
-
-
-class Needs:
-    """One `Need` for all equal shapes, although the scheduler makes them anew for later apps."""
-
-    def __init__(self) -> None:
-        self._by_shape: dict[Shape, Need] = {}
-        self._by_value: dict[object, Need] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A checkpoint leaves them out."""
-        return Needs, ()
-
-    def of(self, shape: Shape, pools: list[NodePool]) -> Need:
-        need = self._by_shape.get(shape)
-        if need is None:
-            value = frozenset(shape.request.items()), shape.constraints
-            need = self._by_value.get(value) or Need(shape, pools)
-            self._by_shape[shape] = self._by_value[value] = need
-        return need
-
-    def trim(self) -> None:
-        if len(self._by_shape) > _MOST_SHAPES:
-            self._by_shape.clear()
-            self._by_value.clear()
+    def not_quiet(self) -> Nodes:
+        """Of the ready nodes."""
+        room, now = self.room(), self.scheduler.now
+        if self._not_quiet_as_of != (self.version, now):
+            self._not_quiet_as_of = self.version, now
+            self._not_quiet = sum(
+                room.set_of(name) for name, claim in self.claims.items() if now < claim.quiet_at < NEVER
+            )
+        return self._not_quiet
