@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from yksched.cluster.autoscaler import Pool, keeps_its_node
 from yksched.cluster.jobs import Fatal
+from yksched.cluster.karpenter.autoscaler import Karpenter, is_drained
+from yksched.cluster.karpenter.reasons import Method
+from yksched.cluster.karpenter.room import DISRUPTED
+from yksched.cluster.karpenter.state import NodePool
 from yksched.cluster.workload import Workload
 from yksched.decisions import Decision, Op
 from yksched.engine.simulation import Simulation
@@ -13,7 +18,7 @@ from yksched.resources import Resource, add_to, nonzero, total
 from yksched.scenario.model import Scenario
 from yksched.scenario.values import stem_of
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import NEVER
+from yksched.scheduler.state.asks import NEVER, Ask
 from yksched.scheduler.state.queues import Queue
 
 _DECISIONS_BETWEEN_AUDITS = 20  # An audit reads every pod. Books that are wrong seldom come right again.
@@ -30,6 +35,13 @@ class Invariant(StrEnum):
     RUNNING_COUNT = "the count of running pods is right"
     POOL_MEMBERS = "a pool's members are its nodes in the cluster, and those that boot"
     POOL_MAXIMUM = "a pool grows only within its maximum"
+    POOL_BOOKS = "a pool's limits count the machines of its members, but for those that are tainted"
+    CLAIM_PODS = "Karpenter knows which pods of each node would need another"
+    TAINTS_WITHIN_BUDGET = "nodes are tainted only within their pool's budget"
+    TAINTS_CANDIDATES = "a node is tainted only if it has no protected pod, and is empty or may be consolidated"
+    REPLACEMENT_IS_CHEAPER = "a replacement costs less than the nodes that it replaces"
+    TAINT_KEEPS_PODS_OFF = "a pod is placed on a tainted node only if it tolerates the taint"
+    EVICTS_FROM_TAINTED = "only pods that may be evicted are, from a tainted node whose replacement is ready"
     SUBMITTED_IN_TURN = (
         "an app is submitted only once all those that it comes after have finished, and its delay is over"
     )
@@ -54,7 +66,7 @@ def first_violation(scenario: Scenario) -> Violation | None:
         if simulation.decision_count >= audit_at or simulation.finished:
             audit_at = simulation.decision_count + _DECISIONS_BETWEEN_AUDITS
             broken += [*_audit_usage(simulation), *_audit_nodes(simulation), *_audit_pools(simulation)]
-            broken += _audit_jobs(simulation.workload)
+            broken += [*_audit_jobs(simulation.workload), *_audit_karpenter(simulation.workload)]
         if broken:
             return Violation(*broken[0], simulation.now)
     return None
@@ -66,8 +78,10 @@ _Broken = Iterator[tuple[Invariant, str]]
 def _check_decision(simulation: Simulation, decision: Decision, started: set[str]) -> _Broken:
     if decision.op is Op.SCALE_UP:
         pool = simulation.workload.autoscaler.pool_of[decision.node or ""]
-        if pool.spare_nodes() < 0:
+        if _is_above_its_bounds(pool, decision.node or ""):
             yield Invariant.POOL_MAXIMUM, pool.spec.name
+    if decision.op in (Op.TAINT, Op.EVICT):
+        yield from _check_removal(simulation.workload, decision)
     if decision.op in (Op.ACCEPT, Op.REJECT) and not _has_its_turn(simulation, decision.subject):
         yield Invariant.SUBMITTED_IN_TURN, decision.subject
     if decision.op is not Op.ALLOCATE:
@@ -82,12 +96,65 @@ def _check_decision(simulation: Simulation, decision: Decision, started: set[str
     if failure and failure.cause is not Fatal.DRIVER:  # A driver owns only the pods that came after it.
         yield Invariant.FAILED_STARTS_NOTHING, ask.name
     wanted = nonzero(ask.request)
-    free = simulation.scheduler.nodes.by_name[decision.node or ""].free
-    if any(free.get(name, -1) < 0 for name in wanted):
+    node = simulation.scheduler.nodes.by_name[decision.node or ""]
+    if any(node.free.get(name, -1) < 0 for name in wanted):
         yield Invariant.NODE_HAS_ROOM, ask.name
+    if DISRUPTED in node.taints and is_drained(ask):
+        yield Invariant.TAINT_KEEPS_PODS_OFF, ask.name
     for queue in ask.app.queue.lineage:
         if any(queue.usage.get(name, 0) > most for name, most in (queue.maximum or {}).items() if name in wanted):
             yield Invariant.QUEUE_HAS_ROOM, ask.name
+
+
+def _is_above_its_bounds(pool: Pool, new_node: str) -> bool:
+    if not isinstance(pool, NodePool):
+        return pool.spare_nodes() < 0
+    machine = pool.members[new_node].whole_machine
+    return pool.nodes_left() < 0 or any(rest < 0 for name, rest in pool.limits_left().items() if machine.get(name))
+
+
+def _check_removal(workload: Workload, decision: Decision) -> _Broken:
+    assert isinstance(workload.autoscaler, Karpenter)
+    claims = workload.autoscaler.state.claims
+    claim = claims[decision.node or ""]
+    removal, pool = claim.removal, claim.pool
+    if decision.op is Op.EVICT:
+        is_too_early = removal is None or removal.replacement in workload.autoscaler.booting
+        if is_too_early or not _is_evictable(workload, workload.pods[decision.subject]):
+            yield Invariant.EVICTS_FROM_TAINTED, decision.subject
+        return
+    assert removal is not None
+    is_empty = removal.method is Method.EMPTY
+    if pool.tainted > pool.budget(empty=is_empty):
+        yield Invariant.TAINTS_WITHIN_BUDGET, pool.spec.name
+    pods = _staying_pods(workload, claim.name)
+    may_evict = not any(map(keeps_its_node, pods)) if is_empty else pool.bounds.consolidate
+    if not (may_evict and pool.bounds.lets_nodes_go and all(_is_evictable(workload, ask) for ask in pods)):
+        yield Invariant.TAINTS_CANDIDATES, claim.name
+    if removal.price is not None and removal.new_price is not None and removal.new_price >= removal.price:
+        yield Invariant.REPLACEMENT_IS_CHEAPER, claim.name
+
+
+def _is_evictable(workload: Workload, ask: Ask) -> bool:
+    return workload.jobs[ask.app.id].groups[ask.template.group].spec.evictable
+
+
+def _staying_pods(workload: Workload, node: str) -> list[Ask]:
+    pods = workload.scheduler.nodes.by_name[node].pods.values()
+    return [ask for ask in pods if ask.started and not ask.leaving and ask.name not in workload.deleted]
+
+
+def _audit_karpenter(workload: Workload) -> _Broken:
+    if not isinstance(workload.autoscaler, Karpenter):
+        return
+    state = workload.autoscaler.state
+    for pool in state.pools:
+        counted = total(each.whole_machine for name, each in pool.members.items() if name not in state.tainted)
+        if nonzero(pool.machines) != nonzero(counted):
+            yield Invariant.POOL_BOOKS, pool.spec.name
+    for name in sorted(state.claims.keys() - state.booting.keys()):
+        if state.claims[name].pods.keys() != {ask.name for ask in _staying_pods(workload, name) if keeps_its_node(ask)}:
+            yield Invariant.CLAIM_PODS, name
 
 
 def _has_its_turn(simulation: Simulation, app_id: str) -> bool:

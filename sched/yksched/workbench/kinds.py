@@ -1,4 +1,4 @@
-"""Gives a generated scenario Spark's stages, pipelines, ranks and apps that can fail.
+"""Gives a generated scenario Spark's stages, pipelines, ranks, apps that can fail, and Karpenter's pools.
 
 They draw on chances of their own, so most seeds keep their plain scenario, and a new kind changes few others.
 """
@@ -92,4 +92,51 @@ def _failures(scenario: Data, dice: _Dice) -> None:
     scenario["events"].append({"at": dice.time(0.6), "remove_node": "big-0"})
 
 
-_KINDS: tuple[Callable[[Data, _Dice], None], ...] = (_spark, _pipelines, _ranks, _failures)
+def _karpenter(scenario: Data, dice: _Dice) -> None:
+    """Most of the fixed nodes become a pool, so that events and required nodes name that pool's nodes."""
+    scenario["autoscaler"] = "karpenter"
+    big, small, gpu, *_ = scenario["nodes"]
+    big |= _node_pool(big.pop("capacity"), dice)
+    scenario["nodes"] = [big, small, gpu]
+    if dice.chance(40):
+        second = {"name": "pool", "count": 0} | _node_pool(gpu["capacity"], dice)
+        scenario["nodes"].insert(dice.one_of(0, 1), second | {key: gpu[key] for key in gpu.keys() & {"taints"}})
+    for event in scenario["events"]:
+        if event.get("add_nodes", {}).get("name", "").startswith("big-"):  # Only the pool may make such a name.
+            event["add_nodes"]["name"] = "late"
+    if dice.chance(20):
+        scenario["events"].append({"at": dice.time(0.6), "resize_pool": {"name": "big", "limits": _limits(dice)}})
+    for app in scenario["apps"]:
+        for pods in (*app["pods"], *app.get("gang", {}).get("task_groups", ())):
+            pods["evictable"] = dice.chance(85)
+
+
+def _node_pool(capacity: Data, dice: _Dice) -> Data:
+    """The nodes that it starts with are of the first type."""
+    sizes = [dice.one_of(8, 16, 32), *dice.random.sample((2, 4, 6, 12), dice.one_of(0, 2, 4))]
+    has_prices = dice.chance(85)
+    types = [
+        {
+            "name": f"m{cores}",
+            "capacity": capacity | {"vcore": cores},
+            "price": cores * dice.one_of(4, 5) / 100 if has_prices else None,
+            "labels": {"zone": dice.one_of("a", "b")},
+        }
+        for cores in sizes
+    ]
+    autoscale = {
+        "max": dice.one_of(6, 12, 100),
+        "boot": dice.one_of("0s", dice.time(0.1), dice.time(0.1)),
+        "idle": dice.one_of("0s", "0s", "0s", dice.time(0.2), dice.time(0.2), "never"),
+        "limits": dice.one_of({}, _limits(dice)),
+        "consolidate": dice.chance(85),
+        "budget": dice.one_of("10%", "100%", "100%", "100%", 2, 0),
+    }
+    return {"types": types, "autoscale": autoscale, "occupied": dice.one_of({}, {}, {"vcore": "500m"})}
+
+
+def _limits(dice: _Dice) -> Data:
+    return {"vcore": dice.one_of(10, 24, 48, 96)}
+
+
+_KINDS: tuple[Callable[[Data, _Dice], None], ...] = (_spark, _pipelines, _ranks, _failures, _karpenter)

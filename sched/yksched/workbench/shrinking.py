@@ -152,7 +152,7 @@ class Shrinker:
                 self._simplify(entry)
         elif key == "members":
             self._lower_count(place)
-        elif key in _TIME_KEYS and isinstance(value, str) and not set(place) & set(_CONFIG_KEYS):
+        elif key in _TIME_KEYS and isinstance(value, str) and value != "never" and not set(place) & set(_CONFIG_KEYS):
             self._lower_time(place)
 
     def _remove_idle_queues(self) -> None:

@@ -33,29 +33,29 @@ class Karpenter(Autoscaler):
     def __init__(self, groups: Iterable[NodeGroup], scheduler: Scheduler) -> None:
         pools = [NodePool(group) for group in groups]
         super().__init__(pools, scheduler, SECOND)
-        self._state = State(pools, scheduler)
-        self._provisioner = Provisioner(self._state)
-        self._disruptor = Disruptor(self._state)
+        self.state = State(pools, scheduler)
+        self._provisioner = Provisioner(self.state)
+        self._disruptor = Disruptor(self.state)
         for pool in pools:
             for name in pool.members:
-                self._state.add_claim(pool, name, None)
-                self._state.note_ready(name)
+                self.state.add_claim(pool, name, None)
+                self.state.note_ready(name)
 
     def take_turn(self, workload: Workload) -> None:
         if plan := self._provisioner.plan_if_due():
             for node in plan.new_nodes:
                 self._launch(workload, node, ())
         self._disruptor.take_turn(lambda choice, removal: self._begin_removal(workload, choice, removal))
-        drained_at = min([self._drain(workload, claim) for claim in list(self._state.tainted.values())], default=NEVER)
+        drained_at = min([self._drain(workload, claim) for claim in list(self.state.tainted.values())], default=NEVER)
         self.deadline = min(drained_at, self._provisioner.end_turn(), self._disruptor.deadline())
 
     def _launch(self, workload: Workload, node: NewNode, replaces: tuple[str, ...]) -> str:
         name = self.request_node(workload, node.pool, node.type, node.first_pod)
-        self._state.add_claim(node.pool, name, node.launch(replaces))
+        self.state.add_claim(node.pool, name, node.launch(replaces))
         return name
 
     def _begin_removal(self, workload: Workload, choice: Choice, removal: Removal) -> None:
-        state, now = self._state, self.scheduler.now
+        state, now = self.state, self.scheduler.now
         for name in state.claims.keys() & choice.nominated:
             state.claims[name].nominated_until = now + NOMINATION
         replacement = self._launch(workload, choice.replacement, removal.nodes) if choice.replacement else None
@@ -76,59 +76,59 @@ class Karpenter(Autoscaler):
             return NEVER
         claim.draining_since = min(claim.draining_since, now)
         for name, ask in sorted(claim.pods.items()):
-            if _is_drained(ask) and name not in claim.protected:
+            if is_drained(ask) and name not in claim.protected:
                 workload.evict(ask)
         if now < claim.draining_since + _SHORTEST_DRAIN:
             return claim.draining_since + _SHORTEST_DRAIN
-        if not any(map(_is_drained, self.scheduler.nodes.by_name[claim.name].pods.values())):
+        if not any(map(is_drained, self.scheduler.nodes.by_name[claim.name].pods.values())):
             self.remove_node(workload, claim.name)
         return NEVER
 
     # What it is told
 
     def note_mark(self, ask: Ask) -> None:
-        self._state.start_waiting(ask)
+        self.state.start_waiting(ask)
         self._provisioner.add_trigger()
 
     def note_start(self, ask: Ask, *, is_evictable: bool) -> None:
         if ask.marked:
             self._stop_waiting(ask)
-        self._state.note_start(ask, is_protected=not is_evictable)
+        self.state.note_start(ask, is_protected=not is_evictable)
 
     def note_leaving(self, ask: Ask) -> None:
-        self._state.note_leaving(ask)
+        self.state.note_leaving(ask)
 
     def note_end(self, ask: Ask, *, is_deleted: bool) -> None:
         if ask.marked:
             self._stop_waiting(ask)
-        self._state.note_leaving(ask)
+        self.state.note_leaving(ask)
         if is_deleted:
-            self._state.notice_change()
+            self.state.notice_change()
 
     def _stop_waiting(self, ask: Ask) -> None:
-        marked_at = self._state.stop_waiting(ask)
+        marked_at = self.state.stop_waiting(ask)
         if marked_at is not None:
             self._provisioner.remove_trigger(marked_at)
 
     def join(self, workload: Workload, name: str) -> None:
         super().join(workload, name)
-        self._state.note_ready(name)
+        self.state.note_ready(name)
 
     def forget_node(self, name: str) -> None:
         super().forget_node(name)
-        claim = self._state.tainted.get(name)
+        claim = self.state.tainted.get(name)
         if claim and claim.removal:
             self._provisioner.remove_trigger(claim.removal.tainted_at or 0)
-        self._state.forget_node(name)
+        self.state.forget_node(name)
 
     def resize_pool(self, change: ResizePool) -> None:
         super().resize_pool(change)
-        self._state.notice_change()
+        self.state.notice_change()
 
     # Explanations
 
     def explain_pods(self) -> dict[str, PodOutlook]:
-        plan = Plan(self._state, NEVER)
+        plan = Plan(self.state, NEVER)
         at_place = self._outlooks_at(plan)
         outlooks: dict[str, PodOutlook] = {}
         for place, pods in plan.placements():
@@ -142,7 +142,7 @@ class Karpenter(Autoscaler):
     def _outlooks_at(self, plan: Plan) -> dict[Place, PodOutlook]:
         outlooks: dict[Place, PodOutlook] = {}
         for name, place in plan.old_nodes.items():
-            if claim := self._state.booting.get(name):
+            if claim := self.state.booting.get(name):
                 outlooks[place] = PodOutlook(name, claim.pool, self.requests[name].ready_at, True, claim.type.name)
             else:
                 outlooks[place] = PodOutlook(name)
@@ -155,12 +155,12 @@ class Karpenter(Autoscaler):
         return outlooks
 
     def explain_node(self, name: str) -> PoolNode | None:
-        claim = self._state.claims.get(name)
+        claim = self.state.claims.get(name)
         if claim is None:
             return None
         stay, until = self._stay_of(claim)
         chosen = self._disruptor.chosen if stay is Stay.SECOND_LOOK else None
-        placements = Plan(self._state, NEVER).placements() if stay is Stay.EXPECTED_PODS else iter(())
+        placements = Plan(self.state, NEVER).placements() if stay is Stay.EXPECTED_PODS else iter(())
         found = PoolNode(
             node=name,
             pool=claim.pool.spec.name,
@@ -181,14 +181,14 @@ class Karpenter(Autoscaler):
             return evolve(found, stay=Stay.NOMINATED)
         if stay not in (Stay.ITS_TURN, Stay.BUDGET) or not claim.pods:
             return found
-        verdict = judge(self._state, [claim])
+        verdict = judge(self.state, [claim])
         if isinstance(verdict, Obstacle):
             return evolve(found, stay=Stay.NO_SAVING, obstacle=verdict, budget=None)
         rests_until = self._disruptor.rests_until() if stay is Stay.ITS_TURN else None
         return found if rests_until is None else evolve(found, stay=Stay.RESTING, until=rests_until)
 
     def idleness(self, name: str) -> Idleness | None:
-        claim = self._state.claims.get(name)
+        claim = self.state.claims.get(name)
         if claim is None or name in self.booting:
             return None
         found = self._stay_of(claim)
@@ -220,5 +220,5 @@ class Karpenter(Autoscaler):
         return Idleness(Stay.BUDGET if going >= pool.budget(empty=not claim.pods) else Stay.ITS_TURN)
 
 
-def _is_drained(ask: Ask) -> bool:
+def is_drained(ask: Ask) -> bool:
     return keeps_its_node(ask) and ask.template.shape.constraints.untolerated((DISRUPTED,)) is not None
