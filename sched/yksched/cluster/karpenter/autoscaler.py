@@ -181,7 +181,7 @@ class Karpenter(Autoscaler):
             return evolve(found, stay=Stay.NOMINATED)
         if stay not in (Stay.ITS_TURN, Stay.BUDGET) or not claim.pods:
             return found
-        verdict = judge(self.state, [claim])
+        verdict = judge(self.state, [claim], explains=True)
         if isinstance(verdict, Obstacle):
             return evolve(found, stay=Stay.NO_SAVING, obstacle=verdict, budget=None)
         rests_until = self._disruptor.rests_until() if stay is Stay.ITS_TURN else None

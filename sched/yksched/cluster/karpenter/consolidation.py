@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 from yksched.cluster.karpenter.catalogue import cost_of
 from yksched.cluster.karpenter.packing import NewNode, Plan
-from yksched.cluster.karpenter.reasons import Hindrance, Obstacle
+from yksched.cluster.karpenter.reasons import Obstacle
 from yksched.cluster.karpenter.state import Claim, NodePool, State
 from yksched.resources import Resource, add_to, times
 from yksched.scheduler.predicates import pods_per_node
@@ -26,25 +26,19 @@ class Choice(NamedTuple):
     nominated: tuple[str, ...] = ()  # Those, and the nodes on which the same plan put waiting pods.
 
 
-def judge(state: State, claims: Sequence[Claim]) -> Choice | Obstacle:
-    plan = Plan(state, NEVER, without=claims)
+def judge(state: State, claims: Sequence[Claim], *, explains: bool = False) -> Choice | Obstacle:
+    plan = Plan(state, NEVER, without=claims, explains=explains)
     if plan.obstacle:
         return plan.obstacle
-    node = next(iter(plan.new_nodes), None)
-    if node:
-        cheaper = node.types & node.pool.catalogue.cheaper_than_all([claim.type for claim in claims])
-        if not cheaper:
-            return Obstacle(Hindrance.NOT_CHEAPER, type=node.type.name, price=node.type.price)
-        node.types = cheaper
-    return Choice(claims, node, tuple(sorted(plan.destinations)), tuple(plan.old_nodes))
+    return Choice(claims, next(iter(plan.new_nodes), None), tuple(sorted(plan.destinations)), tuple(plan.old_nodes))
 
 
 def still_holds(state: State, choice: Choice) -> bool:
     """Whether a fresh plan comes to the same: no new node, or one that may be of all the same types."""
-    plan = Plan(state, NEVER, without=choice.claims)
-    if plan.obstacle:
+    fresh = judge(state, choice.claims)
+    if isinstance(fresh, Obstacle):
         return False
-    old, new = choice.replacement, next(iter(plan.new_nodes), None)
+    old, new = choice.replacement, fresh.replacement
     if old is None or new is None:
         return old is new
     return old.pool is new.pool and not old.types & ~new.types

@@ -7,23 +7,20 @@ fills the largest type before a second node opens. Price comes in only at the en
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import islice
-from operator import attrgetter
-from typing import Final
 
 from yksched.cluster.karpenter.catalogue import Types, cost_of
 from yksched.cluster.karpenter.reasons import Hindrance, Launch, Obstacle
-from yksched.cluster.karpenter.state import Batch, Claim, NodePool, State
+from yksched.cluster.karpenter.state import Batch, Claim, NodePool, State, order_of
 from yksched.resources import Resource, add_to, take_from
 from yksched.scenario.nodes import NodeType
 from yksched.scheduler.predicates import pods_per_node
 from yksched.scheduler.state.asks import Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
 from yksched.sharing import Copyable
-
-_order_of: Final = attrgetter("order")
 
 
 class Place(Copyable):
@@ -102,10 +99,13 @@ class NewNode(Place):
 class Plan:
     """For the pods that were marked before `marked_before`, and those on tainted nodes.
 
-    With `without`, it judges the removal of those nodes, and stops at the first `obstacle`.
+    With `without`, it judges the removal of those nodes, and stops at the first `obstacle`. A new node that can no
+    longer be cheaper than they are is one at once, unless the plan `explains`, and so must find the node's type.
     """
 
-    def __init__(self, state: State, marked_before: int, without: Sequence[Claim] = ()) -> None:
+    def __init__(
+        self, state: State, marked_before: int, without: Sequence[Claim] = (), *, explains: bool = False
+    ) -> None:
         self.old_nodes: dict[str, OldNode] = {}  # Those that it puts pods on.
         self.new_nodes: list[NewNode] = []
         self.destinations: set[str] = set()  # The old nodes that take pods of those that it does without.
@@ -125,13 +125,22 @@ class Plan:
             self._nodes_left[claim.pool] += 1
         self._may_launch = {pool: self._types_within_bounds(pool) for pool in state.pools}
 
+        old_types = [claim.type for claim in without]
+        self._cheaper = {pool: pool.catalogue.cheaper_than_all(old_types) for pool in state.pools if without}
+        self._stops_at_price = bool(without) and not (explains or state.is_plain)
+
         self._moving = set(_batches_on(without))
         self._displaced = set(_batches_on(state.tainted.values()))
-        waiting = [batch for batch in state.waiting.values() if batch.marked_at < marked_before]
-        for batch in sorted([*waiting, *self._displaced, *self._moving], key=_order_of):
-            self._place(batch)
-            if self.obstacle:
-                break
+        batches = state.waiting.copy()
+        for batch in (*self._displaced, *self._moving):
+            insort(batches, batch, key=order_of)
+        for batch in batches:
+            if batch.marked_at < marked_before:
+                self._place(batch)
+                if self.obstacle:
+                    return
+        if without and self.new_nodes:
+            self._keep_cheaper_types(self.new_nodes[0])
 
     def placements(self) -> Iterator[tuple[Place | None, list[Ask]]]:
         """The pods, in the order in which they were placed. Some may have no place."""
@@ -206,6 +215,8 @@ class Plan:
             heappush(heap, (node.pods, position))
             self._placed.append((batch, node, 1))
             count -= 1
+            if self._stops_at_price and not node.types & self._cheaper[node.pool]:
+                self._keep_cheaper_types(node)
         return count
 
     def _open_node(self, batch: Batch, suitable: dict[NodePool, Types], pods_left: int) -> bool:
@@ -226,6 +237,12 @@ class Plan:
 
     def _types_within_bounds(self, pool: NodePool) -> Types:
         return pool.catalogue.within(self._limits_left[pool]) if self._nodes_left[pool] > 0 else 0
+
+    def _keep_cheaper_types(self, node: NewNode) -> None:
+        if cheaper := node.types & self._cheaper[node.pool]:
+            node.types = cheaper
+        elif self.obstacle is None:
+            self.obstacle = Obstacle(Hindrance.NOT_CHEAPER, type=node.type.name, price=node.type.price)
 
     def _stop(self, hindrance: Hindrance, batch: Batch) -> None:
         self.obstacle = self.obstacle or Obstacle(hindrance, next(reversed(batch.pods)))

@@ -20,11 +20,11 @@ _MOST_CONSTRAINTS: Final = 200  # Whose nodes are kept.
 
 
 def _level(amount: int) -> int:
-    """A scale with four levels for each doubling. A larger amount never has a lower level."""
-    if amount < 8:
+    """A scale with eight levels for each doubling. A larger amount never has a lower level."""
+    if amount < 16:
         return max(0, amount)
-    dropped_bits = amount.bit_length() - 3
-    return 4 * dropped_bits + (amount >> dropped_bits)
+    dropped_bits = amount.bit_length() - 4
+    return 8 * dropped_bits + (amount >> dropped_bits)
 
 
 class Levels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, insort
 from typing import Final
 
 from yksched.cluster.autoscaler import Pool, keeps_its_node
@@ -82,6 +83,10 @@ class Batch(Copyable):
         self.order = -request.get("vcore", 0), -request.get("memory", 0), first.created, first.name
 
 
+def order_of(batch: Batch) -> tuple[int, int, int, str]:
+    return batch.order
+
+
 class Claim(Copyable):
     """A node of a pool, from its request until it has gone."""
 
@@ -154,7 +159,8 @@ class State(Copyable):
         self.claims: dict[str, Claim] = {}
         self.booting: dict[str, Claim] = {}
         self.tainted: dict[str, Claim] = {}
-        self.waiting: dict[tuple[PodTemplate, int, int], Batch] = {}  # The marked pods.
+        self.waiting: list[Batch] = []  # The marked pods, in the order of a plan.
+        self._by_key: dict[tuple[PodTemplate, int, int], Batch] = {}
         self._batch_of: dict[str, Batch] = {}
         self._room = Room()
         self._not_quiet: Nodes = 0
@@ -211,9 +217,10 @@ class State(Copyable):
     def start_waiting(self, ask: Ask) -> None:
         now = self.scheduler.now
         key = ask.template, ask.created, now
-        if key not in self.waiting:
-            self.waiting[key] = Batch(ask, now)
-        batch = self._batch_of[ask.name] = self.waiting[key]
+        if key not in self._by_key:
+            self._by_key[key] = Batch(ask, now)
+            insort(self.waiting, self._by_key[key], key=order_of)
+        batch = self._batch_of[ask.name] = self._by_key[key]
         batch.pods[ask.name] = ask
         self.changes += 1
 
@@ -224,7 +231,8 @@ class State(Copyable):
             return None
         del batch.pods[ask.name]
         if not batch.pods:
-            del self.waiting[batch.template, ask.created, batch.marked_at]
+            del self._by_key[batch.template, ask.created, batch.marked_at]
+            del self.waiting[bisect_left(self.waiting, batch.order, key=order_of)]
         return batch.marked_at
 
     def note_start(self, ask: Ask, *, is_protected: bool) -> None:
