@@ -1,8 +1,12 @@
 import pytest
 
 from tests.support.building import app, node, pods, scenario
+from tests.support.karpenter import job, keys, pool
 from tests.workbench.bugs import BUGS
 from yksched import RELEASES, Op, Simulation, load_scenario, scenario_from_data
+from yksched.cluster.karpenter import disruption
+from yksched.cluster.karpenter.catalogue import Catalogue
+from yksched.cluster.karpenter.state import Claim
 from yksched.decisions import Cause
 from yksched.scheduler import allocations
 from yksched.workbench.generator import SMALL, generate
@@ -85,7 +89,7 @@ def test_what_could_not_be_tried_is_no_pass(ykui, write):
 def test_the_scenarios_reach_every_kind_of_decision():
     runs = (Simulation(scenario_from_data(generate(seed, SMALL))).run() for seed in range(150))
     decisions = [decision for run in runs for decision in run]
-    assert set(Op) - {decision.op for decision in decisions} == {Op.REJECT_CONFIG, Op.TAINT, Op.EVICT}
+    assert set(Op) - {decision.op for decision in decisions} == {Op.REJECT_CONFIG}
     assert Cause.DISPLACED_BY_PREEMPTOR in {decision.cause for decision in decisions}
 
 
@@ -101,7 +105,7 @@ def test_the_scenarios_reach_every_kind_of_decision():
     ],
 )
 def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
-    pool = node("pool", 4, count=1, autoscale={"max": 1})
+    fixed = node("pool", 4, count=1, autoscale={"max": 1})
     finish = Simulation._finish
 
     def spoil_and_finish(run):
@@ -109,4 +113,22 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
         return finish(run)
 
     monkeypatch.setattr(Simulation, "_finish", spoil_and_finish)
-    assert first_violation(scenario(nodes=[pool], apps=[app("x", pods("p", 1))])).invariant is invariant
+    assert first_violation(scenario(nodes=[fixed], apps=[app("x", pods("p", 1))])).invariant is invariant
+
+
+@pytest.mark.parametrize(
+    ("invariant", "owner", "name", "fault"),
+    [
+        (Invariant.TAINTS_WITHIN_BUDGET, disruption, "_within_budgets", lambda method, claims: list(claims)),
+        (Invariant.TAINTS_CANDIDATES, Claim, "may_go_at", lambda claim: 2**62 if claim.removal else claim.quiet_at),
+        (Invariant.REPLACEMENT_IS_CHEAPER, Catalogue, "cheaper_than_all", lambda catalogue, old: catalogue.all),
+        (Invariant.CLAIM_PODS, Claim, "discard", lambda claim, ask, now: None),
+    ],
+)
+def test_a_fault_in_karpenter_breaks_its_invariant(invariant, owner, name, fault, monkeypatch):
+    """Two nodes are empty, one has a protected pod, and one a pod that fills it until 200 s."""
+    apps = [job("x", 1, evictable=False, running_on="work-3"), job("y", 2, duration="200s", running_on="work-0")]
+    built = scenario(**keys(pool(2, 2, 2, 16, sizes=(2, 16), consolidate=True), apps=apps))
+    assert first_violation(built) is None
+    monkeypatch.setattr(owner, name, fault)
+    assert first_violation(built).invariant is invariant
