@@ -177,7 +177,9 @@ class _Question:
             _say_state(app, clock(profile.until), state, past)
         with _trying_changes():
             remedies = (
-                find_app_remedies(self.time_machine, target, profile, self.budget) if self.budget else _untried(0)
+                find_app_remedies(self.time_machine, target, profile, self.budget, last=app)
+                if self.budget
+                else _untried(0)
             )
         if self.as_json:
             facts = life_json(profile, app=app) | job_json(simulation, app, profile.until) | chain_json(chain, target)

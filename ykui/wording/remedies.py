@@ -9,7 +9,7 @@ from yksched.cluster.defaults import DEFAULT_POD_SLOTS, POD_SLOTS
 from yksched.config.model import ANYONE
 from yksched.explain.remedies.candidates import AllowUser, EndApp, PackNodes, TurnOnPreemption
 from yksched.explain.remedies.limit_changes import RaiseUserLimit
-from yksched.explain.remedies.model import Change, LaterFix, Loss, Remedies, Remedy
+from yksched.explain.remedies.model import Change, Finish, LaterFix, Loss, Remedies, Remedy
 from yksched.explain.remedies.node_changes import AddNodes, EnlargeNode, RaisePoolLimits, ResizePool, Uncordon
 from yksched.explain.remedies.queue_changes import AllowMoreApps, QueueChange, RaiseGuarantee, RaiseMaximum, SetProperty
 from yksched.resources import Resource
@@ -35,7 +35,8 @@ def remedy_lines(remedies: Remedies, clock: Clock) -> list[str]:
     lines = []
     for number, remedy in enumerate(remedies.found, 1):
         change = what_to_change(remedy, remedies.t, clock)
-        lines.append(f"{number}. {change} {_outcome(remedy, remedies, clock)} {_who_pays(remedy, clock)}")
+        outcome = _outcome(remedy, remedies, clock) + _finish(remedy.finish, clock)
+        lines.append(f"{number}. {change} {outcome} {_who_pays(remedy, clock)}")
         if command := _edit_command(remedy):
             lines.append(f"     {command}")
     if not remedies.done:
@@ -79,6 +80,7 @@ def _remedy_json(remedy: Remedy, now: int, clock: Clock) -> dict[str, Any]:
         "change": what_to_change(remedy, now, clock),
         "at": remedy.at,
         "starts_at": remedy.starts_at,
+        "finishes_at": remedy.finish.at if remedy.finish else None,
         "who_pays": _who_pays(remedy, clock),
         "losses": [asdict(loss) for loss in remedy.cost.losses],
         "events": [event_to_data(event) for event in remedy.events],
@@ -182,6 +184,16 @@ def _outcome(remedy: Remedy, remedies: Remedies, clock: Clock) -> str:
     return f"{subject.capitalize()} then starts {when}{ahead}."
 
 
+def _finish(finish: Finish | None, clock: Clock) -> str:
+    if finish is None:
+        return ""
+    sentence = f" With that, {finish.app} finishes at {clock(finish.at)}"
+    if finish.due is None:
+        return f"{sentence}."
+    margin = span(abs(finish.due - finish.at))
+    return f"{sentence}, {margin} late." if finish.at > finish.due else f"{sentence}, with {margin} to spare."
+
+
 def _who_pays(remedy: Remedy, clock: Clock) -> str:
     losses, end = remedy.cost.losses, clock(remedy.cost.until)
     prices = [*_own_prices(remedy), *map(_loss, losses[:_LOSSES_SHOWN])]
@@ -223,7 +235,10 @@ def _loss(loss: Loss) -> str:
         harms.append(f"{plural(loss.not_started, 'more pod')} still waiting")
     if loss.delayed:
         harms.append(f"{plural(loss.delayed, 'pod')} started up to {span(loss.longest_delay)} later")
-    return f"{loss.app} in {loss.queue} has {listing(harms)}"
+    results = [f"has {listing(harms)}"] if harms else []
+    if loss.finishes_later:
+        results.append(f"finishes {span(loss.finishes_later)} later")
+    return f"{loss.app} in {loss.queue} {' and '.join(results)}"
 
 
 def _none_helps(remedies: Remedies) -> str:

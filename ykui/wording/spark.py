@@ -12,28 +12,34 @@ _STAGES_SHOWN = 12
 def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
     if pace is None:
         return []
-    whole = pace.took or pace.alone
+    whole = sum(pace.parts.values())
     rows = [
         f"  {time / whole:>4.0%}  {span(time):>9}  {_brake_text(brake, pace)}" for brake, time in pace.parts.items()
     ]
-    if pace.took is None:
-        ended = f"{sum(life.has_ended for life in pace.stages)} of its {plural(len(pace.stages), 'stage')}"
-        lines = [f"It has ended {ended}. With all the room that it asks for, it takes {span(pace.alone)}:", *rows]
-        if losses := _losses(pace):
-            lines.append(f"So far it has lost {losses}.")
-    else:
-        lines = [_verdict(pace, pace.took), *rows]
+    lines = [_verdict(pace) if pace.is_done else _progress(pace), *rows]
+    if Brake.LOST_WORK not in pace.parts and (losses := _losses(pace)):
+        lines.append(f"It lost {losses}.")
     return section("What its time is due to", lines) + section("Its stages", _stage_rows(pace.stages, clock))
 
 
-def _verdict(pace: Pace, took: int) -> str:
-    if took == pace.alone:
-        sentence = f"It took {span(took)}, and more room would not shorten that."
+def _verdict(pace: Pace) -> str:
+    if pace.took == pace.alone:
+        sentence = f"It took {span(pace.took)}, and more room would not shorten that."
     else:
-        sentence = f"It took {span(took)}. With all the room that it asks for, it takes {span(pace.alone)}."
+        sentence = f"It took {span(pace.took)}. With all the room that it asks for, it takes {span(pace.alone)}."
     if next(iter(pace.parts), None) is Brake.CHAIN:
         sentence += " The largest part is its own longest chain, which more executors would not shorten."
     return sentence
+
+
+def _progress(pace: Pace) -> str:
+    ended = f"{sum(life.has_ended for life in pace.stages):,} of its {plural(len(pace.stages), 'stage')}"
+    whole = f"With all the room that it asks for, the whole job takes {span(pace.alone)}"
+    if pace.took <= pace.alone:
+        return f"In {span(pace.took)} it has ended {ended}. {whole}:"
+    return (
+        f"In {span(pace.took)} it has ended {ended}. {whole}, so it has lost at least {span(pace.took - pace.alone)}."
+    )
 
 
 def _brake_text(brake: Brake, pace: Pace) -> str:
@@ -114,6 +120,7 @@ def pace_json(pace: Pace | None) -> dict[str, Any]:
     ]
     facts = {
         "took_ms": pace.took,
+        "done": pace.is_done,
         "alone_ms": pace.alone,
         "due_to": pace.parts,
         "chain": [stage.name for stage in pace.chain],

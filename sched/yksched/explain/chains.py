@@ -59,7 +59,7 @@ def _link(job: Job, profile: WaitProfile, now: int, delay: int) -> Link:
     waited = time_covered(waits)
     setback = time_covered([(start, end) for group, start, end in lost if group not in keep_their_work])
     pace = pace_of(profile, job.id)
-    if pace and pace.took is not None and job.submit_at + pace.took <= now:  # It works while some of its pods wait.
+    if pace and pace.is_done and job.submit_at + pace.took <= now:  # It works while some of its pods wait.
         waited, setback = pace.parts.get(Brake.ROOM, 0), pace.parts.get(Brake.LOST_WORK, 0)
     return Link(
         app=job.id,

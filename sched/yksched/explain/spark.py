@@ -43,9 +43,10 @@ class StageLife(NamedTuple):
 class Pace(NamedTuple):
     """Times count from the app's submission."""
 
-    took: int | None  # None if its work is not done.
+    took: int  # So far, unless it `is_done`.
+    is_done: bool
     alone: int  # How long it takes with all the room that it asks for.
-    parts: dict[Brake, int]  # They add up to `took`, or else to `alone`. The largest comes first.
+    parts: dict[Brake, int]  # They add up to the longer of those two. The largest comes first.
     chain: tuple[Stage, ...]
     stages: tuple[StageLife, ...]
     most_executors: int | None  # That its settings allow, of its first group. None if there is no limit.
@@ -93,26 +94,33 @@ def pace_of(profile: WaitProfile, app: str) -> Pace | None:
     job = _spark_job(profile, app)
     if job is None or job.spark is None:
         return None
-    driver = job.spark
+    driver, record = job.spark, profile.records[app]
+    record.times_alone = record.times_alone or (
+        _time_alone(job, with_startup=True),
+        _time_alone(job, with_startup=False),
+    )
+    alone, without_startup = record.times_alone
+    took = (driver.ended_at or _last_moment(job, profile, job.submit_at)) - job.submit_at
+    if driver.ended_at is not None:  # With pods that ran already, or by luck in the order of tasks, it can be quicker.
+        alone = min(alone, took)
+    without_startup = min(alone, without_startup)
     chain, chain_time = _longest_chain(driver.stages.graph.value)
-    took = None if driver.ended_at is None else driver.ended_at - job.submit_at
-    # With pods that ran already, or by luck in the order of tasks, it can be quicker than it is alone.
-    alone = _time_alone(job, with_startup=True) if took is None else min(took, _time_alone(job, with_startup=True))
-    without_startup = min(alone, _time_alone(job, with_startup=False))
     chain_time = min(chain_time, without_startup)
     started_over = (driver.began_at or 0) - (driver.first_began_at or 0)
+    excess = max(0, took - alone)
+    lost = _time_lost(profile, job, driver, excess, started_over)
     parts = {
+        Brake.ROOM: excess - lost,
+        Brake.LOST_WORK: lost,
         Brake.CHAIN: chain_time,
         Brake.OWN_SETTINGS: without_startup - chain_time,
         Brake.STARTUP: alone - without_startup,
     }
-    if took is not None:
-        lost = _time_lost(profile, job, driver, took - alone, started_over)
-        parts |= {Brake.ROOM: took - alone - lost, Brake.LOST_WORK: lost}
     first = _first_executors(job)
     dynamic = first.spark.dynamic if first.spark else None
     return Pace(
         took=took,
+        is_done=driver.ended_at is not None,
         alone=alone,
         parts={brake: time for brake, time in sorted(parts.items(), key=lambda part: -part[1]) if time},
         chain=chain,
@@ -158,7 +166,7 @@ def _run_alone(job: Job, *, with_startup: bool) -> Job:
         delay = owner.delay_of(0) if with_startup else 0
         groups.insert(0, PodGroup(name=_DRIVER, resources=_SLOT, delay=delay, until=groups[0].name))
         groups[1:] = [evolve(group, after=_DRIVER) for group in groups[1:]]
-    app = AppGroup(id="app", pods=tuple(groups), queue="root.default", at=job.submit_at % SECOND)
+    app = AppGroup(id="app", pods=tuple(groups), tags={"namespace": "default"}, at=job.submit_at % SECOND)
     simulation = Simulation(Scenario(nodes=(_ENDLESS_NODE,), apps=(app,), shim=with_startup and job.shim is not None))
     while not simulation.finished:
         simulation.step()

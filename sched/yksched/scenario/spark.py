@@ -4,6 +4,7 @@ All such groups of an app belong to one Spark job, with one group for each resou
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import ceil
@@ -17,9 +18,10 @@ from yksched.reading.fields import Fields
 from yksched.reading.yaml_writing import OneLine
 from yksched.scenario.keys import Form, irregular_key, key, keys_of, read_section, scalar
 from yksched.scenario.values import FLAG, TIME, number
-from yksched.units import MILLICORES_PER_CORE, MINUTE, SECOND, duration_text, milliseconds
+from yksched.units import HOUR, MILLICORES_PER_CORE, MINUTE, SECOND, duration_text, milliseconds
 
 MAX_TASKS: Final = 10**9  # Of one stage.
+MAX_WORK: Final = 10**7 * HOUR  # Of one group.
 
 _STAGE_KEYS: Final = ("name", "tasks", "work", "reads", "after", "delay", "caches")
 _task_count = scalars.whole_number(1, MAX_TASKS)
@@ -124,11 +126,20 @@ class Spark:
         return self.slots or max(1, request.get("vcore", 0) // MILLICORES_PER_CORE)
 
     def most_executors(self, count: int, request: Mapping[str, int]) -> int:
-        """How many it can want at once, for a group of this `count` and `request`."""
+        """About how many it wants at once, for a group of this `count` and `request`."""
         if self.dynamic is None:
             return count
-        tasks = sum(stage.size for stage in self.stages)
-        return max(count, self.dynamic.executors_for(tasks, self.slots_of(request)))
+        return max(count, self.dynamic.executors_for(_widest(self.stages), self.slots_of(request)))
+
+
+def _widest(stages: Sequence[Stage]) -> int:
+    """The most tasks that wait at once, if stages that are equally far from the start run together."""
+    depths: dict[str, int] = {}
+    tasks: Counter[int] = Counter()
+    for stage in stages:
+        depth = depths[stage.name] = 1 + max((depths.get(name, 0) for name in stage.reads + stage.after), default=0)
+        tasks[depth] += stage.size
+    return max(tasks.values(), default=0)
 
 
 # Reading
@@ -145,6 +156,8 @@ def _read_spark(pods: Fields, name: str) -> Spark:
         fields.complain("give stages, or else work and tasks", "stages")
     for value in fields.items("stages"):
         stages.append(_read_stage(fields, value, stages))
+    if sum(stage.work for stage in stages) > MAX_WORK:
+        pods.complain(f"{name}: its tasks together take longer than the limit of {MAX_WORK // HOUR:,} hours", name)
     return Spark(**keys.read(fields), stages=tuple(stages))
 
 
@@ -176,13 +189,16 @@ def _read_tasks(fields: Fields) -> tuple[Tasks, ...]:
     if "work" not in fields:
         return fields.read("tasks", _parse_tasks, ())
     fields.require("tasks")
-    return (equal_tasks(fields.read("work", milliseconds, 0), fields.read("tasks", _task_count, 1)),)
+    work, count = fields.read("work", milliseconds, None), fields.read("tasks", _task_count, 1)
+    if work is not None and work < count:
+        fields.complain("work: it is the time of all tasks together, and leaves less than 1ms for each", "work")
+    return (equal_tasks(work or 0, count),)
 
 
 def _parse_tasks(text: str) -> tuple[Tasks, ...]:
     """Such as "200x30s 5m": 200 tasks of 30 seconds, and then one of 5 minutes."""
     tasks = []
-    for part in re.sub(r" ?[x×] ?", "x", " ".join(text.split())).split(" "):
+    for part in re.sub(r" ?[x×] ?", "x", " ".join(text.replace(", ", " ").split())).split(" "):
         count, has_count, length = part.rpartition("x")
         if not length or length.isdecimal():
             raise ValueError(f"'{text}' does not say how long the tasks are; write 200x30s, or give work too")
@@ -194,6 +210,8 @@ def _parse_tasks(text: str) -> tuple[Tasks, ...]:
 
 def stage_fault(stages: Sequence[Stage]) -> str | None:
     """What is wrong with the way in which all stages of one app name each other."""
+    if not stages:
+        return "stages: its executors have no stage to run"
     waits_for: dict[str, tuple[str, ...]] = {}
     is_in_order = True
     for stage in stages:

@@ -69,6 +69,7 @@ class Loss:
     not_started: int = 0
     delayed: int = 0
     longest_delay: int = 0
+    finishes_later: int = 0  # For a Spark job that ends, in place of the three above.
 
 
 @frozen
@@ -85,6 +86,15 @@ class ConfigEdit:
     file: str | None  # None if the config has no file of its own.
 
 
+@frozen
+class Finish:
+    """When the app that was asked about ends with a remedy."""
+
+    app: str
+    at: int
+    due: int | None
+
+
 @frozen(kw_only=True)
 class Remedy:
     changes: tuple[Change, ...]
@@ -94,6 +104,7 @@ class Remedy:
     starts_at: int  # For an app, when the last of its pods starts.
     pods_ahead: int  # Other pending pods that start first.
     cost: Cost
+    finish: Finish | None = None
 
 
 @frozen

@@ -18,7 +18,7 @@ from yksched.explain.findings import Reason
 from yksched.explain.pods import find_pod, time_asked_about
 from yksched.explain.remedies.candidates import Strategy, strategies_for
 from yksched.explain.remedies.events import can_be_saved, config_edit
-from yksched.explain.remedies.model import Candidate, Change, LaterFix, Remedies, Remedy, Timing
+from yksched.explain.remedies.model import Candidate, Change, Finish, LaterFix, Remedies, Remedy, Timing
 from yksched.explain.remedies.sizing import Sizer, Success
 from yksched.explain.remedies.targets import AppTarget, PodTarget, Situation, Target, situation_of
 from yksched.explain.remedies.trials import Budget, Meter, Pausable, StartingPoint, StartingPoints, Trial, cost_of
@@ -50,6 +50,7 @@ class _Question(NamedTuple):
     moment: int | None  # When the obstacle can be seen, which is earlier if the wait is over. None if there is none.
     is_too_late_then: bool = False  # A change at `moment` cannot help any more.
     was_preempted: bool = False
+    finishing: str | None = None  # The app whose end each remedy tells.
 
 
 def find_remedies(
@@ -59,10 +60,17 @@ def find_remedies(
 
 
 def find_app_remedies(
-    time_machine: TimeMachine, app: str, profile: WaitProfile, budget: float = DEFAULT_BUDGET
+    time_machine: TimeMachine, app: str, profile: WaitProfile, budget: float = DEFAULT_BUDGET, last: str | None = None
 ) -> Remedies:
-    """Changes that start all of the app's pods sooner. If it waits no longer, they are for its main wait so far."""
-    return _Search(time_machine, _question_about_app(time_machine, app, profile), budget).finish()
+    """Changes that start all of the app's pods sooner. If it waits no longer, they are for its main wait so far.
+
+    `last` is an app that comes after it. Each remedy tells when that ends, or else the app itself, where that matters.
+    """
+    question = _question_about_app(time_machine, app, profile)
+    job = time_machine.simulation.workload.jobs[last or app]
+    if job.id != app or job.spark or job.spec.deadline:
+        question = question._replace(finishing=job.id)
+    return _Search(time_machine, question, budget).finish()
 
 
 def _question_about_pod(time_machine: TimeMachine, name: str, now: int) -> _Question:
@@ -241,6 +249,8 @@ class _Search:
         until = self._within_the_run(max(waited_until, trial.starts_at) + _PATIENCE)
         yield from trial.run_until(until, budget.share(_SHARE_FOR_ONE_COST))
         yield from start.baseline.run_until(min(until, trial.known_until), budget.share(_SHARE_FOR_ONE_COST))
+        cost = cost_of(trial, start.baseline, until)
+        finish = yield from self._finish_in(trial, budget.share(_SHARE_FOR_ONE_COST))
         return Remedy(
             changes=success.changes,
             at=start.at,
@@ -248,8 +258,16 @@ class _Search:
             edit=config_edit(self._scenario, success.changes, start.at),
             starts_at=trial.starts_at,
             pods_ahead=sum(map(situation.is_pending, trial.started_before)),
-            cost=cost_of(trial, start.baseline, until),
+            cost=cost,
+            finish=finish,
         )
+
+    def _finish_in(self, trial: Trial, budget: Budget) -> Pausable[Finish | None]:
+        app = self._question.finishing
+        if app is None:
+            return None
+        at = yield from trial.run_until_finished(app, self._within_the_run(self._question.now + _LOOK_AHEAD), budget)
+        return None if at is None else Finish(app, at, trial.simulation.workload.jobs[app].due_at(self._scenario.start))
 
     def _later_fixes(self) -> Pausable[tuple[LaterFix, ...]]:
         """Repeats the run with each quirk turned off, to see if a pod then starts in time, or is not preempted."""

@@ -90,6 +90,12 @@ class Trial:
         yield from self._run(time, budget, stop=lambda: False)
         return self.known_until >= time
 
+    def run_until_finished(self, app: str, time: int, budget: Budget) -> Pausable[int | None]:
+        """Returns when the app has finished, or None if it has not by this time."""
+        jobs = self.simulation.workload.jobs
+        yield from self._run(time, budget, stop=lambda: jobs[app].finished_at is not None or jobs[app].is_given_up)
+        return jobs[app].finished_at
+
     def close(self) -> None:
         self.simulation.close()
 
@@ -132,7 +138,7 @@ class Trial:
                 self.started_before.append(ask.name)
         # A placeholder does no work, and a pod that replaces a lost one does no new work.
         group = job.groups[ask.template.group]
-        if not group.spec.placeholder and group.started <= group.spec.most_pods:
+        if not group.spec.placeholder and (group.spec.spark or group.started <= group.size):
             self.starts[job.id, ask.template.group].append(now)
 
 
@@ -180,6 +186,9 @@ def cost_of(trial: Trial, baseline: Trial, until: int) -> Cost:
     """Compares two trials from the same starting point, up to `until` or as far as both have run."""
     until = min(until, trial.known_until, baseline.known_until)
     delays, not_started = _late_starts(trial, baseline, until)
+    late_ends = _late_ends(trial, baseline, until)
+    for app in late_ends:
+        delays[app], not_started[app] = [], 0
     losses = []
     for app in sorted({*delays, *not_started, *trial.preemptions, *trial.failures}):
         unchanged = baseline.simulation.workload.jobs[app]
@@ -195,6 +204,7 @@ def cost_of(trial: Trial, baseline: Trial, until: int) -> Cost:
             not_started=not_started[app],
             delayed=len(delays[app]),
             longest_delay=max(delays[app], default=0),
+            finishes_later=late_ends.get(app, 0),
         )
         if any(_severity(loss)):
             losses.append(loss)
@@ -215,13 +225,31 @@ def _late_starts(trial: Trial, baseline: Trial, until: int) -> tuple[dict[str, l
     return delays, not_started
 
 
+def _late_ends(trial: Trial, baseline: Trial, until: int) -> dict[str, int]:
+    """How much later, at least, each Spark job ends that has ended in either run.
+
+    Such a job asks for pods by how far it has got, so the starts of its pods say less than its end does.
+    """
+    later = {}
+    for app, job in trial.simulation.workload.jobs.items():
+        unchanged = baseline.simulation.workload.jobs[app]
+        if job.spark or unchanged.spark:
+            before, after = (min(until, each.finished_at or until) for each in (unchanged, job))
+            if min(before, after) < until:
+                later[app] = max(0, after - before)
+    return later
+
+
 def _up_to(until: int, times: Iterable[int]) -> list[int]:
     return [time for time in times if time <= until]
 
 
 def _has_failed(app: str, trial: Trial, until: int) -> bool:
+    failure = trial.simulation.workload.jobs[app].failure
+    if failure is not None and failure.at <= until:
+        return True
     return app in trial.failures and trial.failures[app] <= until
 
 
 def _severity(loss: Loss) -> tuple[int, ...]:
-    return loss.fails, loss.preempted, loss.not_started, loss.longest_delay
+    return loss.fails, loss.preempted, loss.not_started, max(loss.longest_delay, loss.finishes_later)

@@ -81,6 +81,7 @@ class AppRecord:
     pods: list["PodRecord"] = field(factory=list)
     timelines: defaultdict[str, Timeline] = field(factory=partial(defaultdict, Timeline))  # By pod group.
     job: Job | None = None  # As it stood when the latest profile was made.
+    times_alone: tuple[int, int] | None = None  # A cache of how long a Spark job takes with all the room it asks for.
     gathering_from: int | None = None
     gathering_until: int | None = None
     gathering: Timeline = field(factory=Timeline)  # The causes of its first pending group of placeholders.
