@@ -17,6 +17,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import replacing
 from yksched.rules.releases import DEFAULT_RULES, RELEASES
 from yksched.scenario.apps import MAX_APPS
+from yksched.scenario.dates import Deadline, deadline
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
 from ykui.cli import options
@@ -51,6 +52,18 @@ def _column_map(text: str) -> ColumnMap:
     from ykui.importers.table.mapping import parse_map
 
     return parse_map(text)
+
+
+def _job_and_value(text: str) -> tuple[str, str]:
+    job, _, value = map(str.strip, text.partition("="))
+    if not job or not value:
+        raise ValueError(f"'{text}' needs a job's name on the left of = and a value on the right")
+    return job, value
+
+
+def _job_and_deadline(text: str) -> tuple[str, Deadline]:
+    job, when = _job_and_value(text)
+    return job, deadline(when)
 
 
 @click.command("import")
@@ -106,6 +119,21 @@ def _column_map(text: str) -> ColumnMap:
     metavar="TIME",
     help="For Spark's logs: how long an executor takes to register once it has a node. Default: the least in the logs.",
 )
+@click.option(
+    "--after",
+    multiple=True,
+    type=_job_and_value,
+    metavar="JOB=JOB",
+    help="For Spark's logs: the first job comes after the second; repeatable. A JOB is a name, with * as a wildcard.",
+)
+@click.option(
+    "--deadline",
+    "deadlines",
+    multiple=True,
+    type=_job_and_deadline,
+    metavar="JOB=TIME",
+    help="For Spark's logs: the job is due then, as in report=06:00 (UTC) or report=90m; repeatable.",
+)
 @click.option("--skip-bad", is_flag=True, help="Name and leave out the files and rows that cannot be read.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
 def command(
@@ -126,6 +154,8 @@ def command(
     to: str | None,
     no_replay: bool,
     spark_startup: int | None,
+    after: tuple[tuple[str, str], ...],
+    deadlines: tuple[tuple[str, Deadline], ...],
     skip_bad: bool,
     force: bool,
 ) -> None:
@@ -172,6 +202,8 @@ def command(
         to=to,
         skips_bad=skip_bad,
         spark_startup=spark_startup,
+        after=after,
+        deadlines=deadlines,
     )
     with without_collections():
         if any(is_recording(each.path) for each in files):

@@ -12,6 +12,7 @@ from yksched.config.model import ConfigSource
 from yksched.errors import InputError, Problem
 from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, PodGroup
+from yksched.scenario.dates import Deadline
 from yksched.scenario.model import AutoscalerKind, ResourceQuota, Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scenario.values import stem_of
@@ -43,7 +44,10 @@ class Options:
     history: bool = False
     replays: bool = True
     skips_bad: bool = False  # --skip-bad
+    # For Spark's logs. A job is given by its name.
     spark_startup: int | None = None
+    after: tuple[tuple[str, str], ...] = ()  # A job, and one that it comes after.
+    deadlines: tuple[tuple[str, Deadline], ...] = ()
     # --from and --to stay text, since the date of 02:30 depends on the history.
     since: str | None = None
     to: str | None = None

@@ -65,6 +65,9 @@ def _draft_of_all(sources: Iterable[InputFile], name: str, options: Options, pro
                 problems += error.problems  # So that the import begins again only once for all of these.
         if problems:
             raise InputError(*problems)
+        if (options.after or options.deadlines or options.spark_startup is not None) and not logs.is_used:
+            cause = "--after, --deadline and --spark-startup need Spark's event logs; --map has after= and deadline="
+            raise InputError(Problem(name, cause))
         progress(0.3, "converting")
         # Each may rely on what the earlier ones have added. Logs need the namespaces and YuniKorn's settings.
         importers: list[Importer] = [dump, scenario, tables, *others, logs]
@@ -167,6 +170,10 @@ class _OnDemand:
         self._options = options
         self._wants = wants
         self._importer: Importer | None = None
+
+    @property
+    def is_used(self) -> bool:
+        return self._importer is not None
 
     def take(self, source: InputFile, notes: Notes) -> bool:
         if not self._wants(source):

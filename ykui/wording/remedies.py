@@ -237,7 +237,7 @@ def _loss(loss: Loss) -> str:
         harms.append(f"{plural(loss.delayed, 'pod')} started up to {span(loss.longest_delay)} later")
     results = [f"has {listing(harms)}"] if harms else []
     if loss.finishes_later:
-        results.append(f"finishes {span(loss.finishes_later)} later")
+        results.append(f"finishes {'at least ' if loss.unfinished else ''}{span(loss.finishes_later)} later")
     return f"{loss.app} in {loss.queue} {' and '.join(results)}"
 
 

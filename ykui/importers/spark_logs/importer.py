@@ -1,11 +1,10 @@
 """The importer of Spark's event logs. Each log becomes one app of a history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve
 
 from yksched.errors import InputError
-from yksched.scenario.apps import PodGroup
 from yksched.units import SECOND, duration_text
 from ykui.importers.draft import Draft
 from ykui.importers.history.model import History, ObservedApp
@@ -17,6 +16,7 @@ from ykui.importers.skipping import note_skipped, with_advice_to_skip
 from ykui.importers.sources import InputFile
 from ykui.importers.spark_logs.events import read_log
 from ykui.importers.spark_logs.job import LoggedJob, job_of
+from ykui.importers.spark_logs.pipelines import in_their_order
 
 # An executor whose node has its image is up well within this time. A longer one is taken to include a wait.
 _LONGEST_STARTUP = 30 * SECOND
@@ -45,10 +45,12 @@ class SparkLogImporter:
             "What a log does not have: pod templates, tolerations, priorities, and what an operator adds to pods"
         )
         startup = draft.options.spark_startup
+        if startup is None:
+            startup = _startup_of(jobs, notes)
         history = History(
             origin="Spark's event logs",
             file=self._sources[0].name,
-            apps=list(_apps_of(jobs, _startup_of(jobs, notes) if startup is None else startup, notes)),
+            apps=[_with_startup(app, startup) for app in in_their_order(jobs, draft.options, notes)],
             why_no_replay="A log begins when its driver runs, so it does not say how long the job waited.",
         )
         draft.add_history(history)
@@ -99,16 +101,8 @@ def _startup_of(jobs: Sequence[LoggedJob], notes: Notes) -> int:
     return startup
 
 
-def _apps_of(jobs: Sequence[LoggedJob], startup: int, notes: Notes) -> Iterator[ObservedApp]:
-    latest: dict[str, LoggedJob] = {}
-    for job in sorted(jobs, key=lambda job: job.attempt):
-        app = evolve(job.app, pod_groups=tuple(_with_startup(group, startup) for group in job.app.pod_groups))
-        if previous := latest.get(job.name):
-            notes.assume("A later attempt is an app that comes after the one before", app.id)
-            app = evolve(app, after=(previous.app.id,))
-        latest[job.name] = job
-        yield app
-
-
-def _with_startup(group: PodGroup, startup: int) -> PodGroup:
-    return evolve(group, spark=evolve(group.spark, startup=startup)) if group.spark else group
+def _with_startup(app: ObservedApp, startup: int) -> ObservedApp:
+    groups = [
+        evolve(each, spark=evolve(each.spark, startup=startup)) if each.spark else each for each in app.pod_groups
+    ]
+    return evolve(app, pod_groups=tuple(groups))

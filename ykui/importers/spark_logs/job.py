@@ -45,8 +45,10 @@ _AFFECTS_PODS = r"""(?x) spark\.(
 
 class LoggedJob(NamedTuple):
     app: ObservedApp
-    name: str  # Spark's id, which all attempts share.
+    name: str  # Its spark.app.name, which the runs of a daily job share.
+    spark_id: str  # All attempts share it.
     attempt: int
+    started_at: int
     ended_at: int
     is_whole: bool  # Its log has its end.
     startup: int | None  # Of an executor, at most. None if the log does not tell, or the app has no use for it.
@@ -69,9 +71,9 @@ class _Job:
         self._start_event = log.events("ApplicationStart")[0]
         self._place = log.events("EnvironmentUpdate")[0]["Spark Properties"]
         self._started = log.started_at
-        self._name = (self._start_event["App ID"] or self._start_event["App Name"]).name()
+        self._spark_id = (self._start_event["App ID"] or self._start_event["App Name"]).name()
         self._attempt = self._start_event["App Attempt ID"].number(1)
-        self.id = self._name if self._attempt == 1 else f"{self._name}-attempt-{self._attempt}"
+        self.id = self._spark_id if self._attempt == 1 else f"{self._spark_id}-attempt-{self._attempt}"
         self._properties = self._known_properties()
 
     def _known_properties(self) -> dict[str, str]:
@@ -104,8 +106,16 @@ class _Job:
         app = self._app([*([driver] if driver else []), *templates.values()], pods, conf)
         if groups:
             app = evolve(app, pod_groups=_with_driver(groups, driver, app, delay=work.asked_at - self._started))
-        is_whole = bool(self._log.events("ApplicationEnd"))
-        return LoggedJob(app, self._name, self._attempt, ended, is_whole, work.startup if groups else None)
+        return LoggedJob(
+            app=app,
+            name=self._start_event["App Name"].text(),
+            spark_id=self._spark_id,
+            attempt=self._attempt,
+            started_at=self._started,
+            ended_at=ended,
+            is_whole=bool(self._log.events("ApplicationEnd")),
+            startup=work.startup if groups else None,
+        )
 
     def _note_what_is_known(self, conf: SparkConf, *, has_work: bool, has_executors: bool) -> None:
         notes = self._notes

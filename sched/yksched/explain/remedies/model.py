@@ -70,6 +70,7 @@ class Loss:
     delayed: int = 0
     longest_delay: int = 0
     finishes_later: int = 0  # For a Spark job that ends, in place of the three above.
+    unfinished: bool = False  # Then that is only how much later it is so far.
 
 
 @frozen

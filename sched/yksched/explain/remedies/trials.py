@@ -205,6 +205,7 @@ def cost_of(trial: Trial, baseline: Trial, until: int) -> Cost:
             delayed=len(delays[app]),
             longest_delay=max(delays[app], default=0),
             finishes_later=late_ends.get(app, 0),
+            unfinished=app in late_ends and _end_of(trial.simulation.workload.jobs[app], until) == until,
         )
         if any(_severity(loss)):
             losses.append(loss)
@@ -234,10 +235,14 @@ def _late_ends(trial: Trial, baseline: Trial, until: int) -> dict[str, int]:
     for app, job in trial.simulation.workload.jobs.items():
         unchanged = baseline.simulation.workload.jobs[app]
         if job.spark or unchanged.spark:
-            before, after = (min(until, each.finished_at or until) for each in (unchanged, job))
+            before, after = _end_of(unchanged, until), _end_of(job, until)
             if min(before, after) < until:
                 later[app] = max(0, after - before)
     return later
+
+
+def _end_of(job: Job, until: int) -> int:
+    return until if job.finished_at is None else min(until, job.finished_at)
 
 
 def _up_to(until: int, times: Iterable[int]) -> list[int]:
