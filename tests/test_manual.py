@@ -17,6 +17,7 @@ import pytest
 
 from tests.support.recorded import REST, ROOT
 from tests.support.recordings import recorded_night
+from tests.support.spark_logs import late_night
 from ykui.bench.screen import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
@@ -109,6 +110,9 @@ def shell(write, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name)
 def test_the_commands_of_a_page(page, server, shell, write):
     text = page.read_text().replace("http://localhost:9080", server.url)
+    if "ykui import spark-events/" in text:
+        for name, log in late_night().items():
+            write(f"spark-events/{name}", log)
     printed = []
     for language, body in BLOCK.findall(text):
         lines = body.splitlines()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.importers.objects import MI, sizes
+from tests.importers.objects import MI, size, sizes
 from tests.support.spark_logs import HOUR, Log
 from yksched import Op, Simulation
 from yksched.results.sources import simulate
@@ -149,7 +149,7 @@ def test_the_least_startup_of_all_logs_counts(imported, write):
 
 def test_ten_executors_with_room_for_nine_take_a_ninth_longer(imported):
     scenario = imported.files(CASES / "ten-executors.log", "--nodes", "cpu=10,memory=64Gi")
-    assert simulate(scenario).apps["ten-executors"].runtime_ms == pytest.approx(11.3 * 60_000, abs=10_000)
+    assert simulate(scenario).apps["ten-executors"].runtime.length == pytest.approx(11.3 * 60_000, abs=10_000)
 
 
 def test_a_starved_job_wants_what_it_asked_for(imported):
@@ -182,7 +182,7 @@ def test_two_profiles_have_pods_of_their_own(imported):
 
 def test_a_profile_has_the_first_ones_overhead_but_not_its_gpu(imported):
     (app,) = imported.files(CASES / "profile-size.log", *NODES).apps
-    assert sizes(app)["profile1-executor"] == (1, {"vcore": 1000, "memory": 33587 * MI})
+    assert sizes(app)["profile1-executor"] == (1, size(1000, 33587 * MI))
 
 
 @pytest.mark.parametrize("name", ["redacted", "redacted-gang"])
@@ -202,7 +202,7 @@ def test_of_two_logs_of_one_job_the_whole_one_counts(imported, write, partial):
 def test_attempts_come_one_after_another(imported):
     scenario = imported.files(CASES / "attempts", *NODES)
     assert scenario.apps[1].after == (scenario.apps[0].id,)
-    assert simulate(scenario).queues["root"].peak_usage["vcore"] == 9000
+    assert simulate(scenario).queues["root.default"].peak_usage["vcore"] == 9000
 
 
 # Pipelines
@@ -225,7 +225,7 @@ def test_each_run_of_a_job_comes_after_the_latest_run_of_the_other(imported, two
         "spark-report-1": (("spark-ledger-1",), 1_800_000),
     }
     results = simulate(scenario).apps
-    assert [results[f"spark-report-{night}"].late_ms // 60_000 for night in (0, 1)] == [10, 10]
+    assert [results[f"spark-report-{night}"].late.length // 60_000 for night in (0, 1)] == [10, 10]
 
 
 def test_a_job_without_an_earlier_one_keeps_its_time(imported, two_nights):
