@@ -54,7 +54,10 @@ def test_lost_work(why):
     facts = why([job], "x", "--json", events=events)["spark"]
     assert facts["due_to"] == {"chain": 1_200_000, "lost_work": 900_000}
     assert (facts["lost_executors"], facts["lost_tasks"], facts["lost_work_ms"]) == (1, 2, 900_000)
-    assert facts["stages"][0]["runs"] == [{"start": 0, "end": 600_000}, {"start": 900_000, "end": 1_500_000}]
+    assert facts["stages"][0]["runs"] == [
+        {"start": 0, "launch": 0, "end": 600_000},
+        {"start": 900_000, "launch": 900_000, "end": 1_500_000},
+    ]
     text = why([job], "x", events=events)
     assert "43% 15m work lost, by estimate: 1 executor and 15m of work in 2 tasks" in text
     assert "+00:00:00 to +00:10:00, and 10m again for lost output" in text
@@ -70,6 +73,13 @@ def test_a_job_that_is_under_way(why):
         in late
     )
     assert "70% 7m waiting for room" in late
+
+
+@pytest.mark.parametrize(("time", "launch"), [("3m", 180_000), ("6m", 300_000), ("1h", 300_000)])
+def test_a_stage_waits_for_a_slot_behind_an_earlier_one(why, time, launch):
+    job = spark(count=1, stages=["5x1m", {"tasks": "5x1m", "after": []}, {"tasks": "9x1m", "after": []}])
+    assert why([job], "x", "--at", time, "--json")["spark"]["stages"][1]["runs"][0]["launch"] == launch
+    assert f"of which {launch // 60_000}m without a free slot 2 9 tasks" in why([job], "x", "--at", time)
 
 
 def test_executors_that_were_withdrawn_or_never_asked_for(why):

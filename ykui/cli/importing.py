@@ -258,7 +258,7 @@ def _write_and_replay(converted: Converted, output: Path, chosen: Options, why_n
     _write(converted.imported, output)
     scenario = converted.imported.scenario
     length = span(converted.period.end - converted.period.start)
-    real_pods = sum(app.size * group.count for app in scenario.apps for group in app.pods)
+    real_pods = sum(app.size * group.most_pods for app in scenario.apps for group in app.pods)
     say(f"Wrote {output}: {length} with {_contents(scenario, scenario.all_nodes, real_pods)}.", "green")
     say_sections(converted.imported.remarks)
 

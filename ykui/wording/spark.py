@@ -7,6 +7,7 @@ from ykui.wording.clock import Clock
 from ykui.wording.text import Section, listing, plural, section, span
 
 _STAGES_SHOWN = 12
+_WAIT_WORTH_SAYING = 0.05  # Of a stage's time.
 
 
 def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
@@ -85,7 +86,7 @@ def _losses(pace: Pace) -> str:
 
 def longest_stages(stages: tuple[StageLife, ...], most: int) -> list[StageLife]:
     """Those that ran longest, in their own order."""
-    longest = sorted(stages, key=lambda life: -sum(end - start for start, end in life.runs))[:most]
+    longest = sorted(stages, key=lambda life: -sum(run.end - run.start for run in life.runs))[:most]
     names = {life.stage.name for life in longest}
     return [life for life in stages if life.stage.name in names]
 
@@ -103,10 +104,13 @@ def _stage_text(life: StageLife, clock: Clock) -> str:
     tasks = f"{plural(life.stage.size, 'task')}, {span(life.stage.work)} in all"
     if not life.runs:
         return f"{tasks}: not begun"
-    (start, end), *again = life.runs
-    when = f"{clock.short(start)} to {clock.short(end)}" if life.has_ended else f"from {clock.short(start)}, not ended"
+    first, *again = life.runs
+    start, wait = clock.short(first.start), first.launch - first.start
+    when = f"{start} to {clock.short(first.end)}" if life.has_ended else f"from {start}, not ended"
+    if wait >= _WAIT_WORTH_SAYING * (first.end - first.start) and wait:
+        when += f", of which {span(wait)} without a free slot"
     if again:
-        when += f", and {span(sum(end - start for start, end in again))} again for lost output"
+        when += f", and {span(sum(run.end - run.start for run in again))} again for lost output"
     return f"{tasks}: {when}"
 
 
@@ -115,7 +119,7 @@ def pace_json(pace: Pace | None) -> dict[str, Any]:
         return {}
     stages = [
         {"name": life.stage.name, "tasks": life.stage.size, "work_ms": life.stage.work, "ended": life.has_ended}
-        | {"runs": [{"start": start, "end": end} for start, end in life.runs]}
+        | {"runs": [{"start": run.start, "launch": run.launch, "end": run.end} for run in life.runs]}
         for life in pace.stages
     ]
     facts = {

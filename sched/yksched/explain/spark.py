@@ -9,7 +9,7 @@ from attrs import evolve
 
 from yksched.cluster.jobs import Job
 from yksched.cluster.spark.driver import Driver
-from yksched.cluster.spark.stages import Node
+from yksched.cluster.spark.stages import Node, Run
 from yksched.engine.simulation import Simulation
 from yksched.explain.waits.causes import IN_SHIM
 from yksched.explain.waits.profile import WaitProfile
@@ -36,7 +36,7 @@ class Brake(StrEnum):
 
 class StageLife(NamedTuple):
     stage: Stage
-    runs: tuple[tuple[int, int], ...]  # From each submission to its end. It runs again to replace lost output.
+    runs: tuple[Run, ...]  # One that is under way ends with the profile.
     has_ended: bool
 
 
@@ -62,11 +62,14 @@ def stage_lives(profile: WaitProfile, app: str) -> tuple[StageLife, ...]:
     if job is None or job.spark is None:
         return ()
     stages = job.spark.stages
-    runs: list[list[tuple[int, int]]] = [[] for _ in stages.graph.value]
+    runs: list[list[Run]] = [[] for _ in stages.graph.value]
     for run in stages.runs:
-        runs[run.stage].append((run.start, run.end))
-    for number, since in stages.active.items():
-        runs[number].append((since, _last_moment(job, profile, since)))
+        runs[run.stage].append(run)
+    if stages.active:
+        end = _last_moment(job, profile, max(stages.active.values()))
+        launches = {number: time for slots in stages.slots for number, time in slots.first_launches_by(end).items()}
+        for number, since in stages.active.items():
+            runs[number].append(Run(number, since, launches.get(number, end), end))
     return tuple(
         StageLife(node.stage, tuple(runs[number]), number in stages.ended)
         for number, node in enumerate(stages.graph.value)

@@ -29,7 +29,7 @@ _MOST_STAGES = 20
 _LONGEST_NAME = 14
 _SYMBOLS = {Phase.GATHERING: "░", Phase.WAITING: "▒", Phase.RUNNING: "━", Phase.PREEMPTED: "▲"}
 _LEGEND = "░ gathering  ▒ waiting  ━ running  ▲ preempted"
-_STAGE_LEGEND = "■ a stage  □ again, for lost output"
+_STAGE_LEGEND = "· no slot  ■ running  □ again, for lost output"
 
 
 def headline_lines(
@@ -116,7 +116,7 @@ def pod_bars_of(profile: WaitProfile, app: str, clock: Clock) -> PodBars | None:
 
 def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
     start = min(pod.spans[0].start for pod in bars.pods)
-    end = max([*(pod.spans[-1].end for pod in bars.pods), *(life.runs[-1][1] for life in bars.stages)])
+    end = max([*(pod.spans[-1].end for pod in bars.pods), *(life.runs[-1].end for life in bars.stages)])
     names = [pod.pod.rpartition("/")[2] for pod in bars.pods]
     stage_names = [f"stage {life.stage.name}" for life in bars.stages]
     name_width = min(_LONGEST_NAME, max(map(len, names + stage_names)))
@@ -139,12 +139,15 @@ def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
 
 
 def _stage_bar(life: StageLife, start: int, length: int, columns: int) -> Line:
-    """Each run gets at least one column."""
+    """Each run that has launched a task gets at least one column for that."""
     cells = [Toned(" ")] * columns
-    for index, (since, until) in enumerate(life.runs):
-        first = min(columns - 1, round((since - start) * columns / length))
-        last = max(first + 1, round((until - start) * columns / length))
-        cells[first:last] = [Toned("□", Tone.BAD) if index else Toned("■", Tone.ACCENT)] * (last - first)
+    for index, run in enumerate(life.runs):
+        first, launch, last = (round((time - start) * columns / length) for time in (run.start, run.launch, run.end))
+        cells[first:launch] = [Toned("·", Tone.DIM)] * (launch - first)
+        if run.launch < run.end:
+            launch = min(launch, columns - 1)
+            last = max(last, launch + 1)
+            cells[launch:last] = [Toned("□", Tone.BAD) if index else Toned("■", Tone.ACCENT)] * (last - launch)
     return runs_of(cells)
 
 

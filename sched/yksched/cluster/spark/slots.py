@@ -30,6 +30,7 @@ class Slots(Copyable):
         self.running = 0
         # For the stages that the caller enters here, and by executor: the tasks that it has taken, and their work.
         self.output: dict[int, dict[str, tuple[int, int]]] = {}
+        self.first_launches: dict[int, int] = {}  # By stage, until the caller takes it out.
         self._order: list[int] = []  # The stages that may launch and have waiting tasks, with the next one last.
         self._waiting: dict[int, list[tuple[int, int]]] = {}  # By stage, as `Tasks`, with the next ones last.
         self._ends: dict[int, int] = {}  # By stage, when the tasks that it has launched will all have ended.
@@ -113,6 +114,12 @@ class Slots(Copyable):
             return horizon
         return self._copy_to_look_ahead()._run(horizon, tasks_left, idle_timeout)
 
+    def first_launches_by(self, time: int) -> dict[int, int]:
+        """As `first_launches` would be after an `advance` to this time."""
+        copy = self._copy_to_look_ahead()
+        copy.advance(time)
+        return copy.first_launches | self.first_launches
+
     def _copy_to_look_ahead(self) -> Slots:
         copy = Slots(self.per_executor)
         copy.executors, copy.queued, copy.running = self.executors, self.queued, self.running
@@ -164,8 +171,11 @@ class Slots(Copyable):
                 self._order.pop()
             end = now + length
             heappush(self._busy, (end, executor, number, stage, length))
-            if end > self._ends.get(stage, 0):
+            latest = self._ends.get(stage, 0)
+            if end > latest:
                 self._ends[stage] = end
+                if not latest:
+                    self.first_launches.setdefault(stage, now)
             if self.output:
                 self._credit(stage, executor, number, length)
             launched += number
@@ -179,6 +189,7 @@ class Slots(Copyable):
         available, length = self._waiting[stage][-1]
         rounds = (min(available, self.queued + self.running - tasks_left) - 1) // self.running
         stop = min(until + 1, self._busy[0][0] + rounds * length)
+        self.first_launches.setdefault(stage, self._busy[0][0])
         launched, latest = 0, self._ends.get(stage, 0)
         for index, (end, executor, number, _, _) in enumerate(self._busy):
             if end < stop:

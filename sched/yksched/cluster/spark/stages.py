@@ -45,6 +45,7 @@ class Run(NamedTuple):
 
     stage: int
     start: int
+    launch: int  # Of its first task.
     end: int
 
 
@@ -117,7 +118,8 @@ class Stages(Copyable):
 
     def _end(self, number: int, now: int) -> None:
         graph = self.graph.value
-        self.runs.append(Run(number, self.active.pop(number), now))
+        launch = self.slots[graph[number].profile].first_launches.pop(number, now)
+        self.runs.append(Run(number, self.active.pop(number), launch, now))
         if number in self.ended:
             return
         self.ended.add(number)

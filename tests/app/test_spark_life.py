@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support.building import app, node, pods, scenario
+from tests.support.driving import driving, in_a_loop
+from ykui.playback.player import Player
+from ykui.playback.setup import RunSetup
+
+# The node comes at 10m and is replaced at 25m, so `read` runs from 10m to 20m, and again from 25m to 35m.
+STAGES = [{"name": "read", "tasks": "10m"}, {"name": "sum", "tasks": "15m"}]
+CASE = scenario(
+    nodes=[node("small", "1m")],
+    apps=[app("etl", pods("e", 1, spark={"stages": STAGES, "max_wait": "0s"}))],
+    events=[
+        {"at": "10m", "add_nodes": node("a", 1)},
+        {"at": "25m", "remove_node": "a"},
+        {"at": "25m", "add_nodes": node("b", 1)},
+    ],
+    shim=False,
+)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (120, 40)])
+@in_a_loop
+async def test_an_apps_life_shows_its_stages_above_its_executors(size):
+    async with driving(Player(RunSetup(CASE, paused=True)), size=size) as ui:
+        await ui.press_in_turn("n", "4", "enter")
+        await ui.sees("Its stages and pods over the whole run")
+        bar = ui.screen.partition("stage read ")[2].partition("│")[0]
+        columns = len(ui.screen.partition("stage sum  ")[2].partition("■ ")[0]) + 1
+        assert "".join(dict.fromkeys(bar)) == "·■ □"
+        assert [bar.count(symbol) for symbol in "·■□"] == [pytest.approx(columns / 5, abs=1)] * 3
