@@ -30,11 +30,19 @@ _COMPILED = [
     "results/fleet.py",
     "results/meters.py",
     "results/tallies.py",
+    "reading/document.py",
+    "reading/fields.py",
+    "reading/scalars.py",
+    "scenario/keys.py",
+    "scenario/reading.py",
+    "scenario/validation.py",
+    "scenario/values.py",
     "constraints.py",
     "decisions.py",
     "resources.py",
     "sharing.py",
     "trace.py",
+    "units.py",
 ]
 _NOT_COMPILED = ["__init__.py", "views.py"]  # A policy's views override how attributes are read and set.
 

@@ -19,7 +19,7 @@ _MANY_OBJECTS = 200_000
 
 def tune_for_command() -> None:
     """A run makes many objects and little garbage, so collect rarely."""
-    gc.set_threshold(300_000, 4, 100)
+    gc.set_threshold(2_000_000, 4, 100)
     atexit.register(gc.freeze)  # Otherwise Python would free a large run, object by object, at exit.
 
 

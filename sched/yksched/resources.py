@@ -5,10 +5,10 @@ A limit of None is unset, which is not the same as empty or zero.
 The functions that run in every cycle use plain loops, which are faster than comprehensions.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 Resource = dict[str, int]
-Amounts = Mapping[str, int]  # A resource that is only read.
+Amounts = Resource  # One that is only read. A `Mapping` would say so, but compiled code reads a dict much faster.
 
 
 def add_to(target: Resource, amounts: Amounts) -> None:

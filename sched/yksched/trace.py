@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from json.encoder import encode_basestring
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Final, NamedTuple
 
 from attrs import frozen
 
@@ -16,19 +16,19 @@ from yksched.errors import InputError, Problem
 from yksched.files import MIB, OutputKind, read_unzipped, replacing
 from yksched.reading.scalars import suggestion
 
-VERSION = 1
-_LINES_PER_WRITE = 500
-MAX_TRACE_BYTES = 512 * MIB
-MAX_LINE_BYTES = MIB
-SIMULATOR = "ykui"  # What the header of our own traces has as `recorded_by`.
+VERSION: Final = 1
+_LINES_PER_WRITE: Final = 500
+MAX_TRACE_BYTES: Final = 512 * MIB
+MAX_LINE_BYTES: Final = MIB
+SIMULATOR: Final = "ykui"  # What the header of our own traces has as `recorded_by`.
 
 # After `t` and `op`, a line has its keys in this order.
-_TEXT_KEYS = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state", "type")
-_NUMBER_KEYS = ("running", "pending", "apps_tried", "nodes_tried")
-_NUMBER_LIMIT = 2**63  # A number must fit in a signed integer of 64 bits.
-_OP_BY_NAME = {op.value: op for op in Op}
-_USUALLY_REQUIRED = ("t", "pod", "node")  # The keys that a line must have if its op is not in `_REQUIRED`.
-_REQUIRED = {
+_TEXT_KEYS: Final = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state", "type")
+_NUMBER_KEYS: Final = ("running", "pending", "apps_tried", "nodes_tried")
+_NUMBER_LIMIT: Final = 2**63  # A number must fit in a signed integer of 64 bits.
+_OP_BY_NAME: Final = {op.value: op for op in Op}
+_USUALLY_REQUIRED: Final = ("t", "pod", "node")  # The keys that a line must have if its op is not in `_REQUIRED`.
+_REQUIRED: Final = {
     Op.RECONFIGURE: ("t",),
     Op.REJECT_CONFIG: ("t",),
     Op.ACCEPT: ("t", "app"),
@@ -127,7 +127,7 @@ def _is_simulated_trace(beginning: bytes) -> bool:
 
 
 # A trace of a real scheduler cannot be made again, so it is never replaced unasked.
-SIMULATED_TRACE = OutputKind("a trace of a run in ykui", _is_simulated_trace)
+SIMULATED_TRACE: Final = OutputKind("a trace of a run in ykui", _is_simulated_trace)
 
 
 def _has_ended(decisions: list[Decision]) -> bool:

@@ -5,15 +5,16 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
+from typing import Final
 
-INT64_MAX = 2**63 - 1
-SECOND = 1000  # The simulator counts time in milliseconds.
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
-MILLICORES_PER_CORE = 1000
+INT64_MAX: Final = 2**63 - 1
+SECOND: Final = 1000  # The simulator counts time in milliseconds.
+MINUTE: Final = 60 * SECOND
+HOUR: Final = 60 * MINUTE
+DAY: Final = 24 * HOUR
+MILLICORES_PER_CORE: Final = 1000
 
-_MULTIPLES = {
+_MULTIPLES: Final = {
     "": 1,
     "k": 1000,
     "M": 1000**2,
@@ -29,14 +30,14 @@ _MULTIPLES = {
     "Ei": 1024**6,
 }
 # The limits on the number of digits keep a huge input from making the arithmetic slow.
-_NUMBER = r"(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})"
-_WHOLE_QUANTITY = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
-_DECIMAL_QUANTITY = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
-_SMALLEST_WITH_SUFFIX = 100_000  # A smaller amount is written as a plain number.
+_NUMBER: Final = r"(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})"
+_WHOLE_QUANTITY: Final = re.compile(r"([0-9]{1,40})\s*([a-zA-Z]*)", re.ASCII)
+_DECIMAL_QUANTITY: Final = re.compile(rf"\+?({_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?)\s*([a-zA-Z]*)", re.ASCII)
+_SMALLEST_WITH_SUFFIX: Final = 100_000  # A smaller amount is written as a plain number.
 
-_MILLISECOND = 10**6  # In nanoseconds.
+_MILLISECOND: Final = 10**6  # In nanoseconds.
 # Nanoseconds in each unit. Go takes both the micro sign and the Greek letter mu.
-_UNITS = {
+_UNITS: Final = {
     "ns": 1,
     "us": 1000,
     "µs": 1000,
@@ -47,10 +48,10 @@ _UNITS = {
     "h": HOUR * _MILLISECOND,
     "d": DAY * _MILLISECOND,
 }
-_DURATION_PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
-_DURATION = re.compile(rf"\+?(?:0|(?:{_DURATION_PART.pattern})+)")
+_DURATION_PART: Final = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
+_DURATION: Final = re.compile(rf"\+?(?:0|(?:{_DURATION_PART.pattern})+)")
 
-_CACHE_SIZE = 4096  # A large scenario has the same few texts thousands of times.
+_CACHE_SIZE: Final = 4096  # A large scenario has the same few texts thousands of times.
 
 
 def config_quantity(resource: str, text: str) -> int:

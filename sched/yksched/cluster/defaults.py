@@ -1,5 +1,7 @@
 """What every pod, node and app has on Kubernetes, although a scenario need not write it."""
 
+from typing import Final
+
 from attrs import evolve
 
 from yksched.cluster.jobs import first_pod_of
@@ -10,8 +12,8 @@ from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.admission import FORCE_TAG
 
-POD_SLOTS = "pods"
-DEFAULT_POD_SLOTS = 110  # The kubelet's default.
+POD_SLOTS: Final = "pods"
+DEFAULT_POD_SLOTS: Final = 110  # The kubelet's default.
 
 
 def with_kubernetes_defaults(scenario: Scenario) -> Scenario:

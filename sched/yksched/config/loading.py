@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
-
 from yksched.config.install.terraform import is_terraform, terraform_documents
 from yksched.config.model import DEFAULT_PARTITION, Config, ConfigSource, Origin, Partition
 from yksched.config.syntax import read_partitions
@@ -72,7 +70,7 @@ def config_under(config: Config, rules: Rules) -> Config:
 
 def build_config(source: ConfigSource, rules: Rules = DEFAULT_RULES) -> Config:
     """Validate a config as YuniKorn does when it starts. The error holds every problem."""
-    report = Report(source.file, list(source.errors))
+    report = Report(source.file, source.errors)
     config = _read(source, rules, report)
     if source.document is not None:
         validate(config.partitions, rules, report)
@@ -82,7 +80,7 @@ def build_config(source: ConfigSource, rules: Rules = DEFAULT_RULES) -> Config:
 
 def unvalidated_config(source: ConfigSource, rules: Rules) -> Config:
     """A config whose values need not fit together, so that an edit can repair it."""
-    report = Report(source.file, list(source.errors))
+    report = Report(source.file, source.errors)
     config = _read(source, rules, report)
     report.raise_any()
     return runnable(config)
@@ -200,13 +198,13 @@ def reply_in(document: Value) -> Value | None:
 
 def config_of(reply: Value) -> Value:
     entries = {key: value for key, value in reply.entries().items() if key.lower() not in _KEYS_THAT_THE_API_ADDS}
-    return evolve(reply, data=entries)
+    return reply.with_data(entries)
 
 
 def _as_in_yaml(value: Value) -> Value:
     """In JSON, the API writes Go's capitalised names, and empty sections too."""
     if isinstance(value.data, list):
-        return evolve(value, data=[_as_in_yaml(item) for item in value.data])
+        return value.with_data([_as_in_yaml(item) for item in value.data])
     if not isinstance(value.data, dict):
         return value
     entries = {}
@@ -214,7 +212,7 @@ def _as_in_yaml(value: Value) -> Value:
         converted = inner if key.lower() in _TABLES_WITH_FREE_KEYS else _as_in_yaml(inner)
         if converted.data:
             entries[key.lower()] = converted
-    return evolve(value, data=entries)
+    return value.with_data(entries)
 
 
 DEFAULT_CONFIG = build_config(ConfigSource(None, file="", text=""))

@@ -130,7 +130,7 @@ class _Copies:
             document = _documents(changed)
             for step in route[:-1]:
                 document = _inside(document)[step]
-            document = evolve(document, data={"partitions": document.entries()["partitions"]})
+            document = document.with_data({"partitions": document.entries()["partitions"]})
             return source_to_data(evolve(self._source, document=document))["partitions"]
 
         return with_data(text, route, self._partitions, read)

@@ -3,13 +3,13 @@
 from array import array
 from bisect import bisect_right
 from struct import Struct
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from yksched.decisions import Op
 
 # A row's outcome is stored as its index here. None: the cycle decided nothing.
 OUTCOMES: tuple[Op | None, ...] = (None, *Op)
-OUTCOME_INDEX = {outcome: index for index, outcome in enumerate(OUTCOMES)}
+OUTCOME_INDEX: Final = {outcome: index for index, outcome in enumerate(OUTCOMES)}
 
 
 class CycleRow(NamedTuple):
@@ -35,8 +35,8 @@ class CycleRow(NamedTuple):
         return self.total_ns // max(1, self.runs)
 
 
-_WIDTH = len(CycleRow._fields)
-_OFFSETS = {name: offset for offset, name in enumerate(CycleRow._fields)}
+_WIDTH: Final = len(CycleRow._fields)
+_OFFSETS: Final = {name: offset for offset, name in enumerate(CycleRow._fields)}
 # Where the fields of the last row are, counted from the end of the array.
 _OUTCOME, _TOTAL_NS, _RUNS, _CYCLES = (
     _OFFSETS[name] - _WIDTH for name in ("outcome_index", "total_ns", "runs", "cycles")

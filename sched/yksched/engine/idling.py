@@ -5,14 +5,16 @@ futile attempts are made without a cycle, and if one round of attempts changes o
 skipped whole.
 """
 
+from typing import Final
+
 from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.scheduler.caches.retries import ROUND, Round, pass_futile_retries
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
 
-_CYCLES_PER_ROUND = ROUND // CYCLE_INTERVAL
-_FEWEST_ROUNDS = 4  # Watching a round does not pay for a shorter stretch.
+_CYCLES_PER_ROUND: Final = ROUND // CYCLE_INTERVAL
+_FEWEST_ROUNDS: Final = 4  # Watching a round does not pay for a shorter stretch.
 
 
 class Idling(Copyable):

@@ -10,28 +10,32 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import yaml
-from attrs import define, evolve
+from mypy_extensions import mypyc_attr
+from yaml import AliasEvent, MappingEndEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB, read_file
 from yksched.reading.scalars import scalar_text
+from yksched.sharing import Copyable
 
-MAX_YAML_BYTES = 64 * MIB
-MAX_DEPTH = 100
-MAX_VALUES = 6_000_000
-MERGE_KEY = "<<"
-NO_LINE = 0  # The line of a value that did not come from a file.
-_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
-_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
-_TEXT_TAG = "tag:yaml.org,2002:str"
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
+MAX_YAML_BYTES: Final = 64 * MIB
+MAX_DEPTH: Final = 100
+MAX_VALUES: Final = 6_000_000
+MERGE_KEY: Final = "<<"
+NO_LINE: Final = 0  # The line of a value that did not come from a file.
+_NULLS: Final = frozenset(("", "~", "null", "Null", "NULL"))
+_NO_BREAK_SPACE: Final = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
+_TEXT_TAG: Final = "tag:yaml.org,2002:str"
+_WHOLE_NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
 
 Data = dict[str, Any]
+Content = str | list["Value"] | dict[str, "Value"] | None
 
 
+@mypyc_attr(native_class=False)
 class YamlSyntaxError(InputError):
     """The file is text, but not YAML."""
 
@@ -43,14 +47,19 @@ class Repeat(NamedTuple):
     line: int
 
 
-@define(eq=False, weakref_slot=False, getstate_setstate=False)
-class Value:
+class Value(Copyable):
     """A scalar's text, a list, a mapping or null. Under a key that is repeated, a mapping has the last value."""
 
-    data: str | list[Value] | dict[str, Value] | None
-    line: int
-    style: str = ""  # How a scalar was written: ' or " for quotes, | or > for a block. Otherwise it is empty.
-    repeats: tuple[Repeat, ...] = ()
+    __slots__ = ("data", "line", "repeats", "style")
+
+    def __init__(self, data: Content, line: int, style: str = "", repeats: tuple[Repeat, ...] = ()) -> None:
+        self.data = data
+        self.line = line
+        self.style = style  # How a scalar was written: ' or " for quotes, | or > for a block. Otherwise it is empty.
+        self.repeats = repeats
+
+    def with_data(self, data: Content) -> Value:
+        return Value(data, self.line, self.style, self.repeats)
 
     def entries(self) -> dict[str, Value]:
         """Only a mapping has any."""
@@ -160,16 +169,16 @@ class _Builder:
     def _value(self, event: Any, depth: int) -> Value:
         line = event.start_mark.line + self._first_line
         kind = type(event)
-        if kind is yaml.AliasEvent:
+        if kind is AliasEvent:
             return self._alias(event.anchor, line, depth)
         if event.anchor:
             return self._anchored(event, depth)
         self._size += 1
         if depth > self._deepest or self._size > MAX_VALUES:
             self._reach(depth, line)
-        if kind is yaml.ScalarEvent:
+        if kind is ScalarEvent:
             return _scalar(event, line)
-        if kind is yaml.SequenceStartEvent:
+        if kind is SequenceStartEvent:
             return self._list(line, depth)
         return self._mapping(line, depth)
 
@@ -190,11 +199,11 @@ class _Builder:
         anchor = self._anchors[name]
         self._size += anchor.size
         self._reach(depth + anchor.levels, line)
-        return evolve(anchor.value, line=line)
+        return Value(anchor.value.data, line, anchor.value.style, anchor.value.repeats)
 
     def _list(self, line: int, depth: int) -> Value:
         items = []
-        while type(event := self._next_event()) is not yaml.SequenceEndEvent:
+        while type(event := self._next_event()) is not SequenceEndEvent:
             items.append(self._value(event, depth + 1))
         return Value(items, line)
 
@@ -202,7 +211,7 @@ class _Builder:
         entries: dict[str, Value] = {}
         merges: list[dict[str, Value]] = []
         repeats = []
-        while type(event := self._next_event()) is not yaml.MappingEndEvent:
+        while type(event := self._next_event()) is not MappingEndEvent:
             key = self._value(event, depth + 1)
             value = self._value(self._next_event(), depth + 1)
             name = key.data if isinstance(key.data, str) else self._odd_key(key, event)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import TypeVar
-
-from attrs import define, field
+from typing import Final, TypeVar
 
 from yksched.errors import InputError, Problem
 from yksched.reading.document import MERGE_KEY, Value
@@ -15,7 +13,7 @@ from yksched.reading.scalars import NOT_A_LIST, NOT_A_MAPPING, scalar_text, unkn
 T = TypeVar("T")
 D = TypeVar("D")
 
-_MOST_PROBLEMS = 100
+_MOST_PROBLEMS: Final = 100
 
 
 class Fields:
@@ -121,12 +119,12 @@ class Fields:
         return self.table(key, lambda _, text: text)
 
 
-@define
 class Report:
     """The problems found so far in one file."""
 
-    file: str
-    problems: list[Problem] = field(factory=list)
+    def __init__(self, file: str, problems: Iterable[Problem] = ()) -> None:
+        self.file = file
+        self.problems = list(problems)
 
     def add(self, line: int, where: str, cause: str) -> None:
         self.problems.append(Problem(self.file, cause, line or None, where))

@@ -7,17 +7,18 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import islice
+from typing import Final
 
-NOT_A_LIST = "expected a list"
-NOT_A_MAPPING = "expected keys and values here"
+NOT_A_LIST: Final = "expected a list"
+NOT_A_MAPPING: Final = "expected keys and values here"
 
-_LONGEST_NAME = 512
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_WHOLE_NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
+_LONGEST_NAME: Final = 512
+_FLAGS: Final = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WHOLE_NUMBER: Final = re.compile(r"[+-]?[0-9][0-9_]{0,30}")
 # These keep the search for a close word quick, whatever the input is.
-_LONGEST_WORD = 100
-_MOST_CANDIDATES = 2000
-_SHORTEST_KEY_WITH_TYPOS = 4
+_LONGEST_WORD: Final = 100
+_MOST_CANDIDATES: Final = 2000
+_SHORTEST_KEY_WITH_TYPOS: Final = 4
 
 
 def scalar_text(data: object) -> str:

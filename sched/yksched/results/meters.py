@@ -7,10 +7,9 @@ when an amount is taken, and adds amount * time when it is given back, so it nee
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
 from itertools import accumulate
 
-from yksched.resources import Resource
+from yksched.resources import Amounts, Resource
 from yksched.results.model import Tried, Work
 
 
@@ -31,7 +30,7 @@ class UsageMeter:
     def peak(self) -> Resource:
         return {name: level.peak for name, level in self._levels.items()}
 
-    def take(self, request: Mapping[str, int], now: int) -> None:
+    def take(self, request: Amounts, now: int) -> None:
         for name, amount in request.items():
             level = self._levels[name]
             level.current += amount
@@ -39,7 +38,7 @@ class UsageMeter:
             if level.current > level.peak:
                 level.peak = level.current
 
-    def give_back(self, request: Mapping[str, int], now: int) -> None:
+    def give_back(self, request: Amounts, now: int) -> None:
         for name, amount in request.items():
             level = self._levels[name]
             level.current -= amount
@@ -88,7 +87,7 @@ class NodeMeter:
 
 def _mean(area: int, current: int, horizon: int) -> float:
     """What is still held counts up to the horizon. For a run that took no time, the mean is the current value."""
-    return (area + current * horizon) / horizon if horizon else current
+    return float(area + current * horizon) / horizon if horizon else float(current)
 
 
 class WorkMeter:

@@ -26,7 +26,7 @@ def simulate(
     `stop_if` is called with the figures so far, at intervals. If it returns True, the run stops and returns them.
     """
     if horizon is not None:
-        scenario = evolve(scenario, until=horizon)
+        scenario = evolve(scenario, until=int(horizon))
     simulation = Simulation(scenario)
     collector = Collector(scenario)
     run_until_told(simulation, collector, lambda: stop_if is not None and stop_if(collector.result(simulation)))

@@ -73,7 +73,11 @@ class _Key(NamedTuple):
 
 def _field(*keys: _Key) -> Any:
     default = keys[0].default
-    return attrs.field(default=attrs.Factory(dict) if isinstance(default, dict) else default, metadata={_Key: keys})
+    return attrs.field(
+        default=attrs.Factory(dict) if isinstance(default, dict) else default,
+        converter=tuple if isinstance(default, tuple) else None,  # Compiled code would refuse a user's list.
+        metadata={_Key: keys},
+    )
 
 
 class Keys:

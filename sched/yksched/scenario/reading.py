@@ -4,7 +4,7 @@ The regular keys follow from the model. This has the irregular ones, and the che
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from attrs import evolve
 
@@ -36,8 +36,8 @@ from yksched.scenario.values import read_constraints
 from yksched.scenario.writing import scenario_to_data
 from yksched.units import milliseconds
 
-_CHANGES = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "resize_pool", "kill", "config")
-_TASK_GROUP_NAMES = ("name", "members", *TASK_GROUP_KEYS.names)
+_CHANGES: Final = ("add_nodes", "remove_node", "cordon", "uncordon", "resize_node", "resize_pool", "kill", "config")
+_TASK_GROUP_NAMES: Final = ("name", "members", *TASK_GROUP_KEYS.names)
 _member_count = scalars.whole_number(1, MAX_PODS)
 
 
@@ -46,14 +46,14 @@ def load_scenario(path: Path | str, rules: Rules | None = None) -> Scenario:
     return read_scenario(read_documents(Path(path)), str(path), rules)
 
 
-def parse_scenario(text: str, file: str = "scenario", rules: Rules | None = None) -> Scenario:
+def parse_scenario(text: bytes | str, file: Path | str = "scenario", rules: Rules | None = None) -> Scenario:
     """A scenario from YAML or JSON text. A config that it names is looked for beside `file`."""
-    return read_scenario(parse_documents(text, file), file, rules)
+    return read_scenario(parse_documents(text, str(file)), str(file), rules)
 
 
-def scenario_from_data(data: Any, file: str = "scenario", rules: Rules | None = None) -> Scenario:
+def scenario_from_data(data: Any, file: Path | str = "scenario", rules: Rules | None = None) -> Scenario:
     """A scenario from dicts and lists with the keys of a scenario file."""
-    return read_scenario([value_of(data, file)], file, rules)
+    return read_scenario([value_of(data, str(file))], str(file), rules)
 
 
 def validated(scenario: Scenario) -> Scenario:
@@ -125,7 +125,7 @@ def _from_version_1(document: Value, file: str) -> Value:
     if document.get("shim"):
         raise InputError(Problem(file, "the key 'shim' needs 'version: 2'", document.line_of("shim") or None))
     changed = {"version": Value("2", document.line), "shim": Value("false", document.line)}
-    return evolve(document, data=document.entries() | changed)
+    return document.with_data(document.entries() | changed)
 
 
 def _caveat(top: Fields, value: Value) -> Caveat:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from attrs import evolve
 
@@ -20,7 +20,7 @@ from yksched.scenario.pipelines import MAX_LINKS, count_links, in_order, joins_o
 from yksched.scenario.spark import stage_fault
 from yksched.scenario.values import stem_of
 
-_LONGEST_CIRCLE = 10  # Of a longer one, a message shows only the beginning.
+_LONGEST_CIRCLE: Final = 10  # Of a longer one, a message shows only the beginning.
 
 
 def check_references(scenario: Scenario, report: Report) -> None:

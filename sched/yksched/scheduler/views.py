@@ -63,7 +63,7 @@ class _View(Generic[T]):
             hint = suggestion(name, known) or f". It has {', '.join(known)}"
             raise AttributeError(f"a {type(self).__name__} has no '{name}'{hint}")
 
-    def _amounts(self, amounts: Amounts | None) -> Amounts:
+    def _amounts(self, amounts: Amounts | None) -> Mapping[str, int]:
         copy = _Amounts(amounts or ())
         copy.types = self._types
         return copy
@@ -87,11 +87,11 @@ class NodeView(_View["Node"]):
         return self._subject.name
 
     @property
-    def capacity(self) -> Amounts:
+    def capacity(self) -> Mapping[str, int]:
         return self._amounts(self._subject.size.capacity)
 
     @property
-    def free(self) -> Amounts:
+    def free(self) -> Mapping[str, int]:
         """What no pod holds, before this pod is placed."""
         return self._amounts(self._subject.free)
 
@@ -152,7 +152,7 @@ class PodView(_View["Ask"]):
         return self._read(Reach.NONE).created
 
     @property
-    def request(self) -> Amounts:
+    def request(self) -> Mapping[str, int]:
         return self._amounts(self._read(Reach.SAME_REQUEST).template.shape.request)
 
     @property
@@ -224,12 +224,12 @@ class VictimView(PodView):
         return self._purpose.value
 
     @property
-    def wanted(self) -> Amounts:
+    def wanted(self) -> Mapping[str, int]:
         """The request of the pod that preempts or, for a quota, what the queue must give up."""
         return self._amounts(self._wanted)
 
     @property
-    def queue_maximum(self) -> Amounts:
+    def queue_maximum(self) -> Mapping[str, int]:
         """Its leaf's own maximum. It lacks the types that are not limited."""
         return _ReadOnly(self._subject.app.queue.maximum or {})
 
@@ -276,7 +276,7 @@ class AppView(_View["App"]):
         return self._subject.running
 
     @property
-    def usage(self) -> Amounts:
+    def usage(self) -> Mapping[str, int]:
         """What its real pods hold."""
         return self._amounts(self._subject.usage)
 
@@ -286,7 +286,7 @@ class AppView(_View["App"]):
         return self._subject.queue.path
 
     @property
-    def queue_guaranteed(self) -> Amounts:
+    def queue_guaranteed(self) -> Mapping[str, int]:
         return self._amounts(self._subject.queue.guarantee)
 
     @property
@@ -333,15 +333,15 @@ class QueueView(_View["Queue"]):
         return self._subject.pending_size
 
     @property
-    def usage(self) -> Amounts:
+    def usage(self) -> Mapping[str, int]:
         return self._amounts(self._subject.usage)
 
     @property
-    def guaranteed(self) -> Amounts:
+    def guaranteed(self) -> Mapping[str, int]:
         return self._amounts(self._subject.guarantee)
 
     @property
-    def maximum(self) -> Amounts:
+    def maximum(self) -> Mapping[str, int]:
         """For each type, the nearest maximum on its path. Root's is the capacity of the cluster."""
         return self._amounts(self._subject.fair_maximum)
 

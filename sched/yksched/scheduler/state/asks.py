@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import deque
-from copy import copy
 from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
@@ -76,8 +75,19 @@ class PodTemplate(Copyable):
 
     def as_originator(self) -> PodTemplate:
         """The template of the app's first pod. It still counts with its group on each node."""
-        template = copy(self)
-        template.originator = True
+        template = PodTemplate(
+            group=self.group,
+            shape=self.shape,
+            priority=self.priority,
+            task_group=self.task_group,
+            placeholder=self.placeholder,
+            originator=True,
+            preemptible=self.preemptible,
+            may_preempt=self.may_preempt,
+            required_node=self.required_node,
+            max_per_node=self.max_per_node,
+        )
+        template.per_node = self.per_node
         return template
 
 
