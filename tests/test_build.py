@@ -1,0 +1,57 @@
+"""What an install builds. `.ci/run` makes the compiled build itself."""
+
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import build_backend
+import pytest
+
+from tests.support.recorded import ROOT
+
+
+@pytest.fixture(autouse=True)
+def in_the_clone(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.delenv("YKUI_PURE", raising=False)
+
+
+@pytest.fixture
+def compiler_that_accepts_anything(monkeypatch):
+    if sys.platform == "win32":
+        pytest.skip("nothing is compiled on Windows")
+    monkeypatch.setenv("CC", shutil.which("true"))
+
+
+@pytest.mark.parametrize(("name", "value"), [("YKUI_PURE", "1"), ("CC", "no-such-compiler"), ("CC", "false")])
+def test_a_pure_wheel_needs_no_mypy_and_fits_any_platform(name, value, monkeypatch, tmp_path):
+    monkeypatch.setenv(name, value)
+    assert build_backend.get_requires_for_build_wheel() == []
+    wheel = build_backend.build_wheel(str(tmp_path))
+    assert wheel.endswith("-py3-none-any.whl")
+    files = zipfile.ZipFile(tmp_path / wheel).namelist()
+    assert {"yksched/resources.py", "ykui/scenarios/pod-slots.yaml"} <= set(files)
+    assert not [file for file in files if file.endswith((".so", "build_backend.py"))]
+
+
+def test_with_a_compiler_a_failure_to_compile_is_an_error(compiler_that_accepts_anything, monkeypatch, tmp_path):
+    assert "mypy>=2.5,<2.6" in build_backend.get_requires_for_build_wheel()
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    with pytest.raises(SystemExit, match="YKUI_PURE=1"):
+        build_backend.build_wheel(str(tmp_path))
+
+
+def test_an_editable_install_is_never_compiled(compiler_that_accepts_anything, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    assert not [name for name in build_backend.get_requires_for_build_editable() if name.startswith("mypy")]
+    assert build_backend.build_editable(str(tmp_path)).endswith("-py3-none-any.whl")
+
+
+def test_a_source_package_has_the_backend(tmp_path):
+    with tarfile.open(tmp_path / build_backend.build_sdist(str(tmp_path))) as package:
+        assert "sched/build_backend.py" in {name.partition("/")[2] for name in package.getnames()}
+
+
+def test_each_pattern_of_files_to_compile_finds_some():
+    assert [each for each in build_backend._COMPILED if not any((ROOT / "sched/yksched").glob(each))] == []
