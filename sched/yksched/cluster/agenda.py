@@ -6,6 +6,7 @@ from enum import IntEnum
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Protocol
 
+from yksched.scheduler.state.asks import NEVER
 from yksched.sharing import Copyable, Shared
 
 if TYPE_CHECKING:
@@ -45,45 +46,64 @@ class Action(Protocol):
     def perform(self, workload: Workload) -> None: ...
 
 
-Entry = tuple[int, int, Action]  # The time, the rank and the action.
+Entry = tuple[int, Rank, Action]  # With the time first.
 
 
 class Agenda(Copyable):
-    """A heap of actions, with the earliest first.
+    """A heap of times, and for each time a heap of its actions. Many share a time, and numbers are quick to compare.
 
-    Of the actions that are fixed before the run, only the next is on the heap.
+    Of the actions that are fixed before the run, only the next is on a heap.
     The rest wait in a list that all checkpoints share, so that a copy of the agenda stays small.
     """
 
     def __init__(self, fixed: list[Entry]) -> None:
-        self.heap: list[Entry] = []
+        self.earliest = NEVER  # No action comes before this time. Those at it may all be cancelled.
+        self._times: list[int] = []
+        self._actions: dict[int, list[tuple[Rank, Action]]] = {}
         self._fixed = Shared(sorted(fixed))
         self._fixed_taken = 0
-        self._next_fixed: Entry | None = None
+        self._next_fixed: Action | None = None
         self._take_next_fixed()
 
     def plan(self, time: int, rank: Rank, action: Action) -> None:
-        heappush(self.heap, (time, rank._value_, action))  # A plain number is compared much faster than an enum.
+        actions = self._actions.get(time)
+        if actions is None:
+            self._actions[time] = [(rank, action)]
+            heappush(self._times, time)
+            if time < self.earliest:
+                self.earliest = time
+        else:
+            heappush(actions, (rank, action))
 
-    def peek(self, workload: Workload) -> Entry | None:
-        """The first entry that is not cancelled. The cancelled ones before it are dropped."""
-        heap = self.heap
-        while heap:
-            time, _, action = heap[0]
-            if not action.is_cancelled(workload, time):
-                return heap[0]
+    def next_time(self, workload: Workload) -> int:
+        """Of the first action that is not cancelled, or NEVER. The cancelled ones before it are dropped."""
+        while self._times:
+            time = self.earliest
+            if not self._actions[time][0][1].is_cancelled(workload, time):
+                return time
             self.pop()
-        return None
+        return NEVER
+
+    def first(self) -> tuple[Rank, Action]:
+        """The rank and the action that `next_time` has found."""
+        return self._actions[self.earliest][0]
 
     def pop(self) -> Action:
-        entry = heappop(self.heap)
-        if entry == self._next_fixed:
+        time = self.earliest
+        actions = self._actions[time]
+        action = heappop(actions)[1]
+        if not actions:
+            del self._actions[time]
+            heappop(self._times)
+            self.earliest = self._times[0] if self._times else NEVER
+        if action is self._next_fixed:
             self._take_next_fixed()
-        return entry[2]
+        return action
 
     def _take_next_fixed(self) -> None:
         self._next_fixed = None
         if self._fixed_taken < len(self._fixed.value):
-            self._next_fixed = self._fixed.value[self._fixed_taken]
+            time, rank, action = self._fixed.value[self._fixed_taken]
+            self._next_fixed = action
             self._fixed_taken += 1
-            heappush(self.heap, self._next_fixed)
+            self.plan(time, rank, action)

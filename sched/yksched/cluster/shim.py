@@ -186,12 +186,12 @@ class ShimWorkload(Workload):
 
     def _put_off_other_ends(self, ask: Ask) -> None:
         """Pods that are due together end 1 ms apart, so the scheduler gives away the room of each before the next."""
-        delay = 1
-        while entry := self.agenda.peek(self):
-            time, _, action = entry
-            if time > self.scheduler.now or not isinstance(action, PodEnd):
+        agenda, now, delay = self.agenda, self.scheduler.now, 1
+        while agenda.earliest <= now and agenda.next_time(self) <= now:
+            action = agenda.first()[1]
+            if not isinstance(action, PodEnd):
                 return
-            self.agenda.pop()
+            agenda.pop()
             if action.pod != ask.name:
                 self.plan_end(self.pods[action.pod], delay)
                 delay += 1

@@ -135,7 +135,7 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
             backlog.deleted += _waits_of_missing_pods(job, group, kill_times[job.id])
         else:
             backlog.waiting += _waits_of_pods_to_come(job, group, time)
-    if not job.stopped:
+    if backlog.not_started and not job.stopped:
         backlog.waiting += _waits_of_pending_pods(workload, job, time)
     return backlog
 

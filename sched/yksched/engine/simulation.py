@@ -135,8 +135,7 @@ class Simulation(Copyable):
             if not self._move_clock(action_time):
                 return self._finish()
         self.tick += 1
-        heap = self.workload.agenda.heap
-        may_have_action = heap and heap[0][0] <= self.scheduler.now  # The first entry is due, but may be cancelled.
+        may_have_action = self.workload.agenda.earliest <= self.scheduler.now
         cycles_before = self.cycle
         try:
             if (may_have_action or self._turns) and self._run_action():
@@ -226,17 +225,16 @@ class Simulation(Copyable):
         return decisions
 
     def _next_action_time(self) -> int:
-        entry = self.workload.agenda.peek(self.workload)
-        return NEVER if entry is None else entry[0]
+        return self.workload.agenda.next_time(self.workload)
 
     def _run_action(self) -> bool:
         """Run the first due action, or the first turn of a controller that does something. False if there is none."""
         workload, now, turns = self.workload, self.scheduler.now, self._turns
+        agenda = workload.agenda
         while True:
-            entry = workload.agenda.peek(workload)
             # A due action runs first, unless the next controller has a lower rank.
-            if entry and entry[0] <= now and not (turns and turns[-1].rank < entry[1]):
-                workload.agenda.pop().perform(workload)
+            if agenda.next_time(workload) <= now and not (turns and turns[-1].rank < agenda.first()[0]):
+                agenda.pop().perform(workload)
                 self.active_at = now
                 return True
             if not turns:

@@ -22,7 +22,7 @@ MAX_TYPES = 5_000
 NO_MAX = 2**31 - 1
 DEFAULT_BOOT = 2 * MINUTE
 DEFAULT_IDLE = 10 * MINUTE
-NEVER = 2**62  # As an idle time.
+NEVER = 2**61  # As an idle time.
 
 NODE_COUNT = number(0, MAX_NODES)
 _KARPENTER_KEYS = ("limits", "consolidate", "budget", "empty_budget")

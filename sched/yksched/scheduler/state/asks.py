@@ -16,8 +16,9 @@ from yksched.sharing import Copyable
 if TYPE_CHECKING:
     from yksched.scheduler.state.apps import App
 
-LONG_AGO: Final = -(2**62)
-NEVER: Final = 2**62
+# From 2**62 on, compiled code would keep a number as an object, which is slow.
+LONG_AGO: Final = -(2**61)
+NEVER: Final = 2**61
 
 # An ask's place in its app's list: its priority negated, its creation time, and a serial number.
 Order = tuple[int, int, int]

@@ -170,7 +170,11 @@ class NodeCollection(Copyable):
         if not (node.cordoned or node.reservations):
             entries = self.open
             del entries[0 if entries[0][2] is node else bisect_left(entries, (node.score, node.name))]
-            insort(entries, (score, node.name, node))
+            entry: Any = score, node.name, node
+            if entries and entry > entries[-1]:  # Usual among equal nodes, and it saves a search.
+                entries.append(entry)
+            else:
+                insort(entries, entry)
         node.score = score
         self._note_change(node)
 
