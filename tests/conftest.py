@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.recorded import REST
 from tests.support.server import Yunikorn
-from yksched.compiling import BUILD
 from ykui.cli.main import main
 
 # Seeded and quick. HYPOTHESIS_PROFILE=thorough looks further, and elsewhere each time.
@@ -18,11 +17,6 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=2000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
-
-
-def pytest_runtest_setup(item):
-    if BUILD == "compiled" and item.get_closest_marker("needs_source"):
-        pytest.skip("a patch does not reach compiled code")
 
 
 class Outcome(NamedTuple):

@@ -5,9 +5,9 @@ import sys
 import tarfile
 import zipfile
 
-import build_backend
 import pytest
 
+import build_backend
 from tests.support.recorded import ROOT
 
 

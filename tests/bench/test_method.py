@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.support.patching import skip_if_compiled
 from yksched.engine.simulation import Simulation
 from yksched.scheduler.preemption.search import Search
 from ykui.bench.interval import Estimate, t_quantile
@@ -75,6 +76,7 @@ def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
         runs.append(search)
         return real_run(search)
 
+    skip_if_compiled()
     monkeypatch.setattr(Search, "run", counted_run)
     for _ in range(3):
         operation.prepare()

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario, scenario_text
 from tests.support.driving import driving, in_a_loop
+from tests.support.patching import skip_if_compiled
 from yksched import Op, Simulation, blame, load_scenario, read_trace
 from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.explain.decisions import explain_decision
@@ -45,6 +46,7 @@ def wrong_cache(monkeypatch):
                 place = each.score, each.name
         return bisect_left(self.nodes.open, place)
 
+    skip_if_compiled()
     monkeypatch.setattr(WalkCache, "_resume", resume)
 
 

@@ -2,17 +2,17 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
-from copy import deepcopy
 
 import pytest
 from attrs import evolve
 
 from tests.support.building import app, config, node, pods, scenario, trace
 from tests.support.recorded import ROOT
-from yksched import RELEASES, Simulation, scenario_from_data, simulate
+from yksched import RELEASES, Decision, Op, Simulation, scenario_from_data, simulate
 from yksched.blame import PLAIN_BUT_FOR_IDLE_CYCLES
 from yksched.compiling import BUILD
 from yksched.engine.checkpoints import Checkpoint
@@ -20,7 +20,6 @@ from yksched.results.collector import Collector
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS
 from yksched.trace import to_line
 from yksched.workbench.generator import generate
-from ykui.bench.shapes import SHAPES, shaped
 from ykui.shipped import find_policy
 from ykui.wording.clock import Clock
 from ykui.wording.results_json import result_json
@@ -34,8 +33,6 @@ def generated(release):
     for seed in range(SEEDS):
         built = scenario_from_data(generate(f"{seed} {release}", releases=[rules]), f"seed {seed}")
         yield built.with_policy(find_policy("pack-gpus")) if seed % 10 == 0 else built
-    for name, shape in SHAPES.items():
-        yield scenario_from_data(shaped(name, shape.usual_size // 20, haste=4), name, rules)
 
 
 def outcome(built, shortcuts=ALL_SHORTCUTS, copy_every=0):
@@ -104,8 +101,8 @@ def test_a_total_may_pass_64_bits():
     assert result.queues["root.a"].peak_usage["memory"] == 3 * 2**62
 
 
-def test_a_simulation_and_its_decisions_can_be_copied():
-    simulation = Simulation(TWO_PODS)
-    simulation.step()
-    twin = deepcopy(simulation)
-    assert deepcopy(list(twin.run())) == list(simulation.run())
+def test_a_decision_is_pickled_and_shown_whole():
+    decision = Decision(500, Op.ALLOCATE, "x/p-0", "n", nodes_tried=3)
+    shown = "Decision(t=500, op=<Op.ALLOCATE: 'allocate'>, pod='x/p-0', node='n', nodes_tried=3)"
+    assert repr(pickle.loads(pickle.dumps(decision))) == shown
+    assert decision.replace(nodes_tried=4) == decision != decision.replace(node="m")

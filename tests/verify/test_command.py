@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.support.patching import skip_if_compiled
 from yksched import assert_matches_golden
 from ykui.shipped import FOLDER
 
@@ -82,6 +83,7 @@ def test_a_gzipped_golden_is_found_and_a_config_among_scenarios_is_passed_over(y
 
 
 def test_a_gzip_bomb_is_refused(ykui, project, monkeypatch):
+    skip_if_compiled()
     monkeypatch.setattr("yksched.trace.MAX_TRACE_BYTES", 1 << 20)
     project(gzip.compress(b" " * (8 << 20)), f"{NAME}.jsonl.gz")
     assert "more than the limit of 1 MiB" in ykui("verify", "scenarios").err

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from tests.support.patching import skip_if_compiled
 from tests.work.test_causes import STUCK, answer, played
 from yksched.explain.work import latency
 from yksched.explain.work.latency import Latency, LatencySurvey, Phase, Timing
@@ -15,6 +16,7 @@ def timing(apps, nodes, walking, sorting=0):
 def test_every_node_is_really_asked_and_the_clocks_own_cost_is_taken_off(monkeypatch):
     time_machine, index = played(STUCK)
     asked, readings, node_veto = [], count(1), predicates.node_veto
+    skip_if_compiled()
     monkeypatch.setattr(predicates, "node_veto", lambda node, ask: asked.append(node) or node_veto(node, ask))
     # Asking a node seems to take 1 µs, and reading the clock 300 ns.
     monkeypatch.setattr(latency, "thread_time_ns", lambda: 1000 * len(asked) + 300 * next(readings))

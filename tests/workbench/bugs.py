@@ -4,6 +4,7 @@ import inspect
 import textwrap
 from typing import NamedTuple
 
+from tests.support.patching import skip_if_compiled
 from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.tallies import Tally
@@ -17,6 +18,7 @@ class Bug(NamedTuple):
     seed: int  # The first with which `ykui fuzz` finds it.
 
     def plant(self, monkeypatch):
+        skip_if_compiled()
         source = textwrap.dedent(inspect.getsource(self.function))
         assert source.count(self.right) == 1, "the code has changed, so plant this bug anew"
         namespace = {}

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.karpenter import job, keys, pool
+from tests.support.patching import skip_if_compiled
 from tests.workbench.bugs import BUGS
 from yksched import RELEASES, Op, Simulation, load_scenario, scenario_from_data
 from yksched.cluster.karpenter import disruption
@@ -9,6 +10,7 @@ from yksched.cluster.karpenter.catalogue import Catalogue
 from yksched.cluster.karpenter.state import Claim
 from yksched.decisions import Cause
 from yksched.scheduler import allocations
+from yksched.scheduler.state.asks import NEVER
 from yksched.workbench.generator import SMALL, generate
 from yksched.workbench.invariants import Invariant, first_violation
 from ykui.workbench.fuzzing import Hunt
@@ -40,6 +42,7 @@ def test_an_exception_in_the_simulator_is_a_finding(ykui, monkeypatch):
     def fail(*_):
         raise KeyError("lost")
 
+    skip_if_compiled()
     monkeypatch.setattr(allocations, "_hold_placeholder", fail)
     result = ykui("fuzz", "--jobs", 1, "-o", "found.yaml")
     assert (result.code, "The simulator raises KeyError('lost') at" in result.out) == (1, True)
@@ -112,6 +115,7 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
         spoil(run, run.workload.pods["x/p-0"])
         return finish(run)
 
+    skip_if_compiled()
     monkeypatch.setattr(Simulation, "_finish", spoil_and_finish)
     assert first_violation(scenario(nodes=[fixed], apps=[app("x", pods("p", 1))])).invariant is invariant
 
@@ -120,7 +124,7 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
     ("invariant", "owner", "name", "fault"),
     [
         (Invariant.TAINTS_WITHIN_BUDGET, disruption, "_within_budgets", lambda method, claims: list(claims)),
-        (Invariant.TAINTS_CANDIDATES, Claim, "may_go_at", lambda claim: 2**62 if claim.removal else claim.quiet_at),
+        (Invariant.TAINTS_CANDIDATES, Claim, "may_go_at", lambda claim: NEVER if claim.removal else claim.quiet_at),
         (Invariant.REPLACEMENT_IS_CHEAPER, Catalogue, "cheaper_than_all", lambda catalogue, old: catalogue.all),
         (Invariant.CLAIM_PODS, Claim, "discard", lambda claim, ask, now: None),
     ],
@@ -130,5 +134,6 @@ def test_a_fault_in_karpenter_breaks_its_invariant(invariant, owner, name, fault
     apps = [job("x", 1, evictable=False, running_on="work-3"), job("y", 2, duration="200s", running_on="work-0")]
     built = scenario(**keys(pool(2, 2, 2, 16, sizes=(2, 16), consolidate=True), apps=apps))
     assert first_violation(built) is None
+    skip_if_compiled()
     monkeypatch.setattr(owner, name, fault)
     assert first_violation(built).invariant is invariant
