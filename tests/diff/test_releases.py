@@ -1,6 +1,12 @@
 """`diff --to`, and the note on a crash of the real scheduler."""
 
-from tests.support.building import app, config, node, pods, scenario_text
+from itertools import compress
+
+import pytest
+
+from tests.support.building import app, config, node, pods, scenario, scenario_text
+from ykui.diff.sides import run_both
+from ykui.diff.trials import Budget, Effect, Trials
 
 
 def test_an_upgrade_names_the_one_behaviour_that_changes_decisions(ykui):
@@ -58,3 +64,30 @@ def test_a_run_says_where_the_real_release_would_have_crashed(ykui, write):
     assert ykui("diff", path, "--to", "1.8", "--fail-if", "failed", "--json").json["untested"] == [
         {"condition": "failed", "reason": "crash"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("matters", "causes"),
+    [
+        (lambda made: "c" in made, "c"),
+        (lambda made: {"b", "f"} <= made, "bf"),
+        (lambda made: bool({"b", "f"} & made), "bf"),
+        (lambda made: "a" in made or {"d", "e"} <= made, "a"),
+    ],
+)
+def test_groups_find_the_same_causes_as_single_trials(matters, causes):
+    # The changes are letters, which the description holds. If they matter, the node has another name.
+    def with_changes(made):
+        nodes = [node("a" if matters(made) else "b", 1)]
+        return scenario(nodes=nodes, apps=[app("x", pods("p", 1))], description="".join(sorted(made)) or "-")
+
+    def switched(built, change):
+        return with_changes(set(built.description.strip("-")) ^ {change})
+
+    changes = "abcdefg"
+    sides = run_both(with_changes(set()), with_changes(set(changes)), quiet=True)
+    for in_groups in (False, True):
+        effects = Trials(*sides, switched, switched, Budget(*sides, unlimited=True)).effects(
+            changes, in_groups=in_groups
+        )
+        assert "".join(compress(changes, (effect is Effect.CHANGES_DECISIONS for effect in effects))) == causes

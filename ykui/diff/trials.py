@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from typing import Generic, TypeVar
+from functools import reduce
+from typing import Generic, NamedTuple, TypeVar
 
 from attrs import frozen
 
@@ -58,6 +59,14 @@ class Budget:
         return time.process_time() >= self._deadline
 
 
+class _Direction(NamedTuple, Generic[Change]):
+    """The first run with changes made, or the second with changes undone."""
+
+    scenario: Scenario
+    decisions: list[Decision]
+    apply: Callable[[Scenario, Change], Scenario]
+
+
 class Trials(Generic[Change]):
     """`make` returns the first scenario with one change made. `undo` returns the second with one change undone."""
 
@@ -69,23 +78,26 @@ class Trials(Generic[Change]):
         undo: Callable[[Scenario, Change], Scenario],
         budget: Budget,
     ) -> None:
-        self._before, self._after = before.scenario, after.scenario
-        self._decided_before = before.decisions + before.later_decisions
-        self._decided_after = after.decisions + after.later_decisions
-        self._make, self._undo = make, undo
+        self._making = _Direction(before.scenario, before.decisions + before.later_decisions, make)
+        self._undoing = _Direction(after.scenario, after.decisions + after.later_decisions, undo)
         self._budget = budget
         self._runs = 0
 
-    def effects(self, changes: Sequence[Change]) -> list[Effect]:
-        """For each change in turn: CHANGES_DECISIONS, NO_EFFECT or NOT_TRIED."""
-        divergence = compare(self._decided_before, self._decided_after).divergence
+    def effects(self, changes: Sequence[Change], *, in_groups: bool = False) -> list[Effect]:
+        """For each change in turn: CHANGES_DECISIONS, NO_EFFECT or NOT_TRIED.
+
+        With `in_groups`, changes that have no effect together are not tried alone. That saves most of the runs, but is
+        not for changes that could cancel each other.
+        """
+        divergence = compare(self._making.decisions, self._undoing.decisions).divergence
         if divergence is None:
             return [Effect.NO_EFFECT] * len(changes)
         if len(changes) == 1:
             return [Effect.CHANGES_DECISIONS]
         effects = [Effect.NOT_TRIED] * len(changes)
-        with progress(lambda: (None, f"trying each change alone, run {self._runs:,}")), suppress(_OutOfTimeError):
-            for position, effect in self._findings(changes, divergence):
+        findings = self._findings_in_groups(changes) if in_groups else self._findings(changes, divergence)
+        with progress(lambda: (None, f"trying the changes, run {self._runs:,}")), suppress(_OutOfTimeError):
+            for position, effect in findings:
                 effects[position] = effect
         return effects
 
@@ -93,7 +105,7 @@ class Trials(Generic[Change]):
         # The causes of the first difference need only short trials, so they are looked for first.
         causes, others = [], []
         for position, change in enumerate(changes):
-            if self._matters_alone(change, divergence + 1) or self._is_needed(change, divergence + 1):
+            if any(self._matters(direction, [change], divergence + 1) for direction in (self._making, self._undoing)):
                 causes.append(change)
                 yield position, Effect.CHANGES_DECISIONS
             else:
@@ -104,48 +116,78 @@ class Trials(Generic[Change]):
         # Once the causes reproduce the whole second run, no other change can be needed for it.
         are_enough = self._are_enough(causes)
         for position, change in others:
-            if self._matters_alone(change) or (not are_enough and self._is_needed(change)):
+            if self._matters(self._making, [change]) or (not are_enough and self._matters(self._undoing, [change])):
                 causes.append(change)
                 yield position, Effect.CHANGES_DECISIONS
                 are_enough = are_enough or self._are_enough(causes)
             else:
                 yield position, Effect.NO_EFFECT
 
+    def _findings_in_groups(self, changes: Sequence[Change]) -> Iterator[tuple[int, Effect]]:
+        suspects = list(changes)
+        for direction in (self._making, self._undoing):
+            for cause in self._causes_among(suspects.copy(), direction):
+                suspects.remove(cause)
+                yield changes.index(cause), Effect.CHANGES_DECISIONS
+        yield from ((changes.index(change), Effect.NO_EFFECT) for change in suspects)
+
+    def _causes_among(self, group: list[Change], direction: _Direction[Change]) -> Iterator[Change]:
+        """Those that matter alone. Each is taken out when it is found, and the rest are tried again."""
+        with suppress(InputError):
+            while len(group) > 1:
+                at = self._first_difference(direction, group)
+                if at is None:
+                    return
+                cause = self._cause_in(group, direction, at + 1)
+                if cause is None:
+                    break
+                yield cause
+                group.remove(cause)
+        if len(group) > 1:  # It takes several of them to make the difference, or they are invalid together.
+            yield from self._causes_among(group[: len(group) // 2], direction)
+            yield from self._causes_among(group[len(group) // 2 :], direction)
+        elif group and self._matters(direction, group):
+            yield group[0]
+
+    def _cause_in(self, group: list[Change], direction: _Direction[Change], first: int) -> Change | None:
+        """Bisects a group that alters one of the `first` decisions."""
+        is_sure = True
+        while len(group) > 1:
+            half = len(group) // 2
+            is_sure = self._matters(direction, group[:half], first)
+            group = group[:half] if is_sure else group[half:]
+        return group[0] if is_sure or self._matters(direction, group, first) else None
+
     def _are_enough(self, causes: Sequence[Change]) -> bool:
         """Whether the first scenario, with just these changes, makes all decisions of the second."""
-        scenario = self._before
         with suppress(InputError):
-            for change in causes:
-                scenario = self._make(scenario, change)
-            return not self._differs(scenario, self._decided_after)
+            return self._first_difference(self._making._replace(decisions=self._undoing.decisions), causes) is None
         return False
 
-    def _matters_alone(self, change: Change, first: int | None = None) -> bool:
-        """Whether making only this change alters a decision of the first run, or one of its `first` so many."""
-        with suppress(InputError):  # A mixture of the two scenarios can be invalid, and then shows nothing.
-            return self._differs(self._make(self._before, change), self._decided_before[:first])
-        return False
-
-    def _is_needed(self, change: Change, first: int | None = None) -> bool:
-        """Whether undoing only this change alters a decision of the second run, or one of its `first` so many."""
+    def _matters(self, direction: _Direction[Change], changes: Sequence[Change], first: int | None = None) -> bool:
         with suppress(InputError):
-            return self._differs(self._undo(self._after, change), self._decided_after[:first])
+            return self._first_difference(direction, changes, first) is not None
         return False
 
-    def _differs(self, scenario: Scenario, expected: Sequence[Decision]) -> bool:
-        """Whether a run fails to begin with the `expected` decisions. It runs only as far as the first difference."""
+    def _first_difference(
+        self, direction: _Direction[Change], changes: Sequence[Change], first: int | None = None
+    ) -> int | None:
+        """How many decisions stay the same with these changes. None if all do, or the `first` so many.
+
+        Raises InputError if this mixture of the two scenarios is invalid.
+        """
         self._runs += 1
-        count = 0
-        for decisions in _steps(scenario):
+        expected, count = direction.decisions[:first], 0
+        for decisions in _steps(reduce(direction.apply, changes, direction.scenario)):
             if self._budget.is_spent:
                 raise _OutOfTimeError
-            made = decisions[: len(expected) - count]
-            if made != expected[count : count + len(made)]:
-                return True
-            count += len(made)
-            if count == len(expected):
-                return False
-        return True
+            for decision in decisions:
+                if decision != expected[count]:
+                    return count
+                count += 1
+                if count == len(expected):
+                    return None
+        return count
 
 
 def _steps(scenario: Scenario) -> Iterator[list[Decision]]:
@@ -168,10 +210,10 @@ class Upgrade:
 
 
 def try_upgrade(before: Run, after: Run, budget: Budget) -> Upgrade:
-    """Try each quirk alone. The two sides must be one scenario on two releases."""
+    """Find the quirks that matter. The two sides must be one scenario on two releases."""
     old, new = before.scenario.rules, after.scenario.rules
     quirks = old.differences(new)
-    effects = Trials(before, after, _switched, _switched, budget).effects(quirks)
+    effects = Trials(before, after, _switched, _switched, budget).effects(quirks, in_groups=True)
     return Upgrade(old, new, dict(zip(quirks, effects, strict=True)))
 
 
