@@ -126,12 +126,12 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
         (Invariant.TAINTS_WITHIN_BUDGET, disruption, "_within_budgets", lambda method, claims: list(claims)),
         (Invariant.TAINTS_CANDIDATES, Claim, "may_go_at", lambda claim: NEVER if claim.removal else claim.quiet_at),
         (Invariant.REPLACEMENT_IS_CHEAPER, Catalogue, "cheaper_than_all", lambda catalogue, old: catalogue.all),
-        (Invariant.CLAIM_PODS, Claim, "discard", lambda claim, ask, now: None),
+        (Invariant.CLAIM_PODS, Claim, "add", lambda claim, ask, now: None),
     ],
 )
 def test_a_fault_in_karpenter_breaks_its_invariant(invariant, owner, name, fault, monkeypatch):
-    """Two nodes are empty, one has a protected pod, and one a pod that fills it until 200 s."""
-    apps = [job("x", 1, evictable=False, running_on="work-3"), job("y", 2, duration="200s", running_on="work-0")]
+    """Two nodes are empty, one is full of a protected pod, and one of another."""
+    apps = [job("x", 16, evictable=False, running_on="work-3"), job("y", 2, running_on="work-0")]
     built = scenario(**keys(pool(2, 2, 2, 16, sizes=(2, 16), consolidate=True), apps=apps))
     assert first_violation(built) is None
     skip_if_compiled()

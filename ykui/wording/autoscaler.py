@@ -8,6 +8,7 @@ from yksched.cluster.karpenter.reasons import Hindrance, Launch, Method, Obstacl
 from yksched.decisions import Decision, Op
 from yksched.explain.autoscaler import ScaleUp, ScaleUpStatus
 from yksched.explain.findings import Drain
+from yksched.resources import Resource
 from ykui.wording.clock import Clock
 from ykui.wording.text import amounts, listing, plural, span
 
@@ -137,7 +138,9 @@ def _why_this_type(launch: Launch, price: float | None) -> str:
     if launch.types == 1:
         return ", the pool's only one"
     best, lesser = ("smallest", "smaller") if price is None else ("cheapest", "cheaper")
-    needed = amounts({name: amount for name, amount in launch.requests.items() if name != POD_SLOTS})
+    needed = _without_slots(launch.requests)
+    if launch.occupied.keys() - {POD_SLOTS}:
+        needed += f", beside DaemonSets of {_without_slots(launch.occupied)}"
     reason = f": the {best} of the pool's {launch.types:,} that would do for {needed}"
     ruled_out = {
         "too small": launch.too_small,
@@ -146,6 +149,10 @@ def _why_this_type(launch: Launch, price: float | None) -> str:
     }
     counts = [f"{count:,} {'is' if count == 1 else 'are'} {why}" for why, count in ruled_out.items() if count]
     return f"{reason}. Of the {lesser} types, {listing(counts)}" if counts else reason
+
+
+def _without_slots(resource: Resource) -> str:
+    return amounts({name: amount for name, amount in resource.items() if name != POD_SLOTS})
 
 
 def _removal(removal: Removal, clock: Clock) -> str:

@@ -88,6 +88,7 @@ class NewNode(Place):
         return Launch(
             pods=self.pods,
             requests=self.requests,
+            occupied=self.pool.spec.occupied,
             replaces=replaces,
             types=len(catalogue.types),
             too_small=(cheaper & ~large_enough).bit_count(),

@@ -13,6 +13,7 @@ class Launch:
 
     pods: int
     requests: Resource  # Of those pods together.
+    occupied: Resource  # By the pool's DaemonSets, which need room too.
     replaces: tuple[str, ...]
     types: int  # How many the pool has.
     # The cheaper types, each counted under the first thing that ruled it out.
