@@ -26,7 +26,7 @@ def moved(text):
 
 def test_with_no_argument_the_shipped_scenarios_are_checked(ykui):
     result = ykui("verify")
-    assert result.code == 0 and "36 of 36 match" in result.out
+    assert result.code == 0 and "39 of 39 match" in result.out
 
 
 def test_a_mismatch_shows_both_lines_what_came_before_why_and_how_to_open_it(ykui, project):

@@ -121,19 +121,22 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("invariant", "owner", "name", "fault"),
+    ("invariant", "fault", "first_nodes", "apps"),
     [
-        (Invariant.TAINTS_WITHIN_BUDGET, disruption, "_within_budgets", lambda method, claims: list(claims)),
-        (Invariant.TAINTS_CANDIDATES, Claim, "may_go_at", lambda claim: NEVER if claim.removal else claim.quiet_at),
-        (Invariant.REPLACEMENT_IS_CHEAPER, Catalogue, "cheaper_than_all", lambda catalogue, old: catalogue.all),
-        (Invariant.CLAIM_PODS, Claim, "add", lambda claim, ask, now: None),
+        (Invariant.TAINTS_WITHIN_BUDGET, (disruption, "_within_budgets", lambda _, claims: claims), (2, 2), []),
+        (Invariant.TAINTS_CANDIDATES, (Claim, "may_go_at", lambda _: 0), (16,), [job("x", 1, evictable=False)]),
+        (
+            Invariant.REPLACEMENT_IS_CHEAPER,
+            (Catalogue, "cheaper_than_all", lambda self, _: self.all),
+            (2,),
+            [job("x", 1)],
+        ),
+        (Invariant.CLAIM_PODS, (Claim, "discard", lambda *_: None), (2,), [job("x", 1, duration="1s")]),
     ],
+    ids=["budget", "protection", "price", "books"],
 )
-def test_a_fault_in_karpenter_breaks_its_invariant(invariant, owner, name, fault, monkeypatch):
-    """Two nodes are empty, one is full of a protected pod, and one of another."""
-    apps = [job("x", 16, evictable=False, running_on="work-3"), job("y", 2, running_on="work-0")]
-    built = scenario(**keys(pool(2, 2, 2, 16, sizes=(2, 16), consolidate=True), apps=apps))
+def test_a_fault_in_karpenter_breaks_its_invariant(invariant, fault, first_nodes, apps, monkeypatch):
+    built = scenario(**keys(pool(*first_nodes, consolidate=True), apps=apps))
     assert first_violation(built) is None
-    skip_if_compiled()
-    monkeypatch.setattr(owner, name, fault)
+    monkeypatch.setattr(*fault)
     assert first_violation(built).invariant is invariant
