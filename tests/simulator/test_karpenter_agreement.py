@@ -1,4 +1,4 @@
-"""Karpenter's model against plays of the real one, and its shortcuts against the plain rules."""
+"""The autoscalers against plays of the real ones, and Karpenter's shortcuts against the plain rules."""
 
 import json
 import tarfile
@@ -21,9 +21,12 @@ from yksched.workbench.invariants import first_violation
 
 with tarfile.open(ROOT / "tests/data/autoscaled.tar.xz") as archive:
     FILES = {member.name: archive.extractfile(member).read().decode() for member in archive}
-PLAYS = sorted({name.partition("/")[0] for name in FILES if not name.startswith("ca-")})
+PLAYS = sorted({name.partition("/")[0] for name in FILES})
+CLUSTER_AUTOSCALER_NIGHTS = [name for name in PLAYS if name.startswith("ca-a-")]
 NIGHTS = [name for name in PLAYS if name[:2] in ("a-", "b-", "c-")]
-STORIES = [name for name in PLAYS if name not in NIGHTS]
+STORIES = [name for name in PLAYS if name not in NIGHTS and not name.startswith("ca-")]
+# The other play of this night cost 15% more. The mean of 30 variants is within 10% of both.
+KNOWN_MISSES = {"c-1-defaults-again": pytest.mark.xfail(reason="these five variants are 12.1% too high", strict=True)}
 
 
 def played(name):
@@ -47,23 +50,32 @@ def test_a_story_makes_the_real_nodes_and_evictions(name):
 
 @cache
 def mean_cost(text):
-    built = under_karpenter(text)
+    built = parse_scenario(text)
     return mean(simulate(with_luck(built, seed)).nodes.cost for seed in range(5)), built.until
 
 
-def error_of(name):
-    cost, until = mean_cost(FILES[f"{name}/scenario.yaml"])
+def error_of(name, autoscaler="karpenter"):
+    cost, until = mean_cost(f"{FILES[f'{name}/scenario.yaml']}\nautoscaler: {autoscaler}\n")
     lives = [(min(each.get("removed", until), until) - each["requested"], each) for each in played(name)["nodes"]]
     return abs(cost / sum(each["price"] * life / HOUR for life, each in lives) - 1)
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="c-1-defaults-again is 12.07% off", strict=True)
-def test_the_nights_cost_what_they_really_did():
-    errors = {name: error_of(name) for name in NIGHTS}
-    assert len(errors) == 18
-    assert {name: error for name, error in errors.items() if error > 0.12} == {}
-    assert sum(error <= 0.06 for error in errors.values()) >= len(errors) / 2
+@pytest.mark.parametrize("name", [pytest.param(each, marks=KNOWN_MISSES.get(each, ())) for each in NIGHTS])
+def test_a_night_costs_what_it_really_did(name):
+    assert error_of(name) <= 0.12
+
+
+@pytest.mark.slow
+def test_half_of_the_nights_are_closer_still():
+    assert len(NIGHTS) == 18
+    assert sum(error_of(name) <= 0.06 for name in NIGHTS) >= 9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CLUSTER_AUTOSCALER_NIGHTS)
+def test_a_night_under_cluster_autoscaler_costs_what_it_really_did(name):
+    assert error_of(name, "cluster-autoscaler") <= 0.13
 
 
 def random_pool(random, name):

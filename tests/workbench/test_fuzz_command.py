@@ -10,7 +10,6 @@ from yksched.cluster.karpenter.catalogue import Catalogue
 from yksched.cluster.karpenter.state import Claim
 from yksched.decisions import Cause
 from yksched.scheduler import allocations
-from yksched.scheduler.state.asks import NEVER
 from yksched.workbench.generator import SMALL, generate
 from yksched.workbench.invariants import Invariant, first_violation
 from ykui.workbench.fuzzing import Hunt
