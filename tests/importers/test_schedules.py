@@ -45,6 +45,12 @@ def test_the_runs_of_a_cron_job_share_their_app_id_and_all_run(imported):
     assert (len(scenario.apps), list(starts(scenario).values())) == (1, [0, 10 * MINUTE, 20 * MINUTE])
 
 
+def test_many_runs_in_one_app_are_one_group(imported):
+    scenario = imported(cron_job("5 * * * *"), flags=(*NODES, "--until", "60h", "--duration", "1m"))
+    assert [(group.name, group.count) for group in scenario.apps[0].pods] == [("x", 60)]
+    assert list(starts(scenario).values()) == [hour * HOUR + 5 * MINUTE for hour in range(60)]
+
+
 def test_each_run_of_a_spark_job_is_an_app(imported):
     scheduled = spark() | {"kind": "ScheduledSparkApplication"}
     scheduled["spec"] = {"schedule": "30 * * * *", "template": scheduled["spec"]}

@@ -18,6 +18,7 @@ from ykui.importers.kubernetes.ordering import NewApp, add_in_order
 from ykui.importers.kubernetes.pods import Pods, tolerating_its_devices
 from ykui.importers.kubernetes.shim import ShimSettings, namespace_tags, read_user, shim_settings
 from ykui.importers.kubernetes.workloads.argo import step_pods
+from ykui.importers.kubernetes.workloads.schedules import fold_runs
 from ykui.importers.kubernetes.workloads.spark import SPARK_APP_ID
 from ykui.importers.notes import COST, PREEMPTIONS, SHARED_BACKOFF_LIMIT, WAITS
 from ykui.kubernetes import metadata
@@ -319,7 +320,7 @@ class AppBuilder(NamedTuple):
 
         real = [_as_member(pods, task_groups, app_arrival) for pods in members.pods if not _is_placeholder(pods)]
         taken_names = {group.name for group in placeholders}
-        made = list(_with_unique_names([pods for pods in real if not pods.is_pod_object], taken_names))
+        made = list(_with_unique_names(fold_runs([pods for pods in real if not pods.is_pod_object]), taken_names))
         named = [self._named_pod(pods, is_held=is_gathering and not pods.node) for pods in real if pods.is_pod_object]
         return *fold_pods(named, taken_names), *made
 

@@ -1,8 +1,11 @@
 """The objects that make no pods, but describe the cluster: nodes, namespaces, priority classes and limit ranges."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 
 from yksched.resources import Resource, nonzero
+from yksched.scenario.model import ResourceQuota
 from yksched.scenario.nodes import NodeGroup
 from ykui.importers.draft import Draft
 from ykui.importers.notes import KnownFields
@@ -37,6 +40,14 @@ class Cluster:
         self.called_templates: set[tuple[str, str]] = set()
         self.budgets: list[Manifest] = []  # PodDisruptionBudgets
         self.identical_pods: dict[Hashable, object] = {}  # The cache of `read_once`.
+
+    @cached_property
+    def quotas_by_namespace(self) -> Mapping[str, list[ResourceQuota]]:
+        """Ask only when all objects that describe the cluster have been read."""
+        quotas = defaultdict(list)
+        for quota in self.draft.all_resource_quotas:
+            quotas[quota.namespace].append(quota)
+        return quotas
 
     def note_inactive(self, subject: str) -> None:
         self.notes.skip("Work that is suspended or over", subject)

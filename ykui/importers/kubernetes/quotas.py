@@ -76,7 +76,7 @@ def _report_what_is_assumed(draft: Draft) -> None:
 
 def as_quotas_count(cluster: Cluster, owner: Manifest, group: PodGroup, needs: Needs) -> PodGroup:
     """The pods with the limits that their namespace's quotas count, and with what those demand and the pods lack."""
-    quotas = [quota for quota in cluster.draft.all_resource_quotas if quota.namespace == owner.namespace]
+    quotas = cluster.quotas_by_namespace.get(owner.namespace)
     if not quotas:
         return group
     default_requests = cluster.default_requests.get(owner.namespace, {})

@@ -1,5 +1,6 @@
 """Objects that make another one each time that a cron schedule fires, as a CronJob makes Jobs."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from itertools import islice, takewhile
@@ -7,14 +8,17 @@ from itertools import islice, takewhile
 from attrs import evolve
 
 from yksched.reading.items import Item
+from yksched.scenario.apps import PodGroup
 from yksched.units import duration_text
 from ykui.importers.clock import ASSUMED_DAY
 from ykui.importers.kubernetes.cluster import Cluster
+from ykui.importers.kubernetes.pods import Pods
 from ykui.importers.notes import ALL_RESULTS, WAITS, KnownFields
 from ykui.kubernetes.cron import firing_times, time_zone, zone_and_rest
 from ykui.kubernetes.objects import Manifest
 
 _MOST_RUNS = 10_000
+_MOST_RUNS_APART = 50
 _FIELDS = KnownFields(
     "schedule schedules timeZone timezone suspend concurrencyPolicy jobTemplate template workflowSpec",
     harmless="""startingDeadlineSeconds successfulJobsHistoryLimit failedJobsHistoryLimit successfulRunHistoryLimit
@@ -92,3 +96,27 @@ def _times_before(horizon: int, schedule: Item, zone: tzinfo, start: datetime) -
     if len(times) > _MOST_RUNS:
         raise schedule.fault(f"fires more often within {duration_text(horizon)} than the limit of {_MOST_RUNS:,} times")
     return times
+
+
+def fold_runs(members: list[Pods]) -> list[Pods]:
+    """The groups of one app, with many runs of one schedule as one group, whose pods each have a delay.
+
+    Each time that an app comes back to life, the simulator pays for all its groups.
+    """
+    by_schedule = defaultdict(list)
+    for pods in members:
+        by_schedule[pods.owner.title].append(pods)
+    folded = {}
+    for title, runs in by_schedule.items():
+        if len(runs) > _MOST_RUNS_APART and all(_can_share_a_group(pods, runs[0].group) for pods in runs):
+            first = runs[0].group
+            delays = tuple(pods.group.delay for pods in runs for _ in range(first.count))
+            name = first.name.removesuffix("-0")
+            folded[title] = runs[0].changed(name=name, count=len(delays), delay=0, delays=delays)
+    return [pods for pods in members if pods.owner.title not in folded] + list(folded.values())
+
+
+def _can_share_a_group(pods: Pods, first: PodGroup) -> bool:
+    group = pods.group
+    is_plain = not (pods.node or group.after or group.until or group.max_per_node or group.spark or group.task_group)
+    return is_plain and evolve(group, name=first.name, delay=first.delay) == first
