@@ -269,6 +269,7 @@ def test_a_preempted_executor_stops_work_when_it_is_told_to_leave():
 def test_the_loss_of_its_driver_fails_a_job():
     case = on_small_nodes(DRIVER, executors(1, tasks="1m") | {"after": "d"}, count=3, lose_at="25s")
     assert simulate(case).apps["x"].outcome is Outcome.FAILED
+    assert driver(case).lost_executors == 0
 
 
 def test_a_job_that_restarts_begins_its_work_anew():

@@ -52,13 +52,13 @@ class Driver(Copyable):
     def pod_leaves(self, workload: Workload, job: Job, ask: Ask) -> None:
         """An executor stops work as soon as it is told to leave, and the driver asks for another."""
         allocator = self.allocators.get(ask.template.group)
-        if allocator is None:
+        if allocator is None or job.killed or job.failure is not None:
             return
         now = workload.scheduler.now
         had_started = ask.name not in allocator.requested
         allocator.advance(now)
         if allocator.forget(ask.name, self.stages, now):
-            if had_started and not job.killed:
+            if had_started:
                 self.lost_executors += 1
                 job.executors(ask.template.group).lost += 1
             self._wake_by(workload, job, now)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from yksched.cluster.jobs import Executors, Job, Replacement
@@ -145,14 +144,23 @@ class Allocator(Copyable):
 
     def _withdraw_surplus(self, workload: Workload, job: Job, timeout: int) -> int:
         """A pending pod that is no longer wanted goes once it is older than the idle timeout."""
-        if self.pods <= self.target:
+        surplus = self.pods - self.target
+        if surplus <= 0:
             return NEVER
         now, given = workload.scheduler.now, job.groups[self.spec.name].size
-        pending = (pod for pod in self.requested.items() if pod[1].number >= given or pod[0] in workload.pods)
-        surplus = list(islice(pending, self.pods - self.target))
-        old = [name for name, _ in takewhile(lambda pod: pod[1].created_at + timeout <= now, surplus)]
+        old: list[str] = []
+        next_time = NEVER
+        for name, request in self.requested.items():
+            if request.number < given and name not in workload.pods:  # The scenario says that it comes.
+                continue
+            if request.created_at + timeout > now:
+                next_time = request.created_at + timeout
+                break
+            old.append(name)
+            if len(old) == surplus:
+                break
         self.withdraw(workload, job, old)
-        return surplus[len(old)][1].created_at + timeout if len(old) < len(surplus) else NEVER
+        return next_time
 
     def withdraw(self, workload: Workload, job: Job, names: list[str]) -> None:
         """Delete these pods, which have no node. Those that have not reached the scheduler never will."""
