@@ -15,6 +15,7 @@ class Op(StrEnum):
     UNRESERVE = auto()
     PREEMPT = auto()
     EXPIRE = auto()  # An unused placeholder is dropped.
+    TAINT = auto()  # Karpenter has chosen a node to go, and it takes no more pods.
     EVICT = auto()  # Karpenter tells a pod to leave.
     RELEASE = auto()  # A pod has ended, and its room on the node is free.
     RESERVE = auto()
@@ -22,7 +23,6 @@ class Op(StrEnum):
     ALLOCATE = auto()
     STATE = auto()  # An app changes its state.
     UNSCHEDULABLE = auto()  # A pod is marked for the autoscaler.
-    TAINT = auto()  # Karpenter has chosen a node to go, and it takes no more pods.
     SCALE_UP = auto()
     NODE_READY = auto()
     SCALE_DOWN = auto()

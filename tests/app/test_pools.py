@@ -1,5 +1,6 @@
 """Pools on the screen."""
 
+from tests.support import karpenter
 from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
 from ykui.playback.player import Player
@@ -33,3 +34,17 @@ async def test_history_shows_a_pool_grow_and_shrink_and_the_map_counts_booting_n
         top_row = "".join(ui.row("nodes ≤2"))
         assert 6 <= top_row.count("█") <= 8
         assert 32 <= top_row.count("░") <= 37
+
+
+@in_a_loop
+async def test_a_consolidation_shows_in_the_nodes_the_map_and_the_history():
+    """work-0 is tainted at 25 s. Its replacement is ready at 35 s, and its pod is then evicted."""
+    built = scenario(**karpenter.keys(karpenter.pool(16, consolidate=True), apps=[karpenter.job("x", 3)]))
+    async with driving(Player(RunSetup(built, paused=True)), size=(170, 40)) as ui:
+        await ui.answer("g", "30s")
+        await ui.press_in_turn("6")
+        await ui.sees("m16", "going, its replacement is ready in 5s", "work: 2, 1 booting, 1 going")
+        await ui.press_in_turn("9")
+        await ui.sees("! reserved, cordoned or going")
+        await ui.press_in_turn("8")
+        await ui.sees("▼ eviction")

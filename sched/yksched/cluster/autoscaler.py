@@ -61,6 +61,10 @@ class Autoscaler(Copyable, ABC):
     def idleness(self, name: str) -> Idleness | None:
         """None unless it is a pool's node that is empty, or on its way out. This is quick enough for a table."""
 
+    def is_going(self, name: str) -> bool:
+        """Whether the node is tainted for removal, and so takes no more pods."""
+        return False
+
     # What it is told of pods
 
     @abstractmethod

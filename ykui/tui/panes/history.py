@@ -175,6 +175,8 @@ class _ChartDrawing:
         entries = [(Toned("▓", reason_tone(reason)), str(reason)) for reason in reasons]
         if any(any(lane.has_preemption) for lane in lanes):
             entries.append((Toned("▲", Tone.BAD), "preemption"))
+        if any(any(lane.has_eviction) for lane in lanes):
+            entries.append((Toned("▼", Tone.BAD), "eviction"))
         entries += [(Toned("▆", tone), text) for tone, text in _USAGE_LEGEND.items() if tone in self._usage_tones]
         if any(any(lane.guarantee) for lane in lanes):
             entries.append((Toned("┄", Tone.DIM), "guarantee"))
@@ -307,6 +309,8 @@ def _waiting_cells(lane: Lane, most: int) -> list[Toned]:
     for column, count in enumerate(lane.waiting[: lane.known_columns]):
         if lane.has_preemption[column]:
             cells.append(Toned("▲", Tone.BAD))
+        elif lane.has_eviction[column]:
+            cells.append(Toned("▼", Tone.BAD))
         elif count:
             shade = "░▒▓"[min(2, 3 * count // most)]
             cells.append(Toned(shade, reason_tone(lane.reasons[column])))

@@ -78,6 +78,7 @@ class Lane:
     waiting: list[int]  # The number of pending pods.
     reasons: list[WaitKind]  # The reason for which the most pods wait.
     has_preemption: list[bool]
+    has_eviction: list[bool]  # By the autoscaler.
 
 
 @frozen
@@ -236,7 +237,6 @@ def _source_of(run: Run, label: str) -> _Source:
 
 def _lane(source: _Source, path: str, resource: str, edges: Sequence[int]) -> Lane:
     queue = source.queue(path)
-    victims_before = [bisect_left(queue.preemptions, edge) for edge in edges]
     return Lane(
         run_label=source.label,
         known_columns=bisect_left(edges, source.known_until),
@@ -245,8 +245,13 @@ def _lane(source: _Source, path: str, resource: str, edges: Sequence[int]) -> La
         ceiling=queue.ceiling.of(resource).peaks(edges),
         waiting=queue.pending.peaks(edges),
         reasons=_commonest_reasons(source.waiting_for.get(path, {}), edges),
-        has_preemption=[later > earlier for earlier, later in pairwise(victims_before)],
+        has_preemption=_columns_with(queue.preemptions, edges),
+        has_eviction=_columns_with(queue.evictions, edges),
     )
+
+
+def _columns_with(times: Sequence[int], edges: Sequence[int]) -> list[bool]:
+    return [later > earlier for earlier, later in pairwise(bisect_left(times, edge) for edge in edges)]
 
 
 def _commonest_reasons(waiting_for: Mapping[WaitKind, Steps], edges: Sequence[int]) -> list[WaitKind]:

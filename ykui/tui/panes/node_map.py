@@ -58,7 +58,7 @@ class _MapNode:
     capacity: int
     free: int
     by_queue: dict[str, int]  # What each queue holds. The rest, unless it is free, is held by other schedulers' pods.
-    is_closed: bool  # Reserved or cordoned.
+    is_closed: bool  # Reserved, cordoned or going.
 
 
 @frozen
@@ -69,6 +69,7 @@ class NodeMap:
     queues: list[str]  # The one that holds most comes first.
     stranded_gpus: int
     booting: int = 0
+    going: int = 0
 
 
 @frozen
@@ -94,15 +95,19 @@ class NodeMapRequest(PaneRequest[NodeMap]):
         return state.cache.get(NodeMap, DeferredValue[NodeMap]).catch_up(state, lambda: self._map_of_run(state), self)
 
     def _map_of_run(self, state: RunState) -> NodeMap:
+        autoscaler = state.simulation.workload.autoscaler
         nodes = []
         held: dict[str, dict[str, int]] = {}
         for node in state.simulation.scheduler.nodes.by_name.values():
-            nodes.append(_Node(node.name, node.capacity, node.free, node.cordoned or bool(node.reservations)))
+            is_closed = node.cordoned or bool(node.reservations) or autoscaler.is_going(node.name)
+            nodes.append(_Node(node.name, node.capacity, node.free, is_closed))
             by_queue = held[node.name] = {}
             for pod in node.pods.values():
                 path = pod.app.queue.path
                 by_queue[path] = by_queue.get(path, 0) + pod.request.get(self.resource, 0)
-        return evolve(self._map(nodes, held), booting=len(state.simulation.workload.autoscaler.booting))
+        return evolve(
+            self._map(nodes, held), booting=len(autoscaler.booting), going=sum(map(autoscaler.is_going, held))
+        )
 
     def from_cluster(self, state: ClusterFeedState, view: ClusterView) -> NodeMap:
         snapshot = view.diagnosis.snapshot
@@ -207,7 +212,8 @@ class _MapDrawing:
             title += f", and {self._map.booting:,} booting"
         if self._nodes_per_cell > 1:
             title += f", {self._nodes_per_cell} to a character"
-        return spread([heading(title)], [styled("· free  ! reserved or cordoned", Tone.DIM)], self._width)
+        closed = "reserved, cordoned or going" if self._map.going else "reserved or cordoned"
+        return spread([heading(title)], [styled(f"· free  ! {closed}", Tone.DIM)], self._width)
 
     def _free_room(self) -> Line:
         resource = self._map.resource

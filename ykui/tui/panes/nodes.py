@@ -41,12 +41,13 @@ class NodeRecord:
     pool: str = ""
     type: str = ""
     is_booting: bool = False
+    is_going: bool = False
     pool_state: str = ""  # What the autoscaler is doing with it, if anything.
 
     @property
     def is_closed(self) -> bool:
         """Whether it takes no ordinary pod now."""
-        return self.cordoned or bool(self.reserved_for)
+        return self.cordoned or self.is_going or bool(self.reserved_for)
 
     def share_used(self, resource: str) -> float:
         return share_of(self.used, self.capacity, resource)
@@ -142,6 +143,7 @@ def nodes_of_run(simulation: Simulation) -> LazyList[NodeRecord]:
             taints=tuple(map(str, node.taints)),
             pool=pool.spec.name if pool else "",
             type=pool.members[node.name].name if pool else "",
+            is_going=autoscaler.is_going(node.name),
             pool_state=idle_state(autoscaler.idleness(node.name), simulation.now),
         )
 

@@ -37,7 +37,7 @@ class _QueueSummary:
 class _NodeSummary:
     name: str
     fullest: float  # The used share of its fullest resource, from 0 to 1.
-    is_closed: bool  # Reserved or cordoned.
+    is_closed: bool  # Reserved, cordoned or going.
     is_booting: bool
 
 
@@ -50,6 +50,7 @@ class _PoolSummary:
     maximum: int
     booting: int
     idle: int
+    going: int
 
 
 @frozen(kw_only=True)
@@ -105,7 +106,8 @@ def _pools(simulation: Simulation) -> tuple[_PoolSummary, ...]:
             size=pool.size,
             maximum=pool.bounds.max,
             booting=len(pool.members.keys() & autoscaler.booting.keys()),
-            idle=sum(autoscaler.idleness(name) is not None for name in pool.members),
+            idle=sum(autoscaler.idleness(name) is not None and not autoscaler.is_going(name) for name in pool.members),
+            going=sum(map(autoscaler.is_going, pool.members)),
         )
         for pool in autoscaler.pools
     )
@@ -176,7 +178,8 @@ def _node_lines(overview: Overview, width: int) -> list[Line]:
     nodes = overview.nodes
     cell_width = 2 if len(nodes) <= width else 1
     cells = [[linked(_node_cell(node, cell_width), Subject("node", node.name))] for node in nodes]
-    lines = [_titled("Nodes", "! reserved or cordoned", width), *in_rows(cells, max(1, width // cell_width))]
+    closed = "reserved, cordoned, going" if any(pool.going for pool in overview.pools) else "reserved or cordoned"
+    lines = [_titled("Nodes", f"! {closed}", width), *in_rows(cells, max(1, width // cell_width))]
     if len(nodes) < overview.node_count:
         lines.append([styled(f"a sample of the {overview.node_count:,} nodes", Tone.DIM)])
     return lines
@@ -200,6 +203,8 @@ def _pool_lines(overview: Overview, width: int) -> list[Line]:
             text += f", {pool.booting:,} booting"
         if pool.idle:
             text += f", {pool.idle:,} idle"
+        if pool.going:
+            text += f", {pool.going:,} going"
         lines += paragraph(text, width, indent="  ")
     return lines
 

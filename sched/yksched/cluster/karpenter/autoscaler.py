@@ -194,6 +194,9 @@ class Karpenter(Autoscaler):
         found = self._stay_of(claim)
         return found if claim.removal or found.stay is Stay.SECOND_LOOK or not claim.pods else None
 
+    def is_going(self, name: str) -> bool:
+        return name in self.state.tainted
+
     def _stay_of(self, claim: Claim) -> Idleness:
         """As far as that can be told without a plan."""
         now, pool, chosen = self.scheduler.now, claim.pool, self._disruptor.chosen
