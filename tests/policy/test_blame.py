@@ -39,9 +39,9 @@ def wrong_cache(monkeypatch):
     """A walk does not go back to a node that has gained room, unless that node is empty."""
 
     def resume(self, ask):
-        bookmark = self._bookmarks.pop(ask.template.shape)
-        place = bookmark.score, bookmark.name
-        for each in self.nodes.changed_since(bookmark.version):
+        score, name, version = self._bookmarks.pop(ask.template.shape)
+        place = score, name
+        for each in self.nodes.changed_since(version):
             if each.is_open and (each.score, each.name) < place and not each.pods and not node_veto(each, ask):
                 place = each.score, each.name
         return bisect_left(self.nodes.open, place)

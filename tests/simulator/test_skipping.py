@@ -123,8 +123,8 @@ def test_a_leaf_above_its_guarantee_keeps_the_phases_of_its_attempts_without_run
         list(simulation.run())
         return simulation.cycle - simulation.skipped
 
-    # The cycles at 31 s, 31.1 s, 46 s and 46.1 s are not run.
-    assert cycles_run(evolve(ALL_SHORTCUTS, skip_futile_retries=False)) - cycles_run(ALL_SHORTCUTS) == 4
+    # The cycles at 31 s, 31.1 s, 46 s, 46.1 s and 61 s are not run.
+    assert cycles_run(evolve(ALL_SHORTCUTS, skip_futile_retries=False)) - cycles_run(ALL_SHORTCUTS) == 5
 
 
 def test_a_large_pod_that_arrives_running_uses_up_the_headroom_that_was_counted_as_spare():

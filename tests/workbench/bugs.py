@@ -8,7 +8,8 @@ from tests.support.patching import skip_if_compiled
 from yksched.scheduler.caches.invalidation import Caches
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.tallies import Tally
-from yksched.scheduler.caches.walks import Territory, WalkCache
+from yksched.scheduler.caches.territories import Territory
+from yksched.scheduler.caches.walks import WalkCache
 
 
 class Bug(NamedTuple):
@@ -35,6 +36,7 @@ BUGS = {
     "a refusal outlives a change of the user's usage": Bug(
         Caches.limited_record_changed, "if record in watchers.of_usage", "if False", seed=6
     ),
-    "a tally outlives a change of the headroom": Bug(Tally.holds, "if self._above and", "if False and", seed=1),
-    "a node that opens is not noticed": Bug(Territory.has_open_node, "nodes.changed_since(self.version)", "()", seed=4),
+    "a tally outlives a change of the headroom": Bug(Tally.holds, "if self.above and", "if False and", seed=1),
+    "a node that opens is not noticed": Bug(Territory.update, "entered.append(node)", "pass", seed=1),
+    "a pod's start does not outdate the census": Bug(Caches.pod_started, "if leaf.reserving", "if False", seed=34),
 }

@@ -1,14 +1,14 @@
 """Skipping the cycles that would decide nothing. They still count, so a run's numbers do not show the skipping.
 
 A jump ends before a delay runs out, and before an ask is due to try preemption. Two shortcuts let it go further:
-futile attempts are made without a cycle, and if one round of attempts changes only their times, later rounds are
-skipped whole.
+attempts that must fail are made without a cycle, and if one round of attempts changes only their times, later rounds
+are skipped whole.
 """
 
 from typing import Final
 
 from yksched.engine.controllers import CYCLE_INTERVAL
-from yksched.scheduler.caches.retries import ROUND, Round, pass_futile_retries
+from yksched.scheduler.caches.retries import ROUND, Round, pass_hopeless_retries
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
@@ -86,7 +86,12 @@ class Idling(Copyable):
         if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
             return self._next_attempt - 1
         last_idle = min(last_idle, max(scheduler.now, self._next_attempt) + ROUND)  # This keeps each step short.
-        last_idle, self._next_attempt = pass_futile_retries(scheduler, self._next_attempt, last_idle, CYCLE_INTERVAL)
+        cycle = Cycle(scheduler)
+        last_idle = pass_hopeless_retries(cycle, self._next_attempt, last_idle, CYCLE_INTERVAL)
+        self._next_attempt = cycle.next_attempt
+        self._wake = min(self._wake, cycle.wake)
+        if self._round is not None:
+            self._round.wake = min(self._round.wake, cycle.wake)
         return last_idle
 
     def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:

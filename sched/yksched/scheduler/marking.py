@@ -9,12 +9,10 @@ Only an ask that the normal pass has considered can be marked. That has three od
 - While no app can start, none takes a slot, so all are considered: Quirk.MARKS_IGNORE_MAX_APPLICATIONS.
 """
 
-from collections.abc import Iterator
-
 from attrs import frozen
 
 from yksched.decisions import Decision, Op
-from yksched.resources import Resource, add_to, least, left, within
+from yksched.resources import Resource, least, left, total, within
 from yksched.scheduler.gates import waits_for_placeholder
 from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import Ask
@@ -32,7 +30,7 @@ class PassedOver:
 
 
 def mark_pods(scheduler: Scheduler) -> None:
-    for ask in list(MarkingWalk(scheduler, binds=True).asks_to_mark()):
+    for ask in MarkingWalk(scheduler, binds=True).asks_to_mark():
         ask.marked = True
         scheduler.decisions.append(Decision(scheduler.now, Op.UNSCHEDULABLE, ask.name))
 
@@ -43,37 +41,48 @@ class MarkingWalk:
     def __init__(self, scheduler: Scheduler, *, binds: bool) -> None:
         self._scheduler = scheduler
         self._binds = binds
+        self._found: list[Ask] = []
         self.passed_over: list[PassedOver] = []  # Only noted for a walk that changes nothing.
 
-    def asks_to_mark(self) -> Iterator[Ask]:
+    def asks_to_mark(self) -> list[Ask]:
         """The asks that get a mark now, in the order of their queues and apps."""
-        return self._walk_queue(self._scheduler.root, None)
+        self._walk_queue(self._scheduler.root, None)
+        return self._found
 
-    def _walk_queue(self, queue: Queue, room: Resource | None) -> Iterator[Ask]:
-        """The asks to mark in this queue. `room` is what the queues above have left, or None if they have no maximum.
+    def _walk_queue(self, queue: Queue, room: Resource | None) -> None:
+        """Find the asks to mark in this queue. `room` is what the queues above have left, if they have a maximum.
 
         Only what is marked just now is taken off the room of the next app: Quirk.NODES_THE_QUEUE_CANNOT_USE.
         Upstream: Queue.GetQueueOutstandingRequests.
         """
         if queue.parent:
             room = least((room, queue.own_headroom()))
-        members = queue.waiting if queue.is_leaf else queue.busy_children()
-        for member in members:
-            walk = self._walk_app(member, room) if isinstance(member, App) else self._walk_queue(member, room)
-            marked: Resource = {}
-            for ask in walk:
-                add_to(marked, ask.request)
-                yield ask
-            if marked and not self._scheduler.rules.every_app_is_marked_at_once:
-                room = _rest(room, marked)
+        if queue.is_leaf:
+            for app in queue.waiting:
+                before = len(self._found)
+                self._walk_app(app, room)
+                room = self._room_after(before, room)
+        else:
+            for child in queue.busy_children():
+                before = len(self._found)
+                self._walk_queue(child, room)
+                room = self._room_after(before, room)
 
-    def _walk_app(self, app: App, room: Resource | None) -> Iterator[Ask]:
-        """The asks to mark in this app. Upstream: Application.getOutstandingRequests.
+    def _room_after(self, before: int, room: Resource | None) -> Resource | None:
+        """Take off the asks that were found after the first so many."""
+        if before == len(self._found) or self._scheduler.rules.every_app_is_marked_at_once:
+            return room
+        return _rest(room, total([ask.request for ask in self._found[before:]]))
+
+    def _walk_app(self, app: App, room: Resource | None) -> None:
+        """Find the asks to mark in this app. Upstream: Application.getOutstandingRequests.
 
         Each app starts with its user's whole headroom: Quirk.MARKS_IGNORE_OTHER_APPS_OF_USER.
         """
         ledgers = self._scheduler.ledgers
         account = ledgers.account(app) if self._binds else ledgers.preview(app)
+        if self._binds and _has_none_to_mark(app):
+            return
         user_room = account.headroom(ledgers.version)
         for ask in app.pending:
             if not ask.considered:
@@ -85,8 +94,15 @@ class MarkingWalk:
                 continue
             needs_no_mark = ask.marked or ask.template.required_node or waits_for_placeholder(app, ask.template)
             if not needs_no_mark:
-                yield ask
+                self._found.append(ask)
             room, user_room = _rest(room, request), _rest(user_room, request)
+
+
+def _has_none_to_mark(app: App) -> bool:
+    for ask in app.pending:
+        if not ask.marked and ask.considered and not waits_for_placeholder(app, ask.template):
+            return False
+    return True
 
 
 def _rest(room: Resource | None, used: Resource) -> Resource | None:

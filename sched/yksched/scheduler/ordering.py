@@ -120,7 +120,6 @@ def victim_key(pod: Ask) -> tuple[bool, bool, int, str, str, str]:
     """A pod's place among the victims of another queue. It never changes. Upstream: sortVictimsForPreemption.
 
     A pod's age counts, and its priority does not: Quirk.VICTIM_ORDER_IGNORES_PRIORITY.
-    The pruned search's index of pods by age relies on the first three items.
     """
     template, app = pod.template, pod.app
     return not template.preemptible, template.originator, -pod.created, app.queue.path, app.id, pod.name

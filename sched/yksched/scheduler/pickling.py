@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from yksched.scheduler.caches.headrooms import Watchers
 from yksched.scheduler.caches.invalidation import AppMemo, LeafMemo
+from yksched.scheduler.caches.reserved_pass import Census
 from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
 from yksched.scheduler.caches.walks import WalkCache
@@ -58,6 +59,7 @@ REDUCERS: Final[dict[type, Callable[[Any], Any]]] = {
     AppMemo: _emptied,
     LeafMemo: _emptied,
     Watchers: _emptied,
+    Census: _emptied,
     ScoreCache: _emptied,
     SearchCache: _emptied,
     WalkCache: _emptied_walks,

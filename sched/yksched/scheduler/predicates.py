@@ -86,8 +86,15 @@ def constraint_veto(
 
 def pods_per_node(request: Amounts, room: Amounts, max_per_node: int) -> int:
     """How many pods of one group fit on a node that has this room and none of them yet."""
-    count = min(room.get(name, 0) // amount for name, amount in request.items() if amount)
-    return max(0, min(count, max_per_node or count))
+    count = max_per_node
+    for name, amount in request.items():
+        if amount:
+            fitting = room.get(name, 0) // amount
+            if fitting <= 0:
+                return 0
+            if not count or fitting < count:
+                count = fitting
+    return count
 
 
 def depends_on_pods(template: PodTemplate) -> bool:
@@ -107,7 +114,9 @@ def count_on_node(template: PodTemplate, node: str, change: int) -> None:
 
 def first_to_take(open_nodes: list[Entry], ask: Ask, start: int = 0) -> int:
     """The index of the first of these nodes that takes the ask, or their number if none does."""
-    count = len(open_nodes)
-    while start < count and node_veto(open_nodes[start][2], ask):
-        start += 1
-    return start
+    request = ask.template.shape.request
+    for index in range(start, len(open_nodes)):
+        node = open_nodes[index][2]
+        if fits(request, node.free) and not predicate_veto(node, ask.template):
+            return index
+    return len(open_nodes)

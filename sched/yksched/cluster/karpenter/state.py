@@ -201,8 +201,7 @@ class State(Copyable):
         claim.pool.tainted += 1
         take_from(claim.pool.machines, claim.type.whole_machine)
         node = self.scheduler.nodes.by_name[claim.name]
-        node.taints = (*node.taints, DISRUPTED)
-        self.scheduler.nodes.rescore(node)
+        self.scheduler.nodes.taint(node, (*node.taints, DISRUPTED))
         self.notice_change()
 
     def forget_node(self, name: str) -> None:

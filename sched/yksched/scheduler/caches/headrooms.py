@@ -38,6 +38,13 @@ def _look_at_amounts(leaf: Queue) -> Resource | None:
     return None
 
 
+def has_spare_room(queue: Queue) -> bool:
+    """The queue's own maximum stops no ask that it has ever had."""
+    if queue.spare_pods <= 0:
+        queue.spare_pods = _count_spare_pods(queue)
+    return queue.spare_pods > 0
+
+
 def _count_spare_pods(queue: Queue) -> int:
     assert queue.maximum is not None
     spare = _PLENTY

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from yksched.resources import Resource, common_part, raise_to
 from yksched.scheduler.caches.batches import Batch, ReservedBatches, add_reservation, remove_reservation
 from yksched.scheduler.caches.headrooms import UnusedLedgers, Watchers
+from yksched.scheduler.caches.reserved_pass import Census
 from yksched.scheduler.caches.retries import RetrySchedule
 from yksched.scheduler.caches.scores import ScoreCache
 from yksched.scheduler.caches.searches import SearchCache
@@ -60,7 +61,7 @@ class Caches(Copyable):
     """
 
     __slots__ = (
-        "_nodes", "_root", "has_limits", "scores", "searches", "shortcuts",
+        "_nodes", "_root", "census", "has_limits", "scores", "searches", "shortcuts",
         "skips_attempts", "skips_visits", "walks", "watchers",
     )  # fmt: skip
 
@@ -74,6 +75,7 @@ class Caches(Copyable):
         self.scores: ScoreCache
         self.searches: SearchCache
         self.watchers: Watchers
+        self.census: Census
         self.skips_visits: bool
 
     def new_ledgers(self) -> Ledgers:
@@ -97,6 +99,7 @@ class Caches(Copyable):
         self.scores = ScoreCache()
         self.searches = SearchCache()
         self.watchers = Watchers()
+        self.census = Census()
         self.skips_visits = self.shortcuts.skips_visits
         self._nodes.sizes.forget_classes()
         for queue in self._root.subtree():
@@ -127,7 +130,9 @@ class Caches(Copyable):
     def leaf_limits_changed(self, leaf: Queue) -> None:
         """The leaf has a new maximum, guarantee or limit on apps."""
         leaf.spare_pods = 0
-        leaf.memo.tally = leaf.memo.reserved_tally = leaf.memo.retries = None
+        leaf.memo.tally = leaf.memo.retries = None
+        for app in leaf.reserving.values():
+            self._reservations_changed(app)
         for app in leaf.waiting:
             self.app_changed(app)
         self.searches.forget()
@@ -170,7 +175,9 @@ class Caches(Copyable):
 
     def _reservations_changed(self, app: App) -> None:
         tally = app.queue.memo.reserved_tally
-        if tally is not None:
+        if tally is None:
+            self.census.watched[app.queue] = None
+        else:
             tally.app_changed(app)
 
     # Limits.
@@ -244,15 +251,18 @@ class Caches(Copyable):
             self.searches.holders.discard(ask)
 
     def pod_started(self, pod: Ask) -> None:
-        for queue in pod.app.queue.with_maximum:
+        leaf = pod.app.queue
+        for queue in leaf.with_maximum:
             queue.spare_pods -= 1
-        if self.searches.pods_by_age is not None:
-            self.searches.pods_by_age.add(pod)
+        if leaf.reserving and leaf.maximum is not None:
+            self.census.watched[leaf] = None
+        if self.searches.victims is not None:
+            self.searches.victims.add(pod)
 
     def pod_told_to_leave(self) -> None:
         """It is no longer a possible victim."""
         self.searches.forget()
 
     def pod_ended(self, pod: Ask) -> None:
-        if self.searches.pods_by_age is not None:
-            self.searches.pods_by_age.remove(pod)
+        if self.searches.victims is not None:
+            self.searches.victims.remove(pod)

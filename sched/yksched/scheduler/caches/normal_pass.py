@@ -155,16 +155,21 @@ def _count_without_node(cycle: Cycle, batch: Batch) -> int:
     """How many of the batch's first asks are certain to find no node, and to reserve none."""
     if batch.template.unbatchable:
         return 0
-    scheduler = cycle.scheduler
-    if not batch.size_class.open_nodes or not batch.territory.has_open_node(scheduler.nodes):
+    if not batch.size_class.open_nodes:
         return batch.count
+    scheduler, territory, shape = cycle.scheduler, batch.territory, batch.shape
     walks = scheduler.caches.walks
-    if batch.shape not in walks.blocked.now() and not walks.all_refuse(batch.asks[0]):
+    if not walks.is_on:
+        return 0
+    territory.update()
+    if not territory.open:
+        return batch.count
+    if shape not in territory.blocked and not territory.blocks(shape):
         return 0
     if scheduler.now < batch.reserves_at:
         if batch.reserves_at < cycle.wake:
             cycle.wake = batch.reserves_at
-    elif walks.may_reserve(batch.template, in_any_order=scheduler.own_order.node_score is not None):
+    elif shape not in territory.diverted and walks.may_reserve(shape, territory, scheduler.own_order):
         return batch.reserved_count  # The first ask without a reservation would reserve a node.
     return batch.count
 

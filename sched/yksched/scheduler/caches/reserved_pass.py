@@ -5,22 +5,36 @@ For the other apps, it only adds up the nodes that they would try. Here, `room` 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
+
 from yksched.resources import Resource
 from yksched.scheduler.app_states import count_as_starting
 from yksched.scheduler.caches.batches import reserved_batches_of
-from yksched.scheduler.caches.headrooms import binding_headroom, has_slot, user_headroom, watched_headroom
-from yksched.scheduler.caches.tallies import Tally
+from yksched.scheduler.caches.headrooms import (
+    binding_headroom,
+    has_slot,
+    has_spare_room,
+    user_headroom,
+    watched_headroom,
+)
+from yksched.scheduler.caches.tallies import Tally, Walkers
+from yksched.scheduler.caches.territories import Territory
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.gates import QUEUE_LIMIT, quota_gate, reserving_app_gate
 from yksched.scheduler.passes import reserved_node, times_out_at, try_node, try_reserving_app
 from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 
 def fast_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether a leaf ended the cycle."""
-    for leaf in leaves:
+    caches = cycle.scheduler.caches
+    skipped = caches.census.skip_leaves(cycle, leaves) if caches.skips_visits else 0
+    for index in range(skipped, len(leaves)):
+        leaf = leaves[index]
         if not leaf.reserving:
             continue
         tally = leaf.memo.reserved_tally
@@ -32,7 +46,114 @@ def fast_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     return False
 
 
+class Census:
+    """The sum of all leaves' tallies of reservations, so that a pass which must fail does not cost its leaves.
+
+    A tally is looked at only while its leaf is `watched`: after a change to its reservations or to its usage, and
+    while its headroom stops any of them. `tenants` and `full-namespaces` gain.
+    """
+
+    def __init__(self) -> None:
+        self.watched: dict[Queue, None] = {}
+        self._is_new = True
+        self._parents: set[Queue] = set()  # Those with a maximum. While one may bind, the census is of no use.
+        self._totals: dict[Territory, _Total] = {}
+        self._first_expiry = NEVER
+
+    def skip_leaves(self, cycle: Cycle, leaves: list[Queue]) -> int:
+        """Count what the first leaves try, as far as they are sure to fail. Returns how many those are."""
+        scheduler = cycle.scheduler
+        if self._is_new or self._first_expiry <= scheduler.now:
+            self._watch_all(leaves)
+        to_visit = self._refresh(scheduler)
+        for parent in self._parents:
+            if not has_spare_room(parent):
+                return 0
+        tried = 0
+        for territory, total in self._totals.items():
+            open_nodes = territory.size_class.open_nodes
+            if open_nodes and not total.all_are_blocked(territory):
+                return 0
+            tried += open_nodes * total.count
+        skipped = len(leaves)
+        if to_visit:
+            skipped = min([leaves.index(leaf) for leaf in to_visit])
+            if tried:
+                tallies = [leaf.memo.reserved_tally for leaf in leaves[:skipped] if leaf.reserving]
+                tried = sum([tally.nodes_tried_in_vain() for tally in tallies if tally])
+        cycle.nodes_tried += tried
+        cycle.reached(self._first_expiry)
+        return skipped
+
+    def count(self, walkers: Walkers, asks: int) -> None:
+        total = self._totals.get(walkers.territory)
+        if total is None:
+            total = self._totals[walkers.territory] = _Total()
+        total.count += asks
+        if asks > 0:
+            total.shapes[walkers] = walkers.shapes.values()
+            total.checked_at = -1
+        elif not total.count:
+            del self._totals[walkers.territory]
+        elif not walkers.count:
+            del total.shapes[walkers]
+
+    def _watch_all(self, leaves: list[Queue]) -> None:
+        self._is_new, self._first_expiry = False, NEVER
+        self.watched.update(dict.fromkeys(leaves))
+
+    def _refresh(self, scheduler: Scheduler) -> list[Queue]:
+        """Returns the leaves that need a real visit, whatever the open nodes say."""
+        to_visit = []
+        for leaf in list(self.watched):
+            tally = leaf.memo.reserved_tally
+            if not leaf.reserving or not leaf.pending_size or (tally is None and leaf.is_hidden):
+                del self.watched[leaf]
+                continue
+            if tally is None:
+                tally = leaf.memo.reserved_tally = ReservedTally(leaf, self)
+                self._parents.update([queue for queue in leaf.with_maximum if queue is not leaf])
+            if not tally.refresh(scheduler):
+                to_visit.append(leaf)
+                continue
+            if tally.first_expiry < self._first_expiry:
+                self._first_expiry = tally.first_expiry
+            if not tally.above:
+                del self.watched[leaf]
+        return to_visit
+
+
+class _Total:
+    """The reservations of all leaves that walk one territory."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.shapes: dict[Walkers, Iterable[Shape]] = {}
+        self.checked_at = -1  # All were blocked when the territory had this many `releases`.
+
+    def all_are_blocked(self, territory: Territory) -> bool:
+        territory.update()
+        if self.checked_at == territory.releases or not territory.open:
+            return True
+        if not territory.blocked.issuperset(chain.from_iterable(self.shapes.values())):
+            return False
+        self.checked_at = territory.releases
+        return True
+
+
 class ReservedTally(Tally):
+    def __init__(self, leaf: Queue, census: Census) -> None:
+        super().__init__(leaf, leaf.reserving.values())
+        self._census = census
+
+    def app_changed(self, app: App) -> None:
+        super().app_changed(app)
+        self._census.watched[self._leaf] = None
+
+    def _count(self, walkers: Walkers, asks: int) -> None:
+        walkers.count += asks
+        self._census.count(walkers, asks)
+
     def _judge(self, scheduler: Scheduler, app: App, room: Resource | None) -> bool:
         if not app.reservations or app.has_left:
             return True
@@ -59,7 +180,7 @@ class ReservedTally(Tally):
 
 
 def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
-    """Try the apps that have reservations, and keep a tally if all fail. Returns whether one ended the cycle."""
+    """Try the apps that have reservations. Returns whether one ended the cycle."""
     scheduler, room = cycle.scheduler, binding_headroom(leaf)
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
     for app_id in sorted(leaf.reserving):
@@ -72,8 +193,8 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
         if _start_on_own_node(cycle, app, user_room, room) or try_reserving_app(cycle, app, room):
             return True
     tally = leaf.memo.reserved_tally
-    if scheduler.caches.skips_visits and (tally is None or not tally.holds(room)):
-        leaf.memo.reserved_tally = ReservedTally(leaf, leaf.reserving.values())
+    if tally is not None and not tally.holds(room):
+        tally.start_again()
     return False
 
 
@@ -88,7 +209,8 @@ def _fails_for_certain(cycle: Cycle, app: App, user_room: Resource | None, room:
         elif batch.may_start:
             return False
         elif batch.size_class.open_nodes:
-            if batch.territory.has_open_node(scheduler.nodes) and not scheduler.caches.walks.all_refuse(batch.asks[0]):
+            batch.territory.update()
+            if not (scheduler.caches.walks.is_on and batch.territory.blocks(batch.shape)):
                 return False
             tried += len(batch.asks) * batch.size_class.open_nodes
     cycle.nodes_tried += tried

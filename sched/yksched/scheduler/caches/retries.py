@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import insort
 from heapq import heappop, heappush
 from operator import attrgetter
-from typing import Final, NamedTuple
+from typing import Final
 
 from yksched.scheduler.caches.batches import Batch, allowed_batches
 from yksched.scheduler.caches.searches import is_past_guarantee
@@ -24,7 +24,6 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
 
 ROUND: Final = RETRY_AFTER
-_asleep_until: Final = attrgetter("memo.asleep_until")
 _has_preempted: Final = attrgetter("has_preempted")
 
 _Entry = tuple[AppKey | None, int, App]  # An app's place in its leaf, its ticket, and the app.
@@ -137,8 +136,8 @@ def _retrying_batches(app: App, now: int) -> list[Batch] | None:
     return retrying
 
 
-def _fail_retries(cycle: Cycle, batches: list[Batch], is_futile: bool) -> int | None:
-    """`fail_asks` for an app's retrying batches. If all attempts in its leaf are futile, none needs a look.
+def _fail_retries(cycle: Cycle, batches: list[Batch], are_hopeless: bool) -> int | None:
+    """`fail_asks` for an app's retrying batches. If the attempts `are_hopeless`, none needs a look.
 
     Returns when the next of their asks is due. That is now, if the leaf's attempts have run out before a due ask.
     It is None if an attempt may change something.
@@ -155,7 +154,7 @@ def _fail_retries(cycle: Cycle, batches: list[Batch], is_futile: bool) -> int | 
                         oldest_attempt = ask.attempted_at
                 elif not cycle.attempts_left:
                     return now
-                elif is_futile or _is_hopeless(cycle, batch, ask):
+                elif are_hopeless or _is_hopeless(cycle, batch, ask):
                     cycle.attempts_left -= 1
                     ask.attempted_at = now
                 else:
@@ -164,6 +163,22 @@ def _fail_retries(cycle: Cycle, batches: list[Batch], is_futile: bool) -> int | 
         if batch.attempt_at < next_attempt:
             next_attempt = batch.attempt_at
     return next_attempt
+
+
+def _first_hopeful(cycle: Cycle, entries: list[_Entry], last: int) -> int:
+    """Of these apps' asks that are due by `last`: when the first is due whose attempt may change something."""
+    first = NEVER
+    for _, ticket, app in entries:
+        if ticket != app.memo.ticket:
+            continue
+        for batch in app.memo.allowed or ():
+            if batch.attempt_at > last or is_past_guarantee(app.queue, batch.request):
+                continue
+            for ask in batch.asks:
+                due = next_attempt_at(cycle.scheduler, ask)
+                if due <= last and due < first and not _is_hopeless(cycle, batch, ask):
+                    first = due
+    return first
 
 
 def schedule_of(leaf: Queue) -> RetrySchedule:
@@ -205,7 +220,24 @@ class RetrySchedule:
             self._futile_at = version
         return self._is_futile
 
-    def make_due_attempts(self, cycle: Cycle) -> bool:
+    def first_hopeful(self, cycle: Cycle, last: int, cycles: int) -> int:
+        """No attempt before this time can change anything, if the cluster stays as it is.
+
+        It looks as far as `last`, which is so many `cycles` ahead. The cycle is told when a failure may not last.
+        """
+        scheduler = cycle.scheduler
+        if self.is_futile(scheduler):
+            return NEVER
+        if self._changed or len(self._due) > cycles * ATTEMPTS_PER_LEAF:  # Most of those would get no turn.
+            return scheduler.now
+        first = _first_hopeful(cycle, self._due, last)
+        for time in sorted([time for time in self._wake_times if time <= last]):
+            if time >= first:
+                break
+            first = min(first, _first_hopeful(cycle, self._asleep[time], min(first, last)))
+        return first
+
+    def make_due_attempts(self, cycle: Cycle, are_hopeless: bool = False) -> bool:
         """Make the due attempts in their order, and tell the cycle when the next is due.
 
         It stops before an attempt that may change something, and returns False. The leaf then needs a real visit.
@@ -221,7 +253,7 @@ class RetrySchedule:
                 self._make_due([self._new_entry(app) for app in self._changed])
             while wake_times and wake_times[0] <= now:
                 self._make_due(self._asleep.pop(heappop(wake_times)))
-            if self._due and not self._visit_due_apps(cycle):
+            if self._due and not self._visit_due_apps(cycle, are_hopeless or self.is_futile(cycle.scheduler)):
                 return False
             if self._changed:
                 self._visit_changed_apps(cycle)
@@ -260,17 +292,17 @@ class RetrySchedule:
         self._visit_changed_apps(cycle)
         return True
 
-    def _visit_due_apps(self, cycle: Cycle) -> bool:
+    def _visit_due_apps(self, cycle: Cycle, are_hopeless: bool) -> bool:
         """Put each app to sleep until its next attempt. It stays due if the attempts run out before its last ask."""
         now, asleep = cycle.scheduler.now, self._asleep
-        done, all_failed, is_futile = 0, True, self.is_futile(cycle.scheduler)
+        done, all_failed = 0, True
         for entry in self._due:
             _, ticket, app = entry
             if ticket == app.memo.ticket:
                 if not cycle.attempts_left:
                     break
                 if app.memo.retrying:
-                    next_attempt = _fail_retries(cycle, app.memo.retrying, is_futile)
+                    next_attempt = _fail_retries(cycle, app.memo.retrying, are_hopeless)
                 else:
                     next_attempt = self._visit(cycle, app)
                     if next_attempt is not None:
@@ -310,35 +342,32 @@ class RetrySchedule:
         return next_attempt
 
 
-class Progress(NamedTuple):
-    last_idle: int  # All cycles up to this time are done.
-    next_attempt: int  # After those cycles, no ask is due before this time.
-
-
-def pass_futile_retries(scheduler: Scheduler, first_due: int, last_idle: int, interval: int) -> Progress:
+def pass_hopeless_retries(cycle: Cycle, first_due: int, last_idle: int, interval: int) -> int:
     """Do what the idle cycles up to `last_idle` would do, but stop before an attempt that needs a real cycle.
 
-    A leaf in which every attempt is futile goes through its schedule alone. Nothing is cached. `full-backlog` gains.
+    Returns the time up to which all cycles are done. The `cycle` learns when the next attempt is due after those.
     No ask is due before `first_due`. Cycles run at the multiples of `interval`. The clock is left as it was.
+    Each leaf goes through its schedule alone. `full-backlog` and `gpus` gain.
     """
-    futile: list[tuple[Queue, int]] = []  # Each leaf whose attempts are made here, with the time of its first.
-    next_attempt = NEVER  # The first attempt of any other leaf.
-    for leaf in sorted(scheduler.root.busy_leaves(), key=_asleep_until):
+    scheduler = cycle.scheduler
+    now, leaves = scheduler.now, scheduler.root.busy_leaves()
+    for leaf in leaves:
         due = max(first_due, leaf.memo.asleep_until)
+        if due > last_idle:
+            continue
         # With a back-off some asks do not try, and only a real visit knows which.
-        backs_off = leaf.properties.backoff_misses or scheduler.now < leaf.backoff_until
-        if due > last_idle or backs_off or not schedule_of(leaf).is_futile(scheduler):
+        if not (leaf.properties.backoff_misses or now < leaf.backoff_until):
+            due = max(due, schedule_of(leaf).first_hopeful(cycle, last_idle, (last_idle - now) // interval))
+        last_idle = min(last_idle, due - 1, cycle.wake - 1)
+    next_attempt = NEVER
+    for leaf in leaves:
+        due = max(first_due, leaf.memo.asleep_until)
+        if due <= last_idle:
+            due = _fail_in_leaf(cycle, leaf, due, last_idle, interval)
+        if due < next_attempt:
             next_attempt = due
-            break
-        futile.append((leaf, due))
-    if not futile:
-        return Progress(min(last_idle, next_attempt - 1), next_attempt)
-
-    last_idle = min(last_idle, next_attempt - 1)
-    cycle = Cycle(scheduler)
-    for leaf, due in futile:
-        next_attempt = min(next_attempt, _fail_in_leaf(cycle, leaf, due, last_idle, interval))
-    return Progress(last_idle, next_attempt)
+    cycle.next_attempt = next_attempt
+    return last_idle
 
 
 def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval: int) -> int:
@@ -354,7 +383,7 @@ def _fail_in_leaf(cycle: Cycle, leaf: Queue, due: int, last_idle: int, interval:
         scheduler.now = time
         cycle.attempts_left = ATTEMPTS_PER_LEAF
         cycle.next_attempt = NEVER
-        schedule.make_due_attempts(cycle)
+        schedule.make_due_attempts(cycle, are_hopeless=True)
         due = cycle.next_attempt
     scheduler.now = now
     return due

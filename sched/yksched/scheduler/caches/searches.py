@@ -6,9 +6,10 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from yksched.resources import Resource, add_to, fits, outweighs, total, within
+from yksched.resources import Resource, outweighs, total, within
 from yksched.scheduler.cycle import Cycle
-from yksched.scheduler.predicates import veto_key
+from yksched.scheduler.ordering import victim_key
+from yksched.scheduler.predicates import predicate_veto, veto_key
 from yksched.scheduler.preemption.search import Cost, Search, may_be_displaced, stale_at
 from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask
 from yksched.scheduler.state.nodes import Node
@@ -16,6 +17,7 @@ from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
 _COST_OF_ONE_ORDINARY_VICTIM: Final = (1, 1)  # Only a node that needs no victim costs less.
+_PODS_PER_ENDED_ONE: Final = 8  # With fewer, the index of victims drops those that have ended.
 
 
 def run_search(scheduler: Scheduler, ask: Ask, *, for_quota: bool) -> Search:
@@ -35,7 +37,7 @@ class SearchCache:
 
     def __init__(self) -> None:
         self.version = 0  # It goes up at the changes that the nodes' version does not show.
-        self.pods_by_age: PodsByAge | None = None  # It is made when a search first needs it.
+        self.victims: VictimIndex | None = None  # It is made when a search first needs it.
         self.holders: HoldersByAge | None = None  # So is this.
         self._nodes_version = -1
         self._by_key: dict[object, Search] = {}
@@ -82,10 +84,10 @@ def is_past_guarantee(leaf: Queue, request: Resource) -> bool:
     guarantee = leaf.guarantee
     if guarantee is None:
         return not leaf.with_guarantee
-    for name, amount in request.items():
-        if name in guarantee:
+    for name, guaranteed in guarantee.items():
+        if name in request:
             staying = leaf.usage[name] - leaf.preempting.get(name, 0) if name in leaf.usage else 0
-            if staying + amount > guarantee[name]:
+            if staying + request[name] > guaranteed:
                 return True
     return False
 
@@ -95,9 +97,13 @@ def _surely_hopeless_until(scheduler: Scheduler, ask: Ask) -> int:
     template = ask.template
     if is_past_guarantee(ask.app.queue, template.shape.request):
         return NEVER
-    territory = scheduler.caches.walks.territory_of(template.shape)
-    if ask.reserved or (territory.size_class.open_nodes and territory.has_open_node(scheduler.nodes)):
+    if ask.reserved:
         return LONG_AGO
+    territory = scheduler.caches.walks.territory_of(template.shape)
+    if territory.size_class.open_nodes:
+        territory.update()
+        if territory.open:
+            return LONG_AGO
     return _holders(scheduler).first_stale_at(template.priority)
 
 
@@ -117,24 +123,35 @@ class _PrunedSearch(Search):
                     break
                 self.stale.append(holder)
 
-    def _nodes_in_reach(self) -> Iterable[Node]:
-        """The open nodes, and those that are reserved for this ask or for a stale one."""
-        nodes = self.scheduler.nodes
-        in_reach = [node for _, _, node in nodes.open] if self._sizes else []
-        for holder in (self.ask, *self.stale):
-            if holder.reserved:
-                in_reach.append(nodes.by_name[holder.reserved])
-        return in_reach
+    def _usable_nodes(self) -> list[Node]:
+        """Of the open nodes, and of those that are reserved for this ask or for a stale one."""
+        nodes, template = self.scheduler.nodes, self.ask.template
+        territory = self.scheduler.caches.walks.territory_of(template.shape)
+        territory.update()
+        reserved = [nodes.by_name[holder.reserved] for holder in (self.ask, *self.stale) if holder.reserved]
+        usable = list(territory.open) + [node for node in reserved if not node.cordoned and territory.contains(node)]
+        if template.depends_on_pods:
+            return [node for node in usable if not predicate_veto(node, template)]
+        return usable
 
     def _cannot_be_beaten(self, cost: Cost) -> bool:
-        """No node that needs a victim can cost less. Of two equal nodes, the first wins."""
-        return cost <= _COST_OF_ONE_ORDINARY_VICTIM
+        """Of two equal nodes, the first wins. Only an ask above its headroom looks at nodes that need no victim."""
+        return cost == (0, 0) if self.for_quota else cost <= _COST_OF_ONE_ORDINARY_VICTIM
 
-    def _plan_for(self, node: Node, candidates: list[Ask]) -> list[Ask] | None:
-        room_without_all = dict(node.free)
-        for pod in candidates:
-            add_to(room_without_all, pod.template.shape.request)
-        return super()._plan_for(node, candidates) if fits(self.request, room_without_all) else None
+    def _is_ruled_out(self, node: Node, best_cost: Cost | None) -> bool:
+        """Of some type, the node lacks more than its candidates hold, or than fewer victims than the best could."""
+        if best_cost is not None and best_cost <= _COST_OF_ONE_ORDINARY_VICTIM:
+            return True
+        most_victims = len(node.pods) if best_cost is None else best_cost[0] - 1
+        candidates = self.candidates
+        requests = [pod.template.shape.request for pod in node.pods.values() if candidates.include(pod)]
+        for name, amount in self.request.items():
+            lacking = amount - node.free.get(name, 0)
+            if lacking > 0 and amount > 0:
+                held = [request.get(name, 0) for request in requests]
+                if sum(held) < lacking or max(held) * most_victims < lacking:
+                    return True
+        return False
 
     def _extra_victims(self, plan: list[Ask]) -> list[Ask] | None:
         return super()._extra_victims(plan) if self._extras_can_matter(plan) else []
@@ -151,22 +168,20 @@ class _PrunedSearch(Search):
         return not plan or len(self.candidates.among(self.node.pods.values())) > len(plan)
 
     def _all_candidates(self) -> Iterable[Ask]:
-        """The index of pods by age knows only YuniKorn's order of victims."""
-        return super()._all_candidates() if self.scheduler.own_order.victim_key else self._candidates_by_age()
+        """The index of victims knows only YuniKorn's order."""
+        return super()._all_candidates() if self.scheduler.own_order.victim_key else self._candidates_in_order()
 
-    def _candidates_by_age(self) -> Iterator[Ask]:
-        """Their order is worked out only as far as it is needed, since a search seldom goes far."""
-        cache = self.scheduler.caches.searches
-        if cache.pods_by_age is None:
-            cache.pods_by_age = PodsByAge(self.scheduler.nodes.by_name.values())
-        protected = []  # Originators, and pods that do not allow preemption, come after all others.
-        for of_one_age in cache.pods_by_age.newest_first():
-            for pod in self.candidates.among(of_one_age):
-                if pod.template.preemptible and not pod.template.originator:
-                    yield pod
-                else:
-                    protected.append(pod)
-        yield from self.candidates.among(protected)
+    def _candidates_in_order(self) -> Iterator[Ask]:
+        """They are picked out only as far as they are needed, since a search seldom goes far."""
+        cache, candidates = self.scheduler.caches.searches, self.candidates
+        if cache.victims is None:
+            cache.victims = VictimIndex(self.scheduler.nodes.by_name.values())
+        pods, place = cache.victims.in_order(), 0
+        while place < len(pods):
+            pod = pods[place]
+            if candidates.include(pod):
+                yield pod
+            place = place + 1 if candidates.may_come_from(pod.app.queue) else cache.victims.after_its_leaf(place)
 
 
 _Holder = tuple[int, str, Ask]  # When its reservation is stale, its name, and the ask.
@@ -209,28 +224,40 @@ def _holders(scheduler: Scheduler) -> HoldersByAge:
     return cache.holders
 
 
-class PodsByAge:
-    """An index of all started pods by the time of their creation. Each start and each end updates it."""
+class VictimIndex:
+    """All started pods, in the order in which they are taken. A pod is sorted in only when a search needs the order."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
-        self._by_creation: dict[int, set[Ask]] = {}
-        for node in nodes:
-            for pod in node.pods.values():
-                if pod.started:
-                    self.add(pod)
+        self._new = {pod for node in nodes for pod in node.pods.values() if pod.started}
+        self._sorted: list[Ask] = []
+        self._keys: list[tuple[bool, bool, int, str, str, str]] = []
+        self._ended = 0  # So many of the sorted pods have.
 
     def add(self, pod: Ask) -> None:
-        if pod.created in self._by_creation:
-            self._by_creation[pod.created].add(pod)
-        else:
-            self._by_creation[pod.created] = {pod}
+        self._new.add(pod)
 
     def remove(self, pod: Ask) -> None:
-        of_its_age = self._by_creation[pod.created]
-        of_its_age.remove(pod)
-        if not of_its_age:
-            del self._by_creation[pod.created]
+        if pod in self._new:
+            self._new.remove(pod)
+        else:
+            self._ended += 1
 
-    def newest_first(self) -> Iterator[set[Ask]]:
-        for created in sorted(self._by_creation, reverse=True):
-            yield self._by_creation[created]
+    def in_order(self) -> list[Ask]:
+        """It may hold some pods that have ended."""
+        if _PODS_PER_ENDED_ONE * self._ended > len(self._sorted):
+            running = [index for index, pod in enumerate(self._sorted) if pod.started]
+            self._sorted = [self._sorted[index] for index in running]
+            self._keys = [self._keys[index] for index in running]
+            self._ended = 0
+        for pod in self._new:
+            key = victim_key(pod)
+            place = bisect_left(self._keys, key)
+            self._keys.insert(place, key)
+            self._sorted.insert(place, pod)
+        self._new.clear()
+        return self._sorted
+
+    def after_its_leaf(self, place: int) -> int:
+        """The place after the pods of one leaf and one age that stand together at this place."""
+        is_protected, is_originator, age, path, _, _ = self._keys[place]
+        return bisect_left(self._keys, (is_protected, is_originator, age, f"{path} "), place)

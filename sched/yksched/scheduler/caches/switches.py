@@ -31,7 +31,7 @@ class Shortcuts:
     remember_searches: bool = True  # A search for victims that failed is not run again until something changes.
     prune_searches: bool = True  # Leave out the parts of a search that cannot change its result.
     skip_futile_attempts: bool = True  # No ask tries preemption in a run in which no queue has a guarantee.
-    skip_futile_retries: bool = True  # Futile attempts are made without running the idle cycles around them.
+    skip_futile_retries: bool = True  # Attempts that must fail are made without running the idle cycles around them.
     skip_idle_retries: bool = True  # Jump over whole rounds of attempts that all fail.
 
     @property

@@ -25,7 +25,7 @@ class Spared(StrEnum):
     WITHIN_GUARANTEE = auto()
 
 
-def may_be_victim(pod: Ask, wanted: Amounts) -> bool:
+def may_be_victim(pod: Ask, wanted: Resource) -> bool:
     """What all three kinds of preemption require of a victim. Its request must name a type that is `wanted`."""
     template = pod.template
     return pod.started and not pod.leaving and not template.required_node and overlap(template.shape.request, wanted)
@@ -50,6 +50,7 @@ class Candidates:
 
     def __init__(self, ask: Ask, usage: WorkingCopy) -> None:
         self._ask = ask
+        self._wanted = ask.request
         self._usage = usage
         self._priority_on_path: dict[Queue, int] = {}
         self._verdicts: dict[Queue, float | Spared | None] = {}
@@ -70,23 +71,25 @@ class Candidates:
 
     def among(self, pods: Iterable[Ask]) -> list[Ask]:
         """The candidates among these pods, in the order in which they are taken."""
-        verdicts, wanted = self._verdicts, self._ask.request
-        found = []
-        for pod in pods:
-            leaf = pod.app.queue
-            highest = verdicts[leaf] if leaf in verdicts else self._verdict(leaf)
-            if isinstance(highest, float) and pod.template.priority <= highest and may_be_victim(pod, wanted):
-                found.append(pod)
+        found = [pod for pod in pods if self.include(pod)]
         if len(found) > 1:
-            sort_victims(found, victim_key, Purpose.GUARANTEE, wanted)
+            sort_victims(found, victim_key, Purpose.GUARANTEE, self._wanted)
         return found
+
+    def may_come_from(self, leaf: Queue) -> bool:
+        return isinstance(self._verdict(leaf), float)
+
+    def include(self, pod: Ask) -> bool:
+        leaf = pod.app.queue
+        highest = self._verdicts[leaf] if leaf in self._verdicts else self._verdict(leaf)
+        return isinstance(highest, float) and pod.template.priority <= highest and may_be_victim(pod, self._wanted)
 
     def everywhere(self) -> list[Ask]:
         """All candidates, on any node, in the order in which they are taken."""
-        return self.among(pod for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf))
+        return self.among([pod for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf)])
 
     def exist(self) -> bool:
-        return any(self.among([pod]) for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf))
+        return any(self.include(pod) for leaf, _ in self._leaves_that_give() for pod in pods_in(leaf))
 
     def _climb(self) -> Queue:
         """Note the ask's priority at each queue up to the first that is a fence, is full, or is root. Returns that one.

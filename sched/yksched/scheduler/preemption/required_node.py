@@ -19,7 +19,7 @@ def preempt_for_required_node(cycle: Cycle, ask: Ask, node: Node) -> None:
     if cycle.observer:
         cycle.observer.node_cleared(ask, node, victims)
     for victim in victims:
-        uncounted = cycle.scheduler.rules.hidden_victim_is_not_counted and _is_hidden(victim)
+        uncounted = cycle.scheduler.rules.hidden_victim_is_not_counted and victim.app.queue.is_hidden
         preempt(cycle.scheduler, victim, ask, counted=not uncounted)
         ask.has_preempted = True
 
@@ -61,9 +61,3 @@ def _is_candidate(pod: Ask, ask: Ask) -> bool:
     if pod.released and not pod.preempted and pod.app.queue.rules.daemon_preempts_leaving_placeholder:
         return overlap(pod.request, ask.request)
     return may_be_victim(pod, ask.request)
-
-
-def _is_hidden(pod: Ask) -> bool:
-    """A walk of the tree no longer reaches its app, because a queue on its path has changed its kind."""
-    leaf, *ancestors = pod.app.queue.lineage
-    return not leaf.is_leaf or any(queue.is_leaf for queue in ancestors)

@@ -6,6 +6,7 @@ there. Then it chooses the node with the cheapest plan, and the victims.
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
+from operator import attrgetter
 from typing import Final
 
 from yksched.resources import Resource, add_to, fits, outweighs, total, within_signed
@@ -22,6 +23,8 @@ STALE_AFTER: Final = 120 * MINUTE + 2 * SECOND  # A reservation is stale once it
 _ORIGINATOR_COST: Final = 2**33
 _NOT_PREEMPTIBLE_COST: Final = 2**34
 _NO_CANDIDATES_COST: Final = 2**35
+
+_name_of: Final = attrgetter("name")
 
 Cost = tuple[int, int]  # The number of victims with any penalties added, and then without.
 
@@ -81,7 +84,7 @@ class Search:
         if obstacle:
             return obstacle
         self._find_stale_reservations()
-        usable = [node for node in self._nodes_in_reach() if not self.unusable(node)]
+        usable = self._usable_nodes()
         if not usable:
             return Obstacle.NO_USABLE_NODE
         if not self.candidates.any_leaf_gives():
@@ -144,8 +147,8 @@ class Search:
             else:
                 self.next_stale_at = min(self.next_stale_at, stale_at(holder))
 
-    def _nodes_in_reach(self) -> Iterable[Node]:
-        return self.scheduler.nodes.by_name.values()
+    def _usable_nodes(self) -> list[Node]:
+        return [node for node in self.scheduler.nodes.by_name.values() if not self.unusable(node)]
 
     def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
         """Set `node`, and return its plan. None if no node has a plan. Upstream: Preemptor.tryNodes.
@@ -154,11 +157,11 @@ class Search:
         """
         best_cost: Cost | None = None
         best_plan = None
-        for node in sorted(usable, key=lambda node: node.name):
+        for node in sorted(usable, key=_name_of):
             has_room = fits(self.request, node.free)
             if has_room and not self.for_quota:
                 continue
-            if not has_room and best_cost and self._cannot_be_beaten(best_cost):
+            if not has_room and self._is_ruled_out(node, best_cost):
                 continue
             candidates = self.candidates.among(node.pods.values())
             plan = [] if has_room else self._plan_for(node, candidates)
@@ -167,10 +170,15 @@ class Search:
             cost = _cost_of(plan, candidates)
             if best_cost is None or cost < best_cost:
                 best_cost, best_plan, self.node = cost, plan, node
+                if self._cannot_be_beaten(cost):
+                    break
         return best_plan
 
-    def _cannot_be_beaten(self, cost: Cost) -> bool:
+    def _is_ruled_out(self, node: Node, best_cost: Cost | None) -> bool:
         """Upstream plans every node, whatever it has found so far."""
+        return False
+
+    def _cannot_be_beaten(self, cost: Cost) -> bool:
         return False
 
     def _plan_for(self, node: Node, candidates: list[Ask]) -> list[Ask] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Final
 
 from yksched.constraints import Taint
@@ -20,7 +20,10 @@ _DEFAULT_WEIGHTS: Final = {"vcore": 1.0, "memory": 1.0}
 
 
 class Node(Copyable):
-    __slots__ = ("changed_at", "cordoned", "free", "labels", "name", "pods", "reservations", "score", "size", "taints")
+    __slots__ = (
+        "changed_at", "cordoned", "free", "is_open", "labels", "name", "pods", "reservations", "room_changed_at",
+        "score", "size", "taints",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -38,18 +41,15 @@ class Node(Copyable):
         self.taints = taints
         self.cordoned = cordoned
         self.score = 0.0
+        self.is_open = not cordoned  # It is neither cordoned nor reserved, so any ask may try it.
         self.changed_at = 0  # The version of all nodes at its last change.
+        self.room_changed_at = 0  # The same, for any change other than a reservation's beginning or end.
         self.pods: dict[str, Ask] = {}
         self.reservations: dict[str, Ask] = {}  # Several only if all of them require this node.
 
     @property
     def capacity(self) -> Resource:
         return self.size.capacity
-
-    @property
-    def is_open(self) -> bool:
-        """It is neither cordoned nor reserved, so any ask may try it."""
-        return not (self.cordoned or self.reservations)
 
     def occupied(self) -> Resource:
         """What other schedulers' pods hold."""
@@ -77,7 +77,10 @@ Entry = tuple[Any, str, Node]
 class NodeCollection(Copyable):
     """All nodes. Every change to a node goes through here."""
 
-    __slots__ = ("_by_change", "_caches", "_rules", "_score", "by_name", "capacity", "open", "sizes", "version")
+    __slots__ = (
+        "_by_change", "_by_room_change", "_caches", "_rules", "_score", "by_name", "capacity", "open", "room_version",
+        "sizes", "version",
+    )  # fmt: skip
 
     def __init__(self, rules: Rules, caches: Caches) -> None:
         self._rules = rules
@@ -89,6 +92,8 @@ class NodeCollection(Copyable):
         self.sizes = NodeSizes()
         self.version = 0  # It goes up whenever anything about any node changes.
         self._by_change: dict[Node, None] = {}  # The node that changed last is last.
+        self.room_version = 0  # The latest `room_changed_at`.
+        self._by_room_change: dict[Node, None] = {}
 
     @property
     def binpacking(self) -> bool:
@@ -115,13 +120,15 @@ class NodeCollection(Copyable):
         if self._rules.occupied_counts_at_once:
             node.score = self._score(node)
         self._enter_order(node)
+        self._note_room_change(node)
 
     def remove(self, node: Node) -> None:
         self._leave_order(node)
-        node.cordoned = True  # A cache that still holds the node must not take it for an open one.
-        del self.by_name[node.name], self._by_change[node]
+        node.cordoned, node.is_open = True, False  # A cache that still holds the node must not take it for an open one.
+        del self.by_name[node.name], self._by_change[node], self._by_room_change[node]
         release_from(self.capacity, node.capacity)
-        node.changed_at = self.version = self.version + 1
+        node.changed_at = node.room_changed_at = self.version = self.version + 1
+        self._caches.walks.forget_node(node)
 
     def resize(self, node: Node, capacity: Resource) -> None:
         """The node's pods stay, even if they no longer fit."""
@@ -136,6 +143,7 @@ class NodeCollection(Copyable):
         node.size = size
         node.score = self._score(node)
         self._enter_order(node)
+        self._note_room_change(node)
 
     def cordon(self, node: Node, cordoned: bool) -> None:
         if node.cordoned == cordoned:
@@ -144,6 +152,13 @@ class NodeCollection(Copyable):
         node.cordoned = cordoned
         node.score = self._score(node)
         self._enter_order(node)
+        self._note_room_change(node)
+
+    def taint(self, node: Node, taints: tuple[Taint, ...]) -> None:
+        """Give the node these taints in place of its own."""
+        node.taints = taints
+        self._caches.walks.forget_node(node)
+        self.rescore(node)
 
     def charge(self, node: Node, ask: Ask) -> None:
         node.pods[ask.name] = ask
@@ -159,15 +174,17 @@ class NodeCollection(Copyable):
         self._leave_order(node)
         node.reservations[ask.name] = ask
         self._enter_order(node)
+        self._note_change(node)
 
     def unreserve(self, node: Node, ask: Ask) -> None:
         del node.reservations[ask.name]
         self._enter_order(node)
+        self._note_change(node)
 
     def rescore(self, node: Node) -> None:
         """Store the node's score again, and move the node to its new place."""
         score = self._score(node)
-        if not (node.cordoned or node.reservations):
+        if node.is_open:
             entries = self.open
             del entries[0 if entries[0][2] is node else bisect_left(entries, (node.score, node.name))]
             entry: Any = score, node.name, node
@@ -176,7 +193,7 @@ class NodeCollection(Copyable):
             else:
                 insort(entries, entry)
         node.score = score
-        self._note_change(node)
+        self._note_room_change(node)
 
     def set_policy(self, policy: str, weights: Mapping[str, float]) -> None:
         """Take a config's nodesortpolicy: its type, and its weight for each resource. Either may be empty."""
@@ -184,7 +201,7 @@ class NodeCollection(Copyable):
         self.sizes.set_weights(weights or _DEFAULT_WEIGHTS)
         for node in self.by_name.values():
             node.score = self._score(node)
-            self._note_change(node)
+            self._note_room_change(node)
         self.sort_afresh()
 
     def sort_afresh(self) -> None:
@@ -194,6 +211,7 @@ class NodeCollection(Copyable):
         self.by_name.clear()
         self.open.clear()
         self._by_change.clear()
+        self._by_room_change.clear()
 
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
@@ -206,7 +224,7 @@ class NodeCollection(Copyable):
             return first
         if first == len(self.open):
             return size_class.open_nodes
-        return sum(node.size in size_class.sizes for _, _, node in self.open[:first])
+        return len([entry for entry in self.open[:first] if entry[2].size in size_class.sizes])
 
     def sorted_by_slack(self, shape: Shape) -> list[Node]:
         """The nodes that a failed walk tries, the lowest slack first. Nodes with equal slack keep the walk's order."""
@@ -214,12 +232,22 @@ class NodeCollection(Copyable):
         tried = [node for _, _, node in self.open if node.size in sizes]
         return sorted(tried, key=lambda node: node.slack(request))
 
-    def changed_since(self, version: int) -> Iterator[Node]:
+    def changed_since(self, version: int) -> list[Node]:
         """The nodes that have changed after this version, the latest first. Removed nodes are not among them."""
+        changed = []
         for node in reversed(self._by_change):
             if node.changed_at <= version:
-                return
-            yield node
+                break
+            changed.append(node)
+        return changed
+
+    def with_room_changed_since(self, version: int) -> list[Node]:
+        changed = []
+        for node in reversed(self._by_room_change):
+            if node.room_changed_at <= version:
+                break
+            changed.append(node)
+        return changed
 
     def _size_of(self, capacity: Resource) -> NodeSize:
         return self.sizes.size_of(capacity, keep_zeros=self._rules.zero_capacity_is_scored)
@@ -230,9 +258,15 @@ class NodeCollection(Copyable):
             node.size.count_open(-1)
 
     def _enter_order(self, node: Node) -> None:
+        node.is_open = not (node.cordoned or node.reservations)
         if node.is_open:
             insort(self.open, (node.score, node.name, node))
             node.size.count_open(+1)
+
+    def _note_room_change(self, node: Node) -> None:
+        node.room_changed_at = self.room_version = self.version + 1
+        self._by_room_change.pop(node, None)
+        self._by_room_change[node] = None
         self._note_change(node)
 
     def _note_change(self, node: Node) -> None:

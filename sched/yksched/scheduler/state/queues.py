@@ -119,6 +119,11 @@ class Queue(Copyable):
     def is_recovery(self) -> bool:
         return self.path == f"root.{RECOVERY}"
 
+    @property
+    def is_hidden(self) -> bool:
+        """A walk of the tree no longer reaches its apps, because a queue on its path has changed its kind."""
+        return not self.is_leaf or any(queue.is_leaf for queue in self.lineage[1:])
+
     def subtree(self) -> Iterator[Queue]:
         """This queue and all below it, from the top down, children by name."""
         yield self
