@@ -2,10 +2,10 @@
 
 import pytest
 
-from ykui.bench.suite import SUITE
+from ykui.bench.suite import SUITE, USUAL
 
 
-@pytest.mark.parametrize("name", SUITE)
+@pytest.mark.parametrize("name", USUAL)
 def test_benchmark(name, yk_benchmark):
     benchmark = SUITE[name]
     yk_benchmark(benchmark.start(), rounds=benchmark.samples, allocations=benchmark.counts_allocations)

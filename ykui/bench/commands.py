@@ -14,6 +14,7 @@ from yksched.errors import InputError
 from yksched.trace import read_trace
 from ykui.bench.large_dump import large_dump
 from ykui.bench.operations import Facts, Operation, WrongOutcomeError, require
+from ykui.bench.shapes import wide_config
 from ykui.bench.workloads import digest, recorded_digest, workload_text
 
 # The command line that starts an installation of ykui, before any of ykui's own arguments.
@@ -82,18 +83,10 @@ class RunCommand(Command):
         return facts
 
 
-class ImportDump(Command):
-    """Times `ykui import` on a large state dump. It also reports the most memory that the process held."""
+class MeasuredCommand(Command):
+    """It also reports the most memory that the process held."""
 
-    NODES = 5_000
-    PODS = 50_000
-
-    def __init__(self, program: Program = THIS_YKUI) -> None:
-        arguments = ["import", "dump.json", "-o", "scenario.yaml", "--force"]
-        super().__init__(program, arguments, expected=f"{self.PODS:,} pods")
-        with (self.folder / "dump.json").open("w") as stream:
-            json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # A real dump is indented too.
-        self._most_memory = 0
+    _most_memory = 0
 
     def _watch(self, process: psutil.Process) -> None:
         self._most_memory = 0
@@ -106,3 +99,24 @@ class ImportDump(Command):
 
     def check(self) -> Facts:
         return super().check() | {"max_rss_bytes": self._most_memory}
+
+
+class ImportDump(MeasuredCommand):
+    """Times `ykui import` on a large state dump."""
+
+    NODES = 5_000
+    PODS = 50_000
+
+    def __init__(self, program: Program = THIS_YKUI) -> None:
+        arguments = ["import", "dump.json", "-o", "scenario.yaml", "--force"]
+        super().__init__(program, arguments, expected=f"{self.PODS:,} pods")
+        with (self.folder / "dump.json").open("w") as stream:
+            json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # A real dump is indented too.
+
+
+class CheckWideConfig(MeasuredCommand):
+    """Times `ykui check` on a config of 500 queues, each with limits for its own users and for all others."""
+
+    def __init__(self, program: Program = THIS_YKUI) -> None:
+        super().__init__(program, ["check", "queues.yaml"], expected="valid")
+        (self.folder / "queues.yaml").write_text(json.dumps(wide_config(500)), encoding="utf-8")

@@ -7,18 +7,22 @@ from itertools import chain
 
 from attrs import frozen
 
+from yksched.scenario.reading import scenario_from_data
 from yksched.scheduler.caches.switches import Shortcuts
 from ykui import shipped
-from ykui.bench.commands import ImportDump, Program, RunCommand, StartUp
+from ykui.bench.commands import CheckWideConfig, ImportDump, Program, RunCommand, StartUp
+from ykui.bench.elastic_day import elastic_day
 from ykui.bench.operations import (
     FailingCycle,
     Operation,
     RecordedRun,
+    Run,
     ScaledRun,
     StepBack,
     VetoCycle,
 )
 from ykui.bench.screen import AppOpen, KeysOnFullDay
+from ykui.bench.shapes import SHAPES, shaped
 from ykui.bench.workloads import WORKLOADS
 
 ROOMY_CLUSTERS = (
@@ -29,7 +33,7 @@ ROOMY_CLUSTERS = (
     "throughput-many-apps",
     "busy-hour",
 )
-FULL_CLUSTERS = ("full-backlog", "full-guarantees", "full-gangs", "full-namespaces", "full-day")
+FULL_CLUSTERS = ("full-backlog", "full-guarantees", "full-gangs", "full-namespaces", "full-day", *SHAPES)
 _VETOES = ("veto-constraint-mismatch", "veto-insufficient-resources", "veto-preemptor-fallback")
 
 
@@ -44,6 +48,7 @@ class Benchmark:
     counts_allocations: bool = True
     # For `ykui bench --beside`: given an installation of ykui, it makes an operation that runs that as a command.
     as_command: Callable[[Program], Operation] | None = None
+    is_long: bool = False  # It takes minutes, so it runs only when it is asked for.
 
 
 def _whole_runs() -> Iterator[Benchmark]:
@@ -101,6 +106,19 @@ def _scale() -> Iterator[Benchmark]:
     yield Benchmark("scale-150000", partial(ScaledRun, 30), samples=5, baseline="scale-15000", counts_allocations=False)
 
 
+def _ten_times(name: str) -> Run:
+    return Run(scenario_from_data(shaped(name, 10 * SHAPES[name].usual_size), name))
+
+
+def _growth() -> Iterator[Benchmark]:
+    """Karpenter and elastic Spark beside fixed nodes and jobs, and each shape at ten times its usual size."""
+    large = partial(Benchmark, samples=3, counts_allocations=False)
+    yield large("elastic-day", lambda: Run(elastic_day()), baseline="full-day")
+    yield large("tenfold-elastic-day", lambda: Run(elastic_day(copies=10)), baseline="elastic-day", is_long=True)
+    for name in SHAPES:
+        yield large(f"tenfold-{name}", partial(_ten_times, name), baseline=name, is_long=True)
+
+
 def _steps_back() -> Iterator[Benchmark]:
     scenarios = {
         "step-back-spark-teams": shipped.FOLDER / "spark-teams.yaml",
@@ -114,7 +132,11 @@ def _steps_back() -> Iterator[Benchmark]:
 def _commands() -> Iterator[Benchmark]:
     yield Benchmark("start-up", StartUp, counts_allocations=False, as_command=StartUp)
     yield Benchmark("import-dump", ImportDump, samples=3, counts_allocations=False, as_command=ImportDump)
+    yield Benchmark("check-wide", CheckWideConfig, samples=5, counts_allocations=False, as_command=CheckWideConfig)
 
 
-_ALL = chain(_whole_runs(), _vetoes(), _user_limit(), _costs(), _keys(), _scale(), _steps_back(), _commands())
+_ALL = chain(
+    _whole_runs(), _vetoes(), _user_limit(), _costs(), _keys(), _scale(), _growth(), _steps_back(), _commands()
+)
 SUITE = {benchmark.name: benchmark for benchmark in _ALL}
+USUAL = [name for name, benchmark in SUITE.items() if not benchmark.is_long]

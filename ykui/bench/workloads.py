@@ -1,5 +1,6 @@
 """The scenarios that the benchmarks run, each with its trace. For a full cluster, a digest stands in for the trace."""
 
+import json
 import lzma
 from collections.abc import Iterable
 from functools import cache
@@ -10,11 +11,14 @@ from yksched.decisions import Decision
 from yksched.scenario.model import Scenario
 from yksched.scenario.reading import parse_scenario
 from yksched.trace import read_trace, to_line
+from ykui.bench.shapes import SHAPES, shaped
 
 WORKLOADS = Path(__file__).with_name("workloads")
 
 
 def workload_text(name: str) -> str:
+    if name in SHAPES:
+        return json.dumps(shaped(name, SHAPES[name].usual_size))
     compressed = WORKLOADS / f"{name}.yaml.xz"
     if compressed.exists():
         return lzma.decompress(compressed.read_bytes()).decode()

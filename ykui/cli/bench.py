@@ -19,7 +19,7 @@ from ykui.bench.interval import Estimate
 from ykui.bench.measuring import Result, families, measure
 from ykui.bench.operations import RepeatedRun, WrongOutcomeError
 from ykui.bench.saving import SAVED_RESULTS, comparisons_json, read_saved, results_json
-from ykui.bench.suite import FULL_CLUSTERS, ROOMY_CLUSTERS, SUITE, Benchmark
+from ykui.bench.suite import FULL_CLUSTERS, ROOMY_CLUSTERS, SUITE, USUAL, Benchmark
 from ykui.bench.workloads import workload
 from ykui.cli import options
 from ykui.console import Exit, complain, leave, progress, say, say_json, say_prose, say_table
@@ -59,7 +59,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Run the benchmarks whose names begin with a NAME. With no NAME it runs all, which takes several minutes.
+    """Run the benchmarks whose names begin with a NAME. With no NAME it runs all but tenfold-*, in several minutes.
 
     A SCENARIO is timed as a whole run, which must match its golden if it has one.
 
@@ -97,9 +97,9 @@ def command(
 def _chosen(names: tuple[str, ...], policy: Policy | None, plain: bool) -> list[Benchmark]:
     """The benchmarks whose names begin with one of the `names`, in the order of the suite, and then the scenarios.
 
-    No names choose all. A complete name chooses only that benchmark, even if other names begin with it.
+    No names choose `USUAL`. A complete name chooses only that benchmark, even if other names begin with it.
     """
-    chosen: set[str] = set() if names else set(SUITE)
+    chosen: set[str] = set() if names else set(USUAL)
     of_scenarios = []
     for name in dict.fromkeys(names):
         matches = [each for each in SUITE if each.startswith(name)]

@@ -1,0 +1,23 @@
+"""The shapes of the benchmarks, small and crowded. The shortcuts must leave every decision and every cycle as it is."""
+
+import pytest
+
+from yksched import RELEASES, scenario_from_data
+from yksched.blame import PLAIN_BUT_FOR_IDLE_CYCLES
+from yksched.scheduler.caches import walks
+from ykui.bench.shapes import SHAPES, shaped
+from ykui.workbench.findings import Change, FastDiffers
+
+SIZE_AND_HASTE = {"pools": (20, 150), "tenants": (40, 100), "gpus": (40, 100), "short": (5, 20), "churn": (30, 60)}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("name", SHAPES)
+def test_the_fast_run_is_the_plain_one(name, release, monkeypatch):
+    monkeypatch.setattr(walks, "_FEW_NODES", 1)  # Otherwise only a larger cluster would keep its rankings.
+    size, haste = SIZE_AND_HASTE[name]
+    data = shaped(name, size, seed=list(RELEASES).index(release), haste=haste) | {"yunikorn": release}
+    if name == "gpus":
+        for app in data["apps"][::2]:
+            app["pods"][0]["age"] = "119m"  # Its reservation soon goes stale.
+    assert not FastDiffers(Change(), PLAIN_BUT_FOR_IDLE_CYCLES).shows_in(scenario_from_data(data, name))
