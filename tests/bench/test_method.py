@@ -7,8 +7,8 @@ import time
 import pytest
 
 from tests.support.patching import skip_if_compiled
+from yksched.constraints import Constraints
 from yksched.engine.simulation import Simulation
-from yksched.scheduler.preemption.search import Search
 from ykui.bench.interval import Estimate, t_quantile
 from ykui.bench.measuring import count_allocations
 from ykui.bench.operations import WrongOutcomeError
@@ -64,25 +64,24 @@ def test_a_benchmark_cannot_pass_by_doing_nothing(name, monkeypatch):
         operation.check()
 
 
-@pytest.mark.parametrize(
-    ("name", "searches"), [("veto-constraint-mismatch-cold", 3), ("veto-constraint-mismatch-warm", 0)]
-)
-def test_a_cold_cycle_really_searches_for_victims(name, searches, monkeypatch):
-    operation = SUITE[name].start()
-    runs = []
-    real_run = Search.run
-
-    def counted_run(search):
-        runs.append(search)
-        return real_run(search)
-
+@pytest.mark.parametrize(("caches", "nodes"), [("cold", 1000), ("warm", 0)])
+def test_a_cold_cycle_really_asks_every_node(caches, nodes, monkeypatch):
     skip_if_compiled()
-    monkeypatch.setattr(Search, "run", counted_run)
+    operation = SUITE[f"veto-constraint-mismatch-{caches}"].start()
+    asked = set()
+    real_selects = Constraints.selects
+
+    def noted_selects(constraints, node, labels):
+        asked.add(node)
+        return real_selects(constraints, node, labels)
+
+    monkeypatch.setattr(Constraints, "selects", noted_selects)
     for _ in range(3):
+        asked.clear()
         operation.prepare()
         operation.operate()
         operation.check()
-    assert len(runs) == searches
+        assert len(asked) == nodes
 
 
 def test_the_interval_is_jmhs():

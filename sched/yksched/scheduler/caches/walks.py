@@ -46,12 +46,17 @@ class WalkCache:
             territory.update()
             if shape in territory.index.shapes:
                 return territory.first_taker(shape)
-        index = first_to_take(entries, ask, self._resume(ask) if shape in self._bookmarks else 0)
+        start = self._resume(ask) if shape in self._bookmarks else 0
+        if start == 0 and entries and not node_veto(entries[0][2], ask):  # That needs no bookmark.
+            return 0
+        if not nodes.sizes.class_of(shape).open_nodes:
+            return len(entries)
+        index = first_to_take(entries, ask, start)
         if index == len(entries):
             territory = self.territory_of(shape)
             territory.update()
             territory.block(shape)
-        elif index:
+        else:
             score, name, _ = entries[index]
             self._bookmarks[shape] = score, name, nodes.version
         return index
