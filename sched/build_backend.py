@@ -22,6 +22,7 @@ _NEWEST_PYTHON = (3, 15)  # That this mypy can compile for.
 _COMPILED = [
     "cluster/**/*.py",
     "scheduler/**/*.py",
+    "engine/backoffs.py",
     "engine/controllers.py",
     "engine/cycle_log.py",
     "engine/idling.py",

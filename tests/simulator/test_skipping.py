@@ -6,6 +6,7 @@ from attrs import evolve
 from tests.support.building import app, config, node, pods, scenario
 from yksched import Simulation
 from yksched.engine.cycle_log import CycleLog
+from yksched.results.collector import Collector
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 
 
@@ -204,3 +205,36 @@ def test_an_attempt_that_succeeds_without_a_victim_is_a_change():
     nodes = [node("n", 2), node("tiny", 1, count=2)]
     _, rows = agreed(scenario(config=config(*queues), nodes=nodes, apps=apps, shim=False, until="40s"))
     assert [(time, apps_tried) for _, time, _, apps_tried, *_ in rows][-2:] == [(31_000, 1), (31_100, 2)]
+
+
+def figures(built, shortcuts):
+    simulation, collector = Simulation(built, shortcuts), Collector(built)
+    decisions = [(each, each.apps_tried, each.nodes_tried) for each in collector.record(simulation)]
+    return (decisions, simulation.cycle, collector.work.work()), simulation.cycle - simulation.skipped
+
+
+def test_a_year_of_back_offs_runs_only_a_few_cycles():
+    """The app is tried at 0 s and every 30 s after, which is 2,880 times a day."""
+    queue = {"name": "a", "properties": {"application.unschedasks.backoff": "1"}}
+    keys = {"config": config(queue), "nodes": [node("n", 2, count=2)], "shim": False, "until": "365d"}
+    (_, cycles, work), cycles_run = figures(scenario(apps=[app("x", pods("p", 3, count=2))], **keys), ALL_SHORTCUTS)
+    assert cycles == 365 * 24 * 36_000 + 1
+    assert work.apps_tried.total == 365 * 2880 + 1
+    assert cycles_run < 100
+
+
+def test_skipped_back_offs_keep_their_phase_and_that_of_the_attempts():
+    """The app is tried every 7 s, and tries preemption at 35 s and every 21 s after. 35 + 171 * 21 is 3,626.
+
+    Its reservation of the new node, at 3,612 s, takes a cycle of its own, and so adds 0.1 s.
+    """
+    properties = {"application.unschedasks.backoff": "1", "application.unschedasks.backoff.delay": "7s"}
+    queues = {"name": "a", "resources": {"guaranteed": {"vcore": 3}}, "properties": properties}, {"name": "b"}
+    apps = [app("x", pods("p", 3, count=2)), app("victim", pods("p", 3, running_on="new"), queue="root.b", at="3607s")]
+    events = [{"at": "3607s", "add_nodes": node("new", 3)}]
+    keys = {"config": config(*queues), "nodes": [node("n", 2, count=2)], "shim": False, "until": "61m"}
+    built = scenario(apps=apps, events=events, **keys)
+    fast, cycles_run = figures(built, ALL_SHORTCUTS)
+    assert fast == figures(built, evolve(ALL_SHORTCUTS, skip_backoffs=False))[0]
+    assert [each.t for each, _, _ in fast[0] if each.op == "preempt"] == [3_626_100]
+    assert cycles_run < 100

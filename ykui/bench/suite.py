@@ -23,7 +23,7 @@ from ykui.bench.operations import (
 )
 from ykui.bench.screen import AppOpen, KeysOnFullDay
 from ykui.bench.shapes import SHAPES, shaped
-from ykui.bench.workloads import WORKLOADS
+from ykui.bench.workloads import WORKLOADS, workload
 
 ROOMY_CLUSTERS = (
     "throughput-500",
@@ -115,6 +115,7 @@ def _growth() -> Iterator[Benchmark]:
     large = partial(Benchmark, samples=3, counts_allocations=False)
     yield large("elastic-day", lambda: Run(elastic_day()), baseline="full-day")
     yield large("tenfold-elastic-day", lambda: Run(elastic_day(copies=10)), baseline="elastic-day", is_long=True)
+    yield Benchmark("year-of-backoffs", lambda: Run(workload("year-of-backoffs"), metrics=False))
     for name in SHAPES:
         yield large(f"tenfold-{name}", partial(_ten_times, name), baseline=name, is_long=True)
 

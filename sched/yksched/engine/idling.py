@@ -7,6 +7,7 @@ are skipped whole.
 
 from typing import Final
 
+from yksched.engine.backoffs import Period
 from yksched.engine.controllers import CYCLE_INTERVAL
 from yksched.scheduler.caches.retries import ROUND, Round, pass_hopeless_retries
 from yksched.scheduler.cycle import Cycle
@@ -23,25 +24,32 @@ class Idling(Copyable):
     def __init__(self) -> None:
         self.changes = -1  # The run's count of changes at that cycle.
         self._wake = 0  # When the next of the scheduler's delays runs out.
+        self._backoff_ends = 0
         self._next_attempt = 0  # When the next ask is due to try preemption.
         self._may_repeat = False  # Later cycles may reuse what that cycle found.
         self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
         self._nodes_tried_early = 0  # By the passes before the normal pass, which a repeated cycle leaves out.
         self._round: Round | None = None  # The round that is being watched, if any.
+        self.period: Period | None = None  # The same for back-offs.
 
     def note_idle_cycle(self, cycle: Cycle, changes: int) -> None:
-        """Remember a cycle that changed nothing. If the run has changed before it, the watched round is given up."""
-        if self._round is not None:
-            if changes == self.changes:
-                self._round.wake = min(self._round.wake, cycle.wake)
-            else:
-                self._round = None
-        self.changes = changes
+        """Remember a cycle that changed nothing but back-offs. After any change, the watched round is given up."""
+        if changes != self.changes:
+            self._round = None
+        self.changes = -1 if cycle.has_backed_off else changes
         self._may_repeat = cycle.observer is None  # An observed cycle does not update the caches.
         self._has_tried_all = cycle.has_tried_all
         self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake
+        self._backoff_ends = cycle.backoff_ends
         self._next_attempt = cycle.next_attempt
+        self._limit_watches()
+
+    def _limit_watches(self) -> None:
+        if self._round is not None:
+            self._round.wake = min(self._round.wake, self._wake, self._backoff_ends)
+        if self.period is not None:
+            self.period.wake = min(self.period.wake, self._wake)
 
     def prepare_repeat(self, cycle: Cycle) -> None:
         """Before a cycle, if nothing has changed since the last one: let it reuse that one's results.
@@ -49,7 +57,8 @@ class Idling(Copyable):
         It may not if a delay has run out since.
         """
         scheduler = cycle.scheduler
-        if self._may_repeat and scheduler.now < self._wake and scheduler.shortcuts.repeat_idle_cycles:
+        is_in_time = scheduler.now < self._wake and scheduler.now < self._backoff_ends
+        if self._may_repeat and is_in_time and scheduler.shortcuts.repeat_idle_cycles:
             cycle.is_repeat = True
             cycle.nodes_tried = self._nodes_tried_early
             cycle.wake = self._wake
@@ -60,14 +69,14 @@ class Idling(Copyable):
         All of them are before `busy_at`, the first time at which the simulation has anything else to do.
         """
         now = scheduler.now
-        busy_at = min(busy_at, self._wake)
+        busy_at = min(busy_at, self._wake, self._backoff_ends)
         if self._round is not None and now >= self._round.began_at + ROUND:
             rounds = self._repeat_round(self._round, scheduler, busy_at, most)
             if rounds:
                 return rounds * _CYCLES_PER_ROUND
         if self._round is None and self._is_worth_watching(scheduler, busy_at):
             self._round = Round.begin(scheduler)
-            self._round.wake = self._wake
+            self._limit_watches()
 
         last_idle = min(busy_at - 1, now + most * CYCLE_INTERVAL)  # The cycles up to this time are skipped.
         if self._round is not None:
@@ -90,8 +99,7 @@ class Idling(Copyable):
         last_idle = pass_hopeless_retries(cycle, self._next_attempt, last_idle, CYCLE_INTERVAL)
         self._next_attempt = cycle.next_attempt
         self._wake = min(self._wake, cycle.wake)
-        if self._round is not None:
-            self._round.wake = min(self._round.wake, cycle.wake)
+        self._limit_watches()
         return last_idle
 
     def _is_worth_watching(self, scheduler: Scheduler, busy_at: int) -> bool:

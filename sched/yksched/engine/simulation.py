@@ -16,6 +16,7 @@ from yksched.cluster.shim import ShimWorkload
 from yksched.cluster.workload import ScenarioEvent, Workload
 from yksched.compiling import give_way
 from yksched.decisions import Decision, Op
+from yksched.engine.backoffs import CyclesByTried, Period
 from yksched.engine.controllers import CYCLE_INTERVAL, Controller, controllers_of
 from yksched.engine.cycle_log import CycleLog
 from yksched.engine.idling import Idling
@@ -34,10 +35,11 @@ from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.scheduler import Crash, Enforcement, Scheduler
 from yksched.scheduler.updates import update_root_maximum
 from yksched.sharing import Copyable
-from yksched.units import SECOND, duration_text
+from yksched.units import MINUTE, SECOND, duration_text
 
 _BASE_DECISIONS: Final = 20_000
 _DECISIONS_PER_POD: Final = 50
+_SHORTEST_BACKOFF_STRETCH: Final = 5 * MINUTE  # Looking for a period does not pay in a shorter one.
 _STATE: Final = Op.STATE  # Looking up a member of an enum is slow.
 
 
@@ -65,6 +67,7 @@ class Simulation(Copyable):
         self.tick = 0  # Cycles and actions so far. It names a place in the run.
         self.decision_count = 0
         self.active_at = 0  # Of the last action or decision. A back-off does not count: it can recur for ever.
+        self.backed_off_at = -1  # The latest tick that changed nothing but back-offs.
         self.finished = False
         self.endless = False  # It was stopped at the limit of decisions.
 
@@ -118,6 +121,8 @@ class Simulation(Copyable):
     def _decisions(self, log: CycleLog | None) -> Iterator[Decision]:
         while not self.finished:
             yield from self.step(log)
+            if self.backed_off_at == self.tick and log is None:
+                self.skip_backoffs()
 
     def step(self, log: CycleLog | None = None, most: int = NEVER, observer: Observer | None = None) -> list[Decision]:
         """Run one action or one cycle, or skip at `most` so many idle cycles. Returns the decisions made.
@@ -144,6 +149,29 @@ class Simulation(Copyable):
         except PolicyError as error:
             when = "in" if self.cycle > cycles_before else "before"
             raise error.at(f"{when} cycle {cycles_before + 1:,}, at {duration_text(self.now)}") from error.__cause__
+
+    def skip_backoffs(self) -> CyclesByTried:
+        """Just after a step that only set back-offs: skip the periods that would repeat the last, if there is one.
+
+        It returns the skipped cycles. They differ from each other, so it is not for a run that is logged or watched.
+        """
+        scheduler, period, action_time = self.scheduler, self._idling.period, self._next_action_time()
+        is_short = action_time - scheduler.now < _SHORTEST_BACKOFF_STRETCH
+        if is_short or scheduler.now % CYCLE_INTERVAL or not scheduler.shortcuts.skip_backoffs:
+            return {}
+        cycles: CyclesByTried = {}
+        patience = 1
+        if period is not None:
+            period.backoffs += 1
+            if period.is_complete(scheduler):
+                cycles = period.repeat(scheduler, self._busy_at(action_time))
+                self._count_skipped(sum(cycles.values()))
+            elif period.backoffs < period.patience:
+                return {}
+            else:
+                patience = 2 * period.patience
+        self._idling.period = Period(scheduler, self.cycle, self.last_tried, patience)
+        return cycles
 
     def run_on(self) -> None:
         """Reopen a finished run, so that it goes on until nothing more can happen. No further app is created."""
@@ -218,6 +246,10 @@ class Simulation(Copyable):
         else:
             decisions = []
             self._idling.note_idle_cycle(cycle, self._changes)
+            if self._idling.period is not None:
+                self._idling.period.note_cycle(self.cycle, self.last_tried)
+            if cycle.has_backed_off:
+                self.backed_off_at = self.tick
         if log is not None:
             running = self.workload.running
             pending = len(self.workload.pods) - running
@@ -257,6 +289,7 @@ class Simulation(Copyable):
         """Something has changed. Take the scheduler's decisions, act on them, and sort them for the trace."""
         scheduler = self.scheduler
         self._changes += 1
+        self._idling.period = None
         self._controllers_wake = 0
         self._quiet_end = None
         decisions = scheduler.decisions
@@ -276,19 +309,29 @@ class Simulation(Copyable):
         action_is_next = action_time <= (scheduler.now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL
         if action_is_next or not scheduler.shortcuts.skip_idle_cycles:
             return False
-        if self._controllers_wake <= scheduler.now:
-            wakes = [each.next_wake(self.workload, self._changes, scheduler.now) for each in self._controllers]
-            self._controllers_wake = min(wakes)
-        busy_at = min(action_time, self._last_moment(action_time) + 1, self._controllers_wake)
-        count = self._idling.skip(scheduler, busy_at, most)
+        count = self._idling.skip(scheduler, self._busy_at(action_time), most)
         if count == 0:
             return False
-        self.cycle += count
-        self.skipped += count
-        self.tick += count
+        self._count_skipped(count)
         if log is not None:
             log.add_skipped(self.cycle)
         return True
+
+    def _busy_at(self, action_time: int) -> int:
+        """The first time at which there is anything to do besides cycles."""
+        now = self.scheduler.now
+        if self._controllers_wake <= now:
+            self._controllers_wake = NEVER
+            for controller in self._controllers:
+                wake = controller.next_wake(self.workload, self._changes, now)
+                if wake < self._controllers_wake:
+                    self._controllers_wake = wake
+        return min(action_time, self._last_moment(action_time) + 1, self._controllers_wake)
+
+    def _count_skipped(self, cycles: int) -> None:
+        self.cycle += cycles
+        self.skipped += cycles
+        self.tick += cycles
 
     def _move_clock(self, action_time: int) -> bool:
         """Move to the next action or the next cycle, whichever is first. Returns False instead if the run is over."""

@@ -46,11 +46,15 @@ class Collector:
             for listener in listeners:
                 listener(simulation, decisions)
             yield from decisions
+            if simulation.backed_off_at == simulation.tick and log is None and not listeners:
+                self.work.add(simulation.skip_backoffs())
 
     def step(self, simulation: Simulation, log: CycleLog | None = None) -> list[Decision]:
         """Take one step of the simulation, and note its decisions."""
         decisions = simulation.step(log)
         self.note_step(simulation, decisions)
+        if simulation.backed_off_at == simulation.tick and log is None:
+            self.work.add(simulation.skip_backoffs())
         return decisions
 
     def note_step(self, simulation: Simulation, decisions: list[Decision]) -> None:

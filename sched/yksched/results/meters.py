@@ -105,6 +105,13 @@ class WorkMeter:
         self._cycles_at_change = self.cycles
         self.tried = tried
 
+    def add(self, cycles_by_counts: dict[tuple[int, int], int]) -> None:
+        """Count cycles that were skipped together, although they tried different numbers."""
+        for counts, cycles in cycles_by_counts.items():
+            self._cycles_by_counts[counts] += cycles
+            self._cycles_at_change += cycles
+            self.cycles += cycles
+
     def work(self, more_empty_cycles: int = 0) -> Work:
         self.change_to(self.tried)
         rows = [((0, 0), more_empty_cycles), *self._cycles_by_counts.items()]

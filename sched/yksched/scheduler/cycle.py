@@ -54,8 +54,8 @@ class Cycle:
     """What the passes of one cycle share, and what the engine learns from them afterwards."""
 
     __slots__ = (
-        "apps_tried", "attempts_left", "changed", "counting", "has_tried_all", "is_repeat", "next_attempt",
-        "nodes_tried", "nodes_tried_early", "observer", "placed", "scheduler", "wake",
+        "apps_tried", "attempts_left", "backoff_ends", "changed", "counting", "has_backed_off", "has_tried_all",
+        "is_repeat", "next_attempt", "nodes_tried", "nodes_tried_early", "observer", "placed", "scheduler", "wake",
     )  # fmt: skip
 
     def __init__(self, scheduler: Scheduler, observer: Observer | None = None, counting: bool = True) -> None:
@@ -69,10 +69,12 @@ class Cycle:
         self.is_repeat = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
         self.placed = False  # It allocated or swapped, so another cycle follows at once.
         self.has_tried_all = False  # The normal pass has gone through every leaf.
-        self.changed = False  # It changed something that is no decision, such as a back-off, so it was not idle.
+        self.changed = False  # It changed something that is no decision, such as a score, so it was not idle.
+        self.has_backed_off = False  # Nor was it idle if it set a back-off. But that concerns only later cycles.
 
-        # Unless something else happens, later cycles go the same way as this one until the sooner of these times.
-        self.wake = NEVER  # A delay runs out.
+        # Unless something else happens, later cycles go the same way as this one until the first of these times.
+        self.backoff_ends = NEVER
+        self.wake = NEVER  # Any other delay runs out.
         self.next_attempt = NEVER  # An ask is due to try preemption.
 
     def reached(self, time: int) -> bool:

@@ -157,7 +157,8 @@ def try_app(cycle: Cycle, app: App, room: Resource | None) -> bool:
     if cycle.observer:
         cycle.observer.app_visited(app, gate)
     if gate:
-        cycle.reached(app.backoff_until)
+        if scheduler.now < app.backoff_until < cycle.backoff_ends:
+            cycle.backoff_ends = app.backoff_until
         return False
     cycle.apps_tried += 1
     if not _try_asks(cycle, app, account.headroom(scheduler.ledgers.version), room):
@@ -214,7 +215,7 @@ def _back_off(cycle: Cycle, app: App, last_miss: Ask) -> None:
     leaf = app.queue
     app.backoff_until = cycle.scheduler.now + leaf.properties.backoff_delay
     leaf.backoff_until = max(leaf.backoff_until, app.backoff_until)
-    cycle.changed = True
+    cycle.has_backed_off = True
 
 
 def try_node(cycle: Cycle, ask: Ask, node: Node) -> bool:
