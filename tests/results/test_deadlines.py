@@ -242,3 +242,11 @@ def test_notes_give_the_horizon_by_the_clock(diff):
     text = words(diff(night(1, until="10m"), night(1, until="20m"), "late"))
     assert "It was run to 04:20:00 CET" in text
     assert "had not finished by 04:20:00 CET" in text
+
+
+def test_a_sweep_says_that_a_slower_row_is_billed_for_longer(ykui, write):
+    # The last decision is 30s after the last pod ends.
+    text = words(
+        ykui("sweep", write("s.yaml", scenario_text(**night(2))), "--set", "nodes.n.count=1,2", "--require", "late")
+    )
+    assert "Nodes are counted for 40m 30s, and for longer in 1 row that would end later." in text

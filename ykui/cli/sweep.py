@@ -37,7 +37,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     "--minimize",
     default="node_hours",
     metavar="FIGURE",
-    help="node_hours (the default), cost, a wait, or work such as nodes_tried.",
+    help="node_hours (the default), cost, a wait, runtime, or work such as nodes_tried.",
 )
 @options.repeat_option
 @click.option("--budget", type=_AT_LEAST_ONE, metavar="N", help="Search the grid, and try only N combinations.")
@@ -170,6 +170,8 @@ def _show(result: Sweep, follow_up: FollowUp, show_all: bool) -> None:
         say_table(*text.table(result, rows), ends_in_text=True)
     if len(rows) < len(result.rows):
         say_prose(f"These are the best {len(rows)} of {len(result.rows):,} rows. Add --all to see every one.")
+    if longer_rows := text.longer_rows_text(result, rows):
+        say_prose(longer_rows)
     if chart := text.chart_lines(result):
         say()
         say("\n".join(chart))

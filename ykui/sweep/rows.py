@@ -20,6 +20,7 @@ class Row(NamedTuple):
     lower_bounds: tuple[str, ...] = ()  # The labels of the figures that may really be higher.
     left_out: int = 0  # The most pods, in any variant, whose wait cannot be known.
     remarks: tuple[str, ...] = ()  # On the figures of that variant.
+    horizon_ms: int = 0  # The end of its longest run.
 
     @property
     def qualifies(self) -> bool:
@@ -101,6 +102,7 @@ def row_of(overrides: Mapping[str, str], variants: Sequence[Measurement], horizo
         lower_bounds=tuple(label for label in figures if any(label in variant.lower_bounds for variant in variants)),
         left_out=least_known.left_out,
         remarks=tuple(least_known.remarks),
+        horizon_ms=max(variant.horizon_ms for variant in variants),
     )
 
 

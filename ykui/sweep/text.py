@@ -7,7 +7,7 @@ from yksched.results.conditions import AMOUNT_FIGURES, WAIT_FIGURES, WORK_FIGURE
 from ykui.sweep.goals import COST, LATE_APPS, NODE_HOURS, is_time, parts_of
 from ykui.sweep.rows import Row, Saving, Sweep
 from ykui.wording.results import NOTHING, length_text, money
-from ykui.wording.text import span, three_digits
+from ykui.wording.text import plural, span, three_digits
 
 MOST_ROWS = 40
 _CHART_WIDTH = 56
@@ -117,10 +117,21 @@ def saving_text(sweep: Sweep, saving: Saving) -> str:
         way = "less" if saving.cost > 0 else "more"
         parts.append(f"costs {money(abs(saving.cost))} {way}{_share(saving.cost, saving.todays_cost)}")
     if not parts:
-        return "It needs the same node-hours as today."
+        return f"Over {span(saving.horizon_ms)}, it needs the same node-hours as today."
 
     today = f"today's {values_text(sweep.todays_values)}" if sweep.todays_values and not sweep.today else "today"
     return f"Against {today}, over {span(saving.horizon_ms)}, it {' and '.join(parts)}."
+
+
+def longer_rows_text(sweep: Sweep, rows: Sequence[Row]) -> str:
+    """Empty unless some of these rows are billed for longer than those that qualify."""
+    shared = span(sweep.horizon_ms)
+    longer = [
+        row for row in rows if row.figures and row.horizon_ms > sweep.horizon_ms and span(row.horizon_ms) != shared
+    ]
+    if sweep.best is None or not longer:
+        return ""
+    return f"Nodes are counted for {shared}, and for longer in {plural(len(longer), 'row')} that would end later."
 
 
 def longer_bill_text(sweep: Sweep, saving: Saving) -> str:
