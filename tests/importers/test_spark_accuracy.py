@@ -77,8 +77,14 @@ def test_the_logs_of_a_disturbed_run_predict_the_others(logged, job, source):
     assert max(errors(target, {job: apps[job]})[job] for target in ROOMS) <= 0.1
 
 
-def test_a_lone_log_in_which_every_executor_waited_needs_to_be_told_the_startup(logged, imported):
+@pytest.mark.parametrize(("job", "source"), DISTURBED)
+def test_a_lone_log_of_a_disturbed_run_predicts_the_others(logged, job, source):
+    apps = logged((job, source))
+    assert max(errors(target, apps)[job] for target in ROOMS) <= 0.1
+
+
+def test_the_startup_is_a_guess_if_every_executor_waited_and_can_be_given(logged, imported):
     logged(("join", "wide-join"))
-    assert "That is a guess" in imported.said
-    apps = logged(("join", "wide-join"), flags=("--spark-startup", "15s"))
-    assert max(errors(target, apps)["join"] for target in ROOMS) <= 0.1
+    assert "An executor starts up in 15s. That is a guess" in imported.said
+    [job] = logged(("join", "wide-join"), flags=("--spark-startup", "4s")).values()
+    assert job.pods[-1].spark.startup == 4000

@@ -20,7 +20,7 @@ from ykui.importers.spark_logs.pipelines import in_their_order
 
 # An executor whose node has its image is up well within this time. A longer one is taken to include a wait.
 _LONGEST_STARTUP = 30 * SECOND
-_USUAL_STARTUP = 10 * SECOND
+_GUESSED_STARTUP = _LONGEST_STARTUP // 2  # In the worst case, this guess is the least far off.
 
 
 class SparkLogImporter:
@@ -91,7 +91,7 @@ def _startup_of(jobs: Sequence[LoggedJob], notes: Notes) -> int:
         return 0
     least = round(min(times), -2)
     if least > _LONGEST_STARTUP:
-        startup, is_unsure = _USUAL_STARTUP, True
+        startup, is_unsure = _GUESSED_STARTUP, True
         reason = f"a guess, since the logs' {duration_text(round(least, -3))} or more seem to include a wait for room"
     else:
         startup, is_unsure = least, len(times) == 1
