@@ -135,6 +135,7 @@ def test_wrong_books_break_their_invariant(invariant, spoil, monkeypatch):
     ids=["budget", "protection", "price", "books"],
 )
 def test_a_fault_in_karpenter_breaks_its_invariant(invariant, fault, first_nodes, apps, monkeypatch):
+    skip_if_compiled()
     built = scenario(**keys(pool(*first_nodes, consolidate=True), apps=apps))
     assert first_violation(built) is None
     monkeypatch.setattr(*fault)
