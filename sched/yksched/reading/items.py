@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, TypeVar
+
+from mypy_extensions import mypyc_attr
 
 from yksched.errors import InputError, Problem
 from yksched.files import MIB
@@ -146,6 +147,7 @@ class Item:
         raise self.fault(NOT_A_MAPPING)
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Source:
     """The bytes of a file or a reply, which are parsed as JSON or YAML when they are first needed.
 
@@ -159,15 +161,18 @@ class Source:
         self.is_json = looks_like_json(data)
         self.repeated_keys: list[Repeat] = []  # Known once YAML is parsed. The last value counts, as for kubectl.
         self.no_typos_of: defaultdict[str, set[str]] = defaultdict(set)  # By key, those that were checked against it.
+        self._documents: list[Value] | None = None
         self._parsed: list[Any] | None = None
 
-    @cached_property
+    @property
     def documents(self) -> list[Value]:
         """The input as YAML, which takes JSON too."""
         if len(self.data) > MAX_YAML_BYTES:
             cause = f"holds more YAML than the limit of {MAX_YAML_BYTES // MIB} MiB; use JSON"
             raise InputError(Problem(self.name, cause))
-        return parse_documents(self.data, self.name, as_kubectl=True)
+        if self._documents is None:
+            self._documents = parse_documents(self.data, self.name, as_kubectl=True)
+        return self._documents
 
     def items(self) -> list[Item]:
         """One item for each document. Raises InputError if the input is neither YAML nor JSON."""
@@ -192,6 +197,7 @@ class Source:
         return parse_json(text, self.name)
 
 
+@mypyc_attr(native_class=False)
 class _OtherBaseNumber(str):
     """An unquoted whole number that is not decimal. For kubectl, 010 is 8 and 0x10 is 16.
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Final
 
 import yaml
+from mypy_extensions import mypyc_attr
 
 _LINE_WIDTH: Final = 120
 _LONGEST_PLAIN_KEY: Final = 1000  # A parser looks no further for the colon, unless a question mark comes first.
@@ -20,6 +21,7 @@ _NOT_PLAIN_IN_BRACKETS: Final = re.compile(r"[,?:\[\]{}]")
 _SINGLE_SPACE: Final = re.compile(r"(?<=\S) (?=\S)")
 
 
+@mypyc_attr(native_class=False)
 class OneLine(dict[str, Any]):
     """A mapping that is written in brackets, whatever it holds."""
 
@@ -109,8 +111,10 @@ def _entries(collection: Any) -> Iterable[str]:
 def _single(value: Any) -> str:
     if isinstance(value, str):
         return _text(value, False)
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, int):
-        return str(value).lower()
+        return str(value)
     return _by_the_library(value)
 
 
