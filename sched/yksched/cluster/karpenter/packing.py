@@ -132,16 +132,7 @@ class Plan:
 
         self._moving = set(_batches_on(without))
         self._displaced = set(_batches_on(state.tainted.values()))
-        batches = state.waiting.copy()
-        for batch in (*self._displaced, *self._moving):
-            insort(batches, batch, key=order_of)
-        for batch in batches:
-            if batch.marked_at < marked_before:
-                self._place(batch)
-                if self.obstacle:
-                    return
-        if without and self.new_nodes:
-            self._keep_cheaper_types(self.new_nodes[0])
+        self._place_all(marked_before)
 
     def placements(self) -> Iterator[tuple[Place | None, list[Ask]]]:
         """The pods, in the order in which they were placed. Some may have no place."""
@@ -150,6 +141,18 @@ class Plan:
             if batch not in pods_left:
                 pods_left[batch] = iter(batch.pods.values())
             yield place, list(islice(pods_left[batch], count))
+
+    def _place_all(self, marked_before: int) -> None:
+        batches = self._state.waiting.copy()
+        for batch in (*self._displaced, *self._moving):
+            insort(batches, batch, key=order_of)
+        for batch in batches:
+            if batch.marked_at < marked_before:
+                self._place(batch)
+                if self.obstacle:
+                    return
+        if self._without and self.new_nodes:
+            self._keep_cheaper_types(self.new_nodes[0])
 
     def _place(self, batch: Batch) -> None:
         is_moving = batch in self._moving
