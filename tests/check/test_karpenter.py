@@ -45,14 +45,21 @@ def spark(**protection):
 
 def test_drivers_and_placeholders_that_consolidation_may_evict():
     driver, placeholders = causes(pool(consolidate=True), apps=[spark()])
-    assert driver.startswith("consolidation in the pool work may evict driver, which takes the app's other pods")
-    assert placeholders.startswith("consolidation in the pool work may evict its placeholders")
+    assert driver.startswith("consolidation in the pool work may evict drivers, which take their app's other pods")
+    assert placeholders.startswith("consolidation in the pool work may evict placeholders")
 
 
 def test_ranks_that_consolidation_may_evict():
     ranks = app("x", pods("rank", 2, count=2, together=True, task_group="g"), gang=gang(2, 2, evictable=False))
     (cause,) = causes(pool(consolidate=True), apps=[ranks])
-    assert "may evict rank, which stops all that work with it" in cause
+    assert "may evict ranks, and so stop all the pods that work together" in cause
+
+
+def test_one_warning_names_all_the_apps_that_have_it():
+    apps = [spark() | {"id": f"x{number}"} for number in range(9)]
+    traps = list(scenario_traps(scenario(**keys(pool(consolidate=True), apps=apps))))
+    assert [trap.where for trap in traps] == ["apps x0, x1, x2 and 6 more"] * 2
+    assert traps[0].cause.endswith("give --set do-not-disrupt=drivers")
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,37 @@ def test_load_copies_and_drops_pipelines_whole(write):
     assert more["load-0+copy1"].at == 30 * 60_000
     assert more["sum-0+copy1"].deadline.when == datetime(2026, 3, 4, 3, 30)
     assert [app.id for app in with_overrides(scenario, {"load": "0.5"}).apps] == ["load-0", "sum-0"]
+
+
+ROLES = """
+version: 2
+apps:
+  - id: spark
+    gang: {task_groups: [{name: g, members: 2, resources: {vcore: 1}}]}
+    pods:
+      - {name: driver, resources: {vcore: 1}, originator: true, until: executor}
+      - {name: executor, count: 2, resources: {vcore: 1}, spark: {work: 1h, tasks: 2}}
+  - {id: train, pods: [{name: rank, count: 2, resources: {vcore: 1}, together: true}]}
+  - {id: web, pods: [{name: lone, resources: {vcore: 1}, originator: true}]}
+  - {id: db, pods: [{name: safe, resources: {vcore: 1}, evictable: false}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("roles", "protected"),
+    [
+        ("none", set()),
+        ("drivers", {"driver"}),
+        ("executors+ranks", {"executor", "rank"}),
+        ("placeholders+others", {"tg-g", "lone"}),
+    ],
+)
+def test_pods_are_protected_by_their_role(write, roles, protected):
+    scenario = with_overrides(load_scenario(write("roles.yaml", ROLES)), {"do-not-disrupt": roles})
+    groups = [pods for app in scenario.apps for pods in app.all_groups]
+    assert {pods.name for pods in groups if not pods.evictable} == protected | {"safe"}
+
+
+def test_an_unknown_role_is_refused(pool):
+    with pytest.raises(InputError, match="did you mean 'drivers'"):
+        with_overrides(pool, {"do-not-disrupt": "driver"})

@@ -97,3 +97,13 @@ def test_a_pool_at_its_limit_has_a_remedy(why):
     assert remedy["change"] == "Raise the limits of the pool work by 4 cores, to vcore 28."
     assert remedy["events"] == [{"at": "1m", "resize_pool": {"name": "work", "limits": {"vcore": 28}}}]
     assert remedy["starts_at"] == 72_000
+
+
+def test_an_evicted_driver_is_named_along_its_chain_with_the_way_to_protect_it(says):
+    driver = pods("driver", 1, originator=True, until="executor")
+    etl = app("etl", driver, pods("executor", 2, after="driver", duration="5m"))
+    scenario = keys(pool(16, consolidate=True), apps=[etl, app("report", pods("p", 1), after="etl")])
+    text = says("report", "5m", scenario)
+    assert "Consolidation evicted 2 pods of etl." in text
+    assert "ykui diff SCENARIO --set do-not-disrupt=drivers+others" in text
+    assert "Evictions" not in says("etl", "5s", scenario)

@@ -1,5 +1,6 @@
 """What a scenario's nodes can never hold, even when they are empty and every pool has grown to its maximum."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, product
@@ -18,8 +19,16 @@ from yksched.scenario.nodes import MAX_NODES, NodeGroup
 from yksched.scenario.values import stem_of
 from yksched.scheduler.predicates import constraint_veto, pods_per_node
 from yksched.units import duration_text
+from yksched.variants.protection import DO_NOT_DISRUPT, Role, role_of
 from ykui.check.config_traps import Trap
 from ykui.wording.text import amounts, listing
+
+# Other pods are made to be lost now and then.
+_HARM_OF_EVICTION = {
+    Role.DRIVERS: "which take their app's other pods with them; annotate them",
+    Role.RANKS: "and so stop all the pods that work together; annotate them",
+    Role.PLACEHOLDERS: "which are not made again, and do not inherit a pod's protection; annotate each task group",
+}
 
 
 class _Eligible(NamedTuple):
@@ -132,7 +141,6 @@ def app_traps(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
             yield Trap(pods.line, f"{pods.name} fits no node: {cause}")
     if app.gang and app.gang.hard:
         yield from _times_out_before_boot(app.gang, app.line, nodes)
-    yield from _evicted_by_consolidation(app, nodes)
 
 
 def _why_no_node(pods: PodGroup, nodes: AllNodes) -> str | None:
@@ -202,27 +210,23 @@ def _times_out_before_boot(gang: Gang, line: int, nodes: AllNodes) -> Iterator[T
             return
 
 
-def _evicted_by_consolidation(app: AppGroup, nodes: AllNodes) -> Iterator[Trap]:
-    """Other pods are made to be lost now and then. These take their whole app with them, or are not made again."""
+def eviction_traps(scenario: Scenario, nodes: AllNodes) -> Iterator[Problem]:
+    """Pods that consolidation should not evict. One warning names all the apps that have it, since most will."""
     if not nodes.consolidates:
         return
-    cure = "annotate {} with karpenter.sh/do-not-disrupt ('evictable: false' in a scenario)"
-    ranks = sum(pods.count for pods in app.pods if pods.together)
-    for pods in app.pods:
-        is_driver = pods.originator and len(app.pods) > 1
-        if (is_driver or (pods.together and ranks > 1)) and (pool := _consolidating_pool(pods, nodes)):
-            loss = "which takes the app's other pods with it" if is_driver else "which stops all that work with it"
-            yield Trap(
-                pods.line, f"consolidation in the pool {pool} may evict {pods.name}, {loss}; {cure.format('it')}"
-            )
-    for group in app.gang.task_groups if app.gang else ():
-        if pool := _consolidating_pool(group, nodes):
-            cause = (
-                f"consolidation in the pool {pool} may evict its placeholders, which are not made again, and which "
-                f"do not inherit a pod's protection; {cure.format('each task group')}"
-            )
-            yield Trap(group.line, cause)
-            return
+    exposed: dict[tuple[Role, str], dict[str, int]] = defaultdict(dict)  # The line of each app, by role and pool.
+    for app in scenario.apps:
+        for pods in (*app.pods, *(app.gang.task_groups if app.gang else ())):
+            role = role_of(pods, app)
+            if role in _HARM_OF_EVICTION and (pool := _consolidating_pool(pods, nodes)):
+                exposed[role, pool].setdefault(app.id, pods.line)
+    for (role, pool), lines in exposed.items():
+        cause = (
+            f"consolidation in the pool {pool} may evict {role}, {_HARM_OF_EVICTION[role]} with "
+            f"karpenter.sh/do-not-disrupt. To try that, give --set {DO_NOT_DISRUPT}={role}"
+        )
+        where = f"{'app' if len(lines) == 1 else 'apps'} {listing(list(lines))}"
+        yield Trap(next(iter(lines.values())), cause).located(scenario.file, where)
 
 
 def _consolidating_pool(pods: PodGroup, nodes: AllNodes) -> str | None:

@@ -19,7 +19,7 @@ from yksched.scheduler.configuration import configure
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.variants.daemon_sets import never_ends
 from ykui.check.config_traps import Trap, config_traps
-from ykui.check.node_traps import AllNodes, app_traps, guarantee_traps, pool_traps
+from ykui.check.node_traps import AllNodes, app_traps, eviction_traps, guarantee_traps, pool_traps
 from ykui.wording.text import amounts
 
 
@@ -44,6 +44,7 @@ def workload_traps(scenario: Scenario) -> Iterator[Problem]:
     scenario = with_kubernetes_defaults(scenario)
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)
+    yield from eviction_traps(scenario, nodes)
     for app in scenario.apps:
         for trap in (*app_traps(app, nodes), *_ranks_without_a_gang(app)):
             yield trap.located(scenario.file, f"app {app.id}")

@@ -36,7 +36,7 @@ from ykui.wording.remedies import remedies_json, remedy_sections
 from ykui.wording.results import crash_note, endless_note, pinned_note
 from ykui.wording.text import Explanation, Section
 from ykui.wording.typed_times import parse_moment
-from ykui.wording.waits import app_life_sections, holders_json, life_json, queue_life_sections
+from ykui.wording.waits import app_life_sections, holders_json, life_json, protection_section, queue_life_sections
 
 
 @click.command("why")
@@ -173,7 +173,8 @@ class _Question:
         chain = chain_of(simulation.workload, profile, app, profile.until)
         target = slowest.app if (slowest := slowest_link(chain)) else app
         if not self.as_json:
-            past = chain_section(chain, clock) + app_life_sections(profile, app, clock, room)
+            past = chain_section(chain, clock) + protection_section(profile, app, chain)
+            past += app_life_sections(profile, app, clock, room)
             _say_state(app, clock(profile.until), state, past)
         with _trying_changes():
             remedies = (

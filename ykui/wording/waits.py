@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from yksched.decisions import Why
 from yksched.explain.autoscaler import ScaleUpStatus
+from yksched.explain.chains import Link
 from yksched.explain.findings import Reason
 from yksched.explain.spark import pace_of
 from yksched.explain.waits.causes import WaitCause, WaitKind
@@ -13,6 +15,7 @@ from yksched.explain.waits.holders import HeldRoom, Holder
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import Share, WaitProfile
 from yksched.scheduler.predicates import Veto
+from yksched.variants.protection import DO_NOT_DISRUPT, Role, role_of
 from ykui.wording.clock import Clock
 from ykui.wording.spark import pace_json, pace_sections
 from ykui.wording.terms import ENDINGS, and_others, quantity
@@ -114,6 +117,30 @@ def app_life_sections(profile: WaitProfile, app: str, clock: Clock, room: HeldRo
     parts = pace_sections(pace_of(profile, app), clock)
     parts += _top_section(profile, clock, app=app) + _holders_section(room, app) + _by_kind_section(profile, app=app)
     return parts + section("Its pods", _life_lines(profile.lives(app), clock))
+
+
+def protection_section(profile: WaitProfile, app: str, chain: Sequence[Link]) -> list[Section]:
+    """How to keep the pods that consolidation evicted from an app, or along its chain."""
+    apps = [each for each in [link.app for link in chain] or [app] if each in profile.records]
+    evicted: Counter[Role] = Counter()
+    victims = []
+    for each in apps:
+        record = profile.records[each]
+        groups = {pods.name: pods for pods in record.spec.all_groups}
+        lost = Counter(pod.template.group for pod in record.pods if pod.why_ended == Why.EVICTED)
+        if lost:
+            victims.append(each)
+        for name, count in lost.items():
+            evicted[role_of(groups[name], record.spec)] += count
+    if not evicted:
+        return []
+    roles = "+".join(role for role in Role if role in evicted)
+    advice = (
+        f"Consolidation evicted {plural(evicted.total(), 'pod')} of {listing(victims)}. It spares those with the "
+        f"annotation karpenter.sh/do-not-disrupt. To see what that saves and costs: "
+        f"ykui diff SCENARIO --set {DO_NOT_DISRUPT}={roles}"
+    )
+    return section("Evictions", [advice])
 
 
 def _top_section(profile: WaitProfile, clock: Clock, queue: str = "root", app: str | None = None) -> list[Section]:

@@ -24,10 +24,11 @@ from yksched.units import duration_text
 from yksched.variants.config_settings import CONFIG_ROOTS, ConfigPaths, ConfigSetting, is_config_path
 from yksched.variants.load import with_load
 from yksched.variants.node_settings import NodeSetting, bounds_fault, node_resources, node_setting
+from yksched.variants.protection import DO_NOT_DISRUPT, NO_ROLES, roles, with_protection
 from yksched.variants.resizing import with_nodes
 from yksched.variants.values import decimal, unknown
 
-_SCENARIO_ROOTS = ("nodes", "yunikorn", "load")
+_SCENARIO_ROOTS = ("nodes", "yunikorn", "load", DO_NOT_DISRUPT)
 
 
 class Variant(NamedTuple):
@@ -45,7 +46,11 @@ class _Load:
     parse = staticmethod(decimal)
 
 
-_Setting = ConfigSetting | NodeSetting | _Release | _Load
+class _Protection:
+    parse = staticmethod(roles)
+
+
+_Setting = ConfigSetting | NodeSetting | _Release | _Load | _Protection
 _S = TypeVar("_S")
 
 
@@ -84,6 +89,8 @@ def apply_overrides(scenario: Scenario, overrides: Mapping[str, str]) -> Variant
     scenario = _with_configs(scenario, of_config, notes)
     if values.get("load", 1) != 1:
         scenario = with_load(scenario, values["load"], notes)
+    if values.get(DO_NOT_DISRUPT):
+        scenario = with_protection(scenario, values[DO_NOT_DISRUPT])
     scenario = _with_nodes(scenario, of_nodes, notes)
     return Variant(scenario, tuple(notes))
 
@@ -144,6 +151,8 @@ def _setting(path: str, scenario: Scenario) -> _Setting:
         return _Release()
     if path == "load":
         return _Load()
+    if path == DO_NOT_DISRUPT:
+        return _Protection()
     if path in ("release", "version"):
         raise ValueError("there is no such setting; did you mean 'yunikorn'?")
     raise unknown("setting", first, [*_SCENARIO_ROOTS, *CONFIG_ROOTS])
@@ -161,6 +170,8 @@ def _read(setting: _Setting, scenario: Scenario) -> str | None:
         return scenario.rules.release
     if isinstance(setting, _Load):
         return "1"
+    if isinstance(setting, _Protection):
+        return NO_ROLES
     if isinstance(setting, NodeSetting):
         return setting.read(scenario)
     texts = {setting.read(each) for each in _partitions_of_run(scenario) if not setting.missing_from(each)}

@@ -45,7 +45,7 @@ from ykui.wording.cycles import cycle_explanation
 from ykui.wording.decisions import decision_explanation, divergence_explanation
 from ykui.wording.pods import pod_explanation
 from ykui.wording.text import Explanation, plural, section
-from ykui.wording.waits import app_life_sections, queue_life_sections
+from ykui.wording.waits import app_life_sections, protection_section, queue_life_sections
 
 if TYPE_CHECKING:
     from yksched.explain.remedies.model import Remedies
@@ -203,7 +203,8 @@ def _with_whole_run(state: RunState, subject: Subject, explanation: Explanation)
             lambda: chain_of(simulation.workload, profile, subject.name, simulation.now),
             (subject, state.version),
         )
-        explanation = explanation._replace(sections=(*chain_section(chain, state.clock), *explanation.sections))
+        past = chain_section(chain, state.clock) + protection_section(profile, subject.name, chain)
+        explanation = explanation._replace(sections=(*past, *explanation.sections))
     if profile is None or (is_app and subject.name not in profile.records):
         return SideContent(Answer(explanation, room=room), is_asked=True)
     sections_of = app_life_sections if is_app else queue_life_sections
