@@ -119,7 +119,7 @@ class ClusterAutoscaler(Autoscaler):
     def _note_empty_nodes(self, wanted: set[str]) -> None:
         for name in self.pool_of:
             node = self.scheduler.nodes.by_name.get(name)
-            if node is None or name in wanted or any(map(keeps_its_node, node.pods.values())):
+            if node is None or name in wanted or any(keeps_its_node(pod) for pod in node.pods.values()):
                 self._empty_since.pop(name, None)
             else:
                 self._empty_since.setdefault(name, self.scheduler.now)

@@ -130,6 +130,6 @@ def _text(text: str, is_in_brackets: bool) -> str:
 
 
 @lru_cache(maxsize=256)
-def _by_the_library(value: float | str | None, style: str | None = None) -> str:
+def _by_the_library(value: object, style: str | None = None) -> str:
     text = yaml.dump(value, Dumper=yaml.CSafeDumper, default_style=style, width=2**31 - 1, allow_unicode=True)
     return text.partition("\n")[0]
