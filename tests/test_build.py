@@ -1,14 +1,20 @@
 """What an install builds. `.ci/run` makes the compiled build itself."""
 
+import ast
 import shutil
 import sys
 import tarfile
 import zipfile
+from importlib.util import module_from_spec, spec_from_file_location
 
 import pytest
 
-import build_backend
 from tests.support.recorded import ROOT
+from tests.test_architecture import SOURCES, imports
+
+_spec = spec_from_file_location("build_backend", ROOT / "sched/build_backend.py")
+build_backend = module_from_spec(_spec)
+_spec.loader.exec_module(build_backend)
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +61,25 @@ def test_a_source_package_has_the_backend(tmp_path):
 
 def test_each_pattern_of_files_to_compile_finds_some():
     assert [each for each in build_backend._COMPILED if not any((ROOT / "sched/yksched").glob(each))] == []
+
+
+def classes_in(source):
+    return [node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)]
+
+
+@pytest.mark.slow
+def test_no_interpreted_class_derives_from_a_plain_compiled_one():
+    """That would fail only when the compiled build makes such an object."""
+    compiled = {".".join(path.with_suffix("").parts) for path in build_backend.compiled_files()}
+    sealed = {
+        f"{module}.{each.name}"
+        for module in compiled
+        for each in classes_in(SOURCES[module])
+        if not each.decorator_list and "Protocol" not in map(ast.unparse, each.bases)
+    }
+    assert "yksched.engine.simulation.Simulation" in sealed
+    for module in SOURCES.keys() - compiled:
+        bases = {ast.unparse(base) for each in classes_in(SOURCES[module]) for base in each.bases}
+        for name in imports(SOURCES[module]) if bases else ():
+            package, _, imported = name.rpartition(".")
+            assert not {f"{package}.{base}" for base in bases if base.partition(".")[0] == imported} & sealed, module

@@ -10,6 +10,7 @@ import sys
 import pytest
 from attrs import evolve
 
+from tests.simulator.test_shapes import SIZE_AND_HASTE
 from tests.support.building import app, config, node, pods, scenario, trace
 from tests.support.recorded import ROOT
 from yksched import RELEASES, Decision, Op, Simulation, scenario_from_data, simulate
@@ -20,11 +21,12 @@ from yksched.results.collector import Collector
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS
 from yksched.trace import to_line
 from yksched.workbench.generator import generate
+from ykui.bench.shapes import shaped
 from ykui.shipped import find_policy
 from ykui.wording.clock import Clock
 from ykui.wording.results_json import result_json
 
-SEEDS = 100
+SEEDS = 60
 TWO_PODS = scenario(apps=[app("x", pods("p", 1, count=2, duration="1m"))])
 
 
@@ -33,6 +35,8 @@ def generated(release):
     for seed in range(SEEDS):
         built = scenario_from_data(generate(f"{seed} {release}", releases=[rules]), f"seed {seed}")
         yield built.with_policy(find_policy("pack-gpus")) if seed % 10 == 0 else built
+    for name, (size, haste) in SIZE_AND_HASTE.items():
+        yield scenario_from_data(shaped(name, size, haste=haste), name, rules)
 
 
 def outcome(built, shortcuts=ALL_SHORTCUTS, copy_every=0):
