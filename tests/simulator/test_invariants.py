@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from tests.conformance.test_traces import EACH_OFF, PLAIN_BUT_FOR_IDLE_CYCLES, THOROUGH
 from tests.support.building import app, pods, scenario, trace
 from tests.support.full_clusters import full_cluster
+from tests.support.patching import skip_if_compiled
 from tests.support.strategies import scenarios
 from yksched import Op, Simulation
 from yksched.engine.checkpoints import Checkpoint
@@ -67,6 +68,7 @@ def test_a_checkpoint_keeps_every_field_of_an_ask():
     simulation = Simulation(scenario(apps=[app("x", pods("p", 1))]))
     list(simulation.run())
     ask = simulation.workload.pods["x/p-0"]
+    skip_if_compiled()
     plain_fields = [name for name in Ask.__slots__ if name not in ("app", "template", "partner")]
     for name in plain_fields:
         setattr(ask, name, f"the value of {name}")

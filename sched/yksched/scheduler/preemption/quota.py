@@ -105,12 +105,13 @@ def normal_pass_with_quota_check(
 
 def _enforce_if_due(cycle: Cycle, queue: Queue) -> bool:
     """Enforce the queue's maximum if it is above it, and its deadline has passed. Returns whether it did."""
-    if queue.quota_deadline is None:
+    deadline = queue.quota_deadline
+    if deadline is None:
         return False
     if covers(queue.maximum, queue.usage):
         queue.quota_deadline = None
         return False
-    if not cycle.reached(queue.quota_deadline + 1):
+    if not cycle.reached(deadline + 1):
         return False
     _enforce(cycle.scheduler, queue)
     if queue.quota_deadline is None:
