@@ -39,6 +39,28 @@ def test_a_withdrawn_executor_has_waited_until_then():
     assert result.fairness["root.a"].waited_below_ms == waits.longest.ms
 
 
+def test_the_pending_executors_of_a_killed_job_have_waited():
+    waits = simulate(scenario(**spark(2, events=[{"at": "15m", "kill": "etl"}]))).queues["root.a"].waits
+    assert (waits.longest.ms, waits.longest.certainty) == (pytest.approx(15 * MINUTE, abs=ABOUT), Certainty.AT_LEAST)
+
+
+def test_a_pending_pod_that_goes_with_its_driver_has_waited():
+    # The worker has no room until the driver's node is replaced by a larger one, and the app starts over.
+    driver = pods("driver", 1, originator=True, until="worker")
+    job = app("etl", driver, pods("worker", 2, after="driver", duration="1m"), restart=True)
+    events = [{"at": "10m", "add_nodes": node("large", 3)}, {"at": "10m", "remove_node": "small"}]
+    result = simulate(scenario(nodes=[node("small", 1)], apps=[job], events=events))
+    assert result.queues["root.a"].waits.longest.ms == pytest.approx(10 * MINUTE, abs=ABOUT)
+
+
+def test_a_pending_pod_that_a_gangs_timeout_takes_is_starved():
+    gang = {"style": "soft", "timeout": "10s", "task_groups": [{"name": "g", "members": 2, "resources": {"vcore": 2}}]}
+    groups = pods("a", 1, duration="1m", task_group="g"), pods("old", 5, age="1h", duration="1m")
+    job = app("etl", *groups, gang=gang, deadline="1h")
+    etl = simulate_to_the_end(scenario(shim=False, nodes=[node("n", 2)], apps=[job])).apps["etl"]
+    assert (etl.started, etl.stuck, harm_of(etl), etl.is_late) == (1, 1, "starved", True)
+
+
 def test_the_judge_runs_a_job_on_although_no_end_is_planned():
     etl = simulate_to_the_end(scenario(**spark(4, until="1m"))).apps["etl"]
     assert (etl.runtime.ms, etl.runtime.is_lower_bound) == (pytest.approx(20 * MINUTE, abs=ABOUT), False)

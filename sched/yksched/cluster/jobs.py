@@ -201,6 +201,8 @@ class Group(Copyable):
     done_at = 0
     withdrawn = 0  # Pods that were replaced, or no longer wanted, before they had started.
     cancelled: frozenset[int] = _NO_PODS  # The numbers of those that had not even arrived.
+    vain_waits: list[int] | None = None  # Of the others.
+    stranded: list[int] | None = None  # When each pod arrived that was deleted while pending, with none in its place.
 
     def __init__(self, spec: PodGroup, position: int, template: PodTemplate) -> None:
         self.spec = spec
@@ -238,6 +240,16 @@ class Group(Copyable):
         self._replacements[number] = pod
         return number
 
+    def note_vain_wait(self, wait: int) -> None:
+        if self.vain_waits is None:
+            self.vain_waits = []
+        self.vain_waits.append(wait)
+
+    def note_stranded(self, arrived: int) -> None:
+        if self.stranded is None:
+            self.stranded = []
+        self.stranded.append(arrived)
+
     def created_at(self, number: int) -> int | None:
         """When a pod that has not arrived yet is created, or was. None if that is not known yet."""
         if number in self._replacements:
@@ -272,6 +284,10 @@ class Group(Copyable):
         group.durations = self.durations.copy()
         group._replacements = self._replacements.copy()
         group._arrived_early = self._arrived_early.copy()
+        if self.vain_waits:
+            group.vain_waits = self.vain_waits.copy()
+        if self.stranded:
+            group.stranded = self.stranded.copy()
         return group
 
 
@@ -287,7 +303,6 @@ class Executors(Group):
             self.size = self.next_number = 0
         self.is_over = False
         self.lost = 0
-        self.vain_waits: list[int] = []  # Of the pods that were withdrawn.
 
     @property
     def done(self) -> bool:
@@ -304,12 +319,6 @@ class Executors(Group):
         for number in numbers:
             if self._replacements.pop(number, None) is None:
                 self._arrived_early.add(number)
-
-    def copy_for(self, scheduler: Scheduler) -> Group:
-        group = super().copy_for(scheduler)
-        assert isinstance(group, Executors)
-        group.vain_waits = self.vain_waits.copy()
-        return group
 
 
 def _template_of(spec: PodGroup, scheduler: Scheduler) -> PodTemplate:

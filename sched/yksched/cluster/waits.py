@@ -44,9 +44,9 @@ class Backlog:
         self.due_at: int | None = None
         self.killed = killed
         self.waiting: list[int] = []
-        self.abandoned: list[int] = []  # The app failed or was rejected, so these will never start.
+        self.abandoned: list[int] = []  # The app failed or was rejected, or its gang's timeout took them.
         self.deleted: list[int] = []  # The app was killed, or their `until` group was done.
-        self.withdrawn: list[int] = []  # Executors that their job no longer needed, which ended their wait.
+        self.withdrawn: list[int] = []  # Their job no longer needed them, or started over, which ended their wait.
         self.not_started = 0  # With those that are not created yet, and without those whose `until` group was done.
         self.restarts = 0
         self.failure: Failure | None = None
@@ -126,8 +126,8 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
             backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue
         backlog.not_started += group.next_number - group.withdrawn - group.started
+        backlog.withdrawn += group.vain_waits or []
         if isinstance(group, Executors):
-            backlog.withdrawn += group.vain_waits
             backlog.has_stages_left = job.finished_at is None and not job.is_given_up
         if job.failed or is_rejected or group.deletion is Deletion.OWNER_DELETED:
             backlog.abandoned += _waits_of_missing_pods(job, group, time)
@@ -135,6 +135,7 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
             backlog.deleted += _waits_of_missing_pods(job, group, kill_times[job.id])
         else:
             backlog.waiting += _waits_of_pods_to_come(job, group, time)
+            backlog.abandoned += _waits_of_stranded_pods(group, time)
     if backlog.not_started and not job.stopped:
         backlog.waiting += _waits_of_pending_pods(workload, job, time)
     return backlog
@@ -198,6 +199,8 @@ def _waits_of_pods_to_come(job: Job, group: Group, time: int) -> list[int]:
 def _waits_of_missing_pods(job: Job, group: Group, time: int) -> list[int]:
     """The waits of pods that never started and no longer exist. Only their group still knows about them."""
     waits = _waits_of_pods_to_come(job, group, time)
+    if isinstance(group, Executors):
+        return waits + _waits_of_stranded_pods(group, time)
     if group.expected_at is None or group.started >= group.size:
         return waits
     # Pods of one group start in the order of their creation, so those that are missing are the latest.
@@ -205,6 +208,10 @@ def _waits_of_missing_pods(job: Job, group: Group, time: int) -> list[int]:
     creations = sorted(group.created_at(number) or 0 for number in arrived)
     gathering = _gathering_time(job, group)
     return waits + [time - created + gathering for created in creations[group.started :]]
+
+
+def _waits_of_stranded_pods(group: Group, time: int) -> list[int]:
+    return [time - arrived for arrived in group.stranded or []]
 
 
 def _kill_times(workload: Workload) -> dict[str, int]:

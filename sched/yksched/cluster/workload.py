@@ -288,9 +288,15 @@ class Workload(Copyable):
             self._stop_rank(ask, is_lost=True)
             self.autoscaler.note_leaving(ask)
             self.plan_end(ask, self.grace_of(ask))
-        else:
-            self.autoscaler.note_end(ask, is_deleted=True)
-            self.delete(ask)
+            return
+        self.autoscaler.note_end(ask, is_deleted=True)
+        self.delete(ask)
+        group = job.groups[ask.template.group]
+        if group.spec.spark is not None:  # Its driver asks for another.
+            group.withdrawn += 1
+            group.note_vain_wait(self.scheduler.now - ask.arrived)
+        elif not ask.template.placeholder:
+            group.note_stranded(ask.arrived)
 
     def grace_of(self, ask: Ask) -> int:
         grace = self.jobs[ask.app.id].groups[ask.template.group].spec.grace
@@ -329,6 +335,7 @@ class Workload(Copyable):
             self.plan_replacement(job, group, Replacement(scheduler.now, duration))
             if not had_started:
                 group.withdrawn += 1
+                group.note_vain_wait(scheduler.now - ask.arrived)
         else:
             self._count_ends(job, group, 1)
 

@@ -65,10 +65,14 @@ class Driver(Copyable):
 
     def executor_ended(self, workload: Workload, job: Job, ask: Ask, had_started: bool) -> None:
         self.pod_leaves(workload, job, ask)
-        if not had_started and not job.stopped and job.failure is None:
-            group = job.executors(ask.template.group)
+        if had_started:
+            return
+        group = job.executors(ask.template.group)
+        if job.stopped or job.failure is not None:
+            group.note_stranded(ask.arrived)
+        else:
             group.withdrawn += 1
-            group.vain_waits.append(workload.scheduler.now - ask.arrived)
+            group.note_vain_wait(workload.scheduler.now - ask.arrived)
 
     def own_pod_lost(self, workload: Workload, job: Job, group: Group, ask: Ask, why: Why) -> None:
         """All progress was in its memory."""

@@ -173,7 +173,7 @@ class Allocator(Copyable):
                 continue
             cancelled.append(request.number)
             if job.held_by and request.created_at < now:
-                group.vain_waits.append(now - request.created_at)
+                group.note_vain_wait(now - request.created_at)
         group.cancel(cancelled)
 
     def release_all(self, workload: Workload, job: Job) -> list[str]:
